@@ -1,0 +1,18 @@
+# Every tests/*/test_*.c is a program and every tests/*/test_*.sh a script; tests/run.sh counts
+# what they print.
+
+only = $(foreach file,$(1),$(if $(findstring $(ONLY),$(file))$(if $(ONLY),,all),$(file)))
+TEST_PROGRAMS := $(patsubst %.c,$(BUILD)/%,$(call only,$(wildcard tests/*/test_*.c)))
+TEST_SCRIPTS := $(call only,$(wildcard tests/*/test_*.sh))
+TEST_SUPPORT := $(patsubst %.c,$(BUILD)/%.o,$(wildcard tests/support/*.c))
+
+.PHONY: test
+test: $(TEST_PROGRAMS) $(if $(TEST_SCRIPTS),all)
+	@BUILD='$(BUILD)' CC='$(CC)' sh tests/run.sh $(TEST_PROGRAMS) $(TEST_SCRIPTS)
+
+$(BUILD)/tests/%.o: tests/%.c $(HEADERS) $(wildcard tests/*/*.h)
+	@mkdir -p $(@D)
+	$(COMPILE) -Itests/support -c $< -o $@
+
+$(filter $(BUILD)/tests/%,$(TEST_PROGRAMS)): %: %.o $(TEST_SUPPORT) $(LIBRARY) $(GPU_OBJECTS)
+	$(LINK) $^ $(LDLIBS) -o $@
