@@ -1,0 +1,2401 @@
+/* gbt.h is generated from src/ by `make`; edit the sources, not this file. */
+
+/* ======== api/manual.h ======== */
+
+/* gbt.h: gradient boosted trees in one header. MIT licence.
+ *
+ * In one C or C++ file of your program, write
+ *
+ *     #define GBT_IMPLEMENTATION
+ *     #include "gbt.h"
+ *
+ * and elsewhere include it plainly. Link with -lm; compile with -fopenmp to use threads.
+ *
+ * Switches, defined before the implementation is included:
+ *
+ *     GBT_USE_HIP    link the GPU back end, gbt_hip.hip, for device=gpu
+ *     GBT_STATIC     keep every function private to this file
+ *     GBT_NO_SIMD    use the scalar twins of the vector kernels; the results are the same
+ *     GBT_ASSERT(x)  replace assert, which checks for our bugs and never for your input
+ *
+ * Throughout:
+ *
+ *   - A call that can fail returns a status or a null pointer, and fills the gbt_error that you
+ *     pass it. It leaks nothing and leaves its arguments usable.
+ *   - Every options, allocator and error pointer may be null. A zeroed options struct means the
+ *     defaults; gbt_params alone comes from a function, since zero is a value there.
+ *   - Rows, columns and rounds count from 0, in messages too.
+ *   - The library never prints, exits or keeps a mutable global. Threads may share any object that
+ *     they pass as const.
+ *   - The same data, parameters and seed give the same model bytes on any machine, thread count
+ *     and device. Builds with -ffast-math, x87 arithmetic or Clang's -ffp-contract=fast fall
+ *     outside that promise; gbt_self_check tells you whether yours does.
+ */
+
+/* Contents; search for a name to jump to it.
+ *
+ *   api/manual.h
+ *   api/core.h
+ *   api/matrix.h
+ *   api/data.h
+ *   api/model.h
+ *   api/predict.h
+ *   api/params.h
+ *   api/train.h
+ *   base/platform.h
+ *   base/strict_begin.h
+ *   base/error.h
+ *   base/heap.h
+ *   base/parallel.h
+ *   rules/bits.h
+ *   rules/random.h
+ *   rules/exact_sum.h
+ *   rules/fixed_point.h
+ *   rules/task.h
+ *   rules/cells.h
+ *   rules/cuts.h
+ *   rules/forest.h
+ *   rules/split.h
+ *   rules/plan.h
+ *   device/backend.h
+ *   base/strict_end.h
+ *   base/strict_begin.h
+ *   base/status.c
+ *   base/text.c
+ *   base/float_mode.c
+ *   base/cpu_count.c
+ *   base/parallel.c
+ *   base/simd.c
+ *   data/matrix.c
+ *   data/schema.c
+ *   data/data.c
+ *   model/forest.c
+ *   model/model.c
+ *   base/strict_end.h
+ */
+
+#ifndef GBT_H
+#define GBT_H
+#include <stddef.h>
+#include <stdint.h>
+
+/* ======== api/core.h ======== */
+
+/* Version, errors, memory and threads. */
+
+#define GBT_VERSION_MAJOR 0
+#define GBT_VERSION_MINOR 1
+#define GBT_VERSION_PATCH 0
+#define GBT_VERSION "0.1.0"
+
+#ifndef GBT_API
+#if defined(GBT_STATIC)
+#define GBT_API static inline
+#elif defined(__cplusplus)
+#define GBT_API extern "C"
+#else
+#define GBT_API extern
+#endif
+#endif
+
+typedef enum gbt_status {
+    GBT_OK = 0,
+    GBT_ERROR_ARGUMENT,    /* a null pointer, a buffer too small, a row of the wrong width */
+    GBT_ERROR_PARAMETER,   /* an unknown parameter, or a value out of range */
+    GBT_ERROR_DATA,        /* a bad label, weight or feature value */
+    GBT_ERROR_FORMAT,      /* a file that is damaged or of another kind */
+    GBT_ERROR_UNSUPPORTED, /* a valid request that this build, device or format cannot meet */
+    GBT_ERROR_MEMORY,      /* host or device memory ran out, or the allocator's limit did */
+    GBT_ERROR_IO,          /* a file could not be read or written */
+    GBT_ERROR_DEVICE,      /* the GPU is absent or failed */
+    GBT_ERROR_CALLBACK     /* one of your callbacks reported a failure */
+} gbt_status;
+
+/* A call that succeeds leaves GBT_OK and an empty message. A message is one line. */
+typedef struct gbt_error {
+    gbt_status status;
+    char message[256];
+} gbt_error;
+
+/* "GBT_OK", "GBT_ERROR_DATA" and so on. */
+GBT_API const char *gbt_status_name(gbt_status status);
+
+/* Where an object gets its memory. The struct is copied; `user` must outlive the object. The
+ * functions are called only on the thread that called the library, and need not align. Leave both
+ * null for malloc and free. */
+typedef struct gbt_allocator {
+    void *(*allocate)(void *user, size_t size);
+    void (*release)(void *user, void *memory, size_t size);
+    void *user;
+    size_t limit; /* most bytes that one object or one call may hold at a time; 0 for no limit */
+} gbt_allocator;
+
+/* Your job system, in place of OpenMP. `run` calls job(context, i) once for each i below `count`,
+ * on any threads and in any order, and returns when all have ended. Jobs never wait for each other,
+ * and `count` is at most the thread count that you asked for. */
+typedef struct gbt_jobs {
+    void (*run)(void *user, void (*job)(void *context, int index), void *context, int count);
+    void *user;
+} gbt_jobs;
+
+typedef enum gbt_device_kind {
+    GBT_CPU,
+    GBT_GPU
+} gbt_device_kind;
+
+typedef struct gbt_device {
+    gbt_device_kind kind;
+    int index; /* which GPU */
+} gbt_device;
+
+/* The threads that nthread=0 means here and now: the processors that the affinity mask and any
+ * cgroup quota allow, or 1 inside an OpenMP parallel region or without OpenMP. */
+GBT_API int gbt_default_threads(void);
+
+/* The widest vector kernels that this build runs on this processor, such as "avx2" or "scalar". */
+GBT_API const char *gbt_vector_level(void);
+
+/* Fails, naming the cause, if this build's arithmetic would give other models than elsewhere. */
+GBT_API gbt_status gbt_self_check(gbt_error *error);
+
+/* ======== api/matrix.h ======== */
+
+/* Matrices: views of feature values that you own.
+ *
+ * Values are read as floats, one block at a time. NaN is missing, and so is an entry that a sparse
+ * matrix leaves out. Every layout of the same table gives the same results. */
+
+typedef enum gbt_type {
+    GBT_F32,
+    GBT_F64,
+    GBT_F16,
+    GBT_I8,
+    GBT_U8,
+    GBT_I16,
+    GBT_U16,
+    GBT_I32,
+    GBT_U32,
+    GBT_I64,
+    GBT_U64
+} gbt_type;
+
+typedef enum gbt_layout {
+    GBT_LAYOUT_DENSE,
+    GBT_LAYOUT_COLUMNS,
+    GBT_LAYOUT_CSR,
+    GBT_LAYOUT_CSC
+} gbt_layout;
+
+/* One column with a type and a place of its own, such as a field in an array of structs. */
+typedef struct gbt_column {
+    const void *values;
+    gbt_type type;
+    ptrdiff_t stride; /* bytes from one row to the next */
+} gbt_column;
+
+/* Make one with a function below; then set `missing` if you need it. */
+typedef struct gbt_matrix {
+    gbt_layout layout;
+    size_t rows, columns;
+    double missing; /* a value that means missing, besides NaN */
+
+    const void *values; /* dense and sparse */
+    gbt_type type;
+    ptrdiff_t row_stride, column_stride; /* dense, in bytes */
+    const gbt_column *column_list;       /* separate columns */
+    const void *starts, *indices;        /* sparse */
+    gbt_type start_type, index_type;
+} gbt_matrix;
+
+/* Floats, row after row. */
+GBT_API gbt_matrix gbt_dense(const float *values, size_t rows, size_t columns);
+
+/* ======== api/data.h ======== */
+
+/* Data: a matrix with its labels, for training and validation. */
+
+typedef enum gbt_feature_kind {
+    GBT_NUMERIC,
+    GBT_CATEGORICAL /* values are whole codes from 0 */
+} gbt_feature_kind;
+
+typedef struct gbt_feature {
+    const char *name; /* UTF-8; name every feature or none */
+    gbt_feature_kind kind;
+    const char *const *categories; /* the text of each code, or null for bare codes */
+    size_t category_count;
+} gbt_feature;
+
+/* All of it is copied. */
+typedef struct gbt_data_options {
+    const gbt_feature *features; /* one per column; null for unnamed numbers */
+    const float *weights;        /* one per row, none negative */
+    const char *const *classes;  /* the text of each class that the labels number */
+    size_t class_count;
+
+    size_t label_columns;     /* labels per row, row-major, for several targets; 0 means 1 */
+    const float *label_upper; /* survival:aft: each row's upper bound; the label is the lower */
+    const int64_t
+        *query_ids; /* ranking: one per row, a query's rows together and alike in weight */
+    const float *base_margin;     /* rows x base_margin_columns, in place of the intercept */
+    size_t base_margin_columns;   /* the model's outputs; 0 means 1 */
+    const float *feature_weights; /* one per column: its odds under column sampling */
+
+    const gbt_allocator *allocator;
+} gbt_data_options;
+
+typedef struct gbt_data gbt_data;
+
+/* Borrows the values of `x`, which must stay unchanged until the data is freed, and copies the
+ * rest. Labels and weights are checked here, and feature values when training first reads them. */
+GBT_API gbt_data *gbt_data_create(gbt_matrix x, const float *labels,
+                                  const gbt_data_options *options, gbt_error *error);
+GBT_API void gbt_data_free(gbt_data *data);
+
+GBT_API size_t gbt_data_rows(const gbt_data *data);
+GBT_API size_t gbt_data_columns(const gbt_data *data);
+
+/* ======== api/model.h ======== */
+
+/* Models. A model never changes, so threads share it without locks. What the calls below return
+ * lives as long as the model; an index out of range gives null or 0. */
+
+typedef struct gbt_model gbt_model;
+
+GBT_API void gbt_model_free(gbt_model *model);
+
+GBT_API size_t gbt_model_feature_count(const gbt_model *model);
+GBT_API gbt_feature gbt_model_feature(const gbt_model *model, size_t index);
+
+/* Margins per row: one, or one per class, target or quantile. */
+GBT_API size_t gbt_model_output_count(const gbt_model *model);
+GBT_API size_t gbt_model_round_count(const gbt_model *model);
+GBT_API size_t gbt_model_tree_count(const gbt_model *model);
+
+/* The classes that have names: none, for a model trained on numeric labels. */
+GBT_API size_t gbt_model_class_count(const gbt_model *model);
+GBT_API const char *gbt_model_class_name(const gbt_model *model, size_t index);
+
+/* The text stored under `name` in the model's attributes, such as "best_score", or null. */
+GBT_API const char *gbt_model_attribute(const gbt_model *model, const char *name);
+
+/* ======== api/predict.h ======== */
+
+/* Prediction. */
+
+/* ======== api/params.h ======== */
+
+/* Parameters. */
+
+/* ======== api/train.h ======== */
+
+/* Training. */
+#endif /* GBT_H */
+#if defined(GBT_IMPLEMENTATION) && !defined(GBTI_IMPLEMENTED)
+#define GBTI_IMPLEMENTED
+#ifndef GBT_DEVICE_H
+#define GBT_DEVICE_H
+
+/* ======== base/platform.h ======== */
+
+/* What we need from the compiler and the C library. */
+
+#include <float.h>
+#include <math.h>
+#include <stdarg.h>
+#include <stdbool.h>
+#include <stdlib.h>
+#include <string.h>
+
+#ifndef GBT_ASSERT
+#include <assert.h>
+#define GBT_ASSERT(condition) assert(condition)
+#endif
+
+/* Marks arithmetic that every back end shares. A GPU back end defines it first, to add the
+ * qualifiers that compile a function for its device too. */
+#ifndef GBTI_RULE
+#define GBTI_RULE static inline
+#endif
+
+#ifdef __cplusplus
+#define GBTI_EXTERN extern "C"
+#else
+#define GBTI_EXTERN extern
+#endif
+
+#if defined(__GNUC__) && !defined(__MINGW32__)
+#define GBTI_PRINTF_LIKE(text, first) __attribute__((format(printf, text, first)))
+#else
+#define GBTI_PRINTF_LIKE(text, first)
+#endif
+
+#define GBTI_COUNT_OF(array) (sizeof(array) / sizeof((array)[0]))
+
+/* A size that only tunes speed. Tests build with GBTI_TINY_SIZES, so that a few hundred rows reach
+ * the threaded and many-block paths. */
+#ifdef GBTI_TINY_SIZES
+#define GBTI_TUNED(usual, tiny) (tiny)
+#else
+#define GBTI_TUNED(usual, tiny) (usual)
+#endif
+
+/* ======== base/strict_begin.h ======== */
+
+/* Turns fused multiply-add off until base/strict_end.h, since fusing changes the last bit. */
+
+#if defined(__clang__)
+#if defined(__x86_64__) || defined(__i386__)
+#pragma float_control(push)
+#endif
+#pragma clang fp contract(off)
+#elif defined(__GNUC__) && !defined(__CUDACC__)
+#pragma GCC push_options
+#pragma GCC optimize("fp-contract=off")
+#elif defined(_MSC_VER)
+#pragma float_control(precise, on, push)
+#pragma fp_contract(off)
+#endif
+
+/* ======== base/error.h ======== */
+
+/* Errors, and the small formatter behind their messages. It allocates nothing, needs no stdio and
+ * ignores the locale. */
+
+/* Returns from the calling function if `call` fails. */
+#define GBTI_TRY(call)                                                                             \
+    do {                                                                                           \
+        gbt_status gbti_tried = (call);                                                            \
+        if (gbti_tried != GBT_OK) {                                                                \
+            return gbti_tried;                                                                     \
+        }                                                                                          \
+    } while (0)
+
+/* A name from the user is cut to this many bytes, which leaves room for the rest of the message. */
+#define GBTI_LONGEST_QUOTE 160
+
+typedef struct gbti_line {
+    char *next;
+    char *last; /* kept for the terminator */
+} gbti_line;
+
+static inline void gbti_line_put(gbti_line *line, char c) {
+    if (line->next < line->last) {
+        *line->next++ = c;
+    }
+}
+
+/* Control codes become '?', so that a hostile name cannot break the line or drive a terminal. */
+static inline void gbti_line_put_text(gbti_line *line, const char *text, size_t most) {
+    for (size_t i = 0; i < most && text[i]; i++) {
+        bool control = (unsigned char)text[i] < 0x20 || text[i] == 0x7f;
+        gbti_line_put(line, (char)(control ? '?' : text[i]));
+    }
+}
+
+static inline void gbti_line_put_unsigned(gbti_line *line, unsigned long long value) {
+    char digits[20];
+    size_t count = 0;
+    do {
+        digits[count++] = (char)('0' + value % 10);
+        value /= 10;
+    } while (value > 0);
+    while (count > 0) {
+        gbti_line_put(line, digits[--count]);
+    }
+}
+
+static inline void gbti_line_put_signed(gbti_line *line, long long value) {
+    if (value < 0) {
+        gbti_line_put(line, '-');
+    }
+    unsigned long long bits = (unsigned long long)value;
+    gbti_line_put_unsigned(line, value < 0 ? 0 - bits : bits);
+}
+
+/* Seven significant digits of a positive number, which suit a message but not a file. */
+static inline void gbti_line_put_magnitude(gbti_line *line, double value) {
+    int exponent = 6;
+    for (; value >= 9999999.5; exponent++) {
+        value /= 10;
+    }
+    for (; value < 999999.95; exponent--) {
+        value *= 10;
+    }
+    unsigned long digits = (unsigned long)(value + 0.5);
+    bool plain = exponent >= -4 && exponent <= 6;
+    int place = plain ? exponent : 0;
+    if (place < 0) {
+        gbti_line_put_text(line, "0.000", (size_t)(1 - place));
+    }
+    for (unsigned long unit = 1000000; digits > 0 || place >= 0; unit /= 10, place--) {
+        gbti_line_put(line, (char)('0' + digits / unit));
+        digits %= unit;
+        if (place == 0 && digits > 0) {
+            gbti_line_put(line, '.');
+        }
+    }
+    if (!plain) {
+        gbti_line_put(line, 'e');
+        gbti_line_put_signed(line, exponent);
+    }
+}
+
+static inline void gbti_line_put_real(gbti_line *line, double value) {
+    if (value < 0) {
+        gbti_line_put(line, '-');
+        value = -value;
+    }
+    if (value > 0 && value <= DBL_MAX) {
+        gbti_line_put_magnitude(line, value);
+    } else if (value == 0) {
+        gbti_line_put(line, '0');
+    } else {
+        gbti_line_put_text(line, value > 0 ? "inf" : "NaN", 3);
+    }
+}
+
+/* Writes the conversion that `format` points to, after its '%', and returns what follows it. */
+static inline const char *gbti_line_convert(gbti_line *line, const char *format, va_list *values) {
+    switch (format[0]) {
+    case 's':
+        gbti_line_put_text(line, va_arg(*values, const char *), GBTI_LONGEST_QUOTE);
+        return format + 1;
+    case '.': {
+        size_t length = (size_t)va_arg(*values, int);
+        length = length < GBTI_LONGEST_QUOTE ? length : GBTI_LONGEST_QUOTE;
+        gbti_line_put_text(line, va_arg(*values, const char *), length);
+        return format + 3;
+    }
+    case 'd':
+        gbti_line_put_signed(line, va_arg(*values, int));
+        return format + 1;
+    case 'u':
+        gbti_line_put_unsigned(line, va_arg(*values, unsigned));
+        return format + 1;
+    case 'z':
+        gbti_line_put_unsigned(line, va_arg(*values, size_t));
+        return format + 2;
+    case 'l':
+        gbti_line_put_signed(line, va_arg(*values, long long));
+        return format + 3;
+    case 'g':
+        gbti_line_put_real(line, va_arg(*values, double));
+        return format + 1;
+    default:
+        GBT_ASSERT(format[0] == '%');
+        gbti_line_put(line, '%');
+        return format + 1;
+    }
+}
+
+/* Knows %s, %.*s, %d, %u, %zu, %lld, %g and %%. Text that does not fit is dropped. */
+static inline void gbti_format_list(char *out, size_t size, const char *format, va_list *values) {
+    gbti_line line = {out, out + size - 1};
+    while (*format) {
+        if (*format == '%') {
+            format = gbti_line_convert(&line, format + 1, values);
+        } else {
+            gbti_line_put(&line, *format++);
+        }
+    }
+    *line.next = '\0';
+}
+
+GBTI_PRINTF_LIKE(3, 4)
+static inline void gbti_format(char *out, size_t size, const char *format, ...) {
+    va_list values;
+    va_start(values, format);
+    gbti_format_list(out, size, format, &values);
+    va_end(values);
+}
+
+/* Fills `error`, if there is one, and returns `status`. */
+GBTI_PRINTF_LIKE(3, 4)
+static inline gbt_status gbti_fail(gbt_error *error, gbt_status status, const char *format, ...) {
+    if (error) {
+        va_list values;
+        va_start(values, format);
+        error->status = status;
+        gbti_format_list(error->message, sizeof error->message, format, &values);
+        va_end(values);
+    }
+    return status;
+}
+
+/* Every public call that takes an error starts with this. */
+static inline void gbti_clear_error(gbt_error *error) {
+    if (error) {
+        error->status = GBT_OK;
+        error->message[0] = '\0';
+    }
+}
+
+static inline gbt_status gbti_require(const void *pointer, const char *name, gbt_error *error) {
+    if (!pointer) {
+        gbti_fail(error, GBT_ERROR_ARGUMENT, "%s is null", name);
+        return GBT_ERROR_ARGUMENT;
+    }
+    return GBT_OK;
+}
+
+/* ======== base/heap.h ======== */
+
+/* A heap owns the memory of one object or call. It remembers every block, so that one call frees
+ * them all and no error path has to. It serves one thread: reserve before going parallel. */
+
+#define GBTI_ALIGNMENT 64
+
+/* Stands just before the memory that it describes. */
+typedef struct gbti_block {
+    struct gbti_block *previous, *next;
+    void *start;
+    size_t size; /* as asked of the allocator */
+} gbti_block;
+
+#define GBTI_BLOCK_OVERHEAD (sizeof(gbti_block) + GBTI_ALIGNMENT - 1)
+
+typedef struct gbti_heap {
+    gbt_allocator allocator;
+    gbti_block *blocks;
+    size_t used, peak;
+    size_t refused; /* the size of the last request that failed */
+} gbti_heap;
+
+/* A heap may be moved by assignment, for instance into an object that it has just allocated. */
+static inline gbti_heap gbti_heap_make(const gbt_allocator *allocator) {
+    gbti_heap heap;
+    memset(&heap, 0, sizeof heap);
+    if (allocator) {
+        heap.allocator = *allocator;
+    }
+    return heap;
+}
+
+static inline bool gbti_heap_has_room(const gbti_heap *heap, size_t size) {
+    size_t limit = heap->allocator.limit ? heap->allocator.limit : SIZE_MAX / 2;
+    return size <= limit - heap->used;
+}
+
+/* Uninitialised, aligned room for `count` items, or null. No items still give a pointer. */
+static inline void *gbti_alloc(gbti_heap *heap, size_t count, size_t item_size) {
+    const gbt_allocator *allocator = &heap->allocator;
+    bool overflows = item_size > 0 && count > (SIZE_MAX - GBTI_BLOCK_OVERHEAD) / item_size;
+    size_t size = overflows ? SIZE_MAX : count * item_size + GBTI_BLOCK_OVERHEAD;
+    char *start = NULL;
+    if (!overflows && gbti_heap_has_room(heap, size)) {
+        start = (char *)(allocator->allocate ? allocator->allocate(allocator->user, size)
+                                             : malloc(size));
+    }
+    if (!start) {
+        heap->refused = size;
+        return NULL;
+    }
+    char *memory = start + GBTI_BLOCK_OVERHEAD;
+    memory -= (uintptr_t)memory % GBTI_ALIGNMENT;
+    gbti_block *block = (gbti_block *)(void *)memory - 1;
+    block->previous = NULL;
+    block->next = heap->blocks;
+    block->start = start;
+    block->size = size;
+    if (heap->blocks) {
+        heap->blocks->previous = block;
+    }
+    heap->blocks = block;
+    heap->used += size;
+    heap->peak = heap->used > heap->peak ? heap->used : heap->peak;
+    return memory;
+}
+
+static inline void *gbti_alloc_zeroed(gbti_heap *heap, size_t count, size_t item_size) {
+    void *memory = gbti_alloc(heap, count, item_size);
+    return memory ? memset(memory, 0, count * item_size) : NULL;
+}
+
+static inline void *gbti_alloc_copy(gbti_heap *heap, const void *items, size_t count,
+                                    size_t item_size) {
+    void *memory = gbti_alloc(heap, count, item_size);
+    return memory && count > 0 ? memcpy(memory, items, count * item_size) : memory;
+}
+
+#define GBTI_NEW(heap, type, count) ((type *)gbti_alloc((heap), (count), sizeof(type)))
+#define GBTI_NEW_ZEROED(heap, type, count)                                                         \
+    ((type *)gbti_alloc_zeroed((heap), (count), sizeof(type)))
+#define GBTI_NEW_COPY(heap, type, items, count)                                                    \
+    ((type *)gbti_alloc_copy((heap), (items), (count), sizeof(type)))
+
+/* Frees one block early. */
+static inline void gbti_free(gbti_heap *heap, void *memory) {
+    if (!memory) {
+        return;
+    }
+    gbti_block block = ((gbti_block *)memory)[-1];
+    if (block.previous) {
+        block.previous->next = block.next;
+    } else {
+        heap->blocks = block.next;
+    }
+    if (block.next) {
+        block.next->previous = block.previous;
+    }
+    heap->used -= block.size;
+    if (!heap->allocator.allocate) {
+        free(block.start);
+    } else if (heap->allocator.release) {
+        heap->allocator.release(heap->allocator.user, block.start, block.size);
+    }
+}
+
+/* Frees every block. The heap comes by value, since it often lives in one of them. */
+static inline void gbti_heap_destroy(gbti_heap heap) {
+    while (heap.blocks) {
+        gbti_free(&heap, heap.blocks + 1);
+    }
+}
+
+/* Describes the request that the heap last refused. */
+static inline gbt_status gbti_out_of_memory(const gbti_heap *heap, gbt_error *error) {
+    if (heap->allocator.limit > 0 && !gbti_heap_has_room(heap, heap->refused)) {
+        gbti_fail(
+            error, GBT_ERROR_MEMORY,
+            "out of memory: %zu bytes wanted, with %zu in use of the allocator's limit of %zu",
+            heap->refused, heap->used, heap->allocator.limit);
+    } else {
+        gbti_fail(error, GBT_ERROR_MEMORY, "out of memory: %zu bytes wanted", heap->refused);
+    }
+    return GBT_ERROR_MEMORY;
+}
+
+/* Makes a growing array hold at least `count` items, keeping those that it has. `array` is the
+ * address of its pointer, which starts out null. */
+static inline gbt_status gbti_reserve(gbti_heap *heap, void *array, size_t count, size_t item_size,
+                                      gbt_error *error) {
+    void *items = NULL;
+    memcpy(&items, array, sizeof items);
+    size_t bytes = items ? ((gbti_block *)items)[-1].size - GBTI_BLOCK_OVERHEAD : 0;
+    size_t capacity = bytes / item_size;
+    if (items && count <= capacity) {
+        return GBT_OK;
+    }
+    size_t roomy = capacity + capacity / 2;
+    void *larger = gbti_alloc(heap, count > roomy ? count : roomy, item_size);
+    if (!larger) {
+        return gbti_out_of_memory(heap, error);
+    }
+    if (items) {
+        memcpy(larger, items, bytes);
+        gbti_free(heap, items);
+    }
+    memcpy(array, &larger, sizeof larger);
+    return GBT_OK;
+}
+
+#define GBTI_RESERVE(heap, array, count, error)                                                    \
+    gbti_reserve((heap), (void *)&(array), (count), sizeof *(array), (error))
+
+/* ======== base/parallel.h ======== */
+
+/* The one parallel loop. A back end in another file reaches it through the pointer in the pool. */
+
+/* Handles the items from `begin` to before `end`. `worker` is below the pool's thread count and
+ * is held by one thread at a time, so it may index scratch memory. */
+typedef void (*gbti_range_job)(void *context, size_t begin, size_t end, size_t worker);
+
+typedef struct gbti_pool {
+    size_t threads;
+    gbt_jobs jobs;
+    void (*run)(const struct gbti_pool *pool, size_t count, size_t grain, gbti_range_job job,
+                void *context);
+} gbti_pool;
+
+/* Covers `count` items in ranges of `grain`, each starting at a multiple of it, under the standard
+ * floating-point mode. A single range runs on the calling thread and wakes no other, so make a
+ * grain worth some ten microseconds. */
+static inline void gbti_parallel_for(const gbti_pool *pool, size_t count, size_t grain,
+                                     gbti_range_job job, void *context) {
+    pool->run(pool, count, grain, job, context);
+}
+
+/* ======== rules/bits.h ======== */
+
+/* The bits of numbers, and products that no compiler may fuse. */
+
+GBTI_RULE size_t gbti_min(size_t a, size_t b) {
+    return a < b ? a : b;
+}
+
+GBTI_RULE size_t gbti_max(size_t a, size_t b) {
+    return a > b ? a : b;
+}
+
+GBTI_RULE size_t gbti_divide_up(size_t count, size_t part) {
+    return count / part + (count % part != 0);
+}
+
+GBTI_RULE uint32_t gbti_float_bits(float value) {
+    uint32_t bits;
+    memcpy(&bits, &value, sizeof bits);
+    return bits;
+}
+
+GBTI_RULE float gbti_float_from_bits(uint32_t bits) {
+    float value;
+    memcpy(&value, &bits, sizeof value);
+    return value;
+}
+
+GBTI_RULE uint64_t gbti_double_bits(double value) {
+    uint64_t bits;
+    memcpy(&bits, &value, sizeof bits);
+    return bits;
+}
+
+GBTI_RULE double gbti_double_from_bits(uint64_t bits) {
+    double value;
+    memcpy(&value, &bits, sizeof value);
+    return value;
+}
+
+#define GBTI_SIGN_BIT 0x80000000u
+#define GBTI_INFINITY_BITS 0x7f800000u
+
+GBTI_RULE float gbti_nan(void) {
+    return gbti_float_from_bits(0x7fc00000u);
+}
+
+GBTI_RULE float gbti_infinity(void) {
+    return gbti_float_from_bits(GBTI_INFINITY_BITS);
+}
+
+/* By the bits, so that a fast-math build cannot drop the test. */
+GBTI_RULE bool gbti_is_missing(float value) {
+    return (gbti_float_bits(value) & ~GBTI_SIGN_BIT) > GBTI_INFINITY_BITS;
+}
+
+GBTI_RULE bool gbti_is_finite(float value) {
+    return (gbti_float_bits(value) & ~GBTI_SIGN_BIT) < GBTI_INFINITY_BITS;
+}
+
+/* A key that sorts as the value does. -0 gets the key of 0. */
+GBTI_RULE uint32_t gbti_sort_key(float value) {
+    uint32_t bits = gbti_float_bits(value);
+    return bits > GBTI_SIGN_BIT ? ~bits : bits | GBTI_SIGN_BIT;
+}
+
+GBTI_RULE float gbti_key_value(uint32_t key) {
+    return gbti_float_from_bits(key & GBTI_SIGN_BIT ? key & ~GBTI_SIGN_BIT : ~key);
+}
+
+/* For exponents from -1022 to 1023. */
+GBTI_RULE double gbti_power_of_two(int exponent) {
+    return gbti_double_from_bits((uint64_t)(exponent + 1023) << 52);
+}
+
+/* In rules and kernels, write every product that feeds a sum with these. nvcc obeys no pragma and
+ * fuses all else; hipcc obeys the pragma but would fuse the intrinsics. */
+GBTI_RULE float gbti_mulf(float a, float b) {
+#ifdef __CUDA_ARCH__
+    return __fmul_rn(a, b);
+#else
+    return a * b;
+#endif
+}
+
+GBTI_RULE double gbti_mul(double a, double b) {
+#ifdef __CUDA_ARCH__
+    return __dmul_rn(a, b);
+#else
+    return a * b;
+#endif
+}
+
+GBTI_RULE bool gbti_has_bit(const uint32_t *words, size_t bit) {
+    return (words[bit / 32] >> (bit % 32)) & 1u;
+}
+
+GBTI_RULE void gbti_set_bit(uint32_t *words, size_t bit) {
+    words[bit / 32] |= 1u << (bit % 32);
+}
+
+/* ======== rules/random.h ======== */
+
+/* Random draws. Each is a hash of where it is used, so no order of work can change it. */
+
+typedef enum gbti_purpose {
+    GBTI_DRAW_CUT_SAMPLE = 1,
+    GBTI_DRAW_ROWS,
+    GBTI_DRAW_TREE_FEATURES,
+    GBTI_DRAW_LEVEL_FEATURES,
+    GBTI_DRAW_NODE_FEATURES,
+    GBTI_DRAW_DROPOUT,
+    GBTI_DRAW_PAIRS,
+    GBTI_DRAW_COORDINATES,
+    GBTI_DRAW_FOLDS
+} gbti_purpose;
+
+/* Draw number `index` of a stream, by the SplitMix64 generator. A draw can be a stream in turn. */
+GBTI_RULE uint64_t gbti_draw(uint64_t stream, uint64_t index) {
+    uint64_t bits = stream + (index + 1) * 0x9e3779b97f4a7c15u;
+    bits = (bits ^ (bits >> 30)) * 0xbf58476d1ce4e5b9u;
+    bits = (bits ^ (bits >> 27)) * 0x94d049bb133111ebu;
+    return bits ^ (bits >> 31);
+}
+
+GBTI_RULE uint64_t gbti_stream(uint64_t seed, uint64_t round, gbti_purpose purpose) {
+    return gbti_draw(gbti_draw(gbti_draw(seed, 0), round), (uint64_t)purpose);
+}
+
+/* Uniform in [0, 1). */
+GBTI_RULE float gbti_draw_fraction(uint64_t stream, uint64_t index) {
+    return gbti_mulf((float)(int32_t)(gbti_draw(stream, index) >> 40), 0x1p-24f);
+}
+
+/* Uniform over the whole numbers below `count`. */
+GBTI_RULE uint32_t gbti_draw_below(uint64_t stream, uint64_t index, uint32_t count) {
+    return (uint32_t)(((gbti_draw(stream, index) >> 32) * count) >> 32);
+}
+
+/* ======== rules/exact_sum.h ======== */
+
+/* A sum of doubles that loses no bit, and so is the same in any order. Metrics and intercepts use
+ * it. It is one long fixed-point number, in limbs of 32 bits that are 64 wide to hold carries. */
+
+#define GBTI_SUM_LIMBS 66
+#define GBTI_SUM_WORDS (GBTI_SUM_LIMBS + 3)
+
+/* Start from zeroes. Two sums merge by adding their words, and take 2^31 terms in all. The three
+ * words after the limbs count the terms that were +inf, -inf and NaN. */
+typedef struct gbti_sum {
+    int64_t words[GBTI_SUM_WORDS];
+} gbti_sum;
+
+/* One term, as amounts for three words in a row. */
+typedef struct gbti_term {
+    uint32_t first_word;
+    int64_t amounts[3];
+} gbti_term;
+
+GBTI_RULE gbti_term gbti_term_of(double value) {
+    uint64_t bits = gbti_double_bits(value);
+    uint32_t exponent = (uint32_t)(bits >> 52) & 0x7ffu;
+    uint64_t fraction = bits & 0xfffffffffffffu;
+    int64_t sign = bits >> 63 ? -1 : 1;
+    if (exponent == 0x7ffu) {
+        bool infinite = fraction == 0;
+        gbti_term special = {GBTI_SUM_LIMBS,
+                             {infinite && sign > 0, infinite && sign < 0, !infinite}};
+        return special;
+    }
+    uint64_t mantissa = exponent > 0 ? fraction | (uint64_t)1 << 52 : fraction;
+    uint32_t position = exponent > 0 ? exponent - 1 : 0;
+    uint32_t shift = position % 32;
+    uint64_t upper = mantissa >> (32 - shift);
+    gbti_term term = {position / 32,
+                      {sign * (int64_t)((mantissa << shift) & 0xffffffffu),
+                       sign * (int64_t)(upper & 0xffffffffu), sign * (int64_t)(upper >> 32)}};
+    return term;
+}
+
+GBTI_RULE void gbti_sum_add(gbti_sum *sum, double value) {
+    gbti_term term = gbti_term_of(value);
+    for (uint32_t i = 0; i < 3; i++) {
+        sum->words[term.first_word + i] += term.amounts[i];
+    }
+}
+
+GBTI_RULE void gbti_sum_merge(gbti_sum *sum, const gbti_sum *other) {
+    for (uint32_t i = 0; i < GBTI_SUM_WORDS; i++) {
+        sum->words[i] += other->words[i];
+    }
+}
+
+/* The total, to within a few units in the last place. */
+GBTI_RULE double gbti_sum_value(const gbti_sum *sum) {
+    const int64_t *special = sum->words + GBTI_SUM_LIMBS;
+    if (special[2] > 0 || (special[0] > 0 && special[1] > 0)) {
+        return gbti_nan();
+    }
+    if (special[0] > 0 || special[1] > 0) {
+        return special[0] > 0 ? gbti_infinity() : -gbti_infinity();
+    }
+    /* Digits between -2^31 and 2^31 cannot cancel each other, whatever the total's sign. */
+    const int64_t base = (int64_t)1 << 32;
+    double total = 0;
+    int64_t carry = 0;
+    for (int limb = 0; limb < GBTI_SUM_LIMBS; limb++) {
+        int64_t whole = sum->words[limb] + carry;
+        int64_t digit = whole;
+        if (limb + 1 < GBTI_SUM_LIMBS) {
+            digit = (int64_t)(((uint64_t)whole + 0x80000000u) & 0xffffffffu) - base / 2;
+        }
+        carry = (whole - digit) / base;
+        double half_unit = gbti_power_of_two(16 * limb - 537);
+        total += gbti_mul((double)digit * half_unit, half_unit);
+    }
+    return total;
+}
+
+/* ======== rules/fixed_point.h ======== */
+
+/* Gradients as whole numbers, whose sums are the same in any order.
+ *
+ * Each tree picks a power-of-two scale for g and one for h, per output, from a count of their
+ * exponents. The scale is the smallest that gives the largest value 24 bits and the median value
+ * 16, so one wild label or weight costs the other rows nothing, while on ordinary data a row fits
+ * 32 bits, which halves a GPU's atomic adds. It is lowered if the total would pass 62 bits. */
+
+#define GBTI_LARGEST_ROW_BITS 24
+#define GBTI_MEDIAN_ROW_BITS 16
+#define GBTI_MOST_ROW_BITS 50 /* so that a row converts exactly through a double's mantissa */
+#define GBTI_MOST_TOTAL_BITS 62
+
+/* One row's derivatives for one output, with its weight multiplied in. */
+typedef struct gbti_gradient {
+    float g, h;
+} gbti_gradient;
+
+/* The same in whole units, or a sum of such. */
+typedef struct gbti_pair {
+    int64_t g, h;
+} gbti_pair;
+
+GBTI_RULE gbti_pair gbti_pair_add(gbti_pair a, gbti_pair b) {
+    gbti_pair sum = {a.g + b.g, a.h + b.h};
+    return sum;
+}
+
+GBTI_RULE gbti_pair gbti_pair_subtract(gbti_pair a, gbti_pair b) {
+    gbti_pair difference = {a.g - b.g, a.h - b.h};
+    return difference;
+}
+
+GBTI_RULE bool gbti_pair_is_zero(gbti_pair pair) {
+    return pair.g == 0 && pair.h == 0;
+}
+
+#define GBTI_EXPONENTS 256
+#define GBTI_NOT_FINITE_EXPONENT 255
+
+/* How many values have each exponent field. A value with field e is below 2^(e - 126). */
+typedef struct gbti_magnitudes {
+    uint64_t counts[GBTI_EXPONENTS];
+} gbti_magnitudes;
+
+GBTI_RULE uint32_t gbti_exponent_field(float value) {
+    return (gbti_float_bits(value) >> 23) & 0xffu;
+}
+
+typedef struct gbti_scale {
+    double factor; /* units in 1 */
+    double unit;   /* its inverse */
+} gbti_scale;
+
+typedef struct gbti_scales {
+    gbti_scale g, h;
+} gbti_scales;
+
+/* Zeroes and denormals have no say in the median, and values that are not finite have none at all:
+ * a back end that counts any must fail. */
+GBTI_RULE gbti_scale gbti_choose_scale(const gbti_magnitudes *magnitudes) {
+    const uint64_t *counts = magnitudes->counts;
+    int largest = GBTI_NOT_FINITE_EXPONENT - 1;
+    while (largest > 0 && counts[largest] == 0) {
+        largest--;
+    }
+    uint64_t normal = 0;
+    uint64_t total = 0; /* a bound on the sum of magnitudes, in units of the current exponent */
+    for (int field = 0; field <= largest; field++) {
+        normal += field > 0 ? counts[field] : 0;
+        total = (total + 1) / 2 + counts[field];
+    }
+    int median = largest;
+    for (uint64_t above = counts[median]; median > 1 && 2 * above < normal;) {
+        above += counts[--median];
+    }
+    int bits = GBTI_MEDIAN_ROW_BITS + largest - median;
+    bits = bits < GBTI_LARGEST_ROW_BITS ? GBTI_LARGEST_ROW_BITS : bits;
+    bits = bits > GBTI_MOST_ROW_BITS ? GBTI_MOST_ROW_BITS : bits;
+    while (total >> (GBTI_MOST_TOTAL_BITS - bits) > 0) {
+        bits--;
+    }
+    int shift = bits - (largest - 126);
+    gbti_scale scale = {gbti_power_of_two(shift), gbti_power_of_two(-shift)};
+    return scale;
+}
+
+/* The nearest whole number of units, ties to even. A float holds it exactly, so a back end may
+ * keep rows as eight bytes whatever their width. */
+GBTI_RULE int64_t gbti_to_units(float value, gbti_scale scale) {
+    const double rounder = 0x1.8p52;
+    double shifted = gbti_mul(value, scale.factor) + rounder;
+    return (int64_t)gbti_double_bits(shifted) - (int64_t)gbti_double_bits(rounder);
+}
+
+/* For hessians and weights: what is positive stays so. */
+GBTI_RULE int64_t gbti_to_positive_units(float value, gbti_scale scale) {
+    int64_t units = gbti_to_units(value, scale);
+    return units == 0 && value > 0 ? 1 : units;
+}
+
+GBTI_RULE gbti_pair gbti_quantise(gbti_gradient gradient, gbti_scales scales) {
+    gbti_pair pair = {gbti_to_units(gradient.g, scales.g),
+                      gbti_to_positive_units(gradient.h, scales.h)};
+    return pair;
+}
+
+GBTI_RULE double gbti_from_units(int64_t units, gbti_scale scale) {
+    return gbti_mul((double)units, scale.unit);
+}
+
+/* ======== rules/task.h ======== */
+
+/* What is being learned: the objective with its settings, and the truth that it is held against. */
+
+#define GBTI_MOST_ALPHAS 32
+
+/* Plain values, so that a kernel can take it as an argument. A model keeps a copy. */
+typedef struct gbti_task {
+    int objective;          /* a row of the table of objectives */
+    uint32_t outputs;       /* margins per row */
+    uint32_t label_columns; /* labels per row */
+    uint32_t num_class;     /* 0 unless the objective is multi-class */
+
+    float scale_pos_weight;
+    float max_delta_step;
+    float huber_slope;
+    float tweedie_variance_power;
+    float alphas[GBTI_MOST_ALPHAS]; /* of the quantiles or expectiles, one per output */
+    int aft_distribution;
+    float aft_scale;
+
+    int pair_method;
+    uint32_t pairs_per_sample; /* 0 when unset */
+    bool pair_normalization, score_normalization, ndcg_exp_gain, unbiased;
+    float bias_norm;
+} gbti_task;
+
+/* The pointers are the host's or a device's, as the user of the struct needs. */
+typedef struct gbti_truth {
+    size_t rows;
+    size_t label_columns;
+    const float *labels;          /* row-major */
+    const float *label_upper;     /* or null */
+    const float *weights;         /* per row, or null */
+    const uint32_t *query_starts; /* each query's first row, and then `rows`; or null */
+    size_t queries;
+} gbti_truth;
+
+/* ======== rules/cells.h ======== */
+
+/* What one feature value means. */
+
+/* Codes are stored in floats, which count exactly this far. */
+#define GBTI_CATEGORY_LIMIT 16777216.0f
+
+/* A bin takes at most two bytes, and missing needs one. */
+#define GBTI_MOST_BINS 65535u
+
+/* Whether training takes a value that is not missing. */
+GBTI_RULE bool gbti_is_trainable(float value, bool categorical, uint32_t category_limit) {
+    if (!categorical) {
+        return gbti_is_finite(value);
+    }
+    return value >= 0 && value < (float)category_limit && value == (float)(uint32_t)value;
+}
+
+/* ======== rules/cuts.h ======== */
+
+/* Where a column is cut into bins.
+ *
+ * A numeric column with no more distinct values than it may have bins is cut at every value but
+ * the smallest. Any other is cut at the weighted quantiles of its sample. A closing cut above the
+ * largest value ends both. A categorical column has no cuts, and a bin for each code up to its
+ * largest. Rows of weight 0 add no distinct value and are in no sample, but every row needs a bin,
+ * so they do count for the largest value and for whether the column has gaps. */
+
+/* The bins of all features, as host arrays. Missing is not among them: a back end gives it a bin
+ * of its own or leaves it out of the histograms. */
+typedef struct gbti_cuts {
+    size_t features;
+    size_t *starts; /* each feature's first bin, and then the total */
+    float *values;  /* each bin's upper bound, which it excludes; unused for a category */
+} gbti_cuts;
+
+/* By default a column with gaps gives one bin up, so that missing fits in the same byte. */
+GBTI_RULE uint32_t gbti_bin_limit(uint32_t max_bin, bool has_missing) {
+    return has_missing && max_bin == 256 ? 255 : max_bin;
+}
+
+/* A column's sample has about one row in 2^shift, where `present` counts its values in rows that
+ * have weight. A rare column thus keeps them all. */
+GBTI_RULE uint32_t gbti_sample_shift(uint64_t present, uint32_t max_bin) {
+    uint64_t most = (uint64_t)512 * (max_bin > 256 ? max_bin : 256);
+    uint32_t shift = 0;
+    while (present >> shift > most) {
+        shift++;
+    }
+    return shift;
+}
+
+/* The seed has no say, so that binned data serves any seed. */
+GBTI_RULE bool gbti_row_in_sample(uint64_t row, uint32_t shift) {
+    return (gbti_draw(GBTI_DRAW_CUT_SAMPLE, row) & (((uint64_t)1 << shift) - 1)) == 0;
+}
+
+/* Pass 0 for a column with no value at all. */
+GBTI_RULE float gbti_closing_cut(float largest) {
+    return largest + (fabsf(largest) + 1e-5f);
+}
+
+/* A column's sample, in ascending order. */
+typedef struct gbti_sample {
+    const uint32_t *keys; /* from gbti_sort_key */
+    /* The running total of the rows' weights, each included, in units from gbti_to_positive_units
+     * at the scale chosen for the weights of all rows. Null if the rows have no weights. */
+    const uint64_t *weight_through;
+    uint32_t count;
+} gbti_sample;
+
+GBTI_RULE uint64_t gbti_weight_before(const gbti_sample *sample, uint32_t position) {
+    if (!sample->weight_through || position == 0) {
+        return position;
+    }
+    return sample->weight_through[position - 1];
+}
+
+/* The position whose weight spans `target`, searching from `low`. */
+GBTI_RULE uint32_t gbti_position_of_weight(const gbti_sample *sample, uint32_t low,
+                                           uint64_t target) {
+    if (!sample->weight_through) {
+        return (uint32_t)target;
+    }
+    uint32_t high = sample->count - 1;
+    while (low < high) {
+        uint32_t middle = low + (high - low) / 2;
+        if (sample->weight_through[middle] > target) {
+            high = middle;
+        } else {
+            low = middle + 1;
+        }
+    }
+    return low;
+}
+
+/* The first position from `low` to `high` whose key is at least `key`, or else `high`. */
+GBTI_RULE uint32_t gbti_lower_bound(const uint32_t *keys, uint32_t low, uint32_t high,
+                                    uint32_t key) {
+    while (low < high) {
+        uint32_t middle = low + (high - low) / 2;
+        if (keys[middle] >= key) {
+            high = middle;
+        } else {
+            low = middle + 1;
+        }
+    }
+    return low;
+}
+
+/* Writes the cuts but for the closing one, and returns how many: fewer than `bins`. Each bin takes
+ * an even share of the weight that is left, so a very common value uses up one bin and no more.
+ * Only the ends of runs of equal keys count, so their order within a run does not matter. */
+GBTI_RULE uint32_t gbti_quantile_cuts(const gbti_sample *sample, uint32_t bins, float *cuts) {
+    const uint32_t *keys = sample->keys;
+    uint64_t total = gbti_weight_before(sample, sample->count);
+    uint32_t count = 0;
+    for (uint32_t start = 0; count + 1 < bins && start < sample->count; count++) {
+        uint64_t done = gbti_weight_before(sample, start);
+        uint32_t end =
+            gbti_position_of_weight(sample, start, done + (total - done) / (bins - count));
+        if (keys[end] == keys[start]) {
+            end = gbti_lower_bound(keys, end, sample->count, keys[end] + 1);
+        } else if (keys[end - 1] == keys[end]) {
+            end = gbti_lower_bound(keys, start, end, keys[end]);
+        }
+        if (end == sample->count) {
+            break;
+        }
+        cuts[count] = gbti_key_value(keys[end]);
+        start = end;
+    }
+    return count;
+}
+
+/* The bin of a training value that is not missing. */
+GBTI_RULE uint32_t gbti_find_bin(const float *cuts, uint32_t bins, float value) {
+    uint32_t low = 0;
+    uint32_t high = bins - 1;
+    while (low < high) {
+        uint32_t middle = low + (high - low) / 2;
+        if (value < cuts[middle]) {
+            high = middle;
+        } else {
+            low = middle + 1;
+        }
+    }
+    return low;
+}
+
+/* ======== rules/forest.h ======== */
+
+/* Finished trees, and the way that a row takes through them. */
+
+#define GBTI_MISSING_LEFT 0x80000000u
+#define GBTI_CATEGORY_SPLIT 0x40000000u
+#define GBTI_FEATURE_MASK 0x3fffffffu
+
+/* Nodes keep XGBoost's numbers: the root is 0, and a right child follows its left sibling. A tree
+ * that was pruned elsewhere may hold nodes that nothing leads to; they are zeroed. */
+typedef struct gbti_node {
+    float value;   /* a numeric split's threshold, or a scalar leaf's value with eta included */
+    uint32_t left; /* 0 in a leaf */
+    uint32_t test; /* the feature, with the two flags above */
+    /* A category split's place in the forest's `sets`, or a vector leaf's in its `leaf_values`. */
+    uint32_t extra;
+} gbti_node;
+
+/* What explaining and pruning need, and prediction does not. */
+typedef struct gbti_node_stats {
+    float gain;
+    float cover;  /* the sum of hessians */
+    float weight; /* XGBoost's base weight: before eta in a split, after it in a leaf */
+} gbti_node_stats;
+
+typedef struct gbti_tree {
+    size_t first_node;
+    uint32_t node_count;
+    uint32_t depth;     /* splits on the longest path */
+    uint32_t output;    /* the margin that it adds to; 0 with vector leaves */
+    uint32_t leaf_size; /* 1, or the number of outputs with vector leaves */
+    float weight;       /* 1 unless there was dropout */
+} gbti_tree;
+
+typedef struct gbti_forest {
+    gbti_tree *trees;
+    gbti_node *nodes;
+    gbti_node_stats *stats; /* beside `nodes` */
+    /* Each set is a number of words and then as many words, with a bit set for each category that
+     * goes right. */
+    uint32_t *sets;
+    float *leaf_values;
+    size_t tree_count, node_count, set_words, leaf_value_count;
+} gbti_forest;
+
+GBTI_RULE uint32_t gbti_node_feature(const gbti_node *node) {
+    return node->test & GBTI_FEATURE_MASK;
+}
+
+/* As in XGBoost, a fraction is dropped, and a code that training never saw is in no set. */
+GBTI_RULE bool gbti_set_has(const uint32_t *set, float value) {
+    if (!(value >= 0 && value < GBTI_CATEGORY_LIMIT)) {
+        return false;
+    }
+    uint32_t code = (uint32_t)value;
+    return code / 32 < set[0] && gbti_has_bit(set + 1, code);
+}
+
+GBTI_RULE bool gbti_goes_right(const gbti_node *node, const uint32_t *sets, float value) {
+    if (gbti_is_missing(value)) {
+        return !(node->test & GBTI_MISSING_LEFT);
+    }
+    if (node->test & GBTI_CATEGORY_SPLIT) {
+        return gbti_set_has(sets + node->extra, value);
+    }
+    return value >= node->value;
+}
+
+/* The number of the leaf that a dense row ends in. */
+GBTI_RULE uint32_t gbti_find_leaf(const gbti_forest *forest, const gbti_tree *tree,
+                                  const float *row) {
+    const gbti_node *nodes = forest->nodes + tree->first_node;
+    uint32_t id = 0;
+    while (nodes[id].left) {
+        const gbti_node *node = &nodes[id];
+        id = node->left + gbti_goes_right(node, forest->sets, row[gbti_node_feature(node)]);
+    }
+    return id;
+}
+
+/* A margin is its intercept plus one such step per tree, in the trees' order and in floats. */
+GBTI_RULE void gbti_add_leaf(const gbti_forest *forest, const gbti_tree *tree, uint32_t leaf,
+                             float weight, float *margins) {
+    const gbti_node *node = &forest->nodes[tree->first_node + leaf];
+    const float *values = tree->leaf_size > 1 ? forest->leaf_values + node->extra : &node->value;
+    for (uint32_t k = 0; k < tree->leaf_size; k++) {
+        margins[tree->output + k] += gbti_mulf(values[k], weight);
+    }
+}
+
+/* ======== rules/split.h ======== */
+
+/* The worth of a leaf and of a split, and which splits there are to choose from. The formulas and
+ * their roundings are XGBoost's, so that the two grow the same trees. */
+
+typedef struct gbti_tree_params {
+    float lambda, alpha, gamma;
+    float min_child_weight;
+    float max_delta_step; /* 0 for none */
+    uint32_t max_cat_to_onehot, max_cat_threshold;
+} gbti_tree_params;
+
+/* The range that monotone constraints leave to a node's weight. */
+typedef struct gbti_bounds {
+    float lower, upper;
+} gbti_bounds;
+
+GBTI_RULE gbti_bounds gbti_no_bounds(void) {
+    gbti_bounds bounds = {-FLT_MAX, FLT_MAX};
+    return bounds;
+}
+
+/* Sums of gradients and hessians, back in their own units. */
+typedef struct gbti_totals {
+    double g, h;
+} gbti_totals;
+
+GBTI_RULE gbti_totals gbti_totals_of(gbti_pair sum, gbti_scales scales) {
+    gbti_totals totals = {gbti_from_units(sum.g, scales.g), gbti_from_units(sum.h, scales.h)};
+    return totals;
+}
+
+GBTI_RULE float gbti_weight(const gbti_tree_params *params, gbti_totals sum, gbti_bounds bounds) {
+    double weight = 0;
+    double excess = fabs(sum.g) - params->alpha;
+    if (sum.h > 0 && excess > 0) {
+        weight = excess / (sum.h + params->lambda);
+        if (params->max_delta_step > 0 && weight > params->max_delta_step) {
+            weight = params->max_delta_step;
+        }
+        weight = sum.g > 0 ? -weight : weight;
+    }
+    float rounded = (float)weight;
+    rounded = rounded < bounds.lower ? bounds.lower : rounded;
+    return rounded > bounds.upper ? bounds.upper : rounded;
+}
+
+/* Twice the fall in loss that `weight` brings; G^2 / (H + lambda) when nothing restrains it. */
+GBTI_RULE float gbti_score(const gbti_tree_params *params, gbti_totals sum, float weight) {
+    double linear = gbti_mul(2 * sum.g, weight);
+    double quadratic = gbti_mul(sum.h + params->lambda, gbti_mulf(weight, weight));
+    double penalty = gbti_mul(2.0 * params->alpha, fabsf(weight));
+    return (float)-(linear + quadratic + penalty);
+}
+
+/* A node as its split search sees it. */
+typedef struct gbti_search_node {
+    gbti_pair sum;
+    gbti_bounds bounds; /* for its children */
+    float weight;
+    float score;
+} gbti_search_node;
+
+/* As in XGBoost, a node's own weight and score keep to the bounds of its parent. */
+GBTI_RULE gbti_search_node gbti_search_node_of(const gbti_tree_params *params, gbti_scales scales,
+                                               gbti_pair sum, gbti_bounds parent_bounds) {
+    gbti_totals totals = gbti_totals_of(sum, scales);
+    float weight = gbti_weight(params, totals, parent_bounds);
+    gbti_search_node node = {sum, parent_bounds, weight, gbti_score(params, totals, weight)};
+    return node;
+}
+
+/* `monotone` is the direction, -1, 0 or 1, of the feature that `parent` splits on. */
+GBTI_RULE void gbti_make_children(const gbti_tree_params *params, gbti_scales scales,
+                                  const gbti_search_node *parent, gbti_pair left_sum, int monotone,
+                                  gbti_search_node children[2]) {
+    gbti_pair right_sum = gbti_pair_subtract(parent->sum, left_sum);
+    children[0] = gbti_search_node_of(params, scales, left_sum, parent->bounds);
+    children[1] = gbti_search_node_of(params, scales, right_sum, parent->bounds);
+    if (monotone != 0) {
+        float middle = (children[0].weight + children[1].weight) / 2;
+        children[monotone > 0 ? 0 : 1].bounds.upper = middle;
+        children[monotone > 0 ? 1 : 0].bounds.lower = middle;
+    }
+}
+
+/* The gain of sending `left_sum` left and the rest right, or 0 if that is not allowed. */
+GBTI_RULE float gbti_split_gain(const gbti_tree_params *params, gbti_scales scales,
+                                const gbti_search_node *node, gbti_pair left_sum, int monotone) {
+    gbti_totals left = gbti_totals_of(left_sum, scales);
+    gbti_totals right = gbti_totals_of(gbti_pair_subtract(node->sum, left_sum), scales);
+    double lighter = left.h < right.h ? left.h : right.h;
+    if (lighter <= 0 || lighter < params->min_child_weight) {
+        return 0;
+    }
+    float left_weight = gbti_weight(params, left, node->bounds);
+    float right_weight = gbti_weight(params, right, node->bounds);
+    if (monotone > 0 ? left_weight > right_weight : monotone < 0 && left_weight < right_weight) {
+        return 0;
+    }
+    float scores = gbti_score(params, left, left_weight) + gbti_score(params, right, right_weight);
+    float gain = scores - node->score;
+    return gbti_is_finite(gain) ? gain : 0;
+}
+
+GBTI_RULE bool gbti_worth_splitting(const gbti_tree_params *params, float gain) {
+    return gain > 1e-6f && gain >= params->gamma;
+}
+
+/* The candidates of a feature with B bins, by their `order`, which settles ties:
+ *
+ *   numeric     i < B: bins up to i go left, missing right. Then, only if the missing rows' sum is
+ *               not zero, B + i: the top i + 1 bins go right, missing left.
+ *   one-hot     2c: category c alone goes right, missing left. 2c + 1: missing goes with it.
+ *   partition   Categories are sorted by gbti_category_key, and N = gbti_partition_steps.
+ *               i < N: the first i + 1 go right, missing left.
+ *               B + i: the last i + 1 go left, missing right with the rest. */
+typedef struct gbti_candidate {
+    float gain; /* 0 for no split */
+    uint32_t feature;
+    uint32_t order;
+    gbti_pair left_sum;
+} gbti_candidate;
+
+GBTI_RULE bool gbti_beats(const gbti_candidate *a, const gbti_candidate *b) {
+    if (a->gain != b->gain) {
+        return a->gain > b->gain;
+    }
+    return a->feature != b->feature ? a->feature < b->feature : a->order < b->order;
+}
+
+GBTI_RULE bool gbti_splits_one_hot(const gbti_tree_params *params, uint32_t bins) {
+    return bins < params->max_cat_to_onehot;
+}
+
+GBTI_RULE uint32_t gbti_partition_steps(const gbti_tree_params *params, uint32_t bins) {
+    return (uint32_t)gbti_max(gbti_min(bins, params->max_cat_threshold), 1) - 1;
+}
+
+/* Orders categories by their weight and then by their code, which is the key's low half. */
+GBTI_RULE uint64_t gbti_category_key(const gbti_tree_params *params, gbti_scales scales,
+                                     gbti_pair sum, uint32_t code) {
+    float weight = gbti_weight(params, gbti_totals_of(sum, scales), gbti_no_bounds());
+    return (uint64_t)gbti_sort_key(weight) << 32 | code;
+}
+
+/* What a candidate's order means. */
+typedef struct gbti_cut_point {
+    bool missing_left;
+    /* Numeric: how many bins go left. One-hot: the category that goes right. Partition: how many
+     * of the sorted categories go right. */
+    uint32_t position;
+} gbti_cut_point;
+
+GBTI_RULE gbti_cut_point gbti_cut_point_of(const gbti_tree_params *params, bool categorical,
+                                           uint32_t bins, uint32_t order) {
+    if (categorical && gbti_splits_one_hot(params, bins)) {
+        gbti_cut_point one_hot = {order % 2 == 0, order / 2};
+        return one_hot;
+    }
+    bool first_scan = order < bins;
+    gbti_cut_point point = {first_scan == categorical,
+                            first_scan ? order + 1 : 2 * bins - 1 - order};
+    return point;
+}
+
+/* ======== rules/plan.h ======== */
+
+/* What the boosting loop asks of one tree, and the tree that it gets back.
+ *
+ * Depthwise growth splits nodes in the order of their numbers. Children take the next two numbers,
+ * left first. A node is split if its best candidate is worth it and the limits allow. */
+
+typedef struct gbti_tree_plan {
+    gbti_tree_params params;
+    uint32_t max_depth; /* 0 for no limit */
+    uint32_t output;    /* whose gradients it fits and whose margins it moves */
+    float eta;          /* a leaf adds gbti_mulf(weight, eta) to its rows' margins */
+} gbti_tree_plan;
+
+typedef struct gbti_grown_node {
+    uint32_t left; /* 0 in a leaf, where only `cover` and `weight` count */
+    uint32_t feature;
+    /* Numeric: how many bins go left. Categorical: where its set starts in the tree's `sets`: a
+     * word for every 32 bins, with a bit for each category that goes right. */
+    uint32_t position;
+    uint32_t missing_left;
+    float gain;
+    float cover; /* the total of its hessians, rounded to a float */
+    float weight;
+} gbti_grown_node;
+
+/* Host memory that the back end owns, good until it grows another. */
+typedef struct gbti_grown_tree {
+    const gbti_grown_node *nodes;
+    uint32_t node_count;
+    const uint32_t *sets;
+} gbti_grown_tree;
+
+/* ======== device/backend.h ======== */
+
+/* The seam: all that the boosting loop asks of a device.
+ *
+ * A back end follows the files in rules/ to the bit, and is free in all else. Pointers that cross
+ * the seam are the host's. Its operations are called from one thread at a time, under the standard
+ * floating-point mode. After one has failed, only `close` is called. */
+
+/* One table of rows. Set 0 is trained on; the others are only evaluated. */
+typedef struct gbti_set {
+    gbt_matrix x;
+    gbti_truth truth;
+    const float *base_margin; /* rows x outputs, or null to start from the intercepts */
+} gbti_set;
+
+/* The host's services, for a back end that is compiled apart from gbt.h. */
+typedef struct gbti_host {
+    gbti_heap *heap; /* for all host memory; it is freed after `close` */
+    gbti_pool pool;
+    /* Copies `count` rows from `first` on as row-major floats, with NaN for missing. Workers of the
+     * pool may call it. */
+    void (*copy_rows)(const gbt_matrix *x, size_t first, size_t count, float *out);
+} gbti_host;
+
+/* It stays valid and unchanged until `close`. */
+typedef struct gbti_job {
+    gbti_host host;
+    int device_index;
+    gbti_task task;
+    const float *intercepts; /* one margin per output */
+    uint64_t seed;
+    const gbti_set *sets;
+    size_t set_count;
+    size_t features;
+    /* Per feature: 0 if it is numeric, and else the number that its codes must stay below. */
+    const uint32_t *category_limits;
+    uint32_t max_bin;
+} gbti_job;
+
+typedef struct gbti_metric gbti_metric;
+
+typedef struct gbti_backend {
+    const char *name;
+
+    /* Starts a session with every set's margins at their beginning. If it fails it leaves nothing
+     * to close. */
+    gbt_status (*open)(const gbti_job *job, void **session, gbt_error *error);
+    void (*close)(void *session);
+
+    /* Finds the training set's cuts and bins it. The session owns the arrays of `cuts`. At a value
+     * that is not gbti_is_trainable it returns GBT_ERROR_DATA, and the loop finds and names it. */
+    gbt_status (*bin)(void *session, gbti_cuts *cuts, gbt_error *error);
+
+    /* The objective's gradients, for every output, at the training set's margins. */
+    gbt_status (*compute_gradients)(void *session, uint32_t round, gbt_error *error);
+
+    /* Grows a tree on the gradients, and adds it to the training set's margins. If a gradient is
+     * not finite it returns GBT_ERROR_DATA, and the loop words the message. */
+    gbt_status (*grow)(void *session, const gbti_tree_plan *plan, gbti_grown_tree *tree,
+                       gbt_error *error);
+
+    /* Adds the trees from `first` to before `end`, each times its weight, to a set's margins, by
+     * the set's raw values. A tree of weight 0 is passed over. Between calls the forest only gains
+     * trees and changes their weights, so a back end may keep the nodes that it has seen. */
+    gbt_status (*add_trees)(void *session, size_t set, const gbti_forest *forest, size_t first,
+                            size_t end, gbt_error *error);
+
+    gbt_status (*evaluate)(void *session, size_t set, const gbti_metric *metric, double *value,
+                           gbt_error *error);
+} gbti_backend;
+
+/* Defined by gbt_hip.hip. */
+GBTI_EXTERN const gbti_backend *gbti_hip_backend(void);
+
+/* ======== base/strict_end.h ======== */
+
+/* Gives the user's floating-point settings back. */
+
+#if defined(__clang__)
+#if defined(__x86_64__) || defined(__i386__)
+#pragma float_control(pop)
+#else
+/* Older versions of Clang keep no stack of settings on other targets. */
+#pragma STDC FP_CONTRACT DEFAULT
+#endif
+#elif defined(__GNUC__) && !defined(__CUDACC__)
+#pragma GCC pop_options
+#elif defined(_MSC_VER)
+#pragma float_control(pop)
+#endif
+#endif /* GBT_DEVICE_H */
+
+/* ======== base/strict_begin.h ======== */
+
+/* Turns fused multiply-add off until base/strict_end.h, since fusing changes the last bit. */
+
+#if defined(__clang__)
+#if defined(__x86_64__) || defined(__i386__)
+#pragma float_control(push)
+#endif
+#pragma clang fp contract(off)
+#elif defined(__GNUC__) && !defined(__CUDACC__)
+#pragma GCC push_options
+#pragma GCC optimize("fp-contract=off")
+#elif defined(_MSC_VER)
+#pragma float_control(precise, on, push)
+#pragma fp_contract(off)
+#endif
+
+/* ======== base/status.c ======== */
+
+/* The names of the statuses. */
+
+GBT_API const char *gbt_status_name(gbt_status status) {
+    static const char *const names[] = {
+        "GBT_OK",           "GBT_ERROR_ARGUMENT",    "GBT_ERROR_PARAMETER", "GBT_ERROR_DATA",
+        "GBT_ERROR_FORMAT", "GBT_ERROR_UNSUPPORTED", "GBT_ERROR_MEMORY",    "GBT_ERROR_IO",
+        "GBT_ERROR_DEVICE", "GBT_ERROR_CALLBACK",
+    };
+    return (size_t)status < GBTI_COUNT_OF(names) ? names[status] : "unknown status";
+}
+
+/* ======== base/text.c ======== */
+
+/* Copying and comparing names. */
+
+static inline char *gbti_copy_span(gbti_heap *heap, const char *text, size_t length) {
+    char *copy = GBTI_NEW(heap, char, length + 1);
+    if (copy) {
+        memcpy(copy, text, length);
+        copy[length] = '\0';
+    }
+    return copy;
+}
+
+static inline char *gbti_copy_text(gbti_heap *heap, const char *text) {
+    return gbti_copy_span(heap, text, strlen(text));
+}
+
+/* Copies a list of names into one block, the pointers first. */
+static inline const char **gbti_copy_texts(gbti_heap *heap, const char *const *texts,
+                                           size_t count) {
+    size_t bytes = count * sizeof(char *);
+    for (size_t i = 0; i < count; i++) {
+        bytes += strlen(texts[i]) + 1;
+    }
+    const char **copies = (const char **)gbti_alloc(heap, bytes, 1);
+    if (!copies) {
+        return NULL;
+    }
+    char *next = (char *)(copies + count);
+    for (size_t i = 0; i < count; i++) {
+        size_t size = strlen(texts[i]) + 1;
+        copies[i] = (const char *)memcpy(next, texts[i], size);
+        next += size;
+    }
+    return copies;
+}
+
+static inline bool gbti_same_text(const char *a, const char *b) {
+    return strcmp(a, b) == 0;
+}
+
+static inline bool gbti_span_is(const char *span, size_t length, const char *text) {
+    return strlen(text) == length && memcmp(span, text, length) == 0;
+}
+
+#define GBTI_LONGEST_COMPARED_NAME 64
+
+/* The edits that turn one name into the other, looking at their first bytes only. */
+static inline size_t gbti_edit_distance(const char *a, const char *b) {
+    size_t row[GBTI_LONGEST_COMPARED_NAME + 1];
+    size_t width = gbti_min(strlen(b), GBTI_LONGEST_COMPARED_NAME);
+    for (size_t j = 0; j <= width; j++) {
+        row[j] = j;
+    }
+    for (size_t i = 0; i < GBTI_LONGEST_COMPARED_NAME && a[i]; i++) {
+        size_t diagonal = row[0]++;
+        for (size_t j = 1; j <= width; j++) {
+            size_t replaced = diagonal + (a[i] != b[j - 1]);
+            diagonal = row[j];
+            row[j] = gbti_min(replaced, gbti_min(row[j], row[j - 1]) + 1);
+        }
+    }
+    return row[width];
+}
+
+/* Finds what a misspelt name may have meant: start from {name, NULL, SIZE_MAX}, and offer each. */
+typedef struct gbti_suggestion {
+    const char *misspelt;
+    const char *nearest;
+    size_t distance;
+} gbti_suggestion;
+
+static inline void gbti_suggest(gbti_suggestion *suggestion, const char *candidate) {
+    size_t distance = gbti_edit_distance(suggestion->misspelt, candidate);
+    if (distance < suggestion->distance) {
+        suggestion->nearest = candidate;
+        suggestion->distance = distance;
+    }
+}
+
+/* ======== base/float_mode.c ======== */
+
+/* Games switch on flush-to-zero, and some programs change the rounding. Either would change a
+ * model, so each thread that works for us takes the standard mode and then puts its own back. */
+
+#if defined(__HIP_DEVICE_COMPILE__) || defined(__wasm__)
+
+/* WebAssembly has one mode only, and a GPU compiler's device pass never runs this code. */
+static inline uint64_t gbti_enter_standard_floats(void) {
+    return 0;
+}
+
+static inline void gbti_restore_floats(uint64_t saved) {
+    (void)saved;
+}
+
+#elif defined(__SSE2__) || defined(_M_X64)
+#include <xmmintrin.h>
+
+#define GBTI_STANDARD_MXCSR 0x1f80u /* round to nearest, keep denormals, trap on nothing */
+
+static inline uint64_t gbti_enter_standard_floats(void) {
+    unsigned saved = _mm_getcsr();
+    _mm_setcsr(GBTI_STANDARD_MXCSR);
+    return saved;
+}
+
+static inline void gbti_restore_floats(uint64_t saved) {
+    _mm_setcsr((unsigned)saved);
+}
+
+#elif defined(__aarch64__) && defined(__GNUC__)
+
+static inline void gbti_restore_floats(uint64_t saved) {
+    __asm__ volatile("msr fpcr, %0" : : "r"(saved) : "memory");
+}
+
+static inline uint64_t gbti_enter_standard_floats(void) {
+    uint64_t saved = 0;
+    __asm__ volatile("mrs %0, fpcr" : "=r"(saved));
+    gbti_restore_floats(0);
+    return saved;
+}
+
+#else
+#include <fenv.h>
+
+static inline uint64_t gbti_enter_standard_floats(void) {
+    int saved = fegetround();
+#ifdef FE_TONEAREST
+    fesetround(FE_TONEAREST);
+#endif
+    return (uint64_t)saved;
+}
+
+static inline void gbti_restore_floats(uint64_t saved) {
+    fesetround((int)saved);
+}
+
+#endif
+
+/* ======== base/cpu_count.c ======== */
+
+/* How many threads to use when the caller does not say. */
+
+GBT_API int gbt_default_threads(void) {
+    return 1;
+}
+
+/* ======== base/parallel.c ======== */
+
+/* Runs the parallel loop on OpenMP, on the host's job system, or on the calling thread. */
+
+#define GBTI_MOST_THREADS 1024
+
+typedef struct gbti_loop {
+    gbti_range_job job;
+    void *context;
+    size_t count, grain, ranges, workers;
+    size_t taken; /* ranges handed out so far */
+} gbti_loop;
+
+/* A worker starts on the range of its own number, which keeps its data in the same cache from one
+ * loop to the next. Then it takes what is left, so that a slow thread holds nobody up. */
+static size_t gbti_next_range(gbti_loop *loop, size_t previous) {
+#ifdef __GNUC__
+    (void)previous;
+    return __atomic_fetch_add(&loop->taken, 1, __ATOMIC_RELAXED);
+#else
+    return previous + loop->workers;
+#endif
+}
+
+static void gbti_work_on_loop(void *context, int worker) {
+    gbti_loop *loop = (gbti_loop *)context;
+    uint64_t mode = gbti_enter_standard_floats();
+    for (size_t range = (size_t)worker; range < loop->ranges;
+         range = gbti_next_range(loop, range)) {
+        size_t begin = range * loop->grain;
+        size_t end = begin + gbti_min(loop->grain, loop->count - begin);
+        loop->job(loop->context, begin, end, (size_t)worker);
+    }
+    gbti_restore_floats(mode);
+}
+
+static void gbti_run_loop(const gbti_pool *pool, size_t count, size_t grain, gbti_range_job job,
+                          void *context) {
+    GBT_ASSERT(grain > 0);
+    size_t ranges = gbti_divide_up(count, grain);
+    size_t workers = gbti_min(pool->threads, ranges);
+    gbti_loop loop = {job, context, count, grain, ranges, workers, workers};
+    if (workers <= 1) {
+        gbti_work_on_loop(&loop, 0);
+    } else if (pool->jobs.run) {
+        pool->jobs.run(pool->jobs.user, gbti_work_on_loop, &loop, (int)workers);
+    } else {
+        /* Always the whole team: some runtimes end and restart threads when its size changes. */
+#ifdef _OPENMP
+#pragma omp parallel for num_threads((int)pool->threads) schedule(static, 1)
+#endif
+        for (int worker = 0; worker < (int)workers; worker++) {
+            gbti_work_on_loop(&loop, worker);
+        }
+    }
+}
+
+/* `threads` of 0 or less means the default. `jobs` may be null. */
+static inline gbti_pool gbti_pool_make(int threads, const gbt_jobs *jobs) {
+    gbti_pool pool = {1, {NULL, NULL}, gbti_run_loop};
+    if (jobs) {
+        pool.jobs = *jobs;
+    }
+#ifndef _OPENMP
+    if (!pool.jobs.run) {
+        return pool;
+    }
+#endif
+    size_t wanted = (size_t)(threads > 0 ? threads : gbt_default_threads());
+    pool.threads = gbti_min(wanted, GBTI_MOST_THREADS);
+    return pool;
+}
+
+/* ======== base/simd.c ======== */
+
+/* Which vector kernels this build has, and which of them this processor runs. */
+
+#if defined(__x86_64__) && defined(__GNUC__) && !defined(GBT_NO_SIMD) &&                           \
+    !defined(__HIP_DEVICE_COMPILE__)
+#define GBTI_HAS_AVX2
+#include <immintrin.h>
+/* Compiles one function for AVX2 whatever the flags are. It leaves FMA out on purpose. */
+#define GBTI_AVX2 __attribute__((target("avx2,bmi,bmi2,popcnt")))
+#endif
+
+static inline bool gbti_runs_avx2(void) {
+#ifdef GBTI_HAS_AVX2
+    return __builtin_cpu_supports("avx2") && __builtin_cpu_supports("bmi2");
+#else
+    return false;
+#endif
+}
+
+GBT_API const char *gbt_vector_level(void) {
+    return gbti_runs_avx2() ? "avx2" : "scalar";
+}
+
+/* ======== data/matrix.c ======== */
+
+/* Checking a matrix, and reading its values as floats. */
+
+/* Rows are numbered in 32 bits, and a node keeps two flags beside its feature. */
+#define GBTI_MOST_ROWS 0x7fffffffu
+#define GBTI_MOST_COLUMNS GBTI_FEATURE_MASK
+
+GBT_API gbt_matrix gbt_dense(const float *values, size_t rows, size_t columns) {
+    gbt_matrix x;
+    memset(&x, 0, sizeof x);
+    x.layout = GBT_LAYOUT_DENSE;
+    x.rows = rows;
+    x.columns = columns;
+    x.missing = gbti_nan();
+    x.values = values;
+    x.type = GBT_F32;
+    x.row_stride = (ptrdiff_t)(columns * sizeof(float));
+    x.column_stride = sizeof(float);
+    return x;
+}
+
+static gbt_status gbti_matrix_check(const gbt_matrix *x, gbt_error *error) {
+    if (x->columns == 0 || x->columns > GBTI_MOST_COLUMNS) {
+        return gbti_fail(error, GBT_ERROR_ARGUMENT, "the matrix has %zu columns; it needs 1 to %u",
+                         x->columns, GBTI_MOST_COLUMNS);
+    }
+    return x->rows > 0 ? gbti_require(x->values, "the matrix's values pointer", error) : GBT_OK;
+}
+
+/* A rectangle of a matrix. */
+typedef struct gbti_window {
+    size_t first_row, rows;
+    size_t first_column, columns;
+} gbti_window;
+
+/* Floats with NaN for missing; row r starts at values + r * stride. */
+typedef struct gbti_tile {
+    const float *values;
+    size_t stride;
+} gbti_tile;
+
+/* Points into the matrix where it holds plain floats, and else converts the window into `scratch`,
+ * which has room for it. */
+static inline gbti_tile gbti_matrix_tile(const gbt_matrix *x, gbti_window window, float *scratch) {
+    (void)scratch;
+    const float *first = (const float *)x->values + window.first_row * x->columns;
+    gbti_tile tile = {first + window.first_column, x->columns};
+    return tile;
+}
+
+static inline void gbti_matrix_copy_rows(const gbt_matrix *x, size_t first, size_t count,
+                                         float *out) {
+    gbti_window window = {first, count, 0, x->columns};
+    gbti_tile tile = gbti_matrix_tile(x, window, out);
+    for (size_t row = 0; tile.values != out && row < count; row++) {
+        memcpy(out + row * x->columns, tile.values + row * tile.stride, x->columns * sizeof(float));
+    }
+}
+
+/* ======== data/schema.c ======== */
+
+/* The names and kinds of a table's features and classes, which a model takes over from its data. */
+
+typedef struct gbti_schema {
+    size_t feature_count;
+    gbt_feature *features; /* null when all are unnamed numbers */
+    const char *const *classes;
+    size_t class_count;
+} gbti_schema;
+
+static inline gbt_feature gbti_schema_feature(const gbti_schema *schema, size_t index) {
+    gbt_feature plain;
+    memset(&plain, 0, sizeof plain);
+    return schema->features && index < schema->feature_count ? schema->features[index] : plain;
+}
+
+static inline bool gbti_schema_is_named(const gbti_schema *schema) {
+    return schema->features && schema->features[0].name;
+}
+
+typedef struct gbti_feature_label {
+    char text[96];
+} gbti_feature_label;
+
+/* How a message speaks of a feature: `column 2 ("age")`. */
+static inline gbti_feature_label gbti_label_feature(const gbti_schema *schema, size_t index) {
+    gbti_feature_label label;
+    const char *name = gbti_schema_feature(schema, index).name;
+    if (name) {
+        gbti_format(label.text, sizeof label.text, "column %zu (\"%.*s\")", index, 60, name);
+    } else {
+        gbti_format(label.text, sizeof label.text, "column %zu", index);
+    }
+    return label;
+}
+
+static int gbti_compare_texts(const void *a, const void *b) {
+    return strcmp(*(const char *const *)a, *(const char *const *)b);
+}
+
+/* Names must exist and differ, or a look-up by name would be a guess. Sorts `names`. */
+static gbt_status gbti_check_sortable_names(const char **names, size_t count, const char *what,
+                                            gbt_error *error) {
+    for (size_t i = 0; i < count; i++) {
+        if (!names[i]) {
+            return gbti_fail(error, GBT_ERROR_ARGUMENT, "%s: number %zu has no name", what, i);
+        }
+    }
+    qsort(names, count, sizeof *names, gbti_compare_texts);
+    for (size_t i = 1; i < count; i++) {
+        if (gbti_same_text(names[i - 1], names[i])) {
+            return gbti_fail(error, GBT_ERROR_DATA, "%s: \"%s\" stands twice", what, names[i]);
+        }
+    }
+    return GBT_OK;
+}
+
+static gbt_status gbti_copy_names(gbti_heap *heap, const char *const **names, size_t count,
+                                  const char *what, gbt_error *error) {
+    if (count == 0) {
+        *names = NULL;
+        return GBT_OK;
+    }
+    GBTI_TRY(gbti_require(*names, what, error));
+    const char **sorted = GBTI_NEW_COPY(heap, const char *, *names, count);
+    if (!sorted) {
+        return gbti_out_of_memory(heap, error);
+    }
+    GBTI_TRY(gbti_check_sortable_names(sorted, count, what, error));
+    gbti_free(heap, (void *)sorted);
+    *names = gbti_copy_texts(heap, *names, count);
+    return *names ? GBT_OK : gbti_out_of_memory(heap, error);
+}
+
+static gbt_status gbti_copy_feature_names(gbti_heap *heap, gbti_schema *schema, gbt_error *error) {
+    const char **given = GBTI_NEW(heap, const char *, schema->feature_count);
+    if (!given) {
+        return gbti_out_of_memory(heap, error);
+    }
+    bool any = false;
+    for (size_t i = 0; i < schema->feature_count; i++) {
+        given[i] = schema->features[i].name;
+        any = any || given[i];
+    }
+    const char *const *names = given;
+    if (any) {
+        GBTI_TRY(gbti_copy_names(heap, &names, schema->feature_count, "the features", error));
+    }
+    for (size_t i = 0; i < schema->feature_count; i++) {
+        schema->features[i].name = names[i];
+    }
+    gbti_free(heap, (void *)given);
+    return GBT_OK;
+}
+
+static gbt_status gbti_copy_categories(gbti_heap *heap, gbti_schema *schema, size_t index,
+                                       gbt_error *error) {
+    gbt_feature *feature = &schema->features[index];
+    gbti_feature_label label = gbti_label_feature(schema, index);
+    if (feature->kind != GBT_CATEGORICAL && feature->category_count > 0) {
+        return gbti_fail(error, GBT_ERROR_ARGUMENT,
+                         "%s has categories, but its kind is not GBT_CATEGORICAL", label.text);
+    }
+    char what[128];
+    gbti_format(what, sizeof what, "the categories of %s", label.text);
+    return gbti_copy_names(heap, &feature->categories, feature->category_count, what, error);
+}
+
+/* Checks a schema whose pointers are borrowed, and replaces them with copies on `heap`. */
+static gbt_status gbti_schema_own(gbti_heap *heap, gbti_schema *schema, gbt_error *error) {
+    GBTI_TRY(gbti_copy_names(heap, &schema->classes, schema->class_count, "the classes", error));
+    if (!schema->features) {
+        return GBT_OK;
+    }
+    schema->features = GBTI_NEW_COPY(heap, gbt_feature, schema->features, schema->feature_count);
+    if (!schema->features) {
+        return gbti_out_of_memory(heap, error);
+    }
+    GBTI_TRY(gbti_copy_feature_names(heap, schema, error));
+    for (size_t i = 0; i < schema->feature_count; i++) {
+        GBTI_TRY(gbti_copy_categories(heap, schema, i, error));
+    }
+    return GBT_OK;
+}
+
+/* ======== data/data.c ======== */
+
+/* gbt_data: a borrowed matrix, and checked copies of all that goes with it. */
+
+struct gbt_data {
+    gbti_heap heap;
+    gbti_schema schema;
+    gbti_set set;
+    size_t base_margin_columns;
+    const float *feature_weights; /* or null */
+};
+
+/* Copies `rows` x `columns` finite floats, reading -0 as 0. Null stays null. */
+static gbt_status gbti_copy_finite(gbti_heap *heap, const float **values, size_t rows,
+                                   size_t columns, const char *what, gbt_error *error) {
+    const float *given = *values;
+    if (!given) {
+        return GBT_OK;
+    }
+    float *copy = columns <= SIZE_MAX / rows ? GBTI_NEW(heap, float, rows *columns)
+                                             : GBTI_NEW(heap, float, SIZE_MAX);
+    if (!copy) {
+        return gbti_out_of_memory(heap, error);
+    }
+    for (size_t i = 0; i < rows * columns; i++) {
+        if (!gbti_is_finite(given[i])) {
+            return gbti_fail(error, GBT_ERROR_DATA, "%s %zu is %g; it must be finite", what,
+                             i / columns, given[i]);
+        }
+        copy[i] = gbti_float_bits(given[i]) == GBTI_SIGN_BIT ? 0 : given[i];
+    }
+    *values = copy;
+    return GBT_OK;
+}
+
+static gbt_status gbti_copy_weights(gbti_heap *heap, const float **weights, size_t count,
+                                    const char *what, gbt_error *error) {
+    GBTI_TRY(gbti_copy_finite(heap, weights, count, 1, what, error));
+    bool any = !*weights;
+    for (size_t i = 0; *weights && i < count; i++) {
+        uint32_t bits = gbti_float_bits((*weights)[i]);
+        if (bits & GBTI_SIGN_BIT) {
+            return gbti_fail(error, GBT_ERROR_DATA, "%s %zu is %g; it cannot be negative", what, i,
+                             (*weights)[i]);
+        }
+        any = any || bits != 0;
+    }
+    if (!any) {
+        return gbti_fail(error, GBT_ERROR_DATA, "%s 0 is 0, and so are all the others", what);
+    }
+    return GBT_OK;
+}
+
+static gbt_status gbti_data_fill(gbt_data *data, const gbt_data_options *options,
+                                 gbt_error *error) {
+    gbti_heap *heap = &data->heap;
+    gbti_truth *truth = &data->set.truth;
+    truth->label_columns = gbti_max(options->label_columns, 1);
+    truth->weights = options->weights;
+    data->schema.features = (gbt_feature *)options->features;
+    data->schema.classes = options->classes;
+    data->schema.class_count = options->class_count;
+    GBTI_TRY(gbti_schema_own(heap, &data->schema, error));
+    GBTI_TRY(gbti_copy_finite(heap, &truth->labels, truth->rows, truth->label_columns,
+                              "the label of row", error));
+    return gbti_copy_weights(heap, &truth->weights, truth->rows, "the weight of row", error);
+}
+
+static gbt_status gbti_check_data_shape(const gbt_matrix *x, const float *labels,
+                                        gbt_error *error) {
+    if (x->rows == 0 || x->rows > GBTI_MOST_ROWS) {
+        return gbti_fail(error, GBT_ERROR_ARGUMENT, "the matrix has %zu rows; data needs 1 to %u",
+                         x->rows, GBTI_MOST_ROWS);
+    }
+    GBTI_TRY(gbti_matrix_check(x, error));
+    return gbti_require(labels, "labels", error);
+}
+
+GBT_API gbt_data *gbt_data_create(gbt_matrix x, const float *labels,
+                                  const gbt_data_options *options, gbt_error *error) {
+    gbt_data_options defaults;
+    memset(&defaults, 0, sizeof defaults);
+    options = options ? options : &defaults;
+    gbti_clear_error(error);
+    if (gbti_check_data_shape(&x, labels, error) != GBT_OK) {
+        return NULL;
+    }
+    gbti_heap heap = gbti_heap_make(options->allocator);
+    gbt_data *data = GBTI_NEW_ZEROED(&heap, gbt_data, 1);
+    if (!data) {
+        gbti_out_of_memory(&heap, error);
+        return NULL;
+    }
+    data->heap = heap;
+    data->schema.feature_count = x.columns;
+    data->set.x = x;
+    data->set.truth.rows = x.rows;
+    data->set.truth.labels = labels;
+    if (gbti_data_fill(data, options, error) != GBT_OK) {
+        gbt_data_free(data);
+        return NULL;
+    }
+    return data;
+}
+
+GBT_API void gbt_data_free(gbt_data *data) {
+    if (data) {
+        gbti_heap_destroy(data->heap);
+    }
+}
+
+GBT_API size_t gbt_data_rows(const gbt_data *data) {
+    return data ? data->set.x.rows : 0;
+}
+
+GBT_API size_t gbt_data_columns(const gbt_data *data) {
+    return data ? data->set.x.columns : 0;
+}
+
+/* ======== model/forest.c ======== */
+
+/* Adding trees to a forest. */
+
+/* Appends a scalar tree of weight 1 whose nodes are zeroed, for the caller to fill. */
+static gbt_status gbti_forest_add_tree(gbti_heap *heap, gbti_forest *forest, uint32_t node_count,
+                                       gbt_error *error) {
+    size_t first = forest->node_count;
+    GBTI_TRY(GBTI_RESERVE(heap, forest->trees, forest->tree_count + 1, error));
+    GBTI_TRY(GBTI_RESERVE(heap, forest->nodes, first + node_count, error));
+    GBTI_TRY(GBTI_RESERVE(heap, forest->stats, first + node_count, error));
+    memset(forest->nodes + first, 0, node_count * sizeof *forest->nodes);
+    memset(forest->stats + first, 0, node_count * sizeof *forest->stats);
+    gbti_tree tree = {first, node_count, 0, 0, 1, 1};
+    forest->trees[forest->tree_count++] = tree;
+    forest->node_count += node_count;
+    return GBT_OK;
+}
+
+static gbt_status gbti_check_extra_room(size_t used, size_t wanted, gbt_error *error) {
+    if (wanted > UINT32_MAX - used) {
+        return gbti_fail(error, GBT_ERROR_UNSUPPORTED,
+                         "the model's category sets or leaf vectors would pass 16 GiB");
+    }
+    return GBT_OK;
+}
+
+/* Gives `node` an empty set of `words` words, which start at forest->sets + node->extra + 1. */
+static gbt_status gbti_forest_add_set(gbti_heap *heap, gbti_forest *forest, gbti_node *node,
+                                      uint32_t words, gbt_error *error) {
+    size_t first = forest->set_words;
+    GBTI_TRY(gbti_check_extra_room(first, (size_t)words + 1, error));
+    GBTI_TRY(GBTI_RESERVE(heap, forest->sets, first + words + 1, error));
+    forest->sets[first] = words;
+    memset(forest->sets + first + 1, 0, words * sizeof *forest->sets);
+    forest->set_words += (size_t)words + 1;
+    node->test |= GBTI_CATEGORY_SPLIT;
+    node->extra = (uint32_t)first;
+    return GBT_OK;
+}
+
+/* Gives `leaf` room for `size` values, which start at forest->leaf_values + leaf->extra. */
+static inline gbt_status gbti_forest_add_leaf_vector(gbti_heap *heap, gbti_forest *forest,
+                                                     gbti_node *leaf, uint32_t size,
+                                                     gbt_error *error) {
+    size_t first = forest->leaf_value_count;
+    GBTI_TRY(gbti_check_extra_room(first, size, error));
+    GBTI_TRY(GBTI_RESERVE(heap, forest->leaf_values, first + size, error));
+    forest->leaf_value_count += size;
+    leaf->extra = (uint32_t)first;
+    return GBT_OK;
+}
+
+/* ======== model/model.c ======== */
+
+/* gbt_model, and the questions that it answers. */
+
+typedef struct gbti_attribute {
+    const char *name, *value;
+} gbti_attribute;
+
+/* A reader or the trainer fills one in, and gbti_model_finish makes it ready for use. */
+struct gbt_model {
+    gbti_heap heap;
+    gbti_schema schema;
+    gbti_task task;
+    float *base_scores; /* per output, as XGBoost stores them: mostly in the space of predictions */
+    float *intercepts;  /* the margins that follow from them */
+
+    gbti_forest forest;
+    size_t *round_ends; /* the trees up to and including each round */
+    size_t round_count;
+    uint32_t parallel_trees;
+
+    /* A linear model has these and no trees: feature f's for output k at f * outputs + k, and then
+     * the outputs' biases. */
+    float *coefficients;
+
+    gbti_attribute *attributes; /* in the order of their names */
+    size_t attribute_count;
+};
+
+static gbt_model *gbti_model_create(const gbt_allocator *allocator, gbt_error *error) {
+    gbti_heap heap = gbti_heap_make(allocator);
+    gbt_model *model = GBTI_NEW_ZEROED(&heap, gbt_model, 1);
+    if (!model) {
+        gbti_out_of_memory(&heap, error);
+        return NULL;
+    }
+    model->heap = heap;
+    model->parallel_trees = 1;
+    return model;
+}
+
+GBT_API void gbt_model_free(gbt_model *model) {
+    if (model) {
+        gbti_heap_destroy(model->heap);
+    }
+}
+
+/* The first tree of a round, or the number of trees for the round after the last. */
+static inline size_t gbti_round_start(const gbt_model *model, size_t round) {
+    return round > 0 && model->round_ends ? model->round_ends[round - 1] : 0;
+}
+
+/* Closes a round after the first `tree_count` trees. */
+static gbt_status gbti_model_end_round(gbt_model *model, size_t tree_count, gbt_error *error) {
+    GBTI_TRY(GBTI_RESERVE(&model->heap, model->round_ends, model->round_count + 1, error));
+    model->round_ends[model->round_count++] = tree_count;
+    return GBT_OK;
+}
+
+/* Where an attribute of this name stands, or would. */
+static size_t gbti_attribute_place(const gbt_model *model, const char *name) {
+    size_t low = 0;
+    size_t high = model->attribute_count;
+    while (low < high) {
+        size_t middle = low + (high - low) / 2;
+        if (strcmp(model->attributes[middle].name, name) < 0) {
+            low = middle + 1;
+        } else {
+            high = middle;
+        }
+    }
+    return low;
+}
+
+GBT_API const char *gbt_model_attribute(const gbt_model *model, const char *name) {
+    if (!model || !name) {
+        return NULL;
+    }
+    size_t place = gbti_attribute_place(model, name);
+    if (place == model->attribute_count || !gbti_same_text(model->attributes[place].name, name)) {
+        return NULL;
+    }
+    return model->attributes[place].value;
+}
+
+/* Copies both texts, and replaces any value under that name. */
+static gbt_status gbti_model_set_attribute(gbt_model *model, const char *name, const char *value,
+                                           gbt_error *error) {
+    gbti_heap *heap = &model->heap;
+    GBTI_TRY(GBTI_RESERVE(heap, model->attributes, model->attribute_count + 1, error));
+    gbti_attribute copy = {gbti_copy_text(heap, name), gbti_copy_text(heap, value)};
+    if (!copy.name || !copy.value) {
+        return gbti_out_of_memory(heap, error);
+    }
+    size_t place = gbti_attribute_place(model, name);
+    if (!gbt_model_attribute(model, name)) {
+        memmove(model->attributes + place + 1, model->attributes + place,
+                (model->attribute_count++ - place) * sizeof copy);
+    }
+    model->attributes[place] = copy;
+    return GBT_OK;
+}
+
+GBT_API size_t gbt_model_feature_count(const gbt_model *model) {
+    return model ? model->schema.feature_count : 0;
+}
+
+GBT_API gbt_feature gbt_model_feature(const gbt_model *model, size_t index) {
+    gbti_schema none = {0, NULL, NULL, 0};
+    return gbti_schema_feature(model ? &model->schema : &none, index);
+}
+
+GBT_API size_t gbt_model_output_count(const gbt_model *model) {
+    return model ? model->task.outputs : 0;
+}
+
+GBT_API size_t gbt_model_round_count(const gbt_model *model) {
+    return model ? model->round_count : 0;
+}
+
+GBT_API size_t gbt_model_tree_count(const gbt_model *model) {
+    return model ? model->forest.tree_count : 0;
+}
+
+GBT_API size_t gbt_model_class_count(const gbt_model *model) {
+    return model ? model->schema.class_count : 0;
+}
+
+GBT_API const char *gbt_model_class_name(const gbt_model *model, size_t index) {
+    return index < gbt_model_class_count(model) ? model->schema.classes[index] : NULL;
+}
+
+/* ======== base/strict_end.h ======== */
+
+/* Gives the user's floating-point settings back. */
+
+#if defined(__clang__)
+#if defined(__x86_64__) || defined(__i386__)
+#pragma float_control(pop)
+#else
+/* Older versions of Clang keep no stack of settings on other targets. */
+#pragma STDC FP_CONTRACT DEFAULT
+#endif
+#elif defined(__GNUC__) && !defined(__CUDACC__)
+#pragma GCC pop_options
+#elif defined(_MSC_VER)
+#pragma float_control(pop)
+#endif
+#endif /* GBT_IMPLEMENTATION */

@@ -1,0 +1,76 @@
+/* Version, errors, memory and threads. */
+
+#define GBT_VERSION_MAJOR 0
+#define GBT_VERSION_MINOR 1
+#define GBT_VERSION_PATCH 0
+#define GBT_VERSION "0.1.0"
+
+#ifndef GBT_API
+#if defined(GBT_STATIC)
+#define GBT_API static inline
+#elif defined(__cplusplus)
+#define GBT_API extern "C"
+#else
+#define GBT_API extern
+#endif
+#endif
+
+typedef enum gbt_status {
+    GBT_OK = 0,
+    GBT_ERROR_ARGUMENT,    /* a null pointer, a buffer too small, a row of the wrong width */
+    GBT_ERROR_PARAMETER,   /* an unknown parameter, or a value out of range */
+    GBT_ERROR_DATA,        /* a bad label, weight or feature value */
+    GBT_ERROR_FORMAT,      /* a file that is damaged or of another kind */
+    GBT_ERROR_UNSUPPORTED, /* a valid request that this build, device or format cannot meet */
+    GBT_ERROR_MEMORY,      /* host or device memory ran out, or the allocator's limit did */
+    GBT_ERROR_IO,          /* a file could not be read or written */
+    GBT_ERROR_DEVICE,      /* the GPU is absent or failed */
+    GBT_ERROR_CALLBACK     /* one of your callbacks reported a failure */
+} gbt_status;
+
+/* A call that succeeds leaves GBT_OK and an empty message. A message is one line. */
+typedef struct gbt_error {
+    gbt_status status;
+    char message[256];
+} gbt_error;
+
+/* "GBT_OK", "GBT_ERROR_DATA" and so on. */
+GBT_API const char *gbt_status_name(gbt_status status);
+
+/* Where an object gets its memory. The struct is copied; `user` must outlive the object. The
+ * functions are called only on the thread that called the library, and need not align. Leave both
+ * null for malloc and free. */
+typedef struct gbt_allocator {
+    void *(*allocate)(void *user, size_t size);
+    void (*release)(void *user, void *memory, size_t size);
+    void *user;
+    size_t limit; /* most bytes that one object or one call may hold at a time; 0 for no limit */
+} gbt_allocator;
+
+/* Your job system, in place of OpenMP. `run` calls job(context, i) once for each i below `count`,
+ * on any threads and in any order, and returns when all have ended. Jobs never wait for each other,
+ * and `count` is at most the thread count that you asked for. */
+typedef struct gbt_jobs {
+    void (*run)(void *user, void (*job)(void *context, int index), void *context, int count);
+    void *user;
+} gbt_jobs;
+
+typedef enum gbt_device_kind {
+    GBT_CPU,
+    GBT_GPU
+} gbt_device_kind;
+
+typedef struct gbt_device {
+    gbt_device_kind kind;
+    int index; /* which GPU */
+} gbt_device;
+
+/* The threads that nthread=0 means here and now: the processors that the affinity mask and any
+ * cgroup quota allow, or 1 inside an OpenMP parallel region or without OpenMP. */
+GBT_API int gbt_default_threads(void);
+
+/* The widest vector kernels that this build runs on this processor, such as "avx2" or "scalar". */
+GBT_API const char *gbt_vector_level(void);
+
+/* Fails, naming the cause, if this build's arithmetic would give other models than elsewhere. */
+GBT_API gbt_status gbt_self_check(gbt_error *error);

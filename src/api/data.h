@@ -1,0 +1,42 @@
+/* Data: a matrix with its labels, for training and validation. */
+
+typedef enum gbt_feature_kind {
+    GBT_NUMERIC,
+    GBT_CATEGORICAL /* values are whole codes from 0 */
+} gbt_feature_kind;
+
+typedef struct gbt_feature {
+    const char *name; /* UTF-8; name every feature or none */
+    gbt_feature_kind kind;
+    const char *const *categories; /* the text of each code, or null for bare codes */
+    size_t category_count;
+} gbt_feature;
+
+/* All of it is copied. */
+typedef struct gbt_data_options {
+    const gbt_feature *features; /* one per column; null for unnamed numbers */
+    const float *weights;        /* one per row, none negative */
+    const char *const *classes;  /* the text of each class that the labels number */
+    size_t class_count;
+
+    size_t label_columns;     /* labels per row, row-major, for several targets; 0 means 1 */
+    const float *label_upper; /* survival:aft: each row's upper bound; the label is the lower */
+    const int64_t
+        *query_ids; /* ranking: one per row, a query's rows together and alike in weight */
+    const float *base_margin;     /* rows x base_margin_columns, in place of the intercept */
+    size_t base_margin_columns;   /* the model's outputs; 0 means 1 */
+    const float *feature_weights; /* one per column: its odds under column sampling */
+
+    const gbt_allocator *allocator;
+} gbt_data_options;
+
+typedef struct gbt_data gbt_data;
+
+/* Borrows the values of `x`, which must stay unchanged until the data is freed, and copies the
+ * rest. Labels and weights are checked here, and feature values when training first reads them. */
+GBT_API gbt_data *gbt_data_create(gbt_matrix x, const float *labels,
+                                  const gbt_data_options *options, gbt_error *error);
+GBT_API void gbt_data_free(gbt_data *data);
+
+GBT_API size_t gbt_data_rows(const gbt_data *data);
+GBT_API size_t gbt_data_columns(const gbt_data *data);

@@ -1,0 +1,29 @@
+/* gbt.h: gradient boosted trees in one header. MIT licence.
+ *
+ * In one C or C++ file of your program, write
+ *
+ *     #define GBT_IMPLEMENTATION
+ *     #include "gbt.h"
+ *
+ * and elsewhere include it plainly. Link with -lm; compile with -fopenmp to use threads.
+ *
+ * Switches, defined before the implementation is included:
+ *
+ *     GBT_USE_HIP    link the GPU back end, gbt_hip.hip, for device=gpu
+ *     GBT_STATIC     keep every function private to this file
+ *     GBT_NO_SIMD    use the scalar twins of the vector kernels; the results are the same
+ *     GBT_ASSERT(x)  replace assert, which checks for our bugs and never for your input
+ *
+ * Throughout:
+ *
+ *   - A call that can fail returns a status or a null pointer, and fills the gbt_error that you
+ *     pass it. It leaks nothing and leaves its arguments usable.
+ *   - Every options, allocator and error pointer may be null. A zeroed options struct means the
+ *     defaults; gbt_params alone comes from a function, since zero is a value there.
+ *   - Rows, columns and rounds count from 0, in messages too.
+ *   - The library never prints, exits or keeps a mutable global. Threads may share any object that
+ *     they pass as const.
+ *   - The same data, parameters and seed give the same model bytes on any machine, thread count
+ *     and device. Builds with -ffast-math, x87 arithmetic or Clang's -ffp-contract=fast fall
+ *     outside that promise; gbt_self_check tells you whether yours does.
+ */

@@ -1,0 +1,179 @@
+/* Errors, and the small formatter behind their messages. It allocates nothing, needs no stdio and
+ * ignores the locale. */
+
+/* Returns from the calling function if `call` fails. */
+#define GBTI_TRY(call)                                                                             \
+    do {                                                                                           \
+        gbt_status gbti_tried = (call);                                                            \
+        if (gbti_tried != GBT_OK) {                                                                \
+            return gbti_tried;                                                                     \
+        }                                                                                          \
+    } while (0)
+
+/* A name from the user is cut to this many bytes, which leaves room for the rest of the message. */
+#define GBTI_LONGEST_QUOTE 160
+
+typedef struct gbti_line {
+    char *next;
+    char *last; /* kept for the terminator */
+} gbti_line;
+
+static inline void gbti_line_put(gbti_line *line, char c) {
+    if (line->next < line->last) {
+        *line->next++ = c;
+    }
+}
+
+/* Control codes become '?', so that a hostile name cannot break the line or drive a terminal. */
+static inline void gbti_line_put_text(gbti_line *line, const char *text, size_t most) {
+    for (size_t i = 0; i < most && text[i]; i++) {
+        bool control = (unsigned char)text[i] < 0x20 || text[i] == 0x7f;
+        gbti_line_put(line, (char)(control ? '?' : text[i]));
+    }
+}
+
+static inline void gbti_line_put_unsigned(gbti_line *line, unsigned long long value) {
+    char digits[20];
+    size_t count = 0;
+    do {
+        digits[count++] = (char)('0' + value % 10);
+        value /= 10;
+    } while (value > 0);
+    while (count > 0) {
+        gbti_line_put(line, digits[--count]);
+    }
+}
+
+static inline void gbti_line_put_signed(gbti_line *line, long long value) {
+    if (value < 0) {
+        gbti_line_put(line, '-');
+    }
+    unsigned long long bits = (unsigned long long)value;
+    gbti_line_put_unsigned(line, value < 0 ? 0 - bits : bits);
+}
+
+/* Seven significant digits of a positive number, which suit a message but not a file. */
+static inline void gbti_line_put_magnitude(gbti_line *line, double value) {
+    int exponent = 6;
+    for (; value >= 9999999.5; exponent++) {
+        value /= 10;
+    }
+    for (; value < 999999.95; exponent--) {
+        value *= 10;
+    }
+    unsigned long digits = (unsigned long)(value + 0.5);
+    bool plain = exponent >= -4 && exponent <= 6;
+    int place = plain ? exponent : 0;
+    if (place < 0) {
+        gbti_line_put_text(line, "0.000", (size_t)(1 - place));
+    }
+    for (unsigned long unit = 1000000; digits > 0 || place >= 0; unit /= 10, place--) {
+        gbti_line_put(line, (char)('0' + digits / unit));
+        digits %= unit;
+        if (place == 0 && digits > 0) {
+            gbti_line_put(line, '.');
+        }
+    }
+    if (!plain) {
+        gbti_line_put(line, 'e');
+        gbti_line_put_signed(line, exponent);
+    }
+}
+
+static inline void gbti_line_put_real(gbti_line *line, double value) {
+    if (value < 0) {
+        gbti_line_put(line, '-');
+        value = -value;
+    }
+    if (value > 0 && value <= DBL_MAX) {
+        gbti_line_put_magnitude(line, value);
+    } else if (value == 0) {
+        gbti_line_put(line, '0');
+    } else {
+        gbti_line_put_text(line, value > 0 ? "inf" : "NaN", 3);
+    }
+}
+
+/* Writes the conversion that `format` points to, after its '%', and returns what follows it. */
+static inline const char *gbti_line_convert(gbti_line *line, const char *format, va_list *values) {
+    switch (format[0]) {
+    case 's':
+        gbti_line_put_text(line, va_arg(*values, const char *), GBTI_LONGEST_QUOTE);
+        return format + 1;
+    case '.': {
+        size_t length = (size_t)va_arg(*values, int);
+        length = length < GBTI_LONGEST_QUOTE ? length : GBTI_LONGEST_QUOTE;
+        gbti_line_put_text(line, va_arg(*values, const char *), length);
+        return format + 3;
+    }
+    case 'd':
+        gbti_line_put_signed(line, va_arg(*values, int));
+        return format + 1;
+    case 'u':
+        gbti_line_put_unsigned(line, va_arg(*values, unsigned));
+        return format + 1;
+    case 'z':
+        gbti_line_put_unsigned(line, va_arg(*values, size_t));
+        return format + 2;
+    case 'l':
+        gbti_line_put_signed(line, va_arg(*values, long long));
+        return format + 3;
+    case 'g':
+        gbti_line_put_real(line, va_arg(*values, double));
+        return format + 1;
+    default:
+        GBT_ASSERT(format[0] == '%');
+        gbti_line_put(line, '%');
+        return format + 1;
+    }
+}
+
+/* Knows %s, %.*s, %d, %u, %zu, %lld, %g and %%. Text that does not fit is dropped. */
+static inline void gbti_format_list(char *out, size_t size, const char *format, va_list *values) {
+    gbti_line line = {out, out + size - 1};
+    while (*format) {
+        if (*format == '%') {
+            format = gbti_line_convert(&line, format + 1, values);
+        } else {
+            gbti_line_put(&line, *format++);
+        }
+    }
+    *line.next = '\0';
+}
+
+GBTI_PRINTF_LIKE(3, 4)
+static inline void gbti_format(char *out, size_t size, const char *format, ...) {
+    va_list values;
+    va_start(values, format);
+    gbti_format_list(out, size, format, &values);
+    va_end(values);
+}
+
+/* Fills `error`, if there is one, and returns `status`. */
+GBTI_PRINTF_LIKE(3, 4)
+static inline gbt_status gbti_fail(gbt_error *error, gbt_status status, const char *format, ...) {
+    if (error) {
+        va_list values;
+        va_start(values, format);
+        error->status = status;
+        gbti_format_list(error->message, sizeof error->message, format, &values);
+        va_end(values);
+    }
+    return status;
+}
+
+/* Every public call that takes an error starts with this. */
+static inline void gbti_clear_error(gbt_error *error) {
+    if (error) {
+        error->status = GBT_OK;
+        error->message[0] = '\0';
+    }
+}
+
+static inline gbt_status gbti_require(const void *pointer, const char *name, gbt_error *error) {
+    if (!pointer) {
+        gbti_fail(error, GBT_ERROR_ARGUMENT, "%s is null", name);
+        return GBT_ERROR_ARGUMENT;
+    }
+    return GBT_OK;
+}

@@ -1,0 +1,151 @@
+/* A heap owns the memory of one object or call. It remembers every block, so that one call frees
+ * them all and no error path has to. It serves one thread: reserve before going parallel. */
+
+#define GBTI_ALIGNMENT 64
+
+/* Stands just before the memory that it describes. */
+typedef struct gbti_block {
+    struct gbti_block *previous, *next;
+    void *start;
+    size_t size; /* as asked of the allocator */
+} gbti_block;
+
+#define GBTI_BLOCK_OVERHEAD (sizeof(gbti_block) + GBTI_ALIGNMENT - 1)
+
+typedef struct gbti_heap {
+    gbt_allocator allocator;
+    gbti_block *blocks;
+    size_t used, peak;
+    size_t refused; /* the size of the last request that failed */
+} gbti_heap;
+
+/* A heap may be moved by assignment, for instance into an object that it has just allocated. */
+static inline gbti_heap gbti_heap_make(const gbt_allocator *allocator) {
+    gbti_heap heap;
+    memset(&heap, 0, sizeof heap);
+    if (allocator) {
+        heap.allocator = *allocator;
+    }
+    return heap;
+}
+
+static inline bool gbti_heap_has_room(const gbti_heap *heap, size_t size) {
+    size_t limit = heap->allocator.limit ? heap->allocator.limit : SIZE_MAX / 2;
+    return size <= limit - heap->used;
+}
+
+/* Uninitialised, aligned room for `count` items, or null. No items still give a pointer. */
+static inline void *gbti_alloc(gbti_heap *heap, size_t count, size_t item_size) {
+    const gbt_allocator *allocator = &heap->allocator;
+    bool overflows = item_size > 0 && count > (SIZE_MAX - GBTI_BLOCK_OVERHEAD) / item_size;
+    size_t size = overflows ? SIZE_MAX : count * item_size + GBTI_BLOCK_OVERHEAD;
+    char *start = NULL;
+    if (!overflows && gbti_heap_has_room(heap, size)) {
+        start = (char *)(allocator->allocate ? allocator->allocate(allocator->user, size)
+                                             : malloc(size));
+    }
+    if (!start) {
+        heap->refused = size;
+        return NULL;
+    }
+    char *memory = start + GBTI_BLOCK_OVERHEAD;
+    memory -= (uintptr_t)memory % GBTI_ALIGNMENT;
+    gbti_block *block = (gbti_block *)(void *)memory - 1;
+    block->previous = NULL;
+    block->next = heap->blocks;
+    block->start = start;
+    block->size = size;
+    if (heap->blocks) {
+        heap->blocks->previous = block;
+    }
+    heap->blocks = block;
+    heap->used += size;
+    heap->peak = heap->used > heap->peak ? heap->used : heap->peak;
+    return memory;
+}
+
+static inline void *gbti_alloc_zeroed(gbti_heap *heap, size_t count, size_t item_size) {
+    void *memory = gbti_alloc(heap, count, item_size);
+    return memory ? memset(memory, 0, count * item_size) : NULL;
+}
+
+static inline void *gbti_alloc_copy(gbti_heap *heap, const void *items, size_t count,
+                                    size_t item_size) {
+    void *memory = gbti_alloc(heap, count, item_size);
+    return memory && count > 0 ? memcpy(memory, items, count * item_size) : memory;
+}
+
+#define GBTI_NEW(heap, type, count) ((type *)gbti_alloc((heap), (count), sizeof(type)))
+#define GBTI_NEW_ZEROED(heap, type, count)                                                         \
+    ((type *)gbti_alloc_zeroed((heap), (count), sizeof(type)))
+#define GBTI_NEW_COPY(heap, type, items, count)                                                    \
+    ((type *)gbti_alloc_copy((heap), (items), (count), sizeof(type)))
+
+/* Frees one block early. */
+static inline void gbti_free(gbti_heap *heap, void *memory) {
+    if (!memory) {
+        return;
+    }
+    gbti_block block = ((gbti_block *)memory)[-1];
+    if (block.previous) {
+        block.previous->next = block.next;
+    } else {
+        heap->blocks = block.next;
+    }
+    if (block.next) {
+        block.next->previous = block.previous;
+    }
+    heap->used -= block.size;
+    if (!heap->allocator.allocate) {
+        free(block.start);
+    } else if (heap->allocator.release) {
+        heap->allocator.release(heap->allocator.user, block.start, block.size);
+    }
+}
+
+/* Frees every block. The heap comes by value, since it often lives in one of them. */
+static inline void gbti_heap_destroy(gbti_heap heap) {
+    while (heap.blocks) {
+        gbti_free(&heap, heap.blocks + 1);
+    }
+}
+
+/* Describes the request that the heap last refused. */
+static inline gbt_status gbti_out_of_memory(const gbti_heap *heap, gbt_error *error) {
+    if (heap->allocator.limit > 0 && !gbti_heap_has_room(heap, heap->refused)) {
+        gbti_fail(
+            error, GBT_ERROR_MEMORY,
+            "out of memory: %zu bytes wanted, with %zu in use of the allocator's limit of %zu",
+            heap->refused, heap->used, heap->allocator.limit);
+    } else {
+        gbti_fail(error, GBT_ERROR_MEMORY, "out of memory: %zu bytes wanted", heap->refused);
+    }
+    return GBT_ERROR_MEMORY;
+}
+
+/* Makes a growing array hold at least `count` items, keeping those that it has. `array` is the
+ * address of its pointer, which starts out null. */
+static inline gbt_status gbti_reserve(gbti_heap *heap, void *array, size_t count, size_t item_size,
+                                      gbt_error *error) {
+    void *items = NULL;
+    memcpy(&items, array, sizeof items);
+    size_t bytes = items ? ((gbti_block *)items)[-1].size - GBTI_BLOCK_OVERHEAD : 0;
+    size_t capacity = bytes / item_size;
+    if (items && count <= capacity) {
+        return GBT_OK;
+    }
+    size_t roomy = capacity + capacity / 2;
+    void *larger = gbti_alloc(heap, count > roomy ? count : roomy, item_size);
+    if (!larger) {
+        return gbti_out_of_memory(heap, error);
+    }
+    if (items) {
+        memcpy(larger, items, bytes);
+        gbti_free(heap, items);
+    }
+    memcpy(array, &larger, sizeof larger);
+    return GBT_OK;
+}
+
+#define GBTI_RESERVE(heap, array, count, error)                                                    \
+    gbti_reserve((heap), (void *)&(array), (count), sizeof *(array), (error))

@@ -1,0 +1,70 @@
+/* Runs the parallel loop on OpenMP, on the host's job system, or on the calling thread. */
+
+#define GBTI_MOST_THREADS 1024
+
+typedef struct gbti_loop {
+    gbti_range_job job;
+    void *context;
+    size_t count, grain, ranges, workers;
+    size_t taken; /* ranges handed out so far */
+} gbti_loop;
+
+/* A worker starts on the range of its own number, which keeps its data in the same cache from one
+ * loop to the next. Then it takes what is left, so that a slow thread holds nobody up. */
+static size_t gbti_next_range(gbti_loop *loop, size_t previous) {
+#ifdef __GNUC__
+    (void)previous;
+    return __atomic_fetch_add(&loop->taken, 1, __ATOMIC_RELAXED);
+#else
+    return previous + loop->workers;
+#endif
+}
+
+static void gbti_work_on_loop(void *context, int worker) {
+    gbti_loop *loop = (gbti_loop *)context;
+    uint64_t mode = gbti_enter_standard_floats();
+    for (size_t range = (size_t)worker; range < loop->ranges;
+         range = gbti_next_range(loop, range)) {
+        size_t begin = range * loop->grain;
+        size_t end = begin + gbti_min(loop->grain, loop->count - begin);
+        loop->job(loop->context, begin, end, (size_t)worker);
+    }
+    gbti_restore_floats(mode);
+}
+
+static void gbti_run_loop(const gbti_pool *pool, size_t count, size_t grain, gbti_range_job job,
+                          void *context) {
+    GBT_ASSERT(grain > 0);
+    size_t ranges = gbti_divide_up(count, grain);
+    size_t workers = gbti_min(pool->threads, ranges);
+    gbti_loop loop = {job, context, count, grain, ranges, workers, workers};
+    if (workers <= 1) {
+        gbti_work_on_loop(&loop, 0);
+    } else if (pool->jobs.run) {
+        pool->jobs.run(pool->jobs.user, gbti_work_on_loop, &loop, (int)workers);
+    } else {
+        /* Always the whole team: some runtimes end and restart threads when its size changes. */
+#ifdef _OPENMP
+#pragma omp parallel for num_threads((int)pool->threads) schedule(static, 1)
+#endif
+        for (int worker = 0; worker < (int)workers; worker++) {
+            gbti_work_on_loop(&loop, worker);
+        }
+    }
+}
+
+/* `threads` of 0 or less means the default. `jobs` may be null. */
+static inline gbti_pool gbti_pool_make(int threads, const gbt_jobs *jobs) {
+    gbti_pool pool = {1, {NULL, NULL}, gbti_run_loop};
+    if (jobs) {
+        pool.jobs = *jobs;
+    }
+#ifndef _OPENMP
+    if (!pool.jobs.run) {
+        return pool;
+    }
+#endif
+    size_t wanted = (size_t)(threads > 0 ? threads : gbt_default_threads());
+    pool.threads = gbti_min(wanted, GBTI_MOST_THREADS);
+    return pool;
+}

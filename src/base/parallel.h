@@ -1,0 +1,20 @@
+/* The one parallel loop. A back end in another file reaches it through the pointer in the pool. */
+
+/* Handles the items from `begin` to before `end`. `worker` is below the pool's thread count and
+ * is held by one thread at a time, so it may index scratch memory. */
+typedef void (*gbti_range_job)(void *context, size_t begin, size_t end, size_t worker);
+
+typedef struct gbti_pool {
+    size_t threads;
+    gbt_jobs jobs;
+    void (*run)(const struct gbti_pool *pool, size_t count, size_t grain, gbti_range_job job,
+                void *context);
+} gbti_pool;
+
+/* Covers `count` items in ranges of `grain`, each starting at a multiple of it, under the standard
+ * floating-point mode. A single range runs on the calling thread and wakes no other, so make a
+ * grain worth some ten microseconds. */
+static inline void gbti_parallel_for(const gbti_pool *pool, size_t count, size_t grain,
+                                     gbti_range_job job, void *context) {
+    pool->run(pool, count, grain, job, context);
+}

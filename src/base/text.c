@@ -1,0 +1,77 @@
+/* Copying and comparing names. */
+
+static inline char *gbti_copy_span(gbti_heap *heap, const char *text, size_t length) {
+    char *copy = GBTI_NEW(heap, char, length + 1);
+    if (copy) {
+        memcpy(copy, text, length);
+        copy[length] = '\0';
+    }
+    return copy;
+}
+
+static inline char *gbti_copy_text(gbti_heap *heap, const char *text) {
+    return gbti_copy_span(heap, text, strlen(text));
+}
+
+/* Copies a list of names into one block, the pointers first. */
+static inline const char **gbti_copy_texts(gbti_heap *heap, const char *const *texts,
+                                           size_t count) {
+    size_t bytes = count * sizeof(char *);
+    for (size_t i = 0; i < count; i++) {
+        bytes += strlen(texts[i]) + 1;
+    }
+    const char **copies = (const char **)gbti_alloc(heap, bytes, 1);
+    if (!copies) {
+        return NULL;
+    }
+    char *next = (char *)(copies + count);
+    for (size_t i = 0; i < count; i++) {
+        size_t size = strlen(texts[i]) + 1;
+        copies[i] = (const char *)memcpy(next, texts[i], size);
+        next += size;
+    }
+    return copies;
+}
+
+static inline bool gbti_same_text(const char *a, const char *b) {
+    return strcmp(a, b) == 0;
+}
+
+static inline bool gbti_span_is(const char *span, size_t length, const char *text) {
+    return strlen(text) == length && memcmp(span, text, length) == 0;
+}
+
+#define GBTI_LONGEST_COMPARED_NAME 64
+
+/* The edits that turn one name into the other, looking at their first bytes only. */
+static inline size_t gbti_edit_distance(const char *a, const char *b) {
+    size_t row[GBTI_LONGEST_COMPARED_NAME + 1];
+    size_t width = gbti_min(strlen(b), GBTI_LONGEST_COMPARED_NAME);
+    for (size_t j = 0; j <= width; j++) {
+        row[j] = j;
+    }
+    for (size_t i = 0; i < GBTI_LONGEST_COMPARED_NAME && a[i]; i++) {
+        size_t diagonal = row[0]++;
+        for (size_t j = 1; j <= width; j++) {
+            size_t replaced = diagonal + (a[i] != b[j - 1]);
+            diagonal = row[j];
+            row[j] = gbti_min(replaced, gbti_min(row[j], row[j - 1]) + 1);
+        }
+    }
+    return row[width];
+}
+
+/* Finds what a misspelt name may have meant: start from {name, NULL, SIZE_MAX}, and offer each. */
+typedef struct gbti_suggestion {
+    const char *misspelt;
+    const char *nearest;
+    size_t distance;
+} gbti_suggestion;
+
+static inline void gbti_suggest(gbti_suggestion *suggestion, const char *candidate) {
+    size_t distance = gbti_edit_distance(suggestion->misspelt, candidate);
+    if (distance < suggestion->distance) {
+        suggestion->nearest = candidate;
+        suggestion->distance = distance;
+    }
+}

@@ -1,0 +1,116 @@
+/* gbt_data: a borrowed matrix, and checked copies of all that goes with it. */
+
+struct gbt_data {
+    gbti_heap heap;
+    gbti_schema schema;
+    gbti_set set;
+    size_t base_margin_columns;
+    const float *feature_weights; /* or null */
+};
+
+/* Copies `rows` x `columns` finite floats, reading -0 as 0. Null stays null. */
+static gbt_status gbti_copy_finite(gbti_heap *heap, const float **values, size_t rows,
+                                   size_t columns, const char *what, gbt_error *error) {
+    const float *given = *values;
+    if (!given) {
+        return GBT_OK;
+    }
+    float *copy = columns <= SIZE_MAX / rows ? GBTI_NEW(heap, float, rows *columns)
+                                             : GBTI_NEW(heap, float, SIZE_MAX);
+    if (!copy) {
+        return gbti_out_of_memory(heap, error);
+    }
+    for (size_t i = 0; i < rows * columns; i++) {
+        if (!gbti_is_finite(given[i])) {
+            return gbti_fail(error, GBT_ERROR_DATA, "%s %zu is %g; it must be finite", what,
+                             i / columns, given[i]);
+        }
+        copy[i] = gbti_float_bits(given[i]) == GBTI_SIGN_BIT ? 0 : given[i];
+    }
+    *values = copy;
+    return GBT_OK;
+}
+
+static gbt_status gbti_copy_weights(gbti_heap *heap, const float **weights, size_t count,
+                                    const char *what, gbt_error *error) {
+    GBTI_TRY(gbti_copy_finite(heap, weights, count, 1, what, error));
+    bool any = !*weights;
+    for (size_t i = 0; *weights && i < count; i++) {
+        uint32_t bits = gbti_float_bits((*weights)[i]);
+        if (bits & GBTI_SIGN_BIT) {
+            return gbti_fail(error, GBT_ERROR_DATA, "%s %zu is %g; it cannot be negative", what, i,
+                             (*weights)[i]);
+        }
+        any = any || bits != 0;
+    }
+    if (!any) {
+        return gbti_fail(error, GBT_ERROR_DATA, "%s 0 is 0, and so are all the others", what);
+    }
+    return GBT_OK;
+}
+
+static gbt_status gbti_data_fill(gbt_data *data, const gbt_data_options *options,
+                                 gbt_error *error) {
+    gbti_heap *heap = &data->heap;
+    gbti_truth *truth = &data->set.truth;
+    truth->label_columns = gbti_max(options->label_columns, 1);
+    truth->weights = options->weights;
+    data->schema.features = (gbt_feature *)options->features;
+    data->schema.classes = options->classes;
+    data->schema.class_count = options->class_count;
+    GBTI_TRY(gbti_schema_own(heap, &data->schema, error));
+    GBTI_TRY(gbti_copy_finite(heap, &truth->labels, truth->rows, truth->label_columns,
+                              "the label of row", error));
+    return gbti_copy_weights(heap, &truth->weights, truth->rows, "the weight of row", error);
+}
+
+static gbt_status gbti_check_data_shape(const gbt_matrix *x, const float *labels,
+                                        gbt_error *error) {
+    if (x->rows == 0 || x->rows > GBTI_MOST_ROWS) {
+        return gbti_fail(error, GBT_ERROR_ARGUMENT, "the matrix has %zu rows; data needs 1 to %u",
+                         x->rows, GBTI_MOST_ROWS);
+    }
+    GBTI_TRY(gbti_matrix_check(x, error));
+    return gbti_require(labels, "labels", error);
+}
+
+GBT_API gbt_data *gbt_data_create(gbt_matrix x, const float *labels,
+                                  const gbt_data_options *options, gbt_error *error) {
+    gbt_data_options defaults;
+    memset(&defaults, 0, sizeof defaults);
+    options = options ? options : &defaults;
+    gbti_clear_error(error);
+    if (gbti_check_data_shape(&x, labels, error) != GBT_OK) {
+        return NULL;
+    }
+    gbti_heap heap = gbti_heap_make(options->allocator);
+    gbt_data *data = GBTI_NEW_ZEROED(&heap, gbt_data, 1);
+    if (!data) {
+        gbti_out_of_memory(&heap, error);
+        return NULL;
+    }
+    data->heap = heap;
+    data->schema.feature_count = x.columns;
+    data->set.x = x;
+    data->set.truth.rows = x.rows;
+    data->set.truth.labels = labels;
+    if (gbti_data_fill(data, options, error) != GBT_OK) {
+        gbt_data_free(data);
+        return NULL;
+    }
+    return data;
+}
+
+GBT_API void gbt_data_free(gbt_data *data) {
+    if (data) {
+        gbti_heap_destroy(data->heap);
+    }
+}
+
+GBT_API size_t gbt_data_rows(const gbt_data *data) {
+    return data ? data->set.x.rows : 0;
+}
+
+GBT_API size_t gbt_data_columns(const gbt_data *data) {
+    return data ? data->set.x.columns : 0;
+}

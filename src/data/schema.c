@@ -1,0 +1,123 @@
+/* The names and kinds of a table's features and classes, which a model takes over from its data. */
+
+typedef struct gbti_schema {
+    size_t feature_count;
+    gbt_feature *features; /* null when all are unnamed numbers */
+    const char *const *classes;
+    size_t class_count;
+} gbti_schema;
+
+static inline gbt_feature gbti_schema_feature(const gbti_schema *schema, size_t index) {
+    gbt_feature plain;
+    memset(&plain, 0, sizeof plain);
+    return schema->features && index < schema->feature_count ? schema->features[index] : plain;
+}
+
+static inline bool gbti_schema_is_named(const gbti_schema *schema) {
+    return schema->features && schema->features[0].name;
+}
+
+typedef struct gbti_feature_label {
+    char text[96];
+} gbti_feature_label;
+
+/* How a message speaks of a feature: `column 2 ("age")`. */
+static inline gbti_feature_label gbti_label_feature(const gbti_schema *schema, size_t index) {
+    gbti_feature_label label;
+    const char *name = gbti_schema_feature(schema, index).name;
+    if (name) {
+        gbti_format(label.text, sizeof label.text, "column %zu (\"%.*s\")", index, 60, name);
+    } else {
+        gbti_format(label.text, sizeof label.text, "column %zu", index);
+    }
+    return label;
+}
+
+static int gbti_compare_texts(const void *a, const void *b) {
+    return strcmp(*(const char *const *)a, *(const char *const *)b);
+}
+
+/* Names must exist and differ, or a look-up by name would be a guess. Sorts `names`. */
+static gbt_status gbti_check_sortable_names(const char **names, size_t count, const char *what,
+                                            gbt_error *error) {
+    for (size_t i = 0; i < count; i++) {
+        if (!names[i]) {
+            return gbti_fail(error, GBT_ERROR_ARGUMENT, "%s: number %zu has no name", what, i);
+        }
+    }
+    qsort(names, count, sizeof *names, gbti_compare_texts);
+    for (size_t i = 1; i < count; i++) {
+        if (gbti_same_text(names[i - 1], names[i])) {
+            return gbti_fail(error, GBT_ERROR_DATA, "%s: \"%s\" stands twice", what, names[i]);
+        }
+    }
+    return GBT_OK;
+}
+
+static gbt_status gbti_copy_names(gbti_heap *heap, const char *const **names, size_t count,
+                                  const char *what, gbt_error *error) {
+    if (count == 0) {
+        *names = NULL;
+        return GBT_OK;
+    }
+    GBTI_TRY(gbti_require(*names, what, error));
+    const char **sorted = GBTI_NEW_COPY(heap, const char *, *names, count);
+    if (!sorted) {
+        return gbti_out_of_memory(heap, error);
+    }
+    GBTI_TRY(gbti_check_sortable_names(sorted, count, what, error));
+    gbti_free(heap, (void *)sorted);
+    *names = gbti_copy_texts(heap, *names, count);
+    return *names ? GBT_OK : gbti_out_of_memory(heap, error);
+}
+
+static gbt_status gbti_copy_feature_names(gbti_heap *heap, gbti_schema *schema, gbt_error *error) {
+    const char **given = GBTI_NEW(heap, const char *, schema->feature_count);
+    if (!given) {
+        return gbti_out_of_memory(heap, error);
+    }
+    bool any = false;
+    for (size_t i = 0; i < schema->feature_count; i++) {
+        given[i] = schema->features[i].name;
+        any = any || given[i];
+    }
+    const char *const *names = given;
+    if (any) {
+        GBTI_TRY(gbti_copy_names(heap, &names, schema->feature_count, "the features", error));
+    }
+    for (size_t i = 0; i < schema->feature_count; i++) {
+        schema->features[i].name = names[i];
+    }
+    gbti_free(heap, (void *)given);
+    return GBT_OK;
+}
+
+static gbt_status gbti_copy_categories(gbti_heap *heap, gbti_schema *schema, size_t index,
+                                       gbt_error *error) {
+    gbt_feature *feature = &schema->features[index];
+    gbti_feature_label label = gbti_label_feature(schema, index);
+    if (feature->kind != GBT_CATEGORICAL && feature->category_count > 0) {
+        return gbti_fail(error, GBT_ERROR_ARGUMENT,
+                         "%s has categories, but its kind is not GBT_CATEGORICAL", label.text);
+    }
+    char what[128];
+    gbti_format(what, sizeof what, "the categories of %s", label.text);
+    return gbti_copy_names(heap, &feature->categories, feature->category_count, what, error);
+}
+
+/* Checks a schema whose pointers are borrowed, and replaces them with copies on `heap`. */
+static gbt_status gbti_schema_own(gbti_heap *heap, gbti_schema *schema, gbt_error *error) {
+    GBTI_TRY(gbti_copy_names(heap, &schema->classes, schema->class_count, "the classes", error));
+    if (!schema->features) {
+        return GBT_OK;
+    }
+    schema->features = GBTI_NEW_COPY(heap, gbt_feature, schema->features, schema->feature_count);
+    if (!schema->features) {
+        return gbti_out_of_memory(heap, error);
+    }
+    GBTI_TRY(gbti_copy_feature_names(heap, schema, error));
+    for (size_t i = 0; i < schema->feature_count; i++) {
+        GBTI_TRY(gbti_copy_categories(heap, schema, i, error));
+    }
+    return GBT_OK;
+}

@@ -1,0 +1,71 @@
+/* The seam: all that the boosting loop asks of a device.
+ *
+ * A back end follows the files in rules/ to the bit, and is free in all else. Pointers that cross
+ * the seam are the host's. Its operations are called from one thread at a time, under the standard
+ * floating-point mode. After one has failed, only `close` is called. */
+
+/* One table of rows. Set 0 is trained on; the others are only evaluated. */
+typedef struct gbti_set {
+    gbt_matrix x;
+    gbti_truth truth;
+    const float *base_margin; /* rows x outputs, or null to start from the intercepts */
+} gbti_set;
+
+/* The host's services, for a back end that is compiled apart from gbt.h. */
+typedef struct gbti_host {
+    gbti_heap *heap; /* for all host memory; it is freed after `close` */
+    gbti_pool pool;
+    /* Copies `count` rows from `first` on as row-major floats, with NaN for missing. Workers of the
+     * pool may call it. */
+    void (*copy_rows)(const gbt_matrix *x, size_t first, size_t count, float *out);
+} gbti_host;
+
+/* It stays valid and unchanged until `close`. */
+typedef struct gbti_job {
+    gbti_host host;
+    int device_index;
+    gbti_task task;
+    const float *intercepts; /* one margin per output */
+    uint64_t seed;
+    const gbti_set *sets;
+    size_t set_count;
+    size_t features;
+    /* Per feature: 0 if it is numeric, and else the number that its codes must stay below. */
+    const uint32_t *category_limits;
+    uint32_t max_bin;
+} gbti_job;
+
+typedef struct gbti_metric gbti_metric;
+
+typedef struct gbti_backend {
+    const char *name;
+
+    /* Starts a session with every set's margins at their beginning. If it fails it leaves nothing
+     * to close. */
+    gbt_status (*open)(const gbti_job *job, void **session, gbt_error *error);
+    void (*close)(void *session);
+
+    /* Finds the training set's cuts and bins it. The session owns the arrays of `cuts`. At a value
+     * that is not gbti_is_trainable it returns GBT_ERROR_DATA, and the loop finds and names it. */
+    gbt_status (*bin)(void *session, gbti_cuts *cuts, gbt_error *error);
+
+    /* The objective's gradients, for every output, at the training set's margins. */
+    gbt_status (*compute_gradients)(void *session, uint32_t round, gbt_error *error);
+
+    /* Grows a tree on the gradients, and adds it to the training set's margins. If a gradient is
+     * not finite it returns GBT_ERROR_DATA, and the loop words the message. */
+    gbt_status (*grow)(void *session, const gbti_tree_plan *plan, gbti_grown_tree *tree,
+                       gbt_error *error);
+
+    /* Adds the trees from `first` to before `end`, each times its weight, to a set's margins, by
+     * the set's raw values. A tree of weight 0 is passed over. Between calls the forest only gains
+     * trees and changes their weights, so a back end may keep the nodes that it has seen. */
+    gbt_status (*add_trees)(void *session, size_t set, const gbti_forest *forest, size_t first,
+                            size_t end, gbt_error *error);
+
+    gbt_status (*evaluate)(void *session, size_t set, const gbti_metric *metric, double *value,
+                           gbt_error *error);
+} gbti_backend;
+
+/* Defined by gbt_hip.hip. */
+GBTI_EXTERN const gbti_backend *gbti_hip_backend(void);

@@ -1,0 +1,15 @@
+/* What one feature value means. */
+
+/* Codes are stored in floats, which count exactly this far. */
+#define GBTI_CATEGORY_LIMIT 16777216.0f
+
+/* A bin takes at most two bytes, and missing needs one. */
+#define GBTI_MOST_BINS 65535u
+
+/* Whether training takes a value that is not missing. */
+GBTI_RULE bool gbti_is_trainable(float value, bool categorical, uint32_t category_limit) {
+    if (!categorical) {
+        return gbti_is_finite(value);
+    }
+    return value >= 0 && value < (float)category_limit && value == (float)(uint32_t)value;
+}

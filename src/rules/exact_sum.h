@@ -1,0 +1,77 @@
+/* A sum of doubles that loses no bit, and so is the same in any order. Metrics and intercepts use
+ * it. It is one long fixed-point number, in limbs of 32 bits that are 64 wide to hold carries. */
+
+#define GBTI_SUM_LIMBS 66
+#define GBTI_SUM_WORDS (GBTI_SUM_LIMBS + 3)
+
+/* Start from zeroes. Two sums merge by adding their words, and take 2^31 terms in all. The three
+ * words after the limbs count the terms that were +inf, -inf and NaN. */
+typedef struct gbti_sum {
+    int64_t words[GBTI_SUM_WORDS];
+} gbti_sum;
+
+/* One term, as amounts for three words in a row. */
+typedef struct gbti_term {
+    uint32_t first_word;
+    int64_t amounts[3];
+} gbti_term;
+
+GBTI_RULE gbti_term gbti_term_of(double value) {
+    uint64_t bits = gbti_double_bits(value);
+    uint32_t exponent = (uint32_t)(bits >> 52) & 0x7ffu;
+    uint64_t fraction = bits & 0xfffffffffffffu;
+    int64_t sign = bits >> 63 ? -1 : 1;
+    if (exponent == 0x7ffu) {
+        bool infinite = fraction == 0;
+        gbti_term special = {GBTI_SUM_LIMBS,
+                             {infinite && sign > 0, infinite && sign < 0, !infinite}};
+        return special;
+    }
+    uint64_t mantissa = exponent > 0 ? fraction | (uint64_t)1 << 52 : fraction;
+    uint32_t position = exponent > 0 ? exponent - 1 : 0;
+    uint32_t shift = position % 32;
+    uint64_t upper = mantissa >> (32 - shift);
+    gbti_term term = {position / 32,
+                      {sign * (int64_t)((mantissa << shift) & 0xffffffffu),
+                       sign * (int64_t)(upper & 0xffffffffu), sign * (int64_t)(upper >> 32)}};
+    return term;
+}
+
+GBTI_RULE void gbti_sum_add(gbti_sum *sum, double value) {
+    gbti_term term = gbti_term_of(value);
+    for (uint32_t i = 0; i < 3; i++) {
+        sum->words[term.first_word + i] += term.amounts[i];
+    }
+}
+
+GBTI_RULE void gbti_sum_merge(gbti_sum *sum, const gbti_sum *other) {
+    for (uint32_t i = 0; i < GBTI_SUM_WORDS; i++) {
+        sum->words[i] += other->words[i];
+    }
+}
+
+/* The total, to within a few units in the last place. */
+GBTI_RULE double gbti_sum_value(const gbti_sum *sum) {
+    const int64_t *special = sum->words + GBTI_SUM_LIMBS;
+    if (special[2] > 0 || (special[0] > 0 && special[1] > 0)) {
+        return gbti_nan();
+    }
+    if (special[0] > 0 || special[1] > 0) {
+        return special[0] > 0 ? gbti_infinity() : -gbti_infinity();
+    }
+    /* Digits between -2^31 and 2^31 cannot cancel each other, whatever the total's sign. */
+    const int64_t base = (int64_t)1 << 32;
+    double total = 0;
+    int64_t carry = 0;
+    for (int limb = 0; limb < GBTI_SUM_LIMBS; limb++) {
+        int64_t whole = sum->words[limb] + carry;
+        int64_t digit = whole;
+        if (limb + 1 < GBTI_SUM_LIMBS) {
+            digit = (int64_t)(((uint64_t)whole + 0x80000000u) & 0xffffffffu) - base / 2;
+        }
+        carry = (whole - digit) / base;
+        double half_unit = gbti_power_of_two(16 * limb - 537);
+        total += gbti_mul((double)digit * half_unit, half_unit);
+    }
+    return total;
+}

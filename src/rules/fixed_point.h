@@ -1,0 +1,109 @@
+/* Gradients as whole numbers, whose sums are the same in any order.
+ *
+ * Each tree picks a power-of-two scale for g and one for h, per output, from a count of their
+ * exponents. The scale is the smallest that gives the largest value 24 bits and the median value
+ * 16, so one wild label or weight costs the other rows nothing, while on ordinary data a row fits
+ * 32 bits, which halves a GPU's atomic adds. It is lowered if the total would pass 62 bits. */
+
+#define GBTI_LARGEST_ROW_BITS 24
+#define GBTI_MEDIAN_ROW_BITS 16
+#define GBTI_MOST_ROW_BITS 50 /* so that a row converts exactly through a double's mantissa */
+#define GBTI_MOST_TOTAL_BITS 62
+
+/* One row's derivatives for one output, with its weight multiplied in. */
+typedef struct gbti_gradient {
+    float g, h;
+} gbti_gradient;
+
+/* The same in whole units, or a sum of such. */
+typedef struct gbti_pair {
+    int64_t g, h;
+} gbti_pair;
+
+GBTI_RULE gbti_pair gbti_pair_add(gbti_pair a, gbti_pair b) {
+    gbti_pair sum = {a.g + b.g, a.h + b.h};
+    return sum;
+}
+
+GBTI_RULE gbti_pair gbti_pair_subtract(gbti_pair a, gbti_pair b) {
+    gbti_pair difference = {a.g - b.g, a.h - b.h};
+    return difference;
+}
+
+GBTI_RULE bool gbti_pair_is_zero(gbti_pair pair) {
+    return pair.g == 0 && pair.h == 0;
+}
+
+#define GBTI_EXPONENTS 256
+#define GBTI_NOT_FINITE_EXPONENT 255
+
+/* How many values have each exponent field. A value with field e is below 2^(e - 126). */
+typedef struct gbti_magnitudes {
+    uint64_t counts[GBTI_EXPONENTS];
+} gbti_magnitudes;
+
+GBTI_RULE uint32_t gbti_exponent_field(float value) {
+    return (gbti_float_bits(value) >> 23) & 0xffu;
+}
+
+typedef struct gbti_scale {
+    double factor; /* units in 1 */
+    double unit;   /* its inverse */
+} gbti_scale;
+
+typedef struct gbti_scales {
+    gbti_scale g, h;
+} gbti_scales;
+
+/* Zeroes and denormals have no say in the median, and values that are not finite have none at all:
+ * a back end that counts any must fail. */
+GBTI_RULE gbti_scale gbti_choose_scale(const gbti_magnitudes *magnitudes) {
+    const uint64_t *counts = magnitudes->counts;
+    int largest = GBTI_NOT_FINITE_EXPONENT - 1;
+    while (largest > 0 && counts[largest] == 0) {
+        largest--;
+    }
+    uint64_t normal = 0;
+    uint64_t total = 0; /* a bound on the sum of magnitudes, in units of the current exponent */
+    for (int field = 0; field <= largest; field++) {
+        normal += field > 0 ? counts[field] : 0;
+        total = (total + 1) / 2 + counts[field];
+    }
+    int median = largest;
+    for (uint64_t above = counts[median]; median > 1 && 2 * above < normal;) {
+        above += counts[--median];
+    }
+    int bits = GBTI_MEDIAN_ROW_BITS + largest - median;
+    bits = bits < GBTI_LARGEST_ROW_BITS ? GBTI_LARGEST_ROW_BITS : bits;
+    bits = bits > GBTI_MOST_ROW_BITS ? GBTI_MOST_ROW_BITS : bits;
+    while (total >> (GBTI_MOST_TOTAL_BITS - bits) > 0) {
+        bits--;
+    }
+    int shift = bits - (largest - 126);
+    gbti_scale scale = {gbti_power_of_two(shift), gbti_power_of_two(-shift)};
+    return scale;
+}
+
+/* The nearest whole number of units, ties to even. A float holds it exactly, so a back end may
+ * keep rows as eight bytes whatever their width. */
+GBTI_RULE int64_t gbti_to_units(float value, gbti_scale scale) {
+    const double rounder = 0x1.8p52;
+    double shifted = gbti_mul(value, scale.factor) + rounder;
+    return (int64_t)gbti_double_bits(shifted) - (int64_t)gbti_double_bits(rounder);
+}
+
+/* For hessians and weights: what is positive stays so. */
+GBTI_RULE int64_t gbti_to_positive_units(float value, gbti_scale scale) {
+    int64_t units = gbti_to_units(value, scale);
+    return units == 0 && value > 0 ? 1 : units;
+}
+
+GBTI_RULE gbti_pair gbti_quantise(gbti_gradient gradient, gbti_scales scales) {
+    gbti_pair pair = {gbti_to_units(gradient.g, scales.g),
+                      gbti_to_positive_units(gradient.h, scales.h)};
+    return pair;
+}
+
+GBTI_RULE double gbti_from_units(int64_t units, gbti_scale scale) {
+    return gbti_mul((double)units, scale.unit);
+}

@@ -1,0 +1,87 @@
+/* Finished trees, and the way that a row takes through them. */
+
+#define GBTI_MISSING_LEFT 0x80000000u
+#define GBTI_CATEGORY_SPLIT 0x40000000u
+#define GBTI_FEATURE_MASK 0x3fffffffu
+
+/* Nodes keep XGBoost's numbers: the root is 0, and a right child follows its left sibling. A tree
+ * that was pruned elsewhere may hold nodes that nothing leads to; they are zeroed. */
+typedef struct gbti_node {
+    float value;   /* a numeric split's threshold, or a scalar leaf's value with eta included */
+    uint32_t left; /* 0 in a leaf */
+    uint32_t test; /* the feature, with the two flags above */
+    /* A category split's place in the forest's `sets`, or a vector leaf's in its `leaf_values`. */
+    uint32_t extra;
+} gbti_node;
+
+/* What explaining and pruning need, and prediction does not. */
+typedef struct gbti_node_stats {
+    float gain;
+    float cover;  /* the sum of hessians */
+    float weight; /* XGBoost's base weight: before eta in a split, after it in a leaf */
+} gbti_node_stats;
+
+typedef struct gbti_tree {
+    size_t first_node;
+    uint32_t node_count;
+    uint32_t depth;     /* splits on the longest path */
+    uint32_t output;    /* the margin that it adds to; 0 with vector leaves */
+    uint32_t leaf_size; /* 1, or the number of outputs with vector leaves */
+    float weight;       /* 1 unless there was dropout */
+} gbti_tree;
+
+typedef struct gbti_forest {
+    gbti_tree *trees;
+    gbti_node *nodes;
+    gbti_node_stats *stats; /* beside `nodes` */
+    /* Each set is a number of words and then as many words, with a bit set for each category that
+     * goes right. */
+    uint32_t *sets;
+    float *leaf_values;
+    size_t tree_count, node_count, set_words, leaf_value_count;
+} gbti_forest;
+
+GBTI_RULE uint32_t gbti_node_feature(const gbti_node *node) {
+    return node->test & GBTI_FEATURE_MASK;
+}
+
+/* As in XGBoost, a fraction is dropped, and a code that training never saw is in no set. */
+GBTI_RULE bool gbti_set_has(const uint32_t *set, float value) {
+    if (!(value >= 0 && value < GBTI_CATEGORY_LIMIT)) {
+        return false;
+    }
+    uint32_t code = (uint32_t)value;
+    return code / 32 < set[0] && gbti_has_bit(set + 1, code);
+}
+
+GBTI_RULE bool gbti_goes_right(const gbti_node *node, const uint32_t *sets, float value) {
+    if (gbti_is_missing(value)) {
+        return !(node->test & GBTI_MISSING_LEFT);
+    }
+    if (node->test & GBTI_CATEGORY_SPLIT) {
+        return gbti_set_has(sets + node->extra, value);
+    }
+    return value >= node->value;
+}
+
+/* The number of the leaf that a dense row ends in. */
+GBTI_RULE uint32_t gbti_find_leaf(const gbti_forest *forest, const gbti_tree *tree,
+                                  const float *row) {
+    const gbti_node *nodes = forest->nodes + tree->first_node;
+    uint32_t id = 0;
+    while (nodes[id].left) {
+        const gbti_node *node = &nodes[id];
+        id = node->left + gbti_goes_right(node, forest->sets, row[gbti_node_feature(node)]);
+    }
+    return id;
+}
+
+/* A margin is its intercept plus one such step per tree, in the trees' order and in floats. */
+GBTI_RULE void gbti_add_leaf(const gbti_forest *forest, const gbti_tree *tree, uint32_t leaf,
+                             float weight, float *margins) {
+    const gbti_node *node = &forest->nodes[tree->first_node + leaf];
+    const float *values = tree->leaf_size > 1 ? forest->leaf_values + node->extra : &node->value;
+    for (uint32_t k = 0; k < tree->leaf_size; k++) {
+        margins[tree->output + k] += gbti_mulf(values[k], weight);
+    }
+}

@@ -1,0 +1,35 @@
+/* Random draws. Each is a hash of where it is used, so no order of work can change it. */
+
+typedef enum gbti_purpose {
+    GBTI_DRAW_CUT_SAMPLE = 1,
+    GBTI_DRAW_ROWS,
+    GBTI_DRAW_TREE_FEATURES,
+    GBTI_DRAW_LEVEL_FEATURES,
+    GBTI_DRAW_NODE_FEATURES,
+    GBTI_DRAW_DROPOUT,
+    GBTI_DRAW_PAIRS,
+    GBTI_DRAW_COORDINATES,
+    GBTI_DRAW_FOLDS
+} gbti_purpose;
+
+/* Draw number `index` of a stream, by the SplitMix64 generator. A draw can be a stream in turn. */
+GBTI_RULE uint64_t gbti_draw(uint64_t stream, uint64_t index) {
+    uint64_t bits = stream + (index + 1) * 0x9e3779b97f4a7c15u;
+    bits = (bits ^ (bits >> 30)) * 0xbf58476d1ce4e5b9u;
+    bits = (bits ^ (bits >> 27)) * 0x94d049bb133111ebu;
+    return bits ^ (bits >> 31);
+}
+
+GBTI_RULE uint64_t gbti_stream(uint64_t seed, uint64_t round, gbti_purpose purpose) {
+    return gbti_draw(gbti_draw(gbti_draw(seed, 0), round), (uint64_t)purpose);
+}
+
+/* Uniform in [0, 1). */
+GBTI_RULE float gbti_draw_fraction(uint64_t stream, uint64_t index) {
+    return gbti_mulf((float)(int32_t)(gbti_draw(stream, index) >> 40), 0x1p-24f);
+}
+
+/* Uniform over the whole numbers below `count`. */
+GBTI_RULE uint32_t gbti_draw_below(uint64_t stream, uint64_t index, uint32_t count) {
+    return (uint32_t)(((gbti_draw(stream, index) >> 32) * count) >> 32);
+}

@@ -1,0 +1,35 @@
+/* What is being learned: the objective with its settings, and the truth that it is held against. */
+
+#define GBTI_MOST_ALPHAS 32
+
+/* Plain values, so that a kernel can take it as an argument. A model keeps a copy. */
+typedef struct gbti_task {
+    int objective;          /* a row of the table of objectives */
+    uint32_t outputs;       /* margins per row */
+    uint32_t label_columns; /* labels per row */
+    uint32_t num_class;     /* 0 unless the objective is multi-class */
+
+    float scale_pos_weight;
+    float max_delta_step;
+    float huber_slope;
+    float tweedie_variance_power;
+    float alphas[GBTI_MOST_ALPHAS]; /* of the quantiles or expectiles, one per output */
+    int aft_distribution;
+    float aft_scale;
+
+    int pair_method;
+    uint32_t pairs_per_sample; /* 0 when unset */
+    bool pair_normalization, score_normalization, ndcg_exp_gain, unbiased;
+    float bias_norm;
+} gbti_task;
+
+/* The pointers are the host's or a device's, as the user of the struct needs. */
+typedef struct gbti_truth {
+    size_t rows;
+    size_t label_columns;
+    const float *labels;          /* row-major */
+    const float *label_upper;     /* or null */
+    const float *weights;         /* per row, or null */
+    const uint32_t *query_starts; /* each query's first row, and then `rows`; or null */
+    size_t queries;
+} gbti_truth;
