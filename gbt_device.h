@@ -754,6 +754,139 @@ GBTI_RULE double gbti_from_units(int64_t units, gbti_scale scale) {
     return gbti_mul((double)units, scale.unit);
 }
 
+/* ======== rules/maths.h ======== */
+
+/* Exponentials and logarithms. C libraries and GPUs each round these in their own way, so ours are
+ * built from the four exactly rounded operations, and call nothing.
+ *
+ * The double forms are good to a few units in the last place. The float forms work in doubles and
+ * round once, which nearly always gives the correctly rounded result. */
+
+#define GBTI_LN2 0x1.62e42fefa39efp-1
+#define GBTI_LOG2_E 0x1.71547652b82fep0
+/* ln 2 in two parts. The first ends in enough zeroes that an exponent times it is exact. */
+#define GBTI_LN2_HIGH 0x1.62e42ffp-1
+#define GBTI_LN2_LOW (-0x1.718432a1b0e26p-35)
+
+/* Past these, e^x rounds to 0 or to infinity as a float. */
+#define GBTI_EXPF_LOWEST (-105.0f)
+#define GBTI_EXPF_HIGHEST 89.0f
+/* e^x is still finite as a float here. */
+#define GBTI_SIGMOID_LIMIT 88.7f
+
+/* These two return `value` if it is NaN, so that a fault is not hidden. */
+GBTI_RULE float gbti_at_leastf(float value, float floor) {
+    return value < floor ? floor : value;
+}
+
+GBTI_RULE float gbti_at_mostf(float value, float ceiling) {
+    return value > ceiling ? ceiling : value;
+}
+
+GBTI_RULE double gbti_at_least(double value, double floor) {
+    return value < floor ? floor : value;
+}
+
+GBTI_RULE double gbti_at_most(double value, double ceiling) {
+    return value > ceiling ? ceiling : value;
+}
+
+/* Rounded twice, unlike fma. */
+GBTI_RULE double gbti_mul_add(double a, double b, double c) {
+    return gbti_mul(a, b) + c;
+}
+
+/* The nearest whole number, ties to even. It is read from the bits of the sum, since a fast-math
+ * build would cancel a subtraction. */
+GBTI_RULE int32_t gbti_nearest_int(double value) {
+    return (int32_t)(uint32_t)gbti_double_bits(value + 0x1.8p52);
+}
+
+/* e^r - 1 by its series, for |r| up to ln(2) / 2. */
+GBTI_RULE double gbti_expm1_near_zero(double r) {
+    double square = gbti_mul(r, r);
+    double even = gbti_mul_add(square, 1.0 / 479001600, 1.0 / 3628800);
+    double odd = gbti_mul_add(square, 1.0 / 6227020800, 1.0 / 39916800);
+    even = gbti_mul_add(square, even, 1.0 / 40320);
+    odd = gbti_mul_add(square, odd, 1.0 / 362880);
+    even = gbti_mul_add(square, even, 1.0 / 720);
+    odd = gbti_mul_add(square, odd, 1.0 / 5040);
+    even = gbti_mul_add(square, even, 1.0 / 24);
+    odd = gbti_mul_add(square, odd, 1.0 / 120);
+    even = gbti_mul_add(square, even, 1.0 / 2);
+    odd = gbti_mul_add(square, odd, 1.0 / 6);
+    return gbti_mul_add(square, gbti_mul_add(r, odd, even), r);
+}
+
+GBTI_RULE double gbti_exp(double x) {
+    if (!(x > -746 && x < 710)) {
+        return x < 0 ? 0 : x + gbti_infinity();
+    }
+    int32_t k = gbti_nearest_int(gbti_mul(x, GBTI_LOG2_E));
+    double r = x - gbti_mul(k, GBTI_LN2_HIGH) - gbti_mul(k, GBTI_LN2_LOW);
+    /* In two steps, since 2^k itself may be out of range. */
+    double half_scaled = gbti_mul(1 + gbti_expm1_near_zero(r), gbti_power_of_two(k / 2));
+    return gbti_mul(half_scaled, gbti_power_of_two(k - k / 2));
+}
+
+/* The same with a shorter series. cpu/vector_maths.c follows it step for step. */
+GBTI_RULE float gbti_expf(float value) {
+    double x = gbti_at_mostf(gbti_at_leastf(value, GBTI_EXPF_LOWEST), GBTI_EXPF_HIGHEST);
+    int32_t k = gbti_nearest_int(gbti_mul(x, GBTI_LOG2_E));
+    double r = x - gbti_mul(k, GBTI_LN2);
+    double square = gbti_mul(r, r);
+    double even = gbti_mul_add(square, 1.0 / 40320, 1.0 / 720);
+    double odd = gbti_mul_add(square, 1.0 / 362880, 1.0 / 5040);
+    even = gbti_mul_add(square, even, 1.0 / 24);
+    odd = gbti_mul_add(square, odd, 1.0 / 120);
+    even = gbti_mul_add(square, even, 1.0 / 2);
+    odd = gbti_mul_add(square, odd, 1.0 / 6);
+    even = gbti_mul_add(square, even, 1);
+    odd = gbti_mul_add(square, odd, 1);
+    double power = gbti_double_from_bits(((uint64_t)k + 1023) << 52);
+    return (float)gbti_mul(gbti_mul_add(r, odd, even), power);
+}
+
+/* ln(1 + f) as 2 atanh(f / (2 + f)), for 1 + f between the roots of 1/2 and 2. */
+GBTI_RULE double gbti_log1p_near_zero(double f) {
+    double s = f / (2 + f);
+    double square = gbti_mul(s, s);
+    double fourth = gbti_mul(square, square);
+    double even = gbti_mul_add(fourth, 2.0 / 19, 2.0 / 15);
+    double odd = gbti_mul_add(fourth, 2.0 / 21, 2.0 / 17);
+    even = gbti_mul_add(fourth, even, 2.0 / 11);
+    odd = gbti_mul_add(fourth, odd, 2.0 / 13);
+    even = gbti_mul_add(fourth, even, 2.0 / 7);
+    odd = gbti_mul_add(fourth, odd, 2.0 / 9);
+    even = gbti_mul_add(fourth, even, 2.0 / 3);
+    odd = gbti_mul_add(fourth, odd, 2.0 / 5);
+    double tail = gbti_mul(square, gbti_mul_add(square, odd, even));
+    /* 2s is f - sf, which keeps the leading term exact. */
+    return f - gbti_mul(s, f - tail);
+}
+
+GBTI_RULE double gbti_log(double x) {
+    if (!(x > 0 && x <= DBL_MAX)) {
+        return x == 0 ? -gbti_infinity() : x > 0 ? x : gbti_nan();
+    }
+    const uint64_t root_half = 0x3fe6a09e667f3bcdu;
+    const uint64_t one = 0x3ff0000000000000u;
+    int boost = x < DBL_MIN ? 64 : 0; /* makes a denormal normal */
+    uint64_t bits = gbti_double_bits(gbti_mul(x, gbti_power_of_two(boost))) + (one - root_half);
+    double k = (int)(bits >> 52) - 1023 - boost;
+    double mantissa = gbti_double_from_bits((bits & 0xfffffffffffffu) + root_half);
+    double small = gbti_mul_add(k, GBTI_LN2_LOW, gbti_log1p_near_zero(mantissa - 1));
+    return gbti_mul_add(k, GBTI_LN2_HIGH, small);
+}
+
+GBTI_RULE float gbti_logf(float x) {
+    return (float)gbti_log(x);
+}
+
+GBTI_RULE float gbti_sigmoidf(float x) {
+    return 1 / (gbti_expf(gbti_at_mostf(-x, GBTI_SIGMOID_LIMIT)) + 1);
+}
+
 /* ======== rules/task.h ======== */
 
 /* What is being learned: the objective with its settings, and the truth that it is held against. */
@@ -791,6 +924,404 @@ typedef struct gbti_truth {
     const uint32_t *query_starts; /* each query's first row, and then `rows`; or null */
     size_t queries;
 } gbti_truth;
+
+GBTI_RULE const float *gbti_row_labels(const gbti_truth *truth, size_t row) {
+    return truth->labels + row * truth->label_columns;
+}
+
+GBTI_RULE float gbti_row_weight(const gbti_truth *truth, size_t row) {
+    return truth->weights ? truth->weights[row] : 1;
+}
+
+/* For truth in the host's memory. */
+static inline double gbti_total_weight(const gbti_truth *truth) {
+    if (!truth->weights) {
+        return (double)truth->rows;
+    }
+    gbti_sum total = {{0}};
+    for (size_t row = 0; row < truth->rows; row++) {
+        gbti_sum_add(&total, truth->weights[row]);
+    }
+    return gbti_sum_value(&total);
+}
+
+/* ======== rules/links.h ======== */
+
+/* Links: how a row's margins become its predictions, and a stored base score a margin. The
+ * roundings are XGBoost's. */
+
+#define GBTI_EPSILON 1e-6f
+#define GBTI_LEAST_PROBABILITY 1e-16f
+
+typedef enum gbti_link {
+    GBTI_LINK_IDENTITY,
+    GBTI_LINK_LOGISTIC,
+    GBTI_LINK_SOFTMAX,
+    GBTI_LINK_ARGMAX /* the first margin becomes the number of the likeliest class */
+} gbti_link;
+
+/* The first of the largest. */
+GBTI_RULE uint32_t gbti_argmax(const float *values, uint32_t count) {
+    uint32_t best = 0;
+    for (uint32_t i = 1; i < count; i++) {
+        best = values[i] > values[best] ? i : best;
+    }
+    return best;
+}
+
+GBTI_RULE void gbti_softmax(float *margins, uint32_t count) {
+    float largest = margins[gbti_argmax(margins, count)];
+    double total = 0;
+    for (uint32_t i = 0; i < count; i++) {
+        margins[i] = gbti_expf(margins[i] - largest);
+        total += margins[i];
+    }
+    for (uint32_t i = 0; i < count; i++) {
+        margins[i] /= (float)total;
+    }
+}
+
+GBTI_RULE void gbti_apply_link(gbti_link link, float *margins, uint32_t count) {
+    switch (link) {
+    case GBTI_LINK_IDENTITY:
+        break;
+    case GBTI_LINK_LOGISTIC:
+        for (uint32_t i = 0; i < count; i++) {
+            margins[i] = gbti_sigmoidf(margins[i]);
+        }
+        break;
+    case GBTI_LINK_SOFTMAX:
+        gbti_softmax(margins, count);
+        break;
+    case GBTI_LINK_ARGMAX:
+        margins[0] = (float)gbti_argmax(margins, count);
+        break;
+    }
+}
+
+GBTI_RULE float gbti_logit(float probability) {
+    float kept = gbti_at_mostf(gbti_at_leastf(probability, GBTI_EPSILON), 1 - GBTI_EPSILON);
+    return 0 - gbti_logf(1 / kept - 1);
+}
+
+/* The margin of output `i`, or NaN if the link cannot give its score. A link that cannot be undone
+ * has margins for base scores. */
+GBTI_RULE float gbti_undo_link(gbti_link link, const float *scores, uint32_t i) {
+    switch (link) {
+    case GBTI_LINK_LOGISTIC:
+        return scores[i] >= 0 && scores[i] <= 1 ? gbti_logit(scores[i]) : gbti_nan();
+    default:
+        return scores[i];
+    }
+}
+
+/* ======== rules/objectives.h ======== */
+
+/* The table of objectives, and their derivatives. A new objective is a name in the list, a row of
+ * the table and a case in gbti_derivatives. A kernel cannot call through the host's pointers, so a
+ * switch stands where a column of functions would. */
+
+enum {
+    GBTI_SQUARED_ERROR,
+    GBTI_REG_LOGISTIC,
+    GBTI_BINARY_LOGISTIC,
+    GBTI_SOFTPROB,
+    GBTI_SOFTMAX,
+    GBTI_OBJECTIVE_COUNT
+};
+
+/* Which labels an objective or a metric takes. */
+typedef enum gbti_label_kind {
+    GBTI_LABELS_ANY,
+    GBTI_LABELS_UNIT, /* from 0 to 1 */
+    GBTI_LABELS_CLASS
+} gbti_label_kind;
+
+/* How the base scores are estimated. */
+typedef enum gbti_start {
+    GBTI_START_MEAN,
+    GBTI_START_CLASS_SHARES
+} gbti_start;
+
+typedef struct gbti_objective {
+    char name[24];
+    char default_metric[16];
+    gbti_link link;
+    gbti_label_kind labels;
+    gbti_start start;
+    bool multiclass;
+} gbti_objective;
+
+GBTI_RULE const gbti_objective *gbti_objective_of(int objective) {
+    static const gbti_objective table[GBTI_OBJECTIVE_COUNT] = {
+        {"reg:squarederror", "rmse", GBTI_LINK_IDENTITY, GBTI_LABELS_ANY, GBTI_START_MEAN, false},
+        {"reg:logistic", "rmse", GBTI_LINK_LOGISTIC, GBTI_LABELS_UNIT, GBTI_START_MEAN, false},
+        {"binary:logistic", "logloss", GBTI_LINK_LOGISTIC, GBTI_LABELS_UNIT, GBTI_START_MEAN,
+         false},
+        {"multi:softprob", "mlogloss", GBTI_LINK_SOFTMAX, GBTI_LABELS_CLASS,
+         GBTI_START_CLASS_SHARES, true},
+        {"multi:softmax", "mlogloss", GBTI_LINK_ARGMAX, GBTI_LABELS_CLASS, GBTI_START_CLASS_SHARES,
+         true},
+    };
+    return &table[objective];
+}
+
+/* -1 if there is none. */
+static inline int gbti_find_objective(const char *name) {
+    for (int objective = 0; objective < GBTI_OBJECTIVE_COUNT; objective++) {
+        if (strcmp(name, gbti_objective_of(objective)->name) == 0) {
+            return objective;
+        }
+    }
+    return strcmp(name, "reg:linear") == 0 ? GBTI_SQUARED_ERROR : -1;
+}
+
+/* How many predictions a row has. */
+GBTI_RULE uint32_t gbti_value_count(const gbti_task *task) {
+    return gbti_objective_of(task->objective)->link == GBTI_LINK_ARGMAX ? 1 : task->outputs;
+}
+
+/* Turns one row's margins into its predictions, which then stand first. */
+GBTI_RULE void gbti_transform(const gbti_task *task, float *margins) {
+    gbti_apply_link(gbti_objective_of(task->objective)->link, margins, task->outputs);
+}
+
+/* A base score that the objective could never predict gives a margin that is not finite. */
+GBTI_RULE void gbti_intercepts_of(const gbti_task *task, const float *base_scores, float *margins) {
+    for (uint32_t i = 0; i < task->outputs; i++) {
+        margins[i] = gbti_undo_link(gbti_objective_of(task->objective)->link, base_scores, i);
+    }
+}
+
+GBTI_RULE gbti_gradient gbti_gradient_of(float g, float h) {
+    gbti_gradient gradient = {g, h};
+    return gradient;
+}
+
+GBTI_RULE gbti_gradient gbti_weigh(gbti_gradient gradient, float weight) {
+    return gbti_gradient_of(gbti_mulf(gradient.g, weight), gbti_mulf(gradient.h, weight));
+}
+
+/* Of cross-entropy, at the probability `p`. */
+GBTI_RULE gbti_gradient gbti_entropy_derivatives(float p, float label, float curvature) {
+    float h = gbti_mulf(gbti_mulf(curvature, p), 1 - p);
+    return gbti_gradient_of(p - label, gbti_at_leastf(h, GBTI_LEAST_PROBABILITY));
+}
+
+/* Before weighting, for the objectives whose outputs do not affect each other. */
+GBTI_RULE gbti_gradient gbti_derivatives(const gbti_task *task, float margin, float label) {
+    switch (task->objective) {
+    case GBTI_REG_LOGISTIC:
+    case GBTI_BINARY_LOGISTIC:
+        return gbti_entropy_derivatives(gbti_sigmoidf(margin), label, 1);
+    default:
+        return gbti_gradient_of(margin - label, 1);
+    }
+}
+
+/* XGBoost doubles the hessian, to make up for the classes all stepping at once. */
+GBTI_RULE void gbti_softmax_gradients(const float *margins, uint32_t classes, float label,
+                                      float weight, gbti_gradient *out, size_t output_stride) {
+    float largest = margins[gbti_argmax(margins, classes)];
+    double total = 0;
+    for (uint32_t i = 0; i < classes; i++) {
+        float odds = gbti_expf(margins[i] - largest);
+        out[i * output_stride].g = odds;
+        total += odds;
+    }
+    for (uint32_t i = 0; i < classes; i++) {
+        float p = out[i * output_stride].g / (float)total;
+        float hit = label == (float)i ? 1.0f : 0.0f;
+        out[i * output_stride] = gbti_weigh(gbti_entropy_derivatives(p, hit, 2), weight);
+    }
+}
+
+/* `margins` are the row's own. Output i's gradient goes to out[i * output_stride]. */
+GBTI_RULE void gbti_row_gradients(const gbti_task *task, const gbti_truth *truth, size_t row,
+                                  const float *margins, gbti_gradient *out, size_t output_stride) {
+    const float *labels = gbti_row_labels(truth, row);
+    float weight = gbti_row_weight(truth, row);
+    if (gbti_objective_of(task->objective)->multiclass) {
+        gbti_softmax_gradients(margins, task->outputs, labels[0], weight, out, output_stride);
+        return;
+    }
+    for (uint32_t i = 0; i < task->outputs; i++) {
+        out[i * output_stride] = gbti_weigh(gbti_derivatives(task, margins[i], labels[i]), weight);
+    }
+}
+
+/* ======== rules/metrics.h ======== */
+
+/* The table of metrics, and those that are a mean over rows. A new one of these is a name in the
+ * list, a row of the table and a case in gbti_loss.
+ *
+ * Every metric starts from gbti_metric_inputs, and ends as gbti_metric_value of two totals. */
+
+enum {
+    GBTI_RMSE,
+    GBTI_LOGLOSS,
+    GBTI_ERROR_RATE,
+    GBTI_MLOGLOSS,
+    GBTI_MERROR,
+    GBTI_AUC,
+    GBTI_METRIC_COUNT
+};
+
+/* The work that a metric takes. */
+typedef enum gbti_metric_shape {
+    GBTI_OVER_ROWS,  /* exact sums of gbti_row_terms */
+    GBTI_OVER_CURVES /* see rules/curves.h */
+} gbti_metric_shape;
+
+typedef struct gbti_metric_row {
+    char name[32];
+    gbti_metric_shape shape;
+    gbti_label_kind labels;
+    bool maximised;
+} gbti_metric_row;
+
+GBTI_RULE const gbti_metric_row *gbti_metric_row_of(int kind) {
+    static const gbti_metric_row table[GBTI_METRIC_COUNT] = {
+        {"rmse", GBTI_OVER_ROWS, GBTI_LABELS_ANY, false},
+        {"logloss", GBTI_OVER_ROWS, GBTI_LABELS_UNIT, false},
+        {"error", GBTI_OVER_ROWS, GBTI_LABELS_UNIT, false},
+        {"mlogloss", GBTI_OVER_ROWS, GBTI_LABELS_CLASS, false},
+        {"merror", GBTI_OVER_ROWS, GBTI_LABELS_CLASS, false},
+        {"auc", GBTI_OVER_CURVES, GBTI_LABELS_UNIT, true},
+    };
+    return &table[kind];
+}
+
+/* A metric as the user named it. Plain values, so that a kernel can take it as an argument. */
+typedef struct gbti_metric {
+    char name[48];
+    int kind; /* a row of the table */
+    gbti_metric_shape shape;
+    bool maximised;
+} gbti_metric;
+
+/* A weighted loss and its weight, or the totals of many. */
+typedef struct gbti_terms {
+    double loss, weight;
+} gbti_terms;
+
+/* Turns a copy of one row's margins into what a metric sees: the predictions, with a probability
+ * for every class even where the objective names just one. */
+GBTI_RULE void gbti_metric_inputs(const gbti_task *task, float *margins) {
+    gbti_link link = gbti_objective_of(task->objective)->link;
+    gbti_apply_link(link == GBTI_LINK_ARGMAX ? GBTI_LINK_SOFTMAX : link, margins, task->outputs);
+}
+
+/* -ln(p), counted `share` times. */
+GBTI_RULE double gbti_surprise(float p, double share) {
+    return share == 0 ? 0 : gbti_mul(-share, gbti_log(gbti_at_leastf(p, GBTI_LEAST_PROBABILITY)));
+}
+
+GBTI_RULE double gbti_loss(const gbti_metric *metric, float prediction, double label) {
+    double residual = prediction - label;
+    switch (metric->kind) {
+    case GBTI_LOGLOSS:
+        return gbti_surprise(prediction, label) + gbti_surprise(1 - prediction, 1 - label);
+    case GBTI_ERROR_RATE:
+        return prediction > 0.5f ? 1 - label : label;
+    default:
+        return gbti_mul(residual, residual);
+    }
+}
+
+/* The mean over a row's outputs. */
+GBTI_RULE double gbti_row_loss(const gbti_metric *metric, const gbti_task *task,
+                               const gbti_truth *truth, size_t row, const float *inputs) {
+    const float *labels = gbti_row_labels(truth, row);
+    if (metric->kind == GBTI_MLOGLOSS) {
+        return gbti_surprise(inputs[(uint32_t)labels[0]], 1);
+    }
+    if (metric->kind == GBTI_MERROR) {
+        return gbti_argmax(inputs, task->outputs) != (uint32_t)labels[0];
+    }
+    double total = 0;
+    for (uint32_t i = 0; i < task->outputs; i++) {
+        total += gbti_loss(metric, inputs[i], labels[i]);
+    }
+    return task->outputs == 1 ? total : total / task->outputs;
+}
+
+/* A row of no weight has no say, even if its loss is infinite. */
+GBTI_RULE gbti_terms gbti_row_terms(const gbti_metric *metric, const gbti_task *task,
+                                    const gbti_truth *truth, size_t row, const float *inputs) {
+    gbti_terms terms = {0, gbti_row_weight(truth, row)};
+    if (terms.weight > 0) {
+        terms.loss = gbti_mul(terms.weight, gbti_row_loss(metric, task, truth, row, inputs));
+    }
+    return terms;
+}
+
+GBTI_RULE double gbti_metric_value(const gbti_metric *metric, gbti_terms totals) {
+    if (totals.weight == 0 || totals.loss != totals.loss) {
+        return gbti_nan();
+    }
+    double mean = totals.loss / totals.weight;
+    return metric->kind == GBTI_RMSE ? sqrt(mean) : mean;
+}
+
+/* ======== rules/curves.h ======== */
+
+/* Areas under curves. There is one curve for each output:
+ *
+ *   1. Sort the rows by gbti_descending_key of their input. The order within a tie is free.
+ *   2. Take running totals of gbti_row_tally. They are whole numbers, so a scan may go in any
+ * order.
+ *   3. Each run of equal keys is one step. Add gbti_step_area of all steps in an exact sum.
+ *   4. Fold the curves into one gbti_terms with gbti_add_curve, in the order of the outputs. */
+
+/* The weight of positives and of negatives, in whole units. */
+typedef struct gbti_tally {
+    int64_t positive, negative;
+} gbti_tally;
+
+GBTI_RULE gbti_tally gbti_tally_add(gbti_tally a, gbti_tally b) {
+    gbti_tally sum = {a.positive + b.positive, a.negative + b.negative};
+    return sum;
+}
+
+GBTI_RULE uint32_t gbti_descending_key(float value) {
+    return ~gbti_sort_key(value);
+}
+
+/* The power of two that brings a positive total to between 2^60 and 2^61 units. */
+GBTI_RULE double gbti_units_for_total(double total) {
+    int exponent = (int)(gbti_double_bits(total) >> 52) - 1023;
+    return gbti_power_of_two(60 - exponent);
+}
+
+/* `units` is gbti_units_for_total of gbti_total_weight. A label between 0 and 1 is partly each. */
+GBTI_RULE gbti_tally gbti_row_tally(const gbti_task *task, const gbti_truth *truth, size_t row,
+                                    uint32_t output, double units) {
+    const float *labels = gbti_row_labels(truth, row);
+    double share = task->num_class > 0 ? (double)(labels[0] == (float)output) : labels[output];
+    double weight = gbti_mul(gbti_row_weight(truth, row), units);
+    int64_t positive = (int64_t)gbti_mul(weight, share);
+    gbti_tally tally = {positive, (int64_t)weight - positive};
+    return tally;
+}
+
+/* `before` and `after` are the running totals on either side of the step. */
+GBTI_RULE double gbti_step_area(const gbti_metric *metric, gbti_tally before, gbti_tally after) {
+    (void)metric;
+    double width = (double)(after.negative - before.negative);
+    return gbti_mul(width, (double)(before.positive + after.positive)) / 2;
+}
+
+/* A curve with no positives or no negatives makes the metric NaN. As in XGBoost, classes count by
+ * their weight, and the columns of a multi-label task alike. */
+GBTI_RULE void gbti_add_curve(const gbti_metric *metric, const gbti_task *task, double area,
+                              gbti_tally total, gbti_terms *terms) {
+    (void)metric;
+    double whole = gbti_mul((double)total.positive, (double)total.negative);
+    double weight = task->num_class > 0 ? (double)total.positive : 1;
+    terms->loss += whole > 0 ? gbti_mul(weight, area / whole) : gbti_nan();
+    terms->weight += weight;
+}
 
 /* ======== rules/cells.h ======== */
 
@@ -1269,8 +1800,6 @@ typedef struct gbti_job {
     const uint32_t *category_limits;
     uint32_t max_bin;
 } gbti_job;
-
-typedef struct gbti_metric gbti_metric;
 
 typedef struct gbti_backend {
     const char *name;

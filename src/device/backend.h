@@ -35,8 +35,6 @@ typedef struct gbti_job {
     uint32_t max_bin;
 } gbti_job;
 
-typedef struct gbti_metric gbti_metric;
-
 typedef struct gbti_backend {
     const char *name;
 

@@ -33,3 +33,23 @@ typedef struct gbti_truth {
     const uint32_t *query_starts; /* each query's first row, and then `rows`; or null */
     size_t queries;
 } gbti_truth;
+
+GBTI_RULE const float *gbti_row_labels(const gbti_truth *truth, size_t row) {
+    return truth->labels + row * truth->label_columns;
+}
+
+GBTI_RULE float gbti_row_weight(const gbti_truth *truth, size_t row) {
+    return truth->weights ? truth->weights[row] : 1;
+}
+
+/* For truth in the host's memory. */
+static inline double gbti_total_weight(const gbti_truth *truth) {
+    if (!truth->weights) {
+        return (double)truth->rows;
+    }
+    gbti_sum total = {{0}};
+    for (size_t row = 0; row < truth->rows; row++) {
+        gbti_sum_add(&total, truth->weights[row]);
+    }
+    return gbti_sum_value(&total);
+}
