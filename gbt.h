@@ -67,6 +67,9 @@
  *   base/strict_begin.h
  *   base/status.c
  *   base/text.c
+ *   base/number_scale.c
+ *   base/number_read.c
+ *   base/number_write.c
  *   base/float_mode.c
  *   base/cpu_count.c
  *   base/parallel.c
@@ -163,6 +166,12 @@ GBT_API const char *gbt_vector_level(void);
 
 /* Fails, naming the cause, if this build's arithmetic would give other models than elsewhere. */
 GBT_API gbt_status gbt_self_check(gbt_error *error);
+
+#define GBT_FLOAT_TEXT_SIZE 24
+
+/* Writes the fewest digits that read back as `value`, in any locale: "0.1", "300", "1.5e-7", "-inf"
+ * or "nan". `out` has room for GBT_FLOAT_TEXT_SIZE bytes. Returns the length of the text. */
+GBT_API size_t gbt_format_float(float value, char *out);
 
 /* ======== api/matrix.h ======== */
 
@@ -2259,6 +2268,446 @@ static inline void gbti_suggest(gbti_suggestion *suggestion, const char *candida
         suggestion->nearest = candidate;
         suggestion->distance = distance;
     }
+}
+
+/* ======== base/number_scale.c ======== */
+
+/* Exact scaling by powers of two and ten, on which reading and writing decimals rest. It uses
+ * integers alone, so neither the locale nor the floating-point mode can touch it. */
+
+/* No double has a longer exact expansion than 768 digits, so later ones only break ties. */
+#define GBTI_MOST_DIGITS 800
+#define GBTI_BIG_LIMBS 96
+
+typedef struct gbti_big {
+    uint32_t limbs[GBTI_BIG_LIMBS]; /* the lowest first; the highest in use is not 0 */
+    int count;
+    int exponent; /* the number is limbs * 2^exponent */
+    bool inexact; /* and a little more: a remainder was dropped */
+} gbti_big;
+
+/* big = big * factor + addend */
+static void gbti_big_multiply(gbti_big *big, uint32_t factor, uint32_t addend) {
+    uint64_t carry = addend;
+    for (int i = 0; i < big->count; i++) {
+        carry += (uint64_t)big->limbs[i] * factor;
+        big->limbs[i] = (uint32_t)carry;
+        carry >>= 32;
+    }
+    if (carry > 0) {
+        GBT_ASSERT(big->count < GBTI_BIG_LIMBS);
+        big->limbs[big->count++] = (uint32_t)carry;
+    }
+}
+
+static void gbti_big_set(gbti_big *big, uint32_t value, int exponent) {
+    big->limbs[0] = value;
+    big->count = value > 0;
+    big->exponent = exponent;
+    big->inexact = false;
+}
+
+static void gbti_big_divide(gbti_big *big, uint32_t divisor) {
+    uint64_t rest = 0;
+    for (int i = big->count - 1; i >= 0; i--) {
+        rest = rest << 32 | big->limbs[i];
+        big->limbs[i] = (uint32_t)(rest / divisor);
+        rest %= divisor;
+    }
+    big->count -= big->limbs[big->count - 1] == 0;
+    big->inexact = big->inexact || rest > 0;
+}
+
+/* Appends zero limbs until there are `count`, without changing the number. */
+static void gbti_big_widen(gbti_big *big, int count) {
+    GBT_ASSERT(count <= GBTI_BIG_LIMBS);
+    int added = count - big->count;
+    if (added > 0) {
+        memmove(big->limbs + added, big->limbs, (size_t)big->count * sizeof *big->limbs);
+        memset(big->limbs, 0, (size_t)added * sizeof *big->limbs);
+        big->count = count;
+        big->exponent -= 32 * added;
+    }
+}
+
+/* Multiplies a positive number by 10^power. A quotient keeps at least 64 bits. */
+static void gbti_big_scale(gbti_big *big, int power) {
+    static const uint32_t fives[] = {1,     5,      25,      125,     625,      3125,     15625,
+                                     78125, 390625, 1953125, 9765625, 48828125, 244140625};
+    const int most = (int)GBTI_COUNT_OF(fives) - 1;
+    big->exponent += power;
+    if (power < 0) {
+        int divisor_bits = -power * 7 / 3 + 1;
+        gbti_big_widen(big, divisor_bits / 32 + 4);
+    }
+    for (int left = power < 0 ? -power : power; left > 0; left -= most) {
+        uint32_t factor = fives[left < most ? left : most];
+        if (power < 0) {
+            gbti_big_divide(big, factor);
+        } else {
+            gbti_big_multiply(big, factor, 0);
+        }
+    }
+}
+
+/* The power of two of a positive number's highest bit. */
+static int gbti_big_magnitude(const gbti_big *big) {
+    int bit = 32 * (big->count - 1);
+    for (uint32_t top = big->limbs[big->count - 1]; top > 1; top >>= 1) {
+        bit++;
+    }
+    return bit + big->exponent;
+}
+
+/* The whole part of big / 2^power, which must fit in 64 bits. A fraction sets `inexact`. */
+static uint64_t gbti_big_floor(gbti_big *big, int power) {
+    uint64_t whole = 0;
+    for (int i = 0; i < big->count; i++) {
+        uint64_t limb = big->limbs[i];
+        int shift = 32 * i + big->exponent - power;
+        if (shift >= 0) {
+            whole |= limb << shift;
+        } else {
+            int dropped = shift > -32 ? -shift : 32;
+            whole |= limb >> dropped;
+            big->inexact = big->inexact || (limb >> dropped << dropped) != limb;
+        }
+    }
+    return whole;
+}
+
+/* ======== base/number_read.c ======== */
+
+/* Reading decimal numbers, rounded to nearest whatever the locale and the floating-point mode.
+ *
+ * A number is a sign, digits with at most one point, and an exponent; or "inf", "infinity" or "nan"
+ * in any case. One too large gives infinity. The text needs no terminator. */
+
+#define GBTI_WORD_DIGITS 19 /* so many always fit in 64 bits */
+
+typedef struct gbti_decimal {
+    const char *first, *last; /* the digits, with the point among them */
+    size_t digit_count;
+    uint64_t digits; /* as an integer, if there are at most GBTI_WORD_DIGITS */
+    int64_t power;   /* of ten, of the last digit */
+    bool negative;
+} gbti_decimal;
+
+typedef struct gbti_binary_format {
+    int fraction_bits;
+    int least_power; /* of two, of the smallest denormal */
+    uint64_t infinity;
+} gbti_binary_format;
+
+static inline bool gbti_is_digit(char c) {
+    return (unsigned char)(c - '0') < 10;
+}
+
+static inline const char *gbti_scan_digits(const char *next, const char *end, uint64_t *digits) {
+    uint64_t value = *digits;
+    for (; next < end && gbti_is_digit(*next); next++) {
+        value = value * 10 + (unsigned char)(*next - '0');
+    }
+    *digits = value;
+    return next;
+}
+
+/* `marker` is at an 'e', which belongs to the number only if digits follow it. */
+static const char *gbti_scan_exponent(const char *marker, const char *end, int64_t *power) {
+    const int64_t beyond_any_text = (int64_t)1 << 58;
+    const char *next = marker + 1;
+    bool negative = next < end && *next == '-';
+    next += next < end && (*next == '-' || *next == '+');
+    if (next == end || !gbti_is_digit(*next)) {
+        return marker;
+    }
+    int64_t exponent = 0;
+    for (; next < end && gbti_is_digit(*next); next++) {
+        exponent = exponent < beyond_any_text ? exponent * 10 + (*next - '0') : exponent;
+    }
+    *power += negative ? -exponent : exponent;
+    return next;
+}
+
+/* Returns the end of the number, which means nothing if it has no digits. */
+static inline const char *gbti_scan_decimal(const char *next, const char *end, gbti_decimal *out) {
+    out->negative = next < end && *next == '-';
+    next += next < end && (*next == '-' || *next == '+');
+    out->first = next;
+    out->digits = 0;
+    out->power = 0;
+    next = gbti_scan_digits(next, end, &out->digits);
+    out->digit_count = (size_t)(next - out->first);
+    if (next < end && *next == '.') {
+        const char *fraction = next + 1;
+        next = gbti_scan_digits(fraction, end, &out->digits);
+        out->digit_count += (size_t)(next - fraction);
+        out->power = fraction - next;
+    }
+    out->last = next;
+    return next < end && (*next | ' ') == 'e' ? gbti_scan_exponent(next, end, &out->power) : next;
+}
+
+/* Gathers the significant digits, and returns how many it kept. */
+static int gbti_gather_digits(const gbti_decimal *decimal, gbti_big *big, int64_t *power) {
+    int kept = 0;
+    gbti_big_set(big, 0, 0);
+    *power = decimal->power;
+    for (const char *digit = decimal->first; digit < decimal->last; digit++) {
+        if (*digit == '.') {
+            continue;
+        }
+        if (kept < GBTI_MOST_DIGITS) {
+            gbti_big_multiply(big, 10, (uint32_t)(*digit - '0'));
+            kept += big->count > 0;
+        } else {
+            big->inexact = big->inexact || *digit != '0';
+            ++*power;
+        }
+    }
+    return kept;
+}
+
+/* The bits of the binary number nearest to a decimal's magnitude, ties to even. */
+static uint64_t gbti_round_exactly(const gbti_decimal *decimal, gbti_binary_format format) {
+    gbti_big big;
+    int64_t power = 0;
+    int kept = gbti_gather_digits(decimal, &big, &power);
+    if (kept == 0 || power + kept < DBL_MIN_10_EXP - DBL_DIG - 2) {
+        return 0;
+    }
+    if (power + kept > DBL_MAX_10_EXP + 1) {
+        return format.infinity;
+    }
+    gbti_big_scale(&big, (int)power);
+    int last_place = gbti_big_magnitude(&big) - format.fraction_bits;
+    last_place = last_place > format.least_power ? last_place : format.least_power;
+    uint64_t halves = gbti_big_floor(&big, last_place - 1);
+    uint64_t significand = halves / 2 + (halves % 2 == 1 && (big.inexact || halves % 4 == 3));
+    /* The significand's leading bit, and any carry out of it, add to the exponent. */
+    uint64_t exponent = (uint64_t)(last_place - format.least_power);
+    uint64_t bits = (exponent << format.fraction_bits) + significand;
+    return bits < format.infinity ? bits : format.infinity;
+}
+
+/* One product in doubles errs by a few of its last places, and a float drops 29 of them. So the
+ * product decides the rounding unless it lies that near to the middle between two floats. */
+static inline bool gbti_round_quickly(const gbti_decimal *decimal, uint32_t *bits) {
+    static const double powers[] = {1e-24, 1e-23, 1e-22, 1e-21, 1e-20, 1e-19, 1e-18, 1e-17, 1e-16,
+                                    1e-15, 1e-14, 1e-13, 1e-12, 1e-11, 1e-10, 1e-9,  1e-8,  1e-7,
+                                    1e-6,  1e-5,  1e-4,  1e-3,  1e-2,  1e-1,  1e0,   1e1,   1e2,
+                                    1e3,   1e4,   1e5,   1e6,   1e7,   1e8,   1e9,   1e10,  1e11};
+    const int least_power = -24;
+    const int dropped = DBL_MANT_DIG - FLT_MANT_DIG;
+    const uint64_t doubt = 8;
+    uint64_t place = (uint64_t)(decimal->power - least_power);
+    if (decimal->digit_count > GBTI_WORD_DIGITS || place >= GBTI_COUNT_OF(powers)) {
+        return false;
+    }
+    uint64_t product = gbti_double_bits((double)decimal->digits * powers[place]);
+    uint64_t rounded = product + ((uint64_t)1 << (dropped - 1)) + doubt;
+    uint64_t bias = (uint64_t)(DBL_MAX_EXP - FLT_MAX_EXP) << (FLT_MANT_DIG - 1);
+    *bits = decimal->digits > 0 ? (uint32_t)((rounded >> dropped) - bias) : 0;
+    return rounded % ((uint64_t)1 << dropped) > 2 * doubt;
+}
+
+/* The bits of "inf" or "nan" at `text`, and the bytes of the word; or 0 bytes. */
+static size_t gbti_scan_word(const char *text, const char *end, gbti_binary_format format,
+                             uint64_t *bits) {
+    static const char *const words[] = {"nan", "infinity", "inf"};
+    for (size_t w = 0; w < GBTI_COUNT_OF(words); w++) {
+        size_t length = 0;
+        while (text + length < end && (text[length] | ' ') == words[w][length]) {
+            length++;
+        }
+        if (words[w][length] == '\0') {
+            *bits = format.infinity | (uint64_t)(w == 0) << (format.fraction_bits - 1);
+            return length;
+        }
+    }
+    return 0;
+}
+
+static size_t gbti_parse_exactly(const char *text, size_t length, gbti_binary_format format,
+                                 uint64_t *magnitude, bool *negative) {
+    gbti_decimal decimal;
+    const char *end = gbti_scan_decimal(text, text + length, &decimal);
+    *negative = decimal.negative;
+    if (decimal.digit_count > 0) {
+        *magnitude = gbti_round_exactly(&decimal, format);
+        return (size_t)(end - text);
+    }
+    size_t word = gbti_scan_word(decimal.first, text + length, format, magnitude);
+    return word > 0 ? (size_t)(decimal.first - text) + word : 0;
+}
+
+static size_t gbti_parse_rare_float(const char *text, size_t length, float *out) {
+    const gbti_binary_format format = {FLT_MANT_DIG - 1, FLT_MIN_EXP - FLT_MANT_DIG,
+                                       GBTI_INFINITY_BITS};
+    uint64_t bits = 0;
+    bool negative = false;
+    size_t used = gbti_parse_exactly(text, length, format, &bits, &negative);
+    *out = gbti_float_from_bits((uint32_t)bits | (uint32_t)negative << 31);
+    return used;
+}
+
+/* Reads the number at the start of `text`. Returns the bytes used, or 0 if there is none. */
+static inline size_t gbti_parse_float(const char *text, size_t length, float *out) {
+    gbti_decimal decimal;
+    const char *end = gbti_scan_decimal(text, text + length, &decimal);
+    uint32_t bits = 0;
+    if (decimal.digit_count == 0 || !gbti_round_quickly(&decimal, &bits)) {
+        return gbti_parse_rare_float(text, length, out);
+    }
+    *out = gbti_float_from_bits(bits | (uint32_t)decimal.negative << 31);
+    return (size_t)(end - text);
+}
+
+static inline size_t gbti_parse_double(const char *text, size_t length, double *out) {
+    const gbti_binary_format format = {DBL_MANT_DIG - 1, DBL_MIN_EXP - DBL_MANT_DIG,
+                                       (uint64_t)0x7ff << (DBL_MANT_DIG - 1)};
+    uint64_t bits = 0;
+    bool negative = false;
+    size_t used = gbti_parse_exactly(text, length, format, &bits, &negative);
+    *out = gbti_double_from_bits(bits | (uint64_t)negative << 63);
+    return used;
+}
+
+/* Likewise for a whole number with or without a minus. One beyond 64 bits counts as none. */
+static inline size_t gbti_parse_integer(const char *text, size_t length, int64_t *out) {
+    bool negative = length > 0 && text[0] == '-';
+    const char *first = text + negative;
+    uint64_t magnitude = 0;
+    const char *end = gbti_scan_digits(first, text + length, &magnitude);
+    if (end == first || end - first > GBTI_WORD_DIGITS ||
+        magnitude > (uint64_t)INT64_MAX + negative) {
+        return 0;
+    }
+    *out = negative && magnitude > 0 ? -(int64_t)(magnitude - 1) - 1 : (int64_t)magnitude;
+    return (size_t)(end - text);
+}
+
+/* ======== base/number_write.c ======== */
+
+/* Writing a float with the fewest digits that read back as the same float. */
+
+typedef struct gbti_digits {
+    char text[12];
+    int count;
+    int power; /* of ten, of the first digit */
+} gbti_digits;
+
+/* The whole part of value * 2^exponent * 10^power. */
+static uint64_t gbti_scale_down(uint32_t value, int exponent, int power, bool *exact) {
+    gbti_big big;
+    gbti_big_set(&big, value, exponent);
+    gbti_big_scale(&big, power);
+    uint64_t whole = gbti_big_floor(&big, 0);
+    *exact = !big.inexact;
+    return whole;
+}
+
+/* A float and all that rounds to it, scaled to whole numbers of ten digits or more. */
+typedef struct gbti_interval {
+    uint64_t low, middle, high;
+    bool middle_is_exact;
+    int power; /* of ten, of their last digit */
+} gbti_interval;
+
+static gbti_interval gbti_rounding_interval(uint32_t bits) {
+    const uint32_t leading_bit = 1u << (FLT_MANT_DIG - 1);
+    int biased = (int)(bits / leading_bit);
+    uint32_t significand = bits % leading_bit + (biased > 0 ? leading_bit : 0);
+    /* In quarters of the last place, since the float below a power of two is half as far away. */
+    int exponent = (biased > 0 ? biased - 1 : 0) + FLT_MIN_EXP - FLT_MANT_DIG - 2;
+    uint32_t below = significand == leading_bit && biased > 1 ? 1 : 2;
+    bool wins_ties = significand % 2 == 0;
+
+    gbti_interval interval;
+    int scale = 4 - exponent * 301 / 1000;
+    bool exact = false;
+    interval.low = gbti_scale_down(4 * significand - below, exponent, scale, &exact);
+    interval.low += !(exact && wins_ties);
+    interval.high = gbti_scale_down(4 * significand + 2, exponent, scale, &exact);
+    interval.high -= exact && !wins_ties;
+    interval.middle = gbti_scale_down(4 * significand, exponent, scale, &interval.middle_is_exact);
+    interval.power = -scale;
+    return interval;
+}
+
+/* Of the shortest decimals that round to a finite float's magnitude, the nearest to it. */
+static gbti_digits gbti_shortest_digits(float value) {
+    gbti_digits digits = {"0", 1, 0};
+    uint32_t bits = gbti_float_bits(value) & ~GBTI_SIGN_BIT;
+    if (bits == 0) {
+        return digits;
+    }
+    gbti_interval range = gbti_rounding_interval(bits);
+    uint64_t unit = 1;
+    for (; range.high / 10 >= (range.low + 9) / 10; unit *= 10) {
+        range.low = (range.low + 9) / 10;
+        range.high /= 10;
+        range.power++;
+    }
+    uint64_t nearest = range.middle / unit;
+    uint64_t rest = range.middle % unit;
+    nearest += 2 * rest > unit || (2 * rest == unit && (!range.middle_is_exact || nearest % 2));
+    nearest = nearest < range.low ? range.low : nearest;
+
+    gbti_line line = {digits.text, digits.text + sizeof digits.text - 1};
+    gbti_line_put_unsigned(&line, nearest);
+    digits.count = (int)(line.next - digits.text);
+    digits.power = range.power + digits.count - 1;
+    return digits;
+}
+
+/* Puts the digits, the first in the place of 10^first, with the zeros and the point they need. */
+static void gbti_line_put_digits(gbti_line *line, const gbti_digits *digits, int first) {
+    int last = first - digits->count + 1;
+    for (int place = first > 0 ? first : 0; place >= 0 || place >= last; place--) {
+        if (place == -1) {
+            gbti_line_put(line, '.');
+        }
+        bool given = place <= first && place >= last;
+        gbti_line_put(line, (char)(given ? digits->text[first - place] : '0'));
+    }
+}
+
+/* How to spell a float. Powers of ten from `least_plain` to `most_plain` need no exponent. */
+typedef struct gbti_float_style {
+    const char *nan, *infinity;
+    char exponent_mark;
+    int least_plain, most_plain;
+} gbti_float_style;
+
+static size_t gbti_write_styled_float(char *out, float value, const gbti_float_style *style) {
+    gbti_line line = {out, out + GBT_FLOAT_TEXT_SIZE - 1};
+    if (gbti_float_bits(value) & GBTI_SIGN_BIT && !gbti_is_missing(value)) {
+        gbti_line_put(&line, '-');
+    }
+    if (gbti_is_finite(value)) {
+        gbti_digits digits = gbti_shortest_digits(value);
+        bool plain = digits.power >= style->least_plain && digits.power <= style->most_plain;
+        gbti_line_put_digits(&line, &digits, plain ? digits.power : 0);
+        if (!plain) {
+            gbti_line_put(&line, style->exponent_mark);
+            gbti_line_put_signed(&line, digits.power);
+        }
+    } else {
+        gbti_line_put_text(&line, gbti_is_missing(value) ? style->nan : style->infinity, SIZE_MAX);
+    }
+    *line.next = '\0';
+    return (size_t)(line.next - out);
+}
+
+/* `out` has GBT_FLOAT_TEXT_SIZE bytes. Returns the length, without the terminator. */
+static inline size_t gbti_write_float(char *out, float value) {
+    const gbti_float_style plain = {"nan", "inf", 'e', -4, 15};
+    return gbti_write_styled_float(out, value, &plain);
+}
+
+GBT_API size_t gbt_format_float(float value, char *out) {
+    return out ? gbti_write_float(out, value) : 0;
 }
 
 /* ======== base/float_mode.c ======== */

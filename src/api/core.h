@@ -74,3 +74,9 @@ GBT_API const char *gbt_vector_level(void);
 
 /* Fails, naming the cause, if this build's arithmetic would give other models than elsewhere. */
 GBT_API gbt_status gbt_self_check(gbt_error *error);
+
+#define GBT_FLOAT_TEXT_SIZE 24
+
+/* Writes the fewest digits that read back as `value`, in any locale: "0.1", "300", "1.5e-7", "-inf"
+ * or "nan". `out` has room for GBT_FLOAT_TEXT_SIZE bytes. Returns the length of the text. */
+GBT_API size_t gbt_format_float(float value, char *out);
