@@ -80,6 +80,7 @@
  *   data/data.c
  *   model/forest.c
  *   model/model.c
+ *   predict/batch.c
  *   base/strict_end.h
  */
 
@@ -296,7 +297,49 @@ GBT_API const char *gbt_model_attribute(const gbt_model *model, const char *name
 
 /* ======== api/predict.h ======== */
 
-/* Prediction. */
+/* Prediction. Results have the same bits whatever the layout, batch size, thread count, vector
+ * width or floating-point mode of the caller.
+ *
+ * A row needs exactly the model's features, in its order. NaN is missing and an infinity is a value
+ * like any other. A category is given as its code; one that training never saw goes left. */
+
+typedef enum gbt_output {
+    GBT_OUTPUT_VALUE,  /* in the space of the labels: a probability, a count, a class */
+    GBT_OUTPUT_MARGIN, /* the sum over the trees, before the objective's link */
+    GBT_OUTPUT_LEAF    /* per tree, the number of the node that the row ends in */
+} gbt_output;
+
+/* Nothing in it is kept after the call. */
+typedef struct gbt_predict_options {
+    gbt_output output;
+
+    /* The rounds from first_round to before end_round, where an end of 0 means all that are left.
+     * The intercept counts in any range. */
+    size_t first_round, end_round;
+    const float *base_margin; /* rows x outputs, in place of the intercept; apart from `out` */
+
+    /* gbt_predict_row needs none of these. */
+    int threads; /* 0 means gbt_default_threads(); a small batch stays on the calling thread */
+    const gbt_jobs *jobs;
+    const gbt_allocator *allocator; /* for scratch memory */
+} gbt_predict_options;
+
+/* The floats that predicting `rows` rows writes. A row has one per output, but a single value
+ * under multi:softmax and one leaf per tree. It is 0 for options that the model would refuse, and
+ * SIZE_MAX if the count overflows. */
+GBT_API size_t gbt_predict_size(const gbt_model *model, size_t rows,
+                                const gbt_predict_options *options);
+
+/* Writes the results row after row to `out`, which has room for `out_count` floats. A matrix of
+ * the wrong width or too little room is GBT_ERROR_ARGUMENT, and leaves `out` as it was. */
+GBT_API gbt_status gbt_predict(const gbt_model *model, gbt_matrix x,
+                               const gbt_predict_options *options, float *out, size_t out_count,
+                               gbt_error *error);
+
+/* The same for one row of `columns` floats, without any allocation, lock, thread or system call. */
+GBT_API gbt_status gbt_predict_row(const gbt_model *model, const float *row, size_t columns,
+                                   const gbt_predict_options *options, float *out, size_t out_count,
+                                   gbt_error *error);
 
 /* ======== api/params.h ======== */
 
@@ -3406,6 +3449,52 @@ GBT_API size_t gbt_model_class_count(const gbt_model *model) {
 
 GBT_API const char *gbt_model_class_name(const gbt_model *model, size_t index) {
     return index < gbt_model_class_count(model) ? model->schema.classes[index] : NULL;
+}
+
+/* ======== predict/batch.c ======== */
+
+/* Adding trees to the margins of many rows. */
+
+#define GBTI_BATCH_CELLS GBTI_TUNED(16384, 64)
+
+typedef struct gbti_batch {
+    const gbt_matrix *x;
+    const gbti_forest *forest;
+    size_t first_tree, end_tree;
+    size_t outputs;
+    float *margins;
+    size_t block_rows;
+    float *scratch; /* a block of rows per worker */
+} gbti_batch;
+
+static void gbti_add_trees_to_block(void *context, size_t begin, size_t end, size_t worker) {
+    const gbti_batch *batch = (const gbti_batch *)context;
+    gbti_window window = {begin, end - begin, 0, batch->x->columns};
+    float *scratch = batch->scratch + worker * batch->block_rows * window.columns;
+    gbti_tile tile = gbti_matrix_tile(batch->x, window, scratch);
+    for (size_t t = batch->first_tree; t < batch->end_tree; t++) {
+        const gbti_tree *tree = &batch->forest->trees[t];
+        for (size_t row = 0; tree->weight != 0 && row < window.rows; row++) {
+            uint32_t leaf = gbti_find_leaf(batch->forest, tree, tile.values + row * tile.stride);
+            float *margins = batch->margins + (begin + row) * batch->outputs;
+            gbti_add_leaf(batch->forest, tree, leaf, tree->weight, margins);
+        }
+    }
+}
+
+/* The CPU back end's add_trees, on row-major margins. */
+static inline gbt_status gbti_cpu_add_trees(const gbti_host *host, const gbt_matrix *x,
+                                            const gbti_forest *forest, size_t first, size_t end,
+                                            size_t outputs, float *margins, gbt_error *error) {
+    size_t block_rows = gbti_divide_up(GBTI_BATCH_CELLS, x->columns);
+    float *scratch = GBTI_NEW(host->heap, float, host->pool.threads *block_rows * x->columns);
+    if (!scratch) {
+        return gbti_out_of_memory(host->heap, error);
+    }
+    gbti_batch batch = {x, forest, first, end, outputs, margins, block_rows, scratch};
+    gbti_parallel_for(&host->pool, x->rows, block_rows, gbti_add_trees_to_block, &batch);
+    gbti_free(host->heap, scratch);
+    return GBT_OK;
 }
 
 /* ======== base/strict_end.h ======== */

@@ -1,1 +1,43 @@
-/* Prediction. */
+/* Prediction. Results have the same bits whatever the layout, batch size, thread count, vector
+ * width or floating-point mode of the caller.
+ *
+ * A row needs exactly the model's features, in its order. NaN is missing and an infinity is a value
+ * like any other. A category is given as its code; one that training never saw goes left. */
+
+typedef enum gbt_output {
+    GBT_OUTPUT_VALUE,  /* in the space of the labels: a probability, a count, a class */
+    GBT_OUTPUT_MARGIN, /* the sum over the trees, before the objective's link */
+    GBT_OUTPUT_LEAF    /* per tree, the number of the node that the row ends in */
+} gbt_output;
+
+/* Nothing in it is kept after the call. */
+typedef struct gbt_predict_options {
+    gbt_output output;
+
+    /* The rounds from first_round to before end_round, where an end of 0 means all that are left.
+     * The intercept counts in any range. */
+    size_t first_round, end_round;
+    const float *base_margin; /* rows x outputs, in place of the intercept; apart from `out` */
+
+    /* gbt_predict_row needs none of these. */
+    int threads; /* 0 means gbt_default_threads(); a small batch stays on the calling thread */
+    const gbt_jobs *jobs;
+    const gbt_allocator *allocator; /* for scratch memory */
+} gbt_predict_options;
+
+/* The floats that predicting `rows` rows writes. A row has one per output, but a single value
+ * under multi:softmax and one leaf per tree. It is 0 for options that the model would refuse, and
+ * SIZE_MAX if the count overflows. */
+GBT_API size_t gbt_predict_size(const gbt_model *model, size_t rows,
+                                const gbt_predict_options *options);
+
+/* Writes the results row after row to `out`, which has room for `out_count` floats. A matrix of
+ * the wrong width or too little room is GBT_ERROR_ARGUMENT, and leaves `out` as it was. */
+GBT_API gbt_status gbt_predict(const gbt_model *model, gbt_matrix x,
+                               const gbt_predict_options *options, float *out, size_t out_count,
+                               gbt_error *error);
+
+/* The same for one row of `columns` floats, without any allocation, lock, thread or system call. */
+GBT_API gbt_status gbt_predict_row(const gbt_model *model, const float *row, size_t columns,
+                                   const gbt_predict_options *options, float *out, size_t out_count,
+                                   gbt_error *error);
