@@ -80,6 +80,8 @@
  *   data/data.c
  *   model/forest.c
  *   model/model.c
+ *   model/check.c
+ *   model/nodes.c
  *   predict/batch.c
  *   base/strict_end.h
  */
@@ -280,6 +282,9 @@ typedef struct gbt_model gbt_model;
 
 GBT_API void gbt_model_free(gbt_model *model);
 
+/* XGBoost's name for it, such as "binary:logistic". */
+GBT_API const char *gbt_model_objective(const gbt_model *model);
+
 GBT_API size_t gbt_model_feature_count(const gbt_model *model);
 GBT_API gbt_feature gbt_model_feature(const gbt_model *model, size_t index);
 
@@ -294,6 +299,32 @@ GBT_API const char *gbt_model_class_name(const gbt_model *model, size_t index);
 
 /* The text stored under `name` in the model's attributes, such as "best_score", or null. */
 GBT_API const char *gbt_model_attribute(const gbt_model *model, const char *name);
+
+typedef struct gbt_tree {
+    size_t node_count; /* with any that pruning cut off; walk from the root, which is node 0 */
+    size_t depth;      /* splits on the longest path */
+    size_t output;     /* the first margin that it adds to */
+    size_t leaf_size;  /* values per leaf: 1, or one per output */
+    float weight;      /* multiplies its leaves; 1 unless there was dropout */
+} gbt_tree;
+
+GBT_API gbt_tree gbt_model_tree(const gbt_model *model, size_t index);
+
+/* Nodes have XGBoost's numbers. A row goes right if its value is at least the threshold or, at a
+ * categorical split, if its code c is in the set: bit c % 32 of categories[c / 32]. */
+typedef struct gbt_node {
+    size_t left, right; /* 0 in a leaf */
+    size_t feature;
+    int missing_left; /* whether a missing value goes left */
+    float threshold;
+    const uint32_t *categories; /* null unless the split is categorical */
+    size_t category_words;
+    const float *values; /* a leaf's, with eta included; null in a split */
+    float gain;          /* of a split */
+    float cover;         /* the sum of the hessians that reached the node in training */
+} gbt_node;
+
+GBT_API gbt_node gbt_model_node(const gbt_model *model, size_t tree, size_t index);
 
 /* ======== api/predict.h ======== */
 
@@ -3422,6 +3453,10 @@ static gbt_status gbti_model_set_attribute(gbt_model *model, const char *name, c
     return GBT_OK;
 }
 
+GBT_API const char *gbt_model_objective(const gbt_model *model) {
+    return model ? gbti_objective_of(model->task.objective)->name : NULL;
+}
+
 GBT_API size_t gbt_model_feature_count(const gbt_model *model) {
     return model ? model->schema.feature_count : 0;
 }
@@ -3449,6 +3484,172 @@ GBT_API size_t gbt_model_class_count(const gbt_model *model) {
 
 GBT_API const char *gbt_model_class_name(const gbt_model *model, size_t index) {
     return index < gbt_model_class_count(model) ? model->schema.classes[index] : NULL;
+}
+
+/* ======== model/check.c ======== */
+
+/* Proving that a model is safe to walk, whoever filled it in. */
+
+/* Far more than any task has, yet few enough that a damaged count cannot ask for gigabytes. */
+#define GBTI_MOST_OUTPUTS 1048576u
+
+#define GBTI_UNREACHED UINT32_MAX
+
+static gbt_status gbti_bad_node(size_t tree, uint32_t node, const char *fault, gbt_error *error) {
+    return gbti_fail(error, GBT_ERROR_FORMAT, "node %u of tree %zu %s", node, tree, fault);
+}
+
+/* Children that follow their one parent make a tree: no walk can loop, and none can blow up. */
+static gbt_status gbti_check_split(const gbt_model *model, size_t index, uint32_t id,
+                                   const uint32_t *depths, gbt_error *error) {
+    const gbti_tree *tree = &model->forest.trees[index];
+    const gbti_node *node = &model->forest.nodes[tree->first_node + id];
+    if (node->left <= id || node->left >= tree->node_count - 1) {
+        return gbti_bad_node(index, id, "has a child out of range", error);
+    }
+    if (depths[node->left] != GBTI_UNREACHED || depths[node->left + 1] != GBTI_UNREACHED) {
+        return gbti_bad_node(index, id, "shares a child with another node", error);
+    }
+    if (gbti_node_feature(node) >= model->schema.feature_count) {
+        return gbti_bad_node(index, id, "tests a feature that the model lacks", error);
+    }
+    return GBT_OK;
+}
+
+/* Also measures the depth, and zeroes the nodes that nothing leads to. */
+static gbt_status gbti_check_tree(gbt_model *model, size_t index, uint32_t *depths,
+                                  gbt_error *error) {
+    gbti_tree *tree = &model->forest.trees[index];
+    gbti_node *nodes = model->forest.nodes + tree->first_node;
+    uint32_t outputs = model->task.outputs;
+    bool fits = tree->leaf_size == 1 ? tree->output < outputs
+                                     : tree->leaf_size == outputs && tree->output == 0;
+    if (!fits) {
+        return gbti_fail(error, GBT_ERROR_FORMAT,
+                         "tree %zu adds %u values from output %u on, but the model has %u outputs",
+                         index, tree->leaf_size, tree->output, outputs);
+    }
+    for (uint32_t id = 0; id < tree->node_count; id++) {
+        depths[id] = id == 0 ? 0 : GBTI_UNREACHED;
+    }
+    tree->depth = 0;
+    for (uint32_t id = 0; id < tree->node_count; id++) {
+        if (depths[id] == GBTI_UNREACHED) {
+            memset(&nodes[id], 0, sizeof *nodes);
+            memset(&model->forest.stats[tree->first_node + id], 0, sizeof(gbti_node_stats));
+        } else if (nodes[id].left) {
+            GBTI_TRY(gbti_check_split(model, index, id, depths, error));
+            depths[nodes[id].left] = depths[nodes[id].left + 1] = depths[id] + 1;
+            tree->depth = (uint32_t)gbti_max(tree->depth, depths[id] + 1);
+        }
+    }
+    return GBT_OK;
+}
+
+static gbt_status gbti_check_forest(gbt_model *model, gbt_error *error) {
+    const gbti_forest *forest = &model->forest;
+    size_t most_nodes = 0;
+    for (size_t i = 0; i < forest->tree_count; i++) {
+        GBT_ASSERT(forest->trees[i].node_count > 0);
+        most_nodes = gbti_max(most_nodes, forest->trees[i].node_count);
+    }
+    uint32_t *depths = GBTI_NEW(&model->heap, uint32_t, most_nodes);
+    gbt_status status = depths ? GBT_OK : gbti_out_of_memory(&model->heap, error);
+    for (size_t i = 0; status == GBT_OK && i < forest->tree_count; i++) {
+        status = gbti_check_tree(model, i, depths, error);
+    }
+    gbti_free(&model->heap, depths);
+    return status;
+}
+
+static gbt_status gbti_check_rounds(const gbt_model *model, gbt_error *error) {
+    for (size_t round = 0; model->round_ends && round < model->round_count; round++) {
+        if (model->round_ends[round] < gbti_round_start(model, round)) {
+            return gbti_fail(error, GBT_ERROR_FORMAT, "round %zu ends before it starts", round);
+        }
+    }
+    size_t trees = gbti_round_start(model, model->round_count);
+    if (trees != model->forest.tree_count) {
+        return gbti_fail(error, GBT_ERROR_FORMAT, "the rounds hold %zu trees, but there are %zu",
+                         trees, model->forest.tree_count);
+    }
+    return GBT_OK;
+}
+
+static gbt_status gbti_derive_intercepts(gbt_model *model, gbt_error *error) {
+    const gbti_task *task = &model->task;
+    GBTI_TRY(GBTI_RESERVE(&model->heap, model->intercepts, task->outputs, error));
+    uint64_t mode = gbti_enter_standard_floats();
+    gbti_intercepts_of(task, model->base_scores, model->intercepts);
+    gbti_restore_floats(mode);
+    for (uint32_t k = 0; k < task->outputs; k++) {
+        /* XGBoost starts every output of a linear model from the first intercept. */
+        model->intercepts[k] = model->intercepts[model->coefficients ? 0 : k];
+        if (!gbti_is_finite(model->intercepts[k])) {
+            return gbti_fail(error, GBT_ERROR_FORMAT, "%s cannot have a base score of %g",
+                             gbti_objective_of(task->objective)->name, model->base_scores[k]);
+        }
+    }
+    return GBT_OK;
+}
+
+/* Checks the structure, and fills in the trees' depths and the intercepts. The places of category
+ * sets and leaf vectors need no check, since model/forest.c hands them out. */
+static gbt_status gbti_model_check(gbt_model *model, gbt_error *error) {
+    GBTI_TRY(gbti_check_rounds(model, error));
+    GBTI_TRY(gbti_check_forest(model, error));
+    return gbti_derive_intercepts(model, error);
+}
+
+/* ======== model/nodes.c ======== */
+
+/* Showing trees and their nodes to the caller. */
+
+GBT_API gbt_tree gbt_model_tree(const gbt_model *model, size_t index) {
+    gbt_tree shown;
+    memset(&shown, 0, sizeof shown);
+    if (model && index < model->forest.tree_count) {
+        const gbti_tree *tree = &model->forest.trees[index];
+        shown.node_count = tree->node_count;
+        shown.depth = tree->depth;
+        shown.output = tree->output;
+        shown.leaf_size = tree->leaf_size;
+        shown.weight = tree->weight;
+    }
+    return shown;
+}
+
+static void gbti_show_split(const gbti_forest *forest, const gbti_node *node, gbt_node *shown) {
+    shown->left = node->left;
+    shown->right = node->left + 1;
+    shown->feature = gbti_node_feature(node);
+    shown->missing_left = (node->test & GBTI_MISSING_LEFT) != 0;
+    if (node->test & GBTI_CATEGORY_SPLIT) {
+        shown->category_words = forest->sets[node->extra];
+        shown->categories = forest->sets + node->extra + 1;
+    } else {
+        shown->threshold = node->value;
+    }
+}
+
+GBT_API gbt_node gbt_model_node(const gbt_model *model, size_t tree, size_t index) {
+    gbt_node shown;
+    memset(&shown, 0, sizeof shown);
+    if (!model || index >= gbt_model_tree(model, tree).node_count) {
+        return shown;
+    }
+    const gbti_forest *forest = &model->forest;
+    size_t place = forest->trees[tree].first_node + index;
+    const gbti_node *node = &forest->nodes[place];
+    if (node->left) {
+        gbti_show_split(forest, node, &shown);
+    } else {
+        bool vector = forest->trees[tree].leaf_size > 1;
+        shown.values = vector ? forest->leaf_values + node->extra : &node->value;
+    }
+    shown.gain = forest->stats[place].gain;
+    shown.cover = forest->stats[place].cover;
+    return shown;
 }
 
 /* ======== predict/batch.c ======== */

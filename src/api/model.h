@@ -5,6 +5,9 @@ typedef struct gbt_model gbt_model;
 
 GBT_API void gbt_model_free(gbt_model *model);
 
+/* XGBoost's name for it, such as "binary:logistic". */
+GBT_API const char *gbt_model_objective(const gbt_model *model);
+
 GBT_API size_t gbt_model_feature_count(const gbt_model *model);
 GBT_API gbt_feature gbt_model_feature(const gbt_model *model, size_t index);
 
@@ -19,3 +22,29 @@ GBT_API const char *gbt_model_class_name(const gbt_model *model, size_t index);
 
 /* The text stored under `name` in the model's attributes, such as "best_score", or null. */
 GBT_API const char *gbt_model_attribute(const gbt_model *model, const char *name);
+
+typedef struct gbt_tree {
+    size_t node_count; /* with any that pruning cut off; walk from the root, which is node 0 */
+    size_t depth;      /* splits on the longest path */
+    size_t output;     /* the first margin that it adds to */
+    size_t leaf_size;  /* values per leaf: 1, or one per output */
+    float weight;      /* multiplies its leaves; 1 unless there was dropout */
+} gbt_tree;
+
+GBT_API gbt_tree gbt_model_tree(const gbt_model *model, size_t index);
+
+/* Nodes have XGBoost's numbers. A row goes right if its value is at least the threshold or, at a
+ * categorical split, if its code c is in the set: bit c % 32 of categories[c / 32]. */
+typedef struct gbt_node {
+    size_t left, right; /* 0 in a leaf */
+    size_t feature;
+    int missing_left; /* whether a missing value goes left */
+    float threshold;
+    const uint32_t *categories; /* null unless the split is categorical */
+    size_t category_words;
+    const float *values; /* a leaf's, with eta included; null in a split */
+    float gain;          /* of a split */
+    float cover;         /* the sum of the hessians that reached the node in training */
+} gbt_node;
+
+GBT_API gbt_node gbt_model_node(const gbt_model *model, size_t tree, size_t index);

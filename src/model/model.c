@@ -99,6 +99,10 @@ static gbt_status gbti_model_set_attribute(gbt_model *model, const char *name, c
     return GBT_OK;
 }
 
+GBT_API const char *gbt_model_objective(const gbt_model *model) {
+    return model ? gbti_objective_of(model->task.objective)->name : NULL;
+}
+
 GBT_API size_t gbt_model_feature_count(const gbt_model *model) {
     return model ? model->schema.feature_count : 0;
 }
