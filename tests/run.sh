@@ -11,6 +11,7 @@ for test in "$@"; do
     mkdir "$SCRATCH"
     case $test in
     *.sh) sh "$test" ;;
+    *.py) "$PYTHON" tests/oracle/harness.py "$test" "${CASE:-}" ;;
     *) "$test" ;;
     esac > "$work/one" 2>&1 < /dev/null
     status=$?

@@ -1,0 +1,109 @@
+"""Data, training and prediction in a line each, over the binding."""
+
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from binding import lib
+
+Params = dict[str, Any]
+
+
+def floats(values: Any) -> np.ndarray:
+    return np.ascontiguousarray(values, np.float32)
+
+
+def is_frame(x: Any) -> bool:
+    return hasattr(x, "columns")
+
+
+def codes_of(frame: Any) -> np.ndarray:
+    """A pandas frame as floats, with a category's code in place of its text."""
+    columns = [
+        column.cat.codes.where(column.notna()) if column.dtype == "category" else column
+        for _, column in frame.items()
+    ]
+    return floats(np.column_stack(columns))
+
+
+def features_of(frame: Any) -> list[Any]:
+    features = [lib.struct("gbt_feature", name=str(name)) for name in frame.columns]
+    for feature, (_, column) in zip(features, frame.items(), strict=True):
+        if column.dtype == "category":
+            names = [str(name) for name in column.cat.categories]
+            lib.fill(feature, kind=lib.GBT_CATEGORICAL, categories=names, category_count=len(names))
+    return features
+
+
+class Matrix:
+    """A gbt_matrix in `view`, of an array or a pandas frame, and the memory that it borrows."""
+
+    def __init__(self, x: Any) -> None:
+        self.values = codes_of(x) if is_frame(x) else floats(x)
+        self.view = lib.gbt_dense(self.values, *x.shape)
+
+
+class Data:
+    """A gbt_data. `categorical` lists an array's columns that hold codes; a frame knows its own.
+
+    `options` are fields of gbt_data_options; arrays of floats are converted.
+    """
+
+    handle = None
+
+    def __init__(self, x: Any, y: Any, categorical: Any = (), **options: Any) -> None:
+        self.matrix = Matrix(x)
+        if is_frame(x):
+            options["features"] = features_of(x)
+        elif len(categorical) > 0:
+            kinds = [lib.GBT_CATEGORICAL * (j in categorical) for j in range(x.shape[1])]
+            options["features"] = [lib.struct("gbt_feature", kind=kind) for kind in kinds]
+        for name in options.keys() & {"weights", "label_upper", "base_margin", "feature_weights"}:
+            options[name] = None if options[name] is None else floats(options[name])
+        if np.ndim(y) == 2:
+            options["label_columns"] = np.shape(y)[1]
+        self.handle = lib.gbt_data_create(
+            self.matrix.view, floats(y), lib.struct("gbt_data_options", **options)
+        )
+
+    def __del__(self, free: Any = lib.gbt_data_free) -> None:
+        free(self.handle)
+
+
+class Model:
+    def __init__(self, handle: int) -> None:
+        self.handle = handle
+
+    def __del__(self, free: Any = lib.gbt_model_free) -> None:
+        free(self.handle)
+
+    def save(self, path: Path) -> Path:
+        lib.gbt_model_save(self.handle, path)
+        return path
+
+    def predict(self, x: Any, **options: Any) -> np.ndarray:
+        """One value or a row of them for each row. `options` are fields of gbt_predict_options."""
+        matrix = Matrix(x)
+        settings = lib.struct("gbt_predict_options", **options)
+        out = np.empty((x.shape[0], lib.gbt_predict_size(self.handle, 1, settings)), np.float32)
+        lib.gbt_predict(self.handle, matrix.view, settings, out, out.size)
+        return out[:, 0] if out.shape[1] == 1 else out
+
+
+def make_params(params: Params) -> Any:
+    """A gbt_params from a dictionary of the kind that XGBoost takes."""
+    made = lib.gbt_default_params()
+    for name, value in params.items():
+        several = name == "eval_metric" and isinstance(value, list)
+        for item in value if several else [value]:
+            lib.gbt_params_set(made, name, str(int(item) if isinstance(item, bool) else item))
+    return made
+
+
+def train(params: Params, data: Data, rounds: int, valid: Data | None = None) -> Model:
+    made = make_params(params | {"num_round": rounds})
+    return Model(lib.gbt_train(made, data.handle, valid.handle if valid else None))
+
+
+def load(path: Path) -> Model:
+    return Model(lib.gbt_model_load(path, None))
