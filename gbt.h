@@ -82,7 +82,12 @@
  *   model/model.c
  *   model/check.c
  *   model/nodes.c
+ *   predict/request.c
+ *   predict/linear.c
+ *   predict/walk.c
+ *   predict/row.c
  *   predict/batch.c
+ *   predict/predict.c
  *   base/strict_end.h
  */
 
@@ -3652,6 +3657,248 @@ GBT_API gbt_node gbt_model_node(const gbt_model *model, size_t tree, size_t inde
     return shown;
 }
 
+/* ======== predict/request.c ======== */
+
+/* Checking a caller's options against a model, and the size of the answer. */
+
+/* Floats count exactly this far. */
+#define GBTI_MOST_NUMBERED_NODES 16777216u
+
+/* Options that have been checked, in the terms of the model. */
+typedef struct gbti_request {
+    gbt_predict_options options;
+    size_t first_tree, end_tree;
+    size_t row_size; /* floats written per row */
+} gbti_request;
+
+static gbt_status gbti_request_rounds(const gbt_model *model, gbti_request *request,
+                                      gbt_error *error) {
+    size_t first = request->options.first_round;
+    size_t end = request->options.end_round ? request->options.end_round : model->round_count;
+    if (first > end || end > model->round_count) {
+        return gbti_fail(error, GBT_ERROR_ARGUMENT,
+                         "first_round %zu and end_round %zu are no range of the model's %zu rounds",
+                         first, request->options.end_round, model->round_count);
+    }
+    if (model->coefficients && end - first != model->round_count) {
+        return gbti_fail(error, GBT_ERROR_UNSUPPORTED,
+                         "a linear model does not keep its rounds apart, so it takes no range");
+    }
+    request->first_tree = gbti_round_start(model, first);
+    request->end_tree = gbti_round_start(model, end);
+    return GBT_OK;
+}
+
+static gbt_status gbti_check_leaves_have_numbers(const gbt_model *model, gbt_error *error) {
+    if (model->coefficients) {
+        return gbti_fail(error, GBT_ERROR_UNSUPPORTED, "a linear model has no leaves");
+    }
+    const gbti_forest *forest = &model->forest;
+    for (size_t t = 0; forest->node_count > GBTI_MOST_NUMBERED_NODES && t < forest->tree_count;
+         t++) {
+        if (forest->trees[t].node_count > GBTI_MOST_NUMBERED_NODES) {
+            return gbti_fail(error, GBT_ERROR_UNSUPPORTED,
+                             "tree %zu has more nodes than a float can number", t);
+        }
+    }
+    return GBT_OK;
+}
+
+/* All but the row size. */
+static gbt_status gbti_request_begin(const gbt_model *model, const gbt_predict_options *options,
+                                     gbti_request *request, gbt_error *error) {
+    memset(request, 0, sizeof *request);
+    if (options) {
+        request->options = *options;
+    }
+    GBTI_TRY(gbti_require(model, "the model", error));
+    return gbti_request_rounds(model, request, error);
+}
+
+static gbt_status gbti_request_prediction(const gbt_model *model,
+                                          const gbt_predict_options *options, gbti_request *request,
+                                          gbt_error *error) {
+    GBTI_TRY(gbti_request_begin(model, options, request, error));
+    switch (request->options.output) {
+    case GBT_OUTPUT_VALUE:
+        request->row_size = gbti_value_count(&model->task);
+        return GBT_OK;
+    case GBT_OUTPUT_MARGIN:
+        request->row_size = model->task.outputs;
+        return GBT_OK;
+    case GBT_OUTPUT_LEAF:
+        request->row_size = request->end_tree - request->first_tree;
+        return gbti_check_leaves_have_numbers(model, error);
+    default:
+        return gbti_fail(error, GBT_ERROR_ARGUMENT, "the options' output is not a gbt_output");
+    }
+}
+
+static size_t gbti_saturating_product(size_t a, size_t b) {
+    return b > 0 && a > SIZE_MAX / b ? SIZE_MAX : a * b;
+}
+
+static gbt_status gbti_check_width(const gbt_model *model, size_t columns, gbt_error *error) {
+    if (columns != model->schema.feature_count) {
+        return gbti_fail(error, GBT_ERROR_ARGUMENT,
+                         "the model takes %zu columns, but was given %zu",
+                         model->schema.feature_count, columns);
+    }
+    return GBT_OK;
+}
+
+static gbt_status gbti_check_room(const gbti_request *request, size_t rows, const float *out,
+                                  size_t out_count, gbt_error *error) {
+    size_t wanted = gbti_saturating_product(rows, request->row_size);
+    if (wanted > out_count || wanted == SIZE_MAX) {
+        return gbti_fail(error, GBT_ERROR_ARGUMENT,
+                         "out has room for %zu floats, but needs %zu: %zu for each of %zu rows",
+                         out_count, wanted, request->row_size, rows);
+    }
+    return wanted > 0 ? gbti_require(out, "out", error) : GBT_OK;
+}
+
+/* Where the margins of a row start. */
+static const float *gbti_first_margins(const gbt_model *model, const gbti_request *request,
+                                       size_t row) {
+    const float *base_margin = request->options.base_margin;
+    return base_margin ? base_margin + row * model->task.outputs : model->intercepts;
+}
+
+GBT_API size_t gbt_predict_size(const gbt_model *model, size_t rows,
+                                const gbt_predict_options *options) {
+    gbti_request request;
+    if (gbti_request_prediction(model, options, &request, NULL) != GBT_OK) {
+        return 0;
+    }
+    return gbti_saturating_product(rows, request.row_size);
+}
+
+/* ======== predict/linear.c ======== */
+
+/* The margins of a linear model. */
+
+/* Some or all of a row's margins: values[0] is that of output `first`. */
+typedef struct gbti_margin_span {
+    float *values;
+    size_t first, count;
+} gbti_margin_span;
+
+/* In XGBoost's order: the bias, and then each feature that is present. */
+static void gbti_add_linear(const gbt_model *model, const float *row, gbti_margin_span margins) {
+    size_t features = model->schema.feature_count;
+    size_t outputs = model->task.outputs;
+    for (size_t k = 0; k < margins.count; k++) {
+        const float *weights = model->coefficients + margins.first + k;
+        margins.values[k] += weights[features * outputs];
+        for (size_t f = 0; f < features; f++) {
+            if (!gbti_is_missing(row[f])) {
+                margins.values[k] += gbti_mulf(row[f], weights[f * outputs]);
+            }
+        }
+    }
+}
+
+/* ======== predict/walk.c ======== */
+
+/* Walking the trees for one row. */
+
+static void gbti_add_leaf_to_span(const gbti_forest *forest, const gbti_tree *tree, uint32_t leaf,
+                                  gbti_margin_span margins) {
+    const gbti_node *node = &forest->nodes[tree->first_node + leaf];
+    if (tree->leaf_size > 1) {
+        const float *values = forest->leaf_values + node->extra + margins.first;
+        for (size_t k = 0; k < margins.count; k++) {
+            margins.values[k] += gbti_mulf(values[k], tree->weight);
+        }
+    } else if (tree->output - margins.first < margins.count) {
+        margins.values[tree->output - margins.first] += gbti_mulf(node->value, tree->weight);
+    }
+}
+
+static void gbti_add_trees_to_row(const gbt_model *model, size_t first, size_t end,
+                                  const float *row, gbti_margin_span margins) {
+    for (size_t t = first; t < end; t++) {
+        const gbti_tree *tree = &model->forest.trees[t];
+        gbti_add_leaf_to_span(&model->forest, tree, gbti_find_leaf(&model->forest, tree, row),
+                              margins);
+    }
+}
+
+static void gbti_find_row_leaves(const gbt_model *model, size_t first, size_t end, const float *row,
+                                 float *leaves) {
+    for (size_t t = first; t < end; t++) {
+        leaves[t - first] = (float)gbti_find_leaf(&model->forest, &model->forest.trees[t], row);
+    }
+}
+
+/* ======== predict/row.c ======== */
+
+/* Predicting one row, with no memory but the stack. */
+
+#define GBTI_CLASSES_AT_ONCE GBTI_TUNED(128, 2)
+
+static void gbti_row_margins(const gbt_model *model, const gbti_request *request, const float *row,
+                             gbti_margin_span margins) {
+    const float *start = gbti_first_margins(model, request, 0) + margins.first;
+    memcpy(margins.values, start, margins.count * sizeof *start);
+    if (model->coefficients) {
+        gbti_add_linear(model, row, margins);
+    } else {
+        gbti_add_trees_to_row(model, request->first_tree, request->end_tree, row, margins);
+    }
+}
+
+/* The caller has room for the class but not for the margins, so they pass by a few at a time. */
+static size_t gbti_likeliest_class(const gbt_model *model, const gbti_request *request,
+                                   const float *row) {
+    float values[GBTI_CLASSES_AT_ONCE];
+    size_t outputs = model->task.outputs;
+    size_t best = 0;
+    float largest = 0;
+    for (size_t first = 0; first < outputs; first += GBTI_CLASSES_AT_ONCE) {
+        gbti_margin_span margins = {values, first, gbti_min(outputs - first, GBTI_CLASSES_AT_ONCE)};
+        gbti_row_margins(model, request, row, margins);
+        for (size_t k = 0; k < margins.count; k++) {
+            if (first + k == 0 || values[k] > largest) {
+                best = first + k;
+                largest = values[k];
+            }
+        }
+    }
+    return best;
+}
+
+static void gbti_answer_row(const gbt_model *model, const gbti_request *request, const float *row,
+                            float *out) {
+    if (request->options.output == GBT_OUTPUT_LEAF) {
+        gbti_find_row_leaves(model, request->first_tree, request->end_tree, row, out);
+    } else if (request->row_size < model->task.outputs) {
+        out[0] = (float)gbti_likeliest_class(model, request, row);
+    } else {
+        gbti_margin_span margins = {out, 0, model->task.outputs};
+        gbti_row_margins(model, request, row, margins);
+        if (request->options.output == GBT_OUTPUT_VALUE) {
+            gbti_transform(&model->task, out);
+        }
+    }
+}
+
+GBT_API gbt_status gbt_predict_row(const gbt_model *model, const float *row, size_t columns,
+                                   const gbt_predict_options *options, float *out, size_t out_count,
+                                   gbt_error *error) {
+    gbti_clear_error(error);
+    gbti_request request;
+    GBTI_TRY(gbti_request_prediction(model, options, &request, error));
+    GBTI_TRY(gbti_require(row, "the row", error));
+    GBTI_TRY(gbti_check_width(model, columns, error));
+    GBTI_TRY(gbti_check_room(&request, 1, out, out_count, error));
+    uint64_t mode = gbti_enter_standard_floats();
+    gbti_answer_row(model, &request, row, out);
+    gbti_restore_floats(mode);
+    return GBT_OK;
+}
+
 /* ======== predict/batch.c ======== */
 
 /* Adding trees to the margins of many rows. */
@@ -3695,6 +3942,56 @@ static inline gbt_status gbti_cpu_add_trees(const gbti_host *host, const gbt_mat
     gbti_batch batch = {x, forest, first, end, outputs, margins, block_rows, scratch};
     gbti_parallel_for(&host->pool, x->rows, block_rows, gbti_add_trees_to_block, &batch);
     gbti_free(host->heap, scratch);
+    return GBT_OK;
+}
+
+/* ======== predict/predict.c ======== */
+
+/* gbt_predict, and making a model ready for it. */
+
+/* Readers and the trainer call this last. */
+static inline gbt_status gbti_model_finish(gbt_model *model, gbt_error *error) {
+    return gbti_model_check(model, error);
+}
+
+typedef struct gbti_prediction {
+    const gbt_model *model;
+    gbti_request request;
+    const gbt_matrix *x;
+    float *out;
+    float *rows; /* one per worker */
+} gbti_prediction;
+
+static void gbti_predict_block(void *context, size_t begin, size_t end, size_t worker) {
+    const gbti_prediction *prediction = (const gbti_prediction *)context;
+    const gbt_model *model = prediction->model;
+    float *row = prediction->rows + worker * prediction->x->columns;
+    for (size_t r = begin; r < end; r++) {
+        gbti_request request = prediction->request;
+        request.options.base_margin = gbti_first_margins(model, &request, r);
+        gbti_matrix_copy_rows(prediction->x, r, 1, row);
+        gbti_answer_row(model, &request, row, prediction->out + r * request.row_size);
+    }
+}
+
+GBT_API gbt_status gbt_predict(const gbt_model *model, gbt_matrix x,
+                               const gbt_predict_options *options, float *out, size_t out_count,
+                               gbt_error *error) {
+    gbti_clear_error(error);
+    gbti_request request;
+    GBTI_TRY(gbti_request_prediction(model, options, &request, error));
+    GBTI_TRY(gbti_matrix_check(&x, error));
+    GBTI_TRY(gbti_check_width(model, x.columns, error));
+    GBTI_TRY(gbti_check_room(&request, x.rows, out, out_count, error));
+    gbti_heap heap = gbti_heap_make(request.options.allocator);
+    gbti_pool pool = gbti_pool_make(request.options.threads, request.options.jobs);
+    float *rows = (float *)gbti_alloc(&heap, x.columns, pool.threads * sizeof(float));
+    if (!rows) {
+        return gbti_out_of_memory(&heap, error);
+    }
+    gbti_prediction prediction = {model, request, &x, out, rows};
+    gbti_parallel_for(&pool, x.rows, 256, gbti_predict_block, &prediction);
+    gbti_heap_destroy(heap);
     return GBT_OK;
 }
 

@@ -1,0 +1,114 @@
+/* Checking a caller's options against a model, and the size of the answer. */
+
+/* Floats count exactly this far. */
+#define GBTI_MOST_NUMBERED_NODES 16777216u
+
+/* Options that have been checked, in the terms of the model. */
+typedef struct gbti_request {
+    gbt_predict_options options;
+    size_t first_tree, end_tree;
+    size_t row_size; /* floats written per row */
+} gbti_request;
+
+static gbt_status gbti_request_rounds(const gbt_model *model, gbti_request *request,
+                                      gbt_error *error) {
+    size_t first = request->options.first_round;
+    size_t end = request->options.end_round ? request->options.end_round : model->round_count;
+    if (first > end || end > model->round_count) {
+        return gbti_fail(error, GBT_ERROR_ARGUMENT,
+                         "first_round %zu and end_round %zu are no range of the model's %zu rounds",
+                         first, request->options.end_round, model->round_count);
+    }
+    if (model->coefficients && end - first != model->round_count) {
+        return gbti_fail(error, GBT_ERROR_UNSUPPORTED,
+                         "a linear model does not keep its rounds apart, so it takes no range");
+    }
+    request->first_tree = gbti_round_start(model, first);
+    request->end_tree = gbti_round_start(model, end);
+    return GBT_OK;
+}
+
+static gbt_status gbti_check_leaves_have_numbers(const gbt_model *model, gbt_error *error) {
+    if (model->coefficients) {
+        return gbti_fail(error, GBT_ERROR_UNSUPPORTED, "a linear model has no leaves");
+    }
+    const gbti_forest *forest = &model->forest;
+    for (size_t t = 0; forest->node_count > GBTI_MOST_NUMBERED_NODES && t < forest->tree_count;
+         t++) {
+        if (forest->trees[t].node_count > GBTI_MOST_NUMBERED_NODES) {
+            return gbti_fail(error, GBT_ERROR_UNSUPPORTED,
+                             "tree %zu has more nodes than a float can number", t);
+        }
+    }
+    return GBT_OK;
+}
+
+/* All but the row size. */
+static gbt_status gbti_request_begin(const gbt_model *model, const gbt_predict_options *options,
+                                     gbti_request *request, gbt_error *error) {
+    memset(request, 0, sizeof *request);
+    if (options) {
+        request->options = *options;
+    }
+    GBTI_TRY(gbti_require(model, "the model", error));
+    return gbti_request_rounds(model, request, error);
+}
+
+static gbt_status gbti_request_prediction(const gbt_model *model,
+                                          const gbt_predict_options *options, gbti_request *request,
+                                          gbt_error *error) {
+    GBTI_TRY(gbti_request_begin(model, options, request, error));
+    switch (request->options.output) {
+    case GBT_OUTPUT_VALUE:
+        request->row_size = gbti_value_count(&model->task);
+        return GBT_OK;
+    case GBT_OUTPUT_MARGIN:
+        request->row_size = model->task.outputs;
+        return GBT_OK;
+    case GBT_OUTPUT_LEAF:
+        request->row_size = request->end_tree - request->first_tree;
+        return gbti_check_leaves_have_numbers(model, error);
+    default:
+        return gbti_fail(error, GBT_ERROR_ARGUMENT, "the options' output is not a gbt_output");
+    }
+}
+
+static size_t gbti_saturating_product(size_t a, size_t b) {
+    return b > 0 && a > SIZE_MAX / b ? SIZE_MAX : a * b;
+}
+
+static gbt_status gbti_check_width(const gbt_model *model, size_t columns, gbt_error *error) {
+    if (columns != model->schema.feature_count) {
+        return gbti_fail(error, GBT_ERROR_ARGUMENT,
+                         "the model takes %zu columns, but was given %zu",
+                         model->schema.feature_count, columns);
+    }
+    return GBT_OK;
+}
+
+static gbt_status gbti_check_room(const gbti_request *request, size_t rows, const float *out,
+                                  size_t out_count, gbt_error *error) {
+    size_t wanted = gbti_saturating_product(rows, request->row_size);
+    if (wanted > out_count || wanted == SIZE_MAX) {
+        return gbti_fail(error, GBT_ERROR_ARGUMENT,
+                         "out has room for %zu floats, but needs %zu: %zu for each of %zu rows",
+                         out_count, wanted, request->row_size, rows);
+    }
+    return wanted > 0 ? gbti_require(out, "out", error) : GBT_OK;
+}
+
+/* Where the margins of a row start. */
+static const float *gbti_first_margins(const gbt_model *model, const gbti_request *request,
+                                       size_t row) {
+    const float *base_margin = request->options.base_margin;
+    return base_margin ? base_margin + row * model->task.outputs : model->intercepts;
+}
+
+GBT_API size_t gbt_predict_size(const gbt_model *model, size_t rows,
+                                const gbt_predict_options *options) {
+    gbti_request request;
+    if (gbti_request_prediction(model, options, &request, NULL) != GBT_OK) {
+        return 0;
+    }
+    return gbti_saturating_product(rows, request.row_size);
+}
