@@ -1,0 +1,175 @@
+/* Metrics on the CPU. */
+
+typedef struct gbti_evaluation {
+    const gbti_host *host;
+    const gbti_metric *metric;
+    const gbti_task *task;
+    const gbti_truth *truth;
+    const float *margins;
+    float *inputs; /* rows x outputs, by gbti_metric_inputs */
+} gbti_evaluation;
+
+#ifdef GBTI_HAS_AVX2
+
+#define GBTI_MOST_VECTOR_CLASSES 128
+
+/* These two return how many rows they have done. */
+GBTI_AVX2 static size_t gbti_sigmoid_rows_avx2(float *margins, size_t rows, size_t outputs) {
+    rows -= rows % GBTI_FLOAT_LANES;
+    for (size_t i = 0; i < rows * outputs; i += GBTI_FLOAT_LANES) {
+        _mm256_storeu_ps(margins + i, gbti_sigmoidf_x8(_mm256_loadu_ps(margins + i)));
+    }
+    return rows;
+}
+
+GBTI_AVX2 static size_t gbti_softmax_rows_avx2(float *margins, size_t rows, size_t classes) {
+    float odds[GBTI_MOST_VECTOR_CLASSES * GBTI_FLOAT_LANES];
+    rows = classes <= GBTI_MOST_VECTOR_CLASSES ? rows - rows % GBTI_FLOAT_LANES : 0;
+    for (size_t row = 0; row < rows; row += GBTI_FLOAT_LANES) {
+        float *block = margins + row * classes;
+        __m256 totals = gbti_softmax_odds_x8(block, classes, odds, GBTI_FLOAT_LANES);
+        for (size_t i = 0; i < classes; i++) {
+            float *column = odds + i * GBTI_FLOAT_LANES;
+            _mm256_storeu_ps(column, _mm256_div_ps(_mm256_loadu_ps(column), totals));
+            for (size_t lane = 0; lane < GBTI_FLOAT_LANES; lane++) {
+                block[lane * classes + i] = column[lane];
+            }
+        }
+    }
+    return rows;
+}
+
+#endif
+
+static void gbti_fill_inputs(void *context, size_t begin, size_t end, size_t worker) {
+    const gbti_evaluation *work = (const gbti_evaluation *)context;
+    size_t outputs = work->task->outputs;
+    float *inputs = work->inputs + begin * outputs;
+    (void)worker;
+    memcpy(inputs, work->margins + begin * outputs, (end - begin) * outputs * sizeof *inputs);
+#ifdef GBTI_HAS_AVX2
+    const gbti_objective *objective = gbti_objective_of(work->task->objective);
+    if (gbti_runs_avx2() && objective->link == GBTI_LINK_LOGISTIC) {
+        begin += gbti_sigmoid_rows_avx2(inputs, end - begin, outputs);
+    } else if (gbti_runs_avx2() && objective->multiclass) {
+        begin += gbti_softmax_rows_avx2(inputs, end - begin, outputs);
+    }
+#endif
+    for (size_t row = begin; row < end; row++) {
+        gbti_metric_inputs(work->task, work->inputs + row * outputs);
+    }
+}
+
+static void gbti_add_row_terms(const void *context, size_t begin, size_t end, size_t worker,
+                               gbti_term_sums *sums) {
+    gbti_evaluation work = *(const gbti_evaluation *)context;
+    (void)worker;
+    for (size_t row = begin; row < end; row++) {
+        const float *inputs = work.inputs + row * work.task->outputs;
+        gbti_add_terms(sums, gbti_row_terms(work.metric, work.task, work.truth, row, inputs));
+    }
+}
+
+typedef struct gbti_curve {
+    double area;
+    gbti_tally total;
+} gbti_curve;
+
+/* Threads share out the outputs, each with one range of them and one slot of scratch. */
+typedef struct gbti_curve_work {
+    const gbti_evaluation *evaluation;
+    double units;
+    size_t outputs_per_slot;
+    uint32_t *scratch;
+    gbti_curve *curves;
+} gbti_curve_work;
+
+#define GBTI_CURVE_SCRATCH_PER_ROW 4 /* a key, a row number, and the sort's spares */
+
+static gbti_curve gbti_trace_curve(const gbti_evaluation *work, uint32_t output, double units,
+                                   uint32_t *scratch) {
+    size_t count = work->truth->rows;
+    uint32_t *keys = scratch;
+    uint32_t *rows = scratch + count;
+    for (size_t row = 0; row < count; row++) {
+        keys[row] = gbti_descending_key(work->inputs[row * work->task->outputs + output]);
+        rows[row] = (uint32_t)row;
+    }
+    gbti_sort_keys(keys, rows, count, scratch + 2 * count);
+    gbti_sum area = {{0}};
+    gbti_tally before = {0, 0};
+    gbti_tally after = before;
+    for (size_t i = 0; i < count; i++) {
+        gbti_tally tally = gbti_row_tally(work->task, work->truth, rows[i], output, units);
+        after = gbti_tally_add(after, tally);
+        if (i + 1 == count || keys[i + 1] != keys[i]) {
+            gbti_sum_add(&area, gbti_step_area(work->metric, before, after));
+            before = after;
+        }
+    }
+    gbti_curve curve = {gbti_sum_value(&area), after};
+    return curve;
+}
+
+static void gbti_trace_curves(void *context, size_t begin, size_t end, size_t worker) {
+    const gbti_curve_work *work = (const gbti_curve_work *)context;
+    size_t slot_size = work->evaluation->truth->rows * GBTI_CURVE_SCRATCH_PER_ROW;
+    uint32_t *scratch = work->scratch + begin / work->outputs_per_slot * slot_size;
+    (void)worker;
+    for (size_t i = begin; i < end; i++) {
+        work->curves[i] = gbti_trace_curve(work->evaluation, (uint32_t)i, work->units, scratch);
+    }
+}
+
+static gbt_status gbti_total_curves(const gbti_evaluation *evaluation, gbti_terms *totals,
+                                    gbt_error *error) {
+    const gbti_host *host = evaluation->host;
+    size_t rows = evaluation->truth->rows;
+    size_t outputs = evaluation->task->outputs;
+    size_t per_slot =
+        gbti_max(gbti_divide_up(outputs, host->pool.threads), GBTI_OUTPUTS_PER_RANGE / rows);
+    size_t row_bytes =
+        gbti_divide_up(outputs, per_slot) * GBTI_CURVE_SCRATCH_PER_ROW * sizeof(uint32_t);
+    gbti_curve_work work = {evaluation, gbti_units_for_total(gbti_total_weight(evaluation->truth)),
+                            per_slot, (uint32_t *)gbti_alloc(host->heap, rows, row_bytes),
+                            GBTI_NEW(host->heap, gbti_curve, outputs)};
+    if (!work.scratch || !work.curves) {
+        return gbti_out_of_memory(host->heap, error);
+    }
+    gbti_parallel_for(&host->pool, outputs, per_slot, gbti_trace_curves, &work);
+    for (size_t i = 0; i < outputs; i++) {
+        gbti_add_curve(evaluation->metric, evaluation->task, work.curves[i].area,
+                       work.curves[i].total, totals);
+    }
+    gbti_free(host->heap, work.scratch);
+    gbti_free(host->heap, work.curves);
+    return GBT_OK;
+}
+
+static gbt_status gbti_total_terms(const gbti_evaluation *work, gbti_terms *totals,
+                                   gbt_error *error) {
+    if (work->metric->shape == GBTI_OVER_CURVES) {
+        return gbti_total_curves(work, totals, error);
+    }
+    return gbti_sum_terms(work->host, work->truth->rows, gbti_rows_per_range(work->task),
+                          gbti_add_row_terms, work, totals, error);
+}
+
+/* `margins` are the set's, row-major. */
+static gbt_status gbti_cpu_evaluate(const gbti_job *job, size_t set, const gbti_metric *metric,
+                                    const float *margins, double *value, gbt_error *error) {
+    const gbti_host *host = &job->host;
+    const gbti_truth *truth = &job->sets[set].truth;
+    float *inputs = GBTI_NEW(host->heap, float, truth->rows * job->task.outputs);
+    if (!inputs) {
+        return gbti_out_of_memory(host->heap, error);
+    }
+    gbti_evaluation work = {host, metric, &job->task, truth, margins, inputs};
+    gbti_parallel_for(&host->pool, truth->rows, gbti_rows_per_range(&job->task), gbti_fill_inputs,
+                      &work);
+    gbti_terms totals = {0, 0};
+    GBTI_TRY(gbti_total_terms(&work, &totals, error));
+    gbti_free(host->heap, inputs);
+    *value = gbti_metric_value(metric, totals);
+    return GBT_OK;
+}
