@@ -1,0 +1,166 @@
+/* One GPU in use: its stream, its first failure, and the launching of kernels on it.
+ *
+ * A failure sticks. After one, allocations give null, and launches and copies do nothing. So host
+ * code queues its work without a check on each line, and asks gbti_gpu_wait before it reads a
+ * result, or gbti_gpu_status before it touches memory that it has allocated. */
+
+struct gbti_gpu_block;
+
+struct gbti_gpu {
+    gbti_heap *heap;
+    int index;
+    hipStream_t stream;
+    gbt_error failure;
+
+    uint32_t processors; /* compute units, or streaming multiprocessors */
+    uint32_t wave_size;
+    size_t shared_bytes; /* the most that a block may have, static and dynamic together */
+
+    gbti_gpu_block *blocks;
+    size_t held, peak; /* bytes of device memory */
+};
+
+static inline bool gbti_gpu_ok(const gbti_gpu *gpu) {
+    return gpu->failure.status == GBT_OK;
+}
+
+/* Keeps `result` if it is the first failure. Returns whether all is still well. */
+static inline bool gbti_gpu_check(gbti_gpu *gpu, hipError_t result, const char *action) {
+    if (result != hipSuccess) {
+        (void)hipGetLastError(); /* or the caller's next check would find our error */
+        if (gbti_gpu_ok(gpu)) {
+            gbti_fail(&gpu->failure, GBT_ERROR_DEVICE, "GPU %d failed to %s: %s", gpu->index,
+                      action, hipGetErrorString(result));
+        }
+    }
+    return gbti_gpu_ok(gpu);
+}
+
+/* Reports the first failure so far, without waiting. */
+static inline gbt_status gbti_gpu_status(const gbti_gpu *gpu, gbt_error *error) {
+    if (error && !gbti_gpu_ok(gpu)) {
+        *error = gpu->failure;
+    }
+    return gpu->failure.status;
+}
+
+/* Waits for all that is queued, even after a failure, since a copy may still use host memory. */
+static inline gbt_status gbti_gpu_wait(gbti_gpu *gpu, gbt_error *error) {
+    gbti_gpu_check(gpu, hipStreamSynchronize(gpu->stream), "finish its work");
+    return gbti_gpu_status(gpu, error);
+}
+
+/* Makes our GPU the thread's current device while it lives. Every entry point holds one. */
+class gbti_gpu_visit {
+  public:
+    explicit gbti_gpu_visit(gbti_gpu *gpu) {
+        (void)hipGetLastError(); /* an error that the caller left is not ours */
+        gbti_gpu_check(gpu, hipGetDevice(&callers_device), "name the current device");
+        moved = callers_device >= 0 && callers_device != gpu->index;
+        if (moved) {
+            gbti_gpu_check(gpu, hipSetDevice(gpu->index), "become the current device");
+        }
+    }
+    ~gbti_gpu_visit() {
+        if (moved) {
+            (void)hipSetDevice(callers_device);
+        }
+    }
+    gbti_gpu_visit(const gbti_gpu_visit &) = delete;
+    gbti_gpu_visit &operator=(const gbti_gpu_visit &) = delete;
+
+  private:
+    int callers_device = -1;
+    bool moved;
+};
+
+static gbt_status gbti_gpu_find(int index, gbt_error *error) {
+    int count = 0;
+    hipError_t result = hipGetDeviceCount(&count);
+    if (result != hipSuccess || count == 0) {
+        (void)hipGetLastError();
+        return gbti_fail(error, GBT_ERROR_DEVICE, "no GPU is usable: %s",
+                         result == hipSuccess ? "none was found" : hipGetErrorString(result));
+    }
+    if (index < 0 || index >= count) {
+        return gbti_fail(error, GBT_ERROR_DEVICE, "there is no GPU %d; the last is GPU %d", index,
+                         count - 1);
+    }
+    return GBT_OK;
+}
+
+static uint32_t gbti_gpu_attribute(gbti_gpu *gpu, hipDeviceAttribute_t attribute) {
+    int value = 0;
+    gbti_gpu_check(gpu, hipDeviceGetAttribute(&value, attribute, gpu->index), "describe itself");
+    return (uint32_t)value;
+}
+
+/* If it fails there is nothing to close. */
+static gbt_status gbti_gpu_open(gbti_gpu *gpu, int index, gbti_heap *heap, gbt_error *error) {
+    GBTI_TRY(gbti_gpu_find(index, error));
+    *gpu = {};
+    gpu->heap = heap;
+    gpu->index = index;
+    gbti_gpu_visit visit(gpu);
+    gpu->processors = gbti_gpu_attribute(gpu, hipDeviceAttributeMultiprocessorCount);
+    gpu->wave_size = gbti_gpu_attribute(gpu, hipDeviceAttributeWarpSize);
+    gpu->shared_bytes = gbti_gpu_attribute(gpu, hipDeviceAttributeMaxSharedMemoryPerBlock);
+    if (gbti_gpu_ok(gpu)) {
+        gbti_gpu_check(gpu, hipStreamCreateWithFlags(&gpu->stream, hipStreamNonBlocking),
+                       "create a stream");
+    }
+    return gbti_gpu_status(gpu, error);
+}
+
+struct gbti_grid {
+    dim3 blocks;
+    uint32_t threads = GBTI_BLOCK_THREADS;
+    size_t shared_bytes = 0; /* dynamic */
+};
+
+/* The most blocks along a grid's y. */
+#define GBTI_MOST_GRID_ROWS 65535u
+
+/* For a kernel that loops over gbti_grid_items(count), once for each of `rows` along y. */
+static inline gbti_grid gbti_grid_for(const gbti_gpu *gpu, size_t count, size_t rows = 1) {
+    size_t filling = gbti_divide_up((size_t)gpu->processors * 16, gbti_max(rows, 1));
+    size_t blocks = gbti_min(gbti_divide_up(count, GBTI_BLOCK_THREADS), filling);
+    return {dim3((uint32_t)blocks, (uint32_t)rows)};
+}
+
+/* NVIDIA gives a kernel more than 48 KiB of shared memory only on request. The request is for all
+ * that there is, since it holds for every thread of the process. */
+static inline void gbti_allow_shared(gbti_gpu *gpu, const void *kernel, size_t shared_bytes) {
+#ifdef __CUDACC__
+    cudaFuncAttributes has;
+    if (shared_bytes > 0 &&
+        gbti_gpu_check(gpu, cudaFuncGetAttributes(&has, kernel), "find a kernel") &&
+        shared_bytes > (size_t)has.maxDynamicSharedSizeBytes) {
+        int most = (int)(gpu->shared_bytes - has.sharedSizeBytes);
+        gbti_gpu_check(
+            gpu, cudaFuncSetAttribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize, most),
+            "give a kernel its shared memory");
+    }
+#else
+    (void)gpu, (void)kernel, (void)shared_bytes;
+#endif
+}
+
+/* Keeps a template's argument from being deduced, so that it converts as in a plain call. */
+template <typename T>
+struct gbti_exactly {
+    using type = T;
+};
+
+/* Queues a kernel on the stream. An empty grid is no error. */
+template <typename... Parameters>
+static void gbti_launch(gbti_gpu *gpu, void (*kernel)(Parameters...), gbti_grid grid,
+                        typename gbti_exactly<Parameters>::type... arguments) {
+    if (!gbti_gpu_ok(gpu) || grid.blocks.x == 0 || grid.blocks.y == 0) {
+        return;
+    }
+    gbti_allow_shared(gpu, reinterpret_cast<const void *>(kernel), grid.shared_bytes);
+    hipLaunchKernelGGL(kernel, grid.blocks, dim3(grid.threads), grid.shared_bytes, gpu->stream,
+                       arguments...);
+    gbti_gpu_check(gpu, hipGetLastError(), "launch a kernel");
+}

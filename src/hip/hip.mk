@@ -1,0 +1,41 @@
+# GPU=amd builds the back end with hipcc, and GPU=nvidia with nvcc. GPU_ARCH lists the cards to
+# build for, such as "gfx90a gfx1030" or sm_90; by default it is the card in this machine.
+# GPU=emulated, which runs the kernels on the CPU, is in tests/hip.
+
+HIPCC ?= hipcc
+NVCC ?= nvcc
+GPU_FLAGS ?= -O3
+
+ifeq ($(GPU),amd)
+GPU_COMPILE = $(HIPCC) -std=c++17 $(GPU_FLAGS) -fPIC $(addprefix --offload-arch=,$(GPU_ARCH)) -x hip
+GPU_LIBRARIES := -L$(or $(ROCM_PATH),/opt/rocm)/lib -lamdhip64 -lstdc++
+else ifeq ($(GPU),nvidia)
+nvidia_code = -gencode 'arch=$(subst sm_,compute_,$(1)),code=[$(1),$(subst sm_,compute_,$(1))]'
+GPU_COMPILE = $(NVCC) -std=c++17 $(GPU_FLAGS) -Xcompiler -fPIC \
+	$(or $(foreach card,$(GPU_ARCH),$(call nvidia_code,$(card))),-arch=native) -x cu
+CUDA_PATH ?= $(dir $(realpath $(shell command -v $(NVCC))))..
+GPU_LIBRARIES := -L$(CUDA_PATH)/lib64 -lcudart_static -lstdc++ -ldl -lrt -lpthread
+else ifeq ($(GPU),emulated)
+GPU_RUNTIME := $(patsubst %.cpp,$(BUILD)/%.o,$(wildcard tests/hip/runtime/*.cpp))
+GPU_LIBRARIES := -lstdc++ -lpthread
+else ifneq ($(GPU),)
+$(error GPU is amd, nvidia or emulated, not $(GPU))
+endif
+
+# Named after the choice, so that a change of GPU rebuilds what depends on it.
+GPU_STAMP := $(BUILD)/gpu-$(or $(GPU),none).stamp
+$(GPU_STAMP):
+	@mkdir -p $(@D)
+	@rm -f $(BUILD)/gpu-*.stamp
+	@touch $@
+$(LIBRARY) $(EXAMPLES:=.o): $(GPU_STAMP)
+
+ifneq ($(GPU),)
+GPU_OBJECTS := $(BUILD)/gbt_hip.$(GPU).o $(GPU_RUNTIME)
+override CPPFLAGS += -DGBT_USE_HIP
+LDLIBS += $(GPU_LIBRARIES)
+
+$(BUILD)/gbt_hip.$(GPU).o: $(PACKED)/gbt_hip.hip $(HEADERS)
+	@mkdir -p $(@D)
+	$(GPU_COMPILE) $(CPPFLAGS) -I$(PACKED) -c $< -o $@
+endif

@@ -1,0 +1,73 @@
+/* Sorts and scans over device memory: rocPRIM's on AMD and CUB's on NVIDIA. */
+
+/* Both libraries are called twice: without storage to learn how much they need, and then with it.
+ */
+template <typename Call>
+static void gbti_run_primitive(gbti_gpu *gpu, const char *action, size_t count, Call call) {
+    size_t bytes = 0;
+    if (count == 0 || !gbti_gpu_ok(gpu) || !gbti_gpu_check(gpu, call(nullptr, bytes), action)) {
+        return;
+    }
+    gbti_scratch scratch(gpu);
+    if (void *storage = scratch.take<char>(bytes)) {
+        gbti_gpu_check(gpu, call(storage, bytes), action);
+    }
+}
+
+/* Sort keys, each with a number that travels with it. */
+struct gbti_keyed {
+    uint32_t *keys;
+    uint32_t *items;
+};
+
+static inline gbti_keyed gbti_take_keyed(gbti_scratch *scratch, size_t count) {
+    uint32_t *keys = scratch->take<uint32_t>(count);
+    return {keys, scratch->take<uint32_t>(count)};
+}
+
+/* Sorts by ascending key, keeping the order of equal keys. `count` is below 2^31. */
+static inline void gbti_sort(gbti_gpu *gpu, gbti_keyed in, gbti_keyed out, size_t count) {
+    gbti_run_primitive(gpu, "sort", count, [&](void *storage, size_t &bytes) {
+#ifdef __CUDACC__
+        return cub::DeviceRadixSort::SortPairs(storage, bytes, in.keys, out.keys, in.items,
+                                               out.items, (int)count, 0, 32, gpu->stream);
+#else
+        return rocprim::radix_sort_pairs(storage, bytes, in.keys, out.keys, in.items, out.items,
+                                         (uint32_t)count, 0, 32, gpu->stream);
+#endif
+    });
+}
+
+/* The same within each segment. `starts` has each segment's first place, and then `count`. */
+static inline void gbti_sort_segments(gbti_gpu *gpu, gbti_keyed in, gbti_keyed out, size_t count,
+                                      const uint32_t *starts, size_t segments) {
+    if (segments == 1) {
+        /* The segmented sorts would leave it all to one block. */
+        gbti_sort(gpu, in, out, count);
+        return;
+    }
+    gbti_run_primitive(gpu, "sort", count, [&](void *storage, size_t &bytes) {
+#ifdef __CUDACC__
+        return cub::DeviceSegmentedRadixSort::SortPairs(storage, bytes, in.keys, out.keys, in.items,
+                                                        out.items, (int)count, (int)segments,
+                                                        starts, starts + 1, 0, 32, gpu->stream);
+#else
+        return rocprim::segmented_radix_sort_pairs(storage, bytes, in.keys, out.keys, in.items,
+                                                   out.items, (uint32_t)count, (uint32_t)segments,
+                                                   starts, starts + 1, 0, 32, gpu->stream);
+#endif
+    });
+}
+
+/* Running totals of unsigned integers, each item included. `out` may be `in`. */
+template <typename T>
+static void gbti_scan(gbti_gpu *gpu, const T *in, T *out, size_t count) {
+    gbti_run_primitive(gpu, "scan", count, [&](void *storage, size_t &bytes) {
+#ifdef __CUDACC__
+        return cub::DeviceScan::InclusiveSum(storage, bytes, in, out, count, gpu->stream);
+#else
+        return rocprim::inclusive_scan(storage, bytes, in, out, count, rocprim::plus<T>(),
+                                       gpu->stream);
+#endif
+    });
+}
