@@ -1,0 +1,40 @@
+/* The controls of the emulated GPU. */
+#ifndef TESTS_EMULATOR_H
+#define TESTS_EMULATOR_H
+
+#include <stdbool.h>
+#include <stddef.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+typedef struct emulator_settings {
+    int devices;
+    int wave_size; /* 32 or 64 */
+    size_t memory; /* bytes of device memory */
+    /* Allocations, and calls that queue or await work, are each counted from 1. Zero for none. */
+    size_t refuse_allocations_from;
+    size_t fail_calls_from;
+} emulator_settings;
+
+typedef struct emulator_counts {
+    size_t allocations, calls, launches;
+    size_t live_objects; /* blocks of memory, streams and events */
+    size_t peak_memory;
+} emulator_counts;
+
+/* Two devices of 4 GiB that never fail. The wave size is $GBT_EMULATED_WAVE, or else 64. */
+emulator_settings emulator_defaults(void);
+
+/* Also starts the counts afresh, but for the live objects. */
+void emulator_configure(emulator_settings settings);
+emulator_counts emulator_count(void);
+
+int emulator_current_device(void);
+void emulator_select_device(int device);
+
+#ifdef __cplusplus
+}
+#endif
+#endif
