@@ -75,6 +75,7 @@
  *   base/parallel.c
  *   base/simd.c
  *   rules/metric_names.c
+ *   rules/self_check.c
  *   data/matrix.c
  *   data/schema.c
  *   data/data.c
@@ -88,6 +89,11 @@
  *   predict/row.c
  *   predict/batch.c
  *   predict/predict.c
+ *   cpu/vector_maths.c
+ *   cpu/sum_terms.c
+ *   cpu/gradients.c
+ *   train/labels.c
+ *   train/intercept.c
  *   base/strict_end.h
  */
 
@@ -2997,6 +3003,65 @@ static inline gbt_status gbti_metric_parse(const char *name, const gbti_task *ta
     return task ? gbti_check_metric_suits(metric, task, error) : GBT_OK;
 }
 
+/* ======== rules/self_check.c ======== */
+
+/* gbt_self_check. A header does not own the compiler's flags, so it tries the arithmetic out. The
+ * operands are volatile to keep the compiler from working the answers out beforehand. */
+
+/* 16 and 32 only add how half-precision floats are evaluated. */
+#if FLT_EVAL_METHOD == 0 || FLT_EVAL_METHOD == 16 || FLT_EVAL_METHOD == 32
+#define GBTI_EXCESS_PRECISION false
+#else
+#define GBTI_EXCESS_PRECISION true
+#endif
+
+static bool gbti_fuses_products(void) {
+    volatile double factor = 1 + 0x1p-30;
+    volatile double rounded_square = 1 + 0x1p-29;
+    volatile float narrow_factor = 1 + 0x1p-13f;
+    volatile float narrow_square = 1 + 0x1p-12f;
+    return gbti_mul(factor, factor) - rounded_square != 0 ||
+           gbti_mulf(narrow_factor, narrow_factor) - narrow_square != 0;
+}
+
+static bool gbti_rewrites_arithmetic(void) {
+#if defined(__FAST_MATH__) || defined(_M_FP_FAST) || defined(__ASSOCIATIVE_MATH__) ||              \
+    defined(__RECIPROCAL_MATH__) || (defined(__FINITE_MATH_ONLY__) && __FINITE_MATH_ONLY__)
+    return true;
+#else
+    volatile double three = 3;
+    double absorbed = three + 0x1p60;
+    double tenth = three / 10;
+    return absorbed - 0x1p60 != 0 || gbti_double_bits(tenth) != gbti_double_bits(0.3);
+#endif
+}
+
+static const char *gbti_arithmetic_fault(void) {
+    if (GBTI_EXCESS_PRECISION) {
+        return "keeps excess precision; compile gbt.h with -msse2 -mfpmath=sse on x86, or with "
+               "-std=gnu11 on s390x";
+    }
+    if (gbti_rewrites_arithmetic()) {
+        return "rewrites arithmetic; compile gbt.h without -ffast-math or its parts";
+    }
+    if (gbti_fuses_products()) {
+        return "fuses multiplies with adds; compile gbt.h with -ffp-contract=off";
+    }
+    return NULL;
+}
+
+GBT_API gbt_status gbt_self_check(gbt_error *error) {
+    gbti_clear_error(error);
+    uint64_t mode = gbti_enter_standard_floats();
+    const char *fault = gbti_arithmetic_fault();
+    gbti_restore_floats(mode);
+    if (fault) {
+        return gbti_fail(error, GBT_ERROR_UNSUPPORTED,
+                         "models will differ from other builds', since this one %s", fault);
+    }
+    return GBT_OK;
+}
+
 /* ======== data/matrix.c ======== */
 
 /* Checking a matrix, and reading its values as floats. */
@@ -3993,6 +4058,394 @@ GBT_API gbt_status gbt_predict(const gbt_model *model, gbt_matrix x,
     gbti_parallel_for(&pool, x.rows, 256, gbti_predict_block, &prediction);
     gbti_heap_destroy(heap);
     return GBT_OK;
+}
+
+/* ======== cpu/vector_maths.c ======== */
+
+/* Exponentials of eight floats at a time, with the very bits of rules/maths.h. */
+
+#ifdef GBTI_HAS_AVX2
+
+#define GBTI_FLOAT_LANES 8
+
+GBTI_AVX2 static inline __m256d gbti_mul_add_x4(__m256d a, __m256d b, double c) {
+    return _mm256_add_pd(_mm256_mul_pd(a, b), _mm256_set1_pd(c));
+}
+
+GBTI_AVX2 static inline __m128 gbti_expf_in_range_x4(__m128 values) {
+    const __m256d rounder = _mm256_set1_pd(0x1.8p52);
+    __m256d x = _mm256_cvtps_pd(values);
+    __m256d shifted = _mm256_add_pd(_mm256_mul_pd(x, _mm256_set1_pd(GBTI_LOG2_E)), rounder);
+    __m256d k = _mm256_round_pd(_mm256_mul_pd(x, _mm256_set1_pd(GBTI_LOG2_E)),
+                                _MM_FROUND_TO_NEAREST_INT | _MM_FROUND_NO_EXC);
+    __m256d r = _mm256_sub_pd(x, _mm256_mul_pd(k, _mm256_set1_pd(GBTI_LN2)));
+    __m256d square = _mm256_mul_pd(r, r);
+    __m256d even = gbti_mul_add_x4(square, _mm256_set1_pd(1.0 / 40320), 1.0 / 720);
+    __m256d odd = gbti_mul_add_x4(square, _mm256_set1_pd(1.0 / 362880), 1.0 / 5040);
+    even = gbti_mul_add_x4(square, even, 1.0 / 24);
+    odd = gbti_mul_add_x4(square, odd, 1.0 / 120);
+    even = gbti_mul_add_x4(square, even, 1.0 / 2);
+    odd = gbti_mul_add_x4(square, odd, 1.0 / 6);
+    even = gbti_mul_add_x4(square, even, 1);
+    odd = gbti_mul_add_x4(square, odd, 1);
+    __m256i exponent = _mm256_add_epi64(_mm256_castpd_si256(shifted), _mm256_set1_epi64x(1023));
+    __m256d power = _mm256_castsi256_pd(_mm256_slli_epi64(exponent, 52));
+    return _mm256_cvtpd_ps(_mm256_mul_pd(_mm256_add_pd(_mm256_mul_pd(r, odd), even), power));
+}
+
+/* The limit comes first, since min and max give their second operand if it is NaN. */
+GBTI_AVX2 static inline __m256 gbti_at_leastf_x8(__m256 values, float floor) {
+    return _mm256_max_ps(_mm256_set1_ps(floor), values);
+}
+
+GBTI_AVX2 static inline __m256 gbti_at_mostf_x8(__m256 values, float ceiling) {
+    return _mm256_min_ps(_mm256_set1_ps(ceiling), values);
+}
+
+GBTI_AVX2 static inline __m256 gbti_expf_x8(__m256 values) {
+    __m256 x = gbti_at_mostf_x8(gbti_at_leastf_x8(values, GBTI_EXPF_LOWEST), GBTI_EXPF_HIGHEST);
+    return _mm256_set_m128(gbti_expf_in_range_x4(_mm256_extractf128_ps(x, 1)),
+                           gbti_expf_in_range_x4(_mm256_castps256_ps128(x)));
+}
+
+GBTI_AVX2 static inline __m256 gbti_sigmoidf_x8(__m256 x) {
+    const __m256 one = _mm256_set1_ps(1);
+    __m256 negated = _mm256_sub_ps(_mm256_setzero_ps(), x);
+    __m256 odds = gbti_expf_x8(gbti_at_mostf_x8(negated, GBTI_SIGMOID_LIMIT));
+    return _mm256_div_ps(one, _mm256_add_ps(odds, one));
+}
+
+/* One output's margins of eight rows. */
+GBTI_AVX2 static inline __m256 gbti_load_strided_x8(const float *first, size_t stride) {
+    return _mm256_setr_ps(first[0], first[stride], first[2 * stride], first[3 * stride],
+                          first[4 * stride], first[5 * stride], first[6 * stride],
+                          first[7 * stride]);
+}
+
+/* gbti_softmax of eight rows, but for the division: class i's odds go to the eight floats from
+ * odds[i * stride] on, and the rows' totals are returned. */
+GBTI_AVX2 static inline __m256 gbti_softmax_odds_x8(const float *margins, size_t classes,
+                                                    float *odds, size_t stride) {
+    __m256 largest = gbti_load_strided_x8(margins, classes);
+    for (size_t i = 0; i < classes; i++) {
+        __m256 column = gbti_load_strided_x8(margins + i, classes);
+        _mm256_storeu_ps(odds + i * stride, column);
+        largest = _mm256_max_ps(column, largest);
+    }
+    __m256d low = _mm256_setzero_pd();
+    __m256d high = _mm256_setzero_pd();
+    for (size_t i = 0; i < classes; i++) {
+        __m256 column = gbti_expf_x8(_mm256_sub_ps(_mm256_loadu_ps(odds + i * stride), largest));
+        _mm256_storeu_ps(odds + i * stride, column);
+        low = _mm256_add_pd(low, _mm256_cvtps_pd(_mm256_castps256_ps128(column)));
+        high = _mm256_add_pd(high, _mm256_cvtps_pd(_mm256_extractf128_ps(column, 1)));
+    }
+    return _mm256_set_m128(_mm256_cvtpd_ps(high), _mm256_cvtpd_ps(low));
+}
+
+#endif
+
+/* ======== cpu/sum_terms.c ======== */
+
+/* The parallel loop that ends in two exact totals. */
+
+/* About as many outputs of rows as are worth waking a thread for. */
+#define GBTI_OUTPUTS_PER_RANGE GBTI_TUNED(8192, 48)
+
+/* A multiple of eight, so that only the last range leaves rows to scalar code. */
+static size_t gbti_rows_per_range(const gbti_task *task) {
+    return gbti_divide_up(GBTI_OUTPUTS_PER_RANGE, (size_t)task->outputs * 8) * 8;
+}
+
+typedef struct gbti_term_sums {
+    gbti_sum loss, weight;
+} gbti_term_sums;
+
+static inline void gbti_add_terms(gbti_term_sums *sums, gbti_terms terms) {
+    gbti_sum_add(&sums->loss, terms.loss);
+    gbti_sum_add(&sums->weight, terms.weight);
+}
+
+/* A gbti_range_job that adds its items' terms to `sums`. */
+typedef void (*gbti_terms_job)(const void *context, size_t begin, size_t end, size_t worker,
+                               gbti_term_sums *sums);
+
+typedef struct gbti_summing {
+    gbti_terms_job job;
+    const void *context;
+    gbti_term_sums *sums; /* per worker */
+} gbti_summing;
+
+static void gbti_sum_range(void *context, size_t begin, size_t end, size_t worker) {
+    const gbti_summing *summing = (const gbti_summing *)context;
+    summing->job(summing->context, begin, end, worker, &summing->sums[worker]);
+}
+
+static gbt_status gbti_sum_terms(const gbti_host *host, size_t count, size_t grain,
+                                 gbti_terms_job job, const void *context, gbti_terms *totals,
+                                 gbt_error *error) {
+    gbti_term_sums *sums = GBTI_NEW_ZEROED(host->heap, gbti_term_sums, host->pool.threads);
+    if (!sums) {
+        return gbti_out_of_memory(host->heap, error);
+    }
+    gbti_summing summing = {job, context, sums};
+    gbti_parallel_for(&host->pool, count, grain, gbti_sum_range, &summing);
+    for (size_t worker = 1; worker < host->pool.threads; worker++) {
+        gbti_sum_merge(&sums->loss, &sums[worker].loss);
+        gbti_sum_merge(&sums->weight, &sums[worker].weight);
+    }
+    totals->loss = gbti_sum_value(&sums->loss);
+    totals->weight = gbti_sum_value(&sums->weight);
+    gbti_free(host->heap, sums);
+    return GBT_OK;
+}
+
+/* ======== cpu/gradients.c ======== */
+
+/* Gradients on the CPU. The vector kernels give the bits of gbti_row_gradients. */
+
+typedef struct gbti_gradient_work {
+    const gbti_task *task;
+    const gbti_truth *truth;
+    const float *margins; /* row-major */
+    gbti_gradient *out;   /* output-major */
+} gbti_gradient_work;
+
+#ifdef GBTI_HAS_AVX2
+
+GBTI_AVX2 static inline __m256 gbti_row_weights_x8(const gbti_truth *truth, size_t row) {
+    return truth->weights ? _mm256_loadu_ps(truth->weights + row) : _mm256_set1_ps(1);
+}
+
+GBTI_AVX2 static inline void gbti_store_weighed_x8(gbti_gradient *out, __m256 g, __m256 h,
+                                                   __m256 weights) {
+    g = _mm256_mul_ps(g, weights);
+    h = _mm256_mul_ps(h, weights);
+    __m256 low = _mm256_unpacklo_ps(g, h);
+    __m256 high = _mm256_unpackhi_ps(g, h);
+    _mm256_storeu_ps(&out[0].g, _mm256_permute2f128_ps(low, high, 0x20));
+    _mm256_storeu_ps(&out[4].g, _mm256_permute2f128_ps(low, high, 0x31));
+}
+
+GBTI_AVX2 static inline void gbti_store_entropy_x8(gbti_gradient *out, __m256 p, __m256 labels,
+                                                   float curvature, __m256 weights) {
+    __m256 rest = _mm256_sub_ps(_mm256_set1_ps(1), p);
+    __m256 h = _mm256_mul_ps(_mm256_mul_ps(_mm256_set1_ps(curvature), p), rest);
+    gbti_store_weighed_x8(out, _mm256_sub_ps(p, labels),
+                          gbti_at_leastf_x8(h, GBTI_LEAST_PROBABILITY), weights);
+}
+
+GBTI_AVX2 static void gbti_squared_error_avx2(gbti_gradient_work work, size_t begin, size_t end) {
+    for (size_t row = begin; row < end; row += GBTI_FLOAT_LANES) {
+        __m256 residuals = _mm256_sub_ps(_mm256_loadu_ps(work.margins + row),
+                                         _mm256_loadu_ps(work.truth->labels + row));
+        gbti_store_weighed_x8(work.out + row, residuals, _mm256_set1_ps(1),
+                              gbti_row_weights_x8(work.truth, row));
+    }
+}
+
+GBTI_AVX2 static void gbti_logistic_avx2(gbti_gradient_work work, size_t begin, size_t end) {
+    for (size_t row = begin; row < end; row += GBTI_FLOAT_LANES) {
+        __m256 p = gbti_sigmoidf_x8(_mm256_loadu_ps(work.margins + row));
+        gbti_store_entropy_x8(work.out + row, p, _mm256_loadu_ps(work.truth->labels + row), 1,
+                              gbti_row_weights_x8(work.truth, row));
+    }
+}
+
+/* The odds wait where their gradients will go. */
+GBTI_AVX2 static void gbti_softmax_avx2(gbti_gradient_work work, size_t begin, size_t end) {
+    size_t classes = work.task->outputs;
+    size_t rows = work.truth->rows;
+    for (size_t row = begin; row < end; row += GBTI_FLOAT_LANES) {
+        __m256 labels = _mm256_loadu_ps(work.truth->labels + row);
+        __m256 weights = gbti_row_weights_x8(work.truth, row);
+        __m256 totals =
+            gbti_softmax_odds_x8(work.margins + row * classes, classes, &work.out[row].g, 2 * rows);
+        for (size_t i = 0; i < classes; i++) {
+            gbti_gradient *out = work.out + i * rows + row;
+            __m256 hits = _mm256_cmp_ps(labels, _mm256_set1_ps((float)i), _CMP_EQ_OQ);
+            gbti_store_entropy_x8(out, _mm256_div_ps(_mm256_loadu_ps(&out->g), totals),
+                                  _mm256_and_ps(hits, _mm256_set1_ps(1)), 2, weights);
+        }
+    }
+}
+
+/* Returns the first row that it has left. */
+static size_t gbti_gradients_avx2(gbti_gradient_work work, size_t begin, size_t end) {
+    const gbti_objective *objective = gbti_objective_of(work.task->objective);
+    end -= (end - begin) % GBTI_FLOAT_LANES;
+    if (objective->multiclass) {
+        gbti_softmax_avx2(work, begin, end);
+    } else if (work.task->outputs == 1 && objective->link == GBTI_LINK_LOGISTIC) {
+        gbti_logistic_avx2(work, begin, end);
+    } else if (work.task->outputs == 1 && work.task->objective == GBTI_SQUARED_ERROR) {
+        gbti_squared_error_avx2(work, begin, end);
+    } else {
+        return begin;
+    }
+    return end;
+}
+
+#endif
+
+static void gbti_gradients_of_rows(void *context, size_t begin, size_t end, size_t worker) {
+    gbti_gradient_work work = *(const gbti_gradient_work *)context;
+    (void)worker;
+#ifdef GBTI_HAS_AVX2
+    if (gbti_runs_avx2()) {
+        begin = gbti_gradients_avx2(work, begin, end);
+    }
+#endif
+    for (size_t row = begin; row < end; row++) {
+        gbti_row_gradients(work.task, work.truth, row, work.margins + row * work.task->outputs,
+                           work.out + row, work.truth->rows);
+    }
+}
+
+/* Of the training set. `margins` are row-major, and `out` is output-major. */
+static gbt_status gbti_cpu_gradients(const gbti_job *job, uint32_t round, const float *margins,
+                                     gbti_gradient *out, gbt_error *error) {
+    gbti_gradient_work work = {&job->task, &job->sets[0].truth, margins, out};
+    (void)round;
+    (void)error;
+    gbti_parallel_for(&job->host.pool, work.truth->rows, gbti_rows_per_range(work.task),
+                      gbti_gradients_of_rows, &work);
+    return GBT_OK;
+}
+
+/* ======== train/labels.c ======== */
+
+/* Whether a set's labels suit an objective or a metric. */
+
+static bool gbti_label_fits(gbti_label_kind kind, const gbti_task *task, float label) {
+    switch (kind) {
+    case GBTI_LABELS_ANY:
+        break;
+    case GBTI_LABELS_UNIT:
+        return label >= 0 && label <= 1;
+    case GBTI_LABELS_CLASS:
+        return label >= 0 && label < (float)task->num_class && label == (float)(uint32_t)label;
+    }
+    return true;
+}
+
+static void gbti_describe_labels(gbti_label_kind kind, const gbti_task *task, char *out,
+                                 size_t size) {
+    if (kind == GBTI_LABELS_CLASS) {
+        gbti_format(out, size, "whole numbers from 0 to %u, as num_class is %u",
+                    task->num_class - 1, task->num_class);
+    } else {
+        gbti_format(out, size, "labels from 0 to 1");
+    }
+}
+
+/* `user` names the objective or metric. */
+static gbt_status gbti_check_label_kind(gbti_label_kind kind, const char *user,
+                                        const gbti_task *task, const gbti_truth *truth,
+                                        gbt_error *error) {
+    size_t count = kind == GBTI_LABELS_ANY ? 0 : truth->rows * truth->label_columns;
+    for (size_t i = 0; i < count; i++) {
+        if (!gbti_label_fits(kind, task, truth->labels[i])) {
+            char wanted[80];
+            gbti_describe_labels(kind, task, wanted, sizeof wanted);
+            return gbti_fail(error, GBT_ERROR_DATA, "the label of row %zu is %g; %s takes %s",
+                             i / truth->label_columns, truth->labels[i], user, wanted);
+        }
+    }
+    return GBT_OK;
+}
+
+static gbt_status gbti_check_label_columns(const gbti_task *task, const gbti_truth *truth,
+                                           gbt_error *error) {
+    const gbti_objective *objective = gbti_objective_of(task->objective);
+    size_t wanted = objective->multiclass ? 1 : task->outputs;
+    if (truth->label_columns != wanted) {
+        return gbti_fail(error, GBT_ERROR_DATA,
+                         "the data has %zu labels per row, where this %s model takes %zu",
+                         truth->label_columns, objective->name, wanted);
+    }
+    return GBT_OK;
+}
+
+static gbt_status gbti_check_labels(const gbti_task *task, const gbti_truth *truth,
+                                    gbt_error *error) {
+    const gbti_objective *objective = gbti_objective_of(task->objective);
+    GBTI_TRY(gbti_check_label_columns(task, truth, error));
+    return gbti_check_label_kind(objective->labels, objective->name, task, truth, error);
+}
+
+/* A back end may evaluate only what has passed this. */
+static gbt_status gbti_check_metric(const gbti_metric *metric, const gbti_task *task,
+                                    const gbti_truth *truth, gbt_error *error) {
+    gbti_label_kind kind =
+        task->num_class > 0 ? GBTI_LABELS_CLASS : gbti_metric_row_of(metric->kind)->labels;
+    GBTI_TRY(gbti_check_label_columns(task, truth, error));
+    return gbti_check_label_kind(kind, metric->name, task, truth, error);
+}
+
+/* ======== train/intercept.c ======== */
+
+/* Base scores, estimated from the labels as XGBoost does, but by sums that no order can change. */
+
+typedef struct gbti_label_column {
+    const gbti_truth *truth;
+    size_t index;
+} gbti_label_column;
+
+static void gbti_add_weighted_labels(const void *context, size_t begin, size_t end, size_t worker,
+                                     gbti_term_sums *sums) {
+    const gbti_label_column *column = (const gbti_label_column *)context;
+    (void)worker;
+    for (size_t row = begin; row < end; row++) {
+        double weight = gbti_row_weight(column->truth, row);
+        gbti_terms terms = {weight * gbti_row_labels(column->truth, row)[column->index], weight};
+        gbti_add_terms(sums, terms);
+    }
+}
+
+static gbt_status gbti_start_from_means(const gbti_host *host, const gbti_truth *truth,
+                                        float *scores, gbt_error *error) {
+    for (size_t i = 0; i < truth->label_columns; i++) {
+        gbti_label_column column = {truth, i};
+        gbti_terms totals = {0, 0};
+        GBTI_TRY(gbti_sum_terms(host, truth->rows, GBTI_OUTPUTS_PER_RANGE, gbti_add_weighted_labels,
+                                &column, &totals, error));
+        scores[i] = (float)(totals.loss / totals.weight);
+    }
+    return GBT_OK;
+}
+
+/* The logarithms of the classes' shares, centred on 0. */
+static gbt_status gbti_start_from_class_shares(gbti_heap *heap, const gbti_truth *truth,
+                                               uint32_t classes, float *scores, gbt_error *error) {
+    gbti_sum *weights = GBTI_NEW_ZEROED(heap, gbti_sum, classes);
+    if (!weights) {
+        return gbti_out_of_memory(heap, error);
+    }
+    for (size_t row = 0; row < truth->rows; row++) {
+        gbti_sum_add(&weights[(uint32_t)truth->labels[row]], gbti_row_weight(truth, row));
+    }
+    double total_weight = gbti_total_weight(truth);
+    double total_score = 0;
+    for (uint32_t i = 0; i < classes; i++) {
+        scores[i] = gbti_logf((float)(gbti_sum_value(&weights[i]) / total_weight) + GBTI_EPSILON);
+        total_score += scores[i];
+    }
+    for (uint32_t i = 0; i < classes; i++) {
+        scores[i] -= (float)(total_score / classes);
+    }
+    gbti_free(heap, weights);
+    return GBT_OK;
+}
+
+/* One per output, for labels that have passed gbti_check_labels. */
+static gbt_status gbti_estimate_base_scores(const gbti_host *host, const gbti_task *task,
+                                            const gbti_truth *truth, float *scores,
+                                            gbt_error *error) {
+    if (gbti_objective_of(task->objective)->start == GBTI_START_CLASS_SHARES) {
+        return gbti_start_from_class_shares(host->heap, truth, task->outputs, scores, error);
+    }
+    return gbti_start_from_means(host, truth, scores, error);
 }
 
 /* ======== base/strict_end.h ======== */
