@@ -1,1 +1,86 @@
-/* Parameters. */
+/* Parameters, with XGBoost's names and defaults. `gbt params` describes each. */
+
+/* In a field whose default depends on the booster or the objective. */
+#define GBT_UNSET (-1e300)
+
+#define GBT_LIST_BYTES 256
+
+/* A list, as text in XGBoost's spelling: "auc,logloss", "(1,0,-1)", "[[0,1],[2,3]]". */
+typedef struct gbt_list {
+    char text[GBT_LIST_BYTES];
+    const char *borrowed; /* if not null, `borrowed_size` bytes that are used in place of `text` */
+    size_t borrowed_size;
+} gbt_list;
+
+/* One metric on one validation set, such as "valid" and "logloss". */
+typedef struct gbt_score {
+    const char *set, *metric;
+    double value;
+} gbt_score;
+
+/* Where training stands. The pointers are good until the trainer's next step. */
+typedef struct gbt_progress {
+    size_t rounds;       /* finished, with those of the model that training started from */
+    size_t first_round;  /* how many that model had */
+    size_t final_rounds; /* what `rounds` will reach, unless training stops early */
+    size_t best_rounds;  /* what the model would keep if training ended now */
+
+    /* After the last round: each metric of the first set, then of the next. Early stopping watches
+     * the last of them. */
+    const gbt_score *scores;
+    size_t score_count;
+    const double *history; /* the same values for each round since `first_round`, row-major */
+} gbt_progress;
+
+/* Start from gbt_default_params. The struct owns nothing, so copy it as you like. */
+typedef struct gbt_params {
+    uint32_t stamp; /* tells a struct from gbt_default_params from a zeroed one */
+
+    int num_round;
+    int early_stopping_rounds; /* 0 for none */
+    gbt_device device;
+    int nthread; /* 0 for gbt_default_threads */
+    int64_t seed;
+
+    const char *objective;
+    int num_class;        /* 0 to count them in the labels */
+    gbt_list base_score;  /* empty to estimate it */
+    gbt_list eval_metric; /* empty for the objective's own */
+
+    const char *tree_method;
+    double eta, gamma, lambda, alpha;
+    double min_child_weight, max_delta_step;
+    int max_depth; /* 0 for no limit */
+    int max_bin;
+    int max_cat_to_onehot, max_cat_threshold;
+
+    gbt_allocator allocator; /* for training and for the model */
+    gbt_jobs jobs;
+    /* Called after each round, on the thread that steps. Return nonzero to end training there; that
+     * is no failure, and the finished rounds are kept. */
+    int (*on_round)(void *user, const gbt_progress *progress);
+    void *user; /* passed to the callbacks */
+} gbt_params;
+
+GBT_API gbt_params gbt_default_params(void);
+
+/* Sets a field by its name or alias, from text. "eval_metric" adds to its list, and an empty value
+ * clears it. A failure leaves `params` as it was. */
+GBT_API gbt_status gbt_params_set(gbt_params *params, const char *name, const char *value,
+                                  gbt_error *error);
+
+/* The same, except that a list too long for GBT_LIST_BYTES borrows `value`, which must then last
+ * until the trainer has been created. */
+GBT_API gbt_status gbt_params_set_borrowed(gbt_params *params, const char *name, const char *value,
+                                           gbt_error *error);
+
+typedef struct gbt_param_info {
+    const char *name;          /* null past the last parameter */
+    const char *alias;         /* or null */
+    const char *default_value; /* empty if there is none, or if the description gives it */
+    const char *description;
+    const char *condition; /* such as "booster=gblinear", if it applies only then; else null */
+    char values[128];      /* what it takes, in words */
+} gbt_param_info;
+
+GBT_API gbt_param_info gbt_describe_param(size_t index);

@@ -1,0 +1,219 @@
+/* Setting parameters from text, and their defaults. */
+
+#define GBTI_PARAMS_STAMP 0x70746267u
+
+static gbt_status gbti_refuse_value(const gbti_param *param, const char *value, gbt_error *error) {
+    gbt_param_info info = gbt_describe_param((size_t)(param - gbti_params));
+    return gbti_fail(error, GBT_ERROR_PARAMETER, "%s cannot be \"%.*s\"; it takes %s", param->name,
+                     80, value, info.values);
+}
+
+static gbt_status gbti_refuse_param_name(const char *name, gbt_error *error) {
+    gbti_suggestion suggestion = {name, NULL, SIZE_MAX};
+    for (size_t i = 0; i < GBTI_COUNT_OF(gbti_params); i++) {
+        gbti_suggest(&suggestion, gbti_params[i].name);
+        if (gbti_params[i].alias) {
+            gbti_suggest(&suggestion, gbti_params[i].alias);
+        }
+    }
+    return gbti_fail(error, GBT_ERROR_PARAMETER, "unknown parameter \"%s\"; did you mean \"%s\"?",
+                     name, suggestion.nearest);
+}
+
+static gbt_status gbti_refuse_objective(const char *name, gbt_error *error) {
+    gbti_suggestion suggestion = {name, NULL, SIZE_MAX};
+    for (int i = 0; i < GBTI_OBJECTIVE_COUNT; i++) {
+        gbti_suggest(&suggestion, gbti_objective_of(i)->name);
+    }
+    return gbti_fail(error, GBT_ERROR_PARAMETER, "unknown objective \"%s\"; did you mean \"%s\"?",
+                     name, suggestion.nearest);
+}
+
+static bool gbti_set_seed(const char *text, int64_t *field) {
+    size_t length = strlen(text);
+    int64_t value = 0;
+    if (length == 0 || gbti_parse_integer(text, length, &value) != length) {
+        return false;
+    }
+    *field = value;
+    return true;
+}
+
+static bool gbti_in_domain(const gbti_domain *domain, double value) {
+    return gbti_is_finite((float)value) && value >= domain->lowest && value <= domain->highest;
+}
+
+static bool gbti_set_real(const gbti_domain *domain, const char *text, double *field) {
+    size_t length = strlen(text);
+    double value = 0;
+    if (length == 0 || gbti_parse_double(text, length, &value) != length ||
+        !gbti_in_domain(domain, value)) {
+        return false;
+    }
+    *field = value;
+    return true;
+}
+
+/* Takes "6.0" too, which is how a search over parameters often prints a depth. */
+static bool gbti_set_int(const gbti_domain *domain, const char *text, int *field) {
+    double value = 0;
+    if (!gbti_set_real(domain, text, &value) || value != (int)value) {
+        return false;
+    }
+    *field = (int)value;
+    return true;
+}
+
+static bool gbti_set_bool(const char *text, int *field) {
+    static const char *const spellings[] = {"0",     "1",    "false", "true",
+                                            "False", "True", "FALSE", "TRUE"};
+    for (size_t i = 0; i < GBTI_COUNT_OF(spellings); i++) {
+        if (gbti_same_text(text, spellings[i])) {
+            *field = (int)(i % 2);
+            return true;
+        }
+    }
+    return false;
+}
+
+/* Points the field at the table's copy of the name, which outlives the caller's. */
+static bool gbti_set_choice(const gbti_param *param, const char *text, const char **field) {
+    for (const char *const *name = gbti_choices_of(param); *name; name++) {
+        if (gbti_same_text(text, *name)) {
+            *field = *name;
+            return true;
+        }
+    }
+    return false;
+}
+
+static bool gbti_set_device(const char *text, gbt_device *field) {
+    size_t length = strcspn(text, ":");
+    gbt_device device = {GBT_GPU, 0};
+    if (gbti_same_text(text, "cpu")) {
+        device.kind = GBT_CPU;
+    } else if (!gbti_span_is(text, length, "gpu") && !gbti_span_is(text, length, "hip") &&
+               !gbti_span_is(text, length, "cuda")) {
+        return false;
+    }
+    if (text[length] && !gbti_set_int(&gbti_any_count, text + length + 1, &device.index)) {
+        return false;
+    }
+    *field = device;
+    return true;
+}
+
+static gbt_status gbti_set_objective(const char *text, const char **field, gbt_error *error) {
+    int objective = gbti_find_objective(text);
+    if (objective < 0) {
+        return gbti_refuse_objective(text, error);
+    }
+    *field = gbti_objective_of(objective)->name;
+    return GBT_OK;
+}
+
+static gbt_status gbti_set_list(const gbti_param *param, const char *text, bool may_borrow,
+                                gbt_list *field, gbt_error *error) {
+    gbti_list_reader old = gbti_read_list(field);
+    bool adds = param->domain->type == GBTI_PARAM_GROWING_LIST && *text && old.next < old.end;
+    size_t kept = adds ? (size_t)(old.end - old.next) + 1 : 0;
+    size_t length = strlen(text);
+    gbt_list list;
+    memset(&list, 0, sizeof list);
+    if (kept + length < sizeof list.text) {
+        if (adds) {
+            memcpy(list.text, old.next, kept - 1);
+            list.text[kept - 1] = ',';
+        }
+        memcpy(list.text + kept, text, length + 1);
+    } else if (may_borrow && !adds) {
+        list.borrowed = text;
+        list.borrowed_size = length;
+    } else {
+        return gbti_fail(error, GBT_ERROR_PARAMETER,
+                         "%s would take %zu bytes, and a list holds %d; give it whole to "
+                         "gbt_params_set_borrowed",
+                         param->name, kept + length, GBT_LIST_BYTES - 1);
+    }
+    *field = list;
+    return GBT_OK;
+}
+
+static gbt_status gbti_set_field(gbt_params *params, const gbti_param *param, const char *text,
+                                 bool may_borrow, gbt_error *error) {
+    void *field = (char *)params + param->offset;
+    bool taken = false;
+    switch (param->domain->type) {
+    case GBTI_PARAM_INT:
+        taken = gbti_set_int(param->domain, text, (int *)field);
+        break;
+    case GBTI_PARAM_BOOL:
+        taken = gbti_set_bool(text, (int *)field);
+        break;
+    case GBTI_PARAM_SEED:
+        taken = gbti_set_seed(text, (int64_t *)field);
+        break;
+    case GBTI_PARAM_REAL:
+        taken = gbti_set_real(param->domain, text, (double *)field);
+        break;
+    case GBTI_PARAM_CHOICE:
+        taken = gbti_set_choice(param, text, (const char **)field);
+        break;
+    case GBTI_PARAM_DEVICE:
+        taken = gbti_set_device(text, (gbt_device *)field);
+        break;
+    case GBTI_PARAM_OBJECTIVE:
+        return gbti_set_objective(text, (const char **)field, error);
+    case GBTI_PARAM_LIST:
+    case GBTI_PARAM_GROWING_LIST:
+        return gbti_set_list(param, text, may_borrow, (gbt_list *)field, error);
+    }
+    return taken ? GBT_OK : gbti_refuse_value(param, text, error);
+}
+
+GBT_API gbt_params gbt_default_params(void) {
+    gbt_params params;
+    memset(&params, 0, sizeof params);
+    params.stamp = GBTI_PARAMS_STAMP;
+    for (size_t i = 0; i < GBTI_COUNT_OF(gbti_params); i++) {
+        const gbti_param *param = &gbti_params[i];
+        if (*param->default_value) {
+            gbti_set_field(&params, param, param->default_value, false, NULL);
+        } else if (param->domain->type == GBTI_PARAM_REAL) {
+            *(double *)(void *)((char *)&params + param->offset) = GBT_UNSET;
+        }
+    }
+    return params;
+}
+
+static gbt_status gbti_check_stamp(const gbt_params *params, gbt_error *error) {
+    GBTI_TRY(gbti_require(params, "params", error));
+    if (params->stamp != GBTI_PARAMS_STAMP) {
+        return gbti_fail(error, GBT_ERROR_ARGUMENT,
+                         "params did not come from gbt_default_params; zero is not their default");
+    }
+    return GBT_OK;
+}
+
+static gbt_status gbti_params_set(gbt_params *params, const char *name, const char *value,
+                                  bool may_borrow, gbt_error *error) {
+    gbti_clear_error(error);
+    GBTI_TRY(gbti_check_stamp(params, error));
+    GBTI_TRY(gbti_require(name, "the parameter's name", error));
+    GBTI_TRY(gbti_require(value, "the parameter's value", error));
+    const gbti_param *param = gbti_find_param(name, strlen(name));
+    if (!param) {
+        return gbti_refuse_param_name(name, error);
+    }
+    return gbti_set_field(params, param, value, may_borrow, error);
+}
+
+GBT_API gbt_status gbt_params_set(gbt_params *params, const char *name, const char *value,
+                                  gbt_error *error) {
+    return gbti_params_set(params, name, value, false, error);
+}
+
+GBT_API gbt_status gbt_params_set_borrowed(gbt_params *params, const char *name, const char *value,
+                                           gbt_error *error) {
+    return gbti_params_set(params, name, value, true, error);
+}
