@@ -83,6 +83,7 @@
  *   model/model.c
  *   model/check.c
  *   model/nodes.c
+ *   model/copy.c
  *   predict/request.c
  *   predict/linear.c
  *   predict/walk.c
@@ -92,6 +93,10 @@
  *   cpu/vector_maths.c
  *   cpu/sum_terms.c
  *   cpu/gradients.c
+ *   train/param_table.c
+ *   train/lists.c
+ *   train/param_set.c
+ *   train/param_check.c
  *   train/labels.c
  *   train/intercept.c
  *   base/strict_end.h
@@ -385,11 +390,133 @@ GBT_API gbt_status gbt_predict_row(const gbt_model *model, const float *row, siz
 
 /* ======== api/params.h ======== */
 
-/* Parameters. */
+/* Parameters, with XGBoost's names and defaults. `gbt params` describes each. */
+
+/* In a field whose default depends on the booster or the objective. */
+#define GBT_UNSET (-1e300)
+
+#define GBT_LIST_BYTES 256
+
+/* A list, as text in XGBoost's spelling: "auc,logloss", "(1,0,-1)", "[[0,1],[2,3]]". */
+typedef struct gbt_list {
+    char text[GBT_LIST_BYTES];
+    const char *borrowed; /* if not null, `borrowed_size` bytes that are used in place of `text` */
+    size_t borrowed_size;
+} gbt_list;
+
+/* One metric on one validation set, such as "valid" and "logloss". */
+typedef struct gbt_score {
+    const char *set, *metric;
+    double value;
+} gbt_score;
+
+/* Where training stands. The pointers are good until the trainer's next step. */
+typedef struct gbt_progress {
+    size_t rounds;       /* finished, with those of the model that training started from */
+    size_t first_round;  /* how many that model had */
+    size_t final_rounds; /* what `rounds` will reach, unless training stops early */
+    size_t best_rounds;  /* what the model would keep if training ended now */
+
+    /* After the last round: each metric of the first set, then of the next. Early stopping watches
+     * the last of them. */
+    const gbt_score *scores;
+    size_t score_count;
+    const double *history; /* the same values for each round since `first_round`, row-major */
+} gbt_progress;
+
+/* Start from gbt_default_params. The struct owns nothing, so copy it as you like. */
+typedef struct gbt_params {
+    uint32_t stamp; /* tells a struct from gbt_default_params from a zeroed one */
+
+    int num_round;
+    int early_stopping_rounds; /* 0 for none */
+    gbt_device device;
+    int nthread; /* 0 for gbt_default_threads */
+    int64_t seed;
+
+    const char *objective;
+    int num_class;        /* 0 to count them in the labels */
+    gbt_list base_score;  /* empty to estimate it */
+    gbt_list eval_metric; /* empty for the objective's own */
+
+    const char *tree_method;
+    double eta, gamma, lambda, alpha;
+    double min_child_weight, max_delta_step;
+    int max_depth; /* 0 for no limit */
+    int max_bin;
+    int max_cat_to_onehot, max_cat_threshold;
+
+    gbt_allocator allocator; /* for training and for the model */
+    gbt_jobs jobs;
+    /* Called after each round, on the thread that steps. Return nonzero to end training there; that
+     * is no failure, and the finished rounds are kept. */
+    int (*on_round)(void *user, const gbt_progress *progress);
+    void *user; /* passed to the callbacks */
+} gbt_params;
+
+GBT_API gbt_params gbt_default_params(void);
+
+/* Sets a field by its name or alias, from text. "eval_metric" adds to its list, and an empty value
+ * clears it. A failure leaves `params` as it was. */
+GBT_API gbt_status gbt_params_set(gbt_params *params, const char *name, const char *value,
+                                  gbt_error *error);
+
+/* The same, except that a list too long for GBT_LIST_BYTES borrows `value`, which must then last
+ * until the trainer has been created. */
+GBT_API gbt_status gbt_params_set_borrowed(gbt_params *params, const char *name, const char *value,
+                                           gbt_error *error);
+
+typedef struct gbt_param_info {
+    const char *name;          /* null past the last parameter */
+    const char *alias;         /* or null */
+    const char *default_value; /* empty if there is none, or if the description gives it */
+    const char *description;
+    const char *condition; /* such as "booster=gblinear", if it applies only then; else null */
+    char values[128];      /* what it takes, in words */
+} gbt_param_info;
+
+GBT_API gbt_param_info gbt_describe_param(size_t index);
 
 /* ======== api/train.h ======== */
 
 /* Training. */
+
+/* Trains for `num_round` rounds. `valid` may be null; it is scored after each round, and with
+ * `early_stopping_rounds` the model ends at its best one. Free the result with gbt_model_free. */
+GBT_API gbt_model *gbt_train(const gbt_params *params, const gbt_data *train, const gbt_data *valid,
+                             gbt_error *error);
+
+/* A trainer does the same a round at a time. Use it from one thread at a time. */
+typedef struct gbt_trainer gbt_trainer;
+
+/* Data to score after each round. It may be the training data itself. */
+typedef struct gbt_valid_set {
+    const char *name;
+    const gbt_data *data;
+} gbt_valid_set;
+
+typedef struct gbt_trainer_options {
+    const gbt_valid_set *valid;
+    size_t valid_count;
+} gbt_trainer_options;
+
+/* Checks everything and bins the data. The data must outlive the trainer; the rest is copied. */
+GBT_API gbt_trainer *gbt_trainer_create(const gbt_params *params, const gbt_data *train,
+                                        const gbt_trainer_options *options, gbt_error *error);
+GBT_API void gbt_trainer_free(gbt_trainer *trainer);
+
+/* Nonzero once the rounds are used up, early stopping or the callback has ended training, or a step
+ * has failed. */
+GBT_API int gbt_trainer_done(const gbt_trainer *trainer);
+
+/* Trains one round, unless training is done. After a failure the finished rounds remain. */
+GBT_API gbt_status gbt_trainer_step(gbt_trainer *trainer, gbt_error *error);
+
+GBT_API gbt_progress gbt_trainer_progress(const gbt_trainer *trainer);
+
+/* A new model of the rounds so far, or with early stopping of those up to the best. Training may go
+ * on. Free the result with gbt_model_free. */
+GBT_API gbt_model *gbt_trainer_model(const gbt_trainer *trainer, gbt_error *error);
 #endif /* GBT_H */
 #if defined(GBT_IMPLEMENTATION) && !defined(GBTI_IMPLEMENTED)
 #define GBTI_IMPLEMENTED
@@ -3722,6 +3849,79 @@ GBT_API gbt_node gbt_model_node(const gbt_model *model, size_t tree, size_t inde
     return shown;
 }
 
+/* ======== model/copy.c ======== */
+
+/* Copying a model, or some of its rounds, into another. */
+
+static gbt_status gbti_copy_node_extra(gbt_model *to, const gbti_forest *from,
+                                       const gbti_tree *tree, gbti_node *node, gbt_error *error) {
+    gbti_forest *forest = &to->forest;
+    if (node->left && (node->test & GBTI_CATEGORY_SPLIT)) {
+        const uint32_t *set = from->sets + node->extra;
+        GBTI_TRY(gbti_forest_add_set(&to->heap, forest, node, set[0], error));
+        memcpy(forest->sets + node->extra + 1, set + 1, set[0] * sizeof *set);
+    } else if (!node->left && tree->leaf_size > 1) {
+        const float *values = from->leaf_values + node->extra;
+        GBTI_TRY(gbti_forest_add_leaf_vector(&to->heap, forest, node, tree->leaf_size, error));
+        memcpy(forest->leaf_values + node->extra, values, tree->leaf_size * sizeof *values);
+    }
+    return GBT_OK;
+}
+
+static gbt_status gbti_model_copy_tree(gbt_model *to, const gbti_forest *from, size_t index,
+                                       gbt_error *error) {
+    gbti_forest *forest = &to->forest;
+    const gbti_tree *tree = &from->trees[index];
+    size_t first = forest->node_count;
+    GBTI_TRY(gbti_forest_add_tree(&to->heap, forest, tree->node_count, error));
+    forest->trees[forest->tree_count - 1] = *tree;
+    forest->trees[forest->tree_count - 1].first_node = first;
+    for (uint32_t id = 0; id < tree->node_count; id++) {
+        forest->nodes[first + id] = from->nodes[tree->first_node + id];
+        forest->stats[first + id] = from->stats[tree->first_node + id];
+        GBTI_TRY(gbti_copy_node_extra(to, from, tree, &forest->nodes[first + id], error));
+    }
+    return GBT_OK;
+}
+
+/* Appends the rounds from `first` to before `end`. */
+static gbt_status gbti_model_copy_rounds(gbt_model *to, const gbt_model *from, size_t first,
+                                         size_t end, gbt_error *error) {
+    for (size_t round = first; round < end; round++) {
+        size_t last = gbti_round_start(from, round + 1);
+        for (size_t tree = gbti_round_start(from, round); tree < last; tree++) {
+            GBTI_TRY(gbti_model_copy_tree(to, &from->forest, tree, error));
+        }
+        GBTI_TRY(gbti_model_end_round(to, to->forest.tree_count, error));
+    }
+    return GBT_OK;
+}
+
+static inline size_t gbti_coefficient_count(const gbt_model *model) {
+    return (model->schema.feature_count + 1) * model->task.outputs;
+}
+
+/* Copies all but the rounds into a fresh model. */
+static gbt_status gbti_model_copy_head(gbt_model *to, const gbt_model *from, gbt_error *error) {
+    to->schema = from->schema;
+    to->task = from->task;
+    to->parallel_trees = from->parallel_trees;
+    GBTI_TRY(gbti_schema_own(&to->heap, &to->schema, error));
+    to->base_scores = GBTI_NEW_COPY(&to->heap, float, from->base_scores, from->task.outputs);
+    if (from->coefficients) {
+        to->coefficients =
+            GBTI_NEW_COPY(&to->heap, float, from->coefficients, gbti_coefficient_count(from));
+    }
+    if (!to->base_scores || (from->coefficients && !to->coefficients)) {
+        return gbti_out_of_memory(&to->heap, error);
+    }
+    for (size_t i = 0; i < from->attribute_count; i++) {
+        const gbti_attribute *attribute = &from->attributes[i];
+        GBTI_TRY(gbti_model_set_attribute(to, attribute->name, attribute->value, error));
+    }
+    return GBT_OK;
+}
+
 /* ======== predict/request.c ======== */
 
 /* Checking a caller's options against a model, and the size of the answer. */
@@ -4310,6 +4510,583 @@ static gbt_status gbti_cpu_gradients(const gbti_job *job, uint32_t round, const 
     (void)error;
     gbti_parallel_for(&job->host.pool, work.truth->rows, gbti_rows_per_range(work.task),
                       gbti_gradients_of_rows, &work);
+    return GBT_OK;
+}
+
+/* ======== train/param_table.c ======== */
+
+/* The one table of parameters. It drives the defaults, the setter, the checks and the manual. */
+
+typedef enum gbti_param_type {
+    GBTI_PARAM_INT,
+    GBTI_PARAM_BOOL, /* kept in an int */
+    GBTI_PARAM_SEED,
+    GBTI_PARAM_REAL,
+    GBTI_PARAM_CHOICE,
+    GBTI_PARAM_OBJECTIVE,
+    GBTI_PARAM_DEVICE,
+    GBTI_PARAM_LIST,
+    GBTI_PARAM_GROWING_LIST /* each setting adds to it */
+} gbti_param_type;
+
+/* The values that a parameter takes. */
+typedef struct gbti_domain {
+    gbti_param_type type;
+    double lowest, highest;
+    const char *words; /* how a message describes it; null for a choice */
+} gbti_domain;
+
+#define GBTI_MOST_CHOICES 6
+
+typedef struct gbti_choices {
+    gbti_domain domain;
+    const char *names[GBTI_MOST_CHOICES + 1]; /* null after the last */
+} gbti_choices;
+
+static const gbti_domain gbti_any_count = {GBTI_PARAM_INT, 0, INT32_MAX, "a whole number from 0"};
+static const gbti_domain gbti_any_positive_count = {GBTI_PARAM_INT, 1, INT32_MAX,
+                                                    "a whole number from 1"};
+static const gbti_domain gbti_any_amount = {GBTI_PARAM_REAL, 0, FLT_MAX, "a number from 0"};
+static const gbti_domain gbti_any_thread_count = {GBTI_PARAM_INT, -1, GBTI_MOST_THREADS,
+                                                  "a whole number from -1 to 1024"};
+static const gbti_domain gbti_any_bin_count = {GBTI_PARAM_INT, 2, GBTI_MOST_BINS,
+                                               "a whole number from 2 to 65535"};
+static const gbti_domain gbti_any_class_count = {GBTI_PARAM_INT, 0, 65535,
+                                                 "a whole number from 0 to 65535"};
+static const gbti_domain gbti_any_seed = {GBTI_PARAM_SEED, 0, 0, "a whole number of 64 bits"};
+static const gbti_domain gbti_any_objective = {GBTI_PARAM_OBJECTIVE, 0, 0,
+                                               "the name of an objective"};
+static const gbti_domain gbti_any_device = {GBTI_PARAM_DEVICE, 0, 0, "cpu, gpu or gpu:N"};
+static const gbti_domain gbti_any_numbers = {GBTI_PARAM_LIST, 0, 0,
+                                             "a number or a list of numbers"};
+static const gbti_domain gbti_any_metrics = {GBTI_PARAM_GROWING_LIST, 0, 0, "a list of metrics"};
+
+static const gbti_choices gbti_tree_methods = {{GBTI_PARAM_CHOICE, 0, 0, NULL}, {"auto", "hist"}};
+
+typedef struct gbti_param {
+    const char *name, *alias;
+    size_t offset;
+    const gbti_domain *domain;
+    const char *default_value; /* "" leaves a real number GBT_UNSET */
+    /* "name=a|b" if it has an effect only when that parameter starts with a or b. */
+    const char *condition;
+    const char *description;
+} gbti_param;
+
+#define GBTI_FIELD(name) offsetof(gbt_params, name)
+
+static const gbti_param gbti_params[] = {
+    {"num_round", "n_estimators", GBTI_FIELD(num_round), &gbti_any_count, "100", NULL,
+     "Boosting rounds."},
+    {"early_stopping_rounds", NULL, GBTI_FIELD(early_stopping_rounds), &gbti_any_count, "0", NULL,
+     "Stop after this many rounds without a better score, and keep the best round; 0 never stops."},
+    {"device", NULL, GBTI_FIELD(device), &gbti_any_device, "cpu", NULL,
+     "Where to train; hip and cuda mean gpu."},
+    {"nthread", "n_jobs", GBTI_FIELD(nthread), &gbti_any_thread_count, "0", NULL,
+     "Threads; 0 and -1 mean all that the process may use."},
+    {"seed", "random_state", GBTI_FIELD(seed), &gbti_any_seed, "0", NULL,
+     "The seed of every random draw."},
+
+    {"objective", NULL, GBTI_FIELD(objective), &gbti_any_objective, "reg:squarederror", NULL,
+     "The loss to minimise."},
+    {"num_class", NULL, GBTI_FIELD(num_class), &gbti_any_class_count, "0",
+     "objective=multi:", "Classes; 0 counts them in the labels."},
+    {"base_score", NULL, GBTI_FIELD(base_score), &gbti_any_numbers, "", NULL,
+     "The prediction before any tree, for all outputs or for each; by default it is estimated."},
+    {"eval_metric", NULL, GBTI_FIELD(eval_metric), &gbti_any_metrics, "", NULL,
+     "What to score validation sets by; by default the objective's own metric."},
+
+    {"tree_method", NULL, GBTI_FIELD(tree_method), &gbti_tree_methods.domain, "auto", NULL,
+     "How splits are found; auto means hist."},
+    {"eta", "learning_rate", GBTI_FIELD(eta), &gbti_any_amount, "", NULL,
+     "The share of each step that is taken; by default 0.3."},
+    {"gamma", "min_split_loss", GBTI_FIELD(gamma), &gbti_any_amount, "0", NULL,
+     "The least gain that a split needs."},
+    {"lambda", "reg_lambda", GBTI_FIELD(lambda), &gbti_any_amount, "", NULL,
+     "The L2 penalty on weights; by default 1."},
+    {"alpha", "reg_alpha", GBTI_FIELD(alpha), &gbti_any_amount, "0", NULL,
+     "The L1 penalty on weights."},
+    {"min_child_weight", NULL, GBTI_FIELD(min_child_weight), &gbti_any_amount, "1", NULL,
+     "The least sum of hessians in a child."},
+    {"max_delta_step", NULL, GBTI_FIELD(max_delta_step), &gbti_any_amount, "", NULL,
+     "The largest leaf weight before eta; by default 0, for no limit."},
+    {"max_depth", NULL, GBTI_FIELD(max_depth), &gbti_any_count, "6", NULL,
+     "The most splits on a path; 0 for no limit."},
+    {"max_bin", NULL, GBTI_FIELD(max_bin), &gbti_any_bin_count, "256", NULL,
+     "The most bins in a numeric column."},
+    {"max_cat_to_onehot", NULL, GBTI_FIELD(max_cat_to_onehot), &gbti_any_positive_count, "4", NULL,
+     "A column with fewer categories splits one off at a time; any other splits into two sets."},
+    {"max_cat_threshold", NULL, GBTI_FIELD(max_cat_threshold), &gbti_any_positive_count, "64", NULL,
+     "The smaller side of a split into sets has fewer categories than this."},
+};
+
+static const gbti_param *gbti_find_param(const char *name, size_t length) {
+    for (size_t i = 0; i < GBTI_COUNT_OF(gbti_params); i++) {
+        const gbti_param *param = &gbti_params[i];
+        if (gbti_span_is(name, length, param->name) ||
+            (param->alias && gbti_span_is(name, length, param->alias))) {
+            return param;
+        }
+    }
+    return NULL;
+}
+
+static const char *const *gbti_choices_of(const gbti_param *param) {
+    return ((const gbti_choices *)(const void *)param->domain)->names;
+}
+
+GBT_API gbt_param_info gbt_describe_param(size_t index) {
+    gbt_param_info info;
+    memset(&info, 0, sizeof info);
+    if (index >= GBTI_COUNT_OF(gbti_params)) {
+        return info;
+    }
+    const gbti_param *param = &gbti_params[index];
+    info.name = param->name;
+    info.alias = param->alias;
+    info.default_value = param->default_value;
+    info.description = param->description;
+    info.condition = param->condition;
+    if (param->domain->type != GBTI_PARAM_CHOICE) {
+        gbti_format(info.values, sizeof info.values, "%s", param->domain->words);
+        return info;
+    }
+    const char *const *names = gbti_choices_of(param);
+    for (size_t i = 0; names[i]; i++) {
+        const char *between = names[i + 1] ? ", " : " or ";
+        size_t used = strlen(info.values);
+        gbti_format(info.values + used, sizeof info.values - used, "%s%s", i > 0 ? between : "",
+                    names[i]);
+    }
+    return info;
+}
+
+/* ======== train/lists.c ======== */
+
+/* Reading the lists that parameters hold as text. */
+
+typedef struct gbti_list_item {
+    const char *text;
+    size_t length;
+} gbti_list_item;
+
+typedef struct gbti_list_reader {
+    const char *next, *end;
+    size_t groups_ended; /* closing brackets passed so far, which tell inner lists apart */
+} gbti_list_reader;
+
+static gbti_list_reader gbti_read_list(const gbt_list *list) {
+    gbti_list_reader reader = {list->borrowed, list->borrowed, 0};
+    if (list->borrowed) {
+        reader.end += list->borrowed_size;
+        return reader;
+    }
+    const char *terminator = (const char *)memchr(list->text, '\0', sizeof list->text);
+    reader.next = list->text;
+    reader.end = terminator ? terminator : list->text + sizeof list->text;
+    return reader;
+}
+
+static bool gbti_is_one_of(char c, const char *characters) {
+    return c != '\0' && strchr(characters, c);
+}
+
+static gbti_list_item gbti_read_quoted_item(gbti_list_reader *reader) {
+    char quote = *reader->next++;
+    gbti_list_item item = {reader->next, 0};
+    while (reader->next < reader->end && *reader->next != quote) {
+        reader->next++;
+    }
+    item.length = (size_t)(reader->next - item.text);
+    reader->next += reader->next < reader->end;
+    return item;
+}
+
+/* Items stand between commas, colons and brackets of any kind, and may be quoted, so that Python's
+ * lists, tuples and dictionaries can be pasted as they print. */
+static bool gbti_next_item(gbti_list_reader *reader, gbti_list_item *item) {
+    for (; reader->next < reader->end && gbti_is_one_of(*reader->next, " \t\r\n,:([{}])");
+         reader->next++) {
+        reader->groups_ended += gbti_is_one_of(*reader->next, "}])");
+    }
+    if (reader->next == reader->end) {
+        return false;
+    }
+    if (gbti_is_one_of(*reader->next, "\"'")) {
+        *item = gbti_read_quoted_item(reader);
+        return true;
+    }
+    item->text = reader->next;
+    while (reader->next < reader->end && !gbti_is_one_of(*reader->next, ",:([{}])")) {
+        reader->next++;
+    }
+    item->length = (size_t)(reader->next - item->text);
+    while (gbti_is_one_of(item->text[item->length - 1], " \t\r\n")) {
+        item->length--;
+    }
+    return true;
+}
+
+static size_t gbti_list_length(const gbt_list *list) {
+    gbti_list_reader reader = gbti_read_list(list);
+    gbti_list_item item;
+    size_t count = 0;
+    while (gbti_next_item(&reader, &item)) {
+        count++;
+    }
+    return count;
+}
+
+static bool gbti_item_to_float(gbti_list_item item, float *value) {
+    return item.length > 0 && gbti_parse_float(item.text, item.length, value) == item.length &&
+           gbti_is_finite(*value);
+}
+
+/* `values` has room for the list's length. */
+static gbt_status gbti_list_to_floats(const gbt_list *list, const char *name, float *values,
+                                      gbt_error *error) {
+    gbti_list_reader reader = gbti_read_list(list);
+    gbti_list_item item;
+    for (size_t i = 0; gbti_next_item(&reader, &item); i++) {
+        if (!gbti_item_to_float(item, &values[i])) {
+            return gbti_fail(error, GBT_ERROR_PARAMETER, "%s: \"%.*s\" is not a finite number",
+                             name, (int)item.length, item.text);
+        }
+    }
+    return GBT_OK;
+}
+
+/* ======== train/param_set.c ======== */
+
+/* Setting parameters from text, and their defaults. */
+
+#define GBTI_PARAMS_STAMP 0x70746267u
+
+static gbt_status gbti_refuse_value(const gbti_param *param, const char *value, gbt_error *error) {
+    gbt_param_info info = gbt_describe_param((size_t)(param - gbti_params));
+    return gbti_fail(error, GBT_ERROR_PARAMETER, "%s cannot be \"%.*s\"; it takes %s", param->name,
+                     80, value, info.values);
+}
+
+static gbt_status gbti_refuse_param_name(const char *name, gbt_error *error) {
+    gbti_suggestion suggestion = {name, NULL, SIZE_MAX};
+    for (size_t i = 0; i < GBTI_COUNT_OF(gbti_params); i++) {
+        gbti_suggest(&suggestion, gbti_params[i].name);
+        if (gbti_params[i].alias) {
+            gbti_suggest(&suggestion, gbti_params[i].alias);
+        }
+    }
+    return gbti_fail(error, GBT_ERROR_PARAMETER, "unknown parameter \"%s\"; did you mean \"%s\"?",
+                     name, suggestion.nearest);
+}
+
+static gbt_status gbti_refuse_objective(const char *name, gbt_error *error) {
+    gbti_suggestion suggestion = {name, NULL, SIZE_MAX};
+    for (int i = 0; i < GBTI_OBJECTIVE_COUNT; i++) {
+        gbti_suggest(&suggestion, gbti_objective_of(i)->name);
+    }
+    return gbti_fail(error, GBT_ERROR_PARAMETER, "unknown objective \"%s\"; did you mean \"%s\"?",
+                     name, suggestion.nearest);
+}
+
+static bool gbti_set_seed(const char *text, int64_t *field) {
+    size_t length = strlen(text);
+    int64_t value = 0;
+    if (length == 0 || gbti_parse_integer(text, length, &value) != length) {
+        return false;
+    }
+    *field = value;
+    return true;
+}
+
+static bool gbti_in_domain(const gbti_domain *domain, double value) {
+    return gbti_is_finite((float)value) && value >= domain->lowest && value <= domain->highest;
+}
+
+static bool gbti_set_real(const gbti_domain *domain, const char *text, double *field) {
+    size_t length = strlen(text);
+    double value = 0;
+    if (length == 0 || gbti_parse_double(text, length, &value) != length ||
+        !gbti_in_domain(domain, value)) {
+        return false;
+    }
+    *field = value;
+    return true;
+}
+
+/* Takes "6.0" too, which is how a search over parameters often prints a depth. */
+static bool gbti_set_int(const gbti_domain *domain, const char *text, int *field) {
+    double value = 0;
+    if (!gbti_set_real(domain, text, &value) || value != (int)value) {
+        return false;
+    }
+    *field = (int)value;
+    return true;
+}
+
+static bool gbti_set_bool(const char *text, int *field) {
+    static const char *const spellings[] = {"0",     "1",    "false", "true",
+                                            "False", "True", "FALSE", "TRUE"};
+    for (size_t i = 0; i < GBTI_COUNT_OF(spellings); i++) {
+        if (gbti_same_text(text, spellings[i])) {
+            *field = (int)(i % 2);
+            return true;
+        }
+    }
+    return false;
+}
+
+/* Points the field at the table's copy of the name, which outlives the caller's. */
+static bool gbti_set_choice(const gbti_param *param, const char *text, const char **field) {
+    for (const char *const *name = gbti_choices_of(param); *name; name++) {
+        if (gbti_same_text(text, *name)) {
+            *field = *name;
+            return true;
+        }
+    }
+    return false;
+}
+
+static bool gbti_set_device(const char *text, gbt_device *field) {
+    size_t length = strcspn(text, ":");
+    gbt_device device = {GBT_GPU, 0};
+    if (gbti_same_text(text, "cpu")) {
+        device.kind = GBT_CPU;
+    } else if (!gbti_span_is(text, length, "gpu") && !gbti_span_is(text, length, "hip") &&
+               !gbti_span_is(text, length, "cuda")) {
+        return false;
+    }
+    if (text[length] && !gbti_set_int(&gbti_any_count, text + length + 1, &device.index)) {
+        return false;
+    }
+    *field = device;
+    return true;
+}
+
+static gbt_status gbti_set_objective(const char *text, const char **field, gbt_error *error) {
+    int objective = gbti_find_objective(text);
+    if (objective < 0) {
+        return gbti_refuse_objective(text, error);
+    }
+    *field = gbti_objective_of(objective)->name;
+    return GBT_OK;
+}
+
+static gbt_status gbti_set_list(const gbti_param *param, const char *text, bool may_borrow,
+                                gbt_list *field, gbt_error *error) {
+    gbti_list_reader old = gbti_read_list(field);
+    bool adds = param->domain->type == GBTI_PARAM_GROWING_LIST && *text && old.next < old.end;
+    size_t kept = adds ? (size_t)(old.end - old.next) + 1 : 0;
+    size_t length = strlen(text);
+    gbt_list list;
+    memset(&list, 0, sizeof list);
+    if (kept + length < sizeof list.text) {
+        if (adds) {
+            memcpy(list.text, old.next, kept - 1);
+            list.text[kept - 1] = ',';
+        }
+        memcpy(list.text + kept, text, length + 1);
+    } else if (may_borrow && !adds) {
+        list.borrowed = text;
+        list.borrowed_size = length;
+    } else {
+        return gbti_fail(error, GBT_ERROR_PARAMETER,
+                         "%s would take %zu bytes, and a list holds %d; give it whole to "
+                         "gbt_params_set_borrowed",
+                         param->name, kept + length, GBT_LIST_BYTES - 1);
+    }
+    *field = list;
+    return GBT_OK;
+}
+
+static gbt_status gbti_set_field(gbt_params *params, const gbti_param *param, const char *text,
+                                 bool may_borrow, gbt_error *error) {
+    void *field = (char *)params + param->offset;
+    bool taken = false;
+    switch (param->domain->type) {
+    case GBTI_PARAM_INT:
+        taken = gbti_set_int(param->domain, text, (int *)field);
+        break;
+    case GBTI_PARAM_BOOL:
+        taken = gbti_set_bool(text, (int *)field);
+        break;
+    case GBTI_PARAM_SEED:
+        taken = gbti_set_seed(text, (int64_t *)field);
+        break;
+    case GBTI_PARAM_REAL:
+        taken = gbti_set_real(param->domain, text, (double *)field);
+        break;
+    case GBTI_PARAM_CHOICE:
+        taken = gbti_set_choice(param, text, (const char **)field);
+        break;
+    case GBTI_PARAM_DEVICE:
+        taken = gbti_set_device(text, (gbt_device *)field);
+        break;
+    case GBTI_PARAM_OBJECTIVE:
+        return gbti_set_objective(text, (const char **)field, error);
+    case GBTI_PARAM_LIST:
+    case GBTI_PARAM_GROWING_LIST:
+        return gbti_set_list(param, text, may_borrow, (gbt_list *)field, error);
+    }
+    return taken ? GBT_OK : gbti_refuse_value(param, text, error);
+}
+
+GBT_API gbt_params gbt_default_params(void) {
+    gbt_params params;
+    memset(&params, 0, sizeof params);
+    params.stamp = GBTI_PARAMS_STAMP;
+    for (size_t i = 0; i < GBTI_COUNT_OF(gbti_params); i++) {
+        const gbti_param *param = &gbti_params[i];
+        if (*param->default_value) {
+            gbti_set_field(&params, param, param->default_value, false, NULL);
+        } else if (param->domain->type == GBTI_PARAM_REAL) {
+            *(double *)(void *)((char *)&params + param->offset) = GBT_UNSET;
+        }
+    }
+    return params;
+}
+
+static gbt_status gbti_check_stamp(const gbt_params *params, gbt_error *error) {
+    GBTI_TRY(gbti_require(params, "params", error));
+    if (params->stamp != GBTI_PARAMS_STAMP) {
+        return gbti_fail(error, GBT_ERROR_ARGUMENT,
+                         "params did not come from gbt_default_params; zero is not their default");
+    }
+    return GBT_OK;
+}
+
+static gbt_status gbti_params_set(gbt_params *params, const char *name, const char *value,
+                                  bool may_borrow, gbt_error *error) {
+    gbti_clear_error(error);
+    GBTI_TRY(gbti_check_stamp(params, error));
+    GBTI_TRY(gbti_require(name, "the parameter's name", error));
+    GBTI_TRY(gbti_require(value, "the parameter's value", error));
+    const gbti_param *param = gbti_find_param(name, strlen(name));
+    if (!param) {
+        return gbti_refuse_param_name(name, error);
+    }
+    return gbti_set_field(params, param, value, may_borrow, error);
+}
+
+GBT_API gbt_status gbt_params_set(gbt_params *params, const char *name, const char *value,
+                                  gbt_error *error) {
+    return gbti_params_set(params, name, value, false, error);
+}
+
+GBT_API gbt_status gbt_params_set_borrowed(gbt_params *params, const char *name, const char *value,
+                                           gbt_error *error) {
+    return gbti_params_set(params, name, value, true, error);
+}
+
+/* ======== train/param_check.c ======== */
+
+/* Checking a whole gbt_params, whose fields the caller may have assigned directly. */
+
+static const void *gbti_param_field(const gbt_params *params, const gbti_param *param) {
+    return (const char *)params + param->offset;
+}
+
+static const char *gbti_param_text(const gbt_params *params, const gbti_param *param) {
+    return *(const char *const *)gbti_param_field(params, param);
+}
+
+static bool gbti_is_unset(double value) {
+    return gbti_double_bits(value) == gbti_double_bits(GBT_UNSET);
+}
+
+static gbt_status gbti_check_number(const gbti_param *param, double value, gbt_error *error) {
+    if ((gbti_is_unset(value) && !*param->default_value) || gbti_in_domain(param->domain, value)) {
+        return GBT_OK;
+    }
+    char text[32];
+    gbti_format(text, sizeof text, "%g", value);
+    return gbti_refuse_value(param, text, error);
+}
+
+/* Also points a name at the table's copy of it, so that the caller's need not last. */
+static gbt_status gbti_check_field(gbt_params *params, const gbti_param *param, gbt_error *error) {
+    const void *field = gbti_param_field(params, param);
+    switch (param->domain->type) {
+    case GBTI_PARAM_INT:
+        return gbti_check_number(param, *(const int *)field, error);
+    case GBTI_PARAM_REAL:
+        return gbti_check_number(param, *(const double *)field, error);
+    case GBTI_PARAM_CHOICE:
+    case GBTI_PARAM_OBJECTIVE:
+        GBTI_TRY(gbti_require(gbti_param_text(params, param), param->name, error));
+        return gbti_set_field(params, param, gbti_param_text(params, param), false, error);
+    default:
+        return GBT_OK;
+    }
+}
+
+static bool gbti_has_default(const gbt_params *params, const gbt_params *defaults,
+                             const gbti_param *param) {
+    const void *field = gbti_param_field(params, param);
+    const void *usual = gbti_param_field(defaults, param);
+    switch (param->domain->type) {
+    case GBTI_PARAM_INT:
+        return *(const int *)field == *(const int *)usual;
+    case GBTI_PARAM_BOOL:
+        return !*(const int *)field == !*(const int *)usual;
+    case GBTI_PARAM_REAL:
+        return *(const double *)field == *(const double *)usual;
+    case GBTI_PARAM_CHOICE:
+        return gbti_same_text(gbti_param_text(params, param), gbti_param_text(defaults, param));
+    default:
+        return gbti_list_length((const gbt_list *)field) == 0;
+    }
+}
+
+/* `wanted` is the rest of a condition, from its '=' on. */
+static bool gbti_meets_condition(const char *value, const char *wanted) {
+    while (*wanted++) {
+        size_t length = strcspn(wanted, "|");
+        if (strncmp(value, wanted, length) == 0) {
+            return true;
+        }
+        wanted += length;
+    }
+    return false;
+}
+
+/* A parameter that was changed and would do nothing is more likely a mistake than a wish. */
+static gbt_status gbti_check_conditions(const gbt_params *params, gbt_error *error) {
+    gbt_params defaults = gbt_default_params();
+    for (size_t i = 0; i < GBTI_COUNT_OF(gbti_params); i++) {
+        const gbti_param *param = &gbti_params[i];
+        if (!param->condition || gbti_has_default(params, &defaults, param)) {
+            continue;
+        }
+        size_t length = strcspn(param->condition, "=");
+        const gbti_param *other = gbti_find_param(param->condition, length);
+        const char *value = gbti_param_text(params, other);
+        if (!gbti_meets_condition(value, param->condition + length)) {
+            return gbti_fail(error, GBT_ERROR_PARAMETER, "%s has no effect with %s=%s; it needs %s",
+                             param->name, other->name, value, param->condition);
+        }
+    }
+    return GBT_OK;
+}
+
+static void gbti_fill_unset(double *field, double value) {
+    if (gbti_is_unset(*field)) {
+        *field = value;
+    }
+}
+
+/* Makes a checked copy in which nothing is unset. */
+static gbt_status gbti_resolve_params(const gbt_params *given, gbt_params *params,
+                                      gbt_error *error) {
+    GBTI_TRY(gbti_check_stamp(given, error));
+    *params = *given;
+    for (size_t i = 0; i < GBTI_COUNT_OF(gbti_params); i++) {
+        GBTI_TRY(gbti_check_field(params, &gbti_params[i], error));
+    }
+    GBTI_TRY(gbti_check_conditions(params, error));
+    gbti_fill_unset(&params->eta, 0.3);
+    gbti_fill_unset(&params->lambda, 1);
+    gbti_fill_unset(&params->max_delta_step, 0);
     return GBT_OK;
 }
 

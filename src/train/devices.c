@@ -1,0 +1,20 @@
+/* The one place that asks which device is meant. */
+
+static gbt_status gbti_pick_backend(gbt_device device, const gbti_backend **backend,
+                                    gbt_error *error) {
+    if ((device.kind != GBT_CPU && device.kind != GBT_GPU) || device.index < 0) {
+        return gbti_fail(error, GBT_ERROR_PARAMETER, "device cannot have kind %d and index %d",
+                         (int)device.kind, device.index);
+    }
+    if (device.kind == GBT_CPU) {
+        *backend = gbti_cpu_backend();
+        return GBT_OK;
+    }
+#ifdef GBT_USE_HIP
+    *backend = gbti_hip_backend();
+    return GBT_OK;
+#else
+    return gbti_fail(error, GBT_ERROR_UNSUPPORTED,
+                     "device=gpu needs a build with GBT_USE_HIP defined and gbt_hip.hip linked in");
+#endif
+}

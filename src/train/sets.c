@@ -1,0 +1,105 @@
+/* Checking that the validation sets suit the model, and listing all sets for the back end. */
+
+/* Puts "CONTEXT \"NAME\": " before the message of a failure. */
+static gbt_status gbti_blame(gbt_status status, const char *context, const char *name,
+                             gbt_error *error) {
+    if (status == GBT_OK || !error) {
+        return status;
+    }
+    char message[sizeof error->message];
+    memcpy(message, error->message, sizeof message);
+    gbti_fail(error, status, "%s \"%.*s\": ", context, 40, name);
+    size_t used = strlen(error->message);
+    size_t kept = gbti_min(strlen(message), sizeof message - 1 - used);
+    memcpy(error->message + used, message, kept);
+    error->message[used + kept] = '\0';
+    return status;
+}
+
+/* Codes agree if the shorter list of names opens the longer. */
+static gbt_status gbti_check_same_codes(const char *const *ours, const char *const *theirs,
+                                        size_t count, const char *what, gbt_error *error) {
+    for (size_t code = 0; code < count; code++) {
+        if (!gbti_same_text(ours[code], theirs[code])) {
+            return gbti_fail(error, GBT_ERROR_DATA,
+                             "code %zu of %s is \"%.*s\" here but \"%.*s\" in the model", code,
+                             what, 40, theirs[code], 40, ours[code]);
+        }
+    }
+    return GBT_OK;
+}
+
+static gbt_status gbti_check_same_feature(const gbti_schema *model, const gbti_schema *data,
+                                          size_t index, gbt_error *error) {
+    gbt_feature ours = gbti_schema_feature(model, index);
+    gbt_feature theirs = gbti_schema_feature(data, index);
+    gbti_feature_label label = gbti_label_feature(data, index);
+    if (ours.name && theirs.name && !gbti_same_text(ours.name, theirs.name)) {
+        return gbti_fail(error, GBT_ERROR_DATA, "%s is \"%s\" in the model", label.text, ours.name);
+    }
+    if (ours.kind != theirs.kind) {
+        return gbti_fail(error, GBT_ERROR_DATA, "%s is categorical %s", label.text,
+                         ours.kind == GBT_CATEGORICAL ? "in the model but not here"
+                                                      : "here but not in the model");
+    }
+    size_t count = gbti_min(ours.category_count, theirs.category_count);
+    return gbti_check_same_codes(ours.categories, theirs.categories, count, label.text, error);
+}
+
+/* Data without a description of its features is taken to have the model's. */
+static gbt_status gbti_check_same_schema(const gbti_schema *model, const gbti_schema *data,
+                                         gbt_error *error) {
+    if (data->feature_count != model->feature_count) {
+        return gbti_fail(error, GBT_ERROR_DATA, "it has %zu columns, and the model %zu",
+                         data->feature_count, model->feature_count);
+    }
+    for (size_t i = 0; data->features && i < data->feature_count; i++) {
+        GBTI_TRY(gbti_check_same_feature(model, data, i, error));
+    }
+    size_t classes = gbti_min(model->class_count, data->class_count);
+    return gbti_check_same_codes(model->classes, data->classes, classes, "the classes", error);
+}
+
+static gbt_status gbti_check_valid_data(gbt_trainer *trainer, const gbt_data *data,
+                                        gbt_error *error) {
+    const gbti_task *task = &trainer->model->task;
+    const gbti_truth *truth = &data->set.truth;
+    if (data != trainer->train) {
+        GBTI_TRY(gbti_check_same_schema(&trainer->model->schema, &data->schema, error));
+        if (truth->label_columns != task->label_columns) {
+            return gbti_fail(error, GBT_ERROR_DATA, "it has %zu label columns, and training %u",
+                             truth->label_columns, task->label_columns);
+        }
+        GBTI_TRY(gbti_check_labels(task, truth, error));
+        GBTI_TRY(gbti_check_values(trainer, &data->set.x, false, error));
+    }
+    for (size_t i = 0; i < trainer->board.metric_count; i++) {
+        GBTI_TRY(gbti_check_metric(&trainer->board.metrics[i], task, truth, error));
+    }
+    return GBT_OK;
+}
+
+/* The training data is set 0, also where it is scored: its margins are there already. */
+static gbt_status gbti_list_sets(gbt_trainer *trainer, const gbt_trainer_options *options,
+                                 gbt_error *error) {
+    gbti_heap *heap = gbti_trainer_heap(trainer);
+    gbti_set *sets = GBTI_NEW(heap, gbti_set, options->valid_count + 1);
+    trainer->board.sets = GBTI_NEW_ZEROED(heap, size_t, options->valid_count);
+    if (!sets || !trainer->board.sets) {
+        return gbti_out_of_memory(heap, error);
+    }
+    size_t count = 0;
+    sets[count++] = trainer->train->set;
+    for (size_t i = 0; i < options->valid_count; i++) {
+        gbt_valid_set valid = options->valid[i];
+        GBTI_TRY(gbti_blame(gbti_check_valid_data(trainer, valid.data, error), "validation set",
+                            valid.name, error));
+        if (valid.data != trainer->train) {
+            trainer->board.sets[i] = count;
+            sets[count++] = valid.data->set;
+        }
+    }
+    trainer->job.sets = sets;
+    trainer->job.set_count = count;
+    return GBT_OK;
+}

@@ -1,0 +1,115 @@
+/* The task and the starting point of a new model, from the parameters and the training data. */
+
+#define GBTI_MOST_CLASSES 65535
+
+/* Labels that cannot be classes are left for gbti_check_labels to name. */
+static uint32_t gbti_count_classes(const gbt_data *data) {
+    const gbti_truth *truth = &data->set.truth;
+    if (data->schema.class_count > 0) {
+        return (uint32_t)data->schema.class_count;
+    }
+    float largest = 1;
+    for (size_t row = 0; row < truth->rows; row++) {
+        float label = truth->labels[row];
+        largest = label > largest && label < GBTI_MOST_CLASSES ? label : largest;
+    }
+    return (uint32_t)largest + 1;
+}
+
+static gbt_status gbti_count_outputs(const gbt_params *params, const gbt_data *data,
+                                     gbti_task *task, gbt_error *error) {
+    task->outputs = task->label_columns;
+    if (!gbti_objective_of(task->objective)->multiclass) {
+        return GBT_OK;
+    }
+    if (task->label_columns > 1) {
+        return gbti_fail(error, GBT_ERROR_UNSUPPORTED, "%s takes one label column, not %u",
+                         params->objective, task->label_columns);
+    }
+    task->num_class =
+        params->num_class > 0 ? (uint32_t)params->num_class : gbti_count_classes(data);
+    task->outputs = task->num_class;
+    if (task->num_class < 2) {
+        return gbti_fail(error, GBT_ERROR_PARAMETER, "%s needs at least 2 classes, not 1",
+                         params->objective);
+    }
+    return GBT_OK;
+}
+
+/* Class names must go with the model's outputs, or predictions would be shown under wrong ones. */
+static gbt_status gbti_check_class_names(const gbti_task *task, const gbti_schema *schema,
+                                         gbt_error *error) {
+    size_t classes = task->num_class > 0 ? task->num_class : 2;
+    if (schema->class_count > 0 && schema->class_count != classes) {
+        return gbti_fail(error, GBT_ERROR_PARAMETER,
+                         "the labels name %zu classes, but objective %s%s has %zu",
+                         schema->class_count, gbti_objective_of(task->objective)->name,
+                         task->num_class > 0 ? " with this num_class" : "", classes);
+    }
+    return GBT_OK;
+}
+
+static gbt_status gbti_make_task(const gbt_params *params, const gbt_data *data, gbti_task *task,
+                                 gbt_error *error) {
+    memset(task, 0, sizeof *task);
+    task->objective = gbti_find_objective(params->objective);
+    task->label_columns = (uint32_t)data->set.truth.label_columns;
+    task->scale_pos_weight = 1;
+    task->max_delta_step = (float)params->max_delta_step;
+    GBTI_TRY(gbti_count_outputs(params, data, task, error));
+    GBTI_TRY(gbti_check_class_names(task, &data->schema, error));
+    return gbti_check_labels(task, &data->set.truth, error);
+}
+
+static gbt_status gbti_read_base_scores(const gbt_list *list, uint32_t outputs, float *scores,
+                                        gbt_error *error) {
+    size_t count = gbti_list_length(list);
+    if (count != 1 && count != outputs) {
+        return gbti_fail(error, GBT_ERROR_PARAMETER,
+                         "base_score has %zu values; it takes one, or one for each of %u outputs",
+                         count, outputs);
+    }
+    GBTI_TRY(gbti_list_to_floats(list, "base_score", scores, error));
+    for (size_t i = count; i < outputs; i++) {
+        scores[i] = scores[0];
+    }
+    return GBT_OK;
+}
+
+static gbt_status gbti_choose_base_scores(gbt_trainer *trainer, gbt_error *error) {
+    gbt_model *model = trainer->model;
+    model->base_scores = GBTI_NEW(&model->heap, float, model->task.outputs);
+    if (!model->base_scores) {
+        return gbti_out_of_memory(&model->heap, error);
+    }
+    if (gbti_list_length(&trainer->params.base_score) > 0) {
+        return gbti_read_base_scores(&trainer->params.base_score, model->task.outputs,
+                                     model->base_scores, error);
+    }
+    return gbti_estimate_base_scores(&trainer->job.host, &model->task, &trainer->train->set.truth,
+                                     model->base_scores, error);
+}
+
+static gbt_status gbti_find_intercepts(gbt_model *model, gbt_error *error) {
+    model->intercepts = GBTI_NEW(&model->heap, float, model->task.outputs);
+    if (!model->intercepts) {
+        return gbti_out_of_memory(&model->heap, error);
+    }
+    gbti_intercepts_of(&model->task, model->base_scores, model->intercepts);
+    for (uint32_t i = 0; i < model->task.outputs; i++) {
+        if (!gbti_is_finite(model->intercepts[i])) {
+            return gbti_fail(error, GBT_ERROR_PARAMETER,
+                             "base_score is %g, which objective %s can never predict",
+                             model->base_scores[i], gbt_model_objective(model));
+        }
+    }
+    return GBT_OK;
+}
+
+static gbt_status gbti_begin_model(gbt_trainer *trainer, gbt_error *error) {
+    gbt_model *model = trainer->model;
+    model->schema = trainer->train->schema;
+    GBTI_TRY(gbti_make_task(&trainer->params, trainer->train, &model->task, error));
+    GBTI_TRY(gbti_choose_base_scores(trainer, error));
+    return gbti_find_intercepts(model, error);
+}

@@ -1,0 +1,56 @@
+/* Which feature values training takes, and the message for one that it does not. */
+
+static gbt_status gbti_find_category_limits(gbt_trainer *trainer, gbt_error *error) {
+    const gbti_schema *schema = &trainer->model->schema;
+    uint32_t *limits = GBTI_NEW_ZEROED(gbti_trainer_heap(trainer), uint32_t, schema->feature_count);
+    if (!limits) {
+        return gbti_out_of_memory(gbti_trainer_heap(trainer), error);
+    }
+    for (size_t i = 0; i < schema->feature_count; i++) {
+        gbt_feature feature = gbti_schema_feature(schema, i);
+        if (feature.category_count > GBTI_MOST_BINS) {
+            return gbti_fail(error, GBT_ERROR_DATA, "%s has %zu categories; training takes %u",
+                             gbti_label_feature(schema, i).text, feature.category_count,
+                             GBTI_MOST_BINS);
+        }
+        if (feature.kind == GBT_CATEGORICAL) {
+            limits[i] = feature.categories ? (uint32_t)feature.category_count : GBTI_MOST_BINS;
+        }
+    }
+    trainer->job.category_limits = limits;
+    return GBT_OK;
+}
+
+static gbt_status gbti_refuse_cell(const gbt_trainer *trainer, size_t row, size_t column,
+                                   float value, gbt_error *error) {
+    gbti_feature_label label = gbti_label_feature(&trainer->model->schema, column);
+    if (!gbti_is_finite(value)) {
+        return gbti_fail(error, GBT_ERROR_DATA,
+                         "row %zu, %s is %g; a feature must be a finite float, or NaN for missing",
+                         row, label.text, value);
+    }
+    return gbti_fail(error, GBT_ERROR_DATA,
+                     "row %zu, %s is %g; its categories are whole numbers from 0 to %u", row,
+                     label.text, value, trainer->job.category_limits[column] - 1);
+}
+
+/* Fails at the first bad value. A validation set may hold categories that training never saw. */
+static gbt_status gbti_check_values(gbt_trainer *trainer, const gbt_matrix *x, bool trained_on,
+                                    gbt_error *error) {
+    float *values = GBTI_NEW(gbti_trainer_heap(trainer), float, x->columns);
+    if (!values) {
+        return gbti_out_of_memory(gbti_trainer_heap(trainer), error);
+    }
+    for (size_t row = 0; row < x->rows; row++) {
+        gbti_matrix_copy_rows(x, row, 1, values);
+        for (size_t column = 0; column < x->columns; column++) {
+            uint32_t limit = trained_on ? trainer->job.category_limits[column] : 0;
+            float value = values[column];
+            if (!gbti_is_missing(value) && !gbti_is_trainable(value, limit > 0, limit)) {
+                return gbti_refuse_cell(trainer, row, column, value, error);
+            }
+        }
+    }
+    gbti_free(gbti_trainer_heap(trainer), values);
+    return GBT_OK;
+}
