@@ -41,3 +41,12 @@ def load(name: str) -> tuple[Table, Table]:
         return frame.drop(columns=labels), frame[labels].to_numpy(np.float32).squeeze()
 
     return split(train), split(test)
+
+
+def codes_of(frame: Any) -> np.ndarray:
+    """A pandas frame as floats, with a category's code in place of its text."""
+    columns = [
+        column.cat.codes.where(column.notna()) if column.dtype == "category" else column
+        for _, column in frame.items()
+    ]
+    return np.ascontiguousarray(np.column_stack(columns), np.float32)

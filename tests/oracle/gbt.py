@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 from binding import lib
+from datasets import codes_of
 
 Params = dict[str, Any]
 
@@ -15,15 +16,6 @@ def floats(values: Any) -> np.ndarray:
 
 def is_frame(x: Any) -> bool:
     return hasattr(x, "columns")
-
-
-def codes_of(frame: Any) -> np.ndarray:
-    """A pandas frame as floats, with a category's code in place of its text."""
-    columns = [
-        column.cat.codes.where(column.notna()) if column.dtype == "category" else column
-        for _, column in frame.items()
-    ]
-    return floats(np.column_stack(columns))
 
 
 def features_of(frame: Any) -> list[Any]:

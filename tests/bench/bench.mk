@@ -1,0 +1,21 @@
+# make bench                  time training against XGBoost and LightGBM, which PYTHON must have
+# make GPU=nvidia bench-gpu   the same on the GPU, against XGBoost
+# make GPU=nvidia bench-kit   put all that a host with no compiler needs in $(BUILD)/bench-kit
+#
+# BENCH='tall wide --peers xgboost --threads 2 --turns 1' chooses; BENCH=--help lists the choices.
+# pack_gpu_peers.py packs the peers for a GPU host with no network.
+
+.PHONY: bench bench-gpu bench-kit
+bench: shared
+	@$(PYTHON_ENVIRONMENT) $(PYTHON) tests/bench/train.py $(BENCH)
+
+bench-gpu: shared
+	$(if $(GPU),,$(error name the kind of card: make GPU=amd bench-gpu, or GPU=nvidia))
+	@$(PYTHON_ENVIRONMENT) $(PYTHON) tests/bench/train.py --gpu $(BENCH)
+
+# There: BUILD=bench-kit python3 bench-kit/train.py --gpu
+bench-kit: shared
+	mkdir -p $(BUILD)/bench-kit/shared
+	cp $(SHARED) $(BUILD)/bench-kit/shared
+	cp tests/bench/*.py $(filter-out tests/oracle/test_%,$(wildcard tests/oracle/*.py)) \
+		$(BUILD)/bench-kit
