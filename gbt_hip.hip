@@ -92,6 +92,15 @@
  *   hip/memory.hip
  *   hip/primitives.hip
  *   hip/bins.hip
+ *   hip/grow_state.hip
+ *   hip/grow_root.hip
+ *   hip/grow_histograms.hip
+ *   hip/grow_scan.hip
+ *   hip/grow_split.hip
+ *   hip/grow_route.hip
+ *   hip/grow_memory.hip
+ *   hip/grow_read.hip
+ *   hip/grow.hip
  *   base/strict_end.h
  */
 
@@ -721,6 +730,1427 @@ typedef struct gbti_hip_training {
     const gbti_gradient *gradients; /* on the device, output-major */
     float *margins;                 /* on the device, row-major */
 } gbti_hip_training;
+
+/* ======== hip/grow_state.hip ======== */
+
+/* A tree as it grows on the device, and what the grower's kernels have in common.
+ *
+ * Every row knows its node. A level takes three kernels: one sends the rows down a level and lists
+ * those that are needed, one sums the listed rows into histograms, and one searches these and
+ * splits the nodes. The block that finishes last does what must follow a kernel, in its place.
+ *
+ * Children take their numbers as they come, so a level is a range of nodes but its order is left
+ * to chance. The host numbers the tree properly when it reads it. */
+
+#define GBTI_GROW_THREADS GBTI_TUNED(256u, 64u)
+
+/* For loops over arrays that must stay in registers. */
+#define GBTI_UNROLL _Pragma("unroll")
+
+struct gbti_gpu_feature {
+    size_t first_bin; /* in a histogram, which has no bin for missing */
+    size_t first_key; /* among a slot's sort keys, if its own are too many for shared memory */
+    uint32_t bins;
+    bool categorical;
+};
+
+/* What a row needs to pass a node. It is apart from the rest so that a level's fit in cache. */
+struct alignas(16) gbti_gpu_fork {
+    uint32_t left; /* 0 in a leaf; else odd */
+    uint32_t feature;
+    uint16_t left_bins;
+    uint16_t missing_bin;
+    bool categorical;
+    bool missing_left;
+    bool right_is_lighter;
+};
+
+struct gbti_gpu_node {
+    gbti_grown_node grown;
+    gbti_search_node search;
+    uint32_t slot;       /* of its histogram, while histograms are found by subtraction */
+    uint32_t donor_slot; /* of the sibling's histogram to subtract, or 0 if its own is summed */
+    uint32_t begin, end; /* its room in the list of rows */
+    uint32_t finished_blocks;
+    uint64_t work_begin, work_end; /* its part of the level's summing; empty if it is not listed */
+};
+
+/* Nodes from `first` to before `end`. */
+struct gbti_node_span {
+    uint32_t first, end;
+};
+
+struct gbti_gpu_progress {
+    gbti_scales scales;
+    gbti_node_span level;
+    uint32_t splits;
+    uint32_t finished_blocks;
+    bool not_finite;
+};
+
+/* A candidate, and for a partition the key of the last category that goes right. */
+struct gbti_gpu_choice {
+    gbti_candidate candidate;
+    uint64_t last_key;
+};
+
+/* The argument of every kernel. Its pointers are the device's. */
+struct gbti_growth {
+    gbti_tree_plan plan;
+    gbti_hip_bins table;
+    const gbti_gradient *gradients; /* of the plan's output */
+
+    const gbti_gpu_feature *features; /* and one without bins for each cell of a row's padding */
+    uint32_t feature_count;
+    const uint32_t *categorical; /* the numbers of those features */
+    uint32_t categorical_count;
+
+    uint32_t *row_nodes; /* unset until the root has been split */
+    uint32_t *listed_rows;
+
+    gbti_gpu_progress *progress;
+    gbti_gpu_node *nodes;
+    gbti_gpu_fork *forks;
+    float *leaf_values;
+    uint32_t *sets; /* `set_words` for each split */
+    uint32_t set_words;
+
+    /* The pool. Each slot has a histogram, and room to search it. */
+    gbti_pair *histograms;
+    size_t histogram_bins;
+    uint64_t *sort_keys;
+    size_t slot_keys;
+    gbti_gpu_choice *choices;
+};
+
+/* The nodes of a level that one launch serves.
+ *
+ * While the pool has a slot for every leaf, that is all of them: the lighter child's rows are
+ * summed, and the other takes over its parent's histogram and subtracts. After that both children
+ * are summed, as many at a time as there are slots. */
+struct gbti_batch {
+    bool subtracting;
+    uint32_t skipped;
+    uint32_t most;
+};
+
+GBTI_DEVICE gbti_node_span gbti_batch_nodes(const gbti_growth &growth, gbti_batch batch) {
+    gbti_node_span level = growth.progress->level;
+    uint32_t first = level.first + batch.skipped;
+    return {first, (uint32_t)gbti_min(level.end, (size_t)first + batch.most)};
+}
+
+GBTI_DEVICE gbti_pair *gbti_slot_histogram(const gbti_growth &growth, uint32_t slot) {
+    return growth.histograms + slot * growth.histogram_bins;
+}
+
+GBTI_DEVICE gbti_pair *gbti_node_histogram(const gbti_growth &growth, gbti_batch batch,
+                                           gbti_node_span nodes, uint32_t id) {
+    return gbti_slot_histogram(growth,
+                               batch.subtracting ? growth.nodes[id].slot : id - nodes.first);
+}
+
+/* Splits are counted from 0 as they are made, and their children follow the root in pairs. */
+GBTI_RULE uint32_t gbti_left_child_of_split(uint32_t split) {
+    return 2 * split + 1;
+}
+
+GBTI_RULE uint32_t gbti_split_of_child(uint32_t id) {
+    return (id - 1) / 2;
+}
+
+GBTI_DEVICE uint32_t *gbti_fork_set(const gbti_growth &growth, uint32_t left) {
+    return growth.sets + (size_t)gbti_split_of_child(left) * growth.set_words;
+}
+
+/* Writes a new node as a leaf. */
+GBTI_DEVICE void gbti_put_node(const gbti_growth &growth, uint32_t id, gbti_gpu_node node,
+                               gbti_scales scales) {
+    node.grown.cover = (float)gbti_from_units(node.search.sum.h, scales.h);
+    node.grown.weight = node.search.weight;
+    growth.nodes[id] = node;
+    growth.forks[id] = {};
+    growth.leaf_values[id] = gbti_mulf(node.search.weight, growth.plan.eta);
+}
+
+/* True in the last of `blocks` to come here, which then sees all that the others wrote. It leaves
+ * the count at 0 again. */
+GBTI_DEVICE bool gbti_finishes_last(uint32_t *finished_blocks, uint32_t blocks) {
+    __shared__ bool last;
+    __threadfence();
+    __syncthreads();
+    if (threadIdx.x == 0) {
+        last = atomicAdd(finished_blocks, 1u) == blocks - 1;
+        if (last) {
+            *finished_blocks = 0;
+        }
+    }
+    __syncthreads();
+    if (last) {
+        __threadfence();
+    }
+    return last;
+}
+
+/* A pair whose sums may wrap, as one over several features can. */
+struct gbti_wrapping_pair {
+    uint64_t g, h;
+};
+
+GBTI_DEVICE gbti_wrapping_pair operator+(gbti_wrapping_pair a, gbti_wrapping_pair b) {
+    return {a.g + b.g, a.h + b.h};
+}
+
+/* Returns shared memory that holds, for each t up to the block's size, the sum over the threads
+ * before t. It is good until the next call. */
+template <typename T>
+GBTI_DEVICE const T *gbti_sums_before(T value) {
+    __shared__ T wave_totals[GBTI_MOST_WAVES];
+    __shared__ T sums[GBTI_GROW_THREADS + 1];
+    T through = gbti_wave_scan(value);
+    if (gbti_lane() == gbti_wave_size() - 1) {
+        wave_totals[gbti_wave()] = through;
+    }
+    __syncthreads();
+    for (uint32_t wave = 0; wave < gbti_wave(); wave++) {
+        through = through + wave_totals[wave];
+    }
+    sums[threadIdx.x + 1] = through;
+    if (threadIdx.x == 0) {
+        sums[0] = {};
+    }
+    __syncthreads();
+    return sums;
+}
+
+GBTI_DEVICE const gbti_wrapping_pair *gbti_pairs_before(gbti_pair pair) {
+    return gbti_sums_before<gbti_wrapping_pair>({(uint64_t)pair.g, (uint64_t)pair.h});
+}
+
+/* The sum over the threads from `first` to before `end`. */
+GBTI_DEVICE gbti_pair gbti_pairs_between(const gbti_wrapping_pair *before, uint32_t first,
+                                         uint32_t end) {
+    return {(int64_t)(before[end].g - before[first].g), (int64_t)(before[end].h - before[first].h)};
+}
+
+GBTI_DEVICE void gbti_atomic_add_pair(gbti_pair *total, gbti_pair amount) {
+    if (amount.g != 0) {
+        gbti_atomic_add(&total->g, amount.g);
+    }
+    if (amount.h != 0) {
+        gbti_atomic_add(&total->h, amount.h);
+    }
+}
+
+/* The work of summing a node's rows, in rows. Flushing a tile costs about as much as 512, and a
+ * node that is too small for a tile pays by the row. */
+GBTI_RULE uint64_t gbti_summing_work(uint32_t rows) {
+    return (uint64_t)rows + 8 * gbti_min(rows, 64);
+}
+
+/* ======== hip/grow_root.hip ======== */
+
+/* Starting a tree on the device: the scales of its gradients, and the root. */
+
+/* Totals over the grid. They are zero between trees. */
+struct gbti_root_totals {
+    gbti_magnitudes magnitudes[2]; /* of g and of h */
+    gbti_pair sum;
+};
+
+/* Takes the counts, and leaves zeroes. */
+GBTI_DEVICE void gbti_settle_scales(gbti_gpu_progress *progress, gbti_root_totals *totals) {
+    __shared__ gbti_magnitudes magnitudes[2];
+    for (size_t field : gbti_block_items(0, GBTI_EXPONENTS)) {
+        for (int part = 0; part < 2; part++) {
+            magnitudes[part].counts[field] = totals->magnitudes[part].counts[field];
+            totals->magnitudes[part].counts[field] = 0;
+        }
+    }
+    __syncthreads();
+    if (threadIdx.x < 2) {
+        gbti_scale scale = gbti_choose_scale(&magnitudes[threadIdx.x]);
+        (threadIdx.x == 0 ? progress->scales.g : progress->scales.h) = scale;
+    }
+    if (threadIdx.x == 0) {
+        progress->not_finite = magnitudes[0].counts[GBTI_NOT_FINITE_EXPONENT] > 0 ||
+                               magnitudes[1].counts[GBTI_NOT_FINITE_EXPONENT] > 0;
+    }
+}
+
+GBTI_KERNEL void gbti_choose_scales_kernel(gbti_growth growth, gbti_root_totals *totals) {
+    __shared__ uint32_t counts[2][GBTI_EXPONENTS];
+    for (size_t field : gbti_block_items(0, GBTI_EXPONENTS)) {
+        counts[0][field] = 0;
+        counts[1][field] = 0;
+    }
+    __syncthreads();
+    for (size_t row : gbti_grid_items(growth.table.rows)) {
+        gbti_gradient gradient = growth.gradients[row];
+        atomicAdd(&counts[0][gbti_exponent_field(gradient.g)], 1u);
+        atomicAdd(&counts[1][gbti_exponent_field(gradient.h)], 1u);
+    }
+    __syncthreads();
+    for (size_t field : gbti_block_items(0, GBTI_EXPONENTS)) {
+        for (int part = 0; part < 2; part++) {
+            if (counts[part][field] > 0) {
+                gbti_atomic_add(&totals->magnitudes[part].counts[field], counts[part][field]);
+            }
+        }
+    }
+    if (gbti_finishes_last(&growth.progress->finished_blocks, gridDim.x)) {
+        gbti_settle_scales(growth.progress, totals);
+    }
+}
+
+/* If a gradient is not finite the first level is empty, so that nothing grows. */
+GBTI_DEVICE void gbti_put_root(const gbti_growth &growth, gbti_pair sum) {
+    gbti_gpu_progress *progress = growth.progress;
+    gbti_gpu_node root = {};
+    root.search = gbti_search_node_of(&growth.plan.params, progress->scales, sum, gbti_no_bounds());
+    root.end = (uint32_t)growth.table.rows;
+    root.work_end = gbti_summing_work(root.end);
+    gbti_put_node(growth, 0, root, progress->scales);
+    progress->level = {progress->not_finite ? 1u : 0u, 1};
+    progress->splits = 0;
+}
+
+GBTI_KERNEL void gbti_make_root_kernel(gbti_growth growth, gbti_root_totals *totals) {
+    gbti_scales scales = growth.progress->scales;
+    gbti_pair sum = {0, 0};
+    for (size_t row : gbti_grid_items(growth.progress->not_finite ? 0 : growth.table.rows)) {
+        sum = gbti_pair_add(sum, gbti_quantise(growth.gradients[row], scales));
+    }
+    const gbti_wrapping_pair *before = gbti_pairs_before(sum);
+    if (threadIdx.x == 0) {
+        gbti_atomic_add_pair(&totals->sum, gbti_pairs_between(before, 0, blockDim.x));
+    }
+    if (gbti_finishes_last(&growth.progress->finished_blocks, gridDim.x) && threadIdx.x == 0) {
+        gbti_put_root(growth, totals->sum);
+        totals->sum = {0, 0};
+    }
+}
+
+/* ======== hip/grow_histograms.hip ======== */
+
+/* Summing the listed rows of a level into histograms.
+ *
+ * A block serves one tile of the table, 32 bytes of each row, and an even share of the level's
+ * work, which may span many nodes. It sums a node in shared memory and then flushes the sums.
+ *
+ * A shared sum has 32 bits, since wider atomics are slow there. What it cannot hold, a wrap or the
+ * high part of an outlier, is rare and goes straight to the 64-bit histogram. Each column has a
+ * bank of its own, and the lanes of a wave walk their rows' columns in different orders, so that
+ * no two meet in one. */
+
+#define GBTI_SUM_THREADS GBTI_TUNED(512u, 128u)
+#define GBTI_TILE_BYTES 32u
+#define GBTI_PIECE_BYTES 16u /* what a thread takes of a row */
+#define GBTI_TILE_SUMS 8192u /* of g, and as many of h: 64 KiB */
+#define GBTI_FEWEST_TILE_ROWS GBTI_TUNED(48u, 8u)
+#define GBTI_SMALLEST_SHARE GBTI_TUNED(1024u, 64u)
+
+/* Two-byte columns with more bins than a tile holds take several tiles, each for a band of bins. */
+struct gbti_tile {
+    uint32_t first_column;
+    uint32_t first_bin;
+};
+
+GBTI_RULE uint32_t gbti_tile_columns(size_t cell_bytes) {
+    return GBTI_TILE_BYTES / (uint32_t)cell_bytes;
+}
+
+GBTI_RULE uint32_t gbti_tile_bins(size_t cell_bytes) {
+    return GBTI_TILE_SUMS / gbti_tile_columns(cell_bytes);
+}
+
+/* One node's sums for one tile. */
+struct gbti_tile_sums {
+    int32_t *g, *h; /* shared; by bin and then by column */
+    gbti_pair *histogram;
+    const gbti_gpu_feature *features; /* from the tile's first on */
+    uint32_t first_bin;
+};
+
+/* Cells of one row. A thread's step k takes the cell k ^ twist. The words are put in that order
+ * ahead, since registers cannot be indexed at run time. */
+template <typename Cell>
+struct gbti_piece {
+    static constexpr uint32_t cells = GBTI_PIECE_BYTES / sizeof(Cell);
+    static constexpr uint32_t word_cells = sizeof(uint32_t) / sizeof(Cell);
+
+    uint32_t words[4];
+    uint32_t twist;
+
+    __device__ gbti_piece(uint4 loaded, uint32_t twist_) : twist(twist_) {
+        uint32_t word_twist = twist / word_cells;
+        uint4 a = word_twist & 1 ? uint4{loaded.y, loaded.x, loaded.w, loaded.z} : loaded;
+        uint4 b = word_twist & 2 ? uint4{a.z, a.w, a.x, a.y} : a;
+        words[0] = b.x;
+        words[1] = b.y;
+        words[2] = b.z;
+        words[3] = b.w;
+    }
+    __device__ uint32_t bin(uint32_t step) const {
+        uint32_t shift = (step ^ twist) % word_cells * 8 * (uint32_t)sizeof(Cell);
+        return (Cell)(words[step / word_cells] >> shift);
+    }
+};
+
+/* Missing values and a row's padding have no bin, and are dropped here. */
+GBTI_DEVICE void gbti_add_to_histogram(const gbti_tile_sums &sums, uint32_t column, uint32_t bin,
+                                       gbti_pair amount) {
+    const gbti_gpu_feature *feature = &sums.features[column];
+    if (bin < feature->bins) {
+        gbti_atomic_add_pair(&sums.histogram[feature->first_bin + bin], amount);
+    }
+}
+
+/* Adds to a shared sum, and returns whether it wrapped. */
+GBTI_DEVICE bool gbti_add_wraps(int32_t *sum, int32_t amount) {
+    uint32_t before = atomicAdd(reinterpret_cast<uint32_t *>(sum), (uint32_t)amount);
+    int32_t after = (int32_t)(before + (uint32_t)amount);
+    return (after < (int32_t)before) != (amount < 0);
+}
+
+GBTI_DEVICE int64_t gbti_lost_by_wrap(bool wrapped, int32_t amount) {
+    const int64_t range = (int64_t)1 << 32;
+    if (!wrapped) {
+        return 0;
+    }
+    return amount < 0 ? -range : range;
+}
+
+template <typename Cell>
+GBTI_DEVICE void gbti_add_to_tile(const gbti_tile_sums &sums, const gbti_piece<Cell> &piece,
+                                  uint32_t first_column, int32_t g, int32_t h) {
+    GBTI_UNROLL
+    for (uint32_t step = 0; step < piece.cells; step++) {
+        uint32_t column = first_column + (step ^ piece.twist);
+        uint32_t band_bin = piece.bin(step) - (sizeof(Cell) > 1 ? sums.first_bin : 0);
+        if (band_bin >= gbti_tile_bins(sizeof(Cell))) {
+            continue;
+        }
+        uint32_t place = band_bin * gbti_tile_columns(sizeof(Cell)) + column;
+        bool g_wrapped = gbti_add_wraps(&sums.g[place], g);
+        bool h_wrapped = gbti_add_wraps(&sums.h[place], h);
+        if (g_wrapped || h_wrapped) {
+            gbti_pair lost = {gbti_lost_by_wrap(g_wrapped, g), gbti_lost_by_wrap(h_wrapped, h)};
+            gbti_add_to_histogram(sums, column, piece.bin(step), lost);
+        }
+    }
+}
+
+/* Passes the tile by. The first band does so for all. */
+template <typename Cell>
+GBTI_DEVICE void gbti_add_directly(const gbti_tile_sums &sums, const uint8_t *piece,
+                                   uint32_t first_column, gbti_pair amount) {
+    if (sums.first_bin > 0) {
+        return;
+    }
+    const Cell *cells = reinterpret_cast<const Cell *>(piece);
+    for (uint32_t cell = 0; cell < gbti_piece<Cell>::cells; cell++) {
+        gbti_add_to_histogram(sums, first_column + cell, cells[cell], amount);
+    }
+}
+
+/* Moves the shared sums to the histogram. Four lanes fill one memory sector. */
+template <typename Cell>
+GBTI_DEVICE void gbti_flush_tile(const gbti_tile_sums &sums) {
+    const uint32_t columns = gbti_tile_columns(sizeof(Cell));
+    bool of_h = threadIdx.x % 2;
+    uint32_t column = threadIdx.x / 4 % columns;
+    uint32_t first = threadIdx.x / 2 % 2 + 2 * (threadIdx.x / 4 / columns);
+    gbti_gpu_feature feature = sums.features[column];
+    uint32_t bins = feature.bins > sums.first_bin ? feature.bins - sums.first_bin : 0;
+    bins = (uint32_t)gbti_min(bins, gbti_tile_bins(sizeof(Cell)));
+    int32_t *shared = (of_h ? sums.h : sums.g) + column;
+    for (uint32_t bin = first; bin < bins; bin += GBTI_SUM_THREADS / 2 / columns) {
+        int64_t sum = shared[bin * columns];
+        if (sum != 0) {
+            gbti_pair *total = &sums.histogram[feature.first_bin + sums.first_bin + bin];
+            gbti_atomic_add(of_h ? &total->h : &total->g, sum);
+            shared[bin * columns] = 0;
+        }
+    }
+}
+
+/* Sums the rows from `begin` to before `end` of `list`. The root has none: it has every row. */
+template <typename Cell>
+GBTI_DEVICE void gbti_sum_rows(const gbti_growth &growth, const gbti_tile_sums &sums,
+                               const uint32_t *list, uint32_t begin, uint32_t end) {
+    const uint32_t row_pieces = GBTI_TILE_BYTES / GBTI_PIECE_BYTES;
+    uint32_t first_column = threadIdx.x % row_pieces * gbti_piece<Cell>::cells;
+    uint32_t twist = threadIdx.x / row_pieces % gbti_piece<Cell>::cells;
+    size_t offset = ((size_t)(sums.features - growth.features) + first_column) * sizeof(Cell);
+    size_t first = offset < growth.table.row_bytes ? (size_t)begin + threadIdx.x / row_pieces : end;
+    bool tiled = end - begin >= GBTI_FEWEST_TILE_ROWS;
+    gbti_scales scales = growth.progress->scales;
+
+    for (size_t entry = first; entry < end; entry += GBTI_SUM_THREADS / row_pieces) {
+        size_t row = list ? list[entry] : entry;
+        const uint8_t *cells = growth.table.cells + row * growth.table.row_bytes + offset;
+        gbti_piece<Cell> piece(*reinterpret_cast<const uint4 *>(cells), twist);
+        gbti_pair rest = gbti_quantise(growth.gradients[row], scales);
+        if (tiled) {
+            gbti_pair low = {(int32_t)rest.g, (int32_t)rest.h};
+            gbti_add_to_tile(sums, piece, first_column, (int32_t)low.g, (int32_t)low.h);
+            rest = gbti_pair_subtract(rest, low);
+        }
+        if (!gbti_pair_is_zero(rest)) {
+            gbti_add_directly<Cell>(sums, cells, first_column, rest);
+        }
+    }
+    if (tiled) {
+        __syncthreads();
+        gbti_flush_tile<Cell>(sums);
+        __syncthreads();
+    }
+}
+
+/* The first of `nodes` whose work goes past `work`. */
+GBTI_DEVICE uint32_t gbti_node_at_work(const gbti_growth &growth, gbti_node_span nodes,
+                                       uint64_t work) {
+    while (nodes.first + 1 < nodes.end) {
+        uint32_t middle = nodes.first + (nodes.end - nodes.first) / 2;
+        if (growth.nodes[middle].work_begin <= work) {
+            nodes.first = middle;
+        } else {
+            nodes.end = middle;
+        }
+    }
+    return nodes.first;
+}
+
+/* The grid's x is the tile, so that blocks which read the same rows run together, and its y is the
+ * share. It has no static shared memory, as the tile takes all that an AMD card has. */
+template <typename Cell>
+GBTI_KERNEL void __launch_bounds__(GBTI_SUM_THREADS, 2)
+    gbti_histograms_kernel(gbti_growth growth, gbti_batch batch, const gbti_tile *tiles) {
+    gbti_node_span nodes = gbti_batch_nodes(growth, batch);
+    if (nodes.first >= nodes.end) {
+        return;
+    }
+    uint64_t batch_begin = growth.nodes[nodes.first].work_begin;
+    uint64_t batch_end = growth.nodes[nodes.end - 1].work_end;
+    uint64_t share =
+        gbti_max(gbti_divide_up(batch_end - batch_begin, gridDim.y), GBTI_SMALLEST_SHARE);
+    uint64_t work = batch_begin + blockIdx.y * share;
+    uint64_t share_end = gbti_min(work + share, batch_end);
+    if (work >= share_end) {
+        return;
+    }
+
+    for (size_t i : gbti_block_items(0, 2 * GBTI_TILE_SUMS * sizeof(int32_t) / sizeof(uint4))) {
+        gbti_shared<uint4>()[i] = uint4{0, 0, 0, 0};
+    }
+    __syncthreads();
+    gbti_tile tile = tiles[blockIdx.x];
+    int32_t *shared = gbti_shared<int32_t>();
+    gbti_tile_sums sums = {shared, shared + GBTI_TILE_SUMS, nullptr,
+                           growth.features + tile.first_column, tile.first_bin};
+
+    for (uint32_t id = gbti_node_at_work(growth, nodes, work); work < share_end; id++) {
+        const gbti_gpu_node *node = &growth.nodes[id];
+        uint64_t until = gbti_min(node->work_end, share_end);
+        uint32_t rows = node->end - node->begin;
+        uint32_t begin = node->begin + (uint32_t)gbti_min(work - node->work_begin, rows);
+        uint32_t end = node->begin + (uint32_t)gbti_min(until - node->work_begin, rows);
+        if (begin < end) {
+            sums.histogram = gbti_node_histogram(growth, batch, nodes, id);
+            gbti_sum_rows<Cell>(growth, sums, id > 0 ? growth.listed_rows : nullptr, begin, end);
+        }
+        work = until;
+    }
+}
+
+/* ======== hip/grow_scan.hip ======== */
+
+/* Finding a feature's best split from its bins.
+ *
+ * A team of threads takes one feature. Each member sums a stretch of the bins, learns the sum of
+ * those before it, and weighs the candidates in its stretch. A category's partition is scanned in
+ * the same way, once a whole block has sorted the bins. */
+
+#define GBTI_SHARED_KEYS GBTI_TUNED(1024u, 16u)
+
+/* Neighbouring threads of a block. */
+struct gbti_team {
+    uint32_t first, size;
+};
+
+struct gbti_feature_search {
+    const gbti_tree_params *params;
+    gbti_scales scales;
+    gbti_search_node node;
+
+    uint32_t feature;
+    uint32_t bins; /* 0 for a team with nothing to do */
+    bool categorical;
+    const gbti_pair *sums;
+    const uint64_t *keys; /* sorted, for a partition; else null */
+};
+
+GBTI_DEVICE gbti_pair gbti_sum_at(const gbti_feature_search &search, uint32_t place) {
+    return search.sums[search.keys ? (uint32_t)search.keys[place] : place];
+}
+
+/* Each place offers two candidates, one for either way that missing values can go. */
+struct gbti_offer {
+    bool stands;
+    uint32_t order;
+    gbti_pair left_sum;
+};
+
+/* The sums that a place's candidates are made of. */
+struct gbti_place_sums {
+    gbti_pair before, own, after, missing;
+};
+
+/* An empty bin's candidates repeat a neighbour's that wins the tie, except in a one-hot split. */
+GBTI_DEVICE gbti_offer gbti_offer_at(const gbti_feature_search &search, uint32_t place,
+                                     gbti_place_sums sums, bool second) {
+    uint32_t from_top = search.bins - 1 - place;
+    bool occupied = !gbti_pair_is_zero(sums.own);
+    if (!search.categorical) {
+        if (second) {
+            return {occupied && !gbti_pair_is_zero(sums.missing), search.bins + from_top,
+                    gbti_pair_add(sums.before, sums.missing)};
+        }
+        return {occupied, place, gbti_pair_add(sums.before, sums.own)};
+    }
+    if (!search.keys) {
+        gbti_pair others = gbti_pair_add(sums.before, sums.after);
+        return {true, 2 * place + second, second ? others : gbti_pair_add(others, sums.missing)};
+    }
+    uint32_t steps = gbti_partition_steps(search.params, search.bins);
+    if (second) {
+        return {occupied && from_top < steps, search.bins + from_top,
+                gbti_pair_add(sums.own, sums.after)};
+    }
+    return {occupied && place < steps, place, gbti_pair_add(sums.after, sums.missing)};
+}
+
+/* The best candidate in this thread's stretch. Every thread of the block must call it. */
+GBTI_DEVICE gbti_candidate gbti_scan_feature(const gbti_feature_search &search, gbti_team team) {
+    uint32_t stretch = (search.bins + team.size - 1) / team.size;
+    uint32_t first = (threadIdx.x - team.first) * stretch;
+    uint32_t end = (uint32_t)gbti_min(first + stretch, search.bins);
+    gbti_pair own = {0, 0};
+    for (uint32_t place = first; place < end; place++) {
+        own = gbti_pair_add(own, gbti_sum_at(search, place));
+    }
+    const gbti_wrapping_pair *before = gbti_pairs_before(own);
+    gbti_place_sums sums;
+    sums.before = gbti_pairs_between(before, team.first, threadIdx.x);
+    sums.after = gbti_pairs_between(before, threadIdx.x, team.first + team.size);
+    sums.missing = gbti_pair_subtract(search.node.sum, gbti_pair_add(sums.before, sums.after));
+
+    gbti_candidate best = {};
+    for (uint32_t place = first; place < end; place++) {
+        sums.own = gbti_sum_at(search, place);
+        sums.after = gbti_pair_subtract(sums.after, sums.own);
+        for (int second = 0; second < 2; second++) {
+            gbti_offer offer = gbti_offer_at(search, place, sums, second);
+            if (offer.stands) {
+                float gain =
+                    gbti_split_gain(search.params, search.scales, &search.node, offer.left_sum, 0);
+                gbti_candidate candidate = {gain, search.feature, offer.order, offer.left_sum};
+                best = gbti_beats(&candidate, &best) ? candidate : best;
+            }
+        }
+        sums.before = gbti_pair_add(sums.before, sums.own);
+    }
+    return best;
+}
+
+/* One round of a bitonic sort: each key meets the one whose place differs by `flip`. Keys only
+ * ever move up if larger, so those that a power of two would add need not exist. */
+GBTI_DEVICE void gbti_exchange_keys(uint64_t *keys, uint32_t count, uint32_t flip) {
+    for (size_t low : gbti_block_items(0, count)) {
+        size_t high = low ^ flip;
+        if (low < high && high < count && keys[low] > keys[high]) {
+            uint64_t larger = keys[low];
+            keys[low] = keys[high];
+            keys[high] = larger;
+        }
+    }
+    __syncthreads();
+}
+
+/* Puts the categories in order, in shared memory or else in `spacious`. */
+GBTI_DEVICE const uint64_t *gbti_sort_categories(const gbti_feature_search &search,
+                                                 uint64_t *spacious) {
+    __shared__ uint64_t shared[GBTI_SHARED_KEYS];
+    uint64_t *keys = search.bins <= GBTI_SHARED_KEYS ? shared : spacious;
+    for (size_t code : gbti_block_items(0, search.bins)) {
+        keys[code] =
+            gbti_category_key(search.params, search.scales, search.sums[code], (uint32_t)code);
+    }
+    __syncthreads();
+    for (uint32_t run = 1; run < search.bins; run *= 2) {
+        gbti_exchange_keys(keys, search.bins, 2 * run - 1);
+        for (uint32_t gap = run / 2; gap > 0; gap /= 2) {
+            gbti_exchange_keys(keys, search.bins, gap);
+        }
+    }
+    return keys;
+}
+
+/* True in the one thread of the block whose candidate beats the others', if any has a gain. */
+GBTI_DEVICE bool gbti_wins_block(const gbti_candidate &candidate) {
+    __shared__ uint32_t best_gain;
+    __shared__ unsigned long long best_rank;
+    if (threadIdx.x == 0) {
+        best_gain = 0;
+        best_rank = 0;
+    }
+    __syncthreads();
+    uint32_t gain = candidate.gain > 0 ? gbti_float_bits(candidate.gain) : 0;
+    atomicMax(&best_gain, gain);
+    __syncthreads();
+    bool leads = gain > 0 && gain == best_gain;
+    unsigned long long rank = ~((unsigned long long)candidate.feature << 32 | candidate.order);
+    if (leads) {
+        atomicMax(&best_rank, rank);
+    }
+    __syncthreads();
+    return leads && rank == best_rank;
+}
+
+/* ======== hip/grow_split.hip ======== */
+
+/* Splitting the nodes of a level.
+ *
+ * The grid's y is the node. Along x come first a block for each categorical feature, and then the
+ * blocks whose teams share out the numeric ones. Each leaves its best choice, and a node's last
+ * block takes the best of those and makes the children. */
+
+/* A node that is being searched. */
+struct gbti_node_search {
+    uint32_t id;
+    gbti_pair *histogram;
+    const gbti_pair *donor; /* to subtract from it first, or null */
+    uint64_t *sort_keys;
+    gbti_gpu_choice *choices; /* one per block */
+};
+
+/* Makes a feature's bins ready, and describes its search. A feature that is not of the block's
+ * kind, or is past the last, is left with no bins. */
+GBTI_DEVICE gbti_feature_search gbti_begin_search(const gbti_growth &growth,
+                                                  const gbti_node_search &node, size_t number,
+                                                  bool categorical, gbti_team team) {
+    gbti_feature_search search = {};
+    search.params = &growth.plan.params;
+    search.scales = growth.progress->scales;
+    search.node = growth.nodes[node.id].search;
+    search.categorical = categorical;
+    if (number < growth.feature_count && growth.features[number].categorical == categorical) {
+        gbti_gpu_feature feature = growth.features[number];
+        gbti_pair *sums = node.histogram + feature.first_bin;
+        search.feature = (uint32_t)number;
+        search.bins = feature.bins;
+        search.sums = sums;
+        for (uint32_t bin = threadIdx.x - team.first; node.donor && bin < feature.bins;
+             bin += team.size) {
+            sums[bin] = gbti_pair_subtract(sums[bin], node.donor[feature.first_bin + bin]);
+        }
+    }
+    __syncthreads();
+    return search;
+}
+
+/* Leaves the block's best choice. */
+GBTI_DEVICE void gbti_search_block(const gbti_growth &growth, const gbti_node_search &node,
+                                   uint32_t team_size) {
+    bool categorical = blockIdx.x < growth.categorical_count;
+    gbti_team team = {0, blockDim.x};
+    size_t number;
+    if (categorical) {
+        number = growth.categorical[blockIdx.x];
+    } else {
+        team = {threadIdx.x - threadIdx.x % team_size, team_size};
+        size_t thread = (size_t)(blockIdx.x - growth.categorical_count) * blockDim.x + threadIdx.x;
+        number = thread / team_size;
+    }
+    if (threadIdx.x == 0) {
+        node.choices[blockIdx.x] = {};
+    }
+    gbti_feature_search search = gbti_begin_search(growth, node, number, categorical, team);
+    if (categorical && !gbti_splits_one_hot(search.params, search.bins)) {
+        search.keys =
+            gbti_sort_categories(search, node.sort_keys + growth.features[number].first_key);
+    }
+    gbti_gpu_choice choice = {gbti_scan_feature(search, team), 0};
+    if (gbti_wins_block(choice.candidate)) {
+        if (search.keys) {
+            gbti_cut_point point =
+                gbti_cut_point_of(search.params, true, search.bins, choice.candidate.order);
+            choice.last_key = search.keys[point.position - 1];
+        }
+        node.choices[blockIdx.x] = choice;
+    }
+}
+
+/* Turns a leaf into a split. The left child's rows will be listed upward from the start of the
+ * parent's room, and the right child's downward from its end. */
+GBTI_DEVICE void gbti_split_leaf(const gbti_growth &growth, uint32_t id,
+                                 const gbti_candidate &candidate) {
+    const gbti_tree_params *params = &growth.plan.params;
+    gbti_scales scales = growth.progress->scales;
+    gbti_gpu_node *parent = &growth.nodes[id];
+    gbti_gpu_feature feature = growth.features[candidate.feature];
+    gbti_cut_point point =
+        gbti_cut_point_of(params, feature.categorical, feature.bins, candidate.order);
+    uint32_t split = atomicAdd(&growth.progress->splits, 1u);
+    uint32_t left = gbti_left_child_of_split(split);
+
+    gbti_search_node searches[2];
+    gbti_make_children(params, scales, &parent->search, candidate.left_sum, 0, searches);
+    bool right_is_lighter = searches[1].sum.h < searches[0].sum.h;
+    for (uint32_t side = 0; side < 2; side++) {
+        bool lighter = side == right_is_lighter;
+        gbti_gpu_node child = {};
+        child.search = searches[side];
+        child.slot = lighter ? split + 1 : parent->slot;
+        child.donor_slot = lighter ? 0 : split + 1;
+        child.begin = side == 0 ? parent->begin : parent->end;
+        child.end = child.begin;
+        gbti_put_node(growth, left + side, child, scales);
+    }
+
+    parent->grown.left = left;
+    parent->grown.feature = candidate.feature;
+    parent->grown.position = point.position;
+    parent->grown.missing_left = point.missing_left;
+    parent->grown.gain = candidate.gain;
+    growth.forks[id] = {left,
+                        candidate.feature,
+                        (uint16_t)point.position,
+                        (uint16_t)feature.bins,
+                        feature.categorical,
+                        point.missing_left,
+                        right_is_lighter};
+}
+
+/* Writes which categories go right at a new split. */
+GBTI_DEVICE void gbti_fill_set(const gbti_growth &growth, const gbti_node_search &node,
+                               const gbti_grown_node &split, uint64_t last_key) {
+    const gbti_tree_params *params = &growth.plan.params;
+    gbti_gpu_feature feature = growth.features[split.feature];
+    const gbti_pair *sums = node.histogram + feature.first_bin;
+    uint32_t *set = gbti_fork_set(growth, split.left);
+    for (size_t word : gbti_block_items(0, growth.set_words)) {
+        set[word] = 0;
+    }
+    __syncthreads();
+    for (size_t code : gbti_block_items(0, feature.bins)) {
+        bool goes_right = gbti_splits_one_hot(params, feature.bins)
+                              ? code == split.position
+                              : gbti_category_key(params, growth.progress->scales, sums[code],
+                                                  (uint32_t)code) <= last_key;
+        if (goes_right) {
+            atomicOr(&set[code / 32], 1u << (code % 32));
+        }
+    }
+}
+
+GBTI_DEVICE void gbti_settle_node(const gbti_growth &growth, const gbti_node_search &node) {
+    __shared__ uint64_t last_key;
+    gbti_gpu_choice best = {};
+    for (size_t block : gbti_block_items(0, gridDim.x)) {
+        gbti_gpu_choice choice = node.choices[block];
+        best = gbti_beats(&choice.candidate, &best.candidate) ? choice : best;
+    }
+    if (gbti_wins_block(best.candidate) &&
+        gbti_worth_splitting(&growth.plan.params, best.candidate.gain)) {
+        gbti_split_leaf(growth, node.id, best.candidate);
+        last_key = best.last_key;
+    }
+    __syncthreads();
+    if (growth.categorical_count > 0 && growth.forks[node.id].categorical) {
+        gbti_fill_set(growth, node, growth.nodes[node.id].grown, last_key);
+    }
+}
+
+GBTI_KERNEL void __launch_bounds__(GBTI_GROW_THREADS)
+    gbti_split_kernel(gbti_growth growth, gbti_batch batch, uint32_t team_size) {
+    gbti_node_span nodes = gbti_batch_nodes(growth, batch);
+    uint32_t id = nodes.first + blockIdx.y;
+    if (id >= nodes.end) {
+        return;
+    }
+    uint32_t donor_slot = batch.subtracting ? growth.nodes[id].donor_slot : 0;
+    gbti_node_search node = {id, gbti_node_histogram(growth, batch, nodes, id),
+                             donor_slot ? gbti_slot_histogram(growth, donor_slot) : nullptr,
+                             growth.sort_keys + blockIdx.y * growth.slot_keys,
+                             growth.choices + (size_t)blockIdx.y * gridDim.x};
+    gbti_search_block(growth, node, team_size);
+    if (gbti_finishes_last(&growth.nodes[id].finished_blocks, gridDim.x)) {
+        gbti_settle_node(growth, node);
+    }
+}
+
+/* ======== hip/grow_route.hip ======== */
+
+/* Sending rows down the growing tree.
+ *
+ * Rows are visited in their own order, which reads memory in long runs at any depth. Those that the
+ * next histograms need are listed by node on the way. No count is needed ahead, since a child's
+ * list fits in its parent's room, and the order within a list does not matter. */
+
+#define GBTI_ROUTE_ROWS GBTI_TUNED(8u, 2u) /* for each thread at a time */
+
+/* A block reserves places for this many children together, and for any more row by row. */
+#define GBTI_COUNTED_CHILDREN GBTI_TUNED(2048u, 8u)
+
+template <typename Cell>
+GBTI_DEVICE uint32_t gbti_bin_of_row(const gbti_hip_bins &table, size_t row, uint32_t feature) {
+    return reinterpret_cast<const Cell *>(table.cells + row * table.row_bytes)[feature];
+}
+
+GBTI_DEVICE bool gbti_bin_goes_right(const gbti_growth &growth, const gbti_gpu_fork &fork,
+                                     uint32_t bin) {
+    if (bin == fork.missing_bin) {
+        return !fork.missing_left;
+    }
+    if (fork.categorical) {
+        return gbti_has_bit(gbti_fork_set(growth, fork.left), bin);
+    }
+    return bin >= fork.left_bins;
+}
+
+/* Some rows of one thread, each taken a step down. They go in stages, so that the loads of a stage
+ * are in flight together. */
+template <typename Cell>
+struct gbti_row_steps {
+    size_t first_row;
+    uint32_t nodes[GBTI_ROUTE_ROWS];
+    bool moved[GBTI_ROUTE_ROWS];
+    bool lighter[GBTI_ROUTE_ROWS];
+
+    __device__ size_t row(uint32_t i) const {
+        return first_row + i * GBTI_GROW_THREADS;
+    }
+
+    __device__ gbti_row_steps(const gbti_growth &growth, gbti_node_span level, size_t stretch)
+        : first_row(stretch * GBTI_ROUTE_ROWS * GBTI_GROW_THREADS + threadIdx.x) {
+        GBTI_UNROLL
+        for (uint32_t i = 0; i < GBTI_ROUTE_ROWS; i++) {
+            nodes[i] = level.end > 1 && row(i) < growth.table.rows ? growth.row_nodes[row(i)] : 0;
+        }
+        gbti_gpu_fork forks[GBTI_ROUTE_ROWS];
+        uint32_t bins[GBTI_ROUTE_ROWS];
+        GBTI_UNROLL
+        for (uint32_t i = 0; i < GBTI_ROUTE_ROWS; i++) {
+            forks[i] = growth.forks[nodes[i]];
+            moved[i] = forks[i].left && row(i) < growth.table.rows;
+            bins[i] = moved[i] ? gbti_bin_of_row<Cell>(growth.table, row(i), forks[i].feature) : 0;
+        }
+        GBTI_UNROLL
+        for (uint32_t i = 0; i < GBTI_ROUTE_ROWS; i++) {
+            bool right = gbti_bin_goes_right(growth, forks[i], bins[i]);
+            nodes[i] = moved[i] ? forks[i].left + right : nodes[i];
+            lighter[i] = right == forks[i].right_is_lighter;
+        }
+    }
+};
+
+GBTI_RULE size_t gbti_route_stretches(size_t rows) {
+    return gbti_divide_up(rows, GBTI_ROUTE_ROWS * GBTI_GROW_THREADS);
+}
+
+/* Takes `count` places in a child's list, and returns the first. */
+GBTI_DEVICE uint32_t gbti_reserve_places(const gbti_growth &growth, uint32_t id, uint32_t count) {
+    gbti_gpu_node *node = &growth.nodes[id];
+    bool is_left = id % 2 == 1;
+    return is_left ? atomicAdd(&node->end, count) : atomicAdd(&node->begin, 0 - count) - count;
+}
+
+template <typename Cell>
+GBTI_DEVICE void gbti_route_stretch(const gbti_growth &growth, gbti_node_span level,
+                                    uint32_t counted, bool subtracting, size_t stretch) {
+    __shared__ uint32_t places[GBTI_COUNTED_CHILDREN];
+    for (size_t child : gbti_block_items(0, counted)) {
+        places[child] = 0;
+    }
+    gbti_row_steps<Cell> steps(growth, level, stretch);
+    __syncthreads();
+
+    bool listed[GBTI_ROUTE_ROWS];
+    uint32_t ranks[GBTI_ROUTE_ROWS];
+    GBTI_UNROLL
+    for (uint32_t i = 0; i < GBTI_ROUTE_ROWS; i++) {
+        uint32_t child = steps.nodes[i] - level.end;
+        listed[i] = steps.moved[i] && (steps.lighter[i] || !subtracting);
+        ranks[i] = listed[i] && child < counted ? atomicAdd(&places[child], 1u) : 0;
+        if (steps.moved[i]) {
+            growth.row_nodes[steps.row(i)] = steps.nodes[i];
+        }
+    }
+    __syncthreads();
+    for (size_t child : gbti_block_items(0, counted)) {
+        if (places[child] > 0) {
+            places[child] = gbti_reserve_places(growth, level.end + (uint32_t)child, places[child]);
+        }
+    }
+    __syncthreads();
+    GBTI_UNROLL
+    for (uint32_t i = 0; i < GBTI_ROUTE_ROWS; i++) {
+        uint32_t child = steps.nodes[i] - level.end;
+        if (listed[i]) {
+            uint32_t place = child < counted ? places[child] + ranks[i]
+                                             : gbti_reserve_places(growth, steps.nodes[i], 1);
+            growth.listed_rows[place] = (uint32_t)steps.row(i);
+        }
+    }
+    __syncthreads();
+}
+
+/* Lays the work of the listed children end to end. A child that was not listed gets the room that
+ * its sibling left. */
+GBTI_DEVICE void gbti_lay_out_work(const gbti_growth &growth, gbti_node_span children,
+                                   bool subtracting) {
+    uint64_t done = 0;
+    for (size_t first = children.first; first < children.end; first += 2 * blockDim.x) {
+        size_t left = first + 2 * threadIdx.x;
+        uint64_t works[2] = {0, 0};
+        for (uint32_t side = 0; side < 2 && left < children.end; side++) {
+            const gbti_gpu_node *node = &growth.nodes[left + side];
+            works[side] = gbti_summing_work(node->end - node->begin);
+        }
+        const uint64_t *before = gbti_sums_before(works[0] + works[1]);
+        if (left < children.end) {
+            gbti_gpu_node *pair = &growth.nodes[left];
+            pair[0].work_begin = done + before[threadIdx.x];
+            pair[0].work_end = pair[0].work_begin + works[0];
+            pair[1].work_begin = pair[0].work_end;
+            pair[1].work_end = pair[1].work_begin + works[1];
+            if (subtracting && pair[0].donor_slot) {
+                pair[0].end = pair[1].begin;
+            } else if (subtracting) {
+                pair[1].begin = pair[0].end;
+            }
+        }
+        done += before[blockDim.x];
+    }
+}
+
+/* Moves on to the next level, which is empty if nothing was split. */
+template <typename Cell>
+GBTI_KERNEL void __launch_bounds__(GBTI_GROW_THREADS)
+    gbti_route_kernel(gbti_growth growth, bool subtracting) {
+    gbti_node_span level = growth.progress->level;
+    gbti_node_span children = {level.end, gbti_left_child_of_split(growth.progress->splits)};
+    uint32_t counted = (uint32_t)gbti_min(children.end - children.first, GBTI_COUNTED_CHILDREN);
+    size_t stretches = counted > 0 ? gbti_route_stretches(growth.table.rows) : 0;
+    for (size_t stretch = blockIdx.x; stretch < stretches; stretch += gridDim.x) {
+        gbti_route_stretch<Cell>(growth, level, counted, subtracting, stretch);
+    }
+    if (gbti_finishes_last(&growth.progress->finished_blocks, gridDim.x)) {
+        gbti_lay_out_work(growth, children, subtracting);
+        if (threadIdx.x == 0) {
+            growth.progress->level = children;
+        }
+    }
+}
+
+/* Takes the rows their last step, and adds their leaves to one column of the margins. */
+template <typename Cell>
+GBTI_KERNEL void __launch_bounds__(GBTI_GROW_THREADS)
+    gbti_add_leaves_kernel(gbti_growth growth, float *margins, uint32_t outputs) {
+    gbti_row_steps<Cell> steps(growth, growth.progress->level, blockIdx.x);
+    float sums[GBTI_ROUTE_ROWS];
+    GBTI_UNROLL
+    for (uint32_t i = 0; i < GBTI_ROUTE_ROWS; i++) {
+        float margin = steps.row(i) < growth.table.rows ? margins[steps.row(i) * outputs] : 0;
+        sums[i] = margin + growth.leaf_values[steps.nodes[i]];
+    }
+    GBTI_UNROLL
+    for (uint32_t i = 0; i < GBTI_ROUTE_ROWS; i++) {
+        if (steps.row(i) < growth.table.rows) {
+            margins[steps.row(i) * outputs] = sums[i];
+        }
+    }
+}
+
+/* ======== hip/grow_memory.hip ======== */
+
+/* The grower's memory: its maps of the table, the pool of histograms, and room for the nodes. */
+
+/* The pool may take this much, or as much as the binned table if that is more. */
+#define GBTI_POOL_BYTES GBTI_TUNED((size_t)256 << 20, (size_t)0)
+#define GBTI_FEWEST_SLOTS 4u
+
+struct gbti_hip_grower {
+    gbti_gpu *gpu;
+    gbti_hip_training training;
+    gbti_growth growth;
+    gbti_root_totals *root_totals;
+    const gbti_tile *tiles;
+    uint32_t tile_count;
+    uint32_t slots;      /* 0 until the first tree */
+    uint32_t split_room; /* how many splits the arrays of nodes can hold */
+
+    /* Pinned copies of the device's. */
+    gbti_gpu_progress *progress;
+    gbti_gpu_node *nodes;
+    uint32_t *sets;
+
+    /* The tree in its final numbering, and the device's number for each of its nodes. */
+    gbti_grown_node *grown;
+    uint32_t *device_ids;
+};
+
+/* Fills `features`, which starts out zeroed, and lists the categorical ones. */
+static void gbti_map_features(gbti_hip_grower *grower, gbti_gpu_feature *features,
+                              uint32_t *categorical) {
+    const gbti_cuts *cuts = &grower->training.cuts;
+    const uint32_t *category_limits = grower->training.job->category_limits;
+    gbti_growth *growth = &grower->growth;
+    for (uint32_t number = 0; number < growth->feature_count; number++) {
+        gbti_gpu_feature *feature = &features[number];
+        feature->first_bin = cuts->starts[number];
+        feature->bins = (uint32_t)(cuts->starts[number + 1] - cuts->starts[number]);
+        feature->categorical = category_limits[number] > 0;
+        if (feature->categorical) {
+            categorical[growth->categorical_count++] = number;
+            feature->first_key = growth->slot_keys;
+            growth->slot_keys += feature->bins > GBTI_SHARED_KEYS ? feature->bins : 0;
+            growth->set_words =
+                (uint32_t)gbti_max(growth->set_words, gbti_divide_up(feature->bins, 32));
+        }
+    }
+    growth->histogram_bins = cuts->starts[growth->feature_count];
+}
+
+/* Returns how many tiles cover the features, and writes them unless `tiles` is null. */
+static uint32_t gbti_map_tiles(const gbti_growth *growth, const gbti_gpu_feature *features,
+                               gbti_tile *tiles) {
+    uint32_t columns = gbti_tile_columns(growth->table.cell_bytes);
+    uint32_t count = 0;
+    for (uint32_t first = 0; first < growth->feature_count; first += columns) {
+        size_t most_bins = 0;
+        for (uint32_t column = first; column < first + columns; column++) {
+            most_bins = gbti_max(most_bins, features[column].bins);
+        }
+        for (uint32_t bin = 0; bin < most_bins; bin += gbti_tile_bins(growth->table.cell_bytes)) {
+            if (tiles) {
+                tiles[count] = {first, bin};
+            }
+            count++;
+        }
+    }
+    return count;
+}
+
+static gbt_status gbti_upload_maps(gbti_hip_grower *grower, gbt_error *error) {
+    gbti_gpu *gpu = grower->gpu;
+    gbti_growth *growth = &grower->growth;
+    size_t columns = gbti_tile_columns(growth->table.cell_bytes);
+    size_t padded = gbti_divide_up(growth->feature_count, columns) * columns;
+    gbti_gpu_feature *features = GBTI_NEW_ZEROED(gpu->heap, gbti_gpu_feature, padded);
+    uint32_t *categorical = GBTI_NEW(gpu->heap, uint32_t, growth->feature_count);
+    if (!features || !categorical) {
+        return gbti_out_of_memory(gpu->heap, error);
+    }
+    gbti_map_features(grower, features, categorical);
+    grower->tile_count = gbti_map_tiles(growth, features, nullptr);
+    gbti_tile *tiles = GBTI_NEW(gpu->heap, gbti_tile, grower->tile_count);
+    if (!tiles) {
+        return gbti_out_of_memory(gpu->heap, error);
+    }
+    gbti_map_tiles(growth, features, tiles);
+
+    growth->features = gbti_device_clone(gpu, features, padded);
+    growth->categorical = gbti_device_clone(gpu, categorical, growth->categorical_count);
+    grower->tiles = gbti_device_clone(gpu, tiles, grower->tile_count);
+    GBTI_TRY(gbti_gpu_wait(gpu, error));
+    gbti_free(gpu->heap, features);
+    gbti_free(gpu->heap, categorical);
+    gbti_free(gpu->heap, tiles);
+    return GBT_OK;
+}
+
+/* The grower's memory is the GPU's and the heap's, so it needs no closing. */
+static gbt_status gbti_hip_grower_open(gbti_hip_grower *grower, gbti_gpu *gpu,
+                                       const gbti_hip_training *training, gbt_error *error) {
+    *grower = {};
+    grower->gpu = gpu;
+    grower->training = *training;
+    gbti_growth *growth = &grower->growth;
+    growth->table = training->bins;
+    growth->feature_count = (uint32_t)training->cuts.features;
+    growth->row_nodes = gbti_device_new<uint32_t>(gpu, growth->table.rows);
+    growth->listed_rows = gbti_device_new<uint32_t>(gpu, growth->table.rows);
+    growth->progress = gbti_device_zero(gpu, gbti_device_new<gbti_gpu_progress>(gpu, 1), 1);
+    grower->root_totals = gbti_device_zero(gpu, gbti_device_new<gbti_root_totals>(gpu, 1), 1);
+    grower->progress = gbti_pinned_new<gbti_gpu_progress>(gpu, 1);
+    return gbti_upload_maps(grower, error);
+}
+
+/* How many blocks search one node. */
+static uint32_t gbti_search_blocks(const gbti_growth *growth, uint32_t team_size) {
+    size_t teams = growth->categorical_count < growth->feature_count ? growth->feature_count : 0;
+    return growth->categorical_count +
+           (uint32_t)gbti_divide_up(teams, GBTI_GROW_THREADS / team_size);
+}
+
+/* The most leaves that a tree can have before its level `depth` is split. */
+static uint32_t gbti_most_leaves(const gbti_growth *growth, uint32_t depth) {
+    return (uint32_t)(depth < 32 ? gbti_min(1u << depth, growth->table.rows) : growth->table.rows);
+}
+
+/* Gives every leaf of the last searched level a slot, if the pool's bound allows. */
+static void gbti_make_pool(gbti_hip_grower *grower) {
+    gbti_growth *growth = &grower->growth;
+    size_t slot_choices = gbti_search_blocks(growth, GBTI_GROW_THREADS);
+    size_t slot_bytes = growth->histogram_bins * sizeof(gbti_pair) +
+                        growth->slot_keys * sizeof(uint64_t) +
+                        slot_choices * sizeof(gbti_gpu_choice);
+    size_t pool_bytes = gbti_max(GBTI_POOL_BYTES, growth->table.rows * growth->table.row_bytes);
+    size_t slots = gbti_max(pool_bytes / slot_bytes, GBTI_FEWEST_SLOTS);
+    uint32_t last_depth = growth->plan.max_depth > 0 ? growth->plan.max_depth - 1 : UINT32_MAX;
+    slots = gbti_min(gbti_min(slots, GBTI_MOST_GRID_ROWS), gbti_most_leaves(growth, last_depth));
+
+    grower->slots = (uint32_t)slots;
+    growth->histograms = gbti_device_new<gbti_pair>(grower->gpu, slots * growth->histogram_bins);
+    growth->sort_keys = gbti_device_new<uint64_t>(grower->gpu, slots * growth->slot_keys);
+    growth->choices = gbti_device_new<gbti_gpu_choice>(grower->gpu, slots * slot_choices);
+}
+
+/* Moves a device array to a larger place. */
+template <typename T>
+static void gbti_enlarge(gbti_gpu *gpu, T **array, size_t kept, size_t count) {
+    T *larger = gbti_device_new<T>(gpu, count);
+    gbti_device_copy(gpu, larger, *array, *array ? kept : 0);
+    gbti_gpu_release(gpu, *array);
+    *array = larger;
+}
+
+static size_t gbti_nodes_after(size_t splits) {
+    return 2 * splits + 1;
+}
+
+/* Makes room for a tree of that many splits, keeping what has grown. */
+static void gbti_reserve_splits(gbti_hip_grower *grower, size_t splits) {
+    gbti_gpu *gpu = grower->gpu;
+    gbti_growth *growth = &grower->growth;
+    size_t had = grower->split_room;
+    splits = gbti_min(splits, growth->table.rows);
+    if (splits <= had) {
+        return;
+    }
+    splits = gbti_min(gbti_max(splits, 2 * had), growth->table.rows);
+    size_t nodes = gbti_nodes_after(splits);
+    gbti_enlarge(gpu, &growth->nodes, gbti_nodes_after(had), nodes);
+    gbti_enlarge(gpu, &growth->forks, gbti_nodes_after(had), nodes);
+    gbti_enlarge(gpu, &growth->leaf_values, gbti_nodes_after(had), nodes);
+    gbti_enlarge(gpu, &growth->sets, had * growth->set_words, splits * growth->set_words);
+
+    gbti_gpu_release(gpu, grower->nodes);
+    gbti_gpu_release(gpu, grower->sets);
+    grower->nodes = gbti_pinned_new<gbti_gpu_node>(gpu, nodes);
+    grower->sets = gbti_pinned_new<uint32_t>(gpu, splits * growth->set_words);
+    grower->split_room = (uint32_t)splits;
+}
+
+/* ======== hip/grow_read.hip ======== */
+
+/* Reading a grown tree from the device, and giving its nodes the numbers that the plan asks for. */
+
+/* Waits for the device. The tree has at most `splits` splits. */
+static gbt_status gbti_fetch_tree(gbti_hip_grower *grower, size_t splits, gbt_error *error) {
+    gbti_gpu *gpu = grower->gpu;
+    const gbti_growth *growth = &grower->growth;
+    splits = gbti_min(splits, grower->split_room);
+    gbti_to_host(gpu, grower->progress, growth->progress, 1);
+    gbti_to_host(gpu, grower->nodes, growth->nodes, gbti_nodes_after(splits));
+    gbti_to_host(gpu, grower->sets, growth->sets, splits * growth->set_words);
+    GBTI_TRY(gbti_gpu_wait(gpu, error));
+    return grower->progress->not_finite ? GBT_ERROR_DATA : GBT_OK;
+}
+
+static gbt_status gbti_number_tree(gbti_hip_grower *grower, gbti_grown_tree *tree,
+                                   gbt_error *error) {
+    size_t nodes = gbti_nodes_after(grower->progress->splits);
+    GBTI_TRY(GBTI_RESERVE(grower->gpu->heap, grower->grown, nodes, error));
+    GBTI_TRY(GBTI_RESERVE(grower->gpu->heap, grower->device_ids, nodes, error));
+    uint32_t count = 1;
+    grower->device_ids[0] = 0;
+    for (uint32_t id = 0; id < count; id++) {
+        gbti_grown_node node = grower->nodes[grower->device_ids[id]].grown;
+        if (node.left) {
+            if (grower->training.job->category_limits[node.feature] > 0) {
+                node.position = gbti_split_of_child(node.left) * grower->growth.set_words;
+            }
+            grower->device_ids[count] = node.left;
+            grower->device_ids[count + 1] = node.left + 1;
+            node.left = count;
+            count += 2;
+        }
+        grower->grown[id] = node;
+    }
+    *tree = {grower->grown, count, grower->sets};
+    return GBT_OK;
+}
+
+/* ======== hip/grow.hip ======== */
+
+/* Growing a tree on the GPU: what the host launches, level by level.
+ *
+ * For the first levels it launches enough for a full tree and does not wait; blocks whose nodes do
+ * not exist return at once. Deeper down, or once the pool may be full, it asks after each level how
+ * many nodes there really are. */
+
+#define GBTI_UNWATCHED_LEVELS GBTI_TUNED(10u, 3u)
+#define GBTI_BINS_PER_SEARCHER 8u
+
+/* Upper bounds on how far a tree has grown. */
+struct gbti_outlook {
+    size_t splits;        /* above the level */
+    size_t level_nodes;   /* in it */
+    size_t cleared_slots; /* exact */
+};
+
+/* Picks a kernel's twin for the table's cells. */
+template <typename Kernel>
+static Kernel gbti_for_cells(const gbti_growth *growth, Kernel narrow, Kernel wide) {
+    return growth->table.cell_bytes == 1 ? narrow : wide;
+}
+
+/* A grid that ends by counting its blocks is no larger than fills the device. */
+static gbti_grid gbti_row_grid(const gbti_hip_grower *grower) {
+    size_t stretches = gbti_route_stretches(grower->growth.table.rows);
+    size_t blocks = gbti_min(stretches, (size_t)grower->gpu->processors * 8);
+    return {dim3((uint32_t)blocks), GBTI_GROW_THREADS};
+}
+
+static void gbti_start_tree(gbti_hip_grower *grower, const gbti_tree_plan *plan) {
+    gbti_growth *growth = &grower->growth;
+    growth->plan = *plan;
+    growth->gradients = grower->training.gradients + plan->output * growth->table.rows;
+    if (grower->slots == 0) {
+        gbti_make_pool(grower);
+    }
+    size_t levels = gbti_min(plan->max_depth ? plan->max_depth : UINT32_MAX, GBTI_UNWATCHED_LEVELS);
+    gbti_reserve_splits(grower, ((size_t)1 << levels) - 1);
+    gbti_grid grid = gbti_row_grid(grower);
+    gbti_launch(grower->gpu, gbti_choose_scales_kernel, grid, *growth, grower->root_totals);
+    gbti_launch(grower->gpu, gbti_make_root_kernel, grid, *growth, grower->root_totals);
+}
+
+/* Few tiles fill the device in one round of blocks. Many take several, so that the last, partly
+ * empty round matters little. */
+static gbti_grid gbti_histogram_grid(const gbti_hip_grower *grower) {
+    size_t tile_bytes = 2 * GBTI_TILE_SUMS * sizeof(int32_t);
+    size_t per_processor = gbti_min(gbti_max(grower->gpu->shared_bytes / tile_bytes, 1), 2);
+    size_t resident = grower->gpu->processors * per_processor;
+    size_t tiles = gbti_max(grower->tile_count, 1);
+    size_t shares = tiles <= resident / 8 ? resident / tiles : gbti_max(4 * resident / tiles, 1);
+    return {dim3(grower->tile_count, (uint32_t)shares), GBTI_SUM_THREADS, tile_bytes};
+}
+
+/* Small teams do the least work in all, and large ones finish soonest if there are threads to
+ * spare. */
+static uint32_t gbti_team_size(const gbti_hip_grower *grower, size_t nodes) {
+    const gbti_growth *growth = &grower->growth;
+    size_t bins = growth->histogram_bins / growth->feature_count;
+    size_t device_threads = (size_t)grower->gpu->processors * 2 * GBTI_GROW_THREADS;
+    uint32_t size = 1;
+    while (size < GBTI_GROW_THREADS && size < bins &&
+           (size * GBTI_BINS_PER_SEARCHER < bins ||
+            nodes * growth->feature_count * size * 2 <= device_threads)) {
+        size *= 2;
+    }
+    return size;
+}
+
+static void gbti_clear_slots(gbti_hip_grower *grower, size_t first, size_t end) {
+    const gbti_growth *growth = &grower->growth;
+    if (gbti_gpu_ok(grower->gpu)) {
+        gbti_device_zero(grower->gpu, growth->histograms + first * growth->histogram_bins,
+                         (end - first) * growth->histogram_bins);
+    }
+}
+
+static void gbti_split_batch(gbti_hip_grower *grower, gbti_batch batch) {
+    const gbti_growth *growth = &grower->growth;
+    gbti_launch(
+        grower->gpu,
+        gbti_for_cells(growth, gbti_histograms_kernel<uint8_t>, gbti_histograms_kernel<uint16_t>),
+        gbti_histogram_grid(grower), *growth, batch, grower->tiles);
+    uint32_t team_size = gbti_team_size(grower, batch.most);
+    gbti_grid grid = {dim3(gbti_search_blocks(growth, team_size), batch.most), GBTI_GROW_THREADS};
+    gbti_launch(grower->gpu, gbti_split_kernel, grid, *growth, batch, team_size);
+}
+
+static void gbti_grow_level(gbti_hip_grower *grower, uint32_t depth, gbti_outlook *outlook) {
+    const gbti_growth *growth = &grower->growth;
+    size_t leaves = outlook->splits + 1;
+    bool subtracting = leaves <= grower->slots;
+    gbti_reserve_splits(grower, outlook->splits + outlook->level_nodes);
+    if (depth > 0) {
+        gbti_launch(grower->gpu,
+                    gbti_for_cells(growth, gbti_route_kernel<uint8_t>, gbti_route_kernel<uint16_t>),
+                    gbti_row_grid(grower), *growth, subtracting);
+    }
+    if (subtracting && leaves > outlook->cleared_slots) {
+        size_t unwatched = gbti_min(grower->slots, 1u << (GBTI_UNWATCHED_LEVELS - 1));
+        size_t end = gbti_max(leaves, unwatched);
+        gbti_clear_slots(grower, outlook->cleared_slots, end);
+        outlook->cleared_slots = end;
+    }
+    for (size_t done = 0; done < outlook->level_nodes; done += grower->slots) {
+        size_t count = gbti_min(outlook->level_nodes - done, grower->slots);
+        if (!subtracting) {
+            gbti_clear_slots(grower, 0, count);
+        }
+        gbti_split_batch(grower, {subtracting, (uint32_t)done, (uint32_t)count});
+    }
+    outlook->splits += outlook->level_nodes;
+    outlook->level_nodes *= 2;
+}
+
+/* Waits for the device, and makes the bounds exact. */
+static gbt_status gbti_watch_level(gbti_hip_grower *grower, gbti_outlook *outlook,
+                                   gbt_error *error) {
+    gbti_to_host(grower->gpu, grower->progress, grower->growth.progress, 1);
+    GBTI_TRY(gbti_gpu_wait(grower->gpu, error));
+    outlook->splits = grower->progress->splits;
+    outlook->level_nodes = gbti_nodes_after(outlook->splits) - grower->progress->level.end;
+    return GBT_OK;
+}
+
+static void gbti_add_leaves(gbti_hip_grower *grower) {
+    const gbti_growth *growth = &grower->growth;
+    gbti_grid grid = {dim3((uint32_t)gbti_route_stretches(growth->table.rows)), GBTI_GROW_THREADS};
+    gbti_launch(
+        grower->gpu,
+        gbti_for_cells(growth, gbti_add_leaves_kernel<uint8_t>, gbti_add_leaves_kernel<uint16_t>),
+        grid, *growth, grower->training.margins + growth->plan.output,
+        grower->training.job->task.outputs);
+}
+
+/* The seam's `grow`. The margins are still being updated when it returns. */
+static gbt_status gbti_hip_grow(gbti_hip_grower *grower, const gbti_tree_plan *plan,
+                                gbti_grown_tree *tree, gbt_error *error) {
+    gbti_start_tree(grower, plan);
+    gbti_outlook outlook = {0, 1, 0};
+    for (uint32_t levels = 1; outlook.level_nodes > 0; levels++) {
+        gbti_grow_level(grower, levels - 1, &outlook);
+        if (levels == plan->max_depth) {
+            break;
+        }
+        if (levels >= GBTI_UNWATCHED_LEVELS || outlook.splits >= grower->slots) {
+            GBTI_TRY(gbti_watch_level(grower, &outlook, error));
+        }
+    }
+    GBTI_TRY(gbti_fetch_tree(grower, outlook.splits, error));
+    gbti_add_leaves(grower);
+    GBTI_TRY(gbti_number_tree(grower, tree, error));
+    return gbti_gpu_status(grower->gpu, error);
+}
 
 /* ======== base/strict_end.h ======== */
 
