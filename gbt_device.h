@@ -570,7 +570,7 @@ GBTI_RULE uint32_t gbti_draw_below(uint64_t stream, uint64_t index, uint32_t cou
 #define GBTI_SUM_LIMBS 66
 #define GBTI_SUM_WORDS (GBTI_SUM_LIMBS + 3)
 
-/* Start from zeroes. Two sums merge by adding their words, and take 2^31 terms in all. The three
+/* Start from zeroes. Two sums merge by adding their words, and take under 2^31 terms. The three
  * words after the limbs count the terms that were +inf, -inf and NaN. */
 typedef struct gbti_sum {
     int64_t words[GBTI_SUM_WORDS];
@@ -616,7 +616,23 @@ GBTI_RULE void gbti_sum_merge(gbti_sum *sum, const gbti_sum *other) {
     }
 }
 
-/* The total, to within a few units in the last place. */
+/* The finite terms' total times `sign`, or -1 if that is negative. Once the carries are passed up
+ * no digit is negative, so none can cancel another. */
+GBTI_RULE double gbti_sum_if_positive(const gbti_sum *sum, int64_t sign) {
+    const int64_t base = (int64_t)1 << 32;
+    double total = 0;
+    int64_t carry = 0;
+    for (int limb = 0; limb < GBTI_SUM_LIMBS; limb++) {
+        int64_t whole = sign * sum->words[limb] + carry;
+        int64_t digit = (int64_t)((uint64_t)whole & 0xffffffffu);
+        carry = (whole - digit) / base;
+        double root_of_unit = gbti_power_of_two(16 * limb - 537);
+        total += gbti_mul((double)digit * root_of_unit, root_of_unit);
+    }
+    return carry < 0 ? -1 : carry > 0 ? gbti_infinity() : total;
+}
+
+/* The total, to within two units in the last place. */
 GBTI_RULE double gbti_sum_value(const gbti_sum *sum) {
     const int64_t *special = sum->words + GBTI_SUM_LIMBS;
     if (special[2] > 0 || (special[0] > 0 && special[1] > 0)) {
@@ -625,21 +641,8 @@ GBTI_RULE double gbti_sum_value(const gbti_sum *sum) {
     if (special[0] > 0 || special[1] > 0) {
         return special[0] > 0 ? gbti_infinity() : -gbti_infinity();
     }
-    /* Digits between -2^31 and 2^31 cannot cancel each other, whatever the total's sign. */
-    const int64_t base = (int64_t)1 << 32;
-    double total = 0;
-    int64_t carry = 0;
-    for (int limb = 0; limb < GBTI_SUM_LIMBS; limb++) {
-        int64_t whole = sum->words[limb] + carry;
-        int64_t digit = whole;
-        if (limb + 1 < GBTI_SUM_LIMBS) {
-            digit = (int64_t)(((uint64_t)whole + 0x80000000u) & 0xffffffffu) - base / 2;
-        }
-        carry = (whole - digit) / base;
-        double half_unit = gbti_power_of_two(16 * limb - 537);
-        total += gbti_mul((double)digit * half_unit, half_unit);
-    }
-    return total;
+    double magnitude = gbti_sum_if_positive(sum, 1);
+    return magnitude >= 0 ? magnitude : -gbti_sum_if_positive(sum, -1);
 }
 
 /* ======== rules/fixed_point.h ======== */

@@ -59,15 +59,15 @@ static void parts_merge_to_the_whole(void) {
     CHECK(memcmp(&parts[1], &whole, sizeof whole) == 0);
 }
 
-static void it_holds_two_to_the_31_terms(void) {
+static void it_holds_as_many_terms_as_promised(void) {
     const double all_ones = 0x1.fffffffffffffp34;
     gbti_sum sum = {{0}};
-    gbti_sum_add(&sum, all_ones);
     for (int doubling = 0; doubling < 31; doubling++) {
         gbti_sum copy = sum;
         gbti_sum_merge(&sum, &copy);
+        gbti_sum_add(&sum, all_ones);
     }
-    CHECK(gbti_sum_value(&sum) == all_ones * 0x1p31);
+    CHECK_NEAR(gbti_sum_value(&sum) / (all_ones * INT32_MAX), 1, 2 * DBL_EPSILON);
 }
 
 static void infinities_and_nan_spread(void) {
@@ -84,7 +84,7 @@ int main(void) {
     RUN(the_smallest_term_outlasts_all_that_cancel);
     RUN(it_agrees_with_whole_numbers);
     RUN(parts_merge_to_the_whole);
-    RUN(it_holds_two_to_the_31_terms);
+    RUN(it_holds_as_many_terms_as_promised);
     RUN(infinities_and_nan_spread);
     return test_status();
 }

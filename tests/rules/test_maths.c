@@ -5,7 +5,7 @@
 #define DRAWS 100000
 
 static double between(double low, double high, size_t draw) {
-    return low + (high - low) * (double)(gbti_draw(1, draw) >> 11) * 0x1p-53;
+    return low + (high - low) * ((double)(gbti_draw(1, draw) >> 11) * 0x1p-53);
 }
 
 /* In units of the last place of a double. */
@@ -20,7 +20,7 @@ static double worst_error(double (*ours)(double), long double (*reference)(long 
     for (size_t i = 0; i < DRAWS; i++) {
         double x = between(low, high, i);
         double error = places_off(ours(x), reference(x));
-        worst = error <= worst ? worst : error;
+        worst = isnan(error) ? INFINITY : fmax(worst, error);
     }
     return worst;
 }
