@@ -2300,13 +2300,19 @@ typedef struct gbti_set {
     const float *base_margin; /* rows x outputs, or null to start from the intercepts */
 } gbti_set;
 
+/* A rectangle of a matrix. */
+typedef struct gbti_window {
+    size_t first_row, rows;
+    size_t first_column, columns;
+} gbti_window;
+
 /* The host's services, for a back end that is compiled apart from gbt.h. */
 typedef struct gbti_host {
     gbti_heap *heap; /* for all host memory; it is freed after `close` */
     gbti_pool pool;
-    /* Copies `count` rows from `first` on as row-major floats, with NaN for missing. Workers of the
-     * pool may call it. */
-    void (*copy_rows)(const gbt_matrix *x, size_t first, size_t count, float *out);
+    /* Copies a window as row-major floats, with NaN for missing. Workers of the pool may call it.
+     */
+    void (*copy_window)(const gbt_matrix *x, gbti_window window, float *out);
 } gbti_host;
 
 /* It stays valid and unchanged until `close`. */
@@ -3222,12 +3228,6 @@ static gbt_status gbti_matrix_check(const gbt_matrix *x, gbt_error *error) {
     return x->rows > 0 ? gbti_require(x->values, "the matrix's values pointer", error) : GBT_OK;
 }
 
-/* A rectangle of a matrix. */
-typedef struct gbti_window {
-    size_t first_row, rows;
-    size_t first_column, columns;
-} gbti_window;
-
 /* Floats with NaN for missing; row r starts at values + r * stride. */
 typedef struct gbti_tile {
     const float *values;
@@ -3243,13 +3243,18 @@ static inline gbti_tile gbti_matrix_tile(const gbt_matrix *x, gbti_window window
     return tile;
 }
 
+static inline void gbti_matrix_copy_window(const gbt_matrix *x, gbti_window window, float *out) {
+    gbti_tile tile = gbti_matrix_tile(x, window, out);
+    for (size_t row = 0; tile.values != out && row < window.rows; row++) {
+        memcpy(out + row * window.columns, tile.values + row * tile.stride,
+               window.columns * sizeof(float));
+    }
+}
+
 static inline void gbti_matrix_copy_rows(const gbt_matrix *x, size_t first, size_t count,
                                          float *out) {
     gbti_window window = {first, count, 0, x->columns};
-    gbti_tile tile = gbti_matrix_tile(x, window, out);
-    for (size_t row = 0; tile.values != out && row < count; row++) {
-        memcpy(out + row * x->columns, tile.values + row * tile.stride, x->columns * sizeof(float));
-    }
+    gbti_matrix_copy_window(x, window, out);
 }
 
 /* ======== data/schema.c ======== */

@@ -1780,13 +1780,19 @@ typedef struct gbti_set {
     const float *base_margin; /* rows x outputs, or null to start from the intercepts */
 } gbti_set;
 
+/* A rectangle of a matrix. */
+typedef struct gbti_window {
+    size_t first_row, rows;
+    size_t first_column, columns;
+} gbti_window;
+
 /* The host's services, for a back end that is compiled apart from gbt.h. */
 typedef struct gbti_host {
     gbti_heap *heap; /* for all host memory; it is freed after `close` */
     gbti_pool pool;
-    /* Copies `count` rows from `first` on as row-major floats, with NaN for missing. Workers of the
-     * pool may call it. */
-    void (*copy_rows)(const gbt_matrix *x, size_t first, size_t count, float *out);
+    /* Copies a window as row-major floats, with NaN for missing. Workers of the pool may call it.
+     */
+    void (*copy_window)(const gbt_matrix *x, gbti_window window, float *out);
 } gbti_host;
 
 /* It stays valid and unchanged until `close`. */

@@ -91,7 +91,16 @@
  *   hip/gpu.hip
  *   hip/memory.hip
  *   hip/primitives.hip
+ *   hip/exact_sum.hip
+ *   hip/upload.hip
  *   hip/bins.hip
+ *   hip/survey.hip
+ *   hip/cuts.hip
+ *   hip/binning.hip
+ *   hip/sets.hip
+ *   hip/gradients.hip
+ *   hip/metrics.hip
+ *   hip/forest.hip
  *   hip/grow_state.hip
  *   hip/grow_root.hip
  *   hip/grow_histograms.hip
@@ -101,6 +110,7 @@
  *   hip/grow_memory.hip
  *   hip/grow_read.hip
  *   hip/grow.hip
+ *   hip/backend.hip
  *   base/strict_end.h
  */
 
@@ -701,6 +711,145 @@ static void gbti_scan(gbti_gpu *gpu, const T *in, T *out, size_t count) {
     });
 }
 
+/* ======== hip/exact_sum.hip ======== */
+
+/* Exact sums in a kernel. A block gathers its terms in shared memory, and then adds the words that
+ * it used to the total. */
+
+/* Most terms fall in the same few words, so lanes spread out over copies of them. */
+#define GBTI_SUM_COPIES 16
+
+struct gbti_block_sum {
+    int64_t words[GBTI_SUM_WORDS][GBTI_SUM_COPIES];
+};
+
+/* The whole block calls this, and gbti_block_sum_end. */
+GBTI_DEVICE void gbti_block_sum_begin(gbti_block_sum *sum) {
+    for (size_t i : gbti_block_items(0, (size_t)GBTI_SUM_WORDS * GBTI_SUM_COPIES)) {
+        sum->words[i / GBTI_SUM_COPIES][i % GBTI_SUM_COPIES] = 0;
+    }
+    __syncthreads();
+}
+
+GBTI_DEVICE void gbti_block_sum_add(gbti_block_sum *sum, double value) {
+    gbti_term term = gbti_term_of(value);
+    for (uint32_t i = 0; i < 3; i++) {
+        if (term.amounts[i] != 0) {
+            gbti_atomic_add(&sum->words[term.first_word + i][threadIdx.x % GBTI_SUM_COPIES],
+                            term.amounts[i]);
+        }
+    }
+}
+
+GBTI_DEVICE void gbti_block_sum_end(const gbti_block_sum *sum, gbti_sum *total) {
+    __syncthreads();
+    for (size_t word : gbti_block_items(0, GBTI_SUM_WORDS)) {
+        int64_t amount = 0;
+        for (int64_t part : sum->words[word]) {
+            amount += part;
+        }
+        if (amount != 0) {
+            gbti_atomic_add(&total->words[word], amount);
+        }
+    }
+}
+
+/* ======== hip/upload.hip ======== */
+
+/* Sending a matrix to the device. The host's threads fill one pinned chunk while the other is on
+ * its way, which is several times faster than a copy from ordinary memory. */
+
+#define GBTI_CHUNK_CELLS GBTI_TUNED((size_t)1 << 21, 1024)
+#define GBTI_CELLS_PER_FILL GBTI_TUNED((size_t)1 << 15, 128)
+
+struct gbti_chunk {
+    const gbti_host *host;
+    const gbt_matrix *x;
+    gbti_window window;
+    float *values;      /* pinned, row-major */
+    hipEvent_t emptied; /* when `values` may be filled again */
+};
+
+static void gbti_fill_chunk(void *context, size_t begin, size_t end, size_t /*worker*/) {
+    const auto *chunk = static_cast<const gbti_chunk *>(context);
+    gbti_window part = chunk->window;
+    part.first_row += begin;
+    part.rows = end - begin;
+    chunk->host->copy_window(chunk->x, part, chunk->values + begin * part.columns);
+}
+
+static inline size_t gbti_chunk_rows(gbti_window window) {
+    return gbti_min(window.rows, gbti_divide_up(GBTI_CHUNK_CELLS, window.columns));
+}
+
+/* Calls send(part, values) on each run of gbti_chunk_rows rows, to queue its copy. */
+template <typename Send>
+static void gbti_send_in_chunks(gbti_gpu *gpu, const gbti_host *host, const gbt_matrix *x,
+                                gbti_window window, Send send) {
+    size_t chunk_rows = gbti_chunk_rows(window);
+    gbti_chunk chunks[2] = {{host, x, window, nullptr, nullptr},
+                            {host, x, window, nullptr, nullptr}};
+    for (size_t done = 0; done < window.rows; done += chunk_rows) {
+        gbti_chunk *chunk = &chunks[done / chunk_rows % 2];
+        if (chunk->emptied) {
+            gbti_gpu_check(gpu, hipEventSynchronize(chunk->emptied), "copy memory");
+        } else {
+            chunk->values = gbti_pinned_new<float>(gpu, chunk_rows * window.columns);
+            gbti_gpu_check(gpu, hipEventCreateWithFlags(&chunk->emptied, hipEventDisableTiming),
+                           "create an event");
+        }
+        if (!gbti_gpu_ok(gpu)) {
+            break;
+        }
+        chunk->window.first_row = window.first_row + done;
+        chunk->window.rows = gbti_min(chunk_rows, window.rows - done);
+        gbti_parallel_for(&host->pool, chunk->window.rows,
+                          gbti_divide_up(GBTI_CELLS_PER_FILL, window.columns), gbti_fill_chunk,
+                          chunk);
+        send(chunk->window, chunk->values);
+        gbti_gpu_check(gpu, hipEventRecord(chunk->emptied, gpu->stream), "record an event");
+    }
+    (void)gbti_gpu_wait(gpu, nullptr);
+    for (const gbti_chunk &chunk : chunks) {
+        gbti_gpu_release(gpu, chunk.values);
+        if (chunk.emptied) {
+            (void)hipEventDestroy(chunk.emptied);
+        }
+    }
+}
+
+/* Fills `out` with the window, row after row. */
+static void gbti_upload_rows(gbti_gpu *gpu, const gbti_host *host, const gbt_matrix *x,
+                             gbti_window window, float *out) {
+    gbti_send_in_chunks(gpu, host, x, window, [&](gbti_window part, const float *values) {
+        gbti_to_device(gpu, out + (part.first_row - window.first_row) * part.columns, values,
+                       part.rows * part.columns);
+    });
+}
+
+GBTI_KERNEL void gbti_transpose_kernel(const float *in, uint32_t rows, uint32_t columns, float *out,
+                                       size_t column_stride) {
+    for (size_t cell : gbti_grid_items((size_t)rows * columns)) {
+        uint32_t column = (uint32_t)cell / rows;
+        uint32_t row = (uint32_t)cell % rows;
+        out[column * column_stride + row] = in[row * columns + column];
+    }
+}
+
+/* Fills `out` with the window, column after column. */
+static void gbti_upload_columns(gbti_gpu *gpu, const gbti_host *host, const gbt_matrix *x,
+                                gbti_window window, float *out) {
+    gbti_scratch scratch(gpu);
+    float *landing = scratch.take<float>(gbti_chunk_rows(window) * window.columns);
+    gbti_send_in_chunks(gpu, host, x, window, [&](gbti_window part, const float *values) {
+        size_t cells = part.rows * part.columns;
+        gbti_to_device(gpu, landing, values, cells);
+        gbti_launch(gpu, gbti_transpose_kernel, gbti_grid_for(gpu, cells), landing,
+                    (uint32_t)part.rows, (uint32_t)part.columns,
+                    out + (part.first_row - window.first_row), window.rows);
+    });
+}
+
 /* ======== hip/bins.hip ======== */
 
 /* How the binned training set lies on the device, and what the grower is given.
@@ -730,6 +879,773 @@ typedef struct gbti_hip_training {
     const gbti_gradient *gradients; /* on the device, output-major */
     float *margins;                 /* on the device, row-major */
 } gbti_hip_training;
+
+/* ======== hip/survey.hip ======== */
+
+/* What must be known of each column before it can be cut: whether it is valid, its largest value,
+ * its gaps, its distinct values if they are few, and the size of its sample. */
+
+/* One column of a panel. The host fills each group in, unless a kernel is named. */
+struct gbti_column {
+    size_t begin, end; /* in the panel's values */
+    uint32_t category_limit;
+    size_t first_slot; /* of its set of distinct values */
+    uint32_t slots;
+
+    /* By gbti_survey_kernel. */
+    uint32_t present, weighted; /* values in all rows, and in rows that have weight */
+    uint32_t distinct;          /* exact up to max_bin */
+    uint32_t largest_key;       /* 0 if there is no value */
+    uint32_t untrainable;
+
+    /* By gbti_count_sample_kernel. */
+    uint32_t sample_size;
+
+    uint32_t sample_start, sample_filled;
+    size_t first_cut;
+
+    /* By gbti_cut_kernel. */
+    uint32_t bins;
+};
+
+/* Some neighbouring columns of the training set, one after another. Kernels over a panel have a
+ * column for each block along x, and share its values among the blocks along y. */
+struct gbti_panel {
+    size_t first_feature, width;
+    uint32_t rows, max_bin;
+    const float *values;
+    const float *weights; /* per row, or null */
+    gbti_scale weight_scale;
+    gbti_column *columns;
+    uint32_t *distinct_keys; /* open hash sets of sort keys, with 0 in an empty slot */
+};
+
+#define GBTI_VALUES_PER_THREAD 16
+
+static gbti_grid gbti_column_grid(const gbti_gpu *gpu, size_t columns, size_t length) {
+    size_t threads = gbti_divide_up(length, GBTI_VALUES_PER_THREAD);
+    return {dim3((uint32_t)columns, gbti_grid_for(gpu, threads, columns).blocks.x)};
+}
+
+static gbti_grid gbti_panel_grid(const gbti_gpu *gpu, const gbti_panel *panel) {
+    return gbti_column_grid(gpu, panel->width, panel->rows);
+}
+
+/* This thread's share of the places from `begin` to before `end`. */
+GBTI_DEVICE gbti_strided gbti_column_items(size_t begin, size_t end) {
+    return {begin + (size_t)blockIdx.y * blockDim.x + threadIdx.x, end,
+            (size_t)gridDim.y * blockDim.x};
+}
+
+GBTI_DEVICE uint32_t gbti_row_at(const gbti_column *column, size_t place) {
+    return (uint32_t)(place - column->begin);
+}
+
+GBTI_DEVICE bool gbti_has_weight(const gbti_panel *panel, uint32_t row) {
+    return !panel->weights || panel->weights[row] > 0;
+}
+
+GBTI_RULE bool gbti_has_gaps(const gbti_panel *panel, const gbti_column *column) {
+    return column->present < panel->rows;
+}
+
+GBTI_RULE uint32_t gbti_column_bin_limit(const gbti_panel *panel, const gbti_column *column) {
+    return gbti_bin_limit(panel->max_bin, gbti_has_gaps(panel, column));
+}
+
+/* Such a column's sample is its distinct values, each once. A categorical one counts none. */
+GBTI_RULE bool gbti_has_few_values(const gbti_panel *panel, const gbti_column *column) {
+    return column->distinct <= gbti_column_bin_limit(panel, column);
+}
+
+/* Returns false once the column is known to have too many distinct values to be worth counting. */
+GBTI_DEVICE bool gbti_note_distinct(const gbti_panel *panel, gbti_column *column, uint32_t key) {
+    uint32_t *set = panel->distinct_keys + column->first_slot;
+    uint32_t slot = gbti_draw_below(0, key, column->slots);
+    for (;;) {
+        uint32_t held = *static_cast<volatile uint32_t *>(&set[slot]);
+        if (held == key) {
+            return true;
+        }
+        /* Only a set that has passed this limit can fill up, so the search ends. */
+        if (*static_cast<volatile uint32_t *>(&column->distinct) > panel->max_bin) {
+            return false;
+        }
+        held = held ? held : atomicCAS(&set[slot], 0u, key);
+        if (held == 0) {
+            atomicAdd(&column->distinct, 1u);
+        }
+        if (held == 0 || held == key) {
+            return true;
+        }
+        slot = slot + 1 < column->slots ? slot + 1 : 0;
+    }
+}
+
+GBTI_KERNEL void gbti_survey_kernel(gbti_panel panel) {
+    gbti_column *column = &panel.columns[blockIdx.x];
+    const uint32_t category_limit = column->category_limit;
+    uint32_t present = 0;
+    uint32_t weighted = 0;
+    uint32_t largest_key = 0;
+    bool counting = category_limit == 0;
+    for (size_t place : gbti_column_items(column->begin, column->end)) {
+        float value = panel.values[place];
+        if (gbti_is_missing(value)) {
+            continue;
+        }
+        if (!gbti_is_trainable(value, category_limit > 0, category_limit)) {
+            atomicOr(&column->untrainable, 1u);
+        }
+        uint32_t key = gbti_sort_key(value);
+        largest_key = key > largest_key ? key : largest_key;
+        present++;
+        if (gbti_has_weight(&panel, gbti_row_at(column, place))) {
+            weighted++;
+            counting = counting && gbti_note_distinct(&panel, column, key);
+        }
+    }
+    if (present > 0) {
+        atomicAdd(&column->present, present);
+        atomicAdd(&column->weighted, weighted);
+        atomicMax(&column->largest_key, largest_key);
+    }
+}
+
+/* Calls visit(key, row) on this thread's share of a column's sample. */
+template <typename Visit>
+GBTI_DEVICE void gbti_visit_sample(const gbti_panel *panel, const gbti_column *column,
+                                   Visit visit) {
+    if (gbti_has_few_values(panel, column)) {
+        for (size_t slot : gbti_column_items(0, column->slots)) {
+            if (uint32_t key = panel->distinct_keys[column->first_slot + slot]) {
+                visit(key, 0);
+            }
+        }
+        return;
+    }
+    const uint32_t shift = gbti_sample_shift(column->weighted, panel->max_bin);
+    for (size_t place : gbti_column_items(column->begin, column->end)) {
+        uint32_t row = gbti_row_at(column, place);
+        if (gbti_row_in_sample(row, shift) && gbti_has_weight(panel, row) &&
+            !gbti_is_missing(panel->values[place])) {
+            visit(gbti_sort_key(panel->values[place]), row);
+        }
+    }
+}
+
+GBTI_DEVICE uint32_t gbti_count_own_sample(const gbti_panel *panel, const gbti_column *column) {
+    uint32_t count = 0;
+    gbti_visit_sample(panel, column, [&](uint32_t, uint32_t) { count++; });
+    return count;
+}
+
+GBTI_KERNEL void gbti_count_sample_kernel(gbti_panel panel) {
+    gbti_column *column = &panel.columns[blockIdx.x];
+    if (uint32_t count = gbti_count_own_sample(&panel, column)) {
+        atomicAdd(&column->sample_size, count);
+    }
+}
+
+/* `columns` is the host's copy of the panel's, with their values and category limits filled in. */
+static gbt_status gbti_survey_panel(gbti_gpu *gpu, gbti_scratch *scratch, gbti_panel *panel,
+                                    gbti_column *columns, gbt_error *error) {
+    size_t slots = 0;
+    for (gbti_column *column = columns; column < columns + panel->width; column++) {
+        column->first_slot = slots;
+        column->slots = 2 * (uint32_t)gbti_min(column->end - column->begin, panel->max_bin) + 2;
+        slots += column->slots;
+    }
+    panel->distinct_keys = scratch->zeroed<uint32_t>(slots);
+    panel->columns = scratch->take<gbti_column>(panel->width);
+    gbti_to_device(gpu, panel->columns, columns, panel->width);
+    gbti_launch(gpu, gbti_survey_kernel, gbti_panel_grid(gpu, panel), *panel);
+    gbti_launch(gpu, gbti_count_sample_kernel, gbti_panel_grid(gpu, panel), *panel);
+    gbti_to_host(gpu, columns, panel->columns, panel->width);
+    GBTI_TRY(gbti_gpu_wait(gpu, error));
+    for (size_t i = 0; i < panel->width; i++) {
+        if (columns[i].untrainable) {
+            return gbti_fail(error, GBT_ERROR_DATA, "column %zu has a value that is not valid",
+                             panel->first_feature + i);
+        }
+    }
+    return GBT_OK;
+}
+
+/* ======== hip/cuts.hip ======== */
+
+/* The cuts of a surveyed panel: gather each column's sample, sort it, and follow rules/cuts.h. */
+
+GBTI_RULE float gbti_largest_value(const gbti_column *column) {
+    return column->largest_key ? gbti_key_value(column->largest_key) : 0;
+}
+
+/* Exact, but that quantiles may come to fewer. */
+GBTI_RULE uint32_t gbti_most_bins(const gbti_panel *panel, const gbti_column *column) {
+    if (column->category_limit > 0) {
+        return (uint32_t)gbti_largest_value(column) + 1;
+    }
+    return gbti_has_few_values(panel, column) ? (uint32_t)gbti_max(column->distinct, 1)
+                                              : gbti_column_bin_limit(panel, column);
+}
+
+/* A sample comes in no set order, which the rule allows. Its items are row numbers. */
+GBTI_KERNEL void gbti_gather_sample_kernel(gbti_panel panel, gbti_keyed sample) {
+    gbti_column *column = &panel.columns[blockIdx.x];
+    if (uint32_t count = gbti_count_own_sample(&panel, column)) {
+        uint32_t place = column->sample_start + atomicAdd(&column->sample_filled, count);
+        gbti_visit_sample(&panel, column, [&](uint32_t key, uint32_t row) {
+            sample.keys[place] = key;
+            sample.items[place++] = row;
+        });
+    }
+}
+
+GBTI_KERNEL void gbti_weigh_sample_kernel(gbti_panel panel, const uint32_t *rows, size_t count,
+                                          uint64_t *units) {
+    for (size_t i : gbti_grid_items(count)) {
+        units[i] = (uint64_t)gbti_to_positive_units(panel.weights[rows[i]], panel.weight_scale);
+    }
+}
+
+/* Turns totals that run through the whole panel, wrapping as they may, into each column's own. */
+GBTI_KERNEL void gbti_restart_totals_kernel(gbti_panel panel, const uint64_t *totals,
+                                            uint64_t *own_totals) {
+    const gbti_column *column = &panel.columns[blockIdx.x];
+    const size_t start = column->sample_start;
+    for (size_t i : gbti_column_items(start, start + column->sample_size)) {
+        own_totals[i] = totals[i] - (start > 0 ? totals[start - 1] : 0);
+    }
+}
+
+/* A column's cuts depend on each other, so one thread finds them all. */
+GBTI_KERNEL void gbti_cut_kernel(gbti_panel panel, const uint32_t *keys,
+                                 const uint64_t *weight_through, float *panel_cuts) {
+    if (threadIdx.x > 0) {
+        return;
+    }
+    gbti_column *column = &panel.columns[blockIdx.x];
+    gbti_sample sample = {keys + column->sample_start,
+                          weight_through ? weight_through + column->sample_start : nullptr,
+                          column->sample_size};
+    float *cuts = panel_cuts + column->first_cut;
+    uint32_t bins = gbti_most_bins(&panel, column);
+    if (gbti_has_few_values(&panel, column)) {
+        for (uint32_t i = 1; i < sample.count; i++) {
+            cuts[i - 1] = gbti_key_value(sample.keys[i]);
+        }
+    } else {
+        bins = gbti_quantile_cuts(&sample, bins, cuts) + 1;
+    }
+    cuts[bins - 1] = gbti_closing_cut(gbti_largest_value(column));
+    column->bins = bins;
+}
+
+/* The running weights beside a sorted sample, or null if the rows have no weights. */
+static const uint64_t *gbti_weigh_sample(gbti_gpu *gpu, gbti_scratch *scratch,
+                                         const gbti_panel *panel, const uint32_t *rows,
+                                         size_t count) {
+    if (!panel->weights) {
+        return nullptr;
+    }
+    auto *totals = scratch->take<uint64_t>(count);
+    auto *own_totals = scratch->take<uint64_t>(count);
+    gbti_launch(gpu, gbti_weigh_sample_kernel, gbti_grid_for(gpu, count), *panel, rows, count,
+                totals);
+    gbti_scan(gpu, totals, totals, count);
+    gbti_launch(gpu, gbti_restart_totals_kernel, gbti_panel_grid(gpu, panel), *panel, totals,
+                own_totals);
+    return own_totals;
+}
+
+/* Gives each column its room among the samples and the cuts, and returns the room for all cuts.
+ * `sample_starts` gets one more entry than there are columns. */
+static size_t gbti_make_room(const gbti_panel *panel, gbti_column *columns,
+                             uint32_t *sample_starts) {
+    size_t cut_count = 0;
+    sample_starts[0] = 0;
+    for (size_t i = 0; i < panel->width; i++) {
+        columns[i].sample_start = sample_starts[i];
+        columns[i].first_cut = cut_count;
+        sample_starts[i + 1] = sample_starts[i] + columns[i].sample_size;
+        cut_count += gbti_most_bins(panel, &columns[i]);
+    }
+    return cut_count;
+}
+
+/* Queues the work that fills `cuts`, and each column's `bins`, on the device. */
+static void gbti_find_cuts(gbti_gpu *gpu, const gbti_panel *panel, const gbti_column *columns,
+                           const uint32_t *sample_starts, float *cuts) {
+    gbti_scratch scratch(gpu);
+    size_t count = sample_starts[panel->width];
+    auto *starts = scratch.take<uint32_t>(panel->width + 1);
+    gbti_to_device(gpu, starts, sample_starts, panel->width + 1);
+    gbti_to_device(gpu, panel->columns, columns, panel->width);
+
+    gbti_keyed sample = gbti_take_keyed(&scratch, count);
+    gbti_keyed sorted = gbti_take_keyed(&scratch, count);
+    gbti_launch(gpu, gbti_gather_sample_kernel, gbti_panel_grid(gpu, panel), *panel, sample);
+    gbti_sort_segments(gpu, sample, sorted, count, starts, panel->width);
+    const uint64_t *weight_through = gbti_weigh_sample(gpu, &scratch, panel, sorted.items, count);
+    gbti_launch(gpu, gbti_cut_kernel, {dim3((uint32_t)panel->width), gpu->wave_size}, *panel,
+                sorted.keys, weight_through, cuts);
+}
+
+/* ======== hip/binning.hip ======== */
+
+/* Bins the training set. Its raw values are four times the size of its bins, so they are never on
+ * the device all at once: a panel of columns is sent, cut and binned, and the next takes its place.
+ */
+
+/* A thread bins this many neighbouring cells, so as to write them in one store. */
+#define GBTI_CELL_GROUP 8
+#define GBTI_LEAST_PANEL_BYTES GBTI_TUNED((size_t)256 << 20, 0)
+#define GBTI_MOST_PANEL_BYTES ((size_t)4 << 30) /* keeps a panel's sample below 2^31 values */
+
+template <typename Cell>
+struct alignas(GBTI_CELL_GROUP * sizeof(Cell)) gbti_cell_group {
+    Cell cells[GBTI_CELL_GROUP];
+};
+
+GBTI_DEVICE uint32_t gbti_bin_of(const gbti_column *column, const float *cuts, float value) {
+    if (gbti_is_missing(value)) {
+        return column->bins;
+    }
+    return column->category_limit > 0
+               ? (uint32_t)value
+               : gbti_find_bin(cuts + column->first_cut, column->bins, value);
+}
+
+/* Blocks along x take a group of columns each. */
+template <typename Cell>
+GBTI_KERNEL void gbti_bin_kernel(gbti_panel panel, const float *cuts, uint8_t *table,
+                                 size_t row_bytes) {
+    const size_t first = (size_t)blockIdx.x * GBTI_CELL_GROUP;
+    uint8_t *top = table + (panel.first_feature + first) * sizeof(Cell);
+    for (size_t row : gbti_column_items(0, panel.rows)) {
+        gbti_cell_group<Cell> group = {};
+        for (size_t i = 0; i < GBTI_CELL_GROUP; i++) {
+            if (first + i < panel.width) {
+                const gbti_column *column = &panel.columns[first + i];
+                group.cells[i] = (Cell)gbti_bin_of(column, cuts, panel.values[column->begin + row]);
+            }
+        }
+        *reinterpret_cast<gbti_cell_group<Cell> *>(top + row * row_bytes) = group;
+    }
+}
+
+GBTI_KERNEL void gbti_widen_kernel(gbti_hip_bins narrow, size_t features, uint16_t *wide,
+                                   size_t row_cells) {
+    for (size_t cell : gbti_grid_items(narrow.rows * features)) {
+        size_t row = cell / features;
+        size_t feature = cell % features;
+        wide[row * row_cells + feature] = narrow.cells[row * narrow.row_bytes + feature];
+    }
+}
+
+/* The work so far. The first two are the results. */
+struct gbti_binning {
+    gbti_cuts cuts;
+    gbti_hip_bins bins;
+
+    gbti_gpu *gpu;
+    const gbti_job *job;
+    uint8_t *table;          /* bins.cells, for writing */
+    gbti_column *columns;    /* the host's copy of a panel's */
+    uint32_t *sample_starts; /* likewise */
+};
+
+/* Makes the table, or widens it, to hold a panel's cells beside those of the panels before. */
+static void gbti_fit_table(gbti_binning *binning, const gbti_panel *panel) {
+    gbti_gpu *gpu = binning->gpu;
+    uint32_t cell_bytes = 1;
+    for (size_t i = 0; i < panel->width; i++) {
+        const gbti_column *column = &binning->columns[i];
+        if (gbti_most_bins(panel, column) + gbti_has_gaps(panel, column) > 256) {
+            cell_bytes = 2;
+        }
+    }
+    gbti_hip_bins old = binning->bins;
+    if (cell_bytes <= old.cell_bytes) {
+        return;
+    }
+    size_t row_bytes = gbti_hip_row_bytes(binning->job->features, cell_bytes);
+    size_t bytes = panel->rows * row_bytes;
+    binning->table = gbti_device_zero(gpu, gbti_device_new<uint8_t>(gpu, bytes), bytes);
+    binning->bins = {binning->table, panel->rows, row_bytes, cell_bytes};
+    gbti_launch(gpu, gbti_widen_kernel, gbti_grid_for(gpu, old.rows * panel->first_feature), old,
+                panel->first_feature, reinterpret_cast<uint16_t *>(binning->table), row_bytes / 2);
+    gbti_gpu_release(gpu, old.cells);
+}
+
+static void gbti_fill_table(gbti_binning *binning, const gbti_panel *panel, const float *cuts) {
+    gbti_fit_table(binning, panel);
+    size_t groups = gbti_divide_up(panel->width, GBTI_CELL_GROUP);
+    gbti_launch(binning->gpu,
+                binning->bins.cell_bytes == 1 ? gbti_bin_kernel<uint8_t>
+                                              : gbti_bin_kernel<uint16_t>,
+                gbti_column_grid(binning->gpu, groups, panel->rows), *panel, cuts, binning->table,
+                binning->bins.row_bytes);
+}
+
+/* Appends a panel's cuts to the host's, and closes up the room that quantiles left unused. */
+static gbt_status gbti_keep_cuts(gbti_binning *binning, const gbti_panel *panel,
+                                 const float *panel_cuts, size_t room, gbt_error *error) {
+    gbti_gpu *gpu = binning->gpu;
+    gbti_cuts *cuts = &binning->cuts;
+    size_t *starts = cuts->starts + panel->first_feature;
+    GBTI_TRY(GBTI_RESERVE(gpu->heap, cuts->values, starts[0] + room, error));
+    float *arrived = cuts->values + starts[0];
+    gbti_to_host(gpu, arrived, panel_cuts, room);
+    gbti_to_host(gpu, binning->columns, panel->columns, panel->width);
+    GBTI_TRY(gbti_gpu_wait(gpu, error));
+    for (size_t i = 0; i < panel->width; i++) {
+        const gbti_column *column = &binning->columns[i];
+        memmove(cuts->values + starts[i], arrived + column->first_cut,
+                column->bins * sizeof(float));
+        starts[i + 1] = starts[i] + column->bins;
+    }
+    return GBT_OK;
+}
+
+static gbt_status gbti_bin_panel(gbti_binning *binning, gbti_panel panel, gbt_error *error) {
+    gbti_gpu *gpu = binning->gpu;
+    gbti_scratch scratch(gpu);
+    for (size_t i = 0; i < panel.width; i++) {
+        gbti_column *column = &binning->columns[i];
+        *column = {};
+        column->begin = i * panel.rows;
+        column->end = column->begin + panel.rows;
+        column->category_limit = binning->job->category_limits[panel.first_feature + i];
+    }
+    GBTI_TRY(gbti_survey_panel(gpu, &scratch, &panel, binning->columns, error));
+    size_t room = gbti_make_room(&panel, binning->columns, binning->sample_starts);
+    auto *cuts = scratch.zeroed<float>(room);
+    gbti_find_cuts(gpu, &panel, binning->columns, binning->sample_starts, cuts);
+    gbti_fill_table(binning, &panel, cuts);
+    return gbti_keep_cuts(binning, &panel, cuts, room, error);
+}
+
+/* As many columns as fit, with their samples, in half the room of the finished table. */
+static size_t gbti_panel_width(const gbti_job *job) {
+    const gbti_truth *truth = &job->sets[0].truth;
+    size_t sample_size = truth->rows >> gbti_sample_shift(truth->rows, job->max_bin);
+    size_t sorting_bytes = 3 * 2 * sizeof(uint32_t) + (truth->weights ? 2 * sizeof(uint64_t) : 0);
+    size_t column_bytes = truth->rows * sizeof(float) + sample_size * sorting_bytes;
+    size_t budget = gbti_max(GBTI_LEAST_PANEL_BYTES, truth->rows * job->features / 2);
+    size_t groups = gbti_min(budget, GBTI_MOST_PANEL_BYTES) / column_bytes / GBTI_CELL_GROUP;
+    return gbti_min(gbti_max(groups, 1) * GBTI_CELL_GROUP, job->features);
+}
+
+static gbti_scale gbti_weight_scale(const gbti_truth *truth) {
+    gbti_magnitudes magnitudes = {};
+    for (size_t row = 0; truth->weights && row < truth->rows; row++) {
+        magnitudes.counts[gbti_exponent_field(truth->weights[row])]++;
+    }
+    return gbti_choose_scale(&magnitudes);
+}
+
+/* `binning` comes zeroed but for its GPU and job. `weights` are the device's, or null. */
+static gbt_status gbti_bin_dense(gbti_binning *binning, const float *weights, gbt_error *error) {
+    gbti_gpu *gpu = binning->gpu;
+    const gbti_job *job = binning->job;
+    const gbti_set *set = &job->sets[0];
+    const size_t width = gbti_panel_width(job);
+    binning->cuts = {job->features, GBTI_NEW_ZEROED(gpu->heap, size_t, job->features + 1), nullptr};
+    binning->columns = GBTI_NEW(gpu->heap, gbti_column, width);
+    binning->sample_starts = GBTI_NEW(gpu->heap, uint32_t, width + 1);
+    if (!binning->cuts.starts || !binning->columns || !binning->sample_starts) {
+        return gbti_out_of_memory(gpu->heap, error);
+    }
+    gbti_scratch scratch(gpu);
+    auto *values = scratch.take<float>(width * set->x.rows);
+    gbti_panel panel = {};
+    panel.rows = (uint32_t)set->x.rows;
+    panel.max_bin = job->max_bin;
+    panel.values = values;
+    panel.weights = weights;
+    panel.weight_scale = gbti_weight_scale(&set->truth);
+    for (; panel.first_feature < job->features; panel.first_feature += width) {
+        panel.width = gbti_min(width, job->features - panel.first_feature);
+        gbti_window window = {0, set->x.rows, panel.first_feature, panel.width};
+        gbti_upload_columns(gpu, &job->host, &set->x, window, values);
+        GBTI_TRY(gbti_bin_panel(binning, panel, error));
+    }
+    gbti_free(gpu->heap, binning->columns);
+    gbti_free(gpu->heap, binning->sample_starts);
+    return GBT_OK;
+}
+
+/* ======== hip/sets.hip ======== */
+
+/* A set's truth and margins on the device. */
+
+/* A kernel can take it as an argument. Its pointers are the device's. */
+struct gbti_hip_set {
+    gbti_task task;
+    gbti_truth truth;
+    double total_weight;
+    float *margins; /* rows x outputs */
+};
+
+GBTI_KERNEL void gbti_start_margins_kernel(gbti_hip_set set, const float *intercepts) {
+    for (size_t i : gbti_grid_items(set.truth.rows * set.task.outputs)) {
+        set.margins[i] = intercepts[i % set.task.outputs];
+    }
+}
+
+static gbti_truth gbti_upload_truth(gbti_gpu *gpu, gbti_truth truth) {
+    truth.labels = gbti_device_clone(gpu, truth.labels, truth.rows * truth.label_columns);
+    truth.label_upper = gbti_device_clone(gpu, truth.label_upper, truth.rows);
+    truth.weights = gbti_device_clone(gpu, truth.weights, truth.rows);
+    truth.query_starts = gbti_device_clone(gpu, truth.query_starts, truth.queries + 1);
+    return truth;
+}
+
+static gbti_hip_set gbti_upload_set(gbti_gpu *gpu, const gbti_job *job, const gbti_set *from) {
+    const size_t margin_count = from->truth.rows * job->task.outputs;
+    gbti_hip_set set = {job->task, gbti_upload_truth(gpu, from->truth),
+                        gbti_total_weight(&from->truth), gbti_device_new<float>(gpu, margin_count)};
+    if (from->base_margin) {
+        gbti_to_device(gpu, set.margins, from->base_margin, margin_count);
+    } else {
+        gbti_scratch scratch(gpu);
+        auto *intercepts = scratch.take<float>(job->task.outputs);
+        gbti_to_device(gpu, intercepts, job->intercepts, job->task.outputs);
+        gbti_launch(gpu, gbti_start_margins_kernel, gbti_grid_for(gpu, margin_count), set,
+                    intercepts);
+    }
+    return set;
+}
+
+/* ======== hip/gradients.hip ======== */
+
+/* The objective's gradients. */
+
+GBTI_KERNEL void gbti_row_gradients_kernel(gbti_hip_set set, gbti_gradient *gradients) {
+    for (size_t row : gbti_grid_items(set.truth.rows)) {
+        gbti_row_gradients(&set.task, &set.truth, row, set.margins + row * set.task.outputs,
+                           gradients + row, set.truth.rows);
+    }
+}
+
+static void gbti_hip_gradients(gbti_gpu *gpu, const gbti_hip_set *set, gbti_gradient *gradients) {
+    gbti_launch(gpu, gbti_row_gradients_kernel, gbti_grid_for(gpu, set->truth.rows), *set,
+                gradients);
+}
+
+/* ======== hip/metrics.hip ======== */
+
+/* Metrics. Each shape of metric comes to two totals, which the host turns into its value. */
+
+GBTI_KERNEL void gbti_metric_inputs_kernel(gbti_hip_set set, float *inputs) {
+    const size_t outputs = set.task.outputs;
+    for (size_t row : gbti_grid_items(set.truth.rows)) {
+        for (size_t i = row * outputs; i < (row + 1) * outputs; i++) {
+            inputs[i] = set.margins[i];
+        }
+        gbti_metric_inputs(&set.task, inputs + row * outputs);
+    }
+}
+
+struct gbti_hip_evaluation {
+    gbti_hip_set set;
+    gbti_metric metric;
+    const float *inputs; /* rows x outputs, by gbti_metric_inputs */
+};
+
+GBTI_KERNEL void gbti_row_terms_kernel(gbti_hip_evaluation work, gbti_sum *totals) {
+    __shared__ gbti_block_sum loss;
+    __shared__ gbti_block_sum weight;
+    const gbti_hip_set *set = &work.set;
+    gbti_block_sum_begin(&loss);
+    gbti_block_sum_begin(&weight);
+    for (size_t row : gbti_grid_items(set->truth.rows)) {
+        gbti_terms terms = gbti_row_terms(&work.metric, &set->task, &set->truth, row,
+                                          work.inputs + row * set->task.outputs);
+        gbti_block_sum_add(&loss, terms.loss);
+        gbti_block_sum_add(&weight, terms.weight);
+    }
+    gbti_block_sum_end(&loss, &totals[0]);
+    gbti_block_sum_end(&weight, &totals[1]);
+}
+
+static gbti_terms gbti_total_over_rows(gbti_gpu *gpu, const gbti_hip_evaluation *work) {
+    gbti_scratch scratch(gpu);
+    auto *sums = scratch.zeroed<gbti_sum>(2);
+    gbti_launch(gpu, gbti_row_terms_kernel, gbti_grid_for(gpu, work->set.truth.rows), *work, sums);
+    gbti_sum totals[2] = {};
+    gbti_to_host(gpu, totals, sums, 2);
+    (void)gbti_gpu_wait(gpu, nullptr);
+    return {gbti_sum_value(&totals[0]), gbti_sum_value(&totals[1])};
+}
+
+/* One output's rows by descending input, with the running tallies beside them. */
+struct gbti_hip_curve {
+    uint32_t output;
+    double units;
+    gbti_keyed rows;
+    uint64_t *positive, *negative;
+};
+
+struct gbti_curve_totals {
+    gbti_sum area;
+    gbti_tally tally;
+};
+
+GBTI_KERNEL void gbti_curve_keys_kernel(gbti_hip_evaluation work, uint32_t output,
+                                        gbti_keyed rows) {
+    for (size_t row : gbti_grid_items(work.set.truth.rows)) {
+        rows.keys[row] = gbti_descending_key(work.inputs[row * work.set.task.outputs + output]);
+        rows.items[row] = (uint32_t)row;
+    }
+}
+
+GBTI_KERNEL void gbti_tally_kernel(gbti_hip_set set, gbti_hip_curve curve) {
+    for (size_t i : gbti_grid_items(set.truth.rows)) {
+        gbti_tally tally =
+            gbti_row_tally(&set.task, &set.truth, curve.rows.items[i], curve.output, curve.units);
+        curve.positive[i] = (uint64_t)tally.positive;
+        curve.negative[i] = (uint64_t)tally.negative;
+    }
+}
+
+GBTI_DEVICE gbti_tally gbti_tally_before(const gbti_hip_curve *curve, size_t place) {
+    if (place == 0) {
+        return {0, 0};
+    }
+    return {(int64_t)curve->positive[place - 1], (int64_t)curve->negative[place - 1]};
+}
+
+/* The last row of each run of equal keys adds that step. */
+GBTI_KERNEL void gbti_curve_area_kernel(gbti_metric metric, gbti_hip_curve curve, size_t count,
+                                        gbti_curve_totals *totals) {
+    __shared__ gbti_block_sum area;
+    const uint32_t *keys = curve.rows.keys;
+    gbti_block_sum_begin(&area);
+    for (size_t i : gbti_grid_items(count)) {
+        if (i + 1 == count) {
+            totals->tally = gbti_tally_before(&curve, count);
+        } else if (keys[i + 1] == keys[i]) {
+            continue;
+        }
+        bool tied = i > 0 && keys[i - 1] == keys[i];
+        size_t start = tied ? gbti_lower_bound(keys, 0, (uint32_t)i, keys[i]) : i;
+        gbti_block_sum_add(&area, gbti_step_area(&metric, gbti_tally_before(&curve, start),
+                                                 gbti_tally_before(&curve, i + 1)));
+    }
+    gbti_block_sum_end(&area, &totals->area);
+}
+
+static gbti_curve_totals gbti_trace_curve(gbti_gpu *gpu, const gbti_hip_evaluation *work,
+                                          uint32_t output, double units) {
+    const size_t count = work->set.truth.rows;
+    const gbti_grid grid = gbti_grid_for(gpu, count);
+    gbti_scratch scratch(gpu);
+    gbti_keyed unsorted = gbti_take_keyed(&scratch, count);
+    gbti_hip_curve curve = {output, units, gbti_take_keyed(&scratch, count),
+                            scratch.take<uint64_t>(count), scratch.take<uint64_t>(count)};
+    auto *device_totals = scratch.zeroed<gbti_curve_totals>(1);
+
+    gbti_launch(gpu, gbti_curve_keys_kernel, grid, *work, output, unsorted);
+    gbti_sort(gpu, unsorted, curve.rows, count);
+    gbti_launch(gpu, gbti_tally_kernel, grid, work->set, curve);
+    gbti_scan(gpu, curve.positive, curve.positive, count);
+    gbti_scan(gpu, curve.negative, curve.negative, count);
+    gbti_launch(gpu, gbti_curve_area_kernel, grid, work->metric, curve, count, device_totals);
+    gbti_curve_totals totals = {};
+    gbti_to_host(gpu, &totals, device_totals, 1);
+    (void)gbti_gpu_wait(gpu, nullptr);
+    return totals;
+}
+
+static gbti_terms gbti_total_over_curves(gbti_gpu *gpu, const gbti_hip_evaluation *work) {
+    const double units = gbti_units_for_total(work->set.total_weight);
+    gbti_terms terms = {0, 0};
+    for (uint32_t output = 0; output < work->set.task.outputs; output++) {
+        gbti_curve_totals curve = gbti_trace_curve(gpu, work, output, units);
+        gbti_add_curve(&work->metric, &work->set.task, gbti_sum_value(&curve.area), curve.tally,
+                       &terms);
+    }
+    return terms;
+}
+
+/* The value means nothing if the GPU has failed. */
+static double gbti_hip_metric(gbti_gpu *gpu, const gbti_hip_set *set, const gbti_metric *metric) {
+    gbti_scratch scratch(gpu);
+    auto *inputs = scratch.take<float>(set->truth.rows * set->task.outputs);
+    gbti_launch(gpu, gbti_metric_inputs_kernel, gbti_grid_for(gpu, set->truth.rows), *set, inputs);
+    gbti_hip_evaluation work = {*set, *metric, inputs};
+    return gbti_metric_value(metric, metric->shape == GBTI_OVER_CURVES
+                                         ? gbti_total_over_curves(gpu, &work)
+                                         : gbti_total_over_rows(gpu, &work));
+}
+
+/* ======== hip/forest.hip ======== */
+
+/* A copy of a growing forest on the device, and adding its trees to margins by raw values. */
+
+/* The device's copy of a host array that only ever grows. Start from zeroes. */
+template <typename T>
+struct gbti_mirror {
+    T *items;
+    size_t count, capacity;
+};
+
+template <typename T>
+static T *gbti_catch_up(gbti_gpu *gpu, gbti_mirror<T> *mirror, const T *host, size_t count) {
+    if (count > mirror->capacity) {
+        size_t capacity = gbti_max(count, 3 * mirror->capacity);
+        T *larger = gbti_device_new<T>(gpu, capacity);
+        gbti_device_copy(gpu, larger, mirror->items, mirror->count);
+        gbti_gpu_release(gpu, mirror->items);
+        *mirror = {larger, mirror->count, capacity};
+    }
+    if (gbti_gpu_ok(gpu) && count > mirror->count) {
+        gbti_to_device(gpu, mirror->items + mirror->count, host + mirror->count,
+                       count - mirror->count);
+        mirror->count = count;
+    }
+    return mirror->items;
+}
+
+struct gbti_forest_mirror {
+    gbti_mirror<gbti_node> nodes;
+    gbti_mirror<uint32_t> sets;
+    gbti_mirror<float> leaf_values;
+};
+
+/* The trees from `first` to before `end`, as a forest on the device. Trees may change their
+ * weights, so they are sent anew, into `scratch`. The host's forest is in use until the next wait.
+ */
+static gbti_forest gbti_mirror_forest(gbti_gpu *gpu, gbti_forest_mirror *mirror,
+                                      gbti_scratch *scratch, const gbti_forest *host, size_t first,
+                                      size_t end) {
+    gbti_forest forest = *host;
+    forest.tree_count = end - first;
+    forest.trees = scratch->take<gbti_tree>(forest.tree_count);
+    gbti_to_device(gpu, forest.trees, host->trees + first, forest.tree_count);
+    forest.nodes = gbti_catch_up(gpu, &mirror->nodes, host->nodes, host->node_count);
+    forest.stats = nullptr;
+    forest.sets = gbti_catch_up(gpu, &mirror->sets, host->sets, host->set_words);
+    forest.leaf_values =
+        gbti_catch_up(gpu, &mirror->leaf_values, host->leaf_values, host->leaf_value_count);
+    return forest;
+}
+
+GBTI_KERNEL void gbti_add_trees_kernel(gbti_forest forest, const float *values, size_t features,
+                                       gbti_hip_set set) {
+    for (size_t row : gbti_grid_items(set.truth.rows)) {
+        for (const gbti_tree *tree = forest.trees; tree < forest.trees + forest.tree_count;
+             tree++) {
+            if (tree->weight != 0) {
+                uint32_t leaf = gbti_find_leaf(&forest, tree, values + row * features);
+                gbti_add_leaf(&forest, tree, leaf, tree->weight,
+                              set.margins + row * set.task.outputs);
+            }
+        }
+    }
+}
 
 /* ======== hip/grow_state.hip ======== */
 
@@ -2150,6 +3066,134 @@ static gbt_status gbti_hip_grow(gbti_hip_grower *grower, const gbti_tree_plan *p
     gbti_add_leaves(grower);
     GBTI_TRY(gbti_number_tree(grower, tree, error));
     return gbti_gpu_status(grower->gpu, error);
+}
+
+/* ======== hip/backend.hip ======== */
+
+/* The GPU's table of operations, and the session that they share. */
+
+struct gbti_hip_session {
+    const gbti_job *job;
+    gbti_gpu gpu;
+    gbti_hip_set *sets;
+    float **raw_values; /* each set's, row-major; null until trees are first added to it */
+    gbti_gradient *gradients;
+    gbti_forest_mirror forest;
+    gbti_hip_grower grower;
+};
+
+static void gbti_hip_close(void *opaque) {
+    auto *session = static_cast<gbti_hip_session *>(opaque);
+    gbti_gpu_visit visit(&session->gpu);
+    gbti_gpu_close(&session->gpu);
+}
+
+static gbt_status gbti_hip_open(const gbti_job *job, void **opened, gbt_error *error) {
+    gbti_heap *heap = job->host.heap;
+    auto *session = GBTI_NEW_ZEROED(heap, gbti_hip_session, 1);
+    auto *sets = GBTI_NEW(heap, gbti_hip_set, job->set_count);
+    auto *raw_values = GBTI_NEW_ZEROED(heap, float *, job->set_count);
+    if (!session || !sets || !raw_values) {
+        return gbti_out_of_memory(heap, error);
+    }
+    session->job = job;
+    session->sets = sets;
+    session->raw_values = raw_values;
+    gbti_gpu *gpu = &session->gpu;
+    GBTI_TRY(gbti_gpu_open(gpu, job->device_index, heap, error));
+    gbti_gpu_visit visit(gpu);
+    for (size_t i = 0; i < job->set_count; i++) {
+        sets[i] = gbti_upload_set(gpu, job, &job->sets[i]);
+    }
+    gbt_status status = gbti_gpu_wait(gpu, error);
+    if (status == GBT_OK) {
+        *opened = session;
+    } else {
+        gbti_gpu_close(gpu);
+    }
+    return status;
+}
+
+static gbt_status gbti_hip_bin(void *opaque, gbti_cuts *cuts, gbt_error *error) {
+    auto *session = static_cast<gbti_hip_session *>(opaque);
+    gbti_gpu *gpu = &session->gpu;
+    gbti_gpu_visit visit(gpu);
+    const gbti_hip_set *set = &session->sets[0];
+    gbti_binning binning = {};
+    binning.gpu = gpu;
+    binning.job = session->job;
+    GBTI_TRY(gbti_bin_dense(&binning, set->truth.weights, error));
+    gbti_gpu_trim(gpu);
+    *cuts = binning.cuts;
+
+    session->gradients = gbti_device_new<gbti_gradient>(gpu, set->truth.rows * set->task.outputs);
+    GBTI_TRY(gbti_gpu_status(gpu, error));
+    gbti_hip_training training = {session->job, binning.cuts, binning.bins, session->gradients,
+                                  set->margins};
+    return gbti_hip_grower_open(&session->grower, gpu, &training, error);
+}
+
+static gbt_status gbti_hip_compute_gradients(void *opaque, uint32_t /*round*/, gbt_error *error) {
+    auto *session = static_cast<gbti_hip_session *>(opaque);
+    gbti_gpu_visit visit(&session->gpu);
+    gbti_hip_gradients(&session->gpu, &session->sets[0], session->gradients);
+    return gbti_gpu_status(&session->gpu, error);
+}
+
+static gbt_status gbti_hip_grow_tree(void *opaque, const gbti_tree_plan *plan,
+                                     gbti_grown_tree *tree, gbt_error *error) {
+    auto *session = static_cast<gbti_hip_session *>(opaque);
+    gbti_gpu_visit visit(&session->gpu);
+    return gbti_hip_grow(&session->grower, plan, tree, error);
+}
+
+static const float *gbti_raw_values(gbti_hip_session *session, size_t set) {
+    const gbt_matrix *x = &session->job->sets[set].x;
+    float *&values = session->raw_values[set];
+    if (!values) {
+        values = gbti_device_new<float>(&session->gpu, x->rows * x->columns);
+        gbti_upload_rows(&session->gpu, &session->job->host, x, {0, x->rows, 0, x->columns},
+                         values);
+    }
+    return values;
+}
+
+static gbt_status gbti_hip_add_trees(void *opaque, size_t set, const gbti_forest *forest,
+                                     size_t first, size_t end, gbt_error *error) {
+    auto *session = static_cast<gbti_hip_session *>(opaque);
+    gbti_gpu *gpu = &session->gpu;
+    if (first == end) {
+        return GBT_OK;
+    }
+    gbti_gpu_visit visit(gpu);
+    gbti_scratch scratch(gpu);
+    const float *values = gbti_raw_values(session, set);
+    gbti_forest trees = gbti_mirror_forest(gpu, &session->forest, &scratch, forest, first, end);
+    gbti_launch(gpu, gbti_add_trees_kernel, gbti_grid_for(gpu, session->sets[set].truth.rows),
+                trees, values, session->job->sets[set].x.columns, session->sets[set]);
+    return gbti_gpu_wait(gpu, error);
+}
+
+static gbt_status gbti_hip_evaluate(void *opaque, size_t set, const gbti_metric *metric,
+                                    double *value, gbt_error *error) {
+    auto *session = static_cast<gbti_hip_session *>(opaque);
+    gbti_gpu_visit visit(&session->gpu);
+    *value = gbti_hip_metric(&session->gpu, &session->sets[set], metric);
+    return gbti_gpu_status(&session->gpu, error);
+}
+
+const gbti_backend *gbti_hip_backend(void) {
+    static const gbti_backend backend = {
+        "gpu",
+        gbti_hip_open,
+        gbti_hip_close,
+        gbti_hip_bin,
+        gbti_hip_compute_gradients,
+        gbti_hip_grow_tree,
+        gbti_hip_add_trees,
+        gbti_hip_evaluate,
+    };
+    return &backend;
 }
 
 /* ======== base/strict_end.h ======== */

@@ -26,12 +26,6 @@ static gbt_status gbti_matrix_check(const gbt_matrix *x, gbt_error *error) {
     return x->rows > 0 ? gbti_require(x->values, "the matrix's values pointer", error) : GBT_OK;
 }
 
-/* A rectangle of a matrix. */
-typedef struct gbti_window {
-    size_t first_row, rows;
-    size_t first_column, columns;
-} gbti_window;
-
 /* Floats with NaN for missing; row r starts at values + r * stride. */
 typedef struct gbti_tile {
     const float *values;
@@ -47,11 +41,16 @@ static inline gbti_tile gbti_matrix_tile(const gbt_matrix *x, gbti_window window
     return tile;
 }
 
+static inline void gbti_matrix_copy_window(const gbt_matrix *x, gbti_window window, float *out) {
+    gbti_tile tile = gbti_matrix_tile(x, window, out);
+    for (size_t row = 0; tile.values != out && row < window.rows; row++) {
+        memcpy(out + row * window.columns, tile.values + row * tile.stride,
+               window.columns * sizeof(float));
+    }
+}
+
 static inline void gbti_matrix_copy_rows(const gbt_matrix *x, size_t first, size_t count,
                                          float *out) {
     gbti_window window = {first, count, 0, x->columns};
-    gbti_tile tile = gbti_matrix_tile(x, window, out);
-    for (size_t row = 0; tile.values != out && row < count; row++) {
-        memcpy(out + row * x->columns, tile.values + row * tile.stride, x->columns * sizeof(float));
-    }
+    gbti_matrix_copy_window(x, window, out);
 }

@@ -33,7 +33,7 @@ static gbt_status gbti_set_trainer_up(gbt_trainer *trainer, const gbt_params *pa
     gbti_host *host = &trainer->job.host;
     host->heap = gbti_trainer_heap(trainer);
     host->pool = gbti_pool_make(params->nthread, &params->jobs);
-    host->copy_rows = gbti_matrix_copy_rows;
+    host->copy_window = gbti_matrix_copy_window;
 
     GBTI_TRY(gbti_begin_model(trainer, error));
     trainer->final_rounds = trainer->first_round + (size_t)params->num_round;

@@ -1,0 +1,63 @@
+/* A copy of a growing forest on the device, and adding its trees to margins by raw values. */
+
+/* The device's copy of a host array that only ever grows. Start from zeroes. */
+template <typename T>
+struct gbti_mirror {
+    T *items;
+    size_t count, capacity;
+};
+
+template <typename T>
+static T *gbti_catch_up(gbti_gpu *gpu, gbti_mirror<T> *mirror, const T *host, size_t count) {
+    if (count > mirror->capacity) {
+        size_t capacity = gbti_max(count, 3 * mirror->capacity);
+        T *larger = gbti_device_new<T>(gpu, capacity);
+        gbti_device_copy(gpu, larger, mirror->items, mirror->count);
+        gbti_gpu_release(gpu, mirror->items);
+        *mirror = {larger, mirror->count, capacity};
+    }
+    if (gbti_gpu_ok(gpu) && count > mirror->count) {
+        gbti_to_device(gpu, mirror->items + mirror->count, host + mirror->count,
+                       count - mirror->count);
+        mirror->count = count;
+    }
+    return mirror->items;
+}
+
+struct gbti_forest_mirror {
+    gbti_mirror<gbti_node> nodes;
+    gbti_mirror<uint32_t> sets;
+    gbti_mirror<float> leaf_values;
+};
+
+/* The trees from `first` to before `end`, as a forest on the device. Trees may change their
+ * weights, so they are sent anew, into `scratch`. The host's forest is in use until the next wait.
+ */
+static gbti_forest gbti_mirror_forest(gbti_gpu *gpu, gbti_forest_mirror *mirror,
+                                      gbti_scratch *scratch, const gbti_forest *host, size_t first,
+                                      size_t end) {
+    gbti_forest forest = *host;
+    forest.tree_count = end - first;
+    forest.trees = scratch->take<gbti_tree>(forest.tree_count);
+    gbti_to_device(gpu, forest.trees, host->trees + first, forest.tree_count);
+    forest.nodes = gbti_catch_up(gpu, &mirror->nodes, host->nodes, host->node_count);
+    forest.stats = nullptr;
+    forest.sets = gbti_catch_up(gpu, &mirror->sets, host->sets, host->set_words);
+    forest.leaf_values =
+        gbti_catch_up(gpu, &mirror->leaf_values, host->leaf_values, host->leaf_value_count);
+    return forest;
+}
+
+GBTI_KERNEL void gbti_add_trees_kernel(gbti_forest forest, const float *values, size_t features,
+                                       gbti_hip_set set) {
+    for (size_t row : gbti_grid_items(set.truth.rows)) {
+        for (const gbti_tree *tree = forest.trees; tree < forest.trees + forest.tree_count;
+             tree++) {
+            if (tree->weight != 0) {
+                uint32_t leaf = gbti_find_leaf(&forest, tree, values + row * features);
+                gbti_add_leaf(&forest, tree, leaf, tree->weight,
+                              set.margins + row * set.task.outputs);
+            }
+        }
+    }
+}

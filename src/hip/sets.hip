@@ -1,0 +1,39 @@
+/* A set's truth and margins on the device. */
+
+/* A kernel can take it as an argument. Its pointers are the device's. */
+struct gbti_hip_set {
+    gbti_task task;
+    gbti_truth truth;
+    double total_weight;
+    float *margins; /* rows x outputs */
+};
+
+GBTI_KERNEL void gbti_start_margins_kernel(gbti_hip_set set, const float *intercepts) {
+    for (size_t i : gbti_grid_items(set.truth.rows * set.task.outputs)) {
+        set.margins[i] = intercepts[i % set.task.outputs];
+    }
+}
+
+static gbti_truth gbti_upload_truth(gbti_gpu *gpu, gbti_truth truth) {
+    truth.labels = gbti_device_clone(gpu, truth.labels, truth.rows * truth.label_columns);
+    truth.label_upper = gbti_device_clone(gpu, truth.label_upper, truth.rows);
+    truth.weights = gbti_device_clone(gpu, truth.weights, truth.rows);
+    truth.query_starts = gbti_device_clone(gpu, truth.query_starts, truth.queries + 1);
+    return truth;
+}
+
+static gbti_hip_set gbti_upload_set(gbti_gpu *gpu, const gbti_job *job, const gbti_set *from) {
+    const size_t margin_count = from->truth.rows * job->task.outputs;
+    gbti_hip_set set = {job->task, gbti_upload_truth(gpu, from->truth),
+                        gbti_total_weight(&from->truth), gbti_device_new<float>(gpu, margin_count)};
+    if (from->base_margin) {
+        gbti_to_device(gpu, set.margins, from->base_margin, margin_count);
+    } else {
+        gbti_scratch scratch(gpu);
+        auto *intercepts = scratch.take<float>(job->task.outputs);
+        gbti_to_device(gpu, intercepts, job->intercepts, job->task.outputs);
+        gbti_launch(gpu, gbti_start_margins_kernel, gbti_grid_for(gpu, margin_count), set,
+                    intercepts);
+    }
+    return set;
+}
