@@ -11,6 +11,7 @@
 #define GBTI_SUM_THREADS GBTI_TUNED(512u, 128u)
 #define GBTI_TILE_BYTES 32u
 #define GBTI_PIECE_BYTES 16u /* what a thread takes of a row */
+#define GBTI_ROW_PIECES (GBTI_TILE_BYTES / GBTI_PIECE_BYTES)
 #define GBTI_TILE_SUMS 8192u /* of g, and as many of h: 64 KiB */
 #define GBTI_FEWEST_TILE_ROWS GBTI_TUNED(48u, 8u)
 #define GBTI_SMALLEST_SHARE GBTI_TUNED(1024u, 64u)
@@ -37,28 +38,21 @@ struct gbti_tile_sums {
     uint32_t first_bin;
 };
 
-/* Cells of one row. A thread's step k takes the cell k ^ twist. The words are put in that order
- * ahead, since registers cannot be indexed at run time. */
+/* A thread's part of one row. */
 template <typename Cell>
 struct gbti_piece {
-    static constexpr uint32_t cells = GBTI_PIECE_BYTES / sizeof(Cell);
-    static constexpr uint32_t word_cells = sizeof(uint32_t) / sizeof(Cell);
+    static constexpr uint32_t size = GBTI_PIECE_BYTES / sizeof(Cell);
 
-    uint32_t words[4];
-    uint32_t twist;
+    const Cell *cells;
+    uint4 words; /* the same, loaded */
+    gbti_gradient gradient;
 
-    __device__ gbti_piece(uint4 loaded, uint32_t twist_) : twist(twist_) {
-        uint32_t word_twist = twist / word_cells;
-        uint4 a = word_twist & 1 ? uint4{loaded.y, loaded.x, loaded.w, loaded.z} : loaded;
-        uint4 b = word_twist & 2 ? uint4{a.z, a.w, a.x, a.y} : a;
-        words[0] = b.x;
-        words[1] = b.y;
-        words[2] = b.z;
-        words[3] = b.w;
+    /* A thread takes the same columns of every row, and at step k the cell k ^ twist. */
+    static __device__ uint32_t first_column() {
+        return threadIdx.x % GBTI_ROW_PIECES * size;
     }
-    __device__ uint32_t bin(uint32_t step) const {
-        uint32_t shift = (step ^ twist) % word_cells * 8 * (uint32_t)sizeof(Cell);
-        return (Cell)(words[step / word_cells] >> shift);
+    static __device__ uint32_t twist() {
+        return threadIdx.x / GBTI_ROW_PIECES % size;
     }
 };
 
@@ -71,51 +65,72 @@ GBTI_DEVICE void gbti_add_to_histogram(const gbti_tile_sums &sums, uint32_t colu
     }
 }
 
-/* Adds to a shared sum, and returns whether it wrapped. */
-GBTI_DEVICE bool gbti_add_wraps(int32_t *sum, int32_t amount) {
+/* Adds to a shared sum. The result's top bit says whether it wrapped, which is when its sign ends
+ * up unlike those of both terms. */
+GBTI_DEVICE uint32_t gbti_add_to_shared(int32_t *sum, int32_t amount) {
     uint32_t before = atomicAdd(reinterpret_cast<uint32_t *>(sum), (uint32_t)amount);
-    int32_t after = (int32_t)(before + (uint32_t)amount);
-    return (after < (int32_t)before) != (amount < 0);
+    uint32_t after = before + (uint32_t)amount;
+    return (after ^ before) & (after ^ (uint32_t)amount);
 }
 
-GBTI_DEVICE int64_t gbti_lost_by_wrap(bool wrapped, int32_t amount) {
-    const int64_t range = (int64_t)1 << 32;
-    if (!wrapped) {
-        return 0;
-    }
-    return amount < 0 ? -range : range;
-}
-
+/* Returns which sums wrapped: two bits for each step, g's above h's, and the last step's lowest. */
 template <typename Cell>
-GBTI_DEVICE void gbti_add_to_tile(const gbti_tile_sums &sums, const gbti_piece<Cell> &piece,
-                                  uint32_t first_column, int32_t g, int32_t h) {
+GBTI_DEVICE uint32_t gbti_add_to_tile(const gbti_tile_sums &sums, const gbti_piece<Cell> &piece,
+                                      int32_t g, int32_t h) {
+    /* Registers cannot be indexed at run time, so the words are put in the steps' order. */
+    const uint32_t word_cells = piece.size / 4;
+    uint32_t word_twist = piece.twist() / word_cells;
+    uint4 a = piece.words;
+    uint4 b = word_twist & 1 ? uint4{a.y, a.x, a.w, a.z} : a;
+    uint4 c = word_twist & 2 ? uint4{b.z, b.w, b.x, b.y} : b;
+    const uint32_t words[4] = {c.x, c.y, c.z, c.w};
+
+    uint32_t wraps = 0;
     GBTI_UNROLL
-    for (uint32_t step = 0; step < piece.cells; step++) {
-        uint32_t column = first_column + (step ^ piece.twist);
-        uint32_t band_bin = piece.bin(step) - (sizeof(Cell) > 1 ? sums.first_bin : 0);
-        if (band_bin >= gbti_tile_bins(sizeof(Cell))) {
-            continue;
-        }
-        uint32_t place = band_bin * gbti_tile_columns(sizeof(Cell)) + column;
-        bool g_wrapped = gbti_add_wraps(&sums.g[place], g);
-        bool h_wrapped = gbti_add_wraps(&sums.h[place], h);
-        if (g_wrapped || h_wrapped) {
-            gbti_pair lost = {gbti_lost_by_wrap(g_wrapped, g), gbti_lost_by_wrap(h_wrapped, h)};
-            gbti_add_to_histogram(sums, column, piece.bin(step), lost);
-        }
+    for (uint32_t step = 0; step < piece.size; step++) {
+        uint32_t cell = step ^ piece.twist();
+        uint32_t bin = (Cell)(words[step / word_cells] >> (cell % word_cells * 8 * sizeof(Cell)));
+        uint32_t band_bin = sizeof(Cell) > 1 ? bin - sums.first_bin : bin;
+        bool in_band = band_bin < gbti_tile_bins(sizeof(Cell));
+        uint32_t place = band_bin * gbti_tile_columns(sizeof(Cell)) + piece.first_column() + cell;
+        wraps = wraps << 1 | (in_band ? gbti_add_to_shared(&sums.g[place], g) : 0) >> 31;
+        wraps = wraps << 1 | (in_band ? gbti_add_to_shared(&sums.h[place], h) : 0) >> 31;
+    }
+    return wraps;
+}
+
+/* Gives the histogram what the shared sums lost by wrapping. */
+template <typename Cell>
+GBTI_DEVICE void gbti_carry_wraps(const gbti_tile_sums &sums, const gbti_piece<Cell> &piece,
+                                  gbti_pair added, uint32_t wraps) {
+    const int64_t range = (int64_t)1 << 32;
+    while (wraps != 0) {
+        uint32_t bit = 31 - (uint32_t)__clz((int)wraps);
+        wraps ^= 1u << bit;
+        bool of_h = bit % 2 == 0;
+        int64_t lost = (of_h ? added.h : added.g) < 0 ? -range : range;
+        uint32_t cell = (piece.size - 1 - bit / 2) ^ piece.twist();
+        gbti_add_to_histogram(sums, piece.first_column() + cell, piece.cells[cell],
+                              {of_h ? 0 : lost, of_h ? lost : 0});
     }
 }
 
-/* Passes the tile by. The first band does so for all. */
+/* What passes the tile by is added by the first band, for all. */
 template <typename Cell>
-GBTI_DEVICE void gbti_add_directly(const gbti_tile_sums &sums, const uint8_t *piece,
-                                   uint32_t first_column, gbti_pair amount) {
-    if (sums.first_bin > 0) {
-        return;
+GBTI_DEVICE void gbti_add_piece(const gbti_tile_sums &sums, const gbti_piece<Cell> &piece,
+                                gbti_scales scales, bool tiled) {
+    gbti_pair rest = gbti_quantise(piece.gradient, scales);
+    if (tiled) {
+        gbti_pair low = {(int32_t)rest.g, (int32_t)rest.h};
+        uint32_t wraps = gbti_add_to_tile(sums, piece, (int32_t)low.g, (int32_t)low.h);
+        gbti_carry_wraps(sums, piece, low, wraps);
+        rest = gbti_pair_subtract(rest, low);
     }
-    const Cell *cells = reinterpret_cast<const Cell *>(piece);
-    for (uint32_t cell = 0; cell < gbti_piece<Cell>::cells; cell++) {
-        gbti_add_to_histogram(sums, first_column + cell, cells[cell], amount);
+    if (!gbti_pair_is_zero(rest) && sums.first_bin == 0) {
+        GBTI_DO_NOT_UNROLL
+        for (uint32_t cell = 0; cell < piece.size; cell++) {
+            gbti_add_to_histogram(sums, piece.first_column() + cell, piece.cells[cell], rest);
+        }
     }
 }
 
@@ -140,30 +155,43 @@ GBTI_DEVICE void gbti_flush_tile(const gbti_tile_sums &sums) {
     }
 }
 
-/* Sums the rows from `begin` to before `end` of `list`. The root has none: it has every row. */
+/* Some of a node's rows. The root needs no list, since it has every row. */
+struct gbti_row_run {
+    const uint32_t *list; /* or null */
+    uint32_t begin, end;
+};
+
+/* Past its end a run repeats the last row, so that loads may run ahead. */
+GBTI_DEVICE uint32_t gbti_run_row(gbti_row_run run, size_t entry) {
+    uint32_t place = (uint32_t)gbti_min(entry, run.end - 1);
+    return run.list ? run.list[place] : place;
+}
+
+template <typename Cell>
+GBTI_DEVICE gbti_piece<Cell> gbti_load_piece(const gbti_growth &growth, size_t row, size_t offset) {
+    const uint8_t *bytes = growth.table.cells + row * growth.table.row_bytes + offset;
+    return {reinterpret_cast<const Cell *>(bytes), *reinterpret_cast<const uint4 *>(bytes),
+            gbti_load_gradient(growth, row)};
+}
+
+/* While a row is added, the next is being loaded, and the number of the one after. */
 template <typename Cell>
 GBTI_DEVICE void gbti_sum_rows(const gbti_growth &growth, const gbti_tile_sums &sums,
-                               const uint32_t *list, uint32_t begin, uint32_t end) {
-    const uint32_t row_pieces = GBTI_TILE_BYTES / GBTI_PIECE_BYTES;
-    uint32_t first_column = threadIdx.x % row_pieces * gbti_piece<Cell>::cells;
-    uint32_t twist = threadIdx.x / row_pieces % gbti_piece<Cell>::cells;
-    size_t offset = ((size_t)(sums.features - growth.features) + first_column) * sizeof(Cell);
-    size_t first = offset < growth.table.row_bytes ? (size_t)begin + threadIdx.x / row_pieces : end;
-    bool tiled = end - begin >= GBTI_FEWEST_TILE_ROWS;
-    gbti_scales scales = growth.progress->scales;
-
-    for (size_t entry = first; entry < end; entry += GBTI_SUM_THREADS / row_pieces) {
-        size_t row = list ? list[entry] : entry;
-        const uint8_t *cells = growth.table.cells + row * growth.table.row_bytes + offset;
-        gbti_piece<Cell> piece(*reinterpret_cast<const uint4 *>(cells), twist);
-        gbti_pair rest = gbti_quantise(growth.gradients[row], scales);
-        if (tiled) {
-            gbti_pair low = {(int32_t)rest.g, (int32_t)rest.h};
-            gbti_add_to_tile(sums, piece, first_column, (int32_t)low.g, (int32_t)low.h);
-            rest = gbti_pair_subtract(rest, low);
-        }
-        if (!gbti_pair_is_zero(rest)) {
-            gbti_add_directly<Cell>(sums, cells, first_column, rest);
+                               gbti_row_run run) {
+    const size_t stride = GBTI_SUM_THREADS / GBTI_ROW_PIECES;
+    size_t column = (size_t)(sums.features - growth.features) + gbti_piece<Cell>::first_column();
+    size_t offset = column * sizeof(Cell);
+    size_t entry = (size_t)run.begin + threadIdx.x / GBTI_ROW_PIECES;
+    bool tiled = run.end - run.begin >= GBTI_FEWEST_TILE_ROWS;
+    if (column < growth.feature_count && entry < run.end) {
+        gbti_scales scales = growth.progress->scales;
+        uint32_t row_ahead = gbti_run_row(run, entry + stride);
+        gbti_piece<Cell> next = gbti_load_piece<Cell>(growth, gbti_run_row(run, entry), offset);
+        for (; entry < run.end; entry += stride) {
+            gbti_piece<Cell> piece = next;
+            next = gbti_load_piece<Cell>(growth, row_ahead, offset);
+            row_ahead = gbti_run_row(run, entry + 2 * stride);
+            gbti_add_piece(sums, piece, scales, tiled);
         }
     }
     if (tiled) {
@@ -223,7 +251,7 @@ GBTI_KERNEL void __launch_bounds__(GBTI_SUM_THREADS, 2)
         uint32_t end = node->begin + (uint32_t)gbti_min(until - node->work_begin, rows);
         if (begin < end) {
             sums.histogram = gbti_node_histogram(growth, batch, nodes, id);
-            gbti_sum_rows<Cell>(growth, sums, id > 0 ? growth.listed_rows : nullptr, begin, end);
+            gbti_sum_rows<Cell>(growth, sums, {id > 0 ? growth.listed_rows : nullptr, begin, end});
         }
         work = until;
     }

@@ -34,7 +34,7 @@ GBTI_KERNEL void gbti_choose_scales_kernel(gbti_growth growth, gbti_root_totals 
     }
     __syncthreads();
     for (size_t row : gbti_grid_items(growth.table.rows)) {
-        gbti_gradient gradient = growth.gradients[row];
+        gbti_gradient gradient = gbti_load_gradient(growth, row);
         atomicAdd(&counts[0][gbti_exponent_field(gradient.g)], 1u);
         atomicAdd(&counts[1][gbti_exponent_field(gradient.h)], 1u);
     }
@@ -67,7 +67,7 @@ GBTI_KERNEL void gbti_make_root_kernel(gbti_growth growth, gbti_root_totals *tot
     gbti_scales scales = growth.progress->scales;
     gbti_pair sum = {0, 0};
     for (size_t row : gbti_grid_items(growth.progress->not_finite ? 0 : growth.table.rows)) {
-        sum = gbti_pair_add(sum, gbti_quantise(growth.gradients[row], scales));
+        sum = gbti_pair_add(sum, gbti_quantise(gbti_load_gradient(growth, row), scales));
     }
     const gbti_wrapping_pair *before = gbti_pairs_before(sum);
     if (threadIdx.x == 0) {

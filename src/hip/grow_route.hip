@@ -143,7 +143,7 @@ GBTI_DEVICE void gbti_lay_out_work(const gbti_growth &growth, gbti_node_span chi
 
 /* Moves on to the next level, which is empty if nothing was split. */
 template <typename Cell>
-GBTI_KERNEL void __launch_bounds__(GBTI_GROW_THREADS)
+GBTI_KERNEL void __launch_bounds__(GBTI_GROW_THREADS, 4)
     gbti_route_kernel(gbti_growth growth, bool subtracting) {
     gbti_node_span level = growth.progress->level;
     gbti_node_span children = {level.end, gbti_left_child_of_split(growth.progress->splits)};
@@ -162,7 +162,7 @@ GBTI_KERNEL void __launch_bounds__(GBTI_GROW_THREADS)
 
 /* Takes the rows their last step, and adds their leaves to one column of the margins. */
 template <typename Cell>
-GBTI_KERNEL void __launch_bounds__(GBTI_GROW_THREADS)
+GBTI_KERNEL void __launch_bounds__(GBTI_GROW_THREADS, 4)
     gbti_add_leaves_kernel(gbti_growth growth, float *margins, uint32_t outputs) {
     gbti_row_steps<Cell> steps(growth, growth.progress->level, blockIdx.x);
     float sums[GBTI_ROUTE_ROWS];

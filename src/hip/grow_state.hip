@@ -11,6 +11,8 @@
 
 /* For loops over arrays that must stay in registers. */
 #define GBTI_UNROLL _Pragma("unroll")
+/* For a rare loop, which would take registers from the common path. */
+#define GBTI_DO_NOT_UNROLL _Pragma("unroll 1")
 
 struct gbti_gpu_feature {
     size_t first_bin; /* in a histogram, which has no bin for missing */
@@ -98,6 +100,12 @@ struct gbti_batch {
     uint32_t skipped;
     uint32_t most;
 };
+
+/* In one load, which the struct's own alignment would not allow. */
+GBTI_DEVICE gbti_gradient gbti_load_gradient(const gbti_growth &growth, size_t row) {
+    uint2 bits = reinterpret_cast<const uint2 *>(growth.gradients)[row];
+    return {gbti_float_from_bits(bits.x), gbti_float_from_bits(bits.y)};
+}
 
 GBTI_DEVICE gbti_node_span gbti_batch_nodes(const gbti_growth &growth, gbti_batch batch) {
     gbti_node_span level = growth.progress->level;
