@@ -74,6 +74,7 @@
  *   base/cpu_count.c
  *   base/parallel.c
  *   base/simd.c
+ *   base/sort.c
  *   rules/metric_names.c
  *   rules/self_check.c
  *   data/matrix.c
@@ -93,12 +94,36 @@
  *   cpu/vector_maths.c
  *   cpu/sum_terms.c
  *   cpu/gradients.c
+ *   cpu/evaluate.c
+ *   cpu/strips.c
+ *   cpu/survey.c
+ *   cpu/cuts.c
+ *   cpu/layout.c
+ *   cpu/binning.c
+ *   cpu/shards.c
+ *   cpu/histogram.c
+ *   cpu/ceilings.c
+ *   cpu/search.c
+ *   cpu/grower.c
+ *   cpu/root.c
+ *   cpu/route.c
+ *   cpu/examine.c
+ *   cpu/grow.c
+ *   cpu/backend.c
  *   train/param_table.c
  *   train/lists.c
  *   train/param_set.c
  *   train/param_check.c
  *   train/labels.c
  *   train/intercept.c
+ *   train/state.c
+ *   train/devices.c
+ *   train/values.c
+ *   train/task.c
+ *   train/sets.c
+ *   train/scores.c
+ *   train/trees.c
+ *   train/trainer.c
  *   base/strict_end.h
  */
 
@@ -873,6 +898,14 @@ static inline void gbti_free(gbti_heap *heap, void *memory) {
     }
 }
 
+/* Frees a block and all that are younger. */
+static inline void gbti_free_since(gbti_heap *heap, void *memory) {
+    while (heap->blocks + 1 != memory) {
+        gbti_free(heap, heap->blocks + 1);
+    }
+    gbti_free(heap, memory);
+}
+
 /* Frees every block. The heap comes by value, since it often lives in one of them. */
 static inline void gbti_heap_destroy(gbti_heap heap) {
     while (heap.blocks) {
@@ -920,6 +953,22 @@ static inline gbt_status gbti_reserve(gbti_heap *heap, void *array, size_t count
 #define GBTI_RESERVE(heap, array, count, error)                                                    \
     gbti_reserve((heap), (void *)&(array), (count), sizeof *(array), (error))
 
+/* Points the pointer at `array` to `count` zeroed items. */
+static inline gbt_status gbti_take(gbti_heap *heap, void *array, size_t count, size_t item_size,
+                                   gbt_error *error) {
+    void *items = gbti_alloc_zeroed(heap, count, item_size);
+    memcpy(array, &items, sizeof items);
+    return items ? GBT_OK : gbti_out_of_memory(heap, error);
+}
+
+#define GBTI_TAKE(heap, array, count, error)                                                       \
+    gbti_take((heap), (void *)&(array), (count), sizeof *(array), (error))
+
+/* A count that no heap will grant, if the product overflows. */
+static inline size_t gbti_product(size_t a, size_t b) {
+    return b > 0 && a > SIZE_MAX / b ? SIZE_MAX : a * b;
+}
+
 /* ======== base/parallel.h ======== */
 
 /* The one parallel loop. A back end in another file reaches it through the pointer in the pool. */
@@ -941,6 +990,21 @@ typedef struct gbti_pool {
 static inline void gbti_parallel_for(const gbti_pool *pool, size_t count, size_t grain,
                                      gbti_range_job job, void *context) {
     pool->run(pool, count, grain, job, context);
+}
+
+/* How many workers such a loop has. */
+static inline size_t gbti_worker_count(const gbti_pool *pool, size_t count, size_t grain) {
+    size_t ranges = (count + grain - 1) / grain;
+    return ranges < pool->threads ? ranges : pool->threads;
+}
+
+/* The pool, or the calling thread alone if `steps` of about a nanosecond are too few to share. */
+static inline gbti_pool gbti_pool_for_work(const gbti_pool *pool, size_t steps) {
+    gbti_pool fitting = *pool;
+    if (steps < GBTI_TUNED(16000, 16)) {
+        fitting.threads = 1;
+    }
+    return fitting;
 }
 
 /* ======== rules/bits.h ======== */
@@ -3040,7 +3104,7 @@ static void gbti_run_loop(const gbti_pool *pool, size_t count, size_t grain, gbt
                           void *context) {
     GBT_ASSERT(grain > 0);
     size_t ranges = gbti_divide_up(count, grain);
-    size_t workers = gbti_min(pool->threads, ranges);
+    size_t workers = gbti_worker_count(pool, count, grain);
     gbti_loop loop = {job, context, count, grain, ranges, workers, workers};
     if (workers <= 1) {
         gbti_work_on_loop(&loop, 0);
@@ -3095,6 +3159,102 @@ static inline bool gbti_runs_avx2(void) {
 
 GBT_API const char *gbt_vector_level(void) {
     return gbti_runs_avx2() ? "avx2" : "scalar";
+}
+
+static inline void gbti_prefetch(const void *address) {
+#ifdef __GNUC__
+    __builtin_prefetch(address);
+#else
+    (void)address;
+#endif
+}
+
+/* Stands before a loop of a few steps, which GCC would leave rolled at -O2. */
+#if defined(__GNUC__) && !defined(__clang__) && !defined(__CUDACC__) && __GNUC__ >= 8
+#define GBTI_UNROLLED _Pragma("GCC unroll 8")
+#else
+#define GBTI_UNROLLED
+#endif
+
+/* ======== base/sort.c ======== */
+
+/* A stable sort of 32-bit keys, on one thread. */
+
+#define GBTI_FEW_KEYS 40
+#define GBTI_MANY_KEYS GBTI_TUNED(2048, 100)
+#define GBTI_WIDEST_DIGIT 11
+
+typedef struct gbti_keyed {
+    uint32_t *keys;
+    uint32_t *payload; /* moves with the keys; may be null */
+} gbti_keyed;
+
+static inline void gbti_insertion_sort(gbti_keyed items, size_t count) {
+    for (size_t i = 1; i < count; i++) {
+        uint32_t key = items.keys[i];
+        size_t place = i;
+        for (; place > 0 && items.keys[place - 1] > key; place--) {
+            items.keys[place] = items.keys[place - 1];
+        }
+        items.keys[place] = key;
+        if (items.payload) {
+            uint32_t carried = items.payload[i];
+            memmove(items.payload + place + 1, items.payload + place, (i - place) * sizeof carried);
+            items.payload[place] = carried;
+        }
+    }
+}
+
+/* Orders the items by one digit. Returns false, and moves nothing, if all have the same digit. */
+static inline bool gbti_sort_by_digit(gbti_keyed from, gbti_keyed to, size_t count, uint32_t shift,
+                                      uint32_t mask) {
+    uint32_t places[1 << GBTI_WIDEST_DIGIT];
+    memset(places, 0, (mask + 1) * sizeof *places);
+    for (size_t i = 0; i < count; i++) {
+        places[from.keys[i] >> shift & mask]++;
+    }
+    if (places[from.keys[0] >> shift & mask] == count) {
+        return false;
+    }
+    uint32_t before = 0;
+    for (uint32_t digit = 0; digit <= mask; digit++) {
+        uint32_t here = places[digit];
+        places[digit] = before;
+        before += here;
+    }
+    for (size_t i = 0; i < count; i++) {
+        uint32_t key = from.keys[i];
+        uint32_t place = places[key >> shift & mask]++;
+        to.keys[place] = key;
+        if (from.payload) {
+            to.payload[place] = from.payload[i];
+        }
+    }
+    return true;
+}
+
+/* Sorts fewer than 2^32 items in ascending order. `spare` has room for as many. */
+static inline void gbti_sort_keys(gbti_keyed items, gbti_keyed spare, size_t count) {
+    if (count <= GBTI_FEW_KEYS) {
+        gbti_insertion_sort(items, count);
+        return;
+    }
+    uint32_t digit_bits = count < GBTI_MANY_KEYS ? 8 : GBTI_WIDEST_DIGIT;
+    gbti_keyed from = items;
+    gbti_keyed to = {spare.keys, items.payload ? spare.payload : NULL};
+    for (uint32_t shift = 0; shift < 32; shift += digit_bits) {
+        if (gbti_sort_by_digit(from, to, count, shift, (1u << digit_bits) - 1)) {
+            gbti_keyed emptied = from;
+            from = to;
+            to = emptied;
+        }
+    }
+    if (from.keys != items.keys) {
+        memcpy(items.keys, from.keys, count * sizeof *items.keys);
+        if (items.payload) {
+            memcpy(items.payload, from.payload, count * sizeof *items.payload);
+        }
+    }
 }
 
 /* ======== rules/metric_names.c ======== */
@@ -4521,6 +4681,2295 @@ static gbt_status gbti_cpu_gradients(const gbti_job *job, uint32_t round, const 
     return GBT_OK;
 }
 
+/* ======== cpu/evaluate.c ======== */
+
+/* Metrics on the CPU. */
+
+typedef struct gbti_evaluation {
+    const gbti_host *host;
+    const gbti_metric *metric;
+    const gbti_task *task;
+    const gbti_truth *truth;
+    const float *margins;
+    float *inputs; /* rows x outputs, by gbti_metric_inputs */
+} gbti_evaluation;
+
+#ifdef GBTI_HAS_AVX2
+
+#define GBTI_MOST_VECTOR_CLASSES 128
+
+/* These two return how many rows they have done. */
+GBTI_AVX2 static size_t gbti_sigmoid_rows_avx2(float *margins, size_t rows, size_t outputs) {
+    rows -= rows % GBTI_FLOAT_LANES;
+    for (size_t i = 0; i < rows * outputs; i += GBTI_FLOAT_LANES) {
+        _mm256_storeu_ps(margins + i, gbti_sigmoidf_x8(_mm256_loadu_ps(margins + i)));
+    }
+    return rows;
+}
+
+GBTI_AVX2 static size_t gbti_softmax_rows_avx2(float *margins, size_t rows, size_t classes) {
+    float odds[GBTI_MOST_VECTOR_CLASSES * GBTI_FLOAT_LANES];
+    rows = classes <= GBTI_MOST_VECTOR_CLASSES ? rows - rows % GBTI_FLOAT_LANES : 0;
+    for (size_t row = 0; row < rows; row += GBTI_FLOAT_LANES) {
+        float *block = margins + row * classes;
+        __m256 totals = gbti_softmax_odds_x8(block, classes, odds, GBTI_FLOAT_LANES);
+        for (size_t i = 0; i < classes; i++) {
+            float *column = odds + i * GBTI_FLOAT_LANES;
+            _mm256_storeu_ps(column, _mm256_div_ps(_mm256_loadu_ps(column), totals));
+            for (size_t lane = 0; lane < GBTI_FLOAT_LANES; lane++) {
+                block[lane * classes + i] = column[lane];
+            }
+        }
+    }
+    return rows;
+}
+
+#endif
+
+static void gbti_fill_inputs(void *context, size_t begin, size_t end, size_t worker) {
+    const gbti_evaluation *work = (const gbti_evaluation *)context;
+    size_t outputs = work->task->outputs;
+    float *inputs = work->inputs + begin * outputs;
+    (void)worker;
+    memcpy(inputs, work->margins + begin * outputs, (end - begin) * outputs * sizeof *inputs);
+#ifdef GBTI_HAS_AVX2
+    const gbti_objective *objective = gbti_objective_of(work->task->objective);
+    if (gbti_runs_avx2() && objective->link == GBTI_LINK_LOGISTIC) {
+        begin += gbti_sigmoid_rows_avx2(inputs, end - begin, outputs);
+    } else if (gbti_runs_avx2() && objective->multiclass) {
+        begin += gbti_softmax_rows_avx2(inputs, end - begin, outputs);
+    }
+#endif
+    for (size_t row = begin; row < end; row++) {
+        gbti_metric_inputs(work->task, work->inputs + row * outputs);
+    }
+}
+
+static void gbti_add_row_terms(const void *context, size_t begin, size_t end, size_t worker,
+                               gbti_term_sums *sums) {
+    gbti_evaluation work = *(const gbti_evaluation *)context;
+    (void)worker;
+    for (size_t row = begin; row < end; row++) {
+        const float *inputs = work.inputs + row * work.task->outputs;
+        gbti_add_terms(sums, gbti_row_terms(work.metric, work.task, work.truth, row, inputs));
+    }
+}
+
+typedef struct gbti_curve {
+    double area;
+    gbti_tally total;
+} gbti_curve;
+
+/* Threads share out the outputs, each with one range of them and one slot of scratch. */
+typedef struct gbti_curve_work {
+    const gbti_evaluation *evaluation;
+    double units;
+    size_t outputs_per_slot;
+    uint32_t *scratch;
+    gbti_curve *curves;
+} gbti_curve_work;
+
+#define GBTI_CURVE_SCRATCH_PER_ROW 4 /* a key, a row number, and the sort's spares */
+
+static gbti_curve gbti_trace_curve(const gbti_evaluation *work, uint32_t output, double units,
+                                   uint32_t *scratch) {
+    size_t count = work->truth->rows;
+    uint32_t *keys = scratch;
+    uint32_t *rows = scratch + count;
+    for (size_t row = 0; row < count; row++) {
+        keys[row] = gbti_descending_key(work->inputs[row * work->task->outputs + output]);
+        rows[row] = (uint32_t)row;
+    }
+    gbti_keyed items = {keys, rows};
+    gbti_keyed spare = {scratch + 2 * count, scratch + 3 * count};
+    gbti_sort_keys(items, spare, count);
+    gbti_sum area = {{0}};
+    gbti_tally before = {0, 0};
+    gbti_tally after = before;
+    for (size_t i = 0; i < count; i++) {
+        gbti_tally tally = gbti_row_tally(work->task, work->truth, rows[i], output, units);
+        after = gbti_tally_add(after, tally);
+        if (i + 1 == count || keys[i + 1] != keys[i]) {
+            gbti_sum_add(&area, gbti_step_area(work->metric, before, after));
+            before = after;
+        }
+    }
+    gbti_curve curve = {gbti_sum_value(&area), after};
+    return curve;
+}
+
+static void gbti_trace_curves(void *context, size_t begin, size_t end, size_t worker) {
+    const gbti_curve_work *work = (const gbti_curve_work *)context;
+    size_t slot_size = work->evaluation->truth->rows * GBTI_CURVE_SCRATCH_PER_ROW;
+    uint32_t *scratch = work->scratch + begin / work->outputs_per_slot * slot_size;
+    (void)worker;
+    for (size_t i = begin; i < end; i++) {
+        work->curves[i] = gbti_trace_curve(work->evaluation, (uint32_t)i, work->units, scratch);
+    }
+}
+
+static gbt_status gbti_total_curves(const gbti_evaluation *evaluation, gbti_terms *totals,
+                                    gbt_error *error) {
+    const gbti_host *host = evaluation->host;
+    size_t rows = evaluation->truth->rows;
+    size_t outputs = evaluation->task->outputs;
+    size_t per_slot =
+        gbti_max(gbti_divide_up(outputs, host->pool.threads), GBTI_OUTPUTS_PER_RANGE / rows);
+    size_t row_bytes =
+        gbti_divide_up(outputs, per_slot) * GBTI_CURVE_SCRATCH_PER_ROW * sizeof(uint32_t);
+    gbti_curve_work work = {evaluation, gbti_units_for_total(gbti_total_weight(evaluation->truth)),
+                            per_slot, (uint32_t *)gbti_alloc(host->heap, rows, row_bytes),
+                            GBTI_NEW(host->heap, gbti_curve, outputs)};
+    if (!work.scratch || !work.curves) {
+        return gbti_out_of_memory(host->heap, error);
+    }
+    gbti_parallel_for(&host->pool, outputs, per_slot, gbti_trace_curves, &work);
+    for (size_t i = 0; i < outputs; i++) {
+        gbti_add_curve(evaluation->metric, evaluation->task, work.curves[i].area,
+                       work.curves[i].total, totals);
+    }
+    gbti_free(host->heap, work.scratch);
+    gbti_free(host->heap, work.curves);
+    return GBT_OK;
+}
+
+static gbt_status gbti_total_terms(const gbti_evaluation *work, gbti_terms *totals,
+                                   gbt_error *error) {
+    if (work->metric->shape == GBTI_OVER_CURVES) {
+        return gbti_total_curves(work, totals, error);
+    }
+    return gbti_sum_terms(work->host, work->truth->rows, gbti_rows_per_range(work->task),
+                          gbti_add_row_terms, work, totals, error);
+}
+
+/* `margins` are the set's, row-major. */
+static gbt_status gbti_cpu_evaluate(const gbti_job *job, size_t set, const gbti_metric *metric,
+                                    const float *margins, double *value, gbt_error *error) {
+    const gbti_host *host = &job->host;
+    const gbti_truth *truth = &job->sets[set].truth;
+    float *inputs = GBTI_NEW(host->heap, float, truth->rows * job->task.outputs);
+    if (!inputs) {
+        return gbti_out_of_memory(host->heap, error);
+    }
+    gbti_evaluation work = {host, metric, &job->task, truth, margins, inputs};
+    gbti_parallel_for(&host->pool, truth->rows, gbti_rows_per_range(&job->task), gbti_fill_inputs,
+                      &work);
+    gbti_terms totals = {0, 0};
+    GBTI_TRY(gbti_total_terms(&work, &totals, error));
+    gbti_free(host->heap, inputs);
+    *value = gbti_metric_value(metric, totals);
+    return GBT_OK;
+}
+
+/* ======== cpu/strips.c ======== */
+
+/* Reads a matrix by columns. Neighbouring columns share cache lines, so they come as a strip. */
+
+#define GBTI_WIDEST_STRIP GBTI_TUNED(16, 3)
+#define GBTI_STRIP_ROWS GBTI_TUNED(256, 24)
+
+/* Some of a column's values, none of them missing, in the order of their rows. */
+typedef struct gbti_entries {
+    const float *values;
+    const uint32_t *rows;
+    size_t count;
+} gbti_entries;
+
+/* `lane` is the column's place in the strip. */
+typedef void (*gbti_entry_visitor)(void *context, size_t lane, gbti_entries entries);
+
+/* For one pass over the values. */
+static gbti_pool gbti_pool_for_matrix(const gbti_pool *pool, const gbt_matrix *x) {
+    return gbti_pool_for_work(pool, gbti_product(x->rows, x->columns));
+}
+
+/* Wide enough to use whole cache lines, but not so wide that a thread gets nothing. */
+static size_t gbti_strip_width(const gbt_matrix *x, const gbti_pool *pool) {
+    return gbti_min(gbti_divide_up(x->columns, pool->threads), GBTI_WIDEST_STRIP);
+}
+
+/* Shows `visit` all entries of the columns from `first` to before `end`, a few at a time. */
+static void gbti_read_strip(const gbt_matrix *x, size_t first, size_t end, gbti_entry_visitor visit,
+                            void *context) {
+    float scratch[GBTI_STRIP_ROWS * GBTI_WIDEST_STRIP];
+    float values[GBTI_STRIP_ROWS];
+    uint32_t rows[GBTI_STRIP_ROWS];
+    for (size_t row = 0; row < x->rows; row += GBTI_STRIP_ROWS) {
+        gbti_window window = {row, gbti_min(GBTI_STRIP_ROWS, x->rows - row), first, end - first};
+        gbti_tile tile = gbti_matrix_tile(x, window, scratch);
+        for (size_t lane = 0; lane < window.columns; lane++) {
+            size_t count = 0;
+            for (size_t i = 0; i < window.rows; i++) {
+                float value = tile.values[i * tile.stride + lane];
+                values[count] = value;
+                rows[count] = (uint32_t)(row + i);
+                count += !gbti_is_missing(value);
+            }
+            gbti_entries entries = {values, rows, count};
+            visit(context, lane, entries);
+        }
+    }
+}
+
+/* ======== cpu/survey.c ======== */
+
+/* The first pass over the training values. It checks them, and learns of each column what decides
+ * how it is cut. */
+
+typedef struct gbti_survey {
+    size_t present;  /* values */
+    size_t weighted; /* those in rows that have weight */
+    uint32_t largest_key;
+    bool untrainable;
+    /* The distinct keys of the weighted values, in no order, until there are more than max_bin. */
+    uint32_t *distinct;
+    uint32_t distinct_count;
+} gbti_survey;
+
+/* What cuts are made from. */
+typedef struct gbti_cut_source {
+    const gbt_matrix *x;
+    const float *weights; /* or null */
+    const uint32_t *category_limits;
+    uint32_t max_bin;
+} gbti_cut_source;
+
+typedef struct gbti_survey_job {
+    const gbti_cut_source *source;
+    gbti_survey *surveys;
+    size_t strip_width;
+    /* A hash set of keys for each worker and lane. No value has the key 0, which marks a gap. */
+    uint32_t *tables;
+    uint32_t table_bits;
+} gbti_survey_job;
+
+typedef struct gbti_survey_strip {
+    const gbti_survey_job *job;
+    size_t first_column;
+    uint32_t *tables;
+} gbti_survey_strip;
+
+/* Returns whether the key is new. */
+static inline bool gbti_remember_key(uint32_t *table, uint32_t bits, uint32_t key) {
+    uint32_t slot = (key ^ key >> 15) * 0x9e3779b1u >> (32 - bits);
+    while (table[slot] != key) {
+        if (table[slot] == 0) {
+            table[slot] = key;
+            return true;
+        }
+        slot = (slot + 1) & ((1u << bits) - 1);
+    }
+    return false;
+}
+
+static void gbti_survey_distinct(const gbti_survey_job *job, gbti_survey *survey, uint32_t *table,
+                                 gbti_entries entries) {
+    const float *weights = job->source->weights;
+    uint32_t max_bin = job->source->max_bin;
+    uint32_t bits = job->table_bits;
+    uint32_t count = survey->distinct_count;
+    for (size_t i = 0; i < entries.count && count <= max_bin; i++) {
+        uint32_t key = gbti_sort_key(entries.values[i]);
+        if ((!weights || weights[entries.rows[i]] > 0) && gbti_remember_key(table, bits, key)) {
+            survey->distinct[count++] = key;
+        }
+    }
+    survey->distinct_count = count;
+}
+
+static void gbti_survey_entries(void *context, size_t lane, gbti_entries entries) {
+    const gbti_survey_strip *strip = (const gbti_survey_strip *)context;
+    const gbti_survey_job *job = strip->job;
+    const float *weights = job->source->weights;
+    uint32_t category_limit = job->source->category_limits[strip->first_column + lane];
+    gbti_survey *survey = &job->surveys[strip->first_column + lane];
+    uint32_t largest_key = survey->largest_key;
+    size_t trainable = 0;
+    for (size_t i = 0; i < entries.count; i++) {
+        uint32_t key = gbti_sort_key(entries.values[i]);
+        largest_key = key > largest_key ? key : largest_key;
+        trainable += gbti_is_trainable(entries.values[i], category_limit > 0, category_limit);
+    }
+    size_t weightless = 0;
+    for (size_t i = 0; weights && i < entries.count; i++) {
+        weightless += !(weights[entries.rows[i]] > 0);
+    }
+    survey->present += entries.count;
+    survey->weighted += entries.count - weightless;
+    survey->largest_key = largest_key;
+    survey->untrainable = survey->untrainable || trainable < entries.count;
+    if (category_limit == 0) {
+        gbti_survey_distinct(job, survey, strip->tables + (lane << job->table_bits), entries);
+    }
+}
+
+static void gbti_survey_columns(void *context, size_t begin, size_t end, size_t worker) {
+    const gbti_survey_job *job = (const gbti_survey_job *)context;
+    uint32_t *tables = job->tables + (worker * job->strip_width << job->table_bits);
+    memset(tables, 0, ((end - begin) << job->table_bits) * sizeof *tables);
+    gbti_survey_strip strip = {job, begin, tables};
+    gbti_read_strip(job->source->x, begin, end, gbti_survey_entries, &strip);
+}
+
+/* Gives each column's survey, in memory from the host's heap. */
+static gbt_status gbti_take_surveys(const gbti_host *host, const gbti_cut_source *source,
+                                    gbti_survey **surveys, gbt_error *error) {
+    size_t columns = source->x->columns;
+    size_t most_distinct = gbti_min(source->x->rows, source->max_bin) + 1;
+    gbti_pool pool = gbti_pool_for_matrix(&host->pool, source->x);
+    gbti_survey_job job = {source, NULL, gbti_strip_width(source->x, &pool), NULL, 1};
+    while ((size_t)1 << job.table_bits < 4 * most_distinct) {
+        job.table_bits++;
+    }
+    size_t tables = gbti_worker_count(&pool, columns, job.strip_width) * job.strip_width;
+    uint32_t *keys = NULL;
+    GBTI_TRY(GBTI_TAKE(host->heap, job.surveys, columns, error));
+    GBTI_TRY(GBTI_RESERVE(host->heap, keys, gbti_product(columns, most_distinct), error));
+    GBTI_TRY(GBTI_RESERVE(host->heap, job.tables, gbti_product(tables, (size_t)1 << job.table_bits),
+                          error));
+    for (size_t column = 0; column < columns; column++) {
+        job.surveys[column].distinct = keys + column * most_distinct;
+    }
+    gbti_parallel_for(&pool, columns, job.strip_width, gbti_survey_columns, &job);
+    gbti_free(host->heap, job.tables);
+    *surveys = job.surveys;
+    for (size_t column = 0; column < columns; column++) {
+        if (job.surveys[column].untrainable) {
+            return gbti_fail(error, GBT_ERROR_DATA, "column %zu has a value that cannot be binned",
+                             column);
+        }
+    }
+    return GBT_OK;
+}
+
+static void gbti_free_surveys(gbti_heap *heap, gbti_survey *surveys) {
+    gbti_free(heap, surveys[0].distinct);
+    gbti_free(heap, surveys);
+}
+
+/* ======== cpu/cuts.c ======== */
+
+/* Finds the cuts that rules/cuts.h describes: from the survey alone where a column has few values,
+ * and else from a sorted sample. */
+
+#define GBTI_SAMPLE_SHIFTS 32
+
+/* A worker's room for the samples of one strip. */
+typedef struct gbti_sample_room {
+    gbti_keyed lanes; /* keys and rows, `capacity` for each lane; no rows if there are no weights */
+    gbti_keyed spare;
+    uint64_t *weight_through;
+} gbti_sample_room;
+
+typedef struct gbti_cut_job {
+    const gbti_cut_source *source;
+    const gbti_survey *surveys;
+    size_t strip_width;
+    size_t capacity; /* of the largest sample */
+    gbti_sample_room *rooms;
+    gbti_scale weight_scale;
+    gbti_cuts cuts; /* with room for the most bins that each column may get */
+    uint32_t *bin_counts;
+} gbti_cut_job;
+
+typedef struct gbti_cut_strip {
+    const gbti_cut_job *job;
+    size_t first_column;
+    const gbti_sample_room *room;
+    size_t counts[GBTI_WIDEST_STRIP];
+} gbti_cut_strip;
+
+static uint32_t gbti_column_bin_limit(const gbti_cut_job *job, size_t column) {
+    const gbti_cut_source *source = job->source;
+    return gbti_bin_limit(source->max_bin, job->surveys[column].present < source->x->rows);
+}
+
+static bool gbti_needs_sample(const gbti_cut_job *job, size_t column) {
+    return job->surveys[column].distinct_count > gbti_column_bin_limit(job, column);
+}
+
+static float gbti_largest_value(const gbti_survey *survey) {
+    return survey->present > 0 ? gbti_key_value(survey->largest_key) : 0;
+}
+
+static gbti_keyed gbti_lane_sample(const gbti_cut_strip *strip, size_t lane) {
+    gbti_keyed lanes = strip->room->lanes;
+    size_t first = lane * strip->job->capacity;
+    gbti_keyed sample = {lanes.keys + first, lanes.payload ? lanes.payload + first : NULL};
+    return sample;
+}
+
+static void gbti_sample_entries(void *context, size_t lane, gbti_entries entries) {
+    gbti_cut_strip *strip = (gbti_cut_strip *)context;
+    const gbti_cut_job *job = strip->job;
+    size_t column = strip->first_column + lane;
+    if (!gbti_needs_sample(job, column)) {
+        return;
+    }
+    const float *weights = job->source->weights;
+    uint32_t shift = gbti_sample_shift(job->surveys[column].weighted, job->source->max_bin);
+    gbti_keyed sample = gbti_lane_sample(strip, lane);
+    size_t count = strip->counts[lane];
+    for (size_t i = 0; i < entries.count; i++) {
+        uint32_t row = entries.rows[i];
+        bool taken = shift == 0 || gbti_row_in_sample(row, shift);
+        sample.keys[count] = gbti_sort_key(entries.values[i]);
+        if (weights) {
+            sample.payload[count] = row;
+            taken = taken && weights[row] > 0;
+        }
+        count += taken;
+    }
+    strip->counts[lane] = count;
+}
+
+static uint32_t gbti_cut_at_quantiles(const gbti_cut_strip *strip, size_t lane, float *cuts) {
+    const gbti_cut_job *job = strip->job;
+    const float *weights = job->source->weights;
+    uint64_t *weight_through = strip->room->weight_through;
+    gbti_keyed items = gbti_lane_sample(strip, lane);
+    size_t count = strip->counts[lane];
+    gbti_sort_keys(items, strip->room->spare, count);
+    uint64_t total = 0;
+    for (size_t i = 0; weights && i < count; i++) {
+        total += (uint64_t)gbti_to_positive_units(weights[items.payload[i]], job->weight_scale);
+        weight_through[i] = total;
+    }
+    gbti_sample sample = {items.keys, weight_through, (uint32_t)count};
+    uint32_t bins = gbti_column_bin_limit(job, strip->first_column + lane);
+    return gbti_quantile_cuts(&sample, bins, cuts);
+}
+
+static uint32_t gbti_cut_at_values(const gbti_survey *survey, gbti_keyed spare, float *cuts) {
+    gbti_keyed distinct = {survey->distinct, NULL};
+    gbti_sort_keys(distinct, spare, survey->distinct_count);
+    uint32_t count = 0;
+    for (; count + 1 < survey->distinct_count; count++) {
+        cuts[count] = gbti_key_value(distinct.keys[count + 1]);
+    }
+    return count;
+}
+
+static void gbti_cut_columns(void *context, size_t begin, size_t end, size_t worker) {
+    const gbti_cut_job *job = (const gbti_cut_job *)context;
+    gbti_cut_strip strip = {job, begin, &job->rooms[worker], {0}};
+    bool any_sample = false;
+    for (size_t column = begin; column < end; column++) {
+        any_sample = any_sample || gbti_needs_sample(job, column);
+    }
+    if (any_sample) {
+        gbti_read_strip(job->source->x, begin, end, gbti_sample_entries, &strip);
+    }
+    for (size_t column = begin; column < end; column++) {
+        if (job->source->category_limits[column] > 0) {
+            continue;
+        }
+        const gbti_survey *survey = &job->surveys[column];
+        float *cuts = job->cuts.values + job->cuts.starts[column];
+        uint32_t count = gbti_needs_sample(job, column)
+                             ? gbti_cut_at_quantiles(&strip, column - begin, cuts)
+                             : gbti_cut_at_values(survey, strip.room->spare, cuts);
+        cuts[count] = gbti_closing_cut(gbti_largest_value(survey));
+        job->bin_counts[column] = count + 1;
+    }
+}
+
+static size_t gbti_rows_in_sample(size_t rows, uint32_t shift) {
+    size_t count = 0;
+    for (size_t row = 0; row < rows; row++) {
+        count += gbti_row_in_sample(row, shift);
+    }
+    return count;
+}
+
+/* The most keys that any column sorts, and one more for gbti_sample_entries to overwrite. */
+static size_t gbti_sample_capacity(const gbti_cut_job *job) {
+    size_t sampled_rows[GBTI_SAMPLE_SHIFTS] = {job->source->x->rows};
+    size_t most = 0;
+    for (size_t column = 0; column < job->cuts.features; column++) {
+        const gbti_survey *survey = &job->surveys[column];
+        size_t keys = survey->distinct_count;
+        if (gbti_needs_sample(job, column)) {
+            uint32_t shift = gbti_sample_shift(survey->weighted, job->source->max_bin);
+            if (sampled_rows[shift] == 0) {
+                sampled_rows[shift] = gbti_rows_in_sample(job->source->x->rows, shift);
+            }
+            keys = gbti_min(survey->weighted, sampled_rows[shift]);
+        }
+        most = gbti_max(most, keys);
+    }
+    return most + 1;
+}
+
+static gbt_status gbti_make_sample_room(gbti_heap *heap, const gbti_cut_job *job,
+                                        gbti_sample_room *room, gbt_error *error) {
+    size_t strip_keys = gbti_product(job->capacity, job->strip_width);
+    GBTI_TRY(GBTI_RESERVE(heap, room->lanes.keys, strip_keys, error));
+    GBTI_TRY(GBTI_RESERVE(heap, room->spare.keys, job->capacity, error));
+    if (job->source->weights) {
+        GBTI_TRY(GBTI_RESERVE(heap, room->lanes.payload, strip_keys, error));
+        GBTI_TRY(GBTI_RESERVE(heap, room->spare.payload, job->capacity, error));
+        GBTI_TRY(GBTI_RESERVE(heap, room->weight_through, job->capacity, error));
+    }
+    return GBT_OK;
+}
+
+static gbti_scale gbti_weight_scale(const gbti_cut_source *source) {
+    gbti_magnitudes magnitudes = {{0}};
+    for (size_t row = 0; source->weights && row < source->x->rows; row++) {
+        magnitudes.counts[gbti_exponent_field(source->weights[row])]++;
+    }
+    return gbti_choose_scale(&magnitudes);
+}
+
+/* Starts each column with the most bins that it can get, which is exact for a categorical one. */
+static void gbti_bound_bin_counts(gbti_cut_job *job) {
+    job->cuts.starts[0] = 0;
+    for (size_t column = 0; column < job->cuts.features; column++) {
+        const gbti_survey *survey = &job->surveys[column];
+        job->bin_counts[column] = job->source->category_limits[column] > 0
+                                      ? (uint32_t)gbti_largest_value(survey) + 1
+                                      : (uint32_t)gbti_max(survey->distinct_count, 1);
+        job->cuts.starts[column + 1] = job->cuts.starts[column] + job->bin_counts[column];
+    }
+}
+
+/* Closes the gaps after the columns that got fewer. */
+static void gbti_pack_cuts(gbti_cuts *cuts, const uint32_t *bin_counts) {
+    size_t used = 0;
+    for (size_t column = 0; column < cuts->features; column++) {
+        memmove(cuts->values + used, cuts->values + cuts->starts[column],
+                bin_counts[column] * sizeof *cuts->values);
+        cuts->starts[column] = used;
+        used += bin_counts[column];
+    }
+    cuts->starts[cuts->features] = used;
+}
+
+/* The arrays of `cuts` come from the host's heap. */
+static gbt_status gbti_find_cuts(const gbti_host *host, const gbti_cut_source *source,
+                                 const gbti_survey *surveys, gbti_cuts *cuts, gbt_error *error) {
+    gbti_heap *heap = host->heap;
+    size_t columns = source->x->columns;
+    gbti_pool pool = gbti_pool_for_matrix(&host->pool, source->x);
+    gbti_cut_job job;
+    memset(&job, 0, sizeof job);
+    job.source = source;
+    job.surveys = surveys;
+    job.strip_width = gbti_strip_width(source->x, &pool);
+    job.weight_scale = gbti_weight_scale(source);
+    job.cuts.features = columns;
+    job.capacity = gbti_sample_capacity(&job);
+    GBTI_TRY(GBTI_TAKE(heap, job.bin_counts, columns, error));
+    GBTI_TRY(GBTI_TAKE(heap, job.cuts.starts, columns + 1, error));
+    gbti_bound_bin_counts(&job);
+    GBTI_TRY(GBTI_TAKE(heap, job.cuts.values, job.cuts.starts[columns], error));
+
+    size_t workers = gbti_worker_count(&pool, columns, job.strip_width);
+    GBTI_TRY(GBTI_TAKE(heap, job.rooms, workers, error));
+    for (size_t worker = 0; worker < workers; worker++) {
+        GBTI_TRY(gbti_make_sample_room(heap, &job, &job.rooms[worker], error));
+    }
+    gbti_parallel_for(&pool, columns, job.strip_width, gbti_cut_columns, &job);
+    gbti_free_since(heap, job.rooms);
+
+    gbti_pack_cuts(&job.cuts, job.bin_counts);
+    gbti_free(heap, job.bin_counts);
+    *cuts = job.cuts;
+    return GBT_OK;
+}
+
+/* ======== cpu/layout.c ======== */
+
+/* Where bins are kept, and where each has its cell in a histogram.
+ *
+ * Features are gathered in groups. A group stores its bins row by row, half a cache line to a row,
+ * and its part of a histogram fits the second-level cache. A feature's cells are its bins, then one
+ * for missing, then zeroes up to a whole cache line. */
+
+#define GBTI_GROUP_BYTES GBTI_TUNED(32, 8)
+#define GBTI_BYTE_BINS 256
+#define GBTI_CELLS_PER_LINE 4
+/* With more features than this, splitting rows takes too little of the time to earn a copy. */
+#define GBTI_MOST_COPIED_COLUMNS GBTI_TUNED(128, 6)
+
+typedef enum gbti_storage {
+    GBTI_ONE_BYTE,
+    GBTI_TWO_BYTES,
+    GBTI_STORAGE_COUNT
+} gbti_storage;
+
+/* One feature's bin for every row. */
+typedef struct gbti_bin_column {
+    uint8_t *bytes;
+    size_t stride; /* in bytes */
+} gbti_bin_column;
+
+typedef struct gbti_binned_feature {
+    gbti_storage storage;
+    uint32_t bins; /* also the number of its bin for missing */
+    bool categorical;
+    size_t first_cell;      /* in its group */
+    gbti_bin_column stored; /* in its group */
+    gbti_bin_column column; /* the same, or a dense copy that is quicker to split rows by */
+} gbti_binned_feature;
+
+typedef struct gbti_group {
+    gbti_storage storage;
+    const uint32_t *features;
+    size_t feature_count;
+    size_t first_cell, cell_count;
+    gbti_bin_column rows;
+} gbti_group;
+
+typedef struct gbti_binned {
+    size_t rows;
+    gbti_cuts cuts;
+    gbti_binned_feature *features;
+    gbti_group *groups;
+    size_t group_count;
+    size_t cell_count;       /* of a histogram */
+    size_t most_group_cells; /* of any one group */
+    uint32_t most_bins;      /* of any feature */
+    uint32_t most_categories;
+} gbti_binned;
+
+static size_t gbti_bin_bytes(gbti_storage storage) {
+    return storage == GBTI_TWO_BYTES ? 2 : 1;
+}
+
+static inline size_t gbti_feature_cells(const gbti_binned_feature *feature) {
+    return gbti_divide_up((size_t)feature->bins + 1, GBTI_CELLS_PER_LINE) * GBTI_CELLS_PER_LINE;
+}
+
+static inline uint32_t gbti_two_byte_bin(const uint8_t *bytes) {
+    uint16_t bin;
+    memcpy(&bin, bytes, sizeof bin);
+    return bin;
+}
+
+static void gbti_describe_features(gbti_binned *binned, const gbti_cut_source *source,
+                                   const gbti_survey *surveys) {
+    for (size_t f = 0; f < binned->cuts.features; f++) {
+        gbti_binned_feature *feature = &binned->features[f];
+        uint32_t bins = (uint32_t)(binned->cuts.starts[f + 1] - binned->cuts.starts[f]);
+        bool has_missing = surveys[f].present < binned->rows;
+        feature->bins = bins;
+        feature->categorical = source->category_limits[f] > 0;
+        feature->storage = bins + has_missing <= GBTI_BYTE_BINS ? GBTI_ONE_BYTE : GBTI_TWO_BYTES;
+        binned->most_bins = bins > binned->most_bins ? bins : binned->most_bins;
+        if (feature->categorical && bins > binned->most_categories) {
+            binned->most_categories = bins;
+        }
+    }
+}
+
+static bool gbti_group_is_full(const gbti_group *group) {
+    return group->feature_count * gbti_bin_bytes(group->storage) == GBTI_GROUP_BYTES;
+}
+
+/* `members` gets the features of all groups, one group after another. */
+static gbt_status gbti_form_groups(gbti_heap *heap, gbti_binned *binned, uint32_t *members,
+                                   gbt_error *error) {
+    for (int storage = 0; storage < GBTI_STORAGE_COUNT; storage++) {
+        gbti_group *group = NULL;
+        for (uint32_t f = 0; f < binned->cuts.features; f++) {
+            gbti_binned_feature *feature = &binned->features[f];
+            if (feature->storage != (gbti_storage)storage) {
+                continue;
+            }
+            if (!group || gbti_group_is_full(group)) {
+                GBTI_TRY(GBTI_RESERVE(heap, binned->groups, binned->group_count + 1, error));
+                group = &binned->groups[binned->group_count++];
+                memset(group, 0, sizeof *group);
+                group->storage = feature->storage;
+                group->features = members;
+                group->first_cell = binned->cell_count;
+            }
+            *members++ = f;
+            group->feature_count++;
+            feature->first_cell = group->cell_count;
+            group->cell_count += gbti_feature_cells(feature);
+            binned->cell_count += gbti_feature_cells(feature);
+            binned->most_group_cells = gbti_max(binned->most_group_cells, group->cell_count);
+        }
+    }
+    return GBT_OK;
+}
+
+static gbt_status gbti_make_bin_column(gbti_heap *heap, size_t rows, size_t stride,
+                                       gbti_bin_column *column, gbt_error *error) {
+    column->stride = stride;
+    column->bytes = (uint8_t *)gbti_alloc(heap, rows, stride);
+    return column->bytes ? GBT_OK : gbti_out_of_memory(heap, error);
+}
+
+static gbt_status gbti_make_group_storage(gbti_heap *heap, gbti_binned *binned, gbti_group *group,
+                                          gbt_error *error) {
+    size_t bin_bytes = gbti_bin_bytes(group->storage);
+    size_t stride = 1; /* a power of two, so that no row straddles cache lines */
+    while (stride < group->feature_count * bin_bytes) {
+        stride *= 2;
+    }
+    GBTI_TRY(gbti_make_bin_column(heap, binned->rows, stride, &group->rows, error));
+    for (size_t i = 0; i < group->feature_count; i++) {
+        gbti_binned_feature *feature = &binned->features[group->features[i]];
+        feature->stored.bytes = group->rows.bytes + i * bin_bytes;
+        feature->stored.stride = stride;
+        feature->column = feature->stored;
+        if (stride > bin_bytes && binned->cuts.features <= GBTI_MOST_COPIED_COLUMNS) {
+            GBTI_TRY(gbti_make_bin_column(heap, binned->rows, bin_bytes, &feature->column, error));
+        }
+    }
+    return GBT_OK;
+}
+
+/* Makes room for the bins of `binned->cuts`. */
+static gbt_status gbti_lay_out_bins(gbti_heap *heap, gbti_binned *binned,
+                                    const gbti_cut_source *source, const gbti_survey *surveys,
+                                    gbt_error *error) {
+    uint32_t *members = NULL;
+    binned->rows = source->x->rows;
+    GBTI_TRY(GBTI_TAKE(heap, binned->features, binned->cuts.features, error));
+    GBTI_TRY(GBTI_TAKE(heap, members, binned->cuts.features, error));
+    gbti_describe_features(binned, source, surveys);
+    GBTI_TRY(gbti_form_groups(heap, binned, members, error));
+    for (size_t g = 0; g < binned->group_count; g++) {
+        GBTI_TRY(gbti_make_group_storage(heap, binned, &binned->groups[g], error));
+    }
+    return GBT_OK;
+}
+
+/* ======== cpu/binning.c ======== */
+
+/* Turns the training values into bins. */
+
+#define GBTI_BINNING_ROWS GBTI_TUNED(256, 24)
+#define GBTI_SEARCH_LANES 8
+
+typedef struct gbti_binning_job {
+    const gbt_matrix *x;
+    const gbti_binned *binned;
+} gbti_binning_job;
+
+/* gbti_find_bin for several values in step, without branches, so that their loads overlap. */
+static inline void gbti_find_bins_in_step(const float *cuts, uint32_t bin_count,
+                                          const float *values, uint16_t *bins) {
+    size_t low[GBTI_SEARCH_LANES] = {0};
+    for (size_t left = bin_count; left > 1; left -= left / 2) {
+        size_t half = left / 2;
+        const float *probes = cuts + half - 1;
+        GBTI_UNROLLED
+        for (size_t lane = 0; lane < GBTI_SEARCH_LANES; lane++) {
+            low[lane] += half & (0 - (size_t)(values[lane] >= probes[low[lane]]));
+        }
+    }
+    GBTI_UNROLLED
+    for (size_t lane = 0; lane < GBTI_SEARCH_LANES; lane++) {
+        bins[lane] = (uint16_t)(gbti_is_missing(values[lane]) ? bin_count : low[lane]);
+    }
+}
+
+static void gbti_bin_values(const gbti_binned *binned, size_t f, const float *values, size_t count,
+                            uint16_t *bins) {
+    const gbti_binned_feature *feature = &binned->features[f];
+    const float *cuts = binned->cuts.values + binned->cuts.starts[f];
+    size_t i = 0;
+    for (; !feature->categorical && i + GBTI_SEARCH_LANES <= count; i += GBTI_SEARCH_LANES) {
+        gbti_find_bins_in_step(cuts, feature->bins, values + i, bins + i);
+    }
+    for (; i < count; i++) {
+        if (gbti_is_missing(values[i])) {
+            bins[i] = (uint16_t)feature->bins;
+        } else if (feature->categorical) {
+            bins[i] = (uint16_t)values[i];
+        } else {
+            bins[i] = (uint16_t)gbti_find_bin(cuts, feature->bins, values[i]);
+        }
+    }
+}
+
+static void gbti_store_bins(gbti_storage storage, gbti_bin_column column, size_t first_row,
+                            const uint16_t *bins, size_t count) {
+    uint8_t *bytes = column.bytes + first_row * column.stride;
+    if (storage == GBTI_ONE_BYTE) {
+        for (size_t i = 0; i < count; i++) {
+            bytes[i * column.stride] = (uint8_t)bins[i];
+        }
+    } else {
+        for (size_t i = 0; i < count; i++) {
+            memcpy(bytes + i * column.stride, &bins[i], sizeof *bins);
+        }
+    }
+}
+
+static void gbti_bin_window(const gbti_binning_job *job, gbti_window window) {
+    float scratch[GBTI_BINNING_ROWS * GBTI_WIDEST_STRIP];
+    float values[GBTI_BINNING_ROWS];
+    uint16_t bins[GBTI_BINNING_ROWS];
+    gbti_tile tile = gbti_matrix_tile(job->x, window, scratch);
+    for (size_t lane = 0; lane < window.columns; lane++) {
+        size_t f = window.first_column + lane;
+        const gbti_binned_feature *feature = &job->binned->features[f];
+        for (size_t i = 0; i < window.rows; i++) {
+            values[i] = tile.values[i * tile.stride + lane];
+        }
+        gbti_bin_values(job->binned, f, values, window.rows, bins);
+        gbti_store_bins(feature->storage, feature->stored, window.first_row, bins, window.rows);
+        if (feature->column.bytes != feature->stored.bytes) {
+            gbti_store_bins(feature->storage, feature->column, window.first_row, bins, window.rows);
+        }
+    }
+}
+
+static void gbti_bin_rows(void *context, size_t begin, size_t end, size_t worker) {
+    const gbti_binning_job *job = (const gbti_binning_job *)context;
+    size_t columns = job->x->columns;
+    (void)worker;
+    for (size_t first = 0; first < columns; first += GBTI_WIDEST_STRIP) {
+        gbti_window window = {begin, end - begin, first,
+                              gbti_min(GBTI_WIDEST_STRIP, columns - first)};
+        gbti_bin_window(job, window);
+    }
+}
+
+/* Finds the cuts and bins the matrix, in memory from the host's heap. */
+static gbt_status gbti_bin_matrix(const gbti_host *host, const gbti_cut_source *source,
+                                  gbti_binned *binned, gbt_error *error) {
+    gbti_survey *surveys = NULL;
+    memset(binned, 0, sizeof *binned);
+    GBTI_TRY(gbti_take_surveys(host, source, &surveys, error));
+    GBTI_TRY(gbti_find_cuts(host, source, surveys, &binned->cuts, error));
+    GBTI_TRY(gbti_lay_out_bins(host->heap, binned, source, surveys, error));
+    gbti_free_surveys(host->heap, surveys);
+    gbti_binning_job job = {source->x, binned};
+    gbti_pool pool = gbti_pool_for_matrix(&host->pool, source->x);
+    gbti_parallel_for(&pool, source->x->rows, GBTI_BINNING_ROWS, gbti_bin_rows, &job);
+    return GBT_OK;
+}
+
+/* ======== cpu/shards.c ======== */
+
+/* Which rows each node has.
+ *
+ * Rows are dealt into shards, runs that threads work on apart. A shard lists its rows, and a node
+ * has one span of each shard's list, in ascending order. So splitting a node moves no row between
+ * shards, and no two threads write to the same margins. */
+
+#define GBTI_FEWEST_SHARD_ROWS GBTI_TUNED(2048, 16)
+#define GBTI_SHARDS_PER_THREAD 4
+
+typedef struct gbti_span {
+    uint32_t begin, end;
+} gbti_span;
+
+typedef struct gbti_shards {
+    size_t count;
+    size_t rows_each; /* but for the last */
+    uint32_t *list;
+} gbti_shards;
+
+static gbt_status gbti_make_shards(gbti_heap *heap, size_t rows, size_t threads,
+                                   gbti_shards *shards, gbt_error *error) {
+    size_t count = gbti_max(rows / GBTI_FEWEST_SHARD_ROWS, 1);
+    if (count > threads) {
+        count = gbti_min(count / threads, GBTI_SHARDS_PER_THREAD) * threads;
+    }
+    shards->rows_each = gbti_divide_up(rows, count);
+    shards->count = gbti_divide_up(rows, shards->rows_each);
+    return GBTI_RESERVE(heap, shards->list, rows, error);
+}
+
+static size_t gbti_count_rows(const gbti_shards *shards, const gbti_span *spans) {
+    size_t rows = 0;
+    for (size_t shard = 0; shard < shards->count; shard++) {
+        rows += spans[shard].end - spans[shard].begin;
+    }
+    return rows;
+}
+
+/* Goes through some of a node's rows, over all shards. */
+typedef struct gbti_row_cursor {
+    const uint32_t *list;
+    const gbti_span *span;
+    size_t passed; /* rows from the start of `span`, which may reach past its end */
+    size_t left;
+} gbti_row_cursor;
+
+/* Copies out the next rows, at most `capacity`, and returns how many. */
+static size_t gbti_next_rows(gbti_row_cursor *cursor, uint32_t *rows, size_t capacity) {
+    size_t count = gbti_min(capacity, cursor->left);
+    for (size_t copied = 0; copied < count;) {
+        size_t length = cursor->span->end - cursor->span->begin;
+        if (cursor->passed >= length) {
+            cursor->passed -= length;
+            cursor->span++;
+            continue;
+        }
+        size_t taken = gbti_min(length - cursor->passed, count - copied);
+        memcpy(rows + copied, cursor->list + cursor->span->begin + cursor->passed,
+               taken * sizeof *rows);
+        cursor->passed += taken;
+        copied += taken;
+    }
+    cursor->left -= count;
+    return count;
+}
+
+/* ======== cpu/histogram.c ======== */
+
+/* Sums rows' gradients by bin, for one group of features. Most of training's time is spent here. */
+
+#define GBTI_HISTOGRAM_ROWS GBTI_TUNED(1024, 20)
+#define GBTI_PREFETCH_ROWS 24
+/* One cache line more than a byte can reach, so that the features' first bins share no cache set.
+ */
+#define GBTI_TRAY_STRIDE (GBTI_BYTE_BINS + GBTI_CELLS_PER_LINE)
+#define GBTI_TRAY_CELLS ((size_t)GBTI_GROUP_BYTES * GBTI_TRAY_STRIDE)
+
+/* Rows to add. The list goes on for GBTI_PREFETCH_ROWS valid rows more. */
+typedef struct gbti_row_block {
+    const uint32_t *rows;
+    size_t count;
+    const gbti_gradient *units; /* whole numbers */
+} gbti_row_block;
+
+static inline gbti_pair gbti_pair_of_units(gbti_gradient units) {
+    gbti_pair pair = {(int64_t)units.g, (int64_t)units.h};
+    return pair;
+}
+
+/* One 128-bit addition where the compiler has vectors. */
+static inline void gbti_add_to_cell(gbti_pair *cell, gbti_pair amount) {
+#ifdef __GNUC__
+    typedef int64_t gbti_lanes __attribute__((vector_size(sizeof(gbti_pair)), may_alias));
+    gbti_lanes lanes = {amount.g, amount.h};
+    *(gbti_lanes *)(void *)cell += lanes;
+#else
+    *cell = gbti_pair_add(*cell, amount);
+#endif
+}
+
+/* Returns the bins of the block's row `i`, and asks for those of a later one. */
+static inline const uint8_t *gbti_fetch_row(gbti_bin_column stored, gbti_row_block block,
+                                            size_t i) {
+    size_t later = block.rows[i + GBTI_PREFETCH_ROWS];
+    gbti_prefetch(stored.bytes + later * stored.stride);
+    gbti_prefetch(block.units + later);
+    return stored.bytes + block.rows[i] * stored.stride;
+}
+
+/* In a tray every feature has the same number of cells, so that finding one takes no look-up. */
+static void gbti_add_rows_to_tray(const gbti_group *group, gbti_row_block block, gbti_pair *tray) {
+    gbti_bin_column stored = group->rows;
+    size_t features = group->feature_count;
+    for (size_t i = 0; i < block.count; i++) {
+        const uint8_t *bins = gbti_fetch_row(stored, block, i);
+        const uint8_t *end = bins + features;
+        gbti_pair amount = gbti_pair_of_units(block.units[block.rows[i]]);
+        gbti_pair *cells = tray;
+        for (; end - bins >= 4; bins += 4, cells += 4 * (size_t)GBTI_TRAY_STRIDE) {
+            GBTI_UNROLLED
+            for (size_t k = 0; k < 4; k++) {
+                gbti_add_to_cell(cells + k * GBTI_TRAY_STRIDE + bins[k], amount);
+            }
+        }
+        for (; bins < end; bins++, cells += GBTI_TRAY_STRIDE) {
+            gbti_add_to_cell(cells + *bins, amount);
+        }
+    }
+}
+
+/* Moves the sums to the group's cells, and leaves zeroes. */
+static void gbti_empty_tray(const gbti_binned *binned, const gbti_group *group, gbti_pair *tray,
+                            gbti_pair *cells) {
+    for (size_t i = 0; i < group->feature_count; i++, tray += GBTI_TRAY_STRIDE) {
+        const gbti_binned_feature *feature = &binned->features[group->features[i]];
+        size_t bytes = gbti_feature_cells(feature) * sizeof *tray;
+        memcpy(cells + feature->first_cell, tray, bytes);
+        memset(tray, 0, bytes);
+    }
+}
+
+static void gbti_add_two_byte_rows(const gbti_binned *binned, const gbti_group *group,
+                                   gbti_row_block block, gbti_pair *cells) {
+    gbti_bin_column stored = group->rows;
+    size_t features = group->feature_count;
+    gbti_pair *feature_cells[GBTI_GROUP_BYTES / 2];
+    for (size_t k = 0; k < features; k++) {
+        feature_cells[k] = cells + binned->features[group->features[k]].first_cell;
+    }
+    for (size_t i = 0; i < block.count; i++) {
+        const uint8_t *bins = gbti_fetch_row(stored, block, i);
+        gbti_pair amount = gbti_pair_of_units(block.units[block.rows[i]]);
+        for (size_t k = 0; k < features; k++) {
+            gbti_add_to_cell(feature_cells[k] + gbti_two_byte_bin(bins + 2 * k), amount);
+        }
+    }
+}
+
+/* Sets a group's cells to the sums of the cursor's rows. `tray` is all zeroes before and after. */
+static void gbti_sum_rows(const gbti_binned *binned, const gbti_group *group,
+                          const gbti_gradient *units, gbti_row_cursor cursor, gbti_pair *tray,
+                          gbti_pair *cells) {
+    uint32_t rows[GBTI_HISTOGRAM_ROWS + GBTI_PREFETCH_ROWS];
+    if (group->storage != GBTI_ONE_BYTE) {
+        memset(cells, 0, group->cell_count * sizeof *cells);
+    }
+    while (cursor.left > 0) {
+        gbti_row_block block = {rows, gbti_next_rows(&cursor, rows, GBTI_HISTOGRAM_ROWS), units};
+        memset(rows + block.count, 0, GBTI_PREFETCH_ROWS * sizeof *rows);
+        if (group->storage == GBTI_ONE_BYTE) {
+            gbti_add_rows_to_tray(group, block, tray);
+        } else {
+            gbti_add_two_byte_rows(binned, group, block, cells);
+        }
+    }
+    if (group->storage == GBTI_ONE_BYTE) {
+        gbti_empty_tray(binned, group, tray, cells);
+    }
+}
+
+static void gbti_add_cells(gbti_pair *cells, const gbti_pair *others, size_t count) {
+    for (size_t i = 0; i < count; i++) {
+        gbti_add_to_cell(&cells[i], others[i]);
+    }
+}
+
+static void gbti_subtract_cells(gbti_pair *cells, const gbti_pair *others, size_t count) {
+    for (size_t i = 0; i < count; i++) {
+        gbti_pair negated = {-others[i].g, -others[i].h};
+        gbti_add_to_cell(&cells[i], negated);
+    }
+}
+
+/* ======== cpu/ceilings.c ======== */
+
+/* A quick upper bound on the worth of each numeric split, so that few need the exact rule.
+ *
+ * Whatever restrains a child's weight, its score is at most G^2 / (H + lambda). A candidate's
+ * ceiling is that term summed over both children, in the gradients' whole units. The bar is the
+ * ceiling that a candidate needs to reach a given gain, lowered by more than all rounding. So the
+ * filter never drops a winner, and how it rounds cannot change a model. */
+
+#define GBTI_CEILING_SLACK 1e-6
+/* The vector kernel converts sums through a double's mantissa. */
+#define GBTI_MOST_VECTOR_SUM 0x1p50
+
+/* One node, in whole units. */
+typedef struct gbti_ceiling_rule {
+    gbti_pair sum;
+    double lambda;
+    double least_h; /* that a child may have */
+} gbti_ceiling_rule;
+
+static gbti_ceiling_rule gbti_ceiling_rule_of(const gbti_tree_params *params, gbti_scales scales,
+                                              gbti_pair sum) {
+    double least_h = params->min_child_weight * scales.h.factor;
+    gbti_ceiling_rule rule = {sum, params->lambda * scales.h.factor, least_h > 1 ? least_h : 1};
+    return rule;
+}
+
+static double gbti_bar_for(const gbti_tree_params *params, gbti_scales scales,
+                           const gbti_search_node *node, float gain) {
+    /* A score is too high by up to this much when the square of a weight underflows. */
+    double underflow = (gbti_from_units(node->sum.h, scales.h) + 2.0 * params->lambda) * 0x1p-148;
+    double slack = GBTI_CEILING_SLACK * ((double)gain + fabsf(node->score)) + underflow;
+    double scores = (double)gain + node->score - slack;
+    return scores * (scales.g.factor * scales.g.factor * scales.h.unit);
+}
+
+/* -1 if a child is too light. */
+static inline double gbti_ceiling(const gbti_ceiling_rule *rule, gbti_pair left) {
+    double left_h = (double)left.h;
+    double right_h = (double)(rule->sum.h - left.h);
+    if (left_h < rule->least_h || right_h < rule->least_h) {
+        return -1;
+    }
+    double left_g = (double)left.g;
+    double right_g = (double)(rule->sum.g - left.g);
+    left_h += rule->lambda;
+    right_h += rule->lambda;
+    return (left_g * left_g * right_h + right_g * right_g * left_h) / (left_h * right_h);
+}
+
+/* Writes the ceiling of sending `left` and the cells up to each one left, and returns the highest.
+ * A kernel may go on to the end of the cache line, and return a height from there. */
+typedef double (*gbti_ceiling_kernel)(const gbti_ceiling_rule *rule, gbti_pair left,
+                                      const gbti_pair *cells, size_t count, double *ceilings);
+
+static double gbti_ceilings_scalar(const gbti_ceiling_rule *rule, gbti_pair left,
+                                   const gbti_pair *cells, size_t count, double *ceilings) {
+    double highest = -1;
+    for (size_t i = 0; i < count; i++) {
+        left = gbti_pair_add(left, cells[i]);
+        ceilings[i] = gbti_ceiling(rule, left);
+        highest = ceilings[i] > highest ? ceilings[i] : highest;
+    }
+    return highest;
+}
+
+#ifdef GBTI_HAS_AVX2
+GBTI_AVX2 static double gbti_ceilings_avx2(const gbti_ceiling_rule *rule, gbti_pair left,
+                                           const gbti_pair *cells, size_t count, double *ceilings) {
+    /* The running sums ride in the mantissa of this number, so a subtraction converts them. */
+    const double carrier = 0x1.8p52;
+    const __m256d carriers = _mm256_set1_pd(carrier);
+    const __m256d all_g = _mm256_set1_pd((double)rule->sum.g);
+    const __m256d all_h = _mm256_set1_pd((double)rule->sum.h);
+    const __m256d lambda = _mm256_set1_pd(rule->lambda);
+    const __m256d least_h = _mm256_set1_pd(rule->least_h);
+    const __m256d too_light = _mm256_set1_pd(-1);
+    const __m128i *pairs = (const __m128i *)(const void *)cells;
+    __m128i fourth =
+        _mm_add_epi64(_mm_set_epi64x(left.h, left.g), _mm_castpd_si128(_mm_set1_pd(carrier)));
+    __m256d highest = too_light;
+    for (size_t i = 0; i < count; i += GBTI_CELLS_PER_LINE) {
+        __m128i first = _mm_add_epi64(fourth, pairs[i]);
+        __m128i second = _mm_add_epi64(first, pairs[i + 1]);
+        __m128i third = _mm_add_epi64(second, pairs[i + 2]);
+        fourth = _mm_add_epi64(third, pairs[i + 3]);
+        __m256d odd = _mm256_castsi256_pd(_mm256_set_m128i(third, first));
+        __m256d even = _mm256_castsi256_pd(_mm256_set_m128i(fourth, second));
+        __m256d left_g = _mm256_sub_pd(_mm256_unpacklo_pd(odd, even), carriers);
+        __m256d left_h = _mm256_sub_pd(_mm256_unpackhi_pd(odd, even), carriers);
+        __m256d right_g = _mm256_sub_pd(all_g, left_g);
+        __m256d right_h = _mm256_sub_pd(all_h, left_h);
+        __m256d light = _mm256_cmp_pd(_mm256_min_pd(left_h, right_h), least_h, _CMP_LT_OQ);
+        left_h = _mm256_add_pd(left_h, lambda);
+        right_h = _mm256_add_pd(right_h, lambda);
+        __m256d above = _mm256_add_pd(_mm256_mul_pd(_mm256_mul_pd(left_g, left_g), right_h),
+                                      _mm256_mul_pd(_mm256_mul_pd(right_g, right_g), left_h));
+        __m256d ceiling = _mm256_div_pd(above, _mm256_mul_pd(left_h, right_h));
+        ceiling = _mm256_blendv_pd(ceiling, too_light, light);
+        _mm256_storeu_pd(ceilings + i, ceiling);
+        highest = _mm256_max_pd(highest, ceiling);
+    }
+    __m128d two = _mm_max_pd(_mm256_castpd256_pd128(highest), _mm256_extractf128_pd(highest, 1));
+    return _mm_cvtsd_f64(_mm_max_sd(two, _mm_unpackhi_pd(two, two)));
+}
+#endif
+
+/* No sum of gradients or of hessians is above `largest_sum` in magnitude. */
+static gbti_ceiling_kernel gbti_choose_ceiling_kernel(double largest_sum) {
+#ifdef GBTI_HAS_AVX2
+    if (gbti_runs_avx2() && largest_sum < GBTI_MOST_VECTOR_SUM) {
+        return gbti_ceilings_avx2;
+    }
+#endif
+    (void)largest_sum;
+    return gbti_ceilings_scalar;
+}
+
+/* ======== cpu/search.c ======== */
+
+/* Finds the best of one feature's splits, among the candidates that rules/split.h lists. */
+
+/* The best split found so far. */
+typedef struct gbti_finding {
+    gbti_candidate best;
+    uint32_t *set; /* the categories that go right */
+} gbti_finding;
+
+/* A worker's room for one feature. */
+typedef struct gbti_search_room {
+    double *ceilings;
+    gbti_keyed categories, spare; /* keys from the categories' weights, with their codes */
+} gbti_search_room;
+
+/* The search of one node. */
+typedef struct gbti_search {
+    const gbti_tree_params *params;
+    gbti_scales scales;
+    gbti_ceiling_kernel find_ceilings;
+    const gbti_search_node *node;
+    gbti_search_room room;
+    gbti_finding *finding;
+    gbti_ceiling_rule rule;
+    double bar; /* no candidate with a lower ceiling can win */
+
+    /* The feature in hand. */
+    uint32_t feature;
+    uint32_t bins;
+    int monotone;
+    const gbti_pair *cells;
+} gbti_search;
+
+static size_t gbti_set_words(uint32_t categories) {
+    return gbti_divide_up(categories, 32);
+}
+
+static void gbti_raise_bar(gbti_search *search) {
+    float gain = search->finding->best.gain;
+    gain = gain > search->params->gamma ? gain : search->params->gamma;
+    search->bar = gbti_bar_for(search->params, search->scales, search->node, gain);
+}
+
+static void gbti_try_exactly(gbti_search *search, uint32_t order, gbti_pair left_sum) {
+    float gain =
+        gbti_split_gain(search->params, search->scales, search->node, left_sum, search->monotone);
+    gbti_candidate candidate = {gain, search->feature, order, left_sum};
+    if (gain > 0 && gbti_beats(&candidate, &search->finding->best)) {
+        search->finding->best = candidate;
+        gbti_raise_bar(search);
+    }
+}
+
+static inline void gbti_try(gbti_search *search, uint32_t order, gbti_pair left_sum) {
+    if (gbti_ceiling(&search->rule, left_sum) >= search->bar) {
+        gbti_try_exactly(search, order, left_sum);
+    }
+}
+
+/* Tries the cuts whose ceilings reach `least` and the bar. Those on either side of an empty bin are
+ * equally good, so only the one that comes first in order is tried. */
+static void gbti_try_cuts(gbti_search *search, bool missing_left, double least) {
+    const gbti_pair *cells = search->cells;
+    const double *ceilings = search->room.ceilings;
+    uint32_t bins = search->bins;
+    gbti_pair nothing = {0, 0};
+    gbti_pair left = missing_left ? cells[bins] : nothing;
+    for (uint32_t i = 0; i < bins - missing_left; i++) {
+        left = gbti_pair_add(left, cells[i]);
+        if (ceilings[i] < least || ceilings[i] < search->bar) {
+            continue;
+        }
+        if (!gbti_pair_is_zero(cells[i + missing_left])) {
+            gbti_try_exactly(search, missing_left ? 2 * bins - 2 - i : i, left);
+        }
+    }
+}
+
+/* The highest ceilings go first, which most often raises the bar above all others. */
+static void gbti_scan_cuts(gbti_search *search, bool missing_left) {
+    gbti_pair nothing = {0, 0};
+    double highest =
+        search->find_ceilings(&search->rule, missing_left ? search->cells[search->bins] : nothing,
+                              search->cells, search->bins - missing_left, search->room.ceilings);
+    if (highest < 0 || highest < search->bar) {
+        return;
+    }
+    double near_highest = highest * (1 - 16 * GBTI_CEILING_SLACK);
+    gbti_try_cuts(search, missing_left, near_highest);
+    if (search->bar < near_highest) {
+        gbti_try_cuts(search, missing_left, 0);
+    }
+}
+
+static void gbti_search_numeric(gbti_search *search) {
+    gbti_pair missing = search->cells[search->bins];
+    gbti_scan_cuts(search, false);
+    if (!gbti_pair_is_zero(missing)) {
+        gbti_scan_cuts(search, true);
+        gbti_try(search, 2 * search->bins - 1, missing);
+    }
+}
+
+static void gbti_search_one_hot(gbti_search *search) {
+    gbti_pair missing = search->cells[search->bins];
+    for (uint32_t code = 0; code < search->bins; code++) {
+        gbti_pair others = gbti_pair_subtract(search->node->sum, search->cells[code]);
+        gbti_try(search, 2 * code, others);
+        gbti_try(search, 2 * code + 1, gbti_pair_subtract(others, missing));
+    }
+}
+
+/* Leaves the codes sorted in the room. */
+static void gbti_search_partitions(gbti_search *search) {
+    const gbti_pair *cells = search->cells;
+    gbti_keyed sorted = search->room.categories;
+    uint32_t bins = search->bins;
+    for (uint32_t code = 0; code < bins; code++) {
+        uint64_t key = gbti_category_key(search->params, search->scales, cells[code], code);
+        sorted.keys[code] = (uint32_t)(key >> 32);
+        sorted.payload[code] = code;
+    }
+    gbti_sort_keys(sorted, search->room.spare, bins);
+    uint32_t steps = gbti_partition_steps(search->params, bins);
+    gbti_pair all_but_first = search->node->sum;
+    gbti_pair last = {0, 0};
+    for (uint32_t i = 0; i < steps; i++) {
+        all_but_first = gbti_pair_subtract(all_but_first, cells[sorted.payload[i]]);
+        last = gbti_pair_add(last, cells[sorted.payload[bins - 1 - i]]);
+        gbti_try(search, i, all_but_first);
+        gbti_try(search, bins + i, last);
+    }
+}
+
+/* Call it while the feature's codes are still in the room. */
+static void gbti_keep_set(const gbti_search *search) {
+    gbti_finding *finding = search->finding;
+    uint32_t position =
+        gbti_cut_point_of(search->params, true, search->bins, finding->best.order).position;
+    memset(finding->set, 0, gbti_set_words(search->bins) * sizeof *finding->set);
+    if (gbti_splits_one_hot(search->params, search->bins)) {
+        gbti_set_bit(finding->set, position);
+        return;
+    }
+    for (uint32_t i = 0; i < position; i++) {
+        gbti_set_bit(finding->set, search->room.categories.payload[i]);
+    }
+}
+
+static void gbti_search_categorical(gbti_search *search) {
+    if (gbti_splits_one_hot(search->params, search->bins)) {
+        gbti_search_one_hot(search);
+    } else {
+        gbti_search_partitions(search);
+    }
+    const gbti_candidate *best = &search->finding->best;
+    if (best->gain > 0 && best->feature == search->feature) {
+        gbti_keep_set(search);
+    }
+}
+
+/* ======== cpu/grower.c ======== */
+
+/* What the steps of growing a tree share.
+ *
+ * Growth takes a batch of nodes from the frontier, sends their rows to their children (route.c),
+ * builds the children's histograms and searches them (examine.c), and puts those that are worth
+ * splitting back. A batch is just large enough to keep the threads busy, and the youngest nodes go
+ * first, so the memory in use follows the tree's depth rather than its width. */
+
+#define GBTI_TASKS_PER_THREAD GBTI_TUNED(16, 2)
+/* Histograms wait for their node's children while they take less memory than this, or than the
+ * bins do. Beyond it a node gives its histogram up, and both children are summed from their rows.
+ */
+#define GBTI_HISTOGRAM_BUDGET GBTI_TUNED((size_t)64 << 20, 0)
+#define GBTI_FEWEST_HISTOGRAMS GBTI_TUNED(6, 3)
+
+/* A node whose rows have not yet gone to its children or into the margins. */
+typedef struct gbti_bud {
+    gbti_search_node node;
+    gbti_finding finding;
+    uint32_t id; /* in the order of growth */
+    uint32_t depth;
+    bool open; /* whether it may be split */
+    size_t rows;
+    gbti_span *spans;     /* one per shard */
+    gbti_pair *histogram; /* or null */
+    struct gbti_bud *next;
+} gbti_bud;
+
+/* A split that is being carried out. */
+typedef struct gbti_fork {
+    gbti_bud *parent;
+    gbti_bud *children[2];
+    uint8_t *sides; /* for each bin of the feature and for missing, 1 if it goes right */
+} gbti_fork;
+
+/* What one worker has learned of a tree's gradients. */
+typedef struct gbti_census {
+    gbti_magnitudes g, h;
+    gbti_pair sum;
+} gbti_census;
+
+/* One worker's memory. */
+typedef struct gbti_workbench {
+    gbti_census census;
+    uint32_t *right_rows; /* room for a shard's */
+    gbti_pair *tray;
+    gbti_pair *cells; /* a group's, for a node that keeps no histogram */
+    gbti_search_room room;
+    gbti_finding *findings; /* one per child in the batch */
+} gbti_workbench;
+
+typedef struct gbti_examination gbti_examination;
+
+typedef struct gbti_grower {
+    gbti_heap *heap;
+    const gbti_pool *pool;
+    const gbti_binned *binned;
+    float *margins;
+    size_t outputs;
+    gbti_shards shards;
+    gbti_workbench *benches;
+    size_t batch_size;
+
+    /* The tree in hand. */
+    const gbti_tree_plan *plan;
+    gbti_scales scales;
+    gbti_gradient *units; /* each row's gradient, in whole units */
+    gbti_ceiling_kernel find_ceilings;
+    gbti_bud **frontier;
+    size_t frontier_size;
+    gbti_fork *forks;
+    size_t fork_count;
+    gbti_bud *leaves; /* a list of those that are not yet in the margins */
+    gbti_grown_node *nodes, *numbered_nodes;
+    uint32_t node_count;
+    uint32_t *sets;
+    size_t set_words;
+
+    /* Kept from tree to tree. */
+    gbti_bud *spare_buds;
+    gbti_pair **spare_histograms;
+    size_t spare_histogram_count, histogram_count, most_histograms;
+    gbti_examination *examination;
+} gbti_grower;
+
+static gbt_status gbti_make_finding(gbti_grower *grower, gbti_finding *finding, gbt_error *error) {
+    size_t words = gbti_set_words(grower->binned->most_categories);
+    return words > 0 ? GBTI_TAKE(grower->heap, finding->set, words, error) : GBT_OK;
+}
+
+static gbt_status gbti_new_bud(gbti_grower *grower, gbti_bud **bud, gbt_error *error) {
+    if (grower->spare_buds) {
+        *bud = grower->spare_buds;
+        grower->spare_buds = (*bud)->next;
+        return GBT_OK;
+    }
+    GBTI_TRY(GBTI_TAKE(grower->heap, *bud, 1, error));
+    GBTI_TRY(GBTI_TAKE(grower->heap, (*bud)->spans, grower->shards.count, error));
+    return gbti_make_finding(grower, &(*bud)->finding, error);
+}
+
+/* Leaves the bud without one if the budget is spent. */
+static gbt_status gbti_lend_histogram(gbti_grower *grower, gbti_bud *bud, gbt_error *error) {
+    if (grower->spare_histogram_count > 0) {
+        bud->histogram = grower->spare_histograms[--grower->spare_histogram_count];
+    } else if (grower->histogram_count < grower->most_histograms) {
+        grower->histogram_count++;
+        GBTI_TRY(
+            GBTI_RESERVE(grower->heap, grower->spare_histograms, grower->histogram_count, error));
+        GBTI_TRY(GBTI_RESERVE(grower->heap, bud->histogram, grower->binned->cell_count, error));
+    }
+    return GBT_OK;
+}
+
+static void gbti_return_histogram(gbti_grower *grower, gbti_bud *bud) {
+    if (bud->histogram) {
+        grower->spare_histograms[grower->spare_histogram_count++] = bud->histogram;
+        bud->histogram = NULL;
+    }
+}
+
+static void gbti_recycle_bud(gbti_grower *grower, gbti_bud *bud) {
+    gbti_return_histogram(grower, bud);
+    bud->next = grower->spare_buds;
+    grower->spare_buds = bud;
+}
+
+static gbt_status gbti_make_search_room(gbti_heap *heap, const gbti_binned *binned,
+                                        gbti_search_room *room, gbt_error *error) {
+    size_t categories = binned->most_categories;
+    GBTI_TRY(GBTI_TAKE(heap, room->ceilings, binned->most_bins + GBTI_CELLS_PER_LINE, error));
+    GBTI_TRY(GBTI_TAKE(heap, room->categories.keys, 4 * categories, error));
+    room->categories.payload = room->categories.keys + categories;
+    room->spare.keys = room->categories.payload + categories;
+    room->spare.payload = room->spare.keys + categories;
+    return GBT_OK;
+}
+
+static gbt_status gbti_make_workbench(gbti_grower *grower, gbti_workbench *bench,
+                                      gbt_error *error) {
+    gbti_heap *heap = grower->heap;
+    const gbti_binned *binned = grower->binned;
+    size_t tray_features = gbti_min(binned->cuts.features, GBTI_GROUP_BYTES);
+    GBTI_TRY(GBTI_RESERVE(heap, bench->right_rows, grower->shards.rows_each, error));
+    GBTI_TRY(GBTI_TAKE(heap, bench->tray, tray_features * GBTI_TRAY_STRIDE, error));
+    GBTI_TRY(GBTI_RESERVE(heap, bench->cells, binned->most_group_cells, error));
+    GBTI_TRY(gbti_make_search_room(heap, binned, &bench->room, error));
+    GBTI_TRY(GBTI_TAKE(heap, bench->findings, 2 * grower->batch_size, error));
+    for (size_t i = 0; i < 2 * grower->batch_size; i++) {
+        GBTI_TRY(gbti_make_finding(grower, &bench->findings[i], error));
+    }
+    return GBT_OK;
+}
+
+static void gbti_size_batches(gbti_grower *grower) {
+    const gbti_binned *binned = grower->binned;
+    size_t bin_bytes = gbti_product(binned->rows, binned->cuts.features);
+    size_t budget = gbti_max(GBTI_HISTOGRAM_BUDGET, GBTI_TUNED(bin_bytes, bin_bytes / 64));
+    size_t affordable = budget / sizeof(gbti_pair) / binned->cell_count;
+    size_t tasks = GBTI_TASKS_PER_THREAD * grower->pool->threads;
+    grower->most_histograms = gbti_max(affordable, GBTI_FEWEST_HISTOGRAMS);
+    grower->batch_size = gbti_min(gbti_divide_up(tasks, binned->group_count),
+                                  gbti_divide_up(grower->most_histograms, 2));
+}
+
+/* `margins` has `outputs` for each row. All memory comes from the host's heap. */
+static gbt_status gbti_grower_open(gbti_grower *grower, const gbti_host *host,
+                                   const gbti_binned *binned, float *margins, size_t outputs,
+                                   gbt_error *error) {
+    gbti_heap *heap = host->heap;
+    size_t threads = host->pool.threads;
+    memset(grower, 0, sizeof *grower);
+    grower->heap = heap;
+    grower->pool = &host->pool;
+    grower->binned = binned;
+    grower->margins = margins;
+    grower->outputs = outputs;
+    gbti_size_batches(grower);
+    GBTI_TRY(gbti_make_shards(heap, binned->rows, threads, &grower->shards, error));
+    GBTI_TRY(GBTI_RESERVE(heap, grower->units, binned->rows, error));
+    GBTI_TRY(GBTI_TAKE(heap, grower->forks, grower->batch_size, error));
+    for (size_t i = 0; i < grower->batch_size; i++) {
+        GBTI_TRY(GBTI_TAKE(heap, grower->forks[i].sides, (size_t)binned->most_bins + 1, error));
+    }
+    GBTI_TRY(GBTI_TAKE(heap, grower->benches, threads, error));
+    for (size_t worker = 0; worker < threads; worker++) {
+        GBTI_TRY(gbti_make_workbench(grower, &grower->benches[worker], error));
+    }
+    return GBT_OK;
+}
+
+/* ======== cpu/root.c ======== */
+
+/* Starts a tree: picks the scales, turns the gradients into whole units, and gives the root its
+ * rows and their sum. */
+
+typedef struct gbti_root_job {
+    gbti_grower *grower;
+    const gbti_gradient *gradients;
+    gbti_bud *root;
+} gbti_root_job;
+
+static void gbti_count_magnitudes(void *context, size_t begin, size_t end, size_t worker) {
+    const gbti_root_job *job = (const gbti_root_job *)context;
+    const gbti_gradient *gradients = job->gradients;
+    gbti_census *census = &job->grower->benches[worker].census;
+    for (size_t row = begin; row < end; row++) {
+        census->g.counts[gbti_exponent_field(gradients[row].g)]++;
+        census->h.counts[gbti_exponent_field(gradients[row].h)]++;
+    }
+}
+
+static void gbti_quantise_shard(void *context, size_t begin, size_t end, size_t worker) {
+    const gbti_root_job *job = (const gbti_root_job *)context;
+    gbti_grower *grower = job->grower;
+    gbti_scales scales = grower->scales;
+    gbti_census *census = &grower->benches[worker].census;
+    gbti_pair sum = census->sum;
+    for (size_t row = begin; row < end; row++) {
+        gbti_pair pair = gbti_quantise(job->gradients[row], scales);
+        gbti_gradient units = {(float)pair.g, (float)pair.h};
+        grower->units[row] = units;
+        grower->shards.list[row] = (uint32_t)row;
+        sum = gbti_pair_add(sum, pair);
+    }
+    census->sum = sum;
+    gbti_span span = {(uint32_t)begin, (uint32_t)end};
+    job->root->spans[begin / grower->shards.rows_each] = span;
+}
+
+/* No sum of the counted values is larger, in units. */
+static double gbti_largest_sum(const gbti_magnitudes *magnitudes, gbti_scale scale) {
+    double largest = 0;
+    for (int field = 0; field < GBTI_NOT_FINITE_EXPONENT; field++) {
+        if (magnitudes->counts[field] > 0) {
+            double most_units = gbti_power_of_two(field - 126) * scale.factor + 1;
+            largest += (double)magnitudes->counts[field] * most_units;
+        }
+    }
+    return largest;
+}
+
+/* Gathers the workers' counts in the first census. */
+static gbt_status gbti_choose_scales(gbti_grower *grower, size_t workers, gbt_error *error) {
+    gbti_census *all = &grower->benches[0].census;
+    for (size_t worker = 1; worker < workers; worker++) {
+        const gbti_census *census = &grower->benches[worker].census;
+        for (size_t field = 0; field < GBTI_EXPONENTS; field++) {
+            all->g.counts[field] += census->g.counts[field];
+            all->h.counts[field] += census->h.counts[field];
+        }
+    }
+    if (all->g.counts[GBTI_NOT_FINITE_EXPONENT] + all->h.counts[GBTI_NOT_FINITE_EXPONENT] > 0) {
+        return gbti_fail(error, GBT_ERROR_DATA, "a gradient is not finite");
+    }
+    grower->scales.g = gbti_choose_scale(&all->g);
+    grower->scales.h = gbti_choose_scale(&all->h);
+    grower->find_ceilings = gbti_choose_ceiling_kernel(gbti_largest_sum(&all->g, grower->scales.g) +
+                                                       gbti_largest_sum(&all->h, grower->scales.h));
+    return GBT_OK;
+}
+
+static gbt_status gbti_fill_root(gbti_grower *grower, const gbti_gradient *gradients,
+                                 gbti_bud *root, gbt_error *error) {
+    size_t rows = grower->binned->rows;
+    size_t shard_rows = grower->shards.rows_each;
+    gbti_pool pool = gbti_pool_for_work(grower->pool, gbti_product(rows, 2));
+    size_t workers = gbti_worker_count(&pool, rows, shard_rows);
+    for (size_t worker = 0; worker < workers; worker++) {
+        memset(&grower->benches[worker].census, 0, sizeof(gbti_census));
+    }
+    gbti_root_job job = {grower, gradients, root};
+    gbti_parallel_for(&pool, rows, shard_rows, gbti_count_magnitudes, &job);
+    GBTI_TRY(gbti_choose_scales(grower, workers, error));
+    gbti_parallel_for(&pool, rows, shard_rows, gbti_quantise_shard, &job);
+    gbti_pair sum = {0, 0};
+    for (size_t worker = 0; worker < workers; worker++) {
+        sum = gbti_pair_add(sum, grower->benches[worker].census.sum);
+    }
+    root->node = gbti_search_node_of(&grower->plan->params, grower->scales, sum, gbti_no_bounds());
+    root->rows = rows;
+    return GBT_OK;
+}
+
+/* ======== cpu/route.c ======== */
+
+/* Sends the rows of a batch's nodes to their children, and adds leaves to their rows' margins. */
+
+/* Tells which way a row goes at one fork. */
+typedef struct gbti_signpost {
+    gbti_bin_column column;
+    bool two_bytes;
+    const uint8_t *sides;
+} gbti_signpost;
+
+static inline size_t gbti_side_of(gbti_signpost post, size_t row) {
+    const uint8_t *bin = post.column.bytes + row * post.column.stride;
+    return post.sides[post.two_bytes ? gbti_two_byte_bin(bin) : *bin];
+}
+
+/* Puts the rows that go left first, keeping the order on both sides, and returns how many they are.
+ * Each row is written to both sides, so that there is no branch to mispredict. */
+static size_t gbti_partition(gbti_signpost post, uint32_t *rows, size_t count,
+                             uint32_t *right_rows) {
+    size_t rights = 0;
+    for (size_t i = 0; i < count; i++) {
+        uint32_t row = rows[i];
+        size_t side = gbti_side_of(post, row);
+        rows[i - rights] = row;
+        right_rows[rights] = row;
+        rights += side;
+    }
+    memcpy(rows + count - rights, right_rows, rights * sizeof *rows);
+    return count - rights;
+}
+
+static float gbti_leaf_value(const gbti_grower *grower, const gbti_bud *leaf) {
+    return gbti_mulf(leaf->node.weight, grower->plan->eta);
+}
+
+static void gbti_move_margins(const gbti_grower *grower, const gbti_bud *leaf, gbti_span span) {
+    const uint32_t *list = grower->shards.list;
+    float *margins = grower->margins + grower->plan->output;
+    float value = gbti_leaf_value(grower, leaf);
+    for (size_t i = span.begin; i < span.end; i++) {
+        margins[list[i] * grower->outputs] += value;
+    }
+}
+
+/* Two leaves need no lists of their own. */
+static bool gbti_ends_in_leaves(const gbti_fork *fork) {
+    return !fork->children[0]->open && !fork->children[1]->open;
+}
+
+static void gbti_move_margins_by_side(const gbti_grower *grower, const gbti_fork *fork,
+                                      gbti_signpost post, gbti_span span) {
+    const uint32_t *list = grower->shards.list;
+    float *margins = grower->margins + grower->plan->output;
+    float values[2] = {gbti_leaf_value(grower, fork->children[0]),
+                       gbti_leaf_value(grower, fork->children[1])};
+    for (size_t i = span.begin; i < span.end; i++) {
+        margins[list[i] * grower->outputs] += values[gbti_side_of(post, list[i])];
+    }
+}
+
+static void gbti_route_fork(const gbti_grower *grower, const gbti_fork *fork, size_t shard,
+                            const gbti_workbench *bench) {
+    const gbti_binned_feature *feature =
+        &grower->binned->features[fork->parent->finding.best.feature];
+    gbti_signpost post = {feature->column, feature->storage == GBTI_TWO_BYTES, fork->sides};
+    gbti_span span = fork->parent->spans[shard];
+    if (gbti_ends_in_leaves(fork)) {
+        gbti_move_margins_by_side(grower, fork, post, span);
+        return;
+    }
+    size_t lefts = gbti_partition(post, grower->shards.list + span.begin, span.end - span.begin,
+                                  bench->right_rows);
+    gbti_span left = {span.begin, span.begin + (uint32_t)lefts};
+    gbti_span right = {left.end, span.end};
+    fork->children[0]->spans[shard] = left;
+    fork->children[1]->spans[shard] = right;
+}
+
+static void gbti_route_shard(void *context, size_t shard, size_t end, size_t worker) {
+    const gbti_grower *grower = (const gbti_grower *)context;
+    (void)end;
+    for (const gbti_bud *leaf = grower->leaves; leaf; leaf = leaf->next) {
+        gbti_move_margins(grower, leaf, leaf->spans[shard]);
+    }
+    for (size_t i = 0; i < grower->fork_count; i++) {
+        gbti_route_fork(grower, &grower->forks[i], shard, &grower->benches[worker]);
+    }
+}
+
+/* Carries out the batch's forks, and empties the list of leaves. */
+static void gbti_route(gbti_grower *grower) {
+    size_t rows = 0;
+    for (const gbti_bud *leaf = grower->leaves; leaf; leaf = leaf->next) {
+        rows += leaf->rows;
+    }
+    for (size_t i = 0; i < grower->fork_count; i++) {
+        rows += grower->forks[i].parent->rows;
+    }
+    gbti_pool pool = gbti_pool_for_work(grower->pool, gbti_product(rows, 2));
+    gbti_parallel_for(&pool, grower->shards.count, 1, gbti_route_shard, grower);
+    while (grower->leaves) {
+        gbti_bud *leaf = grower->leaves;
+        grower->leaves = leaf->next;
+        gbti_recycle_bud(grower, leaf);
+    }
+}
+
+/* ======== cpu/examine.c ======== */
+
+/* Builds the histograms of a batch's new nodes, and finds each node's best split.
+ *
+ * A task sums one node's rows for one group of features, subtracts the sums from the parent's to
+ * get the sibling's, and searches both while they are in the cache. Where that would be more than a
+ * thread's fair share, the rows are cut into pieces, and a second loop finishes the task. */
+
+#define GBTI_FEWEST_PIECE_STEPS GBTI_TUNED(100000, 100)
+#define GBTI_PIECES_PER_THREAD 4
+
+/* A node that is summed from its rows. */
+typedef struct gbti_build {
+    gbti_bud *summed;
+    gbti_bud *derived; /* the sibling, which holds the parent's histogram; or null */
+    size_t finding;    /* where the workers keep theirs for `summed`; the sibling's is the next */
+} gbti_build;
+
+typedef struct gbti_task_piece {
+    const gbti_build *build;
+    const gbti_group *group;
+    size_t first_row, rows; /* among the node's */
+    /* If the task is cut up: this piece's sums, which those of the task's later pieces follow. */
+    gbti_pair *cells;
+    size_t piece_count; /* of the task */
+} gbti_task_piece;
+
+struct gbti_examination {
+    gbti_build *builds;
+    size_t build_count;
+    size_t finding_count;
+    gbti_task_piece *pieces;
+    size_t piece_count;
+    size_t *cut_tasks; /* the first piece of each */
+    size_t cut_task_count;
+    gbti_pair *piece_cells;
+};
+
+static void gbti_search_group(const gbti_grower *grower, const gbti_workbench *bench,
+                              const gbti_bud *bud, gbti_finding *finding, const gbti_group *group,
+                              const gbti_pair *cells) {
+    gbti_search search;
+    search.params = &grower->plan->params;
+    search.scales = grower->scales;
+    search.find_ceilings = grower->find_ceilings;
+    search.node = &bud->node;
+    search.room = bench->room;
+    search.finding = finding;
+    search.rule = gbti_ceiling_rule_of(search.params, search.scales, bud->node.sum);
+    gbti_raise_bar(&search);
+    for (size_t i = 0; i < group->feature_count; i++) {
+        const gbti_binned_feature *feature = &grower->binned->features[group->features[i]];
+        search.feature = group->features[i];
+        search.bins = feature->bins;
+        search.monotone = 0;
+        search.cells = cells + feature->first_cell;
+        if (feature->categorical) {
+            gbti_search_categorical(&search);
+        } else {
+            gbti_search_numeric(&search);
+        }
+    }
+}
+
+/* `cells` are the group's sums over all the node's rows. */
+static void gbti_finish_task(const gbti_grower *grower, const gbti_workbench *bench,
+                             const gbti_task_piece *task, const gbti_pair *cells) {
+    const gbti_build *build = task->build;
+    const gbti_group *group = task->group;
+    gbti_finding *findings = bench->findings + build->finding;
+    if (build->summed->open) {
+        gbti_search_group(grower, bench, build->summed, &findings[0], group, cells);
+    }
+    if (build->derived) {
+        gbti_pair *remainder = build->derived->histogram + group->first_cell;
+        gbti_subtract_cells(remainder, cells, group->cell_count);
+        gbti_search_group(grower, bench, build->derived, &findings[1], group, remainder);
+    }
+}
+
+static gbti_pair *gbti_task_cells(const gbti_workbench *bench, const gbti_task_piece *task) {
+    gbti_pair *histogram = task->build->summed->histogram;
+    return histogram ? histogram + task->group->first_cell : bench->cells;
+}
+
+static void gbti_sum_piece(void *context, size_t index, size_t end, size_t worker) {
+    const gbti_grower *grower = (const gbti_grower *)context;
+    const gbti_workbench *bench = &grower->benches[worker];
+    const gbti_task_piece *piece = &grower->examination->pieces[index];
+    gbti_row_cursor cursor = {grower->shards.list, piece->build->summed->spans, piece->first_row,
+                              piece->rows};
+    gbti_pair *cells = piece->cells ? piece->cells : gbti_task_cells(bench, piece);
+    (void)end;
+    gbti_sum_rows(grower->binned, piece->group, grower->units, cursor, bench->tray, cells);
+    if (!piece->cells) {
+        gbti_finish_task(grower, bench, piece, cells);
+    }
+}
+
+static void gbti_join_pieces(void *context, size_t index, size_t end, size_t worker) {
+    const gbti_grower *grower = (const gbti_grower *)context;
+    const gbti_examination *exam = grower->examination;
+    const gbti_workbench *bench = &grower->benches[worker];
+    const gbti_task_piece *pieces = &exam->pieces[exam->cut_tasks[index]];
+    size_t count = pieces->group->cell_count;
+    gbti_pair *cells = gbti_task_cells(bench, pieces);
+    (void)end;
+    memcpy(cells, pieces[0].cells, count * sizeof *cells);
+    for (size_t i = 1; i < pieces->piece_count; i++) {
+        gbti_add_cells(cells, pieces[i].cells, count);
+    }
+    gbti_finish_task(grower, bench, pieces, cells);
+}
+
+static size_t gbti_summing_steps(const gbti_group *group, size_t rows) {
+    return gbti_product(rows, group->feature_count);
+}
+
+/* The steps that one piece should take, so that the threads end at about the same time. */
+static size_t gbti_fair_share(size_t steps, size_t threads) {
+    size_t rounds = gbti_min(steps / threads / GBTI_FEWEST_PIECE_STEPS, GBTI_PIECES_PER_THREAD);
+    size_t share = gbti_divide_up(steps, threads * gbti_max(rounds, 1));
+    return threads > 1 ? gbti_max(share, GBTI_FEWEST_PIECE_STEPS / 2) : SIZE_MAX;
+}
+
+static gbt_status gbti_add_task(gbti_grower *grower, const gbti_build *build,
+                                const gbti_group *group, size_t share, gbt_error *error) {
+    gbti_examination *exam = grower->examination;
+    size_t rows = build->summed->rows;
+    size_t steps = gbti_summing_steps(group, rows);
+    size_t count = gbti_max(gbti_min(gbti_divide_up(steps, share), rows), 1);
+    GBTI_TRY(GBTI_RESERVE(grower->heap, exam->pieces, exam->piece_count + count, error));
+    if (count > 1) {
+        GBTI_TRY(GBTI_RESERVE(grower->heap, exam->cut_tasks, exam->cut_task_count + 1, error));
+        exam->cut_tasks[exam->cut_task_count++] = exam->piece_count;
+    }
+    for (size_t i = 0, first = 0; i < count; i++) {
+        gbti_task_piece piece = {build, group, first, (rows - first) / (count - i), NULL, count};
+        exam->pieces[exam->piece_count++] = piece;
+        first += piece.rows;
+    }
+    return GBT_OK;
+}
+
+static gbt_status gbti_give_pieces_cells(gbti_grower *grower, gbt_error *error) {
+    gbti_examination *exam = grower->examination;
+    size_t count = 0;
+    for (size_t i = 0; i < exam->cut_task_count; i++) {
+        const gbti_task_piece *first = &exam->pieces[exam->cut_tasks[i]];
+        count += first->piece_count * first->group->cell_count;
+    }
+    GBTI_TRY(GBTI_RESERVE(grower->heap, exam->piece_cells, count, error));
+    gbti_pair *cells = exam->piece_cells;
+    for (size_t i = 0; i < exam->cut_task_count; i++) {
+        gbti_task_piece *pieces = &exam->pieces[exam->cut_tasks[i]];
+        for (size_t k = 0; k < pieces->piece_count; k++) {
+            pieces[k].cells = cells;
+            cells += pieces->group->cell_count;
+        }
+    }
+    return GBT_OK;
+}
+
+/* Lists the pieces of work, and gives the threads that they are worth. */
+static gbt_status gbti_plan_tasks(gbti_grower *grower, gbti_pool *pool, gbt_error *error) {
+    gbti_examination *exam = grower->examination;
+    const gbti_binned *binned = grower->binned;
+    size_t rows = 0;
+    for (size_t i = 0; i < exam->build_count; i++) {
+        rows += exam->builds[i].summed->rows;
+    }
+    size_t steps = exam->finding_count * binned->cell_count;
+    for (size_t g = 0; g < binned->group_count; g++) {
+        steps += gbti_summing_steps(&binned->groups[g], rows);
+    }
+    *pool = gbti_pool_for_work(grower->pool, steps);
+    size_t share = gbti_fair_share(steps, pool->threads);
+    exam->piece_count = 0;
+    exam->cut_task_count = 0;
+    for (size_t i = 0; i < exam->build_count; i++) {
+        for (size_t g = 0; g < binned->group_count; g++) {
+            GBTI_TRY(gbti_add_task(grower, &exam->builds[i], &binned->groups[g], share, error));
+        }
+    }
+    return gbti_give_pieces_cells(grower, error);
+}
+
+static void gbti_gather_findings(const gbti_grower *grower, size_t workers, size_t index,
+                                 gbti_bud *bud) {
+    const gbti_finding *best = &grower->benches[0].findings[index];
+    for (size_t worker = 1; worker < workers; worker++) {
+        const gbti_finding *finding = &grower->benches[worker].findings[index];
+        best = gbti_beats(&finding->best, &best->best) ? finding : best;
+    }
+    const gbti_binned_feature *feature = &grower->binned->features[best->best.feature];
+    bud->finding.best = best->best;
+    if (feature->categorical) {
+        memcpy(bud->finding.set, best->set, gbti_set_words(feature->bins) * sizeof *best->set);
+    }
+}
+
+static bool gbti_children_may_split(const gbti_tree_plan *plan, const gbti_bud *bud) {
+    return plan->max_depth == 0 || bud->depth + 1 < plan->max_depth;
+}
+
+/* Adds a node to the next examination. The largest go first, so that small ones fill the gaps. */
+static gbt_status gbti_queue_build(gbti_grower *grower, gbti_bud *summed, gbti_bud *derived,
+                                   gbt_error *error) {
+    if (!grower->examination) {
+        GBTI_TRY(GBTI_TAKE(grower->heap, grower->examination, 1, error));
+    }
+    gbti_examination *exam = grower->examination;
+    GBTI_TRY(GBTI_RESERVE(grower->heap, exam->builds, exam->build_count + 1, error));
+    size_t place = exam->build_count++;
+    for (; place > 0 && exam->builds[place - 1].summed->rows < summed->rows; place--) {
+        exam->builds[place] = exam->builds[place - 1];
+    }
+    gbti_build build = {summed, derived, exam->finding_count};
+    exam->builds[place] = build;
+    exam->finding_count += derived ? 2 : 1;
+    if (summed->open && gbti_children_may_split(grower->plan, summed)) {
+        return gbti_lend_histogram(grower, summed, error);
+    }
+    return GBT_OK;
+}
+
+/* Gives each open node in the queue its best split. */
+static gbt_status gbti_examine(gbti_grower *grower, gbt_error *error) {
+    gbti_examination *exam = grower->examination;
+    if (!exam || exam->build_count == 0) {
+        return GBT_OK;
+    }
+    gbti_pool pool;
+    GBTI_TRY(gbti_plan_tasks(grower, &pool, error));
+    size_t workers = gbti_worker_count(&pool, exam->piece_count, 1);
+    for (size_t worker = 0; worker < workers; worker++) {
+        for (size_t i = 0; i < exam->finding_count; i++) {
+            memset(&grower->benches[worker].findings[i].best, 0, sizeof(gbti_candidate));
+        }
+    }
+    gbti_parallel_for(&pool, exam->piece_count, 1, gbti_sum_piece, grower);
+    gbti_parallel_for(&pool, exam->cut_task_count, 1, gbti_join_pieces, grower);
+    for (size_t i = 0; i < exam->build_count; i++) {
+        const gbti_build *build = &exam->builds[i];
+        gbti_gather_findings(grower, workers, build->finding, build->summed);
+        if (build->derived) {
+            gbti_gather_findings(grower, workers, build->finding + 1, build->derived);
+        }
+    }
+    exam->build_count = 0;
+    exam->finding_count = 0;
+    return GBT_OK;
+}
+
+/* ======== cpu/grow.c ======== */
+
+/* Grows one tree, a batch of splits at a time. */
+
+/* Whether the limits leave any split to look for. */
+static bool gbti_may_split(const gbti_grower *grower, const gbti_bud *bud) {
+    const gbti_tree_plan *plan = grower->plan;
+    double lighter_child = gbti_from_units(bud->node.sum.h / 2, grower->scales.h);
+    return (plan->max_depth == 0 || bud->depth < plan->max_depth) && lighter_child > 0 &&
+           lighter_child >= plan->params.min_child_weight;
+}
+
+/* Enters a bud whose `node` is set in the tree, as a leaf. */
+static gbt_status gbti_add_node(gbti_grower *grower, gbti_bud *bud, uint32_t depth,
+                                gbt_error *error) {
+    GBTI_TRY(GBTI_RESERVE(grower->heap, grower->nodes, (size_t)grower->node_count + 1, error));
+    bud->id = grower->node_count++;
+    bud->depth = depth;
+    bud->open = gbti_may_split(grower, bud);
+    gbti_grown_node *node = &grower->nodes[bud->id];
+    memset(node, 0, sizeof *node);
+    node->cover = (float)gbti_from_units(bud->node.sum.h, grower->scales.h);
+    node->weight = bud->node.weight;
+    return GBT_OK;
+}
+
+/* Puts an examined bud on the frontier, or among the leaves. */
+static gbt_status gbti_settle(gbti_grower *grower, gbti_bud *bud, gbt_error *error) {
+    const gbti_tree_plan *plan = grower->plan;
+    bool splits = bud->open && gbti_worth_splitting(&plan->params, bud->finding.best.gain);
+    if (!splits || !gbti_children_may_split(plan, bud)) {
+        gbti_return_histogram(grower, bud);
+    }
+    if (splits) {
+        GBTI_TRY(GBTI_RESERVE(grower->heap, grower->frontier, grower->frontier_size + 1, error));
+        grower->frontier[grower->frontier_size++] = bud;
+    } else {
+        bud->next = grower->leaves;
+        grower->leaves = bud;
+    }
+    return GBT_OK;
+}
+
+static gbt_status gbti_record_set(gbti_grower *grower, const gbti_fork *fork, uint32_t bins,
+                                  gbti_grown_node *node, gbt_error *error) {
+    const uint32_t *set = fork->parent->finding.set;
+    size_t words = gbti_set_words(bins);
+    GBTI_TRY(gbti_check_extra_room(grower->set_words, words, error));
+    GBTI_TRY(GBTI_RESERVE(grower->heap, grower->sets, grower->set_words + words, error));
+    memcpy(grower->sets + grower->set_words, set, words * sizeof *set);
+    node->position = (uint32_t)grower->set_words;
+    grower->set_words += words;
+    for (uint32_t code = 0; code < bins; code++) {
+        fork->sides[code] = gbti_has_bit(set, code);
+    }
+    return GBT_OK;
+}
+
+/* Writes the parent's split into the tree and into the fork's sides. */
+static gbt_status gbti_record_split(gbti_grower *grower, const gbti_fork *fork, gbt_error *error) {
+    const gbti_candidate *best = &fork->parent->finding.best;
+    const gbti_binned_feature *feature = &grower->binned->features[best->feature];
+    gbti_cut_point point =
+        gbti_cut_point_of(&grower->plan->params, feature->categorical, feature->bins, best->order);
+    gbti_grown_node *node = &grower->nodes[fork->parent->id];
+    node->left = grower->node_count;
+    node->feature = best->feature;
+    node->position = point.position;
+    node->missing_left = point.missing_left;
+    node->gain = best->gain;
+    fork->sides[feature->bins] = !point.missing_left;
+    if (feature->categorical) {
+        return gbti_record_set(grower, fork, feature->bins, node, error);
+    }
+    memset(fork->sides, 0, point.position);
+    memset(fork->sides + point.position, 1, feature->bins - point.position);
+    return GBT_OK;
+}
+
+static gbt_status gbti_add_fork(gbti_grower *grower, gbti_bud *parent, gbt_error *error) {
+    gbti_fork *fork = &grower->forks[grower->fork_count++];
+    gbti_search_node children[2];
+    fork->parent = parent;
+    GBTI_TRY(gbti_record_split(grower, fork, error));
+    gbti_make_children(&grower->plan->params, grower->scales, &parent->node,
+                       parent->finding.best.left_sum, 0, children);
+    for (size_t side = 0; side < 2; side++) {
+        GBTI_TRY(gbti_new_bud(grower, &fork->children[side], error));
+        fork->children[side]->node = children[side];
+        GBTI_TRY(gbti_add_node(grower, fork->children[side], parent->depth + 1, error));
+    }
+    return GBT_OK;
+}
+
+/* Counts the children's rows, and puts the larger child first. */
+static void gbti_order_children(const gbti_grower *grower, gbti_fork *fork) {
+    gbti_bud *left = fork->children[0];
+    gbti_bud *right = fork->children[1];
+    left->rows = gbti_count_rows(&grower->shards, left->spans);
+    right->rows = fork->parent->rows - left->rows;
+    if (left->rows < right->rows) {
+        fork->children[0] = right;
+        fork->children[1] = left;
+    }
+}
+
+static gbt_status gbti_queue_children(gbti_grower *grower, gbti_fork *fork, gbt_error *error) {
+    gbti_order_children(grower, fork);
+    gbti_bud *larger = fork->children[0];
+    gbti_bud *smaller = fork->children[1];
+    if (larger->open && fork->parent->histogram) {
+        larger->histogram = fork->parent->histogram;
+        fork->parent->histogram = NULL;
+        return gbti_queue_build(grower, smaller, larger, error);
+    }
+    gbti_return_histogram(grower, fork->parent);
+    for (size_t i = 0; i < 2; i++) {
+        if (fork->children[i]->open) {
+            GBTI_TRY(gbti_queue_build(grower, fork->children[i], NULL, error));
+        }
+    }
+    return GBT_OK;
+}
+
+/* The smaller child is settled last and so split first, which keeps the frontier short. */
+static gbt_status gbti_close_fork(gbti_grower *grower, const gbti_fork *fork, gbt_error *error) {
+    bool in_margins = gbti_ends_in_leaves(fork);
+    gbti_recycle_bud(grower, fork->parent);
+    for (size_t i = 0; i < 2; i++) {
+        if (in_margins) {
+            gbti_recycle_bud(grower, fork->children[i]);
+        } else {
+            GBTI_TRY(gbti_settle(grower, fork->children[i], error));
+        }
+    }
+    return GBT_OK;
+}
+
+static gbt_status gbti_grow_batch(gbti_grower *grower, gbt_error *error) {
+    grower->fork_count = 0;
+    while (grower->frontier_size > 0 && grower->fork_count < grower->batch_size) {
+        GBTI_TRY(gbti_add_fork(grower, grower->frontier[--grower->frontier_size], error));
+    }
+    gbti_route(grower);
+    for (size_t i = 0; i < grower->fork_count; i++) {
+        if (!gbti_ends_in_leaves(&grower->forks[i])) {
+            GBTI_TRY(gbti_queue_children(grower, &grower->forks[i], error));
+        }
+    }
+    GBTI_TRY(gbti_examine(grower, error));
+    for (size_t i = grower->fork_count; i > 0; i--) {
+        GBTI_TRY(gbti_close_fork(grower, &grower->forks[i - 1], error));
+    }
+    return GBT_OK;
+}
+
+static gbt_status gbti_plant(gbti_grower *grower, const gbti_gradient *gradients,
+                             gbt_error *error) {
+    gbti_bud *root = NULL;
+    GBTI_TRY(gbti_new_bud(grower, &root, error));
+    GBTI_TRY(gbti_fill_root(grower, gradients, root, error));
+    GBTI_TRY(gbti_add_node(grower, root, 0, error));
+    if (root->open) {
+        GBTI_TRY(gbti_queue_build(grower, root, NULL, error));
+        GBTI_TRY(gbti_examine(grower, error));
+    }
+    return gbti_settle(grower, root, error);
+}
+
+/* Copies the nodes level by level, as the plan numbers them. */
+static gbt_status gbti_number_nodes(gbti_grower *grower, gbt_error *error) {
+    GBTI_TRY(GBTI_RESERVE(grower->heap, grower->numbered_nodes, grower->node_count, error));
+    gbti_grown_node *numbered = grower->numbered_nodes;
+    numbered[0] = grower->nodes[0];
+    for (uint32_t id = 0, count = 1; id < count; id++) {
+        if (numbered[id].left) {
+            memcpy(&numbered[count], &grower->nodes[numbered[id].left], 2 * sizeof *numbered);
+            numbered[id].left = count;
+            count += 2;
+        }
+    }
+    return GBT_OK;
+}
+
+/* Grows a tree on one output's gradients, and adds it to the margins. */
+static gbt_status gbti_grow_tree(gbti_grower *grower, const gbti_tree_plan *plan,
+                                 const gbti_gradient *gradients, gbti_grown_tree *tree,
+                                 gbt_error *error) {
+    grower->plan = plan;
+    grower->node_count = 0;
+    grower->set_words = 0;
+    GBTI_TRY(gbti_plant(grower, gradients, error));
+    while (grower->frontier_size > 0 || grower->leaves) {
+        GBTI_TRY(gbti_grow_batch(grower, error));
+    }
+    GBTI_TRY(gbti_number_nodes(grower, error));
+    tree->nodes = grower->numbered_nodes;
+    tree->node_count = grower->node_count;
+    tree->sets = grower->sets;
+    return GBT_OK;
+}
+
+/* ======== cpu/backend.c ======== */
+
+/* The CPU's table of operations. */
+
+typedef struct gbti_cpu_session {
+    const gbti_job *job;
+    float **margins;          /* per set, row-major */
+    gbti_gradient *gradients; /* output-major */
+    gbti_binned binned;
+    gbti_grower grower;
+} gbti_cpu_session;
+
+static void gbti_start_margins(const gbti_job *job, const gbti_set *set, float *margins) {
+    size_t outputs = job->task.outputs;
+    if (set->base_margin) {
+        memcpy(margins, set->base_margin, set->x.rows * outputs * sizeof *margins);
+        return;
+    }
+    for (size_t row = 0; row < set->x.rows; row++) {
+        for (size_t output = 0; output < outputs; output++) {
+            margins[row * outputs + output] = job->intercepts[output];
+        }
+    }
+}
+
+static gbt_status gbti_cpu_open(const gbti_job *job, void **handle, gbt_error *error) {
+    gbti_heap *heap = job->host.heap;
+    gbti_cpu_session *session = NULL;
+    GBTI_TRY(GBTI_TAKE(heap, session, 1, error));
+    session->job = job;
+    GBTI_TRY(GBTI_TAKE(heap, session->margins, job->set_count, error));
+    for (size_t set = 0; set < job->set_count; set++) {
+        size_t count = gbti_product(job->sets[set].x.rows, job->task.outputs);
+        GBTI_TRY(GBTI_RESERVE(heap, session->margins[set], count, error));
+        gbti_start_margins(job, &job->sets[set], session->margins[set]);
+    }
+    size_t gradients = gbti_product(job->sets[0].x.rows, job->task.outputs);
+    GBTI_TRY(GBTI_RESERVE(heap, session->gradients, gradients, error));
+    *handle = session;
+    return GBT_OK;
+}
+
+/* All that a session has is on the host's heap. */
+static void gbti_cpu_close(void *handle) {
+    (void)handle;
+}
+
+static gbt_status gbti_cpu_bin(void *handle, gbti_cuts *cuts, gbt_error *error) {
+    gbti_cpu_session *session = (gbti_cpu_session *)handle;
+    const gbti_job *job = session->job;
+    const gbti_set *set = &job->sets[0];
+    gbti_cut_source source = {&set->x, set->truth.weights, job->category_limits, job->max_bin};
+    GBTI_TRY(gbti_bin_matrix(&job->host, &source, &session->binned, error));
+    *cuts = session->binned.cuts;
+    return gbti_grower_open(&session->grower, &job->host, &session->binned, session->margins[0],
+                            job->task.outputs, error);
+}
+
+static gbt_status gbti_cpu_compute_gradients(void *handle, uint32_t round, gbt_error *error) {
+    const gbti_cpu_session *session = (const gbti_cpu_session *)handle;
+    return gbti_cpu_gradients(session->job, round, session->margins[0], session->gradients, error);
+}
+
+static gbt_status gbti_cpu_grow(void *handle, const gbti_tree_plan *plan, gbti_grown_tree *tree,
+                                gbt_error *error) {
+    gbti_cpu_session *session = (gbti_cpu_session *)handle;
+    const gbti_gradient *gradients = session->gradients + plan->output * session->binned.rows;
+    return gbti_grow_tree(&session->grower, plan, gradients, tree, error);
+}
+
+static gbt_status gbti_cpu_add_to_set(void *handle, size_t set, const gbti_forest *forest,
+                                      size_t first, size_t end, gbt_error *error) {
+    const gbti_cpu_session *session = (const gbti_cpu_session *)handle;
+    const gbti_job *job = session->job;
+    return gbti_cpu_add_trees(&job->host, &job->sets[set].x, forest, first, end, job->task.outputs,
+                              session->margins[set], error);
+}
+
+static gbt_status gbti_cpu_evaluate_set(void *handle, size_t set, const gbti_metric *metric,
+                                        double *value, gbt_error *error) {
+    const gbti_cpu_session *session = (const gbti_cpu_session *)handle;
+    return gbti_cpu_evaluate(session->job, set, metric, session->margins[set], value, error);
+}
+
+static const gbti_backend *gbti_cpu_backend(void) {
+    static const gbti_backend backend = {
+        "cpu",
+        gbti_cpu_open,
+        gbti_cpu_close,
+        gbti_cpu_bin,
+        gbti_cpu_compute_gradients,
+        gbti_cpu_grow,
+        gbti_cpu_add_to_set,
+        gbti_cpu_evaluate_set,
+    };
+    return &backend;
+}
+
 /* ======== train/param_table.c ======== */
 
 /* The one table of parameters. It drives the defaults, the setter, the checks and the manual. */
@@ -5231,6 +7680,752 @@ static gbt_status gbti_estimate_base_scores(const gbti_host *host, const gbti_ta
         return gbti_start_from_class_shares(host->heap, truth, task->outputs, scores, error);
     }
     return gbti_start_from_means(host, truth, scores, error);
+}
+
+/* ======== train/state.c ======== */
+
+/* What a trainer holds. */
+
+/* The validation scores so far, and what early stopping makes of them. */
+typedef struct gbti_scoreboard {
+    gbti_metric *metrics;
+    size_t metric_count;
+    size_t *sets;      /* for each validation set, its number in the job */
+    gbt_score *scores; /* sets x metrics */
+    size_t score_count;
+    double *history;
+    size_t best_rounds; /* 0 before the first score */
+    double best_score;
+} gbti_scoreboard;
+
+struct gbt_trainer {
+    /* The model so far. Its heap holds the trainer and the back end's memory too, so that the
+     * allocator's limit covers them all. */
+    gbt_model *model;
+    gbt_params params; /* checked, with nothing unset */
+    const gbt_data *train;
+
+    const gbti_backend *backend;
+    void *session;
+    gbti_job job;
+    gbti_cuts cuts;
+    gbti_tree_plan plan; /* the part that all trees share */
+
+    gbti_scoreboard board;
+    size_t first_round, final_rounds;
+    bool stopped;
+    gbt_error failure; /* why a step failed, if one did */
+};
+
+static gbti_heap *gbti_trainer_heap(gbt_trainer *trainer) {
+    return &trainer->model->heap;
+}
+
+/* ======== train/devices.c ======== */
+
+/* The one place that asks which device is meant. */
+
+static gbt_status gbti_pick_backend(gbt_device device, const gbti_backend **backend,
+                                    gbt_error *error) {
+    if ((device.kind != GBT_CPU && device.kind != GBT_GPU) || device.index < 0) {
+        return gbti_fail(error, GBT_ERROR_PARAMETER, "device cannot have kind %d and index %d",
+                         (int)device.kind, device.index);
+    }
+    if (device.kind == GBT_CPU) {
+        *backend = gbti_cpu_backend();
+        return GBT_OK;
+    }
+#ifdef GBT_USE_HIP
+    *backend = gbti_hip_backend();
+    return GBT_OK;
+#else
+    return gbti_fail(error, GBT_ERROR_UNSUPPORTED,
+                     "device=gpu needs a build with GBT_USE_HIP defined and gbt_hip.hip linked in");
+#endif
+}
+
+/* ======== train/values.c ======== */
+
+/* Which feature values training takes, and the message for one that it does not. */
+
+static gbt_status gbti_find_category_limits(gbt_trainer *trainer, gbt_error *error) {
+    const gbti_schema *schema = &trainer->model->schema;
+    uint32_t *limits = GBTI_NEW_ZEROED(gbti_trainer_heap(trainer), uint32_t, schema->feature_count);
+    if (!limits) {
+        return gbti_out_of_memory(gbti_trainer_heap(trainer), error);
+    }
+    for (size_t i = 0; i < schema->feature_count; i++) {
+        gbt_feature feature = gbti_schema_feature(schema, i);
+        if (feature.category_count > GBTI_MOST_BINS) {
+            return gbti_fail(error, GBT_ERROR_DATA, "%s has %zu categories; training takes %u",
+                             gbti_label_feature(schema, i).text, feature.category_count,
+                             GBTI_MOST_BINS);
+        }
+        if (feature.kind == GBT_CATEGORICAL) {
+            limits[i] = feature.categories ? (uint32_t)feature.category_count : GBTI_MOST_BINS;
+        }
+    }
+    trainer->job.category_limits = limits;
+    return GBT_OK;
+}
+
+static gbt_status gbti_refuse_cell(const gbt_trainer *trainer, size_t row, size_t column,
+                                   float value, gbt_error *error) {
+    gbti_feature_label label = gbti_label_feature(&trainer->model->schema, column);
+    if (!gbti_is_finite(value)) {
+        return gbti_fail(error, GBT_ERROR_DATA,
+                         "row %zu, %s is %g; a feature must be a finite float, or NaN for missing",
+                         row, label.text, value);
+    }
+    return gbti_fail(error, GBT_ERROR_DATA,
+                     "row %zu, %s is %g; its categories are whole numbers from 0 to %u", row,
+                     label.text, value, trainer->job.category_limits[column] - 1);
+}
+
+/* Fails at the first bad value. A validation set may hold categories that training never saw. */
+static gbt_status gbti_check_values(gbt_trainer *trainer, const gbt_matrix *x, bool trained_on,
+                                    gbt_error *error) {
+    float *values = GBTI_NEW(gbti_trainer_heap(trainer), float, x->columns);
+    if (!values) {
+        return gbti_out_of_memory(gbti_trainer_heap(trainer), error);
+    }
+    for (size_t row = 0; row < x->rows; row++) {
+        gbti_matrix_copy_rows(x, row, 1, values);
+        for (size_t column = 0; column < x->columns; column++) {
+            uint32_t limit = trained_on ? trainer->job.category_limits[column] : 0;
+            float value = values[column];
+            if (!gbti_is_missing(value) && !gbti_is_trainable(value, limit > 0, limit)) {
+                return gbti_refuse_cell(trainer, row, column, value, error);
+            }
+        }
+    }
+    gbti_free(gbti_trainer_heap(trainer), values);
+    return GBT_OK;
+}
+
+/* ======== train/task.c ======== */
+
+/* The task and the starting point of a new model, from the parameters and the training data. */
+
+#define GBTI_MOST_CLASSES 65535
+
+/* Labels that cannot be classes are left for gbti_check_labels to name. */
+static uint32_t gbti_count_classes(const gbt_data *data) {
+    const gbti_truth *truth = &data->set.truth;
+    if (data->schema.class_count > 0) {
+        return (uint32_t)data->schema.class_count;
+    }
+    float largest = 1;
+    for (size_t row = 0; row < truth->rows; row++) {
+        float label = truth->labels[row];
+        largest = label > largest && label < GBTI_MOST_CLASSES ? label : largest;
+    }
+    return (uint32_t)largest + 1;
+}
+
+static gbt_status gbti_count_outputs(const gbt_params *params, const gbt_data *data,
+                                     gbti_task *task, gbt_error *error) {
+    task->outputs = task->label_columns;
+    if (!gbti_objective_of(task->objective)->multiclass) {
+        return GBT_OK;
+    }
+    if (task->label_columns > 1) {
+        return gbti_fail(error, GBT_ERROR_UNSUPPORTED, "%s takes one label column, not %u",
+                         params->objective, task->label_columns);
+    }
+    task->num_class =
+        params->num_class > 0 ? (uint32_t)params->num_class : gbti_count_classes(data);
+    task->outputs = task->num_class;
+    if (task->num_class < 2) {
+        return gbti_fail(error, GBT_ERROR_PARAMETER, "%s needs at least 2 classes, not 1",
+                         params->objective);
+    }
+    return GBT_OK;
+}
+
+/* Class names must go with the model's outputs, or predictions would be shown under wrong ones. */
+static gbt_status gbti_check_class_names(const gbti_task *task, const gbti_schema *schema,
+                                         gbt_error *error) {
+    size_t classes = task->num_class > 0 ? task->num_class : 2;
+    if (schema->class_count > 0 && schema->class_count != classes) {
+        return gbti_fail(error, GBT_ERROR_PARAMETER,
+                         "the labels name %zu classes, but objective %s%s has %zu",
+                         schema->class_count, gbti_objective_of(task->objective)->name,
+                         task->num_class > 0 ? " with this num_class" : "", classes);
+    }
+    return GBT_OK;
+}
+
+static gbt_status gbti_make_task(const gbt_params *params, const gbt_data *data, gbti_task *task,
+                                 gbt_error *error) {
+    memset(task, 0, sizeof *task);
+    task->objective = gbti_find_objective(params->objective);
+    task->label_columns = (uint32_t)data->set.truth.label_columns;
+    task->scale_pos_weight = 1;
+    task->max_delta_step = (float)params->max_delta_step;
+    GBTI_TRY(gbti_count_outputs(params, data, task, error));
+    GBTI_TRY(gbti_check_class_names(task, &data->schema, error));
+    return gbti_check_labels(task, &data->set.truth, error);
+}
+
+static gbt_status gbti_read_base_scores(const gbt_list *list, uint32_t outputs, float *scores,
+                                        gbt_error *error) {
+    size_t count = gbti_list_length(list);
+    if (count != 1 && count != outputs) {
+        return gbti_fail(error, GBT_ERROR_PARAMETER,
+                         "base_score has %zu values; it takes one, or one for each of %u outputs",
+                         count, outputs);
+    }
+    GBTI_TRY(gbti_list_to_floats(list, "base_score", scores, error));
+    for (size_t i = count; i < outputs; i++) {
+        scores[i] = scores[0];
+    }
+    return GBT_OK;
+}
+
+static gbt_status gbti_choose_base_scores(gbt_trainer *trainer, gbt_error *error) {
+    gbt_model *model = trainer->model;
+    model->base_scores = GBTI_NEW(&model->heap, float, model->task.outputs);
+    if (!model->base_scores) {
+        return gbti_out_of_memory(&model->heap, error);
+    }
+    if (gbti_list_length(&trainer->params.base_score) > 0) {
+        return gbti_read_base_scores(&trainer->params.base_score, model->task.outputs,
+                                     model->base_scores, error);
+    }
+    return gbti_estimate_base_scores(&trainer->job.host, &model->task, &trainer->train->set.truth,
+                                     model->base_scores, error);
+}
+
+static gbt_status gbti_find_intercepts(gbt_model *model, gbt_error *error) {
+    model->intercepts = GBTI_NEW(&model->heap, float, model->task.outputs);
+    if (!model->intercepts) {
+        return gbti_out_of_memory(&model->heap, error);
+    }
+    gbti_intercepts_of(&model->task, model->base_scores, model->intercepts);
+    for (uint32_t i = 0; i < model->task.outputs; i++) {
+        if (!gbti_is_finite(model->intercepts[i])) {
+            return gbti_fail(error, GBT_ERROR_PARAMETER,
+                             "base_score is %g, which objective %s can never predict",
+                             model->base_scores[i], gbt_model_objective(model));
+        }
+    }
+    return GBT_OK;
+}
+
+static gbt_status gbti_begin_model(gbt_trainer *trainer, gbt_error *error) {
+    gbt_model *model = trainer->model;
+    model->schema = trainer->train->schema;
+    GBTI_TRY(gbti_make_task(&trainer->params, trainer->train, &model->task, error));
+    GBTI_TRY(gbti_choose_base_scores(trainer, error));
+    return gbti_find_intercepts(model, error);
+}
+
+/* ======== train/sets.c ======== */
+
+/* Checking that the validation sets suit the model, and listing all sets for the back end. */
+
+/* Puts "CONTEXT \"NAME\": " before the message of a failure. */
+static gbt_status gbti_blame(gbt_status status, const char *context, const char *name,
+                             gbt_error *error) {
+    if (status == GBT_OK || !error) {
+        return status;
+    }
+    char message[sizeof error->message];
+    memcpy(message, error->message, sizeof message);
+    gbti_fail(error, status, "%s \"%.*s\": ", context, 40, name);
+    size_t used = strlen(error->message);
+    size_t kept = gbti_min(strlen(message), sizeof message - 1 - used);
+    memcpy(error->message + used, message, kept);
+    error->message[used + kept] = '\0';
+    return status;
+}
+
+/* Codes agree if the shorter list of names opens the longer. */
+static gbt_status gbti_check_same_codes(const char *const *ours, const char *const *theirs,
+                                        size_t count, const char *what, gbt_error *error) {
+    for (size_t code = 0; code < count; code++) {
+        if (!gbti_same_text(ours[code], theirs[code])) {
+            return gbti_fail(error, GBT_ERROR_DATA,
+                             "code %zu of %s is \"%.*s\" here but \"%.*s\" in the model", code,
+                             what, 40, theirs[code], 40, ours[code]);
+        }
+    }
+    return GBT_OK;
+}
+
+static gbt_status gbti_check_same_feature(const gbti_schema *model, const gbti_schema *data,
+                                          size_t index, gbt_error *error) {
+    gbt_feature ours = gbti_schema_feature(model, index);
+    gbt_feature theirs = gbti_schema_feature(data, index);
+    gbti_feature_label label = gbti_label_feature(data, index);
+    if (ours.name && theirs.name && !gbti_same_text(ours.name, theirs.name)) {
+        return gbti_fail(error, GBT_ERROR_DATA, "%s is \"%s\" in the model", label.text, ours.name);
+    }
+    if (ours.kind != theirs.kind) {
+        return gbti_fail(error, GBT_ERROR_DATA, "%s is categorical %s", label.text,
+                         ours.kind == GBT_CATEGORICAL ? "in the model but not here"
+                                                      : "here but not in the model");
+    }
+    size_t count = gbti_min(ours.category_count, theirs.category_count);
+    return gbti_check_same_codes(ours.categories, theirs.categories, count, label.text, error);
+}
+
+/* Data without a description of its features is taken to have the model's. */
+static gbt_status gbti_check_same_schema(const gbti_schema *model, const gbti_schema *data,
+                                         gbt_error *error) {
+    if (data->feature_count != model->feature_count) {
+        return gbti_fail(error, GBT_ERROR_DATA, "it has %zu columns, and the model %zu",
+                         data->feature_count, model->feature_count);
+    }
+    for (size_t i = 0; data->features && i < data->feature_count; i++) {
+        GBTI_TRY(gbti_check_same_feature(model, data, i, error));
+    }
+    size_t classes = gbti_min(model->class_count, data->class_count);
+    return gbti_check_same_codes(model->classes, data->classes, classes, "the classes", error);
+}
+
+static gbt_status gbti_check_valid_data(gbt_trainer *trainer, const gbt_data *data,
+                                        gbt_error *error) {
+    const gbti_task *task = &trainer->model->task;
+    const gbti_truth *truth = &data->set.truth;
+    if (data != trainer->train) {
+        GBTI_TRY(gbti_check_same_schema(&trainer->model->schema, &data->schema, error));
+        if (truth->label_columns != task->label_columns) {
+            return gbti_fail(error, GBT_ERROR_DATA, "it has %zu label columns, and training %u",
+                             truth->label_columns, task->label_columns);
+        }
+        GBTI_TRY(gbti_check_labels(task, truth, error));
+        GBTI_TRY(gbti_check_values(trainer, &data->set.x, false, error));
+    }
+    for (size_t i = 0; i < trainer->board.metric_count; i++) {
+        GBTI_TRY(gbti_check_metric(&trainer->board.metrics[i], task, truth, error));
+    }
+    return GBT_OK;
+}
+
+/* The training data is set 0, also where it is scored: its margins are there already. */
+static gbt_status gbti_list_sets(gbt_trainer *trainer, const gbt_trainer_options *options,
+                                 gbt_error *error) {
+    gbti_heap *heap = gbti_trainer_heap(trainer);
+    gbti_set *sets = GBTI_NEW(heap, gbti_set, options->valid_count + 1);
+    trainer->board.sets = GBTI_NEW_ZEROED(heap, size_t, options->valid_count);
+    if (!sets || !trainer->board.sets) {
+        return gbti_out_of_memory(heap, error);
+    }
+    size_t count = 0;
+    sets[count++] = trainer->train->set;
+    for (size_t i = 0; i < options->valid_count; i++) {
+        gbt_valid_set valid = options->valid[i];
+        GBTI_TRY(gbti_blame(gbti_check_valid_data(trainer, valid.data, error), "validation set",
+                            valid.name, error));
+        if (valid.data != trainer->train) {
+            trainer->board.sets[i] = count;
+            sets[count++] = valid.data->set;
+        }
+    }
+    trainer->job.sets = sets;
+    trainer->job.set_count = count;
+    return GBT_OK;
+}
+
+/* ======== train/scores.c ======== */
+
+/* Scoring the validation sets after each round, and early stopping. */
+
+static gbt_status gbti_read_metrics(gbt_trainer *trainer, gbt_error *error) {
+    gbti_scoreboard *board = &trainer->board;
+    const gbti_task *task = &trainer->model->task;
+    size_t count = gbti_list_length(&trainer->params.eval_metric);
+    board->metrics = GBTI_NEW_ZEROED(gbti_trainer_heap(trainer), gbti_metric, count + 1);
+    if (!board->metrics) {
+        return gbti_out_of_memory(gbti_trainer_heap(trainer), error);
+    }
+    gbti_list_reader reader = gbti_read_list(&trainer->params.eval_metric);
+    gbti_list_item item;
+    while (gbti_next_item(&reader, &item)) {
+        char name[GBTI_LONGEST_QUOTE];
+        gbti_format(name, sizeof name, "%.*s", (int)item.length, item.text);
+        GBTI_TRY(gbti_metric_parse(name, task, &board->metrics[board->metric_count++], error));
+    }
+    if (count > 0) {
+        return GBT_OK;
+    }
+    const char *usual = gbti_objective_of(task->objective)->default_metric;
+    return gbti_metric_parse(usual, task, &board->metrics[board->metric_count++], error);
+}
+
+static gbt_status gbti_open_scoreboard(gbt_trainer *trainer, const gbt_trainer_options *options,
+                                       gbt_error *error) {
+    gbti_scoreboard *board = &trainer->board;
+    gbti_heap *heap = gbti_trainer_heap(trainer);
+    GBTI_TRY(gbti_read_metrics(trainer, error));
+    board->score_count = options->valid_count * board->metric_count;
+    if (board->score_count == 0 && trainer->params.early_stopping_rounds > 0) {
+        return gbti_fail(error, GBT_ERROR_PARAMETER,
+                         "early_stopping_rounds needs a validation set");
+    }
+    board->scores = GBTI_NEW(heap, gbt_score, board->score_count);
+    if (!board->scores) {
+        return gbti_out_of_memory(heap, error);
+    }
+    for (size_t i = 0; i < board->score_count; i++) {
+        gbt_score score = {gbti_copy_text(heap, options->valid[i / board->metric_count].name),
+                           board->metrics[i % board->metric_count].name, gbti_nan()};
+        if (!score.set) {
+            return gbti_out_of_memory(heap, error);
+        }
+        board->scores[i] = score;
+    }
+    return GBT_OK;
+}
+
+/* Fills the history's row for the round that is about to be closed. */
+static gbt_status gbti_score_round(gbt_trainer *trainer, gbt_error *error) {
+    gbti_scoreboard *board = &trainer->board;
+    size_t first = (trainer->model->round_count - trainer->first_round) * board->score_count;
+    GBTI_TRY(GBTI_RESERVE(gbti_trainer_heap(trainer), board->history, first + board->score_count,
+                          error));
+    for (size_t i = 0; i < board->score_count; i++) {
+        size_t set = board->sets[i / board->metric_count];
+        const gbti_metric *metric = &board->metrics[i % board->metric_count];
+        GBTI_TRY(trainer->backend->evaluate(trainer->session, set, metric,
+                                            &board->history[first + i], error));
+    }
+    for (size_t i = 0; i < board->score_count; i++) {
+        board->scores[i].value = board->history[first + i];
+    }
+    return GBT_OK;
+}
+
+/* Judges the round that has just been closed. */
+static gbt_status gbti_watch_for_early_stop(gbt_trainer *trainer, gbt_error *error) {
+    gbti_scoreboard *board = &trainer->board;
+    size_t rounds = trainer->model->round_count;
+    size_t patience = (size_t)trainer->params.early_stopping_rounds;
+    if (patience == 0) {
+        return GBT_OK;
+    }
+    gbt_score watched = board->scores[board->score_count - 1];
+    if (gbti_is_missing((float)watched.value)) {
+        return gbti_fail(error, GBT_ERROR_DATA,
+                         "early stopping watches %s on \"%s\", which is not defined in round %zu; "
+                         "does that set have one class only?",
+                         watched.metric, watched.set, rounds - 1);
+    }
+    bool maximised = board->metrics[board->metric_count - 1].maximised;
+    bool better = maximised ? watched.value > board->best_score : watched.value < board->best_score;
+    if (better || board->best_rounds == 0) {
+        board->best_rounds = rounds;
+        board->best_score = watched.value;
+    }
+    trainer->stopped = rounds - board->best_rounds >= patience;
+    return GBT_OK;
+}
+
+static size_t gbti_rounds_to_keep(const gbt_trainer *trainer) {
+    size_t best = trainer->board.best_rounds;
+    return best > 0 ? best : trainer->model->round_count;
+}
+
+/* Records the best round under XGBoost's names. */
+static gbt_status gbti_note_best_round(const gbti_scoreboard *board, gbt_model *model,
+                                       gbt_error *error) {
+    if (board->best_rounds == 0) {
+        return GBT_OK;
+    }
+    char text[GBT_FLOAT_TEXT_SIZE + 16];
+    gbti_format(text, sizeof text, "%zu", board->best_rounds - 1);
+    GBTI_TRY(gbti_model_set_attribute(model, "best_iteration", text, error));
+    gbt_format_float((float)board->best_score, text);
+    return gbti_model_set_attribute(model, "best_score", text, error);
+}
+
+/* ======== train/trees.c ======== */
+
+/* One round of trees: asking the back end for each, and adding it to the model. */
+
+static void gbti_plan_trees(gbt_trainer *trainer) {
+    const gbt_params *params = &trainer->params;
+    gbti_tree_plan *plan = &trainer->plan;
+    plan->params.lambda = (float)params->lambda;
+    plan->params.alpha = (float)params->alpha;
+    plan->params.gamma = (float)params->gamma;
+    plan->params.min_child_weight = (float)params->min_child_weight;
+    plan->params.max_delta_step = (float)params->max_delta_step;
+    plan->params.max_cat_to_onehot = (uint32_t)params->max_cat_to_onehot;
+    plan->params.max_cat_threshold = (uint32_t)params->max_cat_threshold;
+    plan->max_depth = (uint32_t)params->max_depth;
+    plan->eta = (float)params->eta;
+}
+
+static gbt_status gbti_bin_training_set(gbt_trainer *trainer, gbt_error *error) {
+    gbt_status status = trainer->backend->bin(trainer->session, &trainer->cuts, error);
+    if (status == GBT_ERROR_DATA) {
+        GBTI_TRY(gbti_check_values(trainer, &trainer->train->set.x, true, error));
+    }
+    return status;
+}
+
+/* Turns a split on bins into one on values. */
+static gbt_status gbti_adopt_split(gbt_trainer *trainer, const gbti_grown_tree *tree,
+                                   const gbti_grown_node *grown, gbti_node *node,
+                                   gbt_error *error) {
+    gbti_forest *forest = &trainer->model->forest;
+    const size_t *starts = trainer->cuts.starts + grown->feature;
+    node->left = grown->left;
+    node->test = grown->feature | (grown->missing_left ? GBTI_MISSING_LEFT : 0);
+    if (!trainer->job.category_limits[grown->feature]) {
+        const float *cuts = trainer->cuts.values + starts[0];
+        node->value = grown->position > 0 ? cuts[grown->position - 1] : -gbti_infinity();
+        return GBT_OK;
+    }
+    const uint32_t *set = tree->sets + grown->position;
+    uint32_t words = (uint32_t)gbti_divide_up(starts[1] - starts[0], 32);
+    while (words > 1 && set[words - 1] == 0) {
+        words--;
+    }
+    GBTI_TRY(gbti_forest_add_set(gbti_trainer_heap(trainer), forest, node, words, error));
+    memcpy(forest->sets + node->extra + 1, set, words * sizeof *set);
+    return GBT_OK;
+}
+
+static gbt_status gbti_refuse_divergence(const gbt_trainer *trainer, const char *what,
+                                         gbt_error *error) {
+    return gbti_fail(error, GBT_ERROR_DATA,
+                     "%s in round %zu is not a finite float; scale the labels or weights down, or "
+                     "lower eta or max_delta_step",
+                     what, trainer->model->round_count);
+}
+
+static gbt_status gbti_adopt_tree(gbt_trainer *trainer, const gbti_tree_plan *plan,
+                                  const gbti_grown_tree *tree, gbt_error *error) {
+    gbti_forest *forest = &trainer->model->forest;
+    size_t first = forest->node_count;
+    GBTI_TRY(gbti_forest_add_tree(gbti_trainer_heap(trainer), forest, tree->node_count, error));
+    forest->trees[forest->tree_count - 1].output = plan->output;
+    for (uint32_t id = 0; id < tree->node_count; id++) {
+        const gbti_grown_node *grown = &tree->nodes[id];
+        gbti_node *node = &forest->nodes[first + id];
+        gbti_node_stats stats = {0, grown->cover, grown->weight};
+        if (grown->left) {
+            stats.gain = grown->gain;
+            GBTI_TRY(gbti_adopt_split(trainer, tree, grown, node, error));
+        } else {
+            node->value = gbti_mulf(grown->weight, plan->eta);
+            stats.weight = node->value;
+        }
+        if (!gbti_is_finite(stats.weight)) {
+            return gbti_refuse_divergence(trainer, "a leaf", error);
+        }
+        forest->stats[first + id] = stats;
+    }
+    return GBT_OK;
+}
+
+static gbt_status gbti_grow_one_tree(gbt_trainer *trainer, const gbti_tree_plan *plan,
+                                     gbt_error *error) {
+    gbti_grown_tree tree;
+    gbt_status status = trainer->backend->grow(trainer->session, plan, &tree, error);
+    if (status == GBT_ERROR_DATA) {
+        return gbti_refuse_divergence(trainer, "a gradient", error);
+    }
+    return status == GBT_OK ? gbti_adopt_tree(trainer, plan, &tree, error) : status;
+}
+
+static gbt_status gbti_boost_trees(gbt_trainer *trainer, gbt_error *error) {
+    const gbt_model *model = trainer->model;
+    const gbti_backend *backend = trainer->backend;
+    size_t first_tree = model->forest.tree_count;
+    GBTI_TRY(backend->compute_gradients(trainer->session, (uint32_t)model->round_count, error));
+    gbti_tree_plan plan = trainer->plan;
+    for (plan.output = 0; plan.output < model->task.outputs; plan.output++) {
+        GBTI_TRY(gbti_grow_one_tree(trainer, &plan, error));
+    }
+    for (size_t set = 1; set < trainer->job.set_count; set++) {
+        GBTI_TRY(backend->add_trees(trainer->session, set, &model->forest, first_tree,
+                                    model->forest.tree_count, error));
+    }
+    return GBT_OK;
+}
+
+/* ======== train/trainer.c ======== */
+
+/* The boosting loop. */
+
+static gbt_status gbti_check_trainer_options(const gbt_trainer_options *options, gbt_error *error) {
+    if (options->valid_count > 0) {
+        GBTI_TRY(gbti_require(options->valid, "the list of validation sets", error));
+    }
+    for (size_t i = 0; i < options->valid_count; i++) {
+        GBTI_TRY(gbti_require(options->valid[i].name, "a validation set's name", error));
+        GBTI_TRY(gbti_require(options->valid[i].data, "a validation set's data", error));
+    }
+    return GBT_OK;
+}
+
+static gbt_status gbti_open_session(gbt_trainer *trainer, gbt_error *error) {
+    gbti_job *job = &trainer->job;
+    job->device_index = trainer->params.device.index;
+    job->task = trainer->model->task;
+    job->intercepts = trainer->model->intercepts;
+    job->seed = (uint64_t)trainer->params.seed;
+    job->features = trainer->model->schema.feature_count;
+    job->max_bin = (uint32_t)trainer->params.max_bin;
+    void *session = NULL;
+    GBTI_TRY(trainer->backend->open(job, &session, error));
+    trainer->session = session;
+    return GBT_OK;
+}
+
+static gbt_status gbti_set_trainer_up(gbt_trainer *trainer, const gbt_params *params,
+                                      const gbt_trainer_options *options, gbt_error *error) {
+    GBTI_TRY(gbti_resolve_params(params, &trainer->params, error));
+    GBTI_TRY(gbti_check_trainer_options(options, error));
+    GBTI_TRY(gbti_pick_backend(params->device, &trainer->backend, error));
+    gbti_host *host = &trainer->job.host;
+    host->heap = gbti_trainer_heap(trainer);
+    host->pool = gbti_pool_make(params->nthread, &params->jobs);
+    host->copy_window = gbti_matrix_copy_window;
+
+    GBTI_TRY(gbti_begin_model(trainer, error));
+    trainer->final_rounds = trainer->first_round + (size_t)params->num_round;
+    gbti_plan_trees(trainer);
+    GBTI_TRY(gbti_find_category_limits(trainer, error));
+    GBTI_TRY(gbti_open_scoreboard(trainer, options, error));
+    GBTI_TRY(gbti_list_sets(trainer, options, error));
+    GBTI_TRY(gbti_open_session(trainer, error));
+    return gbti_bin_training_set(trainer, error);
+}
+
+GBT_API gbt_trainer *gbt_trainer_create(const gbt_params *params, const gbt_data *train,
+                                        const gbt_trainer_options *options, gbt_error *error) {
+    gbt_trainer_options defaults;
+    memset(&defaults, 0, sizeof defaults);
+    gbti_clear_error(error);
+    if (gbti_check_stamp(params, error) != GBT_OK ||
+        gbti_require(train, "the training data", error) != GBT_OK) {
+        return NULL;
+    }
+    gbt_model *model = gbti_model_create(&params->allocator, error);
+    if (!model) {
+        return NULL;
+    }
+    gbt_trainer *trainer = GBTI_NEW_ZEROED(&model->heap, gbt_trainer, 1);
+    if (!trainer) {
+        gbti_out_of_memory(&model->heap, error);
+        gbt_model_free(model);
+        return NULL;
+    }
+    trainer->model = model;
+    trainer->train = train;
+    uint64_t mode = gbti_enter_standard_floats();
+    gbt_status status = gbti_set_trainer_up(trainer, params, options ? options : &defaults, error);
+    gbti_restore_floats(mode);
+    if (status != GBT_OK) {
+        gbt_trainer_free(trainer);
+        return NULL;
+    }
+    return trainer;
+}
+
+GBT_API void gbt_trainer_free(gbt_trainer *trainer) {
+    if (!trainer) {
+        return;
+    }
+    if (trainer->session) {
+        trainer->backend->close(trainer->session);
+    }
+    gbt_model_free(trainer->model);
+}
+
+GBT_API int gbt_trainer_done(const gbt_trainer *trainer) {
+    return !trainer || trainer->stopped || trainer->failure.status != GBT_OK ||
+           trainer->model->round_count >= trainer->final_rounds;
+}
+
+GBT_API gbt_progress gbt_trainer_progress(const gbt_trainer *trainer) {
+    gbt_progress progress;
+    memset(&progress, 0, sizeof progress);
+    if (trainer) {
+        progress.rounds = trainer->model->round_count;
+        progress.first_round = trainer->first_round;
+        progress.final_rounds = trainer->final_rounds;
+        progress.best_rounds = gbti_rounds_to_keep(trainer);
+        progress.scores = trainer->board.scores;
+        progress.score_count = trainer->board.score_count;
+        progress.history = trainer->board.history;
+    }
+    return progress;
+}
+
+/* A round counts once it is closed; trees past the last closed round never reach a model. */
+static gbt_status gbti_train_round(gbt_trainer *trainer, gbt_error *error) {
+    GBTI_TRY(gbti_boost_trees(trainer, error));
+    GBTI_TRY(gbti_score_round(trainer, error));
+    GBTI_TRY(gbti_model_end_round(trainer->model, trainer->model->forest.tree_count, error));
+    return gbti_watch_for_early_stop(trainer, error);
+}
+
+GBT_API gbt_status gbt_trainer_step(gbt_trainer *trainer, gbt_error *error) {
+    gbti_clear_error(error);
+    GBTI_TRY(gbti_require(trainer, "the trainer", error));
+    if (!gbt_trainer_done(trainer)) {
+        uint64_t mode = gbti_enter_standard_floats();
+        trainer->failure.status = gbti_train_round(trainer, &trainer->failure);
+        gbti_restore_floats(mode);
+        if (trainer->failure.status == GBT_OK && trainer->params.on_round) {
+            gbt_progress progress = gbt_trainer_progress(trainer);
+            trainer->stopped |= trainer->params.on_round(trainer->params.user, &progress) != 0;
+        }
+    }
+    if (error && trainer->failure.status != GBT_OK) {
+        *error = trainer->failure;
+    }
+    return trainer->failure.status;
+}
+
+static gbt_status gbti_fill_result(const gbt_trainer *trainer, gbt_model *model, gbt_error *error) {
+    GBTI_TRY(gbti_model_copy_head(model, trainer->model, error));
+    GBTI_TRY(gbti_model_copy_rounds(model, trainer->model, 0, gbti_rounds_to_keep(trainer), error));
+    GBTI_TRY(gbti_note_best_round(&trainer->board, model, error));
+    return gbti_model_finish(model, error);
+}
+
+GBT_API gbt_model *gbt_trainer_model(const gbt_trainer *trainer, gbt_error *error) {
+    gbti_clear_error(error);
+    if (gbti_require(trainer, "the trainer", error) != GBT_OK) {
+        return NULL;
+    }
+    gbt_model *model = gbti_model_create(&trainer->params.allocator, error);
+    if (!model) {
+        return NULL;
+    }
+    uint64_t mode = gbti_enter_standard_floats();
+    gbt_status status = gbti_fill_result(trainer, model, error);
+    gbti_restore_floats(mode);
+    if (status != GBT_OK) {
+        gbt_model_free(model);
+        return NULL;
+    }
+    return model;
+}
+
+GBT_API gbt_model *gbt_train(const gbt_params *params, const gbt_data *train, const gbt_data *valid,
+                             gbt_error *error) {
+    gbt_valid_set set = {"valid", valid};
+    gbt_trainer_options options;
+    memset(&options, 0, sizeof options);
+    options.valid = &set;
+    options.valid_count = valid ? 1 : 0;
+    gbt_trainer *trainer = gbt_trainer_create(params, train, &options, error);
+    bool sound = trainer != NULL;
+    while (sound && !gbt_trainer_done(trainer)) {
+        sound = gbt_trainer_step(trainer, error) == GBT_OK;
+    }
+    gbt_model *model = sound ? gbt_trainer_model(trainer, error) : NULL;
+    gbt_trainer_free(trainer);
+    return model;
 }
 
 /* ======== base/strict_end.h ======== */

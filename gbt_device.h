@@ -353,6 +353,14 @@ static inline void gbti_free(gbti_heap *heap, void *memory) {
     }
 }
 
+/* Frees a block and all that are younger. */
+static inline void gbti_free_since(gbti_heap *heap, void *memory) {
+    while (heap->blocks + 1 != memory) {
+        gbti_free(heap, heap->blocks + 1);
+    }
+    gbti_free(heap, memory);
+}
+
 /* Frees every block. The heap comes by value, since it often lives in one of them. */
 static inline void gbti_heap_destroy(gbti_heap heap) {
     while (heap.blocks) {
@@ -400,6 +408,22 @@ static inline gbt_status gbti_reserve(gbti_heap *heap, void *array, size_t count
 #define GBTI_RESERVE(heap, array, count, error)                                                    \
     gbti_reserve((heap), (void *)&(array), (count), sizeof *(array), (error))
 
+/* Points the pointer at `array` to `count` zeroed items. */
+static inline gbt_status gbti_take(gbti_heap *heap, void *array, size_t count, size_t item_size,
+                                   gbt_error *error) {
+    void *items = gbti_alloc_zeroed(heap, count, item_size);
+    memcpy(array, &items, sizeof items);
+    return items ? GBT_OK : gbti_out_of_memory(heap, error);
+}
+
+#define GBTI_TAKE(heap, array, count, error)                                                       \
+    gbti_take((heap), (void *)&(array), (count), sizeof *(array), (error))
+
+/* A count that no heap will grant, if the product overflows. */
+static inline size_t gbti_product(size_t a, size_t b) {
+    return b > 0 && a > SIZE_MAX / b ? SIZE_MAX : a * b;
+}
+
 /* ======== base/parallel.h ======== */
 
 /* The one parallel loop. A back end in another file reaches it through the pointer in the pool. */
@@ -421,6 +445,21 @@ typedef struct gbti_pool {
 static inline void gbti_parallel_for(const gbti_pool *pool, size_t count, size_t grain,
                                      gbti_range_job job, void *context) {
     pool->run(pool, count, grain, job, context);
+}
+
+/* How many workers such a loop has. */
+static inline size_t gbti_worker_count(const gbti_pool *pool, size_t count, size_t grain) {
+    size_t ranges = (count + grain - 1) / grain;
+    return ranges < pool->threads ? ranges : pool->threads;
+}
+
+/* The pool, or the calling thread alone if `steps` of about a nanosecond are too few to share. */
+static inline gbti_pool gbti_pool_for_work(const gbti_pool *pool, size_t steps) {
+    gbti_pool fitting = *pool;
+    if (steps < GBTI_TUNED(16000, 16)) {
+        fitting.threads = 1;
+    }
+    return fitting;
 }
 
 /* ======== rules/bits.h ======== */

@@ -103,6 +103,14 @@ static inline void gbti_free(gbti_heap *heap, void *memory) {
     }
 }
 
+/* Frees a block and all that are younger. */
+static inline void gbti_free_since(gbti_heap *heap, void *memory) {
+    while (heap->blocks + 1 != memory) {
+        gbti_free(heap, heap->blocks + 1);
+    }
+    gbti_free(heap, memory);
+}
+
 /* Frees every block. The heap comes by value, since it often lives in one of them. */
 static inline void gbti_heap_destroy(gbti_heap heap) {
     while (heap.blocks) {
@@ -149,3 +157,19 @@ static inline gbt_status gbti_reserve(gbti_heap *heap, void *array, size_t count
 
 #define GBTI_RESERVE(heap, array, count, error)                                                    \
     gbti_reserve((heap), (void *)&(array), (count), sizeof *(array), (error))
+
+/* Points the pointer at `array` to `count` zeroed items. */
+static inline gbt_status gbti_take(gbti_heap *heap, void *array, size_t count, size_t item_size,
+                                   gbt_error *error) {
+    void *items = gbti_alloc_zeroed(heap, count, item_size);
+    memcpy(array, &items, sizeof items);
+    return items ? GBT_OK : gbti_out_of_memory(heap, error);
+}
+
+#define GBTI_TAKE(heap, array, count, error)                                                       \
+    gbti_take((heap), (void *)&(array), (count), sizeof *(array), (error))
+
+/* A count that no heap will grant, if the product overflows. */
+static inline size_t gbti_product(size_t a, size_t b) {
+    return b > 0 && a > SIZE_MAX / b ? SIZE_MAX : a * b;
+}

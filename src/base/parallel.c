@@ -36,7 +36,7 @@ static void gbti_run_loop(const gbti_pool *pool, size_t count, size_t grain, gbt
                           void *context) {
     GBT_ASSERT(grain > 0);
     size_t ranges = gbti_divide_up(count, grain);
-    size_t workers = gbti_min(pool->threads, ranges);
+    size_t workers = gbti_worker_count(pool, count, grain);
     gbti_loop loop = {job, context, count, grain, ranges, workers, workers};
     if (workers <= 1) {
         gbti_work_on_loop(&loop, 0);

@@ -18,3 +18,18 @@ static inline void gbti_parallel_for(const gbti_pool *pool, size_t count, size_t
                                      gbti_range_job job, void *context) {
     pool->run(pool, count, grain, job, context);
 }
+
+/* How many workers such a loop has. */
+static inline size_t gbti_worker_count(const gbti_pool *pool, size_t count, size_t grain) {
+    size_t ranges = (count + grain - 1) / grain;
+    return ranges < pool->threads ? ranges : pool->threads;
+}
+
+/* The pool, or the calling thread alone if `steps` of about a nanosecond are too few to share. */
+static inline gbti_pool gbti_pool_for_work(const gbti_pool *pool, size_t steps) {
+    gbti_pool fitting = *pool;
+    if (steps < GBTI_TUNED(16000, 16)) {
+        fitting.threads = 1;
+    }
+    return fitting;
+}

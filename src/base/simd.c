@@ -19,3 +19,18 @@ static inline bool gbti_runs_avx2(void) {
 GBT_API const char *gbt_vector_level(void) {
     return gbti_runs_avx2() ? "avx2" : "scalar";
 }
+
+static inline void gbti_prefetch(const void *address) {
+#ifdef __GNUC__
+    __builtin_prefetch(address);
+#else
+    (void)address;
+#endif
+}
+
+/* Stands before a loop of a few steps, which GCC would leave rolled at -O2. */
+#if defined(__GNUC__) && !defined(__clang__) && !defined(__CUDACC__) && __GNUC__ >= 8
+#define GBTI_UNROLLED _Pragma("GCC unroll 8")
+#else
+#define GBTI_UNROLLED
+#endif

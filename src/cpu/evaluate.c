@@ -95,7 +95,9 @@ static gbti_curve gbti_trace_curve(const gbti_evaluation *work, uint32_t output,
         keys[row] = gbti_descending_key(work->inputs[row * work->task->outputs + output]);
         rows[row] = (uint32_t)row;
     }
-    gbti_sort_keys(keys, rows, count, scratch + 2 * count);
+    gbti_keyed items = {keys, rows};
+    gbti_keyed spare = {scratch + 2 * count, scratch + 3 * count};
+    gbti_sort_keys(items, spare, count);
     gbti_sum area = {{0}};
     gbti_tally before = {0, 0};
     gbti_tally after = before;

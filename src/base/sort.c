@@ -1,0 +1,78 @@
+/* A stable sort of 32-bit keys, on one thread. */
+
+#define GBTI_FEW_KEYS 40
+#define GBTI_MANY_KEYS GBTI_TUNED(2048, 100)
+#define GBTI_WIDEST_DIGIT 11
+
+typedef struct gbti_keyed {
+    uint32_t *keys;
+    uint32_t *payload; /* moves with the keys; may be null */
+} gbti_keyed;
+
+static inline void gbti_insertion_sort(gbti_keyed items, size_t count) {
+    for (size_t i = 1; i < count; i++) {
+        uint32_t key = items.keys[i];
+        size_t place = i;
+        for (; place > 0 && items.keys[place - 1] > key; place--) {
+            items.keys[place] = items.keys[place - 1];
+        }
+        items.keys[place] = key;
+        if (items.payload) {
+            uint32_t carried = items.payload[i];
+            memmove(items.payload + place + 1, items.payload + place, (i - place) * sizeof carried);
+            items.payload[place] = carried;
+        }
+    }
+}
+
+/* Orders the items by one digit. Returns false, and moves nothing, if all have the same digit. */
+static inline bool gbti_sort_by_digit(gbti_keyed from, gbti_keyed to, size_t count, uint32_t shift,
+                                      uint32_t mask) {
+    uint32_t places[1 << GBTI_WIDEST_DIGIT];
+    memset(places, 0, (mask + 1) * sizeof *places);
+    for (size_t i = 0; i < count; i++) {
+        places[from.keys[i] >> shift & mask]++;
+    }
+    if (places[from.keys[0] >> shift & mask] == count) {
+        return false;
+    }
+    uint32_t before = 0;
+    for (uint32_t digit = 0; digit <= mask; digit++) {
+        uint32_t here = places[digit];
+        places[digit] = before;
+        before += here;
+    }
+    for (size_t i = 0; i < count; i++) {
+        uint32_t key = from.keys[i];
+        uint32_t place = places[key >> shift & mask]++;
+        to.keys[place] = key;
+        if (from.payload) {
+            to.payload[place] = from.payload[i];
+        }
+    }
+    return true;
+}
+
+/* Sorts fewer than 2^32 items in ascending order. `spare` has room for as many. */
+static inline void gbti_sort_keys(gbti_keyed items, gbti_keyed spare, size_t count) {
+    if (count <= GBTI_FEW_KEYS) {
+        gbti_insertion_sort(items, count);
+        return;
+    }
+    uint32_t digit_bits = count < GBTI_MANY_KEYS ? 8 : GBTI_WIDEST_DIGIT;
+    gbti_keyed from = items;
+    gbti_keyed to = {spare.keys, items.payload ? spare.payload : NULL};
+    for (uint32_t shift = 0; shift < 32; shift += digit_bits) {
+        if (gbti_sort_by_digit(from, to, count, shift, (1u << digit_bits) - 1)) {
+            gbti_keyed emptied = from;
+            from = to;
+            to = emptied;
+        }
+    }
+    if (from.keys != items.keys) {
+        memcpy(items.keys, from.keys, count * sizeof *items.keys);
+        if (items.payload) {
+            memcpy(items.payload, from.payload, count * sizeof *items.payload);
+        }
+    }
+}

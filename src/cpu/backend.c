@@ -1,0 +1,95 @@
+/* The CPU's table of operations. */
+
+typedef struct gbti_cpu_session {
+    const gbti_job *job;
+    float **margins;          /* per set, row-major */
+    gbti_gradient *gradients; /* output-major */
+    gbti_binned binned;
+    gbti_grower grower;
+} gbti_cpu_session;
+
+static void gbti_start_margins(const gbti_job *job, const gbti_set *set, float *margins) {
+    size_t outputs = job->task.outputs;
+    if (set->base_margin) {
+        memcpy(margins, set->base_margin, set->x.rows * outputs * sizeof *margins);
+        return;
+    }
+    for (size_t row = 0; row < set->x.rows; row++) {
+        for (size_t output = 0; output < outputs; output++) {
+            margins[row * outputs + output] = job->intercepts[output];
+        }
+    }
+}
+
+static gbt_status gbti_cpu_open(const gbti_job *job, void **handle, gbt_error *error) {
+    gbti_heap *heap = job->host.heap;
+    gbti_cpu_session *session = NULL;
+    GBTI_TRY(GBTI_TAKE(heap, session, 1, error));
+    session->job = job;
+    GBTI_TRY(GBTI_TAKE(heap, session->margins, job->set_count, error));
+    for (size_t set = 0; set < job->set_count; set++) {
+        size_t count = gbti_product(job->sets[set].x.rows, job->task.outputs);
+        GBTI_TRY(GBTI_RESERVE(heap, session->margins[set], count, error));
+        gbti_start_margins(job, &job->sets[set], session->margins[set]);
+    }
+    size_t gradients = gbti_product(job->sets[0].x.rows, job->task.outputs);
+    GBTI_TRY(GBTI_RESERVE(heap, session->gradients, gradients, error));
+    *handle = session;
+    return GBT_OK;
+}
+
+/* All that a session has is on the host's heap. */
+static void gbti_cpu_close(void *handle) {
+    (void)handle;
+}
+
+static gbt_status gbti_cpu_bin(void *handle, gbti_cuts *cuts, gbt_error *error) {
+    gbti_cpu_session *session = (gbti_cpu_session *)handle;
+    const gbti_job *job = session->job;
+    const gbti_set *set = &job->sets[0];
+    gbti_cut_source source = {&set->x, set->truth.weights, job->category_limits, job->max_bin};
+    GBTI_TRY(gbti_bin_matrix(&job->host, &source, &session->binned, error));
+    *cuts = session->binned.cuts;
+    return gbti_grower_open(&session->grower, &job->host, &session->binned, session->margins[0],
+                            job->task.outputs, error);
+}
+
+static gbt_status gbti_cpu_compute_gradients(void *handle, uint32_t round, gbt_error *error) {
+    const gbti_cpu_session *session = (const gbti_cpu_session *)handle;
+    return gbti_cpu_gradients(session->job, round, session->margins[0], session->gradients, error);
+}
+
+static gbt_status gbti_cpu_grow(void *handle, const gbti_tree_plan *plan, gbti_grown_tree *tree,
+                                gbt_error *error) {
+    gbti_cpu_session *session = (gbti_cpu_session *)handle;
+    const gbti_gradient *gradients = session->gradients + plan->output * session->binned.rows;
+    return gbti_grow_tree(&session->grower, plan, gradients, tree, error);
+}
+
+static gbt_status gbti_cpu_add_to_set(void *handle, size_t set, const gbti_forest *forest,
+                                      size_t first, size_t end, gbt_error *error) {
+    const gbti_cpu_session *session = (const gbti_cpu_session *)handle;
+    const gbti_job *job = session->job;
+    return gbti_cpu_add_trees(&job->host, &job->sets[set].x, forest, first, end, job->task.outputs,
+                              session->margins[set], error);
+}
+
+static gbt_status gbti_cpu_evaluate_set(void *handle, size_t set, const gbti_metric *metric,
+                                        double *value, gbt_error *error) {
+    const gbti_cpu_session *session = (const gbti_cpu_session *)handle;
+    return gbti_cpu_evaluate(session->job, set, metric, session->margins[set], value, error);
+}
+
+static const gbti_backend *gbti_cpu_backend(void) {
+    static const gbti_backend backend = {
+        "cpu",
+        gbti_cpu_open,
+        gbti_cpu_close,
+        gbti_cpu_bin,
+        gbti_cpu_compute_gradients,
+        gbti_cpu_grow,
+        gbti_cpu_add_to_set,
+        gbti_cpu_evaluate_set,
+    };
+    return &backend;
+}

@@ -1,0 +1,115 @@
+/* A quick upper bound on the worth of each numeric split, so that few need the exact rule.
+ *
+ * Whatever restrains a child's weight, its score is at most G^2 / (H + lambda). A candidate's
+ * ceiling is that term summed over both children, in the gradients' whole units. The bar is the
+ * ceiling that a candidate needs to reach a given gain, lowered by more than all rounding. So the
+ * filter never drops a winner, and how it rounds cannot change a model. */
+
+#define GBTI_CEILING_SLACK 1e-6
+/* The vector kernel converts sums through a double's mantissa. */
+#define GBTI_MOST_VECTOR_SUM 0x1p50
+
+/* One node, in whole units. */
+typedef struct gbti_ceiling_rule {
+    gbti_pair sum;
+    double lambda;
+    double least_h; /* that a child may have */
+} gbti_ceiling_rule;
+
+static gbti_ceiling_rule gbti_ceiling_rule_of(const gbti_tree_params *params, gbti_scales scales,
+                                              gbti_pair sum) {
+    double least_h = params->min_child_weight * scales.h.factor;
+    gbti_ceiling_rule rule = {sum, params->lambda * scales.h.factor, least_h > 1 ? least_h : 1};
+    return rule;
+}
+
+static double gbti_bar_for(const gbti_tree_params *params, gbti_scales scales,
+                           const gbti_search_node *node, float gain) {
+    /* A score is too high by up to this much when the square of a weight underflows. */
+    double underflow = (gbti_from_units(node->sum.h, scales.h) + 2.0 * params->lambda) * 0x1p-148;
+    double slack = GBTI_CEILING_SLACK * ((double)gain + fabsf(node->score)) + underflow;
+    double scores = (double)gain + node->score - slack;
+    return scores * (scales.g.factor * scales.g.factor * scales.h.unit);
+}
+
+/* -1 if a child is too light. */
+static inline double gbti_ceiling(const gbti_ceiling_rule *rule, gbti_pair left) {
+    double left_h = (double)left.h;
+    double right_h = (double)(rule->sum.h - left.h);
+    if (left_h < rule->least_h || right_h < rule->least_h) {
+        return -1;
+    }
+    double left_g = (double)left.g;
+    double right_g = (double)(rule->sum.g - left.g);
+    left_h += rule->lambda;
+    right_h += rule->lambda;
+    return (left_g * left_g * right_h + right_g * right_g * left_h) / (left_h * right_h);
+}
+
+/* Writes the ceiling of sending `left` and the cells up to each one left, and returns the highest.
+ * A kernel may go on to the end of the cache line, and return a height from there. */
+typedef double (*gbti_ceiling_kernel)(const gbti_ceiling_rule *rule, gbti_pair left,
+                                      const gbti_pair *cells, size_t count, double *ceilings);
+
+static double gbti_ceilings_scalar(const gbti_ceiling_rule *rule, gbti_pair left,
+                                   const gbti_pair *cells, size_t count, double *ceilings) {
+    double highest = -1;
+    for (size_t i = 0; i < count; i++) {
+        left = gbti_pair_add(left, cells[i]);
+        ceilings[i] = gbti_ceiling(rule, left);
+        highest = ceilings[i] > highest ? ceilings[i] : highest;
+    }
+    return highest;
+}
+
+#ifdef GBTI_HAS_AVX2
+GBTI_AVX2 static double gbti_ceilings_avx2(const gbti_ceiling_rule *rule, gbti_pair left,
+                                           const gbti_pair *cells, size_t count, double *ceilings) {
+    /* The running sums ride in the mantissa of this number, so a subtraction converts them. */
+    const double carrier = 0x1.8p52;
+    const __m256d carriers = _mm256_set1_pd(carrier);
+    const __m256d all_g = _mm256_set1_pd((double)rule->sum.g);
+    const __m256d all_h = _mm256_set1_pd((double)rule->sum.h);
+    const __m256d lambda = _mm256_set1_pd(rule->lambda);
+    const __m256d least_h = _mm256_set1_pd(rule->least_h);
+    const __m256d too_light = _mm256_set1_pd(-1);
+    const __m128i *pairs = (const __m128i *)(const void *)cells;
+    __m128i fourth =
+        _mm_add_epi64(_mm_set_epi64x(left.h, left.g), _mm_castpd_si128(_mm_set1_pd(carrier)));
+    __m256d highest = too_light;
+    for (size_t i = 0; i < count; i += GBTI_CELLS_PER_LINE) {
+        __m128i first = _mm_add_epi64(fourth, pairs[i]);
+        __m128i second = _mm_add_epi64(first, pairs[i + 1]);
+        __m128i third = _mm_add_epi64(second, pairs[i + 2]);
+        fourth = _mm_add_epi64(third, pairs[i + 3]);
+        __m256d odd = _mm256_castsi256_pd(_mm256_set_m128i(third, first));
+        __m256d even = _mm256_castsi256_pd(_mm256_set_m128i(fourth, second));
+        __m256d left_g = _mm256_sub_pd(_mm256_unpacklo_pd(odd, even), carriers);
+        __m256d left_h = _mm256_sub_pd(_mm256_unpackhi_pd(odd, even), carriers);
+        __m256d right_g = _mm256_sub_pd(all_g, left_g);
+        __m256d right_h = _mm256_sub_pd(all_h, left_h);
+        __m256d light = _mm256_cmp_pd(_mm256_min_pd(left_h, right_h), least_h, _CMP_LT_OQ);
+        left_h = _mm256_add_pd(left_h, lambda);
+        right_h = _mm256_add_pd(right_h, lambda);
+        __m256d above = _mm256_add_pd(_mm256_mul_pd(_mm256_mul_pd(left_g, left_g), right_h),
+                                      _mm256_mul_pd(_mm256_mul_pd(right_g, right_g), left_h));
+        __m256d ceiling = _mm256_div_pd(above, _mm256_mul_pd(left_h, right_h));
+        ceiling = _mm256_blendv_pd(ceiling, too_light, light);
+        _mm256_storeu_pd(ceilings + i, ceiling);
+        highest = _mm256_max_pd(highest, ceiling);
+    }
+    __m128d two = _mm_max_pd(_mm256_castpd256_pd128(highest), _mm256_extractf128_pd(highest, 1));
+    return _mm_cvtsd_f64(_mm_max_sd(two, _mm_unpackhi_pd(two, two)));
+}
+#endif
+
+/* No sum of gradients or of hessians is above `largest_sum` in magnitude. */
+static gbti_ceiling_kernel gbti_choose_ceiling_kernel(double largest_sum) {
+#ifdef GBTI_HAS_AVX2
+    if (gbti_runs_avx2() && largest_sum < GBTI_MOST_VECTOR_SUM) {
+        return gbti_ceilings_avx2;
+    }
+#endif
+    (void)largest_sum;
+    return gbti_ceilings_scalar;
+}

@@ -1,0 +1,229 @@
+/* Finds the cuts that rules/cuts.h describes: from the survey alone where a column has few values,
+ * and else from a sorted sample. */
+
+#define GBTI_SAMPLE_SHIFTS 32
+
+/* A worker's room for the samples of one strip. */
+typedef struct gbti_sample_room {
+    gbti_keyed lanes; /* keys and rows, `capacity` for each lane; no rows if there are no weights */
+    gbti_keyed spare;
+    uint64_t *weight_through;
+} gbti_sample_room;
+
+typedef struct gbti_cut_job {
+    const gbti_cut_source *source;
+    const gbti_survey *surveys;
+    size_t strip_width;
+    size_t capacity; /* of the largest sample */
+    gbti_sample_room *rooms;
+    gbti_scale weight_scale;
+    gbti_cuts cuts; /* with room for the most bins that each column may get */
+    uint32_t *bin_counts;
+} gbti_cut_job;
+
+typedef struct gbti_cut_strip {
+    const gbti_cut_job *job;
+    size_t first_column;
+    const gbti_sample_room *room;
+    size_t counts[GBTI_WIDEST_STRIP];
+} gbti_cut_strip;
+
+static uint32_t gbti_column_bin_limit(const gbti_cut_job *job, size_t column) {
+    const gbti_cut_source *source = job->source;
+    return gbti_bin_limit(source->max_bin, job->surveys[column].present < source->x->rows);
+}
+
+static bool gbti_needs_sample(const gbti_cut_job *job, size_t column) {
+    return job->surveys[column].distinct_count > gbti_column_bin_limit(job, column);
+}
+
+static float gbti_largest_value(const gbti_survey *survey) {
+    return survey->present > 0 ? gbti_key_value(survey->largest_key) : 0;
+}
+
+static gbti_keyed gbti_lane_sample(const gbti_cut_strip *strip, size_t lane) {
+    gbti_keyed lanes = strip->room->lanes;
+    size_t first = lane * strip->job->capacity;
+    gbti_keyed sample = {lanes.keys + first, lanes.payload ? lanes.payload + first : NULL};
+    return sample;
+}
+
+static void gbti_sample_entries(void *context, size_t lane, gbti_entries entries) {
+    gbti_cut_strip *strip = (gbti_cut_strip *)context;
+    const gbti_cut_job *job = strip->job;
+    size_t column = strip->first_column + lane;
+    if (!gbti_needs_sample(job, column)) {
+        return;
+    }
+    const float *weights = job->source->weights;
+    uint32_t shift = gbti_sample_shift(job->surveys[column].weighted, job->source->max_bin);
+    gbti_keyed sample = gbti_lane_sample(strip, lane);
+    size_t count = strip->counts[lane];
+    for (size_t i = 0; i < entries.count; i++) {
+        uint32_t row = entries.rows[i];
+        bool taken = shift == 0 || gbti_row_in_sample(row, shift);
+        sample.keys[count] = gbti_sort_key(entries.values[i]);
+        if (weights) {
+            sample.payload[count] = row;
+            taken = taken && weights[row] > 0;
+        }
+        count += taken;
+    }
+    strip->counts[lane] = count;
+}
+
+static uint32_t gbti_cut_at_quantiles(const gbti_cut_strip *strip, size_t lane, float *cuts) {
+    const gbti_cut_job *job = strip->job;
+    const float *weights = job->source->weights;
+    uint64_t *weight_through = strip->room->weight_through;
+    gbti_keyed items = gbti_lane_sample(strip, lane);
+    size_t count = strip->counts[lane];
+    gbti_sort_keys(items, strip->room->spare, count);
+    uint64_t total = 0;
+    for (size_t i = 0; weights && i < count; i++) {
+        total += (uint64_t)gbti_to_positive_units(weights[items.payload[i]], job->weight_scale);
+        weight_through[i] = total;
+    }
+    gbti_sample sample = {items.keys, weight_through, (uint32_t)count};
+    uint32_t bins = gbti_column_bin_limit(job, strip->first_column + lane);
+    return gbti_quantile_cuts(&sample, bins, cuts);
+}
+
+static uint32_t gbti_cut_at_values(const gbti_survey *survey, gbti_keyed spare, float *cuts) {
+    gbti_keyed distinct = {survey->distinct, NULL};
+    gbti_sort_keys(distinct, spare, survey->distinct_count);
+    uint32_t count = 0;
+    for (; count + 1 < survey->distinct_count; count++) {
+        cuts[count] = gbti_key_value(distinct.keys[count + 1]);
+    }
+    return count;
+}
+
+static void gbti_cut_columns(void *context, size_t begin, size_t end, size_t worker) {
+    const gbti_cut_job *job = (const gbti_cut_job *)context;
+    gbti_cut_strip strip = {job, begin, &job->rooms[worker], {0}};
+    bool any_sample = false;
+    for (size_t column = begin; column < end; column++) {
+        any_sample = any_sample || gbti_needs_sample(job, column);
+    }
+    if (any_sample) {
+        gbti_read_strip(job->source->x, begin, end, gbti_sample_entries, &strip);
+    }
+    for (size_t column = begin; column < end; column++) {
+        if (job->source->category_limits[column] > 0) {
+            continue;
+        }
+        const gbti_survey *survey = &job->surveys[column];
+        float *cuts = job->cuts.values + job->cuts.starts[column];
+        uint32_t count = gbti_needs_sample(job, column)
+                             ? gbti_cut_at_quantiles(&strip, column - begin, cuts)
+                             : gbti_cut_at_values(survey, strip.room->spare, cuts);
+        cuts[count] = gbti_closing_cut(gbti_largest_value(survey));
+        job->bin_counts[column] = count + 1;
+    }
+}
+
+static size_t gbti_rows_in_sample(size_t rows, uint32_t shift) {
+    size_t count = 0;
+    for (size_t row = 0; row < rows; row++) {
+        count += gbti_row_in_sample(row, shift);
+    }
+    return count;
+}
+
+/* The most keys that any column sorts, and one more for gbti_sample_entries to overwrite. */
+static size_t gbti_sample_capacity(const gbti_cut_job *job) {
+    size_t sampled_rows[GBTI_SAMPLE_SHIFTS] = {job->source->x->rows};
+    size_t most = 0;
+    for (size_t column = 0; column < job->cuts.features; column++) {
+        const gbti_survey *survey = &job->surveys[column];
+        size_t keys = survey->distinct_count;
+        if (gbti_needs_sample(job, column)) {
+            uint32_t shift = gbti_sample_shift(survey->weighted, job->source->max_bin);
+            if (sampled_rows[shift] == 0) {
+                sampled_rows[shift] = gbti_rows_in_sample(job->source->x->rows, shift);
+            }
+            keys = gbti_min(survey->weighted, sampled_rows[shift]);
+        }
+        most = gbti_max(most, keys);
+    }
+    return most + 1;
+}
+
+static gbt_status gbti_make_sample_room(gbti_heap *heap, const gbti_cut_job *job,
+                                        gbti_sample_room *room, gbt_error *error) {
+    size_t strip_keys = gbti_product(job->capacity, job->strip_width);
+    GBTI_TRY(GBTI_RESERVE(heap, room->lanes.keys, strip_keys, error));
+    GBTI_TRY(GBTI_RESERVE(heap, room->spare.keys, job->capacity, error));
+    if (job->source->weights) {
+        GBTI_TRY(GBTI_RESERVE(heap, room->lanes.payload, strip_keys, error));
+        GBTI_TRY(GBTI_RESERVE(heap, room->spare.payload, job->capacity, error));
+        GBTI_TRY(GBTI_RESERVE(heap, room->weight_through, job->capacity, error));
+    }
+    return GBT_OK;
+}
+
+static gbti_scale gbti_weight_scale(const gbti_cut_source *source) {
+    gbti_magnitudes magnitudes = {{0}};
+    for (size_t row = 0; source->weights && row < source->x->rows; row++) {
+        magnitudes.counts[gbti_exponent_field(source->weights[row])]++;
+    }
+    return gbti_choose_scale(&magnitudes);
+}
+
+/* Starts each column with the most bins that it can get, which is exact for a categorical one. */
+static void gbti_bound_bin_counts(gbti_cut_job *job) {
+    job->cuts.starts[0] = 0;
+    for (size_t column = 0; column < job->cuts.features; column++) {
+        const gbti_survey *survey = &job->surveys[column];
+        job->bin_counts[column] = job->source->category_limits[column] > 0
+                                      ? (uint32_t)gbti_largest_value(survey) + 1
+                                      : (uint32_t)gbti_max(survey->distinct_count, 1);
+        job->cuts.starts[column + 1] = job->cuts.starts[column] + job->bin_counts[column];
+    }
+}
+
+/* Closes the gaps after the columns that got fewer. */
+static void gbti_pack_cuts(gbti_cuts *cuts, const uint32_t *bin_counts) {
+    size_t used = 0;
+    for (size_t column = 0; column < cuts->features; column++) {
+        memmove(cuts->values + used, cuts->values + cuts->starts[column],
+                bin_counts[column] * sizeof *cuts->values);
+        cuts->starts[column] = used;
+        used += bin_counts[column];
+    }
+    cuts->starts[cuts->features] = used;
+}
+
+/* The arrays of `cuts` come from the host's heap. */
+static gbt_status gbti_find_cuts(const gbti_host *host, const gbti_cut_source *source,
+                                 const gbti_survey *surveys, gbti_cuts *cuts, gbt_error *error) {
+    gbti_heap *heap = host->heap;
+    size_t columns = source->x->columns;
+    gbti_pool pool = gbti_pool_for_matrix(&host->pool, source->x);
+    gbti_cut_job job;
+    memset(&job, 0, sizeof job);
+    job.source = source;
+    job.surveys = surveys;
+    job.strip_width = gbti_strip_width(source->x, &pool);
+    job.weight_scale = gbti_weight_scale(source);
+    job.cuts.features = columns;
+    job.capacity = gbti_sample_capacity(&job);
+    GBTI_TRY(GBTI_TAKE(heap, job.bin_counts, columns, error));
+    GBTI_TRY(GBTI_TAKE(heap, job.cuts.starts, columns + 1, error));
+    gbti_bound_bin_counts(&job);
+    GBTI_TRY(GBTI_TAKE(heap, job.cuts.values, job.cuts.starts[columns], error));
+
+    size_t workers = gbti_worker_count(&pool, columns, job.strip_width);
+    GBTI_TRY(GBTI_TAKE(heap, job.rooms, workers, error));
+    for (size_t worker = 0; worker < workers; worker++) {
+        GBTI_TRY(gbti_make_sample_room(heap, &job, &job.rooms[worker], error));
+    }
+    gbti_parallel_for(&pool, columns, job.strip_width, gbti_cut_columns, &job);
+    gbti_free_since(heap, job.rooms);
+
+    gbti_pack_cuts(&job.cuts, job.bin_counts);
+    gbti_free(heap, job.bin_counts);
+    *cuts = job.cuts;
+    return GBT_OK;
+}

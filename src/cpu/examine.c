@@ -1,0 +1,251 @@
+/* Builds the histograms of a batch's new nodes, and finds each node's best split.
+ *
+ * A task sums one node's rows for one group of features, subtracts the sums from the parent's to
+ * get the sibling's, and searches both while they are in the cache. Where that would be more than a
+ * thread's fair share, the rows are cut into pieces, and a second loop finishes the task. */
+
+#define GBTI_FEWEST_PIECE_STEPS GBTI_TUNED(100000, 100)
+#define GBTI_PIECES_PER_THREAD 4
+
+/* A node that is summed from its rows. */
+typedef struct gbti_build {
+    gbti_bud *summed;
+    gbti_bud *derived; /* the sibling, which holds the parent's histogram; or null */
+    size_t finding;    /* where the workers keep theirs for `summed`; the sibling's is the next */
+} gbti_build;
+
+typedef struct gbti_task_piece {
+    const gbti_build *build;
+    const gbti_group *group;
+    size_t first_row, rows; /* among the node's */
+    /* If the task is cut up: this piece's sums, which those of the task's later pieces follow. */
+    gbti_pair *cells;
+    size_t piece_count; /* of the task */
+} gbti_task_piece;
+
+struct gbti_examination {
+    gbti_build *builds;
+    size_t build_count;
+    size_t finding_count;
+    gbti_task_piece *pieces;
+    size_t piece_count;
+    size_t *cut_tasks; /* the first piece of each */
+    size_t cut_task_count;
+    gbti_pair *piece_cells;
+};
+
+static void gbti_search_group(const gbti_grower *grower, const gbti_workbench *bench,
+                              const gbti_bud *bud, gbti_finding *finding, const gbti_group *group,
+                              const gbti_pair *cells) {
+    gbti_search search;
+    search.params = &grower->plan->params;
+    search.scales = grower->scales;
+    search.find_ceilings = grower->find_ceilings;
+    search.node = &bud->node;
+    search.room = bench->room;
+    search.finding = finding;
+    search.rule = gbti_ceiling_rule_of(search.params, search.scales, bud->node.sum);
+    gbti_raise_bar(&search);
+    for (size_t i = 0; i < group->feature_count; i++) {
+        const gbti_binned_feature *feature = &grower->binned->features[group->features[i]];
+        search.feature = group->features[i];
+        search.bins = feature->bins;
+        search.monotone = 0;
+        search.cells = cells + feature->first_cell;
+        if (feature->categorical) {
+            gbti_search_categorical(&search);
+        } else {
+            gbti_search_numeric(&search);
+        }
+    }
+}
+
+/* `cells` are the group's sums over all the node's rows. */
+static void gbti_finish_task(const gbti_grower *grower, const gbti_workbench *bench,
+                             const gbti_task_piece *task, const gbti_pair *cells) {
+    const gbti_build *build = task->build;
+    const gbti_group *group = task->group;
+    gbti_finding *findings = bench->findings + build->finding;
+    if (build->summed->open) {
+        gbti_search_group(grower, bench, build->summed, &findings[0], group, cells);
+    }
+    if (build->derived) {
+        gbti_pair *remainder = build->derived->histogram + group->first_cell;
+        gbti_subtract_cells(remainder, cells, group->cell_count);
+        gbti_search_group(grower, bench, build->derived, &findings[1], group, remainder);
+    }
+}
+
+static gbti_pair *gbti_task_cells(const gbti_workbench *bench, const gbti_task_piece *task) {
+    gbti_pair *histogram = task->build->summed->histogram;
+    return histogram ? histogram + task->group->first_cell : bench->cells;
+}
+
+static void gbti_sum_piece(void *context, size_t index, size_t end, size_t worker) {
+    const gbti_grower *grower = (const gbti_grower *)context;
+    const gbti_workbench *bench = &grower->benches[worker];
+    const gbti_task_piece *piece = &grower->examination->pieces[index];
+    gbti_row_cursor cursor = {grower->shards.list, piece->build->summed->spans, piece->first_row,
+                              piece->rows};
+    gbti_pair *cells = piece->cells ? piece->cells : gbti_task_cells(bench, piece);
+    (void)end;
+    gbti_sum_rows(grower->binned, piece->group, grower->units, cursor, bench->tray, cells);
+    if (!piece->cells) {
+        gbti_finish_task(grower, bench, piece, cells);
+    }
+}
+
+static void gbti_join_pieces(void *context, size_t index, size_t end, size_t worker) {
+    const gbti_grower *grower = (const gbti_grower *)context;
+    const gbti_examination *exam = grower->examination;
+    const gbti_workbench *bench = &grower->benches[worker];
+    const gbti_task_piece *pieces = &exam->pieces[exam->cut_tasks[index]];
+    size_t count = pieces->group->cell_count;
+    gbti_pair *cells = gbti_task_cells(bench, pieces);
+    (void)end;
+    memcpy(cells, pieces[0].cells, count * sizeof *cells);
+    for (size_t i = 1; i < pieces->piece_count; i++) {
+        gbti_add_cells(cells, pieces[i].cells, count);
+    }
+    gbti_finish_task(grower, bench, pieces, cells);
+}
+
+static size_t gbti_summing_steps(const gbti_group *group, size_t rows) {
+    return gbti_product(rows, group->feature_count);
+}
+
+/* The steps that one piece should take, so that the threads end at about the same time. */
+static size_t gbti_fair_share(size_t steps, size_t threads) {
+    size_t rounds = gbti_min(steps / threads / GBTI_FEWEST_PIECE_STEPS, GBTI_PIECES_PER_THREAD);
+    size_t share = gbti_divide_up(steps, threads * gbti_max(rounds, 1));
+    return threads > 1 ? gbti_max(share, GBTI_FEWEST_PIECE_STEPS / 2) : SIZE_MAX;
+}
+
+static gbt_status gbti_add_task(gbti_grower *grower, const gbti_build *build,
+                                const gbti_group *group, size_t share, gbt_error *error) {
+    gbti_examination *exam = grower->examination;
+    size_t rows = build->summed->rows;
+    size_t steps = gbti_summing_steps(group, rows);
+    size_t count = gbti_max(gbti_min(gbti_divide_up(steps, share), rows), 1);
+    GBTI_TRY(GBTI_RESERVE(grower->heap, exam->pieces, exam->piece_count + count, error));
+    if (count > 1) {
+        GBTI_TRY(GBTI_RESERVE(grower->heap, exam->cut_tasks, exam->cut_task_count + 1, error));
+        exam->cut_tasks[exam->cut_task_count++] = exam->piece_count;
+    }
+    for (size_t i = 0, first = 0; i < count; i++) {
+        gbti_task_piece piece = {build, group, first, (rows - first) / (count - i), NULL, count};
+        exam->pieces[exam->piece_count++] = piece;
+        first += piece.rows;
+    }
+    return GBT_OK;
+}
+
+static gbt_status gbti_give_pieces_cells(gbti_grower *grower, gbt_error *error) {
+    gbti_examination *exam = grower->examination;
+    size_t count = 0;
+    for (size_t i = 0; i < exam->cut_task_count; i++) {
+        const gbti_task_piece *first = &exam->pieces[exam->cut_tasks[i]];
+        count += first->piece_count * first->group->cell_count;
+    }
+    GBTI_TRY(GBTI_RESERVE(grower->heap, exam->piece_cells, count, error));
+    gbti_pair *cells = exam->piece_cells;
+    for (size_t i = 0; i < exam->cut_task_count; i++) {
+        gbti_task_piece *pieces = &exam->pieces[exam->cut_tasks[i]];
+        for (size_t k = 0; k < pieces->piece_count; k++) {
+            pieces[k].cells = cells;
+            cells += pieces->group->cell_count;
+        }
+    }
+    return GBT_OK;
+}
+
+/* Lists the pieces of work, and gives the threads that they are worth. */
+static gbt_status gbti_plan_tasks(gbti_grower *grower, gbti_pool *pool, gbt_error *error) {
+    gbti_examination *exam = grower->examination;
+    const gbti_binned *binned = grower->binned;
+    size_t rows = 0;
+    for (size_t i = 0; i < exam->build_count; i++) {
+        rows += exam->builds[i].summed->rows;
+    }
+    size_t steps = exam->finding_count * binned->cell_count;
+    for (size_t g = 0; g < binned->group_count; g++) {
+        steps += gbti_summing_steps(&binned->groups[g], rows);
+    }
+    *pool = gbti_pool_for_work(grower->pool, steps);
+    size_t share = gbti_fair_share(steps, pool->threads);
+    exam->piece_count = 0;
+    exam->cut_task_count = 0;
+    for (size_t i = 0; i < exam->build_count; i++) {
+        for (size_t g = 0; g < binned->group_count; g++) {
+            GBTI_TRY(gbti_add_task(grower, &exam->builds[i], &binned->groups[g], share, error));
+        }
+    }
+    return gbti_give_pieces_cells(grower, error);
+}
+
+static void gbti_gather_findings(const gbti_grower *grower, size_t workers, size_t index,
+                                 gbti_bud *bud) {
+    const gbti_finding *best = &grower->benches[0].findings[index];
+    for (size_t worker = 1; worker < workers; worker++) {
+        const gbti_finding *finding = &grower->benches[worker].findings[index];
+        best = gbti_beats(&finding->best, &best->best) ? finding : best;
+    }
+    const gbti_binned_feature *feature = &grower->binned->features[best->best.feature];
+    bud->finding.best = best->best;
+    if (feature->categorical) {
+        memcpy(bud->finding.set, best->set, gbti_set_words(feature->bins) * sizeof *best->set);
+    }
+}
+
+static bool gbti_children_may_split(const gbti_tree_plan *plan, const gbti_bud *bud) {
+    return plan->max_depth == 0 || bud->depth + 1 < plan->max_depth;
+}
+
+/* Adds a node to the next examination. The largest go first, so that small ones fill the gaps. */
+static gbt_status gbti_queue_build(gbti_grower *grower, gbti_bud *summed, gbti_bud *derived,
+                                   gbt_error *error) {
+    if (!grower->examination) {
+        GBTI_TRY(GBTI_TAKE(grower->heap, grower->examination, 1, error));
+    }
+    gbti_examination *exam = grower->examination;
+    GBTI_TRY(GBTI_RESERVE(grower->heap, exam->builds, exam->build_count + 1, error));
+    size_t place = exam->build_count++;
+    for (; place > 0 && exam->builds[place - 1].summed->rows < summed->rows; place--) {
+        exam->builds[place] = exam->builds[place - 1];
+    }
+    gbti_build build = {summed, derived, exam->finding_count};
+    exam->builds[place] = build;
+    exam->finding_count += derived ? 2 : 1;
+    if (summed->open && gbti_children_may_split(grower->plan, summed)) {
+        return gbti_lend_histogram(grower, summed, error);
+    }
+    return GBT_OK;
+}
+
+/* Gives each open node in the queue its best split. */
+static gbt_status gbti_examine(gbti_grower *grower, gbt_error *error) {
+    gbti_examination *exam = grower->examination;
+    if (!exam || exam->build_count == 0) {
+        return GBT_OK;
+    }
+    gbti_pool pool;
+    GBTI_TRY(gbti_plan_tasks(grower, &pool, error));
+    size_t workers = gbti_worker_count(&pool, exam->piece_count, 1);
+    for (size_t worker = 0; worker < workers; worker++) {
+        for (size_t i = 0; i < exam->finding_count; i++) {
+            memset(&grower->benches[worker].findings[i].best, 0, sizeof(gbti_candidate));
+        }
+    }
+    gbti_parallel_for(&pool, exam->piece_count, 1, gbti_sum_piece, grower);
+    gbti_parallel_for(&pool, exam->cut_task_count, 1, gbti_join_pieces, grower);
+    for (size_t i = 0; i < exam->build_count; i++) {
+        const gbti_build *build = &exam->builds[i];
+        gbti_gather_findings(grower, workers, build->finding, build->summed);
+        if (build->derived) {
+            gbti_gather_findings(grower, workers, build->finding + 1, build->derived);
+        }
+    }
+    exam->build_count = 0;
+    exam->finding_count = 0;
+    return GBT_OK;
+}

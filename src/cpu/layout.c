@@ -1,0 +1,158 @@
+/* Where bins are kept, and where each has its cell in a histogram.
+ *
+ * Features are gathered in groups. A group stores its bins row by row, half a cache line to a row,
+ * and its part of a histogram fits the second-level cache. A feature's cells are its bins, then one
+ * for missing, then zeroes up to a whole cache line. */
+
+#define GBTI_GROUP_BYTES GBTI_TUNED(32, 8)
+#define GBTI_BYTE_BINS 256
+#define GBTI_CELLS_PER_LINE 4
+/* With more features than this, splitting rows takes too little of the time to earn a copy. */
+#define GBTI_MOST_COPIED_COLUMNS GBTI_TUNED(128, 6)
+
+typedef enum gbti_storage {
+    GBTI_ONE_BYTE,
+    GBTI_TWO_BYTES,
+    GBTI_STORAGE_COUNT
+} gbti_storage;
+
+/* One feature's bin for every row. */
+typedef struct gbti_bin_column {
+    uint8_t *bytes;
+    size_t stride; /* in bytes */
+} gbti_bin_column;
+
+typedef struct gbti_binned_feature {
+    gbti_storage storage;
+    uint32_t bins; /* also the number of its bin for missing */
+    bool categorical;
+    size_t first_cell;      /* in its group */
+    gbti_bin_column stored; /* in its group */
+    gbti_bin_column column; /* the same, or a dense copy that is quicker to split rows by */
+} gbti_binned_feature;
+
+typedef struct gbti_group {
+    gbti_storage storage;
+    const uint32_t *features;
+    size_t feature_count;
+    size_t first_cell, cell_count;
+    gbti_bin_column rows;
+} gbti_group;
+
+typedef struct gbti_binned {
+    size_t rows;
+    gbti_cuts cuts;
+    gbti_binned_feature *features;
+    gbti_group *groups;
+    size_t group_count;
+    size_t cell_count;       /* of a histogram */
+    size_t most_group_cells; /* of any one group */
+    uint32_t most_bins;      /* of any feature */
+    uint32_t most_categories;
+} gbti_binned;
+
+static size_t gbti_bin_bytes(gbti_storage storage) {
+    return storage == GBTI_TWO_BYTES ? 2 : 1;
+}
+
+static inline size_t gbti_feature_cells(const gbti_binned_feature *feature) {
+    return gbti_divide_up((size_t)feature->bins + 1, GBTI_CELLS_PER_LINE) * GBTI_CELLS_PER_LINE;
+}
+
+static inline uint32_t gbti_two_byte_bin(const uint8_t *bytes) {
+    uint16_t bin;
+    memcpy(&bin, bytes, sizeof bin);
+    return bin;
+}
+
+static void gbti_describe_features(gbti_binned *binned, const gbti_cut_source *source,
+                                   const gbti_survey *surveys) {
+    for (size_t f = 0; f < binned->cuts.features; f++) {
+        gbti_binned_feature *feature = &binned->features[f];
+        uint32_t bins = (uint32_t)(binned->cuts.starts[f + 1] - binned->cuts.starts[f]);
+        bool has_missing = surveys[f].present < binned->rows;
+        feature->bins = bins;
+        feature->categorical = source->category_limits[f] > 0;
+        feature->storage = bins + has_missing <= GBTI_BYTE_BINS ? GBTI_ONE_BYTE : GBTI_TWO_BYTES;
+        binned->most_bins = bins > binned->most_bins ? bins : binned->most_bins;
+        if (feature->categorical && bins > binned->most_categories) {
+            binned->most_categories = bins;
+        }
+    }
+}
+
+static bool gbti_group_is_full(const gbti_group *group) {
+    return group->feature_count * gbti_bin_bytes(group->storage) == GBTI_GROUP_BYTES;
+}
+
+/* `members` gets the features of all groups, one group after another. */
+static gbt_status gbti_form_groups(gbti_heap *heap, gbti_binned *binned, uint32_t *members,
+                                   gbt_error *error) {
+    for (int storage = 0; storage < GBTI_STORAGE_COUNT; storage++) {
+        gbti_group *group = NULL;
+        for (uint32_t f = 0; f < binned->cuts.features; f++) {
+            gbti_binned_feature *feature = &binned->features[f];
+            if (feature->storage != (gbti_storage)storage) {
+                continue;
+            }
+            if (!group || gbti_group_is_full(group)) {
+                GBTI_TRY(GBTI_RESERVE(heap, binned->groups, binned->group_count + 1, error));
+                group = &binned->groups[binned->group_count++];
+                memset(group, 0, sizeof *group);
+                group->storage = feature->storage;
+                group->features = members;
+                group->first_cell = binned->cell_count;
+            }
+            *members++ = f;
+            group->feature_count++;
+            feature->first_cell = group->cell_count;
+            group->cell_count += gbti_feature_cells(feature);
+            binned->cell_count += gbti_feature_cells(feature);
+            binned->most_group_cells = gbti_max(binned->most_group_cells, group->cell_count);
+        }
+    }
+    return GBT_OK;
+}
+
+static gbt_status gbti_make_bin_column(gbti_heap *heap, size_t rows, size_t stride,
+                                       gbti_bin_column *column, gbt_error *error) {
+    column->stride = stride;
+    column->bytes = (uint8_t *)gbti_alloc(heap, rows, stride);
+    return column->bytes ? GBT_OK : gbti_out_of_memory(heap, error);
+}
+
+static gbt_status gbti_make_group_storage(gbti_heap *heap, gbti_binned *binned, gbti_group *group,
+                                          gbt_error *error) {
+    size_t bin_bytes = gbti_bin_bytes(group->storage);
+    size_t stride = 1; /* a power of two, so that no row straddles cache lines */
+    while (stride < group->feature_count * bin_bytes) {
+        stride *= 2;
+    }
+    GBTI_TRY(gbti_make_bin_column(heap, binned->rows, stride, &group->rows, error));
+    for (size_t i = 0; i < group->feature_count; i++) {
+        gbti_binned_feature *feature = &binned->features[group->features[i]];
+        feature->stored.bytes = group->rows.bytes + i * bin_bytes;
+        feature->stored.stride = stride;
+        feature->column = feature->stored;
+        if (stride > bin_bytes && binned->cuts.features <= GBTI_MOST_COPIED_COLUMNS) {
+            GBTI_TRY(gbti_make_bin_column(heap, binned->rows, bin_bytes, &feature->column, error));
+        }
+    }
+    return GBT_OK;
+}
+
+/* Makes room for the bins of `binned->cuts`. */
+static gbt_status gbti_lay_out_bins(gbti_heap *heap, gbti_binned *binned,
+                                    const gbti_cut_source *source, const gbti_survey *surveys,
+                                    gbt_error *error) {
+    uint32_t *members = NULL;
+    binned->rows = source->x->rows;
+    GBTI_TRY(GBTI_TAKE(heap, binned->features, binned->cuts.features, error));
+    GBTI_TRY(GBTI_TAKE(heap, members, binned->cuts.features, error));
+    gbti_describe_features(binned, source, surveys);
+    GBTI_TRY(gbti_form_groups(heap, binned, members, error));
+    for (size_t g = 0; g < binned->group_count; g++) {
+        GBTI_TRY(gbti_make_group_storage(heap, binned, &binned->groups[g], error));
+    }
+    return GBT_OK;
+}

@@ -1,0 +1,65 @@
+/* Which rows each node has.
+ *
+ * Rows are dealt into shards, runs that threads work on apart. A shard lists its rows, and a node
+ * has one span of each shard's list, in ascending order. So splitting a node moves no row between
+ * shards, and no two threads write to the same margins. */
+
+#define GBTI_FEWEST_SHARD_ROWS GBTI_TUNED(2048, 16)
+#define GBTI_SHARDS_PER_THREAD 4
+
+typedef struct gbti_span {
+    uint32_t begin, end;
+} gbti_span;
+
+typedef struct gbti_shards {
+    size_t count;
+    size_t rows_each; /* but for the last */
+    uint32_t *list;
+} gbti_shards;
+
+static gbt_status gbti_make_shards(gbti_heap *heap, size_t rows, size_t threads,
+                                   gbti_shards *shards, gbt_error *error) {
+    size_t count = gbti_max(rows / GBTI_FEWEST_SHARD_ROWS, 1);
+    if (count > threads) {
+        count = gbti_min(count / threads, GBTI_SHARDS_PER_THREAD) * threads;
+    }
+    shards->rows_each = gbti_divide_up(rows, count);
+    shards->count = gbti_divide_up(rows, shards->rows_each);
+    return GBTI_RESERVE(heap, shards->list, rows, error);
+}
+
+static size_t gbti_count_rows(const gbti_shards *shards, const gbti_span *spans) {
+    size_t rows = 0;
+    for (size_t shard = 0; shard < shards->count; shard++) {
+        rows += spans[shard].end - spans[shard].begin;
+    }
+    return rows;
+}
+
+/* Goes through some of a node's rows, over all shards. */
+typedef struct gbti_row_cursor {
+    const uint32_t *list;
+    const gbti_span *span;
+    size_t passed; /* rows from the start of `span`, which may reach past its end */
+    size_t left;
+} gbti_row_cursor;
+
+/* Copies out the next rows, at most `capacity`, and returns how many. */
+static size_t gbti_next_rows(gbti_row_cursor *cursor, uint32_t *rows, size_t capacity) {
+    size_t count = gbti_min(capacity, cursor->left);
+    for (size_t copied = 0; copied < count;) {
+        size_t length = cursor->span->end - cursor->span->begin;
+        if (cursor->passed >= length) {
+            cursor->passed -= length;
+            cursor->span++;
+            continue;
+        }
+        size_t taken = gbti_min(length - cursor->passed, count - copied);
+        memcpy(rows + copied, cursor->list + cursor->span->begin + cursor->passed,
+               taken * sizeof *rows);
+        cursor->passed += taken;
+        copied += taken;
+    }
+    cursor->left -= count;
+    return count;
+}
