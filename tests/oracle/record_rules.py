@@ -1,0 +1,84 @@
+"""Writes XGBoost's answers to the fixtures that `make test` replays; see tests/support/fixture.h.
+
+python tests/oracle/record_rules.py tests/rules/fixtures
+"""
+
+import sys
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import objective_cases
+import tree_cases
+import xgboost as xgb
+
+Block = dict[str, Any]
+TREE_ROWS, TREE_DEPTH, TREE_ROUNDS, TREE_SEED = 300, 3, 2, 1
+
+
+def text_of(value: Any) -> str:
+    if isinstance(value, str):
+        return value
+    numbers = np.asarray(value, np.float32).ravel() + np.float32(0)
+    return " ".join(str(number).removesuffix(".0") for number in numbers)
+
+
+def words_of(params: Block) -> str:
+    return " ".join(f"{name}={str(value).replace(' ', '')}" for name, value in params.items())
+
+
+def tree_blocks() -> Iterator[Block]:
+    """Each setting twice, taking the objectives in turn, once with weights and once without."""
+    table = tree_cases.make_table(TREE_ROWS, TREE_SEED)
+    yield {"x": table.x, "weights": table.weights} | table.labels
+    for number, setting in enumerate(2 * tree_cases.SETTINGS):
+        objective = tree_cases.OBJECTIVES[number % len(tree_cases.OBJECTIVES)]
+        weighted = number >= len(tree_cases.SETTINGS)
+        params = tree_cases.full_params(objective, setting, TREE_DEPTH)
+        trees = tree_cases.train_oracle(table, params, weighted, TREE_ROUNDS)
+        yield (
+            {
+                "name": f"trees of {objective} {words_of(setting)}{' weighted' * weighted}",
+                "params": words_of(params | {"num_round": TREE_ROUNDS}),
+                "x": "@x",
+                "categorical": tree_cases.CATEGORICAL,
+                "labels": f"@{objective}",
+            }
+            | ({"weights": "@weights"} if weighted else {})
+            | {key: np.concatenate([tree[key] for tree in trees]) for key in trees[0]}
+        )
+
+
+def objective_blocks() -> Iterator[Block]:
+    arrays = objective_cases.make_arrays(seed=1)
+    yield arrays
+    for case in objective_cases.CASES:
+        for weighted in (False, True):
+            names = case.inputs(weighted)
+            params = case.params() | {"eval_metric": case.metrics.replace(" ", ",")}
+            title = [case.objective, words_of(case.settings), "on", case.labels]
+            yield (
+                {
+                    "name": " ".join(filter(None, [*title, "weighted" * weighted])),
+                    "params": words_of(params),
+                    "rows": objective_cases.ROWS,
+                }
+                | {key: f"@{name}" for key, name in names.items()}
+                | objective_cases.ask_oracle(case, {k: arrays[name] for k, name in names.items()})
+            )
+
+
+def write(path: Path, blocks: Iterator[Block]) -> None:
+    lines = ("".join(f"{key} {text_of(value)}\n" for key, value in b.items()) for b in blocks)
+    origin = f"# Answers of XGBoost {xgb.__version__}, written by tests/oracle/record_rules.py.\n"
+    path.write_text(origin + "\n".join(lines))
+
+
+def main(folder: Path) -> None:
+    write(folder / "trees.txt", tree_blocks())
+    write(folder / "objectives.txt", objective_blocks())
+
+
+if __name__ == "__main__":
+    main(Path(sys.argv[1]))

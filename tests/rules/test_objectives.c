@@ -1,0 +1,162 @@
+/* Gradients, intercepts, predictions and metrics against XGBoost's recorded answers, and the CPU's
+ * threaded vector code against the plain rules. The API shows no gradient, so this looks inside. */
+#define GBT_IMPLEMENTATION
+#define GBT_STATIC
+#define GBTI_TINY_SIZES
+#include "check.h"
+#include "fixture.h"
+
+/* XGBoost works in floats, and its gradients are read back through a division. */
+#define ROUNDING 2e-6
+#define MOST_VALUES 128
+
+/* A trainer on the case's labels, which scores them too. Its one feature is of no interest. */
+typedef struct problem {
+    gbt_data *data;
+    gbt_trainer *trainer;
+    float *margins;
+    size_t rows, outputs;
+} problem;
+
+static problem pose(fixture *from) {
+    static const float zeroes[MOST_VALUES] = {0};
+    size_t rows = (size_t)fixture_floats(from, "rows").values[0];
+    fixture_array labels = fixture_floats(from, "labels");
+    fixture_array margins = fixture_floats(from, "margins");
+    gbt_data_options options = {.label_columns = labels.count / rows};
+    options.weights = fixture_floats(from, "weights").values;
+    gbt_params params = fixture_params(from);
+    params.nthread = 2;
+    gbt_error error;
+    gbt_data *data = gbt_data_create(gbt_dense(zeroes, rows, 1), labels.values, &options, &error);
+    CHECK_OK(error);
+    gbt_valid_set valid = {"train", data};
+    gbt_trainer_options sets = {.valid = &valid, .valid_count = 1};
+    gbt_trainer *trainer = gbt_trainer_create(&params, data, &sets, &error);
+    CHECK_OK(error);
+    return (problem){data, trainer, margins.values, rows, margins.count / rows};
+}
+
+static void check_close(double got, double want) {
+    if (isnan(want)) {
+        CHECK(isnan(got));
+    } else {
+        CHECK_NEAR(got, want, ROUNDING * (fabs(want) + 0.1));
+    }
+}
+
+static void check_all_close(const float *got, size_t count, fixture_array want) {
+    CHECK(count == want.count);
+    for (size_t i = 0; i < gbti_min(count, want.count); i++) {
+        check_close(got[i], want.values[i]);
+    }
+}
+
+static void check_gradients(fixture *from, const problem *posed) {
+    gbti_gradient gradients[MOST_VALUES];
+    float g[MOST_VALUES];
+    float h[MOST_VALUES];
+    CHECK(gbti_cpu_gradients(&posed->trainer->job, 0, posed->margins, gradients, NULL) == GBT_OK);
+    size_t count = posed->rows * posed->outputs;
+    for (size_t i = 0; i < count; i++) {
+        g[i] = gradients[i].g;
+        h[i] = gradients[i].h;
+    }
+    check_all_close(g, count, fixture_floats(from, "g"));
+    check_all_close(h, count, fixture_floats(from, "h"));
+}
+
+static void check_metrics(fixture *from, const problem *posed) {
+    const gbt_trainer *trainer = posed->trainer;
+    float scores[MOST_VALUES];
+    for (size_t i = 0; i < trainer->board.metric_count; i++) {
+        double value = 0;
+        CHECK(gbti_cpu_evaluate(&trainer->job, 0, &trainer->board.metrics[i], posed->margins,
+                                &value, NULL) == GBT_OK);
+        scores[i] = (float)value;
+    }
+    check_all_close(scores, trainer->board.metric_count, fixture_floats(from, "scores"));
+}
+
+/* Of the first three rows. */
+static void check_predictions(fixture *from, const problem *posed) {
+    const gbti_task *task = &posed->trainer->job.task;
+    size_t width = gbti_value_count(task);
+    float predictions[MOST_VALUES];
+    for (size_t row = 0; row < 3; row++) {
+        float *values = predictions + row * width;
+        memcpy(values, posed->margins + row * posed->outputs, posed->outputs * sizeof(float));
+        gbti_transform(task, values);
+    }
+    check_all_close(predictions, 3 * width, fixture_floats(from, "predictions"));
+}
+
+static void agrees_with_xgboost(fixture *from) {
+    problem posed = pose(from);
+    if (posed.trainer) {
+        const gbt_model *model = posed.trainer->model;
+        check_all_close(model->base_scores, posed.outputs, fixture_floats(from, "base_scores"));
+        check_all_close(model->intercepts, posed.outputs, fixture_floats(from, "intercepts"));
+        check_gradients(from, &posed);
+        check_metrics(from, &posed);
+        check_predictions(from, &posed);
+    }
+    gbt_trainer_free(posed.trainer);
+    gbt_data_free(posed.data);
+}
+
+#define WILD_ROWS 5003
+#define WILD_CLASSES 5
+
+/* Mostly ordinary margins, and some that saturate every exponential. */
+static float wild_margin(size_t draw) {
+    static const float scales[] = {1, 1, 4, 4, 20, 120, 1e-30f, 1e30f, 0};
+    float scale = scales[gbti_draw_below(1, draw, GBTI_COUNT_OF(scales))];
+    return scale * (2 * gbti_draw_fraction(2, draw) - 1);
+}
+
+static void check_rows_follow_the_rules(const gbti_job *job, const float *margins) {
+    static gbti_gradient got[WILD_ROWS * WILD_CLASSES];
+    static gbti_gradient want[WILD_ROWS * WILD_CLASSES];
+    static float got_inputs[WILD_ROWS * WILD_CLASSES];
+    static float want_inputs[WILD_ROWS * WILD_CLASSES];
+    const gbti_truth *truth = &job->sets->truth;
+    size_t outputs = job->task.outputs;
+    memcpy(want_inputs, margins, sizeof want_inputs);
+    for (size_t row = 0; row < WILD_ROWS; row++) {
+        gbti_row_gradients(&job->task, truth, row, margins + row * outputs, want + row, WILD_ROWS);
+        gbti_metric_inputs(&job->task, want_inputs + row * outputs);
+    }
+    gbti_evaluation work = {&job->host, NULL, &job->task, truth, margins, got_inputs};
+    gbti_fill_inputs(&work, 0, WILD_ROWS, 0);
+    CHECK(gbti_cpu_gradients(job, 0, margins, got, NULL) == GBT_OK);
+    CHECK(memcmp(got, want, WILD_ROWS * outputs * sizeof *got) == 0);
+    CHECK(memcmp(got_inputs, want_inputs, WILD_ROWS * outputs * sizeof(float)) == 0);
+}
+
+static void vector_kernels_give_the_bits_of_the_rules(void) {
+    static float margins[WILD_ROWS * WILD_CLASSES];
+    static float labels[WILD_ROWS];
+    static float weights[WILD_ROWS];
+    for (size_t i = 0; i < GBTI_COUNT_OF(margins); i++) {
+        margins[i] = wild_margin(i);
+        labels[i % WILD_ROWS] = (float)gbti_draw_below(3, i, 2);
+        weights[i % WILD_ROWS] = fabsf(wild_margin(i + 1));
+    }
+    const int objectives[] = {GBTI_SQUARED_ERROR, GBTI_BINARY_LOGISTIC, GBTI_SOFTPROB};
+    for (size_t i = 0; i < 2 * GBTI_COUNT_OF(objectives); i++) {
+        gbti_set set = {.truth = {.rows = WILD_ROWS, .label_columns = 1, .labels = labels}};
+        set.truth.weights = i % 2 ? weights : NULL;
+        gbti_job job = {.host.pool = gbti_pool_make(2, NULL), .sets = &set};
+        job.task.objective = objectives[i / 2];
+        job.task.outputs = job.task.objective == GBTI_SOFTPROB ? WILD_CLASSES : 1;
+        job.task.scale_pos_weight = 1;
+        check_rows_follow_the_rules(&job, margins);
+    }
+}
+
+int main(void) {
+    run_fixtures("tests/rules/fixtures/objectives.txt", agrees_with_xgboost);
+    RUN(vector_kernels_give_the_bits_of_the_rules);
+    return test_status();
+}

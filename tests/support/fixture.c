@@ -1,0 +1,111 @@
+#include "fixture.h"
+
+#include "check.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum {
+    LARGEST_FILE = 1 << 20,
+    LONGEST_WORD = 200,
+    MOST_ARRAYS = 32
+};
+
+struct fixture {
+    const char *shared, *block; /* each ends in a line feed and a terminator */
+    float *arrays[MOST_ARRAYS];
+    size_t array_count;
+};
+
+/* What follows `key` on its line, or null. The key may be followed by more text. */
+static const char *find_line(const char *block, const char *key) {
+    size_t length = strcspn(key, "\n");
+    for (const char *line = block; *line; line = strchr(line, '\n') + 1) {
+        if (strncmp(line, key, length) == 0 && line[length] == ' ') {
+            return line + length + 1;
+        }
+    }
+    return NULL;
+}
+
+fixture_array fixture_floats(fixture *from, const char *key) {
+    fixture_array array = {NULL, 0};
+    const char *text = find_line(from->block, key);
+    text = text && text[0] == '@' ? find_line(from->shared, text + 1) : text;
+    if (!text || !CHECK(from->array_count < MOST_ARRAYS)) {
+        return array;
+    }
+    const char *end = strchr(text, '\n');
+    array.values = (float *)calloc((size_t)(end - text) + 1, sizeof(float));
+    from->arrays[from->array_count++] = array.values;
+    for (char *next = NULL; array.values && text < end; text = next) {
+        array.values[array.count++] = strtof(text, &next);
+        if (!CHECK(next > text)) {
+            break;
+        }
+    }
+    return array;
+}
+
+gbt_params params_from_words(const char *text) {
+    gbt_params params = gbt_default_params();
+    while (text && *text && *text != '\n') {
+        char word[LONGEST_WORD];
+        size_t length = strcspn(text, " \n");
+        snprintf(word, sizeof word, "%.*s", (int)length, text);
+        size_t equals = strcspn(word, "=");
+        word[equals] = '\0';
+        gbt_error error;
+        gbt_params_set(&params, word, word + equals + 1, &error);
+        CHECK_OK(error);
+        text += length + (text[length] == ' ');
+    }
+    return params;
+}
+
+gbt_params fixture_params(fixture *from) {
+    return params_from_words(find_line(from->block, "params"));
+}
+
+/* Ends the block that starts at `block`, and returns the next or null. */
+static char *cut_block(char *block) {
+    char *gap = strstr(block, "\n\n");
+    if (!gap) {
+        return NULL;
+    }
+    gap[1] = '\0';
+    return gap + 2;
+}
+
+static fixture current;
+static void (*current_test)(fixture *);
+
+static void run_current(void) {
+    current_test(&current);
+    while (current.array_count > 0) {
+        free(current.arrays[--current.array_count]);
+    }
+}
+
+void run_fixtures(const char *path, void (*test)(fixture *)) {
+    static char text[LARGEST_FILE];
+    FILE *file = fopen(path, "r");
+    size_t size = file ? fread(text, 1, sizeof text, file) : 0;
+    if (!file || fclose(file) != 0 || size == sizeof text) {
+        printf("FAIL reading %s\n", path);
+        return;
+    }
+    text[size] = '\0';
+    current.shared = text;
+    current_test = test;
+    for (char *block = cut_block(text); block;) {
+        current.block = block;
+        block = cut_block(block);
+        char name[LONGEST_WORD];
+        const char *title = find_line(current.block, "name");
+        title = title ? title : path;
+        snprintf(name, sizeof name, "%.*s", (int)strcspn(title, "\n"), title);
+        run_test(run_current, name);
+    }
+}

@@ -1,0 +1,33 @@
+/* Reads the answers that tests/oracle/record_rules.py took down from XGBoost.
+ *
+ * A file is blocks of "key value value ..." lines, with an empty line between blocks. The first
+ * block holds arrays that the others share by writing "key @name". Each other block is one case. */
+#ifndef TESTS_FIXTURE_H
+#define TESTS_FIXTURE_H
+
+#include "gbt.h"
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+typedef struct fixture fixture;
+
+typedef struct fixture_array {
+    float *values; /* null if the case lacks the key; freed when the case ends */
+    size_t count;
+} fixture_array;
+
+/* Runs `test` on each case of the file, as a test named by the case's "name". */
+void run_fixtures(const char *path, void (*test)(fixture *));
+
+fixture_array fixture_floats(fixture *from, const char *key);
+
+/* The defaults, changed by each name=value on a line of text, or on the case's "params" line. */
+gbt_params params_from_words(const char *text);
+gbt_params fixture_params(fixture *from);
+
+#ifdef __cplusplus
+}
+#endif
+#endif
