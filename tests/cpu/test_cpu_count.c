@@ -1,0 +1,106 @@
+/* The default thread count: OpenMP's limits, and quotas read from made-up cgroup files. */
+#define _GNU_SOURCE /* NOLINT: the C library's name, for sched_setaffinity */
+#define GBT_IMPLEMENTATION
+#define GBT_STATIC
+#include "check.h"
+
+#ifdef GBTI_READS_CGROUPS
+#include <sched.h>
+#include <sys/stat.h>
+
+static char root[512];
+
+static void start_machine(const char *name) {
+    CHECK(snprintf(root, sizeof root, "%s", scratch_path(name)) < (int)sizeof root);
+}
+
+static void put_file(const char *name, const char *text) {
+    char path[1024];
+    CHECK(snprintf(path, sizeof path, "%s/%s", root, name) > 0);
+    for (char *slash = path + strlen(root); slash; slash = strchr(slash + 1, '/')) {
+        *slash = '\0';
+        mkdir(path, 0700);
+        *slash = '/';
+    }
+    FILE *file = fopen(path, "w");
+    CHECK(file && fputs(text, file) >= 0 && fclose(file) == 0);
+}
+
+static void version_2_takes_the_tightest_ancestor(void) {
+    start_machine("version_2");
+    put_file("proc/self/cgroup", "0::/pods/pod/box\n");
+    put_file("sys/fs/cgroup/pods/pod/box/cpu.max", "max 100000\n");
+    CHECK(gbti_cgroup_processors(root) == SIZE_MAX);
+    put_file("sys/fs/cgroup/pods/cpu.max", "1200000 100000\n");
+    CHECK(gbti_cgroup_processors(root) == 12);
+    put_file("sys/fs/cgroup/pods/pod/cpu.max", "175000 50000\n");
+    CHECK(gbti_cgroup_processors(root) == 3);
+    put_file("sys/fs/cgroup/pods/pod/box/cpu.max", "20000 100000\n");
+    CHECK(gbti_cgroup_processors(root) == 1);
+}
+
+static void version_1_reads_the_cpu_controller_alone(void) {
+    start_machine("version_1");
+    put_file("proc/self/cgroup", "5:cpuset:/other\n4:cpuacct,cpu:/job\n3:cpuacct:/other\n0::/\n");
+    put_file("sys/fs/cgroup/cpu/other/cpu.cfs_quota_us", "100000\n");
+    put_file("sys/fs/cgroup/cpu/other/cpu.cfs_period_us", "100000\n");
+    put_file("sys/fs/cgroup/cpu/job/cpu.cfs_quota_us", "-1\n");
+    put_file("sys/fs/cgroup/cpu/job/cpu.cfs_period_us", "100000\n");
+    CHECK(gbti_cgroup_processors(root) == SIZE_MAX);
+    put_file("sys/fs/cgroup/cpu/job/cpu.cfs_quota_us", "400000\n");
+    CHECK(gbti_cgroup_processors(root) == 4);
+}
+
+static void a_container_finds_its_group_at_the_top(void) {
+    start_machine("container");
+    put_file("proc/self/cgroup", "2:cpu,cpuacct:/docker/3f2a\n");
+    put_file("sys/fs/cgroup/cpu/cpu.cfs_quota_us", "200000\n");
+    put_file("sys/fs/cgroup/cpu/cpu.cfs_period_us", "100000\n");
+    CHECK(gbti_cgroup_processors(root) == 2);
+}
+
+static void absent_or_odd_files_set_no_limit(void) {
+    start_machine("odd");
+    CHECK(gbti_cgroup_processors(root) == SIZE_MAX);
+    put_file("proc/self/cgroup", "no colon\n1:one\n0::/\n");
+    const char *const texts[] = {"", "300000\n", "300000 0\n", "lots 100000\n"};
+    for (size_t i = 0; i < GBTI_COUNT_OF(texts); i++) {
+        put_file("sys/fs/cgroup/cpu.max", texts[i]);
+        CHECK(gbti_cgroup_processors(root) == SIZE_MAX);
+    }
+}
+
+static void the_affinity_mask_counts(void) {
+    cpu_set_t all;
+    cpu_set_t one;
+    CHECK(sched_getaffinity(0, sizeof all, &all) == 0);
+    CPU_ZERO(&one);
+    CPU_SET((size_t)sched_getcpu(), &one);
+    CHECK(sched_setaffinity(0, sizeof one, &one) == 0);
+    CHECK(gbt_default_threads() == 1);
+    CHECK(sched_setaffinity(0, sizeof all, &all) == 0);
+}
+#endif
+
+static void one_thread_inside_a_parallel_region(void) {
+    int total = 0;
+#ifdef _OPENMP
+#pragma omp parallel for num_threads(2) reduction(+ : total)
+#endif
+    for (int i = 0; i < 2; i++) {
+        total += gbt_default_threads();
+    }
+    CHECK(total == 2);
+}
+
+int main(void) {
+#ifdef GBTI_READS_CGROUPS
+    RUN(the_affinity_mask_counts); /* first, since Clang's OpenMP reads the mask only once */
+    RUN(version_2_takes_the_tightest_ancestor);
+    RUN(version_1_reads_the_cpu_controller_alone);
+    RUN(a_container_finds_its_group_at_the_top);
+    RUN(absent_or_odd_files_set_no_limit);
+#endif
+    RUN(one_thread_inside_a_parallel_region);
+    return test_status();
+}
