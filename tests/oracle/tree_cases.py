@@ -76,7 +76,7 @@ def train_oracle(table: Table, params: Params, weighted: bool, rounds: int) -> l
 
 
 def trees_of(model: bytes | bytearray) -> list[Tree]:
-    """The trees of a JSON model. A split's `condition` is its threshold or its set as a bit mask."""
+    """The trees of a JSON model. A `condition` is a threshold, or a set as a bit mask."""
     trees = []
     for tree in json.loads(model)["learner"]["gradient_booster"]["model"]["trees"]:
         left = np.maximum(tree["left_children"], 0)

@@ -39,7 +39,7 @@ static void compare_node(gbt_node node, const recorded_nodes *want, size_t i, do
     CHECK_NEAR((double)node.left, want->left.values[i], 0);
     CHECK_NEAR(node.cover, want->cover.values[i], ROUNDING * node.cover);
     if (node.values) {
-        CHECK_NEAR(node.values[0], want->value.values[i], ROUNDING * (fabs(node.values[0]) + 0.1));
+        CHECK_NEAR(node.values[0], want->value.values[i], ROUNDING * (fabsf(node.values[0]) + 0.1));
         return;
     }
     double condition = node.categories ? (double)node.categories[0] : node.threshold;
