@@ -1189,9 +1189,10 @@ GBTI_RULE gbti_term gbti_term_of(double value) {
 
 GBTI_RULE void gbti_sum_add(gbti_sum *sum, double value) {
     gbti_term term = gbti_term_of(value);
-    for (uint32_t i = 0; i < 3; i++) {
-        sum->words[term.first_word + i] += term.amounts[i];
-    }
+    int64_t *words = sum->words + term.first_word;
+    words[0] += term.amounts[0];
+    words[1] += term.amounts[1];
+    words[2] += term.amounts[2];
 }
 
 GBTI_RULE void gbti_sum_merge(gbti_sum *sum, const gbti_sum *other) {
@@ -1799,18 +1800,25 @@ GBTI_RULE void gbti_metric_inputs(const gbti_task *task, float *margins) {
     gbti_apply_link(link == GBTI_LINK_ARGMAX ? GBTI_LINK_SOFTMAX : link, margins, task->outputs);
 }
 
-/* -ln(p), counted `share` times. */
-GBTI_RULE double gbti_surprise(float p, double share) {
-    return share == 0 ? 0 : gbti_mul(-share, gbti_log(gbti_at_leastf(p, GBTI_LEAST_PROBABILITY)));
+GBTI_RULE double gbti_surprise(float probability) {
+    return 0 - gbti_log(gbti_at_leastf(probability, GBTI_LEAST_PROBABILITY));
+}
+
+/* A label of 0 or 1 needs one logarithm, and picks it without a branch that it would mislead. */
+GBTI_RULE double gbti_cross_entropy(float p, double label) {
+    if (gbti_mul(label, 1 - label) == 0) {
+        return gbti_surprise(fabsf((float)(1 - label) - p));
+    }
+    return gbti_mul_add(label, gbti_surprise(p), gbti_mul(1 - label, gbti_surprise(1 - p)));
 }
 
 GBTI_RULE double gbti_loss(const gbti_metric *metric, float prediction, double label) {
     double residual = prediction - label;
     switch (metric->kind) {
     case GBTI_LOGLOSS:
-        return gbti_surprise(prediction, label) + gbti_surprise(1 - prediction, 1 - label);
+        return gbti_cross_entropy(prediction, label);
     case GBTI_ERROR_RATE:
-        return prediction > 0.5f ? 1 - label : label;
+        return fabs((prediction > 0.5f) - label);
     default:
         return gbti_mul(residual, residual);
     }
@@ -1821,7 +1829,7 @@ GBTI_RULE double gbti_row_loss(const gbti_metric *metric, const gbti_task *task,
                                const gbti_truth *truth, size_t row, const float *inputs) {
     const float *labels = gbti_row_labels(truth, row);
     if (metric->kind == GBTI_MLOGLOSS) {
-        return gbti_surprise(inputs[(uint32_t)labels[0]], 1);
+        return gbti_surprise(inputs[(uint32_t)labels[0]]);
     }
     if (metric->kind == GBTI_MERROR) {
         return gbti_argmax(inputs, task->outputs) != (uint32_t)labels[0];
@@ -4634,14 +4642,8 @@ typedef struct gbti_term_sums {
     gbti_sum loss, weight;
 } gbti_term_sums;
 
-static inline void gbti_add_terms(gbti_term_sums *sums, gbti_terms terms) {
-    gbti_sum_add(&sums->loss, terms.loss);
-    gbti_sum_add(&sums->weight, terms.weight);
-}
-
-/* A gbti_range_job that adds its items' terms to `sums`. */
-typedef void (*gbti_terms_job)(const void *context, size_t begin, size_t end, size_t worker,
-                               gbti_term_sums *sums);
+/* Writes the terms of `count` items, from `first` on. */
+typedef void (*gbti_terms_job)(const void *context, size_t first, size_t count, gbti_terms *out);
 
 typedef struct gbti_summing {
     gbti_terms_job job;
@@ -4649,21 +4651,39 @@ typedef struct gbti_summing {
     gbti_term_sums *sums; /* per worker */
 } gbti_summing;
 
+/* Where a term is added depends on its value, which would stall the making of the next one. So a
+ * batch is made first. */
+#define GBTI_TERMS_PER_BATCH 128
+
 static void gbti_sum_range(void *context, size_t begin, size_t end, size_t worker) {
     const gbti_summing *summing = (const gbti_summing *)context;
-    summing->job(summing->context, begin, end, worker, &summing->sums[worker]);
+    gbti_term_sums *sums = &summing->sums[worker];
+    gbti_terms batch[GBTI_TERMS_PER_BATCH];
+    size_t unit_weights = 0;
+    for (size_t first = begin; first < end; first += GBTI_TERMS_PER_BATCH) {
+        size_t count = gbti_min(end - first, GBTI_TERMS_PER_BATCH);
+        summing->job(summing->context, first, count, batch);
+        for (size_t i = 0; i < count; i++) {
+            gbti_sum_add(&sums->loss, batch[i].loss);
+            if (batch[i].weight == 1) {
+                unit_weights++;
+            } else {
+                gbti_sum_add(&sums->weight, batch[i].weight);
+            }
+        }
+    }
+    gbti_sum_add(&sums->weight, (double)unit_weights);
 }
 
 static gbt_status gbti_sum_terms(const gbti_host *host, size_t count, size_t grain,
                                  gbti_terms_job job, const void *context, gbti_terms *totals,
                                  gbt_error *error) {
-    gbti_term_sums *sums = GBTI_NEW_ZEROED(host->heap, gbti_term_sums, host->pool.threads);
-    if (!sums) {
-        return gbti_out_of_memory(host->heap, error);
-    }
+    size_t workers = gbti_worker_count(&host->pool, count, grain);
+    gbti_term_sums *sums = NULL;
+    GBTI_TRY(GBTI_TAKE(host->heap, sums, workers, error));
     gbti_summing summing = {job, context, sums};
     gbti_parallel_for(&host->pool, count, grain, gbti_sum_range, &summing);
-    for (size_t worker = 1; worker < host->pool.threads; worker++) {
+    for (size_t worker = 1; worker < workers; worker++) {
         gbti_sum_merge(&sums->loss, &sums[worker].loss);
         gbti_sum_merge(&sums->weight, &sums[worker].weight);
     }
@@ -4850,13 +4870,11 @@ static void gbti_fill_inputs(void *context, size_t begin, size_t end, size_t wor
     }
 }
 
-static void gbti_add_row_terms(const void *context, size_t begin, size_t end, size_t worker,
-                               gbti_term_sums *sums) {
+static void gbti_fill_row_terms(const void *context, size_t first, size_t count, gbti_terms *out) {
     gbti_evaluation work = *(const gbti_evaluation *)context;
-    (void)worker;
-    for (size_t row = begin; row < end; row++) {
+    for (size_t row = first; row < first + count; row++) {
         const float *inputs = work.inputs + row * work.task->outputs;
-        gbti_add_terms(sums, gbti_row_terms(work.metric, work.task, work.truth, row, inputs));
+        *out++ = gbti_row_terms(work.metric, work.task, work.truth, row, inputs);
     }
 }
 
@@ -4944,7 +4962,7 @@ static gbt_status gbti_total_terms(const gbti_evaluation *work, gbti_terms *tota
         return gbti_total_curves(work, totals, error);
     }
     return gbti_sum_terms(work->host, work->truth->rows, gbti_rows_per_range(work->task),
-                          gbti_add_row_terms, work, totals, error);
+                          gbti_fill_row_terms, work, totals, error);
 }
 
 /* `margins` are the set's, row-major. */
@@ -7731,14 +7749,11 @@ typedef struct gbti_label_column {
     size_t index;
 } gbti_label_column;
 
-static void gbti_add_weighted_labels(const void *context, size_t begin, size_t end, size_t worker,
-                                     gbti_term_sums *sums) {
+static void gbti_weigh_labels(const void *context, size_t first, size_t count, gbti_terms *out) {
     const gbti_label_column *column = (const gbti_label_column *)context;
-    (void)worker;
-    for (size_t row = begin; row < end; row++) {
-        double weight = gbti_row_weight(column->truth, row);
-        gbti_terms terms = {weight * gbti_row_labels(column->truth, row)[column->index], weight};
-        gbti_add_terms(sums, terms);
+    for (size_t i = 0; i < count; i++) {
+        out[i].weight = gbti_row_weight(column->truth, first + i);
+        out[i].loss = out[i].weight * gbti_row_labels(column->truth, first + i)[column->index];
     }
 }
 
@@ -7747,7 +7762,7 @@ static gbt_status gbti_start_from_means(const gbti_host *host, const gbti_truth 
     for (size_t i = 0; i < truth->label_columns; i++) {
         gbti_label_column column = {truth, i};
         gbti_terms totals = {0, 0};
-        GBTI_TRY(gbti_sum_terms(host, truth->rows, GBTI_OUTPUTS_PER_RANGE, gbti_add_weighted_labels,
+        GBTI_TRY(gbti_sum_terms(host, truth->rows, GBTI_OUTPUTS_PER_RANGE, gbti_weigh_labels,
                                 &column, &totals, error));
         scores[i] = (float)(totals.loss / totals.weight);
     }

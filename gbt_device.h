@@ -644,9 +644,10 @@ GBTI_RULE gbti_term gbti_term_of(double value) {
 
 GBTI_RULE void gbti_sum_add(gbti_sum *sum, double value) {
     gbti_term term = gbti_term_of(value);
-    for (uint32_t i = 0; i < 3; i++) {
-        sum->words[term.first_word + i] += term.amounts[i];
-    }
+    int64_t *words = sum->words + term.first_word;
+    words[0] += term.amounts[0];
+    words[1] += term.amounts[1];
+    words[2] += term.amounts[2];
 }
 
 GBTI_RULE void gbti_sum_merge(gbti_sum *sum, const gbti_sum *other) {
@@ -1254,18 +1255,25 @@ GBTI_RULE void gbti_metric_inputs(const gbti_task *task, float *margins) {
     gbti_apply_link(link == GBTI_LINK_ARGMAX ? GBTI_LINK_SOFTMAX : link, margins, task->outputs);
 }
 
-/* -ln(p), counted `share` times. */
-GBTI_RULE double gbti_surprise(float p, double share) {
-    return share == 0 ? 0 : gbti_mul(-share, gbti_log(gbti_at_leastf(p, GBTI_LEAST_PROBABILITY)));
+GBTI_RULE double gbti_surprise(float probability) {
+    return 0 - gbti_log(gbti_at_leastf(probability, GBTI_LEAST_PROBABILITY));
+}
+
+/* A label of 0 or 1 needs one logarithm, and picks it without a branch that it would mislead. */
+GBTI_RULE double gbti_cross_entropy(float p, double label) {
+    if (gbti_mul(label, 1 - label) == 0) {
+        return gbti_surprise(fabsf((float)(1 - label) - p));
+    }
+    return gbti_mul_add(label, gbti_surprise(p), gbti_mul(1 - label, gbti_surprise(1 - p)));
 }
 
 GBTI_RULE double gbti_loss(const gbti_metric *metric, float prediction, double label) {
     double residual = prediction - label;
     switch (metric->kind) {
     case GBTI_LOGLOSS:
-        return gbti_surprise(prediction, label) + gbti_surprise(1 - prediction, 1 - label);
+        return gbti_cross_entropy(prediction, label);
     case GBTI_ERROR_RATE:
-        return prediction > 0.5f ? 1 - label : label;
+        return fabs((prediction > 0.5f) - label);
     default:
         return gbti_mul(residual, residual);
     }
@@ -1276,7 +1284,7 @@ GBTI_RULE double gbti_row_loss(const gbti_metric *metric, const gbti_task *task,
                                const gbti_truth *truth, size_t row, const float *inputs) {
     const float *labels = gbti_row_labels(truth, row);
     if (metric->kind == GBTI_MLOGLOSS) {
-        return gbti_surprise(inputs[(uint32_t)labels[0]], 1);
+        return gbti_surprise(inputs[(uint32_t)labels[0]]);
     }
     if (metric->kind == GBTI_MERROR) {
         return gbti_argmax(inputs, task->outputs) != (uint32_t)labels[0];

@@ -60,13 +60,11 @@ static void gbti_fill_inputs(void *context, size_t begin, size_t end, size_t wor
     }
 }
 
-static void gbti_add_row_terms(const void *context, size_t begin, size_t end, size_t worker,
-                               gbti_term_sums *sums) {
+static void gbti_fill_row_terms(const void *context, size_t first, size_t count, gbti_terms *out) {
     gbti_evaluation work = *(const gbti_evaluation *)context;
-    (void)worker;
-    for (size_t row = begin; row < end; row++) {
+    for (size_t row = first; row < first + count; row++) {
         const float *inputs = work.inputs + row * work.task->outputs;
-        gbti_add_terms(sums, gbti_row_terms(work.metric, work.task, work.truth, row, inputs));
+        *out++ = gbti_row_terms(work.metric, work.task, work.truth, row, inputs);
     }
 }
 
@@ -154,7 +152,7 @@ static gbt_status gbti_total_terms(const gbti_evaluation *work, gbti_terms *tota
         return gbti_total_curves(work, totals, error);
     }
     return gbti_sum_terms(work->host, work->truth->rows, gbti_rows_per_range(work->task),
-                          gbti_add_row_terms, work, totals, error);
+                          gbti_fill_row_terms, work, totals, error);
 }
 
 /* `margins` are the set's, row-major. */

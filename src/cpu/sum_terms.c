@@ -12,14 +12,8 @@ typedef struct gbti_term_sums {
     gbti_sum loss, weight;
 } gbti_term_sums;
 
-static inline void gbti_add_terms(gbti_term_sums *sums, gbti_terms terms) {
-    gbti_sum_add(&sums->loss, terms.loss);
-    gbti_sum_add(&sums->weight, terms.weight);
-}
-
-/* A gbti_range_job that adds its items' terms to `sums`. */
-typedef void (*gbti_terms_job)(const void *context, size_t begin, size_t end, size_t worker,
-                               gbti_term_sums *sums);
+/* Writes the terms of `count` items, from `first` on. */
+typedef void (*gbti_terms_job)(const void *context, size_t first, size_t count, gbti_terms *out);
 
 typedef struct gbti_summing {
     gbti_terms_job job;
@@ -27,21 +21,39 @@ typedef struct gbti_summing {
     gbti_term_sums *sums; /* per worker */
 } gbti_summing;
 
+/* Where a term is added depends on its value, which would stall the making of the next one. So a
+ * batch is made first. */
+#define GBTI_TERMS_PER_BATCH 128
+
 static void gbti_sum_range(void *context, size_t begin, size_t end, size_t worker) {
     const gbti_summing *summing = (const gbti_summing *)context;
-    summing->job(summing->context, begin, end, worker, &summing->sums[worker]);
+    gbti_term_sums *sums = &summing->sums[worker];
+    gbti_terms batch[GBTI_TERMS_PER_BATCH];
+    size_t unit_weights = 0;
+    for (size_t first = begin; first < end; first += GBTI_TERMS_PER_BATCH) {
+        size_t count = gbti_min(end - first, GBTI_TERMS_PER_BATCH);
+        summing->job(summing->context, first, count, batch);
+        for (size_t i = 0; i < count; i++) {
+            gbti_sum_add(&sums->loss, batch[i].loss);
+            if (batch[i].weight == 1) {
+                unit_weights++;
+            } else {
+                gbti_sum_add(&sums->weight, batch[i].weight);
+            }
+        }
+    }
+    gbti_sum_add(&sums->weight, (double)unit_weights);
 }
 
 static gbt_status gbti_sum_terms(const gbti_host *host, size_t count, size_t grain,
                                  gbti_terms_job job, const void *context, gbti_terms *totals,
                                  gbt_error *error) {
-    gbti_term_sums *sums = GBTI_NEW_ZEROED(host->heap, gbti_term_sums, host->pool.threads);
-    if (!sums) {
-        return gbti_out_of_memory(host->heap, error);
-    }
+    size_t workers = gbti_worker_count(&host->pool, count, grain);
+    gbti_term_sums *sums = NULL;
+    GBTI_TRY(GBTI_TAKE(host->heap, sums, workers, error));
     gbti_summing summing = {job, context, sums};
     gbti_parallel_for(&host->pool, count, grain, gbti_sum_range, &summing);
-    for (size_t worker = 1; worker < host->pool.threads; worker++) {
+    for (size_t worker = 1; worker < workers; worker++) {
         gbti_sum_merge(&sums->loss, &sums[worker].loss);
         gbti_sum_merge(&sums->weight, &sums[worker].weight);
     }

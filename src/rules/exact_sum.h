@@ -39,9 +39,10 @@ GBTI_RULE gbti_term gbti_term_of(double value) {
 
 GBTI_RULE void gbti_sum_add(gbti_sum *sum, double value) {
     gbti_term term = gbti_term_of(value);
-    for (uint32_t i = 0; i < 3; i++) {
-        sum->words[term.first_word + i] += term.amounts[i];
-    }
+    int64_t *words = sum->words + term.first_word;
+    words[0] += term.amounts[0];
+    words[1] += term.amounts[1];
+    words[2] += term.amounts[2];
 }
 
 GBTI_RULE void gbti_sum_merge(gbti_sum *sum, const gbti_sum *other) {

@@ -58,18 +58,25 @@ GBTI_RULE void gbti_metric_inputs(const gbti_task *task, float *margins) {
     gbti_apply_link(link == GBTI_LINK_ARGMAX ? GBTI_LINK_SOFTMAX : link, margins, task->outputs);
 }
 
-/* -ln(p), counted `share` times. */
-GBTI_RULE double gbti_surprise(float p, double share) {
-    return share == 0 ? 0 : gbti_mul(-share, gbti_log(gbti_at_leastf(p, GBTI_LEAST_PROBABILITY)));
+GBTI_RULE double gbti_surprise(float probability) {
+    return 0 - gbti_log(gbti_at_leastf(probability, GBTI_LEAST_PROBABILITY));
+}
+
+/* A label of 0 or 1 needs one logarithm, and picks it without a branch that it would mislead. */
+GBTI_RULE double gbti_cross_entropy(float p, double label) {
+    if (gbti_mul(label, 1 - label) == 0) {
+        return gbti_surprise(fabsf((float)(1 - label) - p));
+    }
+    return gbti_mul_add(label, gbti_surprise(p), gbti_mul(1 - label, gbti_surprise(1 - p)));
 }
 
 GBTI_RULE double gbti_loss(const gbti_metric *metric, float prediction, double label) {
     double residual = prediction - label;
     switch (metric->kind) {
     case GBTI_LOGLOSS:
-        return gbti_surprise(prediction, label) + gbti_surprise(1 - prediction, 1 - label);
+        return gbti_cross_entropy(prediction, label);
     case GBTI_ERROR_RATE:
-        return prediction > 0.5f ? 1 - label : label;
+        return fabs((prediction > 0.5f) - label);
     default:
         return gbti_mul(residual, residual);
     }
@@ -80,7 +87,7 @@ GBTI_RULE double gbti_row_loss(const gbti_metric *metric, const gbti_task *task,
                                const gbti_truth *truth, size_t row, const float *inputs) {
     const float *labels = gbti_row_labels(truth, row);
     if (metric->kind == GBTI_MLOGLOSS) {
-        return gbti_surprise(inputs[(uint32_t)labels[0]], 1);
+        return gbti_surprise(inputs[(uint32_t)labels[0]]);
     }
     if (metric->kind == GBTI_MERROR) {
         return gbti_argmax(inputs, task->outputs) != (uint32_t)labels[0];

@@ -5,14 +5,11 @@ typedef struct gbti_label_column {
     size_t index;
 } gbti_label_column;
 
-static void gbti_add_weighted_labels(const void *context, size_t begin, size_t end, size_t worker,
-                                     gbti_term_sums *sums) {
+static void gbti_weigh_labels(const void *context, size_t first, size_t count, gbti_terms *out) {
     const gbti_label_column *column = (const gbti_label_column *)context;
-    (void)worker;
-    for (size_t row = begin; row < end; row++) {
-        double weight = gbti_row_weight(column->truth, row);
-        gbti_terms terms = {weight * gbti_row_labels(column->truth, row)[column->index], weight};
-        gbti_add_terms(sums, terms);
+    for (size_t i = 0; i < count; i++) {
+        out[i].weight = gbti_row_weight(column->truth, first + i);
+        out[i].loss = out[i].weight * gbti_row_labels(column->truth, first + i)[column->index];
     }
 }
 
@@ -21,7 +18,7 @@ static gbt_status gbti_start_from_means(const gbti_host *host, const gbti_truth 
     for (size_t i = 0; i < truth->label_columns; i++) {
         gbti_label_column column = {truth, i};
         gbti_terms totals = {0, 0};
-        GBTI_TRY(gbti_sum_terms(host, truth->rows, GBTI_OUTPUTS_PER_RANGE, gbti_add_weighted_labels,
+        GBTI_TRY(gbti_sum_terms(host, truth->rows, GBTI_OUTPUTS_PER_RANGE, gbti_weigh_labels,
                                 &column, &totals, error));
         scores[i] = (float)(totals.loss / totals.weight);
     }
