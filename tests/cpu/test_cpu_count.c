@@ -1,5 +1,5 @@
 /* The default thread count: OpenMP's limits, and quotas read from made-up cgroup files. */
-#define _GNU_SOURCE /* NOLINT: the C library's name, for sched_setaffinity */
+#define _GNU_SOURCE
 #define GBT_IMPLEMENTATION
 #define GBT_STATIC
 #include "check.h"

@@ -1,0 +1,145 @@
+/* Trains with the plain grower as a shadow, which checks every cut, tree and margin to the bit. */
+#ifndef TESTS_SHADOW_H
+#define TESTS_SHADOW_H
+
+#include "plain_grower.h"
+
+#include <stdio.h>
+
+/* What the last training met, so that a test can tell that it reached what it was after. */
+typedef struct shadow_record {
+    size_t splits, categorical_splits, missing_lefts, two_byte_splits;
+    size_t most_nodes, most_depth, histograms;
+    bool failed;
+} shadow_record;
+
+static shadow_record shadow;
+
+static bool same_bits(float a, float b) {
+    return gbti_float_bits(a) == gbti_float_bits(b);
+}
+
+static bool same_split(const plain_tree *plain, const plain_node *want, const gbti_grown_tree *tree,
+                       const gbti_grown_node *got) {
+    uint32_t bins = plain_bin_count(plain, want->best.feature);
+    bool same = got->feature == want->best.feature && same_bits(got->gain, want->best.gain) &&
+                got->missing_left == !want->goes_right[bins];
+    shadow.splits++;
+    shadow.missing_lefts += got->missing_left;
+    shadow.two_byte_splits += bins > 256;
+    if (plain->job->category_limits[want->best.feature] == 0) {
+        return same && got->position == want->position;
+    }
+    shadow.categorical_splits++;
+    for (uint32_t code = 0; same && code < gbti_set_words(bins) * 32; code++) {
+        bool right = code < bins && want->goes_right[code];
+        same = gbti_has_bit(tree->sets + got->position, code) == right;
+    }
+    return same;
+}
+
+static bool same_tree(const plain_tree *plain, const gbti_grown_tree *tree) {
+    bool same = CHECK(tree->node_count == plain->node_count);
+    for (uint32_t id = 0; same && id < tree->node_count; id++) {
+        const plain_node *want = &plain->nodes[id];
+        const gbti_grown_node *got = &tree->nodes[id];
+        float cover = (float)gbti_from_units(want->search.sum.h, plain->scales.h);
+        same = CHECK(got->left == want->left) && CHECK(same_bits(got->cover, cover)) &&
+               CHECK(same_bits(got->weight, want->search.weight)) &&
+               CHECK(!want->left || same_split(plain, want, tree, got));
+        shadow.most_depth = gbti_max(shadow.most_depth, want->depth);
+    }
+    shadow.most_nodes = gbti_max(shadow.most_nodes, tree->node_count);
+    return same;
+}
+
+static gbt_status shadowed_grow(void *handle, const gbti_tree_plan *plan, gbti_grown_tree *tree,
+                                gbt_error *error) {
+    const gbti_cpu_session *session = (const gbti_cpu_session *)handle;
+    size_t outputs = session->job->task.outputs;
+    size_t bytes = session->job->sets[0].x.rows * outputs * sizeof(float);
+    float *margins = (float *)memcpy(malloc(bytes), session->margins[0], bytes);
+    plain_tree plain = plain_grow(session->job, &session->binned.cuts, plan, session->gradients);
+    for (size_t row = 0; row < plain.rows; row++) {
+        float weight = plain.nodes[plain.node_of[row]].search.weight;
+        volatile float value = weight * plan->eta; /* not to be fused with the sum */
+        margins[row * outputs + plan->output] += value;
+    }
+    gbt_status status = gbti_cpu_grow(handle, plan, tree, error);
+    shadow.failed = shadow.failed || status != GBT_OK || !same_tree(&plain, tree) ||
+                    !CHECK(memcmp(margins, session->margins[0], bytes) == 0);
+    shadow.histograms = session->grower.histogram_count;
+    plain_tree_free(&plain);
+    free(margins);
+    return status;
+}
+
+static void check_cuts(const gbti_cut_source *source, const gbti_cuts *cuts) {
+    float *want = (float *)calloc(source->x->rows + 1, sizeof *want);
+    for (size_t column = 0; column < source->x->columns; column++) {
+        uint32_t bins = plain_cuts(source, column, want);
+        const float *got = cuts->values + cuts->starts[column];
+        if (CHECK(cuts->starts[column + 1] - cuts->starts[column] == bins)) {
+            CHECK(source->category_limits[column] || memcmp(got, want, bins * sizeof *got) == 0);
+        }
+    }
+    free(want);
+}
+
+/* `settings` are name=value, with spaces between. */
+static gbt_params params_from(const char *settings) {
+    gbt_params params = gbt_default_params();
+    char name[64];
+    char value[128];
+    int used = 0;
+    for (; sscanf(settings, " %63[^=]=%127s%n", name, value, &used) == 2; settings += used) {
+        gbt_error error;
+        gbt_params_set(&params, name, value, &error);
+        CHECK_OK(error);
+    }
+    return params;
+}
+
+/* Runs the jobs from last to first, so that the last worker takes all that is left over. */
+static void run_backwards(void *user, void (*job)(void *, int), void *context, int count) {
+    (void)user;
+    while (count > 0) {
+        job(context, --count);
+    }
+}
+
+static void train_shadowed_once(const gbt_params *params, const gbt_data *data) {
+    gbt_error error;
+    gbt_trainer *trainer = gbt_trainer_create(params, data, NULL, &error);
+    if (!CHECK_OK(error)) {
+        return;
+    }
+    const gbti_job *job = &trainer->job;
+    gbti_cut_source source = {&job->sets[0].x, job->sets[0].truth.weights, job->category_limits,
+                              job->max_bin};
+    check_cuts(&source, &trainer->cuts);
+    gbti_backend backend = *trainer->backend;
+    backend.grow = shadowed_grow;
+    trainer->backend = &backend;
+    while (!gbt_trainer_done(trainer) && !shadow.failed) {
+        gbt_trainer_step(trainer, &error);
+        CHECK_OK(error);
+    }
+    gbt_trainer_free(trainer);
+}
+
+/* On one thread, on three, and as five jobs of a host's. */
+static void train_shadowed(const char *settings, const gbt_data *data) {
+    gbt_params params = params_from(settings);
+    for (params.nthread = 1; params.nthread <= 5; params.nthread += 2) {
+        memset(&shadow, 0, sizeof shadow);
+        params.jobs.run = params.nthread == 5 ? run_backwards : NULL;
+        train_shadowed_once(&params, data);
+        if (shadow.failed) {
+            printf("with nthread=%d %s\n", params.nthread, settings);
+            return;
+        }
+    }
+}
+
+#endif

@@ -1,0 +1,202 @@
+/* The CPU back end against the plain grower. Sizes are shrunk, so that a few hundred rows reach the
+ * paths of many groups, shards and pieces, and run out of histograms. */
+#ifndef GBTI_TINY_SIZES
+#define GBTI_TINY_SIZES
+#endif
+#define GBT_IMPLEMENTATION
+#define GBT_STATIC
+#include "check.h"
+#include "sample_table.h"
+#include "shadow.h"
+
+static gbt_data *data_of(gbt_matrix x, const float *labels, const gbt_feature *features,
+                         const float *weights) {
+    gbt_data_options options;
+    memset(&options, 0, sizeof options);
+    options.features = features;
+    options.weights = weights;
+    gbt_error error;
+    gbt_data *data = gbt_data_create(x, labels, &options, &error);
+    CHECK_OK(error);
+    return data;
+}
+
+static void train_on(const char *settings, const sample_table *table, const float *labels,
+                     const float *weights) {
+    gbt_matrix x = gbt_dense(table->values, table->rows, SAMPLE_COLUMNS);
+    gbt_data *data = data_of(x, labels, sample_features(), weights);
+    train_shadowed(settings, data);
+    gbt_data_free(data);
+}
+
+static void every_kind_of_column(void) {
+    sample_table table = sample_table_make(400, 1);
+    train_on("num_round=2 max_depth=4", &table, table.targets, NULL);
+    CHECK(shadow.most_depth == 4 && shadow.categorical_splits > 0 && shadow.missing_lefts > 0);
+    train_on("num_round=3 max_bin=16 objective=binary:logistic", &table, table.flags,
+             table.weights);
+    CHECK(shadow.splits > 10);
+    train_on("num_round=2 max_bin=7 objective=multi:softprob", &table, table.classes, NULL);
+    CHECK(shadow.splits > 40);
+    sample_table_free(table);
+}
+
+/* The filter ignores all that restrains a weight, so its first guess is often wrong here. */
+static void every_regulariser(void) {
+    static const char *const settings[] = {
+        "num_round=3 max_bin=32 alpha=20",
+        "num_round=3 max_bin=32 max_delta_step=2",
+        "num_round=3 max_bin=32 gamma=30 lambda=25",
+        "num_round=3 max_bin=32 min_child_weight=33.25",
+        "num_round=2 max_bin=32 lambda=0 min_child_weight=0",
+        "num_round=2 max_bin=2 max_cat_to_onehot=64",
+        "num_round=2 max_bin=2 max_cat_to_onehot=1 max_cat_threshold=3",
+    };
+    sample_table table = sample_table_make(300, 2);
+    for (size_t i = 0; i < GBTI_COUNT_OF(settings); i++) {
+        train_on(settings[i], &table, table.targets, table.weights);
+        CHECK(shadow.splits > 6);
+    }
+    sample_table_free(table);
+}
+
+static void unlimited_depth_keeps_few_histograms(void) {
+    sample_table table = sample_table_make(500, 3);
+    train_on("num_round=1 max_bin=16 max_depth=0 lambda=0", &table, table.targets, NULL);
+    CHECK(shadow.most_nodes > 900 && shadow.histograms == GBTI_FEWEST_HISTOGRAMS);
+    sample_table_free(table);
+}
+
+static void bins_of_two_bytes(void) {
+    sample_table table = sample_table_make(600, 4);
+    for (size_t row = 0; row < table.rows; row++) {
+        table.values[row * SAMPLE_COLUMNS + SAMPLE_MANY_KINDS] *= 7;
+    }
+    train_on("num_round=1 max_bin=300 max_depth=4", &table, table.targets, NULL);
+    CHECK(shadow.two_byte_splits > 3 && shadow.categorical_splits > 0);
+    sample_table_free(table);
+}
+
+/* Sums of 50 bits and more take the scalar filter, and squares of weights may underflow. */
+static void wild_labels_and_weights(void) {
+    static const float factors[] = {1e-3f, 1e10f, 1e15f};
+    for (size_t i = 0; i < GBTI_COUNT_OF(factors); i++) {
+        sample_table table = sample_table_make(200, 5);
+        table.weights[7] = factors[i];
+        train_on("num_round=2 max_bin=32", &table, table.targets, table.weights);
+        table.targets[9] *= factors[i];
+        train_on("num_round=2 max_bin=32", &table, table.targets, NULL);
+        for (size_t row = 0; row < table.rows; row++) {
+            table.targets[row] = table.amounts[row] / factors[i] * 1e-6f;
+            table.weights[row] = factors[i] * 1e20f;
+        }
+        train_on("num_round=2 max_bin=32", &table, table.targets, table.weights);
+        sample_table_free(table);
+    }
+}
+
+static void tables_of_few_rows(void) {
+    for (size_t rows = 1; rows < 40; rows += rows / 2 + 1) {
+        sample_table table = sample_table_make(rows, rows);
+        train_on("num_round=2 min_child_weight=0", &table, table.targets, NULL);
+        CHECK(shadow.splits > 0 || rows == 1);
+        sample_table_free(table);
+    }
+}
+
+/* Mirrored and repeated columns tie exactly, in different groups and on different threads. */
+static void ties_go_to_the_lowest_feature(void) {
+    enum {
+        ROWS = 120,
+        COLUMNS = 21
+    };
+    static float values[ROWS * COLUMNS];
+    float labels[ROWS];
+    for (size_t row = 0; row < ROWS; row++) {
+        for (size_t column = 0; column < COLUMNS; column++) {
+            uint32_t draw = gbti_draw_below(column % 3, row, 6);
+            values[row * COLUMNS + column] =
+                draw == 5 ? gbti_nan() : (float)draw * (column % 2 ? -1.0f : 1.0f);
+        }
+        labels[row] = (float)gbti_draw_below(9, row, 2);
+    }
+    gbt_data *data = data_of(gbt_dense(values, ROWS, COLUMNS), labels, NULL, NULL);
+    train_shadowed("num_round=3 base_score=0.5", data);
+    CHECK(shadow.splits > 30);
+    gbt_data_free(data);
+}
+
+enum {
+    LONG_ROWS = 140000,
+    LONG_COLUMNS = 4
+};
+
+/* Continuous; 256 values, of which most are rare; one value more; and continuous but rare. */
+static float long_table_value(size_t row, size_t column) {
+    if (column == 1 || column == 2) {
+        return row % 500 == 0 ? (float)(row / 500 % (255 + column)) : 3;
+    }
+    return column == 0 || row % 200 == 1 ? gbti_draw_fraction(column, row) : gbti_nan();
+}
+
+static void long_columns_are_sampled_unless_they_have_few_values(void) {
+    static float values[LONG_ROWS * LONG_COLUMNS];
+    static float weights[LONG_ROWS];
+    static const uint32_t numeric[LONG_COLUMNS] = {0};
+    for (size_t row = 0; row < LONG_ROWS; row++) {
+        for (size_t column = 0; column < LONG_COLUMNS; column++) {
+            values[row * LONG_COLUMNS + column] = long_table_value(row, column);
+        }
+        weights[row] = (float)((row + 1) % 100);
+    }
+    gbt_matrix x = gbt_dense(values, LONG_ROWS, LONG_COLUMNS);
+    gbti_heap heap = gbti_heap_make(NULL);
+    gbti_host host;
+    host.heap = &heap;
+    host.pool = gbti_pool_make(2, NULL);
+    for (int weighted = 0; weighted < 2; weighted++) {
+        gbti_cut_source source = {&x, weighted ? weights : NULL, numeric, 256};
+        gbti_binned binned;
+        if (CHECK(gbti_bin_matrix(&host, &source, &binned, NULL) == GBT_OK)) {
+            check_cuts(&source, &binned.cuts);
+            CHECK(binned.features[0].bins == 256 && binned.features[1].bins == 256);
+            CHECK(binned.features[2].bins < 256 && binned.features[3].bins == 255);
+        }
+    }
+    gbti_heap_destroy(heap);
+}
+
+static void sorting_is_stable(void) {
+    enum {
+        MOST = 300
+    };
+    uint32_t room[4][MOST];
+    uint64_t want[MOST];
+    for (uint32_t count = 0; count <= MOST; count += 20) {
+        for (uint32_t i = 0; i < count; i++) {
+            room[0][i] = gbti_draw_below(count, i, 50) * (count % 40 ? 0x04813579u : 0x1000u);
+            room[1][i] = i;
+            want[i] = (uint64_t)room[0][i] << 32 | i;
+        }
+        gbti_keyed items = {room[0], room[1]};
+        gbti_keyed spare = {room[2], room[3]};
+        gbti_sort_keys(items, spare, count);
+        qsort(want, count, sizeof *want, compare_keys);
+        for (uint32_t i = 0; i < count; i++) {
+            CHECK(((uint64_t)items.keys[i] << 32 | items.payload[i]) == want[i]);
+        }
+    }
+}
+
+int main(void) {
+    RUN(every_kind_of_column);
+    RUN(every_regulariser);
+    RUN(unlimited_depth_keeps_few_histograms);
+    RUN(bins_of_two_bytes);
+    RUN(wild_labels_and_weights);
+    RUN(tables_of_few_rows);
+    RUN(ties_go_to_the_lowest_feature);
+    RUN(long_columns_are_sampled_unless_they_have_few_values);
+    RUN(sorting_is_stable);
+    return test_status();
+}
