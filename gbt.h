@@ -91,6 +91,25 @@
  *   predict/row.c
  *   predict/batch.c
  *   predict/predict.c
+ *   formats/source.c
+ *   formats/sink.c
+ *   formats/json_text.c
+ *   formats/document.c
+ *   formats/json_parse.c
+ *   formats/ubjson_parse.c
+ *   formats/numbers.c
+ *   formats/emitter.c
+ *   formats/tree_shape.c
+ *   formats/xgboost_objective.c
+ *   formats/xgboost_names.c
+ *   formats/xgboost_categories.c
+ *   formats/xgboost_tree_read.c
+ *   formats/xgboost_tree_write.c
+ *   formats/xgboost_read.c
+ *   formats/xgboost_write.c
+ *   formats/load.c
+ *   formats/save.c
+ *   formats/files.c
  *   cpu/vector_maths.c
  *   cpu/sum_terms.c
  *   cpu/gradients.c
@@ -321,7 +340,33 @@ GBT_API size_t gbt_data_columns(const gbt_data *data);
 
 typedef struct gbt_model gbt_model;
 
+/* Reads a model of any format that gbt knows, telling which by its content. The model is yours to
+ * free. A damaged file is GBT_ERROR_FORMAT, with a message that names the byte or the node. */
+GBT_API gbt_model *gbt_model_load(const char *path, const gbt_allocator *allocator,
+                                  gbt_error *error);
+
+/* The same from bytes, which need no terminator or alignment and are not kept. */
+GBT_API gbt_model *gbt_model_load_memory(const void *bytes, size_t size,
+                                         const gbt_allocator *allocator, gbt_error *error);
+
 GBT_API void gbt_model_free(gbt_model *model);
+
+typedef enum gbt_format {
+    GBT_FORMAT_JSON,  /* .json: XGBoost's text format */
+    GBT_FORMAT_UBJSON /* .ubj: XGBoost's binary format */
+} gbt_format;
+
+/* The format that a path's extension names, in either case; any other is GBT_ERROR_ARGUMENT. */
+GBT_API gbt_status gbt_format_of_path(const char *path, gbt_format *format, gbt_error *error);
+
+/* Writes the format that the path's extension names. Until the new file is complete it has another
+ * name, so whatever goes wrong, a file that was at `path` stays whole. */
+GBT_API gbt_status gbt_model_save(const gbt_model *model, const char *path, gbt_error *error);
+
+/* Sets `size` to the bytes that the model takes, and writes them to `out` unless that is null. Too
+ * small a `capacity` is GBT_ERROR_ARGUMENT. There is no terminator. */
+GBT_API gbt_status gbt_model_save_memory(const gbt_model *model, gbt_format format, void *out,
+                                         size_t capacity, size_t *size, gbt_error *error);
 
 /* XGBoost's name for it, such as "binary:logistic". */
 GBT_API const char *gbt_model_objective(const gbt_model *model);
@@ -3539,6 +3584,9 @@ typedef struct gbti_schema {
     gbt_feature *features; /* null when all are unnamed numbers */
     const char *const *classes;
     size_t class_count;
+    /* Per feature, its type in the data frame that a peer trained on, which only model files need
+     * (formats/xgboost_names.c). Null for floats and text categories. */
+    const uint8_t *frame_types;
 } gbti_schema;
 
 static inline gbt_feature gbti_schema_feature(const gbti_schema *schema, size_t index) {
@@ -3648,6 +3696,13 @@ static gbt_status gbti_schema_own(gbti_heap *heap, gbti_schema *schema, gbt_erro
     schema->features = GBTI_NEW_COPY(heap, gbt_feature, schema->features, schema->feature_count);
     if (!schema->features) {
         return gbti_out_of_memory(heap, error);
+    }
+    if (schema->frame_types) {
+        schema->frame_types =
+            GBTI_NEW_COPY(heap, uint8_t, schema->frame_types, schema->feature_count);
+        if (!schema->frame_types) {
+            return gbti_out_of_memory(heap, error);
+        }
     }
     GBTI_TRY(gbti_copy_feature_names(heap, schema, error));
     for (size_t i = 0; i < schema->feature_count; i++) {
@@ -3940,7 +3995,7 @@ GBT_API size_t gbt_model_feature_count(const gbt_model *model) {
 }
 
 GBT_API gbt_feature gbt_model_feature(const gbt_model *model, size_t index) {
-    gbti_schema none = {0, NULL, NULL, 0};
+    gbti_schema none = {0, NULL, NULL, 0, NULL};
     return gbti_schema_feature(model ? &model->schema : &none, index);
 }
 
@@ -4539,6 +4594,2995 @@ GBT_API gbt_status gbt_predict(const gbt_model *model, gbt_matrix x,
     gbti_parallel_for(&pool, x.rows, 256, gbti_predict_block, &prediction);
     gbti_heap_destroy(heap);
     return GBT_OK;
+}
+
+/* ======== formats/source.c ======== */
+
+/* A model file being read. It keeps the first fault and ignores later ones, so a reader may take
+ * several steps and then look at the status once. */
+
+typedef struct gbti_source {
+    const char *start, *end;
+    gbt_model *model;
+    gbti_heap scratch; /* lives until the reading ends */
+    gbt_status status;
+    gbt_error *error;
+} gbti_source;
+
+static void gbti_record_fault(gbti_source *source, gbt_status status, const char *place,
+                              const char *format, va_list *values) {
+    if (source->status == GBT_OK) {
+        gbt_error fault;
+        gbti_format_list(fault.message, sizeof fault.message, format, values);
+        source->status = gbti_fail(source->error, status, "byte %zu: %s",
+                                   (size_t)(place - source->start), fault.message);
+    }
+}
+
+/* The file is damaged at `place`. Returns the status of the first fault. */
+GBTI_PRINTF_LIKE(3, 4)
+static gbt_status gbti_reject(gbti_source *source, const char *place, const char *format, ...) {
+    va_list values;
+    va_start(values, format);
+    gbti_record_fault(source, GBT_ERROR_FORMAT, place, format, &values);
+    va_end(values);
+    return source->status;
+}
+
+/* The same for a sound file that asks for what gbt cannot do. */
+GBTI_PRINTF_LIKE(3, 4)
+static gbt_status gbti_decline(gbti_source *source, const char *place, const char *format, ...) {
+    va_list values;
+    va_start(values, format);
+    gbti_record_fault(source, GBT_ERROR_UNSUPPORTED, place, format, &values);
+    va_end(values);
+    return source->status;
+}
+
+static gbt_status gbti_reject_cut(gbti_source *source) {
+    return gbti_reject(source, source->end, "the model is cut off");
+}
+
+/* Uninitialised scratch memory, or null after any fault. */
+static void *gbti_scratch(gbti_source *source, size_t count, size_t item_size) {
+    void *memory = source->status == GBT_OK ? gbti_alloc(&source->scratch, count, item_size) : NULL;
+    if (!memory && source->status == GBT_OK) {
+        source->status = gbti_out_of_memory(&source->scratch, source->error);
+    }
+    return memory;
+}
+
+#define GBTI_SCRATCH(source, type, count) ((type *)gbti_scratch((source), (count), sizeof(type)))
+
+/* Bytes of the file, or of scratch memory, without a terminator. */
+typedef struct gbti_bytes {
+    const char *start;
+    size_t length;
+} gbti_bytes;
+
+static inline gbti_bytes gbti_bytes_between(const char *start, const char *end) {
+    gbti_bytes bytes = {start, (size_t)(end - start)};
+    return bytes;
+}
+
+static inline bool gbti_spells(gbti_bytes bytes, const char *text) {
+    return gbti_span_is(bytes.start, bytes.length, text);
+}
+
+static inline bool gbti_starts_with(gbti_bytes bytes, const char *text) {
+    size_t length = strlen(text);
+    return bytes.length >= length && memcmp(bytes.start, text, length) == 0;
+}
+
+/* For "%.*s". */
+static inline int gbti_quoted_length(gbti_bytes bytes) {
+    return (int)gbti_min(bytes.length, 60);
+}
+
+static inline bool gbti_is_space(char c) {
+    return c == ' ' || c == '\n' || c == '\r' || c == '\t';
+}
+
+static inline const char *gbti_skip_space(const char *next, const char *end) {
+    while (next < end && gbti_is_space(*next)) {
+        next++;
+    }
+    return next;
+}
+
+/* A terminated copy of a name that the file gives at `place`, or "" after any fault. */
+static const char *gbti_scratch_name(gbti_source *source, gbti_bytes name, const char *place) {
+    if (memchr(name.start, '\0', name.length)) {
+        gbti_reject(source, place, "a name holds a zero byte");
+    }
+    char *copy = GBTI_SCRATCH(source, char, name.length + 1);
+    if (!copy) {
+        return "";
+    }
+    memcpy(copy, name.start, name.length);
+    copy[name.length] = '\0';
+    return copy;
+}
+
+/* Moves the model's names out of the file and the scratch memory, and checks that they differ. */
+static gbt_status gbti_keep_schema(gbti_source *source) {
+    GBTI_TRY(source->status);
+    gbt_error fault = {GBT_OK, ""};
+    gbt_status status = gbti_schema_own(&source->model->heap, &source->model->schema, &fault);
+    if (status == GBT_OK) {
+        return GBT_OK;
+    }
+    status = status == GBT_ERROR_MEMORY ? status : GBT_ERROR_FORMAT;
+    return gbti_fail(source->error, status, "%s", fault.message);
+}
+
+/* ======== formats/sink.c ======== */
+
+/* Where a writer's bytes go: into the caller's memory, through a buffer to a file, or nowhere when
+ * only their number is wanted. */
+
+typedef struct gbti_sink {
+    char *buffer;
+    size_t capacity, used;
+    uint64_t size; /* all that was put, kept or not */
+    /* Empties a full buffer. Without it, what does not fit is dropped. */
+    void (*drain)(struct gbti_sink *sink);
+    void *context;
+} gbti_sink;
+
+static gbti_sink gbti_memory_sink(void *memory, size_t capacity) {
+    gbti_sink sink = {(char *)memory, memory ? capacity : 0, 0, 0, NULL, NULL};
+    return sink;
+}
+
+static inline void gbti_put_byte(gbti_sink *sink, char byte) {
+    if (sink->used == sink->capacity && sink->drain) {
+        sink->drain(sink);
+    }
+    if (sink->used < sink->capacity) {
+        sink->buffer[sink->used++] = byte;
+    }
+    sink->size++;
+}
+
+/* Without its terminator. */
+static void gbti_put_text(gbti_sink *sink, const char *text) {
+    for (; *text; text++) {
+        gbti_put_byte(sink, *text);
+    }
+}
+
+/* ======== formats/json_text.c ======== */
+
+/* The texts of JSON: UTF-8 and escapes.
+ *
+ * A name may hold bytes that are not UTF-8. As in Python, such a byte is spelt as a lone surrogate
+ * from \udc80 to \udcff, which keeps the file valid and the name whole. */
+
+#define GBTI_HIGH_SURROGATES 0xd800u
+#define GBTI_LOW_SURROGATES 0xdc00u
+#define GBTI_SURROGATE_COUNT 0x400u
+#define GBTI_UNICODE_ESCAPE_LENGTH 6
+
+/* The bytes of the character that a terminated text starts with, or 0 if it is not UTF-8. */
+static size_t gbti_character_length(const char *text) {
+    static const uint32_t least_codes[] = {0, 0, 0x80, 0x800, 0x10000};
+    const unsigned char *bytes = (const unsigned char *)text;
+    if (bytes[0] < 0xc0 || bytes[0] >= 0xf8) {
+        return bytes[0] < 0x80;
+    }
+    size_t length = bytes[0] < 0xe0 ? 2 : bytes[0] < 0xf0 ? 3 : 4;
+    uint32_t code = bytes[0] & (0x7fu >> length);
+    for (size_t i = 1; i < length; i++) {
+        if ((bytes[i] & 0xc0) != 0x80) {
+            return 0;
+        }
+        code = code << 6 | (bytes[i] & 0x3fu);
+    }
+    bool surrogate = code - GBTI_HIGH_SURROGATES < 2 * GBTI_SURROGATE_COUNT;
+    return code >= least_codes[length] && code <= 0x10ffff && !surrogate ? length : 0;
+}
+
+/* Appends the UTF-8 of `code`, and returns its end. */
+static char *gbti_put_character(char *out, uint32_t code) {
+    if (code < 0x80 || code - (GBTI_LOW_SURROGATES + 0x80) < 0x80) {
+        *out++ = (char)(code & 0xff);
+        return out;
+    }
+    int following = code < 0x800 ? 1 : code < 0x10000 ? 2 : 3;
+    *out++ = (char)((0xff80u >> following | code >> 6 * following) & 0xff);
+    while (following-- > 0) {
+        *out++ = (char)(0x80 | (code >> 6 * following & 0x3f));
+    }
+    return out;
+}
+
+/* The code of the \uXXXX at `next`, or UINT32_MAX if there is none. */
+static uint32_t gbti_unicode_escape(const char *next, const char *end) {
+    if (end - next < GBTI_UNICODE_ESCAPE_LENGTH || next[0] != '\\' || next[1] != 'u') {
+        return UINT32_MAX;
+    }
+    uint32_t code = 0;
+    for (int i = 2; i < GBTI_UNICODE_ESCAPE_LENGTH; i++) {
+        int letter = (next[i] | ' ') - 'a';
+        if (!gbti_is_digit(next[i]) && (letter < 0 || letter > 5)) {
+            return UINT32_MAX;
+        }
+        code = code * 16 + (uint32_t)(gbti_is_digit(next[i]) ? next[i] - '0' : letter + 10);
+    }
+    return code;
+}
+
+/* Decodes the escape at `next`, and returns what follows it. XGBoost writes the backslash of a
+ * name like "c:\users" as it is, so one that starts no escape stands for itself. */
+static const char *gbti_decode_escape(const char *next, const char *end, char **out) {
+    static const char letters[] = "\"\\/bfnrt";
+    static const char meanings[] = "\"\\/\b\f\n\r\t";
+    uint32_t code = gbti_unicode_escape(next, end);
+    if (code == UINT32_MAX) {
+        const char *letter = (const char *)memchr(letters, next[1], sizeof letters - 1);
+        *(*out)++ = (char)(letter ? meanings[letter - letters] : '\\');
+        return next + (letter ? 2 : 1);
+    }
+    next += GBTI_UNICODE_ESCAPE_LENGTH;
+    uint32_t high = code - GBTI_HIGH_SURROGATES;
+    uint32_t low = gbti_unicode_escape(next, end) - GBTI_LOW_SURROGATES;
+    if (high < GBTI_SURROGATE_COUNT && low < GBTI_SURROGATE_COUNT) {
+        code = 0x10000 + high * GBTI_SURROGATE_COUNT + low;
+        next += GBTI_UNICODE_ESCAPE_LENGTH;
+    }
+    *out = gbti_put_character(*out, code);
+    return next;
+}
+
+/* `text` is what stood between two quotes. The result is never longer. */
+static gbti_bytes gbti_unescape(gbti_bytes text, char *room) {
+    const char *end = text.start + text.length;
+    char *out = room;
+    for (const char *next = text.start; next < end;) {
+        if (*next == '\\') {
+            next = gbti_decode_escape(next, end, &out);
+        } else {
+            *out++ = *next++;
+        }
+    }
+    return gbti_bytes_between(room, out);
+}
+
+/* Spells the first character of a terminated text, and returns how many bytes it has. XGBoost reads
+ * no other escapes than \", \\, \n, \r and \t. */
+static size_t gbti_escape(const char *text, char spelling[GBTI_UNICODE_ESCAPE_LENGTH + 1]) {
+    static const char meanings[] = "\"\\\n\r\t";
+    static const char letters[] = "\"\\nrt";
+    static const char hex[] = "0123456789abcdef";
+    unsigned char first = (unsigned char)text[0];
+    size_t length = gbti_character_length(text);
+    const char *meaning = strchr(meanings, first);
+    memset(spelling, 0, GBTI_UNICODE_ESCAPE_LENGTH + 1);
+    if (meaning) {
+        spelling[0] = '\\';
+        spelling[1] = letters[meaning - meanings];
+    } else if (length == 0 || first < ' ') {
+        memcpy(spelling, length == 0 ? "\\udc" : "\\u00", sizeof "\\u00");
+        spelling[4] = hex[first / 16];
+        spelling[5] = hex[first % 16];
+    } else {
+        memcpy(spelling, text, length);
+    }
+    return gbti_max(length, 1);
+}
+
+/* ======== formats/document.c ======== */
+
+/* The tree of values that JSON and UBJSON both spell, and finding things in it.
+ *
+ * A document is one array of values in the order of the file, each followed by those inside it.
+ * The numbers of an array get no entries: they stay in the file until they are asked for. */
+
+typedef enum gbti_value_kind {
+    GBTI_VALUE_NULL,
+    GBTI_VALUE_NUMBER, /* true and false are 1 and 0 */
+    GBTI_VALUE_TEXT,
+    GBTI_VALUE_ARRAY,
+    GBTI_VALUE_OBJECT
+} gbti_value_kind;
+
+typedef struct gbti_value {
+    gbti_bytes key;     /* empty outside an object */
+    gbti_bytes content; /* a text's bytes; else just where the number or the first item starts */
+    const char *place;  /* in the file, for messages */
+    size_t count;       /* of items or members; 1 in a number */
+    size_t extent;      /* entries, its own included */
+    gbti_value_kind kind;
+    bool binary;
+    char marker; /* in UBJSON, the type of its numbers, or 0 if each names its own */
+
+    /* While it is open. */
+    size_t parent;
+    size_t declared_count; /* or SIZE_MAX if a bracket ends it */
+} gbti_value;
+
+typedef struct gbti_parser {
+    gbti_source *source;
+    const char *next, *end;
+    gbti_value *values;
+    size_t count;
+    size_t open;  /* the innermost array or object that has not ended */
+    size_t depth; /* how many have not */
+} gbti_parser;
+
+/* What a look-up finds when there is nothing: it has no key, no text and no items. */
+static const gbti_value *gbti_no_value(void) {
+    static const gbti_value none = {{"", 0}, {"", 0}, NULL, 0, 1, GBTI_VALUE_NULL, false, 0, 0, 0};
+    return &none;
+}
+
+static inline bool gbti_exists(const gbti_value *value) {
+    return value->kind != GBTI_VALUE_NULL;
+}
+
+static gbti_value gbti_value_at(const char *place) {
+    gbti_value value = *gbti_no_value();
+    value.place = place;
+    value.declared_count = SIZE_MAX;
+    return value;
+}
+
+/* Adds a value to the open container. An array or object then is the open one. */
+static gbt_status gbti_parser_add(gbti_parser *parser, const gbti_value *value) {
+    if (parser->depth > 0) {
+        gbti_value *open = &parser->values[parser->open];
+        open->count++;
+        if (open->kind == GBTI_VALUE_ARRAY && value->kind == GBTI_VALUE_NUMBER) {
+            return GBT_OK;
+        }
+    }
+    gbti_source *source = parser->source;
+    GBTI_TRY(GBTI_RESERVE(&source->scratch, parser->values, parser->count + 1, source->error));
+    gbti_value *added = &parser->values[parser->count];
+    *added = *value;
+    added->count = value->kind == GBTI_VALUE_NUMBER;
+    if (value->kind == GBTI_VALUE_ARRAY || value->kind == GBTI_VALUE_OBJECT) {
+        added->parent = parser->open;
+        parser->open = parser->count;
+        parser->depth++;
+    }
+    parser->count++;
+    return GBT_OK;
+}
+
+static void gbti_parser_close(gbti_parser *parser) {
+    gbti_value *open = &parser->values[parser->open];
+    open->extent = parser->count - parser->open;
+    parser->open = open->parent;
+    parser->depth--;
+}
+
+/* Repeats `step` until the outermost value has ended. White space and terminators may follow. */
+static gbt_status gbti_parse_document(gbti_source *source, gbti_bytes text,
+                                      gbt_status (*step)(gbti_parser *), const gbti_value **root) {
+    gbti_parser parser = {source, text.start, text.start + text.length, NULL, 0, 0, 0};
+    do {
+        GBTI_TRY(step(&parser));
+    } while (parser.depth > 0);
+    for (; parser.next < parser.end; parser.next++) {
+        if (*parser.next != '\0' && !gbti_is_space(*parser.next)) {
+            return gbti_reject(source, parser.next, "something follows the end of the model");
+        }
+    }
+    *root = parser.values;
+    return GBT_OK;
+}
+
+/* The value inside `container` that follows `previous`, or its first after null. Ends with null. */
+static const gbti_value *gbti_next_value(const gbti_value *container, const gbti_value *previous) {
+    const gbti_value *next = previous ? previous + previous->extent : container + 1;
+    return next < container + container->extent ? next : NULL;
+}
+
+static const gbti_value *gbti_find_member(const gbti_value *object, const char *key) {
+    for (const gbti_value *member = NULL; (member = gbti_next_value(object, member));) {
+        if (gbti_spells(member->key, key)) {
+            return member;
+        }
+    }
+    return gbti_no_value();
+}
+
+/* Records a fault of `value`, which the message names by its key. */
+static gbt_status gbti_reject_value(gbti_source *source, const gbti_value *value,
+                                    const char *fault) {
+    const char *place = value->place ? value->place : source->start;
+    if (value->key.length == 0) {
+        return gbti_reject(source, place, "this item %s", fault);
+    }
+    return gbti_reject(source, place, "\"%.*s\" %s", gbti_quoted_length(value->key),
+                       value->key.start, fault);
+}
+
+/* The look-ups below give gbti_no_value() in place of one that is absent or at fault. */
+
+static const gbti_value *gbti_expect(gbti_source *source, const gbti_value *value,
+                                     gbti_value_kind kind) {
+    static const char *const faults[] = {"should be null", "should be a number", "should be a text",
+                                         "should be an array", "should be an object"};
+    if (value->kind != kind) {
+        gbti_reject_value(source, value, faults[kind]);
+        return gbti_no_value();
+    }
+    return value;
+}
+
+static const gbti_value *gbti_optional(gbti_source *source, const gbti_value *object,
+                                       const char *key, gbti_value_kind kind) {
+    const gbti_value *member = gbti_find_member(object, key);
+    return gbti_exists(member) ? gbti_expect(source, member, kind) : member;
+}
+
+static const gbti_value *gbti_require_member(gbti_source *source, const gbti_value *object,
+                                             const char *key) {
+    const gbti_value *member = gbti_find_member(object, key);
+    if (!gbti_exists(member)) {
+        char fault[64];
+        gbti_format(fault, sizeof fault, "has no \"%s\"", key);
+        gbti_reject_value(source, object, fault);
+    }
+    return member;
+}
+
+static const gbti_value *gbti_required(gbti_source *source, const gbti_value *object,
+                                       const char *key, gbti_value_kind kind) {
+    return gbti_expect(source, gbti_require_member(source, object, key), kind);
+}
+
+static gbt_status gbti_expect_count(gbti_source *source, const gbti_value *array, size_t count) {
+    if (array->count != count) {
+        char fault[80];
+        gbti_format(fault, sizeof fault, "has %zu items, not %zu", array->count, count);
+        gbti_reject_value(source, array, fault);
+    }
+    return source->status;
+}
+
+/* The array holds `count` items, all texts or all objects. */
+static gbt_status gbti_expect_items(gbti_source *source, const gbti_value *array, size_t count,
+                                    gbti_value_kind kind) {
+    size_t found = 0;
+    for (const gbti_value *item = NULL; (item = gbti_next_value(array, item)); found++) {
+        gbti_expect(source, item, kind);
+    }
+    if (found != array->count) {
+        gbti_reject_value(source, array, "should hold no numbers");
+    }
+    return gbti_expect_count(source, array, count);
+}
+
+/* Terminated copies of the `count` texts of an array, in scratch memory; null after any fault. */
+static const char **gbti_read_names(gbti_source *source, const gbti_value *array, size_t count) {
+    gbti_expect_items(source, array, count, GBTI_VALUE_TEXT);
+    const char **names = GBTI_SCRATCH(source, const char *, count);
+    const gbti_value *item = NULL;
+    for (size_t i = 0; names && i < count; i++) {
+        item = gbti_next_value(array, item);
+        names[i] = gbti_scratch_name(source, item->content, item->place);
+    }
+    return source->status == GBT_OK ? names : NULL;
+}
+
+/* ======== formats/json_parse.c ======== */
+
+/* Parsing JSON into a document. As in XGBoost, NaN and Infinity are numbers. */
+
+/* A word is a number, true, false or null. What it spells is checked when it is asked for. */
+static inline bool gbti_json_in_word(char c) {
+    return gbti_is_digit(c) || c == '.' || c == '-' || c == '+' ||
+           (unsigned char)((c | ' ') - 'a') < 26;
+}
+
+static inline const char *gbti_json_word_end(const char *next, const char *end) {
+    while (next < end && gbti_json_in_word(*next)) {
+        next++;
+    }
+    return next;
+}
+
+/* Skips white space, after which there must be more. */
+static inline gbt_status gbti_json_advance(gbti_parser *parser) {
+    parser->next = gbti_skip_space(parser->next, parser->end);
+    return parser->next < parser->end ? GBT_OK : gbti_reject_cut(parser->source);
+}
+
+static inline gbt_status gbti_json_take(gbti_parser *parser, char mark, const char *name) {
+    GBTI_TRY(gbti_json_advance(parser));
+    if (*parser->next != mark) {
+        return gbti_reject(parser->source, parser->next, "expected %s in the JSON", name);
+    }
+    parser->next++;
+    return GBT_OK;
+}
+
+static gbt_status gbti_json_text(gbti_parser *parser, gbti_bytes *text) {
+    GBTI_TRY(gbti_json_take(parser, '"', "a quote"));
+    size_t room = (size_t)(parser->end - parser->next);
+    size_t length = 0;
+    bool escaped = false;
+    while (length < room && parser->next[length] != '"') {
+        escaped = escaped || parser->next[length] == '\\';
+        length += parser->next[length] == '\\' ? 2 : 1;
+    }
+    if (length >= room) {
+        return gbti_reject_cut(parser->source);
+    }
+    *text = gbti_bytes_between(parser->next, parser->next + length);
+    parser->next += length + 1;
+    char *decoded = escaped ? GBTI_SCRATCH(parser->source, char, length) : NULL;
+    if (decoded) {
+        *text = gbti_unescape(*text, decoded);
+    }
+    return parser->source->status;
+}
+
+static gbt_status gbti_json_value(gbti_parser *parser, gbti_bytes key) {
+    GBTI_TRY(gbti_json_advance(parser));
+    const char *first = parser->next;
+    gbti_value value = gbti_value_at(first);
+    value.key = key;
+    if (*first == '"') {
+        value.kind = GBTI_VALUE_TEXT;
+        GBTI_TRY(gbti_json_text(parser, &value.content));
+    } else if (*first == '{' || *first == '[') {
+        value.kind = *first == '{' ? GBTI_VALUE_OBJECT : GBTI_VALUE_ARRAY;
+        value.content.start = ++parser->next;
+    } else {
+        parser->next = gbti_json_word_end(first, parser->end);
+        if (parser->next == first) {
+            return gbti_reject(parser->source, first, "expected a value in the JSON");
+        }
+        value.content = gbti_bytes_between(first, parser->next);
+        value.kind = gbti_spells(value.content, "null") ? GBTI_VALUE_NULL : GBTI_VALUE_NUMBER;
+    }
+    return gbti_parser_add(parser, &value);
+}
+
+/* Nearly all of a model is numbers that follow a comma in an array, so those take a short cut. */
+static void gbti_json_skip_numbers(gbti_parser *parser, gbti_value *array) {
+    const char *next = parser->next;
+    while (parser->end - next > 1 && next[0] == ',' && (gbti_is_digit(next[1]) || next[1] == '-')) {
+        next = gbti_json_word_end(next + 2, parser->end);
+        array->count++;
+    }
+    parser->next = next;
+}
+
+/* Takes the next value, with its comma and its key, or the bracket that ends the open container. */
+static gbt_status gbti_json_step(gbti_parser *parser) {
+    gbti_bytes key = {"", 0};
+    if (parser->depth == 0) {
+        return gbti_json_value(parser, key);
+    }
+    gbti_value *open = &parser->values[parser->open];
+    bool in_object = open->kind == GBTI_VALUE_OBJECT;
+    if (!in_object && open->count > 0) {
+        gbti_json_skip_numbers(parser, open);
+    }
+    GBTI_TRY(gbti_json_advance(parser));
+    if (*parser->next == (in_object ? '}' : ']')) {
+        parser->next++;
+        gbti_parser_close(parser);
+        return GBT_OK;
+    }
+    if (open->count > 0) {
+        GBTI_TRY(gbti_json_take(parser, ',', "a comma or a closing bracket"));
+    }
+    if (in_object) {
+        GBTI_TRY(gbti_json_text(parser, &key));
+        GBTI_TRY(gbti_json_take(parser, ':', "a colon"));
+    }
+    return gbti_json_value(parser, key);
+}
+
+/* The names in a text that holds a JSON array of them; null after any fault. */
+static const char **gbti_read_packed_names(gbti_source *source, const gbti_value *text,
+                                           size_t *count) {
+    gbti_source inner = *source;
+    inner.start = text->content.start;
+    inner.end = inner.start + text->content.length;
+    const gbti_value *list = NULL;
+    const char **names = NULL;
+    gbt_status status = source->status;
+    if (status == GBT_OK) {
+        status = gbti_parse_document(&inner, text->content, gbti_json_step, &list);
+    }
+    if (status == GBT_OK) {
+        *count = list->count;
+        names = gbti_read_names(&inner, gbti_expect(&inner, list, GBTI_VALUE_ARRAY), *count);
+        status = inner.status;
+    }
+    source->scratch = inner.scratch;
+    if (status == GBT_ERROR_FORMAT) {
+        gbti_reject_value(source, text, "should hold a JSON array of names");
+    } else {
+        source->status = status;
+    }
+    return names;
+}
+
+/* ======== formats/ubjson_parse.c ======== */
+
+/* Parsing UBJSON, the binary spelling of JSON, into a document. */
+
+/* The bytes that follow a number's marker, or -1 if it marks no number. */
+static inline int gbti_ubjson_width(char marker) {
+    switch (marker) {
+    case 'T':
+    case 'F':
+        return 0;
+    case 'i':
+    case 'U':
+    case 'C':
+        return 1;
+    case 'I':
+        return 2;
+    case 'l':
+    case 'd':
+        return 4;
+    case 'L':
+    case 'D':
+        return 8;
+    default:
+        return -1;
+    }
+}
+
+static inline bool gbti_ubjson_is_real(char marker) {
+    return marker == 'd' || marker == 'D';
+}
+
+/* The number after `marker`, or its bits if it is real. */
+static inline int64_t gbti_ubjson_number(const char *bytes, char marker) {
+    int width = gbti_ubjson_width(marker);
+    bool negative = width > 0 && marker != 'U' && bytes[0] & 0x80;
+    uint64_t bits = negative ? UINT64_MAX : marker == 'T';
+    for (int i = 0; i < width; i++) {
+        bits = bits << 8 | (unsigned char)bytes[i];
+    }
+    return (int64_t)bits;
+}
+
+static gbt_status gbti_ubjson_skip(gbti_parser *parser, size_t count, size_t width) {
+    if (width > 0 && count > (size_t)(parser->end - parser->next) / width) {
+        return gbti_reject_cut(parser->source);
+    }
+    parser->next += count * width;
+    return GBT_OK;
+}
+
+static gbt_status gbti_ubjson_marker(gbti_parser *parser, char *marker) {
+    GBTI_TRY(gbti_ubjson_skip(parser, 1, 1));
+    *marker = parser->next[-1];
+    return GBT_OK;
+}
+
+static bool gbti_ubjson_takes(gbti_parser *parser, char marker) {
+    bool found = parser->next < parser->end && *parser->next == marker;
+    parser->next += found;
+    return found;
+}
+
+/* A length or a count, which the bytes that remain must have room for. */
+static gbt_status gbti_ubjson_length(gbti_parser *parser, size_t *length) {
+    const char *place = parser->next;
+    char marker = 0;
+    GBTI_TRY(gbti_ubjson_marker(parser, &marker));
+    int width = gbti_ubjson_width(marker);
+    if (width <= 0 || gbti_ubjson_is_real(marker)) {
+        return gbti_reject(parser->source, place, "expected a length in the UBJSON");
+    }
+    GBTI_TRY(gbti_ubjson_skip(parser, 1, (size_t)width));
+    int64_t value = gbti_ubjson_number(place + 1, marker);
+    if (value < 0 || value > parser->end - parser->next) {
+        return gbti_reject(parser->source, place,
+                           "a length of %lld passes the end: the model is cut off or damaged",
+                           (long long)value);
+    }
+    *length = (size_t)value;
+    return GBT_OK;
+}
+
+static gbt_status gbti_ubjson_text(gbti_parser *parser, gbti_bytes *text) {
+    GBTI_TRY(gbti_ubjson_length(parser, &text->length));
+    text->start = parser->next;
+    parser->next += text->length;
+    return GBT_OK;
+}
+
+/* After its bracket, a container may give one type for all its values, and their count. */
+static gbt_status gbti_ubjson_container(gbti_parser *parser, gbti_value *container) {
+    bool typed = gbti_ubjson_takes(parser, '$');
+    if (typed) {
+        GBTI_TRY(gbti_ubjson_marker(parser, &container->marker));
+    }
+    if (typed && gbti_ubjson_width(container->marker) <= 0 && container->marker != 'S') {
+        return gbti_reject(parser->source, parser->next - 1, "expected a type in the UBJSON");
+    }
+    if (gbti_ubjson_takes(parser, '#')) {
+        GBTI_TRY(gbti_ubjson_length(parser, &container->declared_count));
+    } else if (typed) {
+        return gbti_reject(parser->source, parser->next, "expected a count in the UBJSON");
+    }
+    container->content.start = parser->next;
+    return GBT_OK;
+}
+
+/* `marker` is the container's type, or 0. */
+static gbt_status gbti_ubjson_value(gbti_parser *parser, gbti_bytes key, char marker) {
+    gbti_value value = gbti_value_at(parser->next);
+    value.key = key;
+    value.binary = true;
+    if (!marker) {
+        GBTI_TRY(gbti_ubjson_marker(parser, &marker));
+    }
+    if (gbti_ubjson_width(marker) >= 0) {
+        value.kind = GBTI_VALUE_NUMBER;
+        value.marker = marker;
+        value.content.start = parser->next;
+        GBTI_TRY(gbti_ubjson_skip(parser, 1, (size_t)gbti_ubjson_width(marker)));
+    } else if (marker == 'S' || marker == 'H') {
+        value.kind = GBTI_VALUE_TEXT;
+        GBTI_TRY(gbti_ubjson_text(parser, &value.content));
+    } else if (marker == '{' || marker == '[') {
+        value.kind = marker == '{' ? GBTI_VALUE_OBJECT : GBTI_VALUE_ARRAY;
+        GBTI_TRY(gbti_ubjson_container(parser, &value));
+    } else if (marker != 'Z') {
+        return gbti_reject(parser->source, value.place, "expected a value in the UBJSON");
+    }
+    return gbti_parser_add(parser, &value);
+}
+
+/* Takes the next value with its key, or ends the open container. */
+static gbt_status gbti_ubjson_step(gbti_parser *parser) {
+    gbti_bytes key = {"", 0};
+    if (parser->depth == 0) {
+        return gbti_ubjson_value(parser, key, 0);
+    }
+    gbti_value *open = &parser->values[parser->open];
+    bool in_object = open->kind == GBTI_VALUE_OBJECT;
+    int width = gbti_ubjson_width(open->marker);
+    if (!in_object && width > 0) {
+        GBTI_TRY(gbti_ubjson_skip(parser, open->declared_count, (size_t)width));
+        open->count = open->declared_count;
+    }
+    if (open->declared_count == SIZE_MAX ? gbti_ubjson_takes(parser, in_object ? '}' : ']')
+                                         : open->count == open->declared_count) {
+        gbti_parser_close(parser);
+        return GBT_OK;
+    }
+    if (in_object) {
+        GBTI_TRY(gbti_ubjson_text(parser, &key));
+    }
+    return gbti_ubjson_value(parser, key, open->marker);
+}
+
+/* ======== formats/numbers.c ======== */
+
+/* Taking numbers out of a document. After a fault they are all 0. */
+
+typedef struct gbti_numbers {
+    gbti_source *source;
+    const gbti_value *value; /* an array of numbers, or one */
+    const char *next;
+    size_t left;
+} gbti_numbers;
+
+static gbti_numbers gbti_numbers_in(gbti_source *source, const gbti_value *value) {
+    gbti_numbers numbers = {source, value, value->content.start, value->count};
+    if (value->extent > 1) {
+        gbti_reject_value(source, value, "should hold numbers only");
+        numbers.left = 0;
+    }
+    return numbers;
+}
+
+/* The `count` numbers of a member that must be there. */
+static gbti_numbers gbti_required_numbers(gbti_source *source, const gbti_value *object,
+                                          const char *key, size_t count) {
+    const gbti_value *array = gbti_required(source, object, key, GBTI_VALUE_ARRAY);
+    gbti_expect_count(source, array, count);
+    return gbti_numbers_in(source, array);
+}
+
+/* A member that is absent reads as zeroes. */
+static gbti_numbers gbti_optional_numbers(gbti_source *source, const gbti_value *object,
+                                          const char *key, size_t count) {
+    const gbti_value *array = gbti_find_member(object, key);
+    return gbti_exists(array) ? gbti_required_numbers(source, object, key, count)
+                              : gbti_numbers_in(source, array);
+}
+
+static void gbti_reject_number(gbti_numbers *numbers, const char *place, const char *wanted) {
+    gbti_bytes key = numbers->value->key;
+    gbti_reject(numbers->source, place, "\"%.*s\" needs %s here", gbti_quoted_length(key),
+                key.start, wanted);
+    numbers->left = 0;
+}
+
+/* Steps over the next number of a UBJSON document. Returns its marker. */
+static inline char gbti_take_binary_number(gbti_numbers *numbers, int64_t *bits) {
+    char marker = numbers->value->marker;
+    if (!marker) {
+        marker = *numbers->next++;
+    }
+    *bits = gbti_ubjson_number(numbers->next, marker);
+    numbers->next += gbti_ubjson_width(marker);
+    return marker;
+}
+
+/* Steps over the next word of a JSON document. */
+static inline gbti_bytes gbti_take_word(gbti_numbers *numbers) {
+    const char *first = numbers->next;
+    while (!gbti_json_in_word(*first)) {
+        first++;
+    }
+    numbers->next = gbti_json_word_end(first, numbers->source->end);
+    return gbti_bytes_between(first, numbers->next);
+}
+
+static float gbti_next_float(gbti_numbers *numbers) {
+    if (numbers->left == 0) {
+        return 0;
+    }
+    numbers->left--;
+    if (numbers->value->binary) {
+        int64_t bits = 0;
+        char marker = gbti_take_binary_number(numbers, &bits);
+        return marker == 'd'   ? gbti_float_from_bits((uint32_t)bits)
+               : marker == 'D' ? (float)gbti_double_from_bits((uint64_t)bits)
+                               : (float)bits;
+    }
+    gbti_bytes word = gbti_take_word(numbers);
+    float value = 0;
+    if (gbti_parse_float(word.start, word.length, &value) != word.length) {
+        gbti_reject_number(numbers, word.start, "a number");
+    }
+    return value;
+}
+
+/* The result is in range, or else 0. */
+static int64_t gbti_next_integer(gbti_numbers *numbers, int64_t least, int64_t most) {
+    if (numbers->left == 0) {
+        return 0;
+    }
+    numbers->left--;
+    const char *place = numbers->next;
+    int64_t value = 0;
+    bool whole = false;
+    if (numbers->value->binary) {
+        whole = !gbti_ubjson_is_real(gbti_take_binary_number(numbers, &value));
+    } else {
+        gbti_bytes word = gbti_take_word(numbers);
+        place = word.start;
+        whole = gbti_parse_integer(word.start, word.length, &value) == word.length;
+        if (!whole) {
+            value = gbti_spells(word, "true");
+            whole = value || gbti_spells(word, "false");
+        }
+    }
+    if (!whole || value < least || value > most) {
+        char wanted[80];
+        gbti_format(wanted, sizeof wanted, "a whole number from %lld to %lld", (long long)least,
+                    (long long)most);
+        gbti_reject_number(numbers, place, wanted);
+        return 0;
+    }
+    return value;
+}
+
+/* A setting is a number or, as XGBoost writes most, a text that holds one. */
+static uint32_t gbti_whole_setting(gbti_source *source, const gbti_value *setting, uint32_t least,
+                                   uint32_t most) {
+    if (setting->kind == GBTI_VALUE_NUMBER) {
+        gbti_numbers number = gbti_numbers_in(source, setting);
+        return (uint32_t)gbti_max((size_t)gbti_next_integer(&number, least, most), least);
+    }
+    gbti_bytes text = setting->content;
+    int64_t value = 0;
+    bool valid =
+        text.length > 0 && gbti_parse_integer(text.start, text.length, &value) == text.length;
+    if (valid && value >= least && value <= most) {
+        return (uint32_t)value;
+    }
+    if (gbti_exists(setting)) {
+        char fault[80];
+        gbti_format(fault, sizeof fault, "should be a whole number from %u to %u", least, most);
+        gbti_reject_value(source, setting, fault);
+    }
+    return least;
+}
+
+/* Reads a number, or a text such as "5E-1" or "[1, 2.5]". Stores at most `room` of its numbers, and
+ * returns how many it has. */
+static size_t gbti_float_settings(gbti_source *source, const gbti_value *setting, float *out,
+                                  size_t room) {
+    size_t count = 0;
+    if (setting->kind == GBTI_VALUE_NUMBER || setting->kind == GBTI_VALUE_ARRAY) {
+        gbti_numbers numbers = gbti_numbers_in(source, setting);
+        for (; count < gbti_min(setting->count, room); count++) {
+            out[count] = gbti_next_float(&numbers);
+        }
+        return setting->count;
+    }
+    const char *end = setting->content.start + setting->content.length;
+    for (const char *next = setting->content.start; next < end;) {
+        float value = 0;
+        size_t used = gbti_parse_float(next, (size_t)(end - next), &value);
+        if (used == 0 && !(*next && strchr("[](), ", *next))) {
+            gbti_reject_value(source, setting, "should hold numbers only");
+            return 0;
+        }
+        if (used > 0 && count++ < room) {
+            out[count - 1] = value;
+        }
+        next += gbti_max(used, 1);
+    }
+    return count;
+}
+
+/* ======== formats/emitter.c ======== */
+
+/* Writing a tree of values as JSON or as UBJSON, in the forms that XGBoost reads.
+ *
+ * A member of an object is a key and then a value. An array is told its count when it begins. */
+
+typedef struct gbti_emitter {
+    gbti_sink *sink;
+    bool binary;
+    bool follows; /* a value came before, so JSON needs a comma */
+    char marker;  /* the UBJSON type of all items of the open array, or 0 */
+
+    /* For the writers that need memory. */
+    gbti_heap *scratch;
+    gbt_error *error;
+} gbti_emitter;
+
+#define GBTI_ANY_ITEMS '\0'
+#define GBTI_FLOAT_ITEMS 'd'
+#define GBTI_INT8_ITEMS 'i'
+#define GBTI_UINT8_ITEMS 'U'
+#define GBTI_INT16_ITEMS 'I'
+#define GBTI_INT32_ITEMS 'l'
+#define GBTI_INT64_ITEMS 'L'
+
+static gbti_emitter gbti_emitter_to(gbti_sink *sink, bool binary) {
+    gbti_emitter emitter = {sink, binary, false, GBTI_ANY_ITEMS, NULL, NULL};
+    return emitter;
+}
+
+static void gbti_start_value(gbti_emitter *out) {
+    if (out->follows && !out->binary) {
+        gbti_put_byte(out->sink, ',');
+    }
+    out->follows = true;
+}
+
+/* A UBJSON number, whose marker an array of one type has given already. */
+static void gbti_put_marked(gbti_emitter *out, char marker, uint64_t bits) {
+    if (!out->marker) {
+        gbti_put_byte(out->sink, marker);
+    }
+    for (int byte = gbti_ubjson_width(marker) - 1; byte >= 0; byte--) {
+        gbti_put_byte(out->sink, (char)(bits >> 8 * byte & 0xff));
+    }
+}
+
+static void gbti_emit_integer(gbti_emitter *out, int64_t value) {
+    gbti_start_value(out);
+    if (out->binary) {
+        char fitting = value == (int32_t)value ? GBTI_INT32_ITEMS : GBTI_INT64_ITEMS;
+        fitting = (char)(value >= INT8_MIN && value <= INT8_MAX ? GBTI_INT8_ITEMS : fitting);
+        gbti_put_marked(out, (char)(out->marker ? out->marker : fitting), (uint64_t)value);
+    } else {
+        char text[24];
+        gbti_format(text, sizeof text, "%lld", (long long)value);
+        gbti_put_text(out->sink, text);
+    }
+}
+
+/* Always with an exponent: XGBoost takes "3" for an integer, which it refuses among floats. */
+static size_t gbti_write_json_float(char *out, float value) {
+    const gbti_float_style style = {"NaN", "Infinity", 'E', 1, 0};
+    return gbti_write_styled_float(out, value, &style);
+}
+
+static void gbti_emit_float(gbti_emitter *out, float value) {
+    gbti_start_value(out);
+    if (out->binary) {
+        gbti_put_marked(out, GBTI_FLOAT_ITEMS, gbti_float_bits(value));
+    } else {
+        char text[GBT_FLOAT_TEXT_SIZE];
+        gbti_write_json_float(text, value);
+        gbti_put_text(out->sink, text);
+    }
+}
+
+static void gbti_put_string(gbti_emitter *out, const char *text) {
+    if (out->binary) {
+        gbti_put_marked(out, GBTI_INT64_ITEMS, strlen(text));
+        gbti_put_text(out->sink, text);
+        return;
+    }
+    gbti_put_byte(out->sink, '"');
+    while (*text) {
+        char spelling[GBTI_UNICODE_ESCAPE_LENGTH + 1];
+        text += gbti_escape(text, spelling);
+        gbti_put_text(out->sink, spelling);
+    }
+    gbti_put_byte(out->sink, '"');
+}
+
+static void gbti_emit_text(gbti_emitter *out, const char *text) {
+    gbti_start_value(out);
+    gbti_put_text(out->sink, out->binary ? "S" : "");
+    gbti_put_string(out, text);
+}
+
+static void gbti_emit_key(gbti_emitter *out, const char *key) {
+    gbti_start_value(out);
+    gbti_put_string(out, key);
+    gbti_put_text(out->sink, out->binary ? "" : ":");
+    out->follows = false;
+}
+
+/* `key` is null outside an object, here and below. */
+static void gbti_begin_container(gbti_emitter *out, const char *key, char bracket) {
+    if (key) {
+        gbti_emit_key(out, key);
+    }
+    gbti_start_value(out);
+    gbti_put_byte(out->sink, bracket);
+    out->follows = false;
+}
+
+static void gbti_begin_object(gbti_emitter *out, const char *key) {
+    gbti_begin_container(out, key, '{');
+}
+
+static void gbti_end_object(gbti_emitter *out) {
+    gbti_put_byte(out->sink, '}');
+    out->follows = true;
+}
+
+static void gbti_begin_array(gbti_emitter *out, const char *key, char items, size_t count) {
+    gbti_begin_container(out, key, '[');
+    if (out->binary) {
+        if (items != GBTI_ANY_ITEMS) {
+            gbti_put_byte(out->sink, '$');
+            gbti_put_byte(out->sink, items);
+        }
+        gbti_put_byte(out->sink, '#');
+        gbti_put_marked(out, GBTI_INT64_ITEMS, count);
+        out->marker = items;
+    }
+}
+
+static void gbti_end_array(gbti_emitter *out) {
+    gbti_put_text(out->sink, out->binary ? "" : "]");
+    out->marker = GBTI_ANY_ITEMS;
+    out->follows = true;
+}
+
+static void gbti_emit_setting(gbti_emitter *out, const char *key, const char *text) {
+    gbti_emit_key(out, key);
+    gbti_emit_text(out, text);
+}
+
+/* XGBoost keeps the numbers of its settings in texts. */
+static void gbti_emit_whole_setting(gbti_emitter *out, const char *key, size_t value) {
+    char text[24];
+    gbti_format(text, sizeof text, "%zu", value);
+    gbti_emit_setting(out, key, text);
+}
+
+static void gbti_emit_float_setting(gbti_emitter *out, const char *key, float value) {
+    char text[GBT_FLOAT_TEXT_SIZE];
+    gbti_write_json_float(text, value);
+    gbti_emit_setting(out, key, text);
+}
+
+static void gbti_put_float_list(gbti_sink *sink, const float *values, size_t count) {
+    gbti_emitter list = gbti_emitter_to(sink, false);
+    gbti_begin_array(&list, NULL, GBTI_ANY_ITEMS, count);
+    for (size_t i = 0; i < count; i++) {
+        gbti_emit_float(&list, values[i]);
+    }
+    gbti_end_array(&list);
+}
+
+/* A text such as "[1E0,2.5E0]". */
+static void gbti_emit_list_setting(gbti_emitter *out, const char *key, const float *values,
+                                   size_t count) {
+    gbti_emit_key(out, key);
+    gbti_start_value(out);
+    if (out->binary) {
+        gbti_sink measure = gbti_memory_sink(NULL, 0);
+        gbti_put_float_list(&measure, values, count);
+        gbti_put_byte(out->sink, 'S');
+        gbti_put_marked(out, GBTI_INT64_ITEMS, measure.size);
+    }
+    gbti_put_text(out->sink, out->binary ? "" : "\"");
+    gbti_put_float_list(out->sink, values, count);
+    gbti_put_text(out->sink, out->binary ? "" : "\"");
+}
+
+/* A text that `spell` makes from `subject`. */
+static gbt_status gbti_emit_spelt(gbti_emitter *out, const char *key,
+                                  void (*spell)(gbti_sink *, const void *), const void *subject) {
+    gbti_sink sink = gbti_memory_sink(NULL, 0);
+    spell(&sink, subject);
+    size_t length = (size_t)sink.size;
+    char *text = GBTI_NEW_ZEROED(out->scratch, char, length + 1);
+    if (!text) {
+        return gbti_out_of_memory(out->scratch, out->error);
+    }
+    sink = gbti_memory_sink(text, length);
+    spell(&sink, subject);
+    if (key) {
+        gbti_emit_key(out, key);
+    }
+    gbti_emit_text(out, text);
+    gbti_free(out->scratch, text);
+    return GBT_OK;
+}
+
+/* ======== formats/tree_shape.c ======== */
+
+/* Numbering the nodes of a peer's tree as the forest needs: children side by side, after their
+ * parent. A tree that is already so keeps its numbers, since leaf predictions show them. */
+
+#define GBTI_NO_CHILD UINT32_MAX
+
+/* The arrays are indexed by the peer's numbers, and serve one tree after another. */
+typedef struct gbti_tree_shape {
+    uint32_t count;
+    uint32_t *left, *right; /* from the reader; a leaf's left is GBTI_NO_CHILD */
+    uint32_t *numbers;      /* ours, or GBTI_UNREACHED */
+    uint32_t *queue;
+} gbti_tree_shape;
+
+static gbt_status gbti_shape_resize(gbti_source *source, gbti_tree_shape *shape, uint32_t count) {
+    GBTI_TRY(source->status);
+    shape->count = count;
+    GBTI_TRY(GBTI_RESERVE(&source->scratch, shape->left, count, source->error));
+    GBTI_TRY(GBTI_RESERVE(&source->scratch, shape->right, count, source->error));
+    GBTI_TRY(GBTI_RESERVE(&source->scratch, shape->numbers, count, source->error));
+    return GBTI_RESERVE(&source->scratch, shape->queue, count, source->error);
+}
+
+/* Numbers the nodes level by level. Returns a node with a bad child, or GBTI_NO_CHILD. */
+static uint32_t gbti_shape_walk(gbti_tree_shape *shape, bool *in_order) {
+    for (uint32_t id = 0; id < shape->count; id++) {
+        shape->numbers[id] = id == 0 ? 0 : GBTI_UNREACHED;
+    }
+    shape->queue[0] = 0;
+    for (uint32_t done = 0, queued = 1; done < queued; done++) {
+        uint32_t id = shape->queue[done];
+        const uint32_t children[] = {shape->left[id], shape->right[id]};
+        for (uint32_t side = 0; side < 2 && children[0] != GBTI_NO_CHILD; side++) {
+            uint32_t child = children[side];
+            if (child >= shape->count || shape->numbers[child] != GBTI_UNREACHED) {
+                return id;
+            }
+            *in_order = *in_order && child > id && child == children[0] + side;
+            shape->numbers[child] = queued;
+            shape->queue[queued++] = child;
+        }
+    }
+    return GBTI_NO_CHILD;
+}
+
+/* Appends a tree of this shape, which the file gives at `place`, to the model. Its nodes have their
+ * children, and the rest is for the caller to fill in. */
+static gbt_status gbti_add_shaped_tree(gbti_source *source, gbti_tree_shape *shape,
+                                       const char *place) {
+    GBTI_TRY(source->status);
+    gbti_forest *forest = &source->model->forest;
+    bool in_order = true;
+    uint32_t culprit = gbti_shape_walk(shape, &in_order);
+    if (culprit != GBTI_NO_CHILD) {
+        return gbti_reject(source, place,
+                           "node %u of tree %zu has a child that is out of range or not its own",
+                           culprit, forest->tree_count);
+    }
+    for (uint32_t id = 0; in_order && id < shape->count; id++) {
+        shape->numbers[id] = shape->numbers[id] == GBTI_UNREACHED ? GBTI_UNREACHED : id;
+    }
+    size_t first = forest->node_count;
+    GBTI_TRY(gbti_forest_add_tree(&source->model->heap, forest, shape->count, source->error));
+    for (uint32_t id = 0; id < shape->count; id++) {
+        if (shape->numbers[id] != GBTI_UNREACHED && shape->left[id] != GBTI_NO_CHILD) {
+            forest->nodes[first + shape->numbers[id]].left = shape->numbers[shape->left[id]];
+        }
+    }
+    return GBT_OK;
+}
+
+/* Where the peer's node `id` of the last tree stands in the forest's nodes and statistics. */
+static size_t gbti_shaped_place(const gbti_forest *forest, const gbti_tree_shape *shape,
+                                uint32_t id) {
+    return forest->node_count - shape->count + shape->numbers[id];
+}
+
+/* ======== formats/xgboost_objective.c ======== */
+
+/* The "objective" of XGBoost's models, read and written: a name, and a block of its settings. */
+
+typedef enum gbti_setting_kind {
+    GBTI_SETTING_FLOAT,
+    GBTI_SETTING_FLAG,
+    GBTI_SETTING_PAIRS,  /* a count, with the largest for unset */
+    GBTI_SETTING_CHOICE, /* the place of a word in a list */
+    GBTI_SETTING_ALPHAS,
+    GBTI_SETTING_CLASSES /* repeats the model's num_class */
+} gbti_setting_kind;
+
+typedef struct gbti_setting {
+    const char *block, *key;
+    gbti_setting_kind kind;
+    size_t offset; /* in gbti_task */
+    float usual;
+    const char *choices[3];
+} gbti_setting;
+
+/* The rows of a block stand together, in the order of their keys. Ends with a row of nulls. */
+static const gbti_setting *gbti_settings(void) {
+    /* clang-format off */
+    static const gbti_setting table[] = {
+        {"reg_loss_param", "scale_pos_weight",
+         GBTI_SETTING_FLOAT, offsetof(gbti_task, scale_pos_weight), 1, {NULL}},
+        {"softmax_multiclass_param", "num_class",
+         GBTI_SETTING_CLASSES, offsetof(gbti_task, num_class), 0, {NULL}},
+        {"poisson_regression_param", "max_delta_step",
+         GBTI_SETTING_FLOAT, offsetof(gbti_task, max_delta_step), 0.7f, {NULL}},
+        {"tweedie_regression_param", "tweedie_variance_power",
+         GBTI_SETTING_FLOAT, offsetof(gbti_task, tweedie_variance_power), 1.5f, {NULL}},
+        {"pseudo_huber_param", "huber_slope",
+         GBTI_SETTING_FLOAT, offsetof(gbti_task, huber_slope), 1, {NULL}},
+        {"quantile_loss_param", "quantile_alpha",
+         GBTI_SETTING_ALPHAS, offsetof(gbti_task, alphas), 0, {NULL}},
+        {"expectile_loss_param", "expectile_alpha",
+         GBTI_SETTING_ALPHAS, offsetof(gbti_task, alphas), 0, {NULL}},
+        {"aft_loss_param", "aft_loss_distribution",
+         GBTI_SETTING_CHOICE, offsetof(gbti_task, aft_distribution), 0,
+         {"normal", "logistic", "extreme"}},
+        {"aft_loss_param", "aft_loss_distribution_scale",
+         GBTI_SETTING_FLOAT, offsetof(gbti_task, aft_scale), 1, {NULL}},
+        {"lambdarank_param", "lambdarank_bias_norm",
+         GBTI_SETTING_FLOAT, offsetof(gbti_task, bias_norm), 1, {NULL}},
+        {"lambdarank_param", "lambdarank_normalization",
+         GBTI_SETTING_FLAG, offsetof(gbti_task, pair_normalization), 1, {NULL}},
+        {"lambdarank_param", "lambdarank_num_pair_per_sample",
+         GBTI_SETTING_PAIRS, offsetof(gbti_task, pairs_per_sample), 0, {NULL}},
+        {"lambdarank_param", "lambdarank_pair_method",
+         GBTI_SETTING_CHOICE, offsetof(gbti_task, pair_method), 0, {"topk", "mean"}},
+        {"lambdarank_param", "lambdarank_score_normalization",
+         GBTI_SETTING_FLAG, offsetof(gbti_task, score_normalization), 1, {NULL}},
+        {"lambdarank_param", "lambdarank_unbiased",
+         GBTI_SETTING_FLAG, offsetof(gbti_task, unbiased), 0, {NULL}},
+        {"lambdarank_param", "ndcg_exp_gain",
+         GBTI_SETTING_FLAG, offsetof(gbti_task, ndcg_exp_gain), 1, {NULL}},
+        {NULL, NULL, GBTI_SETTING_FLOAT, 0, 0, {NULL}},
+    };
+    /* clang-format on */
+    return table;
+}
+
+/* The name of an objective's block, or "" if it has none. */
+static const char *gbti_settings_block(int objective) {
+    static const char *const blocks_by_prefix[][2] = {
+        {"reg:squarederror", "reg_loss_param"},
+        {"reg:logistic", "reg_loss_param"},
+        {"reg:gamma", "reg_loss_param"},
+        {"binary:logistic", "reg_loss_param"},
+        {"binary:logitraw", "reg_loss_param"},
+        {"multi:", "softmax_multiclass_param"},
+        {"count:poisson", "poisson_regression_param"},
+        {"reg:tweedie", "tweedie_regression_param"},
+        {"reg:pseudohubererror", "pseudo_huber_param"},
+        {"reg:quantileerror", "quantile_loss_param"},
+        {"reg:expectileerror", "expectile_loss_param"},
+        {"survival:aft", "aft_loss_param"},
+        {"rank:", "lambdarank_param"},
+    };
+    for (size_t i = 0; i < GBTI_COUNT_OF(blocks_by_prefix); i++) {
+        const char *prefix = blocks_by_prefix[i][0];
+        if (strncmp(gbti_objective_of(objective)->name, prefix, strlen(prefix)) == 0) {
+            return blocks_by_prefix[i][1];
+        }
+    }
+    return "";
+}
+
+/* The objective's setting after `previous`, or its first after null. Ends with null. */
+static const gbti_setting *gbti_next_setting(int objective, const gbti_setting *previous) {
+    const char *block = gbti_settings_block(objective);
+    for (const gbti_setting *row = previous ? previous + 1 : gbti_settings(); row->block; row++) {
+        if (gbti_same_text(row->block, block)) {
+            return row;
+        }
+    }
+    return NULL;
+}
+
+static int gbti_read_choice(gbti_source *source, const gbti_value *given,
+                            const char *const *choices, size_t count) {
+    for (size_t i = 0; i < count && choices[i]; i++) {
+        if (gbti_spells(given->content, choices[i])) {
+            return (int)i;
+        }
+    }
+    if (gbti_exists(given)) {
+        gbti_reject_value(source, given, "has a value that gbt does not know");
+    }
+    return 0;
+}
+
+static void gbti_read_alphas(gbti_source *source, const gbti_value *given, gbti_task *task) {
+    size_t count = gbti_float_settings(source, given, task->alphas, GBTI_MOST_ALPHAS);
+    task->label_columns = 1;
+    if (count != task->outputs) {
+        gbti_reject_value(source, given, "should have one value for each output");
+    } else if (count > GBTI_MOST_ALPHAS) {
+        gbti_decline(source, given->place, "the model has %zu alphas, and gbt takes at most %d",
+                     count, GBTI_MOST_ALPHAS);
+    }
+    for (size_t i = 1; source->status == GBT_OK && i < count; i++) {
+        if (task->alphas[i] < task->alphas[i - 1]) {
+            gbti_decline(source, given->place, "the alphas must ascend, as in XGBoost 3.4");
+        }
+    }
+}
+
+static void gbti_read_setting(gbti_source *source, const gbti_value *block, const gbti_setting *row,
+                              gbti_task *task) {
+    const gbti_value *given = gbti_find_member(block, row->key);
+    void *field = (char *)task + row->offset;
+    switch (row->kind) {
+    case GBTI_SETTING_FLOAT:
+        *(float *)field = row->usual;
+        gbti_float_settings(source, given, (float *)field, 1);
+        break;
+    case GBTI_SETTING_FLAG:
+        *(bool *)field =
+            gbti_exists(given) ? gbti_whole_setting(source, given, 0, 1) > 0 : row->usual > 0;
+        break;
+    case GBTI_SETTING_PAIRS:
+        *(uint32_t *)field = gbti_whole_setting(source, given, 0, UINT32_MAX) % UINT32_MAX;
+        break;
+    case GBTI_SETTING_CHOICE:
+        *(int *)field = gbti_read_choice(source, given, row->choices, GBTI_COUNT_OF(row->choices));
+        break;
+    case GBTI_SETTING_ALPHAS:
+        gbti_read_alphas(source, gbti_require_member(source, block, row->key), task);
+        break;
+    case GBTI_SETTING_CLASSES:
+        break;
+    }
+}
+
+/* Sets the model's task. The settings that `block` lacks take XGBoost's defaults. */
+static gbt_status gbti_read_task(gbti_source *source, int objective, uint32_t outputs,
+                                 const gbti_value *block) {
+    gbti_task *task = &source->model->task;
+    bool multiclass = gbti_objective_of(objective)->multiclass;
+    task->objective = objective;
+    task->outputs = outputs;
+    task->num_class = multiclass ? outputs : 0;
+    task->label_columns = multiclass ? 1 : outputs;
+    task->scale_pos_weight = 1;
+    for (const gbti_setting *row = NULL; (row = gbti_next_setting(objective, row));) {
+        gbti_read_setting(source, block, row, task);
+    }
+    return source->status;
+}
+
+static gbt_status gbti_read_objective(gbti_source *source, const gbti_value *given,
+                                      uint32_t outputs) {
+    const gbti_value *text = gbti_required(source, given, "name", GBTI_VALUE_TEXT);
+    const char *name = gbti_scratch_name(source, text->content, text->place);
+    int objective = gbti_find_objective(name);
+    if (objective < 0) {
+        return gbti_decline(source, text->place, "gbt has no objective \"%s\"", name);
+    }
+    const char *block = gbti_settings_block(objective);
+    return gbti_read_task(source, objective, outputs,
+                          gbti_optional(source, given, block, GBTI_VALUE_OBJECT));
+}
+
+static void gbti_write_setting(gbti_emitter *out, const gbti_setting *row, const gbti_task *task) {
+    const void *field = (const char *)task + row->offset;
+    switch (row->kind) {
+    case GBTI_SETTING_FLOAT:
+        gbti_emit_float_setting(out, row->key, *(const float *)field);
+        break;
+    case GBTI_SETTING_FLAG:
+        gbti_emit_whole_setting(out, row->key, *(const bool *)field);
+        break;
+    case GBTI_SETTING_PAIRS:
+    case GBTI_SETTING_CLASSES:
+        gbti_emit_whole_setting(out, row->key,
+                                *(const uint32_t *)field ? *(const uint32_t *)field : UINT32_MAX);
+        break;
+    case GBTI_SETTING_CHOICE:
+        gbti_emit_setting(out, row->key, row->choices[*(const int *)field]);
+        break;
+    case GBTI_SETTING_ALPHAS:
+        gbti_emit_list_setting(out, row->key, task->alphas, task->outputs);
+        break;
+    }
+}
+
+/* XGBoost 1.x cannot load a ranking model without a block of its own, nor later versions an
+ * unbiased one without its position biases. Empty ones start afresh if training goes on. */
+static void gbti_write_ranking_extras(gbti_emitter *out, const gbti_task *task) {
+    gbti_begin_object(out, "lambda_rank_param");
+    gbti_emit_setting(out, "fix_list_weight", "0");
+    gbti_emit_setting(out, "num_pairsample", "1");
+    gbti_end_object(out);
+    for (int side = 0; task->unbiased && side < 2; side++) {
+        gbti_begin_array(out, side == 0 ? "ti+" : "tj-", GBTI_FLOAT_ITEMS, 0);
+        gbti_end_array(out);
+    }
+}
+
+static void gbti_write_objective(gbti_emitter *out, const char *key, const gbti_task *task) {
+    const char *block = gbti_settings_block(task->objective);
+    gbti_begin_object(out, key);
+    gbti_emit_setting(out, "name", gbti_objective_of(task->objective)->name);
+    if (*block) {
+        gbti_begin_object(out, block);
+        for (const gbti_setting *row = NULL; (row = gbti_next_setting(task->objective, row));) {
+            gbti_write_setting(out, row, task);
+        }
+        gbti_end_object(out);
+    }
+    if (gbti_same_text(block, "lambdarank_param")) {
+        gbti_write_ranking_extras(out, task);
+    }
+    gbti_end_object(out);
+}
+
+/* ======== formats/xgboost_names.c ======== */
+
+/* The attributes, feature names and feature types of XGBoost's models, read and written.
+ *
+ * XGBoost has no place for class names, and refuses some feature names. Both go into attributes, as
+ * JSON arrays, and a refused name is written with %XX in place of each byte at fault. */
+
+#define GBTI_CLASSES_ATTRIBUTE "gbt_classes"
+#define GBTI_NAMES_ATTRIBUTE "gbt_feature_names"
+
+/* What a schema's frame_types hold, in XGBoost's numbers from GBTI_FRAME_FIRST_INTEGER on. */
+enum {
+    GBTI_FRAME_PLAIN,
+    GBTI_FRAME_INT,
+    GBTI_FRAME_INDICATOR,
+    GBTI_FRAME_QUANTITY,
+    GBTI_FRAME_CATEGORY, /* only in a file: a feature's kind says it */
+    GBTI_FRAME_TYPE_NAMES,
+    /* Categories that are integers of 8, 16, 32 and 64 bits, each signed and then unsigned. */
+    GBTI_FRAME_FIRST_INTEGER = 9,
+    GBTI_FRAME_INT64 = 15,
+    GBTI_FRAME_LAST_INTEGER = 16
+};
+
+static const char *const *gbti_frame_type_names(void) {
+    static const char *const names[GBTI_FRAME_TYPE_NAMES] = {"float", "int", "i", "q", "c"};
+    return names;
+}
+
+static uint8_t gbti_frame_type(const gbti_schema *schema, size_t feature) {
+    return schema->frame_types ? schema->frame_types[feature] : (uint8_t)GBTI_FRAME_PLAIN;
+}
+
+/* Features that a reader is filling in. */
+typedef struct gbti_draft_features {
+    gbt_feature *features;
+    uint8_t *frame_types;
+} gbti_draft_features;
+
+/* Gives the model its features, in scratch memory, unless it has them. The caller has weighed their
+ * count against the file. */
+static gbt_status gbti_draft_begin(gbti_source *source, gbti_draft_features *draft) {
+    gbti_schema *schema = &source->model->schema;
+    if (!draft->features) {
+        draft->features = GBTI_SCRATCH(source, gbt_feature, schema->feature_count);
+        draft->frame_types = GBTI_SCRATCH(source, uint8_t, schema->feature_count);
+        GBTI_TRY(source->status);
+        memset(draft->features, 0, schema->feature_count * sizeof *draft->features);
+        memset(draft->frame_types, GBTI_FRAME_PLAIN, schema->feature_count);
+        schema->features = draft->features;
+        schema->frame_types = draft->frame_types;
+    }
+    return source->status;
+}
+
+static gbt_status gbti_read_feature_names(gbti_source *source, const gbti_value *learner,
+                                          const gbti_value *attributes,
+                                          gbti_draft_features *draft) {
+    size_t count = source->model->schema.feature_count;
+    const gbti_value *given = gbti_optional(source, learner, "feature_names", GBTI_VALUE_ARRAY);
+    const gbti_value *originals = gbti_find_member(attributes, GBTI_NAMES_ATTRIBUTE);
+    if (given->count == 0) {
+        return source->status;
+    }
+    const char **names = gbti_read_names(source, given, count);
+    if (gbti_exists(originals)) {
+        size_t original_count = 0;
+        names = gbti_read_packed_names(source, originals, &original_count);
+        if (original_count != count) {
+            gbti_reject_value(source, originals, "should name every feature");
+        }
+    }
+    GBTI_TRY(gbti_draft_begin(source, draft));
+    for (size_t f = 0; f < count; f++) {
+        draft->features[f].name = names[f];
+    }
+    return GBT_OK;
+}
+
+static gbt_status gbti_read_feature_types(gbti_source *source, const gbti_value *learner,
+                                          gbti_draft_features *draft) {
+    const gbti_value *types = gbti_optional(source, learner, "feature_types", GBTI_VALUE_ARRAY);
+    if (types->count == 0) {
+        return source->status;
+    }
+    gbti_expect_items(source, types, source->model->schema.feature_count, GBTI_VALUE_TEXT);
+    GBTI_TRY(gbti_draft_begin(source, draft));
+    size_t f = 0;
+    for (const gbti_value *given = NULL; (given = gbti_next_value(types, given)); f++) {
+        int type = gbti_read_choice(source, given, gbti_frame_type_names(), GBTI_FRAME_TYPE_NAMES);
+        if (type == GBTI_FRAME_CATEGORY) {
+            draft->features[f].kind = GBT_CATEGORICAL;
+        } else {
+            draft->frame_types[f] = (uint8_t)type;
+        }
+    }
+    return source->status;
+}
+
+static bool gbti_classes_fit(const gbti_task *task, size_t count) {
+    return count == task->outputs ? count > 1 || task->num_class > 0
+                                  : count == 2 && !task->num_class;
+}
+
+static gbt_status gbti_read_attributes(gbti_source *source, const gbti_value *attributes) {
+    gbt_model *model = source->model;
+    for (const gbti_value *given = NULL; (given = gbti_next_value(attributes, given));) {
+        gbti_bytes text = gbti_expect(source, given, GBTI_VALUE_TEXT)->content;
+        const char *name = gbti_scratch_name(source, given->key, given->place);
+        const char *value = gbti_scratch_name(source, text, given->place);
+        GBTI_TRY(source->status);
+        if (gbti_same_text(name, GBTI_CLASSES_ATTRIBUTE)) {
+            gbti_schema *schema = &model->schema;
+            schema->classes = gbti_read_packed_names(source, given, &schema->class_count);
+            if (!gbti_classes_fit(&model->task, schema->class_count)) {
+                gbti_reject_value(source, given, "should name every class");
+            }
+        } else if (!gbti_same_text(name, GBTI_NAMES_ATTRIBUTE)) {
+            GBTI_TRY(gbti_model_set_attribute(model, name, value, source->error));
+        }
+    }
+    return source->status;
+}
+
+/* How many bytes at the start of `name` XGBoost takes as one character; 0 if it does not. */
+static size_t gbti_accepted_length(const char *name) {
+    bool refused = (unsigned char)*name < ' ' || strchr("[]<", *name);
+    return refused ? 0 : gbti_character_length(name);
+}
+
+static bool gbti_names_need_substitutes(const gbti_schema *schema) {
+    for (size_t f = 0; gbti_schema_is_named(schema) && f < schema->feature_count; f++) {
+        for (const char *next = schema->features[f].name; *next;) {
+            size_t length = gbti_accepted_length(next);
+            if (length == 0) {
+                return true;
+            }
+            next += length;
+        }
+    }
+    return false;
+}
+
+/* '%' is replaced too, so that different names keep different substitutes. */
+static void gbti_spell_substitute(gbti_sink *sink, const void *name) {
+    static const char hex[] = "0123456789ABCDEF";
+    for (const char *next = (const char *)name; *next;) {
+        size_t length = *next == '%' ? 0 : gbti_accepted_length(next);
+        if (length == 0) {
+            unsigned char byte = (unsigned char)*next++;
+            const char code[] = {'%', hex[byte / 16], hex[byte % 16], '\0'};
+            gbti_put_text(sink, code);
+        }
+        for (; length > 0; length--) {
+            gbti_put_byte(sink, *next++);
+        }
+    }
+}
+
+static void gbti_spell_names(gbti_sink *sink, const gbti_schema *schema, bool of_classes) {
+    gbti_emitter list = gbti_emitter_to(sink, false);
+    size_t count = of_classes ? schema->class_count : schema->feature_count;
+    gbti_begin_array(&list, NULL, GBTI_ANY_ITEMS, count);
+    for (size_t i = 0; i < count; i++) {
+        gbti_emit_text(&list, of_classes ? schema->classes[i] : schema->features[i].name);
+    }
+    gbti_end_array(&list);
+}
+
+static void gbti_spell_classes(gbti_sink *sink, const void *schema) {
+    gbti_spell_names(sink, (const gbti_schema *)schema, true);
+}
+
+static void gbti_spell_feature_names(gbti_sink *sink, const void *schema) {
+    gbti_spell_names(sink, (const gbti_schema *)schema, false);
+}
+
+static gbt_status gbti_write_attributes(gbti_emitter *out, const gbt_model *model) {
+    gbti_begin_object(out, "attributes");
+    for (size_t i = 0; i < model->attribute_count; i++) {
+        gbti_emit_setting(out, model->attributes[i].name, model->attributes[i].value);
+    }
+    if (model->schema.class_count > 0) {
+        GBTI_TRY(gbti_emit_spelt(out, GBTI_CLASSES_ATTRIBUTE, gbti_spell_classes, &model->schema));
+    }
+    if (gbti_names_need_substitutes(&model->schema)) {
+        GBTI_TRY(
+            gbti_emit_spelt(out, GBTI_NAMES_ATTRIBUTE, gbti_spell_feature_names, &model->schema));
+    }
+    gbti_end_object(out);
+    return GBT_OK;
+}
+
+static gbt_status gbti_write_feature_names(gbti_emitter *out, const gbti_schema *schema) {
+    size_t count = gbti_schema_is_named(schema) ? schema->feature_count : 0;
+    bool substitutes = gbti_names_need_substitutes(schema);
+    gbti_begin_array(out, "feature_names", GBTI_ANY_ITEMS, count);
+    for (size_t f = 0; f < count; f++) {
+        if (substitutes) {
+            GBTI_TRY(gbti_emit_spelt(out, NULL, gbti_spell_substitute, schema->features[f].name));
+        } else {
+            gbti_emit_text(out, schema->features[f].name);
+        }
+    }
+    gbti_end_array(out);
+    return GBT_OK;
+}
+
+static void gbti_write_feature_types(gbti_emitter *out, const gbti_schema *schema) {
+    size_t count = schema->features ? schema->feature_count : 0;
+    gbti_begin_array(out, "feature_types", GBTI_ANY_ITEMS, count);
+    for (size_t f = 0; f < count; f++) {
+        bool categorical = schema->features[f].kind == GBT_CATEGORICAL;
+        uint8_t type = categorical ? (uint8_t)GBTI_FRAME_CATEGORY : gbti_frame_type(schema, f);
+        gbti_emit_text(out, gbti_frame_type_names()[type]);
+    }
+    gbti_end_array(out);
+}
+
+/* ======== formats/xgboost_categories.c ======== */
+
+/* "cats", read and written: the categories of each feature, by which XGBoost 3.1 and later re-code
+ * a data frame. Categories that are integers get their decimal text for names. */
+
+#define GBTI_INTEGER_TEXT_SIZE 24
+
+static const char **gbti_read_text_categories(gbti_source *source, const gbti_value *entry,
+                                              size_t *count) {
+    const gbti_value *starts = gbti_required(source, entry, "offsets", GBTI_VALUE_ARRAY);
+    const gbti_value *values = gbti_required(source, entry, "values", GBTI_VALUE_ARRAY);
+    gbti_numbers offsets = gbti_numbers_in(source, starts);
+    gbti_numbers bytes = gbti_numbers_in(source, values);
+    *count = gbti_max(starts->count, 1) - 1;
+    const char **names = GBTI_SCRATCH(source, const char *, *count);
+    char *next = GBTI_SCRATCH(source, char, values->count + *count);
+    int64_t done = gbti_next_integer(&offsets, 0, 0);
+    for (size_t code = 0; code < *count && source->status == GBT_OK; code++) {
+        names[code] = next;
+        for (int64_t end = gbti_next_integer(&offsets, done, (int64_t)values->count); done < end;
+             done++) {
+            *next = (char)(gbti_next_integer(&bytes, INT8_MIN, UINT8_MAX) & 0xff);
+            if (*next++ == '\0') {
+                gbti_reject_value(source, values, "holds a zero byte");
+            }
+        }
+        *next++ = '\0';
+    }
+    if (bytes.left > 0) {
+        gbti_reject_value(source, starts, "should end at the last byte of the values");
+    }
+    return names;
+}
+
+static const char **gbti_read_integer_categories(gbti_source *source, const gbti_value *entry,
+                                                 size_t *count) {
+    gbti_numbers values =
+        gbti_numbers_in(source, gbti_required(source, entry, "values", GBTI_VALUE_ARRAY));
+    *count = values.left;
+    const char **names = GBTI_SCRATCH(source, const char *, *count);
+    char *texts = (char *)gbti_scratch(source, *count, GBTI_INTEGER_TEXT_SIZE);
+    for (size_t code = 0; code < *count && source->status == GBT_OK; code++) {
+        char *text = texts + code * GBTI_INTEGER_TEXT_SIZE;
+        long long value = gbti_next_integer(&values, INT64_MIN, INT64_MAX);
+        gbti_format(text, GBTI_INTEGER_TEXT_SIZE, "%lld", value);
+        names[code] = text;
+    }
+    return names;
+}
+
+static gbt_status gbti_read_categories(gbti_source *source, const gbti_value *booster_model,
+                                       gbti_draft_features *draft) {
+    const gbti_value *cats = gbti_optional(source, booster_model, "cats", GBTI_VALUE_OBJECT);
+    const gbti_value *entries = gbti_optional(source, cats, "enc", GBTI_VALUE_ARRAY);
+    if (entries->count == 0) {
+        return source->status;
+    }
+    gbti_expect_items(source, entries, source->model->schema.feature_count, GBTI_VALUE_OBJECT);
+    GBTI_TRY(gbti_draft_begin(source, draft));
+    size_t f = 0;
+    for (const gbti_value *entry = NULL; (entry = gbti_next_value(entries, entry)); f++) {
+        gbt_feature *feature = &draft->features[f];
+        const gbti_value *given = gbti_find_member(entry, "type");
+        uint32_t type = GBTI_FRAME_PLAIN;
+        if (gbti_exists(given)) {
+            type = gbti_whole_setting(source, given, GBTI_FRAME_FIRST_INTEGER,
+                                      GBTI_FRAME_LAST_INTEGER);
+            feature->categories =
+                gbti_read_integer_categories(source, entry, &feature->category_count);
+        } else {
+            feature->categories =
+                gbti_read_text_categories(source, entry, &feature->category_count);
+        }
+        if (feature->category_count > 0) {
+            feature->kind = GBT_CATEGORICAL;
+            draft->frame_types[f] = (uint8_t)type;
+        }
+    }
+    return source->status;
+}
+
+static int gbti_signed_byte(char byte) {
+    return ((unsigned char)byte ^ 0x80) - 0x80;
+}
+
+static int64_t gbti_category_integer(const char *name) {
+    int64_t value = 0;
+    gbti_parse_integer(name, strlen(name), &value);
+    return value;
+}
+
+static void gbti_write_integer_categories(gbti_emitter *out, gbt_feature feature, uint8_t type) {
+    static const char items[] = {GBTI_INT8_ITEMS,  GBTI_UINT8_ITEMS, GBTI_INT16_ITEMS,
+                                 GBTI_INT16_ITEMS, GBTI_INT32_ITEMS, GBTI_INT32_ITEMS,
+                                 GBTI_INT64_ITEMS, GBTI_INT64_ITEMS};
+    gbti_emit_key(out, "type");
+    gbti_emit_integer(out, type);
+    gbti_begin_array(out, "values", items[type - GBTI_FRAME_FIRST_INTEGER], feature.category_count);
+    for (size_t code = 0; code < feature.category_count; code++) {
+        gbti_emit_integer(out, gbti_category_integer(feature.categories[code]));
+    }
+    gbti_end_array(out);
+}
+
+static void gbti_write_text_categories(gbti_emitter *out, gbt_feature feature) {
+    size_t count = feature.category_count;
+    size_t bytes = 0;
+    gbti_begin_array(out, "offsets", GBTI_INT32_ITEMS, count > 0 ? count + 1 : 0);
+    for (size_t code = 0; count > 0 && code <= count; code++) {
+        gbti_emit_integer(out, (int64_t)bytes);
+        bytes += code < count ? strlen(feature.categories[code]) : 0;
+    }
+    gbti_end_array(out);
+    gbti_begin_array(out, "values", GBTI_INT8_ITEMS, bytes);
+    for (size_t code = 0; code < count; code++) {
+        for (const char *byte = feature.categories[code]; *byte; byte++) {
+            gbti_emit_integer(out, gbti_signed_byte(*byte));
+        }
+    }
+    gbti_end_array(out);
+}
+
+typedef struct gbti_ranked_category {
+    int64_t integer; /* 0 among texts */
+    const char *name;
+    uint32_t code;
+} gbti_ranked_category;
+
+/* XGBoost searches by signed bytes, so "é" comes before "a", and a text before all that it starts.
+ */
+static int gbti_compare_categories(const void *first, const void *second) {
+    const gbti_ranked_category *a = (const gbti_ranked_category *)first;
+    const gbti_ranked_category *b = (const gbti_ranked_category *)second;
+    if (a->integer != b->integer) {
+        return a->integer < b->integer ? -1 : 1;
+    }
+    size_t i = 0;
+    while (a->name[i] && a->name[i] == b->name[i]) {
+        i++;
+    }
+    if (!a->name[i] || !b->name[i]) {
+        return !b->name[i] - !a->name[i];
+    }
+    return gbti_signed_byte(a->name[i]) - gbti_signed_byte(b->name[i]);
+}
+
+static gbt_status gbti_write_category_order(gbti_emitter *out, gbt_feature feature, bool integers) {
+    gbti_ranked_category *ranks = NULL;
+    GBTI_TRY(GBTI_RESERVE(out->scratch, ranks, feature.category_count, out->error));
+    for (uint32_t code = 0; code < feature.category_count; code++) {
+        const char *name = feature.categories[code];
+        gbti_ranked_category rank = {integers ? gbti_category_integer(name) : 0, name, code};
+        ranks[code] = rank;
+    }
+    qsort(ranks, feature.category_count, sizeof *ranks, gbti_compare_categories);
+    for (size_t i = 0; i < feature.category_count; i++) {
+        gbti_emit_integer(out, ranks[i].code);
+    }
+    gbti_free(out->scratch, ranks);
+    return GBT_OK;
+}
+
+static bool gbti_has_integer_categories(const gbti_schema *schema, size_t feature) {
+    return gbti_frame_type(schema, feature) >= GBTI_FRAME_FIRST_INTEGER;
+}
+
+static gbt_status gbti_write_categories(gbti_emitter *out, const gbti_schema *schema) {
+    size_t total = 0;
+    for (size_t f = 0; schema->features && f < schema->feature_count; f++) {
+        total += schema->features[f].category_count;
+    }
+    if (total == 0) {
+        return GBT_OK;
+    }
+    gbti_begin_object(out, "cats");
+    gbti_begin_array(out, "enc", GBTI_ANY_ITEMS, schema->feature_count);
+    for (size_t f = 0; f < schema->feature_count; f++) {
+        gbti_begin_object(out, NULL);
+        if (gbti_has_integer_categories(schema, f)) {
+            gbti_write_integer_categories(out, schema->features[f], gbti_frame_type(schema, f));
+        } else {
+            gbti_write_text_categories(out, schema->features[f]);
+        }
+        gbti_end_object(out);
+    }
+    gbti_end_array(out);
+    gbti_begin_array(out, "feature_segments", GBTI_INT32_ITEMS, schema->feature_count + 1);
+    for (size_t f = 0, before = 0; f <= schema->feature_count; f++) {
+        gbti_emit_integer(out, (int64_t)before);
+        before += gbti_schema_feature(schema, f).category_count;
+    }
+    gbti_end_array(out);
+    gbti_begin_array(out, "sorted_idx", GBTI_INT32_ITEMS, total);
+    for (size_t f = 0; f < schema->feature_count; f++) {
+        bool integers = gbti_has_integer_categories(schema, f);
+        GBTI_TRY(gbti_write_category_order(out, schema->features[f], integers));
+    }
+    gbti_end_array(out);
+    gbti_end_object(out);
+    return GBT_OK;
+}
+
+/* ======== formats/xgboost_tree_read.c ======== */
+
+/* Reading one of XGBoost's trees. It has an array for each field of its nodes. */
+
+typedef struct gbti_tree_reader {
+    gbti_source *source;
+    const gbti_value *given;
+    gbti_tree_shape shape;
+    float *leaf_rows; /* the values of vector leaves, as the file has them */
+} gbti_tree_reader;
+
+static gbti_numbers gbti_node_column(gbti_tree_reader *reader, const char *key) {
+    return gbti_required_numbers(reader->source, reader->given, key, reader->shape.count);
+}
+
+static gbti_numbers gbti_optional_column(gbti_tree_reader *reader, const char *key) {
+    return gbti_optional_numbers(reader->source, reader->given, key, reader->shape.count);
+}
+
+static gbt_status gbti_read_shape(gbti_tree_reader *reader, const gbti_value *settings) {
+    gbti_source *source = reader->source;
+    gbti_tree_shape *shape = &reader->shape;
+    shape->count = gbti_whole_setting(source, gbti_require_member(source, settings, "num_nodes"), 1,
+                                      INT32_MAX);
+    gbti_numbers lefts = gbti_node_column(reader, "left_children");
+    gbti_numbers rights = gbti_node_column(reader, "right_children");
+    GBTI_TRY(gbti_shape_resize(source, shape, shape->count));
+    for (uint32_t id = 0; id < shape->count; id++) {
+        shape->left[id] = (uint32_t)gbti_next_integer(&lefts, -1, INT32_MAX);
+        shape->right[id] = (uint32_t)gbti_next_integer(&rights, -1, INT32_MAX);
+    }
+    return gbti_add_shaped_tree(source, shape, reader->given->place);
+}
+
+/* A deleted node may hold anything, and a pruned one keeps the test and the gain that it had. */
+static gbt_status gbti_read_tests(gbti_tree_reader *reader, bool vector) {
+    gbti_forest *forest = &reader->source->model->forest;
+    gbti_numbers conditions = gbti_node_column(reader, "split_conditions");
+    gbti_numbers features = gbti_node_column(reader, "split_indices");
+    gbti_numbers defaults = gbti_node_column(reader, "default_left");
+    gbti_numbers kinds = gbti_optional_column(reader, "split_type");
+    int64_t last_feature = (int64_t)reader->source->model->schema.feature_count - 1;
+    for (uint32_t id = 0; id < reader->shape.count; id++) {
+        bool reached = reader->shape.numbers[id] != GBTI_UNREACHED;
+        bool splits = reached && reader->shape.left[id] != GBTI_NO_CHILD;
+        float condition = gbti_next_float(&conditions);
+        int64_t feature = splits ? gbti_next_integer(&features, 0, last_feature)
+                                 : gbti_next_integer(&features, INT64_MIN, INT64_MAX);
+        uint32_t flags = gbti_next_integer(&defaults, 0, 1) ? GBTI_MISSING_LEFT : 0;
+        flags |= gbti_next_integer(&kinds, 0, 1) ? GBTI_CATEGORY_SPLIT : 0;
+        if (!reached) {
+            continue;
+        }
+        gbti_node *node = &forest->nodes[gbti_shaped_place(forest, &reader->shape, id)];
+        node->test = splits ? (uint32_t)feature | flags : 0;
+        if (splits && !(flags & GBTI_CATEGORY_SPLIT)) {
+            /* XGBoost asks whether a value is below the threshold, and none is below NaN. */
+            node->value = gbti_is_missing(condition) ? -gbti_infinity() : condition;
+        } else if (!splits && !vector) {
+            node->value = condition;
+        }
+    }
+    return reader->source->status;
+}
+
+static gbt_status gbti_read_stats(gbti_tree_reader *reader, bool vector) {
+    gbti_forest *forest = &reader->source->model->forest;
+    gbti_numbers gains = gbti_optional_column(reader, "loss_changes");
+    gbti_numbers covers = gbti_optional_column(reader, "sum_hessian");
+    gbti_numbers weights = vector ? gbti_numbers_in(reader->source, gbti_no_value())
+                                  : gbti_optional_column(reader, "base_weights");
+    for (uint32_t id = 0; id < reader->shape.count; id++) {
+        gbti_node_stats stats;
+        stats.gain = gbti_next_float(&gains);
+        stats.cover = gbti_next_float(&covers);
+        stats.weight = gbti_next_float(&weights);
+        if (reader->shape.numbers[id] != GBTI_UNREACHED) {
+            stats.gain = reader->shape.left[id] == GBTI_NO_CHILD ? 0 : stats.gain;
+            forest->stats[gbti_shaped_place(forest, &reader->shape, id)] = stats;
+        }
+    }
+    return reader->source->status;
+}
+
+/* Gives `node` the next `size` codes as its set. */
+static gbt_status gbti_read_set(gbti_source *source, gbti_numbers *codes, int64_t size,
+                                gbti_node *node) {
+    const int64_t last_code = (int64_t)GBTI_CATEGORY_LIMIT - 1;
+    gbti_numbers ahead = *codes;
+    size_t words = 0;
+    for (int64_t i = 0; i < size; i++) {
+        words = gbti_max(words, (size_t)gbti_next_integer(&ahead, 0, last_code) / 32 + 1);
+    }
+    GBTI_TRY(source->status);
+    gbt_model *model = source->model;
+    GBTI_TRY(
+        gbti_forest_add_set(&model->heap, &model->forest, node, (uint32_t)words, source->error));
+    for (int64_t i = 0; i < size; i++) {
+        gbti_set_bit(model->forest.sets + node->extra + 1,
+                     (size_t)gbti_next_integer(codes, 0, last_code));
+    }
+    return GBT_OK;
+}
+
+/* The sets are listed in the order of their nodes, and those of pruned nodes stay in the list. */
+static gbt_status gbti_read_sets(gbti_tree_reader *reader) {
+    gbti_source *source = reader->source;
+    gbti_forest *forest = &source->model->forest;
+    const gbti_value *given = reader->given;
+    const gbti_value *all_codes = gbti_optional(source, given, "categories", GBTI_VALUE_ARRAY);
+    gbti_numbers codes = gbti_numbers_in(source, all_codes);
+    gbti_numbers owners =
+        gbti_numbers_in(source, gbti_optional(source, given, "categories_nodes", GBTI_VALUE_ARRAY));
+    gbti_numbers starts = gbti_optional_numbers(source, given, "categories_segments", owners.left);
+    gbti_numbers sizes = gbti_optional_numbers(source, given, "categories_sizes", owners.left);
+    int64_t owner = -1;
+    for (uint32_t id = 0; id < reader->shape.count && source->status == GBT_OK; id++) {
+        if (owner < id && owners.left > 0) {
+            owner = gbti_next_integer(&owners, id, reader->shape.count - 1);
+        }
+        gbti_node *node = reader->shape.numbers[id] == GBTI_UNREACHED
+                              ? NULL
+                              : &forest->nodes[gbti_shaped_place(forest, &reader->shape, id)];
+        bool wanted = node && node->test & GBTI_CATEGORY_SPLIT;
+        if (owner == id) {
+            int64_t total = (int64_t)all_codes->count;
+            int64_t start = gbti_next_integer(&starts, total - (int64_t)codes.left, total);
+            int64_t size = gbti_next_integer(&sizes, 0, total - start);
+            while ((int64_t)codes.left > total - start) {
+                gbti_next_integer(&codes, INT64_MIN, INT64_MAX);
+            }
+            GBTI_TRY(wanted ? gbti_read_set(source, &codes, size, node) : GBT_OK);
+        } else if (wanted) {
+            gbti_reject(source, given->place, "node %u of tree %zu has no set of categories", id,
+                        forest->tree_count - 1);
+        }
+    }
+    return source->status;
+}
+
+/* From XGBoost 3.2 on, a leaf's right child is its row of "leaf_weights". Before, its values were
+ * its own row of "base_weights". */
+static gbt_status gbti_read_vector_leaves(gbti_tree_reader *reader, uint32_t size) {
+    gbti_source *source = reader->source;
+    gbt_model *model = source->model;
+    const gbti_tree_shape *shape = &reader->shape;
+    bool recent = gbti_exists(gbti_find_member(reader->given, "leaf_weights"));
+    const gbti_value *table = gbti_required(
+        source, reader->given, recent ? "leaf_weights" : "base_weights", GBTI_VALUE_ARRAY);
+    gbti_numbers values = gbti_numbers_in(source, table);
+    GBTI_TRY(source->status);
+    GBTI_TRY(GBTI_RESERVE(&source->scratch, reader->leaf_rows, table->count, source->error));
+    for (size_t i = 0; i < table->count; i++) {
+        reader->leaf_rows[i] = gbti_next_float(&values);
+    }
+    size_t rows = table->count / size;
+    for (uint32_t id = 0, leaves = 0; id < shape->count && source->status == GBT_OK; id++) {
+        if (shape->numbers[id] == GBTI_UNREACHED || shape->left[id] != GBTI_NO_CHILD) {
+            continue;
+        }
+        size_t row = recent ? shape->right[id] : id;
+        if (row >= rows || ++leaves > rows) {
+            return gbti_reject_value(source, table, "lacks the values of a leaf");
+        }
+        gbti_node *leaf = &model->forest.nodes[gbti_shaped_place(&model->forest, shape, id)];
+        GBTI_TRY(
+            gbti_forest_add_leaf_vector(&model->heap, &model->forest, leaf, size, source->error));
+        memcpy(model->forest.leaf_values + leaf->extra, reader->leaf_rows + row * size,
+               size * sizeof(float));
+    }
+    return source->status;
+}
+
+/* Appends the tree to the model, with output 0 and weight 1. */
+static gbt_status gbti_read_tree(gbti_tree_reader *reader, const gbti_value *given) {
+    gbti_source *source = reader->source;
+    gbti_forest *forest = &source->model->forest;
+    reader->given = given;
+    uint32_t index = (uint32_t)forest->tree_count;
+    gbti_whole_setting(source, gbti_find_member(given, "id"), index, index);
+    const gbti_value *settings = gbti_required(source, given, "tree_param", GBTI_VALUE_OBJECT);
+    const gbti_value *size = gbti_find_member(settings, "size_leaf_vector");
+    uint32_t leaf_size = gbti_whole_setting(source, size, 0, GBTI_MOST_OUTPUTS);
+    bool vector = leaf_size > 1;
+    if (vector && leaf_size != source->model->task.outputs) {
+        return gbti_reject_value(source, size, "should be the number of outputs");
+    }
+    GBTI_TRY(gbti_read_shape(reader, settings));
+    forest->trees[index].leaf_size = vector ? leaf_size : 1;
+    GBTI_TRY(gbti_read_tests(reader, vector));
+    GBTI_TRY(gbti_read_stats(reader, vector));
+    GBTI_TRY(gbti_read_sets(reader));
+    return vector ? gbti_read_vector_leaves(reader, leaf_size) : GBT_OK;
+}
+
+/* ======== formats/xgboost_tree_write.c ======== */
+
+/* Writing a tree as XGBoost does. Vector leaves go where both its old and its new versions look. */
+
+#define GBTI_XGBOOST_NONE INT32_MAX /* the root's parent, and a deleted node's feature */
+
+typedef struct gbti_tree_writer {
+    gbti_emitter *out;
+    const gbti_forest *forest;
+    const gbti_tree *tree;
+    const gbti_node *nodes;
+    const gbti_node_stats *stats;
+    uint32_t *parents; /* GBTI_UNREACHED where there is none */
+    uint32_t leaves, deleted, set_count;
+    size_t code_count;
+} gbti_tree_writer;
+
+/* The arrays with one number for each node. */
+typedef enum gbti_node_field {
+    GBTI_FIELD_DEFAULT_LEFT,
+    GBTI_FIELD_LEFT,
+    GBTI_FIELD_PARENT,
+    GBTI_FIELD_FEATURE,
+    GBTI_FIELD_KIND,
+    GBTI_FIELD_GAIN,
+    GBTI_FIELD_CONDITION,
+    GBTI_FIELD_COVER
+} gbti_node_field;
+
+static bool gbti_has_set(const gbti_node *node) {
+    return node->left && node->test & GBTI_CATEGORY_SPLIT;
+}
+
+static uint32_t gbti_set_size(const uint32_t *set) {
+    uint32_t size = 0;
+    for (uint32_t i = 1; i <= set[0]; i++) {
+        for (uint32_t word = set[i]; word; word &= word - 1) {
+            size++;
+        }
+    }
+    return size;
+}
+
+/* XGBoost deletes no nodes from vector trees; there they pass for leaves that nothing reaches. */
+static bool gbti_is_deleted(const gbti_tree_writer *writer, uint32_t id) {
+    return id > 0 && writer->parents[id] == GBTI_UNREACHED && writer->tree->leaf_size == 1;
+}
+
+static gbt_status gbti_survey_tree(gbti_tree_writer *writer, size_t index) {
+    const gbti_forest *forest = writer->forest;
+    writer->tree = &forest->trees[index];
+    writer->nodes = forest->nodes + writer->tree->first_node;
+    writer->stats = forest->stats + writer->tree->first_node;
+    writer->leaves = writer->deleted = writer->set_count = 0;
+    writer->code_count = 0;
+    uint32_t count = writer->tree->node_count;
+    GBTI_TRY(GBTI_RESERVE(writer->out->scratch, writer->parents, count, writer->out->error));
+    for (uint32_t id = 0; id < count; id++) {
+        writer->parents[id] = GBTI_UNREACHED;
+    }
+    for (uint32_t id = 0; id < count; id++) {
+        const gbti_node *node = &writer->nodes[id];
+        writer->deleted += gbti_is_deleted(writer, id);
+        writer->leaves += !node->left;
+        if (node->left) {
+            writer->parents[node->left] = writer->parents[node->left + 1] = id;
+        }
+        if (gbti_has_set(node)) {
+            writer->set_count++;
+            writer->code_count += gbti_set_size(forest->sets + node->extra);
+        }
+    }
+    return GBT_OK;
+}
+
+static int64_t gbti_written_parent(const gbti_tree_writer *writer, uint32_t id) {
+    if (id == 0) {
+        return writer->tree->leaf_size > 1 ? -1 : GBTI_XGBOOST_NONE;
+    }
+    return writer->parents[id] == GBTI_UNREACHED ? 0 : writer->parents[id];
+}
+
+static void gbti_write_field(const gbti_tree_writer *writer, gbti_node_field field, uint32_t id) {
+    gbti_emitter *out = writer->out;
+    const gbti_node *node = &writer->nodes[id];
+    uint32_t test = node->left ? node->test : 0;
+    bool deleted = gbti_is_deleted(writer, id);
+    bool has_value = node->left ? !gbti_has_set(node) : writer->tree->leaf_size == 1;
+    switch (field) {
+    case GBTI_FIELD_DEFAULT_LEFT:
+        gbti_emit_integer(out, deleted || test & GBTI_MISSING_LEFT);
+        break;
+    case GBTI_FIELD_LEFT:
+        gbti_emit_integer(out, node->left ? (int64_t)node->left : -1);
+        break;
+    case GBTI_FIELD_PARENT:
+        gbti_emit_integer(out, gbti_written_parent(writer, id));
+        break;
+    case GBTI_FIELD_FEATURE:
+        gbti_emit_integer(out, deleted ? GBTI_XGBOOST_NONE : test & GBTI_FEATURE_MASK);
+        break;
+    case GBTI_FIELD_KIND:
+        gbti_emit_integer(out, gbti_has_set(node));
+        break;
+    case GBTI_FIELD_GAIN:
+        gbti_emit_float(out, node->left ? writer->stats[id].gain : 0);
+        break;
+    case GBTI_FIELD_CONDITION:
+        gbti_emit_float(out, has_value ? node->value : 0);
+        break;
+    case GBTI_FIELD_COVER:
+        gbti_emit_float(out, writer->stats[id].cover);
+        break;
+    }
+}
+
+static void gbti_write_column(const gbti_tree_writer *writer, const char *key, char items,
+                              gbti_node_field field) {
+    gbti_begin_array(writer->out, key, items, writer->tree->node_count);
+    for (uint32_t id = 0; id < writer->tree->node_count; id++) {
+        gbti_write_field(writer, field, id);
+    }
+    gbti_end_array(writer->out);
+}
+
+static void gbti_write_right_children(const gbti_tree_writer *writer) {
+    int64_t leaves = 0;
+    gbti_begin_array(writer->out, "right_children", GBTI_INT32_ITEMS, writer->tree->node_count);
+    for (uint32_t id = 0; id < writer->tree->node_count; id++) {
+        int64_t left = writer->nodes[id].left;
+        int64_t in_leaf = writer->tree->leaf_size > 1 ? leaves : -1;
+        gbti_emit_integer(writer->out, left ? left + 1 : in_leaf);
+        leaves += !left;
+    }
+    gbti_end_array(writer->out);
+}
+
+/* A row of weights for each node, or for each leaf. The splits of a vector tree keep none. */
+static void gbti_write_weights(const gbti_tree_writer *writer, const char *key, bool leaves_only) {
+    uint32_t size = writer->tree->leaf_size;
+    size_t rows = leaves_only ? writer->leaves : writer->tree->node_count;
+    gbti_begin_array(writer->out, key, GBTI_FLOAT_ITEMS, rows * size);
+    for (uint32_t id = 0; id < writer->tree->node_count; id++) {
+        const gbti_node *node = &writer->nodes[id];
+        bool in_use = !node->left && (id == 0 || writer->parents[id] != GBTI_UNREACHED);
+        for (uint32_t k = 0; k < size && !(leaves_only && node->left); k++) {
+            float weight = size == 1 ? writer->stats[id].weight
+                           : in_use  ? writer->forest->leaf_values[node->extra + k]
+                                     : 0;
+            gbti_emit_float(writer->out, weight);
+        }
+    }
+    gbti_end_array(writer->out);
+}
+
+static void gbti_write_set_codes(const gbti_tree_writer *writer) {
+    gbti_begin_array(writer->out, "categories", GBTI_INT32_ITEMS, writer->code_count);
+    for (uint32_t id = 0; id < writer->tree->node_count; id++) {
+        if (!gbti_has_set(&writer->nodes[id])) {
+            continue;
+        }
+        const uint32_t *set = writer->forest->sets + writer->nodes[id].extra;
+        for (uint32_t code = 0; code / 32 < set[0]; code++) {
+            if (gbti_has_bit(set + 1, code)) {
+                gbti_emit_integer(writer->out, code);
+            }
+        }
+    }
+    gbti_end_array(writer->out);
+}
+
+/* For each set: its node, where its codes start, and how many they are. */
+static void gbti_write_set_index(const gbti_tree_writer *writer) {
+    static const char *const keys[] = {"categories_nodes", "categories_segments",
+                                       "categories_sizes"};
+    for (size_t array = 0; array < GBTI_COUNT_OF(keys); array++) {
+        char items = array == 0 ? GBTI_INT32_ITEMS : GBTI_INT64_ITEMS;
+        gbti_begin_array(writer->out, keys[array], items, writer->set_count);
+        int64_t start = 0;
+        for (uint32_t id = 0; id < writer->tree->node_count; id++) {
+            if (gbti_has_set(&writer->nodes[id])) {
+                uint32_t size = gbti_set_size(writer->forest->sets + writer->nodes[id].extra);
+                const int64_t entries[] = {id, start, size};
+                gbti_emit_integer(writer->out, entries[array]);
+                start += size;
+            }
+        }
+        gbti_end_array(writer->out);
+    }
+}
+
+static gbt_status gbti_write_tree(gbti_tree_writer *writer, size_t index, size_t feature_count) {
+    GBTI_TRY(gbti_survey_tree(writer, index));
+    gbti_emitter *out = writer->out;
+    gbti_begin_object(out, NULL);
+    gbti_write_weights(writer, "base_weights", false);
+    gbti_write_set_codes(writer);
+    gbti_write_set_index(writer);
+    gbti_write_column(writer, "default_left", GBTI_UINT8_ITEMS, GBTI_FIELD_DEFAULT_LEFT);
+    gbti_emit_key(out, "id");
+    gbti_emit_integer(out, (int64_t)index);
+    if (writer->tree->leaf_size > 1) {
+        gbti_write_weights(writer, "leaf_weights", true);
+    }
+    gbti_write_column(writer, "left_children", GBTI_INT32_ITEMS, GBTI_FIELD_LEFT);
+    gbti_write_column(writer, "loss_changes", GBTI_FLOAT_ITEMS, GBTI_FIELD_GAIN);
+    gbti_write_column(writer, "parents", GBTI_INT32_ITEMS, GBTI_FIELD_PARENT);
+    gbti_write_right_children(writer);
+    gbti_write_column(writer, "split_conditions", GBTI_FLOAT_ITEMS, GBTI_FIELD_CONDITION);
+    gbti_write_column(writer, "split_indices", GBTI_INT32_ITEMS, GBTI_FIELD_FEATURE);
+    gbti_write_column(writer, "split_type", GBTI_UINT8_ITEMS, GBTI_FIELD_KIND);
+    gbti_write_column(writer, "sum_hessian", GBTI_FLOAT_ITEMS, GBTI_FIELD_COVER);
+    gbti_begin_object(out, "tree_param");
+    gbti_emit_whole_setting(out, "num_deleted", writer->deleted);
+    gbti_emit_whole_setting(out, "num_feature", feature_count);
+    gbti_emit_whole_setting(out, "num_nodes", writer->tree->node_count);
+    gbti_emit_whole_setting(out, "size_leaf_vector", writer->tree->leaf_size);
+    gbti_end_object(out);
+    gbti_end_object(out);
+    return GBT_OK;
+}
+
+/* ======== formats/xgboost_read.c ======== */
+
+/* Reading an XGBoost model, of version 1.0 or later, from its document. */
+
+static gbt_status gbti_read_base_score(gbti_source *source, const gbti_value *given) {
+    gbt_model *model = source->model;
+    uint32_t outputs = model->task.outputs;
+    GBTI_TRY(GBTI_RESERVE(&model->heap, model->base_scores, outputs, source->error));
+    size_t count = gbti_float_settings(source, given, model->base_scores, outputs);
+    if (count != 1 && count != outputs) {
+        return gbti_reject_value(source, given, "should have one value, or one for each output");
+    }
+    for (size_t k = count; k < outputs; k++) {
+        model->base_scores[k] = model->base_scores[0];
+    }
+    return source->status;
+}
+
+/* Before 1.4, binary:logitraw kept its base score as a probability. */
+static void gbti_update_raw_base_score(gbti_source *source, const gbti_value *root) {
+    gbt_model *model = source->model;
+    gbti_numbers version =
+        gbti_numbers_in(source, gbti_optional(source, root, "version", GBTI_VALUE_ARRAY));
+    bool old = gbti_next_integer(&version, 0, INT32_MAX) == 1 &&
+               gbti_next_integer(&version, 0, INT32_MAX) < 4;
+    if (old && gbti_same_text(gbt_model_objective(model), "binary:logitraw")) {
+        for (uint32_t k = 0; k < model->task.outputs; k++) {
+            model->base_scores[k] = gbti_logit(model->base_scores[k]);
+        }
+    }
+}
+
+static gbt_status gbti_read_learner_settings(gbti_source *source, const gbti_value *learner) {
+    const gbti_value *settings =
+        gbti_required(source, learner, "learner_model_param", GBTI_VALUE_OBJECT);
+    source->model->schema.feature_count = gbti_whole_setting(
+        source, gbti_require_member(source, settings, "num_feature"), 1, GBTI_MOST_COLUMNS);
+    uint32_t classes =
+        gbti_whole_setting(source, gbti_find_member(settings, "num_class"), 0, GBTI_MOST_OUTPUTS);
+    uint32_t targets = gbti_whole_setting(source, gbti_find_member(settings, "num_target"), 1,
+                                          classes > 1 ? 1 : GBTI_MOST_OUTPUTS);
+    const gbti_value *base_score = gbti_require_member(source, settings, "base_score");
+    const gbti_value *objective = gbti_required(source, learner, "objective", GBTI_VALUE_OBJECT);
+    GBTI_TRY(gbti_read_objective(source, objective, (uint32_t)gbti_max(classes, targets)));
+    return gbti_read_base_score(source, base_score);
+}
+
+static gbt_status gbti_read_linear(gbti_source *source, const gbti_value *given) {
+    gbt_model *model = source->model;
+    model->round_count =
+        gbti_whole_setting(source, gbti_find_member(given, "boosted_rounds"), 0, INT32_MAX);
+    size_t count = gbti_saturating_product(model->schema.feature_count + 1, model->task.outputs);
+    gbti_numbers weights = gbti_required_numbers(source, given, "weights", count);
+    GBTI_TRY(source->status);
+    GBTI_TRY(GBTI_RESERVE(&model->heap, model->coefficients, count, source->error));
+    for (size_t i = 0; i < count; i++) {
+        model->coefficients[i] = gbti_next_float(&weights);
+    }
+    return source->status;
+}
+
+/* Closes a round after every `trees_per_round` trees, and after the last. */
+static gbt_status gbti_make_even_rounds(gbti_source *source, size_t trees_per_round) {
+    size_t trees = source->model->forest.tree_count;
+    for (size_t end = 0; end < trees;) {
+        end += gbti_min(trees_per_round, trees - end);
+        GBTI_TRY(gbti_model_end_round(source->model, end, source->error));
+    }
+    return GBT_OK;
+}
+
+static gbt_status gbti_read_rounds(gbti_source *source, const gbti_value *given) {
+    gbt_model *model = source->model;
+    const gbti_value *listed = gbti_optional(source, given, "iteration_indptr", GBTI_VALUE_ARRAY);
+    gbti_numbers ends = gbti_numbers_in(source, listed);
+    GBTI_TRY(source->status);
+    if (listed->count == 0) {
+        bool vector = model->forest.leaf_value_count > 0;
+        size_t outputs = vector ? 1 : model->task.outputs;
+        return gbti_make_even_rounds(source,
+                                     gbti_saturating_product(outputs, model->parallel_trees));
+    }
+    int64_t trees = (int64_t)model->forest.tree_count;
+    for (int64_t end = gbti_next_integer(&ends, 0, 0); ends.left > 0;) {
+        end = gbti_next_integer(&ends, ends.left > 1 ? end : trees, trees);
+        GBTI_TRY(source->status);
+        GBTI_TRY(gbti_model_end_round(model, (size_t)end, source->error));
+    }
+    return source->status;
+}
+
+/* `booster` holds `given`, or from 1.0 to 3.2 under dropout another booster that does. The weights
+ * of dropout stand in the outer one up to 3.3, and then in `given`. */
+static gbt_status gbti_read_forest(gbti_source *source, const gbti_value *booster,
+                                   const gbti_value *given) {
+    gbt_model *model = source->model;
+    const gbti_value *settings =
+        gbti_required(source, given, "gbtree_model_param", GBTI_VALUE_OBJECT);
+    size_t count = gbti_whole_setting(source, gbti_require_member(source, settings, "num_trees"), 0,
+                                      INT32_MAX);
+    model->parallel_trees =
+        gbti_whole_setting(source, gbti_find_member(settings, "num_parallel_tree"), 1, INT32_MAX);
+    const gbti_value *trees = gbti_required(source, given, "trees", GBTI_VALUE_ARRAY);
+    gbti_numbers outputs = gbti_required_numbers(source, given, "tree_info", count);
+    const gbti_value *holder =
+        gbti_exists(gbti_find_member(given, "weight_drop")) ? given : booster;
+    gbti_numbers weights = gbti_optional_numbers(source, holder, "weight_drop", count);
+    GBTI_TRY(gbti_expect_items(source, trees, count, GBTI_VALUE_OBJECT));
+
+    gbti_tree_reader reader;
+    memset(&reader, 0, sizeof reader);
+    reader.source = source;
+    for (const gbti_value *item = NULL; (item = gbti_next_value(trees, item));) {
+        GBTI_TRY(gbti_read_tree(&reader, item));
+        gbti_tree *tree = &model->forest.trees[model->forest.tree_count - 1];
+        tree->output =
+            (uint32_t)gbti_next_integer(&outputs, 0, model->task.outputs - tree->leaf_size);
+        tree->weight = weights.left > 0 ? gbti_next_float(&weights) : 1;
+    }
+    return gbti_read_rounds(source, given);
+}
+
+static gbt_status gbti_read_booster(gbti_source *source, const gbti_value *learner,
+                                    gbti_draft_features *draft) {
+    const gbti_value *booster =
+        gbti_required(source, learner, "gradient_booster", GBTI_VALUE_OBJECT);
+    const gbti_value *name = gbti_required(source, booster, "name", GBTI_VALUE_TEXT);
+    bool linear = gbti_spells(name->content, "gblinear");
+    bool wrapped = gbti_spells(name->content, "dart");
+    if (!linear && !wrapped && !gbti_spells(name->content, "gbtree")) {
+        return gbti_decline(source, name->place, "gbt has no booster \"%.*s\"",
+                            gbti_quoted_length(name->content), name->content.start);
+    }
+    const gbti_value *inner =
+        wrapped ? gbti_required(source, booster, "gbtree", GBTI_VALUE_OBJECT) : booster;
+    const gbti_value *given = gbti_required(source, inner, "model", GBTI_VALUE_OBJECT);
+    GBTI_TRY(gbti_read_categories(source, given, draft));
+    return linear ? gbti_read_linear(source, given) : gbti_read_forest(source, booster, given);
+}
+
+/* JSON that XGBoost writes for other ends gets a message of its own. */
+static const gbti_value *gbti_find_learner(gbti_source *source, const gbti_value *root) {
+    const gbti_value *learner = gbti_find_member(root, "learner");
+    if (gbti_exists(gbti_find_member(learner, "learner_train_param"))) {
+        gbti_reject(source, root->place,
+                    "this is XGBoost's configuration, which has no trees; use save_model, not "
+                    "save_config");
+    } else if (!gbti_exists(learner)) {
+        gbti_reject(source, root->place, "this is not an XGBoost model: it has no \"learner\"");
+    }
+    return gbti_expect(source, learner, GBTI_VALUE_OBJECT);
+}
+
+static gbt_status gbti_read_xgboost(gbti_source *source, const gbti_value *root) {
+    /* XGBoost's snapshots hold the model beside its configuration. */
+    const gbti_value *snapshot = gbti_optional(source, root, "Model", GBTI_VALUE_OBJECT);
+    root = gbti_exists(snapshot) ? snapshot : root;
+    const gbti_value *learner = gbti_find_learner(source, root);
+    GBTI_TRY(gbti_read_learner_settings(source, learner));
+    gbti_update_raw_base_score(source, root);
+    const gbti_value *attributes = gbti_optional(source, learner, "attributes", GBTI_VALUE_OBJECT);
+    gbti_draft_features draft = {NULL, NULL};
+    GBTI_TRY(gbti_read_attributes(source, attributes));
+    GBTI_TRY(gbti_read_feature_names(source, learner, attributes, &draft));
+    GBTI_TRY(gbti_read_feature_types(source, learner, &draft));
+    GBTI_TRY(gbti_read_booster(source, learner, &draft));
+    return gbti_keep_schema(source);
+}
+
+/* ======== formats/xgboost_write.c ======== */
+
+/* Writing a model for XGBoost, in the forms that the most of its versions read rightly. The same
+ * model must give the same bytes for ever, so nothing here may change what it writes. */
+
+static bool gbti_has_dropout(const gbti_forest *forest) {
+    for (size_t t = 0; t < forest->tree_count; t++) {
+        if (forest->trees[t].weight != 1) {
+            return true;
+        }
+    }
+    return false;
+}
+
+static gbt_status gbti_write_forest(gbti_emitter *out, const gbt_model *model) {
+    const gbti_forest *forest = &model->forest;
+    gbti_begin_object(out, "gbtree_model_param");
+    gbti_emit_whole_setting(out, "num_parallel_tree", model->parallel_trees);
+    gbti_emit_whole_setting(out, "num_trees", forest->tree_count);
+    gbti_end_object(out);
+    gbti_begin_array(out, "iteration_indptr", GBTI_ANY_ITEMS, model->round_count + 1);
+    for (size_t round = 0; round <= model->round_count; round++) {
+        gbti_emit_integer(out, (int64_t)gbti_round_start(model, round));
+    }
+    gbti_end_array(out);
+    gbti_begin_array(out, "tree_info", GBTI_ANY_ITEMS, forest->tree_count);
+    for (size_t t = 0; t < forest->tree_count; t++) {
+        gbti_emit_integer(out, forest->trees[t].output);
+    }
+    gbti_end_array(out);
+
+    gbti_tree_writer writer;
+    memset(&writer, 0, sizeof writer);
+    writer.out = out;
+    writer.forest = forest;
+    gbti_begin_array(out, "trees", GBTI_ANY_ITEMS, forest->tree_count);
+    for (size_t t = 0; t < forest->tree_count; t++) {
+        GBTI_TRY(gbti_write_tree(&writer, t, model->schema.feature_count));
+    }
+    gbti_end_array(out);
+    return GBT_OK;
+}
+
+static void gbti_write_linear(gbti_emitter *out, const gbt_model *model) {
+    gbti_emit_key(out, "boosted_rounds");
+    gbti_emit_integer(out, (int64_t)model->round_count);
+    gbti_begin_array(out, "weights", GBTI_FLOAT_ITEMS, gbti_coefficient_count(model));
+    for (size_t i = 0; i < gbti_coefficient_count(model); i++) {
+        gbti_emit_float(out, model->coefficients[i]);
+    }
+    gbti_end_array(out);
+}
+
+static gbt_status gbti_write_booster(gbti_emitter *out, const char *key, const gbt_model *model) {
+    gbti_begin_object(out, key);
+    gbti_begin_object(out, "model");
+    GBTI_TRY(gbti_write_categories(out, &model->schema));
+    if (model->coefficients) {
+        gbti_write_linear(out, model);
+    } else {
+        GBTI_TRY(gbti_write_forest(out, model));
+    }
+    gbti_end_object(out);
+    gbti_emit_setting(out, "name", model->coefficients ? "gblinear" : "gbtree");
+    gbti_end_object(out);
+    return GBT_OK;
+}
+
+/* The oldest of the three forms: a version that does not know a newer one ignores its weights. */
+static gbt_status gbti_write_dropout_booster(gbti_emitter *out, const gbt_model *model) {
+    gbti_begin_object(out, "gradient_booster");
+    GBTI_TRY(gbti_write_booster(out, "gbtree", model));
+    gbti_emit_setting(out, "name", "dart");
+    gbti_begin_array(out, "weight_drop", GBTI_ANY_ITEMS, model->forest.tree_count);
+    for (size_t t = 0; t < model->forest.tree_count; t++) {
+        gbti_emit_float(out, model->forest.trees[t].weight);
+    }
+    gbti_end_array(out);
+    gbti_end_object(out);
+    return GBT_OK;
+}
+
+/* Versions before 3.1 take a list for 0.5 without a word, so a list is the last resort. */
+static void gbti_write_base_score(gbti_emitter *out, const gbt_model *model) {
+    bool alike = true;
+    for (uint32_t k = 1; k < model->task.outputs; k++) {
+        alike = alike &&
+                gbti_float_bits(model->base_scores[k]) == gbti_float_bits(model->base_scores[0]);
+    }
+    if (alike) {
+        gbti_emit_float_setting(out, "base_score", model->base_scores[0]);
+    } else {
+        gbti_emit_list_setting(out, "base_score", model->base_scores, model->task.outputs);
+    }
+}
+
+static void gbti_write_learner_settings(gbti_emitter *out, const gbt_model *model) {
+    const gbti_task *task = &model->task;
+    gbti_begin_object(out, "learner_model_param");
+    gbti_write_base_score(out, model);
+    gbti_emit_setting(out, "boost_from_average", "0");
+    gbti_emit_whole_setting(out, "num_class", task->num_class);
+    gbti_emit_whole_setting(out, "num_feature", model->schema.feature_count);
+    gbti_emit_whole_setting(out, "num_target", task->num_class > 0 ? 1 : task->outputs);
+    gbti_end_object(out);
+}
+
+static gbt_status gbti_write_xgboost(gbti_emitter *out, const gbt_model *model) {
+    static const int64_t version[] = {3, 4, 0}; /* whose meaning of a file we follow */
+    gbti_begin_object(out, NULL);
+    gbti_begin_object(out, "learner");
+    GBTI_TRY(gbti_write_attributes(out, model));
+    GBTI_TRY(gbti_write_feature_names(out, &model->schema));
+    gbti_write_feature_types(out, &model->schema);
+    GBTI_TRY(gbti_has_dropout(&model->forest) ? gbti_write_dropout_booster(out, model)
+                                              : gbti_write_booster(out, "gradient_booster", model));
+    gbti_write_learner_settings(out, model);
+    gbti_write_objective(out, "objective", &model->task);
+    gbti_end_object(out);
+    gbti_begin_array(out, "version", GBTI_ANY_ITEMS, GBTI_COUNT_OF(version));
+    for (size_t i = 0; i < GBTI_COUNT_OF(version); i++) {
+        gbti_emit_integer(out, version[i]);
+    }
+    gbti_end_array(out);
+    gbti_end_object(out);
+    return GBT_OK;
+}
+
+/* ======== formats/load.c ======== */
+
+/* Loading a model from memory: telling its format, and naming what is not a model. */
+
+static bool gbti_bytes_hold(gbti_bytes bytes, const char *text) {
+    for (; bytes.length > 0; bytes.start++, bytes.length--) {
+        if (gbti_starts_with(bytes, text)) {
+            return true;
+        }
+    }
+    return false;
+}
+
+/* XGBoost's first format opens with 136 bytes of numbers, and then names its objective and booster.
+ */
+static bool gbti_is_old_binary(gbti_bytes opening) {
+    return gbti_starts_with(opening, "binf") || gbti_starts_with(opening, "CONFIG-offset:") ||
+           (memchr(opening.start, '\0', opening.length) &&
+            (gbti_bytes_hold(opening, "gbtree") || gbti_bytes_hold(opening, "gblinear") ||
+             gbti_bytes_hold(opening, "dart")));
+}
+
+static bool gbti_is_dump(gbti_bytes opening) {
+    return gbti_starts_with(opening, "booster[") || gbti_starts_with(opening, "0:[") ||
+           gbti_starts_with(opening, "0:leaf") || gbti_starts_with(opening, "digraph") ||
+           gbti_starts_with(opening, "bias:") || gbti_bytes_hold(opening, "{ \"nodeid\": 0") ||
+           gbti_bytes_hold(opening, "{ \"bias\": [");
+}
+
+/* What to say of a file that people often take for a model, or null. */
+static const char *gbti_name_stranger(gbti_bytes opening) {
+    if (opening.length > 1 && opening.start[0] == '\x80' && opening.start[1] >= 2 &&
+        opening.start[1] <= 5) {
+        return "this is a Python pickle; load it in Python and call "
+               "save_model(\"model.json\") on it";
+    }
+    if (gbti_starts_with(opening, "\x1f\x8b") || gbti_starts_with(opening, "PK\x03\x04")) {
+        return "this is a compressed file; unpack it first";
+    }
+    if (gbti_is_dump(opening)) {
+        return "this is a dump of XGBoost's trees, which lacks the intercept and the objective; "
+               "use save_model(\"model.json\"), not dump_model";
+    }
+    return NULL;
+}
+
+static gbt_status gbti_read_document(gbti_source *source, gbti_bytes text,
+                                     gbt_status (*step)(gbti_parser *)) {
+    const gbti_value *root = NULL;
+    GBTI_TRY(gbti_parse_document(source, text, step, &root));
+    return gbti_read_xgboost(source, root);
+}
+
+static gbt_status gbti_read_by_content(gbti_source *source) {
+    static const char byte_order_mark[] = "\xef\xbb\xbf";
+    gbti_bytes all = gbti_bytes_between(source->start, source->end);
+    size_t skipped = gbti_starts_with(all, byte_order_mark) ? strlen(byte_order_mark) : 0;
+    gbti_bytes text =
+        gbti_bytes_between(gbti_skip_space(all.start + skipped, source->end), source->end);
+    gbti_bytes opening = {all.start, gbti_min(all.length, 256)};
+    const char *stranger = gbti_name_stranger(opening);
+    if (text.length == 0 || stranger) {
+        return gbti_fail(source->error, GBT_ERROR_FORMAT, "%s",
+                         stranger ? stranger : "the model is empty");
+    }
+    if (text.length > 1 && text.start[0] == '{' && text.start[1] &&
+        strchr("LlIiU$#", text.start[1])) {
+        return gbti_read_document(source, text, gbti_ubjson_step);
+    }
+    if (gbti_is_old_binary(opening)) {
+        return gbti_fail(source->error, GBT_ERROR_FORMAT,
+                         "this is XGBoost's old binary format; load it in XGBoost 3.0 or earlier "
+                         "and call save_model(\"model.json\")");
+    }
+    if (text.start[0] == '{') {
+        return gbti_read_document(source, text, gbti_json_step);
+    }
+    return gbti_reject(source, text.start, "this is not a model in JSON or UBJSON");
+}
+
+static void *gbti_allocate_within(void *heap, size_t size) {
+    return gbti_alloc((gbti_heap *)heap, size, 1);
+}
+
+static void gbti_release_within(void *heap, void *memory, size_t size) {
+    (void)size;
+    gbti_free((gbti_heap *)heap, memory);
+}
+
+/* Fills a fresh model. The scratch memory comes out of its heap, so that one limit covers both. */
+static gbt_status gbti_read_model(gbt_model *model, gbti_bytes bytes, gbt_error *error) {
+    gbt_allocator within = {gbti_allocate_within, gbti_release_within, &model->heap, 0};
+    gbti_source source = {
+        bytes.start, bytes.start + bytes.length, model, gbti_heap_make(&within), GBT_OK, error};
+    uint64_t mode = gbti_enter_standard_floats();
+    gbt_status status = gbti_read_by_content(&source);
+    gbti_restore_floats(mode);
+    if (status == GBT_ERROR_MEMORY && model->heap.refused > 0) {
+        gbti_out_of_memory(&model->heap, error);
+    }
+    gbti_heap_destroy(source.scratch);
+    return status;
+}
+
+/* Hands a model that was read to the caller, or frees it. */
+static gbt_model *gbti_finish_loading(gbt_model *model, gbt_status status, gbt_error *error) {
+    if (status != GBT_OK || gbti_model_finish(model, error) != GBT_OK) {
+        gbt_model_free(model);
+        return NULL;
+    }
+    return model;
+}
+
+GBT_API gbt_model *gbt_model_load_memory(const void *bytes, size_t size,
+                                         const gbt_allocator *allocator, gbt_error *error) {
+    gbti_clear_error(error);
+    if (gbti_require(bytes, "the model's bytes pointer", error) != GBT_OK) {
+        return NULL;
+    }
+    gbti_bytes all = {(const char *)bytes, size};
+    gbt_model *model = gbti_model_create(allocator, error);
+    return model ? gbti_finish_loading(model, gbti_read_model(model, all, error), error) : NULL;
+}
+
+/* ======== formats/save.c ======== */
+
+/* Saving a model to memory, in any format. */
+
+static gbt_status gbti_write_model(const gbt_model *model, gbt_format format, gbti_sink *sink,
+                                   gbti_heap *scratch, gbt_error *error) {
+    gbti_emitter out = gbti_emitter_to(sink, format == GBT_FORMAT_UBJSON);
+    out.scratch = scratch;
+    out.error = error;
+    switch (format) {
+    case GBT_FORMAT_JSON:
+    case GBT_FORMAT_UBJSON:
+        return gbti_write_xgboost(&out, model);
+    default:
+        return gbti_fail(error, GBT_ERROR_ARGUMENT, "the format is not a gbt_format");
+    }
+}
+
+GBT_API gbt_status gbt_model_save_memory(const gbt_model *model, gbt_format format, void *out,
+                                         size_t capacity, size_t *size, gbt_error *error) {
+    gbti_clear_error(error);
+    GBTI_TRY(gbti_require(size, "the size pointer", error));
+    *size = 0;
+    GBTI_TRY(gbti_require(model, "the model", error));
+    gbti_sink sink = gbti_memory_sink(out, capacity);
+    gbti_heap scratch = gbti_heap_make(&model->heap.allocator);
+    gbt_status status = gbti_write_model(model, format, &sink, &scratch, error);
+    gbti_heap_destroy(scratch);
+    GBTI_TRY(status);
+    *size = sink.size < SIZE_MAX ? (size_t)sink.size : SIZE_MAX;
+    if (out && sink.size > capacity) {
+        return gbti_fail(error, GBT_ERROR_ARGUMENT, "out has room for %zu bytes, but needs %zu",
+                         capacity, *size);
+    }
+    return GBT_OK;
+}
+
+/* ======== formats/files.c ======== */
+
+/* Loading a model from a file, and saving one so that no failure can harm the file it replaces. */
+
+#include <errno.h>
+#include <stdio.h>
+
+#define GBTI_FILE_BUFFER 65536
+#define GBTI_MOST_UNFINISHED_FILES 1000
+
+/* What ISO C leaves open: whether renaming replaces, and when data reaches the disk. */
+#if defined(_WIN32)
+#include <fcntl.h>
+#include <io.h>
+#include <sys/stat.h>
+
+GBTI_EXTERN __declspec(dllimport) int __stdcall MoveFileExA(const char *, const char *,
+                                                            unsigned long);
+
+static FILE *gbti_create_file(const char *path, const char *replaced) {
+    (void)replaced;
+    int descriptor = _open(path, _O_WRONLY | _O_CREAT | _O_EXCL | _O_BINARY, _S_IREAD | _S_IWRITE);
+    return descriptor >= 0 ? _fdopen(descriptor, "wb") : NULL;
+}
+
+static bool gbti_replace_file(const char *from, const char *to) {
+    const unsigned long replace_existing = 1;
+    const unsigned long write_through = 8;
+    errno = EACCES;
+    return MoveFileExA(from, to, replace_existing | write_through) != 0;
+}
+
+#elif defined(__unix__) || defined(__APPLE__)
+#include <fcntl.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+/* A private model stays private. A file system without permissions is no reason to fail. */
+static FILE *gbti_create_file(const char *path, const char *replaced) {
+    FILE *file = fopen(path, "wbx");
+    struct stat old;
+    if (file && stat(replaced, &old) == 0) {
+        chmod(path, old.st_mode & (S_IRWXU | S_IRWXG | S_IRWXO));
+    }
+    return file;
+}
+
+/* A network disk may report that it is full only now. */
+static bool gbti_replace_file(const char *from, const char *to) {
+    int descriptor = open(from, O_RDONLY);
+    bool stored = descriptor < 0 || fsync(descriptor) == 0 || errno == EINVAL;
+    if (descriptor >= 0) {
+        close(descriptor);
+    }
+    return stored && rename(from, to) == 0;
+}
+
+#else
+
+static FILE *gbti_create_file(const char *path, const char *replaced) {
+    (void)replaced;
+    return fopen(path, "wbx");
+}
+
+static bool gbti_replace_file(const char *from, const char *to) {
+    return rename(from, to) == 0;
+}
+
+#endif
+
+/* The end of a long path says the most, and leaves room for the cause. */
+static const char *gbti_path_tail(const char *path) {
+    const size_t longest = 70;
+    size_t length = strlen(path);
+    return length > longest ? path + length - longest : path;
+}
+
+static gbt_status gbti_fail_on_file(const char *verb, const char *path, int code,
+                                    gbt_error *error) {
+    const char *tail = gbti_path_tail(path);
+    return gbti_fail(error, GBT_ERROR_IO, "cannot %s %s%s: %s", verb, tail == path ? "" : "...",
+                     tail, strerror(code));
+}
+
+/* Reads to the end, since a pipe has no size to ask for. */
+static gbt_status gbti_read_stream(FILE *file, gbti_heap *heap, char **bytes, size_t *size,
+                                   gbt_error *error) {
+    size_t room = GBTI_TUNED(4096, 16);
+    GBTI_TRY(GBTI_RESERVE(heap, *bytes, room, error));
+    *size = fread(*bytes, 1, room, file);
+    long length = 0;
+    if (*size == room && ftell(file) >= 0 && fseek(file, 0, SEEK_END) == 0) {
+        length = ftell(file);
+        fseek(file, (long)*size, SEEK_SET);
+    }
+    while (*size == room) {
+        room = length > 0 && (size_t)length >= room ? (size_t)length + 1 : 2 * room;
+        GBTI_TRY(GBTI_RESERVE(heap, *bytes, room, error));
+        *size += fread(*bytes + *size, 1, room - *size, file);
+    }
+    return GBT_OK;
+}
+
+static gbt_status gbti_read_model_file(gbt_model *model, const char *path, gbt_error *error) {
+    FILE *file = fopen(path, "rb");
+    if (!file) {
+        return gbti_fail_on_file("open", path, errno, error);
+    }
+    char *bytes = NULL;
+    size_t size = 0;
+    gbt_status status = gbti_read_stream(file, &model->heap, &bytes, &size, error);
+    if (status == GBT_OK && ferror(file)) {
+        status = gbti_fail_on_file("read", path, errno, error);
+    }
+    fclose(file);
+    GBTI_TRY(status);
+    status = gbti_read_model(model, gbti_bytes_between(bytes, bytes + size), error);
+    gbti_free(&model->heap, bytes);
+    return status;
+}
+
+GBT_API gbt_model *gbt_model_load(const char *path, const gbt_allocator *allocator,
+                                  gbt_error *error) {
+    gbti_clear_error(error);
+    if (gbti_require(path, "the path", error) != GBT_OK) {
+        return NULL;
+    }
+    gbt_model *model = gbti_model_create(allocator, error);
+    if (model) {
+        model = gbti_finish_loading(model, gbti_read_model_file(model, path, error), error);
+    }
+    if (!model && error && error->status != GBT_ERROR_IO && error->status != GBT_ERROR_MEMORY) {
+        gbt_error cause = *error;
+        const char *tail = gbti_path_tail(path);
+        gbti_fail(error, cause.status, "%s%s: %s", tail == path ? "" : "...", tail, cause.message);
+    }
+    return model;
+}
+
+static bool gbti_has_extension(const char *path, const char *extension) {
+    size_t length = strlen(path);
+    size_t wanted = strlen(extension);
+    for (size_t i = 1; i <= wanted; i++) {
+        if (i > length || (path[length - i] | ' ') != extension[wanted - i]) {
+            return false;
+        }
+    }
+    return true;
+}
+
+GBT_API gbt_status gbt_format_of_path(const char *path, gbt_format *format, gbt_error *error) {
+    static const char *const extensions[] = {".json", ".ubj"};
+    gbti_clear_error(error);
+    GBTI_TRY(gbti_require(path, "the path", error));
+    GBTI_TRY(gbti_require(format, "the format pointer", error));
+    for (size_t i = 0; i < GBTI_COUNT_OF(extensions); i++) {
+        if (gbti_has_extension(path, extensions[i])) {
+            *format = (gbt_format)i;
+            return GBT_OK;
+        }
+    }
+    return gbti_fail(error, GBT_ERROR_ARGUMENT,
+                     "\"%s\" names no format of models: end it in .json or .ubj",
+                     gbti_path_tail(path));
+}
+
+typedef struct gbti_output_file {
+    FILE *file;
+    int failure; /* the errno of the first call that failed */
+} gbti_output_file;
+
+static void gbti_note_failure(gbti_output_file *output, bool succeeded) {
+    if (!succeeded && output->failure == 0) {
+        output->failure = errno ? errno : EIO;
+    }
+}
+
+static void gbti_drain_to_file(gbti_sink *sink) {
+    gbti_output_file *output = (gbti_output_file *)sink->context;
+    if (output->failure == 0) {
+        gbti_note_failure(output, fwrite(sink->buffer, 1, sink->used, output->file) == sink->used);
+    }
+    sink->used = 0;
+}
+
+/* Beside `path`, since a rename cannot leave its file system, and under a name that is not taken by
+ * another saver or by one that was killed. */
+static FILE *gbti_create_unfinished(const char *path, char *name, size_t name_size) {
+    size_t length = strlen(path);
+    memcpy(name, path, length + 1);
+    FILE *file = NULL;
+    errno = EEXIST;
+    for (int i = 0; !file && errno == EEXIST && i < GBTI_MOST_UNFINISHED_FILES; i++) {
+        gbti_format(name + length, name_size - length, ".%d.tmp", i);
+        file = gbti_create_file(name, path);
+    }
+    return file;
+}
+
+static gbt_status gbti_write_model_file(const gbt_model *model, gbt_format format, const char *path,
+                                        gbti_heap *scratch, gbt_error *error) {
+    size_t name_size = strlen(path) + sizeof ".999.tmp";
+    char *name = GBTI_NEW(scratch, char, name_size);
+    char *buffer = name ? GBTI_NEW(scratch, char, GBTI_FILE_BUFFER) : NULL;
+    if (!buffer) {
+        return gbti_out_of_memory(scratch, error);
+    }
+    gbti_output_file output = {gbti_create_unfinished(path, name, name_size), 0};
+    if (!output.file) {
+        return gbti_fail_on_file("write", path, errno, error);
+    }
+    gbti_sink sink = gbti_memory_sink(buffer, GBTI_FILE_BUFFER);
+    sink.drain = gbti_drain_to_file;
+    sink.context = &output;
+    gbt_status status = gbti_write_model(model, format, &sink, scratch, error);
+    gbti_drain_to_file(&sink);
+    gbti_note_failure(&output, fclose(output.file) == 0);
+    if (status == GBT_OK && output.failure == 0) {
+        gbti_note_failure(&output, gbti_replace_file(name, path));
+    }
+    if (status == GBT_OK && output.failure != 0) {
+        status = gbti_fail_on_file("write", path, output.failure, error);
+    }
+    if (status != GBT_OK) {
+        remove(name);
+    }
+    return status;
+}
+
+GBT_API gbt_status gbt_model_save(const gbt_model *model, const char *path, gbt_error *error) {
+    gbt_format format = GBT_FORMAT_JSON;
+    GBTI_TRY(gbt_format_of_path(path, &format, error));
+    GBTI_TRY(gbti_require(model, "the model", error));
+    gbti_heap scratch = gbti_heap_make(&model->heap.allocator);
+    gbt_status status = gbti_write_model_file(model, format, path, &scratch, error);
+    gbti_heap_destroy(scratch);
+    return status;
 }
 
 /* ======== cpu/vector_maths.c ======== */

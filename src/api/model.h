@@ -3,7 +3,33 @@
 
 typedef struct gbt_model gbt_model;
 
+/* Reads a model of any format that gbt knows, telling which by its content. The model is yours to
+ * free. A damaged file is GBT_ERROR_FORMAT, with a message that names the byte or the node. */
+GBT_API gbt_model *gbt_model_load(const char *path, const gbt_allocator *allocator,
+                                  gbt_error *error);
+
+/* The same from bytes, which need no terminator or alignment and are not kept. */
+GBT_API gbt_model *gbt_model_load_memory(const void *bytes, size_t size,
+                                         const gbt_allocator *allocator, gbt_error *error);
+
 GBT_API void gbt_model_free(gbt_model *model);
+
+typedef enum gbt_format {
+    GBT_FORMAT_JSON,  /* .json: XGBoost's text format */
+    GBT_FORMAT_UBJSON /* .ubj: XGBoost's binary format */
+} gbt_format;
+
+/* The format that a path's extension names, in either case; any other is GBT_ERROR_ARGUMENT. */
+GBT_API gbt_status gbt_format_of_path(const char *path, gbt_format *format, gbt_error *error);
+
+/* Writes the format that the path's extension names. Until the new file is complete it has another
+ * name, so whatever goes wrong, a file that was at `path` stays whole. */
+GBT_API gbt_status gbt_model_save(const gbt_model *model, const char *path, gbt_error *error);
+
+/* Sets `size` to the bytes that the model takes, and writes them to `out` unless that is null. Too
+ * small a `capacity` is GBT_ERROR_ARGUMENT. There is no terminator. */
+GBT_API gbt_status gbt_model_save_memory(const gbt_model *model, gbt_format format, void *out,
+                                         size_t capacity, size_t *size, gbt_error *error);
 
 /* XGBoost's name for it, such as "binary:logistic". */
 GBT_API const char *gbt_model_objective(const gbt_model *model);

@@ -5,6 +5,9 @@ typedef struct gbti_schema {
     gbt_feature *features; /* null when all are unnamed numbers */
     const char *const *classes;
     size_t class_count;
+    /* Per feature, its type in the data frame that a peer trained on, which only model files need
+     * (formats/xgboost_names.c). Null for floats and text categories. */
+    const uint8_t *frame_types;
 } gbti_schema;
 
 static inline gbt_feature gbti_schema_feature(const gbti_schema *schema, size_t index) {
@@ -114,6 +117,13 @@ static gbt_status gbti_schema_own(gbti_heap *heap, gbti_schema *schema, gbt_erro
     schema->features = GBTI_NEW_COPY(heap, gbt_feature, schema->features, schema->feature_count);
     if (!schema->features) {
         return gbti_out_of_memory(heap, error);
+    }
+    if (schema->frame_types) {
+        schema->frame_types =
+            GBTI_NEW_COPY(heap, uint8_t, schema->frame_types, schema->feature_count);
+        if (!schema->frame_types) {
+            return gbti_out_of_memory(heap, error);
+        }
     }
     GBTI_TRY(gbti_copy_feature_names(heap, schema, error));
     for (size_t i = 0; i < schema->feature_count; i++) {

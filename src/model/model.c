@@ -108,7 +108,7 @@ GBT_API size_t gbt_model_feature_count(const gbt_model *model) {
 }
 
 GBT_API gbt_feature gbt_model_feature(const gbt_model *model, size_t index) {
-    gbti_schema none = {0, NULL, NULL, 0};
+    gbti_schema none = {0, NULL, NULL, 0, NULL};
     return gbti_schema_feature(model ? &model->schema : &none, index);
 }
 

@@ -1,0 +1,194 @@
+/* The tree of values that JSON and UBJSON both spell, and finding things in it.
+ *
+ * A document is one array of values in the order of the file, each followed by those inside it.
+ * The numbers of an array get no entries: they stay in the file until they are asked for. */
+
+typedef enum gbti_value_kind {
+    GBTI_VALUE_NULL,
+    GBTI_VALUE_NUMBER, /* true and false are 1 and 0 */
+    GBTI_VALUE_TEXT,
+    GBTI_VALUE_ARRAY,
+    GBTI_VALUE_OBJECT
+} gbti_value_kind;
+
+typedef struct gbti_value {
+    gbti_bytes key;     /* empty outside an object */
+    gbti_bytes content; /* a text's bytes; else just where the number or the first item starts */
+    const char *place;  /* in the file, for messages */
+    size_t count;       /* of items or members; 1 in a number */
+    size_t extent;      /* entries, its own included */
+    gbti_value_kind kind;
+    bool binary;
+    char marker; /* in UBJSON, the type of its numbers, or 0 if each names its own */
+
+    /* While it is open. */
+    size_t parent;
+    size_t declared_count; /* or SIZE_MAX if a bracket ends it */
+} gbti_value;
+
+typedef struct gbti_parser {
+    gbti_source *source;
+    const char *next, *end;
+    gbti_value *values;
+    size_t count;
+    size_t open;  /* the innermost array or object that has not ended */
+    size_t depth; /* how many have not */
+} gbti_parser;
+
+/* What a look-up finds when there is nothing: it has no key, no text and no items. */
+static const gbti_value *gbti_no_value(void) {
+    static const gbti_value none = {{"", 0}, {"", 0}, NULL, 0, 1, GBTI_VALUE_NULL, false, 0, 0, 0};
+    return &none;
+}
+
+static inline bool gbti_exists(const gbti_value *value) {
+    return value->kind != GBTI_VALUE_NULL;
+}
+
+static gbti_value gbti_value_at(const char *place) {
+    gbti_value value = *gbti_no_value();
+    value.place = place;
+    value.declared_count = SIZE_MAX;
+    return value;
+}
+
+/* Adds a value to the open container. An array or object then is the open one. */
+static gbt_status gbti_parser_add(gbti_parser *parser, const gbti_value *value) {
+    if (parser->depth > 0) {
+        gbti_value *open = &parser->values[parser->open];
+        open->count++;
+        if (open->kind == GBTI_VALUE_ARRAY && value->kind == GBTI_VALUE_NUMBER) {
+            return GBT_OK;
+        }
+    }
+    gbti_source *source = parser->source;
+    GBTI_TRY(GBTI_RESERVE(&source->scratch, parser->values, parser->count + 1, source->error));
+    gbti_value *added = &parser->values[parser->count];
+    *added = *value;
+    added->count = value->kind == GBTI_VALUE_NUMBER;
+    if (value->kind == GBTI_VALUE_ARRAY || value->kind == GBTI_VALUE_OBJECT) {
+        added->parent = parser->open;
+        parser->open = parser->count;
+        parser->depth++;
+    }
+    parser->count++;
+    return GBT_OK;
+}
+
+static void gbti_parser_close(gbti_parser *parser) {
+    gbti_value *open = &parser->values[parser->open];
+    open->extent = parser->count - parser->open;
+    parser->open = open->parent;
+    parser->depth--;
+}
+
+/* Repeats `step` until the outermost value has ended. White space and terminators may follow. */
+static gbt_status gbti_parse_document(gbti_source *source, gbti_bytes text,
+                                      gbt_status (*step)(gbti_parser *), const gbti_value **root) {
+    gbti_parser parser = {source, text.start, text.start + text.length, NULL, 0, 0, 0};
+    do {
+        GBTI_TRY(step(&parser));
+    } while (parser.depth > 0);
+    for (; parser.next < parser.end; parser.next++) {
+        if (*parser.next != '\0' && !gbti_is_space(*parser.next)) {
+            return gbti_reject(source, parser.next, "something follows the end of the model");
+        }
+    }
+    *root = parser.values;
+    return GBT_OK;
+}
+
+/* The value inside `container` that follows `previous`, or its first after null. Ends with null. */
+static const gbti_value *gbti_next_value(const gbti_value *container, const gbti_value *previous) {
+    const gbti_value *next = previous ? previous + previous->extent : container + 1;
+    return next < container + container->extent ? next : NULL;
+}
+
+static const gbti_value *gbti_find_member(const gbti_value *object, const char *key) {
+    for (const gbti_value *member = NULL; (member = gbti_next_value(object, member));) {
+        if (gbti_spells(member->key, key)) {
+            return member;
+        }
+    }
+    return gbti_no_value();
+}
+
+/* Records a fault of `value`, which the message names by its key. */
+static gbt_status gbti_reject_value(gbti_source *source, const gbti_value *value,
+                                    const char *fault) {
+    const char *place = value->place ? value->place : source->start;
+    if (value->key.length == 0) {
+        return gbti_reject(source, place, "this item %s", fault);
+    }
+    return gbti_reject(source, place, "\"%.*s\" %s", gbti_quoted_length(value->key),
+                       value->key.start, fault);
+}
+
+/* The look-ups below give gbti_no_value() in place of one that is absent or at fault. */
+
+static const gbti_value *gbti_expect(gbti_source *source, const gbti_value *value,
+                                     gbti_value_kind kind) {
+    static const char *const faults[] = {"should be null", "should be a number", "should be a text",
+                                         "should be an array", "should be an object"};
+    if (value->kind != kind) {
+        gbti_reject_value(source, value, faults[kind]);
+        return gbti_no_value();
+    }
+    return value;
+}
+
+static const gbti_value *gbti_optional(gbti_source *source, const gbti_value *object,
+                                       const char *key, gbti_value_kind kind) {
+    const gbti_value *member = gbti_find_member(object, key);
+    return gbti_exists(member) ? gbti_expect(source, member, kind) : member;
+}
+
+static const gbti_value *gbti_require_member(gbti_source *source, const gbti_value *object,
+                                             const char *key) {
+    const gbti_value *member = gbti_find_member(object, key);
+    if (!gbti_exists(member)) {
+        char fault[64];
+        gbti_format(fault, sizeof fault, "has no \"%s\"", key);
+        gbti_reject_value(source, object, fault);
+    }
+    return member;
+}
+
+static const gbti_value *gbti_required(gbti_source *source, const gbti_value *object,
+                                       const char *key, gbti_value_kind kind) {
+    return gbti_expect(source, gbti_require_member(source, object, key), kind);
+}
+
+static gbt_status gbti_expect_count(gbti_source *source, const gbti_value *array, size_t count) {
+    if (array->count != count) {
+        char fault[80];
+        gbti_format(fault, sizeof fault, "has %zu items, not %zu", array->count, count);
+        gbti_reject_value(source, array, fault);
+    }
+    return source->status;
+}
+
+/* The array holds `count` items, all texts or all objects. */
+static gbt_status gbti_expect_items(gbti_source *source, const gbti_value *array, size_t count,
+                                    gbti_value_kind kind) {
+    size_t found = 0;
+    for (const gbti_value *item = NULL; (item = gbti_next_value(array, item)); found++) {
+        gbti_expect(source, item, kind);
+    }
+    if (found != array->count) {
+        gbti_reject_value(source, array, "should hold no numbers");
+    }
+    return gbti_expect_count(source, array, count);
+}
+
+/* Terminated copies of the `count` texts of an array, in scratch memory; null after any fault. */
+static const char **gbti_read_names(gbti_source *source, const gbti_value *array, size_t count) {
+    gbti_expect_items(source, array, count, GBTI_VALUE_TEXT);
+    const char **names = GBTI_SCRATCH(source, const char *, count);
+    const gbti_value *item = NULL;
+    for (size_t i = 0; names && i < count; i++) {
+        item = gbti_next_value(array, item);
+        names[i] = gbti_scratch_name(source, item->content, item->place);
+    }
+    return source->status == GBT_OK ? names : NULL;
+}

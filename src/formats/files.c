@@ -1,0 +1,236 @@
+/* Loading a model from a file, and saving one so that no failure can harm the file it replaces. */
+
+#include <errno.h>
+#include <stdio.h>
+
+#define GBTI_FILE_BUFFER 65536
+#define GBTI_MOST_UNFINISHED_FILES 1000
+
+/* What ISO C leaves open: whether renaming replaces, and when data reaches the disk. */
+#if defined(_WIN32)
+#include <fcntl.h>
+#include <io.h>
+#include <sys/stat.h>
+
+GBTI_EXTERN __declspec(dllimport) int __stdcall MoveFileExA(const char *, const char *,
+                                                            unsigned long);
+
+static FILE *gbti_create_file(const char *path, const char *replaced) {
+    (void)replaced;
+    int descriptor = _open(path, _O_WRONLY | _O_CREAT | _O_EXCL | _O_BINARY, _S_IREAD | _S_IWRITE);
+    return descriptor >= 0 ? _fdopen(descriptor, "wb") : NULL;
+}
+
+static bool gbti_replace_file(const char *from, const char *to) {
+    const unsigned long replace_existing = 1;
+    const unsigned long write_through = 8;
+    errno = EACCES;
+    return MoveFileExA(from, to, replace_existing | write_through) != 0;
+}
+
+#elif defined(__unix__) || defined(__APPLE__)
+#include <fcntl.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+/* A private model stays private. A file system without permissions is no reason to fail. */
+static FILE *gbti_create_file(const char *path, const char *replaced) {
+    FILE *file = fopen(path, "wbx");
+    struct stat old;
+    if (file && stat(replaced, &old) == 0) {
+        chmod(path, old.st_mode & (S_IRWXU | S_IRWXG | S_IRWXO));
+    }
+    return file;
+}
+
+/* A network disk may report that it is full only now. */
+static bool gbti_replace_file(const char *from, const char *to) {
+    int descriptor = open(from, O_RDONLY);
+    bool stored = descriptor < 0 || fsync(descriptor) == 0 || errno == EINVAL;
+    if (descriptor >= 0) {
+        close(descriptor);
+    }
+    return stored && rename(from, to) == 0;
+}
+
+#else
+
+static FILE *gbti_create_file(const char *path, const char *replaced) {
+    (void)replaced;
+    return fopen(path, "wbx");
+}
+
+static bool gbti_replace_file(const char *from, const char *to) {
+    return rename(from, to) == 0;
+}
+
+#endif
+
+/* The end of a long path says the most, and leaves room for the cause. */
+static const char *gbti_path_tail(const char *path) {
+    const size_t longest = 70;
+    size_t length = strlen(path);
+    return length > longest ? path + length - longest : path;
+}
+
+static gbt_status gbti_fail_on_file(const char *verb, const char *path, int code,
+                                    gbt_error *error) {
+    const char *tail = gbti_path_tail(path);
+    return gbti_fail(error, GBT_ERROR_IO, "cannot %s %s%s: %s", verb, tail == path ? "" : "...",
+                     tail, strerror(code));
+}
+
+/* Reads to the end, since a pipe has no size to ask for. */
+static gbt_status gbti_read_stream(FILE *file, gbti_heap *heap, char **bytes, size_t *size,
+                                   gbt_error *error) {
+    size_t room = GBTI_TUNED(4096, 16);
+    GBTI_TRY(GBTI_RESERVE(heap, *bytes, room, error));
+    *size = fread(*bytes, 1, room, file);
+    long length = 0;
+    if (*size == room && ftell(file) >= 0 && fseek(file, 0, SEEK_END) == 0) {
+        length = ftell(file);
+        fseek(file, (long)*size, SEEK_SET);
+    }
+    while (*size == room) {
+        room = length > 0 && (size_t)length >= room ? (size_t)length + 1 : 2 * room;
+        GBTI_TRY(GBTI_RESERVE(heap, *bytes, room, error));
+        *size += fread(*bytes + *size, 1, room - *size, file);
+    }
+    return GBT_OK;
+}
+
+static gbt_status gbti_read_model_file(gbt_model *model, const char *path, gbt_error *error) {
+    FILE *file = fopen(path, "rb");
+    if (!file) {
+        return gbti_fail_on_file("open", path, errno, error);
+    }
+    char *bytes = NULL;
+    size_t size = 0;
+    gbt_status status = gbti_read_stream(file, &model->heap, &bytes, &size, error);
+    if (status == GBT_OK && ferror(file)) {
+        status = gbti_fail_on_file("read", path, errno, error);
+    }
+    fclose(file);
+    GBTI_TRY(status);
+    status = gbti_read_model(model, gbti_bytes_between(bytes, bytes + size), error);
+    gbti_free(&model->heap, bytes);
+    return status;
+}
+
+GBT_API gbt_model *gbt_model_load(const char *path, const gbt_allocator *allocator,
+                                  gbt_error *error) {
+    gbti_clear_error(error);
+    if (gbti_require(path, "the path", error) != GBT_OK) {
+        return NULL;
+    }
+    gbt_model *model = gbti_model_create(allocator, error);
+    if (model) {
+        model = gbti_finish_loading(model, gbti_read_model_file(model, path, error), error);
+    }
+    if (!model && error && error->status != GBT_ERROR_IO && error->status != GBT_ERROR_MEMORY) {
+        gbt_error cause = *error;
+        const char *tail = gbti_path_tail(path);
+        gbti_fail(error, cause.status, "%s%s: %s", tail == path ? "" : "...", tail, cause.message);
+    }
+    return model;
+}
+
+static bool gbti_has_extension(const char *path, const char *extension) {
+    size_t length = strlen(path);
+    size_t wanted = strlen(extension);
+    for (size_t i = 1; i <= wanted; i++) {
+        if (i > length || (path[length - i] | ' ') != extension[wanted - i]) {
+            return false;
+        }
+    }
+    return true;
+}
+
+GBT_API gbt_status gbt_format_of_path(const char *path, gbt_format *format, gbt_error *error) {
+    static const char *const extensions[] = {".json", ".ubj"};
+    gbti_clear_error(error);
+    GBTI_TRY(gbti_require(path, "the path", error));
+    GBTI_TRY(gbti_require(format, "the format pointer", error));
+    for (size_t i = 0; i < GBTI_COUNT_OF(extensions); i++) {
+        if (gbti_has_extension(path, extensions[i])) {
+            *format = (gbt_format)i;
+            return GBT_OK;
+        }
+    }
+    return gbti_fail(error, GBT_ERROR_ARGUMENT,
+                     "\"%s\" names no format of models: end it in .json or .ubj",
+                     gbti_path_tail(path));
+}
+
+typedef struct gbti_output_file {
+    FILE *file;
+    int failure; /* the errno of the first call that failed */
+} gbti_output_file;
+
+static void gbti_note_failure(gbti_output_file *output, bool succeeded) {
+    if (!succeeded && output->failure == 0) {
+        output->failure = errno ? errno : EIO;
+    }
+}
+
+static void gbti_drain_to_file(gbti_sink *sink) {
+    gbti_output_file *output = (gbti_output_file *)sink->context;
+    if (output->failure == 0) {
+        gbti_note_failure(output, fwrite(sink->buffer, 1, sink->used, output->file) == sink->used);
+    }
+    sink->used = 0;
+}
+
+/* Beside `path`, since a rename cannot leave its file system, and under a name that is not taken by
+ * another saver or by one that was killed. */
+static FILE *gbti_create_unfinished(const char *path, char *name, size_t name_size) {
+    size_t length = strlen(path);
+    memcpy(name, path, length + 1);
+    FILE *file = NULL;
+    errno = EEXIST;
+    for (int i = 0; !file && errno == EEXIST && i < GBTI_MOST_UNFINISHED_FILES; i++) {
+        gbti_format(name + length, name_size - length, ".%d.tmp", i);
+        file = gbti_create_file(name, path);
+    }
+    return file;
+}
+
+static gbt_status gbti_write_model_file(const gbt_model *model, gbt_format format, const char *path,
+                                        gbti_heap *scratch, gbt_error *error) {
+    size_t name_size = strlen(path) + sizeof ".999.tmp";
+    char *name = GBTI_NEW(scratch, char, name_size);
+    char *buffer = name ? GBTI_NEW(scratch, char, GBTI_FILE_BUFFER) : NULL;
+    if (!buffer) {
+        return gbti_out_of_memory(scratch, error);
+    }
+    gbti_output_file output = {gbti_create_unfinished(path, name, name_size), 0};
+    if (!output.file) {
+        return gbti_fail_on_file("write", path, errno, error);
+    }
+    gbti_sink sink = gbti_memory_sink(buffer, GBTI_FILE_BUFFER);
+    sink.drain = gbti_drain_to_file;
+    sink.context = &output;
+    gbt_status status = gbti_write_model(model, format, &sink, scratch, error);
+    gbti_drain_to_file(&sink);
+    gbti_note_failure(&output, fclose(output.file) == 0);
+    if (status == GBT_OK && output.failure == 0) {
+        gbti_note_failure(&output, gbti_replace_file(name, path));
+    }
+    if (status == GBT_OK && output.failure != 0) {
+        status = gbti_fail_on_file("write", path, output.failure, error);
+    }
+    if (status != GBT_OK) {
+        remove(name);
+    }
+    return status;
+}
+
+GBT_API gbt_status gbt_model_save(const gbt_model *model, const char *path, gbt_error *error) {
+    gbt_format format = GBT_FORMAT_JSON;
+    GBTI_TRY(gbt_format_of_path(path, &format, error));
+    GBTI_TRY(gbti_require(model, "the model", error));
+    gbti_heap scratch = gbti_heap_make(&model->heap.allocator);
+    gbt_status status = gbti_write_model_file(model, format, path, &scratch, error);
+    gbti_heap_destroy(scratch);
+    return status;
+}

@@ -1,0 +1,117 @@
+/* The texts of JSON: UTF-8 and escapes.
+ *
+ * A name may hold bytes that are not UTF-8. As in Python, such a byte is spelt as a lone surrogate
+ * from \udc80 to \udcff, which keeps the file valid and the name whole. */
+
+#define GBTI_HIGH_SURROGATES 0xd800u
+#define GBTI_LOW_SURROGATES 0xdc00u
+#define GBTI_SURROGATE_COUNT 0x400u
+#define GBTI_UNICODE_ESCAPE_LENGTH 6
+
+/* The bytes of the character that a terminated text starts with, or 0 if it is not UTF-8. */
+static size_t gbti_character_length(const char *text) {
+    static const uint32_t least_codes[] = {0, 0, 0x80, 0x800, 0x10000};
+    const unsigned char *bytes = (const unsigned char *)text;
+    if (bytes[0] < 0xc0 || bytes[0] >= 0xf8) {
+        return bytes[0] < 0x80;
+    }
+    size_t length = bytes[0] < 0xe0 ? 2 : bytes[0] < 0xf0 ? 3 : 4;
+    uint32_t code = bytes[0] & (0x7fu >> length);
+    for (size_t i = 1; i < length; i++) {
+        if ((bytes[i] & 0xc0) != 0x80) {
+            return 0;
+        }
+        code = code << 6 | (bytes[i] & 0x3fu);
+    }
+    bool surrogate = code - GBTI_HIGH_SURROGATES < 2 * GBTI_SURROGATE_COUNT;
+    return code >= least_codes[length] && code <= 0x10ffff && !surrogate ? length : 0;
+}
+
+/* Appends the UTF-8 of `code`, and returns its end. */
+static char *gbti_put_character(char *out, uint32_t code) {
+    if (code < 0x80 || code - (GBTI_LOW_SURROGATES + 0x80) < 0x80) {
+        *out++ = (char)(code & 0xff);
+        return out;
+    }
+    int following = code < 0x800 ? 1 : code < 0x10000 ? 2 : 3;
+    *out++ = (char)((0xff80u >> following | code >> 6 * following) & 0xff);
+    while (following-- > 0) {
+        *out++ = (char)(0x80 | (code >> 6 * following & 0x3f));
+    }
+    return out;
+}
+
+/* The code of the \uXXXX at `next`, or UINT32_MAX if there is none. */
+static uint32_t gbti_unicode_escape(const char *next, const char *end) {
+    if (end - next < GBTI_UNICODE_ESCAPE_LENGTH || next[0] != '\\' || next[1] != 'u') {
+        return UINT32_MAX;
+    }
+    uint32_t code = 0;
+    for (int i = 2; i < GBTI_UNICODE_ESCAPE_LENGTH; i++) {
+        int letter = (next[i] | ' ') - 'a';
+        if (!gbti_is_digit(next[i]) && (letter < 0 || letter > 5)) {
+            return UINT32_MAX;
+        }
+        code = code * 16 + (uint32_t)(gbti_is_digit(next[i]) ? next[i] - '0' : letter + 10);
+    }
+    return code;
+}
+
+/* Decodes the escape at `next`, and returns what follows it. XGBoost writes the backslash of a
+ * name like "c:\users" as it is, so one that starts no escape stands for itself. */
+static const char *gbti_decode_escape(const char *next, const char *end, char **out) {
+    static const char letters[] = "\"\\/bfnrt";
+    static const char meanings[] = "\"\\/\b\f\n\r\t";
+    uint32_t code = gbti_unicode_escape(next, end);
+    if (code == UINT32_MAX) {
+        const char *letter = (const char *)memchr(letters, next[1], sizeof letters - 1);
+        *(*out)++ = (char)(letter ? meanings[letter - letters] : '\\');
+        return next + (letter ? 2 : 1);
+    }
+    next += GBTI_UNICODE_ESCAPE_LENGTH;
+    uint32_t high = code - GBTI_HIGH_SURROGATES;
+    uint32_t low = gbti_unicode_escape(next, end) - GBTI_LOW_SURROGATES;
+    if (high < GBTI_SURROGATE_COUNT && low < GBTI_SURROGATE_COUNT) {
+        code = 0x10000 + high * GBTI_SURROGATE_COUNT + low;
+        next += GBTI_UNICODE_ESCAPE_LENGTH;
+    }
+    *out = gbti_put_character(*out, code);
+    return next;
+}
+
+/* `text` is what stood between two quotes. The result is never longer. */
+static gbti_bytes gbti_unescape(gbti_bytes text, char *room) {
+    const char *end = text.start + text.length;
+    char *out = room;
+    for (const char *next = text.start; next < end;) {
+        if (*next == '\\') {
+            next = gbti_decode_escape(next, end, &out);
+        } else {
+            *out++ = *next++;
+        }
+    }
+    return gbti_bytes_between(room, out);
+}
+
+/* Spells the first character of a terminated text, and returns how many bytes it has. XGBoost reads
+ * no other escapes than \", \\, \n, \r and \t. */
+static size_t gbti_escape(const char *text, char spelling[GBTI_UNICODE_ESCAPE_LENGTH + 1]) {
+    static const char meanings[] = "\"\\\n\r\t";
+    static const char letters[] = "\"\\nrt";
+    static const char hex[] = "0123456789abcdef";
+    unsigned char first = (unsigned char)text[0];
+    size_t length = gbti_character_length(text);
+    const char *meaning = strchr(meanings, first);
+    memset(spelling, 0, GBTI_UNICODE_ESCAPE_LENGTH + 1);
+    if (meaning) {
+        spelling[0] = '\\';
+        spelling[1] = letters[meaning - meanings];
+    } else if (length == 0 || first < ' ') {
+        memcpy(spelling, length == 0 ? "\\udc" : "\\u00", sizeof "\\u00");
+        spelling[4] = hex[first / 16];
+        spelling[5] = hex[first % 16];
+    } else {
+        memcpy(spelling, text, length);
+    }
+    return gbti_max(length, 1);
+}

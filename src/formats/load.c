@@ -1,0 +1,121 @@
+/* Loading a model from memory: telling its format, and naming what is not a model. */
+
+static bool gbti_bytes_hold(gbti_bytes bytes, const char *text) {
+    for (; bytes.length > 0; bytes.start++, bytes.length--) {
+        if (gbti_starts_with(bytes, text)) {
+            return true;
+        }
+    }
+    return false;
+}
+
+/* XGBoost's first format opens with 136 bytes of numbers, and then names its objective and booster.
+ */
+static bool gbti_is_old_binary(gbti_bytes opening) {
+    return gbti_starts_with(opening, "binf") || gbti_starts_with(opening, "CONFIG-offset:") ||
+           (memchr(opening.start, '\0', opening.length) &&
+            (gbti_bytes_hold(opening, "gbtree") || gbti_bytes_hold(opening, "gblinear") ||
+             gbti_bytes_hold(opening, "dart")));
+}
+
+static bool gbti_is_dump(gbti_bytes opening) {
+    return gbti_starts_with(opening, "booster[") || gbti_starts_with(opening, "0:[") ||
+           gbti_starts_with(opening, "0:leaf") || gbti_starts_with(opening, "digraph") ||
+           gbti_starts_with(opening, "bias:") || gbti_bytes_hold(opening, "{ \"nodeid\": 0") ||
+           gbti_bytes_hold(opening, "{ \"bias\": [");
+}
+
+/* What to say of a file that people often take for a model, or null. */
+static const char *gbti_name_stranger(gbti_bytes opening) {
+    if (opening.length > 1 && opening.start[0] == '\x80' && opening.start[1] >= 2 &&
+        opening.start[1] <= 5) {
+        return "this is a Python pickle; load it in Python and call "
+               "save_model(\"model.json\") on it";
+    }
+    if (gbti_starts_with(opening, "\x1f\x8b") || gbti_starts_with(opening, "PK\x03\x04")) {
+        return "this is a compressed file; unpack it first";
+    }
+    if (gbti_is_dump(opening)) {
+        return "this is a dump of XGBoost's trees, which lacks the intercept and the objective; "
+               "use save_model(\"model.json\"), not dump_model";
+    }
+    return NULL;
+}
+
+static gbt_status gbti_read_document(gbti_source *source, gbti_bytes text,
+                                     gbt_status (*step)(gbti_parser *)) {
+    const gbti_value *root = NULL;
+    GBTI_TRY(gbti_parse_document(source, text, step, &root));
+    return gbti_read_xgboost(source, root);
+}
+
+static gbt_status gbti_read_by_content(gbti_source *source) {
+    static const char byte_order_mark[] = "\xef\xbb\xbf";
+    gbti_bytes all = gbti_bytes_between(source->start, source->end);
+    size_t skipped = gbti_starts_with(all, byte_order_mark) ? strlen(byte_order_mark) : 0;
+    gbti_bytes text =
+        gbti_bytes_between(gbti_skip_space(all.start + skipped, source->end), source->end);
+    gbti_bytes opening = {all.start, gbti_min(all.length, 256)};
+    const char *stranger = gbti_name_stranger(opening);
+    if (text.length == 0 || stranger) {
+        return gbti_fail(source->error, GBT_ERROR_FORMAT, "%s",
+                         stranger ? stranger : "the model is empty");
+    }
+    if (text.length > 1 && text.start[0] == '{' && text.start[1] &&
+        strchr("LlIiU$#", text.start[1])) {
+        return gbti_read_document(source, text, gbti_ubjson_step);
+    }
+    if (gbti_is_old_binary(opening)) {
+        return gbti_fail(source->error, GBT_ERROR_FORMAT,
+                         "this is XGBoost's old binary format; load it in XGBoost 3.0 or earlier "
+                         "and call save_model(\"model.json\")");
+    }
+    if (text.start[0] == '{') {
+        return gbti_read_document(source, text, gbti_json_step);
+    }
+    return gbti_reject(source, text.start, "this is not a model in JSON or UBJSON");
+}
+
+static void *gbti_allocate_within(void *heap, size_t size) {
+    return gbti_alloc((gbti_heap *)heap, size, 1);
+}
+
+static void gbti_release_within(void *heap, void *memory, size_t size) {
+    (void)size;
+    gbti_free((gbti_heap *)heap, memory);
+}
+
+/* Fills a fresh model. The scratch memory comes out of its heap, so that one limit covers both. */
+static gbt_status gbti_read_model(gbt_model *model, gbti_bytes bytes, gbt_error *error) {
+    gbt_allocator within = {gbti_allocate_within, gbti_release_within, &model->heap, 0};
+    gbti_source source = {
+        bytes.start, bytes.start + bytes.length, model, gbti_heap_make(&within), GBT_OK, error};
+    uint64_t mode = gbti_enter_standard_floats();
+    gbt_status status = gbti_read_by_content(&source);
+    gbti_restore_floats(mode);
+    if (status == GBT_ERROR_MEMORY && model->heap.refused > 0) {
+        gbti_out_of_memory(&model->heap, error);
+    }
+    gbti_heap_destroy(source.scratch);
+    return status;
+}
+
+/* Hands a model that was read to the caller, or frees it. */
+static gbt_model *gbti_finish_loading(gbt_model *model, gbt_status status, gbt_error *error) {
+    if (status != GBT_OK || gbti_model_finish(model, error) != GBT_OK) {
+        gbt_model_free(model);
+        return NULL;
+    }
+    return model;
+}
+
+GBT_API gbt_model *gbt_model_load_memory(const void *bytes, size_t size,
+                                         const gbt_allocator *allocator, gbt_error *error) {
+    gbti_clear_error(error);
+    if (gbti_require(bytes, "the model's bytes pointer", error) != GBT_OK) {
+        return NULL;
+    }
+    gbti_bytes all = {(const char *)bytes, size};
+    gbt_model *model = gbti_model_create(allocator, error);
+    return model ? gbti_finish_loading(model, gbti_read_model(model, all, error), error) : NULL;
+}

@@ -1,0 +1,161 @@
+/* Taking numbers out of a document. After a fault they are all 0. */
+
+typedef struct gbti_numbers {
+    gbti_source *source;
+    const gbti_value *value; /* an array of numbers, or one */
+    const char *next;
+    size_t left;
+} gbti_numbers;
+
+static gbti_numbers gbti_numbers_in(gbti_source *source, const gbti_value *value) {
+    gbti_numbers numbers = {source, value, value->content.start, value->count};
+    if (value->extent > 1) {
+        gbti_reject_value(source, value, "should hold numbers only");
+        numbers.left = 0;
+    }
+    return numbers;
+}
+
+/* The `count` numbers of a member that must be there. */
+static gbti_numbers gbti_required_numbers(gbti_source *source, const gbti_value *object,
+                                          const char *key, size_t count) {
+    const gbti_value *array = gbti_required(source, object, key, GBTI_VALUE_ARRAY);
+    gbti_expect_count(source, array, count);
+    return gbti_numbers_in(source, array);
+}
+
+/* A member that is absent reads as zeroes. */
+static gbti_numbers gbti_optional_numbers(gbti_source *source, const gbti_value *object,
+                                          const char *key, size_t count) {
+    const gbti_value *array = gbti_find_member(object, key);
+    return gbti_exists(array) ? gbti_required_numbers(source, object, key, count)
+                              : gbti_numbers_in(source, array);
+}
+
+static void gbti_reject_number(gbti_numbers *numbers, const char *place, const char *wanted) {
+    gbti_bytes key = numbers->value->key;
+    gbti_reject(numbers->source, place, "\"%.*s\" needs %s here", gbti_quoted_length(key),
+                key.start, wanted);
+    numbers->left = 0;
+}
+
+/* Steps over the next number of a UBJSON document. Returns its marker. */
+static inline char gbti_take_binary_number(gbti_numbers *numbers, int64_t *bits) {
+    char marker = numbers->value->marker;
+    if (!marker) {
+        marker = *numbers->next++;
+    }
+    *bits = gbti_ubjson_number(numbers->next, marker);
+    numbers->next += gbti_ubjson_width(marker);
+    return marker;
+}
+
+/* Steps over the next word of a JSON document. */
+static inline gbti_bytes gbti_take_word(gbti_numbers *numbers) {
+    const char *first = numbers->next;
+    while (!gbti_json_in_word(*first)) {
+        first++;
+    }
+    numbers->next = gbti_json_word_end(first, numbers->source->end);
+    return gbti_bytes_between(first, numbers->next);
+}
+
+static float gbti_next_float(gbti_numbers *numbers) {
+    if (numbers->left == 0) {
+        return 0;
+    }
+    numbers->left--;
+    if (numbers->value->binary) {
+        int64_t bits = 0;
+        char marker = gbti_take_binary_number(numbers, &bits);
+        return marker == 'd'   ? gbti_float_from_bits((uint32_t)bits)
+               : marker == 'D' ? (float)gbti_double_from_bits((uint64_t)bits)
+                               : (float)bits;
+    }
+    gbti_bytes word = gbti_take_word(numbers);
+    float value = 0;
+    if (gbti_parse_float(word.start, word.length, &value) != word.length) {
+        gbti_reject_number(numbers, word.start, "a number");
+    }
+    return value;
+}
+
+/* The result is in range, or else 0. */
+static int64_t gbti_next_integer(gbti_numbers *numbers, int64_t least, int64_t most) {
+    if (numbers->left == 0) {
+        return 0;
+    }
+    numbers->left--;
+    const char *place = numbers->next;
+    int64_t value = 0;
+    bool whole = false;
+    if (numbers->value->binary) {
+        whole = !gbti_ubjson_is_real(gbti_take_binary_number(numbers, &value));
+    } else {
+        gbti_bytes word = gbti_take_word(numbers);
+        place = word.start;
+        whole = gbti_parse_integer(word.start, word.length, &value) == word.length;
+        if (!whole) {
+            value = gbti_spells(word, "true");
+            whole = value || gbti_spells(word, "false");
+        }
+    }
+    if (!whole || value < least || value > most) {
+        char wanted[80];
+        gbti_format(wanted, sizeof wanted, "a whole number from %lld to %lld", (long long)least,
+                    (long long)most);
+        gbti_reject_number(numbers, place, wanted);
+        return 0;
+    }
+    return value;
+}
+
+/* A setting is a number or, as XGBoost writes most, a text that holds one. */
+static uint32_t gbti_whole_setting(gbti_source *source, const gbti_value *setting, uint32_t least,
+                                   uint32_t most) {
+    if (setting->kind == GBTI_VALUE_NUMBER) {
+        gbti_numbers number = gbti_numbers_in(source, setting);
+        return (uint32_t)gbti_max((size_t)gbti_next_integer(&number, least, most), least);
+    }
+    gbti_bytes text = setting->content;
+    int64_t value = 0;
+    bool valid =
+        text.length > 0 && gbti_parse_integer(text.start, text.length, &value) == text.length;
+    if (valid && value >= least && value <= most) {
+        return (uint32_t)value;
+    }
+    if (gbti_exists(setting)) {
+        char fault[80];
+        gbti_format(fault, sizeof fault, "should be a whole number from %u to %u", least, most);
+        gbti_reject_value(source, setting, fault);
+    }
+    return least;
+}
+
+/* Reads a number, or a text such as "5E-1" or "[1, 2.5]". Stores at most `room` of its numbers, and
+ * returns how many it has. */
+static size_t gbti_float_settings(gbti_source *source, const gbti_value *setting, float *out,
+                                  size_t room) {
+    size_t count = 0;
+    if (setting->kind == GBTI_VALUE_NUMBER || setting->kind == GBTI_VALUE_ARRAY) {
+        gbti_numbers numbers = gbti_numbers_in(source, setting);
+        for (; count < gbti_min(setting->count, room); count++) {
+            out[count] = gbti_next_float(&numbers);
+        }
+        return setting->count;
+    }
+    const char *end = setting->content.start + setting->content.length;
+    for (const char *next = setting->content.start; next < end;) {
+        float value = 0;
+        size_t used = gbti_parse_float(next, (size_t)(end - next), &value);
+        if (used == 0 && !(*next && strchr("[](), ", *next))) {
+            gbti_reject_value(source, setting, "should hold numbers only");
+            return 0;
+        }
+        if (used > 0 && count++ < room) {
+            out[count - 1] = value;
+        }
+        next += gbti_max(used, 1);
+    }
+    return count;
+}

@@ -1,0 +1,34 @@
+/* Saving a model to memory, in any format. */
+
+static gbt_status gbti_write_model(const gbt_model *model, gbt_format format, gbti_sink *sink,
+                                   gbti_heap *scratch, gbt_error *error) {
+    gbti_emitter out = gbti_emitter_to(sink, format == GBT_FORMAT_UBJSON);
+    out.scratch = scratch;
+    out.error = error;
+    switch (format) {
+    case GBT_FORMAT_JSON:
+    case GBT_FORMAT_UBJSON:
+        return gbti_write_xgboost(&out, model);
+    default:
+        return gbti_fail(error, GBT_ERROR_ARGUMENT, "the format is not a gbt_format");
+    }
+}
+
+GBT_API gbt_status gbt_model_save_memory(const gbt_model *model, gbt_format format, void *out,
+                                         size_t capacity, size_t *size, gbt_error *error) {
+    gbti_clear_error(error);
+    GBTI_TRY(gbti_require(size, "the size pointer", error));
+    *size = 0;
+    GBTI_TRY(gbti_require(model, "the model", error));
+    gbti_sink sink = gbti_memory_sink(out, capacity);
+    gbti_heap scratch = gbti_heap_make(&model->heap.allocator);
+    gbt_status status = gbti_write_model(model, format, &sink, &scratch, error);
+    gbti_heap_destroy(scratch);
+    GBTI_TRY(status);
+    *size = sink.size < SIZE_MAX ? (size_t)sink.size : SIZE_MAX;
+    if (out && sink.size > capacity) {
+        return gbti_fail(error, GBT_ERROR_ARGUMENT, "out has room for %zu bytes, but needs %zu",
+                         capacity, *size);
+    }
+    return GBT_OK;
+}

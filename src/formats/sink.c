@@ -1,0 +1,33 @@
+/* Where a writer's bytes go: into the caller's memory, through a buffer to a file, or nowhere when
+ * only their number is wanted. */
+
+typedef struct gbti_sink {
+    char *buffer;
+    size_t capacity, used;
+    uint64_t size; /* all that was put, kept or not */
+    /* Empties a full buffer. Without it, what does not fit is dropped. */
+    void (*drain)(struct gbti_sink *sink);
+    void *context;
+} gbti_sink;
+
+static gbti_sink gbti_memory_sink(void *memory, size_t capacity) {
+    gbti_sink sink = {(char *)memory, memory ? capacity : 0, 0, 0, NULL, NULL};
+    return sink;
+}
+
+static inline void gbti_put_byte(gbti_sink *sink, char byte) {
+    if (sink->used == sink->capacity && sink->drain) {
+        sink->drain(sink);
+    }
+    if (sink->used < sink->capacity) {
+        sink->buffer[sink->used++] = byte;
+    }
+    sink->size++;
+}
+
+/* Without its terminator. */
+static void gbti_put_text(gbti_sink *sink, const char *text) {
+    for (; *text; text++) {
+        gbti_put_byte(sink, *text);
+    }
+}

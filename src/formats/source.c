@@ -1,0 +1,117 @@
+/* A model file being read. It keeps the first fault and ignores later ones, so a reader may take
+ * several steps and then look at the status once. */
+
+typedef struct gbti_source {
+    const char *start, *end;
+    gbt_model *model;
+    gbti_heap scratch; /* lives until the reading ends */
+    gbt_status status;
+    gbt_error *error;
+} gbti_source;
+
+static void gbti_record_fault(gbti_source *source, gbt_status status, const char *place,
+                              const char *format, va_list *values) {
+    if (source->status == GBT_OK) {
+        gbt_error fault;
+        gbti_format_list(fault.message, sizeof fault.message, format, values);
+        source->status = gbti_fail(source->error, status, "byte %zu: %s",
+                                   (size_t)(place - source->start), fault.message);
+    }
+}
+
+/* The file is damaged at `place`. Returns the status of the first fault. */
+GBTI_PRINTF_LIKE(3, 4)
+static gbt_status gbti_reject(gbti_source *source, const char *place, const char *format, ...) {
+    va_list values;
+    va_start(values, format);
+    gbti_record_fault(source, GBT_ERROR_FORMAT, place, format, &values);
+    va_end(values);
+    return source->status;
+}
+
+/* The same for a sound file that asks for what gbt cannot do. */
+GBTI_PRINTF_LIKE(3, 4)
+static gbt_status gbti_decline(gbti_source *source, const char *place, const char *format, ...) {
+    va_list values;
+    va_start(values, format);
+    gbti_record_fault(source, GBT_ERROR_UNSUPPORTED, place, format, &values);
+    va_end(values);
+    return source->status;
+}
+
+static gbt_status gbti_reject_cut(gbti_source *source) {
+    return gbti_reject(source, source->end, "the model is cut off");
+}
+
+/* Uninitialised scratch memory, or null after any fault. */
+static void *gbti_scratch(gbti_source *source, size_t count, size_t item_size) {
+    void *memory = source->status == GBT_OK ? gbti_alloc(&source->scratch, count, item_size) : NULL;
+    if (!memory && source->status == GBT_OK) {
+        source->status = gbti_out_of_memory(&source->scratch, source->error);
+    }
+    return memory;
+}
+
+#define GBTI_SCRATCH(source, type, count) ((type *)gbti_scratch((source), (count), sizeof(type)))
+
+/* Bytes of the file, or of scratch memory, without a terminator. */
+typedef struct gbti_bytes {
+    const char *start;
+    size_t length;
+} gbti_bytes;
+
+static inline gbti_bytes gbti_bytes_between(const char *start, const char *end) {
+    gbti_bytes bytes = {start, (size_t)(end - start)};
+    return bytes;
+}
+
+static inline bool gbti_spells(gbti_bytes bytes, const char *text) {
+    return gbti_span_is(bytes.start, bytes.length, text);
+}
+
+static inline bool gbti_starts_with(gbti_bytes bytes, const char *text) {
+    size_t length = strlen(text);
+    return bytes.length >= length && memcmp(bytes.start, text, length) == 0;
+}
+
+/* For "%.*s". */
+static inline int gbti_quoted_length(gbti_bytes bytes) {
+    return (int)gbti_min(bytes.length, 60);
+}
+
+static inline bool gbti_is_space(char c) {
+    return c == ' ' || c == '\n' || c == '\r' || c == '\t';
+}
+
+static inline const char *gbti_skip_space(const char *next, const char *end) {
+    while (next < end && gbti_is_space(*next)) {
+        next++;
+    }
+    return next;
+}
+
+/* A terminated copy of a name that the file gives at `place`, or "" after any fault. */
+static const char *gbti_scratch_name(gbti_source *source, gbti_bytes name, const char *place) {
+    if (memchr(name.start, '\0', name.length)) {
+        gbti_reject(source, place, "a name holds a zero byte");
+    }
+    char *copy = GBTI_SCRATCH(source, char, name.length + 1);
+    if (!copy) {
+        return "";
+    }
+    memcpy(copy, name.start, name.length);
+    copy[name.length] = '\0';
+    return copy;
+}
+
+/* Moves the model's names out of the file and the scratch memory, and checks that they differ. */
+static gbt_status gbti_keep_schema(gbti_source *source) {
+    GBTI_TRY(source->status);
+    gbt_error fault = {GBT_OK, ""};
+    gbt_status status = gbti_schema_own(&source->model->heap, &source->model->schema, &fault);
+    if (status == GBT_OK) {
+        return GBT_OK;
+    }
+    status = status == GBT_ERROR_MEMORY ? status : GBT_ERROR_FORMAT;
+    return gbti_fail(source->error, status, "%s", fault.message);
+}

@@ -1,0 +1,199 @@
+/* "cats", read and written: the categories of each feature, by which XGBoost 3.1 and later re-code
+ * a data frame. Categories that are integers get their decimal text for names. */
+
+#define GBTI_INTEGER_TEXT_SIZE 24
+
+static const char **gbti_read_text_categories(gbti_source *source, const gbti_value *entry,
+                                              size_t *count) {
+    const gbti_value *starts = gbti_required(source, entry, "offsets", GBTI_VALUE_ARRAY);
+    const gbti_value *values = gbti_required(source, entry, "values", GBTI_VALUE_ARRAY);
+    gbti_numbers offsets = gbti_numbers_in(source, starts);
+    gbti_numbers bytes = gbti_numbers_in(source, values);
+    *count = gbti_max(starts->count, 1) - 1;
+    const char **names = GBTI_SCRATCH(source, const char *, *count);
+    char *next = GBTI_SCRATCH(source, char, values->count + *count);
+    int64_t done = gbti_next_integer(&offsets, 0, 0);
+    for (size_t code = 0; code < *count && source->status == GBT_OK; code++) {
+        names[code] = next;
+        for (int64_t end = gbti_next_integer(&offsets, done, (int64_t)values->count); done < end;
+             done++) {
+            *next = (char)(gbti_next_integer(&bytes, INT8_MIN, UINT8_MAX) & 0xff);
+            if (*next++ == '\0') {
+                gbti_reject_value(source, values, "holds a zero byte");
+            }
+        }
+        *next++ = '\0';
+    }
+    if (bytes.left > 0) {
+        gbti_reject_value(source, starts, "should end at the last byte of the values");
+    }
+    return names;
+}
+
+static const char **gbti_read_integer_categories(gbti_source *source, const gbti_value *entry,
+                                                 size_t *count) {
+    gbti_numbers values =
+        gbti_numbers_in(source, gbti_required(source, entry, "values", GBTI_VALUE_ARRAY));
+    *count = values.left;
+    const char **names = GBTI_SCRATCH(source, const char *, *count);
+    char *texts = (char *)gbti_scratch(source, *count, GBTI_INTEGER_TEXT_SIZE);
+    for (size_t code = 0; code < *count && source->status == GBT_OK; code++) {
+        char *text = texts + code * GBTI_INTEGER_TEXT_SIZE;
+        long long value = gbti_next_integer(&values, INT64_MIN, INT64_MAX);
+        gbti_format(text, GBTI_INTEGER_TEXT_SIZE, "%lld", value);
+        names[code] = text;
+    }
+    return names;
+}
+
+static gbt_status gbti_read_categories(gbti_source *source, const gbti_value *booster_model,
+                                       gbti_draft_features *draft) {
+    const gbti_value *cats = gbti_optional(source, booster_model, "cats", GBTI_VALUE_OBJECT);
+    const gbti_value *entries = gbti_optional(source, cats, "enc", GBTI_VALUE_ARRAY);
+    if (entries->count == 0) {
+        return source->status;
+    }
+    gbti_expect_items(source, entries, source->model->schema.feature_count, GBTI_VALUE_OBJECT);
+    GBTI_TRY(gbti_draft_begin(source, draft));
+    size_t f = 0;
+    for (const gbti_value *entry = NULL; (entry = gbti_next_value(entries, entry)); f++) {
+        gbt_feature *feature = &draft->features[f];
+        const gbti_value *given = gbti_find_member(entry, "type");
+        uint32_t type = GBTI_FRAME_PLAIN;
+        if (gbti_exists(given)) {
+            type = gbti_whole_setting(source, given, GBTI_FRAME_FIRST_INTEGER,
+                                      GBTI_FRAME_LAST_INTEGER);
+            feature->categories =
+                gbti_read_integer_categories(source, entry, &feature->category_count);
+        } else {
+            feature->categories =
+                gbti_read_text_categories(source, entry, &feature->category_count);
+        }
+        if (feature->category_count > 0) {
+            feature->kind = GBT_CATEGORICAL;
+            draft->frame_types[f] = (uint8_t)type;
+        }
+    }
+    return source->status;
+}
+
+static int gbti_signed_byte(char byte) {
+    return ((unsigned char)byte ^ 0x80) - 0x80;
+}
+
+static int64_t gbti_category_integer(const char *name) {
+    int64_t value = 0;
+    gbti_parse_integer(name, strlen(name), &value);
+    return value;
+}
+
+static void gbti_write_integer_categories(gbti_emitter *out, gbt_feature feature, uint8_t type) {
+    static const char items[] = {GBTI_INT8_ITEMS,  GBTI_UINT8_ITEMS, GBTI_INT16_ITEMS,
+                                 GBTI_INT16_ITEMS, GBTI_INT32_ITEMS, GBTI_INT32_ITEMS,
+                                 GBTI_INT64_ITEMS, GBTI_INT64_ITEMS};
+    gbti_emit_key(out, "type");
+    gbti_emit_integer(out, type);
+    gbti_begin_array(out, "values", items[type - GBTI_FRAME_FIRST_INTEGER], feature.category_count);
+    for (size_t code = 0; code < feature.category_count; code++) {
+        gbti_emit_integer(out, gbti_category_integer(feature.categories[code]));
+    }
+    gbti_end_array(out);
+}
+
+static void gbti_write_text_categories(gbti_emitter *out, gbt_feature feature) {
+    size_t count = feature.category_count;
+    size_t bytes = 0;
+    gbti_begin_array(out, "offsets", GBTI_INT32_ITEMS, count > 0 ? count + 1 : 0);
+    for (size_t code = 0; count > 0 && code <= count; code++) {
+        gbti_emit_integer(out, (int64_t)bytes);
+        bytes += code < count ? strlen(feature.categories[code]) : 0;
+    }
+    gbti_end_array(out);
+    gbti_begin_array(out, "values", GBTI_INT8_ITEMS, bytes);
+    for (size_t code = 0; code < count; code++) {
+        for (const char *byte = feature.categories[code]; *byte; byte++) {
+            gbti_emit_integer(out, gbti_signed_byte(*byte));
+        }
+    }
+    gbti_end_array(out);
+}
+
+typedef struct gbti_ranked_category {
+    int64_t integer; /* 0 among texts */
+    const char *name;
+    uint32_t code;
+} gbti_ranked_category;
+
+/* XGBoost searches by signed bytes, so "é" comes before "a", and a text before all that it starts.
+ */
+static int gbti_compare_categories(const void *first, const void *second) {
+    const gbti_ranked_category *a = (const gbti_ranked_category *)first;
+    const gbti_ranked_category *b = (const gbti_ranked_category *)second;
+    if (a->integer != b->integer) {
+        return a->integer < b->integer ? -1 : 1;
+    }
+    size_t i = 0;
+    while (a->name[i] && a->name[i] == b->name[i]) {
+        i++;
+    }
+    if (!a->name[i] || !b->name[i]) {
+        return !b->name[i] - !a->name[i];
+    }
+    return gbti_signed_byte(a->name[i]) - gbti_signed_byte(b->name[i]);
+}
+
+static gbt_status gbti_write_category_order(gbti_emitter *out, gbt_feature feature, bool integers) {
+    gbti_ranked_category *ranks = NULL;
+    GBTI_TRY(GBTI_RESERVE(out->scratch, ranks, feature.category_count, out->error));
+    for (uint32_t code = 0; code < feature.category_count; code++) {
+        const char *name = feature.categories[code];
+        gbti_ranked_category rank = {integers ? gbti_category_integer(name) : 0, name, code};
+        ranks[code] = rank;
+    }
+    qsort(ranks, feature.category_count, sizeof *ranks, gbti_compare_categories);
+    for (size_t i = 0; i < feature.category_count; i++) {
+        gbti_emit_integer(out, ranks[i].code);
+    }
+    gbti_free(out->scratch, ranks);
+    return GBT_OK;
+}
+
+static bool gbti_has_integer_categories(const gbti_schema *schema, size_t feature) {
+    return gbti_frame_type(schema, feature) >= GBTI_FRAME_FIRST_INTEGER;
+}
+
+static gbt_status gbti_write_categories(gbti_emitter *out, const gbti_schema *schema) {
+    size_t total = 0;
+    for (size_t f = 0; schema->features && f < schema->feature_count; f++) {
+        total += schema->features[f].category_count;
+    }
+    if (total == 0) {
+        return GBT_OK;
+    }
+    gbti_begin_object(out, "cats");
+    gbti_begin_array(out, "enc", GBTI_ANY_ITEMS, schema->feature_count);
+    for (size_t f = 0; f < schema->feature_count; f++) {
+        gbti_begin_object(out, NULL);
+        if (gbti_has_integer_categories(schema, f)) {
+            gbti_write_integer_categories(out, schema->features[f], gbti_frame_type(schema, f));
+        } else {
+            gbti_write_text_categories(out, schema->features[f]);
+        }
+        gbti_end_object(out);
+    }
+    gbti_end_array(out);
+    gbti_begin_array(out, "feature_segments", GBTI_INT32_ITEMS, schema->feature_count + 1);
+    for (size_t f = 0, before = 0; f <= schema->feature_count; f++) {
+        gbti_emit_integer(out, (int64_t)before);
+        before += gbti_schema_feature(schema, f).category_count;
+    }
+    gbti_end_array(out);
+    gbti_begin_array(out, "sorted_idx", GBTI_INT32_ITEMS, total);
+    for (size_t f = 0; f < schema->feature_count; f++) {
+        bool integers = gbti_has_integer_categories(schema, f);
+        GBTI_TRY(gbti_write_category_order(out, schema->features[f], integers));
+    }
+    gbti_end_array(out);
+    gbti_end_object(out);
+    return GBT_OK;
+}

@@ -1,0 +1,216 @@
+/* The attributes, feature names and feature types of XGBoost's models, read and written.
+ *
+ * XGBoost has no place for class names, and refuses some feature names. Both go into attributes, as
+ * JSON arrays, and a refused name is written with %XX in place of each byte at fault. */
+
+#define GBTI_CLASSES_ATTRIBUTE "gbt_classes"
+#define GBTI_NAMES_ATTRIBUTE "gbt_feature_names"
+
+/* What a schema's frame_types hold, in XGBoost's numbers from GBTI_FRAME_FIRST_INTEGER on. */
+enum {
+    GBTI_FRAME_PLAIN,
+    GBTI_FRAME_INT,
+    GBTI_FRAME_INDICATOR,
+    GBTI_FRAME_QUANTITY,
+    GBTI_FRAME_CATEGORY, /* only in a file: a feature's kind says it */
+    GBTI_FRAME_TYPE_NAMES,
+    /* Categories that are integers of 8, 16, 32 and 64 bits, each signed and then unsigned. */
+    GBTI_FRAME_FIRST_INTEGER = 9,
+    GBTI_FRAME_INT64 = 15,
+    GBTI_FRAME_LAST_INTEGER = 16
+};
+
+static const char *const *gbti_frame_type_names(void) {
+    static const char *const names[GBTI_FRAME_TYPE_NAMES] = {"float", "int", "i", "q", "c"};
+    return names;
+}
+
+static uint8_t gbti_frame_type(const gbti_schema *schema, size_t feature) {
+    return schema->frame_types ? schema->frame_types[feature] : (uint8_t)GBTI_FRAME_PLAIN;
+}
+
+/* Features that a reader is filling in. */
+typedef struct gbti_draft_features {
+    gbt_feature *features;
+    uint8_t *frame_types;
+} gbti_draft_features;
+
+/* Gives the model its features, in scratch memory, unless it has them. The caller has weighed their
+ * count against the file. */
+static gbt_status gbti_draft_begin(gbti_source *source, gbti_draft_features *draft) {
+    gbti_schema *schema = &source->model->schema;
+    if (!draft->features) {
+        draft->features = GBTI_SCRATCH(source, gbt_feature, schema->feature_count);
+        draft->frame_types = GBTI_SCRATCH(source, uint8_t, schema->feature_count);
+        GBTI_TRY(source->status);
+        memset(draft->features, 0, schema->feature_count * sizeof *draft->features);
+        memset(draft->frame_types, GBTI_FRAME_PLAIN, schema->feature_count);
+        schema->features = draft->features;
+        schema->frame_types = draft->frame_types;
+    }
+    return source->status;
+}
+
+static gbt_status gbti_read_feature_names(gbti_source *source, const gbti_value *learner,
+                                          const gbti_value *attributes,
+                                          gbti_draft_features *draft) {
+    size_t count = source->model->schema.feature_count;
+    const gbti_value *given = gbti_optional(source, learner, "feature_names", GBTI_VALUE_ARRAY);
+    const gbti_value *originals = gbti_find_member(attributes, GBTI_NAMES_ATTRIBUTE);
+    if (given->count == 0) {
+        return source->status;
+    }
+    const char **names = gbti_read_names(source, given, count);
+    if (gbti_exists(originals)) {
+        size_t original_count = 0;
+        names = gbti_read_packed_names(source, originals, &original_count);
+        if (original_count != count) {
+            gbti_reject_value(source, originals, "should name every feature");
+        }
+    }
+    GBTI_TRY(gbti_draft_begin(source, draft));
+    for (size_t f = 0; f < count; f++) {
+        draft->features[f].name = names[f];
+    }
+    return GBT_OK;
+}
+
+static gbt_status gbti_read_feature_types(gbti_source *source, const gbti_value *learner,
+                                          gbti_draft_features *draft) {
+    const gbti_value *types = gbti_optional(source, learner, "feature_types", GBTI_VALUE_ARRAY);
+    if (types->count == 0) {
+        return source->status;
+    }
+    gbti_expect_items(source, types, source->model->schema.feature_count, GBTI_VALUE_TEXT);
+    GBTI_TRY(gbti_draft_begin(source, draft));
+    size_t f = 0;
+    for (const gbti_value *given = NULL; (given = gbti_next_value(types, given)); f++) {
+        int type = gbti_read_choice(source, given, gbti_frame_type_names(), GBTI_FRAME_TYPE_NAMES);
+        if (type == GBTI_FRAME_CATEGORY) {
+            draft->features[f].kind = GBT_CATEGORICAL;
+        } else {
+            draft->frame_types[f] = (uint8_t)type;
+        }
+    }
+    return source->status;
+}
+
+static bool gbti_classes_fit(const gbti_task *task, size_t count) {
+    return count == task->outputs ? count > 1 || task->num_class > 0
+                                  : count == 2 && !task->num_class;
+}
+
+static gbt_status gbti_read_attributes(gbti_source *source, const gbti_value *attributes) {
+    gbt_model *model = source->model;
+    for (const gbti_value *given = NULL; (given = gbti_next_value(attributes, given));) {
+        gbti_bytes text = gbti_expect(source, given, GBTI_VALUE_TEXT)->content;
+        const char *name = gbti_scratch_name(source, given->key, given->place);
+        const char *value = gbti_scratch_name(source, text, given->place);
+        GBTI_TRY(source->status);
+        if (gbti_same_text(name, GBTI_CLASSES_ATTRIBUTE)) {
+            gbti_schema *schema = &model->schema;
+            schema->classes = gbti_read_packed_names(source, given, &schema->class_count);
+            if (!gbti_classes_fit(&model->task, schema->class_count)) {
+                gbti_reject_value(source, given, "should name every class");
+            }
+        } else if (!gbti_same_text(name, GBTI_NAMES_ATTRIBUTE)) {
+            GBTI_TRY(gbti_model_set_attribute(model, name, value, source->error));
+        }
+    }
+    return source->status;
+}
+
+/* How many bytes at the start of `name` XGBoost takes as one character; 0 if it does not. */
+static size_t gbti_accepted_length(const char *name) {
+    bool refused = (unsigned char)*name < ' ' || strchr("[]<", *name);
+    return refused ? 0 : gbti_character_length(name);
+}
+
+static bool gbti_names_need_substitutes(const gbti_schema *schema) {
+    for (size_t f = 0; gbti_schema_is_named(schema) && f < schema->feature_count; f++) {
+        for (const char *next = schema->features[f].name; *next;) {
+            size_t length = gbti_accepted_length(next);
+            if (length == 0) {
+                return true;
+            }
+            next += length;
+        }
+    }
+    return false;
+}
+
+/* '%' is replaced too, so that different names keep different substitutes. */
+static void gbti_spell_substitute(gbti_sink *sink, const void *name) {
+    static const char hex[] = "0123456789ABCDEF";
+    for (const char *next = (const char *)name; *next;) {
+        size_t length = *next == '%' ? 0 : gbti_accepted_length(next);
+        if (length == 0) {
+            unsigned char byte = (unsigned char)*next++;
+            const char code[] = {'%', hex[byte / 16], hex[byte % 16], '\0'};
+            gbti_put_text(sink, code);
+        }
+        for (; length > 0; length--) {
+            gbti_put_byte(sink, *next++);
+        }
+    }
+}
+
+static void gbti_spell_names(gbti_sink *sink, const gbti_schema *schema, bool of_classes) {
+    gbti_emitter list = gbti_emitter_to(sink, false);
+    size_t count = of_classes ? schema->class_count : schema->feature_count;
+    gbti_begin_array(&list, NULL, GBTI_ANY_ITEMS, count);
+    for (size_t i = 0; i < count; i++) {
+        gbti_emit_text(&list, of_classes ? schema->classes[i] : schema->features[i].name);
+    }
+    gbti_end_array(&list);
+}
+
+static void gbti_spell_classes(gbti_sink *sink, const void *schema) {
+    gbti_spell_names(sink, (const gbti_schema *)schema, true);
+}
+
+static void gbti_spell_feature_names(gbti_sink *sink, const void *schema) {
+    gbti_spell_names(sink, (const gbti_schema *)schema, false);
+}
+
+static gbt_status gbti_write_attributes(gbti_emitter *out, const gbt_model *model) {
+    gbti_begin_object(out, "attributes");
+    for (size_t i = 0; i < model->attribute_count; i++) {
+        gbti_emit_setting(out, model->attributes[i].name, model->attributes[i].value);
+    }
+    if (model->schema.class_count > 0) {
+        GBTI_TRY(gbti_emit_spelt(out, GBTI_CLASSES_ATTRIBUTE, gbti_spell_classes, &model->schema));
+    }
+    if (gbti_names_need_substitutes(&model->schema)) {
+        GBTI_TRY(
+            gbti_emit_spelt(out, GBTI_NAMES_ATTRIBUTE, gbti_spell_feature_names, &model->schema));
+    }
+    gbti_end_object(out);
+    return GBT_OK;
+}
+
+static gbt_status gbti_write_feature_names(gbti_emitter *out, const gbti_schema *schema) {
+    size_t count = gbti_schema_is_named(schema) ? schema->feature_count : 0;
+    bool substitutes = gbti_names_need_substitutes(schema);
+    gbti_begin_array(out, "feature_names", GBTI_ANY_ITEMS, count);
+    for (size_t f = 0; f < count; f++) {
+        if (substitutes) {
+            GBTI_TRY(gbti_emit_spelt(out, NULL, gbti_spell_substitute, schema->features[f].name));
+        } else {
+            gbti_emit_text(out, schema->features[f].name);
+        }
+    }
+    gbti_end_array(out);
+    return GBT_OK;
+}
+
+static void gbti_write_feature_types(gbti_emitter *out, const gbti_schema *schema) {
+    size_t count = schema->features ? schema->feature_count : 0;
+    gbti_begin_array(out, "feature_types", GBTI_ANY_ITEMS, count);
+    for (size_t f = 0; f < count; f++) {
+        bool categorical = schema->features[f].kind == GBT_CATEGORICAL;
+        uint8_t type = categorical ? (uint8_t)GBTI_FRAME_CATEGORY : gbti_frame_type(schema, f);
+        gbti_emit_text(out, gbti_frame_type_names()[type]);
+    }
+    gbti_end_array(out);
+}

@@ -1,0 +1,236 @@
+/* The "objective" of XGBoost's models, read and written: a name, and a block of its settings. */
+
+typedef enum gbti_setting_kind {
+    GBTI_SETTING_FLOAT,
+    GBTI_SETTING_FLAG,
+    GBTI_SETTING_PAIRS,  /* a count, with the largest for unset */
+    GBTI_SETTING_CHOICE, /* the place of a word in a list */
+    GBTI_SETTING_ALPHAS,
+    GBTI_SETTING_CLASSES /* repeats the model's num_class */
+} gbti_setting_kind;
+
+typedef struct gbti_setting {
+    const char *block, *key;
+    gbti_setting_kind kind;
+    size_t offset; /* in gbti_task */
+    float usual;
+    const char *choices[3];
+} gbti_setting;
+
+/* The rows of a block stand together, in the order of their keys. Ends with a row of nulls. */
+static const gbti_setting *gbti_settings(void) {
+    /* clang-format off */
+    static const gbti_setting table[] = {
+        {"reg_loss_param", "scale_pos_weight",
+         GBTI_SETTING_FLOAT, offsetof(gbti_task, scale_pos_weight), 1, {NULL}},
+        {"softmax_multiclass_param", "num_class",
+         GBTI_SETTING_CLASSES, offsetof(gbti_task, num_class), 0, {NULL}},
+        {"poisson_regression_param", "max_delta_step",
+         GBTI_SETTING_FLOAT, offsetof(gbti_task, max_delta_step), 0.7f, {NULL}},
+        {"tweedie_regression_param", "tweedie_variance_power",
+         GBTI_SETTING_FLOAT, offsetof(gbti_task, tweedie_variance_power), 1.5f, {NULL}},
+        {"pseudo_huber_param", "huber_slope",
+         GBTI_SETTING_FLOAT, offsetof(gbti_task, huber_slope), 1, {NULL}},
+        {"quantile_loss_param", "quantile_alpha",
+         GBTI_SETTING_ALPHAS, offsetof(gbti_task, alphas), 0, {NULL}},
+        {"expectile_loss_param", "expectile_alpha",
+         GBTI_SETTING_ALPHAS, offsetof(gbti_task, alphas), 0, {NULL}},
+        {"aft_loss_param", "aft_loss_distribution",
+         GBTI_SETTING_CHOICE, offsetof(gbti_task, aft_distribution), 0,
+         {"normal", "logistic", "extreme"}},
+        {"aft_loss_param", "aft_loss_distribution_scale",
+         GBTI_SETTING_FLOAT, offsetof(gbti_task, aft_scale), 1, {NULL}},
+        {"lambdarank_param", "lambdarank_bias_norm",
+         GBTI_SETTING_FLOAT, offsetof(gbti_task, bias_norm), 1, {NULL}},
+        {"lambdarank_param", "lambdarank_normalization",
+         GBTI_SETTING_FLAG, offsetof(gbti_task, pair_normalization), 1, {NULL}},
+        {"lambdarank_param", "lambdarank_num_pair_per_sample",
+         GBTI_SETTING_PAIRS, offsetof(gbti_task, pairs_per_sample), 0, {NULL}},
+        {"lambdarank_param", "lambdarank_pair_method",
+         GBTI_SETTING_CHOICE, offsetof(gbti_task, pair_method), 0, {"topk", "mean"}},
+        {"lambdarank_param", "lambdarank_score_normalization",
+         GBTI_SETTING_FLAG, offsetof(gbti_task, score_normalization), 1, {NULL}},
+        {"lambdarank_param", "lambdarank_unbiased",
+         GBTI_SETTING_FLAG, offsetof(gbti_task, unbiased), 0, {NULL}},
+        {"lambdarank_param", "ndcg_exp_gain",
+         GBTI_SETTING_FLAG, offsetof(gbti_task, ndcg_exp_gain), 1, {NULL}},
+        {NULL, NULL, GBTI_SETTING_FLOAT, 0, 0, {NULL}},
+    };
+    /* clang-format on */
+    return table;
+}
+
+/* The name of an objective's block, or "" if it has none. */
+static const char *gbti_settings_block(int objective) {
+    static const char *const blocks_by_prefix[][2] = {
+        {"reg:squarederror", "reg_loss_param"},
+        {"reg:logistic", "reg_loss_param"},
+        {"reg:gamma", "reg_loss_param"},
+        {"binary:logistic", "reg_loss_param"},
+        {"binary:logitraw", "reg_loss_param"},
+        {"multi:", "softmax_multiclass_param"},
+        {"count:poisson", "poisson_regression_param"},
+        {"reg:tweedie", "tweedie_regression_param"},
+        {"reg:pseudohubererror", "pseudo_huber_param"},
+        {"reg:quantileerror", "quantile_loss_param"},
+        {"reg:expectileerror", "expectile_loss_param"},
+        {"survival:aft", "aft_loss_param"},
+        {"rank:", "lambdarank_param"},
+    };
+    for (size_t i = 0; i < GBTI_COUNT_OF(blocks_by_prefix); i++) {
+        const char *prefix = blocks_by_prefix[i][0];
+        if (strncmp(gbti_objective_of(objective)->name, prefix, strlen(prefix)) == 0) {
+            return blocks_by_prefix[i][1];
+        }
+    }
+    return "";
+}
+
+/* The objective's setting after `previous`, or its first after null. Ends with null. */
+static const gbti_setting *gbti_next_setting(int objective, const gbti_setting *previous) {
+    const char *block = gbti_settings_block(objective);
+    for (const gbti_setting *row = previous ? previous + 1 : gbti_settings(); row->block; row++) {
+        if (gbti_same_text(row->block, block)) {
+            return row;
+        }
+    }
+    return NULL;
+}
+
+static int gbti_read_choice(gbti_source *source, const gbti_value *given,
+                            const char *const *choices, size_t count) {
+    for (size_t i = 0; i < count && choices[i]; i++) {
+        if (gbti_spells(given->content, choices[i])) {
+            return (int)i;
+        }
+    }
+    if (gbti_exists(given)) {
+        gbti_reject_value(source, given, "has a value that gbt does not know");
+    }
+    return 0;
+}
+
+static void gbti_read_alphas(gbti_source *source, const gbti_value *given, gbti_task *task) {
+    size_t count = gbti_float_settings(source, given, task->alphas, GBTI_MOST_ALPHAS);
+    task->label_columns = 1;
+    if (count != task->outputs) {
+        gbti_reject_value(source, given, "should have one value for each output");
+    } else if (count > GBTI_MOST_ALPHAS) {
+        gbti_decline(source, given->place, "the model has %zu alphas, and gbt takes at most %d",
+                     count, GBTI_MOST_ALPHAS);
+    }
+    for (size_t i = 1; source->status == GBT_OK && i < count; i++) {
+        if (task->alphas[i] < task->alphas[i - 1]) {
+            gbti_decline(source, given->place, "the alphas must ascend, as in XGBoost 3.4");
+        }
+    }
+}
+
+static void gbti_read_setting(gbti_source *source, const gbti_value *block, const gbti_setting *row,
+                              gbti_task *task) {
+    const gbti_value *given = gbti_find_member(block, row->key);
+    void *field = (char *)task + row->offset;
+    switch (row->kind) {
+    case GBTI_SETTING_FLOAT:
+        *(float *)field = row->usual;
+        gbti_float_settings(source, given, (float *)field, 1);
+        break;
+    case GBTI_SETTING_FLAG:
+        *(bool *)field =
+            gbti_exists(given) ? gbti_whole_setting(source, given, 0, 1) > 0 : row->usual > 0;
+        break;
+    case GBTI_SETTING_PAIRS:
+        *(uint32_t *)field = gbti_whole_setting(source, given, 0, UINT32_MAX) % UINT32_MAX;
+        break;
+    case GBTI_SETTING_CHOICE:
+        *(int *)field = gbti_read_choice(source, given, row->choices, GBTI_COUNT_OF(row->choices));
+        break;
+    case GBTI_SETTING_ALPHAS:
+        gbti_read_alphas(source, gbti_require_member(source, block, row->key), task);
+        break;
+    case GBTI_SETTING_CLASSES:
+        break;
+    }
+}
+
+/* Sets the model's task. The settings that `block` lacks take XGBoost's defaults. */
+static gbt_status gbti_read_task(gbti_source *source, int objective, uint32_t outputs,
+                                 const gbti_value *block) {
+    gbti_task *task = &source->model->task;
+    bool multiclass = gbti_objective_of(objective)->multiclass;
+    task->objective = objective;
+    task->outputs = outputs;
+    task->num_class = multiclass ? outputs : 0;
+    task->label_columns = multiclass ? 1 : outputs;
+    task->scale_pos_weight = 1;
+    for (const gbti_setting *row = NULL; (row = gbti_next_setting(objective, row));) {
+        gbti_read_setting(source, block, row, task);
+    }
+    return source->status;
+}
+
+static gbt_status gbti_read_objective(gbti_source *source, const gbti_value *given,
+                                      uint32_t outputs) {
+    const gbti_value *text = gbti_required(source, given, "name", GBTI_VALUE_TEXT);
+    const char *name = gbti_scratch_name(source, text->content, text->place);
+    int objective = gbti_find_objective(name);
+    if (objective < 0) {
+        return gbti_decline(source, text->place, "gbt has no objective \"%s\"", name);
+    }
+    const char *block = gbti_settings_block(objective);
+    return gbti_read_task(source, objective, outputs,
+                          gbti_optional(source, given, block, GBTI_VALUE_OBJECT));
+}
+
+static void gbti_write_setting(gbti_emitter *out, const gbti_setting *row, const gbti_task *task) {
+    const void *field = (const char *)task + row->offset;
+    switch (row->kind) {
+    case GBTI_SETTING_FLOAT:
+        gbti_emit_float_setting(out, row->key, *(const float *)field);
+        break;
+    case GBTI_SETTING_FLAG:
+        gbti_emit_whole_setting(out, row->key, *(const bool *)field);
+        break;
+    case GBTI_SETTING_PAIRS:
+    case GBTI_SETTING_CLASSES:
+        gbti_emit_whole_setting(out, row->key,
+                                *(const uint32_t *)field ? *(const uint32_t *)field : UINT32_MAX);
+        break;
+    case GBTI_SETTING_CHOICE:
+        gbti_emit_setting(out, row->key, row->choices[*(const int *)field]);
+        break;
+    case GBTI_SETTING_ALPHAS:
+        gbti_emit_list_setting(out, row->key, task->alphas, task->outputs);
+        break;
+    }
+}
+
+/* XGBoost 1.x cannot load a ranking model without a block of its own, nor later versions an
+ * unbiased one without its position biases. Empty ones start afresh if training goes on. */
+static void gbti_write_ranking_extras(gbti_emitter *out, const gbti_task *task) {
+    gbti_begin_object(out, "lambda_rank_param");
+    gbti_emit_setting(out, "fix_list_weight", "0");
+    gbti_emit_setting(out, "num_pairsample", "1");
+    gbti_end_object(out);
+    for (int side = 0; task->unbiased && side < 2; side++) {
+        gbti_begin_array(out, side == 0 ? "ti+" : "tj-", GBTI_FLOAT_ITEMS, 0);
+        gbti_end_array(out);
+    }
+}
+
+static void gbti_write_objective(gbti_emitter *out, const char *key, const gbti_task *task) {
+    const char *block = gbti_settings_block(task->objective);
+    gbti_begin_object(out, key);
+    gbti_emit_setting(out, "name", gbti_objective_of(task->objective)->name);
+    if (*block) {
+        gbti_begin_object(out, block);
+        for (const gbti_setting *row = NULL; (row = gbti_next_setting(task->objective, row));) {
+            gbti_write_setting(out, row, task);
+        }
+        gbti_end_object(out);
+    }
+    if (gbti_same_text(block, "lambdarank_param")) {
+        gbti_write_ranking_extras(out, task);
+    }
+    gbti_end_object(out);
+}

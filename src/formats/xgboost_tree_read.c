@@ -1,0 +1,192 @@
+/* Reading one of XGBoost's trees. It has an array for each field of its nodes. */
+
+typedef struct gbti_tree_reader {
+    gbti_source *source;
+    const gbti_value *given;
+    gbti_tree_shape shape;
+    float *leaf_rows; /* the values of vector leaves, as the file has them */
+} gbti_tree_reader;
+
+static gbti_numbers gbti_node_column(gbti_tree_reader *reader, const char *key) {
+    return gbti_required_numbers(reader->source, reader->given, key, reader->shape.count);
+}
+
+static gbti_numbers gbti_optional_column(gbti_tree_reader *reader, const char *key) {
+    return gbti_optional_numbers(reader->source, reader->given, key, reader->shape.count);
+}
+
+static gbt_status gbti_read_shape(gbti_tree_reader *reader, const gbti_value *settings) {
+    gbti_source *source = reader->source;
+    gbti_tree_shape *shape = &reader->shape;
+    shape->count = gbti_whole_setting(source, gbti_require_member(source, settings, "num_nodes"), 1,
+                                      INT32_MAX);
+    gbti_numbers lefts = gbti_node_column(reader, "left_children");
+    gbti_numbers rights = gbti_node_column(reader, "right_children");
+    GBTI_TRY(gbti_shape_resize(source, shape, shape->count));
+    for (uint32_t id = 0; id < shape->count; id++) {
+        shape->left[id] = (uint32_t)gbti_next_integer(&lefts, -1, INT32_MAX);
+        shape->right[id] = (uint32_t)gbti_next_integer(&rights, -1, INT32_MAX);
+    }
+    return gbti_add_shaped_tree(source, shape, reader->given->place);
+}
+
+/* A deleted node may hold anything, and a pruned one keeps the test and the gain that it had. */
+static gbt_status gbti_read_tests(gbti_tree_reader *reader, bool vector) {
+    gbti_forest *forest = &reader->source->model->forest;
+    gbti_numbers conditions = gbti_node_column(reader, "split_conditions");
+    gbti_numbers features = gbti_node_column(reader, "split_indices");
+    gbti_numbers defaults = gbti_node_column(reader, "default_left");
+    gbti_numbers kinds = gbti_optional_column(reader, "split_type");
+    int64_t last_feature = (int64_t)reader->source->model->schema.feature_count - 1;
+    for (uint32_t id = 0; id < reader->shape.count; id++) {
+        bool reached = reader->shape.numbers[id] != GBTI_UNREACHED;
+        bool splits = reached && reader->shape.left[id] != GBTI_NO_CHILD;
+        float condition = gbti_next_float(&conditions);
+        int64_t feature = splits ? gbti_next_integer(&features, 0, last_feature)
+                                 : gbti_next_integer(&features, INT64_MIN, INT64_MAX);
+        uint32_t flags = gbti_next_integer(&defaults, 0, 1) ? GBTI_MISSING_LEFT : 0;
+        flags |= gbti_next_integer(&kinds, 0, 1) ? GBTI_CATEGORY_SPLIT : 0;
+        if (!reached) {
+            continue;
+        }
+        gbti_node *node = &forest->nodes[gbti_shaped_place(forest, &reader->shape, id)];
+        node->test = splits ? (uint32_t)feature | flags : 0;
+        if (splits && !(flags & GBTI_CATEGORY_SPLIT)) {
+            /* XGBoost asks whether a value is below the threshold, and none is below NaN. */
+            node->value = gbti_is_missing(condition) ? -gbti_infinity() : condition;
+        } else if (!splits && !vector) {
+            node->value = condition;
+        }
+    }
+    return reader->source->status;
+}
+
+static gbt_status gbti_read_stats(gbti_tree_reader *reader, bool vector) {
+    gbti_forest *forest = &reader->source->model->forest;
+    gbti_numbers gains = gbti_optional_column(reader, "loss_changes");
+    gbti_numbers covers = gbti_optional_column(reader, "sum_hessian");
+    gbti_numbers weights = vector ? gbti_numbers_in(reader->source, gbti_no_value())
+                                  : gbti_optional_column(reader, "base_weights");
+    for (uint32_t id = 0; id < reader->shape.count; id++) {
+        gbti_node_stats stats;
+        stats.gain = gbti_next_float(&gains);
+        stats.cover = gbti_next_float(&covers);
+        stats.weight = gbti_next_float(&weights);
+        if (reader->shape.numbers[id] != GBTI_UNREACHED) {
+            stats.gain = reader->shape.left[id] == GBTI_NO_CHILD ? 0 : stats.gain;
+            forest->stats[gbti_shaped_place(forest, &reader->shape, id)] = stats;
+        }
+    }
+    return reader->source->status;
+}
+
+/* Gives `node` the next `size` codes as its set. */
+static gbt_status gbti_read_set(gbti_source *source, gbti_numbers *codes, int64_t size,
+                                gbti_node *node) {
+    const int64_t last_code = (int64_t)GBTI_CATEGORY_LIMIT - 1;
+    gbti_numbers ahead = *codes;
+    size_t words = 0;
+    for (int64_t i = 0; i < size; i++) {
+        words = gbti_max(words, (size_t)gbti_next_integer(&ahead, 0, last_code) / 32 + 1);
+    }
+    GBTI_TRY(source->status);
+    gbt_model *model = source->model;
+    GBTI_TRY(
+        gbti_forest_add_set(&model->heap, &model->forest, node, (uint32_t)words, source->error));
+    for (int64_t i = 0; i < size; i++) {
+        gbti_set_bit(model->forest.sets + node->extra + 1,
+                     (size_t)gbti_next_integer(codes, 0, last_code));
+    }
+    return GBT_OK;
+}
+
+/* The sets are listed in the order of their nodes, and those of pruned nodes stay in the list. */
+static gbt_status gbti_read_sets(gbti_tree_reader *reader) {
+    gbti_source *source = reader->source;
+    gbti_forest *forest = &source->model->forest;
+    const gbti_value *given = reader->given;
+    const gbti_value *all_codes = gbti_optional(source, given, "categories", GBTI_VALUE_ARRAY);
+    gbti_numbers codes = gbti_numbers_in(source, all_codes);
+    gbti_numbers owners =
+        gbti_numbers_in(source, gbti_optional(source, given, "categories_nodes", GBTI_VALUE_ARRAY));
+    gbti_numbers starts = gbti_optional_numbers(source, given, "categories_segments", owners.left);
+    gbti_numbers sizes = gbti_optional_numbers(source, given, "categories_sizes", owners.left);
+    int64_t owner = -1;
+    for (uint32_t id = 0; id < reader->shape.count && source->status == GBT_OK; id++) {
+        if (owner < id && owners.left > 0) {
+            owner = gbti_next_integer(&owners, id, reader->shape.count - 1);
+        }
+        gbti_node *node = reader->shape.numbers[id] == GBTI_UNREACHED
+                              ? NULL
+                              : &forest->nodes[gbti_shaped_place(forest, &reader->shape, id)];
+        bool wanted = node && node->test & GBTI_CATEGORY_SPLIT;
+        if (owner == id) {
+            int64_t total = (int64_t)all_codes->count;
+            int64_t start = gbti_next_integer(&starts, total - (int64_t)codes.left, total);
+            int64_t size = gbti_next_integer(&sizes, 0, total - start);
+            while ((int64_t)codes.left > total - start) {
+                gbti_next_integer(&codes, INT64_MIN, INT64_MAX);
+            }
+            GBTI_TRY(wanted ? gbti_read_set(source, &codes, size, node) : GBT_OK);
+        } else if (wanted) {
+            gbti_reject(source, given->place, "node %u of tree %zu has no set of categories", id,
+                        forest->tree_count - 1);
+        }
+    }
+    return source->status;
+}
+
+/* From XGBoost 3.2 on, a leaf's right child is its row of "leaf_weights". Before, its values were
+ * its own row of "base_weights". */
+static gbt_status gbti_read_vector_leaves(gbti_tree_reader *reader, uint32_t size) {
+    gbti_source *source = reader->source;
+    gbt_model *model = source->model;
+    const gbti_tree_shape *shape = &reader->shape;
+    bool recent = gbti_exists(gbti_find_member(reader->given, "leaf_weights"));
+    const gbti_value *table = gbti_required(
+        source, reader->given, recent ? "leaf_weights" : "base_weights", GBTI_VALUE_ARRAY);
+    gbti_numbers values = gbti_numbers_in(source, table);
+    GBTI_TRY(source->status);
+    GBTI_TRY(GBTI_RESERVE(&source->scratch, reader->leaf_rows, table->count, source->error));
+    for (size_t i = 0; i < table->count; i++) {
+        reader->leaf_rows[i] = gbti_next_float(&values);
+    }
+    size_t rows = table->count / size;
+    for (uint32_t id = 0, leaves = 0; id < shape->count && source->status == GBT_OK; id++) {
+        if (shape->numbers[id] == GBTI_UNREACHED || shape->left[id] != GBTI_NO_CHILD) {
+            continue;
+        }
+        size_t row = recent ? shape->right[id] : id;
+        if (row >= rows || ++leaves > rows) {
+            return gbti_reject_value(source, table, "lacks the values of a leaf");
+        }
+        gbti_node *leaf = &model->forest.nodes[gbti_shaped_place(&model->forest, shape, id)];
+        GBTI_TRY(
+            gbti_forest_add_leaf_vector(&model->heap, &model->forest, leaf, size, source->error));
+        memcpy(model->forest.leaf_values + leaf->extra, reader->leaf_rows + row * size,
+               size * sizeof(float));
+    }
+    return source->status;
+}
+
+/* Appends the tree to the model, with output 0 and weight 1. */
+static gbt_status gbti_read_tree(gbti_tree_reader *reader, const gbti_value *given) {
+    gbti_source *source = reader->source;
+    gbti_forest *forest = &source->model->forest;
+    reader->given = given;
+    uint32_t index = (uint32_t)forest->tree_count;
+    gbti_whole_setting(source, gbti_find_member(given, "id"), index, index);
+    const gbti_value *settings = gbti_required(source, given, "tree_param", GBTI_VALUE_OBJECT);
+    const gbti_value *size = gbti_find_member(settings, "size_leaf_vector");
+    uint32_t leaf_size = gbti_whole_setting(source, size, 0, GBTI_MOST_OUTPUTS);
+    bool vector = leaf_size > 1;
+    if (vector && leaf_size != source->model->task.outputs) {
+        return gbti_reject_value(source, size, "should be the number of outputs");
+    }
+    GBTI_TRY(gbti_read_shape(reader, settings));
+    forest->trees[index].leaf_size = vector ? leaf_size : 1;
+    GBTI_TRY(gbti_read_tests(reader, vector));
+    GBTI_TRY(gbti_read_stats(reader, vector));
+    GBTI_TRY(gbti_read_sets(reader));
+    return vector ? gbti_read_vector_leaves(reader, leaf_size) : GBT_OK;
+}

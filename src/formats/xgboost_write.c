@@ -1,0 +1,125 @@
+/* Writing a model for XGBoost, in the forms that the most of its versions read rightly. The same
+ * model must give the same bytes for ever, so nothing here may change what it writes. */
+
+static bool gbti_has_dropout(const gbti_forest *forest) {
+    for (size_t t = 0; t < forest->tree_count; t++) {
+        if (forest->trees[t].weight != 1) {
+            return true;
+        }
+    }
+    return false;
+}
+
+static gbt_status gbti_write_forest(gbti_emitter *out, const gbt_model *model) {
+    const gbti_forest *forest = &model->forest;
+    gbti_begin_object(out, "gbtree_model_param");
+    gbti_emit_whole_setting(out, "num_parallel_tree", model->parallel_trees);
+    gbti_emit_whole_setting(out, "num_trees", forest->tree_count);
+    gbti_end_object(out);
+    gbti_begin_array(out, "iteration_indptr", GBTI_ANY_ITEMS, model->round_count + 1);
+    for (size_t round = 0; round <= model->round_count; round++) {
+        gbti_emit_integer(out, (int64_t)gbti_round_start(model, round));
+    }
+    gbti_end_array(out);
+    gbti_begin_array(out, "tree_info", GBTI_ANY_ITEMS, forest->tree_count);
+    for (size_t t = 0; t < forest->tree_count; t++) {
+        gbti_emit_integer(out, forest->trees[t].output);
+    }
+    gbti_end_array(out);
+
+    gbti_tree_writer writer;
+    memset(&writer, 0, sizeof writer);
+    writer.out = out;
+    writer.forest = forest;
+    gbti_begin_array(out, "trees", GBTI_ANY_ITEMS, forest->tree_count);
+    for (size_t t = 0; t < forest->tree_count; t++) {
+        GBTI_TRY(gbti_write_tree(&writer, t, model->schema.feature_count));
+    }
+    gbti_end_array(out);
+    return GBT_OK;
+}
+
+static void gbti_write_linear(gbti_emitter *out, const gbt_model *model) {
+    gbti_emit_key(out, "boosted_rounds");
+    gbti_emit_integer(out, (int64_t)model->round_count);
+    gbti_begin_array(out, "weights", GBTI_FLOAT_ITEMS, gbti_coefficient_count(model));
+    for (size_t i = 0; i < gbti_coefficient_count(model); i++) {
+        gbti_emit_float(out, model->coefficients[i]);
+    }
+    gbti_end_array(out);
+}
+
+static gbt_status gbti_write_booster(gbti_emitter *out, const char *key, const gbt_model *model) {
+    gbti_begin_object(out, key);
+    gbti_begin_object(out, "model");
+    GBTI_TRY(gbti_write_categories(out, &model->schema));
+    if (model->coefficients) {
+        gbti_write_linear(out, model);
+    } else {
+        GBTI_TRY(gbti_write_forest(out, model));
+    }
+    gbti_end_object(out);
+    gbti_emit_setting(out, "name", model->coefficients ? "gblinear" : "gbtree");
+    gbti_end_object(out);
+    return GBT_OK;
+}
+
+/* The oldest of the three forms: a version that does not know a newer one ignores its weights. */
+static gbt_status gbti_write_dropout_booster(gbti_emitter *out, const gbt_model *model) {
+    gbti_begin_object(out, "gradient_booster");
+    GBTI_TRY(gbti_write_booster(out, "gbtree", model));
+    gbti_emit_setting(out, "name", "dart");
+    gbti_begin_array(out, "weight_drop", GBTI_ANY_ITEMS, model->forest.tree_count);
+    for (size_t t = 0; t < model->forest.tree_count; t++) {
+        gbti_emit_float(out, model->forest.trees[t].weight);
+    }
+    gbti_end_array(out);
+    gbti_end_object(out);
+    return GBT_OK;
+}
+
+/* Versions before 3.1 take a list for 0.5 without a word, so a list is the last resort. */
+static void gbti_write_base_score(gbti_emitter *out, const gbt_model *model) {
+    bool alike = true;
+    for (uint32_t k = 1; k < model->task.outputs; k++) {
+        alike = alike &&
+                gbti_float_bits(model->base_scores[k]) == gbti_float_bits(model->base_scores[0]);
+    }
+    if (alike) {
+        gbti_emit_float_setting(out, "base_score", model->base_scores[0]);
+    } else {
+        gbti_emit_list_setting(out, "base_score", model->base_scores, model->task.outputs);
+    }
+}
+
+static void gbti_write_learner_settings(gbti_emitter *out, const gbt_model *model) {
+    const gbti_task *task = &model->task;
+    gbti_begin_object(out, "learner_model_param");
+    gbti_write_base_score(out, model);
+    gbti_emit_setting(out, "boost_from_average", "0");
+    gbti_emit_whole_setting(out, "num_class", task->num_class);
+    gbti_emit_whole_setting(out, "num_feature", model->schema.feature_count);
+    gbti_emit_whole_setting(out, "num_target", task->num_class > 0 ? 1 : task->outputs);
+    gbti_end_object(out);
+}
+
+static gbt_status gbti_write_xgboost(gbti_emitter *out, const gbt_model *model) {
+    static const int64_t version[] = {3, 4, 0}; /* whose meaning of a file we follow */
+    gbti_begin_object(out, NULL);
+    gbti_begin_object(out, "learner");
+    GBTI_TRY(gbti_write_attributes(out, model));
+    GBTI_TRY(gbti_write_feature_names(out, &model->schema));
+    gbti_write_feature_types(out, &model->schema);
+    GBTI_TRY(gbti_has_dropout(&model->forest) ? gbti_write_dropout_booster(out, model)
+                                              : gbti_write_booster(out, "gradient_booster", model));
+    gbti_write_learner_settings(out, model);
+    gbti_write_objective(out, "objective", &model->task);
+    gbti_end_object(out);
+    gbti_begin_array(out, "version", GBTI_ANY_ITEMS, GBTI_COUNT_OF(version));
+    for (size_t i = 0; i < GBTI_COUNT_OF(version); i++) {
+        gbti_emit_integer(out, version[i]);
+    }
+    gbti_end_array(out);
+    gbti_end_object(out);
+    return GBT_OK;
+}

@@ -1,0 +1,150 @@
+"""Model files pass between gbt and XGBoost, both ways, and predict the same."""
+
+import json
+
+import gbt
+import numpy as np
+import pandas as pd
+import xgboost as xgb
+from binding import lib
+from harness import cases, scratch
+
+FORMATS = ["json", "ubj"]
+ROWS = 400
+
+
+def frame():
+    rng = np.random.default_rng(1)
+    x = pd.DataFrame(
+        {
+            "size": np.where(rng.random(ROWS) < 0.2, np.nan, rng.normal(size=ROWS)),
+            "count": rng.integers(0, 9, ROWS),
+            "colour": pd.Categorical(rng.choice(["red", "re", "green", "", "a b", None], ROWS)),
+            "zone": pd.Categorical(rng.choice([70, -3, 5, 100, 2**40], ROWS)),
+        }
+    )
+    y = x["size"].fillna(2) + x["count"] % 3 + x["colour"].cat.codes % 2 + x["zone"].cat.codes % 3
+    return x, (y - y.min() + 0.5).to_numpy()
+
+
+def matrix(x, y=None, **more):
+    return xgb.DMatrix(x, y, enable_categorical=True, nthread=1, **more)
+
+
+def booster(path):
+    return xgb.Booster({"nthread": 1}, model_file=path)
+
+
+def margins(model, x):
+    return model.predict(x, output=lib.GBT_OUTPUT_MARGIN)
+
+
+def labels_for(params, y):
+    objective = params.get("objective", "")
+    if objective.startswith("multi"):
+        return np.floor(y) % 3
+    if objective.startswith(("binary", "rank", "reg:logistic")):
+        return y > np.median(y)
+    return np.c_[y, -y, y % 2] if "multi_strategy" in params else y
+
+
+def assert_alike(ours, theirs, x, exact=True):
+    """Margins agree bit for bit once both start from the same one."""
+    wanted = theirs.predict(matrix(x), output_margin=True)
+    np.testing.assert_allclose(margins(ours, x), wanted, rtol=1e-6, atol=1e-6)
+    np.testing.assert_allclose(ours.predict(x), theirs.predict(matrix(x)), rtol=2e-6, atol=1e-6)
+    if exact:
+        start = np.full_like(wanted, 0.25)
+        np.testing.assert_array_equal(
+            ours.predict(x, output=lib.GBT_OUTPUT_MARGIN, base_margin=start),
+            theirs.predict(matrix(x, base_margin=start), output_margin=True),
+        )
+
+
+KINDS = {
+    "squared": {},
+    "logistic": {"objective": "binary:logistic"},
+    "softprob": {"objective": "multi:softprob", "num_class": 3},
+    "softmax": {"objective": "multi:softmax", "num_class": 3},
+    "forest": {"objective": "multi:softprob", "num_class": 3, "num_parallel_tree": 2},
+    "dropout": {"rate_drop": 0.5},
+    "targets": {"multi_strategy": "one_output_per_tree"},
+    "vectors": {"multi_strategy": "multi_output_tree"},
+    "lone leaves": {"gamma": 1e9},
+    "lossguide": {"grow_policy": "lossguide", "max_leaves": 9, "max_depth": 0},
+    "pruned": {"tree_method": "exact", "gamma": 4},
+    "linear": {"booster": "gblinear", "multi_strategy": "one_output_per_tree"},
+}
+
+
+@cases([(kind, format) for kind in KINDS for format in FORMATS])
+def test_xgboost_s_models_go_there_and_back(case):
+    kind, format = case
+    x, y = frame()
+    if kind in ("pruned", "linear"):
+        x = x[["size", "count"]]
+    params = KINDS[kind] | {"nthread": 1, "verbosity": 0}
+    theirs = xgb.train(params, matrix(x, labels_for(params, y)), 4)
+    theirs.save_model(scratch(f"theirs.{format}"))
+    ours = gbt.load(scratch(f"theirs.{format}"))
+    assert_alike(ours, theirs, x, exact=kind != "dropout")
+    assert lib.gbt_model_round_count(ours.handle) == 4
+
+    back = booster(ours.save(scratch(f"ours.{format}")))
+    np.testing.assert_array_equal(back.predict(matrix(x)), theirs.predict(matrix(x)))
+    assert back.get_dump(with_stats=True) == theirs.get_dump(with_stats=True)
+    assert (back.feature_names, back.feature_types) == (theirs.feature_names, theirs.feature_types)
+    again = gbt.load(scratch(f"ours.{format}")).save(scratch(f"again.{format}"))
+    assert again.read_bytes() == scratch(f"ours.{format}").read_bytes()
+
+
+@cases([(kind, format) for kind in ["squared", "logistic", "softprob"] for format in FORMATS])
+def test_xgboost_predicts_from_our_models(case):
+    kind, format = case
+    x, y = frame()
+    x["zone"] = x["zone"].cat.rename_categories(str)
+    ours = gbt.train(KINDS[kind], gbt.Data(x, labels_for(KINDS[kind], y)), 5)
+    theirs = booster(ours.save(scratch(f"ours.{format}")))
+    assert_alike(ours, theirs, x)
+    leaves = ours.predict(x, output=lib.GBT_OUTPUT_LEAF)
+    np.testing.assert_array_equal(leaves, theirs.predict(matrix(x), pred_leaf=True))
+
+
+@cases(FORMATS)
+def test_xgboost_recodes_frames_by_our_category_names(format):
+    x, y = frame()
+    xgb.train({"nthread": 1}, matrix(x, y), 3).save_model(scratch("theirs.json"))
+    ours = gbt.load(scratch("theirs.json"))
+    theirs = booster(ours.save(scratch(f"ours.{format}")))
+    shuffled = x.copy()
+    for name in ("colour", "zone"):
+        shuffled[name] = x[name].cat.reorder_categories(x[name].cat.categories[::-1])
+    np.testing.assert_array_equal(theirs.predict(matrix(shuffled)), ours.predict(x))
+
+
+def test_categories_are_written_as_xgboost_writes_them():
+    x, y = frame()
+    x["colour"] = x["colour"].cat.rename_categories({"green": "é", "a b": "ré"})
+    theirs = xgb.train({"nthread": 1}, matrix(x, y), 1)
+    theirs.save_model(scratch("theirs.json"))
+    files = scratch("theirs.json"), gbt.load(scratch("theirs.json")).save(scratch("ours.json"))
+    blocks = [json.loads(f.read_text())["learner"]["gradient_booster"]["model"] for f in files]
+    assert blocks[0]["cats"] == blocks[1]["cats"]
+
+
+@cases(FORMATS)
+def test_names_that_xgboost_refuses_pass_through_it(format):
+    names = ["a[0]", "a%5B0%5D", 'b<"é"\\', "tab\there\x01"]
+    classes = ["no", 'y"es\n']
+    x, y = frame()
+    x = x.astype({"colour": object, "zone": float}).assign(colour=1.0).set_axis(names, axis=1)
+    data = gbt.Data(x, y > np.median(y), classes=classes, class_count=2)
+    ours = gbt.train({"objective": "binary:logistic"}, data, 3)
+    theirs = booster(ours.save(scratch(f"ours.{format}")))
+    assert_alike(ours, theirs, x.set_axis(theirs.feature_names, axis=1))
+    assert json.loads(theirs.attr("gbt_feature_names")) == names
+    assert json.loads(theirs.attr("gbt_classes")) == classes
+
+    theirs.save_model(scratch(f"theirs.{format}"))
+    again = gbt.load(scratch(f"theirs.{format}")).save(scratch(f"again.{format}"))
+    assert again.read_bytes() == scratch(f"ours.{format}").read_bytes()
