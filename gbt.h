@@ -1524,7 +1524,7 @@ GBTI_RULE float gbti_sigmoidf(float x) {
 
 /* What is being learned: the objective with its settings, and the truth that it is held against. */
 
-#define GBTI_MOST_ALPHAS 32
+#define GBTI_MOST_ALPHAS 128
 
 /* Plain values, so that a kernel can take it as an argument. A model keeps a copy. */
 typedef struct gbti_task {
