@@ -1,0 +1,101 @@
+/* Tables: data read from CSV or TSV text.
+ *
+ * The separator, the header, the decimal mark and each column's kind are found by looking. A column
+ * of text becomes a categorical feature, and labels of text become classes; both are coded in the
+ * byte order of their UTF-8. Messages count lines from 1, and spell an option as the command line
+ * does: --ignore for GBT_ROLE_IGNORED, --skip-lines for `skip_lines`. */
+
+typedef struct gbt_table gbt_table;
+
+typedef enum gbt_role {
+    GBT_ROLE_LABEL,       /* several columns may have it; unless told, the column named "label" */
+    GBT_ROLE_LABEL_UPPER, /* the upper bound of a survival time */
+    GBT_ROLE_WEIGHT,
+    GBT_ROLE_QUERY,
+    GBT_ROLE_MARGIN, /* one column for each of the model's outputs */
+    GBT_ROLE_IGNORED,
+    /* These two force a kind on a feature or a label. */
+    GBT_ROLE_NUMERIC, /* what is not a number is missing */
+    GBT_ROLE_CATEGORICAL
+} gbt_role;
+
+typedef struct gbt_column_role {
+    /* A name; a prefix followed by '*'; or a position, from "0", or from "-1" for the last. */
+    const char *column;
+    gbt_role role;
+} gbt_column_role;
+
+typedef enum gbt_header {
+    GBT_HEADER_AUTO,
+    GBT_HEADER_PRESENT,
+    GBT_HEADER_ABSENT
+} gbt_header;
+
+typedef struct gbt_table_options {
+    const gbt_column_role *roles; /* a column without one is a feature */
+    size_t role_count;
+    int features_only;   /* for prediction: read nothing but the features and any margins */
+    int skip_unlabelled; /* leave out the rows without a label, which are an error otherwise */
+    int skip_bad_rows;   /* the same for rows with too few or too many fields */
+
+    /* Read the features of this model, or of this table, and code categories and classes as it
+     * does. Columns are matched by name, or by position if either side has no names. Other columns
+     * are ignored, and a category that it does not know is missing. */
+    const gbt_model *model;
+    const gbt_table *like;
+
+    char separator;    /* 0 to find it among comma, semicolon, tab and bar */
+    char decimal_mark; /* '.' or ','; 0 to find it */
+    gbt_header header;
+    size_t skip_lines;
+    const char *const *missing; /* texts that mean missing in any column */
+    size_t missing_count;
+
+    /* For input of any size: receives the rows batch by batch, each good until it returns, and the
+     * table that the call returns has none. Needs `model` or `like`. Return nonzero to fail. */
+    int (*on_rows)(void *user, const gbt_table *batch);
+    void *user;
+
+    int threads; /* 0 for gbt_default_threads */
+    const gbt_jobs *jobs;
+    const gbt_allocator *allocator;
+} gbt_table_options;
+
+/* Any source of bytes. `read` stores up to `size` of them and returns how many: 0 at the end, and
+ * less than 0 after a failure. */
+typedef struct gbt_stream {
+    ptrdiff_t (*read)(void *user, void *buffer, size_t size);
+    void *user;
+} gbt_stream;
+
+/* The table borrows nothing; free it with gbt_table_free. A failure names the line and column. */
+GBT_API gbt_table *gbt_table_load_stream(gbt_stream stream, const gbt_table_options *options,
+                                         gbt_error *error);
+GBT_API gbt_table *gbt_table_load_memory(const void *bytes, size_t size,
+                                         const gbt_table_options *options, gbt_error *error);
+#ifndef GBT_NO_STDIO
+/* The path "-" means standard input. */
+GBT_API gbt_table *gbt_table_load(const char *path, const gbt_table_options *options,
+                                  gbt_error *error);
+#endif
+GBT_API void gbt_table_free(gbt_table *table);
+
+/* What a table holds, and what was made of its file. The pointers live as long as the table. */
+typedef struct gbt_table_contents {
+    gbt_matrix x;
+    const float *labels;      /* null under `features_only` */
+    gbt_data_options options; /* features, classes, weights and the rest, for gbt_data_create */
+
+    size_t missing_cells; /* among the features */
+    size_t unknown_cells; /* of those, unseen categories and the words in a forced number column */
+    size_t title_lines;   /* found above the header, and left out */
+    size_t unlabelled_rows; /* left out under `skip_unlabelled` */
+    size_t bad_rows;        /* left out under `skip_bad_rows` */
+    size_t ignored_columns;
+    int row_names; /* the first column had no name, and is among the ignored */
+} gbt_table_contents;
+
+GBT_API gbt_table_contents gbt_table_view(const gbt_table *table);
+
+/* gbt_data_create on the table's contents. The table must outlive the data. */
+GBT_API gbt_data *gbt_table_data(const gbt_table *table, gbt_error *error);

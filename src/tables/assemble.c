@@ -1,0 +1,197 @@
+/* Makes a table of the rows that a reader has piled up. */
+
+static gbt_table *gbti_table_create(const gbti_loader *loader, gbt_error *error) {
+    gbti_heap heap = gbti_heap_make(loader->options.allocator);
+    gbt_allocator given = heap.allocator;
+    if (given.limit > 0) {
+        heap.allocator.limit = gbti_max(given.limit - loader->heap.used, 1);
+    }
+    gbt_table *table = GBTI_NEW_ZEROED(&heap, gbt_table, 1);
+    if (!table) {
+        gbti_out_of_memory(&heap, error);
+        return NULL;
+    }
+    table->heap = heap;
+    table->allocator = given;
+    table->contents = loader->notes;
+    return table;
+}
+
+/* Returns null if there is no memory. */
+static void *gbti_table_take_pile(gbt_table *table, gbti_loader *loader, gbti_pile *pile) {
+    void *items = gbti_alloc(&table->heap, pile->size, 1);
+    if (items) {
+        gbti_pile_move(&loader->heap, pile, items);
+    }
+    return items;
+}
+
+static gbt_status gbti_table_take_parts(gbt_table *table, gbti_loader *loader, gbt_error *error) {
+    for (size_t part = 0; part < GBTI_PARTS; part++) {
+        if (loader->widths[part] > 0) {
+            table->parts[part] = (float *)gbti_table_take_pile(table, loader, &loader->piles[part]);
+            if (!table->parts[part]) {
+                return gbti_out_of_memory(&table->heap, error);
+            }
+        }
+    }
+    return GBT_OK;
+}
+
+/* Settles the columns of one part that were read as words. `names` has an entry for each place. */
+static gbt_status gbti_settle_part(gbt_table *table, gbti_loader *loader, gbti_part part,
+                                   gbt_feature *names, gbt_error *error) {
+    for (size_t i = 0; i < loader->column_count; i++) {
+        gbti_table_column *column = &loader->columns[i];
+        if (column->part == part && column->reading == GBTI_READ_NEW_WORDS) {
+            GBTI_TRY(gbti_settle_column(loader, column, table, &names[column->place], error));
+        }
+    }
+    return GBT_OK;
+}
+
+static size_t gbti_count_missing(const float *values, size_t count) {
+    size_t missing = 0;
+    for (size_t i = 0; i < count; i++) {
+        missing += gbti_is_missing(values[i]);
+    }
+    return missing;
+}
+
+static void gbti_drop_unlabelled_rows(gbt_table *table, const size_t *widths) {
+    size_t labels = widths[GBTI_PART_LABELS];
+    size_t kept = 0;
+    for (size_t row = 0; row < table->contents.x.rows; row++) {
+        if (gbti_count_missing(table->parts[GBTI_PART_LABELS] + row * labels, labels) > 0) {
+            continue;
+        }
+        for (size_t part = 0; part < GBTI_PARTS; part++) {
+            if (widths[part] > 0) {
+                memmove(table->parts[part] + kept * widths[part],
+                        table->parts[part] + row * widths[part], widths[part] * sizeof(float));
+            }
+        }
+        kept++;
+    }
+    table->contents.unlabelled_rows = table->contents.x.rows - kept;
+    table->contents.x.rows = kept;
+}
+
+static gbt_status gbti_settle_features(gbt_table *table, gbti_loader *loader, gbt_error *error) {
+    gbti_schema *schema = &table->schema;
+    schema->feature_count = loader->widths[GBTI_PART_FEATURES];
+    GBTI_TRY(GBTI_TAKE(&loader->heap, schema->features, schema->feature_count, error));
+    for (size_t i = 0; i < loader->column_count; i++) {
+        const gbti_table_column *column = &loader->columns[i];
+        if (column->part == GBTI_PART_FEATURES) {
+            schema->features[column->place].name = column->name;
+        }
+    }
+    return gbti_settle_part(table, loader, GBTI_PART_FEATURES, schema->features, error);
+}
+
+/* A query's id is the number of its text among the column's words. */
+static gbt_status gbti_table_number_queries(gbt_table *table, gbt_error *error) {
+    const float *numbers = table->parts[GBTI_PART_QUERIES];
+    if (!numbers) {
+        return GBT_OK;
+    }
+    int64_t *ids = GBTI_NEW(&table->heap, int64_t, table->contents.x.rows);
+    if (!ids) {
+        return gbti_out_of_memory(&table->heap, error);
+    }
+    for (size_t row = 0; row < table->contents.x.rows; row++) {
+        ids[row] = (int64_t)numbers[row];
+    }
+    table->contents.options.query_ids = ids;
+    return GBT_OK;
+}
+
+/* The last step for any format: copies the schema, and points the contents at the parts. */
+static gbt_status gbti_table_publish(gbt_table *table, const gbti_loader *loader,
+                                     gbt_error *error) {
+    if (loader->known) {
+        table->schema = *loader->known;
+    }
+    GBTI_TRY(gbti_schema_own(&table->heap, &table->schema, error));
+    gbt_data_options *options = &table->contents.options;
+    table->contents.labels = table->parts[GBTI_PART_LABELS];
+    options->label_columns = loader->widths[GBTI_PART_LABELS];
+    options->label_upper = table->parts[GBTI_PART_UPPER];
+    options->weights = table->parts[GBTI_PART_WEIGHTS];
+    options->base_margin = table->parts[GBTI_PART_MARGINS];
+    options->base_margin_columns = loader->widths[GBTI_PART_MARGINS];
+    options->features = table->schema.features;
+    options->classes = table->schema.classes;
+    options->class_count = table->schema.class_count;
+    options->allocator = &table->allocator;
+    return GBT_OK;
+}
+
+static void gbti_open_upper_bounds(float *bounds, size_t rows) {
+    for (size_t row = 0; bounds && row < rows; row++) {
+        bounds[row] = gbti_is_missing(bounds[row]) ? gbti_infinity() : bounds[row];
+    }
+}
+
+static gbt_status gbti_assemble_dense(gbt_table *table, gbti_loader *loader, void *reader,
+                                      gbt_error *error) {
+    (void)reader;
+    gbt_matrix *x = &table->contents.x;
+    GBTI_TRY(gbti_table_take_parts(table, loader, error));
+    const float *values = table->parts[GBTI_PART_FEATURES];
+    *x = gbt_dense(values, loader->rows, loader->widths[GBTI_PART_FEATURES]);
+
+    /* Labels come first, so that a row without one adds no category. */
+    gbt_feature label = gbti_schema_feature(&table->schema, 0);
+    GBTI_TRY(gbti_settle_part(table, loader, GBTI_PART_LABELS, &label, error));
+    table->schema.classes = label.categories;
+    table->schema.class_count = label.category_count;
+    if (loader->options.skip_unlabelled && table->parts[GBTI_PART_LABELS]) {
+        gbti_drop_unlabelled_rows(table, loader->widths);
+    }
+    if (!loader->known) {
+        GBTI_TRY(gbti_settle_features(table, loader, error));
+    }
+    gbti_open_upper_bounds(table->parts[GBTI_PART_UPPER], x->rows);
+    table->contents.missing_cells = gbti_count_missing(values, x->rows * x->columns);
+    return gbti_table_number_queries(table, error);
+}
+
+/* Moves the piled rows into `table`, as its matrix and parts, and borrows a schema for it. */
+typedef gbt_status (*gbti_assembler)(gbt_table *table, gbti_loader *loader, void *reader,
+                                     gbt_error *error);
+
+static gbt_status gbti_assemble(gbti_loader *loader, gbti_assembler fill, void *reader,
+                                gbt_table **out, gbt_error *error) {
+    gbt_table *table = gbti_table_create(loader, error);
+    if (!table) {
+        return GBT_ERROR_MEMORY;
+    }
+    gbt_status status = fill(table, loader, reader, error);
+    if (status == GBT_OK) {
+        status = gbti_table_publish(table, loader, error);
+    }
+    if (status != GBT_OK) {
+        gbt_table_free(table);
+        return status;
+    }
+    loader->rows = 0;
+    loader->notes.unknown_cells = 0;
+    loader->notes.bad_rows = 0;
+    *out = table;
+    return GBT_OK;
+}
+
+/* A reader calls this after each window. */
+static gbt_status gbti_offer_rows(gbti_loader *loader, gbti_assembler fill, void *reader,
+                                  gbt_error *error) {
+    if (!loader->options.on_rows || loader->rows == 0) {
+        return GBT_OK;
+    }
+    gbt_table *batch = NULL;
+    GBTI_TRY(gbti_assemble(loader, fill, reader, &batch, error));
+    int failed = loader->options.on_rows(loader->options.user, batch);
+    gbt_table_free(batch);
+    return failed ? gbti_fail(error, GBT_ERROR_CALLBACK, "on_rows reported a failure") : GBT_OK;
+}

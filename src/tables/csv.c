@@ -1,0 +1,275 @@
+/* Reads the rows of a CSV file, a window at a time.
+ *
+ * Threads read all the rows first, changing nothing that they share. A row with a new word or a
+ * fault is put off, and read again by the calling thread, which may add words and report errors.
+ * So words and errors come in the order of the file. */
+
+typedef struct gbti_csv_row {
+    gbti_record record;
+    bool put_off;
+} gbti_csv_row;
+
+typedef struct gbti_csv {
+    gbti_loader *loader;
+    char separator;
+    bool plain_numbers;   /* what the number parser accepts needs no second look */
+    bool keeps_bare_rows; /* a row of separators alone is data with every value missing */
+    gbti_csv_row *rows;   /* the window's */
+    float *parts[GBTI_PARTS];
+    char *spare;
+} gbti_csv;
+
+/* Reads a cell of a column that holds figures. Returns false if that takes the calling thread. */
+static inline bool gbti_try_figure(const gbti_csv *csv, const gbti_table_column *column,
+                                   gbti_slice text, float *cell) {
+    char mark = csv->loader->decimal_mark;
+    /* Only a file with semicolons is likely to group thousands with points. */
+    if (!mark && csv->separator != ';' && !memchr(text.text, ',', text.length)) {
+        mark = '.';
+    }
+    return gbti_reading_takes(column->reading, gbti_read_value(text, mark, cell));
+}
+
+static inline bool gbti_try_cell(const gbti_csv *csv, const gbti_table_column *column,
+                                 gbti_field field, float *cell) {
+    if (field.text.length == 0 ||
+        gbti_find_word(&csv->loader->missing, field.text) != GBTI_NO_WORD) {
+        *cell = gbti_nan();
+        return true;
+    }
+    if (field.escaped) {
+        return false;
+    }
+    if (column->reading < GBTI_READ_NEW_WORDS) {
+        return gbti_try_figure(csv, column, field.text, cell);
+    }
+    uint32_t word = gbti_find_word(&column->words, field.text);
+    *cell = (float)word;
+    return word != GBTI_NO_WORD;
+}
+
+/* Other programs write the categories 7 and TRUE as 7.0 and True. */
+static uint32_t gbti_find_respelt_word(const gbti_words *words, gbti_slice text) {
+    if (gbti_is_word(text, "true") || gbti_is_word(text, "false")) {
+        return gbti_find_word(words, gbti_slice_of(gbti_is_word(text, "true") ? "TRUE" : "FALSE"));
+    }
+    gbti_slice rest = text;
+    gbti_take_char(&rest, '-');
+    if (gbti_take_digits(&rest).length == 0 || !gbti_is_word(rest, ".0")) {
+        return GBTI_NO_WORD;
+    }
+    return gbti_find_word(words, gbti_slice_between(text.text, rest.text));
+}
+
+static gbt_status gbti_read_unknown_word(gbti_loader *loader, const gbti_table_column *column,
+                                         gbti_slice text, size_t line, float *cell,
+                                         gbt_error *error) {
+    uint32_t word = gbti_find_respelt_word(&column->words, text);
+    *cell = word == GBTI_NO_WORD ? gbti_nan() : (float)word;
+    if (word != GBTI_NO_WORD || gbti_means_missing(text)) {
+        return GBT_OK;
+    }
+    if (column->part == GBTI_PART_LABELS) {
+        return gbti_fail(error, GBT_ERROR_DATA,
+                         "line %zu, %s: \"%.*s\" is not among the classes that were trained on",
+                         line, gbti_name_column(loader, column).text, gbti_excerpt_length(text),
+                         text.text);
+    }
+    loader->notes.unknown_cells++;
+    return GBT_OK;
+}
+
+static gbt_status gbti_read_new_word(gbti_loader *loader, gbti_table_column *column,
+                                     gbti_slice text, size_t line, float *cell, gbt_error *error) {
+    if (column->words.count == GBTI_MOST_WORDS) {
+        return gbti_fail(error, GBT_ERROR_DATA,
+                         "line %zu, %s: past the limit of %zu distinct texts; --ignore the column",
+                         line, gbti_name_column(loader, column).text, GBTI_MOST_WORDS);
+    }
+    *cell = (float)column->words.count;
+    return gbti_add_word(&loader->heap, &column->words, text, line, error);
+}
+
+/* For a cell that gbti_try_cell has turned down. */
+static gbt_status gbti_read_hard_cell(gbti_csv *csv, gbti_table_column *column, gbti_field field,
+                                      size_t line, float *cell, gbt_error *error) {
+    gbti_loader *loader = csv->loader;
+    gbti_field decoded = {{"", 0}, false};
+    GBTI_TRY(gbti_decode_field(&loader->heap, &csv->spare, field, line, &decoded.text, error));
+    if (gbti_try_cell(csv, column, decoded, cell)) {
+        return GBT_OK;
+    }
+    if (column->reading == GBTI_READ_NEW_WORDS) {
+        return gbti_read_new_word(loader, column, decoded.text, line, cell, error);
+    }
+    if (column->reading == GBTI_READ_KNOWN_WORDS) {
+        return gbti_read_unknown_word(loader, column, decoded.text, line, cell, error);
+    }
+    if (!column->forced || gbti_read_marked_number(decoded.text, 0, cell) != GBTI_CELL_WORD) {
+        return gbti_refuse_misfit(loader, column, line, decoded.text, error);
+    }
+    *cell = gbti_nan();
+    loader->notes.unknown_cells += column->part == GBTI_PART_FEATURES;
+    return GBT_OK;
+}
+
+static inline float *gbti_csv_cell(const gbti_csv *csv, const gbti_table_column *column,
+                                   size_t row) {
+    return csv->parts[column->part] + row * csv->loader->widths[column->part] + column->place;
+}
+
+/* The usual case, in one pass over the bytes: a number, and straight after it the separator. */
+static inline bool gbti_take_plain_number(gbti_record *rest, char separator, float *cell) {
+    const char *after =
+        rest->begin + gbti_parse_float(rest->begin, (size_t)(rest->end - rest->begin), cell);
+    if (after == rest->begin || (*after != separator && *after != '\n')) {
+        return false;
+    }
+    rest->begin = after + 1;
+    return true;
+}
+
+static bool gbti_try_row(const gbti_csv *csv, size_t row) {
+    const gbti_loader *loader = csv->loader;
+    gbti_record rest = csv->rows[row].record;
+    gbti_field field;
+    for (size_t i = 0; i < loader->column_count; i++) {
+        const gbti_table_column *column = &loader->columns[i];
+        if (column->part == GBTI_PART_NONE) {
+            if (!gbti_take_field(&rest, csv->separator, &field)) {
+                return false;
+            }
+            continue;
+        }
+        float *cell = gbti_csv_cell(csv, column, row);
+        bool numeric = column->reading == GBTI_READ_NUMBERS || column->reading == GBTI_READ_EITHER;
+        bool done =
+            numeric && csv->plain_numbers && gbti_take_plain_number(&rest, csv->separator, cell);
+        if (!done && !(gbti_take_field(&rest, csv->separator, &field) &&
+                       gbti_try_cell(csv, column, field, cell))) {
+            return false;
+        }
+        if (gbti_is_missing(*cell) && !gbti_allows_gaps(loader, column->part)) {
+            return false;
+        }
+    }
+    return gbti_record_is_blank(rest, csv->separator);
+}
+
+static void gbti_try_rows(void *context, size_t begin, size_t end, size_t worker) {
+    const gbti_csv *csv = (const gbti_csv *)context;
+    (void)worker;
+    for (size_t row = begin; row < end; row++) {
+        csv->rows[row].put_off = !gbti_try_row(csv, row);
+    }
+}
+
+static gbt_status gbti_check_row_width(const gbti_csv *csv, gbti_record record, gbt_error *error) {
+    const gbti_loader *loader = csv->loader;
+    size_t fields = 0;
+    size_t reach = 0;
+    gbti_field field;
+    while (gbti_take_field(&record, csv->separator, &field)) {
+        fields++;
+        reach = field.text.length > 0 ? fields : reach;
+    }
+    if (fields < loader->column_count) {
+        return gbti_fail(error, GBT_ERROR_DATA,
+                         "line %zu has %zu fields of %zu, and stops before %s; --skip-bad-rows "
+                         "leaves such rows out",
+                         record.line, fields, loader->column_count,
+                         gbti_name_column(loader, &loader->columns[fields]).text);
+    }
+    if (reach > loader->column_count) {
+        return gbti_fail(error, GBT_ERROR_DATA,
+                         "line %zu has %zu fields, where the columns are %zu; quote a text that "
+                         "holds the separator, or leave such rows out with --skip-bad-rows",
+                         record.line, fields, loader->column_count);
+    }
+    return GBT_OK;
+}
+
+static gbt_status gbti_read_row_alone(gbti_csv *csv, size_t row, gbt_error *error) {
+    gbti_loader *loader = csv->loader;
+    gbti_record rest = csv->rows[row].record;
+    GBTI_TRY(gbti_check_row_width(csv, rest, error));
+    gbti_field field;
+    for (size_t i = 0; i < loader->column_count && gbti_take_field(&rest, csv->separator, &field);
+         i++) {
+        gbti_table_column *column = &loader->columns[i];
+        if (column->part == GBTI_PART_NONE) {
+            continue;
+        }
+        float *cell = gbti_csv_cell(csv, column, row);
+        if (!gbti_try_cell(csv, column, field, cell)) {
+            GBTI_TRY(gbti_read_hard_cell(csv, column, field, rest.line, cell, error));
+        }
+        if (gbti_is_missing(*cell) && !gbti_allows_gaps(loader, column->part)) {
+            return gbti_refuse_gap(loader, column, "line", rest.line, error);
+        }
+    }
+    return GBT_OK;
+}
+
+static bool gbti_record_is_data(gbti_csv *csv, gbti_record record) {
+    if (gbti_record_is_blank(record, csv->separator)) {
+        /* An empty line is never a row, but "" or ",," can be. */
+        return csv->keeps_bare_rows && *gbti_skip_padding(record.begin, csv->separator) != '\n' &&
+               gbti_check_row_width(csv, record, NULL) == GBT_OK;
+    }
+    bool bad =
+        csv->loader->options.skip_bad_rows && gbti_check_row_width(csv, record, NULL) != GBT_OK;
+    csv->loader->notes.bad_rows += bad;
+    return !bad;
+}
+
+/* Reads the whole records of `text`, and moves it past them. */
+static gbt_status gbti_read_csv_window(gbti_csv *csv, gbti_record *text, gbt_error *error) {
+    gbti_loader *loader = csv->loader;
+    size_t size = (size_t)(text->end - text->begin);
+    size_t count = 0;
+    gbti_record record;
+    while (gbti_take_record(text, csv->separator, &record)) {
+        if (!gbti_record_is_data(csv, record)) {
+            continue;
+        }
+        /* Room is made by the header's width, which short rows must not be able to claim. */
+        if ((size_t)(record.end - record.begin) < loader->column_count) {
+            return gbti_check_row_width(csv, record, error);
+        }
+        GBTI_TRY(GBTI_RESERVE(&loader->heap, csv->rows, count + 1, error));
+        csv->rows[count++].record = record;
+    }
+    GBTI_TRY(gbti_loader_extend(loader, count, csv->parts, error));
+    gbti_parallel_for(&loader->pool, count, gbti_rows_per_share(count, size), gbti_try_rows, csv);
+    for (size_t row = 0; row < count; row++) {
+        if (csv->rows[row].put_off) {
+            GBTI_TRY(gbti_read_row_alone(csv, row, error));
+        }
+    }
+    return GBT_OK;
+}
+
+static gbt_status gbti_read_csv(gbti_loader *loader, size_t first_line, gbt_table **table,
+                                gbt_error *error) {
+    gbti_input *input = &loader->input;
+    gbti_csv csv;
+    memset(&csv, 0, sizeof csv);
+    csv.loader = loader;
+    gbti_record text = {NULL, NULL, first_line};
+    GBTI_TRY(gbti_survey_csv(loader, &text, &csv.separator, error));
+    GBTI_TRY(gbti_assign_columns(loader, error));
+    bool points = loader->decimal_mark ? loader->decimal_mark == '.' : csv.separator != ';';
+    csv.plain_numbers = points && loader->missing.count == 0;
+    csv.keeps_bare_rows = loader->widths[GBTI_PART_FEATURES] == loader->column_count;
+    for (;;) {
+        GBTI_TRY(gbti_read_csv_window(&csv, &text, error));
+        GBTI_TRY(gbti_offer_rows(loader, gbti_assemble_dense, NULL, error));
+        input->begin = (size_t)(text.begin - input->bytes);
+        if (input->ended && input->begin == input->end) {
+            return gbti_assemble(loader, gbti_assemble_dense, NULL, table, error);
+        }
+        GBTI_TRY(gbti_read_rest_of_record(input, text, error));
+        text = gbti_lines_in_window(input, text.line);
+    }
+}

@@ -1,0 +1,172 @@
+/* Cuts CSV text into records and fields. The text always ends with '\n'. */
+
+#define GBTI_LONGEST_FIELD ((size_t)1 << 20)
+
+typedef struct gbti_field {
+    gbti_slice text; /* without its quotes and padding */
+    bool escaped;    /* it holds doubled quotes */
+} gbti_field;
+
+/* A row of the file; quotes may make it longer than a line. */
+typedef struct gbti_record {
+    const char *begin;
+    const char *end; /* just past its '\n' */
+    size_t line;
+} gbti_record;
+
+static inline const char *gbti_skip_padding(const char *at, char separator) {
+    while (gbti_is_padding(*at) && *at != separator) {
+        at++;
+    }
+    return at;
+}
+
+/* Returns the quote that closes a field which opens at `at`, or null. */
+static inline const char *gbti_closing_quote(const char *at, const char *end, bool *escaped) {
+    for (;; at++) {
+        at = (const char *)memchr(at + 1, '"', (size_t)(end - at - 1));
+        if (!at || at[1] != '"') {
+            return at;
+        }
+        *escaped = true;
+    }
+}
+
+/* Reads the field at `at`. Returns the separator or line end that follows it, or null if a quote is
+ * still open at `end`. Quotes that do not enclose the whole field are part of its text. */
+static inline const char *gbti_scan_field(const char *at, const char *end, char separator,
+                                          gbti_field *field) {
+    at = gbti_skip_padding(at, separator);
+    field->escaped = false;
+    if (*at == '"') {
+        const char *closing = gbti_closing_quote(at, end, &field->escaped);
+        if (!closing) {
+            return NULL;
+        }
+        const char *after = gbti_skip_padding(closing + 1, separator);
+        if (*after == separator || *after == '\n') {
+            field->text = gbti_trim(gbti_slice_between(at + 1, closing));
+            return after;
+        }
+        field->escaped = false;
+    }
+    const char *after = at;
+    while (*after != separator && *after != '\n') {
+        after++;
+    }
+    field->text = gbti_trim(gbti_slice_between(at, after));
+    return after;
+}
+
+/* Takes the first field off a record, unless none is left. */
+static inline bool gbti_take_field(gbti_record *rest, char separator, gbti_field *field) {
+    if (rest->begin == rest->end) {
+        return false;
+    }
+    const char *after = gbti_scan_field(rest->begin, rest->end, separator, field);
+    if (!after) {
+        /* Only a quote that the whole text showed to be literal is open in its own record. */
+        after = rest->begin;
+        while (*after != separator && *after != '\n') {
+            after++;
+        }
+        field->text = gbti_trim(gbti_slice_between(rest->begin, after));
+        field->escaped = false;
+    }
+    rest->begin = after + 1;
+    return true;
+}
+
+/* Takes the first record off `rest`, which holds whole lines, unless it is not all there. */
+static inline bool gbti_take_record(gbti_record *rest, char separator, gbti_record *record) {
+    const char *begin = rest->begin;
+    if (begin == rest->end) {
+        return false;
+    }
+    const char *last = (const char *)memchr(begin, '\n', (size_t)(rest->end - begin));
+    size_t lines = 1;
+    if (memchr(begin, '"', (size_t)(last - begin))) {
+        const char *first_line_end = last;
+        gbti_field field;
+        last = gbti_scan_field(begin, rest->end, separator, &field);
+        while (last && *last != '\n') {
+            last = gbti_scan_field(last + 1, rest->end, separator, &field);
+        }
+        if (!last) {
+            return false;
+        }
+        for (const char *at = first_line_end; at < last; at++) {
+            lines += *at == '\n';
+        }
+    }
+    record->begin = begin;
+    record->end = last + 1;
+    record->line = rest->line;
+    rest->begin = last + 1;
+    rest->line += lines;
+    return true;
+}
+
+/* Whether a record holds nothing but padding and separators. */
+static inline bool gbti_record_is_blank(gbti_record record, char separator) {
+    gbti_field field;
+    while (gbti_take_field(&record, separator, &field)) {
+        if (field.text.length > 0) {
+            return false;
+        }
+    }
+    return true;
+}
+
+/* The whole lines in the window, of which the first is number `line`. */
+static gbti_record gbti_lines_in_window(const gbti_input *input, size_t line) {
+    gbti_record lines = {input->bytes + input->begin, gbti_input_lines_end(input), line};
+    return lines;
+}
+
+/* Reads on, when `rest` starts with a record that is not all there. */
+static gbt_status gbti_read_rest_of_record(gbti_input *input, gbti_record rest, gbt_error *error) {
+    size_t open = (size_t)(rest.end - rest.begin);
+    if (open > 0 && (input->ended || open > GBTI_LONGEST_LINE / 8)) {
+        return gbti_fail(error, GBT_ERROR_FORMAT, "line %zu opens a quote that is not closed",
+                         rest.line);
+    }
+    return gbti_input_continue(input, rest.line, error);
+}
+
+/* Windows-1252 differs from Unicode only in the 32 characters from 0x80 on. */
+static uint32_t gbti_from_windows_1252(unsigned char byte) {
+    static const uint16_t codes[] = {
+        0x20ac, 0x0081, 0x201a, 0x0192, 0x201e, 0x2026, 0x2020, 0x2021, 0x02c6, 0x2030, 0x0160,
+        0x2039, 0x0152, 0x008d, 0x017d, 0x008f, 0x0090, 0x2018, 0x2019, 0x201c, 0x201d, 0x2022,
+        0x2013, 0x2014, 0x02dc, 0x2122, 0x0161, 0x203a, 0x0153, 0x009d, 0x017e, 0x0178};
+    return byte >= 0x80 && byte < 0xa0 ? codes[byte - 0x80] : byte;
+}
+
+/* Writes the text that a field stands for into `*spare`, as UTF-8 with a terminator. */
+static gbt_status gbti_decode_field(gbti_heap *heap, char **spare, gbti_field field, size_t line,
+                                    gbti_slice *decoded, gbt_error *error) {
+    gbti_slice raw = field.text;
+    if (raw.length > GBTI_LONGEST_FIELD) {
+        return gbti_fail(error, GBT_ERROR_FORMAT,
+                         "line %zu has a text of %zu bytes; the limit is %zu", line, raw.length,
+                         GBTI_LONGEST_FIELD);
+    }
+    if (memchr(raw.text, 0, raw.length)) {
+        return gbti_fail(error, GBT_ERROR_FORMAT, "line %zu is not text: it holds a 0 byte", line);
+    }
+    GBTI_TRY(GBTI_RESERVE(heap, *spare, 3 * raw.length + 1, error));
+    bool is_utf8 = gbti_is_utf8(raw.text, raw.length);
+    char *next = *spare;
+    for (size_t i = 0; i < raw.length; i++) {
+        if (is_utf8) {
+            *next++ = raw.text[i];
+        } else {
+            next += gbti_write_utf8(next, gbti_from_windows_1252((unsigned char)raw.text[i]));
+        }
+        i += field.escaped && raw.text[i] == '"';
+    }
+    *next = '\0';
+    *decoded = gbti_slice_between(*spare, next);
+    return GBT_OK;
+}

@@ -1,0 +1,133 @@
+/* Settles the columns that were read as words, now that all of their cells are known. Most become
+ * categories or classes. The others only showed no figures at the start of the file. */
+
+/* One such column of a table. Its cells hold word numbers, until `codes` replaces them. */
+typedef struct gbti_worded_column {
+    gbti_loader *loader;
+    gbti_table_column *column;
+    float *cells;
+    size_t rows, stride;
+    size_t *uses; /* per word */
+    float *codes; /* per word */
+} gbti_worded_column;
+
+static void gbti_count_word_uses(gbti_worded_column *worded) {
+    for (size_t row = 0; row < worded->rows; row++) {
+        float cell = worded->cells[row * worded->stride];
+        if (!gbti_is_missing(cell)) {
+            worded->uses[(size_t)cell]++;
+        }
+    }
+}
+
+static void gbti_recode_cells(const gbti_worded_column *worded) {
+    for (size_t row = 0; row < worded->rows; row++) {
+        float *cell = &worded->cells[row * worded->stride];
+        if (!gbti_is_missing(*cell)) {
+            *cell = worded->codes[(size_t)*cell];
+        }
+    }
+}
+
+/* Figures win by their number of cells, or of distinct values: a column that is mostly "-" and
+ * otherwise prices is no list of categories. */
+static gbti_reading gbti_judge_words(const gbti_worded_column *worded, gbti_kind_counts *cells) {
+    const gbti_words *words = &worded->column->words;
+    gbti_kind_counts distinct;
+    memset(&distinct, 0, sizeof distinct);
+    for (size_t i = 0; i < words->count; i++) {
+        float value = 0;
+        gbti_cell_kind kind =
+            gbti_read_value(gbti_word_text(words, i), worded->loader->decimal_mark, &value);
+        cells->of[kind] += worded->uses[i];
+        distinct.of[kind] += worded->uses[i] > 0;
+    }
+    if (gbti_figures_among(cells) + cells->of[GBTI_CELL_WORD] == 0) {
+        return GBTI_READ_NUMBERS;
+    }
+    gbti_reading reading = gbti_reading_for(cells);
+    return reading == GBTI_READ_NEW_WORDS ? gbti_reading_for(&distinct) : reading;
+}
+
+static gbt_status gbti_code_as_figures(gbti_worded_column *worded, gbt_error *error) {
+    const gbti_loader *loader = worded->loader;
+    const gbti_table_column *column = worded->column;
+    for (size_t i = 0; i < column->words.count; i++) {
+        gbti_slice text = gbti_word_text(&column->words, i);
+        size_t line = column->words.list[i].line;
+        gbti_cell_kind kind = gbti_read_value(text, loader->decimal_mark, &worded->codes[i]);
+        if (worded->uses[i] > 0 && !gbti_reading_takes(column->reading, kind)) {
+            return gbti_refuse_misfit(loader, column, line, text, error);
+        }
+        if (kind == GBTI_CELL_GAP && !gbti_allows_gaps(loader, column->part)) {
+            return gbti_refuse_gap(loader, column, "line", line, error);
+        }
+    }
+    return GBT_OK;
+}
+
+/* `names` gets the words that are in use, in byte order, borrowed from the column. */
+static gbt_status gbti_code_as_names(gbti_worded_column *worded, gbt_feature *names,
+                                     gbt_error *error) {
+    const gbti_words *words = &worded->column->words;
+    const char **sorted = GBTI_NEW(&worded->loader->heap, const char *, words->count);
+    if (!sorted) {
+        return gbti_out_of_memory(&worded->loader->heap, error);
+    }
+    size_t count = 0;
+    for (size_t i = 0; i < words->count; i++) {
+        if (worded->uses[i] > 0) {
+            sorted[count++] = gbti_word_text(words, i).text;
+        }
+    }
+    qsort(sorted, count, sizeof *sorted, gbti_compare_texts);
+    for (size_t code = 0; code < count; code++) {
+        worded->codes[gbti_find_word(words, gbti_slice_of(sorted[code]))] = (float)code;
+    }
+    names->kind = GBT_CATEGORICAL;
+    names->categories = sorted;
+    names->category_count = count;
+    return GBT_OK;
+}
+
+static gbt_status gbti_choose_codes(gbti_worded_column *worded, gbt_feature *names,
+                                    gbt_error *error) {
+    static const char *const truths[] = {"FALSE", "TRUE"};
+    gbti_table_column *column = worded->column;
+    gbti_kind_counts cells;
+    memset(&cells, 0, sizeof cells);
+    if (!column->forced) {
+        column->reading = gbti_judge_words(worded, &cells);
+    }
+    if (column->reading == GBTI_READ_NEW_WORDS) {
+        return gbti_code_as_names(worded, names, error);
+    }
+    if (column->part == GBTI_PART_LABELS && cells.of[GBTI_CELL_TRUTH] > 0 &&
+        gbti_figures_among(&cells) == 0) {
+        names->categories = truths;
+        names->category_count = GBTI_COUNT_OF(truths);
+    }
+    return gbti_code_as_figures(worded, error);
+}
+
+/* Rewrites the column's cells in `table`, and gives `names` its kind and any categories. */
+static gbt_status gbti_settle_column(gbti_loader *loader, gbti_table_column *column,
+                                     gbt_table *table, gbt_feature *names, gbt_error *error) {
+    gbti_heap *heap = &loader->heap;
+    gbti_worded_column worded = {loader,
+                                 column,
+                                 table->parts[column->part] + column->place,
+                                 table->contents.x.rows,
+                                 loader->widths[column->part],
+                                 GBTI_NEW_ZEROED(heap, size_t, column->words.count),
+                                 GBTI_NEW(heap, float, column->words.count)};
+    if (!worded.uses || !worded.codes) {
+        return gbti_out_of_memory(heap, error);
+    }
+    gbti_count_word_uses(&worded);
+    GBTI_TRY(gbti_choose_codes(&worded, names, error));
+    gbti_recode_cells(&worded);
+    gbti_free(heap, worded.uses);
+    gbti_free(heap, worded.codes);
+    return GBT_OK;
+}

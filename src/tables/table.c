@@ -1,0 +1,145 @@
+/* gbt_table, and the state that the readers of all formats share. */
+
+/* Where a column's values go. The parts before the features are the roles of the same order. */
+typedef enum gbti_part {
+    GBTI_PART_LABELS = GBT_ROLE_LABEL,
+    GBTI_PART_UPPER = GBT_ROLE_LABEL_UPPER,
+    GBTI_PART_WEIGHTS = GBT_ROLE_WEIGHT,
+    GBTI_PART_QUERIES = GBT_ROLE_QUERY,
+    GBTI_PART_MARGINS = GBT_ROLE_MARGIN,
+    GBTI_PART_FEATURES,
+    GBTI_PARTS,
+    GBTI_PART_NONE = GBTI_PARTS
+} gbti_part;
+
+struct gbt_table {
+    gbti_heap heap;
+    gbt_allocator allocator; /* as given; the heap's limit leaves room for the reader */
+    gbti_schema schema;
+    float *parts[GBTI_PARTS]; /* row-major, or null */
+    gbt_table_contents contents;
+};
+
+typedef struct gbti_table_column {
+    const char *name; /* null in a file without a header */
+    gbti_part part;
+    size_t place; /* among the columns of its part */
+    gbti_reading reading;
+    bool forced; /* by GBT_ROLE_NUMERIC or GBT_ROLE_CATEGORICAL */
+    gbti_words words;
+} gbti_table_column;
+
+typedef struct gbti_loader {
+    gbti_heap heap; /* for all that the table will not keep */
+    gbt_table_options options;
+    const gbti_schema *known; /* of `model` or `like`; null if the file decides */
+    gbti_pool pool;
+    gbti_input input;
+    gbti_words missing;
+    char decimal_mark; /* 0 if the file does not show it */
+
+    gbti_table_column *columns; /* the file's */
+    size_t column_count;
+    size_t widths[GBTI_PARTS];
+    gbti_pile piles[GBTI_PARTS]; /* the rows that no table holds yet */
+    size_t rows;
+    gbt_table_contents notes;
+} gbti_loader;
+
+/* How a message speaks of a column: by name, or by the position that options take. */
+static gbti_feature_label gbti_name_column(const gbti_loader *loader,
+                                           const gbti_table_column *column) {
+    gbti_feature_label label;
+    if (column->name) {
+        int length = gbti_excerpt_length(gbti_slice_of(column->name));
+        gbti_format(label.text, sizeof label.text, "column \"%.*s\"", length, column->name);
+    } else {
+        gbti_format(label.text, sizeof label.text, "column %zu",
+                    (size_t)(column - loader->columns));
+    }
+    return label;
+}
+
+static const char *gbti_describe_misfit(const gbti_loader *loader, const gbti_table_column *column,
+                                        gbti_slice text) {
+    float value = 0;
+    if (gbti_read_value(text, loader->decimal_mark, &value) == GBTI_CELL_AMBIGUOUS) {
+        return "may have a decimal mark or a thousands separator; say --decimal . or --decimal ,";
+    }
+    if (column->reading == GBTI_READ_TIMES) {
+        return "is not an ISO date or time, as the others are; --numeric reads such cells as "
+               "missing, and --categorical the column as text";
+    }
+    if (gbti_read_marked_number(text, 0, &value) != GBTI_CELL_WORD) {
+        return "has another decimal mark than the rest; choose one with --decimal, or read the "
+               "column as text with --categorical";
+    }
+    if (column->reading == GBTI_READ_EITHER) {
+        return "is not a number, which this column must hold; --numeric reads such cells as "
+               "missing";
+    }
+    return "is not a number, as the others are; --numeric reads such cells as missing, and "
+           "--categorical the column as text";
+}
+
+/* The error for a value that is not of its column's kind. */
+static gbt_status gbti_refuse_misfit(const gbti_loader *loader, const gbti_table_column *column,
+                                     size_t line, gbti_slice text, gbt_error *error) {
+    return gbti_fail(error, GBT_ERROR_DATA, "line %zu, %s: \"%.*s\" %s", line,
+                     gbti_name_column(loader, column).text, gbti_excerpt_length(text), text.text,
+                     gbti_describe_misfit(loader, column, text));
+}
+
+/* Features may have gaps, and so may an upper bound, which then is infinite. */
+static inline bool gbti_allows_gaps(const gbti_loader *loader, gbti_part part) {
+    return part == GBTI_PART_FEATURES || part == GBTI_PART_UPPER ||
+           (part == GBTI_PART_LABELS && loader->options.skip_unlabelled);
+}
+
+/* `unit` is what `place` counts: "line" or "row". */
+static gbt_status gbti_refuse_gap(const gbti_loader *loader, const gbti_table_column *column,
+                                  const char *unit, size_t place, gbt_error *error) {
+    const char *problem = column->part == GBTI_PART_LABELS
+                              ? "the label is missing; --skip-unlabelled leaves such rows out"
+                              : "the value is missing, and only a feature's may be";
+    return gbti_fail(error, GBT_ERROR_DATA, "%s %zu, %s: %s", unit, place,
+                     gbti_name_column(loader, column).text, problem);
+}
+
+/* Makes room for more rows, and points `parts` at it. */
+static gbt_status gbti_loader_extend(gbti_loader *loader, size_t rows, float **parts,
+                                     gbt_error *error) {
+    for (size_t part = 0; part < GBTI_PARTS; part++) {
+        size_t row_size = loader->widths[part] * sizeof(float);
+        parts[part] = NULL;
+        if (row_size > 0) {
+            parts[part] =
+                (float *)gbti_pile_extend(&loader->heap, &loader->piles[part], rows, row_size);
+            if (!parts[part]) {
+                return gbti_out_of_memory(&loader->heap, error);
+            }
+        }
+    }
+    loader->rows += rows;
+    return GBT_OK;
+}
+
+GBT_API void gbt_table_free(gbt_table *table) {
+    if (table) {
+        gbti_heap_destroy(table->heap);
+    }
+}
+
+GBT_API gbt_table_contents gbt_table_view(const gbt_table *table) {
+    gbt_table_contents nothing;
+    memset(&nothing, 0, sizeof nothing);
+    return table ? table->contents : nothing;
+}
+
+GBT_API gbt_data *gbt_table_data(const gbt_table *table, gbt_error *error) {
+    if (gbti_require(table, "the table", error) != GBT_OK) {
+        return NULL;
+    }
+    const gbt_table_contents *contents = &table->contents;
+    return gbt_data_create(contents->x, contents->labels, &contents->options, error);
+}

@@ -1,0 +1,161 @@
+/* Roles, reading by another table's columns, and files that span many windows. */
+
+static void roles_take_columns_out_of_the_features(void) {
+    CHECK_TEXT(
+        render_with("id,a,y_1,y_0,w,q,m\n7,1,2,TRUE,0.5,b,-1\n8,4,5,FALSE,2,a,1\n",
+                    ROLES({"ID", GBT_ROLE_IGNORED}, {"y_*", GBT_ROLE_LABEL}, {"w", GBT_ROLE_WEIGHT},
+                          {"5", GBT_ROLE_QUERY}, {"-1", GBT_ROLE_MARGIN})),
+        "a: 1 -> 2,1 weight 0.5 margin -1 query 0; 4 -> 5,0 weight 2 margin 1 query 1");
+    CHECK_TEXT(render_with("a,low,high\n1,2,3\n1,2,inf\n1,2,\n",
+                           ROLES({"low", GBT_ROLE_LABEL}, {"high", GBT_ROLE_LABEL_UPPER})),
+               "a: 1 -> 2 to 3; 1 -> 2 to inf; 1 -> 2 to inf");
+    CHECK_TEXT(render_with("a,label\n1,4\n1,2\n", ROLES({"label", GBT_ROLE_CATEGORICAL})),
+               "a -> {2|4}: 1 -> 1; 1 -> 0");
+}
+
+static void codes_follow_byte_order(void) {
+    CHECK_TEXT(render("a,label\nb,0\né,1\nB,2\nab,3\na,4\n"),
+               "a{B|a|ab|b|é}: 3 -> 0; 4 -> 1; 0 -> 2; 2 -> 3; 1 -> 4");
+}
+
+#define KNOWN "n,code{7|x},flag -> {no|yes}"
+
+static gbt_table *load_known(void) {
+    const char *file = "n,code,flag,label\n1,x,TRUE,yes\n2,7,FALSE,no\n3,x,TRUE,no\n";
+    return gbt_table_load_memory(file, strlen(file), NULL, NULL);
+}
+
+static void a_second_file_is_read_by_name_and_by_text(void) {
+    gbt_table *known = load_known();
+    gbt_table_options like = {.like = known};
+    CHECK_TEXT(render_with("label,extra,FLAG,code,n\nyes,?,false,7,5\nyes,,1,7.0,6\n", like),
+               KNOWN ": 5,0,0 -> 1; 6,0,1 -> 1");
+    CHECK_TEXT(render_with("n,code,flag,label\n,new,,no\n", like), KNOWN ": _,_,_ -> 0");
+    CHECK_TEXT(
+        render_with("n,flag,label\n1,1,no\n", like),
+        "no column is named \"code\", a feature of the model; the columns are n, flag, label");
+    CHECK_SAYS(render_with("n,code,flag,label\nx,x,1,no\n", like),
+               "line 2, column \"n\": \"x\" is not a number, which this column must hold");
+    CHECK_SAYS(render_with("n,code,flag,label\n1,x,1,maybe\n", like),
+               "\"maybe\" is not among the classes");
+    like.features_only = 1;
+    CHECK_TEXT(render_with("5,x,1\n6,7,0\n", like), KNOWN ": 5,1,1; 6,0,0");
+    CHECK_SAYS(render_with("5,x,1,no\n", like), "the file has 4 feature columns and the model 3");
+    CHECK_TEXT(render_with("n,code,flag\n", like), KNOWN);
+    /* Bare separators are a row only where features are all that a row has. */
+    CHECK_TEXT(render_with("n,code,flag\n,,\n\n", like), KNOWN ": _,_,_");
+    CHECK_TEXT(render_with("n,code,flag,label\n,,,\n1,x,1,\n", like), KNOWN ": 1,1,1");
+    gbt_table_free(known);
+}
+
+enum {
+    LONG_ROWS = 1500
+};
+
+/* The last column is empty for longer than the survey looks. */
+static const char *long_file(void) {
+    static char file[LONG_ROWS * 48];
+    char *next = file + sprintf(file, "n,word,label,late\r\n");
+    for (int row = 0; row < LONG_ROWS; row++) {
+        next += sprintf(next, "%d.25,\"w\r\n%03d\",%d,", row, 299 - row / 5, row % 2);
+        next += row < 1200 ? sprintf(next, "NA\r\n") : sprintf(next, "%d\r\n", row);
+    }
+    return file;
+}
+
+static bool holds_long_rows(const gbt_table *table, size_t first) {
+    gbt_table_contents contents = gbt_table_view(table);
+    const float *cells = contents.x.values;
+    bool right = contents.x.columns == 3;
+    for (size_t row = first; right && row < first + contents.x.rows; row++, cells += 3) {
+        size_t code = 299 - row / 5;
+        right = cells[0] == (float)row + 0.25f && cells[1] == (float)code &&
+                (row < 1200 ? isnan(cells[2]) : cells[2] == (float)row) &&
+                contents.labels[row - first] == (float)(row % 2);
+    }
+    return right;
+}
+
+static ptrdiff_t read_by_threes(void *user, void *buffer, size_t size) {
+    return gbti_read_from_memory(user, buffer, gbti_min(size, 3));
+}
+
+static void windows_threads_and_short_reads_change_nothing(void) {
+    for (int threads = 1; threads <= 3; threads++) {
+        gbti_slice rest = gbti_slice_of(long_file());
+        gbt_table_options options = {.threads = threads};
+        gbt_table *table =
+            gbt_table_load_stream((gbt_stream){read_by_threes, &rest}, &options, NULL);
+        CHECK(gbt_table_view(table).x.rows == LONG_ROWS && holds_long_rows(table, 0));
+        CHECK(gbt_table_view(table).missing_cells == 1200);
+        gbt_table_free(table);
+    }
+}
+
+static void a_late_fault_has_the_right_line(void) {
+    static char file[LONG_ROWS * 48];
+    snprintf(file, sizeof file, "%sx,w,0,1\ny,w,0,1\n", long_file());
+    CHECK_SAYS(render(file), "line 3002, column \"n\": \"x\"");
+    snprintf(file, sizeof file, "%s1,w,0,x\n", long_file());
+    CHECK_SAYS(render(file), "line 3002, column \"late\": \"x\"");
+}
+
+static int count_batch(void *user, const gbt_table *batch) {
+    size_t *rows = user;
+    bool right = holds_long_rows(batch, *rows);
+    *rows += gbt_table_view(batch).x.rows;
+    return !right;
+}
+
+static void batches_need_no_more_memory_than_a_window(void) {
+    const char *file = long_file();
+    gbt_table *known = gbt_table_load_memory(file, strlen(file), NULL, NULL);
+    size_t rows = 0;
+    gbt_allocator little = {.limit = 100000};
+    gbt_table_options options = {
+        .like = known, .on_rows = count_batch, .user = &rows, .allocator = &little};
+    gbt_error error;
+    gbt_table *rest = gbt_table_load_memory(file, strlen(file), &options, &error);
+    CHECK_OK(error);
+    CHECK(rows == LONG_ROWS && gbt_table_view(rest).x.rows == 0);
+    gbt_table_free(rest);
+
+    CHECK(!gbt_table_load_memory(file, strlen(file), &options, &error));
+    CHECK_ERROR(error, GBT_ERROR_CALLBACK, "on_rows");
+    options.on_rows = NULL;
+    CHECK(!gbt_table_load_memory(file, strlen(file), &options, &error));
+    CHECK_ERROR(error, GBT_ERROR_MEMORY, "limit");
+    gbt_table_free(known);
+}
+
+static ptrdiff_t read_then_fail(void *user, void *buffer, size_t size) {
+    ptrdiff_t count = gbti_read_from_memory(user, buffer, size);
+    return count > 0 ? count : -1;
+}
+
+static void a_failed_read_is_not_an_end(void) {
+    gbti_slice rest = gbti_slice_of(long_file());
+    gbt_error error;
+    CHECK(!gbt_table_load_stream((gbt_stream){read_then_fail, &rest}, NULL, &error));
+    CHECK_ERROR(error, GBT_ERROR_IO, "could not be read");
+}
+
+/* Loads the slice at `context` twice, the second time like the first, and makes data of it. */
+static gbt_status load_twice(const gbt_allocator *allocator, void *context, gbt_error *error) {
+    const gbti_slice *file = context;
+    gbt_table_options options = ROLES({"-1", GBT_ROLE_LABEL});
+    options.allocator = allocator;
+    gbt_table *first = gbt_table_load_memory(file->text, file->length, &options, error);
+    options.like = first;
+    gbt_table *second =
+        first ? gbt_table_load_memory(file->text, file->length, &options, error) : NULL;
+    gbt_data_free(second ? gbt_table_data(second, error) : NULL);
+    gbt_table_free(first);
+    gbt_table_free(second);
+    return error->status;
+}
+
+static void every_allocation_may_fail(void) {
+    gbti_slice file = gbti_slice_of("Title\n" CLEAN_CSV "1,Rome,no\n2,Bern,no\n3,Riga,no\n");
+    sweep_allocations(load_twice, &file);
+}

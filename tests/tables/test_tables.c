@@ -1,0 +1,40 @@
+/* The table readers. They are one program, since each would compile the library for itself. */
+#include "rendering.h"
+
+#include "faulty_allocator.h"
+
+#include "csv_forms.h"
+#include "csv_faults.h"
+#include "csv_columns.h"
+
+int main(void) {
+    RUN(separators_quotes_and_line_ends_make_no_difference);
+    RUN(titles_blank_rows_and_row_names_are_left_out);
+    RUN(numbers_read_alike_however_they_are_marked);
+    RUN(words_for_missing_are_gaps_only_among_numbers);
+    RUN(utf16_is_read_in_both_byte_orders);
+    RUN(quotes_hold_separators_line_ends_and_quotes);
+    RUN(truths_are_numbers_in_features_and_classes_in_labels);
+    RUN(iso_times_are_seconds);
+    RUN(a_header_is_told_from_data);
+
+    RUN(a_stray_word_among_numbers_is_named);
+    RUN(a_doubtful_decimal_mark_is_asked_for);
+    RUN(a_row_of_the_wrong_width_is_named);
+    RUN(a_missing_label_is_named_or_skipped);
+    RUN(columns_that_cannot_be_told_are_listed);
+    RUN(what_is_no_table_is_refused);
+    RUN(a_text_past_the_limit_is_refused);
+    RUN(cut_and_damaged_text_is_survived);
+
+    RUN(roles_take_columns_out_of_the_features);
+    RUN(codes_follow_byte_order);
+    RUN(a_second_file_is_read_by_name_and_by_text);
+    RUN(windows_threads_and_short_reads_change_nothing);
+    RUN(a_late_fault_has_the_right_line);
+    RUN(batches_need_no_more_memory_than_a_window);
+    RUN(a_failed_read_is_not_an_end);
+    RUN(every_allocation_may_fail);
+
+    return test_status();
+}
