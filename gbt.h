@@ -42,6 +42,7 @@
  *   api/predict.h
  *   api/params.h
  *   api/train.h
+ *   api/table.h
  *   base/platform.h
  *   base/strict_begin.h
  *   base/error.h
@@ -67,6 +68,7 @@
  *   base/strict_begin.h
  *   base/status.c
  *   base/text.c
+ *   base/utf8.c
  *   base/number_scale.c
  *   base/number_read.c
  *   base/number_write.c
@@ -85,6 +87,20 @@
  *   model/check.c
  *   model/nodes.c
  *   model/copy.c
+ *   tables/cursor.c
+ *   tables/times.c
+ *   tables/values.c
+ *   tables/words.c
+ *   tables/pile.c
+ *   tables/input.c
+ *   tables/table.c
+ *   tables/columns.c
+ *   tables/kinds.c
+ *   tables/assemble.c
+ *   tables/csv_fields.c
+ *   tables/csv_survey.c
+ *   tables/csv.c
+ *   tables/load.c
  *   predict/request.c
  *   predict/linear.c
  *   predict/walk.c
@@ -587,6 +603,110 @@ GBT_API gbt_progress gbt_trainer_progress(const gbt_trainer *trainer);
 /* A new model of the rounds so far, or with early stopping of those up to the best. Training may go
  * on. Free the result with gbt_model_free. */
 GBT_API gbt_model *gbt_trainer_model(const gbt_trainer *trainer, gbt_error *error);
+
+/* ======== api/table.h ======== */
+
+/* Tables: data read from CSV or TSV text.
+ *
+ * The separator, the header, the decimal mark and each column's kind are found by looking. A column
+ * of text becomes a categorical feature, and labels of text become classes; both are coded in the
+ * byte order of their UTF-8. Messages count lines from 1, and spell an option as the command line
+ * does: --ignore for GBT_ROLE_IGNORED, --skip-lines for `skip_lines`. */
+
+typedef struct gbt_table gbt_table;
+
+typedef enum gbt_role {
+    GBT_ROLE_LABEL,       /* several columns may have it; unless told, the column named "label" */
+    GBT_ROLE_LABEL_UPPER, /* the upper bound of a survival time */
+    GBT_ROLE_WEIGHT,
+    GBT_ROLE_QUERY,
+    GBT_ROLE_MARGIN, /* one column for each of the model's outputs */
+    GBT_ROLE_IGNORED,
+    /* These two force a kind on a feature or a label. */
+    GBT_ROLE_NUMERIC, /* what is not a number is missing */
+    GBT_ROLE_CATEGORICAL
+} gbt_role;
+
+typedef struct gbt_column_role {
+    /* A name; a prefix followed by '*'; or a position, from "0", or from "-1" for the last. */
+    const char *column;
+    gbt_role role;
+} gbt_column_role;
+
+typedef enum gbt_header {
+    GBT_HEADER_AUTO,
+    GBT_HEADER_PRESENT,
+    GBT_HEADER_ABSENT
+} gbt_header;
+
+typedef struct gbt_table_options {
+    const gbt_column_role *roles; /* a column without one is a feature */
+    size_t role_count;
+    int features_only;   /* for prediction: read nothing but the features and any margins */
+    int skip_unlabelled; /* leave out the rows without a label, which are an error otherwise */
+    int skip_bad_rows;   /* the same for rows with too few or too many fields */
+
+    /* Read the features of this model, or of this table, and code categories and classes as it
+     * does. Columns are matched by name, or by position if either side has no names. Other columns
+     * are ignored, and a category that it does not know is missing. */
+    const gbt_model *model;
+    const gbt_table *like;
+
+    char separator;    /* 0 to find it among comma, semicolon, tab and bar */
+    char decimal_mark; /* '.' or ','; 0 to find it */
+    gbt_header header;
+    size_t skip_lines;
+    const char *const *missing; /* texts that mean missing in any column */
+    size_t missing_count;
+
+    /* For input of any size: receives the rows batch by batch, each good until it returns, and the
+     * table that the call returns has none. Needs `model` or `like`. Return nonzero to fail. */
+    int (*on_rows)(void *user, const gbt_table *batch);
+    void *user;
+
+    int threads; /* 0 for gbt_default_threads */
+    const gbt_jobs *jobs;
+    const gbt_allocator *allocator;
+} gbt_table_options;
+
+/* Any source of bytes. `read` stores up to `size` of them and returns how many: 0 at the end, and
+ * less than 0 after a failure. */
+typedef struct gbt_stream {
+    ptrdiff_t (*read)(void *user, void *buffer, size_t size);
+    void *user;
+} gbt_stream;
+
+/* The table borrows nothing; free it with gbt_table_free. A failure names the line and column. */
+GBT_API gbt_table *gbt_table_load_stream(gbt_stream stream, const gbt_table_options *options,
+                                         gbt_error *error);
+GBT_API gbt_table *gbt_table_load_memory(const void *bytes, size_t size,
+                                         const gbt_table_options *options, gbt_error *error);
+#ifndef GBT_NO_STDIO
+/* The path "-" means standard input. */
+GBT_API gbt_table *gbt_table_load(const char *path, const gbt_table_options *options,
+                                  gbt_error *error);
+#endif
+GBT_API void gbt_table_free(gbt_table *table);
+
+/* What a table holds, and what was made of its file. The pointers live as long as the table. */
+typedef struct gbt_table_contents {
+    gbt_matrix x;
+    const float *labels;      /* null under `features_only` */
+    gbt_data_options options; /* features, classes, weights and the rest, for gbt_data_create */
+
+    size_t missing_cells; /* among the features */
+    size_t unknown_cells; /* of those, unseen categories and the words in a forced number column */
+    size_t title_lines;   /* found above the header, and left out */
+    size_t unlabelled_rows; /* left out under `skip_unlabelled` */
+    size_t bad_rows;        /* left out under `skip_bad_rows` */
+    size_t ignored_columns;
+    int row_names; /* the first column had no name, and is among the ignored */
+} gbt_table_contents;
+
+GBT_API gbt_table_contents gbt_table_view(const gbt_table *table);
+
+/* gbt_data_create on the table's contents. The table must outlive the data. */
+GBT_API gbt_data *gbt_table_data(const gbt_table *table, gbt_error *error);
 #endif /* GBT_H */
 #if defined(GBT_IMPLEMENTATION) && !defined(GBTI_IMPLEMENTED)
 #define GBTI_IMPLEMENTED
@@ -2608,6 +2728,54 @@ static inline void gbti_suggest(gbti_suggestion *suggestion, const char *candida
     }
 }
 
+/* ======== base/utf8.c ======== */
+
+/* Reading and writing UTF-8. */
+
+/* Writes 1 to 4 bytes, and returns how many. */
+static inline size_t gbti_write_utf8(char *out, uint32_t code) {
+    static const unsigned char marks[] = {0x00, 0xc0, 0xe0, 0xf0};
+    size_t following = (size_t)(code >= 0x80) + (code >= 0x800) + (code >= 0x10000);
+    for (size_t i = following; i > 0; i--) {
+        out[i] = (char)(0x80 | (code & 0x3f));
+        code >>= 6;
+    }
+    out[0] = (char)(marks[following] | code);
+    return following + 1;
+}
+
+/* The bytes of the character that a text of at least one byte starts with; 0 if it is malformed. */
+static inline size_t gbti_utf8_length(const char *text, size_t length) {
+    static const uint32_t least[] = {0, 0x80, 0x800, 0x10000};
+    uint32_t code = (unsigned char)text[0];
+    if (code < 0x80) {
+        return 1;
+    }
+    size_t following = (size_t)(code >= 0xc0) + (code >= 0xe0) + (code >= 0xf0);
+    if (following == 0 || following >= length || code > 0xf4) {
+        return 0;
+    }
+    code &= 0x3fu >> following;
+    for (size_t i = 1; i <= following; i++) {
+        if ((text[i] & 0xc0) != 0x80) {
+            return 0;
+        }
+        code = code << 6 | (text[i] & 0x3f);
+    }
+    bool surrogate = code >= 0xd800 && code <= 0xdfff;
+    return code < least[following] || code > 0x10ffff || surrogate ? 0 : following + 1;
+}
+
+static inline bool gbti_is_utf8(const char *text, size_t length) {
+    for (size_t used = 0, step = 0; used < length; used += step) {
+        step = gbti_utf8_length(text + used, length - used);
+        if (step == 0) {
+            return false;
+        }
+    }
+    return true;
+}
+
 /* ======== base/number_scale.c ======== */
 
 /* Exact scaling by powers of two and ten, on which reading and writing decimals rest. It uses
@@ -4257,6 +4425,2486 @@ static gbt_status gbti_model_copy_head(gbt_model *to, const gbt_model *from, gbt
     }
     return GBT_OK;
 }
+
+/* ======== tables/cursor.c ======== */
+
+/* Reading a short text from left to right. */
+
+typedef struct gbti_slice {
+    const char *text;
+    size_t length;
+} gbti_slice;
+
+static inline gbti_slice gbti_slice_between(const char *begin, const char *end) {
+    gbti_slice slice = {begin, (size_t)(end - begin)};
+    return slice;
+}
+
+static inline gbti_slice gbti_slice_of(const char *text) {
+    return gbti_slice_between(text, text + strlen(text));
+}
+
+static inline bool gbti_same_slice(gbti_slice a, gbti_slice b) {
+    return a.length == b.length && memcmp(a.text, b.text, a.length) == 0;
+}
+
+static inline char gbti_lower_case(char c) {
+    return (char)(c >= 'A' && c <= 'Z' ? c - 'A' + 'a' : c);
+}
+
+/* `word` is in lower case. */
+static inline bool gbti_is_word(gbti_slice slice, const char *word) {
+    size_t i = 0;
+    while (i < slice.length && word[i] && gbti_lower_case(slice.text[i]) == word[i]) {
+        i++;
+    }
+    return i == slice.length && !word[i];
+}
+
+static inline void gbti_slice_drop(gbti_slice *rest, size_t count) {
+    rest->text += count;
+    rest->length -= count;
+}
+
+/* Each `take` moves past what it names if the rest starts with that, and says whether it did. */
+static inline bool gbti_take_char(gbti_slice *rest, char c) {
+    bool found = rest->length > 0 && rest->text[0] == c;
+    gbti_slice_drop(rest, found);
+    return found;
+}
+
+static inline bool gbti_take_text(gbti_slice *rest, const char *text) {
+    size_t length = strlen(text);
+    bool found = rest->length >= length && memcmp(rest->text, text, length) == 0;
+    gbti_slice_drop(rest, found ? length : 0);
+    return found;
+}
+
+static inline gbti_slice gbti_take_digits(gbti_slice *rest) {
+    gbti_slice digits = {rest->text, 0};
+    while (digits.length < rest->length && gbti_is_digit(rest->text[digits.length])) {
+        digits.length++;
+    }
+    gbti_slice_drop(rest, digits.length);
+    return digits;
+}
+
+/* A whole number of `fewest` to `most` digits, where `most` is 18 or less. */
+static inline bool gbti_take_whole(gbti_slice *rest, size_t fewest, size_t most, int64_t *value) {
+    gbti_slice digits = gbti_take_digits(rest);
+    *value = 0;
+    if (digits.length < fewest || digits.length > most) {
+        return false;
+    }
+    for (size_t i = 0; i < digits.length; i++) {
+        *value = 10 * *value + (digits.text[i] - '0');
+    }
+    return true;
+}
+
+/* Fixed-width exports pad with NUL. */
+static inline bool gbti_is_padding(char c) {
+    return c == ' ' || c == '\t' || c == '\0';
+}
+
+static inline gbti_slice gbti_trim(gbti_slice slice) {
+    while (slice.length > 0 && gbti_is_padding(slice.text[slice.length - 1])) {
+        slice.length--;
+    }
+    while (slice.length > 0 && gbti_is_padding(slice.text[0])) {
+        gbti_slice_drop(&slice, 1);
+    }
+    return slice;
+}
+
+/* For "%.*s" in a message that has more to say after it. */
+static inline int gbti_excerpt_length(gbti_slice slice) {
+    size_t length = gbti_min(slice.length, 32);
+    while (length > 0 && length < slice.length && (slice.text[length] & 0xc0) == 0x80) {
+        length--;
+    }
+    return (int)length;
+}
+
+/* ======== tables/times.c ======== */
+
+/* ISO 8601 dates and times, as seconds since 1970 in UTC, or since midnight for a time alone. */
+
+static int64_t gbti_days_in_month(int64_t year, int64_t month) {
+    static const unsigned char days[] = {31, 28, 31, 30, 31, 30, 31, 31, 30, 31, 30, 31};
+    bool leap = year % 4 == 0 && (year % 100 != 0 || year % 400 == 0);
+    return days[month - 1] + (leap && month == 2);
+}
+
+static int64_t gbti_days_before_year(int64_t year) {
+    int64_t leap_years = (year + 3) / 4 - (year + 99) / 100 + (year + 399) / 400;
+    return 365 * year + leap_years;
+}
+
+/* 2024-01-31, or 2024/01/31, which can mean nothing else. */
+static bool gbti_take_date(gbti_slice *rest, int64_t *seconds) {
+    int64_t year = 0;
+    int64_t month = 0;
+    int64_t day = 0;
+    if (!gbti_take_whole(rest, 4, 4, &year)) {
+        return false;
+    }
+    char mark = rest->length > 0 && rest->text[0] == '/' ? '/' : '-';
+    if (!gbti_take_char(rest, mark) || !gbti_take_whole(rest, 1, 2, &month) ||
+        !gbti_take_char(rest, mark) || !gbti_take_whole(rest, 1, 2, &day)) {
+        return false;
+    }
+    if (month < 1 || month > 12 || day < 1 || day > gbti_days_in_month(year, month)) {
+        return false;
+    }
+    int64_t days = gbti_days_before_year(year) - gbti_days_before_year(1970) + day - 1;
+    for (int64_t earlier = 1; earlier < month; earlier++) {
+        days += gbti_days_in_month(year, earlier);
+    }
+    *seconds = days * 86400;
+    return true;
+}
+
+/* 14:19, 14:19:05 or 14:19:05.25. */
+static bool gbti_take_clock(gbti_slice *rest, double *seconds) {
+    int64_t hour = 0;
+    int64_t minute = 0;
+    int64_t second = 0;
+    double fraction = 0;
+    if (!gbti_take_whole(rest, 1, 2, &hour) || !gbti_take_char(rest, ':') ||
+        !gbti_take_whole(rest, 2, 2, &minute)) {
+        return false;
+    }
+    if (gbti_take_char(rest, ':')) {
+        if (!gbti_take_whole(rest, 2, 2, &second)) {
+            return false;
+        }
+        const char *point = rest->text;
+        if (gbti_take_char(rest, '.')) {
+            gbti_parse_double(point, 1 + gbti_take_digits(rest).length, &fraction);
+        }
+    }
+    *seconds = (double)(3600 * hour + 60 * minute + second) + fraction;
+    return hour <= 24 && minute < 60 && second <= 60;
+}
+
+/* Nothing, Z, UTC, +01, +0100 or +01:00. */
+static bool gbti_take_zone(gbti_slice *rest, int64_t *seconds_ahead) {
+    gbti_take_char(rest, ' ');
+    bool behind = gbti_take_char(rest, '-');
+    if (!behind && !gbti_take_char(rest, '+')) {
+        return rest->length == 0 || gbti_take_char(rest, 'Z') || gbti_take_text(rest, "UTC");
+    }
+    bool compact = rest->length == 4;
+    int64_t hours = 0;
+    int64_t minutes = 0;
+    if (!gbti_take_whole(rest, 2, compact ? 4 : 2, &hours) ||
+        (gbti_take_char(rest, ':') && !gbti_take_whole(rest, 2, 2, &minutes))) {
+        return false;
+    }
+    if (compact) {
+        minutes = hours % 100;
+        hours /= 100;
+    }
+    *seconds_ahead = (3600 * hours + 60 * minutes) * (behind ? -1 : 1);
+    return hours < 24 && minutes < 60;
+}
+
+static bool gbti_read_time(gbti_slice text, float *value) {
+    gbti_slice rest = text;
+    int64_t midnight = 0;
+    int64_t ahead = 0;
+    double clock = 0;
+    if (!gbti_take_date(&rest, &midnight)) {
+        rest = text;
+        if (!gbti_take_clock(&rest, &clock)) {
+            return false;
+        }
+    } else if (gbti_take_char(&rest, 'T') || gbti_take_char(&rest, ' ')) {
+        if (!gbti_take_clock(&rest, &clock) || !gbti_take_zone(&rest, &ahead)) {
+            return false;
+        }
+    }
+    *value = (float)((double)(midnight - ahead) + clock);
+    return rest.length == 0;
+}
+
+/* ======== tables/values.c ======== */
+
+/* What the text of one cell stands for, and what a column of such cells is. */
+
+typedef enum gbti_cell_kind {
+    GBTI_CELL_GAP, /* empty, or NA and its like */
+    GBTI_CELL_INFINITY,
+    GBTI_CELL_NUMBER,
+    GBTI_CELL_AMBIGUOUS, /* 1,234, where nothing tells which mark is the decimal one */
+    GBTI_CELL_TRUTH,
+    GBTI_CELL_TIME,
+    GBTI_CELL_WORD,
+    GBTI_CELL_KINDS
+} gbti_cell_kind;
+
+/* A number with its marks of grouping and percentage rewritten, for the exact parser. */
+typedef struct gbti_plain_number {
+    char text[96];
+    size_t length;
+} gbti_plain_number;
+
+static void gbti_plain_append(gbti_plain_number *plain, gbti_slice part) {
+    memcpy(plain->text + plain->length, part.text, part.length);
+    plain->length += part.length;
+}
+
+static bool gbti_take_group_mark(gbti_slice *rest, char decimal_mark) {
+    /* After the apostrophe: the no-break space, its narrow form, and the first in Windows-1252. */
+    static const char *const marks[] = {" ", "'", "\xc2\xa0", "\xe2\x80\xaf", "\xa0"};
+    bool found = gbti_take_char(rest, decimal_mark == '.' ? ',' : '.');
+    for (size_t i = 0; !found && i < GBTI_COUNT_OF(marks); i++) {
+        found = gbti_take_text(rest, marks[i]);
+    }
+    return found;
+}
+
+/* Digits, in groups of three if they are grouped at all. */
+static void gbti_take_integer_part(gbti_slice *rest, char decimal_mark, gbti_plain_number *plain) {
+    gbti_slice first = gbti_take_digits(rest);
+    gbti_plain_append(plain, first);
+    if (first.length == 0 || first.length > 3 || first.text[0] == '0') {
+        return;
+    }
+    for (gbti_slice ahead = *rest; gbti_take_group_mark(&ahead, decimal_mark); *rest = ahead) {
+        gbti_slice group = gbti_take_digits(&ahead);
+        if (group.length != 3) {
+            return;
+        }
+        gbti_plain_append(plain, group);
+    }
+}
+
+/* Reads numbers as people write them: 1.234,5 or 12 % or with a typographic minus. */
+static bool gbti_read_number(gbti_slice rest, char decimal_mark, float *value) {
+    gbti_plain_number plain;
+    plain.length = 0;
+    if (rest.length > sizeof plain.text - 4) {
+        return decimal_mark == '.' &&
+               gbti_parse_float(rest.text, rest.length, value) == rest.length;
+    }
+    if (gbti_take_char(&rest, '-') || gbti_take_text(&rest, "\xe2\x88\x92")) {
+        plain.text[plain.length++] = '-';
+    } else {
+        gbti_take_char(&rest, '+');
+    }
+    gbti_take_integer_part(&rest, decimal_mark, &plain);
+    if (gbti_take_char(&rest, decimal_mark)) {
+        plain.text[plain.length++] = '.';
+        gbti_plain_append(&plain, gbti_take_digits(&rest));
+    }
+    if (rest.length > 0 && gbti_lower_case(rest.text[0]) == 'e') {
+        gbti_plain_append(&plain, rest);
+    } else if (rest.length > 0) {
+        gbti_take_group_mark(&rest, rest.text[0] == ',' ? ',' : '.');
+        if (!gbti_is_word(rest, "%")) {
+            return false;
+        }
+        gbti_plain_append(&plain, gbti_slice_of("e-2"));
+    }
+    return plain.length > 0 && gbti_parse_float(plain.text, plain.length, value) == plain.length;
+}
+
+/* With a decimal mark of 0, a number must mean one thing under both. */
+static gbti_cell_kind gbti_read_marked_number(gbti_slice text, char decimal_mark, float *value) {
+    if (decimal_mark) {
+        return gbti_read_number(text, decimal_mark, value) ? GBTI_CELL_NUMBER : GBTI_CELL_WORD;
+    }
+    float with_comma = 0;
+    bool point_fits = gbti_read_number(text, '.', value);
+    if (!gbti_read_number(text, ',', &with_comma)) {
+        return point_fits ? GBTI_CELL_NUMBER : GBTI_CELL_WORD;
+    }
+    bool differ = point_fits && *value != with_comma;
+    *value = with_comma;
+    return differ ? GBTI_CELL_AMBIGUOUS : GBTI_CELL_NUMBER;
+}
+
+static bool gbti_means_missing(gbti_slice text) {
+    static const char *const words[] = {"",     "na",   "n/a", "#n/a", "nan", "-nan",
+                                        "null", "none", "?",   "<na>", "\\n"};
+    for (size_t i = 0; i < GBTI_COUNT_OF(words); i++) {
+        if (gbti_is_word(text, words[i])) {
+            return true;
+        }
+    }
+    return false;
+}
+
+/* `value` is NaN for a gap or a word. */
+static gbti_cell_kind gbti_read_value(gbti_slice text, char decimal_mark, float *value) {
+    gbti_cell_kind kind = gbti_read_marked_number(text, decimal_mark, value);
+    if (kind != GBTI_CELL_WORD) {
+        return kind;
+    }
+    if (gbti_read_time(text, value)) {
+        return GBTI_CELL_TIME;
+    }
+    if (gbti_is_word(text, "true") || gbti_is_word(text, "false")) {
+        *value = gbti_is_word(text, "true") ? 1.0f : 0.0f;
+        return GBTI_CELL_TRUTH;
+    }
+    *value = gbti_nan();
+    if (gbti_means_missing(text)) {
+        return GBTI_CELL_GAP;
+    }
+    bool negative = gbti_take_char(&text, '-');
+    gbti_take_char(&text, '+');
+    if (gbti_is_word(text, "inf") || gbti_is_word(text, "infinity")) {
+        *value = negative ? -gbti_infinity() : gbti_infinity();
+        return GBTI_CELL_INFINITY;
+    }
+    return GBTI_CELL_WORD;
+}
+
+/* How a column is read. */
+typedef enum gbti_reading {
+    GBTI_READ_NUMBERS,
+    GBTI_READ_TIMES,
+    GBTI_READ_EITHER, /* a model does not record which of the two it was trained on */
+    GBTI_READ_NEW_WORDS,
+    GBTI_READ_KNOWN_WORDS
+} gbti_reading;
+
+static inline bool gbti_reading_takes(gbti_reading reading, gbti_cell_kind kind) {
+    switch (kind) {
+    case GBTI_CELL_GAP:
+    case GBTI_CELL_INFINITY:
+        return true;
+    case GBTI_CELL_NUMBER:
+    case GBTI_CELL_TRUTH:
+        return reading != GBTI_READ_TIMES;
+    case GBTI_CELL_TIME:
+        return reading != GBTI_READ_NUMBERS;
+    default:
+        return false;
+    }
+}
+
+typedef struct gbti_kind_counts {
+    size_t of[GBTI_CELL_KINDS];
+} gbti_kind_counts;
+
+static inline size_t gbti_figures_among(const gbti_kind_counts *kinds) {
+    return kinds->of[GBTI_CELL_NUMBER] + kinds->of[GBTI_CELL_AMBIGUOUS] + kinds->of[GBTI_CELL_TIME];
+}
+
+/* Figures make a column numeric if they outnumber its words, which are then errors. */
+static inline gbti_reading gbti_reading_for(const gbti_kind_counts *kinds) {
+    size_t figures = gbti_figures_among(kinds);
+    if (figures <= kinds->of[GBTI_CELL_WORD]) {
+        return GBTI_READ_NEW_WORDS;
+    }
+    return 2 * kinds->of[GBTI_CELL_TIME] > figures ? GBTI_READ_TIMES : GBTI_READ_NUMBERS;
+}
+
+/* ======== tables/words.c ======== */
+
+/* The distinct texts of a column, numbered in the order in which they came. */
+
+#define GBTI_NO_WORD UINT32_MAX
+#define GBTI_MOST_WORDS ((size_t)GBTI_CATEGORY_LIMIT)
+
+typedef struct gbti_word {
+    size_t start, length; /* in the list's bytes, where a terminator follows */
+    size_t line;          /* on which it first stood */
+} gbti_word;
+
+/* Zeroed, it is empty. Any number of threads may look words up while none adds one. */
+typedef struct gbti_words {
+    gbti_word *list;
+    size_t count;
+    char *bytes;
+    size_t byte_count;
+    uint32_t *slots; /* a hash table of word numbers, at most half full */
+    size_t slot_count;
+} gbti_words;
+
+static inline gbti_slice gbti_word_text(const gbti_words *words, size_t index) {
+    gbti_slice text = {words->bytes + words->list[index].start, words->list[index].length};
+    return text;
+}
+
+static inline uint64_t gbti_hash_slice(gbti_slice text) {
+    uint64_t hash = text.length;
+    uint64_t part = 0;
+    for (; text.length >= sizeof part; gbti_slice_drop(&text, sizeof part)) {
+        memcpy(&part, text.text, sizeof part);
+        hash = gbti_draw(hash, part);
+    }
+    for (size_t i = 0; i < text.length; i++) {
+        part = part << 8 | (unsigned char)text.text[i];
+    }
+    return gbti_draw(hash, part);
+}
+
+/* The slot that holds a text, or else the free one that would. */
+static inline uint32_t *gbti_word_slot(const gbti_words *words, gbti_slice text) {
+    size_t last = words->slot_count - 1;
+    size_t slot = (size_t)gbti_hash_slice(text) & last;
+    while (words->slots[slot] != GBTI_NO_WORD &&
+           !gbti_same_slice(gbti_word_text(words, words->slots[slot]), text)) {
+        slot = (slot + 1) & last;
+    }
+    return &words->slots[slot];
+}
+
+static inline uint32_t gbti_find_word(const gbti_words *words, gbti_slice text) {
+    return words->slots ? *gbti_word_slot(words, text) : GBTI_NO_WORD;
+}
+
+static gbt_status gbti_double_word_slots(gbti_heap *heap, gbti_words *words, gbt_error *error) {
+    gbti_free(heap, words->slots);
+    words->slot_count = gbti_max(2 * words->slot_count, 8);
+    GBTI_TRY(GBTI_TAKE(heap, words->slots, words->slot_count, error));
+    memset(words->slots, 0xff, words->slot_count * sizeof *words->slots);
+    for (size_t i = 0; i < words->count; i++) {
+        *gbti_word_slot(words, gbti_word_text(words, i)) = (uint32_t)i;
+    }
+    return GBT_OK;
+}
+
+/* Appends a copy of `text`. If it was there already, look-ups find the new one from now on. */
+static gbt_status gbti_add_word(gbti_heap *heap, gbti_words *words, gbti_slice text, size_t line,
+                                gbt_error *error) {
+    GBTI_TRY(GBTI_RESERVE(heap, words->list, words->count + 1, error));
+    GBTI_TRY(GBTI_RESERVE(heap, words->bytes, words->byte_count + text.length + 1, error));
+    if (2 * words->count >= words->slot_count) {
+        GBTI_TRY(gbti_double_word_slots(heap, words, error));
+    }
+    gbti_word word = {words->byte_count, text.length, line};
+    memcpy(words->bytes + word.start, text.text, text.length);
+    words->bytes[word.start + word.length] = '\0';
+    words->byte_count += text.length + 1;
+    words->list[words->count] = word;
+    *gbti_word_slot(words, text) = (uint32_t)words->count++;
+    return GBT_OK;
+}
+
+static gbt_status gbti_add_words(gbti_heap *heap, gbti_words *words, const char *const *texts,
+                                 size_t count, gbt_error *error) {
+    for (size_t i = 0; i < count; i++) {
+        GBTI_TRY(gbti_require(texts ? texts[i] : NULL, "a text in a list", error));
+        GBTI_TRY(gbti_add_word(heap, words, gbti_slice_of(texts[i]), 0, error));
+    }
+    return GBT_OK;
+}
+
+/* ======== tables/pile.c ======== */
+
+/* An array whose final size is not known. It grows by blocks, so that it is copied only once, and
+ * each block is freed as it is copied. */
+
+typedef struct gbti_pile_block {
+    struct gbti_pile_block *earlier;
+    size_t size; /* of the bytes that follow */
+} gbti_pile_block;
+
+typedef struct gbti_pile {
+    gbti_pile_block *last;
+    size_t size;
+} gbti_pile;
+
+/* Room for `rows` more rows of `row_size` bytes, or null. */
+static void *gbti_pile_extend(gbti_heap *heap, gbti_pile *pile, size_t rows, size_t row_size) {
+    size_t size = gbti_min(gbti_product(rows, row_size), SIZE_MAX / 2);
+    gbti_pile_block *block = (gbti_pile_block *)gbti_alloc(heap, sizeof *block + size, 1);
+    if (!block) {
+        return NULL;
+    }
+    block->earlier = pile->last;
+    block->size = size;
+    pile->last = block;
+    pile->size += size;
+    return block + 1;
+}
+
+/* Empties the pile into `out`. Going from the last block back lets malloc shrink as it goes. */
+static void gbti_pile_move(gbti_heap *heap, gbti_pile *pile, void *out) {
+    while (pile->last) {
+        gbti_pile_block *block = pile->last;
+        pile->size -= block->size;
+        pile->last = block->earlier;
+        memcpy((char *)out + pile->size, block + 1, block->size);
+        gbti_free(heap, block);
+    }
+}
+
+/* ======== tables/input.c ======== */
+
+/* A window that moves over a stream. Text arrives in it with 8-bit units and '\n' line ends. */
+
+/* The window starts small, since most files are, and grows to a size worth sharing among threads.
+ */
+#define GBTI_FIRST_WINDOW GBTI_TUNED((size_t)1 << 18, 64)
+#define GBTI_FULL_WINDOW GBTI_TUNED((size_t)1 << 21, 256)
+#define GBTI_LONGEST_LINE ((size_t)1 << 26)
+
+typedef enum gbti_encoding {
+    GBTI_BINARY,
+    GBTI_EIGHT_BIT,
+    GBTI_UTF16_LITTLE,
+    GBTI_UTF16_BIG
+} gbti_encoding;
+
+typedef struct gbti_input {
+    gbt_stream stream;
+    gbti_heap *heap;
+    gbti_encoding encoding;
+    char *bytes;
+    size_t begin, end; /* what has been read and not yet used */
+    size_t window;
+    bool ended;
+
+    bool after_return;     /* the last byte was '\r' */
+    unsigned char *units;  /* room for UTF-16 on its way in */
+    uint32_t leading_half; /* of a surrogate pair, or 0 */
+} gbti_input;
+
+/* Stores fewer than `size` bytes only at the end of the stream. */
+static gbt_status gbti_read_fully(gbti_input *input, void *out, size_t size, size_t *count,
+                                  gbt_error *error) {
+    *count = 0;
+    while (*count < size && !input->ended) {
+        ptrdiff_t got = input->stream.read(input->stream.user, (char *)out + *count, size - *count);
+        if (got < 0 || (size_t)got > size - *count) {
+            return gbti_fail(error, GBT_ERROR_IO, "the input could not be read");
+        }
+        *count += (size_t)got;
+        input->ended = got == 0;
+    }
+    return GBT_OK;
+}
+
+/* Turns CRLF and CR into LF in place, and returns the new size. */
+static size_t gbti_unify_line_ends(gbti_input *input, char *text, size_t size) {
+    const char *from = text;
+    const char *end = text + size;
+    char *to = text;
+    while (from < end) {
+        from += input->after_return && *from == '\n';
+        const char *found = (const char *)memchr(from, '\r', (size_t)(end - from));
+        size_t length = (size_t)((found ? found : end) - from);
+        if (to != from) {
+            memmove(to, from, length);
+        }
+        to += length;
+        from += length;
+        input->after_return = found != NULL;
+        if (found) {
+            *to++ = '\n';
+            from++;
+        }
+    }
+    return (size_t)(to - text);
+}
+
+/* Writes at most 3 bytes of UTF-8 for each unit, and 3 more. */
+static gbt_status gbti_decode_utf16(gbti_input *input, size_t *size, char *out, gbt_error *error) {
+    size_t high = input->encoding == GBTI_UTF16_LITTLE;
+    char *next = out;
+    bool whole = *size % 2 == 0;
+    for (size_t i = 0; whole && i < *size; i += 2) {
+        uint32_t code = (uint32_t)input->units[i + high] << 8 | input->units[i + 1 - high];
+        bool trailing = code >= 0xdc00 && code <= 0xdfff;
+        whole = trailing == (input->leading_half != 0);
+        if (trailing) {
+            code = 0x10000 + ((input->leading_half & 0x3ff) << 10 | (code & 0x3ff));
+        }
+        input->leading_half = code >= 0xd800 && code <= 0xdbff ? code : 0;
+        next += input->leading_half ? 0 : gbti_write_utf8(next, code);
+    }
+    if (!whole || (input->ended && input->leading_half)) {
+        return gbti_fail(error, GBT_ERROR_FORMAT, "the UTF-16 text has half a character in it");
+    }
+    *size = (size_t)(next - out);
+    return GBT_OK;
+}
+
+/* Adds `size` bytes, just read, to the window. The last line of a text gets a line end. */
+static gbt_status gbti_input_accept(gbti_input *input, size_t size, gbt_error *error) {
+    char *fresh = input->bytes + input->end;
+    if (input->units) {
+        GBTI_TRY(gbti_decode_utf16(input, &size, fresh, error));
+    }
+    if (input->encoding == GBTI_BINARY) {
+        input->end += size;
+        return GBT_OK;
+    }
+    input->end += gbti_unify_line_ends(input, fresh, size);
+    if (input->ended && input->end > input->begin && input->bytes[input->end - 1] != '\n') {
+        input->bytes[input->end++] = '\n';
+    }
+    return GBT_OK;
+}
+
+/* Reads on, keeping what has not been used. Pointers into the window do not survive. */
+static gbt_status gbti_input_fill(gbti_input *input, gbt_error *error) {
+    size_t kept = input->end - input->begin;
+    if (kept > 0) {
+        memmove(input->bytes, input->bytes + input->begin, kept);
+    }
+    input->begin = 0;
+    input->end = kept;
+    if (input->window < GBTI_FULL_WINDOW || kept > input->window / 2) {
+        input->window = gbti_max(2 * input->window, GBTI_FIRST_WINDOW);
+    }
+    GBTI_TRY(GBTI_RESERVE(input->heap, input->bytes, input->window + 4, error));
+    size_t room = input->window - kept;
+    size_t size = 0;
+    if (input->units) {
+        GBTI_TRY(GBTI_RESERVE(input->heap, input->units, room, error));
+        GBTI_TRY(gbti_read_fully(input, input->units, room / 3 * 2, &size, error));
+    } else {
+        GBTI_TRY(gbti_read_fully(input, input->bytes + kept, room, &size, error));
+    }
+    return gbti_input_accept(input, size, error);
+}
+
+static bool gbti_input_starts_with(const gbti_input *input, const char *prefix) {
+    size_t length = strlen(prefix);
+    return input->end - input->begin >= length &&
+           memcmp(input->bytes + input->begin, prefix, length) == 0;
+}
+
+/* Without a byte-order mark, UTF-16 shows by the zero bytes of its first two characters. */
+static gbti_encoding gbti_guess_encoding(const gbti_input *input) {
+    const char *bytes = input->bytes;
+    bool long_enough = input->end >= 4;
+    if (gbti_input_starts_with(input, "\xff\xfe") ||
+        (long_enough && bytes[0] && !bytes[1] && bytes[2] && !bytes[3])) {
+        return GBTI_UTF16_LITTLE;
+    }
+    if (gbti_input_starts_with(input, "\xfe\xff") ||
+        (long_enough && !bytes[0] && bytes[1] && !bytes[2] && bytes[3])) {
+        return GBTI_UTF16_BIG;
+    }
+    return GBTI_EIGHT_BIT;
+}
+
+static gbt_status gbti_refuse_other_formats(const gbti_input *input, gbt_error *error) {
+    static const struct {
+        const char *start, *remedy;
+    } formats[] = {
+        {"\x1f\x8b", "compressed with gzip; unpack it first"},
+        {"PK\x03\x04", "a ZIP archive or a workbook; unpack it, or save it as CSV"},
+        {"\xd0\xcf\x11\xe0", "an Excel workbook; save it as CSV"},
+        {"PAR1\x15", "Parquet; save it as CSV"},
+    };
+    for (size_t i = 0; i < GBTI_COUNT_OF(formats); i++) {
+        if (gbti_input_starts_with(input, formats[i].start)) {
+            return gbti_fail(error, GBT_ERROR_FORMAT, "the file is %s", formats[i].remedy);
+        }
+    }
+    return GBT_OK;
+}
+
+/* After the first fill: takes the window, and all that follows, as text. */
+static gbt_status gbti_input_begin_text(gbti_input *input, gbt_error *error) {
+    GBTI_TRY(gbti_refuse_other_formats(input, error));
+    size_t size = input->end;
+    input->encoding = gbti_guess_encoding(input);
+    input->end = 0;
+    if (input->encoding != GBTI_EIGHT_BIT) {
+        input->units = (unsigned char *)input->bytes;
+        input->bytes = NULL;
+        input->window *= 2;
+        GBTI_TRY(GBTI_RESERVE(input->heap, input->bytes, input->window + 4, error));
+    }
+    GBTI_TRY(gbti_input_accept(input, size, error));
+    input->begin = gbti_input_starts_with(input, "\xef\xbb\xbf") ? 3 : 0;
+    if (memchr(input->bytes, 0, gbti_min(input->end, 8))) {
+        return gbti_fail(error, GBT_ERROR_FORMAT, "the file is not text: it starts with a 0 byte");
+    }
+    return GBT_OK;
+}
+
+/* Where the last whole line in the window ends. */
+static const char *gbti_input_lines_end(const gbti_input *input) {
+    size_t end = input->end;
+    while (end > input->begin && input->bytes[end - 1] != '\n') {
+        end--;
+    }
+    return input->bytes + end;
+}
+
+/* Reads on in a text, when what is left in the window is the start of line `line`. */
+static gbt_status gbti_input_continue(gbti_input *input, size_t line, gbt_error *error) {
+    if (input->end - input->begin > GBTI_LONGEST_LINE) {
+        return gbti_fail(error, GBT_ERROR_FORMAT, "line %zu is longer than the limit of %zu MiB",
+                         line, GBTI_LONGEST_LINE >> 20);
+    }
+    return gbti_input_fill(input, error);
+}
+
+/* How many of a window's rows a thread takes at a time, when together they have `size` bytes. */
+static size_t gbti_rows_per_share(size_t rows, size_t size) {
+    return 1 + rows / (1 + size / GBTI_TUNED(1 << 15, 16));
+}
+
+/* ======== tables/table.c ======== */
+
+/* gbt_table, and the state that the readers of all formats share. */
+
+/* Where a column's values go. The parts before the features are the roles of the same order. */
+typedef enum gbti_part {
+    GBTI_PART_LABELS = GBT_ROLE_LABEL,
+    GBTI_PART_UPPER = GBT_ROLE_LABEL_UPPER,
+    GBTI_PART_WEIGHTS = GBT_ROLE_WEIGHT,
+    GBTI_PART_QUERIES = GBT_ROLE_QUERY,
+    GBTI_PART_MARGINS = GBT_ROLE_MARGIN,
+    GBTI_PART_FEATURES,
+    GBTI_PARTS,
+    GBTI_PART_NONE = GBTI_PARTS
+} gbti_part;
+
+struct gbt_table {
+    gbti_heap heap;
+    gbt_allocator allocator; /* as given; the heap's limit leaves room for the reader */
+    gbti_schema schema;
+    float *parts[GBTI_PARTS]; /* row-major, or null */
+    gbt_table_contents contents;
+};
+
+typedef struct gbti_table_column {
+    const char *name; /* null in a file without a header */
+    gbti_part part;
+    size_t place; /* among the columns of its part */
+    gbti_reading reading;
+    bool forced; /* by GBT_ROLE_NUMERIC or GBT_ROLE_CATEGORICAL */
+    gbti_words words;
+} gbti_table_column;
+
+typedef struct gbti_loader {
+    gbti_heap heap; /* for all that the table will not keep */
+    gbt_table_options options;
+    const gbti_schema *known; /* of `model` or `like`; null if the file decides */
+    gbti_pool pool;
+    gbti_input input;
+    gbti_words missing;
+    char decimal_mark; /* 0 if the file does not show it */
+
+    gbti_table_column *columns; /* the file's */
+    size_t column_count;
+    size_t widths[GBTI_PARTS];
+    gbti_pile piles[GBTI_PARTS]; /* the rows that no table holds yet */
+    size_t rows;
+    gbt_table_contents notes;
+} gbti_loader;
+
+/* How a message speaks of a column: by name, or by the position that options take. */
+static gbti_feature_label gbti_name_column(const gbti_loader *loader,
+                                           const gbti_table_column *column) {
+    gbti_feature_label label;
+    if (column->name) {
+        int length = gbti_excerpt_length(gbti_slice_of(column->name));
+        gbti_format(label.text, sizeof label.text, "column \"%.*s\"", length, column->name);
+    } else {
+        gbti_format(label.text, sizeof label.text, "column %zu",
+                    (size_t)(column - loader->columns));
+    }
+    return label;
+}
+
+static const char *gbti_describe_misfit(const gbti_loader *loader, const gbti_table_column *column,
+                                        gbti_slice text) {
+    float value = 0;
+    if (gbti_read_value(text, loader->decimal_mark, &value) == GBTI_CELL_AMBIGUOUS) {
+        return "may have a decimal mark or a thousands separator; say --decimal . or --decimal ,";
+    }
+    if (column->reading == GBTI_READ_TIMES) {
+        return "is not an ISO date or time, as the others are; --numeric reads such cells as "
+               "missing, and --categorical the column as text";
+    }
+    if (gbti_read_marked_number(text, 0, &value) != GBTI_CELL_WORD) {
+        return "has another decimal mark than the rest; choose one with --decimal, or read the "
+               "column as text with --categorical";
+    }
+    if (column->reading == GBTI_READ_EITHER) {
+        return "is not a number, which this column must hold; --numeric reads such cells as "
+               "missing";
+    }
+    return "is not a number, as the others are; --numeric reads such cells as missing, and "
+           "--categorical the column as text";
+}
+
+/* The error for a value that is not of its column's kind. */
+static gbt_status gbti_refuse_misfit(const gbti_loader *loader, const gbti_table_column *column,
+                                     size_t line, gbti_slice text, gbt_error *error) {
+    return gbti_fail(error, GBT_ERROR_DATA, "line %zu, %s: \"%.*s\" %s", line,
+                     gbti_name_column(loader, column).text, gbti_excerpt_length(text), text.text,
+                     gbti_describe_misfit(loader, column, text));
+}
+
+/* Features may have gaps, and so may an upper bound, which then is infinite. */
+static inline bool gbti_allows_gaps(const gbti_loader *loader, gbti_part part) {
+    return part == GBTI_PART_FEATURES || part == GBTI_PART_UPPER ||
+           (part == GBTI_PART_LABELS && loader->options.skip_unlabelled);
+}
+
+/* `unit` is what `place` counts: "line" or "row". */
+static gbt_status gbti_refuse_gap(const gbti_loader *loader, const gbti_table_column *column,
+                                  const char *unit, size_t place, gbt_error *error) {
+    const char *problem = column->part == GBTI_PART_LABELS
+                              ? "the label is missing; --skip-unlabelled leaves such rows out"
+                              : "the value is missing, and only a feature's may be";
+    return gbti_fail(error, GBT_ERROR_DATA, "%s %zu, %s: %s", unit, place,
+                     gbti_name_column(loader, column).text, problem);
+}
+
+/* Makes room for more rows, and points `parts` at it. */
+static gbt_status gbti_loader_extend(gbti_loader *loader, size_t rows, float **parts,
+                                     gbt_error *error) {
+    for (size_t part = 0; part < GBTI_PARTS; part++) {
+        size_t row_size = loader->widths[part] * sizeof(float);
+        parts[part] = NULL;
+        if (row_size > 0) {
+            parts[part] =
+                (float *)gbti_pile_extend(&loader->heap, &loader->piles[part], rows, row_size);
+            if (!parts[part]) {
+                return gbti_out_of_memory(&loader->heap, error);
+            }
+        }
+    }
+    loader->rows += rows;
+    return GBT_OK;
+}
+
+GBT_API void gbt_table_free(gbt_table *table) {
+    if (table) {
+        gbti_heap_destroy(table->heap);
+    }
+}
+
+GBT_API gbt_table_contents gbt_table_view(const gbt_table *table) {
+    gbt_table_contents nothing;
+    memset(&nothing, 0, sizeof nothing);
+    return table ? table->contents : nothing;
+}
+
+GBT_API gbt_data *gbt_table_data(const gbt_table *table, gbt_error *error) {
+    if (gbti_require(table, "the table", error) != GBT_OK) {
+        return NULL;
+    }
+    const gbt_table_contents *contents = &table->contents;
+    return gbt_data_create(contents->x, contents->labels, &contents->options, error);
+}
+
+/* ======== tables/columns.c ======== */
+
+/* Gives each of a file's columns its part: by the caller's roles, and by a known schema. */
+
+#define GBTI_MOST_TABLE_COLUMNS ((size_t)1 << 22)
+#define GBTI_NO_COLUMN SIZE_MAX
+
+/* Finds columns by their exact names, and failing that by their loose ones. */
+typedef struct gbti_column_finder {
+    gbti_loader *loader;
+    gbti_words exact, loose; /* one word for each column */
+    char *spare;             /* for a loose name */
+} gbti_column_finder;
+
+/* A name without what people vary: letter case, and spaces for underscores. */
+static gbt_status gbti_loosen_name(gbti_column_finder *finder, const char *name, gbti_slice *loose,
+                                   gbt_error *error) {
+    size_t length = strlen(name);
+    GBTI_TRY(GBTI_RESERVE(&finder->loader->heap, finder->spare, length + 1, error));
+    for (size_t i = 0; i < length; i++) {
+        finder->spare[i] = (char)(name[i] == ' ' ? '_' : gbti_lower_case(name[i]));
+    }
+    *loose = gbti_trim(gbti_slice_between(finder->spare, finder->spare + length));
+    return GBT_OK;
+}
+
+/* A repeated name keeps 1 as its line, so that asking for it can be refused. */
+static gbt_status gbti_index_name(gbti_heap *heap, gbti_words *names, gbti_slice name,
+                                  gbt_error *error) {
+    return gbti_add_word(heap, names, name, gbti_find_word(names, name) != GBTI_NO_WORD, error);
+}
+
+static gbt_status gbti_index_columns(gbti_column_finder *finder, gbt_error *error) {
+    gbti_loader *loader = finder->loader;
+    for (size_t i = 0; i < loader->column_count && loader->columns[i].name; i++) {
+        const char *name = loader->columns[i].name;
+        gbti_slice loose;
+        GBTI_TRY(gbti_loosen_name(finder, name, &loose, error));
+        GBTI_TRY(gbti_index_name(&loader->heap, &finder->exact, gbti_slice_of(name), error));
+        GBTI_TRY(gbti_index_name(&loader->heap, &finder->loose, loose, error));
+    }
+    return GBT_OK;
+}
+
+static gbt_status gbti_refuse_repeated_name(const char *name, gbt_error *error) {
+    return gbti_fail(error, GBT_ERROR_DATA,
+                     "several columns are named \"%s\"; rename one, or --ignore it by position",
+                     name);
+}
+
+/* Takes away the claim of an ignored column to a name that another one shares. */
+static size_t gbti_only_column_named(const gbti_loader *loader, const gbti_words *names,
+                                     size_t last) {
+    size_t found = GBTI_NO_COLUMN;
+    size_t count = 0;
+    for (size_t i = 0; i <= last; i++) {
+        if (loader->columns[i].part != GBTI_PART_NONE &&
+            gbti_same_slice(gbti_word_text(names, i), gbti_word_text(names, last))) {
+            found = i;
+            count++;
+        }
+    }
+    return count == 1 ? found : GBTI_NO_COLUMN;
+}
+
+static gbt_status gbti_find_column(gbti_column_finder *finder, const char *name, size_t *column,
+                                   gbt_error *error) {
+    const gbti_words *names = &finder->exact;
+    uint32_t found = gbti_find_word(names, gbti_slice_of(name));
+    if (found == GBTI_NO_WORD) {
+        gbti_slice loose;
+        GBTI_TRY(gbti_loosen_name(finder, name, &loose, error));
+        names = &finder->loose;
+        found = gbti_find_word(names, loose);
+    }
+    *column = found == GBTI_NO_WORD ? GBTI_NO_COLUMN : found;
+    if (found != GBTI_NO_WORD && names->list[found].line) {
+        *column = gbti_only_column_named(finder->loader, names, found);
+        return *column == GBTI_NO_COLUMN ? gbti_refuse_repeated_name(name, error) : GBT_OK;
+    }
+    return GBT_OK;
+}
+
+static size_t gbti_column_at_position(const char *position, size_t column_count) {
+    gbti_slice rest = gbti_slice_of(position);
+    bool from_the_end = gbti_take_char(&rest, '-');
+    int64_t count = 0;
+    if (!gbti_take_whole(&rest, 1, 9, &count) || rest.length > 0) {
+        return GBTI_NO_COLUMN;
+    }
+    size_t index = from_the_end ? column_count - (size_t)count : (size_t)count;
+    return index < column_count ? index : GBTI_NO_COLUMN;
+}
+
+/* Lists as many of the columns as the message has room for. */
+static gbt_status gbti_refuse_absent_column(const gbti_loader *loader, const char *name,
+                                            const char *remedy, gbt_error *error) {
+    char list[GBTI_LONGEST_QUOTE];
+    size_t used = 0;
+    if (!loader->columns[0].name) {
+        gbti_format(list, sizeof list, "0 to %zu (or -1), since the file has no header",
+                    loader->column_count - 1);
+    }
+    for (size_t i = 0; i < loader->column_count && loader->columns[i].name; i++) {
+        const char *next = loader->columns[i].name;
+        if (used + strlen(next) + sizeof ", and 9999999 more" > sizeof list) {
+            gbti_format(list + used, sizeof list - used, " and %zu more", loader->column_count - i);
+            break;
+        }
+        gbti_format(list + used, sizeof list - used, "%s%s", i > 0 ? ", " : "", next);
+        used += strlen(list + used);
+    }
+    return gbti_fail(error, GBT_ERROR_DATA, "no column is named \"%.*s\"%s; the columns are %s",
+                     gbti_excerpt_length(gbti_slice_of(name)), name, remedy, list);
+}
+
+static gbt_status gbti_give_role(gbti_loader *loader, size_t index, gbt_role role,
+                                 gbt_error *error) {
+    gbti_table_column *column = &loader->columns[index];
+    if (role == GBT_ROLE_NUMERIC || role == GBT_ROLE_CATEGORICAL) {
+        column->forced = true;
+        column->reading = role == GBT_ROLE_NUMERIC ? GBTI_READ_EITHER : GBTI_READ_NEW_WORDS;
+        return GBT_OK;
+    }
+    bool unused = loader->options.features_only && role != GBT_ROLE_MARGIN;
+    gbti_part part = role == GBT_ROLE_IGNORED || unused ? GBTI_PART_NONE : (gbti_part)role;
+
+    if (column->part != GBTI_PART_FEATURES && column->part != GBTI_PART_NONE &&
+        column->part != part) {
+        return gbti_fail(error, GBT_ERROR_ARGUMENT, "%s has been given two roles",
+                         gbti_name_column(loader, column).text);
+    }
+    if (column->part != part && part != GBTI_PART_NONE) {
+        column->place = loader->widths[part]++;
+    }
+    column->part = part;
+    return GBT_OK;
+}
+
+/* Sets `found` if the role's text names any column. */
+static gbt_status gbti_apply_role(gbti_column_finder *finder, gbt_column_role role, bool *found,
+                                  gbt_error *error) {
+    gbti_loader *loader = finder->loader;
+    size_t index = GBTI_NO_COLUMN;
+    GBTI_TRY(gbti_find_column(finder, role.column, &index, error));
+    if (index == GBTI_NO_COLUMN) {
+        index = gbti_column_at_position(role.column, loader->column_count);
+    }
+    *found = index != GBTI_NO_COLUMN;
+    if (*found) {
+        return gbti_give_role(loader, index, role.role, error);
+    }
+    size_t length = strlen(role.column);
+    bool is_prefix = length > 0 && role.column[length - 1] == '*';
+    for (size_t i = 0; is_prefix && i < finder->exact.count; i++) {
+        if (strncmp(loader->columns[i].name, role.column, length - 1) == 0) {
+            *found = true;
+            GBTI_TRY(gbti_give_role(loader, i, role.role, error));
+        }
+    }
+    return GBT_OK;
+}
+
+/* The options of a training file serve for the files that follow it, which may hold less. */
+static bool gbti_role_is_required(const gbti_loader *loader, gbt_role role) {
+    if (role >= GBT_ROLE_IGNORED) {
+        return !loader->known;
+    }
+    if (role == GBT_ROLE_WEIGHT && loader->options.like) {
+        return false;
+    }
+    return role == GBT_ROLE_MARGIN || !loader->options.features_only;
+}
+
+static bool gbti_schema_has_feature(const gbti_schema *schema, const char *name) {
+    for (size_t i = 0; schema && gbti_schema_is_named(schema) && i < schema->feature_count; i++) {
+        if (gbti_is_word(gbti_slice_of(schema->features[i].name), name)) {
+            return true;
+        }
+    }
+    return false;
+}
+
+static gbt_status gbti_apply_roles(gbti_column_finder *finder, gbt_error *error) {
+    const gbti_loader *loader = finder->loader;
+    const gbt_table_options *options = &loader->options;
+    bool label_told = false;
+    bool found = false;
+    for (size_t i = 0; i < options->role_count; i++) {
+        gbt_column_role role = options->roles[i];
+        GBTI_TRY(gbti_apply_role(finder, role, &found, error));
+        if (!found && gbti_role_is_required(loader, role.role)) {
+            return gbti_refuse_absent_column(loader, role.column, "", error);
+        }
+        label_told = label_told || role.role == GBT_ROLE_LABEL;
+    }
+    if (label_told || (options->features_only && gbti_schema_has_feature(loader->known, "label"))) {
+        return GBT_OK;
+    }
+    gbt_column_role usual = {"label", GBT_ROLE_LABEL};
+    GBTI_TRY(gbti_apply_role(finder, usual, &found, error));
+    if (!found && !options->features_only) {
+        return gbti_refuse_absent_column(loader, "label", ", so choose one with --label", error);
+    }
+    return GBT_OK;
+}
+
+static gbt_status gbti_match_features_by_name(gbti_column_finder *finder, gbt_error *error) {
+    gbti_loader *loader = finder->loader;
+    for (size_t i = 0; i < loader->known->feature_count; i++) {
+        const char *name = loader->known->features[i].name;
+        size_t index = GBTI_NO_COLUMN;
+        GBTI_TRY(gbti_find_column(finder, name, &index, error));
+        if (index == GBTI_NO_COLUMN || loader->columns[index].place != GBTI_NO_COLUMN) {
+            return gbti_refuse_absent_column(loader, name, ", a feature of the model", error);
+        }
+        if (loader->columns[index].part != GBTI_PART_FEATURES) {
+            return gbti_fail(error, GBT_ERROR_ARGUMENT,
+                             "\"%s\" is a feature of the model, and can have no other role", name);
+        }
+        loader->columns[index].place = loader->widths[GBTI_PART_FEATURES]++;
+    }
+    return GBT_OK;
+}
+
+static gbt_status gbti_number_features(gbti_column_finder *finder, gbt_error *error) {
+    gbti_loader *loader = finder->loader;
+    size_t *count = &loader->widths[GBTI_PART_FEATURES];
+    for (size_t i = 0; i < loader->column_count; i++) {
+        gbti_table_column *column = &loader->columns[i];
+        size_t namesake = 0;
+        if (column->part == GBTI_PART_FEATURES) {
+            column->place = (*count)++;
+        }
+        if (column->part == GBTI_PART_FEATURES && column->name && !loader->known) {
+            GBTI_TRY(gbti_find_column(finder, column->name, &namesake, error));
+        }
+    }
+    if (loader->known && *count != loader->known->feature_count) {
+        return gbti_fail(error, GBT_ERROR_DATA,
+                         "the file has %zu feature columns and the model %zu, to be matched by "
+                         "position; --label and --ignore set columns aside",
+                         *count, loader->known->feature_count);
+    }
+    return *count > 0 ? GBT_OK
+                      : gbti_fail(error, GBT_ERROR_DATA,
+                                  "no column is left to be a feature; is --separator needed?");
+}
+
+/* Where a known schema or a column's part settles how it is read, this overrules its looks. */
+static gbt_status gbti_fix_reading(gbti_loader *loader, gbti_table_column *column,
+                                   gbt_error *error) {
+    const gbti_schema *known = loader->known;
+    bool sole_label = column->part == GBTI_PART_LABELS && loader->widths[GBTI_PART_LABELS] == 1;
+    if (column->part == GBTI_PART_QUERIES) {
+        column->reading = GBTI_READ_NEW_WORDS;
+        return GBT_OK;
+    }
+    if (!known && (sole_label || column->part == GBTI_PART_FEATURES)) {
+        return GBT_OK;
+    }
+    column->forced = column->forced && column->reading == GBTI_READ_EITHER;
+    column->reading = GBTI_READ_EITHER;
+    if (known && sole_label) {
+        GBTI_TRY(gbti_add_words(&loader->heap, &column->words, known->classes, known->class_count,
+                                error));
+    } else if (known && column->part == GBTI_PART_FEATURES) {
+        gbt_feature feature = gbti_schema_feature(known, column->place);
+        GBTI_TRY(gbti_add_words(&loader->heap, &column->words, feature.categories,
+                                feature.category_count, error));
+    }
+    if (column->words.count > 0) {
+        column->reading = GBTI_READ_KNOWN_WORDS;
+    }
+    return GBT_OK;
+}
+
+static gbt_status gbti_check_part_widths(const gbti_loader *loader, gbt_error *error) {
+    const size_t *widths = loader->widths;
+    if (widths[GBTI_PART_UPPER] > 1 || widths[GBTI_PART_WEIGHTS] > 1 ||
+        widths[GBTI_PART_QUERIES] > 1) {
+        return gbti_fail(error, GBT_ERROR_ARGUMENT,
+                         "only one column can be the weight, the query or the upper bound");
+    }
+    return GBT_OK;
+}
+
+static gbt_status gbti_check_column_count(size_t count, gbt_error *error) {
+    if (count > GBTI_MOST_TABLE_COLUMNS) {
+        return gbti_fail(error, GBT_ERROR_FORMAT, "the file has %zu columns; the limit is %zu",
+                         count, GBTI_MOST_TABLE_COLUMNS);
+    }
+    return GBT_OK;
+}
+
+/* Makes `count` columns, each a feature without a name. */
+static gbt_status gbti_create_columns(gbti_loader *loader, size_t count, gbt_error *error) {
+    GBTI_TRY(gbti_check_column_count(count, error));
+    GBTI_TRY(GBTI_TAKE(&loader->heap, loader->columns, count, error));
+    loader->column_count = count;
+    for (size_t i = 0; i < count; i++) {
+        loader->columns[i].part = GBTI_PART_FEATURES;
+        loader->columns[i].place = GBTI_NO_COLUMN;
+    }
+    return GBT_OK;
+}
+
+/* For columns that have their names, and the readings that their looks suggest. */
+static gbt_status gbti_assign_columns(gbti_loader *loader, gbt_error *error) {
+    gbti_column_finder finder;
+    memset(&finder, 0, sizeof finder);
+    finder.loader = loader;
+    GBTI_TRY(gbti_index_columns(&finder, error));
+    GBTI_TRY(gbti_apply_roles(&finder, error));
+    GBTI_TRY(gbti_check_part_widths(loader, error));
+    if (loader->known && gbti_schema_is_named(loader->known) && loader->columns[0].name) {
+        GBTI_TRY(gbti_match_features_by_name(&finder, error));
+    } else {
+        GBTI_TRY(gbti_number_features(&finder, error));
+    }
+    for (size_t i = 0; i < loader->column_count; i++) {
+        gbti_table_column *column = &loader->columns[i];
+        if (column->part == GBTI_PART_NONE || column->place == GBTI_NO_COLUMN) {
+            column->part = GBTI_PART_NONE;
+            loader->notes.ignored_columns++;
+        } else {
+            GBTI_TRY(gbti_fix_reading(loader, column, error));
+        }
+    }
+    return GBT_OK;
+}
+
+/* ======== tables/kinds.c ======== */
+
+/* Settles the columns that were read as words, now that all of their cells are known. Most become
+ * categories or classes. The others only showed no figures at the start of the file. */
+
+/* One such column of a table. Its cells hold word numbers, until `codes` replaces them. */
+typedef struct gbti_worded_column {
+    gbti_loader *loader;
+    gbti_table_column *column;
+    float *cells;
+    size_t rows, stride;
+    size_t *uses; /* per word */
+    float *codes; /* per word */
+} gbti_worded_column;
+
+static void gbti_count_word_uses(gbti_worded_column *worded) {
+    for (size_t row = 0; row < worded->rows; row++) {
+        float cell = worded->cells[row * worded->stride];
+        if (!gbti_is_missing(cell)) {
+            worded->uses[(size_t)cell]++;
+        }
+    }
+}
+
+static void gbti_recode_cells(const gbti_worded_column *worded) {
+    for (size_t row = 0; row < worded->rows; row++) {
+        float *cell = &worded->cells[row * worded->stride];
+        if (!gbti_is_missing(*cell)) {
+            *cell = worded->codes[(size_t)*cell];
+        }
+    }
+}
+
+/* Figures win by their number of cells, or of distinct values: a column that is mostly "-" and
+ * otherwise prices is no list of categories. */
+static gbti_reading gbti_judge_words(const gbti_worded_column *worded, gbti_kind_counts *cells) {
+    const gbti_words *words = &worded->column->words;
+    gbti_kind_counts distinct;
+    memset(&distinct, 0, sizeof distinct);
+    for (size_t i = 0; i < words->count; i++) {
+        float value = 0;
+        gbti_cell_kind kind =
+            gbti_read_value(gbti_word_text(words, i), worded->loader->decimal_mark, &value);
+        cells->of[kind] += worded->uses[i];
+        distinct.of[kind] += worded->uses[i] > 0;
+    }
+    if (gbti_figures_among(cells) + cells->of[GBTI_CELL_WORD] == 0) {
+        return GBTI_READ_NUMBERS;
+    }
+    gbti_reading reading = gbti_reading_for(cells);
+    return reading == GBTI_READ_NEW_WORDS ? gbti_reading_for(&distinct) : reading;
+}
+
+static gbt_status gbti_code_as_figures(gbti_worded_column *worded, gbt_error *error) {
+    const gbti_loader *loader = worded->loader;
+    const gbti_table_column *column = worded->column;
+    for (size_t i = 0; i < column->words.count; i++) {
+        gbti_slice text = gbti_word_text(&column->words, i);
+        size_t line = column->words.list[i].line;
+        gbti_cell_kind kind = gbti_read_value(text, loader->decimal_mark, &worded->codes[i]);
+        if (worded->uses[i] > 0 && !gbti_reading_takes(column->reading, kind)) {
+            return gbti_refuse_misfit(loader, column, line, text, error);
+        }
+        if (kind == GBTI_CELL_GAP && !gbti_allows_gaps(loader, column->part)) {
+            return gbti_refuse_gap(loader, column, "line", line, error);
+        }
+    }
+    return GBT_OK;
+}
+
+/* `names` gets the words that are in use, in byte order, borrowed from the column. */
+static gbt_status gbti_code_as_names(gbti_worded_column *worded, gbt_feature *names,
+                                     gbt_error *error) {
+    const gbti_words *words = &worded->column->words;
+    const char **sorted = GBTI_NEW(&worded->loader->heap, const char *, words->count);
+    if (!sorted) {
+        return gbti_out_of_memory(&worded->loader->heap, error);
+    }
+    size_t count = 0;
+    for (size_t i = 0; i < words->count; i++) {
+        if (worded->uses[i] > 0) {
+            sorted[count++] = gbti_word_text(words, i).text;
+        }
+    }
+    qsort(sorted, count, sizeof *sorted, gbti_compare_texts);
+    for (size_t code = 0; code < count; code++) {
+        worded->codes[gbti_find_word(words, gbti_slice_of(sorted[code]))] = (float)code;
+    }
+    names->kind = GBT_CATEGORICAL;
+    names->categories = sorted;
+    names->category_count = count;
+    return GBT_OK;
+}
+
+static gbt_status gbti_choose_codes(gbti_worded_column *worded, gbt_feature *names,
+                                    gbt_error *error) {
+    static const char *const truths[] = {"FALSE", "TRUE"};
+    gbti_table_column *column = worded->column;
+    gbti_kind_counts cells;
+    memset(&cells, 0, sizeof cells);
+    if (!column->forced) {
+        column->reading = gbti_judge_words(worded, &cells);
+    }
+    if (column->reading == GBTI_READ_NEW_WORDS) {
+        return gbti_code_as_names(worded, names, error);
+    }
+    if (column->part == GBTI_PART_LABELS && cells.of[GBTI_CELL_TRUTH] > 0 &&
+        gbti_figures_among(&cells) == 0) {
+        names->categories = truths;
+        names->category_count = GBTI_COUNT_OF(truths);
+    }
+    return gbti_code_as_figures(worded, error);
+}
+
+/* Rewrites the column's cells in `table`, and gives `names` its kind and any categories. */
+static gbt_status gbti_settle_column(gbti_loader *loader, gbti_table_column *column,
+                                     gbt_table *table, gbt_feature *names, gbt_error *error) {
+    gbti_heap *heap = &loader->heap;
+    gbti_worded_column worded = {loader,
+                                 column,
+                                 table->parts[column->part] + column->place,
+                                 table->contents.x.rows,
+                                 loader->widths[column->part],
+                                 GBTI_NEW_ZEROED(heap, size_t, column->words.count),
+                                 GBTI_NEW(heap, float, column->words.count)};
+    if (!worded.uses || !worded.codes) {
+        return gbti_out_of_memory(heap, error);
+    }
+    gbti_count_word_uses(&worded);
+    GBTI_TRY(gbti_choose_codes(&worded, names, error));
+    gbti_recode_cells(&worded);
+    gbti_free(heap, worded.uses);
+    gbti_free(heap, worded.codes);
+    return GBT_OK;
+}
+
+/* ======== tables/assemble.c ======== */
+
+/* Makes a table of the rows that a reader has piled up. */
+
+static gbt_table *gbti_table_create(const gbti_loader *loader, gbt_error *error) {
+    gbti_heap heap = gbti_heap_make(loader->options.allocator);
+    gbt_allocator given = heap.allocator;
+    if (given.limit > 0) {
+        heap.allocator.limit = gbti_max(given.limit - loader->heap.used, 1);
+    }
+    gbt_table *table = GBTI_NEW_ZEROED(&heap, gbt_table, 1);
+    if (!table) {
+        gbti_out_of_memory(&heap, error);
+        return NULL;
+    }
+    table->heap = heap;
+    table->allocator = given;
+    table->contents = loader->notes;
+    return table;
+}
+
+/* Returns null if there is no memory. */
+static void *gbti_table_take_pile(gbt_table *table, gbti_loader *loader, gbti_pile *pile) {
+    void *items = gbti_alloc(&table->heap, pile->size, 1);
+    if (items) {
+        gbti_pile_move(&loader->heap, pile, items);
+    }
+    return items;
+}
+
+static gbt_status gbti_table_take_parts(gbt_table *table, gbti_loader *loader, gbt_error *error) {
+    for (size_t part = 0; part < GBTI_PARTS; part++) {
+        if (loader->widths[part] > 0) {
+            table->parts[part] = (float *)gbti_table_take_pile(table, loader, &loader->piles[part]);
+            if (!table->parts[part]) {
+                return gbti_out_of_memory(&table->heap, error);
+            }
+        }
+    }
+    return GBT_OK;
+}
+
+/* Settles the columns of one part that were read as words. `names` has an entry for each place. */
+static gbt_status gbti_settle_part(gbt_table *table, gbti_loader *loader, gbti_part part,
+                                   gbt_feature *names, gbt_error *error) {
+    for (size_t i = 0; i < loader->column_count; i++) {
+        gbti_table_column *column = &loader->columns[i];
+        if (column->part == part && column->reading == GBTI_READ_NEW_WORDS) {
+            GBTI_TRY(gbti_settle_column(loader, column, table, &names[column->place], error));
+        }
+    }
+    return GBT_OK;
+}
+
+static size_t gbti_count_missing(const float *values, size_t count) {
+    size_t missing = 0;
+    for (size_t i = 0; i < count; i++) {
+        missing += gbti_is_missing(values[i]);
+    }
+    return missing;
+}
+
+static void gbti_drop_unlabelled_rows(gbt_table *table, const size_t *widths) {
+    size_t labels = widths[GBTI_PART_LABELS];
+    size_t kept = 0;
+    for (size_t row = 0; row < table->contents.x.rows; row++) {
+        if (gbti_count_missing(table->parts[GBTI_PART_LABELS] + row * labels, labels) > 0) {
+            continue;
+        }
+        for (size_t part = 0; part < GBTI_PARTS; part++) {
+            if (widths[part] > 0) {
+                memmove(table->parts[part] + kept * widths[part],
+                        table->parts[part] + row * widths[part], widths[part] * sizeof(float));
+            }
+        }
+        kept++;
+    }
+    table->contents.unlabelled_rows = table->contents.x.rows - kept;
+    table->contents.x.rows = kept;
+}
+
+static gbt_status gbti_settle_features(gbt_table *table, gbti_loader *loader, gbt_error *error) {
+    gbti_schema *schema = &table->schema;
+    schema->feature_count = loader->widths[GBTI_PART_FEATURES];
+    GBTI_TRY(GBTI_TAKE(&loader->heap, schema->features, schema->feature_count, error));
+    for (size_t i = 0; i < loader->column_count; i++) {
+        const gbti_table_column *column = &loader->columns[i];
+        if (column->part == GBTI_PART_FEATURES) {
+            schema->features[column->place].name = column->name;
+        }
+    }
+    return gbti_settle_part(table, loader, GBTI_PART_FEATURES, schema->features, error);
+}
+
+/* A query's id is the number of its text among the column's words. */
+static gbt_status gbti_table_number_queries(gbt_table *table, gbt_error *error) {
+    const float *numbers = table->parts[GBTI_PART_QUERIES];
+    if (!numbers) {
+        return GBT_OK;
+    }
+    int64_t *ids = GBTI_NEW(&table->heap, int64_t, table->contents.x.rows);
+    if (!ids) {
+        return gbti_out_of_memory(&table->heap, error);
+    }
+    for (size_t row = 0; row < table->contents.x.rows; row++) {
+        ids[row] = (int64_t)numbers[row];
+    }
+    table->contents.options.query_ids = ids;
+    return GBT_OK;
+}
+
+/* The last step for any format: copies the schema, and points the contents at the parts. */
+static gbt_status gbti_table_publish(gbt_table *table, const gbti_loader *loader,
+                                     gbt_error *error) {
+    if (loader->known) {
+        table->schema = *loader->known;
+    }
+    GBTI_TRY(gbti_schema_own(&table->heap, &table->schema, error));
+    gbt_data_options *options = &table->contents.options;
+    table->contents.labels = table->parts[GBTI_PART_LABELS];
+    options->label_columns = loader->widths[GBTI_PART_LABELS];
+    options->label_upper = table->parts[GBTI_PART_UPPER];
+    options->weights = table->parts[GBTI_PART_WEIGHTS];
+    options->base_margin = table->parts[GBTI_PART_MARGINS];
+    options->base_margin_columns = loader->widths[GBTI_PART_MARGINS];
+    options->features = table->schema.features;
+    options->classes = table->schema.classes;
+    options->class_count = table->schema.class_count;
+    options->allocator = &table->allocator;
+    return GBT_OK;
+}
+
+static void gbti_open_upper_bounds(float *bounds, size_t rows) {
+    for (size_t row = 0; bounds && row < rows; row++) {
+        bounds[row] = gbti_is_missing(bounds[row]) ? gbti_infinity() : bounds[row];
+    }
+}
+
+static gbt_status gbti_assemble_dense(gbt_table *table, gbti_loader *loader, void *reader,
+                                      gbt_error *error) {
+    (void)reader;
+    gbt_matrix *x = &table->contents.x;
+    GBTI_TRY(gbti_table_take_parts(table, loader, error));
+    const float *values = table->parts[GBTI_PART_FEATURES];
+    *x = gbt_dense(values, loader->rows, loader->widths[GBTI_PART_FEATURES]);
+
+    /* Labels come first, so that a row without one adds no category. */
+    gbt_feature label = gbti_schema_feature(&table->schema, 0);
+    GBTI_TRY(gbti_settle_part(table, loader, GBTI_PART_LABELS, &label, error));
+    table->schema.classes = label.categories;
+    table->schema.class_count = label.category_count;
+    if (loader->options.skip_unlabelled && table->parts[GBTI_PART_LABELS]) {
+        gbti_drop_unlabelled_rows(table, loader->widths);
+    }
+    if (!loader->known) {
+        GBTI_TRY(gbti_settle_features(table, loader, error));
+    }
+    gbti_open_upper_bounds(table->parts[GBTI_PART_UPPER], x->rows);
+    table->contents.missing_cells = gbti_count_missing(values, x->rows * x->columns);
+    return gbti_table_number_queries(table, error);
+}
+
+/* Moves the piled rows into `table`, as its matrix and parts, and borrows a schema for it. */
+typedef gbt_status (*gbti_assembler)(gbt_table *table, gbti_loader *loader, void *reader,
+                                     gbt_error *error);
+
+static gbt_status gbti_assemble(gbti_loader *loader, gbti_assembler fill, void *reader,
+                                gbt_table **out, gbt_error *error) {
+    gbt_table *table = gbti_table_create(loader, error);
+    if (!table) {
+        return GBT_ERROR_MEMORY;
+    }
+    gbt_status status = fill(table, loader, reader, error);
+    if (status == GBT_OK) {
+        status = gbti_table_publish(table, loader, error);
+    }
+    if (status != GBT_OK) {
+        gbt_table_free(table);
+        return status;
+    }
+    loader->rows = 0;
+    loader->notes.unknown_cells = 0;
+    loader->notes.bad_rows = 0;
+    *out = table;
+    return GBT_OK;
+}
+
+/* A reader calls this after each window. */
+static gbt_status gbti_offer_rows(gbti_loader *loader, gbti_assembler fill, void *reader,
+                                  gbt_error *error) {
+    if (!loader->options.on_rows || loader->rows == 0) {
+        return GBT_OK;
+    }
+    gbt_table *batch = NULL;
+    GBTI_TRY(gbti_assemble(loader, fill, reader, &batch, error));
+    int failed = loader->options.on_rows(loader->options.user, batch);
+    gbt_table_free(batch);
+    return failed ? gbti_fail(error, GBT_ERROR_CALLBACK, "on_rows reported a failure") : GBT_OK;
+}
+
+/* ======== tables/csv_fields.c ======== */
+
+/* Cuts CSV text into records and fields. The text always ends with '\n'. */
+
+#define GBTI_LONGEST_FIELD ((size_t)1 << 20)
+
+typedef struct gbti_field {
+    gbti_slice text; /* without its quotes and padding */
+    bool escaped;    /* it holds doubled quotes */
+} gbti_field;
+
+/* A row of the file; quotes may make it longer than a line. */
+typedef struct gbti_record {
+    const char *begin;
+    const char *end; /* just past its '\n' */
+    size_t line;
+} gbti_record;
+
+static inline const char *gbti_skip_padding(const char *at, char separator) {
+    while (gbti_is_padding(*at) && *at != separator) {
+        at++;
+    }
+    return at;
+}
+
+/* Returns the quote that closes a field which opens at `at`, or null. */
+static inline const char *gbti_closing_quote(const char *at, const char *end, bool *escaped) {
+    for (;; at++) {
+        at = (const char *)memchr(at + 1, '"', (size_t)(end - at - 1));
+        if (!at || at[1] != '"') {
+            return at;
+        }
+        *escaped = true;
+    }
+}
+
+/* Reads the field at `at`. Returns the separator or line end that follows it, or null if a quote is
+ * still open at `end`. Quotes that do not enclose the whole field are part of its text. */
+static inline const char *gbti_scan_field(const char *at, const char *end, char separator,
+                                          gbti_field *field) {
+    at = gbti_skip_padding(at, separator);
+    field->escaped = false;
+    if (*at == '"') {
+        const char *closing = gbti_closing_quote(at, end, &field->escaped);
+        if (!closing) {
+            return NULL;
+        }
+        const char *after = gbti_skip_padding(closing + 1, separator);
+        if (*after == separator || *after == '\n') {
+            field->text = gbti_trim(gbti_slice_between(at + 1, closing));
+            return after;
+        }
+        field->escaped = false;
+    }
+    const char *after = at;
+    while (*after != separator && *after != '\n') {
+        after++;
+    }
+    field->text = gbti_trim(gbti_slice_between(at, after));
+    return after;
+}
+
+/* Takes the first field off a record, unless none is left. */
+static inline bool gbti_take_field(gbti_record *rest, char separator, gbti_field *field) {
+    if (rest->begin == rest->end) {
+        return false;
+    }
+    const char *after = gbti_scan_field(rest->begin, rest->end, separator, field);
+    if (!after) {
+        /* Only a quote that the whole text showed to be literal is open in its own record. */
+        after = rest->begin;
+        while (*after != separator && *after != '\n') {
+            after++;
+        }
+        field->text = gbti_trim(gbti_slice_between(rest->begin, after));
+        field->escaped = false;
+    }
+    rest->begin = after + 1;
+    return true;
+}
+
+/* Takes the first record off `rest`, which holds whole lines, unless it is not all there. */
+static inline bool gbti_take_record(gbti_record *rest, char separator, gbti_record *record) {
+    const char *begin = rest->begin;
+    if (begin == rest->end) {
+        return false;
+    }
+    const char *last = (const char *)memchr(begin, '\n', (size_t)(rest->end - begin));
+    size_t lines = 1;
+    if (memchr(begin, '"', (size_t)(last - begin))) {
+        const char *first_line_end = last;
+        gbti_field field;
+        last = gbti_scan_field(begin, rest->end, separator, &field);
+        while (last && *last != '\n') {
+            last = gbti_scan_field(last + 1, rest->end, separator, &field);
+        }
+        if (!last) {
+            return false;
+        }
+        for (const char *at = first_line_end; at < last; at++) {
+            lines += *at == '\n';
+        }
+    }
+    record->begin = begin;
+    record->end = last + 1;
+    record->line = rest->line;
+    rest->begin = last + 1;
+    rest->line += lines;
+    return true;
+}
+
+/* Whether a record holds nothing but padding and separators. */
+static inline bool gbti_record_is_blank(gbti_record record, char separator) {
+    gbti_field field;
+    while (gbti_take_field(&record, separator, &field)) {
+        if (field.text.length > 0) {
+            return false;
+        }
+    }
+    return true;
+}
+
+/* The whole lines in the window, of which the first is number `line`. */
+static gbti_record gbti_lines_in_window(const gbti_input *input, size_t line) {
+    gbti_record lines = {input->bytes + input->begin, gbti_input_lines_end(input), line};
+    return lines;
+}
+
+/* Reads on, when `rest` starts with a record that is not all there. */
+static gbt_status gbti_read_rest_of_record(gbti_input *input, gbti_record rest, gbt_error *error) {
+    size_t open = (size_t)(rest.end - rest.begin);
+    if (open > 0 && (input->ended || open > GBTI_LONGEST_LINE / 8)) {
+        return gbti_fail(error, GBT_ERROR_FORMAT, "line %zu opens a quote that is not closed",
+                         rest.line);
+    }
+    return gbti_input_continue(input, rest.line, error);
+}
+
+/* Windows-1252 differs from Unicode only in the 32 characters from 0x80 on. */
+static uint32_t gbti_from_windows_1252(unsigned char byte) {
+    static const uint16_t codes[] = {
+        0x20ac, 0x0081, 0x201a, 0x0192, 0x201e, 0x2026, 0x2020, 0x2021, 0x02c6, 0x2030, 0x0160,
+        0x2039, 0x0152, 0x008d, 0x017d, 0x008f, 0x0090, 0x2018, 0x2019, 0x201c, 0x201d, 0x2022,
+        0x2013, 0x2014, 0x02dc, 0x2122, 0x0161, 0x203a, 0x0153, 0x009d, 0x017e, 0x0178};
+    return byte >= 0x80 && byte < 0xa0 ? codes[byte - 0x80] : byte;
+}
+
+/* Writes the text that a field stands for into `*spare`, as UTF-8 with a terminator. */
+static gbt_status gbti_decode_field(gbti_heap *heap, char **spare, gbti_field field, size_t line,
+                                    gbti_slice *decoded, gbt_error *error) {
+    gbti_slice raw = field.text;
+    if (raw.length > GBTI_LONGEST_FIELD) {
+        return gbti_fail(error, GBT_ERROR_FORMAT,
+                         "line %zu has a text of %zu bytes; the limit is %zu", line, raw.length,
+                         GBTI_LONGEST_FIELD);
+    }
+    if (memchr(raw.text, 0, raw.length)) {
+        return gbti_fail(error, GBT_ERROR_FORMAT, "line %zu is not text: it holds a 0 byte", line);
+    }
+    GBTI_TRY(GBTI_RESERVE(heap, *spare, 3 * raw.length + 1, error));
+    bool is_utf8 = gbti_is_utf8(raw.text, raw.length);
+    char *next = *spare;
+    for (size_t i = 0; i < raw.length; i++) {
+        if (is_utf8) {
+            *next++ = raw.text[i];
+        } else {
+            next += gbti_write_utf8(next, gbti_from_windows_1252((unsigned char)raw.text[i]));
+        }
+        i += field.escaped && raw.text[i] == '"';
+    }
+    *next = '\0';
+    *decoded = gbti_slice_between(*spare, next);
+    return GBT_OK;
+}
+
+/* ======== tables/csv_survey.c ======== */
+
+/* Works out a CSV file's form from its first rows: the separator, any title, the header, the
+ * decimal mark, and which columns hold figures. */
+
+#define GBTI_SURVEYED_ROWS 1000
+#define GBTI_SEPARATOR_ROWS 64 /* enough to tell the separator by, and more than any title has */
+
+typedef struct gbti_csv_head {
+    gbti_loader *loader;
+    char separator;
+    gbti_record rows[GBTI_SURVEYED_ROWS]; /* none of them blank */
+    size_t row_count;
+    gbti_kind_counts *kinds; /* per column */
+    size_t width;            /* the fields of most rows */
+    gbti_words expected;     /* the column names that the caller has given */
+    char *spare;
+} gbti_csv_head;
+
+static void gbti_gather_rows(gbti_csv_head *head, gbti_record text, size_t most) {
+    gbti_record record;
+    head->row_count = 0;
+    while (head->row_count < most && gbti_take_record(&text, head->separator, &record)) {
+        if (!gbti_record_is_blank(record, head->separator)) {
+            head->rows[head->row_count++] = record;
+        }
+    }
+}
+
+typedef struct gbti_row_shape {
+    size_t fields;
+    size_t filled;
+    size_t figures;
+    size_t reach; /* the fields up to the last that is filled */
+} gbti_row_shape;
+
+static gbti_row_shape gbti_shape_of(gbti_record record, char separator) {
+    gbti_row_shape shape = {0, 0, 0, 0};
+    gbti_kind_counts kinds;
+    memset(&kinds, 0, sizeof kinds);
+    gbti_field field;
+    while (gbti_take_field(&record, separator, &field)) {
+        float value = 0;
+        kinds.of[gbti_read_value(field.text, 0, &value)]++;
+        shape.fields++;
+        shape.filled += field.text.length > 0;
+        shape.reach = field.text.length > 0 ? shape.fields : shape.reach;
+    }
+    shape.figures = gbti_figures_among(&kinds);
+    return shape;
+}
+
+/* Sets the survey's width, and says how well its separator fits: by the rows that agree on that
+ * width, and then by the share of figures, which tells "1,5;2,5" from "a;b,1,2". */
+static double gbti_judge_separator(gbti_csv_head *head) {
+    size_t widths[GBTI_SEPARATOR_ROWS];
+    size_t most_alike = 0;
+    double figures = 0;
+    double fields = 1;
+    head->width = 1;
+    for (size_t i = 0; i < head->row_count; i++) {
+        gbti_row_shape shape = gbti_shape_of(head->rows[i], head->separator);
+        widths[i] = shape.fields;
+        figures += (double)shape.figures;
+        fields += (double)shape.fields;
+        size_t alike = 0;
+        for (size_t j = 0; j <= i; j++) {
+            alike += widths[j] == widths[i];
+        }
+        if (alike >= most_alike) {
+            most_alike = alike;
+            head->width = widths[i];
+        }
+    }
+    return head->width > 1 ? (double)most_alike + figures / fields : 0;
+}
+
+static void gbti_choose_separator(gbti_csv_head *head, gbti_record text) {
+    char chosen = head->loader->options.separator;
+    const char *candidates = chosen ? "" : ",\t;|";
+    double best = -1;
+    for (; *candidates; candidates++) {
+        head->separator = *candidates;
+        gbti_gather_rows(head, text, GBTI_SEPARATOR_ROWS);
+        double fit = gbti_judge_separator(head);
+        if (fit > best) {
+            best = fit;
+            chosen = *candidates;
+        }
+    }
+    head->separator = chosen;
+    gbti_gather_rows(head, text, GBTI_SEPARATOR_ROWS);
+    gbti_judge_separator(head);
+    gbti_gather_rows(head, text, GBTI_SURVEYED_ROWS);
+}
+
+/* Counts the kinds of value in each column, over the rows from `first` on. */
+static void gbti_count_kinds_in_rows(gbti_csv_head *head, size_t first, size_t end,
+                                     char decimal_mark) {
+    memset(head->kinds, 0, head->width * sizeof *head->kinds);
+    for (size_t row = first; row < gbti_min(end, head->row_count); row++) {
+        gbti_record rest = head->rows[row];
+        gbti_field field;
+        for (size_t i = 0; i < head->width && gbti_take_field(&rest, head->separator, &field);
+             i++) {
+            float value = 0;
+            if (gbti_find_word(&head->loader->missing, field.text) == GBTI_NO_WORD) {
+                head->kinds[i].of[gbti_read_value(field.text, decimal_mark, &value)]++;
+            }
+        }
+    }
+}
+
+static gbt_status gbti_expect_names(gbti_csv_head *head, gbt_error *error) {
+    gbti_loader *loader = head->loader;
+    const gbti_schema *known = loader->known;
+    gbti_heap *heap = &loader->heap;
+    for (size_t i = 0; i < loader->options.role_count; i++) {
+        const char *name = loader->options.roles[i].column;
+        if (gbti_column_at_position(name, head->width) == GBTI_NO_COLUMN) {
+            GBTI_TRY(gbti_add_words(heap, &head->expected, &name, 1, error));
+        }
+    }
+    for (size_t i = 0; known && gbti_schema_is_named(known) && i < known->feature_count; i++) {
+        GBTI_TRY(gbti_add_words(heap, &head->expected, &known->features[i].name, 1, error));
+    }
+    return GBT_OK;
+}
+
+/* What speaks for and against one row being the header. */
+typedef struct gbti_header_signs {
+    size_t expected;      /* words that the caller has named */
+    size_t numbered;      /* figures that the caller has named */
+    size_t above_figures; /* words at the top of a column of figures or truths */
+    size_t figures;
+    size_t counting; /* cells that hold their own position, as pandas names columns */
+    size_t fields;
+} gbti_header_signs;
+
+static gbti_header_signs gbti_read_header_signs(gbti_csv_head *head, size_t row) {
+    gbti_header_signs signs = {0, 0, 0, 0, 0, 0};
+    gbti_count_kinds_in_rows(head, row + 1, row + GBTI_SEPARATOR_ROWS, 0);
+    gbti_record rest = head->rows[row];
+    gbti_field field;
+    for (; gbti_take_field(&rest, head->separator, &field); signs.fields++) {
+        float value = 0;
+        gbti_cell_kind kind = gbti_read_value(field.text, 0, &value);
+        bool expected = gbti_is_word(field.text, "label") ||
+                        gbti_find_word(&head->expected, field.text) != GBTI_NO_WORD;
+        if (kind == GBTI_CELL_WORD) {
+            const gbti_kind_counts *below = &head->kinds[gbti_min(signs.fields, head->width - 1)];
+            signs.expected += expected;
+            signs.above_figures +=
+                gbti_figures_among(below) + below->of[GBTI_CELL_TRUTH] > below->of[GBTI_CELL_WORD];
+        } else if (kind != GBTI_CELL_GAP) {
+            signs.numbered += expected;
+            signs.figures++;
+            signs.counting += value == (float)signs.fields;
+        }
+    }
+    return signs;
+}
+
+static bool gbti_surely_header(gbti_header_signs signs) {
+    return signs.expected > 0 || 2 * signs.numbered > signs.fields ||
+           signs.above_figures > signs.figures;
+}
+
+/* A title is any lines above a header that has more cells filled than each of them. */
+static size_t gbti_count_title_rows(gbti_csv_head *head) {
+    size_t top = 0;
+    size_t fullest = 0;
+    for (size_t row = 0; row < gbti_min(head->row_count, GBTI_SEPARATOR_ROWS / 2); row++) {
+        gbti_row_shape shape = gbti_shape_of(head->rows[row], head->separator);
+        if (row > 0 && shape.filled > fullest && 2 * shape.figures < shape.filled + 2 &&
+            gbti_surely_header(gbti_read_header_signs(head, row))) {
+            top = row;
+        }
+        /* A sentence may hold any number of commas. */
+        if (shape.reach <= head->width) {
+            fullest = gbti_max(fullest, shape.filled);
+        }
+        if (fullest == head->width) {
+            break;
+        }
+    }
+    return top;
+}
+
+/* In a file of words alone, a row is data if most of its cells come again below it. */
+static bool gbti_row_recurs(gbti_csv_head *head, size_t top) {
+    gbti_record cursors[GBTI_SEPARATOR_ROWS];
+    size_t count = gbti_min(head->row_count - top, GBTI_SEPARATOR_ROWS);
+    memcpy(cursors, head->rows + top, count * sizeof *cursors);
+    size_t recurring = 0;
+    gbti_field first;
+    while (gbti_take_field(&cursors[0], head->separator, &first)) {
+        bool recurs = false;
+        for (size_t i = 1; i < count; i++) {
+            gbti_field other;
+            if (gbti_take_field(&cursors[i], head->separator, &other)) {
+                recurs = recurs || gbti_same_slice(first.text, other.text);
+            }
+        }
+        recurring += recurs;
+    }
+    return 2 * recurring > head->width;
+}
+
+static gbt_status gbti_detect_header(gbti_csv_head *head, size_t top, bool *present,
+                                     gbt_error *error) {
+    gbti_header_signs signs = gbti_read_header_signs(head, top);
+    *present = gbti_surely_header(signs);
+    if (*present) {
+        return GBT_OK;
+    }
+    /* A header would have shown one of a known schema's names. */
+    const gbti_schema *known = head->loader->known;
+    bool stray_words = signs.above_figures > 0 && !(known && gbti_schema_is_named(known));
+    if (signs.figures == 0) {
+        *present = !gbti_row_recurs(head, top);
+    } else if (stray_words || signs.numbered > 0 ||
+               (signs.counting == signs.fields && signs.fields > 2)) {
+        return gbti_fail(error, GBT_ERROR_DATA,
+                         "line %zu could be a header or data; say --header or --no-header",
+                         head->rows[top].line);
+    }
+    return GBT_OK;
+}
+
+/* The figures in those columns that have more figures than words, under one decimal mark. */
+static size_t gbti_count_figures(gbti_csv_head *head, size_t first, char decimal_mark) {
+    size_t figures = 0;
+    gbti_count_kinds_in_rows(head, first, head->row_count, decimal_mark);
+    for (size_t i = 0; i < head->width; i++) {
+        const gbti_kind_counts *kinds = &head->kinds[i];
+        figures += gbti_reading_for(kinds) == GBTI_READ_NEW_WORDS ? 0 : gbti_figures_among(kinds);
+    }
+    return figures;
+}
+
+/* The mark is the one under which more can be read. Between commas it is a point unless shown. */
+static char gbti_choose_decimal_mark(gbti_csv_head *head, size_t first) {
+    size_t with_point = gbti_count_figures(head, first, '.');
+    size_t with_comma = gbti_count_figures(head, first, ',');
+    if (with_point != with_comma) {
+        return with_point > with_comma ? '.' : ',';
+    }
+    return head->separator == ',' ? '.' : '\0';
+}
+
+static gbt_status gbti_name_columns(gbti_csv_head *head, gbti_record header, size_t first,
+                                    gbt_error *error) {
+    gbti_loader *loader = head->loader;
+    size_t line = header.line;
+    for (size_t i = 0; i < loader->column_count; i++) {
+        gbti_field field = {{"", 0}, false};
+        gbti_slice name = field.text;
+        char stand_in[32];
+        if (i >= first) {
+            gbti_take_field(&header, head->separator, &field);
+        }
+        GBTI_TRY(gbti_decode_field(&loader->heap, &head->spare, field, line, &name, error));
+        if (name.length == 0) {
+            gbti_format(stand_in, sizeof stand_in, "unnamed_%zu", i);
+            name = gbti_slice_of(stand_in);
+            loader->notes.row_names |= i == 0;
+        }
+        loader->columns[i].name = gbti_copy_span(&loader->heap, name.text, name.length);
+        if (!loader->columns[i].name) {
+            return gbti_out_of_memory(&loader->heap, error);
+        }
+    }
+    if (loader->notes.row_names) {
+        loader->columns[0].part = GBTI_PART_NONE;
+    }
+    return GBT_OK;
+}
+
+/* R writes no name above its row names. Spreadsheets write empty columns after the last. */
+static gbt_status gbti_create_named_columns(gbti_csv_head *head, size_t top, gbt_error *error) {
+    gbti_row_shape header = gbti_shape_of(head->rows[top], head->separator);
+    size_t reach = header.reach;
+    size_t longer_rows = 0;
+    size_t end = gbti_min(head->row_count, top + GBTI_SEPARATOR_ROWS);
+    for (size_t row = top + 1; row < end; row++) {
+        gbti_row_shape shape = gbti_shape_of(head->rows[row], head->separator);
+        reach = gbti_max(reach, shape.reach);
+        longer_rows += shape.fields == header.fields + 1;
+    }
+    size_t unnamed = reach == header.fields + 1 && 2 * longer_rows >= end - top;
+    GBTI_TRY(gbti_create_columns(head->loader, gbti_min(reach, header.fields + unnamed), error));
+    return gbti_name_columns(head, head->rows[top], unnamed, error);
+}
+
+static void gbti_choose_readings(gbti_csv_head *head, size_t first) {
+    gbti_loader *loader = head->loader;
+    if (!loader->decimal_mark) {
+        loader->decimal_mark = gbti_choose_decimal_mark(head, first);
+    }
+    gbti_count_kinds_in_rows(head, first, head->row_count, loader->decimal_mark);
+    for (size_t i = 0; i < loader->column_count; i++) {
+        loader->columns[i].reading =
+            i < head->width ? gbti_reading_for(&head->kinds[i]) : GBTI_READ_NEW_WORDS;
+    }
+}
+
+/* Creates the loader's columns, and moves `text` past any title and header. */
+static gbt_status gbti_survey_rows(gbti_csv_head *head, gbti_record *text, gbt_error *error) {
+    gbti_loader *loader = head->loader;
+    gbt_header header = loader->options.header;
+    GBTI_TRY(gbti_check_column_count(head->width, error));
+    GBTI_TRY(GBTI_TAKE(&loader->heap, head->kinds, head->width, error));
+    GBTI_TRY(gbti_expect_names(head, error));
+    size_t top = header == GBT_HEADER_ABSENT ? 0 : gbti_count_title_rows(head);
+    bool present = header == GBT_HEADER_PRESENT;
+    if (header == GBT_HEADER_AUTO) {
+        GBTI_TRY(gbti_detect_header(head, top, &present, error));
+    }
+    if (present) {
+        GBTI_TRY(gbti_create_named_columns(head, top, error));
+        gbti_record record;
+        while (text->begin < head->rows[top].end) {
+            gbti_take_record(text, head->separator, &record);
+        }
+    } else {
+        GBTI_TRY(gbti_create_columns(loader, head->width, error));
+    }
+    loader->notes.title_lines = top;
+    gbti_choose_readings(head, top + present);
+    gbti_free(&loader->heap, head->kinds);
+    return GBT_OK;
+}
+
+/* Reads on until the window holds enough rows to judge by. `text` gets what follows the header. */
+static gbt_status gbti_survey_csv(gbti_loader *loader, gbti_record *text, char *separator,
+                                  gbt_error *error) {
+    gbti_input *input = &loader->input;
+    gbti_csv_head *head = GBTI_NEW_ZEROED(&loader->heap, gbti_csv_head, 1);
+    if (!head) {
+        return gbti_out_of_memory(&loader->heap, error);
+    }
+    head->loader = loader;
+    for (;;) {
+        *text = gbti_lines_in_window(input, text->line);
+        gbti_choose_separator(head, *text);
+        size_t size = input->end - input->begin;
+        if (input->ended || head->row_count >= GBTI_SEPARATOR_ROWS ||
+            (head->row_count > 1 && size > GBTI_LONGEST_FIELD)) {
+            break;
+        }
+        GBTI_TRY(gbti_input_continue(input, text->line + head->row_count, error));
+    }
+    *separator = head->separator;
+    if (head->row_count == 0) {
+        bool quoted = memchr(text->begin, '"', (size_t)(text->end - text->begin)) != NULL;
+        return gbti_fail(error, GBT_ERROR_DATA, "the file %s",
+                         quoted ? "has no whole row; is a quote not closed?" : "is empty");
+    }
+    return gbti_survey_rows(head, text, error);
+}
+
+/* ======== tables/csv.c ======== */
+
+/* Reads the rows of a CSV file, a window at a time.
+ *
+ * Threads read all the rows first, changing nothing that they share. A row with a new word or a
+ * fault is put off, and read again by the calling thread, which may add words and report errors.
+ * So words and errors come in the order of the file. */
+
+typedef struct gbti_csv_row {
+    gbti_record record;
+    bool put_off;
+} gbti_csv_row;
+
+typedef struct gbti_csv {
+    gbti_loader *loader;
+    char separator;
+    bool plain_numbers;   /* what the number parser accepts needs no second look */
+    bool keeps_bare_rows; /* a row of separators alone is data with every value missing */
+    gbti_csv_row *rows;   /* the window's */
+    float *parts[GBTI_PARTS];
+    char *spare;
+} gbti_csv;
+
+/* Reads a cell of a column that holds figures. Returns false if that takes the calling thread. */
+static inline bool gbti_try_figure(const gbti_csv *csv, const gbti_table_column *column,
+                                   gbti_slice text, float *cell) {
+    char mark = csv->loader->decimal_mark;
+    /* Only a file with semicolons is likely to group thousands with points. */
+    if (!mark && csv->separator != ';' && !memchr(text.text, ',', text.length)) {
+        mark = '.';
+    }
+    return gbti_reading_takes(column->reading, gbti_read_value(text, mark, cell));
+}
+
+static inline bool gbti_try_cell(const gbti_csv *csv, const gbti_table_column *column,
+                                 gbti_field field, float *cell) {
+    if (field.text.length == 0 ||
+        gbti_find_word(&csv->loader->missing, field.text) != GBTI_NO_WORD) {
+        *cell = gbti_nan();
+        return true;
+    }
+    if (field.escaped) {
+        return false;
+    }
+    if (column->reading < GBTI_READ_NEW_WORDS) {
+        return gbti_try_figure(csv, column, field.text, cell);
+    }
+    uint32_t word = gbti_find_word(&column->words, field.text);
+    *cell = (float)word;
+    return word != GBTI_NO_WORD;
+}
+
+/* Other programs write the categories 7 and TRUE as 7.0 and True. */
+static uint32_t gbti_find_respelt_word(const gbti_words *words, gbti_slice text) {
+    if (gbti_is_word(text, "true") || gbti_is_word(text, "false")) {
+        return gbti_find_word(words, gbti_slice_of(gbti_is_word(text, "true") ? "TRUE" : "FALSE"));
+    }
+    gbti_slice rest = text;
+    gbti_take_char(&rest, '-');
+    if (gbti_take_digits(&rest).length == 0 || !gbti_is_word(rest, ".0")) {
+        return GBTI_NO_WORD;
+    }
+    return gbti_find_word(words, gbti_slice_between(text.text, rest.text));
+}
+
+static gbt_status gbti_read_unknown_word(gbti_loader *loader, const gbti_table_column *column,
+                                         gbti_slice text, size_t line, float *cell,
+                                         gbt_error *error) {
+    uint32_t word = gbti_find_respelt_word(&column->words, text);
+    *cell = word == GBTI_NO_WORD ? gbti_nan() : (float)word;
+    if (word != GBTI_NO_WORD || gbti_means_missing(text)) {
+        return GBT_OK;
+    }
+    if (column->part == GBTI_PART_LABELS) {
+        return gbti_fail(error, GBT_ERROR_DATA,
+                         "line %zu, %s: \"%.*s\" is not among the classes that were trained on",
+                         line, gbti_name_column(loader, column).text, gbti_excerpt_length(text),
+                         text.text);
+    }
+    loader->notes.unknown_cells++;
+    return GBT_OK;
+}
+
+static gbt_status gbti_read_new_word(gbti_loader *loader, gbti_table_column *column,
+                                     gbti_slice text, size_t line, float *cell, gbt_error *error) {
+    if (column->words.count == GBTI_MOST_WORDS) {
+        return gbti_fail(error, GBT_ERROR_DATA,
+                         "line %zu, %s: past the limit of %zu distinct texts; --ignore the column",
+                         line, gbti_name_column(loader, column).text, GBTI_MOST_WORDS);
+    }
+    *cell = (float)column->words.count;
+    return gbti_add_word(&loader->heap, &column->words, text, line, error);
+}
+
+/* For a cell that gbti_try_cell has turned down. */
+static gbt_status gbti_read_hard_cell(gbti_csv *csv, gbti_table_column *column, gbti_field field,
+                                      size_t line, float *cell, gbt_error *error) {
+    gbti_loader *loader = csv->loader;
+    gbti_field decoded = {{"", 0}, false};
+    GBTI_TRY(gbti_decode_field(&loader->heap, &csv->spare, field, line, &decoded.text, error));
+    if (gbti_try_cell(csv, column, decoded, cell)) {
+        return GBT_OK;
+    }
+    if (column->reading == GBTI_READ_NEW_WORDS) {
+        return gbti_read_new_word(loader, column, decoded.text, line, cell, error);
+    }
+    if (column->reading == GBTI_READ_KNOWN_WORDS) {
+        return gbti_read_unknown_word(loader, column, decoded.text, line, cell, error);
+    }
+    if (!column->forced || gbti_read_marked_number(decoded.text, 0, cell) != GBTI_CELL_WORD) {
+        return gbti_refuse_misfit(loader, column, line, decoded.text, error);
+    }
+    *cell = gbti_nan();
+    loader->notes.unknown_cells += column->part == GBTI_PART_FEATURES;
+    return GBT_OK;
+}
+
+static inline float *gbti_csv_cell(const gbti_csv *csv, const gbti_table_column *column,
+                                   size_t row) {
+    return csv->parts[column->part] + row * csv->loader->widths[column->part] + column->place;
+}
+
+/* The usual case, in one pass over the bytes: a number, and straight after it the separator. */
+static inline bool gbti_take_plain_number(gbti_record *rest, char separator, float *cell) {
+    const char *after =
+        rest->begin + gbti_parse_float(rest->begin, (size_t)(rest->end - rest->begin), cell);
+    if (after == rest->begin || (*after != separator && *after != '\n')) {
+        return false;
+    }
+    rest->begin = after + 1;
+    return true;
+}
+
+static bool gbti_try_row(const gbti_csv *csv, size_t row) {
+    const gbti_loader *loader = csv->loader;
+    gbti_record rest = csv->rows[row].record;
+    gbti_field field;
+    for (size_t i = 0; i < loader->column_count; i++) {
+        const gbti_table_column *column = &loader->columns[i];
+        if (column->part == GBTI_PART_NONE) {
+            if (!gbti_take_field(&rest, csv->separator, &field)) {
+                return false;
+            }
+            continue;
+        }
+        float *cell = gbti_csv_cell(csv, column, row);
+        bool numeric = column->reading == GBTI_READ_NUMBERS || column->reading == GBTI_READ_EITHER;
+        bool done =
+            numeric && csv->plain_numbers && gbti_take_plain_number(&rest, csv->separator, cell);
+        if (!done && !(gbti_take_field(&rest, csv->separator, &field) &&
+                       gbti_try_cell(csv, column, field, cell))) {
+            return false;
+        }
+        if (gbti_is_missing(*cell) && !gbti_allows_gaps(loader, column->part)) {
+            return false;
+        }
+    }
+    return gbti_record_is_blank(rest, csv->separator);
+}
+
+static void gbti_try_rows(void *context, size_t begin, size_t end, size_t worker) {
+    const gbti_csv *csv = (const gbti_csv *)context;
+    (void)worker;
+    for (size_t row = begin; row < end; row++) {
+        csv->rows[row].put_off = !gbti_try_row(csv, row);
+    }
+}
+
+static gbt_status gbti_check_row_width(const gbti_csv *csv, gbti_record record, gbt_error *error) {
+    const gbti_loader *loader = csv->loader;
+    size_t fields = 0;
+    size_t reach = 0;
+    gbti_field field;
+    while (gbti_take_field(&record, csv->separator, &field)) {
+        fields++;
+        reach = field.text.length > 0 ? fields : reach;
+    }
+    if (fields < loader->column_count) {
+        return gbti_fail(error, GBT_ERROR_DATA,
+                         "line %zu has %zu fields of %zu, and stops before %s; --skip-bad-rows "
+                         "leaves such rows out",
+                         record.line, fields, loader->column_count,
+                         gbti_name_column(loader, &loader->columns[fields]).text);
+    }
+    if (reach > loader->column_count) {
+        return gbti_fail(error, GBT_ERROR_DATA,
+                         "line %zu has %zu fields, where the columns are %zu; quote a text that "
+                         "holds the separator, or leave such rows out with --skip-bad-rows",
+                         record.line, fields, loader->column_count);
+    }
+    return GBT_OK;
+}
+
+static gbt_status gbti_read_row_alone(gbti_csv *csv, size_t row, gbt_error *error) {
+    gbti_loader *loader = csv->loader;
+    gbti_record rest = csv->rows[row].record;
+    GBTI_TRY(gbti_check_row_width(csv, rest, error));
+    gbti_field field;
+    for (size_t i = 0; i < loader->column_count && gbti_take_field(&rest, csv->separator, &field);
+         i++) {
+        gbti_table_column *column = &loader->columns[i];
+        if (column->part == GBTI_PART_NONE) {
+            continue;
+        }
+        float *cell = gbti_csv_cell(csv, column, row);
+        if (!gbti_try_cell(csv, column, field, cell)) {
+            GBTI_TRY(gbti_read_hard_cell(csv, column, field, rest.line, cell, error));
+        }
+        if (gbti_is_missing(*cell) && !gbti_allows_gaps(loader, column->part)) {
+            return gbti_refuse_gap(loader, column, "line", rest.line, error);
+        }
+    }
+    return GBT_OK;
+}
+
+static bool gbti_record_is_data(gbti_csv *csv, gbti_record record) {
+    if (gbti_record_is_blank(record, csv->separator)) {
+        /* An empty line is never a row, but "" or ",," can be. */
+        return csv->keeps_bare_rows && *gbti_skip_padding(record.begin, csv->separator) != '\n' &&
+               gbti_check_row_width(csv, record, NULL) == GBT_OK;
+    }
+    bool bad =
+        csv->loader->options.skip_bad_rows && gbti_check_row_width(csv, record, NULL) != GBT_OK;
+    csv->loader->notes.bad_rows += bad;
+    return !bad;
+}
+
+/* Reads the whole records of `text`, and moves it past them. */
+static gbt_status gbti_read_csv_window(gbti_csv *csv, gbti_record *text, gbt_error *error) {
+    gbti_loader *loader = csv->loader;
+    size_t size = (size_t)(text->end - text->begin);
+    size_t count = 0;
+    gbti_record record;
+    while (gbti_take_record(text, csv->separator, &record)) {
+        if (!gbti_record_is_data(csv, record)) {
+            continue;
+        }
+        /* Room is made by the header's width, which short rows must not be able to claim. */
+        if ((size_t)(record.end - record.begin) < loader->column_count) {
+            return gbti_check_row_width(csv, record, error);
+        }
+        GBTI_TRY(GBTI_RESERVE(&loader->heap, csv->rows, count + 1, error));
+        csv->rows[count++].record = record;
+    }
+    GBTI_TRY(gbti_loader_extend(loader, count, csv->parts, error));
+    gbti_parallel_for(&loader->pool, count, gbti_rows_per_share(count, size), gbti_try_rows, csv);
+    for (size_t row = 0; row < count; row++) {
+        if (csv->rows[row].put_off) {
+            GBTI_TRY(gbti_read_row_alone(csv, row, error));
+        }
+    }
+    return GBT_OK;
+}
+
+static gbt_status gbti_read_csv(gbti_loader *loader, size_t first_line, gbt_table **table,
+                                gbt_error *error) {
+    gbti_input *input = &loader->input;
+    gbti_csv csv;
+    memset(&csv, 0, sizeof csv);
+    csv.loader = loader;
+    gbti_record text = {NULL, NULL, first_line};
+    GBTI_TRY(gbti_survey_csv(loader, &text, &csv.separator, error));
+    GBTI_TRY(gbti_assign_columns(loader, error));
+    bool points = loader->decimal_mark ? loader->decimal_mark == '.' : csv.separator != ';';
+    csv.plain_numbers = points && loader->missing.count == 0;
+    csv.keeps_bare_rows = loader->widths[GBTI_PART_FEATURES] == loader->column_count;
+    for (;;) {
+        GBTI_TRY(gbti_read_csv_window(&csv, &text, error));
+        GBTI_TRY(gbti_offer_rows(loader, gbti_assemble_dense, NULL, error));
+        input->begin = (size_t)(text.begin - input->bytes);
+        if (input->ended && input->begin == input->end) {
+            return gbti_assemble(loader, gbti_assemble_dense, NULL, table, error);
+        }
+        GBTI_TRY(gbti_read_rest_of_record(input, text, error));
+        text = gbti_lines_in_window(input, text.line);
+    }
+}
+
+/* ======== tables/load.c ======== */
+
+/* The calls that load a table: from a stream, from memory and from a file. */
+
+static gbt_status gbti_check_table_options(const gbt_table_options *options, gbt_error *error) {
+    for (size_t i = 0; i < options->role_count; i++) {
+        GBTI_TRY(gbti_require(options->roles, "roles", error));
+        GBTI_TRY(gbti_require(options->roles[i].column, "a role's column", error));
+        if ((unsigned)options->roles[i].role > GBT_ROLE_CATEGORICAL) {
+            return gbti_fail(error, GBT_ERROR_ARGUMENT, "role %zu is not a gbt_role", i);
+        }
+    }
+    const char *problem = NULL;
+    if (options->model && options->like) {
+        problem = "give `model` or `like`, not both";
+    } else if (options->on_rows && !options->model && !options->like) {
+        problem = "on_rows needs `model` or `like`, since codes are not final before the last row";
+    } else if (options->separator && !strchr(",;|\t :~^", options->separator)) {
+        problem = "the separator must be a tab, a space or one of , ; | : ~ ^";
+    } else if (options->decimal_mark && !strchr(".,", options->decimal_mark)) {
+        problem = "the decimal mark must be a point or a comma";
+    }
+    return problem ? gbti_fail(error, GBT_ERROR_ARGUMENT, "%s", problem) : GBT_OK;
+}
+
+static gbt_status gbti_skip_lines(gbti_input *input, size_t count, gbt_error *error) {
+    for (size_t skipped = 0; skipped < count;) {
+        const char *begin = input->bytes + input->begin;
+        const char *last = (const char *)memchr(begin, '\n', input->end - input->begin);
+        if (last) {
+            input->begin += (size_t)(last - begin) + 1;
+            skipped++;
+        } else if (input->ended) {
+            return gbti_fail(error, GBT_ERROR_DATA, "the file has only %zu lines to skip", skipped);
+        } else {
+            GBTI_TRY(gbti_input_continue(input, skipped + 1, error));
+        }
+    }
+    return GBT_OK;
+}
+
+static gbt_status gbti_load_table(gbti_loader *loader, gbt_table **table, gbt_error *error) {
+    const gbt_table_options *options = &loader->options;
+    GBTI_TRY(gbti_check_table_options(options, error));
+    if (options->model || options->like) {
+        loader->known = options->model ? &options->model->schema : &options->like->schema;
+    }
+    loader->decimal_mark = options->decimal_mark;
+    loader->pool = gbti_pool_make(options->threads, options->jobs);
+    GBTI_TRY(gbti_add_words(&loader->heap, &loader->missing, options->missing,
+                            options->missing_count, error));
+    GBTI_TRY(gbti_input_fill(&loader->input, error));
+    GBTI_TRY(gbti_input_begin_text(&loader->input, error));
+    GBTI_TRY(gbti_skip_lines(&loader->input, options->skip_lines, error));
+    return gbti_read_csv(loader, options->skip_lines + 1, table, error);
+}
+
+GBT_API gbt_table *gbt_table_load_stream(gbt_stream stream, const gbt_table_options *options,
+                                         gbt_error *error) {
+    gbti_clear_error(error);
+    if (!stream.read) {
+        gbti_require(NULL, "the stream's read function", error);
+        return NULL;
+    }
+    gbti_loader loader;
+    memset(&loader, 0, sizeof loader);
+    if (options) {
+        loader.options = *options;
+    }
+    loader.heap = gbti_heap_make(loader.options.allocator);
+    loader.input.stream = stream;
+    loader.input.heap = &loader.heap;
+    gbt_table *table = NULL;
+    gbti_load_table(&loader, &table, error);
+    gbti_heap_destroy(loader.heap);
+    return table;
+}
+
+static ptrdiff_t gbti_read_from_memory(void *user, void *buffer, size_t size) {
+    gbti_slice *rest = (gbti_slice *)user;
+    size = gbti_min(size, rest->length);
+    memcpy(buffer, rest->text, size);
+    gbti_slice_drop(rest, size);
+    return (ptrdiff_t)size;
+}
+
+GBT_API gbt_table *gbt_table_load_memory(const void *bytes, size_t size,
+                                         const gbt_table_options *options, gbt_error *error) {
+    if (gbti_require(bytes, "bytes", error) != GBT_OK) {
+        return NULL;
+    }
+    gbti_slice rest = {(const char *)bytes, size};
+    gbt_stream stream = {gbti_read_from_memory, &rest};
+    return gbt_table_load_stream(stream, options, error);
+}
+
+#ifndef GBT_NO_STDIO
+#include <errno.h>
+#include <stdio.h>
+
+static ptrdiff_t gbti_read_from_file(void *user, void *buffer, size_t size) {
+    size_t count = fread(buffer, 1, size, (FILE *)user);
+    return ferror((FILE *)user) ? -1 : (ptrdiff_t)count;
+}
+
+GBT_API gbt_table *gbt_table_load(const char *path, const gbt_table_options *options,
+                                  gbt_error *error) {
+    if (gbti_require(path, "the path", error) != GBT_OK) {
+        return NULL;
+    }
+    FILE *file = gbti_same_text(path, "-") ? stdin : fopen(path, "rb");
+    if (!file) {
+        gbti_fail(error, GBT_ERROR_IO, "cannot open \"%s\": %s", path, strerror(errno));
+        return NULL;
+    }
+    gbt_stream stream = {gbti_read_from_file, file};
+    gbt_table *table = gbt_table_load_stream(stream, options, error);
+    if (ferror(file)) {
+        gbti_fail(error, GBT_ERROR_IO, "cannot read \"%s\": %s", path, strerror(errno));
+    }
+    if (file != stdin) {
+        fclose(file);
+    }
+    return table;
+}
+#endif
 
 /* ======== predict/request.c ======== */
 

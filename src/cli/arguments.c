@@ -1,0 +1,124 @@
+/* Sorts a command's words into operands, options and parameters. */
+#include "cli.h"
+
+#include <ctype.h>
+#include <stdlib.h>
+#include <string.h>
+
+static const cli_option *find_option(const cli_command *command, const char *name) {
+    for (size_t list = 0; list < CLI_MOST_OPTION_LISTS && command->options[list]; list++) {
+        for (const cli_option *option = command->options[list]; option->name; option++) {
+            if (strcmp(option->name, name) == 0) {
+                return option;
+            }
+        }
+    }
+    cli_fail(CLI_WRONG_CALL, "%s has no option %s; see `gbt %s --help`", command->name, name,
+             command->name);
+}
+
+/* Ends a word at its first '=', and returns what followed that, or null. */
+static const char *split_at_equals(char *word) {
+    char *equals = strchr(word, '=');
+    if (!equals) {
+        return NULL;
+    }
+    *equals = '\0';
+    return equals + 1;
+}
+
+/* Returns the last word that the option uses. */
+static char **take_option(const cli_command *command, char **word, cli_args *args) {
+    const char *value = split_at_equals(*word);
+    const cli_option *option = find_option(command, *word);
+    if (!option->value && value) {
+        cli_fail(CLI_WRONG_CALL, "%s takes no value", option->name);
+    }
+    if (option->value && !value) {
+        value = *++word;
+        if (!value) {
+            cli_fail(CLI_WRONG_CALL, "%s needs a value: %s", option->name, option->value);
+        }
+    }
+    args->options[args->option_count++] = (cli_setting){option->name, value ? value : ""};
+    return word;
+}
+
+/* A path with '=' in it, such as year=2024/part.csv, can be written with ./ before it. */
+static bool is_parameter(const char *word) {
+    const char *end = word;
+    while (isalnum((unsigned char)*end) || *end == '_') {
+        end++;
+    }
+    return end > word && *end == '=';
+}
+
+cli_args cli_parse_args(const cli_command *command, char **words) {
+    size_t word_count = 0;
+    while (words[word_count]) {
+        word_count++;
+    }
+    cli_args args = {0};
+    args.options = cli_resize(NULL, word_count, sizeof *args.options);
+    args.params = cli_resize(NULL, word_count, sizeof *args.params);
+    size_t operands = 0;
+    for (char **word = words; *word; word++) {
+        if ((*word)[0] == '-' && (*word)[1]) {
+            word = take_option(command, word, &args);
+        } else if (command->takes_params && is_parameter(*word)) {
+            const char *value = split_at_equals(*word);
+            args.params[args.param_count++] = (cli_setting){*word, value};
+        } else if (operands < command->most_operands) {
+            args.operands[operands++] = *word;
+        } else {
+            cli_fail(CLI_WRONG_CALL, "\"%s\" is one word too many for `gbt %s %s`", *word,
+                     command->name, command->operands);
+        }
+    }
+    if (operands < command->least_operands) {
+        cli_fail(CLI_WRONG_CALL, "usage: gbt %s %s; see `gbt %s --help`", command->name,
+                 command->operands, command->name);
+    }
+    return args;
+}
+
+void cli_free_args(cli_args *args) {
+    free(args->options);
+    free(args->params);
+}
+
+const char *cli_value(const cli_args *args, const char *option) {
+    const char *value = NULL;
+    for (size_t i = 0; i < args->option_count; i++) {
+        if (strcmp(args->options[i].name, option) == 0) {
+            value = args->options[i].value;
+        }
+    }
+    return value;
+}
+
+size_t cli_count(const cli_args *args, const char *option, size_t fallback) {
+    const char *value = cli_value(args, option);
+    if (!value) {
+        return fallback;
+    }
+    size_t digits = strspn(value, "0123456789");
+    if (digits == 0 || digits > 9 || value[digits]) {
+        cli_fail(CLI_WRONG_CALL, "%s takes a whole number of up to 9 digits, not \"%s\"", option,
+                 value);
+    }
+    return strtoul(value, NULL, 10);
+}
+
+size_t cli_choice(const cli_args *args, const char *option, const char *const *choices) {
+    const char *value = cli_value(args, option);
+    char list[256] = "";
+    for (size_t i = 0; choices[i]; i++) {
+        if (!value || strcmp(value, choices[i]) == 0) {
+            return i;
+        }
+        size_t used = strlen(list);
+        snprintf(list + used, sizeof list - used, "%s%s", i > 0 ? ", " : "", choices[i]);
+    }
+    cli_fail(CLI_WRONG_CALL, "%s takes one of %s, not \"%s\"", option, list, value);
+}

@@ -1,0 +1,152 @@
+/* What the commands of the gbt program share. They use the library's public API alone.
+ *
+ * A command is a file that defines one cli_command, and a row in the table in main.c. A failure
+ * ends the program where it is met, so no function here returns an error. */
+#ifndef CLI_H
+#define CLI_H
+
+#include "gbt.h"
+
+#include <stdbool.h>
+#include <stdio.h>
+
+#ifdef __GNUC__
+#define CLI_PRINTF_LIKE(text, first) __attribute__((format(printf, text, first)))
+#else
+#define CLI_PRINTF_LIKE(text, first)
+#endif
+
+#define CLI_COUNT_OF(array) (sizeof(array) / sizeof((array)[0]))
+
+/* ---- messages.c: standard error, and the ways to end ---- */
+
+enum {
+    CLI_FAILED = 1,
+    CLI_WRONG_CALL = 2
+};
+
+/* Each prints one line, in which no name can drive the terminal. */
+CLI_PRINTF_LIKE(1, 2) void cli_note(const char *format, ...);
+CLI_PRINTF_LIKE(1, 2) void cli_warn(const char *format, ...);
+CLI_PRINTF_LIKE(2, 3) _Noreturn void cli_fail(int status, const char *format, ...);
+/* Fails if `error` holds a failure. `subject`, such as a path, may be null. */
+void cli_check(const gbt_error *error, const char *subject);
+/* Drops notes from now on; warnings and errors still show. */
+void cli_be_quiet(void);
+bool cli_is_quiet(void);
+/* Writes a name with its control codes as '?'. */
+void cli_put_text(FILE *out, const char *text);
+/* The bytes of the control code that `text` starts with: 0, 1 or 2. */
+size_t cli_control_length(const char *text);
+/* realloc, for at least one item. */
+void *cli_resize(void *items, size_t count, size_t item_size);
+/* "s" unless `count` is 1. */
+const char *cli_plural(size_t count);
+
+/* ---- arguments.c ---- */
+
+/* A list of these ends with a null name. */
+typedef struct cli_option {
+    const char *name;  /* "--label" */
+    const char *value; /* "COLUMN", or null for a switch */
+    const char *help;
+} cli_option;
+
+typedef struct cli_setting {
+    const char *name, *value;
+} cli_setting;
+
+#define CLI_MOST_OPERANDS 4
+#define CLI_MOST_OPTION_LISTS 4
+
+typedef struct cli_args {
+    const char *operands[CLI_MOST_OPERANDS]; /* null where not given */
+    cli_setting *options;                    /* in the order given; a switch has the value "" */
+    size_t option_count;
+    cli_setting *params; /* name=value */
+    size_t param_count;
+} cli_args;
+
+typedef struct cli_command {
+    const char *name;
+    const char *operands; /* as help shows them: "MODEL [DATA]" */
+    size_t least_operands, most_operands;
+    const char *summary;
+    const cli_option *options[CLI_MOST_OPTION_LISTS];
+    bool takes_params;
+    void (*run)(const cli_args *args);
+} cli_command;
+
+/* Splits the words after the command's name, and keeps pointers into them. */
+cli_args cli_parse_args(const cli_command *command, char **words);
+void cli_free_args(cli_args *args);
+/* The last value given for an option, or null. */
+const char *cli_value(const cli_args *args, const char *option);
+size_t cli_count(const cli_args *args, const char *option, size_t fallback);
+/* The value's place in `choices`, which end with null; 0 if the option was not given. */
+size_t cli_choice(const cli_args *args, const char *option, const char *const *choices);
+
+/* ---- parameters.c ---- */
+
+/* The defaults, with the command's name=value words applied. Long lists borrow from `args`. */
+gbt_params cli_params(const cli_args *args);
+/* Text labels mean classification: gives `params` the objective for them, unless one was chosen. */
+void cli_fit_objective(const cli_args *args, const gbt_table *table, gbt_params *params);
+
+/* ---- tables.c ---- */
+
+extern const cli_option cli_column_options[]; /* which column is what */
+extern const cli_option cli_file_options[];   /* how a file is written */
+
+/* Reads `path` under `options` and the options of those two lists. */
+gbt_table *cli_load_table(const cli_args *args, const char *path, gbt_table_options options);
+/* Fails for a table without rows. */
+gbt_data *cli_table_data(const gbt_table *table, const char *path);
+gbt_model *cli_load_model(const char *path);
+/* A path as messages show it. */
+const char *cli_path_name(const char *path);
+
+/* ---- summary.c ---- */
+
+/* Notes what was understood of a training file, and warns of columns that look mistaken. */
+void cli_describe_table(const gbt_table *table, const char *path);
+/* Warns of the rows and cells that were not taken as they stood. */
+void cli_warn_of_losses(const gbt_table_contents *contents, const char *path);
+
+/* ---- output.c ---- */
+
+/* Fails now, rather than after long work, if `path` cannot be written or is one of the inputs. */
+void cli_check_output_path(const cli_args *args, const char *path);
+/* The same, and that its extension names a format of models. */
+void cli_check_model_path(const cli_args *args, const char *path);
+/* Standard output for null or "-". A file takes its name only when it is closed. */
+FILE *cli_open_output(const char *path);
+void cli_close_output(FILE *out);
+/* Removes a file that is half written. */
+void cli_abandon_output(void);
+/* A CSV field that no spreadsheet takes for a formula. */
+void cli_put_csv_text(FILE *out, const char *text);
+void cli_put_float(FILE *out, float value);
+
+/* ---- progress.c ---- */
+
+/* A bar on a terminal, and a line for each round elsewhere. */
+typedef struct cli_progress {
+    bool on_terminal;
+    double started, drawn; /* seconds */
+} cli_progress;
+
+cli_progress cli_progress_start(void);
+void cli_progress_show(cli_progress *display, const gbt_progress *progress);
+void cli_progress_end(const cli_progress *display, const gbt_progress *progress);
+
+/* ---- the commands ---- */
+
+extern const cli_command cli_train, cli_predict, cli_list_params;
+
+/* help.c */
+void cli_print_commands(FILE *out, const cli_command *const *commands, size_t count);
+void cli_print_usage(FILE *out, const cli_command *command);
+void cli_print_version(void);
+
+#endif

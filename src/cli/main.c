@@ -1,0 +1,55 @@
+/* The gbt program: finds the command and runs it. */
+#include "cli.h"
+
+#include <string.h>
+
+static const cli_command *const commands[] = {
+    &cli_train,
+    &cli_predict,
+    &cli_list_params,
+};
+
+static const cli_command *find_command(const char *name) {
+    for (size_t i = 0; i < CLI_COUNT_OF(commands); i++) {
+        if (strcmp(commands[i]->name, name) == 0) {
+            return commands[i];
+        }
+    }
+    cli_fail(CLI_WRONG_CALL, "\"%s\" is not a command; `gbt help` lists them", name);
+}
+
+static bool asks_for_help(const char *word) {
+    return strcmp(word, "--help") == 0 || strcmp(word, "-h") == 0;
+}
+
+static void run_command(const cli_command *command, char **words) {
+    for (char **word = words; *word; word++) {
+        if (asks_for_help(*word)) {
+            cli_print_usage(stdout, command);
+            return;
+        }
+    }
+    cli_args args = cli_parse_args(command, words);
+    command->run(&args);
+    cli_free_args(&args);
+}
+
+int main(int argc, char **argv) {
+    /* Messages are put together a character at a time. */
+    setvbuf(stderr, NULL, _IOLBF, BUFSIZ);
+    if (argc < 2) {
+        cli_print_commands(stderr, commands, CLI_COUNT_OF(commands));
+        return CLI_WRONG_CALL;
+    }
+    if (strcmp(argv[1], "--version") == 0) {
+        cli_print_version();
+    } else if (strcmp(argv[1], "help") != 0 && !asks_for_help(argv[1])) {
+        run_command(find_command(argv[1]), argv + 2);
+    } else if (argc > 2) {
+        cli_print_usage(stdout, find_command(argv[2]));
+    } else {
+        cli_print_commands(stdout, commands, CLI_COUNT_OF(commands));
+    }
+    cli_close_output(stdout);
+    return 0;
+}

@@ -1,0 +1,88 @@
+/* What the program says on standard error, and how it ends after a failure. */
+#include "cli.h"
+
+#include <stdarg.h>
+#include <stdlib.h>
+
+static bool quiet;
+
+void cli_be_quiet(void) {
+    quiet = true;
+}
+
+bool cli_is_quiet(void) {
+    return quiet;
+}
+
+size_t cli_control_length(const char *text) {
+    const unsigned char *bytes = (const unsigned char *)text;
+    if (bytes[0] == 0xc2 && bytes[1] >= 0x80 && bytes[1] < 0xa0) {
+        return 2;
+    }
+    return bytes[0] < 0x20 || bytes[0] == 0x7f;
+}
+
+void cli_put_text(FILE *out, const char *text) {
+    while (*text) {
+        size_t control = cli_control_length(text);
+        fputc(control ? '?' : *text, out);
+        text += control ? control : 1;
+    }
+}
+
+CLI_PRINTF_LIKE(2, 0)
+static void say(const char *prefix, const char *format, va_list values) {
+    char line[2048];
+    vsnprintf(line, sizeof line, format, values);
+    fputs(prefix, stderr);
+    cli_put_text(stderr, line);
+    fputc('\n', stderr);
+    fflush(stderr);
+}
+
+void cli_note(const char *format, ...) {
+    if (!quiet) {
+        va_list values;
+        va_start(values, format);
+        say("", format, values);
+        va_end(values);
+    }
+}
+
+void cli_warn(const char *format, ...) {
+    va_list values;
+    va_start(values, format);
+    say("gbt: warning: ", format, values);
+    va_end(values);
+}
+
+/* Memory is left to the system, so this ends without the leak check of a sanitised build. */
+void cli_fail(int status, const char *format, ...) {
+    fflush(stdout);
+    va_list values;
+    va_start(values, format);
+    say("gbt: ", format, values);
+    va_end(values);
+    cli_abandon_output();
+    _Exit(status);
+}
+
+void cli_check(const gbt_error *error, const char *subject) {
+    if (error->status != GBT_OK) {
+        int status = error->status == GBT_ERROR_PARAMETER ? CLI_WRONG_CALL : CLI_FAILED;
+        cli_fail(status, "%s%s%s", subject ? subject : "", subject ? ": " : "", error->message);
+    }
+}
+
+void *cli_resize(void *items, size_t count, size_t item_size) {
+    count = count > 0 ? count : 1;
+    void *resized = count <= SIZE_MAX / item_size ? realloc(items, count * item_size) : NULL;
+    if (!resized) {
+        cli_fail(CLI_FAILED, "out of memory: %zu items of %zu bytes wanted", count, item_size);
+    }
+    return resized;
+}
+
+const char *cli_plural(size_t count) {
+    return count == 1 ? "" : "s";
+}

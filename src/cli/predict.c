@@ -1,0 +1,183 @@
+/* gbt predict: writes a line of CSV for each row of a table, which it reads batch by batch. */
+#include "cli.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+/* Results can be far wider than the rows that they come from. */
+#define MOST_RESULTS_AT_ONCE ((size_t)1 << 22)
+
+typedef struct prediction {
+    const gbt_model *model;
+    gbt_predict_options options;
+    size_t width; /* results per row */
+    float *results;
+    FILE *out;
+    bool has_header;
+    gbt_table_contents losses;
+} prediction;
+
+static bool names_classes(const prediction *p) {
+    return p->options.output == GBT_OUTPUT_VALUE && gbt_model_class_count(p->model) > 0;
+}
+
+static bool gives_probabilities(const gbt_model *model) {
+    const char *objective = gbt_model_objective(model);
+    return strstr(objective, ":softprob") || strstr(objective, ":logistic");
+}
+
+static void write_class_header(const prediction *p) {
+    fputs("prediction", p->out);
+    for (size_t i = 0; gives_probabilities(p->model) && i < gbt_model_class_count(p->model); i++) {
+        fputc(',', p->out);
+        cli_put_csv_text(p->out, gbt_model_class_name(p->model, i));
+    }
+}
+
+static void write_numbered_header(const prediction *p) {
+    static const char *const stems[] = {"prediction", "margin", "tree"};
+    bool numbered = p->width > 1 || p->options.output == GBT_OUTPUT_LEAF;
+    for (size_t i = 0; i < p->width; i++) {
+        fprintf(p->out, "%s%s", i > 0 ? "," : "", stems[p->options.output]);
+        if (numbered) {
+            fprintf(p->out, "_%zu", i);
+        }
+    }
+}
+
+/* It waits for the first rows, so that a file which cannot be read leaves no output. */
+static void write_header_once(prediction *p) {
+    if (p->has_header) {
+        return;
+    }
+    if (names_classes(p)) {
+        write_class_header(p);
+    } else {
+        write_numbered_header(p);
+    }
+    fputc('\n', p->out);
+    p->has_header = true;
+}
+
+static size_t predicted_class(const prediction *p, const float *values) {
+    const char *objective = gbt_model_objective(p->model);
+    if (strcmp(objective, "multi:softmax") == 0) {
+        return (size_t)values[0];
+    }
+    if (p->width == 1) {
+        return values[0] > (strcmp(objective, "binary:logitraw") == 0 ? 0.0f : 0.5f);
+    }
+    size_t best = 0;
+    for (size_t i = 1; i < p->width; i++) {
+        best = values[i] > values[best] ? i : best;
+    }
+    return best;
+}
+
+static void write_values(FILE *out, const float *values, size_t count) {
+    for (size_t i = 0; i < count; i++) {
+        if (i > 0) {
+            fputc(',', out);
+        }
+        cli_put_float(out, values[i]);
+    }
+}
+
+static void write_class(const prediction *p, const float *values) {
+    cli_put_csv_text(p->out, gbt_model_class_name(p->model, predicted_class(p, values)));
+    if (gives_probabilities(p->model)) {
+        float both[] = {1 - values[0], values[0]};
+        fputc(',', p->out);
+        write_values(p->out, p->width == 1 ? both : values, gbt_model_class_count(p->model));
+    }
+}
+
+static void predict_rows(prediction *p, gbt_matrix x) {
+    size_t count = x.rows * p->width;
+    p->results = cli_resize(p->results, count, sizeof *p->results);
+    gbt_error error;
+    gbt_predict(p->model, x, &p->options, p->results, count, &error);
+    cli_check(&error, NULL);
+    write_header_once(p);
+    for (size_t row = 0; row < x.rows; row++) {
+        const float *values = p->results + row * p->width;
+        if (names_classes(p)) {
+            write_class(p, values);
+        } else {
+            write_values(p->out, values, p->width);
+        }
+        fputc('\n', p->out);
+    }
+}
+
+static int predict_batch(void *user, const gbt_table *batch) {
+    prediction *p = user;
+    gbt_table_contents contents = gbt_table_view(batch);
+    gbt_matrix x = contents.x;
+    size_t step = 1 + MOST_RESULTS_AT_ONCE / (1 + p->width);
+    for (size_t first = 0; first < x.rows; first += step) {
+        size_t rows = x.rows - first < step ? x.rows - first : step;
+        predict_rows(p, gbt_dense((const float *)x.values + first * x.columns, rows, x.columns));
+    }
+    p->losses.unknown_cells += contents.unknown_cells;
+    p->losses.bad_rows += contents.bad_rows;
+    if (ferror(p->out)) {
+        cli_close_output(p->out);
+    }
+    return 0;
+}
+
+/* Predicts no rows, so that the library says what it would refuse before any are read. */
+static void check_request(const prediction *p) {
+    float unused = 0;
+    gbt_error error;
+    gbt_matrix none = gbt_dense(&unused, 0, gbt_model_feature_count(p->model));
+    gbt_predict(p->model, none, &p->options, &unused, 0, &error);
+    cli_check(&error, NULL);
+}
+
+static void run(const cli_args *args) {
+    static const char *const outputs[] = {"value", "margin", "leaf", NULL};
+    prediction p = {0};
+    p.options.output = (gbt_output)cli_choice(args, "--output", outputs);
+    p.options.end_round = cli_count(args, "--rounds", 0);
+    p.options.threads = (int)cli_count(args, "--threads", 0);
+    cli_check_output_path(args, cli_value(args, "-o"));
+    gbt_model *model = cli_load_model(args->operands[0]);
+    p.model = model;
+    check_request(&p);
+    p.width = gbt_predict_size(model, 1, &p.options);
+    p.out = cli_open_output(cli_value(args, "-o"));
+
+    gbt_table_options reading = {.model = model,
+                                 .features_only = 1,
+                                 .on_rows = predict_batch,
+                                 .user = &p,
+                                 .threads = p.options.threads};
+    gbt_table *rest = cli_load_table(args, args->operands[1], reading);
+    p.losses.bad_rows += gbt_table_view(rest).bad_rows;
+    write_header_once(&p);
+    cli_close_output(p.out);
+    cli_warn_of_losses(&p.losses, args->operands[1]);
+    gbt_table_free(rest);
+    gbt_model_free(model);
+    free(p.results);
+}
+
+static const cli_option options[] = {
+    {"--output", "KIND", "value (the default), margin or leaf"},
+    {"-o", "FILE", "where to write, in place of standard output"},
+    {"--rounds", "COUNT", "use only the model's first rounds"},
+    {"--threads", "COUNT", "by default, every processor that may be used"},
+    {NULL, NULL, NULL},
+};
+
+const cli_command cli_predict = {
+    .name = "predict",
+    .operands = "MODEL DATA",
+    .least_operands = 2,
+    .most_operands = 2,
+    .summary = "Write a model's predictions for a table, as CSV",
+    .options = {options, cli_column_options, cli_file_options},
+    .run = run,
+};

@@ -1,0 +1,235 @@
+/* Says what was made of a file, so that a wrong guess is seen before it costs a model. */
+#include "cli.h"
+
+#include <ctype.h>
+#include <stdlib.h>
+#include <string.h>
+
+#define FEWEST_ROWS_TO_JUDGE 20
+#define MOST_WARNINGS 12
+
+void cli_warn_of_losses(const gbt_table_contents *contents, const char *path) {
+    path = cli_path_name(path);
+    if (contents->bad_rows > 0) {
+        cli_warn("%s: left out %zu row%s of the wrong width", path, contents->bad_rows,
+                 cli_plural(contents->bad_rows));
+    }
+    if (contents->unlabelled_rows > 0) {
+        cli_warn("%s: left out %zu row%s without a label", path, contents->unlabelled_rows,
+                 cli_plural(contents->unlabelled_rows));
+    }
+    if (contents->unknown_cells > 0) {
+        cli_warn("%s: %zu cell%s with an unseen category or a word among numbers, read as missing",
+                 path, contents->unknown_cells, cli_plural(contents->unknown_cells));
+    }
+}
+
+/* One feature of a dense table. */
+typedef struct column {
+    gbt_feature feature;
+    const float *values;
+    size_t rows, stride;
+} column;
+
+static int compare_floats(const void *a, const void *b) {
+    float first = *(const float *)a;
+    float second = *(const float *)b;
+    return (first > second) - (first < second);
+}
+
+static int compare_ignoring_case(const char *a, const char *b) {
+    while (*a && tolower((unsigned char)*a) == tolower((unsigned char)*b)) {
+        a++;
+        b++;
+    }
+    return tolower((unsigned char)*a) - tolower((unsigned char)*b);
+}
+
+static int compare_names(const void *a, const void *b) {
+    return compare_ignoring_case(*(const char *const *)a, *(const char *const *)b);
+}
+
+/* "id", "user_id", "Rating ID" or "userId". */
+static bool is_named_as_id(const char *name) {
+    size_t length = name ? strlen(name) : 0;
+    if (length < 2 || compare_ignoring_case(name + length - 2, "id") != 0) {
+        return false;
+    }
+    return length == 2 || !isalpha((unsigned char)name[length - 3]) ||
+           (islower((unsigned char)name[length - 3]) && name[length - 2] == 'I');
+}
+
+/* Whole numbers that hardly repeat, and that fill their range, are long codes or are named so. */
+static bool holds_serial_numbers(column c) {
+    for (size_t row = 0; row < c.rows; row++) {
+        float value = c.values[row * c.stride];
+        if (!(value >= 0 && value < 1e18f) || value != (float)(long long)value) {
+            return false;
+        }
+    }
+    float sample[1000];
+    size_t count = c.rows < CLI_COUNT_OF(sample) ? c.rows : CLI_COUNT_OF(sample);
+    for (size_t i = 0; i < count; i++) {
+        sample[i] = c.values[i * c.stride];
+    }
+    qsort(sample, count, sizeof *sample, compare_floats);
+    size_t distinct = 1;
+    for (size_t i = 1; i < count; i++) {
+        distinct += sample[i] != sample[i - 1];
+    }
+    bool fills_range = distinct == count && sample[count - 1] - sample[0] < 1.1f * (float)c.rows;
+    bool long_codes = !c.feature.name && sample[0] >= 10000;
+    return 10 * distinct >= 9 * count &&
+           (fills_range || long_codes || is_named_as_id(c.feature.name));
+}
+
+static bool looks_like_id(column c) {
+    if (c.rows < FEWEST_ROWS_TO_JUDGE) {
+        return false;
+    }
+    if (c.feature.kind == GBT_CATEGORICAL) {
+        return 10 * c.feature.category_count >= 9 * c.rows;
+    }
+    return holds_serial_numbers(c);
+}
+
+/* Mostly digits, as in "1/31/2024", "$12.50" or "39.1 mm". */
+static bool is_nearly_figure(const char *text) {
+    size_t digits = 0;
+    size_t letters = 0;
+    for (const char *c = text; *c; c++) {
+        digits += isdigit((unsigned char)*c) != 0;
+        letters += isalpha((unsigned char)*c) != 0;
+    }
+    bool has_unit = strchr(text, ' ') != NULL;
+    return digits > 0 && !isalpha((unsigned char)text[0]) && (letters == 0 || has_unit);
+}
+
+/* An example, if most of the names are nearly figures. */
+static const char *find_misread_figure(const char *const *names, size_t count) {
+    const char *example = NULL;
+    size_t found = 0;
+    for (size_t i = 0; i < count; i++) {
+        if (is_nearly_figure(names[i]) && names[i][strspn(names[i], "0123456789.-")]) {
+            example = names[i];
+            found++;
+        }
+    }
+    return 2 * found > count ? example : NULL;
+}
+
+static bool warn_of_twins(const char *subject, const char *const *names, size_t count) {
+    const char **sorted = cli_resize(NULL, count, sizeof *sorted);
+    for (size_t i = 0; i < count; i++) {
+        sorted[i] = names[i];
+    }
+    qsort(sorted, count, sizeof *sorted, compare_names);
+    size_t twin = 1;
+    while (twin < count && compare_names(&sorted[twin - 1], &sorted[twin]) != 0) {
+        twin++;
+    }
+    if (twin < count) {
+        cli_warn("%s has both \"%.40s\" and \"%.40s\", which count as different", subject,
+                 sorted[twin - 1], sorted[twin]);
+    }
+    free(sorted);
+    return twin < count;
+}
+
+static bool warn_of_names(const char *subject, const char *const *names, size_t count) {
+    const char *figure = find_misread_figure(names, count);
+    if (figure) {
+        cli_warn("%s is read as text, since \"%.40s\" is neither a plain number nor an ISO date",
+                 subject, figure);
+        return true;
+    }
+    for (size_t i = 0; i < count; i++) {
+        if (compare_ignoring_case(names[i], "total") == 0) {
+            cli_warn("%s holds \"%s\"; a row of totals is trained on like any other", subject,
+                     names[i]);
+            return true;
+        }
+    }
+    return warn_of_twins(subject, names, count);
+}
+
+static bool warn_of_column(column c, size_t index) {
+    char subject[128];
+    if (c.feature.name) {
+        snprintf(subject, sizeof subject, "column \"%.100s\"", c.feature.name);
+    } else {
+        snprintf(subject, sizeof subject, "feature %zu", index);
+    }
+    if (looks_like_id(c)) {
+        cli_warn("%s looks like an id; --ignore leaves it out", subject);
+        return true;
+    }
+    return warn_of_names(subject, c.feature.categories, c.feature.category_count);
+}
+
+static void warn_of_columns(const gbt_table_contents *contents) {
+    gbt_matrix x = contents->x;
+    warn_of_names("the label", contents->options.classes, contents->options.class_count);
+    size_t warnings = 0;
+    for (size_t i = 0; contents->options.features && x.layout == GBT_LAYOUT_DENSE && i < x.columns;
+         i++) {
+        column c = {contents->options.features[i], (const float *)x.values + i, x.rows, x.columns};
+        warnings += warn_of_column(c, i);
+        if (warnings == MOST_WARNINGS) {
+            cli_warn("the remaining columns were not looked at");
+            return;
+        }
+    }
+}
+
+static void describe_categorical(const gbt_table_contents *contents, size_t count) {
+    char list[200] = "";
+    size_t listed = 0;
+    for (size_t i = 0; listed < count && strlen(list) < 100; i++) {
+        gbt_feature feature = contents->options.features[i];
+        if (feature.kind == GBT_CATEGORICAL) {
+            char number[32];
+            snprintf(number, sizeof number, "feature %zu", i);
+            size_t used = strlen(list);
+            snprintf(list + used, sizeof list - used, "%s%.60s (%zu)", listed++ ? ", " : "",
+                     feature.name ? feature.name : number, feature.category_count);
+        }
+    }
+    cli_note("  categorical: %s%s", list, listed < count ? ", ..." : "");
+}
+
+static void describe_classes(const gbt_data_options *options) {
+    const char *const *classes = options->classes;
+    size_t count = options->class_count;
+    cli_note("  %zu class%s: %.40s%s%.40s%s%.40s%s", count, count == 1 ? "" : "es", classes[0],
+             count > 1 ? ", " : "", count > 1 ? classes[1] : "", count > 2 ? ", " : "",
+             count > 2 ? classes[2] : "", count > 3 ? ", ..." : "");
+}
+
+void cli_describe_table(const gbt_table *table, const char *path) {
+    gbt_table_contents contents = gbt_table_view(table);
+    gbt_matrix x = contents.x;
+    size_t categorical = 0;
+    for (size_t i = 0; contents.options.features && i < x.columns; i++) {
+        categorical += contents.options.features[i].kind == GBT_CATEGORICAL;
+    }
+    cli_note("%s: %zu row%s, %zu feature%s (%zu numeric, %zu categorical), %.1f%% missing",
+             cli_path_name(path), x.rows, cli_plural(x.rows), x.columns, cli_plural(x.columns),
+             x.columns - categorical, categorical,
+             100.0 * (double)contents.missing_cells / ((double)x.rows * (double)x.columns));
+    if (categorical > 0) {
+        describe_categorical(&contents, categorical);
+    }
+    if (contents.options.class_count > 0) {
+        describe_classes(&contents.options);
+    }
+    if (contents.title_lines > 0) {
+        cli_note("  left out: %zu line%s above the header", contents.title_lines,
+                 cli_plural(contents.title_lines));
+    }
+    if (contents.row_names) {
+        cli_note("  left out: the first column, which has no name, as row names");
+    }
+    cli_warn_of_losses(&contents, path);
+    warn_of_columns(&contents);
+}

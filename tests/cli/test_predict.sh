@@ -1,0 +1,90 @@
+# gbt predict.
+. tests/cli/commands.sh
+
+numeric_labels_give_one_column_per_output() {
+    gbt train steps.csv $exact -o model.json
+    gbt predict model.json steps.csv
+    prints prediction 10 10 20 20
+    [ ! -s err ]
+    gbt predict model.json steps.csv --output leaf
+    prints tree_0 1 1 2 2
+    gbt predict model.json - --output=margin < steps.csv
+    prints margin 10 10 20 20
+    printf 'x,a,b\n1,1,30\n2,3,10\n' > two.csv
+    gbt train two.csv --label b --label a $exact -o model.json
+    gbt predict model.json two.csv
+    prints prediction_0,prediction_1 30,1 10,3
+}
+
+text_labels_give_the_class_and_probabilities() {
+    gbt train "$penguins" --label species num_round=20 -o model.json
+    gbt predict model.json "$penguins"
+    [ "$(head -n 1 out)" = prediction,Adelie,Chinstrap,Gentoo ]
+    [ "$(wc -l < out)" -eq 345 ]
+    paste -d , out "$penguins" | awk -F , 'NR > 1 {
+        right += $1 == $5; total = $2 + $3 + $4; if (total < 0.9999 || total > 1.0001) exit 1 }
+        END { if (right < 342) exit 1 }'
+    printf 'x,label\n1,no\n1,yes\n1,yes\n1,yes\n' > lopsided.csv
+    gbt train lopsided.csv num_round=1 eta=0 base_score=0.5 -o model.json
+    gbt predict model.json lopsided.csv
+    prints prediction,no,yes no,0.5,0.5 no,0.5,0.5 no,0.5,0.5 no,0.5,0.5
+    gbt train lopsided.csv num_round=1 -o model.json
+    gbt predict model.json lopsided.csv
+    grep -Eq '^yes,0\.2(5|4999)[0-9]*,0\.7(5|4999)[0-9]*$' out
+}
+
+columns_and_categories_are_matched_by_name() {
+    printf 'x,colour,label\n1,red,10\n1,blue,20\n1,,20\n1,red,10\n' > colours.csv
+    gbt train colours.csv $exact -o model.json
+    printf 'note;colour;x\na;red;1\nb;green;1\nc;blue;1\n' > new.csv
+    gbt predict model.json new.csv
+    prints prediction 10 20 20
+    says '1 cell with an unseen category'
+    printf '1,blue\n1,red\n' > bare.csv
+    gbt predict model.json bare.csv
+    prints prediction 20 10
+    printf 'x,label\n1,10\n' > narrow.csv
+    refuses 1 'no column is named "colour"' predict model.json narrow.csv
+    echo colour,x > none.csv
+    gbt predict model.json none.csv
+    prints prediction
+}
+
+a_long_input_is_predicted_in_order() {
+    gbt train steps.csv $exact -o model.json
+    awk 'BEGIN { print "colour,x"; for (i = 0; i < 150000; i++) print "red," i % 7 }' |
+        gbt predict model.json -
+    awk 'NR > 1 && $1 != ((NR - 2) % 7 < 3 ? 10 : 20) { exit 1 } END { if (NR != 150001) exit 1 }' out
+}
+
+the_output_holds_no_formulas() {
+    printf 'x,label\n1,=1+1\n2,-1\n3,"@a,""b"""\n4,-x\n5,\033[2J\n' > formulas.csv
+    gbt train formulas.csv num_round=1 -o model.json
+    gbt predict model.json formulas.csv
+    [ "$(head -n 1 out)" = "prediction,?[2J,-1,'-x,'=1+1,\"'@a,\"\"b\"\"\"" ]
+}
+
+a_failure_leaves_no_half_written_file() {
+    gbt train steps.csv $exact -o model.json
+    awk 'BEGIN { print "colour,x"; for (i = 0; i < 150000; i++) print "red,1"; print "red,oops" }' \
+        > late.csv
+    mkdir results
+    echo old > results/kept.csv
+    refuses 1 'line 150002, column "x"' predict model.json late.csv -o results/kept.csv
+    [ "$(cat results/*)" = old ]
+    gbt predict model.json steps.csv -o results/kept.csv
+    [ "$(cat results/* | xargs)" = 'prediction 10 10 20 20' ]
+    head -c 200 model.json > cut.json
+    refuses 1 'cut.json' predict cut.json steps.csv
+    refuses 2 'value, margin, leaf' predict model.json steps.csv --output leaves
+    if [ -w /dev/full ]; then
+        refuses 1 'cannot write /dev/full' predict model.json steps.csv -o /dev/full
+    fi
+}
+
+run_test numeric_labels_give_one_column_per_output
+run_test text_labels_give_the_class_and_probabilities
+run_test columns_and_categories_are_matched_by_name
+run_test a_long_input_is_predicted_in_order
+run_test the_output_holds_no_formulas
+run_test a_failure_leaves_no_half_written_file

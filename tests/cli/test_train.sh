@@ -1,0 +1,137 @@
+# gbt train, and the program's help and exit statuses.
+. tests/cli/commands.sh
+
+it_says_what_it_understood() {
+    gbt train "$penguins" --label species num_round=3 -o model.json
+    [ ! -s out ]
+    says '344 rows, 7 features (5 numeric, 2 categorical), 0.8% missing'
+    says 'categorical: island (3), sex (2)'
+    says '3 classes: Adelie, Chinstrap, Gentoo'
+    says 'objective multi:softprob'
+    [ "$(grep -c '^round [1-3]/3  train-mlogloss 0\.[0-9]*$' err)" -eq 3 ]
+    fails says warning
+    gbt train "$penguins" --label species num_round=3 -o quiet.json --quiet
+    [ ! -s err ]
+    cmp model.json quiet.json
+}
+
+it_warns_of_columns_that_look_mistaken() {
+    awk 'BEGIN { print "no,key,price,town,size,label"
+        for (i = 1; i <= 40; i++) print i ",k" i ",$" i % 3 "," (i % 2 ? "Oslo" : "oslo") "," i * i ",1" }' \
+        > odd.csv
+    gbt train odd.csv num_round=1
+    says 'column "no" looks like an id'
+    says 'column "key" looks like an id'
+    says 'column "price" is read as text'
+    says 'column "town" has both'
+    fails says '"size"'
+    gbt train odd.csv num_round=1 --ignore no --ignore=key
+    says '3 features'
+    fails says 'like an id'
+}
+
+validation_sets_are_scored_and_stop_training() {
+    # After one stump at half strength, both rows are 2.5 from these labels.
+    printf 'label,colour,x\n15,red,1\n15,red,4\n' > flat.csv
+    gbt train steps.csv --valid steps.csv --valid flat.csv eta=0.5 lambda=0 early_stopping_rounds=2 \
+        -o model.json
+    says 'round 1/100  valid1-rmse 2.5  valid2-rmse 2.5'
+    says 'round 3/100  valid1-rmse 0.625  valid2-rmse 4.375'
+    says 'kept the best, round 1: valid1-rmse 2.5'
+    gbt predict model.json flat.csv
+    prints prediction 12.5 17.5
+}
+
+weights_come_from_a_column() {
+    printf 'x,w,label\n1,3,0\n1,1,8\n' > weighted.csv
+    gbt train weighted.csv --weight w $exact -o model.json
+    gbt predict model.json weighted.csv
+    prints prediction 2 2
+}
+
+standard_input_gives_the_same_model() {
+    gbt train "$penguins" --label species num_round=2 -o file.json
+    gbt train - --label SPECIES num_round=2 nthread=3 -o pipe.json < "$penguins"
+    cmp file.json pipe.json
+}
+
+gzip_is_unpacked_and_checked() {
+    gzip < "$penguins" > packed.csv.gz
+    gbt --version
+    if grep -q 'gzip: no' out; then
+        refuses 1 'compressed with gzip' train packed.csv.gz
+        return
+    fi
+    gbt train "$penguins" --label species num_round=2 -o file.json
+    gbt train packed.csv.gz --label species num_round=2 -o packed.json
+    cmp file.json packed.json
+    head -c 2000 packed.csv.gz > cut.csv.gz
+    refuses 1 'damaged or cut off' train cut.csv.gz --label species
+}
+
+a_terminal_gets_a_bar() {
+    TERM=xterm script -qec "'$program' train steps.csv num_round=4" /dev/null > screen
+    grep -q '\[#####\.*\] 1/4  train-rmse [0-9.]*  0:0[0-9] left' screen
+    fails grep -q 'round 2/4' screen
+}
+
+a_wrong_call_exits_with_2() {
+    exits 2
+    refuses 2 'not a command' trian
+    refuses 2 'usage: gbt train DATA' train
+    refuses 2 'no option --lable' train steps.csv --lable x
+    refuses 2 '--label needs a value' train steps.csv --label
+    refuses 2 'one word too many' train steps.csv steps.csv
+    refuses 2 'max_depth' train steps.csv max_dept=3
+    refuses 2 'eta' train steps.csv eta=fast
+    refuses 2 '--valid FILE' train steps.csv early_stopping_rounds=3
+    refuses 2 'names no format' train steps.csv -o model.txt
+    refuses 2 'would be overwritten' train steps.csv -o ./steps.csv
+}
+
+a_failure_exits_with_1_and_keeps_the_old_model() {
+    echo old > model.json
+    refuses 1 'absent.csv' train absent.csv -o model.json
+    refuses 1 'the columns are species, island,' train "$penguins" -o model.json
+    refuses 1 'line 5, column "sex": the label is missing' train "$penguins" --label sex
+    refuses 1 'means classification' train "$penguins" --label island objective=reg:squarederror
+    refuses 1 'every label is "red"' train steps.csv --label colour
+    refuses 1 'row 0' train steps.csv objective=binary:logistic -o model.json
+    head -n 1 steps.csv > bare.csv
+    refuses 1 'no rows' train bare.csv
+    refuses 1 'cannot write' train steps.csv -o absent/model.json
+    fails says round
+    [ "$(cat model.json)" = old ]
+}
+
+names_cannot_drive_the_terminal() {
+    printf 'a\033[2Jb\302\233,label\nx\007,1\n' > codes.csv
+    gbt train codes.csv num_round=1
+    says 'a?[2Jb? (1)'
+}
+
+help_covers_every_command() {
+    gbt help
+    commands=$(sed -n 's/^  \([a-z-]*\)  .*/\1/p' out)
+    [ "$(echo "$commands" | wc -l)" -ge 3 ]
+    for command in $commands; do
+        gbt "$command" --help
+        grep -q "^usage: gbt $command" out
+    done
+    gbt params depth
+    grep -q '^max_depth=6$' out
+    gbt --version
+    grep -q '^vector level: ' out
+}
+
+run_test it_says_what_it_understood
+run_test it_warns_of_columns_that_look_mistaken
+run_test validation_sets_are_scored_and_stop_training
+run_test weights_come_from_a_column
+run_test standard_input_gives_the_same_model
+run_test_with gzip gzip_is_unpacked_and_checked
+run_test_with script a_terminal_gets_a_bar
+run_test a_wrong_call_exits_with_2
+run_test a_failure_exits_with_1_and_keeps_the_old_model
+run_test names_cannot_drive_the_terminal
+run_test help_covers_every_command
