@@ -14,3 +14,30 @@ ifeq ($(GPU),emulated)
 GPU_COMPILE = $(EMULATED_COMPILE) -x c++
 $(GPU_OBJECTS): $(EMULATOR_HEADERS)
 endif
+
+# The programs here need a GPU. `make test-gpu GPU=...` runs them on one, and `make test` on the
+# stand-in, in a build of its own whose sizes are tiny. Only the stand-in can inject faults.
+GPU_TESTS := $(basename $(call only,$(wildcard tests/hip/test_*.c)))
+GPU_PROGRAMS := $(addprefix $(BUILD)/, \
+	$(filter-out $(if $(filter emulated,$(GPU)),,%/test_faults),$(GPU_TESTS)))
+
+$(GPU_PROGRAMS): %: %.o $(BUILD)/tests/hip/both_devices.o $(TEST_SUPPORT) $(LIBRARY) $(GPU_OBJECTS)
+	$(LINK) $^ $(LDLIBS) -o $@
+
+.PHONY: gpu-programs test-gpu emulated-programs
+gpu-programs: $(GPU_PROGRAMS)
+
+test-gpu: $(if $(GPU),gpu-programs)
+	$(if $(GPU),,$(error Name the card's maker: make test-gpu GPU=amd, or GPU=nvidia))
+	@sh tests/run.sh $(GPU_PROGRAMS)
+
+ifneq ($(GPU_TESTS),)
+TEST_SCRIPTS := $(sort $(TEST_SCRIPTS) tests/hip/test_emulated.sh)
+ifneq ($(shell command -v $(firstword $(CXX))),)
+test: export EMULATED_PROGRAMS := $(addprefix $(BUILD)/emulated/,$(GPU_TESTS))
+test: emulated-programs
+emulated-programs: $(HEADERS) $(PACKED)/gbt_hip.hip
+	@$(MAKE) --no-print-directory gpu-programs GPU=emulated BUILD=$(BUILD)/emulated \
+		CFLAGS='$(CFLAGS) -O1 -DGBTI_TINY_SIZES'
+endif
+endif

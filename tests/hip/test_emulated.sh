@@ -1,0 +1,14 @@
+# Runs the GPU's test programs on the stand-in for HIP, once at each wave width.
+
+if [ -z "${EMULATED_PROGRAMS:-}" ]; then
+    echo "skip emulated_gpu: there is no C++ compiler"
+    exit 0
+fi
+
+for wave in 32 64; do
+    for program in $EMULATED_PROGRAMS; do
+        GBT_EMULATED_WAVE=$wave "$program" > "$SCRATCH/output" 2>&1 ||
+            echo "FAIL $program ended with status $?" >> "$SCRATCH/output"
+        sed -E "s/^(ok|FAIL) .*/&, in waves of $wave/" "$SCRATCH/output"
+    done
+done
