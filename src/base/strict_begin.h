@@ -1,7 +1,7 @@
 /* Turns fused multiply-add off until base/strict_end.h, since fusing changes the last bit. */
 
 #if defined(__clang__)
-#if defined(__x86_64__) || defined(__i386__)
+#if (defined(__x86_64__) || defined(__i386__)) && !defined(__HIP_DEVICE_COMPILE__)
 #pragma float_control(push)
 #endif
 #pragma clang fp contract(off)

@@ -1,7 +1,7 @@
 /* Gives the user's floating-point settings back. */
 
 #if defined(__clang__)
-#if defined(__x86_64__) || defined(__i386__)
+#if (defined(__x86_64__) || defined(__i386__)) && !defined(__HIP_DEVICE_COMPILE__)
 #pragma float_control(pop)
 #else
 /* Older versions of Clang keep no stack of settings on other targets. */

@@ -41,3 +41,25 @@ emulated-programs: $(HEADERS) $(PACKED)/gbt_hip.hip
 		CFLAGS='$(CFLAGS) -O1 -DGBTI_TINY_SIZES'
 endif
 endif
+
+# These need the compilers, but no card.
+.PHONY: check-amd-arithmetic check-nvidia-arithmetic check-hipcc-example
+check-amd-arithmetic: $(BUILD)/probe.gfx90a.s $(BUILD)/probe.gfx1030.s
+	@for file in $^; do sh tests/hip/check_assembly.sh amd $$file || exit; done
+
+$(BUILD)/probe.%.s: tests/hip/probe.hip src/hip/platform.h $(HEADERS)
+	@mkdir -p $(@D)
+	$(HIPCC) -std=c++17 $(GPU_FLAGS) --offload-arch=$* --cuda-device-only -I$(PACKED) -Isrc -S $< -o $@
+
+check-nvidia-arithmetic: $(BUILD)/gbt_hip.ptx
+	@sh tests/hip/check_assembly.sh nvidia $<
+
+$(BUILD)/gbt_hip.ptx: $(PACKED)/gbt_hip.hip $(HEADERS)
+	@mkdir -p $(@D)
+	$(NVCC) -std=c++17 $(GPU_FLAGS) -arch=sm_90 -I$(PACKED) -x cu -ptx $< -o $@
+
+# The one command that docs/gpu.md gives.
+check-hipcc-example: $(SHIPPED)
+	@mkdir -p $(BUILD)
+	$(HIPCC) -std=c++17 -O2 --offload-arch=gfx90a -DGBT_USE_HIP -I. \
+		-x hip $(firstword $(wildcard examples/*.c)) gbt_hip.hip -o $(BUILD)/hipcc-example
