@@ -762,7 +762,7 @@ GBT_API gbt_data *gbt_table_data(const gbt_table *table, gbt_error *error);
 /* Turns fused multiply-add off until base/strict_end.h, since fusing changes the last bit. */
 
 #if defined(__clang__)
-#if defined(__x86_64__) || defined(__i386__)
+#if (defined(__x86_64__) || defined(__i386__)) && !defined(__HIP_DEVICE_COMPILE__)
 #pragma float_control(push)
 #endif
 #pragma clang fp contract(off)
@@ -2605,7 +2605,7 @@ GBTI_EXTERN const gbti_backend *gbti_hip_backend(void);
 /* Gives the user's floating-point settings back. */
 
 #if defined(__clang__)
-#if defined(__x86_64__) || defined(__i386__)
+#if (defined(__x86_64__) || defined(__i386__)) && !defined(__HIP_DEVICE_COMPILE__)
 #pragma float_control(pop)
 #else
 /* Older versions of Clang keep no stack of settings on other targets. */
@@ -2623,7 +2623,7 @@ GBTI_EXTERN const gbti_backend *gbti_hip_backend(void);
 /* Turns fused multiply-add off until base/strict_end.h, since fusing changes the last bit. */
 
 #if defined(__clang__)
-#if defined(__x86_64__) || defined(__i386__)
+#if (defined(__x86_64__) || defined(__i386__)) && !defined(__HIP_DEVICE_COMPILE__)
 #pragma float_control(push)
 #endif
 #pragma clang fp contract(off)
@@ -14245,7 +14245,7 @@ GBT_API gbt_model *gbt_train(const gbt_params *params, const gbt_data *train, co
 /* Gives the user's floating-point settings back. */
 
 #if defined(__clang__)
-#if defined(__x86_64__) || defined(__i386__)
+#if (defined(__x86_64__) || defined(__i386__)) && !defined(__HIP_DEVICE_COMPILE__)
 #pragma float_control(pop)
 #else
 /* Older versions of Clang keep no stack of settings on other targets. */

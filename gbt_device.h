@@ -52,7 +52,7 @@
 /* Turns fused multiply-add off until base/strict_end.h, since fusing changes the last bit. */
 
 #if defined(__clang__)
-#if defined(__x86_64__) || defined(__i386__)
+#if (defined(__x86_64__) || defined(__i386__)) && !defined(__HIP_DEVICE_COMPILE__)
 #pragma float_control(push)
 #endif
 #pragma clang fp contract(off)
@@ -1895,7 +1895,7 @@ GBTI_EXTERN const gbti_backend *gbti_hip_backend(void);
 /* Gives the user's floating-point settings back. */
 
 #if defined(__clang__)
-#if defined(__x86_64__) || defined(__i386__)
+#if (defined(__x86_64__) || defined(__i386__)) && !defined(__HIP_DEVICE_COMPILE__)
 #pragma float_control(pop)
 #else
 /* Older versions of Clang keep no stack of settings on other targets. */

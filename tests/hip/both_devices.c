@@ -2,21 +2,6 @@
 
 #include <stdio.h>
 #include <stdlib.h>
-#include <string.h>
-
-gbt_params params_with(const char *settings) {
-    gbt_params params = gbt_default_params();
-    char name[64];
-    char value[GBT_LIST_BYTES];
-    int used = 0;
-    for (; sscanf(settings, " %63[^=]=%255s%n", name, value, &used) == 2; settings += used) {
-        gbt_error error;
-        gbt_params_set(&params, name, value, &error);
-        CHECK_OK(error);
-    }
-    CHECK(settings[strspn(settings, " ")] == '\0');
-    return params;
-}
 
 typedef struct outcome {
     gbt_trainer *trainer;
@@ -39,7 +24,7 @@ static void save_model(outcome *result) {
 
 static outcome train_on(gbt_device_kind kind, const char *settings, const gbt_data *train,
                         const gbt_data *valid) {
-    gbt_params params = params_with(settings);
+    gbt_params params = params_from_words(settings);
     params.device.kind = kind;
     gbt_valid_set sets[] = {{"train", train}, {"valid", valid}};
     gbt_trainer_options options = {.valid = sets, .valid_count = valid ? 2 : 1};

@@ -3,6 +3,7 @@
 #define TESTS_BOTH_DEVICES_H
 
 #include "check.h"
+#include "fixture.h"
 #include "sample_table.h"
 
 /* With tiny sizes a few hundred rows reach every path. A card needs, and can take, far more. */
@@ -11,9 +12,6 @@
 #else
 #define GPU_ROWS(few) ((size_t)(few)*101)
 #endif
-
-/* The defaults, with `settings` such as "max_depth=3 eta=0.1" applied. */
-gbt_params params_with(const char *settings);
 
 /* Checks that both devices train, to the same model bytes and the same bits in every score. The
  * training data is scored, and `valid` too unless it is null. */

@@ -5,6 +5,9 @@ if [ -z "${EMULATED_PROGRAMS:-}" ]; then
     exit 0
 fi
 
+# The host's threads would spin while the kernels run.
+export OMP_WAIT_POLICY=passive
+
 for wave in 32 64; do
     for program in $EMULATED_PROGRAMS; do
         GBT_EMULATED_WAVE=$wave "$program" > "$SCRATCH/output" 2>&1 ||
