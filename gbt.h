@@ -2693,6 +2693,26 @@ static inline bool gbti_span_is(const char *span, size_t length, const char *tex
     return strlen(text) == length && memcmp(span, text, length) == 0;
 }
 
+/* Borrowed text without a terminator. */
+typedef struct gbti_bytes {
+    const char *start;
+    size_t length;
+} gbti_bytes;
+
+static inline gbti_bytes gbti_bytes_between(const char *start, const char *end) {
+    gbti_bytes bytes = {start, (size_t)(end - start)};
+    return bytes;
+}
+
+static inline bool gbti_spells(gbti_bytes bytes, const char *text) {
+    return gbti_span_is(bytes.start, bytes.length, text);
+}
+
+static inline bool gbti_starts_with(gbti_bytes bytes, const char *text) {
+    size_t length = strlen(text);
+    return bytes.length >= length && memcmp(bytes.start, text, length) == 0;
+}
+
 #define GBTI_LONGEST_COMPARED_NAME 64
 
 /* The edits that turn one name into the other, looking at their first bytes only. */
@@ -4430,22 +4450,12 @@ static gbt_status gbti_model_copy_head(gbt_model *to, const gbt_model *from, gbt
 
 /* Reading a short text from left to right. */
 
-typedef struct gbti_slice {
-    const char *text;
-    size_t length;
-} gbti_slice;
-
-static inline gbti_slice gbti_slice_between(const char *begin, const char *end) {
-    gbti_slice slice = {begin, (size_t)(end - begin)};
-    return slice;
+static inline gbti_bytes gbti_bytes_of(const char *text) {
+    return gbti_bytes_between(text, text + strlen(text));
 }
 
-static inline gbti_slice gbti_slice_of(const char *text) {
-    return gbti_slice_between(text, text + strlen(text));
-}
-
-static inline bool gbti_same_slice(gbti_slice a, gbti_slice b) {
-    return a.length == b.length && memcmp(a.text, b.text, a.length) == 0;
+static inline bool gbti_same_bytes(gbti_bytes a, gbti_bytes b) {
+    return a.length == b.length && memcmp(a.start, b.start, a.length) == 0;
 }
 
 static inline char gbti_lower_case(char c) {
@@ -4453,51 +4463,50 @@ static inline char gbti_lower_case(char c) {
 }
 
 /* `word` is in lower case. */
-static inline bool gbti_is_word(gbti_slice slice, const char *word) {
+static inline bool gbti_is_word(gbti_bytes bytes, const char *word) {
     size_t i = 0;
-    while (i < slice.length && word[i] && gbti_lower_case(slice.text[i]) == word[i]) {
+    while (i < bytes.length && word[i] && gbti_lower_case(bytes.start[i]) == word[i]) {
         i++;
     }
-    return i == slice.length && !word[i];
+    return i == bytes.length && !word[i];
 }
 
-static inline void gbti_slice_drop(gbti_slice *rest, size_t count) {
-    rest->text += count;
+static inline void gbti_bytes_drop(gbti_bytes *rest, size_t count) {
+    rest->start += count;
     rest->length -= count;
 }
 
 /* Each `take` moves past what it names if the rest starts with that, and says whether it did. */
-static inline bool gbti_take_char(gbti_slice *rest, char c) {
-    bool found = rest->length > 0 && rest->text[0] == c;
-    gbti_slice_drop(rest, found);
+static inline bool gbti_take_char(gbti_bytes *rest, char c) {
+    bool found = rest->length > 0 && rest->start[0] == c;
+    gbti_bytes_drop(rest, found);
     return found;
 }
 
-static inline bool gbti_take_text(gbti_slice *rest, const char *text) {
-    size_t length = strlen(text);
-    bool found = rest->length >= length && memcmp(rest->text, text, length) == 0;
-    gbti_slice_drop(rest, found ? length : 0);
+static inline bool gbti_take_text(gbti_bytes *rest, const char *text) {
+    bool found = gbti_starts_with(*rest, text);
+    gbti_bytes_drop(rest, found ? strlen(text) : 0);
     return found;
 }
 
-static inline gbti_slice gbti_take_digits(gbti_slice *rest) {
-    gbti_slice digits = {rest->text, 0};
-    while (digits.length < rest->length && gbti_is_digit(rest->text[digits.length])) {
+static inline gbti_bytes gbti_take_digits(gbti_bytes *rest) {
+    gbti_bytes digits = {rest->start, 0};
+    while (digits.length < rest->length && gbti_is_digit(rest->start[digits.length])) {
         digits.length++;
     }
-    gbti_slice_drop(rest, digits.length);
+    gbti_bytes_drop(rest, digits.length);
     return digits;
 }
 
 /* A whole number of `fewest` to `most` digits, where `most` is 18 or less. */
-static inline bool gbti_take_whole(gbti_slice *rest, size_t fewest, size_t most, int64_t *value) {
-    gbti_slice digits = gbti_take_digits(rest);
+static inline bool gbti_take_whole(gbti_bytes *rest, size_t fewest, size_t most, int64_t *value) {
+    gbti_bytes digits = gbti_take_digits(rest);
     *value = 0;
     if (digits.length < fewest || digits.length > most) {
         return false;
     }
     for (size_t i = 0; i < digits.length; i++) {
-        *value = 10 * *value + (digits.text[i] - '0');
+        *value = 10 * *value + (digits.start[i] - '0');
     }
     return true;
 }
@@ -4507,20 +4516,20 @@ static inline bool gbti_is_padding(char c) {
     return c == ' ' || c == '\t' || c == '\0';
 }
 
-static inline gbti_slice gbti_trim(gbti_slice slice) {
-    while (slice.length > 0 && gbti_is_padding(slice.text[slice.length - 1])) {
-        slice.length--;
+static inline gbti_bytes gbti_trim(gbti_bytes bytes) {
+    while (bytes.length > 0 && gbti_is_padding(bytes.start[bytes.length - 1])) {
+        bytes.length--;
     }
-    while (slice.length > 0 && gbti_is_padding(slice.text[0])) {
-        gbti_slice_drop(&slice, 1);
+    while (bytes.length > 0 && gbti_is_padding(bytes.start[0])) {
+        gbti_bytes_drop(&bytes, 1);
     }
-    return slice;
+    return bytes;
 }
 
 /* For "%.*s" in a message that has more to say after it. */
-static inline int gbti_excerpt_length(gbti_slice slice) {
-    size_t length = gbti_min(slice.length, 32);
-    while (length > 0 && length < slice.length && (slice.text[length] & 0xc0) == 0x80) {
+static inline int gbti_excerpt_length(gbti_bytes bytes) {
+    size_t length = gbti_min(bytes.length, 32);
+    while (length > 0 && length < bytes.length && (bytes.start[length] & 0xc0) == 0x80) {
         length--;
     }
     return (int)length;
@@ -4542,14 +4551,14 @@ static int64_t gbti_days_before_year(int64_t year) {
 }
 
 /* 2024-01-31, or 2024/01/31, which can mean nothing else. */
-static bool gbti_take_date(gbti_slice *rest, int64_t *seconds) {
+static bool gbti_take_date(gbti_bytes *rest, int64_t *seconds) {
     int64_t year = 0;
     int64_t month = 0;
     int64_t day = 0;
     if (!gbti_take_whole(rest, 4, 4, &year)) {
         return false;
     }
-    char mark = rest->length > 0 && rest->text[0] == '/' ? '/' : '-';
+    char mark = rest->length > 0 && rest->start[0] == '/' ? '/' : '-';
     if (!gbti_take_char(rest, mark) || !gbti_take_whole(rest, 1, 2, &month) ||
         !gbti_take_char(rest, mark) || !gbti_take_whole(rest, 1, 2, &day)) {
         return false;
@@ -4566,7 +4575,7 @@ static bool gbti_take_date(gbti_slice *rest, int64_t *seconds) {
 }
 
 /* 14:19, 14:19:05 or 14:19:05.25. */
-static bool gbti_take_clock(gbti_slice *rest, double *seconds) {
+static bool gbti_take_clock(gbti_bytes *rest, double *seconds) {
     int64_t hour = 0;
     int64_t minute = 0;
     int64_t second = 0;
@@ -4579,7 +4588,7 @@ static bool gbti_take_clock(gbti_slice *rest, double *seconds) {
         if (!gbti_take_whole(rest, 2, 2, &second)) {
             return false;
         }
-        const char *point = rest->text;
+        const char *point = rest->start;
         if (gbti_take_char(rest, '.')) {
             gbti_parse_double(point, 1 + gbti_take_digits(rest).length, &fraction);
         }
@@ -4589,7 +4598,7 @@ static bool gbti_take_clock(gbti_slice *rest, double *seconds) {
 }
 
 /* Nothing, Z, UTC, +01, +0100 or +01:00. */
-static bool gbti_take_zone(gbti_slice *rest, int64_t *seconds_ahead) {
+static bool gbti_take_zone(gbti_bytes *rest, int64_t *seconds_ahead) {
     gbti_take_char(rest, ' ');
     bool behind = gbti_take_char(rest, '-');
     if (!behind && !gbti_take_char(rest, '+')) {
@@ -4610,8 +4619,8 @@ static bool gbti_take_zone(gbti_slice *rest, int64_t *seconds_ahead) {
     return hours < 24 && minutes < 60;
 }
 
-static bool gbti_read_time(gbti_slice text, float *value) {
-    gbti_slice rest = text;
+static bool gbti_read_time(gbti_bytes text, float *value) {
+    gbti_bytes rest = text;
     int64_t midnight = 0;
     int64_t ahead = 0;
     double clock = 0;
@@ -4650,12 +4659,12 @@ typedef struct gbti_plain_number {
     size_t length;
 } gbti_plain_number;
 
-static void gbti_plain_append(gbti_plain_number *plain, gbti_slice part) {
-    memcpy(plain->text + plain->length, part.text, part.length);
+static void gbti_plain_append(gbti_plain_number *plain, gbti_bytes part) {
+    memcpy(plain->text + plain->length, part.start, part.length);
     plain->length += part.length;
 }
 
-static bool gbti_take_group_mark(gbti_slice *rest, char decimal_mark) {
+static bool gbti_take_group_mark(gbti_bytes *rest, char decimal_mark) {
     /* After the apostrophe: the no-break space, its narrow form, and the first in Windows-1252. */
     static const char *const marks[] = {" ", "'", "\xc2\xa0", "\xe2\x80\xaf", "\xa0"};
     bool found = gbti_take_char(rest, decimal_mark == '.' ? ',' : '.');
@@ -4666,14 +4675,14 @@ static bool gbti_take_group_mark(gbti_slice *rest, char decimal_mark) {
 }
 
 /* Digits, in groups of three if they are grouped at all. */
-static void gbti_take_integer_part(gbti_slice *rest, char decimal_mark, gbti_plain_number *plain) {
-    gbti_slice first = gbti_take_digits(rest);
+static void gbti_take_integer_part(gbti_bytes *rest, char decimal_mark, gbti_plain_number *plain) {
+    gbti_bytes first = gbti_take_digits(rest);
     gbti_plain_append(plain, first);
-    if (first.length == 0 || first.length > 3 || first.text[0] == '0') {
+    if (first.length == 0 || first.length > 3 || first.start[0] == '0') {
         return;
     }
-    for (gbti_slice ahead = *rest; gbti_take_group_mark(&ahead, decimal_mark); *rest = ahead) {
-        gbti_slice group = gbti_take_digits(&ahead);
+    for (gbti_bytes ahead = *rest; gbti_take_group_mark(&ahead, decimal_mark); *rest = ahead) {
+        gbti_bytes group = gbti_take_digits(&ahead);
         if (group.length != 3) {
             return;
         }
@@ -4682,12 +4691,12 @@ static void gbti_take_integer_part(gbti_slice *rest, char decimal_mark, gbti_pla
 }
 
 /* Reads numbers as people write them: 1.234,5 or 12 % or with a typographic minus. */
-static bool gbti_read_number(gbti_slice rest, char decimal_mark, float *value) {
+static bool gbti_read_number(gbti_bytes rest, char decimal_mark, float *value) {
     gbti_plain_number plain;
     plain.length = 0;
     if (rest.length > sizeof plain.text - 4) {
         return decimal_mark == '.' &&
-               gbti_parse_float(rest.text, rest.length, value) == rest.length;
+               gbti_parse_float(rest.start, rest.length, value) == rest.length;
     }
     if (gbti_take_char(&rest, '-') || gbti_take_text(&rest, "\xe2\x88\x92")) {
         plain.text[plain.length++] = '-';
@@ -4699,20 +4708,20 @@ static bool gbti_read_number(gbti_slice rest, char decimal_mark, float *value) {
         plain.text[plain.length++] = '.';
         gbti_plain_append(&plain, gbti_take_digits(&rest));
     }
-    if (rest.length > 0 && gbti_lower_case(rest.text[0]) == 'e') {
+    if (rest.length > 0 && gbti_lower_case(rest.start[0]) == 'e') {
         gbti_plain_append(&plain, rest);
     } else if (rest.length > 0) {
-        gbti_take_group_mark(&rest, rest.text[0] == ',' ? ',' : '.');
+        gbti_take_group_mark(&rest, rest.start[0] == ',' ? ',' : '.');
         if (!gbti_is_word(rest, "%")) {
             return false;
         }
-        gbti_plain_append(&plain, gbti_slice_of("e-2"));
+        gbti_plain_append(&plain, gbti_bytes_of("e-2"));
     }
     return plain.length > 0 && gbti_parse_float(plain.text, plain.length, value) == plain.length;
 }
 
 /* With a decimal mark of 0, a number must mean one thing under both. */
-static gbti_cell_kind gbti_read_marked_number(gbti_slice text, char decimal_mark, float *value) {
+static gbti_cell_kind gbti_read_marked_number(gbti_bytes text, char decimal_mark, float *value) {
     if (decimal_mark) {
         return gbti_read_number(text, decimal_mark, value) ? GBTI_CELL_NUMBER : GBTI_CELL_WORD;
     }
@@ -4726,7 +4735,7 @@ static gbti_cell_kind gbti_read_marked_number(gbti_slice text, char decimal_mark
     return differ ? GBTI_CELL_AMBIGUOUS : GBTI_CELL_NUMBER;
 }
 
-static bool gbti_means_missing(gbti_slice text) {
+static bool gbti_means_missing(gbti_bytes text) {
     static const char *const words[] = {"",     "na",   "n/a", "#n/a", "nan", "-nan",
                                         "null", "none", "?",   "<na>", "\\n"};
     for (size_t i = 0; i < GBTI_COUNT_OF(words); i++) {
@@ -4738,7 +4747,7 @@ static bool gbti_means_missing(gbti_slice text) {
 }
 
 /* `value` is NaN for a gap or a word. */
-static gbti_cell_kind gbti_read_value(gbti_slice text, char decimal_mark, float *value) {
+static gbti_cell_kind gbti_read_value(gbti_bytes text, char decimal_mark, float *value) {
     gbti_cell_kind kind = gbti_read_marked_number(text, decimal_mark, value);
     if (kind != GBTI_CELL_WORD) {
         return kind;
@@ -4826,36 +4835,36 @@ typedef struct gbti_words {
     size_t slot_count;
 } gbti_words;
 
-static inline gbti_slice gbti_word_text(const gbti_words *words, size_t index) {
-    gbti_slice text = {words->bytes + words->list[index].start, words->list[index].length};
+static inline gbti_bytes gbti_word_text(const gbti_words *words, size_t index) {
+    gbti_bytes text = {words->bytes + words->list[index].start, words->list[index].length};
     return text;
 }
 
-static inline uint64_t gbti_hash_slice(gbti_slice text) {
+static inline uint64_t gbti_hash_bytes(gbti_bytes text) {
     uint64_t hash = text.length;
     uint64_t part = 0;
-    for (; text.length >= sizeof part; gbti_slice_drop(&text, sizeof part)) {
-        memcpy(&part, text.text, sizeof part);
+    for (; text.length >= sizeof part; gbti_bytes_drop(&text, sizeof part)) {
+        memcpy(&part, text.start, sizeof part);
         hash = gbti_draw(hash, part);
     }
     for (size_t i = 0; i < text.length; i++) {
-        part = part << 8 | (unsigned char)text.text[i];
+        part = part << 8 | (unsigned char)text.start[i];
     }
     return gbti_draw(hash, part);
 }
 
 /* The slot that holds a text, or else the free one that would. */
-static inline uint32_t *gbti_word_slot(const gbti_words *words, gbti_slice text) {
+static inline uint32_t *gbti_word_slot(const gbti_words *words, gbti_bytes text) {
     size_t last = words->slot_count - 1;
-    size_t slot = (size_t)gbti_hash_slice(text) & last;
+    size_t slot = (size_t)gbti_hash_bytes(text) & last;
     while (words->slots[slot] != GBTI_NO_WORD &&
-           !gbti_same_slice(gbti_word_text(words, words->slots[slot]), text)) {
+           !gbti_same_bytes(gbti_word_text(words, words->slots[slot]), text)) {
         slot = (slot + 1) & last;
     }
     return &words->slots[slot];
 }
 
-static inline uint32_t gbti_find_word(const gbti_words *words, gbti_slice text) {
+static inline uint32_t gbti_find_word(const gbti_words *words, gbti_bytes text) {
     return words->slots ? *gbti_word_slot(words, text) : GBTI_NO_WORD;
 }
 
@@ -4871,7 +4880,7 @@ static gbt_status gbti_double_word_slots(gbti_heap *heap, gbti_words *words, gbt
 }
 
 /* Appends a copy of `text`. If it was there already, look-ups find the new one from now on. */
-static gbt_status gbti_add_word(gbti_heap *heap, gbti_words *words, gbti_slice text, size_t line,
+static gbt_status gbti_add_word(gbti_heap *heap, gbti_words *words, gbti_bytes text, size_t line,
                                 gbt_error *error) {
     GBTI_TRY(GBTI_RESERVE(heap, words->list, words->count + 1, error));
     GBTI_TRY(GBTI_RESERVE(heap, words->bytes, words->byte_count + text.length + 1, error));
@@ -4879,7 +4888,7 @@ static gbt_status gbti_add_word(gbti_heap *heap, gbti_words *words, gbti_slice t
         GBTI_TRY(gbti_double_word_slots(heap, words, error));
     }
     gbti_word word = {words->byte_count, text.length, line};
-    memcpy(words->bytes + word.start, text.text, text.length);
+    memcpy(words->bytes + word.start, text.start, text.length);
     words->bytes[word.start + word.length] = '\0';
     words->byte_count += text.length + 1;
     words->list[words->count] = word;
@@ -4891,7 +4900,7 @@ static gbt_status gbti_add_words(gbti_heap *heap, gbti_words *words, const char 
                                  size_t count, gbt_error *error) {
     for (size_t i = 0; i < count; i++) {
         GBTI_TRY(gbti_require(texts ? texts[i] : NULL, "a text in a list", error));
-        GBTI_TRY(gbti_add_word(heap, words, gbti_slice_of(texts[i]), 0, error));
+        GBTI_TRY(gbti_add_word(heap, words, gbti_bytes_of(texts[i]), 0, error));
     }
     return GBT_OK;
 }
@@ -5068,9 +5077,8 @@ static gbt_status gbti_input_fill(gbti_input *input, gbt_error *error) {
 }
 
 static bool gbti_input_starts_with(const gbti_input *input, const char *prefix) {
-    size_t length = strlen(prefix);
-    return input->end - input->begin >= length &&
-           memcmp(input->bytes + input->begin, prefix, length) == 0;
+    return gbti_starts_with(
+        gbti_bytes_between(input->bytes + input->begin, input->bytes + input->end), prefix);
 }
 
 /* Without a byte-order mark, UTF-16 shows by the zero bytes of its first two characters. */
@@ -5203,7 +5211,7 @@ static gbti_feature_label gbti_name_column(const gbti_loader *loader,
                                            const gbti_table_column *column) {
     gbti_feature_label label;
     if (column->name) {
-        int length = gbti_excerpt_length(gbti_slice_of(column->name));
+        int length = gbti_excerpt_length(gbti_bytes_of(column->name));
         gbti_format(label.text, sizeof label.text, "column \"%.*s\"", length, column->name);
     } else {
         gbti_format(label.text, sizeof label.text, "column %zu",
@@ -5213,7 +5221,7 @@ static gbti_feature_label gbti_name_column(const gbti_loader *loader,
 }
 
 static const char *gbti_describe_misfit(const gbti_loader *loader, const gbti_table_column *column,
-                                        gbti_slice text) {
+                                        gbti_bytes text) {
     float value = 0;
     if (gbti_read_value(text, loader->decimal_mark, &value) == GBTI_CELL_AMBIGUOUS) {
         return "may have a decimal mark or a thousands separator; say --decimal . or --decimal ,";
@@ -5236,9 +5244,9 @@ static const char *gbti_describe_misfit(const gbti_loader *loader, const gbti_ta
 
 /* The error for a value that is not of its column's kind. */
 static gbt_status gbti_refuse_misfit(const gbti_loader *loader, const gbti_table_column *column,
-                                     size_t line, gbti_slice text, gbt_error *error) {
+                                     size_t line, gbti_bytes text, gbt_error *error) {
     return gbti_fail(error, GBT_ERROR_DATA, "line %zu, %s: \"%.*s\" %s", line,
-                     gbti_name_column(loader, column).text, gbti_excerpt_length(text), text.text,
+                     gbti_name_column(loader, column).text, gbti_excerpt_length(text), text.start,
                      gbti_describe_misfit(loader, column, text));
 }
 
@@ -5311,19 +5319,19 @@ typedef struct gbti_column_finder {
 } gbti_column_finder;
 
 /* A name without what people vary: letter case, and spaces for underscores. */
-static gbt_status gbti_loosen_name(gbti_column_finder *finder, const char *name, gbti_slice *loose,
+static gbt_status gbti_loosen_name(gbti_column_finder *finder, const char *name, gbti_bytes *loose,
                                    gbt_error *error) {
     size_t length = strlen(name);
     GBTI_TRY(GBTI_RESERVE(&finder->loader->heap, finder->spare, length + 1, error));
     for (size_t i = 0; i < length; i++) {
         finder->spare[i] = (char)(name[i] == ' ' ? '_' : gbti_lower_case(name[i]));
     }
-    *loose = gbti_trim(gbti_slice_between(finder->spare, finder->spare + length));
+    *loose = gbti_trim(gbti_bytes_between(finder->spare, finder->spare + length));
     return GBT_OK;
 }
 
 /* A repeated name keeps 1 as its line, so that asking for it can be refused. */
-static gbt_status gbti_index_name(gbti_heap *heap, gbti_words *names, gbti_slice name,
+static gbt_status gbti_index_name(gbti_heap *heap, gbti_words *names, gbti_bytes name,
                                   gbt_error *error) {
     return gbti_add_word(heap, names, name, gbti_find_word(names, name) != GBTI_NO_WORD, error);
 }
@@ -5332,9 +5340,9 @@ static gbt_status gbti_index_columns(gbti_column_finder *finder, gbt_error *erro
     gbti_loader *loader = finder->loader;
     for (size_t i = 0; i < loader->column_count && loader->columns[i].name; i++) {
         const char *name = loader->columns[i].name;
-        gbti_slice loose;
+        gbti_bytes loose;
         GBTI_TRY(gbti_loosen_name(finder, name, &loose, error));
-        GBTI_TRY(gbti_index_name(&loader->heap, &finder->exact, gbti_slice_of(name), error));
+        GBTI_TRY(gbti_index_name(&loader->heap, &finder->exact, gbti_bytes_of(name), error));
         GBTI_TRY(gbti_index_name(&loader->heap, &finder->loose, loose, error));
     }
     return GBT_OK;
@@ -5353,7 +5361,7 @@ static size_t gbti_only_column_named(const gbti_loader *loader, const gbti_words
     size_t count = 0;
     for (size_t i = 0; i <= last; i++) {
         if (loader->columns[i].part != GBTI_PART_NONE &&
-            gbti_same_slice(gbti_word_text(names, i), gbti_word_text(names, last))) {
+            gbti_same_bytes(gbti_word_text(names, i), gbti_word_text(names, last))) {
             found = i;
             count++;
         }
@@ -5364,9 +5372,9 @@ static size_t gbti_only_column_named(const gbti_loader *loader, const gbti_words
 static gbt_status gbti_find_column(gbti_column_finder *finder, const char *name, size_t *column,
                                    gbt_error *error) {
     const gbti_words *names = &finder->exact;
-    uint32_t found = gbti_find_word(names, gbti_slice_of(name));
+    uint32_t found = gbti_find_word(names, gbti_bytes_of(name));
     if (found == GBTI_NO_WORD) {
-        gbti_slice loose;
+        gbti_bytes loose;
         GBTI_TRY(gbti_loosen_name(finder, name, &loose, error));
         names = &finder->loose;
         found = gbti_find_word(names, loose);
@@ -5380,7 +5388,7 @@ static gbt_status gbti_find_column(gbti_column_finder *finder, const char *name,
 }
 
 static size_t gbti_column_at_position(const char *position, size_t column_count) {
-    gbti_slice rest = gbti_slice_of(position);
+    gbti_bytes rest = gbti_bytes_of(position);
     bool from_the_end = gbti_take_char(&rest, '-');
     int64_t count = 0;
     if (!gbti_take_whole(&rest, 1, 9, &count) || rest.length > 0) {
@@ -5409,7 +5417,7 @@ static gbt_status gbti_refuse_absent_column(const gbti_loader *loader, const cha
         used += strlen(list + used);
     }
     return gbti_fail(error, GBT_ERROR_DATA, "no column is named \"%.*s\"%s; the columns are %s",
-                     gbti_excerpt_length(gbti_slice_of(name)), name, remedy, list);
+                     gbti_excerpt_length(gbti_bytes_of(name)), name, remedy, list);
 }
 
 static gbt_status gbti_give_role(gbti_loader *loader, size_t index, gbt_role role,
@@ -5472,7 +5480,7 @@ static bool gbti_role_is_required(const gbti_loader *loader, gbt_role role) {
 
 static bool gbti_schema_has_feature(const gbti_schema *schema, const char *name) {
     for (size_t i = 0; schema && gbti_schema_is_named(schema) && i < schema->feature_count; i++) {
-        if (gbti_is_word(gbti_slice_of(schema->features[i].name), name)) {
+        if (gbti_is_word(gbti_bytes_of(schema->features[i].name), name)) {
             return true;
         }
     }
@@ -5685,7 +5693,7 @@ static gbt_status gbti_code_as_figures(gbti_worded_column *worded, gbt_error *er
     const gbti_loader *loader = worded->loader;
     const gbti_table_column *column = worded->column;
     for (size_t i = 0; i < column->words.count; i++) {
-        gbti_slice text = gbti_word_text(&column->words, i);
+        gbti_bytes text = gbti_word_text(&column->words, i);
         size_t line = column->words.list[i].line;
         gbti_cell_kind kind = gbti_read_value(text, loader->decimal_mark, &worded->codes[i]);
         if (worded->uses[i] > 0 && !gbti_reading_takes(column->reading, kind)) {
@@ -5709,12 +5717,12 @@ static gbt_status gbti_code_as_names(gbti_worded_column *worded, gbt_feature *na
     size_t count = 0;
     for (size_t i = 0; i < words->count; i++) {
         if (worded->uses[i] > 0) {
-            sorted[count++] = gbti_word_text(words, i).text;
+            sorted[count++] = gbti_word_text(words, i).start;
         }
     }
     qsort(sorted, count, sizeof *sorted, gbti_compare_texts);
     for (size_t code = 0; code < count; code++) {
-        worded->codes[gbti_find_word(words, gbti_slice_of(sorted[code]))] = (float)code;
+        worded->codes[gbti_find_word(words, gbti_bytes_of(sorted[code]))] = (float)code;
     }
     names->kind = GBT_CATEGORICAL;
     names->categories = sorted;
@@ -5971,7 +5979,7 @@ static gbt_status gbti_offer_rows(gbti_loader *loader, gbti_assembler fill, void
 #define GBTI_LONGEST_FIELD ((size_t)1 << 20)
 
 typedef struct gbti_field {
-    gbti_slice text; /* without its quotes and padding */
+    gbti_bytes text; /* without its quotes and padding */
     bool escaped;    /* it holds doubled quotes */
 } gbti_field;
 
@@ -6013,7 +6021,7 @@ static inline const char *gbti_scan_field(const char *at, const char *end, char 
         }
         const char *after = gbti_skip_padding(closing + 1, separator);
         if (*after == separator || *after == '\n') {
-            field->text = gbti_trim(gbti_slice_between(at + 1, closing));
+            field->text = gbti_trim(gbti_bytes_between(at + 1, closing));
             return after;
         }
         field->escaped = false;
@@ -6022,7 +6030,7 @@ static inline const char *gbti_scan_field(const char *at, const char *end, char 
     while (*after != separator && *after != '\n') {
         after++;
     }
-    field->text = gbti_trim(gbti_slice_between(at, after));
+    field->text = gbti_trim(gbti_bytes_between(at, after));
     return after;
 }
 
@@ -6038,7 +6046,7 @@ static inline bool gbti_take_field(gbti_record *rest, char separator, gbti_field
         while (*after != separator && *after != '\n') {
             after++;
         }
-        field->text = gbti_trim(gbti_slice_between(rest->begin, after));
+        field->text = gbti_trim(gbti_bytes_between(rest->begin, after));
         field->escaped = false;
     }
     rest->begin = after + 1;
@@ -6113,29 +6121,29 @@ static uint32_t gbti_from_windows_1252(unsigned char byte) {
 
 /* Writes the text that a field stands for into `*spare`, as UTF-8 with a terminator. */
 static gbt_status gbti_decode_field(gbti_heap *heap, char **spare, gbti_field field, size_t line,
-                                    gbti_slice *decoded, gbt_error *error) {
-    gbti_slice raw = field.text;
+                                    gbti_bytes *decoded, gbt_error *error) {
+    gbti_bytes raw = field.text;
     if (raw.length > GBTI_LONGEST_FIELD) {
         return gbti_fail(error, GBT_ERROR_FORMAT,
                          "line %zu has a text of %zu bytes; the limit is %zu", line, raw.length,
                          GBTI_LONGEST_FIELD);
     }
-    if (memchr(raw.text, 0, raw.length)) {
+    if (memchr(raw.start, 0, raw.length)) {
         return gbti_fail(error, GBT_ERROR_FORMAT, "line %zu is not text: it holds a 0 byte", line);
     }
     GBTI_TRY(GBTI_RESERVE(heap, *spare, 3 * raw.length + 1, error));
-    bool is_utf8 = gbti_is_utf8(raw.text, raw.length);
+    bool is_utf8 = gbti_is_utf8(raw.start, raw.length);
     char *next = *spare;
     for (size_t i = 0; i < raw.length; i++) {
         if (is_utf8) {
-            *next++ = raw.text[i];
+            *next++ = raw.start[i];
         } else {
-            next += gbti_write_utf8(next, gbti_from_windows_1252((unsigned char)raw.text[i]));
+            next += gbti_write_utf8(next, gbti_from_windows_1252((unsigned char)raw.start[i]));
         }
-        i += field.escaped && raw.text[i] == '"';
+        i += field.escaped && raw.start[i] == '"';
     }
     *next = '\0';
-    *decoded = gbti_slice_between(*spare, next);
+    *decoded = gbti_bytes_between(*spare, next);
     return GBT_OK;
 }
 
@@ -6340,7 +6348,7 @@ static bool gbti_row_recurs(gbti_csv_head *head, size_t top) {
         for (size_t i = 1; i < count; i++) {
             gbti_field other;
             if (gbti_take_field(&cursors[i], head->separator, &other)) {
-                recurs = recurs || gbti_same_slice(first.text, other.text);
+                recurs = recurs || gbti_same_bytes(first.text, other.text);
             }
         }
         recurring += recurs;
@@ -6396,7 +6404,7 @@ static gbt_status gbti_name_columns(gbti_csv_head *head, gbti_record header, siz
     size_t line = header.line;
     for (size_t i = 0; i < loader->column_count; i++) {
         gbti_field field = {{"", 0}, false};
-        gbti_slice name = field.text;
+        gbti_bytes name = field.text;
         char stand_in[32];
         if (i >= first) {
             gbti_take_field(&header, head->separator, &field);
@@ -6404,10 +6412,10 @@ static gbt_status gbti_name_columns(gbti_csv_head *head, gbti_record header, siz
         GBTI_TRY(gbti_decode_field(&loader->heap, &head->spare, field, line, &name, error));
         if (name.length == 0) {
             gbti_format(stand_in, sizeof stand_in, "unnamed_%zu", i);
-            name = gbti_slice_of(stand_in);
+            name = gbti_bytes_of(stand_in);
             loader->notes.row_names |= i == 0;
         }
-        loader->columns[i].name = gbti_copy_span(&loader->heap, name.text, name.length);
+        loader->columns[i].name = gbti_copy_span(&loader->heap, name.start, name.length);
         if (!loader->columns[i].name) {
             return gbti_out_of_memory(&loader->heap, error);
         }
@@ -6526,10 +6534,10 @@ typedef struct gbti_csv {
 
 /* Reads a cell of a column that holds figures. Returns false if that takes the calling thread. */
 static inline bool gbti_try_figure(const gbti_csv *csv, const gbti_table_column *column,
-                                   gbti_slice text, float *cell) {
+                                   gbti_bytes text, float *cell) {
     char mark = csv->loader->decimal_mark;
     /* Only a file with semicolons is likely to group thousands with points. */
-    if (!mark && csv->separator != ';' && !memchr(text.text, ',', text.length)) {
+    if (!mark && csv->separator != ';' && !memchr(text.start, ',', text.length)) {
         mark = '.';
     }
     return gbti_reading_takes(column->reading, gbti_read_value(text, mark, cell));
@@ -6554,20 +6562,20 @@ static inline bool gbti_try_cell(const gbti_csv *csv, const gbti_table_column *c
 }
 
 /* Other programs write the categories 7 and TRUE as 7.0 and True. */
-static uint32_t gbti_find_respelt_word(const gbti_words *words, gbti_slice text) {
+static uint32_t gbti_find_respelt_word(const gbti_words *words, gbti_bytes text) {
     if (gbti_is_word(text, "true") || gbti_is_word(text, "false")) {
-        return gbti_find_word(words, gbti_slice_of(gbti_is_word(text, "true") ? "TRUE" : "FALSE"));
+        return gbti_find_word(words, gbti_bytes_of(gbti_is_word(text, "true") ? "TRUE" : "FALSE"));
     }
-    gbti_slice rest = text;
+    gbti_bytes rest = text;
     gbti_take_char(&rest, '-');
     if (gbti_take_digits(&rest).length == 0 || !gbti_is_word(rest, ".0")) {
         return GBTI_NO_WORD;
     }
-    return gbti_find_word(words, gbti_slice_between(text.text, rest.text));
+    return gbti_find_word(words, gbti_bytes_between(text.start, rest.start));
 }
 
 static gbt_status gbti_read_unknown_word(gbti_loader *loader, const gbti_table_column *column,
-                                         gbti_slice text, size_t line, float *cell,
+                                         gbti_bytes text, size_t line, float *cell,
                                          gbt_error *error) {
     uint32_t word = gbti_find_respelt_word(&column->words, text);
     *cell = word == GBTI_NO_WORD ? gbti_nan() : (float)word;
@@ -6578,14 +6586,14 @@ static gbt_status gbti_read_unknown_word(gbti_loader *loader, const gbti_table_c
         return gbti_fail(error, GBT_ERROR_DATA,
                          "line %zu, %s: \"%.*s\" is not among the classes that were trained on",
                          line, gbti_name_column(loader, column).text, gbti_excerpt_length(text),
-                         text.text);
+                         text.start);
     }
     loader->notes.unknown_cells++;
     return GBT_OK;
 }
 
 static gbt_status gbti_read_new_word(gbti_loader *loader, gbti_table_column *column,
-                                     gbti_slice text, size_t line, float *cell, gbt_error *error) {
+                                     gbti_bytes text, size_t line, float *cell, gbt_error *error) {
     if (column->words.count == GBTI_MOST_WORDS) {
         return gbti_fail(error, GBT_ERROR_DATA,
                          "line %zu, %s: past the limit of %zu distinct texts; --ignore the column",
@@ -6858,10 +6866,10 @@ GBT_API gbt_table *gbt_table_load_stream(gbt_stream stream, const gbt_table_opti
 }
 
 static ptrdiff_t gbti_read_from_memory(void *user, void *buffer, size_t size) {
-    gbti_slice *rest = (gbti_slice *)user;
+    gbti_bytes *rest = (gbti_bytes *)user;
     size = gbti_min(size, rest->length);
-    memcpy(buffer, rest->text, size);
-    gbti_slice_drop(rest, size);
+    memcpy(buffer, rest->start, size);
+    gbti_bytes_drop(rest, size);
     return (ptrdiff_t)size;
 }
 
@@ -6870,7 +6878,7 @@ GBT_API gbt_table *gbt_table_load_memory(const void *bytes, size_t size,
     if (gbti_require(bytes, "bytes", error) != GBT_OK) {
         return NULL;
     }
-    gbti_slice rest = {(const char *)bytes, size};
+    gbti_bytes rest = {(const char *)bytes, size};
     gbt_stream stream = {gbti_read_from_memory, &rest};
     return gbt_table_load_stream(stream, options, error);
 }
@@ -7301,26 +7309,6 @@ static void *gbti_scratch(gbti_source *source, size_t count, size_t item_size) {
 }
 
 #define GBTI_SCRATCH(source, type, count) ((type *)gbti_scratch((source), (count), sizeof(type)))
-
-/* Bytes of the file, or of scratch memory, without a terminator. */
-typedef struct gbti_bytes {
-    const char *start;
-    size_t length;
-} gbti_bytes;
-
-static inline gbti_bytes gbti_bytes_between(const char *start, const char *end) {
-    gbti_bytes bytes = {start, (size_t)(end - start)};
-    return bytes;
-}
-
-static inline bool gbti_spells(gbti_bytes bytes, const char *text) {
-    return gbti_span_is(bytes.start, bytes.length, text);
-}
-
-static inline bool gbti_starts_with(gbti_bytes bytes, const char *text) {
-    size_t length = strlen(text);
-    return bytes.length >= length && memcmp(bytes.start, text, length) == 0;
-}
 
 /* For "%.*s". */
 static inline int gbti_quoted_length(gbti_bytes bytes) {

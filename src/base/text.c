@@ -41,6 +41,26 @@ static inline bool gbti_span_is(const char *span, size_t length, const char *tex
     return strlen(text) == length && memcmp(span, text, length) == 0;
 }
 
+/* Borrowed text without a terminator. */
+typedef struct gbti_bytes {
+    const char *start;
+    size_t length;
+} gbti_bytes;
+
+static inline gbti_bytes gbti_bytes_between(const char *start, const char *end) {
+    gbti_bytes bytes = {start, (size_t)(end - start)};
+    return bytes;
+}
+
+static inline bool gbti_spells(gbti_bytes bytes, const char *text) {
+    return gbti_span_is(bytes.start, bytes.length, text);
+}
+
+static inline bool gbti_starts_with(gbti_bytes bytes, const char *text) {
+    size_t length = strlen(text);
+    return bytes.length >= length && memcmp(bytes.start, text, length) == 0;
+}
+
 #define GBTI_LONGEST_COMPARED_NAME 64
 
 /* The edits that turn one name into the other, looking at their first bytes only. */

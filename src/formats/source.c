@@ -54,26 +54,6 @@ static void *gbti_scratch(gbti_source *source, size_t count, size_t item_size) {
 
 #define GBTI_SCRATCH(source, type, count) ((type *)gbti_scratch((source), (count), sizeof(type)))
 
-/* Bytes of the file, or of scratch memory, without a terminator. */
-typedef struct gbti_bytes {
-    const char *start;
-    size_t length;
-} gbti_bytes;
-
-static inline gbti_bytes gbti_bytes_between(const char *start, const char *end) {
-    gbti_bytes bytes = {start, (size_t)(end - start)};
-    return bytes;
-}
-
-static inline bool gbti_spells(gbti_bytes bytes, const char *text) {
-    return gbti_span_is(bytes.start, bytes.length, text);
-}
-
-static inline bool gbti_starts_with(gbti_bytes bytes, const char *text) {
-    size_t length = strlen(text);
-    return bytes.length >= length && memcmp(bytes.start, text, length) == 0;
-}
-
 /* For "%.*s". */
 static inline int gbti_quoted_length(gbti_bytes bytes) {
     return (int)gbti_min(bytes.length, 60);

@@ -11,19 +11,19 @@ typedef struct gbti_column_finder {
 } gbti_column_finder;
 
 /* A name without what people vary: letter case, and spaces for underscores. */
-static gbt_status gbti_loosen_name(gbti_column_finder *finder, const char *name, gbti_slice *loose,
+static gbt_status gbti_loosen_name(gbti_column_finder *finder, const char *name, gbti_bytes *loose,
                                    gbt_error *error) {
     size_t length = strlen(name);
     GBTI_TRY(GBTI_RESERVE(&finder->loader->heap, finder->spare, length + 1, error));
     for (size_t i = 0; i < length; i++) {
         finder->spare[i] = (char)(name[i] == ' ' ? '_' : gbti_lower_case(name[i]));
     }
-    *loose = gbti_trim(gbti_slice_between(finder->spare, finder->spare + length));
+    *loose = gbti_trim(gbti_bytes_between(finder->spare, finder->spare + length));
     return GBT_OK;
 }
 
 /* A repeated name keeps 1 as its line, so that asking for it can be refused. */
-static gbt_status gbti_index_name(gbti_heap *heap, gbti_words *names, gbti_slice name,
+static gbt_status gbti_index_name(gbti_heap *heap, gbti_words *names, gbti_bytes name,
                                   gbt_error *error) {
     return gbti_add_word(heap, names, name, gbti_find_word(names, name) != GBTI_NO_WORD, error);
 }
@@ -32,9 +32,9 @@ static gbt_status gbti_index_columns(gbti_column_finder *finder, gbt_error *erro
     gbti_loader *loader = finder->loader;
     for (size_t i = 0; i < loader->column_count && loader->columns[i].name; i++) {
         const char *name = loader->columns[i].name;
-        gbti_slice loose;
+        gbti_bytes loose;
         GBTI_TRY(gbti_loosen_name(finder, name, &loose, error));
-        GBTI_TRY(gbti_index_name(&loader->heap, &finder->exact, gbti_slice_of(name), error));
+        GBTI_TRY(gbti_index_name(&loader->heap, &finder->exact, gbti_bytes_of(name), error));
         GBTI_TRY(gbti_index_name(&loader->heap, &finder->loose, loose, error));
     }
     return GBT_OK;
@@ -53,7 +53,7 @@ static size_t gbti_only_column_named(const gbti_loader *loader, const gbti_words
     size_t count = 0;
     for (size_t i = 0; i <= last; i++) {
         if (loader->columns[i].part != GBTI_PART_NONE &&
-            gbti_same_slice(gbti_word_text(names, i), gbti_word_text(names, last))) {
+            gbti_same_bytes(gbti_word_text(names, i), gbti_word_text(names, last))) {
             found = i;
             count++;
         }
@@ -64,9 +64,9 @@ static size_t gbti_only_column_named(const gbti_loader *loader, const gbti_words
 static gbt_status gbti_find_column(gbti_column_finder *finder, const char *name, size_t *column,
                                    gbt_error *error) {
     const gbti_words *names = &finder->exact;
-    uint32_t found = gbti_find_word(names, gbti_slice_of(name));
+    uint32_t found = gbti_find_word(names, gbti_bytes_of(name));
     if (found == GBTI_NO_WORD) {
-        gbti_slice loose;
+        gbti_bytes loose;
         GBTI_TRY(gbti_loosen_name(finder, name, &loose, error));
         names = &finder->loose;
         found = gbti_find_word(names, loose);
@@ -80,7 +80,7 @@ static gbt_status gbti_find_column(gbti_column_finder *finder, const char *name,
 }
 
 static size_t gbti_column_at_position(const char *position, size_t column_count) {
-    gbti_slice rest = gbti_slice_of(position);
+    gbti_bytes rest = gbti_bytes_of(position);
     bool from_the_end = gbti_take_char(&rest, '-');
     int64_t count = 0;
     if (!gbti_take_whole(&rest, 1, 9, &count) || rest.length > 0) {
@@ -109,7 +109,7 @@ static gbt_status gbti_refuse_absent_column(const gbti_loader *loader, const cha
         used += strlen(list + used);
     }
     return gbti_fail(error, GBT_ERROR_DATA, "no column is named \"%.*s\"%s; the columns are %s",
-                     gbti_excerpt_length(gbti_slice_of(name)), name, remedy, list);
+                     gbti_excerpt_length(gbti_bytes_of(name)), name, remedy, list);
 }
 
 static gbt_status gbti_give_role(gbti_loader *loader, size_t index, gbt_role role,
@@ -172,7 +172,7 @@ static bool gbti_role_is_required(const gbti_loader *loader, gbt_role role) {
 
 static bool gbti_schema_has_feature(const gbti_schema *schema, const char *name) {
     for (size_t i = 0; schema && gbti_schema_is_named(schema) && i < schema->feature_count; i++) {
-        if (gbti_is_word(gbti_slice_of(schema->features[i].name), name)) {
+        if (gbti_is_word(gbti_bytes_of(schema->features[i].name), name)) {
             return true;
         }
     }

@@ -21,10 +21,10 @@ typedef struct gbti_csv {
 
 /* Reads a cell of a column that holds figures. Returns false if that takes the calling thread. */
 static inline bool gbti_try_figure(const gbti_csv *csv, const gbti_table_column *column,
-                                   gbti_slice text, float *cell) {
+                                   gbti_bytes text, float *cell) {
     char mark = csv->loader->decimal_mark;
     /* Only a file with semicolons is likely to group thousands with points. */
-    if (!mark && csv->separator != ';' && !memchr(text.text, ',', text.length)) {
+    if (!mark && csv->separator != ';' && !memchr(text.start, ',', text.length)) {
         mark = '.';
     }
     return gbti_reading_takes(column->reading, gbti_read_value(text, mark, cell));
@@ -49,20 +49,20 @@ static inline bool gbti_try_cell(const gbti_csv *csv, const gbti_table_column *c
 }
 
 /* Other programs write the categories 7 and TRUE as 7.0 and True. */
-static uint32_t gbti_find_respelt_word(const gbti_words *words, gbti_slice text) {
+static uint32_t gbti_find_respelt_word(const gbti_words *words, gbti_bytes text) {
     if (gbti_is_word(text, "true") || gbti_is_word(text, "false")) {
-        return gbti_find_word(words, gbti_slice_of(gbti_is_word(text, "true") ? "TRUE" : "FALSE"));
+        return gbti_find_word(words, gbti_bytes_of(gbti_is_word(text, "true") ? "TRUE" : "FALSE"));
     }
-    gbti_slice rest = text;
+    gbti_bytes rest = text;
     gbti_take_char(&rest, '-');
     if (gbti_take_digits(&rest).length == 0 || !gbti_is_word(rest, ".0")) {
         return GBTI_NO_WORD;
     }
-    return gbti_find_word(words, gbti_slice_between(text.text, rest.text));
+    return gbti_find_word(words, gbti_bytes_between(text.start, rest.start));
 }
 
 static gbt_status gbti_read_unknown_word(gbti_loader *loader, const gbti_table_column *column,
-                                         gbti_slice text, size_t line, float *cell,
+                                         gbti_bytes text, size_t line, float *cell,
                                          gbt_error *error) {
     uint32_t word = gbti_find_respelt_word(&column->words, text);
     *cell = word == GBTI_NO_WORD ? gbti_nan() : (float)word;
@@ -73,14 +73,14 @@ static gbt_status gbti_read_unknown_word(gbti_loader *loader, const gbti_table_c
         return gbti_fail(error, GBT_ERROR_DATA,
                          "line %zu, %s: \"%.*s\" is not among the classes that were trained on",
                          line, gbti_name_column(loader, column).text, gbti_excerpt_length(text),
-                         text.text);
+                         text.start);
     }
     loader->notes.unknown_cells++;
     return GBT_OK;
 }
 
 static gbt_status gbti_read_new_word(gbti_loader *loader, gbti_table_column *column,
-                                     gbti_slice text, size_t line, float *cell, gbt_error *error) {
+                                     gbti_bytes text, size_t line, float *cell, gbt_error *error) {
     if (column->words.count == GBTI_MOST_WORDS) {
         return gbti_fail(error, GBT_ERROR_DATA,
                          "line %zu, %s: past the limit of %zu distinct texts; --ignore the column",

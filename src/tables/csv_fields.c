@@ -3,7 +3,7 @@
 #define GBTI_LONGEST_FIELD ((size_t)1 << 20)
 
 typedef struct gbti_field {
-    gbti_slice text; /* without its quotes and padding */
+    gbti_bytes text; /* without its quotes and padding */
     bool escaped;    /* it holds doubled quotes */
 } gbti_field;
 
@@ -45,7 +45,7 @@ static inline const char *gbti_scan_field(const char *at, const char *end, char 
         }
         const char *after = gbti_skip_padding(closing + 1, separator);
         if (*after == separator || *after == '\n') {
-            field->text = gbti_trim(gbti_slice_between(at + 1, closing));
+            field->text = gbti_trim(gbti_bytes_between(at + 1, closing));
             return after;
         }
         field->escaped = false;
@@ -54,7 +54,7 @@ static inline const char *gbti_scan_field(const char *at, const char *end, char 
     while (*after != separator && *after != '\n') {
         after++;
     }
-    field->text = gbti_trim(gbti_slice_between(at, after));
+    field->text = gbti_trim(gbti_bytes_between(at, after));
     return after;
 }
 
@@ -70,7 +70,7 @@ static inline bool gbti_take_field(gbti_record *rest, char separator, gbti_field
         while (*after != separator && *after != '\n') {
             after++;
         }
-        field->text = gbti_trim(gbti_slice_between(rest->begin, after));
+        field->text = gbti_trim(gbti_bytes_between(rest->begin, after));
         field->escaped = false;
     }
     rest->begin = after + 1;
@@ -145,28 +145,28 @@ static uint32_t gbti_from_windows_1252(unsigned char byte) {
 
 /* Writes the text that a field stands for into `*spare`, as UTF-8 with a terminator. */
 static gbt_status gbti_decode_field(gbti_heap *heap, char **spare, gbti_field field, size_t line,
-                                    gbti_slice *decoded, gbt_error *error) {
-    gbti_slice raw = field.text;
+                                    gbti_bytes *decoded, gbt_error *error) {
+    gbti_bytes raw = field.text;
     if (raw.length > GBTI_LONGEST_FIELD) {
         return gbti_fail(error, GBT_ERROR_FORMAT,
                          "line %zu has a text of %zu bytes; the limit is %zu", line, raw.length,
                          GBTI_LONGEST_FIELD);
     }
-    if (memchr(raw.text, 0, raw.length)) {
+    if (memchr(raw.start, 0, raw.length)) {
         return gbti_fail(error, GBT_ERROR_FORMAT, "line %zu is not text: it holds a 0 byte", line);
     }
     GBTI_TRY(GBTI_RESERVE(heap, *spare, 3 * raw.length + 1, error));
-    bool is_utf8 = gbti_is_utf8(raw.text, raw.length);
+    bool is_utf8 = gbti_is_utf8(raw.start, raw.length);
     char *next = *spare;
     for (size_t i = 0; i < raw.length; i++) {
         if (is_utf8) {
-            *next++ = raw.text[i];
+            *next++ = raw.start[i];
         } else {
-            next += gbti_write_utf8(next, gbti_from_windows_1252((unsigned char)raw.text[i]));
+            next += gbti_write_utf8(next, gbti_from_windows_1252((unsigned char)raw.start[i]));
         }
-        i += field.escaped && raw.text[i] == '"';
+        i += field.escaped && raw.start[i] == '"';
     }
     *next = '\0';
-    *decoded = gbti_slice_between(*spare, next);
+    *decoded = gbti_bytes_between(*spare, next);
     return GBT_OK;
 }

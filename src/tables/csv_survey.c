@@ -197,7 +197,7 @@ static bool gbti_row_recurs(gbti_csv_head *head, size_t top) {
         for (size_t i = 1; i < count; i++) {
             gbti_field other;
             if (gbti_take_field(&cursors[i], head->separator, &other)) {
-                recurs = recurs || gbti_same_slice(first.text, other.text);
+                recurs = recurs || gbti_same_bytes(first.text, other.text);
             }
         }
         recurring += recurs;
@@ -253,7 +253,7 @@ static gbt_status gbti_name_columns(gbti_csv_head *head, gbti_record header, siz
     size_t line = header.line;
     for (size_t i = 0; i < loader->column_count; i++) {
         gbti_field field = {{"", 0}, false};
-        gbti_slice name = field.text;
+        gbti_bytes name = field.text;
         char stand_in[32];
         if (i >= first) {
             gbti_take_field(&header, head->separator, &field);
@@ -261,10 +261,10 @@ static gbt_status gbti_name_columns(gbti_csv_head *head, gbti_record header, siz
         GBTI_TRY(gbti_decode_field(&loader->heap, &head->spare, field, line, &name, error));
         if (name.length == 0) {
             gbti_format(stand_in, sizeof stand_in, "unnamed_%zu", i);
-            name = gbti_slice_of(stand_in);
+            name = gbti_bytes_of(stand_in);
             loader->notes.row_names |= i == 0;
         }
-        loader->columns[i].name = gbti_copy_span(&loader->heap, name.text, name.length);
+        loader->columns[i].name = gbti_copy_span(&loader->heap, name.start, name.length);
         if (!loader->columns[i].name) {
             return gbti_out_of_memory(&loader->heap, error);
         }

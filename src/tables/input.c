@@ -128,9 +128,8 @@ static gbt_status gbti_input_fill(gbti_input *input, gbt_error *error) {
 }
 
 static bool gbti_input_starts_with(const gbti_input *input, const char *prefix) {
-    size_t length = strlen(prefix);
-    return input->end - input->begin >= length &&
-           memcmp(input->bytes + input->begin, prefix, length) == 0;
+    return gbti_starts_with(
+        gbti_bytes_between(input->bytes + input->begin, input->bytes + input->end), prefix);
 }
 
 /* Without a byte-order mark, UTF-16 shows by the zero bytes of its first two characters. */

@@ -53,7 +53,7 @@ static gbt_status gbti_code_as_figures(gbti_worded_column *worded, gbt_error *er
     const gbti_loader *loader = worded->loader;
     const gbti_table_column *column = worded->column;
     for (size_t i = 0; i < column->words.count; i++) {
-        gbti_slice text = gbti_word_text(&column->words, i);
+        gbti_bytes text = gbti_word_text(&column->words, i);
         size_t line = column->words.list[i].line;
         gbti_cell_kind kind = gbti_read_value(text, loader->decimal_mark, &worded->codes[i]);
         if (worded->uses[i] > 0 && !gbti_reading_takes(column->reading, kind)) {
@@ -77,12 +77,12 @@ static gbt_status gbti_code_as_names(gbti_worded_column *worded, gbt_feature *na
     size_t count = 0;
     for (size_t i = 0; i < words->count; i++) {
         if (worded->uses[i] > 0) {
-            sorted[count++] = gbti_word_text(words, i).text;
+            sorted[count++] = gbti_word_text(words, i).start;
         }
     }
     qsort(sorted, count, sizeof *sorted, gbti_compare_texts);
     for (size_t code = 0; code < count; code++) {
-        worded->codes[gbti_find_word(words, gbti_slice_of(sorted[code]))] = (float)code;
+        worded->codes[gbti_find_word(words, gbti_bytes_of(sorted[code]))] = (float)code;
     }
     names->kind = GBT_CATEGORICAL;
     names->categories = sorted;

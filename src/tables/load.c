@@ -75,10 +75,10 @@ GBT_API gbt_table *gbt_table_load_stream(gbt_stream stream, const gbt_table_opti
 }
 
 static ptrdiff_t gbti_read_from_memory(void *user, void *buffer, size_t size) {
-    gbti_slice *rest = (gbti_slice *)user;
+    gbti_bytes *rest = (gbti_bytes *)user;
     size = gbti_min(size, rest->length);
-    memcpy(buffer, rest->text, size);
-    gbti_slice_drop(rest, size);
+    memcpy(buffer, rest->start, size);
+    gbti_bytes_drop(rest, size);
     return (ptrdiff_t)size;
 }
 
@@ -87,7 +87,7 @@ GBT_API gbt_table *gbt_table_load_memory(const void *bytes, size_t size,
     if (gbti_require(bytes, "bytes", error) != GBT_OK) {
         return NULL;
     }
-    gbti_slice rest = {(const char *)bytes, size};
+    gbti_bytes rest = {(const char *)bytes, size};
     gbt_stream stream = {gbti_read_from_memory, &rest};
     return gbt_table_load_stream(stream, options, error);
 }

@@ -51,7 +51,7 @@ static gbti_feature_label gbti_name_column(const gbti_loader *loader,
                                            const gbti_table_column *column) {
     gbti_feature_label label;
     if (column->name) {
-        int length = gbti_excerpt_length(gbti_slice_of(column->name));
+        int length = gbti_excerpt_length(gbti_bytes_of(column->name));
         gbti_format(label.text, sizeof label.text, "column \"%.*s\"", length, column->name);
     } else {
         gbti_format(label.text, sizeof label.text, "column %zu",
@@ -61,7 +61,7 @@ static gbti_feature_label gbti_name_column(const gbti_loader *loader,
 }
 
 static const char *gbti_describe_misfit(const gbti_loader *loader, const gbti_table_column *column,
-                                        gbti_slice text) {
+                                        gbti_bytes text) {
     float value = 0;
     if (gbti_read_value(text, loader->decimal_mark, &value) == GBTI_CELL_AMBIGUOUS) {
         return "may have a decimal mark or a thousands separator; say --decimal . or --decimal ,";
@@ -84,9 +84,9 @@ static const char *gbti_describe_misfit(const gbti_loader *loader, const gbti_ta
 
 /* The error for a value that is not of its column's kind. */
 static gbt_status gbti_refuse_misfit(const gbti_loader *loader, const gbti_table_column *column,
-                                     size_t line, gbti_slice text, gbt_error *error) {
+                                     size_t line, gbti_bytes text, gbt_error *error) {
     return gbti_fail(error, GBT_ERROR_DATA, "line %zu, %s: \"%.*s\" %s", line,
-                     gbti_name_column(loader, column).text, gbti_excerpt_length(text), text.text,
+                     gbti_name_column(loader, column).text, gbti_excerpt_length(text), text.start,
                      gbti_describe_misfit(loader, column, text));
 }
 

@@ -12,14 +12,14 @@ static int64_t gbti_days_before_year(int64_t year) {
 }
 
 /* 2024-01-31, or 2024/01/31, which can mean nothing else. */
-static bool gbti_take_date(gbti_slice *rest, int64_t *seconds) {
+static bool gbti_take_date(gbti_bytes *rest, int64_t *seconds) {
     int64_t year = 0;
     int64_t month = 0;
     int64_t day = 0;
     if (!gbti_take_whole(rest, 4, 4, &year)) {
         return false;
     }
-    char mark = rest->length > 0 && rest->text[0] == '/' ? '/' : '-';
+    char mark = rest->length > 0 && rest->start[0] == '/' ? '/' : '-';
     if (!gbti_take_char(rest, mark) || !gbti_take_whole(rest, 1, 2, &month) ||
         !gbti_take_char(rest, mark) || !gbti_take_whole(rest, 1, 2, &day)) {
         return false;
@@ -36,7 +36,7 @@ static bool gbti_take_date(gbti_slice *rest, int64_t *seconds) {
 }
 
 /* 14:19, 14:19:05 or 14:19:05.25. */
-static bool gbti_take_clock(gbti_slice *rest, double *seconds) {
+static bool gbti_take_clock(gbti_bytes *rest, double *seconds) {
     int64_t hour = 0;
     int64_t minute = 0;
     int64_t second = 0;
@@ -49,7 +49,7 @@ static bool gbti_take_clock(gbti_slice *rest, double *seconds) {
         if (!gbti_take_whole(rest, 2, 2, &second)) {
             return false;
         }
-        const char *point = rest->text;
+        const char *point = rest->start;
         if (gbti_take_char(rest, '.')) {
             gbti_parse_double(point, 1 + gbti_take_digits(rest).length, &fraction);
         }
@@ -59,7 +59,7 @@ static bool gbti_take_clock(gbti_slice *rest, double *seconds) {
 }
 
 /* Nothing, Z, UTC, +01, +0100 or +01:00. */
-static bool gbti_take_zone(gbti_slice *rest, int64_t *seconds_ahead) {
+static bool gbti_take_zone(gbti_bytes *rest, int64_t *seconds_ahead) {
     gbti_take_char(rest, ' ');
     bool behind = gbti_take_char(rest, '-');
     if (!behind && !gbti_take_char(rest, '+')) {
@@ -80,8 +80,8 @@ static bool gbti_take_zone(gbti_slice *rest, int64_t *seconds_ahead) {
     return hours < 24 && minutes < 60;
 }
 
-static bool gbti_read_time(gbti_slice text, float *value) {
-    gbti_slice rest = text;
+static bool gbti_read_time(gbti_bytes text, float *value) {
+    gbti_bytes rest = text;
     int64_t midnight = 0;
     int64_t ahead = 0;
     double clock = 0;

@@ -17,12 +17,12 @@ typedef struct gbti_plain_number {
     size_t length;
 } gbti_plain_number;
 
-static void gbti_plain_append(gbti_plain_number *plain, gbti_slice part) {
-    memcpy(plain->text + plain->length, part.text, part.length);
+static void gbti_plain_append(gbti_plain_number *plain, gbti_bytes part) {
+    memcpy(plain->text + plain->length, part.start, part.length);
     plain->length += part.length;
 }
 
-static bool gbti_take_group_mark(gbti_slice *rest, char decimal_mark) {
+static bool gbti_take_group_mark(gbti_bytes *rest, char decimal_mark) {
     /* After the apostrophe: the no-break space, its narrow form, and the first in Windows-1252. */
     static const char *const marks[] = {" ", "'", "\xc2\xa0", "\xe2\x80\xaf", "\xa0"};
     bool found = gbti_take_char(rest, decimal_mark == '.' ? ',' : '.');
@@ -33,14 +33,14 @@ static bool gbti_take_group_mark(gbti_slice *rest, char decimal_mark) {
 }
 
 /* Digits, in groups of three if they are grouped at all. */
-static void gbti_take_integer_part(gbti_slice *rest, char decimal_mark, gbti_plain_number *plain) {
-    gbti_slice first = gbti_take_digits(rest);
+static void gbti_take_integer_part(gbti_bytes *rest, char decimal_mark, gbti_plain_number *plain) {
+    gbti_bytes first = gbti_take_digits(rest);
     gbti_plain_append(plain, first);
-    if (first.length == 0 || first.length > 3 || first.text[0] == '0') {
+    if (first.length == 0 || first.length > 3 || first.start[0] == '0') {
         return;
     }
-    for (gbti_slice ahead = *rest; gbti_take_group_mark(&ahead, decimal_mark); *rest = ahead) {
-        gbti_slice group = gbti_take_digits(&ahead);
+    for (gbti_bytes ahead = *rest; gbti_take_group_mark(&ahead, decimal_mark); *rest = ahead) {
+        gbti_bytes group = gbti_take_digits(&ahead);
         if (group.length != 3) {
             return;
         }
@@ -49,12 +49,12 @@ static void gbti_take_integer_part(gbti_slice *rest, char decimal_mark, gbti_pla
 }
 
 /* Reads numbers as people write them: 1.234,5 or 12 % or with a typographic minus. */
-static bool gbti_read_number(gbti_slice rest, char decimal_mark, float *value) {
+static bool gbti_read_number(gbti_bytes rest, char decimal_mark, float *value) {
     gbti_plain_number plain;
     plain.length = 0;
     if (rest.length > sizeof plain.text - 4) {
         return decimal_mark == '.' &&
-               gbti_parse_float(rest.text, rest.length, value) == rest.length;
+               gbti_parse_float(rest.start, rest.length, value) == rest.length;
     }
     if (gbti_take_char(&rest, '-') || gbti_take_text(&rest, "\xe2\x88\x92")) {
         plain.text[plain.length++] = '-';
@@ -66,20 +66,20 @@ static bool gbti_read_number(gbti_slice rest, char decimal_mark, float *value) {
         plain.text[plain.length++] = '.';
         gbti_plain_append(&plain, gbti_take_digits(&rest));
     }
-    if (rest.length > 0 && gbti_lower_case(rest.text[0]) == 'e') {
+    if (rest.length > 0 && gbti_lower_case(rest.start[0]) == 'e') {
         gbti_plain_append(&plain, rest);
     } else if (rest.length > 0) {
-        gbti_take_group_mark(&rest, rest.text[0] == ',' ? ',' : '.');
+        gbti_take_group_mark(&rest, rest.start[0] == ',' ? ',' : '.');
         if (!gbti_is_word(rest, "%")) {
             return false;
         }
-        gbti_plain_append(&plain, gbti_slice_of("e-2"));
+        gbti_plain_append(&plain, gbti_bytes_of("e-2"));
     }
     return plain.length > 0 && gbti_parse_float(plain.text, plain.length, value) == plain.length;
 }
 
 /* With a decimal mark of 0, a number must mean one thing under both. */
-static gbti_cell_kind gbti_read_marked_number(gbti_slice text, char decimal_mark, float *value) {
+static gbti_cell_kind gbti_read_marked_number(gbti_bytes text, char decimal_mark, float *value) {
     if (decimal_mark) {
         return gbti_read_number(text, decimal_mark, value) ? GBTI_CELL_NUMBER : GBTI_CELL_WORD;
     }
@@ -93,7 +93,7 @@ static gbti_cell_kind gbti_read_marked_number(gbti_slice text, char decimal_mark
     return differ ? GBTI_CELL_AMBIGUOUS : GBTI_CELL_NUMBER;
 }
 
-static bool gbti_means_missing(gbti_slice text) {
+static bool gbti_means_missing(gbti_bytes text) {
     static const char *const words[] = {"",     "na",   "n/a", "#n/a", "nan", "-nan",
                                         "null", "none", "?",   "<na>", "\\n"};
     for (size_t i = 0; i < GBTI_COUNT_OF(words); i++) {
@@ -105,7 +105,7 @@ static bool gbti_means_missing(gbti_slice text) {
 }
 
 /* `value` is NaN for a gap or a word. */
-static gbti_cell_kind gbti_read_value(gbti_slice text, char decimal_mark, float *value) {
+static gbti_cell_kind gbti_read_value(gbti_bytes text, char decimal_mark, float *value) {
     gbti_cell_kind kind = gbti_read_marked_number(text, decimal_mark, value);
     if (kind != GBTI_CELL_WORD) {
         return kind;

@@ -18,36 +18,36 @@ typedef struct gbti_words {
     size_t slot_count;
 } gbti_words;
 
-static inline gbti_slice gbti_word_text(const gbti_words *words, size_t index) {
-    gbti_slice text = {words->bytes + words->list[index].start, words->list[index].length};
+static inline gbti_bytes gbti_word_text(const gbti_words *words, size_t index) {
+    gbti_bytes text = {words->bytes + words->list[index].start, words->list[index].length};
     return text;
 }
 
-static inline uint64_t gbti_hash_slice(gbti_slice text) {
+static inline uint64_t gbti_hash_bytes(gbti_bytes text) {
     uint64_t hash = text.length;
     uint64_t part = 0;
-    for (; text.length >= sizeof part; gbti_slice_drop(&text, sizeof part)) {
-        memcpy(&part, text.text, sizeof part);
+    for (; text.length >= sizeof part; gbti_bytes_drop(&text, sizeof part)) {
+        memcpy(&part, text.start, sizeof part);
         hash = gbti_draw(hash, part);
     }
     for (size_t i = 0; i < text.length; i++) {
-        part = part << 8 | (unsigned char)text.text[i];
+        part = part << 8 | (unsigned char)text.start[i];
     }
     return gbti_draw(hash, part);
 }
 
 /* The slot that holds a text, or else the free one that would. */
-static inline uint32_t *gbti_word_slot(const gbti_words *words, gbti_slice text) {
+static inline uint32_t *gbti_word_slot(const gbti_words *words, gbti_bytes text) {
     size_t last = words->slot_count - 1;
-    size_t slot = (size_t)gbti_hash_slice(text) & last;
+    size_t slot = (size_t)gbti_hash_bytes(text) & last;
     while (words->slots[slot] != GBTI_NO_WORD &&
-           !gbti_same_slice(gbti_word_text(words, words->slots[slot]), text)) {
+           !gbti_same_bytes(gbti_word_text(words, words->slots[slot]), text)) {
         slot = (slot + 1) & last;
     }
     return &words->slots[slot];
 }
 
-static inline uint32_t gbti_find_word(const gbti_words *words, gbti_slice text) {
+static inline uint32_t gbti_find_word(const gbti_words *words, gbti_bytes text) {
     return words->slots ? *gbti_word_slot(words, text) : GBTI_NO_WORD;
 }
 
@@ -63,7 +63,7 @@ static gbt_status gbti_double_word_slots(gbti_heap *heap, gbti_words *words, gbt
 }
 
 /* Appends a copy of `text`. If it was there already, look-ups find the new one from now on. */
-static gbt_status gbti_add_word(gbti_heap *heap, gbti_words *words, gbti_slice text, size_t line,
+static gbt_status gbti_add_word(gbti_heap *heap, gbti_words *words, gbti_bytes text, size_t line,
                                 gbt_error *error) {
     GBTI_TRY(GBTI_RESERVE(heap, words->list, words->count + 1, error));
     GBTI_TRY(GBTI_RESERVE(heap, words->bytes, words->byte_count + text.length + 1, error));
@@ -71,7 +71,7 @@ static gbt_status gbti_add_word(gbti_heap *heap, gbti_words *words, gbti_slice t
         GBTI_TRY(gbti_double_word_slots(heap, words, error));
     }
     gbti_word word = {words->byte_count, text.length, line};
-    memcpy(words->bytes + word.start, text.text, text.length);
+    memcpy(words->bytes + word.start, text.start, text.length);
     words->bytes[word.start + word.length] = '\0';
     words->byte_count += text.length + 1;
     words->list[words->count] = word;
@@ -83,7 +83,7 @@ static gbt_status gbti_add_words(gbti_heap *heap, gbti_words *words, const char 
                                  size_t count, gbt_error *error) {
     for (size_t i = 0; i < count; i++) {
         GBTI_TRY(gbti_require(texts ? texts[i] : NULL, "a text in a list", error));
-        GBTI_TRY(gbti_add_word(heap, words, gbti_slice_of(texts[i]), 0, error));
+        GBTI_TRY(gbti_add_word(heap, words, gbti_bytes_of(texts[i]), 0, error));
     }
     return GBT_OK;
 }

@@ -82,7 +82,7 @@ static ptrdiff_t read_by_threes(void *user, void *buffer, size_t size) {
 
 static void windows_threads_and_short_reads_change_nothing(void) {
     for (int threads = 1; threads <= 3; threads++) {
-        gbti_slice rest = gbti_slice_of(long_file());
+        gbti_bytes rest = gbti_bytes_of(long_file());
         gbt_table_options options = {.threads = threads};
         gbt_table *table =
             gbt_table_load_stream((gbt_stream){read_by_threes, &rest}, &options, NULL);
@@ -134,21 +134,21 @@ static ptrdiff_t read_then_fail(void *user, void *buffer, size_t size) {
 }
 
 static void a_failed_read_is_not_an_end(void) {
-    gbti_slice rest = gbti_slice_of(long_file());
+    gbti_bytes rest = gbti_bytes_of(long_file());
     gbt_error error;
     CHECK(!gbt_table_load_stream((gbt_stream){read_then_fail, &rest}, NULL, &error));
     CHECK_ERROR(error, GBT_ERROR_IO, "could not be read");
 }
 
-/* Loads the slice at `context` twice, the second time like the first, and makes data of it. */
+/* Loads the bytes at `context` twice, the second time like the first, and makes data of it. */
 static gbt_status load_twice(const gbt_allocator *allocator, void *context, gbt_error *error) {
-    const gbti_slice *file = context;
+    const gbti_bytes *file = context;
     gbt_table_options options = ROLES({"-1", GBT_ROLE_LABEL});
     options.allocator = allocator;
-    gbt_table *first = gbt_table_load_memory(file->text, file->length, &options, error);
+    gbt_table *first = gbt_table_load_memory(file->start, file->length, &options, error);
     options.like = first;
     gbt_table *second =
-        first ? gbt_table_load_memory(file->text, file->length, &options, error) : NULL;
+        first ? gbt_table_load_memory(file->start, file->length, &options, error) : NULL;
     gbt_data_free(second ? gbt_table_data(second, error) : NULL);
     gbt_table_free(first);
     gbt_table_free(second);
@@ -156,6 +156,6 @@ static gbt_status load_twice(const gbt_allocator *allocator, void *context, gbt_
 }
 
 static void every_allocation_may_fail(void) {
-    gbti_slice file = gbti_slice_of("Title\n" CLEAN_CSV "1,Rome,no\n2,Bern,no\n3,Riga,no\n");
+    gbti_bytes file = gbti_bytes_of("Title\n" CLEAN_CSV "1,Rome,no\n2,Bern,no\n3,Riga,no\n");
     sweep_allocations(load_twice, &file);
 }

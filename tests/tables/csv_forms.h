@@ -20,8 +20,7 @@ static void separators_quotes_and_line_ends_make_no_difference(void) {
         "size,city,label\r\n1234.5,Zürich,yes\r\n,Oslo,no\r\n-2,Oslo,yes\r\n",
         "size,city,label\r1234.5,Zürich,yes\r,Oslo,no\r-2,Oslo,yes\r",
         "size,city,label\n1234.5,Zürich,yes\r\n,Oslo,no\r-2,Oslo,yes",
-        "\"size\", \"city\", \"label\"\n\"1234.5\", \"Zürich\", yes\n\"\", \"Oslo\" , no\n-2, "
-        "Oslo, yes",
+        "\"size\", city, label\n\"1234.5\", \"Zürich\", yes\n\"\", \"Oslo\" , no\n-2, Oslo, yes",
         "size ,city ,label \n 1234.5 , Zürich ,yes\n ,\" Oslo \",no\n-2,Oslo,yes\n",
         "\xef\xbb\xbfsize,city,label\n1234.5,Zürich,yes\n,Oslo,no\n-2,Oslo,yes\n",
         "size,city,label\n1234.5,Z\xfcrich,yes\n,Oslo,no\n-2,Oslo,yes\n",
@@ -134,7 +133,7 @@ static void iso_times_are_seconds(void) {
     };
     for (size_t i = 0; i < GBTI_COUNT_OF(times); i++) {
         float value = 1;
-        CHECK(gbti_read_value(gbti_slice_of(times[i].text), '.', &value) == GBTI_CELL_TIME);
+        CHECK(gbti_read_value(gbti_bytes_of(times[i].text), '.', &value) == GBTI_CELL_TIME);
         CHECK_NEAR(value, (float)times[i].seconds, 0);
     }
     CHECK_TEXT(render("a,label\n1970-01-02,0\nNA,1\n"), "a: 86400 -> 0; _ -> 1");
