@@ -34,3 +34,10 @@ static inline void gbti_prefetch(const void *address) {
 #else
 #define GBTI_UNROLLED
 #endif
+
+/* For a function that is worth copying into each caller, whose constants then unroll its loops. */
+#ifdef __GNUC__
+#define GBTI_INLINED static inline __attribute__((always_inline))
+#else
+#define GBTI_INLINED static inline
+#endif

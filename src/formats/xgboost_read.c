@@ -47,7 +47,7 @@ static gbt_status gbti_read_linear(gbti_source *source, const gbti_value *given)
     gbt_model *model = source->model;
     model->round_count =
         gbti_whole_setting(source, gbti_find_member(given, "boosted_rounds"), 0, INT32_MAX);
-    size_t count = gbti_saturating_product(model->schema.feature_count + 1, model->task.outputs);
+    size_t count = gbti_product(model->schema.feature_count + 1, model->task.outputs);
     gbti_numbers weights = gbti_required_numbers(source, given, "weights", count);
     GBTI_TRY(source->status);
     GBTI_TRY(GBTI_RESERVE(&model->heap, model->coefficients, count, source->error));
@@ -75,8 +75,7 @@ static gbt_status gbti_read_rounds(gbti_source *source, const gbti_value *given)
     if (listed->count == 0) {
         bool vector = model->forest.leaf_value_count > 0;
         size_t outputs = vector ? 1 : model->task.outputs;
-        return gbti_make_even_rounds(source,
-                                     gbti_saturating_product(outputs, model->parallel_trees));
+        return gbti_make_even_rounds(source, gbti_product(outputs, model->parallel_trees));
     }
     int64_t trees = (int64_t)model->forest.tree_count;
     for (int64_t end = gbti_next_integer(&ends, 0, 0); ends.left > 0;) {

@@ -16,6 +16,7 @@ struct gbt_model {
     size_t *round_ends; /* the trees up to and including each round */
     size_t round_count;
     uint32_t parallel_trees;
+    struct gbti_layout *layout; /* of the forest, for prediction */
 
     /* A linear model has these and no trees: feature f's for output k at f * outputs + k, and then
      * the outputs' biases. */

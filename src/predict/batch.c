@@ -1,43 +1,161 @@
-/* Adding trees to the margins of many rows. */
+/* Taking blocks of rows through a range of trees, by whichever kernel is the quicker. */
 
-#define GBTI_BATCH_CELLS GBTI_TUNED(16384, 64)
+#define GBTI_WALKED_ROWS GBTI_TUNED(64, 5)
+#define GBTI_WALKED_CELLS GBTI_TUNED(65536, 64)
+
+/* So few trees would leave most lanes of the walk idle, and take the plain way down. */
+#define GBTI_FEW_TREES 2
+
+/* Rough costs in processor cycles, which only choose between ways to the same result. */
+#define GBTI_CYCLES_PER_HOP 2
+#define GBTI_CYCLES_PER_STEP 2 /* for a vector of rows */
+#define GBTI_CYCLES_PER_LADDER 12
+#define GBTI_CYCLES_PER_TABLE 2
+#define GBTI_CYCLES_PER_LEAF 4 /* beyond what the sweep spends on it */
+#define GBTI_CYCLES_WORTH_A_THREAD GBTI_TUNED(100000, 1)
 
 typedef struct gbti_batch {
     const gbt_matrix *x;
-    const gbti_forest *forest;
+    const gbti_layout *layout;
     size_t first_tree, end_tree;
-    size_t outputs;
-    float *margins;
+    bool sweeps;
     size_t block_rows;
-    float *scratch; /* a block of rows per worker */
+    size_t grain; /* whole blocks */
+
+    /* A block's worth for each worker. */
+    float *cells;
+    uint32_t *keys;
+    int8_t *columns;
 } gbti_batch;
 
-static void gbti_add_trees_to_block(void *context, size_t begin, size_t end, size_t worker) {
-    const gbti_batch *batch = (const gbti_batch *)context;
-    gbti_window window = {begin, end - begin, 0, batch->x->columns};
-    float *scratch = batch->scratch + worker * batch->block_rows * window.columns;
-    gbti_tile tile = gbti_matrix_tile(batch->x, window, scratch);
+static uint64_t gbti_walk_cycles(const gbti_tree *tree, size_t rows) {
+    return rows * ((uint64_t)tree->depth * GBTI_CYCLES_PER_HOP + GBTI_CYCLES_PER_LEAF);
+}
+
+static uint64_t gbti_sweep_cycles(const gbti_batch *batch, size_t rows) {
+    const gbti_sweep_plan *plan = &batch->layout->sweep;
+    uint64_t vectors = gbti_divide_up(rows, plan->sweeper.vector_rows);
+    uint64_t cycles = rows * ((uint64_t)plan->ladder_count * GBTI_CYCLES_PER_LADDER +
+                              (uint64_t)plan->table_count * GBTI_CYCLES_PER_TABLE);
     for (size_t t = batch->first_tree; t < batch->end_tree; t++) {
-        const gbti_tree *tree = &batch->forest->trees[t];
-        for (size_t row = 0; tree->weight != 0 && row < window.rows; row++) {
-            uint32_t leaf = gbti_find_leaf(batch->forest, tree, tile.values + row * tile.stride);
-            float *margins = batch->margins + (begin + row) * batch->outputs;
-            gbti_add_leaf(batch->forest, tree, leaf, tree->weight, margins);
+        cycles += plan->trees[t].swept ? vectors * plan->trees[t].step_count * GBTI_CYCLES_PER_STEP
+                                       : gbti_walk_cycles(&batch->layout->forest->trees[t], rows);
+    }
+    return cycles;
+}
+
+/* Chooses the kernel and the sizes, for a matrix that has rows. */
+static gbti_batch gbti_batch_make(const gbt_matrix *x, const gbti_layout *layout, size_t first_tree,
+                                  size_t end_tree) {
+    gbti_batch batch = {x, layout, first_tree, end_tree, false, 0, 0, NULL, NULL, NULL};
+    size_t rows = gbti_min(x->rows, GBTI_SWEEP_ROWS);
+    uint64_t cycles = 0;
+    for (size_t t = first_tree; t < end_tree; t++) {
+        cycles += gbti_walk_cycles(&layout->forest->trees[t], rows);
+    }
+    uint64_t swept_cycles = layout->sweep.sweeper.kernel ? gbti_sweep_cycles(&batch, rows) : cycles;
+    batch.sweeps = swept_cycles < cycles;
+    size_t walked_rows = gbti_min(GBTI_WALKED_ROWS, gbti_divide_up(GBTI_WALKED_CELLS, x->columns));
+    batch.block_rows = batch.sweeps ? rows : gbti_min(rows, walked_rows);
+    uint64_t row_cycles = (batch.sweeps ? swept_cycles : cycles) / rows + x->columns;
+    size_t blocks = (size_t)(GBTI_CYCLES_WORTH_A_THREAD / (row_cycles * batch.block_rows)) + 1;
+    batch.grain = blocks * batch.block_rows;
+    return batch;
+}
+
+static size_t gbti_batch_column_bytes(const gbti_batch *batch) {
+    return batch->sweeps ? (size_t)batch->layout->sweep.column_count * GBTI_SWEEP_ROWS : 0;
+}
+
+static gbt_status gbti_batch_reserve(gbti_batch *batch, gbti_heap *heap, size_t workers,
+                                     gbt_error *error) {
+    size_t rows = workers * batch->block_rows;
+    size_t keys = gbti_key_count(&batch->layout->walk);
+    batch->cells = (float *)gbti_alloc(heap, rows, batch->x->columns * sizeof(float));
+    batch->keys = (uint32_t *)gbti_alloc(heap, rows, keys * sizeof(uint32_t));
+    batch->columns = (int8_t *)gbti_alloc(heap, workers, gbti_batch_column_bytes(batch));
+    return batch->cells && batch->keys && batch->columns ? GBT_OK : gbti_out_of_memory(heap, error);
+}
+
+/* A block's results: for each row `size` margins to add to, or as many leaf numbers to write. */
+typedef struct gbti_results {
+    float *values;
+    size_t size;
+    bool leaves;
+} gbti_results;
+
+static void gbti_descend_block(const gbti_batch *batch, const gbti_rows *rows, size_t index,
+                               gbti_results results) {
+    const gbti_tree *tree = &rows->forest->trees[index];
+    for (size_t r = 0; r < rows->count; r++) {
+        float *out = results.values + r * results.size;
+        uint32_t leaf = gbti_find_leaf(rows->forest, tree, rows->values + r * rows->stride);
+        if (results.leaves) {
+            out[index - batch->first_tree] = (float)leaf;
+        } else {
+            gbti_add_leaf(rows->forest, tree, leaf, tree->weight, out);
         }
     }
 }
 
-/* The CPU back end's add_trees, on row-major margins. */
-static inline gbt_status gbti_cpu_add_trees(const gbti_host *host, const gbt_matrix *x,
-                                            const gbti_forest *forest, size_t first, size_t end,
-                                            size_t outputs, float *margins, gbt_error *error) {
-    size_t block_rows = gbti_divide_up(GBTI_BATCH_CELLS, x->columns);
-    float *scratch = GBTI_NEW(host->heap, float, host->pool.threads *block_rows * x->columns);
-    if (!scratch) {
-        return gbti_out_of_memory(host->heap, error);
+static void gbti_walk_block(const gbti_batch *batch, const gbti_rows *rows, const uint32_t *keys,
+                            size_t first, size_t end, gbti_results results) {
+    const gbti_walk_plan *plan = &batch->layout->walk;
+    for (size_t r = 0; r < rows->count; r++) {
+        gbti_walker walker = {plan->hops, rows->forest, rows->values + r * rows->stride,
+                              keys + r * gbti_key_count(plan)};
+        gbti_margin_span out = {results.values + r * results.size, 0, results.size};
+        if (results.leaves) {
+            gbti_walk_to_leaves(&walker, first, end, out.values + (first - batch->first_tree));
+        } else {
+            gbti_walk_to_margins(&walker, first, end, out);
+        }
     }
-    gbti_batch batch = {x, forest, first, end, outputs, margins, block_rows, scratch};
-    gbti_parallel_for(&host->pool, x->rows, block_rows, gbti_add_trees_to_block, &batch);
-    gbti_free(host->heap, scratch);
-    return GBT_OK;
+}
+
+static void gbti_sweep_block(const gbti_batch *batch, const gbti_swept_block *block, size_t index,
+                             gbti_results results) {
+    if (results.leaves) {
+        gbti_sweep_to_leaves(block, index, results.values + (index - batch->first_tree),
+                             results.size);
+    } else {
+        gbti_sweep_to_margins(block, index, results.values, results.size);
+    }
+}
+
+static gbti_rows gbti_read_block(const gbti_batch *batch, size_t first_row, size_t count,
+                                 size_t worker) {
+    gbti_window window = {first_row, count, 0, batch->x->columns};
+    float *cells = batch->cells + worker * batch->block_rows * window.columns;
+    gbti_tile tile = gbti_matrix_tile(batch->x, window, cells);
+    gbti_rows rows = {tile.values, tile.stride, count, batch->layout->forest,
+                      batch->layout->used.features};
+    return rows;
+}
+
+/* Takes at most a block of rows through the batch's trees, in their order. */
+static void gbti_run_block(const gbti_batch *batch, const gbti_rows *rows, size_t worker,
+                           gbti_results results) {
+    const gbti_layout *layout = batch->layout;
+    gbti_swept_block block = {&layout->sweep, rows, NULL};
+    if (batch->sweeps) {
+        int8_t *columns = batch->columns + worker * gbti_batch_column_bytes(batch);
+        block = gbti_fill_columns(&layout->sweep, rows, columns);
+    }
+    uint32_t *keys = NULL;
+    for (size_t t = batch->first_tree; t < batch->end_tree;) {
+        if (batch->sweeps && layout->sweep.trees[t].swept) {
+            gbti_sweep_block(batch, &block, t++, results);
+        } else if (batch->end_tree - t <= GBTI_FEW_TREES) {
+            gbti_descend_block(batch, rows, t++, results);
+        } else {
+            if (!keys) {
+                keys = batch->keys + worker * batch->block_rows * gbti_key_count(&layout->walk);
+                gbti_make_keys(&layout->walk, rows, keys);
+            }
+            size_t end = gbti_min(t + GBTI_LANES, batch->end_tree);
+            gbti_walk_block(batch, rows, keys, t, end, results);
+            t = end;
+        }
+    }
 }

@@ -1,11 +1,5 @@
 /* The margins of a linear model. */
 
-/* Some or all of a row's margins: values[0] is that of output `first`. */
-typedef struct gbti_margin_span {
-    float *values;
-    size_t first, count;
-} gbti_margin_span;
-
 /* In XGBoost's order: the bias, and then each feature that is present. */
 static void gbti_add_linear(const gbt_model *model, const float *row, gbti_margin_span margins) {
     size_t features = model->schema.feature_count;

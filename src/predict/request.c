@@ -73,10 +73,6 @@ static gbt_status gbti_request_prediction(const gbt_model *model,
     }
 }
 
-static size_t gbti_saturating_product(size_t a, size_t b) {
-    return b > 0 && a > SIZE_MAX / b ? SIZE_MAX : a * b;
-}
-
 static gbt_status gbti_check_width(const gbt_model *model, size_t columns, gbt_error *error) {
     if (columns != model->schema.feature_count) {
         return gbti_fail(error, GBT_ERROR_ARGUMENT,
@@ -88,7 +84,7 @@ static gbt_status gbti_check_width(const gbt_model *model, size_t columns, gbt_e
 
 static gbt_status gbti_check_room(const gbti_request *request, size_t rows, const float *out,
                                   size_t out_count, gbt_error *error) {
-    size_t wanted = gbti_saturating_product(rows, request->row_size);
+    size_t wanted = gbti_product(rows, request->row_size);
     if (wanted > out_count || wanted == SIZE_MAX) {
         return gbti_fail(error, GBT_ERROR_ARGUMENT,
                          "out has room for %zu floats, but needs %zu: %zu for each of %zu rows",
@@ -97,11 +93,19 @@ static gbt_status gbti_check_room(const gbti_request *request, size_t rows, cons
     return wanted > 0 ? gbti_require(out, "out", error) : GBT_OK;
 }
 
-/* Where the margins of a row start. */
-static const float *gbti_first_margins(const gbt_model *model, const gbti_request *request,
-                                       size_t row) {
+/* Some or all of a row's margins: values[0] is that of output `first`. */
+typedef struct gbti_margin_span {
+    float *values;
+    size_t first, count;
+} gbti_margin_span;
+
+static void gbti_begin_margins(const gbt_model *model, const gbti_request *request, size_t row,
+                               gbti_margin_span margins) {
     const float *base_margin = request->options.base_margin;
-    return base_margin ? base_margin + row * model->task.outputs : model->intercepts;
+    const float *start = base_margin ? base_margin + row * model->task.outputs : model->intercepts;
+    for (size_t k = 0; k < margins.count; k++) {
+        margins.values[k] = start[margins.first + k];
+    }
 }
 
 GBT_API size_t gbt_predict_size(const gbt_model *model, size_t rows,
@@ -110,5 +114,5 @@ GBT_API size_t gbt_predict_size(const gbt_model *model, size_t rows,
     if (gbti_request_prediction(model, options, &request, NULL) != GBT_OK) {
         return 0;
     }
-    return gbti_saturating_product(rows, request.row_size);
+    return gbti_product(rows, request.row_size);
 }

@@ -4,8 +4,7 @@
 
 static void gbti_row_margins(const gbt_model *model, const gbti_request *request, const float *row,
                              gbti_margin_span margins) {
-    const float *start = gbti_first_margins(model, request, 0) + margins.first;
-    memcpy(margins.values, start, margins.count * sizeof *start);
+    gbti_begin_margins(model, request, 0, margins);
     if (model->coefficients) {
         gbti_add_linear(model, row, margins);
     } else {

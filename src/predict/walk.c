@@ -1,30 +1,175 @@
-/* Walking the trees for one row. */
+/* The walk: one row goes down eight trees in step, so that their cache misses overlap and no branch
+ * depends on its values. It takes any tree, and is the portable twin of the sweep. */
 
-static void gbti_add_leaf_to_span(const gbti_forest *forest, const gbti_tree *tree, uint32_t leaf,
-                                  gbti_margin_span margins) {
-    const gbti_node *node = &forest->nodes[tree->first_node + leaf];
-    if (tree->leaf_size > 1) {
-        const float *values = forest->leaf_values + node->extra + margins.first;
-        for (size_t k = 0; k < margins.count; k++) {
-            margins.values[k] += gbti_mulf(values[k], tree->weight);
+#define GBTI_LANES 8
+
+/* Beyond this many features a row's keys would cost more than they save. */
+#define GBTI_MOST_KEYED_FEATURES GBTI_TUNED(512, 6)
+
+/* A key of 0, and then two for each feature: with missing as the least, and as the greatest. */
+#define GBTI_MOST_KEYS (1 + 2 * GBTI_MOST_KEYED_FEATURES)
+
+/* In place of a key's number: only the node itself can tell which way to go. */
+#define GBTI_ASK_THE_NODE UINT16_MAX
+
+/* A node in half the bytes. A row moves `jump` nodes on, and one more if its key is above the bar.
+ * A leaf reads the key of 0 and jumps nowhere, which frees its bar to hold its weighted value. A
+ * split that asks its node has its jump in the bar. */
+typedef struct gbti_hop {
+    uint32_t bar;
+    uint16_t key;
+    uint16_t jump;
+} gbti_hop;
+
+typedef struct gbti_walk_plan {
+    gbti_hop *hops; /* beside the forest's nodes */
+    size_t keyed_features;
+} gbti_walk_plan;
+
+static gbti_hop gbti_hop_of_split(const gbti_node *node, uint32_t jump,
+                                  const gbti_feature_list *keyed) {
+    gbti_hop hop = {jump, GBTI_ASK_THE_NODE, 0};
+    if (keyed->count > 0 && gbti_is_plain_split(node) && jump <= UINT16_MAX) {
+        uint32_t rank = gbti_feature_rank(keyed, gbti_node_feature(node));
+        hop.bar = gbti_bar_of(node);
+        hop.key = (uint16_t)(2 * rank + (node->test & GBTI_MISSING_LEFT ? 1 : 2));
+        hop.jump = (uint16_t)jump;
+    }
+    return hop;
+}
+
+static gbt_status gbti_plan_walk(gbti_heap *heap, const gbti_forest *forest,
+                                 gbti_feature_list keyed, gbti_walk_plan *plan, gbt_error *error) {
+    plan->hops = GBTI_NEW_ZEROED(heap, gbti_hop, forest->node_count);
+    if (!plan->hops) {
+        return gbti_out_of_memory(heap, error);
+    }
+    keyed.count = keyed.count <= GBTI_MOST_KEYED_FEATURES ? keyed.count : 0;
+    plan->keyed_features = keyed.count;
+    for (size_t t = 0; t < forest->tree_count; t++) {
+        const gbti_tree *tree = &forest->trees[t];
+        for (uint32_t id = 0; id < tree->node_count; id++) {
+            const gbti_node *node = &forest->nodes[tree->first_node + id];
+            gbti_hop *hop = &plan->hops[tree->first_node + id];
+            if (node->left) {
+                *hop = gbti_hop_of_split(node, node->left - id, &keyed);
+            } else {
+                hop->bar = gbti_float_bits(gbti_mulf(node->value, tree->weight));
+            }
         }
-    } else if (tree->output - margins.first < margins.count) {
-        margins.values[tree->output - margins.first] += gbti_mulf(node->value, tree->weight);
+    }
+    return GBT_OK;
+}
+
+/* One row on its way through the trees. */
+typedef struct gbti_walker {
+    const gbti_hop *hops;
+    const gbti_forest *forest;
+    const float *row;
+    const uint32_t *keys;
+} gbti_walker;
+
+static inline size_t gbti_key_count(const gbti_walk_plan *plan) {
+    return 1 + 2 * plan->keyed_features;
+}
+
+static void gbti_make_keys(const gbti_walk_plan *plan, const gbti_rows *rows, uint32_t *keys) {
+    size_t features = plan->keyed_features;
+    for (size_t r = 0; r < rows->count; r++) {
+        const float *row = rows->values + r * rows->stride;
+        *keys++ = 0;
+        for (size_t rank = 0; rank < features; rank++) {
+            uint32_t key = gbti_key_or_top(row[rows->columns[rank]]);
+            *keys++ = key + (key == UINT32_MAX);
+            *keys++ = key;
+        }
     }
 }
 
-static void gbti_add_trees_to_row(const gbt_model *model, size_t first, size_t end,
-                                  const float *row, gbti_margin_span margins) {
-    for (size_t t = first; t < end; t++) {
-        const gbti_tree *tree = &model->forest.trees[t];
-        gbti_add_leaf_to_span(&model->forest, tree, gbti_find_leaf(&model->forest, tree, row),
-                              margins);
+static inline const gbti_hop *gbti_hop_by_node(const gbti_walker *walker, const gbti_hop *hop) {
+    const gbti_node *node = &walker->forest->nodes[hop - walker->hops];
+    float value = walker->row[gbti_node_feature(node)];
+    return hop + hop->bar + gbti_goes_right(node, walker->forest->sets, value);
+}
+
+/* Finds the leaves of `count` trees, which is at most GBTI_LANES. */
+static void gbti_walk(const gbti_walker *walker, const gbti_tree *trees, size_t count,
+                      const gbti_hop **leaves) {
+    const uint32_t *keys = walker->keys;
+    const gbti_hop *at[GBTI_LANES];
+    size_t depth = 0;
+    GBTI_UNROLLED
+    for (size_t lane = 0; lane < GBTI_LANES; lane++) {
+        const gbti_tree *tree = &trees[lane < count ? lane : 0];
+        at[lane] = walker->hops + tree->first_node;
+        depth = gbti_max(depth, tree->depth);
+    }
+    for (; depth > 0; depth--) {
+        GBTI_UNROLLED
+        for (size_t lane = 0; lane < GBTI_LANES; lane++) {
+            const gbti_hop *hop = at[lane];
+            if (hop->key == GBTI_ASK_THE_NODE) {
+                at[lane] = gbti_hop_by_node(walker, hop);
+            } else {
+                at[lane] = hop + ((size_t)hop->jump + (hop->bar < keys[hop->key]));
+            }
+        }
+    }
+    GBTI_UNROLLED
+    for (size_t lane = 0; lane < GBTI_LANES; lane++) {
+        leaves[lane] = at[lane];
     }
 }
 
-static void gbti_find_row_leaves(const gbt_model *model, size_t first, size_t end, const float *row,
-                                 float *leaves) {
-    for (size_t t = first; t < end; t++) {
-        leaves[t - first] = (float)gbti_find_leaf(&model->forest, &model->forest.trees[t], row);
+static void gbti_add_walked_leaves(const gbti_walker *walker, const gbti_tree *trees, size_t count,
+                                   const gbti_hop *const *leaves, gbti_margin_span margins) {
+    for (size_t lane = 0; lane < count; lane++) {
+        const gbti_tree *tree = &trees[lane];
+        if (tree->leaf_size > 1) {
+            const gbti_node *leaf = &walker->forest->nodes[leaves[lane] - walker->hops];
+            const float *values = walker->forest->leaf_values + leaf->extra + margins.first;
+            for (size_t k = 0; k < margins.count; k++) {
+                margins.values[k] += gbti_mulf(values[k], tree->weight);
+            }
+        } else if (tree->output - margins.first < margins.count) {
+            margins.values[tree->output - margins.first] += gbti_float_from_bits(leaves[lane]->bar);
+        }
+    }
+}
+
+/* A model's only margin is summed in a register: through memory, it would take as long as the walk.
+ */
+static inline float gbti_sum_of_lanes(float margin, const gbti_hop *const *leaves) {
+    GBTI_UNROLLED
+    for (size_t lane = 0; lane < GBTI_LANES; lane++) {
+        margin += gbti_float_from_bits(leaves[lane]->bar);
+    }
+    return margin;
+}
+
+static void gbti_walk_to_margins(const gbti_walker *walker, size_t first, size_t end,
+                                 gbti_margin_span margins) {
+    for (size_t t = first; t < end; t += GBTI_LANES) {
+        const gbti_tree *trees = walker->forest->trees + t;
+        size_t count = gbti_min(end - t, GBTI_LANES);
+        const gbti_hop *leaves[GBTI_LANES];
+        gbti_walk(walker, trees, count, leaves);
+        if (margins.first + margins.count == 1 && count == GBTI_LANES) {
+            margins.values[0] = gbti_sum_of_lanes(margins.values[0], leaves);
+        } else {
+            gbti_add_walked_leaves(walker, trees, count, leaves, margins);
+        }
+    }
+}
+
+static void gbti_walk_to_leaves(const gbti_walker *walker, size_t first, size_t end, float *out) {
+    for (size_t t = first; t < end; t += GBTI_LANES) {
+        const gbti_tree *trees = walker->forest->trees + t;
+        size_t count = gbti_min(end - t, GBTI_LANES);
+        const gbti_hop *leaves[GBTI_LANES];
+        gbti_walk(walker, trees, count, leaves);
+        for (size_t lane = 0; lane < count; lane++) {
+            *out++ = (float)(leaves[lane] - (walker->hops + trees[lane].first_node));
+        }
     }
 }

@@ -1,0 +1,54 @@
+/* A forest as the kernels want it. It is made once, when a model is loaded or trained. */
+
+typedef struct gbti_layout {
+    const gbti_forest *forest;
+    gbti_feature_list used;
+    gbti_walk_plan walk;
+    gbti_sweep_plan sweep;
+} gbti_layout;
+
+/* The layout borrows the forest. After a failure its parts are left for the heap to free. */
+static gbt_status gbti_lay_out(gbti_heap *heap, const gbti_forest *forest, gbti_layout *layout,
+                               gbt_error *error) {
+    if (forest->node_count > INT32_MAX) {
+        return gbti_fail(error, GBT_ERROR_UNSUPPORTED, "the model has %zu nodes; the most is %d",
+                         forest->node_count, INT32_MAX);
+    }
+    memset(layout, 0, sizeof *layout);
+    layout->forest = forest;
+    GBTI_TRY(gbti_list_features(heap, forest, &layout->used, error));
+    GBTI_TRY(gbti_plan_walk(heap, forest, layout->used, &layout->walk, error));
+    return gbti_plan_sweep(heap, forest, &layout->used, &layout->sweep, error);
+}
+
+/* Readers and the trainer call this last. */
+static inline gbt_status gbti_model_finish(gbt_model *model, gbt_error *error) {
+    GBTI_TRY(gbti_model_check(model, error));
+    GBTI_TRY(GBTI_RESERVE(&model->heap, model->layout, 1, error));
+    uint64_t mode = gbti_enter_standard_floats();
+    gbt_status status = gbti_lay_out(&model->heap, &model->forest, model->layout, error);
+    gbti_restore_floats(mode);
+    return status;
+}
+
+/* `keys` has room for GBTI_MOST_KEYS. */
+static gbti_walker gbti_start_walk(const gbti_layout *layout, const float *row, uint32_t *keys) {
+    gbti_rows rows = {row, 0, 1, layout->forest, layout->used.features};
+    gbti_make_keys(&layout->walk, &rows, keys);
+    gbti_walker walker = {layout->walk.hops, layout->forest, row, keys};
+    return walker;
+}
+
+static void gbti_add_trees_to_row(const gbt_model *model, size_t first, size_t end,
+                                  const float *row, gbti_margin_span margins) {
+    uint32_t keys[GBTI_MOST_KEYS];
+    gbti_walker walker = gbti_start_walk(model->layout, row, keys);
+    gbti_walk_to_margins(&walker, first, end, margins);
+}
+
+static void gbti_find_row_leaves(const gbt_model *model, size_t first, size_t end, const float *row,
+                                 float *leaves) {
+    uint32_t keys[GBTI_MOST_KEYS];
+    gbti_walker walker = gbti_start_walk(model->layout, row, keys);
+    gbti_walk_to_leaves(&walker, first, end, leaves);
+}
