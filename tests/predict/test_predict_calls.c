@@ -1,0 +1,139 @@
+/* What the prediction calls promise besides their numbers: sizes, refusals, memory and threads. */
+#include "check.h"
+#include "faulty_allocator.h"
+#include "random_model.h"
+
+#include <stdlib.h>
+
+enum {
+    ROWS = 2000,
+    FEATURES = 4,
+    ROUNDS = 20,
+    CLASSES = 3,
+    TREES = ROUNDS * CLASSES
+};
+
+static const model_shape shape = {.features = FEATURES,
+                                  .rounds = ROUNDS,
+                                  .leaves = 16,
+                                  .depth = 5,
+                                  .categories = 9,
+                                  .classes = CLASSES,
+                                  .objective = "multi:softmax"};
+static gbt_model *model;
+static float *rows;
+static float out[ROWS];
+
+static void sizes_follow_the_kind_of_output(void) {
+    gbt_predict_options options = {.output = GBT_OUTPUT_MARGIN};
+    CHECK(gbt_predict_size(model, 7, NULL) == 7);
+    CHECK(gbt_predict_size(model, 7, &options) == (size_t)7 * CLASSES);
+    CHECK(gbt_predict_size(model, SIZE_MAX / 2, &options) == SIZE_MAX);
+    options.output = GBT_OUTPUT_LEAF;
+    CHECK(gbt_predict_size(model, 7, &options) == (size_t)7 * TREES);
+    options.first_round = ROUNDS - 2;
+    CHECK(gbt_predict_size(model, 7, &options) == (size_t)7 * 2 * CLASSES);
+    options.end_round = ROUNDS + 1;
+    CHECK(gbt_predict_size(model, 7, &options) == 0);
+    CHECK(gbt_predict_size(NULL, 7, NULL) == 0);
+}
+
+/* Both calls refuse in the same words, and write nothing. */
+static void check_refusal(const gbt_model *asked, size_t columns, gbt_predict_options options,
+                          size_t room, const char *words) {
+    gbt_error error;
+    out[0] = -7;
+    gbt_matrix x = gbt_dense(rows, 1, columns);
+    CHECK(gbt_predict(asked, x, &options, out, room, &error) == GBT_ERROR_ARGUMENT);
+    CHECK_ERROR(error, GBT_ERROR_ARGUMENT, words);
+    CHECK(gbt_predict_row(asked, rows, columns, &options, out, room, &error) == GBT_ERROR_ARGUMENT);
+    CHECK_ERROR(error, GBT_ERROR_ARGUMENT, words);
+    CHECK(gbt_predict_row(asked, rows, columns, &options, out, room, NULL) == GBT_ERROR_ARGUMENT);
+    CHECK(out[0] == -7);
+}
+
+static void a_wrong_width_is_refused(void) {
+    gbt_predict_options none = {0};
+    check_refusal(model, FEATURES - 1, none, ROWS, "takes 4 columns, but was given 3");
+    check_refusal(model, FEATURES + 1, none, ROWS, "takes 4 columns, but was given 5");
+}
+
+static void too_little_room_is_refused(void) {
+    gbt_predict_options margins = {.output = GBT_OUTPUT_MARGIN};
+    check_refusal(model, FEATURES, margins, CLASSES - 1, "room for 2 floats, but needs 3");
+    gbt_error error;
+    gbt_predict(model, gbt_dense(rows, 10, FEATURES), &margins, out, 29, &error);
+    CHECK_ERROR(error, GBT_ERROR_ARGUMENT, "needs 30: 3 for each of 10 rows");
+}
+
+static void bad_options_are_refused(void) {
+    check_refusal(model, FEATURES, (gbt_predict_options){.end_round = ROUNDS + 1}, ROWS,
+                  "end_round 21 are no range of the model's 20 rounds");
+    check_refusal(model, FEATURES, (gbt_predict_options){.first_round = 3, .end_round = 2}, ROWS,
+                  "first_round 3");
+    check_refusal(model, FEATURES, (gbt_predict_options){.output = (gbt_output)3}, ROWS,
+                  "not a gbt_output");
+}
+
+static void null_pointers_are_refused(void) {
+    gbt_error error;
+    check_refusal(NULL, FEATURES, (gbt_predict_options){0}, ROWS, "the model is null");
+    gbt_predict_row(model, NULL, FEATURES, NULL, out, 1, &error);
+    CHECK_ERROR(error, GBT_ERROR_ARGUMENT, "the row is null");
+    gbt_predict_row(model, rows, FEATURES, NULL, NULL, 1, &error);
+    CHECK_ERROR(error, GBT_ERROR_ARGUMENT, "out is null");
+    gbt_predict(model, gbt_dense(NULL, 1, FEATURES), NULL, out, 1, &error);
+    CHECK_ERROR(error, GBT_ERROR_ARGUMENT, "is null");
+}
+
+static void no_rows_need_no_room(void) {
+    gbt_error error;
+    gbt_predict(model, gbt_dense(NULL, 0, FEATURES), NULL, NULL, 0, &error);
+    CHECK_OK(error);
+}
+
+static gbt_status predict_with(const gbt_allocator *allocator, void *context, gbt_error *error) {
+    (void)context;
+    gbt_predict_options options = {.allocator = allocator, .threads = 2};
+    return gbt_predict(model, gbt_dense(rows, ROWS, FEATURES), &options, out, ROWS, error);
+}
+
+static void every_failed_allocation_is_reported(void) {
+    sweep_allocations(predict_with, NULL);
+}
+
+static void run_backwards(void *user, void (*job)(void *, int), void *context, int count) {
+    for (int index = count - 1; index >= 0; index--) {
+        ++*(int *)user;
+        job(context, index);
+    }
+}
+
+static void only_a_large_batch_goes_to_the_job_system(void) {
+    static float want[ROWS];
+    int jobs_run = 0;
+    gbt_jobs jobs = {run_backwards, &jobs_run};
+    gbt_predict_options options = {.threads = 3, .jobs = &jobs};
+    CHECK(gbt_predict(model, gbt_dense(rows, 1, FEATURES), &options, out, ROWS, NULL) == GBT_OK);
+    CHECK(jobs_run == 0);
+    gbt_predict(model, gbt_dense(rows, ROWS, FEATURES), &options, out, ROWS, NULL);
+    CHECK(jobs_run == 3);
+    gbt_predict(model, gbt_dense(rows, ROWS, FEATURES), NULL, want, ROWS, NULL);
+    CHECK(same_floats(out, want, ROWS));
+}
+
+int main(void) {
+    model = random_model(&shape);
+    rows = random_rows(&shape, ROWS);
+    RUN(sizes_follow_the_kind_of_output);
+    RUN(a_wrong_width_is_refused);
+    RUN(too_little_room_is_refused);
+    RUN(bad_options_are_refused);
+    RUN(null_pointers_are_refused);
+    RUN(no_rows_need_no_room);
+    RUN(every_failed_allocation_is_reported);
+    RUN(only_a_large_batch_goes_to_the_job_system);
+    free(rows);
+    gbt_model_free(model);
+    return test_status();
+}
