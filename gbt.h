@@ -103,9 +103,15 @@
  *   tables/load.c
  *   predict/request.c
  *   predict/linear.c
+ *   predict/features.c
  *   predict/walk.c
+ *   predict/sweep_kernels.c
+ *   predict/sweep_plan.c
+ *   predict/sweep.c
+ *   predict/layout.c
  *   predict/row.c
  *   predict/batch.c
+ *   predict/add_trees.c
  *   predict/predict.c
  *   formats/source.c
  *   formats/sink.c
@@ -3522,6 +3528,13 @@ static inline void gbti_prefetch(const void *address) {
 #define GBTI_UNROLLED
 #endif
 
+/* For a function that is worth copying into each caller, whose constants then unroll its loops. */
+#ifdef __GNUC__
+#define GBTI_INLINED static inline __attribute__((always_inline))
+#else
+#define GBTI_INLINED static inline
+#endif
+
 /* ======== base/sort.c ======== */
 
 /* A stable sort of 32-bit keys, on one thread. */
@@ -4091,6 +4104,7 @@ struct gbt_model {
     size_t *round_ends; /* the trees up to and including each round */
     size_t round_count;
     uint32_t parallel_trees;
+    struct gbti_layout *layout; /* of the forest, for prediction */
 
     /* A linear model has these and no trees: feature f's for output k at f * outputs + k, and then
      * the outputs' biases. */
@@ -6991,10 +7005,6 @@ static gbt_status gbti_request_prediction(const gbt_model *model,
     }
 }
 
-static size_t gbti_saturating_product(size_t a, size_t b) {
-    return b > 0 && a > SIZE_MAX / b ? SIZE_MAX : a * b;
-}
-
 static gbt_status gbti_check_width(const gbt_model *model, size_t columns, gbt_error *error) {
     if (columns != model->schema.feature_count) {
         return gbti_fail(error, GBT_ERROR_ARGUMENT,
@@ -7006,7 +7016,7 @@ static gbt_status gbti_check_width(const gbt_model *model, size_t columns, gbt_e
 
 static gbt_status gbti_check_room(const gbti_request *request, size_t rows, const float *out,
                                   size_t out_count, gbt_error *error) {
-    size_t wanted = gbti_saturating_product(rows, request->row_size);
+    size_t wanted = gbti_product(rows, request->row_size);
     if (wanted > out_count || wanted == SIZE_MAX) {
         return gbti_fail(error, GBT_ERROR_ARGUMENT,
                          "out has room for %zu floats, but needs %zu: %zu for each of %zu rows",
@@ -7015,11 +7025,19 @@ static gbt_status gbti_check_room(const gbti_request *request, size_t rows, cons
     return wanted > 0 ? gbti_require(out, "out", error) : GBT_OK;
 }
 
-/* Where the margins of a row start. */
-static const float *gbti_first_margins(const gbt_model *model, const gbti_request *request,
-                                       size_t row) {
+/* Some or all of a row's margins: values[0] is that of output `first`. */
+typedef struct gbti_margin_span {
+    float *values;
+    size_t first, count;
+} gbti_margin_span;
+
+static void gbti_begin_margins(const gbt_model *model, const gbti_request *request, size_t row,
+                               gbti_margin_span margins) {
     const float *base_margin = request->options.base_margin;
-    return base_margin ? base_margin + row * model->task.outputs : model->intercepts;
+    const float *start = base_margin ? base_margin + row * model->task.outputs : model->intercepts;
+    for (size_t k = 0; k < margins.count; k++) {
+        margins.values[k] = start[margins.first + k];
+    }
 }
 
 GBT_API size_t gbt_predict_size(const gbt_model *model, size_t rows,
@@ -7028,18 +7046,12 @@ GBT_API size_t gbt_predict_size(const gbt_model *model, size_t rows,
     if (gbti_request_prediction(model, options, &request, NULL) != GBT_OK) {
         return 0;
     }
-    return gbti_saturating_product(rows, request.row_size);
+    return gbti_product(rows, request.row_size);
 }
 
 /* ======== predict/linear.c ======== */
 
 /* The margins of a linear model. */
-
-/* Some or all of a row's margins: values[0] is that of output `first`. */
-typedef struct gbti_margin_span {
-    float *values;
-    size_t first, count;
-} gbti_margin_span;
 
 /* In XGBoost's order: the bias, and then each feature that is present. */
 static void gbti_add_linear(const gbt_model *model, const float *row, gbti_margin_span margins) {
@@ -7056,37 +7068,809 @@ static void gbti_add_linear(const gbt_model *model, const float *row, gbti_margi
     }
 }
 
+/* ======== predict/features.c ======== */
+
+/* The features that a forest tests, and rows as the kernels read them. */
+
+/* In ascending order. A feature's place in the list is its rank. */
+typedef struct gbti_feature_list {
+    uint32_t *features;
+    size_t count;
+} gbti_feature_list;
+
+/* How many of the ascending `values` are below `value`. */
+static size_t gbti_count_below(const uint32_t *values, size_t count, uint32_t value) {
+    size_t low = 0;
+    for (; count > 1; count -= count / 2) {
+        low += values[low + count / 2 - 1] < value ? count / 2 : 0;
+    }
+    return low + (count == 1 && values[low] < value);
+}
+
+static uint32_t gbti_feature_rank(const gbti_feature_list *list, uint32_t feature) {
+    return (uint32_t)gbti_count_below(list->features, list->count, feature);
+}
+
+static gbt_status gbti_list_features(gbti_heap *heap, const gbti_forest *forest,
+                                     gbti_feature_list *list, gbt_error *error) {
+    size_t most_splits = forest->node_count / 2;
+    uint32_t *tested = GBTI_NEW(heap, uint32_t, 2 * most_splits);
+    if (!tested) {
+        return gbti_out_of_memory(heap, error);
+    }
+    size_t splits = 0;
+    for (size_t i = 0; i < forest->node_count; i++) {
+        if (forest->nodes[i].left) {
+            tested[splits++] = gbti_node_feature(&forest->nodes[i]);
+        }
+    }
+    gbti_keyed items = {tested, NULL};
+    gbti_keyed spare = {tested + most_splits, NULL};
+    gbti_sort_keys(items, spare, splits);
+    list->count = 0;
+    for (size_t i = 0; i < splits; i++) {
+        if (list->count == 0 || tested[i] != tested[list->count - 1]) {
+            tested[list->count++] = tested[i];
+        }
+    }
+    list->features = GBTI_NEW_COPY(heap, uint32_t, tested, list->count);
+    gbti_free(heap, tested);
+    return list->features ? GBT_OK : gbti_out_of_memory(heap, error);
+}
+
+/* Some rows, with a forest whose nodes number the columns as these rows do. */
+typedef struct gbti_rows {
+    const float *values;
+    size_t stride, count;
+    const gbti_forest *forest;
+    const uint32_t *columns; /* where the feature of each rank stands in a row */
+} gbti_rows;
+
+static inline gbti_rows gbti_one_of_the_rows(gbti_rows rows, size_t index) {
+    rows.values += index * rows.stride;
+    rows.count = 1;
+    return rows;
+}
+
+/* Whether a split does nothing but compare with its threshold and send missing values one way. */
+static inline bool gbti_is_plain_split(const gbti_node *node) {
+    return (node->test & ~GBTI_MISSING_LEFT) == gbti_node_feature(node);
+}
+
+/* The kernels compare integers: a value goes right if its sort key is above the split's bar. No
+ * value passes a threshold of NaN, and every bar lies between the keys 0 and UINT32_MAX. */
+static inline uint32_t gbti_bar_of(const gbti_node *split) {
+    return (gbti_is_missing(split->value) ? UINT32_MAX : gbti_sort_key(split->value)) - 1;
+}
+
+/* The sort key, or UINT32_MAX for a missing value. Signs are random, so this must not branch. */
+static inline uint32_t gbti_key_or_top(float value) {
+    uint32_t bits = gbti_float_bits(value);
+    uint32_t negative = 0u - (bits > GBTI_SIGN_BIT);
+    return ((bits | GBTI_SIGN_BIT) ^ negative) | (0u - gbti_is_missing(value));
+}
+
 /* ======== predict/walk.c ======== */
 
-/* Walking the trees for one row. */
+/* The walk: one row goes down eight trees in step, so that their cache misses overlap and no branch
+ * depends on its values. It takes any tree, and is the portable twin of the sweep. */
 
-static void gbti_add_leaf_to_span(const gbti_forest *forest, const gbti_tree *tree, uint32_t leaf,
-                                  gbti_margin_span margins) {
-    const gbti_node *node = &forest->nodes[tree->first_node + leaf];
-    if (tree->leaf_size > 1) {
-        const float *values = forest->leaf_values + node->extra + margins.first;
-        for (size_t k = 0; k < margins.count; k++) {
-            margins.values[k] += gbti_mulf(values[k], tree->weight);
-        }
-    } else if (tree->output - margins.first < margins.count) {
-        margins.values[tree->output - margins.first] += gbti_mulf(node->value, tree->weight);
+#define GBTI_LANES 8
+
+/* Beyond this many features a row's keys would cost more than they save. */
+#define GBTI_MOST_KEYED_FEATURES GBTI_TUNED(512, 6)
+
+/* A key of 0, and then two for each feature: with missing as the least, and as the greatest. */
+#define GBTI_MOST_KEYS (1 + 2 * GBTI_MOST_KEYED_FEATURES)
+
+/* In place of a key's number: only the node itself can tell which way to go. */
+#define GBTI_ASK_THE_NODE UINT16_MAX
+
+/* A node in half the bytes. A row moves `jump` nodes on, and one more if its key is above the bar.
+ * A leaf reads the key of 0 and jumps nowhere, which frees its bar to hold its weighted value. A
+ * split that asks its node has its jump in the bar. */
+typedef struct gbti_hop {
+    uint32_t bar;
+    uint16_t key;
+    uint16_t jump;
+} gbti_hop;
+
+typedef struct gbti_walk_plan {
+    gbti_hop *hops; /* beside the forest's nodes */
+    size_t keyed_features;
+} gbti_walk_plan;
+
+static gbti_hop gbti_hop_of_split(const gbti_node *node, uint32_t jump,
+                                  const gbti_feature_list *keyed) {
+    gbti_hop hop = {jump, GBTI_ASK_THE_NODE, 0};
+    if (keyed->count > 0 && gbti_is_plain_split(node) && jump <= UINT16_MAX) {
+        uint32_t rank = gbti_feature_rank(keyed, gbti_node_feature(node));
+        hop.bar = gbti_bar_of(node);
+        hop.key = (uint16_t)(2 * rank + (node->test & GBTI_MISSING_LEFT ? 1 : 2));
+        hop.jump = (uint16_t)jump;
     }
+    return hop;
+}
+
+static gbt_status gbti_plan_walk(gbti_heap *heap, const gbti_forest *forest,
+                                 gbti_feature_list keyed, gbti_walk_plan *plan, gbt_error *error) {
+    plan->hops = GBTI_NEW_ZEROED(heap, gbti_hop, forest->node_count);
+    if (!plan->hops) {
+        return gbti_out_of_memory(heap, error);
+    }
+    keyed.count = keyed.count <= GBTI_MOST_KEYED_FEATURES ? keyed.count : 0;
+    plan->keyed_features = keyed.count;
+    for (size_t t = 0; t < forest->tree_count; t++) {
+        const gbti_tree *tree = &forest->trees[t];
+        for (uint32_t id = 0; id < tree->node_count; id++) {
+            const gbti_node *node = &forest->nodes[tree->first_node + id];
+            gbti_hop *hop = &plan->hops[tree->first_node + id];
+            if (node->left) {
+                *hop = gbti_hop_of_split(node, node->left - id, &keyed);
+            } else {
+                hop->bar = gbti_float_bits(gbti_mulf(node->value, tree->weight));
+            }
+        }
+    }
+    return GBT_OK;
+}
+
+/* One row on its way through the trees. */
+typedef struct gbti_walker {
+    const gbti_hop *hops;
+    const gbti_forest *forest;
+    const float *row;
+    const uint32_t *keys;
+} gbti_walker;
+
+static inline size_t gbti_key_count(const gbti_walk_plan *plan) {
+    return 1 + 2 * plan->keyed_features;
+}
+
+static void gbti_make_keys(const gbti_walk_plan *plan, const gbti_rows *rows, uint32_t *keys) {
+    size_t features = plan->keyed_features;
+    for (size_t r = 0; r < rows->count; r++) {
+        const float *row = rows->values + r * rows->stride;
+        *keys++ = 0;
+        for (size_t rank = 0; rank < features; rank++) {
+            uint32_t key = gbti_key_or_top(row[rows->columns[rank]]);
+            *keys++ = key + (key == UINT32_MAX);
+            *keys++ = key;
+        }
+    }
+}
+
+static inline const gbti_hop *gbti_hop_by_node(const gbti_walker *walker, const gbti_hop *hop) {
+    const gbti_node *node = &walker->forest->nodes[hop - walker->hops];
+    float value = walker->row[gbti_node_feature(node)];
+    return hop + hop->bar + gbti_goes_right(node, walker->forest->sets, value);
+}
+
+/* Finds the leaves of `count` trees, which is at most GBTI_LANES. */
+static void gbti_walk(const gbti_walker *walker, const gbti_tree *trees, size_t count,
+                      const gbti_hop **leaves) {
+    const uint32_t *keys = walker->keys;
+    const gbti_hop *at[GBTI_LANES];
+    size_t depth = 0;
+    GBTI_UNROLLED
+    for (size_t lane = 0; lane < GBTI_LANES; lane++) {
+        const gbti_tree *tree = &trees[lane < count ? lane : 0];
+        at[lane] = walker->hops + tree->first_node;
+        depth = gbti_max(depth, tree->depth);
+    }
+    for (; depth > 0; depth--) {
+        GBTI_UNROLLED
+        for (size_t lane = 0; lane < GBTI_LANES; lane++) {
+            const gbti_hop *hop = at[lane];
+            if (hop->key == GBTI_ASK_THE_NODE) {
+                at[lane] = gbti_hop_by_node(walker, hop);
+            } else {
+                at[lane] = hop + ((size_t)hop->jump + (hop->bar < keys[hop->key]));
+            }
+        }
+    }
+    GBTI_UNROLLED
+    for (size_t lane = 0; lane < GBTI_LANES; lane++) {
+        leaves[lane] = at[lane];
+    }
+}
+
+static void gbti_add_walked_leaves(const gbti_walker *walker, const gbti_tree *trees, size_t count,
+                                   const gbti_hop *const *leaves, gbti_margin_span margins) {
+    for (size_t lane = 0; lane < count; lane++) {
+        const gbti_tree *tree = &trees[lane];
+        if (tree->leaf_size > 1) {
+            const gbti_node *leaf = &walker->forest->nodes[leaves[lane] - walker->hops];
+            const float *values = walker->forest->leaf_values + leaf->extra + margins.first;
+            for (size_t k = 0; k < margins.count; k++) {
+                margins.values[k] += gbti_mulf(values[k], tree->weight);
+            }
+        } else if (tree->output - margins.first < margins.count) {
+            margins.values[tree->output - margins.first] += gbti_float_from_bits(leaves[lane]->bar);
+        }
+    }
+}
+
+/* A model's only margin is summed in a register: through memory, it would take as long as the walk.
+ */
+static inline float gbti_sum_of_lanes(float margin, const gbti_hop *const *leaves) {
+    GBTI_UNROLLED
+    for (size_t lane = 0; lane < GBTI_LANES; lane++) {
+        margin += gbti_float_from_bits(leaves[lane]->bar);
+    }
+    return margin;
+}
+
+static void gbti_walk_to_margins(const gbti_walker *walker, size_t first, size_t end,
+                                 gbti_margin_span margins) {
+    for (size_t t = first; t < end; t += GBTI_LANES) {
+        const gbti_tree *trees = walker->forest->trees + t;
+        size_t count = gbti_min(end - t, GBTI_LANES);
+        const gbti_hop *leaves[GBTI_LANES];
+        gbti_walk(walker, trees, count, leaves);
+        if (margins.first + margins.count == 1 && count == GBTI_LANES) {
+            margins.values[0] = gbti_sum_of_lanes(margins.values[0], leaves);
+        } else {
+            gbti_add_walked_leaves(walker, trees, count, leaves, margins);
+        }
+    }
+}
+
+static void gbti_walk_to_leaves(const gbti_walker *walker, size_t first, size_t end, float *out) {
+    for (size_t t = first; t < end; t += GBTI_LANES) {
+        const gbti_tree *trees = walker->forest->trees + t;
+        size_t count = gbti_min(end - t, GBTI_LANES);
+        const gbti_hop *leaves[GBTI_LANES];
+        gbti_walk(walker, trees, count, leaves);
+        for (size_t lane = 0; lane < count; lane++) {
+            *out++ = (float)(leaves[lane] - (walker->hops + trees[lane].first_node));
+        }
+    }
+}
+
+/* ======== predict/sweep_kernels.c ======== */
+
+/* The sweep: a vector of rows, one byte each, passes every split of a tree.
+ *
+ * Number a tree's leaves from left to right, and take its splits in preorder. A row's byte says how
+ * many leaves lie between the first leaf of the present split and the first that the row can still
+ * reach. It is 0 for a row that is at this split, which by going right skips the left side's
+ * leaves. Any other row is bound for a leaf beyond this split's or, wrapping round, before them;
+ * its byte is larger than any skip. So one maximum moves the right rows and no others, whatever the
+ * tree's shape, for up to 256 leaves. */
+
+#define GBTI_MOST_SWEPT_LEAVES 256
+
+/* The rows of a block, and so the length of a column of bytes. */
+#define GBTI_SWEEP_ROWS 256
+
+/* A row goes right if its byte of the column, masked, is above the bar. */
+typedef struct gbti_step {
+    uint32_t column;
+    int8_t mask, bar;
+    int8_t skipped; /* the leaves on the left, modulo 256 */
+    int8_t passed;  /* from this split's first leaf to the next's, or back to 0 after the last */
+} gbti_step;
+
+/* One tree, for the rows of a block from some row on. */
+typedef struct gbti_strip {
+    const gbti_step *steps, *end;
+    const int8_t *columns;
+    uint8_t *leaves; /* takes each row's leaf, numbered from the left */
+} gbti_strip;
+
+/* A wide strip hides the vectors' latency and shares out the cost of reading a step. A narrow
+ * one, of one vector, serves a few rows. */
+#define GBTI_WIDE_STRIP 4
+
+typedef struct gbti_sweeper {
+    void (*kernel)(const gbti_strip *strip, bool wide); /* null where the walk does all */
+    size_t vector_rows;
+} gbti_sweeper;
+
+static inline const void *gbti_step_bytes(const gbti_strip *strip, const gbti_step *step) {
+    return strip->columns + (size_t)step->column * GBTI_SWEEP_ROWS;
+}
+
+#ifdef GBTI_HAS_AVX2
+GBTI_AVX2 GBTI_INLINED void gbti_sweep_vectors_avx2(const gbti_strip *strip, size_t vectors) {
+    __m256i ahead[GBTI_WIDE_STRIP] = {{0}};
+    for (const gbti_step *step = strip->steps; step < strip->end; step++) {
+        const __m256i *bytes = (const __m256i *)gbti_step_bytes(strip, step);
+        GBTI_UNROLLED
+        for (size_t v = 0; v < vectors; v++) {
+            __m256i tested = bytes[v] & _mm256_set1_epi8(step->mask);
+            __m256i right = _mm256_cmpgt_epi8(tested, _mm256_set1_epi8(step->bar));
+            __m256i moved = _mm256_max_epu8(ahead[v], right & _mm256_set1_epi8(step->skipped));
+            ahead[v] = _mm256_sub_epi8(moved, _mm256_set1_epi8(step->passed));
+        }
+    }
+    __m256i *leaves = (__m256i *)(void *)strip->leaves;
+    GBTI_UNROLLED
+    for (size_t v = 0; v < vectors; v++) {
+        _mm256_storeu_si256(leaves + v, ahead[v]);
+    }
+}
+
+GBTI_AVX2 static void gbti_sweep_avx2(const gbti_strip *strip, bool wide) {
+    if (wide) {
+        gbti_sweep_vectors_avx2(strip, GBTI_WIDE_STRIP);
+    } else {
+        gbti_sweep_vectors_avx2(strip, 1);
+    }
+}
+#endif
+
+static gbti_sweeper gbti_best_sweeper(void) {
+    gbti_sweeper sweeper = {NULL, 0};
+#ifdef GBTI_HAS_AVX2
+    if (gbti_runs_avx2()) {
+        sweeper.kernel = gbti_sweep_avx2;
+        sweeper.vector_rows = sizeof(__m256i);
+    }
+#endif
+    return sweeper;
+}
+
+/* ======== predict/sweep_plan.c ======== */
+
+/* Laying a forest out for the sweep: its splits become steps, which read columns of bytes.
+ *
+ * A ladder gives two columns. They hold a value's rank among some of its feature's thresholds, in
+ * the first with missing as the greatest and in the second as the least. A table gives one column,
+ * in which each bit says whether a category is in one split's set. */
+
+#define GBTI_MOST_RUNGS GBTI_TUNED(254, 5)
+#define GBTI_SETS_TO_A_TABLE 7 /* the eighth bit would be a sign */
+
+typedef struct gbti_ladder {
+    uint32_t rank, column;
+    uint32_t first_bar; /* of a search tree, in which 1 is the root and i has 2i and 2i + 1 */
+    uint32_t size;      /* a power of two */
+} gbti_ladder;
+
+typedef struct gbti_set_table {
+    uint32_t rank, column;
+    size_t first_byte; /* that of missing; the codes' follow */
+    uint32_t last;     /* the byte of every code that is in none of the sets */
+} gbti_set_table;
+
+/* A tree that is swept has one leaf more than steps, so its leaves start at first_step + its own
+ * number. */
+typedef struct gbti_swept_tree {
+    uint32_t first_step, step_count;
+    bool swept;
+} gbti_swept_tree;
+
+typedef struct gbti_sweep_plan {
+    gbti_sweeper sweeper;
+    gbti_swept_tree *trees;
+    gbti_step *steps;
+    uint32_t *leaf_ids;
+    float *leaf_values; /* weighted */
+    gbti_ladder *ladders;
+    uint32_t *bars;
+    gbti_set_table *tables;
+    int8_t *table_bytes;
+    size_t step_count, ladder_count, bar_count, table_count, table_byte_count;
+    uint32_t column_count;
+} gbti_sweep_plan;
+
+typedef struct gbti_sweep_planner {
+    gbti_heap *heap;
+    gbti_sweep_plan *plan;
+    const gbti_forest *forest;
+    const gbti_feature_list *features;
+    gbti_node *splits; /* the split behind each step */
+} gbti_sweep_planner;
+
+static int8_t gbti_low_byte(size_t value) {
+    return (int8_t)((int)((value + 128) % 256) - 128);
+}
+
+static gbti_swept_tree gbti_size_up_tree(const gbti_forest *forest, const gbti_tree *tree,
+                                         size_t first_step) {
+    gbti_swept_tree sized = {(uint32_t)first_step, 0, true};
+    for (uint32_t id = 0; id < tree->node_count; id++) {
+        gbti_node node = forest->nodes[tree->first_node + id];
+        node.test &= ~GBTI_CATEGORY_SPLIT;
+        sized.step_count += node.left != 0;
+        sized.swept &= !node.left || gbti_is_plain_split(&node);
+    }
+    sized.swept &= sized.step_count < GBTI_MOST_SWEPT_LEAVES;
+    sized.step_count = sized.swept ? sized.step_count : 0;
+    return sized;
+}
+
+/* Fills in a tree's leaves, and all of its steps but what they test. */
+static void gbti_order_splits(gbti_sweep_planner *planner, size_t index) {
+    const gbti_tree *tree = &planner->forest->trees[index];
+    const gbti_node *nodes = planner->forest->nodes + tree->first_node;
+    gbti_sweep_plan *plan = planner->plan;
+    size_t first_step = plan->trees[index].first_step;
+    gbti_step *steps = plan->steps + first_step;
+    gbti_node *splits = planner->splits + first_step;
+    uint8_t first_leaves[GBTI_MOST_SWEPT_LEAVES]; /* of each step */
+    uint8_t unfinished[GBTI_MOST_SWEPT_LEAVES];   /* the steps whose right side is still to come */
+    size_t count = 0;
+    size_t waiting = 0;
+    uint32_t id = 0;
+    for (size_t leaf = 0;; leaf++) {
+        for (; nodes[id].left; id = nodes[id].left) {
+            splits[count] = nodes[id];
+            first_leaves[count] = (uint8_t)leaf;
+            unfinished[waiting++] = (uint8_t)count++;
+        }
+        plan->leaf_ids[first_step + index + leaf] = id;
+        plan->leaf_values[first_step + index + leaf] = gbti_mulf(nodes[id].value, tree->weight);
+        if (waiting == 0) {
+            break;
+        }
+        size_t step = unfinished[--waiting];
+        steps[step].skipped = gbti_low_byte(leaf + 1 - first_leaves[step]);
+        id = splits[step].left + 1;
+    }
+    for (size_t step = 0; step < count; step++) {
+        size_t next = step + 1 < count ? first_leaves[step + 1] : GBTI_MOST_SWEPT_LEAVES;
+        steps[step].passed = gbti_low_byte(next - first_leaves[step]);
+    }
+}
+
+/* Some steps that test one feature in one way; numeric ones come in the order of their bars. */
+typedef struct gbti_step_run {
+    const uint32_t *steps;
+    size_t count;
+    uint32_t rank;
+} gbti_step_run;
+
+static void gbti_advance_run(gbti_step_run *run) {
+    run->steps++;
+    run->count--;
+}
+
+/* Pads the ascending bars with ones that no key passes. */
+static void gbti_make_search_tree(const uint32_t *bars, size_t count, uint32_t *tree, size_t size) {
+    for (size_t width = 1; width < size; width *= 2) {
+        for (size_t i = 0; i < width; i++) {
+            size_t place = (2 * i + 1) * (size / width / 2) - 1;
+            tree[width + i] = place < count ? bars[place] : UINT32_MAX;
+        }
+    }
+}
+
+/* Adds a ladder for as many of the run's steps as fit, and takes them off the run. */
+static gbt_status gbti_add_ladder(gbti_sweep_planner *planner, gbti_step_run *run,
+                                  gbt_error *error) {
+    gbti_sweep_plan *plan = planner->plan;
+    gbti_ladder ladder = {run->rank, plan->column_count, (uint32_t)plan->bar_count, 2};
+    uint32_t bars[GBTI_MOST_RUNGS];
+    size_t rungs = 0;
+    for (; run->count > 0; gbti_advance_run(run)) {
+        const gbti_node *split = &planner->splits[*run->steps];
+        if (rungs == 0 || gbti_bar_of(split) != bars[rungs - 1]) {
+            if (rungs == GBTI_MOST_RUNGS) {
+                break;
+            }
+            bars[rungs++] = gbti_bar_of(split);
+        }
+        uint32_t missing_left = (split->test & GBTI_MISSING_LEFT) != 0;
+        gbti_step *step = &plan->steps[*run->steps];
+        step->column = ladder.column + missing_left;
+        step->mask = -1;
+        step->bar = (int8_t)(INT8_MIN + (int)(rungs - 1 + missing_left));
+    }
+    while (ladder.size <= rungs) {
+        ladder.size *= 2;
+    }
+    GBTI_TRY(GBTI_RESERVE(planner->heap, plan->ladders, plan->ladder_count + 1, error));
+    GBTI_TRY(GBTI_RESERVE(planner->heap, plan->bars, plan->bar_count + ladder.size, error));
+    gbti_make_search_tree(bars, rungs, plan->bars + plan->bar_count, ladder.size);
+    plan->ladders[plan->ladder_count++] = ladder;
+    plan->bar_count += ladder.size;
+    plan->column_count += 2;
+    return GBT_OK;
+}
+
+static void gbti_mark_set(const uint32_t *set, int8_t bit, int8_t *code_bytes) {
+    for (size_t word = 0; word < set[0]; word++) {
+        int8_t *byte = code_bytes + 32 * word;
+        for (uint32_t members = set[1 + word]; members; members >>= 1, byte++) {
+            *byte = (int8_t)(*byte | (members & 1 ? bit : 0));
+        }
+    }
+}
+
+/* Adds a table for as many of the run's steps as fit, and takes them off the run. */
+static gbt_status gbti_add_set_table(gbti_sweep_planner *planner, gbti_step_run *run,
+                                     gbt_error *error) {
+    gbti_sweep_plan *plan = planner->plan;
+    const uint32_t *sets = planner->forest->sets;
+    size_t count = gbti_min(run->count, GBTI_SETS_TO_A_TABLE);
+    size_t words = 0;
+    for (size_t i = 0; i < count; i++) {
+        words = gbti_max(words, sets[planner->splits[run->steps[i]].extra]);
+    }
+    size_t size = 1 + 32 * words + 1;
+    gbti_set_table table = {run->rank, plan->column_count++, plan->table_byte_count,
+                            (uint32_t)size - 1};
+    GBTI_TRY(GBTI_RESERVE(planner->heap, plan->tables, plan->table_count + 1, error));
+    GBTI_TRY(GBTI_RESERVE(planner->heap, plan->table_bytes, table.first_byte + size, error));
+    int8_t *bytes = (int8_t *)memset(plan->table_bytes + table.first_byte, 0, size);
+    for (size_t i = 0; i < count; i++, gbti_advance_run(run)) {
+        const gbti_node *split = &planner->splits[*run->steps];
+        gbti_step *step = &plan->steps[*run->steps];
+        step->column = table.column;
+        step->mask = (int8_t)(1 << i);
+        step->bar = 0;
+        bytes[0] = (int8_t)(bytes[0] | (split->test & GBTI_MISSING_LEFT ? 0 : step->mask));
+        gbti_mark_set(sets + split->extra, step->mask, bytes + 1);
+    }
+    plan->tables[plan->table_count++] = table;
+    plan->table_byte_count += size;
+    return GBT_OK;
+}
+
+/* Sorts the steps by what they test, and gives each its column. `room` has four words per step. */
+static gbt_status gbti_give_steps_columns(gbti_sweep_planner *planner, uint32_t *room,
+                                          gbt_error *error) {
+    size_t count = planner->plan->step_count;
+    gbti_keyed order = {room, room + count};
+    gbti_keyed spare = {room + 2 * count, room + 3 * count};
+    for (size_t i = 0; i < count; i++) {
+        const gbti_node *split = &planner->splits[i];
+        order.keys[i] = gbti_is_plain_split(split) ? gbti_bar_of(split) : 0;
+        order.payload[i] = (uint32_t)i;
+    }
+    gbti_sort_keys(order, spare, count);
+    for (size_t i = 0; i < count; i++) {
+        order.keys[i] = planner->splits[order.payload[i]].test & ~GBTI_MISSING_LEFT;
+    }
+    gbti_sort_keys(order, spare, count);
+    for (size_t first = 0; first < count;) {
+        const gbti_node *split = &planner->splits[order.payload[first]];
+        size_t end = gbti_count_below(order.keys, count, order.keys[first] + 1);
+        gbti_step_run run = {order.payload + first, end - first,
+                             gbti_feature_rank(planner->features, gbti_node_feature(split))};
+        while (run.count > 0) {
+            GBTI_TRY(gbti_is_plain_split(split) ? gbti_add_ladder(planner, &run, error)
+                                                : gbti_add_set_table(planner, &run, error));
+        }
+        first = end;
+    }
+    return GBT_OK;
+}
+
+/* Leaves the zeroed plan as it is if this processor has no kernel. */
+static gbt_status gbti_plan_sweep(gbti_heap *heap, const gbti_forest *forest,
+                                  const gbti_feature_list *features, gbti_sweep_plan *plan,
+                                  gbt_error *error) {
+    plan->sweeper = gbti_best_sweeper();
+    if (!plan->sweeper.kernel) {
+        return GBT_OK;
+    }
+    GBTI_TRY(GBTI_RESERVE(heap, plan->trees, forest->tree_count, error));
+    for (size_t t = 0; t < forest->tree_count; t++) {
+        plan->trees[t] = gbti_size_up_tree(forest, &forest->trees[t], plan->step_count);
+        plan->step_count += plan->trees[t].step_count;
+    }
+    gbti_sweep_planner planner = {heap, plan, forest, features, NULL};
+    uint32_t *room = NULL;
+    GBTI_TRY(GBTI_RESERVE(heap, plan->steps, plan->step_count, error));
+    GBTI_TRY(GBTI_RESERVE(heap, plan->leaf_ids, plan->step_count + forest->tree_count, error));
+    GBTI_TRY(GBTI_RESERVE(heap, plan->leaf_values, plan->step_count + forest->tree_count, error));
+    GBTI_TRY(GBTI_RESERVE(heap, planner.splits, plan->step_count, error));
+    GBTI_TRY(GBTI_RESERVE(heap, room, 4 * plan->step_count, error));
+    for (size_t t = 0; t < forest->tree_count; t++) {
+        if (plan->trees[t].swept) {
+            gbti_order_splits(&planner, t);
+        }
+    }
+    gbt_status status = gbti_give_steps_columns(&planner, room, error);
+    gbti_free(heap, room);
+    gbti_free(heap, planner.splits);
+    return status;
+}
+
+/* ======== predict/sweep.c ======== */
+
+/* Turning a block of rows into the sweep's columns of bytes, and its leaves into margins. */
+
+#define GBTI_CLIMBERS 8
+
+/* Searches for several keys at once, without branches. */
+static inline void gbti_climb(const uint32_t *bars, size_t size, const uint32_t *keys,
+                              uint8_t *ranks) {
+    size_t reached[GBTI_CLIMBERS];
+    GBTI_UNROLLED
+    for (size_t i = 0; i < GBTI_CLIMBERS; i++) {
+        reached[i] = 1;
+    }
+    for (size_t width = 1; width < size; width *= 2) {
+        GBTI_UNROLLED
+        for (size_t i = 0; i < GBTI_CLIMBERS; i++) {
+            reached[i] += reached[i] + (bars[reached[i]] < keys[i]);
+        }
+    }
+    GBTI_UNROLLED
+    for (size_t i = 0; i < GBTI_CLIMBERS; i++) {
+        ranks[i] = (uint8_t)(reached[i] - size);
+    }
+}
+
+/* Has no branch and a fixed length, so that compilers make vectors of it. */
+static void gbti_spread_ranks(const uint32_t *keys, const uint8_t *ranks, int8_t *pair) {
+    int8_t bytes[2][GBTI_SWEEP_ROWS];
+    for (size_t r = 0; r < GBTI_SWEEP_ROWS; r++) {
+        uint8_t rank = (uint8_t)(ranks[r] | (keys[r] == UINT32_MAX ? UINT8_MAX : 0));
+        bytes[0][r] = (int8_t)(INT8_MIN + rank);
+        bytes[1][r] = (int8_t)(INT8_MIN + (uint8_t)(rank + 1));
+    }
+    memcpy(pair, bytes, sizeof bytes);
+}
+
+static void gbti_fill_ladder_columns(const gbti_sweep_plan *plan, const gbti_rows *rows,
+                                     int8_t *columns) {
+    uint32_t keys[GBTI_SWEEP_ROWS] = {0};
+    uint8_t ranks[GBTI_SWEEP_ROWS] = {0};
+    for (size_t i = 0; i < plan->ladder_count; i++) {
+        const gbti_ladder *ladder = &plan->ladders[i];
+        const float *values = rows->values + rows->columns[ladder->rank];
+        for (size_t r = 0; r < rows->count; r++) {
+            keys[r] = gbti_key_or_top(values[r * rows->stride]);
+        }
+        for (size_t r = 0; r < rows->count; r += GBTI_CLIMBERS) {
+            gbti_climb(plan->bars + ladder->first_bar, ladder->size, keys + r, ranks + r);
+        }
+        gbti_spread_ranks(keys, ranks, columns + (size_t)ladder->column * GBTI_SWEEP_ROWS);
+    }
+}
+
+/* A value's place in a set table, or else a place beyond every table. */
+static uint32_t gbti_place_in_table(float value) {
+    if (gbti_is_missing(value)) {
+        return 0;
+    }
+    return value >= 0 && value < GBTI_CATEGORY_LIMIT ? (uint32_t)value + 1 : UINT32_MAX;
+}
+
+static void gbti_fill_table_columns(const gbti_sweep_plan *plan, const gbti_rows *rows,
+                                    int8_t *columns) {
+    uint32_t places[GBTI_SWEEP_ROWS];
+    size_t count = rows->count;
+    for (size_t i = 0; i < plan->table_count; i++) {
+        gbti_set_table table = plan->tables[i];
+        if (i == 0 || table.rank != plan->tables[i - 1].rank) {
+            const float *values = rows->values + rows->columns[table.rank];
+            for (size_t r = 0; r < count; r++) {
+                places[r] = gbti_place_in_table(values[r * rows->stride]);
+            }
+        }
+        const int8_t *bytes = plan->table_bytes + table.first_byte;
+        int8_t *column = columns + (size_t)table.column * GBTI_SWEEP_ROWS;
+        GBTI_UNROLLED
+        for (size_t r = 0; r < count; r++) {
+            column[r] = bytes[places[r] < table.last ? places[r] : table.last];
+        }
+        memset(column + count, 0, GBTI_SWEEP_ROWS - count);
+    }
+}
+
+/* A block of rows in the form that the sweep reads. */
+typedef struct gbti_swept_block {
+    const gbti_sweep_plan *plan;
+    const gbti_rows *rows;
+    const int8_t *columns;
+} gbti_swept_block;
+
+static gbti_swept_block gbti_fill_columns(const gbti_sweep_plan *plan, const gbti_rows *rows,
+                                          int8_t *columns) {
+    gbti_fill_ladder_columns(plan, rows, columns);
+    gbti_fill_table_columns(plan, rows, columns);
+    gbti_swept_block block = {plan, rows, columns};
+    return block;
+}
+
+/* Numbers each row's leaf from the left, and returns where the plan lists the tree's leaves. */
+static size_t gbti_sweep(const gbti_swept_block *block, size_t tree, uint8_t *leaves) {
+    const gbti_sweep_plan *plan = block->plan;
+    gbti_swept_tree swept = plan->trees[tree];
+    const gbti_step *steps = plan->steps + swept.first_step;
+    size_t vector_rows = plan->sweeper.vector_rows;
+    for (size_t row = 0; row < block->rows->count;) {
+        gbti_strip strip = {steps, steps + swept.step_count, block->columns + row, leaves + row};
+        bool wide = block->rows->count - row > 2 * vector_rows;
+        plan->sweeper.kernel(&strip, wide);
+        row += wide ? GBTI_WIDE_STRIP * vector_rows : vector_rows;
+    }
+    return swept.first_step + tree;
+}
+
+static void gbti_sweep_to_margins(const gbti_swept_block *block, size_t index, float *margins,
+                                  size_t outputs) {
+    uint8_t leaves[GBTI_SWEEP_ROWS];
+    size_t first_leaf = gbti_sweep(block, index, leaves);
+    const gbti_forest *forest = block->rows->forest;
+    const gbti_tree *tree = &forest->trees[index];
+    size_t count = block->rows->count;
+    if (tree->leaf_size > 1) {
+        const uint32_t *ids = block->plan->leaf_ids + first_leaf;
+        for (size_t r = 0; r < count; r++) {
+            gbti_add_leaf(forest, tree, ids[leaves[r]], tree->weight, margins + r * outputs);
+        }
+        return;
+    }
+    const float *values = block->plan->leaf_values + first_leaf;
+    margins += tree->output;
+    GBTI_UNROLLED
+    for (size_t r = 0; r < count; r++) {
+        margins[r * outputs] += values[leaves[r]];
+    }
+}
+
+static void gbti_sweep_to_leaves(const gbti_swept_block *block, size_t index, float *out,
+                                 size_t stride) {
+    uint8_t leaves[GBTI_SWEEP_ROWS];
+    const uint32_t *ids = block->plan->leaf_ids + gbti_sweep(block, index, leaves);
+    for (size_t r = 0; r < block->rows->count; r++) {
+        out[r * stride] = (float)ids[leaves[r]];
+    }
+}
+
+/* ======== predict/layout.c ======== */
+
+/* A forest as the kernels want it. It is made once, when a model is loaded or trained. */
+
+typedef struct gbti_layout {
+    const gbti_forest *forest;
+    gbti_feature_list used;
+    gbti_walk_plan walk;
+    gbti_sweep_plan sweep;
+} gbti_layout;
+
+/* The layout borrows the forest. After a failure its parts are left for the heap to free. */
+static gbt_status gbti_lay_out(gbti_heap *heap, const gbti_forest *forest, gbti_layout *layout,
+                               gbt_error *error) {
+    if (forest->node_count > INT32_MAX) {
+        return gbti_fail(error, GBT_ERROR_UNSUPPORTED, "the model has %zu nodes; the most is %d",
+                         forest->node_count, INT32_MAX);
+    }
+    memset(layout, 0, sizeof *layout);
+    layout->forest = forest;
+    GBTI_TRY(gbti_list_features(heap, forest, &layout->used, error));
+    GBTI_TRY(gbti_plan_walk(heap, forest, layout->used, &layout->walk, error));
+    return gbti_plan_sweep(heap, forest, &layout->used, &layout->sweep, error);
+}
+
+/* Readers and the trainer call this last. */
+static inline gbt_status gbti_model_finish(gbt_model *model, gbt_error *error) {
+    GBTI_TRY(gbti_model_check(model, error));
+    GBTI_TRY(GBTI_RESERVE(&model->heap, model->layout, 1, error));
+    uint64_t mode = gbti_enter_standard_floats();
+    gbt_status status = gbti_lay_out(&model->heap, &model->forest, model->layout, error);
+    gbti_restore_floats(mode);
+    return status;
+}
+
+/* `keys` has room for GBTI_MOST_KEYS. */
+static gbti_walker gbti_start_walk(const gbti_layout *layout, const float *row, uint32_t *keys) {
+    gbti_rows rows = {row, 0, 1, layout->forest, layout->used.features};
+    gbti_make_keys(&layout->walk, &rows, keys);
+    gbti_walker walker = {layout->walk.hops, layout->forest, row, keys};
+    return walker;
 }
 
 static void gbti_add_trees_to_row(const gbt_model *model, size_t first, size_t end,
                                   const float *row, gbti_margin_span margins) {
-    for (size_t t = first; t < end; t++) {
-        const gbti_tree *tree = &model->forest.trees[t];
-        gbti_add_leaf_to_span(&model->forest, tree, gbti_find_leaf(&model->forest, tree, row),
-                              margins);
-    }
+    uint32_t keys[GBTI_MOST_KEYS];
+    gbti_walker walker = gbti_start_walk(model->layout, row, keys);
+    gbti_walk_to_margins(&walker, first, end, margins);
 }
 
 static void gbti_find_row_leaves(const gbt_model *model, size_t first, size_t end, const float *row,
                                  float *leaves) {
-    for (size_t t = first; t < end; t++) {
-        leaves[t - first] = (float)gbti_find_leaf(&model->forest, &model->forest.trees[t], row);
-    }
+    uint32_t keys[GBTI_MOST_KEYS];
+    gbti_walker walker = gbti_start_walk(model->layout, row, keys);
+    gbti_walk_to_leaves(&walker, first, end, leaves);
 }
 
 /* ======== predict/row.c ======== */
@@ -7097,8 +7881,7 @@ static void gbti_find_row_leaves(const gbt_model *model, size_t first, size_t en
 
 static void gbti_row_margins(const gbt_model *model, const gbti_request *request, const float *row,
                              gbti_margin_span margins) {
-    const float *start = gbti_first_margins(model, request, 0) + margins.first;
-    memcpy(margins.values, start, margins.count * sizeof *start);
+    gbti_begin_margins(model, request, 0, margins);
     if (model->coefficients) {
         gbti_add_linear(model, row, margins);
     } else {
@@ -7158,77 +7941,312 @@ GBT_API gbt_status gbt_predict_row(const gbt_model *model, const float *row, siz
 
 /* ======== predict/batch.c ======== */
 
-/* Adding trees to the margins of many rows. */
+/* Taking blocks of rows through a range of trees, by whichever kernel is the quicker. */
 
-#define GBTI_BATCH_CELLS GBTI_TUNED(16384, 64)
+#define GBTI_WALKED_ROWS GBTI_TUNED(64, 5)
+#define GBTI_WALKED_CELLS GBTI_TUNED(65536, 64)
+
+/* So few trees would leave most lanes of the walk idle, and take the plain way down. */
+#define GBTI_FEW_TREES 2
+
+/* Rough costs in processor cycles, which only choose between ways to the same result. */
+#define GBTI_CYCLES_PER_HOP 2
+#define GBTI_CYCLES_PER_STEP 2 /* for a vector of rows */
+#define GBTI_CYCLES_PER_LADDER 12
+#define GBTI_CYCLES_PER_TABLE 2
+#define GBTI_CYCLES_PER_LEAF 4 /* beyond what the sweep spends on it */
+#define GBTI_CYCLES_WORTH_A_THREAD GBTI_TUNED(100000, 1)
 
 typedef struct gbti_batch {
     const gbt_matrix *x;
-    const gbti_forest *forest;
+    const gbti_layout *layout;
     size_t first_tree, end_tree;
-    size_t outputs;
-    float *margins;
+    bool sweeps;
     size_t block_rows;
-    float *scratch; /* a block of rows per worker */
+    size_t grain; /* whole blocks */
+
+    /* A block's worth for each worker. */
+    float *cells;
+    uint32_t *keys;
+    int8_t *columns;
 } gbti_batch;
 
-static void gbti_add_trees_to_block(void *context, size_t begin, size_t end, size_t worker) {
-    const gbti_batch *batch = (const gbti_batch *)context;
-    gbti_window window = {begin, end - begin, 0, batch->x->columns};
-    float *scratch = batch->scratch + worker * batch->block_rows * window.columns;
-    gbti_tile tile = gbti_matrix_tile(batch->x, window, scratch);
+static uint64_t gbti_walk_cycles(const gbti_tree *tree, size_t rows) {
+    return rows * ((uint64_t)tree->depth * GBTI_CYCLES_PER_HOP + GBTI_CYCLES_PER_LEAF);
+}
+
+static uint64_t gbti_sweep_cycles(const gbti_batch *batch, size_t rows) {
+    const gbti_sweep_plan *plan = &batch->layout->sweep;
+    uint64_t vectors = gbti_divide_up(rows, plan->sweeper.vector_rows);
+    uint64_t cycles = rows * ((uint64_t)plan->ladder_count * GBTI_CYCLES_PER_LADDER +
+                              (uint64_t)plan->table_count * GBTI_CYCLES_PER_TABLE);
     for (size_t t = batch->first_tree; t < batch->end_tree; t++) {
-        const gbti_tree *tree = &batch->forest->trees[t];
-        for (size_t row = 0; tree->weight != 0 && row < window.rows; row++) {
-            uint32_t leaf = gbti_find_leaf(batch->forest, tree, tile.values + row * tile.stride);
-            float *margins = batch->margins + (begin + row) * batch->outputs;
-            gbti_add_leaf(batch->forest, tree, leaf, tree->weight, margins);
+        cycles += plan->trees[t].swept ? vectors * plan->trees[t].step_count * GBTI_CYCLES_PER_STEP
+                                       : gbti_walk_cycles(&batch->layout->forest->trees[t], rows);
+    }
+    return cycles;
+}
+
+/* Chooses the kernel and the sizes, for a matrix that has rows. */
+static gbti_batch gbti_batch_make(const gbt_matrix *x, const gbti_layout *layout, size_t first_tree,
+                                  size_t end_tree) {
+    gbti_batch batch = {x, layout, first_tree, end_tree, false, 0, 0, NULL, NULL, NULL};
+    size_t rows = gbti_min(x->rows, GBTI_SWEEP_ROWS);
+    uint64_t cycles = 0;
+    for (size_t t = first_tree; t < end_tree; t++) {
+        cycles += gbti_walk_cycles(&layout->forest->trees[t], rows);
+    }
+    uint64_t swept_cycles = layout->sweep.sweeper.kernel ? gbti_sweep_cycles(&batch, rows) : cycles;
+    batch.sweeps = swept_cycles < cycles;
+    size_t walked_rows = gbti_min(GBTI_WALKED_ROWS, gbti_divide_up(GBTI_WALKED_CELLS, x->columns));
+    batch.block_rows = batch.sweeps ? rows : gbti_min(rows, walked_rows);
+    uint64_t row_cycles = (batch.sweeps ? swept_cycles : cycles) / rows + x->columns;
+    size_t blocks = (size_t)(GBTI_CYCLES_WORTH_A_THREAD / (row_cycles * batch.block_rows)) + 1;
+    batch.grain = blocks * batch.block_rows;
+    return batch;
+}
+
+static size_t gbti_batch_column_bytes(const gbti_batch *batch) {
+    return batch->sweeps ? (size_t)batch->layout->sweep.column_count * GBTI_SWEEP_ROWS : 0;
+}
+
+static gbt_status gbti_batch_reserve(gbti_batch *batch, gbti_heap *heap, size_t workers,
+                                     gbt_error *error) {
+    size_t rows = workers * batch->block_rows;
+    size_t keys = gbti_key_count(&batch->layout->walk);
+    batch->cells = (float *)gbti_alloc(heap, rows, batch->x->columns * sizeof(float));
+    batch->keys = (uint32_t *)gbti_alloc(heap, rows, keys * sizeof(uint32_t));
+    batch->columns = (int8_t *)gbti_alloc(heap, workers, gbti_batch_column_bytes(batch));
+    return batch->cells && batch->keys && batch->columns ? GBT_OK : gbti_out_of_memory(heap, error);
+}
+
+/* A block's results: for each row `size` margins to add to, or as many leaf numbers to write. */
+typedef struct gbti_results {
+    float *values;
+    size_t size;
+    bool leaves;
+} gbti_results;
+
+static void gbti_descend_block(const gbti_batch *batch, const gbti_rows *rows, size_t index,
+                               gbti_results results) {
+    const gbti_tree *tree = &rows->forest->trees[index];
+    for (size_t r = 0; r < rows->count; r++) {
+        float *out = results.values + r * results.size;
+        uint32_t leaf = gbti_find_leaf(rows->forest, tree, rows->values + r * rows->stride);
+        if (results.leaves) {
+            out[index - batch->first_tree] = (float)leaf;
+        } else {
+            gbti_add_leaf(rows->forest, tree, leaf, tree->weight, out);
         }
     }
+}
+
+static void gbti_walk_block(const gbti_batch *batch, const gbti_rows *rows, const uint32_t *keys,
+                            size_t first, size_t end, gbti_results results) {
+    const gbti_walk_plan *plan = &batch->layout->walk;
+    for (size_t r = 0; r < rows->count; r++) {
+        gbti_walker walker = {plan->hops, rows->forest, rows->values + r * rows->stride,
+                              keys + r * gbti_key_count(plan)};
+        gbti_margin_span out = {results.values + r * results.size, 0, results.size};
+        if (results.leaves) {
+            gbti_walk_to_leaves(&walker, first, end, out.values + (first - batch->first_tree));
+        } else {
+            gbti_walk_to_margins(&walker, first, end, out);
+        }
+    }
+}
+
+static void gbti_sweep_block(const gbti_batch *batch, const gbti_swept_block *block, size_t index,
+                             gbti_results results) {
+    if (results.leaves) {
+        gbti_sweep_to_leaves(block, index, results.values + (index - batch->first_tree),
+                             results.size);
+    } else {
+        gbti_sweep_to_margins(block, index, results.values, results.size);
+    }
+}
+
+static gbti_rows gbti_read_block(const gbti_batch *batch, size_t first_row, size_t count,
+                                 size_t worker) {
+    gbti_window window = {first_row, count, 0, batch->x->columns};
+    float *cells = batch->cells + worker * batch->block_rows * window.columns;
+    gbti_tile tile = gbti_matrix_tile(batch->x, window, cells);
+    gbti_rows rows = {tile.values, tile.stride, count, batch->layout->forest,
+                      batch->layout->used.features};
+    return rows;
+}
+
+/* Takes at most a block of rows through the batch's trees, in their order. */
+static void gbti_run_block(const gbti_batch *batch, const gbti_rows *rows, size_t worker,
+                           gbti_results results) {
+    const gbti_layout *layout = batch->layout;
+    gbti_swept_block block = {&layout->sweep, rows, NULL};
+    if (batch->sweeps) {
+        int8_t *columns = batch->columns + worker * gbti_batch_column_bytes(batch);
+        block = gbti_fill_columns(&layout->sweep, rows, columns);
+    }
+    uint32_t *keys = NULL;
+    for (size_t t = batch->first_tree; t < batch->end_tree;) {
+        if (batch->sweeps && layout->sweep.trees[t].swept) {
+            gbti_sweep_block(batch, &block, t++, results);
+        } else if (batch->end_tree - t <= GBTI_FEW_TREES) {
+            gbti_descend_block(batch, rows, t++, results);
+        } else {
+            if (!keys) {
+                keys = batch->keys + worker * batch->block_rows * gbti_key_count(&layout->walk);
+                gbti_make_keys(&layout->walk, rows, keys);
+            }
+            size_t end = gbti_min(t + GBTI_LANES, batch->end_tree);
+            gbti_walk_block(batch, rows, keys, t, end, results);
+            t = end;
+        }
+    }
+}
+
+/* ======== predict/add_trees.c ======== */
+
+/* Adding some of a growing forest's trees to the margins of a set of rows, during training. */
+
+typedef struct gbti_addition {
+    gbti_batch batch;
+    float *margins;
+    size_t outputs;
+} gbti_addition;
+
+static void gbti_add_trees_to_range(void *context, size_t begin, size_t end, size_t worker) {
+    const gbti_addition *addition = (const gbti_addition *)context;
+    const gbti_batch *batch = &addition->batch;
+    for (size_t row = begin; row < end; row += batch->block_rows) {
+        gbti_rows rows =
+            gbti_read_block(batch, row, gbti_min(batch->block_rows, end - row), worker);
+        gbti_results results = {addition->margins + row * addition->outputs, addition->outputs,
+                                false};
+        gbti_run_block(batch, &rows, worker, results);
+    }
+}
+
+/* Copies the range's trees that have a weight. Sets and leaf vectors stay where they are. */
+static gbt_status gbti_pick_trees(gbti_heap *heap, const gbti_forest *forest, size_t first,
+                                  size_t end, gbti_forest *picked, gbt_error *error) {
+    memset(picked, 0, sizeof *picked);
+    picked->sets = forest->sets;
+    picked->leaf_values = forest->leaf_values;
+    for (size_t t = first; t < end; t++) {
+        gbti_tree tree = forest->trees[t];
+        if (tree.weight != 0) {
+            const gbti_node *nodes = forest->nodes + tree.first_node;
+            tree.first_node = picked->node_count;
+            picked->node_count += tree.node_count;
+            GBTI_TRY(GBTI_RESERVE(heap, picked->trees, picked->tree_count + 1, error));
+            GBTI_TRY(GBTI_RESERVE(heap, picked->nodes, picked->node_count, error));
+            memcpy(picked->nodes + tree.first_node, nodes, tree.node_count * sizeof *nodes);
+            picked->trees[picked->tree_count++] = tree;
+        }
+    }
+    return GBT_OK;
+}
+
+static gbt_status gbti_add_forest(const gbti_host *host, const gbt_matrix *x,
+                                  const gbti_forest *forest, size_t outputs, float *margins,
+                                  gbt_error *error) {
+    gbti_layout layout;
+    GBTI_TRY(gbti_lay_out(host->heap, forest, &layout, error));
+    gbti_addition addition = {gbti_batch_make(x, &layout, 0, forest->tree_count), margins, outputs};
+    gbti_batch *batch = &addition.batch;
+    size_t workers = gbti_worker_count(&host->pool, x->rows, batch->grain);
+    GBTI_TRY(gbti_batch_reserve(batch, host->heap, workers, error));
+    gbti_parallel_for(&host->pool, x->rows, batch->grain, gbti_add_trees_to_range, &addition);
+    return GBT_OK;
 }
 
 /* The CPU back end's add_trees, on row-major margins. */
 static inline gbt_status gbti_cpu_add_trees(const gbti_host *host, const gbt_matrix *x,
                                             const gbti_forest *forest, size_t first, size_t end,
                                             size_t outputs, float *margins, gbt_error *error) {
-    size_t block_rows = gbti_divide_up(GBTI_BATCH_CELLS, x->columns);
-    float *scratch = GBTI_NEW(host->heap, float, host->pool.threads *block_rows * x->columns);
-    if (!scratch) {
+    char *mark = GBTI_NEW(host->heap, char, 0);
+    if (!mark) {
         return gbti_out_of_memory(host->heap, error);
     }
-    gbti_batch batch = {x, forest, first, end, outputs, margins, block_rows, scratch};
-    gbti_parallel_for(&host->pool, x->rows, block_rows, gbti_add_trees_to_block, &batch);
-    gbti_free(host->heap, scratch);
-    return GBT_OK;
+    gbti_forest picked;
+    gbt_status status = gbti_pick_trees(host->heap, forest, first, end, &picked, error);
+    if (status == GBT_OK && picked.tree_count > 0 && x->rows > 0) {
+        status = gbti_add_forest(host, x, &picked, outputs, margins, error);
+    }
+    gbti_free_since(host->heap, mark);
+    return status;
 }
 
 /* ======== predict/predict.c ======== */
 
-/* gbt_predict, and making a model ready for it. */
-
-/* Readers and the trainer call this last. */
-static inline gbt_status gbti_model_finish(gbt_model *model, gbt_error *error) {
-    return gbti_model_check(model, error);
-}
+/* gbt_predict. */
 
 typedef struct gbti_prediction {
     const gbt_model *model;
-    gbti_request request;
-    const gbt_matrix *x;
+    const gbti_request *request;
+    gbti_batch batch;
     float *out;
-    float *rows; /* one per worker */
+    float *margins; /* a block's worth per worker, if `out` has no room for them; or null */
 } gbti_prediction;
 
-static void gbti_predict_block(void *context, size_t begin, size_t end, size_t worker) {
-    const gbti_prediction *prediction = (const gbti_prediction *)context;
+static void gbti_predict_block(const gbti_prediction *prediction, size_t first_row, size_t count,
+                               size_t worker) {
     const gbt_model *model = prediction->model;
-    float *row = prediction->rows + worker * prediction->x->columns;
-    for (size_t r = begin; r < end; r++) {
-        gbti_request request = prediction->request;
-        request.options.base_margin = gbti_first_margins(model, &request, r);
-        gbti_matrix_copy_rows(prediction->x, r, 1, row);
-        gbti_answer_row(model, &request, row, prediction->out + r * request.row_size);
+    const gbti_request *request = prediction->request;
+    const gbti_batch *batch = &prediction->batch;
+    gbti_rows rows = gbti_read_block(batch, first_row, count, worker);
+    float *out = prediction->out + first_row * request->row_size;
+    if (request->options.output == GBT_OUTPUT_LEAF) {
+        gbti_results leaves = {out, request->row_size, true};
+        gbti_run_block(batch, &rows, worker, leaves);
+        return;
     }
+    gbti_results margins = {out, model->task.outputs, false};
+    if (prediction->margins) {
+        margins.values = prediction->margins + worker * batch->block_rows * margins.size;
+    }
+    for (size_t r = 0; r < count; r++) {
+        gbti_margin_span span = {margins.values + r * margins.size, 0, margins.size};
+        gbti_begin_margins(model, request, first_row + r, span);
+        if (model->coefficients) {
+            gbti_add_linear(model, rows.values + r * rows.stride, span);
+        }
+    }
+    gbti_run_block(batch, &rows, worker, margins);
+    for (size_t r = 0; request->options.output == GBT_OUTPUT_VALUE && r < count; r++) {
+        gbti_transform(&model->task, margins.values + r * margins.size);
+        out[r * request->row_size] = margins.values[r * margins.size];
+    }
+}
+
+static void gbti_predict_range(void *context, size_t begin, size_t end, size_t worker) {
+    const gbti_prediction *prediction = (const gbti_prediction *)context;
+    size_t block_rows = prediction->batch.block_rows;
+    for (size_t row = begin; row < end; row += block_rows) {
+        gbti_predict_block(prediction, row, gbti_min(block_rows, end - row), worker);
+    }
+}
+
+/* Finding the default number of threads takes system calls, which a single range is spared. */
+static gbti_pool gbti_request_pool(const gbti_request *request, size_t count, size_t grain) {
+    return gbti_pool_make(count > grain ? request->options.threads : 1, request->options.jobs);
+}
+
+static gbt_status gbti_predict_rows(const gbt_model *model, const gbti_request *request,
+                                    const gbt_matrix *x, float *out, gbti_heap *heap,
+                                    gbt_error *error) {
+    gbti_prediction prediction = {
+        model, request, gbti_batch_make(x, model->layout, request->first_tree, request->end_tree),
+        out, NULL};
+    gbti_batch *batch = &prediction.batch;
+    gbti_pool pool = gbti_request_pool(request, x->rows, batch->grain);
+    size_t workers = gbti_worker_count(&pool, x->rows, batch->grain);
+    GBTI_TRY(gbti_batch_reserve(batch, heap, workers, error));
+    if (request->options.output == GBT_OUTPUT_VALUE && request->row_size < model->task.outputs) {
+        size_t count = gbti_product(workers * batch->block_rows, model->task.outputs);
+        GBTI_TRY(GBTI_RESERVE(heap, prediction.margins, count, error));
+    }
+    gbti_parallel_for(&pool, x->rows, batch->grain, gbti_predict_range, &prediction);
+    return GBT_OK;
 }
 
 GBT_API gbt_status gbt_predict(const gbt_model *model, gbt_matrix x,
@@ -7240,16 +8258,13 @@ GBT_API gbt_status gbt_predict(const gbt_model *model, gbt_matrix x,
     GBTI_TRY(gbti_matrix_check(&x, error));
     GBTI_TRY(gbti_check_width(model, x.columns, error));
     GBTI_TRY(gbti_check_room(&request, x.rows, out, out_count, error));
-    gbti_heap heap = gbti_heap_make(request.options.allocator);
-    gbti_pool pool = gbti_pool_make(request.options.threads, request.options.jobs);
-    float *rows = (float *)gbti_alloc(&heap, x.columns, pool.threads * sizeof(float));
-    if (!rows) {
-        return gbti_out_of_memory(&heap, error);
+    if (x.rows == 0 || request.row_size == 0) {
+        return GBT_OK;
     }
-    gbti_prediction prediction = {model, request, &x, out, rows};
-    gbti_parallel_for(&pool, x.rows, 256, gbti_predict_block, &prediction);
+    gbti_heap heap = gbti_heap_make(request.options.allocator);
+    gbt_status status = gbti_predict_rows(model, &request, &x, out, &heap, error);
     gbti_heap_destroy(heap);
-    return GBT_OK;
+    return status;
 }
 
 /* ======== formats/source.c ======== */
@@ -9575,7 +10590,7 @@ static gbt_status gbti_read_linear(gbti_source *source, const gbti_value *given)
     gbt_model *model = source->model;
     model->round_count =
         gbti_whole_setting(source, gbti_find_member(given, "boosted_rounds"), 0, INT32_MAX);
-    size_t count = gbti_saturating_product(model->schema.feature_count + 1, model->task.outputs);
+    size_t count = gbti_product(model->schema.feature_count + 1, model->task.outputs);
     gbti_numbers weights = gbti_required_numbers(source, given, "weights", count);
     GBTI_TRY(source->status);
     GBTI_TRY(GBTI_RESERVE(&model->heap, model->coefficients, count, source->error));
@@ -9603,8 +10618,7 @@ static gbt_status gbti_read_rounds(gbti_source *source, const gbti_value *given)
     if (listed->count == 0) {
         bool vector = model->forest.leaf_value_count > 0;
         size_t outputs = vector ? 1 : model->task.outputs;
-        return gbti_make_even_rounds(source,
-                                     gbti_saturating_product(outputs, model->parallel_trees));
+        return gbti_make_even_rounds(source, gbti_product(outputs, model->parallel_trees));
     }
     int64_t trees = (int64_t)model->forest.tree_count;
     for (int64_t end = gbti_next_integer(&ends, 0, 0); ends.left > 0;) {

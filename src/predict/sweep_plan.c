@@ -195,8 +195,8 @@ static gbt_status gbti_add_set_table(gbti_sweep_planner *planner, gbti_step_run 
 }
 
 /* Sorts the steps by what they test, and gives each its column. `room` has four words per step. */
-static gbt_status gbti_assign_columns(gbti_sweep_planner *planner, uint32_t *room,
-                                      gbt_error *error) {
+static gbt_status gbti_give_steps_columns(gbti_sweep_planner *planner, uint32_t *room,
+                                          gbt_error *error) {
     size_t count = planner->plan->step_count;
     gbti_keyed order = {room, room + count};
     gbti_keyed spare = {room + 2 * count, room + 3 * count};
@@ -249,7 +249,7 @@ static gbt_status gbti_plan_sweep(gbti_heap *heap, const gbti_forest *forest,
             gbti_order_splits(&planner, t);
         }
     }
-    gbt_status status = gbti_assign_columns(&planner, room, error);
+    gbt_status status = gbti_give_steps_columns(&planner, room, error);
     gbti_free(heap, room);
     gbti_free(heap, planner.splits);
     return status;
