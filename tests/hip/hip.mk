@@ -27,9 +27,9 @@ $(GPU_PROGRAMS): %: %.o $(BUILD)/tests/hip/both_devices.o $(TEST_SUPPORT) $(LIBR
 .PHONY: gpu-programs test-gpu emulated-programs
 gpu-programs: $(GPU_PROGRAMS)
 
-test-gpu: $(if $(GPU),gpu-programs)
+test-gpu: $(if $(GPU),gpu-programs $(BUILD)/gbt)
 	$(if $(GPU),,$(error Name the card's maker: make test-gpu GPU=amd, or GPU=nvidia))
-	@sh tests/run.sh $(GPU_PROGRAMS)
+	@BUILD='$(BUILD)' DATA='$(DATA)' sh tests/run.sh $(GPU_PROGRAMS) tests/hip/compare_datasets.sh
 
 ifneq ($(GPU_TESTS),)
 TEST_SCRIPTS := $(sort $(TEST_SCRIPTS) tests/hip/test_emulated.sh)
