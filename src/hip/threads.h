@@ -60,19 +60,6 @@ GBTI_DEVICE uint32_t gbti_wave() {
     return threadIdx.x / gbti_wave_size();
 }
 
-/* A bit for each lane whose `vote` is true. */
-GBTI_DEVICE uint64_t gbti_ballot(bool vote) {
-#ifdef __CUDACC__
-    return __ballot_sync(~0u, vote);
-#else
-    return __ballot(vote);
-#endif
-}
-
-GBTI_DEVICE uint32_t gbti_count_bits(uint64_t bits) {
-    return (uint32_t)__popcll(bits);
-}
-
 /* The `value` that `lane` holds, modulo the wave's size. T is made of 32-bit words. */
 template <typename T>
 GBTI_DEVICE T gbti_shuffle(T value, uint32_t lane) {
@@ -87,15 +74,6 @@ GBTI_DEVICE T gbti_shuffle(T value, uint32_t lane) {
 #endif
     }
     memcpy(&value, words, sizeof value);
-    return value;
-}
-
-/* Every lane gets the sum over the wave. */
-template <typename T>
-GBTI_DEVICE T gbti_wave_sum(T value) {
-    for (uint32_t step = gbti_wave_size() / 2; step > 0; step /= 2) {
-        value = value + gbti_shuffle(value, gbti_lane() ^ step);
-    }
     return value;
 }
 
