@@ -5264,18 +5264,30 @@ static gbt_status gbti_refuse_misfit(const gbti_loader *loader, const gbti_table
                      gbti_describe_misfit(loader, column, text));
 }
 
-/* Features may have gaps, and so may an upper bound, which then is infinite. */
-static inline bool gbti_allows_gaps(const gbti_loader *loader, gbti_part part) {
-    return part == GBTI_PART_FEATURES || part == GBTI_PART_UPPER ||
-           (part == GBTI_PART_LABELS && loader->options.skip_unlabelled);
+/* Features may have gaps, and be infinite unless they are to be trained on. An upper bound may be
+ * either. */
+static inline bool gbti_is_usable(const gbti_loader *loader, gbti_part part, float value) {
+    if (gbti_is_finite(value) || part == GBTI_PART_UPPER) {
+        return true;
+    }
+    if (part == GBTI_PART_FEATURES) {
+        return gbti_is_missing(value) || loader->known || loader->options.features_only;
+    }
+    return part == GBTI_PART_LABELS && gbti_is_missing(value) && loader->options.skip_unlabelled;
 }
 
 /* `unit` is what `place` counts: "line" or "row". */
-static gbt_status gbti_refuse_gap(const gbti_loader *loader, const gbti_table_column *column,
-                                  const char *unit, size_t place, gbt_error *error) {
-    const char *problem = column->part == GBTI_PART_LABELS
-                              ? "the label is missing; --skip-unlabelled leaves such rows out"
-                              : "the value is missing, and only a feature's may be";
+static gbt_status gbti_check_usable(const gbti_loader *loader, const gbti_table_column *column,
+                                    float value, const char *unit, size_t place, gbt_error *error) {
+    if (gbti_is_usable(loader, column->part, value)) {
+        return GBT_OK;
+    }
+    const char *problem = "the value is missing, and only a feature's may be";
+    if (!gbti_is_missing(value)) {
+        problem = "the value is infinite or too large for a float; --missing can name its text";
+    } else if (column->part == GBTI_PART_LABELS) {
+        problem = "the label is missing; --skip-unlabelled leaves such rows out";
+    }
     return gbti_fail(error, GBT_ERROR_DATA, "%s %zu, %s: %s", unit, place,
                      gbti_name_column(loader, column).text, problem);
 }
@@ -5710,12 +5722,13 @@ static gbt_status gbti_code_as_figures(gbti_worded_column *worded, gbt_error *er
         gbti_bytes text = gbti_word_text(&column->words, i);
         size_t line = column->words.list[i].line;
         gbti_cell_kind kind = gbti_read_value(text, loader->decimal_mark, &worded->codes[i]);
-        if (worded->uses[i] > 0 && !gbti_reading_takes(column->reading, kind)) {
+        if (worded->uses[i] == 0) {
+            continue;
+        }
+        if (!gbti_reading_takes(column->reading, kind)) {
             return gbti_refuse_misfit(loader, column, line, text, error);
         }
-        if (kind == GBTI_CELL_GAP && !gbti_allows_gaps(loader, column->part)) {
-            return gbti_refuse_gap(loader, column, "line", line, error);
-        }
+        GBTI_TRY(gbti_check_usable(loader, column, worded->codes[i], "line", line, error));
     }
     return GBT_OK;
 }
@@ -6676,7 +6689,7 @@ static bool gbti_try_row(const gbti_csv *csv, size_t row) {
                        gbti_try_cell(csv, column, field, cell))) {
             return false;
         }
-        if (gbti_is_missing(*cell) && !gbti_allows_gaps(loader, column->part)) {
+        if (!gbti_is_usable(loader, column->part, *cell)) {
             return false;
         }
     }
@@ -6702,7 +6715,7 @@ static gbt_status gbti_check_row_width(const gbti_csv *csv, gbti_record record, 
     }
     if (fields < loader->column_count) {
         return gbti_fail(error, GBT_ERROR_DATA,
-                         "line %zu has %zu fields of %zu, and stops before %s; --skip-bad-rows "
+                         "line %zu has %zu of its %zu fields, and stops before %s; --skip-bad-rows "
                          "leaves such rows out",
                          record.line, fields, loader->column_count,
                          gbti_name_column(loader, &loader->columns[fields]).text);
@@ -6731,9 +6744,7 @@ static gbt_status gbti_read_row_alone(gbti_csv *csv, size_t row, gbt_error *erro
         if (!gbti_try_cell(csv, column, field, cell)) {
             GBTI_TRY(gbti_read_hard_cell(csv, column, field, rest.line, cell, error));
         }
-        if (gbti_is_missing(*cell) && !gbti_allows_gaps(loader, column->part)) {
-            return gbti_refuse_gap(loader, column, "line", rest.line, error);
-        }
+        GBTI_TRY(gbti_check_usable(loader, column, *cell, "line", rest.line, error));
     }
     return GBT_OK;
 }

@@ -37,22 +37,25 @@ static int compare_floats(const void *a, const void *b) {
     return (first > second) - (first < second);
 }
 
-static int compare_ignoring_case(const char *a, const char *b) {
-    while (*a && tolower((unsigned char)*a) == tolower((unsigned char)*b)) {
-        a++;
-        b++;
+/* Takes no notice of letter case, nor of a full stop at the end. */
+static int compare_loosely(const char *a, const char *b) {
+    for (;; a++, b++) {
+        int first = strcmp(a, ".") == 0 ? 0 : tolower((unsigned char)*a);
+        int second = strcmp(b, ".") == 0 ? 0 : tolower((unsigned char)*b);
+        if (first != second || first == 0) {
+            return first - second;
+        }
     }
-    return tolower((unsigned char)*a) - tolower((unsigned char)*b);
 }
 
 static int compare_names(const void *a, const void *b) {
-    return compare_ignoring_case(*(const char *const *)a, *(const char *const *)b);
+    return compare_loosely(*(const char *const *)a, *(const char *const *)b);
 }
 
 /* "id", "user_id", "Rating ID" or "userId". */
 static bool is_named_as_id(const char *name) {
     size_t length = name ? strlen(name) : 0;
-    if (length < 2 || compare_ignoring_case(name + length - 2, "id") != 0) {
+    if (length < 2 || compare_loosely(name + length - 2, "id") != 0) {
         return false;
     }
     return length == 2 || !isalpha((unsigned char)name[length - 3]) ||
@@ -144,9 +147,16 @@ static bool warn_of_names(const char *subject, const char *const *names, size_t 
         return true;
     }
     for (size_t i = 0; i < count; i++) {
-        if (compare_ignoring_case(names[i], "total") == 0) {
+        if (compare_loosely(names[i], "total") == 0) {
             cli_warn("%s holds \"%s\"; a row of totals is trained on like any other", subject,
                      names[i]);
+            return true;
+        }
+        /* 0xcc starts the combining accents, as macOS writes them. */
+        if (strchr(names[i], 0xcc)) {
+            cli_warn("%s has \"%.40s\" with its accent apart, which differs from the same word "
+                     "with an accented letter",
+                     subject, names[i]);
             return true;
         }
     }

@@ -149,7 +149,7 @@ static bool gbti_try_row(const gbti_csv *csv, size_t row) {
                        gbti_try_cell(csv, column, field, cell))) {
             return false;
         }
-        if (gbti_is_missing(*cell) && !gbti_allows_gaps(loader, column->part)) {
+        if (!gbti_is_usable(loader, column->part, *cell)) {
             return false;
         }
     }
@@ -175,7 +175,7 @@ static gbt_status gbti_check_row_width(const gbti_csv *csv, gbti_record record, 
     }
     if (fields < loader->column_count) {
         return gbti_fail(error, GBT_ERROR_DATA,
-                         "line %zu has %zu fields of %zu, and stops before %s; --skip-bad-rows "
+                         "line %zu has %zu of its %zu fields, and stops before %s; --skip-bad-rows "
                          "leaves such rows out",
                          record.line, fields, loader->column_count,
                          gbti_name_column(loader, &loader->columns[fields]).text);
@@ -204,9 +204,7 @@ static gbt_status gbti_read_row_alone(gbti_csv *csv, size_t row, gbt_error *erro
         if (!gbti_try_cell(csv, column, field, cell)) {
             GBTI_TRY(gbti_read_hard_cell(csv, column, field, rest.line, cell, error));
         }
-        if (gbti_is_missing(*cell) && !gbti_allows_gaps(loader, column->part)) {
-            return gbti_refuse_gap(loader, column, "line", rest.line, error);
-        }
+        GBTI_TRY(gbti_check_usable(loader, column, *cell, "line", rest.line, error));
     }
     return GBT_OK;
 }

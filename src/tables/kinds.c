@@ -56,12 +56,13 @@ static gbt_status gbti_code_as_figures(gbti_worded_column *worded, gbt_error *er
         gbti_bytes text = gbti_word_text(&column->words, i);
         size_t line = column->words.list[i].line;
         gbti_cell_kind kind = gbti_read_value(text, loader->decimal_mark, &worded->codes[i]);
-        if (worded->uses[i] > 0 && !gbti_reading_takes(column->reading, kind)) {
+        if (worded->uses[i] == 0) {
+            continue;
+        }
+        if (!gbti_reading_takes(column->reading, kind)) {
             return gbti_refuse_misfit(loader, column, line, text, error);
         }
-        if (kind == GBTI_CELL_GAP && !gbti_allows_gaps(loader, column->part)) {
-            return gbti_refuse_gap(loader, column, "line", line, error);
-        }
+        GBTI_TRY(gbti_check_usable(loader, column, worded->codes[i], "line", line, error));
     }
     return GBT_OK;
 }

@@ -90,18 +90,30 @@ static gbt_status gbti_refuse_misfit(const gbti_loader *loader, const gbti_table
                      gbti_describe_misfit(loader, column, text));
 }
 
-/* Features may have gaps, and so may an upper bound, which then is infinite. */
-static inline bool gbti_allows_gaps(const gbti_loader *loader, gbti_part part) {
-    return part == GBTI_PART_FEATURES || part == GBTI_PART_UPPER ||
-           (part == GBTI_PART_LABELS && loader->options.skip_unlabelled);
+/* Features may have gaps, and be infinite unless they are to be trained on. An upper bound may be
+ * either. */
+static inline bool gbti_is_usable(const gbti_loader *loader, gbti_part part, float value) {
+    if (gbti_is_finite(value) || part == GBTI_PART_UPPER) {
+        return true;
+    }
+    if (part == GBTI_PART_FEATURES) {
+        return gbti_is_missing(value) || loader->known || loader->options.features_only;
+    }
+    return part == GBTI_PART_LABELS && gbti_is_missing(value) && loader->options.skip_unlabelled;
 }
 
 /* `unit` is what `place` counts: "line" or "row". */
-static gbt_status gbti_refuse_gap(const gbti_loader *loader, const gbti_table_column *column,
-                                  const char *unit, size_t place, gbt_error *error) {
-    const char *problem = column->part == GBTI_PART_LABELS
-                              ? "the label is missing; --skip-unlabelled leaves such rows out"
-                              : "the value is missing, and only a feature's may be";
+static gbt_status gbti_check_usable(const gbti_loader *loader, const gbti_table_column *column,
+                                    float value, const char *unit, size_t place, gbt_error *error) {
+    if (gbti_is_usable(loader, column->part, value)) {
+        return GBT_OK;
+    }
+    const char *problem = "the value is missing, and only a feature's may be";
+    if (!gbti_is_missing(value)) {
+        problem = "the value is infinite or too large for a float; --missing can name its text";
+    } else if (column->part == GBTI_PART_LABELS) {
+        problem = "the label is missing; --skip-unlabelled leaves such rows out";
+    }
     return gbti_fail(error, GBT_ERROR_DATA, "%s %zu, %s: %s", unit, place,
                      gbti_name_column(loader, column).text, problem);
 }

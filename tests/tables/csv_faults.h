@@ -28,14 +28,14 @@ static void a_doubtful_decimal_mark_is_asked_for(void) {
 
 static void a_row_of_the_wrong_width_is_named(void) {
     const char *file = "a,b,label\n1,2,0\n1000,2\n3,4,1\n5,6,7,8\n9,9,0\n";
-    CHECK_TEXT(render(file), "line 3 has 2 fields of 3, and stops before column \"label\"; "
+    CHECK_TEXT(render(file), "line 3 has 2 of its 3 fields, and stops before column \"label\"; "
                              "--skip-bad-rows leaves such rows out");
     CHECK_TEXT(render_with(file, (gbt_table_options){.skip_bad_rows = 1}),
                "a,b: 1,2 -> 0; 3,4 -> 1; 9,9 -> 0");
     CHECK_SAYS(render("a,label\n1,0\n2,0\n5,6,7\n"),
                "line 4 has 3 fields, where the columns are 2");
     CHECK_SAYS(render_with("1,2\n1,2,3\n4,5,6\n", ROLES({"0", GBT_ROLE_LABEL})),
-               "line 1 has 2 fields of 3, and stops before column 2");
+               "line 1 has 2 of its 3 fields, and stops before column 2");
     CHECK_TEXT(render("a,label\nx,0\n\"y,1\nz,1\n"), "line 3 opens a quote that is not closed");
 }
 
@@ -49,6 +49,13 @@ static void a_missing_label_is_named_or_skipped(void) {
     CHECK_SAYS(render("a,label\n1,TRUE\n2,NA\n"), "line 3, column \"label\": the label is missing");
     CHECK_SAYS(render_with("a,w,label\n1,,0\n", ROLES({"w", GBT_ROLE_WEIGHT})),
                "line 2, column \"w\": the value is missing");
+}
+
+static void an_infinite_feature_is_named_unless_it_is_for_prediction(void) {
+    const char *file = "a,label\n1,0\n-1e39,1\n";
+    CHECK_SAYS(render(file), "line 3, column \"a\": the value is infinite or too large");
+    CHECK_SAYS(render("a,label\nNA,0\nInf,1\n"), "line 3, column \"a\": the value is infinite");
+    CHECK_TEXT(render_with(file, (gbt_table_options){.features_only = 1}), "a: 1; -inf");
 }
 
 static void columns_that_cannot_be_told_are_listed(void) {

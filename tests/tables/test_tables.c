@@ -22,6 +22,7 @@ int main(void) {
     RUN(a_doubtful_decimal_mark_is_asked_for);
     RUN(a_row_of_the_wrong_width_is_named);
     RUN(a_missing_label_is_named_or_skipped);
+    RUN(an_infinite_feature_is_named_unless_it_is_for_prediction);
     RUN(columns_that_cannot_be_told_are_listed);
     RUN(what_is_no_table_is_refused);
     RUN(a_text_past_the_limit_is_refused);
