@@ -1,0 +1,180 @@
+/* Data that cannot be trained on gets a message that says where. */
+#include "training.h"
+
+#include <math.h>
+
+static const float good[] = {0, 1, 1, 0, 1, 1};
+
+static gbt_error error_from_creating(gbt_matrix x, const float *labels,
+                                     const gbt_data_options *options) {
+    gbt_error error;
+    CHECK(gbt_data_create(x, labels, options, &error) == NULL);
+    return error;
+}
+
+static gbt_error error_from_training(const char *settings, const float *x, const float *labels,
+                                     const gbt_data_options *options) {
+    gbt_data *data = gbt_data_create(gbt_dense(x, 3, 2), labels, options, NULL);
+    gbt_error error = refusal(settings, data, NULL);
+    gbt_data_free(data);
+    return error;
+}
+
+static void null_and_empty_data(void) {
+    gbt_error error = error_from_creating(gbt_dense(NULL, 3, 2), good, NULL);
+    CHECK_ERROR(error, GBT_ERROR_ARGUMENT, "is null");
+    error = error_from_creating(gbt_dense(good, 3, 2), NULL, NULL);
+    CHECK_ERROR(error, GBT_ERROR_ARGUMENT, "labels is null");
+    error = error_from_creating(gbt_dense(good, 0, 2), good, NULL);
+    CHECK_ERROR(error, GBT_ERROR_ARGUMENT, "0 rows");
+    error = error_from_creating(gbt_dense(good, 3, 0), good, NULL);
+    CHECK_ERROR(error, GBT_ERROR_ARGUMENT, "0 columns");
+    error = refusal("", NULL, NULL);
+    CHECK_ERROR(error, GBT_ERROR_ARGUMENT, "training data is null");
+    CHECK(gbt_train(NULL, NULL, NULL, NULL) == NULL);
+}
+
+static void labels_that_are_not_finite(void) {
+    const float labels[] = {0, 1, NAN};
+    gbt_error error = error_from_creating(gbt_dense(good, 3, 2), labels, NULL);
+    CHECK_ERROR(error, GBT_ERROR_DATA, "the label of row 2 is NaN");
+}
+
+static void labels_out_of_range(void) {
+    const float labels[] = {0, 2, 1.5f};
+    gbt_error error = error_from_training("objective=binary:logistic", good, labels, NULL);
+    CHECK_ERROR(error, GBT_ERROR_DATA, "row 1 is 2");
+    error = error_from_training("objective=multi:softprob", good, labels, NULL);
+    CHECK_ERROR(error, GBT_ERROR_DATA, "row 2 is 1.5");
+}
+
+static void negative_and_vanishing_weights(void) {
+    const float negative[] = {1, -0.5f, 1};
+    const float zero[] = {0, -0.0f, 0};
+    gbt_data_options options = {0};
+    options.weights = negative;
+    gbt_error error = error_from_creating(gbt_dense(good, 3, 2), good, &options);
+    CHECK_ERROR(error, GBT_ERROR_DATA, "the weight of row 1 is -0.5");
+    options.weights = zero;
+    error = error_from_creating(gbt_dense(good, 3, 2), good, &options);
+    CHECK_ERROR(error, GBT_ERROR_DATA, "so are all the others");
+}
+
+static void an_infinite_feature(void) {
+    const float x[] = {0, 1, 2, 3, 4, -INFINITY};
+    const gbt_feature features[] = {{.name = "age"}, {.name = "pay\n"}};
+    gbt_data_options options = {0};
+    options.features = features;
+    gbt_error error = error_from_training("", x, good, &options);
+    CHECK_ERROR(error, GBT_ERROR_DATA, "row 2, column 1 (\"pay?\") is -inf");
+}
+
+static void codes_that_are_no_category(void) {
+    const char *const names[] = {"red", "green"};
+    const gbt_feature features[] = {
+        {.kind = GBT_CATEGORICAL, .categories = names, .category_count = 2},
+        {.kind = GBT_CATEGORICAL}};
+    gbt_data_options options = {0};
+    options.features = features;
+    const float past_the_names[] = {0, 7, 2, 7, 1, 7};
+    gbt_error error = error_from_training("", past_the_names, good, &options);
+    CHECK_ERROR(error, GBT_ERROR_DATA,
+                "row 1, column 0 is 2; its categories are whole numbers from 0 to 1");
+    const float wrong[] = {-1, 0.5f, 65535};
+    for (size_t i = 0; i < 3; i++) {
+        const float x[] = {0, 7, 1, 7, 1, wrong[i]};
+        error = error_from_training("", x, good, &options);
+        CHECK_ERROR(error, GBT_ERROR_DATA, "row 2, column 1");
+    }
+}
+
+static void names_that_are_absent_or_twice(void) {
+    const gbt_feature twice[] = {{.name = "age"}, {.name = "age"}};
+    const gbt_feature half[] = {{.name = "age"}, {.name = NULL}};
+    gbt_data_options options = {0};
+    options.features = twice;
+    gbt_error error = error_from_creating(gbt_dense(good, 3, 2), good, &options);
+    CHECK_ERROR(error, GBT_ERROR_DATA, "\"age\" stands twice");
+    options.features = half;
+    error = error_from_creating(gbt_dense(good, 3, 2), good, &options);
+    CHECK_ERROR(error, GBT_ERROR_ARGUMENT, "number 1 has no name");
+}
+
+static void class_names_that_the_objective_cannot_hold(void) {
+    const char *const classes[] = {"a", "b", "c"};
+    gbt_data_options options = {0};
+    options.classes = classes;
+    options.class_count = 3;
+    gbt_error error = error_from_training("objective=binary:logistic", good, good, &options);
+    CHECK_ERROR(error, GBT_ERROR_PARAMETER, "the labels name 3 classes");
+}
+
+static void an_impossible_base_score(void) {
+    gbt_error error =
+        error_from_training("objective=binary:logistic base_score=2", good, good, NULL);
+    CHECK_ERROR(error, GBT_ERROR_PARAMETER, "base_score is 2");
+    error = error_from_training("base_score=[1,2]", good, good, NULL);
+    CHECK_ERROR(error, GBT_ERROR_PARAMETER, "base_score has 2 values");
+    error = error_from_training("base_score=high", good, good, NULL);
+    CHECK_ERROR(error, GBT_ERROR_PARAMETER, "\"high\" is not a finite number");
+}
+
+static gbt_error error_from_validating(gbt_matrix x, const float *labels,
+                                       const gbt_feature *features) {
+    const char *const names[] = {"red", "green"};
+    const gbt_feature trained_on[] = {
+        {.name = "colour", .kind = GBT_CATEGORICAL, .categories = names, .category_count = 2},
+        {.name = "size"}};
+    gbt_data_options options = {0};
+    options.features = trained_on;
+    gbt_data *train = gbt_data_create(gbt_dense(good, 3, 2), good, &options, NULL);
+    options.features = features;
+    gbt_data *valid = gbt_data_create(x, labels, &options, NULL);
+    gbt_params params = params_from("objective=binary:logistic num_round=1");
+    gbt_error error;
+    gbt_model_free(gbt_train(&params, train, valid, &error));
+    gbt_data_free(train);
+    gbt_data_free(valid);
+    return error;
+}
+
+static void a_validation_set_of_another_shape(void) {
+    gbt_error error = error_from_validating(gbt_dense(good, 2, 3), good, NULL);
+    CHECK_TEXT(error.message, "validation set \"valid\": it has 3 columns, and the model 2");
+    const float labels[] = {0, 3, 1};
+    error = error_from_validating(gbt_dense(good, 3, 2), labels, NULL);
+    CHECK_ERROR(error, GBT_ERROR_DATA, "validation set \"valid\": the label of row 1 is 3");
+    const float infinite[] = {0, INFINITY};
+    error = error_from_validating(gbt_dense(infinite, 1, 2), good, NULL);
+    CHECK_ERROR(error, GBT_ERROR_DATA, "row 0, column 1 (\"size\") is inf");
+    const float unseen_category[] = {9, 1};
+    error = error_from_validating(gbt_dense(unseen_category, 1, 2), good, NULL);
+    CHECK_OK(error);
+}
+
+static void a_validation_set_with_other_codes(void) {
+    const char *const names[] = {"green", "red"};
+    gbt_feature features[] = {
+        {.name = "colour", .kind = GBT_CATEGORICAL, .categories = names, .category_count = 2},
+        {.name = "size"}};
+    gbt_error error = error_from_validating(gbt_dense(good, 3, 2), good, features);
+    CHECK_ERROR(error, GBT_ERROR_DATA, "is \"green\" here but \"red\" in the model");
+    features[0].name = "shade";
+    error = error_from_validating(gbt_dense(good, 3, 2), good, features);
+    CHECK_ERROR(error, GBT_ERROR_DATA, "(\"shade\") is \"colour\" in the model");
+}
+
+int main(void) {
+    RUN(null_and_empty_data);
+    RUN(labels_that_are_not_finite);
+    RUN(labels_out_of_range);
+    RUN(negative_and_vanishing_weights);
+    RUN(an_infinite_feature);
+    RUN(codes_that_are_no_category);
+    RUN(names_that_are_absent_or_twice);
+    RUN(class_names_that_the_objective_cannot_hold);
+    RUN(an_impossible_base_score);
+    RUN(a_validation_set_of_another_shape);
+    RUN(a_validation_set_with_other_codes);
+    return test_status();
+}

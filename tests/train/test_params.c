@@ -1,0 +1,176 @@
+/* Setting and checking parameters. */
+#include "training.h"
+
+#include <math.h>
+#include <string.h>
+
+static gbt_error error_from_setting(const char *name, const char *value) {
+    gbt_params params = gbt_default_params();
+    gbt_error error;
+    gbt_params_set(&params, name, value, &error);
+    return error;
+}
+
+static gbt_error error_from_training(const gbt_params *params) {
+    const float x[] = {1, 2, 3, 4};
+    gbt_data *data = gbt_data_create(gbt_dense(x, 4, 1), x, NULL, NULL);
+    gbt_error error;
+    gbt_model_free(gbt_train(params, data, NULL, &error));
+    gbt_data_free(data);
+    return error;
+}
+
+static void defaults_are_xgboosts(void) {
+    gbt_params params = gbt_default_params();
+    CHECK(params.num_round == 100 && params.max_depth == 6 && params.max_bin == 256);
+    CHECK(params.min_child_weight == 1 && params.gamma == 0 && params.alpha == 0);
+    CHECK(params.max_cat_to_onehot == 4 && params.max_cat_threshold == 64);
+    CHECK(params.eta == GBT_UNSET && params.lambda == GBT_UNSET);
+    CHECK(params.device.kind == GBT_CPU);
+    CHECK_TEXT(params.objective, "reg:squarederror");
+}
+
+/* The residuals are -3, -3, 3 and 3, so a leaf is 0.3 * 6 / (2 + 1). */
+static void unset_eta_and_lambda_mean_the_usual_values(void) {
+    const float x[] = {0, 0, 1, 1};
+    const float y[] = {-3, -3, 3, 3};
+    gbt_data *data = gbt_data_create(gbt_dense(x, 4, 1), y, NULL, NULL);
+    gbt_model *model = trained("num_round=1", data);
+    CHECK_NEAR(gbt_model_node(model, 0, 2).values[0], 0.6, 1e-7);
+    gbt_model_free(model);
+    gbt_data_free(data);
+}
+
+static void every_listed_default_can_be_set(void) {
+    size_t count = 0;
+    for (; gbt_describe_param(count).name; count++) {
+        gbt_param_info info = gbt_describe_param(count);
+        CHECK(info.values[0] && info.description[0]);
+        if (info.default_value[0]) {
+            gbt_error error = error_from_setting(info.name, info.default_value);
+            CHECK_OK(error);
+        }
+    }
+    CHECK(count > 15);
+}
+
+static void aliases_and_spellings_reach_the_fields(void) {
+    gbt_params params = params_from("learning_rate=1e-2 reg_lambda=0 n_estimators=7 max_depth=3.0 "
+                                    "random_state=-9007199254740993 objective=reg:linear");
+    CHECK(params.eta == 0.01 && params.lambda == 0);
+    CHECK(params.num_round == 7 && params.max_depth == 3);
+    CHECK(params.seed == -9007199254740993LL);
+    CHECK_TEXT(params.objective, "reg:squarederror");
+}
+
+static void devices_have_three_names_and_an_index(void) {
+    CHECK(params_from("device=cuda").device.kind == GBT_GPU);
+    CHECK(params_from("device=hip:2").device.index == 2);
+    CHECK(params_from("device=gpu:1 device=cpu").device.kind == GBT_CPU);
+    const char *const wrong[] = {"gpu:", "gpu:-1", "gpu:x", "cpu:0", "tpu", ""};
+    for (size_t i = 0; i < sizeof wrong / sizeof *wrong; i++) {
+        gbt_error error = error_from_setting("device", wrong[i]);
+        CHECK_ERROR(error, GBT_ERROR_PARAMETER, "cpu, gpu or gpu:N");
+    }
+}
+
+static void a_misspelt_name_gets_the_nearest(void) {
+    gbt_error error = error_from_setting("max_dept", "3");
+    CHECK_TEXT(error.message, "unknown parameter \"max_dept\"; did you mean \"max_depth\"?");
+    error = error_from_setting("learningrate", "3");
+    CHECK_ERROR(error, GBT_ERROR_PARAMETER, "\"learning_rate\"?");
+    error = error_from_setting("objective", "binary:logstic");
+    CHECK_ERROR(error, GBT_ERROR_PARAMETER, "\"binary:logistic\"?");
+}
+
+static void a_bad_value_is_named_and_changes_nothing(void) {
+    const char *const wrong[][2] = {
+        {"eta", "-0.1"}, {"eta", "nan"},       {"eta", "1e39"},        {"eta", "0.1x"},
+        {"eta", ""},     {"max_depth", "2.5"}, {"max_bin", "1"},       {"max_bin", "65536"},
+        {"seed", "1e3"}, {"num_round", "3e9"}, {"tree_method", "fast"}};
+    for (size_t i = 0; i < sizeof wrong / sizeof *wrong; i++) {
+        gbt_params params = gbt_default_params();
+        unsigned char before[sizeof params];
+        memcpy(before, &params, sizeof params);
+        gbt_error error;
+        gbt_params_set(&params, wrong[i][0], wrong[i][1], &error);
+        CHECK_ERROR(error, GBT_ERROR_PARAMETER, wrong[i][0]);
+        CHECK(memcmp(before, (const unsigned char *)&params, sizeof params) == 0);
+    }
+}
+
+static void assigned_fields_are_checked_too(void) {
+    gbt_params params = gbt_default_params();
+    params.eta = -1;
+    gbt_error error = error_from_training(&params);
+    CHECK_TEXT(error.message, "eta cannot be \"-1\"; it takes a number from 0");
+    params.eta = NAN;
+    error = error_from_training(&params);
+    CHECK_ERROR(error, GBT_ERROR_PARAMETER, "eta cannot be \"NaN\"");
+
+    params = gbt_default_params();
+    params.gamma = GBT_UNSET;
+    error = error_from_training(&params);
+    CHECK_ERROR(error, GBT_ERROR_PARAMETER, "gamma");
+
+    params = gbt_default_params();
+    params.objective = NULL;
+    error = error_from_training(&params);
+    CHECK_ERROR(error, GBT_ERROR_ARGUMENT, "objective is null");
+}
+
+static void a_zeroed_struct_is_explained(void) {
+    gbt_params params = {0};
+    gbt_error error = error_from_training(&params);
+    CHECK_ERROR(error, GBT_ERROR_ARGUMENT, "gbt_default_params");
+    CHECK(gbt_params_set(&params, "eta", "1", NULL) == GBT_ERROR_ARGUMENT);
+    CHECK(gbt_params_set(NULL, "eta", "1", NULL) == GBT_ERROR_ARGUMENT);
+}
+
+static void a_parameter_without_effect_is_refused(void) {
+    gbt_params params = params_from("num_class=3");
+    gbt_error error = error_from_training(&params);
+    CHECK_ERROR(error, GBT_ERROR_PARAMETER,
+                "num_class has no effect with objective=reg:squarederror");
+}
+
+static void metrics_add_up_until_cleared(void) {
+    CHECK_TEXT(params_from("eval_metric=auc eval_metric=error").eval_metric.text, "auc,error");
+    CHECK_TEXT(params_from("eval_metric=auc eval_metric= eval_metric=rmse").eval_metric.text,
+               "rmse");
+}
+
+static void a_long_list_must_be_borrowed(void) {
+    char list[GBT_LIST_BYTES + 1];
+    memset(list, ' ', sizeof list);
+    memcpy(list + sizeof list - 4, "2.5", 4);
+    gbt_error error = error_from_setting("base_score", list);
+    CHECK_ERROR(error, GBT_ERROR_PARAMETER, "gbt_params_set_borrowed");
+
+    gbt_params params = params_from("num_round=0");
+    CHECK(gbt_params_set_borrowed(&params, "base_score", list, NULL) == GBT_OK);
+    const float x[] = {1};
+    gbt_data *data = gbt_data_create(gbt_dense(x, 1, 1), x, NULL, NULL);
+    gbt_model *model = gbt_train(&params, data, NULL, NULL);
+    float value = 0;
+    gbt_predict_row(model, x, 1, NULL, &value, 1, NULL);
+    CHECK(value == 2.5f);
+    gbt_model_free(model);
+    gbt_data_free(data);
+}
+
+int main(void) {
+    RUN(defaults_are_xgboosts);
+    RUN(unset_eta_and_lambda_mean_the_usual_values);
+    RUN(every_listed_default_can_be_set);
+    RUN(aliases_and_spellings_reach_the_fields);
+    RUN(devices_have_three_names_and_an_index);
+    RUN(a_misspelt_name_gets_the_nearest);
+    RUN(a_bad_value_is_named_and_changes_nothing);
+    RUN(assigned_fields_are_checked_too);
+    RUN(a_zeroed_struct_is_explained);
+    RUN(a_parameter_without_effect_is_refused);
+    RUN(metrics_add_up_until_cleared);
+    RUN(a_long_list_must_be_borrowed);
+    return test_status();
+}
