@@ -39,6 +39,9 @@ typedef struct gbti_job {
     /* Per feature: 0 if it is numeric, and else the number that its codes must stay below. */
     const uint32_t *category_limits;
     uint32_t max_bin;
+    const int8_t *monotone;       /* per feature -1, 0 or 1; or null */
+    const float *feature_weights; /* for sampling, or null */
+    gbti_interactions interactions;
 } gbti_job;
 
 typedef struct gbti_backend {
@@ -53,10 +56,19 @@ typedef struct gbti_backend {
      * that is not gbti_is_trainable it returns GBT_ERROR_DATA, and the loop finds and names it. */
     gbt_status (*bin)(void *session, gbti_cuts *cuts, gbt_error *error);
 
+    /* Bins again for tree_method=approx, as if each row's weight were its hessian for `output`.
+     * The first call to `bin` has come before, and the arrays of its cuts may be reused. */
+    gbt_status (*bin_by_hessians)(void *session, uint32_t output, gbti_cuts *cuts,
+                                  gbt_error *error);
+
     /* The objective's gradients, for every output, at the training set's margins. */
     gbt_status (*compute_gradients)(void *session, uint32_t round, gbt_error *error);
 
-    /* Grows a tree on the gradients, and adds it to the training set's margins. If a gradient is
+    /* Takes the user's gradients instead: all rows of output 0, then of output 1, and so on. */
+    gbt_status (*write_gradients)(void *session, const gbti_gradient *gradients, gbt_error *error);
+
+    /* Grows a tree on the gradients, which it leaves as they are for the round's other trees, and
+     * adds it to the training set's margins. If a gradient is
      * not finite it returns GBT_ERROR_DATA, and the loop words the message. */
     gbt_status (*grow)(void *session, const gbti_tree_plan *plan, gbti_grown_tree *tree,
                        gbt_error *error);
@@ -67,8 +79,19 @@ typedef struct gbti_backend {
     gbt_status (*add_trees)(void *session, size_t set, const gbti_forest *forest, size_t first,
                             size_t end, gbt_error *error);
 
+    /* Puts a set's margins back at their beginning. */
+    gbt_status (*reset_margins)(void *session, size_t set, gbt_error *error);
+
+    /* Copies a set's margins out, row-major. */
+    gbt_status (*read_margins)(void *session, size_t set, float *margins, gbt_error *error);
+
     gbt_status (*evaluate)(void *session, size_t set, const gbti_metric *metric, double *value,
                            gbt_error *error);
+
+    /* Null unless the session's arrays are host memory, laid out as above. The exact, updating and
+     * linear learners work on them directly, and never call `bin`. */
+    gbti_gradient *(*host_gradients)(void *session);
+    float *(*host_margins)(void *session, size_t set);
 } gbti_backend;
 
 /* Defined by gbt_hip.hip. */

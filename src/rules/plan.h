@@ -1,13 +1,19 @@
 /* What the boosting loop asks of one tree, and the tree that it gets back.
  *
- * Depthwise growth splits nodes in the order of their numbers. Children take the next two numbers,
- * left first. A node is split if its best candidate is worth it and the limits allow. */
+ * Depthwise growth splits nodes in the order of their numbers. Best-first growth takes the leaf
+ * whose split gains most, and of equals the lowest number. Children take the next two numbers, left
+ * first. A node is split if its best candidate is worth it and the limits allow. */
 
+/* Every tree of a session has the same plan, but for `output` and the samples' contents. */
 typedef struct gbti_tree_plan {
     gbti_tree_params params;
-    uint32_t max_depth; /* 0 for no limit */
-    uint32_t output;    /* whose gradients it fits and whose margins it moves */
+    uint32_t max_depth, max_leaves; /* 0 for no limit */
+    bool best_first;
+    uint32_t output;    /* the first whose gradients it fits and whose margins it moves */
+    uint32_t leaf_size; /* how many: 1, or with vector leaves all */
     float eta;          /* a leaf adds gbti_mulf(weight, eta) to its rows' margins */
+    gbti_row_sampling rows;
+    gbti_feature_sampling features;
 } gbti_tree_plan;
 
 typedef struct gbti_grown_node {
@@ -27,4 +33,5 @@ typedef struct gbti_grown_tree {
     const gbti_grown_node *nodes;
     uint32_t node_count;
     const uint32_t *sets;
+    const float *weights; /* with vector leaves, nodes x leaf_size in place of each `weight` */
 } gbti_grown_tree;

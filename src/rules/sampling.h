@@ -1,0 +1,136 @@
+/* Which rows and features a tree may see.
+ *
+ * A tree's gradients are sampled first, and its scales chosen from the result. A row that loses has
+ * zero gradients, but its margins still move with the tree. */
+
+typedef struct gbti_row_sampling {
+    float share; /* 1 keeps every row as it is */
+    bool by_gradient;
+    uint64_t stream;
+} gbti_row_sampling;
+
+/* Sampling by gradient keeps a row with probability size / threshold, and scales it up by as much.
+ * `gradients` are the row's own, for each output that the tree fits. */
+GBTI_RULE float gbti_gradient_size(const gbti_gradient *gradients, uint32_t outputs,
+                                   size_t output_stride) {
+    double squares = 0;
+    for (uint32_t k = 0; k < outputs; k++) {
+        gbti_gradient gradient = gradients[k * output_stride];
+        double curvature = gbti_mul(0.1, gbti_mul(gradient.h, gradient.h));
+        squares += gbti_mul(gradient.g, gradient.g) + curvature;
+    }
+    return (float)sqrt(squares);
+}
+
+/* The threshold comes from a count of the sizes in buckets, which no order can change. The buckets'
+ * width moves the number of rows kept by well under a percent, and brings no bias. */
+#define GBTI_SIZE_BUCKETS 2048
+#define GBTI_SIZE_BUCKET_SHIFT 20
+
+GBTI_RULE uint32_t gbti_size_bucket(float size) {
+    return (gbti_float_bits(size) & ~GBTI_SIGN_BIT) >> GBTI_SIZE_BUCKET_SHIFT;
+}
+
+/* The threshold at which the probabilities add up to `share` of the rows; 0 if all may stay. */
+GBTI_RULE float gbti_size_threshold(const uint64_t *bucket_counts, uint64_t rows, float share) {
+    const uint32_t finite_buckets = GBTI_INFINITY_BITS >> GBTI_SIZE_BUCKET_SHIFT;
+    double wanted = gbti_mul((double)rows, share);
+    uint64_t larger = rows - bucket_counts[0];
+    double smaller_total = 0;
+    double threshold = 0;
+    for (uint32_t bucket = 1; bucket < finite_buckets; bucket++) {
+        if (bucket_counts[bucket] == 0) {
+            continue;
+        }
+        float middle = gbti_float_from_bits((2 * bucket + 1) << (GBTI_SIZE_BUCKET_SHIFT - 1));
+        smaller_total += gbti_mul((double)bucket_counts[bucket], middle);
+        larger -= bucket_counts[bucket];
+        double places_left = wanted - (double)larger;
+        if (places_left > 0 && smaller_total >= gbti_mul(places_left, middle)) {
+            threshold = smaller_total / places_left;
+        }
+    }
+    return (float)threshold;
+}
+
+/* What a row's gradients are multiplied by, in floats; 0 if it is left out. `size` and `threshold`
+ * count only when sampling by gradient. */
+GBTI_RULE float gbti_row_factor(const gbti_row_sampling *sampling, uint64_t row, float size,
+                                float threshold) {
+    float draw = gbti_draw_fraction(sampling->stream, row);
+    if (!sampling->by_gradient) {
+        return draw < sampling->share ? 1.0f : 0.0f;
+    }
+    if (!(size < threshold)) {
+        return 1;
+    }
+    float probability = size / threshold;
+    return probability > 0x1p-24f && draw < probability ? 1 / probability : 0;
+}
+
+/* Features are sampled for the tree, from those for each level, and from those for each node. A
+ * sample is the features of its parent sample that have the smallest keys in its stream. */
+typedef struct gbti_feature_sampling {
+    const uint32_t *features; /* the tree's own, ascending, as a host array; null for all */
+    uint32_t tree_count, level_count, node_count;
+    uint64_t
+        level_streams;    /* a level's stream is gbti_draw of this and its depth; the root's is 0 */
+    uint64_t root_stream; /* see gbti_child_stream */
+} gbti_feature_sampling;
+
+/* A node's draws follow from its path and not its number, so nodes may be grown in any order. */
+GBTI_RULE uint64_t gbti_child_stream(uint64_t parent_stream, bool right) {
+    return gbti_draw(~parent_stream, right);
+}
+
+/* No two features have the same key. With weights, the key is an exponential waiting time, which
+ * draws features in proportion to their weights and those of weight 0 last. */
+GBTI_RULE uint64_t gbti_feature_key(uint64_t stream, uint32_t feature, const float *weights) {
+    uint32_t rank = (uint32_t)(gbti_draw(stream, feature) >> 32);
+    if (weights && weights[feature] > 0) {
+        double fraction = gbti_mul((double)rank + 0.5, 0x1p-32);
+        rank = gbti_float_bits((float)(-gbti_log(fraction) / weights[feature]));
+    } else if (weights) {
+        rank |= GBTI_SIGN_BIT;
+    }
+    return (uint64_t)rank << 32 | feature;
+}
+
+/* Reorders distinct keys, and returns the largest of the `wanted` smallest. */
+GBTI_RULE uint64_t gbti_select_key(uint64_t *keys, uint32_t count, uint32_t wanted) {
+    uint32_t low = 0;
+    uint32_t high = count;
+    while (high - low > 1) {
+        uint64_t pivot = keys[high - 1];
+        uint32_t place = low;
+        for (uint32_t i = low; i < high; i++) {
+            uint64_t key = keys[i];
+            keys[i] = keys[place];
+            keys[place] = key;
+            place += key <= pivot;
+        }
+        if (place == wanted) {
+            return pivot;
+        }
+        low = place < wanted ? place : low;
+        high = place < wanted ? high : place - 1;
+    }
+    return keys[low];
+}
+
+/* Writes the `wanted` features of `from` (null for 0 to count - 1) that a stream picks, in their
+ * order. `keys` is scratch for `count` keys, and `out` may be `from`. */
+GBTI_RULE void gbti_sample_features(const uint32_t *from, uint32_t count, uint32_t wanted,
+                                    uint64_t stream, const float *weights, uint64_t *keys,
+                                    uint32_t *out) {
+    for (uint32_t i = 0; i < count; i++) {
+        keys[i] = gbti_feature_key(stream, from ? from[i] : i, weights);
+    }
+    uint64_t last = gbti_select_key(keys, count, wanted);
+    for (uint32_t i = 0; i < count; i++) {
+        uint32_t feature = from ? from[i] : i;
+        if (gbti_feature_key(stream, feature, weights) <= last) {
+            *out++ = feature;
+        }
+    }
+}
