@@ -1,0 +1,87 @@
+/* The training set's present values, column by column, for the learners that use no bins. */
+
+typedef struct gbti_columns {
+    size_t count;
+    size_t *starts; /* each column's first entry, and then the total */
+    uint32_t *rows;
+    uint32_t *keys; /* gbti_sort_key of the values */
+} gbti_columns;
+
+static gbt_status gbti_refuse_categories(const gbt_trainer *trainer, gbt_error *error) {
+    for (size_t i = 0; i < trainer->job.features; i++) {
+        if (trainer->job.category_limits[i] > 0) {
+            return gbti_fail(error, GBT_ERROR_UNSUPPORTED,
+                             "%s takes no categories, and %s has them", trainer->learner->name,
+                             gbti_label_feature(&trainer->model->schema, i).text);
+        }
+    }
+    return GBT_OK;
+}
+
+/* Moves each column's `next` past its entries, and writes them if there is room by now. */
+static void gbti_deal_entries(const gbt_matrix *x, gbti_row_entries entries, size_t *next,
+                              gbti_columns *columns) {
+    for (size_t row = 0; row < x->rows; row++) {
+        size_t count = gbti_matrix_row_entries(x, row, entries);
+        for (size_t i = 0; i < count; i++) {
+            size_t place = next[entries.columns[i]]++;
+            if (columns->rows) {
+                columns->rows[place] = (uint32_t)row;
+                columns->keys[place] = gbti_sort_key(entries.values[i]);
+            }
+        }
+    }
+}
+
+/* Each column comes out in the order of its rows. */
+static gbt_status gbti_gather_columns(gbt_trainer *trainer, gbti_columns *columns,
+                                      gbt_error *error) {
+    gbti_heap *heap = gbti_trainer_heap(trainer);
+    const gbt_matrix *x = &trainer->job.sets[0].x;
+    GBTI_TRY(gbti_refuse_categories(trainer, error));
+    GBTI_TRY(gbti_check_values(trainer, x, true, error));
+    gbti_row_entries entries = {NULL, NULL};
+    size_t *next = NULL;
+    columns->count = x->columns;
+    GBTI_TRY(GBTI_TAKE(heap, columns->starts, x->columns + 1, error));
+    GBTI_TRY(GBTI_TAKE(heap, next, x->columns, error));
+    GBTI_TRY(gbti_take_row_entries(heap, x->columns, &entries, error));
+    gbti_deal_entries(x, entries, next, columns);
+    for (size_t i = 0; i < x->columns; i++) {
+        columns->starts[i + 1] = columns->starts[i] + next[i];
+        next[i] = columns->starts[i];
+    }
+    GBTI_TRY(GBTI_TAKE(heap, columns->rows, columns->starts[x->columns], error));
+    GBTI_TRY(GBTI_TAKE(heap, columns->keys, columns->starts[x->columns], error));
+    gbti_deal_entries(x, entries, next, columns);
+    return GBT_OK;
+}
+
+typedef struct gbti_column_sort {
+    gbti_columns *columns;
+    uint32_t *spare; /* per worker, two entries for each row */
+    size_t rows;
+} gbti_column_sort;
+
+static void gbti_sort_some_columns(void *context, size_t begin, size_t end, size_t worker) {
+    const gbti_column_sort *job = (const gbti_column_sort *)context;
+    const gbti_columns *columns = job->columns;
+    uint32_t *room = job->spare + 2 * job->rows * worker;
+    gbti_keyed spare = {room, room + job->rows};
+    for (size_t i = begin; i < end; i++) {
+        size_t start = columns->starts[i];
+        gbti_keyed items = {columns->keys + start, columns->rows + start};
+        gbti_sort_keys(items, spare, columns->starts[i + 1] - start);
+    }
+}
+
+static gbt_status gbti_sort_columns(const gbti_host *host, gbti_columns *columns, size_t rows,
+                                    gbt_error *error) {
+    gbti_pool pool = gbti_pool_for_work(&host->pool, columns->starts[columns->count]);
+    gbti_column_sort job = {columns, NULL, rows};
+    size_t workers = gbti_worker_count(&pool, columns->count, 1);
+    GBTI_TRY(GBTI_TAKE(host->heap, job.spare, gbti_product(2 * workers, rows), error));
+    gbti_parallel_for(&pool, columns->count, 1, gbti_sort_some_columns, &job);
+    gbti_free(host->heap, job.spare);
+    return GBT_OK;
+}

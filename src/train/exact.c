@@ -1,0 +1,160 @@
+/* The learner of tree_method=exact: it grows a level at a time on raw values, and then prunes. */
+
+static gbt_status gbti_open_exact(gbt_trainer *trainer, gbt_error *error) {
+    gbti_heap *heap = gbti_trainer_heap(trainer);
+    const gbt_params *params = &trainer->params;
+    size_t rows = trainer->job.sets[0].x.rows;
+    gbti_exact *exact = NULL;
+    GBTI_TRY(GBTI_TAKE(heap, exact, 1, error));
+    trainer->learner_state = exact;
+    exact->job = &trainer->job;
+    exact->must_go_right = gbti_same_text(params->default_direction, "right");
+    bool must_go_left = gbti_same_text(params->default_direction, "left");
+    exact->dense_share = must_go_left ? 0 : (float)params->opt_dense_col;
+    GBTI_TRY(GBTI_TAKE(heap, exact->rows, rows, error));
+    GBTI_TRY(GBTI_TAKE(heap, exact->features, trainer->job.features, error));
+    GBTI_TRY(GBTI_TAKE(heap, exact->feature_keys, trainer->job.features, error));
+    GBTI_TRY(gbti_gather_columns(trainer, &exact->columns, error));
+    return gbti_sort_columns(&trainer->job.host, &exact->columns, rows, error);
+}
+
+static gbt_status gbti_reserve_exact_nodes(gbti_exact *exact, size_t count, gbt_error *error) {
+    gbti_heap *heap = exact->job->host.heap;
+    GBTI_TRY(GBTI_RESERVE(heap, exact->nodes, count, error));
+    return GBTI_RESERVE(heap, exact->masks, count * exact->job->interactions.words, error);
+}
+
+static gbt_status gbti_plant_exact_root(gbti_exact *exact, gbt_error *error) {
+    gbti_pair sum = {0, 0};
+    for (size_t row = 0; row < exact->job->sets[0].x.rows; row++) {
+        sum = gbti_pair_add(sum, exact->rows[row].units);
+    }
+    GBTI_TRY(gbti_reserve_exact_nodes(exact, 1, error));
+    gbti_exact_node root = {
+        gbti_search_node_of(&exact->plan->params, exact->scales, sum, gbti_no_bounds()),
+        GBTI_NO_FEATURE,
+        {0, 0, 0, 0},
+        0};
+    exact->nodes[0] = root;
+    memset(exact->masks, 0xff, exact->job->interactions.words * sizeof *exact->masks);
+    exact->level_begin = 0;
+    exact->level_end = 1;
+    return GBT_OK;
+}
+
+static void gbti_split_exact_node(gbti_exact *exact, size_t id, const gbti_exact_split *split,
+                                  uint32_t left) {
+    const gbti_job *job = exact->job;
+    gbti_exact_node *parent = &exact->nodes[id];
+    uint32_t feature = split->candidate.feature;
+    gbti_node node = {split->threshold, left,
+                      feature | (split->candidate.order ? GBTI_MISSING_LEFT : 0), 0};
+    parent->node = node;
+    parent->gain = split->candidate.gain;
+    gbti_search_node children[2];
+    gbti_make_children(&exact->plan->params, exact->scales, &parent->search,
+                       split->candidate.left_sum, job->monotone ? job->monotone[feature] : 0,
+                       children);
+    size_t words = job->interactions.words;
+    for (size_t side = 0; side < 2; side++) {
+        gbti_exact_node child = {children[side], feature, {0, 0, 0, 0}, 0};
+        exact->nodes[left + side] = child;
+        gbti_narrow_interactions(job->interactions, exact->masks + id * words, feature,
+                                 exact->masks + (left + side) * words);
+    }
+}
+
+/* The split that a row is waiting at, if any. */
+static const gbti_node *gbti_pending_split(const gbti_exact *exact, const gbti_whole_row *row) {
+    bool on_level = row->node >= exact->level_begin && row->node < exact->level_end;
+    return on_level && exact->nodes[row->node].node.left ? &exact->nodes[row->node].node : NULL;
+}
+
+static void gbti_route_by_column(gbti_exact *exact, uint32_t feature) {
+    const gbti_columns *columns = &exact->columns;
+    for (size_t entry = columns->starts[feature]; entry < columns->starts[feature + 1]; entry++) {
+        gbti_whole_row *row = &exact->rows[columns->rows[entry]];
+        const gbti_node *split = gbti_pending_split(exact, row);
+        if (split && gbti_node_feature(split) == feature) {
+            row->node = split->left + (gbti_key_value(columns->keys[entry]) >= split->value);
+        }
+    }
+}
+
+/* Each column that the level splits on moves the rows that it has; the others are missing. */
+static void gbti_route_exact_rows(gbti_exact *exact) {
+    uint64_t *routed = exact->feature_keys;
+    memset(routed, 0, exact->columns.count * sizeof *routed);
+    for (uint32_t id = exact->level_begin; id < exact->level_end; id++) {
+        const gbti_node *node = &exact->nodes[id].node;
+        if (node->left && routed[gbti_node_feature(node)]++ == 0) {
+            gbti_route_by_column(exact, gbti_node_feature(node));
+        }
+    }
+    for (size_t i = 0; i < exact->job->sets[0].x.rows; i++) {
+        const gbti_node *split = gbti_pending_split(exact, &exact->rows[i]);
+        if (split) {
+            exact->rows[i].node = split->left + !(split->test & GBTI_MISSING_LEFT);
+        }
+    }
+}
+
+/* Gamma has no say here; pruning applies it. */
+static gbt_status gbti_grow_exact_level(gbti_exact *exact, uint32_t depth, gbt_error *error) {
+    gbti_tree_params lenient = exact->plan->params;
+    lenient.gamma = 0;
+    size_t width = exact->level_end - exact->level_begin;
+    GBTI_TRY(gbti_search_exact_level(exact, depth, error));
+    GBTI_TRY(gbti_reserve_exact_nodes(exact, exact->level_end + 2 * width, error));
+    uint32_t next = exact->level_end;
+    for (size_t place = 0; place < width; place++) {
+        const gbti_exact_split *best = &exact->scans[place].best;
+        if (gbti_worth_splitting(&lenient, best->candidate.gain)) {
+            gbti_split_exact_node(exact, exact->level_begin + place, best, next);
+            next += 2;
+        }
+    }
+    if (depth + 1 != exact->plan->max_depth) {
+        gbti_route_exact_rows(exact);
+    }
+    exact->level_begin = exact->level_end;
+    exact->level_end = next;
+    return GBT_OK;
+}
+
+static gbt_status gbti_adopt_exact_tree(gbt_trainer *trainer, const gbti_exact *exact,
+                                        gbt_error *error) {
+    gbti_forest *forest = &trainer->model->forest;
+    GBTI_TRY(gbti_forest_add_tree(gbti_trainer_heap(trainer), forest, exact->level_end, error));
+    gbti_last_tree last = gbti_last_tree_of(forest);
+    last.tree->output = exact->plan->output;
+    for (uint32_t id = 0; id < exact->level_end; id++) {
+        const gbti_exact_node *grown = &exact->nodes[id];
+        float cover = (float)gbti_from_units(grown->search.sum.h, exact->scales.h);
+        gbti_node_stats stats = {grown->gain, cover, grown->search.weight};
+        last.nodes[id] = grown->node;
+        last.stats[id] = stats;
+        if (!grown->node.left) {
+            gbti_make_leaf(last, id, stats.weight, exact->plan->eta);
+        }
+    }
+    return GBT_OK;
+}
+
+static gbt_status gbti_grow_exactly(gbt_trainer *trainer, const gbti_tree_plan *plan,
+                                    gbt_error *error) {
+    gbti_exact *exact = (gbti_exact *)trainer->learner_state;
+    exact->plan = plan;
+    GBTI_TRY(gbti_fill_whole_rows(trainer, plan, exact->rows, &exact->scales, error));
+    GBTI_TRY(gbti_plant_exact_root(exact, error));
+    uint32_t levels = plan->max_depth > 0 ? plan->max_depth : UINT32_MAX;
+    for (uint32_t depth = 0; depth < levels && exact->level_begin < exact->level_end; depth++) {
+        GBTI_TRY(gbti_grow_exact_level(exact, depth, error));
+    }
+    GBTI_TRY(gbti_adopt_exact_tree(trainer, exact, error));
+    GBTI_TRY(gbti_prune_last_tree(trainer, error));
+    return gbti_commit_last_tree(trainer, error);
+}
+
+static const gbti_learner gbti_exact_learner = {"tree_method=exact", true, gbti_open_exact,
+                                                gbti_boost_trees, gbti_grow_exactly};

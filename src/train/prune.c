@@ -1,0 +1,103 @@
+/* Pruning the model's last tree from the bottom up, and numbering what remains without gaps. */
+
+typedef struct gbti_last_tree {
+    gbti_tree *tree;
+    gbti_node *nodes;
+    gbti_node_stats *stats;
+} gbti_last_tree;
+
+/* Good until the forest grows. */
+static gbti_last_tree gbti_last_tree_of(const gbti_forest *forest) {
+    gbti_tree *tree = &forest->trees[forest->tree_count - 1];
+    gbti_last_tree last = {tree, forest->nodes + tree->first_node,
+                           forest->stats + tree->first_node};
+    return last;
+}
+
+typedef struct gbti_reached_node {
+    uint32_t id, depth;
+} gbti_reached_node;
+
+/* Lists the nodes that the root leads to, level by level, and returns how many. */
+static uint32_t gbti_list_by_level(const gbti_node *nodes, gbti_reached_node *order) {
+    gbti_reached_node root = {0, 0};
+    uint32_t count = 0;
+    order[count++] = root;
+    for (uint32_t i = 0; i < count; i++) {
+        for (uint32_t side = 0; nodes[order[i].id].left && side < 2; side++) {
+            gbti_reached_node child = {nodes[order[i].id].left + side, order[i].depth + 1};
+            order[count++] = child;
+        }
+    }
+    return count;
+}
+
+static void gbti_make_leaf(gbti_last_tree last, uint32_t id, float weight, float eta) {
+    gbti_node leaf = {gbti_mulf(weight, eta), 0, 0, 0};
+    last.nodes[id] = leaf;
+    last.stats[id].gain = 0;
+    last.stats[id].weight = leaf.value;
+}
+
+static gbt_status gbti_close_gaps(gbti_heap *heap, gbti_forest *forest, gbti_reached_node *order,
+                                  gbt_error *error) {
+    gbti_last_tree last = gbti_last_tree_of(forest);
+    const gbti_node *nodes = GBTI_NEW_COPY(heap, gbti_node, last.nodes, last.tree->node_count);
+    const gbti_node_stats *stats =
+        GBTI_NEW_COPY(heap, gbti_node_stats, last.stats, last.tree->node_count);
+    if (!nodes || !stats) {
+        return gbti_out_of_memory(heap, error);
+    }
+    uint32_t count = gbti_list_by_level(nodes, order);
+    uint32_t next_child = 1;
+    for (uint32_t id = 0; id < count; id++) {
+        last.nodes[id] = nodes[order[id].id];
+        last.stats[id] = stats[order[id].id];
+        if (last.nodes[id].left) {
+            last.nodes[id].left = next_child;
+            next_child += 2;
+        }
+    }
+    last.tree->node_count = count;
+    forest->node_count = last.tree->first_node + count;
+    return GBT_OK;
+}
+
+/* A split goes if both its children are leaves and it is too weak or too deep. A weak split above a
+ * strong one thus stays. */
+static gbt_status gbti_prune_last_tree(gbt_trainer *trainer, gbt_error *error) {
+    const gbti_tree_plan *plan = &trainer->plan;
+    gbti_heap *heap = gbti_trainer_heap(trainer);
+    gbti_last_tree last = gbti_last_tree_of(&trainer->model->forest);
+    gbti_reached_node *order = NULL;
+    GBTI_TRY(GBTI_TAKE(heap, order, last.tree->node_count, error));
+    bool pruned = false;
+    for (uint32_t i = gbti_list_by_level(last.nodes, order); i-- > 0;) {
+        uint32_t id = order[i].id;
+        uint32_t left = last.nodes[id].left;
+        bool twig = left && !last.nodes[left].left && !last.nodes[left + 1].left;
+        bool too_deep = plan->max_depth > 0 && order[i].depth >= plan->max_depth;
+        if (twig && (too_deep || !gbti_worth_splitting(&plan->params, last.stats[id].gain))) {
+            gbti_make_leaf(last, id, last.stats[id].weight, plan->eta);
+            pruned = true;
+        }
+    }
+    if (pruned) {
+        GBTI_TRY(gbti_close_gaps(heap, &trainer->model->forest, order, error));
+    }
+    gbti_free_since(heap, order);
+    return GBT_OK;
+}
+
+/* Checks the last tree's leaves, and adds it to the training margins. */
+static gbt_status gbti_commit_last_tree(gbt_trainer *trainer, gbt_error *error) {
+    const gbti_forest *forest = &trainer->model->forest;
+    gbti_last_tree last = gbti_last_tree_of(forest);
+    for (uint32_t id = 0; id < last.tree->node_count; id++) {
+        if (!gbti_is_finite(last.stats[id].weight)) {
+            return gbti_refuse_divergence(trainer, "a leaf", error);
+        }
+    }
+    return trainer->backend->add_trees(trainer->session, 0, forest, forest->tree_count - 1,
+                                       forest->tree_count, error);
+}

@@ -1,0 +1,63 @@
+/* One tree's gradients, sampled and in whole units, for the learners that use no bins. */
+
+/* Where a row stands in the tree that is being grown. */
+typedef struct gbti_whole_row {
+    gbti_pair units;
+    uint32_t node;
+} gbti_whole_row;
+
+#define GBTI_LEFT_OUT UINT32_MAX
+
+static gbt_status gbti_find_size_threshold(gbti_heap *heap, const gbti_gradient *gradients,
+                                           size_t rows, float share, float *threshold,
+                                           gbt_error *error) {
+    uint64_t *counts = NULL;
+    GBTI_TRY(GBTI_TAKE(heap, counts, GBTI_SIZE_BUCKETS, error));
+    for (size_t row = 0; row < rows; row++) {
+        counts[gbti_size_bucket(gbti_gradient_size(&gradients[row], 1, 0))]++;
+    }
+    *threshold = gbti_size_threshold(counts, rows, share);
+    gbti_free(heap, counts);
+    return GBT_OK;
+}
+
+static float gbti_sampling_factor(const gbti_row_sampling *sampling, size_t row,
+                                  const gbti_gradient *gradient, float threshold) {
+    if (sampling->share == 1) {
+        return 1;
+    }
+    float size = sampling->by_gradient ? gbti_gradient_size(gradient, 1, 0) : 0;
+    return gbti_row_factor(sampling, row, size, threshold);
+}
+
+/* Puts the sampled rows at the root, and the others at GBTI_LEFT_OUT. */
+static gbt_status gbti_fill_whole_rows(gbt_trainer *trainer, const gbti_tree_plan *plan,
+                                       gbti_whole_row *out, gbti_scales *scales, gbt_error *error) {
+    size_t rows = trainer->job.sets[0].x.rows;
+    const gbti_gradient *gradients =
+        trainer->backend->host_gradients(trainer->session) + plan->output * rows;
+    float threshold = 0;
+    if (plan->rows.by_gradient) {
+        GBTI_TRY(gbti_find_size_threshold(gbti_trainer_heap(trainer), gradients, rows,
+                                          plan->rows.share, &threshold, error));
+    }
+    gbti_magnitudes g = {{0}};
+    gbti_magnitudes h = {{0}};
+    for (size_t row = 0; row < rows; row++) {
+        float factor = gbti_sampling_factor(&plan->rows, row, &gradients[row], threshold);
+        gbti_gradient sampled = gbti_weigh(gradients[row], factor);
+        g.counts[gbti_exponent_field(sampled.g)]++;
+        h.counts[gbti_exponent_field(sampled.h)]++;
+    }
+    if (g.counts[GBTI_NOT_FINITE_EXPONENT] + h.counts[GBTI_NOT_FINITE_EXPONENT] > 0) {
+        return gbti_refuse_divergence(trainer, "a gradient", error);
+    }
+    scales->g = gbti_choose_scale(&g);
+    scales->h = gbti_choose_scale(&h);
+    for (size_t row = 0; row < rows; row++) {
+        float factor = gbti_sampling_factor(&plan->rows, row, &gradients[row], threshold);
+        out[row].units = gbti_quantise(gbti_weigh(gradients[row], factor), *scales);
+        out[row].node = factor > 0 ? 0 : GBTI_LEFT_OUT;
+    }
+    return GBT_OK;
+}
