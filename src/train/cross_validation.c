@@ -1,0 +1,210 @@
+/* Cross-validation: a trainer for each fold, all stepping together. */
+
+#define GBTI_USUAL_FOLDS 5
+
+typedef struct gbti_fold {
+    gbt_data *train, *test;
+    gbt_trainer *trainer;
+} gbti_fold;
+
+struct gbt_cv {
+    gbti_heap heap;
+    size_t rows;
+    uint32_t *fold_of;
+    gbti_scoreboard board;
+    double *deviations;
+    size_t rounds, final_rounds;
+};
+
+/* What is needed only while the folds train. */
+typedef struct gbti_cv_run {
+    gbt_cv *cv;
+    gbti_heap heap;
+    const gbt_params *params;
+    const gbt_data *data;
+    gbti_fold *folds;
+    size_t fold_count;
+} gbti_cv_run;
+
+static gbt_status gbti_make_fold_data(gbti_cv_run *run, size_t fold, bool inside, gbt_data **data,
+                                      gbt_error *error) {
+    gbti_row_list list = {NULL, 0};
+    GBTI_TRY(GBTI_TAKE(&run->heap, list.rows, run->cv->rows, error));
+    for (uint32_t row = 0; row < run->cv->rows; row++) {
+        if ((run->cv->fold_of[row] == fold) == inside) {
+            list.rows[list.count++] = row;
+        }
+    }
+    GBTI_TRY(gbti_make_subset(&run->heap, run->data, list, data, error));
+    gbti_free(&run->heap, list.rows);
+    return GBT_OK;
+}
+
+static gbt_status gbti_open_fold(gbti_cv_run *run, size_t index, const gbt_params *params,
+                                 gbt_error *error) {
+    gbti_fold *fold = &run->folds[index];
+    GBTI_TRY(gbti_make_fold_data(run, index, false, &fold->train, error));
+    GBTI_TRY(gbti_make_fold_data(run, index, true, &fold->test, error));
+    gbt_valid_set sets[] = {{"train", fold->train}, {"test", fold->test}};
+    gbt_trainer_options options;
+    memset(&options, 0, sizeof options);
+    options.valid = sets;
+    options.valid_count = GBTI_COUNT_OF(sets);
+    fold->trainer = gbt_trainer_create(params, fold->train, &options, error);
+    return error->status;
+}
+
+/* The whole data is checked first, so that a message names its rows and not a fold's, and so that
+ * a fold without some class still has an output for it. */
+static gbt_status gbti_params_for_folds(const gbti_cv_run *run, gbt_params *params,
+                                        gbt_error *error) {
+    *params = *run->params;
+    params->early_stopping_rounds = 0;
+    params->on_round = NULL;
+    gbt_valid_set whole = {"train", run->data};
+    gbt_trainer_options options;
+    memset(&options, 0, sizeof options);
+    options.valid = &whole;
+    options.valid_count = 1;
+    gbt_trainer *trainer = gbt_trainer_create(params, run->data, &options, error);
+    if (trainer) {
+        params->num_class = (int)trainer->model->task.num_class;
+    }
+    gbt_trainer_free(trainer);
+    return error->status;
+}
+
+static gbt_status gbti_open_folds(gbti_cv_run *run, const gbt_cv_options *options,
+                                  gbt_error *error) {
+    gbt_cv *cv = run->cv;
+    if (options->folds < 2 || options->folds > cv->rows) {
+        return gbti_fail(error, GBT_ERROR_ARGUMENT,
+                         "there cannot be %zu folds; %zu rows allow 2 to %zu", options->folds,
+                         cv->rows, cv->rows);
+    }
+    gbt_params params;
+    GBTI_TRY(gbti_params_for_folds(run, &params, error));
+    GBTI_TRY(GBTI_TAKE(&cv->heap, cv->fold_of, cv->rows, error));
+    GBTI_TRY(gbti_deal_folds(&run->heap, &run->data->set.truth, options, (uint64_t)params.seed,
+                             cv->fold_of, error));
+    GBTI_TRY(GBTI_TAKE(&run->heap, run->folds, options->folds, error));
+    run->fold_count = options->folds;
+    for (size_t i = 0; i < run->fold_count; i++) {
+        GBTI_TRY(gbti_open_fold(run, i, &params, error));
+    }
+    const gbti_scoreboard *board = &run->folds[0].trainer->board;
+    for (size_t i = 0; i < board->score_count; i++) {
+        GBTI_TRY(gbti_add_score(&cv->heap, &cv->board, board->scores[i].set,
+                                board->scores[i].metric, board->maximised, error));
+    }
+    cv->final_rounds = (size_t)params.num_round;
+    return gbti_check_something_is_watched(board, run->params->early_stopping_rounds, error);
+}
+
+static void gbti_average_folds(const gbti_cv_run *run, size_t score, double *mean,
+                               double *deviation) {
+    double total = 0;
+    for (size_t i = 0; i < run->fold_count; i++) {
+        total += run->folds[i].trainer->board.scores[score].value;
+    }
+    *mean = total / (double)run->fold_count;
+    double squares = 0;
+    for (size_t i = 0; i < run->fold_count; i++) {
+        double distance = run->folds[i].trainer->board.scores[score].value - *mean;
+        squares += gbti_mul(distance, distance);
+    }
+    *deviation = sqrt(squares / (double)run->fold_count);
+}
+
+static gbt_status gbti_record_cv_round(gbti_cv_run *run, gbt_error *error) {
+    gbt_cv *cv = run->cv;
+    size_t count = cv->board.score_count;
+    double *means = NULL;
+    GBTI_TRY(gbti_history_row(&cv->heap, &cv->board, cv->rounds, &means, error));
+    GBTI_TRY(GBTI_RESERVE(&cv->heap, cv->deviations, (cv->rounds + 1) * count, error));
+    for (size_t i = 0; i < count; i++) {
+        gbti_average_folds(run, i, &means[i], &cv->deviations[cv->rounds * count + i]);
+    }
+    gbti_post_scores(&cv->board, means);
+    cv->rounds++;
+    bool watching = run->params->early_stopping_rounds > 0;
+    return watching ? gbti_judge_round(&cv->board, cv->rounds, error) : GBT_OK;
+}
+
+static gbt_status gbti_run_folds(gbti_cv_run *run, gbt_error *error) {
+    const gbt_params *params = run->params;
+    gbt_cv *cv = run->cv;
+    while (cv->rounds < cv->final_rounds &&
+           !gbti_out_of_patience(&cv->board, cv->rounds, params->early_stopping_rounds)) {
+        for (size_t i = 0; i < run->fold_count; i++) {
+            GBTI_TRY(gbt_trainer_step(run->folds[i].trainer, error));
+        }
+        uint64_t mode = gbti_enter_standard_floats();
+        gbt_status status = gbti_record_cv_round(run, error);
+        gbti_restore_floats(mode);
+        gbt_progress progress = gbt_cv_progress(cv);
+        if (status != GBT_OK || (params->on_round && params->on_round(params->user, &progress))) {
+            return status;
+        }
+    }
+    return GBT_OK;
+}
+
+static void gbti_close_folds(gbti_cv_run *run) {
+    for (size_t i = 0; i < run->fold_count; i++) {
+        gbt_trainer_free(run->folds[i].trainer);
+        gbt_data_free(run->folds[i].train);
+        gbt_data_free(run->folds[i].test);
+    }
+    gbti_heap_destroy(run->heap);
+}
+
+GBT_API gbt_cv *gbt_cross_validate(const gbt_params *params, const gbt_data *data,
+                                   const gbt_cv_options *options, gbt_error *error) {
+    gbt_error unwanted;
+    error = error ? error : &unwanted;
+    gbti_clear_error(error);
+    if (gbti_check_stamp(params, error) != GBT_OK ||
+        gbti_require(data, "the data", error) != GBT_OK) {
+        return NULL;
+    }
+    gbt_cv_options chosen = {0, 0, NULL};
+    chosen = options ? *options : chosen;
+    chosen.folds = chosen.folds > 0 ? chosen.folds : GBTI_USUAL_FOLDS;
+    gbti_heap heap = gbti_heap_make(&params->allocator);
+    gbt_cv *cv = NULL;
+    if (GBTI_TAKE(&heap, cv, 1, error) != GBT_OK) {
+        return NULL;
+    }
+    cv->heap = heap;
+    cv->rows = data->set.x.rows;
+    gbti_cv_run run = {cv, gbti_heap_make(&params->allocator), params, data, NULL, 0};
+    bool sound =
+        gbti_open_folds(&run, &chosen, error) == GBT_OK && gbti_run_folds(&run, error) == GBT_OK;
+    gbti_close_folds(&run);
+    if (!sound) {
+        gbt_cv_free(cv);
+        return NULL;
+    }
+    return cv;
+}
+
+GBT_API void gbt_cv_free(gbt_cv *cv) {
+    if (cv) {
+        gbti_heap_destroy(cv->heap);
+    }
+}
+
+GBT_API gbt_progress gbt_cv_progress(const gbt_cv *cv) {
+    if (!cv) {
+        return gbt_trainer_progress(NULL);
+    }
+    gbt_progress progress = gbti_progress_of(&cv->board, cv->rounds);
+    progress.final_rounds = cv->final_rounds;
+    progress.deviations = cv->deviations;
+    return progress;
+}
+
+GBT_API size_t gbt_cv_fold_of(const gbt_cv *cv, size_t row) {
+    return cv && row < cv->rows ? cv->fold_of[row] : 0;
+}

@@ -1,0 +1,45 @@
+/* Scoring a finished model on some data. */
+
+static gbt_status gbti_evaluate_model(gbti_heap *heap, const gbt_model *model, const gbt_data *data,
+                                      const gbti_metric *metric, gbt_predict_options options,
+                                      double *value, gbt_error *error) {
+    GBTI_TRY(gbti_check_same_schema(&model->schema, &data->schema, error));
+    GBTI_TRY(gbti_check_base_margin(&model->task, data, error));
+    GBTI_TRY(gbti_check_metric(metric, &model->task, &data->set.truth, error));
+    size_t count = gbti_product(data->set.x.rows, model->task.outputs);
+    float *margins = NULL;
+    GBTI_TRY(GBTI_TAKE(heap, margins, count, error));
+    options.output = GBT_OUTPUT_MARGIN;
+    options.base_margin = data->set.base_margin;
+    GBTI_TRY(gbt_predict(model, data->set.x, &options, margins, count, error));
+    gbti_job job;
+    memset(&job, 0, sizeof job);
+    job.host = gbti_make_host(heap, options.threads, options.jobs);
+    job.task = model->task;
+    job.sets = &data->set;
+    job.set_count = 1;
+    return gbti_cpu_evaluate(&job, 0, metric, margins, value, error);
+}
+
+GBT_API gbt_status gbt_evaluate(const gbt_model *model, const gbt_data *data, const char *metric,
+                                const gbt_predict_options *options, gbt_evaluation *result,
+                                gbt_error *error) {
+    gbt_predict_options defaults;
+    memset(&defaults, 0, sizeof defaults);
+    options = options ? options : &defaults;
+    gbti_clear_error(error);
+    GBTI_TRY(gbti_require(model, "the model", error));
+    GBTI_TRY(gbti_require(data, "the data", error));
+    GBTI_TRY(gbti_require(result, "the result", error));
+    gbti_metric parsed;
+    const char *usual = gbti_objective_of(model->task.objective)->default_metric;
+    GBTI_TRY(gbti_metric_parse(metric ? metric : usual, &model->task, &parsed, error));
+    gbti_format(result->metric, sizeof result->metric, "%s", parsed.name);
+    gbti_heap heap = gbti_heap_make(options->allocator);
+    uint64_t mode = gbti_enter_standard_floats();
+    gbt_status status =
+        gbti_evaluate_model(&heap, model, data, &parsed, *options, &result->value, error);
+    gbti_restore_floats(mode);
+    gbti_heap_destroy(heap);
+    return status;
+}

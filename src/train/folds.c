@@ -1,0 +1,137 @@
+/* Dealing rows into folds, and making data of the rows in or out of one. */
+
+/* Rows that must share a fold get the same key. A draw is one-to-one, so no others do; stratified
+ * keys order the rows by label, and are dealt one by one whatever they are. */
+static void gbti_key_rows(const gbti_truth *truth, const gbt_cv_options *options, uint64_t stream,
+                          gbti_ranked_row *rows) {
+    size_t query = 0;
+    for (uint32_t row = 0; row < truth->rows; row++) {
+        uint64_t group = row;
+        if (truth->query_starts) {
+            query += truth->query_starts[query + 1] == row;
+            group = truth->query_starts[query];
+        }
+        uint64_t key =
+            gbti_draw(stream, options->group_ids ? (uint64_t)options->group_ids[group] : group);
+        if (options->stratified) {
+            key = (uint64_t)gbti_sort_key(gbti_row_labels(truth, row)[0]) << 32 | key >> 32;
+        }
+        rows[row].key = key;
+        rows[row].row = row;
+    }
+}
+
+static size_t gbti_smallest_fold(const size_t *sizes, size_t folds) {
+    size_t smallest = 0;
+    for (size_t fold = 1; fold < folds; fold++) {
+        smallest = sizes[fold] < sizes[smallest] ? fold : smallest;
+    }
+    return smallest;
+}
+
+/* Each group in turn joins the fold that is smallest so far. */
+static gbt_status gbti_deal_folds(gbti_heap *heap, const gbti_truth *truth,
+                                  const gbt_cv_options *options, uint64_t seed, uint32_t *fold_of,
+                                  gbt_error *error) {
+    if (options->stratified &&
+        (options->group_ids || truth->query_starts || truth->label_columns > 1)) {
+        return gbti_fail(error, GBT_ERROR_UNSUPPORTED,
+                         "stratified folds take one label column, and neither groups nor queries");
+    }
+    gbti_ranked_row *rows = NULL;
+    size_t *sizes = NULL;
+    GBTI_TRY(GBTI_TAKE(heap, rows, truth->rows, error));
+    GBTI_TRY(GBTI_TAKE(heap, sizes, options->folds, error));
+    gbti_key_rows(truth, options, gbti_stream(seed, 0, GBTI_DRAW_FOLDS), rows);
+    qsort(rows, truth->rows, sizeof *rows, gbti_compare_ranked_rows);
+    size_t fold = 0;
+    size_t groups = 0;
+    for (size_t i = 0; i < truth->rows; i++) {
+        if (i == 0 || options->stratified || rows[i].key != rows[i - 1].key) {
+            fold = gbti_smallest_fold(sizes, options->folds);
+            groups++;
+        }
+        fold_of[rows[i].row] = (uint32_t)fold;
+        sizes[fold]++;
+    }
+    gbti_free_since(heap, rows);
+    if (groups < options->folds) {
+        return gbti_fail(error, GBT_ERROR_DATA, "%zu folds need as many groups of rows, not %zu",
+                         options->folds, groups);
+    }
+    return GBT_OK;
+}
+
+typedef struct gbti_row_list {
+    uint32_t *rows;
+    size_t count;
+} gbti_row_list;
+
+/* Null stays null. */
+static gbt_status gbti_pick_rows(gbti_heap *heap, gbti_row_list list, const float *all,
+                                 size_t width, const float **picked, gbt_error *error) {
+    float *values = NULL;
+    if (all) {
+        GBTI_TRY(GBTI_TAKE(heap, values, gbti_product(list.count, width), error));
+        for (size_t i = 0; i < list.count; i++) {
+            memcpy(values + i * width, all + list.rows[i] * width, width * sizeof *values);
+        }
+    }
+    *picked = values;
+    return GBT_OK;
+}
+
+static gbt_status gbti_pick_queries(gbti_heap *heap, gbti_row_list list, const gbti_truth *truth,
+                                    const int64_t **picked, gbt_error *error) {
+    int64_t *ids = NULL;
+    if (truth->query_starts) {
+        GBTI_TRY(GBTI_TAKE(heap, ids, list.count, error));
+        int64_t query = 0;
+        for (size_t i = 0; i < list.count; i++) {
+            while (truth->query_starts[query + 1] <= list.rows[i]) {
+                query++;
+            }
+            ids[i] = query;
+        }
+    }
+    *picked = ids;
+    return GBT_OK;
+}
+
+static gbt_status gbti_pick_matrix(gbti_heap *heap, gbti_row_list list, const gbt_matrix *x,
+                                   gbt_matrix *picked, gbt_error *error) {
+    float *values = NULL;
+    GBTI_TRY(GBTI_TAKE(heap, values, gbti_product(list.count, x->columns), error));
+    for (size_t i = 0; i < list.count; i++) {
+        gbti_matrix_copy_rows(x, list.rows[i], 1, values + i * x->columns);
+    }
+    *picked = gbt_dense(values, list.count, x->columns);
+    return GBT_OK;
+}
+
+/* The subset borrows its matrix from `heap`. `error` is not null. */
+static gbt_status gbti_make_subset(gbti_heap *heap, const gbt_data *data, gbti_row_list list,
+                                   gbt_data **subset, gbt_error *error) {
+    const gbti_truth *truth = &data->set.truth;
+    gbt_data_options options;
+    memset(&options, 0, sizeof options);
+    options.features = data->schema.features;
+    options.classes = data->schema.classes;
+    options.class_count = data->schema.class_count;
+    options.label_columns = truth->label_columns;
+    options.base_margin_columns = data->base_margin_columns;
+    options.feature_weights = data->feature_weights;
+    options.allocator = &heap->allocator;
+    gbt_matrix x = data->set.x;
+    const float *labels = NULL;
+    GBTI_TRY(gbti_pick_matrix(heap, list, &data->set.x, &x, error));
+    GBTI_TRY(gbti_pick_rows(heap, list, truth->labels, truth->label_columns, &labels, error));
+    GBTI_TRY(gbti_pick_rows(heap, list, truth->weights, 1, &options.weights, error));
+    GBTI_TRY(gbti_pick_rows(heap, list, truth->label_upper, 1, &options.label_upper, error));
+    GBTI_TRY(gbti_pick_rows(heap, list, data->set.base_margin, data->base_margin_columns,
+                            &options.base_margin, error));
+    GBTI_TRY(gbti_pick_queries(heap, list, truth, &options.query_ids, error));
+    *subset = gbt_data_create(x, labels, &options, error);
+    gbti_free_since(heap, (void *)labels);
+    return error->status;
+}
