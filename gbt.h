@@ -62,6 +62,8 @@
  *   rules/cuts.h
  *   rules/forest.h
  *   rules/split.h
+ *   rules/sampling.h
+ *   rules/interactions.h
  *   rules/plan.h
  *   device/backend.h
  *   base/strict_end.h
@@ -81,6 +83,7 @@
  *   rules/self_check.c
  *   data/matrix.c
  *   data/schema.c
+ *   data/queries.c
  *   data/data.c
  *   model/forest.c
  *   model/model.c
@@ -162,9 +165,27 @@
  *   train/values.c
  *   train/task.c
  *   train/sets.c
+ *   train/constraints.c
+ *   train/plan.c
+ *   train/custom.c
  *   train/scores.c
- *   train/trees.c
+ *   train/dropout.c
+ *   train/tree_round.c
+ *   train/hist.c
+ *   train/columns.c
+ *   train/whole_rows.c
+ *   train/prune.c
+ *   train/exact_search.c
+ *   train/exact.c
+ *   train/update.c
+ *   train/linear.c
+ *   train/snapshot.c
+ *   train/resume.c
  *   train/trainer.c
+ *   train/result.c
+ *   train/evaluate.c
+ *   train/folds.c
+ *   train/cross_validation.c
  *   base/strict_end.h
  */
 
@@ -514,7 +535,30 @@ typedef struct gbt_progress {
     const gbt_score *scores;
     size_t score_count;
     const double *history; /* the same values for each round since `first_round`, row-major */
+    /* In cross-validation the scores are means over the folds, and these their standard deviations,
+     * beside `history`. Else null. */
+    const double *deviations;
 } gbt_progress;
+
+/* What a custom objective or metric sees. The arrays are row-major, and good during the call. */
+typedef struct gbt_margins {
+    const gbt_data *data;
+    size_t rows, outputs, label_columns;
+    const float *margins; /* rows x outputs, before any link */
+    const float *labels;  /* rows x label_columns */
+    const float *weights; /* per row, or null; the callback must apply them itself */
+} gbt_margins;
+
+/* Writes the first and second derivatives of your loss, rows x outputs of each, and returns 0. Any
+ * other result fails the round with GBT_ERROR_CALLBACK, here and in a metric. */
+typedef int (*gbt_custom_objective)(void *user, const gbt_margins *at, float *gradients,
+                                    float *hessians);
+
+typedef struct gbt_custom_metric {
+    const char *name;
+    int (*evaluate)(void *user, const gbt_margins *at, double *value);
+    int maximised; /* whether early stopping looks for a higher value */
+} gbt_custom_metric;
 
 /* Start from gbt_default_params. The struct owns nothing, so copy it as you like. */
 typedef struct gbt_params {
@@ -526,17 +570,49 @@ typedef struct gbt_params {
     int nthread; /* 0 for gbt_default_threads */
     int64_t seed;
 
-    const char *objective;
-    int num_class;        /* 0 to count them in the labels */
-    gbt_list base_score;  /* empty to estimate it */
-    gbt_list eval_metric; /* empty for the objective's own */
+    int verbosity; /* for the command line; the library never prints */
 
-    const char *tree_method;
-    double eta, gamma, lambda, alpha;
-    double min_child_weight, max_delta_step;
-    int max_depth; /* 0 for no limit */
+    const char *booster;
+    const char *objective;
+    int num_class, num_target; /* 0 to count them in the labels */
+    gbt_list base_score;       /* empty to estimate it */
+    int boost_from_average;
+    gbt_list eval_metric; /* empty for the objective's own */
+    int disable_default_eval_metric;
+
+    double eta, lambda, alpha;
+    gbt_list updater;
+
+    /* Trees */
+    const char *tree_method, *grow_policy, *multi_strategy;
+    double gamma, min_child_weight, max_delta_step;
+    int max_depth, max_leaves; /* 0 for no limit */
     int max_bin;
     int max_cat_to_onehot, max_cat_threshold;
+    int num_parallel_tree;
+    const char *sampling_method;
+    double subsample, colsample_bytree, colsample_bylevel, colsample_bynode;
+    gbt_list monotone_constraints, interaction_constraints;
+    const char *default_direction;
+    double opt_dense_col;
+    const char *process_type;
+    int refresh_leaf;
+
+    /* Dropout */
+    double rate_drop, skip_drop;
+    int one_drop;
+    const char *sample_type, *normalize_type;
+
+    /* Linear models */
+    const char *feature_selector;
+    int top_k;
+    double tolerance;
+
+    /* In place of the objective's gradients. `objective` still gives the link and the outputs, and
+     * base_score is not estimated. */
+    gbt_custom_objective custom_objective;
+    const gbt_custom_metric *custom_metrics; /* scored after those of eval_metric */
+    size_t custom_metric_count;
 
     gbt_allocator allocator; /* for training and for the model */
     gbt_jobs jobs;
@@ -590,6 +666,15 @@ typedef struct gbt_valid_set {
 typedef struct gbt_trainer_options {
     const gbt_valid_set *valid;
     size_t valid_count;
+
+    /* A model to add `num_round` rounds to, which gives the same bytes as not having stopped. From
+     * a checkpoint, training goes on to the end of the run that made it. With process_type=update,
+     * the model whose first `num_round` rounds are refreshed or pruned. */
+    const gbt_model *start;
+
+    /* Store each round's scores in the model, as attributes named "gbt.history.SET-METRIC" that
+     * list numbers for its last rounds, with spaces between. */
+    int keep_history;
 } gbt_trainer_options;
 
 /* Checks everything and bins the data. The data must outlive the trainer; the rest is copied. */
@@ -609,6 +694,43 @@ GBT_API gbt_progress gbt_trainer_progress(const gbt_trainer *trainer);
 /* A new model of the rounds so far, or with early stopping of those up to the best. Training may go
  * on. Free the result with gbt_model_free. */
 GBT_API gbt_model *gbt_trainer_model(const gbt_trainer *trainer, gbt_error *error);
+
+/* A new model of every round so far, which also holds the state of early stopping. Save it, and
+ * give it as `start` with the same parameters and data to resume. */
+GBT_API gbt_model *gbt_trainer_checkpoint(const gbt_trainer *trainer, gbt_error *error);
+
+typedef struct gbt_evaluation {
+    char metric[48];
+    double value;
+} gbt_evaluation;
+
+/* Scores a model on the CPU, by `metric` or, if that is null, by its objective's own. Of `options`
+ * the rounds, threads, jobs and allocator count; base margins come from the data. */
+GBT_API gbt_status gbt_evaluate(const gbt_model *model, const gbt_data *data, const char *metric,
+                                const gbt_predict_options *options, gbt_evaluation *result,
+                                gbt_error *error);
+
+typedef struct gbt_cv_options {
+    size_t folds;   /* 0 means 5 */
+    int stratified; /* give each fold an even share of every label */
+    /* One per row: rows of one id stay in one fold. A query's rows always do. */
+    const int64_t *group_ids;
+} gbt_cv_options;
+
+typedef struct gbt_cv gbt_cv;
+
+/* Shuffles the rows into folds by the seed, and trains on the rest of each, all folds in step. The
+ * sets are "train" and "test"; early stopping and `on_round` see the means. Each fold holds a copy
+ * of the data while this runs. Free the result with gbt_cv_free. */
+GBT_API gbt_cv *gbt_cross_validate(const gbt_params *params, const gbt_data *data,
+                                   const gbt_cv_options *options, gbt_error *error);
+GBT_API void gbt_cv_free(gbt_cv *cv);
+
+/* The pointers are good until `cv` is freed. */
+GBT_API gbt_progress gbt_cv_progress(const gbt_cv *cv);
+
+/* The fold in which a row was tested. */
+GBT_API size_t gbt_cv_fold_of(const gbt_cv *cv, size_t row);
 
 /* ======== api/table.h ======== */
 
@@ -2495,18 +2617,199 @@ GBTI_RULE gbti_cut_point gbti_cut_point_of(const gbti_tree_params *params, bool 
     return point;
 }
 
+/* ======== rules/sampling.h ======== */
+
+/* Which rows and features a tree may see.
+ *
+ * A tree's gradients are sampled first, and its scales chosen from the result. A row that loses has
+ * zero gradients, but its margins still move with the tree. */
+
+typedef struct gbti_row_sampling {
+    float share; /* 1 keeps every row as it is */
+    bool by_gradient;
+    uint64_t stream;
+} gbti_row_sampling;
+
+/* Sampling by gradient keeps a row with probability size / threshold, and scales it up by as much.
+ * `gradients` are the row's own, for each output that the tree fits. */
+GBTI_RULE float gbti_gradient_size(const gbti_gradient *gradients, uint32_t outputs,
+                                   size_t output_stride) {
+    double squares = 0;
+    for (uint32_t k = 0; k < outputs; k++) {
+        gbti_gradient gradient = gradients[k * output_stride];
+        double curvature = gbti_mul(0.1, gbti_mul(gradient.h, gradient.h));
+        squares += gbti_mul(gradient.g, gradient.g) + curvature;
+    }
+    return (float)sqrt(squares);
+}
+
+/* The threshold comes from a count of the sizes in buckets, which no order can change. The buckets'
+ * width moves the number of rows kept by well under a percent, and brings no bias. */
+#define GBTI_SIZE_BUCKETS 2048
+#define GBTI_SIZE_BUCKET_SHIFT 20
+
+GBTI_RULE uint32_t gbti_size_bucket(float size) {
+    return (gbti_float_bits(size) & ~GBTI_SIGN_BIT) >> GBTI_SIZE_BUCKET_SHIFT;
+}
+
+/* The threshold at which the probabilities add up to `share` of the rows; 0 if all may stay. */
+GBTI_RULE float gbti_size_threshold(const uint64_t *bucket_counts, uint64_t rows, float share) {
+    const uint32_t finite_buckets = GBTI_INFINITY_BITS >> GBTI_SIZE_BUCKET_SHIFT;
+    double wanted = gbti_mul((double)rows, share);
+    uint64_t larger = rows - bucket_counts[0];
+    double smaller_total = 0;
+    double threshold = 0;
+    for (uint32_t bucket = 1; bucket < finite_buckets; bucket++) {
+        if (bucket_counts[bucket] == 0) {
+            continue;
+        }
+        float middle = gbti_float_from_bits((2 * bucket + 1) << (GBTI_SIZE_BUCKET_SHIFT - 1));
+        smaller_total += gbti_mul((double)bucket_counts[bucket], middle);
+        larger -= bucket_counts[bucket];
+        double places_left = wanted - (double)larger;
+        if (places_left > 0 && smaller_total >= gbti_mul(places_left, middle)) {
+            threshold = smaller_total / places_left;
+        }
+    }
+    return (float)threshold;
+}
+
+/* What a row's gradients are multiplied by, in floats; 0 if it is left out. `size` and `threshold`
+ * count only when sampling by gradient. */
+GBTI_RULE float gbti_row_factor(const gbti_row_sampling *sampling, uint64_t row, float size,
+                                float threshold) {
+    float draw = gbti_draw_fraction(sampling->stream, row);
+    if (!sampling->by_gradient) {
+        return draw < sampling->share ? 1.0f : 0.0f;
+    }
+    if (!(size < threshold)) {
+        return 1;
+    }
+    float probability = size / threshold;
+    return probability > 0x1p-24f && draw < probability ? 1 / probability : 0;
+}
+
+/* Features are sampled for the tree, from those for each level, and from those for each node. A
+ * sample is the features of its parent sample that have the smallest keys in its stream. */
+typedef struct gbti_feature_sampling {
+    const uint32_t *features; /* the tree's own, ascending, as a host array; null for all */
+    uint32_t tree_count, level_count, node_count;
+    uint64_t
+        level_streams;    /* a level's stream is gbti_draw of this and its depth; the root's is 0 */
+    uint64_t root_stream; /* see gbti_child_stream */
+} gbti_feature_sampling;
+
+/* A node's draws follow from its path and not its number, so nodes may be grown in any order. */
+GBTI_RULE uint64_t gbti_child_stream(uint64_t parent_stream, bool right) {
+    return gbti_draw(~parent_stream, right);
+}
+
+/* No two features have the same key. With weights, the key is an exponential waiting time, which
+ * draws features in proportion to their weights and those of weight 0 last. */
+GBTI_RULE uint64_t gbti_feature_key(uint64_t stream, uint32_t feature, const float *weights) {
+    uint32_t rank = (uint32_t)(gbti_draw(stream, feature) >> 32);
+    if (weights && weights[feature] > 0) {
+        double fraction = gbti_mul((double)rank + 0.5, 0x1p-32);
+        rank = gbti_float_bits((float)(-gbti_log(fraction) / weights[feature]));
+    } else if (weights) {
+        rank |= GBTI_SIGN_BIT;
+    }
+    return (uint64_t)rank << 32 | feature;
+}
+
+/* Reorders distinct keys, and returns the largest of the `wanted` smallest. */
+GBTI_RULE uint64_t gbti_select_key(uint64_t *keys, uint32_t count, uint32_t wanted) {
+    uint32_t low = 0;
+    uint32_t high = count;
+    while (high - low > 1) {
+        uint64_t pivot = keys[high - 1];
+        uint32_t place = low;
+        for (uint32_t i = low; i < high; i++) {
+            uint64_t key = keys[i];
+            keys[i] = keys[place];
+            keys[place] = key;
+            place += key <= pivot;
+        }
+        if (place == wanted) {
+            return pivot;
+        }
+        low = place < wanted ? place : low;
+        high = place < wanted ? high : place - 1;
+    }
+    return keys[low];
+}
+
+/* Writes the `wanted` features of `from` (null for 0 to count - 1) that a stream picks, in their
+ * order. `keys` is scratch for `count` keys, and `out` may be `from`. */
+GBTI_RULE void gbti_sample_features(const uint32_t *from, uint32_t count, uint32_t wanted,
+                                    uint64_t stream, const float *weights, uint64_t *keys,
+                                    uint32_t *out) {
+    for (uint32_t i = 0; i < count; i++) {
+        keys[i] = gbti_feature_key(stream, from ? from[i] : i, weights);
+    }
+    uint64_t last = gbti_select_key(keys, count, wanted);
+    for (uint32_t i = 0; i < count; i++) {
+        uint32_t feature = from ? from[i] : i;
+        if (gbti_feature_key(stream, feature, weights) <= last) {
+            *out++ = feature;
+        }
+    }
+}
+
+/* ======== rules/interactions.h ======== */
+
+/* Interaction constraints: which features may share a path.
+ *
+ * A node has a mask of the listed groups that hold every feature on its path. The root's has all
+ * bits set. Features in no group get a mask of none, and are then followed only by themselves. */
+
+typedef struct gbti_interactions {
+    const uint32_t *groups; /* features x words: the groups that each is in; null for no limit */
+    uint32_t words;
+} gbti_interactions;
+
+#define GBTI_NO_FEATURE 0xffffffffu
+
+/* `parent_feature` is what the node's parent splits on, or GBTI_NO_FEATURE at the root. */
+GBTI_RULE bool gbti_may_interact(gbti_interactions limits, const uint32_t *mask,
+                                 uint32_t parent_feature, uint32_t feature) {
+    if (!limits.groups || parent_feature == GBTI_NO_FEATURE || feature == parent_feature) {
+        return true;
+    }
+    const uint32_t *groups = limits.groups + (size_t)feature * limits.words;
+    uint32_t shared = 0;
+    for (uint32_t i = 0; i < limits.words; i++) {
+        shared |= mask[i] & groups[i];
+    }
+    return shared != 0;
+}
+
+/* The mask of both children of a node that splits on `feature`. */
+GBTI_RULE void gbti_narrow_interactions(gbti_interactions limits, const uint32_t *mask,
+                                        uint32_t feature, uint32_t *child_mask) {
+    for (uint32_t i = 0; i < limits.words; i++) {
+        child_mask[i] = mask[i] & limits.groups[(size_t)feature * limits.words + i];
+    }
+}
+
 /* ======== rules/plan.h ======== */
 
 /* What the boosting loop asks of one tree, and the tree that it gets back.
  *
- * Depthwise growth splits nodes in the order of their numbers. Children take the next two numbers,
- * left first. A node is split if its best candidate is worth it and the limits allow. */
+ * Depthwise growth splits nodes in the order of their numbers. Best-first growth takes the leaf
+ * whose split gains most, and of equals the lowest number. Children take the next two numbers, left
+ * first. A node is split if its best candidate is worth it and the limits allow. */
 
+/* Every tree of a session has the same plan, but for `output` and the samples' contents. */
 typedef struct gbti_tree_plan {
     gbti_tree_params params;
-    uint32_t max_depth; /* 0 for no limit */
-    uint32_t output;    /* whose gradients it fits and whose margins it moves */
+    uint32_t max_depth, max_leaves; /* 0 for no limit */
+    bool best_first;
+    uint32_t output;    /* the first whose gradients it fits and whose margins it moves */
+    uint32_t leaf_size; /* how many: 1, or with vector leaves all */
     float eta;          /* a leaf adds gbti_mulf(weight, eta) to its rows' margins */
+    gbti_row_sampling rows;
+    gbti_feature_sampling features;
 } gbti_tree_plan;
 
 typedef struct gbti_grown_node {
@@ -2526,6 +2829,7 @@ typedef struct gbti_grown_tree {
     const gbti_grown_node *nodes;
     uint32_t node_count;
     const uint32_t *sets;
+    const float *weights; /* with vector leaves, nodes x leaf_size in place of each `weight` */
 } gbti_grown_tree;
 
 /* ======== device/backend.h ======== */
@@ -2571,6 +2875,9 @@ typedef struct gbti_job {
     /* Per feature: 0 if it is numeric, and else the number that its codes must stay below. */
     const uint32_t *category_limits;
     uint32_t max_bin;
+    const int8_t *monotone;       /* per feature -1, 0 or 1; or null */
+    const float *feature_weights; /* for sampling, or null */
+    gbti_interactions interactions;
 } gbti_job;
 
 typedef struct gbti_backend {
@@ -2585,10 +2892,19 @@ typedef struct gbti_backend {
      * that is not gbti_is_trainable it returns GBT_ERROR_DATA, and the loop finds and names it. */
     gbt_status (*bin)(void *session, gbti_cuts *cuts, gbt_error *error);
 
+    /* Bins again for tree_method=approx, as if each row's weight were its hessian for `output`.
+     * The first call to `bin` has come before, and the arrays of its cuts may be reused. */
+    gbt_status (*bin_by_hessians)(void *session, uint32_t output, gbti_cuts *cuts,
+                                  gbt_error *error);
+
     /* The objective's gradients, for every output, at the training set's margins. */
     gbt_status (*compute_gradients)(void *session, uint32_t round, gbt_error *error);
 
-    /* Grows a tree on the gradients, and adds it to the training set's margins. If a gradient is
+    /* Takes the user's gradients instead: all rows of output 0, then of output 1, and so on. */
+    gbt_status (*write_gradients)(void *session, const gbti_gradient *gradients, gbt_error *error);
+
+    /* Grows a tree on the gradients, which it leaves as they are for the round's other trees, and
+     * adds it to the training set's margins. If a gradient is
      * not finite it returns GBT_ERROR_DATA, and the loop words the message. */
     gbt_status (*grow)(void *session, const gbti_tree_plan *plan, gbti_grown_tree *tree,
                        gbt_error *error);
@@ -2599,8 +2915,19 @@ typedef struct gbti_backend {
     gbt_status (*add_trees)(void *session, size_t set, const gbti_forest *forest, size_t first,
                             size_t end, gbt_error *error);
 
+    /* Puts a set's margins back at their beginning. */
+    gbt_status (*reset_margins)(void *session, size_t set, gbt_error *error);
+
+    /* Copies a set's margins out, row-major. */
+    gbt_status (*read_margins)(void *session, size_t set, float *margins, gbt_error *error);
+
     gbt_status (*evaluate)(void *session, size_t set, const gbti_metric *metric, double *value,
                            gbt_error *error);
+
+    /* Null unless the session's arrays are host memory, laid out as above. The exact, updating and
+     * linear learners work on them directly, and never call `bin`. */
+    gbti_gradient *(*host_gradients)(void *session);
+    float *(*host_margins)(void *session, size_t set);
 } gbti_backend;
 
 /* Defined by gbt_hip.hip. */
@@ -3776,6 +4103,31 @@ static inline void gbti_matrix_copy_rows(const gbt_matrix *x, size_t first, size
     gbti_matrix_copy_window(x, window, out);
 }
 
+/* The present values of one row, with room for a whole row. */
+typedef struct gbti_row_entries {
+    uint32_t *columns;
+    float *values;
+} gbti_row_entries;
+
+static inline gbt_status gbti_take_row_entries(gbti_heap *heap, size_t columns,
+                                               gbti_row_entries *entries, gbt_error *error) {
+    GBTI_TRY(GBTI_TAKE(heap, entries->columns, columns, error));
+    return GBTI_TAKE(heap, entries->values, columns, error);
+}
+
+/* Returns how many there are. */
+static inline size_t gbti_matrix_row_entries(const gbt_matrix *x, size_t row,
+                                             gbti_row_entries out) {
+    gbti_matrix_copy_rows(x, row, 1, out.values);
+    size_t count = 0;
+    for (uint32_t column = 0; column < x->columns; column++) {
+        out.columns[count] = column;
+        out.values[count] = out.values[column];
+        count += !gbti_is_missing(out.values[column]);
+    }
+    return count;
+}
+
 /* ======== data/schema.c ======== */
 
 /* The names and kinds of a table's features and classes, which a model takes over from its data. */
@@ -3912,6 +4264,70 @@ static gbt_status gbti_schema_own(gbti_heap *heap, gbti_schema *schema, gbt_erro
     return GBT_OK;
 }
 
+/* ======== data/queries.c ======== */
+
+/* Turning a query id per row into runs of rows. */
+
+/* A row with what it is sorted by. */
+typedef struct gbti_ranked_row {
+    uint64_t key;
+    uint32_t row;
+} gbti_ranked_row;
+
+static int gbti_compare_ranked_rows(const void *first, const void *second) {
+    const gbti_ranked_row *a = (const gbti_ranked_row *)first;
+    const gbti_ranked_row *b = (const gbti_ranked_row *)second;
+    if (a->key != b->key) {
+        return a->key < b->key ? -1 : 1;
+    }
+    return (a->row > b->row) - (a->row < b->row);
+}
+
+static gbt_status gbti_check_queries_are_whole(gbti_heap *heap, const gbti_truth *truth,
+                                               const int64_t *ids, gbt_error *error) {
+    gbti_ranked_row *runs = GBTI_NEW(heap, gbti_ranked_row, truth->queries);
+    if (!runs) {
+        return gbti_out_of_memory(heap, error);
+    }
+    for (size_t i = 0; i < truth->queries; i++) {
+        runs[i].row = truth->query_starts[i];
+        runs[i].key = (uint64_t)ids[runs[i].row];
+    }
+    qsort(runs, truth->queries, sizeof *runs, gbti_compare_ranked_rows);
+    for (size_t i = 1; i < truth->queries; i++) {
+        if (runs[i].key == runs[i - 1].key) {
+            return gbti_fail(error, GBT_ERROR_DATA,
+                             "row %u returns to query %lld, which began at row %u; a query's rows "
+                             "must stand together",
+                             runs[i].row, (long long)ids[runs[i].row], runs[i - 1].row);
+        }
+    }
+    gbti_free(heap, runs);
+    return GBT_OK;
+}
+
+static gbt_status gbti_find_queries(gbti_heap *heap, gbti_truth *truth, const int64_t *ids,
+                                    gbt_error *error) {
+    if (!ids) {
+        return GBT_OK;
+    }
+    uint32_t *starts = NULL;
+    for (size_t row = 0; row < truth->rows; row++) {
+        if (row == 0 || ids[row] != ids[row - 1]) {
+            GBTI_TRY(GBTI_RESERVE(heap, starts, truth->queries + 2, error));
+            starts[truth->queries++] = (uint32_t)row;
+            starts[truth->queries] = (uint32_t)truth->rows;
+        } else if (gbti_row_weight(truth, row) != gbti_row_weight(truth, row - 1)) {
+            return gbti_fail(error, GBT_ERROR_DATA,
+                             "row %zu has another weight than the rows before it in query %lld; "
+                             "a weight belongs to a whole query",
+                             row, (long long)ids[row]);
+        }
+    }
+    truth->query_starts = starts;
+    return gbti_check_queries_are_whole(heap, truth, ids, error);
+}
+
 /* ======== data/data.c ======== */
 
 /* gbt_data: a borrowed matrix, and checked copies of all that goes with it. */
@@ -3965,6 +4381,24 @@ static gbt_status gbti_copy_weights(gbti_heap *heap, const float **weights, size
     return GBT_OK;
 }
 
+/* An upper bound may be infinite. */
+static gbt_status gbti_copy_upper_bounds(gbti_heap *heap, gbti_truth *truth, const float *bounds,
+                                         gbt_error *error) {
+    if (!bounds) {
+        return GBT_OK;
+    }
+    for (size_t row = 0; row < truth->rows; row++) {
+        float lower = gbti_row_labels(truth, row)[0];
+        if (gbti_is_missing(bounds[row]) || gbti_sort_key(bounds[row]) < gbti_sort_key(lower)) {
+            return gbti_fail(error, GBT_ERROR_DATA,
+                             "the upper bound of row %zu is %g; it must be at least its label, %g",
+                             row, bounds[row], lower);
+        }
+    }
+    truth->label_upper = GBTI_NEW_COPY(heap, float, bounds, truth->rows);
+    return truth->label_upper ? GBT_OK : gbti_out_of_memory(heap, error);
+}
+
 static gbt_status gbti_data_fill(gbt_data *data, const gbt_data_options *options,
                                  gbt_error *error) {
     gbti_heap *heap = &data->heap;
@@ -3977,7 +4411,16 @@ static gbt_status gbti_data_fill(gbt_data *data, const gbt_data_options *options
     GBTI_TRY(gbti_schema_own(heap, &data->schema, error));
     GBTI_TRY(gbti_copy_finite(heap, &truth->labels, truth->rows, truth->label_columns,
                               "the label of row", error));
-    return gbti_copy_weights(heap, &truth->weights, truth->rows, "the weight of row", error);
+    GBTI_TRY(gbti_copy_weights(heap, &truth->weights, truth->rows, "the weight of row", error));
+    GBTI_TRY(gbti_copy_upper_bounds(heap, truth, options->label_upper, error));
+    GBTI_TRY(gbti_find_queries(heap, truth, options->query_ids, error));
+    data->set.base_margin = options->base_margin;
+    data->base_margin_columns = gbti_max(options->base_margin_columns, 1);
+    GBTI_TRY(gbti_copy_finite(heap, &data->set.base_margin, truth->rows, data->base_margin_columns,
+                              "the base margin of row", error));
+    data->feature_weights = options->feature_weights;
+    return gbti_copy_weights(heap, &data->feature_weights, data->schema.feature_count,
+                             "the weight of column", error);
 }
 
 static gbt_status gbti_check_data_shape(const gbt_matrix *x, const float *labels,
@@ -13784,16 +14227,55 @@ static gbt_status gbti_cpu_evaluate_set(void *handle, size_t set, const gbti_met
     return gbti_cpu_evaluate(session->job, set, metric, session->margins[set], value, error);
 }
 
+static gbti_gradient *gbti_cpu_host_gradients(void *handle) {
+    return ((gbti_cpu_session *)handle)->gradients;
+}
+
+static float *gbti_cpu_host_margins(void *handle, size_t set) {
+    return ((gbti_cpu_session *)handle)->margins[set];
+}
+
+static gbt_status gbti_cpu_write_gradients(void *handle, const gbti_gradient *gradients,
+                                           gbt_error *error) {
+    const gbti_cpu_session *session = (const gbti_cpu_session *)handle;
+    size_t count = session->job->sets[0].x.rows * session->job->task.outputs;
+    (void)error;
+    memcpy(session->gradients, gradients, count * sizeof *gradients);
+    return GBT_OK;
+}
+
+static gbt_status gbti_cpu_reset_margins(void *handle, size_t set, gbt_error *error) {
+    const gbti_cpu_session *session = (const gbti_cpu_session *)handle;
+    (void)error;
+    gbti_start_margins(session->job, &session->job->sets[set], session->margins[set]);
+    return GBT_OK;
+}
+
+static gbt_status gbti_cpu_read_margins(void *handle, size_t set, float *margins,
+                                        gbt_error *error) {
+    const gbti_cpu_session *session = (const gbti_cpu_session *)handle;
+    size_t count = session->job->sets[set].x.rows * session->job->task.outputs;
+    (void)error;
+    memcpy(margins, session->margins[set], count * sizeof *margins);
+    return GBT_OK;
+}
+
 static const gbti_backend *gbti_cpu_backend(void) {
     static const gbti_backend backend = {
         "cpu",
         gbti_cpu_open,
         gbti_cpu_close,
         gbti_cpu_bin,
+        NULL,
         gbti_cpu_compute_gradients,
+        gbti_cpu_write_gradients,
         gbti_cpu_grow,
         gbti_cpu_add_to_set,
+        gbti_cpu_reset_margins,
+        gbti_cpu_read_margins,
         gbti_cpu_evaluate_set,
+        gbti_cpu_host_gradients,
+        gbti_cpu_host_margins,
     };
     return &backend;
 }
@@ -13810,6 +14292,7 @@ typedef enum gbti_param_type {
     GBTI_PARAM_CHOICE,
     GBTI_PARAM_OBJECTIVE,
     GBTI_PARAM_DEVICE,
+    GBTI_PARAM_HINT, /* tunes XGBoost's insides, and has no field here */
     GBTI_PARAM_LIST,
     GBTI_PARAM_GROWING_LIST /* each setting adds to it */
 } gbti_param_type;
@@ -13838,6 +14321,8 @@ static const gbti_domain gbti_any_bin_count = {GBTI_PARAM_INT, 2, GBTI_MOST_BINS
                                                "a whole number from 2 to 65535"};
 static const gbti_domain gbti_any_class_count = {GBTI_PARAM_INT, 0, 65535,
                                                  "a whole number from 0 to 65535"};
+static const gbti_domain gbti_any_forest_size = {GBTI_PARAM_INT, 1, 65535,
+                                                 "a whole number from 1 to 65535"};
 static const gbti_domain gbti_any_seed = {GBTI_PARAM_SEED, 0, 0, "a whole number of 64 bits"};
 static const gbti_domain gbti_any_objective = {GBTI_PARAM_OBJECTIVE, 0, 0,
                                                "the name of an objective"};
@@ -13846,19 +14331,48 @@ static const gbti_domain gbti_any_numbers = {GBTI_PARAM_LIST, 0, 0,
                                              "a number or a list of numbers"};
 static const gbti_domain gbti_any_metrics = {GBTI_PARAM_GROWING_LIST, 0, 0, "a list of metrics"};
 
-static const gbti_choices gbti_tree_methods = {{GBTI_PARAM_CHOICE, 0, 0, NULL}, {"auto", "hist"}};
+static const gbti_domain gbti_any_flag = {GBTI_PARAM_BOOL, 0, 1, "true or false"};
+static const gbti_domain gbti_any_chance = {GBTI_PARAM_REAL, 0, 1, "a number from 0 to 1"};
+static const gbti_domain gbti_any_share = {GBTI_PARAM_REAL, FLT_MIN, 1,
+                                           "a number above 0, up to 1"};
+static const gbti_domain gbti_any_verbosity = {GBTI_PARAM_INT, 0, 3, "0, 1, 2 or 3"};
+static const gbti_domain gbti_any_list = {GBTI_PARAM_LIST, 0, 0, "a list"};
+static const gbti_domain gbti_any_hint = {GBTI_PARAM_HINT, 0, 0, "anything"};
+
+#define GBTI_CHOICE                                                                                \
+    { GBTI_PARAM_CHOICE, 0, 0, NULL }
+
+static const gbti_choices gbti_boosters = {GBTI_CHOICE, {"gbtree", "dart", "gblinear"}};
+static const gbti_choices gbti_tree_methods = {GBTI_CHOICE, {"auto", "hist", "approx", "exact"}};
+static const gbti_choices gbti_grow_policies = {GBTI_CHOICE, {"depthwise", "lossguide"}};
+static const gbti_choices gbti_multi_strategies = {GBTI_CHOICE,
+                                                   {"one_output_per_tree", "multi_output_tree"}};
+static const gbti_choices gbti_sampling_methods = {GBTI_CHOICE, {"uniform", "gradient_based"}};
+static const gbti_choices gbti_directions = {GBTI_CHOICE, {"learn", "left", "right"}};
+static const gbti_choices gbti_process_types = {GBTI_CHOICE, {"default", "update"}};
+static const gbti_choices gbti_sample_types = {GBTI_CHOICE, {"uniform", "weighted"}};
+static const gbti_choices gbti_normalize_types = {GBTI_CHOICE, {"tree", "forest"}};
+static const gbti_choices gbti_selectors = {GBTI_CHOICE,
+                                            {"cyclic", "shuffle", "random", "greedy", "thrifty"}};
 
 typedef struct gbti_param {
     const char *name, *alias;
     size_t offset;
     const gbti_domain *domain;
     const char *default_value; /* "" leaves a real number GBT_UNSET */
-    /* "name=a|b" if it has an effect only when that parameter starts with a or b. */
+    /* "name=a|b" if it has an effect only when that parameter starts with a or b; several such
+     * stand with spaces between. */
     const char *condition;
     const char *description;
 } gbti_param;
 
 #define GBTI_FIELD(name) offsetof(gbt_params, name)
+
+#define GBTI_IF_TREES "booster=gbtree|dart"
+#define GBTI_IF_GROWING GBTI_IF_TREES " process_type=default"
+#define GBTI_IF_BINNING GBTI_IF_GROWING " tree_method=auto|hist|approx"
+#define GBTI_IF_EXACT GBTI_IF_GROWING " tree_method=exact"
+#define GBTI_IF_LINEAR "booster=gblinear"
 
 static const gbti_param gbti_params[] = {
     {"num_round", "n_estimators", GBTI_FIELD(num_round), &gbti_any_count, "100", NULL,
@@ -13871,38 +14385,114 @@ static const gbti_param gbti_params[] = {
      "Threads; 0 and -1 mean all that the process may use."},
     {"seed", "random_state", GBTI_FIELD(seed), &gbti_any_seed, "0", NULL,
      "The seed of every random draw."},
+    {"verbosity", NULL, GBTI_FIELD(verbosity), &gbti_any_verbosity, "1", NULL,
+     "What the command line reports: 0 only errors, 1 progress, 2 also time and memory by phase."},
 
+    {"booster", NULL, GBTI_FIELD(booster), &gbti_boosters.domain, "gbtree", NULL,
+     "Trees or a linear model; dart is another name for gbtree."},
     {"objective", NULL, GBTI_FIELD(objective), &gbti_any_objective, "reg:squarederror", NULL,
      "The loss to minimise."},
     {"num_class", NULL, GBTI_FIELD(num_class), &gbti_any_class_count, "0",
      "objective=multi:", "Classes; 0 counts them in the labels."},
+    {"num_target", NULL, GBTI_FIELD(num_target), &gbti_any_count, "0", NULL,
+     "Label columns; 0 counts them."},
     {"base_score", NULL, GBTI_FIELD(base_score), &gbti_any_numbers, "", NULL,
      "The prediction before any tree, for all outputs or for each; by default it is estimated."},
+    {"boost_from_average", NULL, GBTI_FIELD(boost_from_average), &gbti_any_flag, "true", NULL,
+     "If false, a base_score that is not given is 0.5."},
     {"eval_metric", NULL, GBTI_FIELD(eval_metric), &gbti_any_metrics, "", NULL,
      "What to score validation sets by; by default the objective's own metric."},
-
-    {"tree_method", NULL, GBTI_FIELD(tree_method), &gbti_tree_methods.domain, "auto", NULL,
-     "How splits are found; auto means hist."},
+    {"disable_default_eval_metric", NULL, GBTI_FIELD(disable_default_eval_metric), &gbti_any_flag,
+     "false", NULL, "Leave the objective's own metric out."},
     {"eta", "learning_rate", GBTI_FIELD(eta), &gbti_any_amount, "", NULL,
-     "The share of each step that is taken; by default 0.3."},
-    {"gamma", "min_split_loss", GBTI_FIELD(gamma), &gbti_any_amount, "0", NULL,
-     "The least gain that a split needs."},
+     "The share of each step that is taken; by default 0.3, or 0.5 in a linear model."},
     {"lambda", "reg_lambda", GBTI_FIELD(lambda), &gbti_any_amount, "", NULL,
-     "The L2 penalty on weights; by default 1."},
+     "The L2 penalty on weights; by default 1, or 0 in a linear model."},
     {"alpha", "reg_alpha", GBTI_FIELD(alpha), &gbti_any_amount, "0", NULL,
      "The L1 penalty on weights."},
-    {"min_child_weight", NULL, GBTI_FIELD(min_child_weight), &gbti_any_amount, "1", NULL,
+    {"updater", NULL, GBTI_FIELD(updater), &gbti_any_list, "", NULL,
+     "refresh, prune or both with process_type=update; else XGBoost's other name for a method."},
+
+    {"tree_method", NULL, GBTI_FIELD(tree_method), &gbti_tree_methods.domain, "auto", GBTI_IF_TREES,
+     "How splits are found; auto means hist, and exact runs on the CPU only."},
+    {"grow_policy", NULL, GBTI_FIELD(grow_policy), &gbti_grow_policies.domain, "depthwise",
+     GBTI_IF_BINNING, "Split level by level, or the leaf that gains most."},
+    {"multi_strategy", NULL, GBTI_FIELD(multi_strategy), &gbti_multi_strategies.domain,
+     "one_output_per_tree", GBTI_IF_GROWING " tree_method=auto|hist",
+     "A tree for each output, or one with a vector in each leaf."},
+    {"gamma", "min_split_loss", GBTI_FIELD(gamma), &gbti_any_amount, "0", GBTI_IF_TREES,
+     "The least gain that a split needs."},
+    {"min_child_weight", NULL, GBTI_FIELD(min_child_weight), &gbti_any_amount, "1", GBTI_IF_TREES,
      "The least sum of hessians in a child."},
     {"max_delta_step", NULL, GBTI_FIELD(max_delta_step), &gbti_any_amount, "", NULL,
      "The largest leaf weight before eta; by default 0, for no limit."},
-    {"max_depth", NULL, GBTI_FIELD(max_depth), &gbti_any_count, "6", NULL,
+    {"max_depth", NULL, GBTI_FIELD(max_depth), &gbti_any_count, "6", GBTI_IF_TREES,
      "The most splits on a path; 0 for no limit."},
-    {"max_bin", NULL, GBTI_FIELD(max_bin), &gbti_any_bin_count, "256", NULL,
+    {"max_leaves", NULL, GBTI_FIELD(max_leaves), &gbti_any_count, "0", GBTI_IF_BINNING,
+     "The most leaves in a tree; 0 for no limit."},
+    {"max_bin", NULL, GBTI_FIELD(max_bin), &gbti_any_bin_count, "256", GBTI_IF_BINNING,
      "The most bins in a numeric column."},
-    {"max_cat_to_onehot", NULL, GBTI_FIELD(max_cat_to_onehot), &gbti_any_positive_count, "4", NULL,
+    {"max_cat_to_onehot", NULL, GBTI_FIELD(max_cat_to_onehot), &gbti_any_positive_count, "4",
+     GBTI_IF_BINNING,
      "A column with fewer categories splits one off at a time; any other splits into two sets."},
-    {"max_cat_threshold", NULL, GBTI_FIELD(max_cat_threshold), &gbti_any_positive_count, "64", NULL,
-     "The smaller side of a split into sets has fewer categories than this."},
+    {"max_cat_threshold", NULL, GBTI_FIELD(max_cat_threshold), &gbti_any_positive_count, "64",
+     GBTI_IF_BINNING, "The smaller side of a split into sets has fewer categories than this."},
+    {"num_parallel_tree", NULL, GBTI_FIELD(num_parallel_tree), &gbti_any_forest_size, "1",
+     GBTI_IF_TREES, "Trees for each output in a round, which share eta: a random forest."},
+    {"subsample", NULL, GBTI_FIELD(subsample), &gbti_any_share, "1", GBTI_IF_GROWING,
+     "The share of rows that a tree sees."},
+    {"sampling_method", NULL, GBTI_FIELD(sampling_method), &gbti_sampling_methods.domain, "uniform",
+     GBTI_IF_GROWING, "Give all rows the same chance, or more to those with large gradients."},
+    {"colsample_bytree", NULL, GBTI_FIELD(colsample_bytree), &gbti_any_chance, "1", GBTI_IF_GROWING,
+     "The share of columns that a tree sees."},
+    {"colsample_bylevel", NULL, GBTI_FIELD(colsample_bylevel), &gbti_any_chance, "1",
+     GBTI_IF_GROWING, "The share of the tree's columns that a level sees."},
+    {"colsample_bynode", NULL, GBTI_FIELD(colsample_bynode), &gbti_any_chance, "1", GBTI_IF_BINNING,
+     "The share of the level's columns that a node sees."},
+    {"monotone_constraints", NULL, GBTI_FIELD(monotone_constraints), &gbti_any_list, "",
+     GBTI_IF_GROWING,
+     "Per column 1 if predictions may only rise with it, -1 if only fall: (1,0,-1) or {age:1}."},
+    {"interaction_constraints", NULL, GBTI_FIELD(interaction_constraints), &gbti_any_list, "",
+     GBTI_IF_GROWING, "Groups of columns that may share a path: [[0,1],[age,pay]]."},
+    {"default_direction", NULL, GBTI_FIELD(default_direction), &gbti_directions.domain, "learn",
+     GBTI_IF_EXACT, "Where missing values go."},
+    {"opt_dense_col", NULL, GBTI_FIELD(opt_dense_col), &gbti_any_chance, "1", GBTI_IF_EXACT,
+     "In a column that is at least this full, missing values always go left."},
+    {"process_type", NULL, GBTI_FIELD(process_type), &gbti_process_types.domain, "default",
+     GBTI_IF_TREES, "Grow new trees, or pass a model's trees through the updaters, on the CPU."},
+    {"refresh_leaf", NULL, GBTI_FIELD(refresh_leaf), &gbti_any_flag, "true", "process_type=update",
+     "Whether refresh sets the leaves' values, and not only the statistics."},
+
+    {"rate_drop", NULL, GBTI_FIELD(rate_drop), &gbti_any_chance, "0", GBTI_IF_GROWING,
+     "Each earlier tree's chance of being left out of a round's gradients."},
+    {"skip_drop", NULL, GBTI_FIELD(skip_drop), &gbti_any_chance, "0", GBTI_IF_GROWING,
+     "A round's chance of dropping nothing."},
+    {"one_drop", NULL, GBTI_FIELD(one_drop), &gbti_any_flag, "false", GBTI_IF_GROWING,
+     "Drop at least one tree in a round that is not skipped."},
+    {"sample_type", NULL, GBTI_FIELD(sample_type), &gbti_sample_types.domain, "uniform",
+     GBTI_IF_GROWING, "Drop all trees alike, or in proportion to their weights."},
+    {"normalize_type", NULL, GBTI_FIELD(normalize_type), &gbti_normalize_types.domain, "tree",
+     GBTI_IF_GROWING, "A new tree weighs as much as one dropped tree, or as all of them."},
+
+    {"feature_selector", NULL, GBTI_FIELD(feature_selector), &gbti_selectors.domain, "cyclic",
+     GBTI_IF_LINEAR, "The order in which a round visits the coefficients."},
+    {"top_k", NULL, GBTI_FIELD(top_k), &gbti_any_count, "0", "feature_selector=greedy|thrifty",
+     "How many coefficients a round visits; 0 for all."},
+    {"tolerance", NULL, GBTI_FIELD(tolerance), &gbti_any_amount, "0", GBTI_IF_LINEAR,
+     "Stop after a round in which no coefficient moves by more than this."},
+
+    {"max_cached_hist_node", NULL, 0, &gbti_any_hint, "", NULL,
+     "Taken for XGBoost's sake; it changes nothing."},
+    {"sparse_threshold", NULL, 0, &gbti_any_hint, "", NULL,
+     "Taken for XGBoost's sake; it changes nothing."},
+    {"seed_per_iteration", NULL, 0, &gbti_any_hint, "", NULL,
+     "Taken for XGBoost's sake; it changes nothing."},
+    {"validate_parameters", NULL, 0, &gbti_any_hint, "", NULL,
+     "Taken for XGBoost's sake; it changes nothing."},
+    {"enable_categorical", NULL, 0, &gbti_any_hint, "", NULL,
+     "Taken for XGBoost's sake; it changes nothing."},
+    {"predictor", NULL, 0, &gbti_any_hint, "", NULL,
+     "Taken for XGBoost's sake; it changes nothing."},
 };
 
 static const gbti_param *gbti_find_param(const char *name, size_t length) {
@@ -13953,6 +14543,7 @@ GBT_API gbt_param_info gbt_describe_param(size_t index) {
 typedef struct gbti_list_item {
     const char *text;
     size_t length;
+    bool quoted;
 } gbti_list_item;
 
 typedef struct gbti_list_reader {
@@ -13978,7 +14569,7 @@ static bool gbti_is_one_of(char c, const char *characters) {
 
 static gbti_list_item gbti_read_quoted_item(gbti_list_reader *reader) {
     char quote = *reader->next++;
-    gbti_list_item item = {reader->next, 0};
+    gbti_list_item item = {reader->next, 0, true};
     while (reader->next < reader->end && *reader->next != quote) {
         reader->next++;
     }
@@ -14002,6 +14593,7 @@ static bool gbti_next_item(gbti_list_reader *reader, gbti_list_item *item) {
         return true;
     }
     item->text = reader->next;
+    item->quoted = false;
     while (reader->next < reader->end && !gbti_is_one_of(*reader->next, ",:([{}])")) {
         reader->next++;
     }
@@ -14207,6 +14799,8 @@ static gbt_status gbti_set_field(gbt_params *params, const gbti_param *param, co
     case GBTI_PARAM_DEVICE:
         taken = gbti_set_device(text, (gbt_device *)field);
         break;
+    case GBTI_PARAM_HINT:
+        return GBT_OK;
     case GBTI_PARAM_OBJECTIVE:
         return gbti_set_objective(text, (const char **)field, error);
     case GBTI_PARAM_LIST:
@@ -14323,10 +14917,10 @@ static bool gbti_has_default(const gbt_params *params, const gbt_params *default
     }
 }
 
-/* `wanted` is the rest of a condition, from its '=' on. */
+/* `wanted` is the rest of one condition, from its '=' on. */
 static bool gbti_meets_condition(const char *value, const char *wanted) {
-    while (*wanted++) {
-        size_t length = strcspn(wanted, "|");
+    while (gbti_is_one_of(*wanted++, "=|")) {
+        size_t length = strcspn(wanted, "| ");
         if (strncmp(value, wanted, length) == 0) {
             return true;
         }
@@ -14335,23 +14929,85 @@ static bool gbti_meets_condition(const char *value, const char *wanted) {
     return false;
 }
 
+static gbt_status gbti_check_conditions_of(const gbt_params *params, const gbti_param *param,
+                                           gbt_error *error) {
+    for (const char *next = param->condition; *next; next += strspn(next, " ")) {
+        size_t name_length = strcspn(next, "=");
+        size_t length = strcspn(next, " ");
+        const gbti_param *other = gbti_find_param(next, name_length);
+        const char *value = gbti_param_text(params, other);
+        if (!gbti_meets_condition(value, next + name_length)) {
+            return gbti_fail(error, GBT_ERROR_PARAMETER,
+                             "%s has no effect with %s=%s; it needs %.*s", param->name, other->name,
+                             value, (int)length, next);
+        }
+        next += length;
+    }
+    return GBT_OK;
+}
+
 /* A parameter that was changed and would do nothing is more likely a mistake than a wish. */
 static gbt_status gbti_check_conditions(const gbt_params *params, gbt_error *error) {
     gbt_params defaults = gbt_default_params();
     for (size_t i = 0; i < GBTI_COUNT_OF(gbti_params); i++) {
         const gbti_param *param = &gbti_params[i];
-        if (!param->condition || gbti_has_default(params, &defaults, param)) {
-            continue;
-        }
-        size_t length = strcspn(param->condition, "=");
-        const gbti_param *other = gbti_find_param(param->condition, length);
-        const char *value = gbti_param_text(params, other);
-        if (!gbti_meets_condition(value, param->condition + length)) {
-            return gbti_fail(error, GBT_ERROR_PARAMETER, "%s has no effect with %s=%s; it needs %s",
-                             param->name, other->name, value, param->condition);
+        if (param->condition && !gbti_has_default(params, &defaults, param)) {
+            GBTI_TRY(gbti_check_conditions_of(params, param, error));
         }
     }
     return GBT_OK;
+}
+
+/* Each of XGBoost's updaters is another name for a choice, or needs one. */
+typedef struct gbti_updater {
+    const char *name;
+    const char *param, *value;
+} gbti_updater;
+
+static const gbti_updater gbti_updaters[] = {
+    {"grow_quantile_histmaker", "tree_method", "hist"},
+    {"grow_gpu_hist", "tree_method", "hist"},
+    {"grow_histmaker", "tree_method", "approx"},
+    {"grow_gpu_approx", "tree_method", "approx"},
+    {"grow_colmaker", "tree_method", "exact"},
+    {"prune", "booster", "gbtree"}, /* growing obeys gamma anyway */
+    {"refresh", "process_type", "update"},
+    {"coord_descent", "booster", "gblinear"},
+    {"shotgun", "booster", "gblinear"},
+};
+
+static gbt_status gbti_apply_updater(gbt_params *params, gbti_list_item name, gbt_error *error) {
+    for (size_t i = 0; i < GBTI_COUNT_OF(gbti_updaters); i++) {
+        const gbti_updater *updater = &gbti_updaters[i];
+        if (!gbti_span_is(name.text, name.length, updater->name)) {
+            continue;
+        }
+        if (gbti_same_text(updater->param, "tree_method") &&
+            gbti_same_text(params->tree_method, "auto")) {
+            params->tree_method = updater->value;
+        }
+        const gbti_param *param = gbti_find_param(updater->param, strlen(updater->param));
+        if (!gbti_same_text(gbti_param_text(params, param), updater->value)) {
+            return gbti_fail(error, GBT_ERROR_PARAMETER, "updater %s needs %s=%s", updater->name,
+                             updater->param, updater->value);
+        }
+        return GBT_OK;
+    }
+    return gbti_fail(error, GBT_ERROR_PARAMETER, "unknown updater \"%.*s\"", (int)name.length,
+                     name.text);
+}
+
+static gbt_status gbti_apply_updaters(gbt_params *params, gbt_error *error) {
+    gbti_list_reader reader = gbti_read_list(&params->updater);
+    gbti_list_item name;
+    while (gbti_next_item(&reader, &name)) {
+        GBTI_TRY(gbti_apply_updater(params, name, error));
+    }
+    return GBT_OK;
+}
+
+static bool gbti_is_linear(const gbt_params *params) {
+    return gbti_same_text(params->booster, "gblinear");
 }
 
 static void gbti_fill_unset(double *field, double value) {
@@ -14368,9 +15024,13 @@ static gbt_status gbti_resolve_params(const gbt_params *given, gbt_params *param
     for (size_t i = 0; i < GBTI_COUNT_OF(gbti_params); i++) {
         GBTI_TRY(gbti_check_field(params, &gbti_params[i], error));
     }
+    if (gbti_same_text(params->booster, "dart")) {
+        params->booster = "gbtree";
+    }
+    GBTI_TRY(gbti_apply_updaters(params, error));
     GBTI_TRY(gbti_check_conditions(params, error));
-    gbti_fill_unset(&params->eta, 0.3);
-    gbti_fill_unset(&params->lambda, 1);
+    gbti_fill_unset(&params->eta, gbti_is_linear(params) ? 0.5 : 0.3);
+    gbti_fill_unset(&params->lambda, gbti_is_linear(params) ? 0 : 1);
     gbti_fill_unset(&params->max_delta_step, 0);
     return GBT_OK;
 }
@@ -14513,15 +15173,30 @@ static gbt_status gbti_estimate_base_scores(const gbti_host *host, const gbti_ta
 
 /* The validation scores so far, and what early stopping makes of them. */
 typedef struct gbti_scoreboard {
-    gbti_metric *metrics;
-    size_t metric_count;
-    size_t *sets;      /* for each validation set, its number in the job */
     gbt_score *scores; /* sets x metrics */
     size_t score_count;
     double *history;
-    size_t best_rounds; /* 0 before the first score */
+    bool maximised;     /* whether the last score is better when higher */
+    size_t best_rounds; /* 0 before the first score, and without early stopping */
     double best_score;
 } gbti_scoreboard;
+
+/* What later rounds change in place: dropout's weights, or a linear model's coefficients. */
+typedef struct gbti_snapshot {
+    float *values;
+    size_t count;
+} gbti_snapshot;
+
+/* One way to improve a model by a round. */
+typedef struct gbti_learner {
+    const char *name; /* as a message speaks of it */
+    bool needs_host_arrays;
+    gbt_status (*open)(gbt_trainer *trainer, gbt_error *error);
+    /* Leaves the margins of the scored sets up to date. */
+    gbt_status (*boost)(gbt_trainer *trainer, gbt_error *error);
+    /* Adds one tree to the model and to the training margins; null if `boost` does not ask. */
+    gbt_status (*grow)(gbt_trainer *trainer, const gbti_tree_plan *plan, gbt_error *error);
+} gbti_learner;
 
 struct gbt_trainer {
     /* The model so far. Its heap holds the trainer and the back end's memory too, so that the
@@ -14533,10 +15208,30 @@ struct gbt_trainer {
     const gbti_backend *backend;
     void *session;
     gbti_job job;
+    const gbt_data **set_data; /* beside the job's sets */
+
+    const gbti_learner *learner;
+    void *learner_state;
+    const gbt_model *start; /* only while the trainer is set up */
+
     gbti_cuts cuts;
     gbti_tree_plan plan; /* the part that all trees share */
+    uint32_t *tree_features;
+    uint64_t *feature_keys;
 
+    size_t *dropped; /* the trees that this round leaves out */
+    size_t dropped_count;
+    bool training_margins_stale;
+
+    gbti_metric *metrics; /* the custom ones are scored after these */
+    size_t metric_count;
+    size_t *scored_sets; /* for each validation set, its number in the job */
+    size_t valid_count;
     gbti_scoreboard board;
+    bool keeps_history;
+
+    gbti_snapshot last, best;
+    size_t run_start; /* the round that num_round counts from */
     size_t first_round, final_rounds;
     bool stopped;
     gbt_error failure; /* why a step failed, if one did */
@@ -14546,9 +15241,26 @@ static gbti_heap *gbti_trainer_heap(gbt_trainer *trainer) {
     return &trainer->model->heap;
 }
 
+static gbt_status gbti_refuse_divergence(const gbt_trainer *trainer, const char *what,
+                                         gbt_error *error) {
+    return gbti_fail(error, GBT_ERROR_DATA,
+                     "%s in round %zu is not a finite float; scale the labels or weights down, or "
+                     "lower eta or max_delta_step",
+                     what, trainer->model->round_count);
+}
+
 /* ======== train/devices.c ======== */
 
-/* The one place that asks which device is meant. */
+/* The host's services to a back end, and the one place that asks which device is meant. */
+
+static gbti_host gbti_make_host(gbti_heap *heap, int threads, const gbt_jobs *jobs) {
+    gbti_host host;
+    memset(&host, 0, sizeof host);
+    host.heap = heap;
+    host.pool = gbti_pool_make(threads, jobs);
+    host.copy_window = gbti_matrix_copy_window;
+    return host;
+}
 
 static gbt_status gbti_pick_backend(gbt_device device, const gbti_backend **backend,
                                     gbt_error *error) {
@@ -14630,7 +15342,7 @@ static gbt_status gbti_check_values(gbt_trainer *trainer, const gbt_matrix *x, b
 
 /* ======== train/task.c ======== */
 
-/* The task and the starting point of a new model, from the parameters and the training data. */
+/* The task and the starting point of a model, from the parameters and the training data. */
 
 #define GBTI_MOST_CLASSES 65535
 
@@ -14651,6 +15363,11 @@ static uint32_t gbti_count_classes(const gbt_data *data) {
 static gbt_status gbti_count_outputs(const gbt_params *params, const gbt_data *data,
                                      gbti_task *task, gbt_error *error) {
     task->outputs = task->label_columns;
+    if (params->num_target > 0 && (uint32_t)params->num_target != task->label_columns) {
+        return gbti_fail(error, GBT_ERROR_PARAMETER,
+                         "num_target is %d, but the data has %u labels per row", params->num_target,
+                         task->label_columns);
+    }
     if (!gbti_objective_of(task->objective)->multiclass) {
         return GBT_OK;
     }
@@ -14718,6 +15435,12 @@ static gbt_status gbti_choose_base_scores(gbt_trainer *trainer, gbt_error *error
         return gbti_read_base_scores(&trainer->params.base_score, model->task.outputs,
                                      model->base_scores, error);
     }
+    if (trainer->params.custom_objective || !trainer->params.boost_from_average) {
+        for (uint32_t i = 0; i < model->task.outputs; i++) {
+            model->base_scores[i] = 0.5f;
+        }
+        return GBT_OK;
+    }
     return gbti_estimate_base_scores(&trainer->job.host, &model->task, &trainer->train->set.truth,
                                      model->base_scores, error);
 }
@@ -14738,12 +15461,22 @@ static gbt_status gbti_find_intercepts(gbt_model *model, gbt_error *error) {
     return GBT_OK;
 }
 
+/* XGBoost adds a linear model's first intercept to every output, so we store no other. */
+static gbt_status gbti_begin_linear_model(gbt_model *model, gbt_error *error) {
+    for (uint32_t i = 1; i < model->task.outputs; i++) {
+        model->base_scores[i] = model->base_scores[0];
+    }
+    size_t count = gbti_product(model->schema.feature_count + 1, model->task.outputs);
+    return GBTI_TAKE(&model->heap, model->coefficients, count, error);
+}
+
 static gbt_status gbti_begin_model(gbt_trainer *trainer, gbt_error *error) {
     gbt_model *model = trainer->model;
     model->schema = trainer->train->schema;
+    model->parallel_trees = (uint32_t)trainer->params.num_parallel_tree;
     GBTI_TRY(gbti_make_task(&trainer->params, trainer->train, &model->task, error));
     GBTI_TRY(gbti_choose_base_scores(trainer, error));
-    return gbti_find_intercepts(model, error);
+    return gbti_is_linear(&trainer->params) ? gbti_begin_linear_model(model, error) : GBT_OK;
 }
 
 /* ======== train/sets.c ======== */
@@ -14810,21 +15543,32 @@ static gbt_status gbti_check_same_schema(const gbti_schema *model, const gbti_sc
     return gbti_check_same_codes(model->classes, data->classes, classes, "the classes", error);
 }
 
+static gbt_status gbti_check_base_margin(const gbti_task *task, const gbt_data *data,
+                                         gbt_error *error) {
+    if (data->set.base_margin && data->base_margin_columns != task->outputs) {
+        return gbti_fail(error, GBT_ERROR_DATA,
+                         "the base margin has %zu columns, and the model %u outputs",
+                         data->base_margin_columns, task->outputs);
+    }
+    return GBT_OK;
+}
+
+static gbt_status gbti_check_data_suits(const gbt_model *model, const gbt_data *data,
+                                        gbt_error *error) {
+    GBTI_TRY(gbti_check_same_schema(&model->schema, &data->schema, error));
+    GBTI_TRY(gbti_check_base_margin(&model->task, data, error));
+    return gbti_check_labels(&model->task, &data->set.truth, error);
+}
+
 static gbt_status gbti_check_valid_data(gbt_trainer *trainer, const gbt_data *data,
                                         gbt_error *error) {
-    const gbti_task *task = &trainer->model->task;
-    const gbti_truth *truth = &data->set.truth;
     if (data != trainer->train) {
-        GBTI_TRY(gbti_check_same_schema(&trainer->model->schema, &data->schema, error));
-        if (truth->label_columns != task->label_columns) {
-            return gbti_fail(error, GBT_ERROR_DATA, "it has %zu label columns, and training %u",
-                             truth->label_columns, task->label_columns);
-        }
-        GBTI_TRY(gbti_check_labels(task, truth, error));
+        GBTI_TRY(gbti_check_data_suits(trainer->model, data, error));
         GBTI_TRY(gbti_check_values(trainer, &data->set.x, false, error));
     }
-    for (size_t i = 0; i < trainer->board.metric_count; i++) {
-        GBTI_TRY(gbti_check_metric(&trainer->board.metrics[i], task, truth, error));
+    for (size_t i = 0; i < trainer->metric_count; i++) {
+        GBTI_TRY(gbti_check_metric(&trainer->metrics[i], &trainer->model->task, &data->set.truth,
+                                   error));
     }
     return GBT_OK;
 }
@@ -14833,24 +15577,322 @@ static gbt_status gbti_check_valid_data(gbt_trainer *trainer, const gbt_data *da
 static gbt_status gbti_list_sets(gbt_trainer *trainer, const gbt_trainer_options *options,
                                  gbt_error *error) {
     gbti_heap *heap = gbti_trainer_heap(trainer);
-    gbti_set *sets = GBTI_NEW(heap, gbti_set, options->valid_count + 1);
-    trainer->board.sets = GBTI_NEW_ZEROED(heap, size_t, options->valid_count);
-    if (!sets || !trainer->board.sets) {
-        return gbti_out_of_memory(heap, error);
-    }
+    gbti_set *sets = NULL;
+    GBTI_TRY(gbti_check_base_margin(&trainer->model->task, trainer->train, error));
+    GBTI_TRY(GBTI_TAKE(heap, sets, options->valid_count + 1, error));
+    GBTI_TRY(GBTI_TAKE(heap, trainer->set_data, options->valid_count + 1, error));
+    GBTI_TRY(GBTI_TAKE(heap, trainer->scored_sets, options->valid_count, error));
     size_t count = 0;
-    sets[count++] = trainer->train->set;
+    trainer->set_data[count++] = trainer->train;
     for (size_t i = 0; i < options->valid_count; i++) {
         gbt_valid_set valid = options->valid[i];
         GBTI_TRY(gbti_blame(gbti_check_valid_data(trainer, valid.data, error), "validation set",
                             valid.name, error));
         if (valid.data != trainer->train) {
-            trainer->board.sets[i] = count;
-            sets[count++] = valid.data->set;
+            trainer->scored_sets[i] = count;
+            trainer->set_data[count++] = valid.data;
         }
     }
+    for (size_t set = 0; set < count; set++) {
+        sets[set] = trainer->set_data[set]->set;
+    }
+    trainer->valid_count = options->valid_count;
     trainer->job.sets = sets;
     trainer->job.set_count = count;
+    return GBT_OK;
+}
+
+/* ======== train/constraints.c ======== */
+
+/* Reading monotone and interaction constraints, whose columns go by number or by name. */
+
+/* Digits alone are a number, unless they are quoted. */
+static gbt_status gbti_find_listed_column(const gbti_schema *schema, gbti_list_item item,
+                                          const char *list, size_t *column, gbt_error *error) {
+    int64_t number = 0;
+    bool numbered =
+        !item.quoted && gbti_parse_integer(item.text, item.length, &number) == item.length;
+    if (numbered && number >= 0 && (uint64_t)number < schema->feature_count) {
+        *column = (size_t)number;
+        return GBT_OK;
+    }
+    for (size_t i = 0; !numbered && gbti_schema_is_named(schema) && i < schema->feature_count;
+         i++) {
+        if (gbti_span_is(item.text, item.length, schema->features[i].name)) {
+            *column = i;
+            return GBT_OK;
+        }
+    }
+    return gbti_fail(error, GBT_ERROR_PARAMETER, "%s: \"%.*s\" is none of the %zu columns", list,
+                     (int)item.length, item.text, schema->feature_count);
+}
+
+static gbt_status gbti_set_direction(const gbti_schema *schema, size_t column, gbti_list_item item,
+                                     int8_t *directions, gbt_error *error) {
+    float direction = 0;
+    if (column >= schema->feature_count) {
+        return gbti_fail(error, GBT_ERROR_PARAMETER,
+                         "monotone_constraints is longer than the %zu columns",
+                         schema->feature_count);
+    }
+    if (!gbti_item_to_float(item, &direction) || (direction != 0 && fabsf(direction) != 1)) {
+        return gbti_fail(error, GBT_ERROR_PARAMETER,
+                         "monotone_constraints: \"%.*s\" for %s is not -1, 0 or 1",
+                         (int)item.length, item.text, gbti_label_feature(schema, column).text);
+    }
+    if (direction != 0 && gbti_schema_feature(schema, column).kind == GBT_CATEGORICAL) {
+        return gbti_fail(error, GBT_ERROR_UNSUPPORTED,
+                         "monotone_constraints: %s is categorical, and so has no order",
+                         gbti_label_feature(schema, column).text);
+    }
+    directions[column] = (int8_t)direction;
+    return GBT_OK;
+}
+
+/* Either a direction for each column in turn, or pairs of column:direction. */
+static gbt_status gbti_read_monotone(gbt_trainer *trainer, gbt_error *error) {
+    const gbti_schema *schema = &trainer->model->schema;
+    gbti_list_reader reader = gbti_read_list(&trainer->params.monotone_constraints);
+    bool paired = memchr(reader.next, ':', (size_t)(reader.end - reader.next)) != NULL;
+    int8_t *directions = GBTI_NEW_ZEROED(gbti_trainer_heap(trainer), int8_t, schema->feature_count);
+    if (!directions) {
+        return gbti_out_of_memory(gbti_trainer_heap(trainer), error);
+    }
+    gbti_list_item item;
+    for (size_t column = 0; gbti_next_item(&reader, &item); column++) {
+        if (paired) {
+            GBTI_TRY(gbti_find_listed_column(schema, item, "monotone_constraints", &column, error));
+            item.length = gbti_next_item(&reader, &item) ? item.length : 0;
+        }
+        GBTI_TRY(gbti_set_direction(schema, column, item, directions, error));
+        if (directions[column] != 0) {
+            trainer->job.monotone = directions;
+        }
+    }
+    return GBT_OK;
+}
+
+static gbt_status gbti_read_interactions(gbt_trainer *trainer, gbt_error *error) {
+    const gbti_schema *schema = &trainer->model->schema;
+    const gbt_list *list = &trainer->params.interaction_constraints;
+    gbti_list_reader reader = gbti_read_list(list);
+    gbti_list_item item;
+    size_t words = 0;
+    while (gbti_next_item(&reader, &item)) {
+        words = reader.groups_ended / 32 + 1;
+    }
+    if (words == 0) {
+        return GBT_OK;
+    }
+    gbti_heap *heap = gbti_trainer_heap(trainer);
+    uint32_t *groups =
+        (uint32_t *)gbti_alloc_zeroed(heap, schema->feature_count, words * sizeof(uint32_t));
+    if (!groups) {
+        return gbti_out_of_memory(heap, error);
+    }
+    for (reader = gbti_read_list(list); gbti_next_item(&reader, &item);) {
+        size_t column = 0;
+        GBTI_TRY(gbti_find_listed_column(schema, item, "interaction_constraints", &column, error));
+        gbti_set_bit(groups + column * words, reader.groups_ended);
+    }
+    trainer->job.interactions.groups = groups;
+    trainer->job.interactions.words = (uint32_t)words;
+    return GBT_OK;
+}
+
+/* ======== train/plan.c ======== */
+
+/* The plan of each tree, from the parameters and the seed. */
+
+static uint32_t gbti_share_of(double share, uint32_t count) {
+    return (uint32_t)gbti_max(gbti_min((uint32_t)((float)share * (float)count), count), 1);
+}
+
+static gbti_tree_params gbti_tree_params_of(const gbt_params *params) {
+    gbti_tree_params tree;
+    tree.lambda = (float)params->lambda;
+    tree.alpha = (float)params->alpha;
+    tree.gamma = (float)params->gamma;
+    tree.min_child_weight = (float)params->min_child_weight;
+    tree.max_delta_step = (float)params->max_delta_step;
+    tree.max_cat_to_onehot = (uint32_t)params->max_cat_to_onehot;
+    tree.max_cat_threshold = (uint32_t)params->max_cat_threshold;
+    return tree;
+}
+
+static gbt_status gbti_plan_feature_sampling(gbt_trainer *trainer, gbt_error *error) {
+    const gbt_params *params = &trainer->params;
+    gbti_feature_sampling *sampling = &trainer->plan.features;
+    uint32_t features = (uint32_t)trainer->model->schema.feature_count;
+    sampling->tree_count = gbti_share_of(params->colsample_bytree, features);
+    sampling->level_count = gbti_share_of(params->colsample_bylevel, sampling->tree_count);
+    sampling->node_count = gbti_share_of(params->colsample_bynode, sampling->level_count);
+    trainer->job.feature_weights = trainer->train->feature_weights;
+    if (sampling->tree_count == features) {
+        return GBT_OK;
+    }
+    gbti_heap *heap = gbti_trainer_heap(trainer);
+    trainer->tree_features = GBTI_NEW(heap, uint32_t, sampling->tree_count);
+    trainer->feature_keys = GBTI_NEW(heap, uint64_t, features);
+    sampling->features = trainer->tree_features;
+    return trainer->tree_features && trainer->feature_keys ? GBT_OK
+                                                           : gbti_out_of_memory(heap, error);
+}
+
+/* The part that all trees share. */
+static gbt_status gbti_plan_trees(gbt_trainer *trainer, gbt_error *error) {
+    const gbt_params *params = &trainer->params;
+    gbti_tree_plan *plan = &trainer->plan;
+    bool vector_leaves = gbti_same_text(params->multi_strategy, "multi_output_tree");
+    plan->params = gbti_tree_params_of(params);
+    plan->max_depth = (uint32_t)params->max_depth;
+    plan->max_leaves = (uint32_t)params->max_leaves;
+    plan->best_first = gbti_same_text(params->grow_policy, "lossguide");
+    plan->leaf_size = vector_leaves ? trainer->model->task.outputs : 1;
+    plan->eta = (float)params->eta / (float)params->num_parallel_tree;
+    plan->rows.share = (float)params->subsample;
+    plan->rows.by_gradient =
+        plan->rows.share < 1 && gbti_same_text(params->sampling_method, "gradient_based");
+    GBTI_TRY(gbti_plan_feature_sampling(trainer, error));
+    GBTI_TRY(gbti_read_monotone(trainer, error));
+    return gbti_read_interactions(trainer, error);
+}
+
+static uint64_t gbti_round_stream(const gbt_trainer *trainer, gbti_purpose purpose) {
+    return gbti_stream(trainer->job.seed, trainer->model->round_count, purpose);
+}
+
+static size_t gbti_trees_per_round(const gbt_trainer *trainer) {
+    return (size_t)trainer->model->task.outputs / trainer->plan.leaf_size *
+           trainer->model->parallel_trees;
+}
+
+/* A round's trees stand output by output, with those of a forest together. */
+static gbti_tree_plan gbti_plan_tree(gbt_trainer *trainer, size_t place_in_round) {
+    gbti_tree_plan plan = trainer->plan;
+    plan.output = (uint32_t)(place_in_round / trainer->model->parallel_trees);
+    plan.rows.stream = gbti_draw(gbti_round_stream(trainer, GBTI_DRAW_ROWS), place_in_round);
+    plan.features.level_streams =
+        gbti_draw(gbti_round_stream(trainer, GBTI_DRAW_LEVEL_FEATURES), place_in_round);
+    plan.features.root_stream =
+        gbti_draw(gbti_round_stream(trainer, GBTI_DRAW_NODE_FEATURES), place_in_round);
+    if (plan.features.features) {
+        uint64_t stream =
+            gbti_draw(gbti_round_stream(trainer, GBTI_DRAW_TREE_FEATURES), place_in_round);
+        gbti_sample_features(NULL, (uint32_t)trainer->job.features, plan.features.tree_count,
+                             stream, trainer->job.feature_weights, trainer->feature_keys,
+                             trainer->tree_features);
+    }
+    return plan;
+}
+
+/* ======== train/custom.c ======== */
+
+/* Calling the user's objective and metrics. They run on the host, whichever device trains. */
+
+/* The margins are the heap's youngest block, for the caller to free. */
+static gbt_status gbti_show_margins(gbt_trainer *trainer, size_t set, gbt_margins *at,
+                                    gbt_error *error) {
+    const gbti_truth *truth = &trainer->job.sets[set].truth;
+    gbt_margins shown = {trainer->set_data[set], truth->rows, trainer->job.task.outputs,
+                         truth->label_columns,   NULL,        truth->labels,
+                         truth->weights};
+    float *margins = NULL;
+    GBTI_TRY(GBTI_TAKE(gbti_trainer_heap(trainer), margins, gbti_product(shown.rows, shown.outputs),
+                       error));
+    shown.margins = margins;
+    *at = shown;
+    return trainer->backend->read_margins(trainer->session, set, margins, error);
+}
+
+/* The seam wants them output by output. */
+static gbt_status gbti_gather_gradients(const gbt_margins *at, const float *g, const float *h,
+                                        gbti_gradient *out, gbt_error *error) {
+    for (size_t i = 0; i < at->rows * at->outputs; i++) {
+        size_t row = i / at->outputs;
+        if (!gbti_is_finite(g[i]) || !gbti_is_finite(h[i]) || h[i] < 0) {
+            return gbti_fail(
+                error, GBT_ERROR_CALLBACK,
+                "the custom objective gave row %zu the gradient %g and the hessian %g; "
+                "both must be finite, and the hessian not negative",
+                row, g[i], h[i]);
+        }
+        out[i % at->outputs * at->rows + row] = gbti_gradient_of(g[i], h[i]);
+    }
+    return GBT_OK;
+}
+
+static gbt_status gbti_call_objective(gbt_trainer *trainer, gbt_error *error) {
+    gbti_heap *heap = gbti_trainer_heap(trainer);
+    gbt_margins at;
+    GBTI_TRY(gbti_show_margins(trainer, 0, &at, error));
+    size_t count = at.rows * at.outputs;
+    float *derivatives = NULL;
+    gbti_gradient *gradients = NULL;
+    GBTI_TRY(GBTI_TAKE(heap, derivatives, 2 * count, error));
+    GBTI_TRY(GBTI_TAKE(heap, gradients, count, error));
+    int result = trainer->params.custom_objective(trainer->params.user, &at, derivatives,
+                                                  derivatives + count);
+    if (result != 0) {
+        return gbti_fail(error, GBT_ERROR_CALLBACK, "the custom objective returned %d in round %zu",
+                         result, trainer->model->round_count);
+    }
+    GBTI_TRY(gbti_gather_gradients(&at, derivatives, derivatives + count, gradients, error));
+    GBTI_TRY(trainer->backend->write_gradients(trainer->session, gradients, error));
+    gbti_free(heap, gradients);
+    gbti_free(heap, derivatives);
+    gbti_free(heap, (void *)at.margins);
+    return GBT_OK;
+}
+
+static gbt_status gbti_take_gradients(gbt_trainer *trainer, gbt_error *error) {
+    if (trainer->params.custom_objective) {
+        return gbti_call_objective(trainer, error);
+    }
+    uint32_t round = (uint32_t)trainer->model->round_count;
+    return trainer->backend->compute_gradients(trainer->session, round, error);
+}
+
+static gbt_status gbti_call_metrics(gbt_trainer *trainer, size_t set, double *values,
+                                    gbt_error *error) {
+    const gbt_params *params = &trainer->params;
+    if (params->custom_metric_count == 0) {
+        return GBT_OK;
+    }
+    gbt_margins at;
+    GBTI_TRY(gbti_show_margins(trainer, set, &at, error));
+    for (size_t i = 0; i < params->custom_metric_count; i++) {
+        const gbt_custom_metric *metric = &params->custom_metrics[i];
+        int result = metric->evaluate(params->user, &at, &values[i]);
+        if (result != 0) {
+            return gbti_fail(error, GBT_ERROR_CALLBACK,
+                             "the metric \"%s\" returned %d in round %zu", metric->name, result,
+                             trainer->model->round_count);
+        }
+    }
+    gbti_free(gbti_trainer_heap(trainer), (void *)at.margins);
+    return GBT_OK;
+}
+
+/* Replaces the caller's list, and its names, with copies. */
+static gbt_status gbti_copy_custom_metrics(gbt_trainer *trainer, gbt_error *error) {
+    gbt_params *params = &trainer->params;
+    gbti_heap *heap = gbti_trainer_heap(trainer);
+    gbt_custom_metric *copies = NULL;
+    GBTI_TRY(GBTI_TAKE(heap, copies, params->custom_metric_count, error));
+    for (size_t i = 0; i < params->custom_metric_count; i++) {
+        GBTI_TRY(gbti_require(params->custom_metrics, "custom_metrics", error));
+        copies[i] = params->custom_metrics[i];
+        if (!copies[i].name || !copies[i].evaluate) {
+            return gbti_fail(error, GBT_ERROR_ARGUMENT,
+                             "custom metric %zu lacks its name or its function", i);
+        }
+        copies[i].name = gbti_copy_text(heap, copies[i].name);
+        if (!copies[i].name) {
+            return gbti_out_of_memory(heap, error);
+        }
+    }
+    params->custom_metrics = copies;
     return GBT_OK;
 }
 
@@ -14859,78 +15901,102 @@ static gbt_status gbti_list_sets(gbt_trainer *trainer, const gbt_trainer_options
 /* Scoring the validation sets after each round, and early stopping. */
 
 static gbt_status gbti_read_metrics(gbt_trainer *trainer, gbt_error *error) {
-    gbti_scoreboard *board = &trainer->board;
     const gbti_task *task = &trainer->model->task;
     size_t count = gbti_list_length(&trainer->params.eval_metric);
-    board->metrics = GBTI_NEW_ZEROED(gbti_trainer_heap(trainer), gbti_metric, count + 1);
-    if (!board->metrics) {
-        return gbti_out_of_memory(gbti_trainer_heap(trainer), error);
-    }
+    GBTI_TRY(GBTI_TAKE(gbti_trainer_heap(trainer), trainer->metrics, count + 1, error));
     gbti_list_reader reader = gbti_read_list(&trainer->params.eval_metric);
     gbti_list_item item;
     while (gbti_next_item(&reader, &item)) {
         char name[GBTI_LONGEST_QUOTE];
         gbti_format(name, sizeof name, "%.*s", (int)item.length, item.text);
-        GBTI_TRY(gbti_metric_parse(name, task, &board->metrics[board->metric_count++], error));
+        GBTI_TRY(gbti_metric_parse(name, task, &trainer->metrics[trainer->metric_count++], error));
     }
-    if (count > 0) {
+    if (count > 0 || trainer->params.disable_default_eval_metric) {
         return GBT_OK;
     }
     const char *usual = gbti_objective_of(task->objective)->default_metric;
-    return gbti_metric_parse(usual, task, &board->metrics[board->metric_count++], error);
+    return gbti_metric_parse(usual, task, &trainer->metrics[trainer->metric_count++], error);
+}
+
+static gbt_status gbti_add_score(gbti_heap *heap, gbti_scoreboard *board, const char *set,
+                                 const char *metric, bool maximised, gbt_error *error) {
+    GBTI_TRY(GBTI_RESERVE(heap, board->scores, board->score_count + 1, error));
+    gbt_score score = {gbti_copy_text(heap, set), gbti_copy_text(heap, metric), gbti_nan()};
+    board->scores[board->score_count++] = score;
+    board->maximised = maximised;
+    return score.set && score.metric ? GBT_OK : gbti_out_of_memory(heap, error);
+}
+
+static gbt_status gbti_add_scores_of_set(gbt_trainer *trainer, const char *set, gbt_error *error) {
+    gbti_heap *heap = gbti_trainer_heap(trainer);
+    for (size_t i = 0; i < trainer->metric_count; i++) {
+        const gbti_metric *metric = &trainer->metrics[i];
+        GBTI_TRY(
+            gbti_add_score(heap, &trainer->board, set, metric->name, metric->maximised, error));
+    }
+    for (size_t i = 0; i < trainer->params.custom_metric_count; i++) {
+        const gbt_custom_metric *metric = &trainer->params.custom_metrics[i];
+        GBTI_TRY(
+            gbti_add_score(heap, &trainer->board, set, metric->name, metric->maximised, error));
+    }
+    return GBT_OK;
+}
+
+static gbt_status gbti_check_something_is_watched(const gbti_scoreboard *board, int patience,
+                                                  gbt_error *error) {
+    if (board->score_count == 0 && patience > 0) {
+        return gbti_fail(error, GBT_ERROR_PARAMETER,
+                         "early_stopping_rounds needs a validation set and a metric");
+    }
+    return GBT_OK;
 }
 
 static gbt_status gbti_open_scoreboard(gbt_trainer *trainer, const gbt_trainer_options *options,
                                        gbt_error *error) {
-    gbti_scoreboard *board = &trainer->board;
-    gbti_heap *heap = gbti_trainer_heap(trainer);
     GBTI_TRY(gbti_read_metrics(trainer, error));
-    board->score_count = options->valid_count * board->metric_count;
-    if (board->score_count == 0 && trainer->params.early_stopping_rounds > 0) {
-        return gbti_fail(error, GBT_ERROR_PARAMETER,
-                         "early_stopping_rounds needs a validation set");
+    GBTI_TRY(gbti_copy_custom_metrics(trainer, error));
+    for (size_t i = 0; i < options->valid_count; i++) {
+        GBTI_TRY(gbti_add_scores_of_set(trainer, options->valid[i].name, error));
     }
-    board->scores = GBTI_NEW(heap, gbt_score, board->score_count);
-    if (!board->scores) {
-        return gbti_out_of_memory(heap, error);
-    }
-    for (size_t i = 0; i < board->score_count; i++) {
-        gbt_score score = {gbti_copy_text(heap, options->valid[i / board->metric_count].name),
-                           board->metrics[i % board->metric_count].name, gbti_nan()};
-        if (!score.set) {
-            return gbti_out_of_memory(heap, error);
-        }
-        board->scores[i] = score;
-    }
+    return gbti_check_something_is_watched(&trainer->board, trainer->params.early_stopping_rounds,
+                                           error);
+}
+
+/* Makes room in the history for a round, counted from its first. */
+static gbt_status gbti_history_row(gbti_heap *heap, gbti_scoreboard *board, size_t round,
+                                   double **row, gbt_error *error) {
+    GBTI_TRY(GBTI_RESERVE(heap, board->history, (round + 1) * board->score_count, error));
+    *row = board->history + round * board->score_count;
     return GBT_OK;
 }
 
-/* Fills the history's row for the round that is about to be closed. */
+static void gbti_post_scores(gbti_scoreboard *board, const double *row) {
+    for (size_t i = 0; i < board->score_count; i++) {
+        board->scores[i].value = row[i];
+    }
+}
+
+/* Scores the round that is about to be closed. */
 static gbt_status gbti_score_round(gbt_trainer *trainer, gbt_error *error) {
-    gbti_scoreboard *board = &trainer->board;
-    size_t first = (trainer->model->round_count - trainer->first_round) * board->score_count;
-    GBTI_TRY(GBTI_RESERVE(gbti_trainer_heap(trainer), board->history, first + board->score_count,
-                          error));
-    for (size_t i = 0; i < board->score_count; i++) {
-        size_t set = board->sets[i / board->metric_count];
-        const gbti_metric *metric = &board->metrics[i % board->metric_count];
-        GBTI_TRY(trainer->backend->evaluate(trainer->session, set, metric,
-                                            &board->history[first + i], error));
+    size_t round = trainer->model->round_count - trainer->first_round;
+    double *row = NULL;
+    GBTI_TRY(gbti_history_row(gbti_trainer_heap(trainer), &trainer->board, round, &row, error));
+    double *next = row;
+    for (size_t valid = 0; valid < trainer->valid_count; valid++) {
+        size_t set = trainer->scored_sets[valid];
+        for (size_t i = 0; i < trainer->metric_count; i++) {
+            GBTI_TRY(trainer->backend->evaluate(trainer->session, set, &trainer->metrics[i], next++,
+                                                error));
+        }
+        GBTI_TRY(gbti_call_metrics(trainer, set, next, error));
+        next += trainer->params.custom_metric_count;
     }
-    for (size_t i = 0; i < board->score_count; i++) {
-        board->scores[i].value = board->history[first + i];
-    }
+    gbti_post_scores(&trainer->board, row);
     return GBT_OK;
 }
 
-/* Judges the round that has just been closed. */
-static gbt_status gbti_watch_for_early_stop(gbt_trainer *trainer, gbt_error *error) {
-    gbti_scoreboard *board = &trainer->board;
-    size_t rounds = trainer->model->round_count;
-    size_t patience = (size_t)trainer->params.early_stopping_rounds;
-    if (patience == 0) {
-        return GBT_OK;
-    }
+/* Notes whether the last scores, which are those after `rounds`, are the best so far. */
+static gbt_status gbti_judge_round(gbti_scoreboard *board, size_t rounds, gbt_error *error) {
     gbt_score watched = board->scores[board->score_count - 1];
     if (gbti_is_missing((float)watched.value)) {
         return gbti_fail(error, GBT_ERROR_DATA,
@@ -14938,51 +16004,176 @@ static gbt_status gbti_watch_for_early_stop(gbt_trainer *trainer, gbt_error *err
                          "does that set have one class only?",
                          watched.metric, watched.set, rounds - 1);
     }
-    bool maximised = board->metrics[board->metric_count - 1].maximised;
-    bool better = maximised ? watched.value > board->best_score : watched.value < board->best_score;
-    if (better || board->best_rounds == 0) {
+    double best = board->best_score;
+    if (board->best_rounds == 0 ||
+        (board->maximised ? watched.value > best : watched.value < best)) {
         board->best_rounds = rounds;
         board->best_score = watched.value;
     }
-    trainer->stopped = rounds - board->best_rounds >= patience;
     return GBT_OK;
 }
 
-static size_t gbti_rounds_to_keep(const gbt_trainer *trainer) {
-    size_t best = trainer->board.best_rounds;
-    return best > 0 ? best : trainer->model->round_count;
+static bool gbti_out_of_patience(const gbti_scoreboard *board, size_t rounds, int patience) {
+    return board->best_rounds > 0 && rounds - board->best_rounds >= (size_t)patience;
 }
 
-/* Records the best round under XGBoost's names. */
-static gbt_status gbti_note_best_round(const gbti_scoreboard *board, gbt_model *model,
-                                       gbt_error *error) {
-    if (board->best_rounds == 0) {
+static gbt_progress gbti_progress_of(const gbti_scoreboard *board, size_t rounds) {
+    gbt_progress progress;
+    memset(&progress, 0, sizeof progress);
+    progress.rounds = rounds;
+    progress.best_rounds = board->best_rounds > 0 ? board->best_rounds : rounds;
+    progress.scores = board->scores;
+    progress.score_count = board->score_count;
+    progress.history = board->history;
+    return progress;
+}
+
+/* ======== train/dropout.c ======== */
+
+/* Dropout (DART): leaving trees out of a round's gradients, and weighing old and new afterwards. */
+
+enum {
+    GBTI_DRAW_OF_SKIP,
+    GBTI_DRAW_OF_ONE_DROP,
+    GBTI_DRAW_OF_FIRST_TREE
+};
+
+static bool gbti_uses_dropout(const gbt_params *params) {
+    return params->rate_drop > 0 || params->one_drop;
+}
+
+static double gbti_drop_odds(const gbt_trainer *trainer, size_t tree) {
+    bool weighted = gbti_same_text(trainer->params.sample_type, "weighted");
+    return weighted ? trainer->model->forest.trees[tree].weight : 1;
+}
+
+static size_t gbti_pick_by_odds(const gbt_trainer *trainer, double target) {
+    size_t tree = 0;
+    for (; tree + 1 < trainer->model->forest.tree_count; tree++) {
+        target -= gbti_drop_odds(trainer, tree);
+        if (target < 0) {
+            break;
+        }
+    }
+    return tree;
+}
+
+static void gbti_choose_dropped(gbt_trainer *trainer, uint64_t stream) {
+    size_t trees = trainer->model->forest.tree_count;
+    double total = 0;
+    for (size_t tree = 0; tree < trees; tree++) {
+        total += gbti_drop_odds(trainer, tree);
+    }
+    double rate = trainer->params.rate_drop * (double)trees / total;
+    for (size_t tree = 0; tree < trees; tree++) {
+        float draw = gbti_draw_fraction(stream, GBTI_DRAW_OF_FIRST_TREE + tree);
+        if (draw < rate * gbti_drop_odds(trainer, tree)) {
+            trainer->dropped[trainer->dropped_count++] = tree;
+        }
+    }
+    if (trainer->dropped_count == 0 && trainer->params.one_drop) {
+        double target = gbti_mul(gbti_draw_fraction(stream, GBTI_DRAW_OF_ONE_DROP), total);
+        trainer->dropped[trainer->dropped_count++] = gbti_pick_by_odds(trainer, target);
+    }
+}
+
+/* Gives this round's dropped trees the weight 0; the last snapshot has their own. */
+static gbt_status gbti_drop_trees(gbt_trainer *trainer, gbt_error *error) {
+    gbti_forest *forest = &trainer->model->forest;
+    uint64_t stream = gbti_round_stream(trainer, GBTI_DRAW_DROPOUT);
+    trainer->dropped_count = 0;
+    if (!gbti_uses_dropout(&trainer->params) || forest->tree_count == 0 ||
+        gbti_draw_fraction(stream, GBTI_DRAW_OF_SKIP) < trainer->params.skip_drop) {
         return GBT_OK;
     }
-    char text[GBT_FLOAT_TEXT_SIZE + 16];
-    gbti_format(text, sizeof text, "%zu", board->best_rounds - 1);
-    GBTI_TRY(gbti_model_set_attribute(model, "best_iteration", text, error));
-    gbt_format_float((float)board->best_score, text);
-    return gbti_model_set_attribute(model, "best_score", text, error);
+    GBTI_TRY(GBTI_RESERVE(gbti_trainer_heap(trainer), trainer->dropped, forest->tree_count, error));
+    gbti_choose_dropped(trainer, stream);
+    for (size_t i = 0; i < trainer->dropped_count; i++) {
+        forest->trees[trainer->dropped[i]].weight = 0;
+    }
+    return GBT_OK;
 }
 
-/* ======== train/trees.c ======== */
-
-/* One round of trees: asking the back end for each, and adding it to the model. */
-
-static void gbti_plan_trees(gbt_trainer *trainer) {
-    const gbt_params *params = &trainer->params;
-    gbti_tree_plan *plan = &trainer->plan;
-    plan->params.lambda = (float)params->lambda;
-    plan->params.alpha = (float)params->alpha;
-    plan->params.gamma = (float)params->gamma;
-    plan->params.min_child_weight = (float)params->min_child_weight;
-    plan->params.max_delta_step = (float)params->max_delta_step;
-    plan->params.max_cat_to_onehot = (uint32_t)params->max_cat_to_onehot;
-    plan->params.max_cat_threshold = (uint32_t)params->max_cat_threshold;
-    plan->max_depth = (uint32_t)params->max_depth;
-    plan->eta = (float)params->eta;
+/* The new trees have learned what the dropped ones knew, so the two share that weight. As in
+ * XGBoost, eta is spread over the round's trees. */
+static void gbti_weigh_after_dropout(gbt_trainer *trainer, size_t first_new) {
+    gbti_forest *forest = &trainer->model->forest;
+    float eta = (float)trainer->params.eta / (float)(forest->tree_count - first_new);
+    bool as_forest = gbti_same_text(trainer->params.normalize_type, "forest");
+    float equals = as_forest ? 1 : (float)trainer->dropped_count;
+    for (size_t i = 0; i < trainer->dropped_count; i++) {
+        size_t tree = trainer->dropped[i];
+        forest->trees[tree].weight = trainer->last.values[tree] * (equals / (equals + eta));
+    }
+    for (size_t tree = first_new; tree < forest->tree_count; tree++) {
+        forest->trees[tree].weight = 1 / (equals + eta);
+    }
 }
+
+/* ======== train/tree_round.c ======== */
+
+/* One round of new trees, however each is grown. */
+
+/* Sums every tree afresh, so that margins depend on the model and not on how it came about. */
+static gbt_status gbti_rebuild_margins(gbt_trainer *trainer, size_t set, gbt_error *error) {
+    const gbti_forest *forest = &trainer->model->forest;
+    GBTI_TRY(trainer->backend->reset_margins(trainer->session, set, error));
+    return trainer->backend->add_trees(trainer->session, set, forest, 0, forest->tree_count, error);
+}
+
+/* Adds the trees from `first_tree` on to the sets from `first_set` on. */
+static gbt_status gbti_add_trees_to_sets(gbt_trainer *trainer, size_t first_tree, size_t first_set,
+                                         gbt_error *error) {
+    const gbti_forest *forest = &trainer->model->forest;
+    for (size_t set = first_set; set < trainer->job.set_count && first_tree < forest->tree_count;
+         set++) {
+        GBTI_TRY(trainer->backend->add_trees(trainer->session, set, forest, first_tree,
+                                             forest->tree_count, error));
+    }
+    return GBT_OK;
+}
+
+static bool gbti_scores_training_set(const gbt_trainer *trainer) {
+    for (size_t i = 0; i < trainer->valid_count; i++) {
+        if (trainer->scored_sets[i] == 0) {
+            return true;
+        }
+    }
+    return false;
+}
+
+/* The next round will most likely rebuild the training margins anyway. */
+static gbt_status gbti_rebuild_scored_margins(gbt_trainer *trainer, gbt_error *error) {
+    trainer->training_margins_stale = !gbti_scores_training_set(trainer);
+    for (size_t set = trainer->training_margins_stale; set < trainer->job.set_count; set++) {
+        GBTI_TRY(gbti_rebuild_margins(trainer, set, error));
+    }
+    return GBT_OK;
+}
+
+static gbt_status gbti_boost_trees(gbt_trainer *trainer, gbt_error *error) {
+    size_t first_tree = trainer->model->forest.tree_count;
+    GBTI_TRY(gbti_drop_trees(trainer, error));
+    if (trainer->dropped_count > 0 || trainer->training_margins_stale) {
+        GBTI_TRY(gbti_rebuild_margins(trainer, 0, error));
+        trainer->training_margins_stale = false;
+    }
+    GBTI_TRY(gbti_take_gradients(trainer, error));
+    for (size_t place = 0; place < gbti_trees_per_round(trainer); place++) {
+        gbti_tree_plan plan = gbti_plan_tree(trainer, place);
+        GBTI_TRY(trainer->learner->grow(trainer, &plan, error));
+    }
+    if (trainer->dropped_count == 0) {
+        return gbti_add_trees_to_sets(trainer, first_tree, 1, error);
+    }
+    gbti_weigh_after_dropout(trainer, first_tree);
+    return gbti_rebuild_scored_margins(trainer, error);
+}
+
+/* ======== train/hist.c ======== */
+
+/* The hist and approx learners: the back end grows each tree on bins, and we add it to the model.
+ */
 
 static gbt_status gbti_bin_training_set(gbt_trainer *trainer, gbt_error *error) {
     gbt_status status = trainer->backend->bin(trainer->session, &trainer->cuts, error);
@@ -15015,63 +16206,1257 @@ static gbt_status gbti_adopt_split(gbt_trainer *trainer, const gbti_grown_tree *
     return GBT_OK;
 }
 
-static gbt_status gbti_refuse_divergence(const gbt_trainer *trainer, const char *what,
-                                         gbt_error *error) {
-    return gbti_fail(error, GBT_ERROR_DATA,
-                     "%s in round %zu is not a finite float; scale the labels or weights down, or "
-                     "lower eta or max_delta_step",
-                     what, trainer->model->round_count);
+static gbt_status gbti_adopt_leaf(gbt_trainer *trainer, const gbti_tree_plan *plan,
+                                  const float *weights, gbti_node *node, gbt_error *error) {
+    gbti_forest *forest = &trainer->model->forest;
+    float *values = &node->value;
+    if (plan->leaf_size > 1) {
+        GBTI_TRY(gbti_forest_add_leaf_vector(gbti_trainer_heap(trainer), forest, node,
+                                             plan->leaf_size, error));
+        values = forest->leaf_values + node->extra;
+    }
+    for (uint32_t k = 0; k < plan->leaf_size; k++) {
+        values[k] = gbti_mulf(weights[k], plan->eta);
+        if (!gbti_is_finite(values[k])) {
+            return gbti_refuse_divergence(trainer, "a leaf", error);
+        }
+    }
+    return GBT_OK;
 }
 
 static gbt_status gbti_adopt_tree(gbt_trainer *trainer, const gbti_tree_plan *plan,
                                   const gbti_grown_tree *tree, gbt_error *error) {
     gbti_forest *forest = &trainer->model->forest;
     size_t first = forest->node_count;
+    bool scalar = plan->leaf_size == 1;
     GBTI_TRY(gbti_forest_add_tree(gbti_trainer_heap(trainer), forest, tree->node_count, error));
     forest->trees[forest->tree_count - 1].output = plan->output;
-    for (uint32_t id = 0; id < tree->node_count; id++) {
+    forest->trees[forest->tree_count - 1].leaf_size = plan->leaf_size;
+    for (size_t id = 0; id < tree->node_count; id++) {
         const gbti_grown_node *grown = &tree->nodes[id];
         gbti_node *node = &forest->nodes[first + id];
-        gbti_node_stats stats = {0, grown->cover, grown->weight};
+        gbti_node_stats *stats = &forest->stats[first + id];
+        stats->cover = grown->cover;
         if (grown->left) {
-            stats.gain = grown->gain;
             GBTI_TRY(gbti_adopt_split(trainer, tree, grown, node, error));
+            stats->gain = grown->gain;
+            stats->weight = scalar ? grown->weight : 0;
         } else {
-            node->value = gbti_mulf(grown->weight, plan->eta);
-            stats.weight = node->value;
+            const float *weights = scalar ? &grown->weight : tree->weights + id * plan->leaf_size;
+            GBTI_TRY(gbti_adopt_leaf(trainer, plan, weights, node, error));
+            stats->weight = node->value;
         }
-        if (!gbti_is_finite(stats.weight)) {
-            return gbti_refuse_divergence(trainer, "a leaf", error);
-        }
-        forest->stats[first + id] = stats;
     }
     return GBT_OK;
 }
 
-static gbt_status gbti_grow_one_tree(gbt_trainer *trainer, const gbti_tree_plan *plan,
-                                     gbt_error *error) {
+/* A back end says no more than that the data was at fault. */
+static gbt_status gbti_blame_gradients(const gbt_trainer *trainer, gbt_status status,
+                                       gbt_error *error) {
+    return status == GBT_ERROR_DATA ? gbti_refuse_divergence(trainer, "a gradient", error) : status;
+}
+
+static gbt_status gbti_grow_on_bins(gbt_trainer *trainer, const gbti_tree_plan *plan,
+                                    gbt_error *error) {
     gbti_grown_tree tree;
+    memset(&tree, 0, sizeof tree);
     gbt_status status = trainer->backend->grow(trainer->session, plan, &tree, error);
-    if (status == GBT_ERROR_DATA) {
+    GBTI_TRY(gbti_blame_gradients(trainer, status, error));
+    return gbti_adopt_tree(trainer, plan, &tree, error);
+}
+
+/* Under squared error the hessians are the rows' weights, which the first cuts followed. */
+static gbt_status gbti_grow_on_fresh_bins(gbt_trainer *trainer, const gbti_tree_plan *plan,
+                                          gbt_error *error) {
+    const gbt_model *model = trainer->model;
+    size_t place = model->forest.tree_count - gbti_round_start(model, model->round_count);
+    bool steady = model->task.objective == GBTI_SQUARED_ERROR && !trainer->params.custom_objective;
+    if (!steady && place % model->parallel_trees == 0) {
+        gbt_status status = trainer->backend->bin_by_hessians(trainer->session, plan->output,
+                                                              &trainer->cuts, error);
+        GBTI_TRY(gbti_blame_gradients(trainer, status, error));
+    }
+    return gbti_grow_on_bins(trainer, plan, error);
+}
+
+static const gbti_learner gbti_hist_learner = {"tree_method=hist", false, gbti_bin_training_set,
+                                               gbti_boost_trees, gbti_grow_on_bins};
+static const gbti_learner gbti_approx_learner = {"tree_method=approx", false, gbti_bin_training_set,
+                                                 gbti_boost_trees, gbti_grow_on_fresh_bins};
+
+/* ======== train/columns.c ======== */
+
+/* The training set's present values, column by column, for the learners that use no bins. */
+
+typedef struct gbti_columns {
+    size_t count;
+    size_t *starts; /* each column's first entry, and then the total */
+    uint32_t *rows;
+    uint32_t *keys; /* gbti_sort_key of the values */
+} gbti_columns;
+
+static gbt_status gbti_refuse_categories(const gbt_trainer *trainer, gbt_error *error) {
+    for (size_t i = 0; i < trainer->job.features; i++) {
+        if (trainer->job.category_limits[i] > 0) {
+            return gbti_fail(error, GBT_ERROR_UNSUPPORTED,
+                             "%s takes no categories, and %s has them", trainer->learner->name,
+                             gbti_label_feature(&trainer->model->schema, i).text);
+        }
+    }
+    return GBT_OK;
+}
+
+/* Moves each column's `next` past its entries, and writes them if there is room by now. */
+static void gbti_deal_entries(const gbt_matrix *x, gbti_row_entries entries, size_t *next,
+                              gbti_columns *columns) {
+    for (size_t row = 0; row < x->rows; row++) {
+        size_t count = gbti_matrix_row_entries(x, row, entries);
+        for (size_t i = 0; i < count; i++) {
+            size_t place = next[entries.columns[i]]++;
+            if (columns->rows) {
+                columns->rows[place] = (uint32_t)row;
+                columns->keys[place] = gbti_sort_key(entries.values[i]);
+            }
+        }
+    }
+}
+
+/* Each column comes out in the order of its rows. */
+static gbt_status gbti_gather_columns(gbt_trainer *trainer, gbti_columns *columns,
+                                      gbt_error *error) {
+    gbti_heap *heap = gbti_trainer_heap(trainer);
+    const gbt_matrix *x = &trainer->job.sets[0].x;
+    GBTI_TRY(gbti_refuse_categories(trainer, error));
+    GBTI_TRY(gbti_check_values(trainer, x, true, error));
+    gbti_row_entries entries = {NULL, NULL};
+    size_t *next = NULL;
+    columns->count = x->columns;
+    GBTI_TRY(GBTI_TAKE(heap, columns->starts, x->columns + 1, error));
+    GBTI_TRY(GBTI_TAKE(heap, next, x->columns, error));
+    GBTI_TRY(gbti_take_row_entries(heap, x->columns, &entries, error));
+    gbti_deal_entries(x, entries, next, columns);
+    for (size_t i = 0; i < x->columns; i++) {
+        columns->starts[i + 1] = columns->starts[i] + next[i];
+        next[i] = columns->starts[i];
+    }
+    GBTI_TRY(GBTI_TAKE(heap, columns->rows, columns->starts[x->columns], error));
+    GBTI_TRY(GBTI_TAKE(heap, columns->keys, columns->starts[x->columns], error));
+    gbti_deal_entries(x, entries, next, columns);
+    return GBT_OK;
+}
+
+typedef struct gbti_column_sort {
+    gbti_columns *columns;
+    uint32_t *spare; /* per worker, two entries for each row */
+    size_t rows;
+} gbti_column_sort;
+
+static void gbti_sort_some_columns(void *context, size_t begin, size_t end, size_t worker) {
+    const gbti_column_sort *job = (const gbti_column_sort *)context;
+    const gbti_columns *columns = job->columns;
+    uint32_t *room = job->spare + 2 * job->rows * worker;
+    gbti_keyed spare = {room, room + job->rows};
+    for (size_t i = begin; i < end; i++) {
+        size_t start = columns->starts[i];
+        gbti_keyed items = {columns->keys + start, columns->rows + start};
+        gbti_sort_keys(items, spare, columns->starts[i + 1] - start);
+    }
+}
+
+static gbt_status gbti_sort_columns(const gbti_host *host, gbti_columns *columns, size_t rows,
+                                    gbt_error *error) {
+    gbti_pool pool = gbti_pool_for_work(&host->pool, columns->starts[columns->count]);
+    gbti_column_sort job = {columns, NULL, rows};
+    size_t workers = gbti_worker_count(&pool, columns->count, 1);
+    GBTI_TRY(GBTI_TAKE(host->heap, job.spare, gbti_product(2 * workers, rows), error));
+    gbti_parallel_for(&pool, columns->count, 1, gbti_sort_some_columns, &job);
+    gbti_free(host->heap, job.spare);
+    return GBT_OK;
+}
+
+/* ======== train/whole_rows.c ======== */
+
+/* One tree's gradients, sampled and in whole units, for the learners that use no bins. */
+
+/* Where a row stands in the tree that is being grown. */
+typedef struct gbti_whole_row {
+    gbti_pair units;
+    uint32_t node;
+} gbti_whole_row;
+
+#define GBTI_LEFT_OUT UINT32_MAX
+
+static gbt_status gbti_find_size_threshold(gbti_heap *heap, const gbti_gradient *gradients,
+                                           size_t rows, float share, float *threshold,
+                                           gbt_error *error) {
+    uint64_t *counts = NULL;
+    GBTI_TRY(GBTI_TAKE(heap, counts, GBTI_SIZE_BUCKETS, error));
+    for (size_t row = 0; row < rows; row++) {
+        counts[gbti_size_bucket(gbti_gradient_size(&gradients[row], 1, 0))]++;
+    }
+    *threshold = gbti_size_threshold(counts, rows, share);
+    gbti_free(heap, counts);
+    return GBT_OK;
+}
+
+static float gbti_sampling_factor(const gbti_row_sampling *sampling, size_t row,
+                                  const gbti_gradient *gradient, float threshold) {
+    if (sampling->share == 1) {
+        return 1;
+    }
+    float size = sampling->by_gradient ? gbti_gradient_size(gradient, 1, 0) : 0;
+    return gbti_row_factor(sampling, row, size, threshold);
+}
+
+/* Puts the sampled rows at the root, and the others at GBTI_LEFT_OUT. */
+static gbt_status gbti_fill_whole_rows(gbt_trainer *trainer, const gbti_tree_plan *plan,
+                                       gbti_whole_row *out, gbti_scales *scales, gbt_error *error) {
+    size_t rows = trainer->job.sets[0].x.rows;
+    const gbti_gradient *gradients =
+        trainer->backend->host_gradients(trainer->session) + plan->output * rows;
+    float threshold = 0;
+    if (plan->rows.by_gradient) {
+        GBTI_TRY(gbti_find_size_threshold(gbti_trainer_heap(trainer), gradients, rows,
+                                          plan->rows.share, &threshold, error));
+    }
+    gbti_magnitudes g = {{0}};
+    gbti_magnitudes h = {{0}};
+    for (size_t row = 0; row < rows; row++) {
+        float factor = gbti_sampling_factor(&plan->rows, row, &gradients[row], threshold);
+        gbti_gradient sampled = gbti_weigh(gradients[row], factor);
+        g.counts[gbti_exponent_field(sampled.g)]++;
+        h.counts[gbti_exponent_field(sampled.h)]++;
+    }
+    if (g.counts[GBTI_NOT_FINITE_EXPONENT] + h.counts[GBTI_NOT_FINITE_EXPONENT] > 0) {
         return gbti_refuse_divergence(trainer, "a gradient", error);
     }
-    return status == GBT_OK ? gbti_adopt_tree(trainer, plan, &tree, error) : status;
-}
-
-static gbt_status gbti_boost_trees(gbt_trainer *trainer, gbt_error *error) {
-    const gbt_model *model = trainer->model;
-    const gbti_backend *backend = trainer->backend;
-    size_t first_tree = model->forest.tree_count;
-    GBTI_TRY(backend->compute_gradients(trainer->session, (uint32_t)model->round_count, error));
-    gbti_tree_plan plan = trainer->plan;
-    for (plan.output = 0; plan.output < model->task.outputs; plan.output++) {
-        GBTI_TRY(gbti_grow_one_tree(trainer, &plan, error));
-    }
-    for (size_t set = 1; set < trainer->job.set_count; set++) {
-        GBTI_TRY(backend->add_trees(trainer->session, set, &model->forest, first_tree,
-                                    model->forest.tree_count, error));
+    scales->g = gbti_choose_scale(&g);
+    scales->h = gbti_choose_scale(&h);
+    for (size_t row = 0; row < rows; row++) {
+        float factor = gbti_sampling_factor(&plan->rows, row, &gradients[row], threshold);
+        out[row].units = gbti_quantise(gbti_weigh(gradients[row], factor), *scales);
+        out[row].node = factor > 0 ? 0 : GBTI_LEFT_OUT;
     }
     return GBT_OK;
+}
+
+/* ======== train/prune.c ======== */
+
+/* Pruning the model's last tree from the bottom up, and numbering what remains without gaps. */
+
+typedef struct gbti_last_tree {
+    gbti_tree *tree;
+    gbti_node *nodes;
+    gbti_node_stats *stats;
+} gbti_last_tree;
+
+/* Good until the forest grows. */
+static gbti_last_tree gbti_last_tree_of(const gbti_forest *forest) {
+    gbti_tree *tree = &forest->trees[forest->tree_count - 1];
+    gbti_last_tree last = {tree, forest->nodes + tree->first_node,
+                           forest->stats + tree->first_node};
+    return last;
+}
+
+typedef struct gbti_reached_node {
+    uint32_t id, depth;
+} gbti_reached_node;
+
+/* Lists the nodes that the root leads to, level by level, and returns how many. */
+static uint32_t gbti_list_by_level(const gbti_node *nodes, gbti_reached_node *order) {
+    gbti_reached_node root = {0, 0};
+    uint32_t count = 0;
+    order[count++] = root;
+    for (uint32_t i = 0; i < count; i++) {
+        for (uint32_t side = 0; nodes[order[i].id].left && side < 2; side++) {
+            gbti_reached_node child = {nodes[order[i].id].left + side, order[i].depth + 1};
+            order[count++] = child;
+        }
+    }
+    return count;
+}
+
+static void gbti_make_leaf(gbti_last_tree last, uint32_t id, float weight, float eta) {
+    gbti_node leaf = {gbti_mulf(weight, eta), 0, 0, 0};
+    last.nodes[id] = leaf;
+    last.stats[id].gain = 0;
+    last.stats[id].weight = leaf.value;
+}
+
+static gbt_status gbti_close_gaps(gbti_heap *heap, gbti_forest *forest, gbti_reached_node *order,
+                                  gbt_error *error) {
+    gbti_last_tree last = gbti_last_tree_of(forest);
+    const gbti_node *nodes = GBTI_NEW_COPY(heap, gbti_node, last.nodes, last.tree->node_count);
+    const gbti_node_stats *stats =
+        GBTI_NEW_COPY(heap, gbti_node_stats, last.stats, last.tree->node_count);
+    if (!nodes || !stats) {
+        return gbti_out_of_memory(heap, error);
+    }
+    uint32_t count = gbti_list_by_level(nodes, order);
+    uint32_t next_child = 1;
+    for (uint32_t id = 0; id < count; id++) {
+        last.nodes[id] = nodes[order[id].id];
+        last.stats[id] = stats[order[id].id];
+        if (last.nodes[id].left) {
+            last.nodes[id].left = next_child;
+            next_child += 2;
+        }
+    }
+    last.tree->node_count = count;
+    forest->node_count = last.tree->first_node + count;
+    return GBT_OK;
+}
+
+/* A split goes if both its children are leaves and it is too weak or too deep. A weak split above a
+ * strong one thus stays. */
+static gbt_status gbti_prune_last_tree(gbt_trainer *trainer, gbt_error *error) {
+    const gbti_tree_plan *plan = &trainer->plan;
+    gbti_heap *heap = gbti_trainer_heap(trainer);
+    gbti_last_tree last = gbti_last_tree_of(&trainer->model->forest);
+    gbti_reached_node *order = NULL;
+    GBTI_TRY(GBTI_TAKE(heap, order, last.tree->node_count, error));
+    bool pruned = false;
+    for (uint32_t i = gbti_list_by_level(last.nodes, order); i-- > 0;) {
+        uint32_t id = order[i].id;
+        uint32_t left = last.nodes[id].left;
+        bool twig = left && !last.nodes[left].left && !last.nodes[left + 1].left;
+        bool too_deep = plan->max_depth > 0 && order[i].depth >= plan->max_depth;
+        if (twig && (too_deep || !gbti_worth_splitting(&plan->params, last.stats[id].gain))) {
+            gbti_make_leaf(last, id, last.stats[id].weight, plan->eta);
+            pruned = true;
+        }
+    }
+    if (pruned) {
+        GBTI_TRY(gbti_close_gaps(heap, &trainer->model->forest, order, error));
+    }
+    gbti_free_since(heap, order);
+    return GBT_OK;
+}
+
+/* Checks the last tree's leaves, and adds it to the training margins. */
+static gbt_status gbti_commit_last_tree(gbt_trainer *trainer, gbt_error *error) {
+    const gbti_forest *forest = &trainer->model->forest;
+    gbti_last_tree last = gbti_last_tree_of(forest);
+    for (uint32_t id = 0; id < last.tree->node_count; id++) {
+        if (!gbti_is_finite(last.stats[id].weight)) {
+            return gbti_refuse_divergence(trainer, "a leaf", error);
+        }
+    }
+    return trainer->backend->add_trees(trainer->session, 0, forest, forest->tree_count - 1,
+                                       forest->tree_count, error);
+}
+
+/* ======== train/exact_search.c ======== */
+
+/* The split search of tree_method=exact: one pass over a sorted column serves a whole level. */
+
+typedef struct gbti_exact_node {
+    gbti_search_node search;
+    uint32_t parent_feature;
+    gbti_node node;
+    float gain;
+} gbti_exact_node;
+
+typedef struct gbti_exact_split {
+    gbti_candidate candidate; /* its order is 1 where missing goes left */
+    float threshold;
+} gbti_exact_split;
+
+/* One worker's view of one node of the level. */
+typedef struct gbti_exact_scan {
+    gbti_pair passed; /* the sum of the node's entries so far in this pass */
+    uint32_t last_key;
+    bool allowed;
+    double bar; /* a split whose scores cannot add up to this cannot be the best */
+    gbti_exact_split best;
+} gbti_exact_scan;
+
+typedef struct gbti_exact {
+    const gbti_job *job;
+    gbti_columns columns;
+    bool must_go_right;
+    float dense_share; /* in a column at least this full, missing rows go left */
+
+    const gbti_tree_plan *plan;
+    gbti_scales scales;
+    gbti_whole_row *rows;
+    gbti_exact_node *nodes;
+    uint32_t *masks; /* per node, for interaction constraints */
+    uint32_t level_begin, level_end;
+    uint32_t *features; /* the level's */
+    uint64_t *feature_keys;
+    gbti_exact_scan *scans; /* workers x the level's nodes */
+} gbti_exact;
+
+/* G^2 / (H + lambda) bounds a score from above whatever restrains the weight. Testing that without
+ * a division spares nearly every candidate the exact formula. */
+static bool gbti_may_clear_bar(const gbti_exact *exact, gbti_pair one, gbti_pair all, double bar) {
+    gbti_totals a = gbti_totals_of(one, exact->scales);
+    gbti_totals b = gbti_totals_of(gbti_pair_subtract(all, one), exact->scales);
+    a.h += exact->plan->params.lambda;
+    b.h += exact->plan->params.lambda;
+    return a.g * a.g * b.h + b.g * b.g * a.h >= bar * a.h * b.h;
+}
+
+/* Tries what a pass has seen of a node against the rest, which holds the missing rows. */
+static void gbti_try_exact_split(const gbti_exact *exact, const gbti_search_node *node,
+                                 gbti_exact_scan *scan, gbti_exact_split split) {
+    gbti_candidate *candidate = &split.candidate;
+    int monotone = exact->job->monotone ? exact->job->monotone[candidate->feature] : 0;
+    candidate->left_sum =
+        candidate->order ? gbti_pair_subtract(node->sum, scan->passed) : scan->passed;
+    candidate->gain =
+        gbti_split_gain(&exact->plan->params, exact->scales, node, candidate->left_sum, monotone);
+    if (candidate->gain > 0 && gbti_beats(candidate, &scan->best.candidate)) {
+        double scores = (double)candidate->gain + node->score;
+        scan->best = split;
+        scan->bar = scores - 1e-5 * (candidate->gain + fabsf(node->score));
+    }
+}
+
+/* The midpoint, unless the two are so close that it would round to the lower. */
+static float gbti_threshold_between(uint32_t key, uint32_t other_key) {
+    float lower = gbti_key_value(key < other_key ? key : other_key);
+    float upper = gbti_key_value(key < other_key ? other_key : key);
+    float middle = gbti_mulf(lower, 0.5f) + gbti_mulf(upper, 0.5f);
+    return middle > lower ? middle : upper;
+}
+
+/* Going up, missing rows go right; going down, left. */
+static void gbti_pass_over_column(const gbti_exact *exact, uint32_t feature, bool down,
+                                  gbti_exact_scan *scans) {
+    const gbti_columns *columns = &exact->columns;
+    const gbti_exact_node *nodes = exact->nodes + exact->level_begin;
+    uint32_t width = exact->level_end - exact->level_begin;
+    size_t first = columns->starts[feature];
+    size_t count = columns->starts[feature + 1] - first;
+    gbti_exact_split split = {{0, feature, down, {0, 0}}, 0};
+    for (size_t i = 0; i < count; i++) {
+        size_t entry = first + (down ? count - 1 - i : i);
+        if (i + 16 < count) {
+            gbti_prefetch(&exact->rows[columns->rows[down ? entry - 16 : entry + 16]]);
+        }
+        const gbti_whole_row *row = &exact->rows[columns->rows[entry]];
+        uint32_t place = row->node - exact->level_begin;
+        if (place >= width || !scans[place].allowed) {
+            continue;
+        }
+        gbti_exact_scan *scan = &scans[place];
+        uint32_t key = columns->keys[entry];
+        if (gbti_may_clear_bar(exact, scan->passed, nodes[place].search.sum, scan->bar) &&
+            key != scan->last_key) {
+            split.threshold = gbti_threshold_between(key, scan->last_key);
+            gbti_try_exact_split(exact, &nodes[place].search, scan, split);
+        }
+        scan->passed = gbti_pair_add(scan->passed, row->units);
+        scan->last_key = key;
+    }
+    for (uint32_t place = 0; place < width; place++) {
+        gbti_exact_scan *scan = &scans[place];
+        float last = gbti_key_value(scan->last_key);
+        float gap = fabsf(last) + 1e-6f;
+        split.threshold = down ? last - gap : last + gap;
+        gbti_try_exact_split(exact, &nodes[place].search, scan, split);
+        memset(&scan->passed, 0, sizeof scan->passed);
+    }
+}
+
+/* As in XGBoost, a full or a constant column is not tried with missing rows on the right. */
+static bool gbti_tries_missing_right(const gbti_exact *exact, uint32_t feature) {
+    const size_t *starts = exact->columns.starts + feature;
+    const uint32_t *keys = exact->columns.keys;
+    double share = (double)(starts[1] - starts[0]) / (double)exact->job->sets[0].x.rows;
+    bool varies = keys[starts[0]] != keys[starts[1] - 1];
+    return exact->must_go_right || (share < exact->dense_share && varies);
+}
+
+static void gbti_search_columns(void *context, size_t begin, size_t end, size_t worker) {
+    const gbti_exact *exact = (const gbti_exact *)context;
+    gbti_interactions limits = exact->job->interactions;
+    uint32_t width = exact->level_end - exact->level_begin;
+    gbti_exact_scan *scans = exact->scans + worker * width;
+    for (size_t i = begin; i < end; i++) {
+        uint32_t feature = exact->features[i];
+        if (exact->columns.starts[feature] == exact->columns.starts[feature + 1]) {
+            continue;
+        }
+        for (uint32_t place = 0; place < width; place++) {
+            size_t id = exact->level_begin + place;
+            scans[place].allowed = gbti_may_interact(limits, exact->masks + id * limits.words,
+                                                     exact->nodes[id].parent_feature, feature);
+        }
+        if (gbti_tries_missing_right(exact, feature)) {
+            gbti_pass_over_column(exact, feature, false, scans);
+        }
+        if (!exact->must_go_right) {
+            gbti_pass_over_column(exact, feature, true, scans);
+        }
+    }
+}
+
+/* Leaves each node's best split in the first worker's scans. */
+static gbt_status gbti_search_exact_level(gbti_exact *exact, uint32_t depth, gbt_error *error) {
+    const gbti_host *host = &exact->job->host;
+    const gbti_feature_sampling *sampling = &exact->plan->features;
+    gbti_sample_features(sampling->features, sampling->tree_count, sampling->level_count,
+                         gbti_draw(sampling->level_streams, depth), exact->job->feature_weights,
+                         exact->feature_keys, exact->features);
+    gbti_pool pool = gbti_pool_for_work(&host->pool, exact->columns.starts[exact->columns.count]);
+    size_t workers = gbti_worker_count(&pool, sampling->level_count, 1);
+    size_t width = exact->level_end - exact->level_begin;
+    GBTI_TRY(GBTI_RESERVE(host->heap, exact->scans, workers * width, error));
+    memset(exact->scans, 0, workers * width * sizeof *exact->scans);
+    gbti_parallel_for(&pool, sampling->level_count, 1, gbti_search_columns, exact);
+    for (size_t i = width; i < workers * width; i++) {
+        gbti_exact_split *best = &exact->scans[i % width].best;
+        if (gbti_beats(&exact->scans[i].best.candidate, &best->candidate)) {
+            *best = exact->scans[i].best;
+        }
+    }
+    return GBT_OK;
+}
+
+/* ======== train/exact.c ======== */
+
+/* The learner of tree_method=exact: it grows a level at a time on raw values, and then prunes. */
+
+static gbt_status gbti_open_exact(gbt_trainer *trainer, gbt_error *error) {
+    gbti_heap *heap = gbti_trainer_heap(trainer);
+    const gbt_params *params = &trainer->params;
+    size_t rows = trainer->job.sets[0].x.rows;
+    gbti_exact *exact = NULL;
+    GBTI_TRY(GBTI_TAKE(heap, exact, 1, error));
+    trainer->learner_state = exact;
+    exact->job = &trainer->job;
+    exact->must_go_right = gbti_same_text(params->default_direction, "right");
+    bool must_go_left = gbti_same_text(params->default_direction, "left");
+    exact->dense_share = must_go_left ? 0 : (float)params->opt_dense_col;
+    GBTI_TRY(GBTI_TAKE(heap, exact->rows, rows, error));
+    GBTI_TRY(GBTI_TAKE(heap, exact->features, trainer->job.features, error));
+    GBTI_TRY(GBTI_TAKE(heap, exact->feature_keys, trainer->job.features, error));
+    GBTI_TRY(gbti_gather_columns(trainer, &exact->columns, error));
+    return gbti_sort_columns(&trainer->job.host, &exact->columns, rows, error);
+}
+
+static gbt_status gbti_reserve_exact_nodes(gbti_exact *exact, size_t count, gbt_error *error) {
+    gbti_heap *heap = exact->job->host.heap;
+    GBTI_TRY(GBTI_RESERVE(heap, exact->nodes, count, error));
+    return GBTI_RESERVE(heap, exact->masks, count * exact->job->interactions.words, error);
+}
+
+static gbt_status gbti_plant_exact_root(gbti_exact *exact, gbt_error *error) {
+    gbti_pair sum = {0, 0};
+    for (size_t row = 0; row < exact->job->sets[0].x.rows; row++) {
+        sum = gbti_pair_add(sum, exact->rows[row].units);
+    }
+    GBTI_TRY(gbti_reserve_exact_nodes(exact, 1, error));
+    gbti_exact_node root = {
+        gbti_search_node_of(&exact->plan->params, exact->scales, sum, gbti_no_bounds()),
+        GBTI_NO_FEATURE,
+        {0, 0, 0, 0},
+        0};
+    exact->nodes[0] = root;
+    memset(exact->masks, 0xff, exact->job->interactions.words * sizeof *exact->masks);
+    exact->level_begin = 0;
+    exact->level_end = 1;
+    return GBT_OK;
+}
+
+static void gbti_split_exact_node(gbti_exact *exact, size_t id, const gbti_exact_split *split,
+                                  uint32_t left) {
+    const gbti_job *job = exact->job;
+    gbti_exact_node *parent = &exact->nodes[id];
+    uint32_t feature = split->candidate.feature;
+    gbti_node node = {split->threshold, left,
+                      feature | (split->candidate.order ? GBTI_MISSING_LEFT : 0), 0};
+    parent->node = node;
+    parent->gain = split->candidate.gain;
+    gbti_search_node children[2];
+    gbti_make_children(&exact->plan->params, exact->scales, &parent->search,
+                       split->candidate.left_sum, job->monotone ? job->monotone[feature] : 0,
+                       children);
+    size_t words = job->interactions.words;
+    for (size_t side = 0; side < 2; side++) {
+        gbti_exact_node child = {children[side], feature, {0, 0, 0, 0}, 0};
+        exact->nodes[left + side] = child;
+        gbti_narrow_interactions(job->interactions, exact->masks + id * words, feature,
+                                 exact->masks + (left + side) * words);
+    }
+}
+
+/* The split that a row is waiting at, if any. */
+static const gbti_node *gbti_pending_split(const gbti_exact *exact, const gbti_whole_row *row) {
+    bool on_level = row->node >= exact->level_begin && row->node < exact->level_end;
+    return on_level && exact->nodes[row->node].node.left ? &exact->nodes[row->node].node : NULL;
+}
+
+static void gbti_route_by_column(gbti_exact *exact, uint32_t feature) {
+    const gbti_columns *columns = &exact->columns;
+    for (size_t entry = columns->starts[feature]; entry < columns->starts[feature + 1]; entry++) {
+        gbti_whole_row *row = &exact->rows[columns->rows[entry]];
+        const gbti_node *split = gbti_pending_split(exact, row);
+        if (split && gbti_node_feature(split) == feature) {
+            row->node = split->left + (gbti_key_value(columns->keys[entry]) >= split->value);
+        }
+    }
+}
+
+/* Each column that the level splits on moves the rows that it has; the others are missing. */
+static void gbti_route_exact_rows(gbti_exact *exact) {
+    uint64_t *routed = exact->feature_keys;
+    memset(routed, 0, exact->columns.count * sizeof *routed);
+    for (uint32_t id = exact->level_begin; id < exact->level_end; id++) {
+        const gbti_node *node = &exact->nodes[id].node;
+        if (node->left && routed[gbti_node_feature(node)]++ == 0) {
+            gbti_route_by_column(exact, gbti_node_feature(node));
+        }
+    }
+    for (size_t i = 0; i < exact->job->sets[0].x.rows; i++) {
+        const gbti_node *split = gbti_pending_split(exact, &exact->rows[i]);
+        if (split) {
+            exact->rows[i].node = split->left + !(split->test & GBTI_MISSING_LEFT);
+        }
+    }
+}
+
+/* Gamma has no say here; pruning applies it. */
+static gbt_status gbti_grow_exact_level(gbti_exact *exact, uint32_t depth, gbt_error *error) {
+    gbti_tree_params lenient = exact->plan->params;
+    lenient.gamma = 0;
+    size_t width = exact->level_end - exact->level_begin;
+    GBTI_TRY(gbti_search_exact_level(exact, depth, error));
+    GBTI_TRY(gbti_reserve_exact_nodes(exact, exact->level_end + 2 * width, error));
+    uint32_t next = exact->level_end;
+    for (size_t place = 0; place < width; place++) {
+        const gbti_exact_split *best = &exact->scans[place].best;
+        if (gbti_worth_splitting(&lenient, best->candidate.gain)) {
+            gbti_split_exact_node(exact, exact->level_begin + place, best, next);
+            next += 2;
+        }
+    }
+    if (depth + 1 != exact->plan->max_depth) {
+        gbti_route_exact_rows(exact);
+    }
+    exact->level_begin = exact->level_end;
+    exact->level_end = next;
+    return GBT_OK;
+}
+
+static gbt_status gbti_adopt_exact_tree(gbt_trainer *trainer, const gbti_exact *exact,
+                                        gbt_error *error) {
+    gbti_forest *forest = &trainer->model->forest;
+    GBTI_TRY(gbti_forest_add_tree(gbti_trainer_heap(trainer), forest, exact->level_end, error));
+    gbti_last_tree last = gbti_last_tree_of(forest);
+    last.tree->output = exact->plan->output;
+    for (uint32_t id = 0; id < exact->level_end; id++) {
+        const gbti_exact_node *grown = &exact->nodes[id];
+        float cover = (float)gbti_from_units(grown->search.sum.h, exact->scales.h);
+        gbti_node_stats stats = {grown->gain, cover, grown->search.weight};
+        last.nodes[id] = grown->node;
+        last.stats[id] = stats;
+        if (!grown->node.left) {
+            gbti_make_leaf(last, id, stats.weight, exact->plan->eta);
+        }
+    }
+    return GBT_OK;
+}
+
+static gbt_status gbti_grow_exactly(gbt_trainer *trainer, const gbti_tree_plan *plan,
+                                    gbt_error *error) {
+    gbti_exact *exact = (gbti_exact *)trainer->learner_state;
+    exact->plan = plan;
+    GBTI_TRY(gbti_fill_whole_rows(trainer, plan, exact->rows, &exact->scales, error));
+    GBTI_TRY(gbti_plant_exact_root(exact, error));
+    uint32_t levels = plan->max_depth > 0 ? plan->max_depth : UINT32_MAX;
+    for (uint32_t depth = 0; depth < levels && exact->level_begin < exact->level_end; depth++) {
+        GBTI_TRY(gbti_grow_exact_level(exact, depth, error));
+    }
+    GBTI_TRY(gbti_adopt_exact_tree(trainer, exact, error));
+    GBTI_TRY(gbti_prune_last_tree(trainer, error));
+    return gbti_commit_last_tree(trainer, error);
+}
+
+static const gbti_learner gbti_exact_learner = {"tree_method=exact", true, gbti_open_exact,
+                                                gbti_boost_trees, gbti_grow_exactly};
+
+/* ======== train/update.c ======== */
+
+/* The learner of process_type=update: it takes a model's trees in turn, and refreshes their
+ * statistics and leaves on new data, or prunes them, or both. */
+
+#define GBTI_MOST_UPDATERS 4
+
+typedef struct gbti_update {
+    gbti_forest source;
+    size_t *round_ends;
+    bool refreshes[GBTI_MOST_UPDATERS]; /* each updater in turn; the others prune */
+    size_t updater_count;
+    gbti_whole_row *rows;
+    float *leaves; /* for the tree in hand, the leaf of each row */
+} gbti_update;
+
+static gbt_status gbti_read_updaters(const gbt_params *params, gbti_update *update,
+                                     gbt_error *error) {
+    gbti_list_reader reader = gbti_read_list(&params->updater);
+    gbti_list_item name;
+    bool sound = true;
+    while (sound && gbti_next_item(&reader, &name)) {
+        bool refreshes = gbti_span_is(name.text, name.length, "refresh");
+        sound = update->updater_count < GBTI_MOST_UPDATERS &&
+                (refreshes || gbti_span_is(name.text, name.length, "prune"));
+        if (sound) {
+            update->refreshes[update->updater_count++] = refreshes;
+        }
+    }
+    if (!sound || update->updater_count == 0) {
+        return gbti_fail(error, GBT_ERROR_PARAMETER,
+                         "process_type=update needs updater=refresh, prune or refresh,prune");
+    }
+    return GBT_OK;
+}
+
+static gbt_status gbti_check_updatable(const gbt_trainer *trainer, gbt_error *error) {
+    const gbt_model *start = trainer->start;
+    if (!start) {
+        return gbti_fail(error, GBT_ERROR_PARAMETER,
+                         "process_type=update needs a model to start from");
+    }
+    if (trainer->final_rounds > start->round_count) {
+        return gbti_fail(error, GBT_ERROR_PARAMETER,
+                         "num_round is %zu, but the model to update has %zu rounds",
+                         trainer->final_rounds, start->round_count);
+    }
+    for (size_t i = 0; i < start->forest.tree_count; i++) {
+        const gbti_tree *tree = &start->forest.trees[i];
+        if (tree->weight != 1 || tree->leaf_size != 1 || tree->node_count > 1u << FLT_MANT_DIG) {
+            return gbti_fail(error, GBT_ERROR_UNSUPPORTED,
+                             "process_type=update takes no tree with a dropout weight, vector "
+                             "leaves or over 2^24 nodes");
+        }
+    }
+    return GBT_OK;
+}
+
+/* The source's rounds are copied through the model, which then starts again without them. */
+static gbt_status gbti_open_update(gbt_trainer *trainer, gbt_error *error) {
+    gbt_model *model = trainer->model;
+    size_t rows = trainer->job.sets[0].x.rows;
+    gbti_update *update = NULL;
+    GBTI_TRY(GBTI_TAKE(&model->heap, update, 1, error));
+    trainer->learner_state = update;
+    GBTI_TRY(gbti_read_updaters(&trainer->params, update, error));
+    GBTI_TRY(gbti_check_updatable(trainer, error));
+    GBTI_TRY(gbti_check_values(trainer, &trainer->job.sets[0].x, false, error));
+    GBTI_TRY(gbti_model_copy_rounds(model, trainer->start, 0, trainer->final_rounds, error));
+    update->source = model->forest;
+    update->round_ends = model->round_ends;
+    memset(&model->forest, 0, sizeof model->forest);
+    model->round_ends = NULL;
+    model->round_count = 0;
+    GBTI_TRY(GBTI_TAKE(&model->heap, update->leaves, rows, error));
+    return GBTI_TAKE(&model->heap, update->rows, rows, error);
+}
+
+/* Predicts with a copy of the last tree whose leaves hold their own numbers. */
+static gbt_status gbti_place_rows(gbt_trainer *trainer, gbti_update *update, gbt_error *error) {
+    const gbt_matrix *x = &trainer->job.sets[0].x;
+    gbti_heap *heap = gbti_trainer_heap(trainer);
+    gbti_last_tree last = gbti_last_tree_of(&trainer->model->forest);
+    gbti_tree tree = *last.tree;
+    tree.first_node = 0;
+    tree.output = 0;
+    gbti_forest numbered = trainer->model->forest;
+    numbered.trees = &tree;
+    numbered.tree_count = 1;
+    numbered.node_count = tree.node_count;
+    numbered.nodes = GBTI_NEW_COPY(heap, gbti_node, last.nodes, tree.node_count);
+    if (!numbered.nodes) {
+        return gbti_out_of_memory(heap, error);
+    }
+    for (uint32_t id = 0; id < tree.node_count; id++) {
+        numbered.nodes[id].value = last.nodes[id].left ? last.nodes[id].value : (float)id;
+    }
+    memset(update->leaves, 0, x->rows * sizeof *update->leaves);
+    GBTI_TRY(gbti_cpu_add_trees(&trainer->job.host, x, &numbered, 0, 1, 1, update->leaves, error));
+    gbti_free(heap, numbered.nodes);
+    return GBT_OK;
+}
+
+/* `nodes` has the leaves' sums, and all of this node's children. */
+static void gbti_refresh_node(const gbt_trainer *trainer, gbti_scales scales, uint32_t id,
+                              gbti_search_node *nodes) {
+    gbti_last_tree last = gbti_last_tree_of(&trainer->model->forest);
+    uint32_t left = last.nodes[id].left;
+    gbti_pair sum = left ? gbti_pair_add(nodes[left].sum, nodes[left + 1].sum) : nodes[id].sum;
+    nodes[id] = gbti_search_node_of(&trainer->plan.params, scales, sum, gbti_no_bounds());
+    last.stats[id].cover = (float)gbti_from_units(sum.h, scales.h);
+    if (left) {
+        last.stats[id].gain = nodes[left].score + nodes[left + 1].score - nodes[id].score;
+        last.stats[id].weight = nodes[id].weight;
+    } else if (trainer->params.refresh_leaf) {
+        gbti_make_leaf(last, id, nodes[id].weight, trainer->plan.eta);
+    }
+}
+
+static gbt_status gbti_refresh_last_tree(gbt_trainer *trainer, gbti_update *update,
+                                         gbt_error *error) {
+    gbti_heap *heap = gbti_trainer_heap(trainer);
+    gbti_last_tree last = gbti_last_tree_of(&trainer->model->forest);
+    gbti_tree_plan plan = trainer->plan;
+    plan.output = last.tree->output;
+    gbti_scales scales = {{1, 1}, {1, 1}};
+    GBTI_TRY(gbti_fill_whole_rows(trainer, &plan, update->rows, &scales, error));
+    GBTI_TRY(gbti_place_rows(trainer, update, error));
+    gbti_search_node *nodes = NULL;
+    gbti_reached_node *order = NULL;
+    GBTI_TRY(GBTI_TAKE(heap, nodes, last.tree->node_count, error));
+    GBTI_TRY(GBTI_TAKE(heap, order, last.tree->node_count, error));
+    for (size_t row = 0; row < trainer->job.sets[0].x.rows; row++) {
+        gbti_pair *sum = &nodes[(uint32_t)update->leaves[row]].sum;
+        *sum = gbti_pair_add(*sum, update->rows[row].units);
+    }
+    for (uint32_t i = gbti_list_by_level(last.nodes, order); i-- > 0;) {
+        gbti_refresh_node(trainer, scales, order[i].id, nodes);
+    }
+    gbti_free_since(heap, nodes);
+    return GBT_OK;
+}
+
+static gbt_status gbti_update_round(gbt_trainer *trainer, gbt_error *error) {
+    gbti_update *update = (gbti_update *)trainer->learner_state;
+    gbt_model *model = trainer->model;
+    size_t first = model->forest.tree_count;
+    GBTI_TRY(gbti_take_gradients(trainer, error));
+    for (size_t tree = first; tree < update->round_ends[model->round_count]; tree++) {
+        GBTI_TRY(gbti_model_copy_tree(model, &update->source, tree, error));
+        for (size_t i = 0; i < update->updater_count; i++) {
+            GBTI_TRY(update->refreshes[i] ? gbti_refresh_last_tree(trainer, update, error)
+                                          : gbti_prune_last_tree(trainer, error));
+        }
+        GBTI_TRY(gbti_commit_last_tree(trainer, error));
+    }
+    return gbti_add_trees_to_sets(trainer, first, 1, error);
+}
+
+static const gbti_learner gbti_update_learner = {"process_type=update", true, gbti_open_update,
+                                                 gbti_update_round, NULL};
+
+/* ======== train/linear.c ======== */
+
+/* The learner of booster=gblinear: coordinate descent with elastic-net penalties.
+ *
+ * A column is summed in fixed blocks that are added in order, so threads change no bit. */
+
+#define GBTI_LINEAR_BLOCK 8192
+#define GBTI_LEAST_CURVATURE 1e-5
+
+typedef struct gbti_descent {
+    gbti_columns columns;
+    double lambda, alpha; /* scaled by the total weight, as the sums are */
+    gbti_totals *block_sums;
+    gbti_ranked_row *order;
+
+    gbti_gradient *gradients; /* of the output in hand */
+    size_t first_entry;       /* of the column in hand */
+    float step;
+    float largest_step; /* of the round */
+} gbti_descent;
+
+static void gbti_sum_column_block(void *context, size_t begin, size_t end, size_t worker) {
+    const gbti_descent *descent = (const gbti_descent *)context;
+    const gbti_columns *columns = &descent->columns;
+    gbti_totals sum = {0, 0};
+    (void)worker;
+    for (size_t entry = descent->first_entry + begin; entry < descent->first_entry + end; entry++) {
+        gbti_gradient gradient = descent->gradients[columns->rows[entry]];
+        double value = gbti_key_value(columns->keys[entry]);
+        sum.g += gbti_mul(gradient.g, value);
+        sum.h += gbti_mul(gradient.h, value * value);
+    }
+    descent->block_sums[begin / GBTI_LINEAR_BLOCK] = sum;
+}
+
+/* To first order, a step moves each row's gradient by its hessian. */
+static void gbti_move_column_block(void *context, size_t begin, size_t end, size_t worker) {
+    const gbti_descent *descent = (const gbti_descent *)context;
+    const gbti_columns *columns = &descent->columns;
+    (void)worker;
+    for (size_t entry = descent->first_entry + begin; entry < descent->first_entry + end; entry++) {
+        gbti_gradient *gradient = &descent->gradients[columns->rows[entry]];
+        gradient->g += gbti_mulf(gradient->h * gbti_key_value(columns->keys[entry]), descent->step);
+    }
+}
+
+/* Returns the column's length. */
+static size_t gbti_run_over_column(gbt_trainer *trainer, size_t feature, gbti_range_job job) {
+    gbti_descent *descent = (gbti_descent *)trainer->learner_state;
+    descent->first_entry = descent->columns.starts[feature];
+    size_t count = descent->columns.starts[feature + 1] - descent->first_entry;
+    gbti_parallel_for(&trainer->job.host.pool, count, GBTI_LINEAR_BLOCK, job, descent);
+    return count;
+}
+
+static float *gbti_coefficient(const gbt_trainer *trainer, size_t feature, size_t output) {
+    return &trainer->model->coefficients[feature * trainer->job.task.outputs + output];
+}
+
+/* The Newton step, shrunk by alpha, which may bring a coefficient to zero but not past it. */
+static float gbti_coordinate_step(gbt_trainer *trainer, size_t feature, size_t output) {
+    const gbti_descent *descent = (const gbti_descent *)trainer->learner_state;
+    size_t count = gbti_run_over_column(trainer, feature, gbti_sum_column_block);
+    gbti_totals sum = {0, 0};
+    for (size_t block = 0; block < gbti_divide_up(count, GBTI_LINEAR_BLOCK); block++) {
+        sum.g += descent->block_sums[block].g;
+        sum.h += descent->block_sums[block].h;
+    }
+    if (sum.h < GBTI_LEAST_CURVATURE) {
+        return 0;
+    }
+    double weight = *gbti_coefficient(trainer, feature, output);
+    sum.g += gbti_mul(descent->lambda, weight);
+    sum.h += descent->lambda;
+    bool positive = weight - sum.g / sum.h >= 0;
+    double step = -(sum.g + (positive ? descent->alpha : -descent->alpha)) / sum.h;
+    bool crosses_zero = positive ? step < -weight : step > -weight;
+    return (float)(crosses_zero ? -weight : step);
+}
+
+static void gbti_take_step(gbt_trainer *trainer, size_t feature, size_t output, float full_step) {
+    gbti_descent *descent = (gbti_descent *)trainer->learner_state;
+    descent->step = gbti_mulf((float)trainer->params.eta, full_step);
+    *gbti_coefficient(trainer, feature, output) += descent->step;
+    if (fabsf(descent->step) > descent->largest_step) {
+        descent->largest_step = fabsf(descent->step);
+    }
+}
+
+static void gbti_step_bias(gbt_trainer *trainer, size_t output) {
+    gbti_descent *descent = (gbti_descent *)trainer->learner_state;
+    size_t rows = trainer->job.sets[0].x.rows;
+    gbti_totals sum = {0, 0};
+    for (size_t row = 0; row < rows; row++) {
+        sum.g += descent->gradients[row].g;
+        sum.h += descent->gradients[row].h;
+    }
+    gbti_take_step(trainer, trainer->job.features, output, sum.h > 0 ? (float)(-sum.g / sum.h) : 0);
+    for (size_t row = 0; row < rows; row++) {
+        descent->gradients[row].g += gbti_mulf(descent->gradients[row].h, descent->step);
+    }
+}
+
+/* Orders the features by the size of the step that each would take, or else at random. */
+static void gbti_rank_features(gbt_trainer *trainer, size_t output, bool by_step) {
+    const gbti_descent *descent = (const gbti_descent *)trainer->learner_state;
+    uint64_t stream = gbti_round_stream(trainer, GBTI_DRAW_COORDINATES);
+    for (uint32_t i = 0; i < trainer->job.features; i++) {
+        descent->order[i].row = i;
+        descent->order[i].key =
+            by_step ? ~gbti_sort_key(fabsf(gbti_coordinate_step(trainer, i, output)))
+                    : gbti_draw(stream, i);
+    }
+    qsort(descent->order, trainer->job.features, sizeof *descent->order, gbti_compare_ranked_rows);
+}
+
+static size_t gbti_select_feature(gbt_trainer *trainer, size_t output, size_t turn) {
+    const gbti_descent *descent = (const gbti_descent *)trainer->learner_state;
+    const char *selector = trainer->params.feature_selector;
+    if (gbti_same_text(selector, "cyclic")) {
+        return turn;
+    }
+    if (gbti_same_text(selector, "random")) {
+        uint64_t stream = gbti_draw(gbti_round_stream(trainer, GBTI_DRAW_COORDINATES), output);
+        return gbti_draw_below(stream, turn, (uint32_t)trainer->job.features);
+    }
+    bool greedy = gbti_same_text(selector, "greedy");
+    if (greedy || turn == 0) {
+        gbti_rank_features(trainer, output, !gbti_same_text(selector, "shuffle"));
+    }
+    return descent->order[greedy ? 0 : turn].row;
+}
+
+static void gbti_descend(gbt_trainer *trainer, size_t output) {
+    size_t features = trainer->job.features;
+    size_t top_k = (size_t)trainer->params.top_k;
+    gbti_step_bias(trainer, output);
+    for (size_t turn = 0; turn < (top_k > 0 ? gbti_min(top_k, features) : features); turn++) {
+        size_t feature = gbti_select_feature(trainer, output, turn);
+        float step = gbti_coordinate_step(trainer, feature, output);
+        if (step != 0) {
+            gbti_take_step(trainer, feature, output, step);
+            gbti_run_over_column(trainer, feature, gbti_move_column_block);
+        }
+    }
+}
+
+/* Margins are predicted afresh, so that they depend on the coefficients alone. */
+static gbt_status gbti_predict_linear_sets(gbt_trainer *trainer, gbt_error *error) {
+    gbt_predict_options options;
+    memset(&options, 0, sizeof options);
+    options.output = GBT_OUTPUT_MARGIN;
+    options.threads = (int)trainer->job.host.pool.threads;
+    options.jobs = &trainer->params.jobs;
+    options.allocator = &trainer->params.allocator;
+    for (size_t i = 0; i < trainer->job.set_count; i++) {
+        const gbti_set *set = &trainer->job.sets[i];
+        options.base_margin = set->base_margin;
+        GBTI_TRY(gbt_predict(trainer->model, set->x, &options,
+                             trainer->backend->host_margins(trainer->session, i),
+                             set->x.rows * trainer->job.task.outputs, error));
+    }
+    return GBT_OK;
+}
+
+static gbt_status gbti_open_descent(gbt_trainer *trainer, gbt_error *error) {
+    gbt_model *model = trainer->model;
+    const gbti_truth *truth = &trainer->job.sets[0].truth;
+    gbti_descent *descent = NULL;
+    GBTI_TRY(GBTI_TAKE(&model->heap, descent, 1, error));
+    trainer->learner_state = descent;
+    descent->lambda = trainer->params.lambda * gbti_total_weight(truth);
+    descent->alpha = trainer->params.alpha * gbti_total_weight(truth);
+    GBTI_TRY(
+        GBTI_TAKE(&model->heap, descent->block_sums, truth->rows / GBTI_LINEAR_BLOCK + 1, error));
+    GBTI_TRY(GBTI_TAKE(&model->heap, descent->order, trainer->job.features, error));
+    GBTI_TRY(gbti_gather_columns(trainer, &descent->columns, error));
+    for (uint32_t i = 1; i < model->task.outputs; i++) {
+        model->intercepts[i] = model->intercepts[0];
+    }
+    return gbti_predict_linear_sets(trainer, error);
+}
+
+static gbt_status gbti_descend_one_round(gbt_trainer *trainer, gbt_error *error) {
+    gbti_descent *descent = (gbti_descent *)trainer->learner_state;
+    size_t rows = trainer->job.sets[0].x.rows;
+    GBTI_TRY(gbti_take_gradients(trainer, error));
+    descent->largest_step = 0;
+    for (size_t output = 0; output < trainer->job.task.outputs; output++) {
+        descent->gradients = trainer->backend->host_gradients(trainer->session) + output * rows;
+        gbti_descend(trainer, output);
+    }
+    for (size_t i = 0; i < gbti_coefficient_count(trainer->model); i++) {
+        if (!gbti_is_finite(trainer->model->coefficients[i])) {
+            return gbti_refuse_divergence(trainer, "a coefficient", error);
+        }
+    }
+    double tolerance = trainer->params.tolerance;
+    trainer->stopped = tolerance > 0 && descent->largest_step <= tolerance;
+    return gbti_predict_linear_sets(trainer, error);
+}
+
+static const gbti_learner gbti_linear_learner = {"booster=gblinear", true, gbti_open_descent,
+                                                 gbti_descend_one_round, NULL};
+
+/* ======== train/snapshot.c ======== */
+
+/* Keeping what later rounds overwrite, so that the best or the last whole round can be restored. */
+
+static size_t gbti_snapshot_size(const gbt_trainer *trainer) {
+    const gbt_model *model = trainer->model;
+    if (model->coefficients) {
+        return gbti_coefficient_count(model);
+    }
+    return gbti_uses_dropout(&trainer->params) ? model->forest.tree_count : 0;
+}
+
+static gbt_status gbti_reserve_snapshots(gbt_trainer *trainer, gbt_error *error) {
+    size_t count = gbti_snapshot_size(trainer);
+    GBTI_TRY(GBTI_RESERVE(gbti_trainer_heap(trainer), trainer->last.values, count, error));
+    return GBTI_RESERVE(gbti_trainer_heap(trainer), trainer->best.values, count, error);
+}
+
+static float *gbti_snapshot_place(const gbt_model *model, size_t index) {
+    return model->coefficients ? &model->coefficients[index] : &model->forest.trees[index].weight;
+}
+
+static void gbti_fill_snapshot(const gbt_trainer *trainer, gbti_snapshot *snapshot) {
+    snapshot->count = gbti_snapshot_size(trainer);
+    for (size_t i = 0; i < snapshot->count; i++) {
+        snapshot->values[i] = *gbti_snapshot_place(trainer->model, i);
+    }
+}
+
+/* `model` has the rounds that there were when the snapshot was taken. */
+static void gbti_restore_snapshot(const gbti_snapshot *snapshot, gbt_model *model) {
+    for (size_t i = 0; i < snapshot->count; i++) {
+        *gbti_snapshot_place(model, i) = snapshot->values[i];
+    }
+}
+
+/* ======== train/resume.c ======== */
+
+/* Taking over a model, or a checkpoint, to train on from it. */
+
+/* A checkpoint is a model with these attributes. The first holds the round that its run began at,
+ * the rounds up to the best, and the bits of the best score. The second is the best snapshot. */
+#define GBTI_CHECKPOINT_ATTRIBUTE "gbt.checkpoint"
+#define GBTI_SNAPSHOT_ATTRIBUTE "gbt.checkpoint.best"
+#define GBTI_HISTORY_PREFIX "gbt.history."
+
+static void gbti_drop_attributes(gbt_model *model, const char *prefix) {
+    size_t kept = 0;
+    for (size_t i = 0; i < model->attribute_count; i++) {
+        if (strncmp(model->attributes[i].name, prefix, strlen(prefix)) != 0) {
+            model->attributes[kept++] = model->attributes[i];
+        }
+    }
+    model->attribute_count = kept;
+}
+
+static gbt_status gbti_refuse_checkpoint(const char *attribute, gbt_error *error) {
+    return gbti_fail(error, GBT_ERROR_FORMAT, "the checkpoint's attribute %s is damaged",
+                     attribute);
+}
+
+/* Reads numbers with spaces between, of which there must be `count` or none. */
+static gbt_status gbti_read_snapshot(gbt_trainer *trainer, size_t count, gbt_error *error) {
+    gbti_snapshot *best = &trainer->best;
+    const char *text = gbt_model_attribute(trainer->start, GBTI_SNAPSHOT_ATTRIBUTE);
+    if (!text) {
+        return GBT_OK;
+    }
+    GBTI_TRY(GBTI_RESERVE(gbti_trainer_heap(trainer), best->values, count, error));
+    for (; *text && best->count < count; text += strspn(text, " ")) {
+        gbti_list_item item = {text, strcspn(text, " "), false};
+        if (!gbti_item_to_float(item, &best->values[best->count++])) {
+            break;
+        }
+        text += item.length;
+    }
+    bool whole = !*text && best->count == count;
+    return whole ? GBT_OK : gbti_refuse_checkpoint(GBTI_SNAPSHOT_ATTRIBUTE, error);
+}
+
+static gbt_status gbti_resume_run(gbt_trainer *trainer, const char *state, gbt_error *error) {
+    const gbt_model *model = trainer->model;
+    int64_t fields[3] = {0, 0, 0};
+    for (size_t i = 0; i < GBTI_COUNT_OF(fields); i++) {
+        size_t length = strcspn(state, " ");
+        if (length == 0 || gbti_parse_integer(state, length, &fields[i]) != length) {
+            return gbti_refuse_checkpoint(GBTI_CHECKPOINT_ATTRIBUTE, error);
+        }
+        state += length + (state[length] == ' ');
+    }
+    if ((uint64_t)fields[0] > model->round_count || (uint64_t)fields[1] > model->round_count) {
+        return gbti_refuse_checkpoint(GBTI_CHECKPOINT_ATTRIBUTE, error);
+    }
+    trainer->run_start = (size_t)fields[0];
+    if (trainer->params.early_stopping_rounds == 0) {
+        return GBT_OK;
+    }
+    size_t best = (size_t)fields[1];
+    trainer->board.best_rounds = best;
+    trainer->board.best_score = gbti_double_from_bits((uint64_t)fields[2]);
+    size_t count =
+        model->coefficients ? gbti_coefficient_count(model) : gbti_round_start(model, best);
+    return gbti_read_snapshot(trainer, count, error);
+}
+
+static gbt_status gbti_refuse_other_kind(const char *name, const char *ours, const char *theirs,
+                                         gbt_error *error) {
+    return gbti_fail(error, GBT_ERROR_PARAMETER, "%s is %s, but the model to start from has %s",
+                     name, ours, theirs);
+}
+
+static gbt_status gbti_check_same_kind(const gbt_params *params, const gbt_model *start,
+                                       gbt_error *error) {
+    if (!gbti_same_text(params->objective, gbt_model_objective(start))) {
+        return gbti_refuse_other_kind("objective", params->objective, gbt_model_objective(start),
+                                      error);
+    }
+    if (gbti_is_linear(params) != (start->coefficients != NULL)) {
+        return gbti_refuse_other_kind("booster", params->booster,
+                                      start->coefficients ? "gblinear" : "gbtree", error);
+    }
+    if (start->forest.tree_count == 0) {
+        return GBT_OK;
+    }
+    bool vector_leaves = start->forest.trees[0].leaf_size > 1;
+    const char *strategy = vector_leaves ? "multi_output_tree" : "one_output_per_tree";
+    if (start->task.outputs > 1 && !gbti_same_text(params->multi_strategy, strategy)) {
+        return gbti_refuse_other_kind("multi_strategy", params->multi_strategy, strategy, error);
+    }
+    if ((uint32_t)params->num_parallel_tree != start->parallel_trees) {
+        return gbti_fail(error, GBT_ERROR_PARAMETER,
+                         "num_parallel_tree is %d, but the model to start from has %u",
+                         params->num_parallel_tree, start->parallel_trees);
+    }
+    return GBT_OK;
+}
+
+static gbt_status gbti_check_same_base_scores(gbt_trainer *trainer, gbt_error *error) {
+    const gbt_model *model = trainer->model;
+    if (gbti_list_length(&trainer->params.base_score) == 0) {
+        return GBT_OK;
+    }
+    float *given = NULL;
+    GBTI_TRY(GBTI_TAKE(gbti_trainer_heap(trainer), given, model->task.outputs, error));
+    GBTI_TRY(gbti_read_base_scores(&trainer->params.base_score, model->task.outputs, given, error));
+    for (uint32_t i = 0; i < (model->coefficients ? 1 : model->task.outputs); i++) {
+        if (given[i] != model->base_scores[i]) {
+            return gbti_fail(error, GBT_ERROR_PARAMETER,
+                             "base_score is %g, but the model to start from has %g", given[i],
+                             model->base_scores[i]);
+        }
+    }
+    return GBT_OK;
+}
+
+/* The data may name what the model left unnamed, and may add categories after the model's. */
+static gbt_status gbti_extend_schema(gbti_schema *model, const gbti_schema *data,
+                                     gbt_error *error) {
+    GBTI_TRY(gbti_check_same_schema(model, data, error));
+    if (!model->features) {
+        model->features = data->features;
+        return GBT_OK;
+    }
+    for (size_t i = 0; data->features && i < data->feature_count; i++) {
+        gbt_feature *feature = &model->features[i];
+        if (feature->categories && data->features[i].category_count > feature->category_count) {
+            feature->categories = data->features[i].categories;
+            feature->category_count = data->features[i].category_count;
+        }
+    }
+    return GBT_OK;
+}
+
+static gbt_status gbti_continue_task(gbt_trainer *trainer, gbt_error *error) {
+    gbt_model *model = trainer->model;
+    gbti_task earlier = model->task;
+    if (trainer->params.num_class == 0) {
+        trainer->params.num_class = (int)earlier.num_class;
+    }
+    GBTI_TRY(gbti_make_task(&trainer->params, trainer->train, &model->task, error));
+    if (model->task.outputs != earlier.outputs) {
+        return gbti_fail(error, GBT_ERROR_PARAMETER,
+                         "these parameters and labels give %u outputs, but the model to start from "
+                         "has %u",
+                         model->task.outputs, earlier.outputs);
+    }
+    return gbti_check_same_base_scores(trainer, error);
+}
+
+/* An update takes the model's rounds one by one; all else starts with them. */
+static gbt_status gbti_continue_model(gbt_trainer *trainer, gbt_error *error) {
+    gbt_model *model = trainer->model;
+    const gbt_model *start = trainer->start;
+    GBTI_TRY(gbti_check_same_kind(&trainer->params, start, error));
+    GBTI_TRY(gbti_model_copy_head(model, start, error));
+    model->parallel_trees = (uint32_t)trainer->params.num_parallel_tree;
+    GBTI_TRY(gbti_blame(gbti_extend_schema(&model->schema, &trainer->train->schema, error), "set",
+                        "train", error));
+    GBTI_TRY(gbti_continue_task(trainer, error));
+    gbti_drop_attributes(model, GBTI_CHECKPOINT_ATTRIBUTE);
+    gbti_drop_attributes(model, "best_iteration");
+    gbti_drop_attributes(model, "best_ntree_limit");
+    gbti_drop_attributes(model, "best_score");
+    if (trainer->learner == &gbti_update_learner) {
+        gbti_drop_attributes(model, GBTI_HISTORY_PREFIX);
+        return GBT_OK;
+    }
+    GBTI_TRY(gbti_model_copy_rounds(model, start, 0, start->round_count, error));
+    trainer->run_start = model->round_count;
+    const char *state = gbt_model_attribute(start, GBTI_CHECKPOINT_ATTRIBUTE);
+    return state ? gbti_resume_run(trainer, state, error) : GBT_OK;
 }
 
 /* ======== train/trainer.c ======== */
@@ -15103,24 +17488,59 @@ static gbt_status gbti_open_session(gbt_trainer *trainer, gbt_error *error) {
     return GBT_OK;
 }
 
+static const gbti_learner *gbti_learner_for(const gbt_params *params) {
+    if (gbti_is_linear(params)) {
+        return &gbti_linear_learner;
+    }
+    if (gbti_same_text(params->process_type, "update")) {
+        return &gbti_update_learner;
+    }
+    if (gbti_same_text(params->tree_method, "exact")) {
+        return &gbti_exact_learner;
+    }
+    return gbti_same_text(params->tree_method, "approx") ? &gbti_approx_learner
+                                                         : &gbti_hist_learner;
+}
+
+static gbt_status gbti_choose_machinery(gbt_trainer *trainer, gbt_error *error) {
+    const gbt_params *params = &trainer->params;
+    GBTI_TRY(gbti_pick_backend(params->device, &trainer->backend, error));
+    trainer->learner = gbti_learner_for(params);
+    if (trainer->learner->needs_host_arrays && !trainer->backend->host_gradients) {
+        return gbti_fail(error, GBT_ERROR_UNSUPPORTED, "%s does not run on the %s; use device=cpu",
+                         trainer->learner->name, trainer->backend->name);
+    }
+    trainer->job.host = gbti_make_host(gbti_trainer_heap(trainer), params->nthread, &params->jobs);
+    return GBT_OK;
+}
+
+static gbt_status gbti_prepare_model(gbt_trainer *trainer, gbt_error *error) {
+    GBTI_TRY(trainer->start ? gbti_continue_model(trainer, error)
+                            : gbti_begin_model(trainer, error));
+    trainer->first_round = trainer->model->round_count;
+    trainer->final_rounds = trainer->run_start + (size_t)trainer->params.num_round;
+    GBTI_TRY(gbti_find_intercepts(trainer->model, error));
+    GBTI_TRY(gbti_reserve_snapshots(trainer, error));
+    gbti_fill_snapshot(trainer, &trainer->last);
+    return GBT_OK;
+}
+
 static gbt_status gbti_set_trainer_up(gbt_trainer *trainer, const gbt_params *params,
                                       const gbt_trainer_options *options, gbt_error *error) {
+    trainer->start = options->start;
+    trainer->keeps_history = options->keep_history != 0;
     GBTI_TRY(gbti_resolve_params(params, &trainer->params, error));
     GBTI_TRY(gbti_check_trainer_options(options, error));
-    GBTI_TRY(gbti_pick_backend(params->device, &trainer->backend, error));
-    gbti_host *host = &trainer->job.host;
-    host->heap = gbti_trainer_heap(trainer);
-    host->pool = gbti_pool_make(params->nthread, &params->jobs);
-    host->copy_window = gbti_matrix_copy_window;
-
-    GBTI_TRY(gbti_begin_model(trainer, error));
-    trainer->final_rounds = trainer->first_round + (size_t)params->num_round;
-    gbti_plan_trees(trainer);
+    GBTI_TRY(gbti_choose_machinery(trainer, error));
+    GBTI_TRY(gbti_prepare_model(trainer, error));
+    GBTI_TRY(gbti_plan_trees(trainer, error));
     GBTI_TRY(gbti_find_category_limits(trainer, error));
     GBTI_TRY(gbti_open_scoreboard(trainer, options, error));
     GBTI_TRY(gbti_list_sets(trainer, options, error));
     GBTI_TRY(gbti_open_session(trainer, error));
-    return gbti_bin_training_set(trainer, error);
+    GBTI_TRY(trainer->learner->open(trainer, error));
+    trainer->start = NULL;
+    return gbti_add_trees_to_sets(trainer, 0, 0, error);
 }
 
 GBT_API gbt_trainer *gbt_trainer_create(const gbt_params *params, const gbt_data *train,
@@ -15165,31 +17585,43 @@ GBT_API void gbt_trainer_free(gbt_trainer *trainer) {
 }
 
 GBT_API int gbt_trainer_done(const gbt_trainer *trainer) {
-    return !trainer || trainer->stopped || trainer->failure.status != GBT_OK ||
-           trainer->model->round_count >= trainer->final_rounds;
+    if (!trainer || trainer->stopped || trainer->failure.status != GBT_OK) {
+        return 1;
+    }
+    size_t rounds = trainer->model->round_count;
+    return rounds >= trainer->final_rounds ||
+           gbti_out_of_patience(&trainer->board, rounds, trainer->params.early_stopping_rounds);
 }
 
 GBT_API gbt_progress gbt_trainer_progress(const gbt_trainer *trainer) {
-    gbt_progress progress;
-    memset(&progress, 0, sizeof progress);
-    if (trainer) {
-        progress.rounds = trainer->model->round_count;
-        progress.first_round = trainer->first_round;
-        progress.final_rounds = trainer->final_rounds;
-        progress.best_rounds = gbti_rounds_to_keep(trainer);
-        progress.scores = trainer->board.scores;
-        progress.score_count = trainer->board.score_count;
-        progress.history = trainer->board.history;
+    gbti_scoreboard empty;
+    memset(&empty, 0, sizeof empty);
+    if (!trainer) {
+        return gbti_progress_of(&empty, 0);
     }
+    gbt_progress progress = gbti_progress_of(&trainer->board, trainer->model->round_count);
+    progress.first_round = trainer->first_round;
+    progress.final_rounds = trainer->final_rounds;
     return progress;
 }
 
-/* A round counts once it is closed; trees past the last closed round never reach a model. */
+/* All that can fail comes before the round is closed, so that a failure leaves no trace in the
+ * models that the trainer gives. */
 static gbt_status gbti_train_round(gbt_trainer *trainer, gbt_error *error) {
-    GBTI_TRY(gbti_boost_trees(trainer, error));
+    gbt_model *model = trainer->model;
+    size_t rounds = model->round_count + 1;
+    GBTI_TRY(trainer->learner->boost(trainer, error));
     GBTI_TRY(gbti_score_round(trainer, error));
-    GBTI_TRY(gbti_model_end_round(trainer->model, trainer->model->forest.tree_count, error));
-    return gbti_watch_for_early_stop(trainer, error);
+    GBTI_TRY(GBTI_RESERVE(&model->heap, model->round_ends, rounds, error));
+    GBTI_TRY(gbti_reserve_snapshots(trainer, error));
+    if (trainer->params.early_stopping_rounds > 0) {
+        GBTI_TRY(gbti_judge_round(&trainer->board, rounds, error));
+    }
+    if (trainer->board.best_rounds == rounds) {
+        gbti_fill_snapshot(trainer, &trainer->best);
+    }
+    gbti_fill_snapshot(trainer, &trainer->last);
+    return gbti_model_end_round(model, model->forest.tree_count, error);
 }
 
 GBT_API gbt_status gbt_trainer_step(gbt_trainer *trainer, gbt_error *error) {
@@ -15210,14 +17642,111 @@ GBT_API gbt_status gbt_trainer_step(gbt_trainer *trainer, gbt_error *error) {
     return trainer->failure.status;
 }
 
-static gbt_status gbti_fill_result(const gbt_trainer *trainer, gbt_model *model, gbt_error *error) {
+/* ======== train/result.c ======== */
+
+/* The models and checkpoints that a trainer gives, and training in one call. */
+
+/* A growing line of words with spaces between. */
+typedef struct gbti_word_line {
+    gbti_heap *heap;
+    char *text;
+    size_t length;
+} gbti_word_line;
+
+static gbt_status gbti_append_text(gbti_word_line *words, const char *text, gbt_error *error) {
+    size_t length = strlen(text);
+    GBTI_TRY(GBTI_RESERVE(words->heap, words->text, words->length + length + 1, error));
+    memcpy(words->text + words->length, text, length + 1);
+    words->length += length;
+    return GBT_OK;
+}
+
+static gbt_status gbti_append_number(gbti_word_line *words, float value, gbt_error *error) {
+    char text[GBT_FLOAT_TEXT_SIZE + 1] = " ";
+    gbt_format_float(value, text + 1);
+    return gbti_append_text(words, text + (words->length == 0), error);
+}
+
+static void gbti_drop_last_word(gbti_word_line *words) {
+    while (words->length > 0 && words->text[--words->length] != ' ') {
+    }
+    words->text[words->length] = '\0';
+}
+
+/* One score's history up to the model's last round, after that of the model it started from. */
+static gbt_status gbti_note_history_of(const gbt_trainer *trainer, size_t index, gbt_model *model,
+                                       gbt_error *error) {
+    const gbti_scoreboard *board = &trainer->board;
+    gbti_word_line name = {&model->heap, NULL, 0};
+    gbti_word_line values = {&model->heap, NULL, 0};
+    const char *parts[] = {GBTI_HISTORY_PREFIX, board->scores[index].set, "-",
+                           board->scores[index].metric};
+    for (size_t i = 0; i < GBTI_COUNT_OF(parts); i++) {
+        GBTI_TRY(gbti_append_text(&name, parts[i], error));
+    }
+    const char *earlier = gbt_model_attribute(trainer->model, name.text);
+    GBTI_TRY(gbti_append_text(&values, earlier ? earlier : "", error));
+    for (size_t round = model->round_count; round < trainer->first_round; round++) {
+        gbti_drop_last_word(&values);
+    }
+    for (size_t round = trainer->first_round; round < model->round_count; round++) {
+        double value = board->history[(round - trainer->first_round) * board->score_count + index];
+        GBTI_TRY(gbti_append_number(&values, (float)value, error));
+    }
+    GBTI_TRY(gbti_model_set_attribute(model, name.text, values.text, error));
+    gbti_free(&model->heap, name.text);
+    gbti_free(&model->heap, values.text);
+    return GBT_OK;
+}
+
+/* Records the best round under XGBoost's names. */
+static gbt_status gbti_note_best_round(const gbti_scoreboard *board, gbt_model *model,
+                                       gbt_error *error) {
+    if (board->best_rounds == 0) {
+        return GBT_OK;
+    }
+    char text[GBT_FLOAT_TEXT_SIZE + 16];
+    gbti_format(text, sizeof text, "%zu", board->best_rounds - 1);
+    GBTI_TRY(gbti_model_set_attribute(model, "best_iteration", text, error));
+    gbt_format_float((float)board->best_score, text);
+    return gbti_model_set_attribute(model, "best_score", text, error);
+}
+
+static gbt_status gbti_note_checkpoint(const gbt_trainer *trainer, gbt_model *model,
+                                       gbt_error *error) {
+    const gbti_scoreboard *board = &trainer->board;
+    char state[80];
+    gbti_format(state, sizeof state, "%zu %zu %lld", trainer->run_start, board->best_rounds,
+                (long long)gbti_double_bits(board->best_score));
+    GBTI_TRY(gbti_model_set_attribute(model, GBTI_CHECKPOINT_ATTRIBUTE, state, error));
+    gbti_word_line values = {&model->heap, NULL, 0};
+    for (size_t i = 0; i < trainer->best.count; i++) {
+        GBTI_TRY(gbti_append_number(&values, trainer->best.values[i], error));
+    }
+    if (values.text) {
+        GBTI_TRY(gbti_model_set_attribute(model, GBTI_SNAPSHOT_ATTRIBUTE, values.text, error));
+    }
+    gbti_free(&model->heap, values.text);
+    return GBT_OK;
+}
+
+static gbt_status gbti_fill_result(const gbt_trainer *trainer, bool checkpoint, gbt_model *model,
+                                   gbt_error *error) {
+    bool at_best = !checkpoint && trainer->board.best_rounds > 0;
+    size_t rounds = at_best ? trainer->board.best_rounds : trainer->model->round_count;
     GBTI_TRY(gbti_model_copy_head(model, trainer->model, error));
-    GBTI_TRY(gbti_model_copy_rounds(model, trainer->model, 0, gbti_rounds_to_keep(trainer), error));
-    GBTI_TRY(gbti_note_best_round(&trainer->board, model, error));
+    GBTI_TRY(gbti_model_copy_rounds(model, trainer->model, 0, rounds, error));
+    gbti_restore_snapshot(at_best ? &trainer->best : &trainer->last, model);
+    gbti_drop_attributes(model, GBTI_HISTORY_PREFIX);
+    for (size_t i = 0; trainer->keeps_history && i < trainer->board.score_count; i++) {
+        GBTI_TRY(gbti_note_history_of(trainer, i, model, error));
+    }
+    GBTI_TRY(checkpoint ? gbti_note_checkpoint(trainer, model, error)
+                        : gbti_note_best_round(&trainer->board, model, error));
     return gbti_model_finish(model, error);
 }
 
-GBT_API gbt_model *gbt_trainer_model(const gbt_trainer *trainer, gbt_error *error) {
+static gbt_model *gbti_make_result(const gbt_trainer *trainer, bool checkpoint, gbt_error *error) {
     gbti_clear_error(error);
     if (gbti_require(trainer, "the trainer", error) != GBT_OK) {
         return NULL;
@@ -15227,13 +17756,25 @@ GBT_API gbt_model *gbt_trainer_model(const gbt_trainer *trainer, gbt_error *erro
         return NULL;
     }
     uint64_t mode = gbti_enter_standard_floats();
-    gbt_status status = gbti_fill_result(trainer, model, error);
+    gbt_status status = gbti_fill_result(trainer, checkpoint, model, error);
     gbti_restore_floats(mode);
     if (status != GBT_OK) {
         gbt_model_free(model);
         return NULL;
     }
     return model;
+}
+
+GBT_API gbt_model *gbt_trainer_model(const gbt_trainer *trainer, gbt_error *error) {
+    return gbti_make_result(trainer, false, error);
+}
+
+GBT_API gbt_model *gbt_trainer_checkpoint(const gbt_trainer *trainer, gbt_error *error) {
+    if (trainer && trainer->learner == &gbti_update_learner) {
+        gbti_fail(error, GBT_ERROR_UNSUPPORTED, "process_type=update makes no checkpoints");
+        return NULL;
+    }
+    return gbti_make_result(trainer, true, error);
 }
 
 GBT_API gbt_model *gbt_train(const gbt_params *params, const gbt_data *train, const gbt_data *valid,
@@ -15251,6 +17792,407 @@ GBT_API gbt_model *gbt_train(const gbt_params *params, const gbt_data *train, co
     gbt_model *model = sound ? gbt_trainer_model(trainer, error) : NULL;
     gbt_trainer_free(trainer);
     return model;
+}
+
+/* ======== train/evaluate.c ======== */
+
+/* Scoring a finished model on some data. */
+
+static gbt_status gbti_evaluate_model(gbti_heap *heap, const gbt_model *model, const gbt_data *data,
+                                      const gbti_metric *metric, gbt_predict_options options,
+                                      double *value, gbt_error *error) {
+    GBTI_TRY(gbti_check_same_schema(&model->schema, &data->schema, error));
+    GBTI_TRY(gbti_check_base_margin(&model->task, data, error));
+    GBTI_TRY(gbti_check_metric(metric, &model->task, &data->set.truth, error));
+    size_t count = gbti_product(data->set.x.rows, model->task.outputs);
+    float *margins = NULL;
+    GBTI_TRY(GBTI_TAKE(heap, margins, count, error));
+    options.output = GBT_OUTPUT_MARGIN;
+    options.base_margin = data->set.base_margin;
+    GBTI_TRY(gbt_predict(model, data->set.x, &options, margins, count, error));
+    gbti_job job;
+    memset(&job, 0, sizeof job);
+    job.host = gbti_make_host(heap, options.threads, options.jobs);
+    job.task = model->task;
+    job.sets = &data->set;
+    job.set_count = 1;
+    return gbti_cpu_evaluate(&job, 0, metric, margins, value, error);
+}
+
+GBT_API gbt_status gbt_evaluate(const gbt_model *model, const gbt_data *data, const char *metric,
+                                const gbt_predict_options *options, gbt_evaluation *result,
+                                gbt_error *error) {
+    gbt_predict_options defaults;
+    memset(&defaults, 0, sizeof defaults);
+    options = options ? options : &defaults;
+    gbti_clear_error(error);
+    GBTI_TRY(gbti_require(model, "the model", error));
+    GBTI_TRY(gbti_require(data, "the data", error));
+    GBTI_TRY(gbti_require(result, "the result", error));
+    gbti_metric parsed;
+    const char *usual = gbti_objective_of(model->task.objective)->default_metric;
+    GBTI_TRY(gbti_metric_parse(metric ? metric : usual, &model->task, &parsed, error));
+    gbti_format(result->metric, sizeof result->metric, "%s", parsed.name);
+    gbti_heap heap = gbti_heap_make(options->allocator);
+    uint64_t mode = gbti_enter_standard_floats();
+    gbt_status status =
+        gbti_evaluate_model(&heap, model, data, &parsed, *options, &result->value, error);
+    gbti_restore_floats(mode);
+    gbti_heap_destroy(heap);
+    return status;
+}
+
+/* ======== train/folds.c ======== */
+
+/* Dealing rows into folds, and making data of the rows in or out of one. */
+
+/* Rows that must share a fold get the same key. A draw is one-to-one, so no others do; stratified
+ * keys order the rows by label, and are dealt one by one whatever they are. */
+static void gbti_key_rows(const gbti_truth *truth, const gbt_cv_options *options, uint64_t stream,
+                          gbti_ranked_row *rows) {
+    size_t query = 0;
+    for (uint32_t row = 0; row < truth->rows; row++) {
+        uint64_t group = row;
+        if (truth->query_starts) {
+            query += truth->query_starts[query + 1] == row;
+            group = truth->query_starts[query];
+        }
+        uint64_t key =
+            gbti_draw(stream, options->group_ids ? (uint64_t)options->group_ids[group] : group);
+        if (options->stratified) {
+            key = (uint64_t)gbti_sort_key(gbti_row_labels(truth, row)[0]) << 32 | key >> 32;
+        }
+        rows[row].key = key;
+        rows[row].row = row;
+    }
+}
+
+static size_t gbti_smallest_fold(const size_t *sizes, size_t folds) {
+    size_t smallest = 0;
+    for (size_t fold = 1; fold < folds; fold++) {
+        smallest = sizes[fold] < sizes[smallest] ? fold : smallest;
+    }
+    return smallest;
+}
+
+/* Each group in turn joins the fold that is smallest so far. */
+static gbt_status gbti_deal_folds(gbti_heap *heap, const gbti_truth *truth,
+                                  const gbt_cv_options *options, uint64_t seed, uint32_t *fold_of,
+                                  gbt_error *error) {
+    if (options->stratified &&
+        (options->group_ids || truth->query_starts || truth->label_columns > 1)) {
+        return gbti_fail(error, GBT_ERROR_UNSUPPORTED,
+                         "stratified folds take one label column, and neither groups nor queries");
+    }
+    gbti_ranked_row *rows = NULL;
+    size_t *sizes = NULL;
+    GBTI_TRY(GBTI_TAKE(heap, rows, truth->rows, error));
+    GBTI_TRY(GBTI_TAKE(heap, sizes, options->folds, error));
+    gbti_key_rows(truth, options, gbti_stream(seed, 0, GBTI_DRAW_FOLDS), rows);
+    qsort(rows, truth->rows, sizeof *rows, gbti_compare_ranked_rows);
+    size_t fold = 0;
+    size_t groups = 0;
+    for (size_t i = 0; i < truth->rows; i++) {
+        if (i == 0 || options->stratified || rows[i].key != rows[i - 1].key) {
+            fold = gbti_smallest_fold(sizes, options->folds);
+            groups++;
+        }
+        fold_of[rows[i].row] = (uint32_t)fold;
+        sizes[fold]++;
+    }
+    gbti_free_since(heap, rows);
+    if (groups < options->folds) {
+        return gbti_fail(error, GBT_ERROR_DATA, "%zu folds need as many groups of rows, not %zu",
+                         options->folds, groups);
+    }
+    return GBT_OK;
+}
+
+typedef struct gbti_row_list {
+    uint32_t *rows;
+    size_t count;
+} gbti_row_list;
+
+/* Null stays null. */
+static gbt_status gbti_pick_rows(gbti_heap *heap, gbti_row_list list, const float *all,
+                                 size_t width, const float **picked, gbt_error *error) {
+    float *values = NULL;
+    if (all) {
+        GBTI_TRY(GBTI_TAKE(heap, values, gbti_product(list.count, width), error));
+        for (size_t i = 0; i < list.count; i++) {
+            memcpy(values + i * width, all + list.rows[i] * width, width * sizeof *values);
+        }
+    }
+    *picked = values;
+    return GBT_OK;
+}
+
+static gbt_status gbti_pick_queries(gbti_heap *heap, gbti_row_list list, const gbti_truth *truth,
+                                    const int64_t **picked, gbt_error *error) {
+    int64_t *ids = NULL;
+    if (truth->query_starts) {
+        GBTI_TRY(GBTI_TAKE(heap, ids, list.count, error));
+        int64_t query = 0;
+        for (size_t i = 0; i < list.count; i++) {
+            while (truth->query_starts[query + 1] <= list.rows[i]) {
+                query++;
+            }
+            ids[i] = query;
+        }
+    }
+    *picked = ids;
+    return GBT_OK;
+}
+
+static gbt_status gbti_pick_matrix(gbti_heap *heap, gbti_row_list list, const gbt_matrix *x,
+                                   gbt_matrix *picked, gbt_error *error) {
+    float *values = NULL;
+    GBTI_TRY(GBTI_TAKE(heap, values, gbti_product(list.count, x->columns), error));
+    for (size_t i = 0; i < list.count; i++) {
+        gbti_matrix_copy_rows(x, list.rows[i], 1, values + i * x->columns);
+    }
+    *picked = gbt_dense(values, list.count, x->columns);
+    return GBT_OK;
+}
+
+/* The subset borrows its matrix from `heap`. `error` is not null. */
+static gbt_status gbti_make_subset(gbti_heap *heap, const gbt_data *data, gbti_row_list list,
+                                   gbt_data **subset, gbt_error *error) {
+    const gbti_truth *truth = &data->set.truth;
+    gbt_data_options options;
+    memset(&options, 0, sizeof options);
+    options.features = data->schema.features;
+    options.classes = data->schema.classes;
+    options.class_count = data->schema.class_count;
+    options.label_columns = truth->label_columns;
+    options.base_margin_columns = data->base_margin_columns;
+    options.feature_weights = data->feature_weights;
+    options.allocator = &heap->allocator;
+    gbt_matrix x = data->set.x;
+    const float *labels = NULL;
+    GBTI_TRY(gbti_pick_matrix(heap, list, &data->set.x, &x, error));
+    GBTI_TRY(gbti_pick_rows(heap, list, truth->labels, truth->label_columns, &labels, error));
+    GBTI_TRY(gbti_pick_rows(heap, list, truth->weights, 1, &options.weights, error));
+    GBTI_TRY(gbti_pick_rows(heap, list, truth->label_upper, 1, &options.label_upper, error));
+    GBTI_TRY(gbti_pick_rows(heap, list, data->set.base_margin, data->base_margin_columns,
+                            &options.base_margin, error));
+    GBTI_TRY(gbti_pick_queries(heap, list, truth, &options.query_ids, error));
+    *subset = gbt_data_create(x, labels, &options, error);
+    gbti_free_since(heap, (void *)labels);
+    return error->status;
+}
+
+/* ======== train/cross_validation.c ======== */
+
+/* Cross-validation: a trainer for each fold, all stepping together. */
+
+#define GBTI_USUAL_FOLDS 5
+
+typedef struct gbti_fold {
+    gbt_data *train, *test;
+    gbt_trainer *trainer;
+} gbti_fold;
+
+struct gbt_cv {
+    gbti_heap heap;
+    size_t rows;
+    uint32_t *fold_of;
+    gbti_scoreboard board;
+    double *deviations;
+    size_t rounds, final_rounds;
+};
+
+/* What is needed only while the folds train. */
+typedef struct gbti_cv_run {
+    gbt_cv *cv;
+    gbti_heap heap;
+    const gbt_params *params;
+    const gbt_data *data;
+    gbti_fold *folds;
+    size_t fold_count;
+} gbti_cv_run;
+
+static gbt_status gbti_make_fold_data(gbti_cv_run *run, size_t fold, bool inside, gbt_data **data,
+                                      gbt_error *error) {
+    gbti_row_list list = {NULL, 0};
+    GBTI_TRY(GBTI_TAKE(&run->heap, list.rows, run->cv->rows, error));
+    for (uint32_t row = 0; row < run->cv->rows; row++) {
+        if ((run->cv->fold_of[row] == fold) == inside) {
+            list.rows[list.count++] = row;
+        }
+    }
+    GBTI_TRY(gbti_make_subset(&run->heap, run->data, list, data, error));
+    gbti_free(&run->heap, list.rows);
+    return GBT_OK;
+}
+
+static gbt_status gbti_open_fold(gbti_cv_run *run, size_t index, const gbt_params *params,
+                                 gbt_error *error) {
+    gbti_fold *fold = &run->folds[index];
+    GBTI_TRY(gbti_make_fold_data(run, index, false, &fold->train, error));
+    GBTI_TRY(gbti_make_fold_data(run, index, true, &fold->test, error));
+    gbt_valid_set sets[] = {{"train", fold->train}, {"test", fold->test}};
+    gbt_trainer_options options;
+    memset(&options, 0, sizeof options);
+    options.valid = sets;
+    options.valid_count = GBTI_COUNT_OF(sets);
+    fold->trainer = gbt_trainer_create(params, fold->train, &options, error);
+    return error->status;
+}
+
+/* The whole data is checked first, so that a message names its rows and not a fold's, and so that
+ * a fold without some class still has an output for it. */
+static gbt_status gbti_params_for_folds(const gbti_cv_run *run, gbt_params *params,
+                                        gbt_error *error) {
+    *params = *run->params;
+    params->early_stopping_rounds = 0;
+    params->on_round = NULL;
+    gbt_valid_set whole = {"train", run->data};
+    gbt_trainer_options options;
+    memset(&options, 0, sizeof options);
+    options.valid = &whole;
+    options.valid_count = 1;
+    gbt_trainer *trainer = gbt_trainer_create(params, run->data, &options, error);
+    if (trainer) {
+        params->num_class = (int)trainer->model->task.num_class;
+    }
+    gbt_trainer_free(trainer);
+    return error->status;
+}
+
+static gbt_status gbti_open_folds(gbti_cv_run *run, const gbt_cv_options *options,
+                                  gbt_error *error) {
+    gbt_cv *cv = run->cv;
+    if (options->folds < 2 || options->folds > cv->rows) {
+        return gbti_fail(error, GBT_ERROR_ARGUMENT,
+                         "there cannot be %zu folds; %zu rows allow 2 to %zu", options->folds,
+                         cv->rows, cv->rows);
+    }
+    gbt_params params;
+    GBTI_TRY(gbti_params_for_folds(run, &params, error));
+    GBTI_TRY(GBTI_TAKE(&cv->heap, cv->fold_of, cv->rows, error));
+    GBTI_TRY(gbti_deal_folds(&run->heap, &run->data->set.truth, options, (uint64_t)params.seed,
+                             cv->fold_of, error));
+    GBTI_TRY(GBTI_TAKE(&run->heap, run->folds, options->folds, error));
+    run->fold_count = options->folds;
+    for (size_t i = 0; i < run->fold_count; i++) {
+        GBTI_TRY(gbti_open_fold(run, i, &params, error));
+    }
+    const gbti_scoreboard *board = &run->folds[0].trainer->board;
+    for (size_t i = 0; i < board->score_count; i++) {
+        GBTI_TRY(gbti_add_score(&cv->heap, &cv->board, board->scores[i].set,
+                                board->scores[i].metric, board->maximised, error));
+    }
+    cv->final_rounds = (size_t)params.num_round;
+    return gbti_check_something_is_watched(board, run->params->early_stopping_rounds, error);
+}
+
+static void gbti_average_folds(const gbti_cv_run *run, size_t score, double *mean,
+                               double *deviation) {
+    double total = 0;
+    for (size_t i = 0; i < run->fold_count; i++) {
+        total += run->folds[i].trainer->board.scores[score].value;
+    }
+    *mean = total / (double)run->fold_count;
+    double squares = 0;
+    for (size_t i = 0; i < run->fold_count; i++) {
+        double distance = run->folds[i].trainer->board.scores[score].value - *mean;
+        squares += gbti_mul(distance, distance);
+    }
+    *deviation = sqrt(squares / (double)run->fold_count);
+}
+
+static gbt_status gbti_record_cv_round(gbti_cv_run *run, gbt_error *error) {
+    gbt_cv *cv = run->cv;
+    size_t count = cv->board.score_count;
+    double *means = NULL;
+    GBTI_TRY(gbti_history_row(&cv->heap, &cv->board, cv->rounds, &means, error));
+    GBTI_TRY(GBTI_RESERVE(&cv->heap, cv->deviations, (cv->rounds + 1) * count, error));
+    for (size_t i = 0; i < count; i++) {
+        gbti_average_folds(run, i, &means[i], &cv->deviations[cv->rounds * count + i]);
+    }
+    gbti_post_scores(&cv->board, means);
+    cv->rounds++;
+    bool watching = run->params->early_stopping_rounds > 0;
+    return watching ? gbti_judge_round(&cv->board, cv->rounds, error) : GBT_OK;
+}
+
+static gbt_status gbti_run_folds(gbti_cv_run *run, gbt_error *error) {
+    const gbt_params *params = run->params;
+    gbt_cv *cv = run->cv;
+    while (cv->rounds < cv->final_rounds &&
+           !gbti_out_of_patience(&cv->board, cv->rounds, params->early_stopping_rounds)) {
+        for (size_t i = 0; i < run->fold_count; i++) {
+            GBTI_TRY(gbt_trainer_step(run->folds[i].trainer, error));
+        }
+        uint64_t mode = gbti_enter_standard_floats();
+        gbt_status status = gbti_record_cv_round(run, error);
+        gbti_restore_floats(mode);
+        gbt_progress progress = gbt_cv_progress(cv);
+        if (status != GBT_OK || (params->on_round && params->on_round(params->user, &progress))) {
+            return status;
+        }
+    }
+    return GBT_OK;
+}
+
+static void gbti_close_folds(gbti_cv_run *run) {
+    for (size_t i = 0; i < run->fold_count; i++) {
+        gbt_trainer_free(run->folds[i].trainer);
+        gbt_data_free(run->folds[i].train);
+        gbt_data_free(run->folds[i].test);
+    }
+    gbti_heap_destroy(run->heap);
+}
+
+GBT_API gbt_cv *gbt_cross_validate(const gbt_params *params, const gbt_data *data,
+                                   const gbt_cv_options *options, gbt_error *error) {
+    gbt_error unwanted;
+    error = error ? error : &unwanted;
+    gbti_clear_error(error);
+    if (gbti_check_stamp(params, error) != GBT_OK ||
+        gbti_require(data, "the data", error) != GBT_OK) {
+        return NULL;
+    }
+    gbt_cv_options chosen = {0, 0, NULL};
+    chosen = options ? *options : chosen;
+    chosen.folds = chosen.folds > 0 ? chosen.folds : GBTI_USUAL_FOLDS;
+    gbti_heap heap = gbti_heap_make(&params->allocator);
+    gbt_cv *cv = NULL;
+    if (GBTI_TAKE(&heap, cv, 1, error) != GBT_OK) {
+        return NULL;
+    }
+    cv->heap = heap;
+    cv->rows = data->set.x.rows;
+    gbti_cv_run run = {cv, gbti_heap_make(&params->allocator), params, data, NULL, 0};
+    bool sound =
+        gbti_open_folds(&run, &chosen, error) == GBT_OK && gbti_run_folds(&run, error) == GBT_OK;
+    gbti_close_folds(&run);
+    if (!sound) {
+        gbt_cv_free(cv);
+        return NULL;
+    }
+    return cv;
+}
+
+GBT_API void gbt_cv_free(gbt_cv *cv) {
+    if (cv) {
+        gbti_heap_destroy(cv->heap);
+    }
+}
+
+GBT_API gbt_progress gbt_cv_progress(const gbt_cv *cv) {
+    if (!cv) {
+        return gbt_trainer_progress(NULL);
+    }
+    gbt_progress progress = gbti_progress_of(&cv->board, cv->rounds);
+    progress.final_rounds = cv->final_rounds;
+    progress.deviations = cv->deviations;
+    return progress;
+}
+
+GBT_API size_t gbt_cv_fold_of(const gbt_cv *cv, size_t row) {
+    return cv && row < cv->rows ? cv->fold_of[row] : 0;
 }
 
 /* ======== base/strict_end.h ======== */

@@ -1779,18 +1779,199 @@ GBTI_RULE gbti_cut_point gbti_cut_point_of(const gbti_tree_params *params, bool 
     return point;
 }
 
+/* ======== rules/sampling.h ======== */
+
+/* Which rows and features a tree may see.
+ *
+ * A tree's gradients are sampled first, and its scales chosen from the result. A row that loses has
+ * zero gradients, but its margins still move with the tree. */
+
+typedef struct gbti_row_sampling {
+    float share; /* 1 keeps every row as it is */
+    bool by_gradient;
+    uint64_t stream;
+} gbti_row_sampling;
+
+/* Sampling by gradient keeps a row with probability size / threshold, and scales it up by as much.
+ * `gradients` are the row's own, for each output that the tree fits. */
+GBTI_RULE float gbti_gradient_size(const gbti_gradient *gradients, uint32_t outputs,
+                                   size_t output_stride) {
+    double squares = 0;
+    for (uint32_t k = 0; k < outputs; k++) {
+        gbti_gradient gradient = gradients[k * output_stride];
+        double curvature = gbti_mul(0.1, gbti_mul(gradient.h, gradient.h));
+        squares += gbti_mul(gradient.g, gradient.g) + curvature;
+    }
+    return (float)sqrt(squares);
+}
+
+/* The threshold comes from a count of the sizes in buckets, which no order can change. The buckets'
+ * width moves the number of rows kept by well under a percent, and brings no bias. */
+#define GBTI_SIZE_BUCKETS 2048
+#define GBTI_SIZE_BUCKET_SHIFT 20
+
+GBTI_RULE uint32_t gbti_size_bucket(float size) {
+    return (gbti_float_bits(size) & ~GBTI_SIGN_BIT) >> GBTI_SIZE_BUCKET_SHIFT;
+}
+
+/* The threshold at which the probabilities add up to `share` of the rows; 0 if all may stay. */
+GBTI_RULE float gbti_size_threshold(const uint64_t *bucket_counts, uint64_t rows, float share) {
+    const uint32_t finite_buckets = GBTI_INFINITY_BITS >> GBTI_SIZE_BUCKET_SHIFT;
+    double wanted = gbti_mul((double)rows, share);
+    uint64_t larger = rows - bucket_counts[0];
+    double smaller_total = 0;
+    double threshold = 0;
+    for (uint32_t bucket = 1; bucket < finite_buckets; bucket++) {
+        if (bucket_counts[bucket] == 0) {
+            continue;
+        }
+        float middle = gbti_float_from_bits((2 * bucket + 1) << (GBTI_SIZE_BUCKET_SHIFT - 1));
+        smaller_total += gbti_mul((double)bucket_counts[bucket], middle);
+        larger -= bucket_counts[bucket];
+        double places_left = wanted - (double)larger;
+        if (places_left > 0 && smaller_total >= gbti_mul(places_left, middle)) {
+            threshold = smaller_total / places_left;
+        }
+    }
+    return (float)threshold;
+}
+
+/* What a row's gradients are multiplied by, in floats; 0 if it is left out. `size` and `threshold`
+ * count only when sampling by gradient. */
+GBTI_RULE float gbti_row_factor(const gbti_row_sampling *sampling, uint64_t row, float size,
+                                float threshold) {
+    float draw = gbti_draw_fraction(sampling->stream, row);
+    if (!sampling->by_gradient) {
+        return draw < sampling->share ? 1.0f : 0.0f;
+    }
+    if (!(size < threshold)) {
+        return 1;
+    }
+    float probability = size / threshold;
+    return probability > 0x1p-24f && draw < probability ? 1 / probability : 0;
+}
+
+/* Features are sampled for the tree, from those for each level, and from those for each node. A
+ * sample is the features of its parent sample that have the smallest keys in its stream. */
+typedef struct gbti_feature_sampling {
+    const uint32_t *features; /* the tree's own, ascending, as a host array; null for all */
+    uint32_t tree_count, level_count, node_count;
+    uint64_t
+        level_streams;    /* a level's stream is gbti_draw of this and its depth; the root's is 0 */
+    uint64_t root_stream; /* see gbti_child_stream */
+} gbti_feature_sampling;
+
+/* A node's draws follow from its path and not its number, so nodes may be grown in any order. */
+GBTI_RULE uint64_t gbti_child_stream(uint64_t parent_stream, bool right) {
+    return gbti_draw(~parent_stream, right);
+}
+
+/* No two features have the same key. With weights, the key is an exponential waiting time, which
+ * draws features in proportion to their weights and those of weight 0 last. */
+GBTI_RULE uint64_t gbti_feature_key(uint64_t stream, uint32_t feature, const float *weights) {
+    uint32_t rank = (uint32_t)(gbti_draw(stream, feature) >> 32);
+    if (weights && weights[feature] > 0) {
+        double fraction = gbti_mul((double)rank + 0.5, 0x1p-32);
+        rank = gbti_float_bits((float)(-gbti_log(fraction) / weights[feature]));
+    } else if (weights) {
+        rank |= GBTI_SIGN_BIT;
+    }
+    return (uint64_t)rank << 32 | feature;
+}
+
+/* Reorders distinct keys, and returns the largest of the `wanted` smallest. */
+GBTI_RULE uint64_t gbti_select_key(uint64_t *keys, uint32_t count, uint32_t wanted) {
+    uint32_t low = 0;
+    uint32_t high = count;
+    while (high - low > 1) {
+        uint64_t pivot = keys[high - 1];
+        uint32_t place = low;
+        for (uint32_t i = low; i < high; i++) {
+            uint64_t key = keys[i];
+            keys[i] = keys[place];
+            keys[place] = key;
+            place += key <= pivot;
+        }
+        if (place == wanted) {
+            return pivot;
+        }
+        low = place < wanted ? place : low;
+        high = place < wanted ? high : place - 1;
+    }
+    return keys[low];
+}
+
+/* Writes the `wanted` features of `from` (null for 0 to count - 1) that a stream picks, in their
+ * order. `keys` is scratch for `count` keys, and `out` may be `from`. */
+GBTI_RULE void gbti_sample_features(const uint32_t *from, uint32_t count, uint32_t wanted,
+                                    uint64_t stream, const float *weights, uint64_t *keys,
+                                    uint32_t *out) {
+    for (uint32_t i = 0; i < count; i++) {
+        keys[i] = gbti_feature_key(stream, from ? from[i] : i, weights);
+    }
+    uint64_t last = gbti_select_key(keys, count, wanted);
+    for (uint32_t i = 0; i < count; i++) {
+        uint32_t feature = from ? from[i] : i;
+        if (gbti_feature_key(stream, feature, weights) <= last) {
+            *out++ = feature;
+        }
+    }
+}
+
+/* ======== rules/interactions.h ======== */
+
+/* Interaction constraints: which features may share a path.
+ *
+ * A node has a mask of the listed groups that hold every feature on its path. The root's has all
+ * bits set. Features in no group get a mask of none, and are then followed only by themselves. */
+
+typedef struct gbti_interactions {
+    const uint32_t *groups; /* features x words: the groups that each is in; null for no limit */
+    uint32_t words;
+} gbti_interactions;
+
+#define GBTI_NO_FEATURE 0xffffffffu
+
+/* `parent_feature` is what the node's parent splits on, or GBTI_NO_FEATURE at the root. */
+GBTI_RULE bool gbti_may_interact(gbti_interactions limits, const uint32_t *mask,
+                                 uint32_t parent_feature, uint32_t feature) {
+    if (!limits.groups || parent_feature == GBTI_NO_FEATURE || feature == parent_feature) {
+        return true;
+    }
+    const uint32_t *groups = limits.groups + (size_t)feature * limits.words;
+    uint32_t shared = 0;
+    for (uint32_t i = 0; i < limits.words; i++) {
+        shared |= mask[i] & groups[i];
+    }
+    return shared != 0;
+}
+
+/* The mask of both children of a node that splits on `feature`. */
+GBTI_RULE void gbti_narrow_interactions(gbti_interactions limits, const uint32_t *mask,
+                                        uint32_t feature, uint32_t *child_mask) {
+    for (uint32_t i = 0; i < limits.words; i++) {
+        child_mask[i] = mask[i] & limits.groups[(size_t)feature * limits.words + i];
+    }
+}
+
 /* ======== rules/plan.h ======== */
 
 /* What the boosting loop asks of one tree, and the tree that it gets back.
  *
- * Depthwise growth splits nodes in the order of their numbers. Children take the next two numbers,
- * left first. A node is split if its best candidate is worth it and the limits allow. */
+ * Depthwise growth splits nodes in the order of their numbers. Best-first growth takes the leaf
+ * whose split gains most, and of equals the lowest number. Children take the next two numbers, left
+ * first. A node is split if its best candidate is worth it and the limits allow. */
 
+/* Every tree of a session has the same plan, but for `output` and the samples' contents. */
 typedef struct gbti_tree_plan {
     gbti_tree_params params;
-    uint32_t max_depth; /* 0 for no limit */
-    uint32_t output;    /* whose gradients it fits and whose margins it moves */
+    uint32_t max_depth, max_leaves; /* 0 for no limit */
+    bool best_first;
+    uint32_t output;    /* the first whose gradients it fits and whose margins it moves */
+    uint32_t leaf_size; /* how many: 1, or with vector leaves all */
     float eta;          /* a leaf adds gbti_mulf(weight, eta) to its rows' margins */
+    gbti_row_sampling rows;
+    gbti_feature_sampling features;
 } gbti_tree_plan;
 
 typedef struct gbti_grown_node {
@@ -1810,6 +1991,7 @@ typedef struct gbti_grown_tree {
     const gbti_grown_node *nodes;
     uint32_t node_count;
     const uint32_t *sets;
+    const float *weights; /* with vector leaves, nodes x leaf_size in place of each `weight` */
 } gbti_grown_tree;
 
 /* ======== device/backend.h ======== */
@@ -1855,6 +2037,9 @@ typedef struct gbti_job {
     /* Per feature: 0 if it is numeric, and else the number that its codes must stay below. */
     const uint32_t *category_limits;
     uint32_t max_bin;
+    const int8_t *monotone;       /* per feature -1, 0 or 1; or null */
+    const float *feature_weights; /* for sampling, or null */
+    gbti_interactions interactions;
 } gbti_job;
 
 typedef struct gbti_backend {
@@ -1869,10 +2054,19 @@ typedef struct gbti_backend {
      * that is not gbti_is_trainable it returns GBT_ERROR_DATA, and the loop finds and names it. */
     gbt_status (*bin)(void *session, gbti_cuts *cuts, gbt_error *error);
 
+    /* Bins again for tree_method=approx, as if each row's weight were its hessian for `output`.
+     * The first call to `bin` has come before, and the arrays of its cuts may be reused. */
+    gbt_status (*bin_by_hessians)(void *session, uint32_t output, gbti_cuts *cuts,
+                                  gbt_error *error);
+
     /* The objective's gradients, for every output, at the training set's margins. */
     gbt_status (*compute_gradients)(void *session, uint32_t round, gbt_error *error);
 
-    /* Grows a tree on the gradients, and adds it to the training set's margins. If a gradient is
+    /* Takes the user's gradients instead: all rows of output 0, then of output 1, and so on. */
+    gbt_status (*write_gradients)(void *session, const gbti_gradient *gradients, gbt_error *error);
+
+    /* Grows a tree on the gradients, which it leaves as they are for the round's other trees, and
+     * adds it to the training set's margins. If a gradient is
      * not finite it returns GBT_ERROR_DATA, and the loop words the message. */
     gbt_status (*grow)(void *session, const gbti_tree_plan *plan, gbti_grown_tree *tree,
                        gbt_error *error);
@@ -1883,8 +2077,19 @@ typedef struct gbti_backend {
     gbt_status (*add_trees)(void *session, size_t set, const gbti_forest *forest, size_t first,
                             size_t end, gbt_error *error);
 
+    /* Puts a set's margins back at their beginning. */
+    gbt_status (*reset_margins)(void *session, size_t set, gbt_error *error);
+
+    /* Copies a set's margins out, row-major. */
+    gbt_status (*read_margins)(void *session, size_t set, float *margins, gbt_error *error);
+
     gbt_status (*evaluate)(void *session, size_t set, const gbti_metric *metric, double *value,
                            gbt_error *error);
+
+    /* Null unless the session's arrays are host memory, laid out as above. The exact, updating and
+     * linear learners work on them directly, and never call `bin`. */
+    gbti_gradient *(*host_gradients)(void *session);
+    float *(*host_margins)(void *session, size_t set);
 } gbti_backend;
 
 /* Defined by gbt_hip.hip. */

@@ -3202,10 +3202,16 @@ const gbti_backend *gbti_hip_backend(void) {
         gbti_hip_open,
         gbti_hip_close,
         gbti_hip_bin,
+        nullptr,
         gbti_hip_compute_gradients,
+        nullptr,
         gbti_hip_grow_tree,
         gbti_hip_add_trees,
+        nullptr,
+        nullptr,
         gbti_hip_evaluate,
+        nullptr,
+        nullptr,
     };
     return &backend;
 }

@@ -30,7 +30,30 @@ typedef struct gbt_progress {
     const gbt_score *scores;
     size_t score_count;
     const double *history; /* the same values for each round since `first_round`, row-major */
+    /* In cross-validation the scores are means over the folds, and these their standard deviations,
+     * beside `history`. Else null. */
+    const double *deviations;
 } gbt_progress;
+
+/* What a custom objective or metric sees. The arrays are row-major, and good during the call. */
+typedef struct gbt_margins {
+    const gbt_data *data;
+    size_t rows, outputs, label_columns;
+    const float *margins; /* rows x outputs, before any link */
+    const float *labels;  /* rows x label_columns */
+    const float *weights; /* per row, or null; the callback must apply them itself */
+} gbt_margins;
+
+/* Writes the first and second derivatives of your loss, rows x outputs of each, and returns 0. Any
+ * other result fails the round with GBT_ERROR_CALLBACK, here and in a metric. */
+typedef int (*gbt_custom_objective)(void *user, const gbt_margins *at, float *gradients,
+                                    float *hessians);
+
+typedef struct gbt_custom_metric {
+    const char *name;
+    int (*evaluate)(void *user, const gbt_margins *at, double *value);
+    int maximised; /* whether early stopping looks for a higher value */
+} gbt_custom_metric;
 
 /* Start from gbt_default_params. The struct owns nothing, so copy it as you like. */
 typedef struct gbt_params {
@@ -42,17 +65,49 @@ typedef struct gbt_params {
     int nthread; /* 0 for gbt_default_threads */
     int64_t seed;
 
-    const char *objective;
-    int num_class;        /* 0 to count them in the labels */
-    gbt_list base_score;  /* empty to estimate it */
-    gbt_list eval_metric; /* empty for the objective's own */
+    int verbosity; /* for the command line; the library never prints */
 
-    const char *tree_method;
-    double eta, gamma, lambda, alpha;
-    double min_child_weight, max_delta_step;
-    int max_depth; /* 0 for no limit */
+    const char *booster;
+    const char *objective;
+    int num_class, num_target; /* 0 to count them in the labels */
+    gbt_list base_score;       /* empty to estimate it */
+    int boost_from_average;
+    gbt_list eval_metric; /* empty for the objective's own */
+    int disable_default_eval_metric;
+
+    double eta, lambda, alpha;
+    gbt_list updater;
+
+    /* Trees */
+    const char *tree_method, *grow_policy, *multi_strategy;
+    double gamma, min_child_weight, max_delta_step;
+    int max_depth, max_leaves; /* 0 for no limit */
     int max_bin;
     int max_cat_to_onehot, max_cat_threshold;
+    int num_parallel_tree;
+    const char *sampling_method;
+    double subsample, colsample_bytree, colsample_bylevel, colsample_bynode;
+    gbt_list monotone_constraints, interaction_constraints;
+    const char *default_direction;
+    double opt_dense_col;
+    const char *process_type;
+    int refresh_leaf;
+
+    /* Dropout */
+    double rate_drop, skip_drop;
+    int one_drop;
+    const char *sample_type, *normalize_type;
+
+    /* Linear models */
+    const char *feature_selector;
+    int top_k;
+    double tolerance;
+
+    /* In place of the objective's gradients. `objective` still gives the link and the outputs, and
+     * base_score is not estimated. */
+    gbt_custom_objective custom_objective;
+    const gbt_custom_metric *custom_metrics; /* scored after those of eval_metric */
+    size_t custom_metric_count;
 
     gbt_allocator allocator; /* for training and for the model */
     gbt_jobs jobs;

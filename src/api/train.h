@@ -17,6 +17,15 @@ typedef struct gbt_valid_set {
 typedef struct gbt_trainer_options {
     const gbt_valid_set *valid;
     size_t valid_count;
+
+    /* A model to add `num_round` rounds to, which gives the same bytes as not having stopped. From
+     * a checkpoint, training goes on to the end of the run that made it. With process_type=update,
+     * the model whose first `num_round` rounds are refreshed or pruned. */
+    const gbt_model *start;
+
+    /* Store each round's scores in the model, as attributes named "gbt.history.SET-METRIC" that
+     * list numbers for its last rounds, with spaces between. */
+    int keep_history;
 } gbt_trainer_options;
 
 /* Checks everything and bins the data. The data must outlive the trainer; the rest is copied. */
@@ -36,3 +45,40 @@ GBT_API gbt_progress gbt_trainer_progress(const gbt_trainer *trainer);
 /* A new model of the rounds so far, or with early stopping of those up to the best. Training may go
  * on. Free the result with gbt_model_free. */
 GBT_API gbt_model *gbt_trainer_model(const gbt_trainer *trainer, gbt_error *error);
+
+/* A new model of every round so far, which also holds the state of early stopping. Save it, and
+ * give it as `start` with the same parameters and data to resume. */
+GBT_API gbt_model *gbt_trainer_checkpoint(const gbt_trainer *trainer, gbt_error *error);
+
+typedef struct gbt_evaluation {
+    char metric[48];
+    double value;
+} gbt_evaluation;
+
+/* Scores a model on the CPU, by `metric` or, if that is null, by its objective's own. Of `options`
+ * the rounds, threads, jobs and allocator count; base margins come from the data. */
+GBT_API gbt_status gbt_evaluate(const gbt_model *model, const gbt_data *data, const char *metric,
+                                const gbt_predict_options *options, gbt_evaluation *result,
+                                gbt_error *error);
+
+typedef struct gbt_cv_options {
+    size_t folds;   /* 0 means 5 */
+    int stratified; /* give each fold an even share of every label */
+    /* One per row: rows of one id stay in one fold. A query's rows always do. */
+    const int64_t *group_ids;
+} gbt_cv_options;
+
+typedef struct gbt_cv gbt_cv;
+
+/* Shuffles the rows into folds by the seed, and trains on the rest of each, all folds in step. The
+ * sets are "train" and "test"; early stopping and `on_round` see the means. Each fold holds a copy
+ * of the data while this runs. Free the result with gbt_cv_free. */
+GBT_API gbt_cv *gbt_cross_validate(const gbt_params *params, const gbt_data *data,
+                                   const gbt_cv_options *options, gbt_error *error);
+GBT_API void gbt_cv_free(gbt_cv *cv);
+
+/* The pointers are good until `cv` is freed. */
+GBT_API gbt_progress gbt_cv_progress(const gbt_cv *cv);
+
+/* The fold in which a row was tested. */
+GBT_API size_t gbt_cv_fold_of(const gbt_cv *cv, size_t row);

@@ -80,16 +80,55 @@ static gbt_status gbti_cpu_evaluate_set(void *handle, size_t set, const gbti_met
     return gbti_cpu_evaluate(session->job, set, metric, session->margins[set], value, error);
 }
 
+static gbti_gradient *gbti_cpu_host_gradients(void *handle) {
+    return ((gbti_cpu_session *)handle)->gradients;
+}
+
+static float *gbti_cpu_host_margins(void *handle, size_t set) {
+    return ((gbti_cpu_session *)handle)->margins[set];
+}
+
+static gbt_status gbti_cpu_write_gradients(void *handle, const gbti_gradient *gradients,
+                                           gbt_error *error) {
+    const gbti_cpu_session *session = (const gbti_cpu_session *)handle;
+    size_t count = session->job->sets[0].x.rows * session->job->task.outputs;
+    (void)error;
+    memcpy(session->gradients, gradients, count * sizeof *gradients);
+    return GBT_OK;
+}
+
+static gbt_status gbti_cpu_reset_margins(void *handle, size_t set, gbt_error *error) {
+    const gbti_cpu_session *session = (const gbti_cpu_session *)handle;
+    (void)error;
+    gbti_start_margins(session->job, &session->job->sets[set], session->margins[set]);
+    return GBT_OK;
+}
+
+static gbt_status gbti_cpu_read_margins(void *handle, size_t set, float *margins,
+                                        gbt_error *error) {
+    const gbti_cpu_session *session = (const gbti_cpu_session *)handle;
+    size_t count = session->job->sets[set].x.rows * session->job->task.outputs;
+    (void)error;
+    memcpy(margins, session->margins[set], count * sizeof *margins);
+    return GBT_OK;
+}
+
 static const gbti_backend *gbti_cpu_backend(void) {
     static const gbti_backend backend = {
         "cpu",
         gbti_cpu_open,
         gbti_cpu_close,
         gbti_cpu_bin,
+        NULL,
         gbti_cpu_compute_gradients,
+        gbti_cpu_write_gradients,
         gbti_cpu_grow,
         gbti_cpu_add_to_set,
+        gbti_cpu_reset_margins,
+        gbti_cpu_read_margins,
         gbti_cpu_evaluate_set,
+        gbti_cpu_host_gradients,
+        gbti_cpu_host_margins,
     };
     return &backend;
 }

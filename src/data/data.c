@@ -49,6 +49,24 @@ static gbt_status gbti_copy_weights(gbti_heap *heap, const float **weights, size
     return GBT_OK;
 }
 
+/* An upper bound may be infinite. */
+static gbt_status gbti_copy_upper_bounds(gbti_heap *heap, gbti_truth *truth, const float *bounds,
+                                         gbt_error *error) {
+    if (!bounds) {
+        return GBT_OK;
+    }
+    for (size_t row = 0; row < truth->rows; row++) {
+        float lower = gbti_row_labels(truth, row)[0];
+        if (gbti_is_missing(bounds[row]) || gbti_sort_key(bounds[row]) < gbti_sort_key(lower)) {
+            return gbti_fail(error, GBT_ERROR_DATA,
+                             "the upper bound of row %zu is %g; it must be at least its label, %g",
+                             row, bounds[row], lower);
+        }
+    }
+    truth->label_upper = GBTI_NEW_COPY(heap, float, bounds, truth->rows);
+    return truth->label_upper ? GBT_OK : gbti_out_of_memory(heap, error);
+}
+
 static gbt_status gbti_data_fill(gbt_data *data, const gbt_data_options *options,
                                  gbt_error *error) {
     gbti_heap *heap = &data->heap;
@@ -61,7 +79,16 @@ static gbt_status gbti_data_fill(gbt_data *data, const gbt_data_options *options
     GBTI_TRY(gbti_schema_own(heap, &data->schema, error));
     GBTI_TRY(gbti_copy_finite(heap, &truth->labels, truth->rows, truth->label_columns,
                               "the label of row", error));
-    return gbti_copy_weights(heap, &truth->weights, truth->rows, "the weight of row", error);
+    GBTI_TRY(gbti_copy_weights(heap, &truth->weights, truth->rows, "the weight of row", error));
+    GBTI_TRY(gbti_copy_upper_bounds(heap, truth, options->label_upper, error));
+    GBTI_TRY(gbti_find_queries(heap, truth, options->query_ids, error));
+    data->set.base_margin = options->base_margin;
+    data->base_margin_columns = gbti_max(options->base_margin_columns, 1);
+    GBTI_TRY(gbti_copy_finite(heap, &data->set.base_margin, truth->rows, data->base_margin_columns,
+                              "the base margin of row", error));
+    data->feature_weights = options->feature_weights;
+    return gbti_copy_weights(heap, &data->feature_weights, data->schema.feature_count,
+                             "the weight of column", error);
 }
 
 static gbt_status gbti_check_data_shape(const gbt_matrix *x, const float *labels,

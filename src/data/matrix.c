@@ -54,3 +54,28 @@ static inline void gbti_matrix_copy_rows(const gbt_matrix *x, size_t first, size
     gbti_window window = {first, count, 0, x->columns};
     gbti_matrix_copy_window(x, window, out);
 }
+
+/* The present values of one row, with room for a whole row. */
+typedef struct gbti_row_entries {
+    uint32_t *columns;
+    float *values;
+} gbti_row_entries;
+
+static inline gbt_status gbti_take_row_entries(gbti_heap *heap, size_t columns,
+                                               gbti_row_entries *entries, gbt_error *error) {
+    GBTI_TRY(GBTI_TAKE(heap, entries->columns, columns, error));
+    return GBTI_TAKE(heap, entries->values, columns, error);
+}
+
+/* Returns how many there are. */
+static inline size_t gbti_matrix_row_entries(const gbt_matrix *x, size_t row,
+                                             gbti_row_entries out) {
+    gbti_matrix_copy_rows(x, row, 1, out.values);
+    size_t count = 0;
+    for (uint32_t column = 0; column < x->columns; column++) {
+        out.columns[count] = column;
+        out.values[count] = out.values[column];
+        count += !gbti_is_missing(out.values[column]);
+    }
+    return count;
+}

@@ -1,4 +1,13 @@
-/* The one place that asks which device is meant. */
+/* The host's services to a back end, and the one place that asks which device is meant. */
+
+static gbti_host gbti_make_host(gbti_heap *heap, int threads, const gbt_jobs *jobs) {
+    gbti_host host;
+    memset(&host, 0, sizeof host);
+    host.heap = heap;
+    host.pool = gbti_pool_make(threads, jobs);
+    host.copy_window = gbti_matrix_copy_window;
+    return host;
+}
 
 static gbt_status gbti_pick_backend(gbt_device device, const gbti_backend **backend,
                                     gbt_error *error) {

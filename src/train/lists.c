@@ -3,6 +3,7 @@
 typedef struct gbti_list_item {
     const char *text;
     size_t length;
+    bool quoted;
 } gbti_list_item;
 
 typedef struct gbti_list_reader {
@@ -28,7 +29,7 @@ static bool gbti_is_one_of(char c, const char *characters) {
 
 static gbti_list_item gbti_read_quoted_item(gbti_list_reader *reader) {
     char quote = *reader->next++;
-    gbti_list_item item = {reader->next, 0};
+    gbti_list_item item = {reader->next, 0, true};
     while (reader->next < reader->end && *reader->next != quote) {
         reader->next++;
     }
@@ -52,6 +53,7 @@ static bool gbti_next_item(gbti_list_reader *reader, gbti_list_item *item) {
         return true;
     }
     item->text = reader->next;
+    item->quoted = false;
     while (reader->next < reader->end && !gbti_is_one_of(*reader->next, ",:([{}])")) {
         reader->next++;
     }

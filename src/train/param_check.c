@@ -56,10 +56,10 @@ static bool gbti_has_default(const gbt_params *params, const gbt_params *default
     }
 }
 
-/* `wanted` is the rest of a condition, from its '=' on. */
+/* `wanted` is the rest of one condition, from its '=' on. */
 static bool gbti_meets_condition(const char *value, const char *wanted) {
-    while (*wanted++) {
-        size_t length = strcspn(wanted, "|");
+    while (gbti_is_one_of(*wanted++, "=|")) {
+        size_t length = strcspn(wanted, "| ");
         if (strncmp(value, wanted, length) == 0) {
             return true;
         }
@@ -68,23 +68,85 @@ static bool gbti_meets_condition(const char *value, const char *wanted) {
     return false;
 }
 
+static gbt_status gbti_check_conditions_of(const gbt_params *params, const gbti_param *param,
+                                           gbt_error *error) {
+    for (const char *next = param->condition; *next; next += strspn(next, " ")) {
+        size_t name_length = strcspn(next, "=");
+        size_t length = strcspn(next, " ");
+        const gbti_param *other = gbti_find_param(next, name_length);
+        const char *value = gbti_param_text(params, other);
+        if (!gbti_meets_condition(value, next + name_length)) {
+            return gbti_fail(error, GBT_ERROR_PARAMETER,
+                             "%s has no effect with %s=%s; it needs %.*s", param->name, other->name,
+                             value, (int)length, next);
+        }
+        next += length;
+    }
+    return GBT_OK;
+}
+
 /* A parameter that was changed and would do nothing is more likely a mistake than a wish. */
 static gbt_status gbti_check_conditions(const gbt_params *params, gbt_error *error) {
     gbt_params defaults = gbt_default_params();
     for (size_t i = 0; i < GBTI_COUNT_OF(gbti_params); i++) {
         const gbti_param *param = &gbti_params[i];
-        if (!param->condition || gbti_has_default(params, &defaults, param)) {
-            continue;
-        }
-        size_t length = strcspn(param->condition, "=");
-        const gbti_param *other = gbti_find_param(param->condition, length);
-        const char *value = gbti_param_text(params, other);
-        if (!gbti_meets_condition(value, param->condition + length)) {
-            return gbti_fail(error, GBT_ERROR_PARAMETER, "%s has no effect with %s=%s; it needs %s",
-                             param->name, other->name, value, param->condition);
+        if (param->condition && !gbti_has_default(params, &defaults, param)) {
+            GBTI_TRY(gbti_check_conditions_of(params, param, error));
         }
     }
     return GBT_OK;
+}
+
+/* Each of XGBoost's updaters is another name for a choice, or needs one. */
+typedef struct gbti_updater {
+    const char *name;
+    const char *param, *value;
+} gbti_updater;
+
+static const gbti_updater gbti_updaters[] = {
+    {"grow_quantile_histmaker", "tree_method", "hist"},
+    {"grow_gpu_hist", "tree_method", "hist"},
+    {"grow_histmaker", "tree_method", "approx"},
+    {"grow_gpu_approx", "tree_method", "approx"},
+    {"grow_colmaker", "tree_method", "exact"},
+    {"prune", "booster", "gbtree"}, /* growing obeys gamma anyway */
+    {"refresh", "process_type", "update"},
+    {"coord_descent", "booster", "gblinear"},
+    {"shotgun", "booster", "gblinear"},
+};
+
+static gbt_status gbti_apply_updater(gbt_params *params, gbti_list_item name, gbt_error *error) {
+    for (size_t i = 0; i < GBTI_COUNT_OF(gbti_updaters); i++) {
+        const gbti_updater *updater = &gbti_updaters[i];
+        if (!gbti_span_is(name.text, name.length, updater->name)) {
+            continue;
+        }
+        if (gbti_same_text(updater->param, "tree_method") &&
+            gbti_same_text(params->tree_method, "auto")) {
+            params->tree_method = updater->value;
+        }
+        const gbti_param *param = gbti_find_param(updater->param, strlen(updater->param));
+        if (!gbti_same_text(gbti_param_text(params, param), updater->value)) {
+            return gbti_fail(error, GBT_ERROR_PARAMETER, "updater %s needs %s=%s", updater->name,
+                             updater->param, updater->value);
+        }
+        return GBT_OK;
+    }
+    return gbti_fail(error, GBT_ERROR_PARAMETER, "unknown updater \"%.*s\"", (int)name.length,
+                     name.text);
+}
+
+static gbt_status gbti_apply_updaters(gbt_params *params, gbt_error *error) {
+    gbti_list_reader reader = gbti_read_list(&params->updater);
+    gbti_list_item name;
+    while (gbti_next_item(&reader, &name)) {
+        GBTI_TRY(gbti_apply_updater(params, name, error));
+    }
+    return GBT_OK;
+}
+
+static bool gbti_is_linear(const gbt_params *params) {
+    return gbti_same_text(params->booster, "gblinear");
 }
 
 static void gbti_fill_unset(double *field, double value) {
@@ -101,9 +163,13 @@ static gbt_status gbti_resolve_params(const gbt_params *given, gbt_params *param
     for (size_t i = 0; i < GBTI_COUNT_OF(gbti_params); i++) {
         GBTI_TRY(gbti_check_field(params, &gbti_params[i], error));
     }
+    if (gbti_same_text(params->booster, "dart")) {
+        params->booster = "gbtree";
+    }
+    GBTI_TRY(gbti_apply_updaters(params, error));
     GBTI_TRY(gbti_check_conditions(params, error));
-    gbti_fill_unset(&params->eta, 0.3);
-    gbti_fill_unset(&params->lambda, 1);
+    gbti_fill_unset(&params->eta, gbti_is_linear(params) ? 0.5 : 0.3);
+    gbti_fill_unset(&params->lambda, gbti_is_linear(params) ? 0 : 1);
     gbti_fill_unset(&params->max_delta_step, 0);
     return GBT_OK;
 }

@@ -162,6 +162,8 @@ static gbt_status gbti_set_field(gbt_params *params, const gbti_param *param, co
     case GBTI_PARAM_DEVICE:
         taken = gbti_set_device(text, (gbt_device *)field);
         break;
+    case GBTI_PARAM_HINT:
+        return GBT_OK;
     case GBTI_PARAM_OBJECTIVE:
         return gbti_set_objective(text, (const char **)field, error);
     case GBTI_PARAM_LIST:

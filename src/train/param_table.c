@@ -8,6 +8,7 @@ typedef enum gbti_param_type {
     GBTI_PARAM_CHOICE,
     GBTI_PARAM_OBJECTIVE,
     GBTI_PARAM_DEVICE,
+    GBTI_PARAM_HINT, /* tunes XGBoost's insides, and has no field here */
     GBTI_PARAM_LIST,
     GBTI_PARAM_GROWING_LIST /* each setting adds to it */
 } gbti_param_type;
@@ -36,6 +37,8 @@ static const gbti_domain gbti_any_bin_count = {GBTI_PARAM_INT, 2, GBTI_MOST_BINS
                                                "a whole number from 2 to 65535"};
 static const gbti_domain gbti_any_class_count = {GBTI_PARAM_INT, 0, 65535,
                                                  "a whole number from 0 to 65535"};
+static const gbti_domain gbti_any_forest_size = {GBTI_PARAM_INT, 1, 65535,
+                                                 "a whole number from 1 to 65535"};
 static const gbti_domain gbti_any_seed = {GBTI_PARAM_SEED, 0, 0, "a whole number of 64 bits"};
 static const gbti_domain gbti_any_objective = {GBTI_PARAM_OBJECTIVE, 0, 0,
                                                "the name of an objective"};
@@ -44,19 +47,48 @@ static const gbti_domain gbti_any_numbers = {GBTI_PARAM_LIST, 0, 0,
                                              "a number or a list of numbers"};
 static const gbti_domain gbti_any_metrics = {GBTI_PARAM_GROWING_LIST, 0, 0, "a list of metrics"};
 
-static const gbti_choices gbti_tree_methods = {{GBTI_PARAM_CHOICE, 0, 0, NULL}, {"auto", "hist"}};
+static const gbti_domain gbti_any_flag = {GBTI_PARAM_BOOL, 0, 1, "true or false"};
+static const gbti_domain gbti_any_chance = {GBTI_PARAM_REAL, 0, 1, "a number from 0 to 1"};
+static const gbti_domain gbti_any_share = {GBTI_PARAM_REAL, FLT_MIN, 1,
+                                           "a number above 0, up to 1"};
+static const gbti_domain gbti_any_verbosity = {GBTI_PARAM_INT, 0, 3, "0, 1, 2 or 3"};
+static const gbti_domain gbti_any_list = {GBTI_PARAM_LIST, 0, 0, "a list"};
+static const gbti_domain gbti_any_hint = {GBTI_PARAM_HINT, 0, 0, "anything"};
+
+#define GBTI_CHOICE                                                                                \
+    { GBTI_PARAM_CHOICE, 0, 0, NULL }
+
+static const gbti_choices gbti_boosters = {GBTI_CHOICE, {"gbtree", "dart", "gblinear"}};
+static const gbti_choices gbti_tree_methods = {GBTI_CHOICE, {"auto", "hist", "approx", "exact"}};
+static const gbti_choices gbti_grow_policies = {GBTI_CHOICE, {"depthwise", "lossguide"}};
+static const gbti_choices gbti_multi_strategies = {GBTI_CHOICE,
+                                                   {"one_output_per_tree", "multi_output_tree"}};
+static const gbti_choices gbti_sampling_methods = {GBTI_CHOICE, {"uniform", "gradient_based"}};
+static const gbti_choices gbti_directions = {GBTI_CHOICE, {"learn", "left", "right"}};
+static const gbti_choices gbti_process_types = {GBTI_CHOICE, {"default", "update"}};
+static const gbti_choices gbti_sample_types = {GBTI_CHOICE, {"uniform", "weighted"}};
+static const gbti_choices gbti_normalize_types = {GBTI_CHOICE, {"tree", "forest"}};
+static const gbti_choices gbti_selectors = {GBTI_CHOICE,
+                                            {"cyclic", "shuffle", "random", "greedy", "thrifty"}};
 
 typedef struct gbti_param {
     const char *name, *alias;
     size_t offset;
     const gbti_domain *domain;
     const char *default_value; /* "" leaves a real number GBT_UNSET */
-    /* "name=a|b" if it has an effect only when that parameter starts with a or b. */
+    /* "name=a|b" if it has an effect only when that parameter starts with a or b; several such
+     * stand with spaces between. */
     const char *condition;
     const char *description;
 } gbti_param;
 
 #define GBTI_FIELD(name) offsetof(gbt_params, name)
+
+#define GBTI_IF_TREES "booster=gbtree|dart"
+#define GBTI_IF_GROWING GBTI_IF_TREES " process_type=default"
+#define GBTI_IF_BINNING GBTI_IF_GROWING " tree_method=auto|hist|approx"
+#define GBTI_IF_EXACT GBTI_IF_GROWING " tree_method=exact"
+#define GBTI_IF_LINEAR "booster=gblinear"
 
 static const gbti_param gbti_params[] = {
     {"num_round", "n_estimators", GBTI_FIELD(num_round), &gbti_any_count, "100", NULL,
@@ -69,38 +101,114 @@ static const gbti_param gbti_params[] = {
      "Threads; 0 and -1 mean all that the process may use."},
     {"seed", "random_state", GBTI_FIELD(seed), &gbti_any_seed, "0", NULL,
      "The seed of every random draw."},
+    {"verbosity", NULL, GBTI_FIELD(verbosity), &gbti_any_verbosity, "1", NULL,
+     "What the command line reports: 0 only errors, 1 progress, 2 also time and memory by phase."},
 
+    {"booster", NULL, GBTI_FIELD(booster), &gbti_boosters.domain, "gbtree", NULL,
+     "Trees or a linear model; dart is another name for gbtree."},
     {"objective", NULL, GBTI_FIELD(objective), &gbti_any_objective, "reg:squarederror", NULL,
      "The loss to minimise."},
     {"num_class", NULL, GBTI_FIELD(num_class), &gbti_any_class_count, "0",
      "objective=multi:", "Classes; 0 counts them in the labels."},
+    {"num_target", NULL, GBTI_FIELD(num_target), &gbti_any_count, "0", NULL,
+     "Label columns; 0 counts them."},
     {"base_score", NULL, GBTI_FIELD(base_score), &gbti_any_numbers, "", NULL,
      "The prediction before any tree, for all outputs or for each; by default it is estimated."},
+    {"boost_from_average", NULL, GBTI_FIELD(boost_from_average), &gbti_any_flag, "true", NULL,
+     "If false, a base_score that is not given is 0.5."},
     {"eval_metric", NULL, GBTI_FIELD(eval_metric), &gbti_any_metrics, "", NULL,
      "What to score validation sets by; by default the objective's own metric."},
-
-    {"tree_method", NULL, GBTI_FIELD(tree_method), &gbti_tree_methods.domain, "auto", NULL,
-     "How splits are found; auto means hist."},
+    {"disable_default_eval_metric", NULL, GBTI_FIELD(disable_default_eval_metric), &gbti_any_flag,
+     "false", NULL, "Leave the objective's own metric out."},
     {"eta", "learning_rate", GBTI_FIELD(eta), &gbti_any_amount, "", NULL,
-     "The share of each step that is taken; by default 0.3."},
-    {"gamma", "min_split_loss", GBTI_FIELD(gamma), &gbti_any_amount, "0", NULL,
-     "The least gain that a split needs."},
+     "The share of each step that is taken; by default 0.3, or 0.5 in a linear model."},
     {"lambda", "reg_lambda", GBTI_FIELD(lambda), &gbti_any_amount, "", NULL,
-     "The L2 penalty on weights; by default 1."},
+     "The L2 penalty on weights; by default 1, or 0 in a linear model."},
     {"alpha", "reg_alpha", GBTI_FIELD(alpha), &gbti_any_amount, "0", NULL,
      "The L1 penalty on weights."},
-    {"min_child_weight", NULL, GBTI_FIELD(min_child_weight), &gbti_any_amount, "1", NULL,
+    {"updater", NULL, GBTI_FIELD(updater), &gbti_any_list, "", NULL,
+     "refresh, prune or both with process_type=update; else XGBoost's other name for a method."},
+
+    {"tree_method", NULL, GBTI_FIELD(tree_method), &gbti_tree_methods.domain, "auto", GBTI_IF_TREES,
+     "How splits are found; auto means hist, and exact runs on the CPU only."},
+    {"grow_policy", NULL, GBTI_FIELD(grow_policy), &gbti_grow_policies.domain, "depthwise",
+     GBTI_IF_BINNING, "Split level by level, or the leaf that gains most."},
+    {"multi_strategy", NULL, GBTI_FIELD(multi_strategy), &gbti_multi_strategies.domain,
+     "one_output_per_tree", GBTI_IF_GROWING " tree_method=auto|hist",
+     "A tree for each output, or one with a vector in each leaf."},
+    {"gamma", "min_split_loss", GBTI_FIELD(gamma), &gbti_any_amount, "0", GBTI_IF_TREES,
+     "The least gain that a split needs."},
+    {"min_child_weight", NULL, GBTI_FIELD(min_child_weight), &gbti_any_amount, "1", GBTI_IF_TREES,
      "The least sum of hessians in a child."},
     {"max_delta_step", NULL, GBTI_FIELD(max_delta_step), &gbti_any_amount, "", NULL,
      "The largest leaf weight before eta; by default 0, for no limit."},
-    {"max_depth", NULL, GBTI_FIELD(max_depth), &gbti_any_count, "6", NULL,
+    {"max_depth", NULL, GBTI_FIELD(max_depth), &gbti_any_count, "6", GBTI_IF_TREES,
      "The most splits on a path; 0 for no limit."},
-    {"max_bin", NULL, GBTI_FIELD(max_bin), &gbti_any_bin_count, "256", NULL,
+    {"max_leaves", NULL, GBTI_FIELD(max_leaves), &gbti_any_count, "0", GBTI_IF_BINNING,
+     "The most leaves in a tree; 0 for no limit."},
+    {"max_bin", NULL, GBTI_FIELD(max_bin), &gbti_any_bin_count, "256", GBTI_IF_BINNING,
      "The most bins in a numeric column."},
-    {"max_cat_to_onehot", NULL, GBTI_FIELD(max_cat_to_onehot), &gbti_any_positive_count, "4", NULL,
+    {"max_cat_to_onehot", NULL, GBTI_FIELD(max_cat_to_onehot), &gbti_any_positive_count, "4",
+     GBTI_IF_BINNING,
      "A column with fewer categories splits one off at a time; any other splits into two sets."},
-    {"max_cat_threshold", NULL, GBTI_FIELD(max_cat_threshold), &gbti_any_positive_count, "64", NULL,
-     "The smaller side of a split into sets has fewer categories than this."},
+    {"max_cat_threshold", NULL, GBTI_FIELD(max_cat_threshold), &gbti_any_positive_count, "64",
+     GBTI_IF_BINNING, "The smaller side of a split into sets has fewer categories than this."},
+    {"num_parallel_tree", NULL, GBTI_FIELD(num_parallel_tree), &gbti_any_forest_size, "1",
+     GBTI_IF_TREES, "Trees for each output in a round, which share eta: a random forest."},
+    {"subsample", NULL, GBTI_FIELD(subsample), &gbti_any_share, "1", GBTI_IF_GROWING,
+     "The share of rows that a tree sees."},
+    {"sampling_method", NULL, GBTI_FIELD(sampling_method), &gbti_sampling_methods.domain, "uniform",
+     GBTI_IF_GROWING, "Give all rows the same chance, or more to those with large gradients."},
+    {"colsample_bytree", NULL, GBTI_FIELD(colsample_bytree), &gbti_any_chance, "1", GBTI_IF_GROWING,
+     "The share of columns that a tree sees."},
+    {"colsample_bylevel", NULL, GBTI_FIELD(colsample_bylevel), &gbti_any_chance, "1",
+     GBTI_IF_GROWING, "The share of the tree's columns that a level sees."},
+    {"colsample_bynode", NULL, GBTI_FIELD(colsample_bynode), &gbti_any_chance, "1", GBTI_IF_BINNING,
+     "The share of the level's columns that a node sees."},
+    {"monotone_constraints", NULL, GBTI_FIELD(monotone_constraints), &gbti_any_list, "",
+     GBTI_IF_GROWING,
+     "Per column 1 if predictions may only rise with it, -1 if only fall: (1,0,-1) or {age:1}."},
+    {"interaction_constraints", NULL, GBTI_FIELD(interaction_constraints), &gbti_any_list, "",
+     GBTI_IF_GROWING, "Groups of columns that may share a path: [[0,1],[age,pay]]."},
+    {"default_direction", NULL, GBTI_FIELD(default_direction), &gbti_directions.domain, "learn",
+     GBTI_IF_EXACT, "Where missing values go."},
+    {"opt_dense_col", NULL, GBTI_FIELD(opt_dense_col), &gbti_any_chance, "1", GBTI_IF_EXACT,
+     "In a column that is at least this full, missing values always go left."},
+    {"process_type", NULL, GBTI_FIELD(process_type), &gbti_process_types.domain, "default",
+     GBTI_IF_TREES, "Grow new trees, or pass a model's trees through the updaters, on the CPU."},
+    {"refresh_leaf", NULL, GBTI_FIELD(refresh_leaf), &gbti_any_flag, "true", "process_type=update",
+     "Whether refresh sets the leaves' values, and not only the statistics."},
+
+    {"rate_drop", NULL, GBTI_FIELD(rate_drop), &gbti_any_chance, "0", GBTI_IF_GROWING,
+     "Each earlier tree's chance of being left out of a round's gradients."},
+    {"skip_drop", NULL, GBTI_FIELD(skip_drop), &gbti_any_chance, "0", GBTI_IF_GROWING,
+     "A round's chance of dropping nothing."},
+    {"one_drop", NULL, GBTI_FIELD(one_drop), &gbti_any_flag, "false", GBTI_IF_GROWING,
+     "Drop at least one tree in a round that is not skipped."},
+    {"sample_type", NULL, GBTI_FIELD(sample_type), &gbti_sample_types.domain, "uniform",
+     GBTI_IF_GROWING, "Drop all trees alike, or in proportion to their weights."},
+    {"normalize_type", NULL, GBTI_FIELD(normalize_type), &gbti_normalize_types.domain, "tree",
+     GBTI_IF_GROWING, "A new tree weighs as much as one dropped tree, or as all of them."},
+
+    {"feature_selector", NULL, GBTI_FIELD(feature_selector), &gbti_selectors.domain, "cyclic",
+     GBTI_IF_LINEAR, "The order in which a round visits the coefficients."},
+    {"top_k", NULL, GBTI_FIELD(top_k), &gbti_any_count, "0", "feature_selector=greedy|thrifty",
+     "How many coefficients a round visits; 0 for all."},
+    {"tolerance", NULL, GBTI_FIELD(tolerance), &gbti_any_amount, "0", GBTI_IF_LINEAR,
+     "Stop after a round in which no coefficient moves by more than this."},
+
+    {"max_cached_hist_node", NULL, 0, &gbti_any_hint, "", NULL,
+     "Taken for XGBoost's sake; it changes nothing."},
+    {"sparse_threshold", NULL, 0, &gbti_any_hint, "", NULL,
+     "Taken for XGBoost's sake; it changes nothing."},
+    {"seed_per_iteration", NULL, 0, &gbti_any_hint, "", NULL,
+     "Taken for XGBoost's sake; it changes nothing."},
+    {"validate_parameters", NULL, 0, &gbti_any_hint, "", NULL,
+     "Taken for XGBoost's sake; it changes nothing."},
+    {"enable_categorical", NULL, 0, &gbti_any_hint, "", NULL,
+     "Taken for XGBoost's sake; it changes nothing."},
+    {"predictor", NULL, 0, &gbti_any_hint, "", NULL,
+     "Taken for XGBoost's sake; it changes nothing."},
 };
 
 static const gbti_param *gbti_find_param(const char *name, size_t length) {

@@ -1,78 +1,102 @@
 /* Scoring the validation sets after each round, and early stopping. */
 
 static gbt_status gbti_read_metrics(gbt_trainer *trainer, gbt_error *error) {
-    gbti_scoreboard *board = &trainer->board;
     const gbti_task *task = &trainer->model->task;
     size_t count = gbti_list_length(&trainer->params.eval_metric);
-    board->metrics = GBTI_NEW_ZEROED(gbti_trainer_heap(trainer), gbti_metric, count + 1);
-    if (!board->metrics) {
-        return gbti_out_of_memory(gbti_trainer_heap(trainer), error);
-    }
+    GBTI_TRY(GBTI_TAKE(gbti_trainer_heap(trainer), trainer->metrics, count + 1, error));
     gbti_list_reader reader = gbti_read_list(&trainer->params.eval_metric);
     gbti_list_item item;
     while (gbti_next_item(&reader, &item)) {
         char name[GBTI_LONGEST_QUOTE];
         gbti_format(name, sizeof name, "%.*s", (int)item.length, item.text);
-        GBTI_TRY(gbti_metric_parse(name, task, &board->metrics[board->metric_count++], error));
+        GBTI_TRY(gbti_metric_parse(name, task, &trainer->metrics[trainer->metric_count++], error));
     }
-    if (count > 0) {
+    if (count > 0 || trainer->params.disable_default_eval_metric) {
         return GBT_OK;
     }
     const char *usual = gbti_objective_of(task->objective)->default_metric;
-    return gbti_metric_parse(usual, task, &board->metrics[board->metric_count++], error);
+    return gbti_metric_parse(usual, task, &trainer->metrics[trainer->metric_count++], error);
+}
+
+static gbt_status gbti_add_score(gbti_heap *heap, gbti_scoreboard *board, const char *set,
+                                 const char *metric, bool maximised, gbt_error *error) {
+    GBTI_TRY(GBTI_RESERVE(heap, board->scores, board->score_count + 1, error));
+    gbt_score score = {gbti_copy_text(heap, set), gbti_copy_text(heap, metric), gbti_nan()};
+    board->scores[board->score_count++] = score;
+    board->maximised = maximised;
+    return score.set && score.metric ? GBT_OK : gbti_out_of_memory(heap, error);
+}
+
+static gbt_status gbti_add_scores_of_set(gbt_trainer *trainer, const char *set, gbt_error *error) {
+    gbti_heap *heap = gbti_trainer_heap(trainer);
+    for (size_t i = 0; i < trainer->metric_count; i++) {
+        const gbti_metric *metric = &trainer->metrics[i];
+        GBTI_TRY(
+            gbti_add_score(heap, &trainer->board, set, metric->name, metric->maximised, error));
+    }
+    for (size_t i = 0; i < trainer->params.custom_metric_count; i++) {
+        const gbt_custom_metric *metric = &trainer->params.custom_metrics[i];
+        GBTI_TRY(
+            gbti_add_score(heap, &trainer->board, set, metric->name, metric->maximised, error));
+    }
+    return GBT_OK;
+}
+
+static gbt_status gbti_check_something_is_watched(const gbti_scoreboard *board, int patience,
+                                                  gbt_error *error) {
+    if (board->score_count == 0 && patience > 0) {
+        return gbti_fail(error, GBT_ERROR_PARAMETER,
+                         "early_stopping_rounds needs a validation set and a metric");
+    }
+    return GBT_OK;
 }
 
 static gbt_status gbti_open_scoreboard(gbt_trainer *trainer, const gbt_trainer_options *options,
                                        gbt_error *error) {
-    gbti_scoreboard *board = &trainer->board;
-    gbti_heap *heap = gbti_trainer_heap(trainer);
     GBTI_TRY(gbti_read_metrics(trainer, error));
-    board->score_count = options->valid_count * board->metric_count;
-    if (board->score_count == 0 && trainer->params.early_stopping_rounds > 0) {
-        return gbti_fail(error, GBT_ERROR_PARAMETER,
-                         "early_stopping_rounds needs a validation set");
+    GBTI_TRY(gbti_copy_custom_metrics(trainer, error));
+    for (size_t i = 0; i < options->valid_count; i++) {
+        GBTI_TRY(gbti_add_scores_of_set(trainer, options->valid[i].name, error));
     }
-    board->scores = GBTI_NEW(heap, gbt_score, board->score_count);
-    if (!board->scores) {
-        return gbti_out_of_memory(heap, error);
-    }
-    for (size_t i = 0; i < board->score_count; i++) {
-        gbt_score score = {gbti_copy_text(heap, options->valid[i / board->metric_count].name),
-                           board->metrics[i % board->metric_count].name, gbti_nan()};
-        if (!score.set) {
-            return gbti_out_of_memory(heap, error);
-        }
-        board->scores[i] = score;
-    }
+    return gbti_check_something_is_watched(&trainer->board, trainer->params.early_stopping_rounds,
+                                           error);
+}
+
+/* Makes room in the history for a round, counted from its first. */
+static gbt_status gbti_history_row(gbti_heap *heap, gbti_scoreboard *board, size_t round,
+                                   double **row, gbt_error *error) {
+    GBTI_TRY(GBTI_RESERVE(heap, board->history, (round + 1) * board->score_count, error));
+    *row = board->history + round * board->score_count;
     return GBT_OK;
 }
 
-/* Fills the history's row for the round that is about to be closed. */
+static void gbti_post_scores(gbti_scoreboard *board, const double *row) {
+    for (size_t i = 0; i < board->score_count; i++) {
+        board->scores[i].value = row[i];
+    }
+}
+
+/* Scores the round that is about to be closed. */
 static gbt_status gbti_score_round(gbt_trainer *trainer, gbt_error *error) {
-    gbti_scoreboard *board = &trainer->board;
-    size_t first = (trainer->model->round_count - trainer->first_round) * board->score_count;
-    GBTI_TRY(GBTI_RESERVE(gbti_trainer_heap(trainer), board->history, first + board->score_count,
-                          error));
-    for (size_t i = 0; i < board->score_count; i++) {
-        size_t set = board->sets[i / board->metric_count];
-        const gbti_metric *metric = &board->metrics[i % board->metric_count];
-        GBTI_TRY(trainer->backend->evaluate(trainer->session, set, metric,
-                                            &board->history[first + i], error));
+    size_t round = trainer->model->round_count - trainer->first_round;
+    double *row = NULL;
+    GBTI_TRY(gbti_history_row(gbti_trainer_heap(trainer), &trainer->board, round, &row, error));
+    double *next = row;
+    for (size_t valid = 0; valid < trainer->valid_count; valid++) {
+        size_t set = trainer->scored_sets[valid];
+        for (size_t i = 0; i < trainer->metric_count; i++) {
+            GBTI_TRY(trainer->backend->evaluate(trainer->session, set, &trainer->metrics[i], next++,
+                                                error));
+        }
+        GBTI_TRY(gbti_call_metrics(trainer, set, next, error));
+        next += trainer->params.custom_metric_count;
     }
-    for (size_t i = 0; i < board->score_count; i++) {
-        board->scores[i].value = board->history[first + i];
-    }
+    gbti_post_scores(&trainer->board, row);
     return GBT_OK;
 }
 
-/* Judges the round that has just been closed. */
-static gbt_status gbti_watch_for_early_stop(gbt_trainer *trainer, gbt_error *error) {
-    gbti_scoreboard *board = &trainer->board;
-    size_t rounds = trainer->model->round_count;
-    size_t patience = (size_t)trainer->params.early_stopping_rounds;
-    if (patience == 0) {
-        return GBT_OK;
-    }
+/* Notes whether the last scores, which are those after `rounds`, are the best so far. */
+static gbt_status gbti_judge_round(gbti_scoreboard *board, size_t rounds, gbt_error *error) {
     gbt_score watched = board->scores[board->score_count - 1];
     if (gbti_is_missing((float)watched.value)) {
         return gbti_fail(error, GBT_ERROR_DATA,
@@ -80,30 +104,26 @@ static gbt_status gbti_watch_for_early_stop(gbt_trainer *trainer, gbt_error *err
                          "does that set have one class only?",
                          watched.metric, watched.set, rounds - 1);
     }
-    bool maximised = board->metrics[board->metric_count - 1].maximised;
-    bool better = maximised ? watched.value > board->best_score : watched.value < board->best_score;
-    if (better || board->best_rounds == 0) {
+    double best = board->best_score;
+    if (board->best_rounds == 0 ||
+        (board->maximised ? watched.value > best : watched.value < best)) {
         board->best_rounds = rounds;
         board->best_score = watched.value;
     }
-    trainer->stopped = rounds - board->best_rounds >= patience;
     return GBT_OK;
 }
 
-static size_t gbti_rounds_to_keep(const gbt_trainer *trainer) {
-    size_t best = trainer->board.best_rounds;
-    return best > 0 ? best : trainer->model->round_count;
+static bool gbti_out_of_patience(const gbti_scoreboard *board, size_t rounds, int patience) {
+    return board->best_rounds > 0 && rounds - board->best_rounds >= (size_t)patience;
 }
 
-/* Records the best round under XGBoost's names. */
-static gbt_status gbti_note_best_round(const gbti_scoreboard *board, gbt_model *model,
-                                       gbt_error *error) {
-    if (board->best_rounds == 0) {
-        return GBT_OK;
-    }
-    char text[GBT_FLOAT_TEXT_SIZE + 16];
-    gbti_format(text, sizeof text, "%zu", board->best_rounds - 1);
-    GBTI_TRY(gbti_model_set_attribute(model, "best_iteration", text, error));
-    gbt_format_float((float)board->best_score, text);
-    return gbti_model_set_attribute(model, "best_score", text, error);
+static gbt_progress gbti_progress_of(const gbti_scoreboard *board, size_t rounds) {
+    gbt_progress progress;
+    memset(&progress, 0, sizeof progress);
+    progress.rounds = rounds;
+    progress.best_rounds = board->best_rounds > 0 ? board->best_rounds : rounds;
+    progress.scores = board->scores;
+    progress.score_count = board->score_count;
+    progress.history = board->history;
+    return progress;
 }

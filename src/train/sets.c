@@ -60,21 +60,32 @@ static gbt_status gbti_check_same_schema(const gbti_schema *model, const gbti_sc
     return gbti_check_same_codes(model->classes, data->classes, classes, "the classes", error);
 }
 
+static gbt_status gbti_check_base_margin(const gbti_task *task, const gbt_data *data,
+                                         gbt_error *error) {
+    if (data->set.base_margin && data->base_margin_columns != task->outputs) {
+        return gbti_fail(error, GBT_ERROR_DATA,
+                         "the base margin has %zu columns, and the model %u outputs",
+                         data->base_margin_columns, task->outputs);
+    }
+    return GBT_OK;
+}
+
+static gbt_status gbti_check_data_suits(const gbt_model *model, const gbt_data *data,
+                                        gbt_error *error) {
+    GBTI_TRY(gbti_check_same_schema(&model->schema, &data->schema, error));
+    GBTI_TRY(gbti_check_base_margin(&model->task, data, error));
+    return gbti_check_labels(&model->task, &data->set.truth, error);
+}
+
 static gbt_status gbti_check_valid_data(gbt_trainer *trainer, const gbt_data *data,
                                         gbt_error *error) {
-    const gbti_task *task = &trainer->model->task;
-    const gbti_truth *truth = &data->set.truth;
     if (data != trainer->train) {
-        GBTI_TRY(gbti_check_same_schema(&trainer->model->schema, &data->schema, error));
-        if (truth->label_columns != task->label_columns) {
-            return gbti_fail(error, GBT_ERROR_DATA, "it has %zu label columns, and training %u",
-                             truth->label_columns, task->label_columns);
-        }
-        GBTI_TRY(gbti_check_labels(task, truth, error));
+        GBTI_TRY(gbti_check_data_suits(trainer->model, data, error));
         GBTI_TRY(gbti_check_values(trainer, &data->set.x, false, error));
     }
-    for (size_t i = 0; i < trainer->board.metric_count; i++) {
-        GBTI_TRY(gbti_check_metric(&trainer->board.metrics[i], task, truth, error));
+    for (size_t i = 0; i < trainer->metric_count; i++) {
+        GBTI_TRY(gbti_check_metric(&trainer->metrics[i], &trainer->model->task, &data->set.truth,
+                                   error));
     }
     return GBT_OK;
 }
@@ -83,22 +94,26 @@ static gbt_status gbti_check_valid_data(gbt_trainer *trainer, const gbt_data *da
 static gbt_status gbti_list_sets(gbt_trainer *trainer, const gbt_trainer_options *options,
                                  gbt_error *error) {
     gbti_heap *heap = gbti_trainer_heap(trainer);
-    gbti_set *sets = GBTI_NEW(heap, gbti_set, options->valid_count + 1);
-    trainer->board.sets = GBTI_NEW_ZEROED(heap, size_t, options->valid_count);
-    if (!sets || !trainer->board.sets) {
-        return gbti_out_of_memory(heap, error);
-    }
+    gbti_set *sets = NULL;
+    GBTI_TRY(gbti_check_base_margin(&trainer->model->task, trainer->train, error));
+    GBTI_TRY(GBTI_TAKE(heap, sets, options->valid_count + 1, error));
+    GBTI_TRY(GBTI_TAKE(heap, trainer->set_data, options->valid_count + 1, error));
+    GBTI_TRY(GBTI_TAKE(heap, trainer->scored_sets, options->valid_count, error));
     size_t count = 0;
-    sets[count++] = trainer->train->set;
+    trainer->set_data[count++] = trainer->train;
     for (size_t i = 0; i < options->valid_count; i++) {
         gbt_valid_set valid = options->valid[i];
         GBTI_TRY(gbti_blame(gbti_check_valid_data(trainer, valid.data, error), "validation set",
                             valid.name, error));
         if (valid.data != trainer->train) {
-            trainer->board.sets[i] = count;
-            sets[count++] = valid.data->set;
+            trainer->scored_sets[i] = count;
+            trainer->set_data[count++] = valid.data;
         }
     }
+    for (size_t set = 0; set < count; set++) {
+        sets[set] = trainer->set_data[set]->set;
+    }
+    trainer->valid_count = options->valid_count;
     trainer->job.sets = sets;
     trainer->job.set_count = count;
     return GBT_OK;

@@ -2,15 +2,30 @@
 
 /* The validation scores so far, and what early stopping makes of them. */
 typedef struct gbti_scoreboard {
-    gbti_metric *metrics;
-    size_t metric_count;
-    size_t *sets;      /* for each validation set, its number in the job */
     gbt_score *scores; /* sets x metrics */
     size_t score_count;
     double *history;
-    size_t best_rounds; /* 0 before the first score */
+    bool maximised;     /* whether the last score is better when higher */
+    size_t best_rounds; /* 0 before the first score, and without early stopping */
     double best_score;
 } gbti_scoreboard;
+
+/* What later rounds change in place: dropout's weights, or a linear model's coefficients. */
+typedef struct gbti_snapshot {
+    float *values;
+    size_t count;
+} gbti_snapshot;
+
+/* One way to improve a model by a round. */
+typedef struct gbti_learner {
+    const char *name; /* as a message speaks of it */
+    bool needs_host_arrays;
+    gbt_status (*open)(gbt_trainer *trainer, gbt_error *error);
+    /* Leaves the margins of the scored sets up to date. */
+    gbt_status (*boost)(gbt_trainer *trainer, gbt_error *error);
+    /* Adds one tree to the model and to the training margins; null if `boost` does not ask. */
+    gbt_status (*grow)(gbt_trainer *trainer, const gbti_tree_plan *plan, gbt_error *error);
+} gbti_learner;
 
 struct gbt_trainer {
     /* The model so far. Its heap holds the trainer and the back end's memory too, so that the
@@ -22,10 +37,30 @@ struct gbt_trainer {
     const gbti_backend *backend;
     void *session;
     gbti_job job;
+    const gbt_data **set_data; /* beside the job's sets */
+
+    const gbti_learner *learner;
+    void *learner_state;
+    const gbt_model *start; /* only while the trainer is set up */
+
     gbti_cuts cuts;
     gbti_tree_plan plan; /* the part that all trees share */
+    uint32_t *tree_features;
+    uint64_t *feature_keys;
 
+    size_t *dropped; /* the trees that this round leaves out */
+    size_t dropped_count;
+    bool training_margins_stale;
+
+    gbti_metric *metrics; /* the custom ones are scored after these */
+    size_t metric_count;
+    size_t *scored_sets; /* for each validation set, its number in the job */
+    size_t valid_count;
     gbti_scoreboard board;
+    bool keeps_history;
+
+    gbti_snapshot last, best;
+    size_t run_start; /* the round that num_round counts from */
     size_t first_round, final_rounds;
     bool stopped;
     gbt_error failure; /* why a step failed, if one did */
@@ -33,4 +68,12 @@ struct gbt_trainer {
 
 static gbti_heap *gbti_trainer_heap(gbt_trainer *trainer) {
     return &trainer->model->heap;
+}
+
+static gbt_status gbti_refuse_divergence(const gbt_trainer *trainer, const char *what,
+                                         gbt_error *error) {
+    return gbti_fail(error, GBT_ERROR_DATA,
+                     "%s in round %zu is not a finite float; scale the labels or weights down, or "
+                     "lower eta or max_delta_step",
+                     what, trainer->model->round_count);
 }

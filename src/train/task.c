@@ -1,4 +1,4 @@
-/* The task and the starting point of a new model, from the parameters and the training data. */
+/* The task and the starting point of a model, from the parameters and the training data. */
 
 #define GBTI_MOST_CLASSES 65535
 
@@ -19,6 +19,11 @@ static uint32_t gbti_count_classes(const gbt_data *data) {
 static gbt_status gbti_count_outputs(const gbt_params *params, const gbt_data *data,
                                      gbti_task *task, gbt_error *error) {
     task->outputs = task->label_columns;
+    if (params->num_target > 0 && (uint32_t)params->num_target != task->label_columns) {
+        return gbti_fail(error, GBT_ERROR_PARAMETER,
+                         "num_target is %d, but the data has %u labels per row", params->num_target,
+                         task->label_columns);
+    }
     if (!gbti_objective_of(task->objective)->multiclass) {
         return GBT_OK;
     }
@@ -86,6 +91,12 @@ static gbt_status gbti_choose_base_scores(gbt_trainer *trainer, gbt_error *error
         return gbti_read_base_scores(&trainer->params.base_score, model->task.outputs,
                                      model->base_scores, error);
     }
+    if (trainer->params.custom_objective || !trainer->params.boost_from_average) {
+        for (uint32_t i = 0; i < model->task.outputs; i++) {
+            model->base_scores[i] = 0.5f;
+        }
+        return GBT_OK;
+    }
     return gbti_estimate_base_scores(&trainer->job.host, &model->task, &trainer->train->set.truth,
                                      model->base_scores, error);
 }
@@ -106,10 +117,20 @@ static gbt_status gbti_find_intercepts(gbt_model *model, gbt_error *error) {
     return GBT_OK;
 }
 
+/* XGBoost adds a linear model's first intercept to every output, so we store no other. */
+static gbt_status gbti_begin_linear_model(gbt_model *model, gbt_error *error) {
+    for (uint32_t i = 1; i < model->task.outputs; i++) {
+        model->base_scores[i] = model->base_scores[0];
+    }
+    size_t count = gbti_product(model->schema.feature_count + 1, model->task.outputs);
+    return GBTI_TAKE(&model->heap, model->coefficients, count, error);
+}
+
 static gbt_status gbti_begin_model(gbt_trainer *trainer, gbt_error *error) {
     gbt_model *model = trainer->model;
     model->schema = trainer->train->schema;
+    model->parallel_trees = (uint32_t)trainer->params.num_parallel_tree;
     GBTI_TRY(gbti_make_task(&trainer->params, trainer->train, &model->task, error));
     GBTI_TRY(gbti_choose_base_scores(trainer, error));
-    return gbti_find_intercepts(model, error);
+    return gbti_is_linear(&trainer->params) ? gbti_begin_linear_model(model, error) : GBT_OK;
 }

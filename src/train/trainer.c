@@ -25,24 +25,59 @@ static gbt_status gbti_open_session(gbt_trainer *trainer, gbt_error *error) {
     return GBT_OK;
 }
 
+static const gbti_learner *gbti_learner_for(const gbt_params *params) {
+    if (gbti_is_linear(params)) {
+        return &gbti_linear_learner;
+    }
+    if (gbti_same_text(params->process_type, "update")) {
+        return &gbti_update_learner;
+    }
+    if (gbti_same_text(params->tree_method, "exact")) {
+        return &gbti_exact_learner;
+    }
+    return gbti_same_text(params->tree_method, "approx") ? &gbti_approx_learner
+                                                         : &gbti_hist_learner;
+}
+
+static gbt_status gbti_choose_machinery(gbt_trainer *trainer, gbt_error *error) {
+    const gbt_params *params = &trainer->params;
+    GBTI_TRY(gbti_pick_backend(params->device, &trainer->backend, error));
+    trainer->learner = gbti_learner_for(params);
+    if (trainer->learner->needs_host_arrays && !trainer->backend->host_gradients) {
+        return gbti_fail(error, GBT_ERROR_UNSUPPORTED, "%s does not run on the %s; use device=cpu",
+                         trainer->learner->name, trainer->backend->name);
+    }
+    trainer->job.host = gbti_make_host(gbti_trainer_heap(trainer), params->nthread, &params->jobs);
+    return GBT_OK;
+}
+
+static gbt_status gbti_prepare_model(gbt_trainer *trainer, gbt_error *error) {
+    GBTI_TRY(trainer->start ? gbti_continue_model(trainer, error)
+                            : gbti_begin_model(trainer, error));
+    trainer->first_round = trainer->model->round_count;
+    trainer->final_rounds = trainer->run_start + (size_t)trainer->params.num_round;
+    GBTI_TRY(gbti_find_intercepts(trainer->model, error));
+    GBTI_TRY(gbti_reserve_snapshots(trainer, error));
+    gbti_fill_snapshot(trainer, &trainer->last);
+    return GBT_OK;
+}
+
 static gbt_status gbti_set_trainer_up(gbt_trainer *trainer, const gbt_params *params,
                                       const gbt_trainer_options *options, gbt_error *error) {
+    trainer->start = options->start;
+    trainer->keeps_history = options->keep_history != 0;
     GBTI_TRY(gbti_resolve_params(params, &trainer->params, error));
     GBTI_TRY(gbti_check_trainer_options(options, error));
-    GBTI_TRY(gbti_pick_backend(params->device, &trainer->backend, error));
-    gbti_host *host = &trainer->job.host;
-    host->heap = gbti_trainer_heap(trainer);
-    host->pool = gbti_pool_make(params->nthread, &params->jobs);
-    host->copy_window = gbti_matrix_copy_window;
-
-    GBTI_TRY(gbti_begin_model(trainer, error));
-    trainer->final_rounds = trainer->first_round + (size_t)params->num_round;
-    gbti_plan_trees(trainer);
+    GBTI_TRY(gbti_choose_machinery(trainer, error));
+    GBTI_TRY(gbti_prepare_model(trainer, error));
+    GBTI_TRY(gbti_plan_trees(trainer, error));
     GBTI_TRY(gbti_find_category_limits(trainer, error));
     GBTI_TRY(gbti_open_scoreboard(trainer, options, error));
     GBTI_TRY(gbti_list_sets(trainer, options, error));
     GBTI_TRY(gbti_open_session(trainer, error));
-    return gbti_bin_training_set(trainer, error);
+    GBTI_TRY(trainer->learner->open(trainer, error));
+    trainer->start = NULL;
+    return gbti_add_trees_to_sets(trainer, 0, 0, error);
 }
 
 GBT_API gbt_trainer *gbt_trainer_create(const gbt_params *params, const gbt_data *train,
@@ -87,31 +122,43 @@ GBT_API void gbt_trainer_free(gbt_trainer *trainer) {
 }
 
 GBT_API int gbt_trainer_done(const gbt_trainer *trainer) {
-    return !trainer || trainer->stopped || trainer->failure.status != GBT_OK ||
-           trainer->model->round_count >= trainer->final_rounds;
+    if (!trainer || trainer->stopped || trainer->failure.status != GBT_OK) {
+        return 1;
+    }
+    size_t rounds = trainer->model->round_count;
+    return rounds >= trainer->final_rounds ||
+           gbti_out_of_patience(&trainer->board, rounds, trainer->params.early_stopping_rounds);
 }
 
 GBT_API gbt_progress gbt_trainer_progress(const gbt_trainer *trainer) {
-    gbt_progress progress;
-    memset(&progress, 0, sizeof progress);
-    if (trainer) {
-        progress.rounds = trainer->model->round_count;
-        progress.first_round = trainer->first_round;
-        progress.final_rounds = trainer->final_rounds;
-        progress.best_rounds = gbti_rounds_to_keep(trainer);
-        progress.scores = trainer->board.scores;
-        progress.score_count = trainer->board.score_count;
-        progress.history = trainer->board.history;
+    gbti_scoreboard empty;
+    memset(&empty, 0, sizeof empty);
+    if (!trainer) {
+        return gbti_progress_of(&empty, 0);
     }
+    gbt_progress progress = gbti_progress_of(&trainer->board, trainer->model->round_count);
+    progress.first_round = trainer->first_round;
+    progress.final_rounds = trainer->final_rounds;
     return progress;
 }
 
-/* A round counts once it is closed; trees past the last closed round never reach a model. */
+/* All that can fail comes before the round is closed, so that a failure leaves no trace in the
+ * models that the trainer gives. */
 static gbt_status gbti_train_round(gbt_trainer *trainer, gbt_error *error) {
-    GBTI_TRY(gbti_boost_trees(trainer, error));
+    gbt_model *model = trainer->model;
+    size_t rounds = model->round_count + 1;
+    GBTI_TRY(trainer->learner->boost(trainer, error));
     GBTI_TRY(gbti_score_round(trainer, error));
-    GBTI_TRY(gbti_model_end_round(trainer->model, trainer->model->forest.tree_count, error));
-    return gbti_watch_for_early_stop(trainer, error);
+    GBTI_TRY(GBTI_RESERVE(&model->heap, model->round_ends, rounds, error));
+    GBTI_TRY(gbti_reserve_snapshots(trainer, error));
+    if (trainer->params.early_stopping_rounds > 0) {
+        GBTI_TRY(gbti_judge_round(&trainer->board, rounds, error));
+    }
+    if (trainer->board.best_rounds == rounds) {
+        gbti_fill_snapshot(trainer, &trainer->best);
+    }
+    gbti_fill_snapshot(trainer, &trainer->last);
+    return gbti_model_end_round(model, model->forest.tree_count, error);
 }
 
 GBT_API gbt_status gbt_trainer_step(gbt_trainer *trainer, gbt_error *error) {
@@ -130,47 +177,4 @@ GBT_API gbt_status gbt_trainer_step(gbt_trainer *trainer, gbt_error *error) {
         *error = trainer->failure;
     }
     return trainer->failure.status;
-}
-
-static gbt_status gbti_fill_result(const gbt_trainer *trainer, gbt_model *model, gbt_error *error) {
-    GBTI_TRY(gbti_model_copy_head(model, trainer->model, error));
-    GBTI_TRY(gbti_model_copy_rounds(model, trainer->model, 0, gbti_rounds_to_keep(trainer), error));
-    GBTI_TRY(gbti_note_best_round(&trainer->board, model, error));
-    return gbti_model_finish(model, error);
-}
-
-GBT_API gbt_model *gbt_trainer_model(const gbt_trainer *trainer, gbt_error *error) {
-    gbti_clear_error(error);
-    if (gbti_require(trainer, "the trainer", error) != GBT_OK) {
-        return NULL;
-    }
-    gbt_model *model = gbti_model_create(&trainer->params.allocator, error);
-    if (!model) {
-        return NULL;
-    }
-    uint64_t mode = gbti_enter_standard_floats();
-    gbt_status status = gbti_fill_result(trainer, model, error);
-    gbti_restore_floats(mode);
-    if (status != GBT_OK) {
-        gbt_model_free(model);
-        return NULL;
-    }
-    return model;
-}
-
-GBT_API gbt_model *gbt_train(const gbt_params *params, const gbt_data *train, const gbt_data *valid,
-                             gbt_error *error) {
-    gbt_valid_set set = {"valid", valid};
-    gbt_trainer_options options;
-    memset(&options, 0, sizeof options);
-    options.valid = &set;
-    options.valid_count = valid ? 1 : 0;
-    gbt_trainer *trainer = gbt_trainer_create(params, train, &options, error);
-    bool sound = trainer != NULL;
-    while (sound && !gbt_trainer_done(trainer)) {
-        sound = gbt_trainer_step(trainer, error) == GBT_OK;
-    }
-    gbt_model *model = sound ? gbt_trainer_model(trainer, error) : NULL;
-    gbt_trainer_free(trainer);
-    return model;
 }

@@ -1,0 +1,107 @@
+/* Calling the user's objective and metrics. They run on the host, whichever device trains. */
+
+/* The margins are the heap's youngest block, for the caller to free. */
+static gbt_status gbti_show_margins(gbt_trainer *trainer, size_t set, gbt_margins *at,
+                                    gbt_error *error) {
+    const gbti_truth *truth = &trainer->job.sets[set].truth;
+    gbt_margins shown = {trainer->set_data[set], truth->rows, trainer->job.task.outputs,
+                         truth->label_columns,   NULL,        truth->labels,
+                         truth->weights};
+    float *margins = NULL;
+    GBTI_TRY(GBTI_TAKE(gbti_trainer_heap(trainer), margins, gbti_product(shown.rows, shown.outputs),
+                       error));
+    shown.margins = margins;
+    *at = shown;
+    return trainer->backend->read_margins(trainer->session, set, margins, error);
+}
+
+/* The seam wants them output by output. */
+static gbt_status gbti_gather_gradients(const gbt_margins *at, const float *g, const float *h,
+                                        gbti_gradient *out, gbt_error *error) {
+    for (size_t i = 0; i < at->rows * at->outputs; i++) {
+        size_t row = i / at->outputs;
+        if (!gbti_is_finite(g[i]) || !gbti_is_finite(h[i]) || h[i] < 0) {
+            return gbti_fail(
+                error, GBT_ERROR_CALLBACK,
+                "the custom objective gave row %zu the gradient %g and the hessian %g; "
+                "both must be finite, and the hessian not negative",
+                row, g[i], h[i]);
+        }
+        out[i % at->outputs * at->rows + row] = gbti_gradient_of(g[i], h[i]);
+    }
+    return GBT_OK;
+}
+
+static gbt_status gbti_call_objective(gbt_trainer *trainer, gbt_error *error) {
+    gbti_heap *heap = gbti_trainer_heap(trainer);
+    gbt_margins at;
+    GBTI_TRY(gbti_show_margins(trainer, 0, &at, error));
+    size_t count = at.rows * at.outputs;
+    float *derivatives = NULL;
+    gbti_gradient *gradients = NULL;
+    GBTI_TRY(GBTI_TAKE(heap, derivatives, 2 * count, error));
+    GBTI_TRY(GBTI_TAKE(heap, gradients, count, error));
+    int result = trainer->params.custom_objective(trainer->params.user, &at, derivatives,
+                                                  derivatives + count);
+    if (result != 0) {
+        return gbti_fail(error, GBT_ERROR_CALLBACK, "the custom objective returned %d in round %zu",
+                         result, trainer->model->round_count);
+    }
+    GBTI_TRY(gbti_gather_gradients(&at, derivatives, derivatives + count, gradients, error));
+    GBTI_TRY(trainer->backend->write_gradients(trainer->session, gradients, error));
+    gbti_free(heap, gradients);
+    gbti_free(heap, derivatives);
+    gbti_free(heap, (void *)at.margins);
+    return GBT_OK;
+}
+
+static gbt_status gbti_take_gradients(gbt_trainer *trainer, gbt_error *error) {
+    if (trainer->params.custom_objective) {
+        return gbti_call_objective(trainer, error);
+    }
+    uint32_t round = (uint32_t)trainer->model->round_count;
+    return trainer->backend->compute_gradients(trainer->session, round, error);
+}
+
+static gbt_status gbti_call_metrics(gbt_trainer *trainer, size_t set, double *values,
+                                    gbt_error *error) {
+    const gbt_params *params = &trainer->params;
+    if (params->custom_metric_count == 0) {
+        return GBT_OK;
+    }
+    gbt_margins at;
+    GBTI_TRY(gbti_show_margins(trainer, set, &at, error));
+    for (size_t i = 0; i < params->custom_metric_count; i++) {
+        const gbt_custom_metric *metric = &params->custom_metrics[i];
+        int result = metric->evaluate(params->user, &at, &values[i]);
+        if (result != 0) {
+            return gbti_fail(error, GBT_ERROR_CALLBACK,
+                             "the metric \"%s\" returned %d in round %zu", metric->name, result,
+                             trainer->model->round_count);
+        }
+    }
+    gbti_free(gbti_trainer_heap(trainer), (void *)at.margins);
+    return GBT_OK;
+}
+
+/* Replaces the caller's list, and its names, with copies. */
+static gbt_status gbti_copy_custom_metrics(gbt_trainer *trainer, gbt_error *error) {
+    gbt_params *params = &trainer->params;
+    gbti_heap *heap = gbti_trainer_heap(trainer);
+    gbt_custom_metric *copies = NULL;
+    GBTI_TRY(GBTI_TAKE(heap, copies, params->custom_metric_count, error));
+    for (size_t i = 0; i < params->custom_metric_count; i++) {
+        GBTI_TRY(gbti_require(params->custom_metrics, "custom_metrics", error));
+        copies[i] = params->custom_metrics[i];
+        if (!copies[i].name || !copies[i].evaluate) {
+            return gbti_fail(error, GBT_ERROR_ARGUMENT,
+                             "custom metric %zu lacks its name or its function", i);
+        }
+        copies[i].name = gbti_copy_text(heap, copies[i].name);
+        if (!copies[i].name) {
+            return gbti_out_of_memory(heap, error);
+        }
+    }
+    params->custom_metrics = copies;
+    return GBT_OK;
+}

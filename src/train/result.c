@@ -1,0 +1,149 @@
+/* The models and checkpoints that a trainer gives, and training in one call. */
+
+/* A growing line of words with spaces between. */
+typedef struct gbti_word_line {
+    gbti_heap *heap;
+    char *text;
+    size_t length;
+} gbti_word_line;
+
+static gbt_status gbti_append_text(gbti_word_line *words, const char *text, gbt_error *error) {
+    size_t length = strlen(text);
+    GBTI_TRY(GBTI_RESERVE(words->heap, words->text, words->length + length + 1, error));
+    memcpy(words->text + words->length, text, length + 1);
+    words->length += length;
+    return GBT_OK;
+}
+
+static gbt_status gbti_append_number(gbti_word_line *words, float value, gbt_error *error) {
+    char text[GBT_FLOAT_TEXT_SIZE + 1] = " ";
+    gbt_format_float(value, text + 1);
+    return gbti_append_text(words, text + (words->length == 0), error);
+}
+
+static void gbti_drop_last_word(gbti_word_line *words) {
+    while (words->length > 0 && words->text[--words->length] != ' ') {
+    }
+    words->text[words->length] = '\0';
+}
+
+/* One score's history up to the model's last round, after that of the model it started from. */
+static gbt_status gbti_note_history_of(const gbt_trainer *trainer, size_t index, gbt_model *model,
+                                       gbt_error *error) {
+    const gbti_scoreboard *board = &trainer->board;
+    gbti_word_line name = {&model->heap, NULL, 0};
+    gbti_word_line values = {&model->heap, NULL, 0};
+    const char *parts[] = {GBTI_HISTORY_PREFIX, board->scores[index].set, "-",
+                           board->scores[index].metric};
+    for (size_t i = 0; i < GBTI_COUNT_OF(parts); i++) {
+        GBTI_TRY(gbti_append_text(&name, parts[i], error));
+    }
+    const char *earlier = gbt_model_attribute(trainer->model, name.text);
+    GBTI_TRY(gbti_append_text(&values, earlier ? earlier : "", error));
+    for (size_t round = model->round_count; round < trainer->first_round; round++) {
+        gbti_drop_last_word(&values);
+    }
+    for (size_t round = trainer->first_round; round < model->round_count; round++) {
+        double value = board->history[(round - trainer->first_round) * board->score_count + index];
+        GBTI_TRY(gbti_append_number(&values, (float)value, error));
+    }
+    GBTI_TRY(gbti_model_set_attribute(model, name.text, values.text, error));
+    gbti_free(&model->heap, name.text);
+    gbti_free(&model->heap, values.text);
+    return GBT_OK;
+}
+
+/* Records the best round under XGBoost's names. */
+static gbt_status gbti_note_best_round(const gbti_scoreboard *board, gbt_model *model,
+                                       gbt_error *error) {
+    if (board->best_rounds == 0) {
+        return GBT_OK;
+    }
+    char text[GBT_FLOAT_TEXT_SIZE + 16];
+    gbti_format(text, sizeof text, "%zu", board->best_rounds - 1);
+    GBTI_TRY(gbti_model_set_attribute(model, "best_iteration", text, error));
+    gbt_format_float((float)board->best_score, text);
+    return gbti_model_set_attribute(model, "best_score", text, error);
+}
+
+static gbt_status gbti_note_checkpoint(const gbt_trainer *trainer, gbt_model *model,
+                                       gbt_error *error) {
+    const gbti_scoreboard *board = &trainer->board;
+    char state[80];
+    gbti_format(state, sizeof state, "%zu %zu %lld", trainer->run_start, board->best_rounds,
+                (long long)gbti_double_bits(board->best_score));
+    GBTI_TRY(gbti_model_set_attribute(model, GBTI_CHECKPOINT_ATTRIBUTE, state, error));
+    gbti_word_line values = {&model->heap, NULL, 0};
+    for (size_t i = 0; i < trainer->best.count; i++) {
+        GBTI_TRY(gbti_append_number(&values, trainer->best.values[i], error));
+    }
+    if (values.text) {
+        GBTI_TRY(gbti_model_set_attribute(model, GBTI_SNAPSHOT_ATTRIBUTE, values.text, error));
+    }
+    gbti_free(&model->heap, values.text);
+    return GBT_OK;
+}
+
+static gbt_status gbti_fill_result(const gbt_trainer *trainer, bool checkpoint, gbt_model *model,
+                                   gbt_error *error) {
+    bool at_best = !checkpoint && trainer->board.best_rounds > 0;
+    size_t rounds = at_best ? trainer->board.best_rounds : trainer->model->round_count;
+    GBTI_TRY(gbti_model_copy_head(model, trainer->model, error));
+    GBTI_TRY(gbti_model_copy_rounds(model, trainer->model, 0, rounds, error));
+    gbti_restore_snapshot(at_best ? &trainer->best : &trainer->last, model);
+    gbti_drop_attributes(model, GBTI_HISTORY_PREFIX);
+    for (size_t i = 0; trainer->keeps_history && i < trainer->board.score_count; i++) {
+        GBTI_TRY(gbti_note_history_of(trainer, i, model, error));
+    }
+    GBTI_TRY(checkpoint ? gbti_note_checkpoint(trainer, model, error)
+                        : gbti_note_best_round(&trainer->board, model, error));
+    return gbti_model_finish(model, error);
+}
+
+static gbt_model *gbti_make_result(const gbt_trainer *trainer, bool checkpoint, gbt_error *error) {
+    gbti_clear_error(error);
+    if (gbti_require(trainer, "the trainer", error) != GBT_OK) {
+        return NULL;
+    }
+    gbt_model *model = gbti_model_create(&trainer->params.allocator, error);
+    if (!model) {
+        return NULL;
+    }
+    uint64_t mode = gbti_enter_standard_floats();
+    gbt_status status = gbti_fill_result(trainer, checkpoint, model, error);
+    gbti_restore_floats(mode);
+    if (status != GBT_OK) {
+        gbt_model_free(model);
+        return NULL;
+    }
+    return model;
+}
+
+GBT_API gbt_model *gbt_trainer_model(const gbt_trainer *trainer, gbt_error *error) {
+    return gbti_make_result(trainer, false, error);
+}
+
+GBT_API gbt_model *gbt_trainer_checkpoint(const gbt_trainer *trainer, gbt_error *error) {
+    if (trainer && trainer->learner == &gbti_update_learner) {
+        gbti_fail(error, GBT_ERROR_UNSUPPORTED, "process_type=update makes no checkpoints");
+        return NULL;
+    }
+    return gbti_make_result(trainer, true, error);
+}
+
+GBT_API gbt_model *gbt_train(const gbt_params *params, const gbt_data *train, const gbt_data *valid,
+                             gbt_error *error) {
+    gbt_valid_set set = {"valid", valid};
+    gbt_trainer_options options;
+    memset(&options, 0, sizeof options);
+    options.valid = &set;
+    options.valid_count = valid ? 1 : 0;
+    gbt_trainer *trainer = gbt_trainer_create(params, train, &options, error);
+    bool sound = trainer != NULL;
+    while (sound && !gbt_trainer_done(trainer)) {
+        sound = gbt_trainer_step(trainer, error) == GBT_OK;
+    }
+    gbt_model *model = sound ? gbt_trainer_model(trainer, error) : NULL;
+    gbt_trainer_free(trainer);
+    return model;
+}

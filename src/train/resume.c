@@ -1,0 +1,174 @@
+/* Taking over a model, or a checkpoint, to train on from it. */
+
+/* A checkpoint is a model with these attributes. The first holds the round that its run began at,
+ * the rounds up to the best, and the bits of the best score. The second is the best snapshot. */
+#define GBTI_CHECKPOINT_ATTRIBUTE "gbt.checkpoint"
+#define GBTI_SNAPSHOT_ATTRIBUTE "gbt.checkpoint.best"
+#define GBTI_HISTORY_PREFIX "gbt.history."
+
+static void gbti_drop_attributes(gbt_model *model, const char *prefix) {
+    size_t kept = 0;
+    for (size_t i = 0; i < model->attribute_count; i++) {
+        if (strncmp(model->attributes[i].name, prefix, strlen(prefix)) != 0) {
+            model->attributes[kept++] = model->attributes[i];
+        }
+    }
+    model->attribute_count = kept;
+}
+
+static gbt_status gbti_refuse_checkpoint(const char *attribute, gbt_error *error) {
+    return gbti_fail(error, GBT_ERROR_FORMAT, "the checkpoint's attribute %s is damaged",
+                     attribute);
+}
+
+/* Reads numbers with spaces between, of which there must be `count` or none. */
+static gbt_status gbti_read_snapshot(gbt_trainer *trainer, size_t count, gbt_error *error) {
+    gbti_snapshot *best = &trainer->best;
+    const char *text = gbt_model_attribute(trainer->start, GBTI_SNAPSHOT_ATTRIBUTE);
+    if (!text) {
+        return GBT_OK;
+    }
+    GBTI_TRY(GBTI_RESERVE(gbti_trainer_heap(trainer), best->values, count, error));
+    for (; *text && best->count < count; text += strspn(text, " ")) {
+        gbti_list_item item = {text, strcspn(text, " "), false};
+        if (!gbti_item_to_float(item, &best->values[best->count++])) {
+            break;
+        }
+        text += item.length;
+    }
+    bool whole = !*text && best->count == count;
+    return whole ? GBT_OK : gbti_refuse_checkpoint(GBTI_SNAPSHOT_ATTRIBUTE, error);
+}
+
+static gbt_status gbti_resume_run(gbt_trainer *trainer, const char *state, gbt_error *error) {
+    const gbt_model *model = trainer->model;
+    int64_t fields[3] = {0, 0, 0};
+    for (size_t i = 0; i < GBTI_COUNT_OF(fields); i++) {
+        size_t length = strcspn(state, " ");
+        if (length == 0 || gbti_parse_integer(state, length, &fields[i]) != length) {
+            return gbti_refuse_checkpoint(GBTI_CHECKPOINT_ATTRIBUTE, error);
+        }
+        state += length + (state[length] == ' ');
+    }
+    if ((uint64_t)fields[0] > model->round_count || (uint64_t)fields[1] > model->round_count) {
+        return gbti_refuse_checkpoint(GBTI_CHECKPOINT_ATTRIBUTE, error);
+    }
+    trainer->run_start = (size_t)fields[0];
+    if (trainer->params.early_stopping_rounds == 0) {
+        return GBT_OK;
+    }
+    size_t best = (size_t)fields[1];
+    trainer->board.best_rounds = best;
+    trainer->board.best_score = gbti_double_from_bits((uint64_t)fields[2]);
+    size_t count =
+        model->coefficients ? gbti_coefficient_count(model) : gbti_round_start(model, best);
+    return gbti_read_snapshot(trainer, count, error);
+}
+
+static gbt_status gbti_refuse_other_kind(const char *name, const char *ours, const char *theirs,
+                                         gbt_error *error) {
+    return gbti_fail(error, GBT_ERROR_PARAMETER, "%s is %s, but the model to start from has %s",
+                     name, ours, theirs);
+}
+
+static gbt_status gbti_check_same_kind(const gbt_params *params, const gbt_model *start,
+                                       gbt_error *error) {
+    if (!gbti_same_text(params->objective, gbt_model_objective(start))) {
+        return gbti_refuse_other_kind("objective", params->objective, gbt_model_objective(start),
+                                      error);
+    }
+    if (gbti_is_linear(params) != (start->coefficients != NULL)) {
+        return gbti_refuse_other_kind("booster", params->booster,
+                                      start->coefficients ? "gblinear" : "gbtree", error);
+    }
+    if (start->forest.tree_count == 0) {
+        return GBT_OK;
+    }
+    bool vector_leaves = start->forest.trees[0].leaf_size > 1;
+    const char *strategy = vector_leaves ? "multi_output_tree" : "one_output_per_tree";
+    if (start->task.outputs > 1 && !gbti_same_text(params->multi_strategy, strategy)) {
+        return gbti_refuse_other_kind("multi_strategy", params->multi_strategy, strategy, error);
+    }
+    if ((uint32_t)params->num_parallel_tree != start->parallel_trees) {
+        return gbti_fail(error, GBT_ERROR_PARAMETER,
+                         "num_parallel_tree is %d, but the model to start from has %u",
+                         params->num_parallel_tree, start->parallel_trees);
+    }
+    return GBT_OK;
+}
+
+static gbt_status gbti_check_same_base_scores(gbt_trainer *trainer, gbt_error *error) {
+    const gbt_model *model = trainer->model;
+    if (gbti_list_length(&trainer->params.base_score) == 0) {
+        return GBT_OK;
+    }
+    float *given = NULL;
+    GBTI_TRY(GBTI_TAKE(gbti_trainer_heap(trainer), given, model->task.outputs, error));
+    GBTI_TRY(gbti_read_base_scores(&trainer->params.base_score, model->task.outputs, given, error));
+    for (uint32_t i = 0; i < (model->coefficients ? 1 : model->task.outputs); i++) {
+        if (given[i] != model->base_scores[i]) {
+            return gbti_fail(error, GBT_ERROR_PARAMETER,
+                             "base_score is %g, but the model to start from has %g", given[i],
+                             model->base_scores[i]);
+        }
+    }
+    return GBT_OK;
+}
+
+/* The data may name what the model left unnamed, and may add categories after the model's. */
+static gbt_status gbti_extend_schema(gbti_schema *model, const gbti_schema *data,
+                                     gbt_error *error) {
+    GBTI_TRY(gbti_check_same_schema(model, data, error));
+    if (!model->features) {
+        model->features = data->features;
+        return GBT_OK;
+    }
+    for (size_t i = 0; data->features && i < data->feature_count; i++) {
+        gbt_feature *feature = &model->features[i];
+        if (feature->categories && data->features[i].category_count > feature->category_count) {
+            feature->categories = data->features[i].categories;
+            feature->category_count = data->features[i].category_count;
+        }
+    }
+    return GBT_OK;
+}
+
+static gbt_status gbti_continue_task(gbt_trainer *trainer, gbt_error *error) {
+    gbt_model *model = trainer->model;
+    gbti_task earlier = model->task;
+    if (trainer->params.num_class == 0) {
+        trainer->params.num_class = (int)earlier.num_class;
+    }
+    GBTI_TRY(gbti_make_task(&trainer->params, trainer->train, &model->task, error));
+    if (model->task.outputs != earlier.outputs) {
+        return gbti_fail(error, GBT_ERROR_PARAMETER,
+                         "these parameters and labels give %u outputs, but the model to start from "
+                         "has %u",
+                         model->task.outputs, earlier.outputs);
+    }
+    return gbti_check_same_base_scores(trainer, error);
+}
+
+/* An update takes the model's rounds one by one; all else starts with them. */
+static gbt_status gbti_continue_model(gbt_trainer *trainer, gbt_error *error) {
+    gbt_model *model = trainer->model;
+    const gbt_model *start = trainer->start;
+    GBTI_TRY(gbti_check_same_kind(&trainer->params, start, error));
+    GBTI_TRY(gbti_model_copy_head(model, start, error));
+    model->parallel_trees = (uint32_t)trainer->params.num_parallel_tree;
+    GBTI_TRY(gbti_blame(gbti_extend_schema(&model->schema, &trainer->train->schema, error), "set",
+                        "train", error));
+    GBTI_TRY(gbti_continue_task(trainer, error));
+    gbti_drop_attributes(model, GBTI_CHECKPOINT_ATTRIBUTE);
+    gbti_drop_attributes(model, "best_iteration");
+    gbti_drop_attributes(model, "best_ntree_limit");
+    gbti_drop_attributes(model, "best_score");
+    if (trainer->learner == &gbti_update_learner) {
+        gbti_drop_attributes(model, GBTI_HISTORY_PREFIX);
+        return GBT_OK;
+    }
+    GBTI_TRY(gbti_model_copy_rounds(model, start, 0, start->round_count, error));
+    trainer->run_start = model->round_count;
+    const char *state = gbt_model_attribute(start, GBTI_CHECKPOINT_ATTRIBUTE);
+    return state ? gbti_resume_run(trainer, state, error) : GBT_OK;
+}

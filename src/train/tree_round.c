@@ -1,0 +1,57 @@
+/* One round of new trees, however each is grown. */
+
+/* Sums every tree afresh, so that margins depend on the model and not on how it came about. */
+static gbt_status gbti_rebuild_margins(gbt_trainer *trainer, size_t set, gbt_error *error) {
+    const gbti_forest *forest = &trainer->model->forest;
+    GBTI_TRY(trainer->backend->reset_margins(trainer->session, set, error));
+    return trainer->backend->add_trees(trainer->session, set, forest, 0, forest->tree_count, error);
+}
+
+/* Adds the trees from `first_tree` on to the sets from `first_set` on. */
+static gbt_status gbti_add_trees_to_sets(gbt_trainer *trainer, size_t first_tree, size_t first_set,
+                                         gbt_error *error) {
+    const gbti_forest *forest = &trainer->model->forest;
+    for (size_t set = first_set; set < trainer->job.set_count && first_tree < forest->tree_count;
+         set++) {
+        GBTI_TRY(trainer->backend->add_trees(trainer->session, set, forest, first_tree,
+                                             forest->tree_count, error));
+    }
+    return GBT_OK;
+}
+
+static bool gbti_scores_training_set(const gbt_trainer *trainer) {
+    for (size_t i = 0; i < trainer->valid_count; i++) {
+        if (trainer->scored_sets[i] == 0) {
+            return true;
+        }
+    }
+    return false;
+}
+
+/* The next round will most likely rebuild the training margins anyway. */
+static gbt_status gbti_rebuild_scored_margins(gbt_trainer *trainer, gbt_error *error) {
+    trainer->training_margins_stale = !gbti_scores_training_set(trainer);
+    for (size_t set = trainer->training_margins_stale; set < trainer->job.set_count; set++) {
+        GBTI_TRY(gbti_rebuild_margins(trainer, set, error));
+    }
+    return GBT_OK;
+}
+
+static gbt_status gbti_boost_trees(gbt_trainer *trainer, gbt_error *error) {
+    size_t first_tree = trainer->model->forest.tree_count;
+    GBTI_TRY(gbti_drop_trees(trainer, error));
+    if (trainer->dropped_count > 0 || trainer->training_margins_stale) {
+        GBTI_TRY(gbti_rebuild_margins(trainer, 0, error));
+        trainer->training_margins_stale = false;
+    }
+    GBTI_TRY(gbti_take_gradients(trainer, error));
+    for (size_t place = 0; place < gbti_trees_per_round(trainer); place++) {
+        gbti_tree_plan plan = gbti_plan_tree(trainer, place);
+        GBTI_TRY(trainer->learner->grow(trainer, &plan, error));
+    }
+    if (trainer->dropped_count == 0) {
+        return gbti_add_trees_to_sets(trainer, first_tree, 1, error);
+    }
+    gbti_weigh_after_dropout(trainer, first_tree);
+    return gbti_rebuild_scored_margins(trainer, error);
+}
