@@ -1,0 +1,34 @@
+# The pinned model under other compilers and switches. An optimised compile is slow, so each build
+# varies several things at once. The -march=native ones tempt the compiler to fuse multiply-adds.
+. tests/support/check.sh
+. tests/builds/one_model.sh
+
+gcc_unoptimised_scalar_without_openmp() {
+    library gcc -std=c11 -O0 -DGBT_NO_SIMD
+    program gcc
+    "$SCRATCH/one_model.exe"
+}
+
+gcc_native_with_tiny_sizes() {
+    library gcc -std=gnu11 -O3 -march=native -fopenmp -DGBTI_TINY_SIZES
+    program gcc -fopenmp
+    "$SCRATCH/one_model.exe"
+}
+
+clang_native_as_cxx_called_from_c() {
+    library clang++ -x c++ -std=c++17 -O3 -march=native -fopenmp -fno-exceptions
+    program clang -fopenmp
+    "$SCRATCH/one_model.exe"
+}
+
+clang_sanitized_with_tiny_sizes() {
+    sanitize='-fsanitize=address,undefined -fno-sanitize-recover=all'
+    library clang -std=c11 -O0 -DGBTI_TINY_SIZES $sanitize
+    program clang $sanitize
+    "$SCRATCH/one_model.exe"
+}
+
+run_test_with gcc gcc_unoptimised_scalar_without_openmp
+run_test_with gcc gcc_native_with_tiny_sizes
+run_test_with clang clang_native_as_cxx_called_from_c
+run_test_with clang clang_sanitized_with_tiny_sizes

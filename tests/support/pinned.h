@@ -1,0 +1,18 @@
+/* The one-model promise as a number: every build, thread count and device must reach one hash. */
+#ifndef TESTS_PINNED_H
+#define TESTS_PINNED_H
+
+#include "gbt.h"
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+/* Trains a fixed list of models, and checks the hashes of their files and of their predictions.
+ * `base` may differ from the defaults in what must not matter: threads, device, jobs, allocator. */
+void check_pinned_hashes(gbt_params base);
+
+#ifdef __cplusplus
+}
+#endif
+#endif
