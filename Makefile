@@ -60,8 +60,10 @@ $(BUILD)/%.o: %.c $(HEADERS)
 	@mkdir -p $(@D)
 	$(COMPILE) -c $< -o $@
 
-# An example defines GBT_IMPLEMENTATION itself, as a user's program would.
-$(BUILD)/examples/%: $(BUILD)/examples/%.o $(GPU_OBJECTS)
+# An example asks for the implementation, as a user's program would. Told that it has been included
+# already, each shares the one compile of the library.
+$(EXAMPLES:=.o): COMPILE += -DGBTI_IMPLEMENTED
+$(EXAMPLES): %: %.o $(LIBRARY) $(GPU_OBJECTS)
 	$(LINK) $^ $(LDLIBS) -o $@
 
 clean:
