@@ -71,23 +71,27 @@ static bool flushes_to_zero(void) {
     return half == 0;
 }
 
-/* OpenMP's threads keep their own modes, so each is set and each is checked afterwards. */
-static void flush_to_zero_gives_the_pinned_model_and_stays_on(void) {
+/* GCC's OpenMP threads keep modes of their own. Clang's take the caller's, and a change inside the
+ * region is undone at its end. */
+static void set_flush_to_zero_on_two_threads(bool on) {
+    set_flush_to_zero(on);
 #ifdef _OPENMP
 #pragma omp parallel num_threads(2)
+    set_flush_to_zero(on);
 #endif
-    set_flush_to_zero(true);
+}
+
+static void flush_to_zero_gives_the_pinned_model_and_stays_on(void) {
+    set_flush_to_zero_on_two_threads(true);
     CHECK(flushes_to_zero());
     check_with_threads(2);
     int changed = 0;
 #ifdef _OPENMP
 #pragma omp parallel num_threads(2) reduction(+ : changed)
 #endif
-    {
-        changed += !flushes_to_zero();
-        set_flush_to_zero(false);
-    }
+    changed += !flushes_to_zero();
     CHECK(changed == 0);
+    set_flush_to_zero_on_two_threads(false);
 }
 #endif
 
