@@ -8859,7 +8859,7 @@ static void gbti_put_text(gbti_sink *sink, const char *text) {
 
 /* ======== formats/json_text.c ======== */
 
-/* The texts of JSON: UTF-8 and escapes.
+/* The escapes in the texts of JSON.
  *
  * A name may hold bytes that are not UTF-8. As in Python, such a byte is spelt as a lone surrogate
  * from \udc80 to \udcff, which keeps the file valid and the name whole. */
@@ -8869,37 +8869,10 @@ static void gbti_put_text(gbti_sink *sink, const char *text) {
 #define GBTI_SURROGATE_COUNT 0x400u
 #define GBTI_UNICODE_ESCAPE_LENGTH 6
 
-/* The bytes of the character that a terminated text starts with, or 0 if it is not UTF-8. */
+/* The bytes of the character that a terminated text starts with, or 0 if it is not UTF-8. No
+ * character holds a zero byte, so the terminator ends the reading in time. */
 static size_t gbti_character_length(const char *text) {
-    static const uint32_t least_codes[] = {0, 0, 0x80, 0x800, 0x10000};
-    const unsigned char *bytes = (const unsigned char *)text;
-    if (bytes[0] < 0xc0 || bytes[0] >= 0xf8) {
-        return bytes[0] < 0x80;
-    }
-    size_t length = bytes[0] < 0xe0 ? 2 : bytes[0] < 0xf0 ? 3 : 4;
-    uint32_t code = bytes[0] & (0x7fu >> length);
-    for (size_t i = 1; i < length; i++) {
-        if ((bytes[i] & 0xc0) != 0x80) {
-            return 0;
-        }
-        code = code << 6 | (bytes[i] & 0x3fu);
-    }
-    bool surrogate = code - GBTI_HIGH_SURROGATES < 2 * GBTI_SURROGATE_COUNT;
-    return code >= least_codes[length] && code <= 0x10ffff && !surrogate ? length : 0;
-}
-
-/* Appends the UTF-8 of `code`, and returns its end. */
-static char *gbti_put_character(char *out, uint32_t code) {
-    if (code < 0x80 || code - (GBTI_LOW_SURROGATES + 0x80) < 0x80) {
-        *out++ = (char)(code & 0xff);
-        return out;
-    }
-    int following = code < 0x800 ? 1 : code < 0x10000 ? 2 : 3;
-    *out++ = (char)((0xff80u >> following | code >> 6 * following) & 0xff);
-    while (following-- > 0) {
-        *out++ = (char)(0x80 | (code >> 6 * following & 0x3f));
-    }
-    return out;
+    return gbti_utf8_length(text, SIZE_MAX);
 }
 
 /* The code of the \uXXXX at `next`, or UINT32_MAX if there is none. */
@@ -8936,7 +8909,11 @@ static const char *gbti_decode_escape(const char *next, const char *end, char **
         code = 0x10000 + high * GBTI_SURROGATE_COUNT + low;
         next += GBTI_UNICODE_ESCAPE_LENGTH;
     }
-    *out = gbti_put_character(*out, code);
+    if (code - (GBTI_LOW_SURROGATES + 0x80) < 0x80) {
+        *(*out)++ = (char)(code & 0xff);
+    } else {
+        *out += gbti_write_utf8(*out, code);
+    }
     return next;
 }
 
@@ -11016,8 +10993,9 @@ static void gbti_update_raw_base_score(gbti_source *source, const gbti_value *ro
     gbt_model *model = source->model;
     gbti_numbers version =
         gbti_numbers_in(source, gbti_optional(source, root, "version", GBTI_VALUE_ARRAY));
-    bool old = gbti_next_integer(&version, 0, INT32_MAX) == 1 &&
-               gbti_next_integer(&version, 0, INT32_MAX) < 4;
+    int64_t major = gbti_next_integer(&version, 0, INT32_MAX);
+    int64_t minor = gbti_next_integer(&version, 0, INT32_MAX);
+    bool old = major == 1 && minor < 4;
     if (old && gbti_same_text(gbt_model_objective(model), "binary:logitraw")) {
         for (uint32_t k = 0; k < model->task.outputs; k++) {
             model->base_scores[k] = gbti_logit(model->base_scores[k]);

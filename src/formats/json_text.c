@@ -1,4 +1,4 @@
-/* The texts of JSON: UTF-8 and escapes.
+/* The escapes in the texts of JSON.
  *
  * A name may hold bytes that are not UTF-8. As in Python, such a byte is spelt as a lone surrogate
  * from \udc80 to \udcff, which keeps the file valid and the name whole. */
@@ -8,37 +8,10 @@
 #define GBTI_SURROGATE_COUNT 0x400u
 #define GBTI_UNICODE_ESCAPE_LENGTH 6
 
-/* The bytes of the character that a terminated text starts with, or 0 if it is not UTF-8. */
+/* The bytes of the character that a terminated text starts with, or 0 if it is not UTF-8. No
+ * character holds a zero byte, so the terminator ends the reading in time. */
 static size_t gbti_character_length(const char *text) {
-    static const uint32_t least_codes[] = {0, 0, 0x80, 0x800, 0x10000};
-    const unsigned char *bytes = (const unsigned char *)text;
-    if (bytes[0] < 0xc0 || bytes[0] >= 0xf8) {
-        return bytes[0] < 0x80;
-    }
-    size_t length = bytes[0] < 0xe0 ? 2 : bytes[0] < 0xf0 ? 3 : 4;
-    uint32_t code = bytes[0] & (0x7fu >> length);
-    for (size_t i = 1; i < length; i++) {
-        if ((bytes[i] & 0xc0) != 0x80) {
-            return 0;
-        }
-        code = code << 6 | (bytes[i] & 0x3fu);
-    }
-    bool surrogate = code - GBTI_HIGH_SURROGATES < 2 * GBTI_SURROGATE_COUNT;
-    return code >= least_codes[length] && code <= 0x10ffff && !surrogate ? length : 0;
-}
-
-/* Appends the UTF-8 of `code`, and returns its end. */
-static char *gbti_put_character(char *out, uint32_t code) {
-    if (code < 0x80 || code - (GBTI_LOW_SURROGATES + 0x80) < 0x80) {
-        *out++ = (char)(code & 0xff);
-        return out;
-    }
-    int following = code < 0x800 ? 1 : code < 0x10000 ? 2 : 3;
-    *out++ = (char)((0xff80u >> following | code >> 6 * following) & 0xff);
-    while (following-- > 0) {
-        *out++ = (char)(0x80 | (code >> 6 * following & 0x3f));
-    }
-    return out;
+    return gbti_utf8_length(text, SIZE_MAX);
 }
 
 /* The code of the \uXXXX at `next`, or UINT32_MAX if there is none. */
@@ -75,7 +48,11 @@ static const char *gbti_decode_escape(const char *next, const char *end, char **
         code = 0x10000 + high * GBTI_SURROGATE_COUNT + low;
         next += GBTI_UNICODE_ESCAPE_LENGTH;
     }
-    *out = gbti_put_character(*out, code);
+    if (code - (GBTI_LOW_SURROGATES + 0x80) < 0x80) {
+        *(*out)++ = (char)(code & 0xff);
+    } else {
+        *out += gbti_write_utf8(*out, code);
+    }
     return next;
 }
 

@@ -19,8 +19,9 @@ static void gbti_update_raw_base_score(gbti_source *source, const gbti_value *ro
     gbt_model *model = source->model;
     gbti_numbers version =
         gbti_numbers_in(source, gbti_optional(source, root, "version", GBTI_VALUE_ARRAY));
-    bool old = gbti_next_integer(&version, 0, INT32_MAX) == 1 &&
-               gbti_next_integer(&version, 0, INT32_MAX) < 4;
+    int64_t major = gbti_next_integer(&version, 0, INT32_MAX);
+    int64_t minor = gbti_next_integer(&version, 0, INT32_MAX);
+    bool old = major == 1 && minor < 4;
     if (old && gbti_same_text(gbt_model_objective(model), "binary:logitraw")) {
         for (uint32_t k = 0; k < model->task.outputs; k++) {
             model->base_scores[k] = gbti_logit(model->base_scores[k]);

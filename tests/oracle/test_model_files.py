@@ -9,7 +9,7 @@ import xgboost as xgb
 from binding import lib
 from harness import cases, scratch
 
-FORMATS = ["json", "ubj"]
+SUFFIXES = ["json", "ubj"]
 ROWS = 400
 
 
@@ -77,45 +77,45 @@ KINDS = {
 }
 
 
-@cases([(kind, format) for kind in KINDS for format in FORMATS])
+@cases([(kind, suffix) for kind in KINDS for suffix in SUFFIXES])
 def test_xgboost_s_models_go_there_and_back(case):
-    kind, format = case
+    kind, suffix = case
     x, y = frame()
     if kind in ("pruned", "linear"):
         x = x[["size", "count"]]
     params = KINDS[kind] | {"nthread": 1, "verbosity": 0}
     theirs = xgb.train(params, matrix(x, labels_for(params, y)), 4)
-    theirs.save_model(scratch(f"theirs.{format}"))
-    ours = gbt.load(scratch(f"theirs.{format}"))
+    theirs.save_model(scratch(f"theirs.{suffix}"))
+    ours = gbt.load(scratch(f"theirs.{suffix}"))
     assert_alike(ours, theirs, x, exact=kind != "dropout")
     assert lib.gbt_model_round_count(ours.handle) == 4
 
-    back = booster(ours.save(scratch(f"ours.{format}")))
+    back = booster(ours.save(scratch(f"ours.{suffix}")))
     np.testing.assert_array_equal(back.predict(matrix(x)), theirs.predict(matrix(x)))
     assert back.get_dump(with_stats=True) == theirs.get_dump(with_stats=True)
     assert (back.feature_names, back.feature_types) == (theirs.feature_names, theirs.feature_types)
-    again = gbt.load(scratch(f"ours.{format}")).save(scratch(f"again.{format}"))
-    assert again.read_bytes() == scratch(f"ours.{format}").read_bytes()
+    again = gbt.load(scratch(f"ours.{suffix}")).save(scratch(f"again.{suffix}"))
+    assert again.read_bytes() == scratch(f"ours.{suffix}").read_bytes()
 
 
-@cases([(kind, format) for kind in ["squared", "logistic", "softprob"] for format in FORMATS])
+@cases([(kind, suffix) for kind in ["squared", "logistic", "softprob"] for suffix in SUFFIXES])
 def test_xgboost_predicts_from_our_models(case):
-    kind, format = case
+    kind, suffix = case
     x, y = frame()
     x["zone"] = x["zone"].cat.rename_categories(str)
     ours = gbt.train(KINDS[kind], gbt.Data(x, labels_for(KINDS[kind], y)), 5)
-    theirs = booster(ours.save(scratch(f"ours.{format}")))
+    theirs = booster(ours.save(scratch(f"ours.{suffix}")))
     assert_alike(ours, theirs, x)
     leaves = ours.predict(x, output=lib.GBT_OUTPUT_LEAF)
     np.testing.assert_array_equal(leaves, theirs.predict(matrix(x), pred_leaf=True))
 
 
-@cases(FORMATS)
-def test_xgboost_recodes_frames_by_our_category_names(format):
+@cases(SUFFIXES)
+def test_xgboost_recodes_frames_by_our_category_names(suffix):
     x, y = frame()
     xgb.train({"nthread": 1}, matrix(x, y), 3).save_model(scratch("theirs.json"))
     ours = gbt.load(scratch("theirs.json"))
-    theirs = booster(ours.save(scratch(f"ours.{format}")))
+    theirs = booster(ours.save(scratch(f"ours.{suffix}")))
     shuffled = x.copy()
     for name in ("colour", "zone"):
         shuffled[name] = x[name].cat.reorder_categories(x[name].cat.categories[::-1])
@@ -132,19 +132,19 @@ def test_categories_are_written_as_xgboost_writes_them():
     assert blocks[0]["cats"] == blocks[1]["cats"]
 
 
-@cases(FORMATS)
-def test_names_that_xgboost_refuses_pass_through_it(format):
+@cases(SUFFIXES)
+def test_names_that_xgboost_refuses_pass_through_it(suffix):
     names = ["a[0]", "a%5B0%5D", 'b<"é"\\', "tab\there\x01"]
     classes = ["no", 'y"es\n']
     x, y = frame()
     x = x.astype({"colour": object, "zone": float}).assign(colour=1.0).set_axis(names, axis=1)
     data = gbt.Data(x, y > np.median(y), classes=classes, class_count=2)
     ours = gbt.train({"objective": "binary:logistic"}, data, 3)
-    theirs = booster(ours.save(scratch(f"ours.{format}")))
+    theirs = booster(ours.save(scratch(f"ours.{suffix}")))
     assert_alike(ours, theirs, x.set_axis(theirs.feature_names, axis=1))
     assert json.loads(theirs.attr("gbt_feature_names")) == names
     assert json.loads(theirs.attr("gbt_classes")) == classes
 
-    theirs.save_model(scratch(f"theirs.{format}"))
-    again = gbt.load(scratch(f"theirs.{format}")).save(scratch(f"again.{format}"))
-    assert again.read_bytes() == scratch(f"ours.{format}").read_bytes()
+    theirs.save_model(scratch(f"theirs.{suffix}"))
+    again = gbt.load(scratch(f"theirs.{suffix}")).save(scratch(f"again.{suffix}"))
+    assert again.read_bytes() == scratch(f"ours.{suffix}").read_bytes()

@@ -29,6 +29,10 @@ static const char *find_line(const char *block, const char *key) {
     return NULL;
 }
 
+const char *fixture_line(const fixture *from, const char *key) {
+    return find_line(from->block, key);
+}
+
 fixture_array fixture_floats(fixture *from, const char *key) {
     fixture_array array = {NULL, 0};
     const char *text = find_line(from->block, key);

@@ -1,4 +1,4 @@
-/* Reads the answers that tests/oracle/record_rules.py took down from XGBoost.
+/* Reads the answers that the scripts tests/oracle/record_*.py took down from our peers.
  *
  * A file is blocks of "key value value ..." lines, with an empty line between blocks. The first
  * block holds arrays that the others share by writing "key @name". Each other block is one case. */
@@ -22,6 +22,9 @@ typedef struct fixture_array {
 void run_fixtures(const char *path, void (*test)(fixture *));
 
 fixture_array fixture_floats(fixture *from, const char *key);
+
+/* The rest of the case's line for `key`, up to a line feed; or null. */
+const char *fixture_line(const fixture *from, const char *key);
 
 /* The defaults, changed by each name=value on a line of text, or on the case's "params" line. */
 gbt_params params_from_words(const char *text);

@@ -1,0 +1,96 @@
+/* Every prefix of a model is refused, and every model with one byte changed is refused with a
+ * message or is safe to use. Under a sanitizer this finds any stray access.
+ *
+ * A byte is moved up one, down one, to 0 and to 255; with EVERY_BYTE=1 it takes all other values.
+ */
+#include "peer_files.h"
+#include "small_model.h"
+
+#include <math.h>
+
+enum {
+    MOST_COLUMNS = 64,
+    MOST_RESULTS = 256
+};
+
+/* A model may ask for much, such as 2 MiB for a set that holds the highest category. */
+static const gbt_allocator modest = {.limit = 1 << 20};
+
+static void use(const gbt_model *model) {
+    const float cells[] = {NAN, 0, 2, -1e30f, INFINITY};
+    size_t columns = gbt_model_feature_count(model);
+    float rows[5 * MOST_COLUMNS];
+    float out[MOST_RESULTS];
+    for (size_t i = 0; columns <= MOST_COLUMNS && i < 5 * columns; i++) {
+        rows[i] = cells[(i / columns + i % columns) % 5];
+    }
+    for (int output = GBT_OUTPUT_VALUE; columns <= MOST_COLUMNS && output <= GBT_OUTPUT_LEAF;
+         output++) {
+        gbt_predict_options options = {.output = (gbt_output)output, .threads = 1};
+        gbt_predict(model, gbt_dense(rows, 5, columns), &options, out, MOST_RESULTS, NULL);
+        gbt_predict_row(model, rows, columns, &options, out, MOST_RESULTS, NULL);
+    }
+}
+
+static bool loads(const char *bytes, size_t size) {
+    gbt_error error;
+    gbt_model *model = gbt_model_load_memory(bytes, size, &modest, &error);
+    CHECK(model ? error.status == GBT_OK : error.status != GBT_OK && error.message[0]);
+    if (model) {
+        use(model);
+        size_t saved_size = 0;
+        gbt_model_save_memory(model, GBT_FORMAT_UBJSON, NULL, 0, &saved_size, NULL);
+    }
+    gbt_model_free(model);
+    return model != NULL;
+}
+
+static void sweep(saved_model file) {
+    bool every_byte = getenv("EVERY_BYTE") != NULL;
+    char *bytes = exact_copy(file.bytes, file.size);
+    CHECK(loads(bytes, file.size));
+    for (size_t at = 0; at < file.size; at++) {
+        char *prefix = exact_copy(bytes, at);
+        CHECK(!loads(prefix, at));
+        free(prefix);
+        unsigned char byte = (unsigned char)bytes[at];
+        const int near[] = {byte + 1, byte - 1, 0, 255};
+        for (int i = 0; i < (every_byte ? 256 : 4); i++) {
+            bytes[at] = (char)(every_byte ? i : near[i]);
+            loads(bytes, file.size);
+        }
+        bytes[at] = (char)byte;
+    }
+    free(bytes);
+    free(file.bytes);
+}
+
+static void sweep_each_format(model_text text) {
+    gbt_model *model = load_text(text, NULL);
+    sweep(save_model(model, GBT_FORMAT_JSON));
+    sweep(save_model(model, GBT_FORMAT_UBJSON));
+    gbt_model_free(model);
+}
+
+static void damaged_names_and_categories(void) {
+    sweep_each_format(edited(small_text(), "'size'", "'size<\\u00e9'"));
+}
+
+static void damaged_vector_leaves_with_dropout(void) {
+    model_text text = edited(small_text(), "'num_target':'1'", "'num_target':'2'");
+    text = edited(text, "'size_leaf_vector':'1'", "'size_leaf_vector':'2'");
+    text = edited(text, "[1E-1,", "[1,2,3,4,5,6,");
+    sweep_each_format(edited(text, "'tree_info'", "'weight_drop':[0.5],'tree_info'"));
+}
+
+static void damaged_linear_model(void) {
+    model_text text = edited(small_text(), "'name':'gbtree'", "'name':'gblinear'");
+    sweep_each_format(edited(text, "'tree_info'", "'weights':[1,2,3],'tree_info'"));
+}
+
+int main(void) {
+    RUN(damaged_names_and_categories);
+    RUN(damaged_vector_leaves_with_dropout);
+    RUN(damaged_linear_model);
+    return test_status();
+}

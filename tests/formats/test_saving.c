@@ -1,0 +1,175 @@
+/* Saving to memory and to files, and what a failure leaves behind. */
+#define _XOPEN_SOURCE 700
+#include "faulty_allocator.h"
+#include "saved_model.h"
+#include "small_model.h"
+
+#include <locale.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <sys/resource.h>
+#include <sys/stat.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+static gbt_model *small;
+
+static bool exists(const char *name) {
+    return access(scratch_path(name), F_OK) == 0;
+}
+
+static void check_file_holds(const char *name, const gbt_model *model) {
+    gbt_error error;
+    gbt_model *loaded = gbt_model_load(scratch_path(name), NULL, &error);
+    CHECK(CHECK_OK(error) && save_alike(model, loaded, GBT_FORMAT_JSON));
+    gbt_model_free(loaded);
+}
+
+static void writes_the_promised_bytes(void) {
+    gbt_model *model = load_text(small_text(), NULL);
+    saved_model saved = save_model(model, GBT_FORMAT_JSON);
+    CHECK_TEXT(saved.bytes, as_json(small_text()).text);
+    free(saved.bytes);
+    gbt_model_free(model);
+}
+
+/* test_saving_locale.sh makes such a locale and names it. */
+static void ignores_a_decimal_comma(void) {
+    if (CHECK(setlocale(LC_NUMERIC, getenv("COMMA_LOCALE")) != NULL)) {
+        CHECK_TEXT(localeconv()->decimal_point, ",");
+        writes_the_promised_bytes();
+    }
+}
+
+static void stays_inside_the_memory_given(void) {
+    char out[101] = "";
+    size_t size = 0;
+    gbt_error error;
+    gbt_model_save_memory(small, GBT_FORMAT_JSON, out, 100, &size, &error);
+    CHECK_ERROR(error, GBT_ERROR_ARGUMENT, "room for 100 bytes");
+    CHECK(size == strlen(small_model) && out[100] == '\0');
+}
+
+static void refuses_bad_arguments(void) {
+    size_t size = 1;
+    gbt_error error;
+    gbt_model_save_memory(NULL, GBT_FORMAT_JSON, NULL, 0, &size, &error);
+    CHECK(CHECK_ERROR(error, GBT_ERROR_ARGUMENT, "the model is null") && size == 0);
+    gbt_model_save_memory(small, (gbt_format)77, NULL, 0, &size, &error);
+    CHECK_ERROR(error, GBT_ERROR_ARGUMENT, "not a gbt_format");
+    gbt_model_save(small, NULL, &error);
+    CHECK_ERROR(error, GBT_ERROR_ARGUMENT, "the path is null");
+    gbt_model_save(small, scratch_path("model.bin"), &error);
+    CHECK(CHECK_ERROR(error, GBT_ERROR_ARGUMENT, "end it in .json") && !exists("model.bin"));
+}
+
+static void tells_formats_by_extension(void) {
+    gbt_format format = GBT_FORMAT_JSON;
+    CHECK(gbt_format_of_path("a.json.UBJ", &format, NULL) == GBT_OK && format == GBT_FORMAT_UBJSON);
+    CHECK(gbt_format_of_path("json", &format, NULL) == GBT_ERROR_ARGUMENT);
+    CHECK(gbt_model_save(small, scratch_path("model.ubj"), NULL) == GBT_OK);
+    check_file_holds("model.ubj", small);
+}
+
+static void names_the_file_that_fails(void) {
+    gbt_error error;
+    CHECK(!gbt_model_load(scratch_path("absent.json"), NULL, &error));
+    CHECK_ERROR(error, GBT_ERROR_IO, "absent.json: No such file");
+    gbt_model_save(small, scratch_path("absent/model.json"), &error);
+    CHECK_ERROR(error, GBT_ERROR_IO, "absent/model.json: No such file");
+    CHECK(mkdir(scratch_path("folder.json"), S_IRWXU) == 0);
+    CHECK(!gbt_model_load(scratch_path("folder.json"), NULL, &error));
+    CHECK_ERROR(error, GBT_ERROR_IO, "folder.json: Is a directory");
+    gbt_model_save(small, scratch_path("folder.json"), &error);
+    CHECK(CHECK_ERROR(error, GBT_ERROR_IO, "cannot write") && !exists("folder.json.0.tmp"));
+    CHECK(gbt_model_save(small, scratch_path("cut.json"), NULL) == GBT_OK);
+    CHECK(truncate(scratch_path("cut.json"), 500) == 0);
+    CHECK(!gbt_model_load(scratch_path("cut.json"), NULL, &error));
+    CHECK_ERROR(error, GBT_ERROR_FORMAT, "cut.json: byte 500: the model is cut off");
+}
+
+/* A child saves over `name` while files may have only 300 bytes. Returns how it ended. */
+static int save_without_room(const char *name, bool killed) {
+    fflush(stdout);
+    pid_t child = fork();
+    if (child == 0) {
+        const struct rlimit small_files = {300, 300};
+        const struct rlimit no_core = {0, 0};
+        signal(SIGXFSZ, killed ? SIG_DFL : SIG_IGN);
+        setrlimit(RLIMIT_CORE, &no_core);
+        setrlimit(RLIMIT_FSIZE, &small_files);
+        _exit((int)gbt_model_save(small, scratch_path(name), NULL));
+    }
+    int status = 0;
+    CHECK(waitpid(child, &status, 0) == child);
+    return status;
+}
+
+static void a_full_disk_or_a_kill_leaves_the_old_file(void) {
+    gbt_model *old = load_text(edited(small_text(), "1.5E0", "7E0"), NULL);
+    CHECK(gbt_model_save(old, scratch_path("kept.json"), NULL) == GBT_OK);
+    int status = save_without_room("kept.json", false);
+    CHECK(WIFEXITED(status) && WEXITSTATUS(status) == GBT_ERROR_IO && !exists("kept.json.0.tmp"));
+    check_file_holds("kept.json", old);
+    status = save_without_room("kept.json", true);
+    CHECK(WIFSIGNALED(status) && exists("kept.json.0.tmp"));
+    check_file_holds("kept.json", old);
+    CHECK(gbt_model_save(small, scratch_path("kept.json"), NULL) == GBT_OK);
+    check_file_holds("kept.json", small);
+    gbt_model_free(old);
+}
+
+static void a_private_file_stays_private(void) {
+    struct stat info;
+    CHECK(gbt_model_save(small, scratch_path("private.json"), NULL) == GBT_OK);
+    CHECK(chmod(scratch_path("private.json"), 0600) == 0);
+    CHECK(gbt_model_save(small, scratch_path("private.json"), NULL) == GBT_OK);
+    CHECK(stat(scratch_path("private.json"), &info) == 0 && (info.st_mode & 0777) == 0600);
+}
+
+static gbt_status load_and_save(const gbt_allocator *allocator, void *name, gbt_error *error) {
+    gbt_model *model = gbt_model_load(scratch_path((const char *)name), allocator, error);
+    if (model) {
+        gbt_model_save(model, scratch_path((const char *)name), error);
+    }
+    gbt_model_free(model);
+    return error->status;
+}
+
+static void survives_each_failed_allocation(void) {
+    char names[][16] = {"swept.json", "swept.ubj"};
+    gbt_model *model = load_text(edited(small_text(), "'size'", "'size<3'"), NULL);
+    for (size_t i = 0; i < sizeof names / sizeof *names; i++) {
+        CHECK(gbt_model_save(model, scratch_path(names[i]), NULL) == GBT_OK);
+        sweep_allocations(load_and_save, names[i]);
+        check_file_holds(names[i], model);
+    }
+    gbt_model_free(model);
+}
+
+static void one_limit_covers_the_model_and_its_reading(void) {
+    gbt_allocator allocator = {.limit = 3000};
+    gbt_error error;
+    model_text json = as_json(small_text());
+    CHECK(!gbt_model_load_memory(json.text, strlen(json.text), &allocator, &error));
+    CHECK_ERROR(error, GBT_ERROR_MEMORY, "limit of 3000");
+}
+
+int main(void) {
+    if (getenv("COMMA_LOCALE")) {
+        RUN(ignores_a_decimal_comma);
+        return test_status();
+    }
+    small = load_text(small_text(), NULL);
+    RUN(writes_the_promised_bytes);
+    RUN(stays_inside_the_memory_given);
+    RUN(refuses_bad_arguments);
+    RUN(tells_formats_by_extension);
+    RUN(names_the_file_that_fails);
+    RUN(a_full_disk_or_a_kill_leaves_the_old_file);
+    RUN(a_private_file_stays_private);
+    RUN(survives_each_failed_allocation);
+    RUN(one_limit_covers_the_model_and_its_reading);
+    gbt_model_free(small);
+    return test_status();
+}
