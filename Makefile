@@ -28,7 +28,7 @@ LDLIBS += -lm
 
 EXAMPLES := $(patsubst %.c,$(BUILD)/%,$(wildcard examples/*.c))
 
-.PHONY: all pack check-packed clean
+.PHONY: all demo pack check-packed clean
 .DELETE_ON_ERROR:
 .SECONDARY:
 
@@ -65,6 +65,9 @@ $(BUILD)/%.o: %.c $(HEADERS)
 $(EXAMPLES:=.o): COMPILE += -DGBTI_IMPLEMENTED
 $(EXAMPLES): %: %.o $(LIBRARY) $(GPU_OBJECTS)
 	$(LINK) $^ $(LDLIBS) -o $@
+
+demo: $(BUILD)/examples/penguins
+	@$< examples/penguins.csv
 
 clean:
 	rm -rf $(BUILD)

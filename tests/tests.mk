@@ -1,7 +1,7 @@
 # Every tests/*/test_*.c is a program and every tests/*/test_*.sh a script; tests/run.sh counts
 # what they print. The programs that need a GPU have their rules in tests/hip.
 
-only = $(foreach file,$(1),$(if $(findstring $(ONLY),$(file))$(if $(ONLY),,all),$(file)))
+only = $(strip $(foreach file,$(1),$(if $(findstring $(ONLY),$(file))$(if $(ONLY),,all),$(file))))
 TEST_SOURCES := $(filter-out tests/hip/%,$(wildcard tests/*/test_*.c))
 TEST_PROGRAMS := $(patsubst %.c,$(BUILD)/%,$(call only,$(TEST_SOURCES)))
 TEST_SCRIPTS := $(call only,$(wildcard tests/*/test_*.sh))
