@@ -8,20 +8,21 @@ CLANG_FORMAT ?= clang-format
 CLANG_TIDY ?= clang-tidy
 
 LINT_FILES := $(or $(FILES),$(shell find src tests examples -type f | sort))
-LINT_C := $(filter %.c %.h %.cpp %.hip,$(LINT_FILES))
+LINT_C := $(filter %.c %.h %.cpp %.hpp %.hip,$(LINT_FILES))
 LINT_PYTHON := $(filter %.py,$(LINT_FILES))
 LINT_TYPED := $(foreach file,$(LINT_PYTHON),$(if $(findstring /test_,$(file)),,$(file)))
 
 # The sources of a shipped file compile only together; any other C file is a unit of its own.
 LINT_LIBRARY := $(filter-out src/hip/%,$(filter $(SOURCES),$(LINT_C)))
+LINT_GPU := $(filter src/hip/%,$(LINT_C))
 LINT_UNITS := $(filter-out $(SOURCES),$(filter %.c %.cpp,$(LINT_C)))
 LINKED_LIBRARY := -DGBT_IMPLEMENTATION $(BUILD)/linked/gbt.h
 
-LINT_FLAGS = $(WARNINGS) -fopenmp $(CPPFLAGS) -I$(PACKED) -Itests/support
+LINT_FLAGS = $(WARNINGS) -fopenmp $(CPPFLAGS) -I$(PACKED) -Itests/support -Itests/hip/runtime
 language_of = $(if $(filter %.cpp,$(1)),-std=c++17,-std=c11)
 TIDY = $(CLANG_TIDY) --quiet $(if $(FILES),--checks='-clang-analyzer-*')
 TIDY_FLAGS = $(LINT_FLAGS) -fno-caret-diagnostics
-ONLY_THESE_FILES = --header-filter="($$(echo $(LINT_LIBRARY) | tr ' ' '|'))$$"
+ONLY_THESE_FILES = --header-filter="($$(echo $(LINT_LIBRARY) $(LINT_GPU) | tr ' ' '|'))$$"
 
 .PHONY: lint lint-format lint-tidy lint-warnings lint-python
 lint: lint-format lint-warnings lint-python lint-tidy
@@ -34,16 +35,24 @@ lint-python:
 	@$(if $(LINT_PYTHON),$(PYTHON) -m ruff format --quiet --diff $(LINT_PYTHON))
 	@$(if $(LINT_TYPED),$(PYTHON) -m mypy --no-error-summary $(LINT_TYPED))
 
-lint-tidy: $(if $(LINT_LIBRARY),tidy-library) $(addprefix tidy/,$(LINT_UNITS))
+# The targets that one kind of check has for these files.
+checks = $(if $(LINT_LIBRARY),$(1)-library) $(if $(LINT_GPU),$(1)-gpu) $(LINT_UNITS:%=$(1)/%)
+
+lint-tidy: $(call checks,tidy)
 
 tidy-library: $(BUILD)/linked/gbt.h
 	@$(TIDY) $(if $(FILES),$(ONLY_THESE_FILES)) $< -- -x c -std=c11 $(TIDY_FLAGS) \
 		-DGBT_IMPLEMENTATION -Xclang -analyzer-opt-analyze-headers
 
+# The GPU back end is read as plain C++, through the stand-in for HIP.
+tidy-gpu: $(BUILD)/linked/gbt_hip.hip $(BUILD)/linked/gbt.h $(BUILD)/linked/gbt_device.h
+	@$(TIDY) $(if $(FILES),$(ONLY_THESE_FILES),--header-filter=src/hip/) $< -- \
+		-x c++ -std=c++17 $(TIDY_FLAGS) -Xclang -analyzer-opt-analyze-headers
+
 tidy/%: $(HEADERS)
 	@$(TIDY) $* -- $(call language_of,$*) $(TIDY_FLAGS)
 
-lint-warnings: $(if $(LINT_LIBRARY),warnings-library) $(addprefix warnings/,$(LINT_UNITS))
+lint-warnings: $(call checks,warnings)
 
 # Examples are held to C++ too, since hipcc compiles them so.
 define compiles_quietly
@@ -57,6 +66,9 @@ AS_C_AND_CXX := '-x c -std=c11' '-x c++ -std=c++17'
 
 warnings-library: $(BUILD)/linked/gbt.h
 	$(call compiles_quietly,$(AS_C_AND_CXX),$(LINKED_LIBRARY))
+
+warnings-gpu: $(BUILD)/linked/gbt_hip.hip $(BUILD)/linked/gbt.h $(BUILD)/linked/gbt_device.h
+	$(call compiles_quietly,'-x c++ -std=c++17',-Wno-unknown-pragmas $<)
 
 warnings/examples/%: $(HEADERS)
 	$(call compiles_quietly,$(AS_C_AND_CXX),examples/$*)
