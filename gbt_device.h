@@ -49,15 +49,22 @@
 
 /* ======== base/strict_begin.h ======== */
 
-/* Turns fused multiply-add off until base/strict_end.h, since fusing changes the last bit. */
+/* Turns fused multiply-add off until base/strict_end.h, since fusing changes the last bit, and
+ * -ffast-math too, as far as the compiler lets a header. */
 
 #if defined(__clang__)
 #if (defined(__x86_64__) || defined(__i386__)) && !defined(__HIP_DEVICE_COMPILE__)
 #pragma float_control(push)
+#ifdef __FAST_MATH__
+#pragma float_control(precise, on)
+#endif
 #endif
 #pragma clang fp contract(off)
 #elif defined(__GNUC__) && !defined(__CUDACC__)
 #pragma GCC push_options
+#ifdef __FAST_MATH__
+#pragma GCC optimize("no-fast-math")
+#endif
 #pragma GCC optimize("fp-contract=off")
 #elif defined(_MSC_VER)
 #pragma float_control(precise, on, push)
