@@ -81,6 +81,10 @@
  *   base/sort.c
  *   rules/metric_names.c
  *   rules/self_check.c
+ *   data/layouts.c
+ *   data/convert.c
+ *   data/sparse.c
+ *   data/batches.c
  *   data/matrix.c
  *   data/schema.c
  *   data/queries.c
@@ -284,7 +288,9 @@ GBT_API size_t gbt_format_float(float value, char *out);
 /* Matrices: views of feature values that you own.
  *
  * Values are read as floats, one block at a time. NaN is missing, and so is an entry that a sparse
- * matrix leaves out. Every layout of the same table gives the same results. */
+ * matrix leaves out. Every layout of the same table gives the same results. Values are in the
+ * machine's byte order and need no alignment. A matrix is checked by the call that it is given to.
+ */
 
 typedef enum gbt_type {
     GBT_F32,
@@ -304,7 +310,8 @@ typedef enum gbt_layout {
     GBT_LAYOUT_DENSE,
     GBT_LAYOUT_COLUMNS,
     GBT_LAYOUT_CSR,
-    GBT_LAYOUT_CSC
+    GBT_LAYOUT_CSC,
+    GBT_LAYOUT_ARROW /* made by gbt_table_from_arrow */
 } gbt_layout;
 
 /* One column with a type and a place of its own, such as a field in an array of structs. */
@@ -330,6 +337,29 @@ typedef struct gbt_matrix {
 
 /* Floats, row after row. */
 GBT_API gbt_matrix gbt_dense(const float *values, size_t rows, size_t columns);
+
+/* The value of row r and column c starts r * row_stride + c * column_stride bytes from `values`.
+ * A stride may be negative or 0. */
+GBT_API gbt_matrix gbt_strided(const void *values, gbt_type type, size_t rows, size_t columns,
+                               ptrdiff_t row_stride, ptrdiff_t column_stride);
+
+/* The list is borrowed, as the values are. */
+GBT_API gbt_matrix gbt_columns(const gbt_column *list, size_t rows, size_t columns);
+
+/* The arrays of a sparse matrix, as SciPy and Eigen keep them. Line i, which is a row in CSR and a
+ * column in CSC, has the entries from starts[i] to before starts[i + 1]. Within a line the indices
+ * rise. Starts and indices may be of any integer type. */
+typedef struct gbt_sparse {
+    const void *starts;
+    gbt_type start_type;
+    const void *indices;
+    gbt_type index_type;
+    const void *values;
+    gbt_type type;
+} gbt_sparse;
+
+GBT_API gbt_matrix gbt_csr(gbt_sparse arrays, size_t rows, size_t columns);
+GBT_API gbt_matrix gbt_csc(gbt_sparse arrays, size_t rows, size_t columns);
 
 /* ======== api/data.h ======== */
 
@@ -368,7 +398,8 @@ typedef struct gbt_data_options {
 typedef struct gbt_data gbt_data;
 
 /* Borrows the values of `x`, which must stay unchanged until the data is freed, and copies the
- * rest. Labels and weights are checked here, and feature values when training first reads them. */
+ * rest. Labels and weights are checked here, and feature values when training first reads them. A
+ * CSC matrix is copied too, into rows, at 8 bytes an entry. */
 GBT_API gbt_data *gbt_data_create(gbt_matrix x, const float *labels,
                                   const gbt_data_options *options, gbt_error *error);
 GBT_API void gbt_data_free(gbt_data *data);
@@ -2849,7 +2880,7 @@ typedef struct gbti_grown_tree {
 
 /* One table of rows. Set 0 is trained on; the others are only evaluated. */
 typedef struct gbti_set {
-    gbt_matrix x;
+    gbt_matrix x; /* never GBT_LAYOUT_CSC, which gbt_data turns into rows */
     gbti_truth truth;
     const float *base_margin; /* rows x outputs, or null to start from the intercepts */
 } gbti_set;
@@ -2867,6 +2898,10 @@ typedef struct gbti_host {
     /* Copies a window as row-major floats, with NaN for missing. Workers of the pool may call it.
      */
     void (*copy_window)(const gbt_matrix *x, gbti_window window, float *out);
+    /* For GBT_LAYOUT_CSR, and also from workers: at most how many entries `count` rows from `first`
+     * on have, in no time; and a copy of those that one row has, in the order of their columns. */
+    size_t (*count_entries)(const gbt_matrix *x, size_t first, size_t count);
+    size_t (*copy_entries)(const gbt_matrix *x, size_t row, uint32_t *columns, float *values);
 } gbti_host;
 
 /* It stays valid and unchanged until `close`. */
@@ -4058,6 +4093,465 @@ GBT_API gbt_status gbt_self_check(gbt_error *error) {
     return GBT_OK;
 }
 
+/* ======== data/layouts.c ======== */
+
+/* The functions that describe a matrix. */
+
+static gbt_matrix gbti_matrix_make(gbt_layout layout, size_t rows, size_t columns) {
+    gbt_matrix x;
+    memset(&x, 0, sizeof x);
+    x.layout = layout;
+    x.rows = rows;
+    x.columns = columns;
+    x.missing = gbti_nan();
+    return x;
+}
+
+GBT_API gbt_matrix gbt_strided(const void *values, gbt_type type, size_t rows, size_t columns,
+                               ptrdiff_t row_stride, ptrdiff_t column_stride) {
+    gbt_matrix x = gbti_matrix_make(GBT_LAYOUT_DENSE, rows, columns);
+    x.values = values;
+    x.type = type;
+    x.row_stride = row_stride;
+    x.column_stride = column_stride;
+    return x;
+}
+
+GBT_API gbt_matrix gbt_dense(const float *values, size_t rows, size_t columns) {
+    ptrdiff_t row_stride = (ptrdiff_t)(columns * sizeof(float));
+    return gbt_strided(values, GBT_F32, rows, columns, row_stride, sizeof(float));
+}
+
+GBT_API gbt_matrix gbt_columns(const gbt_column *list, size_t rows, size_t columns) {
+    gbt_matrix x = gbti_matrix_make(GBT_LAYOUT_COLUMNS, rows, columns);
+    x.column_list = list;
+    return x;
+}
+
+GBT_API gbt_matrix gbt_csr(gbt_sparse arrays, size_t rows, size_t columns) {
+    gbt_matrix x = gbti_matrix_make(GBT_LAYOUT_CSR, rows, columns);
+    x.starts = arrays.starts;
+    x.start_type = arrays.start_type;
+    x.indices = arrays.indices;
+    x.index_type = arrays.index_type;
+    x.values = arrays.values;
+    x.type = arrays.type;
+    return x;
+}
+
+GBT_API gbt_matrix gbt_csc(gbt_sparse arrays, size_t rows, size_t columns) {
+    gbt_matrix x = gbt_csr(arrays, rows, columns);
+    x.layout = GBT_LAYOUT_CSC;
+    return x;
+}
+
+/* ======== data/convert.c ======== */
+
+/* Reading values of any gbt_type, at any address. */
+
+static inline bool gbti_is_type(gbt_type type) {
+    return (unsigned)type <= GBT_U64;
+}
+
+static inline bool gbti_is_integer_type(gbt_type type) {
+    return gbti_is_type(type) && type >= GBT_I8;
+}
+
+static inline size_t gbti_type_size(gbt_type type) {
+    static const unsigned char sizes[] = {4, 8, 2, 1, 1, 2, 2, 4, 4, 8, 8};
+    return sizes[type];
+}
+
+/* Exact, and without arithmetic on denormals. */
+static inline float gbti_float_from_half(uint16_t half) {
+    uint32_t sign = (uint32_t)(half & 0x8000) << 16;
+    uint32_t magnitude = half & 0x7fffu;
+    if (magnitude < 0x400) {
+        return gbti_float_from_bits(sign | gbti_float_bits((float)magnitude * 0x1p-24f));
+    }
+    uint32_t rebias = magnitude >= 0x7c00 ? 255 - 31 : 127 - 15;
+    return gbti_float_from_bits(sign | ((magnitude << 13) + (rebias << 23)));
+}
+
+typedef union gbti_scalar {
+    float f32;
+    double f64;
+    int8_t i8;
+    uint8_t u8;
+    int16_t i16;
+    uint16_t u16;
+    int32_t i32;
+    uint32_t u32;
+    int64_t i64;
+    uint64_t u64;
+} gbti_scalar;
+
+/* Each size has a copy of its own, which the compiler turns into one load. */
+static inline gbti_scalar gbti_load_scalar(const char *place, gbt_type type) {
+    gbti_scalar scalar;
+    scalar.u64 = 0;
+    switch (gbti_type_size(type)) {
+    case 1:
+        memcpy(&scalar, place, 1);
+        break;
+    case 2:
+        memcpy(&scalar, place, 2);
+        break;
+    case 4:
+        memcpy(&scalar, place, 4);
+        break;
+    default:
+        memcpy(&scalar, place, 8);
+    }
+    return scalar;
+}
+
+/* Item `index` of an array of integers. One above INT64_MAX comes out negative. */
+static inline int64_t gbti_load_integer(const void *array, gbt_type type, size_t index) {
+    gbti_scalar scalar = gbti_load_scalar((const char *)array + index * gbti_type_size(type), type);
+    switch (type) {
+    case GBT_I8:
+        return scalar.i8;
+    case GBT_U8:
+        return scalar.u8;
+    case GBT_I16:
+        return scalar.i16;
+    case GBT_U16:
+        return scalar.u16;
+    case GBT_I32:
+        return scalar.i32;
+    case GBT_U32:
+        return scalar.u32;
+    default:
+        return scalar.i64;
+    }
+}
+
+/* The nearest float, or NaN if the value is `missing`. That is judged before any rounding, so that
+ * a neighbour of the missing value is not lost with it. */
+static inline float gbti_load_float(const char *place, gbt_type type, double missing) {
+    gbti_scalar scalar = gbti_load_scalar(place, type);
+    double exact = 0;
+    float value = 0;
+    if (type == GBT_F32 || type == GBT_F16) {
+        value = type == GBT_F32 ? scalar.f32 : gbti_float_from_half(scalar.u16);
+        exact = value;
+        missing = (float)missing;
+    } else if (type == GBT_F64) {
+        value = (float)scalar.f64;
+        exact = scalar.f64;
+    } else if (type == GBT_U64) {
+        value = (float)scalar.u64;
+        exact = (double)scalar.u64;
+    } else {
+        int64_t integer = gbti_load_integer(place, type, 0);
+        value = (float)integer;
+        exact = (double)integer;
+    }
+    return exact == missing ? gbti_nan() : value;
+}
+
+/* Where floats go: `count` of them, `stride` floats apart. */
+typedef struct gbti_run {
+    float *out;
+    size_t count, stride;
+} gbti_run;
+
+static inline void gbti_convert_typed(gbt_column from, gbt_type type, double missing, gbti_run to) {
+    for (size_t i = 0; i < to.count; i++) {
+        const char *place = (const char *)from.values + (ptrdiff_t)i * from.stride;
+        to.out[i * to.stride] = gbti_load_float(place, type, missing);
+    }
+}
+
+/* The commonest types get loops that do not ask for the type again. */
+static void gbti_convert(gbt_column from, double missing, gbti_run to) {
+    switch (from.type) {
+    case GBT_F32:
+        gbti_convert_typed(from, GBT_F32, missing, to);
+        break;
+    case GBT_F64:
+        gbti_convert_typed(from, GBT_F64, missing, to);
+        break;
+    case GBT_U8:
+        gbti_convert_typed(from, GBT_U8, missing, to);
+        break;
+    case GBT_I32:
+        gbti_convert_typed(from, GBT_I32, missing, to);
+        break;
+    case GBT_I64:
+        gbti_convert_typed(from, GBT_I64, missing, to);
+        break;
+    default:
+        gbti_convert_typed(from, from.type, missing, to);
+    }
+}
+
+static inline gbt_column gbti_column_from(gbt_column column, size_t first_row) {
+    column.values = (const char *)column.values + (ptrdiff_t)first_row * column.stride;
+    return column;
+}
+
+/* ======== data/sparse.c ======== */
+
+/* Reading sparse matrices. A line is a row of a CSR matrix, or a column of a CSC one. */
+
+static inline bool gbti_is_sparse(const gbt_matrix *x) {
+    return x->layout == GBT_LAYOUT_CSR || x->layout == GBT_LAYOUT_CSC;
+}
+
+static inline size_t gbti_line_count(const gbt_matrix *x) {
+    return x->layout == GBT_LAYOUT_CSR ? x->rows : x->columns;
+}
+
+static inline size_t gbti_line_length(const gbt_matrix *x) {
+    return x->layout == GBT_LAYOUT_CSR ? x->columns : x->rows;
+}
+
+/* The number of a line's first entry; `line` may be the one after the last. */
+static inline size_t gbti_line_start(const gbt_matrix *x, size_t line) {
+    return (size_t)gbti_load_integer(x->starts, x->start_type, line);
+}
+
+static inline size_t gbti_entry_index(const gbt_matrix *x, size_t entry) {
+    return (size_t)gbti_load_integer(x->indices, x->index_type, entry);
+}
+
+/* NaN for an entry that is stored but means missing. */
+static inline float gbti_entry_value(const gbt_matrix *x, size_t entry) {
+    const char *place = (const char *)x->values + entry * gbti_type_size(x->type);
+    return gbti_load_float(place, x->type, x->missing);
+}
+
+/* The entries stored in `count` lines from `first` on, with any that mean missing. */
+static inline size_t gbti_count_entries(const gbt_matrix *x, size_t first, size_t count) {
+    return count > 0 ? gbti_line_start(x, first + count) - gbti_line_start(x, first) : 0;
+}
+
+static gbt_status gbti_check_line(const gbt_matrix *x, size_t line, gbt_error *error) {
+    const char *noun = x->layout == GBT_LAYOUT_CSR ? "row" : "column";
+    int64_t start = gbti_load_integer(x->starts, x->start_type, line);
+    int64_t end = gbti_load_integer(x->starts, x->start_type, line + 1);
+    if (start < 0 || end < start || (uint64_t)(end - start) > gbti_line_length(x)) {
+        return gbti_fail(error, GBT_ERROR_DATA, "sparse %s %zu runs from entry %lld to %lld", noun,
+                         line, (long long)start, (long long)end);
+    }
+    if (end > start) {
+        GBTI_TRY(gbti_require(x->indices, "the matrix's indices pointer", error));
+        GBTI_TRY(gbti_require(x->values, "the matrix's values pointer", error));
+    }
+    int64_t previous = -1;
+    for (size_t entry = (size_t)start; entry < (size_t)end; entry++) {
+        int64_t index = gbti_load_integer(x->indices, x->index_type, entry);
+        if ((uint64_t)index >= gbti_line_length(x)) {
+            return gbti_fail(error, GBT_ERROR_DATA,
+                             "sparse %s %zu has index %lld, not one below %zu", noun, line,
+                             (long long)index, gbti_line_length(x));
+        }
+        if (index <= previous) {
+            return gbti_fail(error, GBT_ERROR_DATA,
+                             "sparse %s %zu has index %lld after %lld; sort the indices and merge "
+                             "repeats, as SciPy's sum_duplicates does",
+                             noun, line, (long long)index, (long long)previous);
+        }
+        previous = index;
+    }
+    return GBT_OK;
+}
+
+static gbt_status gbti_check_sparse(const gbt_matrix *x, gbt_error *error) {
+    GBTI_TRY(gbti_require(x->starts, "the matrix's starts pointer", error));
+    if (!gbti_is_integer_type(x->start_type) || !gbti_is_integer_type(x->index_type)) {
+        return gbti_fail(error, GBT_ERROR_ARGUMENT,
+                         "a sparse matrix's starts and indices must be of integer types");
+    }
+    for (size_t line = 0; line < gbti_line_count(x); line++) {
+        GBTI_TRY(gbti_check_line(x, line, error));
+    }
+    return GBT_OK;
+}
+
+/* A line's first entry with an index of at least `index`, or the end of the line. */
+static inline size_t gbti_seek_entry(const gbt_matrix *x, size_t line, size_t index) {
+    size_t low = gbti_line_start(x, line);
+    size_t high = index > 0 ? gbti_line_start(x, line + 1) : low;
+    while (low < high) {
+        size_t middle = low + (high - low) / 2;
+        if (gbti_entry_index(x, middle) < index) {
+            low = middle + 1;
+        } else {
+            high = middle;
+        }
+    }
+    return low;
+}
+
+/* Writes those of a line's entries that fall in a run, which starts at index `first`. */
+static void gbti_scatter_line(const gbt_matrix *x, size_t line, size_t first, gbti_run to) {
+    size_t end = gbti_line_start(x, line + 1);
+    for (size_t entry = gbti_seek_entry(x, line, first); entry < end; entry++) {
+        size_t place = gbti_entry_index(x, entry) - first;
+        if (place >= to.count) {
+            return;
+        }
+        to.out[place * to.stride] = gbti_entry_value(x, entry);
+    }
+}
+
+static void gbti_copy_sparse_window(const gbt_matrix *x, gbti_window window, float *out) {
+    for (size_t i = 0; i < window.rows * window.columns; i++) {
+        out[i] = gbti_nan();
+    }
+    if (x->layout == GBT_LAYOUT_CSR) {
+        for (size_t i = 0; i < window.rows; i++) {
+            gbti_run row = {out + i * window.columns, window.columns, 1};
+            gbti_scatter_line(x, window.first_row + i, window.first_column, row);
+        }
+    } else if (window.rows > 0) {
+        for (size_t i = 0; i < window.columns; i++) {
+            gbti_run column = {out + i, window.rows, window.columns};
+            gbti_scatter_line(x, window.first_column + i, window.first_row, column);
+        }
+    }
+}
+
+/* Copies the entries that are present in one line, and returns how many. */
+static inline size_t gbti_copy_line(const gbt_matrix *x, size_t line, uint32_t *indices,
+                                    float *values) {
+    size_t count = 0;
+    size_t end = gbti_line_start(x, line + 1);
+    for (size_t entry = gbti_line_start(x, line); entry < end; entry++) {
+        indices[count] = (uint32_t)gbti_entry_index(x, entry);
+        values[count] = gbti_entry_value(x, entry);
+        count += !gbti_is_missing(values[count]);
+    }
+    return count;
+}
+
+/* The arrays of a sparse matrix that the library makes. */
+typedef struct gbti_own_sparse {
+    uint64_t *starts;
+    uint32_t *indices;
+    float *values;
+} gbti_own_sparse;
+
+/* All zeroed. */
+static gbt_status gbti_take_sparse(gbti_heap *heap, size_t lines, size_t entries,
+                                   gbti_own_sparse *own, gbt_error *error) {
+    memset(own, 0, sizeof *own);
+    GBTI_TRY(GBTI_TAKE(heap, own->starts, lines + 1, error));
+    GBTI_TRY(GBTI_TAKE(heap, own->indices, entries, error));
+    return GBTI_TAKE(heap, own->values, entries, error);
+}
+
+static gbt_sparse gbti_sparse_arrays(gbti_own_sparse own) {
+    gbt_sparse arrays = {own.starts, GBT_U64, own.indices, GBT_U32, own.values, GBT_F32};
+    return arrays;
+}
+
+/* Makes `out`, which may be `x`, the same table in the other sparse layout, on `heap`. */
+static gbt_status gbti_transpose(gbti_heap *heap, const gbt_matrix *x, gbt_matrix *out,
+                                 gbt_error *error) {
+    size_t lines = gbti_line_count(x);
+    size_t count = gbti_count_entries(x, 0, lines);
+    gbti_own_sparse own;
+    GBTI_TRY(gbti_take_sparse(heap, gbti_line_length(x) + 1, count, &own, error));
+    uint64_t *starts = own.starts;
+    /* Counted two places on, each start moves into its own place as its line is filled. */
+    for (size_t i = 0; i < count; i++) {
+        starts[gbti_entry_index(x, gbti_line_start(x, 0) + i) + 2]++;
+    }
+    for (size_t i = 0; i < gbti_line_length(x); i++) {
+        starts[i + 2] += starts[i + 1];
+    }
+    uint64_t mode = gbti_enter_standard_floats();
+    for (size_t line = 0; count > 0 && line < lines; line++) {
+        size_t end = gbti_line_start(x, line + 1);
+        for (size_t entry = gbti_line_start(x, line); entry < end; entry++) {
+            size_t place = (size_t)starts[gbti_entry_index(x, entry) + 1]++;
+            own.indices[place] = (uint32_t)line;
+            own.values[place] = gbti_entry_value(x, entry);
+        }
+    }
+    gbti_restore_floats(mode);
+    gbt_sparse arrays = gbti_sparse_arrays(own);
+    *out = x->layout == GBT_LAYOUT_CSR ? gbt_csc(arrays, x->rows, x->columns)
+                                       : gbt_csr(arrays, x->rows, x->columns);
+    return GBT_OK;
+}
+
+/* ======== data/batches.c ======== */
+
+/* Reading GBT_LAYOUT_ARROW: batches of rows, each a list of columns with nulls and dictionaries. */
+
+typedef struct gbti_batch_column {
+    gbt_column column;     /* from the batch's first row on; the stride is the type's size */
+    const uint8_t *filled; /* a bit for each row that is not null; null if all are */
+    size_t first_bit;
+    const float *codes; /* if not null, the values are indices into this */
+} gbti_batch_column;
+
+/* What the matrix's `values` points to. */
+typedef struct gbti_batches {
+    size_t *ends;               /* the rows up to and including each batch */
+    gbti_batch_column *columns; /* batches x columns */
+    size_t count;
+} gbti_batches;
+
+static inline bool gbti_bitmap_has(const uint8_t *bitmap, size_t bit) {
+    return (bitmap[bit / 8] >> (bit % 8)) & 1;
+}
+
+static inline bool gbti_batch_is_filled(const gbti_batch_column *from, size_t row) {
+    return !from->filled || gbti_bitmap_has(from->filled, from->first_bit + row);
+}
+
+static void gbti_read_batch_column(const gbti_batch_column *from, size_t first, double missing,
+                                   gbti_run to) {
+    gbt_column column = gbti_column_from(from->column, first);
+    if (!from->codes) {
+        gbti_convert(column, missing, to);
+    }
+    for (size_t i = 0; (from->filled || from->codes) && i < to.count; i++) {
+        if (!gbti_batch_is_filled(from, first + i)) {
+            to.out[i * to.stride] = gbti_nan();
+        } else if (from->codes) {
+            to.out[i * to.stride] = from->codes[gbti_load_integer(column.values, column.type, i)];
+        }
+    }
+}
+
+static size_t gbti_batch_of_row(const gbti_batches *batches, size_t row) {
+    size_t low = 0;
+    for (size_t high = batches->count; low < high;) {
+        size_t middle = low + (high - low) / 2;
+        if (batches->ends[middle] <= row) {
+            low = middle + 1;
+        } else {
+            high = middle;
+        }
+    }
+    return low;
+}
+
+static void gbti_copy_batches_window(const gbt_matrix *x, gbti_window window, float *out) {
+    const gbti_batches *batches = (const gbti_batches *)x->values;
+    size_t row = window.first_row;
+    size_t end = row + window.rows;
+    while (row < end) {
+        size_t batch = gbti_batch_of_row(batches, row);
+        size_t first = row - (batch > 0 ? batches->ends[batch - 1] : 0);
+        size_t count = gbti_min(end, batches->ends[batch]) - row;
+        const gbti_batch_column *columns = batches->columns + batch * x->columns;
+        for (size_t i = 0; i < window.columns; i++) {
+            gbti_run to = {out + i, count, window.columns};
+            gbti_read_batch_column(&columns[window.first_column + i], first, x->missing, to);
+        }
+        out += count * window.columns;
+        row += count;
+    }
+}
+
 /* ======== data/matrix.c ======== */
 
 /* Checking a matrix, and reading its values as floats. */
@@ -4066,26 +4560,90 @@ GBT_API gbt_status gbt_self_check(gbt_error *error) {
 #define GBTI_MOST_ROWS 0x7fffffffu
 #define GBTI_MOST_COLUMNS GBTI_FEATURE_MASK
 
-GBT_API gbt_matrix gbt_dense(const float *values, size_t rows, size_t columns) {
-    gbt_matrix x;
-    memset(&x, 0, sizeof x);
-    x.layout = GBT_LAYOUT_DENSE;
-    x.rows = rows;
-    x.columns = columns;
-    x.missing = gbti_nan();
-    x.values = values;
-    x.type = GBT_F32;
-    x.row_stride = (ptrdiff_t)(columns * sizeof(float));
-    x.column_stride = sizeof(float);
-    return x;
+static gbt_status gbti_check_column_list(const gbt_matrix *x, gbt_error *error) {
+    GBTI_TRY(gbti_require(x->column_list, "the matrix's list of columns", error));
+    for (size_t i = 0; i < x->columns; i++) {
+        const gbt_column *column = &x->column_list[i];
+        if (!column->values || !gbti_is_type(column->type)) {
+            return gbti_fail(error, GBT_ERROR_ARGUMENT, "column %zu of the matrix has %s", i,
+                             column->values ? "no gbt_type" : "a null pointer for its values");
+        }
+    }
+    return GBT_OK;
 }
 
+/* It takes no time for a dense matrix, and one pass over the indices of a sparse one. */
 static gbt_status gbti_matrix_check(const gbt_matrix *x, gbt_error *error) {
     if (x->columns == 0 || x->columns > GBTI_MOST_COLUMNS) {
         return gbti_fail(error, GBT_ERROR_ARGUMENT, "the matrix has %zu columns; it needs 1 to %u",
                          x->columns, GBTI_MOST_COLUMNS);
     }
-    return x->rows > 0 ? gbti_require(x->values, "the matrix's values pointer", error) : GBT_OK;
+    if ((unsigned)x->layout > GBT_LAYOUT_ARROW || !gbti_is_type(x->type)) {
+        return gbti_fail(error, GBT_ERROR_ARGUMENT,
+                         "the matrix's layout or type is not a known one");
+    }
+    if (x->rows == 0) {
+        return GBT_OK;
+    }
+    if (gbti_is_sparse(x)) {
+        return gbti_check_sparse(x, error);
+    }
+    return x->layout == GBT_LAYOUT_COLUMNS
+               ? gbti_check_column_list(x, error)
+               : gbti_require(x->values, "the matrix's values pointer", error);
+}
+
+/* Reading down the columns, this many rows at a time keeps the rows being written in the cache. */
+#define GBTI_CONVERTED_ROWS GBTI_TUNED(128, 3)
+
+static gbt_column gbti_matrix_column(const gbt_matrix *x, size_t index) {
+    if (x->layout == GBT_LAYOUT_COLUMNS) {
+        return x->column_list[index];
+    }
+    gbt_column column = {(const char *)x->values + (ptrdiff_t)index * x->column_stride, x->type,
+                         x->row_stride};
+    return column;
+}
+
+static void gbti_convert_by_columns(const gbt_matrix *x, gbti_window window, float *out) {
+    for (size_t done = 0; done < window.rows; done += GBTI_CONVERTED_ROWS) {
+        for (size_t i = 0; i < window.columns; i++) {
+            gbt_column column = gbti_matrix_column(x, window.first_column + i);
+            gbti_run to = {out + done * window.columns + i,
+                           gbti_min(GBTI_CONVERTED_ROWS, window.rows - done), window.columns};
+            gbti_convert(gbti_column_from(column, window.first_row + done), x->missing, to);
+        }
+    }
+}
+
+static void gbti_convert_by_rows(const gbt_matrix *x, gbti_window window, float *out) {
+    gbt_column first = gbti_matrix_column(x, window.first_column);
+    for (size_t i = 0; i < window.rows; i++) {
+        gbt_column row = gbti_column_from(first, window.first_row + i);
+        row.stride = x->column_stride;
+        gbti_run to = {out + i * window.columns, window.columns, 1};
+        gbti_convert(row, x->missing, to);
+    }
+}
+
+static void gbti_convert_window(const gbt_matrix *x, gbti_window window, float *out) {
+    if (gbti_is_sparse(x)) {
+        gbti_copy_sparse_window(x, window, out);
+    } else if (x->layout == GBT_LAYOUT_ARROW) {
+        gbti_copy_batches_window(x, window, out);
+    } else if (x->layout == GBT_LAYOUT_DENSE && llabs(x->column_stride) <= llabs(x->row_stride)) {
+        gbti_convert_by_rows(x, window, out);
+    } else {
+        gbti_convert_by_columns(x, window, out);
+    }
+}
+
+/* Whether the rows can be used where they lie, as arrays of floats with NaN for missing. */
+static inline bool gbti_is_plain(const gbt_matrix *x) {
+    size_t misalignment = ((uintptr_t)x->values | (size_t)x->row_stride) % sizeof(float);
+    return x->layout == GBT_LAYOUT_DENSE && x->type == GBT_F32 && misalignment == 0 &&
+           x->column_stride == (ptrdiff_t)sizeof(float) && x->row_stride >= 0 &&
+           gbti_is_missing((float)x->missing);
 }
 
 /* Floats with NaN for missing; row r starts at values + r * stride. */
@@ -4095,11 +4653,16 @@ typedef struct gbti_tile {
 } gbti_tile;
 
 /* Points into the matrix where it holds plain floats, and else converts the window into `scratch`,
- * which has room for it. */
+ * which has room for it. Converting rounds, so it needs the standard floating-point mode. */
 static inline gbti_tile gbti_matrix_tile(const gbt_matrix *x, gbti_window window, float *scratch) {
-    (void)scratch;
-    const float *first = (const float *)x->values + window.first_row * x->columns;
-    gbti_tile tile = {first + window.first_column, x->columns};
+    gbti_tile tile = {scratch, window.columns};
+    if (gbti_is_plain(x)) {
+        tile.stride = (size_t)x->row_stride / sizeof(float);
+        tile.values =
+            (const float *)x->values + window.first_row * tile.stride + window.first_column;
+    } else {
+        gbti_convert_window(x, window, scratch);
+    }
     return tile;
 }
 
@@ -4132,6 +4695,9 @@ static inline gbt_status gbti_take_row_entries(gbti_heap *heap, size_t columns,
 /* Returns how many there are. */
 static inline size_t gbti_matrix_row_entries(const gbt_matrix *x, size_t row,
                                              gbti_row_entries out) {
+    if (x->layout == GBT_LAYOUT_CSR) {
+        return gbti_copy_line(x, row, out.columns, out.values);
+    }
     gbti_matrix_copy_rows(x, row, 1, out.values);
     size_t count = 0;
     for (uint32_t column = 0; column < x->columns; column++) {
@@ -4419,6 +4985,9 @@ static gbt_status gbti_data_fill(gbt_data *data, const gbt_data_options *options
     gbti_truth *truth = &data->set.truth;
     truth->label_columns = gbti_max(options->label_columns, 1);
     truth->weights = options->weights;
+    if (data->set.x.layout == GBT_LAYOUT_CSC) {
+        GBTI_TRY(gbti_transpose(heap, &data->set.x, &data->set.x, error));
+    }
     data->schema.features = (gbt_feature *)options->features;
     data->schema.classes = options->classes;
     data->schema.class_count = options->class_count;
@@ -15251,6 +15820,8 @@ static gbti_host gbti_make_host(gbti_heap *heap, int threads, const gbt_jobs *jo
     host.heap = heap;
     host.pool = gbti_pool_make(threads, jobs);
     host.copy_window = gbti_matrix_copy_window;
+    host.count_entries = gbti_count_entries;
+    host.copy_entries = gbti_copy_line;
     return host;
 }
 
@@ -15314,21 +15885,18 @@ static gbt_status gbti_refuse_cell(const gbt_trainer *trainer, size_t row, size_
 /* Fails at the first bad value. A validation set may hold categories that training never saw. */
 static gbt_status gbti_check_values(gbt_trainer *trainer, const gbt_matrix *x, bool trained_on,
                                     gbt_error *error) {
-    float *values = GBTI_NEW(gbti_trainer_heap(trainer), float, x->columns);
-    if (!values) {
-        return gbti_out_of_memory(gbti_trainer_heap(trainer), error);
-    }
+    gbti_row_entries entries = {NULL, NULL};
+    GBTI_TRY(gbti_take_row_entries(gbti_trainer_heap(trainer), x->columns, &entries, error));
     for (size_t row = 0; row < x->rows; row++) {
-        gbti_matrix_copy_rows(x, row, 1, values);
-        for (size_t column = 0; column < x->columns; column++) {
-            uint32_t limit = trained_on ? trainer->job.category_limits[column] : 0;
-            float value = values[column];
-            if (!gbti_is_missing(value) && !gbti_is_trainable(value, limit > 0, limit)) {
-                return gbti_refuse_cell(trainer, row, column, value, error);
+        size_t count = gbti_matrix_row_entries(x, row, entries);
+        for (size_t i = 0; i < count; i++) {
+            uint32_t limit = trained_on ? trainer->job.category_limits[entries.columns[i]] : 0;
+            if (!gbti_is_trainable(entries.values[i], limit > 0, limit)) {
+                return gbti_refuse_cell(trainer, row, entries.columns[i], entries.values[i], error);
             }
         }
     }
-    gbti_free(gbti_trainer_heap(trainer), values);
+    gbti_free_since(gbti_trainer_heap(trainer), entries.columns);
     return GBT_OK;
 }
 
@@ -17936,8 +18504,28 @@ static gbt_status gbti_pick_queries(gbti_heap *heap, gbti_row_list list, const g
     return GBT_OK;
 }
 
+static gbt_status gbti_pick_sparse_rows(gbti_heap *heap, gbti_row_list list, const gbt_matrix *x,
+                                        gbt_matrix *picked, gbt_error *error) {
+    size_t room = 0;
+    for (size_t i = 0; i < list.count; i++) {
+        room += gbti_count_entries(x, list.rows[i], 1);
+    }
+    gbti_own_sparse own;
+    GBTI_TRY(gbti_take_sparse(heap, list.count, room, &own, error));
+    for (size_t i = 0; i < list.count; i++) {
+        size_t start = (size_t)own.starts[i];
+        own.starts[i + 1] =
+            start + gbti_copy_line(x, list.rows[i], own.indices + start, own.values + start);
+    }
+    *picked = gbt_csr(gbti_sparse_arrays(own), list.count, x->columns);
+    return GBT_OK;
+}
+
 static gbt_status gbti_pick_matrix(gbti_heap *heap, gbti_row_list list, const gbt_matrix *x,
                                    gbt_matrix *picked, gbt_error *error) {
+    if (x->layout == GBT_LAYOUT_CSR) {
+        return gbti_pick_sparse_rows(heap, list, x, picked, error);
+    }
     float *values = NULL;
     GBTI_TRY(GBTI_TAKE(heap, values, gbti_product(list.count, x->columns), error));
     for (size_t i = 0; i < list.count; i++) {

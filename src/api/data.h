@@ -33,7 +33,8 @@ typedef struct gbt_data_options {
 typedef struct gbt_data gbt_data;
 
 /* Borrows the values of `x`, which must stay unchanged until the data is freed, and copies the
- * rest. Labels and weights are checked here, and feature values when training first reads them. */
+ * rest. Labels and weights are checked here, and feature values when training first reads them. A
+ * CSC matrix is copied too, into rows, at 8 bytes an entry. */
 GBT_API gbt_data *gbt_data_create(gbt_matrix x, const float *labels,
                                   const gbt_data_options *options, gbt_error *error);
 GBT_API void gbt_data_free(gbt_data *data);

@@ -1,7 +1,9 @@
 /* Matrices: views of feature values that you own.
  *
  * Values are read as floats, one block at a time. NaN is missing, and so is an entry that a sparse
- * matrix leaves out. Every layout of the same table gives the same results. */
+ * matrix leaves out. Every layout of the same table gives the same results. Values are in the
+ * machine's byte order and need no alignment. A matrix is checked by the call that it is given to.
+ */
 
 typedef enum gbt_type {
     GBT_F32,
@@ -21,7 +23,8 @@ typedef enum gbt_layout {
     GBT_LAYOUT_DENSE,
     GBT_LAYOUT_COLUMNS,
     GBT_LAYOUT_CSR,
-    GBT_LAYOUT_CSC
+    GBT_LAYOUT_CSC,
+    GBT_LAYOUT_ARROW /* made by gbt_table_from_arrow */
 } gbt_layout;
 
 /* One column with a type and a place of its own, such as a field in an array of structs. */
@@ -47,3 +50,26 @@ typedef struct gbt_matrix {
 
 /* Floats, row after row. */
 GBT_API gbt_matrix gbt_dense(const float *values, size_t rows, size_t columns);
+
+/* The value of row r and column c starts r * row_stride + c * column_stride bytes from `values`.
+ * A stride may be negative or 0. */
+GBT_API gbt_matrix gbt_strided(const void *values, gbt_type type, size_t rows, size_t columns,
+                               ptrdiff_t row_stride, ptrdiff_t column_stride);
+
+/* The list is borrowed, as the values are. */
+GBT_API gbt_matrix gbt_columns(const gbt_column *list, size_t rows, size_t columns);
+
+/* The arrays of a sparse matrix, as SciPy and Eigen keep them. Line i, which is a row in CSR and a
+ * column in CSC, has the entries from starts[i] to before starts[i + 1]. Within a line the indices
+ * rise. Starts and indices may be of any integer type. */
+typedef struct gbt_sparse {
+    const void *starts;
+    gbt_type start_type;
+    const void *indices;
+    gbt_type index_type;
+    const void *values;
+    gbt_type type;
+} gbt_sparse;
+
+GBT_API gbt_matrix gbt_csr(gbt_sparse arrays, size_t rows, size_t columns);
+GBT_API gbt_matrix gbt_csc(gbt_sparse arrays, size_t rows, size_t columns);

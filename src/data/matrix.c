@@ -4,26 +4,90 @@
 #define GBTI_MOST_ROWS 0x7fffffffu
 #define GBTI_MOST_COLUMNS GBTI_FEATURE_MASK
 
-GBT_API gbt_matrix gbt_dense(const float *values, size_t rows, size_t columns) {
-    gbt_matrix x;
-    memset(&x, 0, sizeof x);
-    x.layout = GBT_LAYOUT_DENSE;
-    x.rows = rows;
-    x.columns = columns;
-    x.missing = gbti_nan();
-    x.values = values;
-    x.type = GBT_F32;
-    x.row_stride = (ptrdiff_t)(columns * sizeof(float));
-    x.column_stride = sizeof(float);
-    return x;
+static gbt_status gbti_check_column_list(const gbt_matrix *x, gbt_error *error) {
+    GBTI_TRY(gbti_require(x->column_list, "the matrix's list of columns", error));
+    for (size_t i = 0; i < x->columns; i++) {
+        const gbt_column *column = &x->column_list[i];
+        if (!column->values || !gbti_is_type(column->type)) {
+            return gbti_fail(error, GBT_ERROR_ARGUMENT, "column %zu of the matrix has %s", i,
+                             column->values ? "no gbt_type" : "a null pointer for its values");
+        }
+    }
+    return GBT_OK;
 }
 
+/* It takes no time for a dense matrix, and one pass over the indices of a sparse one. */
 static gbt_status gbti_matrix_check(const gbt_matrix *x, gbt_error *error) {
     if (x->columns == 0 || x->columns > GBTI_MOST_COLUMNS) {
         return gbti_fail(error, GBT_ERROR_ARGUMENT, "the matrix has %zu columns; it needs 1 to %u",
                          x->columns, GBTI_MOST_COLUMNS);
     }
-    return x->rows > 0 ? gbti_require(x->values, "the matrix's values pointer", error) : GBT_OK;
+    if ((unsigned)x->layout > GBT_LAYOUT_ARROW || !gbti_is_type(x->type)) {
+        return gbti_fail(error, GBT_ERROR_ARGUMENT,
+                         "the matrix's layout or type is not a known one");
+    }
+    if (x->rows == 0) {
+        return GBT_OK;
+    }
+    if (gbti_is_sparse(x)) {
+        return gbti_check_sparse(x, error);
+    }
+    return x->layout == GBT_LAYOUT_COLUMNS
+               ? gbti_check_column_list(x, error)
+               : gbti_require(x->values, "the matrix's values pointer", error);
+}
+
+/* Reading down the columns, this many rows at a time keeps the rows being written in the cache. */
+#define GBTI_CONVERTED_ROWS GBTI_TUNED(128, 3)
+
+static gbt_column gbti_matrix_column(const gbt_matrix *x, size_t index) {
+    if (x->layout == GBT_LAYOUT_COLUMNS) {
+        return x->column_list[index];
+    }
+    gbt_column column = {(const char *)x->values + (ptrdiff_t)index * x->column_stride, x->type,
+                         x->row_stride};
+    return column;
+}
+
+static void gbti_convert_by_columns(const gbt_matrix *x, gbti_window window, float *out) {
+    for (size_t done = 0; done < window.rows; done += GBTI_CONVERTED_ROWS) {
+        for (size_t i = 0; i < window.columns; i++) {
+            gbt_column column = gbti_matrix_column(x, window.first_column + i);
+            gbti_run to = {out + done * window.columns + i,
+                           gbti_min(GBTI_CONVERTED_ROWS, window.rows - done), window.columns};
+            gbti_convert(gbti_column_from(column, window.first_row + done), x->missing, to);
+        }
+    }
+}
+
+static void gbti_convert_by_rows(const gbt_matrix *x, gbti_window window, float *out) {
+    gbt_column first = gbti_matrix_column(x, window.first_column);
+    for (size_t i = 0; i < window.rows; i++) {
+        gbt_column row = gbti_column_from(first, window.first_row + i);
+        row.stride = x->column_stride;
+        gbti_run to = {out + i * window.columns, window.columns, 1};
+        gbti_convert(row, x->missing, to);
+    }
+}
+
+static void gbti_convert_window(const gbt_matrix *x, gbti_window window, float *out) {
+    if (gbti_is_sparse(x)) {
+        gbti_copy_sparse_window(x, window, out);
+    } else if (x->layout == GBT_LAYOUT_ARROW) {
+        gbti_copy_batches_window(x, window, out);
+    } else if (x->layout == GBT_LAYOUT_DENSE && llabs(x->column_stride) <= llabs(x->row_stride)) {
+        gbti_convert_by_rows(x, window, out);
+    } else {
+        gbti_convert_by_columns(x, window, out);
+    }
+}
+
+/* Whether the rows can be used where they lie, as arrays of floats with NaN for missing. */
+static inline bool gbti_is_plain(const gbt_matrix *x) {
+    size_t misalignment = ((uintptr_t)x->values | (size_t)x->row_stride) % sizeof(float);
+    return x->layout == GBT_LAYOUT_DENSE && x->type == GBT_F32 && misalignment == 0 &&
+           x->column_stride == (ptrdiff_t)sizeof(float) && x->row_stride >= 0 &&
+           gbti_is_missing((float)x->missing);
 }
 
 /* Floats with NaN for missing; row r starts at values + r * stride. */
@@ -33,11 +97,16 @@ typedef struct gbti_tile {
 } gbti_tile;
 
 /* Points into the matrix where it holds plain floats, and else converts the window into `scratch`,
- * which has room for it. */
+ * which has room for it. Converting rounds, so it needs the standard floating-point mode. */
 static inline gbti_tile gbti_matrix_tile(const gbt_matrix *x, gbti_window window, float *scratch) {
-    (void)scratch;
-    const float *first = (const float *)x->values + window.first_row * x->columns;
-    gbti_tile tile = {first + window.first_column, x->columns};
+    gbti_tile tile = {scratch, window.columns};
+    if (gbti_is_plain(x)) {
+        tile.stride = (size_t)x->row_stride / sizeof(float);
+        tile.values =
+            (const float *)x->values + window.first_row * tile.stride + window.first_column;
+    } else {
+        gbti_convert_window(x, window, scratch);
+    }
     return tile;
 }
 
@@ -70,6 +139,9 @@ static inline gbt_status gbti_take_row_entries(gbti_heap *heap, size_t columns,
 /* Returns how many there are. */
 static inline size_t gbti_matrix_row_entries(const gbt_matrix *x, size_t row,
                                              gbti_row_entries out) {
+    if (x->layout == GBT_LAYOUT_CSR) {
+        return gbti_copy_line(x, row, out.columns, out.values);
+    }
     gbti_matrix_copy_rows(x, row, 1, out.values);
     size_t count = 0;
     for (uint32_t column = 0; column < x->columns; column++) {

@@ -6,7 +6,7 @@
 
 /* One table of rows. Set 0 is trained on; the others are only evaluated. */
 typedef struct gbti_set {
-    gbt_matrix x;
+    gbt_matrix x; /* never GBT_LAYOUT_CSC, which gbt_data turns into rows */
     gbti_truth truth;
     const float *base_margin; /* rows x outputs, or null to start from the intercepts */
 } gbti_set;
@@ -24,6 +24,10 @@ typedef struct gbti_host {
     /* Copies a window as row-major floats, with NaN for missing. Workers of the pool may call it.
      */
     void (*copy_window)(const gbt_matrix *x, gbti_window window, float *out);
+    /* For GBT_LAYOUT_CSR, and also from workers: at most how many entries `count` rows from `first`
+     * on have, in no time; and a copy of those that one row has, in the order of their columns. */
+    size_t (*count_entries)(const gbt_matrix *x, size_t first, size_t count);
+    size_t (*copy_entries)(const gbt_matrix *x, size_t row, uint32_t *columns, float *values);
 } gbti_host;
 
 /* It stays valid and unchanged until `close`. */

@@ -98,8 +98,28 @@ static gbt_status gbti_pick_queries(gbti_heap *heap, gbti_row_list list, const g
     return GBT_OK;
 }
 
+static gbt_status gbti_pick_sparse_rows(gbti_heap *heap, gbti_row_list list, const gbt_matrix *x,
+                                        gbt_matrix *picked, gbt_error *error) {
+    size_t room = 0;
+    for (size_t i = 0; i < list.count; i++) {
+        room += gbti_count_entries(x, list.rows[i], 1);
+    }
+    gbti_own_sparse own;
+    GBTI_TRY(gbti_take_sparse(heap, list.count, room, &own, error));
+    for (size_t i = 0; i < list.count; i++) {
+        size_t start = (size_t)own.starts[i];
+        own.starts[i + 1] =
+            start + gbti_copy_line(x, list.rows[i], own.indices + start, own.values + start);
+    }
+    *picked = gbt_csr(gbti_sparse_arrays(own), list.count, x->columns);
+    return GBT_OK;
+}
+
 static gbt_status gbti_pick_matrix(gbti_heap *heap, gbti_row_list list, const gbt_matrix *x,
                                    gbt_matrix *picked, gbt_error *error) {
+    if (x->layout == GBT_LAYOUT_CSR) {
+        return gbti_pick_sparse_rows(heap, list, x, picked, error);
+    }
     float *values = NULL;
     GBTI_TRY(GBTI_TAKE(heap, values, gbti_product(list.count, x->columns), error));
     for (size_t i = 0; i < list.count; i++) {

@@ -37,20 +37,17 @@ static gbt_status gbti_refuse_cell(const gbt_trainer *trainer, size_t row, size_
 /* Fails at the first bad value. A validation set may hold categories that training never saw. */
 static gbt_status gbti_check_values(gbt_trainer *trainer, const gbt_matrix *x, bool trained_on,
                                     gbt_error *error) {
-    float *values = GBTI_NEW(gbti_trainer_heap(trainer), float, x->columns);
-    if (!values) {
-        return gbti_out_of_memory(gbti_trainer_heap(trainer), error);
-    }
+    gbti_row_entries entries = {NULL, NULL};
+    GBTI_TRY(gbti_take_row_entries(gbti_trainer_heap(trainer), x->columns, &entries, error));
     for (size_t row = 0; row < x->rows; row++) {
-        gbti_matrix_copy_rows(x, row, 1, values);
-        for (size_t column = 0; column < x->columns; column++) {
-            uint32_t limit = trained_on ? trainer->job.category_limits[column] : 0;
-            float value = values[column];
-            if (!gbti_is_missing(value) && !gbti_is_trainable(value, limit > 0, limit)) {
-                return gbti_refuse_cell(trainer, row, column, value, error);
+        size_t count = gbti_matrix_row_entries(x, row, entries);
+        for (size_t i = 0; i < count; i++) {
+            uint32_t limit = trained_on ? trainer->job.category_limits[entries.columns[i]] : 0;
+            if (!gbti_is_trainable(entries.values[i], limit > 0, limit)) {
+                return gbti_refuse_cell(trainer, row, entries.columns[i], entries.values[i], error);
             }
         }
     }
-    gbti_free(gbti_trainer_heap(trainer), values);
+    gbti_free_since(gbti_trainer_heap(trainer), entries.columns);
     return GBT_OK;
 }

@@ -1,0 +1,69 @@
+/* Reading GBT_LAYOUT_ARROW: batches of rows, each a list of columns with nulls and dictionaries. */
+
+typedef struct gbti_batch_column {
+    gbt_column column;     /* from the batch's first row on; the stride is the type's size */
+    const uint8_t *filled; /* a bit for each row that is not null; null if all are */
+    size_t first_bit;
+    const float *codes; /* if not null, the values are indices into this */
+} gbti_batch_column;
+
+/* What the matrix's `values` points to. */
+typedef struct gbti_batches {
+    size_t *ends;               /* the rows up to and including each batch */
+    gbti_batch_column *columns; /* batches x columns */
+    size_t count;
+} gbti_batches;
+
+static inline bool gbti_bitmap_has(const uint8_t *bitmap, size_t bit) {
+    return (bitmap[bit / 8] >> (bit % 8)) & 1;
+}
+
+static inline bool gbti_batch_is_filled(const gbti_batch_column *from, size_t row) {
+    return !from->filled || gbti_bitmap_has(from->filled, from->first_bit + row);
+}
+
+static void gbti_read_batch_column(const gbti_batch_column *from, size_t first, double missing,
+                                   gbti_run to) {
+    gbt_column column = gbti_column_from(from->column, first);
+    if (!from->codes) {
+        gbti_convert(column, missing, to);
+    }
+    for (size_t i = 0; (from->filled || from->codes) && i < to.count; i++) {
+        if (!gbti_batch_is_filled(from, first + i)) {
+            to.out[i * to.stride] = gbti_nan();
+        } else if (from->codes) {
+            to.out[i * to.stride] = from->codes[gbti_load_integer(column.values, column.type, i)];
+        }
+    }
+}
+
+static size_t gbti_batch_of_row(const gbti_batches *batches, size_t row) {
+    size_t low = 0;
+    for (size_t high = batches->count; low < high;) {
+        size_t middle = low + (high - low) / 2;
+        if (batches->ends[middle] <= row) {
+            low = middle + 1;
+        } else {
+            high = middle;
+        }
+    }
+    return low;
+}
+
+static void gbti_copy_batches_window(const gbt_matrix *x, gbti_window window, float *out) {
+    const gbti_batches *batches = (const gbti_batches *)x->values;
+    size_t row = window.first_row;
+    size_t end = row + window.rows;
+    while (row < end) {
+        size_t batch = gbti_batch_of_row(batches, row);
+        size_t first = row - (batch > 0 ? batches->ends[batch - 1] : 0);
+        size_t count = gbti_min(end, batches->ends[batch]) - row;
+        const gbti_batch_column *columns = batches->columns + batch * x->columns;
+        for (size_t i = 0; i < window.columns; i++) {
+            gbti_run to = {out + i, count, window.columns};
+            gbti_read_batch_column(&columns[window.first_column + i], first, x->missing, to);
+        }
+        out += count * window.columns;
+        row += count;
+    }
+}

@@ -1,0 +1,185 @@
+/* Reading sparse matrices. A line is a row of a CSR matrix, or a column of a CSC one. */
+
+static inline bool gbti_is_sparse(const gbt_matrix *x) {
+    return x->layout == GBT_LAYOUT_CSR || x->layout == GBT_LAYOUT_CSC;
+}
+
+static inline size_t gbti_line_count(const gbt_matrix *x) {
+    return x->layout == GBT_LAYOUT_CSR ? x->rows : x->columns;
+}
+
+static inline size_t gbti_line_length(const gbt_matrix *x) {
+    return x->layout == GBT_LAYOUT_CSR ? x->columns : x->rows;
+}
+
+/* The number of a line's first entry; `line` may be the one after the last. */
+static inline size_t gbti_line_start(const gbt_matrix *x, size_t line) {
+    return (size_t)gbti_load_integer(x->starts, x->start_type, line);
+}
+
+static inline size_t gbti_entry_index(const gbt_matrix *x, size_t entry) {
+    return (size_t)gbti_load_integer(x->indices, x->index_type, entry);
+}
+
+/* NaN for an entry that is stored but means missing. */
+static inline float gbti_entry_value(const gbt_matrix *x, size_t entry) {
+    const char *place = (const char *)x->values + entry * gbti_type_size(x->type);
+    return gbti_load_float(place, x->type, x->missing);
+}
+
+/* The entries stored in `count` lines from `first` on, with any that mean missing. */
+static inline size_t gbti_count_entries(const gbt_matrix *x, size_t first, size_t count) {
+    return count > 0 ? gbti_line_start(x, first + count) - gbti_line_start(x, first) : 0;
+}
+
+static gbt_status gbti_check_line(const gbt_matrix *x, size_t line, gbt_error *error) {
+    const char *noun = x->layout == GBT_LAYOUT_CSR ? "row" : "column";
+    int64_t start = gbti_load_integer(x->starts, x->start_type, line);
+    int64_t end = gbti_load_integer(x->starts, x->start_type, line + 1);
+    if (start < 0 || end < start || (uint64_t)(end - start) > gbti_line_length(x)) {
+        return gbti_fail(error, GBT_ERROR_DATA, "sparse %s %zu runs from entry %lld to %lld", noun,
+                         line, (long long)start, (long long)end);
+    }
+    if (end > start) {
+        GBTI_TRY(gbti_require(x->indices, "the matrix's indices pointer", error));
+        GBTI_TRY(gbti_require(x->values, "the matrix's values pointer", error));
+    }
+    int64_t previous = -1;
+    for (size_t entry = (size_t)start; entry < (size_t)end; entry++) {
+        int64_t index = gbti_load_integer(x->indices, x->index_type, entry);
+        if ((uint64_t)index >= gbti_line_length(x)) {
+            return gbti_fail(error, GBT_ERROR_DATA,
+                             "sparse %s %zu has index %lld, not one below %zu", noun, line,
+                             (long long)index, gbti_line_length(x));
+        }
+        if (index <= previous) {
+            return gbti_fail(error, GBT_ERROR_DATA,
+                             "sparse %s %zu has index %lld after %lld; sort the indices and merge "
+                             "repeats, as SciPy's sum_duplicates does",
+                             noun, line, (long long)index, (long long)previous);
+        }
+        previous = index;
+    }
+    return GBT_OK;
+}
+
+static gbt_status gbti_check_sparse(const gbt_matrix *x, gbt_error *error) {
+    GBTI_TRY(gbti_require(x->starts, "the matrix's starts pointer", error));
+    if (!gbti_is_integer_type(x->start_type) || !gbti_is_integer_type(x->index_type)) {
+        return gbti_fail(error, GBT_ERROR_ARGUMENT,
+                         "a sparse matrix's starts and indices must be of integer types");
+    }
+    for (size_t line = 0; line < gbti_line_count(x); line++) {
+        GBTI_TRY(gbti_check_line(x, line, error));
+    }
+    return GBT_OK;
+}
+
+/* A line's first entry with an index of at least `index`, or the end of the line. */
+static inline size_t gbti_seek_entry(const gbt_matrix *x, size_t line, size_t index) {
+    size_t low = gbti_line_start(x, line);
+    size_t high = index > 0 ? gbti_line_start(x, line + 1) : low;
+    while (low < high) {
+        size_t middle = low + (high - low) / 2;
+        if (gbti_entry_index(x, middle) < index) {
+            low = middle + 1;
+        } else {
+            high = middle;
+        }
+    }
+    return low;
+}
+
+/* Writes those of a line's entries that fall in a run, which starts at index `first`. */
+static void gbti_scatter_line(const gbt_matrix *x, size_t line, size_t first, gbti_run to) {
+    size_t end = gbti_line_start(x, line + 1);
+    for (size_t entry = gbti_seek_entry(x, line, first); entry < end; entry++) {
+        size_t place = gbti_entry_index(x, entry) - first;
+        if (place >= to.count) {
+            return;
+        }
+        to.out[place * to.stride] = gbti_entry_value(x, entry);
+    }
+}
+
+static void gbti_copy_sparse_window(const gbt_matrix *x, gbti_window window, float *out) {
+    for (size_t i = 0; i < window.rows * window.columns; i++) {
+        out[i] = gbti_nan();
+    }
+    if (x->layout == GBT_LAYOUT_CSR) {
+        for (size_t i = 0; i < window.rows; i++) {
+            gbti_run row = {out + i * window.columns, window.columns, 1};
+            gbti_scatter_line(x, window.first_row + i, window.first_column, row);
+        }
+    } else if (window.rows > 0) {
+        for (size_t i = 0; i < window.columns; i++) {
+            gbti_run column = {out + i, window.rows, window.columns};
+            gbti_scatter_line(x, window.first_column + i, window.first_row, column);
+        }
+    }
+}
+
+/* Copies the entries that are present in one line, and returns how many. */
+static inline size_t gbti_copy_line(const gbt_matrix *x, size_t line, uint32_t *indices,
+                                    float *values) {
+    size_t count = 0;
+    size_t end = gbti_line_start(x, line + 1);
+    for (size_t entry = gbti_line_start(x, line); entry < end; entry++) {
+        indices[count] = (uint32_t)gbti_entry_index(x, entry);
+        values[count] = gbti_entry_value(x, entry);
+        count += !gbti_is_missing(values[count]);
+    }
+    return count;
+}
+
+/* The arrays of a sparse matrix that the library makes. */
+typedef struct gbti_own_sparse {
+    uint64_t *starts;
+    uint32_t *indices;
+    float *values;
+} gbti_own_sparse;
+
+/* All zeroed. */
+static gbt_status gbti_take_sparse(gbti_heap *heap, size_t lines, size_t entries,
+                                   gbti_own_sparse *own, gbt_error *error) {
+    memset(own, 0, sizeof *own);
+    GBTI_TRY(GBTI_TAKE(heap, own->starts, lines + 1, error));
+    GBTI_TRY(GBTI_TAKE(heap, own->indices, entries, error));
+    return GBTI_TAKE(heap, own->values, entries, error);
+}
+
+static gbt_sparse gbti_sparse_arrays(gbti_own_sparse own) {
+    gbt_sparse arrays = {own.starts, GBT_U64, own.indices, GBT_U32, own.values, GBT_F32};
+    return arrays;
+}
+
+/* Makes `out`, which may be `x`, the same table in the other sparse layout, on `heap`. */
+static gbt_status gbti_transpose(gbti_heap *heap, const gbt_matrix *x, gbt_matrix *out,
+                                 gbt_error *error) {
+    size_t lines = gbti_line_count(x);
+    size_t count = gbti_count_entries(x, 0, lines);
+    gbti_own_sparse own;
+    GBTI_TRY(gbti_take_sparse(heap, gbti_line_length(x) + 1, count, &own, error));
+    uint64_t *starts = own.starts;
+    /* Counted two places on, each start moves into its own place as its line is filled. */
+    for (size_t i = 0; i < count; i++) {
+        starts[gbti_entry_index(x, gbti_line_start(x, 0) + i) + 2]++;
+    }
+    for (size_t i = 0; i < gbti_line_length(x); i++) {
+        starts[i + 2] += starts[i + 1];
+    }
+    uint64_t mode = gbti_enter_standard_floats();
+    for (size_t line = 0; count > 0 && line < lines; line++) {
+        size_t end = gbti_line_start(x, line + 1);
+        for (size_t entry = gbti_line_start(x, line); entry < end; entry++) {
+            size_t place = (size_t)starts[gbti_entry_index(x, entry) + 1]++;
+            own.indices[place] = (uint32_t)line;
+            own.values[place] = gbti_entry_value(x, entry);
+        }
+    }
+    gbti_restore_floats(mode);
+    gbt_sparse arrays = gbti_sparse_arrays(own);
+    *out = x->layout == GBT_LAYOUT_CSR ? gbt_csc(arrays, x->rows, x->columns)
+                                       : gbt_csr(arrays, x->rows, x->columns);
+    return GBT_OK;
+}
