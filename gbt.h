@@ -10213,7 +10213,6 @@ typedef struct gbti_emitter {
 #define GBTI_FLOAT_ITEMS 'd'
 #define GBTI_INT8_ITEMS 'i'
 #define GBTI_UINT8_ITEMS 'U'
-#define GBTI_INT16_ITEMS 'I'
 #define GBTI_INT32_ITEMS 'l'
 #define GBTI_INT64_ITEMS 'L'
 
@@ -10722,8 +10721,8 @@ static void gbti_write_objective(gbti_emitter *out, const char *key, const gbti_
  * XGBoost has no place for class names, and refuses some feature names. Both go into attributes, as
  * JSON arrays, and a refused name is written with %XX in place of each byte at fault. */
 
-#define GBTI_CLASSES_ATTRIBUTE "gbt_classes"
-#define GBTI_NAMES_ATTRIBUTE "gbt_feature_names"
+#define GBTI_CLASSES_ATTRIBUTE "gbt.classes"
+#define GBTI_NAMES_ATTRIBUTE "gbt.feature_names"
 
 /* What a schema's frame_types hold, in XGBoost's numbers from GBTI_FRAME_FIRST_INTEGER on. */
 enum {
@@ -10937,7 +10936,9 @@ static void gbti_write_feature_types(gbti_emitter *out, const gbti_schema *schem
 /* ======== formats/xgboost_categories.c ======== */
 
 /* "cats", read and written: the categories of each feature, by which XGBoost 3.1 and later re-code
- * a data frame. Categories that are integers get their decimal text for names. */
+ * a data frame. Categories that are integers get their decimal text for names.
+ *
+ * In UBJSON we give these arrays no type, since versions before 3.0 cannot parse one of bytes. */
 
 #define GBTI_INTEGER_TEXT_SIZE 24
 
@@ -11026,12 +11027,9 @@ static int64_t gbti_category_integer(const char *name) {
 }
 
 static void gbti_write_integer_categories(gbti_emitter *out, gbt_feature feature, uint8_t type) {
-    static const char items[] = {GBTI_INT8_ITEMS,  GBTI_UINT8_ITEMS, GBTI_INT16_ITEMS,
-                                 GBTI_INT16_ITEMS, GBTI_INT32_ITEMS, GBTI_INT32_ITEMS,
-                                 GBTI_INT64_ITEMS, GBTI_INT64_ITEMS};
     gbti_emit_key(out, "type");
     gbti_emit_integer(out, type);
-    gbti_begin_array(out, "values", items[type - GBTI_FRAME_FIRST_INTEGER], feature.category_count);
+    gbti_begin_array(out, "values", GBTI_ANY_ITEMS, feature.category_count);
     for (size_t code = 0; code < feature.category_count; code++) {
         gbti_emit_integer(out, gbti_category_integer(feature.categories[code]));
     }
@@ -11041,13 +11039,13 @@ static void gbti_write_integer_categories(gbti_emitter *out, gbt_feature feature
 static void gbti_write_text_categories(gbti_emitter *out, gbt_feature feature) {
     size_t count = feature.category_count;
     size_t bytes = 0;
-    gbti_begin_array(out, "offsets", GBTI_INT32_ITEMS, count > 0 ? count + 1 : 0);
+    gbti_begin_array(out, "offsets", GBTI_ANY_ITEMS, count > 0 ? count + 1 : 0);
     for (size_t code = 0; count > 0 && code <= count; code++) {
         gbti_emit_integer(out, (int64_t)bytes);
         bytes += code < count ? strlen(feature.categories[code]) : 0;
     }
     gbti_end_array(out);
-    gbti_begin_array(out, "values", GBTI_INT8_ITEMS, bytes);
+    gbti_begin_array(out, "values", GBTI_ANY_ITEMS, bytes);
     for (size_t code = 0; code < count; code++) {
         for (const char *byte = feature.categories[code]; *byte; byte++) {
             gbti_emit_integer(out, gbti_signed_byte(*byte));
@@ -11120,13 +11118,13 @@ static gbt_status gbti_write_categories(gbti_emitter *out, const gbti_schema *sc
         gbti_end_object(out);
     }
     gbti_end_array(out);
-    gbti_begin_array(out, "feature_segments", GBTI_INT32_ITEMS, schema->feature_count + 1);
+    gbti_begin_array(out, "feature_segments", GBTI_ANY_ITEMS, schema->feature_count + 1);
     for (size_t f = 0, before = 0; f <= schema->feature_count; f++) {
         gbti_emit_integer(out, (int64_t)before);
         before += gbti_schema_feature(schema, f).category_count;
     }
     gbti_end_array(out);
-    gbti_begin_array(out, "sorted_idx", GBTI_INT32_ITEMS, total);
+    gbti_begin_array(out, "sorted_idx", GBTI_ANY_ITEMS, total);
     for (size_t f = 0; f < schema->feature_count; f++) {
         bool integers = gbti_has_integer_categories(schema, f);
         GBTI_TRY(gbti_write_category_order(out, schema->features[f], integers));

@@ -17,7 +17,6 @@ typedef struct gbti_emitter {
 #define GBTI_FLOAT_ITEMS 'd'
 #define GBTI_INT8_ITEMS 'i'
 #define GBTI_UINT8_ITEMS 'U'
-#define GBTI_INT16_ITEMS 'I'
 #define GBTI_INT32_ITEMS 'l'
 #define GBTI_INT64_ITEMS 'L'
 

@@ -3,8 +3,8 @@
  * XGBoost has no place for class names, and refuses some feature names. Both go into attributes, as
  * JSON arrays, and a refused name is written with %XX in place of each byte at fault. */
 
-#define GBTI_CLASSES_ATTRIBUTE "gbt_classes"
-#define GBTI_NAMES_ATTRIBUTE "gbt_feature_names"
+#define GBTI_CLASSES_ATTRIBUTE "gbt.classes"
+#define GBTI_NAMES_ATTRIBUTE "gbt.feature_names"
 
 /* What a schema's frame_types hold, in XGBoost's numbers from GBTI_FRAME_FIRST_INTEGER on. */
 enum {

@@ -10,7 +10,7 @@
 /* As gbt writes it, but with ' for ". Node 0 asks whether "size" is under 1.5, and node 2 whether
  * the "colour" is red or blue. */
 static const char small_model[] =
-    "{'learner':{'attributes':{'note':'a\\tb','gbt_classes':'[\\'no\\',\\'yes\\']'},"
+    "{'learner':{'attributes':{'note':'a\\tb','gbt.classes':'[\\'no\\',\\'yes\\']'},"
     "'feature_names':['size','colour'],'feature_types':['float','c'],"
     "'gradient_booster':{'model':{'cats':{'enc':[{'offsets':[],'values':[]},"
     "{'offsets':[0,3,5,9],'values':[114,101,100,-61,-87,98,108,117,101]}],"

@@ -25,7 +25,7 @@ static void shows_names_and_counts(void) {
     gbt_model *model = load_text(small_text(), NULL);
     CHECK_TEXT(gbt_model_objective(model), "binary:logistic");
     CHECK_TEXT(gbt_model_attribute(model, "note"), "a\tb");
-    CHECK(gbt_model_attribute(model, "gbt_classes") == NULL);
+    CHECK(gbt_model_attribute(model, "gbt.classes") == NULL);
     CHECK_TEXT(gbt_model_class_name(model, 1), "yes");
     CHECK_TEXT(gbt_model_feature(model, 0).name, "size");
     gbt_feature colour = gbt_model_feature(model, 1);

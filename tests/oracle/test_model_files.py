@@ -142,8 +142,8 @@ def test_names_that_xgboost_refuses_pass_through_it(suffix):
     ours = gbt.train({"objective": "binary:logistic"}, data, 3)
     theirs = booster(ours.save(scratch(f"ours.{suffix}")))
     assert_alike(ours, theirs, x.set_axis(theirs.feature_names, axis=1))
-    assert json.loads(theirs.attr("gbt_feature_names")) == names
-    assert json.loads(theirs.attr("gbt_classes")) == classes
+    assert json.loads(theirs.attr("gbt.feature_names")) == names
+    assert json.loads(theirs.attr("gbt.classes")) == classes
 
     theirs.save_model(scratch(f"theirs.{suffix}"))
     again = gbt.load(scratch(f"theirs.{suffix}")).save(scratch(f"again.{suffix}"))
