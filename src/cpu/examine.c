@@ -89,7 +89,7 @@ static void gbti_sum_piece(void *context, size_t index, size_t end, size_t worke
                               piece->rows};
     gbti_pair *cells = piece->cells ? piece->cells : gbti_task_cells(bench, piece);
     (void)end;
-    gbti_sum_rows(grower->binned, piece->group, grower->units, cursor, bench->tray, cells);
+    gbti_sum_rows(grower->binned, piece->group, grower->units, cursor, bench->stage, cells);
     if (!piece->cells) {
         gbti_finish_task(grower, bench, piece, cells);
     }

@@ -42,7 +42,7 @@ typedef struct gbti_census {
 typedef struct gbti_workbench {
     gbti_census census;
     uint32_t *right_rows; /* room for a shard's */
-    gbti_pair *tray;
+    gbti_stage *stage;
     gbti_pair *cells; /* a group's, for a node that keeps no histogram */
     gbti_search_room room;
     gbti_finding *findings; /* one per child in the batch */
@@ -57,6 +57,7 @@ typedef struct gbti_grower {
     float *margins;
     size_t outputs;
     gbti_shards shards;
+    gbti_lane_lists lane_lists;
     gbti_workbench *benches;
     size_t batch_size;
 
@@ -139,9 +140,8 @@ static gbt_status gbti_make_workbench(gbti_grower *grower, gbti_workbench *bench
                                       gbt_error *error) {
     gbti_heap *heap = grower->heap;
     const gbti_binned *binned = grower->binned;
-    size_t tray_features = gbti_min(binned->cuts.features, GBTI_GROUP_BYTES);
     GBTI_TRY(GBTI_RESERVE(heap, bench->right_rows, grower->shards.rows_each, error));
-    GBTI_TRY(GBTI_TAKE(heap, bench->tray, tray_features * GBTI_TRAY_STRIDE, error));
+    GBTI_TRY(GBTI_RESERVE(heap, bench->stage, 1, error));
     GBTI_TRY(GBTI_RESERVE(heap, bench->cells, binned->most_group_cells, error));
     GBTI_TRY(gbti_make_search_room(heap, binned, &bench->room, error));
     GBTI_TRY(GBTI_TAKE(heap, bench->findings, 2 * grower->batch_size, error));
@@ -175,6 +175,7 @@ static gbt_status gbti_grower_open(gbti_grower *grower, const gbti_host *host,
     grower->margins = margins;
     grower->outputs = outputs;
     gbti_size_batches(grower);
+    gbti_list_lanes(&grower->lane_lists);
     GBTI_TRY(gbti_make_shards(heap, binned->rows, threads, &grower->shards, error));
     GBTI_TRY(GBTI_RESERVE(heap, grower->units, binned->rows, error));
     GBTI_TRY(GBTI_TAKE(heap, grower->forks, grower->batch_size, error));

@@ -4,7 +4,8 @@
  * and its part of a histogram fits the second-level cache. A feature's cells are its bins, then one
  * for missing, then zeroes up to a whole cache line. */
 
-#define GBTI_GROUP_BYTES GBTI_TUNED(32, 8)
+#define GBTI_GROUP_BYTES 32
+#define GBTI_FULL_GROUP_BYTES GBTI_TUNED(GBTI_GROUP_BYTES, 14)
 #define GBTI_BYTE_BINS 256
 #define GBTI_CELLS_PER_LINE 4
 /* With more features than this, splitting rows takes too little of the time to earn a copy. */
@@ -82,7 +83,7 @@ static void gbti_describe_features(gbti_binned *binned, const gbti_cut_source *s
 }
 
 static bool gbti_group_is_full(const gbti_group *group) {
-    return group->feature_count * gbti_bin_bytes(group->storage) == GBTI_GROUP_BYTES;
+    return group->feature_count * gbti_bin_bytes(group->storage) == GBTI_FULL_GROUP_BYTES;
 }
 
 /* `members` gets the features of all groups, one group after another. */
@@ -114,10 +115,11 @@ static gbt_status gbti_form_groups(gbti_heap *heap, gbti_binned *binned, uint32_
     return GBT_OK;
 }
 
+/* A vector load may reach past the last row. */
 static gbt_status gbti_make_bin_column(gbti_heap *heap, size_t rows, size_t stride,
                                        gbti_bin_column *column, gbt_error *error) {
     column->stride = stride;
-    column->bytes = (uint8_t *)gbti_alloc(heap, rows, stride);
+    column->bytes = (uint8_t *)gbti_alloc(heap, rows + GBTI_GROUP_BYTES, stride);
     return column->bytes ? GBT_OK : gbti_out_of_memory(heap, error);
 }
 

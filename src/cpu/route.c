@@ -1,33 +1,5 @@
 /* Sends the rows of a batch's nodes to their children, and adds leaves to their rows' margins. */
 
-/* Tells which way a row goes at one fork. */
-typedef struct gbti_signpost {
-    gbti_bin_column column;
-    bool two_bytes;
-    const uint8_t *sides;
-} gbti_signpost;
-
-static inline size_t gbti_side_of(gbti_signpost post, size_t row) {
-    const uint8_t *bin = post.column.bytes + row * post.column.stride;
-    return post.sides[post.two_bytes ? gbti_two_byte_bin(bin) : *bin];
-}
-
-/* Puts the rows that go left first, keeping the order on both sides, and returns how many they are.
- * Each row is written to both sides, so that there is no branch to mispredict. */
-static size_t gbti_partition(gbti_signpost post, uint32_t *rows, size_t count,
-                             uint32_t *right_rows) {
-    size_t rights = 0;
-    for (size_t i = 0; i < count; i++) {
-        uint32_t row = rows[i];
-        size_t side = gbti_side_of(post, row);
-        rows[i - rights] = row;
-        right_rows[rights] = row;
-        rights += side;
-    }
-    memcpy(rows + count - rights, right_rows, rights * sizeof *rows);
-    return count - rights;
-}
-
 static float gbti_leaf_value(const gbti_grower *grower, const gbti_bud *leaf) {
     return gbti_mulf(leaf->node.weight, grower->plan->eta);
 }
@@ -67,8 +39,8 @@ static void gbti_route_fork(const gbti_grower *grower, const gbti_fork *fork, si
         gbti_move_margins_by_side(grower, fork, post, span);
         return;
     }
-    size_t lefts = gbti_partition(post, grower->shards.list + span.begin, span.end - span.begin,
-                                  bench->right_rows);
+    size_t lefts = gbti_partition(post, &grower->lane_lists, grower->shards.list + span.begin,
+                                  span.end - span.begin, bench->right_rows);
     gbti_span left = {span.begin, span.begin + (uint32_t)lefts};
     gbti_span right = {left.end, span.end};
     fork->children[0]->spans[shard] = left;
