@@ -62,6 +62,7 @@
  *   rules/cuts.h
  *   rules/forest.h
  *   rules/split.h
+ *   rules/vector_split.h
  *   rules/sampling.h
  *   rules/interactions.h
  *   rules/plan.h
@@ -149,6 +150,7 @@
  *   cpu/layout.c
  *   cpu/binning.c
  *   cpu/shards.c
+ *   cpu/partition.c
  *   cpu/histogram.c
  *   cpu/ceilings.c
  *   cpu/search.c
@@ -2561,18 +2563,26 @@ GBTI_RULE gbti_search_node gbti_search_node_of(const gbti_tree_params *params, g
     return node;
 }
 
-/* `monotone` is the direction, -1, 0 or 1, of the feature that `parent` splits on. */
+/* Here and below, `monotone` is the direction, -1, 0 or 1, of the feature that is split on. */
+GBTI_RULE bool gbti_breaks_order(int monotone, float left_weight, float right_weight) {
+    return monotone > 0 ? left_weight > right_weight : monotone < 0 && left_weight < right_weight;
+}
+
+GBTI_RULE void gbti_bound_children(int monotone, gbti_search_node children[2]) {
+    if (monotone != 0) {
+        float middle = (children[0].weight + children[1].weight) / 2;
+        children[monotone > 0 ? 0 : 1].bounds.upper = middle;
+        children[monotone > 0 ? 1 : 0].bounds.lower = middle;
+    }
+}
+
 GBTI_RULE void gbti_make_children(const gbti_tree_params *params, gbti_scales scales,
                                   const gbti_search_node *parent, gbti_pair left_sum, int monotone,
                                   gbti_search_node children[2]) {
     gbti_pair right_sum = gbti_pair_subtract(parent->sum, left_sum);
     children[0] = gbti_search_node_of(params, scales, left_sum, parent->bounds);
     children[1] = gbti_search_node_of(params, scales, right_sum, parent->bounds);
-    if (monotone != 0) {
-        float middle = (children[0].weight + children[1].weight) / 2;
-        children[monotone > 0 ? 0 : 1].bounds.upper = middle;
-        children[monotone > 0 ? 1 : 0].bounds.lower = middle;
-    }
+    gbti_bound_children(monotone, children);
 }
 
 /* The gain of sending `left_sum` left and the rest right, or 0 if that is not allowed. */
@@ -2586,7 +2596,7 @@ GBTI_RULE float gbti_split_gain(const gbti_tree_params *params, gbti_scales scal
     }
     float left_weight = gbti_weight(params, left, node->bounds);
     float right_weight = gbti_weight(params, right, node->bounds);
-    if (monotone > 0 ? left_weight > right_weight : monotone < 0 && left_weight < right_weight) {
+    if (gbti_breaks_order(monotone, left_weight, right_weight)) {
         return 0;
     }
     float scores = gbti_score(params, left, left_weight) + gbti_score(params, right, right_weight);
@@ -2653,6 +2663,96 @@ GBTI_RULE gbti_cut_point gbti_cut_point_of(const gbti_tree_params *params, bool 
     gbti_cut_point point = {first_scan == categorical,
                             first_scan ? order + 1 : 2 * bins - 1 - order};
     return point;
+}
+
+/* ======== rules/vector_split.h ======== */
+
+/* Splits of trees with vector leaves, which fit all outputs at once.
+ *
+ * Each output has its own scales and its own gbti_search_node. The candidates and their order are
+ * those of rules/split.h; the second numeric scan is made if any output's missing sum is not zero.
+ * Sums over the outputs are doubles that start at 0 and take the outputs in order. That goes for a
+ * node's cover too, which sums gbti_from_units of its hessians. */
+
+/* What one output's children would weigh. */
+typedef struct gbti_child_weights {
+    float left, right;
+} gbti_child_weights;
+
+/* Where the two would break a monotone constraint, both get the weight that is best for them
+ * together. The split stays, since other outputs may gain by it. */
+GBTI_RULE gbti_child_weights gbti_pooled_weights(const gbti_tree_params *params, gbti_scales scales,
+                                                 const gbti_search_node *node, gbti_totals left,
+                                                 gbti_totals right, int monotone) {
+    gbti_child_weights weights = {gbti_weight(params, left, node->bounds),
+                                  gbti_weight(params, right, node->bounds)};
+    if (gbti_breaks_order(monotone, weights.left, weights.right)) {
+        /* Two leaves pay lambda and alpha twice, as does one with half the sums. */
+        gbti_totals whole = gbti_totals_of(node->sum, scales);
+        gbti_totals half = {gbti_mul(whole.g, 0.5), gbti_mul(whole.h, 0.5)};
+        weights.left = gbti_weight(params, half, node->bounds);
+        weights.right = weights.left;
+    }
+    return weights;
+}
+
+/* One candidate, summed over the outputs so far. */
+typedef struct gbti_vector_split {
+    double gain, left_h, right_h;
+} gbti_vector_split;
+
+GBTI_RULE void gbti_add_output_to_split(const gbti_tree_params *params, gbti_scales scales,
+                                        const gbti_search_node *node, gbti_pair left_sum,
+                                        int monotone, gbti_vector_split *split) {
+    gbti_totals left = gbti_totals_of(left_sum, scales);
+    gbti_totals right = gbti_totals_of(gbti_pair_subtract(node->sum, left_sum), scales);
+    gbti_child_weights weights = gbti_pooled_weights(params, scales, node, left, right, monotone);
+    float scores =
+        gbti_score(params, left, weights.left) + gbti_score(params, right, weights.right);
+    split->gain += scores - node->score;
+    split->left_h += left.h;
+    split->right_h += right.h;
+}
+
+/* The gain, or 0 if the split is not allowed. min_child_weight bounds the outputs' mean. */
+GBTI_RULE float gbti_vector_split_gain(const gbti_tree_params *params, gbti_vector_split split,
+                                       uint32_t outputs) {
+    double lighter = split.left_h < split.right_h ? split.left_h : split.right_h;
+    if (lighter <= 0 || lighter < gbti_mul(params->min_child_weight, outputs)) {
+        return 0;
+    }
+    float gain = (float)split.gain;
+    return gbti_is_finite(gain) ? gain : 0;
+}
+
+/* gbti_make_children for one output. */
+GBTI_RULE void gbti_make_pooled_children(const gbti_tree_params *params, gbti_scales scales,
+                                         const gbti_search_node *parent, gbti_pair left_sum,
+                                         int monotone, gbti_search_node children[2]) {
+    gbti_pair right_sum = gbti_pair_subtract(parent->sum, left_sum);
+    gbti_totals left = gbti_totals_of(left_sum, scales);
+    gbti_totals right = gbti_totals_of(right_sum, scales);
+    gbti_child_weights weights = gbti_pooled_weights(params, scales, parent, left, right, monotone);
+    gbti_search_node left_child = {left_sum, parent->bounds, weights.left,
+                                   gbti_score(params, left, weights.left)};
+    gbti_search_node right_child = {right_sum, parent->bounds, weights.right,
+                                    gbti_score(params, right, weights.right)};
+    children[0] = left_child;
+    children[1] = right_child;
+    gbti_bound_children(monotone, children);
+}
+
+/* Categories are ordered by the dot product of their weights with the node's, both without bounds.
+ * This is one output's term. */
+GBTI_RULE double gbti_category_term(const gbti_tree_params *params, gbti_scales scales,
+                                    gbti_pair node_sum, gbti_pair category_sum) {
+    return gbti_mul(gbti_weight(params, gbti_totals_of(node_sum, scales), gbti_no_bounds()),
+                    gbti_weight(params, gbti_totals_of(category_sum, scales), gbti_no_bounds()));
+}
+
+/* In place of gbti_category_key. */
+GBTI_RULE uint64_t gbti_vector_category_key(double dot_product, uint32_t code) {
+    return (uint64_t)gbti_sort_key((float)dot_product) << 32 | code;
 }
 
 /* ======== rules/sampling.h ======== */
@@ -13117,7 +13217,8 @@ static gbt_status gbti_find_cuts(const gbti_host *host, const gbti_cut_source *s
  * and its part of a histogram fits the second-level cache. A feature's cells are its bins, then one
  * for missing, then zeroes up to a whole cache line. */
 
-#define GBTI_GROUP_BYTES GBTI_TUNED(32, 8)
+#define GBTI_GROUP_BYTES 32
+#define GBTI_FULL_GROUP_BYTES GBTI_TUNED(GBTI_GROUP_BYTES, 14)
 #define GBTI_BYTE_BINS 256
 #define GBTI_CELLS_PER_LINE 4
 /* With more features than this, splitting rows takes too little of the time to earn a copy. */
@@ -13195,7 +13296,7 @@ static void gbti_describe_features(gbti_binned *binned, const gbti_cut_source *s
 }
 
 static bool gbti_group_is_full(const gbti_group *group) {
-    return group->feature_count * gbti_bin_bytes(group->storage) == GBTI_GROUP_BYTES;
+    return group->feature_count * gbti_bin_bytes(group->storage) == GBTI_FULL_GROUP_BYTES;
 }
 
 /* `members` gets the features of all groups, one group after another. */
@@ -13227,10 +13328,11 @@ static gbt_status gbti_form_groups(gbti_heap *heap, gbti_binned *binned, uint32_
     return GBT_OK;
 }
 
+/* A vector load may reach past the last row. */
 static gbt_status gbti_make_bin_column(gbti_heap *heap, size_t rows, size_t stride,
                                        gbti_bin_column *column, gbt_error *error) {
     column->stride = stride;
-    column->bytes = (uint8_t *)gbti_alloc(heap, rows, stride);
+    column->bytes = (uint8_t *)gbti_alloc(heap, rows + GBTI_GROUP_BYTES, stride);
     return column->bytes ? GBT_OK : gbti_out_of_memory(heap, error);
 }
 
@@ -13446,130 +13548,341 @@ static size_t gbti_next_rows(gbti_row_cursor *cursor, uint32_t *rows, size_t cap
     return count;
 }
 
-/* ======== cpu/histogram.c ======== */
+/* ======== cpu/partition.c ======== */
 
-/* Sums rows' gradients by bin, for one group of features. Most of training's time is spent here. */
+/* Splits a list of rows in two, keeping the order on both sides. */
 
-#define GBTI_HISTOGRAM_ROWS GBTI_TUNED(1024, 20)
-#define GBTI_PREFETCH_ROWS 24
-/* One cache line more than a byte can reach, so that the features' first bins share no cache set.
- */
-#define GBTI_TRAY_STRIDE (GBTI_BYTE_BINS + GBTI_CELLS_PER_LINE)
-#define GBTI_TRAY_CELLS ((size_t)GBTI_GROUP_BYTES * GBTI_TRAY_STRIDE)
+#define GBTI_PARTITION_LANES 8
 
-/* Rows to add. The list goes on for GBTI_PREFETCH_ROWS valid rows more. */
-typedef struct gbti_row_block {
-    const uint32_t *rows;
-    size_t count;
-    const gbti_gradient *units; /* whole numbers */
-} gbti_row_block;
+/* Tells which way a row goes. */
+typedef struct gbti_signpost {
+    gbti_bin_column column;
+    bool two_bytes;
+    const uint8_t *sides; /* for each bin, 1 if it goes right */
+} gbti_signpost;
 
-static inline gbti_pair gbti_pair_of_units(gbti_gradient units) {
-    gbti_pair pair = {(int64_t)units.g, (int64_t)units.h};
-    return pair;
+static inline size_t gbti_side_of(gbti_signpost post, size_t row) {
+    const uint8_t *bin = post.column.bytes + row * post.column.stride;
+    return post.sides[post.two_bytes ? gbti_two_byte_bin(bin) : *bin];
 }
 
-/* One 128-bit addition where the compiler has vectors. */
-static inline void gbti_add_to_cell(gbti_pair *cell, gbti_pair amount) {
-#ifdef __GNUC__
-    typedef int64_t gbti_lanes __attribute__((vector_size(sizeof(gbti_pair)), may_alias));
-    gbti_lanes lanes = {amount.g, amount.h};
-    *(gbti_lanes *)(void *)cell += lanes;
-#else
-    *cell = gbti_pair_add(*cell, amount);
-#endif
-}
+/* For each set of lanes, as bits, their numbers in ascending order. */
+typedef struct gbti_lane_lists {
+    uint8_t lanes[1 << GBTI_PARTITION_LANES][GBTI_PARTITION_LANES];
+} gbti_lane_lists;
 
-/* Returns the bins of the block's row `i`, and asks for those of a later one. */
-static inline const uint8_t *gbti_fetch_row(gbti_bin_column stored, gbti_row_block block,
-                                            size_t i) {
-    size_t later = block.rows[i + GBTI_PREFETCH_ROWS];
-    gbti_prefetch(stored.bytes + later * stored.stride);
-    gbti_prefetch(block.units + later);
-    return stored.bytes + block.rows[i] * stored.stride;
-}
-
-/* In a tray every feature has the same number of cells, so that finding one takes no look-up. */
-static void gbti_add_rows_to_tray(const gbti_group *group, gbti_row_block block, gbti_pair *tray) {
-    gbti_bin_column stored = group->rows;
-    size_t features = group->feature_count;
-    for (size_t i = 0; i < block.count; i++) {
-        const uint8_t *bins = gbti_fetch_row(stored, block, i);
-        const uint8_t *end = bins + features;
-        gbti_pair amount = gbti_pair_of_units(block.units[block.rows[i]]);
-        gbti_pair *cells = tray;
-        for (; end - bins >= 4; bins += 4, cells += 4 * (size_t)GBTI_TRAY_STRIDE) {
-            GBTI_UNROLLED
-            for (size_t k = 0; k < 4; k++) {
-                gbti_add_to_cell(cells + k * GBTI_TRAY_STRIDE + bins[k], amount);
+static void gbti_list_lanes(gbti_lane_lists *lists) {
+    memset(lists, 0, sizeof *lists);
+    for (uint32_t set = 0; set < GBTI_COUNT_OF(lists->lanes); set++) {
+        uint8_t *next = lists->lanes[set];
+        for (uint8_t lane = 0; lane < GBTI_PARTITION_LANES; lane++) {
+            if (set >> lane & 1u) {
+                *next++ = lane;
             }
         }
-        for (; bins < end; bins++, cells += GBTI_TRAY_STRIDE) {
-            gbti_add_to_cell(cells + *bins, amount);
+    }
+}
+
+/* Rows that go left move up in their list, and the others wait in `right_rows`. */
+typedef struct gbti_parting {
+    uint32_t *rows, *right_rows;
+    size_t lefts, rights;
+} gbti_parting;
+
+/* Each row is written to both sides, so that there is no branch to mispredict. */
+static gbti_parting gbti_part_rows_scalar(gbti_signpost post, gbti_parting parting, size_t count) {
+    for (size_t i = parting.lefts + parting.rights; i < count; i++) {
+        uint32_t row = parting.rows[i];
+        size_t side = gbti_side_of(post, row);
+        parting.rows[parting.lefts] = row;
+        parting.right_rows[parting.rights] = row;
+        parting.lefts += 1 - side;
+        parting.rights += side;
+    }
+    return parting;
+}
+
+#ifdef GBTI_HAS_AVX2
+GBTI_AVX2 static inline void gbti_store_lanes(uint32_t *out, __m256i rows, const uint8_t *lanes) {
+    __m256i order = _mm256_cvtepu8_epi32(_mm_loadl_epi64((const __m128i *)(const void *)lanes));
+    _mm256_storeu_si256((__m256i *)(void *)out, _mm256_permutevar8x32_epi32(rows, order));
+}
+
+/* For bins of one byte. It leaves the last few rows to the scalar kernel. */
+GBTI_AVX2 static gbti_parting gbti_part_rows_avx2(gbti_signpost post, const gbti_lane_lists *lists,
+                                                  gbti_parting parting, size_t count) {
+    for (size_t i = 0; i + GBTI_PARTITION_LANES <= count; i += GBTI_PARTITION_LANES) {
+        const uint32_t *next = parting.rows + i;
+        size_t rights = 0;
+        GBTI_UNROLLED
+        for (size_t lane = GBTI_PARTITION_LANES; lane > 0; lane--) {
+            rights =
+                2 * rights + post.sides[post.column.bytes[next[lane - 1] * post.column.stride]];
+        }
+        __m256i rows = _mm256_loadu_si256((const __m256i *)(const void *)next);
+        gbti_store_lanes(parting.rows + parting.lefts, rows, lists->lanes[rights ^ 0xff]);
+        gbti_store_lanes(parting.right_rows + parting.rights, rows, lists->lanes[rights]);
+        parting.rights += (size_t)_mm_popcnt_u64(rights);
+        parting.lefts = i + GBTI_PARTITION_LANES - parting.rights;
+    }
+    return parting;
+}
+#endif
+
+/* Puts the rows that go left first, and returns how many they are. `spare` has room for all. */
+static size_t gbti_partition(gbti_signpost post, const gbti_lane_lists *lists, uint32_t *rows,
+                             size_t count, uint32_t *spare) {
+    gbti_parting parting = {rows, spare, 0, 0};
+#ifdef GBTI_HAS_AVX2
+    if (!post.two_bytes && gbti_runs_avx2()) {
+        parting = gbti_part_rows_avx2(post, lists, parting, count);
+    }
+#endif
+    (void)lists;
+    parting = gbti_part_rows_scalar(post, parting, count);
+    memcpy(rows + parting.lefts, spare, parting.rights * sizeof *rows);
+    return parting.lefts;
+}
+
+/* ======== cpu/histogram.c ======== */
+
+/* Sums rows' gradients by bin, for one group of features. Most of training's time is spent here.
+ *
+ * A block of rows is first staged: its scattered bins and gradients are fetched once, and written
+ * in the form that takes the fewest instructions to add. Then a few features at a time go through
+ * the block, so that their cells stay in the first-level cache. */
+
+#define GBTI_STAGED_ROWS GBTI_TUNED(1024, 20)
+#define GBTI_PREFETCH_ROWS 48
+#define GBTI_FEATURES_AT_ONCE 8
+
+typedef struct gbti_stage {
+    /* For each row and feature, where the cell is in the group, in int64s: an address mode can
+     * scale by 8 but not by 16. */
+    uint16_t places[GBTI_STAGED_ROWS][GBTI_GROUP_BYTES];
+    gbti_pair amounts[GBTI_STAGED_ROWS];
+    uint32_t rows[GBTI_STAGED_ROWS + GBTI_PREFETCH_ROWS];
+} gbti_stage;
+
+/* What to sum, and where. */
+typedef struct gbti_group_sum {
+    const gbti_group *group;
+    const gbti_gradient *units; /* each row's gradient, as whole numbers */
+    gbti_stage *stage;
+    gbti_pair *cells;
+    size_t lane_count; /* the features to sum, by their place in the group */
+    uint8_t lanes[GBTI_GROUP_BYTES];
+    uint32_t first_cells[GBTI_GROUP_BYTES]; /* of all the group's features */
+} gbti_group_sum;
+
+/* One 128-bit operation where the compiler has vectors. Cells are aligned for it. */
+#ifdef __GNUC__
+typedef int64_t gbti_cell __attribute__((vector_size(sizeof(gbti_pair)), may_alias));
+
+GBTI_INLINED void gbti_add_to_cell(void *cell, gbti_cell amount) {
+    *(gbti_cell *)cell += amount;
+}
+
+GBTI_INLINED void gbti_take_from_cell(void *cell, gbti_cell amount) {
+    *(gbti_cell *)cell -= amount;
+}
+#else
+typedef gbti_pair gbti_cell;
+
+GBTI_INLINED void gbti_add_to_cell(void *cell, gbti_cell amount) {
+    *(gbti_cell *)cell = gbti_pair_add(*(gbti_cell *)cell, amount);
+}
+
+GBTI_INLINED void gbti_take_from_cell(void *cell, gbti_cell amount) {
+    *(gbti_cell *)cell = gbti_pair_subtract(*(gbti_cell *)cell, amount);
+}
+#endif
+
+GBTI_INLINED gbti_cell gbti_load_cell(const void *cell) {
+    return *(const gbti_cell *)cell;
+}
+
+GBTI_INLINED gbti_cell gbti_cell_of_units(gbti_gradient units) {
+    gbti_cell cell = {(int64_t)units.g, (int64_t)units.h};
+    return cell;
+}
+
+/* Returns the bins of `rows[0]`, and asks for the bins and gradient of a later row. */
+GBTI_INLINED const uint8_t *gbti_fetch_row(gbti_bin_column stored, const gbti_gradient *units,
+                                           const uint32_t *rows) {
+    size_t later = rows[GBTI_PREFETCH_ROWS];
+    gbti_prefetch(stored.bytes + later * stored.stride);
+    gbti_prefetch(units + later);
+    return stored.bytes + rows[0] * stored.stride;
+}
+
+/* `width` is a constant wherever this is inlined. */
+GBTI_INLINED void gbti_add_staged_lanes(const gbti_group_sum *sum, const uint8_t *lanes,
+                                        size_t width, size_t count) {
+    const gbti_stage *stage = sum->stage;
+    int64_t *cells = (int64_t *)(void *)sum->cells;
+    size_t picked[GBTI_FEATURES_AT_ONCE];
+    GBTI_UNROLLED
+    for (size_t k = 0; k < width; k++) {
+        picked[k] = lanes[k];
+    }
+    for (size_t i = 0; i < count; i++) {
+        gbti_cell amount = gbti_load_cell(&stage->amounts[i]);
+        const uint16_t *places = stage->places[i];
+        GBTI_UNROLLED
+        for (size_t k = 0; k < width; k++) {
+            gbti_add_to_cell(cells + places[picked[k]], amount);
         }
     }
 }
 
-/* Moves the sums to the group's cells, and leaves zeroes. */
-static void gbti_empty_tray(const gbti_binned *binned, const gbti_group *group, gbti_pair *tray,
-                            gbti_pair *cells) {
-    for (size_t i = 0; i < group->feature_count; i++, tray += GBTI_TRAY_STRIDE) {
-        const gbti_binned_feature *feature = &binned->features[group->features[i]];
-        size_t bytes = gbti_feature_cells(feature) * sizeof *tray;
-        memcpy(cells + feature->first_cell, tray, bytes);
-        memset(tray, 0, bytes);
+/* Passes are of about the same width, since a narrow one would wait on its own stores. */
+GBTI_INLINED void gbti_add_staged(const gbti_group_sum *sum, size_t count) {
+    const uint8_t *lanes = sum->lanes;
+    size_t left = sum->lane_count;
+    for (size_t passes = gbti_divide_up(left, GBTI_FEATURES_AT_ONCE); passes > 0; passes--) {
+        size_t width = left / passes;
+        switch (width) {
+        case 1:
+            gbti_add_staged_lanes(sum, lanes, 1, count);
+            break;
+        case 2:
+            gbti_add_staged_lanes(sum, lanes, 2, count);
+            break;
+        case 3:
+            gbti_add_staged_lanes(sum, lanes, 3, count);
+            break;
+        case 4:
+            gbti_add_staged_lanes(sum, lanes, 4, count);
+            break;
+        case 5:
+            gbti_add_staged_lanes(sum, lanes, 5, count);
+            break;
+        case 6:
+            gbti_add_staged_lanes(sum, lanes, 6, count);
+            break;
+        case 7:
+            gbti_add_staged_lanes(sum, lanes, 7, count);
+            break;
+        default:
+            gbti_add_staged_lanes(sum, lanes, GBTI_FEATURES_AT_ONCE, count);
+        }
+        lanes += width;
+        left -= width;
     }
 }
 
-static void gbti_add_two_byte_rows(const gbti_binned *binned, const gbti_group *group,
-                                   gbti_row_block block, gbti_pair *cells) {
-    gbti_bin_column stored = group->rows;
-    size_t features = group->feature_count;
-    gbti_pair *feature_cells[GBTI_GROUP_BYTES / 2];
-    for (size_t k = 0; k < features; k++) {
-        feature_cells[k] = cells + binned->features[group->features[k]].first_cell;
-    }
-    for (size_t i = 0; i < block.count; i++) {
-        const uint8_t *bins = gbti_fetch_row(stored, block, i);
-        gbti_pair amount = gbti_pair_of_units(block.units[block.rows[i]]);
+/* Adds at most a stage of rows. Their list goes on for GBTI_PREFETCH_ROWS valid rows more. */
+typedef void (*gbti_row_adder)(const gbti_group_sum *sum, const uint32_t *rows, size_t count);
+
+static void gbti_add_byte_rows_scalar(const gbti_group_sum *sum, const uint32_t *rows,
+                                      size_t count) {
+    gbti_bin_column stored = sum->group->rows;
+    size_t features = sum->group->feature_count;
+    gbti_stage *stage = sum->stage;
+    for (size_t i = 0; i < count; i++) {
+        const uint8_t *bins = gbti_fetch_row(stored, sum->units, rows + i);
+        gbti_gradient units = sum->units[rows[i]];
+        stage->amounts[i].g = (int64_t)units.g;
+        stage->amounts[i].h = (int64_t)units.h;
         for (size_t k = 0; k < features; k++) {
-            gbti_add_to_cell(feature_cells[k] + gbti_two_byte_bin(bins + 2 * k), amount);
+            stage->places[i][k] = (uint16_t)(2 * (sum->first_cells[k] + bins[k]));
+        }
+    }
+    gbti_add_staged(sum, count);
+}
+
+#ifdef GBTI_HAS_AVX2
+/* It reads a full group's bytes for each row, which gbti_make_bin_column leaves room for. */
+GBTI_AVX2 static void gbti_add_byte_rows_avx2(const gbti_group_sum *sum, const uint32_t *rows,
+                                              size_t count) {
+    gbti_bin_column stored = sum->group->rows;
+    const gbti_gradient *all_units = sum->units;
+    gbti_stage *stage = sum->stage;
+    uint16_t firsts[GBTI_GROUP_BYTES];
+    for (size_t k = 0; k < GBTI_GROUP_BYTES; k++) {
+        firsts[k] = (uint16_t)sum->first_cells[k];
+    }
+    const __m256i low_firsts = _mm256_loadu_si256((const __m256i *)(const void *)firsts);
+    const __m256i high_firsts = _mm256_loadu_si256((const __m256i *)(const void *)(firsts + 16));
+    const __m128d carrier = _mm_set1_pd(0x1.8p52);
+    for (size_t i = 0; i < count; i++) {
+        const void *row = gbti_fetch_row(stored, all_units, rows + i);
+        const __m128i *bins = (const __m128i *)row;
+        __m256i *places = (__m256i *)(void *)stage->places[i];
+        __m256i low = _mm256_add_epi16(_mm256_cvtepu8_epi16(_mm_loadu_si128(bins)), low_firsts);
+        __m256i high =
+            _mm256_add_epi16(_mm256_cvtepu8_epi16(_mm_loadu_si128(bins + 1)), high_firsts);
+        __m128i units = _mm_loadl_epi64((const __m128i *)(const void *)&all_units[rows[i]]);
+        __m128d carried = _mm_add_pd(_mm_cvtps_pd(_mm_castsi128_ps(units)), carrier);
+        places[0] = _mm256_add_epi16(low, low);
+        places[1] = _mm256_add_epi16(high, high);
+        *(__m128i *)(void *)&stage->amounts[i] =
+            _mm_sub_epi64(_mm_castpd_si128(carried), _mm_castpd_si128(carrier));
+    }
+    gbti_add_staged(sum, count);
+}
+#endif
+
+/* Their places would not fit a stage, and such features are few. */
+static void gbti_add_two_byte_rows(const gbti_group_sum *sum, const uint32_t *rows, size_t count) {
+    gbti_bin_column stored = sum->group->rows;
+    for (size_t i = 0; i < count; i++) {
+        const uint8_t *bins = gbti_fetch_row(stored, sum->units, rows + i);
+        gbti_cell amount = gbti_cell_of_units(sum->units[rows[i]]);
+        for (size_t k = 0; k < sum->lane_count; k++) {
+            size_t lane = sum->lanes[k];
+            size_t cell = sum->first_cells[lane] + gbti_two_byte_bin(bins + 2 * lane);
+            gbti_add_to_cell(sum->cells + cell, amount);
         }
     }
 }
 
-/* Sets a group's cells to the sums of the cursor's rows. `tray` is all zeroes before and after. */
+static gbti_row_adder gbti_choose_row_adder(gbti_storage storage) {
+    if (storage == GBTI_TWO_BYTES) {
+        return gbti_add_two_byte_rows;
+    }
+#ifdef GBTI_HAS_AVX2
+    if (gbti_runs_avx2()) {
+        return gbti_add_byte_rows_avx2;
+    }
+#endif
+    return gbti_add_byte_rows_scalar;
+}
+
+/* Sets a group's cells to the sums of the cursor's rows. */
 static void gbti_sum_rows(const gbti_binned *binned, const gbti_group *group,
-                          const gbti_gradient *units, gbti_row_cursor cursor, gbti_pair *tray,
+                          const gbti_gradient *units, gbti_row_cursor cursor, gbti_stage *stage,
                           gbti_pair *cells) {
-    uint32_t rows[GBTI_HISTOGRAM_ROWS + GBTI_PREFETCH_ROWS];
-    if (group->storage != GBTI_ONE_BYTE) {
-        memset(cells, 0, group->cell_count * sizeof *cells);
+    gbti_group_sum sum = {group, units, stage, cells, 0, {0}, {0}};
+    for (size_t k = 0; k < group->feature_count; k++) {
+        sum.first_cells[k] = (uint32_t)binned->features[group->features[k]].first_cell;
+        sum.lanes[sum.lane_count++] = (uint8_t)k;
     }
+    gbti_row_adder add_rows = gbti_choose_row_adder(group->storage);
+    memset(cells, 0, group->cell_count * sizeof *cells);
     while (cursor.left > 0) {
-        gbti_row_block block = {rows, gbti_next_rows(&cursor, rows, GBTI_HISTOGRAM_ROWS), units};
-        memset(rows + block.count, 0, GBTI_PREFETCH_ROWS * sizeof *rows);
-        if (group->storage == GBTI_ONE_BYTE) {
-            gbti_add_rows_to_tray(group, block, tray);
-        } else {
-            gbti_add_two_byte_rows(binned, group, block, cells);
-        }
-    }
-    if (group->storage == GBTI_ONE_BYTE) {
-        gbti_empty_tray(binned, group, tray, cells);
+        size_t count = gbti_next_rows(&cursor, stage->rows, GBTI_STAGED_ROWS);
+        memset(stage->rows + count, 0, GBTI_PREFETCH_ROWS * sizeof *stage->rows);
+        add_rows(&sum, stage->rows, count);
     }
 }
 
 static void gbti_add_cells(gbti_pair *cells, const gbti_pair *others, size_t count) {
-    for (size_t i = 0; i < count; i++) {
-        gbti_add_to_cell(&cells[i], others[i]);
+    for (size_t i = 0; i < count; i += GBTI_CELLS_PER_LINE) {
+        GBTI_UNROLLED
+        for (size_t k = 0; k < GBTI_CELLS_PER_LINE; k++) {
+            gbti_add_to_cell(&cells[i + k], gbti_load_cell(&others[i + k]));
+        }
     }
 }
 
 static void gbti_subtract_cells(gbti_pair *cells, const gbti_pair *others, size_t count) {
-    for (size_t i = 0; i < count; i++) {
-        gbti_pair negated = {-others[i].g, -others[i].h};
-        gbti_add_to_cell(&cells[i], negated);
+    for (size_t i = 0; i < count; i += GBTI_CELLS_PER_LINE) {
+        GBTI_UNROLLED
+        for (size_t k = 0; k < GBTI_CELLS_PER_LINE; k++) {
+            gbti_take_from_cell(&cells[i + k], gbti_load_cell(&others[i + k]));
+        }
     }
 }
 
@@ -13899,7 +14212,7 @@ typedef struct gbti_census {
 typedef struct gbti_workbench {
     gbti_census census;
     uint32_t *right_rows; /* room for a shard's */
-    gbti_pair *tray;
+    gbti_stage *stage;
     gbti_pair *cells; /* a group's, for a node that keeps no histogram */
     gbti_search_room room;
     gbti_finding *findings; /* one per child in the batch */
@@ -13914,6 +14227,7 @@ typedef struct gbti_grower {
     float *margins;
     size_t outputs;
     gbti_shards shards;
+    gbti_lane_lists lane_lists;
     gbti_workbench *benches;
     size_t batch_size;
 
@@ -13996,9 +14310,8 @@ static gbt_status gbti_make_workbench(gbti_grower *grower, gbti_workbench *bench
                                       gbt_error *error) {
     gbti_heap *heap = grower->heap;
     const gbti_binned *binned = grower->binned;
-    size_t tray_features = gbti_min(binned->cuts.features, GBTI_GROUP_BYTES);
     GBTI_TRY(GBTI_RESERVE(heap, bench->right_rows, grower->shards.rows_each, error));
-    GBTI_TRY(GBTI_TAKE(heap, bench->tray, tray_features * GBTI_TRAY_STRIDE, error));
+    GBTI_TRY(GBTI_RESERVE(heap, bench->stage, 1, error));
     GBTI_TRY(GBTI_RESERVE(heap, bench->cells, binned->most_group_cells, error));
     GBTI_TRY(gbti_make_search_room(heap, binned, &bench->room, error));
     GBTI_TRY(GBTI_TAKE(heap, bench->findings, 2 * grower->batch_size, error));
@@ -14032,6 +14345,7 @@ static gbt_status gbti_grower_open(gbti_grower *grower, const gbti_host *host,
     grower->margins = margins;
     grower->outputs = outputs;
     gbti_size_batches(grower);
+    gbti_list_lanes(&grower->lane_lists);
     GBTI_TRY(gbti_make_shards(heap, binned->rows, threads, &grower->shards, error));
     GBTI_TRY(GBTI_RESERVE(heap, grower->units, binned->rows, error));
     GBTI_TRY(GBTI_TAKE(heap, grower->forks, grower->batch_size, error));
@@ -14142,34 +14456,6 @@ static gbt_status gbti_fill_root(gbti_grower *grower, const gbti_gradient *gradi
 
 /* Sends the rows of a batch's nodes to their children, and adds leaves to their rows' margins. */
 
-/* Tells which way a row goes at one fork. */
-typedef struct gbti_signpost {
-    gbti_bin_column column;
-    bool two_bytes;
-    const uint8_t *sides;
-} gbti_signpost;
-
-static inline size_t gbti_side_of(gbti_signpost post, size_t row) {
-    const uint8_t *bin = post.column.bytes + row * post.column.stride;
-    return post.sides[post.two_bytes ? gbti_two_byte_bin(bin) : *bin];
-}
-
-/* Puts the rows that go left first, keeping the order on both sides, and returns how many they are.
- * Each row is written to both sides, so that there is no branch to mispredict. */
-static size_t gbti_partition(gbti_signpost post, uint32_t *rows, size_t count,
-                             uint32_t *right_rows) {
-    size_t rights = 0;
-    for (size_t i = 0; i < count; i++) {
-        uint32_t row = rows[i];
-        size_t side = gbti_side_of(post, row);
-        rows[i - rights] = row;
-        right_rows[rights] = row;
-        rights += side;
-    }
-    memcpy(rows + count - rights, right_rows, rights * sizeof *rows);
-    return count - rights;
-}
-
 static float gbti_leaf_value(const gbti_grower *grower, const gbti_bud *leaf) {
     return gbti_mulf(leaf->node.weight, grower->plan->eta);
 }
@@ -14209,8 +14495,8 @@ static void gbti_route_fork(const gbti_grower *grower, const gbti_fork *fork, si
         gbti_move_margins_by_side(grower, fork, post, span);
         return;
     }
-    size_t lefts = gbti_partition(post, grower->shards.list + span.begin, span.end - span.begin,
-                                  bench->right_rows);
+    size_t lefts = gbti_partition(post, &grower->lane_lists, grower->shards.list + span.begin,
+                                  span.end - span.begin, bench->right_rows);
     gbti_span left = {span.begin, span.begin + (uint32_t)lefts};
     gbti_span right = {left.end, span.end};
     fork->children[0]->spans[shard] = left;
@@ -14339,7 +14625,7 @@ static void gbti_sum_piece(void *context, size_t index, size_t end, size_t worke
                               piece->rows};
     gbti_pair *cells = piece->cells ? piece->cells : gbti_task_cells(bench, piece);
     (void)end;
-    gbti_sum_rows(grower->binned, piece->group, grower->units, cursor, bench->tray, cells);
+    gbti_sum_rows(grower->binned, piece->group, grower->units, cursor, bench->stage, cells);
     if (!piece->cells) {
         gbti_finish_task(grower, bench, piece, cells);
     }

@@ -68,18 +68,26 @@ GBTI_RULE gbti_search_node gbti_search_node_of(const gbti_tree_params *params, g
     return node;
 }
 
-/* `monotone` is the direction, -1, 0 or 1, of the feature that `parent` splits on. */
+/* Here and below, `monotone` is the direction, -1, 0 or 1, of the feature that is split on. */
+GBTI_RULE bool gbti_breaks_order(int monotone, float left_weight, float right_weight) {
+    return monotone > 0 ? left_weight > right_weight : monotone < 0 && left_weight < right_weight;
+}
+
+GBTI_RULE void gbti_bound_children(int monotone, gbti_search_node children[2]) {
+    if (monotone != 0) {
+        float middle = (children[0].weight + children[1].weight) / 2;
+        children[monotone > 0 ? 0 : 1].bounds.upper = middle;
+        children[monotone > 0 ? 1 : 0].bounds.lower = middle;
+    }
+}
+
 GBTI_RULE void gbti_make_children(const gbti_tree_params *params, gbti_scales scales,
                                   const gbti_search_node *parent, gbti_pair left_sum, int monotone,
                                   gbti_search_node children[2]) {
     gbti_pair right_sum = gbti_pair_subtract(parent->sum, left_sum);
     children[0] = gbti_search_node_of(params, scales, left_sum, parent->bounds);
     children[1] = gbti_search_node_of(params, scales, right_sum, parent->bounds);
-    if (monotone != 0) {
-        float middle = (children[0].weight + children[1].weight) / 2;
-        children[monotone > 0 ? 0 : 1].bounds.upper = middle;
-        children[monotone > 0 ? 1 : 0].bounds.lower = middle;
-    }
+    gbti_bound_children(monotone, children);
 }
 
 /* The gain of sending `left_sum` left and the rest right, or 0 if that is not allowed. */
@@ -93,7 +101,7 @@ GBTI_RULE float gbti_split_gain(const gbti_tree_params *params, gbti_scales scal
     }
     float left_weight = gbti_weight(params, left, node->bounds);
     float right_weight = gbti_weight(params, right, node->bounds);
-    if (monotone > 0 ? left_weight > right_weight : monotone < 0 && left_weight < right_weight) {
+    if (gbti_breaks_order(monotone, left_weight, right_weight)) {
         return 0;
     }
     float scores = gbti_score(params, left, left_weight) + gbti_score(params, right, right_weight);
