@@ -92,9 +92,20 @@ def make_params(params: Params) -> Any:
     return made
 
 
-def train(params: Params, data: Data, rounds: int, valid: Data | None = None) -> Model:
+def train(
+    params: Params, data: Data, rounds: int, valid: Data | None = None, start: Model | None = None
+) -> Model:
     made = make_params(params | {"num_round": rounds})
-    return Model(lib.gbt_train(made, data.handle, valid.handle if valid else None))
+    if not start:
+        return Model(lib.gbt_train(made, data.handle, valid.handle if valid else None))
+    options = lib.struct("gbt_trainer_options", start=start.handle)
+    trainer = lib.gbt_trainer_create(made, data.handle, options)
+    try:
+        while not lib.gbt_trainer_done(trainer):
+            lib.gbt_trainer_step(trainer)
+        return Model(lib.gbt_trainer_model(trainer))
+    finally:
+        lib.gbt_trainer_free(trainer)
 
 
 def load(path: Path) -> Model:

@@ -60,6 +60,26 @@ static void negative_and_vanishing_weights(void) {
     CHECK_ERROR(error, GBT_ERROR_DATA, "so are all the others");
 }
 
+static void scattered_or_unevenly_weighted_queries(void) {
+    const int64_t scattered[] = {-4, 9, -4};
+    const int64_t together[] = {9, -4, -4};
+    const float weights[] = {1, 2, 3};
+    gbt_data_options options = {.query_ids = scattered};
+    gbt_error error = error_from_creating(gbt_dense(good, 3, 2), good, &options);
+    CHECK_ERROR(error, GBT_ERROR_DATA, "row 2 returns to query -4, which began at row 0");
+    options.query_ids = together;
+    options.weights = weights;
+    error = error_from_creating(gbt_dense(good, 3, 2), good, &options);
+    CHECK_ERROR(error, GBT_ERROR_DATA, "row 2 has another weight");
+}
+
+static void a_lower_bound_above_the_upper(void) {
+    const float upper[] = {0, INFINITY, 0.5f};
+    gbt_data_options options = {.label_upper = upper};
+    gbt_error error = error_from_creating(gbt_dense(good, 3, 2), good, &options);
+    CHECK_ERROR(error, GBT_ERROR_DATA, "the upper bound of row 2 is 0.5");
+}
+
 static void an_infinite_feature(void) {
     const float x[] = {0, 1, 2, 3, 4, -INFINITY};
     const gbt_feature features[] = {{.name = "age"}, {.name = "pay\n"}};
@@ -169,6 +189,8 @@ int main(void) {
     RUN(labels_that_are_not_finite);
     RUN(labels_out_of_range);
     RUN(negative_and_vanishing_weights);
+    RUN(scattered_or_unevenly_weighted_queries);
+    RUN(a_lower_bound_above_the_upper);
     RUN(an_infinite_feature);
     RUN(codes_that_are_no_category);
     RUN(names_that_are_absent_or_twice);
