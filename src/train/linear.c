@@ -173,9 +173,7 @@ static gbt_status gbti_open_descent(gbt_trainer *trainer, gbt_error *error) {
         GBTI_TAKE(&model->heap, descent->block_sums, truth->rows / GBTI_LINEAR_BLOCK + 1, error));
     GBTI_TRY(GBTI_TAKE(&model->heap, descent->order, trainer->job.features, error));
     GBTI_TRY(gbti_gather_columns(trainer, &descent->columns, error));
-    for (uint32_t i = 1; i < model->task.outputs; i++) {
-        model->intercepts[i] = model->intercepts[0];
-    }
+    GBTI_TRY(gbti_model_finish(model, error));
     return gbti_predict_linear_sets(trainer, error);
 }
 
