@@ -16938,11 +16938,10 @@ static gbt_status gbti_drop_trees(gbt_trainer *trainer, gbt_error *error) {
     return GBT_OK;
 }
 
-/* The new trees have learned what the dropped ones knew, so the two share that weight. As in
- * XGBoost, eta is spread over the round's trees. */
+/* The new trees have learned what the dropped ones knew, so the two share that weight. */
 static void gbti_weigh_after_dropout(gbt_trainer *trainer, size_t first_new) {
     gbti_forest *forest = &trainer->model->forest;
-    float eta = (float)trainer->params.eta / (float)(forest->tree_count - first_new);
+    float eta = (float)trainer->params.eta;
     bool as_forest = gbti_same_text(trainer->params.normalize_type, "forest");
     float equals = as_forest ? 1 : (float)trainer->dropped_count;
     for (size_t i = 0; i < trainer->dropped_count; i++) {
@@ -18062,9 +18061,7 @@ static gbt_status gbti_open_descent(gbt_trainer *trainer, gbt_error *error) {
         GBTI_TAKE(&model->heap, descent->block_sums, truth->rows / GBTI_LINEAR_BLOCK + 1, error));
     GBTI_TRY(GBTI_TAKE(&model->heap, descent->order, trainer->job.features, error));
     GBTI_TRY(gbti_gather_columns(trainer, &descent->columns, error));
-    for (uint32_t i = 1; i < model->task.outputs; i++) {
-        model->intercepts[i] = model->intercepts[0];
-    }
+    GBTI_TRY(gbti_model_finish(model, error));
     return gbti_predict_linear_sets(trainer, error);
 }
 

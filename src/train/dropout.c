@@ -62,11 +62,10 @@ static gbt_status gbti_drop_trees(gbt_trainer *trainer, gbt_error *error) {
     return GBT_OK;
 }
 
-/* The new trees have learned what the dropped ones knew, so the two share that weight. As in
- * XGBoost, eta is spread over the round's trees. */
+/* The new trees have learned what the dropped ones knew, so the two share that weight. */
 static void gbti_weigh_after_dropout(gbt_trainer *trainer, size_t first_new) {
     gbti_forest *forest = &trainer->model->forest;
-    float eta = (float)trainer->params.eta / (float)(forest->tree_count - first_new);
+    float eta = (float)trainer->params.eta;
     bool as_forest = gbti_same_text(trainer->params.normalize_type, "forest");
     float equals = as_forest ? 1 : (float)trainer->dropped_count;
     for (size_t i = 0; i < trainer->dropped_count; i++) {
