@@ -16063,6 +16063,7 @@ struct gbt_trainer {
     gbti_tree_plan plan; /* the part that all trees share */
     uint32_t *tree_features;
     uint64_t *feature_keys;
+    uint32_t *node_depths;
 
     size_t *dropped; /* the trees that this round leaves out */
     size_t dropped_count;
@@ -16092,6 +16093,15 @@ static gbt_status gbti_refuse_divergence(const gbt_trainer *trainer, const char 
                      "%s in round %zu is not a finite float; scale the labels or weights down, or "
                      "lower eta or max_delta_step",
                      what, trainer->model->round_count);
+}
+
+/* Gives a new tree its depth, which the fast ways of adding it to margins go by. */
+static gbt_status gbti_measure_last_tree(gbt_trainer *trainer, gbt_error *error) {
+    const gbti_forest *forest = &trainer->model->forest;
+    size_t last = forest->tree_count - 1;
+    GBTI_TRY(GBTI_RESERVE(gbti_trainer_heap(trainer), trainer->node_depths,
+                          forest->trees[last].node_count, error));
+    return gbti_check_tree(trainer->model, last, trainer->node_depths, error);
 }
 
 /* ======== train/devices.c ======== */
@@ -17090,7 +17100,7 @@ static gbt_status gbti_adopt_tree(gbt_trainer *trainer, const gbti_tree_plan *pl
             stats->weight = node->value;
         }
     }
-    return GBT_OK;
+    return gbti_measure_last_tree(trainer, error);
 }
 
 /* A back end says no more than that the data was at fault. */
@@ -17385,6 +17395,7 @@ static gbt_status gbti_commit_last_tree(gbt_trainer *trainer, gbt_error *error) 
             return gbti_refuse_divergence(trainer, "a leaf", error);
         }
     }
+    GBTI_TRY(gbti_measure_last_tree(trainer, error));
     return trainer->backend->add_trees(trainer->session, 0, forest, forest->tree_count - 1,
                                        forest->tree_count, error);
 }

@@ -73,7 +73,7 @@ static gbt_status gbti_adopt_tree(gbt_trainer *trainer, const gbti_tree_plan *pl
             stats->weight = node->value;
         }
     }
-    return GBT_OK;
+    return gbti_measure_last_tree(trainer, error);
 }
 
 /* A back end says no more than that the data was at fault. */

@@ -47,6 +47,7 @@ struct gbt_trainer {
     gbti_tree_plan plan; /* the part that all trees share */
     uint32_t *tree_features;
     uint64_t *feature_keys;
+    uint32_t *node_depths;
 
     size_t *dropped; /* the trees that this round leaves out */
     size_t dropped_count;
@@ -76,4 +77,13 @@ static gbt_status gbti_refuse_divergence(const gbt_trainer *trainer, const char 
                      "%s in round %zu is not a finite float; scale the labels or weights down, or "
                      "lower eta or max_delta_step",
                      what, trainer->model->round_count);
+}
+
+/* Gives a new tree its depth, which the fast ways of adding it to margins go by. */
+static gbt_status gbti_measure_last_tree(gbt_trainer *trainer, gbt_error *error) {
+    const gbti_forest *forest = &trainer->model->forest;
+    size_t last = forest->tree_count - 1;
+    GBTI_TRY(GBTI_RESERVE(gbti_trainer_heap(trainer), trainer->node_depths,
+                          forest->trees[last].node_count, error));
+    return gbti_check_tree(trainer->model, last, trainer->node_depths, error);
 }
