@@ -40,6 +40,7 @@
  *   api/data.h
  *   api/model.h
  *   api/predict.h
+ *   api/inspect.h
  *   api/params.h
  *   api/train.h
  *   api/table.h
@@ -121,6 +122,7 @@
  *   predict/batch.c
  *   predict/add_trees.c
  *   predict/predict.c
+ *   explain/importance.c
  *   formats/source.c
  *   formats/sink.c
  *   formats/json_text.c
@@ -140,6 +142,8 @@
  *   formats/load.c
  *   formats/save.c
  *   formats/files.c
+ *   formats/dump_parts.c
+ *   formats/dump.c
  *   cpu/vector_maths.c
  *   cpu/sum_terms.c
  *   cpu/gradients.c
@@ -454,6 +458,8 @@ GBT_API gbt_feature gbt_model_feature(const gbt_model *model, size_t index);
 GBT_API size_t gbt_model_output_count(const gbt_model *model);
 GBT_API size_t gbt_model_round_count(const gbt_model *model);
 GBT_API size_t gbt_model_tree_count(const gbt_model *model);
+/* Nonzero for a model of booster=gblinear, which has coefficients and no trees. */
+GBT_API int gbt_model_is_linear(const gbt_model *model);
 
 /* The classes that have names: none, for a model trained on numeric labels. */
 GBT_API size_t gbt_model_class_count(const gbt_model *model);
@@ -461,6 +467,8 @@ GBT_API const char *gbt_model_class_name(const gbt_model *model, size_t index);
 
 /* The text stored under `name` in the model's attributes, such as "best_score", or null. */
 GBT_API const char *gbt_model_attribute(const gbt_model *model, const char *name);
+/* The attributes' names in byte order, and null after the last. */
+GBT_API const char *gbt_model_attribute_name(const gbt_model *model, size_t index);
 
 typedef struct gbt_tree {
     size_t node_count; /* with any that pruning cut off; walk from the root, which is node 0 */
@@ -533,6 +541,41 @@ GBT_API gbt_status gbt_predict(const gbt_model *model, gbt_matrix x,
 GBT_API gbt_status gbt_predict_row(const gbt_model *model, const float *row, size_t columns,
                                    const gbt_predict_options *options, float *out, size_t out_count,
                                    gbt_error *error);
+
+/* ======== api/inspect.h ======== */
+
+/* Seeing what a model has learned. */
+
+typedef enum gbt_importance {
+    GBT_IMPORTANCE_WEIGHT,     /* how many splits use the feature */
+    GBT_IMPORTANCE_GAIN,       /* their mean gain */
+    GBT_IMPORTANCE_COVER,      /* their mean cover */
+    GBT_IMPORTANCE_TOTAL_GAIN, /* the sum of their gains */
+    GBT_IMPORTANCE_TOTAL_COVER /* the sum of their covers */
+} gbt_importance;
+
+/* Writes one value per feature to `out`, which has room for `out_count`; an unused feature gets 0.
+ * A linear model has GBT_IMPORTANCE_WEIGHT only, and gives its coefficients: features x outputs. */
+GBT_API gbt_status gbt_model_importance(const gbt_model *model, gbt_importance kind, double *out,
+                                        size_t out_count, gbt_error *error);
+
+typedef enum gbt_dump_form {
+    GBT_DUMP_TEXT,
+    GBT_DUMP_JSON,
+    GBT_DUMP_DOT /* Graphviz; not for a linear model */
+} gbt_dump_form;
+
+typedef struct gbt_dump_options {
+    gbt_dump_form form;
+    int with_stats; /* add each node's gain and cover */
+} gbt_dump_options;
+
+/* Writes one tree as XGBoost's get_dump does; a linear model counts as tree 0. `*size` becomes the
+ * bytes of the text with its terminator. With a null `out` that is all; too small a `capacity` is
+ * GBT_ERROR_ARGUMENT. */
+GBT_API gbt_status gbt_model_dump(const gbt_model *model, size_t tree,
+                                  const gbt_dump_options *options, char *out, size_t capacity,
+                                  size_t *size, gbt_error *error);
 
 /* ======== api/params.h ======== */
 
@@ -5296,6 +5339,10 @@ GBT_API const char *gbt_model_attribute(const gbt_model *model, const char *name
     return model->attributes[place].value;
 }
 
+GBT_API const char *gbt_model_attribute_name(const gbt_model *model, size_t index) {
+    return model && index < model->attribute_count ? model->attributes[index].name : NULL;
+}
+
 /* Copies both texts, and replaces any value under that name. */
 static gbt_status gbti_model_set_attribute(gbt_model *model, const char *name, const char *value,
                                            gbt_error *error) {
@@ -5337,6 +5384,10 @@ GBT_API size_t gbt_model_round_count(const gbt_model *model) {
 
 GBT_API size_t gbt_model_tree_count(const gbt_model *model) {
     return model ? model->forest.tree_count : 0;
+}
+
+GBT_API int gbt_model_is_linear(const gbt_model *model) {
+    return model && model->coefficients;
 }
 
 GBT_API size_t gbt_model_class_count(const gbt_model *model) {
@@ -9423,6 +9474,77 @@ GBT_API gbt_status gbt_predict(const gbt_model *model, gbt_matrix x,
     return status;
 }
 
+/* ======== explain/importance.c ======== */
+
+/* How much a model leans on each feature, from the statistics of its splits. */
+
+static double gbti_split_importance(const gbt_node *node, gbt_importance kind) {
+    if (kind == GBT_IMPORTANCE_WEIGHT) {
+        return 1;
+    }
+    bool by_gain = kind == GBT_IMPORTANCE_GAIN || kind == GBT_IMPORTANCE_TOTAL_GAIN;
+    return by_gain ? node->gain : node->cover;
+}
+
+/* Nodes that pruning cut off show as leaves, so no walk from the root is needed. */
+static void gbti_total_importance(const gbt_model *model, gbt_importance kind, double *totals) {
+    memset(totals, 0, gbt_model_feature_count(model) * sizeof *totals);
+    for (size_t tree = 0; tree < gbt_model_tree_count(model); tree++) {
+        size_t node_count = gbt_model_tree(model, tree).node_count;
+        for (size_t index = 0; index < node_count; index++) {
+            gbt_node node = gbt_model_node(model, tree, index);
+            if (node.left) {
+                totals[node.feature] += gbti_split_importance(&node, kind);
+            }
+        }
+    }
+}
+
+static gbt_status gbti_mean_importance(const gbt_model *model, gbt_importance kind, double *means,
+                                       gbt_error *error) {
+    size_t features = gbt_model_feature_count(model);
+    gbti_heap heap = gbti_heap_make(&model->heap.allocator);
+    double *splits = NULL;
+    GBTI_TRY(GBTI_TAKE(&heap, splits, features, error));
+    gbti_total_importance(model, GBT_IMPORTANCE_WEIGHT, splits);
+    gbti_total_importance(model, kind, means);
+    for (size_t feature = 0; feature < features; feature++) {
+        means[feature] /= splits[feature] > 0 ? splits[feature] : 1;
+    }
+    gbti_heap_destroy(heap);
+    return GBT_OK;
+}
+
+GBT_API gbt_status gbt_model_importance(const gbt_model *model, gbt_importance kind, double *out,
+                                        size_t out_count, gbt_error *error) {
+    gbti_clear_error(error);
+    GBTI_TRY(gbti_require(model, "the model", error));
+    GBTI_TRY(gbti_require(out, "out", error));
+    if ((unsigned)kind > GBT_IMPORTANCE_TOTAL_COVER) {
+        return gbti_fail(error, GBT_ERROR_ARGUMENT, "%d is no kind of importance", (int)kind);
+    }
+    if (model->coefficients && kind != GBT_IMPORTANCE_WEIGHT) {
+        return gbti_fail(error, GBT_ERROR_UNSUPPORTED,
+                         "a linear model has no gain or cover; its one importance is weight");
+    }
+    size_t count = gbt_model_feature_count(model) * (model->coefficients ? model->task.outputs : 1);
+    if (out_count < count) {
+        return gbti_fail(error, GBT_ERROR_ARGUMENT,
+                         "out has room for %zu values, and the importances are %zu", out_count,
+                         count);
+    }
+    if (model->coefficients) {
+        for (size_t i = 0; i < count; i++) {
+            out[i] = model->coefficients[i];
+        }
+    } else if (kind == GBT_IMPORTANCE_GAIN || kind == GBT_IMPORTANCE_COVER) {
+        return gbti_mean_importance(model, kind, out, error);
+    } else {
+        gbti_total_importance(model, kind, out);
+    }
+    return GBT_OK;
+}
+
 /* ======== formats/source.c ======== */
 
 /* A model file being read. It keeps the first fault and ignores later ones, so a reader may take
@@ -9542,6 +9664,16 @@ static gbti_sink gbti_memory_sink(void *memory, size_t capacity) {
     return sink;
 }
 
+/* Tells the caller the size of it all, and fails if memory was given that could not hold it. */
+static gbt_status gbti_finish_memory_sink(const gbti_sink *sink, size_t *size, gbt_error *error) {
+    *size = sink->size < SIZE_MAX ? (size_t)sink->size : SIZE_MAX;
+    if (sink->buffer && sink->size > sink->capacity) {
+        return gbti_fail(error, GBT_ERROR_ARGUMENT, "out has room for %zu bytes, but needs %zu",
+                         sink->capacity, *size);
+    }
+    return GBT_OK;
+}
+
 static inline void gbti_put_byte(gbti_sink *sink, char byte) {
     if (sink->used == sink->capacity && sink->drain) {
         sink->drain(sink);
@@ -9633,12 +9765,18 @@ static gbti_bytes gbti_unescape(gbti_bytes text, char *room) {
     return gbti_bytes_between(room, out);
 }
 
+/* Completes the four characters of `stem` to a \uXXXX. */
+static void gbti_spell_byte(const char *stem, unsigned char byte, char *spelling) {
+    static const char hex[] = "0123456789abcdef";
+    gbti_format(spelling, GBTI_UNICODE_ESCAPE_LENGTH + 1, "%s%.*s%.*s", stem, 1, hex + byte / 16, 1,
+                hex + byte % 16);
+}
+
 /* Spells the first character of a terminated text, and returns how many bytes it has. XGBoost reads
  * no other escapes than \", \\, \n, \r and \t. */
 static size_t gbti_escape(const char *text, char spelling[GBTI_UNICODE_ESCAPE_LENGTH + 1]) {
     static const char meanings[] = "\"\\\n\r\t";
     static const char letters[] = "\"\\nrt";
-    static const char hex[] = "0123456789abcdef";
     unsigned char first = (unsigned char)text[0];
     size_t length = gbti_character_length(text);
     const char *meaning = strchr(meanings, first);
@@ -9647,9 +9785,7 @@ static size_t gbti_escape(const char *text, char spelling[GBTI_UNICODE_ESCAPE_LE
         spelling[0] = '\\';
         spelling[1] = letters[meaning - meanings];
     } else if (length == 0 || first < ' ') {
-        memcpy(spelling, length == 0 ? "\\udc" : "\\u00", sizeof "\\u00");
-        spelling[4] = hex[first / 16];
-        spelling[5] = hex[first % 16];
+        gbti_spell_byte(length == 0 ? "\\udc" : "\\u00", first, spelling);
     } else {
         memcpy(spelling, text, length);
     }
@@ -12120,12 +12256,7 @@ GBT_API gbt_status gbt_model_save_memory(const gbt_model *model, gbt_format form
     gbt_status status = gbti_write_model(model, format, &sink, &scratch, error);
     gbti_heap_destroy(scratch);
     GBTI_TRY(status);
-    *size = sink.size < SIZE_MAX ? (size_t)sink.size : SIZE_MAX;
-    if (out && sink.size > capacity) {
-        return gbti_fail(error, GBT_ERROR_ARGUMENT, "out has room for %zu bytes, but needs %zu",
-                         capacity, *size);
-    }
-    return GBT_OK;
+    return gbti_finish_memory_sink(&sink, size, error);
 }
 
 /* ======== formats/files.c ======== */
@@ -12365,6 +12496,302 @@ GBT_API gbt_status gbt_model_save(const gbt_model *model, const char *path, gbt_
     gbt_status status = gbti_write_model_file(model, format, path, &scratch, error);
     gbti_heap_destroy(scratch);
     return status;
+}
+
+/* ======== formats/dump_parts.c ======== */
+
+/* The pieces that the three forms of a dump are made of. */
+
+typedef struct gbti_dump {
+    const gbt_model *model;
+    size_t tree;
+    gbt_dump_options options;
+    gbti_sink *sink;
+} gbti_dump;
+
+/* For the layout and its whole numbers; a name or a float has a function of its own. */
+GBTI_PRINTF_LIKE(2, 3)
+static void gbti_dump_format(const gbti_dump *dump, const char *format, ...) {
+    char text[160];
+    va_list values;
+    va_start(values, format);
+    gbti_format_list(text, sizeof text, format, &values);
+    va_end(values);
+    gbti_put_text(dump->sink, text);
+}
+
+static void gbti_dump_repeated(const gbti_dump *dump, const char *text, size_t count) {
+    for (size_t i = 0; i < count; i++) {
+        gbti_put_text(dump->sink, text);
+    }
+}
+
+/* JSON has no infinity, but its readers take a number that is too large for one. */
+static void gbti_dump_float(const gbti_dump *dump, const char *before, float value) {
+    char text[GBT_FLOAT_TEXT_SIZE];
+    gbti_write_float(text, value);
+    const char *spelling = text;
+    if (dump->options.form == GBT_DUMP_JSON && !gbti_is_finite(value)) {
+        spelling = gbti_is_missing(value) ? "null" : value < 0 ? "-1e999" : "1e999";
+    }
+    gbti_put_text(dump->sink, before);
+    gbti_put_text(dump->sink, spelling);
+}
+
+static void gbti_dump_floats(const gbti_dump *dump, const float *values, size_t count,
+                             const char *between) {
+    for (size_t i = 0; i < count; i++) {
+        gbti_dump_float(dump, i > 0 ? between : "", values[i]);
+    }
+}
+
+static bool gbti_starts_with_control_code(const char *text) {
+    const unsigned char *bytes = (const unsigned char *)text;
+    return bytes[0] < ' ' || bytes[0] == 0x7f || (bytes[0] == 0xc2 && bytes[1] < 0xa0);
+}
+
+/* Writes the first character of a name so that it stays text, and returns how many bytes it has.
+ * Graphviz reads entities even in a plain label. */
+static size_t gbti_dump_character(const gbti_dump *dump, const char *text) {
+    char spelling[GBTI_UNICODE_ESCAPE_LENGTH + 1];
+    size_t length = gbti_escape(text, spelling);
+    gbt_dump_form form = dump->options.form;
+    const char *shown = spelling;
+    bool malformed = gbti_utf8_length(text, length) == 0;
+    bool control = gbti_starts_with_control_code(text);
+    if (form != GBT_DUMP_JSON && (malformed || control)) {
+        shown = "?";
+    } else if (control && spelling[0] != '\\') {
+        /* JSON would let these stand, but a terminal may be reading. */
+        gbti_spell_byte("\\u00", (unsigned char)text[length - 1], spelling);
+    } else if (form == GBT_DUMP_DOT && text[0] == '&') {
+        shown = "&amp;";
+    } else if (form == GBT_DUMP_TEXT && spelling[0] == '\\') {
+        shown = spelling + 1;
+    }
+    gbti_put_text(dump->sink, shown);
+    return length;
+}
+
+static void gbti_dump_feature(const gbti_dump *dump, size_t feature) {
+    const char *name = gbt_model_feature(dump->model, feature).name;
+    if (!name) {
+        gbti_dump_format(dump, "f%zu", feature);
+    }
+    while (name && *name) {
+        name += gbti_dump_character(dump, name);
+    }
+}
+
+static void gbti_dump_categories(const gbti_dump *dump, const gbt_node *node, const char *between) {
+    const char *before = "";
+    for (size_t code = 0; code < 32 * node->category_words; code++) {
+        if (gbti_has_bit(node->categories, code)) {
+            gbti_dump_format(dump, "%s%zu", before, code);
+            before = between;
+        }
+    }
+}
+
+/* "age<30" or "colour:{0,2}". */
+static void gbti_dump_test(const gbti_dump *dump, const gbt_node *node) {
+    gbti_dump_feature(dump, node->feature);
+    if (node->categories) {
+        gbti_put_text(dump->sink, ":{");
+        gbti_dump_categories(dump, node, ",");
+        gbti_put_text(dump->sink, "}");
+    } else {
+        gbti_dump_float(dump, "<", node->threshold);
+    }
+}
+
+static void gbti_dump_leaf(const gbti_dump *dump, const gbt_node *node) {
+    size_t size = gbt_model_tree(dump->model, dump->tree).leaf_size;
+    gbti_put_text(dump->sink, size > 1 ? "[" : "");
+    gbti_dump_floats(dump, node->values, size, ", ");
+    gbti_put_text(dump->sink, size > 1 ? "]" : "");
+}
+
+static void gbti_dump_stats(const gbti_dump *dump, const gbt_node *node, const char *before_gain,
+                            const char *before_cover) {
+    if (dump->options.with_stats) {
+        if (node->left) {
+            gbti_dump_float(dump, before_gain, node->gain);
+        }
+        gbti_dump_float(dump, before_cover, node->cover);
+    }
+}
+
+/* ======== formats/dump.c ======== */
+
+/* A tree as text, JSON or Graphviz, laid out as XGBoost does it. */
+
+typedef struct gbti_dump_place {
+    size_t index, depth;
+} gbti_dump_place;
+
+/* Where a row goes if the test as written holds, if it fails, and if the value is missing. */
+typedef struct gbti_branches {
+    size_t yes, no, missing;
+} gbti_branches;
+
+static gbti_branches gbti_branches_of(const gbt_node *node) {
+    gbti_branches branches = {node->categories ? node->right : node->left,
+                              node->categories ? node->left : node->right,
+                              node->missing_left ? node->left : node->right};
+    return branches;
+}
+
+static void gbti_dump_text_node(const gbti_dump *dump, const gbt_node *node, gbti_dump_place at) {
+    gbti_dump_repeated(dump, "\t", at.depth);
+    gbti_dump_format(dump, "%zu:%s", at.index, node->left ? "[" : "leaf=");
+    if (node->left) {
+        gbti_branches to = gbti_branches_of(node);
+        gbti_dump_test(dump, node);
+        gbti_dump_format(dump, "] yes=%zu,no=%zu,missing=%zu", to.yes, to.no, to.missing);
+    } else {
+        gbti_dump_leaf(dump, node);
+    }
+    gbti_dump_stats(dump, node, ",gain=", ",cover=");
+    gbti_put_text(dump->sink, "\n");
+}
+
+static void gbti_dump_json_split(const gbti_dump *dump, const gbt_node *node, size_t depth) {
+    gbti_dump_format(dump, "\"depth\": %zu, \"split\": \"", depth);
+    gbti_dump_feature(dump, node->feature);
+    gbti_put_text(dump->sink, "\", \"split_condition\": ");
+    if (node->categories) {
+        gbti_put_text(dump->sink, "[");
+        gbti_dump_categories(dump, node, ", ");
+        gbti_put_text(dump->sink, "]");
+    } else {
+        gbti_dump_float(dump, "", node->threshold);
+    }
+    gbti_branches to = gbti_branches_of(node);
+    gbti_dump_format(dump, ", \"yes\": %zu, \"no\": %zu, \"missing\": %zu ", to.yes, to.no,
+                     to.missing);
+}
+
+/* A leaf also closes the splits that end with it: those down from `next_depth`. */
+static void gbti_dump_json_node(const gbti_dump *dump, const gbt_node *node, gbti_dump_place at,
+                                size_t next_depth) {
+    gbti_dump_repeated(dump, "  ", at.depth + 1);
+    gbti_dump_format(dump, "{ \"nodeid\": %zu, ", at.index);
+    if (node->left) {
+        gbti_dump_json_split(dump, node, at.depth);
+        gbti_dump_stats(dump, node, ", \"gain\": ", ", \"cover\": ");
+        gbti_put_text(dump->sink, ", \"children\": [\n");
+        return;
+    }
+    gbti_put_text(dump->sink, "\"leaf\": ");
+    gbti_dump_leaf(dump, node);
+    gbti_dump_stats(dump, node, "", " , \"cover\": ");
+    gbti_put_text(dump->sink, " }");
+    for (size_t depth = at.depth; depth > next_depth; depth--) {
+        gbti_put_text(dump->sink, "\n");
+        gbti_dump_repeated(dump, "  ", depth);
+        gbti_put_text(dump->sink, "]}");
+    }
+    gbti_put_text(dump->sink, next_depth > 0 ? ", \n" : "");
+}
+
+static void gbti_dump_dot_edge(const gbti_dump *dump, size_t from, size_t to, gbti_branches ways) {
+    gbti_dump_format(dump, "    %zu -> %zu [label=\"%s%s\" color=\"%s\"]", from, to,
+                     to == ways.yes ? "yes" : "no", to == ways.missing ? ", missing" : "",
+                     to == ways.missing ? "#0000FF" : "#FF0000");
+    gbti_put_text(dump->sink, "\n");
+}
+
+static void gbti_dump_dot_node(const gbti_dump *dump, const gbt_node *node, size_t index) {
+    gbti_put_text(dump->sink, "\n");
+    gbti_dump_format(dump, "    %zu [ label=\"%s", index, node->left ? "" : "leaf=");
+    if (node->left) {
+        gbti_dump_test(dump, node);
+    } else {
+        gbti_dump_leaf(dump, node);
+    }
+    gbti_dump_stats(dump, node, "\ngain=", "\ncover=");
+    gbti_put_text(dump->sink, "\" ]\n");
+    if (node->left) {
+        gbti_dump_dot_edge(dump, index, node->left, gbti_branches_of(node));
+        gbti_dump_dot_edge(dump, index, node->right, gbti_branches_of(node));
+    }
+}
+
+/* Parents first and left before right. `waiting` has a place for each level of the tree. */
+static void gbti_dump_nodes(const gbti_dump *dump, gbti_dump_place *waiting) {
+    const gbti_dump_place root = {0, 0};
+    waiting[0] = root;
+    for (size_t count = 1; count > 0;) {
+        gbti_dump_place at = waiting[--count];
+        gbt_node node = gbt_model_node(dump->model, dump->tree, at.index);
+        if (node.left) {
+            gbti_dump_place left = {node.left, at.depth + 1};
+            gbti_dump_place right = {node.right, at.depth + 1};
+            waiting[count++] = right;
+            waiting[count++] = left;
+        }
+        if (dump->options.form == GBT_DUMP_TEXT) {
+            gbti_dump_text_node(dump, &node, at);
+        } else if (dump->options.form == GBT_DUMP_JSON) {
+            gbti_dump_json_node(dump, &node, at, count > 0 ? waiting[count - 1].depth : 0);
+        } else {
+            gbti_dump_dot_node(dump, &node, at.index);
+        }
+    }
+}
+
+static gbt_status gbti_dump_tree(const gbti_dump *dump, gbt_error *error) {
+    gbti_heap heap = gbti_heap_make(&dump->model->heap.allocator);
+    gbti_dump_place *waiting = NULL;
+    GBTI_TRY(GBTI_TAKE(&heap, waiting, gbt_model_tree(dump->model, dump->tree).depth + 1, error));
+    bool dot = dump->options.form == GBT_DUMP_DOT;
+    gbti_put_text(dump->sink, dot ? "digraph {\n    graph [ rankdir=TB ]\n" : "");
+    gbti_dump_nodes(dump, waiting);
+    gbti_put_text(dump->sink, dot ? "}" : "");
+    gbti_heap_destroy(heap);
+    return GBT_OK;
+}
+
+static gbt_status gbti_dump_linear(const gbti_dump *dump, gbt_error *error) {
+    if (dump->options.form == GBT_DUMP_DOT) {
+        return gbti_fail(error, GBT_ERROR_UNSUPPORTED,
+                         "a linear model has no graph; dump it as text or JSON");
+    }
+    const gbt_model *model = dump->model;
+    size_t weights = gbt_model_feature_count(model) * model->task.outputs;
+    bool json = dump->options.form == GBT_DUMP_JSON;
+    const char *between = json ? ",\n      " : "\n";
+    gbti_put_text(dump->sink, json ? "  { \"bias\": [\n      " : "bias:\n");
+    gbti_dump_floats(dump, model->coefficients + weights, model->task.outputs, between);
+    gbti_put_text(dump->sink, json ? "\n    ],\n    \"weight\": [\n      " : "\nweight:\n");
+    gbti_dump_floats(dump, model->coefficients, weights, between);
+    gbti_put_text(dump->sink, json ? "\n    ]\n  }" : "\n");
+    return GBT_OK;
+}
+
+GBT_API gbt_status gbt_model_dump(const gbt_model *model, size_t tree,
+                                  const gbt_dump_options *options, char *out, size_t capacity,
+                                  size_t *size, gbt_error *error) {
+    gbti_clear_error(error);
+    GBTI_TRY(gbti_require(size, "the size pointer", error));
+    *size = 0;
+    GBTI_TRY(gbti_require(model, "the model", error));
+    const gbt_dump_options defaults = {GBT_DUMP_TEXT, 0};
+    gbti_sink sink = gbti_memory_sink(out, capacity);
+    gbti_dump dump = {model, tree, options ? *options : defaults, &sink};
+    if ((unsigned)dump.options.form > GBT_DUMP_DOT) {
+        return gbti_fail(error, GBT_ERROR_ARGUMENT, "%d is no form of dump",
+                         (int)dump.options.form);
+    }
+    size_t trees = model->coefficients ? 1 : gbt_model_tree_count(model);
+    if (tree >= trees) {
+        return gbti_fail(error, GBT_ERROR_ARGUMENT, "there is no tree %zu: the model has %zu", tree,
+                         trees);
+    }
+    GBTI_TRY(model->coefficients ? gbti_dump_linear(&dump, error) : gbti_dump_tree(&dump, error));
+    gbti_put_byte(&sink, '\0');
+    return gbti_finish_memory_sink(&sink, size, error);
 }
 
 /* ======== cpu/vector_maths.c ======== */

@@ -41,6 +41,8 @@ GBT_API gbt_feature gbt_model_feature(const gbt_model *model, size_t index);
 GBT_API size_t gbt_model_output_count(const gbt_model *model);
 GBT_API size_t gbt_model_round_count(const gbt_model *model);
 GBT_API size_t gbt_model_tree_count(const gbt_model *model);
+/* Nonzero for a model of booster=gblinear, which has coefficients and no trees. */
+GBT_API int gbt_model_is_linear(const gbt_model *model);
 
 /* The classes that have names: none, for a model trained on numeric labels. */
 GBT_API size_t gbt_model_class_count(const gbt_model *model);
@@ -48,6 +50,8 @@ GBT_API const char *gbt_model_class_name(const gbt_model *model, size_t index);
 
 /* The text stored under `name` in the model's attributes, such as "best_score", or null. */
 GBT_API const char *gbt_model_attribute(const gbt_model *model, const char *name);
+/* The attributes' names in byte order, and null after the last. */
+GBT_API const char *gbt_model_attribute_name(const gbt_model *model, size_t index);
 
 typedef struct gbt_tree {
     size_t node_count; /* with any that pruning cut off; walk from the root, which is node 0 */

@@ -70,12 +70,18 @@ static gbti_bytes gbti_unescape(gbti_bytes text, char *room) {
     return gbti_bytes_between(room, out);
 }
 
+/* Completes the four characters of `stem` to a \uXXXX. */
+static void gbti_spell_byte(const char *stem, unsigned char byte, char *spelling) {
+    static const char hex[] = "0123456789abcdef";
+    gbti_format(spelling, GBTI_UNICODE_ESCAPE_LENGTH + 1, "%s%.*s%.*s", stem, 1, hex + byte / 16, 1,
+                hex + byte % 16);
+}
+
 /* Spells the first character of a terminated text, and returns how many bytes it has. XGBoost reads
  * no other escapes than \", \\, \n, \r and \t. */
 static size_t gbti_escape(const char *text, char spelling[GBTI_UNICODE_ESCAPE_LENGTH + 1]) {
     static const char meanings[] = "\"\\\n\r\t";
     static const char letters[] = "\"\\nrt";
-    static const char hex[] = "0123456789abcdef";
     unsigned char first = (unsigned char)text[0];
     size_t length = gbti_character_length(text);
     const char *meaning = strchr(meanings, first);
@@ -84,9 +90,7 @@ static size_t gbti_escape(const char *text, char spelling[GBTI_UNICODE_ESCAPE_LE
         spelling[0] = '\\';
         spelling[1] = letters[meaning - meanings];
     } else if (length == 0 || first < ' ') {
-        memcpy(spelling, length == 0 ? "\\udc" : "\\u00", sizeof "\\u00");
-        spelling[4] = hex[first / 16];
-        spelling[5] = hex[first % 16];
+        gbti_spell_byte(length == 0 ? "\\udc" : "\\u00", first, spelling);
     } else {
         memcpy(spelling, text, length);
     }

@@ -25,10 +25,5 @@ GBT_API gbt_status gbt_model_save_memory(const gbt_model *model, gbt_format form
     gbt_status status = gbti_write_model(model, format, &sink, &scratch, error);
     gbti_heap_destroy(scratch);
     GBTI_TRY(status);
-    *size = sink.size < SIZE_MAX ? (size_t)sink.size : SIZE_MAX;
-    if (out && sink.size > capacity) {
-        return gbti_fail(error, GBT_ERROR_ARGUMENT, "out has room for %zu bytes, but needs %zu",
-                         capacity, *size);
-    }
-    return GBT_OK;
+    return gbti_finish_memory_sink(&sink, size, error);
 }

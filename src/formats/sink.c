@@ -15,6 +15,16 @@ static gbti_sink gbti_memory_sink(void *memory, size_t capacity) {
     return sink;
 }
 
+/* Tells the caller the size of it all, and fails if memory was given that could not hold it. */
+static gbt_status gbti_finish_memory_sink(const gbti_sink *sink, size_t *size, gbt_error *error) {
+    *size = sink->size < SIZE_MAX ? (size_t)sink->size : SIZE_MAX;
+    if (sink->buffer && sink->size > sink->capacity) {
+        return gbti_fail(error, GBT_ERROR_ARGUMENT, "out has room for %zu bytes, but needs %zu",
+                         sink->capacity, *size);
+    }
+    return GBT_OK;
+}
+
 static inline void gbti_put_byte(gbti_sink *sink, char byte) {
     if (sink->used == sink->capacity && sink->drain) {
         sink->drain(sink);

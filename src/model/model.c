@@ -82,6 +82,10 @@ GBT_API const char *gbt_model_attribute(const gbt_model *model, const char *name
     return model->attributes[place].value;
 }
 
+GBT_API const char *gbt_model_attribute_name(const gbt_model *model, size_t index) {
+    return model && index < model->attribute_count ? model->attributes[index].name : NULL;
+}
+
 /* Copies both texts, and replaces any value under that name. */
 static gbt_status gbti_model_set_attribute(gbt_model *model, const char *name, const char *value,
                                            gbt_error *error) {
@@ -123,6 +127,10 @@ GBT_API size_t gbt_model_round_count(const gbt_model *model) {
 
 GBT_API size_t gbt_model_tree_count(const gbt_model *model) {
     return model ? model->forest.tree_count : 0;
+}
+
+GBT_API int gbt_model_is_linear(const gbt_model *model) {
+    return model && model->coefficients;
 }
 
 GBT_API size_t gbt_model_class_count(const gbt_model *model) {

@@ -1,0 +1,32 @@
+/* Seeing what a model has learned. */
+
+typedef enum gbt_importance {
+    GBT_IMPORTANCE_WEIGHT,     /* how many splits use the feature */
+    GBT_IMPORTANCE_GAIN,       /* their mean gain */
+    GBT_IMPORTANCE_COVER,      /* their mean cover */
+    GBT_IMPORTANCE_TOTAL_GAIN, /* the sum of their gains */
+    GBT_IMPORTANCE_TOTAL_COVER /* the sum of their covers */
+} gbt_importance;
+
+/* Writes one value per feature to `out`, which has room for `out_count`; an unused feature gets 0.
+ * A linear model has GBT_IMPORTANCE_WEIGHT only, and gives its coefficients: features x outputs. */
+GBT_API gbt_status gbt_model_importance(const gbt_model *model, gbt_importance kind, double *out,
+                                        size_t out_count, gbt_error *error);
+
+typedef enum gbt_dump_form {
+    GBT_DUMP_TEXT,
+    GBT_DUMP_JSON,
+    GBT_DUMP_DOT /* Graphviz; not for a linear model */
+} gbt_dump_form;
+
+typedef struct gbt_dump_options {
+    gbt_dump_form form;
+    int with_stats; /* add each node's gain and cover */
+} gbt_dump_options;
+
+/* Writes one tree as XGBoost's get_dump does; a linear model counts as tree 0. `*size` becomes the
+ * bytes of the text with its terminator. With a null `out` that is all; too small a `capacity` is
+ * GBT_ERROR_ARGUMENT. */
+GBT_API gbt_status gbt_model_dump(const gbt_model *model, size_t tree,
+                                  const gbt_dump_options *options, char *out, size_t capacity,
+                                  size_t *size, gbt_error *error);

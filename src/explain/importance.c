@@ -1,0 +1,68 @@
+/* How much a model leans on each feature, from the statistics of its splits. */
+
+static double gbti_split_importance(const gbt_node *node, gbt_importance kind) {
+    if (kind == GBT_IMPORTANCE_WEIGHT) {
+        return 1;
+    }
+    bool by_gain = kind == GBT_IMPORTANCE_GAIN || kind == GBT_IMPORTANCE_TOTAL_GAIN;
+    return by_gain ? node->gain : node->cover;
+}
+
+/* Nodes that pruning cut off show as leaves, so no walk from the root is needed. */
+static void gbti_total_importance(const gbt_model *model, gbt_importance kind, double *totals) {
+    memset(totals, 0, gbt_model_feature_count(model) * sizeof *totals);
+    for (size_t tree = 0; tree < gbt_model_tree_count(model); tree++) {
+        size_t node_count = gbt_model_tree(model, tree).node_count;
+        for (size_t index = 0; index < node_count; index++) {
+            gbt_node node = gbt_model_node(model, tree, index);
+            if (node.left) {
+                totals[node.feature] += gbti_split_importance(&node, kind);
+            }
+        }
+    }
+}
+
+static gbt_status gbti_mean_importance(const gbt_model *model, gbt_importance kind, double *means,
+                                       gbt_error *error) {
+    size_t features = gbt_model_feature_count(model);
+    gbti_heap heap = gbti_heap_make(&model->heap.allocator);
+    double *splits = NULL;
+    GBTI_TRY(GBTI_TAKE(&heap, splits, features, error));
+    gbti_total_importance(model, GBT_IMPORTANCE_WEIGHT, splits);
+    gbti_total_importance(model, kind, means);
+    for (size_t feature = 0; feature < features; feature++) {
+        means[feature] /= splits[feature] > 0 ? splits[feature] : 1;
+    }
+    gbti_heap_destroy(heap);
+    return GBT_OK;
+}
+
+GBT_API gbt_status gbt_model_importance(const gbt_model *model, gbt_importance kind, double *out,
+                                        size_t out_count, gbt_error *error) {
+    gbti_clear_error(error);
+    GBTI_TRY(gbti_require(model, "the model", error));
+    GBTI_TRY(gbti_require(out, "out", error));
+    if ((unsigned)kind > GBT_IMPORTANCE_TOTAL_COVER) {
+        return gbti_fail(error, GBT_ERROR_ARGUMENT, "%d is no kind of importance", (int)kind);
+    }
+    if (model->coefficients && kind != GBT_IMPORTANCE_WEIGHT) {
+        return gbti_fail(error, GBT_ERROR_UNSUPPORTED,
+                         "a linear model has no gain or cover; its one importance is weight");
+    }
+    size_t count = gbt_model_feature_count(model) * (model->coefficients ? model->task.outputs : 1);
+    if (out_count < count) {
+        return gbti_fail(error, GBT_ERROR_ARGUMENT,
+                         "out has room for %zu values, and the importances are %zu", out_count,
+                         count);
+    }
+    if (model->coefficients) {
+        for (size_t i = 0; i < count; i++) {
+            out[i] = model->coefficients[i];
+        }
+    } else if (kind == GBT_IMPORTANCE_GAIN || kind == GBT_IMPORTANCE_COVER) {
+        return gbti_mean_importance(model, kind, out, error);
+    } else {
+        gbti_total_importance(model, kind, out);
+    }
+    return GBT_OK;
+}

@@ -1,0 +1,121 @@
+/* The pieces that the three forms of a dump are made of. */
+
+typedef struct gbti_dump {
+    const gbt_model *model;
+    size_t tree;
+    gbt_dump_options options;
+    gbti_sink *sink;
+} gbti_dump;
+
+/* For the layout and its whole numbers; a name or a float has a function of its own. */
+GBTI_PRINTF_LIKE(2, 3)
+static void gbti_dump_format(const gbti_dump *dump, const char *format, ...) {
+    char text[160];
+    va_list values;
+    va_start(values, format);
+    gbti_format_list(text, sizeof text, format, &values);
+    va_end(values);
+    gbti_put_text(dump->sink, text);
+}
+
+static void gbti_dump_repeated(const gbti_dump *dump, const char *text, size_t count) {
+    for (size_t i = 0; i < count; i++) {
+        gbti_put_text(dump->sink, text);
+    }
+}
+
+/* JSON has no infinity, but its readers take a number that is too large for one. */
+static void gbti_dump_float(const gbti_dump *dump, const char *before, float value) {
+    char text[GBT_FLOAT_TEXT_SIZE];
+    gbti_write_float(text, value);
+    const char *spelling = text;
+    if (dump->options.form == GBT_DUMP_JSON && !gbti_is_finite(value)) {
+        spelling = gbti_is_missing(value) ? "null" : value < 0 ? "-1e999" : "1e999";
+    }
+    gbti_put_text(dump->sink, before);
+    gbti_put_text(dump->sink, spelling);
+}
+
+static void gbti_dump_floats(const gbti_dump *dump, const float *values, size_t count,
+                             const char *between) {
+    for (size_t i = 0; i < count; i++) {
+        gbti_dump_float(dump, i > 0 ? between : "", values[i]);
+    }
+}
+
+static bool gbti_starts_with_control_code(const char *text) {
+    const unsigned char *bytes = (const unsigned char *)text;
+    return bytes[0] < ' ' || bytes[0] == 0x7f || (bytes[0] == 0xc2 && bytes[1] < 0xa0);
+}
+
+/* Writes the first character of a name so that it stays text, and returns how many bytes it has.
+ * Graphviz reads entities even in a plain label. */
+static size_t gbti_dump_character(const gbti_dump *dump, const char *text) {
+    char spelling[GBTI_UNICODE_ESCAPE_LENGTH + 1];
+    size_t length = gbti_escape(text, spelling);
+    gbt_dump_form form = dump->options.form;
+    const char *shown = spelling;
+    bool malformed = gbti_utf8_length(text, length) == 0;
+    bool control = gbti_starts_with_control_code(text);
+    if (form != GBT_DUMP_JSON && (malformed || control)) {
+        shown = "?";
+    } else if (control && spelling[0] != '\\') {
+        /* JSON would let these stand, but a terminal may be reading. */
+        gbti_spell_byte("\\u00", (unsigned char)text[length - 1], spelling);
+    } else if (form == GBT_DUMP_DOT && text[0] == '&') {
+        shown = "&amp;";
+    } else if (form == GBT_DUMP_TEXT && spelling[0] == '\\') {
+        shown = spelling + 1;
+    }
+    gbti_put_text(dump->sink, shown);
+    return length;
+}
+
+static void gbti_dump_feature(const gbti_dump *dump, size_t feature) {
+    const char *name = gbt_model_feature(dump->model, feature).name;
+    if (!name) {
+        gbti_dump_format(dump, "f%zu", feature);
+    }
+    while (name && *name) {
+        name += gbti_dump_character(dump, name);
+    }
+}
+
+static void gbti_dump_categories(const gbti_dump *dump, const gbt_node *node, const char *between) {
+    const char *before = "";
+    for (size_t code = 0; code < 32 * node->category_words; code++) {
+        if (gbti_has_bit(node->categories, code)) {
+            gbti_dump_format(dump, "%s%zu", before, code);
+            before = between;
+        }
+    }
+}
+
+/* "age<30" or "colour:{0,2}". */
+static void gbti_dump_test(const gbti_dump *dump, const gbt_node *node) {
+    gbti_dump_feature(dump, node->feature);
+    if (node->categories) {
+        gbti_put_text(dump->sink, ":{");
+        gbti_dump_categories(dump, node, ",");
+        gbti_put_text(dump->sink, "}");
+    } else {
+        gbti_dump_float(dump, "<", node->threshold);
+    }
+}
+
+static void gbti_dump_leaf(const gbti_dump *dump, const gbt_node *node) {
+    size_t size = gbt_model_tree(dump->model, dump->tree).leaf_size;
+    gbti_put_text(dump->sink, size > 1 ? "[" : "");
+    gbti_dump_floats(dump, node->values, size, ", ");
+    gbti_put_text(dump->sink, size > 1 ? "]" : "");
+}
+
+static void gbti_dump_stats(const gbti_dump *dump, const gbt_node *node, const char *before_gain,
+                            const char *before_cover) {
+    if (dump->options.with_stats) {
+        if (node->left) {
+            gbti_dump_float(dump, before_gain, node->gain);
+        }
+        gbti_dump_float(dump, before_cover, node->cover);
+    }
+}
