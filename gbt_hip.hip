@@ -92,11 +92,15 @@
  *   hip/memory.hip
  *   hip/primitives.hip
  *   hip/exact_sum.hip
+ *   hip/staging.hip
  *   hip/upload.hip
+ *   hip/matrix.hip
  *   hip/bins.hip
- *   hip/survey.hip
+ *   hip/panel_survey.hip
+ *   hip/panel_cuts.hip
  *   hip/cuts.hip
- *   hip/binning.hip
+ *   hip/bin_dense.hip
+ *   hip/bin_sparse.hip
  *   hip/sets.hip
  *   hip/gradients.hip
  *   hip/metrics.hip
@@ -569,6 +573,15 @@ static void gbti_to_host(gbti_gpu *gpu, T *host, const T *device, size_t count) 
     gbti_queue_copy(gpu, host, device, count * sizeof(T), hipMemcpyDeviceToHost);
 }
 
+/* Waits for one value. It is zeroes if the GPU has failed. */
+template <typename T>
+static T gbti_fetch(gbti_gpu *gpu, const T *device) {
+    T value = {};
+    gbti_to_host(gpu, &value, device, 1);
+    (void)gbti_gpu_wait(gpu, nullptr);
+    return value;
+}
+
 template <typename T>
 static void gbti_device_copy(gbti_gpu *gpu, T *to, const T *from, size_t count) {
     gbti_queue_copy(gpu, to, from, count * sizeof(T), hipMemcpyDeviceToDevice);
@@ -614,6 +627,12 @@ class gbti_scratch {
     template <typename T>
     T *zeroed(size_t count) {
         return gbti_device_zero(gpu, take<T>(count), count);
+    }
+    template <typename T>
+    T *clone(const T *host, size_t count) {
+        T *device = take<T>(count);
+        gbti_to_device(gpu, device, host, count);
+        return device;
     }
 
   private:
@@ -739,73 +758,118 @@ GBTI_DEVICE void gbti_block_sum_end(const gbti_block_sum *sum, gbti_sum *total) 
     }
 }
 
-/* ======== hip/upload.hip ======== */
+/* ======== hip/staging.hip ======== */
 
-/* Sending a matrix to the device. The host's threads fill one pinned chunk while the other is on
- * its way, which is several times faster than a copy from ordinary memory. */
+/* The way up to the device. The host's threads fill one pinned buffer while the other is being
+ * copied, which is several times faster than a copy from ordinary memory. */
 
-#define GBTI_CHUNK_CELLS GBTI_TUNED((size_t)1 << 21, 1024)
-#define GBTI_CELLS_PER_FILL GBTI_TUNED((size_t)1 << 15, 128)
+#define GBTI_LEAST_CHUNK_BYTES GBTI_TUNED((size_t)1 << 20, 2048)
+#define GBTI_MOST_CHUNK_BYTES GBTI_TUNED((size_t)8 << 20, 4096)
+#define GBTI_BYTES_PER_FILL GBTI_TUNED((size_t)64 << 10, 512) /* what one thread takes at a time   \
+                                                               */
 
-struct gbti_chunk {
-    const gbti_host *host;
-    const gbt_matrix *x;
-    gbti_window window;
-    float *values;      /* pinned, row-major */
-    hipEvent_t emptied; /* when `values` may be filled again */
+/* Pinning a byte takes as long as sending some twenty, so a small upload has small chunks. */
+static inline size_t gbti_chunk_bytes(size_t total_bytes) {
+    return gbti_min(gbti_max(total_bytes / 32, GBTI_LEAST_CHUNK_BYTES), GBTI_MOST_CHUNK_BYTES);
+}
+
+class gbti_staging {
+  public:
+    gbti_staging(gbti_gpu *of, size_t buffer_bytes) : gpu(of), bytes(buffer_bytes) {
+    }
+    ~gbti_staging() {
+        (void)gbti_gpu_wait(gpu, nullptr);
+        for (const slot &used : slots) {
+            gbti_gpu_release(gpu, used.buffer);
+            if (used.emptied) {
+                (void)hipEventDestroy(used.emptied);
+            }
+        }
+    }
+    gbti_staging(const gbti_staging &) = delete;
+    gbti_staging &operator=(const gbti_staging &) = delete;
+
+    /* A buffer to fill, or null if the GPU has failed. Queue the copies out of it before asking for
+     * the next. */
+    void *next() {
+        if (slots[turn].emptied) {
+            gbti_gpu_check(gpu, hipEventRecord(slots[turn].emptied, gpu->stream),
+                           "record an event");
+        }
+        turn = 1 - turn;
+        slot *own = &slots[turn];
+        if (own->emptied) {
+            gbti_gpu_check(gpu, hipEventSynchronize(own->emptied), "copy memory");
+        } else {
+            own->buffer = gbti_pinned_new<char>(gpu, bytes);
+            gbti_gpu_check(gpu, hipEventCreateWithFlags(&own->emptied, hipEventDisableTiming),
+                           "create an event");
+        }
+        return gbti_gpu_ok(gpu) ? own->buffer : nullptr;
+    }
+
+  private:
+    struct slot {
+        void *buffer;
+        hipEvent_t emptied;
+    };
+
+    gbti_gpu *gpu;
+    size_t bytes;
+    slot slots[2] = {};
+    size_t turn = 0;
 };
 
-static void gbti_fill_chunk(void *context, size_t begin, size_t end, size_t /*worker*/) {
-    const auto *chunk = static_cast<const gbti_chunk *>(context);
-    gbti_window part = chunk->window;
-    part.first_row += begin;
-    part.rows = end - begin;
-    chunk->host->copy_window(chunk->x, part, chunk->values + begin * part.columns);
+/* Runs job(begin, end) over `count` items on the host's threads. */
+template <typename Job>
+static void gbti_on_host_threads(const gbti_host *host, size_t count, size_t grain, Job job) {
+    auto call = [](void *context, size_t begin, size_t end, size_t /*worker*/) {
+        (*static_cast<Job *>(context))(begin, end);
+    };
+    gbti_parallel_for(&host->pool, count, grain, call, &job);
 }
+
+/* ======== hip/upload.hip ======== */
+
+/* Sending a window of a matrix to the device, as floats with NaN for missing. */
 
 static inline size_t gbti_chunk_rows(gbti_window window) {
-    return gbti_min(window.rows, gbti_divide_up(GBTI_CHUNK_CELLS, window.columns));
+    size_t row_bytes = window.columns * sizeof(float);
+    return gbti_min(window.rows,
+                    gbti_divide_up(gbti_chunk_bytes(window.rows * row_bytes), row_bytes));
 }
 
-/* Calls send(part, values) on each run of gbti_chunk_rows rows, to queue its copy. */
+static void gbti_fill_chunk(const gbti_host *host, const gbt_matrix *x, gbti_window chunk,
+                            float *values) {
+    size_t grain = gbti_divide_up(GBTI_BYTES_PER_FILL, chunk.columns * sizeof(float));
+    gbti_on_host_threads(host, chunk.rows, grain, [&](size_t begin, size_t end) {
+        gbti_window part = {chunk.first_row + begin, end - begin, chunk.first_column,
+                            chunk.columns};
+        host->copy_window(x, part, values + begin * chunk.columns);
+    });
+}
+
+/* Calls send(chunk, values) on each run of gbti_chunk_rows rows, to queue its copy. */
 template <typename Send>
 static void gbti_send_in_chunks(gbti_gpu *gpu, const gbti_host *host, const gbt_matrix *x,
                                 gbti_window window, Send send) {
-    size_t chunk_rows = gbti_chunk_rows(window);
-    gbti_chunk chunks[2] = {{host, x, window, nullptr, nullptr},
-                            {host, x, window, nullptr, nullptr}};
-    for (size_t done = 0; done < window.rows; done += chunk_rows) {
-        gbti_chunk *chunk = &chunks[done / chunk_rows % 2];
-        if (chunk->emptied) {
-            gbti_gpu_check(gpu, hipEventSynchronize(chunk->emptied), "copy memory");
-        } else {
-            chunk->values = gbti_pinned_new<float>(gpu, chunk_rows * window.columns);
-            gbti_gpu_check(gpu, hipEventCreateWithFlags(&chunk->emptied, hipEventDisableTiming),
-                           "create an event");
+    const size_t most = gbti_chunk_rows(window);
+    gbti_staging staging(gpu, most * window.columns * sizeof(float));
+    for (size_t done = 0; done < window.rows; done += most) {
+        auto *values = static_cast<float *>(staging.next());
+        if (!values) {
+            return;
         }
-        if (!gbti_gpu_ok(gpu)) {
-            break;
-        }
-        chunk->window.first_row = window.first_row + done;
-        chunk->window.rows = gbti_min(chunk_rows, window.rows - done);
-        gbti_parallel_for(&host->pool, chunk->window.rows,
-                          gbti_divide_up(GBTI_CELLS_PER_FILL, window.columns), gbti_fill_chunk,
-                          chunk);
-        send(chunk->window, chunk->values);
-        gbti_gpu_check(gpu, hipEventRecord(chunk->emptied, gpu->stream), "record an event");
-    }
-    (void)gbti_gpu_wait(gpu, nullptr);
-    for (const gbti_chunk &chunk : chunks) {
-        gbti_gpu_release(gpu, chunk.values);
-        if (chunk.emptied) {
-            (void)hipEventDestroy(chunk.emptied);
-        }
+        gbti_window chunk = {window.first_row + done, gbti_min(most, window.rows - done),
+                             window.first_column, window.columns};
+        gbti_fill_chunk(host, x, chunk, values);
+        send(chunk, values);
     }
 }
 
 /* Fills `out` with the window, row after row. */
-static void gbti_upload_rows(gbti_gpu *gpu, const gbti_host *host, const gbt_matrix *x,
-                             gbti_window window, float *out) {
+static inline void gbti_upload_rows(gbti_gpu *gpu, const gbti_host *host, const gbt_matrix *x,
+                                    gbti_window window, float *out) {
     gbti_send_in_chunks(gpu, host, x, window, [&](gbti_window part, const float *values) {
         gbti_to_device(gpu, out + (part.first_row - window.first_row) * part.columns, values,
                        part.rows * part.columns);
@@ -835,6 +899,143 @@ static void gbti_upload_columns(gbti_gpu *gpu, const gbti_host *host, const gbt_
     });
 }
 
+/* ======== hip/matrix.hip ======== */
+
+/* A whole matrix of raw values on the device, dense or sparse. */
+
+/* Fills the end of a sparse row whose stored values were not all present. */
+#define GBTI_NO_COLUMN UINT32_MAX
+
+struct gbti_hip_matrix {
+    size_t rows;
+    float *values; /* if dense, column after column; null until it is uploaded */
+
+    /* Null if it is dense. A row's columns rise. */
+    size_t *row_starts;
+    uint32_t *entry_columns;
+    size_t entries;
+};
+
+/* The first of a row's entries whose column is at least `column`, or else the row's end. */
+GBTI_DEVICE size_t gbti_seek_column(const gbti_hip_matrix *x, size_t row, uint32_t column) {
+    size_t start = x->row_starts[row];
+    auto length = (uint32_t)(x->row_starts[row + 1] - start);
+    return start + gbti_lower_bound(x->entry_columns + start, 0, length, column);
+}
+
+GBTI_DEVICE float gbti_value_at(const gbti_hip_matrix *x, size_t row, uint32_t column) {
+    if (!x->row_starts) {
+        return x->values[column * x->rows + row];
+    }
+    size_t entry = gbti_seek_column(x, row, column);
+    bool present = entry < x->row_starts[row + 1] && x->entry_columns[entry] == column;
+    return present ? x->values[entry] : gbti_nan();
+}
+
+/* Dense bins are quicker, so they are used while they take no more room than the raw entries. */
+static inline bool gbti_stays_sparse(const gbti_host *host, const gbt_matrix *x) {
+    const size_t entry_bytes = sizeof(float) + sizeof(uint32_t);
+    const bool grower_takes_entries = false;
+    return grower_takes_entries && x->layout == GBT_LAYOUT_CSR &&
+           host->count_entries(x, 0, x->rows) * entry_bytes < x->rows * x->columns;
+}
+
+/* Some rows of a sparse matrix in a pinned buffer, with the starts that they have in the whole. */
+struct gbti_sparse_chunk {
+    size_t first_row, rows;
+    size_t first_entry, entries;
+    size_t *row_ends;
+    uint32_t *columns;
+    float *values;
+};
+
+static inline size_t gbti_sparse_bytes(size_t rows, size_t entries) {
+    return rows * sizeof(size_t) + entries * (sizeof(uint32_t) + sizeof(float));
+}
+
+/* As many rows from `first_row` on as fit the buffer, which holds the longest. */
+static gbti_sparse_chunk gbti_lay_out_chunk(const gbti_host *host, const gbt_matrix *x,
+                                            size_t first_row, void *buffer, size_t bytes) {
+    size_t rows = 1;
+    for (size_t most = x->rows - first_row; rows < most;) {
+        size_t tried = most - (most - rows) / 2;
+        if (gbti_sparse_bytes(tried, host->count_entries(x, first_row, tried)) <= bytes) {
+            rows = tried;
+        } else {
+            most = tried - 1;
+        }
+    }
+    gbti_sparse_chunk chunk = {};
+    chunk.first_row = first_row;
+    chunk.rows = rows;
+    chunk.first_entry = host->count_entries(x, 0, first_row);
+    chunk.entries = host->count_entries(x, first_row, rows);
+    chunk.row_ends = static_cast<size_t *>(buffer);
+    chunk.columns = reinterpret_cast<uint32_t *>(chunk.row_ends + rows);
+    chunk.values = reinterpret_cast<float *>(chunk.columns + chunk.entries);
+    return chunk;
+}
+
+static void gbti_fill_sparse_chunk(const gbti_host *host, const gbt_matrix *x,
+                                   const gbti_sparse_chunk &chunk) {
+    size_t row_bytes = gbti_sparse_bytes(chunk.rows, chunk.entries) / chunk.rows;
+    size_t grain = gbti_divide_up(GBTI_BYTES_PER_FILL, row_bytes);
+    gbti_on_host_threads(host, chunk.rows, grain, [&](size_t begin, size_t end) {
+        size_t entry = host->count_entries(x, chunk.first_row, begin);
+        for (size_t i = begin; i < end; i++) {
+            size_t row = chunk.first_row + i;
+            size_t row_end = entry + host->count_entries(x, row, 1);
+            entry += host->copy_entries(x, row, chunk.columns + entry, chunk.values + entry);
+            for (; entry < row_end; entry++) {
+                chunk.columns[entry] = GBTI_NO_COLUMN;
+            }
+            chunk.row_ends[i] = chunk.first_entry + row_end;
+        }
+    });
+}
+
+static gbti_hip_matrix gbti_upload_sparse(gbti_gpu *gpu, const gbti_host *host,
+                                          const gbt_matrix *x) {
+    const size_t entries = host->count_entries(x, 0, x->rows);
+    gbti_hip_matrix matrix = {x->rows, gbti_device_new<float>(gpu, entries),
+                              gbti_device_zero(gpu, gbti_device_new<size_t>(gpu, x->rows + 1), 1),
+                              gbti_device_new<uint32_t>(gpu, entries), entries};
+    const size_t bytes = gbti_max(gbti_chunk_bytes(gbti_sparse_bytes(x->rows, entries)),
+                                  gbti_sparse_bytes(1, gbti_min(x->columns, entries)));
+    gbti_staging staging(gpu, bytes);
+    for (size_t done = 0; done < x->rows;) {
+        void *buffer = staging.next();
+        if (!buffer) {
+            break;
+        }
+        gbti_sparse_chunk chunk = gbti_lay_out_chunk(host, x, done, buffer, bytes);
+        gbti_fill_sparse_chunk(host, x, chunk);
+        gbti_to_device(gpu, matrix.row_starts + done + 1, chunk.row_ends, chunk.rows);
+        gbti_to_device(gpu, matrix.entry_columns + chunk.first_entry, chunk.columns, chunk.entries);
+        gbti_to_device(gpu, matrix.values + chunk.first_entry, chunk.values, chunk.entries);
+        done += chunk.rows;
+    }
+    return matrix;
+}
+
+static gbti_hip_matrix gbti_upload_matrix(gbti_gpu *gpu, const gbti_host *host,
+                                          const gbt_matrix *x) {
+    if (gbti_stays_sparse(host, x)) {
+        return gbti_upload_sparse(gpu, host, x);
+    }
+    gbti_hip_matrix matrix = {x->rows, gbti_device_new<float>(gpu, x->rows * x->columns), nullptr,
+                              nullptr, 0};
+    gbti_upload_columns(gpu, host, x, {0, x->rows, 0, x->columns}, matrix.values);
+    return matrix;
+}
+
+static void gbti_release_matrix(gbti_gpu *gpu, gbti_hip_matrix *matrix) {
+    gbti_gpu_release(gpu, matrix->values);
+    gbti_gpu_release(gpu, matrix->row_starts);
+    gbti_gpu_release(gpu, matrix->entry_columns);
+    *matrix = {};
+}
+
 /* ======== hip/bins.hip ======== */
 
 /* How the binned training set lies on the device, and what the grower is given.
@@ -842,13 +1043,20 @@ static void gbti_upload_columns(gbti_gpu *gpu, const gbti_host *host, const gbt_
  * The table is row-major. A row is padded with zeroes to 16 bytes, or else to a multiple of 32, so
  * that gathering it touches whole memory sectors. A cell holds its bin's number within its feature,
  * and a missing value holds the feature's count of bins. Cells take one byte if every feature's
- * fit in one, and else two. */
+ * fit in one, and else two.
+ *
+ * A sparse set has no table, but each row's present values in the order of their features. Such an
+ * entry holds its bin's number among the bins of all features. */
 
 typedef struct gbti_hip_bins {
-    const uint8_t *cells; /* on the device */
     size_t rows;
+
+    uint8_t *cells; /* null if the set is sparse */
     size_t row_bytes;
     uint32_t cell_bytes;
+
+    size_t *row_starts; /* each row's first entry, and then their count; null if it is dense */
+    uint32_t *entry_bins;
 } gbti_hip_bins;
 
 static inline size_t gbti_hip_row_bytes(size_t features, uint32_t cell_bytes) {
@@ -865,7 +1073,7 @@ typedef struct gbti_hip_training {
     float *margins;                 /* on the device, row-major */
 } gbti_hip_training;
 
-/* ======== hip/survey.hip ======== */
+/* ======== hip/panel_survey.hip ======== */
 
 /* What must be known of each column before it can be cut: whether it is valid, its largest value,
  * its gaps, its distinct values if they are few, and the size of its sample. */
@@ -899,10 +1107,13 @@ struct gbti_panel {
     size_t first_feature, width;
     uint32_t rows, max_bin;
     const float *values;
+    const uint32_t
+        *value_rows;      /* the row of each value, in any order; null if all rows are there */
     const float *weights; /* per row, or null */
     gbti_scale weight_scale;
     gbti_column *columns;
     uint32_t *distinct_keys; /* open hash sets of sort keys, with 0 in an empty slot */
+    float *cuts;
 };
 
 #define GBTI_VALUES_PER_THREAD 16
@@ -922,8 +1133,8 @@ GBTI_DEVICE gbti_strided gbti_column_items(size_t begin, size_t end) {
             (size_t)gridDim.y * blockDim.x};
 }
 
-GBTI_DEVICE uint32_t gbti_row_at(const gbti_column *column, size_t place) {
-    return (uint32_t)(place - column->begin);
+GBTI_DEVICE uint32_t gbti_row_at(const gbti_panel *panel, const gbti_column *column, size_t place) {
+    return panel->value_rows ? panel->value_rows[place] : (uint32_t)(place - column->begin);
 }
 
 GBTI_DEVICE bool gbti_has_weight(const gbti_panel *panel, uint32_t row) {
@@ -985,7 +1196,7 @@ GBTI_KERNEL void gbti_survey_kernel(gbti_panel panel) {
         uint32_t key = gbti_sort_key(value);
         largest_key = key > largest_key ? key : largest_key;
         present++;
-        if (gbti_has_weight(&panel, gbti_row_at(column, place))) {
+        if (gbti_has_weight(&panel, gbti_row_at(&panel, column, place))) {
             weighted++;
             counting = counting && gbti_note_distinct(&panel, column, key);
         }
@@ -1011,7 +1222,7 @@ GBTI_DEVICE void gbti_visit_sample(const gbti_panel *panel, const gbti_column *c
     }
     const uint32_t shift = gbti_sample_shift(column->weighted, panel->max_bin);
     for (size_t place : gbti_column_items(column->begin, column->end)) {
-        uint32_t row = gbti_row_at(column, place);
+        uint32_t row = gbti_row_at(panel, column, place);
         if (gbti_row_in_sample(row, shift) && gbti_has_weight(panel, row) &&
             !gbti_is_missing(panel->values[place])) {
             visit(gbti_sort_key(panel->values[place]), row);
@@ -1042,8 +1253,7 @@ static gbt_status gbti_survey_panel(gbti_gpu *gpu, gbti_scratch *scratch, gbti_p
         slots += column->slots;
     }
     panel->distinct_keys = scratch->zeroed<uint32_t>(slots);
-    panel->columns = scratch->take<gbti_column>(panel->width);
-    gbti_to_device(gpu, panel->columns, columns, panel->width);
+    panel->columns = scratch->clone(columns, panel->width);
     gbti_launch(gpu, gbti_survey_kernel, gbti_panel_grid(gpu, panel), *panel);
     gbti_launch(gpu, gbti_count_sample_kernel, gbti_panel_grid(gpu, panel), *panel);
     gbti_to_host(gpu, columns, panel->columns, panel->width);
@@ -1057,7 +1267,7 @@ static gbt_status gbti_survey_panel(gbti_gpu *gpu, gbti_scratch *scratch, gbti_p
     return GBT_OK;
 }
 
-/* ======== hip/cuts.hip ======== */
+/* ======== hip/panel_cuts.hip ======== */
 
 /* The cuts of a surveyed panel: gather each column's sample, sort it, and follow rules/cuts.h. */
 
@@ -1105,7 +1315,7 @@ GBTI_KERNEL void gbti_restart_totals_kernel(gbti_panel panel, const uint64_t *to
 
 /* A column's cuts depend on each other, so one thread finds them all. */
 GBTI_KERNEL void gbti_cut_kernel(gbti_panel panel, const uint32_t *keys,
-                                 const uint64_t *weight_through, float *panel_cuts) {
+                                 const uint64_t *weight_through) {
     if (threadIdx.x > 0) {
         return;
     }
@@ -1113,7 +1323,7 @@ GBTI_KERNEL void gbti_cut_kernel(gbti_panel panel, const uint32_t *keys,
     gbti_sample sample = {keys + column->sample_start,
                           weight_through ? weight_through + column->sample_start : nullptr,
                           column->sample_size};
-    float *cuts = panel_cuts + column->first_cut;
+    float *cuts = panel.cuts + column->first_cut;
     uint32_t bins = gbti_most_bins(&panel, column);
     if (gbti_has_few_values(&panel, column)) {
         for (uint32_t i = 1; i < sample.count; i++) {
@@ -1158,13 +1368,12 @@ static size_t gbti_make_room(const gbti_panel *panel, gbti_column *columns,
     return cut_count;
 }
 
-/* Queues the work that fills `cuts`, and each column's `bins`, on the device. */
+/* Queues the work that fills the panel's cuts, and each column's `bins`, on the device. */
 static void gbti_find_cuts(gbti_gpu *gpu, const gbti_panel *panel, const gbti_column *columns,
-                           const uint32_t *sample_starts, float *cuts) {
+                           const uint32_t *sample_starts) {
     gbti_scratch scratch(gpu);
     size_t count = sample_starts[panel->width];
-    auto *starts = scratch.take<uint32_t>(panel->width + 1);
-    gbti_to_device(gpu, starts, sample_starts, panel->width + 1);
+    const uint32_t *starts = scratch.clone(sample_starts, panel->width + 1);
     gbti_to_device(gpu, panel->columns, columns, panel->width);
 
     gbti_keyed sample = gbti_take_keyed(&scratch, count);
@@ -1173,119 +1382,126 @@ static void gbti_find_cuts(gbti_gpu *gpu, const gbti_panel *panel, const gbti_co
     gbti_sort_segments(gpu, sample, sorted, count, starts, panel->width);
     const uint64_t *weight_through = gbti_weigh_sample(gpu, &scratch, panel, sorted.items, count);
     gbti_launch(gpu, gbti_cut_kernel, {dim3((uint32_t)panel->width), gpu->wave_size}, *panel,
-                sorted.keys, weight_through, cuts);
+                sorted.keys, weight_through);
 }
 
-/* ======== hip/binning.hip ======== */
+/* ======== hip/cuts.hip ======== */
 
-/* Bins the training set. Its raw values are four times the size of its bins, so they are never on
- * the device all at once: a panel of columns is sent, cut and binned, and the next takes its place.
- */
+/* The cuts of the whole training set, found a panel of columns at a time. The raw values are four
+ * times the size of the bins, so each panel takes the place of the one before it. */
 
-/* A thread bins this many neighbouring cells, so as to write them in one store. */
-#define GBTI_CELL_GROUP 8
 #define GBTI_LEAST_PANEL_BYTES GBTI_TUNED((size_t)256 << 20, 0)
 #define GBTI_MOST_PANEL_BYTES ((size_t)4 << 30) /* keeps a panel's sample below 2^31 values */
 
-template <typename Cell>
-struct alignas(GBTI_CELL_GROUP * sizeof(Cell)) gbti_cell_group {
-    Cell cells[GBTI_CELL_GROUP];
-};
-
-GBTI_DEVICE uint32_t gbti_bin_of(const gbti_column *column, const float *cuts, float value) {
-    if (gbti_is_missing(value)) {
-        return column->bins;
-    }
-    return column->category_limit > 0
-               ? (uint32_t)value
-               : gbti_find_bin(cuts + column->first_cut, column->bins, value);
-}
-
-/* Blocks along x take a group of columns each. */
-template <typename Cell>
-GBTI_KERNEL void gbti_bin_kernel(gbti_panel panel, const float *cuts, uint8_t *table,
-                                 size_t row_bytes) {
-    const size_t first = (size_t)blockIdx.x * GBTI_CELL_GROUP;
-    uint8_t *top = table + (panel.first_feature + first) * sizeof(Cell);
-    for (size_t row : gbti_column_items(0, panel.rows)) {
-        gbti_cell_group<Cell> group = {};
-        for (size_t i = 0; i < GBTI_CELL_GROUP; i++) {
-            if (first + i < panel.width) {
-                const gbti_column *column = &panel.columns[first + i];
-                group.cells[i] = (Cell)gbti_bin_of(column, cuts, panel.values[column->begin + row]);
-            }
-        }
-        *reinterpret_cast<gbti_cell_group<Cell> *>(top + row * row_bytes) = group;
-    }
-}
-
-GBTI_KERNEL void gbti_widen_kernel(gbti_hip_bins narrow, size_t features, uint16_t *wide,
-                                   size_t row_cells) {
-    for (size_t cell : gbti_grid_items(narrow.rows * features)) {
-        size_t row = cell / features;
-        size_t feature = cell % features;
-        wide[row * row_cells + feature] = narrow.cells[row * narrow.row_bytes + feature];
-    }
-}
-
-/* The work so far. The first two are the results. */
-struct gbti_binning {
-    gbti_cuts cuts;
-    gbti_hip_bins bins;
-
+/* Its arrays are the host's, and serve again when the set is cut anew. */
+struct gbti_cutter {
     gbti_gpu *gpu;
     const gbti_job *job;
-    uint8_t *table;          /* bins.cells, for writing */
-    gbti_column *columns;    /* the host's copy of a panel's */
+    gbti_cuts cuts;
+
+    gbti_panel panel;        /* the one in hand */
+    gbti_column *columns;    /* the host's copy of the panel's */
     uint32_t *sample_starts; /* likewise */
 };
 
-/* Makes the table, or widens it, to hold a panel's cells beside those of the panels before. */
-static void gbti_fit_table(gbti_binning *binning, const gbti_panel *panel) {
-    gbti_gpu *gpu = binning->gpu;
-    uint32_t cell_bytes = 1;
-    for (size_t i = 0; i < panel->width; i++) {
-        const gbti_column *column = &binning->columns[i];
-        if (gbti_most_bins(panel, column) + gbti_has_gaps(panel, column) > 256) {
-            cell_bytes = 2;
+GBTI_KERNEL void gbti_count_exponents_kernel(const float *values, size_t count,
+                                             gbti_magnitudes *magnitudes) {
+    __shared__ uint32_t counts[GBTI_EXPONENTS];
+    for (size_t field : gbti_block_items(0, GBTI_EXPONENTS)) {
+        counts[field] = 0;
+    }
+    __syncthreads();
+    for (size_t i : gbti_grid_items(count)) {
+        atomicAdd(&counts[gbti_exponent_field(values[i])], 1u);
+    }
+    __syncthreads();
+    for (size_t field : gbti_block_items(0, GBTI_EXPONENTS)) {
+        if (counts[field] > 0) {
+            gbti_atomic_add(&magnitudes->counts[field], (uint64_t)counts[field]);
         }
     }
-    gbti_hip_bins old = binning->bins;
-    if (cell_bytes <= old.cell_bytes) {
-        return;
+}
+
+static gbt_status gbti_scale_weights(gbti_gpu *gpu, gbti_panel *panel, gbt_error *error) {
+    gbti_scratch scratch(gpu);
+    auto *counted = scratch.zeroed<gbti_magnitudes>(1);
+    gbti_launch(gpu, gbti_count_exponents_kernel, gbti_grid_for(gpu, panel->rows), panel->weights,
+                panel->rows, counted);
+    gbti_magnitudes magnitudes = gbti_fetch(gpu, counted);
+    GBTI_TRY(gbti_gpu_status(gpu, error));
+    if (magnitudes.counts[GBTI_NOT_FINITE_EXPONENT] > 0) {
+        return gbti_fail(error, GBT_ERROR_DATA, "a row's weight is not finite");
     }
-    size_t row_bytes = gbti_hip_row_bytes(binning->job->features, cell_bytes);
-    size_t bytes = panel->rows * row_bytes;
-    binning->table = gbti_device_zero(gpu, gbti_device_new<uint8_t>(gpu, bytes), bytes);
-    binning->bins = {binning->table, panel->rows, row_bytes, cell_bytes};
-    gbti_launch(gpu, gbti_widen_kernel, gbti_grid_for(gpu, old.rows * panel->first_feature), old,
-                panel->first_feature, reinterpret_cast<uint16_t *>(binning->table), row_bytes / 2);
-    gbti_gpu_release(gpu, old.cells);
+    panel->weight_scale = gbti_choose_scale(&magnitudes);
+    return GBT_OK;
 }
 
-static void gbti_fill_table(gbti_binning *binning, const gbti_panel *panel, const float *cuts) {
-    gbti_fit_table(binning, panel);
-    size_t groups = gbti_divide_up(panel->width, GBTI_CELL_GROUP);
-    gbti_launch(binning->gpu,
-                binning->bins.cell_bytes == 1 ? gbti_bin_kernel<uint8_t>
-                                              : gbti_bin_kernel<uint16_t>,
-                gbti_column_grid(binning->gpu, groups, panel->rows), *panel, cuts, binning->table,
-                binning->bins.row_bytes);
+/* `weights` are the device's, or null. */
+static gbt_status gbti_begin_cutting(gbti_cutter *cutter, const float *weights, gbt_error *error) {
+    const gbti_job *job = cutter->job;
+    GBTI_TRY(GBTI_RESERVE(job->host.heap, cutter->cuts.starts, job->features + 1, error));
+    cutter->cuts.features = job->features;
+    cutter->cuts.starts[0] = 0;
+    cutter->panel = {};
+    cutter->panel.rows = (uint32_t)job->sets[0].x.rows;
+    cutter->panel.max_bin = job->max_bin;
+    cutter->panel.weights = weights;
+    return weights ? gbti_scale_weights(cutter->gpu, &cutter->panel, error) : GBT_OK;
 }
 
-/* Appends a panel's cuts to the host's, and closes up the room that quantiles left unused. */
-static gbt_status gbti_keep_cuts(gbti_binning *binning, const gbti_panel *panel,
-                                 const float *panel_cuts, size_t room, gbt_error *error) {
-    gbti_gpu *gpu = binning->gpu;
-    gbti_cuts *cuts = &binning->cuts;
+/* The first feature that no panel has had yet. */
+static size_t gbti_next_feature(const gbti_cutter *cutter) {
+    return cutter->panel.first_feature + cutter->panel.width;
+}
+
+/* The room that a panel may take beside bins of that size. */
+static size_t gbti_panel_budget(size_t bin_bytes) {
+    return gbti_min(gbti_max(GBTI_LEAST_PANEL_BYTES, bin_bytes / 2), GBTI_MOST_PANEL_BYTES);
+}
+
+/* About the room that it takes to sort and weigh the sample of a column of that many values. */
+static size_t gbti_sample_bytes(const gbti_panel *panel, size_t length) {
+    size_t sorting = 3 * 2 * sizeof(uint32_t); /* the input, the output and the sort's own */
+    size_t weighing = panel->weights ? 2 * sizeof(uint64_t) : 0;
+    return (length >> gbti_sample_shift(length, panel->max_bin)) * (sorting + weighing);
+}
+
+/* Moves on to the next `width` columns. `lengths` has each feature's count of values, or is null if
+ * they all have every row. */
+static gbt_status gbti_next_panel(gbti_cutter *cutter, size_t width, const uint32_t *lengths,
+                                  gbt_error *error) {
+    gbti_heap *heap = cutter->gpu->heap;
+    gbti_panel *panel = &cutter->panel;
+    GBTI_TRY(GBTI_RESERVE(heap, cutter->columns, width, error));
+    GBTI_TRY(GBTI_RESERVE(heap, cutter->sample_starts, width + 1, error));
+    panel->first_feature = gbti_next_feature(cutter);
+    panel->width = width;
+    size_t place = 0;
+    for (size_t i = 0; i < width; i++) {
+        size_t feature = panel->first_feature + i;
+        gbti_column *column = &cutter->columns[i];
+        *column = {};
+        column->begin = place;
+        place += lengths ? lengths[feature] : panel->rows;
+        column->end = place;
+        column->category_limit = cutter->job->category_limits[feature];
+    }
+    return GBT_OK;
+}
+
+/* Appends the panel's cuts to the host's, and closes up the room that quantiles left unused. */
+static gbt_status gbti_keep_cuts(gbti_cutter *cutter, size_t room, gbt_error *error) {
+    gbti_gpu *gpu = cutter->gpu;
+    const gbti_panel *panel = &cutter->panel;
+    gbti_cuts *cuts = &cutter->cuts;
     size_t *starts = cuts->starts + panel->first_feature;
     GBTI_TRY(GBTI_RESERVE(gpu->heap, cuts->values, starts[0] + room, error));
     float *arrived = cuts->values + starts[0];
-    gbti_to_host(gpu, arrived, panel_cuts, room);
-    gbti_to_host(gpu, binning->columns, panel->columns, panel->width);
+    gbti_to_host(gpu, arrived, panel->cuts, room);
+    gbti_to_host(gpu, cutter->columns, panel->columns, panel->width);
     GBTI_TRY(gbti_gpu_wait(gpu, error));
     for (size_t i = 0; i < panel->width; i++) {
-        const gbti_column *column = &binning->columns[i];
+        const gbti_column *column = &cutter->columns[i];
         memmove(cuts->values + starts[i], arrived + column->first_cut,
                 column->bins * sizeof(float));
         starts[i + 1] = starts[i] + column->bins;
@@ -1293,72 +1509,285 @@ static gbt_status gbti_keep_cuts(gbti_binning *binning, const gbti_panel *panel,
     return GBT_OK;
 }
 
-static gbt_status gbti_bin_panel(gbti_binning *binning, gbti_panel panel, gbt_error *error) {
-    gbti_gpu *gpu = binning->gpu;
+/* Cuts the panel in hand, whose values are on the device. Its columns and cuts are left there too,
+ * in `scratch`. */
+static gbt_status gbti_cut_panel(gbti_cutter *cutter, gbti_scratch *scratch, gbt_error *error) {
+    gbti_panel *panel = &cutter->panel;
+    GBTI_TRY(gbti_survey_panel(cutter->gpu, scratch, panel, cutter->columns, error));
+    size_t room = gbti_make_room(panel, cutter->columns, cutter->sample_starts);
+    panel->cuts = scratch->zeroed<float>(room);
+    gbti_find_cuts(cutter->gpu, panel, cutter->columns, cutter->sample_starts);
+    return gbti_keep_cuts(cutter, room, error);
+}
+
+/* The bin of a value that is not missing, among its feature's. */
+GBTI_DEVICE uint32_t gbti_bin_of(const float *cuts, uint32_t bins, bool categorical, float value) {
+    return categorical ? (uint32_t)value : gbti_find_bin(cuts, bins, value);
+}
+
+/* ======== hip/bin_dense.hip ======== */
+
+/* Bins a training set into the table that hip/bins.hip describes. */
+
+/* A thread bins this many neighbouring cells, so as to write them in one store. */
+#define GBTI_CELL_GROUP 8
+
+template <typename Cell>
+struct alignas(GBTI_CELL_GROUP * sizeof(Cell)) gbti_cell_group {
+    Cell cells[GBTI_CELL_GROUP];
+};
+
+GBTI_DEVICE uint32_t gbti_cell_of(const gbti_panel *panel, const gbti_column *column, size_t row) {
+    float value = panel->values[column->begin + row];
+    if (gbti_is_missing(value)) {
+        return column->bins;
+    }
+    return gbti_bin_of(panel->cuts + column->first_cut, column->bins, column->category_limit > 0,
+                       value);
+}
+
+/* Blocks along x take a group of columns each. */
+template <typename Cell>
+GBTI_KERNEL void gbti_bin_cells_kernel(gbti_panel panel, gbti_hip_bins table) {
+    const size_t first = (size_t)blockIdx.x * GBTI_CELL_GROUP;
+    uint8_t *top = table.cells + (panel.first_feature + first) * sizeof(Cell);
+    for (size_t row : gbti_column_items(0, panel.rows)) {
+        gbti_cell_group<Cell> group = {};
+        for (size_t i = 0; i < GBTI_CELL_GROUP; i++) {
+            if (first + i < panel.width) {
+                group.cells[i] = (Cell)gbti_cell_of(&panel, &panel.columns[first + i], row);
+            }
+        }
+        *reinterpret_cast<gbti_cell_group<Cell> *>(top + row * table.row_bytes) = group;
+    }
+}
+
+GBTI_KERNEL void gbti_widen_kernel(gbti_hip_bins narrow, gbti_hip_bins wide, size_t features) {
+    for (size_t cell : gbti_grid_items(narrow.rows * features)) {
+        size_t row = cell / features;
+        size_t feature = cell % features;
+        reinterpret_cast<uint16_t *>(wide.cells + row * wide.row_bytes)[feature] =
+            narrow.cells[row * narrow.row_bytes + feature];
+    }
+}
+
+static uint32_t gbti_cell_bytes_of_panel(const gbti_cutter *cutter) {
+    for (size_t i = 0; i < cutter->panel.width; i++) {
+        const gbti_column *column = &cutter->columns[i];
+        if (column->bins + gbti_has_gaps(&cutter->panel, column) > 256) {
+            return 2;
+        }
+    }
+    return 1;
+}
+
+/* Makes the table, or widens it, to hold the panel's cells beside those of the panels before. */
+static void gbti_fit_table(const gbti_cutter *cutter, gbti_hip_bins *table) {
+    gbti_gpu *gpu = cutter->gpu;
+    const gbti_hip_bins old = *table;
+    const uint32_t cell_bytes = gbti_cell_bytes_of_panel(cutter);
+    if (cell_bytes <= old.cell_bytes) {
+        return;
+    }
+    table->rows = cutter->panel.rows;
+    table->cell_bytes = cell_bytes;
+    table->row_bytes = gbti_hip_row_bytes(cutter->job->features, cell_bytes);
+    size_t bytes = table->rows * table->row_bytes;
+    table->cells = gbti_device_zero(gpu, gbti_device_new<uint8_t>(gpu, bytes), bytes);
+    size_t features = cutter->panel.first_feature;
+    gbti_launch(gpu, gbti_widen_kernel, gbti_grid_for(gpu, old.rows * features), old, *table,
+                features);
+    gbti_gpu_release(gpu, old.cells);
+}
+
+static gbt_status gbti_bin_panel(gbti_cutter *cutter, gbti_hip_bins *table, gbt_error *error) {
+    gbti_gpu *gpu = cutter->gpu;
+    const gbti_panel *panel = &cutter->panel;
     gbti_scratch scratch(gpu);
-    for (size_t i = 0; i < panel.width; i++) {
-        gbti_column *column = &binning->columns[i];
-        *column = {};
-        column->begin = i * panel.rows;
-        column->end = column->begin + panel.rows;
-        column->category_limit = binning->job->category_limits[panel.first_feature + i];
-    }
-    GBTI_TRY(gbti_survey_panel(gpu, &scratch, &panel, binning->columns, error));
-    size_t room = gbti_make_room(&panel, binning->columns, binning->sample_starts);
-    auto *cuts = scratch.zeroed<float>(room);
-    gbti_find_cuts(gpu, &panel, binning->columns, binning->sample_starts, cuts);
-    gbti_fill_table(binning, &panel, cuts);
-    return gbti_keep_cuts(binning, &panel, cuts, room, error);
+    GBTI_TRY(gbti_cut_panel(cutter, &scratch, error));
+    gbti_fit_table(cutter, table);
+    gbti_launch(gpu,
+                table->cell_bytes == 1 ? gbti_bin_cells_kernel<uint8_t>
+                                       : gbti_bin_cells_kernel<uint16_t>,
+                gbti_column_grid(gpu, gbti_divide_up(panel->width, GBTI_CELL_GROUP), panel->rows),
+                *panel, *table);
+    return gbti_gpu_status(gpu, error);
 }
 
-/* As many columns as fit, with their samples, in half the room of the finished table. */
-static size_t gbti_panel_width(const gbti_job *job) {
-    const gbti_truth *truth = &job->sets[0].truth;
-    size_t sample_size = truth->rows >> gbti_sample_shift(truth->rows, job->max_bin);
-    size_t sorting_bytes = 3 * 2 * sizeof(uint32_t) + (truth->weights ? 2 * sizeof(uint64_t) : 0);
-    size_t column_bytes = truth->rows * sizeof(float) + sample_size * sorting_bytes;
-    size_t budget = gbti_max(GBTI_LEAST_PANEL_BYTES, truth->rows * job->features / 2);
-    size_t groups = gbti_min(budget, GBTI_MOST_PANEL_BYTES) / column_bytes / GBTI_CELL_GROUP;
-    return gbti_min(gbti_max(groups, 1) * GBTI_CELL_GROUP, job->features);
+/* As many groups of columns as the budget has room for, with their samples. */
+static size_t gbti_dense_panel_width(const gbti_cutter *cutter) {
+    const size_t rows = cutter->panel.rows;
+    const size_t features = cutter->job->features;
+    size_t column_bytes = rows * sizeof(float) + gbti_sample_bytes(&cutter->panel, rows);
+    size_t groups = gbti_panel_budget(rows * features) / column_bytes / GBTI_CELL_GROUP;
+    return gbti_min(gbti_max(groups, 1) * GBTI_CELL_GROUP, features);
 }
 
-static gbti_scale gbti_weight_scale(const gbti_truth *truth) {
-    gbti_magnitudes magnitudes = {};
-    for (size_t row = 0; truth->weights && row < truth->rows; row++) {
-        magnitudes.counts[gbti_exponent_field(truth->weights[row])]++;
+/* `resident` is the whole matrix, if the device has it. `table` is zeroed, or from the last time.
+ */
+static gbt_status gbti_bin_dense(gbti_cutter *cutter, const gbti_hip_matrix *resident,
+                                 gbti_hip_bins *table, gbt_error *error) {
+    const gbti_job *job = cutter->job;
+    gbti_panel *panel = &cutter->panel;
+    const size_t most = gbti_dense_panel_width(cutter);
+    gbti_scratch scratch(cutter->gpu);
+    float *landing = resident->values ? nullptr : scratch.take<float>(most * panel->rows);
+    for (size_t first = 0; first < job->features; first += most) {
+        gbti_window window = {0, panel->rows, first, gbti_min(most, job->features - first)};
+        GBTI_TRY(gbti_next_panel(cutter, window.columns, nullptr, error));
+        if (resident->values) {
+            panel->values = resident->values + first * panel->rows;
+        } else {
+            gbti_upload_columns(cutter->gpu, &job->host, &job->sets[0].x, window, landing);
+            panel->values = landing;
+        }
+        GBTI_TRY(gbti_bin_panel(cutter, table, error));
     }
-    return gbti_choose_scale(&magnitudes);
-}
-
-/* `binning` comes zeroed but for its GPU and job. `weights` are the device's, or null. */
-static gbt_status gbti_bin_dense(gbti_binning *binning, const float *weights, gbt_error *error) {
-    gbti_gpu *gpu = binning->gpu;
-    const gbti_job *job = binning->job;
-    const gbti_set *set = &job->sets[0];
-    const size_t width = gbti_panel_width(job);
-    binning->cuts = {job->features, GBTI_NEW_ZEROED(gpu->heap, size_t, job->features + 1), nullptr};
-    binning->columns = GBTI_NEW(gpu->heap, gbti_column, width);
-    binning->sample_starts = GBTI_NEW(gpu->heap, uint32_t, width + 1);
-    if (!binning->cuts.starts || !binning->columns || !binning->sample_starts) {
-        return gbti_out_of_memory(gpu->heap, error);
-    }
-    gbti_scratch scratch(gpu);
-    auto *values = scratch.take<float>(width * set->x.rows);
-    gbti_panel panel = {};
-    panel.rows = (uint32_t)set->x.rows;
-    panel.max_bin = job->max_bin;
-    panel.values = values;
-    panel.weights = weights;
-    panel.weight_scale = gbti_weight_scale(&set->truth);
-    for (; panel.first_feature < job->features; panel.first_feature += width) {
-        panel.width = gbti_min(width, job->features - panel.first_feature);
-        gbti_window window = {0, set->x.rows, panel.first_feature, panel.width};
-        gbti_upload_columns(gpu, &job->host, &set->x, window, values);
-        GBTI_TRY(gbti_bin_panel(binning, panel, error));
-    }
-    gbti_free(gpu->heap, binning->columns);
-    gbti_free(gpu->heap, binning->sample_starts);
     return GBT_OK;
+}
+
+/* ======== hip/bin_sparse.hip ======== */
+
+/* Bins a sparse training set into the entries that hip/bins.hip describes. */
+
+/* This many neighbouring threads share a row, so that they read its entries together. */
+#define GBTI_THREADS_PER_ROW 16
+
+/* Calls visit(row, entry) on this thread's share of the present entries. */
+template <typename Visit>
+GBTI_DEVICE void gbti_visit_entries(const gbti_hip_matrix *x, Visit visit) {
+    for (size_t thread : gbti_grid_items(x->rows * GBTI_THREADS_PER_ROW)) {
+        size_t row = thread / GBTI_THREADS_PER_ROW;
+        size_t first = x->row_starts[row] + thread % GBTI_THREADS_PER_ROW;
+        for (size_t entry : gbti_strided{first, x->row_starts[row + 1], GBTI_THREADS_PER_ROW}) {
+            if (x->entry_columns[entry] != GBTI_NO_COLUMN) {
+                visit(row, entry);
+            }
+        }
+    }
+}
+
+static gbti_grid gbti_entry_grid(const gbti_gpu *gpu, const gbti_hip_matrix *x) {
+    return gbti_grid_for(gpu, x->rows * GBTI_THREADS_PER_ROW);
+}
+
+GBTI_KERNEL void gbti_measure_columns_kernel(gbti_hip_matrix x, uint32_t *lengths) {
+    gbti_visit_entries(
+        &x, [&](size_t, size_t entry) { atomicAdd(&lengths[x.entry_columns[entry]], 1u); });
+}
+
+/* Each column's `begin` counts up as its values come. */
+GBTI_KERNEL void gbti_gather_columns_kernel(gbti_hip_matrix x, size_t first_feature, size_t width,
+                                            gbti_column *columns, float *values, uint32_t *rows) {
+    gbti_visit_entries(&x, [&](size_t row, size_t entry) {
+        size_t column = x.entry_columns[entry] - first_feature;
+        if (column < width) {
+            size_t place = gbti_atomic_add(&columns[column].begin, (uint64_t)1);
+            values[place] = x.values[entry];
+            rows[place] = (uint32_t)row;
+        }
+    });
+}
+
+/* As many of the next columns as the budget has room for, with their samples. */
+static size_t gbti_sparse_panel_width(const gbti_cutter *cutter, const uint32_t *lengths,
+                                      size_t budget) {
+    const size_t first = gbti_next_feature(cutter);
+    size_t end = first;
+    for (size_t bytes = 0; bytes <= budget && end < cutter->job->features; end++) {
+        bytes += sizeof(gbti_column) + lengths[end] * (sizeof(float) + sizeof(uint32_t)) +
+                 gbti_sample_bytes(&cutter->panel, lengths[end]);
+    }
+    return end - first;
+}
+
+static gbt_status gbti_cut_sparse_panel(gbti_cutter *cutter, const gbti_hip_matrix *x,
+                                        gbt_error *error) {
+    gbti_gpu *gpu = cutter->gpu;
+    gbti_panel *panel = &cutter->panel;
+    const size_t count = cutter->columns[panel->width - 1].end;
+    gbti_scratch scratch(gpu);
+    auto *values = scratch.take<float>(count);
+    auto *rows = scratch.take<uint32_t>(count);
+    gbti_launch(gpu, gbti_gather_columns_kernel, gbti_entry_grid(gpu, x), *x, panel->first_feature,
+                panel->width, scratch.clone(cutter->columns, panel->width), values, rows);
+    GBTI_TRY(gbti_gpu_wait(gpu, error));
+    panel->values = values;
+    panel->value_rows = rows;
+    return gbti_cut_panel(cutter, &scratch, error);
+}
+
+static gbt_status gbti_cut_sparse(gbti_cutter *cutter, const gbti_hip_matrix *x, gbt_error *error) {
+    gbti_gpu *gpu = cutter->gpu;
+    const size_t features = cutter->job->features;
+    uint32_t *lengths = nullptr;
+    GBTI_TRY(GBTI_TAKE(gpu->heap, lengths, features, error));
+    gbti_scratch scratch(gpu);
+    auto *measured = scratch.zeroed<uint32_t>(features);
+    gbti_launch(gpu, gbti_measure_columns_kernel, gbti_entry_grid(gpu, x), *x, measured);
+    gbti_to_host(gpu, lengths, measured, features);
+    GBTI_TRY(gbti_gpu_wait(gpu, error));
+
+    /* Each panel takes a pass over all entries, so there should be few. */
+    const size_t budget = gbti_panel_budget(2 * x->entries * sizeof(uint32_t));
+    while (gbti_next_feature(cutter) < features) {
+        size_t width = gbti_sparse_panel_width(cutter, lengths, budget);
+        GBTI_TRY(gbti_next_panel(cutter, width, lengths, error));
+        GBTI_TRY(gbti_cut_sparse_panel(cutter, x, error));
+    }
+    gbti_free(gpu->heap, lengths);
+    return GBT_OK;
+}
+
+/* Leaves each row's count of present entries one place up, for a scan to turn into its end. */
+GBTI_KERNEL void gbti_measure_rows_kernel(gbti_hip_matrix x, size_t *row_starts) {
+    for (size_t row : gbti_grid_items(x.rows)) {
+        row_starts[row + 1] = gbti_seek_column(&x, row, GBTI_NO_COLUMN) - x.row_starts[row];
+    }
+}
+
+/* The cuts are the device's. */
+GBTI_KERNEL void gbti_bin_entries_kernel(gbti_hip_matrix x, gbti_cuts cuts,
+                                         const uint32_t *category_limits, gbti_hip_bins bins) {
+    gbti_visit_entries(&x, [&](size_t row, size_t entry) {
+        uint32_t feature = x.entry_columns[entry];
+        size_t first = cuts.starts[feature];
+        uint32_t bin =
+            gbti_bin_of(cuts.values + first, (uint32_t)(cuts.starts[feature + 1] - first),
+                        category_limits[feature] > 0, x.values[entry]);
+        bins.entry_bins[bins.row_starts[row] + entry - x.row_starts[row]] = (uint32_t)first + bin;
+    });
+}
+
+static void gbti_make_entry_bins(gbti_gpu *gpu, const gbti_hip_matrix *x, gbti_hip_bins *bins) {
+    bins->rows = x->rows;
+    bins->entry_bins = gbti_device_new<uint32_t>(gpu, x->entries);
+    bins->row_starts = gbti_device_zero(gpu, gbti_device_new<size_t>(gpu, x->rows + 1), 1);
+    gbti_launch(gpu, gbti_measure_rows_kernel, gbti_grid_for(gpu, x->rows), *x, bins->row_starts);
+    gbti_scan(gpu, bins->row_starts, bins->row_starts, x->rows + 1);
+}
+
+/* `bins` is zeroed, or from the last time. */
+static gbt_status gbti_bin_sparse(gbti_cutter *cutter, const gbti_hip_matrix *x,
+                                  gbti_hip_bins *bins, gbt_error *error) {
+    gbti_gpu *gpu = cutter->gpu;
+    GBTI_TRY(gbti_cut_sparse(cutter, x, error));
+    gbti_cuts cuts = cutter->cuts;
+    const size_t total = cuts.starts[cuts.features];
+    if (total > UINT32_MAX) {
+        return gbti_fail(error, GBT_ERROR_UNSUPPORTED,
+                         "the columns have %zu bins in all; a sparse matrix on a GPU may have %u",
+                         total, UINT32_MAX);
+    }
+    if (!bins->entry_bins) {
+        gbti_make_entry_bins(gpu, x, bins);
+    }
+    gbti_scratch scratch(gpu);
+    cuts.starts = scratch.clone(cuts.starts, cuts.features + 1);
+    cuts.values = scratch.clone(cuts.values, total);
+    gbti_launch(gpu, gbti_bin_entries_kernel, gbti_entry_grid(gpu, x), *x, cuts,
+                scratch.clone(cutter->job->category_limits, cuts.features), *bins);
+    return gbti_gpu_wait(gpu, error);
 }
 
 /* ======== hip/sets.hip ======== */
@@ -1373,8 +1802,12 @@ struct gbti_hip_set {
     float *margins; /* rows x outputs */
 };
 
+GBTI_RULE size_t gbti_margin_count(const gbti_hip_set *set) {
+    return set->truth.rows * set->task.outputs;
+}
+
 GBTI_KERNEL void gbti_start_margins_kernel(gbti_hip_set set, const float *intercepts) {
-    for (size_t i : gbti_grid_items(set.truth.rows * set.task.outputs)) {
+    for (size_t i : gbti_grid_items(gbti_margin_count(&set))) {
         set.margins[i] = intercepts[i % set.task.outputs];
     }
 }
@@ -1387,19 +1820,24 @@ static gbti_truth gbti_upload_truth(gbti_gpu *gpu, gbti_truth truth) {
     return truth;
 }
 
-static gbti_hip_set gbti_upload_set(gbti_gpu *gpu, const gbti_job *job, const gbti_set *from) {
-    const size_t margin_count = from->truth.rows * job->task.outputs;
-    gbti_hip_set set = {job->task, gbti_upload_truth(gpu, from->truth),
-                        gbti_total_weight(&from->truth), gbti_device_new<float>(gpu, margin_count)};
+/* `from` is the same set on the host. */
+static void gbti_start_margins(gbti_gpu *gpu, const gbti_job *job, const gbti_set *from,
+                               const gbti_hip_set *set) {
     if (from->base_margin) {
-        gbti_to_device(gpu, set.margins, from->base_margin, margin_count);
-    } else {
-        gbti_scratch scratch(gpu);
-        auto *intercepts = scratch.take<float>(job->task.outputs);
-        gbti_to_device(gpu, intercepts, job->intercepts, job->task.outputs);
-        gbti_launch(gpu, gbti_start_margins_kernel, gbti_grid_for(gpu, margin_count), set,
-                    intercepts);
+        gbti_to_device(gpu, set->margins, from->base_margin, gbti_margin_count(set));
+        return;
     }
+    gbti_scratch scratch(gpu);
+    const float *intercepts = scratch.clone(job->intercepts, job->task.outputs);
+    gbti_launch(gpu, gbti_start_margins_kernel, gbti_grid_for(gpu, gbti_margin_count(set)), *set,
+                intercepts);
+}
+
+static gbti_hip_set gbti_upload_set(gbti_gpu *gpu, const gbti_job *job, const gbti_set *from) {
+    gbti_hip_set set = {job->task, gbti_upload_truth(gpu, from->truth),
+                        gbti_total_weight(&from->truth), nullptr};
+    set.margins = gbti_device_new<float>(gpu, gbti_margin_count(&set));
+    gbti_start_margins(gpu, job, from, &set);
     return set;
 }
 
@@ -1417,6 +1855,13 @@ GBTI_KERNEL void gbti_row_gradients_kernel(gbti_hip_set set, gbti_gradient *grad
 static void gbti_hip_gradients(gbti_gpu *gpu, const gbti_hip_set *set, gbti_gradient *gradients) {
     gbti_launch(gpu, gbti_row_gradients_kernel, gbti_grid_for(gpu, set->truth.rows), *set,
                 gradients);
+}
+
+GBTI_KERNEL void gbti_copy_hessians_kernel(const gbti_gradient *gradients, size_t rows,
+                                           float *hessians) {
+    for (size_t row : gbti_grid_items(rows)) {
+        hessians[row] = gradients[row].h;
+    }
 }
 
 /* ======== hip/metrics.hip ======== */
@@ -1530,18 +1975,15 @@ static gbti_curve_totals gbti_trace_curve(gbti_gpu *gpu, const gbti_hip_evaluati
     gbti_keyed unsorted = gbti_take_keyed(&scratch, count);
     gbti_hip_curve curve = {output, units, gbti_take_keyed(&scratch, count),
                             scratch.take<uint64_t>(count), scratch.take<uint64_t>(count)};
-    auto *device_totals = scratch.zeroed<gbti_curve_totals>(1);
+    auto *totals = scratch.zeroed<gbti_curve_totals>(1);
 
     gbti_launch(gpu, gbti_curve_keys_kernel, grid, *work, output, unsorted);
     gbti_sort(gpu, unsorted, curve.rows, count);
     gbti_launch(gpu, gbti_tally_kernel, grid, work->set, curve);
     gbti_scan(gpu, curve.positive, curve.positive, count);
     gbti_scan(gpu, curve.negative, curve.negative, count);
-    gbti_launch(gpu, gbti_curve_area_kernel, grid, work->metric, curve, count, device_totals);
-    gbti_curve_totals totals = {};
-    gbti_to_host(gpu, &totals, device_totals, 1);
-    (void)gbti_gpu_wait(gpu, nullptr);
-    return totals;
+    gbti_launch(gpu, gbti_curve_area_kernel, grid, work->metric, curve, count, totals);
+    return gbti_fetch(gpu, totals);
 }
 
 static gbti_terms gbti_total_over_curves(gbti_gpu *gpu, const gbti_hip_evaluation *work) {
@@ -1558,7 +2000,7 @@ static gbti_terms gbti_total_over_curves(gbti_gpu *gpu, const gbti_hip_evaluatio
 /* The value means nothing if the GPU has failed. */
 static double gbti_hip_metric(gbti_gpu *gpu, const gbti_hip_set *set, const gbti_metric *metric) {
     gbti_scratch scratch(gpu);
-    auto *inputs = scratch.take<float>(set->truth.rows * set->task.outputs);
+    auto *inputs = scratch.take<float>(gbti_margin_count(set));
     gbti_launch(gpu, gbti_metric_inputs_kernel, gbti_grid_for(gpu, set->truth.rows), *set, inputs);
     gbti_hip_evaluation work = {*set, *metric, inputs};
     return gbti_metric_value(metric, metric->shape == GBTI_OVER_CURVES
@@ -1608,8 +2050,7 @@ static gbti_forest gbti_mirror_forest(gbti_gpu *gpu, gbti_forest_mirror *mirror,
                                       size_t end) {
     gbti_forest forest = *host;
     forest.tree_count = end - first;
-    forest.trees = scratch->take<gbti_tree>(forest.tree_count);
-    gbti_to_device(gpu, forest.trees, host->trees + first, forest.tree_count);
+    forest.trees = scratch->clone(host->trees + first, forest.tree_count);
     forest.nodes = gbti_catch_up(gpu, &mirror->nodes, host->nodes, host->node_count);
     forest.stats = nullptr;
     forest.sets = gbti_catch_up(gpu, &mirror->sets, host->sets, host->set_words);
@@ -1618,14 +2059,24 @@ static gbti_forest gbti_mirror_forest(gbti_gpu *gpu, gbti_forest_mirror *mirror,
     return forest;
 }
 
-GBTI_KERNEL void gbti_add_trees_kernel(gbti_forest forest, const float *values, size_t features,
-                                       gbti_hip_set set) {
-    for (size_t row : gbti_grid_items(set.truth.rows)) {
-        for (const gbti_tree *tree = forest.trees; tree < forest.trees + forest.tree_count;
-             tree++) {
+GBTI_DEVICE uint32_t gbti_leaf_of_row(const gbti_forest *forest, const gbti_tree *tree,
+                                      const gbti_hip_matrix *x, size_t row) {
+    const gbti_node *nodes = forest->nodes + tree->first_node;
+    uint32_t id = 0;
+    while (nodes[id].left) {
+        const gbti_node *node = &nodes[id];
+        float value = gbti_value_at(x, row, gbti_node_feature(node));
+        id = node->left + gbti_goes_right(node, forest->sets, value);
+    }
+    return id;
+}
+
+GBTI_KERNEL void gbti_add_trees_kernel(gbti_forest forest, gbti_hip_matrix x, gbti_hip_set set) {
+    for (size_t row : gbti_grid_items(x.rows)) {
+        for (size_t i = 0; i < forest.tree_count; i++) {
+            const gbti_tree *tree = &forest.trees[i];
             if (tree->weight != 0) {
-                uint32_t leaf = gbti_find_leaf(&forest, tree, values + row * features);
-                gbti_add_leaf(&forest, tree, leaf, tree->weight,
+                gbti_add_leaf(&forest, tree, gbti_leaf_of_row(&forest, tree, &x, row), tree->weight,
                               set.margins + row * set.task.outputs);
             }
         }
@@ -3097,7 +3548,9 @@ struct gbti_hip_session {
     const gbti_job *job;
     gbti_gpu gpu;
     gbti_hip_set *sets;
-    float **raw_values; /* each set's, row-major; null until trees are first added to it */
+    gbti_hip_matrix *raw; /* each set's values, which are uploaded only once they are needed */
+    gbti_cutter cutter;
+    gbti_hip_bins bins;
     gbti_gradient *gradients;
     gbti_forest_mirror forest;
     gbti_hip_grower grower;
@@ -3113,14 +3566,16 @@ static gbt_status gbti_hip_open(const gbti_job *job, void **opened, gbt_error *e
     gbti_heap *heap = job->host.heap;
     auto *session = GBTI_NEW_ZEROED(heap, gbti_hip_session, 1);
     auto *sets = GBTI_NEW(heap, gbti_hip_set, job->set_count);
-    auto *raw_values = GBTI_NEW_ZEROED(heap, float *, job->set_count);
-    if (!session || !sets || !raw_values) {
+    auto *raw = GBTI_NEW_ZEROED(heap, gbti_hip_matrix, job->set_count);
+    if (!session || !sets || !raw) {
         return gbti_out_of_memory(heap, error);
     }
     session->job = job;
     session->sets = sets;
-    session->raw_values = raw_values;
+    session->raw = raw;
     gbti_gpu *gpu = &session->gpu;
+    session->cutter.gpu = gpu;
+    session->cutter.job = job;
     GBTI_TRY(gbti_gpu_open(gpu, job->device_index, heap, error));
     gbti_gpu_visit visit(gpu);
     for (size_t i = 0; i < job->set_count; i++) {
@@ -3135,23 +3590,70 @@ static gbt_status gbti_hip_open(const gbti_job *job, void **opened, gbt_error *e
     return status;
 }
 
+static const gbti_hip_matrix *gbti_raw_values(gbti_hip_session *session, size_t set) {
+    const gbti_job *job = session->job;
+    if (!session->raw[set].values) {
+        session->raw[set] = gbti_upload_matrix(&session->gpu, &job->host, &job->sets[set].x);
+    }
+    return &session->raw[set];
+}
+
+/* `weights` are the device's, or null. */
+static gbt_status gbti_bin_by_weights(gbti_hip_session *session, const float *weights,
+                                      gbt_error *error) {
+    const gbti_job *job = session->job;
+    GBTI_TRY(gbti_begin_cutting(&session->cutter, weights, error));
+    if (gbti_stays_sparse(&job->host, &job->sets[0].x)) {
+        return gbti_bin_sparse(&session->cutter, gbti_raw_values(session, 0), &session->bins,
+                               error);
+    }
+    return gbti_bin_dense(&session->cutter, &session->raw[0], &session->bins, error);
+}
+
+static gbti_hip_training gbti_training_of(const gbti_hip_session *session) {
+    return {session->job, session->cutter.cuts, session->bins, session->gradients,
+            session->sets[0].margins};
+}
+
 static gbt_status gbti_hip_bin(void *opaque, gbti_cuts *cuts, gbt_error *error) {
     auto *session = static_cast<gbti_hip_session *>(opaque);
     gbti_gpu *gpu = &session->gpu;
     gbti_gpu_visit visit(gpu);
-    const gbti_hip_set *set = &session->sets[0];
-    gbti_binning binning = {};
-    binning.gpu = gpu;
-    binning.job = session->job;
-    GBTI_TRY(gbti_bin_dense(&binning, set->truth.weights, error));
-    gbti_gpu_trim(gpu);
-    *cuts = binning.cuts;
+    GBTI_TRY(gbti_bin_by_weights(session, session->sets[0].truth.weights, error));
+    *cuts = session->cutter.cuts;
 
-    session->gradients = gbti_device_new<gbti_gradient>(gpu, set->truth.rows * set->task.outputs);
+    /* Few jobs need the raw values again, so the grower gets their room. */
+    gbti_release_matrix(gpu, &session->raw[0]);
+    gbti_gpu_trim(gpu);
+    session->gradients = gbti_device_new<gbti_gradient>(gpu, gbti_margin_count(&session->sets[0]));
     GBTI_TRY(gbti_gpu_status(gpu, error));
-    gbti_hip_training training = {session->job, binning.cuts, binning.bins, session->gradients,
-                                  set->margins};
+    gbti_hip_training training = gbti_training_of(session);
     return gbti_hip_grower_open(&session->grower, gpu, &training, error);
+}
+
+static gbt_status gbti_hip_bin_by_hessians(void *opaque, uint32_t output, gbti_cuts *cuts,
+                                           gbt_error *error) {
+    auto *session = static_cast<gbti_hip_session *>(opaque);
+    gbti_gpu *gpu = &session->gpu;
+    gbti_gpu_visit visit(gpu);
+    const size_t rows = gbti_raw_values(session, 0)->rows;
+    gbti_scratch scratch(gpu);
+    auto *hessians = scratch.take<float>(rows);
+    gbti_launch(gpu, gbti_copy_hessians_kernel, gbti_grid_for(gpu, rows),
+                session->gradients + output * rows, rows, hessians);
+    GBTI_TRY(gbti_bin_by_weights(session, hessians, error));
+    *cuts = session->cutter.cuts;
+    gbti_hip_training training = gbti_training_of(session);
+    return gbti_hip_grower_open(&session->grower, gpu, &training, error);
+}
+
+static gbt_status gbti_hip_write_gradients(void *opaque, const gbti_gradient *gradients,
+                                           gbt_error *error) {
+    auto *session = static_cast<gbti_hip_session *>(opaque);
+    gbti_gpu_visit visit(&session->gpu);
+    gbti_to_device(&session->gpu, session->gradients, gradients,
+                   gbti_margin_count(&session->sets[0]));
+    return gbti_gpu_wait(&session->gpu, error);
 }
 
 static gbt_status gbti_hip_compute_gradients(void *opaque, uint32_t /*round*/, gbt_error *error) {
@@ -3168,17 +3670,6 @@ static gbt_status gbti_hip_grow_tree(void *opaque, const gbti_tree_plan *plan,
     return gbti_hip_grow(&session->grower, plan, tree, error);
 }
 
-static const float *gbti_raw_values(gbti_hip_session *session, size_t set) {
-    const gbt_matrix *x = &session->job->sets[set].x;
-    float *&values = session->raw_values[set];
-    if (!values) {
-        values = gbti_device_new<float>(&session->gpu, x->rows * x->columns);
-        gbti_upload_rows(&session->gpu, &session->job->host, x, {0, x->rows, 0, x->columns},
-                         values);
-    }
-    return values;
-}
-
 static gbt_status gbti_hip_add_trees(void *opaque, size_t set, const gbti_forest *forest,
                                      size_t first, size_t end, gbt_error *error) {
     auto *session = static_cast<gbti_hip_session *>(opaque);
@@ -3188,11 +3679,27 @@ static gbt_status gbti_hip_add_trees(void *opaque, size_t set, const gbti_forest
     }
     gbti_gpu_visit visit(gpu);
     gbti_scratch scratch(gpu);
-    const float *values = gbti_raw_values(session, set);
+    const gbti_hip_matrix *x = gbti_raw_values(session, set);
     gbti_forest trees = gbti_mirror_forest(gpu, &session->forest, &scratch, forest, first, end);
-    gbti_launch(gpu, gbti_add_trees_kernel, gbti_grid_for(gpu, session->sets[set].truth.rows),
-                trees, values, session->job->sets[set].x.columns, session->sets[set]);
+    gbti_launch(gpu, gbti_add_trees_kernel, gbti_grid_for(gpu, x->rows), trees, *x,
+                session->sets[set]);
     return gbti_gpu_wait(gpu, error);
+}
+
+static gbt_status gbti_hip_reset_margins(void *opaque, size_t set, gbt_error *error) {
+    auto *session = static_cast<gbti_hip_session *>(opaque);
+    gbti_gpu_visit visit(&session->gpu);
+    gbti_start_margins(&session->gpu, session->job, &session->job->sets[set], &session->sets[set]);
+    return gbti_gpu_status(&session->gpu, error);
+}
+
+static gbt_status gbti_hip_read_margins(void *opaque, size_t set, float *margins,
+                                        gbt_error *error) {
+    auto *session = static_cast<gbti_hip_session *>(opaque);
+    gbti_gpu_visit visit(&session->gpu);
+    const gbti_hip_set *from = &session->sets[set];
+    gbti_to_host(&session->gpu, margins, from->margins, gbti_margin_count(from));
+    return gbti_gpu_wait(&session->gpu, error);
 }
 
 static gbt_status gbti_hip_evaluate(void *opaque, size_t set, const gbti_metric *metric,
@@ -3209,15 +3716,15 @@ const gbti_backend *gbti_hip_backend(void) {
         gbti_hip_open,
         gbti_hip_close,
         gbti_hip_bin,
-        nullptr,
+        gbti_hip_bin_by_hessians,
         gbti_hip_compute_gradients,
-        nullptr,
+        gbti_hip_write_gradients,
         gbti_hip_grow_tree,
         gbti_hip_add_trees,
-        nullptr,
-        nullptr,
+        gbti_hip_reset_margins,
+        gbti_hip_read_margins,
         gbti_hip_evaluate,
-        nullptr,
+        nullptr, /* no array is the host's */
         nullptr,
     };
     return &backend;

@@ -4,7 +4,9 @@ struct gbti_hip_session {
     const gbti_job *job;
     gbti_gpu gpu;
     gbti_hip_set *sets;
-    float **raw_values; /* each set's, row-major; null until trees are first added to it */
+    gbti_hip_matrix *raw; /* each set's values, which are uploaded only once they are needed */
+    gbti_cutter cutter;
+    gbti_hip_bins bins;
     gbti_gradient *gradients;
     gbti_forest_mirror forest;
     gbti_hip_grower grower;
@@ -20,14 +22,16 @@ static gbt_status gbti_hip_open(const gbti_job *job, void **opened, gbt_error *e
     gbti_heap *heap = job->host.heap;
     auto *session = GBTI_NEW_ZEROED(heap, gbti_hip_session, 1);
     auto *sets = GBTI_NEW(heap, gbti_hip_set, job->set_count);
-    auto *raw_values = GBTI_NEW_ZEROED(heap, float *, job->set_count);
-    if (!session || !sets || !raw_values) {
+    auto *raw = GBTI_NEW_ZEROED(heap, gbti_hip_matrix, job->set_count);
+    if (!session || !sets || !raw) {
         return gbti_out_of_memory(heap, error);
     }
     session->job = job;
     session->sets = sets;
-    session->raw_values = raw_values;
+    session->raw = raw;
     gbti_gpu *gpu = &session->gpu;
+    session->cutter.gpu = gpu;
+    session->cutter.job = job;
     GBTI_TRY(gbti_gpu_open(gpu, job->device_index, heap, error));
     gbti_gpu_visit visit(gpu);
     for (size_t i = 0; i < job->set_count; i++) {
@@ -42,23 +46,70 @@ static gbt_status gbti_hip_open(const gbti_job *job, void **opened, gbt_error *e
     return status;
 }
 
+static const gbti_hip_matrix *gbti_raw_values(gbti_hip_session *session, size_t set) {
+    const gbti_job *job = session->job;
+    if (!session->raw[set].values) {
+        session->raw[set] = gbti_upload_matrix(&session->gpu, &job->host, &job->sets[set].x);
+    }
+    return &session->raw[set];
+}
+
+/* `weights` are the device's, or null. */
+static gbt_status gbti_bin_by_weights(gbti_hip_session *session, const float *weights,
+                                      gbt_error *error) {
+    const gbti_job *job = session->job;
+    GBTI_TRY(gbti_begin_cutting(&session->cutter, weights, error));
+    if (gbti_stays_sparse(&job->host, &job->sets[0].x)) {
+        return gbti_bin_sparse(&session->cutter, gbti_raw_values(session, 0), &session->bins,
+                               error);
+    }
+    return gbti_bin_dense(&session->cutter, &session->raw[0], &session->bins, error);
+}
+
+static gbti_hip_training gbti_training_of(const gbti_hip_session *session) {
+    return {session->job, session->cutter.cuts, session->bins, session->gradients,
+            session->sets[0].margins};
+}
+
 static gbt_status gbti_hip_bin(void *opaque, gbti_cuts *cuts, gbt_error *error) {
     auto *session = static_cast<gbti_hip_session *>(opaque);
     gbti_gpu *gpu = &session->gpu;
     gbti_gpu_visit visit(gpu);
-    const gbti_hip_set *set = &session->sets[0];
-    gbti_binning binning = {};
-    binning.gpu = gpu;
-    binning.job = session->job;
-    GBTI_TRY(gbti_bin_dense(&binning, set->truth.weights, error));
-    gbti_gpu_trim(gpu);
-    *cuts = binning.cuts;
+    GBTI_TRY(gbti_bin_by_weights(session, session->sets[0].truth.weights, error));
+    *cuts = session->cutter.cuts;
 
-    session->gradients = gbti_device_new<gbti_gradient>(gpu, set->truth.rows * set->task.outputs);
+    /* Few jobs need the raw values again, so the grower gets their room. */
+    gbti_release_matrix(gpu, &session->raw[0]);
+    gbti_gpu_trim(gpu);
+    session->gradients = gbti_device_new<gbti_gradient>(gpu, gbti_margin_count(&session->sets[0]));
     GBTI_TRY(gbti_gpu_status(gpu, error));
-    gbti_hip_training training = {session->job, binning.cuts, binning.bins, session->gradients,
-                                  set->margins};
+    gbti_hip_training training = gbti_training_of(session);
     return gbti_hip_grower_open(&session->grower, gpu, &training, error);
+}
+
+static gbt_status gbti_hip_bin_by_hessians(void *opaque, uint32_t output, gbti_cuts *cuts,
+                                           gbt_error *error) {
+    auto *session = static_cast<gbti_hip_session *>(opaque);
+    gbti_gpu *gpu = &session->gpu;
+    gbti_gpu_visit visit(gpu);
+    const size_t rows = gbti_raw_values(session, 0)->rows;
+    gbti_scratch scratch(gpu);
+    auto *hessians = scratch.take<float>(rows);
+    gbti_launch(gpu, gbti_copy_hessians_kernel, gbti_grid_for(gpu, rows),
+                session->gradients + output * rows, rows, hessians);
+    GBTI_TRY(gbti_bin_by_weights(session, hessians, error));
+    *cuts = session->cutter.cuts;
+    gbti_hip_training training = gbti_training_of(session);
+    return gbti_hip_grower_open(&session->grower, gpu, &training, error);
+}
+
+static gbt_status gbti_hip_write_gradients(void *opaque, const gbti_gradient *gradients,
+                                           gbt_error *error) {
+    auto *session = static_cast<gbti_hip_session *>(opaque);
+    gbti_gpu_visit visit(&session->gpu);
+    gbti_to_device(&session->gpu, session->gradients, gradients,
+                   gbti_margin_count(&session->sets[0]));
+    return gbti_gpu_wait(&session->gpu, error);
 }
 
 static gbt_status gbti_hip_compute_gradients(void *opaque, uint32_t /*round*/, gbt_error *error) {
@@ -75,17 +126,6 @@ static gbt_status gbti_hip_grow_tree(void *opaque, const gbti_tree_plan *plan,
     return gbti_hip_grow(&session->grower, plan, tree, error);
 }
 
-static const float *gbti_raw_values(gbti_hip_session *session, size_t set) {
-    const gbt_matrix *x = &session->job->sets[set].x;
-    float *&values = session->raw_values[set];
-    if (!values) {
-        values = gbti_device_new<float>(&session->gpu, x->rows * x->columns);
-        gbti_upload_rows(&session->gpu, &session->job->host, x, {0, x->rows, 0, x->columns},
-                         values);
-    }
-    return values;
-}
-
 static gbt_status gbti_hip_add_trees(void *opaque, size_t set, const gbti_forest *forest,
                                      size_t first, size_t end, gbt_error *error) {
     auto *session = static_cast<gbti_hip_session *>(opaque);
@@ -95,11 +135,27 @@ static gbt_status gbti_hip_add_trees(void *opaque, size_t set, const gbti_forest
     }
     gbti_gpu_visit visit(gpu);
     gbti_scratch scratch(gpu);
-    const float *values = gbti_raw_values(session, set);
+    const gbti_hip_matrix *x = gbti_raw_values(session, set);
     gbti_forest trees = gbti_mirror_forest(gpu, &session->forest, &scratch, forest, first, end);
-    gbti_launch(gpu, gbti_add_trees_kernel, gbti_grid_for(gpu, session->sets[set].truth.rows),
-                trees, values, session->job->sets[set].x.columns, session->sets[set]);
+    gbti_launch(gpu, gbti_add_trees_kernel, gbti_grid_for(gpu, x->rows), trees, *x,
+                session->sets[set]);
     return gbti_gpu_wait(gpu, error);
+}
+
+static gbt_status gbti_hip_reset_margins(void *opaque, size_t set, gbt_error *error) {
+    auto *session = static_cast<gbti_hip_session *>(opaque);
+    gbti_gpu_visit visit(&session->gpu);
+    gbti_start_margins(&session->gpu, session->job, &session->job->sets[set], &session->sets[set]);
+    return gbti_gpu_status(&session->gpu, error);
+}
+
+static gbt_status gbti_hip_read_margins(void *opaque, size_t set, float *margins,
+                                        gbt_error *error) {
+    auto *session = static_cast<gbti_hip_session *>(opaque);
+    gbti_gpu_visit visit(&session->gpu);
+    const gbti_hip_set *from = &session->sets[set];
+    gbti_to_host(&session->gpu, margins, from->margins, gbti_margin_count(from));
+    return gbti_gpu_wait(&session->gpu, error);
 }
 
 static gbt_status gbti_hip_evaluate(void *opaque, size_t set, const gbti_metric *metric,
@@ -116,15 +172,15 @@ const gbti_backend *gbti_hip_backend(void) {
         gbti_hip_open,
         gbti_hip_close,
         gbti_hip_bin,
-        nullptr,
+        gbti_hip_bin_by_hessians,
         gbti_hip_compute_gradients,
-        nullptr,
+        gbti_hip_write_gradients,
         gbti_hip_grow_tree,
         gbti_hip_add_trees,
-        nullptr,
-        nullptr,
+        gbti_hip_reset_margins,
+        gbti_hip_read_margins,
         gbti_hip_evaluate,
-        nullptr,
+        nullptr, /* no array is the host's */
         nullptr,
     };
     return &backend;

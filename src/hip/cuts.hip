@@ -1,116 +1,137 @@
-/* The cuts of a surveyed panel: gather each column's sample, sort it, and follow rules/cuts.h. */
+/* The cuts of the whole training set, found a panel of columns at a time. The raw values are four
+ * times the size of the bins, so each panel takes the place of the one before it. */
 
-GBTI_RULE float gbti_largest_value(const gbti_column *column) {
-    return column->largest_key ? gbti_key_value(column->largest_key) : 0;
-}
+#define GBTI_LEAST_PANEL_BYTES GBTI_TUNED((size_t)256 << 20, 0)
+#define GBTI_MOST_PANEL_BYTES ((size_t)4 << 30) /* keeps a panel's sample below 2^31 values */
 
-/* Exact, but that quantiles may come to fewer. */
-GBTI_RULE uint32_t gbti_most_bins(const gbti_panel *panel, const gbti_column *column) {
-    if (column->category_limit > 0) {
-        return (uint32_t)gbti_largest_value(column) + 1;
+/* Its arrays are the host's, and serve again when the set is cut anew. */
+struct gbti_cutter {
+    gbti_gpu *gpu;
+    const gbti_job *job;
+    gbti_cuts cuts;
+
+    gbti_panel panel;        /* the one in hand */
+    gbti_column *columns;    /* the host's copy of the panel's */
+    uint32_t *sample_starts; /* likewise */
+};
+
+GBTI_KERNEL void gbti_count_exponents_kernel(const float *values, size_t count,
+                                             gbti_magnitudes *magnitudes) {
+    __shared__ uint32_t counts[GBTI_EXPONENTS];
+    for (size_t field : gbti_block_items(0, GBTI_EXPONENTS)) {
+        counts[field] = 0;
     }
-    return gbti_has_few_values(panel, column) ? (uint32_t)gbti_max(column->distinct, 1)
-                                              : gbti_column_bin_limit(panel, column);
-}
-
-/* A sample comes in no set order, which the rule allows. Its items are row numbers. */
-GBTI_KERNEL void gbti_gather_sample_kernel(gbti_panel panel, gbti_keyed sample) {
-    gbti_column *column = &panel.columns[blockIdx.x];
-    if (uint32_t count = gbti_count_own_sample(&panel, column)) {
-        uint32_t place = column->sample_start + atomicAdd(&column->sample_filled, count);
-        gbti_visit_sample(&panel, column, [&](uint32_t key, uint32_t row) {
-            sample.keys[place] = key;
-            sample.items[place++] = row;
-        });
-    }
-}
-
-GBTI_KERNEL void gbti_weigh_sample_kernel(gbti_panel panel, const uint32_t *rows, size_t count,
-                                          uint64_t *units) {
+    __syncthreads();
     for (size_t i : gbti_grid_items(count)) {
-        units[i] = (uint64_t)gbti_to_positive_units(panel.weights[rows[i]], panel.weight_scale);
+        atomicAdd(&counts[gbti_exponent_field(values[i])], 1u);
     }
-}
-
-/* Turns totals that run through the whole panel, wrapping as they may, into each column's own. */
-GBTI_KERNEL void gbti_restart_totals_kernel(gbti_panel panel, const uint64_t *totals,
-                                            uint64_t *own_totals) {
-    const gbti_column *column = &panel.columns[blockIdx.x];
-    const size_t start = column->sample_start;
-    for (size_t i : gbti_column_items(start, start + column->sample_size)) {
-        own_totals[i] = totals[i] - (start > 0 ? totals[start - 1] : 0);
-    }
-}
-
-/* A column's cuts depend on each other, so one thread finds them all. */
-GBTI_KERNEL void gbti_cut_kernel(gbti_panel panel, const uint32_t *keys,
-                                 const uint64_t *weight_through, float *panel_cuts) {
-    if (threadIdx.x > 0) {
-        return;
-    }
-    gbti_column *column = &panel.columns[blockIdx.x];
-    gbti_sample sample = {keys + column->sample_start,
-                          weight_through ? weight_through + column->sample_start : nullptr,
-                          column->sample_size};
-    float *cuts = panel_cuts + column->first_cut;
-    uint32_t bins = gbti_most_bins(&panel, column);
-    if (gbti_has_few_values(&panel, column)) {
-        for (uint32_t i = 1; i < sample.count; i++) {
-            cuts[i - 1] = gbti_key_value(sample.keys[i]);
+    __syncthreads();
+    for (size_t field : gbti_block_items(0, GBTI_EXPONENTS)) {
+        if (counts[field] > 0) {
+            gbti_atomic_add(&magnitudes->counts[field], (uint64_t)counts[field]);
         }
-    } else {
-        bins = gbti_quantile_cuts(&sample, bins, cuts) + 1;
     }
-    cuts[bins - 1] = gbti_closing_cut(gbti_largest_value(column));
-    column->bins = bins;
 }
 
-/* The running weights beside a sorted sample, or null if the rows have no weights. */
-static const uint64_t *gbti_weigh_sample(gbti_gpu *gpu, gbti_scratch *scratch,
-                                         const gbti_panel *panel, const uint32_t *rows,
-                                         size_t count) {
-    if (!panel->weights) {
-        return nullptr;
-    }
-    auto *totals = scratch->take<uint64_t>(count);
-    auto *own_totals = scratch->take<uint64_t>(count);
-    gbti_launch(gpu, gbti_weigh_sample_kernel, gbti_grid_for(gpu, count), *panel, rows, count,
-                totals);
-    gbti_scan(gpu, totals, totals, count);
-    gbti_launch(gpu, gbti_restart_totals_kernel, gbti_panel_grid(gpu, panel), *panel, totals,
-                own_totals);
-    return own_totals;
-}
-
-/* Gives each column its room among the samples and the cuts, and returns the room for all cuts.
- * `sample_starts` gets one more entry than there are columns. */
-static size_t gbti_make_room(const gbti_panel *panel, gbti_column *columns,
-                             uint32_t *sample_starts) {
-    size_t cut_count = 0;
-    sample_starts[0] = 0;
-    for (size_t i = 0; i < panel->width; i++) {
-        columns[i].sample_start = sample_starts[i];
-        columns[i].first_cut = cut_count;
-        sample_starts[i + 1] = sample_starts[i] + columns[i].sample_size;
-        cut_count += gbti_most_bins(panel, &columns[i]);
-    }
-    return cut_count;
-}
-
-/* Queues the work that fills `cuts`, and each column's `bins`, on the device. */
-static void gbti_find_cuts(gbti_gpu *gpu, const gbti_panel *panel, const gbti_column *columns,
-                           const uint32_t *sample_starts, float *cuts) {
+static gbt_status gbti_scale_weights(gbti_gpu *gpu, gbti_panel *panel, gbt_error *error) {
     gbti_scratch scratch(gpu);
-    size_t count = sample_starts[panel->width];
-    auto *starts = scratch.take<uint32_t>(panel->width + 1);
-    gbti_to_device(gpu, starts, sample_starts, panel->width + 1);
-    gbti_to_device(gpu, panel->columns, columns, panel->width);
+    auto *counted = scratch.zeroed<gbti_magnitudes>(1);
+    gbti_launch(gpu, gbti_count_exponents_kernel, gbti_grid_for(gpu, panel->rows), panel->weights,
+                panel->rows, counted);
+    gbti_magnitudes magnitudes = gbti_fetch(gpu, counted);
+    GBTI_TRY(gbti_gpu_status(gpu, error));
+    if (magnitudes.counts[GBTI_NOT_FINITE_EXPONENT] > 0) {
+        return gbti_fail(error, GBT_ERROR_DATA, "a row's weight is not finite");
+    }
+    panel->weight_scale = gbti_choose_scale(&magnitudes);
+    return GBT_OK;
+}
 
-    gbti_keyed sample = gbti_take_keyed(&scratch, count);
-    gbti_keyed sorted = gbti_take_keyed(&scratch, count);
-    gbti_launch(gpu, gbti_gather_sample_kernel, gbti_panel_grid(gpu, panel), *panel, sample);
-    gbti_sort_segments(gpu, sample, sorted, count, starts, panel->width);
-    const uint64_t *weight_through = gbti_weigh_sample(gpu, &scratch, panel, sorted.items, count);
-    gbti_launch(gpu, gbti_cut_kernel, {dim3((uint32_t)panel->width), gpu->wave_size}, *panel,
-                sorted.keys, weight_through, cuts);
+/* `weights` are the device's, or null. */
+static gbt_status gbti_begin_cutting(gbti_cutter *cutter, const float *weights, gbt_error *error) {
+    const gbti_job *job = cutter->job;
+    GBTI_TRY(GBTI_RESERVE(job->host.heap, cutter->cuts.starts, job->features + 1, error));
+    cutter->cuts.features = job->features;
+    cutter->cuts.starts[0] = 0;
+    cutter->panel = {};
+    cutter->panel.rows = (uint32_t)job->sets[0].x.rows;
+    cutter->panel.max_bin = job->max_bin;
+    cutter->panel.weights = weights;
+    return weights ? gbti_scale_weights(cutter->gpu, &cutter->panel, error) : GBT_OK;
+}
+
+/* The first feature that no panel has had yet. */
+static size_t gbti_next_feature(const gbti_cutter *cutter) {
+    return cutter->panel.first_feature + cutter->panel.width;
+}
+
+/* The room that a panel may take beside bins of that size. */
+static size_t gbti_panel_budget(size_t bin_bytes) {
+    return gbti_min(gbti_max(GBTI_LEAST_PANEL_BYTES, bin_bytes / 2), GBTI_MOST_PANEL_BYTES);
+}
+
+/* About the room that it takes to sort and weigh the sample of a column of that many values. */
+static size_t gbti_sample_bytes(const gbti_panel *panel, size_t length) {
+    size_t sorting = 3 * 2 * sizeof(uint32_t); /* the input, the output and the sort's own */
+    size_t weighing = panel->weights ? 2 * sizeof(uint64_t) : 0;
+    return (length >> gbti_sample_shift(length, panel->max_bin)) * (sorting + weighing);
+}
+
+/* Moves on to the next `width` columns. `lengths` has each feature's count of values, or is null if
+ * they all have every row. */
+static gbt_status gbti_next_panel(gbti_cutter *cutter, size_t width, const uint32_t *lengths,
+                                  gbt_error *error) {
+    gbti_heap *heap = cutter->gpu->heap;
+    gbti_panel *panel = &cutter->panel;
+    GBTI_TRY(GBTI_RESERVE(heap, cutter->columns, width, error));
+    GBTI_TRY(GBTI_RESERVE(heap, cutter->sample_starts, width + 1, error));
+    panel->first_feature = gbti_next_feature(cutter);
+    panel->width = width;
+    size_t place = 0;
+    for (size_t i = 0; i < width; i++) {
+        size_t feature = panel->first_feature + i;
+        gbti_column *column = &cutter->columns[i];
+        *column = {};
+        column->begin = place;
+        place += lengths ? lengths[feature] : panel->rows;
+        column->end = place;
+        column->category_limit = cutter->job->category_limits[feature];
+    }
+    return GBT_OK;
+}
+
+/* Appends the panel's cuts to the host's, and closes up the room that quantiles left unused. */
+static gbt_status gbti_keep_cuts(gbti_cutter *cutter, size_t room, gbt_error *error) {
+    gbti_gpu *gpu = cutter->gpu;
+    const gbti_panel *panel = &cutter->panel;
+    gbti_cuts *cuts = &cutter->cuts;
+    size_t *starts = cuts->starts + panel->first_feature;
+    GBTI_TRY(GBTI_RESERVE(gpu->heap, cuts->values, starts[0] + room, error));
+    float *arrived = cuts->values + starts[0];
+    gbti_to_host(gpu, arrived, panel->cuts, room);
+    gbti_to_host(gpu, cutter->columns, panel->columns, panel->width);
+    GBTI_TRY(gbti_gpu_wait(gpu, error));
+    for (size_t i = 0; i < panel->width; i++) {
+        const gbti_column *column = &cutter->columns[i];
+        memmove(cuts->values + starts[i], arrived + column->first_cut,
+                column->bins * sizeof(float));
+        starts[i + 1] = starts[i] + column->bins;
+    }
+    return GBT_OK;
+}
+
+/* Cuts the panel in hand, whose values are on the device. Its columns and cuts are left there too,
+ * in `scratch`. */
+static gbt_status gbti_cut_panel(gbti_cutter *cutter, gbti_scratch *scratch, gbt_error *error) {
+    gbti_panel *panel = &cutter->panel;
+    GBTI_TRY(gbti_survey_panel(cutter->gpu, scratch, panel, cutter->columns, error));
+    size_t room = gbti_make_room(panel, cutter->columns, cutter->sample_starts);
+    panel->cuts = scratch->zeroed<float>(room);
+    gbti_find_cuts(cutter->gpu, panel, cutter->columns, cutter->sample_starts);
+    return gbti_keep_cuts(cutter, room, error);
+}
+
+/* The bin of a value that is not missing, among its feature's. */
+GBTI_DEVICE uint32_t gbti_bin_of(const float *cuts, uint32_t bins, bool categorical, float value) {
+    return categorical ? (uint32_t)value : gbti_find_bin(cuts, bins, value);
 }

@@ -38,8 +38,7 @@ static gbti_forest gbti_mirror_forest(gbti_gpu *gpu, gbti_forest_mirror *mirror,
                                       size_t end) {
     gbti_forest forest = *host;
     forest.tree_count = end - first;
-    forest.trees = scratch->take<gbti_tree>(forest.tree_count);
-    gbti_to_device(gpu, forest.trees, host->trees + first, forest.tree_count);
+    forest.trees = scratch->clone(host->trees + first, forest.tree_count);
     forest.nodes = gbti_catch_up(gpu, &mirror->nodes, host->nodes, host->node_count);
     forest.stats = nullptr;
     forest.sets = gbti_catch_up(gpu, &mirror->sets, host->sets, host->set_words);
@@ -48,14 +47,24 @@ static gbti_forest gbti_mirror_forest(gbti_gpu *gpu, gbti_forest_mirror *mirror,
     return forest;
 }
 
-GBTI_KERNEL void gbti_add_trees_kernel(gbti_forest forest, const float *values, size_t features,
-                                       gbti_hip_set set) {
-    for (size_t row : gbti_grid_items(set.truth.rows)) {
-        for (const gbti_tree *tree = forest.trees; tree < forest.trees + forest.tree_count;
-             tree++) {
+GBTI_DEVICE uint32_t gbti_leaf_of_row(const gbti_forest *forest, const gbti_tree *tree,
+                                      const gbti_hip_matrix *x, size_t row) {
+    const gbti_node *nodes = forest->nodes + tree->first_node;
+    uint32_t id = 0;
+    while (nodes[id].left) {
+        const gbti_node *node = &nodes[id];
+        float value = gbti_value_at(x, row, gbti_node_feature(node));
+        id = node->left + gbti_goes_right(node, forest->sets, value);
+    }
+    return id;
+}
+
+GBTI_KERNEL void gbti_add_trees_kernel(gbti_forest forest, gbti_hip_matrix x, gbti_hip_set set) {
+    for (size_t row : gbti_grid_items(x.rows)) {
+        for (size_t i = 0; i < forest.tree_count; i++) {
+            const gbti_tree *tree = &forest.trees[i];
             if (tree->weight != 0) {
-                uint32_t leaf = gbti_find_leaf(&forest, tree, values + row * features);
-                gbti_add_leaf(&forest, tree, leaf, tree->weight,
+                gbti_add_leaf(&forest, tree, gbti_leaf_of_row(&forest, tree, &x, row), tree->weight,
                               set.margins + row * set.task.outputs);
             }
         }

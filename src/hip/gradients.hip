@@ -11,3 +11,10 @@ static void gbti_hip_gradients(gbti_gpu *gpu, const gbti_hip_set *set, gbti_grad
     gbti_launch(gpu, gbti_row_gradients_kernel, gbti_grid_for(gpu, set->truth.rows), *set,
                 gradients);
 }
+
+GBTI_KERNEL void gbti_copy_hessians_kernel(const gbti_gradient *gradients, size_t rows,
+                                           float *hessians) {
+    for (size_t row : gbti_grid_items(rows)) {
+        hessians[row] = gradients[row].h;
+    }
+}

@@ -155,6 +155,15 @@ static void gbti_to_host(gbti_gpu *gpu, T *host, const T *device, size_t count) 
     gbti_queue_copy(gpu, host, device, count * sizeof(T), hipMemcpyDeviceToHost);
 }
 
+/* Waits for one value. It is zeroes if the GPU has failed. */
+template <typename T>
+static T gbti_fetch(gbti_gpu *gpu, const T *device) {
+    T value = {};
+    gbti_to_host(gpu, &value, device, 1);
+    (void)gbti_gpu_wait(gpu, nullptr);
+    return value;
+}
+
 template <typename T>
 static void gbti_device_copy(gbti_gpu *gpu, T *to, const T *from, size_t count) {
     gbti_queue_copy(gpu, to, from, count * sizeof(T), hipMemcpyDeviceToDevice);
@@ -200,6 +209,12 @@ class gbti_scratch {
     template <typename T>
     T *zeroed(size_t count) {
         return gbti_device_zero(gpu, take<T>(count), count);
+    }
+    template <typename T>
+    T *clone(const T *host, size_t count) {
+        T *device = take<T>(count);
+        gbti_to_device(gpu, device, host, count);
+        return device;
     }
 
   private:

@@ -107,18 +107,15 @@ static gbti_curve_totals gbti_trace_curve(gbti_gpu *gpu, const gbti_hip_evaluati
     gbti_keyed unsorted = gbti_take_keyed(&scratch, count);
     gbti_hip_curve curve = {output, units, gbti_take_keyed(&scratch, count),
                             scratch.take<uint64_t>(count), scratch.take<uint64_t>(count)};
-    auto *device_totals = scratch.zeroed<gbti_curve_totals>(1);
+    auto *totals = scratch.zeroed<gbti_curve_totals>(1);
 
     gbti_launch(gpu, gbti_curve_keys_kernel, grid, *work, output, unsorted);
     gbti_sort(gpu, unsorted, curve.rows, count);
     gbti_launch(gpu, gbti_tally_kernel, grid, work->set, curve);
     gbti_scan(gpu, curve.positive, curve.positive, count);
     gbti_scan(gpu, curve.negative, curve.negative, count);
-    gbti_launch(gpu, gbti_curve_area_kernel, grid, work->metric, curve, count, device_totals);
-    gbti_curve_totals totals = {};
-    gbti_to_host(gpu, &totals, device_totals, 1);
-    (void)gbti_gpu_wait(gpu, nullptr);
-    return totals;
+    gbti_launch(gpu, gbti_curve_area_kernel, grid, work->metric, curve, count, totals);
+    return gbti_fetch(gpu, totals);
 }
 
 static gbti_terms gbti_total_over_curves(gbti_gpu *gpu, const gbti_hip_evaluation *work) {
@@ -135,7 +132,7 @@ static gbti_terms gbti_total_over_curves(gbti_gpu *gpu, const gbti_hip_evaluatio
 /* The value means nothing if the GPU has failed. */
 static double gbti_hip_metric(gbti_gpu *gpu, const gbti_hip_set *set, const gbti_metric *metric) {
     gbti_scratch scratch(gpu);
-    auto *inputs = scratch.take<float>(set->truth.rows * set->task.outputs);
+    auto *inputs = scratch.take<float>(gbti_margin_count(set));
     gbti_launch(gpu, gbti_metric_inputs_kernel, gbti_grid_for(gpu, set->truth.rows), *set, inputs);
     gbti_hip_evaluation work = {*set, *metric, inputs};
     return gbti_metric_value(metric, metric->shape == GBTI_OVER_CURVES

@@ -8,8 +8,12 @@ struct gbti_hip_set {
     float *margins; /* rows x outputs */
 };
 
+GBTI_RULE size_t gbti_margin_count(const gbti_hip_set *set) {
+    return set->truth.rows * set->task.outputs;
+}
+
 GBTI_KERNEL void gbti_start_margins_kernel(gbti_hip_set set, const float *intercepts) {
-    for (size_t i : gbti_grid_items(set.truth.rows * set.task.outputs)) {
+    for (size_t i : gbti_grid_items(gbti_margin_count(&set))) {
         set.margins[i] = intercepts[i % set.task.outputs];
     }
 }
@@ -22,18 +26,23 @@ static gbti_truth gbti_upload_truth(gbti_gpu *gpu, gbti_truth truth) {
     return truth;
 }
 
-static gbti_hip_set gbti_upload_set(gbti_gpu *gpu, const gbti_job *job, const gbti_set *from) {
-    const size_t margin_count = from->truth.rows * job->task.outputs;
-    gbti_hip_set set = {job->task, gbti_upload_truth(gpu, from->truth),
-                        gbti_total_weight(&from->truth), gbti_device_new<float>(gpu, margin_count)};
+/* `from` is the same set on the host. */
+static void gbti_start_margins(gbti_gpu *gpu, const gbti_job *job, const gbti_set *from,
+                               const gbti_hip_set *set) {
     if (from->base_margin) {
-        gbti_to_device(gpu, set.margins, from->base_margin, margin_count);
-    } else {
-        gbti_scratch scratch(gpu);
-        auto *intercepts = scratch.take<float>(job->task.outputs);
-        gbti_to_device(gpu, intercepts, job->intercepts, job->task.outputs);
-        gbti_launch(gpu, gbti_start_margins_kernel, gbti_grid_for(gpu, margin_count), set,
-                    intercepts);
+        gbti_to_device(gpu, set->margins, from->base_margin, gbti_margin_count(set));
+        return;
     }
+    gbti_scratch scratch(gpu);
+    const float *intercepts = scratch.clone(job->intercepts, job->task.outputs);
+    gbti_launch(gpu, gbti_start_margins_kernel, gbti_grid_for(gpu, gbti_margin_count(set)), *set,
+                intercepts);
+}
+
+static gbti_hip_set gbti_upload_set(gbti_gpu *gpu, const gbti_job *job, const gbti_set *from) {
+    gbti_hip_set set = {job->task, gbti_upload_truth(gpu, from->truth),
+                        gbti_total_weight(&from->truth), nullptr};
+    set.margins = gbti_device_new<float>(gpu, gbti_margin_count(&set));
+    gbti_start_margins(gpu, job, from, &set);
     return set;
 }

@@ -1,68 +1,42 @@
-/* Sending a matrix to the device. The host's threads fill one pinned chunk while the other is on
- * its way, which is several times faster than a copy from ordinary memory. */
-
-#define GBTI_CHUNK_CELLS GBTI_TUNED((size_t)1 << 21, 1024)
-#define GBTI_CELLS_PER_FILL GBTI_TUNED((size_t)1 << 15, 128)
-
-struct gbti_chunk {
-    const gbti_host *host;
-    const gbt_matrix *x;
-    gbti_window window;
-    float *values;      /* pinned, row-major */
-    hipEvent_t emptied; /* when `values` may be filled again */
-};
-
-static void gbti_fill_chunk(void *context, size_t begin, size_t end, size_t /*worker*/) {
-    const auto *chunk = static_cast<const gbti_chunk *>(context);
-    gbti_window part = chunk->window;
-    part.first_row += begin;
-    part.rows = end - begin;
-    chunk->host->copy_window(chunk->x, part, chunk->values + begin * part.columns);
-}
+/* Sending a window of a matrix to the device, as floats with NaN for missing. */
 
 static inline size_t gbti_chunk_rows(gbti_window window) {
-    return gbti_min(window.rows, gbti_divide_up(GBTI_CHUNK_CELLS, window.columns));
+    size_t row_bytes = window.columns * sizeof(float);
+    return gbti_min(window.rows,
+                    gbti_divide_up(gbti_chunk_bytes(window.rows * row_bytes), row_bytes));
 }
 
-/* Calls send(part, values) on each run of gbti_chunk_rows rows, to queue its copy. */
+static void gbti_fill_chunk(const gbti_host *host, const gbt_matrix *x, gbti_window chunk,
+                            float *values) {
+    size_t grain = gbti_divide_up(GBTI_BYTES_PER_FILL, chunk.columns * sizeof(float));
+    gbti_on_host_threads(host, chunk.rows, grain, [&](size_t begin, size_t end) {
+        gbti_window part = {chunk.first_row + begin, end - begin, chunk.first_column,
+                            chunk.columns};
+        host->copy_window(x, part, values + begin * chunk.columns);
+    });
+}
+
+/* Calls send(chunk, values) on each run of gbti_chunk_rows rows, to queue its copy. */
 template <typename Send>
 static void gbti_send_in_chunks(gbti_gpu *gpu, const gbti_host *host, const gbt_matrix *x,
                                 gbti_window window, Send send) {
-    size_t chunk_rows = gbti_chunk_rows(window);
-    gbti_chunk chunks[2] = {{host, x, window, nullptr, nullptr},
-                            {host, x, window, nullptr, nullptr}};
-    for (size_t done = 0; done < window.rows; done += chunk_rows) {
-        gbti_chunk *chunk = &chunks[done / chunk_rows % 2];
-        if (chunk->emptied) {
-            gbti_gpu_check(gpu, hipEventSynchronize(chunk->emptied), "copy memory");
-        } else {
-            chunk->values = gbti_pinned_new<float>(gpu, chunk_rows * window.columns);
-            gbti_gpu_check(gpu, hipEventCreateWithFlags(&chunk->emptied, hipEventDisableTiming),
-                           "create an event");
+    const size_t most = gbti_chunk_rows(window);
+    gbti_staging staging(gpu, most * window.columns * sizeof(float));
+    for (size_t done = 0; done < window.rows; done += most) {
+        auto *values = static_cast<float *>(staging.next());
+        if (!values) {
+            return;
         }
-        if (!gbti_gpu_ok(gpu)) {
-            break;
-        }
-        chunk->window.first_row = window.first_row + done;
-        chunk->window.rows = gbti_min(chunk_rows, window.rows - done);
-        gbti_parallel_for(&host->pool, chunk->window.rows,
-                          gbti_divide_up(GBTI_CELLS_PER_FILL, window.columns), gbti_fill_chunk,
-                          chunk);
-        send(chunk->window, chunk->values);
-        gbti_gpu_check(gpu, hipEventRecord(chunk->emptied, gpu->stream), "record an event");
-    }
-    (void)gbti_gpu_wait(gpu, nullptr);
-    for (const gbti_chunk &chunk : chunks) {
-        gbti_gpu_release(gpu, chunk.values);
-        if (chunk.emptied) {
-            (void)hipEventDestroy(chunk.emptied);
-        }
+        gbti_window chunk = {window.first_row + done, gbti_min(most, window.rows - done),
+                             window.first_column, window.columns};
+        gbti_fill_chunk(host, x, chunk, values);
+        send(chunk, values);
     }
 }
 
 /* Fills `out` with the window, row after row. */
-static void gbti_upload_rows(gbti_gpu *gpu, const gbti_host *host, const gbt_matrix *x,
-                             gbti_window window, float *out) {
+static inline void gbti_upload_rows(gbti_gpu *gpu, const gbti_host *host, const gbt_matrix *x,
+                                    gbti_window window, float *out) {
     gbti_send_in_chunks(gpu, host, x, window, [&](gbti_window part, const float *values) {
         gbti_to_device(gpu, out + (part.first_row - window.first_row) * part.columns, values,
                        part.rows * part.columns);

@@ -30,10 +30,13 @@ struct gbti_panel {
     size_t first_feature, width;
     uint32_t rows, max_bin;
     const float *values;
+    const uint32_t
+        *value_rows;      /* the row of each value, in any order; null if all rows are there */
     const float *weights; /* per row, or null */
     gbti_scale weight_scale;
     gbti_column *columns;
     uint32_t *distinct_keys; /* open hash sets of sort keys, with 0 in an empty slot */
+    float *cuts;
 };
 
 #define GBTI_VALUES_PER_THREAD 16
@@ -53,8 +56,8 @@ GBTI_DEVICE gbti_strided gbti_column_items(size_t begin, size_t end) {
             (size_t)gridDim.y * blockDim.x};
 }
 
-GBTI_DEVICE uint32_t gbti_row_at(const gbti_column *column, size_t place) {
-    return (uint32_t)(place - column->begin);
+GBTI_DEVICE uint32_t gbti_row_at(const gbti_panel *panel, const gbti_column *column, size_t place) {
+    return panel->value_rows ? panel->value_rows[place] : (uint32_t)(place - column->begin);
 }
 
 GBTI_DEVICE bool gbti_has_weight(const gbti_panel *panel, uint32_t row) {
@@ -116,7 +119,7 @@ GBTI_KERNEL void gbti_survey_kernel(gbti_panel panel) {
         uint32_t key = gbti_sort_key(value);
         largest_key = key > largest_key ? key : largest_key;
         present++;
-        if (gbti_has_weight(&panel, gbti_row_at(column, place))) {
+        if (gbti_has_weight(&panel, gbti_row_at(&panel, column, place))) {
             weighted++;
             counting = counting && gbti_note_distinct(&panel, column, key);
         }
@@ -142,7 +145,7 @@ GBTI_DEVICE void gbti_visit_sample(const gbti_panel *panel, const gbti_column *c
     }
     const uint32_t shift = gbti_sample_shift(column->weighted, panel->max_bin);
     for (size_t place : gbti_column_items(column->begin, column->end)) {
-        uint32_t row = gbti_row_at(column, place);
+        uint32_t row = gbti_row_at(panel, column, place);
         if (gbti_row_in_sample(row, shift) && gbti_has_weight(panel, row) &&
             !gbti_is_missing(panel->values[place])) {
             visit(gbti_sort_key(panel->values[place]), row);
@@ -173,8 +176,7 @@ static gbt_status gbti_survey_panel(gbti_gpu *gpu, gbti_scratch *scratch, gbti_p
         slots += column->slots;
     }
     panel->distinct_keys = scratch->zeroed<uint32_t>(slots);
-    panel->columns = scratch->take<gbti_column>(panel->width);
-    gbti_to_device(gpu, panel->columns, columns, panel->width);
+    panel->columns = scratch->clone(columns, panel->width);
     gbti_launch(gpu, gbti_survey_kernel, gbti_panel_grid(gpu, panel), *panel);
     gbti_launch(gpu, gbti_count_sample_kernel, gbti_panel_grid(gpu, panel), *panel);
     gbti_to_host(gpu, columns, panel->columns, panel->width);

@@ -1,0 +1,68 @@
+/* The way up to the device. The host's threads fill one pinned buffer while the other is being
+ * copied, which is several times faster than a copy from ordinary memory. */
+
+#define GBTI_LEAST_CHUNK_BYTES GBTI_TUNED((size_t)1 << 20, 2048)
+#define GBTI_MOST_CHUNK_BYTES GBTI_TUNED((size_t)8 << 20, 4096)
+#define GBTI_BYTES_PER_FILL GBTI_TUNED((size_t)64 << 10, 512) /* what one thread takes at a time   \
+                                                               */
+
+/* Pinning a byte takes as long as sending some twenty, so a small upload has small chunks. */
+static inline size_t gbti_chunk_bytes(size_t total_bytes) {
+    return gbti_min(gbti_max(total_bytes / 32, GBTI_LEAST_CHUNK_BYTES), GBTI_MOST_CHUNK_BYTES);
+}
+
+class gbti_staging {
+  public:
+    gbti_staging(gbti_gpu *of, size_t buffer_bytes) : gpu(of), bytes(buffer_bytes) {
+    }
+    ~gbti_staging() {
+        (void)gbti_gpu_wait(gpu, nullptr);
+        for (const slot &used : slots) {
+            gbti_gpu_release(gpu, used.buffer);
+            if (used.emptied) {
+                (void)hipEventDestroy(used.emptied);
+            }
+        }
+    }
+    gbti_staging(const gbti_staging &) = delete;
+    gbti_staging &operator=(const gbti_staging &) = delete;
+
+    /* A buffer to fill, or null if the GPU has failed. Queue the copies out of it before asking for
+     * the next. */
+    void *next() {
+        if (slots[turn].emptied) {
+            gbti_gpu_check(gpu, hipEventRecord(slots[turn].emptied, gpu->stream),
+                           "record an event");
+        }
+        turn = 1 - turn;
+        slot *own = &slots[turn];
+        if (own->emptied) {
+            gbti_gpu_check(gpu, hipEventSynchronize(own->emptied), "copy memory");
+        } else {
+            own->buffer = gbti_pinned_new<char>(gpu, bytes);
+            gbti_gpu_check(gpu, hipEventCreateWithFlags(&own->emptied, hipEventDisableTiming),
+                           "create an event");
+        }
+        return gbti_gpu_ok(gpu) ? own->buffer : nullptr;
+    }
+
+  private:
+    struct slot {
+        void *buffer;
+        hipEvent_t emptied;
+    };
+
+    gbti_gpu *gpu;
+    size_t bytes;
+    slot slots[2] = {};
+    size_t turn = 0;
+};
+
+/* Runs job(begin, end) over `count` items on the host's threads. */
+template <typename Job>
+static void gbti_on_host_threads(const gbti_host *host, size_t count, size_t grain, Job job) {
+    auto call = [](void *context, size_t begin, size_t end, size_t /*worker*/) {
+        (*static_cast<Job *>(context))(begin, end);
+    };
+    gbti_parallel_for(&host->pool, count, grain, call, &job);
+}
