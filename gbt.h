@@ -170,6 +170,7 @@
  *   train/param_check.c
  *   train/labels.c
  *   train/intercept.c
+ *   train/clock.c
  *   train/state.c
  *   train/devices.c
  *   train/values.c
@@ -766,6 +767,15 @@ GBT_API int gbt_trainer_done(const gbt_trainer *trainer);
 GBT_API gbt_status gbt_trainer_step(gbt_trainer *trainer, gbt_error *error);
 
 GBT_API gbt_progress gbt_trainer_progress(const gbt_trainer *trainer);
+
+/* What training has cost so far. A GPU may finish its gradients during the time for growing. */
+typedef struct gbt_usage {
+    double setup_seconds; /* checking and binning */
+    double gradient_seconds, growing_seconds, scoring_seconds;
+    size_t peak_host_bytes, peak_device_bytes; /* the trainer's own, without the data's */
+} gbt_usage;
+
+GBT_API gbt_usage gbt_trainer_usage(const gbt_trainer *trainer);
 
 /* A new model of the rounds so far, or with early stopping of those up to the best. Training may go
  * on. Free the result with gbt_model_free. */
@@ -3072,6 +3082,7 @@ typedef struct gbti_backend {
      * to close. */
     gbt_status (*open)(const gbti_job *job, void **session, gbt_error *error);
     void (*close)(void *session);
+    size_t (*peak_device_bytes)(const void *session); /* may be asked after a failure too */
 
     /* Finds the training set's cuts and bins it. The session owns the arrays of `cuts`. At a value
      * that is not gbti_is_trainable it returns GBT_ERROR_DATA, and the loop finds and names it. */
@@ -15481,6 +15492,11 @@ static void gbti_cpu_close(void *handle) {
     (void)handle;
 }
 
+static size_t gbti_cpu_peak_device_bytes(const void *handle) {
+    (void)handle;
+    return 0;
+}
+
 static gbt_status gbti_cpu_bin(void *handle, gbti_cuts *cuts, gbt_error *error) {
     gbti_cpu_session *session = (gbti_cpu_session *)handle;
     const gbti_job *job = session->job;
@@ -15556,6 +15572,7 @@ static const gbti_backend *gbti_cpu_backend(void) {
         "cpu",
         gbti_cpu_open,
         gbti_cpu_close,
+        gbti_cpu_peak_device_bytes,
         gbti_cpu_bin,
         NULL,
         gbti_cpu_compute_gradients,
@@ -16458,6 +16475,30 @@ static gbt_status gbti_estimate_base_scores(const gbti_host *host, const gbti_ta
     return gbti_start_from_means(host, truth, scores, error);
 }
 
+/* ======== train/clock.c ======== */
+
+/* A clock for reports of where time went. No model ever sees it. */
+
+#include <time.h>
+
+/* Seconds since some moment. Older C libraries have only the process's own time. */
+static double gbti_seconds(void) {
+#ifdef TIME_UTC
+    struct timespec now = {0, 0};
+    timespec_get(&now, TIME_UTC);
+    return (double)now.tv_sec + (double)now.tv_nsec / 1e9;
+#else
+    return (double)clock() / CLOCKS_PER_SEC;
+#endif
+}
+
+/* Adds the time since `*mark` to `*total`, and moves the mark to now. */
+static void gbti_charge_time(double *mark, double *total) {
+    double now = gbti_seconds();
+    *total += now > *mark ? now - *mark : 0;
+    *mark = now;
+}
+
 /* ======== train/state.c ======== */
 
 /* What a trainer holds. */
@@ -16525,6 +16566,8 @@ struct gbt_trainer {
     gbti_snapshot last, best;
     size_t run_start; /* the round that num_round counts from */
     size_t first_round, final_rounds;
+    gbt_usage usage;
+    double time_mark; /* when time was last charged to a phase */
     bool stopped;
     gbt_error failure; /* why a step failed, if one did */
 };
@@ -17146,11 +17189,12 @@ static gbt_status gbti_call_objective(gbt_trainer *trainer, gbt_error *error) {
 }
 
 static gbt_status gbti_take_gradients(gbt_trainer *trainer, gbt_error *error) {
-    if (trainer->params.custom_objective) {
-        return gbti_call_objective(trainer, error);
-    }
     uint32_t round = (uint32_t)trainer->model->round_count;
-    return trainer->backend->compute_gradients(trainer->session, round, error);
+    GBTI_TRY(trainer->params.custom_objective
+                 ? gbti_call_objective(trainer, error)
+                 : trainer->backend->compute_gradients(trainer->session, round, error));
+    gbti_charge_time(&trainer->time_mark, &trainer->usage.gradient_seconds);
+    return GBT_OK;
 }
 
 static gbt_status gbti_call_metrics(gbt_trainer *trainer, size_t set, double *values,
@@ -17462,6 +17506,7 @@ static gbt_status gbti_boost_trees(gbt_trainer *trainer, gbt_error *error) {
         gbti_tree_plan plan = gbti_plan_tree(trainer, place);
         GBTI_TRY(trainer->learner->grow(trainer, &plan, error));
     }
+    gbti_charge_time(&trainer->time_mark, &trainer->usage.growing_seconds);
     if (trainer->dropped_count == 0) {
         return gbti_add_trees_to_sets(trainer, first_tree, 1, error);
     }
@@ -18335,6 +18380,7 @@ static gbt_status gbti_update_round(gbt_trainer *trainer, gbt_error *error) {
         }
         GBTI_TRY(gbti_commit_last_tree(trainer, error));
     }
+    gbti_charge_time(&trainer->time_mark, &trainer->usage.growing_seconds);
     return gbti_add_trees_to_sets(trainer, first, 1, error);
 }
 
@@ -18536,6 +18582,7 @@ static gbt_status gbti_descend_one_round(gbt_trainer *trainer, gbt_error *error)
             return gbti_refuse_divergence(trainer, "a coefficient", error);
         }
     }
+    gbti_charge_time(&trainer->time_mark, &trainer->usage.growing_seconds);
     double tolerance = trainer->params.tolerance;
     trainer->stopped = tolerance > 0 && descent->largest_step <= tolerance;
     return gbti_predict_linear_sets(trainer, error);
@@ -18825,6 +18872,7 @@ static gbt_status gbti_prepare_model(gbt_trainer *trainer, gbt_error *error) {
 
 static gbt_status gbti_set_trainer_up(gbt_trainer *trainer, const gbt_params *params,
                                       const gbt_trainer_options *options, gbt_error *error) {
+    trainer->time_mark = gbti_seconds();
     trainer->start = options->start;
     trainer->keeps_history = options->keep_history != 0;
     GBTI_TRY(gbti_resolve_params(params, &trainer->params, error));
@@ -18838,7 +18886,9 @@ static gbt_status gbti_set_trainer_up(gbt_trainer *trainer, const gbt_params *pa
     GBTI_TRY(gbti_open_session(trainer, error));
     GBTI_TRY(trainer->learner->open(trainer, error));
     trainer->start = NULL;
-    return gbti_add_trees_to_sets(trainer, 0, 0, error);
+    GBTI_TRY(gbti_add_trees_to_sets(trainer, 0, 0, error));
+    gbti_charge_time(&trainer->time_mark, &trainer->usage.setup_seconds);
+    return GBT_OK;
 }
 
 GBT_API gbt_trainer *gbt_trainer_create(const gbt_params *params, const gbt_data *train,
@@ -18903,13 +18953,25 @@ GBT_API gbt_progress gbt_trainer_progress(const gbt_trainer *trainer) {
     return progress;
 }
 
+GBT_API gbt_usage gbt_trainer_usage(const gbt_trainer *trainer) {
+    gbt_usage usage = {0, 0, 0, 0, 0, 0};
+    if (trainer) {
+        usage = trainer->usage;
+        usage.peak_host_bytes = trainer->model->heap.peak;
+        usage.peak_device_bytes = trainer->backend->peak_device_bytes(trainer->session);
+    }
+    return usage;
+}
+
 /* All that can fail comes before the round is closed, so that a failure leaves no trace in the
  * models that the trainer gives. */
 static gbt_status gbti_train_round(gbt_trainer *trainer, gbt_error *error) {
     gbt_model *model = trainer->model;
     size_t rounds = model->round_count + 1;
+    trainer->time_mark = gbti_seconds();
     GBTI_TRY(trainer->learner->boost(trainer, error));
     GBTI_TRY(gbti_score_round(trainer, error));
+    gbti_charge_time(&trainer->time_mark, &trainer->usage.scoring_seconds);
     GBTI_TRY(GBTI_RESERVE(&model->heap, model->round_ends, rounds, error));
     GBTI_TRY(gbti_reserve_snapshots(trainer, error));
     if (trainer->params.early_stopping_rounds > 0) {

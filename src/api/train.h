@@ -42,6 +42,15 @@ GBT_API gbt_status gbt_trainer_step(gbt_trainer *trainer, gbt_error *error);
 
 GBT_API gbt_progress gbt_trainer_progress(const gbt_trainer *trainer);
 
+/* What training has cost so far. A GPU may finish its gradients during the time for growing. */
+typedef struct gbt_usage {
+    double setup_seconds; /* checking and binning */
+    double gradient_seconds, growing_seconds, scoring_seconds;
+    size_t peak_host_bytes, peak_device_bytes; /* the trainer's own, without the data's */
+} gbt_usage;
+
+GBT_API gbt_usage gbt_trainer_usage(const gbt_trainer *trainer);
+
 /* A new model of the rounds so far, or with early stopping of those up to the best. Training may go
  * on. Free the result with gbt_model_free. */
 GBT_API gbt_model *gbt_trainer_model(const gbt_trainer *trainer, gbt_error *error);

@@ -43,6 +43,11 @@ static void gbti_cpu_close(void *handle) {
     (void)handle;
 }
 
+static size_t gbti_cpu_peak_device_bytes(const void *handle) {
+    (void)handle;
+    return 0;
+}
+
 static gbt_status gbti_cpu_bin(void *handle, gbti_cuts *cuts, gbt_error *error) {
     gbti_cpu_session *session = (gbti_cpu_session *)handle;
     const gbti_job *job = session->job;
@@ -118,6 +123,7 @@ static const gbti_backend *gbti_cpu_backend(void) {
         "cpu",
         gbti_cpu_open,
         gbti_cpu_close,
+        gbti_cpu_peak_device_bytes,
         gbti_cpu_bin,
         NULL,
         gbti_cpu_compute_gradients,

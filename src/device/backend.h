@@ -55,6 +55,7 @@ typedef struct gbti_backend {
      * to close. */
     gbt_status (*open)(const gbti_job *job, void **session, gbt_error *error);
     void (*close)(void *session);
+    size_t (*peak_device_bytes)(const void *session); /* may be asked after a failure too */
 
     /* Finds the training set's cuts and bins it. The session owns the arrays of `cuts`. At a value
      * that is not gbti_is_trainable it returns GBT_ERROR_DATA, and the loop finds and names it. */

@@ -18,6 +18,10 @@ static void gbti_hip_close(void *opaque) {
     gbti_gpu_close(&session->gpu);
 }
 
+static size_t gbti_hip_peak_bytes(const void *opaque) {
+    return static_cast<const gbti_hip_session *>(opaque)->gpu.peak;
+}
+
 static gbt_status gbti_hip_open(const gbti_job *job, void **opened, gbt_error *error) {
     gbti_heap *heap = job->host.heap;
     auto *session = GBTI_NEW_ZEROED(heap, gbti_hip_session, 1);
@@ -171,6 +175,7 @@ const gbti_backend *gbti_hip_backend(void) {
         "gpu",
         gbti_hip_open,
         gbti_hip_close,
+        gbti_hip_peak_bytes,
         gbti_hip_bin,
         gbti_hip_bin_by_hessians,
         gbti_hip_compute_gradients,

@@ -56,11 +56,12 @@ static gbt_status gbti_call_objective(gbt_trainer *trainer, gbt_error *error) {
 }
 
 static gbt_status gbti_take_gradients(gbt_trainer *trainer, gbt_error *error) {
-    if (trainer->params.custom_objective) {
-        return gbti_call_objective(trainer, error);
-    }
     uint32_t round = (uint32_t)trainer->model->round_count;
-    return trainer->backend->compute_gradients(trainer->session, round, error);
+    GBTI_TRY(trainer->params.custom_objective
+                 ? gbti_call_objective(trainer, error)
+                 : trainer->backend->compute_gradients(trainer->session, round, error));
+    gbti_charge_time(&trainer->time_mark, &trainer->usage.gradient_seconds);
+    return GBT_OK;
 }
 
 static gbt_status gbti_call_metrics(gbt_trainer *trainer, size_t set, double *values,

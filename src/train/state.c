@@ -63,6 +63,8 @@ struct gbt_trainer {
     gbti_snapshot last, best;
     size_t run_start; /* the round that num_round counts from */
     size_t first_round, final_rounds;
+    gbt_usage usage;
+    double time_mark; /* when time was last charged to a phase */
     bool stopped;
     gbt_error failure; /* why a step failed, if one did */
 };

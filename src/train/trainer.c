@@ -64,6 +64,7 @@ static gbt_status gbti_prepare_model(gbt_trainer *trainer, gbt_error *error) {
 
 static gbt_status gbti_set_trainer_up(gbt_trainer *trainer, const gbt_params *params,
                                       const gbt_trainer_options *options, gbt_error *error) {
+    trainer->time_mark = gbti_seconds();
     trainer->start = options->start;
     trainer->keeps_history = options->keep_history != 0;
     GBTI_TRY(gbti_resolve_params(params, &trainer->params, error));
@@ -77,7 +78,9 @@ static gbt_status gbti_set_trainer_up(gbt_trainer *trainer, const gbt_params *pa
     GBTI_TRY(gbti_open_session(trainer, error));
     GBTI_TRY(trainer->learner->open(trainer, error));
     trainer->start = NULL;
-    return gbti_add_trees_to_sets(trainer, 0, 0, error);
+    GBTI_TRY(gbti_add_trees_to_sets(trainer, 0, 0, error));
+    gbti_charge_time(&trainer->time_mark, &trainer->usage.setup_seconds);
+    return GBT_OK;
 }
 
 GBT_API gbt_trainer *gbt_trainer_create(const gbt_params *params, const gbt_data *train,
@@ -142,13 +145,25 @@ GBT_API gbt_progress gbt_trainer_progress(const gbt_trainer *trainer) {
     return progress;
 }
 
+GBT_API gbt_usage gbt_trainer_usage(const gbt_trainer *trainer) {
+    gbt_usage usage = {0, 0, 0, 0, 0, 0};
+    if (trainer) {
+        usage = trainer->usage;
+        usage.peak_host_bytes = trainer->model->heap.peak;
+        usage.peak_device_bytes = trainer->backend->peak_device_bytes(trainer->session);
+    }
+    return usage;
+}
+
 /* All that can fail comes before the round is closed, so that a failure leaves no trace in the
  * models that the trainer gives. */
 static gbt_status gbti_train_round(gbt_trainer *trainer, gbt_error *error) {
     gbt_model *model = trainer->model;
     size_t rounds = model->round_count + 1;
+    trainer->time_mark = gbti_seconds();
     GBTI_TRY(trainer->learner->boost(trainer, error));
     GBTI_TRY(gbti_score_round(trainer, error));
+    gbti_charge_time(&trainer->time_mark, &trainer->usage.scoring_seconds);
     GBTI_TRY(GBTI_RESERVE(&model->heap, model->round_ends, rounds, error));
     GBTI_TRY(gbti_reserve_snapshots(trainer, error));
     if (trainer->params.early_stopping_rounds > 0) {

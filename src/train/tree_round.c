@@ -49,6 +49,7 @@ static gbt_status gbti_boost_trees(gbt_trainer *trainer, gbt_error *error) {
         gbti_tree_plan plan = gbti_plan_tree(trainer, place);
         GBTI_TRY(trainer->learner->grow(trainer, &plan, error));
     }
+    gbti_charge_time(&trainer->time_mark, &trainer->usage.growing_seconds);
     if (trainer->dropped_count == 0) {
         return gbti_add_trees_to_sets(trainer, first_tree, 1, error);
     }

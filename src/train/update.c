@@ -152,6 +152,7 @@ static gbt_status gbti_update_round(gbt_trainer *trainer, gbt_error *error) {
         }
         GBTI_TRY(gbti_commit_last_tree(trainer, error));
     }
+    gbti_charge_time(&trainer->time_mark, &trainer->usage.growing_seconds);
     return gbti_add_trees_to_sets(trainer, first, 1, error);
 }
 

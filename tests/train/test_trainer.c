@@ -203,6 +203,20 @@ static void the_allocators_limit_is_named(void) {
     CHECK_ERROR(error, GBT_ERROR_MEMORY, "limit of 20000");
 }
 
+/* A limit of exactly the reported peak is enough, and one byte less is not. */
+static void usage_reports_the_true_peak(void) {
+    gbt_params params = params_from("num_round=3 nthread=1");
+    gbt_trainer *trainer = finished_trainer(&params, train, NULL);
+    gbt_usage usage = gbt_trainer_usage(trainer);
+    gbt_trainer_free(trainer);
+    CHECK(usage.growing_seconds > 0 && usage.peak_device_bytes == 0);
+    params.allocator.limit = usage.peak_host_bytes;
+    gbt_trainer_free(finished_trainer(&params, train, NULL));
+    params.allocator.limit--;
+    gbt_error error;
+    CHECK(gbt_train(&params, train, NULL, &error) == NULL && error.status == GBT_ERROR_MEMORY);
+}
+
 int main(void) {
     train_table = sample_table_make(600, 1);
     valid_table = sample_table_make(300, 2);
@@ -218,6 +232,7 @@ int main(void) {
     RUN(a_job_system_gives_the_same_model);
     RUN(every_allocation_may_fail);
     RUN(the_allocators_limit_is_named);
+    RUN(usage_reports_the_true_peak);
     gbt_data_free(train);
     gbt_data_free(valid);
     sample_table_free(train_table);
