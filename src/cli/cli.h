@@ -143,6 +143,7 @@ void cli_progress_end(const cli_progress *display, const gbt_progress *progress)
 /* ---- the commands ---- */
 
 extern const cli_command cli_train, cli_predict, cli_list_params;
+extern const cli_command cli_inspect, cli_dump, cli_report;
 
 /* help.c */
 void cli_print_commands(FILE *out, const cli_command *const *commands, size_t count);
