@@ -63,6 +63,7 @@ $(BUILD)/%.o: %.c $(HEADERS)
 # An example asks for the implementation, as a user's program would. Told that it has been included
 # already, each shares the one compile of the library.
 $(EXAMPLES:=.o): COMPILE += -DGBTI_IMPLEMENTED
+$(BUILD)/examples/serve: LDLIBS += -pthread
 $(EXAMPLES): %: %.o $(LIBRARY) $(GPU_OBJECTS)
 	$(LINK) $^ $(LDLIBS) -o $@
 

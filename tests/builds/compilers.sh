@@ -28,7 +28,13 @@ clang_sanitized_with_tiny_sizes() {
     "$SCRATCH/one_model.exe"
 }
 
+the_whole_library_fits_in_300_kib() {
+    library gcc -std=c11 -Os -fopenmp
+    [ "$(size "$SCRATCH/gbt.o" | awk 'NR == 2 { print $1 + $2 }')" -le $((300 * 1024)) ]
+}
+
 run_test_with gcc gcc_unoptimised_scalar_without_openmp
 run_test_with gcc gcc_native_with_tiny_sizes
 run_test_with clang clang_native_as_cxx_called_from_c
 run_test_with clang clang_sanitized_with_tiny_sizes
+run_test_with gcc the_whole_library_fits_in_300_kib

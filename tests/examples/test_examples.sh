@@ -23,6 +23,23 @@ penguins_names_a_file_that_is_absent() {
     grep -q absent.csv "$SCRATCH/out"
 }
 
+# Lessons start at frames 300 and 600 and take 41 more, which leaves 558 frames to guess in.
+the_game_learns_which_shots_hit() {
+    "$examples/game_loop" > "$SCRATCH/out"
+    test "$(sed -n 's/^foresaw \([0-9]*\) of 558 shots$/\1/p' "$SCRATCH/out")" -ge 520
+}
+
+serve_answers_each_request_on_its_own() {
+    cd "$SCRATCH"
+    "$examples/quick_start"
+    "$examples/serve" flats.json 64,4 7 50,nan > out
+    grep -E '^64,4: (239\.9|240)' out
+    grep '^7: .* 1 .* 2' out
+    grep -E '^50,nan: (159\.9|160)' out
+}
+
 run_test quick_start_prices_a_flat_and_saves_its_model
 run_test penguins_are_told_apart
 run_test penguins_names_a_file_that_is_absent
+run_test the_game_learns_which_shots_hit
+run_test serve_answers_each_request_on_its_own

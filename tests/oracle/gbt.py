@@ -14,6 +14,10 @@ def floats(values: Any) -> np.ndarray:
     return np.ascontiguousarray(values, np.float32)
 
 
+def integer_type(array: np.ndarray) -> Any:
+    return getattr(lib, f"GBT_I{8 * array.itemsize}")
+
+
 def is_frame(x: Any) -> bool:
     return hasattr(x, "columns")
 
@@ -28,11 +32,18 @@ def features_of(frame: Any) -> list[Any]:
 
 
 class Matrix:
-    """A gbt_matrix in `view`, of an array or a pandas frame, and the memory that it borrows."""
+    """A gbt_matrix in `view`, of an array, a frame or a SciPy matrix, and what it borrows."""
 
     def __init__(self, x: Any) -> None:
-        self.values = codes_of(x) if is_frame(x) else floats(x)
-        self.view = lib.gbt_dense(self.values, *x.shape)
+        if hasattr(x, "indptr"):
+            self.values = floats(x.data)
+            arrays = lib.struct("gbt_sparse", values=self.values, type=lib.GBT_F32)
+            lib.fill(arrays, starts=x.indptr, start_type=integer_type(x.indptr))
+            lib.fill(arrays, indices=x.indices, index_type=integer_type(x.indices))
+            self.view = (lib.gbt_csr if x.format == "csr" else lib.gbt_csc)(arrays, *x.shape)
+        else:
+            self.values = codes_of(x) if is_frame(x) else floats(x)
+            self.view = lib.gbt_dense(self.values, *x.shape)
 
 
 class Data:

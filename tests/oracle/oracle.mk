@@ -22,6 +22,6 @@ $(BUILD)/shared/gbt.i: $(PACKED)/gbt.h
 	$(CC) -std=c11 $(CPPFLAGS) -E -P -x c $< -o $@
 
 # Two OpenMP programs share each process, and the idle one's threads must not spin.
-test-oracle: $(SHARED) $(BUILD)/gbt
+test-oracle: $(SHARED) $(BUILD)/gbt $(BUILD)/examples/serve
 	@$(PYTHON_ENVIRONMENT) OMP_WAIT_POLICY=passive PYTHON='$(PYTHON)' CASE='$(CASE)' \
 		sh tests/run.sh $(call only,$(sort $(wildcard tests/oracle/test_*.py)))

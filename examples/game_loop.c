@@ -1,0 +1,90 @@
+/* A game that learns as it runs. It logs each shot in an array of structs, trains on that array in
+ * place, one round a frame and under a memory cap, and asks the latest model every frame. */
+#define GBT_IMPLEMENTATION
+#include "gbt.h"
+
+#include <stdio.h>
+
+enum {
+    FRAMES = 900,
+    FRAMES_PER_LESSON = 300
+};
+
+typedef struct shot {
+    float distance;
+    int16_t target_speed;
+    uint8_t in_cover;
+} shot;
+
+static shot shots[FRAMES];
+static float hits[FRAMES];
+
+/* A lesson is one run of training, on the shots that were logged when it began. */
+typedef struct lesson {
+    gbt_data *data;
+    gbt_trainer *trainer;
+} lesson;
+
+static void play(int frame) {
+    shot taken = {(float)(frame * 37 % 100), (int16_t)(frame * 13 % 17), frame % 7 < 2};
+    shots[frame] = taken;
+    hits[frame] = taken.distance + 3.0f * taken.target_speed + 40.0f * taken.in_cover < 80;
+}
+
+static lesson begin_lesson(size_t logged, gbt_error *error) {
+    static const gbt_column fields[] = {{&shots[0].distance, GBT_F32, sizeof(shot)},
+                                        {&shots[0].target_speed, GBT_I16, sizeof(shot)},
+                                        {&shots[0].in_cover, GBT_U8, sizeof(shot)}};
+    gbt_params params = gbt_default_params();
+    params.objective = "binary:logistic";
+    params.num_round = 40;
+    params.max_depth = 3;
+    params.nthread = 1;
+    params.allocator.limit = 512 * 1024; /* To need more is an error, which the game outlives. */
+
+    lesson begun = {gbt_data_create(gbt_columns(fields, logged, 3), hits, NULL, error), NULL};
+    begun.trainer = begun.data ? gbt_trainer_create(&params, begun.data, NULL, error) : NULL;
+    return begun;
+}
+
+static void end_lesson(lesson *current) {
+    gbt_trainer_free(current->trainer);
+    gbt_data_free(current->data);
+    current->trainer = NULL;
+    current->data = NULL;
+}
+
+int main(void) {
+    gbt_error error = {GBT_OK, ""};
+    lesson current = {NULL, NULL};
+    gbt_model *model = NULL;
+    int guesses = 0;
+    int right = 0;
+    for (int frame = 0; frame < FRAMES && error.status == GBT_OK; frame++) {
+        play(frame);
+        if (model) {
+            float row[] = {shots[frame].distance, shots[frame].target_speed, shots[frame].in_cover};
+            float chance = 0;
+            gbt_predict_row(model, row, 3, NULL, &chance, 1, NULL); /* allocates nothing */
+            guesses++;
+            right += (chance > 0.5f) == (hits[frame] == 1);
+        }
+        if (frame > 0 && frame % FRAMES_PER_LESSON == 0) {
+            current = begin_lesson((size_t)frame, &error);
+        } else if (current.trainer && !gbt_trainer_done(current.trainer)) {
+            gbt_trainer_step(current.trainer, &error);
+        } else if (current.trainer) {
+            gbt_model_free(model);
+            model = gbt_trainer_model(current.trainer, &error);
+            end_lesson(&current);
+        }
+    }
+    end_lesson(&current);
+    gbt_model_free(model);
+    if (error.status != GBT_OK) {
+        fprintf(stderr, "%s\n", error.message);
+        return 1;
+    }
+    printf("foresaw %d of %d shots\n", right, guesses);
+    return 0;
+}

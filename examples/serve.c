@@ -1,0 +1,82 @@
+/* Serves a model that Python trained, from several threads that share it without a lock.
+ *
+ *     xgboost.XGBRegressor().fit(x, y).save_model("model.ubj")
+ *
+ *     serve model.ubj 64,4 120,nan
+ *
+ * Each argument after the model stands for a request: one row, with commas between its values.
+ */
+#define GBT_IMPLEMENTATION
+#include "gbt.h"
+
+#include <pthread.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+enum {
+    MOST_REQUESTS = 64,
+    MOST_VALUES = 256
+};
+
+typedef struct request {
+    const gbt_model *model;
+    char *text;
+    float answer[MOST_VALUES];
+    gbt_error error;
+    pthread_t thread;
+} request;
+
+/* A row of the wrong width gets an error, and the other requests are none the worse. */
+static void *answer(void *argument) {
+    request *asked = (request *)argument;
+    float row[MOST_VALUES];
+    size_t columns = 0;
+    char *next = asked->text;
+    do {
+        row[columns++] = strtof(next, &next);
+    } while (*next++ == ',' && columns < MOST_VALUES);
+    gbt_predict_row(asked->model, row, columns, NULL, asked->answer, MOST_VALUES, &asked->error);
+    return NULL;
+}
+
+static void print_answer(const request *asked) {
+    printf("%s:", asked->text);
+    if (asked->error.status != GBT_OK) {
+        printf(" %s\n", asked->error.message);
+        return;
+    }
+    for (size_t i = 0; i < gbt_predict_size(asked->model, 1, NULL); i++) {
+        printf(" %.9g", asked->answer[i]);
+    }
+    printf("\n");
+}
+
+int main(int argc, char **argv) {
+    static request requests[MOST_REQUESTS];
+    int count = argc - 2;
+    if (count < 1 || count > MOST_REQUESTS) {
+        fprintf(stderr, "usage: serve MODEL ROW..., with up to %d rows\n", MOST_REQUESTS);
+        return 2;
+    }
+    gbt_error error;
+    gbt_model *model = gbt_model_load(argv[1], NULL, &error);
+    if (!model) {
+        fprintf(stderr, "%s\n", error.message);
+        return 1;
+    }
+    int started = 0;
+    for (; started < count; started++) {
+        requests[started].model = model;
+        requests[started].text = argv[2 + started];
+        if (pthread_create(&requests[started].thread, NULL, answer, &requests[started]) != 0) {
+            fprintf(stderr, "cannot start a thread\n");
+            break;
+        }
+    }
+    for (int i = 0; i < started; i++) {
+        pthread_join(requests[i].thread, NULL);
+        print_answer(&requests[i]);
+    }
+    gbt_model_free(model);
+    return started < count;
+}
