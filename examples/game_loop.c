@@ -28,7 +28,8 @@ typedef struct lesson {
 static void play(int frame) {
     shot taken = {(float)(frame * 37 % 100), (int16_t)(frame * 13 % 17), frame % 7 < 2};
     shots[frame] = taken;
-    hits[frame] = taken.distance + 3.0f * taken.target_speed + 40.0f * taken.in_cover < 80;
+    int difficulty = (int)taken.distance + 3 * taken.target_speed + 40 * taken.in_cover;
+    hits[frame] = difficulty < 80 ? 1 : 0;
 }
 
 static lesson begin_lesson(size_t logged, gbt_error *error) {
@@ -63,7 +64,8 @@ int main(void) {
     for (int frame = 0; frame < FRAMES && error.status == GBT_OK; frame++) {
         play(frame);
         if (model) {
-            float row[] = {shots[frame].distance, shots[frame].target_speed, shots[frame].in_cover};
+            shot now = shots[frame];
+            float row[] = {now.distance, (float)now.target_speed, (float)now.in_cover};
             float chance = 0;
             gbt_predict_row(model, row, 3, NULL, &chance, 1, NULL); /* allocates nothing */
             guesses++;

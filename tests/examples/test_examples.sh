@@ -10,6 +10,10 @@ quick_start_prices_a_flat_and_saves_its_model() {
     grep -q '"reg:squarederror"' flats.json
 }
 
+the_readme_shows_the_quick_start() {
+    sed -n '/^```c$/,/^```$/p' README.md | sed '1d; /^```$/,$d' | diff - examples/quick_start.c
+}
+
 penguins_are_told_apart() {
     "$examples/penguins" examples/penguins.csv > "$SCRATCH/out"
     grep -q 'Gentoo  *Gentoo' "$SCRATCH/out"
@@ -34,11 +38,12 @@ serve_answers_each_request_on_its_own() {
     "$examples/quick_start"
     "$examples/serve" flats.json 64,4 7 50,nan > out
     grep -E '^64,4: (239\.9|240)' out
-    grep '^7: .* 1 .* 2' out
+    grep '^7: the model takes 2 columns' out
     grep -E '^50,nan: (159\.9|160)' out
 }
 
 run_test quick_start_prices_a_flat_and_saves_its_model
+run_test the_readme_shows_the_quick_start
 run_test penguins_are_told_apart
 run_test penguins_names_a_file_that_is_absent
 run_test the_game_learns_which_shots_hit
