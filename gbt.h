@@ -39,6 +39,8 @@
  *   api/matrix.h
  *   api/data.h
  *   api/model.h
+ *   api/model_files.h
+ *   api/nodes.h
  *   api/predict.h
  *   api/inspect.h
  *   api/params.h
@@ -71,6 +73,7 @@
  *   base/strict_end.h
  *   base/strict_begin.h
  *   base/status.c
+ *   base/crc32.c
  *   base/text.c
  *   base/utf8.c
  *   base/number_scale.c
@@ -88,11 +91,18 @@
  *   data/sparse.c
  *   data/batches.c
  *   data/matrix.c
+ *   data/schema.h
  *   data/schema.c
  *   data/queries.c
  *   data/data.c
- *   model/forest.c
+ *   model/flat.c
+ *   model/flat_check.c
  *   model/model.c
+ *   model/names.c
+ *   model/view.c
+ *   model/forest.c
+ *   model/build.c
+ *   model/attributes.c
  *   model/check.c
  *   model/nodes.c
  *   model/copy.c
@@ -118,7 +128,9 @@
  *   predict/sweep_plan.c
  *   predict/sweep.c
  *   predict/layout.c
+ *   predict/flat_walk.c
  *   predict/row.c
+ *   predict/view_batch.c
  *   predict/batch.c
  *   predict/add_trees.c
  *   predict/predict.c
@@ -139,7 +151,10 @@
  *   formats/xgboost_tree_write.c
  *   formats/xgboost_read.c
  *   formats/xgboost_write.c
+ *   formats/flat_read.c
+ *   formats/flat_write.c
  *   formats/load.c
+ *   formats/slice.c
  *   formats/save.c
  *   formats/files.c
  *   formats/dump_parts.c
@@ -421,39 +436,29 @@ GBT_API size_t gbt_data_columns(const gbt_data *data);
 
 typedef struct gbt_model gbt_model;
 
-/* Reads a model of any format that gbt knows, telling which by its content. The model is yours to
- * free. A damaged file is GBT_ERROR_FORMAT, with a message that names the byte or the node. */
-GBT_API gbt_model *gbt_model_load(const char *path, const gbt_allocator *allocator,
-                                  gbt_error *error);
+/* Room for a view. What it holds is private. */
+typedef union gbt_model_storage {
+    unsigned char bytes[1024];
+    uint64_t aligned_as_a_number;
+    void *aligned_as_a_pointer;
+} gbt_model_storage;
 
-/* The same from bytes, which need no terminator or alignment and are not kept. */
-GBT_API gbt_model *gbt_model_load_memory(const void *bytes, size_t size,
-                                         const gbt_allocator *allocator, gbt_error *error);
-
-GBT_API void gbt_model_free(gbt_model *model);
-
-typedef enum gbt_format {
-    GBT_FORMAT_JSON,  /* .json: XGBoost's text format */
-    GBT_FORMAT_UBJSON /* .ubj: XGBoost's binary format */
-} gbt_format;
-
-/* The format that a path's extension names, in either case; any other is GBT_ERROR_ARGUMENT. */
-GBT_API gbt_status gbt_format_of_path(const char *path, gbt_format *format, gbt_error *error);
-
-/* Writes the format that the path's extension names. Until the new file is complete it has another
- * name, so whatever goes wrong, a file that was at `path` stays whole. */
-GBT_API gbt_status gbt_model_save(const gbt_model *model, const char *path, gbt_error *error);
-
-/* Sets `size` to the bytes that the model takes, and writes them to `out` unless that is null. Too
- * small a `capacity` is GBT_ERROR_ARGUMENT. There is no terminator. */
-GBT_API gbt_status gbt_model_save_memory(const gbt_model *model, gbt_format format, void *out,
-                                         size_t capacity, size_t *size, gbt_error *error);
+/* Checks a model in the flat format and uses it where it lies, at any alignment, with no heap. The
+ * bytes and `storage` must stay as they are while the view is in use; there is nothing to free.
+ *
+ * A view serves gbt_predict, gbt_predict_row and the calls up to gbt_model_attribute_name. To all
+ * others it shows no trees, or is GBT_ERROR_UNSUPPORTED. */
+GBT_API const gbt_model *gbt_model_view(const void *bytes, size_t size, gbt_model_storage *storage,
+                                        gbt_error *error);
 
 /* XGBoost's name for it, such as "binary:logistic". */
 GBT_API const char *gbt_model_objective(const gbt_model *model);
 
 GBT_API size_t gbt_model_feature_count(const gbt_model *model);
+/* A view gives the name and the kind, but no list of categories. */
 GBT_API gbt_feature gbt_model_feature(const gbt_model *model, size_t index);
+/* The value that stands for a category in a row, or NaN, which means missing, if there is none. */
+GBT_API float gbt_model_category_code(const gbt_model *model, size_t feature, const char *name);
 
 /* Margins per row: one, or one per class, target or quantile. */
 GBT_API size_t gbt_model_output_count(const gbt_model *model);
@@ -466,10 +471,74 @@ GBT_API int gbt_model_is_linear(const gbt_model *model);
 GBT_API size_t gbt_model_class_count(const gbt_model *model);
 GBT_API const char *gbt_model_class_name(const gbt_model *model, size_t index);
 
+typedef struct gbt_attribute {
+    const char *name, *value;
+} gbt_attribute;
+
 /* The text stored under `name` in the model's attributes, such as "best_score", or null. */
 GBT_API const char *gbt_model_attribute(const gbt_model *model, const char *name);
 /* The attributes' names in byte order, and null after the last. */
 GBT_API const char *gbt_model_attribute_name(const gbt_model *model, size_t index);
+
+/* ======== api/model_files.h ======== */
+
+/* Loading, saving and copying models. */
+
+/* Reads a model of XGBoost, LightGBM or gbt, telling the format by its content. The bytes need no
+ * terminator or alignment, and are not kept. The model is yours to free. A damaged one is
+ * GBT_ERROR_FORMAT, with a message that names the byte or the node. */
+GBT_API gbt_model *gbt_model_load_memory(const void *bytes, size_t size,
+                                         const gbt_allocator *allocator, gbt_error *error);
+
+/* Does nothing to null or to a view. */
+GBT_API void gbt_model_free(gbt_model *model);
+
+typedef enum gbt_format {
+    GBT_FORMAT_JSON,   /* .json: XGBoost's text format */
+    GBT_FORMAT_UBJSON, /* .ubj: XGBoost's binary format */
+    GBT_FORMAT_FLAT    /* .gbt: ours, the smallest, which gbt_model_view uses in place */
+} gbt_format;
+
+/* Sets `size` to the bytes that the model takes, and writes them to `out` unless that is null. Too
+ * small a `capacity` is GBT_ERROR_ARGUMENT. There is no terminator. A model that XGBoost would
+ * predict differently from is GBT_ERROR_UNSUPPORTED in its formats. */
+GBT_API gbt_status gbt_model_save_memory(const gbt_model *model, gbt_format format, void *out,
+                                         size_t capacity, size_t *size, gbt_error *error);
+
+#ifndef GBT_NO_STDIO
+/* gbt_model_load_memory on the bytes of a file. */
+GBT_API gbt_model *gbt_model_load(const char *path, const gbt_allocator *allocator,
+                                  gbt_error *error);
+
+/* The format that a path's extension names, in either case; any other is GBT_ERROR_ARGUMENT. */
+GBT_API gbt_status gbt_format_of_path(const char *path, gbt_format *format, gbt_error *error);
+
+/* Writes the format that the path's extension names. Until the new file is complete it has another
+ * name, so whatever goes wrong, a file that was at `path` stays whole. */
+GBT_API gbt_status gbt_model_save(const gbt_model *model, const char *path, gbt_error *error);
+#endif
+
+typedef struct gbt_copy_options {
+    /* The rounds from first_round to before end_round, where an end of 0 means all that are left.
+     * Fewer than all lose the attributes that speak of training, such as "best_iteration". */
+    size_t first_round, end_round;
+    const gbt_attribute *attributes; /* copied into the model; a null value removes one */
+    size_t attribute_count;
+    int without_statistics; /* drops gains and covers, which explaining needs and predicting not */
+    const gbt_allocator *allocator;
+} gbt_copy_options;
+
+/* A new model, yours to free, which shares nothing with the old. */
+GBT_API gbt_model *gbt_model_copy(const gbt_model *model, const gbt_copy_options *options,
+                                  gbt_error *error);
+
+/* The rounds up to and including "best_iteration", or all if there is no such attribute. XGBoost's
+ * early stopping keeps later rounds, and its scikit-learn classes predict with only these. */
+GBT_API size_t gbt_model_best_rounds(const gbt_model *model);
+
+/* ======== api/nodes.h ======== */
+
+/* A model's trees and their nodes. */
 
 typedef struct gbt_tree {
     size_t node_count; /* with any that pruning cut off; walk from the root, which is node 0 */
@@ -486,7 +555,9 @@ GBT_API gbt_tree gbt_model_tree(const gbt_model *model, size_t index);
 typedef struct gbt_node {
     size_t left, right; /* 0 in a leaf */
     size_t feature;
-    int missing_left; /* whether a missing value goes left */
+    int missing_left;    /* whether a missing value goes left */
+    int zero_is_missing; /* in some models of LightGBM, a value within 1e-35 of 0 goes that way too
+                          */
     float threshold;
     const uint32_t *categories; /* null unless the split is categorical */
     size_t category_words;
@@ -2460,14 +2531,18 @@ GBTI_RULE uint32_t gbti_find_bin(const float *cuts, uint32_t bins, float value) 
 
 #define GBTI_MISSING_LEFT 0x80000000u
 #define GBTI_CATEGORY_SPLIT 0x40000000u
-#define GBTI_FEATURE_MASK 0x3fffffffu
+#define GBTI_ZERO_IS_MISSING 0x20000000u /* only in numeric splits from LightGBM */
+#define GBTI_FEATURE_MASK 0x1fffffffu
+
+/* What LightGBM takes for zero. */
+#define GBTI_LARGEST_ZERO 1e-35f
 
 /* Nodes keep XGBoost's numbers: the root is 0, and a right child follows its left sibling. A tree
  * that was pruned elsewhere may hold nodes that nothing leads to; they are zeroed. */
 typedef struct gbti_node {
     float value;   /* a numeric split's threshold, or a scalar leaf's value with eta included */
     uint32_t left; /* 0 in a leaf */
-    uint32_t test; /* the feature, with the two flags above */
+    uint32_t test; /* the feature, with the flags above */
     /* A category split's place in the forest's `sets`, or a vector leaf's in its `leaf_values`. */
     uint32_t extra;
 } gbti_node;
@@ -2512,14 +2587,21 @@ GBTI_RULE bool gbti_set_has(const uint32_t *set, float value) {
     return code / 32 < set[0] && gbti_has_bit(set + 1, code);
 }
 
-GBTI_RULE bool gbti_goes_right(const gbti_node *node, const uint32_t *sets, float value) {
-    if (gbti_is_missing(value)) {
+/* At a numeric split, or for a missing value at any. */
+GBTI_RULE bool gbti_number_goes_right(const gbti_node *node, float value) {
+    bool zero = node->test & GBTI_ZERO_IS_MISSING && value >= -GBTI_LARGEST_ZERO &&
+                value <= GBTI_LARGEST_ZERO;
+    if (zero || gbti_is_missing(value)) {
         return !(node->test & GBTI_MISSING_LEFT);
     }
-    if (node->test & GBTI_CATEGORY_SPLIT) {
+    return value >= node->value;
+}
+
+GBTI_RULE bool gbti_goes_right(const gbti_node *node, const uint32_t *sets, float value) {
+    if (node->test & GBTI_CATEGORY_SPLIT && !gbti_is_missing(value)) {
         return gbti_set_has(sets + node->extra, value);
     }
-    return value >= node->value;
+    return gbti_number_goes_right(node, value);
 }
 
 /* The number of the leaf that a dense row ends in. */
@@ -3182,6 +3264,26 @@ GBT_API const char *gbt_status_name(gbt_status status) {
         "GBT_ERROR_DEVICE", "GBT_ERROR_CALLBACK",
     };
     return (size_t)status < GBTI_COUNT_OF(names) ? names[status] : "unknown status";
+}
+
+/* ======== base/crc32.c ======== */
+
+/* The CRC-32 of zlib and PNG, half a byte at a time, since the table must suit a microcontroller.
+ */
+
+/* Goes on from the checksum of the bytes before, which is 0 for none. */
+static inline uint32_t gbti_crc32(uint32_t before, const uint8_t *bytes, size_t size) {
+    static const uint32_t table[16] = {0x00000000, 0x1db71064, 0x3b6e20c8, 0x26d930ac,
+                                       0x76dc4190, 0x6b6b51f4, 0x4db26158, 0x5005713c,
+                                       0xedb88320, 0xf00f9344, 0xd6d6a3e8, 0xcb61b38c,
+                                       0x9b64c2b0, 0x86d3d2d4, 0xa00ae278, 0xbdbdf21c};
+    uint32_t crc = ~before;
+    for (size_t i = 0; i < size; i++) {
+        crc ^= bytes[i];
+        crc = crc >> 4 ^ table[crc % 16];
+        crc = crc >> 4 ^ table[crc % 16];
+    }
+    return ~crc;
 }
 
 /* ======== base/text.c ======== */
@@ -4710,7 +4812,7 @@ static void gbti_copy_batches_window(const gbt_matrix *x, gbti_window window, fl
 
 /* Checking a matrix, and reading its values as floats. */
 
-/* Rows are numbered in 32 bits, and a node keeps two flags beside its feature. */
+/* Rows are numbered in 32 bits, and a node keeps three flags beside its feature. */
 #define GBTI_MOST_ROWS 0x7fffffffu
 #define GBTI_MOST_COLUMNS GBTI_FEATURE_MASK
 
@@ -4862,7 +4964,7 @@ static inline size_t gbti_matrix_row_entries(const gbt_matrix *x, size_t row,
     return count;
 }
 
-/* ======== data/schema.c ======== */
+/* ======== data/schema.h ======== */
 
 /* The names and kinds of a table's features and classes, which a model takes over from its data. */
 
@@ -4885,6 +4987,10 @@ static inline gbt_feature gbti_schema_feature(const gbti_schema *schema, size_t 
 static inline bool gbti_schema_is_named(const gbti_schema *schema) {
     return schema->features && schema->features[0].name;
 }
+
+/* ======== data/schema.c ======== */
+
+/* Checking and copying a schema. */
 
 typedef struct gbti_feature_label {
     char text[96];
@@ -5211,9 +5317,642 @@ GBT_API size_t gbt_data_columns(const gbt_data *data) {
     return data ? data->set.x.columns : 0;
 }
 
+/* ======== model/flat.c ======== */
+
+/* The flat format, and reading it where it lies. docs/flat-format.md gives every byte. Numbers are
+ * put together from single bytes, so neither alignment nor the machine's byte order matters. */
+
+#define GBTI_FLAT_MAGIC 0x54424789u /* "\x89GBT" */
+#define GBTI_FLAT_VERSION 1u
+
+/* Far more than any task has, yet few enough that a damaged count cannot ask for gigabytes. */
+#define GBTI_MOST_OUTPUTS 1048576u
+
+/* The words of the header. */
+enum {
+    GBTI_FLAT_MAGIC_WORD,
+    GBTI_FLAT_VERSION_WORD,
+    GBTI_FLAT_SIZE,
+    GBTI_FLAT_FLAGS,
+    GBTI_FLAT_FEATURES,
+    GBTI_FLAT_OUTPUTS,
+    GBTI_FLAT_ROUNDS,
+    GBTI_FLAT_PARALLEL_TREES,
+    GBTI_FLAT_TREES,
+    GBTI_FLAT_NODES,
+    GBTI_FLAT_LEFT_WIDTH,
+    GBTI_FLAT_TEST_WIDTH,
+    GBTI_FLAT_EXTRA_BYTES,
+    GBTI_FLAT_STATISTICS,
+    GBTI_FLAT_CLASSES,
+    GBTI_FLAT_ATTRIBUTES,
+    GBTI_FLAT_CATEGORIES,
+    GBTI_FLAT_HEADER_WORDS
+};
+
+#define GBTI_FLAT_IS_LINEAR 1u
+#define GBTI_FLAT_IS_DESCRIBED 2u /* its features have records */
+#define GBTI_FLAT_IS_NAMED 4u     /* and names */
+
+/* What follows the header, in this order. */
+typedef enum gbti_flat_section {
+    GBTI_SECTION_OUTPUTS,
+    GBTI_SECTION_ROUNDS,
+    GBTI_SECTION_TREES,
+    GBTI_SECTION_NODES,
+    GBTI_SECTION_EXTRAS,
+    GBTI_SECTION_STATISTICS,
+    GBTI_SECTION_FEATURES,
+    GBTI_SECTION_TEXTS,
+    GBTI_SECTION_CHECKSUM
+} gbti_flat_section;
+
+#define GBTI_WORD_SIZE 4u
+#define GBTI_FLAT_OUTPUT_SIZE 8u  /* the intercept, and the base score */
+#define GBTI_FLAT_TREE_SIZE 12u   /* the end of its nodes, its output, its weight */
+#define GBTI_FLAT_FEATURE_SIZE 5u /* its number of categories, and its type */
+
+#define GBTI_FLAT_ALL_OUTPUTS UINT32_MAX /* the output of a tree with vector leaves */
+#define GBTI_FLAT_CATEGORICAL 0x80u      /* in a feature's type */
+#define GBTI_FLAT_FLAG_BITS 3            /* a test has its flags below its feature */
+#define GBTI_FLAT_MOST_LEFT_WIDTH 3      /* so that a float can number any node */
+
+/* A set opens with a word: twice the length of its bytes, plus this if they are gaps, not bits. */
+#define GBTI_FLAT_SET_OF_GAPS 1u
+#define GBTI_GAP_BITS 7
+#define GBTI_GAP_GOES_ON 0x80u
+
+/* The texts that stand before the lists of names. */
+enum {
+    GBTI_FLAT_OBJECTIVE_TEXT,
+    GBTI_FLAT_SETTINGS_TEXT,
+    GBTI_FLAT_FIRST_CLASS_TEXT
+};
+
+typedef struct gbti_flat {
+    const uint8_t *bytes; /* null in a model that is no view */
+    uint32_t header[GBTI_FLAT_HEADER_WORDS];
+    const uint8_t *sections[GBTI_SECTION_CHECKSUM + 1];
+} gbti_flat;
+
+static inline uint32_t gbti_word_at(const uint8_t *bytes) {
+    return bytes[0] | (uint32_t)bytes[1] << 8 | (uint32_t)bytes[2] << 16 | (uint32_t)bytes[3] << 24;
+}
+
+static inline float gbti_float_at(const uint8_t *bytes) {
+    return gbti_float_from_bits(gbti_word_at(bytes));
+}
+
+/* A number of 1 to 4 bytes. A whole word is there to read, since the checksum ends the file. */
+static inline uint32_t gbti_narrow_word_at(const uint8_t *bytes, uint32_t width) {
+    return gbti_word_at(bytes) & UINT32_MAX >> (32 - 8 * width);
+}
+
+static inline uint32_t gbti_flat_node_size(const uint32_t *header) {
+    return GBTI_WORD_SIZE + header[GBTI_FLAT_LEFT_WIDTH] + header[GBTI_FLAT_TEST_WIDTH];
+}
+
+/* For the sections before the texts, which take what is left. */
+static uint64_t gbti_flat_section_size(const uint32_t *header, int section) {
+    uint32_t flags = header[GBTI_FLAT_FLAGS];
+    const uint32_t counts_and_sizes[GBTI_SECTION_TEXTS][2] = {
+        {header[GBTI_FLAT_OUTPUTS], GBTI_FLAT_OUTPUT_SIZE},
+        {header[GBTI_FLAT_ROUNDS], flags & GBTI_FLAT_IS_LINEAR ? 0 : GBTI_WORD_SIZE},
+        {header[GBTI_FLAT_TREES], GBTI_FLAT_TREE_SIZE},
+        {header[GBTI_FLAT_NODES], gbti_flat_node_size(header)},
+        {header[GBTI_FLAT_EXTRA_BYTES], 1},
+        {header[GBTI_FLAT_STATISTICS], GBTI_WORD_SIZE},
+        {header[GBTI_FLAT_FEATURES], flags & GBTI_FLAT_IS_DESCRIBED ? GBTI_FLAT_FEATURE_SIZE : 0},
+    };
+    return (uint64_t)counts_and_sizes[section][0] * counts_and_sizes[section][1];
+}
+
+static inline bool gbti_flat_is(const gbti_flat *flat, uint32_t flag) {
+    return (flat->header[GBTI_FLAT_FLAGS] & flag) != 0;
+}
+
+static inline float gbti_flat_intercept(const gbti_flat *flat, size_t output) {
+    return gbti_float_at(flat->sections[GBTI_SECTION_OUTPUTS] + output * GBTI_FLAT_OUTPUT_SIZE);
+}
+
+/* The `index`th word of the extras after `offset` bytes: a coefficient, or part of a vector leaf.
+ */
+static inline float gbti_flat_extra(const gbti_flat *flat, size_t offset, size_t index) {
+    return gbti_float_at(flat->sections[GBTI_SECTION_EXTRAS] + offset + index * GBTI_WORD_SIZE);
+}
+
+static uint32_t gbti_flat_round_start(const gbti_flat *flat, size_t round) {
+    if (round == 0 || gbti_flat_is(flat, GBTI_FLAT_IS_LINEAR)) {
+        return 0;
+    }
+    return gbti_word_at(flat->sections[GBTI_SECTION_ROUNDS] + (round - 1) * GBTI_WORD_SIZE);
+}
+
+/* Without its depth. */
+static gbti_tree gbti_flat_tree(const gbti_flat *flat, size_t index) {
+    const uint8_t *record = flat->sections[GBTI_SECTION_TREES] + index * GBTI_FLAT_TREE_SIZE;
+    uint32_t first = index > 0 ? gbti_word_at(record - GBTI_FLAT_TREE_SIZE) : 0;
+    uint32_t output = gbti_word_at(record + GBTI_WORD_SIZE);
+    bool vector = output == GBTI_FLAT_ALL_OUTPUTS;
+    gbti_tree tree = {first,
+                      gbti_word_at(record) - first,
+                      0,
+                      vector ? 0 : output,
+                      vector ? flat->header[GBTI_FLAT_OUTPUTS] : 1,
+                      gbti_float_at(record + 2 * GBTI_WORD_SIZE)};
+    return tree;
+}
+
+/* Its first word is both `value` and `extra`, which here counts bytes of the extras. */
+static inline gbti_node gbti_flat_node(const gbti_flat *flat, size_t place) {
+    const uint32_t *header = flat->header;
+    const uint8_t *record =
+        flat->sections[GBTI_SECTION_NODES] + place * gbti_flat_node_size(header);
+    const uint8_t *left = record + GBTI_WORD_SIZE;
+    uint32_t test =
+        gbti_narrow_word_at(left + header[GBTI_FLAT_LEFT_WIDTH], header[GBTI_FLAT_TEST_WIDTH]);
+    gbti_node node = {
+        gbti_float_at(record), gbti_narrow_word_at(left, header[GBTI_FLAT_LEFT_WIDTH]),
+        test >> GBTI_FLAT_FLAG_BITS | test << (32 - GBTI_FLAT_FLAG_BITS), gbti_word_at(record)};
+    return node;
+}
+
+typedef struct gbti_flat_set {
+    const uint8_t *next, *end;
+    bool gaps;
+} gbti_flat_set;
+
+static inline gbti_flat_set gbti_flat_set_of(const gbti_flat *flat, const gbti_node *node) {
+    const uint8_t *start = flat->sections[GBTI_SECTION_EXTRAS] + node->extra;
+    uint32_t opening = gbti_word_at(start);
+    start += GBTI_WORD_SIZE;
+    gbti_flat_set set = {start, start + opening / 2, (opening & GBTI_FLAT_SET_OF_GAPS) != 0};
+    return set;
+}
+
+/* From the code before, or from 0, to the next one. Its highest bits come first. */
+static inline uint32_t gbti_take_gap(gbti_flat_set *set) {
+    uint32_t gap = 0;
+    for (bool more = true; more && set->next < set->end; set->next++) {
+        gap = gap << GBTI_GAP_BITS | (*set->next & ~GBTI_GAP_GOES_ON);
+        more = *set->next & GBTI_GAP_GOES_ON;
+    }
+    return gap;
+}
+
+static inline bool gbti_flat_set_has(gbti_flat_set set, uint32_t code) {
+    if (!set.gaps) {
+        return code / 8 < (size_t)(set.end - set.next) && set.next[code / 8] >> code % 8 & 1;
+    }
+    for (uint32_t member = 0; set.next < set.end;) {
+        member += gbti_take_gap(&set);
+        if (member >= code) {
+            return member == code;
+        }
+    }
+    return false;
+}
+
+/* The text that stands `count` after `text`. */
+static const char *gbti_skip_texts(const char *text, size_t count) {
+    for (; count > 0; text++) {
+        count -= *text == '\0';
+    }
+    return text;
+}
+
+static inline const char *gbti_flat_text(const gbti_flat *flat, size_t index) {
+    return gbti_skip_texts((const char *)flat->sections[GBTI_SECTION_TEXTS], index);
+}
+
+/* Where each list of texts starts. They are counted in 64 bits until the file has been checked. */
+
+static inline uint64_t gbti_flat_first_attribute(const gbti_flat *flat) {
+    return (uint64_t)GBTI_FLAT_FIRST_CLASS_TEXT + flat->header[GBTI_FLAT_CLASSES];
+}
+
+static inline uint64_t gbti_flat_first_name(const gbti_flat *flat) {
+    return gbti_flat_first_attribute(flat) + 2 * (uint64_t)flat->header[GBTI_FLAT_ATTRIBUTES];
+}
+
+static inline uint64_t gbti_flat_first_category(const gbti_flat *flat) {
+    bool named = gbti_flat_is(flat, GBTI_FLAT_IS_NAMED);
+    return gbti_flat_first_name(flat) + (named ? flat->header[GBTI_FLAT_FEATURES] : 0);
+}
+
+/* For a model whose features are described. */
+static inline const uint8_t *gbti_flat_feature_record(const gbti_flat *flat, size_t feature) {
+    return flat->sections[GBTI_SECTION_FEATURES] + feature * GBTI_FLAT_FEATURE_SIZE;
+}
+
+static inline gbt_feature_kind gbti_flat_feature_kind(const gbti_flat *flat, size_t feature) {
+    uint8_t type = gbti_flat_feature_record(flat, feature)[GBTI_WORD_SIZE];
+    return type & GBTI_FLAT_CATEGORICAL ? GBT_CATEGORICAL : GBT_NUMERIC;
+}
+
+/* A node's statistics are its cover, and in a split or a root its gain and its weight too. */
+static inline uint32_t gbti_flat_statistics_of(const gbti_node *node, uint32_t id) {
+    return node->left || id == 0 ? 3 : 1;
+}
+
+/* ======== model/flat_check.c ======== */
+
+/* Checking flat bytes once, without any memory, so that no later reading of them can stray or loop.
+ *
+ * Each check returns the first byte at fault, or null. */
+
+static const uint8_t *gbti_flat_word_place(const gbti_flat *flat, int word) {
+    return flat->bytes + (size_t)word * GBTI_WORD_SIZE;
+}
+
+static const uint8_t *gbti_check_flat_header(const gbti_flat *flat) {
+    static const uint32_t words_and_limits[][3] = {
+        {GBTI_FLAT_FLAGS, 0, GBTI_FLAT_IS_LINEAR | GBTI_FLAT_IS_DESCRIBED | GBTI_FLAT_IS_NAMED},
+        {GBTI_FLAT_FEATURES, 1, GBTI_FEATURE_MASK},
+        {GBTI_FLAT_OUTPUTS, 1, GBTI_MOST_OUTPUTS},
+        {GBTI_FLAT_PARALLEL_TREES, 1, INT32_MAX},
+        {GBTI_FLAT_LEFT_WIDTH, 1, GBTI_FLAT_MOST_LEFT_WIDTH},
+        {GBTI_FLAT_TEST_WIDTH, 1, GBTI_WORD_SIZE},
+    };
+    for (size_t i = 0; i < GBTI_COUNT_OF(words_and_limits); i++) {
+        const uint32_t *row = words_and_limits[i];
+        if (flat->header[row[0]] < row[1] || flat->header[row[0]] > row[2]) {
+            return gbti_flat_word_place(flat, (int)row[0]);
+        }
+    }
+    return NULL;
+}
+
+static const uint8_t *gbti_find_flat_sections(gbti_flat *flat) {
+    const uint8_t *next = gbti_flat_word_place(flat, GBTI_FLAT_HEADER_WORDS);
+    const uint8_t *end = flat->bytes + flat->header[GBTI_FLAT_SIZE] - GBTI_WORD_SIZE;
+    for (int section = 0; section < GBTI_SECTION_TEXTS; section++) {
+        uint64_t size = gbti_flat_section_size(flat->header, section);
+        if (size > (size_t)(end - next)) {
+            return next;
+        }
+        flat->sections[section] = next;
+        next += (size_t)size;
+    }
+    flat->sections[GBTI_SECTION_TEXTS] = next;
+    flat->sections[GBTI_SECTION_CHECKSUM] = end;
+    return NULL;
+}
+
+static const uint8_t *gbti_check_flat_texts(const gbti_flat *flat) {
+    const uint32_t *header = flat->header;
+    uint64_t categories = 0;
+    for (uint32_t f = 0;
+         gbti_flat_is(flat, GBTI_FLAT_IS_DESCRIBED) && f < header[GBTI_FLAT_FEATURES]; f++) {
+        categories += gbti_word_at(gbti_flat_feature_record(flat, f));
+    }
+    uint32_t texts = 0;
+    for (const uint8_t *next = flat->sections[GBTI_SECTION_TEXTS];
+         next < flat->sections[GBTI_SECTION_CHECKSUM]; next++) {
+        texts += *next == 0;
+    }
+    bool agree = categories == header[GBTI_FLAT_CATEGORIES] &&
+                 texts == gbti_flat_first_category(flat) + categories;
+    return agree ? NULL : flat->sections[GBTI_SECTION_TEXTS];
+}
+
+static const uint8_t *gbti_check_flat_rounds(const gbti_flat *flat) {
+    const uint32_t *header = flat->header;
+    uint32_t trees = 0;
+    if (gbti_flat_is(flat, GBTI_FLAT_IS_LINEAR)) {
+        uint64_t count = (uint64_t)(header[GBTI_FLAT_FEATURES] + 1) * header[GBTI_FLAT_OUTPUTS];
+        if (count * GBTI_WORD_SIZE != header[GBTI_FLAT_EXTRA_BYTES]) {
+            return flat->sections[GBTI_SECTION_EXTRAS];
+        }
+    }
+    for (const uint8_t *next = flat->sections[GBTI_SECTION_ROUNDS];
+         next < flat->sections[GBTI_SECTION_TREES]; next += GBTI_WORD_SIZE) {
+        if (gbti_word_at(next) < trees) {
+            return next;
+        }
+        trees = gbti_word_at(next);
+    }
+    return trees == header[GBTI_FLAT_TREES] ? NULL : flat->sections[GBTI_SECTION_ROUNDS];
+}
+
+/* The extras belong to the nodes in their order, so each node's start where the last one's end. */
+static bool gbti_take_flat_extra(const gbti_flat *flat, const gbti_node *node, uint32_t leaf_size,
+                                 uint32_t *used) {
+    uint32_t room = flat->header[GBTI_FLAT_EXTRA_BYTES] - *used;
+    const uint8_t *start = flat->sections[GBTI_SECTION_EXTRAS] + *used;
+    uint32_t size =
+        node->left ? GBTI_WORD_SIZE + gbti_word_at(start) / 2 : leaf_size * GBTI_WORD_SIZE;
+    bool follows = node->extra == *used && size <= room;
+    *used += size;
+    return follows;
+}
+
+/* Children follow their parent, so every walk ends. */
+static const uint8_t *gbti_check_flat_nodes(const gbti_flat *flat, const gbti_tree *tree,
+                                            uint32_t *extra_bytes) {
+    for (uint32_t id = 0; id < tree->node_count; id++) {
+        gbti_node node = gbti_flat_node(flat, tree->first_node + id);
+        bool sound = !node.left || (node.left > id && node.left < tree->node_count - 1 &&
+                                    gbti_node_feature(&node) < flat->header[GBTI_FLAT_FEATURES]);
+        bool has_extra = node.left ? (node.test & GBTI_CATEGORY_SPLIT) != 0 : tree->leaf_size > 1;
+        if (!sound ||
+            (has_extra && !gbti_take_flat_extra(flat, &node, tree->leaf_size, extra_bytes))) {
+            return flat->sections[GBTI_SECTION_NODES] +
+                   (tree->first_node + id) * gbti_flat_node_size(flat->header);
+        }
+    }
+    return NULL;
+}
+
+static const uint8_t *gbti_check_flat_trees(const gbti_flat *flat) {
+    const uint32_t *header = flat->header;
+    const uint8_t *fault = NULL;
+    uint32_t extra_bytes = 0;
+    for (size_t t = 0; !fault && t < header[GBTI_FLAT_TREES]; t++) {
+        gbti_tree tree = gbti_flat_tree(flat, t);
+        bool sound = tree.node_count > 0 && tree.output < header[GBTI_FLAT_OUTPUTS] &&
+                     tree.node_count <= header[GBTI_FLAT_NODES] - tree.first_node;
+        fault = sound ? gbti_check_flat_nodes(flat, &tree, &extra_bytes)
+                      : flat->sections[GBTI_SECTION_TREES] + t * GBTI_FLAT_TREE_SIZE;
+    }
+    return fault;
+}
+
+/* The magic number, the version, the size and the checksum. */
+static gbt_status gbti_check_flat_envelope(gbti_flat *flat, size_t size, gbt_error *error) {
+    uint32_t *header = flat->header;
+    for (size_t word = 0; word < GBTI_FLAT_HEADER_WORDS; word++) {
+        bool present = word < size / GBTI_WORD_SIZE;
+        header[word] = present ? gbti_word_at(flat->bytes + word * GBTI_WORD_SIZE) : 0;
+    }
+    if (header[GBTI_FLAT_MAGIC_WORD] != GBTI_FLAT_MAGIC) {
+        return gbti_fail(error, GBT_ERROR_FORMAT, "this is no flat model; gbt convert makes one");
+    }
+    if (header[GBTI_FLAT_VERSION_WORD] > GBTI_FLAT_VERSION) {
+        return gbti_fail(error, GBT_ERROR_UNSUPPORTED, "flat version %u needs a later gbt",
+                         (unsigned)header[GBTI_FLAT_VERSION_WORD]);
+    }
+    size_t stated = header[GBTI_FLAT_SIZE];
+    if (stated > size || stated < sizeof flat->header + GBTI_WORD_SIZE) {
+        return gbti_fail(error, GBT_ERROR_FORMAT, "byte %zu: the model is cut off", size);
+    }
+    size_t summed = stated - GBTI_WORD_SIZE;
+    if (gbti_crc32(0, flat->bytes, summed) != gbti_word_at(flat->bytes + summed)) {
+        return gbti_fail(error, GBT_ERROR_FORMAT, "byte %zu: the checksum shows damage", summed);
+    }
+    return GBT_OK;
+}
+
+/* Bytes after the size that the header states are ignored, such as the rest of a page of flash. */
+static gbt_status gbti_open_flat(gbti_flat *flat, const void *bytes, size_t size,
+                                 gbt_error *error) {
+    flat->bytes = (const uint8_t *)bytes;
+    GBTI_TRY(gbti_check_flat_envelope(flat, size, error));
+    const uint8_t *fault = gbti_check_flat_header(flat);
+    fault = fault ? fault : gbti_find_flat_sections(flat);
+    fault = fault ? fault : gbti_check_flat_texts(flat);
+    fault = fault ? fault : gbti_check_flat_rounds(flat);
+    fault = fault ? fault : gbti_check_flat_trees(flat);
+    if (fault) {
+        return gbti_fail(error, GBT_ERROR_FORMAT, "byte %zu: the model contradicts itself",
+                         (size_t)(fault - flat->bytes));
+    }
+    return GBT_OK;
+}
+
+static gbt_status gbti_find_flat_objective(const gbti_flat *flat, int *objective,
+                                           gbt_error *error) {
+    const char *name = gbti_flat_text(flat, GBTI_FLAT_OBJECTIVE_TEXT);
+    *objective = gbti_find_objective(name);
+    if (*objective < 0) {
+        return gbti_fail(error, GBT_ERROR_UNSUPPORTED, "gbt has no objective \"%s\"", name);
+    }
+    return GBT_OK;
+}
+
+/* ======== model/model.c ======== */
+
+/* gbt_model, and its counts. */
+
+/* A reader or the trainer fills one in, and gbti_model_finish makes it ready for use. A view
+ * has only `flat`, the objective, and the counts outside its forest. */
+struct gbt_model {
+    gbti_heap heap;
+    gbti_flat flat;
+    gbti_schema schema;
+    gbti_task task;
+    float *base_scores; /* per output, as XGBoost stores them: mostly in the space of predictions */
+    float *intercepts;  /* the margins that follow from them */
+
+    gbti_forest forest;
+    size_t *round_ends; /* the trees up to and including each round */
+    size_t round_count;
+    uint32_t parallel_trees;
+    struct gbti_layout *layout; /* of the forest, for prediction */
+
+    /* A linear model has these and no trees: feature f's for output k at f * outputs + k, and then
+     * the outputs' biases. */
+    float *coefficients;
+
+    gbt_attribute *attributes; /* in the order of their names */
+    size_t attribute_count;
+};
+
+static inline bool gbti_is_view(const gbt_model *model) {
+#ifdef GBT_VIEW_ONLY
+    (void)model;
+    return true;
+#else
+    return model->flat.bytes != NULL;
+#endif
+}
+
+/* For the calls that need a model's arrays. */
+static inline gbt_status gbti_require_loaded(const gbt_model *model, gbt_error *error) {
+    GBTI_TRY(gbti_require(model, "the model", error));
+    if (gbti_is_view(model)) {
+        return gbti_fail(error, GBT_ERROR_UNSUPPORTED,
+                         "a view only predicts; for this, give its bytes to gbt_model_load_memory");
+    }
+    return GBT_OK;
+}
+
+/* The first tree of a round, or the number of trees for the round after the last. */
+static inline size_t gbti_round_start(const gbt_model *model, size_t round) {
+    if (gbti_is_view(model)) {
+        return gbti_flat_round_start(&model->flat, round);
+    }
+    return round > 0 && model->round_ends ? model->round_ends[round - 1] : 0;
+}
+
+static inline float gbti_intercept(const gbt_model *model, size_t output) {
+    return gbti_is_view(model) ? gbti_flat_intercept(&model->flat, output)
+                               : model->intercepts[output];
+}
+
+GBT_API const char *gbt_model_objective(const gbt_model *model) {
+    return model ? gbti_objective_of(model->task.objective)->name : NULL;
+}
+
+GBT_API size_t gbt_model_feature_count(const gbt_model *model) {
+    return model ? model->schema.feature_count : 0;
+}
+
+GBT_API size_t gbt_model_output_count(const gbt_model *model) {
+    return model ? model->task.outputs : 0;
+}
+
+GBT_API size_t gbt_model_round_count(const gbt_model *model) {
+    return model ? model->round_count : 0;
+}
+
+GBT_API size_t gbt_model_tree_count(const gbt_model *model) {
+    if (!model) {
+        return 0;
+    }
+    return gbti_is_view(model) ? model->flat.header[GBTI_FLAT_TREES] : model->forest.tree_count;
+}
+
+GBT_API int gbt_model_is_linear(const gbt_model *model) {
+    return model && (model->coefficients || gbti_flat_is(&model->flat, GBTI_FLAT_IS_LINEAR));
+}
+
+/* ======== model/names.c ======== */
+
+/* The names that a model has: of features, categories, classes and attributes. */
+
+GBT_API gbt_feature gbt_model_feature(const gbt_model *model, size_t index) {
+    gbt_feature feature = {NULL, GBT_NUMERIC, NULL, 0};
+    if (index >= gbt_model_feature_count(model)) {
+        return feature;
+    }
+    if (!gbti_is_view(model)) {
+        return gbti_schema_feature(&model->schema, index);
+    }
+    const gbti_flat *flat = &model->flat;
+    if (gbti_flat_is(flat, GBTI_FLAT_IS_NAMED)) {
+        feature.name = gbti_flat_text(flat, (size_t)gbti_flat_first_name(flat) + index);
+    }
+    if (gbti_flat_is(flat, GBTI_FLAT_IS_DESCRIBED)) {
+        feature.kind = gbti_flat_feature_kind(flat, index);
+    }
+    return feature;
+}
+
+static float gbti_flat_category_code(const gbti_flat *flat, size_t feature, const char *name) {
+    const char *text = gbti_flat_text(flat, (size_t)gbti_flat_first_category(flat));
+    for (size_t f = 0; f < feature; f++) {
+        text = gbti_skip_texts(text, gbti_word_at(gbti_flat_feature_record(flat, f)));
+    }
+    uint32_t count = gbti_word_at(gbti_flat_feature_record(flat, feature));
+    for (uint32_t code = 0; code < count; code++, text = gbti_skip_texts(text, 1)) {
+        if (strcmp(text, name) == 0) {
+            return (float)code;
+        }
+    }
+    return gbti_nan();
+}
+
+GBT_API float gbt_model_category_code(const gbt_model *model, size_t feature, const char *name) {
+    gbt_feature found = gbt_model_feature(model, feature);
+    if (!name || found.kind != GBT_CATEGORICAL) {
+        return gbti_nan();
+    }
+    if (gbti_is_view(model)) {
+        return gbti_flat_category_code(&model->flat, feature, name);
+    }
+    for (size_t code = 0; code < found.category_count; code++) {
+        if (strcmp(found.categories[code], name) == 0) {
+            return (float)code;
+        }
+    }
+    return gbti_nan();
+}
+
+GBT_API size_t gbt_model_class_count(const gbt_model *model) {
+    return model ? model->schema.class_count : 0;
+}
+
+GBT_API const char *gbt_model_class_name(const gbt_model *model, size_t index) {
+    if (index >= gbt_model_class_count(model)) {
+        return NULL;
+    }
+    return gbti_is_view(model) ? gbti_flat_text(&model->flat, GBTI_FLAT_FIRST_CLASS_TEXT + index)
+                               : model->schema.classes[index];
+}
+
+static gbt_attribute gbti_attribute_at(const gbt_model *model, size_t index) {
+    if (!gbti_is_view(model)) {
+        return model->attributes[index];
+    }
+    const gbti_flat *flat = &model->flat;
+    const char *name = gbti_flat_text(flat, (size_t)gbti_flat_first_attribute(flat) + 2 * index);
+    gbt_attribute attribute = {name, gbti_skip_texts(name, 1)};
+    return attribute;
+}
+
+GBT_API const char *gbt_model_attribute_name(const gbt_model *model, size_t index) {
+    return model && index < model->attribute_count ? gbti_attribute_at(model, index).name : NULL;
+}
+
+/* Where an attribute of this name stands, or would. */
+static size_t gbti_attribute_place(const gbt_model *model, const char *name) {
+    size_t low = 0;
+    size_t high = model->attribute_count;
+    while (low < high) {
+        size_t middle = low + (high - low) / 2;
+        if (strcmp(gbti_attribute_at(model, middle).name, name) < 0) {
+            low = middle + 1;
+        } else {
+            high = middle;
+        }
+    }
+    return low;
+}
+
+GBT_API const char *gbt_model_attribute(const gbt_model *model, const char *name) {
+    if (!model || !name) {
+        return NULL;
+    }
+    size_t place = gbti_attribute_place(model, name);
+    if (place == model->attribute_count) {
+        return NULL;
+    }
+    gbt_attribute found = gbti_attribute_at(model, place);
+    return strcmp(found.name, name) == 0 ? found.value : NULL;
+}
+
+/* ======== model/view.c ======== */
+
+/* gbt_model_view: a model that is only a way into flat bytes. */
+
+typedef char gbti_a_model_fits_its_storage[sizeof(gbt_model) <= sizeof(gbt_model_storage) ? 1 : -1];
+
+static gbt_status gbti_fill_view(gbt_model *model, const void *bytes, size_t size,
+                                 gbt_error *error) {
+    GBTI_TRY(gbti_require(model, "the storage", error));
+    GBTI_TRY(gbti_require(bytes, "the model's bytes pointer", error));
+    memset(model, 0, sizeof *model);
+    GBTI_TRY(gbti_open_flat(&model->flat, bytes, size, error));
+    const uint32_t *header = model->flat.header;
+    model->schema.feature_count = header[GBTI_FLAT_FEATURES];
+    model->schema.class_count = header[GBTI_FLAT_CLASSES];
+    model->attribute_count = header[GBTI_FLAT_ATTRIBUTES];
+    model->task.outputs = header[GBTI_FLAT_OUTPUTS];
+    model->round_count = header[GBTI_FLAT_ROUNDS];
+    return gbti_find_flat_objective(&model->flat, &model->task.objective, error);
+}
+
+GBT_API const gbt_model *gbt_model_view(const void *bytes, size_t size, gbt_model_storage *storage,
+                                        gbt_error *error) {
+    gbti_clear_error(error);
+    gbt_model *model = (gbt_model *)(void *)storage;
+    return gbti_fill_view(model, bytes, size, error) == GBT_OK ? model : NULL;
+}
+
 /* ======== model/forest.c ======== */
 
-/* Adding trees to a forest. */
+/* Adding trees to a forest, and listing the members of its sets. */
 
 /* Appends a scalar tree of weight 1 whose nodes are zeroed, for the caller to fill. */
 static gbt_status gbti_forest_add_tree(gbti_heap *heap, gbti_forest *forest, uint32_t node_count,
@@ -5264,35 +6003,21 @@ static inline gbt_status gbti_forest_add_leaf_vector(gbti_heap *heap, gbti_fores
     return GBT_OK;
 }
 
-/* ======== model/model.c ======== */
+static bool gbti_has_set(const gbti_node *node) {
+    return node->left && node->test & GBTI_CATEGORY_SPLIT;
+}
 
-/* gbt_model, and the questions that it answers. */
+/* Moves `code` on to the set's next member, which may be itself. Returns whether there is one. */
+static bool gbti_next_in_set(const uint32_t *set, uint32_t *code) {
+    while (*code / 32 < set[0] && !gbti_has_bit(set + 1, *code)) {
+        *code = set[1 + *code / 32] >> *code % 32 ? *code + 1 : (*code / 32 + 1) * 32;
+    }
+    return *code / 32 < set[0];
+}
 
-typedef struct gbti_attribute {
-    const char *name, *value;
-} gbti_attribute;
+/* ======== model/build.c ======== */
 
-/* A reader or the trainer fills one in, and gbti_model_finish makes it ready for use. */
-struct gbt_model {
-    gbti_heap heap;
-    gbti_schema schema;
-    gbti_task task;
-    float *base_scores; /* per output, as XGBoost stores them: mostly in the space of predictions */
-    float *intercepts;  /* the margins that follow from them */
-
-    gbti_forest forest;
-    size_t *round_ends; /* the trees up to and including each round */
-    size_t round_count;
-    uint32_t parallel_trees;
-    struct gbti_layout *layout; /* of the forest, for prediction */
-
-    /* A linear model has these and no trees: feature f's for output k at f * outputs + k, and then
-     * the outputs' biases. */
-    float *coefficients;
-
-    gbti_attribute *attributes; /* in the order of their names */
-    size_t attribute_count;
-};
+/* Making a model of its own memory, and freeing it. */
 
 static gbt_model *gbti_model_create(const gbt_allocator *allocator, gbt_error *error) {
     gbti_heap heap = gbti_heap_make(allocator);
@@ -5312,11 +6037,6 @@ GBT_API void gbt_model_free(gbt_model *model) {
     }
 }
 
-/* The first tree of a round, or the number of trees for the round after the last. */
-static inline size_t gbti_round_start(const gbt_model *model, size_t round) {
-    return round > 0 && model->round_ends ? model->round_ends[round - 1] : 0;
-}
-
 /* Closes a round after the first `tree_count` trees. */
 static gbt_status gbti_model_end_round(gbt_model *model, size_t tree_count, gbt_error *error) {
     GBTI_TRY(GBTI_RESERVE(&model->heap, model->round_ends, model->round_count + 1, error));
@@ -5324,42 +6044,16 @@ static gbt_status gbti_model_end_round(gbt_model *model, size_t tree_count, gbt_
     return GBT_OK;
 }
 
-/* Where an attribute of this name stands, or would. */
-static size_t gbti_attribute_place(const gbt_model *model, const char *name) {
-    size_t low = 0;
-    size_t high = model->attribute_count;
-    while (low < high) {
-        size_t middle = low + (high - low) / 2;
-        if (strcmp(model->attributes[middle].name, name) < 0) {
-            low = middle + 1;
-        } else {
-            high = middle;
-        }
-    }
-    return low;
-}
+/* ======== model/attributes.c ======== */
 
-GBT_API const char *gbt_model_attribute(const gbt_model *model, const char *name) {
-    if (!model || !name) {
-        return NULL;
-    }
-    size_t place = gbti_attribute_place(model, name);
-    if (place == model->attribute_count || !gbti_same_text(model->attributes[place].name, name)) {
-        return NULL;
-    }
-    return model->attributes[place].value;
-}
-
-GBT_API const char *gbt_model_attribute_name(const gbt_model *model, size_t index) {
-    return model && index < model->attribute_count ? model->attributes[index].name : NULL;
-}
+/* Changing a model's attributes while it is being made. */
 
 /* Copies both texts, and replaces any value under that name. */
 static gbt_status gbti_model_set_attribute(gbt_model *model, const char *name, const char *value,
                                            gbt_error *error) {
     gbti_heap *heap = &model->heap;
     GBTI_TRY(GBTI_RESERVE(heap, model->attributes, model->attribute_count + 1, error));
-    gbti_attribute copy = {gbti_copy_text(heap, name), gbti_copy_text(heap, value)};
+    gbt_attribute copy = {gbti_copy_text(heap, name), gbti_copy_text(heap, value)};
     if (!copy.name || !copy.value) {
         return gbti_out_of_memory(heap, error);
     }
@@ -5372,49 +6066,41 @@ static gbt_status gbti_model_set_attribute(gbt_model *model, const char *name, c
     return GBT_OK;
 }
 
-GBT_API const char *gbt_model_objective(const gbt_model *model) {
-    return model ? gbti_objective_of(model->task.objective)->name : NULL;
+static void gbti_model_remove_attribute(gbt_model *model, const char *name) {
+    if (gbt_model_attribute(model, name)) {
+        size_t place = gbti_attribute_place(model, name);
+        memmove(model->attributes + place, model->attributes + place + 1,
+                (--model->attribute_count - place) * sizeof *model->attributes);
+    }
 }
 
-GBT_API size_t gbt_model_feature_count(const gbt_model *model) {
-    return model ? model->schema.feature_count : 0;
+/* A checkpoint is a model with these attributes. The first holds the round that its run began at,
+ * the rounds up to the best, and the bits of the best score. The second is the best snapshot. */
+#define GBTI_CHECKPOINT_ATTRIBUTE "gbt.checkpoint"
+#define GBTI_SNAPSHOT_ATTRIBUTE "gbt.checkpoint.best"
+#define GBTI_HISTORY_PREFIX "gbt.history."
+
+static void gbti_drop_attributes(gbt_model *model, const char *prefix) {
+    size_t kept = 0;
+    for (size_t i = 0; i < model->attribute_count; i++) {
+        if (strncmp(model->attributes[i].name, prefix, strlen(prefix)) != 0) {
+            model->attributes[kept++] = model->attributes[i];
+        }
+    }
+    model->attribute_count = kept;
 }
 
-GBT_API gbt_feature gbt_model_feature(const gbt_model *model, size_t index) {
-    gbti_schema none = {0, NULL, NULL, 0, NULL};
-    return gbti_schema_feature(model ? &model->schema : &none, index);
-}
-
-GBT_API size_t gbt_model_output_count(const gbt_model *model) {
-    return model ? model->task.outputs : 0;
-}
-
-GBT_API size_t gbt_model_round_count(const gbt_model *model) {
-    return model ? model->round_count : 0;
-}
-
-GBT_API size_t gbt_model_tree_count(const gbt_model *model) {
-    return model ? model->forest.tree_count : 0;
-}
-
-GBT_API int gbt_model_is_linear(const gbt_model *model) {
-    return model && model->coefficients;
-}
-
-GBT_API size_t gbt_model_class_count(const gbt_model *model) {
-    return model ? model->schema.class_count : 0;
-}
-
-GBT_API const char *gbt_model_class_name(const gbt_model *model, size_t index) {
-    return index < gbt_model_class_count(model) ? model->schema.classes[index] : NULL;
+/* Those that speak of how one run of training ended, and so do not hold for other rounds. */
+static void gbti_drop_run_attributes(gbt_model *model) {
+    gbti_drop_attributes(model, GBTI_CHECKPOINT_ATTRIBUTE);
+    gbti_drop_attributes(model, "best_iteration");
+    gbti_drop_attributes(model, "best_ntree_limit");
+    gbti_drop_attributes(model, "best_score");
 }
 
 /* ======== model/check.c ======== */
 
 /* Proving that a model is safe to walk, whoever filled it in. */
-
-/* Far more than any task has, yet few enough that a damaged count cannot ask for gigabytes. */
-#define GBTI_MOST_OUTPUTS 1048576u
 
 #define GBTI_UNREACHED UINT32_MAX
 
@@ -5547,6 +6233,7 @@ static void gbti_show_split(const gbti_forest *forest, const gbti_node *node, gb
     shown->right = node->left + 1;
     shown->feature = gbti_node_feature(node);
     shown->missing_left = (node->test & GBTI_MISSING_LEFT) != 0;
+    shown->zero_is_missing = (node->test & GBTI_ZERO_IS_MISSING) != 0;
     if (node->test & GBTI_CATEGORY_SPLIT) {
         shown->category_words = forest->sets[node->extra];
         shown->categories = forest->sets + node->extra + 1;
@@ -5642,7 +6329,7 @@ static gbt_status gbti_model_copy_head(gbt_model *to, const gbt_model *from, gbt
         return gbti_out_of_memory(&to->heap, error);
     }
     for (size_t i = 0; i < from->attribute_count; i++) {
-        const gbti_attribute *attribute = &from->attributes[i];
+        const gbt_attribute *attribute = &from->attributes[i];
         GBTI_TRY(gbti_model_set_attribute(to, attribute->name, attribute->value, error));
     }
     return GBT_OK;
@@ -8015,6 +8702,8 @@ static gbt_status gbti_check_table_options(const gbt_table_options *options, gbt
     const char *problem = NULL;
     if (options->model && options->like) {
         problem = "give `model` or `like`, not both";
+    } else if (options->model && gbti_is_view(options->model)) {
+        return gbti_require_loaded(options->model, error);
     } else if (options->on_rows && !options->model && !options->like) {
         problem = "on_rows needs `model` or `like`, since codes are not final before the last row";
     } else if (options->separator && !strchr(",;|\t :~^", options->separator)) {
@@ -8150,7 +8839,7 @@ static gbt_status gbti_request_rounds(const gbt_model *model, gbti_request *requ
                          "first_round %zu and end_round %zu are no range of the model's %zu rounds",
                          first, request->options.end_round, model->round_count);
     }
-    if (model->coefficients && end - first != model->round_count) {
+    if (gbt_model_is_linear(model) && end - first != model->round_count) {
         return gbti_fail(error, GBT_ERROR_UNSUPPORTED,
                          "a linear model does not keep its rounds apart, so it takes no range");
     }
@@ -8160,7 +8849,7 @@ static gbt_status gbti_request_rounds(const gbt_model *model, gbti_request *requ
 }
 
 static gbt_status gbti_check_leaves_have_numbers(const gbt_model *model, gbt_error *error) {
-    if (model->coefficients) {
+    if (gbt_model_is_linear(model)) {
         return gbti_fail(error, GBT_ERROR_UNSUPPORTED, "a linear model has no leaves");
     }
     const gbti_forest *forest = &model->forest;
@@ -8233,9 +8922,10 @@ typedef struct gbti_margin_span {
 static void gbti_begin_margins(const gbt_model *model, const gbti_request *request, size_t row,
                                gbti_margin_span margins) {
     const float *base_margin = request->options.base_margin;
-    const float *start = base_margin ? base_margin + row * model->task.outputs : model->intercepts;
     for (size_t k = 0; k < margins.count; k++) {
-        margins.values[k] = start[margins.first + k];
+        size_t output = margins.first + k;
+        margins.values[k] = base_margin ? base_margin[row * model->task.outputs + output]
+                                        : gbti_intercept(model, output);
     }
 }
 
@@ -9072,6 +9762,83 @@ static void gbti_find_row_leaves(const gbt_model *model, size_t first, size_t en
     gbti_walk_to_leaves(&walker, first, end, leaves);
 }
 
+/* ======== predict/flat_walk.c ======== */
+
+/* Taking a row through a flat model, where it lies. */
+
+static inline bool gbti_flat_goes_right(const gbti_flat *flat, const gbti_node *node, float value) {
+    if (node->test & GBTI_CATEGORY_SPLIT && !gbti_is_missing(value)) {
+        return value >= 0 && value < GBTI_CATEGORY_LIMIT &&
+               gbti_flat_set_has(gbti_flat_set_of(flat, node), (uint32_t)value);
+    }
+    return gbti_number_goes_right(node, value);
+}
+
+/* Returns the number of the leaf. */
+static uint32_t gbti_flat_find_leaf(const gbti_flat *flat, const gbti_tree *tree, const float *row,
+                                    gbti_node *leaf) {
+    for (uint32_t id = 0;;) {
+        gbti_node node = gbti_flat_node(flat, tree->first_node + id);
+        if (!node.left) {
+            *leaf = node;
+            return id;
+        }
+        id = node.left + gbti_flat_goes_right(flat, &node, row[gbti_node_feature(&node)]);
+    }
+}
+
+static void gbti_flat_find_leaves(const gbti_flat *flat, const gbti_request *request,
+                                  const float *row, float *leaves) {
+    for (size_t t = request->first_tree; t < request->end_tree; t++) {
+        gbti_tree tree = gbti_flat_tree(flat, t);
+        gbti_node leaf;
+        *leaves++ = (float)gbti_flat_find_leaf(flat, &tree, row, &leaf);
+    }
+}
+
+static void gbti_flat_add_trees(const gbti_flat *flat, const gbti_request *request,
+                                const float *row, gbti_margin_span margins) {
+    for (size_t t = request->first_tree; t < request->end_tree; t++) {
+        gbti_tree tree = gbti_flat_tree(flat, t);
+        size_t first = gbti_max(tree.output, margins.first);
+        size_t end = gbti_min(tree.output + tree.leaf_size, margins.first + margins.count);
+        if (first >= end) {
+            continue;
+        }
+        gbti_node leaf;
+        gbti_flat_find_leaf(flat, &tree, row, &leaf);
+        for (size_t k = first; k < end; k++) {
+            float value = tree.leaf_size > 1 ? gbti_flat_extra(flat, leaf.extra, k) : leaf.value;
+            margins.values[k - margins.first] += gbti_mulf(value, tree.weight);
+        }
+    }
+}
+
+/* In the order of gbti_add_linear. */
+static void gbti_flat_add_linear(const gbti_flat *flat, const float *row,
+                                 gbti_margin_span margins) {
+    size_t features = flat->header[GBTI_FLAT_FEATURES];
+    size_t outputs = flat->header[GBTI_FLAT_OUTPUTS];
+    for (size_t k = 0; k < margins.count; k++) {
+        size_t offset = (margins.first + k) * GBTI_WORD_SIZE;
+        margins.values[k] += gbti_flat_extra(flat, offset, features * outputs);
+        for (size_t f = 0; f < features; f++) {
+            if (!gbti_is_missing(row[f])) {
+                margins.values[k] += gbti_mulf(row[f], gbti_flat_extra(flat, offset, f * outputs));
+            }
+        }
+    }
+}
+
+static void gbti_flat_add_margins(const gbti_flat *flat, const gbti_request *request,
+                                  const float *row, gbti_margin_span margins) {
+    if (gbti_flat_is(flat, GBTI_FLAT_IS_LINEAR)) {
+        gbti_flat_add_linear(flat, row, margins);
+    } else {
+        gbti_flat_add_trees(flat, request, row, margins);
+    }
+}
+
 /* ======== predict/row.c ======== */
 
 /* Predicting one row, with no memory but the stack. */
@@ -9081,10 +9848,25 @@ static void gbti_find_row_leaves(const gbt_model *model, size_t first, size_t en
 static void gbti_row_margins(const gbt_model *model, const gbti_request *request, const float *row,
                              gbti_margin_span margins) {
     gbti_begin_margins(model, request, 0, margins);
-    if (model->coefficients) {
+    if (gbti_is_view(model)) {
+        gbti_flat_add_margins(&model->flat, request, row, margins);
+#ifndef GBT_VIEW_ONLY
+    } else if (model->coefficients) {
         gbti_add_linear(model, row, margins);
     } else {
         gbti_add_trees_to_row(model, request->first_tree, request->end_tree, row, margins);
+#endif
+    }
+}
+
+static void gbti_row_leaves(const gbt_model *model, const gbti_request *request, const float *row,
+                            float *leaves) {
+    if (gbti_is_view(model)) {
+        gbti_flat_find_leaves(&model->flat, request, row, leaves);
+#ifndef GBT_VIEW_ONLY
+    } else {
+        gbti_find_row_leaves(model, request->first_tree, request->end_tree, row, leaves);
+#endif
     }
 }
 
@@ -9111,7 +9893,7 @@ static size_t gbti_likeliest_class(const gbt_model *model, const gbti_request *r
 static void gbti_answer_row(const gbt_model *model, const gbti_request *request, const float *row,
                             float *out) {
     if (request->options.output == GBT_OUTPUT_LEAF) {
-        gbti_find_row_leaves(model, request->first_tree, request->end_tree, row, out);
+        gbti_row_leaves(model, request, row, out);
     } else if (request->row_size < model->task.outputs) {
         out[0] = (float)gbti_likeliest_class(model, request, row);
     } else {
@@ -9135,6 +9917,53 @@ GBT_API gbt_status gbt_predict_row(const gbt_model *model, const float *row, siz
     uint64_t mode = gbti_enter_standard_floats();
     gbti_answer_row(model, &request, row, out);
     gbti_restore_floats(mode);
+    return GBT_OK;
+}
+
+/* ======== predict/view_batch.c ======== */
+
+/* Predicting many rows from a view, one by one. Rows of plain floats need no memory. */
+
+#define GBTI_VIEWED_TREES_WORTH_A_THREAD GBTI_TUNED(4096, 1)
+
+/* Finding the default number of threads takes system calls, which a single range is spared. */
+static gbti_pool gbti_request_pool(const gbti_request *request, size_t count, size_t grain) {
+    return gbti_pool_make(count > grain ? request->options.threads : 1, request->options.jobs);
+}
+
+typedef struct gbti_view_batch {
+    const gbt_model *model;
+    const gbti_request *request;
+    const gbt_matrix *x;
+    float *cells; /* a row for each worker, unless the matrix is plain */
+    float *out;
+} gbti_view_batch;
+
+static void gbti_predict_viewed_range(void *context, size_t begin, size_t end, size_t worker) {
+    const gbti_view_batch *batch = (const gbti_view_batch *)context;
+    const float *base_margin = batch->request->options.base_margin;
+    float *cells = batch->cells ? batch->cells + worker * batch->x->columns : NULL;
+    gbti_request request = *batch->request;
+    for (size_t row = begin; row < end; row++) {
+        gbti_window window = {row, 1, 0, batch->x->columns};
+        request.options.base_margin =
+            base_margin ? base_margin + row * batch->model->task.outputs : NULL;
+        gbti_answer_row(batch->model, &request, gbti_matrix_tile(batch->x, window, cells).values,
+                        batch->out + row * request.row_size);
+    }
+}
+
+static gbt_status gbti_predict_viewed_rows(const gbt_model *model, const gbti_request *request,
+                                           const gbt_matrix *x, float *out, gbti_heap *heap,
+                                           gbt_error *error) {
+    gbti_view_batch batch = {model, request, x, NULL, out};
+    size_t grain =
+        GBTI_VIEWED_TREES_WORTH_A_THREAD / (request->end_tree - request->first_tree + 1) + 1;
+    gbti_pool pool = gbti_request_pool(request, x->rows, grain);
+    if (!gbti_is_plain(x)) {
+        GBTI_TRY(GBTI_TAKE(heap, batch.cells, gbti_product(pool.threads, x->columns), error));
+    }
+    gbti_parallel_for(&pool, x->rows, grain, gbti_predict_viewed_range, &batch);
     return GBT_OK;
 }
 
@@ -9444,11 +10273,6 @@ static void gbti_predict_range(void *context, size_t begin, size_t end, size_t w
     }
 }
 
-/* Finding the default number of threads takes system calls, which a single range is spared. */
-static gbti_pool gbti_request_pool(const gbti_request *request, size_t count, size_t grain) {
-    return gbti_pool_make(count > grain ? request->options.threads : 1, request->options.jobs);
-}
-
 static gbt_status gbti_predict_rows(const gbt_model *model, const gbti_request *request,
                                     const gbt_matrix *x, float *out, gbti_heap *heap,
                                     gbt_error *error) {
@@ -9480,7 +10304,9 @@ GBT_API gbt_status gbt_predict(const gbt_model *model, gbt_matrix x,
         return GBT_OK;
     }
     gbti_heap heap = gbti_heap_make(request.options.allocator);
-    gbt_status status = gbti_predict_rows(model, &request, &x, out, &heap, error);
+    gbt_status status = gbti_is_view(model)
+                            ? gbti_predict_viewed_rows(model, &request, &x, out, &heap, error)
+                            : gbti_predict_rows(model, &request, &x, out, &heap, error);
     gbti_heap_destroy(heap);
     return status;
 }
@@ -9529,7 +10355,7 @@ static gbt_status gbti_mean_importance(const gbt_model *model, gbt_importance ki
 GBT_API gbt_status gbt_model_importance(const gbt_model *model, gbt_importance kind, double *out,
                                         size_t out_count, gbt_error *error) {
     gbti_clear_error(error);
-    GBTI_TRY(gbti_require(model, "the model", error));
+    GBTI_TRY(gbti_require_loaded(model, error));
     GBTI_TRY(gbti_require(out, "out", error));
     if ((unsigned)kind > GBT_IMPORTANCE_TOTAL_COVER) {
         return gbti_fail(error, GBT_ERROR_ARGUMENT, "%d is no kind of importance", (int)kind);
@@ -9700,6 +10526,19 @@ static void gbti_put_text(gbti_sink *sink, const char *text) {
     for (; *text; text++) {
         gbti_put_byte(sink, *text);
     }
+}
+
+typedef void (*gbti_speller)(gbti_sink *sink, const void *subject);
+
+/* The text that `spell` makes of `subject`, with a terminator; null if the heap has no room. */
+static char *gbti_spell(gbti_heap *heap, gbti_speller spell, const void *subject) {
+    gbti_sink sink = gbti_memory_sink(NULL, 0);
+    spell(&sink, subject);
+    size_t length = (size_t)sink.size;
+    char *text = GBTI_NEW_ZEROED(heap, char, length + 1);
+    sink = gbti_memory_sink(text, length);
+    spell(&sink, subject);
+    return text;
 }
 
 /* ======== formats/json_text.c ======== */
@@ -10643,18 +11482,12 @@ static void gbti_emit_list_setting(gbti_emitter *out, const char *key, const flo
     gbti_put_text(out->sink, out->binary ? "" : "\"");
 }
 
-/* A text that `spell` makes from `subject`. */
-static gbt_status gbti_emit_spelt(gbti_emitter *out, const char *key,
-                                  void (*spell)(gbti_sink *, const void *), const void *subject) {
-    gbti_sink sink = gbti_memory_sink(NULL, 0);
-    spell(&sink, subject);
-    size_t length = (size_t)sink.size;
-    char *text = GBTI_NEW_ZEROED(out->scratch, char, length + 1);
+static gbt_status gbti_emit_spelt(gbti_emitter *out, const char *key, gbti_speller spell,
+                                  const void *subject) {
+    char *text = gbti_spell(out->scratch, spell, subject);
     if (!text) {
         return gbti_out_of_memory(out->scratch, out->error);
     }
-    sink = gbti_memory_sink(text, length);
-    spell(&sink, subject);
     if (key) {
         gbti_emit_key(out, key);
     }
@@ -10963,16 +11796,20 @@ static void gbti_write_ranking_extras(gbti_emitter *out, const gbti_task *task) 
     }
 }
 
+static void gbti_write_settings(gbti_emitter *out, const char *key, const gbti_task *task) {
+    gbti_begin_object(out, key);
+    for (const gbti_setting *row = NULL; (row = gbti_next_setting(task->objective, row));) {
+        gbti_write_setting(out, row, task);
+    }
+    gbti_end_object(out);
+}
+
 static void gbti_write_objective(gbti_emitter *out, const char *key, const gbti_task *task) {
     const char *block = gbti_settings_block(task->objective);
     gbti_begin_object(out, key);
     gbti_emit_setting(out, "name", gbti_objective_of(task->objective)->name);
     if (*block) {
-        gbti_begin_object(out, block);
-        for (const gbti_setting *row = NULL; (row = gbti_next_setting(task->objective, row));) {
-            gbti_write_setting(out, row, task);
-        }
-        gbti_end_object(out);
+        gbti_write_settings(out, block, task);
     }
     if (gbti_same_text(block, "lambdarank_param")) {
         gbti_write_ranking_extras(out, task);
@@ -11364,11 +12201,16 @@ static bool gbti_has_integer_categories(const gbti_schema *schema, size_t featur
     return gbti_frame_type(schema, feature) >= GBTI_FRAME_FIRST_INTEGER;
 }
 
-static gbt_status gbti_write_categories(gbti_emitter *out, const gbti_schema *schema) {
+static size_t gbti_count_categories(const gbti_schema *schema) {
     size_t total = 0;
     for (size_t f = 0; schema->features && f < schema->feature_count; f++) {
         total += schema->features[f].category_count;
     }
+    return total;
+}
+
+static gbt_status gbti_write_categories(gbti_emitter *out, const gbti_schema *schema) {
+    size_t total = gbti_count_categories(schema);
     if (total == 0) {
         return GBT_OK;
     }
@@ -11624,16 +12466,10 @@ typedef enum gbti_node_field {
     GBTI_FIELD_COVER
 } gbti_node_field;
 
-static bool gbti_has_set(const gbti_node *node) {
-    return node->left && node->test & GBTI_CATEGORY_SPLIT;
-}
-
 static uint32_t gbti_set_size(const uint32_t *set) {
     uint32_t size = 0;
-    for (uint32_t i = 1; i <= set[0]; i++) {
-        for (uint32_t word = set[i]; word; word &= word - 1) {
-            size++;
-        }
+    for (uint32_t code = 0; gbti_next_in_set(set, &code); code++) {
+        size++;
     }
     return size;
 }
@@ -11757,10 +12593,8 @@ static void gbti_write_set_codes(const gbti_tree_writer *writer) {
             continue;
         }
         const uint32_t *set = writer->forest->sets + writer->nodes[id].extra;
-        for (uint32_t code = 0; code / 32 < set[0]; code++) {
-            if (gbti_has_bit(set + 1, code)) {
-                gbti_emit_integer(writer->out, code);
-            }
+        for (uint32_t code = 0; gbti_next_in_set(set, &code); code++) {
+            gbti_emit_integer(writer->out, code);
         }
     }
     gbti_end_array(writer->out);
@@ -12114,6 +12948,471 @@ static gbt_status gbti_write_xgboost(gbti_emitter *out, const gbt_model *model) 
     return GBT_OK;
 }
 
+/* ======== formats/flat_read.c ======== */
+
+/* Loading the flat format into a model of its own, which can do all that a view cannot. */
+
+static gbt_status gbti_read_flat_task(gbti_source *source, const gbti_flat *flat) {
+    gbt_model *model = source->model;
+    int objective = 0;
+    GBTI_TRY(gbti_find_flat_objective(flat, &objective, source->error));
+    const char *text = gbti_flat_text(flat, GBTI_FLAT_SETTINGS_TEXT);
+    const gbti_value *settings = NULL;
+    GBTI_TRY(gbti_parse_document(source, gbti_bytes_between(text, text + strlen(text)),
+                                 gbti_json_step, &settings));
+    uint32_t outputs = flat->header[GBTI_FLAT_OUTPUTS];
+    GBTI_TRY(gbti_read_task(source, objective, outputs, settings));
+    GBTI_TRY(GBTI_TAKE(&model->heap, model->base_scores, outputs, source->error));
+    for (size_t k = 0; k < outputs; k++) {
+        const uint8_t *record = flat->sections[GBTI_SECTION_OUTPUTS] + k * GBTI_FLAT_OUTPUT_SIZE;
+        model->base_scores[k] = gbti_float_at(record + GBTI_WORD_SIZE);
+    }
+    return GBT_OK;
+}
+
+/* The set's highest code, or where it would be; more than any code if the gaps are wild. */
+static uint64_t gbti_flat_set_extent(gbti_flat_set set) {
+    uint64_t extent = set.gaps ? 0 : 8 * (uint64_t)gbti_max((size_t)(set.end - set.next), 1) - 1;
+    while (set.gaps && set.next < set.end) {
+        extent += gbti_take_gap(&set);
+    }
+    return extent;
+}
+
+static gbt_status gbti_read_flat_set(gbti_source *source, gbti_flat_set set, gbti_node *node) {
+    gbt_model *model = source->model;
+    uint64_t extent = gbti_flat_set_extent(set);
+    if (extent >= (uint64_t)GBTI_CATEGORY_LIMIT) {
+        return gbti_reject(source, (const char *)set.next, "a category's code is too high");
+    }
+    uint32_t words = (uint32_t)extent / 32 + 1;
+    GBTI_TRY(gbti_forest_add_set(&model->heap, &model->forest, node, words, source->error));
+    uint32_t *bits = model->forest.sets + node->extra + 1;
+    for (uint32_t place = 0; set.next < set.end;) {
+        if (set.gaps) {
+            place += gbti_take_gap(&set);
+            gbti_set_bit(bits, place);
+        } else {
+            bits[place / 32] |= (uint32_t)*set.next++ << place % 32;
+            place += 8;
+        }
+    }
+    return GBT_OK;
+}
+
+static gbt_status gbti_read_flat_node(gbti_source *source, const gbti_flat *flat, size_t place,
+                                      uint32_t leaf_size) {
+    gbt_model *model = source->model;
+    gbti_node given = gbti_flat_node(flat, place);
+    gbti_node *node = &model->forest.nodes[place];
+    node->left = given.left;
+    node->test = given.left ? given.test : 0;
+    if (gbti_has_set(&given)) {
+        return gbti_read_flat_set(source, gbti_flat_set_of(flat, &given), node);
+    }
+    if (given.left || leaf_size == 1) {
+        node->value = given.value;
+        return GBT_OK;
+    }
+    GBTI_TRY(
+        gbti_forest_add_leaf_vector(&model->heap, &model->forest, node, leaf_size, source->error));
+    for (uint32_t k = 0; k < leaf_size; k++) {
+        model->forest.leaf_values[node->extra + k] = gbti_flat_extra(flat, given.extra, k);
+    }
+    return GBT_OK;
+}
+
+static gbt_status gbti_read_flat_forest(gbti_source *source, const gbti_flat *flat) {
+    gbt_model *model = source->model;
+    for (size_t t = 0; t < flat->header[GBTI_FLAT_TREES]; t++) {
+        gbti_tree tree = gbti_flat_tree(flat, t);
+        GBTI_TRY(
+            gbti_forest_add_tree(&model->heap, &model->forest, tree.node_count, source->error));
+        model->forest.trees[t] = tree;
+        for (uint32_t id = 0; id < tree.node_count; id++) {
+            GBTI_TRY(gbti_read_flat_node(source, flat, tree.first_node + id, tree.leaf_size));
+        }
+    }
+    for (size_t round = 0; round < flat->header[GBTI_FLAT_ROUNDS]; round++) {
+        GBTI_TRY(
+            gbti_model_end_round(model, gbti_flat_round_start(flat, round + 1), source->error));
+    }
+    return GBT_OK;
+}
+
+/* Where a leaf's weight is not stored, it is the leaf's value. */
+static gbt_status gbti_read_flat_statistics(gbti_source *source, const gbti_flat *flat) {
+    gbti_forest *forest = &source->model->forest;
+    const uint8_t *next = flat->sections[GBTI_SECTION_STATISTICS];
+    const uint8_t *end = flat->sections[GBTI_SECTION_FEATURES];
+    for (size_t t = 0; flat->header[GBTI_FLAT_STATISTICS] > 0 && t < forest->tree_count; t++) {
+        for (uint32_t id = 0; id < forest->trees[t].node_count; id++) {
+            size_t place = forest->trees[t].first_node + id;
+            float values[] = {0, 0, forest->nodes[place].value};
+            for (uint32_t i = 0; i < gbti_flat_statistics_of(&forest->nodes[place], id); i++) {
+                if (next == end) {
+                    return gbti_reject(source, (const char *)end, "the statistics end too soon");
+                }
+                values[i] = gbti_float_at(next);
+                next += GBTI_WORD_SIZE;
+            }
+            gbti_node_stats stats = {values[1], values[0], values[2]};
+            forest->stats[place] = stats;
+        }
+    }
+    return GBT_OK;
+}
+
+static gbt_status gbti_read_flat_linear(gbti_source *source, const gbti_flat *flat) {
+    gbt_model *model = source->model;
+    size_t count = gbti_coefficient_count(model);
+    model->round_count = flat->header[GBTI_FLAT_ROUNDS];
+    GBTI_TRY(GBTI_TAKE(&model->heap, model->coefficients, count, source->error));
+    for (size_t i = 0; i < count; i++) {
+        model->coefficients[i] = gbti_flat_extra(flat, 0, i);
+    }
+    return GBT_OK;
+}
+
+static bool gbti_frame_type_fits(uint8_t type, gbt_feature_kind kind) {
+    if (kind == GBT_NUMERIC) {
+        return type < GBTI_FRAME_CATEGORY;
+    }
+    return type == GBTI_FRAME_PLAIN ||
+           (type >= GBTI_FRAME_FIRST_INTEGER && type <= GBTI_FRAME_LAST_INTEGER);
+}
+
+static gbt_status gbti_read_flat_features(gbti_source *source, const gbti_flat *flat,
+                                          const char **texts) {
+    gbti_draft_features draft = {NULL, NULL};
+    GBTI_TRY(gbti_draft_begin(source, &draft));
+    const char **names = texts + gbti_flat_first_name(flat);
+    const char **categories = texts + gbti_flat_first_category(flat);
+    for (size_t f = 0; f < flat->header[GBTI_FLAT_FEATURES]; f++) {
+        const uint8_t *record = gbti_flat_feature_record(flat, f);
+        gbt_feature *feature = &draft.features[f];
+        feature->name = gbti_flat_is(flat, GBTI_FLAT_IS_NAMED) ? names[f] : NULL;
+        feature->kind = gbti_flat_feature_kind(flat, f);
+        feature->categories = categories;
+        feature->category_count = gbti_word_at(record);
+        categories += feature->category_count;
+        draft.frame_types[f] = (uint8_t)(record[GBTI_WORD_SIZE] & ~GBTI_FLAT_CATEGORICAL);
+        if (!gbti_frame_type_fits(draft.frame_types[f], feature->kind)) {
+            return gbti_reject(source, (const char *)record, "feature %zu has an unknown type", f);
+        }
+    }
+    return GBT_OK;
+}
+
+static gbt_status gbti_read_flat_names(gbti_source *source, const gbti_flat *flat) {
+    gbt_model *model = source->model;
+    size_t count = (size_t)gbti_flat_first_category(flat) + flat->header[GBTI_FLAT_CATEGORIES];
+    const char **texts = GBTI_SCRATCH(source, const char *, count);
+    GBTI_TRY(source->status);
+    for (size_t i = 0; i < count; i++) {
+        texts[i] = i == 0 ? gbti_flat_text(flat, 0) : gbti_skip_texts(texts[i - 1], 1);
+    }
+    model->schema.classes = texts + GBTI_FLAT_FIRST_CLASS_TEXT;
+    model->schema.class_count = flat->header[GBTI_FLAT_CLASSES];
+    if (model->schema.class_count > 0 &&
+        !gbti_classes_fit(&model->task, model->schema.class_count)) {
+        return gbti_reject(source, texts[GBTI_FLAT_FIRST_CLASS_TEXT],
+                           "the classes do not go with the outputs");
+    }
+    for (size_t i = (size_t)gbti_flat_first_attribute(flat); i < gbti_flat_first_name(flat);
+         i += 2) {
+        GBTI_TRY(gbti_model_set_attribute(model, texts[i], texts[i + 1], source->error));
+    }
+    if (gbti_flat_is(flat, GBTI_FLAT_IS_DESCRIBED)) {
+        GBTI_TRY(gbti_read_flat_features(source, flat, texts));
+    }
+    return gbti_keep_schema(source);
+}
+
+static gbt_status gbti_read_flat(gbti_source *source) {
+    gbti_flat flat;
+    GBTI_TRY(
+        gbti_open_flat(&flat, source->start, (size_t)(source->end - source->start), source->error));
+    source->model->schema.feature_count = flat.header[GBTI_FLAT_FEATURES];
+    source->model->parallel_trees = flat.header[GBTI_FLAT_PARALLEL_TREES];
+    GBTI_TRY(gbti_read_flat_task(source, &flat));
+    GBTI_TRY(gbti_read_flat_names(source, &flat));
+    if (gbti_flat_is(&flat, GBTI_FLAT_IS_LINEAR)) {
+        return gbti_read_flat_linear(source, &flat);
+    }
+    GBTI_TRY(gbti_read_flat_forest(source, &flat));
+    return gbti_read_flat_statistics(source, &flat);
+}
+
+/* ======== formats/flat_write.c ======== */
+
+/* Writing the flat format. */
+
+typedef struct gbti_flat_writer {
+    const gbt_model *model;
+    gbti_sink *sink;
+    uint32_t checksum;
+    uint32_t header[GBTI_FLAT_HEADER_WORDS];
+} gbti_flat_writer;
+
+static void gbti_flat_put(gbti_flat_writer *writer, uint32_t value, uint32_t width) {
+    for (uint32_t i = 0; i < width; i++) {
+        uint8_t byte = (uint8_t)(value >> 8 * i);
+        writer->checksum = gbti_crc32(writer->checksum, &byte, 1);
+        gbti_put_byte(writer->sink, (char)byte);
+    }
+}
+
+static void gbti_flat_put_word(gbti_flat_writer *writer, size_t value) {
+    gbti_flat_put(writer, (uint32_t)value, GBTI_WORD_SIZE);
+}
+
+static void gbti_flat_put_float(gbti_flat_writer *writer, float value) {
+    gbti_flat_put_word(writer, gbti_float_bits(value));
+}
+
+static void gbti_flat_put_text(gbti_flat_writer *writer, const char *text) {
+    do {
+        gbti_flat_put(writer, (unsigned char)*text, 1);
+    } while (*text++);
+}
+
+/* How many pieces of `bits` bits a number needs. */
+static uint32_t gbti_pieces_of(uint32_t value, uint32_t bits) {
+    uint32_t pieces = 1;
+    while (value >>= bits) {
+        pieces++;
+    }
+    return pieces;
+}
+
+/* The word that opens a set, in whichever form is the shorter. */
+static uint32_t gbti_flat_set_opening(const uint32_t *set) {
+    uint32_t bit_bytes = 0;
+    uint32_t gap_bytes = 0;
+    for (uint32_t code = 0, last = 0; gbti_next_in_set(set, &code); last = code++) {
+        bit_bytes = code / 8 + 1;
+        gap_bytes += gbti_pieces_of(code - last, GBTI_GAP_BITS);
+    }
+    return gap_bytes < bit_bytes ? 2 * gap_bytes + GBTI_FLAT_SET_OF_GAPS : 2 * bit_bytes;
+}
+
+static void gbti_flat_put_set(gbti_flat_writer *writer, const uint32_t *set) {
+    uint32_t opening = gbti_flat_set_opening(set);
+    gbti_flat_put_word(writer, opening);
+    if (!(opening & GBTI_FLAT_SET_OF_GAPS)) {
+        for (uint32_t byte = 0; byte < opening / 2; byte++) {
+            gbti_flat_put(writer, set[1 + byte / 4] >> byte % 4 * 8, 1);
+        }
+        return;
+    }
+    for (uint32_t code = 0, last = 0; gbti_next_in_set(set, &code); last = code++) {
+        for (uint32_t piece = gbti_pieces_of(code - last, GBTI_GAP_BITS); piece-- > 0;) {
+            uint32_t bits = (code - last) >> piece * GBTI_GAP_BITS;
+            gbti_flat_put(writer, piece > 0 ? bits | GBTI_GAP_GOES_ON : bits & ~GBTI_GAP_GOES_ON,
+                          1);
+        }
+    }
+}
+
+static size_t gbti_flat_extra_size(const gbti_forest *forest, const gbti_tree *tree,
+                                   const gbti_node *node) {
+    if (gbti_has_set(node)) {
+        return GBTI_WORD_SIZE + gbti_flat_set_opening(forest->sets + node->extra) / 2;
+    }
+    return !node->left && tree->leaf_size > 1 ? (size_t)tree->leaf_size * GBTI_WORD_SIZE : 0;
+}
+
+static uint32_t gbti_flat_test_of(const gbti_node *node) {
+    uint32_t test = node->left ? node->test : 0;
+    return test << GBTI_FLAT_FLAG_BITS | test >> (32 - GBTI_FLAT_FLAG_BITS);
+}
+
+static void gbti_flat_put_nodes(gbti_flat_writer *writer) {
+    const gbti_forest *forest = &writer->model->forest;
+    size_t extra_bytes = 0;
+    for (size_t t = 0; t < forest->tree_count; t++) {
+        const gbti_tree *tree = &forest->trees[t];
+        for (uint32_t id = 0; id < tree->node_count; id++) {
+            const gbti_node *node = &forest->nodes[tree->first_node + id];
+            size_t size = gbti_flat_extra_size(forest, tree, node);
+            gbti_flat_put_word(writer, size > 0 ? extra_bytes : gbti_float_bits(node->value));
+            gbti_flat_put(writer, node->left, writer->header[GBTI_FLAT_LEFT_WIDTH]);
+            gbti_flat_put(writer, gbti_flat_test_of(node), writer->header[GBTI_FLAT_TEST_WIDTH]);
+            extra_bytes += size;
+        }
+    }
+}
+
+static void gbti_flat_put_extras(gbti_flat_writer *writer) {
+    const gbt_model *model = writer->model;
+    const gbti_forest *forest = &model->forest;
+    for (size_t i = 0; model->coefficients && i < gbti_coefficient_count(model); i++) {
+        gbti_flat_put_float(writer, model->coefficients[i]);
+    }
+    for (size_t t = 0; t < forest->tree_count; t++) {
+        const gbti_tree *tree = &forest->trees[t];
+        for (uint32_t id = 0; id < tree->node_count; id++) {
+            const gbti_node *node = &forest->nodes[tree->first_node + id];
+            if (gbti_has_set(node)) {
+                gbti_flat_put_set(writer, forest->sets + node->extra);
+            }
+            for (uint32_t k = 0; !node->left && tree->leaf_size > 1 && k < tree->leaf_size; k++) {
+                gbti_flat_put_float(writer, forest->leaf_values[node->extra + k]);
+            }
+        }
+    }
+}
+
+static void gbti_flat_put_statistics(gbti_flat_writer *writer) {
+    const gbti_forest *forest = &writer->model->forest;
+    for (size_t t = 0; writer->header[GBTI_FLAT_STATISTICS] > 0 && t < forest->tree_count; t++) {
+        for (uint32_t id = 0; id < forest->trees[t].node_count; id++) {
+            size_t place = forest->trees[t].first_node + id;
+            const gbti_node_stats *stats = &forest->stats[place];
+            const float values[] = {stats->cover, stats->gain, stats->weight};
+            for (uint32_t i = 0; i < gbti_flat_statistics_of(&forest->nodes[place], id); i++) {
+                gbti_flat_put_float(writer, values[i]);
+            }
+        }
+    }
+}
+
+static void gbti_flat_put_features(gbti_flat_writer *writer) {
+    const gbti_schema *schema = &writer->model->schema;
+    for (size_t f = 0; schema->features && f < schema->feature_count; f++) {
+        uint32_t kind = schema->features[f].kind == GBT_CATEGORICAL ? GBTI_FLAT_CATEGORICAL : 0;
+        gbti_flat_put_word(writer, schema->features[f].category_count);
+        gbti_flat_put(writer, kind | gbti_frame_type(schema, f), 1);
+    }
+}
+
+static void gbti_flat_put_texts(gbti_flat_writer *writer, const char *settings) {
+    const gbt_model *model = writer->model;
+    const gbti_schema *schema = &model->schema;
+    gbti_flat_put_text(writer, gbt_model_objective(model));
+    gbti_flat_put_text(writer, settings);
+    for (size_t i = 0; i < schema->class_count; i++) {
+        gbti_flat_put_text(writer, schema->classes[i]);
+    }
+    for (size_t i = 0; i < model->attribute_count; i++) {
+        gbti_flat_put_text(writer, model->attributes[i].name);
+        gbti_flat_put_text(writer, model->attributes[i].value);
+    }
+    for (size_t f = 0; gbti_schema_is_named(schema) && f < schema->feature_count; f++) {
+        gbti_flat_put_text(writer, schema->features[f].name);
+    }
+    for (size_t f = 0; schema->features && f < schema->feature_count; f++) {
+        for (size_t code = 0; code < schema->features[f].category_count; code++) {
+            gbti_flat_put_text(writer, schema->features[f].categories[code]);
+        }
+    }
+}
+
+/* Fills in the words of the header that the nodes decide. Returns the bytes of their extras. */
+static uint64_t gbti_flat_survey_nodes(const gbti_forest *forest, uint32_t *header) {
+    uint32_t lefts = 0;
+    uint32_t tests = 0;
+    uint32_t statistics = 0;
+    bool has_statistics = false;
+    uint64_t extra_bytes = 0;
+    for (size_t t = 0; t < forest->tree_count; t++) {
+        const gbti_tree *tree = &forest->trees[t];
+        for (size_t i = tree->first_node; i < tree->first_node + tree->node_count; i++) {
+            lefts |= forest->nodes[i].left;
+            tests |= gbti_flat_test_of(&forest->nodes[i]);
+            statistics +=
+                gbti_flat_statistics_of(&forest->nodes[i], (uint32_t)(i - tree->first_node));
+            has_statistics |= (gbti_float_bits(forest->stats[i].cover) |
+                               gbti_float_bits(forest->stats[i].gain)) != 0;
+            extra_bytes += gbti_flat_extra_size(forest, tree, &forest->nodes[i]);
+        }
+    }
+    header[GBTI_FLAT_TREES] = (uint32_t)forest->tree_count;
+    header[GBTI_FLAT_NODES] = (uint32_t)forest->node_count;
+    header[GBTI_FLAT_LEFT_WIDTH] = gbti_pieces_of(lefts, 8);
+    header[GBTI_FLAT_TEST_WIDTH] = gbti_pieces_of(tests, 8);
+    header[GBTI_FLAT_STATISTICS] = has_statistics ? statistics : 0;
+    return extra_bytes;
+}
+
+static void gbti_flat_survey_names(const gbt_model *model, uint32_t *header) {
+    const gbti_schema *schema = &model->schema;
+    header[GBTI_FLAT_FLAGS] |= schema->features ? GBTI_FLAT_IS_DESCRIBED : 0;
+    header[GBTI_FLAT_FLAGS] |= gbti_schema_is_named(schema) ? GBTI_FLAT_IS_NAMED : 0;
+    header[GBTI_FLAT_FEATURES] = (uint32_t)schema->feature_count;
+    header[GBTI_FLAT_CLASSES] = (uint32_t)schema->class_count;
+    header[GBTI_FLAT_ATTRIBUTES] = (uint32_t)model->attribute_count;
+    header[GBTI_FLAT_CATEGORIES] = (uint32_t)gbti_count_categories(schema);
+}
+
+static gbt_status gbti_make_flat_header(const gbt_model *model, const char *settings,
+                                        uint32_t *header, gbt_error *error) {
+    header[GBTI_FLAT_MAGIC_WORD] = GBTI_FLAT_MAGIC;
+    header[GBTI_FLAT_VERSION_WORD] = GBTI_FLAT_VERSION;
+    header[GBTI_FLAT_FLAGS] = model->coefficients ? GBTI_FLAT_IS_LINEAR : 0;
+    header[GBTI_FLAT_OUTPUTS] = model->task.outputs;
+    header[GBTI_FLAT_ROUNDS] = (uint32_t)model->round_count;
+    header[GBTI_FLAT_PARALLEL_TREES] = model->parallel_trees;
+    gbti_flat_survey_names(model, header);
+    uint64_t size = gbti_flat_survey_nodes(&model->forest, header);
+    size += model->coefficients ? (uint64_t)gbti_coefficient_count(model) * GBTI_WORD_SIZE : 0;
+    header[GBTI_FLAT_EXTRA_BYTES] = (uint32_t)size;
+
+    gbti_sink texts = gbti_memory_sink(NULL, 0);
+    gbti_flat_writer measurer = {model, &texts, 0, {0}};
+    gbti_flat_put_texts(&measurer, settings);
+    size += sizeof measurer.header + texts.size + GBTI_WORD_SIZE;
+    for (int section = 0; section < GBTI_SECTION_TEXTS; section++) {
+        size += section == GBTI_SECTION_EXTRAS ? 0 : gbti_flat_section_size(header, section);
+    }
+    header[GBTI_FLAT_SIZE] = (uint32_t)size;
+    if (size > UINT32_MAX || header[GBTI_FLAT_LEFT_WIDTH] > GBTI_FLAT_MOST_LEFT_WIDTH) {
+        return gbti_fail(error, GBT_ERROR_UNSUPPORTED,
+                         "a flat model holds under 4 GiB, and under 2^24 nodes in a tree");
+    }
+    return GBT_OK;
+}
+
+static void gbti_spell_settings(gbti_sink *sink, const void *task) {
+    gbti_emitter out = gbti_emitter_to(sink, false);
+    gbti_write_settings(&out, NULL, (const gbti_task *)task);
+}
+
+static gbt_status gbti_write_flat(const gbt_model *model, gbti_sink *sink, gbti_heap *scratch,
+                                  gbt_error *error) {
+    const gbti_forest *forest = &model->forest;
+    gbti_flat_writer writer = {model, sink, 0, {0}};
+    const char *settings = gbti_spell(scratch, gbti_spell_settings, &model->task);
+    if (!settings) {
+        return gbti_out_of_memory(scratch, error);
+    }
+    GBTI_TRY(gbti_make_flat_header(model, settings, writer.header, error));
+    for (int word = 0; word < GBTI_FLAT_HEADER_WORDS; word++) {
+        gbti_flat_put_word(&writer, writer.header[word]);
+    }
+    for (uint32_t k = 0; k < model->task.outputs; k++) {
+        gbti_flat_put_float(&writer, model->intercepts[k]);
+        gbti_flat_put_float(&writer, model->base_scores[k]);
+    }
+    for (size_t round = 0; !model->coefficients && round < model->round_count; round++) {
+        gbti_flat_put_word(&writer, model->round_ends[round]);
+    }
+    for (size_t t = 0; t < forest->tree_count; t++) {
+        const gbti_tree *tree = &forest->trees[t];
+        gbti_flat_put_word(&writer, tree->first_node + tree->node_count);
+        gbti_flat_put_word(&writer, tree->leaf_size > 1 ? GBTI_FLAT_ALL_OUTPUTS : tree->output);
+        gbti_flat_put_float(&writer, tree->weight);
+    }
+    gbti_flat_put_nodes(&writer);
+    gbti_flat_put_extras(&writer);
+    gbti_flat_put_statistics(&writer);
+    gbti_flat_put_features(&writer);
+    gbti_flat_put_texts(&writer, settings);
+    gbti_flat_put_word(&writer, writer.checksum);
+    return GBT_OK;
+}
+
 /* ======== formats/load.c ======== */
 
 /* Loading a model from memory: telling its format, and naming what is not a model. */
@@ -12170,6 +13469,10 @@ static gbt_status gbti_read_document(gbti_source *source, gbti_bytes text,
 static gbt_status gbti_read_by_content(gbti_source *source) {
     static const char byte_order_mark[] = "\xef\xbb\xbf";
     gbti_bytes all = gbti_bytes_between(source->start, source->end);
+    if (all.length >= GBTI_WORD_SIZE &&
+        gbti_word_at((const uint8_t *)all.start) == GBTI_FLAT_MAGIC) {
+        return gbti_read_flat(source);
+    }
     size_t skipped = gbti_starts_with(all, byte_order_mark) ? strlen(byte_order_mark) : 0;
     gbti_bytes text =
         gbti_bytes_between(gbti_skip_space(all.start + skipped, source->end), source->end);
@@ -12191,7 +13494,7 @@ static gbt_status gbti_read_by_content(gbti_source *source) {
     if (text.start[0] == '{') {
         return gbti_read_document(source, text, gbti_json_step);
     }
-    return gbti_reject(source, text.start, "this is not a model in JSON or UBJSON");
+    return gbti_reject(source, text.start, "this is not a model of XGBoost, LightGBM or gbt");
 }
 
 static void *gbti_allocate_within(void *heap, size_t size) {
@@ -12238,6 +13541,79 @@ GBT_API gbt_model *gbt_model_load_memory(const void *bytes, size_t size,
     return model ? gbti_finish_loading(model, gbti_read_model(model, all, error), error) : NULL;
 }
 
+/* ======== formats/slice.c ======== */
+
+/* gbt_model_copy: some of a model's rounds, with other attributes or without its statistics. */
+
+static gbt_status gbti_apply_attribute(gbt_model *model, gbt_attribute attribute,
+                                       gbt_error *error) {
+    GBTI_TRY(gbti_require(attribute.name, "an attribute's name", error));
+    if (gbti_same_text(attribute.name, GBTI_CLASSES_ATTRIBUTE) ||
+        gbti_same_text(attribute.name, GBTI_NAMES_ATTRIBUTE)) {
+        return gbti_fail(error, GBT_ERROR_ARGUMENT, "the attribute \"%s\" is kept for model files",
+                         attribute.name);
+    }
+    if (attribute.value) {
+        return gbti_model_set_attribute(model, attribute.name, attribute.value, error);
+    }
+    gbti_model_remove_attribute(model, attribute.name);
+    return GBT_OK;
+}
+
+static gbt_status gbti_copy_chosen_rounds(gbt_model *copy, const gbt_model *model,
+                                          const gbt_copy_options *options, gbt_error *error) {
+    gbti_request request;
+    memset(&request, 0, sizeof request);
+    request.options.first_round = options->first_round;
+    request.options.end_round = options->end_round;
+    GBTI_TRY(gbti_request_rounds(model, &request, error));
+    size_t end = options->end_round ? options->end_round : model->round_count;
+    if (model->coefficients) {
+        copy->round_count = model->round_count;
+        return GBT_OK;
+    }
+    if (end - options->first_round < model->round_count) {
+        gbti_drop_run_attributes(copy);
+        gbti_drop_attributes(copy, GBTI_HISTORY_PREFIX);
+    }
+    return gbti_model_copy_rounds(copy, model, options->first_round, end, error);
+}
+
+static gbt_status gbti_fill_copy(gbt_model *copy, const gbt_model *model,
+                                 const gbt_copy_options *options, gbt_error *error) {
+    GBTI_TRY(gbti_require_loaded(model, error));
+    GBTI_TRY(gbti_model_copy_head(copy, model, error));
+    GBTI_TRY(gbti_copy_chosen_rounds(copy, model, options, error));
+    if (options->without_statistics && copy->forest.node_count > 0) {
+        memset(copy->forest.stats, 0, copy->forest.node_count * sizeof *copy->forest.stats);
+    }
+    for (size_t i = 0; i < options->attribute_count; i++) {
+        GBTI_TRY(gbti_require(options->attributes, "the attributes pointer", error));
+        GBTI_TRY(gbti_apply_attribute(copy, options->attributes[i], error));
+    }
+    return GBT_OK;
+}
+
+GBT_API gbt_model *gbt_model_copy(const gbt_model *model, const gbt_copy_options *options,
+                                  gbt_error *error) {
+    gbt_copy_options defaults;
+    memset(&defaults, 0, sizeof defaults);
+    options = options ? options : &defaults;
+    gbti_clear_error(error);
+    gbt_model *copy = gbti_model_create(options->allocator, error);
+    return copy ? gbti_finish_loading(copy, gbti_fill_copy(copy, model, options, error), error)
+                : NULL;
+}
+
+GBT_API size_t gbt_model_best_rounds(const gbt_model *model) {
+    const char *text = gbt_model_attribute(model, "best_iteration");
+    size_t rounds = gbt_model_round_count(model);
+    int64_t best = 0;
+    bool valid = text && *text && gbti_parse_integer(text, strlen(text), &best) == strlen(text);
+    return valid && (uint64_t)best < rounds && !gbt_model_is_linear(model) ? (size_t)best + 1
+                                                                           : rounds;
+}
+
 /* ======== formats/save.c ======== */
 
 /* Saving a model to memory, in any format. */
@@ -12251,6 +13627,8 @@ static gbt_status gbti_write_model(const gbt_model *model, gbt_format format, gb
     case GBT_FORMAT_JSON:
     case GBT_FORMAT_UBJSON:
         return gbti_write_xgboost(&out, model);
+    case GBT_FORMAT_FLAT:
+        return gbti_write_flat(model, sink, scratch, error);
     default:
         return gbti_fail(error, GBT_ERROR_ARGUMENT, "the format is not a gbt_format");
     }
@@ -12261,7 +13639,7 @@ GBT_API gbt_status gbt_model_save_memory(const gbt_model *model, gbt_format form
     gbti_clear_error(error);
     GBTI_TRY(gbti_require(size, "the size pointer", error));
     *size = 0;
-    GBTI_TRY(gbti_require(model, "the model", error));
+    GBTI_TRY(gbti_require_loaded(model, error));
     gbti_sink sink = gbti_memory_sink(out, capacity);
     gbti_heap scratch = gbti_heap_make(&model->heap.allocator);
     gbt_status status = gbti_write_model(model, format, &sink, &scratch, error);
@@ -12421,7 +13799,7 @@ static bool gbti_has_extension(const char *path, const char *extension) {
 }
 
 GBT_API gbt_status gbt_format_of_path(const char *path, gbt_format *format, gbt_error *error) {
-    static const char *const extensions[] = {".json", ".ubj"};
+    static const char *const extensions[] = {".json", ".ubj", ".gbt"};
     gbti_clear_error(error);
     GBTI_TRY(gbti_require(path, "the path", error));
     GBTI_TRY(gbti_require(format, "the format pointer", error));
@@ -12432,7 +13810,7 @@ GBT_API gbt_status gbt_format_of_path(const char *path, gbt_format *format, gbt_
         }
     }
     return gbti_fail(error, GBT_ERROR_ARGUMENT,
-                     "\"%s\" names no format of models: end it in .json or .ubj",
+                     "\"%s\" names no format of models: end it in .json, .ubj or .gbt",
                      gbti_path_tail(path));
 }
 
@@ -12502,7 +13880,7 @@ static gbt_status gbti_write_model_file(const gbt_model *model, gbt_format forma
 GBT_API gbt_status gbt_model_save(const gbt_model *model, const char *path, gbt_error *error) {
     gbt_format format = GBT_FORMAT_JSON;
     GBTI_TRY(gbt_format_of_path(path, &format, error));
-    GBTI_TRY(gbti_require(model, "the model", error));
+    GBTI_TRY(gbti_require_loaded(model, error));
     gbti_heap scratch = gbti_heap_make(&model->heap.allocator);
     gbt_status status = gbti_write_model_file(model, format, path, &scratch, error);
     gbti_heap_destroy(scratch);
@@ -12787,7 +14165,7 @@ GBT_API gbt_status gbt_model_dump(const gbt_model *model, size_t tree,
     gbti_clear_error(error);
     GBTI_TRY(gbti_require(size, "the size pointer", error));
     *size = 0;
-    GBTI_TRY(gbti_require(model, "the model", error));
+    GBTI_TRY(gbti_require_loaded(model, error));
     const gbt_dump_options defaults = {GBT_DUMP_TEXT, 0};
     gbti_sink sink = gbti_memory_sink(out, capacity);
     gbti_dump dump = {model, tree, options ? *options : defaults, &sink};
@@ -18631,22 +20009,6 @@ static void gbti_restore_snapshot(const gbti_snapshot *snapshot, gbt_model *mode
 
 /* Taking over a model, or a checkpoint, to train on from it. */
 
-/* A checkpoint is a model with these attributes. The first holds the round that its run began at,
- * the rounds up to the best, and the bits of the best score. The second is the best snapshot. */
-#define GBTI_CHECKPOINT_ATTRIBUTE "gbt.checkpoint"
-#define GBTI_SNAPSHOT_ATTRIBUTE "gbt.checkpoint.best"
-#define GBTI_HISTORY_PREFIX "gbt.history."
-
-static void gbti_drop_attributes(gbt_model *model, const char *prefix) {
-    size_t kept = 0;
-    for (size_t i = 0; i < model->attribute_count; i++) {
-        if (strncmp(model->attributes[i].name, prefix, strlen(prefix)) != 0) {
-            model->attributes[kept++] = model->attributes[i];
-        }
-    }
-    model->attribute_count = kept;
-}
-
 static gbt_status gbti_refuse_checkpoint(const char *attribute, gbt_error *error) {
     return gbti_fail(error, GBT_ERROR_FORMAT, "the checkpoint's attribute %s is damaged",
                      attribute);
@@ -18790,10 +20152,7 @@ static gbt_status gbti_continue_model(gbt_trainer *trainer, gbt_error *error) {
     GBTI_TRY(gbti_blame(gbti_extend_schema(&model->schema, &trainer->train->schema, error), "set",
                         "train", error));
     GBTI_TRY(gbti_continue_task(trainer, error));
-    gbti_drop_attributes(model, GBTI_CHECKPOINT_ATTRIBUTE);
-    gbti_drop_attributes(model, "best_iteration");
-    gbti_drop_attributes(model, "best_ntree_limit");
-    gbti_drop_attributes(model, "best_score");
+    gbti_drop_run_attributes(model);
     if (trainer->learner == &gbti_update_learner) {
         gbti_drop_attributes(model, GBTI_HISTORY_PREFIX);
         return GBT_OK;
@@ -18873,6 +20232,7 @@ static gbt_status gbti_prepare_model(gbt_trainer *trainer, gbt_error *error) {
 static gbt_status gbti_set_trainer_up(gbt_trainer *trainer, const gbt_params *params,
                                       const gbt_trainer_options *options, gbt_error *error) {
     trainer->time_mark = gbti_seconds();
+    GBTI_TRY(options->start ? gbti_require_loaded(options->start, error) : GBT_OK);
     trainer->start = options->start;
     trainer->keeps_history = options->keep_history != 0;
     GBTI_TRY(gbti_resolve_params(params, &trainer->params, error));
@@ -19186,7 +20546,7 @@ GBT_API gbt_status gbt_evaluate(const gbt_model *model, const gbt_data *data, co
     memset(&defaults, 0, sizeof defaults);
     options = options ? options : &defaults;
     gbti_clear_error(error);
-    GBTI_TRY(gbti_require(model, "the model", error));
+    GBTI_TRY(gbti_require_loaded(model, error));
     GBTI_TRY(gbti_require(data, "the data", error));
     GBTI_TRY(gbti_require(result, "the result", error));
     gbti_metric parsed;

@@ -1,6 +1,6 @@
 /* Checking a matrix, and reading its values as floats. */
 
-/* Rows are numbered in 32 bits, and a node keeps two flags beside its feature. */
+/* Rows are numbered in 32 bits, and a node keeps three flags beside its feature. */
 #define GBTI_MOST_ROWS 0x7fffffffu
 #define GBTI_MOST_COLUMNS GBTI_FEATURE_MASK
 

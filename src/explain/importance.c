@@ -40,7 +40,7 @@ static gbt_status gbti_mean_importance(const gbt_model *model, gbt_importance ki
 GBT_API gbt_status gbt_model_importance(const gbt_model *model, gbt_importance kind, double *out,
                                         size_t out_count, gbt_error *error) {
     gbti_clear_error(error);
-    GBTI_TRY(gbti_require(model, "the model", error));
+    GBTI_TRY(gbti_require_loaded(model, error));
     GBTI_TRY(gbti_require(out, "out", error));
     if ((unsigned)kind > GBT_IMPORTANCE_TOTAL_COVER) {
         return gbti_fail(error, GBT_ERROR_ARGUMENT, "%d is no kind of importance", (int)kind);

@@ -150,7 +150,7 @@ GBT_API gbt_status gbt_model_dump(const gbt_model *model, size_t tree,
     gbti_clear_error(error);
     GBTI_TRY(gbti_require(size, "the size pointer", error));
     *size = 0;
-    GBTI_TRY(gbti_require(model, "the model", error));
+    GBTI_TRY(gbti_require_loaded(model, error));
     const gbt_dump_options defaults = {GBT_DUMP_TEXT, 0};
     gbti_sink sink = gbti_memory_sink(out, capacity);
     gbti_dump dump = {model, tree, options ? *options : defaults, &sink};

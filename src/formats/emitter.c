@@ -181,18 +181,12 @@ static void gbti_emit_list_setting(gbti_emitter *out, const char *key, const flo
     gbti_put_text(out->sink, out->binary ? "" : "\"");
 }
 
-/* A text that `spell` makes from `subject`. */
-static gbt_status gbti_emit_spelt(gbti_emitter *out, const char *key,
-                                  void (*spell)(gbti_sink *, const void *), const void *subject) {
-    gbti_sink sink = gbti_memory_sink(NULL, 0);
-    spell(&sink, subject);
-    size_t length = (size_t)sink.size;
-    char *text = GBTI_NEW_ZEROED(out->scratch, char, length + 1);
+static gbt_status gbti_emit_spelt(gbti_emitter *out, const char *key, gbti_speller spell,
+                                  const void *subject) {
+    char *text = gbti_spell(out->scratch, spell, subject);
     if (!text) {
         return gbti_out_of_memory(out->scratch, out->error);
     }
-    sink = gbti_memory_sink(text, length);
-    spell(&sink, subject);
     if (key) {
         gbti_emit_key(out, key);
     }

@@ -147,7 +147,7 @@ static bool gbti_has_extension(const char *path, const char *extension) {
 }
 
 GBT_API gbt_status gbt_format_of_path(const char *path, gbt_format *format, gbt_error *error) {
-    static const char *const extensions[] = {".json", ".ubj"};
+    static const char *const extensions[] = {".json", ".ubj", ".gbt"};
     gbti_clear_error(error);
     GBTI_TRY(gbti_require(path, "the path", error));
     GBTI_TRY(gbti_require(format, "the format pointer", error));
@@ -158,7 +158,7 @@ GBT_API gbt_status gbt_format_of_path(const char *path, gbt_format *format, gbt_
         }
     }
     return gbti_fail(error, GBT_ERROR_ARGUMENT,
-                     "\"%s\" names no format of models: end it in .json or .ubj",
+                     "\"%s\" names no format of models: end it in .json, .ubj or .gbt",
                      gbti_path_tail(path));
 }
 
@@ -228,7 +228,7 @@ static gbt_status gbti_write_model_file(const gbt_model *model, gbt_format forma
 GBT_API gbt_status gbt_model_save(const gbt_model *model, const char *path, gbt_error *error) {
     gbt_format format = GBT_FORMAT_JSON;
     GBTI_TRY(gbt_format_of_path(path, &format, error));
-    GBTI_TRY(gbti_require(model, "the model", error));
+    GBTI_TRY(gbti_require_loaded(model, error));
     gbti_heap scratch = gbti_heap_make(&model->heap.allocator);
     gbt_status status = gbti_write_model_file(model, format, path, &scratch, error);
     gbti_heap_destroy(scratch);

@@ -52,6 +52,10 @@ static gbt_status gbti_read_document(gbti_source *source, gbti_bytes text,
 static gbt_status gbti_read_by_content(gbti_source *source) {
     static const char byte_order_mark[] = "\xef\xbb\xbf";
     gbti_bytes all = gbti_bytes_between(source->start, source->end);
+    if (all.length >= GBTI_WORD_SIZE &&
+        gbti_word_at((const uint8_t *)all.start) == GBTI_FLAT_MAGIC) {
+        return gbti_read_flat(source);
+    }
     size_t skipped = gbti_starts_with(all, byte_order_mark) ? strlen(byte_order_mark) : 0;
     gbti_bytes text =
         gbti_bytes_between(gbti_skip_space(all.start + skipped, source->end), source->end);
@@ -73,7 +77,7 @@ static gbt_status gbti_read_by_content(gbti_source *source) {
     if (text.start[0] == '{') {
         return gbti_read_document(source, text, gbti_json_step);
     }
-    return gbti_reject(source, text.start, "this is not a model in JSON or UBJSON");
+    return gbti_reject(source, text.start, "this is not a model of XGBoost, LightGBM or gbt");
 }
 
 static void *gbti_allocate_within(void *heap, size_t size) {

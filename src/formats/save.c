@@ -9,6 +9,8 @@ static gbt_status gbti_write_model(const gbt_model *model, gbt_format format, gb
     case GBT_FORMAT_JSON:
     case GBT_FORMAT_UBJSON:
         return gbti_write_xgboost(&out, model);
+    case GBT_FORMAT_FLAT:
+        return gbti_write_flat(model, sink, scratch, error);
     default:
         return gbti_fail(error, GBT_ERROR_ARGUMENT, "the format is not a gbt_format");
     }
@@ -19,7 +21,7 @@ GBT_API gbt_status gbt_model_save_memory(const gbt_model *model, gbt_format form
     gbti_clear_error(error);
     GBTI_TRY(gbti_require(size, "the size pointer", error));
     *size = 0;
-    GBTI_TRY(gbti_require(model, "the model", error));
+    GBTI_TRY(gbti_require_loaded(model, error));
     gbti_sink sink = gbti_memory_sink(out, capacity);
     gbti_heap scratch = gbti_heap_make(&model->heap.allocator);
     gbt_status status = gbti_write_model(model, format, &sink, &scratch, error);

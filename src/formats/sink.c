@@ -41,3 +41,16 @@ static void gbti_put_text(gbti_sink *sink, const char *text) {
         gbti_put_byte(sink, *text);
     }
 }
+
+typedef void (*gbti_speller)(gbti_sink *sink, const void *subject);
+
+/* The text that `spell` makes of `subject`, with a terminator; null if the heap has no room. */
+static char *gbti_spell(gbti_heap *heap, gbti_speller spell, const void *subject) {
+    gbti_sink sink = gbti_memory_sink(NULL, 0);
+    spell(&sink, subject);
+    size_t length = (size_t)sink.size;
+    char *text = GBTI_NEW_ZEROED(heap, char, length + 1);
+    sink = gbti_memory_sink(text, length);
+    spell(&sink, subject);
+    return text;
+}

@@ -161,11 +161,16 @@ static bool gbti_has_integer_categories(const gbti_schema *schema, size_t featur
     return gbti_frame_type(schema, feature) >= GBTI_FRAME_FIRST_INTEGER;
 }
 
-static gbt_status gbti_write_categories(gbti_emitter *out, const gbti_schema *schema) {
+static size_t gbti_count_categories(const gbti_schema *schema) {
     size_t total = 0;
     for (size_t f = 0; schema->features && f < schema->feature_count; f++) {
         total += schema->features[f].category_count;
     }
+    return total;
+}
+
+static gbt_status gbti_write_categories(gbti_emitter *out, const gbti_schema *schema) {
+    size_t total = gbti_count_categories(schema);
     if (total == 0) {
         return GBT_OK;
     }

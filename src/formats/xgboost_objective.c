@@ -218,16 +218,20 @@ static void gbti_write_ranking_extras(gbti_emitter *out, const gbti_task *task) 
     }
 }
 
+static void gbti_write_settings(gbti_emitter *out, const char *key, const gbti_task *task) {
+    gbti_begin_object(out, key);
+    for (const gbti_setting *row = NULL; (row = gbti_next_setting(task->objective, row));) {
+        gbti_write_setting(out, row, task);
+    }
+    gbti_end_object(out);
+}
+
 static void gbti_write_objective(gbti_emitter *out, const char *key, const gbti_task *task) {
     const char *block = gbti_settings_block(task->objective);
     gbti_begin_object(out, key);
     gbti_emit_setting(out, "name", gbti_objective_of(task->objective)->name);
     if (*block) {
-        gbti_begin_object(out, block);
-        for (const gbti_setting *row = NULL; (row = gbti_next_setting(task->objective, row));) {
-            gbti_write_setting(out, row, task);
-        }
-        gbti_end_object(out);
+        gbti_write_settings(out, block, task);
     }
     if (gbti_same_text(block, "lambdarank_param")) {
         gbti_write_ranking_extras(out, task);

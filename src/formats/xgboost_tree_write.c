@@ -25,16 +25,10 @@ typedef enum gbti_node_field {
     GBTI_FIELD_COVER
 } gbti_node_field;
 
-static bool gbti_has_set(const gbti_node *node) {
-    return node->left && node->test & GBTI_CATEGORY_SPLIT;
-}
-
 static uint32_t gbti_set_size(const uint32_t *set) {
     uint32_t size = 0;
-    for (uint32_t i = 1; i <= set[0]; i++) {
-        for (uint32_t word = set[i]; word; word &= word - 1) {
-            size++;
-        }
+    for (uint32_t code = 0; gbti_next_in_set(set, &code); code++) {
+        size++;
     }
     return size;
 }
@@ -158,10 +152,8 @@ static void gbti_write_set_codes(const gbti_tree_writer *writer) {
             continue;
         }
         const uint32_t *set = writer->forest->sets + writer->nodes[id].extra;
-        for (uint32_t code = 0; code / 32 < set[0]; code++) {
-            if (gbti_has_bit(set + 1, code)) {
-                gbti_emit_integer(writer->out, code);
-            }
+        for (uint32_t code = 0; gbti_next_in_set(set, &code); code++) {
+            gbti_emit_integer(writer->out, code);
         }
     }
     gbti_end_array(writer->out);

@@ -1,8 +1,5 @@
 /* Proving that a model is safe to walk, whoever filled it in. */
 
-/* Far more than any task has, yet few enough that a damaged count cannot ask for gigabytes. */
-#define GBTI_MOST_OUTPUTS 1048576u
-
 #define GBTI_UNREACHED UINT32_MAX
 
 static gbt_status gbti_bad_node(size_t tree, uint32_t node, const char *fault, gbt_error *error) {

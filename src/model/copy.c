@@ -63,7 +63,7 @@ static gbt_status gbti_model_copy_head(gbt_model *to, const gbt_model *from, gbt
         return gbti_out_of_memory(&to->heap, error);
     }
     for (size_t i = 0; i < from->attribute_count; i++) {
-        const gbti_attribute *attribute = &from->attributes[i];
+        const gbt_attribute *attribute = &from->attributes[i];
         GBTI_TRY(gbti_model_set_attribute(to, attribute->name, attribute->value, error));
     }
     return GBT_OK;

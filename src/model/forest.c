@@ -1,4 +1,4 @@
-/* Adding trees to a forest. */
+/* Adding trees to a forest, and listing the members of its sets. */
 
 /* Appends a scalar tree of weight 1 whose nodes are zeroed, for the caller to fill. */
 static gbt_status gbti_forest_add_tree(gbti_heap *heap, gbti_forest *forest, uint32_t node_count,
@@ -47,4 +47,16 @@ static inline gbt_status gbti_forest_add_leaf_vector(gbti_heap *heap, gbti_fores
     forest->leaf_value_count += size;
     leaf->extra = (uint32_t)first;
     return GBT_OK;
+}
+
+static bool gbti_has_set(const gbti_node *node) {
+    return node->left && node->test & GBTI_CATEGORY_SPLIT;
+}
+
+/* Moves `code` on to the set's next member, which may be itself. Returns whether there is one. */
+static bool gbti_next_in_set(const uint32_t *set, uint32_t *code) {
+    while (*code / 32 < set[0] && !gbti_has_bit(set + 1, *code)) {
+        *code = set[1 + *code / 32] >> *code % 32 ? *code + 1 : (*code / 32 + 1) * 32;
+    }
+    return *code / 32 < set[0];
 }

@@ -19,6 +19,7 @@ static void gbti_show_split(const gbti_forest *forest, const gbti_node *node, gb
     shown->right = node->left + 1;
     shown->feature = gbti_node_feature(node);
     shown->missing_left = (node->test & GBTI_MISSING_LEFT) != 0;
+    shown->zero_is_missing = (node->test & GBTI_ZERO_IS_MISSING) != 0;
     if (node->test & GBTI_CATEGORY_SPLIT) {
         shown->category_words = forest->sets[node->extra];
         shown->categories = forest->sets + node->extra + 1;

@@ -46,11 +46,6 @@ static void gbti_predict_range(void *context, size_t begin, size_t end, size_t w
     }
 }
 
-/* Finding the default number of threads takes system calls, which a single range is spared. */
-static gbti_pool gbti_request_pool(const gbti_request *request, size_t count, size_t grain) {
-    return gbti_pool_make(count > grain ? request->options.threads : 1, request->options.jobs);
-}
-
 static gbt_status gbti_predict_rows(const gbt_model *model, const gbti_request *request,
                                     const gbt_matrix *x, float *out, gbti_heap *heap,
                                     gbt_error *error) {
@@ -82,7 +77,9 @@ GBT_API gbt_status gbt_predict(const gbt_model *model, gbt_matrix x,
         return GBT_OK;
     }
     gbti_heap heap = gbti_heap_make(request.options.allocator);
-    gbt_status status = gbti_predict_rows(model, &request, &x, out, &heap, error);
+    gbt_status status = gbti_is_view(model)
+                            ? gbti_predict_viewed_rows(model, &request, &x, out, &heap, error)
+                            : gbti_predict_rows(model, &request, &x, out, &heap, error);
     gbti_heap_destroy(heap);
     return status;
 }

@@ -19,7 +19,7 @@ static gbt_status gbti_request_rounds(const gbt_model *model, gbti_request *requ
                          "first_round %zu and end_round %zu are no range of the model's %zu rounds",
                          first, request->options.end_round, model->round_count);
     }
-    if (model->coefficients && end - first != model->round_count) {
+    if (gbt_model_is_linear(model) && end - first != model->round_count) {
         return gbti_fail(error, GBT_ERROR_UNSUPPORTED,
                          "a linear model does not keep its rounds apart, so it takes no range");
     }
@@ -29,7 +29,7 @@ static gbt_status gbti_request_rounds(const gbt_model *model, gbti_request *requ
 }
 
 static gbt_status gbti_check_leaves_have_numbers(const gbt_model *model, gbt_error *error) {
-    if (model->coefficients) {
+    if (gbt_model_is_linear(model)) {
         return gbti_fail(error, GBT_ERROR_UNSUPPORTED, "a linear model has no leaves");
     }
     const gbti_forest *forest = &model->forest;
@@ -102,9 +102,10 @@ typedef struct gbti_margin_span {
 static void gbti_begin_margins(const gbt_model *model, const gbti_request *request, size_t row,
                                gbti_margin_span margins) {
     const float *base_margin = request->options.base_margin;
-    const float *start = base_margin ? base_margin + row * model->task.outputs : model->intercepts;
     for (size_t k = 0; k < margins.count; k++) {
-        margins.values[k] = start[margins.first + k];
+        size_t output = margins.first + k;
+        margins.values[k] = base_margin ? base_margin[row * model->task.outputs + output]
+                                        : gbti_intercept(model, output);
     }
 }
 

@@ -5,10 +5,25 @@
 static void gbti_row_margins(const gbt_model *model, const gbti_request *request, const float *row,
                              gbti_margin_span margins) {
     gbti_begin_margins(model, request, 0, margins);
-    if (model->coefficients) {
+    if (gbti_is_view(model)) {
+        gbti_flat_add_margins(&model->flat, request, row, margins);
+#ifndef GBT_VIEW_ONLY
+    } else if (model->coefficients) {
         gbti_add_linear(model, row, margins);
     } else {
         gbti_add_trees_to_row(model, request->first_tree, request->end_tree, row, margins);
+#endif
+    }
+}
+
+static void gbti_row_leaves(const gbt_model *model, const gbti_request *request, const float *row,
+                            float *leaves) {
+    if (gbti_is_view(model)) {
+        gbti_flat_find_leaves(&model->flat, request, row, leaves);
+#ifndef GBT_VIEW_ONLY
+    } else {
+        gbti_find_row_leaves(model, request->first_tree, request->end_tree, row, leaves);
+#endif
     }
 }
 
@@ -35,7 +50,7 @@ static size_t gbti_likeliest_class(const gbt_model *model, const gbti_request *r
 static void gbti_answer_row(const gbt_model *model, const gbti_request *request, const float *row,
                             float *out) {
     if (request->options.output == GBT_OUTPUT_LEAF) {
-        gbti_find_row_leaves(model, request->first_tree, request->end_tree, row, out);
+        gbti_row_leaves(model, request, row, out);
     } else if (request->row_size < model->task.outputs) {
         out[0] = (float)gbti_likeliest_class(model, request, row);
     } else {

@@ -2,14 +2,18 @@
 
 #define GBTI_MISSING_LEFT 0x80000000u
 #define GBTI_CATEGORY_SPLIT 0x40000000u
-#define GBTI_FEATURE_MASK 0x3fffffffu
+#define GBTI_ZERO_IS_MISSING 0x20000000u /* only in numeric splits from LightGBM */
+#define GBTI_FEATURE_MASK 0x1fffffffu
+
+/* What LightGBM takes for zero. */
+#define GBTI_LARGEST_ZERO 1e-35f
 
 /* Nodes keep XGBoost's numbers: the root is 0, and a right child follows its left sibling. A tree
  * that was pruned elsewhere may hold nodes that nothing leads to; they are zeroed. */
 typedef struct gbti_node {
     float value;   /* a numeric split's threshold, or a scalar leaf's value with eta included */
     uint32_t left; /* 0 in a leaf */
-    uint32_t test; /* the feature, with the two flags above */
+    uint32_t test; /* the feature, with the flags above */
     /* A category split's place in the forest's `sets`, or a vector leaf's in its `leaf_values`. */
     uint32_t extra;
 } gbti_node;
@@ -54,14 +58,21 @@ GBTI_RULE bool gbti_set_has(const uint32_t *set, float value) {
     return code / 32 < set[0] && gbti_has_bit(set + 1, code);
 }
 
-GBTI_RULE bool gbti_goes_right(const gbti_node *node, const uint32_t *sets, float value) {
-    if (gbti_is_missing(value)) {
+/* At a numeric split, or for a missing value at any. */
+GBTI_RULE bool gbti_number_goes_right(const gbti_node *node, float value) {
+    bool zero = node->test & GBTI_ZERO_IS_MISSING && value >= -GBTI_LARGEST_ZERO &&
+                value <= GBTI_LARGEST_ZERO;
+    if (zero || gbti_is_missing(value)) {
         return !(node->test & GBTI_MISSING_LEFT);
     }
-    if (node->test & GBTI_CATEGORY_SPLIT) {
+    return value >= node->value;
+}
+
+GBTI_RULE bool gbti_goes_right(const gbti_node *node, const uint32_t *sets, float value) {
+    if (node->test & GBTI_CATEGORY_SPLIT && !gbti_is_missing(value)) {
         return gbti_set_has(sets + node->extra, value);
     }
-    return value >= node->value;
+    return gbti_number_goes_right(node, value);
 }
 
 /* The number of the leaf that a dense row ends in. */

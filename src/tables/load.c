@@ -11,6 +11,8 @@ static gbt_status gbti_check_table_options(const gbt_table_options *options, gbt
     const char *problem = NULL;
     if (options->model && options->like) {
         problem = "give `model` or `like`, not both";
+    } else if (options->model && gbti_is_view(options->model)) {
+        return gbti_require_loaded(options->model, error);
     } else if (options->on_rows && !options->model && !options->like) {
         problem = "on_rows needs `model` or `like`, since codes are not final before the last row";
     } else if (options->separator && !strchr(",;|\t :~^", options->separator)) {

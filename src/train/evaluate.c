@@ -28,7 +28,7 @@ GBT_API gbt_status gbt_evaluate(const gbt_model *model, const gbt_data *data, co
     memset(&defaults, 0, sizeof defaults);
     options = options ? options : &defaults;
     gbti_clear_error(error);
-    GBTI_TRY(gbti_require(model, "the model", error));
+    GBTI_TRY(gbti_require_loaded(model, error));
     GBTI_TRY(gbti_require(data, "the data", error));
     GBTI_TRY(gbti_require(result, "the result", error));
     gbti_metric parsed;

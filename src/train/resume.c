@@ -1,21 +1,5 @@
 /* Taking over a model, or a checkpoint, to train on from it. */
 
-/* A checkpoint is a model with these attributes. The first holds the round that its run began at,
- * the rounds up to the best, and the bits of the best score. The second is the best snapshot. */
-#define GBTI_CHECKPOINT_ATTRIBUTE "gbt.checkpoint"
-#define GBTI_SNAPSHOT_ATTRIBUTE "gbt.checkpoint.best"
-#define GBTI_HISTORY_PREFIX "gbt.history."
-
-static void gbti_drop_attributes(gbt_model *model, const char *prefix) {
-    size_t kept = 0;
-    for (size_t i = 0; i < model->attribute_count; i++) {
-        if (strncmp(model->attributes[i].name, prefix, strlen(prefix)) != 0) {
-            model->attributes[kept++] = model->attributes[i];
-        }
-    }
-    model->attribute_count = kept;
-}
-
 static gbt_status gbti_refuse_checkpoint(const char *attribute, gbt_error *error) {
     return gbti_fail(error, GBT_ERROR_FORMAT, "the checkpoint's attribute %s is damaged",
                      attribute);
@@ -159,10 +143,7 @@ static gbt_status gbti_continue_model(gbt_trainer *trainer, gbt_error *error) {
     GBTI_TRY(gbti_blame(gbti_extend_schema(&model->schema, &trainer->train->schema, error), "set",
                         "train", error));
     GBTI_TRY(gbti_continue_task(trainer, error));
-    gbti_drop_attributes(model, GBTI_CHECKPOINT_ATTRIBUTE);
-    gbti_drop_attributes(model, "best_iteration");
-    gbti_drop_attributes(model, "best_ntree_limit");
-    gbti_drop_attributes(model, "best_score");
+    gbti_drop_run_attributes(model);
     if (trainer->learner == &gbti_update_learner) {
         gbti_drop_attributes(model, GBTI_HISTORY_PREFIX);
         return GBT_OK;

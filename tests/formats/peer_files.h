@@ -41,6 +41,18 @@ static inline gbt_model *load_and_free(saved_model file) {
     return model;
 }
 
+/* Gives a flat model the CRC-32 of its bytes, worked out bit by bit. */
+static inline void mend_checksum(char *bytes, size_t size) {
+    uint32_t crc = UINT32_MAX;
+    for (size_t bit = 0; bit < 8 * (size - 4); bit++) {
+        bool differs = ((uint32_t)(unsigned char)bytes[bit / 8] >> bit % 8 ^ crc) & 1;
+        crc = crc >> 1 ^ (differs ? 0xedb88320u : 0);
+    }
+    for (size_t i = 0; i < 4; i++) {
+        bytes[size - 4 + i] = (char)(~crc >> 8 * i & 0xff);
+    }
+}
+
 static inline bool case_is(const fixture *from, const char *words) {
     const char *name = fixture_line(from, "name");
     const char *found = strstr(name, words);

@@ -30,6 +30,9 @@ static void use(const gbt_model *model) {
         gbt_predict(model, gbt_dense(rows, 5, columns), &options, out, MOST_RESULTS, NULL);
         gbt_predict_row(model, rows, columns, &options, out, MOST_RESULTS, NULL);
     }
+    gbt_model_category_code(model, columns - 1, "absent");
+    gbt_model_class_name(model, gbt_model_class_count(model) - 1);
+    gbt_model_attribute(model, "note");
 }
 
 static bool loads(const char *bytes, size_t size) {
@@ -45,7 +48,21 @@ static bool loads(const char *bytes, size_t size) {
     return model != NULL;
 }
 
-static void sweep(saved_model file) {
+/* The checksum catches any such change. Behind a mended one, the other checks must hold alone. */
+static void try_flat(char *bytes, size_t size, bool changed) {
+    gbt_model_storage storage;
+    CHECK(!changed || !gbt_model_view(bytes, size, &storage, NULL));
+    char *mended = exact_copy(bytes, size);
+    mend_checksum(mended, size);
+    const gbt_model *view = gbt_model_view(mended, size, &storage, NULL);
+    if (view) {
+        use(view);
+    }
+    loads(mended, size);
+    free(mended);
+}
+
+static void sweep(saved_model file, bool flat) {
     bool every_byte = getenv("EVERY_BYTE") != NULL;
     char *bytes = exact_copy(file.bytes, file.size);
     CHECK(loads(bytes, file.size));
@@ -58,6 +75,9 @@ static void sweep(saved_model file) {
         for (int i = 0; i < (every_byte ? 256 : 4); i++) {
             bytes[at] = (char)(every_byte ? i : near[i]);
             loads(bytes, file.size);
+            if (flat) {
+                try_flat(bytes, file.size, bytes[at] != (char)byte);
+            }
         }
         bytes[at] = (char)byte;
     }
@@ -67,8 +87,9 @@ static void sweep(saved_model file) {
 
 static void sweep_each_format(model_text text) {
     gbt_model *model = load_text(text, NULL);
-    sweep(save_model(model, GBT_FORMAT_JSON));
-    sweep(save_model(model, GBT_FORMAT_UBJSON));
+    sweep(save_model(model, GBT_FORMAT_JSON), false);
+    sweep(save_model(model, GBT_FORMAT_UBJSON), false);
+    sweep(save_model(model, GBT_FORMAT_FLAT), true);
     gbt_model_free(model);
 }
 
@@ -80,6 +101,7 @@ static void damaged_vector_leaves_with_dropout(void) {
     model_text text = edited(small_text(), "'num_target':'1'", "'num_target':'2'");
     text = edited(text, "'size_leaf_vector':'1'", "'size_leaf_vector':'2'");
     text = edited(text, "[1E-1,", "[1,2,3,4,5,6,");
+    text = edited(text, "'categories':[0,2]", "'categories':[2,900]");
     sweep_each_format(edited(text, "'tree_info'", "'weight_drop':[0.5],'tree_info'"));
 }
 

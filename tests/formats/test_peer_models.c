@@ -49,6 +49,25 @@ static void check_saving(fixture *from, const gbt_model *model, gbt_format forma
     gbt_model_free(again);
 }
 
+static void check_view(fixture *from, const gbt_model *model) {
+    saved_model flat = save_model(model, GBT_FORMAT_FLAT);
+    gbt_model_storage storage;
+    gbt_error error;
+    const gbt_model *view = gbt_model_view(flat.bytes, flat.size, &storage, &error);
+    if (CHECK_OK(error)) {
+        check_model(from, view);
+    }
+    gbt_model *loaded = load_and_free(flat);
+    if (loaded) {
+        check_model(from, loaded);
+        CHECK(save_alike(model, loaded, GBT_FORMAT_FLAT));
+        /* The flat format drops the weight before eta that XGBoost's leaves may have. */
+        CHECK(!case_is(from, "3.4.2") || case_is(from, "deleted-nodes") ||
+              save_alike(model, loaded, GBT_FORMAT_JSON));
+    }
+    gbt_model_free(loaded);
+}
+
 static void replay(fixture *from) {
     gbt_model *model = load_and_free(peer_file(from, "json"));
     if (!model) {
@@ -57,6 +76,7 @@ static void replay(fixture *from) {
     check_model(from, model);
     check_saving(from, model, GBT_FORMAT_JSON);
     check_saving(from, model, GBT_FORMAT_UBJSON);
+    check_view(from, model);
     if (fixture_line(from, "ubjson")) {
         gbt_model *binary = load_and_free(peer_file(from, "ubjson"));
         CHECK(save_alike(model, binary, GBT_FORMAT_JSON));

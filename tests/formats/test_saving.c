@@ -137,7 +137,7 @@ static gbt_status load_and_save(const gbt_allocator *allocator, void *name, gbt_
 }
 
 static void survives_each_failed_allocation(void) {
-    char names[][16] = {"swept.json", "swept.ubj"};
+    char names[][16] = {"swept.json", "swept.ubj", "swept.gbt"};
     gbt_model *model = load_text(edited(small_text(), "'size'", "'size<3'"), NULL);
     for (size_t i = 0; i < sizeof names / sizeof *names; i++) {
         CHECK(gbt_model_save(model, scratch_path(names[i]), NULL) == GBT_OK);

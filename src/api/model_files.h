@@ -1,0 +1,53 @@
+/* Loading, saving and copying models. */
+
+/* Reads a model of XGBoost, LightGBM or gbt, telling the format by its content. The bytes need no
+ * terminator or alignment, and are not kept. The model is yours to free. A damaged one is
+ * GBT_ERROR_FORMAT, with a message that names the byte or the node. */
+GBT_API gbt_model *gbt_model_load_memory(const void *bytes, size_t size,
+                                         const gbt_allocator *allocator, gbt_error *error);
+
+/* Does nothing to null or to a view. */
+GBT_API void gbt_model_free(gbt_model *model);
+
+typedef enum gbt_format {
+    GBT_FORMAT_JSON,   /* .json: XGBoost's text format */
+    GBT_FORMAT_UBJSON, /* .ubj: XGBoost's binary format */
+    GBT_FORMAT_FLAT    /* .gbt: ours, the smallest, which gbt_model_view uses in place */
+} gbt_format;
+
+/* Sets `size` to the bytes that the model takes, and writes them to `out` unless that is null. Too
+ * small a `capacity` is GBT_ERROR_ARGUMENT. There is no terminator. A model that XGBoost would
+ * predict differently from is GBT_ERROR_UNSUPPORTED in its formats. */
+GBT_API gbt_status gbt_model_save_memory(const gbt_model *model, gbt_format format, void *out,
+                                         size_t capacity, size_t *size, gbt_error *error);
+
+#ifndef GBT_NO_STDIO
+/* gbt_model_load_memory on the bytes of a file. */
+GBT_API gbt_model *gbt_model_load(const char *path, const gbt_allocator *allocator,
+                                  gbt_error *error);
+
+/* The format that a path's extension names, in either case; any other is GBT_ERROR_ARGUMENT. */
+GBT_API gbt_status gbt_format_of_path(const char *path, gbt_format *format, gbt_error *error);
+
+/* Writes the format that the path's extension names. Until the new file is complete it has another
+ * name, so whatever goes wrong, a file that was at `path` stays whole. */
+GBT_API gbt_status gbt_model_save(const gbt_model *model, const char *path, gbt_error *error);
+#endif
+
+typedef struct gbt_copy_options {
+    /* The rounds from first_round to before end_round, where an end of 0 means all that are left.
+     * Fewer than all lose the attributes that speak of training, such as "best_iteration". */
+    size_t first_round, end_round;
+    const gbt_attribute *attributes; /* copied into the model; a null value removes one */
+    size_t attribute_count;
+    int without_statistics; /* drops gains and covers, which explaining needs and predicting not */
+    const gbt_allocator *allocator;
+} gbt_copy_options;
+
+/* A new model, yours to free, which shares nothing with the old. */
+GBT_API gbt_model *gbt_model_copy(const gbt_model *model, const gbt_copy_options *options,
+                                  gbt_error *error);
+
+/* The rounds up to and including "best_iteration", or all if there is no such attribute. XGBoost's
+ * early stopping keeps later rounds, and its scikit-learn classes predict with only these. */
+GBT_API size_t gbt_model_best_rounds(const gbt_model *model);

@@ -1,0 +1,193 @@
+/* Loading the flat format into a model of its own, which can do all that a view cannot. */
+
+static gbt_status gbti_read_flat_task(gbti_source *source, const gbti_flat *flat) {
+    gbt_model *model = source->model;
+    int objective = 0;
+    GBTI_TRY(gbti_find_flat_objective(flat, &objective, source->error));
+    const char *text = gbti_flat_text(flat, GBTI_FLAT_SETTINGS_TEXT);
+    const gbti_value *settings = NULL;
+    GBTI_TRY(gbti_parse_document(source, gbti_bytes_between(text, text + strlen(text)),
+                                 gbti_json_step, &settings));
+    uint32_t outputs = flat->header[GBTI_FLAT_OUTPUTS];
+    GBTI_TRY(gbti_read_task(source, objective, outputs, settings));
+    GBTI_TRY(GBTI_TAKE(&model->heap, model->base_scores, outputs, source->error));
+    for (size_t k = 0; k < outputs; k++) {
+        const uint8_t *record = flat->sections[GBTI_SECTION_OUTPUTS] + k * GBTI_FLAT_OUTPUT_SIZE;
+        model->base_scores[k] = gbti_float_at(record + GBTI_WORD_SIZE);
+    }
+    return GBT_OK;
+}
+
+/* The set's highest code, or where it would be; more than any code if the gaps are wild. */
+static uint64_t gbti_flat_set_extent(gbti_flat_set set) {
+    uint64_t extent = set.gaps ? 0 : 8 * (uint64_t)gbti_max((size_t)(set.end - set.next), 1) - 1;
+    while (set.gaps && set.next < set.end) {
+        extent += gbti_take_gap(&set);
+    }
+    return extent;
+}
+
+static gbt_status gbti_read_flat_set(gbti_source *source, gbti_flat_set set, gbti_node *node) {
+    gbt_model *model = source->model;
+    uint64_t extent = gbti_flat_set_extent(set);
+    if (extent >= (uint64_t)GBTI_CATEGORY_LIMIT) {
+        return gbti_reject(source, (const char *)set.next, "a category's code is too high");
+    }
+    uint32_t words = (uint32_t)extent / 32 + 1;
+    GBTI_TRY(gbti_forest_add_set(&model->heap, &model->forest, node, words, source->error));
+    uint32_t *bits = model->forest.sets + node->extra + 1;
+    for (uint32_t place = 0; set.next < set.end;) {
+        if (set.gaps) {
+            place += gbti_take_gap(&set);
+            gbti_set_bit(bits, place);
+        } else {
+            bits[place / 32] |= (uint32_t)*set.next++ << place % 32;
+            place += 8;
+        }
+    }
+    return GBT_OK;
+}
+
+static gbt_status gbti_read_flat_node(gbti_source *source, const gbti_flat *flat, size_t place,
+                                      uint32_t leaf_size) {
+    gbt_model *model = source->model;
+    gbti_node given = gbti_flat_node(flat, place);
+    gbti_node *node = &model->forest.nodes[place];
+    node->left = given.left;
+    node->test = given.left ? given.test : 0;
+    if (gbti_has_set(&given)) {
+        return gbti_read_flat_set(source, gbti_flat_set_of(flat, &given), node);
+    }
+    if (given.left || leaf_size == 1) {
+        node->value = given.value;
+        return GBT_OK;
+    }
+    GBTI_TRY(
+        gbti_forest_add_leaf_vector(&model->heap, &model->forest, node, leaf_size, source->error));
+    for (uint32_t k = 0; k < leaf_size; k++) {
+        model->forest.leaf_values[node->extra + k] = gbti_flat_extra(flat, given.extra, k);
+    }
+    return GBT_OK;
+}
+
+static gbt_status gbti_read_flat_forest(gbti_source *source, const gbti_flat *flat) {
+    gbt_model *model = source->model;
+    for (size_t t = 0; t < flat->header[GBTI_FLAT_TREES]; t++) {
+        gbti_tree tree = gbti_flat_tree(flat, t);
+        GBTI_TRY(
+            gbti_forest_add_tree(&model->heap, &model->forest, tree.node_count, source->error));
+        model->forest.trees[t] = tree;
+        for (uint32_t id = 0; id < tree.node_count; id++) {
+            GBTI_TRY(gbti_read_flat_node(source, flat, tree.first_node + id, tree.leaf_size));
+        }
+    }
+    for (size_t round = 0; round < flat->header[GBTI_FLAT_ROUNDS]; round++) {
+        GBTI_TRY(
+            gbti_model_end_round(model, gbti_flat_round_start(flat, round + 1), source->error));
+    }
+    return GBT_OK;
+}
+
+/* Where a leaf's weight is not stored, it is the leaf's value. */
+static gbt_status gbti_read_flat_statistics(gbti_source *source, const gbti_flat *flat) {
+    gbti_forest *forest = &source->model->forest;
+    const uint8_t *next = flat->sections[GBTI_SECTION_STATISTICS];
+    const uint8_t *end = flat->sections[GBTI_SECTION_FEATURES];
+    for (size_t t = 0; flat->header[GBTI_FLAT_STATISTICS] > 0 && t < forest->tree_count; t++) {
+        for (uint32_t id = 0; id < forest->trees[t].node_count; id++) {
+            size_t place = forest->trees[t].first_node + id;
+            float values[] = {0, 0, forest->nodes[place].value};
+            for (uint32_t i = 0; i < gbti_flat_statistics_of(&forest->nodes[place], id); i++) {
+                if (next == end) {
+                    return gbti_reject(source, (const char *)end, "the statistics end too soon");
+                }
+                values[i] = gbti_float_at(next);
+                next += GBTI_WORD_SIZE;
+            }
+            gbti_node_stats stats = {values[1], values[0], values[2]};
+            forest->stats[place] = stats;
+        }
+    }
+    return GBT_OK;
+}
+
+static gbt_status gbti_read_flat_linear(gbti_source *source, const gbti_flat *flat) {
+    gbt_model *model = source->model;
+    size_t count = gbti_coefficient_count(model);
+    model->round_count = flat->header[GBTI_FLAT_ROUNDS];
+    GBTI_TRY(GBTI_TAKE(&model->heap, model->coefficients, count, source->error));
+    for (size_t i = 0; i < count; i++) {
+        model->coefficients[i] = gbti_flat_extra(flat, 0, i);
+    }
+    return GBT_OK;
+}
+
+static bool gbti_frame_type_fits(uint8_t type, gbt_feature_kind kind) {
+    if (kind == GBT_NUMERIC) {
+        return type < GBTI_FRAME_CATEGORY;
+    }
+    return type == GBTI_FRAME_PLAIN ||
+           (type >= GBTI_FRAME_FIRST_INTEGER && type <= GBTI_FRAME_LAST_INTEGER);
+}
+
+static gbt_status gbti_read_flat_features(gbti_source *source, const gbti_flat *flat,
+                                          const char **texts) {
+    gbti_draft_features draft = {NULL, NULL};
+    GBTI_TRY(gbti_draft_begin(source, &draft));
+    const char **names = texts + gbti_flat_first_name(flat);
+    const char **categories = texts + gbti_flat_first_category(flat);
+    for (size_t f = 0; f < flat->header[GBTI_FLAT_FEATURES]; f++) {
+        const uint8_t *record = gbti_flat_feature_record(flat, f);
+        gbt_feature *feature = &draft.features[f];
+        feature->name = gbti_flat_is(flat, GBTI_FLAT_IS_NAMED) ? names[f] : NULL;
+        feature->kind = gbti_flat_feature_kind(flat, f);
+        feature->categories = categories;
+        feature->category_count = gbti_word_at(record);
+        categories += feature->category_count;
+        draft.frame_types[f] = (uint8_t)(record[GBTI_WORD_SIZE] & ~GBTI_FLAT_CATEGORICAL);
+        if (!gbti_frame_type_fits(draft.frame_types[f], feature->kind)) {
+            return gbti_reject(source, (const char *)record, "feature %zu has an unknown type", f);
+        }
+    }
+    return GBT_OK;
+}
+
+static gbt_status gbti_read_flat_names(gbti_source *source, const gbti_flat *flat) {
+    gbt_model *model = source->model;
+    size_t count = (size_t)gbti_flat_first_category(flat) + flat->header[GBTI_FLAT_CATEGORIES];
+    const char **texts = GBTI_SCRATCH(source, const char *, count);
+    GBTI_TRY(source->status);
+    for (size_t i = 0; i < count; i++) {
+        texts[i] = i == 0 ? gbti_flat_text(flat, 0) : gbti_skip_texts(texts[i - 1], 1);
+    }
+    model->schema.classes = texts + GBTI_FLAT_FIRST_CLASS_TEXT;
+    model->schema.class_count = flat->header[GBTI_FLAT_CLASSES];
+    if (model->schema.class_count > 0 &&
+        !gbti_classes_fit(&model->task, model->schema.class_count)) {
+        return gbti_reject(source, texts[GBTI_FLAT_FIRST_CLASS_TEXT],
+                           "the classes do not go with the outputs");
+    }
+    for (size_t i = (size_t)gbti_flat_first_attribute(flat); i < gbti_flat_first_name(flat);
+         i += 2) {
+        GBTI_TRY(gbti_model_set_attribute(model, texts[i], texts[i + 1], source->error));
+    }
+    if (gbti_flat_is(flat, GBTI_FLAT_IS_DESCRIBED)) {
+        GBTI_TRY(gbti_read_flat_features(source, flat, texts));
+    }
+    return gbti_keep_schema(source);
+}
+
+static gbt_status gbti_read_flat(gbti_source *source) {
+    gbti_flat flat;
+    GBTI_TRY(
+        gbti_open_flat(&flat, source->start, (size_t)(source->end - source->start), source->error));
+    source->model->schema.feature_count = flat.header[GBTI_FLAT_FEATURES];
+    source->model->parallel_trees = flat.header[GBTI_FLAT_PARALLEL_TREES];
+    GBTI_TRY(gbti_read_flat_task(source, &flat));
+    GBTI_TRY(gbti_read_flat_names(source, &flat));
+    if (gbti_flat_is(&flat, GBTI_FLAT_IS_LINEAR)) {
+        return gbti_read_flat_linear(source, &flat);
+    }
+    GBTI_TRY(gbti_read_flat_forest(source, &flat));
+    return gbti_read_flat_statistics(source, &flat);
+}

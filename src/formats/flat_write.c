@@ -1,0 +1,266 @@
+/* Writing the flat format. */
+
+typedef struct gbti_flat_writer {
+    const gbt_model *model;
+    gbti_sink *sink;
+    uint32_t checksum;
+    uint32_t header[GBTI_FLAT_HEADER_WORDS];
+} gbti_flat_writer;
+
+static void gbti_flat_put(gbti_flat_writer *writer, uint32_t value, uint32_t width) {
+    for (uint32_t i = 0; i < width; i++) {
+        uint8_t byte = (uint8_t)(value >> 8 * i);
+        writer->checksum = gbti_crc32(writer->checksum, &byte, 1);
+        gbti_put_byte(writer->sink, (char)byte);
+    }
+}
+
+static void gbti_flat_put_word(gbti_flat_writer *writer, size_t value) {
+    gbti_flat_put(writer, (uint32_t)value, GBTI_WORD_SIZE);
+}
+
+static void gbti_flat_put_float(gbti_flat_writer *writer, float value) {
+    gbti_flat_put_word(writer, gbti_float_bits(value));
+}
+
+static void gbti_flat_put_text(gbti_flat_writer *writer, const char *text) {
+    do {
+        gbti_flat_put(writer, (unsigned char)*text, 1);
+    } while (*text++);
+}
+
+/* How many pieces of `bits` bits a number needs. */
+static uint32_t gbti_pieces_of(uint32_t value, uint32_t bits) {
+    uint32_t pieces = 1;
+    while (value >>= bits) {
+        pieces++;
+    }
+    return pieces;
+}
+
+/* The word that opens a set, in whichever form is the shorter. */
+static uint32_t gbti_flat_set_opening(const uint32_t *set) {
+    uint32_t bit_bytes = 0;
+    uint32_t gap_bytes = 0;
+    for (uint32_t code = 0, last = 0; gbti_next_in_set(set, &code); last = code++) {
+        bit_bytes = code / 8 + 1;
+        gap_bytes += gbti_pieces_of(code - last, GBTI_GAP_BITS);
+    }
+    return gap_bytes < bit_bytes ? 2 * gap_bytes + GBTI_FLAT_SET_OF_GAPS : 2 * bit_bytes;
+}
+
+static void gbti_flat_put_set(gbti_flat_writer *writer, const uint32_t *set) {
+    uint32_t opening = gbti_flat_set_opening(set);
+    gbti_flat_put_word(writer, opening);
+    if (!(opening & GBTI_FLAT_SET_OF_GAPS)) {
+        for (uint32_t byte = 0; byte < opening / 2; byte++) {
+            gbti_flat_put(writer, set[1 + byte / 4] >> byte % 4 * 8, 1);
+        }
+        return;
+    }
+    for (uint32_t code = 0, last = 0; gbti_next_in_set(set, &code); last = code++) {
+        for (uint32_t piece = gbti_pieces_of(code - last, GBTI_GAP_BITS); piece-- > 0;) {
+            uint32_t bits = (code - last) >> piece * GBTI_GAP_BITS;
+            gbti_flat_put(writer, piece > 0 ? bits | GBTI_GAP_GOES_ON : bits & ~GBTI_GAP_GOES_ON,
+                          1);
+        }
+    }
+}
+
+static size_t gbti_flat_extra_size(const gbti_forest *forest, const gbti_tree *tree,
+                                   const gbti_node *node) {
+    if (gbti_has_set(node)) {
+        return GBTI_WORD_SIZE + gbti_flat_set_opening(forest->sets + node->extra) / 2;
+    }
+    return !node->left && tree->leaf_size > 1 ? (size_t)tree->leaf_size * GBTI_WORD_SIZE : 0;
+}
+
+static uint32_t gbti_flat_test_of(const gbti_node *node) {
+    uint32_t test = node->left ? node->test : 0;
+    return test << GBTI_FLAT_FLAG_BITS | test >> (32 - GBTI_FLAT_FLAG_BITS);
+}
+
+static void gbti_flat_put_nodes(gbti_flat_writer *writer) {
+    const gbti_forest *forest = &writer->model->forest;
+    size_t extra_bytes = 0;
+    for (size_t t = 0; t < forest->tree_count; t++) {
+        const gbti_tree *tree = &forest->trees[t];
+        for (uint32_t id = 0; id < tree->node_count; id++) {
+            const gbti_node *node = &forest->nodes[tree->first_node + id];
+            size_t size = gbti_flat_extra_size(forest, tree, node);
+            gbti_flat_put_word(writer, size > 0 ? extra_bytes : gbti_float_bits(node->value));
+            gbti_flat_put(writer, node->left, writer->header[GBTI_FLAT_LEFT_WIDTH]);
+            gbti_flat_put(writer, gbti_flat_test_of(node), writer->header[GBTI_FLAT_TEST_WIDTH]);
+            extra_bytes += size;
+        }
+    }
+}
+
+static void gbti_flat_put_extras(gbti_flat_writer *writer) {
+    const gbt_model *model = writer->model;
+    const gbti_forest *forest = &model->forest;
+    for (size_t i = 0; model->coefficients && i < gbti_coefficient_count(model); i++) {
+        gbti_flat_put_float(writer, model->coefficients[i]);
+    }
+    for (size_t t = 0; t < forest->tree_count; t++) {
+        const gbti_tree *tree = &forest->trees[t];
+        for (uint32_t id = 0; id < tree->node_count; id++) {
+            const gbti_node *node = &forest->nodes[tree->first_node + id];
+            if (gbti_has_set(node)) {
+                gbti_flat_put_set(writer, forest->sets + node->extra);
+            }
+            for (uint32_t k = 0; !node->left && tree->leaf_size > 1 && k < tree->leaf_size; k++) {
+                gbti_flat_put_float(writer, forest->leaf_values[node->extra + k]);
+            }
+        }
+    }
+}
+
+static void gbti_flat_put_statistics(gbti_flat_writer *writer) {
+    const gbti_forest *forest = &writer->model->forest;
+    for (size_t t = 0; writer->header[GBTI_FLAT_STATISTICS] > 0 && t < forest->tree_count; t++) {
+        for (uint32_t id = 0; id < forest->trees[t].node_count; id++) {
+            size_t place = forest->trees[t].first_node + id;
+            const gbti_node_stats *stats = &forest->stats[place];
+            const float values[] = {stats->cover, stats->gain, stats->weight};
+            for (uint32_t i = 0; i < gbti_flat_statistics_of(&forest->nodes[place], id); i++) {
+                gbti_flat_put_float(writer, values[i]);
+            }
+        }
+    }
+}
+
+static void gbti_flat_put_features(gbti_flat_writer *writer) {
+    const gbti_schema *schema = &writer->model->schema;
+    for (size_t f = 0; schema->features && f < schema->feature_count; f++) {
+        uint32_t kind = schema->features[f].kind == GBT_CATEGORICAL ? GBTI_FLAT_CATEGORICAL : 0;
+        gbti_flat_put_word(writer, schema->features[f].category_count);
+        gbti_flat_put(writer, kind | gbti_frame_type(schema, f), 1);
+    }
+}
+
+static void gbti_flat_put_texts(gbti_flat_writer *writer, const char *settings) {
+    const gbt_model *model = writer->model;
+    const gbti_schema *schema = &model->schema;
+    gbti_flat_put_text(writer, gbt_model_objective(model));
+    gbti_flat_put_text(writer, settings);
+    for (size_t i = 0; i < schema->class_count; i++) {
+        gbti_flat_put_text(writer, schema->classes[i]);
+    }
+    for (size_t i = 0; i < model->attribute_count; i++) {
+        gbti_flat_put_text(writer, model->attributes[i].name);
+        gbti_flat_put_text(writer, model->attributes[i].value);
+    }
+    for (size_t f = 0; gbti_schema_is_named(schema) && f < schema->feature_count; f++) {
+        gbti_flat_put_text(writer, schema->features[f].name);
+    }
+    for (size_t f = 0; schema->features && f < schema->feature_count; f++) {
+        for (size_t code = 0; code < schema->features[f].category_count; code++) {
+            gbti_flat_put_text(writer, schema->features[f].categories[code]);
+        }
+    }
+}
+
+/* Fills in the words of the header that the nodes decide. Returns the bytes of their extras. */
+static uint64_t gbti_flat_survey_nodes(const gbti_forest *forest, uint32_t *header) {
+    uint32_t lefts = 0;
+    uint32_t tests = 0;
+    uint32_t statistics = 0;
+    bool has_statistics = false;
+    uint64_t extra_bytes = 0;
+    for (size_t t = 0; t < forest->tree_count; t++) {
+        const gbti_tree *tree = &forest->trees[t];
+        for (size_t i = tree->first_node; i < tree->first_node + tree->node_count; i++) {
+            lefts |= forest->nodes[i].left;
+            tests |= gbti_flat_test_of(&forest->nodes[i]);
+            statistics +=
+                gbti_flat_statistics_of(&forest->nodes[i], (uint32_t)(i - tree->first_node));
+            has_statistics |= (gbti_float_bits(forest->stats[i].cover) |
+                               gbti_float_bits(forest->stats[i].gain)) != 0;
+            extra_bytes += gbti_flat_extra_size(forest, tree, &forest->nodes[i]);
+        }
+    }
+    header[GBTI_FLAT_TREES] = (uint32_t)forest->tree_count;
+    header[GBTI_FLAT_NODES] = (uint32_t)forest->node_count;
+    header[GBTI_FLAT_LEFT_WIDTH] = gbti_pieces_of(lefts, 8);
+    header[GBTI_FLAT_TEST_WIDTH] = gbti_pieces_of(tests, 8);
+    header[GBTI_FLAT_STATISTICS] = has_statistics ? statistics : 0;
+    return extra_bytes;
+}
+
+static void gbti_flat_survey_names(const gbt_model *model, uint32_t *header) {
+    const gbti_schema *schema = &model->schema;
+    header[GBTI_FLAT_FLAGS] |= schema->features ? GBTI_FLAT_IS_DESCRIBED : 0;
+    header[GBTI_FLAT_FLAGS] |= gbti_schema_is_named(schema) ? GBTI_FLAT_IS_NAMED : 0;
+    header[GBTI_FLAT_FEATURES] = (uint32_t)schema->feature_count;
+    header[GBTI_FLAT_CLASSES] = (uint32_t)schema->class_count;
+    header[GBTI_FLAT_ATTRIBUTES] = (uint32_t)model->attribute_count;
+    header[GBTI_FLAT_CATEGORIES] = (uint32_t)gbti_count_categories(schema);
+}
+
+static gbt_status gbti_make_flat_header(const gbt_model *model, const char *settings,
+                                        uint32_t *header, gbt_error *error) {
+    header[GBTI_FLAT_MAGIC_WORD] = GBTI_FLAT_MAGIC;
+    header[GBTI_FLAT_VERSION_WORD] = GBTI_FLAT_VERSION;
+    header[GBTI_FLAT_FLAGS] = model->coefficients ? GBTI_FLAT_IS_LINEAR : 0;
+    header[GBTI_FLAT_OUTPUTS] = model->task.outputs;
+    header[GBTI_FLAT_ROUNDS] = (uint32_t)model->round_count;
+    header[GBTI_FLAT_PARALLEL_TREES] = model->parallel_trees;
+    gbti_flat_survey_names(model, header);
+    uint64_t size = gbti_flat_survey_nodes(&model->forest, header);
+    size += model->coefficients ? (uint64_t)gbti_coefficient_count(model) * GBTI_WORD_SIZE : 0;
+    header[GBTI_FLAT_EXTRA_BYTES] = (uint32_t)size;
+
+    gbti_sink texts = gbti_memory_sink(NULL, 0);
+    gbti_flat_writer measurer = {model, &texts, 0, {0}};
+    gbti_flat_put_texts(&measurer, settings);
+    size += sizeof measurer.header + texts.size + GBTI_WORD_SIZE;
+    for (int section = 0; section < GBTI_SECTION_TEXTS; section++) {
+        size += section == GBTI_SECTION_EXTRAS ? 0 : gbti_flat_section_size(header, section);
+    }
+    header[GBTI_FLAT_SIZE] = (uint32_t)size;
+    if (size > UINT32_MAX || header[GBTI_FLAT_LEFT_WIDTH] > GBTI_FLAT_MOST_LEFT_WIDTH) {
+        return gbti_fail(error, GBT_ERROR_UNSUPPORTED,
+                         "a flat model holds under 4 GiB, and under 2^24 nodes in a tree");
+    }
+    return GBT_OK;
+}
+
+static void gbti_spell_settings(gbti_sink *sink, const void *task) {
+    gbti_emitter out = gbti_emitter_to(sink, false);
+    gbti_write_settings(&out, NULL, (const gbti_task *)task);
+}
+
+static gbt_status gbti_write_flat(const gbt_model *model, gbti_sink *sink, gbti_heap *scratch,
+                                  gbt_error *error) {
+    const gbti_forest *forest = &model->forest;
+    gbti_flat_writer writer = {model, sink, 0, {0}};
+    const char *settings = gbti_spell(scratch, gbti_spell_settings, &model->task);
+    if (!settings) {
+        return gbti_out_of_memory(scratch, error);
+    }
+    GBTI_TRY(gbti_make_flat_header(model, settings, writer.header, error));
+    for (int word = 0; word < GBTI_FLAT_HEADER_WORDS; word++) {
+        gbti_flat_put_word(&writer, writer.header[word]);
+    }
+    for (uint32_t k = 0; k < model->task.outputs; k++) {
+        gbti_flat_put_float(&writer, model->intercepts[k]);
+        gbti_flat_put_float(&writer, model->base_scores[k]);
+    }
+    for (size_t round = 0; !model->coefficients && round < model->round_count; round++) {
+        gbti_flat_put_word(&writer, model->round_ends[round]);
+    }
+    for (size_t t = 0; t < forest->tree_count; t++) {
+        const gbti_tree *tree = &forest->trees[t];
+        gbti_flat_put_word(&writer, tree->first_node + tree->node_count);
+        gbti_flat_put_word(&writer, tree->leaf_size > 1 ? GBTI_FLAT_ALL_OUTPUTS : tree->output);
+        gbti_flat_put_float(&writer, tree->weight);
+    }
+    gbti_flat_put_nodes(&writer);
+    gbti_flat_put_extras(&writer);
+    gbti_flat_put_statistics(&writer);
+    gbti_flat_put_features(&writer);
+    gbti_flat_put_texts(&writer, settings);
+    gbti_flat_put_word(&writer, writer.checksum);
+    return GBT_OK;
+}

@@ -1,0 +1,51 @@
+/* Changing a model's attributes while it is being made. */
+
+/* Copies both texts, and replaces any value under that name. */
+static gbt_status gbti_model_set_attribute(gbt_model *model, const char *name, const char *value,
+                                           gbt_error *error) {
+    gbti_heap *heap = &model->heap;
+    GBTI_TRY(GBTI_RESERVE(heap, model->attributes, model->attribute_count + 1, error));
+    gbt_attribute copy = {gbti_copy_text(heap, name), gbti_copy_text(heap, value)};
+    if (!copy.name || !copy.value) {
+        return gbti_out_of_memory(heap, error);
+    }
+    size_t place = gbti_attribute_place(model, name);
+    if (!gbt_model_attribute(model, name)) {
+        memmove(model->attributes + place + 1, model->attributes + place,
+                (model->attribute_count++ - place) * sizeof copy);
+    }
+    model->attributes[place] = copy;
+    return GBT_OK;
+}
+
+static void gbti_model_remove_attribute(gbt_model *model, const char *name) {
+    if (gbt_model_attribute(model, name)) {
+        size_t place = gbti_attribute_place(model, name);
+        memmove(model->attributes + place, model->attributes + place + 1,
+                (--model->attribute_count - place) * sizeof *model->attributes);
+    }
+}
+
+/* A checkpoint is a model with these attributes. The first holds the round that its run began at,
+ * the rounds up to the best, and the bits of the best score. The second is the best snapshot. */
+#define GBTI_CHECKPOINT_ATTRIBUTE "gbt.checkpoint"
+#define GBTI_SNAPSHOT_ATTRIBUTE "gbt.checkpoint.best"
+#define GBTI_HISTORY_PREFIX "gbt.history."
+
+static void gbti_drop_attributes(gbt_model *model, const char *prefix) {
+    size_t kept = 0;
+    for (size_t i = 0; i < model->attribute_count; i++) {
+        if (strncmp(model->attributes[i].name, prefix, strlen(prefix)) != 0) {
+            model->attributes[kept++] = model->attributes[i];
+        }
+    }
+    model->attribute_count = kept;
+}
+
+/* Those that speak of how one run of training ended, and so do not hold for other rounds. */
+static void gbti_drop_run_attributes(gbt_model *model) {
+    gbti_drop_attributes(model, GBTI_CHECKPOINT_ATTRIBUTE);
+    gbti_drop_attributes(model, "best_iteration");
+    gbti_drop_attributes(model, "best_ntree_limit");
+    gbti_drop_attributes(model, "best_score");
+}

@@ -1,0 +1,235 @@
+/* The flat format, and reading it where it lies. docs/flat-format.md gives every byte. Numbers are
+ * put together from single bytes, so neither alignment nor the machine's byte order matters. */
+
+#define GBTI_FLAT_MAGIC 0x54424789u /* "\x89GBT" */
+#define GBTI_FLAT_VERSION 1u
+
+/* Far more than any task has, yet few enough that a damaged count cannot ask for gigabytes. */
+#define GBTI_MOST_OUTPUTS 1048576u
+
+/* The words of the header. */
+enum {
+    GBTI_FLAT_MAGIC_WORD,
+    GBTI_FLAT_VERSION_WORD,
+    GBTI_FLAT_SIZE,
+    GBTI_FLAT_FLAGS,
+    GBTI_FLAT_FEATURES,
+    GBTI_FLAT_OUTPUTS,
+    GBTI_FLAT_ROUNDS,
+    GBTI_FLAT_PARALLEL_TREES,
+    GBTI_FLAT_TREES,
+    GBTI_FLAT_NODES,
+    GBTI_FLAT_LEFT_WIDTH,
+    GBTI_FLAT_TEST_WIDTH,
+    GBTI_FLAT_EXTRA_BYTES,
+    GBTI_FLAT_STATISTICS,
+    GBTI_FLAT_CLASSES,
+    GBTI_FLAT_ATTRIBUTES,
+    GBTI_FLAT_CATEGORIES,
+    GBTI_FLAT_HEADER_WORDS
+};
+
+#define GBTI_FLAT_IS_LINEAR 1u
+#define GBTI_FLAT_IS_DESCRIBED 2u /* its features have records */
+#define GBTI_FLAT_IS_NAMED 4u     /* and names */
+
+/* What follows the header, in this order. */
+typedef enum gbti_flat_section {
+    GBTI_SECTION_OUTPUTS,
+    GBTI_SECTION_ROUNDS,
+    GBTI_SECTION_TREES,
+    GBTI_SECTION_NODES,
+    GBTI_SECTION_EXTRAS,
+    GBTI_SECTION_STATISTICS,
+    GBTI_SECTION_FEATURES,
+    GBTI_SECTION_TEXTS,
+    GBTI_SECTION_CHECKSUM
+} gbti_flat_section;
+
+#define GBTI_WORD_SIZE 4u
+#define GBTI_FLAT_OUTPUT_SIZE 8u  /* the intercept, and the base score */
+#define GBTI_FLAT_TREE_SIZE 12u   /* the end of its nodes, its output, its weight */
+#define GBTI_FLAT_FEATURE_SIZE 5u /* its number of categories, and its type */
+
+#define GBTI_FLAT_ALL_OUTPUTS UINT32_MAX /* the output of a tree with vector leaves */
+#define GBTI_FLAT_CATEGORICAL 0x80u      /* in a feature's type */
+#define GBTI_FLAT_FLAG_BITS 3            /* a test has its flags below its feature */
+#define GBTI_FLAT_MOST_LEFT_WIDTH 3      /* so that a float can number any node */
+
+/* A set opens with a word: twice the length of its bytes, plus this if they are gaps, not bits. */
+#define GBTI_FLAT_SET_OF_GAPS 1u
+#define GBTI_GAP_BITS 7
+#define GBTI_GAP_GOES_ON 0x80u
+
+/* The texts that stand before the lists of names. */
+enum {
+    GBTI_FLAT_OBJECTIVE_TEXT,
+    GBTI_FLAT_SETTINGS_TEXT,
+    GBTI_FLAT_FIRST_CLASS_TEXT
+};
+
+typedef struct gbti_flat {
+    const uint8_t *bytes; /* null in a model that is no view */
+    uint32_t header[GBTI_FLAT_HEADER_WORDS];
+    const uint8_t *sections[GBTI_SECTION_CHECKSUM + 1];
+} gbti_flat;
+
+static inline uint32_t gbti_word_at(const uint8_t *bytes) {
+    return bytes[0] | (uint32_t)bytes[1] << 8 | (uint32_t)bytes[2] << 16 | (uint32_t)bytes[3] << 24;
+}
+
+static inline float gbti_float_at(const uint8_t *bytes) {
+    return gbti_float_from_bits(gbti_word_at(bytes));
+}
+
+/* A number of 1 to 4 bytes. A whole word is there to read, since the checksum ends the file. */
+static inline uint32_t gbti_narrow_word_at(const uint8_t *bytes, uint32_t width) {
+    return gbti_word_at(bytes) & UINT32_MAX >> (32 - 8 * width);
+}
+
+static inline uint32_t gbti_flat_node_size(const uint32_t *header) {
+    return GBTI_WORD_SIZE + header[GBTI_FLAT_LEFT_WIDTH] + header[GBTI_FLAT_TEST_WIDTH];
+}
+
+/* For the sections before the texts, which take what is left. */
+static uint64_t gbti_flat_section_size(const uint32_t *header, int section) {
+    uint32_t flags = header[GBTI_FLAT_FLAGS];
+    const uint32_t counts_and_sizes[GBTI_SECTION_TEXTS][2] = {
+        {header[GBTI_FLAT_OUTPUTS], GBTI_FLAT_OUTPUT_SIZE},
+        {header[GBTI_FLAT_ROUNDS], flags & GBTI_FLAT_IS_LINEAR ? 0 : GBTI_WORD_SIZE},
+        {header[GBTI_FLAT_TREES], GBTI_FLAT_TREE_SIZE},
+        {header[GBTI_FLAT_NODES], gbti_flat_node_size(header)},
+        {header[GBTI_FLAT_EXTRA_BYTES], 1},
+        {header[GBTI_FLAT_STATISTICS], GBTI_WORD_SIZE},
+        {header[GBTI_FLAT_FEATURES], flags & GBTI_FLAT_IS_DESCRIBED ? GBTI_FLAT_FEATURE_SIZE : 0},
+    };
+    return (uint64_t)counts_and_sizes[section][0] * counts_and_sizes[section][1];
+}
+
+static inline bool gbti_flat_is(const gbti_flat *flat, uint32_t flag) {
+    return (flat->header[GBTI_FLAT_FLAGS] & flag) != 0;
+}
+
+static inline float gbti_flat_intercept(const gbti_flat *flat, size_t output) {
+    return gbti_float_at(flat->sections[GBTI_SECTION_OUTPUTS] + output * GBTI_FLAT_OUTPUT_SIZE);
+}
+
+/* The `index`th word of the extras after `offset` bytes: a coefficient, or part of a vector leaf.
+ */
+static inline float gbti_flat_extra(const gbti_flat *flat, size_t offset, size_t index) {
+    return gbti_float_at(flat->sections[GBTI_SECTION_EXTRAS] + offset + index * GBTI_WORD_SIZE);
+}
+
+static uint32_t gbti_flat_round_start(const gbti_flat *flat, size_t round) {
+    if (round == 0 || gbti_flat_is(flat, GBTI_FLAT_IS_LINEAR)) {
+        return 0;
+    }
+    return gbti_word_at(flat->sections[GBTI_SECTION_ROUNDS] + (round - 1) * GBTI_WORD_SIZE);
+}
+
+/* Without its depth. */
+static gbti_tree gbti_flat_tree(const gbti_flat *flat, size_t index) {
+    const uint8_t *record = flat->sections[GBTI_SECTION_TREES] + index * GBTI_FLAT_TREE_SIZE;
+    uint32_t first = index > 0 ? gbti_word_at(record - GBTI_FLAT_TREE_SIZE) : 0;
+    uint32_t output = gbti_word_at(record + GBTI_WORD_SIZE);
+    bool vector = output == GBTI_FLAT_ALL_OUTPUTS;
+    gbti_tree tree = {first,
+                      gbti_word_at(record) - first,
+                      0,
+                      vector ? 0 : output,
+                      vector ? flat->header[GBTI_FLAT_OUTPUTS] : 1,
+                      gbti_float_at(record + 2 * GBTI_WORD_SIZE)};
+    return tree;
+}
+
+/* Its first word is both `value` and `extra`, which here counts bytes of the extras. */
+static inline gbti_node gbti_flat_node(const gbti_flat *flat, size_t place) {
+    const uint32_t *header = flat->header;
+    const uint8_t *record =
+        flat->sections[GBTI_SECTION_NODES] + place * gbti_flat_node_size(header);
+    const uint8_t *left = record + GBTI_WORD_SIZE;
+    uint32_t test =
+        gbti_narrow_word_at(left + header[GBTI_FLAT_LEFT_WIDTH], header[GBTI_FLAT_TEST_WIDTH]);
+    gbti_node node = {
+        gbti_float_at(record), gbti_narrow_word_at(left, header[GBTI_FLAT_LEFT_WIDTH]),
+        test >> GBTI_FLAT_FLAG_BITS | test << (32 - GBTI_FLAT_FLAG_BITS), gbti_word_at(record)};
+    return node;
+}
+
+typedef struct gbti_flat_set {
+    const uint8_t *next, *end;
+    bool gaps;
+} gbti_flat_set;
+
+static inline gbti_flat_set gbti_flat_set_of(const gbti_flat *flat, const gbti_node *node) {
+    const uint8_t *start = flat->sections[GBTI_SECTION_EXTRAS] + node->extra;
+    uint32_t opening = gbti_word_at(start);
+    start += GBTI_WORD_SIZE;
+    gbti_flat_set set = {start, start + opening / 2, (opening & GBTI_FLAT_SET_OF_GAPS) != 0};
+    return set;
+}
+
+/* From the code before, or from 0, to the next one. Its highest bits come first. */
+static inline uint32_t gbti_take_gap(gbti_flat_set *set) {
+    uint32_t gap = 0;
+    for (bool more = true; more && set->next < set->end; set->next++) {
+        gap = gap << GBTI_GAP_BITS | (*set->next & ~GBTI_GAP_GOES_ON);
+        more = *set->next & GBTI_GAP_GOES_ON;
+    }
+    return gap;
+}
+
+static inline bool gbti_flat_set_has(gbti_flat_set set, uint32_t code) {
+    if (!set.gaps) {
+        return code / 8 < (size_t)(set.end - set.next) && set.next[code / 8] >> code % 8 & 1;
+    }
+    for (uint32_t member = 0; set.next < set.end;) {
+        member += gbti_take_gap(&set);
+        if (member >= code) {
+            return member == code;
+        }
+    }
+    return false;
+}
+
+/* The text that stands `count` after `text`. */
+static const char *gbti_skip_texts(const char *text, size_t count) {
+    for (; count > 0; text++) {
+        count -= *text == '\0';
+    }
+    return text;
+}
+
+static inline const char *gbti_flat_text(const gbti_flat *flat, size_t index) {
+    return gbti_skip_texts((const char *)flat->sections[GBTI_SECTION_TEXTS], index);
+}
+
+/* Where each list of texts starts. They are counted in 64 bits until the file has been checked. */
+
+static inline uint64_t gbti_flat_first_attribute(const gbti_flat *flat) {
+    return (uint64_t)GBTI_FLAT_FIRST_CLASS_TEXT + flat->header[GBTI_FLAT_CLASSES];
+}
+
+static inline uint64_t gbti_flat_first_name(const gbti_flat *flat) {
+    return gbti_flat_first_attribute(flat) + 2 * (uint64_t)flat->header[GBTI_FLAT_ATTRIBUTES];
+}
+
+static inline uint64_t gbti_flat_first_category(const gbti_flat *flat) {
+    bool named = gbti_flat_is(flat, GBTI_FLAT_IS_NAMED);
+    return gbti_flat_first_name(flat) + (named ? flat->header[GBTI_FLAT_FEATURES] : 0);
+}
+
+/* For a model whose features are described. */
+static inline const uint8_t *gbti_flat_feature_record(const gbti_flat *flat, size_t feature) {
+    return flat->sections[GBTI_SECTION_FEATURES] + feature * GBTI_FLAT_FEATURE_SIZE;
+}
+
+static inline gbt_feature_kind gbti_flat_feature_kind(const gbti_flat *flat, size_t feature) {
+    uint8_t type = gbti_flat_feature_record(flat, feature)[GBTI_WORD_SIZE];
+    return type & GBTI_FLAT_CATEGORICAL ? GBT_CATEGORICAL : GBT_NUMERIC;
+}
+
+/* A node's statistics are its cover, and in a split or a root its gain and its weight too. */
+static inline uint32_t gbti_flat_statistics_of(const gbti_node *node, uint32_t id) {
+    return node->left || id == 0 ? 3 : 1;
+}
