@@ -75,6 +75,16 @@ typedef struct gbt_params {
     gbt_list eval_metric; /* empty for the objective's own */
     int disable_default_eval_metric;
 
+    double scale_pos_weight, huber_slope, tweedie_variance_power;
+    gbt_list quantile_alpha, expectile_alpha;
+    const char *aft_loss_distribution;
+    double aft_loss_distribution_scale;
+    const char *lambdarank_pair_method;
+    int lambdarank_num_pair_per_sample; /* 0 for the method's own */
+    int lambdarank_normalization, lambdarank_score_normalization, lambdarank_unbiased;
+    double lambdarank_bias_norm;
+    int ndcg_exp_gain;
+
     double eta, lambda, alpha;
     gbt_list updater;
 

@@ -73,29 +73,19 @@ typedef struct gbti_curve {
     gbti_tally total;
 } gbti_curve;
 
-/* Threads share out the outputs, each with one range of them and one slot of scratch. */
 typedef struct gbti_curve_work {
     const gbti_evaluation *evaluation;
     double units;
-    size_t outputs_per_slot;
-    uint32_t *scratch;
-    gbti_curve *curves;
+    gbti_row_sorter *sorters; /* per worker */
+    gbti_curve *curves;       /* per output */
 } gbti_curve_work;
 
-#define GBTI_CURVE_SCRATCH_PER_ROW 4 /* a key, a row number, and the sort's spares */
-
 static gbti_curve gbti_trace_curve(const gbti_evaluation *work, uint32_t output, double units,
-                                   uint32_t *scratch) {
+                                   gbti_row_sorter sorter) {
     size_t count = work->truth->rows;
-    uint32_t *keys = scratch;
-    uint32_t *rows = scratch + count;
-    for (size_t row = 0; row < count; row++) {
-        keys[row] = gbti_descending_key(work->inputs[row * work->task->outputs + output]);
-        rows[row] = (uint32_t)row;
-    }
-    gbti_keyed items = {keys, rows};
-    gbti_keyed spare = {scratch + 2 * count, scratch + 3 * count};
-    gbti_sort_keys(items, spare, count);
+    const uint32_t *keys = sorter.items.keys;
+    const uint32_t *rows =
+        gbti_sort_rows(sorter, work->inputs + output, work->task->outputs, 0, count);
     gbti_sum area = {{0}};
     gbti_tally before = {0, 0};
     gbti_tally after = before;
@@ -113,11 +103,9 @@ static gbti_curve gbti_trace_curve(const gbti_evaluation *work, uint32_t output,
 
 static void gbti_trace_curves(void *context, size_t begin, size_t end, size_t worker) {
     const gbti_curve_work *work = (const gbti_curve_work *)context;
-    size_t slot_size = work->evaluation->truth->rows * GBTI_CURVE_SCRATCH_PER_ROW;
-    uint32_t *scratch = work->scratch + begin / work->outputs_per_slot * slot_size;
-    (void)worker;
     for (size_t i = begin; i < end; i++) {
-        work->curves[i] = gbti_trace_curve(work->evaluation, (uint32_t)i, work->units, scratch);
+        work->curves[i] =
+            gbti_trace_curve(work->evaluation, (uint32_t)i, work->units, work->sorters[worker]);
     }
 }
 
@@ -126,33 +114,86 @@ static gbt_status gbti_total_curves(const gbti_evaluation *evaluation, gbti_term
     const gbti_host *host = evaluation->host;
     size_t rows = evaluation->truth->rows;
     size_t outputs = evaluation->task->outputs;
-    size_t per_slot =
-        gbti_max(gbti_divide_up(outputs, host->pool.threads), GBTI_OUTPUTS_PER_RANGE / rows);
-    size_t row_bytes =
-        gbti_divide_up(outputs, per_slot) * GBTI_CURVE_SCRATCH_PER_ROW * sizeof(uint32_t);
-    gbti_curve_work work = {evaluation, gbti_units_for_total(gbti_total_weight(evaluation->truth)),
-                            per_slot, (uint32_t *)gbti_alloc(host->heap, rows, row_bytes),
-                            GBTI_NEW(host->heap, gbti_curve, outputs)};
-    if (!work.scratch || !work.curves) {
-        return gbti_out_of_memory(host->heap, error);
+    size_t grain = gbti_divide_up(GBTI_OUTPUTS_PER_RANGE, rows);
+    size_t workers = gbti_worker_count(&host->pool, outputs, grain);
+    double units = gbti_units_for_total(gbti_total_weight(evaluation->truth));
+    gbti_curve_work work = {evaluation, units, NULL, NULL};
+    GBTI_TRY(GBTI_TAKE(host->heap, work.curves, outputs, error));
+    GBTI_TRY(GBTI_TAKE(host->heap, work.sorters, workers, error));
+    for (size_t worker = 0; worker < workers; worker++) {
+        GBTI_TRY(gbti_take_row_sorter(host->heap, rows, &work.sorters[worker], error));
     }
-    gbti_parallel_for(&host->pool, outputs, per_slot, gbti_trace_curves, &work);
+    gbti_parallel_for(&host->pool, outputs, grain, gbti_trace_curves, &work);
     for (size_t i = 0; i < outputs; i++) {
         gbti_add_curve(evaluation->metric, evaluation->task, work.curves[i].area,
                        work.curves[i].total, totals);
     }
-    gbti_free(host->heap, work.scratch);
-    gbti_free(host->heap, work.curves);
     return GBT_OK;
 }
 
+static gbt_status gbti_total_cuts(const gbti_evaluation *work, gbti_terms *totals,
+                                  gbt_error *error) {
+    size_t count = work->truth->rows;
+    double units = gbti_units_for_total(gbti_total_weight(work->truth));
+    gbti_row_sorter sorter;
+    GBTI_TRY(gbti_take_row_sorter(work->host->heap, count, &sorter, error));
+    const uint32_t *rows = gbti_sort_rows(sorter, work->inputs, 1, 0, count);
+    gbti_tally tally = {0, 0};
+    for (size_t i = 0; i < count; i++) {
+        tally = gbti_tally_add(tally, gbti_row_tally(work->task, work->truth, rows[i], 0, units));
+        double value =
+            gbti_significance_at(work->metric, sorter.items.keys, count, i, tally, units);
+        totals->loss = gbti_at_least(totals->loss, value);
+    }
+    totals->weight = 1;
+    return GBT_OK;
+}
+
+typedef struct gbti_query_work {
+    const gbti_evaluation *evaluation;
+    gbti_row_sorter sorter; /* each query uses its own rows' part */
+} gbti_query_work;
+
+static void gbti_fill_query_terms(const void *context, size_t first, size_t count,
+                                  gbti_terms *out) {
+    const gbti_query_work *queries = (const gbti_query_work *)context;
+    const gbti_evaluation *work = queries->evaluation;
+    for (size_t query = first; query < first + count; query++) {
+        size_t start = gbti_query_start(work->truth, query);
+        const uint32_t *ranked =
+            gbti_sort_rows(gbti_sorter_from(queries->sorter, start), work->inputs, 1, start,
+                           gbti_query_size(work->truth, query));
+        *out++ =
+            gbti_query_terms(work->metric, work->task, work->truth, query, ranked, work->inputs);
+    }
+}
+
+static gbt_status gbti_total_queries(const gbti_evaluation *evaluation, gbti_terms *totals,
+                                     gbt_error *error) {
+    const gbti_truth *truth = evaluation->truth;
+    gbti_query_work work;
+    work.evaluation = evaluation;
+    GBTI_TRY(gbti_take_row_sorter(evaluation->host->heap, truth->rows, &work.sorter, error));
+    return gbti_sum_terms(evaluation->host, gbti_query_count(truth), gbti_queries_per_range(truth),
+                          gbti_fill_query_terms, &work, totals, error);
+}
+
+/* It leaves scratch memory for the caller to free. */
 static gbt_status gbti_total_terms(const gbti_evaluation *work, gbti_terms *totals,
                                    gbt_error *error) {
-    if (work->metric->shape == GBTI_OVER_CURVES) {
+    switch (gbti_shape_of(work->metric, work->truth)) {
+    case GBTI_OVER_CURVES:
         return gbti_total_curves(work, totals, error);
+    case GBTI_OVER_CUTS:
+        return gbti_total_cuts(work, totals, error);
+    case GBTI_OVER_QUERIES:
+        return gbti_total_queries(work, totals, error);
+    case GBTI_OVER_RISKS:
+        return gbti_total_risks(work->host, work->truth, work->margins, totals, error);
+    default:
+        return gbti_sum_terms(work->host, work->truth->rows, gbti_rows_per_range(work->task),
+                              gbti_fill_row_terms, work, totals, error);
     }
-    return gbti_sum_terms(work->host, work->truth->rows, gbti_rows_per_range(work->task),
-                          gbti_fill_row_terms, work, totals, error);
 }
 
 /* `margins` are the set's, row-major. */
@@ -169,7 +210,7 @@ static gbt_status gbti_cpu_evaluate(const gbti_job *job, size_t set, const gbti_
                       &work);
     gbti_terms totals = {0, 0};
     GBTI_TRY(gbti_total_terms(&work, &totals, error));
-    gbti_free(host->heap, inputs);
+    gbti_free_since(host->heap, inputs);
     *value = gbti_metric_value(metric, totals);
     return GBT_OK;
 }

@@ -13,10 +13,20 @@ GBTI_AVX2 static inline __m256 gbti_row_weights_x8(const gbti_truth *truth, size
     return truth->weights ? _mm256_loadu_ps(truth->weights + row) : _mm256_set1_ps(1);
 }
 
+/* With scale_pos_weight where the label is 1. */
+GBTI_AVX2 static inline __m256 gbti_boosted_weights_x8(gbti_gradient_work work, size_t row,
+                                                       __m256 labels) {
+    const __m256 one = _mm256_set1_ps(1);
+    __m256 boosts = _mm256_blendv_ps(one, _mm256_set1_ps(work.task->scale_pos_weight),
+                                     _mm256_cmp_ps(labels, one, _CMP_EQ_OQ));
+    return _mm256_mul_ps(gbti_row_weights_x8(work.truth, row), boosts);
+}
+
 GBTI_AVX2 static inline void gbti_store_weighed_x8(gbti_gradient *out, __m256 g, __m256 h,
                                                    __m256 weights) {
-    g = _mm256_mul_ps(g, weights);
-    h = _mm256_mul_ps(h, weights);
+    __m256 weighty = _mm256_cmp_ps(weights, _mm256_setzero_ps(), _CMP_NEQ_UQ);
+    g = _mm256_and_ps(_mm256_mul_ps(g, weights), weighty);
+    h = _mm256_and_ps(_mm256_mul_ps(h, weights), weighty);
     __m256 low = _mm256_unpacklo_ps(g, h);
     __m256 high = _mm256_unpackhi_ps(g, h);
     _mm256_storeu_ps(&out[0].g, _mm256_permute2f128_ps(low, high, 0x20));
@@ -33,18 +43,19 @@ GBTI_AVX2 static inline void gbti_store_entropy_x8(gbti_gradient *out, __m256 p,
 
 GBTI_AVX2 static void gbti_squared_error_avx2(gbti_gradient_work work, size_t begin, size_t end) {
     for (size_t row = begin; row < end; row += GBTI_FLOAT_LANES) {
-        __m256 residuals = _mm256_sub_ps(_mm256_loadu_ps(work.margins + row),
-                                         _mm256_loadu_ps(work.truth->labels + row));
+        __m256 labels = _mm256_loadu_ps(work.truth->labels + row);
+        __m256 residuals = _mm256_sub_ps(_mm256_loadu_ps(work.margins + row), labels);
         gbti_store_weighed_x8(work.out + row, residuals, _mm256_set1_ps(1),
-                              gbti_row_weights_x8(work.truth, row));
+                              gbti_boosted_weights_x8(work, row, labels));
     }
 }
 
 GBTI_AVX2 static void gbti_logistic_avx2(gbti_gradient_work work, size_t begin, size_t end) {
     for (size_t row = begin; row < end; row += GBTI_FLOAT_LANES) {
         __m256 p = gbti_sigmoidf_x8(_mm256_loadu_ps(work.margins + row));
-        gbti_store_entropy_x8(work.out + row, p, _mm256_loadu_ps(work.truth->labels + row), 1,
-                              gbti_row_weights_x8(work.truth, row));
+        __m256 labels = _mm256_loadu_ps(work.truth->labels + row);
+        gbti_store_entropy_x8(work.out + row, p, labels, 1,
+                              gbti_boosted_weights_x8(work, row, labels));
     }
 }
 
@@ -69,10 +80,11 @@ GBTI_AVX2 static void gbti_softmax_avx2(gbti_gradient_work work, size_t begin, s
 /* Returns the first row that it has left. */
 static size_t gbti_gradients_avx2(gbti_gradient_work work, size_t begin, size_t end) {
     const gbti_objective *objective = gbti_objective_of(work.task->objective);
+    bool logistic = objective->link == GBTI_LINK_LOGISTIC || work.task->objective == GBTI_LOGITRAW;
     end -= (end - begin) % GBTI_FLOAT_LANES;
     if (objective->multiclass) {
         gbti_softmax_avx2(work, begin, end);
-    } else if (work.task->outputs == 1 && objective->link == GBTI_LINK_LOGISTIC) {
+    } else if (work.task->outputs == 1 && logistic) {
         gbti_logistic_avx2(work, begin, end);
     } else if (work.task->outputs == 1 && work.task->objective == GBTI_SQUARED_ERROR) {
         gbti_squared_error_avx2(work, begin, end);
@@ -98,13 +110,63 @@ static void gbti_gradients_of_rows(void *context, size_t begin, size_t end, size
     }
 }
 
+typedef struct gbti_smoothing {
+    gbti_gradient_work work;
+    uint32_t output;
+    double spread;
+} gbti_smoothing;
+
+static void gbti_fill_spread_terms(const void *context, size_t first, size_t count,
+                                   gbti_terms *out) {
+    const gbti_smoothing *smoothing = (const gbti_smoothing *)context;
+    gbti_gradient_work work = smoothing->work;
+    for (size_t row = first; row < first + count; row++) {
+        double residual =
+            gbti_residual(work.task, work.truth, work.margins, row, smoothing->output);
+        *out++ = gbti_spread_terms(residual, gbti_row_weight(work.truth, row));
+    }
+}
+
+static void gbti_smooth_rows(void *context, size_t begin, size_t end, size_t worker) {
+    gbti_smoothing smoothing = *(const gbti_smoothing *)context;
+    gbti_gradient_work work = smoothing.work;
+    gbti_gradient *out = work.out + smoothing.output * work.truth->rows;
+    (void)worker;
+    for (size_t row = begin; row < end; row++) {
+        double residual = gbti_residual(work.task, work.truth, work.margins, row, smoothing.output);
+        out[row] = gbti_smoothed_gradient(work.task, smoothing.output, residual,
+                                          gbti_row_weight(work.truth, row), smoothing.spread);
+    }
+}
+
+static gbt_status gbti_gradients_by_spread(const gbti_host *host, gbti_gradient_work work,
+                                           gbt_error *error) {
+    size_t rows = work.truth->rows;
+    for (uint32_t output = 0; output < work.task->outputs; output++) {
+        gbti_smoothing smoothing = {work, output, 0};
+        gbti_terms totals = {0, 0};
+        GBTI_TRY(gbti_sum_terms(host, rows, GBTI_OUTPUTS_PER_RANGE, gbti_fill_spread_terms,
+                                &smoothing, &totals, error));
+        smoothing.spread = gbti_spread_of(totals);
+        gbti_parallel_for(&host->pool, rows, GBTI_OUTPUTS_PER_RANGE, gbti_smooth_rows, &smoothing);
+    }
+    return GBT_OK;
+}
+
 /* Of the training set. `margins` are row-major, and `out` is output-major. */
 static gbt_status gbti_cpu_gradients(const gbti_job *job, uint32_t round, const float *margins,
                                      gbti_gradient *out, gbt_error *error) {
     gbti_gradient_work work = {&job->task, &job->sets[0].truth, margins, out};
-    (void)round;
-    (void)error;
-    gbti_parallel_for(&job->host.pool, work.truth->rows, gbti_rows_per_range(work.task),
-                      gbti_gradients_of_rows, &work);
-    return GBT_OK;
+    switch (gbti_objective_of(job->task.objective)->shape) {
+    case GBTI_BY_SPREAD:
+        return gbti_gradients_by_spread(&job->host, work, error);
+    case GBTI_BY_PAIRS:
+        return gbti_gradients_by_pairs(job, round, margins, out, error);
+    case GBTI_BY_RISK:
+        return gbti_gradients_by_risk(&job->host, work.truth, margins, out, error);
+    default:
+        gbti_parallel_for(&job->host.pool, work.truth->rows, gbti_rows_per_range(work.task),
+                          gbti_gradients_of_rows, &work);
+        return GBT_OK;
+    }
 }

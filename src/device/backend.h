@@ -46,6 +46,7 @@ typedef struct gbti_job {
     const int8_t *monotone;       /* per feature -1, 0 or 1; or null */
     const float *feature_weights; /* for sampling, or null */
     gbti_interactions interactions;
+    gbti_position_bias position_bias; /* `compute_gradients` reads its ratios, then updates them */
 } gbti_job;
 
 typedef struct gbti_backend {

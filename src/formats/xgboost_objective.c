@@ -163,6 +163,8 @@ static gbt_status gbti_read_task(gbti_source *source, int objective, uint32_t ou
     task->num_class = multiclass ? outputs : 0;
     task->label_columns = multiclass ? 1 : outputs;
     task->scale_pos_weight = 1;
+    task->huber_slope = 1;
+    task->ndcg_exp_gain = true;
     for (const gbti_setting *row = NULL; (row = gbti_next_setting(objective, row));) {
         gbti_read_setting(source, block, row, task);
     }

@@ -37,20 +37,61 @@ GBTI_RULE gbti_tally gbti_row_tally(const gbti_task *task, const gbti_truth *tru
     return tally;
 }
 
-/* `before` and `after` are the running totals on either side of the step. */
-GBTI_RULE double gbti_step_area(const gbti_metric *metric, gbti_tally before, gbti_tally after) {
-    (void)metric;
-    double width = (double)(after.negative - before.negative);
-    return gbti_mul(width, (double)(before.positive + after.positive)) / 2;
+/* Precision, integrated over positives, where negatives come at an even rate within the step. */
+GBTI_RULE double gbti_precision_area(gbti_tally before, double positives, double negatives) {
+    if (positives == 0) {
+        return 0;
+    }
+    double earlier = (double)(before.positive + before.negative);
+    double precision = positives / (positives + negatives);
+    double area = gbti_mul(precision, positives);
+    if (earlier > 0) {
+        double lead = (double)before.positive - gbti_mul(precision, earlier);
+        area += gbti_mul(gbti_mul(precision, lead), gbti_log1p((positives + negatives) / earlier));
+    }
+    return area;
 }
 
-/* A curve with no positives or no negatives makes the metric NaN. As in XGBoost, classes count by
- * their weight, and the columns of a multi-label task alike. */
+/* `before` and `after` are the running totals on either side of the step. */
+GBTI_RULE double gbti_step_area(const gbti_metric *metric, gbti_tally before, gbti_tally after) {
+    double negatives = (double)(after.negative - before.negative);
+    if (metric->kind == GBTI_AUCPR) {
+        return gbti_precision_area(before, (double)(after.positive - before.positive), negatives);
+    }
+    return gbti_mul(negatives, (double)(before.positive + after.positive)) / 2;
+}
+
+/* From 0 to 1, or NaN if there are no positives or no negatives. */
+GBTI_RULE double gbti_share_under_curve(const gbti_metric *metric, double area, gbti_tally total) {
+    if (total.positive == 0 || total.negative == 0) {
+        return gbti_nan();
+    }
+    double width = metric->kind == GBTI_AUCPR ? 1 : (double)total.negative;
+    return gbti_at_most(area / gbti_mul(width, (double)total.positive), 1);
+}
+
+/* As in XGBoost, classes count by their weight in auc, and all other curves count alike. */
 GBTI_RULE void gbti_add_curve(const gbti_metric *metric, const gbti_task *task, double area,
                               gbti_tally total, gbti_terms *terms) {
-    (void)metric;
-    double whole = gbti_mul((double)total.positive, (double)total.negative);
-    double weight = task->num_class > 0 ? (double)total.positive : 1;
-    terms->loss += whole > 0 ? gbti_mul(weight, area / whole) : gbti_nan();
+    double weight = metric->kind == GBTI_AUC && task->num_class > 0 ? (double)total.positive : 1;
+    terms->loss += gbti_mul(weight, gbti_share_under_curve(metric, area, total));
     terms->weight += weight;
+}
+
+/* The approximate median significance takes steps 1 and 2, with ties in the order of the rows. Its
+ * totals are {the largest of these over all places, 1}. `tally` includes the row at `place`. */
+GBTI_RULE double gbti_significance_at(const gbti_metric *metric, const uint32_t *sorted_keys,
+                                      size_t rows, size_t place, gbti_tally tally, double units) {
+    const double regulariser = 10;
+    size_t top = (size_t)gbti_mulf(metric->setting, (float)rows);
+    bool is_cut = top > 0 && top < rows
+                      ? place + 1 == top
+                      : place + 1 < rows && sorted_keys[place] != sorted_keys[place + 1];
+    if (!is_cut) {
+        return 0;
+    }
+    double signal = (double)tally.positive / units;
+    double background = (double)tally.negative / units + regulariser;
+    double evidence = gbti_mul(signal + background, gbti_log1p(signal / background)) - signal;
+    return sqrt(gbti_mul(2, gbti_at_least(evidence, 0)));
 }

@@ -7,8 +7,12 @@
 typedef enum gbti_link {
     GBTI_LINK_IDENTITY,
     GBTI_LINK_LOGISTIC,
+    GBTI_LINK_EXP,
+    GBTI_LINK_STEP, /* 1 above 0, and else 0 */
     GBTI_LINK_SOFTMAX,
-    GBTI_LINK_ARGMAX /* the first margin becomes the number of the likeliest class */
+    GBTI_LINK_ARGMAX,    /* the first margin becomes the number of the likeliest class */
+    GBTI_LINK_SORTED,    /* so that quantiles cannot cross */
+    GBTI_LINK_CUMULATIVE /* each margin after the first sets a positive gap */
 } gbti_link;
 
 /* The first of the largest. */
@@ -32,6 +36,21 @@ GBTI_RULE void gbti_softmax(float *margins, uint32_t count) {
     }
 }
 
+GBTI_RULE void gbti_sort_margins(float *margins, uint32_t count) {
+    for (uint32_t i = 1; i < count; i++) {
+        float margin = margins[i];
+        uint32_t place = i;
+        for (; place > 0 && margins[place - 1] > margin; place--) {
+            margins[place] = margins[place - 1];
+        }
+        margins[place] = margin;
+    }
+}
+
+GBTI_RULE float gbti_add_gap(float previous, float margin) {
+    return previous + (GBTI_EPSILON + gbti_softplusf(margin));
+}
+
 GBTI_RULE void gbti_apply_link(gbti_link link, float *margins, uint32_t count) {
     switch (link) {
     case GBTI_LINK_IDENTITY:
@@ -39,6 +58,24 @@ GBTI_RULE void gbti_apply_link(gbti_link link, float *margins, uint32_t count) {
     case GBTI_LINK_LOGISTIC:
         for (uint32_t i = 0; i < count; i++) {
             margins[i] = gbti_sigmoidf(margins[i]);
+        }
+        break;
+    case GBTI_LINK_EXP:
+        for (uint32_t i = 0; i < count; i++) {
+            margins[i] = gbti_expf(margins[i]);
+        }
+        break;
+    case GBTI_LINK_STEP:
+        for (uint32_t i = 0; i < count; i++) {
+            margins[i] = margins[i] > 0 ? 1.0f : 0.0f;
+        }
+        break;
+    case GBTI_LINK_SORTED:
+        gbti_sort_margins(margins, count);
+        break;
+    case GBTI_LINK_CUMULATIVE:
+        for (uint32_t i = 1; i < count; i++) {
+            margins[i] = gbti_add_gap(margins[i - 1], margins[i]);
         }
         break;
     case GBTI_LINK_SOFTMAX:
@@ -55,12 +92,21 @@ GBTI_RULE float gbti_logit(float probability) {
     return 0 - gbti_logf(1 / kept - 1);
 }
 
-/* The margin of output `i`, or NaN if the link cannot give its score. A link that cannot be undone
- * has margins for base scores. */
+GBTI_RULE float gbti_margin_of_gap(float gap) {
+    double softplus = gbti_at_leastf(gap - GBTI_EPSILON, GBTI_EPSILON);
+    return (float)(softplus + gbti_log(-gbti_expm1(-softplus)));
+}
+
+/* The margin of output `i`, which is not finite if the link cannot give its score. A link that
+ * cannot be undone has margins for base scores. */
 GBTI_RULE float gbti_undo_link(gbti_link link, const float *scores, uint32_t i) {
     switch (link) {
     case GBTI_LINK_LOGISTIC:
         return scores[i] >= 0 && scores[i] <= 1 ? gbti_logit(scores[i]) : gbti_nan();
+    case GBTI_LINK_EXP:
+        return gbti_logf(scores[i]);
+    case GBTI_LINK_CUMULATIVE:
+        return i == 0 ? scores[0] : gbti_margin_of_gap(scores[i] - scores[i - 1]);
     default:
         return scores[i];
     }

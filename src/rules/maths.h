@@ -125,6 +125,25 @@ GBTI_RULE float gbti_logf(float x) {
     return (float)gbti_log(x);
 }
 
+GBTI_RULE double gbti_log1p(double x) {
+    return x > -0.29 && x < 0.41 ? gbti_log1p_near_zero(x) : gbti_log(1 + x);
+}
+
+GBTI_RULE double gbti_expm1(double x) {
+    return x > -0.34 && x < 0.34 ? gbti_expm1_near_zero(x) : gbti_exp(x) - 1;
+}
+
+/* For a base that is positive, or 0 under a positive exponent. */
+GBTI_RULE double gbti_pow(double base, double exponent) {
+    return gbti_exp(gbti_mul(exponent, gbti_log(base)));
+}
+
+/* ln(1 + e^x). */
+GBTI_RULE float gbti_softplusf(float x) {
+    float excess = (float)gbti_log1p(gbti_expf(x > 0 ? -x : x));
+    return x > 0 ? x + excess : excess;
+}
+
 GBTI_RULE float gbti_sigmoidf(float x) {
     return 1 / (gbti_expf(gbti_at_mostf(-x, GBTI_SIGMOID_LIMIT)) + 1);
 }

@@ -1,10 +1,10 @@
-/* From the name of a metric to the metric. */
+/* From the name of a metric, such as "ndcg@5-", to the metric. */
 
-static gbt_status gbti_find_metric(const char *name, int *kind, gbt_error *error) {
+static gbt_status gbti_find_metric(const char *name, size_t length, int *kind, gbt_error *error) {
     gbti_suggestion suggestion = {name, NULL, SIZE_MAX};
     for (*kind = 0; *kind < GBTI_METRIC_COUNT; ++*kind) {
         const char *known = gbti_metric_row_of(*kind)->name;
-        if (gbti_same_text(name, known)) {
+        if (gbti_span_is(name, length, known)) {
             return GBT_OK;
         }
         gbti_suggest(&suggestion, known);
@@ -14,14 +14,67 @@ static gbt_status gbti_find_metric(const char *name, int *kind, gbt_error *error
     return GBT_ERROR_PARAMETER;
 }
 
+/* Reads what follows the name proper: nothing, or '@' and a number. Returns null, or else what the
+ * metric takes. */
+static const char *gbti_read_suffix(const char *text, size_t length, gbti_metric *metric) {
+    bool given = length > 0;
+    double value = 0;
+    if (given && (length == 1 || gbti_parse_double(text + 1, length - 1, &value) != length - 1 ||
+                  !gbti_is_finite((float)value))) {
+        return "only a number after '@'";
+    }
+    metric->setting = (float)value;
+    switch (gbti_metric_row_of(metric->kind)->suffix) {
+    case GBTI_SUFFIX_THRESHOLD:
+        metric->setting = given ? metric->setting : 0.5f;
+        return NULL;
+    case GBTI_SUFFIX_POWER:
+        return metric->setting >= 1 && metric->setting < 2
+                   ? NULL
+                   : "a power from 1 to below 2, such as @1.5";
+    case GBTI_SUFFIX_SHARE:
+        return given && value >= 0 && value <= 1 ? NULL : "a share from 0 to 1, such as @0.15";
+    case GBTI_SUFFIX_RANKS:
+        value = given ? value : GBTI_USUAL_TOP;
+        metric->top = value >= 1 && value <= UINT32_MAX ? (uint32_t)value : 0;
+        return metric->top > 0 && metric->top == value ? NULL
+                                                       : "a whole number of ranks, such as @10";
+    default:
+        return given ? "nothing after its name" : NULL;
+    }
+}
+
+/* Why the metric cannot score the objective, or null. */
+static const char *gbti_metric_misfit(const gbti_metric_row *row, const gbti_task *task) {
+    bool multiclass = gbti_objective_of(task->objective)->multiclass;
+    if (row->labels == GBTI_LABELS_CLASS && !multiclass) {
+        return "is not multi-class";
+    }
+    if (multiclass && row->labels != GBTI_LABELS_CLASS && row->shape != GBTI_OVER_CURVES) {
+        return "is multi-class; try mlogloss or merror";
+    }
+    if (row->shape != GBTI_OVER_ROWS && row->shape != GBTI_OVER_RISKS &&
+        task->objective == GBTI_COX) {
+        return "has times for labels";
+    }
+    bool of_labels = row->shape == GBTI_OVER_CURVES && !gbti_has_output_per_alpha(task->objective);
+    if (row->shape != GBTI_OVER_ROWS && !of_labels && task->outputs > 1) {
+        return "has several outputs here";
+    }
+    return NULL;
+}
+
 static gbt_status gbti_check_metric_suits(const gbti_metric *metric, const gbti_task *task,
                                           gbt_error *error) {
-    const gbti_objective *objective = gbti_objective_of(task->objective);
-    bool of_classes = gbti_metric_row_of(metric->kind)->labels == GBTI_LABELS_CLASS;
-    if (metric->shape != GBTI_OVER_CURVES && of_classes != objective->multiclass) {
-        return gbti_fail(error, GBT_ERROR_PARAMETER, "eval_metric %s does not suit %s, which is %s",
-                         metric->name, objective->name,
-                         of_classes ? "not multi-class" : "multi-class; try mlogloss or merror");
+    const gbti_metric_row *row = gbti_metric_row_of(metric->kind);
+    if (row->objective != GBTI_ANY_OBJECTIVE && row->objective != task->objective) {
+        return gbti_fail(error, GBT_ERROR_PARAMETER, "eval_metric %s needs objective=%s",
+                         metric->name, gbti_objective_of(row->objective)->name);
+    }
+    const char *misfit = gbti_metric_misfit(row, task);
+    if (misfit) {
+        return gbti_fail(error, GBT_ERROR_PARAMETER, "eval_metric %s does not suit %s, which %s",
+                         metric->name, gbti_objective_of(task->objective)->name, misfit);
     }
     return GBT_OK;
 }
@@ -30,10 +83,44 @@ static gbt_status gbti_check_metric_suits(const gbti_metric *metric, const gbti_
 static inline gbt_status gbti_metric_parse(const char *name, const gbti_task *task,
                                            gbti_metric *metric, gbt_error *error) {
     memset(metric, 0, sizeof *metric);
-    GBTI_TRY(gbti_find_metric(name, &metric->kind, error));
+    size_t length = strlen(name);
+    if (length >= sizeof metric->name) {
+        return gbti_fail(error, GBT_ERROR_PARAMETER, "eval_metric '%s' is too long", name);
+    }
+    memcpy(metric->name, name, length);
+    metric->empty_is_zero = length > 0 && name[length - 1] == '-';
+    length -= metric->empty_is_zero;
+    size_t stem = gbti_min(strcspn(name, "@"), length);
+    GBTI_TRY(gbti_find_metric(name, stem, &metric->kind, error));
     const gbti_metric_row *row = gbti_metric_row_of(metric->kind);
-    gbti_format(metric->name, sizeof metric->name, "%s", name);
-    metric->shape = row->shape;
     metric->maximised = row->maximised;
+    const char *wanted = metric->empty_is_zero && row->suffix != GBTI_SUFFIX_RANKS
+                             ? "no '-' at its end"
+                             : gbti_read_suffix(name + stem, length - stem, metric);
+    if (wanted) {
+        return gbti_fail(error, GBT_ERROR_PARAMETER, "eval_metric '%s' is wrong: %s takes %s", name,
+                         row->name, wanted);
+    }
     return task ? gbti_check_metric_suits(metric, task, error) : GBT_OK;
+}
+
+/* The objective's own metric. Drawn pairs come from all ranks, and so their metric sees all. */
+static inline gbt_status gbti_default_metric(const gbti_task *task, gbti_metric *metric,
+                                             gbt_error *error) {
+    const gbti_objective *objective = gbti_objective_of(task->objective);
+    bool ranks = objective->shape == GBTI_BY_PAIRS;
+    char suffix[GBT_FLOAT_TEXT_SIZE + 1] = "";
+    if (task->objective == GBTI_TWEEDIE) {
+        suffix[0] = '@';
+        gbt_format_float(task->tweedie_variance_power, suffix + 1);
+    } else if (ranks && task->pair_method == GBTI_PAIRS_TOPK) {
+        gbti_format(suffix, sizeof suffix, "@%u", gbti_pairs_per_sample(task));
+    }
+    char name[sizeof metric->name];
+    gbti_format(name, sizeof name, "%s%s", objective->default_metric, suffix);
+    GBTI_TRY(gbti_metric_parse(name, task, metric, error));
+    if (ranks && task->pair_method == GBTI_PAIRS_MEAN) {
+        metric->top = UINT32_MAX;
+    }
+    return GBT_OK;
 }

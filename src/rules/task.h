@@ -2,6 +2,17 @@
 
 #define GBTI_MOST_ALPHAS 128
 
+enum {
+    GBTI_AFT_NORMAL,
+    GBTI_AFT_LOGISTIC,
+    GBTI_AFT_EXTREME
+};
+
+enum {
+    GBTI_PAIRS_TOPK,
+    GBTI_PAIRS_MEAN
+};
+
 /* Plain values, so that a kernel can take it as an argument. A model keeps a copy. */
 typedef struct gbti_task {
     int objective;          /* a row of the table of objectives */
@@ -32,7 +43,27 @@ typedef struct gbti_truth {
     const float *weights;         /* per row, or null */
     const uint32_t *query_starts; /* each query's first row, and then `rows`; or null */
     size_t queries;
+
+    /* Set by gbti_order_labels where the objective or a metric needs them. `by_label` lists the
+     * rows by descending label within each query, or for Cox by ascending time. Ties stay in
+     * order. */
+    const uint32_t *by_label;
+    double mean_query_weight;
 } gbti_truth;
+
+/* Rows that have no query ids form one query. */
+GBTI_RULE size_t gbti_query_count(const gbti_truth *truth) {
+    return truth->query_starts ? truth->queries : 1;
+}
+
+/* A query's first row, or the number of rows for the query after the last. */
+GBTI_RULE uint32_t gbti_query_start(const gbti_truth *truth, size_t query) {
+    return truth->query_starts ? truth->query_starts[query] : (uint32_t)(query * truth->rows);
+}
+
+GBTI_RULE uint32_t gbti_query_size(const gbti_truth *truth, size_t query) {
+    return gbti_query_start(truth, query + 1) - gbti_query_start(truth, query);
+}
 
 GBTI_RULE const float *gbti_row_labels(const gbti_truth *truth, size_t row) {
     return truth->labels + row * truth->label_columns;
@@ -52,4 +83,22 @@ static inline double gbti_total_weight(const gbti_truth *truth) {
         gbti_sum_add(&total, truth->weights[row]);
     }
     return gbti_sum_value(&total);
+}
+
+/* A weighted loss and its weight, or the totals of many. */
+typedef struct gbti_terms {
+    double loss, weight;
+} gbti_terms;
+
+GBTI_RULE gbti_gradient gbti_gradient_of(double g, double h) {
+    gbti_gradient gradient = {(float)g, (float)h};
+    return gradient;
+}
+
+/* A row of no weight has no say, even if its derivatives overflow. */
+GBTI_RULE gbti_gradient gbti_weigh(gbti_gradient gradient, float weight) {
+    if (weight == 0) {
+        return gbti_gradient_of(0, 0);
+    }
+    return gbti_gradient_of(gbti_mulf(gradient.g, weight), gbti_mulf(gradient.h, weight));
 }

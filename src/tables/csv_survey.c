@@ -32,7 +32,7 @@ typedef struct gbti_row_shape {
     size_t reach; /* the fields up to the last that is filled */
 } gbti_row_shape;
 
-static gbti_row_shape gbti_shape_of(gbti_record record, char separator) {
+static gbti_row_shape gbti_record_shape(gbti_record record, char separator) {
     gbti_row_shape shape = {0, 0, 0, 0};
     gbti_kind_counts kinds;
     memset(&kinds, 0, sizeof kinds);
@@ -57,7 +57,7 @@ static double gbti_judge_separator(gbti_csv_head *head) {
     double fields = 1;
     head->width = 1;
     for (size_t i = 0; i < head->row_count; i++) {
-        gbti_row_shape shape = gbti_shape_of(head->rows[i], head->separator);
+        gbti_row_shape shape = gbti_record_shape(head->rows[i], head->separator);
         widths[i] = shape.fields;
         figures += (double)shape.figures;
         fields += (double)shape.fields;
@@ -169,7 +169,7 @@ static size_t gbti_count_title_rows(gbti_csv_head *head) {
     size_t top = 0;
     size_t fullest = 0;
     for (size_t row = 0; row < gbti_min(head->row_count, GBTI_SEPARATOR_ROWS / 2); row++) {
-        gbti_row_shape shape = gbti_shape_of(head->rows[row], head->separator);
+        gbti_row_shape shape = gbti_record_shape(head->rows[row], head->separator);
         if (row > 0 && shape.filled > fullest && 2 * shape.figures < shape.filled + 2 &&
             gbti_surely_header(gbti_read_header_signs(head, row))) {
             top = row;
@@ -277,12 +277,12 @@ static gbt_status gbti_name_columns(gbti_csv_head *head, gbti_record header, siz
 
 /* R writes no name above its row names. Spreadsheets write empty columns after the last. */
 static gbt_status gbti_create_named_columns(gbti_csv_head *head, size_t top, gbt_error *error) {
-    gbti_row_shape header = gbti_shape_of(head->rows[top], head->separator);
+    gbti_row_shape header = gbti_record_shape(head->rows[top], head->separator);
     size_t reach = header.reach;
     size_t longer_rows = 0;
     size_t end = gbti_min(head->row_count, top + GBTI_SEPARATOR_ROWS);
     for (size_t row = top + 1; row < end; row++) {
-        gbti_row_shape shape = gbti_shape_of(head->rows[row], head->separator);
+        gbti_row_shape shape = gbti_record_shape(head->rows[row], head->separator);
         reach = gbti_max(reach, shape.reach);
         longer_rows += shape.fields == header.fields + 1;
     }

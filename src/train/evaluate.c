@@ -12,11 +12,13 @@ static gbt_status gbti_evaluate_model(gbti_heap *heap, const gbt_model *model, c
     options.output = GBT_OUTPUT_MARGIN;
     options.base_margin = data->set.base_margin;
     GBTI_TRY(gbt_predict(model, data->set.x, &options, margins, count, error));
+    gbti_set set = data->set;
+    GBTI_TRY(gbti_order_labels(heap, &model->task, metric, 1, &set.truth, error));
     gbti_job job;
     memset(&job, 0, sizeof job);
     job.host = gbti_make_host(heap, options.threads, options.jobs);
     job.task = model->task;
-    job.sets = &data->set;
+    job.sets = &set;
     job.set_count = 1;
     return gbti_cpu_evaluate(&job, 0, metric, margins, value, error);
 }
@@ -32,8 +34,8 @@ GBT_API gbt_status gbt_evaluate(const gbt_model *model, const gbt_data *data, co
     GBTI_TRY(gbti_require(data, "the data", error));
     GBTI_TRY(gbti_require(result, "the result", error));
     gbti_metric parsed;
-    const char *usual = gbti_objective_of(model->task.objective)->default_metric;
-    GBTI_TRY(gbti_metric_parse(metric ? metric : usual, &model->task, &parsed, error));
+    GBTI_TRY(metric ? gbti_metric_parse(metric, &model->task, &parsed, error)
+                    : gbti_default_metric(&model->task, &parsed, error));
     gbti_format(result->metric, sizeof result->metric, "%s", parsed.name);
     gbti_heap heap = gbti_heap_make(options->allocator);
     uint64_t mode = gbti_enter_standard_floats();

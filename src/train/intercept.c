@@ -48,12 +48,165 @@ static gbt_status gbti_start_from_class_shares(gbti_heap *heap, const gbti_truth
     return GBT_OK;
 }
 
+/* The gradients when every row has the margins in `start`. It leaves scratch for the caller. */
+static gbt_status gbti_gradients_at(const gbti_host *host, const gbti_task *task,
+                                    const gbti_truth *truth, const float *start, gbti_gradient *out,
+                                    gbt_error *error) {
+    float *margins = NULL;
+    GBTI_TRY(GBTI_TAKE(host->heap, margins, truth->rows * task->outputs, error));
+    for (size_t row = 0; row < truth->rows; row++) {
+        memcpy(margins + row * task->outputs, start, task->outputs * sizeof *start);
+    }
+    gbti_set set;
+    memset(&set, 0, sizeof set);
+    set.truth = *truth;
+    GBTI_TRY(gbti_order_labels(host->heap, task, NULL, 0, &set.truth, error));
+    gbti_job job;
+    memset(&job, 0, sizeof job);
+    job.host = *host;
+    job.task = *task;
+    job.sets = &set;
+    return gbti_cpu_gradients(&job, 0, margins, out, error);
+}
+
+static void gbti_copy_derivatives(const void *gradients, size_t first, size_t count,
+                                  gbti_terms *out) {
+    const gbti_gradient *from = (const gbti_gradient *)gradients + first;
+    for (size_t i = 0; i < count; i++) {
+        out[i].loss = from[i].g;
+        out[i].weight = from[i].h;
+    }
+}
+
+/* Moves the margins in `scores` by one step, and turns them into predictions. */
+static gbt_status gbti_take_newton_step(const gbti_host *host, const gbti_task *task,
+                                        const gbti_truth *truth, float *scores, gbt_error *error) {
+    gbti_gradient *gradients = NULL;
+    GBTI_TRY(GBTI_TAKE(host->heap, gradients, gbti_product(truth->rows, task->outputs), error));
+    GBTI_TRY(gbti_gradients_at(host, task, truth, scores, gradients, error));
+    for (size_t i = 0; i < task->outputs; i++) {
+        gbti_terms totals = {0, 0};
+        GBTI_TRY(gbti_sum_terms(host, truth->rows, GBTI_OUTPUTS_PER_RANGE, gbti_copy_derivatives,
+                                gradients + i * truth->rows, &totals, error));
+        scores[i] -= (float)(totals.loss / gbti_at_least(totals.weight, GBTI_EPSILON));
+    }
+    gbti_free_since(host->heap, gradients);
+    gbti_transform(task, scores);
+    return GBT_OK;
+}
+
+/* Interpolates at place alpha (count + 1), counting from 1. */
+static float gbti_plain_quantile(const uint32_t *sorted_keys, size_t count, double alpha) {
+    double place =
+        gbti_at_most(gbti_at_least(alpha * (double)(count + 1) - 1, 0), (double)(count - 1));
+    size_t below = (size_t)place;
+    double lower = gbti_key_value(sorted_keys[below]);
+    double upper = gbti_key_value(sorted_keys[gbti_min(below + 1, count - 1)]);
+    return (float)gbti_mul_add(place - (double)below, upper - lower, lower);
+}
+
+/* The first label at which the running weight reaches its share. */
+static float gbti_weighted_quantile(const gbti_truth *truth, const uint32_t *rows, double alpha) {
+    double total = gbti_total_weight(truth);
+    double units = gbti_units_for_total(total);
+    int64_t wanted = (int64_t)(alpha * total * units);
+    int64_t reached = 0;
+    float label = 0;
+    for (size_t i = 0; i < truth->rows && (reached < wanted || reached == 0); i++) {
+        reached += (int64_t)(truth->weights[rows[i]] * units);
+        label = truth->weights[rows[i]] > 0 ? truth->labels[rows[i]] : label;
+    }
+    return label;
+}
+
+static gbt_status gbti_start_from_quantiles(gbti_heap *heap, const gbti_task *task,
+                                            const gbti_truth *truth, float *scores,
+                                            gbt_error *error) {
+    gbti_row_sorter sorter;
+    GBTI_TRY(gbti_take_row_sorter(heap, truth->rows, &sorter, error));
+    gbti_sort_ascending(truth, false, sorter);
+    for (size_t i = 0; i < task->outputs; i++) {
+        scores[i] = truth->weights
+                        ? gbti_weighted_quantile(truth, sorter.items.payload, task->alphas[i])
+                        : gbti_plain_quantile(sorter.items.keys, truth->rows, task->alphas[i]);
+    }
+    gbti_free(heap, sorter.items.keys);
+    return GBT_OK;
+}
+
+typedef struct gbti_expectile_guess {
+    const gbti_truth *truth;
+    double value, alpha;
+} gbti_expectile_guess;
+
+static void gbti_tilt_residuals(const void *context, size_t first, size_t count, gbti_terms *out) {
+    const gbti_expectile_guess *guess = (const gbti_expectile_guess *)context;
+    for (size_t i = 0; i < count; i++) {
+        double residual = guess->value - guess->truth->labels[first + i];
+        out[i].weight =
+            gbti_tilt(residual, guess->alpha) * gbti_row_weight(guess->truth, first + i);
+        out[i].loss = out[i].weight * residual;
+    }
+}
+
+/* One step from the mean for each alpha, as if it were the only one. */
+static gbt_status gbti_start_from_expectiles(const gbti_host *host, const gbti_task *task,
+                                             const gbti_truth *truth, float *scores,
+                                             gbt_error *error) {
+    float mean = 0;
+    GBTI_TRY(gbti_start_from_means(host, truth, &mean, error));
+    for (size_t i = 0; i < task->outputs; i++) {
+        gbti_expectile_guess guess = {truth, mean, task->alphas[i]};
+        gbti_terms totals = {0, 0};
+        GBTI_TRY(gbti_sum_terms(host, truth->rows, GBTI_OUTPUTS_PER_RANGE, gbti_tilt_residuals,
+                                &guess, &totals, error));
+        scores[i] = mean - (float)(totals.loss / gbti_at_least(totals.weight, GBTI_EPSILON));
+        scores[i] = i > 0 ? gbti_at_leastf(scores[i], scores[i - 1]) : scores[i];
+    }
+    return GBT_OK;
+}
+
+static gbt_status gbti_start_scores(const gbti_host *host, const gbti_task *task,
+                                    const gbti_truth *truth, float *scores, gbt_error *error) {
+    gbti_start start = gbti_objective_of(task->objective)->start;
+    for (size_t i = 0; i < task->outputs; i++) {
+        scores[i] = start == GBTI_START_HALF ? 0.5f : 0;
+    }
+    switch (task->scale_pos_weight == 1 ? start : GBTI_START_NEWTON) {
+    case GBTI_START_MEAN:
+        return gbti_start_from_means(host, truth, scores, error);
+    case GBTI_START_NEWTON:
+        return gbti_take_newton_step(host, task, truth, scores, error);
+    case GBTI_START_NEWTON_FROM_MEAN:
+        GBTI_TRY(gbti_start_from_means(host, truth, scores, error));
+        return gbti_take_newton_step(host, task, truth, scores, error);
+    case GBTI_START_CLASS_SHARES:
+        return gbti_start_from_class_shares(host->heap, truth, task->outputs, scores, error);
+    case GBTI_START_QUANTILES:
+        return gbti_start_from_quantiles(host->heap, task, truth, scores, error);
+    case GBTI_START_EXPECTILES:
+        return gbti_start_from_expectiles(host, task, truth, scores, error);
+    default:
+        return GBT_OK;
+    }
+}
+
 /* One per output, for labels that have passed gbti_check_labels. */
 static gbt_status gbti_estimate_base_scores(const gbti_host *host, const gbti_task *task,
                                             const gbti_truth *truth, float *scores,
                                             gbt_error *error) {
-    if (gbti_objective_of(task->objective)->start == GBTI_START_CLASS_SHARES) {
-        return gbti_start_from_class_shares(host->heap, truth, task->outputs, scores, error);
+    GBTI_TRY(gbti_start_scores(host, task, truth, scores, error));
+    for (size_t i = 0; i < task->outputs; i++) {
+        if (!gbti_is_finite(scores[i])) {
+            return gbti_fail(
+                error, GBT_ERROR_DATA,
+                "the estimate of base_score is not a finite float; scale the labels or "
+                "weights down, or give one");
+        }
+        /* Counts that are all 0 have a mean with no logarithm. */
+        if (scores[i] == 0 && gbti_objective_of(task->objective)->link == GBTI_LINK_EXP) {
+            scores[i] = GBTI_EPSILON;
+        }
     }
-    return gbti_start_from_means(host, truth, scores, error);
+    return GBT_OK;
 }

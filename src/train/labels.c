@@ -1,38 +1,70 @@
-/* Whether a set's labels suit an objective or a metric. */
+/* Whether a set's labels suit an objective or a metric, and the order that some want them in. */
 
-static bool gbti_label_fits(gbti_label_kind kind, const gbti_task *task, float label) {
-    switch (kind) {
-    case GBTI_LABELS_ANY:
-        break;
-    case GBTI_LABELS_UNIT:
-        return label >= 0 && label <= 1;
-    case GBTI_LABELS_CLASS:
-        return label >= 0 && label < (float)task->num_class && label == (float)(uint32_t)label;
+/* The labels of one kind: those from `lowest` to `highest`. */
+typedef struct gbti_label_range {
+    float lowest, highest;
+    bool whole;
+    const char *words; /* null for classes */
+} gbti_label_range;
+
+static gbti_label_range gbti_label_range_of(gbti_label_kind kind, const gbti_task *task) {
+    /* In the order of gbti_label_kind. */
+    static const gbti_label_range ranges[] = {
+        {-FLT_MAX, FLT_MAX, false, "any label"},
+        {-1 + FLT_EPSILON / 2, FLT_MAX, false, "labels above -1"},
+        {0, FLT_MAX, false, "no negative label"},
+        {0x1p-149f, FLT_MAX, false, "labels above 0"},
+        {0, 1, false, "labels from 0 to 1"},
+        {0, 1, true, "the labels 0 and 1"},
+        {0, 0, true, NULL},
+        {0, GBTI_MOST_RELEVANCE, true, "whole numbers from 0 to 31, unless ndcg_exp_gain is false"},
+    };
+    bool linear_gain = kind == GBTI_LABELS_RELEVANCE && !task->ndcg_exp_gain;
+    gbti_label_range range = ranges[linear_gain ? GBTI_LABELS_FROM_ZERO : kind];
+    if (kind == GBTI_LABELS_CLASS) {
+        range.highest = (float)task->num_class - 1;
     }
-    return true;
+    return range;
 }
 
-static void gbti_describe_labels(gbti_label_kind kind, const gbti_task *task, char *out,
-                                 size_t size) {
-    if (kind == GBTI_LABELS_CLASS) {
-        gbti_format(out, size, "whole numbers from 0 to %u, as num_class is %u",
-                    task->num_class - 1, task->num_class);
-    } else {
-        gbti_format(out, size, "labels from 0 to 1");
-    }
+/* Takes no branch, since labels are in no order that could be foreseen. */
+static bool gbti_label_fits(gbti_label_range range, float label) {
+    float kept = gbti_at_mostf(gbti_at_leastf(label, range.lowest), range.highest);
+    return label == (range.whole ? (float)(int32_t)kept : kept);
 }
 
 /* `user` names the objective or metric. */
 static gbt_status gbti_check_label_kind(gbti_label_kind kind, const char *user,
                                         const gbti_task *task, const gbti_truth *truth,
                                         gbt_error *error) {
-    size_t count = kind == GBTI_LABELS_ANY ? 0 : truth->rows * truth->label_columns;
-    for (size_t i = 0; i < count; i++) {
-        if (!gbti_label_fits(kind, task, truth->labels[i])) {
-            char wanted[80];
-            gbti_describe_labels(kind, task, wanted, sizeof wanted);
-            return gbti_fail(error, GBT_ERROR_DATA, "the label of row %zu is %g; %s takes %s",
-                             i / truth->label_columns, truth->labels[i], user, wanted);
+    gbti_label_range range = gbti_label_range_of(kind, task);
+    size_t count = truth->rows * truth->label_columns;
+    size_t i = kind == GBTI_LABELS_ANY ? count : 0;
+    while (i < count && gbti_label_fits(range, truth->labels[i])) {
+        i++;
+    }
+    if (i == count) {
+        return GBT_OK;
+    }
+    char classes[64];
+    gbti_format(classes, sizeof classes, "whole numbers from 0 to %u, as num_class is %u",
+                task->num_class - 1, task->num_class);
+    return gbti_fail(error, GBT_ERROR_DATA, "the label of row %zu is %g; %s takes %s",
+                     i / truth->label_columns, truth->labels[i], user,
+                     range.words ? range.words : classes);
+}
+
+static gbt_status gbti_check_upper_bounds(const gbti_truth *truth, gbt_error *error) {
+    if (!truth->label_upper) {
+        return gbti_fail(
+            error, GBT_ERROR_DATA,
+            "survival:aft needs each row's upper bound (label_upper) beside its label");
+    }
+    for (size_t row = 0; row < truth->rows; row++) {
+        if (truth->label_upper[row] <= 0) {
+            return gbti_fail(error, GBT_ERROR_DATA,
+                             "the upper bound of row %zu is %g; survival:aft takes times above 0",
+                             row, truth->label_upper[row]);
         }
     }
     return GBT_OK;
@@ -40,12 +72,25 @@ static gbt_status gbti_check_label_kind(gbti_label_kind kind, const char *user,
 
 static gbt_status gbti_check_label_columns(const gbti_task *task, const gbti_truth *truth,
                                            gbt_error *error) {
-    const gbti_objective *objective = gbti_objective_of(task->objective);
-    size_t wanted = objective->multiclass ? 1 : task->outputs;
+    size_t wanted = gbti_has_output_per_label(task->objective) ? task->outputs : 1;
     if (truth->label_columns != wanted) {
         return gbti_fail(error, GBT_ERROR_DATA,
                          "the data has %zu labels per row, where this %s model takes %zu",
-                         truth->label_columns, objective->name, wanted);
+                         truth->label_columns, gbti_objective_of(task->objective)->name, wanted);
+    }
+    return task->objective == GBTI_AFT ? gbti_check_upper_bounds(truth, error) : GBT_OK;
+}
+
+/* gbt_data has checked this for rows that have query ids. */
+static gbt_status gbti_check_one_query_weight(const char *user, const gbti_truth *truth,
+                                              gbt_error *error) {
+    for (size_t row = 1; truth->weights && !truth->query_starts && row < truth->rows; row++) {
+        if (truth->weights[row] != truth->weights[0]) {
+            return gbti_fail(error, GBT_ERROR_DATA,
+                             "the weight of row %zu differs from row 0's; %s weighs whole queries, "
+                             "and without query ids all rows are one",
+                             row, user);
+        }
     }
     return GBT_OK;
 }
@@ -54,6 +99,9 @@ static gbt_status gbti_check_labels(const gbti_task *task, const gbti_truth *tru
                                     gbt_error *error) {
     const gbti_objective *objective = gbti_objective_of(task->objective);
     GBTI_TRY(gbti_check_label_columns(task, truth, error));
+    if (objective->shape == GBTI_BY_PAIRS) {
+        GBTI_TRY(gbti_check_one_query_weight(objective->name, truth, error));
+    }
     return gbti_check_label_kind(objective->labels, objective->name, task, truth, error);
 }
 
@@ -63,5 +111,58 @@ static gbt_status gbti_check_metric(const gbti_metric *metric, const gbti_task *
     gbti_label_kind kind =
         task->num_class > 0 ? GBTI_LABELS_CLASS : gbti_metric_row_of(metric->kind)->labels;
     GBTI_TRY(gbti_check_label_columns(task, truth, error));
+    if (gbti_shape_of(metric, truth) == GBTI_OVER_QUERIES) {
+        if (task->outputs > 1) {
+            return gbti_fail(error, GBT_ERROR_UNSUPPORTED,
+                             "with query ids %s takes one output, not %u", metric->name,
+                             task->outputs);
+        }
+        GBTI_TRY(gbti_check_one_query_weight(metric->name, truth, error));
+        kind = metric->kind == GBTI_AUC ? GBTI_LABELS_ANY : kind;
+    }
     return gbti_check_label_kind(kind, metric->name, task, truth, error);
+}
+
+static void gbti_sort_ascending(const gbti_truth *truth, bool by_size, gbti_row_sorter sorter) {
+    for (size_t row = 0; row < truth->rows; row++) {
+        sorter.items.keys[row] =
+            gbti_sort_key(by_size ? fabsf(truth->labels[row]) : truth->labels[row]);
+        sorter.items.payload[row] = (uint32_t)row;
+    }
+    gbti_sort_keys(sorter.items, sorter.spare, truth->rows);
+}
+
+static void gbti_sort_by_relevance(gbti_truth *truth, gbti_row_sorter sorter) {
+    gbti_sum weights = {{0}};
+    for (size_t query = 0; query < gbti_query_count(truth); query++) {
+        size_t first = gbti_query_start(truth, query);
+        gbti_sort_rows(gbti_sorter_from(sorter, first), truth->labels, 1, first,
+                       gbti_query_size(truth, query));
+        gbti_sum_add(&weights, gbti_row_weight(truth, first));
+    }
+    truth->mean_query_weight = gbti_sum_value(&weights) / (double)gbti_query_count(truth);
+}
+
+/* Fills in the last fields of `truth`, if the objective or one of the metrics needs them. */
+static gbt_status gbti_order_labels(gbti_heap *heap, const gbti_task *task,
+                                    const gbti_metric *metrics, size_t metric_count,
+                                    gbti_truth *truth, gbt_error *error) {
+    gbti_gradient_shape shape = gbti_objective_of(task->objective)->shape;
+    bool needed = shape == GBTI_BY_PAIRS || shape == GBTI_BY_RISK;
+    for (size_t i = 0; i < metric_count; i++) {
+        needed = needed || gbti_shape_of(&metrics[i], truth) == GBTI_OVER_QUERIES;
+    }
+    if (!needed) {
+        return GBT_OK;
+    }
+    gbti_row_sorter sorter;
+    GBTI_TRY(gbti_take_row_sorter(heap, truth->rows, &sorter, error));
+    if (shape == GBTI_BY_RISK) {
+        gbti_sort_ascending(truth, true, sorter);
+    } else {
+        gbti_sort_by_relevance(truth, sorter);
+    }
+    truth->by_label = GBTI_NEW_COPY(heap, uint32_t, sorter.items.payload, truth->rows);
+    gbti_free(heap, sorter.items.keys);
+    return truth->by_label ? GBT_OK : gbti_out_of_memory(heap, error);
 }

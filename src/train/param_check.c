@@ -170,6 +170,7 @@ static gbt_status gbti_resolve_params(const gbt_params *given, gbt_params *param
     GBTI_TRY(gbti_check_conditions(params, error));
     gbti_fill_unset(&params->eta, gbti_is_linear(params) ? 0.5 : 0.3);
     gbti_fill_unset(&params->lambda, gbti_is_linear(params) ? 0 : 1);
-    gbti_fill_unset(&params->max_delta_step, 0);
+    gbti_fill_unset(&params->max_delta_step,
+                    gbti_find_objective(params->objective) == GBTI_POISSON ? 0.7 : 0);
     return GBT_OK;
 }

@@ -51,6 +51,9 @@ static const gbti_domain gbti_any_flag = {GBTI_PARAM_BOOL, 0, 1, "true or false"
 static const gbti_domain gbti_any_chance = {GBTI_PARAM_REAL, 0, 1, "a number from 0 to 1"};
 static const gbti_domain gbti_any_share = {GBTI_PARAM_REAL, FLT_MIN, 1,
                                            "a number above 0, up to 1"};
+static const gbti_domain gbti_any_scale = {GBTI_PARAM_REAL, FLT_MIN, FLT_MAX, "a number above 0"};
+static const gbti_domain gbti_any_power = {GBTI_PARAM_REAL, 1, 2 - FLT_EPSILON,
+                                           "a number from 1 to below 2"};
 static const gbti_domain gbti_any_verbosity = {GBTI_PARAM_INT, 0, 3, "0, 1, 2 or 3"};
 static const gbti_domain gbti_any_list = {GBTI_PARAM_LIST, 0, 0, "a list"};
 static const gbti_domain gbti_any_hint = {GBTI_PARAM_HINT, 0, 0, "anything"};
@@ -70,6 +73,9 @@ static const gbti_choices gbti_sample_types = {GBTI_CHOICE, {"uniform", "weighte
 static const gbti_choices gbti_normalize_types = {GBTI_CHOICE, {"tree", "forest"}};
 static const gbti_choices gbti_selectors = {GBTI_CHOICE,
                                             {"cyclic", "shuffle", "random", "greedy", "thrifty"}};
+/* These two are in the order of their numbers in rules/task.h. */
+static const gbti_choices gbti_aft_distributions = {GBTI_CHOICE, {"normal", "logistic", "extreme"}};
+static const gbti_choices gbti_pair_methods = {GBTI_CHOICE, {"topk", "mean"}};
 
 typedef struct gbti_param {
     const char *name, *alias;
@@ -88,6 +94,7 @@ typedef struct gbti_param {
 #define GBTI_IF_GROWING GBTI_IF_TREES " process_type=default"
 #define GBTI_IF_BINNING GBTI_IF_GROWING " tree_method=auto|hist|approx"
 #define GBTI_IF_EXACT GBTI_IF_GROWING " tree_method=exact"
+#define GBTI_IF_RANKING "objective=rank:"
 #define GBTI_IF_LINEAR "booster=gblinear"
 
 static const gbti_param gbti_params[] = {
@@ -120,6 +127,42 @@ static const gbti_param gbti_params[] = {
      "What to score validation sets by; by default the objective's own metric."},
     {"disable_default_eval_metric", NULL, GBTI_FIELD(disable_default_eval_metric), &gbti_any_flag,
      "false", NULL, "Leave the objective's own metric out."},
+
+    {"scale_pos_weight", NULL, GBTI_FIELD(scale_pos_weight), &gbti_any_amount, "1",
+     "objective=binary:logi|reg:logistic|reg:squarederror|reg:gamma",
+     "Multiplies the weight of each label that is 1, in training but not in metrics."},
+    {"huber_slope", NULL, GBTI_FIELD(huber_slope), &gbti_any_scale, "1", NULL,
+     "Where reg:pseudohubererror and mphe turn from squared to absolute error."},
+    {"tweedie_variance_power", NULL, GBTI_FIELD(tweedie_variance_power), &gbti_any_power, "1.5",
+     "objective=reg:tweedie",
+     "Near 1 the labels vary as Poisson counts do, and near 2 as gamma amounts."},
+    {"quantile_alpha", NULL, GBTI_FIELD(quantile_alpha), &gbti_any_numbers, "",
+     "objective=reg:quantileerror", "The quantiles to predict, ascending from 0 to 1."},
+    {"expectile_alpha", NULL, GBTI_FIELD(expectile_alpha), &gbti_any_numbers, "",
+     "objective=reg:expectileerror", "The expectiles to predict, ascending from 0 to 1."},
+    {"aft_loss_distribution", NULL, GBTI_FIELD(aft_loss_distribution),
+     &gbti_aft_distributions.domain, "normal", "objective=survival:aft",
+     "The noise in the logarithm of a survival time."},
+    {"aft_loss_distribution_scale", NULL, GBTI_FIELD(aft_loss_distribution_scale), &gbti_any_scale,
+     "1", "objective=survival:aft", "The width of that noise."},
+    {"lambdarank_pair_method", NULL, GBTI_FIELD(lambdarank_pair_method), &gbti_pair_methods.domain,
+     "topk", GBTI_IF_RANKING,
+     "Pair each of the top ranks with all below it, or draw partners for every row."},
+    {"lambdarank_num_pair_per_sample", NULL, GBTI_FIELD(lambdarank_num_pair_per_sample),
+     &gbti_any_count, "0", GBTI_IF_RANKING,
+     "How many top ranks, or partners; 0 means 32 for topk and 1 for mean."},
+    {"lambdarank_normalization", NULL, GBTI_FIELD(lambdarank_normalization), &gbti_any_flag, "true",
+     GBTI_IF_RANKING, "Keep a query of many pairs from drowning the others."},
+    {"lambdarank_score_normalization", NULL, GBTI_FIELD(lambdarank_score_normalization),
+     &gbti_any_flag, "true", GBTI_IF_RANKING,
+     "Weigh a pair less the further apart its margins are."},
+    {"lambdarank_unbiased", NULL, GBTI_FIELD(lambdarank_unbiased), &gbti_any_flag, "false",
+     GBTI_IF_RANKING, "Correct click labels for the position of each row in its query."},
+    {"lambdarank_bias_norm", NULL, GBTI_FIELD(lambdarank_bias_norm), &gbti_any_amount, "1",
+     GBTI_IF_RANKING, "The higher it is, the milder that correction."},
+    {"ndcg_exp_gain", NULL, GBTI_FIELD(ndcg_exp_gain), &gbti_any_flag, "true", NULL,
+     "In rank:ndcg and ndcg a row gains 2^label - 1; if false, its label."},
+
     {"eta", "learning_rate", GBTI_FIELD(eta), &gbti_any_amount, "", NULL,
      "The share of each step that is taken; by default 0.3, or 0.5 in a linear model."},
     {"lambda", "reg_lambda", GBTI_FIELD(lambda), &gbti_any_amount, "", NULL,
@@ -141,7 +184,7 @@ static const gbti_param gbti_params[] = {
     {"min_child_weight", NULL, GBTI_FIELD(min_child_weight), &gbti_any_amount, "1", GBTI_IF_TREES,
      "The least sum of hessians in a child."},
     {"max_delta_step", NULL, GBTI_FIELD(max_delta_step), &gbti_any_amount, "", NULL,
-     "The largest leaf weight before eta; by default 0, for no limit."},
+     "The largest leaf weight before eta; by default 0 for no limit, or 0.7 in count:poisson."},
     {"max_depth", NULL, GBTI_FIELD(max_depth), &gbti_any_count, "6", GBTI_IF_TREES,
      "The most splits on a path; 0 for no limit."},
     {"max_leaves", NULL, GBTI_FIELD(max_leaves), &gbti_any_count, "0", GBTI_IF_BINNING,

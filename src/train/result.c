@@ -66,6 +66,20 @@ static gbt_status gbti_note_best_round(const gbti_scoreboard *board, gbt_model *
     return gbti_model_set_attribute(model, "best_score", text, error);
 }
 
+/* With no numbers there is no attribute. */
+static gbt_status gbti_note_numbers(gbt_model *model, const char *attribute, const float *numbers,
+                                    size_t count, gbt_error *error) {
+    gbti_word_line words = {&model->heap, NULL, 0};
+    for (size_t i = 0; i < count; i++) {
+        GBTI_TRY(gbti_append_number(&words, numbers[i], error));
+    }
+    if (words.text) {
+        GBTI_TRY(gbti_model_set_attribute(model, attribute, words.text, error));
+    }
+    gbti_free(&model->heap, words.text);
+    return GBT_OK;
+}
+
 static gbt_status gbti_note_checkpoint(const gbt_trainer *trainer, gbt_model *model,
                                        gbt_error *error) {
     const gbti_scoreboard *board = &trainer->board;
@@ -73,15 +87,10 @@ static gbt_status gbti_note_checkpoint(const gbt_trainer *trainer, gbt_model *mo
     gbti_format(state, sizeof state, "%zu %zu %lld", trainer->run_start, board->best_rounds,
                 (long long)gbti_double_bits(board->best_score));
     GBTI_TRY(gbti_model_set_attribute(model, GBTI_CHECKPOINT_ATTRIBUTE, state, error));
-    gbti_word_line values = {&model->heap, NULL, 0};
-    for (size_t i = 0; i < trainer->best.count; i++) {
-        GBTI_TRY(gbti_append_number(&values, trainer->best.values[i], error));
-    }
-    if (values.text) {
-        GBTI_TRY(gbti_model_set_attribute(model, GBTI_SNAPSHOT_ATTRIBUTE, values.text, error));
-    }
-    gbti_free(&model->heap, values.text);
-    return GBT_OK;
+    GBTI_TRY(gbti_note_numbers(model, GBTI_BEST_BIAS_ATTRIBUTE, trainer->best.bias,
+                               2 * trainer->job.position_bias.positions, error));
+    return gbti_note_numbers(model, GBTI_SNAPSHOT_ATTRIBUTE, trainer->best.values,
+                             trainer->best.count, error);
 }
 
 static gbt_status gbti_fill_result(const gbt_trainer *trainer, bool checkpoint, gbt_model *model,
@@ -90,7 +99,10 @@ static gbt_status gbti_fill_result(const gbt_trainer *trainer, bool checkpoint, 
     size_t rounds = at_best ? trainer->board.best_rounds : trainer->model->round_count;
     GBTI_TRY(gbti_model_copy_head(model, trainer->model, error));
     GBTI_TRY(gbti_model_copy_rounds(model, trainer->model, 0, rounds, error));
-    gbti_restore_snapshot(at_best ? &trainer->best : &trainer->last, model);
+    const gbti_snapshot *snapshot = at_best ? &trainer->best : &trainer->last;
+    gbti_restore_snapshot(snapshot, model);
+    GBTI_TRY(gbti_note_numbers(model, GBTI_BIAS_ATTRIBUTE, snapshot->bias,
+                               2 * trainer->job.position_bias.positions, error));
     gbti_drop_attributes(model, GBTI_HISTORY_PREFIX);
     for (size_t i = 0; trainer->keeps_history && i < trainer->board.score_count; i++) {
         GBTI_TRY(gbti_note_history_of(trainer, i, model, error));

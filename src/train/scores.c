@@ -11,11 +11,11 @@ static gbt_status gbti_read_metrics(gbt_trainer *trainer, gbt_error *error) {
         gbti_format(name, sizeof name, "%.*s", (int)item.length, item.text);
         GBTI_TRY(gbti_metric_parse(name, task, &trainer->metrics[trainer->metric_count++], error));
     }
-    if (count > 0 || trainer->params.disable_default_eval_metric) {
-        return GBT_OK;
+    if (count == 0 && !trainer->params.disable_default_eval_metric) {
+        GBTI_TRY(gbti_default_metric(task, &trainer->metrics[trainer->metric_count++], error));
     }
-    const char *usual = gbti_objective_of(task->objective)->default_metric;
-    return gbti_metric_parse(usual, task, &trainer->metrics[trainer->metric_count++], error);
+    return gbti_check_settings_are_used(&trainer->params, task, trainer->metrics,
+                                        trainer->metric_count, error);
 }
 
 static gbt_status gbti_add_score(gbti_heap *heap, gbti_scoreboard *board, const char *set,

@@ -112,6 +112,8 @@ static gbt_status gbti_list_sets(gbt_trainer *trainer, const gbt_trainer_options
     }
     for (size_t set = 0; set < count; set++) {
         sets[set] = trainer->set_data[set]->set;
+        GBTI_TRY(gbti_order_labels(heap, &trainer->model->task, trainer->metrics,
+                                   trainer->metric_count, &sets[set].truth, error));
     }
     trainer->valid_count = options->valid_count;
     trainer->job.sets = sets;

@@ -23,6 +23,10 @@ static void gbti_fill_snapshot(const gbt_trainer *trainer, gbti_snapshot *snapsh
     for (size_t i = 0; i < snapshot->count; i++) {
         snapshot->values[i] = *gbti_snapshot_place(trainer->model, i);
     }
+    gbti_position_bias bias = trainer->job.position_bias;
+    if (snapshot->bias) {
+        memcpy(snapshot->bias, bias.ratios, 2 * bias.positions * sizeof *bias.ratios);
+    }
 }
 
 /* `model` has the rounds that there were when the snapshot was taken. */

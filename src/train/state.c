@@ -14,6 +14,7 @@ typedef struct gbti_scoreboard {
 typedef struct gbti_snapshot {
     float *values;
     size_t count;
+    float *bias; /* the position bias's ratios, or null */
 } gbti_snapshot;
 
 /* One way to improve a model by a round. */

@@ -24,12 +24,18 @@ static gbt_status gbti_count_outputs(const gbt_params *params, const gbt_data *d
                          "num_target is %d, but the data has %u labels per row", params->num_target,
                          task->label_columns);
     }
-    if (!gbti_objective_of(task->objective)->multiclass) {
+    if (gbti_has_output_per_label(task->objective)) {
         return GBT_OK;
     }
     if (task->label_columns > 1) {
         return gbti_fail(error, GBT_ERROR_UNSUPPORTED, "%s takes one label column, not %u",
                          params->objective, task->label_columns);
+    }
+    if (gbti_has_output_per_alpha(task->objective)) {
+        return gbti_read_alpha_list(params, task, error);
+    }
+    if (!gbti_objective_of(task->objective)->multiclass) {
+        return GBT_OK;
     }
     task->num_class =
         params->num_class > 0 ? (uint32_t)params->num_class : gbti_count_classes(data);
@@ -59,8 +65,7 @@ static gbt_status gbti_make_task(const gbt_params *params, const gbt_data *data,
     memset(task, 0, sizeof *task);
     task->objective = gbti_find_objective(params->objective);
     task->label_columns = (uint32_t)data->set.truth.label_columns;
-    task->scale_pos_weight = 1;
-    task->max_delta_step = (float)params->max_delta_step;
+    gbti_copy_settings(params, task);
     GBTI_TRY(gbti_count_outputs(params, data, task, error));
     GBTI_TRY(gbti_check_class_names(task, &data->schema, error));
     return gbti_check_labels(task, &data->set.truth, error);

@@ -54,10 +54,12 @@ def objective_blocks() -> Iterator[Block]:
     arrays = objective_cases.make_arrays(seed=1)
     yield arrays
     for case in objective_cases.CASES:
-        for weighted in (False, True):
+        # XGBoost's weights are per query if there are any, which its other objectives cannot use.
+        takes_weights = case.objective.startswith("rank") or not case.queries
+        for weighted in (False, True)[: 1 + takes_weights]:
             names = case.inputs(weighted)
-            params = case.params() | {"eval_metric": case.metrics.replace(" ", ",")}
-            title = [case.objective, words_of(case.settings), "on", case.labels]
+            params = case.params() | {"eval_metric": ",".join(case.metrics.split())}
+            title = [case.objective, words_of(case.settings), "on", case.labels, case.queries]
             yield (
                 {
                     "name": " ".join(filter(None, [*title, "weighted" * weighted])),

@@ -5,6 +5,7 @@
 #define GBTI_TINY_SIZES
 #include "check.h"
 #include "fixture.h"
+#include "training.h"
 
 /* XGBoost works in floats, and its gradients are read back through a division. */
 #define ROUNDING 2e-6
@@ -25,7 +26,14 @@ static problem pose(fixture *from) {
     fixture_array margins = fixture_floats(from, "margins");
     gbt_data_options options = {.label_columns = labels.count / rows};
     options.weights = fixture_floats(from, "weights").values;
-    gbt_params params = fixture_params(from);
+    options.label_upper = fixture_floats(from, "upper").values;
+    fixture_array queries = fixture_floats(from, "queries");
+    int64_t ids[MOST_VALUES];
+    for (size_t row = 0; row < queries.count; row++) {
+        ids[row] = (int64_t)queries.values[row];
+        options.query_ids = ids;
+    }
+    gbt_params params = params_from(fixture_text(from, "params"));
     params.nthread = 2;
     gbt_error error;
     gbt_data *data = gbt_data_create(gbt_dense(zeroes, rows, 1), labels.values, &options, &error);
@@ -37,18 +45,12 @@ static problem pose(fixture *from) {
     return (problem){data, trainer, margins.values, rows, margins.count / rows};
 }
 
-static void check_close(double got, double want) {
-    if (isnan(want)) {
-        CHECK(isnan(got));
-    } else {
-        CHECK_NEAR(got, want, ROUNDING * (fabs(want) + 0.1));
-    }
-}
-
-static void check_all_close(const float *got, size_t count, fixture_array want) {
+static void check_all_close(const float *got, size_t count, fixture *from, const char *key) {
+    fixture_array want = fixture_floats(from, key);
     CHECK(count == want.count);
     for (size_t i = 0; i < gbti_min(count, want.count); i++) {
-        check_close(got[i], want.values[i]);
+        double tolerance = ROUNDING * (fabsf(want.values[i]) + 0.1);
+        check_near(got[i], want.values[i], tolerance, key, __FILE__, __LINE__);
     }
 }
 
@@ -56,26 +58,35 @@ static void check_gradients(fixture *from, const problem *posed) {
     gbti_gradient gradients[MOST_VALUES];
     float g[MOST_VALUES];
     float h[MOST_VALUES];
-    CHECK(gbti_cpu_gradients(&posed->trainer->job, 0, posed->margins, gradients, NULL) == GBT_OK);
+    uint32_t rounds = (uint32_t)fixture_floats(from, "rounds").values[0];
+    uint32_t round = 0;
+    do {
+        CHECK(gbti_cpu_gradients(&posed->trainer->job, round, posed->margins, gradients, NULL) ==
+              GBT_OK);
+    } while (++round < rounds);
     size_t count = posed->rows * posed->outputs;
     for (size_t i = 0; i < count; i++) {
         g[i] = gradients[i].g;
         h[i] = gradients[i].h;
     }
-    check_all_close(g, count, fixture_floats(from, "g"));
-    check_all_close(h, count, fixture_floats(from, "h"));
+    check_all_close(g, count, from, "g");
+    check_all_close(h, count, from, "h");
 }
 
 static void check_metrics(fixture *from, const problem *posed) {
     const gbt_trainer *trainer = posed->trainer;
     float scores[MOST_VALUES];
-    for (size_t i = 0; i < trainer->board.metric_count; i++) {
+    char names[MOST_VALUES] = "";
+    for (size_t i = 0; i < trainer->metric_count; i++) {
         double value = 0;
-        CHECK(gbti_cpu_evaluate(&trainer->job, 0, &trainer->board.metrics[i], posed->margins,
-                                &value, NULL) == GBT_OK);
+        CHECK(gbti_cpu_evaluate(&trainer->job, 0, &trainer->metrics[i], posed->margins, &value,
+                                NULL) == GBT_OK);
         scores[i] = (float)value;
+        size_t used = strlen(names);
+        gbti_format(names + used, sizeof names - used, " %s", trainer->metrics[i].name);
     }
-    check_all_close(scores, trainer->board.metric_count, fixture_floats(from, "scores"));
+    CHECK_TEXT(names + 1, fixture_text(from, "metrics"));
+    check_all_close(scores, trainer->metric_count, from, "scores");
 }
 
 /* Of the first three rows. */
@@ -88,15 +99,15 @@ static void check_predictions(fixture *from, const problem *posed) {
         memcpy(values, posed->margins + row * posed->outputs, posed->outputs * sizeof(float));
         gbti_transform(task, values);
     }
-    check_all_close(predictions, 3 * width, fixture_floats(from, "predictions"));
+    check_all_close(predictions, 3 * width, from, "predictions");
 }
 
 static void agrees_with_xgboost(fixture *from) {
     problem posed = pose(from);
     if (posed.trainer) {
         const gbt_model *model = posed.trainer->model;
-        check_all_close(model->base_scores, posed.outputs, fixture_floats(from, "base_scores"));
-        check_all_close(model->intercepts, posed.outputs, fixture_floats(from, "intercepts"));
+        check_all_close(model->base_scores, posed.outputs, from, "base_scores");
+        check_all_close(model->intercepts, posed.outputs, from, "intercepts");
         check_gradients(from, &posed);
         check_metrics(from, &posed);
         check_predictions(from, &posed);
@@ -150,7 +161,7 @@ static void vector_kernels_give_the_bits_of_the_rules(void) {
         gbti_job job = {.host.pool = gbti_pool_make(2, NULL), .sets = &set};
         job.task.objective = objectives[i / 2];
         job.task.outputs = job.task.objective == GBTI_SOFTPROB ? WILD_CLASSES : 1;
-        job.task.scale_pos_weight = 1;
+        job.task.scale_pos_weight = i % 2 ? 1 : 2.5f;
         check_rows_follow_the_rules(&job, margins);
     }
 }

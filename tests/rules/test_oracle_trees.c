@@ -1,6 +1,7 @@
 /* On few-valued data we grow the trees that XGBoost grew, split for split. */
 #include "check.h"
 #include "fixture.h"
+#include "training.h"
 
 #include <math.h>
 #include <string.h>
@@ -20,7 +21,7 @@ static gbt_model *train(fixture *from) {
     gbt_data_options options = {.features = features};
     options.weights = fixture_floats(from, "weights").values;
     gbt_matrix matrix = gbt_dense(x.values, labels.count, x.count / labels.count);
-    gbt_params params = fixture_params(from);
+    gbt_params params = params_from(fixture_text(from, "params"));
     gbt_error error;
     gbt_data *data = gbt_data_create(matrix, labels.values, &options, &error);
     gbt_model *model = gbt_train(&params, data, NULL, &error);

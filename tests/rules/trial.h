@@ -2,8 +2,7 @@
 #ifndef TESTS_TRIAL_H
 #define TESTS_TRIAL_H
 
-#include "check.h"
-#include "fixture.h"
+#include "training.h"
 
 typedef struct trial {
     gbt_model *model; /* or null; the caller frees it */
@@ -20,7 +19,7 @@ static inline int note_score(void *user, const gbt_progress *progress) {
 static inline trial try_training(const char *settings, gbt_matrix x, const float *labels,
                                  const gbt_data_options *options) {
     trial result = {0};
-    gbt_params params = params_from_words(settings);
+    gbt_params params = params_from(settings);
     params.on_round = note_score;
     params.user = &result;
     if (options && options->allocator) {

@@ -8,7 +8,7 @@
 
 enum {
     LARGEST_FILE = 1 << 20,
-    LONGEST_WORD = 200,
+    LONGEST_TEXT = 400,
     MOST_ARRAYS = 32
 };
 
@@ -16,6 +16,7 @@ struct fixture {
     const char *shared, *block; /* each ends in a line feed and a terminator */
     float *arrays[MOST_ARRAYS];
     size_t array_count;
+    char text[LONGEST_TEXT];
 };
 
 /* What follows `key` on its line, or null. The key may be followed by more text. */
@@ -52,24 +53,11 @@ fixture_array fixture_floats(fixture *from, const char *key) {
     return array;
 }
 
-gbt_params params_from_words(const char *text) {
-    gbt_params params = gbt_default_params();
-    while (text && *text && *text != '\n') {
-        char word[LONGEST_WORD];
-        size_t length = strcspn(text, " \n");
-        snprintf(word, sizeof word, "%.*s", (int)length, text);
-        size_t equals = strcspn(word, "=");
-        word[equals] = '\0';
-        gbt_error error;
-        gbt_params_set(&params, word, word + equals + 1, &error);
-        CHECK_OK(error);
-        text += length + (text[length] == ' ');
-    }
-    return params;
-}
-
-gbt_params fixture_params(fixture *from) {
-    return params_from_words(find_line(from->block, "params"));
+const char *fixture_text(fixture *from, const char *key) {
+    const char *text = find_line(from->block, key);
+    text = text ? text : "";
+    snprintf(from->text, sizeof from->text, "%.*s", (int)strcspn(text, "\n"), text);
+    return from->text;
 }
 
 /* Ends the block that starts at `block`, and returns the next or null. */
@@ -106,10 +94,8 @@ void run_fixtures(const char *path, void (*test)(fixture *)) {
     for (char *block = cut_block(text); block;) {
         current.block = block;
         block = cut_block(block);
-        char name[LONGEST_WORD];
-        const char *title = find_line(current.block, "name");
-        title = title ? title : path;
-        snprintf(name, sizeof name, "%.*s", (int)strcspn(title, "\n"), title);
+        char name[LONGEST_TEXT];
+        snprintf(name, sizeof name, "%s", fixture_text(&current, "name"));
         run_test(run_current, name);
     }
 }

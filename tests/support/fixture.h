@@ -5,7 +5,7 @@
 #ifndef TESTS_FIXTURE_H
 #define TESTS_FIXTURE_H
 
-#include "gbt.h"
+#include <stddef.h>
 
 #ifdef __cplusplus
 extern "C" {
@@ -26,9 +26,8 @@ fixture_array fixture_floats(fixture *from, const char *key);
 /* The rest of the case's line for `key`, up to a line feed; or null. */
 const char *fixture_line(const fixture *from, const char *key);
 
-/* The defaults, changed by each name=value on a line of text, or on the case's "params" line. */
-gbt_params params_from_words(const char *text);
-gbt_params fixture_params(fixture *from);
+/* The rest of the key's line, good until the next call. */
+const char *fixture_text(fixture *from, const char *key);
 
 #ifdef __cplusplus
 }

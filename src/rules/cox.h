@@ -1,0 +1,146 @@
+/* Cox's proportional hazards. A label is a time, and is not positive if the row was censored then.
+ *
+ * It needs running totals along the rows by time. Their terms span too wide a range for whole
+ * numbers, so they are doubles, added in a fixed order: within blocks, and then across them. A step
+ * below may take its blocks in any order, once the step before it has ended.
+ *
+ *   1. gbti_cox_add_risks for each block, and then gbti_cox_join_risks once.
+ *   2. For the metric, take exact sums of gbti_cox_terms over the blocks, and stop.
+ *   3. gbti_cox_add_hazards for each block, and then gbti_cox_join_hazards once.
+ *   4. gbti_cox_gradients for each block. */
+
+#define GBTI_COX_BLOCK 256 /* part of the model's bits, so not a size to tune */
+
+/* Over the events so far: the inverse of the risk that remained at each, and its square. */
+typedef struct gbti_hazard {
+    double sum, squares;
+} gbti_hazard;
+
+/* A place is an index into the truth's `by_label`. */
+typedef struct gbti_cox_place {
+    double risk;        /* e^margin */
+    double later;       /* the risks from here to the end of the block */
+    gbti_hazard hazard; /* from the start of the block to here */
+    float label;
+} gbti_cox_place;
+
+/* The block's own totals until they are joined; then those of the blocks after and before it. */
+typedef struct gbti_cox_block {
+    double later;
+    gbti_hazard hazard;
+} gbti_cox_block;
+
+typedef struct gbti_cox {
+    gbti_truth truth;
+    const float *margins;
+    gbti_cox_place *places; /* scratch, one per row */
+    gbti_cox_block *blocks; /* scratch, one per block */
+} gbti_cox;
+
+GBTI_RULE size_t gbti_cox_block_count(const gbti_truth *truth) {
+    return gbti_divide_up(truth->rows, GBTI_COX_BLOCK);
+}
+
+GBTI_RULE size_t gbti_cox_block_end(const gbti_cox *cox, size_t block) {
+    return gbti_min((block + 1) * GBTI_COX_BLOCK, cox->truth.rows);
+}
+
+GBTI_RULE void gbti_cox_add_risks(const gbti_cox *cox, size_t block) {
+    size_t first = block * GBTI_COX_BLOCK;
+    size_t end = gbti_cox_block_end(cox, block);
+    /* A loop of nothing but the scattered reads lets them overlap. */
+    for (size_t i = first; i < end; i++) {
+        cox->places[i].risk = cox->margins[cox->truth.by_label[i]];
+        cox->places[i].label = cox->truth.labels[cox->truth.by_label[i]];
+    }
+    double later = 0;
+    for (size_t i = end; i-- > first;) {
+        cox->places[i].risk = gbti_exp(cox->places[i].risk);
+        later += cox->places[i].risk;
+        cox->places[i].later = later;
+    }
+    cox->blocks[block].later = later;
+}
+
+GBTI_RULE void gbti_cox_join_risks(const gbti_cox *cox) {
+    double later = 0;
+    for (size_t block = gbti_cox_block_count(&cox->truth); block-- > 0;) {
+        double own = cox->blocks[block].later;
+        cox->blocks[block].later = later;
+        later += own;
+    }
+}
+
+/* The risks of all rows whose time is at least that at `place`. `previous` is the answer for the
+ * place before, unless this one opens a block. */
+GBTI_RULE double gbti_cox_remaining(const gbti_cox *cox, size_t place, double previous) {
+    const gbti_cox_place *places = cox->places;
+    float time = fabsf(places[place].label);
+    if (place % GBTI_COX_BLOCK == 0) {
+        for (size_t low = 0; low < place;) {
+            size_t middle = low + (place - low) / 2;
+            if (fabsf(places[middle].label) < time) {
+                low = middle + 1;
+            } else {
+                place = middle;
+            }
+        }
+    } else if (fabsf(places[place - 1].label) == time) {
+        return previous;
+    }
+    return places[place].later + cox->blocks[place / GBTI_COX_BLOCK].later;
+}
+
+/* As in XGBoost, every event counts once, whatever its weight. */
+GBTI_RULE gbti_terms gbti_cox_terms(const gbti_cox *cox, size_t block) {
+    gbti_terms terms = {0, 0};
+    double remaining = 0;
+    for (size_t i = block * GBTI_COX_BLOCK; i < gbti_cox_block_end(cox, block); i++) {
+        remaining = gbti_cox_remaining(cox, i, remaining);
+        if (cox->places[i].label > 0) {
+            terms.loss += gbti_log(remaining / cox->places[i].risk);
+            terms.weight += 1;
+        }
+    }
+    return terms;
+}
+
+GBTI_RULE gbti_hazard gbti_hazard_add(gbti_hazard a, gbti_hazard b) {
+    gbti_hazard both = {a.sum + b.sum, a.squares + b.squares};
+    return both;
+}
+
+GBTI_RULE void gbti_cox_add_hazards(const gbti_cox *cox, size_t block) {
+    gbti_hazard hazard = {0, 0};
+    double remaining = 0;
+    for (size_t i = block * GBTI_COX_BLOCK; i < gbti_cox_block_end(cox, block); i++) {
+        remaining = gbti_cox_remaining(cox, i, remaining);
+        double inverse = (cox->places[i].label > 0) / remaining;
+        gbti_hazard step = {inverse, gbti_mul(inverse, inverse)};
+        hazard = gbti_hazard_add(hazard, step);
+        cox->places[i].hazard = hazard;
+    }
+    cox->blocks[block].hazard = hazard;
+}
+
+GBTI_RULE void gbti_cox_join_hazards(const gbti_cox *cox) {
+    gbti_hazard earlier = {0, 0};
+    for (size_t block = 0; block < gbti_cox_block_count(&cox->truth); block++) {
+        gbti_hazard own = cox->blocks[block].hazard;
+        cox->blocks[block].hazard = earlier;
+        earlier = gbti_hazard_add(earlier, own);
+    }
+}
+
+/* `out` has a gradient for each row of the set. */
+GBTI_RULE void gbti_cox_gradients(const gbti_cox *cox, size_t block, gbti_gradient *out) {
+    for (size_t i = block * GBTI_COX_BLOCK; i < gbti_cox_block_end(cox, block); i++) {
+        gbti_cox_place place = cox->places[i];
+        gbti_hazard hazard = gbti_hazard_add(cox->blocks[block].hazard, place.hazard);
+        double expected = gbti_mul(place.risk, hazard.sum);
+        double h = expected - gbti_mul(place.risk, gbti_mul(place.risk, hazard.squares));
+        uint32_t row = cox->truth.by_label[i];
+        out[row] = gbti_weigh(gbti_gradient_of(expected - (place.label > 0), gbti_at_least(h, 0)),
+                              gbti_row_weight(&cox->truth, row));
+    }
+}

@@ -1,0 +1,286 @@
+/* LambdaMART. In each pair of rows with different labels, the better row is pulled up and the worse
+ * one down. Pulls are whole numbers, so that threads may add them in any order. For each query:
+ *
+ *   1. Sort the rows by gbti_descending_key of their margin, ties in order.
+ *   2. Make a gbti_rank_row of each, and note each row's rank. For rank:map, replace `hits` and
+ *      `reciprocals` by their running totals.
+ *   3. gbti_open_query.
+ *   4. For each rank, and each of its gbti_partners_of: find the gbti_pull_between them, and add it
+ *      to the gbti_pulls of the two rows and its `lambda` to the query's total.
+ *   5. Give each row its gbti_pulled_gradient.
+ *
+ * With position bias, also add each tracked row's gbti_pull_cost to the exact sums of its position,
+ * and call gbti_update_position_bias after the last query. */
+
+#define GBTI_MARGIN_GAP_FLOOR 0.01
+#define GBTI_LEAST_BIAS_RATIO 0x1p-7
+#define GBTI_LEAST_UPSET 1e-13 /* so that a pair's cost stays under 32 times its stake */
+#define GBTI_RECIPROCAL_UNITS 0x1p56
+
+/* How likely a row is to be chosen, and to be passed over, for its position in its query alone. */
+typedef struct gbti_position_bias {
+    size_t positions; /* 0 when there is no debiasing */
+    /* Two for each position, chosen and passed over, relative to position 0. They start at 1, and
+     * are 0 where nothing is known. */
+    float *ratios;
+} gbti_position_bias;
+
+/* How many of the top ranks are paired with all below them, or how many partners each row draws. */
+GBTI_RULE uint32_t gbti_pairs_per_sample(const gbti_task *task) {
+    uint32_t usual = task->pair_method == GBTI_PAIRS_TOPK ? GBTI_USUAL_TOP : 1;
+    return task->pairs_per_sample > 0 ? task->pairs_per_sample : usual;
+}
+
+/* For truth in the host's memory. */
+static inline size_t gbti_longest_query(const gbti_truth *truth) {
+    size_t longest = 0;
+    for (size_t query = 0; query < gbti_query_count(truth); query++) {
+        longest = gbti_max(longest, gbti_query_size(truth, query));
+    }
+    return longest;
+}
+
+static inline size_t gbti_bias_positions(const gbti_task *task, const gbti_truth *truth) {
+    size_t tracked =
+        task->pair_method == GBTI_PAIRS_TOPK ? gbti_pairs_per_sample(task) : GBTI_USUAL_TOP;
+    return task->unbiased ? gbti_min(tracked, gbti_longest_query(truth)) : 0;
+}
+
+/* `costs` are laid out as the ratios are. */
+static inline void gbti_update_position_bias(const gbti_task *task, const gbti_sum *costs,
+                                             gbti_position_bias bias) {
+    for (size_t i = 0; i < 2 * bias.positions; i++) {
+        double at_top = gbti_sum_value(&costs[i % 2]);
+        if (at_top > 0) {
+            double ratio =
+                gbti_pow(gbti_sum_value(&costs[i]) / at_top, 1 / (1.0 + task->bias_norm));
+            bias.ratios[i] = ratio > 0 ? (float)gbti_at_least(ratio, GBTI_LEAST_BIAS_RATIO) : 0;
+        }
+    }
+}
+
+typedef struct gbti_contender {
+    double odds;         /* e^(margin - the query's best), which spares each pair an exponential */
+    double discount;     /* rank:ndcg */
+    int64_t reciprocals; /* rank:map: 1 / (rank + 1) if the row is relevant, in whole units */
+    uint32_t hits;       /* rank:map: 1 if the row is relevant */
+    uint32_t row;
+    float margin;
+    float gain; /* rises with the label */
+} gbti_contender;
+
+/* `rows` are the query's, after step 1. `margins` are the whole set's. */
+GBTI_RULE gbti_contender gbti_rank_row(const gbti_task *task, const gbti_truth *truth,
+                                       const float *margins, const uint32_t *rows, uint32_t rank) {
+    uint32_t row = rows[rank];
+    double odds = gbti_exp((double)margins[row] - margins[rows[0]]);
+    gbti_contender ranked = {odds, 0, 0, 0, row, margins[row], truth->labels[row]};
+    if (task->objective == GBTI_RANK_NDCG) {
+        ranked.gain = (float)gbti_relevance_gain(task, truth->labels[row]);
+        ranked.discount = gbti_rank_discount(rank);
+    } else if (task->objective == GBTI_RANK_MAP && ranked.gain > 0) {
+        ranked.hits = 1;
+        ranked.reciprocals = (int64_t)(GBTI_RECIPROCAL_UNITS / (rank + 1));
+    }
+    return ranked;
+}
+
+typedef struct gbti_query {
+    const gbti_contender *ranked; /* by rank */
+    const uint32_t *ranks;        /* by position */
+    uint32_t first, count;        /* of its rows; a row's position is its number less `first` */
+    double worth;                 /* what turns a change in its DCG or precisions into a share */
+    double units;                 /* in a pull of 1 */
+    bool divides_by_gap;
+} gbti_query;
+
+GBTI_RULE gbti_query gbti_open_query(const gbti_task *task, const gbti_truth *truth, size_t index,
+                                     const gbti_contender *ranked, const uint32_t *ranks) {
+    uint32_t first = gbti_query_start(truth, index);
+    uint32_t count = gbti_query_size(truth, index);
+    bool topk = task->pair_method == GBTI_PAIRS_TOPK;
+    size_t top = topk ? gbti_min(gbti_pairs_per_sample(task), count) : count;
+    double best = task->objective == GBTI_RANK_NDCG
+                      ? gbti_dcg(task, truth, truth->by_label + first, top)
+                      : ranked[count - 1].hits;
+    /* No pair's pull or cost passes this, so no sum can overflow. */
+    double largest = (task->unbiased ? 1 / (GBTI_LEAST_BIAS_RATIO * GBTI_LEAST_BIAS_RATIO) : 1) /
+                     GBTI_MARGIN_GAP_FLOOR;
+    double pairs = gbti_mul(count, topk ? (double)top : gbti_pairs_per_sample(task));
+    gbti_query query = {ranked,
+                        ranks,
+                        first,
+                        count,
+                        best > 0 ? 1 / best : 0,
+                        gbti_units_for_total(gbti_mul(pairs, largest)),
+                        task->score_normalization && ranked[0].margin != ranked[count - 1].margin};
+    return query;
+}
+
+typedef struct gbti_partners {
+    uint32_t count;
+    /* If they are drawn: how many rows have a larger label, how many the same, and the stream. */
+    uint32_t better, alike;
+    uint64_t stream;
+} gbti_partners;
+
+/* How many of the query's labels are above `label`, or at least it. */
+GBTI_RULE uint32_t gbti_count_better(const gbti_truth *truth, const gbti_query *query, float label,
+                                     bool or_equal) {
+    uint32_t low = 0;
+    for (uint32_t high = query->count; low < high;) {
+        uint32_t middle = low + (high - low) / 2;
+        float other = truth->labels[truth->by_label[query->first + middle]];
+        if (other > label || (or_equal && other == label)) {
+            low = middle + 1;
+        } else {
+            high = middle;
+        }
+    }
+    return low;
+}
+
+/* `stream` is the round's for GBTI_DRAW_PAIRS. */
+GBTI_RULE gbti_partners gbti_partners_of(const gbti_task *task, const gbti_truth *truth,
+                                         const gbti_query *query, uint32_t rank, uint64_t stream) {
+    gbti_partners partners = {gbti_pairs_per_sample(task), 0, 0, 0};
+    if (task->pair_method == GBTI_PAIRS_TOPK) {
+        partners.count = (uint32_t)gbti_min(partners.count, rank);
+        return partners;
+    }
+    uint32_t row = query->ranked[rank].row;
+    partners.better = gbti_count_better(truth, query, truth->labels[row], false);
+    partners.alike = gbti_count_better(truth, query, truth->labels[row], true) - partners.better;
+    partners.count = partners.alike < query->count ? partners.count : 0;
+    partners.stream = gbti_draw(stream, row);
+    return partners;
+}
+
+/* The rank of partner `i`. */
+GBTI_RULE uint32_t gbti_partner(const gbti_truth *truth, const gbti_query *query,
+                                const gbti_partners *partners, uint32_t i) {
+    if (partners->alike == 0) {
+        return i;
+    }
+    uint32_t place = gbti_draw_below(partners->stream, i, query->count - partners->alike);
+    place += place < partners->better ? 0 : partners->alike;
+    return query->ranks[truth->by_label[query->first + place] - query->first];
+}
+
+/* How much the precisions at the hits add up to more when the one relevant row of two has the
+ * earlier rank than when it has the later. */
+GBTI_RULE double gbti_precision_at_stake(const gbti_query *query, uint32_t earlier,
+                                         uint32_t later) {
+    const gbti_contender *ranked = query->ranked;
+    double if_earlier = (ranked[earlier].hits + (ranked[earlier].gain == 0)) / (earlier + 1.0);
+    double if_later = ranked[later].hits / (later + 1.0);
+    double between = (double)(ranked[later - 1].reciprocals - ranked[earlier].reciprocals);
+    return if_earlier - if_later + gbti_mul(between, 1 / GBTI_RECIPROCAL_UNITS);
+}
+
+/* What swapping two ranks would do to the query's score. */
+GBTI_RULE double gbti_at_stake(const gbti_task *task, const gbti_query *query, uint32_t a,
+                               uint32_t b) {
+    const gbti_contender *ranked = query->ranked;
+    double stake = 1;
+    if (task->objective == GBTI_RANK_NDCG) {
+        double gains = (double)ranked[a].gain - ranked[b].gain;
+        stake = gbti_mul(gbti_mul(gains, ranked[a].discount - ranked[b].discount), query->worth);
+    } else if (task->objective == GBTI_RANK_MAP) {
+        stake =
+            gbti_mul(gbti_precision_at_stake(query, a < b ? a : b, a < b ? b : a), query->worth);
+    }
+    if (query->divides_by_gap) {
+        stake /= fabs((double)ranked[a].margin - ranked[b].margin) + GBTI_MARGIN_GAP_FLOOR;
+    }
+    return fabs(stake);
+}
+
+/* The chance, by their margins, that `worse` comes before `better`. */
+GBTI_RULE double gbti_chance_of_upset(const gbti_contender *better, const gbti_contender *worse) {
+    double odds = better->odds + worse->odds;
+    if (odds < 1e-200) {
+        return 1 / (1 + gbti_exp((double)better->margin - worse->margin));
+    }
+    return worse->odds / odds;
+}
+
+/* One pair's, in the query's units. */
+typedef struct gbti_pull {
+    uint32_t better, worse; /* ranks */
+    int64_t lambda;         /* taken from the better row's g, and added to the worse row's */
+    int64_t h;              /* added to both */
+    int64_t chosen_cost;    /* the better row's */
+    int64_t passed_cost;    /* the worse row's */
+} gbti_pull;
+
+/* One row's totals. */
+typedef struct gbti_pulls {
+    int64_t g, h, chosen_cost, passed_cost;
+} gbti_pulls;
+
+GBTI_RULE int64_t gbti_round_units(double units) {
+    return (int64_t)(units + 0.5);
+}
+
+/* Notes the pair's costs, and returns what its positions divide its pull by. */
+GBTI_RULE double gbti_debias_pull(gbti_position_bias bias, const gbti_query *query, double stake,
+                                  double upset, gbti_pull *pull) {
+    size_t better = query->ranked[pull->better].row - query->first;
+    size_t worse = query->ranked[pull->worse].row - query->first;
+    if (better >= bias.positions || worse >= bias.positions) {
+        return 1;
+    }
+    double chosen = bias.ratios[2 * better];
+    double passed = bias.ratios[2 * worse + 1];
+    double cost = gbti_mul(-stake, gbti_log(gbti_at_least(upset, GBTI_LEAST_UPSET)));
+    pull->chosen_cost = passed > 0 ? gbti_round_units(cost / passed) : 0;
+    pull->passed_cost = chosen > 0 ? gbti_round_units(cost / chosen) : 0;
+    return chosen > 0 && passed > 0 ? gbti_mul(chosen, passed) : 1;
+}
+
+/* Returns false if the two ranks have the same label, and so make no pair. */
+GBTI_RULE bool gbti_pull_between(const gbti_task *task, gbti_position_bias bias,
+                                 const gbti_query *query, uint32_t a, uint32_t b, gbti_pull *pull) {
+    const gbti_contender *ranked = query->ranked;
+    if (ranked[a].gain == ranked[b].gain) {
+        return false;
+    }
+    pull->better = ranked[a].gain > ranked[b].gain ? a : b;
+    pull->worse = a ^ b ^ pull->better;
+    pull->chosen_cost = 0;
+    pull->passed_cost = 0;
+    double stake = gbti_mul(gbti_at_stake(task, query, a, b), query->units);
+    double upset = gbti_chance_of_upset(&ranked[pull->better], &ranked[pull->worse]);
+    if (bias.positions > 0) {
+        stake /= gbti_debias_pull(bias, query, stake, upset, pull);
+    }
+    double lambda = gbti_mul(stake, upset);
+    pull->lambda = gbti_round_units(lambda);
+    pull->h = gbti_round_units(gbti_mul(gbti_mul(2, lambda), 1 - upset));
+    return true;
+}
+
+GBTI_RULE double gbti_pull_cost(const gbti_query *query, int64_t cost) {
+    return (double)cost / query->units;
+}
+
+/* What turns the query's pulls into gradients. Normalization keeps a query of many pairs from
+ * drowning the others. */
+GBTI_RULE double gbti_pull_scale(const gbti_task *task, const gbti_truth *truth,
+                                 const gbti_query *query, int64_t total_lambda) {
+    double scale = gbti_row_weight(truth, query->first) / truth->mean_query_weight / query->units;
+    if (task->pair_normalization && task->pair_method == GBTI_PAIRS_MEAN) {
+        return scale / gbti_pairs_per_sample(task);
+    }
+    if (task->pair_normalization && total_lambda > 0) {
+        double total = gbti_mul(2, (double)total_lambda / query->units);
+        return gbti_mul(scale, gbti_log1p(total) / gbti_mul(total, GBTI_LN2));
+    }
+    return scale;
+}
+
+/* `scale` is the query's gbti_pull_scale. */
+GBTI_RULE gbti_gradient gbti_pulled_gradient(gbti_pulls pulls, double scale) {
+    return gbti_gradient_of(gbti_mul((double)pulls.g, scale), gbti_mul((double)pulls.h, scale));
+}

@@ -1,0 +1,122 @@
+/* Metrics that score each query:
+ *
+ *   1. Within each query, sort the rows by gbti_descending_key of their input, ties in order.
+ *   2. Take exact sums of gbti_query_terms over the queries. */
+
+#define GBTI_USUAL_TOP 32
+#define GBTI_MOST_RELEVANCE 31
+
+GBTI_RULE double gbti_relevance_gain(const gbti_task *task, float label) {
+    return task->ndcg_exp_gain ? gbti_power_of_two((int)label) - 1 : label;
+}
+
+GBTI_RULE double gbti_rank_discount(uint32_t rank) {
+    return GBTI_LN2 / gbti_log(rank + 2.0);
+}
+
+/* The discounted cumulative gain of `count` rows, in the order given. */
+GBTI_RULE double gbti_dcg(const gbti_task *task, const gbti_truth *truth, const uint32_t *rows,
+                          size_t count) {
+    double total = 0;
+    for (uint32_t rank = 0; rank < count; rank++) {
+        float label = truth->labels[rows[rank]];
+        if (label > 0) {
+            total += gbti_mul(gbti_relevance_gain(task, label), gbti_rank_discount(rank));
+        }
+    }
+    return total;
+}
+
+GBTI_RULE double gbti_count_hits(const gbti_truth *truth, const uint32_t *rows, size_t count) {
+    double hits = 0;
+    for (size_t rank = 0; rank < count; rank++) {
+        hits += truth->labels[rows[rank]];
+    }
+    return hits;
+}
+
+GBTI_RULE double gbti_precisions_at_hits(const gbti_truth *truth, const uint32_t *rows,
+                                         size_t count) {
+    double hits = 0;
+    double total = 0;
+    for (uint32_t rank = 0; rank < count; rank++) {
+        if (truth->labels[rows[rank]] > 0) {
+            hits += 1;
+            total += hits / (rank + 1);
+        }
+    }
+    return total;
+}
+
+/* As in XGBoost, rows of equal label make a pair too, in which the earlier should score higher. */
+GBTI_RULE double gbti_share_in_order(const uint32_t *by_label, size_t count, const float *inputs) {
+    uint64_t halves = 0;
+    for (size_t i = 1; i < count; i++) {
+        float input = inputs[by_label[i]];
+        for (size_t j = 0; j < i; j++) {
+            halves += (uint64_t)(inputs[by_label[j]] > input) + (inputs[by_label[j]] >= input);
+        }
+    }
+    return count < 3 ? gbti_nan() : (double)halves / gbti_mul((double)count, (double)(count - 1));
+}
+
+GBTI_RULE double gbti_query_aucpr(const gbti_metric *metric, const gbti_task *task,
+                                  const gbti_truth *truth, const uint32_t *ranked, size_t count,
+                                  const float *inputs) {
+    double units = gbti_units_for_total(gbti_mul(gbti_row_weight(truth, ranked[0]), (double)count));
+    double area = 0;
+    gbti_tally before = {0, 0};
+    gbti_tally after = before;
+    for (size_t i = 0; i < count; i++) {
+        after = gbti_tally_add(after, gbti_row_tally(task, truth, ranked[i], 0, units));
+        if (i + 1 == count || inputs[ranked[i + 1]] != inputs[ranked[i]]) {
+            area += gbti_step_area(metric, before, after);
+            before = after;
+        }
+    }
+    return gbti_share_under_curve(metric, area, after);
+}
+
+/* The score as a share of the best that the query allows. */
+GBTI_RULE double gbti_share_of_best(const gbti_metric *metric, double score, double best) {
+    return best > 0 ? score / best : !metric->empty_is_zero;
+}
+
+/* NaN if the query cannot be scored. */
+GBTI_RULE double gbti_query_score(const gbti_metric *metric, const gbti_task *task,
+                                  const gbti_truth *truth, size_t query, const uint32_t *ranked,
+                                  const float *inputs) {
+    const uint32_t *ideal = truth->by_label + gbti_query_start(truth, query);
+    size_t count = gbti_query_size(truth, query);
+    size_t top = gbti_min(count, metric->top);
+    switch (metric->kind) {
+    case GBTI_NDCG:
+        return gbti_share_of_best(metric, gbti_dcg(task, truth, ranked, top),
+                                  gbti_dcg(task, truth, ideal, top));
+    case GBTI_MAP:
+        return gbti_share_of_best(metric, gbti_precisions_at_hits(truth, ranked, top),
+                                  gbti_count_hits(truth, ideal, top));
+    case GBTI_PRECISION:
+        return gbti_count_hits(truth, ranked, top) / (double)top;
+    case GBTI_AUC:
+        return gbti_share_in_order(ideal, count, inputs);
+    default:
+        return gbti_query_aucpr(metric, task, truth, ranked, count, inputs);
+    }
+}
+
+/* `ranked` lists this query's rows after step 1, and `inputs` are the whole set's. As in XGBoost,
+ * the areas under curves weigh all queries alike. */
+GBTI_RULE gbti_terms gbti_query_terms(const gbti_metric *metric, const gbti_task *task,
+                                      const gbti_truth *truth, size_t query, const uint32_t *ranked,
+                                      const float *inputs) {
+    gbti_terms terms = {0, 0};
+    double weight = gbti_row_weight(truth, ranked[0]);
+    double score =
+        weight > 0 ? gbti_query_score(metric, task, truth, query, ranked, inputs) : gbti_nan();
+    if (score == score) {
+        terms.weight = metric->kind == GBTI_AUC || metric->kind == GBTI_AUCPR ? 1 : weight;
+        terms.loss = gbti_mul(terms.weight, score);
+    }
+    return terms;
+}
