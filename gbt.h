@@ -56,11 +56,17 @@
  *   rules/exact_sum.h
  *   rules/fixed_point.h
  *   rules/maths.h
+ *   rules/special.h
  *   rules/task.h
  *   rules/links.h
+ *   rules/aft.h
  *   rules/objectives.h
+ *   rules/spread.h
+ *   rules/cox.h
  *   rules/metrics.h
  *   rules/curves.h
+ *   rules/queries.h
+ *   rules/pairs.h
  *   rules/cells.h
  *   rules/cuts.h
  *   rules/forest.h
@@ -161,6 +167,8 @@
  *   formats/dump.c
  *   cpu/vector_maths.c
  *   cpu/sum_terms.c
+ *   cpu/ranking.c
+ *   cpu/survival.c
  *   cpu/gradients.c
  *   cpu/evaluate.c
  *   cpu/strips.c
@@ -189,6 +197,7 @@
  *   train/state.c
  *   train/devices.c
  *   train/values.c
+ *   train/settings.c
  *   train/task.c
  *   train/sets.c
  *   train/constraints.c
@@ -207,6 +216,7 @@
  *   train/linear.c
  *   train/snapshot.c
  *   train/resume.c
+ *   train/position_bias.c
  *   train/trainer.c
  *   train/result.c
  *   train/evaluate.c
@@ -727,6 +737,16 @@ typedef struct gbt_params {
     int boost_from_average;
     gbt_list eval_metric; /* empty for the objective's own */
     int disable_default_eval_metric;
+
+    double scale_pos_weight, huber_slope, tweedie_variance_power;
+    gbt_list quantile_alpha, expectile_alpha;
+    const char *aft_loss_distribution;
+    double aft_loss_distribution_scale;
+    const char *lambdarank_pair_method;
+    int lambdarank_num_pair_per_sample; /* 0 for the method's own */
+    int lambdarank_normalization, lambdarank_score_normalization, lambdarank_unbiased;
+    double lambdarank_bias_norm;
+    int ndcg_exp_gain;
 
     double eta, lambda, alpha;
     gbt_list updater;
@@ -1928,8 +1948,91 @@ GBTI_RULE float gbti_logf(float x) {
     return (float)gbti_log(x);
 }
 
+GBTI_RULE double gbti_log1p(double x) {
+    return x > -0.29 && x < 0.41 ? gbti_log1p_near_zero(x) : gbti_log(1 + x);
+}
+
+GBTI_RULE double gbti_expm1(double x) {
+    return x > -0.34 && x < 0.34 ? gbti_expm1_near_zero(x) : gbti_exp(x) - 1;
+}
+
+/* For a base that is positive, or 0 under a positive exponent. */
+GBTI_RULE double gbti_pow(double base, double exponent) {
+    return gbti_exp(gbti_mul(exponent, gbti_log(base)));
+}
+
+/* ln(1 + e^x). */
+GBTI_RULE float gbti_softplusf(float x) {
+    float excess = (float)gbti_log1p(gbti_expf(x > 0 ? -x : x));
+    return x > 0 ? x + excess : excess;
+}
+
 GBTI_RULE float gbti_sigmoidf(float x) {
     return 1 / (gbti_expf(gbti_at_mostf(-x, GBTI_SIGMOID_LIMIT)) + 1);
+}
+
+/* ======== rules/special.h ======== */
+
+/* The rarer functions that objectives need, built as those of rules/maths.h are. */
+
+#define GBTI_LOG_ROOT_TWO_PI 0.9189385332046728
+#define GBTI_ROOT_TWO_PI 2.5066282746310007
+
+GBTI_RULE double gbti_tanh(double x) {
+    const double saturated = 20;
+    double size = fabs(x);
+    if (size > saturated) {
+        return x < 0 ? -1 : 1;
+    }
+    double grown = gbti_expm1(gbti_mul(2, size));
+    double value = grown / (grown + 2);
+    return x < 0 ? -value : value;
+}
+
+/* For positive x, to 1e-14 of the result or of 1. Stirling's series needs a large argument, and
+ * gamma(x + 1) = x gamma(x) provides one. */
+GBTI_RULE double gbti_lgamma(double x) {
+    double product = 1;
+    while (x < 12) {
+        product = gbti_mul(product, x);
+        x += 1;
+    }
+    double inverse_square = 1 / gbti_mul(x, x);
+    double series = gbti_mul_add(inverse_square, 1.0 / 1188, -1.0 / 1680);
+    series = gbti_mul_add(inverse_square, series, 1.0 / 1260);
+    series = gbti_mul_add(inverse_square, series, -1.0 / 360);
+    series = gbti_mul_add(inverse_square, series, 1.0 / 12);
+    double rest = GBTI_LOG_ROOT_TWO_PI + series / x - x - gbti_log(product);
+    return gbti_mul_add(x - 0.5, gbti_log(x), rest);
+}
+
+GBTI_RULE double gbti_normal_density(double z) {
+    return gbti_exp(gbti_mul(gbti_mul(z, z), -0.5)) / GBTI_ROOT_TWO_PI;
+}
+
+/* The normal distribution's tail beyond z >= 0 over its density at z, to 13 digits. Unlike erf, it
+ * keeps them far out. (z + 4) times the ratio is smooth in t = (z - 4) / (z + 4), and this is the
+ * polynomial through its values at the 20 Chebyshev points, highest power first. */
+GBTI_RULE double gbti_mills_ratio(double z) {
+    static const double coefficients[20] = {
+        3.3045966474722765e-08,  -5.695340941848114e-08, -3.7263318865277864e-07,
+        4.076232058467936e-07,   2.534227627527154e-06,  -1.2900159934137676e-06,
+        -1.4818005668369741e-05, 1.6048370169546511e-06, 8.808440793495444e-05,
+        -4.702656760127654e-06,  -0.0005792662348929062, 0.00033422365827887355,
+        0.004087855204933565,    -0.008722292113322802,  -0.01890045082425184,
+        0.15139176206857802,     -0.46754096299947756,   0.9704095548749293,
+        -1.5237709108199775,     1.8932190633084487,
+    };
+    double scale = 1 / (z + 4);
+    double t = gbti_mul(z - 4, scale);
+    double square = gbti_mul(t, t);
+    double odd = 0;
+    double even = 0;
+    for (size_t i = 0; i < GBTI_COUNT_OF(coefficients); i += 2) {
+        odd = gbti_mul_add(square, odd, coefficients[i]);
+        even = gbti_mul_add(square, even, coefficients[i + 1]);
+    }
+    return gbti_mul(gbti_mul_add(t, odd, even), scale);
 }
 
 /* ======== rules/task.h ======== */
@@ -1937,6 +2040,17 @@ GBTI_RULE float gbti_sigmoidf(float x) {
 /* What is being learned: the objective with its settings, and the truth that it is held against. */
 
 #define GBTI_MOST_ALPHAS 128
+
+enum {
+    GBTI_AFT_NORMAL,
+    GBTI_AFT_LOGISTIC,
+    GBTI_AFT_EXTREME
+};
+
+enum {
+    GBTI_PAIRS_TOPK,
+    GBTI_PAIRS_MEAN
+};
 
 /* Plain values, so that a kernel can take it as an argument. A model keeps a copy. */
 typedef struct gbti_task {
@@ -1968,7 +2082,27 @@ typedef struct gbti_truth {
     const float *weights;         /* per row, or null */
     const uint32_t *query_starts; /* each query's first row, and then `rows`; or null */
     size_t queries;
+
+    /* Set by gbti_order_labels where the objective or a metric needs them. `by_label` lists the
+     * rows by descending label within each query, or for Cox by ascending time. Ties stay in
+     * order. */
+    const uint32_t *by_label;
+    double mean_query_weight;
 } gbti_truth;
+
+/* Rows that have no query ids form one query. */
+GBTI_RULE size_t gbti_query_count(const gbti_truth *truth) {
+    return truth->query_starts ? truth->queries : 1;
+}
+
+/* A query's first row, or the number of rows for the query after the last. */
+GBTI_RULE uint32_t gbti_query_start(const gbti_truth *truth, size_t query) {
+    return truth->query_starts ? truth->query_starts[query] : (uint32_t)(query * truth->rows);
+}
+
+GBTI_RULE uint32_t gbti_query_size(const gbti_truth *truth, size_t query) {
+    return gbti_query_start(truth, query + 1) - gbti_query_start(truth, query);
+}
 
 GBTI_RULE const float *gbti_row_labels(const gbti_truth *truth, size_t row) {
     return truth->labels + row * truth->label_columns;
@@ -1990,6 +2124,24 @@ static inline double gbti_total_weight(const gbti_truth *truth) {
     return gbti_sum_value(&total);
 }
 
+/* A weighted loss and its weight, or the totals of many. */
+typedef struct gbti_terms {
+    double loss, weight;
+} gbti_terms;
+
+GBTI_RULE gbti_gradient gbti_gradient_of(double g, double h) {
+    gbti_gradient gradient = {(float)g, (float)h};
+    return gradient;
+}
+
+/* A row of no weight has no say, even if its derivatives overflow. */
+GBTI_RULE gbti_gradient gbti_weigh(gbti_gradient gradient, float weight) {
+    if (weight == 0) {
+        return gbti_gradient_of(0, 0);
+    }
+    return gbti_gradient_of(gbti_mulf(gradient.g, weight), gbti_mulf(gradient.h, weight));
+}
+
 /* ======== rules/links.h ======== */
 
 /* Links: how a row's margins become its predictions, and a stored base score a margin. The
@@ -2001,8 +2153,12 @@ static inline double gbti_total_weight(const gbti_truth *truth) {
 typedef enum gbti_link {
     GBTI_LINK_IDENTITY,
     GBTI_LINK_LOGISTIC,
+    GBTI_LINK_EXP,
+    GBTI_LINK_STEP, /* 1 above 0, and else 0 */
     GBTI_LINK_SOFTMAX,
-    GBTI_LINK_ARGMAX /* the first margin becomes the number of the likeliest class */
+    GBTI_LINK_ARGMAX,    /* the first margin becomes the number of the likeliest class */
+    GBTI_LINK_SORTED,    /* so that quantiles cannot cross */
+    GBTI_LINK_CUMULATIVE /* each margin after the first sets a positive gap */
 } gbti_link;
 
 /* The first of the largest. */
@@ -2026,6 +2182,21 @@ GBTI_RULE void gbti_softmax(float *margins, uint32_t count) {
     }
 }
 
+GBTI_RULE void gbti_sort_margins(float *margins, uint32_t count) {
+    for (uint32_t i = 1; i < count; i++) {
+        float margin = margins[i];
+        uint32_t place = i;
+        for (; place > 0 && margins[place - 1] > margin; place--) {
+            margins[place] = margins[place - 1];
+        }
+        margins[place] = margin;
+    }
+}
+
+GBTI_RULE float gbti_add_gap(float previous, float margin) {
+    return previous + (GBTI_EPSILON + gbti_softplusf(margin));
+}
+
 GBTI_RULE void gbti_apply_link(gbti_link link, float *margins, uint32_t count) {
     switch (link) {
     case GBTI_LINK_IDENTITY:
@@ -2033,6 +2204,24 @@ GBTI_RULE void gbti_apply_link(gbti_link link, float *margins, uint32_t count) {
     case GBTI_LINK_LOGISTIC:
         for (uint32_t i = 0; i < count; i++) {
             margins[i] = gbti_sigmoidf(margins[i]);
+        }
+        break;
+    case GBTI_LINK_EXP:
+        for (uint32_t i = 0; i < count; i++) {
+            margins[i] = gbti_expf(margins[i]);
+        }
+        break;
+    case GBTI_LINK_STEP:
+        for (uint32_t i = 0; i < count; i++) {
+            margins[i] = margins[i] > 0 ? 1.0f : 0.0f;
+        }
+        break;
+    case GBTI_LINK_SORTED:
+        gbti_sort_margins(margins, count);
+        break;
+    case GBTI_LINK_CUMULATIVE:
+        for (uint32_t i = 1; i < count; i++) {
+            margins[i] = gbti_add_gap(margins[i - 1], margins[i]);
         }
         break;
     case GBTI_LINK_SOFTMAX:
@@ -2049,15 +2238,126 @@ GBTI_RULE float gbti_logit(float probability) {
     return 0 - gbti_logf(1 / kept - 1);
 }
 
-/* The margin of output `i`, or NaN if the link cannot give its score. A link that cannot be undone
- * has margins for base scores. */
+GBTI_RULE float gbti_margin_of_gap(float gap) {
+    double softplus = gbti_at_leastf(gap - GBTI_EPSILON, GBTI_EPSILON);
+    return (float)(softplus + gbti_log(-gbti_expm1(-softplus)));
+}
+
+/* The margin of output `i`, which is not finite if the link cannot give its score. A link that
+ * cannot be undone has margins for base scores. */
 GBTI_RULE float gbti_undo_link(gbti_link link, const float *scores, uint32_t i) {
     switch (link) {
     case GBTI_LINK_LOGISTIC:
         return scores[i] >= 0 && scores[i] <= 1 ? gbti_logit(scores[i]) : gbti_nan();
+    case GBTI_LINK_EXP:
+        return gbti_logf(scores[i]);
+    case GBTI_LINK_CUMULATIVE:
+        return i == 0 ? scores[0] : gbti_margin_of_gap(scores[i] - scores[i - 1]);
     default:
         return scores[i];
     }
+}
+
+/* ======== rules/aft.h ======== */
+
+/* Accelerated failure time: ln(time) is the margin plus noise, which is `aft_scale` times a draw z
+ * from a standard distribution. A row's time is known exactly, or to lie between two bounds. */
+
+#define GBTI_AFT_LARGEST_DERIVATIVE 15
+#define GBTI_AFT_LEAST_HESSIAN 1e-16
+#define GBTI_AFT_LEAST_LIKELIHOOD 1e-12
+/* Below this, an interval's probability is too near underflow to divide by. */
+#define GBTI_AFT_LEAST_MASS 1e-280
+
+/* The bounds as values of z. Either may be infinite. */
+typedef struct gbti_aft_bounds {
+    double lower, upper;
+} gbti_aft_bounds;
+
+GBTI_RULE gbti_aft_bounds gbti_aft_interval(const gbti_task *task, const gbti_truth *truth,
+                                            size_t row, float margin) {
+    double lower = (gbti_log(truth->labels[row]) - margin) / task->aft_scale;
+    gbti_aft_bounds interval = {lower, lower};
+    if (truth->label_upper[row] != truth->labels[row]) {
+        interval.upper = (gbti_log(truth->label_upper[row]) - margin) / task->aft_scale;
+    }
+    return interval;
+}
+
+/* A distribution at one value of z. Each tail is found apart, since 1 less the other would round
+ * a small one to nothing. */
+typedef struct gbti_noise {
+    double density;
+    double decay, curvature; /* the first two derivatives of -ln(density) */
+    double below, above;
+} gbti_noise;
+
+GBTI_RULE gbti_noise gbti_symmetric_noise(int distribution, double z) {
+    gbti_noise noise = {0, z, 1, 0, 0};
+    double tail = 0;
+    if (distribution == GBTI_AFT_NORMAL) {
+        noise.density = gbti_normal_density(z);
+        tail = gbti_mul(noise.density, gbti_mills_ratio(fabs(z)));
+    } else {
+        tail = 1 / (1 + gbti_exp(fabs(z)));
+        noise.density = gbti_mul(tail, 1 - tail);
+        noise.decay = gbti_mul(z < 0 ? -2 : 2, 0.5 - tail);
+        noise.curvature = gbti_mul(2, noise.density);
+    }
+    noise.below = z < 0 ? tail : 1 - tail;
+    noise.above = z < 0 ? 1 - tail : tail;
+    return noise;
+}
+
+GBTI_RULE gbti_noise gbti_noise_at(int distribution, double z) {
+    if (fabs(z) > DBL_MAX) {
+        gbti_noise end = {0, 0, 0, (double)(z > 0), (double)(z < 0)};
+        return end;
+    }
+    if (distribution != GBTI_AFT_EXTREME) {
+        return gbti_symmetric_noise(distribution, z);
+    }
+    double hazard = gbti_at_most(gbti_exp(z), FLT_MAX);
+    double above = gbti_exp(-hazard);
+    gbti_noise noise = {gbti_mul(hazard, above), hazard - 1, hazard, -gbti_expm1(-hazard), above};
+    return noise;
+}
+
+GBTI_RULE double gbti_mass_between(gbti_noise lower, gbti_noise upper) {
+    return lower.above < upper.below ? lower.above - upper.above : upper.below - lower.below;
+}
+
+/* `time` is the row's lower bound. */
+GBTI_RULE double gbti_aft_loss(const gbti_task *task, gbti_aft_bounds z, float time) {
+    gbti_noise lower = gbti_noise_at(task->aft_distribution, z.lower);
+    double likelihood =
+        z.lower == z.upper
+            ? lower.density / gbti_mul(task->aft_scale, time)
+            : gbti_mass_between(lower, gbti_noise_at(task->aft_distribution, z.upper));
+    return 0 - gbti_log(gbti_at_least(likelihood, GBTI_AFT_LEAST_LIKELIHOOD));
+}
+
+/* From the derivatives in z to those in the margin, within XGBoost's limits. */
+GBTI_RULE gbti_gradient gbti_aft_limit(const gbti_task *task, double decay, double curvature) {
+    double g = gbti_at_least(-decay / task->aft_scale, -GBTI_AFT_LARGEST_DERIVATIVE);
+    double h = gbti_at_least(curvature / gbti_mul(task->aft_scale, task->aft_scale),
+                             GBTI_AFT_LEAST_HESSIAN);
+    return gbti_gradient_of(gbti_at_most(g, GBTI_AFT_LARGEST_DERIVATIVE),
+                            gbti_at_most(h, GBTI_AFT_LARGEST_DERIVATIVE));
+}
+
+/* Far out in a tail, an interval acts as an exact time at its nearer end. */
+GBTI_RULE gbti_gradient gbti_aft_derivatives(const gbti_task *task, gbti_aft_bounds z) {
+    gbti_noise lower = gbti_noise_at(task->aft_distribution, z.lower);
+    gbti_noise upper = z.lower == z.upper ? lower : gbti_noise_at(task->aft_distribution, z.upper);
+    double mass = gbti_mass_between(lower, upper);
+    if (mass < GBTI_AFT_LEAST_MASS) {
+        gbti_noise nearer = z.lower > 0 ? lower : upper;
+        return gbti_aft_limit(task, nearer.decay, nearer.curvature);
+    }
+    double decay = (lower.density - upper.density) / mass;
+    double bend = gbti_mul(upper.density, upper.decay) - gbti_mul(lower.density, lower.decay);
+    return gbti_aft_limit(task, decay, gbti_mul_add(decay, decay, bend / mass));
 }
 
 /* ======== rules/objectives.h ======== */
@@ -2068,46 +2368,115 @@ GBTI_RULE float gbti_undo_link(gbti_link link, const float *scores, uint32_t i) 
 
 enum {
     GBTI_SQUARED_ERROR,
+    GBTI_SQUARED_LOG_ERROR,
+    GBTI_PSEUDO_HUBER,
+    GBTI_ABSOLUTE_ERROR,
+    GBTI_QUANTILE_ERROR,
+    GBTI_EXPECTILE_ERROR,
+    GBTI_POISSON,
+    GBTI_GAMMA,
+    GBTI_TWEEDIE,
     GBTI_REG_LOGISTIC,
     GBTI_BINARY_LOGISTIC,
+    GBTI_LOGITRAW,
+    GBTI_HINGE,
     GBTI_SOFTPROB,
     GBTI_SOFTMAX,
+    GBTI_COX,
+    GBTI_AFT,
+    GBTI_RANK_NDCG,
+    GBTI_RANK_MAP,
+    GBTI_RANK_PAIRWISE,
     GBTI_OBJECTIVE_COUNT
 };
 
 /* Which labels an objective or a metric takes. */
 typedef enum gbti_label_kind {
     GBTI_LABELS_ANY,
+    GBTI_LABELS_ABOVE_MINUS_ONE,
+    GBTI_LABELS_FROM_ZERO,
+    GBTI_LABELS_POSITIVE,
     GBTI_LABELS_UNIT, /* from 0 to 1 */
-    GBTI_LABELS_CLASS
+    GBTI_LABELS_BINARY,
+    GBTI_LABELS_CLASS,
+    GBTI_LABELS_RELEVANCE /* from 0, and under exponential gain whole and at most 31 */
 } gbti_label_kind;
 
 /* How the base scores are estimated. */
 typedef enum gbti_start {
     GBTI_START_MEAN,
-    GBTI_START_CLASS_SHARES
+    GBTI_START_NEWTON,           /* one step from a margin of 0 */
+    GBTI_START_NEWTON_FROM_MEAN, /* one step from the mean */
+    GBTI_START_CLASS_SHARES,
+    GBTI_START_QUANTILES,
+    GBTI_START_EXPECTILES,
+    GBTI_START_ZERO,
+    GBTI_START_HALF
 } gbti_start;
+
+/* The work that the gradients take. */
+typedef enum gbti_gradient_shape {
+    GBTI_BY_ROW,    /* gbti_row_gradients */
+    GBTI_BY_SPREAD, /* see rules/spread.h */
+    GBTI_BY_PAIRS,  /* see rules/pairs.h */
+    GBTI_BY_RISK    /* see rules/cox.h */
+} gbti_gradient_shape;
 
 typedef struct gbti_objective {
     char name[24];
-    char default_metric[16];
+    char default_metric[16]; /* gbti_default_metric adds any suffix */
+    bool multiclass;
+    gbti_gradient_shape shape;
     gbti_link link;
     gbti_label_kind labels;
     gbti_start start;
-    bool multiclass;
 } gbti_objective;
 
 GBTI_RULE const gbti_objective *gbti_objective_of(int objective) {
+    /* clang-format off */
     static const gbti_objective table[GBTI_OBJECTIVE_COUNT] = {
-        {"reg:squarederror", "rmse", GBTI_LINK_IDENTITY, GBTI_LABELS_ANY, GBTI_START_MEAN, false},
-        {"reg:logistic", "rmse", GBTI_LINK_LOGISTIC, GBTI_LABELS_UNIT, GBTI_START_MEAN, false},
-        {"binary:logistic", "logloss", GBTI_LINK_LOGISTIC, GBTI_LABELS_UNIT, GBTI_START_MEAN,
-         false},
-        {"multi:softprob", "mlogloss", GBTI_LINK_SOFTMAX, GBTI_LABELS_CLASS,
-         GBTI_START_CLASS_SHARES, true},
-        {"multi:softmax", "mlogloss", GBTI_LINK_ARGMAX, GBTI_LABELS_CLASS, GBTI_START_CLASS_SHARES,
-         true},
+        {"reg:squarederror", "rmse", false, GBTI_BY_ROW,
+         GBTI_LINK_IDENTITY, GBTI_LABELS_ANY, GBTI_START_MEAN},
+        {"reg:squaredlogerror", "rmsle", false, GBTI_BY_ROW,
+         GBTI_LINK_IDENTITY, GBTI_LABELS_ABOVE_MINUS_ONE, GBTI_START_NEWTON},
+        {"reg:pseudohubererror", "mphe", false, GBTI_BY_ROW,
+         GBTI_LINK_IDENTITY, GBTI_LABELS_ANY, GBTI_START_NEWTON},
+        {"reg:absoluteerror", "mae", false, GBTI_BY_SPREAD,
+         GBTI_LINK_IDENTITY, GBTI_LABELS_ANY, GBTI_START_NEWTON_FROM_MEAN},
+        {"reg:quantileerror", "quantile", false, GBTI_BY_SPREAD,
+         GBTI_LINK_SORTED, GBTI_LABELS_ANY, GBTI_START_QUANTILES},
+        {"reg:expectileerror", "expectile", false, GBTI_BY_ROW,
+         GBTI_LINK_CUMULATIVE, GBTI_LABELS_ANY, GBTI_START_EXPECTILES},
+        {"count:poisson", "poisson-nloglik", false, GBTI_BY_ROW,
+         GBTI_LINK_EXP, GBTI_LABELS_FROM_ZERO, GBTI_START_MEAN},
+        {"reg:gamma", "gamma-deviance", false, GBTI_BY_ROW,
+         GBTI_LINK_EXP, GBTI_LABELS_POSITIVE, GBTI_START_MEAN},
+        {"reg:tweedie", "tweedie-nloglik", false, GBTI_BY_ROW,
+         GBTI_LINK_EXP, GBTI_LABELS_FROM_ZERO, GBTI_START_MEAN},
+        {"reg:logistic", "rmse", false, GBTI_BY_ROW,
+         GBTI_LINK_LOGISTIC, GBTI_LABELS_UNIT, GBTI_START_MEAN},
+        {"binary:logistic", "logloss", false, GBTI_BY_ROW,
+         GBTI_LINK_LOGISTIC, GBTI_LABELS_UNIT, GBTI_START_MEAN},
+        {"binary:logitraw", "logloss", false, GBTI_BY_ROW,
+         GBTI_LINK_IDENTITY, GBTI_LABELS_UNIT, GBTI_START_MEAN},
+        {"binary:hinge", "error", false, GBTI_BY_ROW,
+         GBTI_LINK_STEP, GBTI_LABELS_BINARY, GBTI_START_NEWTON},
+        {"multi:softprob", "mlogloss", true, GBTI_BY_ROW,
+         GBTI_LINK_SOFTMAX, GBTI_LABELS_CLASS, GBTI_START_CLASS_SHARES},
+        {"multi:softmax", "mlogloss", true, GBTI_BY_ROW,
+         GBTI_LINK_ARGMAX, GBTI_LABELS_CLASS, GBTI_START_CLASS_SHARES},
+        {"survival:cox", "cox-nloglik", false, GBTI_BY_RISK,
+         GBTI_LINK_EXP, GBTI_LABELS_ANY, GBTI_START_NEWTON},
+        {"survival:aft", "aft-nloglik", false, GBTI_BY_ROW,
+         GBTI_LINK_EXP, GBTI_LABELS_FROM_ZERO, GBTI_START_HALF},
+        {"rank:ndcg", "ndcg", false, GBTI_BY_PAIRS,
+         GBTI_LINK_IDENTITY, GBTI_LABELS_RELEVANCE, GBTI_START_ZERO},
+        {"rank:map", "map", false, GBTI_BY_PAIRS,
+         GBTI_LINK_IDENTITY, GBTI_LABELS_BINARY, GBTI_START_ZERO},
+        {"rank:pairwise", "ndcg", false, GBTI_BY_PAIRS,
+         GBTI_LINK_IDENTITY, GBTI_LABELS_ANY, GBTI_START_ZERO},
     };
+    /* clang-format on */
     return &table[objective];
 }
 
@@ -2119,6 +2488,17 @@ static inline int gbti_find_objective(const char *name) {
         }
     }
     return strcmp(name, "reg:linear") == 0 ? GBTI_SQUARED_ERROR : -1;
+}
+
+GBTI_RULE bool gbti_has_output_per_alpha(int objective) {
+    return objective == GBTI_QUANTILE_ERROR || objective == GBTI_EXPECTILE_ERROR;
+}
+
+/* Whether it takes several label columns, with an output for each. */
+GBTI_RULE bool gbti_has_output_per_label(int objective) {
+    const gbti_objective *row = gbti_objective_of(objective);
+    return !row->multiclass && !gbti_has_output_per_alpha(objective) && objective != GBTI_AFT &&
+           (row->shape == GBTI_BY_ROW || row->shape == GBTI_BY_SPREAD);
 }
 
 /* How many predictions a row has. */
@@ -2138,27 +2518,59 @@ GBTI_RULE void gbti_intercepts_of(const gbti_task *task, const float *base_score
     }
 }
 
-GBTI_RULE gbti_gradient gbti_gradient_of(float g, float h) {
-    gbti_gradient gradient = {g, h};
-    return gradient;
-}
-
-GBTI_RULE gbti_gradient gbti_weigh(gbti_gradient gradient, float weight) {
-    return gbti_gradient_of(gbti_mulf(gradient.g, weight), gbti_mulf(gradient.h, weight));
-}
-
 /* Of cross-entropy, at the probability `p`. */
 GBTI_RULE gbti_gradient gbti_entropy_derivatives(float p, float label, float curvature) {
     float h = gbti_mulf(gbti_mulf(curvature, p), 1 - p);
     return gbti_gradient_of(p - label, gbti_at_leastf(h, GBTI_LEAST_PROBABILITY));
 }
 
-/* Before weighting, for the objectives whose outputs do not affect each other. */
+GBTI_RULE gbti_gradient gbti_squared_log_derivatives(float margin, double label) {
+    double kept = gbti_at_leastf(margin, GBTI_EPSILON - 1);
+    double residual = gbti_log1p((kept - label) / (label + 1));
+    double h = (1 - residual) / gbti_mul(kept + 1, kept + 1);
+    return gbti_gradient_of(residual / (kept + 1), gbti_at_least(h, GBTI_EPSILON));
+}
+
+GBTI_RULE gbti_gradient gbti_pseudo_huber_derivatives(double residual, double slope) {
+    double square = gbti_mul_add(residual / slope, residual / slope, 1);
+    double root = sqrt(square);
+    return gbti_gradient_of(residual / root, 1 / gbti_mul(square, root));
+}
+
+GBTI_RULE gbti_gradient gbti_tweedie_derivatives(float margin, float label, float power) {
+    double observed = gbti_mul(label, gbti_expf(gbti_mulf(1 - power, margin)));
+    double expected = gbti_expf(gbti_mulf(2 - power, margin));
+    return gbti_gradient_of(expected - observed,
+                            gbti_mul(2 - power, expected) - gbti_mul(1 - power, observed));
+}
+
+GBTI_RULE gbti_gradient gbti_hinge_derivatives(float margin, float label) {
+    float side = label > 0 ? 1.0f : -1.0f;
+    return gbti_mulf(side, margin) < 1 ? gbti_gradient_of(-side, 1) : gbti_gradient_of(0, 0);
+}
+
+/* Before weighting, for the objectives that need just one margin and one label. */
 GBTI_RULE gbti_gradient gbti_derivatives(const gbti_task *task, float margin, float label) {
     switch (task->objective) {
+    case GBTI_SQUARED_LOG_ERROR:
+        return gbti_squared_log_derivatives(margin, label);
+    case GBTI_PSEUDO_HUBER:
+        return gbti_pseudo_huber_derivatives((double)margin - label, task->huber_slope);
+    case GBTI_POISSON:
+        return gbti_gradient_of(gbti_expf(margin) - label,
+                                gbti_expf(margin + task->max_delta_step));
+    case GBTI_GAMMA: {
+        float ratio = label / gbti_expf(margin);
+        return gbti_gradient_of(1 - ratio, ratio);
+    }
+    case GBTI_TWEEDIE:
+        return gbti_tweedie_derivatives(margin, label, task->tweedie_variance_power);
     case GBTI_REG_LOGISTIC:
     case GBTI_BINARY_LOGISTIC:
+    case GBTI_LOGITRAW:
         return gbti_entropy_derivatives(gbti_sigmoidf(margin), label, 1);
+    case GBTI_HINGE:
+        return gbti_hinge_derivatives(margin, label);
     default:
         return gbti_gradient_of(margin - label, 1);
     }
@@ -2181,6 +2593,31 @@ GBTI_RULE void gbti_softmax_gradients(const float *margins, uint32_t classes, fl
     }
 }
 
+/* How much an error counts at `alpha`, for quantiles and expectiles. */
+GBTI_RULE double gbti_tilt(double residual, double alpha) {
+    return residual < 0 ? alpha : 1 - alpha;
+}
+
+/* A margin moves its own expectile and all the later ones. */
+GBTI_RULE void gbti_expectile_gradients(const gbti_task *task, const float *margins, double label,
+                                        float weight, gbti_gradient *out, size_t output_stride) {
+    out[0].g = margins[0];
+    for (uint32_t i = 1; i < task->outputs; i++) {
+        out[i * output_stride].g = gbti_add_gap(out[(i - 1) * output_stride].g, margins[i]);
+    }
+    double g = 0;
+    double h = 0;
+    for (uint32_t i = task->outputs; i-- > 0;) {
+        double residual = out[i * output_stride].g - label;
+        double tilt = gbti_tilt(residual, task->alphas[i]);
+        double slope = i == 0 ? 1 : gbti_sigmoidf(margins[i]);
+        g += gbti_mul(tilt, residual);
+        h += tilt;
+        out[i * output_stride] = gbti_weigh(
+            gbti_gradient_of(gbti_mul(slope, g), gbti_mul(gbti_mul(slope, slope), h)), weight);
+    }
+}
+
 /* `margins` are the row's own. Output i's gradient goes to out[i * output_stride]. */
 GBTI_RULE void gbti_row_gradients(const gbti_task *task, const gbti_truth *truth, size_t row,
                                   const float *margins, gbti_gradient *out, size_t output_stride) {
@@ -2188,10 +2625,219 @@ GBTI_RULE void gbti_row_gradients(const gbti_task *task, const gbti_truth *truth
     float weight = gbti_row_weight(truth, row);
     if (gbti_objective_of(task->objective)->multiclass) {
         gbti_softmax_gradients(margins, task->outputs, labels[0], weight, out, output_stride);
-        return;
+    } else if (task->objective == GBTI_EXPECTILE_ERROR) {
+        gbti_expectile_gradients(task, margins, labels[0], weight, out, output_stride);
+    } else if (task->objective == GBTI_AFT) {
+        *out = gbti_weigh(
+            gbti_aft_derivatives(task, gbti_aft_interval(task, truth, row, margins[0])), weight);
+    } else {
+        for (uint32_t i = 0; i < task->outputs; i++) {
+            float boost = labels[i] == 1 ? task->scale_pos_weight : 1;
+            out[i * output_stride] =
+                gbti_weigh(gbti_derivatives(task, margins[i], labels[i]), gbti_mulf(weight, boost));
+        }
     }
-    for (uint32_t i = 0; i < task->outputs; i++) {
-        out[i * output_stride] = gbti_weigh(gbti_derivatives(task, margins[i], labels[i]), weight);
+}
+
+/* ======== rules/spread.h ======== */
+
+/* Absolute and quantile error. Their losses have a corner and no curvature, so XGBoost rounds the
+ * corner off, over a width that follows the residuals. For each output, in every round:
+ *
+ *   1. Take exact sums of gbti_spread_terms over the rows, and gbti_spread_of those.
+ *   2. Give each row gbti_smoothed_gradient. */
+
+#define GBTI_QUANTILE_WIDTH 0.04
+#define GBTI_QUANTILE_LEAST_CURVATURE 3e-4
+
+/* `margins` are the whole set's. */
+GBTI_RULE double gbti_residual(const gbti_task *task, const gbti_truth *truth, const float *margins,
+                               size_t row, uint32_t output) {
+    float label = gbti_row_labels(truth, row)[truth->label_columns > 1 ? output : 0];
+    return (double)margins[row * task->outputs + output] - label;
+}
+
+GBTI_RULE gbti_terms gbti_spread_terms(double residual, float weight) {
+    gbti_terms terms = {gbti_mul(weight, sqrt(fabs(residual))), weight};
+    return terms;
+}
+
+GBTI_RULE double gbti_spread_of(gbti_terms totals) {
+    double mean_root = totals.loss / totals.weight;
+    return gbti_mul(mean_root, mean_root);
+}
+
+GBTI_RULE gbti_gradient gbti_absolute_derivatives(double residual, double spread) {
+    double length = sqrt(gbti_mul_add(spread, spread, gbti_mul(residual, residual)));
+    double curvature = length > 0 ? spread / length : 1;
+    return gbti_gradient_of(gbti_mul(residual, curvature), curvature);
+}
+
+GBTI_RULE gbti_gradient gbti_quantile_derivatives(double residual, double spread, double alpha) {
+    if (spread == 0) {
+        return gbti_gradient_of(0, 0);
+    }
+    double x = residual / gbti_mul(GBTI_QUANTILE_WIDTH, spread);
+    double side = gbti_tanh(x);
+    double curvature = gbti_at_least(x == 0 ? 1 : side / x, GBTI_QUANTILE_LEAST_CURVATURE);
+    return gbti_gradient_of(gbti_mul(spread, gbti_mul_add(side, 0.5, 0.5 - alpha)),
+                            gbti_mul(curvature, 0.5 / GBTI_QUANTILE_WIDTH));
+}
+
+GBTI_RULE gbti_gradient gbti_smoothed_gradient(const gbti_task *task, uint32_t output,
+                                               double residual, float weight, double spread) {
+    if (task->objective == GBTI_ABSOLUTE_ERROR) {
+        return gbti_weigh(gbti_absolute_derivatives(residual, spread), weight);
+    }
+    return gbti_weigh(gbti_quantile_derivatives(residual, spread, task->alphas[output]), weight);
+}
+
+/* ======== rules/cox.h ======== */
+
+/* Cox's proportional hazards. A label is a time, and is not positive if the row was censored then.
+ *
+ * It needs running totals along the rows by time. Their terms span too wide a range for whole
+ * numbers, so they are doubles, added in a fixed order: within blocks, and then across them. A step
+ * below may take its blocks in any order, once the step before it has ended.
+ *
+ *   1. gbti_cox_add_risks for each block, and then gbti_cox_join_risks once.
+ *   2. For the metric, take exact sums of gbti_cox_terms over the blocks, and stop.
+ *   3. gbti_cox_add_hazards for each block, and then gbti_cox_join_hazards once.
+ *   4. gbti_cox_gradients for each block. */
+
+#define GBTI_COX_BLOCK 256 /* part of the model's bits, so not a size to tune */
+
+/* Over the events so far: the inverse of the risk that remained at each, and its square. */
+typedef struct gbti_hazard {
+    double sum, squares;
+} gbti_hazard;
+
+/* A place is an index into the truth's `by_label`. */
+typedef struct gbti_cox_place {
+    double risk;        /* e^margin */
+    double later;       /* the risks from here to the end of the block */
+    gbti_hazard hazard; /* from the start of the block to here */
+    float label;
+} gbti_cox_place;
+
+/* The block's own totals until they are joined; then those of the blocks after and before it. */
+typedef struct gbti_cox_block {
+    double later;
+    gbti_hazard hazard;
+} gbti_cox_block;
+
+typedef struct gbti_cox {
+    gbti_truth truth;
+    const float *margins;
+    gbti_cox_place *places; /* scratch, one per row */
+    gbti_cox_block *blocks; /* scratch, one per block */
+} gbti_cox;
+
+GBTI_RULE size_t gbti_cox_block_count(const gbti_truth *truth) {
+    return gbti_divide_up(truth->rows, GBTI_COX_BLOCK);
+}
+
+GBTI_RULE size_t gbti_cox_block_end(const gbti_cox *cox, size_t block) {
+    return gbti_min((block + 1) * GBTI_COX_BLOCK, cox->truth.rows);
+}
+
+GBTI_RULE void gbti_cox_add_risks(const gbti_cox *cox, size_t block) {
+    size_t first = block * GBTI_COX_BLOCK;
+    size_t end = gbti_cox_block_end(cox, block);
+    /* A loop of nothing but the scattered reads lets them overlap. */
+    for (size_t i = first; i < end; i++) {
+        cox->places[i].risk = cox->margins[cox->truth.by_label[i]];
+        cox->places[i].label = cox->truth.labels[cox->truth.by_label[i]];
+    }
+    double later = 0;
+    for (size_t i = end; i-- > first;) {
+        cox->places[i].risk = gbti_exp(cox->places[i].risk);
+        later += cox->places[i].risk;
+        cox->places[i].later = later;
+    }
+    cox->blocks[block].later = later;
+}
+
+GBTI_RULE void gbti_cox_join_risks(const gbti_cox *cox) {
+    double later = 0;
+    for (size_t block = gbti_cox_block_count(&cox->truth); block-- > 0;) {
+        double own = cox->blocks[block].later;
+        cox->blocks[block].later = later;
+        later += own;
+    }
+}
+
+/* The risks of all rows whose time is at least that at `place`. `previous` is the answer for the
+ * place before, unless this one opens a block. */
+GBTI_RULE double gbti_cox_remaining(const gbti_cox *cox, size_t place, double previous) {
+    const gbti_cox_place *places = cox->places;
+    float time = fabsf(places[place].label);
+    if (place % GBTI_COX_BLOCK == 0) {
+        for (size_t low = 0; low < place;) {
+            size_t middle = low + (place - low) / 2;
+            if (fabsf(places[middle].label) < time) {
+                low = middle + 1;
+            } else {
+                place = middle;
+            }
+        }
+    } else if (fabsf(places[place - 1].label) == time) {
+        return previous;
+    }
+    return places[place].later + cox->blocks[place / GBTI_COX_BLOCK].later;
+}
+
+/* As in XGBoost, every event counts once, whatever its weight. */
+GBTI_RULE gbti_terms gbti_cox_terms(const gbti_cox *cox, size_t block) {
+    gbti_terms terms = {0, 0};
+    double remaining = 0;
+    for (size_t i = block * GBTI_COX_BLOCK; i < gbti_cox_block_end(cox, block); i++) {
+        remaining = gbti_cox_remaining(cox, i, remaining);
+        if (cox->places[i].label > 0) {
+            terms.loss += gbti_log(remaining / cox->places[i].risk);
+            terms.weight += 1;
+        }
+    }
+    return terms;
+}
+
+GBTI_RULE gbti_hazard gbti_hazard_add(gbti_hazard a, gbti_hazard b) {
+    gbti_hazard both = {a.sum + b.sum, a.squares + b.squares};
+    return both;
+}
+
+GBTI_RULE void gbti_cox_add_hazards(const gbti_cox *cox, size_t block) {
+    gbti_hazard hazard = {0, 0};
+    double remaining = 0;
+    for (size_t i = block * GBTI_COX_BLOCK; i < gbti_cox_block_end(cox, block); i++) {
+        remaining = gbti_cox_remaining(cox, i, remaining);
+        double inverse = (cox->places[i].label > 0) / remaining;
+        gbti_hazard step = {inverse, gbti_mul(inverse, inverse)};
+        hazard = gbti_hazard_add(hazard, step);
+        cox->places[i].hazard = hazard;
+    }
+    cox->blocks[block].hazard = hazard;
+}
+
+GBTI_RULE void gbti_cox_join_hazards(const gbti_cox *cox) {
+    gbti_hazard earlier = {0, 0};
+    for (size_t block = 0; block < gbti_cox_block_count(&cox->truth); block++) {
+        gbti_hazard own = cox->blocks[block].hazard;
+        cox->blocks[block].hazard = earlier;
+        earlier = gbti_hazard_add(earlier, own);
+    }
+}
+
+/* `out` has a gradient for each row of the set. */
+GBTI_RULE void gbti_cox_gradients(const gbti_cox *cox, size_t block, gbti_gradient *out) {
+    for (size_t i = block * GBTI_COX_BLOCK; i < gbti_cox_block_end(cox, block); i++) {
+        gbti_cox_place place = cox->places[i];
+        gbti_hazard hazard = gbti_hazard_add(cox->blocks[block].hazard, place.hazard);
+        double expected = gbti_mul(place.risk, hazard.sum);
+        double h = expected - gbti_mul(place.risk, gbti_mul(place.risk, hazard.squares));
+        uint32_t row = cox->truth.by_label[i];
+        out[row] = gbti_weigh(gbti_gradient_of(expected - (place.label > 0), gbti_at_least(h, 0)),
+                              gbti_row_weight(&cox->truth, row));
     }
 }
 
@@ -2204,36 +2850,114 @@ GBTI_RULE void gbti_row_gradients(const gbti_task *task, const gbti_truth *truth
 
 enum {
     GBTI_RMSE,
+    GBTI_RMSLE,
+    GBTI_MAE,
+    GBTI_MAPE,
+    GBTI_MPHE,
+    GBTI_QUANTILE,
+    GBTI_EXPECTILE,
+    GBTI_POISSON_NLOGLIK,
+    GBTI_GAMMA_NLOGLIK,
+    GBTI_GAMMA_DEVIANCE,
+    GBTI_TWEEDIE_NLOGLIK,
     GBTI_LOGLOSS,
     GBTI_ERROR_RATE,
     GBTI_MLOGLOSS,
     GBTI_MERROR,
+    GBTI_AFT_NLOGLIK,
+    GBTI_INTERVAL_ACCURACY,
+    GBTI_COX_NLOGLIK,
     GBTI_AUC,
+    GBTI_AUCPR,
+    GBTI_AMS,
+    GBTI_NDCG,
+    GBTI_MAP,
+    GBTI_PRECISION,
     GBTI_METRIC_COUNT
 };
 
 /* The work that a metric takes. */
 typedef enum gbti_metric_shape {
-    GBTI_OVER_ROWS,  /* exact sums of gbti_row_terms */
-    GBTI_OVER_CURVES /* see rules/curves.h */
+    GBTI_OVER_ROWS,    /* exact sums of gbti_row_terms */
+    GBTI_OVER_CURVES,  /* see rules/curves.h */
+    GBTI_OVER_CUTS,    /* see gbti_significance_at */
+    GBTI_OVER_QUERIES, /* see rules/queries.h */
+    GBTI_OVER_RISKS    /* see rules/cox.h */
 } gbti_metric_shape;
+
+/* What may follow an '@' in a metric's name. */
+typedef enum gbti_suffix {
+    GBTI_SUFFIX_NONE,
+    GBTI_SUFFIX_THRESHOLD,
+    GBTI_SUFFIX_POWER,
+    GBTI_SUFFIX_SHARE,
+    GBTI_SUFFIX_RANKS
+} gbti_suffix;
+
+#define GBTI_ANY_OBJECTIVE (-1)
 
 typedef struct gbti_metric_row {
     char name[32];
+    bool maximised;
     gbti_metric_shape shape;
     gbti_label_kind labels;
-    bool maximised;
+    gbti_suffix suffix;
+    int objective; /* the only one that it goes with */
 } gbti_metric_row;
 
 GBTI_RULE const gbti_metric_row *gbti_metric_row_of(int kind) {
+    /* clang-format off */
     static const gbti_metric_row table[GBTI_METRIC_COUNT] = {
-        {"rmse", GBTI_OVER_ROWS, GBTI_LABELS_ANY, false},
-        {"logloss", GBTI_OVER_ROWS, GBTI_LABELS_UNIT, false},
-        {"error", GBTI_OVER_ROWS, GBTI_LABELS_UNIT, false},
-        {"mlogloss", GBTI_OVER_ROWS, GBTI_LABELS_CLASS, false},
-        {"merror", GBTI_OVER_ROWS, GBTI_LABELS_CLASS, false},
-        {"auc", GBTI_OVER_CURVES, GBTI_LABELS_UNIT, true},
+        {"rmse", false, GBTI_OVER_ROWS,
+         GBTI_LABELS_ANY, GBTI_SUFFIX_NONE, GBTI_ANY_OBJECTIVE},
+        {"rmsle", false, GBTI_OVER_ROWS,
+         GBTI_LABELS_ABOVE_MINUS_ONE, GBTI_SUFFIX_NONE, GBTI_ANY_OBJECTIVE},
+        {"mae", false, GBTI_OVER_ROWS,
+         GBTI_LABELS_ANY, GBTI_SUFFIX_NONE, GBTI_ANY_OBJECTIVE},
+        {"mape", false, GBTI_OVER_ROWS,
+         GBTI_LABELS_ANY, GBTI_SUFFIX_NONE, GBTI_ANY_OBJECTIVE},
+        {"mphe", false, GBTI_OVER_ROWS,
+         GBTI_LABELS_ANY, GBTI_SUFFIX_NONE, GBTI_ANY_OBJECTIVE},
+        {"quantile", false, GBTI_OVER_ROWS,
+         GBTI_LABELS_ANY, GBTI_SUFFIX_NONE, GBTI_QUANTILE_ERROR},
+        {"expectile", false, GBTI_OVER_ROWS,
+         GBTI_LABELS_ANY, GBTI_SUFFIX_NONE, GBTI_EXPECTILE_ERROR},
+        {"poisson-nloglik", false, GBTI_OVER_ROWS,
+         GBTI_LABELS_FROM_ZERO, GBTI_SUFFIX_NONE, GBTI_ANY_OBJECTIVE},
+        {"gamma-nloglik", false, GBTI_OVER_ROWS,
+         GBTI_LABELS_FROM_ZERO, GBTI_SUFFIX_NONE, GBTI_ANY_OBJECTIVE},
+        {"gamma-deviance", false, GBTI_OVER_ROWS,
+         GBTI_LABELS_FROM_ZERO, GBTI_SUFFIX_NONE, GBTI_ANY_OBJECTIVE},
+        {"tweedie-nloglik", false, GBTI_OVER_ROWS,
+         GBTI_LABELS_FROM_ZERO, GBTI_SUFFIX_POWER, GBTI_ANY_OBJECTIVE},
+        {"logloss", false, GBTI_OVER_ROWS,
+         GBTI_LABELS_UNIT, GBTI_SUFFIX_NONE, GBTI_ANY_OBJECTIVE},
+        {"error", false, GBTI_OVER_ROWS,
+         GBTI_LABELS_UNIT, GBTI_SUFFIX_THRESHOLD, GBTI_ANY_OBJECTIVE},
+        {"mlogloss", false, GBTI_OVER_ROWS,
+         GBTI_LABELS_CLASS, GBTI_SUFFIX_NONE, GBTI_ANY_OBJECTIVE},
+        {"merror", false, GBTI_OVER_ROWS,
+         GBTI_LABELS_CLASS, GBTI_SUFFIX_NONE, GBTI_ANY_OBJECTIVE},
+        {"aft-nloglik", false, GBTI_OVER_ROWS,
+         GBTI_LABELS_ANY, GBTI_SUFFIX_NONE, GBTI_AFT},
+        {"interval-regression-accuracy", true, GBTI_OVER_ROWS,
+         GBTI_LABELS_ANY, GBTI_SUFFIX_NONE, GBTI_AFT},
+        {"cox-nloglik", false, GBTI_OVER_RISKS,
+         GBTI_LABELS_ANY, GBTI_SUFFIX_NONE, GBTI_COX},
+        {"auc", true, GBTI_OVER_CURVES,
+         GBTI_LABELS_UNIT, GBTI_SUFFIX_NONE, GBTI_ANY_OBJECTIVE},
+        {"aucpr", true, GBTI_OVER_CURVES,
+         GBTI_LABELS_UNIT, GBTI_SUFFIX_NONE, GBTI_ANY_OBJECTIVE},
+        {"ams", true, GBTI_OVER_CUTS,
+         GBTI_LABELS_BINARY, GBTI_SUFFIX_SHARE, GBTI_ANY_OBJECTIVE},
+        {"ndcg", true, GBTI_OVER_QUERIES,
+         GBTI_LABELS_RELEVANCE, GBTI_SUFFIX_RANKS, GBTI_ANY_OBJECTIVE},
+        {"map", true, GBTI_OVER_QUERIES,
+         GBTI_LABELS_BINARY, GBTI_SUFFIX_RANKS, GBTI_ANY_OBJECTIVE},
+        {"pre", true, GBTI_OVER_QUERIES,
+         GBTI_LABELS_BINARY, GBTI_SUFFIX_RANKS, GBTI_ANY_OBJECTIVE},
     };
+    /* clang-format on */
     return &table[kind];
 }
 
@@ -2241,20 +2965,26 @@ GBTI_RULE const gbti_metric_row *gbti_metric_row_of(int kind) {
 typedef struct gbti_metric {
     char name[48];
     int kind; /* a row of the table */
-    gbti_metric_shape shape;
     bool maximised;
+    float setting;      /* the threshold, power or share in its name */
+    uint32_t top;       /* the ranks that it looks at */
+    bool empty_is_zero; /* the name ends in '-': a query with nothing relevant scores 0, not 1 */
 } gbti_metric;
 
-/* A weighted loss and its weight, or the totals of many. */
-typedef struct gbti_terms {
-    double loss, weight;
-} gbti_terms;
+/* With query ids, each query has a curve of its own. */
+GBTI_RULE gbti_metric_shape gbti_shape_of(const gbti_metric *metric, const gbti_truth *truth) {
+    gbti_metric_shape shape = gbti_metric_row_of(metric->kind)->shape;
+    return shape == GBTI_OVER_CURVES && truth->query_starts ? GBTI_OVER_QUERIES : shape;
+}
 
-/* Turns a copy of one row's margins into what a metric sees: the predictions, with a probability
- * for every class even where the objective names just one. */
+/* Turns a copy of one row's margins into what a metric sees: the predictions, except that every
+ * class keeps its probability and survival times stay logarithms. */
 GBTI_RULE void gbti_metric_inputs(const gbti_task *task, float *margins) {
     gbti_link link = gbti_objective_of(task->objective)->link;
-    gbti_apply_link(link == GBTI_LINK_ARGMAX ? GBTI_LINK_SOFTMAX : link, margins, task->outputs);
+    if (task->objective != GBTI_AFT) {
+        gbti_apply_link(link == GBTI_LINK_ARGMAX ? GBTI_LINK_SOFTMAX : link, margins,
+                        task->outputs);
+    }
 }
 
 GBTI_RULE double gbti_surprise(float probability) {
@@ -2269,13 +2999,65 @@ GBTI_RULE double gbti_cross_entropy(float p, double label) {
     return gbti_mul_add(label, gbti_surprise(p), gbti_mul(1 - label, gbti_surprise(1 - p)));
 }
 
-GBTI_RULE double gbti_loss(const gbti_metric *metric, float prediction, double label) {
+/* In a form that cancels nothing. */
+GBTI_RULE double gbti_pseudo_huber_loss(double residual, double slope) {
+    double root = sqrt(gbti_mul_add(residual / slope, residual / slope, 1));
+    return gbti_mul(residual, residual) / (root + 1);
+}
+
+/* Without the part that only the label decides. */
+GBTI_RULE double gbti_poisson_loss(float prediction, double label) {
+    return gbti_mul_add(label, gbti_surprise(prediction), prediction);
+}
+
+GBTI_RULE double gbti_gamma_loss(double prediction, double label) {
+    return label / prediction + gbti_log(prediction);
+}
+
+GBTI_RULE double gbti_gamma_deviance(double prediction, double label) {
+    double ratio = (label + GBTI_EPSILON) / (prediction + GBTI_EPSILON);
+    return gbti_mul(2, ratio - 1 - gbti_log(ratio));
+}
+
+GBTI_RULE double gbti_tweedie_loss(float prediction, double label, double power) {
+    if (power == 1) {
+        return gbti_poisson_loss(prediction, label);
+    }
+    double mean = prediction == 0 ? FLT_MIN : prediction;
+    double scaled = gbti_pow(mean, 1 - power);
+    return gbti_mul(scaled, mean / (2 - power) - label / (1 - power));
+}
+
+GBTI_RULE double gbti_loss(const gbti_metric *metric, const gbti_task *task, uint32_t output,
+                           float prediction, double label) {
     double residual = prediction - label;
     switch (metric->kind) {
+    case GBTI_RMSLE:
+        residual = gbti_log1p(residual / (label + 1));
+        return gbti_mul(residual, residual);
+    case GBTI_MAE:
+        return fabs(residual);
+    case GBTI_MAPE:
+        return fabs(residual / label);
+    case GBTI_MPHE:
+        return gbti_pseudo_huber_loss(residual, task->huber_slope);
+    case GBTI_QUANTILE:
+        return gbti_mul(gbti_tilt(residual, task->alphas[output]), fabs(residual));
+    case GBTI_EXPECTILE:
+        return gbti_mul(gbti_tilt(residual, task->alphas[output]), gbti_mul(residual, residual));
+    case GBTI_POISSON_NLOGLIK:
+        return gbti_poisson_loss(prediction, label) + gbti_lgamma(label + 1);
+    case GBTI_GAMMA_NLOGLIK:
+        return gbti_gamma_loss(gbti_at_leastf(prediction, GBTI_EPSILON), label);
+    case GBTI_GAMMA_DEVIANCE:
+        return gbti_gamma_deviance(prediction, label);
+    case GBTI_TWEEDIE_NLOGLIK:
+        return gbti_tweedie_loss(prediction, label, metric->setting);
     case GBTI_LOGLOSS:
-        return gbti_cross_entropy(prediction, label);
+        return gbti_cross_entropy(
+            task->objective == GBTI_LOGITRAW ? gbti_sigmoidf(prediction) : prediction, label);
     case GBTI_ERROR_RATE:
-        return fabs((prediction > 0.5f) - label);
+        return fabs((prediction > metric->setting) - label);
     default:
         return gbti_mul(residual, residual);
     }
@@ -2285,15 +3067,23 @@ GBTI_RULE double gbti_loss(const gbti_metric *metric, float prediction, double l
 GBTI_RULE double gbti_row_loss(const gbti_metric *metric, const gbti_task *task,
                                const gbti_truth *truth, size_t row, const float *inputs) {
     const float *labels = gbti_row_labels(truth, row);
-    if (metric->kind == GBTI_MLOGLOSS) {
+    switch (metric->kind) {
+    case GBTI_MLOGLOSS:
         return gbti_surprise(inputs[(uint32_t)labels[0]]);
-    }
-    if (metric->kind == GBTI_MERROR) {
+    case GBTI_MERROR:
         return gbti_argmax(inputs, task->outputs) != (uint32_t)labels[0];
+    case GBTI_AFT_NLOGLIK:
+        return gbti_aft_loss(task, gbti_aft_interval(task, truth, row, inputs[0]), labels[0]);
+    case GBTI_INTERVAL_ACCURACY: {
+        double time = gbti_exp(inputs[0]);
+        return time >= labels[0] && time <= truth->label_upper[row];
+    }
+    default:
+        break;
     }
     double total = 0;
     for (uint32_t i = 0; i < task->outputs; i++) {
-        total += gbti_loss(metric, inputs[i], labels[i]);
+        total += gbti_loss(metric, task, i, inputs[i], labels[truth->label_columns > 1 ? i : 0]);
     }
     return task->outputs == 1 ? total : total / task->outputs;
 }
@@ -2313,7 +3103,7 @@ GBTI_RULE double gbti_metric_value(const gbti_metric *metric, gbti_terms totals)
         return gbti_nan();
     }
     double mean = totals.loss / totals.weight;
-    return metric->kind == GBTI_RMSE ? sqrt(mean) : mean;
+    return metric->kind == GBTI_RMSE || metric->kind == GBTI_RMSLE ? sqrt(mean) : mean;
 }
 
 /* ======== rules/curves.h ======== */
@@ -2357,22 +3147,477 @@ GBTI_RULE gbti_tally gbti_row_tally(const gbti_task *task, const gbti_truth *tru
     return tally;
 }
 
-/* `before` and `after` are the running totals on either side of the step. */
-GBTI_RULE double gbti_step_area(const gbti_metric *metric, gbti_tally before, gbti_tally after) {
-    (void)metric;
-    double width = (double)(after.negative - before.negative);
-    return gbti_mul(width, (double)(before.positive + after.positive)) / 2;
+/* Precision, integrated over positives, where negatives come at an even rate within the step. */
+GBTI_RULE double gbti_precision_area(gbti_tally before, double positives, double negatives) {
+    if (positives == 0) {
+        return 0;
+    }
+    double earlier = (double)(before.positive + before.negative);
+    double precision = positives / (positives + negatives);
+    double area = gbti_mul(precision, positives);
+    if (earlier > 0) {
+        double lead = (double)before.positive - gbti_mul(precision, earlier);
+        area += gbti_mul(gbti_mul(precision, lead), gbti_log1p((positives + negatives) / earlier));
+    }
+    return area;
 }
 
-/* A curve with no positives or no negatives makes the metric NaN. As in XGBoost, classes count by
- * their weight, and the columns of a multi-label task alike. */
+/* `before` and `after` are the running totals on either side of the step. */
+GBTI_RULE double gbti_step_area(const gbti_metric *metric, gbti_tally before, gbti_tally after) {
+    double negatives = (double)(after.negative - before.negative);
+    if (metric->kind == GBTI_AUCPR) {
+        return gbti_precision_area(before, (double)(after.positive - before.positive), negatives);
+    }
+    return gbti_mul(negatives, (double)(before.positive + after.positive)) / 2;
+}
+
+/* From 0 to 1, or NaN if there are no positives or no negatives. */
+GBTI_RULE double gbti_share_under_curve(const gbti_metric *metric, double area, gbti_tally total) {
+    if (total.positive == 0 || total.negative == 0) {
+        return gbti_nan();
+    }
+    double width = metric->kind == GBTI_AUCPR ? 1 : (double)total.negative;
+    return gbti_at_most(area / gbti_mul(width, (double)total.positive), 1);
+}
+
+/* As in XGBoost, classes count by their weight in auc, and all other curves count alike. */
 GBTI_RULE void gbti_add_curve(const gbti_metric *metric, const gbti_task *task, double area,
                               gbti_tally total, gbti_terms *terms) {
-    (void)metric;
-    double whole = gbti_mul((double)total.positive, (double)total.negative);
-    double weight = task->num_class > 0 ? (double)total.positive : 1;
-    terms->loss += whole > 0 ? gbti_mul(weight, area / whole) : gbti_nan();
+    double weight = metric->kind == GBTI_AUC && task->num_class > 0 ? (double)total.positive : 1;
+    terms->loss += gbti_mul(weight, gbti_share_under_curve(metric, area, total));
     terms->weight += weight;
+}
+
+/* The approximate median significance takes steps 1 and 2, with ties in the order of the rows. Its
+ * totals are {the largest of these over all places, 1}. `tally` includes the row at `place`. */
+GBTI_RULE double gbti_significance_at(const gbti_metric *metric, const uint32_t *sorted_keys,
+                                      size_t rows, size_t place, gbti_tally tally, double units) {
+    const double regulariser = 10;
+    size_t top = (size_t)gbti_mulf(metric->setting, (float)rows);
+    bool is_cut = top > 0 && top < rows
+                      ? place + 1 == top
+                      : place + 1 < rows && sorted_keys[place] != sorted_keys[place + 1];
+    if (!is_cut) {
+        return 0;
+    }
+    double signal = (double)tally.positive / units;
+    double background = (double)tally.negative / units + regulariser;
+    double evidence = gbti_mul(signal + background, gbti_log1p(signal / background)) - signal;
+    return sqrt(gbti_mul(2, gbti_at_least(evidence, 0)));
+}
+
+/* ======== rules/queries.h ======== */
+
+/* Metrics that score each query:
+ *
+ *   1. Within each query, sort the rows by gbti_descending_key of their input, ties in order.
+ *   2. Take exact sums of gbti_query_terms over the queries. */
+
+#define GBTI_USUAL_TOP 32
+#define GBTI_MOST_RELEVANCE 31
+
+GBTI_RULE double gbti_relevance_gain(const gbti_task *task, float label) {
+    return task->ndcg_exp_gain ? gbti_power_of_two((int)label) - 1 : label;
+}
+
+GBTI_RULE double gbti_rank_discount(uint32_t rank) {
+    return GBTI_LN2 / gbti_log(rank + 2.0);
+}
+
+/* The discounted cumulative gain of `count` rows, in the order given. */
+GBTI_RULE double gbti_dcg(const gbti_task *task, const gbti_truth *truth, const uint32_t *rows,
+                          size_t count) {
+    double total = 0;
+    for (uint32_t rank = 0; rank < count; rank++) {
+        float label = truth->labels[rows[rank]];
+        if (label > 0) {
+            total += gbti_mul(gbti_relevance_gain(task, label), gbti_rank_discount(rank));
+        }
+    }
+    return total;
+}
+
+GBTI_RULE double gbti_count_hits(const gbti_truth *truth, const uint32_t *rows, size_t count) {
+    double hits = 0;
+    for (size_t rank = 0; rank < count; rank++) {
+        hits += truth->labels[rows[rank]];
+    }
+    return hits;
+}
+
+GBTI_RULE double gbti_precisions_at_hits(const gbti_truth *truth, const uint32_t *rows,
+                                         size_t count) {
+    double hits = 0;
+    double total = 0;
+    for (uint32_t rank = 0; rank < count; rank++) {
+        if (truth->labels[rows[rank]] > 0) {
+            hits += 1;
+            total += hits / (rank + 1);
+        }
+    }
+    return total;
+}
+
+/* As in XGBoost, rows of equal label make a pair too, in which the earlier should score higher. */
+GBTI_RULE double gbti_share_in_order(const uint32_t *by_label, size_t count, const float *inputs) {
+    uint64_t halves = 0;
+    for (size_t i = 1; i < count; i++) {
+        float input = inputs[by_label[i]];
+        for (size_t j = 0; j < i; j++) {
+            halves += (uint64_t)(inputs[by_label[j]] > input) + (inputs[by_label[j]] >= input);
+        }
+    }
+    return count < 3 ? gbti_nan() : (double)halves / gbti_mul((double)count, (double)(count - 1));
+}
+
+GBTI_RULE double gbti_query_aucpr(const gbti_metric *metric, const gbti_task *task,
+                                  const gbti_truth *truth, const uint32_t *ranked, size_t count,
+                                  const float *inputs) {
+    double units = gbti_units_for_total(gbti_mul(gbti_row_weight(truth, ranked[0]), (double)count));
+    double area = 0;
+    gbti_tally before = {0, 0};
+    gbti_tally after = before;
+    for (size_t i = 0; i < count; i++) {
+        after = gbti_tally_add(after, gbti_row_tally(task, truth, ranked[i], 0, units));
+        if (i + 1 == count || inputs[ranked[i + 1]] != inputs[ranked[i]]) {
+            area += gbti_step_area(metric, before, after);
+            before = after;
+        }
+    }
+    return gbti_share_under_curve(metric, area, after);
+}
+
+/* The score as a share of the best that the query allows. */
+GBTI_RULE double gbti_share_of_best(const gbti_metric *metric, double score, double best) {
+    return best > 0 ? score / best : !metric->empty_is_zero;
+}
+
+/* NaN if the query cannot be scored. */
+GBTI_RULE double gbti_query_score(const gbti_metric *metric, const gbti_task *task,
+                                  const gbti_truth *truth, size_t query, const uint32_t *ranked,
+                                  const float *inputs) {
+    const uint32_t *ideal = truth->by_label + gbti_query_start(truth, query);
+    size_t count = gbti_query_size(truth, query);
+    size_t top = gbti_min(count, metric->top);
+    switch (metric->kind) {
+    case GBTI_NDCG:
+        return gbti_share_of_best(metric, gbti_dcg(task, truth, ranked, top),
+                                  gbti_dcg(task, truth, ideal, top));
+    case GBTI_MAP:
+        return gbti_share_of_best(metric, gbti_precisions_at_hits(truth, ranked, top),
+                                  gbti_count_hits(truth, ideal, top));
+    case GBTI_PRECISION:
+        return gbti_count_hits(truth, ranked, top) / (double)top;
+    case GBTI_AUC:
+        return gbti_share_in_order(ideal, count, inputs);
+    default:
+        return gbti_query_aucpr(metric, task, truth, ranked, count, inputs);
+    }
+}
+
+/* `ranked` lists this query's rows after step 1, and `inputs` are the whole set's. As in XGBoost,
+ * the areas under curves weigh all queries alike. */
+GBTI_RULE gbti_terms gbti_query_terms(const gbti_metric *metric, const gbti_task *task,
+                                      const gbti_truth *truth, size_t query, const uint32_t *ranked,
+                                      const float *inputs) {
+    gbti_terms terms = {0, 0};
+    double weight = gbti_row_weight(truth, ranked[0]);
+    double score =
+        weight > 0 ? gbti_query_score(metric, task, truth, query, ranked, inputs) : gbti_nan();
+    if (score == score) {
+        terms.weight = metric->kind == GBTI_AUC || metric->kind == GBTI_AUCPR ? 1 : weight;
+        terms.loss = gbti_mul(terms.weight, score);
+    }
+    return terms;
+}
+
+/* ======== rules/pairs.h ======== */
+
+/* LambdaMART. In each pair of rows with different labels, the better row is pulled up and the worse
+ * one down. Pulls are whole numbers, so that threads may add them in any order. For each query:
+ *
+ *   1. Sort the rows by gbti_descending_key of their margin, ties in order.
+ *   2. Make a gbti_rank_row of each, and note each row's rank. For rank:map, replace `hits` and
+ *      `reciprocals` by their running totals.
+ *   3. gbti_open_query.
+ *   4. For each rank, and each of its gbti_partners_of: find the gbti_pull_between them, and add it
+ *      to the gbti_pulls of the two rows and its `lambda` to the query's total.
+ *   5. Give each row its gbti_pulled_gradient.
+ *
+ * With position bias, also add each tracked row's gbti_pull_cost to the exact sums of its position,
+ * and call gbti_update_position_bias after the last query. */
+
+#define GBTI_MARGIN_GAP_FLOOR 0.01
+#define GBTI_LEAST_BIAS_RATIO 0x1p-7
+#define GBTI_LEAST_UPSET 1e-13 /* so that a pair's cost stays under 32 times its stake */
+#define GBTI_RECIPROCAL_UNITS 0x1p56
+
+/* How likely a row is to be chosen, and to be passed over, for its position in its query alone. */
+typedef struct gbti_position_bias {
+    size_t positions; /* 0 when there is no debiasing */
+    /* Two for each position, chosen and passed over, relative to position 0. They start at 1, and
+     * are 0 where nothing is known. */
+    float *ratios;
+} gbti_position_bias;
+
+/* How many of the top ranks are paired with all below them, or how many partners each row draws. */
+GBTI_RULE uint32_t gbti_pairs_per_sample(const gbti_task *task) {
+    uint32_t usual = task->pair_method == GBTI_PAIRS_TOPK ? GBTI_USUAL_TOP : 1;
+    return task->pairs_per_sample > 0 ? task->pairs_per_sample : usual;
+}
+
+/* For truth in the host's memory. */
+static inline size_t gbti_longest_query(const gbti_truth *truth) {
+    size_t longest = 0;
+    for (size_t query = 0; query < gbti_query_count(truth); query++) {
+        longest = gbti_max(longest, gbti_query_size(truth, query));
+    }
+    return longest;
+}
+
+static inline size_t gbti_bias_positions(const gbti_task *task, const gbti_truth *truth) {
+    size_t tracked =
+        task->pair_method == GBTI_PAIRS_TOPK ? gbti_pairs_per_sample(task) : GBTI_USUAL_TOP;
+    return task->unbiased ? gbti_min(tracked, gbti_longest_query(truth)) : 0;
+}
+
+/* `costs` are laid out as the ratios are. */
+static inline void gbti_update_position_bias(const gbti_task *task, const gbti_sum *costs,
+                                             gbti_position_bias bias) {
+    for (size_t i = 0; i < 2 * bias.positions; i++) {
+        double at_top = gbti_sum_value(&costs[i % 2]);
+        if (at_top > 0) {
+            double ratio =
+                gbti_pow(gbti_sum_value(&costs[i]) / at_top, 1 / (1.0 + task->bias_norm));
+            bias.ratios[i] = ratio > 0 ? (float)gbti_at_least(ratio, GBTI_LEAST_BIAS_RATIO) : 0;
+        }
+    }
+}
+
+typedef struct gbti_contender {
+    double odds;         /* e^(margin - the query's best), which spares each pair an exponential */
+    double discount;     /* rank:ndcg */
+    int64_t reciprocals; /* rank:map: 1 / (rank + 1) if the row is relevant, in whole units */
+    uint32_t hits;       /* rank:map: 1 if the row is relevant */
+    uint32_t row;
+    float margin;
+    float gain; /* rises with the label */
+} gbti_contender;
+
+/* `rows` are the query's, after step 1. `margins` are the whole set's. */
+GBTI_RULE gbti_contender gbti_rank_row(const gbti_task *task, const gbti_truth *truth,
+                                       const float *margins, const uint32_t *rows, uint32_t rank) {
+    uint32_t row = rows[rank];
+    double odds = gbti_exp((double)margins[row] - margins[rows[0]]);
+    gbti_contender ranked = {odds, 0, 0, 0, row, margins[row], truth->labels[row]};
+    if (task->objective == GBTI_RANK_NDCG) {
+        ranked.gain = (float)gbti_relevance_gain(task, truth->labels[row]);
+        ranked.discount = gbti_rank_discount(rank);
+    } else if (task->objective == GBTI_RANK_MAP && ranked.gain > 0) {
+        ranked.hits = 1;
+        ranked.reciprocals = (int64_t)(GBTI_RECIPROCAL_UNITS / (rank + 1));
+    }
+    return ranked;
+}
+
+typedef struct gbti_query {
+    const gbti_contender *ranked; /* by rank */
+    const uint32_t *ranks;        /* by position */
+    uint32_t first, count;        /* of its rows; a row's position is its number less `first` */
+    double worth;                 /* what turns a change in its DCG or precisions into a share */
+    double units;                 /* in a pull of 1 */
+    bool divides_by_gap;
+} gbti_query;
+
+GBTI_RULE gbti_query gbti_open_query(const gbti_task *task, const gbti_truth *truth, size_t index,
+                                     const gbti_contender *ranked, const uint32_t *ranks) {
+    uint32_t first = gbti_query_start(truth, index);
+    uint32_t count = gbti_query_size(truth, index);
+    bool topk = task->pair_method == GBTI_PAIRS_TOPK;
+    size_t top = topk ? gbti_min(gbti_pairs_per_sample(task), count) : count;
+    double best = task->objective == GBTI_RANK_NDCG
+                      ? gbti_dcg(task, truth, truth->by_label + first, top)
+                      : ranked[count - 1].hits;
+    /* No pair's pull or cost passes this, so no sum can overflow. */
+    double largest = (task->unbiased ? 1 / (GBTI_LEAST_BIAS_RATIO * GBTI_LEAST_BIAS_RATIO) : 1) /
+                     GBTI_MARGIN_GAP_FLOOR;
+    double pairs = gbti_mul(count, topk ? (double)top : gbti_pairs_per_sample(task));
+    gbti_query query = {ranked,
+                        ranks,
+                        first,
+                        count,
+                        best > 0 ? 1 / best : 0,
+                        gbti_units_for_total(gbti_mul(pairs, largest)),
+                        task->score_normalization && ranked[0].margin != ranked[count - 1].margin};
+    return query;
+}
+
+typedef struct gbti_partners {
+    uint32_t count;
+    /* If they are drawn: how many rows have a larger label, how many the same, and the stream. */
+    uint32_t better, alike;
+    uint64_t stream;
+} gbti_partners;
+
+/* How many of the query's labels are above `label`, or at least it. */
+GBTI_RULE uint32_t gbti_count_better(const gbti_truth *truth, const gbti_query *query, float label,
+                                     bool or_equal) {
+    uint32_t low = 0;
+    for (uint32_t high = query->count; low < high;) {
+        uint32_t middle = low + (high - low) / 2;
+        float other = truth->labels[truth->by_label[query->first + middle]];
+        if (other > label || (or_equal && other == label)) {
+            low = middle + 1;
+        } else {
+            high = middle;
+        }
+    }
+    return low;
+}
+
+/* `stream` is the round's for GBTI_DRAW_PAIRS. */
+GBTI_RULE gbti_partners gbti_partners_of(const gbti_task *task, const gbti_truth *truth,
+                                         const gbti_query *query, uint32_t rank, uint64_t stream) {
+    gbti_partners partners = {gbti_pairs_per_sample(task), 0, 0, 0};
+    if (task->pair_method == GBTI_PAIRS_TOPK) {
+        partners.count = (uint32_t)gbti_min(partners.count, rank);
+        return partners;
+    }
+    uint32_t row = query->ranked[rank].row;
+    partners.better = gbti_count_better(truth, query, truth->labels[row], false);
+    partners.alike = gbti_count_better(truth, query, truth->labels[row], true) - partners.better;
+    partners.count = partners.alike < query->count ? partners.count : 0;
+    partners.stream = gbti_draw(stream, row);
+    return partners;
+}
+
+/* The rank of partner `i`. */
+GBTI_RULE uint32_t gbti_partner(const gbti_truth *truth, const gbti_query *query,
+                                const gbti_partners *partners, uint32_t i) {
+    if (partners->alike == 0) {
+        return i;
+    }
+    uint32_t place = gbti_draw_below(partners->stream, i, query->count - partners->alike);
+    place += place < partners->better ? 0 : partners->alike;
+    return query->ranks[truth->by_label[query->first + place] - query->first];
+}
+
+/* How much the precisions at the hits add up to more when the one relevant row of two has the
+ * earlier rank than when it has the later. */
+GBTI_RULE double gbti_precision_at_stake(const gbti_query *query, uint32_t earlier,
+                                         uint32_t later) {
+    const gbti_contender *ranked = query->ranked;
+    double if_earlier = (ranked[earlier].hits + (ranked[earlier].gain == 0)) / (earlier + 1.0);
+    double if_later = ranked[later].hits / (later + 1.0);
+    double between = (double)(ranked[later - 1].reciprocals - ranked[earlier].reciprocals);
+    return if_earlier - if_later + gbti_mul(between, 1 / GBTI_RECIPROCAL_UNITS);
+}
+
+/* What swapping two ranks would do to the query's score. */
+GBTI_RULE double gbti_at_stake(const gbti_task *task, const gbti_query *query, uint32_t a,
+                               uint32_t b) {
+    const gbti_contender *ranked = query->ranked;
+    double stake = 1;
+    if (task->objective == GBTI_RANK_NDCG) {
+        double gains = (double)ranked[a].gain - ranked[b].gain;
+        stake = gbti_mul(gbti_mul(gains, ranked[a].discount - ranked[b].discount), query->worth);
+    } else if (task->objective == GBTI_RANK_MAP) {
+        stake =
+            gbti_mul(gbti_precision_at_stake(query, a < b ? a : b, a < b ? b : a), query->worth);
+    }
+    if (query->divides_by_gap) {
+        stake /= fabs((double)ranked[a].margin - ranked[b].margin) + GBTI_MARGIN_GAP_FLOOR;
+    }
+    return fabs(stake);
+}
+
+/* The chance, by their margins, that `worse` comes before `better`. */
+GBTI_RULE double gbti_chance_of_upset(const gbti_contender *better, const gbti_contender *worse) {
+    double odds = better->odds + worse->odds;
+    if (odds < 1e-200) {
+        return 1 / (1 + gbti_exp((double)better->margin - worse->margin));
+    }
+    return worse->odds / odds;
+}
+
+/* One pair's, in the query's units. */
+typedef struct gbti_pull {
+    uint32_t better, worse; /* ranks */
+    int64_t lambda;         /* taken from the better row's g, and added to the worse row's */
+    int64_t h;              /* added to both */
+    int64_t chosen_cost;    /* the better row's */
+    int64_t passed_cost;    /* the worse row's */
+} gbti_pull;
+
+/* One row's totals. */
+typedef struct gbti_pulls {
+    int64_t g, h, chosen_cost, passed_cost;
+} gbti_pulls;
+
+GBTI_RULE int64_t gbti_round_units(double units) {
+    return (int64_t)(units + 0.5);
+}
+
+/* Notes the pair's costs, and returns what its positions divide its pull by. */
+GBTI_RULE double gbti_debias_pull(gbti_position_bias bias, const gbti_query *query, double stake,
+                                  double upset, gbti_pull *pull) {
+    size_t better = query->ranked[pull->better].row - query->first;
+    size_t worse = query->ranked[pull->worse].row - query->first;
+    if (better >= bias.positions || worse >= bias.positions) {
+        return 1;
+    }
+    double chosen = bias.ratios[2 * better];
+    double passed = bias.ratios[2 * worse + 1];
+    double cost = gbti_mul(-stake, gbti_log(gbti_at_least(upset, GBTI_LEAST_UPSET)));
+    pull->chosen_cost = passed > 0 ? gbti_round_units(cost / passed) : 0;
+    pull->passed_cost = chosen > 0 ? gbti_round_units(cost / chosen) : 0;
+    return chosen > 0 && passed > 0 ? gbti_mul(chosen, passed) : 1;
+}
+
+/* Returns false if the two ranks have the same label, and so make no pair. */
+GBTI_RULE bool gbti_pull_between(const gbti_task *task, gbti_position_bias bias,
+                                 const gbti_query *query, uint32_t a, uint32_t b, gbti_pull *pull) {
+    const gbti_contender *ranked = query->ranked;
+    if (ranked[a].gain == ranked[b].gain) {
+        return false;
+    }
+    pull->better = ranked[a].gain > ranked[b].gain ? a : b;
+    pull->worse = a ^ b ^ pull->better;
+    pull->chosen_cost = 0;
+    pull->passed_cost = 0;
+    double stake = gbti_mul(gbti_at_stake(task, query, a, b), query->units);
+    double upset = gbti_chance_of_upset(&ranked[pull->better], &ranked[pull->worse]);
+    if (bias.positions > 0) {
+        stake /= gbti_debias_pull(bias, query, stake, upset, pull);
+    }
+    double lambda = gbti_mul(stake, upset);
+    pull->lambda = gbti_round_units(lambda);
+    pull->h = gbti_round_units(gbti_mul(gbti_mul(2, lambda), 1 - upset));
+    return true;
+}
+
+GBTI_RULE double gbti_pull_cost(const gbti_query *query, int64_t cost) {
+    return (double)cost / query->units;
+}
+
+/* What turns the query's pulls into gradients. Normalization keeps a query of many pairs from
+ * drowning the others. */
+GBTI_RULE double gbti_pull_scale(const gbti_task *task, const gbti_truth *truth,
+                                 const gbti_query *query, int64_t total_lambda) {
+    double scale = gbti_row_weight(truth, query->first) / truth->mean_query_weight / query->units;
+    if (task->pair_normalization && task->pair_method == GBTI_PAIRS_MEAN) {
+        return scale / gbti_pairs_per_sample(task);
+    }
+    if (task->pair_normalization && total_lambda > 0) {
+        double total = gbti_mul(2, (double)total_lambda / query->units);
+        return gbti_mul(scale, gbti_log1p(total) / gbti_mul(total, GBTI_LN2));
+    }
+    return scale;
+}
+
+/* `scale` is the query's gbti_pull_scale. */
+GBTI_RULE gbti_gradient gbti_pulled_gradient(gbti_pulls pulls, double scale) {
+    return gbti_gradient_of(gbti_mul((double)pulls.g, scale), gbti_mul((double)pulls.h, scale));
 }
 
 /* ======== rules/cells.h ======== */
@@ -3155,6 +4400,7 @@ typedef struct gbti_job {
     const int8_t *monotone;       /* per feature -1, 0 or 1; or null */
     const float *feature_weights; /* for sampling, or null */
     gbti_interactions interactions;
+    gbti_position_bias position_bias; /* `compute_gradients` reads its ratios, then updates them */
 } gbti_job;
 
 typedef struct gbti_backend {
@@ -4250,13 +5496,13 @@ static inline void gbti_sort_keys(gbti_keyed items, gbti_keyed spare, size_t cou
 
 /* ======== rules/metric_names.c ======== */
 
-/* From the name of a metric to the metric. */
+/* From the name of a metric, such as "ndcg@5-", to the metric. */
 
-static gbt_status gbti_find_metric(const char *name, int *kind, gbt_error *error) {
+static gbt_status gbti_find_metric(const char *name, size_t length, int *kind, gbt_error *error) {
     gbti_suggestion suggestion = {name, NULL, SIZE_MAX};
     for (*kind = 0; *kind < GBTI_METRIC_COUNT; ++*kind) {
         const char *known = gbti_metric_row_of(*kind)->name;
-        if (gbti_same_text(name, known)) {
+        if (gbti_span_is(name, length, known)) {
             return GBT_OK;
         }
         gbti_suggest(&suggestion, known);
@@ -4266,14 +5512,67 @@ static gbt_status gbti_find_metric(const char *name, int *kind, gbt_error *error
     return GBT_ERROR_PARAMETER;
 }
 
+/* Reads what follows the name proper: nothing, or '@' and a number. Returns null, or else what the
+ * metric takes. */
+static const char *gbti_read_suffix(const char *text, size_t length, gbti_metric *metric) {
+    bool given = length > 0;
+    double value = 0;
+    if (given && (length == 1 || gbti_parse_double(text + 1, length - 1, &value) != length - 1 ||
+                  !gbti_is_finite((float)value))) {
+        return "only a number after '@'";
+    }
+    metric->setting = (float)value;
+    switch (gbti_metric_row_of(metric->kind)->suffix) {
+    case GBTI_SUFFIX_THRESHOLD:
+        metric->setting = given ? metric->setting : 0.5f;
+        return NULL;
+    case GBTI_SUFFIX_POWER:
+        return metric->setting >= 1 && metric->setting < 2
+                   ? NULL
+                   : "a power from 1 to below 2, such as @1.5";
+    case GBTI_SUFFIX_SHARE:
+        return given && value >= 0 && value <= 1 ? NULL : "a share from 0 to 1, such as @0.15";
+    case GBTI_SUFFIX_RANKS:
+        value = given ? value : GBTI_USUAL_TOP;
+        metric->top = value >= 1 && value <= UINT32_MAX ? (uint32_t)value : 0;
+        return metric->top > 0 && metric->top == value ? NULL
+                                                       : "a whole number of ranks, such as @10";
+    default:
+        return given ? "nothing after its name" : NULL;
+    }
+}
+
+/* Why the metric cannot score the objective, or null. */
+static const char *gbti_metric_misfit(const gbti_metric_row *row, const gbti_task *task) {
+    bool multiclass = gbti_objective_of(task->objective)->multiclass;
+    if (row->labels == GBTI_LABELS_CLASS && !multiclass) {
+        return "is not multi-class";
+    }
+    if (multiclass && row->labels != GBTI_LABELS_CLASS && row->shape != GBTI_OVER_CURVES) {
+        return "is multi-class; try mlogloss or merror";
+    }
+    if (row->shape != GBTI_OVER_ROWS && row->shape != GBTI_OVER_RISKS &&
+        task->objective == GBTI_COX) {
+        return "has times for labels";
+    }
+    bool of_labels = row->shape == GBTI_OVER_CURVES && !gbti_has_output_per_alpha(task->objective);
+    if (row->shape != GBTI_OVER_ROWS && !of_labels && task->outputs > 1) {
+        return "has several outputs here";
+    }
+    return NULL;
+}
+
 static gbt_status gbti_check_metric_suits(const gbti_metric *metric, const gbti_task *task,
                                           gbt_error *error) {
-    const gbti_objective *objective = gbti_objective_of(task->objective);
-    bool of_classes = gbti_metric_row_of(metric->kind)->labels == GBTI_LABELS_CLASS;
-    if (metric->shape != GBTI_OVER_CURVES && of_classes != objective->multiclass) {
-        return gbti_fail(error, GBT_ERROR_PARAMETER, "eval_metric %s does not suit %s, which is %s",
-                         metric->name, objective->name,
-                         of_classes ? "not multi-class" : "multi-class; try mlogloss or merror");
+    const gbti_metric_row *row = gbti_metric_row_of(metric->kind);
+    if (row->objective != GBTI_ANY_OBJECTIVE && row->objective != task->objective) {
+        return gbti_fail(error, GBT_ERROR_PARAMETER, "eval_metric %s needs objective=%s",
+                         metric->name, gbti_objective_of(row->objective)->name);
+    }
+    const char *misfit = gbti_metric_misfit(row, task);
+    if (misfit) {
+        return gbti_fail(error, GBT_ERROR_PARAMETER, "eval_metric %s does not suit %s, which %s",
+                         metric->name, gbti_objective_of(task->objective)->name, misfit);
     }
     return GBT_OK;
 }
@@ -4282,12 +5581,46 @@ static gbt_status gbti_check_metric_suits(const gbti_metric *metric, const gbti_
 static inline gbt_status gbti_metric_parse(const char *name, const gbti_task *task,
                                            gbti_metric *metric, gbt_error *error) {
     memset(metric, 0, sizeof *metric);
-    GBTI_TRY(gbti_find_metric(name, &metric->kind, error));
+    size_t length = strlen(name);
+    if (length >= sizeof metric->name) {
+        return gbti_fail(error, GBT_ERROR_PARAMETER, "eval_metric '%s' is too long", name);
+    }
+    memcpy(metric->name, name, length);
+    metric->empty_is_zero = length > 0 && name[length - 1] == '-';
+    length -= metric->empty_is_zero;
+    size_t stem = gbti_min(strcspn(name, "@"), length);
+    GBTI_TRY(gbti_find_metric(name, stem, &metric->kind, error));
     const gbti_metric_row *row = gbti_metric_row_of(metric->kind);
-    gbti_format(metric->name, sizeof metric->name, "%s", name);
-    metric->shape = row->shape;
     metric->maximised = row->maximised;
+    const char *wanted = metric->empty_is_zero && row->suffix != GBTI_SUFFIX_RANKS
+                             ? "no '-' at its end"
+                             : gbti_read_suffix(name + stem, length - stem, metric);
+    if (wanted) {
+        return gbti_fail(error, GBT_ERROR_PARAMETER, "eval_metric '%s' is wrong: %s takes %s", name,
+                         row->name, wanted);
+    }
     return task ? gbti_check_metric_suits(metric, task, error) : GBT_OK;
+}
+
+/* The objective's own metric. Drawn pairs come from all ranks, and so their metric sees all. */
+static inline gbt_status gbti_default_metric(const gbti_task *task, gbti_metric *metric,
+                                             gbt_error *error) {
+    const gbti_objective *objective = gbti_objective_of(task->objective);
+    bool ranks = objective->shape == GBTI_BY_PAIRS;
+    char suffix[GBT_FLOAT_TEXT_SIZE + 1] = "";
+    if (task->objective == GBTI_TWEEDIE) {
+        suffix[0] = '@';
+        gbt_format_float(task->tweedie_variance_power, suffix + 1);
+    } else if (ranks && task->pair_method == GBTI_PAIRS_TOPK) {
+        gbti_format(suffix, sizeof suffix, "@%u", gbti_pairs_per_sample(task));
+    }
+    char name[sizeof metric->name];
+    gbti_format(name, sizeof name, "%s%s", objective->default_metric, suffix);
+    GBTI_TRY(gbti_metric_parse(name, task, metric, error));
+    if (ranks && task->pair_method == GBTI_PAIRS_MEAN) {
+        metric->top = UINT32_MAX;
+    }
+    return GBT_OK;
 }
 
 /* ======== rules/self_check.c ======== */
@@ -8085,7 +9418,7 @@ typedef struct gbti_row_shape {
     size_t reach; /* the fields up to the last that is filled */
 } gbti_row_shape;
 
-static gbti_row_shape gbti_shape_of(gbti_record record, char separator) {
+static gbti_row_shape gbti_record_shape(gbti_record record, char separator) {
     gbti_row_shape shape = {0, 0, 0, 0};
     gbti_kind_counts kinds;
     memset(&kinds, 0, sizeof kinds);
@@ -8110,7 +9443,7 @@ static double gbti_judge_separator(gbti_csv_head *head) {
     double fields = 1;
     head->width = 1;
     for (size_t i = 0; i < head->row_count; i++) {
-        gbti_row_shape shape = gbti_shape_of(head->rows[i], head->separator);
+        gbti_row_shape shape = gbti_record_shape(head->rows[i], head->separator);
         widths[i] = shape.fields;
         figures += (double)shape.figures;
         fields += (double)shape.fields;
@@ -8222,7 +9555,7 @@ static size_t gbti_count_title_rows(gbti_csv_head *head) {
     size_t top = 0;
     size_t fullest = 0;
     for (size_t row = 0; row < gbti_min(head->row_count, GBTI_SEPARATOR_ROWS / 2); row++) {
-        gbti_row_shape shape = gbti_shape_of(head->rows[row], head->separator);
+        gbti_row_shape shape = gbti_record_shape(head->rows[row], head->separator);
         if (row > 0 && shape.filled > fullest && 2 * shape.figures < shape.filled + 2 &&
             gbti_surely_header(gbti_read_header_signs(head, row))) {
             top = row;
@@ -8330,12 +9663,12 @@ static gbt_status gbti_name_columns(gbti_csv_head *head, gbti_record header, siz
 
 /* R writes no name above its row names. Spreadsheets write empty columns after the last. */
 static gbt_status gbti_create_named_columns(gbti_csv_head *head, size_t top, gbt_error *error) {
-    gbti_row_shape header = gbti_shape_of(head->rows[top], head->separator);
+    gbti_row_shape header = gbti_record_shape(head->rows[top], head->separator);
     size_t reach = header.reach;
     size_t longer_rows = 0;
     size_t end = gbti_min(head->row_count, top + GBTI_SEPARATOR_ROWS);
     for (size_t row = top + 1; row < end; row++) {
-        gbti_row_shape shape = gbti_shape_of(head->rows[row], head->separator);
+        gbti_row_shape shape = gbti_record_shape(head->rows[row], head->separator);
         reach = gbti_max(reach, shape.reach);
         longer_rows += shape.fields == header.fields + 1;
     }
@@ -11741,6 +13074,8 @@ static gbt_status gbti_read_task(gbti_source *source, int objective, uint32_t ou
     task->num_class = multiclass ? outputs : 0;
     task->label_columns = multiclass ? 1 : outputs;
     task->scale_pos_weight = 1;
+    task->huber_slope = 1;
+    task->ndcg_exp_gain = true;
     for (const gbti_setting *row = NULL; (row = gbti_next_setting(objective, row));) {
         gbti_read_setting(source, block, row, task);
     }
@@ -14335,6 +15670,241 @@ static gbt_status gbti_sum_terms(const gbti_host *host, size_t count, size_t gra
     return GBT_OK;
 }
 
+/* ======== cpu/ranking.c ======== */
+
+/* The steps of rules/pairs.h on the CPU. A thread takes whole queries. */
+
+/* Room to sort `count` rows: a key and a row number for each, and spares for both. */
+typedef struct gbti_row_sorter {
+    gbti_keyed items, spare;
+} gbti_row_sorter;
+
+static gbt_status gbti_take_row_sorter(gbti_heap *heap, size_t count, gbti_row_sorter *sorter,
+                                       gbt_error *error) {
+    uint32_t *words = (uint32_t *)gbti_alloc(heap, count, 4 * sizeof *words);
+    if (!words) {
+        return gbti_out_of_memory(heap, error);
+    }
+    gbti_row_sorter made = {{words, words + count}, {words + 2 * count, words + 3 * count}};
+    *sorter = made;
+    return GBT_OK;
+}
+
+/* The part of a sorter from `first` on. */
+static gbti_row_sorter gbti_sorter_from(gbti_row_sorter sorter, size_t first) {
+    gbti_row_sorter part = {{sorter.items.keys + first, sorter.items.payload + first},
+                            {sorter.spare.keys + first, sorter.spare.payload + first}};
+    return part;
+}
+
+/* Lists `count` rows from `first` on by descending values[row * stride], ties in order. */
+static const uint32_t *gbti_sort_rows(gbti_row_sorter sorter, const float *values, size_t stride,
+                                      size_t first, size_t count) {
+    for (size_t i = 0; i < count; i++) {
+        sorter.items.keys[i] = gbti_descending_key(values[(first + i) * stride]);
+        sorter.items.payload[i] = (uint32_t)(first + i);
+    }
+    gbti_sort_keys(sorter.items, sorter.spare, count);
+    return sorter.items.payload;
+}
+
+static size_t gbti_queries_per_range(const gbti_truth *truth) {
+    size_t rows_per_query = truth->rows / gbti_query_count(truth);
+    return gbti_divide_up(GBTI_TUNED(512, 4), rows_per_query);
+}
+
+/* One worker's, for the longest query. */
+typedef struct gbti_query_scratch {
+    gbti_row_sorter sorter;
+    gbti_contender *ranked;
+    uint32_t *ranks;
+    gbti_pulls *pulls; /* by rank */
+    gbti_sum *costs;   /* laid out as the position bias is */
+} gbti_query_scratch;
+
+typedef struct gbti_ranking {
+    const gbti_task *task;
+    const gbti_truth *truth;
+    gbti_position_bias bias;
+    uint64_t stream;
+    const float *margins;
+    gbti_gradient *out;
+    gbti_query_scratch *scratch; /* per worker */
+} gbti_ranking;
+
+static gbti_query gbti_rank_query(const gbti_ranking *work, size_t index,
+                                  const gbti_query_scratch *scratch) {
+    uint32_t first = gbti_query_start(work->truth, index);
+    uint32_t count = gbti_query_size(work->truth, index);
+    const uint32_t *rows = gbti_sort_rows(scratch->sorter, work->margins, 1, first, count);
+    gbti_contender *ranked = scratch->ranked;
+    for (uint32_t rank = 0; rank < count; rank++) {
+        ranked[rank] = gbti_rank_row(work->task, work->truth, work->margins, rows, rank);
+        scratch->ranks[rows[rank] - first] = rank;
+        if (rank > 0) {
+            ranked[rank].hits += ranked[rank - 1].hits;
+            ranked[rank].reciprocals += ranked[rank - 1].reciprocals;
+        }
+    }
+    return gbti_open_query(work->task, work->truth, index, ranked, scratch->ranks);
+}
+
+/* Returns the total of the lambdas. */
+static int64_t gbti_pull_pairs(const gbti_ranking *work, gbti_query query, gbti_pulls *pulls) {
+    int64_t total = 0;
+    memset(pulls, 0, query.count * sizeof *pulls);
+    for (uint32_t rank = 0; rank < query.count; rank++) {
+        gbti_partners partners =
+            gbti_partners_of(work->task, work->truth, &query, rank, work->stream);
+        for (uint32_t i = 0; i < partners.count; i++) {
+            uint32_t partner = gbti_partner(work->truth, &query, &partners, i);
+            gbti_pull pull;
+            if (gbti_pull_between(work->task, work->bias, &query, partner, rank, &pull)) {
+                pulls[pull.better].g -= pull.lambda;
+                pulls[pull.better].h += pull.h;
+                pulls[pull.better].chosen_cost += pull.chosen_cost;
+                pulls[pull.worse].g += pull.lambda;
+                pulls[pull.worse].h += pull.h;
+                pulls[pull.worse].passed_cost += pull.passed_cost;
+                total += pull.lambda;
+            }
+        }
+    }
+    return total;
+}
+
+static void gbti_gradients_of_queries(void *context, size_t begin, size_t end, size_t worker) {
+    const gbti_ranking *work = (const gbti_ranking *)context;
+    const gbti_query_scratch *scratch = &work->scratch[worker];
+    for (size_t index = begin; index < end; index++) {
+        gbti_query query = gbti_rank_query(work, index, scratch);
+        int64_t total = gbti_pull_pairs(work, query, scratch->pulls);
+        double scale = gbti_pull_scale(work->task, work->truth, &query, total);
+        for (size_t position = 0; position < query.count; position++) {
+            gbti_pulls pulls = scratch->pulls[query.ranks[position]];
+            work->out[query.first + position] = gbti_pulled_gradient(pulls, scale);
+            if (position < work->bias.positions) {
+                gbti_sum *costs = scratch->costs + 2 * position;
+                gbti_sum_add(&costs[0], gbti_pull_cost(&query, pulls.chosen_cost));
+                gbti_sum_add(&costs[1], gbti_pull_cost(&query, pulls.passed_cost));
+            }
+        }
+    }
+}
+
+static gbt_status gbti_take_query_scratch(gbti_heap *heap, size_t longest, size_t positions,
+                                          gbti_query_scratch *scratch, gbt_error *error) {
+    GBTI_TRY(gbti_take_row_sorter(heap, longest, &scratch->sorter, error));
+    GBTI_TRY(GBTI_TAKE(heap, scratch->ranked, longest, error));
+    GBTI_TRY(GBTI_TAKE(heap, scratch->ranks, longest, error));
+    GBTI_TRY(GBTI_TAKE(heap, scratch->pulls, longest, error));
+    return GBTI_TAKE(heap, scratch->costs, 2 * positions, error);
+}
+
+static gbt_status gbti_gradients_by_pairs(const gbti_job *job, uint32_t round, const float *margins,
+                                          gbti_gradient *out, gbt_error *error) {
+    const gbti_host *host = &job->host;
+    const gbti_truth *truth = &job->sets[0].truth;
+    uint64_t stream = gbti_stream(job->seed, round, GBTI_DRAW_PAIRS);
+    gbti_ranking work = {&job->task, truth, job->position_bias, stream, margins, out, NULL};
+    size_t queries = gbti_query_count(truth);
+    size_t grain = gbti_queries_per_range(truth);
+    size_t workers = gbti_worker_count(&host->pool, queries, grain);
+    size_t longest = gbti_longest_query(truth);
+    GBTI_TRY(GBTI_TAKE(host->heap, work.scratch, workers, error));
+    for (size_t worker = 0; worker < workers; worker++) {
+        GBTI_TRY(gbti_take_query_scratch(host->heap, longest, work.bias.positions,
+                                         &work.scratch[worker], error));
+    }
+    gbti_parallel_for(&host->pool, queries, grain, gbti_gradients_of_queries, &work);
+    for (size_t worker = 1; worker < workers; worker++) {
+        for (size_t i = 0; i < 2 * work.bias.positions; i++) {
+            gbti_sum_merge(&work.scratch[0].costs[i], &work.scratch[worker].costs[i]);
+        }
+    }
+    gbti_update_position_bias(work.task, work.scratch[0].costs, work.bias);
+    gbti_free_since(host->heap, work.scratch);
+    return GBT_OK;
+}
+
+/* ======== cpu/survival.c ======== */
+
+/* The steps of rules/cox.h on the CPU. */
+
+#define GBTI_COX_BLOCKS_PER_RANGE GBTI_TUNED(8, 1)
+
+typedef struct gbti_cox_work {
+    gbti_cox cox;
+    gbti_gradient *out;
+} gbti_cox_work;
+
+static void gbti_add_risks_of_blocks(void *context, size_t begin, size_t end, size_t worker) {
+    (void)worker;
+    for (size_t block = begin; block < end; block++) {
+        gbti_cox_add_risks((const gbti_cox *)context, block);
+    }
+}
+
+static void gbti_add_hazards_of_blocks(void *context, size_t begin, size_t end, size_t worker) {
+    (void)worker;
+    for (size_t block = begin; block < end; block++) {
+        gbti_cox_add_hazards((const gbti_cox *)context, block);
+    }
+}
+
+static void gbti_gradients_of_blocks(void *context, size_t begin, size_t end, size_t worker) {
+    const gbti_cox_work *work = (const gbti_cox_work *)context;
+    (void)worker;
+    for (size_t block = begin; block < end; block++) {
+        gbti_cox_gradients(&work->cox, block, work->out);
+    }
+}
+
+static void gbti_fill_cox_terms(const void *context, size_t first, size_t count, gbti_terms *out) {
+    for (size_t i = 0; i < count; i++) {
+        out[i] = gbti_cox_terms((const gbti_cox *)context, first + i);
+    }
+}
+
+/* Step 1. The scratch is freed by gbti_free_since of the places. */
+static gbt_status gbti_open_cox(const gbti_host *host, gbti_cox *cox, gbt_error *error) {
+    size_t blocks = gbti_cox_block_count(&cox->truth);
+    cox->places = GBTI_NEW(host->heap, gbti_cox_place, cox->truth.rows);
+    cox->blocks = GBTI_NEW(host->heap, gbti_cox_block, blocks);
+    if (!cox->places || !cox->blocks) {
+        return gbti_out_of_memory(host->heap, error);
+    }
+    gbti_parallel_for(&host->pool, blocks, GBTI_COX_BLOCKS_PER_RANGE, gbti_add_risks_of_blocks,
+                      cox);
+    gbti_cox_join_risks(cox);
+    return GBT_OK;
+}
+
+static gbt_status gbti_gradients_by_risk(const gbti_host *host, const gbti_truth *truth,
+                                         const float *margins, gbti_gradient *out,
+                                         gbt_error *error) {
+    gbti_cox_work work = {{*truth, margins, NULL, NULL}, out};
+    size_t blocks = gbti_cox_block_count(truth);
+    GBTI_TRY(gbti_open_cox(host, &work.cox, error));
+    gbti_parallel_for(&host->pool, blocks, GBTI_COX_BLOCKS_PER_RANGE, gbti_add_hazards_of_blocks,
+                      &work.cox);
+    gbti_cox_join_hazards(&work.cox);
+    gbti_parallel_for(&host->pool, blocks, GBTI_COX_BLOCKS_PER_RANGE, gbti_gradients_of_blocks,
+                      &work);
+    gbti_free_since(host->heap, work.cox.places);
+    return GBT_OK;
+}
+
+static gbt_status gbti_total_risks(const gbti_host *host, const gbti_truth *truth,
+                                   const float *margins, gbti_terms *totals, gbt_error *error) {
+    gbti_cox cox = {*truth, margins, NULL, NULL};
+    GBTI_TRY(gbti_open_cox(host, &cox, error));
+    GBTI_TRY(gbti_sum_terms(host, gbti_cox_block_count(truth), GBTI_COX_BLOCKS_PER_RANGE,
+                            gbti_fill_cox_terms, &cox, totals, error));
+    gbti_free_since(host->heap, cox.places);
+    return GBT_OK;
+}
+
 /* ======== cpu/gradients.c ======== */
 
 /* Gradients on the CPU. The vector kernels give the bits of gbti_row_gradients. */
@@ -14352,10 +15922,20 @@ GBTI_AVX2 static inline __m256 gbti_row_weights_x8(const gbti_truth *truth, size
     return truth->weights ? _mm256_loadu_ps(truth->weights + row) : _mm256_set1_ps(1);
 }
 
+/* With scale_pos_weight where the label is 1. */
+GBTI_AVX2 static inline __m256 gbti_boosted_weights_x8(gbti_gradient_work work, size_t row,
+                                                       __m256 labels) {
+    const __m256 one = _mm256_set1_ps(1);
+    __m256 boosts = _mm256_blendv_ps(one, _mm256_set1_ps(work.task->scale_pos_weight),
+                                     _mm256_cmp_ps(labels, one, _CMP_EQ_OQ));
+    return _mm256_mul_ps(gbti_row_weights_x8(work.truth, row), boosts);
+}
+
 GBTI_AVX2 static inline void gbti_store_weighed_x8(gbti_gradient *out, __m256 g, __m256 h,
                                                    __m256 weights) {
-    g = _mm256_mul_ps(g, weights);
-    h = _mm256_mul_ps(h, weights);
+    __m256 weighty = _mm256_cmp_ps(weights, _mm256_setzero_ps(), _CMP_NEQ_UQ);
+    g = _mm256_and_ps(_mm256_mul_ps(g, weights), weighty);
+    h = _mm256_and_ps(_mm256_mul_ps(h, weights), weighty);
     __m256 low = _mm256_unpacklo_ps(g, h);
     __m256 high = _mm256_unpackhi_ps(g, h);
     _mm256_storeu_ps(&out[0].g, _mm256_permute2f128_ps(low, high, 0x20));
@@ -14372,18 +15952,19 @@ GBTI_AVX2 static inline void gbti_store_entropy_x8(gbti_gradient *out, __m256 p,
 
 GBTI_AVX2 static void gbti_squared_error_avx2(gbti_gradient_work work, size_t begin, size_t end) {
     for (size_t row = begin; row < end; row += GBTI_FLOAT_LANES) {
-        __m256 residuals = _mm256_sub_ps(_mm256_loadu_ps(work.margins + row),
-                                         _mm256_loadu_ps(work.truth->labels + row));
+        __m256 labels = _mm256_loadu_ps(work.truth->labels + row);
+        __m256 residuals = _mm256_sub_ps(_mm256_loadu_ps(work.margins + row), labels);
         gbti_store_weighed_x8(work.out + row, residuals, _mm256_set1_ps(1),
-                              gbti_row_weights_x8(work.truth, row));
+                              gbti_boosted_weights_x8(work, row, labels));
     }
 }
 
 GBTI_AVX2 static void gbti_logistic_avx2(gbti_gradient_work work, size_t begin, size_t end) {
     for (size_t row = begin; row < end; row += GBTI_FLOAT_LANES) {
         __m256 p = gbti_sigmoidf_x8(_mm256_loadu_ps(work.margins + row));
-        gbti_store_entropy_x8(work.out + row, p, _mm256_loadu_ps(work.truth->labels + row), 1,
-                              gbti_row_weights_x8(work.truth, row));
+        __m256 labels = _mm256_loadu_ps(work.truth->labels + row);
+        gbti_store_entropy_x8(work.out + row, p, labels, 1,
+                              gbti_boosted_weights_x8(work, row, labels));
     }
 }
 
@@ -14408,10 +15989,11 @@ GBTI_AVX2 static void gbti_softmax_avx2(gbti_gradient_work work, size_t begin, s
 /* Returns the first row that it has left. */
 static size_t gbti_gradients_avx2(gbti_gradient_work work, size_t begin, size_t end) {
     const gbti_objective *objective = gbti_objective_of(work.task->objective);
+    bool logistic = objective->link == GBTI_LINK_LOGISTIC || work.task->objective == GBTI_LOGITRAW;
     end -= (end - begin) % GBTI_FLOAT_LANES;
     if (objective->multiclass) {
         gbti_softmax_avx2(work, begin, end);
-    } else if (work.task->outputs == 1 && objective->link == GBTI_LINK_LOGISTIC) {
+    } else if (work.task->outputs == 1 && logistic) {
         gbti_logistic_avx2(work, begin, end);
     } else if (work.task->outputs == 1 && work.task->objective == GBTI_SQUARED_ERROR) {
         gbti_squared_error_avx2(work, begin, end);
@@ -14437,15 +16019,65 @@ static void gbti_gradients_of_rows(void *context, size_t begin, size_t end, size
     }
 }
 
+typedef struct gbti_smoothing {
+    gbti_gradient_work work;
+    uint32_t output;
+    double spread;
+} gbti_smoothing;
+
+static void gbti_fill_spread_terms(const void *context, size_t first, size_t count,
+                                   gbti_terms *out) {
+    const gbti_smoothing *smoothing = (const gbti_smoothing *)context;
+    gbti_gradient_work work = smoothing->work;
+    for (size_t row = first; row < first + count; row++) {
+        double residual =
+            gbti_residual(work.task, work.truth, work.margins, row, smoothing->output);
+        *out++ = gbti_spread_terms(residual, gbti_row_weight(work.truth, row));
+    }
+}
+
+static void gbti_smooth_rows(void *context, size_t begin, size_t end, size_t worker) {
+    gbti_smoothing smoothing = *(const gbti_smoothing *)context;
+    gbti_gradient_work work = smoothing.work;
+    gbti_gradient *out = work.out + smoothing.output * work.truth->rows;
+    (void)worker;
+    for (size_t row = begin; row < end; row++) {
+        double residual = gbti_residual(work.task, work.truth, work.margins, row, smoothing.output);
+        out[row] = gbti_smoothed_gradient(work.task, smoothing.output, residual,
+                                          gbti_row_weight(work.truth, row), smoothing.spread);
+    }
+}
+
+static gbt_status gbti_gradients_by_spread(const gbti_host *host, gbti_gradient_work work,
+                                           gbt_error *error) {
+    size_t rows = work.truth->rows;
+    for (uint32_t output = 0; output < work.task->outputs; output++) {
+        gbti_smoothing smoothing = {work, output, 0};
+        gbti_terms totals = {0, 0};
+        GBTI_TRY(gbti_sum_terms(host, rows, GBTI_OUTPUTS_PER_RANGE, gbti_fill_spread_terms,
+                                &smoothing, &totals, error));
+        smoothing.spread = gbti_spread_of(totals);
+        gbti_parallel_for(&host->pool, rows, GBTI_OUTPUTS_PER_RANGE, gbti_smooth_rows, &smoothing);
+    }
+    return GBT_OK;
+}
+
 /* Of the training set. `margins` are row-major, and `out` is output-major. */
 static gbt_status gbti_cpu_gradients(const gbti_job *job, uint32_t round, const float *margins,
                                      gbti_gradient *out, gbt_error *error) {
     gbti_gradient_work work = {&job->task, &job->sets[0].truth, margins, out};
-    (void)round;
-    (void)error;
-    gbti_parallel_for(&job->host.pool, work.truth->rows, gbti_rows_per_range(work.task),
-                      gbti_gradients_of_rows, &work);
-    return GBT_OK;
+    switch (gbti_objective_of(job->task.objective)->shape) {
+    case GBTI_BY_SPREAD:
+        return gbti_gradients_by_spread(&job->host, work, error);
+    case GBTI_BY_PAIRS:
+        return gbti_gradients_by_pairs(job, round, margins, out, error);
+    case GBTI_BY_RISK:
+        return gbti_gradients_by_risk(&job->host, work.truth, margins, out, error);
+    default:
+        gbti_parallel_for(&job->host.pool, work.truth->rows, gbti_rows_per_range(work.task),
+                          gbti_gradients_of_rows, &work);
+        return GBT_OK;
+    }
 }
 
 /* ======== cpu/evaluate.c ======== */
@@ -14525,29 +16157,19 @@ typedef struct gbti_curve {
     gbti_tally total;
 } gbti_curve;
 
-/* Threads share out the outputs, each with one range of them and one slot of scratch. */
 typedef struct gbti_curve_work {
     const gbti_evaluation *evaluation;
     double units;
-    size_t outputs_per_slot;
-    uint32_t *scratch;
-    gbti_curve *curves;
+    gbti_row_sorter *sorters; /* per worker */
+    gbti_curve *curves;       /* per output */
 } gbti_curve_work;
 
-#define GBTI_CURVE_SCRATCH_PER_ROW 4 /* a key, a row number, and the sort's spares */
-
 static gbti_curve gbti_trace_curve(const gbti_evaluation *work, uint32_t output, double units,
-                                   uint32_t *scratch) {
+                                   gbti_row_sorter sorter) {
     size_t count = work->truth->rows;
-    uint32_t *keys = scratch;
-    uint32_t *rows = scratch + count;
-    for (size_t row = 0; row < count; row++) {
-        keys[row] = gbti_descending_key(work->inputs[row * work->task->outputs + output]);
-        rows[row] = (uint32_t)row;
-    }
-    gbti_keyed items = {keys, rows};
-    gbti_keyed spare = {scratch + 2 * count, scratch + 3 * count};
-    gbti_sort_keys(items, spare, count);
+    const uint32_t *keys = sorter.items.keys;
+    const uint32_t *rows =
+        gbti_sort_rows(sorter, work->inputs + output, work->task->outputs, 0, count);
     gbti_sum area = {{0}};
     gbti_tally before = {0, 0};
     gbti_tally after = before;
@@ -14565,11 +16187,9 @@ static gbti_curve gbti_trace_curve(const gbti_evaluation *work, uint32_t output,
 
 static void gbti_trace_curves(void *context, size_t begin, size_t end, size_t worker) {
     const gbti_curve_work *work = (const gbti_curve_work *)context;
-    size_t slot_size = work->evaluation->truth->rows * GBTI_CURVE_SCRATCH_PER_ROW;
-    uint32_t *scratch = work->scratch + begin / work->outputs_per_slot * slot_size;
-    (void)worker;
     for (size_t i = begin; i < end; i++) {
-        work->curves[i] = gbti_trace_curve(work->evaluation, (uint32_t)i, work->units, scratch);
+        work->curves[i] =
+            gbti_trace_curve(work->evaluation, (uint32_t)i, work->units, work->sorters[worker]);
     }
 }
 
@@ -14578,33 +16198,86 @@ static gbt_status gbti_total_curves(const gbti_evaluation *evaluation, gbti_term
     const gbti_host *host = evaluation->host;
     size_t rows = evaluation->truth->rows;
     size_t outputs = evaluation->task->outputs;
-    size_t per_slot =
-        gbti_max(gbti_divide_up(outputs, host->pool.threads), GBTI_OUTPUTS_PER_RANGE / rows);
-    size_t row_bytes =
-        gbti_divide_up(outputs, per_slot) * GBTI_CURVE_SCRATCH_PER_ROW * sizeof(uint32_t);
-    gbti_curve_work work = {evaluation, gbti_units_for_total(gbti_total_weight(evaluation->truth)),
-                            per_slot, (uint32_t *)gbti_alloc(host->heap, rows, row_bytes),
-                            GBTI_NEW(host->heap, gbti_curve, outputs)};
-    if (!work.scratch || !work.curves) {
-        return gbti_out_of_memory(host->heap, error);
+    size_t grain = gbti_divide_up(GBTI_OUTPUTS_PER_RANGE, rows);
+    size_t workers = gbti_worker_count(&host->pool, outputs, grain);
+    double units = gbti_units_for_total(gbti_total_weight(evaluation->truth));
+    gbti_curve_work work = {evaluation, units, NULL, NULL};
+    GBTI_TRY(GBTI_TAKE(host->heap, work.curves, outputs, error));
+    GBTI_TRY(GBTI_TAKE(host->heap, work.sorters, workers, error));
+    for (size_t worker = 0; worker < workers; worker++) {
+        GBTI_TRY(gbti_take_row_sorter(host->heap, rows, &work.sorters[worker], error));
     }
-    gbti_parallel_for(&host->pool, outputs, per_slot, gbti_trace_curves, &work);
+    gbti_parallel_for(&host->pool, outputs, grain, gbti_trace_curves, &work);
     for (size_t i = 0; i < outputs; i++) {
         gbti_add_curve(evaluation->metric, evaluation->task, work.curves[i].area,
                        work.curves[i].total, totals);
     }
-    gbti_free(host->heap, work.scratch);
-    gbti_free(host->heap, work.curves);
     return GBT_OK;
 }
 
+static gbt_status gbti_total_cuts(const gbti_evaluation *work, gbti_terms *totals,
+                                  gbt_error *error) {
+    size_t count = work->truth->rows;
+    double units = gbti_units_for_total(gbti_total_weight(work->truth));
+    gbti_row_sorter sorter;
+    GBTI_TRY(gbti_take_row_sorter(work->host->heap, count, &sorter, error));
+    const uint32_t *rows = gbti_sort_rows(sorter, work->inputs, 1, 0, count);
+    gbti_tally tally = {0, 0};
+    for (size_t i = 0; i < count; i++) {
+        tally = gbti_tally_add(tally, gbti_row_tally(work->task, work->truth, rows[i], 0, units));
+        double value =
+            gbti_significance_at(work->metric, sorter.items.keys, count, i, tally, units);
+        totals->loss = gbti_at_least(totals->loss, value);
+    }
+    totals->weight = 1;
+    return GBT_OK;
+}
+
+typedef struct gbti_query_work {
+    const gbti_evaluation *evaluation;
+    gbti_row_sorter sorter; /* each query uses its own rows' part */
+} gbti_query_work;
+
+static void gbti_fill_query_terms(const void *context, size_t first, size_t count,
+                                  gbti_terms *out) {
+    const gbti_query_work *queries = (const gbti_query_work *)context;
+    const gbti_evaluation *work = queries->evaluation;
+    for (size_t query = first; query < first + count; query++) {
+        size_t start = gbti_query_start(work->truth, query);
+        const uint32_t *ranked =
+            gbti_sort_rows(gbti_sorter_from(queries->sorter, start), work->inputs, 1, start,
+                           gbti_query_size(work->truth, query));
+        *out++ =
+            gbti_query_terms(work->metric, work->task, work->truth, query, ranked, work->inputs);
+    }
+}
+
+static gbt_status gbti_total_queries(const gbti_evaluation *evaluation, gbti_terms *totals,
+                                     gbt_error *error) {
+    const gbti_truth *truth = evaluation->truth;
+    gbti_query_work work;
+    work.evaluation = evaluation;
+    GBTI_TRY(gbti_take_row_sorter(evaluation->host->heap, truth->rows, &work.sorter, error));
+    return gbti_sum_terms(evaluation->host, gbti_query_count(truth), gbti_queries_per_range(truth),
+                          gbti_fill_query_terms, &work, totals, error);
+}
+
+/* It leaves scratch memory for the caller to free. */
 static gbt_status gbti_total_terms(const gbti_evaluation *work, gbti_terms *totals,
                                    gbt_error *error) {
-    if (work->metric->shape == GBTI_OVER_CURVES) {
+    switch (gbti_shape_of(work->metric, work->truth)) {
+    case GBTI_OVER_CURVES:
         return gbti_total_curves(work, totals, error);
+    case GBTI_OVER_CUTS:
+        return gbti_total_cuts(work, totals, error);
+    case GBTI_OVER_QUERIES:
+        return gbti_total_queries(work, totals, error);
+    case GBTI_OVER_RISKS:
+        return gbti_total_risks(work->host, work->truth, work->margins, totals, error);
+    default:
+        return gbti_sum_terms(work->host, work->truth->rows, gbti_rows_per_range(work->task),
+                              gbti_fill_row_terms, work, totals, error);
     }
-    return gbti_sum_terms(work->host, work->truth->rows, gbti_rows_per_range(work->task),
-                          gbti_fill_row_terms, work, totals, error);
 }
 
 /* `margins` are the set's, row-major. */
@@ -14621,7 +16294,7 @@ static gbt_status gbti_cpu_evaluate(const gbti_job *job, size_t set, const gbti_
                       &work);
     gbti_terms totals = {0, 0};
     GBTI_TRY(gbti_total_terms(&work, &totals, error));
-    gbti_free(host->heap, inputs);
+    gbti_free_since(host->heap, inputs);
     *value = gbti_metric_value(metric, totals);
     return GBT_OK;
 }
@@ -17021,6 +18694,9 @@ static const gbti_domain gbti_any_flag = {GBTI_PARAM_BOOL, 0, 1, "true or false"
 static const gbti_domain gbti_any_chance = {GBTI_PARAM_REAL, 0, 1, "a number from 0 to 1"};
 static const gbti_domain gbti_any_share = {GBTI_PARAM_REAL, FLT_MIN, 1,
                                            "a number above 0, up to 1"};
+static const gbti_domain gbti_any_scale = {GBTI_PARAM_REAL, FLT_MIN, FLT_MAX, "a number above 0"};
+static const gbti_domain gbti_any_power = {GBTI_PARAM_REAL, 1, 2 - FLT_EPSILON,
+                                           "a number from 1 to below 2"};
 static const gbti_domain gbti_any_verbosity = {GBTI_PARAM_INT, 0, 3, "0, 1, 2 or 3"};
 static const gbti_domain gbti_any_list = {GBTI_PARAM_LIST, 0, 0, "a list"};
 static const gbti_domain gbti_any_hint = {GBTI_PARAM_HINT, 0, 0, "anything"};
@@ -17040,6 +18716,9 @@ static const gbti_choices gbti_sample_types = {GBTI_CHOICE, {"uniform", "weighte
 static const gbti_choices gbti_normalize_types = {GBTI_CHOICE, {"tree", "forest"}};
 static const gbti_choices gbti_selectors = {GBTI_CHOICE,
                                             {"cyclic", "shuffle", "random", "greedy", "thrifty"}};
+/* These two are in the order of their numbers in rules/task.h. */
+static const gbti_choices gbti_aft_distributions = {GBTI_CHOICE, {"normal", "logistic", "extreme"}};
+static const gbti_choices gbti_pair_methods = {GBTI_CHOICE, {"topk", "mean"}};
 
 typedef struct gbti_param {
     const char *name, *alias;
@@ -17058,6 +18737,7 @@ typedef struct gbti_param {
 #define GBTI_IF_GROWING GBTI_IF_TREES " process_type=default"
 #define GBTI_IF_BINNING GBTI_IF_GROWING " tree_method=auto|hist|approx"
 #define GBTI_IF_EXACT GBTI_IF_GROWING " tree_method=exact"
+#define GBTI_IF_RANKING "objective=rank:"
 #define GBTI_IF_LINEAR "booster=gblinear"
 
 static const gbti_param gbti_params[] = {
@@ -17090,6 +18770,42 @@ static const gbti_param gbti_params[] = {
      "What to score validation sets by; by default the objective's own metric."},
     {"disable_default_eval_metric", NULL, GBTI_FIELD(disable_default_eval_metric), &gbti_any_flag,
      "false", NULL, "Leave the objective's own metric out."},
+
+    {"scale_pos_weight", NULL, GBTI_FIELD(scale_pos_weight), &gbti_any_amount, "1",
+     "objective=binary:logi|reg:logistic|reg:squarederror|reg:gamma",
+     "Multiplies the weight of each label that is 1, in training but not in metrics."},
+    {"huber_slope", NULL, GBTI_FIELD(huber_slope), &gbti_any_scale, "1", NULL,
+     "Where reg:pseudohubererror and mphe turn from squared to absolute error."},
+    {"tweedie_variance_power", NULL, GBTI_FIELD(tweedie_variance_power), &gbti_any_power, "1.5",
+     "objective=reg:tweedie",
+     "Near 1 the labels vary as Poisson counts do, and near 2 as gamma amounts."},
+    {"quantile_alpha", NULL, GBTI_FIELD(quantile_alpha), &gbti_any_numbers, "",
+     "objective=reg:quantileerror", "The quantiles to predict, ascending from 0 to 1."},
+    {"expectile_alpha", NULL, GBTI_FIELD(expectile_alpha), &gbti_any_numbers, "",
+     "objective=reg:expectileerror", "The expectiles to predict, ascending from 0 to 1."},
+    {"aft_loss_distribution", NULL, GBTI_FIELD(aft_loss_distribution),
+     &gbti_aft_distributions.domain, "normal", "objective=survival:aft",
+     "The noise in the logarithm of a survival time."},
+    {"aft_loss_distribution_scale", NULL, GBTI_FIELD(aft_loss_distribution_scale), &gbti_any_scale,
+     "1", "objective=survival:aft", "The width of that noise."},
+    {"lambdarank_pair_method", NULL, GBTI_FIELD(lambdarank_pair_method), &gbti_pair_methods.domain,
+     "topk", GBTI_IF_RANKING,
+     "Pair each of the top ranks with all below it, or draw partners for every row."},
+    {"lambdarank_num_pair_per_sample", NULL, GBTI_FIELD(lambdarank_num_pair_per_sample),
+     &gbti_any_count, "0", GBTI_IF_RANKING,
+     "How many top ranks, or partners; 0 means 32 for topk and 1 for mean."},
+    {"lambdarank_normalization", NULL, GBTI_FIELD(lambdarank_normalization), &gbti_any_flag, "true",
+     GBTI_IF_RANKING, "Keep a query of many pairs from drowning the others."},
+    {"lambdarank_score_normalization", NULL, GBTI_FIELD(lambdarank_score_normalization),
+     &gbti_any_flag, "true", GBTI_IF_RANKING,
+     "Weigh a pair less the further apart its margins are."},
+    {"lambdarank_unbiased", NULL, GBTI_FIELD(lambdarank_unbiased), &gbti_any_flag, "false",
+     GBTI_IF_RANKING, "Correct click labels for the position of each row in its query."},
+    {"lambdarank_bias_norm", NULL, GBTI_FIELD(lambdarank_bias_norm), &gbti_any_amount, "1",
+     GBTI_IF_RANKING, "The higher it is, the milder that correction."},
+    {"ndcg_exp_gain", NULL, GBTI_FIELD(ndcg_exp_gain), &gbti_any_flag, "true", NULL,
+     "In rank:ndcg and ndcg a row gains 2^label - 1; if false, its label."},
+
     {"eta", "learning_rate", GBTI_FIELD(eta), &gbti_any_amount, "", NULL,
      "The share of each step that is taken; by default 0.3, or 0.5 in a linear model."},
     {"lambda", "reg_lambda", GBTI_FIELD(lambda), &gbti_any_amount, "", NULL,
@@ -17111,7 +18827,7 @@ static const gbti_param gbti_params[] = {
     {"min_child_weight", NULL, GBTI_FIELD(min_child_weight), &gbti_any_amount, "1", GBTI_IF_TREES,
      "The least sum of hessians in a child."},
     {"max_delta_step", NULL, GBTI_FIELD(max_delta_step), &gbti_any_amount, "", NULL,
-     "The largest leaf weight before eta; by default 0, for no limit."},
+     "The largest leaf weight before eta; by default 0 for no limit, or 0.7 in count:poisson."},
     {"max_depth", NULL, GBTI_FIELD(max_depth), &gbti_any_count, "6", GBTI_IF_TREES,
      "The most splits on a path; 0 for no limit."},
     {"max_leaves", NULL, GBTI_FIELD(max_leaves), &gbti_any_count, "0", GBTI_IF_BINNING,
@@ -17717,47 +19433,80 @@ static gbt_status gbti_resolve_params(const gbt_params *given, gbt_params *param
     GBTI_TRY(gbti_check_conditions(params, error));
     gbti_fill_unset(&params->eta, gbti_is_linear(params) ? 0.5 : 0.3);
     gbti_fill_unset(&params->lambda, gbti_is_linear(params) ? 0 : 1);
-    gbti_fill_unset(&params->max_delta_step, 0);
+    gbti_fill_unset(&params->max_delta_step,
+                    gbti_find_objective(params->objective) == GBTI_POISSON ? 0.7 : 0);
     return GBT_OK;
 }
 
 /* ======== train/labels.c ======== */
 
-/* Whether a set's labels suit an objective or a metric. */
+/* Whether a set's labels suit an objective or a metric, and the order that some want them in. */
 
-static bool gbti_label_fits(gbti_label_kind kind, const gbti_task *task, float label) {
-    switch (kind) {
-    case GBTI_LABELS_ANY:
-        break;
-    case GBTI_LABELS_UNIT:
-        return label >= 0 && label <= 1;
-    case GBTI_LABELS_CLASS:
-        return label >= 0 && label < (float)task->num_class && label == (float)(uint32_t)label;
+/* The labels of one kind: those from `lowest` to `highest`. */
+typedef struct gbti_label_range {
+    float lowest, highest;
+    bool whole;
+    const char *words; /* null for classes */
+} gbti_label_range;
+
+static gbti_label_range gbti_label_range_of(gbti_label_kind kind, const gbti_task *task) {
+    /* In the order of gbti_label_kind. */
+    static const gbti_label_range ranges[] = {
+        {-FLT_MAX, FLT_MAX, false, "any label"},
+        {-1 + FLT_EPSILON / 2, FLT_MAX, false, "labels above -1"},
+        {0, FLT_MAX, false, "no negative label"},
+        {0x1p-149f, FLT_MAX, false, "labels above 0"},
+        {0, 1, false, "labels from 0 to 1"},
+        {0, 1, true, "the labels 0 and 1"},
+        {0, 0, true, NULL},
+        {0, GBTI_MOST_RELEVANCE, true, "whole numbers from 0 to 31, unless ndcg_exp_gain is false"},
+    };
+    bool linear_gain = kind == GBTI_LABELS_RELEVANCE && !task->ndcg_exp_gain;
+    gbti_label_range range = ranges[linear_gain ? GBTI_LABELS_FROM_ZERO : kind];
+    if (kind == GBTI_LABELS_CLASS) {
+        range.highest = (float)task->num_class - 1;
     }
-    return true;
+    return range;
 }
 
-static void gbti_describe_labels(gbti_label_kind kind, const gbti_task *task, char *out,
-                                 size_t size) {
-    if (kind == GBTI_LABELS_CLASS) {
-        gbti_format(out, size, "whole numbers from 0 to %u, as num_class is %u",
-                    task->num_class - 1, task->num_class);
-    } else {
-        gbti_format(out, size, "labels from 0 to 1");
-    }
+/* Takes no branch, since labels are in no order that could be foreseen. */
+static bool gbti_label_fits(gbti_label_range range, float label) {
+    float kept = gbti_at_mostf(gbti_at_leastf(label, range.lowest), range.highest);
+    return label == (range.whole ? (float)(int32_t)kept : kept);
 }
 
 /* `user` names the objective or metric. */
 static gbt_status gbti_check_label_kind(gbti_label_kind kind, const char *user,
                                         const gbti_task *task, const gbti_truth *truth,
                                         gbt_error *error) {
-    size_t count = kind == GBTI_LABELS_ANY ? 0 : truth->rows * truth->label_columns;
-    for (size_t i = 0; i < count; i++) {
-        if (!gbti_label_fits(kind, task, truth->labels[i])) {
-            char wanted[80];
-            gbti_describe_labels(kind, task, wanted, sizeof wanted);
-            return gbti_fail(error, GBT_ERROR_DATA, "the label of row %zu is %g; %s takes %s",
-                             i / truth->label_columns, truth->labels[i], user, wanted);
+    gbti_label_range range = gbti_label_range_of(kind, task);
+    size_t count = truth->rows * truth->label_columns;
+    size_t i = kind == GBTI_LABELS_ANY ? count : 0;
+    while (i < count && gbti_label_fits(range, truth->labels[i])) {
+        i++;
+    }
+    if (i == count) {
+        return GBT_OK;
+    }
+    char classes[64];
+    gbti_format(classes, sizeof classes, "whole numbers from 0 to %u, as num_class is %u",
+                task->num_class - 1, task->num_class);
+    return gbti_fail(error, GBT_ERROR_DATA, "the label of row %zu is %g; %s takes %s",
+                     i / truth->label_columns, truth->labels[i], user,
+                     range.words ? range.words : classes);
+}
+
+static gbt_status gbti_check_upper_bounds(const gbti_truth *truth, gbt_error *error) {
+    if (!truth->label_upper) {
+        return gbti_fail(
+            error, GBT_ERROR_DATA,
+            "survival:aft needs each row's upper bound (label_upper) beside its label");
+    }
+    for (size_t row = 0; row < truth->rows; row++) {
+        if (truth->label_upper[row] <= 0) {
+            return gbti_fail(error, GBT_ERROR_DATA,
+                             "the upper bound of row %zu is %g; survival:aft takes times above 0",
+                             row, truth->label_upper[row]);
         }
     }
     return GBT_OK;
@@ -17765,12 +19514,25 @@ static gbt_status gbti_check_label_kind(gbti_label_kind kind, const char *user,
 
 static gbt_status gbti_check_label_columns(const gbti_task *task, const gbti_truth *truth,
                                            gbt_error *error) {
-    const gbti_objective *objective = gbti_objective_of(task->objective);
-    size_t wanted = objective->multiclass ? 1 : task->outputs;
+    size_t wanted = gbti_has_output_per_label(task->objective) ? task->outputs : 1;
     if (truth->label_columns != wanted) {
         return gbti_fail(error, GBT_ERROR_DATA,
                          "the data has %zu labels per row, where this %s model takes %zu",
-                         truth->label_columns, objective->name, wanted);
+                         truth->label_columns, gbti_objective_of(task->objective)->name, wanted);
+    }
+    return task->objective == GBTI_AFT ? gbti_check_upper_bounds(truth, error) : GBT_OK;
+}
+
+/* gbt_data has checked this for rows that have query ids. */
+static gbt_status gbti_check_one_query_weight(const char *user, const gbti_truth *truth,
+                                              gbt_error *error) {
+    for (size_t row = 1; truth->weights && !truth->query_starts && row < truth->rows; row++) {
+        if (truth->weights[row] != truth->weights[0]) {
+            return gbti_fail(error, GBT_ERROR_DATA,
+                             "the weight of row %zu differs from row 0's; %s weighs whole queries, "
+                             "and without query ids all rows are one",
+                             row, user);
+        }
     }
     return GBT_OK;
 }
@@ -17779,6 +19541,9 @@ static gbt_status gbti_check_labels(const gbti_task *task, const gbti_truth *tru
                                     gbt_error *error) {
     const gbti_objective *objective = gbti_objective_of(task->objective);
     GBTI_TRY(gbti_check_label_columns(task, truth, error));
+    if (objective->shape == GBTI_BY_PAIRS) {
+        GBTI_TRY(gbti_check_one_query_weight(objective->name, truth, error));
+    }
     return gbti_check_label_kind(objective->labels, objective->name, task, truth, error);
 }
 
@@ -17788,7 +19553,60 @@ static gbt_status gbti_check_metric(const gbti_metric *metric, const gbti_task *
     gbti_label_kind kind =
         task->num_class > 0 ? GBTI_LABELS_CLASS : gbti_metric_row_of(metric->kind)->labels;
     GBTI_TRY(gbti_check_label_columns(task, truth, error));
+    if (gbti_shape_of(metric, truth) == GBTI_OVER_QUERIES) {
+        if (task->outputs > 1) {
+            return gbti_fail(error, GBT_ERROR_UNSUPPORTED,
+                             "with query ids %s takes one output, not %u", metric->name,
+                             task->outputs);
+        }
+        GBTI_TRY(gbti_check_one_query_weight(metric->name, truth, error));
+        kind = metric->kind == GBTI_AUC ? GBTI_LABELS_ANY : kind;
+    }
     return gbti_check_label_kind(kind, metric->name, task, truth, error);
+}
+
+static void gbti_sort_ascending(const gbti_truth *truth, bool by_size, gbti_row_sorter sorter) {
+    for (size_t row = 0; row < truth->rows; row++) {
+        sorter.items.keys[row] =
+            gbti_sort_key(by_size ? fabsf(truth->labels[row]) : truth->labels[row]);
+        sorter.items.payload[row] = (uint32_t)row;
+    }
+    gbti_sort_keys(sorter.items, sorter.spare, truth->rows);
+}
+
+static void gbti_sort_by_relevance(gbti_truth *truth, gbti_row_sorter sorter) {
+    gbti_sum weights = {{0}};
+    for (size_t query = 0; query < gbti_query_count(truth); query++) {
+        size_t first = gbti_query_start(truth, query);
+        gbti_sort_rows(gbti_sorter_from(sorter, first), truth->labels, 1, first,
+                       gbti_query_size(truth, query));
+        gbti_sum_add(&weights, gbti_row_weight(truth, first));
+    }
+    truth->mean_query_weight = gbti_sum_value(&weights) / (double)gbti_query_count(truth);
+}
+
+/* Fills in the last fields of `truth`, if the objective or one of the metrics needs them. */
+static gbt_status gbti_order_labels(gbti_heap *heap, const gbti_task *task,
+                                    const gbti_metric *metrics, size_t metric_count,
+                                    gbti_truth *truth, gbt_error *error) {
+    gbti_gradient_shape shape = gbti_objective_of(task->objective)->shape;
+    bool needed = shape == GBTI_BY_PAIRS || shape == GBTI_BY_RISK;
+    for (size_t i = 0; i < metric_count; i++) {
+        needed = needed || gbti_shape_of(&metrics[i], truth) == GBTI_OVER_QUERIES;
+    }
+    if (!needed) {
+        return GBT_OK;
+    }
+    gbti_row_sorter sorter;
+    GBTI_TRY(gbti_take_row_sorter(heap, truth->rows, &sorter, error));
+    if (shape == GBTI_BY_RISK) {
+        gbti_sort_ascending(truth, true, sorter);
+    } else {
+        gbti_sort_by_relevance(truth, sorter);
+    }
+    truth->by_label = GBTI_NEW_COPY(heap, uint32_t, sorter.items.payload, truth->rows);
+    gbti_free(heap, sorter.items.keys);
+    return truth->by_label ? GBT_OK : gbti_out_of_memory(heap, error);
 }
 
 /* ======== train/intercept.c ======== */
@@ -17843,14 +19661,167 @@ static gbt_status gbti_start_from_class_shares(gbti_heap *heap, const gbti_truth
     return GBT_OK;
 }
 
+/* The gradients when every row has the margins in `start`. It leaves scratch for the caller. */
+static gbt_status gbti_gradients_at(const gbti_host *host, const gbti_task *task,
+                                    const gbti_truth *truth, const float *start, gbti_gradient *out,
+                                    gbt_error *error) {
+    float *margins = NULL;
+    GBTI_TRY(GBTI_TAKE(host->heap, margins, truth->rows * task->outputs, error));
+    for (size_t row = 0; row < truth->rows; row++) {
+        memcpy(margins + row * task->outputs, start, task->outputs * sizeof *start);
+    }
+    gbti_set set;
+    memset(&set, 0, sizeof set);
+    set.truth = *truth;
+    GBTI_TRY(gbti_order_labels(host->heap, task, NULL, 0, &set.truth, error));
+    gbti_job job;
+    memset(&job, 0, sizeof job);
+    job.host = *host;
+    job.task = *task;
+    job.sets = &set;
+    return gbti_cpu_gradients(&job, 0, margins, out, error);
+}
+
+static void gbti_copy_derivatives(const void *gradients, size_t first, size_t count,
+                                  gbti_terms *out) {
+    const gbti_gradient *from = (const gbti_gradient *)gradients + first;
+    for (size_t i = 0; i < count; i++) {
+        out[i].loss = from[i].g;
+        out[i].weight = from[i].h;
+    }
+}
+
+/* Moves the margins in `scores` by one step, and turns them into predictions. */
+static gbt_status gbti_take_newton_step(const gbti_host *host, const gbti_task *task,
+                                        const gbti_truth *truth, float *scores, gbt_error *error) {
+    gbti_gradient *gradients = NULL;
+    GBTI_TRY(GBTI_TAKE(host->heap, gradients, gbti_product(truth->rows, task->outputs), error));
+    GBTI_TRY(gbti_gradients_at(host, task, truth, scores, gradients, error));
+    for (size_t i = 0; i < task->outputs; i++) {
+        gbti_terms totals = {0, 0};
+        GBTI_TRY(gbti_sum_terms(host, truth->rows, GBTI_OUTPUTS_PER_RANGE, gbti_copy_derivatives,
+                                gradients + i * truth->rows, &totals, error));
+        scores[i] -= (float)(totals.loss / gbti_at_least(totals.weight, GBTI_EPSILON));
+    }
+    gbti_free_since(host->heap, gradients);
+    gbti_transform(task, scores);
+    return GBT_OK;
+}
+
+/* Interpolates at place alpha (count + 1), counting from 1. */
+static float gbti_plain_quantile(const uint32_t *sorted_keys, size_t count, double alpha) {
+    double place =
+        gbti_at_most(gbti_at_least(alpha * (double)(count + 1) - 1, 0), (double)(count - 1));
+    size_t below = (size_t)place;
+    double lower = gbti_key_value(sorted_keys[below]);
+    double upper = gbti_key_value(sorted_keys[gbti_min(below + 1, count - 1)]);
+    return (float)gbti_mul_add(place - (double)below, upper - lower, lower);
+}
+
+/* The first label at which the running weight reaches its share. */
+static float gbti_weighted_quantile(const gbti_truth *truth, const uint32_t *rows, double alpha) {
+    double total = gbti_total_weight(truth);
+    double units = gbti_units_for_total(total);
+    int64_t wanted = (int64_t)(alpha * total * units);
+    int64_t reached = 0;
+    float label = 0;
+    for (size_t i = 0; i < truth->rows && (reached < wanted || reached == 0); i++) {
+        reached += (int64_t)(truth->weights[rows[i]] * units);
+        label = truth->weights[rows[i]] > 0 ? truth->labels[rows[i]] : label;
+    }
+    return label;
+}
+
+static gbt_status gbti_start_from_quantiles(gbti_heap *heap, const gbti_task *task,
+                                            const gbti_truth *truth, float *scores,
+                                            gbt_error *error) {
+    gbti_row_sorter sorter;
+    GBTI_TRY(gbti_take_row_sorter(heap, truth->rows, &sorter, error));
+    gbti_sort_ascending(truth, false, sorter);
+    for (size_t i = 0; i < task->outputs; i++) {
+        scores[i] = truth->weights
+                        ? gbti_weighted_quantile(truth, sorter.items.payload, task->alphas[i])
+                        : gbti_plain_quantile(sorter.items.keys, truth->rows, task->alphas[i]);
+    }
+    gbti_free(heap, sorter.items.keys);
+    return GBT_OK;
+}
+
+typedef struct gbti_expectile_guess {
+    const gbti_truth *truth;
+    double value, alpha;
+} gbti_expectile_guess;
+
+static void gbti_tilt_residuals(const void *context, size_t first, size_t count, gbti_terms *out) {
+    const gbti_expectile_guess *guess = (const gbti_expectile_guess *)context;
+    for (size_t i = 0; i < count; i++) {
+        double residual = guess->value - guess->truth->labels[first + i];
+        out[i].weight =
+            gbti_tilt(residual, guess->alpha) * gbti_row_weight(guess->truth, first + i);
+        out[i].loss = out[i].weight * residual;
+    }
+}
+
+/* One step from the mean for each alpha, as if it were the only one. */
+static gbt_status gbti_start_from_expectiles(const gbti_host *host, const gbti_task *task,
+                                             const gbti_truth *truth, float *scores,
+                                             gbt_error *error) {
+    float mean = 0;
+    GBTI_TRY(gbti_start_from_means(host, truth, &mean, error));
+    for (size_t i = 0; i < task->outputs; i++) {
+        gbti_expectile_guess guess = {truth, mean, task->alphas[i]};
+        gbti_terms totals = {0, 0};
+        GBTI_TRY(gbti_sum_terms(host, truth->rows, GBTI_OUTPUTS_PER_RANGE, gbti_tilt_residuals,
+                                &guess, &totals, error));
+        scores[i] = mean - (float)(totals.loss / gbti_at_least(totals.weight, GBTI_EPSILON));
+        scores[i] = i > 0 ? gbti_at_leastf(scores[i], scores[i - 1]) : scores[i];
+    }
+    return GBT_OK;
+}
+
+static gbt_status gbti_start_scores(const gbti_host *host, const gbti_task *task,
+                                    const gbti_truth *truth, float *scores, gbt_error *error) {
+    gbti_start start = gbti_objective_of(task->objective)->start;
+    for (size_t i = 0; i < task->outputs; i++) {
+        scores[i] = start == GBTI_START_HALF ? 0.5f : 0;
+    }
+    switch (task->scale_pos_weight == 1 ? start : GBTI_START_NEWTON) {
+    case GBTI_START_MEAN:
+        return gbti_start_from_means(host, truth, scores, error);
+    case GBTI_START_NEWTON:
+        return gbti_take_newton_step(host, task, truth, scores, error);
+    case GBTI_START_NEWTON_FROM_MEAN:
+        GBTI_TRY(gbti_start_from_means(host, truth, scores, error));
+        return gbti_take_newton_step(host, task, truth, scores, error);
+    case GBTI_START_CLASS_SHARES:
+        return gbti_start_from_class_shares(host->heap, truth, task->outputs, scores, error);
+    case GBTI_START_QUANTILES:
+        return gbti_start_from_quantiles(host->heap, task, truth, scores, error);
+    case GBTI_START_EXPECTILES:
+        return gbti_start_from_expectiles(host, task, truth, scores, error);
+    default:
+        return GBT_OK;
+    }
+}
+
 /* One per output, for labels that have passed gbti_check_labels. */
 static gbt_status gbti_estimate_base_scores(const gbti_host *host, const gbti_task *task,
                                             const gbti_truth *truth, float *scores,
                                             gbt_error *error) {
-    if (gbti_objective_of(task->objective)->start == GBTI_START_CLASS_SHARES) {
-        return gbti_start_from_class_shares(host->heap, truth, task->outputs, scores, error);
+    GBTI_TRY(gbti_start_scores(host, task, truth, scores, error));
+    for (size_t i = 0; i < task->outputs; i++) {
+        if (!gbti_is_finite(scores[i])) {
+            return gbti_fail(
+                error, GBT_ERROR_DATA,
+                "the estimate of base_score is not a finite float; scale the labels or "
+                "weights down, or give one");
+        }
+        /* Counts that are all 0 have a mean with no logarithm. */
+        if (scores[i] == 0 && gbti_objective_of(task->objective)->link == GBTI_LINK_EXP) {
+            scores[i] = GBTI_EPSILON;
+        }
     }
-    return gbti_start_from_means(host, truth, scores, error);
+    return GBT_OK;
 }
 
 /* ======== train/clock.c ======== */
@@ -17895,6 +19866,7 @@ typedef struct gbti_scoreboard {
 typedef struct gbti_snapshot {
     float *values;
     size_t count;
+    float *bias; /* the position bias's ratios, or null */
 } gbti_snapshot;
 
 /* One way to improve a model by a round. */
@@ -18061,6 +20033,83 @@ static gbt_status gbti_check_values(gbt_trainer *trainer, const gbt_matrix *x, b
     return GBT_OK;
 }
 
+/* ======== train/settings.c ======== */
+
+/* The objective's settings, from the parameters to the task. */
+
+static int gbti_place_of_choice(const gbti_choices *choices, const char *name) {
+    int place = 0;
+    while (!gbti_same_text(choices->names[place], name)) {
+        place++;
+    }
+    return place;
+}
+
+/* Gives the task an output for each. */
+static gbt_status gbti_read_alpha_list(const gbt_params *params, gbti_task *task,
+                                       gbt_error *error) {
+    bool quantiles = task->objective == GBTI_QUANTILE_ERROR;
+    const gbt_list *list = quantiles ? &params->quantile_alpha : &params->expectile_alpha;
+    const char *name = quantiles ? "quantile_alpha" : "expectile_alpha";
+    size_t count = gbti_list_length(list);
+    if (count == 0 || count > GBTI_MOST_ALPHAS) {
+        return gbti_fail(error, GBT_ERROR_PARAMETER, "%s needs 1 to %d values in %s, not %zu",
+                         params->objective, GBTI_MOST_ALPHAS, name, count);
+    }
+    GBTI_TRY(gbti_list_to_floats(list, name, task->alphas, error));
+    for (size_t i = 0; i < count; i++) {
+        if (task->alphas[i] < (i > 0 ? task->alphas[i - 1] : 0) || task->alphas[i] > 1) {
+            return gbti_fail(error, GBT_ERROR_PARAMETER,
+                             "value %zu of %s is %g; they must ascend from 0 to 1", i, name,
+                             task->alphas[i]);
+        }
+    }
+    task->outputs = (uint32_t)count;
+    return GBT_OK;
+}
+
+static void gbti_copy_settings(const gbt_params *params, gbti_task *task) {
+    task->scale_pos_weight = (float)params->scale_pos_weight;
+    task->max_delta_step = (float)params->max_delta_step;
+    task->huber_slope = (float)params->huber_slope;
+    task->tweedie_variance_power = (float)params->tweedie_variance_power;
+    task->aft_distribution =
+        gbti_place_of_choice(&gbti_aft_distributions, params->aft_loss_distribution);
+    task->aft_scale = (float)params->aft_loss_distribution_scale;
+    task->pair_method = gbti_place_of_choice(&gbti_pair_methods, params->lambdarank_pair_method);
+    task->pairs_per_sample = (uint32_t)params->lambdarank_num_pair_per_sample;
+    task->pair_normalization = params->lambdarank_normalization != 0;
+    task->score_normalization = params->lambdarank_score_normalization != 0;
+    task->unbiased = params->lambdarank_unbiased != 0;
+    task->bias_norm = (float)params->lambdarank_bias_norm;
+    task->ndcg_exp_gain = params->ndcg_exp_gain != 0;
+}
+
+/* The settings whose use no condition in the table of parameters can state. */
+static gbt_status gbti_check_settings_are_used(const gbt_params *params, const gbti_task *task,
+                                               const gbti_metric *metrics, size_t metric_count,
+                                               gbt_error *error) {
+    bool uses_slope = task->objective == GBTI_PSEUDO_HUBER;
+    bool uses_gain = task->objective == GBTI_RANK_NDCG;
+    for (size_t i = 0; i < metric_count; i++) {
+        uses_slope = uses_slope || metrics[i].kind == GBTI_MPHE;
+        uses_gain = uses_gain || metrics[i].kind == GBTI_NDCG;
+    }
+    const char *unused = NULL;
+    if (task->huber_slope != 1 && !uses_slope) {
+        unused = "huber_slope has no effect without objective=reg:pseudohubererror or "
+                 "eval_metric=mphe";
+    } else if (!task->ndcg_exp_gain && !uses_gain) {
+        unused = "ndcg_exp_gain has no effect without objective=rank:ndcg or eval_metric=ndcg";
+    } else if (task->bias_norm != 1 && !task->unbiased) {
+        unused = "lambdarank_bias_norm has no effect without lambdarank_unbiased=true";
+    } else if (task->max_delta_step > 0 && gbti_is_linear(params) &&
+               task->objective != GBTI_POISSON) {
+        unused = "max_delta_step has no effect with booster=gblinear, but for count:poisson";
+    }
+    return unused ? gbti_fail(error, GBT_ERROR_PARAMETER, "%s", unused) : GBT_OK;
+}
+
 /* ======== train/task.c ======== */
 
 /* The task and the starting point of a model, from the parameters and the training data. */
@@ -18089,12 +20138,18 @@ static gbt_status gbti_count_outputs(const gbt_params *params, const gbt_data *d
                          "num_target is %d, but the data has %u labels per row", params->num_target,
                          task->label_columns);
     }
-    if (!gbti_objective_of(task->objective)->multiclass) {
+    if (gbti_has_output_per_label(task->objective)) {
         return GBT_OK;
     }
     if (task->label_columns > 1) {
         return gbti_fail(error, GBT_ERROR_UNSUPPORTED, "%s takes one label column, not %u",
                          params->objective, task->label_columns);
+    }
+    if (gbti_has_output_per_alpha(task->objective)) {
+        return gbti_read_alpha_list(params, task, error);
+    }
+    if (!gbti_objective_of(task->objective)->multiclass) {
+        return GBT_OK;
     }
     task->num_class =
         params->num_class > 0 ? (uint32_t)params->num_class : gbti_count_classes(data);
@@ -18124,8 +20179,7 @@ static gbt_status gbti_make_task(const gbt_params *params, const gbt_data *data,
     memset(task, 0, sizeof *task);
     task->objective = gbti_find_objective(params->objective);
     task->label_columns = (uint32_t)data->set.truth.label_columns;
-    task->scale_pos_weight = 1;
-    task->max_delta_step = (float)params->max_delta_step;
+    gbti_copy_settings(params, task);
     GBTI_TRY(gbti_count_outputs(params, data, task, error));
     GBTI_TRY(gbti_check_class_names(task, &data->schema, error));
     return gbti_check_labels(task, &data->set.truth, error);
@@ -18316,6 +20370,8 @@ static gbt_status gbti_list_sets(gbt_trainer *trainer, const gbt_trainer_options
     }
     for (size_t set = 0; set < count; set++) {
         sets[set] = trainer->set_data[set]->set;
+        GBTI_TRY(gbti_order_labels(heap, &trainer->model->task, trainer->metrics,
+                                   trainer->metric_count, &sets[set].truth, error));
     }
     trainer->valid_count = options->valid_count;
     trainer->job.sets = sets;
@@ -18633,11 +20689,11 @@ static gbt_status gbti_read_metrics(gbt_trainer *trainer, gbt_error *error) {
         gbti_format(name, sizeof name, "%.*s", (int)item.length, item.text);
         GBTI_TRY(gbti_metric_parse(name, task, &trainer->metrics[trainer->metric_count++], error));
     }
-    if (count > 0 || trainer->params.disable_default_eval_metric) {
-        return GBT_OK;
+    if (count == 0 && !trainer->params.disable_default_eval_metric) {
+        GBTI_TRY(gbti_default_metric(task, &trainer->metrics[trainer->metric_count++], error));
     }
-    const char *usual = gbti_objective_of(task->objective)->default_metric;
-    return gbti_metric_parse(usual, task, &trainer->metrics[trainer->metric_count++], error);
+    return gbti_check_settings_are_used(&trainer->params, task, trainer->metrics,
+                                        trainer->metric_count, error);
 }
 
 static gbt_status gbti_add_score(gbti_heap *heap, gbti_scoreboard *board, const char *set,
@@ -19996,6 +22052,10 @@ static void gbti_fill_snapshot(const gbt_trainer *trainer, gbti_snapshot *snapsh
     for (size_t i = 0; i < snapshot->count; i++) {
         snapshot->values[i] = *gbti_snapshot_place(trainer->model, i);
     }
+    gbti_position_bias bias = trainer->job.position_bias;
+    if (snapshot->bias) {
+        memcpy(snapshot->bias, bias.ratios, 2 * bias.positions * sizeof *bias.ratios);
+    }
 }
 
 /* `model` has the rounds that there were when the snapshot was taken. */
@@ -20163,6 +22223,47 @@ static gbt_status gbti_continue_model(gbt_trainer *trainer, gbt_error *error) {
     return state ? gbti_resume_run(trainer, state, error) : GBT_OK;
 }
 
+/* ======== train/position_bias.c ======== */
+
+/* The position bias of unbiased ranking. It is learned from round to round, so a model carries it
+ * as an attribute, and a checkpoint that of its best round too. */
+
+#define GBTI_BIAS_ATTRIBUTE "gbt.position_bias"
+#define GBTI_BEST_BIAS_ATTRIBUTE GBTI_CHECKPOINT_ATTRIBUTE ".position_bias"
+
+/* A position that the model to start from has no ratio for starts at 1. */
+static gbt_status gbti_read_position_bias(gbt_trainer *trainer, const char *attribute,
+                                          float **ratios, gbt_error *error) {
+    size_t count = 2 * trainer->job.position_bias.positions;
+    const char *text = gbt_model_attribute(trainer->start, attribute);
+    GBTI_TRY(GBTI_TAKE(gbti_trainer_heap(trainer), *ratios, count, error));
+    for (size_t i = 0; i < count; i++) {
+        float ratio = 1;
+        if (text && *text) {
+            gbti_list_item item = {text, strcspn(text, " "), false};
+            if (!gbti_item_to_float(item, &ratio) ||
+                (ratio != 0 && ratio < GBTI_LEAST_BIAS_RATIO)) {
+                return gbti_fail(error, GBT_ERROR_FORMAT, "the model's attribute %s is damaged",
+                                 attribute);
+            }
+            text += item.length + (text[item.length] == ' ');
+        }
+        (*ratios)[i] = ratio;
+    }
+    return GBT_OK;
+}
+
+static gbt_status gbti_open_position_bias(gbt_trainer *trainer, gbt_error *error) {
+    gbti_position_bias *bias = &trainer->job.position_bias;
+    bias->positions = gbti_bias_positions(&trainer->model->task, &trainer->train->set.truth);
+    if (bias->positions == 0) {
+        return GBT_OK;
+    }
+    GBTI_TRY(gbti_read_position_bias(trainer, GBTI_BIAS_ATTRIBUTE, &bias->ratios, error));
+    GBTI_TRY(gbti_read_position_bias(trainer, GBTI_BIAS_ATTRIBUTE, &trainer->last.bias, error));
+    return gbti_read_position_bias(trainer, GBTI_BEST_BIAS_ATTRIBUTE, &trainer->best.bias, error);
+}
+
 /* ======== train/trainer.c ======== */
 
 /* The boosting loop. */
@@ -20224,6 +22325,7 @@ static gbt_status gbti_prepare_model(gbt_trainer *trainer, gbt_error *error) {
     trainer->first_round = trainer->model->round_count;
     trainer->final_rounds = trainer->run_start + (size_t)trainer->params.num_round;
     GBTI_TRY(gbti_find_intercepts(trainer->model, error));
+    GBTI_TRY(gbti_open_position_bias(trainer, error));
     GBTI_TRY(gbti_reserve_snapshots(trainer, error));
     gbti_fill_snapshot(trainer, &trainer->last);
     return GBT_OK;
@@ -20432,6 +22534,20 @@ static gbt_status gbti_note_best_round(const gbti_scoreboard *board, gbt_model *
     return gbti_model_set_attribute(model, "best_score", text, error);
 }
 
+/* With no numbers there is no attribute. */
+static gbt_status gbti_note_numbers(gbt_model *model, const char *attribute, const float *numbers,
+                                    size_t count, gbt_error *error) {
+    gbti_word_line words = {&model->heap, NULL, 0};
+    for (size_t i = 0; i < count; i++) {
+        GBTI_TRY(gbti_append_number(&words, numbers[i], error));
+    }
+    if (words.text) {
+        GBTI_TRY(gbti_model_set_attribute(model, attribute, words.text, error));
+    }
+    gbti_free(&model->heap, words.text);
+    return GBT_OK;
+}
+
 static gbt_status gbti_note_checkpoint(const gbt_trainer *trainer, gbt_model *model,
                                        gbt_error *error) {
     const gbti_scoreboard *board = &trainer->board;
@@ -20439,15 +22555,10 @@ static gbt_status gbti_note_checkpoint(const gbt_trainer *trainer, gbt_model *mo
     gbti_format(state, sizeof state, "%zu %zu %lld", trainer->run_start, board->best_rounds,
                 (long long)gbti_double_bits(board->best_score));
     GBTI_TRY(gbti_model_set_attribute(model, GBTI_CHECKPOINT_ATTRIBUTE, state, error));
-    gbti_word_line values = {&model->heap, NULL, 0};
-    for (size_t i = 0; i < trainer->best.count; i++) {
-        GBTI_TRY(gbti_append_number(&values, trainer->best.values[i], error));
-    }
-    if (values.text) {
-        GBTI_TRY(gbti_model_set_attribute(model, GBTI_SNAPSHOT_ATTRIBUTE, values.text, error));
-    }
-    gbti_free(&model->heap, values.text);
-    return GBT_OK;
+    GBTI_TRY(gbti_note_numbers(model, GBTI_BEST_BIAS_ATTRIBUTE, trainer->best.bias,
+                               2 * trainer->job.position_bias.positions, error));
+    return gbti_note_numbers(model, GBTI_SNAPSHOT_ATTRIBUTE, trainer->best.values,
+                             trainer->best.count, error);
 }
 
 static gbt_status gbti_fill_result(const gbt_trainer *trainer, bool checkpoint, gbt_model *model,
@@ -20456,7 +22567,10 @@ static gbt_status gbti_fill_result(const gbt_trainer *trainer, bool checkpoint, 
     size_t rounds = at_best ? trainer->board.best_rounds : trainer->model->round_count;
     GBTI_TRY(gbti_model_copy_head(model, trainer->model, error));
     GBTI_TRY(gbti_model_copy_rounds(model, trainer->model, 0, rounds, error));
-    gbti_restore_snapshot(at_best ? &trainer->best : &trainer->last, model);
+    const gbti_snapshot *snapshot = at_best ? &trainer->best : &trainer->last;
+    gbti_restore_snapshot(snapshot, model);
+    GBTI_TRY(gbti_note_numbers(model, GBTI_BIAS_ATTRIBUTE, snapshot->bias,
+                               2 * trainer->job.position_bias.positions, error));
     gbti_drop_attributes(model, GBTI_HISTORY_PREFIX);
     for (size_t i = 0; trainer->keeps_history && i < trainer->board.score_count; i++) {
         GBTI_TRY(gbti_note_history_of(trainer, i, model, error));
@@ -20530,11 +22644,13 @@ static gbt_status gbti_evaluate_model(gbti_heap *heap, const gbt_model *model, c
     options.output = GBT_OUTPUT_MARGIN;
     options.base_margin = data->set.base_margin;
     GBTI_TRY(gbt_predict(model, data->set.x, &options, margins, count, error));
+    gbti_set set = data->set;
+    GBTI_TRY(gbti_order_labels(heap, &model->task, metric, 1, &set.truth, error));
     gbti_job job;
     memset(&job, 0, sizeof job);
     job.host = gbti_make_host(heap, options.threads, options.jobs);
     job.task = model->task;
-    job.sets = &data->set;
+    job.sets = &set;
     job.set_count = 1;
     return gbti_cpu_evaluate(&job, 0, metric, margins, value, error);
 }
@@ -20550,8 +22666,8 @@ GBT_API gbt_status gbt_evaluate(const gbt_model *model, const gbt_data *data, co
     GBTI_TRY(gbti_require(data, "the data", error));
     GBTI_TRY(gbti_require(result, "the result", error));
     gbti_metric parsed;
-    const char *usual = gbti_objective_of(model->task.objective)->default_metric;
-    GBTI_TRY(gbti_metric_parse(metric ? metric : usual, &model->task, &parsed, error));
+    GBTI_TRY(metric ? gbti_metric_parse(metric, &model->task, &parsed, error)
+                    : gbti_default_metric(&model->task, &parsed, error));
     gbti_format(result->metric, sizeof result->metric, "%s", parsed.name);
     gbti_heap heap = gbti_heap_make(options->allocator);
     uint64_t mode = gbti_enter_standard_floats();

@@ -933,8 +933,91 @@ GBTI_RULE float gbti_logf(float x) {
     return (float)gbti_log(x);
 }
 
+GBTI_RULE double gbti_log1p(double x) {
+    return x > -0.29 && x < 0.41 ? gbti_log1p_near_zero(x) : gbti_log(1 + x);
+}
+
+GBTI_RULE double gbti_expm1(double x) {
+    return x > -0.34 && x < 0.34 ? gbti_expm1_near_zero(x) : gbti_exp(x) - 1;
+}
+
+/* For a base that is positive, or 0 under a positive exponent. */
+GBTI_RULE double gbti_pow(double base, double exponent) {
+    return gbti_exp(gbti_mul(exponent, gbti_log(base)));
+}
+
+/* ln(1 + e^x). */
+GBTI_RULE float gbti_softplusf(float x) {
+    float excess = (float)gbti_log1p(gbti_expf(x > 0 ? -x : x));
+    return x > 0 ? x + excess : excess;
+}
+
 GBTI_RULE float gbti_sigmoidf(float x) {
     return 1 / (gbti_expf(gbti_at_mostf(-x, GBTI_SIGMOID_LIMIT)) + 1);
+}
+
+/* ======== rules/special.h ======== */
+
+/* The rarer functions that objectives need, built as those of rules/maths.h are. */
+
+#define GBTI_LOG_ROOT_TWO_PI 0.9189385332046728
+#define GBTI_ROOT_TWO_PI 2.5066282746310007
+
+GBTI_RULE double gbti_tanh(double x) {
+    const double saturated = 20;
+    double size = fabs(x);
+    if (size > saturated) {
+        return x < 0 ? -1 : 1;
+    }
+    double grown = gbti_expm1(gbti_mul(2, size));
+    double value = grown / (grown + 2);
+    return x < 0 ? -value : value;
+}
+
+/* For positive x, to 1e-14 of the result or of 1. Stirling's series needs a large argument, and
+ * gamma(x + 1) = x gamma(x) provides one. */
+GBTI_RULE double gbti_lgamma(double x) {
+    double product = 1;
+    while (x < 12) {
+        product = gbti_mul(product, x);
+        x += 1;
+    }
+    double inverse_square = 1 / gbti_mul(x, x);
+    double series = gbti_mul_add(inverse_square, 1.0 / 1188, -1.0 / 1680);
+    series = gbti_mul_add(inverse_square, series, 1.0 / 1260);
+    series = gbti_mul_add(inverse_square, series, -1.0 / 360);
+    series = gbti_mul_add(inverse_square, series, 1.0 / 12);
+    double rest = GBTI_LOG_ROOT_TWO_PI + series / x - x - gbti_log(product);
+    return gbti_mul_add(x - 0.5, gbti_log(x), rest);
+}
+
+GBTI_RULE double gbti_normal_density(double z) {
+    return gbti_exp(gbti_mul(gbti_mul(z, z), -0.5)) / GBTI_ROOT_TWO_PI;
+}
+
+/* The normal distribution's tail beyond z >= 0 over its density at z, to 13 digits. Unlike erf, it
+ * keeps them far out. (z + 4) times the ratio is smooth in t = (z - 4) / (z + 4), and this is the
+ * polynomial through its values at the 20 Chebyshev points, highest power first. */
+GBTI_RULE double gbti_mills_ratio(double z) {
+    static const double coefficients[20] = {
+        3.3045966474722765e-08,  -5.695340941848114e-08, -3.7263318865277864e-07,
+        4.076232058467936e-07,   2.534227627527154e-06,  -1.2900159934137676e-06,
+        -1.4818005668369741e-05, 1.6048370169546511e-06, 8.808440793495444e-05,
+        -4.702656760127654e-06,  -0.0005792662348929062, 0.00033422365827887355,
+        0.004087855204933565,    -0.008722292113322802,  -0.01890045082425184,
+        0.15139176206857802,     -0.46754096299947756,   0.9704095548749293,
+        -1.5237709108199775,     1.8932190633084487,
+    };
+    double scale = 1 / (z + 4);
+    double t = gbti_mul(z - 4, scale);
+    double square = gbti_mul(t, t);
+    double odd = 0;
+    double even = 0;
+    for (size_t i = 0; i < GBTI_COUNT_OF(coefficients); i += 2) {
+        odd = gbti_mul_add(square, odd, coefficients[i]);
+        even = gbti_mul_add(square, even, coefficients[i + 1]);
+    }
+    return gbti_mul(gbti_mul_add(t, odd, even), scale);
 }
 
 /* ======== rules/task.h ======== */
@@ -942,6 +1025,17 @@ GBTI_RULE float gbti_sigmoidf(float x) {
 /* What is being learned: the objective with its settings, and the truth that it is held against. */
 
 #define GBTI_MOST_ALPHAS 128
+
+enum {
+    GBTI_AFT_NORMAL,
+    GBTI_AFT_LOGISTIC,
+    GBTI_AFT_EXTREME
+};
+
+enum {
+    GBTI_PAIRS_TOPK,
+    GBTI_PAIRS_MEAN
+};
 
 /* Plain values, so that a kernel can take it as an argument. A model keeps a copy. */
 typedef struct gbti_task {
@@ -973,7 +1067,27 @@ typedef struct gbti_truth {
     const float *weights;         /* per row, or null */
     const uint32_t *query_starts; /* each query's first row, and then `rows`; or null */
     size_t queries;
+
+    /* Set by gbti_order_labels where the objective or a metric needs them. `by_label` lists the
+     * rows by descending label within each query, or for Cox by ascending time. Ties stay in
+     * order. */
+    const uint32_t *by_label;
+    double mean_query_weight;
 } gbti_truth;
+
+/* Rows that have no query ids form one query. */
+GBTI_RULE size_t gbti_query_count(const gbti_truth *truth) {
+    return truth->query_starts ? truth->queries : 1;
+}
+
+/* A query's first row, or the number of rows for the query after the last. */
+GBTI_RULE uint32_t gbti_query_start(const gbti_truth *truth, size_t query) {
+    return truth->query_starts ? truth->query_starts[query] : (uint32_t)(query * truth->rows);
+}
+
+GBTI_RULE uint32_t gbti_query_size(const gbti_truth *truth, size_t query) {
+    return gbti_query_start(truth, query + 1) - gbti_query_start(truth, query);
+}
 
 GBTI_RULE const float *gbti_row_labels(const gbti_truth *truth, size_t row) {
     return truth->labels + row * truth->label_columns;
@@ -995,6 +1109,24 @@ static inline double gbti_total_weight(const gbti_truth *truth) {
     return gbti_sum_value(&total);
 }
 
+/* A weighted loss and its weight, or the totals of many. */
+typedef struct gbti_terms {
+    double loss, weight;
+} gbti_terms;
+
+GBTI_RULE gbti_gradient gbti_gradient_of(double g, double h) {
+    gbti_gradient gradient = {(float)g, (float)h};
+    return gradient;
+}
+
+/* A row of no weight has no say, even if its derivatives overflow. */
+GBTI_RULE gbti_gradient gbti_weigh(gbti_gradient gradient, float weight) {
+    if (weight == 0) {
+        return gbti_gradient_of(0, 0);
+    }
+    return gbti_gradient_of(gbti_mulf(gradient.g, weight), gbti_mulf(gradient.h, weight));
+}
+
 /* ======== rules/links.h ======== */
 
 /* Links: how a row's margins become its predictions, and a stored base score a margin. The
@@ -1006,8 +1138,12 @@ static inline double gbti_total_weight(const gbti_truth *truth) {
 typedef enum gbti_link {
     GBTI_LINK_IDENTITY,
     GBTI_LINK_LOGISTIC,
+    GBTI_LINK_EXP,
+    GBTI_LINK_STEP, /* 1 above 0, and else 0 */
     GBTI_LINK_SOFTMAX,
-    GBTI_LINK_ARGMAX /* the first margin becomes the number of the likeliest class */
+    GBTI_LINK_ARGMAX,    /* the first margin becomes the number of the likeliest class */
+    GBTI_LINK_SORTED,    /* so that quantiles cannot cross */
+    GBTI_LINK_CUMULATIVE /* each margin after the first sets a positive gap */
 } gbti_link;
 
 /* The first of the largest. */
@@ -1031,6 +1167,21 @@ GBTI_RULE void gbti_softmax(float *margins, uint32_t count) {
     }
 }
 
+GBTI_RULE void gbti_sort_margins(float *margins, uint32_t count) {
+    for (uint32_t i = 1; i < count; i++) {
+        float margin = margins[i];
+        uint32_t place = i;
+        for (; place > 0 && margins[place - 1] > margin; place--) {
+            margins[place] = margins[place - 1];
+        }
+        margins[place] = margin;
+    }
+}
+
+GBTI_RULE float gbti_add_gap(float previous, float margin) {
+    return previous + (GBTI_EPSILON + gbti_softplusf(margin));
+}
+
 GBTI_RULE void gbti_apply_link(gbti_link link, float *margins, uint32_t count) {
     switch (link) {
     case GBTI_LINK_IDENTITY:
@@ -1038,6 +1189,24 @@ GBTI_RULE void gbti_apply_link(gbti_link link, float *margins, uint32_t count) {
     case GBTI_LINK_LOGISTIC:
         for (uint32_t i = 0; i < count; i++) {
             margins[i] = gbti_sigmoidf(margins[i]);
+        }
+        break;
+    case GBTI_LINK_EXP:
+        for (uint32_t i = 0; i < count; i++) {
+            margins[i] = gbti_expf(margins[i]);
+        }
+        break;
+    case GBTI_LINK_STEP:
+        for (uint32_t i = 0; i < count; i++) {
+            margins[i] = margins[i] > 0 ? 1.0f : 0.0f;
+        }
+        break;
+    case GBTI_LINK_SORTED:
+        gbti_sort_margins(margins, count);
+        break;
+    case GBTI_LINK_CUMULATIVE:
+        for (uint32_t i = 1; i < count; i++) {
+            margins[i] = gbti_add_gap(margins[i - 1], margins[i]);
         }
         break;
     case GBTI_LINK_SOFTMAX:
@@ -1054,15 +1223,126 @@ GBTI_RULE float gbti_logit(float probability) {
     return 0 - gbti_logf(1 / kept - 1);
 }
 
-/* The margin of output `i`, or NaN if the link cannot give its score. A link that cannot be undone
- * has margins for base scores. */
+GBTI_RULE float gbti_margin_of_gap(float gap) {
+    double softplus = gbti_at_leastf(gap - GBTI_EPSILON, GBTI_EPSILON);
+    return (float)(softplus + gbti_log(-gbti_expm1(-softplus)));
+}
+
+/* The margin of output `i`, which is not finite if the link cannot give its score. A link that
+ * cannot be undone has margins for base scores. */
 GBTI_RULE float gbti_undo_link(gbti_link link, const float *scores, uint32_t i) {
     switch (link) {
     case GBTI_LINK_LOGISTIC:
         return scores[i] >= 0 && scores[i] <= 1 ? gbti_logit(scores[i]) : gbti_nan();
+    case GBTI_LINK_EXP:
+        return gbti_logf(scores[i]);
+    case GBTI_LINK_CUMULATIVE:
+        return i == 0 ? scores[0] : gbti_margin_of_gap(scores[i] - scores[i - 1]);
     default:
         return scores[i];
     }
+}
+
+/* ======== rules/aft.h ======== */
+
+/* Accelerated failure time: ln(time) is the margin plus noise, which is `aft_scale` times a draw z
+ * from a standard distribution. A row's time is known exactly, or to lie between two bounds. */
+
+#define GBTI_AFT_LARGEST_DERIVATIVE 15
+#define GBTI_AFT_LEAST_HESSIAN 1e-16
+#define GBTI_AFT_LEAST_LIKELIHOOD 1e-12
+/* Below this, an interval's probability is too near underflow to divide by. */
+#define GBTI_AFT_LEAST_MASS 1e-280
+
+/* The bounds as values of z. Either may be infinite. */
+typedef struct gbti_aft_bounds {
+    double lower, upper;
+} gbti_aft_bounds;
+
+GBTI_RULE gbti_aft_bounds gbti_aft_interval(const gbti_task *task, const gbti_truth *truth,
+                                            size_t row, float margin) {
+    double lower = (gbti_log(truth->labels[row]) - margin) / task->aft_scale;
+    gbti_aft_bounds interval = {lower, lower};
+    if (truth->label_upper[row] != truth->labels[row]) {
+        interval.upper = (gbti_log(truth->label_upper[row]) - margin) / task->aft_scale;
+    }
+    return interval;
+}
+
+/* A distribution at one value of z. Each tail is found apart, since 1 less the other would round
+ * a small one to nothing. */
+typedef struct gbti_noise {
+    double density;
+    double decay, curvature; /* the first two derivatives of -ln(density) */
+    double below, above;
+} gbti_noise;
+
+GBTI_RULE gbti_noise gbti_symmetric_noise(int distribution, double z) {
+    gbti_noise noise = {0, z, 1, 0, 0};
+    double tail = 0;
+    if (distribution == GBTI_AFT_NORMAL) {
+        noise.density = gbti_normal_density(z);
+        tail = gbti_mul(noise.density, gbti_mills_ratio(fabs(z)));
+    } else {
+        tail = 1 / (1 + gbti_exp(fabs(z)));
+        noise.density = gbti_mul(tail, 1 - tail);
+        noise.decay = gbti_mul(z < 0 ? -2 : 2, 0.5 - tail);
+        noise.curvature = gbti_mul(2, noise.density);
+    }
+    noise.below = z < 0 ? tail : 1 - tail;
+    noise.above = z < 0 ? 1 - tail : tail;
+    return noise;
+}
+
+GBTI_RULE gbti_noise gbti_noise_at(int distribution, double z) {
+    if (fabs(z) > DBL_MAX) {
+        gbti_noise end = {0, 0, 0, (double)(z > 0), (double)(z < 0)};
+        return end;
+    }
+    if (distribution != GBTI_AFT_EXTREME) {
+        return gbti_symmetric_noise(distribution, z);
+    }
+    double hazard = gbti_at_most(gbti_exp(z), FLT_MAX);
+    double above = gbti_exp(-hazard);
+    gbti_noise noise = {gbti_mul(hazard, above), hazard - 1, hazard, -gbti_expm1(-hazard), above};
+    return noise;
+}
+
+GBTI_RULE double gbti_mass_between(gbti_noise lower, gbti_noise upper) {
+    return lower.above < upper.below ? lower.above - upper.above : upper.below - lower.below;
+}
+
+/* `time` is the row's lower bound. */
+GBTI_RULE double gbti_aft_loss(const gbti_task *task, gbti_aft_bounds z, float time) {
+    gbti_noise lower = gbti_noise_at(task->aft_distribution, z.lower);
+    double likelihood =
+        z.lower == z.upper
+            ? lower.density / gbti_mul(task->aft_scale, time)
+            : gbti_mass_between(lower, gbti_noise_at(task->aft_distribution, z.upper));
+    return 0 - gbti_log(gbti_at_least(likelihood, GBTI_AFT_LEAST_LIKELIHOOD));
+}
+
+/* From the derivatives in z to those in the margin, within XGBoost's limits. */
+GBTI_RULE gbti_gradient gbti_aft_limit(const gbti_task *task, double decay, double curvature) {
+    double g = gbti_at_least(-decay / task->aft_scale, -GBTI_AFT_LARGEST_DERIVATIVE);
+    double h = gbti_at_least(curvature / gbti_mul(task->aft_scale, task->aft_scale),
+                             GBTI_AFT_LEAST_HESSIAN);
+    return gbti_gradient_of(gbti_at_most(g, GBTI_AFT_LARGEST_DERIVATIVE),
+                            gbti_at_most(h, GBTI_AFT_LARGEST_DERIVATIVE));
+}
+
+/* Far out in a tail, an interval acts as an exact time at its nearer end. */
+GBTI_RULE gbti_gradient gbti_aft_derivatives(const gbti_task *task, gbti_aft_bounds z) {
+    gbti_noise lower = gbti_noise_at(task->aft_distribution, z.lower);
+    gbti_noise upper = z.lower == z.upper ? lower : gbti_noise_at(task->aft_distribution, z.upper);
+    double mass = gbti_mass_between(lower, upper);
+    if (mass < GBTI_AFT_LEAST_MASS) {
+        gbti_noise nearer = z.lower > 0 ? lower : upper;
+        return gbti_aft_limit(task, nearer.decay, nearer.curvature);
+    }
+    double decay = (lower.density - upper.density) / mass;
+    double bend = gbti_mul(upper.density, upper.decay) - gbti_mul(lower.density, lower.decay);
+    return gbti_aft_limit(task, decay, gbti_mul_add(decay, decay, bend / mass));
 }
 
 /* ======== rules/objectives.h ======== */
@@ -1073,46 +1353,115 @@ GBTI_RULE float gbti_undo_link(gbti_link link, const float *scores, uint32_t i) 
 
 enum {
     GBTI_SQUARED_ERROR,
+    GBTI_SQUARED_LOG_ERROR,
+    GBTI_PSEUDO_HUBER,
+    GBTI_ABSOLUTE_ERROR,
+    GBTI_QUANTILE_ERROR,
+    GBTI_EXPECTILE_ERROR,
+    GBTI_POISSON,
+    GBTI_GAMMA,
+    GBTI_TWEEDIE,
     GBTI_REG_LOGISTIC,
     GBTI_BINARY_LOGISTIC,
+    GBTI_LOGITRAW,
+    GBTI_HINGE,
     GBTI_SOFTPROB,
     GBTI_SOFTMAX,
+    GBTI_COX,
+    GBTI_AFT,
+    GBTI_RANK_NDCG,
+    GBTI_RANK_MAP,
+    GBTI_RANK_PAIRWISE,
     GBTI_OBJECTIVE_COUNT
 };
 
 /* Which labels an objective or a metric takes. */
 typedef enum gbti_label_kind {
     GBTI_LABELS_ANY,
+    GBTI_LABELS_ABOVE_MINUS_ONE,
+    GBTI_LABELS_FROM_ZERO,
+    GBTI_LABELS_POSITIVE,
     GBTI_LABELS_UNIT, /* from 0 to 1 */
-    GBTI_LABELS_CLASS
+    GBTI_LABELS_BINARY,
+    GBTI_LABELS_CLASS,
+    GBTI_LABELS_RELEVANCE /* from 0, and under exponential gain whole and at most 31 */
 } gbti_label_kind;
 
 /* How the base scores are estimated. */
 typedef enum gbti_start {
     GBTI_START_MEAN,
-    GBTI_START_CLASS_SHARES
+    GBTI_START_NEWTON,           /* one step from a margin of 0 */
+    GBTI_START_NEWTON_FROM_MEAN, /* one step from the mean */
+    GBTI_START_CLASS_SHARES,
+    GBTI_START_QUANTILES,
+    GBTI_START_EXPECTILES,
+    GBTI_START_ZERO,
+    GBTI_START_HALF
 } gbti_start;
+
+/* The work that the gradients take. */
+typedef enum gbti_gradient_shape {
+    GBTI_BY_ROW,    /* gbti_row_gradients */
+    GBTI_BY_SPREAD, /* see rules/spread.h */
+    GBTI_BY_PAIRS,  /* see rules/pairs.h */
+    GBTI_BY_RISK    /* see rules/cox.h */
+} gbti_gradient_shape;
 
 typedef struct gbti_objective {
     char name[24];
-    char default_metric[16];
+    char default_metric[16]; /* gbti_default_metric adds any suffix */
+    bool multiclass;
+    gbti_gradient_shape shape;
     gbti_link link;
     gbti_label_kind labels;
     gbti_start start;
-    bool multiclass;
 } gbti_objective;
 
 GBTI_RULE const gbti_objective *gbti_objective_of(int objective) {
+    /* clang-format off */
     static const gbti_objective table[GBTI_OBJECTIVE_COUNT] = {
-        {"reg:squarederror", "rmse", GBTI_LINK_IDENTITY, GBTI_LABELS_ANY, GBTI_START_MEAN, false},
-        {"reg:logistic", "rmse", GBTI_LINK_LOGISTIC, GBTI_LABELS_UNIT, GBTI_START_MEAN, false},
-        {"binary:logistic", "logloss", GBTI_LINK_LOGISTIC, GBTI_LABELS_UNIT, GBTI_START_MEAN,
-         false},
-        {"multi:softprob", "mlogloss", GBTI_LINK_SOFTMAX, GBTI_LABELS_CLASS,
-         GBTI_START_CLASS_SHARES, true},
-        {"multi:softmax", "mlogloss", GBTI_LINK_ARGMAX, GBTI_LABELS_CLASS, GBTI_START_CLASS_SHARES,
-         true},
+        {"reg:squarederror", "rmse", false, GBTI_BY_ROW,
+         GBTI_LINK_IDENTITY, GBTI_LABELS_ANY, GBTI_START_MEAN},
+        {"reg:squaredlogerror", "rmsle", false, GBTI_BY_ROW,
+         GBTI_LINK_IDENTITY, GBTI_LABELS_ABOVE_MINUS_ONE, GBTI_START_NEWTON},
+        {"reg:pseudohubererror", "mphe", false, GBTI_BY_ROW,
+         GBTI_LINK_IDENTITY, GBTI_LABELS_ANY, GBTI_START_NEWTON},
+        {"reg:absoluteerror", "mae", false, GBTI_BY_SPREAD,
+         GBTI_LINK_IDENTITY, GBTI_LABELS_ANY, GBTI_START_NEWTON_FROM_MEAN},
+        {"reg:quantileerror", "quantile", false, GBTI_BY_SPREAD,
+         GBTI_LINK_SORTED, GBTI_LABELS_ANY, GBTI_START_QUANTILES},
+        {"reg:expectileerror", "expectile", false, GBTI_BY_ROW,
+         GBTI_LINK_CUMULATIVE, GBTI_LABELS_ANY, GBTI_START_EXPECTILES},
+        {"count:poisson", "poisson-nloglik", false, GBTI_BY_ROW,
+         GBTI_LINK_EXP, GBTI_LABELS_FROM_ZERO, GBTI_START_MEAN},
+        {"reg:gamma", "gamma-deviance", false, GBTI_BY_ROW,
+         GBTI_LINK_EXP, GBTI_LABELS_POSITIVE, GBTI_START_MEAN},
+        {"reg:tweedie", "tweedie-nloglik", false, GBTI_BY_ROW,
+         GBTI_LINK_EXP, GBTI_LABELS_FROM_ZERO, GBTI_START_MEAN},
+        {"reg:logistic", "rmse", false, GBTI_BY_ROW,
+         GBTI_LINK_LOGISTIC, GBTI_LABELS_UNIT, GBTI_START_MEAN},
+        {"binary:logistic", "logloss", false, GBTI_BY_ROW,
+         GBTI_LINK_LOGISTIC, GBTI_LABELS_UNIT, GBTI_START_MEAN},
+        {"binary:logitraw", "logloss", false, GBTI_BY_ROW,
+         GBTI_LINK_IDENTITY, GBTI_LABELS_UNIT, GBTI_START_MEAN},
+        {"binary:hinge", "error", false, GBTI_BY_ROW,
+         GBTI_LINK_STEP, GBTI_LABELS_BINARY, GBTI_START_NEWTON},
+        {"multi:softprob", "mlogloss", true, GBTI_BY_ROW,
+         GBTI_LINK_SOFTMAX, GBTI_LABELS_CLASS, GBTI_START_CLASS_SHARES},
+        {"multi:softmax", "mlogloss", true, GBTI_BY_ROW,
+         GBTI_LINK_ARGMAX, GBTI_LABELS_CLASS, GBTI_START_CLASS_SHARES},
+        {"survival:cox", "cox-nloglik", false, GBTI_BY_RISK,
+         GBTI_LINK_EXP, GBTI_LABELS_ANY, GBTI_START_NEWTON},
+        {"survival:aft", "aft-nloglik", false, GBTI_BY_ROW,
+         GBTI_LINK_EXP, GBTI_LABELS_FROM_ZERO, GBTI_START_HALF},
+        {"rank:ndcg", "ndcg", false, GBTI_BY_PAIRS,
+         GBTI_LINK_IDENTITY, GBTI_LABELS_RELEVANCE, GBTI_START_ZERO},
+        {"rank:map", "map", false, GBTI_BY_PAIRS,
+         GBTI_LINK_IDENTITY, GBTI_LABELS_BINARY, GBTI_START_ZERO},
+        {"rank:pairwise", "ndcg", false, GBTI_BY_PAIRS,
+         GBTI_LINK_IDENTITY, GBTI_LABELS_ANY, GBTI_START_ZERO},
     };
+    /* clang-format on */
     return &table[objective];
 }
 
@@ -1124,6 +1473,17 @@ static inline int gbti_find_objective(const char *name) {
         }
     }
     return strcmp(name, "reg:linear") == 0 ? GBTI_SQUARED_ERROR : -1;
+}
+
+GBTI_RULE bool gbti_has_output_per_alpha(int objective) {
+    return objective == GBTI_QUANTILE_ERROR || objective == GBTI_EXPECTILE_ERROR;
+}
+
+/* Whether it takes several label columns, with an output for each. */
+GBTI_RULE bool gbti_has_output_per_label(int objective) {
+    const gbti_objective *row = gbti_objective_of(objective);
+    return !row->multiclass && !gbti_has_output_per_alpha(objective) && objective != GBTI_AFT &&
+           (row->shape == GBTI_BY_ROW || row->shape == GBTI_BY_SPREAD);
 }
 
 /* How many predictions a row has. */
@@ -1143,27 +1503,59 @@ GBTI_RULE void gbti_intercepts_of(const gbti_task *task, const float *base_score
     }
 }
 
-GBTI_RULE gbti_gradient gbti_gradient_of(float g, float h) {
-    gbti_gradient gradient = {g, h};
-    return gradient;
-}
-
-GBTI_RULE gbti_gradient gbti_weigh(gbti_gradient gradient, float weight) {
-    return gbti_gradient_of(gbti_mulf(gradient.g, weight), gbti_mulf(gradient.h, weight));
-}
-
 /* Of cross-entropy, at the probability `p`. */
 GBTI_RULE gbti_gradient gbti_entropy_derivatives(float p, float label, float curvature) {
     float h = gbti_mulf(gbti_mulf(curvature, p), 1 - p);
     return gbti_gradient_of(p - label, gbti_at_leastf(h, GBTI_LEAST_PROBABILITY));
 }
 
-/* Before weighting, for the objectives whose outputs do not affect each other. */
+GBTI_RULE gbti_gradient gbti_squared_log_derivatives(float margin, double label) {
+    double kept = gbti_at_leastf(margin, GBTI_EPSILON - 1);
+    double residual = gbti_log1p((kept - label) / (label + 1));
+    double h = (1 - residual) / gbti_mul(kept + 1, kept + 1);
+    return gbti_gradient_of(residual / (kept + 1), gbti_at_least(h, GBTI_EPSILON));
+}
+
+GBTI_RULE gbti_gradient gbti_pseudo_huber_derivatives(double residual, double slope) {
+    double square = gbti_mul_add(residual / slope, residual / slope, 1);
+    double root = sqrt(square);
+    return gbti_gradient_of(residual / root, 1 / gbti_mul(square, root));
+}
+
+GBTI_RULE gbti_gradient gbti_tweedie_derivatives(float margin, float label, float power) {
+    double observed = gbti_mul(label, gbti_expf(gbti_mulf(1 - power, margin)));
+    double expected = gbti_expf(gbti_mulf(2 - power, margin));
+    return gbti_gradient_of(expected - observed,
+                            gbti_mul(2 - power, expected) - gbti_mul(1 - power, observed));
+}
+
+GBTI_RULE gbti_gradient gbti_hinge_derivatives(float margin, float label) {
+    float side = label > 0 ? 1.0f : -1.0f;
+    return gbti_mulf(side, margin) < 1 ? gbti_gradient_of(-side, 1) : gbti_gradient_of(0, 0);
+}
+
+/* Before weighting, for the objectives that need just one margin and one label. */
 GBTI_RULE gbti_gradient gbti_derivatives(const gbti_task *task, float margin, float label) {
     switch (task->objective) {
+    case GBTI_SQUARED_LOG_ERROR:
+        return gbti_squared_log_derivatives(margin, label);
+    case GBTI_PSEUDO_HUBER:
+        return gbti_pseudo_huber_derivatives((double)margin - label, task->huber_slope);
+    case GBTI_POISSON:
+        return gbti_gradient_of(gbti_expf(margin) - label,
+                                gbti_expf(margin + task->max_delta_step));
+    case GBTI_GAMMA: {
+        float ratio = label / gbti_expf(margin);
+        return gbti_gradient_of(1 - ratio, ratio);
+    }
+    case GBTI_TWEEDIE:
+        return gbti_tweedie_derivatives(margin, label, task->tweedie_variance_power);
     case GBTI_REG_LOGISTIC:
     case GBTI_BINARY_LOGISTIC:
+    case GBTI_LOGITRAW:
         return gbti_entropy_derivatives(gbti_sigmoidf(margin), label, 1);
+    case GBTI_HINGE:
+        return gbti_hinge_derivatives(margin, label);
     default:
         return gbti_gradient_of(margin - label, 1);
     }
@@ -1186,6 +1578,31 @@ GBTI_RULE void gbti_softmax_gradients(const float *margins, uint32_t classes, fl
     }
 }
 
+/* How much an error counts at `alpha`, for quantiles and expectiles. */
+GBTI_RULE double gbti_tilt(double residual, double alpha) {
+    return residual < 0 ? alpha : 1 - alpha;
+}
+
+/* A margin moves its own expectile and all the later ones. */
+GBTI_RULE void gbti_expectile_gradients(const gbti_task *task, const float *margins, double label,
+                                        float weight, gbti_gradient *out, size_t output_stride) {
+    out[0].g = margins[0];
+    for (uint32_t i = 1; i < task->outputs; i++) {
+        out[i * output_stride].g = gbti_add_gap(out[(i - 1) * output_stride].g, margins[i]);
+    }
+    double g = 0;
+    double h = 0;
+    for (uint32_t i = task->outputs; i-- > 0;) {
+        double residual = out[i * output_stride].g - label;
+        double tilt = gbti_tilt(residual, task->alphas[i]);
+        double slope = i == 0 ? 1 : gbti_sigmoidf(margins[i]);
+        g += gbti_mul(tilt, residual);
+        h += tilt;
+        out[i * output_stride] = gbti_weigh(
+            gbti_gradient_of(gbti_mul(slope, g), gbti_mul(gbti_mul(slope, slope), h)), weight);
+    }
+}
+
 /* `margins` are the row's own. Output i's gradient goes to out[i * output_stride]. */
 GBTI_RULE void gbti_row_gradients(const gbti_task *task, const gbti_truth *truth, size_t row,
                                   const float *margins, gbti_gradient *out, size_t output_stride) {
@@ -1193,10 +1610,219 @@ GBTI_RULE void gbti_row_gradients(const gbti_task *task, const gbti_truth *truth
     float weight = gbti_row_weight(truth, row);
     if (gbti_objective_of(task->objective)->multiclass) {
         gbti_softmax_gradients(margins, task->outputs, labels[0], weight, out, output_stride);
-        return;
+    } else if (task->objective == GBTI_EXPECTILE_ERROR) {
+        gbti_expectile_gradients(task, margins, labels[0], weight, out, output_stride);
+    } else if (task->objective == GBTI_AFT) {
+        *out = gbti_weigh(
+            gbti_aft_derivatives(task, gbti_aft_interval(task, truth, row, margins[0])), weight);
+    } else {
+        for (uint32_t i = 0; i < task->outputs; i++) {
+            float boost = labels[i] == 1 ? task->scale_pos_weight : 1;
+            out[i * output_stride] =
+                gbti_weigh(gbti_derivatives(task, margins[i], labels[i]), gbti_mulf(weight, boost));
+        }
     }
-    for (uint32_t i = 0; i < task->outputs; i++) {
-        out[i * output_stride] = gbti_weigh(gbti_derivatives(task, margins[i], labels[i]), weight);
+}
+
+/* ======== rules/spread.h ======== */
+
+/* Absolute and quantile error. Their losses have a corner and no curvature, so XGBoost rounds the
+ * corner off, over a width that follows the residuals. For each output, in every round:
+ *
+ *   1. Take exact sums of gbti_spread_terms over the rows, and gbti_spread_of those.
+ *   2. Give each row gbti_smoothed_gradient. */
+
+#define GBTI_QUANTILE_WIDTH 0.04
+#define GBTI_QUANTILE_LEAST_CURVATURE 3e-4
+
+/* `margins` are the whole set's. */
+GBTI_RULE double gbti_residual(const gbti_task *task, const gbti_truth *truth, const float *margins,
+                               size_t row, uint32_t output) {
+    float label = gbti_row_labels(truth, row)[truth->label_columns > 1 ? output : 0];
+    return (double)margins[row * task->outputs + output] - label;
+}
+
+GBTI_RULE gbti_terms gbti_spread_terms(double residual, float weight) {
+    gbti_terms terms = {gbti_mul(weight, sqrt(fabs(residual))), weight};
+    return terms;
+}
+
+GBTI_RULE double gbti_spread_of(gbti_terms totals) {
+    double mean_root = totals.loss / totals.weight;
+    return gbti_mul(mean_root, mean_root);
+}
+
+GBTI_RULE gbti_gradient gbti_absolute_derivatives(double residual, double spread) {
+    double length = sqrt(gbti_mul_add(spread, spread, gbti_mul(residual, residual)));
+    double curvature = length > 0 ? spread / length : 1;
+    return gbti_gradient_of(gbti_mul(residual, curvature), curvature);
+}
+
+GBTI_RULE gbti_gradient gbti_quantile_derivatives(double residual, double spread, double alpha) {
+    if (spread == 0) {
+        return gbti_gradient_of(0, 0);
+    }
+    double x = residual / gbti_mul(GBTI_QUANTILE_WIDTH, spread);
+    double side = gbti_tanh(x);
+    double curvature = gbti_at_least(x == 0 ? 1 : side / x, GBTI_QUANTILE_LEAST_CURVATURE);
+    return gbti_gradient_of(gbti_mul(spread, gbti_mul_add(side, 0.5, 0.5 - alpha)),
+                            gbti_mul(curvature, 0.5 / GBTI_QUANTILE_WIDTH));
+}
+
+GBTI_RULE gbti_gradient gbti_smoothed_gradient(const gbti_task *task, uint32_t output,
+                                               double residual, float weight, double spread) {
+    if (task->objective == GBTI_ABSOLUTE_ERROR) {
+        return gbti_weigh(gbti_absolute_derivatives(residual, spread), weight);
+    }
+    return gbti_weigh(gbti_quantile_derivatives(residual, spread, task->alphas[output]), weight);
+}
+
+/* ======== rules/cox.h ======== */
+
+/* Cox's proportional hazards. A label is a time, and is not positive if the row was censored then.
+ *
+ * It needs running totals along the rows by time. Their terms span too wide a range for whole
+ * numbers, so they are doubles, added in a fixed order: within blocks, and then across them. A step
+ * below may take its blocks in any order, once the step before it has ended.
+ *
+ *   1. gbti_cox_add_risks for each block, and then gbti_cox_join_risks once.
+ *   2. For the metric, take exact sums of gbti_cox_terms over the blocks, and stop.
+ *   3. gbti_cox_add_hazards for each block, and then gbti_cox_join_hazards once.
+ *   4. gbti_cox_gradients for each block. */
+
+#define GBTI_COX_BLOCK 256 /* part of the model's bits, so not a size to tune */
+
+/* Over the events so far: the inverse of the risk that remained at each, and its square. */
+typedef struct gbti_hazard {
+    double sum, squares;
+} gbti_hazard;
+
+/* A place is an index into the truth's `by_label`. */
+typedef struct gbti_cox_place {
+    double risk;        /* e^margin */
+    double later;       /* the risks from here to the end of the block */
+    gbti_hazard hazard; /* from the start of the block to here */
+    float label;
+} gbti_cox_place;
+
+/* The block's own totals until they are joined; then those of the blocks after and before it. */
+typedef struct gbti_cox_block {
+    double later;
+    gbti_hazard hazard;
+} gbti_cox_block;
+
+typedef struct gbti_cox {
+    gbti_truth truth;
+    const float *margins;
+    gbti_cox_place *places; /* scratch, one per row */
+    gbti_cox_block *blocks; /* scratch, one per block */
+} gbti_cox;
+
+GBTI_RULE size_t gbti_cox_block_count(const gbti_truth *truth) {
+    return gbti_divide_up(truth->rows, GBTI_COX_BLOCK);
+}
+
+GBTI_RULE size_t gbti_cox_block_end(const gbti_cox *cox, size_t block) {
+    return gbti_min((block + 1) * GBTI_COX_BLOCK, cox->truth.rows);
+}
+
+GBTI_RULE void gbti_cox_add_risks(const gbti_cox *cox, size_t block) {
+    size_t first = block * GBTI_COX_BLOCK;
+    size_t end = gbti_cox_block_end(cox, block);
+    /* A loop of nothing but the scattered reads lets them overlap. */
+    for (size_t i = first; i < end; i++) {
+        cox->places[i].risk = cox->margins[cox->truth.by_label[i]];
+        cox->places[i].label = cox->truth.labels[cox->truth.by_label[i]];
+    }
+    double later = 0;
+    for (size_t i = end; i-- > first;) {
+        cox->places[i].risk = gbti_exp(cox->places[i].risk);
+        later += cox->places[i].risk;
+        cox->places[i].later = later;
+    }
+    cox->blocks[block].later = later;
+}
+
+GBTI_RULE void gbti_cox_join_risks(const gbti_cox *cox) {
+    double later = 0;
+    for (size_t block = gbti_cox_block_count(&cox->truth); block-- > 0;) {
+        double own = cox->blocks[block].later;
+        cox->blocks[block].later = later;
+        later += own;
+    }
+}
+
+/* The risks of all rows whose time is at least that at `place`. `previous` is the answer for the
+ * place before, unless this one opens a block. */
+GBTI_RULE double gbti_cox_remaining(const gbti_cox *cox, size_t place, double previous) {
+    const gbti_cox_place *places = cox->places;
+    float time = fabsf(places[place].label);
+    if (place % GBTI_COX_BLOCK == 0) {
+        for (size_t low = 0; low < place;) {
+            size_t middle = low + (place - low) / 2;
+            if (fabsf(places[middle].label) < time) {
+                low = middle + 1;
+            } else {
+                place = middle;
+            }
+        }
+    } else if (fabsf(places[place - 1].label) == time) {
+        return previous;
+    }
+    return places[place].later + cox->blocks[place / GBTI_COX_BLOCK].later;
+}
+
+/* As in XGBoost, every event counts once, whatever its weight. */
+GBTI_RULE gbti_terms gbti_cox_terms(const gbti_cox *cox, size_t block) {
+    gbti_terms terms = {0, 0};
+    double remaining = 0;
+    for (size_t i = block * GBTI_COX_BLOCK; i < gbti_cox_block_end(cox, block); i++) {
+        remaining = gbti_cox_remaining(cox, i, remaining);
+        if (cox->places[i].label > 0) {
+            terms.loss += gbti_log(remaining / cox->places[i].risk);
+            terms.weight += 1;
+        }
+    }
+    return terms;
+}
+
+GBTI_RULE gbti_hazard gbti_hazard_add(gbti_hazard a, gbti_hazard b) {
+    gbti_hazard both = {a.sum + b.sum, a.squares + b.squares};
+    return both;
+}
+
+GBTI_RULE void gbti_cox_add_hazards(const gbti_cox *cox, size_t block) {
+    gbti_hazard hazard = {0, 0};
+    double remaining = 0;
+    for (size_t i = block * GBTI_COX_BLOCK; i < gbti_cox_block_end(cox, block); i++) {
+        remaining = gbti_cox_remaining(cox, i, remaining);
+        double inverse = (cox->places[i].label > 0) / remaining;
+        gbti_hazard step = {inverse, gbti_mul(inverse, inverse)};
+        hazard = gbti_hazard_add(hazard, step);
+        cox->places[i].hazard = hazard;
+    }
+    cox->blocks[block].hazard = hazard;
+}
+
+GBTI_RULE void gbti_cox_join_hazards(const gbti_cox *cox) {
+    gbti_hazard earlier = {0, 0};
+    for (size_t block = 0; block < gbti_cox_block_count(&cox->truth); block++) {
+        gbti_hazard own = cox->blocks[block].hazard;
+        cox->blocks[block].hazard = earlier;
+        earlier = gbti_hazard_add(earlier, own);
+    }
+}
+
+/* `out` has a gradient for each row of the set. */
+GBTI_RULE void gbti_cox_gradients(const gbti_cox *cox, size_t block, gbti_gradient *out) {
+    for (size_t i = block * GBTI_COX_BLOCK; i < gbti_cox_block_end(cox, block); i++) {
+        gbti_cox_place place = cox->places[i];
+        gbti_hazard hazard = gbti_hazard_add(cox->blocks[block].hazard, place.hazard);
+        double expected = gbti_mul(place.risk, hazard.sum);
+        double h = expected - gbti_mul(place.risk, gbti_mul(place.risk, hazard.squares));
+        uint32_t row = cox->truth.by_label[i];
+        out[row] = gbti_weigh(gbti_gradient_of(expected - (place.label > 0), gbti_at_least(h, 0)),
+                              gbti_row_weight(&cox->truth, row));
     }
 }
 
@@ -1209,36 +1835,114 @@ GBTI_RULE void gbti_row_gradients(const gbti_task *task, const gbti_truth *truth
 
 enum {
     GBTI_RMSE,
+    GBTI_RMSLE,
+    GBTI_MAE,
+    GBTI_MAPE,
+    GBTI_MPHE,
+    GBTI_QUANTILE,
+    GBTI_EXPECTILE,
+    GBTI_POISSON_NLOGLIK,
+    GBTI_GAMMA_NLOGLIK,
+    GBTI_GAMMA_DEVIANCE,
+    GBTI_TWEEDIE_NLOGLIK,
     GBTI_LOGLOSS,
     GBTI_ERROR_RATE,
     GBTI_MLOGLOSS,
     GBTI_MERROR,
+    GBTI_AFT_NLOGLIK,
+    GBTI_INTERVAL_ACCURACY,
+    GBTI_COX_NLOGLIK,
     GBTI_AUC,
+    GBTI_AUCPR,
+    GBTI_AMS,
+    GBTI_NDCG,
+    GBTI_MAP,
+    GBTI_PRECISION,
     GBTI_METRIC_COUNT
 };
 
 /* The work that a metric takes. */
 typedef enum gbti_metric_shape {
-    GBTI_OVER_ROWS,  /* exact sums of gbti_row_terms */
-    GBTI_OVER_CURVES /* see rules/curves.h */
+    GBTI_OVER_ROWS,    /* exact sums of gbti_row_terms */
+    GBTI_OVER_CURVES,  /* see rules/curves.h */
+    GBTI_OVER_CUTS,    /* see gbti_significance_at */
+    GBTI_OVER_QUERIES, /* see rules/queries.h */
+    GBTI_OVER_RISKS    /* see rules/cox.h */
 } gbti_metric_shape;
+
+/* What may follow an '@' in a metric's name. */
+typedef enum gbti_suffix {
+    GBTI_SUFFIX_NONE,
+    GBTI_SUFFIX_THRESHOLD,
+    GBTI_SUFFIX_POWER,
+    GBTI_SUFFIX_SHARE,
+    GBTI_SUFFIX_RANKS
+} gbti_suffix;
+
+#define GBTI_ANY_OBJECTIVE (-1)
 
 typedef struct gbti_metric_row {
     char name[32];
+    bool maximised;
     gbti_metric_shape shape;
     gbti_label_kind labels;
-    bool maximised;
+    gbti_suffix suffix;
+    int objective; /* the only one that it goes with */
 } gbti_metric_row;
 
 GBTI_RULE const gbti_metric_row *gbti_metric_row_of(int kind) {
+    /* clang-format off */
     static const gbti_metric_row table[GBTI_METRIC_COUNT] = {
-        {"rmse", GBTI_OVER_ROWS, GBTI_LABELS_ANY, false},
-        {"logloss", GBTI_OVER_ROWS, GBTI_LABELS_UNIT, false},
-        {"error", GBTI_OVER_ROWS, GBTI_LABELS_UNIT, false},
-        {"mlogloss", GBTI_OVER_ROWS, GBTI_LABELS_CLASS, false},
-        {"merror", GBTI_OVER_ROWS, GBTI_LABELS_CLASS, false},
-        {"auc", GBTI_OVER_CURVES, GBTI_LABELS_UNIT, true},
+        {"rmse", false, GBTI_OVER_ROWS,
+         GBTI_LABELS_ANY, GBTI_SUFFIX_NONE, GBTI_ANY_OBJECTIVE},
+        {"rmsle", false, GBTI_OVER_ROWS,
+         GBTI_LABELS_ABOVE_MINUS_ONE, GBTI_SUFFIX_NONE, GBTI_ANY_OBJECTIVE},
+        {"mae", false, GBTI_OVER_ROWS,
+         GBTI_LABELS_ANY, GBTI_SUFFIX_NONE, GBTI_ANY_OBJECTIVE},
+        {"mape", false, GBTI_OVER_ROWS,
+         GBTI_LABELS_ANY, GBTI_SUFFIX_NONE, GBTI_ANY_OBJECTIVE},
+        {"mphe", false, GBTI_OVER_ROWS,
+         GBTI_LABELS_ANY, GBTI_SUFFIX_NONE, GBTI_ANY_OBJECTIVE},
+        {"quantile", false, GBTI_OVER_ROWS,
+         GBTI_LABELS_ANY, GBTI_SUFFIX_NONE, GBTI_QUANTILE_ERROR},
+        {"expectile", false, GBTI_OVER_ROWS,
+         GBTI_LABELS_ANY, GBTI_SUFFIX_NONE, GBTI_EXPECTILE_ERROR},
+        {"poisson-nloglik", false, GBTI_OVER_ROWS,
+         GBTI_LABELS_FROM_ZERO, GBTI_SUFFIX_NONE, GBTI_ANY_OBJECTIVE},
+        {"gamma-nloglik", false, GBTI_OVER_ROWS,
+         GBTI_LABELS_FROM_ZERO, GBTI_SUFFIX_NONE, GBTI_ANY_OBJECTIVE},
+        {"gamma-deviance", false, GBTI_OVER_ROWS,
+         GBTI_LABELS_FROM_ZERO, GBTI_SUFFIX_NONE, GBTI_ANY_OBJECTIVE},
+        {"tweedie-nloglik", false, GBTI_OVER_ROWS,
+         GBTI_LABELS_FROM_ZERO, GBTI_SUFFIX_POWER, GBTI_ANY_OBJECTIVE},
+        {"logloss", false, GBTI_OVER_ROWS,
+         GBTI_LABELS_UNIT, GBTI_SUFFIX_NONE, GBTI_ANY_OBJECTIVE},
+        {"error", false, GBTI_OVER_ROWS,
+         GBTI_LABELS_UNIT, GBTI_SUFFIX_THRESHOLD, GBTI_ANY_OBJECTIVE},
+        {"mlogloss", false, GBTI_OVER_ROWS,
+         GBTI_LABELS_CLASS, GBTI_SUFFIX_NONE, GBTI_ANY_OBJECTIVE},
+        {"merror", false, GBTI_OVER_ROWS,
+         GBTI_LABELS_CLASS, GBTI_SUFFIX_NONE, GBTI_ANY_OBJECTIVE},
+        {"aft-nloglik", false, GBTI_OVER_ROWS,
+         GBTI_LABELS_ANY, GBTI_SUFFIX_NONE, GBTI_AFT},
+        {"interval-regression-accuracy", true, GBTI_OVER_ROWS,
+         GBTI_LABELS_ANY, GBTI_SUFFIX_NONE, GBTI_AFT},
+        {"cox-nloglik", false, GBTI_OVER_RISKS,
+         GBTI_LABELS_ANY, GBTI_SUFFIX_NONE, GBTI_COX},
+        {"auc", true, GBTI_OVER_CURVES,
+         GBTI_LABELS_UNIT, GBTI_SUFFIX_NONE, GBTI_ANY_OBJECTIVE},
+        {"aucpr", true, GBTI_OVER_CURVES,
+         GBTI_LABELS_UNIT, GBTI_SUFFIX_NONE, GBTI_ANY_OBJECTIVE},
+        {"ams", true, GBTI_OVER_CUTS,
+         GBTI_LABELS_BINARY, GBTI_SUFFIX_SHARE, GBTI_ANY_OBJECTIVE},
+        {"ndcg", true, GBTI_OVER_QUERIES,
+         GBTI_LABELS_RELEVANCE, GBTI_SUFFIX_RANKS, GBTI_ANY_OBJECTIVE},
+        {"map", true, GBTI_OVER_QUERIES,
+         GBTI_LABELS_BINARY, GBTI_SUFFIX_RANKS, GBTI_ANY_OBJECTIVE},
+        {"pre", true, GBTI_OVER_QUERIES,
+         GBTI_LABELS_BINARY, GBTI_SUFFIX_RANKS, GBTI_ANY_OBJECTIVE},
     };
+    /* clang-format on */
     return &table[kind];
 }
 
@@ -1246,20 +1950,26 @@ GBTI_RULE const gbti_metric_row *gbti_metric_row_of(int kind) {
 typedef struct gbti_metric {
     char name[48];
     int kind; /* a row of the table */
-    gbti_metric_shape shape;
     bool maximised;
+    float setting;      /* the threshold, power or share in its name */
+    uint32_t top;       /* the ranks that it looks at */
+    bool empty_is_zero; /* the name ends in '-': a query with nothing relevant scores 0, not 1 */
 } gbti_metric;
 
-/* A weighted loss and its weight, or the totals of many. */
-typedef struct gbti_terms {
-    double loss, weight;
-} gbti_terms;
+/* With query ids, each query has a curve of its own. */
+GBTI_RULE gbti_metric_shape gbti_shape_of(const gbti_metric *metric, const gbti_truth *truth) {
+    gbti_metric_shape shape = gbti_metric_row_of(metric->kind)->shape;
+    return shape == GBTI_OVER_CURVES && truth->query_starts ? GBTI_OVER_QUERIES : shape;
+}
 
-/* Turns a copy of one row's margins into what a metric sees: the predictions, with a probability
- * for every class even where the objective names just one. */
+/* Turns a copy of one row's margins into what a metric sees: the predictions, except that every
+ * class keeps its probability and survival times stay logarithms. */
 GBTI_RULE void gbti_metric_inputs(const gbti_task *task, float *margins) {
     gbti_link link = gbti_objective_of(task->objective)->link;
-    gbti_apply_link(link == GBTI_LINK_ARGMAX ? GBTI_LINK_SOFTMAX : link, margins, task->outputs);
+    if (task->objective != GBTI_AFT) {
+        gbti_apply_link(link == GBTI_LINK_ARGMAX ? GBTI_LINK_SOFTMAX : link, margins,
+                        task->outputs);
+    }
 }
 
 GBTI_RULE double gbti_surprise(float probability) {
@@ -1274,13 +1984,65 @@ GBTI_RULE double gbti_cross_entropy(float p, double label) {
     return gbti_mul_add(label, gbti_surprise(p), gbti_mul(1 - label, gbti_surprise(1 - p)));
 }
 
-GBTI_RULE double gbti_loss(const gbti_metric *metric, float prediction, double label) {
+/* In a form that cancels nothing. */
+GBTI_RULE double gbti_pseudo_huber_loss(double residual, double slope) {
+    double root = sqrt(gbti_mul_add(residual / slope, residual / slope, 1));
+    return gbti_mul(residual, residual) / (root + 1);
+}
+
+/* Without the part that only the label decides. */
+GBTI_RULE double gbti_poisson_loss(float prediction, double label) {
+    return gbti_mul_add(label, gbti_surprise(prediction), prediction);
+}
+
+GBTI_RULE double gbti_gamma_loss(double prediction, double label) {
+    return label / prediction + gbti_log(prediction);
+}
+
+GBTI_RULE double gbti_gamma_deviance(double prediction, double label) {
+    double ratio = (label + GBTI_EPSILON) / (prediction + GBTI_EPSILON);
+    return gbti_mul(2, ratio - 1 - gbti_log(ratio));
+}
+
+GBTI_RULE double gbti_tweedie_loss(float prediction, double label, double power) {
+    if (power == 1) {
+        return gbti_poisson_loss(prediction, label);
+    }
+    double mean = prediction == 0 ? FLT_MIN : prediction;
+    double scaled = gbti_pow(mean, 1 - power);
+    return gbti_mul(scaled, mean / (2 - power) - label / (1 - power));
+}
+
+GBTI_RULE double gbti_loss(const gbti_metric *metric, const gbti_task *task, uint32_t output,
+                           float prediction, double label) {
     double residual = prediction - label;
     switch (metric->kind) {
+    case GBTI_RMSLE:
+        residual = gbti_log1p(residual / (label + 1));
+        return gbti_mul(residual, residual);
+    case GBTI_MAE:
+        return fabs(residual);
+    case GBTI_MAPE:
+        return fabs(residual / label);
+    case GBTI_MPHE:
+        return gbti_pseudo_huber_loss(residual, task->huber_slope);
+    case GBTI_QUANTILE:
+        return gbti_mul(gbti_tilt(residual, task->alphas[output]), fabs(residual));
+    case GBTI_EXPECTILE:
+        return gbti_mul(gbti_tilt(residual, task->alphas[output]), gbti_mul(residual, residual));
+    case GBTI_POISSON_NLOGLIK:
+        return gbti_poisson_loss(prediction, label) + gbti_lgamma(label + 1);
+    case GBTI_GAMMA_NLOGLIK:
+        return gbti_gamma_loss(gbti_at_leastf(prediction, GBTI_EPSILON), label);
+    case GBTI_GAMMA_DEVIANCE:
+        return gbti_gamma_deviance(prediction, label);
+    case GBTI_TWEEDIE_NLOGLIK:
+        return gbti_tweedie_loss(prediction, label, metric->setting);
     case GBTI_LOGLOSS:
-        return gbti_cross_entropy(prediction, label);
+        return gbti_cross_entropy(
+            task->objective == GBTI_LOGITRAW ? gbti_sigmoidf(prediction) : prediction, label);
     case GBTI_ERROR_RATE:
-        return fabs((prediction > 0.5f) - label);
+        return fabs((prediction > metric->setting) - label);
     default:
         return gbti_mul(residual, residual);
     }
@@ -1290,15 +2052,23 @@ GBTI_RULE double gbti_loss(const gbti_metric *metric, float prediction, double l
 GBTI_RULE double gbti_row_loss(const gbti_metric *metric, const gbti_task *task,
                                const gbti_truth *truth, size_t row, const float *inputs) {
     const float *labels = gbti_row_labels(truth, row);
-    if (metric->kind == GBTI_MLOGLOSS) {
+    switch (metric->kind) {
+    case GBTI_MLOGLOSS:
         return gbti_surprise(inputs[(uint32_t)labels[0]]);
-    }
-    if (metric->kind == GBTI_MERROR) {
+    case GBTI_MERROR:
         return gbti_argmax(inputs, task->outputs) != (uint32_t)labels[0];
+    case GBTI_AFT_NLOGLIK:
+        return gbti_aft_loss(task, gbti_aft_interval(task, truth, row, inputs[0]), labels[0]);
+    case GBTI_INTERVAL_ACCURACY: {
+        double time = gbti_exp(inputs[0]);
+        return time >= labels[0] && time <= truth->label_upper[row];
+    }
+    default:
+        break;
     }
     double total = 0;
     for (uint32_t i = 0; i < task->outputs; i++) {
-        total += gbti_loss(metric, inputs[i], labels[i]);
+        total += gbti_loss(metric, task, i, inputs[i], labels[truth->label_columns > 1 ? i : 0]);
     }
     return task->outputs == 1 ? total : total / task->outputs;
 }
@@ -1318,7 +2088,7 @@ GBTI_RULE double gbti_metric_value(const gbti_metric *metric, gbti_terms totals)
         return gbti_nan();
     }
     double mean = totals.loss / totals.weight;
-    return metric->kind == GBTI_RMSE ? sqrt(mean) : mean;
+    return metric->kind == GBTI_RMSE || metric->kind == GBTI_RMSLE ? sqrt(mean) : mean;
 }
 
 /* ======== rules/curves.h ======== */
@@ -1362,22 +2132,477 @@ GBTI_RULE gbti_tally gbti_row_tally(const gbti_task *task, const gbti_truth *tru
     return tally;
 }
 
-/* `before` and `after` are the running totals on either side of the step. */
-GBTI_RULE double gbti_step_area(const gbti_metric *metric, gbti_tally before, gbti_tally after) {
-    (void)metric;
-    double width = (double)(after.negative - before.negative);
-    return gbti_mul(width, (double)(before.positive + after.positive)) / 2;
+/* Precision, integrated over positives, where negatives come at an even rate within the step. */
+GBTI_RULE double gbti_precision_area(gbti_tally before, double positives, double negatives) {
+    if (positives == 0) {
+        return 0;
+    }
+    double earlier = (double)(before.positive + before.negative);
+    double precision = positives / (positives + negatives);
+    double area = gbti_mul(precision, positives);
+    if (earlier > 0) {
+        double lead = (double)before.positive - gbti_mul(precision, earlier);
+        area += gbti_mul(gbti_mul(precision, lead), gbti_log1p((positives + negatives) / earlier));
+    }
+    return area;
 }
 
-/* A curve with no positives or no negatives makes the metric NaN. As in XGBoost, classes count by
- * their weight, and the columns of a multi-label task alike. */
+/* `before` and `after` are the running totals on either side of the step. */
+GBTI_RULE double gbti_step_area(const gbti_metric *metric, gbti_tally before, gbti_tally after) {
+    double negatives = (double)(after.negative - before.negative);
+    if (metric->kind == GBTI_AUCPR) {
+        return gbti_precision_area(before, (double)(after.positive - before.positive), negatives);
+    }
+    return gbti_mul(negatives, (double)(before.positive + after.positive)) / 2;
+}
+
+/* From 0 to 1, or NaN if there are no positives or no negatives. */
+GBTI_RULE double gbti_share_under_curve(const gbti_metric *metric, double area, gbti_tally total) {
+    if (total.positive == 0 || total.negative == 0) {
+        return gbti_nan();
+    }
+    double width = metric->kind == GBTI_AUCPR ? 1 : (double)total.negative;
+    return gbti_at_most(area / gbti_mul(width, (double)total.positive), 1);
+}
+
+/* As in XGBoost, classes count by their weight in auc, and all other curves count alike. */
 GBTI_RULE void gbti_add_curve(const gbti_metric *metric, const gbti_task *task, double area,
                               gbti_tally total, gbti_terms *terms) {
-    (void)metric;
-    double whole = gbti_mul((double)total.positive, (double)total.negative);
-    double weight = task->num_class > 0 ? (double)total.positive : 1;
-    terms->loss += whole > 0 ? gbti_mul(weight, area / whole) : gbti_nan();
+    double weight = metric->kind == GBTI_AUC && task->num_class > 0 ? (double)total.positive : 1;
+    terms->loss += gbti_mul(weight, gbti_share_under_curve(metric, area, total));
     terms->weight += weight;
+}
+
+/* The approximate median significance takes steps 1 and 2, with ties in the order of the rows. Its
+ * totals are {the largest of these over all places, 1}. `tally` includes the row at `place`. */
+GBTI_RULE double gbti_significance_at(const gbti_metric *metric, const uint32_t *sorted_keys,
+                                      size_t rows, size_t place, gbti_tally tally, double units) {
+    const double regulariser = 10;
+    size_t top = (size_t)gbti_mulf(metric->setting, (float)rows);
+    bool is_cut = top > 0 && top < rows
+                      ? place + 1 == top
+                      : place + 1 < rows && sorted_keys[place] != sorted_keys[place + 1];
+    if (!is_cut) {
+        return 0;
+    }
+    double signal = (double)tally.positive / units;
+    double background = (double)tally.negative / units + regulariser;
+    double evidence = gbti_mul(signal + background, gbti_log1p(signal / background)) - signal;
+    return sqrt(gbti_mul(2, gbti_at_least(evidence, 0)));
+}
+
+/* ======== rules/queries.h ======== */
+
+/* Metrics that score each query:
+ *
+ *   1. Within each query, sort the rows by gbti_descending_key of their input, ties in order.
+ *   2. Take exact sums of gbti_query_terms over the queries. */
+
+#define GBTI_USUAL_TOP 32
+#define GBTI_MOST_RELEVANCE 31
+
+GBTI_RULE double gbti_relevance_gain(const gbti_task *task, float label) {
+    return task->ndcg_exp_gain ? gbti_power_of_two((int)label) - 1 : label;
+}
+
+GBTI_RULE double gbti_rank_discount(uint32_t rank) {
+    return GBTI_LN2 / gbti_log(rank + 2.0);
+}
+
+/* The discounted cumulative gain of `count` rows, in the order given. */
+GBTI_RULE double gbti_dcg(const gbti_task *task, const gbti_truth *truth, const uint32_t *rows,
+                          size_t count) {
+    double total = 0;
+    for (uint32_t rank = 0; rank < count; rank++) {
+        float label = truth->labels[rows[rank]];
+        if (label > 0) {
+            total += gbti_mul(gbti_relevance_gain(task, label), gbti_rank_discount(rank));
+        }
+    }
+    return total;
+}
+
+GBTI_RULE double gbti_count_hits(const gbti_truth *truth, const uint32_t *rows, size_t count) {
+    double hits = 0;
+    for (size_t rank = 0; rank < count; rank++) {
+        hits += truth->labels[rows[rank]];
+    }
+    return hits;
+}
+
+GBTI_RULE double gbti_precisions_at_hits(const gbti_truth *truth, const uint32_t *rows,
+                                         size_t count) {
+    double hits = 0;
+    double total = 0;
+    for (uint32_t rank = 0; rank < count; rank++) {
+        if (truth->labels[rows[rank]] > 0) {
+            hits += 1;
+            total += hits / (rank + 1);
+        }
+    }
+    return total;
+}
+
+/* As in XGBoost, rows of equal label make a pair too, in which the earlier should score higher. */
+GBTI_RULE double gbti_share_in_order(const uint32_t *by_label, size_t count, const float *inputs) {
+    uint64_t halves = 0;
+    for (size_t i = 1; i < count; i++) {
+        float input = inputs[by_label[i]];
+        for (size_t j = 0; j < i; j++) {
+            halves += (uint64_t)(inputs[by_label[j]] > input) + (inputs[by_label[j]] >= input);
+        }
+    }
+    return count < 3 ? gbti_nan() : (double)halves / gbti_mul((double)count, (double)(count - 1));
+}
+
+GBTI_RULE double gbti_query_aucpr(const gbti_metric *metric, const gbti_task *task,
+                                  const gbti_truth *truth, const uint32_t *ranked, size_t count,
+                                  const float *inputs) {
+    double units = gbti_units_for_total(gbti_mul(gbti_row_weight(truth, ranked[0]), (double)count));
+    double area = 0;
+    gbti_tally before = {0, 0};
+    gbti_tally after = before;
+    for (size_t i = 0; i < count; i++) {
+        after = gbti_tally_add(after, gbti_row_tally(task, truth, ranked[i], 0, units));
+        if (i + 1 == count || inputs[ranked[i + 1]] != inputs[ranked[i]]) {
+            area += gbti_step_area(metric, before, after);
+            before = after;
+        }
+    }
+    return gbti_share_under_curve(metric, area, after);
+}
+
+/* The score as a share of the best that the query allows. */
+GBTI_RULE double gbti_share_of_best(const gbti_metric *metric, double score, double best) {
+    return best > 0 ? score / best : !metric->empty_is_zero;
+}
+
+/* NaN if the query cannot be scored. */
+GBTI_RULE double gbti_query_score(const gbti_metric *metric, const gbti_task *task,
+                                  const gbti_truth *truth, size_t query, const uint32_t *ranked,
+                                  const float *inputs) {
+    const uint32_t *ideal = truth->by_label + gbti_query_start(truth, query);
+    size_t count = gbti_query_size(truth, query);
+    size_t top = gbti_min(count, metric->top);
+    switch (metric->kind) {
+    case GBTI_NDCG:
+        return gbti_share_of_best(metric, gbti_dcg(task, truth, ranked, top),
+                                  gbti_dcg(task, truth, ideal, top));
+    case GBTI_MAP:
+        return gbti_share_of_best(metric, gbti_precisions_at_hits(truth, ranked, top),
+                                  gbti_count_hits(truth, ideal, top));
+    case GBTI_PRECISION:
+        return gbti_count_hits(truth, ranked, top) / (double)top;
+    case GBTI_AUC:
+        return gbti_share_in_order(ideal, count, inputs);
+    default:
+        return gbti_query_aucpr(metric, task, truth, ranked, count, inputs);
+    }
+}
+
+/* `ranked` lists this query's rows after step 1, and `inputs` are the whole set's. As in XGBoost,
+ * the areas under curves weigh all queries alike. */
+GBTI_RULE gbti_terms gbti_query_terms(const gbti_metric *metric, const gbti_task *task,
+                                      const gbti_truth *truth, size_t query, const uint32_t *ranked,
+                                      const float *inputs) {
+    gbti_terms terms = {0, 0};
+    double weight = gbti_row_weight(truth, ranked[0]);
+    double score =
+        weight > 0 ? gbti_query_score(metric, task, truth, query, ranked, inputs) : gbti_nan();
+    if (score == score) {
+        terms.weight = metric->kind == GBTI_AUC || metric->kind == GBTI_AUCPR ? 1 : weight;
+        terms.loss = gbti_mul(terms.weight, score);
+    }
+    return terms;
+}
+
+/* ======== rules/pairs.h ======== */
+
+/* LambdaMART. In each pair of rows with different labels, the better row is pulled up and the worse
+ * one down. Pulls are whole numbers, so that threads may add them in any order. For each query:
+ *
+ *   1. Sort the rows by gbti_descending_key of their margin, ties in order.
+ *   2. Make a gbti_rank_row of each, and note each row's rank. For rank:map, replace `hits` and
+ *      `reciprocals` by their running totals.
+ *   3. gbti_open_query.
+ *   4. For each rank, and each of its gbti_partners_of: find the gbti_pull_between them, and add it
+ *      to the gbti_pulls of the two rows and its `lambda` to the query's total.
+ *   5. Give each row its gbti_pulled_gradient.
+ *
+ * With position bias, also add each tracked row's gbti_pull_cost to the exact sums of its position,
+ * and call gbti_update_position_bias after the last query. */
+
+#define GBTI_MARGIN_GAP_FLOOR 0.01
+#define GBTI_LEAST_BIAS_RATIO 0x1p-7
+#define GBTI_LEAST_UPSET 1e-13 /* so that a pair's cost stays under 32 times its stake */
+#define GBTI_RECIPROCAL_UNITS 0x1p56
+
+/* How likely a row is to be chosen, and to be passed over, for its position in its query alone. */
+typedef struct gbti_position_bias {
+    size_t positions; /* 0 when there is no debiasing */
+    /* Two for each position, chosen and passed over, relative to position 0. They start at 1, and
+     * are 0 where nothing is known. */
+    float *ratios;
+} gbti_position_bias;
+
+/* How many of the top ranks are paired with all below them, or how many partners each row draws. */
+GBTI_RULE uint32_t gbti_pairs_per_sample(const gbti_task *task) {
+    uint32_t usual = task->pair_method == GBTI_PAIRS_TOPK ? GBTI_USUAL_TOP : 1;
+    return task->pairs_per_sample > 0 ? task->pairs_per_sample : usual;
+}
+
+/* For truth in the host's memory. */
+static inline size_t gbti_longest_query(const gbti_truth *truth) {
+    size_t longest = 0;
+    for (size_t query = 0; query < gbti_query_count(truth); query++) {
+        longest = gbti_max(longest, gbti_query_size(truth, query));
+    }
+    return longest;
+}
+
+static inline size_t gbti_bias_positions(const gbti_task *task, const gbti_truth *truth) {
+    size_t tracked =
+        task->pair_method == GBTI_PAIRS_TOPK ? gbti_pairs_per_sample(task) : GBTI_USUAL_TOP;
+    return task->unbiased ? gbti_min(tracked, gbti_longest_query(truth)) : 0;
+}
+
+/* `costs` are laid out as the ratios are. */
+static inline void gbti_update_position_bias(const gbti_task *task, const gbti_sum *costs,
+                                             gbti_position_bias bias) {
+    for (size_t i = 0; i < 2 * bias.positions; i++) {
+        double at_top = gbti_sum_value(&costs[i % 2]);
+        if (at_top > 0) {
+            double ratio =
+                gbti_pow(gbti_sum_value(&costs[i]) / at_top, 1 / (1.0 + task->bias_norm));
+            bias.ratios[i] = ratio > 0 ? (float)gbti_at_least(ratio, GBTI_LEAST_BIAS_RATIO) : 0;
+        }
+    }
+}
+
+typedef struct gbti_contender {
+    double odds;         /* e^(margin - the query's best), which spares each pair an exponential */
+    double discount;     /* rank:ndcg */
+    int64_t reciprocals; /* rank:map: 1 / (rank + 1) if the row is relevant, in whole units */
+    uint32_t hits;       /* rank:map: 1 if the row is relevant */
+    uint32_t row;
+    float margin;
+    float gain; /* rises with the label */
+} gbti_contender;
+
+/* `rows` are the query's, after step 1. `margins` are the whole set's. */
+GBTI_RULE gbti_contender gbti_rank_row(const gbti_task *task, const gbti_truth *truth,
+                                       const float *margins, const uint32_t *rows, uint32_t rank) {
+    uint32_t row = rows[rank];
+    double odds = gbti_exp((double)margins[row] - margins[rows[0]]);
+    gbti_contender ranked = {odds, 0, 0, 0, row, margins[row], truth->labels[row]};
+    if (task->objective == GBTI_RANK_NDCG) {
+        ranked.gain = (float)gbti_relevance_gain(task, truth->labels[row]);
+        ranked.discount = gbti_rank_discount(rank);
+    } else if (task->objective == GBTI_RANK_MAP && ranked.gain > 0) {
+        ranked.hits = 1;
+        ranked.reciprocals = (int64_t)(GBTI_RECIPROCAL_UNITS / (rank + 1));
+    }
+    return ranked;
+}
+
+typedef struct gbti_query {
+    const gbti_contender *ranked; /* by rank */
+    const uint32_t *ranks;        /* by position */
+    uint32_t first, count;        /* of its rows; a row's position is its number less `first` */
+    double worth;                 /* what turns a change in its DCG or precisions into a share */
+    double units;                 /* in a pull of 1 */
+    bool divides_by_gap;
+} gbti_query;
+
+GBTI_RULE gbti_query gbti_open_query(const gbti_task *task, const gbti_truth *truth, size_t index,
+                                     const gbti_contender *ranked, const uint32_t *ranks) {
+    uint32_t first = gbti_query_start(truth, index);
+    uint32_t count = gbti_query_size(truth, index);
+    bool topk = task->pair_method == GBTI_PAIRS_TOPK;
+    size_t top = topk ? gbti_min(gbti_pairs_per_sample(task), count) : count;
+    double best = task->objective == GBTI_RANK_NDCG
+                      ? gbti_dcg(task, truth, truth->by_label + first, top)
+                      : ranked[count - 1].hits;
+    /* No pair's pull or cost passes this, so no sum can overflow. */
+    double largest = (task->unbiased ? 1 / (GBTI_LEAST_BIAS_RATIO * GBTI_LEAST_BIAS_RATIO) : 1) /
+                     GBTI_MARGIN_GAP_FLOOR;
+    double pairs = gbti_mul(count, topk ? (double)top : gbti_pairs_per_sample(task));
+    gbti_query query = {ranked,
+                        ranks,
+                        first,
+                        count,
+                        best > 0 ? 1 / best : 0,
+                        gbti_units_for_total(gbti_mul(pairs, largest)),
+                        task->score_normalization && ranked[0].margin != ranked[count - 1].margin};
+    return query;
+}
+
+typedef struct gbti_partners {
+    uint32_t count;
+    /* If they are drawn: how many rows have a larger label, how many the same, and the stream. */
+    uint32_t better, alike;
+    uint64_t stream;
+} gbti_partners;
+
+/* How many of the query's labels are above `label`, or at least it. */
+GBTI_RULE uint32_t gbti_count_better(const gbti_truth *truth, const gbti_query *query, float label,
+                                     bool or_equal) {
+    uint32_t low = 0;
+    for (uint32_t high = query->count; low < high;) {
+        uint32_t middle = low + (high - low) / 2;
+        float other = truth->labels[truth->by_label[query->first + middle]];
+        if (other > label || (or_equal && other == label)) {
+            low = middle + 1;
+        } else {
+            high = middle;
+        }
+    }
+    return low;
+}
+
+/* `stream` is the round's for GBTI_DRAW_PAIRS. */
+GBTI_RULE gbti_partners gbti_partners_of(const gbti_task *task, const gbti_truth *truth,
+                                         const gbti_query *query, uint32_t rank, uint64_t stream) {
+    gbti_partners partners = {gbti_pairs_per_sample(task), 0, 0, 0};
+    if (task->pair_method == GBTI_PAIRS_TOPK) {
+        partners.count = (uint32_t)gbti_min(partners.count, rank);
+        return partners;
+    }
+    uint32_t row = query->ranked[rank].row;
+    partners.better = gbti_count_better(truth, query, truth->labels[row], false);
+    partners.alike = gbti_count_better(truth, query, truth->labels[row], true) - partners.better;
+    partners.count = partners.alike < query->count ? partners.count : 0;
+    partners.stream = gbti_draw(stream, row);
+    return partners;
+}
+
+/* The rank of partner `i`. */
+GBTI_RULE uint32_t gbti_partner(const gbti_truth *truth, const gbti_query *query,
+                                const gbti_partners *partners, uint32_t i) {
+    if (partners->alike == 0) {
+        return i;
+    }
+    uint32_t place = gbti_draw_below(partners->stream, i, query->count - partners->alike);
+    place += place < partners->better ? 0 : partners->alike;
+    return query->ranks[truth->by_label[query->first + place] - query->first];
+}
+
+/* How much the precisions at the hits add up to more when the one relevant row of two has the
+ * earlier rank than when it has the later. */
+GBTI_RULE double gbti_precision_at_stake(const gbti_query *query, uint32_t earlier,
+                                         uint32_t later) {
+    const gbti_contender *ranked = query->ranked;
+    double if_earlier = (ranked[earlier].hits + (ranked[earlier].gain == 0)) / (earlier + 1.0);
+    double if_later = ranked[later].hits / (later + 1.0);
+    double between = (double)(ranked[later - 1].reciprocals - ranked[earlier].reciprocals);
+    return if_earlier - if_later + gbti_mul(between, 1 / GBTI_RECIPROCAL_UNITS);
+}
+
+/* What swapping two ranks would do to the query's score. */
+GBTI_RULE double gbti_at_stake(const gbti_task *task, const gbti_query *query, uint32_t a,
+                               uint32_t b) {
+    const gbti_contender *ranked = query->ranked;
+    double stake = 1;
+    if (task->objective == GBTI_RANK_NDCG) {
+        double gains = (double)ranked[a].gain - ranked[b].gain;
+        stake = gbti_mul(gbti_mul(gains, ranked[a].discount - ranked[b].discount), query->worth);
+    } else if (task->objective == GBTI_RANK_MAP) {
+        stake =
+            gbti_mul(gbti_precision_at_stake(query, a < b ? a : b, a < b ? b : a), query->worth);
+    }
+    if (query->divides_by_gap) {
+        stake /= fabs((double)ranked[a].margin - ranked[b].margin) + GBTI_MARGIN_GAP_FLOOR;
+    }
+    return fabs(stake);
+}
+
+/* The chance, by their margins, that `worse` comes before `better`. */
+GBTI_RULE double gbti_chance_of_upset(const gbti_contender *better, const gbti_contender *worse) {
+    double odds = better->odds + worse->odds;
+    if (odds < 1e-200) {
+        return 1 / (1 + gbti_exp((double)better->margin - worse->margin));
+    }
+    return worse->odds / odds;
+}
+
+/* One pair's, in the query's units. */
+typedef struct gbti_pull {
+    uint32_t better, worse; /* ranks */
+    int64_t lambda;         /* taken from the better row's g, and added to the worse row's */
+    int64_t h;              /* added to both */
+    int64_t chosen_cost;    /* the better row's */
+    int64_t passed_cost;    /* the worse row's */
+} gbti_pull;
+
+/* One row's totals. */
+typedef struct gbti_pulls {
+    int64_t g, h, chosen_cost, passed_cost;
+} gbti_pulls;
+
+GBTI_RULE int64_t gbti_round_units(double units) {
+    return (int64_t)(units + 0.5);
+}
+
+/* Notes the pair's costs, and returns what its positions divide its pull by. */
+GBTI_RULE double gbti_debias_pull(gbti_position_bias bias, const gbti_query *query, double stake,
+                                  double upset, gbti_pull *pull) {
+    size_t better = query->ranked[pull->better].row - query->first;
+    size_t worse = query->ranked[pull->worse].row - query->first;
+    if (better >= bias.positions || worse >= bias.positions) {
+        return 1;
+    }
+    double chosen = bias.ratios[2 * better];
+    double passed = bias.ratios[2 * worse + 1];
+    double cost = gbti_mul(-stake, gbti_log(gbti_at_least(upset, GBTI_LEAST_UPSET)));
+    pull->chosen_cost = passed > 0 ? gbti_round_units(cost / passed) : 0;
+    pull->passed_cost = chosen > 0 ? gbti_round_units(cost / chosen) : 0;
+    return chosen > 0 && passed > 0 ? gbti_mul(chosen, passed) : 1;
+}
+
+/* Returns false if the two ranks have the same label, and so make no pair. */
+GBTI_RULE bool gbti_pull_between(const gbti_task *task, gbti_position_bias bias,
+                                 const gbti_query *query, uint32_t a, uint32_t b, gbti_pull *pull) {
+    const gbti_contender *ranked = query->ranked;
+    if (ranked[a].gain == ranked[b].gain) {
+        return false;
+    }
+    pull->better = ranked[a].gain > ranked[b].gain ? a : b;
+    pull->worse = a ^ b ^ pull->better;
+    pull->chosen_cost = 0;
+    pull->passed_cost = 0;
+    double stake = gbti_mul(gbti_at_stake(task, query, a, b), query->units);
+    double upset = gbti_chance_of_upset(&ranked[pull->better], &ranked[pull->worse]);
+    if (bias.positions > 0) {
+        stake /= gbti_debias_pull(bias, query, stake, upset, pull);
+    }
+    double lambda = gbti_mul(stake, upset);
+    pull->lambda = gbti_round_units(lambda);
+    pull->h = gbti_round_units(gbti_mul(gbti_mul(2, lambda), 1 - upset));
+    return true;
+}
+
+GBTI_RULE double gbti_pull_cost(const gbti_query *query, int64_t cost) {
+    return (double)cost / query->units;
+}
+
+/* What turns the query's pulls into gradients. Normalization keeps a query of many pairs from
+ * drowning the others. */
+GBTI_RULE double gbti_pull_scale(const gbti_task *task, const gbti_truth *truth,
+                                 const gbti_query *query, int64_t total_lambda) {
+    double scale = gbti_row_weight(truth, query->first) / truth->mean_query_weight / query->units;
+    if (task->pair_normalization && task->pair_method == GBTI_PAIRS_MEAN) {
+        return scale / gbti_pairs_per_sample(task);
+    }
+    if (task->pair_normalization && total_lambda > 0) {
+        double total = gbti_mul(2, (double)total_lambda / query->units);
+        return gbti_mul(scale, gbti_log1p(total) / gbti_mul(total, GBTI_LN2));
+    }
+    return scale;
+}
+
+/* `scale` is the query's gbti_pull_scale. */
+GBTI_RULE gbti_gradient gbti_pulled_gradient(gbti_pulls pulls, double scale) {
+    return gbti_gradient_of(gbti_mul((double)pulls.g, scale), gbti_mul((double)pulls.h, scale));
 }
 
 /* ======== rules/cells.h ======== */
@@ -2160,6 +3385,7 @@ typedef struct gbti_job {
     const int8_t *monotone;       /* per feature -1, 0 or 1; or null */
     const float *feature_weights; /* for sampling, or null */
     gbti_interactions interactions;
+    gbti_position_bias position_bias; /* `compute_gradients` reads its ratios, then updates them */
 } gbti_job;
 
 typedef struct gbti_backend {

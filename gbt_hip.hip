@@ -2003,7 +2003,7 @@ static double gbti_hip_metric(gbti_gpu *gpu, const gbti_hip_set *set, const gbti
     auto *inputs = scratch.take<float>(gbti_margin_count(set));
     gbti_launch(gpu, gbti_metric_inputs_kernel, gbti_grid_for(gpu, set->truth.rows), *set, inputs);
     gbti_hip_evaluation work = {*set, *metric, inputs};
-    return gbti_metric_value(metric, metric->shape == GBTI_OVER_CURVES
+    return gbti_metric_value(metric, gbti_shape_of(metric, &set->truth) == GBTI_OVER_CURVES
                                          ? gbti_total_over_curves(gpu, &work)
                                          : gbti_total_over_rows(gpu, &work));
 }

@@ -24,7 +24,7 @@ static void save_model(outcome *result) {
 
 static outcome train_on(gbt_device_kind kind, const char *settings, const gbt_data *train,
                         const gbt_data *valid) {
-    gbt_params params = params_from_words(settings);
+    gbt_params params = params_from(settings);
     params.device.kind = kind;
     gbt_valid_set sets[] = {{"train", train}, {"valid", valid}};
     gbt_trainer_options options = {.valid = sets, .valid_count = valid ? 2 : 1};

@@ -153,7 +153,7 @@ static void bad_values_are_named(void) {
                  {3, 0.5f, "row 1, column 1 is 0.5"},
                  {5, -1, "row 2, column 1 is -1"},
                  {1, 70000, "row 0, column 1 is 70000"}};
-    gbt_params params = params_from_words("device=gpu");
+    gbt_params params = params_from("device=gpu");
     gbt_data_options options = {.features = features};
     for (size_t i = 0; i < GBTI_COUNT_OF(cases); i++) {
         values[cases[i].cell] = cases[i].value;

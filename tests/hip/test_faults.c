@@ -24,7 +24,7 @@ static gbt_error run_job(gbt_params params, emulator_settings machine) {
 }
 
 static emulator_counts needs_of_job(void) {
-    gbt_error error = run_job(params_from_words(SMALL_JOB), emulator_defaults());
+    gbt_error error = run_job(params_from(SMALL_JOB), emulator_defaults());
     CHECK_OK(error);
     return emulator_count();
 }
@@ -32,12 +32,12 @@ static emulator_counts needs_of_job(void) {
 static void no_device(void) {
     emulator_settings machine = emulator_defaults();
     machine.devices = 0;
-    gbt_error error = run_job(params_from_words(SMALL_JOB), machine);
+    gbt_error error = run_job(params_from(SMALL_JOB), machine);
     CHECK_ERROR(error, GBT_ERROR_DEVICE, "no GPU is usable: no device is detected");
 }
 
 static void no_such_device(void) {
-    gbt_error error = run_job(params_from_words(SMALL_JOB " device=gpu:2"), emulator_defaults());
+    gbt_error error = run_job(params_from(SMALL_JOB " device=gpu:2"), emulator_defaults());
     CHECK_ERROR(error, GBT_ERROR_DEVICE, "there is no GPU 2; the last is GPU 1");
 }
 
@@ -50,7 +50,7 @@ static int expect_device_1(void *user, const gbt_progress *progress) {
 
 /* The stand-in itself checks that work is queued with the stream's device current. */
 static void the_current_device_is_left_alone(void) {
-    gbt_params params = params_from_words(SMALL_JOB " device=gpu:0");
+    gbt_params params = params_from(SMALL_JOB " device=gpu:0");
     params.on_round = expect_device_1;
     emulator_select_device(1);
     gbt_error error = run_job(params, emulator_defaults());
@@ -62,7 +62,7 @@ static void the_current_device_is_left_alone(void) {
 static void too_little_memory(void) {
     emulator_settings machine = emulator_defaults();
     machine.memory = 100;
-    gbt_error error = run_job(params_from_words(SMALL_JOB), machine);
+    gbt_error error = run_job(params_from(SMALL_JOB), machine);
     CHECK_ERROR(error, GBT_ERROR_MEMORY, "GPU 0: 480 bytes wanted, 100 free of 100");
 }
 
@@ -71,7 +71,7 @@ static void each_allocation_refused(void) {
     emulator_settings machine = emulator_defaults();
     CHECK(allocations > 0);
     while (machine.refuse_allocations_from++ < allocations) {
-        gbt_error error = run_job(params_from_words(SMALL_JOB), machine);
+        gbt_error error = run_job(params_from(SMALL_JOB), machine);
         CHECK_ERROR(error, GBT_ERROR_MEMORY, "bytes wanted");
     }
 }
@@ -82,7 +82,7 @@ static void each_call_failed(void) {
     emulator_settings machine = emulator_defaults();
     CHECK(calls > 0);
     while (machine.fail_calls_from++ < calls) {
-        gbt_error error = run_job(params_from_words(SMALL_JOB), machine);
+        gbt_error error = run_job(params_from(SMALL_JOB), machine);
         CHECK_ERROR(error, GBT_ERROR_DEVICE, "GPU 0 failed to");
     }
 }
@@ -90,7 +90,7 @@ static void each_call_failed(void) {
 static gbt_status job_with_allocator(const gbt_allocator *allocator, void *context,
                                      gbt_error *error) {
     (void)context;
-    gbt_params params = params_from_words(SMALL_JOB);
+    gbt_params params = params_from(SMALL_JOB);
     params.allocator = *allocator;
     *error = run_job(params, emulator_defaults());
     return error->status;
@@ -106,7 +106,7 @@ static void raw_values_are_not_kept(void) {
     const size_t columns = 256;
     float *zeroes = calloc(rows * columns, sizeof(float));
     gbt_data *data = gbt_data_create(gbt_dense(zeroes, rows, columns), zeroes, NULL, NULL);
-    gbt_params params = params_from_words("device=gpu num_round=1");
+    gbt_params params = params_from("device=gpu num_round=1");
     gbt_error error;
     emulator_configure(emulator_defaults());
     gbt_model_free(gbt_train(&params, data, NULL, &error));

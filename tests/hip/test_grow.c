@@ -114,7 +114,7 @@ static forest_shape shape_of(const gbt_model *model) {
 static forest_shape grow_on_both(table_law law, const char *settings) {
     table rows = table_make(law);
     check_same_on_both(settings, rows.data, NULL);
-    gbt_params params = params_from_words(settings);
+    gbt_params params = params_from(settings);
     gbt_model *model = gbt_train(&params, rows.data, NULL, NULL);
     forest_shape shape = shape_of(model);
     gbt_model_free(model);
@@ -207,7 +207,7 @@ static void each_class_has_its_own_trees(void) {
 static void a_gradient_that_is_not_finite_is_an_error(void) {
     table_law law = {.rows = GPU_ROWS(100), .columns = 2, .pattern = {smooth}, .outlier = 3e38f};
     table rows = table_make(law);
-    gbt_params params = params_from_words("device=gpu base_score=-3e38");
+    gbt_params params = params_from("device=gpu base_score=-3e38");
     gbt_error error;
     CHECK(gbt_train(&params, rows.data, NULL, &error) == NULL);
     CHECK_ERROR(error, GBT_ERROR_DATA, "gradient");
