@@ -3,7 +3,7 @@
 #define TESTS_BOTH_DEVICES_H
 
 #include "check.h"
-#include "fixture.h"
+#include "training.h"
 #include "sample_table.h"
 
 /* With tiny sizes a few hundred rows reach every path. A card needs, and can take, far more. */
