@@ -40,7 +40,7 @@ static char **take_option(const cli_command *command, char **word, cli_args *arg
             cli_fail(CLI_WRONG_CALL, "%s needs a value: %s", option->name, option->value);
         }
     }
-    args->options[args->option_count++] = (cli_setting){option->name, value ? value : ""};
+    args->options[args->option_count++] = (cli_setting){option->name, value ? value : "", 0};
     return word;
 }
 
@@ -67,17 +67,26 @@ cli_args cli_parse_args(const cli_command *command, char **words) {
             word = take_option(command, word, &args);
         } else if (command->takes_params && is_parameter(*word)) {
             const char *value = split_at_equals(*word);
-            args.params[args.param_count++] = (cli_setting){*word, value};
+            args.params[args.param_count++] = (cli_setting){*word, value, 0};
         } else if (operands < command->most_operands) {
             args.operands[operands++] = *word;
         } else {
-            cli_fail(CLI_WRONG_CALL, "\"%s\" is one word too many for `gbt %s %s`", *word,
-                     command->name, command->operands);
+            cli_fail(CLI_WRONG_CALL,
+                     "\"%s\" is one word too many for `gbt %s %s`; see `gbt %s --help`", *word,
+                     command->name, command->operands, command->name);
         }
     }
     if (operands < command->least_operands) {
         cli_fail(CLI_WRONG_CALL, "usage: gbt %s %s; see `gbt %s --help`", command->name,
                  command->operands, command->name);
+    }
+    size_t place = 0;
+    const char *file = cli_next_value(&args, "--params", &place);
+    if (cli_next_value(&args, "--params", &place)) {
+        cli_fail(CLI_WRONG_CALL, "--params can be given only once");
+    }
+    if (file) {
+        cli_read_parameter_file(&args, file);
     }
     return args;
 }
@@ -85,16 +94,26 @@ cli_args cli_parse_args(const cli_command *command, char **words) {
 void cli_free_args(cli_args *args) {
     free(args->options);
     free(args->params);
+    free(args->file_text);
+}
+
+const char *cli_next_value(const cli_args *args, const char *option, size_t *place) {
+    while (*place < args->option_count) {
+        cli_setting given = args->options[(*place)++];
+        if (strcmp(given.name, option) == 0) {
+            return given.value;
+        }
+    }
+    return NULL;
 }
 
 const char *cli_value(const cli_args *args, const char *option) {
+    const char *last = NULL;
     const char *value = NULL;
-    for (size_t i = 0; i < args->option_count; i++) {
-        if (strcmp(args->options[i].name, option) == 0) {
-            value = args->options[i].value;
-        }
+    for (size_t place = 0; (value = cli_next_value(args, option, &place));) {
+        last = value;
     }
-    return value;
+    return last;
 }
 
 size_t cli_count(const cli_args *args, const char *option, size_t fallback) {

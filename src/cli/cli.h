@@ -54,6 +54,7 @@ typedef struct cli_option {
 
 typedef struct cli_setting {
     const char *name, *value;
+    size_t line; /* in a file of parameters; else 0 */
 } cli_setting;
 
 #define CLI_MOST_OPERANDS 4
@@ -65,6 +66,7 @@ typedef struct cli_args {
     size_t option_count;
     cli_setting *params; /* name=value */
     size_t param_count;
+    char *file_text; /* what the parameters from a file point into */
 } cli_args;
 
 typedef struct cli_command {
@@ -82,14 +84,26 @@ cli_args cli_parse_args(const cli_command *command, char **words);
 void cli_free_args(cli_args *args);
 /* The last value given for an option, or null. */
 const char *cli_value(const cli_args *args, const char *option);
+/* Each of its values in turn, and then null. `place` starts at 0. */
+const char *cli_next_value(const cli_args *args, const char *option, size_t *place);
 size_t cli_count(const cli_args *args, const char *option, size_t fallback);
 /* The value's place in `choices`, which end with null; 0 if the option was not given. */
 size_t cli_choice(const cli_args *args, const char *option, const char *const *choices);
 
-/* ---- parameters.c ---- */
+/* ---- parameter_file.c ---- */
 
-/* The defaults, with the command's name=value words applied. Long lists borrow from `args`. */
-gbt_params cli_params(const cli_args *args);
+/* Puts the file's parameters before those that `args` has. */
+void cli_read_parameter_file(cli_args *args, const char *path);
+
+/* ---- training.c ---- */
+
+extern const cli_option cli_training_options[];
+
+/* The defaults, or the kind of `start` if it is not null, with the command's parameters applied.
+ * It borrows from both. */
+gbt_params cli_params(const cli_args *args, const gbt_model *start);
+/* cli_make_data for the first operand's table, with any feature weights. */
+gbt_data *cli_training_data(const cli_args *args, gbt_table_contents contents);
 /* Text labels mean classification: gives `params` the objective for them, unless one was chosen. */
 void cli_fit_objective(const cli_args *args, const gbt_table *table, gbt_params *params);
 
@@ -101,7 +115,7 @@ extern const cli_option cli_file_options[];   /* how a file is written */
 /* Reads `path` under `options` and the options of those two lists. */
 gbt_table *cli_load_table(const cli_args *args, const char *path, gbt_table_options options);
 /* Fails for a table without rows. */
-gbt_data *cli_table_data(const gbt_table *table, const char *path);
+gbt_data *cli_make_data(const gbt_table_contents *contents, const char *path);
 gbt_model *cli_load_model(const char *path);
 /* A path as messages show it. */
 const char *cli_path_name(const char *path);
@@ -115,7 +129,8 @@ void cli_warn_of_losses(const gbt_table_contents *contents, const char *path);
 
 /* ---- output.c ---- */
 
-/* Fails now, rather than after long work, if `path` cannot be written or is one of the inputs. */
+/* Fails now, rather than after long work, if `path` cannot be written or is one of the inputs.
+ * A null path passes. */
 void cli_check_output_path(const cli_args *args, const char *path);
 /* The same, and that its extension names a format of models. */
 void cli_check_model_path(const cli_args *args, const char *path);
@@ -142,7 +157,7 @@ void cli_progress_end(const cli_progress *display, const gbt_progress *progress)
 
 /* ---- the commands ---- */
 
-extern const cli_command cli_train, cli_predict, cli_list_params;
+extern const cli_command cli_train, cli_predict, cli_eval, cli_cv, cli_list_params;
 extern const cli_command cli_inspect, cli_dump, cli_report;
 
 /* help.c */

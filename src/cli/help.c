@@ -47,7 +47,7 @@ void cli_print_usage(FILE *out, const cli_command *command) {
             char words[64];
             snprintf(words, sizeof words, "%s %s", option->name,
                      option->value ? option->value : "");
-            fprintf(out, "  %-24s%s\n", words, option->help);
+            fprintf(out, "  %-25s%s\n", words, option->help);
         }
     }
     if (reads_tables) {

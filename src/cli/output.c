@@ -22,9 +22,9 @@ static bool is_input(const cli_args *args, const struct stat *file) {
     for (size_t i = 0; i < CLI_MOST_OPERANDS && args->operands[i]; i++) {
         found = found || same_file(args->operands[i], file);
     }
-    for (size_t i = 0; i < args->option_count; i++) {
-        cli_setting option = args->options[i];
-        found = found || (strcmp(option.name, "--valid") == 0 && same_file(option.value, file));
+    const char *valid = NULL;
+    for (size_t place = 0; (valid = cli_next_value(args, "--valid", &place));) {
+        found = found || same_file(valid, file);
     }
     return found;
 }
@@ -56,7 +56,7 @@ void cli_check_model_path(const cli_args *args, const char *path) {
     cli_check_output_path(args, path);
     gbt_format format;
     gbt_error error;
-    if (gbt_format_of_path(path, &format, &error) != GBT_OK) {
+    if (path && gbt_format_of_path(path, &format, &error) != GBT_OK) {
         cli_fail(CLI_WRONG_CALL, "%s", error.message);
     }
 }

@@ -110,14 +110,31 @@ static void predict_rows(prediction *p, gbt_matrix x) {
     }
 }
 
+/* Some rows of a table's matrix, which is dense or CSR. */
+static gbt_matrix rows_of(gbt_matrix x, size_t first, size_t count) {
+    if (x.layout == GBT_LAYOUT_CSR) {
+        x.starts = (const uint64_t *)x.starts + first;
+    } else {
+        x.values = (const float *)x.values + first * x.columns;
+    }
+    x.rows = count;
+    return x;
+}
+
 static int predict_batch(void *user, const gbt_table *batch) {
     prediction *p = user;
     gbt_table_contents contents = gbt_table_view(batch);
     gbt_matrix x = contents.x;
+    const float *margins = contents.options.base_margin;
+    size_t outputs = gbt_model_output_count(p->model);
+    if (margins && contents.options.base_margin_columns != outputs) {
+        cli_fail(CLI_WRONG_CALL, "--margin must name a column for each of the model's %zu outputs",
+                 outputs);
+    }
     size_t step = 1 + MOST_RESULTS_AT_ONCE / (1 + p->width);
     for (size_t first = 0; first < x.rows; first += step) {
-        size_t rows = x.rows - first < step ? x.rows - first : step;
-        predict_rows(p, gbt_dense((const float *)x.values + first * x.columns, rows, x.columns));
+        p->options.base_margin = margins ? margins + first * outputs : NULL;
+        predict_rows(p, rows_of(x, first, x.rows - first < step ? x.rows - first : step));
     }
     p->losses.unknown_cells += contents.unknown_cells;
     p->losses.bad_rows += contents.bad_rows;

@@ -13,7 +13,10 @@
 
 const cli_option cli_column_options[] = {
     {"--label", "COLUMN", "what to predict; by default the column named label"},
+    {"--label-upper", "COLUMN", "the upper bound of a survival time; --label is the lower"},
     {"--weight", "COLUMN", "each row's weight"},
+    {"--query", "COLUMN", "for ranking: the query that a row belongs to"},
+    {"--margin", "COLUMN", "the margin to start from, in place of the intercept"},
     {"--ignore", "COLUMN", "leave a column out"},
     {"--categorical", "COLUMN", "read a column as text, even if it holds numbers"},
     {"--numeric", "COLUMN", "read a column as numbers, and any word in it as missing"},
@@ -36,7 +39,9 @@ static const struct {
     const char *option;
     gbt_role role;
 } role_options[] = {
-    {"--label", GBT_ROLE_LABEL},     {"--weight", GBT_ROLE_WEIGHT},
+    {"--label", GBT_ROLE_LABEL},     {"--label-upper", GBT_ROLE_LABEL_UPPER},
+    {"--weight", GBT_ROLE_WEIGHT},   {"--query", GBT_ROLE_QUERY},
+    {"--group", GBT_ROLE_QUERY},     {"--margin", GBT_ROLE_MARGIN},
     {"--ignore", GBT_ROLE_IGNORED},  {"--categorical", GBT_ROLE_CATEGORICAL},
     {"--numeric", GBT_ROLE_NUMERIC},
 };
@@ -145,12 +150,12 @@ gbt_table *cli_load_table(const cli_args *args, const char *path, gbt_table_opti
     return table;
 }
 
-gbt_data *cli_table_data(const gbt_table *table, const char *path) {
-    if (gbt_table_view(table).x.rows == 0) {
+gbt_data *cli_make_data(const gbt_table_contents *contents, const char *path) {
+    if (contents->x.rows == 0) {
         cli_fail(CLI_FAILED, "%s: the file has no rows of data", cli_path_name(path));
     }
     gbt_error error;
-    gbt_data *data = gbt_table_data(table, &error);
+    gbt_data *data = gbt_data_create(contents->x, contents->labels, &contents->options, &error);
     cli_check(&error, cli_path_name(path));
     return data;
 }

@@ -1,8 +1,12 @@
 /* gbt train: from a table to a saved model. */
+#define _POSIX_C_SOURCE 200809L
 #include "cli.h"
 
+#include <signal.h>
 #include <stdlib.h>
 #include <string.h>
+
+#define USUAL_CHECKPOINT_ROUNDS 10
 
 /* A file, read and ready to train on or to score. */
 typedef struct dataset {
@@ -11,116 +15,173 @@ typedef struct dataset {
     char name[32]; /* in scores */
 } dataset;
 
-/* The training set, and then the validation sets. */
-typedef struct datasets {
-    dataset *list;
-    size_t count;
-} datasets;
+typedef struct training {
+    const cli_args *args;
+    const char *model_path, *checkpoint_path; /* or null */
+    size_t checkpoint_rounds;
+    gbt_model *start; /* or null */
+    gbt_params params;
 
-static void add_dataset(datasets *sets, const cli_args *args, const char *path,
-                        gbt_table_options options) {
-    dataset *set = &sets->list[sets->count++];
-    set->table = cli_load_table(args, path, options);
-    set->data = cli_table_data(set->table, path);
+    dataset *sets; /* the training set, and then the validation sets */
+    size_t set_count;
+    bool scores_training_set;
+} training;
+
+static void read_request(training *t) {
+    const cli_args *args = t->args;
+    t->model_path = cli_value(args, "-o");
+    t->checkpoint_path = cli_value(args, "--checkpoint");
+    t->checkpoint_rounds = cli_count(args, "--checkpoint-every", USUAL_CHECKPOINT_ROUNDS);
+    if (t->checkpoint_rounds == 0 ||
+        (!t->checkpoint_path && cli_value(args, "--checkpoint-every"))) {
+        cli_fail(CLI_WRONG_CALL, "--checkpoint-every needs a count above 0, and --checkpoint FILE");
+    }
+    cli_check_model_path(args, t->model_path);
+    cli_check_model_path(args, t->checkpoint_path);
+    t->start = cli_value(args, "--from") ? cli_load_model(cli_value(args, "--from")) : NULL;
+    t->params = cli_params(args, t->start);
+    if (t->params.early_stopping_rounds > 0 && !cli_value(args, "--valid")) {
+        cli_fail(CLI_WRONG_CALL, "early_stopping_rounds needs a validation set: --valid FILE");
+    }
 }
 
-static datasets load_datasets(const cli_args *args, const gbt_params *params) {
-    datasets sets = {cli_resize(NULL, 1 + args->option_count, sizeof *sets.list), 0};
-    gbt_table_options options = {.threads = params->nthread};
-    add_dataset(&sets, args, args->operands[0], options);
-    cli_describe_table(sets.list[0].table, args->operands[0]);
-    options.like = sets.list[0].table;
-    for (size_t i = 0; i < args->option_count; i++) {
-        if (strcmp(args->options[i].name, "--valid") == 0) {
-            const char *path = args->options[i].value;
-            add_dataset(&sets, args, path, options);
-            gbt_table_contents contents = gbt_table_view(sets.list[sets.count - 1].table);
-            cli_note("%s: %zu row%s to validate on", cli_path_name(path), contents.x.rows,
-                     cli_plural(contents.x.rows));
-            cli_warn_of_losses(&contents, path);
+static void load_training_set(training *t) {
+    const char *path = t->args->operands[0];
+    gbt_table_options options = {.model = t->start, .threads = t->params.nthread};
+    dataset *set = &t->sets[t->set_count++];
+    set->table = cli_load_table(t->args, path, options);
+    set->data = cli_training_data(t->args, gbt_table_view(set->table));
+    snprintf(set->name, sizeof set->name, "train");
+    cli_describe_table(set->table, path);
+    if (!t->start) {
+        cli_fit_objective(t->args, set->table, &t->params);
+    }
+}
+
+static void load_validation_set(training *t, const char *path) {
+    gbt_table_options options = {.like = t->sets[0].table, .threads = t->params.nthread};
+    dataset *set = &t->sets[t->set_count];
+    set->table = cli_load_table(t->args, path, options);
+    gbt_table_contents contents = gbt_table_view(set->table);
+    set->data = cli_make_data(&contents, path);
+    snprintf(set->name, sizeof set->name, "valid%zu", t->set_count++);
+    cli_note("%s: %zu row%s to validate on", cli_path_name(path), contents.x.rows,
+             cli_plural(contents.x.rows));
+    cli_warn_of_losses(&contents, path);
+}
+
+/* The training set is scored if it is named as a validation set too, or if none is. */
+static void load_sets(training *t) {
+    t->sets = cli_resize(NULL, 1 + t->args->option_count, sizeof *t->sets);
+    load_training_set(t);
+    t->scores_training_set = !cli_value(t->args, "--valid");
+    const char *path = NULL;
+    for (size_t place = 0; (path = cli_next_value(t->args, "--valid", &place));) {
+        if (strcmp(path, t->args->operands[0]) == 0) {
+            t->scores_training_set = true;
+        } else {
+            load_validation_set(t, path);
         }
     }
-    snprintf(sets.list[0].name, sizeof sets.list[0].name, "train");
-    for (size_t i = 1; i < sets.count; i++) {
-        snprintf(sets.list[i].name, sizeof sets.list[i].name,
-                 sets.count == 2 ? "valid" : "valid%zu", i);
+    if (t->set_count == 2) {
+        snprintf(t->sets[1].name, sizeof t->sets[1].name, "valid");
     }
-    return sets;
 }
 
-static void free_datasets(datasets sets) {
-    for (size_t i = 0; i < sets.count; i++) {
-        gbt_data_free(sets.list[i].data);
-        gbt_table_free(sets.list[i].table);
-    }
-    free(sets.list);
-}
-
-/* Without a validation set, progress shows the training set's score. */
-static gbt_trainer *create_trainer(const gbt_params *params, datasets sets) {
-    gbt_valid_set *scored = cli_resize(NULL, sets.count, sizeof *scored);
-    gbt_trainer_options options = {.valid = scored};
-    for (size_t i = sets.count == 1 && !cli_is_quiet() ? 0 : 1; i < sets.count; i++) {
-        scored[options.valid_count++] = (gbt_valid_set){sets.list[i].name, sets.list[i].data};
+static gbt_trainer *create_trainer(const training *t) {
+    gbt_valid_set *scored = cli_resize(NULL, t->set_count, sizeof *scored);
+    gbt_trainer_options options = {.valid = scored, .start = t->start, .keep_history = 1};
+    for (size_t i = t->scores_training_set ? 0 : 1; i < t->set_count; i++) {
+        scored[options.valid_count++] = (gbt_valid_set){t->sets[i].name, t->sets[i].data};
     }
     gbt_error error;
-    gbt_trainer *trainer = gbt_trainer_create(params, sets.list[0].data, &options, &error);
+    gbt_trainer *trainer = gbt_trainer_create(&t->params, t->sets[0].data, &options, &error);
     cli_check(&error, NULL);
     free(scored);
     return trainer;
 }
 
-static void train_all_rounds(gbt_trainer *trainer) {
-    cli_progress display = cli_progress_start();
-    gbt_progress progress = gbt_trainer_progress(trainer);
-    gbt_error error = {GBT_OK, ""};
-    while (!gbt_trainer_done(trainer) && gbt_trainer_step(trainer, &error) == GBT_OK) {
-        progress = gbt_trainer_progress(trainer);
-        cli_progress_show(&display, &progress);
+/* `make` is gbt_trainer_model or gbt_trainer_checkpoint. A null path saves nothing. */
+static void save(const gbt_trainer *trainer, gbt_model *(*make)(const gbt_trainer *, gbt_error *),
+                 const char *path, gbt_error *error) {
+    gbt_model *model = path && error->status == GBT_OK ? make(trainer, error) : NULL;
+    if (model) {
+        gbt_model_save(model, path, error);
+        gbt_model_free(model);
     }
-    progress = gbt_trainer_progress(trainer);
-    cli_progress_end(&display, &progress);
-    cli_check(&error, NULL);
 }
 
-static void save_model(const gbt_trainer *trainer, const char *path) {
-    gbt_error error;
-    gbt_model *model = gbt_trainer_model(trainer, &error);
+static volatile sig_atomic_t interruption; /* the signal that asked for an end, or 0 */
+
+static void note_interruption(int number) {
+    interruption = number;
+}
+
+/* The first signal lets the round finish; a second one ends the program at once. */
+static void catch_interruptions(void) {
+    struct sigaction action = {.sa_handler = note_interruption,
+                               .sa_flags = (int)SA_RESETHAND | SA_RESTART};
+    sigemptyset(&action.sa_mask);
+    sigaction(SIGINT, &action, NULL);
+    sigaction(SIGTERM, &action, NULL);
+}
+
+/* A checkpoint that cannot be written ends training as an interruption does. */
+static void train_and_save(const training *t, gbt_trainer *trainer) {
+    cli_progress display = cli_progress_start();
+    gbt_error error = {GBT_OK, ""};
+    gbt_error checkpoint_error = {GBT_OK, ""};
+    while (!gbt_trainer_done(trainer) && !interruption && checkpoint_error.status == GBT_OK &&
+           gbt_trainer_step(trainer, &error) == GBT_OK) {
+        gbt_progress progress = gbt_trainer_progress(trainer);
+        cli_progress_show(&display, &progress);
+        if (progress.rounds % t->checkpoint_rounds == 0) {
+            save(trainer, gbt_trainer_checkpoint, t->checkpoint_path, &checkpoint_error);
+        }
+    }
+    gbt_progress progress = gbt_trainer_progress(trainer);
+    cli_progress_end(&display, &progress);
     cli_check(&error, NULL);
-    gbt_model_save(model, path, &error);
+    save(trainer, gbt_trainer_checkpoint, t->checkpoint_path, &checkpoint_error);
+    save(trainer, gbt_trainer_model, t->model_path, &error);
     cli_check(&error, NULL);
-    gbt_model_free(model);
-    cli_note("saved %s", path);
+    if (t->model_path) {
+        cli_note("saved %s", t->model_path);
+    }
+    cli_check(&checkpoint_error, NULL);
+    if (interruption) {
+        cli_warn("interrupted after round %zu of %zu", progress.rounds, progress.final_rounds);
+    }
 }
 
 static void run(const cli_args *args) {
-    if (cli_value(args, "--quiet")) {
-        cli_be_quiet();
-    }
-    const char *path = cli_value(args, "-o");
-    gbt_params params = cli_params(args);
-    if (params.early_stopping_rounds > 0 && !cli_value(args, "--valid")) {
-        cli_fail(CLI_WRONG_CALL, "early_stopping_rounds needs a validation set: --valid FILE");
-    }
-    if (path) {
-        cli_check_model_path(args, path);
-    }
-    datasets sets = load_datasets(args, &params);
-    cli_fit_objective(args, sets.list[0].table, &params);
-    gbt_trainer *trainer = create_trainer(&params, sets);
-    cli_note("objective %s%s", params.objective, path ? "" : "; without -o, no model is saved");
-    train_all_rounds(trainer);
-    if (path) {
-        save_model(trainer, path);
-    }
+    training t = {.args = args};
+    read_request(&t);
+    load_sets(&t);
+    gbt_trainer *trainer = create_trainer(&t);
+    catch_interruptions();
+    cli_note("objective %s%s", t.params.objective,
+             t.model_path ? "" : "; without -o, no model is saved");
+    train_and_save(&t, trainer);
     gbt_trainer_free(trainer);
-    free_datasets(sets);
+    for (size_t i = 0; i < t.set_count; i++) {
+        gbt_data_free(t.sets[i].data);
+        gbt_table_free(t.sets[i].table);
+    }
+    free(t.sets);
+    gbt_model_free(t.start);
+    /* Ending by the signal lets a shell script that runs us stop too. */
+    if (interruption) {
+        raise(interruption);
+    }
 }
 
 static const cli_option options[] = {
     {"-o", "MODEL", "where to save the model; the extension chooses the format"},
     {"--valid", "FILE", "data to score after each round; early stopping watches the last"},
-    {"--quiet", NULL, "print only warnings and errors"},
+    {"--from", "MODEL", "add rounds to a model, or resume from a checkpoint"},
+    {"--checkpoint", "MODEL", "where to keep the state of training, for --from"},
+    {"--checkpoint-every", "N", "rounds between checkpoints; 10 by default"},
     {NULL, NULL, NULL},
 };
 
@@ -130,7 +191,7 @@ const cli_command cli_train = {
     .least_operands = 1,
     .most_operands = 1,
     .summary = "Train a model on a table",
-    .options = {options, cli_column_options, cli_file_options},
+    .options = {options, cli_training_options, cli_column_options, cli_file_options},
     .takes_params = true,
     .run = run,
 };

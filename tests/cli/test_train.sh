@@ -33,13 +33,15 @@ it_warns_of_columns_that_look_mistaken() {
 validation_sets_are_scored_and_stop_training() {
     # After one stump at half strength, both rows are 2.5 from these labels.
     printf 'label,colour,x\n15,red,1\n15,red,4\n' > flat.csv
-    gbt train steps.csv --valid steps.csv --valid flat.csv eta=0.5 lambda=0 early_stopping_rounds=2 \
+    gbt train steps.csv --valid ./steps.csv --valid flat.csv eta=0.5 lambda=0 early_stopping_rounds=2 \
         -o model.json
     says 'round 1/100  valid1-rmse 2.5  valid2-rmse 2.5'
     says 'round 3/100  valid1-rmse 0.625  valid2-rmse 4.375'
     says 'kept the best, round 1: valid1-rmse 2.5'
     gbt predict model.json flat.csv
     prints prediction 12.5 17.5
+    gbt train steps.csv --valid flat.csv --valid steps.csv eta=0.5 lambda=0 eval_metric=rmse
+    says 'round 1/100  train-rmse 2.5  valid-rmse 2.5'
 }
 
 weights_come_from_a_column() {

@@ -1,0 +1,127 @@
+/* What `train` and `cv` share: the parameters, and the data to learn from. */
+#include "cli.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+const cli_option cli_training_options[] = {
+    {"--params", "FILE", "lines of name = value; those on the command line win"},
+    {"--feature-weight", "NAME=W", "a feature's odds under column sampling; the others have 1"},
+    {"--quiet", NULL, "print only warnings and errors, as verbosity=0 does"},
+    {NULL, NULL, NULL},
+};
+
+/* More rounds must be of the same kind, so the user need not say again what that is. */
+static void take_kind_from(const gbt_model *model, gbt_params *params) {
+    size_t rounds = gbt_model_round_count(model);
+    size_t trees = gbt_model_tree_count(model);
+    params->objective = gbt_model_objective(model);
+    if (rounds > 0 && trees == 0) {
+        params->booster = "gblinear";
+    } else if (rounds > 0) {
+        size_t leaf_size = gbt_model_tree(model, 0).leaf_size;
+        params->num_parallel_tree =
+            (int)(trees * leaf_size / rounds / gbt_model_output_count(model));
+        params->multi_strategy = leaf_size > 1 ? "multi_output_tree" : params->multi_strategy;
+    }
+}
+
+gbt_params cli_params(const cli_args *args, const gbt_model *start) {
+    gbt_params params = gbt_default_params();
+    if (start) {
+        take_kind_from(start, &params);
+    }
+    for (size_t i = 0; i < args->param_count; i++) {
+        cli_setting given = args->params[i];
+        gbt_error error;
+        gbt_status status = gbt_params_set_borrowed(&params, given.name, given.value, &error);
+        if (status != GBT_OK && given.line > 0) {
+            cli_fail(CLI_WRONG_CALL, "%s, line %zu: %s", cli_value(args, "--params"), given.line,
+                     error.message);
+        }
+        cli_check(&error, NULL);
+    }
+    if (cli_value(args, "--quiet") || params.verbosity == 0) {
+        cli_be_quiet();
+    }
+    return params;
+}
+
+static bool was_given(const cli_args *args, const char *name) {
+    for (size_t i = 0; i < args->param_count; i++) {
+        if (strcmp(args->params[i].name, name) == 0) {
+            return true;
+        }
+    }
+    return false;
+}
+
+static bool classifies(const char *objective) {
+    return strstr(objective, "binary:") || strstr(objective, "multi:") ||
+           strstr(objective, ":logistic");
+}
+
+void cli_fit_objective(const cli_args *args, const gbt_table *table, gbt_params *params) {
+    gbt_data_options options = gbt_table_view(table).options;
+    if (options.class_count == 1) {
+        cli_fail(CLI_FAILED, "every label is \"%s\"; classification needs two classes or more",
+                 options.classes[0]);
+    }
+    if (options.class_count == 0) {
+        return;
+    }
+    if (!was_given(args, "objective")) {
+        bool binary = options.class_count == 2 && params->num_class == 0;
+        params->objective = binary ? "binary:logistic" : "multi:softprob";
+    } else if (!classifies(params->objective)) {
+        cli_fail(CLI_FAILED,
+                 "the labels are text, such as \"%s\", which means classification, but the "
+                 "objective is %s",
+                 options.classes[0], params->objective);
+    }
+}
+
+/* A feature without a name goes by its number. */
+static bool is_called(const gbt_table_contents *contents, size_t feature, const char *name,
+                      size_t length) {
+    const char *own = contents->options.features ? contents->options.features[feature].name : NULL;
+    char number[32];
+    snprintf(number, sizeof number, "%zu", feature);
+    own = own ? own : number;
+    return strlen(own) == length && strncmp(own, name, length) == 0;
+}
+
+static void set_feature_weight(const gbt_table_contents *contents, const char *setting,
+                               float *weights) {
+    const char *equals = strrchr(setting, '=');
+    char *end = NULL;
+    float weight = equals ? strtof(equals + 1, &end) : 0;
+    if (!equals || end == equals + 1 || *end) {
+        cli_fail(CLI_WRONG_CALL, "--feature-weight takes NAME=NUMBER, not \"%s\"", setting);
+    }
+    for (size_t i = 0; i < contents->x.columns; i++) {
+        if (is_called(contents, i, setting, (size_t)(equals - setting))) {
+            weights[i] = weight;
+            return;
+        }
+    }
+    cli_fail(CLI_WRONG_CALL, "--feature-weight %s names no feature", setting);
+}
+
+gbt_data *cli_training_data(const cli_args *args, gbt_table_contents contents) {
+    float *weights = NULL;
+    if (cli_value(args, "--feature-weight")) {
+        weights = cli_resize(NULL, contents.x.columns, sizeof *weights);
+        for (size_t i = 0; i < contents.x.columns; i++) {
+            weights[i] = 1;
+        }
+        const char *setting = NULL;
+        for (size_t place = 0; (setting = cli_next_value(args, "--feature-weight", &place));) {
+            set_feature_weight(&contents, setting, weights);
+        }
+    }
+    contents.options.feature_weights = weights;
+    gbt_data *data = cli_make_data(&contents, args->operands[0]);
+    free(weights);
+    return data;
+}

@@ -1,0 +1,109 @@
+# The ways to learn that the command line reaches: files of parameters, margins, more rounds,
+# checkpoints, interruptions, cross-validation and scoring.
+. tests/cli/commands.sh
+
+sampled="--label species subsample=0.7 colsample_bytree=0.7 seed=3"
+
+parameters_come_from_a_file_and_the_line_wins() {
+    printf '\357\273\277# mine\r\n\r\neta = 0.5  # slow\r\nmax_depth="2"\r\nnum_round = 9' > my.conf
+    gbt train "$penguins" --label species num_round=2 --params my.conf -o file.json
+    gbt train "$penguins" --label species num_round=2 eta=0.5 max_depth=2 -o line.json
+    cmp file.json line.json
+    printf 'eta = 1\r\n\r\nmax_dept = 2\r\n' > bad.conf
+    refuses 2 'bad.conf, line 3: ' train steps.csv --params bad.conf
+    echo 'eta 1' > bad.conf
+    refuses 2 'line 1: "eta 1" is not name = value' train steps.csv --params bad.conf
+    echo 'eval[test] = "a.txt"' > bad.conf
+    refuses 2 '--valid takes its place' train steps.csv --params bad.conf
+}
+
+margins_replace_the_intercept() {
+    printf 'x,offset,label\n1,100,101\n2,200,203\n' > offset.csv
+    gbt train offset.csv --margin offset $exact -o model.json
+    gbt predict model.json offset.csv --margin offset
+    prints prediction 101 203
+    gbt eval model.json offset.csv --margin offset
+    prints metric,value rmse,0
+}
+
+feature_weights_steer_the_sampling() {
+    gbt train steps.csv $exact colsample_bytree=0.5 --feature-weight x=0 -o model.json
+    gbt predict model.json steps.csv
+    prints prediction 15 15 15 15
+    gbt train steps.csv $exact colsample_bytree=0.5 --feature-weight colour=0 -o model.json
+    gbt predict model.json steps.csv
+    prints prediction 10 10 20 20
+    refuses 2 'names no feature' train steps.csv --feature-weight y=1
+}
+
+more_rounds_equal_a_longer_run() {
+    gbt train "$penguins" $sampled num_round=6 num_parallel_tree=2 -o whole.json
+    gbt train "$penguins" $sampled num_round=3 num_parallel_tree=2 -o half.ubj
+    gbt train "$penguins" $sampled num_round=3 --from half.ubj -o rest.json
+    says 'round 4/6'
+    cmp whole.json rest.json
+}
+
+# interrupt SIGNAL STATUS ARGS...: signals a training once it has shown its third round.
+interrupt() {
+    signal=$1
+    expected=$2
+    shift 2
+    : > err
+    "$program" train "$@" 2> err &
+    child=$!
+    until grep -q '^round 3/' err; do
+        kill -0 $child
+    done
+    kill -"$signal" $child
+    status=0
+    wait $child || status=$?
+    [ "$status" -eq "$expected" ]
+    rounds=$(sed -n 's/.*interrupted after round \([0-9]*\) of.*/\1/p' err)
+}
+
+an_interruption_saves_the_finished_rounds() {
+    interrupt INT 130 "$penguins" $sampled nthread=1 num_round=10000000 -o cut.json
+    gbt train "$penguins" $sampled nthread=1 num_round="$rounds" -o whole.json
+    cmp cut.json whole.json
+}
+
+a_checkpoint_resumes_to_the_same_model() {
+    interrupt TERM 143 "$penguins" $sampled nthread=1 num_round=10000000 --checkpoint state.ubj \
+        --checkpoint-every 1000
+    total=$((rounds + 2))
+    gbt train "$penguins" $sampled nthread=1 num_round=$total --from state.ubj -o resumed.json
+    says 'trained 2 rounds'
+    gbt train "$penguins" $sampled nthread=1 num_round=$total -o whole.json
+    cmp resumed.json whole.json
+}
+
+eval_scores_a_saved_model() {
+    printf 'x,label\n1,no\n1,yes\n1,yes\n1,yes\n' > lopsided.csv
+    gbt train lopsided.csv num_round=1 eta=0 base_score=0.5 -o model.json
+    gbt eval model.json lopsided.csv --metric error --metric auc
+    prints metric,value error,0.75 auc,0.5
+    gbt eval model.json lopsided.csv
+    grep -q '^logloss,0.693147' out
+    refuses 2 'loglos' eval model.json lopsided.csv --metric error --metric loglos
+}
+
+# With one fold for each label, a model that is only a mean misses the other label by 10.
+cv_keeps_groups_together() {
+    printf 'x,g,label\n1,a,10\n1,b,20\n1,a,10\n1,b,20\n' > groups.csv
+    gbt cv groups.csv --group g --folds 2 num_round=2
+    prints round,train-rmse-mean,train-rmse-std,test-rmse-mean,test-rmse-std 1,0,0,10,0 2,0,0,10,0
+    gbt cv groups.csv --ignore g --stratified --folds 2 num_round=1
+    tail -n 1 out | grep -qx 1,5,0,5,0
+    refuses 1 '3 folds need' cv groups.csv --group g --folds 3
+    refuses 2 '2 or more' cv groups.csv --folds 0
+}
+
+run_test parameters_come_from_a_file_and_the_line_wins
+run_test margins_replace_the_intercept
+run_test feature_weights_steer_the_sampling
+run_test more_rounds_equal_a_longer_run
+run_test an_interruption_saves_the_finished_rounds
+run_test a_checkpoint_resumes_to_the_same_model
+run_test eval_scores_a_saved_model
+run_test cv_keeps_groups_together
