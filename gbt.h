@@ -120,11 +120,16 @@
  *   tables/input.c
  *   tables/table.c
  *   tables/columns.c
+ *   tables/cells.c
  *   tables/kinds.c
  *   tables/assemble.c
  *   tables/csv_fields.c
  *   tables/csv_survey.c
  *   tables/csv.c
+ *   tables/libsvm.c
+ *   tables/npy.c
+ *   tables/arrow_arrays.c
+ *   tables/arrow.c
  *   tables/load.c
  *   predict/request.c
  *   predict/linear.c
@@ -467,6 +472,8 @@ GBT_API const char *gbt_model_objective(const gbt_model *model);
 GBT_API size_t gbt_model_feature_count(const gbt_model *model);
 /* A view gives the name and the kind, but no list of categories. */
 GBT_API gbt_feature gbt_model_feature(const gbt_model *model, size_t index);
+/* The index of the feature with exactly this name, or -1. It searches, so keep the answer. */
+GBT_API ptrdiff_t gbt_model_find_feature(const gbt_model *model, const char *name);
 /* The value that stands for a category in a row, or NaN, which means missing, if there is none. */
 GBT_API float gbt_model_category_code(const gbt_model *model, size_t feature, const char *name);
 
@@ -911,9 +918,9 @@ GBT_API size_t gbt_cv_fold_of(const gbt_cv *cv, size_t row);
 
 /* ======== api/table.h ======== */
 
-/* Tables: data read from CSV or TSV text.
+/* Tables: data read from CSV, TSV, LIBSVM or NumPy .npy files, or from Arrow.
  *
- * The separator, the header, the decimal mark and each column's kind are found by looking. A column
+ * The format, separator, header, decimal mark and each column's kind are found by looking. A column
  * of text becomes a categorical feature, and labels of text become classes; both are coded in the
  * byte order of their UTF-8. Messages count lines from 1, and spell an option as the command line
  * does: --ignore for GBT_ROLE_IGNORED, --skip-lines for `skip_lines`. */
@@ -938,6 +945,13 @@ typedef struct gbt_column_role {
     gbt_role role;
 } gbt_column_role;
 
+/* How to take a text; a .npy file is always known by its first bytes. */
+typedef enum gbt_table_format {
+    GBT_TABLE_AUTO,
+    GBT_TABLE_CSV,
+    GBT_TABLE_LIBSVM
+} gbt_table_format;
+
 typedef enum gbt_header {
     GBT_HEADER_AUTO,
     GBT_HEADER_PRESENT,
@@ -957,6 +971,7 @@ typedef struct gbt_table_options {
     const gbt_model *model;
     const gbt_table *like;
 
+    gbt_table_format format;
     char separator;    /* 0 to find it among comma, semicolon, tab and bar */
     char decimal_mark; /* '.' or ','; 0 to find it */
     gbt_header header;
@@ -991,17 +1006,30 @@ GBT_API gbt_table *gbt_table_load_memory(const void *bytes, size_t size,
 GBT_API gbt_table *gbt_table_load(const char *path, const gbt_table_options *options,
                                   gbt_error *error);
 #endif
+
+struct ArrowSchema;
+struct ArrowArray;
+
+/* An array of record batches of one schema, by Arrow's C data interface. Numeric and dictionary
+ * features stay where they are, so release the batches only after freeing the table; gbt releases
+ * nothing. Nulls are missing. The options that describe a text do not apply. */
+GBT_API gbt_table *gbt_table_from_arrow(const struct ArrowSchema *schema,
+                                        const struct ArrowArray *batches, size_t batch_count,
+                                        const gbt_table_options *options, gbt_error *error);
+
 GBT_API void gbt_table_free(gbt_table *table);
 
 /* What a table holds, and what was made of its file. The pointers live as long as the table. */
 typedef struct gbt_table_contents {
-    gbt_matrix x;
+    gbt_matrix x;             /* from a file: gbt_dense, or for LIBSVM CSR with 64-bit starts */
     const float *labels;      /* null under `features_only` */
     gbt_data_options options; /* features, classes, weights and the rest, for gbt_data_create */
 
     size_t missing_cells; /* among the features */
-    size_t unknown_cells; /* of those, unseen categories and the words in a forced number column */
-    size_t title_lines;   /* found above the header, and left out */
+    /* Of those, the unseen categories (in an Arrow dictionary, each once) and the words in a column
+     * that GBT_ROLE_NUMERIC forced. */
+    size_t unknown_cells;
+    size_t title_lines;     /* found above the header, and left out */
     size_t unlabelled_rows; /* left out under `skip_unlabelled` */
     size_t bad_rows;        /* left out under `skip_bad_rows` */
     size_t ignored_columns;
@@ -6097,7 +6125,8 @@ static inline bool gbti_batch_is_filled(const gbti_batch_column *from, size_t ro
 
 static void gbti_read_batch_column(const gbti_batch_column *from, size_t first, double missing,
                                    gbti_run to) {
-    gbt_column column = gbti_column_from(from->column, first);
+    /* A batch without rows may have no buffers. */
+    gbt_column column = to.count > 0 ? gbti_column_from(from->column, first) : from->column;
     if (!from->codes) {
         gbti_convert(column, missing, to);
     }
@@ -7172,6 +7201,16 @@ GBT_API gbt_feature gbt_model_feature(const gbt_model *model, size_t index) {
     return feature;
 }
 
+GBT_API ptrdiff_t gbt_model_find_feature(const gbt_model *model, const char *name) {
+    for (size_t i = 0; name && i < gbt_model_feature_count(model); i++) {
+        const char *own = gbt_model_feature(model, i).name;
+        if (own && strcmp(own, name) == 0) {
+            return (ptrdiff_t)i;
+        }
+    }
+    return -1;
+}
+
 static float gbti_flat_category_code(const gbti_flat *flat, size_t feature, const char *name) {
     const char *text = gbti_flat_text(flat, (size_t)gbti_flat_first_category(flat));
     for (size_t f = 0; f < feature; f++) {
@@ -8156,6 +8195,9 @@ static void *gbti_pile_extend(gbti_heap *heap, gbti_pile *pile, size_t rows, siz
     return block + 1;
 }
 
+#define GBTI_PILE_ON(heap, pile, type, count)                                                      \
+    ((type *)gbti_pile_extend((heap), (pile), (count), sizeof(type)))
+
 /* Empties the pile into `out`. Going from the last block back lets malloc shrink as it goes. */
 static void gbti_pile_move(gbti_heap *heap, gbti_pile *pile, void *out) {
     while (pile->last) {
@@ -8419,6 +8461,8 @@ typedef struct gbti_loader {
     gbti_input input;
     gbti_words missing;
     char decimal_mark; /* 0 if the file does not show it */
+    const char *unit;  /* what messages count: "line", from 1, or in binary formats "row", from 0 */
+    char *spare;       /* for a decoded text */
 
     gbti_table_column *columns; /* the file's */
     size_t column_count;
@@ -8484,9 +8528,8 @@ static inline bool gbti_is_usable(const gbti_loader *loader, gbti_part part, flo
     return part == GBTI_PART_LABELS && gbti_is_missing(value) && loader->options.skip_unlabelled;
 }
 
-/* `unit` is what `place` counts: "line" or "row". */
 static gbt_status gbti_check_usable(const gbti_loader *loader, const gbti_table_column *column,
-                                    float value, const char *unit, size_t place, gbt_error *error) {
+                                    float value, size_t line, gbt_error *error) {
     if (gbti_is_usable(loader, column->part, value)) {
         return GBT_OK;
     }
@@ -8496,14 +8539,20 @@ static gbt_status gbti_check_usable(const gbti_loader *loader, const gbti_table_
     } else if (column->part == GBTI_PART_LABELS) {
         problem = "the label is missing; --skip-unlabelled leaves such rows out";
     }
-    return gbti_fail(error, GBT_ERROR_DATA, "%s %zu, %s: %s", unit, place,
+    return gbti_fail(error, GBT_ERROR_DATA, "%s %zu, %s: %s", loader->unit, line,
                      gbti_name_column(loader, column).text, problem);
 }
 
-/* Makes room for more rows, and points `parts` at it. */
-static gbt_status gbti_loader_extend(gbti_loader *loader, size_t rows, float **parts,
+/* Where a column's value goes, in rows for which gbti_loader_extend has made room. */
+static inline float *gbti_cell_in(const gbti_loader *loader, float *const *parts,
+                                  const gbti_table_column *column, size_t row) {
+    return parts[column->part] + row * loader->widths[column->part] + column->place;
+}
+
+/* Makes room for more rows in the parts before `end`, and points `parts` at it. */
+static gbt_status gbti_loader_extend(gbti_loader *loader, size_t rows, size_t end, float **parts,
                                      gbt_error *error) {
-    for (size_t part = 0; part < GBTI_PARTS; part++) {
+    for (size_t part = 0; part < end; part++) {
         size_t row_size = loader->widths[part] * sizeof(float);
         parts[part] = NULL;
         if (row_size > 0) {
@@ -8870,6 +8919,163 @@ static gbt_status gbti_assign_columns(gbti_loader *loader, gbt_error *error) {
     return GBT_OK;
 }
 
+/* ======== tables/cells.c ======== */
+
+/* Turning the text of a cell into its column's code, for the readers of every format. `line` counts
+ * in the loader's unit. */
+
+#define GBTI_LONGEST_FIELD ((size_t)1 << 20)
+
+typedef struct gbti_field {
+    gbti_bytes text; /* without its quotes and padding */
+    bool escaped;    /* it holds doubled quotes */
+} gbti_field;
+
+/* Windows-1252 differs from Unicode only in the 32 characters from 0x80 on. */
+static uint32_t gbti_from_windows_1252(unsigned char byte) {
+    static const uint16_t codes[] = {
+        0x20ac, 0x0081, 0x201a, 0x0192, 0x201e, 0x2026, 0x2020, 0x2021, 0x02c6, 0x2030, 0x0160,
+        0x2039, 0x0152, 0x008d, 0x017d, 0x008f, 0x0090, 0x2018, 0x2019, 0x201c, 0x201d, 0x2022,
+        0x2013, 0x2014, 0x02dc, 0x2122, 0x0161, 0x203a, 0x0153, 0x009d, 0x017e, 0x0178};
+    return byte >= 0x80 && byte < 0xa0 ? codes[byte - 0x80] : byte;
+}
+
+/* The text that a field stands for, as UTF-8 with a terminator. It lasts until the next call. */
+static gbt_status gbti_decode_field(gbti_loader *loader, gbti_field field, size_t line,
+                                    gbti_bytes *decoded, gbt_error *error) {
+    gbti_bytes raw = field.text;
+    if (raw.length > GBTI_LONGEST_FIELD) {
+        return gbti_fail(error, GBT_ERROR_FORMAT,
+                         "%s %zu has a text of %zu bytes; the limit is %zu", loader->unit, line,
+                         raw.length, GBTI_LONGEST_FIELD);
+    }
+    if (memchr(raw.start, 0, raw.length)) {
+        return gbti_fail(error, GBT_ERROR_FORMAT, "%s %zu is not text: it holds a 0 byte",
+                         loader->unit, line);
+    }
+    GBTI_TRY(GBTI_RESERVE(&loader->heap, loader->spare, 3 * raw.length + 1, error));
+    bool is_utf8 = gbti_is_utf8(raw.start, raw.length);
+    char *next = loader->spare;
+    for (size_t i = 0; i < raw.length; i++) {
+        if (is_utf8) {
+            *next++ = raw.start[i];
+        } else {
+            next += gbti_write_utf8(next, gbti_from_windows_1252((unsigned char)raw.start[i]));
+        }
+        i += field.escaped && raw.start[i] == '"';
+    }
+    *next = '\0';
+    *decoded = gbti_bytes_between(loader->spare, next);
+    return GBT_OK;
+}
+
+static inline bool gbti_reads_words(const gbti_table_column *column) {
+    return column->reading == GBTI_READ_NEW_WORDS || column->reading == GBTI_READ_KNOWN_WORDS;
+}
+
+/* In any column; among figures, NA and its like are gaps too. */
+static inline bool gbti_is_gap(const gbti_loader *loader, gbti_bytes text) {
+    return text.length == 0 || gbti_find_word(&loader->missing, text) != GBTI_NO_WORD;
+}
+
+/* Other programs write the categories 7 and TRUE as 7.0 and True. */
+static uint32_t gbti_find_respelt_word(const gbti_words *words, gbti_bytes text) {
+    if (gbti_is_word(text, "true") || gbti_is_word(text, "false")) {
+        return gbti_find_word(words, gbti_bytes_of(gbti_is_word(text, "true") ? "TRUE" : "FALSE"));
+    }
+    gbti_bytes rest = text;
+    gbti_take_char(&rest, '-');
+    if (gbti_take_digits(&rest).length == 0 || !gbti_is_word(rest, ".0")) {
+        return GBTI_NO_WORD;
+    }
+    return gbti_find_word(words, gbti_bytes_between(text.start, rest.start));
+}
+
+static gbt_status gbti_read_unknown_word(gbti_loader *loader, const gbti_table_column *column,
+                                         gbti_bytes text, size_t line, float *cell,
+                                         gbt_error *error) {
+    uint32_t word = gbti_find_respelt_word(&column->words, text);
+    *cell = word == GBTI_NO_WORD ? gbti_nan() : (float)word;
+    if (word != GBTI_NO_WORD || gbti_means_missing(text)) {
+        return GBT_OK;
+    }
+    if (column->part == GBTI_PART_LABELS) {
+        return gbti_fail(error, GBT_ERROR_DATA,
+                         "%s %zu, %s: \"%.*s\" is not among the classes that were trained on",
+                         loader->unit, line, gbti_name_column(loader, column).text,
+                         gbti_excerpt_length(text), text.start);
+    }
+    loader->notes.unknown_cells++;
+    return GBT_OK;
+}
+
+static gbt_status gbti_read_new_word(gbti_loader *loader, gbti_table_column *column,
+                                     gbti_bytes text, size_t line, float *cell, gbt_error *error) {
+    if (column->words.count == GBTI_MOST_WORDS) {
+        return gbti_fail(error, GBT_ERROR_DATA,
+                         "%s %zu, %s: past the limit of %zu distinct texts; --ignore the column",
+                         loader->unit, line, gbti_name_column(loader, column).text,
+                         GBTI_MOST_WORDS);
+    }
+    *cell = (float)column->words.count;
+    return gbti_add_word(&loader->heap, &column->words, text, line, error);
+}
+
+/* For a column that is read as words. It may add one, so it is not for workers. */
+static gbt_status gbti_read_word(gbti_loader *loader, gbti_table_column *column, gbti_field field,
+                                 size_t line, float *cell, gbt_error *error) {
+    gbti_bytes text = field.text;
+    GBTI_TRY(gbti_decode_field(loader, field, line, &text, error));
+    if (gbti_is_gap(loader, text)) {
+        *cell = gbti_nan();
+        return GBT_OK;
+    }
+    uint32_t word = gbti_find_word(&column->words, text);
+    if (word != GBTI_NO_WORD) {
+        *cell = (float)word;
+        return GBT_OK;
+    }
+    return column->reading == GBTI_READ_NEW_WORDS
+               ? gbti_read_new_word(loader, column, text, line, cell, error)
+               : gbti_read_unknown_word(loader, column, text, line, cell, error);
+}
+
+/* A number from a binary format. In a column of words it stands for its text, as it would in CSV.
+ */
+static gbt_status gbti_read_typed_cell(gbti_loader *loader, gbti_table_column *column,
+                                       const char *place, gbt_type type, size_t row, float *cell,
+                                       gbt_error *error) {
+    *cell = gbti_load_float(place, type, gbti_nan());
+    if (gbti_is_missing(*cell) || (!gbti_reads_words(column) && loader->missing.count == 0)) {
+        return GBT_OK;
+    }
+    char text[GBT_FLOAT_TEXT_SIZE + 20];
+    double exact = type == GBT_F64 ? gbti_load_scalar(place, type).f64 : *cell;
+    if (gbti_is_integer_type(type)) {
+        gbti_format(text, sizeof text, "%lld", (long long)gbti_load_integer(place, type, 0));
+    } else if (exact > -1e18 && exact < 1e18 && exact == (double)(long long)exact) {
+        gbti_format(text, sizeof text, "%lld", (long long)exact);
+    } else {
+        gbt_format_float(*cell, text);
+    }
+    gbti_field field = {gbti_bytes_of(text), false};
+    if (gbti_reads_words(column)) {
+        return gbti_read_word(loader, column, field, row, cell, error);
+    }
+    *cell = gbti_is_gap(loader, field.text) ? gbti_nan() : *cell;
+    return GBT_OK;
+}
+
+/* Binary formats say what their columns are, so the look of the values decides nothing. */
+static gbt_status gbti_assign_typed_columns(gbti_loader *loader, gbt_error *error) {
+    loader->unit = "row";
+    GBTI_TRY(gbti_assign_columns(loader, error));
+    for (size_t i = 0; i < loader->column_count; i++) {
+        loader->columns[i].forced = true;
+    }
+    return GBT_OK;
+}
+
 /* ======== tables/kinds.c ======== */
 
 /* Settles the columns that were read as words, now that all of their cells are known. Most become
@@ -8879,15 +9085,14 @@ static gbt_status gbti_assign_columns(gbti_loader *loader, gbt_error *error) {
 typedef struct gbti_worded_column {
     gbti_loader *loader;
     gbti_table_column *column;
-    float *cells;
-    size_t rows, stride;
+    gbti_run cells;
     size_t *uses; /* per word */
     float *codes; /* per word */
 } gbti_worded_column;
 
 static void gbti_count_word_uses(gbti_worded_column *worded) {
-    for (size_t row = 0; row < worded->rows; row++) {
-        float cell = worded->cells[row * worded->stride];
+    for (size_t row = 0; row < worded->cells.count; row++) {
+        float cell = worded->cells.out[row * worded->cells.stride];
         if (!gbti_is_missing(cell)) {
             worded->uses[(size_t)cell]++;
         }
@@ -8895,8 +9100,8 @@ static void gbti_count_word_uses(gbti_worded_column *worded) {
 }
 
 static void gbti_recode_cells(const gbti_worded_column *worded) {
-    for (size_t row = 0; row < worded->rows; row++) {
-        float *cell = &worded->cells[row * worded->stride];
+    for (size_t row = 0; row < worded->cells.count; row++) {
+        float *cell = &worded->cells.out[row * worded->cells.stride];
         if (!gbti_is_missing(*cell)) {
             *cell = worded->codes[(size_t)*cell];
         }
@@ -8936,7 +9141,7 @@ static gbt_status gbti_code_as_figures(gbti_worded_column *worded, gbt_error *er
         if (!gbti_reading_takes(column->reading, kind)) {
             return gbti_refuse_misfit(loader, column, line, text, error);
         }
-        GBTI_TRY(gbti_check_usable(loader, column, worded->codes[i], "line", line, error));
+        GBTI_TRY(gbti_check_usable(loader, column, worded->codes[i], line, error));
     }
     return GBT_OK;
 }
@@ -8985,25 +9190,17 @@ static gbt_status gbti_choose_codes(gbti_worded_column *worded, gbt_feature *nam
     return gbti_code_as_figures(worded, error);
 }
 
-/* Rewrites the column's cells in `table`, and gives `names` its kind and any categories. */
-static gbt_status gbti_settle_column(gbti_loader *loader, gbti_table_column *column,
-                                     gbt_table *table, gbt_feature *names, gbt_error *error) {
-    gbti_heap *heap = &loader->heap;
-    gbti_worded_column worded = {loader,
-                                 column,
-                                 table->parts[column->part] + column->place,
-                                 table->contents.x.rows,
-                                 loader->widths[column->part],
-                                 GBTI_NEW_ZEROED(heap, size_t, column->words.count),
-                                 GBTI_NEW(heap, float, column->words.count)};
-    if (!worded.uses || !worded.codes) {
-        return gbti_out_of_memory(heap, error);
-    }
+/* Rewrites the column's cells, and gives `names` its kind and any categories. */
+static gbt_status gbti_settle_column(gbti_loader *loader, gbti_table_column *column, gbti_run cells,
+                                     gbt_feature *names, gbt_error *error) {
+    gbti_worded_column worded = {loader, column, cells, NULL, NULL};
+    GBTI_TRY(GBTI_TAKE(&loader->heap, worded.uses, column->words.count, error));
+    GBTI_TRY(GBTI_TAKE(&loader->heap, worded.codes, column->words.count, error));
     gbti_count_word_uses(&worded);
     GBTI_TRY(gbti_choose_codes(&worded, names, error));
     gbti_recode_cells(&worded);
-    gbti_free(heap, worded.uses);
-    gbti_free(heap, worded.codes);
+    gbti_free(&loader->heap, worded.uses);
+    gbti_free(&loader->heap, worded.codes);
     return GBT_OK;
 }
 
@@ -9037,8 +9234,10 @@ static void *gbti_table_take_pile(gbt_table *table, gbti_loader *loader, gbti_pi
     return items;
 }
 
-static gbt_status gbti_table_take_parts(gbt_table *table, gbti_loader *loader, gbt_error *error) {
-    for (size_t part = 0; part < GBTI_PARTS; part++) {
+/* Takes the parts that come before `end`. */
+static gbt_status gbti_table_take_parts(gbt_table *table, gbti_loader *loader, size_t end,
+                                        gbt_error *error) {
+    for (size_t part = 0; part < end; part++) {
         if (loader->widths[part] > 0) {
             table->parts[part] = (float *)gbti_table_take_pile(table, loader, &loader->piles[part]);
             if (!table->parts[part]) {
@@ -9055,9 +9254,21 @@ static gbt_status gbti_settle_part(gbt_table *table, gbti_loader *loader, gbti_p
     for (size_t i = 0; i < loader->column_count; i++) {
         gbti_table_column *column = &loader->columns[i];
         if (column->part == part && column->reading == GBTI_READ_NEW_WORDS) {
-            GBTI_TRY(gbti_settle_column(loader, column, table, &names[column->place], error));
+            gbti_run cells = {gbti_cell_in(loader, table->parts, column, 0), table->contents.x.rows,
+                              loader->widths[part]};
+            GBTI_TRY(gbti_settle_column(loader, column, cells, &names[column->place], error));
         }
     }
+    return GBT_OK;
+}
+
+/* Only a sole label column is ever read as words. */
+static gbt_status gbti_settle_labels(gbt_table *table, gbti_loader *loader, gbt_error *error) {
+    gbt_feature label;
+    memset(&label, 0, sizeof label);
+    GBTI_TRY(gbti_settle_part(table, loader, GBTI_PART_LABELS, &label, error));
+    table->schema.classes = label.categories;
+    table->schema.class_count = label.category_count;
     return GBT_OK;
 }
 
@@ -9088,7 +9299,8 @@ static void gbti_drop_unlabelled_rows(gbt_table *table, const size_t *widths) {
     table->contents.x.rows = kept;
 }
 
-static gbt_status gbti_settle_features(gbt_table *table, gbti_loader *loader, gbt_error *error) {
+/* Gives the table a schema of numeric features, on the loader's heap. */
+static gbt_status gbti_name_features(gbt_table *table, gbti_loader *loader, gbt_error *error) {
     gbti_schema *schema = &table->schema;
     schema->feature_count = loader->widths[GBTI_PART_FEATURES];
     GBTI_TRY(GBTI_TAKE(&loader->heap, schema->features, schema->feature_count, error));
@@ -9098,7 +9310,7 @@ static gbt_status gbti_settle_features(gbt_table *table, gbti_loader *loader, gb
             schema->features[column->place].name = column->name;
         }
     }
-    return gbti_settle_part(table, loader, GBTI_PART_FEATURES, schema->features, error);
+    return GBT_OK;
 }
 
 /* A query's id is the number of its text among the column's words. */
@@ -9118,13 +9330,33 @@ static gbt_status gbti_table_number_queries(gbt_table *table, gbt_error *error) 
     return GBT_OK;
 }
 
+static void gbti_open_upper_bounds(float *bounds, size_t rows) {
+    for (size_t row = 0; bounds && row < rows; row++) {
+        bounds[row] = gbti_is_missing(bounds[row]) ? gbti_infinity() : bounds[row];
+    }
+}
+
+/* Unnamed numbers go undescribed, so that they give the model that a bare matrix gives. */
+static bool gbti_says_nothing(const gbti_schema *schema) {
+    for (size_t i = 0; schema->features && i < schema->feature_count; i++) {
+        if (schema->features[i].name || schema->features[i].kind != GBT_NUMERIC) {
+            return false;
+        }
+    }
+    return true;
+}
+
 /* The last step for any format: copies the schema, and points the contents at the parts. */
 static gbt_status gbti_table_publish(gbt_table *table, const gbti_loader *loader,
                                      gbt_error *error) {
     if (loader->known) {
         table->schema = *loader->known;
+    } else if (gbti_says_nothing(&table->schema)) {
+        table->schema.features = NULL;
     }
     GBTI_TRY(gbti_schema_own(&table->heap, &table->schema, error));
+    GBTI_TRY(gbti_table_number_queries(table, error));
+    gbti_open_upper_bounds(table->parts[GBTI_PART_UPPER], table->contents.x.rows);
     gbt_data_options *options = &table->contents.options;
     table->contents.labels = table->parts[GBTI_PART_LABELS];
     options->label_columns = loader->widths[GBTI_PART_LABELS];
@@ -9139,34 +9371,26 @@ static gbt_status gbti_table_publish(gbt_table *table, const gbti_loader *loader
     return GBT_OK;
 }
 
-static void gbti_open_upper_bounds(float *bounds, size_t rows) {
-    for (size_t row = 0; bounds && row < rows; row++) {
-        bounds[row] = gbti_is_missing(bounds[row]) ? gbti_infinity() : bounds[row];
-    }
-}
-
 static gbt_status gbti_assemble_dense(gbt_table *table, gbti_loader *loader, void *reader,
                                       gbt_error *error) {
     (void)reader;
     gbt_matrix *x = &table->contents.x;
-    GBTI_TRY(gbti_table_take_parts(table, loader, error));
+    GBTI_TRY(gbti_table_take_parts(table, loader, GBTI_PARTS, error));
     const float *values = table->parts[GBTI_PART_FEATURES];
     *x = gbt_dense(values, loader->rows, loader->widths[GBTI_PART_FEATURES]);
 
     /* Labels come first, so that a row without one adds no category. */
-    gbt_feature label = gbti_schema_feature(&table->schema, 0);
-    GBTI_TRY(gbti_settle_part(table, loader, GBTI_PART_LABELS, &label, error));
-    table->schema.classes = label.categories;
-    table->schema.class_count = label.category_count;
+    GBTI_TRY(gbti_settle_labels(table, loader, error));
     if (loader->options.skip_unlabelled && table->parts[GBTI_PART_LABELS]) {
         gbti_drop_unlabelled_rows(table, loader->widths);
     }
     if (!loader->known) {
-        GBTI_TRY(gbti_settle_features(table, loader, error));
+        GBTI_TRY(gbti_name_features(table, loader, error));
+        GBTI_TRY(
+            gbti_settle_part(table, loader, GBTI_PART_FEATURES, table->schema.features, error));
     }
-    gbti_open_upper_bounds(table->parts[GBTI_PART_UPPER], x->rows);
     table->contents.missing_cells = gbti_count_missing(values, x->rows * x->columns);
-    return gbti_table_number_queries(table, error);
+    return GBT_OK;
 }
 
 /* Moves the piled rows into `table`, as its matrix and parts, and borrows a schema for it. */
@@ -9210,13 +9434,6 @@ static gbt_status gbti_offer_rows(gbti_loader *loader, gbti_assembler fill, void
 /* ======== tables/csv_fields.c ======== */
 
 /* Cuts CSV text into records and fields. The text always ends with '\n'. */
-
-#define GBTI_LONGEST_FIELD ((size_t)1 << 20)
-
-typedef struct gbti_field {
-    gbti_bytes text; /* without its quotes and padding */
-    bool escaped;    /* it holds doubled quotes */
-} gbti_field;
 
 /* A row of the file; quotes may make it longer than a line. */
 typedef struct gbti_record {
@@ -9345,43 +9562,6 @@ static gbt_status gbti_read_rest_of_record(gbti_input *input, gbti_record rest, 
     return gbti_input_continue(input, rest.line, error);
 }
 
-/* Windows-1252 differs from Unicode only in the 32 characters from 0x80 on. */
-static uint32_t gbti_from_windows_1252(unsigned char byte) {
-    static const uint16_t codes[] = {
-        0x20ac, 0x0081, 0x201a, 0x0192, 0x201e, 0x2026, 0x2020, 0x2021, 0x02c6, 0x2030, 0x0160,
-        0x2039, 0x0152, 0x008d, 0x017d, 0x008f, 0x0090, 0x2018, 0x2019, 0x201c, 0x201d, 0x2022,
-        0x2013, 0x2014, 0x02dc, 0x2122, 0x0161, 0x203a, 0x0153, 0x009d, 0x017e, 0x0178};
-    return byte >= 0x80 && byte < 0xa0 ? codes[byte - 0x80] : byte;
-}
-
-/* Writes the text that a field stands for into `*spare`, as UTF-8 with a terminator. */
-static gbt_status gbti_decode_field(gbti_heap *heap, char **spare, gbti_field field, size_t line,
-                                    gbti_bytes *decoded, gbt_error *error) {
-    gbti_bytes raw = field.text;
-    if (raw.length > GBTI_LONGEST_FIELD) {
-        return gbti_fail(error, GBT_ERROR_FORMAT,
-                         "line %zu has a text of %zu bytes; the limit is %zu", line, raw.length,
-                         GBTI_LONGEST_FIELD);
-    }
-    if (memchr(raw.start, 0, raw.length)) {
-        return gbti_fail(error, GBT_ERROR_FORMAT, "line %zu is not text: it holds a 0 byte", line);
-    }
-    GBTI_TRY(GBTI_RESERVE(heap, *spare, 3 * raw.length + 1, error));
-    bool is_utf8 = gbti_is_utf8(raw.start, raw.length);
-    char *next = *spare;
-    for (size_t i = 0; i < raw.length; i++) {
-        if (is_utf8) {
-            *next++ = raw.start[i];
-        } else {
-            next += gbti_write_utf8(next, gbti_from_windows_1252((unsigned char)raw.start[i]));
-        }
-        i += field.escaped && raw.start[i] == '"';
-    }
-    *next = '\0';
-    *decoded = gbti_bytes_between(*spare, next);
-    return GBT_OK;
-}
-
 /* ======== tables/csv_survey.c ======== */
 
 /* Works out a CSV file's form from its first rows: the separator, any title, the header, the
@@ -9398,7 +9578,6 @@ typedef struct gbti_csv_head {
     gbti_kind_counts *kinds; /* per column */
     size_t width;            /* the fields of most rows */
     gbti_words expected;     /* the column names that the caller has given */
-    char *spare;
 } gbti_csv_head;
 
 static void gbti_gather_rows(gbti_csv_head *head, gbti_record text, size_t most) {
@@ -9488,7 +9667,7 @@ static void gbti_count_kinds_in_rows(gbti_csv_head *head, size_t first, size_t e
         for (size_t i = 0; i < head->width && gbti_take_field(&rest, head->separator, &field);
              i++) {
             float value = 0;
-            if (gbti_find_word(&head->loader->missing, field.text) == GBTI_NO_WORD) {
+            if (!gbti_is_gap(head->loader, field.text)) {
                 head->kinds[i].of[gbti_read_value(field.text, decimal_mark, &value)]++;
             }
         }
@@ -9644,7 +9823,7 @@ static gbt_status gbti_name_columns(gbti_csv_head *head, gbti_record header, siz
         if (i >= first) {
             gbti_take_field(&header, head->separator, &field);
         }
-        GBTI_TRY(gbti_decode_field(&loader->heap, &head->spare, field, line, &name, error));
+        GBTI_TRY(gbti_decode_field(loader, field, line, &name, error));
         if (name.length == 0) {
             gbti_format(stand_in, sizeof stand_in, "unnamed_%zu", i);
             name = gbti_bytes_of(stand_in);
@@ -9764,7 +9943,6 @@ typedef struct gbti_csv {
     bool keeps_bare_rows; /* a row of separators alone is data with every value missing */
     gbti_csv_row *rows;   /* the window's */
     float *parts[GBTI_PARTS];
-    char *spare;
 } gbti_csv;
 
 /* Reads a cell of a column that holds figures. Returns false if that takes the calling thread. */
@@ -9780,15 +9958,14 @@ static inline bool gbti_try_figure(const gbti_csv *csv, const gbti_table_column 
 
 static inline bool gbti_try_cell(const gbti_csv *csv, const gbti_table_column *column,
                                  gbti_field field, float *cell) {
-    if (field.text.length == 0 ||
-        gbti_find_word(&csv->loader->missing, field.text) != GBTI_NO_WORD) {
+    if (gbti_is_gap(csv->loader, field.text)) {
         *cell = gbti_nan();
         return true;
     }
     if (field.escaped) {
         return false;
     }
-    if (column->reading < GBTI_READ_NEW_WORDS) {
+    if (!gbti_reads_words(column)) {
         return gbti_try_figure(csv, column, field.text, cell);
     }
     uint32_t word = gbti_find_word(&column->words, field.text);
@@ -9796,62 +9973,17 @@ static inline bool gbti_try_cell(const gbti_csv *csv, const gbti_table_column *c
     return word != GBTI_NO_WORD;
 }
 
-/* Other programs write the categories 7 and TRUE as 7.0 and True. */
-static uint32_t gbti_find_respelt_word(const gbti_words *words, gbti_bytes text) {
-    if (gbti_is_word(text, "true") || gbti_is_word(text, "false")) {
-        return gbti_find_word(words, gbti_bytes_of(gbti_is_word(text, "true") ? "TRUE" : "FALSE"));
-    }
-    gbti_bytes rest = text;
-    gbti_take_char(&rest, '-');
-    if (gbti_take_digits(&rest).length == 0 || !gbti_is_word(rest, ".0")) {
-        return GBTI_NO_WORD;
-    }
-    return gbti_find_word(words, gbti_bytes_between(text.start, rest.start));
-}
-
-static gbt_status gbti_read_unknown_word(gbti_loader *loader, const gbti_table_column *column,
-                                         gbti_bytes text, size_t line, float *cell,
-                                         gbt_error *error) {
-    uint32_t word = gbti_find_respelt_word(&column->words, text);
-    *cell = word == GBTI_NO_WORD ? gbti_nan() : (float)word;
-    if (word != GBTI_NO_WORD || gbti_means_missing(text)) {
-        return GBT_OK;
-    }
-    if (column->part == GBTI_PART_LABELS) {
-        return gbti_fail(error, GBT_ERROR_DATA,
-                         "line %zu, %s: \"%.*s\" is not among the classes that were trained on",
-                         line, gbti_name_column(loader, column).text, gbti_excerpt_length(text),
-                         text.start);
-    }
-    loader->notes.unknown_cells++;
-    return GBT_OK;
-}
-
-static gbt_status gbti_read_new_word(gbti_loader *loader, gbti_table_column *column,
-                                     gbti_bytes text, size_t line, float *cell, gbt_error *error) {
-    if (column->words.count == GBTI_MOST_WORDS) {
-        return gbti_fail(error, GBT_ERROR_DATA,
-                         "line %zu, %s: past the limit of %zu distinct texts; --ignore the column",
-                         line, gbti_name_column(loader, column).text, GBTI_MOST_WORDS);
-    }
-    *cell = (float)column->words.count;
-    return gbti_add_word(&loader->heap, &column->words, text, line, error);
-}
-
 /* For a cell that gbti_try_cell has turned down. */
 static gbt_status gbti_read_hard_cell(gbti_csv *csv, gbti_table_column *column, gbti_field field,
                                       size_t line, float *cell, gbt_error *error) {
     gbti_loader *loader = csv->loader;
+    if (gbti_reads_words(column)) {
+        return gbti_read_word(loader, column, field, line, cell, error);
+    }
     gbti_field decoded = {{"", 0}, false};
-    GBTI_TRY(gbti_decode_field(&loader->heap, &csv->spare, field, line, &decoded.text, error));
+    GBTI_TRY(gbti_decode_field(loader, field, line, &decoded.text, error));
     if (gbti_try_cell(csv, column, decoded, cell)) {
         return GBT_OK;
-    }
-    if (column->reading == GBTI_READ_NEW_WORDS) {
-        return gbti_read_new_word(loader, column, decoded.text, line, cell, error);
-    }
-    if (column->reading == GBTI_READ_KNOWN_WORDS) {
-        return gbti_read_unknown_word(loader, column, decoded.text, line, cell, error);
     }
     if (!column->forced || gbti_read_marked_number(decoded.text, 0, cell) != GBTI_CELL_WORD) {
         return gbti_refuse_misfit(loader, column, line, decoded.text, error);
@@ -9859,11 +9991,6 @@ static gbt_status gbti_read_hard_cell(gbti_csv *csv, gbti_table_column *column, 
     *cell = gbti_nan();
     loader->notes.unknown_cells += column->part == GBTI_PART_FEATURES;
     return GBT_OK;
-}
-
-static inline float *gbti_csv_cell(const gbti_csv *csv, const gbti_table_column *column,
-                                   size_t row) {
-    return csv->parts[column->part] + row * csv->loader->widths[column->part] + column->place;
 }
 
 /* The usual case, in one pass over the bytes: a number, and straight after it the separator. */
@@ -9889,7 +10016,7 @@ static bool gbti_try_row(const gbti_csv *csv, size_t row) {
             }
             continue;
         }
-        float *cell = gbti_csv_cell(csv, column, row);
+        float *cell = gbti_cell_in(loader, csv->parts, column, row);
         bool numeric = column->reading == GBTI_READ_NUMBERS || column->reading == GBTI_READ_EITHER;
         bool done =
             numeric && csv->plain_numbers && gbti_take_plain_number(&rest, csv->separator, cell);
@@ -9948,11 +10075,11 @@ static gbt_status gbti_read_row_alone(gbti_csv *csv, size_t row, gbt_error *erro
         if (column->part == GBTI_PART_NONE) {
             continue;
         }
-        float *cell = gbti_csv_cell(csv, column, row);
+        float *cell = gbti_cell_in(loader, csv->parts, column, row);
         if (!gbti_try_cell(csv, column, field, cell)) {
             GBTI_TRY(gbti_read_hard_cell(csv, column, field, rest.line, cell, error));
         }
-        GBTI_TRY(gbti_check_usable(loader, column, *cell, "line", rest.line, error));
+        GBTI_TRY(gbti_check_usable(loader, column, *cell, rest.line, error));
     }
     return GBT_OK;
 }
@@ -9986,7 +10113,7 @@ static gbt_status gbti_read_csv_window(gbti_csv *csv, gbti_record *text, gbt_err
         GBTI_TRY(GBTI_RESERVE(&loader->heap, csv->rows, count + 1, error));
         csv->rows[count++].record = record;
     }
-    GBTI_TRY(gbti_loader_extend(loader, count, csv->parts, error));
+    GBTI_TRY(gbti_loader_extend(loader, count, GBTI_PARTS, csv->parts, error));
     gbti_parallel_for(&loader->pool, count, gbti_rows_per_share(count, size), gbti_try_rows, csv);
     for (size_t row = 0; row < count; row++) {
         if (csv->rows[row].put_off) {
@@ -10020,9 +10147,1019 @@ static gbt_status gbti_read_csv(gbti_loader *loader, size_t first_line, gbt_tabl
     }
 }
 
+/* ======== tables/libsvm.c ======== */
+
+/* Reads LIBSVM text: `label[:weight] [qid:N] index:value ... [# comment]`. As in XGBoost, an index
+ * is used as written, so a file that counts from 1 has an empty column 0. */
+
+#define GBTI_MOST_LIBSVM_COLUMNS ((size_t)1 << 26)
+#define GBTI_SHORTEST_ENTRY 4 /* " 1:1" */
+
+typedef struct gbti_svm_entry {
+    uint32_t index;
+    float value;
+} gbti_svm_entry;
+
+typedef struct gbti_svm_row {
+    gbti_bytes text; /* without a comment */
+    size_t line;
+    gbti_svm_entry *entries; /* with room for all that a text of its length can hold */
+
+    size_t count;
+    size_t width; /* its largest index, plus 1 */
+    float label, weight;
+    int64_t query;
+    bool has_weight, has_query, faulty;
+} gbti_svm_row;
+
+typedef struct gbti_libsvm {
+    gbti_loader *loader;
+    gbti_svm_row *rows; /* the window's */
+    gbti_svm_entry *entries;
+
+    gbti_pile counts, indices, values, queries;
+    size_t width;
+    size_t first_line; /* whose having a query or not goes for all; 0 before any row */
+    bool has_weights, has_queries;
+} gbti_libsvm;
+
+static inline bool gbti_take_float(gbti_bytes *rest, float *value) {
+    size_t used = gbti_parse_float(rest->start, rest->length, value);
+    gbti_bytes_drop(rest, used);
+    return used > 0;
+}
+
+/* Says whether an item has ended here, and moves to the next one. */
+static inline bool gbti_take_item_end(gbti_bytes *rest) {
+    bool ended = rest->length == 0;
+    while (gbti_take_char(rest, ' ') || gbti_take_char(rest, '\t')) {
+        ended = true;
+    }
+    return ended;
+}
+
+static bool gbti_take_svm_label(gbti_bytes *rest, gbti_svm_row *row) {
+    row->weight = 1;
+    bool labelled = gbti_take_float(rest, &row->label);
+    row->has_weight = gbti_take_char(rest, ':');
+    return labelled && (!row->has_weight || gbti_take_float(rest, &row->weight)) &&
+           gbti_take_item_end(rest);
+}
+
+static bool gbti_take_svm_query(gbti_bytes *rest, gbti_svm_row *row) {
+    row->has_query = gbti_take_text(rest, "qid:");
+    if (!row->has_query) {
+        return true;
+    }
+    size_t used = gbti_parse_integer(rest->start, rest->length, &row->query);
+    gbti_bytes_drop(rest, used);
+    return used > 0 && gbti_take_item_end(rest);
+}
+
+static inline bool gbti_take_svm_entry(gbti_bytes *rest, int64_t *index, float *value) {
+    return gbti_take_whole(rest, 1, 18, index) && gbti_take_char(rest, ':') &&
+           gbti_take_float(rest, value) && gbti_take_item_end(rest);
+}
+
+/* `item` runs from the start of the faulty item to the end of its line. */
+static gbt_status gbti_refuse_svm_item(const gbti_svm_row *row, gbti_bytes item,
+                                       const char *problem, gbt_error *error) {
+    size_t length = 0;
+    while (length < item.length && !gbti_is_padding(item.start[length])) {
+        length++;
+    }
+    item.length = length;
+    return gbti_fail(error, GBT_ERROR_DATA, "line %zu: \"%.*s\" %s", row->line,
+                     gbti_excerpt_length(item), item.start, problem);
+}
+
+static int gbti_compare_svm_entries(const void *a, const void *b) {
+    uint32_t first = ((const gbti_svm_entry *)a)->index;
+    uint32_t second = ((const gbti_svm_entry *)b)->index;
+    return (first > second) - (first < second);
+}
+
+static gbt_status gbti_sort_svm_entries(gbti_svm_row *row, gbt_error *error) {
+    qsort(row->entries, row->count, sizeof *row->entries, gbti_compare_svm_entries);
+    for (size_t i = 1; i < row->count; i++) {
+        if (row->entries[i].index == row->entries[i - 1].index) {
+            return gbti_fail(error, GBT_ERROR_DATA, "line %zu has index %u twice", row->line,
+                             (unsigned)row->entries[i].index);
+        }
+    }
+    return GBT_OK;
+}
+
+/* An index beyond a known schema's is an extra column, and is ignored. */
+static gbt_status gbti_read_svm_entries(const gbti_loader *loader, gbti_bytes rest,
+                                        gbti_svm_row *row, gbt_error *error) {
+    size_t kept_width = loader->known ? loader->known->feature_count : SIZE_MAX;
+    bool rising = true;
+    while (rest.length > 0) {
+        gbti_bytes item = rest;
+        int64_t index = 0;
+        float value = 0;
+        if (!gbti_take_svm_entry(&rest, &index, &value)) {
+            return gbti_refuse_svm_item(row, item, "is not index:value", error);
+        }
+        if (index >= (int64_t)GBTI_MOST_LIBSVM_COLUMNS) {
+            return gbti_fail(error, GBT_ERROR_FORMAT, "line %zu has index %lld; the limit is %zu",
+                             row->line, (long long)index, GBTI_MOST_LIBSVM_COLUMNS - 1);
+        }
+        if (!gbti_is_usable(loader, GBTI_PART_FEATURES, value)) {
+            return gbti_refuse_svm_item(row, item, "is infinite or too large for a float", error);
+        }
+        rising = rising && (size_t)index >= row->width;
+        row->width = gbti_max(row->width, (size_t)index + 1);
+        gbti_svm_entry entry = {(uint32_t)index, value};
+        row->entries[row->count] = entry;
+        row->count += (size_t)index < kept_width && !gbti_is_missing(value);
+    }
+    return rising ? GBT_OK : gbti_sort_svm_entries(row, error);
+}
+
+static gbt_status gbti_read_svm_row(const gbti_loader *loader, gbti_svm_row *row,
+                                    gbt_error *error) {
+    gbti_bytes rest = row->text;
+    row->count = 0;
+    row->width = 0;
+    if (!gbti_take_svm_label(&rest, row) ||
+        !(loader->options.features_only || gbti_is_finite(row->label))) {
+        return gbti_refuse_svm_item(row, row->text, "is not a label, or label:weight", error);
+    }
+    gbti_bytes item = rest;
+    if (!gbti_take_svm_query(&rest, row)) {
+        return gbti_refuse_svm_item(row, item, "is not qid: and a whole number", error);
+    }
+    return gbti_read_svm_entries(loader, rest, row, error);
+}
+
+static void gbti_read_svm_rows(void *context, size_t begin, size_t end, size_t worker) {
+    const gbti_libsvm *svm = (const gbti_libsvm *)context;
+    (void)worker;
+    for (size_t i = begin; i < end; i++) {
+        svm->rows[i].faulty = gbti_read_svm_row(svm->loader, &svm->rows[i], NULL) != GBT_OK;
+    }
+}
+
+/* Takes a line off `rest`, and returns what stands before any comment. */
+static gbti_bytes gbti_take_svm_line(gbti_record *rest) {
+    const char *begin = rest->begin;
+    const char *end = (const char *)memchr(begin, '\n', (size_t)(rest->end - begin));
+    const char *comment = (const char *)memchr(begin, '#', (size_t)(end - begin));
+    rest->begin = end + 1;
+    rest->line++;
+    return gbti_trim(gbti_bytes_between(begin, comment ? comment : end));
+}
+
+/* Judges by the first line that holds more than a label. */
+static gbt_status gbti_detect_libsvm(gbti_input *input, size_t line, bool *found,
+                                     gbt_error *error) {
+    for (size_t judged = 0;;) {
+        gbti_record lines = gbti_lines_in_window(input, line);
+        size_t size = (size_t)(lines.end - lines.begin);
+        lines.begin += judged;
+        while (lines.begin < lines.end) {
+            gbti_bytes rest = gbti_take_svm_line(&lines);
+            gbti_svm_row row;
+            int64_t index = 0;
+            bool labelled = rest.length == 0 || gbti_take_svm_label(&rest, &row);
+            if (!labelled || rest.length > 0) {
+                *found = labelled &&
+                         (gbti_take_text(&rest, "qid:") ||
+                          (gbti_take_whole(&rest, 1, 18, &index) && gbti_take_char(&rest, ':')));
+                return GBT_OK;
+            }
+        }
+        if (input->ended || size > GBTI_LONGEST_FIELD) {
+            return GBT_OK;
+        }
+        judged = size;
+        GBTI_TRY(gbti_input_continue(input, line, error));
+    }
+}
+
+/* Reports the first fault, and counts the entries. */
+static gbt_status gbti_check_svm_rows(gbti_libsvm *svm, size_t count, size_t *entries,
+                                      gbt_error *error) {
+    for (size_t i = 0; i < count; i++) {
+        gbti_svm_row *row = &svm->rows[i];
+        if (row->faulty) {
+            return gbti_read_svm_row(svm->loader, row, error);
+        }
+        if (svm->first_line == 0) {
+            svm->first_line = row->line;
+            svm->has_queries = row->has_query;
+        }
+        if (row->has_query != svm->has_queries) {
+            return gbti_fail(error, GBT_ERROR_DATA,
+                             "of lines %zu and %zu only one has a qid; all need one, or none",
+                             svm->first_line, row->line);
+        }
+        svm->has_weights = svm->has_weights || row->has_weight;
+        svm->width = gbti_max(svm->width, row->width);
+        *entries += row->count;
+    }
+    return GBT_OK;
+}
+
+static gbt_status gbti_pile_svm_rows(gbti_libsvm *svm, size_t count, size_t entries,
+                                     gbt_error *error) {
+    gbti_heap *heap = &svm->loader->heap;
+    float *parts[GBTI_PARTS];
+    GBTI_TRY(gbti_loader_extend(svm->loader, count, GBTI_PART_FEATURES, parts, error));
+    uint64_t *counts = GBTI_PILE_ON(heap, &svm->counts, uint64_t, count);
+    int64_t *queries = GBTI_PILE_ON(heap, &svm->queries, int64_t, svm->has_queries ? count : 0);
+    uint32_t *indices = GBTI_PILE_ON(heap, &svm->indices, uint32_t, entries);
+    float *values = GBTI_PILE_ON(heap, &svm->values, float, entries);
+    if (!counts || !queries || !indices || !values) {
+        return gbti_out_of_memory(heap, error);
+    }
+    for (size_t i = 0; i < count; i++) {
+        const gbti_svm_row *row = &svm->rows[i];
+        counts[i] = row->count;
+        if (parts[GBTI_PART_LABELS]) {
+            parts[GBTI_PART_LABELS][i] = row->label;
+            parts[GBTI_PART_WEIGHTS][i] = row->weight;
+        }
+        if (svm->has_queries) {
+            queries[i] = row->query;
+        }
+        for (size_t j = 0; j < row->count; j++) {
+            *indices++ = row->entries[j].index;
+            *values++ = row->entries[j].value;
+        }
+    }
+    return GBT_OK;
+}
+
+static gbt_status gbti_read_svm_window(gbti_libsvm *svm, gbti_record *text, gbt_error *error) {
+    gbti_loader *loader = svm->loader;
+    const char *begin = text->begin;
+    size_t size = (size_t)(text->end - begin);
+    GBTI_TRY(GBTI_RESERVE(&loader->heap, svm->entries, size / GBTI_SHORTEST_ENTRY + 1, error));
+    size_t count = 0;
+    while (text->begin < text->end) {
+        GBTI_TRY(GBTI_RESERVE(&loader->heap, svm->rows, count + 1, error));
+        gbti_svm_row *row = &svm->rows[count];
+        row->line = text->line;
+        row->entries = svm->entries + (text->begin - begin) / GBTI_SHORTEST_ENTRY;
+        row->text = gbti_take_svm_line(text);
+        count += row->text.length > 0;
+    }
+    gbti_parallel_for(&loader->pool, count, gbti_rows_per_share(count, size), gbti_read_svm_rows,
+                      svm);
+    size_t entries = 0;
+    GBTI_TRY(gbti_check_svm_rows(svm, count, &entries, error));
+    return gbti_pile_svm_rows(svm, count, entries, error);
+}
+
+static gbt_status gbti_assemble_libsvm(gbt_table *table, gbti_loader *loader, void *reader,
+                                       gbt_error *error) {
+    gbti_libsvm *svm = (gbti_libsvm *)reader;
+    size_t rows = loader->rows;
+    size_t columns = loader->known ? loader->known->feature_count : gbti_max(svm->width, 1);
+    GBTI_TRY(gbti_table_take_parts(table, loader, GBTI_PART_FEATURES, error));
+    gbti_own_sparse own = {GBTI_NEW_ZEROED(&table->heap, uint64_t, rows + 1),
+                           (uint32_t *)gbti_table_take_pile(table, loader, &svm->indices),
+                           (float *)gbti_table_take_pile(table, loader, &svm->values)};
+    const int64_t *queries = (const int64_t *)gbti_table_take_pile(table, loader, &svm->queries);
+    if (!own.starts || !own.indices || !own.values || !queries) {
+        return gbti_out_of_memory(&table->heap, error);
+    }
+    gbti_pile_move(&loader->heap, &svm->counts, own.starts + 1);
+    for (size_t row = 0; row < rows; row++) {
+        own.starts[row + 1] += own.starts[row];
+    }
+    if (!svm->has_weights) {
+        gbti_free(&table->heap, table->parts[GBTI_PART_WEIGHTS]);
+        table->parts[GBTI_PART_WEIGHTS] = NULL;
+    }
+    table->schema.feature_count = columns;
+    table->contents.x = gbt_csr(gbti_sparse_arrays(own), rows, columns);
+    table->contents.options.query_ids = svm->has_queries ? queries : NULL;
+    table->contents.missing_cells = gbti_product(rows, columns) - (size_t)own.starts[rows];
+    table->contents.ignored_columns = gbti_max(svm->width, columns) - columns;
+    return GBT_OK;
+}
+
+static gbt_status gbti_read_libsvm(gbti_loader *loader, size_t line, gbt_table **table,
+                                   gbt_error *error) {
+    gbti_input *input = &loader->input;
+    const gbt_table_options *options = &loader->options;
+    if (options->role_count > 0 || options->missing_count > 0) {
+        return gbti_fail(
+            error, GBT_ERROR_ARGUMENT,
+            "each line of a LIBSVM file says what its items are, so --label, --missing "
+            "and the other options for columns do not apply");
+    }
+    gbti_libsvm svm;
+    memset(&svm, 0, sizeof svm);
+    svm.loader = loader;
+    loader->widths[GBTI_PART_LABELS] = !options->features_only;
+    loader->widths[GBTI_PART_WEIGHTS] = !options->features_only;
+    for (;;) {
+        gbti_record text = gbti_lines_in_window(input, line);
+        GBTI_TRY(gbti_read_svm_window(&svm, &text, error));
+        GBTI_TRY(gbti_offer_rows(loader, gbti_assemble_libsvm, &svm, error));
+        if (input->ended) {
+            return gbti_assemble(loader, gbti_assemble_libsvm, &svm, table, error);
+        }
+        input->begin = (size_t)(text.begin - input->bytes);
+        line = text.line;
+        GBTI_TRY(gbti_input_continue(input, line, error));
+    }
+}
+
+/* ======== tables/npy.c ======== */
+
+/* Reads NumPy's .npy: a header in Python's syntax, and then an array of numbers. Its columns have
+ * no names, so roles go by position. */
+
+#define GBTI_NPY_MAGIC "\x93NUMPY"
+#define GBTI_LONGEST_NPY_HEADER 65535
+
+typedef struct gbti_npy {
+    gbt_type type;
+    bool swapped; /* its byte order is not this machine's */
+    bool by_columns;
+    size_t rows, columns;
+} gbti_npy;
+
+/* The window grows only as bytes arrive, so a false size allocates nothing. */
+static gbt_status gbti_npy_await(gbti_input *input, size_t size, gbt_error *error) {
+    while (input->end - input->begin < size) {
+        if (input->ended) {
+            return gbti_fail(error, GBT_ERROR_FORMAT, "the .npy file is cut off");
+        }
+        GBTI_TRY(gbti_input_fill(input, error));
+    }
+    return GBT_OK;
+}
+
+/* What follows `'key':` in the header, or nothing. */
+static gbti_bytes gbti_npy_entry(gbti_bytes header, const char *quoted_key) {
+    while (header.length > 0 && !gbti_take_text(&header, quoted_key)) {
+        gbti_bytes_drop(&header, 1);
+    }
+    header = gbti_trim(header);
+    gbti_take_char(&header, ':');
+    return gbti_trim(header);
+}
+
+static bool gbti_read_npy_type(gbti_bytes rest, gbti_npy *npy) {
+    /* In the order of gbt_type, and then booleans. */
+    static const char *const codes[] = {"f4'", "f8'", "f2'", "i1'", "u1'", "i2'",
+                                        "u2'", "i4'", "u4'", "i8'", "u8'", "b1'"};
+    const uint16_t probe = 1;
+    bool little_machine = *(const unsigned char *)&probe == 1;
+    npy->swapped = gbti_take_text(&rest, little_machine ? "'>" : "'<");
+    if (!npy->swapped && !gbti_take_text(&rest, little_machine ? "'<" : "'>") &&
+        !gbti_take_text(&rest, "'|")) {
+        return false;
+    }
+    for (size_t i = 0; i < GBTI_COUNT_OF(codes); i++) {
+        if (gbti_take_text(&rest, codes[i])) {
+            npy->type = i <= GBT_U64 ? (gbt_type)i : GBT_U8;
+            return true;
+        }
+    }
+    return false;
+}
+
+/* (rows, columns), or (rows,) for one column. */
+static bool gbti_read_npy_shape(gbti_bytes rest, gbti_npy *npy) {
+    int64_t rows = 0;
+    int64_t columns = 1;
+    if (!gbti_take_char(&rest, '(') || !gbti_take_whole(&rest, 1, 18, &rows) ||
+        !gbti_take_char(&rest, ',')) {
+        return false;
+    }
+    rest = gbti_trim(rest);
+    if (!gbti_starts_with(rest, ")") && !gbti_take_whole(&rest, 1, 18, &columns)) {
+        return false;
+    }
+    npy->rows = (uint64_t)rows < SIZE_MAX ? (size_t)rows : SIZE_MAX;
+    npy->columns = (uint64_t)columns < SIZE_MAX ? (size_t)columns : SIZE_MAX;
+    return gbti_take_char(&rest, ')') && rows > 0 && columns > 0;
+}
+
+/* After the magic come two bytes of version, and the header's length in 2 bytes, or later 4. */
+static gbt_status gbti_take_npy_header(gbti_input *input, gbti_bytes *header, gbt_error *error) {
+    const size_t version_place = sizeof GBTI_NPY_MAGIC - 1;
+    GBTI_TRY(gbti_npy_await(input, version_place + 6, error));
+    const unsigned char *version = (const unsigned char *)input->bytes + version_place;
+    size_t length_size = version[0] == 1 ? 2 : 4;
+    size_t length = 0;
+    for (size_t i = 0; i < length_size; i++) {
+        length |= (size_t)version[2 + i] << 8 * i;
+    }
+    if (version[0] < 1 || version[0] > 3 || length > GBTI_LONGEST_NPY_HEADER) {
+        return gbti_fail(error, GBT_ERROR_FORMAT, "the .npy file's header is damaged");
+    }
+    size_t start = version_place + 2 + length_size;
+    GBTI_TRY(gbti_npy_await(input, start + length, error));
+    input->begin = start + length;
+    *header = gbti_bytes_between(input->bytes + start, input->bytes + input->begin);
+    return GBT_OK;
+}
+
+static gbt_status gbti_read_npy_header(gbti_input *input, gbti_npy *npy, gbt_error *error) {
+    gbti_bytes header = {"", 0};
+    GBTI_TRY(gbti_take_npy_header(input, &header, error));
+    gbti_bytes type = gbti_npy_entry(header, "'descr'");
+    if (!gbti_read_npy_type(type, npy)) {
+        return gbti_fail(error, GBT_ERROR_UNSUPPORTED,
+                         "the .npy file's type, which starts %.*s, is not one of plain numbers",
+                         (int)gbti_min(type.length, 6), type.start);
+    }
+    if (!gbti_read_npy_shape(gbti_npy_entry(header, "'shape'"), npy)) {
+        return gbti_fail(
+            error, GBT_ERROR_UNSUPPORTED,
+            "the .npy file's shape must be (rows, columns) or (rows,), with neither 0");
+    }
+    gbti_bytes order = gbti_npy_entry(header, "'fortran_order'");
+    npy->by_columns = gbti_starts_with(order, "True");
+    if (!npy->by_columns && !gbti_starts_with(order, "False")) {
+        return gbti_fail(error, GBT_ERROR_FORMAT, "the .npy file's header is damaged");
+    }
+    return gbti_check_column_count(npy->columns, error);
+}
+
+static void gbti_swap_byte_order(char *items, size_t count, size_t size) {
+    for (char *item = items; item < items + count * size; item += size) {
+        for (size_t i = 0; i < size / 2; i++) {
+            char held = item[i];
+            item[i] = item[size - 1 - i];
+            item[size - 1 - i] = held;
+        }
+    }
+}
+
+/* Reads `count` rows from the start of the window; `first` is the number of the first. */
+static gbt_status gbti_read_npy_rows(gbti_loader *loader, const gbti_npy *npy, size_t first,
+                                     size_t count, gbt_error *error) {
+    char *items = loader->input.bytes + loader->input.begin;
+    size_t size = gbti_type_size(npy->type);
+    size_t row_step = npy->by_columns ? size : size * npy->columns;
+    size_t column_step = npy->by_columns ? size * count : size;
+    if (npy->swapped) {
+        gbti_swap_byte_order(items, count * npy->columns, size);
+    }
+    float *parts[GBTI_PARTS];
+    GBTI_TRY(gbti_loader_extend(loader, count, GBTI_PARTS, parts, error));
+    for (size_t row = 0; row < count; row++) {
+        for (size_t i = 0; i < npy->columns; i++) {
+            gbti_table_column *column = &loader->columns[i];
+            if (column->part != GBTI_PART_NONE) {
+                float *cell = gbti_cell_in(loader, parts, column, row);
+                GBTI_TRY(gbti_read_typed_cell(loader, column,
+                                              items + row * row_step + i * column_step, npy->type,
+                                              first + row, cell, error));
+                GBTI_TRY(gbti_check_usable(loader, column, *cell, first + row, error));
+            }
+        }
+    }
+    loader->input.begin += count * npy->columns * size;
+    return GBT_OK;
+}
+
+static gbt_status gbti_read_npy(gbti_loader *loader, gbt_table **table, gbt_error *error) {
+    gbti_input *input = &loader->input;
+    gbti_npy npy = {GBT_F32, false, false, 0, 1};
+    GBTI_TRY(gbti_read_npy_header(input, &npy, error));
+    size_t row_size = npy.columns * gbti_type_size(npy.type);
+    /* Stored by columns, no row is whole before the file has ended. */
+    size_t least = gbti_product(npy.by_columns ? npy.rows : 1, row_size);
+    GBTI_TRY(gbti_npy_await(input, least, error));
+    GBTI_TRY(gbti_create_columns(loader, npy.columns, error));
+    GBTI_TRY(gbti_assign_typed_columns(loader, error));
+    for (size_t done = 0, count = 0; done < npy.rows; done += count) {
+        GBTI_TRY(gbti_npy_await(input, least, error));
+        count = gbti_min((input->end - input->begin) / row_size, npy.rows - done);
+        GBTI_TRY(gbti_read_npy_rows(loader, &npy, done, count, error));
+        GBTI_TRY(gbti_offer_rows(loader, gbti_assemble_dense, NULL, error));
+    }
+    if (input->begin == input->end) {
+        GBTI_TRY(gbti_input_fill(input, error));
+    }
+    if (input->begin < input->end) {
+        return gbti_fail(error, GBT_ERROR_FORMAT, "the .npy file goes on after its %zu rows",
+                         npy.rows);
+    }
+    return gbti_assemble(loader, gbti_assemble_dense, NULL, table, error);
+}
+
+/* ======== tables/arrow_arrays.c ======== */
+
+/* Arrow's C data interface: its two structs, the types that gbt takes, and reading one value.
+ *
+ * The structs are copied into twins with the same layout, so that they clash with no header that
+ * the program includes for Arrow. */
+
+typedef struct gbti_arrow_schema {
+    const char *format, *name, *metadata;
+    int64_t flags, child_count;
+    const struct ArrowSchema *const *children;
+    const struct ArrowSchema *dictionary;
+    void (*release)(struct ArrowSchema *);
+    void *private_data;
+} gbti_arrow_schema;
+
+typedef struct gbti_arrow_array {
+    int64_t length, null_count, offset, buffer_count, child_count;
+    const void *const *buffers;
+    const struct ArrowArray *const *children;
+    const struct ArrowArray *dictionary;
+    void (*release)(struct ArrowArray *);
+    void *private_data;
+} gbti_arrow_array;
+
+static inline gbti_arrow_schema gbti_open_arrow_schema(const struct ArrowSchema *given) {
+    gbti_arrow_schema schema;
+    memcpy(&schema, (const void *)given, sizeof schema);
+    return schema;
+}
+
+static inline gbti_arrow_array gbti_open_arrow_array(const struct ArrowArray *list, size_t index) {
+    gbti_arrow_array array;
+    memcpy(&array, (const char *)list + index * sizeof array, sizeof array);
+    return array;
+}
+
+typedef enum gbti_arrow_kind {
+    GBTI_ARROW_NULLS,
+    GBTI_ARROW_NUMBERS,
+    GBTI_ARROW_TIMES,
+    GBTI_ARROW_BITS,
+    GBTI_ARROW_TEXTS,
+    GBTI_ARROW_TEXT_VIEWS
+} gbti_arrow_kind;
+
+typedef struct gbti_arrow_type {
+    const char *format; /* a timestamp's zone follows it, and changes no value */
+    gbti_arrow_kind kind;
+    gbt_type type; /* of the values, or of a text's offsets */
+    int64_t buffers;
+    double seconds, ticks; /* so many seconds pass in so many ticks of a time */
+} gbti_arrow_type;
+
+static const gbti_arrow_type *gbti_find_arrow_type(const char *format) {
+    static const gbti_arrow_type types[] = {
+        {"n", GBTI_ARROW_NULLS, GBT_U8, 0, 0, 0},
+        {"b", GBTI_ARROW_BITS, GBT_U8, 2, 0, 0},
+        {"c", GBTI_ARROW_NUMBERS, GBT_I8, 2, 0, 0},
+        {"C", GBTI_ARROW_NUMBERS, GBT_U8, 2, 0, 0},
+        {"s", GBTI_ARROW_NUMBERS, GBT_I16, 2, 0, 0},
+        {"S", GBTI_ARROW_NUMBERS, GBT_U16, 2, 0, 0},
+        {"i", GBTI_ARROW_NUMBERS, GBT_I32, 2, 0, 0},
+        {"I", GBTI_ARROW_NUMBERS, GBT_U32, 2, 0, 0},
+        {"l", GBTI_ARROW_NUMBERS, GBT_I64, 2, 0, 0},
+        {"L", GBTI_ARROW_NUMBERS, GBT_U64, 2, 0, 0},
+        {"e", GBTI_ARROW_NUMBERS, GBT_F16, 2, 0, 0},
+        {"f", GBTI_ARROW_NUMBERS, GBT_F32, 2, 0, 0},
+        {"g", GBTI_ARROW_NUMBERS, GBT_F64, 2, 0, 0},
+        {"u", GBTI_ARROW_TEXTS, GBT_I32, 3, 0, 0},
+        {"U", GBTI_ARROW_TEXTS, GBT_I64, 3, 0, 0},
+        {"vu", GBTI_ARROW_TEXT_VIEWS, GBT_I32, 3, 0, 0},
+        {"tdD", GBTI_ARROW_TIMES, GBT_I32, 2, 86400, 1},
+        {"tdm", GBTI_ARROW_TIMES, GBT_I64, 2, 1, 1e3},
+        {"tts", GBTI_ARROW_TIMES, GBT_I32, 2, 1, 1},
+        {"ttm", GBTI_ARROW_TIMES, GBT_I32, 2, 1, 1e3},
+        {"ttu", GBTI_ARROW_TIMES, GBT_I64, 2, 1, 1e6},
+        {"ttn", GBTI_ARROW_TIMES, GBT_I64, 2, 1, 1e9},
+        {"tss:", GBTI_ARROW_TIMES, GBT_I64, 2, 1, 1},
+        {"tsm:", GBTI_ARROW_TIMES, GBT_I64, 2, 1, 1e3},
+        {"tsu:", GBTI_ARROW_TIMES, GBT_I64, 2, 1, 1e6},
+        {"tsn:", GBTI_ARROW_TIMES, GBT_I64, 2, 1, 1e9},
+    };
+    for (size_t i = 0; format && i < GBTI_COUNT_OF(types); i++) {
+        if (gbti_starts_with(gbti_bytes_of(format), types[i].format)) {
+            return &types[i];
+        }
+    }
+    return NULL;
+}
+
+static inline bool gbti_is_arrow_text(const gbti_arrow_type *type) {
+    return type->kind == GBTI_ARROW_TEXTS || type->kind == GBTI_ARROW_TEXT_VIEWS;
+}
+
+/* Whether an array has what its type needs, for `rows` rows from `first` on. */
+static bool gbti_is_sound_array(gbti_arrow_array array, const gbti_arrow_type *type, int64_t first,
+                                int64_t rows) {
+    if (array.offset < 0 || rows < 0 || array.length < rows || array.length - rows < first) {
+        return false;
+    }
+    if (type->buffers == 0) {
+        return true;
+    }
+    return array.buffer_count >= type->buffers && array.buffers && (rows == 0 || array.buffers[1]);
+}
+
+/* The numbers of an array, from row `first` on. */
+static gbti_batch_column gbti_view_arrow_numbers(gbti_arrow_array array, gbt_type type,
+                                                 size_t first) {
+    gbt_column values = {array.buffers[1], type, (ptrdiff_t)gbti_type_size(type)};
+    size_t offset = (size_t)array.offset + first;
+    const uint8_t *filled = array.null_count == 0 ? NULL : (const uint8_t *)array.buffers[0];
+    gbti_batch_column view = {values.values ? gbti_column_from(values, offset) : values, filled,
+                              offset, NULL};
+    return view;
+}
+
+/* A view is four 32-bit fields: the length, and then either the text itself or its first bytes,
+ * its buffer and its place there. The last buffer holds the sizes of the others. */
+static bool gbti_find_viewed_text(gbti_arrow_array array, size_t item, gbti_bytes *text) {
+    const int64_t longest_inline = 12;
+    const char *view = (const char *)array.buffers[1] + 16 * item;
+    int64_t length = gbti_load_integer(view, GBT_I32, 0);
+    int64_t buffer = gbti_load_integer(view, GBT_I32, 2);
+    int64_t start = gbti_load_integer(view, GBT_I32, 3);
+    text->length = (size_t)length;
+    if (length <= longest_inline) {
+        text->start = view + 4;
+        return length >= 0;
+    }
+    if (buffer < 0 || buffer >= array.buffer_count - 3 || start < 0) {
+        return false;
+    }
+    text->start = (const char *)array.buffers[2 + buffer] + start;
+    return start + length <=
+           gbti_load_integer(array.buffers[array.buffer_count - 1], GBT_I64, (size_t)buffer);
+}
+
+static bool gbti_find_arrow_text(gbti_arrow_array array, const gbti_arrow_type *type, size_t item,
+                                 gbti_bytes *text) {
+    if (type->kind == GBTI_ARROW_TEXT_VIEWS) {
+        return gbti_find_viewed_text(array, item, text);
+    }
+    int64_t start = gbti_load_integer(array.buffers[1], type->type, item);
+    int64_t end = gbti_load_integer(array.buffers[1], type->type, item + 1);
+    if (start < 0 || end < start || (end > start && !array.buffers[2])) {
+        return false;
+    }
+    text->start = end > start ? (const char *)array.buffers[2] + start : "";
+    text->length = (size_t)(end - start);
+    return true;
+}
+
+static gbt_status gbti_refuse_arrow_column(const gbti_loader *loader,
+                                           const gbti_table_column *column, gbt_error *error) {
+    return gbti_fail(error, GBT_ERROR_ARGUMENT, "the Arrow array of %s does not fit its schema",
+                     gbti_name_column(loader, column).text);
+}
+
+/* Reads the value at `index` of an array that has no dictionary. Messages name `row`. */
+static gbt_status gbti_read_arrow_value(gbti_loader *loader, gbti_table_column *column,
+                                        gbti_arrow_array array, const gbti_arrow_type *type,
+                                        size_t index, size_t row, float *cell, gbt_error *error) {
+    size_t item = (size_t)array.offset + index;
+    if (type->kind == GBTI_ARROW_NULLS ||
+        (array.null_count != 0 && array.buffers[0] &&
+         !gbti_bitmap_has((const uint8_t *)array.buffers[0], item))) {
+        *cell = gbti_nan();
+        return GBT_OK;
+    }
+    const char *values = (const char *)array.buffers[1];
+    gbti_field field = {{"", 0}, false};
+    switch (type->kind) {
+    case GBTI_ARROW_NUMBERS:
+        return gbti_read_typed_cell(loader, column, values + item * gbti_type_size(type->type),
+                                    type->type, row, cell, error);
+    case GBTI_ARROW_TIMES: {
+        double time = (double)gbti_load_integer(values, type->type, item);
+        time = time * type->seconds / type->ticks;
+        return gbti_read_typed_cell(loader, column, (const char *)&time, GBT_F64, row, cell, error);
+    }
+    case GBTI_ARROW_BITS: {
+        bool truth = gbti_bitmap_has((const uint8_t *)values, item);
+        *cell = truth ? 1.0f : 0.0f;
+        field.text = gbti_bytes_of(truth ? "TRUE" : "FALSE");
+        return gbti_reads_words(column) ? gbti_read_word(loader, column, field, row, cell, error)
+                                        : GBT_OK;
+    }
+    default:
+        return gbti_find_arrow_text(array, type, item, &field.text)
+                   ? gbti_read_word(loader, column, field, row, cell, error)
+                   : gbti_refuse_arrow_column(loader, column, error);
+    }
+}
+
+/* ======== tables/arrow.c ======== */
+
+/* Makes a table of Arrow record batches.
+ *
+ * Numbers are read where they lie. So are a dictionary's indices, through a float for each of its
+ * entries. Any other column takes a float for each row. */
+
+/* One column, through all the batches. */
+typedef struct gbti_arrow_column {
+    gbti_table_column *column;
+    size_t index;
+    const gbti_arrow_type *type;       /* of its values */
+    const gbti_arrow_type *index_type; /* null unless it has a dictionary */
+    gbti_run cells;                    /* the floats made for it, batch after batch */
+} gbti_arrow_column;
+
+typedef struct gbti_arrow {
+    gbti_loader *loader;
+    gbti_arrow_schema schema;
+    const struct ArrowArray *batches;
+    size_t batch_count;
+    size_t rows;
+    gbti_batch_column *views; /* of the column in hand, one for each batch */
+} gbti_arrow;
+
+static gbti_arrow_array gbti_arrow_child(const gbti_arrow *arrow, size_t batch, size_t column) {
+    return gbti_open_arrow_array(gbti_open_arrow_array(arrow->batches, batch).children[column], 0);
+}
+
+static gbt_status gbti_check_arrow_batches(gbti_arrow *arrow, gbt_error *error) {
+    for (size_t i = 0; i < arrow->batch_count; i++) {
+        gbti_arrow_array batch = gbti_open_arrow_array(arrow->batches, i);
+        bool sound = batch.release && batch.child_count == arrow->schema.child_count &&
+                     batch.children && batch.offset >= 0 && batch.length >= 0;
+        if (!sound) {
+            return gbti_fail(error, GBT_ERROR_ARGUMENT,
+                             "Arrow batch %zu has been released, or does not fit the schema", i);
+        }
+        if (batch.null_count != 0 && batch.buffer_count > 0 && batch.buffers && batch.buffers[0]) {
+            return gbti_fail(error, GBT_ERROR_UNSUPPORTED, "Arrow batch %zu has rows that are null",
+                             i);
+        }
+        if ((uint64_t)batch.length > GBTI_MOST_ROWS - arrow->rows) {
+            return gbti_fail(error, GBT_ERROR_ARGUMENT, "the batches have over %u rows",
+                             GBTI_MOST_ROWS);
+        }
+        arrow->rows += (size_t)batch.length;
+    }
+    return GBT_OK;
+}
+
+static gbti_arrow_column gbti_open_arrow_column(const gbti_arrow *arrow, size_t index) {
+    gbti_arrow_schema field = gbti_open_arrow_schema(arrow->schema.children[index]);
+    gbti_arrow_column opened = {&arrow->loader->columns[index],
+                                index,
+                                gbti_find_arrow_type(field.format),
+                                NULL,
+                                {NULL, 0, 1}};
+    if (field.dictionary && opened.type) {
+        gbti_arrow_schema entries = gbti_open_arrow_schema(field.dictionary);
+        opened.index_type = opened.type;
+        bool usable = opened.type->kind == GBTI_ARROW_NUMBERS &&
+                      gbti_is_integer_type(opened.type->type) && !entries.dictionary;
+        opened.type = usable ? gbti_find_arrow_type(entries.format) : NULL;
+    }
+    return opened;
+}
+
+static gbt_status gbti_create_arrow_columns(const gbti_arrow *arrow, gbt_error *error) {
+    gbti_loader *loader = arrow->loader;
+    GBTI_TRY(gbti_create_columns(loader, (size_t)arrow->schema.child_count, error));
+    for (size_t i = 0; i < loader->column_count; i++) {
+        const char *name = gbti_open_arrow_schema(arrow->schema.children[i]).name;
+        gbti_arrow_column opened = gbti_open_arrow_column(arrow, i);
+        bool worded = opened.index_type || (opened.type && gbti_is_arrow_text(opened.type));
+        opened.column->name = name ? name : "";
+        opened.column->reading = worded ? GBTI_READ_NEW_WORDS : GBTI_READ_NUMBERS;
+    }
+    return gbti_assign_typed_columns(loader, error);
+}
+
+static bool gbti_is_read_in_place(const gbti_loader *loader, const gbti_arrow_column *from) {
+    return !from->index_type && from->type->kind == GBTI_ARROW_NUMBERS &&
+           !gbti_reads_words(from->column) && loader->missing.count == 0;
+}
+
+/* Checks the column, and counts the floats that it needs. */
+static gbt_status gbti_size_arrow_column(const gbti_arrow *arrow, gbti_arrow_column *from,
+                                         gbt_error *error) {
+    const gbti_loader *loader = arrow->loader;
+    if (!from->type || (gbti_is_arrow_text(from->type) && !gbti_reads_words(from->column))) {
+        return gbti_fail(error, GBT_ERROR_UNSUPPORTED, "%s %s; cast it, or --ignore it",
+                         gbti_name_column(loader, from->column).text,
+                         from->type
+                             ? "holds text where numbers are needed"
+                             : "has an Arrow type that is not a number, time, truth or text");
+    }
+    for (size_t i = 0; i < arrow->batch_count; i++) {
+        gbti_arrow_array batch = gbti_open_arrow_array(arrow->batches, i);
+        gbti_arrow_array array = gbti_arrow_child(arrow, i, from->index);
+        bool sound = gbti_is_sound_array(array, from->index_type ? from->index_type : from->type,
+                                         batch.offset, batch.length) &&
+                     (array.dictionary != NULL) == (from->index_type != NULL);
+        int64_t count = gbti_is_read_in_place(loader, from) ? 0 : batch.length;
+        if (sound && array.dictionary) {
+            gbti_arrow_array entries = gbti_open_arrow_array(array.dictionary, 0);
+            count = entries.length;
+            sound = gbti_is_sound_array(entries, from->type, 0, count);
+        }
+        if (!sound || (uint64_t)count > SIZE_MAX - from->cells.count) {
+            return gbti_refuse_arrow_column(loader, from->column, error);
+        }
+        from->cells.count += (size_t)count;
+    }
+    return GBT_OK;
+}
+
+/* A stretch of one column, and the floats that are made for it. */
+typedef struct gbti_arrow_stretch {
+    gbti_arrow_array array;
+    size_t first, rows; /* of the array */
+    size_t table_row;   /* of the first */
+    float *cells;
+} gbti_arrow_stretch;
+
+/* Reads the entries that some row uses. The others keep the NaN that marks them as unread. */
+static gbt_status gbti_read_arrow_dictionary(gbti_loader *loader, const gbti_arrow_column *from,
+                                             gbti_arrow_stretch *stretch, gbti_batch_column *view,
+                                             gbt_error *error) {
+    const uint32_t unread = UINT32_MAX;
+    gbti_arrow_array entries = gbti_open_arrow_array(stretch->array.dictionary, 0);
+    float *codes = stretch->cells;
+    memset(codes, 0xff, (size_t)entries.length * sizeof *codes);
+    *view = gbti_view_arrow_numbers(stretch->array, from->index_type->type, stretch->first);
+    view->codes = codes;
+    for (size_t row = 0; row < stretch->rows; row++) {
+        if (!gbti_batch_is_filled(view, row)) {
+            continue;
+        }
+        int64_t index = gbti_load_integer(view->column.values, view->column.type, row);
+        if (index < 0 || index >= entries.length) {
+            return gbti_fail(error, GBT_ERROR_DATA,
+                             "row %zu, %s: index %lld is not in its dictionary",
+                             stretch->table_row + row, gbti_name_column(loader, from->column).text,
+                             (long long)index);
+        }
+        if (gbti_float_bits(codes[index]) == unread) {
+            GBTI_TRY(gbti_read_arrow_value(loader, from->column, entries, from->type, (size_t)index,
+                                           stretch->table_row + row, &codes[index], error));
+        }
+    }
+    stretch->cells += entries.length;
+    return GBT_OK;
+}
+
+/* Moves the stretch's cells past those that it has used. */
+static gbt_status gbti_read_arrow_stretch(gbti_loader *loader, const gbti_arrow_column *from,
+                                          gbti_arrow_stretch *stretch, gbti_batch_column *view,
+                                          gbt_error *error) {
+    if (from->index_type) {
+        return gbti_read_arrow_dictionary(loader, from, stretch, view, error);
+    }
+    if (gbti_is_read_in_place(loader, from)) {
+        *view = gbti_view_arrow_numbers(stretch->array, from->type->type, stretch->first);
+        return GBT_OK;
+    }
+    gbti_batch_column floats = {{stretch->cells, GBT_F32, sizeof(float)}, NULL, 0, NULL};
+    *view = floats;
+    for (size_t row = 0; row < stretch->rows; row++) {
+        GBTI_TRY(gbti_read_arrow_value(loader, from->column, stretch->array, from->type,
+                                       stretch->first + row, stretch->table_row + row,
+                                       stretch->cells++, error));
+    }
+    return GBT_OK;
+}
+
+/* Fills `views`. The floats that they point to are on `heap`. */
+static gbt_status gbti_read_arrow_column(gbti_arrow *arrow, gbti_heap *heap,
+                                         gbti_arrow_column *from, gbt_error *error) {
+    GBTI_TRY(gbti_size_arrow_column(arrow, from, error));
+    GBTI_TRY(GBTI_TAKE(heap, from->cells.out, from->cells.count, error));
+    gbti_arrow_stretch stretch;
+    stretch.table_row = 0;
+    stretch.cells = from->cells.out;
+    for (size_t i = 0; i < arrow->batch_count; i++) {
+        gbti_arrow_array batch = gbti_open_arrow_array(arrow->batches, i);
+        stretch.array = gbti_arrow_child(arrow, i, from->index);
+        stretch.first = (size_t)batch.offset;
+        stretch.rows = (size_t)batch.length;
+        GBTI_TRY(gbti_read_arrow_stretch(arrow->loader, from, &stretch, &arrow->views[i], error));
+        stretch.table_row += stretch.rows;
+    }
+    return GBT_OK;
+}
+
+static gbt_status gbti_add_arrow_feature(gbti_arrow *arrow, gbt_table *table, gbti_batches *batches,
+                                         gbti_arrow_column from, gbt_error *error) {
+    gbti_table_column *column = from.column;
+    GBTI_TRY(gbti_read_arrow_column(arrow, &table->heap, &from, error));
+    for (size_t i = 0; i < arrow->batch_count; i++) {
+        batches->columns[i * table->contents.x.columns + column->place] = arrow->views[i];
+    }
+    if (column->reading != GBTI_READ_NEW_WORDS) {
+        return GBT_OK;
+    }
+    gbt_feature *names = &table->schema.features[column->place];
+    return gbti_settle_column(arrow->loader, column, from.cells, names, error);
+}
+
+/* Labels, weights and the like are copied, as gbt_data_options wants them. */
+static gbt_status gbti_copy_arrow_column(gbti_arrow *arrow, gbt_table *table,
+                                         const gbti_batches *batches, gbti_arrow_column from,
+                                         gbt_error *error) {
+    gbti_loader *loader = arrow->loader;
+    GBTI_TRY(gbti_read_arrow_column(arrow, &loader->heap, &from, error));
+    size_t stride = loader->widths[from.column->part];
+    for (size_t i = 0, row = 0; i < batches->count; row = batches->ends[i++]) {
+        gbti_run to = {gbti_cell_in(loader, table->parts, from.column, row), batches->ends[i] - row,
+                       stride};
+        gbti_read_batch_column(&arrow->views[i], 0, gbti_nan(), to);
+        for (size_t j = 0; j < to.count; j++) {
+            GBTI_TRY(gbti_check_usable(loader, from.column, to.out[j * stride], row + j, error));
+        }
+    }
+    gbti_free(&loader->heap, from.cells.out);
+    return GBT_OK;
+}
+
+static gbt_status gbti_count_missing_cells(gbti_heap *heap, gbt_table_contents *contents,
+                                           gbt_error *error) {
+    const gbt_matrix *x = &contents->x;
+    size_t step = gbti_divide_up(GBTI_TUNED(16384, 8), x->columns);
+    float *values = NULL;
+    GBTI_TRY(GBTI_TAKE(heap, values, step * x->columns, error));
+    for (size_t row = 0; row < x->rows; row += step) {
+        size_t rows = gbti_min(step, x->rows - row);
+        gbti_matrix_copy_rows(x, row, rows, values);
+        contents->missing_cells += gbti_count_missing(values, rows * x->columns);
+    }
+    return GBT_OK;
+}
+
+/* Gives the table its matrix, whose columns are yet to be filled in, and room for its parts. */
+static gbt_status gbti_lay_out_arrow_table(gbt_table *table, const gbti_arrow *arrow,
+                                           gbti_batches **out, gbt_error *error) {
+    const size_t *widths = arrow->loader->widths;
+    gbti_heap *heap = &table->heap;
+    gbti_batches *batches = NULL;
+    GBTI_TRY(GBTI_TAKE(heap, batches, 1, error));
+    batches->count = arrow->batch_count;
+    GBTI_TRY(GBTI_TAKE(heap, batches->ends, batches->count, error));
+    GBTI_TRY(GBTI_TAKE(heap, batches->columns,
+                       gbti_product(batches->count, widths[GBTI_PART_FEATURES]), error));
+    for (size_t i = 0, rows = 0; i < batches->count; i++) {
+        rows += (size_t)gbti_open_arrow_array(arrow->batches, i).length;
+        batches->ends[i] = rows;
+    }
+    for (size_t part = 0; part < GBTI_PART_FEATURES; part++) {
+        if (widths[part] > 0) {
+            GBTI_TRY(GBTI_TAKE(heap, table->parts[part], gbti_product(arrow->rows, widths[part]),
+                               error));
+        }
+    }
+    table->contents.x = gbti_matrix_make(GBT_LAYOUT_ARROW, arrow->rows, widths[GBTI_PART_FEATURES]);
+    table->contents.x.values = batches;
+    *out = batches;
+    return GBT_OK;
+}
+
+static gbt_status gbti_assemble_arrow(gbt_table *table, gbti_loader *loader, void *reader,
+                                      gbt_error *error) {
+    gbti_arrow *arrow = (gbti_arrow *)reader;
+    gbti_batches *batches = NULL;
+    GBTI_TRY(gbti_lay_out_arrow_table(table, arrow, &batches, error));
+    GBTI_TRY(gbti_name_features(table, loader, error));
+    for (size_t i = 0; i < loader->column_count; i++) {
+        gbti_arrow_column from = gbti_open_arrow_column(arrow, i);
+        if (from.column->part == GBTI_PART_FEATURES) {
+            GBTI_TRY(gbti_add_arrow_feature(arrow, table, batches, from, error));
+        } else if (from.column->part != GBTI_PART_NONE) {
+            GBTI_TRY(gbti_copy_arrow_column(arrow, table, batches, from, error));
+        }
+    }
+    table->contents.unknown_cells = loader->notes.unknown_cells;
+    GBTI_TRY(gbti_settle_labels(table, loader, error));
+    return gbti_count_missing_cells(&loader->heap, &table->contents, error);
+}
+
+static gbt_status gbti_read_arrow(gbti_loader *loader, const struct ArrowSchema *schema,
+                                  const struct ArrowArray *batches, size_t batch_count,
+                                  gbt_table **table, gbt_error *error) {
+    GBTI_TRY(gbti_require(schema, "the Arrow schema", error));
+    GBTI_TRY(gbti_require(batches, "the list of Arrow batches", error));
+    gbti_arrow arrow = {loader, gbti_open_arrow_schema(schema), batches, batch_count, 0, NULL};
+    if (!arrow.schema.release || !arrow.schema.format ||
+        !gbti_same_text(arrow.schema.format, "+s") || arrow.schema.child_count < 1 ||
+        !arrow.schema.children) {
+        return gbti_fail(error, GBT_ERROR_ARGUMENT,
+                         "the Arrow schema has been released, or is not that of a record batch");
+    }
+    if (loader->options.on_rows || loader->options.skip_unlabelled) {
+        return gbti_fail(
+            error, GBT_ERROR_UNSUPPORTED,
+            "Arrow batches are borrowed whole, so on_rows and skip_unlabelled do not apply");
+    }
+    GBTI_TRY(gbti_check_arrow_batches(&arrow, error));
+    GBTI_TRY(gbti_create_arrow_columns(&arrow, error));
+    GBTI_TRY(GBTI_TAKE(&loader->heap, arrow.views, batch_count, error));
+    return gbti_assemble(loader, gbti_assemble_arrow, &arrow, table, error);
+}
+
 /* ======== tables/load.c ======== */
 
-/* The calls that load a table: from a stream, from memory and from a file. */
+/* The calls that load a table: from a stream, from memory, from a file and from Arrow. */
 
 static gbt_status gbti_check_table_options(const gbt_table_options *options, gbt_error *error) {
     for (size_t i = 0; i < options->role_count; i++) {
@@ -10031,6 +11168,9 @@ static gbt_status gbti_check_table_options(const gbt_table_options *options, gbt
         if ((unsigned)options->roles[i].role > GBT_ROLE_CATEGORICAL) {
             return gbti_fail(error, GBT_ERROR_ARGUMENT, "role %zu is not a gbt_role", i);
         }
+    }
+    if (options->model) {
+        GBTI_TRY(gbti_require_loaded(options->model, error));
     }
     const char *problem = NULL;
     if (options->model && options->like) {
@@ -10063,39 +11203,75 @@ static gbt_status gbti_skip_lines(gbti_input *input, size_t count, gbt_error *er
     return GBT_OK;
 }
 
-static gbt_status gbti_load_table(gbti_loader *loader, gbt_table **table, gbt_error *error) {
+/* Whatever it returns, the caller destroys the loader's heap. */
+static gbt_status gbti_loader_open(gbti_loader *loader, const gbt_table_options *given,
+                                   gbt_error *error) {
+    gbti_clear_error(error);
+    memset(loader, 0, sizeof *loader);
+    if (given) {
+        loader->options = *given;
+    }
     const gbt_table_options *options = &loader->options;
+    loader->heap = gbti_heap_make(options->allocator);
+    loader->unit = "line";
     GBTI_TRY(gbti_check_table_options(options, error));
     if (options->model || options->like) {
         loader->known = options->model ? &options->model->schema : &options->like->schema;
     }
     loader->decimal_mark = options->decimal_mark;
     loader->pool = gbti_pool_make(options->threads, options->jobs);
-    GBTI_TRY(gbti_add_words(&loader->heap, &loader->missing, options->missing,
-                            options->missing_count, error));
-    GBTI_TRY(gbti_input_fill(&loader->input, error));
-    GBTI_TRY(gbti_input_begin_text(&loader->input, error));
-    GBTI_TRY(gbti_skip_lines(&loader->input, options->skip_lines, error));
-    return gbti_read_csv(loader, options->skip_lines + 1, table, error);
+    return gbti_add_words(&loader->heap, &loader->missing, options->missing, options->missing_count,
+                          error);
 }
 
+static gbt_status gbti_read_any_format(gbti_loader *loader, gbt_stream stream, gbt_table **table,
+                                       gbt_error *error) {
+    gbti_input *input = &loader->input;
+    gbt_table_format format = loader->options.format;
+    if (!stream.read) {
+        return gbti_require(NULL, "the stream's read function", error);
+    }
+    input->stream = stream;
+    input->heap = &loader->heap;
+    GBTI_TRY(gbti_input_fill(input, error));
+    if (gbti_input_starts_with(input, GBTI_NPY_MAGIC)) {
+        return gbti_read_npy(loader, table, error);
+    }
+    GBTI_TRY(gbti_input_begin_text(input, error));
+    GBTI_TRY(gbti_skip_lines(input, loader->options.skip_lines, error));
+    size_t line = loader->options.skip_lines + 1;
+    bool libsvm = format == GBT_TABLE_LIBSVM;
+    if (format == GBT_TABLE_AUTO) {
+        GBTI_TRY(gbti_detect_libsvm(input, line, &libsvm, error));
+    }
+    return libsvm ? gbti_read_libsvm(loader, line, table, error)
+                  : gbti_read_csv(loader, line, table, error);
+}
+
+/* Numbers are rounded on the calling thread too, hence the floating-point mode. */
 GBT_API gbt_table *gbt_table_load_stream(gbt_stream stream, const gbt_table_options *options,
                                          gbt_error *error) {
-    gbti_clear_error(error);
-    if (!stream.read) {
-        gbti_require(NULL, "the stream's read function", error);
-        return NULL;
-    }
     gbti_loader loader;
-    memset(&loader, 0, sizeof loader);
-    if (options) {
-        loader.options = *options;
-    }
-    loader.heap = gbti_heap_make(loader.options.allocator);
-    loader.input.stream = stream;
-    loader.input.heap = &loader.heap;
     gbt_table *table = NULL;
-    gbti_load_table(&loader, &table, error);
+    uint64_t mode = gbti_enter_standard_floats();
+    if (gbti_loader_open(&loader, options, error) == GBT_OK) {
+        gbti_read_any_format(&loader, stream, &table, error);
+    }
+    gbti_restore_floats(mode);
+    gbti_heap_destroy(loader.heap);
+    return table;
+}
+
+GBT_API gbt_table *gbt_table_from_arrow(const struct ArrowSchema *schema,
+                                        const struct ArrowArray *batches, size_t batch_count,
+                                        const gbt_table_options *options, gbt_error *error) {
+    gbti_loader loader;
+    gbt_table *table = NULL;
+    uint64_t mode = gbti_enter_standard_floats();
+    if (gbti_loader_open(&loader, options, error) == GBT_OK) {
+        gbti_read_arrow(&loader, schema, batches, batch_count, &table, error);
+    }
+    gbti_restore_floats(mode);
     gbti_heap_destroy(loader.heap);
     return table;
 }

@@ -24,6 +24,8 @@ GBT_API const char *gbt_model_objective(const gbt_model *model);
 GBT_API size_t gbt_model_feature_count(const gbt_model *model);
 /* A view gives the name and the kind, but no list of categories. */
 GBT_API gbt_feature gbt_model_feature(const gbt_model *model, size_t index);
+/* The index of the feature with exactly this name, or -1. It searches, so keep the answer. */
+GBT_API ptrdiff_t gbt_model_find_feature(const gbt_model *model, const char *name);
 /* The value that stands for a category in a row, or NaN, which means missing, if there is none. */
 GBT_API float gbt_model_category_code(const gbt_model *model, size_t feature, const char *name);
 

@@ -1,6 +1,6 @@
-/* Tables: data read from CSV or TSV text.
+/* Tables: data read from CSV, TSV, LIBSVM or NumPy .npy files, or from Arrow.
  *
- * The separator, the header, the decimal mark and each column's kind are found by looking. A column
+ * The format, separator, header, decimal mark and each column's kind are found by looking. A column
  * of text becomes a categorical feature, and labels of text become classes; both are coded in the
  * byte order of their UTF-8. Messages count lines from 1, and spell an option as the command line
  * does: --ignore for GBT_ROLE_IGNORED, --skip-lines for `skip_lines`. */
@@ -25,6 +25,13 @@ typedef struct gbt_column_role {
     gbt_role role;
 } gbt_column_role;
 
+/* How to take a text; a .npy file is always known by its first bytes. */
+typedef enum gbt_table_format {
+    GBT_TABLE_AUTO,
+    GBT_TABLE_CSV,
+    GBT_TABLE_LIBSVM
+} gbt_table_format;
+
 typedef enum gbt_header {
     GBT_HEADER_AUTO,
     GBT_HEADER_PRESENT,
@@ -44,6 +51,7 @@ typedef struct gbt_table_options {
     const gbt_model *model;
     const gbt_table *like;
 
+    gbt_table_format format;
     char separator;    /* 0 to find it among comma, semicolon, tab and bar */
     char decimal_mark; /* '.' or ','; 0 to find it */
     gbt_header header;
@@ -78,17 +86,30 @@ GBT_API gbt_table *gbt_table_load_memory(const void *bytes, size_t size,
 GBT_API gbt_table *gbt_table_load(const char *path, const gbt_table_options *options,
                                   gbt_error *error);
 #endif
+
+struct ArrowSchema;
+struct ArrowArray;
+
+/* An array of record batches of one schema, by Arrow's C data interface. Numeric and dictionary
+ * features stay where they are, so release the batches only after freeing the table; gbt releases
+ * nothing. Nulls are missing. The options that describe a text do not apply. */
+GBT_API gbt_table *gbt_table_from_arrow(const struct ArrowSchema *schema,
+                                        const struct ArrowArray *batches, size_t batch_count,
+                                        const gbt_table_options *options, gbt_error *error);
+
 GBT_API void gbt_table_free(gbt_table *table);
 
 /* What a table holds, and what was made of its file. The pointers live as long as the table. */
 typedef struct gbt_table_contents {
-    gbt_matrix x;
+    gbt_matrix x;             /* from a file: gbt_dense, or for LIBSVM CSR with 64-bit starts */
     const float *labels;      /* null under `features_only` */
     gbt_data_options options; /* features, classes, weights and the rest, for gbt_data_create */
 
     size_t missing_cells; /* among the features */
-    size_t unknown_cells; /* of those, unseen categories and the words in a forced number column */
-    size_t title_lines;   /* found above the header, and left out */
+    /* Of those, the unseen categories (in an Arrow dictionary, each once) and the words in a column
+     * that GBT_ROLE_NUMERIC forced. */
+    size_t unknown_cells;
+    size_t title_lines;     /* found above the header, and left out */
     size_t unlabelled_rows; /* left out under `skip_unlabelled` */
     size_t bad_rows;        /* left out under `skip_bad_rows` */
     size_t ignored_columns;

@@ -24,6 +24,7 @@ const cli_option cli_column_options[] = {
 };
 
 const cli_option cli_file_options[] = {
+    {"--format", "FORMAT", "csv or libsvm; by default it is found, as .npy always is"},
     {"--separator", "CHARACTER", "what stands between fields, or tab; by default it is found"},
     {"--decimal", "MARK", "the decimal mark, . or ,"},
     {"--header", NULL, "the first row names the columns"},
@@ -79,6 +80,8 @@ static char character_option(const cli_args *args, const char *option) {
 }
 
 static void apply_file_options(const cli_args *args, gbt_table_options *options) {
+    static const char *const formats[] = {"auto", "csv", "libsvm", NULL};
+    options->format = (gbt_table_format)cli_choice(args, "--format", formats);
     options->separator = character_option(args, "--separator");
     options->decimal_mark = character_option(args, "--decimal");
     if (cli_value(args, "--header") && cli_value(args, "--no-header")) {

@@ -111,6 +111,15 @@ static void save(const gbt_trainer *trainer, gbt_model *(*make)(const gbt_traine
     }
 }
 
+static void note_usage(gbt_usage usage) {
+    const double mebibyte = 1 << 20;
+    cli_note("seconds: %.3f to set up, %.3f for gradients, %.3f to grow, %.3f to score",
+             usage.setup_seconds, usage.gradient_seconds, usage.growing_seconds,
+             usage.scoring_seconds);
+    cli_note("peak MiB beside the data: %.1f on the host, %.1f on the device",
+             (double)usage.peak_host_bytes / mebibyte, (double)usage.peak_device_bytes / mebibyte);
+}
+
 static volatile sig_atomic_t interruption; /* the signal that asked for an end, or 0 */
 
 static void note_interruption(int number) {
@@ -141,6 +150,9 @@ static void train_and_save(const training *t, gbt_trainer *trainer) {
     }
     gbt_progress progress = gbt_trainer_progress(trainer);
     cli_progress_end(&display, &progress);
+    if (t->params.verbosity >= 2) {
+        note_usage(gbt_trainer_usage(trainer));
+    }
     cli_check(&error, NULL);
     save(trainer, gbt_trainer_checkpoint, t->checkpoint_path, &checkpoint_error);
     save(trainer, gbt_trainer_model, t->model_path, &error);

@@ -16,9 +16,9 @@ static void take_kind_from(const gbt_model *model, gbt_params *params) {
     size_t rounds = gbt_model_round_count(model);
     size_t trees = gbt_model_tree_count(model);
     params->objective = gbt_model_objective(model);
-    if (rounds > 0 && trees == 0) {
+    if (gbt_model_is_linear(model)) {
         params->booster = "gblinear";
-    } else if (rounds > 0) {
+    } else if (trees > 0) {
         size_t leaf_size = gbt_model_tree(model, 0).leaf_size;
         params->num_parallel_tree =
             (int)(trees * leaf_size / rounds / gbt_model_output_count(model));

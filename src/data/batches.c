@@ -24,7 +24,8 @@ static inline bool gbti_batch_is_filled(const gbti_batch_column *from, size_t ro
 
 static void gbti_read_batch_column(const gbti_batch_column *from, size_t first, double missing,
                                    gbti_run to) {
-    gbt_column column = gbti_column_from(from->column, first);
+    /* A batch without rows may have no buffers. */
+    gbt_column column = to.count > 0 ? gbti_column_from(from->column, first) : from->column;
     if (!from->codes) {
         gbti_convert(column, missing, to);
     }

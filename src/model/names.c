@@ -18,6 +18,16 @@ GBT_API gbt_feature gbt_model_feature(const gbt_model *model, size_t index) {
     return feature;
 }
 
+GBT_API ptrdiff_t gbt_model_find_feature(const gbt_model *model, const char *name) {
+    for (size_t i = 0; name && i < gbt_model_feature_count(model); i++) {
+        const char *own = gbt_model_feature(model, i).name;
+        if (own && strcmp(own, name) == 0) {
+            return (ptrdiff_t)i;
+        }
+    }
+    return -1;
+}
+
 static float gbti_flat_category_code(const gbti_flat *flat, size_t feature, const char *name) {
     const char *text = gbti_flat_text(flat, (size_t)gbti_flat_first_category(flat));
     for (size_t f = 0; f < feature; f++) {

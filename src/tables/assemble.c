@@ -26,8 +26,10 @@ static void *gbti_table_take_pile(gbt_table *table, gbti_loader *loader, gbti_pi
     return items;
 }
 
-static gbt_status gbti_table_take_parts(gbt_table *table, gbti_loader *loader, gbt_error *error) {
-    for (size_t part = 0; part < GBTI_PARTS; part++) {
+/* Takes the parts that come before `end`. */
+static gbt_status gbti_table_take_parts(gbt_table *table, gbti_loader *loader, size_t end,
+                                        gbt_error *error) {
+    for (size_t part = 0; part < end; part++) {
         if (loader->widths[part] > 0) {
             table->parts[part] = (float *)gbti_table_take_pile(table, loader, &loader->piles[part]);
             if (!table->parts[part]) {
@@ -44,9 +46,21 @@ static gbt_status gbti_settle_part(gbt_table *table, gbti_loader *loader, gbti_p
     for (size_t i = 0; i < loader->column_count; i++) {
         gbti_table_column *column = &loader->columns[i];
         if (column->part == part && column->reading == GBTI_READ_NEW_WORDS) {
-            GBTI_TRY(gbti_settle_column(loader, column, table, &names[column->place], error));
+            gbti_run cells = {gbti_cell_in(loader, table->parts, column, 0), table->contents.x.rows,
+                              loader->widths[part]};
+            GBTI_TRY(gbti_settle_column(loader, column, cells, &names[column->place], error));
         }
     }
+    return GBT_OK;
+}
+
+/* Only a sole label column is ever read as words. */
+static gbt_status gbti_settle_labels(gbt_table *table, gbti_loader *loader, gbt_error *error) {
+    gbt_feature label;
+    memset(&label, 0, sizeof label);
+    GBTI_TRY(gbti_settle_part(table, loader, GBTI_PART_LABELS, &label, error));
+    table->schema.classes = label.categories;
+    table->schema.class_count = label.category_count;
     return GBT_OK;
 }
 
@@ -77,7 +91,8 @@ static void gbti_drop_unlabelled_rows(gbt_table *table, const size_t *widths) {
     table->contents.x.rows = kept;
 }
 
-static gbt_status gbti_settle_features(gbt_table *table, gbti_loader *loader, gbt_error *error) {
+/* Gives the table a schema of numeric features, on the loader's heap. */
+static gbt_status gbti_name_features(gbt_table *table, gbti_loader *loader, gbt_error *error) {
     gbti_schema *schema = &table->schema;
     schema->feature_count = loader->widths[GBTI_PART_FEATURES];
     GBTI_TRY(GBTI_TAKE(&loader->heap, schema->features, schema->feature_count, error));
@@ -87,7 +102,7 @@ static gbt_status gbti_settle_features(gbt_table *table, gbti_loader *loader, gb
             schema->features[column->place].name = column->name;
         }
     }
-    return gbti_settle_part(table, loader, GBTI_PART_FEATURES, schema->features, error);
+    return GBT_OK;
 }
 
 /* A query's id is the number of its text among the column's words. */
@@ -107,13 +122,33 @@ static gbt_status gbti_table_number_queries(gbt_table *table, gbt_error *error) 
     return GBT_OK;
 }
 
+static void gbti_open_upper_bounds(float *bounds, size_t rows) {
+    for (size_t row = 0; bounds && row < rows; row++) {
+        bounds[row] = gbti_is_missing(bounds[row]) ? gbti_infinity() : bounds[row];
+    }
+}
+
+/* Unnamed numbers go undescribed, so that they give the model that a bare matrix gives. */
+static bool gbti_says_nothing(const gbti_schema *schema) {
+    for (size_t i = 0; schema->features && i < schema->feature_count; i++) {
+        if (schema->features[i].name || schema->features[i].kind != GBT_NUMERIC) {
+            return false;
+        }
+    }
+    return true;
+}
+
 /* The last step for any format: copies the schema, and points the contents at the parts. */
 static gbt_status gbti_table_publish(gbt_table *table, const gbti_loader *loader,
                                      gbt_error *error) {
     if (loader->known) {
         table->schema = *loader->known;
+    } else if (gbti_says_nothing(&table->schema)) {
+        table->schema.features = NULL;
     }
     GBTI_TRY(gbti_schema_own(&table->heap, &table->schema, error));
+    GBTI_TRY(gbti_table_number_queries(table, error));
+    gbti_open_upper_bounds(table->parts[GBTI_PART_UPPER], table->contents.x.rows);
     gbt_data_options *options = &table->contents.options;
     table->contents.labels = table->parts[GBTI_PART_LABELS];
     options->label_columns = loader->widths[GBTI_PART_LABELS];
@@ -128,34 +163,26 @@ static gbt_status gbti_table_publish(gbt_table *table, const gbti_loader *loader
     return GBT_OK;
 }
 
-static void gbti_open_upper_bounds(float *bounds, size_t rows) {
-    for (size_t row = 0; bounds && row < rows; row++) {
-        bounds[row] = gbti_is_missing(bounds[row]) ? gbti_infinity() : bounds[row];
-    }
-}
-
 static gbt_status gbti_assemble_dense(gbt_table *table, gbti_loader *loader, void *reader,
                                       gbt_error *error) {
     (void)reader;
     gbt_matrix *x = &table->contents.x;
-    GBTI_TRY(gbti_table_take_parts(table, loader, error));
+    GBTI_TRY(gbti_table_take_parts(table, loader, GBTI_PARTS, error));
     const float *values = table->parts[GBTI_PART_FEATURES];
     *x = gbt_dense(values, loader->rows, loader->widths[GBTI_PART_FEATURES]);
 
     /* Labels come first, so that a row without one adds no category. */
-    gbt_feature label = gbti_schema_feature(&table->schema, 0);
-    GBTI_TRY(gbti_settle_part(table, loader, GBTI_PART_LABELS, &label, error));
-    table->schema.classes = label.categories;
-    table->schema.class_count = label.category_count;
+    GBTI_TRY(gbti_settle_labels(table, loader, error));
     if (loader->options.skip_unlabelled && table->parts[GBTI_PART_LABELS]) {
         gbti_drop_unlabelled_rows(table, loader->widths);
     }
     if (!loader->known) {
-        GBTI_TRY(gbti_settle_features(table, loader, error));
+        GBTI_TRY(gbti_name_features(table, loader, error));
+        GBTI_TRY(
+            gbti_settle_part(table, loader, GBTI_PART_FEATURES, table->schema.features, error));
     }
-    gbti_open_upper_bounds(table->parts[GBTI_PART_UPPER], x->rows);
     table->contents.missing_cells = gbti_count_missing(values, x->rows * x->columns);
-    return gbti_table_number_queries(table, error);
+    return GBT_OK;
 }
 
 /* Moves the piled rows into `table`, as its matrix and parts, and borrows a schema for it. */

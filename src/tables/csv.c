@@ -16,7 +16,6 @@ typedef struct gbti_csv {
     bool keeps_bare_rows; /* a row of separators alone is data with every value missing */
     gbti_csv_row *rows;   /* the window's */
     float *parts[GBTI_PARTS];
-    char *spare;
 } gbti_csv;
 
 /* Reads a cell of a column that holds figures. Returns false if that takes the calling thread. */
@@ -32,15 +31,14 @@ static inline bool gbti_try_figure(const gbti_csv *csv, const gbti_table_column 
 
 static inline bool gbti_try_cell(const gbti_csv *csv, const gbti_table_column *column,
                                  gbti_field field, float *cell) {
-    if (field.text.length == 0 ||
-        gbti_find_word(&csv->loader->missing, field.text) != GBTI_NO_WORD) {
+    if (gbti_is_gap(csv->loader, field.text)) {
         *cell = gbti_nan();
         return true;
     }
     if (field.escaped) {
         return false;
     }
-    if (column->reading < GBTI_READ_NEW_WORDS) {
+    if (!gbti_reads_words(column)) {
         return gbti_try_figure(csv, column, field.text, cell);
     }
     uint32_t word = gbti_find_word(&column->words, field.text);
@@ -48,62 +46,17 @@ static inline bool gbti_try_cell(const gbti_csv *csv, const gbti_table_column *c
     return word != GBTI_NO_WORD;
 }
 
-/* Other programs write the categories 7 and TRUE as 7.0 and True. */
-static uint32_t gbti_find_respelt_word(const gbti_words *words, gbti_bytes text) {
-    if (gbti_is_word(text, "true") || gbti_is_word(text, "false")) {
-        return gbti_find_word(words, gbti_bytes_of(gbti_is_word(text, "true") ? "TRUE" : "FALSE"));
-    }
-    gbti_bytes rest = text;
-    gbti_take_char(&rest, '-');
-    if (gbti_take_digits(&rest).length == 0 || !gbti_is_word(rest, ".0")) {
-        return GBTI_NO_WORD;
-    }
-    return gbti_find_word(words, gbti_bytes_between(text.start, rest.start));
-}
-
-static gbt_status gbti_read_unknown_word(gbti_loader *loader, const gbti_table_column *column,
-                                         gbti_bytes text, size_t line, float *cell,
-                                         gbt_error *error) {
-    uint32_t word = gbti_find_respelt_word(&column->words, text);
-    *cell = word == GBTI_NO_WORD ? gbti_nan() : (float)word;
-    if (word != GBTI_NO_WORD || gbti_means_missing(text)) {
-        return GBT_OK;
-    }
-    if (column->part == GBTI_PART_LABELS) {
-        return gbti_fail(error, GBT_ERROR_DATA,
-                         "line %zu, %s: \"%.*s\" is not among the classes that were trained on",
-                         line, gbti_name_column(loader, column).text, gbti_excerpt_length(text),
-                         text.start);
-    }
-    loader->notes.unknown_cells++;
-    return GBT_OK;
-}
-
-static gbt_status gbti_read_new_word(gbti_loader *loader, gbti_table_column *column,
-                                     gbti_bytes text, size_t line, float *cell, gbt_error *error) {
-    if (column->words.count == GBTI_MOST_WORDS) {
-        return gbti_fail(error, GBT_ERROR_DATA,
-                         "line %zu, %s: past the limit of %zu distinct texts; --ignore the column",
-                         line, gbti_name_column(loader, column).text, GBTI_MOST_WORDS);
-    }
-    *cell = (float)column->words.count;
-    return gbti_add_word(&loader->heap, &column->words, text, line, error);
-}
-
 /* For a cell that gbti_try_cell has turned down. */
 static gbt_status gbti_read_hard_cell(gbti_csv *csv, gbti_table_column *column, gbti_field field,
                                       size_t line, float *cell, gbt_error *error) {
     gbti_loader *loader = csv->loader;
+    if (gbti_reads_words(column)) {
+        return gbti_read_word(loader, column, field, line, cell, error);
+    }
     gbti_field decoded = {{"", 0}, false};
-    GBTI_TRY(gbti_decode_field(&loader->heap, &csv->spare, field, line, &decoded.text, error));
+    GBTI_TRY(gbti_decode_field(loader, field, line, &decoded.text, error));
     if (gbti_try_cell(csv, column, decoded, cell)) {
         return GBT_OK;
-    }
-    if (column->reading == GBTI_READ_NEW_WORDS) {
-        return gbti_read_new_word(loader, column, decoded.text, line, cell, error);
-    }
-    if (column->reading == GBTI_READ_KNOWN_WORDS) {
-        return gbti_read_unknown_word(loader, column, decoded.text, line, cell, error);
     }
     if (!column->forced || gbti_read_marked_number(decoded.text, 0, cell) != GBTI_CELL_WORD) {
         return gbti_refuse_misfit(loader, column, line, decoded.text, error);
@@ -111,11 +64,6 @@ static gbt_status gbti_read_hard_cell(gbti_csv *csv, gbti_table_column *column, 
     *cell = gbti_nan();
     loader->notes.unknown_cells += column->part == GBTI_PART_FEATURES;
     return GBT_OK;
-}
-
-static inline float *gbti_csv_cell(const gbti_csv *csv, const gbti_table_column *column,
-                                   size_t row) {
-    return csv->parts[column->part] + row * csv->loader->widths[column->part] + column->place;
 }
 
 /* The usual case, in one pass over the bytes: a number, and straight after it the separator. */
@@ -141,7 +89,7 @@ static bool gbti_try_row(const gbti_csv *csv, size_t row) {
             }
             continue;
         }
-        float *cell = gbti_csv_cell(csv, column, row);
+        float *cell = gbti_cell_in(loader, csv->parts, column, row);
         bool numeric = column->reading == GBTI_READ_NUMBERS || column->reading == GBTI_READ_EITHER;
         bool done =
             numeric && csv->plain_numbers && gbti_take_plain_number(&rest, csv->separator, cell);
@@ -200,11 +148,11 @@ static gbt_status gbti_read_row_alone(gbti_csv *csv, size_t row, gbt_error *erro
         if (column->part == GBTI_PART_NONE) {
             continue;
         }
-        float *cell = gbti_csv_cell(csv, column, row);
+        float *cell = gbti_cell_in(loader, csv->parts, column, row);
         if (!gbti_try_cell(csv, column, field, cell)) {
             GBTI_TRY(gbti_read_hard_cell(csv, column, field, rest.line, cell, error));
         }
-        GBTI_TRY(gbti_check_usable(loader, column, *cell, "line", rest.line, error));
+        GBTI_TRY(gbti_check_usable(loader, column, *cell, rest.line, error));
     }
     return GBT_OK;
 }
@@ -238,7 +186,7 @@ static gbt_status gbti_read_csv_window(gbti_csv *csv, gbti_record *text, gbt_err
         GBTI_TRY(GBTI_RESERVE(&loader->heap, csv->rows, count + 1, error));
         csv->rows[count++].record = record;
     }
-    GBTI_TRY(gbti_loader_extend(loader, count, csv->parts, error));
+    GBTI_TRY(gbti_loader_extend(loader, count, GBTI_PARTS, csv->parts, error));
     gbti_parallel_for(&loader->pool, count, gbti_rows_per_share(count, size), gbti_try_rows, csv);
     for (size_t row = 0; row < count; row++) {
         if (csv->rows[row].put_off) {

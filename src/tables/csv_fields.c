@@ -1,12 +1,5 @@
 /* Cuts CSV text into records and fields. The text always ends with '\n'. */
 
-#define GBTI_LONGEST_FIELD ((size_t)1 << 20)
-
-typedef struct gbti_field {
-    gbti_bytes text; /* without its quotes and padding */
-    bool escaped;    /* it holds doubled quotes */
-} gbti_field;
-
 /* A row of the file; quotes may make it longer than a line. */
 typedef struct gbti_record {
     const char *begin;
@@ -132,41 +125,4 @@ static gbt_status gbti_read_rest_of_record(gbti_input *input, gbti_record rest, 
                          rest.line);
     }
     return gbti_input_continue(input, rest.line, error);
-}
-
-/* Windows-1252 differs from Unicode only in the 32 characters from 0x80 on. */
-static uint32_t gbti_from_windows_1252(unsigned char byte) {
-    static const uint16_t codes[] = {
-        0x20ac, 0x0081, 0x201a, 0x0192, 0x201e, 0x2026, 0x2020, 0x2021, 0x02c6, 0x2030, 0x0160,
-        0x2039, 0x0152, 0x008d, 0x017d, 0x008f, 0x0090, 0x2018, 0x2019, 0x201c, 0x201d, 0x2022,
-        0x2013, 0x2014, 0x02dc, 0x2122, 0x0161, 0x203a, 0x0153, 0x009d, 0x017e, 0x0178};
-    return byte >= 0x80 && byte < 0xa0 ? codes[byte - 0x80] : byte;
-}
-
-/* Writes the text that a field stands for into `*spare`, as UTF-8 with a terminator. */
-static gbt_status gbti_decode_field(gbti_heap *heap, char **spare, gbti_field field, size_t line,
-                                    gbti_bytes *decoded, gbt_error *error) {
-    gbti_bytes raw = field.text;
-    if (raw.length > GBTI_LONGEST_FIELD) {
-        return gbti_fail(error, GBT_ERROR_FORMAT,
-                         "line %zu has a text of %zu bytes; the limit is %zu", line, raw.length,
-                         GBTI_LONGEST_FIELD);
-    }
-    if (memchr(raw.start, 0, raw.length)) {
-        return gbti_fail(error, GBT_ERROR_FORMAT, "line %zu is not text: it holds a 0 byte", line);
-    }
-    GBTI_TRY(GBTI_RESERVE(heap, *spare, 3 * raw.length + 1, error));
-    bool is_utf8 = gbti_is_utf8(raw.start, raw.length);
-    char *next = *spare;
-    for (size_t i = 0; i < raw.length; i++) {
-        if (is_utf8) {
-            *next++ = raw.start[i];
-        } else {
-            next += gbti_write_utf8(next, gbti_from_windows_1252((unsigned char)raw.start[i]));
-        }
-        i += field.escaped && raw.start[i] == '"';
-    }
-    *next = '\0';
-    *decoded = gbti_bytes_between(*spare, next);
-    return GBT_OK;
 }

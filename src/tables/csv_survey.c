@@ -12,7 +12,6 @@ typedef struct gbti_csv_head {
     gbti_kind_counts *kinds; /* per column */
     size_t width;            /* the fields of most rows */
     gbti_words expected;     /* the column names that the caller has given */
-    char *spare;
 } gbti_csv_head;
 
 static void gbti_gather_rows(gbti_csv_head *head, gbti_record text, size_t most) {
@@ -102,7 +101,7 @@ static void gbti_count_kinds_in_rows(gbti_csv_head *head, size_t first, size_t e
         for (size_t i = 0; i < head->width && gbti_take_field(&rest, head->separator, &field);
              i++) {
             float value = 0;
-            if (gbti_find_word(&head->loader->missing, field.text) == GBTI_NO_WORD) {
+            if (!gbti_is_gap(head->loader, field.text)) {
                 head->kinds[i].of[gbti_read_value(field.text, decimal_mark, &value)]++;
             }
         }
@@ -258,7 +257,7 @@ static gbt_status gbti_name_columns(gbti_csv_head *head, gbti_record header, siz
         if (i >= first) {
             gbti_take_field(&header, head->separator, &field);
         }
-        GBTI_TRY(gbti_decode_field(&loader->heap, &head->spare, field, line, &name, error));
+        GBTI_TRY(gbti_decode_field(loader, field, line, &name, error));
         if (name.length == 0) {
             gbti_format(stand_in, sizeof stand_in, "unnamed_%zu", i);
             name = gbti_bytes_of(stand_in);

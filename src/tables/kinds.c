@@ -5,15 +5,14 @@
 typedef struct gbti_worded_column {
     gbti_loader *loader;
     gbti_table_column *column;
-    float *cells;
-    size_t rows, stride;
+    gbti_run cells;
     size_t *uses; /* per word */
     float *codes; /* per word */
 } gbti_worded_column;
 
 static void gbti_count_word_uses(gbti_worded_column *worded) {
-    for (size_t row = 0; row < worded->rows; row++) {
-        float cell = worded->cells[row * worded->stride];
+    for (size_t row = 0; row < worded->cells.count; row++) {
+        float cell = worded->cells.out[row * worded->cells.stride];
         if (!gbti_is_missing(cell)) {
             worded->uses[(size_t)cell]++;
         }
@@ -21,8 +20,8 @@ static void gbti_count_word_uses(gbti_worded_column *worded) {
 }
 
 static void gbti_recode_cells(const gbti_worded_column *worded) {
-    for (size_t row = 0; row < worded->rows; row++) {
-        float *cell = &worded->cells[row * worded->stride];
+    for (size_t row = 0; row < worded->cells.count; row++) {
+        float *cell = &worded->cells.out[row * worded->cells.stride];
         if (!gbti_is_missing(*cell)) {
             *cell = worded->codes[(size_t)*cell];
         }
@@ -62,7 +61,7 @@ static gbt_status gbti_code_as_figures(gbti_worded_column *worded, gbt_error *er
         if (!gbti_reading_takes(column->reading, kind)) {
             return gbti_refuse_misfit(loader, column, line, text, error);
         }
-        GBTI_TRY(gbti_check_usable(loader, column, worded->codes[i], "line", line, error));
+        GBTI_TRY(gbti_check_usable(loader, column, worded->codes[i], line, error));
     }
     return GBT_OK;
 }
@@ -111,24 +110,16 @@ static gbt_status gbti_choose_codes(gbti_worded_column *worded, gbt_feature *nam
     return gbti_code_as_figures(worded, error);
 }
 
-/* Rewrites the column's cells in `table`, and gives `names` its kind and any categories. */
-static gbt_status gbti_settle_column(gbti_loader *loader, gbti_table_column *column,
-                                     gbt_table *table, gbt_feature *names, gbt_error *error) {
-    gbti_heap *heap = &loader->heap;
-    gbti_worded_column worded = {loader,
-                                 column,
-                                 table->parts[column->part] + column->place,
-                                 table->contents.x.rows,
-                                 loader->widths[column->part],
-                                 GBTI_NEW_ZEROED(heap, size_t, column->words.count),
-                                 GBTI_NEW(heap, float, column->words.count)};
-    if (!worded.uses || !worded.codes) {
-        return gbti_out_of_memory(heap, error);
-    }
+/* Rewrites the column's cells, and gives `names` its kind and any categories. */
+static gbt_status gbti_settle_column(gbti_loader *loader, gbti_table_column *column, gbti_run cells,
+                                     gbt_feature *names, gbt_error *error) {
+    gbti_worded_column worded = {loader, column, cells, NULL, NULL};
+    GBTI_TRY(GBTI_TAKE(&loader->heap, worded.uses, column->words.count, error));
+    GBTI_TRY(GBTI_TAKE(&loader->heap, worded.codes, column->words.count, error));
     gbti_count_word_uses(&worded);
     GBTI_TRY(gbti_choose_codes(&worded, names, error));
     gbti_recode_cells(&worded);
-    gbti_free(heap, worded.uses);
-    gbti_free(heap, worded.codes);
+    gbti_free(&loader->heap, worded.uses);
+    gbti_free(&loader->heap, worded.codes);
     return GBT_OK;
 }

@@ -1,4 +1,4 @@
-/* The calls that load a table: from a stream, from memory and from a file. */
+/* The calls that load a table: from a stream, from memory, from a file and from Arrow. */
 
 static gbt_status gbti_check_table_options(const gbt_table_options *options, gbt_error *error) {
     for (size_t i = 0; i < options->role_count; i++) {
@@ -7,6 +7,9 @@ static gbt_status gbti_check_table_options(const gbt_table_options *options, gbt
         if ((unsigned)options->roles[i].role > GBT_ROLE_CATEGORICAL) {
             return gbti_fail(error, GBT_ERROR_ARGUMENT, "role %zu is not a gbt_role", i);
         }
+    }
+    if (options->model) {
+        GBTI_TRY(gbti_require_loaded(options->model, error));
     }
     const char *problem = NULL;
     if (options->model && options->like) {
@@ -39,39 +42,75 @@ static gbt_status gbti_skip_lines(gbti_input *input, size_t count, gbt_error *er
     return GBT_OK;
 }
 
-static gbt_status gbti_load_table(gbti_loader *loader, gbt_table **table, gbt_error *error) {
+/* Whatever it returns, the caller destroys the loader's heap. */
+static gbt_status gbti_loader_open(gbti_loader *loader, const gbt_table_options *given,
+                                   gbt_error *error) {
+    gbti_clear_error(error);
+    memset(loader, 0, sizeof *loader);
+    if (given) {
+        loader->options = *given;
+    }
     const gbt_table_options *options = &loader->options;
+    loader->heap = gbti_heap_make(options->allocator);
+    loader->unit = "line";
     GBTI_TRY(gbti_check_table_options(options, error));
     if (options->model || options->like) {
         loader->known = options->model ? &options->model->schema : &options->like->schema;
     }
     loader->decimal_mark = options->decimal_mark;
     loader->pool = gbti_pool_make(options->threads, options->jobs);
-    GBTI_TRY(gbti_add_words(&loader->heap, &loader->missing, options->missing,
-                            options->missing_count, error));
-    GBTI_TRY(gbti_input_fill(&loader->input, error));
-    GBTI_TRY(gbti_input_begin_text(&loader->input, error));
-    GBTI_TRY(gbti_skip_lines(&loader->input, options->skip_lines, error));
-    return gbti_read_csv(loader, options->skip_lines + 1, table, error);
+    return gbti_add_words(&loader->heap, &loader->missing, options->missing, options->missing_count,
+                          error);
 }
 
+static gbt_status gbti_read_any_format(gbti_loader *loader, gbt_stream stream, gbt_table **table,
+                                       gbt_error *error) {
+    gbti_input *input = &loader->input;
+    gbt_table_format format = loader->options.format;
+    if (!stream.read) {
+        return gbti_require(NULL, "the stream's read function", error);
+    }
+    input->stream = stream;
+    input->heap = &loader->heap;
+    GBTI_TRY(gbti_input_fill(input, error));
+    if (gbti_input_starts_with(input, GBTI_NPY_MAGIC)) {
+        return gbti_read_npy(loader, table, error);
+    }
+    GBTI_TRY(gbti_input_begin_text(input, error));
+    GBTI_TRY(gbti_skip_lines(input, loader->options.skip_lines, error));
+    size_t line = loader->options.skip_lines + 1;
+    bool libsvm = format == GBT_TABLE_LIBSVM;
+    if (format == GBT_TABLE_AUTO) {
+        GBTI_TRY(gbti_detect_libsvm(input, line, &libsvm, error));
+    }
+    return libsvm ? gbti_read_libsvm(loader, line, table, error)
+                  : gbti_read_csv(loader, line, table, error);
+}
+
+/* Numbers are rounded on the calling thread too, hence the floating-point mode. */
 GBT_API gbt_table *gbt_table_load_stream(gbt_stream stream, const gbt_table_options *options,
                                          gbt_error *error) {
-    gbti_clear_error(error);
-    if (!stream.read) {
-        gbti_require(NULL, "the stream's read function", error);
-        return NULL;
-    }
     gbti_loader loader;
-    memset(&loader, 0, sizeof loader);
-    if (options) {
-        loader.options = *options;
-    }
-    loader.heap = gbti_heap_make(loader.options.allocator);
-    loader.input.stream = stream;
-    loader.input.heap = &loader.heap;
     gbt_table *table = NULL;
-    gbti_load_table(&loader, &table, error);
+    uint64_t mode = gbti_enter_standard_floats();
+    if (gbti_loader_open(&loader, options, error) == GBT_OK) {
+        gbti_read_any_format(&loader, stream, &table, error);
+    }
+    gbti_restore_floats(mode);
+    gbti_heap_destroy(loader.heap);
+    return table;
+}
+
+GBT_API gbt_table *gbt_table_from_arrow(const struct ArrowSchema *schema,
+                                        const struct ArrowArray *batches, size_t batch_count,
+                                        const gbt_table_options *options, gbt_error *error) {
+    gbti_loader loader;
+    gbt_table *table = NULL;
+    uint64_t mode = gbti_enter_standard_floats();
+    if (gbti_loader_open(&loader, options, error) == GBT_OK) {
+        gbti_read_arrow(&loader, schema, batches, batch_count, &table, error);
+    }
+    gbti_restore_floats(mode);
     gbti_heap_destroy(loader.heap);
     return table;
 }

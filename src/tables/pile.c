@@ -25,6 +25,9 @@ static void *gbti_pile_extend(gbti_heap *heap, gbti_pile *pile, size_t rows, siz
     return block + 1;
 }
 
+#define GBTI_PILE_ON(heap, pile, type, count)                                                      \
+    ((type *)gbti_pile_extend((heap), (pile), (count), sizeof(type)))
+
 /* Empties the pile into `out`. Going from the last block back lets malloc shrink as it goes. */
 static void gbti_pile_move(gbti_heap *heap, gbti_pile *pile, void *out) {
     while (pile->last) {

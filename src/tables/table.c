@@ -37,6 +37,8 @@ typedef struct gbti_loader {
     gbti_input input;
     gbti_words missing;
     char decimal_mark; /* 0 if the file does not show it */
+    const char *unit;  /* what messages count: "line", from 1, or in binary formats "row", from 0 */
+    char *spare;       /* for a decoded text */
 
     gbti_table_column *columns; /* the file's */
     size_t column_count;
@@ -102,9 +104,8 @@ static inline bool gbti_is_usable(const gbti_loader *loader, gbti_part part, flo
     return part == GBTI_PART_LABELS && gbti_is_missing(value) && loader->options.skip_unlabelled;
 }
 
-/* `unit` is what `place` counts: "line" or "row". */
 static gbt_status gbti_check_usable(const gbti_loader *loader, const gbti_table_column *column,
-                                    float value, const char *unit, size_t place, gbt_error *error) {
+                                    float value, size_t line, gbt_error *error) {
     if (gbti_is_usable(loader, column->part, value)) {
         return GBT_OK;
     }
@@ -114,14 +115,20 @@ static gbt_status gbti_check_usable(const gbti_loader *loader, const gbti_table_
     } else if (column->part == GBTI_PART_LABELS) {
         problem = "the label is missing; --skip-unlabelled leaves such rows out";
     }
-    return gbti_fail(error, GBT_ERROR_DATA, "%s %zu, %s: %s", unit, place,
+    return gbti_fail(error, GBT_ERROR_DATA, "%s %zu, %s: %s", loader->unit, line,
                      gbti_name_column(loader, column).text, problem);
 }
 
-/* Makes room for more rows, and points `parts` at it. */
-static gbt_status gbti_loader_extend(gbti_loader *loader, size_t rows, float **parts,
+/* Where a column's value goes, in rows for which gbti_loader_extend has made room. */
+static inline float *gbti_cell_in(const gbti_loader *loader, float *const *parts,
+                                  const gbti_table_column *column, size_t row) {
+    return parts[column->part] + row * loader->widths[column->part] + column->place;
+}
+
+/* Makes room for more rows in the parts before `end`, and points `parts` at it. */
+static gbt_status gbti_loader_extend(gbti_loader *loader, size_t rows, size_t end, float **parts,
                                      gbt_error *error) {
-    for (size_t part = 0; part < GBTI_PARTS; part++) {
+    for (size_t part = 0; part < end; part++) {
         size_t row_size = loader->widths[part] * sizeof(float);
         parts[part] = NULL;
         if (row_size > 0) {

@@ -13,6 +13,8 @@ it_says_what_it_understood() {
     gbt train "$penguins" --label species num_round=3 -o quiet.json --quiet
     [ ! -s err ]
     cmp model.json quiet.json
+    gbt train steps.csv num_round=1 verbosity=2
+    says 'to grow'
 }
 
 it_warns_of_columns_that_look_mistaken() {

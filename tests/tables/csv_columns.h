@@ -48,6 +48,22 @@ static void a_second_file_is_read_by_name_and_by_text(void) {
     gbt_table_free(known);
 }
 
+static void a_model_finds_features_by_name_and_categories_by_text(void) {
+    gbt_table *known = load_known();
+    gbt_data *data = gbt_table_data(known, NULL);
+    gbt_params params = gbt_default_params();
+    params.num_round = 1;
+    gbt_model *model = gbt_train(&params, data, NULL, NULL);
+    CHECK(gbt_model_find_feature(model, "code") == 1);
+    CHECK(gbt_model_find_feature(model, "label") == -1);
+    CHECK(gbt_model_category_code(model, 1, "x") == 1);
+    CHECK(isnan(gbt_model_category_code(model, 1, "y")));
+    CHECK(isnan(gbt_model_category_code(model, 3, "x")));
+    gbt_model_free(model);
+    gbt_data_free(data);
+    gbt_table_free(known);
+}
+
 enum {
     LONG_ROWS = 1500
 };

@@ -57,13 +57,10 @@ static inline void put_rows(const gbt_table *table) {
     free(values);
 }
 
-static inline const char *render_bytes(const void *bytes, size_t size,
-                                       const gbt_table_options *options) {
-    gbt_error error;
-    gbt_table *table = gbt_table_load_memory(bytes, size, options, &error);
-    CHECK((table != NULL) == (error.status == GBT_OK));
+static inline const char *render_table(const gbt_table *table, const gbt_error *error) {
+    CHECK((table != NULL) == (error->status == GBT_OK));
     rendering[0] = '\0';
-    put(error.message);
+    put(error->message);
     gbt_table_contents contents = gbt_table_view(table);
     for (size_t i = 0; i < contents.x.columns; i++) {
         const gbt_feature *features = contents.options.features;
@@ -77,6 +74,14 @@ static inline const char *render_bytes(const void *bytes, size_t size,
     if (table) {
         put_rows(table);
     }
+    return rendering;
+}
+
+static inline const char *render_bytes(const void *bytes, size_t size,
+                                       const gbt_table_options *options) {
+    gbt_error error;
+    gbt_table *table = gbt_table_load_memory(bytes, size, options, &error);
+    render_table(table, &error);
     gbt_table_free(table);
     return rendering;
 }

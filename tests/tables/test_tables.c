@@ -6,6 +6,9 @@
 #include "csv_forms.h"
 #include "csv_faults.h"
 #include "csv_columns.h"
+#include "libsvm.h"
+#include "npy.h"
+#include "arrow.h"
 
 int main(void) {
     RUN(separators_quotes_and_line_ends_make_no_difference);
@@ -31,11 +34,28 @@ int main(void) {
     RUN(roles_take_columns_out_of_the_features);
     RUN(codes_follow_byte_order);
     RUN(a_second_file_is_read_by_name_and_by_text);
+    RUN(a_model_finds_features_by_name_and_categories_by_text);
     RUN(windows_threads_and_short_reads_change_nothing);
     RUN(a_late_fault_has_the_right_line);
     RUN(batches_need_no_more_memory_than_a_window);
     RUN(a_failed_read_is_not_an_end);
     RUN(every_allocation_may_fail);
+
+    RUN(libsvm_has_weights_queries_and_comments);
+    RUN(a_libsvm_file_may_be_narrower_or_wider_than_the_model);
+    RUN(a_fault_in_libsvm_is_named);
+    RUN(a_long_libsvm_file_stays_sparse);
+    RUN(every_allocation_for_libsvm_may_fail);
+
+    RUN(npy_is_read_in_either_order_of_cells_and_bytes);
+    RUN(npy_columns_take_roles_as_those_of_csv_do);
+    RUN(a_false_npy_header_allocates_nothing);
+    RUN(every_allocation_for_npy_may_fail);
+
+    RUN(arrow_has_nulls_offsets_and_dictionaries);
+    RUN(arrow_numbers_and_indices_are_borrowed);
+    RUN(faulty_arrow_batches_are_refused);
+    RUN(every_allocation_for_arrow_may_fail);
 
     return test_status();
 }

@@ -1,0 +1,193 @@
+/* Arrow's C data interface: its two structs, the types that gbt takes, and reading one value.
+ *
+ * The structs are copied into twins with the same layout, so that they clash with no header that
+ * the program includes for Arrow. */
+
+typedef struct gbti_arrow_schema {
+    const char *format, *name, *metadata;
+    int64_t flags, child_count;
+    const struct ArrowSchema *const *children;
+    const struct ArrowSchema *dictionary;
+    void (*release)(struct ArrowSchema *);
+    void *private_data;
+} gbti_arrow_schema;
+
+typedef struct gbti_arrow_array {
+    int64_t length, null_count, offset, buffer_count, child_count;
+    const void *const *buffers;
+    const struct ArrowArray *const *children;
+    const struct ArrowArray *dictionary;
+    void (*release)(struct ArrowArray *);
+    void *private_data;
+} gbti_arrow_array;
+
+static inline gbti_arrow_schema gbti_open_arrow_schema(const struct ArrowSchema *given) {
+    gbti_arrow_schema schema;
+    memcpy(&schema, (const void *)given, sizeof schema);
+    return schema;
+}
+
+static inline gbti_arrow_array gbti_open_arrow_array(const struct ArrowArray *list, size_t index) {
+    gbti_arrow_array array;
+    memcpy(&array, (const char *)list + index * sizeof array, sizeof array);
+    return array;
+}
+
+typedef enum gbti_arrow_kind {
+    GBTI_ARROW_NULLS,
+    GBTI_ARROW_NUMBERS,
+    GBTI_ARROW_TIMES,
+    GBTI_ARROW_BITS,
+    GBTI_ARROW_TEXTS,
+    GBTI_ARROW_TEXT_VIEWS
+} gbti_arrow_kind;
+
+typedef struct gbti_arrow_type {
+    const char *format; /* a timestamp's zone follows it, and changes no value */
+    gbti_arrow_kind kind;
+    gbt_type type; /* of the values, or of a text's offsets */
+    int64_t buffers;
+    double seconds, ticks; /* so many seconds pass in so many ticks of a time */
+} gbti_arrow_type;
+
+static const gbti_arrow_type *gbti_find_arrow_type(const char *format) {
+    static const gbti_arrow_type types[] = {
+        {"n", GBTI_ARROW_NULLS, GBT_U8, 0, 0, 0},
+        {"b", GBTI_ARROW_BITS, GBT_U8, 2, 0, 0},
+        {"c", GBTI_ARROW_NUMBERS, GBT_I8, 2, 0, 0},
+        {"C", GBTI_ARROW_NUMBERS, GBT_U8, 2, 0, 0},
+        {"s", GBTI_ARROW_NUMBERS, GBT_I16, 2, 0, 0},
+        {"S", GBTI_ARROW_NUMBERS, GBT_U16, 2, 0, 0},
+        {"i", GBTI_ARROW_NUMBERS, GBT_I32, 2, 0, 0},
+        {"I", GBTI_ARROW_NUMBERS, GBT_U32, 2, 0, 0},
+        {"l", GBTI_ARROW_NUMBERS, GBT_I64, 2, 0, 0},
+        {"L", GBTI_ARROW_NUMBERS, GBT_U64, 2, 0, 0},
+        {"e", GBTI_ARROW_NUMBERS, GBT_F16, 2, 0, 0},
+        {"f", GBTI_ARROW_NUMBERS, GBT_F32, 2, 0, 0},
+        {"g", GBTI_ARROW_NUMBERS, GBT_F64, 2, 0, 0},
+        {"u", GBTI_ARROW_TEXTS, GBT_I32, 3, 0, 0},
+        {"U", GBTI_ARROW_TEXTS, GBT_I64, 3, 0, 0},
+        {"vu", GBTI_ARROW_TEXT_VIEWS, GBT_I32, 3, 0, 0},
+        {"tdD", GBTI_ARROW_TIMES, GBT_I32, 2, 86400, 1},
+        {"tdm", GBTI_ARROW_TIMES, GBT_I64, 2, 1, 1e3},
+        {"tts", GBTI_ARROW_TIMES, GBT_I32, 2, 1, 1},
+        {"ttm", GBTI_ARROW_TIMES, GBT_I32, 2, 1, 1e3},
+        {"ttu", GBTI_ARROW_TIMES, GBT_I64, 2, 1, 1e6},
+        {"ttn", GBTI_ARROW_TIMES, GBT_I64, 2, 1, 1e9},
+        {"tss:", GBTI_ARROW_TIMES, GBT_I64, 2, 1, 1},
+        {"tsm:", GBTI_ARROW_TIMES, GBT_I64, 2, 1, 1e3},
+        {"tsu:", GBTI_ARROW_TIMES, GBT_I64, 2, 1, 1e6},
+        {"tsn:", GBTI_ARROW_TIMES, GBT_I64, 2, 1, 1e9},
+    };
+    for (size_t i = 0; format && i < GBTI_COUNT_OF(types); i++) {
+        if (gbti_starts_with(gbti_bytes_of(format), types[i].format)) {
+            return &types[i];
+        }
+    }
+    return NULL;
+}
+
+static inline bool gbti_is_arrow_text(const gbti_arrow_type *type) {
+    return type->kind == GBTI_ARROW_TEXTS || type->kind == GBTI_ARROW_TEXT_VIEWS;
+}
+
+/* Whether an array has what its type needs, for `rows` rows from `first` on. */
+static bool gbti_is_sound_array(gbti_arrow_array array, const gbti_arrow_type *type, int64_t first,
+                                int64_t rows) {
+    if (array.offset < 0 || rows < 0 || array.length < rows || array.length - rows < first) {
+        return false;
+    }
+    if (type->buffers == 0) {
+        return true;
+    }
+    return array.buffer_count >= type->buffers && array.buffers && (rows == 0 || array.buffers[1]);
+}
+
+/* The numbers of an array, from row `first` on. */
+static gbti_batch_column gbti_view_arrow_numbers(gbti_arrow_array array, gbt_type type,
+                                                 size_t first) {
+    gbt_column values = {array.buffers[1], type, (ptrdiff_t)gbti_type_size(type)};
+    size_t offset = (size_t)array.offset + first;
+    const uint8_t *filled = array.null_count == 0 ? NULL : (const uint8_t *)array.buffers[0];
+    gbti_batch_column view = {values.values ? gbti_column_from(values, offset) : values, filled,
+                              offset, NULL};
+    return view;
+}
+
+/* A view is four 32-bit fields: the length, and then either the text itself or its first bytes,
+ * its buffer and its place there. The last buffer holds the sizes of the others. */
+static bool gbti_find_viewed_text(gbti_arrow_array array, size_t item, gbti_bytes *text) {
+    const int64_t longest_inline = 12;
+    const char *view = (const char *)array.buffers[1] + 16 * item;
+    int64_t length = gbti_load_integer(view, GBT_I32, 0);
+    int64_t buffer = gbti_load_integer(view, GBT_I32, 2);
+    int64_t start = gbti_load_integer(view, GBT_I32, 3);
+    text->length = (size_t)length;
+    if (length <= longest_inline) {
+        text->start = view + 4;
+        return length >= 0;
+    }
+    if (buffer < 0 || buffer >= array.buffer_count - 3 || start < 0) {
+        return false;
+    }
+    text->start = (const char *)array.buffers[2 + buffer] + start;
+    return start + length <=
+           gbti_load_integer(array.buffers[array.buffer_count - 1], GBT_I64, (size_t)buffer);
+}
+
+static bool gbti_find_arrow_text(gbti_arrow_array array, const gbti_arrow_type *type, size_t item,
+                                 gbti_bytes *text) {
+    if (type->kind == GBTI_ARROW_TEXT_VIEWS) {
+        return gbti_find_viewed_text(array, item, text);
+    }
+    int64_t start = gbti_load_integer(array.buffers[1], type->type, item);
+    int64_t end = gbti_load_integer(array.buffers[1], type->type, item + 1);
+    if (start < 0 || end < start || (end > start && !array.buffers[2])) {
+        return false;
+    }
+    text->start = end > start ? (const char *)array.buffers[2] + start : "";
+    text->length = (size_t)(end - start);
+    return true;
+}
+
+static gbt_status gbti_refuse_arrow_column(const gbti_loader *loader,
+                                           const gbti_table_column *column, gbt_error *error) {
+    return gbti_fail(error, GBT_ERROR_ARGUMENT, "the Arrow array of %s does not fit its schema",
+                     gbti_name_column(loader, column).text);
+}
+
+/* Reads the value at `index` of an array that has no dictionary. Messages name `row`. */
+static gbt_status gbti_read_arrow_value(gbti_loader *loader, gbti_table_column *column,
+                                        gbti_arrow_array array, const gbti_arrow_type *type,
+                                        size_t index, size_t row, float *cell, gbt_error *error) {
+    size_t item = (size_t)array.offset + index;
+    if (type->kind == GBTI_ARROW_NULLS ||
+        (array.null_count != 0 && array.buffers[0] &&
+         !gbti_bitmap_has((const uint8_t *)array.buffers[0], item))) {
+        *cell = gbti_nan();
+        return GBT_OK;
+    }
+    const char *values = (const char *)array.buffers[1];
+    gbti_field field = {{"", 0}, false};
+    switch (type->kind) {
+    case GBTI_ARROW_NUMBERS:
+        return gbti_read_typed_cell(loader, column, values + item * gbti_type_size(type->type),
+                                    type->type, row, cell, error);
+    case GBTI_ARROW_TIMES: {
+        double time = (double)gbti_load_integer(values, type->type, item);
+        time = time * type->seconds / type->ticks;
+        return gbti_read_typed_cell(loader, column, (const char *)&time, GBT_F64, row, cell, error);
+    }
+    case GBTI_ARROW_BITS: {
+        bool truth = gbti_bitmap_has((const uint8_t *)values, item);
+        *cell = truth ? 1.0f : 0.0f;
+        field.text = gbti_bytes_of(truth ? "TRUE" : "FALSE");
+        return gbti_reads_words(column) ? gbti_read_word(loader, column, field, row, cell, error)
+                                        : GBT_OK;
+    }
+    default:
+        return gbti_find_arrow_text(array, type, item, &field.text)
+                   ? gbti_read_word(loader, column, field, row, cell, error)
+                   : gbti_refuse_arrow_column(loader, column, error);
+    }
+}

@@ -1,0 +1,176 @@
+/* Reads NumPy's .npy: a header in Python's syntax, and then an array of numbers. Its columns have
+ * no names, so roles go by position. */
+
+#define GBTI_NPY_MAGIC "\x93NUMPY"
+#define GBTI_LONGEST_NPY_HEADER 65535
+
+typedef struct gbti_npy {
+    gbt_type type;
+    bool swapped; /* its byte order is not this machine's */
+    bool by_columns;
+    size_t rows, columns;
+} gbti_npy;
+
+/* The window grows only as bytes arrive, so a false size allocates nothing. */
+static gbt_status gbti_npy_await(gbti_input *input, size_t size, gbt_error *error) {
+    while (input->end - input->begin < size) {
+        if (input->ended) {
+            return gbti_fail(error, GBT_ERROR_FORMAT, "the .npy file is cut off");
+        }
+        GBTI_TRY(gbti_input_fill(input, error));
+    }
+    return GBT_OK;
+}
+
+/* What follows `'key':` in the header, or nothing. */
+static gbti_bytes gbti_npy_entry(gbti_bytes header, const char *quoted_key) {
+    while (header.length > 0 && !gbti_take_text(&header, quoted_key)) {
+        gbti_bytes_drop(&header, 1);
+    }
+    header = gbti_trim(header);
+    gbti_take_char(&header, ':');
+    return gbti_trim(header);
+}
+
+static bool gbti_read_npy_type(gbti_bytes rest, gbti_npy *npy) {
+    /* In the order of gbt_type, and then booleans. */
+    static const char *const codes[] = {"f4'", "f8'", "f2'", "i1'", "u1'", "i2'",
+                                        "u2'", "i4'", "u4'", "i8'", "u8'", "b1'"};
+    const uint16_t probe = 1;
+    bool little_machine = *(const unsigned char *)&probe == 1;
+    npy->swapped = gbti_take_text(&rest, little_machine ? "'>" : "'<");
+    if (!npy->swapped && !gbti_take_text(&rest, little_machine ? "'<" : "'>") &&
+        !gbti_take_text(&rest, "'|")) {
+        return false;
+    }
+    for (size_t i = 0; i < GBTI_COUNT_OF(codes); i++) {
+        if (gbti_take_text(&rest, codes[i])) {
+            npy->type = i <= GBT_U64 ? (gbt_type)i : GBT_U8;
+            return true;
+        }
+    }
+    return false;
+}
+
+/* (rows, columns), or (rows,) for one column. */
+static bool gbti_read_npy_shape(gbti_bytes rest, gbti_npy *npy) {
+    int64_t rows = 0;
+    int64_t columns = 1;
+    if (!gbti_take_char(&rest, '(') || !gbti_take_whole(&rest, 1, 18, &rows) ||
+        !gbti_take_char(&rest, ',')) {
+        return false;
+    }
+    rest = gbti_trim(rest);
+    if (!gbti_starts_with(rest, ")") && !gbti_take_whole(&rest, 1, 18, &columns)) {
+        return false;
+    }
+    npy->rows = (uint64_t)rows < SIZE_MAX ? (size_t)rows : SIZE_MAX;
+    npy->columns = (uint64_t)columns < SIZE_MAX ? (size_t)columns : SIZE_MAX;
+    return gbti_take_char(&rest, ')') && rows > 0 && columns > 0;
+}
+
+/* After the magic come two bytes of version, and the header's length in 2 bytes, or later 4. */
+static gbt_status gbti_take_npy_header(gbti_input *input, gbti_bytes *header, gbt_error *error) {
+    const size_t version_place = sizeof GBTI_NPY_MAGIC - 1;
+    GBTI_TRY(gbti_npy_await(input, version_place + 6, error));
+    const unsigned char *version = (const unsigned char *)input->bytes + version_place;
+    size_t length_size = version[0] == 1 ? 2 : 4;
+    size_t length = 0;
+    for (size_t i = 0; i < length_size; i++) {
+        length |= (size_t)version[2 + i] << 8 * i;
+    }
+    if (version[0] < 1 || version[0] > 3 || length > GBTI_LONGEST_NPY_HEADER) {
+        return gbti_fail(error, GBT_ERROR_FORMAT, "the .npy file's header is damaged");
+    }
+    size_t start = version_place + 2 + length_size;
+    GBTI_TRY(gbti_npy_await(input, start + length, error));
+    input->begin = start + length;
+    *header = gbti_bytes_between(input->bytes + start, input->bytes + input->begin);
+    return GBT_OK;
+}
+
+static gbt_status gbti_read_npy_header(gbti_input *input, gbti_npy *npy, gbt_error *error) {
+    gbti_bytes header = {"", 0};
+    GBTI_TRY(gbti_take_npy_header(input, &header, error));
+    gbti_bytes type = gbti_npy_entry(header, "'descr'");
+    if (!gbti_read_npy_type(type, npy)) {
+        return gbti_fail(error, GBT_ERROR_UNSUPPORTED,
+                         "the .npy file's type, which starts %.*s, is not one of plain numbers",
+                         (int)gbti_min(type.length, 6), type.start);
+    }
+    if (!gbti_read_npy_shape(gbti_npy_entry(header, "'shape'"), npy)) {
+        return gbti_fail(
+            error, GBT_ERROR_UNSUPPORTED,
+            "the .npy file's shape must be (rows, columns) or (rows,), with neither 0");
+    }
+    gbti_bytes order = gbti_npy_entry(header, "'fortran_order'");
+    npy->by_columns = gbti_starts_with(order, "True");
+    if (!npy->by_columns && !gbti_starts_with(order, "False")) {
+        return gbti_fail(error, GBT_ERROR_FORMAT, "the .npy file's header is damaged");
+    }
+    return gbti_check_column_count(npy->columns, error);
+}
+
+static void gbti_swap_byte_order(char *items, size_t count, size_t size) {
+    for (char *item = items; item < items + count * size; item += size) {
+        for (size_t i = 0; i < size / 2; i++) {
+            char held = item[i];
+            item[i] = item[size - 1 - i];
+            item[size - 1 - i] = held;
+        }
+    }
+}
+
+/* Reads `count` rows from the start of the window; `first` is the number of the first. */
+static gbt_status gbti_read_npy_rows(gbti_loader *loader, const gbti_npy *npy, size_t first,
+                                     size_t count, gbt_error *error) {
+    char *items = loader->input.bytes + loader->input.begin;
+    size_t size = gbti_type_size(npy->type);
+    size_t row_step = npy->by_columns ? size : size * npy->columns;
+    size_t column_step = npy->by_columns ? size * count : size;
+    if (npy->swapped) {
+        gbti_swap_byte_order(items, count * npy->columns, size);
+    }
+    float *parts[GBTI_PARTS];
+    GBTI_TRY(gbti_loader_extend(loader, count, GBTI_PARTS, parts, error));
+    for (size_t row = 0; row < count; row++) {
+        for (size_t i = 0; i < npy->columns; i++) {
+            gbti_table_column *column = &loader->columns[i];
+            if (column->part != GBTI_PART_NONE) {
+                float *cell = gbti_cell_in(loader, parts, column, row);
+                GBTI_TRY(gbti_read_typed_cell(loader, column,
+                                              items + row * row_step + i * column_step, npy->type,
+                                              first + row, cell, error));
+                GBTI_TRY(gbti_check_usable(loader, column, *cell, first + row, error));
+            }
+        }
+    }
+    loader->input.begin += count * npy->columns * size;
+    return GBT_OK;
+}
+
+static gbt_status gbti_read_npy(gbti_loader *loader, gbt_table **table, gbt_error *error) {
+    gbti_input *input = &loader->input;
+    gbti_npy npy = {GBT_F32, false, false, 0, 1};
+    GBTI_TRY(gbti_read_npy_header(input, &npy, error));
+    size_t row_size = npy.columns * gbti_type_size(npy.type);
+    /* Stored by columns, no row is whole before the file has ended. */
+    size_t least = gbti_product(npy.by_columns ? npy.rows : 1, row_size);
+    GBTI_TRY(gbti_npy_await(input, least, error));
+    GBTI_TRY(gbti_create_columns(loader, npy.columns, error));
+    GBTI_TRY(gbti_assign_typed_columns(loader, error));
+    for (size_t done = 0, count = 0; done < npy.rows; done += count) {
+        GBTI_TRY(gbti_npy_await(input, least, error));
+        count = gbti_min((input->end - input->begin) / row_size, npy.rows - done);
+        GBTI_TRY(gbti_read_npy_rows(loader, &npy, done, count, error));
+        GBTI_TRY(gbti_offer_rows(loader, gbti_assemble_dense, NULL, error));
+    }
+    if (input->begin == input->end) {
+        GBTI_TRY(gbti_input_fill(input, error));
+    }
+    if (input->begin < input->end) {
+        return gbti_fail(error, GBT_ERROR_FORMAT, "the .npy file goes on after its %zu rows",
+                         npy.rows);
+    }
+    return gbti_assemble(loader, gbti_assemble_dense, NULL, table, error);
+}

@@ -1,0 +1,142 @@
+"""Tables that pyarrow, NumPy, SciPy and pandas made give the model of the plain array or file."""
+
+import ctypes
+import warnings
+
+import gbt
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import scipy.sparse
+import xgboost
+from binding import lib
+from harness import cases, run_gbt, scratch
+
+PARAMS = {"num_round": 4, "nthread": 1}
+ROWS = 700
+SCHEMA_BYTES, ARRAY_BYTES = 72, 80
+
+
+def saved_bytes(data, **more):
+    model = gbt.Model(lib.gbt_train(gbt.make_params(PARAMS | more), data, None))
+    lib.gbt_data_free(data)
+    return model.save(scratch("model.json")).read_bytes()
+
+
+def bytes_of_table(table, **more):
+    result = saved_bytes(lib.gbt_table_data(table), **more)
+    lib.gbt_table_free(table)
+    return result
+
+
+def bytes_of_matrix(x, y):
+    return saved_bytes(lib.gbt_data_create(x, gbt.floats(y), None))
+
+
+def from_arrow(batches, **options):
+    """The exported structs are never released, so the table may borrow for as long as it likes."""
+    schema = ctypes.create_string_buffer(SCHEMA_BYTES)
+    arrays = ctypes.create_string_buffer(ARRAY_BYTES * len(batches))
+    batches[0].schema._export_to_c(ctypes.addressof(schema))
+    for i, batch in enumerate(batches):
+        batch._export_to_c(ctypes.addressof(arrays) + ARRAY_BYTES * i)
+    settings = lib.struct("gbt_table_options", **options)
+    return lib.gbt_table_from_arrow(schema, arrays, len(batches), settings)
+
+
+def with_label(column):
+    """Each distinct value has a label of its own, so that a misread one moves the model."""
+    labels = pd.factorize(pd.Series([str(v) for v in column.to_pylist()]))[0] % 7
+    return pa.table({"x": column, "label": labels})
+
+
+def random_column(kind):
+    random = np.random.default_rng(1)
+    whole = random.integers(0, 30, ROWS)
+    nulls = random.random(ROWS) < 0.2
+    if kind in (pa.string(), pa.large_string(), pa.string_view()):
+        return pa.array([f"é{'x' * n}" for n in whole], mask=nulls).cast(kind)
+    if pa.types.is_temporal(kind):
+        seconds = pa.array(whole * 86400 * 400, pa.timestamp("s"), mask=nulls)
+        return seconds.cast(kind)
+    return pa.array(whole, mask=nulls).cast(kind)
+
+
+def bytes_through_csv(table, **options):
+    pd.DataFrame(table.to_pydict(), dtype=object).to_csv(scratch("plain.csv"), index=False)
+    settings = lib.struct("gbt_table_options", **options)
+    return bytes_of_table(lib.gbt_table_load(scratch("plain.csv"), settings))
+
+
+ARROW_TYPES = "int8 uint8 int16 uint16 int32 uint32 int64 uint64 float16 float32 float64 bool_"
+ARROW_TYPES += " string large_string string_view date32 date64"
+
+
+@cases([*(getattr(pa, name)() for name in ARROW_TYPES.split()), pa.timestamp("ns", "UTC")])
+def test_sliced_arrow_batches_give_the_model_of_their_csv(kind):
+    table = with_label(random_column(kind)).slice(13)
+    batches = table.to_batches(max_chunksize=301)
+    batches.insert(1, batches[0].slice(5, 0))
+    assert bytes_of_table(from_arrow(batches)) == bytes_through_csv(table)
+
+
+@cases([pa.string(), pa.int64()])
+def test_each_batch_may_have_its_own_dictionary(kind):
+    table = with_label(random_column(kind))
+    batches = [
+        pa.record_batch({"x": part["x"].dictionary_encode(), "label": part["label"]}).slice(3)
+        for part in table.to_batches(max_chunksize=250)
+    ]
+    roles = [lib.struct("gbt_column_role", column="x", role=lib.GBT_ROLE_CATEGORICAL)]
+    expected = bytes_through_csv(pa.Table.from_batches(batches), roles=roles, role_count=1)
+    assert bytes_of_table(from_arrow(batches)) == expected
+
+
+def sample(dtype="f4"):
+    random = np.random.default_rng(2)
+    return (random.random((ROWS, 6)) * 100).astype(dtype)
+
+
+@cases(["<f2", ">f4", "<f8", "i1", ">u2", "<i4", ">i8", "<u8"])
+def test_npy_files_give_the_model_of_their_array(dtype):
+    array = sample(dtype)
+    x = gbt.floats(array[:, 1:])
+    expected = bytes_of_matrix(lib.gbt_dense(x, *x.shape), array[:, 0])
+    roles = [lib.struct("gbt_column_role", column="0", role=lib.GBT_ROLE_LABEL)]
+    options = lib.struct("gbt_table_options", roles=roles, role_count=1)
+    for order, version in [("C", (1, 0)), ("F", (2, 0)), ("C", (3, 0))]:
+        with scratch("array.npy").open("wb") as file:
+            np.lib.format.write_array(file, np.asarray(array, order=order), version)
+        assert bytes_of_table(lib.gbt_table_load(scratch("array.npy"), options)) == expected
+
+
+def test_scipy_matrices_give_the_model_of_the_array_with_gaps():
+    array = sample("f8")
+    y = array.sum(axis=1)
+    array[array < 60] = 0
+    x = gbt.floats(np.where(array == 0, np.nan, array))
+    expected = bytes_of_matrix(lib.gbt_dense(x, *x.shape), y)
+    for make, view in [
+        (scipy.sparse.csr_matrix, lib.gbt_csr),
+        (scipy.sparse.csc_matrix, lib.gbt_csc),
+    ]:
+        sparse = make(array)
+        arrays = lib.struct(
+            "gbt_sparse", starts=sparse.indptr, indices=sparse.indices, values=sparse.data
+        )
+        lib.fill(arrays, start_type=lib.GBT_I32, index_type=lib.GBT_I32, type=lib.GBT_F64)
+        assert bytes_of_matrix(view(arrays, *array.shape), y) == expected
+
+
+def test_xgboost_reads_libsvm_as_we_do():
+    lines = [
+        f"{row.sum():.3f} " + " ".join(f"{i + 1}:{v}" for i, v in enumerate(row) if v > 40)
+        for row in sample()
+    ]
+    data, model, out = scratch("rows.libsvm"), scratch("model.json"), scratch("out.csv")
+    data.write_text("\n".join(lines))
+    run_gbt("train", data, "-o", model, "num_round=5", "nthread=1")
+    run_gbt("predict", model, data, "-o", out)
+    with warnings.catch_warnings(action="ignore"):  # XGBoost has deprecated its text readers.
+        theirs = xgboost.Booster(model_file=model).predict(xgboost.DMatrix(f"{data}?format=libsvm"))
+    assert np.array_equal(np.loadtxt(out, np.float32, skiprows=1), theirs)
