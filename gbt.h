@@ -181,12 +181,19 @@
  *   cpu/cuts.c
  *   cpu/layout.c
  *   cpu/binning.c
+ *   cpu/sparse_bins.c
+ *   cpu/binned.c
  *   cpu/shards.c
  *   cpu/partition.c
+ *   cpu/cells.c
+ *   cpu/quantise.c
  *   cpu/histogram.c
  *   cpu/ceilings.c
  *   cpu/search.c
+ *   cpu/categories.c
  *   cpu/grower.c
+ *   cpu/frontier.c
+ *   cpu/allowed.c
  *   cpu/root.c
  *   cpu/route.c
  *   cpu/examine.c
@@ -1315,6 +1322,7 @@ typedef struct gbti_block {
 typedef struct gbti_heap {
     gbt_allocator allocator;
     gbti_block *blocks;
+    struct gbti_heap *outer; /* the heap that keeps the accounts below for this one; or null */
     size_t used, peak;
     size_t refused; /* the size of the last request that failed */
 } gbti_heap;
@@ -1329,6 +1337,13 @@ static inline gbti_heap gbti_heap_make(const gbt_allocator *allocator) {
     return heap;
 }
 
+/* For a part of a heap's memory that is freed apart, and first. `outer` must not move. */
+static inline gbti_heap gbti_heap_within(gbti_heap *outer) {
+    gbti_heap heap = gbti_heap_make(&outer->allocator);
+    heap.outer = outer;
+    return heap;
+}
+
 static inline bool gbti_heap_has_room(const gbti_heap *heap, size_t size) {
     size_t limit = heap->allocator.limit ? heap->allocator.limit : SIZE_MAX / 2;
     return size <= limit - heap->used;
@@ -1337,15 +1352,16 @@ static inline bool gbti_heap_has_room(const gbti_heap *heap, size_t size) {
 /* Uninitialised, aligned room for `count` items, or null. No items still give a pointer. */
 static inline void *gbti_alloc(gbti_heap *heap, size_t count, size_t item_size) {
     const gbt_allocator *allocator = &heap->allocator;
+    gbti_heap *accounts = heap->outer ? heap->outer : heap;
     bool overflows = item_size > 0 && count > (SIZE_MAX - GBTI_BLOCK_OVERHEAD) / item_size;
     size_t size = overflows ? SIZE_MAX : count * item_size + GBTI_BLOCK_OVERHEAD;
     char *start = NULL;
-    if (!overflows && gbti_heap_has_room(heap, size)) {
+    if (!overflows && gbti_heap_has_room(accounts, size)) {
         start = (char *)(allocator->allocate ? allocator->allocate(allocator->user, size)
                                              : malloc(size));
     }
     if (!start) {
-        heap->refused = size;
+        accounts->refused = size;
         return NULL;
     }
     char *memory = start + GBTI_BLOCK_OVERHEAD;
@@ -1359,8 +1375,8 @@ static inline void *gbti_alloc(gbti_heap *heap, size_t count, size_t item_size) 
         heap->blocks->previous = block;
     }
     heap->blocks = block;
-    heap->used += size;
-    heap->peak = heap->used > heap->peak ? heap->used : heap->peak;
+    accounts->used += size;
+    accounts->peak = accounts->used > accounts->peak ? accounts->used : accounts->peak;
     return memory;
 }
 
@@ -1395,7 +1411,7 @@ static inline void gbti_free(gbti_heap *heap, void *memory) {
     if (block.next) {
         block.next->previous = block.previous;
     }
-    heap->used -= block.size;
+    (heap->outer ? heap->outer : heap)->used -= block.size;
     if (!heap->allocator.allocate) {
         free(block.start);
     } else if (heap->allocator.release) {
@@ -1420,6 +1436,7 @@ static inline void gbti_heap_destroy(gbti_heap heap) {
 
 /* Describes the request that the heap last refused. */
 static inline gbt_status gbti_out_of_memory(const gbti_heap *heap, gbt_error *error) {
+    heap = heap->outer ? heap->outer : heap;
     if (heap->allocator.limit > 0 && !gbti_heap_has_room(heap, heap->refused)) {
         gbti_fail(
             error, GBT_ERROR_MEMORY,
@@ -1749,7 +1766,7 @@ GBTI_RULE double gbti_sum_value(const gbti_sum *sum) {
 #define GBTI_MOST_ROW_BITS 50 /* so that a row converts exactly through a double's mantissa */
 #define GBTI_MOST_TOTAL_BITS 62
 
-/* One row's derivatives for one output, with its weight multiplied in. */
+/* One row's derivatives for one output, with its weight multiplied in. `h` is never negative. */
 typedef struct gbti_gradient {
     float g, h;
 } gbti_gradient;
@@ -17492,9 +17509,19 @@ typedef struct gbti_entries {
 /* `lane` is the column's place in the strip. */
 typedef void (*gbti_entry_visitor)(void *context, size_t lane, gbti_entries entries);
 
+static size_t gbti_stored_values(const gbt_matrix *x) {
+    return gbti_is_sparse(x) ? gbti_count_entries(x, 0, gbti_line_count(x))
+                             : gbti_product(x->rows, x->columns);
+}
+
+/* Here and below, a sparse matrix is one of columns from gbti_transpose. */
+static size_t gbti_most_entries(const gbt_matrix *x, size_t column) {
+    return gbti_is_sparse(x) ? gbti_count_entries(x, column, 1) : x->rows;
+}
+
 /* For one pass over the values. */
 static gbti_pool gbti_pool_for_matrix(const gbti_pool *pool, const gbt_matrix *x) {
-    return gbti_pool_for_work(pool, gbti_product(x->rows, x->columns));
+    return gbti_pool_for_work(pool, gbti_stored_values(x));
 }
 
 /* Wide enough to use whole cache lines, but not so wide that a thread gets nothing. */
@@ -17502,9 +17529,23 @@ static size_t gbti_strip_width(const gbt_matrix *x, const gbti_pool *pool) {
     return gbti_min(gbti_divide_up(x->columns, pool->threads), GBTI_WIDEST_STRIP);
 }
 
-/* Shows `visit` all entries of the columns from `first` to before `end`, a few at a time. */
-static void gbti_read_strip(const gbt_matrix *x, size_t first, size_t end, gbti_entry_visitor visit,
-                            void *context) {
+static void gbti_read_sparse_column(const gbt_matrix *x, size_t column, size_t lane,
+                                    gbti_entry_visitor visit, void *context) {
+    const float *values = (const float *)x->values;
+    const uint32_t *rows = (const uint32_t *)x->indices;
+    size_t end = gbti_line_start(x, column + 1);
+    for (size_t first = gbti_line_start(x, column); first < end;) {
+        gbti_entries run = {values + first, rows + first, 0};
+        while (first + run.count < end && !gbti_is_missing(run.values[run.count])) {
+            run.count++;
+        }
+        visit(context, lane, run);
+        first += run.count + 1;
+    }
+}
+
+static void gbti_read_dense_strip(const gbt_matrix *x, size_t first, size_t end,
+                                  gbti_entry_visitor visit, void *context) {
     float scratch[GBTI_STRIP_ROWS * GBTI_WIDEST_STRIP];
     float values[GBTI_STRIP_ROWS];
     uint32_t rows[GBTI_STRIP_ROWS];
@@ -17522,6 +17563,18 @@ static void gbti_read_strip(const gbt_matrix *x, size_t first, size_t end, gbti_
             gbti_entries entries = {values, rows, count};
             visit(context, lane, entries);
         }
+    }
+}
+
+/* Shows `visit` all entries of the columns from `first` to before `end`, some at a time. */
+static void gbti_read_strip(const gbt_matrix *x, size_t first, size_t end, gbti_entry_visitor visit,
+                            void *context) {
+    if (!gbti_is_sparse(x)) {
+        gbti_read_dense_strip(x, first, end, visit, context);
+        return;
+    }
+    for (size_t column = first; column < end; column++) {
+        gbti_read_sparse_column(x, column, column - first, visit, context);
     }
 }
 
@@ -17554,13 +17607,14 @@ typedef struct gbti_survey_job {
     size_t strip_width;
     /* A hash set of keys for each worker and lane. No value has the key 0, which marks a gap. */
     uint32_t *tables;
-    uint32_t table_bits;
+    uint32_t table_bits; /* of the largest */
 } gbti_survey_job;
 
 typedef struct gbti_survey_strip {
     const gbti_survey_job *job;
     size_t first_column;
     uint32_t *tables;
+    uint32_t table_bits;
 } gbti_survey_strip;
 
 /* Returns whether the key is new. */
@@ -17576,11 +17630,12 @@ static inline bool gbti_remember_key(uint32_t *table, uint32_t bits, uint32_t ke
     return false;
 }
 
-static void gbti_survey_distinct(const gbti_survey_job *job, gbti_survey *survey, uint32_t *table,
+static void gbti_survey_distinct(const gbti_survey_strip *strip, size_t lane, gbti_survey *survey,
                                  gbti_entries entries) {
-    const float *weights = job->source->weights;
-    uint32_t max_bin = job->source->max_bin;
-    uint32_t bits = job->table_bits;
+    const float *weights = strip->job->source->weights;
+    uint32_t max_bin = strip->job->source->max_bin;
+    uint32_t bits = strip->table_bits;
+    uint32_t *table = strip->tables + (lane << bits);
     uint32_t count = survey->distinct_count;
     for (size_t i = 0; i < entries.count && count <= max_bin; i++) {
         uint32_t key = gbti_sort_key(entries.values[i]);
@@ -17613,37 +17668,62 @@ static void gbti_survey_entries(void *context, size_t lane, gbti_entries entries
     survey->largest_key = largest_key;
     survey->untrainable = survey->untrainable || trainable < entries.count;
     if (category_limit == 0) {
-        gbti_survey_distinct(job, survey, strip->tables + (lane << job->table_bits), entries);
+        gbti_survey_distinct(strip, lane, survey, entries);
     }
+}
+
+static size_t gbti_most_distinct(const gbti_cut_source *source, size_t column) {
+    return gbti_min(gbti_most_entries(source->x, column), (size_t)source->max_bin + 1);
+}
+
+/* A table stays three quarters empty, so that most probes are the only one. */
+static uint32_t gbti_table_bits(const gbti_cut_source *source, size_t first, size_t end) {
+    uint32_t bits = 1;
+    for (size_t column = first; column < end; column++) {
+        while ((size_t)1 << bits < 4 * gbti_most_distinct(source, column)) {
+            bits++;
+        }
+    }
+    return bits;
 }
 
 static void gbti_survey_columns(void *context, size_t begin, size_t end, size_t worker) {
     const gbti_survey_job *job = (const gbti_survey_job *)context;
-    uint32_t *tables = job->tables + (worker * job->strip_width << job->table_bits);
-    memset(tables, 0, ((end - begin) << job->table_bits) * sizeof *tables);
-    gbti_survey_strip strip = {job, begin, tables};
+    gbti_survey_strip strip = {job, begin,
+                               job->tables + (worker * job->strip_width << job->table_bits),
+                               gbti_table_bits(job->source, begin, end)};
+    memset(strip.tables, 0, ((end - begin) << strip.table_bits) * sizeof *strip.tables);
     gbti_read_strip(job->source->x, begin, end, gbti_survey_entries, &strip);
+}
+
+static gbt_status gbti_make_surveys(gbti_heap *heap, const gbti_cut_source *source,
+                                    gbti_survey **surveys, gbt_error *error) {
+    size_t columns = source->x->columns;
+    size_t key_count = 0;
+    uint32_t *keys = NULL;
+    for (size_t column = 0; column < columns; column++) {
+        key_count += gbti_most_distinct(source, column);
+    }
+    GBTI_TRY(GBTI_TAKE(heap, *surveys, columns, error));
+    GBTI_TRY(GBTI_RESERVE(heap, keys, key_count, error));
+    for (size_t column = 0; column < columns; column++) {
+        (*surveys)[column].distinct = keys;
+        keys += gbti_most_distinct(source, column);
+    }
+    return GBT_OK;
 }
 
 /* Gives each column's survey, in memory from the host's heap. */
 static gbt_status gbti_take_surveys(const gbti_host *host, const gbti_cut_source *source,
                                     gbti_survey **surveys, gbt_error *error) {
     size_t columns = source->x->columns;
-    size_t most_distinct = gbti_min(source->x->rows, source->max_bin) + 1;
     gbti_pool pool = gbti_pool_for_matrix(&host->pool, source->x);
-    gbti_survey_job job = {source, NULL, gbti_strip_width(source->x, &pool), NULL, 1};
-    while ((size_t)1 << job.table_bits < 4 * most_distinct) {
-        job.table_bits++;
-    }
+    gbti_survey_job job = {source, NULL, gbti_strip_width(source->x, &pool), NULL,
+                           gbti_table_bits(source, 0, columns)};
     size_t tables = gbti_worker_count(&pool, columns, job.strip_width) * job.strip_width;
-    uint32_t *keys = NULL;
-    GBTI_TRY(GBTI_TAKE(host->heap, job.surveys, columns, error));
-    GBTI_TRY(GBTI_RESERVE(host->heap, keys, gbti_product(columns, most_distinct), error));
+    GBTI_TRY(gbti_make_surveys(host->heap, source, &job.surveys, error));
     GBTI_TRY(GBTI_RESERVE(host->heap, job.tables, gbti_product(tables, (size_t)1 << job.table_bits),
                           error));
-    for (size_t column = 0; column < columns; column++) {
-        job.surveys[column].distinct = keys + column * most_distinct;
-    }
     gbti_parallel_for(&pool, columns, job.strip_width, gbti_survey_columns, &job);
     gbti_free(host->heap, job.tables);
     *surveys = job.surveys;
@@ -17897,9 +17977,10 @@ static gbt_status gbti_find_cuts(const gbti_host *host, const gbti_cut_source *s
 
 /* Where bins are kept, and where each has its cell in a histogram.
  *
- * Features are gathered in groups. A group stores its bins row by row, half a cache line to a row,
- * and its part of a histogram fits the second-level cache. A feature's cells are its bins, then one
- * for missing, then zeroes up to a whole cache line. */
+ * Features are gathered in groups. A dense group stores its bins row by row, half a cache line to a
+ * row, and its part of a histogram fits the second-level cache. A sparse group lists each row's
+ * cells. A feature's cells are its bins, then one for missing, then zeroes up to a whole cache
+ * line. A sparse feature's cell for missing stays zero. */
 
 #define GBTI_GROUP_BYTES 32
 #define GBTI_FULL_GROUP_BYTES GBTI_TUNED(GBTI_GROUP_BYTES, 14)
@@ -17907,11 +17988,18 @@ static gbt_status gbti_find_cuts(const gbti_host *host, const gbti_cut_source *s
 #define GBTI_CELLS_PER_LINE 4
 /* With more features than this, splitting rows takes too little of the time to earn a copy. */
 #define GBTI_MOST_COPIED_COLUMNS GBTI_TUNED(128, 6)
+/* A column of a sparse matrix stays sparse if at most one row in this many has it. */
+#define GBTI_ROWS_PER_SPARSE_ENTRY 4
+/* A sparse group is full with this many cells, once its rows are long enough to be worth a visit.
+ */
+#define GBTI_SPARSE_GROUP_CELLS GBTI_TUNED(16384, 64)
+#define GBTI_SPARSE_ROW_ENTRIES GBTI_TUNED(12, 1)
 
 typedef enum gbti_storage {
     GBTI_ONE_BYTE,
     GBTI_TWO_BYTES,
-    GBTI_STORAGE_COUNT
+    GBTI_SPARSE,
+    GBTI_NOT_STORED /* all rows have the same bin */
 } gbti_storage;
 
 /* One feature's bin for every row. */
@@ -17924,6 +18012,7 @@ typedef struct gbti_binned_feature {
     gbti_storage storage;
     uint32_t bins; /* also the number of its bin for missing */
     bool categorical;
+    size_t present;         /* values */
     size_t first_cell;      /* in its group */
     gbti_bin_column stored; /* in its group */
     gbti_bin_column column; /* the same, or a dense copy that is quicker to split rows by */
@@ -17934,7 +18023,9 @@ typedef struct gbti_group {
     const uint32_t *features;
     size_t feature_count;
     size_t first_cell, cell_count;
-    gbti_bin_column rows;
+    size_t entries;                   /* how many cells its rows add to in all */
+    gbti_bin_column rows;             /* dense */
+    uint32_t *row_starts, *row_cells; /* sparse */
 } gbti_group;
 
 typedef struct gbti_binned {
@@ -17947,6 +18038,11 @@ typedef struct gbti_binned {
     size_t most_group_cells; /* of any one group */
     uint32_t most_bins;      /* of any feature */
     uint32_t most_categories;
+    size_t bytes; /* about what the groups take */
+    /* The entries of a sparse matrix, feature after feature; or null. */
+    uint64_t *entry_starts;
+    uint32_t *entry_rows;
+    uint16_t *entry_bins;
 } gbti_binned;
 
 static size_t gbti_bin_bytes(gbti_storage storage) {
@@ -17963,15 +18059,26 @@ static inline uint32_t gbti_two_byte_bin(const uint8_t *bytes) {
     return bin;
 }
 
+static gbti_storage gbti_choose_storage(const gbt_matrix *x, const gbti_binned_feature *feature) {
+    uint32_t bins = feature->bins + (feature->present < x->rows);
+    if (feature->present == 0 || bins == 1) {
+        return GBTI_NOT_STORED;
+    }
+    if (gbti_is_sparse(x) && feature->present <= x->rows / GBTI_ROWS_PER_SPARSE_ENTRY) {
+        return GBTI_SPARSE;
+    }
+    return bins <= GBTI_BYTE_BINS ? GBTI_ONE_BYTE : GBTI_TWO_BYTES;
+}
+
 static void gbti_describe_features(gbti_binned *binned, const gbti_cut_source *source,
                                    const gbti_survey *surveys) {
     for (size_t f = 0; f < binned->cuts.features; f++) {
         gbti_binned_feature *feature = &binned->features[f];
         uint32_t bins = (uint32_t)(binned->cuts.starts[f + 1] - binned->cuts.starts[f]);
-        bool has_missing = surveys[f].present < binned->rows;
+        feature->present = surveys[f].present;
         feature->bins = bins;
         feature->categorical = source->category_limits[f] > 0;
-        feature->storage = bins + has_missing <= GBTI_BYTE_BINS ? GBTI_ONE_BYTE : GBTI_TWO_BYTES;
+        feature->storage = gbti_choose_storage(source->x, feature);
         binned->most_bins = bins > binned->most_bins ? bins : binned->most_bins;
         if (feature->categorical && bins > binned->most_categories) {
             binned->most_categories = bins;
@@ -17979,21 +18086,39 @@ static void gbti_describe_features(gbti_binned *binned, const gbti_cut_source *s
     }
 }
 
-static bool gbti_group_is_full(const gbti_group *group) {
-    return group->feature_count * gbti_bin_bytes(group->storage) == GBTI_FULL_GROUP_BYTES;
+/* A sparse group counts entries and cells in 32 bits, and a feature adds fewer than 2^31. */
+static bool gbti_group_is_full(const gbti_group *group, size_t rows) {
+    if (group->storage != GBTI_SPARSE) {
+        return group->feature_count * gbti_bin_bytes(group->storage) == GBTI_FULL_GROUP_BYTES;
+    }
+    return gbti_max(group->entries, group->cell_count) > INT32_MAX ||
+           (group->cell_count >= GBTI_SPARSE_GROUP_CELLS &&
+            group->entries / rows >= GBTI_SPARSE_ROW_ENTRIES);
+}
+
+static void gbti_join_group(gbti_binned *binned, gbti_group *group, gbti_binned_feature *feature) {
+    bool sparse = group->storage == GBTI_SPARSE;
+    size_t entries = sparse ? feature->present : binned->rows;
+    feature->first_cell = group->cell_count;
+    group->feature_count++;
+    group->entries += entries;
+    group->cell_count += gbti_feature_cells(feature);
+    binned->cell_count += gbti_feature_cells(feature);
+    binned->most_group_cells = gbti_max(binned->most_group_cells, group->cell_count);
+    binned->bytes += entries * (sparse ? sizeof *group->row_cells : gbti_bin_bytes(group->storage));
 }
 
 /* `members` gets the features of all groups, one group after another. */
 static gbt_status gbti_form_groups(gbti_heap *heap, gbti_binned *binned, uint32_t *members,
                                    gbt_error *error) {
-    for (int storage = 0; storage < GBTI_STORAGE_COUNT; storage++) {
+    for (int storage = 0; storage < GBTI_NOT_STORED; storage++) {
         gbti_group *group = NULL;
         for (uint32_t f = 0; f < binned->cuts.features; f++) {
             gbti_binned_feature *feature = &binned->features[f];
             if (feature->storage != (gbti_storage)storage) {
                 continue;
             }
-            if (!group || gbti_group_is_full(group)) {
+            if (!group || gbti_group_is_full(group, binned->rows)) {
                 GBTI_TRY(GBTI_RESERVE(heap, binned->groups, binned->group_count + 1, error));
                 group = &binned->groups[binned->group_count++];
                 memset(group, 0, sizeof *group);
@@ -18002,11 +18127,7 @@ static gbt_status gbti_form_groups(gbti_heap *heap, gbti_binned *binned, uint32_
                 group->first_cell = binned->cell_count;
             }
             *members++ = f;
-            group->feature_count++;
-            feature->first_cell = group->cell_count;
-            group->cell_count += gbti_feature_cells(feature);
-            binned->cell_count += gbti_feature_cells(feature);
-            binned->most_group_cells = gbti_max(binned->most_group_cells, group->cell_count);
+            gbti_join_group(binned, group, feature);
         }
     }
     return GBT_OK;
@@ -18020,7 +18141,7 @@ static gbt_status gbti_make_bin_column(gbti_heap *heap, size_t rows, size_t stri
     return column->bytes ? GBT_OK : gbti_out_of_memory(heap, error);
 }
 
-static gbt_status gbti_make_group_storage(gbti_heap *heap, gbti_binned *binned, gbti_group *group,
+static gbt_status gbti_make_dense_storage(gbti_heap *heap, gbti_binned *binned, gbti_group *group,
                                           gbt_error *error) {
     size_t bin_bytes = gbti_bin_bytes(group->storage);
     size_t stride = 1; /* a power of two, so that no row straddles cache lines */
@@ -18040,7 +18161,20 @@ static gbt_status gbti_make_group_storage(gbti_heap *heap, gbti_binned *binned, 
     return GBT_OK;
 }
 
-/* Makes room for the bins of `binned->cuts`. */
+static gbt_status gbti_make_storage(gbti_heap *heap, gbti_binned *binned, gbt_error *error) {
+    for (size_t g = 0; g < binned->group_count; g++) {
+        gbti_group *group = &binned->groups[g];
+        if (group->storage == GBTI_SPARSE) {
+            GBTI_TRY(GBTI_RESERVE(heap, group->row_starts, binned->rows + 2, error));
+            GBTI_TRY(GBTI_RESERVE(heap, group->row_cells, group->entries, error));
+        } else {
+            GBTI_TRY(gbti_make_dense_storage(heap, binned, group, error));
+        }
+    }
+    return GBT_OK;
+}
+
+/* Forms the groups for `binned->cuts`. */
 static gbt_status gbti_lay_out_bins(gbti_heap *heap, gbti_binned *binned,
                                     const gbti_cut_source *source, const gbti_survey *surveys,
                                     gbt_error *error) {
@@ -18049,11 +18183,7 @@ static gbt_status gbti_lay_out_bins(gbti_heap *heap, gbti_binned *binned,
     GBTI_TRY(GBTI_TAKE(heap, binned->features, binned->cuts.features, error));
     GBTI_TRY(GBTI_TAKE(heap, members, binned->cuts.features, error));
     gbti_describe_features(binned, source, surveys);
-    GBTI_TRY(gbti_form_groups(heap, binned, members, error));
-    for (size_t g = 0; g < binned->group_count; g++) {
-        GBTI_TRY(gbti_make_group_storage(heap, binned, &binned->groups[g], error));
-    }
-    return GBT_OK;
+    return gbti_form_groups(heap, binned, members, error);
 }
 
 /* ======== cpu/binning.c ======== */
@@ -18119,6 +18249,14 @@ static void gbti_store_bins(gbti_storage storage, gbti_bin_column column, size_t
     }
 }
 
+static void gbti_store_feature_bins(const gbti_binned_feature *feature, size_t first_row,
+                                    const uint16_t *bins, size_t count) {
+    gbti_store_bins(feature->storage, feature->stored, first_row, bins, count);
+    if (feature->column.bytes != feature->stored.bytes) {
+        gbti_store_bins(feature->storage, feature->column, first_row, bins, count);
+    }
+}
+
 static void gbti_bin_window(const gbti_binning_job *job, gbti_window window) {
     float scratch[GBTI_BINNING_ROWS * GBTI_WIDEST_STRIP];
     float values[GBTI_BINNING_ROWS];
@@ -18127,14 +18265,14 @@ static void gbti_bin_window(const gbti_binning_job *job, gbti_window window) {
     for (size_t lane = 0; lane < window.columns; lane++) {
         size_t f = window.first_column + lane;
         const gbti_binned_feature *feature = &job->binned->features[f];
+        if (feature->storage == GBTI_NOT_STORED) {
+            continue;
+        }
         for (size_t i = 0; i < window.rows; i++) {
             values[i] = tile.values[i * tile.stride + lane];
         }
         gbti_bin_values(job->binned, f, values, window.rows, bins);
-        gbti_store_bins(feature->storage, feature->stored, window.first_row, bins, window.rows);
-        if (feature->column.bytes != feature->stored.bytes) {
-            gbti_store_bins(feature->storage, feature->column, window.first_row, bins, window.rows);
-        }
+        gbti_store_feature_bins(feature, window.first_row, bins, window.rows);
     }
 }
 
@@ -18149,19 +18287,162 @@ static void gbti_bin_rows(void *context, size_t begin, size_t end, size_t worker
     }
 }
 
-/* Finds the cuts and bins the matrix, in memory from the host's heap. */
-static gbt_status gbti_bin_matrix(const gbti_host *host, const gbti_cut_source *source,
+static gbt_status gbti_bin_dense(const gbti_host *host, const gbt_matrix *x, gbti_binned *binned,
+                                 gbt_error *error) {
+    GBTI_TRY(gbti_make_storage(host->heap, binned, error));
+    gbti_binning_job job = {x, binned};
+    gbti_pool pool = gbti_pool_for_matrix(&host->pool, x);
+    gbti_parallel_for(&pool, x->rows, GBTI_BINNING_ROWS, gbti_bin_rows, &job);
+    return GBT_OK;
+}
+
+/* ======== cpu/sparse_bins.c ======== */
+
+/* Bins a sparse matrix, in memory that follows its entries.
+ *
+ * The matrix is first turned into columns. Those stay, with bins for values, to split rows by. A
+ * feature that is present in many rows is stored as in a dense matrix, and the others' groups list
+ * each row's cells. */
+
+typedef struct gbti_sparse_job {
+    const gbt_matrix *columns;
+    gbti_binned *binned;
+} gbti_sparse_job;
+
+/* Finds one feature's bins for rows in ascending order. */
+typedef struct gbti_entry_cursor {
+    const uint32_t *rows;
+    const uint16_t *bins;
+    size_t next, end;
+    uint32_t missing_bin;
+} gbti_entry_cursor;
+
+static inline gbti_entry_cursor gbti_entries_of(const gbti_binned *binned, size_t feature) {
+    gbti_entry_cursor cursor = {
+        binned->entry_rows, binned->entry_bins, (size_t)binned->entry_starts[feature],
+        (size_t)binned->entry_starts[feature + 1], binned->features[feature].bins};
+    return cursor;
+}
+
+/* Steps double and then halve, so that a small node does not pay for a long column. */
+static inline uint32_t gbti_seek_bin(gbti_entry_cursor *cursor, uint32_t row) {
+    if (cursor->next < cursor->end && cursor->rows[cursor->next] < row) {
+        const uint32_t *rows = cursor->rows + cursor->next;
+        uint32_t left = (uint32_t)(cursor->end - cursor->next);
+        uint32_t step = 1;
+        while (step < left && rows[step] < row) {
+            step *= 2;
+        }
+        cursor->next += gbti_lower_bound(rows, step / 2 + 1, step < left ? step : left, row);
+    }
+    bool present = cursor->next < cursor->end && cursor->rows[cursor->next] == row;
+    return present ? cursor->bins[cursor->next++] : cursor->missing_bin;
+}
+
+static void gbti_bin_entries(void *context, size_t begin, size_t end, size_t worker) {
+    const gbti_sparse_job *job = (const gbti_sparse_job *)context;
+    const float *values = (const float *)job->columns->values;
+    (void)worker;
+    for (size_t f = begin; f < end; f++) {
+        gbti_entry_cursor entries = gbti_entries_of(job->binned, f);
+        gbti_bin_values(job->binned, f, values + entries.next, entries.end - entries.next,
+                        job->binned->entry_bins + entries.next);
+    }
+}
+
+static void gbti_spread_entries(const gbti_binned *binned, uint32_t feature) {
+    gbti_entry_cursor entries = gbti_entries_of(binned, feature);
+    uint16_t bins[GBTI_BINNING_ROWS];
+    for (size_t first = 0; first < binned->rows; first += GBTI_BINNING_ROWS) {
+        size_t count = gbti_min(GBTI_BINNING_ROWS, binned->rows - first);
+        for (size_t i = 0; i < count; i++) {
+            bins[i] = (uint16_t)entries.missing_bin;
+        }
+        for (; entries.next < entries.end && entries.rows[entries.next] < first + count;
+             entries.next++) {
+            bins[entries.rows[entries.next] - first] = entries.bins[entries.next];
+        }
+        gbti_store_feature_bins(&binned->features[feature], first, bins, count);
+    }
+}
+
+/* Counted two places on, each row's start moves into its own place as the row is filled. */
+static void gbti_list_row_cells(const gbti_binned *binned, const gbti_group *group) {
+    uint32_t *starts = group->row_starts;
+    memset(starts, 0, (binned->rows + 2) * sizeof *starts);
+    for (size_t i = 0; i < group->feature_count; i++) {
+        gbti_entry_cursor entries = gbti_entries_of(binned, group->features[i]);
+        for (size_t entry = entries.next; entry < entries.end; entry++) {
+            starts[entries.rows[entry] + 2] += entries.bins[entry] != entries.missing_bin;
+        }
+    }
+    for (size_t row = 0; row < binned->rows; row++) {
+        starts[row + 2] += starts[row + 1];
+    }
+    for (size_t i = 0; i < group->feature_count; i++) {
+        gbti_entry_cursor entries = gbti_entries_of(binned, group->features[i]);
+        size_t first_cell = binned->features[group->features[i]].first_cell;
+        for (size_t entry = entries.next; entry < entries.end; entry++) {
+            if (entries.bins[entry] != entries.missing_bin) {
+                group->row_cells[starts[entries.rows[entry] + 1]++] =
+                    (uint32_t)(first_cell + entries.bins[entry]);
+            }
+        }
+    }
+}
+
+static void gbti_fill_group(void *context, size_t index, size_t end, size_t worker) {
+    const gbti_binned *binned = ((const gbti_sparse_job *)context)->binned;
+    const gbti_group *group = &binned->groups[index];
+    (void)end;
+    (void)worker;
+    if (group->storage == GBTI_SPARSE) {
+        gbti_list_row_cells(binned, group);
+        return;
+    }
+    for (size_t i = 0; i < group->feature_count; i++) {
+        gbti_spread_entries(binned, group->features[i]);
+    }
+}
+
+/* `columns` is from gbti_transpose on the host's heap. The bins take its arrays over. */
+static gbt_status gbti_bin_columns(const gbti_host *host, const gbt_matrix *columns,
+                                   gbti_binned *binned, gbt_error *error) {
+    gbti_heap *heap = host->heap;
+    gbti_sparse_job job = {columns, binned};
+    gbti_pool pool = gbti_pool_for_matrix(&host->pool, columns);
+    binned->entry_starts = (uint64_t *)columns->starts;
+    binned->entry_rows = (uint32_t *)columns->indices;
+    GBTI_TRY(GBTI_RESERVE(heap, binned->entry_bins, gbti_stored_values(columns), error));
+    gbti_parallel_for(&pool, columns->columns, GBTI_WIDEST_STRIP, gbti_bin_entries, &job);
+    gbti_free(heap, (void *)columns->values);
+    GBTI_TRY(gbti_make_storage(heap, binned, error));
+    gbti_parallel_for(&pool, binned->group_count, 1, gbti_fill_group, &job);
+    return GBT_OK;
+}
+
+/* ======== cpu/binned.c ======== */
+
+/* The steps from a matrix to its bins. */
+
+/* Finds the cuts and bins a matrix of any layout, in memory from the host's heap. */
+static gbt_status gbti_bin_matrix(const gbti_host *host, gbti_cut_source source,
                                   gbti_binned *binned, gbt_error *error) {
     gbti_survey *surveys = NULL;
+    gbt_matrix columns;
+    bool sparse = gbti_is_sparse(source.x);
     memset(binned, 0, sizeof *binned);
-    GBTI_TRY(gbti_take_surveys(host, source, &surveys, error));
-    GBTI_TRY(gbti_find_cuts(host, source, surveys, &binned->cuts, error));
-    GBTI_TRY(gbti_lay_out_bins(host->heap, binned, source, surveys, error));
+    if (sparse) {
+        GBT_ASSERT(source.x->layout == GBT_LAYOUT_CSR);
+        GBTI_TRY(gbti_transpose(host->heap, source.x, &columns, error));
+        source.x = &columns;
+    }
+    GBTI_TRY(gbti_take_surveys(host, &source, &surveys, error));
+    GBTI_TRY(gbti_find_cuts(host, &source, surveys, &binned->cuts, error));
+    GBTI_TRY(gbti_lay_out_bins(host->heap, binned, &source, surveys, error));
     gbti_free_surveys(host->heap, surveys);
-    gbti_binning_job job = {source->x, binned};
-    gbti_pool pool = gbti_pool_for_matrix(&host->pool, source->x);
-    gbti_parallel_for(&pool, source->x->rows, GBTI_BINNING_ROWS, gbti_bin_rows, &job);
-    return GBT_OK;
+    return sparse ? gbti_bin_columns(host, source.x, binned, error)
+                  : gbti_bin_dense(host, source.x, binned, error);
 }
 
 /* ======== cpu/shards.c ======== */
@@ -18273,17 +18554,18 @@ typedef struct gbti_parting {
     size_t lefts, rights;
 } gbti_parting;
 
-/* Each row is written to both sides, so that there is no branch to mispredict. */
-static gbti_parting gbti_part_rows_scalar(gbti_signpost post, gbti_parting parting, size_t count) {
-    for (size_t i = parting.lefts + parting.rights; i < count; i++) {
-        uint32_t row = parting.rows[i];
-        size_t side = gbti_side_of(post, row);
-        parting.rows[parting.lefts] = row;
-        parting.right_rows[parting.rights] = row;
-        parting.lefts += 1 - side;
-        parting.rights += side;
-    }
-    return parting;
+/* The row is written to both sides, so that there is no branch to mispredict. */
+static inline void gbti_part_row(gbti_parting *parting, uint32_t row, size_t side) {
+    parting->rows[parting->lefts] = row;
+    parting->right_rows[parting->rights] = row;
+    parting->lefts += 1 - side;
+    parting->rights += side;
+}
+
+/* Puts the rows that go right after the others, and returns how many go left. */
+static size_t gbti_end_parting(gbti_parting parting) {
+    memcpy(parting.rows + parting.lefts, parting.right_rows, parting.rights * sizeof *parting.rows);
+    return parting.lefts;
 }
 
 #ifdef GBTI_HAS_AVX2
@@ -18292,7 +18574,7 @@ GBTI_AVX2 static inline void gbti_store_lanes(uint32_t *out, __m256i rows, const
     _mm256_storeu_si256((__m256i *)(void *)out, _mm256_permutevar8x32_epi32(rows, order));
 }
 
-/* For bins of one byte. It leaves the last few rows to the scalar kernel. */
+/* For bins of one byte. It leaves the last few rows to the plain loop. */
 GBTI_AVX2 static gbti_parting gbti_part_rows_avx2(gbti_signpost post, const gbti_lane_lists *lists,
                                                   gbti_parting parting, size_t count) {
     for (size_t i = 0; i + GBTI_PARTITION_LANES <= count; i += GBTI_PARTITION_LANES) {
@@ -18323,41 +18605,18 @@ static size_t gbti_partition(gbti_signpost post, const gbti_lane_lists *lists, u
     }
 #endif
     (void)lists;
-    parting = gbti_part_rows_scalar(post, parting, count);
-    memcpy(rows + parting.lefts, spare, parting.rights * sizeof *rows);
-    return parting.lefts;
+    for (size_t i = parting.lefts + parting.rights; i < count; i++) {
+        gbti_part_row(&parting, rows[i], gbti_side_of(post, rows[i]));
+    }
+    return gbti_end_parting(parting);
 }
 
-/* ======== cpu/histogram.c ======== */
+/* ======== cpu/cells.c ======== */
 
-/* Sums rows' gradients by bin, for one group of features. Most of training's time is spent here.
- *
- * A block of rows is first staged: its scattered bins and gradients are fetched once, and written
- * in the form that takes the fewest instructions to add. Then a few features at a time go through
- * the block, so that their cells stay in the first-level cache. */
+/* Arithmetic on the cells of histograms. */
 
-#define GBTI_STAGED_ROWS GBTI_TUNED(1024, 20)
-#define GBTI_PREFETCH_ROWS 48
-#define GBTI_FEATURES_AT_ONCE 8
-
-typedef struct gbti_stage {
-    /* For each row and feature, where the cell is in the group, in int64s: an address mode can
-     * scale by 8 but not by 16. */
-    uint16_t places[GBTI_STAGED_ROWS][GBTI_GROUP_BYTES];
-    gbti_pair amounts[GBTI_STAGED_ROWS];
-    uint32_t rows[GBTI_STAGED_ROWS + GBTI_PREFETCH_ROWS];
-} gbti_stage;
-
-/* What to sum, and where. */
-typedef struct gbti_group_sum {
-    const gbti_group *group;
-    const gbti_gradient *units; /* each row's gradient, as whole numbers */
-    gbti_stage *stage;
-    gbti_pair *cells;
-    size_t lane_count; /* the features to sum, by their place in the group */
-    uint8_t lanes[GBTI_GROUP_BYTES];
-    uint32_t first_cells[GBTI_GROUP_BYTES]; /* of all the group's features */
-} gbti_group_sum;
+/* Added to a whole number below 2^51, this double carries it in its mantissa, as an integer. */
+#define GBTI_CARRIER 0x1.8p52
 
 /* One 128-bit operation where the compiler has vectors. Cells are aligned for it. */
 #ifdef __GNUC__
@@ -18390,6 +18649,118 @@ GBTI_INLINED gbti_cell gbti_cell_of_units(gbti_gradient units) {
     gbti_cell cell = {(int64_t)units.g, (int64_t)units.h};
     return cell;
 }
+
+static inline gbti_pair gbti_total_of_cells(const gbti_pair *cells, size_t count) {
+    gbti_pair total = {0, 0};
+    for (size_t i = 0; i < count; i++) {
+        total = gbti_pair_add(total, cells[i]);
+    }
+    return total;
+}
+
+/* Here and below, `count` makes whole cache lines. */
+static void gbti_add_cells(gbti_pair *cells, const gbti_pair *others, size_t count) {
+    for (size_t i = 0; i < count; i += GBTI_CELLS_PER_LINE) {
+        GBTI_UNROLLED
+        for (size_t k = 0; k < GBTI_CELLS_PER_LINE; k++) {
+            gbti_add_to_cell(&cells[i + k], gbti_load_cell(&others[i + k]));
+        }
+    }
+}
+
+static void gbti_subtract_cells(gbti_pair *cells, const gbti_pair *others, size_t count) {
+    for (size_t i = 0; i < count; i += GBTI_CELLS_PER_LINE) {
+        GBTI_UNROLLED
+        for (size_t k = 0; k < GBTI_CELLS_PER_LINE; k++) {
+            gbti_take_from_cell(&cells[i + k], gbti_load_cell(&others[i + k]));
+        }
+    }
+}
+
+/* ======== cpu/quantise.c ======== */
+
+/* Turns gradients into whole units, which floats hold exactly. */
+
+static gbti_pair gbti_quantise_rows_scalar(const gbti_gradient *gradients, size_t count,
+                                           gbti_scales scales, gbti_gradient *units) {
+    gbti_pair sum = {0, 0};
+    for (size_t i = 0; i < count; i++) {
+        gbti_pair pair = gbti_quantise(gradients[i], scales);
+        units[i] = gbti_gradient_of((float)pair.g, (float)pair.h);
+        sum = gbti_pair_add(sum, pair);
+    }
+    return sum;
+}
+
+#ifdef GBTI_HAS_AVX2
+/* For an even count. */
+GBTI_AVX2 static gbti_pair gbti_quantise_rows_avx2(const gbti_gradient *gradients, size_t count,
+                                                   gbti_scales scales, gbti_gradient *units) {
+    const __m256d factors =
+        _mm256_setr_pd(scales.g.factor, scales.h.factor, scales.g.factor, scales.h.factor);
+    const __m256d least_positive = _mm256_setr_pd(0, 1, 0, 1);
+    const __m256d carriers = _mm256_set1_pd(GBTI_CARRIER);
+    __m256i sums = _mm256_setzero_si256();
+    for (size_t i = 0; i < count; i += 2) {
+        __m256d scaled = _mm256_mul_pd(_mm256_cvtps_pd(_mm_loadu_ps(&gradients[i].g)), factors);
+        __m256d positive = _mm256_cmp_pd(scaled, _mm256_setzero_pd(), _CMP_GT_OQ);
+        scaled = _mm256_blendv_pd(scaled, _mm256_max_pd(scaled, least_positive), positive);
+        __m256d carried = _mm256_add_pd(scaled, carriers);
+        _mm_storeu_ps(&units[i].g, _mm256_cvtpd_ps(_mm256_sub_pd(carried, carriers)));
+        sums = _mm256_add_epi64(
+            sums, _mm256_sub_epi64(_mm256_castpd_si256(carried), _mm256_castpd_si256(carriers)));
+    }
+    gbti_pair halves[2];
+    memcpy(halves, &sums, sizeof halves);
+    return gbti_pair_add(halves[0], halves[1]);
+}
+#endif
+
+/* Returns their sum. `units` may be `gradients`. */
+static gbti_pair gbti_quantise_rows(const gbti_gradient *gradients, size_t count,
+                                    gbti_scales scales, gbti_gradient *units) {
+    gbti_pair sum = {0, 0};
+    size_t done = 0;
+#ifdef GBTI_HAS_AVX2
+    if (gbti_runs_avx2()) {
+        done = count - count % 2;
+        sum = gbti_quantise_rows_avx2(gradients, done, scales, units);
+    }
+#endif
+    return gbti_pair_add(
+        sum, gbti_quantise_rows_scalar(gradients + done, count - done, scales, units + done));
+}
+
+/* ======== cpu/histogram.c ======== */
+
+/* Sums rows' gradients by bin, for one group of features. Most of training's time is spent here.
+ *
+ * A block of rows is first staged: its scattered bins and gradients are fetched once, and written
+ * in the form that takes the fewest instructions to add. Then a few features at a time go through
+ * the block, so that their cells stay in the first-level cache. */
+
+#define GBTI_STAGED_ROWS GBTI_TUNED(1024, 20)
+#define GBTI_PREFETCH_ROWS 48
+#define GBTI_FEATURES_AT_ONCE 8
+
+typedef struct gbti_stage {
+    /* For each row and feature, where the cell is in the group, in int64s: an address mode can
+     * scale by 8 but not by 16. */
+    uint16_t places[GBTI_STAGED_ROWS][GBTI_GROUP_BYTES];
+    gbti_pair amounts[GBTI_STAGED_ROWS];
+    uint32_t rows[GBTI_STAGED_ROWS + GBTI_PREFETCH_ROWS];
+} gbti_stage;
+
+/* What to sum, and where. */
+typedef struct gbti_group_sum {
+    const gbti_group *group;
+    const gbti_gradient *units; /* each row's gradient, as whole numbers */
+    gbti_stage *stage;
+    gbti_pair *cells;
+    size_t lane_count; /* the features to sum, by their place in the group */
+    uint8_t lanes[GBTI_GROUP_BYTES];
+    uint32_t first_cells[GBTI_GROUP_BYTES]; /* of all the group's features */
+} gbti_group_sum;
 
 /* Returns the bins of `rows[0]`, and asks for the bins and gradient of a later row. */
 GBTI_INLINED const uint8_t *gbti_fetch_row(gbti_bin_column stored, const gbti_gradient *units,
@@ -18489,7 +18860,7 @@ GBTI_AVX2 static void gbti_add_byte_rows_avx2(const gbti_group_sum *sum, const u
     }
     const __m256i low_firsts = _mm256_loadu_si256((const __m256i *)(const void *)firsts);
     const __m256i high_firsts = _mm256_loadu_si256((const __m256i *)(const void *)(firsts + 16));
-    const __m128d carrier = _mm_set1_pd(0x1.8p52);
+    const __m128d carrier = _mm_set1_pd(GBTI_CARRIER);
     for (size_t i = 0; i < count; i++) {
         const void *row = gbti_fetch_row(stored, all_units, rows + i);
         const __m128i *bins = (const __m128i *)row;
@@ -18522,9 +18893,26 @@ static void gbti_add_two_byte_rows(const gbti_group_sum *sum, const uint32_t *ro
     }
 }
 
+/* A row's start is asked for early enough to ask for its cells in turn. */
+static void gbti_add_sparse_rows(const gbti_group_sum *sum, const uint32_t *rows, size_t count) {
+    const uint32_t *starts = sum->group->row_starts;
+    const uint32_t *row_cells = sum->group->row_cells;
+    gbti_pair *cells = sum->cells;
+    for (size_t i = 0; i < count; i++) {
+        gbti_prefetch(starts + rows[i + GBTI_PREFETCH_ROWS / 2]);
+        gbti_prefetch(sum->units + rows[i + GBTI_PREFETCH_ROWS / 2]);
+        gbti_prefetch(row_cells + starts[rows[i + GBTI_PREFETCH_ROWS / 4]]);
+        gbti_prefetch(row_cells + starts[rows[i + GBTI_PREFETCH_ROWS / 4] + 1]);
+        gbti_cell amount = gbti_cell_of_units(sum->units[rows[i]]);
+        for (size_t entry = starts[rows[i]], end = starts[rows[i] + 1]; entry < end; entry++) {
+            gbti_add_to_cell(cells + row_cells[entry], amount);
+        }
+    }
+}
+
 static gbti_row_adder gbti_choose_row_adder(gbti_storage storage) {
-    if (storage == GBTI_TWO_BYTES) {
-        return gbti_add_two_byte_rows;
+    if (storage != GBTI_ONE_BYTE) {
+        return storage == GBTI_SPARSE ? gbti_add_sparse_rows : gbti_add_two_byte_rows;
     }
 #ifdef GBTI_HAS_AVX2
     if (gbti_runs_avx2()) {
@@ -18534,39 +18922,27 @@ static gbti_row_adder gbti_choose_row_adder(gbti_storage storage) {
     return gbti_add_byte_rows_scalar;
 }
 
-/* Sets a group's cells to the sums of the cursor's rows. */
-static void gbti_sum_rows(const gbti_binned *binned, const gbti_group *group,
-                          const gbti_gradient *units, gbti_row_cursor cursor, gbti_stage *stage,
-                          gbti_pair *cells) {
-    gbti_group_sum sum = {group, units, stage, cells, 0, {0}, {0}};
-    for (size_t k = 0; k < group->feature_count; k++) {
-        sum.first_cells[k] = (uint32_t)binned->features[group->features[k]].first_cell;
-        sum.lanes[sum.lane_count++] = (uint8_t)k;
+/* Picks the features of a dense group that have their bit in `wanted`, or all if that is null. */
+static void gbti_pick_lanes(gbti_group_sum *sum, const gbti_binned *binned,
+                            const uint32_t *wanted) {
+    const gbti_group *group = sum->group;
+    for (size_t k = 0; group->storage != GBTI_SPARSE && k < group->feature_count; k++) {
+        sum->first_cells[k] = (uint32_t)binned->features[group->features[k]].first_cell;
+        if (!wanted || gbti_has_bit(wanted, group->features[k])) {
+            sum->lanes[sum->lane_count++] = (uint8_t)k;
+        }
     }
-    gbti_row_adder add_rows = gbti_choose_row_adder(group->storage);
-    memset(cells, 0, group->cell_count * sizeof *cells);
+}
+
+/* Sets the cells to the sums of the cursor's rows. */
+static void gbti_sum_rows(const gbti_group_sum *sum, gbti_row_cursor cursor) {
+    gbti_row_adder add_rows = gbti_choose_row_adder(sum->group->storage);
+    uint32_t *rows = sum->stage->rows;
+    memset(sum->cells, 0, sum->group->cell_count * sizeof *sum->cells);
     while (cursor.left > 0) {
-        size_t count = gbti_next_rows(&cursor, stage->rows, GBTI_STAGED_ROWS);
-        memset(stage->rows + count, 0, GBTI_PREFETCH_ROWS * sizeof *stage->rows);
-        add_rows(&sum, stage->rows, count);
-    }
-}
-
-static void gbti_add_cells(gbti_pair *cells, const gbti_pair *others, size_t count) {
-    for (size_t i = 0; i < count; i += GBTI_CELLS_PER_LINE) {
-        GBTI_UNROLLED
-        for (size_t k = 0; k < GBTI_CELLS_PER_LINE; k++) {
-            gbti_add_to_cell(&cells[i + k], gbti_load_cell(&others[i + k]));
-        }
-    }
-}
-
-static void gbti_subtract_cells(gbti_pair *cells, const gbti_pair *others, size_t count) {
-    for (size_t i = 0; i < count; i += GBTI_CELLS_PER_LINE) {
-        GBTI_UNROLLED
-        for (size_t k = 0; k < GBTI_CELLS_PER_LINE; k++) {
-            gbti_take_from_cell(&cells[i + k], gbti_load_cell(&others[i + k]));
-        }
+        size_t count = gbti_next_rows(&cursor, rows, GBTI_STAGED_ROWS);
+        memset(rows + count, 0, GBTI_PREFETCH_ROWS * sizeof *rows);
+        add_rows(sum, rows, count);
     }
 }
 
@@ -18575,35 +18951,39 @@ static void gbti_subtract_cells(gbti_pair *cells, const gbti_pair *others, size_
 /* A quick upper bound on the worth of each numeric split, so that few need the exact rule.
  *
  * Whatever restrains a child's weight, its score is at most G^2 / (H + lambda). A candidate's
- * ceiling is that term summed over both children, in the gradients' whole units. The bar is the
- * ceiling that a candidate needs to reach a given gain, lowered by more than all rounding. So the
- * filter never drops a winner, and how it rounds cannot change a model. */
+ * ceiling is that term summed over both children and all outputs. The bar is the ceiling that a
+ * candidate needs to win, lowered by more than all rounding. So the filter never drops a winner,
+ * and how it rounds cannot change a model. */
 
 #define GBTI_CEILING_SLACK 1e-6
 /* The vector kernel converts sums through a double's mantissa. */
 #define GBTI_MOST_VECTOR_SUM 0x1p50
 
-/* One node, in whole units. */
+/* One output of one node, in whole units. */
 typedef struct gbti_ceiling_rule {
     gbti_pair sum;
     double lambda;
     double least_h; /* that a child may have */
+    double unit;    /* what a ceiling of 1 is as a score */
 } gbti_ceiling_rule;
 
+/* One of several outputs may have no hessian at all, so its lambda is kept above 0. */
 static gbti_ceiling_rule gbti_ceiling_rule_of(const gbti_tree_params *params, gbti_scales scales,
-                                              gbti_pair sum) {
+                                              gbti_pair sum, uint32_t outputs) {
+    double lambda = params->lambda * scales.h.factor;
     double least_h = params->min_child_weight * scales.h.factor;
-    gbti_ceiling_rule rule = {sum, params->lambda * scales.h.factor, least_h > 1 ? least_h : 1};
-    return rule;
+    double unit = scales.g.unit * scales.g.unit * scales.h.factor;
+    gbti_ceiling_rule alone = {sum, lambda, least_h > 1 ? least_h : 1, unit};
+    gbti_ceiling_rule one_of_several = {sum, lambda + 0x1p-40, 0, unit};
+    return outputs == 1 ? alone : one_of_several;
 }
 
-static double gbti_bar_for(const gbti_tree_params *params, gbti_scales scales,
-                           const gbti_search_node *node, float gain) {
-    /* A score is too high by up to this much when the square of a weight underflows. */
+/* A node's score less the slack, and less what its children's scores gain if the square of a weight
+ * underflows. */
+static double gbti_safe_score(const gbti_tree_params *params, gbti_scales scales,
+                              const gbti_search_node *node) {
     double underflow = (gbti_from_units(node->sum.h, scales.h) + 2.0 * params->lambda) * 0x1p-148;
-    double slack = GBTI_CEILING_SLACK * ((double)gain + fabsf(node->score)) + underflow;
-    double scores = (double)gain + node->score - slack;
-    return scores * (scales.g.factor * scales.g.factor * scales.h.unit);
+    return node->score - GBTI_CEILING_SLACK * fabsf(node->score) - underflow;
 }
 
 /* -1 if a child is too light. */
@@ -18639,9 +19019,8 @@ static double gbti_ceilings_scalar(const gbti_ceiling_rule *rule, gbti_pair left
 #ifdef GBTI_HAS_AVX2
 GBTI_AVX2 static double gbti_ceilings_avx2(const gbti_ceiling_rule *rule, gbti_pair left,
                                            const gbti_pair *cells, size_t count, double *ceilings) {
-    /* The running sums ride in the mantissa of this number, so a subtraction converts them. */
-    const double carrier = 0x1.8p52;
-    const __m256d carriers = _mm256_set1_pd(carrier);
+    /* The running sums start from the carrier, so that a subtraction converts them. */
+    const __m256d carriers = _mm256_set1_pd(GBTI_CARRIER);
     const __m256d all_g = _mm256_set1_pd((double)rule->sum.g);
     const __m256d all_h = _mm256_set1_pd((double)rule->sum.h);
     const __m256d lambda = _mm256_set1_pd(rule->lambda);
@@ -18649,7 +19028,7 @@ GBTI_AVX2 static double gbti_ceilings_avx2(const gbti_ceiling_rule *rule, gbti_p
     const __m256d too_light = _mm256_set1_pd(-1);
     const __m128i *pairs = (const __m128i *)(const void *)cells;
     __m128i fourth =
-        _mm_add_epi64(_mm_set_epi64x(left.h, left.g), _mm_castpd_si128(_mm_set1_pd(carrier)));
+        _mm_add_epi64(_mm_set_epi64x(left.h, left.g), _mm_castpd_si128(_mm_set1_pd(GBTI_CARRIER)));
     __m256d highest = too_light;
     for (size_t i = 0; i < count; i += GBTI_CELLS_PER_LINE) {
         __m128i first = _mm_add_epi64(fourth, pairs[i]);
@@ -18690,89 +19069,180 @@ static gbti_ceiling_kernel gbti_choose_ceiling_kernel(double largest_sum) {
 
 /* ======== cpu/search.c ======== */
 
-/* Finds the best of one feature's splits, among the candidates that rules/split.h lists. */
+/* Finds the best of one numeric feature's splits, among those that rules/split.h lists.
+ *
+ * Whatever there is one of per output is an array here, of length 1 unless leaves are vectors. */
 
 /* The best split found so far. */
 typedef struct gbti_finding {
     gbti_candidate best;
+    gbti_pair *left_sums;
     uint32_t *set; /* the categories that go right */
 } gbti_finding;
 
-/* A worker's room for one feature. */
+/* A worker's room for one node and feature. */
 typedef struct gbti_search_room {
-    double *ceilings;
+    gbti_ceiling_rule *rules;
+    gbti_pair *missing; /* the sums of the rows that lack the feature */
+    gbti_pair *left;    /* the candidate in hand */
+    double *ceilings, *output_ceilings;
     gbti_keyed categories, spare; /* keys from the categories' weights, with their codes */
 } gbti_search_room;
 
 /* The search of one node. */
 typedef struct gbti_search {
     const gbti_tree_params *params;
-    gbti_scales scales;
+    uint32_t outputs;
+    const gbti_scales *scales;
+    const gbti_search_node *nodes;
     gbti_ceiling_kernel find_ceilings;
-    const gbti_search_node *node;
     gbti_search_room room;
     gbti_finding *finding;
-    gbti_ceiling_rule rule;
-    double bar; /* no candidate with a lower ceiling can win */
+    double own_score; /* the node's, less all rounding */
+    double bar;       /* no candidate with a lower ceiling can win */
 
     /* The feature in hand. */
     uint32_t feature;
     uint32_t bins;
     int monotone;
     const gbti_pair *cells;
+    size_t output_stride; /* of the cells */
 } gbti_search;
 
-static size_t gbti_set_words(uint32_t categories) {
-    return gbti_divide_up(categories, 32);
+static inline const gbti_pair *gbti_output_cells(const gbti_search *search, uint32_t output) {
+    return search->cells + output * search->output_stride;
 }
 
 static void gbti_raise_bar(gbti_search *search) {
     float gain = search->finding->best.gain;
     gain = gain > search->params->gamma ? gain : search->params->gamma;
-    search->bar = gbti_bar_for(search->params, search->scales, search->node, gain);
+    search->bar = search->own_score + gain * (1 - GBTI_CEILING_SLACK);
 }
 
-static void gbti_try_exactly(gbti_search *search, uint32_t order, gbti_pair left_sum) {
-    float gain =
-        gbti_split_gain(search->params, search->scales, search->node, left_sum, search->monotone);
-    gbti_candidate candidate = {gain, search->feature, order, left_sum};
-    if (gain > 0 && gbti_beats(&candidate, &search->finding->best)) {
+static void gbti_begin_search(gbti_search *search) {
+    search->own_score = 0;
+    for (uint32_t k = 0; k < search->outputs; k++) {
+        const gbti_search_node *node = &search->nodes[k];
+        search->room.rules[k] =
+            gbti_ceiling_rule_of(search->params, search->scales[k], node->sum, search->outputs);
+        search->own_score += gbti_safe_score(search->params, search->scales[k], node);
+    }
+    gbti_raise_bar(search);
+}
+
+static float gbti_gain_in_hand(const gbti_search *search) {
+    const gbti_pair *left = search->room.left;
+    if (search->outputs == 1) {
+        return gbti_split_gain(search->params, *search->scales, search->nodes, *left,
+                               search->monotone);
+    }
+    gbti_vector_split split = {0, 0, 0};
+    for (uint32_t k = 0; k < search->outputs; k++) {
+        gbti_add_output_to_split(search->params, search->scales[k], &search->nodes[k], left[k],
+                                 search->monotone, &split);
+    }
+    return gbti_vector_split_gain(search->params, split, search->outputs);
+}
+
+static void gbti_try_exactly(gbti_search *search, uint32_t order) {
+    const gbti_pair *left = search->room.left;
+    gbti_candidate candidate = {gbti_gain_in_hand(search), search->feature, order, *left};
+    if (gbti_beats(&candidate, &search->finding->best)) {
         search->finding->best = candidate;
+        memcpy(search->finding->left_sums, left, search->outputs * sizeof *left);
         gbti_raise_bar(search);
     }
 }
 
-static inline void gbti_try(gbti_search *search, uint32_t order, gbti_pair left_sum) {
-    if (gbti_ceiling(&search->rule, left_sum) >= search->bar) {
-        gbti_try_exactly(search, order, left_sum);
+static inline void gbti_try(gbti_search *search, uint32_t order) {
+    double ceiling = 0;
+    for (uint32_t k = 0; k < search->outputs; k++) {
+        const gbti_ceiling_rule *rule = &search->room.rules[k];
+        ceiling += gbti_ceiling(rule, search->room.left[k]) * rule->unit;
     }
+    if (ceiling >= search->bar) {
+        gbti_try_exactly(search, order);
+    }
+}
+
+/* Starts a candidate with nothing on its left, or with the missing rows. */
+static inline void gbti_start_left(const gbti_search *search, bool missing_left) {
+    for (uint32_t k = 0; k < search->outputs; k++) {
+        gbti_pair nothing = {0, 0};
+        search->room.left[k] = missing_left ? search->room.missing[k] : nothing;
+    }
+}
+
+static inline void gbti_move_bins_left(const gbti_search *search, uint32_t first, uint32_t end) {
+    for (uint32_t k = 0; k < search->outputs; k++) {
+        gbti_pair moved = gbti_total_of_cells(gbti_output_cells(search, k) + first, end - first);
+        search->room.left[k] = gbti_pair_add(search->room.left[k], moved);
+    }
+}
+
+static inline bool gbti_all_zero(const gbti_pair *pairs, uint32_t count, size_t stride) {
+    for (uint32_t k = 0; k < count; k++) {
+        if (!gbti_pair_is_zero(pairs[k * stride])) {
+            return false;
+        }
+    }
+    return true;
+}
+
+/* What the room's ceilings are counted in. */
+static inline double gbti_ceiling_unit(const gbti_search *search) {
+    return search->outputs == 1 ? search->room.rules->unit : 1;
+}
+
+/* Fills the room's ceilings, and returns the highest as a score. */
+static double gbti_find_cut_ceilings(const gbti_search *search, bool missing_left) {
+    gbti_search_room room = search->room;
+    uint32_t count = search->bins - missing_left;
+    gbti_start_left(search, missing_left);
+    if (search->outputs == 1) {
+        return search->find_ceilings(room.rules, *room.left, search->cells, count, room.ceilings) *
+               room.rules->unit;
+    }
+    memset(room.ceilings, 0, count * sizeof *room.ceilings);
+    for (uint32_t k = 0; k < search->outputs; k++) {
+        double unit = room.rules[k].unit;
+        search->find_ceilings(&room.rules[k], room.left[k], gbti_output_cells(search, k), count,
+                              room.output_ceilings);
+        for (uint32_t i = 0; i < count; i++) {
+            room.ceilings[i] += room.output_ceilings[i] * unit;
+        }
+    }
+    double highest = -1;
+    for (uint32_t i = 0; i < count; i++) {
+        highest = room.ceilings[i] > highest ? room.ceilings[i] : highest;
+    }
+    return highest;
 }
 
 /* Tries the cuts whose ceilings reach `least` and the bar. Those on either side of an empty bin are
  * equally good, so only the one that comes first in order is tried. */
 static void gbti_try_cuts(gbti_search *search, bool missing_left, double least) {
-    const gbti_pair *cells = search->cells;
     const double *ceilings = search->room.ceilings;
-    uint32_t bins = search->bins;
-    gbti_pair nothing = {0, 0};
-    gbti_pair left = missing_left ? cells[bins] : nothing;
-    for (uint32_t i = 0; i < bins - missing_left; i++) {
-        left = gbti_pair_add(left, cells[i]);
-        if (ceilings[i] < least || ceilings[i] < search->bar) {
+    double unit = gbti_ceiling_unit(search);
+    double wanted = least / unit;
+    uint32_t count = search->bins - missing_left;
+    uint32_t moved = 0;
+    gbti_start_left(search, missing_left);
+    for (uint32_t i = 0; i < count; i++) {
+        if (ceilings[i] < wanted || ceilings[i] * unit < search->bar ||
+            gbti_all_zero(search->cells + i + missing_left, search->outputs,
+                          search->output_stride)) {
             continue;
         }
-        if (!gbti_pair_is_zero(cells[i + missing_left])) {
-            gbti_try_exactly(search, missing_left ? 2 * bins - 2 - i : i, left);
-        }
+        gbti_move_bins_left(search, moved, i + 1);
+        moved = i + 1;
+        gbti_try_exactly(search, missing_left ? 2 * search->bins - 2 - i : i);
     }
 }
 
 /* The highest ceilings go first, which most often raises the bar above all others. */
-static void gbti_scan_cuts(gbti_search *search, bool missing_left) {
-    gbti_pair nothing = {0, 0};
-    double highest =
-        search->find_ceilings(&search->rule, missing_left ? search->cells[search->bins] : nothing,
-                              search->cells, search->bins - missing_left, search->room.ceilings);
+static inline void gbti_scan_cuts(gbti_search *search, bool missing_left) {
+    double highest = gbti_find_cut_ceilings(search, missing_left);
     if (highest < 0 || highest < search->bar) {
         return;
     }
@@ -18784,57 +19254,150 @@ static void gbti_scan_cuts(gbti_search *search, bool missing_left) {
 }
 
 static void gbti_search_numeric(gbti_search *search) {
-    gbti_pair missing = search->cells[search->bins];
     gbti_scan_cuts(search, false);
-    if (!gbti_pair_is_zero(missing)) {
-        gbti_scan_cuts(search, true);
-        gbti_try(search, 2 * search->bins - 1, missing);
+    if (gbti_all_zero(search->room.missing, search->outputs, 1)) {
+        return;
     }
+    gbti_scan_cuts(search, true);
+    /* Missing alone on the left mirrors the first scan's last cut, which wins the tie. */
+    if (search->monotone != 0) {
+        gbti_start_left(search, true);
+        gbti_try(search, 2 * search->bins - 1);
+    }
+}
+
+/* ======== cpu/categories.c ======== */
+
+/* Finds the best of one categorical feature's splits, among those that rules/split.h lists. */
+
+#define GBTI_CATEGORY_BUCKET_BITS 11
+#define GBTI_MANY_CATEGORIES GBTI_TUNED(400, 12)
+
+static size_t gbti_set_words(uint32_t categories) {
+    return gbti_divide_up(categories, 32);
+}
+
+static inline void gbti_start_all_left(const gbti_search *search) {
+    for (uint32_t k = 0; k < search->outputs; k++) {
+        search->room.left[k] = search->nodes[k].sum;
+    }
+}
+
+static inline void gbti_move_right(const gbti_search *search, const gbti_pair *sums,
+                                   size_t stride) {
+    for (uint32_t k = 0; k < search->outputs; k++) {
+        search->room.left[k] = gbti_pair_subtract(search->room.left[k], sums[k * stride]);
+    }
+}
+
+static bool gbti_feature_leads(const gbti_search *search) {
+    const gbti_candidate *best = &search->finding->best;
+    return best->gain > 0 && best->feature == search->feature;
 }
 
 static void gbti_search_one_hot(gbti_search *search) {
-    gbti_pair missing = search->cells[search->bins];
     for (uint32_t code = 0; code < search->bins; code++) {
-        gbti_pair others = gbti_pair_subtract(search->node->sum, search->cells[code]);
-        gbti_try(search, 2 * code, others);
-        gbti_try(search, 2 * code + 1, gbti_pair_subtract(others, missing));
+        gbti_start_all_left(search);
+        gbti_move_right(search, search->cells + code, search->output_stride);
+        gbti_try(search, 2 * code);
+        gbti_move_right(search, search->room.missing, 1);
+        gbti_try(search, 2 * code + 1);
+    }
+    if (gbti_feature_leads(search)) {
+        gbti_finding *finding = search->finding;
+        memset(finding->set, 0, gbti_set_words(search->bins) * sizeof *finding->set);
+        gbti_set_bit(finding->set, finding->best.order / 2);
     }
 }
 
-/* Leaves the codes sorted in the room. */
-static void gbti_search_partitions(gbti_search *search) {
-    const gbti_pair *cells = search->cells;
-    gbti_keyed sorted = search->room.categories;
+static inline uint64_t gbti_key_of_category(const gbti_search *search, uint32_t code) {
+    if (search->outputs == 1) {
+        return gbti_category_key(search->params, *search->scales, search->cells[code], code);
+    }
+    double dot_product = 0;
+    for (uint32_t k = 0; k < search->outputs; k++) {
+        dot_product += gbti_category_term(search->params, search->scales[k], search->nodes[k].sum,
+                                          gbti_output_cells(search, k)[code]);
+    }
+    return gbti_vector_category_key(dot_product, code);
+}
+
+/* Drops categories that are sure to be more than `wanted` places from both ends of the order, and
+ * returns how many are left. */
+static uint32_t gbti_keep_extremes(gbti_keyed categories, uint32_t count, uint32_t wanted) {
+    const uint32_t shift = 32 - GBTI_CATEGORY_BUCKET_BITS;
+    uint16_t buckets[1 << GBTI_CATEGORY_BUCKET_BITS] = {0};
+    for (uint32_t i = 0; i < count; i++) {
+        buckets[categories.keys[i] >> shift]++;
+    }
+    uint32_t middle_begin = 0;
+    uint32_t middle_end = GBTI_COUNT_OF(buckets);
+    for (uint32_t lowest = 0; lowest < wanted;) {
+        lowest += buckets[middle_begin++];
+    }
+    for (uint32_t highest = 0; highest < wanted;) {
+        highest += buckets[--middle_end];
+    }
+    uint32_t kept = 0;
+    for (uint32_t i = 0; i < count; i++) {
+        uint32_t key = categories.keys[i];
+        categories.keys[kept] = key;
+        categories.payload[kept] = categories.payload[i];
+        kept += (uint32_t)(key >> shift < middle_begin) | (uint32_t)(key >> shift >= middle_end);
+    }
+    return kept;
+}
+
+/* Lists in the room at least the first and the last `steps` categories, and returns how many. */
+static uint32_t gbti_order_categories(const gbti_search *search, uint32_t steps) {
+    gbti_keyed categories = search->room.categories;
+    uint32_t count = search->bins;
+    for (uint32_t code = 0; code < count; code++) {
+        categories.keys[code] = (uint32_t)(gbti_key_of_category(search, code) >> 32);
+        categories.payload[code] = code;
+    }
+    if (count >= GBTI_MANY_CATEGORIES) {
+        count = gbti_keep_extremes(categories, count, steps);
+    }
+    gbti_sort_keys(categories, search->room.spare, count);
+    return count;
+}
+
+/* The winner names the first few codes, which go right, or the last few, which do not. */
+static void gbti_keep_partition(const gbti_search *search, const uint32_t *codes, uint32_t count) {
+    uint32_t *set = search->finding->set;
+    uint32_t order = search->finding->best.order;
     uint32_t bins = search->bins;
-    for (uint32_t code = 0; code < bins; code++) {
-        uint64_t key = gbti_category_key(search->params, search->scales, cells[code], code);
-        sorted.keys[code] = (uint32_t)(key >> 32);
-        sorted.payload[code] = code;
+    size_t words = gbti_set_words(bins);
+    memset(set, 0, words * sizeof *set);
+    for (uint32_t i = 0; i <= order % bins; i++) {
+        gbti_set_bit(set, codes[order < bins ? i : count - 1 - i]);
     }
-    gbti_sort_keys(sorted, search->room.spare, bins);
-    uint32_t steps = gbti_partition_steps(search->params, bins);
-    gbti_pair all_but_first = search->node->sum;
-    gbti_pair last = {0, 0};
-    for (uint32_t i = 0; i < steps; i++) {
-        all_but_first = gbti_pair_subtract(all_but_first, cells[sorted.payload[i]]);
-        last = gbti_pair_add(last, cells[sorted.payload[bins - 1 - i]]);
-        gbti_try(search, i, all_but_first);
-        gbti_try(search, bins + i, last);
+    if (order >= bins) {
+        for (size_t i = 0; i < words; i++) {
+            set[i] = ~set[i];
+        }
+        set[words - 1] &= UINT32_MAX >> (32 * words - bins);
     }
 }
 
-/* Call it while the feature's codes are still in the room. */
-static void gbti_keep_set(const gbti_search *search) {
-    gbti_finding *finding = search->finding;
-    uint32_t position =
-        gbti_cut_point_of(search->params, true, search->bins, finding->best.order).position;
-    memset(finding->set, 0, gbti_set_words(search->bins) * sizeof *finding->set);
-    if (gbti_splits_one_hot(search->params, search->bins)) {
-        gbti_set_bit(finding->set, position);
-        return;
+static void gbti_search_partitions(gbti_search *search) {
+    uint32_t steps = gbti_partition_steps(search->params, search->bins);
+    uint32_t count = gbti_order_categories(search, steps);
+    const uint32_t *codes = search->room.categories.payload;
+    gbti_start_all_left(search);
+    for (uint32_t i = 0; i < steps; i++) {
+        gbti_move_right(search, search->cells + codes[i], search->output_stride);
+        gbti_try(search, i);
     }
-    for (uint32_t i = 0; i < position; i++) {
-        gbti_set_bit(finding->set, search->room.categories.payload[i]);
+    gbti_start_left(search, false);
+    for (uint32_t i = 0; i < steps; i++) {
+        uint32_t code = codes[count - 1 - i];
+        gbti_move_bins_left(search, code, code + 1);
+        gbti_try(search, search->bins + i);
+    }
+    if (gbti_feature_leads(search)) {
+        gbti_keep_partition(search, codes, count);
     }
 }
 
@@ -18844,10 +19407,6 @@ static void gbti_search_categorical(gbti_search *search) {
     } else {
         gbti_search_partitions(search);
     }
-    const gbti_candidate *best = &search->finding->best;
-    if (best->gain > 0 && best->feature == search->feature) {
-        gbti_keep_set(search);
-    }
 }
 
 /* ======== cpu/grower.c ======== */
@@ -18856,26 +19415,32 @@ static void gbti_search_categorical(gbti_search *search) {
  *
  * Growth takes a batch of nodes from the frontier, sends their rows to their children (route.c),
  * builds the children's histograms and searches them (examine.c), and puts those that are worth
- * splitting back. A batch is just large enough to keep the threads busy, and the youngest nodes go
- * first, so the memory in use follows the tree's depth rather than its width. */
+ * splitting back. A batch is just large enough to keep the threads busy. */
 
 #define GBTI_TASKS_PER_THREAD GBTI_TUNED(16, 2)
-/* Histograms wait for their node's children while they take less memory than this, or than the
- * bins do. Beyond it a node gives its histogram up, and both children are summed from their rows.
- */
-#define GBTI_HISTOGRAM_BUDGET GBTI_TUNED((size_t)64 << 20, 0)
+/* Histograms wait for their node's children while they take less memory than this, or than the bins
+ * do. Beyond it a node keeps none, and both its children are summed from their rows. */
+#define GBTI_HISTOGRAM_BUDGET ((size_t)64 << 20)
 #define GBTI_FEWEST_HISTOGRAMS GBTI_TUNED(6, 3)
 
 /* A node whose rows have not yet gone to its children or into the margins. */
 typedef struct gbti_bud {
-    gbti_search_node node;
+    gbti_search_node *nodes; /* one per output of the tree */
     gbti_finding finding;
     uint32_t id; /* in the order of growth */
     uint32_t depth;
-    bool open; /* whether it may be split */
-    size_t rows;
-    gbti_span *spans;     /* one per shard */
-    gbti_pair *histogram; /* or null */
+    bool open;   /* whether it may be split */
+    size_t rows; /* of the tree's sample */
+    /* For each shard its rows of the sample, and then for each shard those that were left out. */
+    gbti_span *spans;
+    /* Group after group, and in a group output after output; or null. */
+    gbti_pair *histogram;
+
+    uint64_t stream;
+    uint32_t parent_feature;
+    uint32_t *interaction_mask;
+    uint32_t
+        *features; /* a bit for each that it may split on; null if nodes do not differ in that */
     struct gbti_bud *next;
 } gbti_bud;
 
@@ -18886,7 +19451,7 @@ typedef struct gbti_fork {
     uint8_t *sides; /* for each bin of the feature and for missing, 1 if it goes right */
 } gbti_fork;
 
-/* What one worker has learned of a tree's gradients. */
+/* What one worker has learned of one output's gradients. */
 typedef struct gbti_census {
     gbti_magnitudes g, h;
     gbti_pair sum;
@@ -18894,8 +19459,11 @@ typedef struct gbti_census {
 
 /* One worker's memory. */
 typedef struct gbti_workbench {
-    gbti_census census;
-    uint32_t *right_rows; /* room for a shard's */
+    gbti_census *censuses;
+    uint64_t *size_buckets; /* for sampling rows by gradient */
+    uint64_t *feature_keys; /* for sampling a node's features */
+    uint32_t *feature_list;
+    uint32_t *spare_rows; /* room for a shard's */
     gbti_stage *stage;
     gbti_pair *cells; /* a group's, for a node that keeps no histogram */
     gbti_search_room room;
@@ -18906,19 +19474,22 @@ typedef struct gbti_examination gbti_examination;
 
 typedef struct gbti_grower {
     gbti_heap *heap;
-    const gbti_pool *pool;
+    const gbti_job *job;
     const gbti_binned *binned;
     float *margins;
-    size_t outputs;
+    uint32_t outputs; /* of a tree */
     gbti_shards shards;
+    size_t span_count; /* of a bud */
     gbti_lane_lists lane_lists;
+    uint8_t *row_sides; /* where each row goes at a fork on a sparse feature */
     gbti_workbench *benches;
     size_t batch_size;
 
     /* The tree in hand. */
     const gbti_tree_plan *plan;
-    gbti_scales scales;
-    gbti_gradient *units; /* each row's gradient, in whole units */
+    uint32_t *tree_features; /* a bit for each; null for all */
+    gbti_scales *scales;
+    gbti_gradient *units; /* the gradients in whole units, output-major */
     gbti_ceiling_kernel find_ceilings;
     gbti_bud **frontier;
     size_t frontier_size;
@@ -18926,6 +19497,7 @@ typedef struct gbti_grower {
     size_t fork_count;
     gbti_bud *leaves; /* a list of those that are not yet in the margins */
     gbti_grown_node *nodes, *numbered_nodes;
+    float *weights, *numbered_weights; /* nodes x outputs */
     uint32_t node_count;
     uint32_t *sets;
     size_t set_words;
@@ -18937,20 +19509,49 @@ typedef struct gbti_grower {
     gbti_examination *examination;
 } gbti_grower;
 
+static bool gbti_samples_rows(const gbti_tree_plan *plan) {
+    return plan->rows.share < 1;
+}
+
+static bool gbti_nodes_differ_in_features(const gbti_grower *grower) {
+    const gbti_feature_sampling *sampling = &grower->plan->features;
+    return sampling->node_count < sampling->tree_count || grower->job->interactions.groups;
+}
+
+static size_t gbti_feature_words(const gbti_grower *grower) {
+    return gbti_divide_up(grower->job->features, 32);
+}
+
+static int gbti_direction_of(const gbti_grower *grower, uint32_t feature) {
+    return grower->job->monotone ? grower->job->monotone[feature] : 0;
+}
+
+static size_t gbti_histogram_cells(const gbti_grower *grower) {
+    return gbti_product(grower->binned->cell_count, grower->outputs);
+}
+
 static gbt_status gbti_make_finding(gbti_grower *grower, gbti_finding *finding, gbt_error *error) {
     size_t words = gbti_set_words(grower->binned->most_categories);
+    GBTI_TRY(GBTI_TAKE(grower->heap, finding->left_sums, grower->outputs, error));
     return words > 0 ? GBTI_TAKE(grower->heap, finding->set, words, error) : GBT_OK;
 }
 
-static gbt_status gbti_new_bud(gbti_grower *grower, gbti_bud **bud, gbt_error *error) {
+static gbt_status gbti_new_bud(gbti_grower *grower, gbti_bud **made, gbt_error *error) {
+    gbti_heap *heap = grower->heap;
     if (grower->spare_buds) {
-        *bud = grower->spare_buds;
-        grower->spare_buds = (*bud)->next;
+        *made = grower->spare_buds;
+        grower->spare_buds = (*made)->next;
         return GBT_OK;
     }
-    GBTI_TRY(GBTI_TAKE(grower->heap, *bud, 1, error));
-    GBTI_TRY(GBTI_TAKE(grower->heap, (*bud)->spans, grower->shards.count, error));
-    return gbti_make_finding(grower, &(*bud)->finding, error);
+    GBTI_TRY(GBTI_TAKE(heap, *made, 1, error));
+    gbti_bud *bud = *made;
+    GBTI_TRY(GBTI_TAKE(heap, bud->nodes, grower->outputs, error));
+    GBTI_TRY(GBTI_TAKE(heap, bud->spans, grower->span_count, error));
+    if (gbti_nodes_differ_in_features(grower)) {
+        GBTI_TRY(GBTI_TAKE(heap, bud->interaction_mask, grower->job->interactions.words, error));
+        GBTI_TRY(GBTI_TAKE(heap, bud->features, gbti_feature_words(grower), error));
+    }
+    return gbti_make_finding(grower, &bud->finding, error);
 }
 
 /* Leaves the bud without one if the budget is spent. */
@@ -18961,7 +19562,7 @@ static gbt_status gbti_lend_histogram(gbti_grower *grower, gbti_bud *bud, gbt_er
         grower->histogram_count++;
         GBTI_TRY(
             GBTI_RESERVE(grower->heap, grower->spare_histograms, grower->histogram_count, error));
-        GBTI_TRY(GBTI_RESERVE(grower->heap, bud->histogram, grower->binned->cell_count, error));
+        GBTI_TRY(GBTI_RESERVE(grower->heap, bud->histogram, gbti_histogram_cells(grower), error));
     }
     return GBT_OK;
 }
@@ -18979,11 +19580,17 @@ static void gbti_recycle_bud(gbti_grower *grower, gbti_bud *bud) {
     grower->spare_buds = bud;
 }
 
-static gbt_status gbti_make_search_room(gbti_heap *heap, const gbti_binned *binned,
-                                        gbti_search_room *room, gbt_error *error) {
-    size_t categories = binned->most_categories;
-    GBTI_TRY(GBTI_TAKE(heap, room->ceilings, binned->most_bins + GBTI_CELLS_PER_LINE, error));
+static gbt_status gbti_make_search_room(gbti_grower *grower, gbti_search_room *room,
+                                        gbt_error *error) {
+    gbti_heap *heap = grower->heap;
+    size_t categories = grower->binned->most_categories;
+    size_t ceilings = grower->binned->most_bins + GBTI_CELLS_PER_LINE;
+    GBTI_TRY(GBTI_TAKE(heap, room->rules, grower->outputs, error));
+    GBTI_TRY(GBTI_TAKE(heap, room->missing, grower->outputs, error));
+    GBTI_TRY(GBTI_TAKE(heap, room->left, grower->outputs, error));
+    GBTI_TRY(GBTI_TAKE(heap, room->ceilings, 2 * ceilings, error));
     GBTI_TRY(GBTI_TAKE(heap, room->categories.keys, 4 * categories, error));
+    room->output_ceilings = room->ceilings + ceilings;
     room->categories.payload = room->categories.keys + categories;
     room->spare.keys = room->categories.payload + categories;
     room->spare.payload = room->spare.keys + categories;
@@ -18993,11 +19600,20 @@ static gbt_status gbti_make_search_room(gbti_heap *heap, const gbti_binned *binn
 static gbt_status gbti_make_workbench(gbti_grower *grower, gbti_workbench *bench,
                                       gbt_error *error) {
     gbti_heap *heap = grower->heap;
-    const gbti_binned *binned = grower->binned;
-    GBTI_TRY(GBTI_RESERVE(heap, bench->right_rows, grower->shards.rows_each, error));
+    const gbti_tree_plan *plan = grower->plan;
+    size_t cells = gbti_product(grower->binned->most_group_cells, grower->outputs);
+    GBTI_TRY(GBTI_TAKE(heap, bench->censuses, grower->outputs, error));
+    if (plan->rows.by_gradient) {
+        GBTI_TRY(GBTI_TAKE(heap, bench->size_buckets, GBTI_SIZE_BUCKETS, error));
+    }
+    if (gbti_nodes_differ_in_features(grower)) {
+        GBTI_TRY(GBTI_TAKE(heap, bench->feature_keys, plan->features.tree_count, error));
+        GBTI_TRY(GBTI_TAKE(heap, bench->feature_list, plan->features.tree_count, error));
+    }
+    GBTI_TRY(GBTI_RESERVE(heap, bench->spare_rows, grower->shards.rows_each, error));
     GBTI_TRY(GBTI_RESERVE(heap, bench->stage, 1, error));
-    GBTI_TRY(GBTI_RESERVE(heap, bench->cells, binned->most_group_cells, error));
-    GBTI_TRY(gbti_make_search_room(heap, binned, &bench->room, error));
+    GBTI_TRY(GBTI_RESERVE(heap, bench->cells, cells, error));
+    GBTI_TRY(gbti_make_search_room(grower, &bench->room, error));
     GBTI_TRY(GBTI_TAKE(heap, bench->findings, 2 * grower->batch_size, error));
     for (size_t i = 0; i < 2 * grower->batch_size; i++) {
         GBTI_TRY(gbti_make_finding(grower, &bench->findings[i], error));
@@ -19005,33 +19621,36 @@ static gbt_status gbti_make_workbench(gbti_grower *grower, gbti_workbench *bench
     return GBT_OK;
 }
 
+/* Best-first growth must see each split's children before it picks the next. */
 static void gbti_size_batches(gbti_grower *grower) {
     const gbti_binned *binned = grower->binned;
-    size_t bin_bytes = gbti_product(binned->rows, binned->cuts.features);
-    size_t budget = gbti_max(GBTI_HISTOGRAM_BUDGET, GBTI_TUNED(bin_bytes, bin_bytes / 64));
-    size_t affordable = budget / sizeof(gbti_pair) / binned->cell_count;
-    size_t tasks = GBTI_TASKS_PER_THREAD * grower->pool->threads;
+    size_t budget = GBTI_TUNED(gbti_max(GBTI_HISTOGRAM_BUDGET, binned->bytes), 0);
+    size_t affordable = budget / sizeof(gbti_pair) / gbti_max(gbti_histogram_cells(grower), 1);
+    size_t tasks = GBTI_TASKS_PER_THREAD * grower->job->host.pool.threads;
+    size_t enough = gbti_divide_up(tasks, gbti_max(binned->group_count, 1));
     grower->most_histograms = gbti_max(affordable, GBTI_FEWEST_HISTOGRAMS);
-    grower->batch_size = gbti_min(gbti_divide_up(tasks, binned->group_count),
-                                  gbti_divide_up(grower->most_histograms, 2));
+    grower->batch_size =
+        grower->plan->best_first ? 1 : gbti_min(enough, gbti_divide_up(grower->most_histograms, 2));
 }
 
-/* `margins` has `outputs` for each row. All memory comes from the host's heap. */
-static gbt_status gbti_grower_open(gbti_grower *grower, const gbti_host *host,
-                                   const gbti_binned *binned, float *margins, size_t outputs,
-                                   gbt_error *error) {
-    gbti_heap *heap = host->heap;
-    size_t threads = host->pool.threads;
-    memset(grower, 0, sizeof *grower);
-    grower->heap = heap;
-    grower->pool = &host->pool;
-    grower->binned = binned;
-    grower->margins = margins;
-    grower->outputs = outputs;
+/* Makes the memory for trees like the plan's. Its heap, job, bins and margins are set. */
+static gbt_status gbti_equip_grower(gbti_grower *grower, gbt_error *error) {
+    gbti_heap *heap = grower->heap;
+    const gbti_binned *binned = grower->binned;
+    size_t threads = grower->job->host.pool.threads;
+    grower->outputs = grower->plan->leaf_size;
     gbti_size_batches(grower);
     gbti_list_lanes(&grower->lane_lists);
     GBTI_TRY(gbti_make_shards(heap, binned->rows, threads, &grower->shards, error));
-    GBTI_TRY(GBTI_RESERVE(heap, grower->units, binned->rows, error));
+    grower->span_count = grower->shards.count * (gbti_samples_rows(grower->plan) ? 2 : 1);
+    if (binned->entry_rows) {
+        GBTI_TRY(GBTI_RESERVE(heap, grower->row_sides, binned->rows, error));
+    }
+    if (grower->plan->features.features) {
+        GBTI_TRY(GBTI_TAKE(heap, grower->tree_features, gbti_feature_words(grower), error));
+    }
+    GBTI_TRY(GBTI_TAKE(heap, grower->scales, grower->outputs, error));
+    GBTI_TRY(GBTI_RESERVE(heap, grower->units, gbti_product(binned->rows, grower->outputs), error));
     GBTI_TRY(GBTI_TAKE(heap, grower->forks, grower->batch_size, error));
     for (size_t i = 0; i < grower->batch_size; i++) {
         GBTI_TRY(GBTI_TAKE(heap, grower->forks[i].sides, (size_t)binned->most_bins + 1, error));
@@ -19043,43 +19662,224 @@ static gbt_status gbti_grower_open(gbti_grower *grower, const gbti_host *host,
     return GBT_OK;
 }
 
+/* ======== cpu/frontier.c ======== */
+
+/* The nodes that wait to be split, in a binary heap. */
+
+/* Without a limit on leaves, the order of depthwise growth has no effect on the tree. Then the
+ * deepest and smallest nodes go first, so that few wait with their histograms. */
+static bool gbti_grows_in_order(const gbti_tree_plan *plan) {
+    return plan->best_first || plan->max_leaves > 0;
+}
+
+static bool gbti_splits_sooner(const gbti_tree_plan *plan, const gbti_bud *a, const gbti_bud *b) {
+    if (plan->best_first && a->finding.best.gain != b->finding.best.gain) {
+        return a->finding.best.gain > b->finding.best.gain;
+    }
+    if (gbti_grows_in_order(plan)) {
+        return a->id < b->id;
+    }
+    return a->depth != b->depth ? a->depth > b->depth : a->rows < b->rows;
+}
+
+static gbt_status gbti_push_bud(gbti_grower *grower, gbti_bud *bud, gbt_error *error) {
+    GBTI_TRY(GBTI_RESERVE(grower->heap, grower->frontier, grower->frontier_size + 1, error));
+    gbti_bud **buds = grower->frontier;
+    size_t place = grower->frontier_size++;
+    while (place > 0 && gbti_splits_sooner(grower->plan, bud, buds[(place - 1) / 2])) {
+        buds[place] = buds[(place - 1) / 2];
+        place = (place - 1) / 2;
+    }
+    buds[place] = bud;
+    return GBT_OK;
+}
+
+static gbti_bud *gbti_pop_bud(gbti_grower *grower) {
+    gbti_bud **buds = grower->frontier;
+    size_t size = --grower->frontier_size;
+    gbti_bud *first = buds[0];
+    gbti_bud *last = buds[size];
+    size_t place = 0;
+    for (size_t below = 1; below < size; below = 2 * place + 1) {
+        below += below + 1 < size && gbti_splits_sooner(grower->plan, buds[below + 1], buds[below]);
+        if (!gbti_splits_sooner(grower->plan, buds[below], last)) {
+            break;
+        }
+        buds[place] = buds[below];
+        place = below;
+    }
+    buds[place] = last;
+    return first;
+}
+
+/* ======== cpu/allowed.c ======== */
+
+/* Which features a tree and each of its nodes may split on, after sampling and constraints. */
+
+static void gbti_mark_tree_features(const gbti_grower *grower) {
+    const gbti_feature_sampling *sampling = &grower->plan->features;
+    if (grower->tree_features) {
+        memset(grower->tree_features, 0, gbti_feature_words(grower) * sizeof(uint32_t));
+        for (uint32_t i = 0; i < sampling->tree_count; i++) {
+            gbti_set_bit(grower->tree_features, sampling->features[i]);
+        }
+    }
+}
+
+static void gbti_start_path(const gbti_grower *grower, gbti_bud *root) {
+    root->depth = 0;
+    root->stream = grower->plan->features.root_stream;
+    root->parent_feature = GBTI_NO_FEATURE;
+    for (uint32_t i = 0; i < grower->job->interactions.words; i++) {
+        root->interaction_mask[i] = UINT32_MAX;
+    }
+}
+
+static void gbti_extend_path(const gbti_grower *grower, const gbti_bud *parent, bool right,
+                             gbti_bud *child) {
+    child->depth = parent->depth + 1;
+    child->stream = gbti_child_stream(parent->stream, right);
+    child->parent_feature = parent->finding.best.feature;
+    gbti_narrow_interactions(grower->job->interactions, parent->interaction_mask,
+                             child->parent_feature, child->interaction_mask);
+}
+
+static void gbti_mark_node_features(const gbti_grower *grower, const gbti_workbench *bench,
+                                    const gbti_bud *bud) {
+    const gbti_job *job = grower->job;
+    const gbti_feature_sampling *sampling = &grower->plan->features;
+    const uint32_t *sample = sampling->features;
+    if (sampling->level_count < sampling->tree_count) {
+        gbti_sample_features(sample, sampling->tree_count, sampling->level_count,
+                             gbti_draw(sampling->level_streams, bud->depth), job->feature_weights,
+                             bench->feature_keys, bench->feature_list);
+        sample = bench->feature_list;
+    }
+    if (sampling->node_count < sampling->level_count) {
+        gbti_sample_features(sample, sampling->level_count, sampling->node_count, bud->stream,
+                             job->feature_weights, bench->feature_keys, bench->feature_list);
+        sample = bench->feature_list;
+    }
+    memset(bud->features, 0, gbti_feature_words(grower) * sizeof *bud->features);
+    for (uint32_t i = 0; i < sampling->node_count; i++) {
+        uint32_t feature = sample ? sample[i] : i;
+        if (gbti_may_interact(job->interactions, bud->interaction_mask, bud->parent_feature,
+                              feature)) {
+            gbti_set_bit(bud->features, feature);
+        }
+    }
+}
+
+/* A bit for each, or null for all. */
+static const uint32_t *gbti_node_features(const gbti_grower *grower, const gbti_bud *bud) {
+    return bud->features ? bud->features : grower->tree_features;
+}
+
 /* ======== cpu/root.c ======== */
 
-/* Starts a tree: picks the scales, turns the gradients into whole units, and gives the root its
- * rows and their sum. */
+/* Starts a tree: samples the rows, picks the scales, turns the gradients into whole units, and
+ * gives the root its rows and their sums. Each pass takes one shard at a time. */
 
 typedef struct gbti_root_job {
     gbti_grower *grower;
-    const gbti_gradient *gradients;
+    gbti_pool pool;
+    size_t workers;
+    const gbti_gradient *gradients; /* output-major */
+    float size_threshold;
     gbti_bud *root;
 } gbti_root_job;
 
+static void gbti_run_root_pass(gbti_root_job *job, gbti_range_job pass) {
+    const gbti_grower *grower = job->grower;
+    gbti_parallel_for(&job->pool, grower->binned->rows, grower->shards.rows_each, pass, job);
+}
+
+static inline float gbti_row_size(const gbti_root_job *job, size_t row) {
+    return gbti_gradient_size(job->gradients + row, job->grower->outputs,
+                              job->grower->binned->rows);
+}
+
+static void gbti_count_sizes(void *context, size_t begin, size_t end, size_t worker) {
+    const gbti_root_job *job = (const gbti_root_job *)context;
+    uint64_t *buckets = job->grower->benches[worker].size_buckets;
+    for (size_t row = begin; row < end; row++) {
+        buckets[gbti_size_bucket(gbti_row_size(job, row))]++;
+    }
+}
+
+static void gbti_choose_size_threshold(gbti_root_job *job) {
+    const gbti_grower *grower = job->grower;
+    uint64_t *all = grower->benches[0].size_buckets;
+    for (size_t worker = 0; worker < job->workers; worker++) {
+        memset(grower->benches[worker].size_buckets, 0, GBTI_SIZE_BUCKETS * sizeof *all);
+    }
+    gbti_run_root_pass(job, gbti_count_sizes);
+    for (size_t worker = 1; worker < job->workers; worker++) {
+        for (size_t bucket = 0; bucket < GBTI_SIZE_BUCKETS; bucket++) {
+            all[bucket] += grower->benches[worker].size_buckets[bucket];
+        }
+    }
+    job->size_threshold = gbti_size_threshold(all, grower->binned->rows, grower->plan->rows.share);
+}
+
+/* Lists the sample's rows first, and leaves its gradients where their units will be. */
+static void gbti_sample_shard(void *context, size_t begin, size_t end, size_t worker) {
+    const gbti_root_job *job = (const gbti_root_job *)context;
+    const gbti_grower *grower = job->grower;
+    gbti_row_sampling sampling = grower->plan->rows;
+    size_t rows = grower->binned->rows;
+    gbti_parting parting = {grower->shards.list + begin, grower->benches[worker].spare_rows, 0, 0};
+    for (size_t row = begin; row < end; row++) {
+        float size = sampling.by_gradient ? gbti_row_size(job, row) : 0;
+        float factor = gbti_row_factor(&sampling, row, size, job->size_threshold);
+        for (size_t k = 0; k < grower->outputs; k++) {
+            grower->units[k * rows + row] = gbti_weigh(job->gradients[k * rows + row], factor);
+        }
+        gbti_part_row(&parting, (uint32_t)row, factor == 0);
+    }
+    size_t shard = begin / grower->shards.rows_each;
+    gbti_span sampled = {(uint32_t)begin, (uint32_t)(begin + gbti_end_parting(parting))};
+    gbti_span left_out = {sampled.end, (uint32_t)end};
+    job->root->spans[shard] = sampled;
+    job->root->spans[grower->shards.count + shard] = left_out;
+}
+
+static void gbti_list_shard(const gbti_root_job *job, size_t begin, size_t end) {
+    const gbti_shards *shards = &job->grower->shards;
+    uint32_t *list = shards->list;
+    for (size_t row = begin; row < end; row++) {
+        list[row] = (uint32_t)row;
+    }
+    gbti_span all = {(uint32_t)begin, (uint32_t)end};
+    job->root->spans[begin / shards->rows_each] = all;
+}
+
 static void gbti_count_magnitudes(void *context, size_t begin, size_t end, size_t worker) {
     const gbti_root_job *job = (const gbti_root_job *)context;
-    const gbti_gradient *gradients = job->gradients;
-    gbti_census *census = &job->grower->benches[worker].census;
-    for (size_t row = begin; row < end; row++) {
-        census->g.counts[gbti_exponent_field(gradients[row].g)]++;
-        census->h.counts[gbti_exponent_field(gradients[row].h)]++;
+    const gbti_grower *grower = job->grower;
+    for (size_t k = 0; k < grower->outputs; k++) {
+        const gbti_gradient *gradients = job->gradients + k * grower->binned->rows;
+        gbti_census *census = &grower->benches[worker].censuses[k];
+        for (size_t row = begin; row < end; row++) {
+            census->g.counts[gbti_exponent_field(gradients[row].g)]++;
+            census->h.counts[gbti_exponent_field(gradients[row].h)]++;
+        }
     }
 }
 
 static void gbti_quantise_shard(void *context, size_t begin, size_t end, size_t worker) {
     const gbti_root_job *job = (const gbti_root_job *)context;
-    gbti_grower *grower = job->grower;
-    gbti_scales scales = grower->scales;
-    gbti_census *census = &grower->benches[worker].census;
-    gbti_pair sum = census->sum;
-    for (size_t row = begin; row < end; row++) {
-        gbti_pair pair = gbti_quantise(job->gradients[row], scales);
-        gbti_gradient units = {(float)pair.g, (float)pair.h};
-        grower->units[row] = units;
-        grower->shards.list[row] = (uint32_t)row;
-        sum = gbti_pair_add(sum, pair);
+    const gbti_grower *grower = job->grower;
+    for (size_t k = 0; k < grower->outputs; k++) {
+        size_t first = k * grower->binned->rows + begin;
+        gbti_pair sum = gbti_quantise_rows(job->gradients + first, end - begin, grower->scales[k],
+                                           grower->units + first);
+        gbti_census *census = &grower->benches[worker].censuses[k];
+        census->sum = gbti_pair_add(census->sum, sum);
     }
-    census->sum = sum;
-    gbti_span span = {(uint32_t)begin, (uint32_t)end};
-    job->root->spans[begin / grower->shards.rows_each] = span;
+    if (!gbti_samples_rows(grower->plan)) {
+        gbti_list_shard(job, begin, end);
+    }
 }
 
 /* No sum of the counted values is larger, in units. */
@@ -19094,45 +19894,65 @@ static double gbti_largest_sum(const gbti_magnitudes *magnitudes, gbti_scale sca
     return largest;
 }
 
-/* Gathers the workers' counts in the first census. */
-static gbt_status gbti_choose_scales(gbti_grower *grower, size_t workers, gbt_error *error) {
-    gbti_census *all = &grower->benches[0].census;
-    for (size_t worker = 1; worker < workers; worker++) {
-        const gbti_census *census = &grower->benches[worker].census;
+/* Adds the other workers' counts to the first's. */
+static const gbti_census *gbti_merge_magnitudes(const gbti_root_job *job, size_t output) {
+    gbti_census *all = &job->grower->benches[0].censuses[output];
+    for (size_t worker = 1; worker < job->workers; worker++) {
+        const gbti_census *census = &job->grower->benches[worker].censuses[output];
         for (size_t field = 0; field < GBTI_EXPONENTS; field++) {
             all->g.counts[field] += census->g.counts[field];
             all->h.counts[field] += census->h.counts[field];
         }
     }
-    if (all->g.counts[GBTI_NOT_FINITE_EXPONENT] + all->h.counts[GBTI_NOT_FINITE_EXPONENT] > 0) {
-        return gbti_fail(error, GBT_ERROR_DATA, "a gradient is not finite");
+    return all;
+}
+
+static gbt_status gbti_choose_scales(gbti_root_job *job, gbt_error *error) {
+    gbti_grower *grower = job->grower;
+    for (size_t worker = 0; worker < job->workers; worker++) {
+        memset(grower->benches[worker].censuses, 0, grower->outputs * sizeof(gbti_census));
     }
-    grower->scales.g = gbti_choose_scale(&all->g);
-    grower->scales.h = gbti_choose_scale(&all->h);
-    grower->find_ceilings = gbti_choose_ceiling_kernel(gbti_largest_sum(&all->g, grower->scales.g) +
-                                                       gbti_largest_sum(&all->h, grower->scales.h));
+    gbti_run_root_pass(job, gbti_count_magnitudes);
+    double largest_sum = 0;
+    for (size_t k = 0; k < grower->outputs; k++) {
+        const gbti_census *all = gbti_merge_magnitudes(job, k);
+        if (all->g.counts[GBTI_NOT_FINITE_EXPONENT] + all->h.counts[GBTI_NOT_FINITE_EXPONENT] > 0) {
+            return gbti_fail(error, GBT_ERROR_DATA, "a gradient is not finite");
+        }
+        gbti_scales scales = {gbti_choose_scale(&all->g), gbti_choose_scale(&all->h)};
+        grower->scales[k] = scales;
+        largest_sum += gbti_largest_sum(&all->g, scales.g) + gbti_largest_sum(&all->h, scales.h);
+    }
+    grower->find_ceilings = gbti_choose_ceiling_kernel(largest_sum);
     return GBT_OK;
 }
 
+/* `gradients` are those of the tree's outputs. */
 static gbt_status gbti_fill_root(gbti_grower *grower, const gbti_gradient *gradients,
                                  gbti_bud *root, gbt_error *error) {
+    const gbti_tree_plan *plan = grower->plan;
     size_t rows = grower->binned->rows;
-    size_t shard_rows = grower->shards.rows_each;
-    gbti_pool pool = gbti_pool_for_work(grower->pool, gbti_product(rows, 2));
-    size_t workers = gbti_worker_count(&pool, rows, shard_rows);
-    for (size_t worker = 0; worker < workers; worker++) {
-        memset(&grower->benches[worker].census, 0, sizeof(gbti_census));
+    gbti_pool pool = gbti_pool_for_work(&grower->job->host.pool, rows * grower->outputs * 2);
+    size_t workers = gbti_worker_count(&pool, rows, grower->shards.rows_each);
+    gbti_root_job job = {grower, pool, workers, gradients, 0, root};
+    if (plan->rows.by_gradient) {
+        gbti_choose_size_threshold(&job);
     }
-    gbti_root_job job = {grower, gradients, root};
-    gbti_parallel_for(&pool, rows, shard_rows, gbti_count_magnitudes, &job);
-    GBTI_TRY(gbti_choose_scales(grower, workers, error));
-    gbti_parallel_for(&pool, rows, shard_rows, gbti_quantise_shard, &job);
-    gbti_pair sum = {0, 0};
-    for (size_t worker = 0; worker < workers; worker++) {
-        sum = gbti_pair_add(sum, grower->benches[worker].census.sum);
+    if (gbti_samples_rows(plan)) {
+        gbti_run_root_pass(&job, gbti_sample_shard);
+        job.gradients = grower->units;
     }
-    root->node = gbti_search_node_of(&grower->plan->params, grower->scales, sum, gbti_no_bounds());
-    root->rows = rows;
+    GBTI_TRY(gbti_choose_scales(&job, error));
+    gbti_run_root_pass(&job, gbti_quantise_shard);
+    for (size_t k = 0; k < grower->outputs; k++) {
+        gbti_pair sum = {0, 0};
+        for (size_t worker = 0; worker < workers; worker++) {
+            sum = gbti_pair_add(sum, grower->benches[worker].censuses[k].sum);
+        }
+        root->nodes[k] =
+            gbti_search_node_of(&plan->params, grower->scales[k], sum, gbti_no_bounds());
+    }
+    root->rows = gbti_count_rows(&grower->shards, root->spans);
     return GBT_OK;
 }
 
@@ -19140,16 +19960,19 @@ static gbt_status gbti_fill_root(gbti_grower *grower, const gbti_gradient *gradi
 
 /* Sends the rows of a batch's nodes to their children, and adds leaves to their rows' margins. */
 
-static float gbti_leaf_value(const gbti_grower *grower, const gbti_bud *leaf) {
-    return gbti_mulf(leaf->node.weight, grower->plan->eta);
+static float gbti_leaf_value(const gbti_grower *grower, const gbti_bud *leaf, size_t output) {
+    return gbti_mulf(leaf->nodes[output].weight, grower->plan->eta);
 }
 
 static void gbti_move_margins(const gbti_grower *grower, const gbti_bud *leaf, gbti_span span) {
     const uint32_t *list = grower->shards.list;
-    float *margins = grower->margins + grower->plan->output;
-    float value = gbti_leaf_value(grower, leaf);
-    for (size_t i = span.begin; i < span.end; i++) {
-        margins[list[i] * grower->outputs] += value;
+    size_t stride = grower->job->task.outputs;
+    for (size_t k = 0; k < grower->outputs; k++) {
+        float *margins = grower->margins + grower->plan->output + k;
+        float value = gbti_leaf_value(grower, leaf, k);
+        for (size_t i = span.begin; i < span.end; i++) {
+            margins[list[i] * stride] += value;
+        }
     }
 }
 
@@ -19161,40 +19984,63 @@ static bool gbti_ends_in_leaves(const gbti_fork *fork) {
 static void gbti_move_margins_by_side(const gbti_grower *grower, const gbti_fork *fork,
                                       gbti_signpost post, gbti_span span) {
     const uint32_t *list = grower->shards.list;
-    float *margins = grower->margins + grower->plan->output;
-    float values[2] = {gbti_leaf_value(grower, fork->children[0]),
-                       gbti_leaf_value(grower, fork->children[1])};
-    for (size_t i = span.begin; i < span.end; i++) {
-        margins[list[i] * grower->outputs] += values[gbti_side_of(post, list[i])];
+    size_t stride = grower->job->task.outputs;
+    for (size_t k = 0; k < grower->outputs; k++) {
+        float *margins = grower->margins + grower->plan->output + k;
+        float values[2] = {gbti_leaf_value(grower, fork->children[0], k),
+                           gbti_leaf_value(grower, fork->children[1], k)};
+        for (size_t i = span.begin; i < span.end; i++) {
+            margins[list[i] * stride] += values[gbti_side_of(post, list[i])];
+        }
     }
 }
 
-static void gbti_route_fork(const gbti_grower *grower, const gbti_fork *fork, size_t shard,
+/* A sparse feature has no column to look rows up in, so their sides are written to one. */
+static gbti_signpost gbti_signpost_for(const gbti_grower *grower, const gbti_fork *fork,
+                                       gbti_span span) {
+    static const uint8_t as_written[2] = {0, 1};
+    const gbti_binned *binned = grower->binned;
+    uint32_t number = fork->parent->finding.best.feature;
+    const gbti_binned_feature *feature = &binned->features[number];
+    if (feature->storage != GBTI_SPARSE) {
+        gbti_signpost post = {feature->column, feature->storage == GBTI_TWO_BYTES, fork->sides};
+        return post;
+    }
+    const uint32_t *list = grower->shards.list;
+    gbti_entry_cursor cursor = gbti_entries_of(binned, number);
+    for (size_t i = span.begin; i < span.end; i++) {
+        grower->row_sides[list[i]] = fork->sides[gbti_seek_bin(&cursor, list[i])];
+    }
+    gbti_signpost post = {{grower->row_sides, 1}, false, as_written};
+    return post;
+}
+
+static void gbti_route_span(const gbti_grower *grower, const gbti_fork *fork, size_t which,
                             const gbti_workbench *bench) {
-    const gbti_binned_feature *feature =
-        &grower->binned->features[fork->parent->finding.best.feature];
-    gbti_signpost post = {feature->column, feature->storage == GBTI_TWO_BYTES, fork->sides};
-    gbti_span span = fork->parent->spans[shard];
+    gbti_span span = fork->parent->spans[which];
+    gbti_signpost post = gbti_signpost_for(grower, fork, span);
     if (gbti_ends_in_leaves(fork)) {
         gbti_move_margins_by_side(grower, fork, post, span);
         return;
     }
     size_t lefts = gbti_partition(post, &grower->lane_lists, grower->shards.list + span.begin,
-                                  span.end - span.begin, bench->right_rows);
+                                  span.end - span.begin, bench->spare_rows);
     gbti_span left = {span.begin, span.begin + (uint32_t)lefts};
     gbti_span right = {left.end, span.end};
-    fork->children[0]->spans[shard] = left;
-    fork->children[1]->spans[shard] = right;
+    fork->children[0]->spans[which] = left;
+    fork->children[1]->spans[which] = right;
 }
 
 static void gbti_route_shard(void *context, size_t shard, size_t end, size_t worker) {
     const gbti_grower *grower = (const gbti_grower *)context;
     (void)end;
-    for (const gbti_bud *leaf = grower->leaves; leaf; leaf = leaf->next) {
-        gbti_move_margins(grower, leaf, leaf->spans[shard]);
-    }
-    for (size_t i = 0; i < grower->fork_count; i++) {
-        gbti_route_fork(grower, &grower->forks[i], shard, &grower->benches[worker]);
+    for (size_t which = shard; which < grower->span_count; which += grower->shards.count) {
+        for (const gbti_bud *leaf = grower->leaves; leaf; leaf = leaf->next) {
+            gbti_move_margins(grower, leaf, leaf->spans[which]);
+        }
+        for (size_t i = 0; i < grower->fork_count; i++) {
+            gbti_route_span(grower, &grower->forks[i], which, &grower->benches[worker]);
+        }
     }
 }
 
@@ -19207,7 +20053,7 @@ static void gbti_route(gbti_grower *grower) {
     for (size_t i = 0; i < grower->fork_count; i++) {
         rows += grower->forks[i].parent->rows;
     }
-    gbti_pool pool = gbti_pool_for_work(grower->pool, gbti_product(rows, 2));
+    gbti_pool pool = gbti_pool_for_work(&grower->job->host.pool, gbti_product(rows, 2));
     gbti_parallel_for(&pool, grower->shards.count, 1, gbti_route_shard, grower);
     while (grower->leaves) {
         gbti_bud *leaf = grower->leaves;
@@ -19254,30 +20100,57 @@ struct gbti_examination {
     gbti_pair *piece_cells;
 };
 
+/* Finds the feature's missing sums, and returns whether it is worth a search. Every split leaves
+ * one child with present rows alone, and in most nodes most sparse features have too few. */
+static inline bool gbti_find_missing(const gbti_search *search, bool sparse) {
+    gbti_pair present = {0, 0};
+    for (uint32_t k = 0; k < search->outputs; k++) {
+        const gbti_pair *cells = gbti_output_cells(search, k);
+        if (!sparse) {
+            search->room.missing[k] = cells[search->bins];
+            continue;
+        }
+        present = gbti_total_of_cells(cells, search->bins);
+        search->room.missing[k] = gbti_pair_subtract(search->nodes[k].sum, present);
+    }
+    return !sparse || search->outputs > 1 || (double)present.h >= search->room.rules->least_h;
+}
+
 static void gbti_search_group(const gbti_grower *grower, const gbti_workbench *bench,
                               const gbti_bud *bud, gbti_finding *finding, const gbti_group *group,
                               const gbti_pair *cells) {
+    const uint32_t *allowed = gbti_node_features(grower, bud);
     gbti_search search;
     search.params = &grower->plan->params;
+    search.outputs = grower->outputs;
     search.scales = grower->scales;
+    search.nodes = bud->nodes;
     search.find_ceilings = grower->find_ceilings;
-    search.node = &bud->node;
     search.room = bench->room;
     search.finding = finding;
-    search.rule = gbti_ceiling_rule_of(search.params, search.scales, bud->node.sum);
-    gbti_raise_bar(&search);
+    search.output_stride = group->cell_count;
+    gbti_begin_search(&search);
     for (size_t i = 0; i < group->feature_count; i++) {
         const gbti_binned_feature *feature = &grower->binned->features[group->features[i]];
         search.feature = group->features[i];
         search.bins = feature->bins;
-        search.monotone = 0;
+        search.monotone = gbti_direction_of(grower, search.feature);
         search.cells = cells + feature->first_cell;
+        if ((allowed && !gbti_has_bit(allowed, search.feature)) ||
+            !gbti_find_missing(&search, group->storage == GBTI_SPARSE)) {
+            continue;
+        }
         if (feature->categorical) {
             gbti_search_categorical(&search);
         } else {
             gbti_search_numeric(&search);
         }
     }
+}
+
+/* A group's cells for all outputs. */
+static size_t gbti_task_size(const gbti_grower *grower, const gbti_group *group) {
+    return group->cell_count * grower->outputs;
 }
 
 /* `cells` are the group's sums over all the node's rows. */
@@ -19290,15 +20163,16 @@ static void gbti_finish_task(const gbti_grower *grower, const gbti_workbench *be
         gbti_search_group(grower, bench, build->summed, &findings[0], group, cells);
     }
     if (build->derived) {
-        gbti_pair *remainder = build->derived->histogram + group->first_cell;
-        gbti_subtract_cells(remainder, cells, group->cell_count);
+        gbti_pair *remainder = build->derived->histogram + group->first_cell * grower->outputs;
+        gbti_subtract_cells(remainder, cells, gbti_task_size(grower, group));
         gbti_search_group(grower, bench, build->derived, &findings[1], group, remainder);
     }
 }
 
-static gbti_pair *gbti_task_cells(const gbti_workbench *bench, const gbti_task_piece *task) {
+static gbti_pair *gbti_task_cells(const gbti_grower *grower, const gbti_workbench *bench,
+                                  const gbti_task_piece *task) {
     gbti_pair *histogram = task->build->summed->histogram;
-    return histogram ? histogram + task->group->first_cell : bench->cells;
+    return histogram ? histogram + task->group->first_cell * grower->outputs : bench->cells;
 }
 
 static void gbti_sum_piece(void *context, size_t index, size_t end, size_t worker) {
@@ -19307,9 +20181,15 @@ static void gbti_sum_piece(void *context, size_t index, size_t end, size_t worke
     const gbti_task_piece *piece = &grower->examination->pieces[index];
     gbti_row_cursor cursor = {grower->shards.list, piece->build->summed->spans, piece->first_row,
                               piece->rows};
-    gbti_pair *cells = piece->cells ? piece->cells : gbti_task_cells(bench, piece);
+    gbti_pair *cells = piece->cells ? piece->cells : gbti_task_cells(grower, bench, piece);
     (void)end;
-    gbti_sum_rows(grower->binned, piece->group, grower->units, cursor, bench->stage, cells);
+    gbti_group_sum sum = {piece->group, NULL, bench->stage, NULL, 0, {0}, {0}};
+    gbti_pick_lanes(&sum, grower->binned, grower->tree_features);
+    for (size_t k = 0; k < grower->outputs; k++) {
+        sum.units = grower->units + k * grower->binned->rows;
+        sum.cells = cells + k * piece->group->cell_count;
+        gbti_sum_rows(&sum, cursor);
+    }
     if (!piece->cells) {
         gbti_finish_task(grower, bench, piece, cells);
     }
@@ -19320,8 +20200,8 @@ static void gbti_join_pieces(void *context, size_t index, size_t end, size_t wor
     const gbti_examination *exam = grower->examination;
     const gbti_workbench *bench = &grower->benches[worker];
     const gbti_task_piece *pieces = &exam->pieces[exam->cut_tasks[index]];
-    size_t count = pieces->group->cell_count;
-    gbti_pair *cells = gbti_task_cells(bench, pieces);
+    size_t count = gbti_task_size(grower, pieces->group);
+    gbti_pair *cells = gbti_task_cells(grower, bench, pieces);
     (void)end;
     memcpy(cells, pieces[0].cells, count * sizeof *cells);
     for (size_t i = 1; i < pieces->piece_count; i++) {
@@ -19330,8 +20210,9 @@ static void gbti_join_pieces(void *context, size_t index, size_t end, size_t wor
     gbti_finish_task(grower, bench, pieces, cells);
 }
 
-static size_t gbti_summing_steps(const gbti_group *group, size_t rows) {
-    return gbti_product(rows, group->feature_count);
+/* A visit to a row costs about as much as adding to four of its cells. */
+static size_t gbti_summing_steps(const gbti_grower *grower, const gbti_group *group, size_t rows) {
+    return gbti_product(rows, (group->entries / grower->binned->rows + 4) * grower->outputs);
 }
 
 /* The steps that one piece should take, so that the threads end at about the same time. */
@@ -19345,7 +20226,7 @@ static gbt_status gbti_add_task(gbti_grower *grower, const gbti_build *build,
                                 const gbti_group *group, size_t share, gbt_error *error) {
     gbti_examination *exam = grower->examination;
     size_t rows = build->summed->rows;
-    size_t steps = gbti_summing_steps(group, rows);
+    size_t steps = gbti_summing_steps(grower, group, rows);
     size_t count = gbti_max(gbti_min(gbti_divide_up(steps, share), rows), 1);
     GBTI_TRY(GBTI_RESERVE(grower->heap, exam->pieces, exam->piece_count + count, error));
     if (count > 1) {
@@ -19365,7 +20246,7 @@ static gbt_status gbti_give_pieces_cells(gbti_grower *grower, gbt_error *error) 
     size_t count = 0;
     for (size_t i = 0; i < exam->cut_task_count; i++) {
         const gbti_task_piece *first = &exam->pieces[exam->cut_tasks[i]];
-        count += first->piece_count * first->group->cell_count;
+        count += first->piece_count * gbti_task_size(grower, first->group);
     }
     GBTI_TRY(GBTI_RESERVE(grower->heap, exam->piece_cells, count, error));
     gbti_pair *cells = exam->piece_cells;
@@ -19373,7 +20254,7 @@ static gbt_status gbti_give_pieces_cells(gbti_grower *grower, gbt_error *error) 
         gbti_task_piece *pieces = &exam->pieces[exam->cut_tasks[i]];
         for (size_t k = 0; k < pieces->piece_count; k++) {
             pieces[k].cells = cells;
-            cells += pieces->group->cell_count;
+            cells += gbti_task_size(grower, pieces->group);
         }
     }
     return GBT_OK;
@@ -19387,11 +20268,11 @@ static gbt_status gbti_plan_tasks(gbti_grower *grower, gbti_pool *pool, gbt_erro
     for (size_t i = 0; i < exam->build_count; i++) {
         rows += exam->builds[i].summed->rows;
     }
-    size_t steps = exam->finding_count * binned->cell_count;
+    size_t steps = gbti_product(exam->finding_count, gbti_histogram_cells(grower));
     for (size_t g = 0; g < binned->group_count; g++) {
-        steps += gbti_summing_steps(&binned->groups[g], rows);
+        steps += gbti_summing_steps(grower, &binned->groups[g], rows);
     }
-    *pool = gbti_pool_for_work(grower->pool, steps);
+    *pool = gbti_pool_for_work(&grower->job->host.pool, steps);
     size_t share = gbti_fair_share(steps, pool->threads);
     exam->piece_count = 0;
     exam->cut_task_count = 0;
@@ -19412,6 +20293,7 @@ static void gbti_gather_findings(const gbti_grower *grower, size_t workers, size
     }
     const gbti_binned_feature *feature = &grower->binned->features[best->best.feature];
     bud->finding.best = best->best;
+    memcpy(bud->finding.left_sums, best->left_sums, grower->outputs * sizeof *best->left_sums);
     if (feature->categorical) {
         memcpy(bud->finding.set, best->set, gbti_set_words(feature->bins) * sizeof *best->set);
     }
@@ -19442,6 +20324,16 @@ static gbt_status gbti_queue_build(gbti_grower *grower, gbti_bud *summed, gbti_b
     return GBT_OK;
 }
 
+static void gbti_mark_build_features(void *context, size_t index, size_t end, size_t worker) {
+    const gbti_grower *grower = (const gbti_grower *)context;
+    const gbti_build *build = &grower->examination->builds[index];
+    (void)end;
+    gbti_mark_node_features(grower, &grower->benches[worker], build->summed);
+    if (build->derived) {
+        gbti_mark_node_features(grower, &grower->benches[worker], build->derived);
+    }
+}
+
 /* Gives each open node in the queue its best split. */
 static gbt_status gbti_examine(gbti_grower *grower, gbt_error *error) {
     gbti_examination *exam = grower->examination;
@@ -19455,6 +20347,9 @@ static gbt_status gbti_examine(gbti_grower *grower, gbt_error *error) {
         for (size_t i = 0; i < exam->finding_count; i++) {
             memset(&grower->benches[worker].findings[i].best, 0, sizeof(gbti_candidate));
         }
+    }
+    if (gbti_nodes_differ_in_features(grower)) {
+        gbti_parallel_for(&pool, exam->build_count, 1, gbti_mark_build_features, grower);
     }
     gbti_parallel_for(&pool, exam->piece_count, 1, gbti_sum_piece, grower);
     gbti_parallel_for(&pool, exam->cut_task_count, 1, gbti_join_pieces, grower);
@@ -19474,43 +20369,62 @@ static gbt_status gbti_examine(gbti_grower *grower, gbt_error *error) {
 
 /* Grows one tree, a batch of splits at a time. */
 
+static double gbti_cover_of(const gbti_grower *grower, const gbti_bud *bud) {
+    double cover = 0;
+    for (size_t k = 0; k < grower->outputs; k++) {
+        cover += gbti_from_units(bud->nodes[k].sum.h, grower->scales[k].h);
+    }
+    return cover;
+}
+
 /* Whether the limits leave any split to look for. */
 static bool gbti_may_split(const gbti_grower *grower, const gbti_bud *bud) {
     const gbti_tree_plan *plan = grower->plan;
-    double lighter_child = gbti_from_units(bud->node.sum.h / 2, grower->scales.h);
-    return (plan->max_depth == 0 || bud->depth < plan->max_depth) && lighter_child > 0 &&
-           lighter_child >= plan->params.min_child_weight;
+    double two_children = 2.0 * grower->outputs * plan->params.min_child_weight;
+    return (plan->max_depth == 0 || bud->depth < plan->max_depth) &&
+           grower->binned->group_count > 0 &&
+           gbti_cover_of(grower, bud) > two_children * (1 - GBTI_CEILING_SLACK);
 }
 
-/* Enters a bud whose `node` is set in the tree, as a leaf. */
-static gbt_status gbti_add_node(gbti_grower *grower, gbti_bud *bud, uint32_t depth,
-                                gbt_error *error) {
-    GBTI_TRY(GBTI_RESERVE(grower->heap, grower->nodes, (size_t)grower->node_count + 1, error));
-    bud->id = grower->node_count++;
-    bud->depth = depth;
+static bool gbti_has_all_leaves(const gbti_grower *grower) {
+    uint32_t most = grower->plan->max_leaves;
+    return most > 0 && grower->node_count / 2 + 1 >= most;
+}
+
+/* Enters a bud in the tree, as a leaf. */
+static gbt_status gbti_add_node(gbti_grower *grower, gbti_bud *bud, gbt_error *error) {
+    size_t id = grower->node_count++;
+    size_t outputs = grower->outputs;
+    GBTI_TRY(GBTI_RESERVE(grower->heap, grower->nodes, id + 1, error));
+    GBTI_TRY(GBTI_RESERVE(grower->heap, grower->weights, gbti_product(id + 1, outputs), error));
+    bud->id = (uint32_t)id;
     bud->open = gbti_may_split(grower, bud);
-    gbti_grown_node *node = &grower->nodes[bud->id];
-    memset(node, 0, sizeof *node);
-    node->cover = (float)gbti_from_units(bud->node.sum.h, grower->scales.h);
-    node->weight = bud->node.weight;
+    memset(&grower->nodes[id], 0, sizeof *grower->nodes);
+    grower->nodes[id].cover = (float)gbti_cover_of(grower, bud);
+    grower->nodes[id].weight = bud->nodes->weight;
+    for (size_t k = 0; k < outputs; k++) {
+        grower->weights[id * outputs + k] = bud->nodes[k].weight;
+    }
     return GBT_OK;
+}
+
+static void gbti_retire_bud(gbti_grower *grower, gbti_bud *bud) {
+    gbti_return_histogram(grower, bud);
+    bud->next = grower->leaves;
+    grower->leaves = bud;
 }
 
 /* Puts an examined bud on the frontier, or among the leaves. */
 static gbt_status gbti_settle(gbti_grower *grower, gbti_bud *bud, gbt_error *error) {
     const gbti_tree_plan *plan = grower->plan;
-    bool splits = bud->open && gbti_worth_splitting(&plan->params, bud->finding.best.gain);
-    if (!splits || !gbti_children_may_split(plan, bud)) {
+    if (!bud->open || !gbti_worth_splitting(&plan->params, bud->finding.best.gain)) {
+        gbti_retire_bud(grower, bud);
+        return GBT_OK;
+    }
+    if (!gbti_children_may_split(plan, bud)) {
         gbti_return_histogram(grower, bud);
     }
-    if (splits) {
-        GBTI_TRY(GBTI_RESERVE(grower->heap, grower->frontier, grower->frontier_size + 1, error));
-        grower->frontier[grower->frontier_size++] = bud;
-    } else {
-        bud->next = grower->leaves;
-        grower->leaves = bud;
-    }
-    return GBT_OK;
+    return gbti_push_bud(grower, bud, error);
 }
 
 static gbt_status gbti_record_set(gbti_grower *grower, const gbti_fork *fork, uint32_t bins,
@@ -19549,17 +20463,48 @@ static gbt_status gbti_record_split(gbti_grower *grower, const gbti_fork *fork, 
     return GBT_OK;
 }
 
+static void gbti_weigh_children(const gbti_grower *grower, const gbti_fork *fork) {
+    const gbti_tree_params *params = &grower->plan->params;
+    const gbti_bud *parent = fork->parent;
+    int monotone = gbti_direction_of(grower, parent->finding.best.feature);
+    for (size_t k = 0; k < grower->outputs; k++) {
+        gbti_search_node children[2];
+        (grower->outputs == 1 ? gbti_make_children : gbti_make_pooled_children)(
+            params, grower->scales[k], &parent->nodes[k], parent->finding.left_sums[k], monotone,
+            children);
+        fork->children[0]->nodes[k] = children[0];
+        fork->children[1]->nodes[k] = children[1];
+    }
+}
+
 static gbt_status gbti_add_fork(gbti_grower *grower, gbti_bud *parent, gbt_error *error) {
     gbti_fork *fork = &grower->forks[grower->fork_count++];
-    gbti_search_node children[2];
     fork->parent = parent;
     GBTI_TRY(gbti_record_split(grower, fork, error));
-    gbti_make_children(&grower->plan->params, grower->scales, &parent->node,
-                       parent->finding.best.left_sum, 0, children);
     for (size_t side = 0; side < 2; side++) {
         GBTI_TRY(gbti_new_bud(grower, &fork->children[side], error));
-        fork->children[side]->node = children[side];
-        GBTI_TRY(gbti_add_node(grower, fork->children[side], parent->depth + 1, error));
+        gbti_extend_path(grower, parent, side == 1, fork->children[side]);
+    }
+    gbti_weigh_children(grower, fork);
+    GBTI_TRY(gbti_add_node(grower, fork->children[0], error));
+    return gbti_add_node(grower, fork->children[1], error);
+}
+
+/* Once the tree has all its leaves, no node that is left may be split. */
+static gbt_status gbti_choose_forks(gbti_grower *grower, gbt_error *error) {
+    grower->fork_count = 0;
+    while (grower->frontier_size > 0 && grower->fork_count < grower->batch_size &&
+           !gbti_has_all_leaves(grower)) {
+        GBTI_TRY(gbti_add_fork(grower, gbti_pop_bud(grower), error));
+    }
+    if (gbti_has_all_leaves(grower)) {
+        while (grower->frontier_size > 0) {
+            gbti_retire_bud(grower, grower->frontier[--grower->frontier_size]);
+        }
+        for (size_t i = 0; i < grower->fork_count; i++) {
+            grower->forks[i].children[0]->open = false;
+            grower->forks[i].children[1]->open = false;
+        }
     }
     return GBT_OK;
 }
@@ -19594,7 +20539,6 @@ static gbt_status gbti_queue_children(gbti_grower *grower, gbti_fork *fork, gbt_
     return GBT_OK;
 }
 
-/* The smaller child is settled last and so split first, which keeps the frontier short. */
 static gbt_status gbti_close_fork(gbti_grower *grower, const gbti_fork *fork, gbt_error *error) {
     bool in_margins = gbti_ends_in_leaves(fork);
     gbti_recycle_bud(grower, fork->parent);
@@ -19609,10 +20553,7 @@ static gbt_status gbti_close_fork(gbti_grower *grower, const gbti_fork *fork, gb
 }
 
 static gbt_status gbti_grow_batch(gbti_grower *grower, gbt_error *error) {
-    grower->fork_count = 0;
-    while (grower->frontier_size > 0 && grower->fork_count < grower->batch_size) {
-        GBTI_TRY(gbti_add_fork(grower, grower->frontier[--grower->frontier_size], error));
-    }
+    GBTI_TRY(gbti_choose_forks(grower, error));
     gbti_route(grower);
     for (size_t i = 0; i < grower->fork_count; i++) {
         if (!gbti_ends_in_leaves(&grower->forks[i])) {
@@ -19620,8 +20561,8 @@ static gbt_status gbti_grow_batch(gbti_grower *grower, gbt_error *error) {
         }
     }
     GBTI_TRY(gbti_examine(grower, error));
-    for (size_t i = grower->fork_count; i > 0; i--) {
-        GBTI_TRY(gbti_close_fork(grower, &grower->forks[i - 1], error));
+    for (size_t i = 0; i < grower->fork_count; i++) {
+        GBTI_TRY(gbti_close_fork(grower, &grower->forks[i], error));
     }
     return GBT_OK;
 }
@@ -19631,7 +20572,9 @@ static gbt_status gbti_plant(gbti_grower *grower, const gbti_gradient *gradients
     gbti_bud *root = NULL;
     GBTI_TRY(gbti_new_bud(grower, &root, error));
     GBTI_TRY(gbti_fill_root(grower, gradients, root, error));
-    GBTI_TRY(gbti_add_node(grower, root, 0, error));
+    gbti_mark_tree_features(grower);
+    gbti_start_path(grower, root);
+    GBTI_TRY(gbti_add_node(grower, root, error));
     if (root->open) {
         GBTI_TRY(gbti_queue_build(grower, root, NULL, error));
         GBTI_TRY(gbti_examine(grower, error));
@@ -19639,34 +20582,50 @@ static gbt_status gbti_plant(gbti_grower *grower, const gbti_gradient *gradients
     return gbti_settle(grower, root, error);
 }
 
-/* Copies the nodes level by level, as the plan numbers them. */
+static void gbti_copy_numbered(const gbti_grower *grower, size_t to, size_t from, size_t count) {
+    size_t outputs = grower->outputs;
+    memcpy(grower->numbered_nodes + to, grower->nodes + from, count * sizeof *grower->nodes);
+    memcpy(grower->numbered_weights + to * outputs, grower->weights + from * outputs,
+           count * outputs * sizeof *grower->weights);
+}
+
+/* Copies the nodes level by level, as depthwise growth numbers them. */
 static gbt_status gbti_number_nodes(gbti_grower *grower, gbt_error *error) {
-    GBTI_TRY(GBTI_RESERVE(grower->heap, grower->numbered_nodes, grower->node_count, error));
-    gbti_grown_node *numbered = grower->numbered_nodes;
-    numbered[0] = grower->nodes[0];
+    size_t total = grower->node_count;
+    GBTI_TRY(GBTI_RESERVE(grower->heap, grower->numbered_nodes, total, error));
+    GBTI_TRY(GBTI_RESERVE(grower->heap, grower->numbered_weights, total * grower->outputs, error));
+    gbti_copy_numbered(grower, 0, 0, 1);
     for (uint32_t id = 0, count = 1; id < count; id++) {
-        if (numbered[id].left) {
-            memcpy(&numbered[count], &grower->nodes[numbered[id].left], 2 * sizeof *numbered);
-            numbered[id].left = count;
+        gbti_grown_node *node = &grower->numbered_nodes[id];
+        if (node->left) {
+            gbti_copy_numbered(grower, count, node->left, 2);
+            node->left = count;
             count += 2;
         }
     }
     return GBT_OK;
 }
 
-/* Grows a tree on one output's gradients, and adds it to the margins. */
+/* Grows a tree on the gradients of its outputs, and adds it to the margins. */
 static gbt_status gbti_grow_tree(gbti_grower *grower, const gbti_tree_plan *plan,
                                  const gbti_gradient *gradients, gbti_grown_tree *tree,
                                  gbt_error *error) {
     grower->plan = plan;
     grower->node_count = 0;
     grower->set_words = 0;
+    if (!grower->benches) {
+        GBTI_TRY(gbti_equip_grower(grower, error));
+    }
     GBTI_TRY(gbti_plant(grower, gradients, error));
     while (grower->frontier_size > 0 || grower->leaves) {
         GBTI_TRY(gbti_grow_batch(grower, error));
     }
-    GBTI_TRY(gbti_number_nodes(grower, error));
-    tree->nodes = grower->numbered_nodes;
+    bool in_order = gbti_grows_in_order(plan);
+    if (!in_order) {
+        GBTI_TRY(gbti_number_nodes(grower, error));
+    }
+    tree->nodes = in_order ? grower->nodes : grower->numbered_nodes;
+    tree->weights = in_order ? grower->weights : grower->numbered_weights;
     tree->node_count = grower->node_count;
     tree->sets = grower->sets;
     return GBT_OK;
@@ -19680,6 +20639,9 @@ typedef struct gbti_cpu_session {
     const gbti_job *job;
     float **margins;          /* per set, row-major */
     gbti_gradient *gradients; /* output-major */
+    float *hessians;          /* one output's, as weights for the cuts */
+    /* The bins and the grower, which tree_method=approx makes anew each round. */
+    gbti_heap bin_heap;
     gbti_binned binned;
     gbti_grower grower;
 } gbti_cpu_session;
@@ -19702,6 +20664,7 @@ static gbt_status gbti_cpu_open(const gbti_job *job, void **handle, gbt_error *e
     gbti_cpu_session *session = NULL;
     GBTI_TRY(GBTI_TAKE(heap, session, 1, error));
     session->job = job;
+    session->bin_heap = gbti_heap_within(heap);
     GBTI_TRY(GBTI_TAKE(heap, session->margins, job->set_count, error));
     for (size_t set = 0; set < job->set_count; set++) {
         size_t count = gbti_product(job->sets[set].x.rows, job->task.outputs);
@@ -19714,9 +20677,27 @@ static gbt_status gbti_cpu_open(const gbti_job *job, void **handle, gbt_error *e
     return GBT_OK;
 }
 
-/* All that a session has is on the host's heap. */
 static void gbti_cpu_close(void *handle) {
-    (void)handle;
+    gbti_heap_destroy(((gbti_cpu_session *)handle)->bin_heap);
+}
+
+static gbt_status gbti_bin_by_weights(gbti_cpu_session *session, const float *weights,
+                                      gbti_cuts *cuts, gbt_error *error) {
+    const gbti_job *job = session->job;
+    gbti_host host = job->host;
+    host.heap = &session->bin_heap;
+    gbti_heap_destroy(session->bin_heap);
+    session->bin_heap = gbti_heap_within(job->host.heap);
+    gbti_cut_source source = {&job->sets[0].x, weights, job->category_limits, job->max_bin};
+    GBTI_TRY(gbti_bin_matrix(&host, source, &session->binned, error));
+    *cuts = session->binned.cuts;
+    gbti_grower *grower = &session->grower;
+    memset(grower, 0, sizeof *grower);
+    grower->heap = host.heap;
+    grower->job = job;
+    grower->binned = &session->binned;
+    grower->margins = session->margins[0];
+    return GBT_OK;
 }
 
 static size_t gbti_cpu_peak_device_bytes(const void *handle) {
@@ -19726,13 +20707,22 @@ static size_t gbti_cpu_peak_device_bytes(const void *handle) {
 
 static gbt_status gbti_cpu_bin(void *handle, gbti_cuts *cuts, gbt_error *error) {
     gbti_cpu_session *session = (gbti_cpu_session *)handle;
-    const gbti_job *job = session->job;
-    const gbti_set *set = &job->sets[0];
-    gbti_cut_source source = {&set->x, set->truth.weights, job->category_limits, job->max_bin};
-    GBTI_TRY(gbti_bin_matrix(&job->host, &source, &session->binned, error));
-    *cuts = session->binned.cuts;
-    return gbti_grower_open(&session->grower, &job->host, &session->binned, session->margins[0],
-                            job->task.outputs, error);
+    return gbti_bin_by_weights(session, session->job->sets[0].truth.weights, cuts, error);
+}
+
+static gbt_status gbti_cpu_bin_by_hessians(void *handle, uint32_t output, gbti_cuts *cuts,
+                                           gbt_error *error) {
+    gbti_cpu_session *session = (gbti_cpu_session *)handle;
+    size_t rows = session->binned.rows;
+    const gbti_gradient *gradients = session->gradients + output * rows;
+    GBTI_TRY(GBTI_RESERVE(session->job->host.heap, session->hessians, rows, error));
+    for (size_t row = 0; row < rows; row++) {
+        if (!gbti_is_finite(gradients[row].h)) {
+            return gbti_fail(error, GBT_ERROR_DATA, "a hessian is not finite");
+        }
+        session->hessians[row] = gradients[row].h;
+    }
+    return gbti_bin_by_weights(session, session->hessians, cuts, error);
 }
 
 static gbt_status gbti_cpu_compute_gradients(void *handle, uint32_t round, gbt_error *error) {
@@ -19801,7 +20791,7 @@ static const gbti_backend *gbti_cpu_backend(void) {
         gbti_cpu_close,
         gbti_cpu_peak_device_bytes,
         gbti_cpu_bin,
-        NULL,
+        gbti_cpu_bin_by_hessians,
         gbti_cpu_compute_gradients,
         gbti_cpu_write_gradients,
         gbti_cpu_grow,

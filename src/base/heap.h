@@ -15,6 +15,7 @@ typedef struct gbti_block {
 typedef struct gbti_heap {
     gbt_allocator allocator;
     gbti_block *blocks;
+    struct gbti_heap *outer; /* the heap that keeps the accounts below for this one; or null */
     size_t used, peak;
     size_t refused; /* the size of the last request that failed */
 } gbti_heap;
@@ -29,6 +30,13 @@ static inline gbti_heap gbti_heap_make(const gbt_allocator *allocator) {
     return heap;
 }
 
+/* For a part of a heap's memory that is freed apart, and first. `outer` must not move. */
+static inline gbti_heap gbti_heap_within(gbti_heap *outer) {
+    gbti_heap heap = gbti_heap_make(&outer->allocator);
+    heap.outer = outer;
+    return heap;
+}
+
 static inline bool gbti_heap_has_room(const gbti_heap *heap, size_t size) {
     size_t limit = heap->allocator.limit ? heap->allocator.limit : SIZE_MAX / 2;
     return size <= limit - heap->used;
@@ -37,15 +45,16 @@ static inline bool gbti_heap_has_room(const gbti_heap *heap, size_t size) {
 /* Uninitialised, aligned room for `count` items, or null. No items still give a pointer. */
 static inline void *gbti_alloc(gbti_heap *heap, size_t count, size_t item_size) {
     const gbt_allocator *allocator = &heap->allocator;
+    gbti_heap *accounts = heap->outer ? heap->outer : heap;
     bool overflows = item_size > 0 && count > (SIZE_MAX - GBTI_BLOCK_OVERHEAD) / item_size;
     size_t size = overflows ? SIZE_MAX : count * item_size + GBTI_BLOCK_OVERHEAD;
     char *start = NULL;
-    if (!overflows && gbti_heap_has_room(heap, size)) {
+    if (!overflows && gbti_heap_has_room(accounts, size)) {
         start = (char *)(allocator->allocate ? allocator->allocate(allocator->user, size)
                                              : malloc(size));
     }
     if (!start) {
-        heap->refused = size;
+        accounts->refused = size;
         return NULL;
     }
     char *memory = start + GBTI_BLOCK_OVERHEAD;
@@ -59,8 +68,8 @@ static inline void *gbti_alloc(gbti_heap *heap, size_t count, size_t item_size) 
         heap->blocks->previous = block;
     }
     heap->blocks = block;
-    heap->used += size;
-    heap->peak = heap->used > heap->peak ? heap->used : heap->peak;
+    accounts->used += size;
+    accounts->peak = accounts->used > accounts->peak ? accounts->used : accounts->peak;
     return memory;
 }
 
@@ -95,7 +104,7 @@ static inline void gbti_free(gbti_heap *heap, void *memory) {
     if (block.next) {
         block.next->previous = block.previous;
     }
-    heap->used -= block.size;
+    (heap->outer ? heap->outer : heap)->used -= block.size;
     if (!heap->allocator.allocate) {
         free(block.start);
     } else if (heap->allocator.release) {
@@ -120,6 +129,7 @@ static inline void gbti_heap_destroy(gbti_heap heap) {
 
 /* Describes the request that the heap last refused. */
 static inline gbt_status gbti_out_of_memory(const gbti_heap *heap, gbt_error *error) {
+    heap = heap->outer ? heap->outer : heap;
     if (heap->allocator.limit > 0 && !gbti_heap_has_room(heap, heap->refused)) {
         gbti_fail(
             error, GBT_ERROR_MEMORY,

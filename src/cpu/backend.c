@@ -4,6 +4,9 @@ typedef struct gbti_cpu_session {
     const gbti_job *job;
     float **margins;          /* per set, row-major */
     gbti_gradient *gradients; /* output-major */
+    float *hessians;          /* one output's, as weights for the cuts */
+    /* The bins and the grower, which tree_method=approx makes anew each round. */
+    gbti_heap bin_heap;
     gbti_binned binned;
     gbti_grower grower;
 } gbti_cpu_session;
@@ -26,6 +29,7 @@ static gbt_status gbti_cpu_open(const gbti_job *job, void **handle, gbt_error *e
     gbti_cpu_session *session = NULL;
     GBTI_TRY(GBTI_TAKE(heap, session, 1, error));
     session->job = job;
+    session->bin_heap = gbti_heap_within(heap);
     GBTI_TRY(GBTI_TAKE(heap, session->margins, job->set_count, error));
     for (size_t set = 0; set < job->set_count; set++) {
         size_t count = gbti_product(job->sets[set].x.rows, job->task.outputs);
@@ -38,9 +42,27 @@ static gbt_status gbti_cpu_open(const gbti_job *job, void **handle, gbt_error *e
     return GBT_OK;
 }
 
-/* All that a session has is on the host's heap. */
 static void gbti_cpu_close(void *handle) {
-    (void)handle;
+    gbti_heap_destroy(((gbti_cpu_session *)handle)->bin_heap);
+}
+
+static gbt_status gbti_bin_by_weights(gbti_cpu_session *session, const float *weights,
+                                      gbti_cuts *cuts, gbt_error *error) {
+    const gbti_job *job = session->job;
+    gbti_host host = job->host;
+    host.heap = &session->bin_heap;
+    gbti_heap_destroy(session->bin_heap);
+    session->bin_heap = gbti_heap_within(job->host.heap);
+    gbti_cut_source source = {&job->sets[0].x, weights, job->category_limits, job->max_bin};
+    GBTI_TRY(gbti_bin_matrix(&host, source, &session->binned, error));
+    *cuts = session->binned.cuts;
+    gbti_grower *grower = &session->grower;
+    memset(grower, 0, sizeof *grower);
+    grower->heap = host.heap;
+    grower->job = job;
+    grower->binned = &session->binned;
+    grower->margins = session->margins[0];
+    return GBT_OK;
 }
 
 static size_t gbti_cpu_peak_device_bytes(const void *handle) {
@@ -50,13 +72,22 @@ static size_t gbti_cpu_peak_device_bytes(const void *handle) {
 
 static gbt_status gbti_cpu_bin(void *handle, gbti_cuts *cuts, gbt_error *error) {
     gbti_cpu_session *session = (gbti_cpu_session *)handle;
-    const gbti_job *job = session->job;
-    const gbti_set *set = &job->sets[0];
-    gbti_cut_source source = {&set->x, set->truth.weights, job->category_limits, job->max_bin};
-    GBTI_TRY(gbti_bin_matrix(&job->host, &source, &session->binned, error));
-    *cuts = session->binned.cuts;
-    return gbti_grower_open(&session->grower, &job->host, &session->binned, session->margins[0],
-                            job->task.outputs, error);
+    return gbti_bin_by_weights(session, session->job->sets[0].truth.weights, cuts, error);
+}
+
+static gbt_status gbti_cpu_bin_by_hessians(void *handle, uint32_t output, gbti_cuts *cuts,
+                                           gbt_error *error) {
+    gbti_cpu_session *session = (gbti_cpu_session *)handle;
+    size_t rows = session->binned.rows;
+    const gbti_gradient *gradients = session->gradients + output * rows;
+    GBTI_TRY(GBTI_RESERVE(session->job->host.heap, session->hessians, rows, error));
+    for (size_t row = 0; row < rows; row++) {
+        if (!gbti_is_finite(gradients[row].h)) {
+            return gbti_fail(error, GBT_ERROR_DATA, "a hessian is not finite");
+        }
+        session->hessians[row] = gradients[row].h;
+    }
+    return gbti_bin_by_weights(session, session->hessians, cuts, error);
 }
 
 static gbt_status gbti_cpu_compute_gradients(void *handle, uint32_t round, gbt_error *error) {
@@ -125,7 +156,7 @@ static const gbti_backend *gbti_cpu_backend(void) {
         gbti_cpu_close,
         gbti_cpu_peak_device_bytes,
         gbti_cpu_bin,
-        NULL,
+        gbti_cpu_bin_by_hessians,
         gbti_cpu_compute_gradients,
         gbti_cpu_write_gradients,
         gbti_cpu_grow,

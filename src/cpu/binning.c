@@ -59,6 +59,14 @@ static void gbti_store_bins(gbti_storage storage, gbti_bin_column column, size_t
     }
 }
 
+static void gbti_store_feature_bins(const gbti_binned_feature *feature, size_t first_row,
+                                    const uint16_t *bins, size_t count) {
+    gbti_store_bins(feature->storage, feature->stored, first_row, bins, count);
+    if (feature->column.bytes != feature->stored.bytes) {
+        gbti_store_bins(feature->storage, feature->column, first_row, bins, count);
+    }
+}
+
 static void gbti_bin_window(const gbti_binning_job *job, gbti_window window) {
     float scratch[GBTI_BINNING_ROWS * GBTI_WIDEST_STRIP];
     float values[GBTI_BINNING_ROWS];
@@ -67,14 +75,14 @@ static void gbti_bin_window(const gbti_binning_job *job, gbti_window window) {
     for (size_t lane = 0; lane < window.columns; lane++) {
         size_t f = window.first_column + lane;
         const gbti_binned_feature *feature = &job->binned->features[f];
+        if (feature->storage == GBTI_NOT_STORED) {
+            continue;
+        }
         for (size_t i = 0; i < window.rows; i++) {
             values[i] = tile.values[i * tile.stride + lane];
         }
         gbti_bin_values(job->binned, f, values, window.rows, bins);
-        gbti_store_bins(feature->storage, feature->stored, window.first_row, bins, window.rows);
-        if (feature->column.bytes != feature->stored.bytes) {
-            gbti_store_bins(feature->storage, feature->column, window.first_row, bins, window.rows);
-        }
+        gbti_store_feature_bins(feature, window.first_row, bins, window.rows);
     }
 }
 
@@ -89,17 +97,11 @@ static void gbti_bin_rows(void *context, size_t begin, size_t end, size_t worker
     }
 }
 
-/* Finds the cuts and bins the matrix, in memory from the host's heap. */
-static gbt_status gbti_bin_matrix(const gbti_host *host, const gbti_cut_source *source,
-                                  gbti_binned *binned, gbt_error *error) {
-    gbti_survey *surveys = NULL;
-    memset(binned, 0, sizeof *binned);
-    GBTI_TRY(gbti_take_surveys(host, source, &surveys, error));
-    GBTI_TRY(gbti_find_cuts(host, source, surveys, &binned->cuts, error));
-    GBTI_TRY(gbti_lay_out_bins(host->heap, binned, source, surveys, error));
-    gbti_free_surveys(host->heap, surveys);
-    gbti_binning_job job = {source->x, binned};
-    gbti_pool pool = gbti_pool_for_matrix(&host->pool, source->x);
-    gbti_parallel_for(&pool, source->x->rows, GBTI_BINNING_ROWS, gbti_bin_rows, &job);
+static gbt_status gbti_bin_dense(const gbti_host *host, const gbt_matrix *x, gbti_binned *binned,
+                                 gbt_error *error) {
+    GBTI_TRY(gbti_make_storage(host->heap, binned, error));
+    gbti_binning_job job = {x, binned};
+    gbti_pool pool = gbti_pool_for_matrix(&host->pool, x);
+    gbti_parallel_for(&pool, x->rows, GBTI_BINNING_ROWS, gbti_bin_rows, &job);
     return GBT_OK;
 }

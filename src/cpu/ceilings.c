@@ -1,35 +1,39 @@
 /* A quick upper bound on the worth of each numeric split, so that few need the exact rule.
  *
  * Whatever restrains a child's weight, its score is at most G^2 / (H + lambda). A candidate's
- * ceiling is that term summed over both children, in the gradients' whole units. The bar is the
- * ceiling that a candidate needs to reach a given gain, lowered by more than all rounding. So the
- * filter never drops a winner, and how it rounds cannot change a model. */
+ * ceiling is that term summed over both children and all outputs. The bar is the ceiling that a
+ * candidate needs to win, lowered by more than all rounding. So the filter never drops a winner,
+ * and how it rounds cannot change a model. */
 
 #define GBTI_CEILING_SLACK 1e-6
 /* The vector kernel converts sums through a double's mantissa. */
 #define GBTI_MOST_VECTOR_SUM 0x1p50
 
-/* One node, in whole units. */
+/* One output of one node, in whole units. */
 typedef struct gbti_ceiling_rule {
     gbti_pair sum;
     double lambda;
     double least_h; /* that a child may have */
+    double unit;    /* what a ceiling of 1 is as a score */
 } gbti_ceiling_rule;
 
+/* One of several outputs may have no hessian at all, so its lambda is kept above 0. */
 static gbti_ceiling_rule gbti_ceiling_rule_of(const gbti_tree_params *params, gbti_scales scales,
-                                              gbti_pair sum) {
+                                              gbti_pair sum, uint32_t outputs) {
+    double lambda = params->lambda * scales.h.factor;
     double least_h = params->min_child_weight * scales.h.factor;
-    gbti_ceiling_rule rule = {sum, params->lambda * scales.h.factor, least_h > 1 ? least_h : 1};
-    return rule;
+    double unit = scales.g.unit * scales.g.unit * scales.h.factor;
+    gbti_ceiling_rule alone = {sum, lambda, least_h > 1 ? least_h : 1, unit};
+    gbti_ceiling_rule one_of_several = {sum, lambda + 0x1p-40, 0, unit};
+    return outputs == 1 ? alone : one_of_several;
 }
 
-static double gbti_bar_for(const gbti_tree_params *params, gbti_scales scales,
-                           const gbti_search_node *node, float gain) {
-    /* A score is too high by up to this much when the square of a weight underflows. */
+/* A node's score less the slack, and less what its children's scores gain if the square of a weight
+ * underflows. */
+static double gbti_safe_score(const gbti_tree_params *params, gbti_scales scales,
+                              const gbti_search_node *node) {
     double underflow = (gbti_from_units(node->sum.h, scales.h) + 2.0 * params->lambda) * 0x1p-148;
-    double slack = GBTI_CEILING_SLACK * ((double)gain + fabsf(node->score)) + underflow;
-    double scores = (double)gain + node->score - slack;
-    return scores * (scales.g.factor * scales.g.factor * scales.h.unit);
+    return node->score - GBTI_CEILING_SLACK * fabsf(node->score) - underflow;
 }
 
 /* -1 if a child is too light. */
@@ -65,9 +69,8 @@ static double gbti_ceilings_scalar(const gbti_ceiling_rule *rule, gbti_pair left
 #ifdef GBTI_HAS_AVX2
 GBTI_AVX2 static double gbti_ceilings_avx2(const gbti_ceiling_rule *rule, gbti_pair left,
                                            const gbti_pair *cells, size_t count, double *ceilings) {
-    /* The running sums ride in the mantissa of this number, so a subtraction converts them. */
-    const double carrier = 0x1.8p52;
-    const __m256d carriers = _mm256_set1_pd(carrier);
+    /* The running sums start from the carrier, so that a subtraction converts them. */
+    const __m256d carriers = _mm256_set1_pd(GBTI_CARRIER);
     const __m256d all_g = _mm256_set1_pd((double)rule->sum.g);
     const __m256d all_h = _mm256_set1_pd((double)rule->sum.h);
     const __m256d lambda = _mm256_set1_pd(rule->lambda);
@@ -75,7 +78,7 @@ GBTI_AVX2 static double gbti_ceilings_avx2(const gbti_ceiling_rule *rule, gbti_p
     const __m256d too_light = _mm256_set1_pd(-1);
     const __m128i *pairs = (const __m128i *)(const void *)cells;
     __m128i fourth =
-        _mm_add_epi64(_mm_set_epi64x(left.h, left.g), _mm_castpd_si128(_mm_set1_pd(carrier)));
+        _mm_add_epi64(_mm_set_epi64x(left.h, left.g), _mm_castpd_si128(_mm_set1_pd(GBTI_CARRIER)));
     __m256d highest = too_light;
     for (size_t i = 0; i < count; i += GBTI_CELLS_PER_LINE) {
         __m128i first = _mm_add_epi64(fourth, pairs[i]);

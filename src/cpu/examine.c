@@ -34,30 +34,57 @@ struct gbti_examination {
     gbti_pair *piece_cells;
 };
 
+/* Finds the feature's missing sums, and returns whether it is worth a search. Every split leaves
+ * one child with present rows alone, and in most nodes most sparse features have too few. */
+static inline bool gbti_find_missing(const gbti_search *search, bool sparse) {
+    gbti_pair present = {0, 0};
+    for (uint32_t k = 0; k < search->outputs; k++) {
+        const gbti_pair *cells = gbti_output_cells(search, k);
+        if (!sparse) {
+            search->room.missing[k] = cells[search->bins];
+            continue;
+        }
+        present = gbti_total_of_cells(cells, search->bins);
+        search->room.missing[k] = gbti_pair_subtract(search->nodes[k].sum, present);
+    }
+    return !sparse || search->outputs > 1 || (double)present.h >= search->room.rules->least_h;
+}
+
 static void gbti_search_group(const gbti_grower *grower, const gbti_workbench *bench,
                               const gbti_bud *bud, gbti_finding *finding, const gbti_group *group,
                               const gbti_pair *cells) {
+    const uint32_t *allowed = gbti_node_features(grower, bud);
     gbti_search search;
     search.params = &grower->plan->params;
+    search.outputs = grower->outputs;
     search.scales = grower->scales;
+    search.nodes = bud->nodes;
     search.find_ceilings = grower->find_ceilings;
-    search.node = &bud->node;
     search.room = bench->room;
     search.finding = finding;
-    search.rule = gbti_ceiling_rule_of(search.params, search.scales, bud->node.sum);
-    gbti_raise_bar(&search);
+    search.output_stride = group->cell_count;
+    gbti_begin_search(&search);
     for (size_t i = 0; i < group->feature_count; i++) {
         const gbti_binned_feature *feature = &grower->binned->features[group->features[i]];
         search.feature = group->features[i];
         search.bins = feature->bins;
-        search.monotone = 0;
+        search.monotone = gbti_direction_of(grower, search.feature);
         search.cells = cells + feature->first_cell;
+        if ((allowed && !gbti_has_bit(allowed, search.feature)) ||
+            !gbti_find_missing(&search, group->storage == GBTI_SPARSE)) {
+            continue;
+        }
         if (feature->categorical) {
             gbti_search_categorical(&search);
         } else {
             gbti_search_numeric(&search);
         }
     }
+}
+
+/* A group's cells for all outputs. */
+static size_t gbti_task_size(const gbti_grower *grower, const gbti_group *group) {
+    return group->cell_count * grower->outputs;
 }
 
 /* `cells` are the group's sums over all the node's rows. */
@@ -70,15 +97,16 @@ static void gbti_finish_task(const gbti_grower *grower, const gbti_workbench *be
         gbti_search_group(grower, bench, build->summed, &findings[0], group, cells);
     }
     if (build->derived) {
-        gbti_pair *remainder = build->derived->histogram + group->first_cell;
-        gbti_subtract_cells(remainder, cells, group->cell_count);
+        gbti_pair *remainder = build->derived->histogram + group->first_cell * grower->outputs;
+        gbti_subtract_cells(remainder, cells, gbti_task_size(grower, group));
         gbti_search_group(grower, bench, build->derived, &findings[1], group, remainder);
     }
 }
 
-static gbti_pair *gbti_task_cells(const gbti_workbench *bench, const gbti_task_piece *task) {
+static gbti_pair *gbti_task_cells(const gbti_grower *grower, const gbti_workbench *bench,
+                                  const gbti_task_piece *task) {
     gbti_pair *histogram = task->build->summed->histogram;
-    return histogram ? histogram + task->group->first_cell : bench->cells;
+    return histogram ? histogram + task->group->first_cell * grower->outputs : bench->cells;
 }
 
 static void gbti_sum_piece(void *context, size_t index, size_t end, size_t worker) {
@@ -87,9 +115,15 @@ static void gbti_sum_piece(void *context, size_t index, size_t end, size_t worke
     const gbti_task_piece *piece = &grower->examination->pieces[index];
     gbti_row_cursor cursor = {grower->shards.list, piece->build->summed->spans, piece->first_row,
                               piece->rows};
-    gbti_pair *cells = piece->cells ? piece->cells : gbti_task_cells(bench, piece);
+    gbti_pair *cells = piece->cells ? piece->cells : gbti_task_cells(grower, bench, piece);
     (void)end;
-    gbti_sum_rows(grower->binned, piece->group, grower->units, cursor, bench->stage, cells);
+    gbti_group_sum sum = {piece->group, NULL, bench->stage, NULL, 0, {0}, {0}};
+    gbti_pick_lanes(&sum, grower->binned, grower->tree_features);
+    for (size_t k = 0; k < grower->outputs; k++) {
+        sum.units = grower->units + k * grower->binned->rows;
+        sum.cells = cells + k * piece->group->cell_count;
+        gbti_sum_rows(&sum, cursor);
+    }
     if (!piece->cells) {
         gbti_finish_task(grower, bench, piece, cells);
     }
@@ -100,8 +134,8 @@ static void gbti_join_pieces(void *context, size_t index, size_t end, size_t wor
     const gbti_examination *exam = grower->examination;
     const gbti_workbench *bench = &grower->benches[worker];
     const gbti_task_piece *pieces = &exam->pieces[exam->cut_tasks[index]];
-    size_t count = pieces->group->cell_count;
-    gbti_pair *cells = gbti_task_cells(bench, pieces);
+    size_t count = gbti_task_size(grower, pieces->group);
+    gbti_pair *cells = gbti_task_cells(grower, bench, pieces);
     (void)end;
     memcpy(cells, pieces[0].cells, count * sizeof *cells);
     for (size_t i = 1; i < pieces->piece_count; i++) {
@@ -110,8 +144,9 @@ static void gbti_join_pieces(void *context, size_t index, size_t end, size_t wor
     gbti_finish_task(grower, bench, pieces, cells);
 }
 
-static size_t gbti_summing_steps(const gbti_group *group, size_t rows) {
-    return gbti_product(rows, group->feature_count);
+/* A visit to a row costs about as much as adding to four of its cells. */
+static size_t gbti_summing_steps(const gbti_grower *grower, const gbti_group *group, size_t rows) {
+    return gbti_product(rows, (group->entries / grower->binned->rows + 4) * grower->outputs);
 }
 
 /* The steps that one piece should take, so that the threads end at about the same time. */
@@ -125,7 +160,7 @@ static gbt_status gbti_add_task(gbti_grower *grower, const gbti_build *build,
                                 const gbti_group *group, size_t share, gbt_error *error) {
     gbti_examination *exam = grower->examination;
     size_t rows = build->summed->rows;
-    size_t steps = gbti_summing_steps(group, rows);
+    size_t steps = gbti_summing_steps(grower, group, rows);
     size_t count = gbti_max(gbti_min(gbti_divide_up(steps, share), rows), 1);
     GBTI_TRY(GBTI_RESERVE(grower->heap, exam->pieces, exam->piece_count + count, error));
     if (count > 1) {
@@ -145,7 +180,7 @@ static gbt_status gbti_give_pieces_cells(gbti_grower *grower, gbt_error *error) 
     size_t count = 0;
     for (size_t i = 0; i < exam->cut_task_count; i++) {
         const gbti_task_piece *first = &exam->pieces[exam->cut_tasks[i]];
-        count += first->piece_count * first->group->cell_count;
+        count += first->piece_count * gbti_task_size(grower, first->group);
     }
     GBTI_TRY(GBTI_RESERVE(grower->heap, exam->piece_cells, count, error));
     gbti_pair *cells = exam->piece_cells;
@@ -153,7 +188,7 @@ static gbt_status gbti_give_pieces_cells(gbti_grower *grower, gbt_error *error) 
         gbti_task_piece *pieces = &exam->pieces[exam->cut_tasks[i]];
         for (size_t k = 0; k < pieces->piece_count; k++) {
             pieces[k].cells = cells;
-            cells += pieces->group->cell_count;
+            cells += gbti_task_size(grower, pieces->group);
         }
     }
     return GBT_OK;
@@ -167,11 +202,11 @@ static gbt_status gbti_plan_tasks(gbti_grower *grower, gbti_pool *pool, gbt_erro
     for (size_t i = 0; i < exam->build_count; i++) {
         rows += exam->builds[i].summed->rows;
     }
-    size_t steps = exam->finding_count * binned->cell_count;
+    size_t steps = gbti_product(exam->finding_count, gbti_histogram_cells(grower));
     for (size_t g = 0; g < binned->group_count; g++) {
-        steps += gbti_summing_steps(&binned->groups[g], rows);
+        steps += gbti_summing_steps(grower, &binned->groups[g], rows);
     }
-    *pool = gbti_pool_for_work(grower->pool, steps);
+    *pool = gbti_pool_for_work(&grower->job->host.pool, steps);
     size_t share = gbti_fair_share(steps, pool->threads);
     exam->piece_count = 0;
     exam->cut_task_count = 0;
@@ -192,6 +227,7 @@ static void gbti_gather_findings(const gbti_grower *grower, size_t workers, size
     }
     const gbti_binned_feature *feature = &grower->binned->features[best->best.feature];
     bud->finding.best = best->best;
+    memcpy(bud->finding.left_sums, best->left_sums, grower->outputs * sizeof *best->left_sums);
     if (feature->categorical) {
         memcpy(bud->finding.set, best->set, gbti_set_words(feature->bins) * sizeof *best->set);
     }
@@ -222,6 +258,16 @@ static gbt_status gbti_queue_build(gbti_grower *grower, gbti_bud *summed, gbti_b
     return GBT_OK;
 }
 
+static void gbti_mark_build_features(void *context, size_t index, size_t end, size_t worker) {
+    const gbti_grower *grower = (const gbti_grower *)context;
+    const gbti_build *build = &grower->examination->builds[index];
+    (void)end;
+    gbti_mark_node_features(grower, &grower->benches[worker], build->summed);
+    if (build->derived) {
+        gbti_mark_node_features(grower, &grower->benches[worker], build->derived);
+    }
+}
+
 /* Gives each open node in the queue its best split. */
 static gbt_status gbti_examine(gbti_grower *grower, gbt_error *error) {
     gbti_examination *exam = grower->examination;
@@ -235,6 +281,9 @@ static gbt_status gbti_examine(gbti_grower *grower, gbt_error *error) {
         for (size_t i = 0; i < exam->finding_count; i++) {
             memset(&grower->benches[worker].findings[i].best, 0, sizeof(gbti_candidate));
         }
+    }
+    if (gbti_nodes_differ_in_features(grower)) {
+        gbti_parallel_for(&pool, exam->build_count, 1, gbti_mark_build_features, grower);
     }
     gbti_parallel_for(&pool, exam->piece_count, 1, gbti_sum_piece, grower);
     gbti_parallel_for(&pool, exam->cut_task_count, 1, gbti_join_pieces, grower);

@@ -1,42 +1,61 @@
 /* Grows one tree, a batch of splits at a time. */
 
+static double gbti_cover_of(const gbti_grower *grower, const gbti_bud *bud) {
+    double cover = 0;
+    for (size_t k = 0; k < grower->outputs; k++) {
+        cover += gbti_from_units(bud->nodes[k].sum.h, grower->scales[k].h);
+    }
+    return cover;
+}
+
 /* Whether the limits leave any split to look for. */
 static bool gbti_may_split(const gbti_grower *grower, const gbti_bud *bud) {
     const gbti_tree_plan *plan = grower->plan;
-    double lighter_child = gbti_from_units(bud->node.sum.h / 2, grower->scales.h);
-    return (plan->max_depth == 0 || bud->depth < plan->max_depth) && lighter_child > 0 &&
-           lighter_child >= plan->params.min_child_weight;
+    double two_children = 2.0 * grower->outputs * plan->params.min_child_weight;
+    return (plan->max_depth == 0 || bud->depth < plan->max_depth) &&
+           grower->binned->group_count > 0 &&
+           gbti_cover_of(grower, bud) > two_children * (1 - GBTI_CEILING_SLACK);
 }
 
-/* Enters a bud whose `node` is set in the tree, as a leaf. */
-static gbt_status gbti_add_node(gbti_grower *grower, gbti_bud *bud, uint32_t depth,
-                                gbt_error *error) {
-    GBTI_TRY(GBTI_RESERVE(grower->heap, grower->nodes, (size_t)grower->node_count + 1, error));
-    bud->id = grower->node_count++;
-    bud->depth = depth;
+static bool gbti_has_all_leaves(const gbti_grower *grower) {
+    uint32_t most = grower->plan->max_leaves;
+    return most > 0 && grower->node_count / 2 + 1 >= most;
+}
+
+/* Enters a bud in the tree, as a leaf. */
+static gbt_status gbti_add_node(gbti_grower *grower, gbti_bud *bud, gbt_error *error) {
+    size_t id = grower->node_count++;
+    size_t outputs = grower->outputs;
+    GBTI_TRY(GBTI_RESERVE(grower->heap, grower->nodes, id + 1, error));
+    GBTI_TRY(GBTI_RESERVE(grower->heap, grower->weights, gbti_product(id + 1, outputs), error));
+    bud->id = (uint32_t)id;
     bud->open = gbti_may_split(grower, bud);
-    gbti_grown_node *node = &grower->nodes[bud->id];
-    memset(node, 0, sizeof *node);
-    node->cover = (float)gbti_from_units(bud->node.sum.h, grower->scales.h);
-    node->weight = bud->node.weight;
+    memset(&grower->nodes[id], 0, sizeof *grower->nodes);
+    grower->nodes[id].cover = (float)gbti_cover_of(grower, bud);
+    grower->nodes[id].weight = bud->nodes->weight;
+    for (size_t k = 0; k < outputs; k++) {
+        grower->weights[id * outputs + k] = bud->nodes[k].weight;
+    }
     return GBT_OK;
+}
+
+static void gbti_retire_bud(gbti_grower *grower, gbti_bud *bud) {
+    gbti_return_histogram(grower, bud);
+    bud->next = grower->leaves;
+    grower->leaves = bud;
 }
 
 /* Puts an examined bud on the frontier, or among the leaves. */
 static gbt_status gbti_settle(gbti_grower *grower, gbti_bud *bud, gbt_error *error) {
     const gbti_tree_plan *plan = grower->plan;
-    bool splits = bud->open && gbti_worth_splitting(&plan->params, bud->finding.best.gain);
-    if (!splits || !gbti_children_may_split(plan, bud)) {
+    if (!bud->open || !gbti_worth_splitting(&plan->params, bud->finding.best.gain)) {
+        gbti_retire_bud(grower, bud);
+        return GBT_OK;
+    }
+    if (!gbti_children_may_split(plan, bud)) {
         gbti_return_histogram(grower, bud);
     }
-    if (splits) {
-        GBTI_TRY(GBTI_RESERVE(grower->heap, grower->frontier, grower->frontier_size + 1, error));
-        grower->frontier[grower->frontier_size++] = bud;
-    } else {
-        bud->next = grower->leaves;
-        grower->leaves = bud;
-    }
-    return GBT_OK;
+    return gbti_push_bud(grower, bud, error);
 }
 
 static gbt_status gbti_record_set(gbti_grower *grower, const gbti_fork *fork, uint32_t bins,
@@ -75,17 +94,48 @@ static gbt_status gbti_record_split(gbti_grower *grower, const gbti_fork *fork, 
     return GBT_OK;
 }
 
+static void gbti_weigh_children(const gbti_grower *grower, const gbti_fork *fork) {
+    const gbti_tree_params *params = &grower->plan->params;
+    const gbti_bud *parent = fork->parent;
+    int monotone = gbti_direction_of(grower, parent->finding.best.feature);
+    for (size_t k = 0; k < grower->outputs; k++) {
+        gbti_search_node children[2];
+        (grower->outputs == 1 ? gbti_make_children : gbti_make_pooled_children)(
+            params, grower->scales[k], &parent->nodes[k], parent->finding.left_sums[k], monotone,
+            children);
+        fork->children[0]->nodes[k] = children[0];
+        fork->children[1]->nodes[k] = children[1];
+    }
+}
+
 static gbt_status gbti_add_fork(gbti_grower *grower, gbti_bud *parent, gbt_error *error) {
     gbti_fork *fork = &grower->forks[grower->fork_count++];
-    gbti_search_node children[2];
     fork->parent = parent;
     GBTI_TRY(gbti_record_split(grower, fork, error));
-    gbti_make_children(&grower->plan->params, grower->scales, &parent->node,
-                       parent->finding.best.left_sum, 0, children);
     for (size_t side = 0; side < 2; side++) {
         GBTI_TRY(gbti_new_bud(grower, &fork->children[side], error));
-        fork->children[side]->node = children[side];
-        GBTI_TRY(gbti_add_node(grower, fork->children[side], parent->depth + 1, error));
+        gbti_extend_path(grower, parent, side == 1, fork->children[side]);
+    }
+    gbti_weigh_children(grower, fork);
+    GBTI_TRY(gbti_add_node(grower, fork->children[0], error));
+    return gbti_add_node(grower, fork->children[1], error);
+}
+
+/* Once the tree has all its leaves, no node that is left may be split. */
+static gbt_status gbti_choose_forks(gbti_grower *grower, gbt_error *error) {
+    grower->fork_count = 0;
+    while (grower->frontier_size > 0 && grower->fork_count < grower->batch_size &&
+           !gbti_has_all_leaves(grower)) {
+        GBTI_TRY(gbti_add_fork(grower, gbti_pop_bud(grower), error));
+    }
+    if (gbti_has_all_leaves(grower)) {
+        while (grower->frontier_size > 0) {
+            gbti_retire_bud(grower, grower->frontier[--grower->frontier_size]);
+        }
+        for (size_t i = 0; i < grower->fork_count; i++) {
+            grower->forks[i].children[0]->open = false;
+            grower->forks[i].children[1]->open = false;
+        }
     }
     return GBT_OK;
 }
@@ -120,7 +170,6 @@ static gbt_status gbti_queue_children(gbti_grower *grower, gbti_fork *fork, gbt_
     return GBT_OK;
 }
 
-/* The smaller child is settled last and so split first, which keeps the frontier short. */
 static gbt_status gbti_close_fork(gbti_grower *grower, const gbti_fork *fork, gbt_error *error) {
     bool in_margins = gbti_ends_in_leaves(fork);
     gbti_recycle_bud(grower, fork->parent);
@@ -135,10 +184,7 @@ static gbt_status gbti_close_fork(gbti_grower *grower, const gbti_fork *fork, gb
 }
 
 static gbt_status gbti_grow_batch(gbti_grower *grower, gbt_error *error) {
-    grower->fork_count = 0;
-    while (grower->frontier_size > 0 && grower->fork_count < grower->batch_size) {
-        GBTI_TRY(gbti_add_fork(grower, grower->frontier[--grower->frontier_size], error));
-    }
+    GBTI_TRY(gbti_choose_forks(grower, error));
     gbti_route(grower);
     for (size_t i = 0; i < grower->fork_count; i++) {
         if (!gbti_ends_in_leaves(&grower->forks[i])) {
@@ -146,8 +192,8 @@ static gbt_status gbti_grow_batch(gbti_grower *grower, gbt_error *error) {
         }
     }
     GBTI_TRY(gbti_examine(grower, error));
-    for (size_t i = grower->fork_count; i > 0; i--) {
-        GBTI_TRY(gbti_close_fork(grower, &grower->forks[i - 1], error));
+    for (size_t i = 0; i < grower->fork_count; i++) {
+        GBTI_TRY(gbti_close_fork(grower, &grower->forks[i], error));
     }
     return GBT_OK;
 }
@@ -157,7 +203,9 @@ static gbt_status gbti_plant(gbti_grower *grower, const gbti_gradient *gradients
     gbti_bud *root = NULL;
     GBTI_TRY(gbti_new_bud(grower, &root, error));
     GBTI_TRY(gbti_fill_root(grower, gradients, root, error));
-    GBTI_TRY(gbti_add_node(grower, root, 0, error));
+    gbti_mark_tree_features(grower);
+    gbti_start_path(grower, root);
+    GBTI_TRY(gbti_add_node(grower, root, error));
     if (root->open) {
         GBTI_TRY(gbti_queue_build(grower, root, NULL, error));
         GBTI_TRY(gbti_examine(grower, error));
@@ -165,34 +213,50 @@ static gbt_status gbti_plant(gbti_grower *grower, const gbti_gradient *gradients
     return gbti_settle(grower, root, error);
 }
 
-/* Copies the nodes level by level, as the plan numbers them. */
+static void gbti_copy_numbered(const gbti_grower *grower, size_t to, size_t from, size_t count) {
+    size_t outputs = grower->outputs;
+    memcpy(grower->numbered_nodes + to, grower->nodes + from, count * sizeof *grower->nodes);
+    memcpy(grower->numbered_weights + to * outputs, grower->weights + from * outputs,
+           count * outputs * sizeof *grower->weights);
+}
+
+/* Copies the nodes level by level, as depthwise growth numbers them. */
 static gbt_status gbti_number_nodes(gbti_grower *grower, gbt_error *error) {
-    GBTI_TRY(GBTI_RESERVE(grower->heap, grower->numbered_nodes, grower->node_count, error));
-    gbti_grown_node *numbered = grower->numbered_nodes;
-    numbered[0] = grower->nodes[0];
+    size_t total = grower->node_count;
+    GBTI_TRY(GBTI_RESERVE(grower->heap, grower->numbered_nodes, total, error));
+    GBTI_TRY(GBTI_RESERVE(grower->heap, grower->numbered_weights, total * grower->outputs, error));
+    gbti_copy_numbered(grower, 0, 0, 1);
     for (uint32_t id = 0, count = 1; id < count; id++) {
-        if (numbered[id].left) {
-            memcpy(&numbered[count], &grower->nodes[numbered[id].left], 2 * sizeof *numbered);
-            numbered[id].left = count;
+        gbti_grown_node *node = &grower->numbered_nodes[id];
+        if (node->left) {
+            gbti_copy_numbered(grower, count, node->left, 2);
+            node->left = count;
             count += 2;
         }
     }
     return GBT_OK;
 }
 
-/* Grows a tree on one output's gradients, and adds it to the margins. */
+/* Grows a tree on the gradients of its outputs, and adds it to the margins. */
 static gbt_status gbti_grow_tree(gbti_grower *grower, const gbti_tree_plan *plan,
                                  const gbti_gradient *gradients, gbti_grown_tree *tree,
                                  gbt_error *error) {
     grower->plan = plan;
     grower->node_count = 0;
     grower->set_words = 0;
+    if (!grower->benches) {
+        GBTI_TRY(gbti_equip_grower(grower, error));
+    }
     GBTI_TRY(gbti_plant(grower, gradients, error));
     while (grower->frontier_size > 0 || grower->leaves) {
         GBTI_TRY(gbti_grow_batch(grower, error));
     }
-    GBTI_TRY(gbti_number_nodes(grower, error));
-    tree->nodes = grower->numbered_nodes;
+    bool in_order = gbti_grows_in_order(plan);
+    if (!in_order) {
+        GBTI_TRY(gbti_number_nodes(grower, error));
+    }
+    tree->nodes = in_order ? grower->nodes : grower->numbered_nodes;
+    tree->weights = in_order ? grower->weights : grower->numbered_weights;
     tree->node_count = grower->node_count;
     tree->sets = grower->sets;
     return GBT_OK;

@@ -2,26 +2,32 @@
  *
  * Growth takes a batch of nodes from the frontier, sends their rows to their children (route.c),
  * builds the children's histograms and searches them (examine.c), and puts those that are worth
- * splitting back. A batch is just large enough to keep the threads busy, and the youngest nodes go
- * first, so the memory in use follows the tree's depth rather than its width. */
+ * splitting back. A batch is just large enough to keep the threads busy. */
 
 #define GBTI_TASKS_PER_THREAD GBTI_TUNED(16, 2)
-/* Histograms wait for their node's children while they take less memory than this, or than the
- * bins do. Beyond it a node gives its histogram up, and both children are summed from their rows.
- */
-#define GBTI_HISTOGRAM_BUDGET GBTI_TUNED((size_t)64 << 20, 0)
+/* Histograms wait for their node's children while they take less memory than this, or than the bins
+ * do. Beyond it a node keeps none, and both its children are summed from their rows. */
+#define GBTI_HISTOGRAM_BUDGET ((size_t)64 << 20)
 #define GBTI_FEWEST_HISTOGRAMS GBTI_TUNED(6, 3)
 
 /* A node whose rows have not yet gone to its children or into the margins. */
 typedef struct gbti_bud {
-    gbti_search_node node;
+    gbti_search_node *nodes; /* one per output of the tree */
     gbti_finding finding;
     uint32_t id; /* in the order of growth */
     uint32_t depth;
-    bool open; /* whether it may be split */
-    size_t rows;
-    gbti_span *spans;     /* one per shard */
-    gbti_pair *histogram; /* or null */
+    bool open;   /* whether it may be split */
+    size_t rows; /* of the tree's sample */
+    /* For each shard its rows of the sample, and then for each shard those that were left out. */
+    gbti_span *spans;
+    /* Group after group, and in a group output after output; or null. */
+    gbti_pair *histogram;
+
+    uint64_t stream;
+    uint32_t parent_feature;
+    uint32_t *interaction_mask;
+    uint32_t
+        *features; /* a bit for each that it may split on; null if nodes do not differ in that */
     struct gbti_bud *next;
 } gbti_bud;
 
@@ -32,7 +38,7 @@ typedef struct gbti_fork {
     uint8_t *sides; /* for each bin of the feature and for missing, 1 if it goes right */
 } gbti_fork;
 
-/* What one worker has learned of a tree's gradients. */
+/* What one worker has learned of one output's gradients. */
 typedef struct gbti_census {
     gbti_magnitudes g, h;
     gbti_pair sum;
@@ -40,8 +46,11 @@ typedef struct gbti_census {
 
 /* One worker's memory. */
 typedef struct gbti_workbench {
-    gbti_census census;
-    uint32_t *right_rows; /* room for a shard's */
+    gbti_census *censuses;
+    uint64_t *size_buckets; /* for sampling rows by gradient */
+    uint64_t *feature_keys; /* for sampling a node's features */
+    uint32_t *feature_list;
+    uint32_t *spare_rows; /* room for a shard's */
     gbti_stage *stage;
     gbti_pair *cells; /* a group's, for a node that keeps no histogram */
     gbti_search_room room;
@@ -52,19 +61,22 @@ typedef struct gbti_examination gbti_examination;
 
 typedef struct gbti_grower {
     gbti_heap *heap;
-    const gbti_pool *pool;
+    const gbti_job *job;
     const gbti_binned *binned;
     float *margins;
-    size_t outputs;
+    uint32_t outputs; /* of a tree */
     gbti_shards shards;
+    size_t span_count; /* of a bud */
     gbti_lane_lists lane_lists;
+    uint8_t *row_sides; /* where each row goes at a fork on a sparse feature */
     gbti_workbench *benches;
     size_t batch_size;
 
     /* The tree in hand. */
     const gbti_tree_plan *plan;
-    gbti_scales scales;
-    gbti_gradient *units; /* each row's gradient, in whole units */
+    uint32_t *tree_features; /* a bit for each; null for all */
+    gbti_scales *scales;
+    gbti_gradient *units; /* the gradients in whole units, output-major */
     gbti_ceiling_kernel find_ceilings;
     gbti_bud **frontier;
     size_t frontier_size;
@@ -72,6 +84,7 @@ typedef struct gbti_grower {
     size_t fork_count;
     gbti_bud *leaves; /* a list of those that are not yet in the margins */
     gbti_grown_node *nodes, *numbered_nodes;
+    float *weights, *numbered_weights; /* nodes x outputs */
     uint32_t node_count;
     uint32_t *sets;
     size_t set_words;
@@ -83,20 +96,49 @@ typedef struct gbti_grower {
     gbti_examination *examination;
 } gbti_grower;
 
+static bool gbti_samples_rows(const gbti_tree_plan *plan) {
+    return plan->rows.share < 1;
+}
+
+static bool gbti_nodes_differ_in_features(const gbti_grower *grower) {
+    const gbti_feature_sampling *sampling = &grower->plan->features;
+    return sampling->node_count < sampling->tree_count || grower->job->interactions.groups;
+}
+
+static size_t gbti_feature_words(const gbti_grower *grower) {
+    return gbti_divide_up(grower->job->features, 32);
+}
+
+static int gbti_direction_of(const gbti_grower *grower, uint32_t feature) {
+    return grower->job->monotone ? grower->job->monotone[feature] : 0;
+}
+
+static size_t gbti_histogram_cells(const gbti_grower *grower) {
+    return gbti_product(grower->binned->cell_count, grower->outputs);
+}
+
 static gbt_status gbti_make_finding(gbti_grower *grower, gbti_finding *finding, gbt_error *error) {
     size_t words = gbti_set_words(grower->binned->most_categories);
+    GBTI_TRY(GBTI_TAKE(grower->heap, finding->left_sums, grower->outputs, error));
     return words > 0 ? GBTI_TAKE(grower->heap, finding->set, words, error) : GBT_OK;
 }
 
-static gbt_status gbti_new_bud(gbti_grower *grower, gbti_bud **bud, gbt_error *error) {
+static gbt_status gbti_new_bud(gbti_grower *grower, gbti_bud **made, gbt_error *error) {
+    gbti_heap *heap = grower->heap;
     if (grower->spare_buds) {
-        *bud = grower->spare_buds;
-        grower->spare_buds = (*bud)->next;
+        *made = grower->spare_buds;
+        grower->spare_buds = (*made)->next;
         return GBT_OK;
     }
-    GBTI_TRY(GBTI_TAKE(grower->heap, *bud, 1, error));
-    GBTI_TRY(GBTI_TAKE(grower->heap, (*bud)->spans, grower->shards.count, error));
-    return gbti_make_finding(grower, &(*bud)->finding, error);
+    GBTI_TRY(GBTI_TAKE(heap, *made, 1, error));
+    gbti_bud *bud = *made;
+    GBTI_TRY(GBTI_TAKE(heap, bud->nodes, grower->outputs, error));
+    GBTI_TRY(GBTI_TAKE(heap, bud->spans, grower->span_count, error));
+    if (gbti_nodes_differ_in_features(grower)) {
+        GBTI_TRY(GBTI_TAKE(heap, bud->interaction_mask, grower->job->interactions.words, error));
+        GBTI_TRY(GBTI_TAKE(heap, bud->features, gbti_feature_words(grower), error));
+    }
+    return gbti_make_finding(grower, &bud->finding, error);
 }
 
 /* Leaves the bud without one if the budget is spent. */
@@ -107,7 +149,7 @@ static gbt_status gbti_lend_histogram(gbti_grower *grower, gbti_bud *bud, gbt_er
         grower->histogram_count++;
         GBTI_TRY(
             GBTI_RESERVE(grower->heap, grower->spare_histograms, grower->histogram_count, error));
-        GBTI_TRY(GBTI_RESERVE(grower->heap, bud->histogram, grower->binned->cell_count, error));
+        GBTI_TRY(GBTI_RESERVE(grower->heap, bud->histogram, gbti_histogram_cells(grower), error));
     }
     return GBT_OK;
 }
@@ -125,11 +167,17 @@ static void gbti_recycle_bud(gbti_grower *grower, gbti_bud *bud) {
     grower->spare_buds = bud;
 }
 
-static gbt_status gbti_make_search_room(gbti_heap *heap, const gbti_binned *binned,
-                                        gbti_search_room *room, gbt_error *error) {
-    size_t categories = binned->most_categories;
-    GBTI_TRY(GBTI_TAKE(heap, room->ceilings, binned->most_bins + GBTI_CELLS_PER_LINE, error));
+static gbt_status gbti_make_search_room(gbti_grower *grower, gbti_search_room *room,
+                                        gbt_error *error) {
+    gbti_heap *heap = grower->heap;
+    size_t categories = grower->binned->most_categories;
+    size_t ceilings = grower->binned->most_bins + GBTI_CELLS_PER_LINE;
+    GBTI_TRY(GBTI_TAKE(heap, room->rules, grower->outputs, error));
+    GBTI_TRY(GBTI_TAKE(heap, room->missing, grower->outputs, error));
+    GBTI_TRY(GBTI_TAKE(heap, room->left, grower->outputs, error));
+    GBTI_TRY(GBTI_TAKE(heap, room->ceilings, 2 * ceilings, error));
     GBTI_TRY(GBTI_TAKE(heap, room->categories.keys, 4 * categories, error));
+    room->output_ceilings = room->ceilings + ceilings;
     room->categories.payload = room->categories.keys + categories;
     room->spare.keys = room->categories.payload + categories;
     room->spare.payload = room->spare.keys + categories;
@@ -139,11 +187,20 @@ static gbt_status gbti_make_search_room(gbti_heap *heap, const gbti_binned *binn
 static gbt_status gbti_make_workbench(gbti_grower *grower, gbti_workbench *bench,
                                       gbt_error *error) {
     gbti_heap *heap = grower->heap;
-    const gbti_binned *binned = grower->binned;
-    GBTI_TRY(GBTI_RESERVE(heap, bench->right_rows, grower->shards.rows_each, error));
+    const gbti_tree_plan *plan = grower->plan;
+    size_t cells = gbti_product(grower->binned->most_group_cells, grower->outputs);
+    GBTI_TRY(GBTI_TAKE(heap, bench->censuses, grower->outputs, error));
+    if (plan->rows.by_gradient) {
+        GBTI_TRY(GBTI_TAKE(heap, bench->size_buckets, GBTI_SIZE_BUCKETS, error));
+    }
+    if (gbti_nodes_differ_in_features(grower)) {
+        GBTI_TRY(GBTI_TAKE(heap, bench->feature_keys, plan->features.tree_count, error));
+        GBTI_TRY(GBTI_TAKE(heap, bench->feature_list, plan->features.tree_count, error));
+    }
+    GBTI_TRY(GBTI_RESERVE(heap, bench->spare_rows, grower->shards.rows_each, error));
     GBTI_TRY(GBTI_RESERVE(heap, bench->stage, 1, error));
-    GBTI_TRY(GBTI_RESERVE(heap, bench->cells, binned->most_group_cells, error));
-    GBTI_TRY(gbti_make_search_room(heap, binned, &bench->room, error));
+    GBTI_TRY(GBTI_RESERVE(heap, bench->cells, cells, error));
+    GBTI_TRY(gbti_make_search_room(grower, &bench->room, error));
     GBTI_TRY(GBTI_TAKE(heap, bench->findings, 2 * grower->batch_size, error));
     for (size_t i = 0; i < 2 * grower->batch_size; i++) {
         GBTI_TRY(gbti_make_finding(grower, &bench->findings[i], error));
@@ -151,33 +208,36 @@ static gbt_status gbti_make_workbench(gbti_grower *grower, gbti_workbench *bench
     return GBT_OK;
 }
 
+/* Best-first growth must see each split's children before it picks the next. */
 static void gbti_size_batches(gbti_grower *grower) {
     const gbti_binned *binned = grower->binned;
-    size_t bin_bytes = gbti_product(binned->rows, binned->cuts.features);
-    size_t budget = gbti_max(GBTI_HISTOGRAM_BUDGET, GBTI_TUNED(bin_bytes, bin_bytes / 64));
-    size_t affordable = budget / sizeof(gbti_pair) / binned->cell_count;
-    size_t tasks = GBTI_TASKS_PER_THREAD * grower->pool->threads;
+    size_t budget = GBTI_TUNED(gbti_max(GBTI_HISTOGRAM_BUDGET, binned->bytes), 0);
+    size_t affordable = budget / sizeof(gbti_pair) / gbti_max(gbti_histogram_cells(grower), 1);
+    size_t tasks = GBTI_TASKS_PER_THREAD * grower->job->host.pool.threads;
+    size_t enough = gbti_divide_up(tasks, gbti_max(binned->group_count, 1));
     grower->most_histograms = gbti_max(affordable, GBTI_FEWEST_HISTOGRAMS);
-    grower->batch_size = gbti_min(gbti_divide_up(tasks, binned->group_count),
-                                  gbti_divide_up(grower->most_histograms, 2));
+    grower->batch_size =
+        grower->plan->best_first ? 1 : gbti_min(enough, gbti_divide_up(grower->most_histograms, 2));
 }
 
-/* `margins` has `outputs` for each row. All memory comes from the host's heap. */
-static gbt_status gbti_grower_open(gbti_grower *grower, const gbti_host *host,
-                                   const gbti_binned *binned, float *margins, size_t outputs,
-                                   gbt_error *error) {
-    gbti_heap *heap = host->heap;
-    size_t threads = host->pool.threads;
-    memset(grower, 0, sizeof *grower);
-    grower->heap = heap;
-    grower->pool = &host->pool;
-    grower->binned = binned;
-    grower->margins = margins;
-    grower->outputs = outputs;
+/* Makes the memory for trees like the plan's. Its heap, job, bins and margins are set. */
+static gbt_status gbti_equip_grower(gbti_grower *grower, gbt_error *error) {
+    gbti_heap *heap = grower->heap;
+    const gbti_binned *binned = grower->binned;
+    size_t threads = grower->job->host.pool.threads;
+    grower->outputs = grower->plan->leaf_size;
     gbti_size_batches(grower);
     gbti_list_lanes(&grower->lane_lists);
     GBTI_TRY(gbti_make_shards(heap, binned->rows, threads, &grower->shards, error));
-    GBTI_TRY(GBTI_RESERVE(heap, grower->units, binned->rows, error));
+    grower->span_count = grower->shards.count * (gbti_samples_rows(grower->plan) ? 2 : 1);
+    if (binned->entry_rows) {
+        GBTI_TRY(GBTI_RESERVE(heap, grower->row_sides, binned->rows, error));
+    }
+    if (grower->plan->features.features) {
+        GBTI_TRY(GBTI_TAKE(heap, grower->tree_features, gbti_feature_words(grower), error));
+    }
+    GBTI_TRY(GBTI_TAKE(heap, grower->scales, grower->outputs, error));
+    GBTI_TRY(GBTI_RESERVE(heap, grower->units, gbti_product(binned->rows, grower->outputs), error));
     GBTI_TRY(GBTI_TAKE(heap, grower->forks, grower->batch_size, error));
     for (size_t i = 0; i < grower->batch_size; i++) {
         GBTI_TRY(GBTI_TAKE(heap, grower->forks[i].sides, (size_t)binned->most_bins + 1, error));

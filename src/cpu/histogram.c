@@ -27,38 +27,6 @@ typedef struct gbti_group_sum {
     uint32_t first_cells[GBTI_GROUP_BYTES]; /* of all the group's features */
 } gbti_group_sum;
 
-/* One 128-bit operation where the compiler has vectors. Cells are aligned for it. */
-#ifdef __GNUC__
-typedef int64_t gbti_cell __attribute__((vector_size(sizeof(gbti_pair)), may_alias));
-
-GBTI_INLINED void gbti_add_to_cell(void *cell, gbti_cell amount) {
-    *(gbti_cell *)cell += amount;
-}
-
-GBTI_INLINED void gbti_take_from_cell(void *cell, gbti_cell amount) {
-    *(gbti_cell *)cell -= amount;
-}
-#else
-typedef gbti_pair gbti_cell;
-
-GBTI_INLINED void gbti_add_to_cell(void *cell, gbti_cell amount) {
-    *(gbti_cell *)cell = gbti_pair_add(*(gbti_cell *)cell, amount);
-}
-
-GBTI_INLINED void gbti_take_from_cell(void *cell, gbti_cell amount) {
-    *(gbti_cell *)cell = gbti_pair_subtract(*(gbti_cell *)cell, amount);
-}
-#endif
-
-GBTI_INLINED gbti_cell gbti_load_cell(const void *cell) {
-    return *(const gbti_cell *)cell;
-}
-
-GBTI_INLINED gbti_cell gbti_cell_of_units(gbti_gradient units) {
-    gbti_cell cell = {(int64_t)units.g, (int64_t)units.h};
-    return cell;
-}
-
 /* Returns the bins of `rows[0]`, and asks for the bins and gradient of a later row. */
 GBTI_INLINED const uint8_t *gbti_fetch_row(gbti_bin_column stored, const gbti_gradient *units,
                                            const uint32_t *rows) {
@@ -157,7 +125,7 @@ GBTI_AVX2 static void gbti_add_byte_rows_avx2(const gbti_group_sum *sum, const u
     }
     const __m256i low_firsts = _mm256_loadu_si256((const __m256i *)(const void *)firsts);
     const __m256i high_firsts = _mm256_loadu_si256((const __m256i *)(const void *)(firsts + 16));
-    const __m128d carrier = _mm_set1_pd(0x1.8p52);
+    const __m128d carrier = _mm_set1_pd(GBTI_CARRIER);
     for (size_t i = 0; i < count; i++) {
         const void *row = gbti_fetch_row(stored, all_units, rows + i);
         const __m128i *bins = (const __m128i *)row;
@@ -190,9 +158,26 @@ static void gbti_add_two_byte_rows(const gbti_group_sum *sum, const uint32_t *ro
     }
 }
 
+/* A row's start is asked for early enough to ask for its cells in turn. */
+static void gbti_add_sparse_rows(const gbti_group_sum *sum, const uint32_t *rows, size_t count) {
+    const uint32_t *starts = sum->group->row_starts;
+    const uint32_t *row_cells = sum->group->row_cells;
+    gbti_pair *cells = sum->cells;
+    for (size_t i = 0; i < count; i++) {
+        gbti_prefetch(starts + rows[i + GBTI_PREFETCH_ROWS / 2]);
+        gbti_prefetch(sum->units + rows[i + GBTI_PREFETCH_ROWS / 2]);
+        gbti_prefetch(row_cells + starts[rows[i + GBTI_PREFETCH_ROWS / 4]]);
+        gbti_prefetch(row_cells + starts[rows[i + GBTI_PREFETCH_ROWS / 4] + 1]);
+        gbti_cell amount = gbti_cell_of_units(sum->units[rows[i]]);
+        for (size_t entry = starts[rows[i]], end = starts[rows[i] + 1]; entry < end; entry++) {
+            gbti_add_to_cell(cells + row_cells[entry], amount);
+        }
+    }
+}
+
 static gbti_row_adder gbti_choose_row_adder(gbti_storage storage) {
-    if (storage == GBTI_TWO_BYTES) {
-        return gbti_add_two_byte_rows;
+    if (storage != GBTI_ONE_BYTE) {
+        return storage == GBTI_SPARSE ? gbti_add_sparse_rows : gbti_add_two_byte_rows;
     }
 #ifdef GBTI_HAS_AVX2
     if (gbti_runs_avx2()) {
@@ -202,38 +187,26 @@ static gbti_row_adder gbti_choose_row_adder(gbti_storage storage) {
     return gbti_add_byte_rows_scalar;
 }
 
-/* Sets a group's cells to the sums of the cursor's rows. */
-static void gbti_sum_rows(const gbti_binned *binned, const gbti_group *group,
-                          const gbti_gradient *units, gbti_row_cursor cursor, gbti_stage *stage,
-                          gbti_pair *cells) {
-    gbti_group_sum sum = {group, units, stage, cells, 0, {0}, {0}};
-    for (size_t k = 0; k < group->feature_count; k++) {
-        sum.first_cells[k] = (uint32_t)binned->features[group->features[k]].first_cell;
-        sum.lanes[sum.lane_count++] = (uint8_t)k;
+/* Picks the features of a dense group that have their bit in `wanted`, or all if that is null. */
+static void gbti_pick_lanes(gbti_group_sum *sum, const gbti_binned *binned,
+                            const uint32_t *wanted) {
+    const gbti_group *group = sum->group;
+    for (size_t k = 0; group->storage != GBTI_SPARSE && k < group->feature_count; k++) {
+        sum->first_cells[k] = (uint32_t)binned->features[group->features[k]].first_cell;
+        if (!wanted || gbti_has_bit(wanted, group->features[k])) {
+            sum->lanes[sum->lane_count++] = (uint8_t)k;
+        }
     }
-    gbti_row_adder add_rows = gbti_choose_row_adder(group->storage);
-    memset(cells, 0, group->cell_count * sizeof *cells);
+}
+
+/* Sets the cells to the sums of the cursor's rows. */
+static void gbti_sum_rows(const gbti_group_sum *sum, gbti_row_cursor cursor) {
+    gbti_row_adder add_rows = gbti_choose_row_adder(sum->group->storage);
+    uint32_t *rows = sum->stage->rows;
+    memset(sum->cells, 0, sum->group->cell_count * sizeof *sum->cells);
     while (cursor.left > 0) {
-        size_t count = gbti_next_rows(&cursor, stage->rows, GBTI_STAGED_ROWS);
-        memset(stage->rows + count, 0, GBTI_PREFETCH_ROWS * sizeof *stage->rows);
-        add_rows(&sum, stage->rows, count);
-    }
-}
-
-static void gbti_add_cells(gbti_pair *cells, const gbti_pair *others, size_t count) {
-    for (size_t i = 0; i < count; i += GBTI_CELLS_PER_LINE) {
-        GBTI_UNROLLED
-        for (size_t k = 0; k < GBTI_CELLS_PER_LINE; k++) {
-            gbti_add_to_cell(&cells[i + k], gbti_load_cell(&others[i + k]));
-        }
-    }
-}
-
-static void gbti_subtract_cells(gbti_pair *cells, const gbti_pair *others, size_t count) {
-    for (size_t i = 0; i < count; i += GBTI_CELLS_PER_LINE) {
-        GBTI_UNROLLED
-        for (size_t k = 0; k < GBTI_CELLS_PER_LINE; k++) {
-            gbti_take_from_cell(&cells[i + k], gbti_load_cell(&others[i + k]));
-        }
+        size_t count = gbti_next_rows(&cursor, rows, GBTI_STAGED_ROWS);
+        memset(rows + count, 0, GBTI_PREFETCH_ROWS * sizeof *rows);
+        add_rows(sum, rows, count);
     }
 }

@@ -1,8 +1,9 @@
 /* Where bins are kept, and where each has its cell in a histogram.
  *
- * Features are gathered in groups. A group stores its bins row by row, half a cache line to a row,
- * and its part of a histogram fits the second-level cache. A feature's cells are its bins, then one
- * for missing, then zeroes up to a whole cache line. */
+ * Features are gathered in groups. A dense group stores its bins row by row, half a cache line to a
+ * row, and its part of a histogram fits the second-level cache. A sparse group lists each row's
+ * cells. A feature's cells are its bins, then one for missing, then zeroes up to a whole cache
+ * line. A sparse feature's cell for missing stays zero. */
 
 #define GBTI_GROUP_BYTES 32
 #define GBTI_FULL_GROUP_BYTES GBTI_TUNED(GBTI_GROUP_BYTES, 14)
@@ -10,11 +11,18 @@
 #define GBTI_CELLS_PER_LINE 4
 /* With more features than this, splitting rows takes too little of the time to earn a copy. */
 #define GBTI_MOST_COPIED_COLUMNS GBTI_TUNED(128, 6)
+/* A column of a sparse matrix stays sparse if at most one row in this many has it. */
+#define GBTI_ROWS_PER_SPARSE_ENTRY 4
+/* A sparse group is full with this many cells, once its rows are long enough to be worth a visit.
+ */
+#define GBTI_SPARSE_GROUP_CELLS GBTI_TUNED(16384, 64)
+#define GBTI_SPARSE_ROW_ENTRIES GBTI_TUNED(12, 1)
 
 typedef enum gbti_storage {
     GBTI_ONE_BYTE,
     GBTI_TWO_BYTES,
-    GBTI_STORAGE_COUNT
+    GBTI_SPARSE,
+    GBTI_NOT_STORED /* all rows have the same bin */
 } gbti_storage;
 
 /* One feature's bin for every row. */
@@ -27,6 +35,7 @@ typedef struct gbti_binned_feature {
     gbti_storage storage;
     uint32_t bins; /* also the number of its bin for missing */
     bool categorical;
+    size_t present;         /* values */
     size_t first_cell;      /* in its group */
     gbti_bin_column stored; /* in its group */
     gbti_bin_column column; /* the same, or a dense copy that is quicker to split rows by */
@@ -37,7 +46,9 @@ typedef struct gbti_group {
     const uint32_t *features;
     size_t feature_count;
     size_t first_cell, cell_count;
-    gbti_bin_column rows;
+    size_t entries;                   /* how many cells its rows add to in all */
+    gbti_bin_column rows;             /* dense */
+    uint32_t *row_starts, *row_cells; /* sparse */
 } gbti_group;
 
 typedef struct gbti_binned {
@@ -50,6 +61,11 @@ typedef struct gbti_binned {
     size_t most_group_cells; /* of any one group */
     uint32_t most_bins;      /* of any feature */
     uint32_t most_categories;
+    size_t bytes; /* about what the groups take */
+    /* The entries of a sparse matrix, feature after feature; or null. */
+    uint64_t *entry_starts;
+    uint32_t *entry_rows;
+    uint16_t *entry_bins;
 } gbti_binned;
 
 static size_t gbti_bin_bytes(gbti_storage storage) {
@@ -66,15 +82,26 @@ static inline uint32_t gbti_two_byte_bin(const uint8_t *bytes) {
     return bin;
 }
 
+static gbti_storage gbti_choose_storage(const gbt_matrix *x, const gbti_binned_feature *feature) {
+    uint32_t bins = feature->bins + (feature->present < x->rows);
+    if (feature->present == 0 || bins == 1) {
+        return GBTI_NOT_STORED;
+    }
+    if (gbti_is_sparse(x) && feature->present <= x->rows / GBTI_ROWS_PER_SPARSE_ENTRY) {
+        return GBTI_SPARSE;
+    }
+    return bins <= GBTI_BYTE_BINS ? GBTI_ONE_BYTE : GBTI_TWO_BYTES;
+}
+
 static void gbti_describe_features(gbti_binned *binned, const gbti_cut_source *source,
                                    const gbti_survey *surveys) {
     for (size_t f = 0; f < binned->cuts.features; f++) {
         gbti_binned_feature *feature = &binned->features[f];
         uint32_t bins = (uint32_t)(binned->cuts.starts[f + 1] - binned->cuts.starts[f]);
-        bool has_missing = surveys[f].present < binned->rows;
+        feature->present = surveys[f].present;
         feature->bins = bins;
         feature->categorical = source->category_limits[f] > 0;
-        feature->storage = bins + has_missing <= GBTI_BYTE_BINS ? GBTI_ONE_BYTE : GBTI_TWO_BYTES;
+        feature->storage = gbti_choose_storage(source->x, feature);
         binned->most_bins = bins > binned->most_bins ? bins : binned->most_bins;
         if (feature->categorical && bins > binned->most_categories) {
             binned->most_categories = bins;
@@ -82,21 +109,39 @@ static void gbti_describe_features(gbti_binned *binned, const gbti_cut_source *s
     }
 }
 
-static bool gbti_group_is_full(const gbti_group *group) {
-    return group->feature_count * gbti_bin_bytes(group->storage) == GBTI_FULL_GROUP_BYTES;
+/* A sparse group counts entries and cells in 32 bits, and a feature adds fewer than 2^31. */
+static bool gbti_group_is_full(const gbti_group *group, size_t rows) {
+    if (group->storage != GBTI_SPARSE) {
+        return group->feature_count * gbti_bin_bytes(group->storage) == GBTI_FULL_GROUP_BYTES;
+    }
+    return gbti_max(group->entries, group->cell_count) > INT32_MAX ||
+           (group->cell_count >= GBTI_SPARSE_GROUP_CELLS &&
+            group->entries / rows >= GBTI_SPARSE_ROW_ENTRIES);
+}
+
+static void gbti_join_group(gbti_binned *binned, gbti_group *group, gbti_binned_feature *feature) {
+    bool sparse = group->storage == GBTI_SPARSE;
+    size_t entries = sparse ? feature->present : binned->rows;
+    feature->first_cell = group->cell_count;
+    group->feature_count++;
+    group->entries += entries;
+    group->cell_count += gbti_feature_cells(feature);
+    binned->cell_count += gbti_feature_cells(feature);
+    binned->most_group_cells = gbti_max(binned->most_group_cells, group->cell_count);
+    binned->bytes += entries * (sparse ? sizeof *group->row_cells : gbti_bin_bytes(group->storage));
 }
 
 /* `members` gets the features of all groups, one group after another. */
 static gbt_status gbti_form_groups(gbti_heap *heap, gbti_binned *binned, uint32_t *members,
                                    gbt_error *error) {
-    for (int storage = 0; storage < GBTI_STORAGE_COUNT; storage++) {
+    for (int storage = 0; storage < GBTI_NOT_STORED; storage++) {
         gbti_group *group = NULL;
         for (uint32_t f = 0; f < binned->cuts.features; f++) {
             gbti_binned_feature *feature = &binned->features[f];
             if (feature->storage != (gbti_storage)storage) {
                 continue;
             }
-            if (!group || gbti_group_is_full(group)) {
+            if (!group || gbti_group_is_full(group, binned->rows)) {
                 GBTI_TRY(GBTI_RESERVE(heap, binned->groups, binned->group_count + 1, error));
                 group = &binned->groups[binned->group_count++];
                 memset(group, 0, sizeof *group);
@@ -105,11 +150,7 @@ static gbt_status gbti_form_groups(gbti_heap *heap, gbti_binned *binned, uint32_
                 group->first_cell = binned->cell_count;
             }
             *members++ = f;
-            group->feature_count++;
-            feature->first_cell = group->cell_count;
-            group->cell_count += gbti_feature_cells(feature);
-            binned->cell_count += gbti_feature_cells(feature);
-            binned->most_group_cells = gbti_max(binned->most_group_cells, group->cell_count);
+            gbti_join_group(binned, group, feature);
         }
     }
     return GBT_OK;
@@ -123,7 +164,7 @@ static gbt_status gbti_make_bin_column(gbti_heap *heap, size_t rows, size_t stri
     return column->bytes ? GBT_OK : gbti_out_of_memory(heap, error);
 }
 
-static gbt_status gbti_make_group_storage(gbti_heap *heap, gbti_binned *binned, gbti_group *group,
+static gbt_status gbti_make_dense_storage(gbti_heap *heap, gbti_binned *binned, gbti_group *group,
                                           gbt_error *error) {
     size_t bin_bytes = gbti_bin_bytes(group->storage);
     size_t stride = 1; /* a power of two, so that no row straddles cache lines */
@@ -143,7 +184,20 @@ static gbt_status gbti_make_group_storage(gbti_heap *heap, gbti_binned *binned, 
     return GBT_OK;
 }
 
-/* Makes room for the bins of `binned->cuts`. */
+static gbt_status gbti_make_storage(gbti_heap *heap, gbti_binned *binned, gbt_error *error) {
+    for (size_t g = 0; g < binned->group_count; g++) {
+        gbti_group *group = &binned->groups[g];
+        if (group->storage == GBTI_SPARSE) {
+            GBTI_TRY(GBTI_RESERVE(heap, group->row_starts, binned->rows + 2, error));
+            GBTI_TRY(GBTI_RESERVE(heap, group->row_cells, group->entries, error));
+        } else {
+            GBTI_TRY(gbti_make_dense_storage(heap, binned, group, error));
+        }
+    }
+    return GBT_OK;
+}
+
+/* Forms the groups for `binned->cuts`. */
 static gbt_status gbti_lay_out_bins(gbti_heap *heap, gbti_binned *binned,
                                     const gbti_cut_source *source, const gbti_survey *surveys,
                                     gbt_error *error) {
@@ -152,9 +206,5 @@ static gbt_status gbti_lay_out_bins(gbti_heap *heap, gbti_binned *binned,
     GBTI_TRY(GBTI_TAKE(heap, binned->features, binned->cuts.features, error));
     GBTI_TRY(GBTI_TAKE(heap, members, binned->cuts.features, error));
     gbti_describe_features(binned, source, surveys);
-    GBTI_TRY(gbti_form_groups(heap, binned, members, error));
-    for (size_t g = 0; g < binned->group_count; g++) {
-        GBTI_TRY(gbti_make_group_storage(heap, binned, &binned->groups[g], error));
-    }
-    return GBT_OK;
+    return gbti_form_groups(heap, binned, members, error);
 }

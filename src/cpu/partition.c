@@ -37,17 +37,18 @@ typedef struct gbti_parting {
     size_t lefts, rights;
 } gbti_parting;
 
-/* Each row is written to both sides, so that there is no branch to mispredict. */
-static gbti_parting gbti_part_rows_scalar(gbti_signpost post, gbti_parting parting, size_t count) {
-    for (size_t i = parting.lefts + parting.rights; i < count; i++) {
-        uint32_t row = parting.rows[i];
-        size_t side = gbti_side_of(post, row);
-        parting.rows[parting.lefts] = row;
-        parting.right_rows[parting.rights] = row;
-        parting.lefts += 1 - side;
-        parting.rights += side;
-    }
-    return parting;
+/* The row is written to both sides, so that there is no branch to mispredict. */
+static inline void gbti_part_row(gbti_parting *parting, uint32_t row, size_t side) {
+    parting->rows[parting->lefts] = row;
+    parting->right_rows[parting->rights] = row;
+    parting->lefts += 1 - side;
+    parting->rights += side;
+}
+
+/* Puts the rows that go right after the others, and returns how many go left. */
+static size_t gbti_end_parting(gbti_parting parting) {
+    memcpy(parting.rows + parting.lefts, parting.right_rows, parting.rights * sizeof *parting.rows);
+    return parting.lefts;
 }
 
 #ifdef GBTI_HAS_AVX2
@@ -56,7 +57,7 @@ GBTI_AVX2 static inline void gbti_store_lanes(uint32_t *out, __m256i rows, const
     _mm256_storeu_si256((__m256i *)(void *)out, _mm256_permutevar8x32_epi32(rows, order));
 }
 
-/* For bins of one byte. It leaves the last few rows to the scalar kernel. */
+/* For bins of one byte. It leaves the last few rows to the plain loop. */
 GBTI_AVX2 static gbti_parting gbti_part_rows_avx2(gbti_signpost post, const gbti_lane_lists *lists,
                                                   gbti_parting parting, size_t count) {
     for (size_t i = 0; i + GBTI_PARTITION_LANES <= count; i += GBTI_PARTITION_LANES) {
@@ -87,7 +88,8 @@ static size_t gbti_partition(gbti_signpost post, const gbti_lane_lists *lists, u
     }
 #endif
     (void)lists;
-    parting = gbti_part_rows_scalar(post, parting, count);
-    memcpy(rows + parting.lefts, spare, parting.rights * sizeof *rows);
-    return parting.lefts;
+    for (size_t i = parting.lefts + parting.rights; i < count; i++) {
+        gbti_part_row(&parting, rows[i], gbti_side_of(post, rows[i]));
+    }
+    return gbti_end_parting(parting);
 }

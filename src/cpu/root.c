@@ -1,38 +1,106 @@
-/* Starts a tree: picks the scales, turns the gradients into whole units, and gives the root its
- * rows and their sum. */
+/* Starts a tree: samples the rows, picks the scales, turns the gradients into whole units, and
+ * gives the root its rows and their sums. Each pass takes one shard at a time. */
 
 typedef struct gbti_root_job {
     gbti_grower *grower;
-    const gbti_gradient *gradients;
+    gbti_pool pool;
+    size_t workers;
+    const gbti_gradient *gradients; /* output-major */
+    float size_threshold;
     gbti_bud *root;
 } gbti_root_job;
 
+static void gbti_run_root_pass(gbti_root_job *job, gbti_range_job pass) {
+    const gbti_grower *grower = job->grower;
+    gbti_parallel_for(&job->pool, grower->binned->rows, grower->shards.rows_each, pass, job);
+}
+
+static inline float gbti_row_size(const gbti_root_job *job, size_t row) {
+    return gbti_gradient_size(job->gradients + row, job->grower->outputs,
+                              job->grower->binned->rows);
+}
+
+static void gbti_count_sizes(void *context, size_t begin, size_t end, size_t worker) {
+    const gbti_root_job *job = (const gbti_root_job *)context;
+    uint64_t *buckets = job->grower->benches[worker].size_buckets;
+    for (size_t row = begin; row < end; row++) {
+        buckets[gbti_size_bucket(gbti_row_size(job, row))]++;
+    }
+}
+
+static void gbti_choose_size_threshold(gbti_root_job *job) {
+    const gbti_grower *grower = job->grower;
+    uint64_t *all = grower->benches[0].size_buckets;
+    for (size_t worker = 0; worker < job->workers; worker++) {
+        memset(grower->benches[worker].size_buckets, 0, GBTI_SIZE_BUCKETS * sizeof *all);
+    }
+    gbti_run_root_pass(job, gbti_count_sizes);
+    for (size_t worker = 1; worker < job->workers; worker++) {
+        for (size_t bucket = 0; bucket < GBTI_SIZE_BUCKETS; bucket++) {
+            all[bucket] += grower->benches[worker].size_buckets[bucket];
+        }
+    }
+    job->size_threshold = gbti_size_threshold(all, grower->binned->rows, grower->plan->rows.share);
+}
+
+/* Lists the sample's rows first, and leaves its gradients where their units will be. */
+static void gbti_sample_shard(void *context, size_t begin, size_t end, size_t worker) {
+    const gbti_root_job *job = (const gbti_root_job *)context;
+    const gbti_grower *grower = job->grower;
+    gbti_row_sampling sampling = grower->plan->rows;
+    size_t rows = grower->binned->rows;
+    gbti_parting parting = {grower->shards.list + begin, grower->benches[worker].spare_rows, 0, 0};
+    for (size_t row = begin; row < end; row++) {
+        float size = sampling.by_gradient ? gbti_row_size(job, row) : 0;
+        float factor = gbti_row_factor(&sampling, row, size, job->size_threshold);
+        for (size_t k = 0; k < grower->outputs; k++) {
+            grower->units[k * rows + row] = gbti_weigh(job->gradients[k * rows + row], factor);
+        }
+        gbti_part_row(&parting, (uint32_t)row, factor == 0);
+    }
+    size_t shard = begin / grower->shards.rows_each;
+    gbti_span sampled = {(uint32_t)begin, (uint32_t)(begin + gbti_end_parting(parting))};
+    gbti_span left_out = {sampled.end, (uint32_t)end};
+    job->root->spans[shard] = sampled;
+    job->root->spans[grower->shards.count + shard] = left_out;
+}
+
+static void gbti_list_shard(const gbti_root_job *job, size_t begin, size_t end) {
+    const gbti_shards *shards = &job->grower->shards;
+    uint32_t *list = shards->list;
+    for (size_t row = begin; row < end; row++) {
+        list[row] = (uint32_t)row;
+    }
+    gbti_span all = {(uint32_t)begin, (uint32_t)end};
+    job->root->spans[begin / shards->rows_each] = all;
+}
+
 static void gbti_count_magnitudes(void *context, size_t begin, size_t end, size_t worker) {
     const gbti_root_job *job = (const gbti_root_job *)context;
-    const gbti_gradient *gradients = job->gradients;
-    gbti_census *census = &job->grower->benches[worker].census;
-    for (size_t row = begin; row < end; row++) {
-        census->g.counts[gbti_exponent_field(gradients[row].g)]++;
-        census->h.counts[gbti_exponent_field(gradients[row].h)]++;
+    const gbti_grower *grower = job->grower;
+    for (size_t k = 0; k < grower->outputs; k++) {
+        const gbti_gradient *gradients = job->gradients + k * grower->binned->rows;
+        gbti_census *census = &grower->benches[worker].censuses[k];
+        for (size_t row = begin; row < end; row++) {
+            census->g.counts[gbti_exponent_field(gradients[row].g)]++;
+            census->h.counts[gbti_exponent_field(gradients[row].h)]++;
+        }
     }
 }
 
 static void gbti_quantise_shard(void *context, size_t begin, size_t end, size_t worker) {
     const gbti_root_job *job = (const gbti_root_job *)context;
-    gbti_grower *grower = job->grower;
-    gbti_scales scales = grower->scales;
-    gbti_census *census = &grower->benches[worker].census;
-    gbti_pair sum = census->sum;
-    for (size_t row = begin; row < end; row++) {
-        gbti_pair pair = gbti_quantise(job->gradients[row], scales);
-        gbti_gradient units = {(float)pair.g, (float)pair.h};
-        grower->units[row] = units;
-        grower->shards.list[row] = (uint32_t)row;
-        sum = gbti_pair_add(sum, pair);
+    const gbti_grower *grower = job->grower;
+    for (size_t k = 0; k < grower->outputs; k++) {
+        size_t first = k * grower->binned->rows + begin;
+        gbti_pair sum = gbti_quantise_rows(job->gradients + first, end - begin, grower->scales[k],
+                                           grower->units + first);
+        gbti_census *census = &grower->benches[worker].censuses[k];
+        census->sum = gbti_pair_add(census->sum, sum);
     }
-    census->sum = sum;
-    gbti_span span = {(uint32_t)begin, (uint32_t)end};
-    job->root->spans[begin / grower->shards.rows_each] = span;
+    if (!gbti_samples_rows(grower->plan)) {
+        gbti_list_shard(job, begin, end);
+    }
 }
 
 /* No sum of the counted values is larger, in units. */
@@ -47,44 +115,64 @@ static double gbti_largest_sum(const gbti_magnitudes *magnitudes, gbti_scale sca
     return largest;
 }
 
-/* Gathers the workers' counts in the first census. */
-static gbt_status gbti_choose_scales(gbti_grower *grower, size_t workers, gbt_error *error) {
-    gbti_census *all = &grower->benches[0].census;
-    for (size_t worker = 1; worker < workers; worker++) {
-        const gbti_census *census = &grower->benches[worker].census;
+/* Adds the other workers' counts to the first's. */
+static const gbti_census *gbti_merge_magnitudes(const gbti_root_job *job, size_t output) {
+    gbti_census *all = &job->grower->benches[0].censuses[output];
+    for (size_t worker = 1; worker < job->workers; worker++) {
+        const gbti_census *census = &job->grower->benches[worker].censuses[output];
         for (size_t field = 0; field < GBTI_EXPONENTS; field++) {
             all->g.counts[field] += census->g.counts[field];
             all->h.counts[field] += census->h.counts[field];
         }
     }
-    if (all->g.counts[GBTI_NOT_FINITE_EXPONENT] + all->h.counts[GBTI_NOT_FINITE_EXPONENT] > 0) {
-        return gbti_fail(error, GBT_ERROR_DATA, "a gradient is not finite");
+    return all;
+}
+
+static gbt_status gbti_choose_scales(gbti_root_job *job, gbt_error *error) {
+    gbti_grower *grower = job->grower;
+    for (size_t worker = 0; worker < job->workers; worker++) {
+        memset(grower->benches[worker].censuses, 0, grower->outputs * sizeof(gbti_census));
     }
-    grower->scales.g = gbti_choose_scale(&all->g);
-    grower->scales.h = gbti_choose_scale(&all->h);
-    grower->find_ceilings = gbti_choose_ceiling_kernel(gbti_largest_sum(&all->g, grower->scales.g) +
-                                                       gbti_largest_sum(&all->h, grower->scales.h));
+    gbti_run_root_pass(job, gbti_count_magnitudes);
+    double largest_sum = 0;
+    for (size_t k = 0; k < grower->outputs; k++) {
+        const gbti_census *all = gbti_merge_magnitudes(job, k);
+        if (all->g.counts[GBTI_NOT_FINITE_EXPONENT] + all->h.counts[GBTI_NOT_FINITE_EXPONENT] > 0) {
+            return gbti_fail(error, GBT_ERROR_DATA, "a gradient is not finite");
+        }
+        gbti_scales scales = {gbti_choose_scale(&all->g), gbti_choose_scale(&all->h)};
+        grower->scales[k] = scales;
+        largest_sum += gbti_largest_sum(&all->g, scales.g) + gbti_largest_sum(&all->h, scales.h);
+    }
+    grower->find_ceilings = gbti_choose_ceiling_kernel(largest_sum);
     return GBT_OK;
 }
 
+/* `gradients` are those of the tree's outputs. */
 static gbt_status gbti_fill_root(gbti_grower *grower, const gbti_gradient *gradients,
                                  gbti_bud *root, gbt_error *error) {
+    const gbti_tree_plan *plan = grower->plan;
     size_t rows = grower->binned->rows;
-    size_t shard_rows = grower->shards.rows_each;
-    gbti_pool pool = gbti_pool_for_work(grower->pool, gbti_product(rows, 2));
-    size_t workers = gbti_worker_count(&pool, rows, shard_rows);
-    for (size_t worker = 0; worker < workers; worker++) {
-        memset(&grower->benches[worker].census, 0, sizeof(gbti_census));
+    gbti_pool pool = gbti_pool_for_work(&grower->job->host.pool, rows * grower->outputs * 2);
+    size_t workers = gbti_worker_count(&pool, rows, grower->shards.rows_each);
+    gbti_root_job job = {grower, pool, workers, gradients, 0, root};
+    if (plan->rows.by_gradient) {
+        gbti_choose_size_threshold(&job);
     }
-    gbti_root_job job = {grower, gradients, root};
-    gbti_parallel_for(&pool, rows, shard_rows, gbti_count_magnitudes, &job);
-    GBTI_TRY(gbti_choose_scales(grower, workers, error));
-    gbti_parallel_for(&pool, rows, shard_rows, gbti_quantise_shard, &job);
-    gbti_pair sum = {0, 0};
-    for (size_t worker = 0; worker < workers; worker++) {
-        sum = gbti_pair_add(sum, grower->benches[worker].census.sum);
+    if (gbti_samples_rows(plan)) {
+        gbti_run_root_pass(&job, gbti_sample_shard);
+        job.gradients = grower->units;
     }
-    root->node = gbti_search_node_of(&grower->plan->params, grower->scales, sum, gbti_no_bounds());
-    root->rows = rows;
+    GBTI_TRY(gbti_choose_scales(&job, error));
+    gbti_run_root_pass(&job, gbti_quantise_shard);
+    for (size_t k = 0; k < grower->outputs; k++) {
+        gbti_pair sum = {0, 0};
+        for (size_t worker = 0; worker < workers; worker++) {
+            sum = gbti_pair_add(sum, grower->benches[worker].censuses[k].sum);
+        }
+        root->nodes[k] =
+            gbti_search_node_of(&plan->params, grower->scales[k], sum, gbti_no_bounds());
+    }
+    root->rows = gbti_count_rows(&grower->shards, root->spans);
     return GBT_OK;
 }

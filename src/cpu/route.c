@@ -1,15 +1,18 @@
 /* Sends the rows of a batch's nodes to their children, and adds leaves to their rows' margins. */
 
-static float gbti_leaf_value(const gbti_grower *grower, const gbti_bud *leaf) {
-    return gbti_mulf(leaf->node.weight, grower->plan->eta);
+static float gbti_leaf_value(const gbti_grower *grower, const gbti_bud *leaf, size_t output) {
+    return gbti_mulf(leaf->nodes[output].weight, grower->plan->eta);
 }
 
 static void gbti_move_margins(const gbti_grower *grower, const gbti_bud *leaf, gbti_span span) {
     const uint32_t *list = grower->shards.list;
-    float *margins = grower->margins + grower->plan->output;
-    float value = gbti_leaf_value(grower, leaf);
-    for (size_t i = span.begin; i < span.end; i++) {
-        margins[list[i] * grower->outputs] += value;
+    size_t stride = grower->job->task.outputs;
+    for (size_t k = 0; k < grower->outputs; k++) {
+        float *margins = grower->margins + grower->plan->output + k;
+        float value = gbti_leaf_value(grower, leaf, k);
+        for (size_t i = span.begin; i < span.end; i++) {
+            margins[list[i] * stride] += value;
+        }
     }
 }
 
@@ -21,40 +24,63 @@ static bool gbti_ends_in_leaves(const gbti_fork *fork) {
 static void gbti_move_margins_by_side(const gbti_grower *grower, const gbti_fork *fork,
                                       gbti_signpost post, gbti_span span) {
     const uint32_t *list = grower->shards.list;
-    float *margins = grower->margins + grower->plan->output;
-    float values[2] = {gbti_leaf_value(grower, fork->children[0]),
-                       gbti_leaf_value(grower, fork->children[1])};
-    for (size_t i = span.begin; i < span.end; i++) {
-        margins[list[i] * grower->outputs] += values[gbti_side_of(post, list[i])];
+    size_t stride = grower->job->task.outputs;
+    for (size_t k = 0; k < grower->outputs; k++) {
+        float *margins = grower->margins + grower->plan->output + k;
+        float values[2] = {gbti_leaf_value(grower, fork->children[0], k),
+                           gbti_leaf_value(grower, fork->children[1], k)};
+        for (size_t i = span.begin; i < span.end; i++) {
+            margins[list[i] * stride] += values[gbti_side_of(post, list[i])];
+        }
     }
 }
 
-static void gbti_route_fork(const gbti_grower *grower, const gbti_fork *fork, size_t shard,
+/* A sparse feature has no column to look rows up in, so their sides are written to one. */
+static gbti_signpost gbti_signpost_for(const gbti_grower *grower, const gbti_fork *fork,
+                                       gbti_span span) {
+    static const uint8_t as_written[2] = {0, 1};
+    const gbti_binned *binned = grower->binned;
+    uint32_t number = fork->parent->finding.best.feature;
+    const gbti_binned_feature *feature = &binned->features[number];
+    if (feature->storage != GBTI_SPARSE) {
+        gbti_signpost post = {feature->column, feature->storage == GBTI_TWO_BYTES, fork->sides};
+        return post;
+    }
+    const uint32_t *list = grower->shards.list;
+    gbti_entry_cursor cursor = gbti_entries_of(binned, number);
+    for (size_t i = span.begin; i < span.end; i++) {
+        grower->row_sides[list[i]] = fork->sides[gbti_seek_bin(&cursor, list[i])];
+    }
+    gbti_signpost post = {{grower->row_sides, 1}, false, as_written};
+    return post;
+}
+
+static void gbti_route_span(const gbti_grower *grower, const gbti_fork *fork, size_t which,
                             const gbti_workbench *bench) {
-    const gbti_binned_feature *feature =
-        &grower->binned->features[fork->parent->finding.best.feature];
-    gbti_signpost post = {feature->column, feature->storage == GBTI_TWO_BYTES, fork->sides};
-    gbti_span span = fork->parent->spans[shard];
+    gbti_span span = fork->parent->spans[which];
+    gbti_signpost post = gbti_signpost_for(grower, fork, span);
     if (gbti_ends_in_leaves(fork)) {
         gbti_move_margins_by_side(grower, fork, post, span);
         return;
     }
     size_t lefts = gbti_partition(post, &grower->lane_lists, grower->shards.list + span.begin,
-                                  span.end - span.begin, bench->right_rows);
+                                  span.end - span.begin, bench->spare_rows);
     gbti_span left = {span.begin, span.begin + (uint32_t)lefts};
     gbti_span right = {left.end, span.end};
-    fork->children[0]->spans[shard] = left;
-    fork->children[1]->spans[shard] = right;
+    fork->children[0]->spans[which] = left;
+    fork->children[1]->spans[which] = right;
 }
 
 static void gbti_route_shard(void *context, size_t shard, size_t end, size_t worker) {
     const gbti_grower *grower = (const gbti_grower *)context;
     (void)end;
-    for (const gbti_bud *leaf = grower->leaves; leaf; leaf = leaf->next) {
-        gbti_move_margins(grower, leaf, leaf->spans[shard]);
-    }
-    for (size_t i = 0; i < grower->fork_count; i++) {
-        gbti_route_fork(grower, &grower->forks[i], shard, &grower->benches[worker]);
+    for (size_t which = shard; which < grower->span_count; which += grower->shards.count) {
+        for (const gbti_bud *leaf = grower->leaves; leaf; leaf = leaf->next) {
+            gbti_move_margins(grower, leaf, leaf->spans[which]);
+        }
+        for (size_t i = 0; i < grower->fork_count; i++) {
+            gbti_route_span(grower, &grower->forks[i], which, &grower->benches[worker]);
+        }
     }
 }
 
@@ -67,7 +93,7 @@ static void gbti_route(gbti_grower *grower) {
     for (size_t i = 0; i < grower->fork_count; i++) {
         rows += grower->forks[i].parent->rows;
     }
-    gbti_pool pool = gbti_pool_for_work(grower->pool, gbti_product(rows, 2));
+    gbti_pool pool = gbti_pool_for_work(&grower->job->host.pool, gbti_product(rows, 2));
     gbti_parallel_for(&pool, grower->shards.count, 1, gbti_route_shard, grower);
     while (grower->leaves) {
         gbti_bud *leaf = grower->leaves;

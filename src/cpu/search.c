@@ -1,86 +1,177 @@
-/* Finds the best of one feature's splits, among the candidates that rules/split.h lists. */
+/* Finds the best of one numeric feature's splits, among those that rules/split.h lists.
+ *
+ * Whatever there is one of per output is an array here, of length 1 unless leaves are vectors. */
 
 /* The best split found so far. */
 typedef struct gbti_finding {
     gbti_candidate best;
+    gbti_pair *left_sums;
     uint32_t *set; /* the categories that go right */
 } gbti_finding;
 
-/* A worker's room for one feature. */
+/* A worker's room for one node and feature. */
 typedef struct gbti_search_room {
-    double *ceilings;
+    gbti_ceiling_rule *rules;
+    gbti_pair *missing; /* the sums of the rows that lack the feature */
+    gbti_pair *left;    /* the candidate in hand */
+    double *ceilings, *output_ceilings;
     gbti_keyed categories, spare; /* keys from the categories' weights, with their codes */
 } gbti_search_room;
 
 /* The search of one node. */
 typedef struct gbti_search {
     const gbti_tree_params *params;
-    gbti_scales scales;
+    uint32_t outputs;
+    const gbti_scales *scales;
+    const gbti_search_node *nodes;
     gbti_ceiling_kernel find_ceilings;
-    const gbti_search_node *node;
     gbti_search_room room;
     gbti_finding *finding;
-    gbti_ceiling_rule rule;
-    double bar; /* no candidate with a lower ceiling can win */
+    double own_score; /* the node's, less all rounding */
+    double bar;       /* no candidate with a lower ceiling can win */
 
     /* The feature in hand. */
     uint32_t feature;
     uint32_t bins;
     int monotone;
     const gbti_pair *cells;
+    size_t output_stride; /* of the cells */
 } gbti_search;
 
-static size_t gbti_set_words(uint32_t categories) {
-    return gbti_divide_up(categories, 32);
+static inline const gbti_pair *gbti_output_cells(const gbti_search *search, uint32_t output) {
+    return search->cells + output * search->output_stride;
 }
 
 static void gbti_raise_bar(gbti_search *search) {
     float gain = search->finding->best.gain;
     gain = gain > search->params->gamma ? gain : search->params->gamma;
-    search->bar = gbti_bar_for(search->params, search->scales, search->node, gain);
+    search->bar = search->own_score + gain * (1 - GBTI_CEILING_SLACK);
 }
 
-static void gbti_try_exactly(gbti_search *search, uint32_t order, gbti_pair left_sum) {
-    float gain =
-        gbti_split_gain(search->params, search->scales, search->node, left_sum, search->monotone);
-    gbti_candidate candidate = {gain, search->feature, order, left_sum};
-    if (gain > 0 && gbti_beats(&candidate, &search->finding->best)) {
+static void gbti_begin_search(gbti_search *search) {
+    search->own_score = 0;
+    for (uint32_t k = 0; k < search->outputs; k++) {
+        const gbti_search_node *node = &search->nodes[k];
+        search->room.rules[k] =
+            gbti_ceiling_rule_of(search->params, search->scales[k], node->sum, search->outputs);
+        search->own_score += gbti_safe_score(search->params, search->scales[k], node);
+    }
+    gbti_raise_bar(search);
+}
+
+static float gbti_gain_in_hand(const gbti_search *search) {
+    const gbti_pair *left = search->room.left;
+    if (search->outputs == 1) {
+        return gbti_split_gain(search->params, *search->scales, search->nodes, *left,
+                               search->monotone);
+    }
+    gbti_vector_split split = {0, 0, 0};
+    for (uint32_t k = 0; k < search->outputs; k++) {
+        gbti_add_output_to_split(search->params, search->scales[k], &search->nodes[k], left[k],
+                                 search->monotone, &split);
+    }
+    return gbti_vector_split_gain(search->params, split, search->outputs);
+}
+
+static void gbti_try_exactly(gbti_search *search, uint32_t order) {
+    const gbti_pair *left = search->room.left;
+    gbti_candidate candidate = {gbti_gain_in_hand(search), search->feature, order, *left};
+    if (gbti_beats(&candidate, &search->finding->best)) {
         search->finding->best = candidate;
+        memcpy(search->finding->left_sums, left, search->outputs * sizeof *left);
         gbti_raise_bar(search);
     }
 }
 
-static inline void gbti_try(gbti_search *search, uint32_t order, gbti_pair left_sum) {
-    if (gbti_ceiling(&search->rule, left_sum) >= search->bar) {
-        gbti_try_exactly(search, order, left_sum);
+static inline void gbti_try(gbti_search *search, uint32_t order) {
+    double ceiling = 0;
+    for (uint32_t k = 0; k < search->outputs; k++) {
+        const gbti_ceiling_rule *rule = &search->room.rules[k];
+        ceiling += gbti_ceiling(rule, search->room.left[k]) * rule->unit;
     }
+    if (ceiling >= search->bar) {
+        gbti_try_exactly(search, order);
+    }
+}
+
+/* Starts a candidate with nothing on its left, or with the missing rows. */
+static inline void gbti_start_left(const gbti_search *search, bool missing_left) {
+    for (uint32_t k = 0; k < search->outputs; k++) {
+        gbti_pair nothing = {0, 0};
+        search->room.left[k] = missing_left ? search->room.missing[k] : nothing;
+    }
+}
+
+static inline void gbti_move_bins_left(const gbti_search *search, uint32_t first, uint32_t end) {
+    for (uint32_t k = 0; k < search->outputs; k++) {
+        gbti_pair moved = gbti_total_of_cells(gbti_output_cells(search, k) + first, end - first);
+        search->room.left[k] = gbti_pair_add(search->room.left[k], moved);
+    }
+}
+
+static inline bool gbti_all_zero(const gbti_pair *pairs, uint32_t count, size_t stride) {
+    for (uint32_t k = 0; k < count; k++) {
+        if (!gbti_pair_is_zero(pairs[k * stride])) {
+            return false;
+        }
+    }
+    return true;
+}
+
+/* What the room's ceilings are counted in. */
+static inline double gbti_ceiling_unit(const gbti_search *search) {
+    return search->outputs == 1 ? search->room.rules->unit : 1;
+}
+
+/* Fills the room's ceilings, and returns the highest as a score. */
+static double gbti_find_cut_ceilings(const gbti_search *search, bool missing_left) {
+    gbti_search_room room = search->room;
+    uint32_t count = search->bins - missing_left;
+    gbti_start_left(search, missing_left);
+    if (search->outputs == 1) {
+        return search->find_ceilings(room.rules, *room.left, search->cells, count, room.ceilings) *
+               room.rules->unit;
+    }
+    memset(room.ceilings, 0, count * sizeof *room.ceilings);
+    for (uint32_t k = 0; k < search->outputs; k++) {
+        double unit = room.rules[k].unit;
+        search->find_ceilings(&room.rules[k], room.left[k], gbti_output_cells(search, k), count,
+                              room.output_ceilings);
+        for (uint32_t i = 0; i < count; i++) {
+            room.ceilings[i] += room.output_ceilings[i] * unit;
+        }
+    }
+    double highest = -1;
+    for (uint32_t i = 0; i < count; i++) {
+        highest = room.ceilings[i] > highest ? room.ceilings[i] : highest;
+    }
+    return highest;
 }
 
 /* Tries the cuts whose ceilings reach `least` and the bar. Those on either side of an empty bin are
  * equally good, so only the one that comes first in order is tried. */
 static void gbti_try_cuts(gbti_search *search, bool missing_left, double least) {
-    const gbti_pair *cells = search->cells;
     const double *ceilings = search->room.ceilings;
-    uint32_t bins = search->bins;
-    gbti_pair nothing = {0, 0};
-    gbti_pair left = missing_left ? cells[bins] : nothing;
-    for (uint32_t i = 0; i < bins - missing_left; i++) {
-        left = gbti_pair_add(left, cells[i]);
-        if (ceilings[i] < least || ceilings[i] < search->bar) {
+    double unit = gbti_ceiling_unit(search);
+    double wanted = least / unit;
+    uint32_t count = search->bins - missing_left;
+    uint32_t moved = 0;
+    gbti_start_left(search, missing_left);
+    for (uint32_t i = 0; i < count; i++) {
+        if (ceilings[i] < wanted || ceilings[i] * unit < search->bar ||
+            gbti_all_zero(search->cells + i + missing_left, search->outputs,
+                          search->output_stride)) {
             continue;
         }
-        if (!gbti_pair_is_zero(cells[i + missing_left])) {
-            gbti_try_exactly(search, missing_left ? 2 * bins - 2 - i : i, left);
-        }
+        gbti_move_bins_left(search, moved, i + 1);
+        moved = i + 1;
+        gbti_try_exactly(search, missing_left ? 2 * search->bins - 2 - i : i);
     }
 }
 
 /* The highest ceilings go first, which most often raises the bar above all others. */
-static void gbti_scan_cuts(gbti_search *search, bool missing_left) {
-    gbti_pair nothing = {0, 0};
-    double highest =
-        search->find_ceilings(&search->rule, missing_left ? search->cells[search->bins] : nothing,
-                              search->cells, search->bins - missing_left, search->room.ceilings);
+static inline void gbti_scan_cuts(gbti_search *search, bool missing_left) {
+    double highest = gbti_find_cut_ceilings(search, missing_left);
     if (highest < 0 || highest < search->bar) {
         return;
     }
@@ -92,68 +183,14 @@ static void gbti_scan_cuts(gbti_search *search, bool missing_left) {
 }
 
 static void gbti_search_numeric(gbti_search *search) {
-    gbti_pair missing = search->cells[search->bins];
     gbti_scan_cuts(search, false);
-    if (!gbti_pair_is_zero(missing)) {
-        gbti_scan_cuts(search, true);
-        gbti_try(search, 2 * search->bins - 1, missing);
-    }
-}
-
-static void gbti_search_one_hot(gbti_search *search) {
-    gbti_pair missing = search->cells[search->bins];
-    for (uint32_t code = 0; code < search->bins; code++) {
-        gbti_pair others = gbti_pair_subtract(search->node->sum, search->cells[code]);
-        gbti_try(search, 2 * code, others);
-        gbti_try(search, 2 * code + 1, gbti_pair_subtract(others, missing));
-    }
-}
-
-/* Leaves the codes sorted in the room. */
-static void gbti_search_partitions(gbti_search *search) {
-    const gbti_pair *cells = search->cells;
-    gbti_keyed sorted = search->room.categories;
-    uint32_t bins = search->bins;
-    for (uint32_t code = 0; code < bins; code++) {
-        uint64_t key = gbti_category_key(search->params, search->scales, cells[code], code);
-        sorted.keys[code] = (uint32_t)(key >> 32);
-        sorted.payload[code] = code;
-    }
-    gbti_sort_keys(sorted, search->room.spare, bins);
-    uint32_t steps = gbti_partition_steps(search->params, bins);
-    gbti_pair all_but_first = search->node->sum;
-    gbti_pair last = {0, 0};
-    for (uint32_t i = 0; i < steps; i++) {
-        all_but_first = gbti_pair_subtract(all_but_first, cells[sorted.payload[i]]);
-        last = gbti_pair_add(last, cells[sorted.payload[bins - 1 - i]]);
-        gbti_try(search, i, all_but_first);
-        gbti_try(search, bins + i, last);
-    }
-}
-
-/* Call it while the feature's codes are still in the room. */
-static void gbti_keep_set(const gbti_search *search) {
-    gbti_finding *finding = search->finding;
-    uint32_t position =
-        gbti_cut_point_of(search->params, true, search->bins, finding->best.order).position;
-    memset(finding->set, 0, gbti_set_words(search->bins) * sizeof *finding->set);
-    if (gbti_splits_one_hot(search->params, search->bins)) {
-        gbti_set_bit(finding->set, position);
+    if (gbti_all_zero(search->room.missing, search->outputs, 1)) {
         return;
     }
-    for (uint32_t i = 0; i < position; i++) {
-        gbti_set_bit(finding->set, search->room.categories.payload[i]);
-    }
-}
-
-static void gbti_search_categorical(gbti_search *search) {
-    if (gbti_splits_one_hot(search->params, search->bins)) {
-        gbti_search_one_hot(search);
-    } else {
-        gbti_search_partitions(search);
-    }
-    const gbti_candidate *best = &search->finding->best;
-    if (best->gain > 0 && best->feature == search->feature) {
-        gbti_keep_set(search);
+    gbti_scan_cuts(search, true);
+    /* Missing alone on the left mirrors the first scan's last cut, which wins the tie. */
+    if (search->monotone != 0) {
+        gbti_start_left(search, true);
+        gbti_try(search, 2 * search->bins - 1);
     }
 }

@@ -10,7 +10,7 @@
 #define GBTI_MOST_ROW_BITS 50 /* so that a row converts exactly through a double's mantissa */
 #define GBTI_MOST_TOTAL_BITS 62
 
-/* One row's derivatives for one output, with its weight multiplied in. */
+/* One row's derivatives for one output, with its weight multiplied in. `h` is never negative. */
 typedef struct gbti_gradient {
     float g, h;
 } gbti_gradient;

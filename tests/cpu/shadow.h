@@ -3,13 +3,15 @@
 #define TESTS_SHADOW_H
 
 #include "plain_grower.h"
+#include "training.h"
 
 #include <stdio.h>
 
 /* What the last training met, so that a test can tell that it reached what it was after. */
 typedef struct shadow_record {
-    size_t splits, categorical_splits, missing_lefts, two_byte_splits;
-    size_t most_nodes, most_depth, histograms;
+    size_t splits, categorical_splits, missing_lefts;
+    size_t splits_by_storage[GBTI_NOT_STORED + 1];
+    size_t most_nodes, most_depth, groups, histograms;
     bool failed;
 } shadow_record;
 
@@ -26,7 +28,6 @@ static bool same_split(const plain_tree *plain, const plain_node *want, const gb
                 got->missing_left == !want->goes_right[bins];
     shadow.splits++;
     shadow.missing_lefts += got->missing_left;
-    shadow.two_byte_splits += bins > 256;
     if (plain->job->category_limits[want->best.feature] == 0) {
         return same && got->position == want->position;
     }
@@ -43,9 +44,15 @@ static bool same_tree(const plain_tree *plain, const gbti_grown_tree *tree) {
     for (uint32_t id = 0; same && id < tree->node_count; id++) {
         const plain_node *want = &plain->nodes[id];
         const gbti_grown_node *got = &tree->nodes[id];
-        float cover = (float)gbti_from_units(want->search.sum.h, plain->scales.h);
-        same = CHECK(got->left == want->left) && CHECK(same_bits(got->cover, cover)) &&
-               CHECK(same_bits(got->weight, want->search.weight)) &&
+        double cover = 0;
+        for (uint32_t k = 0; k < plain->outputs; k++) {
+            float weight =
+                plain->outputs == 1 ? got->weight : tree->weights[id * plain->outputs + k];
+            cover += gbti_from_units(want->search[k].sum.h, plain->scales[k].h);
+            same = same && CHECK(same_bits(weight, want->search[k].weight));
+        }
+        same = same && CHECK(got->left == want->left) &&
+               CHECK(same_bits(got->cover, (float)cover)) &&
                CHECK(!want->left || same_split(plain, want, tree, got));
         shadow.most_depth = gbti_max(shadow.most_depth, want->depth);
     }
@@ -61,13 +68,21 @@ static gbt_status shadowed_grow(void *handle, const gbti_tree_plan *plan, gbti_g
     float *margins = (float *)memcpy(malloc(bytes), session->margins[0], bytes);
     plain_tree plain = plain_grow(session->job, &session->binned.cuts, plan, session->gradients);
     for (size_t row = 0; row < plain.rows; row++) {
-        float weight = plain.nodes[plain.node_of[row]].search.weight;
-        volatile float value = weight * plan->eta; /* not to be fused with the sum */
-        margins[row * outputs + plan->output] += value;
+        for (uint32_t k = 0; k < plain.outputs; k++) {
+            float weight = plain.nodes[plain.node_of[row]].search[k].weight;
+            volatile float value = weight * plan->eta; /* not to be fused with the sum */
+            margins[row * outputs + plan->output + k] += value;
+        }
     }
     gbt_status status = gbti_cpu_grow(handle, plan, tree, error);
     shadow.failed = shadow.failed || status != GBT_OK || !same_tree(&plain, tree) ||
                     !CHECK(memcmp(margins, session->margins[0], bytes) == 0);
+    for (uint32_t id = 0; id < plain.node_count; id++) {
+        const gbti_binned_feature *feature =
+            &session->binned.features[plain.nodes[id].best.feature];
+        shadow.splits_by_storage[feature->storage] += plain.nodes[id].left > 0;
+    }
+    shadow.groups = session->binned.group_count;
     shadow.histograms = session->grower.histogram_count;
     plain_tree_free(&plain);
     free(margins);
@@ -84,20 +99,6 @@ static void check_cuts(const gbti_cut_source *source, const gbti_cuts *cuts) {
         }
     }
     free(want);
-}
-
-/* `settings` are name=value, with spaces between. */
-static gbt_params params_from(const char *settings) {
-    gbt_params params = gbt_default_params();
-    char name[64];
-    char value[128];
-    int used = 0;
-    for (; sscanf(settings, " %63[^=]=%127s%n", name, value, &used) == 2; settings += used) {
-        gbt_error error;
-        gbt_params_set(&params, name, value, &error);
-        CHECK_OK(error);
-    }
-    return params;
 }
 
 /* Runs the jobs from last to first, so that the last worker takes all that is left over. */
@@ -128,9 +129,11 @@ static void train_shadowed_once(const gbt_params *params, const gbt_data *data) 
     gbt_trainer_free(trainer);
 }
 
-/* On one thread, on three, and as five jobs of a host's. */
-static void train_shadowed(const char *settings, const gbt_data *data) {
+/* On one thread, on three, and as five jobs of a host's. `objective` may be null. */
+static void train_shadowed(const char *settings, gbt_custom_objective objective,
+                           const gbt_data *data) {
     gbt_params params = params_from(settings);
+    params.custom_objective = objective;
     for (params.nthread = 1; params.nthread <= 5; params.nthread += 2) {
         memset(&shadow, 0, sizeof shadow);
         params.jobs.run = params.nthread == 5 ? run_backwards : NULL;

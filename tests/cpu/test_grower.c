@@ -25,7 +25,7 @@ static void train_on(const char *settings, const sample_table *table, const floa
                      const float *weights) {
     gbt_matrix x = gbt_dense(table->values, table->rows, SAMPLE_COLUMNS);
     gbt_data *data = data_of(x, labels, sample_features(), weights);
-    train_shadowed(settings, data);
+    train_shadowed(settings, NULL, data);
     gbt_data_free(data);
 }
 
@@ -60,6 +60,107 @@ static void every_regulariser(void) {
     sample_table_free(table);
 }
 
+static const char *const ways_of_growing[] = {
+    "max_leaves=11",
+    "max_leaves=14 max_depth=0 grow_policy=lossguide",
+    "max_depth=4 grow_policy=lossguide",
+    "subsample=0.6",
+    "subsample=0.4 sampling_method=gradient_based max_leaves=9",
+    "colsample_bytree=0.6",
+    "colsample_bylevel=0.7 colsample_bynode=0.6",
+    "colsample_bytree=0.9 colsample_bynode=0.5 interaction_constraints=[[0,1,3],[0,2,8],[3,8]]",
+    "monotone_constraints=(1,-1,1,-1) alpha=0.5 max_delta_step=3",
+    "max_cat_to_onehot=1 max_cat_threshold=5 lambda=0 min_child_weight=0 max_depth=4",
+};
+
+/* Each way, with scalar leaves and then with vectors. */
+static void grow_in_every_way(gbt_matrix x, const gbt_feature *features,
+                              const sample_table *table) {
+    for (int vectors = 0; vectors < 2; vectors++) {
+        gbt_data *data =
+            data_of(x, vectors ? table->classes : table->targets, features, table->weights);
+        for (size_t i = 0; i < GBTI_COUNT_OF(ways_of_growing); i++) {
+            char settings[256];
+            gbti_format(settings, sizeof settings, "num_round=2 max_bin=12 max_depth=5 %s %s",
+                        ways_of_growing[i],
+                        vectors ? "objective=multi:softprob multi_strategy=multi_output_tree" : "");
+            train_shadowed(settings, NULL, data);
+            CHECK(shadow.splits > 6);
+        }
+        gbt_data_free(data);
+    }
+}
+
+static void every_way_of_growing(void) {
+    sample_table table = sample_table_make(250, 6);
+    grow_in_every_way(sample_matrix(&table), sample_features(), &table);
+    train_on("num_round=3 max_bin=9 tree_method=approx objective=binary:logistic", &table,
+             table.flags, NULL);
+    train_on("num_round=2 max_leaves=1", &table, table.targets, NULL);
+    CHECK(shadow.most_nodes == 1);
+    sample_table_free(table);
+}
+
+enum {
+    SPARSE_ROWS = 250,
+    SPARSE_COLUMNS = 4 * SAMPLE_COLUMNS
+};
+
+typedef struct sparse_table {
+    sample_table full;
+    gbt_feature features[SPARSE_COLUMNS];
+    uint32_t starts[SPARSE_ROWS + 1], indices[SPARSE_ROWS * SPARSE_COLUMNS];
+    float values[SPARSE_ROWS * SPARSE_COLUMNS];
+    gbt_matrix x;
+} sparse_table;
+
+/* Copies of the sample's columns, from common to empty. The sample's gaps are stored as NaN. */
+static sparse_table *make_sparse_table(void) {
+    static const uint32_t percent_present[] = {22, 60, 15, 20, 0, 24, 4};
+    sparse_table *table = (sparse_table *)calloc(1, sizeof *table);
+    table->full = sample_table_make(SPARSE_ROWS, 7);
+    uint32_t count = 0;
+    for (size_t row = 0; row < SPARSE_ROWS; row++) {
+        for (uint32_t column = 0; column < SPARSE_COLUMNS; column++) {
+            table->features[column].kind = sample_features()[column % SAMPLE_COLUMNS].kind;
+            table->indices[count] = column;
+            table->values[count] =
+                table->full.values[row * SAMPLE_COLUMNS + column % SAMPLE_COLUMNS];
+            count += gbti_draw_below(column, row, 100) < percent_present[column % 7];
+        }
+        table->starts[row + 1] = count;
+    }
+    gbt_sparse arrays = {table->starts, GBT_U32, table->indices, GBT_U32, table->values, GBT_F32};
+    table->x = gbt_csr(arrays, SPARSE_ROWS, SPARSE_COLUMNS);
+    return table;
+}
+
+/* One hessian in four is 0, beside a gradient that is not. */
+static int partly_flat(void *user, const gbt_margins *at, float *gradients, float *hessians) {
+    (void)user;
+    for (size_t i = 0; i < at->rows * at->outputs; i++) {
+        gradients[i] = at->margins[i] - at->labels[i / at->outputs] + gbti_draw_fraction(1, i);
+        hessians[i] = (float)gbti_draw_below(2, i, 4) / 2;
+    }
+    return 0;
+}
+
+static void sparse_matrices(void) {
+    sparse_table *table = make_sparse_table();
+    grow_in_every_way(table->x, table->features, &table->full);
+    gbt_data *data = data_of(table->x, table->full.classes, table->features, NULL);
+    train_shadowed("num_round=2 min_child_weight=3 max_depth=5", NULL, data);
+    CHECK(shadow.splits_by_storage[GBTI_SPARSE] > 5 && shadow.splits_by_storage[GBTI_ONE_BYTE] > 0);
+    CHECK(shadow.groups > 3);
+    train_shadowed("num_round=2 max_bin=8", partly_flat, data);
+    train_shadowed("num_round=2 max_bin=8 lambda=0 min_child_weight=0 objective=multi:softprob "
+                   "multi_strategy=multi_output_tree",
+                   partly_flat, data);
+    gbt_data_free(data);
+    sample_table_free(table->full);
+    free(table);
+}
+
 static void unlimited_depth_keeps_few_histograms(void) {
     sample_table table = sample_table_make(500, 3);
     train_on("num_round=1 max_bin=16 max_depth=0 lambda=0", &table, table.targets, NULL);
@@ -73,7 +174,7 @@ static void bins_of_two_bytes(void) {
         table.values[row * SAMPLE_COLUMNS + SAMPLE_MANY_KINDS] *= 7;
     }
     train_on("num_round=1 max_bin=300 max_depth=4", &table, table.targets, NULL);
-    CHECK(shadow.two_byte_splits > 3 && shadow.categorical_splits > 0);
+    CHECK(shadow.splits_by_storage[GBTI_TWO_BYTES] > 3 && shadow.categorical_splits > 0);
     sample_table_free(table);
 }
 
@@ -121,7 +222,7 @@ static void ties_go_to_the_lowest_feature(void) {
         labels[row] = (float)gbti_draw_below(9, row, 2);
     }
     gbt_data *data = data_of(gbt_dense(values, ROWS, COLUMNS), labels, NULL, NULL);
-    train_shadowed("num_round=3 base_score=0.5", data);
+    train_shadowed("num_round=3 base_score=0.5", NULL, data);
     CHECK(shadow.splits > 30);
     gbt_data_free(data);
 }
@@ -157,7 +258,7 @@ static void long_columns_are_sampled_unless_they_have_few_values(void) {
     for (int weighted = 0; weighted < 2; weighted++) {
         gbti_cut_source source = {&x, weighted ? weights : NULL, numeric, 256};
         gbti_binned binned;
-        if (CHECK(gbti_bin_matrix(&host, &source, &binned, NULL) == GBT_OK)) {
+        if (CHECK(gbti_bin_matrix(&host, source, &binned, NULL) == GBT_OK)) {
             check_cuts(&source, &binned.cuts);
             CHECK(binned.features[0].bins == 256 && binned.features[1].bins == 256);
             CHECK(binned.features[2].bins < 256 && binned.features[3].bins == 255);
@@ -191,6 +292,8 @@ static void sorting_is_stable(void) {
 int main(void) {
     RUN(every_kind_of_column);
     RUN(every_regulariser);
+    RUN(every_way_of_growing);
+    RUN(sparse_matrices);
     RUN(unlimited_depth_keeps_few_histograms);
     RUN(bins_of_two_bytes);
     RUN(wild_labels_and_weights);

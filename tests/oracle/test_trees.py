@@ -59,6 +59,30 @@ def test_trees_match(objective):
     assert equal >= 0.9 * total
 
 
+GROWTH = {
+    "max_leaves": {"max_leaves": 13},
+    "lossguide": {"grow_policy": "lossguide", "max_leaves": 20, "max_depth": 0},
+    "monotone": {"monotone_constraints": "(1,-1,0,1)", "alpha": 0.5},
+    "interactions": {"interaction_constraints": "[[0,1],[1,2,6],[3,5]]"},
+    "weights": {"min_child_weight": 6, "max_delta_step": 0.7, "gamma": 1},
+}
+
+
+@cases(list(GROWTH))
+def test_ways_of_growing_match(way):
+    # Categories are ordered along the node's weights, which estimated intercepts make mere rounding.
+    vectors = {"multi_strategy": "multi_output_tree", "base_score": 0.5}
+    for objective, leaves in [("reg:squarederror", {}), ("multi:softprob", vectors)]:
+        equal = 0
+        for seed in range(4):
+            table = make_table(ROWS, seed)
+            params = full_params(objective, GROWTH[way] | leaves, DEPTH)
+            theirs = train_oracle(table, params, True, ROUNDS)
+            equal += count_equal_trees(train_ours(table, params, True), theirs)
+        print(f"  {way}, {objective}: {equal} of {4 * ROUNDS} trees are equal")
+        assert equal >= 3 * ROUNDS
+
+
 def test_each_setting_changes_the_trees():
     table = make_table(ROWS, 0)
     leaves = set()

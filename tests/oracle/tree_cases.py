@@ -87,13 +87,17 @@ def trees_of(model: bytes | bytearray) -> list[Tree]:
         for node, start, size in sets:
             condition[node] = sum(1 << code for code in tree["categories"][start : start + size])
         split = left > 0
+        value = np.where(split, 0, condition)
+        if "leaf_weights" in tree:
+            vectors = np.reshape(tree["leaf_weights"], (np.sum(~split), -1))
+            value = vectors[np.array(tree["right_children"])[~split]]
         trees.append(
             {
                 "left": left,
                 "feature": np.where(split, tree["split_indices"], 0),
                 "missing_left": np.where(split, tree["default_left"], 0),
                 "condition": np.where(split, condition, 0),
-                "value": np.where(split, 0, condition),
+                "value": value,
                 "gain": np.where(split, tree["loss_changes"], 0),
                 "cover": np.array(tree["sum_hessian"]),
             }

@@ -1,0 +1,60 @@
+/* Which features a tree and each of its nodes may split on, after sampling and constraints. */
+
+static void gbti_mark_tree_features(const gbti_grower *grower) {
+    const gbti_feature_sampling *sampling = &grower->plan->features;
+    if (grower->tree_features) {
+        memset(grower->tree_features, 0, gbti_feature_words(grower) * sizeof(uint32_t));
+        for (uint32_t i = 0; i < sampling->tree_count; i++) {
+            gbti_set_bit(grower->tree_features, sampling->features[i]);
+        }
+    }
+}
+
+static void gbti_start_path(const gbti_grower *grower, gbti_bud *root) {
+    root->depth = 0;
+    root->stream = grower->plan->features.root_stream;
+    root->parent_feature = GBTI_NO_FEATURE;
+    for (uint32_t i = 0; i < grower->job->interactions.words; i++) {
+        root->interaction_mask[i] = UINT32_MAX;
+    }
+}
+
+static void gbti_extend_path(const gbti_grower *grower, const gbti_bud *parent, bool right,
+                             gbti_bud *child) {
+    child->depth = parent->depth + 1;
+    child->stream = gbti_child_stream(parent->stream, right);
+    child->parent_feature = parent->finding.best.feature;
+    gbti_narrow_interactions(grower->job->interactions, parent->interaction_mask,
+                             child->parent_feature, child->interaction_mask);
+}
+
+static void gbti_mark_node_features(const gbti_grower *grower, const gbti_workbench *bench,
+                                    const gbti_bud *bud) {
+    const gbti_job *job = grower->job;
+    const gbti_feature_sampling *sampling = &grower->plan->features;
+    const uint32_t *sample = sampling->features;
+    if (sampling->level_count < sampling->tree_count) {
+        gbti_sample_features(sample, sampling->tree_count, sampling->level_count,
+                             gbti_draw(sampling->level_streams, bud->depth), job->feature_weights,
+                             bench->feature_keys, bench->feature_list);
+        sample = bench->feature_list;
+    }
+    if (sampling->node_count < sampling->level_count) {
+        gbti_sample_features(sample, sampling->level_count, sampling->node_count, bud->stream,
+                             job->feature_weights, bench->feature_keys, bench->feature_list);
+        sample = bench->feature_list;
+    }
+    memset(bud->features, 0, gbti_feature_words(grower) * sizeof *bud->features);
+    for (uint32_t i = 0; i < sampling->node_count; i++) {
+        uint32_t feature = sample ? sample[i] : i;
+        if (gbti_may_interact(job->interactions, bud->interaction_mask, bud->parent_feature,
+                              feature)) {
+            gbti_set_bit(bud->features, feature);
+        }
+    }
+}
+
+/* A bit for each, or null for all. */
+static const uint32_t *gbti_node_features(const gbti_grower *grower, const gbti_bud *bud) {
+    return bud->features ? bud->features : grower->tree_features;
+}
