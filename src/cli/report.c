@@ -30,7 +30,7 @@ static const char *const style[] = {
     "border-bottom:1px solid var(--rule)}",
     "tr>:first-child{width:24%;padding-left:0;text-align:left;white-space:normal}",
     ".plot{width:40%}td svg{display:block;width:100%;overflow:visible}.bar{fill:#2a78d6}",
-    "@media(max-width:700px){.minor{display:none}tr>:first-child{width:44%}}",
+    "@media(max-width:700px){table{font-size:13px}.minor{display:none}tr>:first-child{width:44%}}",
     ".scroll{overflow-x:auto}.branch{stroke:#2a78d6;stroke-opacity:.45}",
     ".split{fill:var(--box);stroke:var(--soft)}.leaf{fill:#1b9e7722;stroke:#1b9e77}",
 };

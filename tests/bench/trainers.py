@@ -114,13 +114,42 @@ def train_lightgbm(job: Job, quantized: bool = False) -> Predictor:
     return predict
 
 
+def train_onedal(job: Job) -> Predictor:
+    """oneDAL is conda-forge's scikit-learn-intelex."""
+    import daal4py
+
+    daal4py.daalinit(job.threads)
+    training = daal4py.gbt_classification_training(
+        nClasses=2,
+        fptype="float",
+        maxIterations=job.rounds,
+        maxTreeDepth=job.params["max_depth"],
+        shrinkage=job.params["eta"],
+        lambda_=1,
+        minObservationsInLeafNode=1,
+        maxBins=256,
+    )
+    model = training.compute(job.train.x, job.train.y[:, None]).model
+    prediction = daal4py.gbt_classification_prediction(
+        nClasses=2, fptype="float", resultsToEvaluate="computeClassProbabilities"
+    )
+    return lambda x: prediction.compute(x, model).probabilities[:, 1]
+
+
 TRAINERS: dict[str, Callable[[Job], Predictor]] = {
     "gbt": train_gbt,
     "xgboost": train_xgboost,
     "lightgbm": train_lightgbm,
     "lightgbm-quantized": partial(train_lightgbm, quantized=True),
+    "onedal": train_onedal,
 }
 
 
 def can_train(library: str, job: Job) -> bool:
+    """LightGBM takes one target, and oneDAL is set up only for plain binary workloads."""
+    if library == "onedal":
+        x = job.train.x
+        plain = isinstance(x, np.ndarray) and not job.train.categorical and not np.isnan(x).any()
+        settings = job.params.keys() == {"objective", "eta", "max_depth"}
+        return plain and settings and job.params["objective"] == "binary:logistic"
     return library in ("gbt", "xgboost") or job.train.y.ndim == 1
