@@ -183,6 +183,7 @@
  *   cpu/binning.c
  *   cpu/sparse_bins.c
  *   cpu/binned.c
+ *   cpu/stand_ins.c
  *   cpu/shards.c
  *   cpu/partition.c
  *   cpu/cells.c
@@ -234,6 +235,7 @@
  *   train/evaluate.c
  *   train/folds.c
  *   train/cross_validation.c
+ *   train/kept_bins.c
  *   base/strict_end.h
  */
 
@@ -836,7 +838,16 @@ GBT_API gbt_param_info gbt_describe_param(size_t index);
 GBT_API gbt_model *gbt_train(const gbt_params *params, const gbt_data *train, const gbt_data *valid,
                              gbt_error *error);
 
-/* A trainer does the same a round at a time. Use it from one thread at a time. */
+/* Bins the data now, on the CPU, for all later trainings. It then borrows nothing, so you may free
+ * the matrix. Of `params`, which may be null, max_bin, nthread and jobs count; the memory comes
+ * from the data's allocator. Models are the same as from the raw values, on any device.
+ *
+ * Binned data serves only to train new models with tree_method=hist and the same max_bin, and to
+ * score that training; all else is refused. No other call may be using the data meanwhile. A
+ * failure leaves it as it was. */
+GBT_API gbt_status gbt_data_bin(gbt_data *data, const gbt_params *params, gbt_error *error);
+
+/* A trainer trains a round at a time. Use it from one thread at a time. */
 typedef struct gbt_trainer gbt_trainer;
 
 /* Data to score after each round. It may be the training data itself. */
@@ -4408,6 +4419,10 @@ typedef struct gbti_set {
     gbt_matrix x; /* never GBT_LAYOUT_CSC, which gbt_data turns into rows */
     gbti_truth truth;
     const float *base_margin; /* rows x outputs, or null to start from the intercepts */
+    /* Null unless the set was binned beforehand. Then `bin` takes these cuts, and `x` may hold no
+     * more than a value from each cell's bin. The CPU keeps its own bins beside them. */
+    const gbti_cuts *cuts;
+    const struct gbti_binned *binned;
 } gbti_set;
 
 /* A rectangle of a matrix. */
@@ -6261,9 +6276,27 @@ static void gbti_convert_by_rows(const gbt_matrix *x, gbti_window window, float 
     }
 }
 
+/* A layout of the library's own, whose values are worked out when they are read. */
+#define GBTI_LAYOUT_COMPUTED ((gbt_layout)(GBT_LAYOUT_ARROW + 1))
+
+typedef struct gbti_computed_values {
+    void (*read)(const void *context, gbti_window window, float *out);
+    const void *context;
+} gbti_computed_values;
+
+static inline gbt_matrix gbti_computed_matrix(const gbti_computed_values *values, size_t rows,
+                                              size_t columns) {
+    gbt_matrix x = gbti_matrix_make(GBTI_LAYOUT_COMPUTED, rows, columns);
+    x.values = values;
+    return x;
+}
+
 static void gbti_convert_window(const gbt_matrix *x, gbti_window window, float *out) {
     if (gbti_is_sparse(x)) {
         gbti_copy_sparse_window(x, window, out);
+    } else if (x->layout == GBTI_LAYOUT_COMPUTED) {
+        const gbti_computed_values *values = (const gbti_computed_values *)x->values;
+        values->read(values->context, window, out);
     } else if (x->layout == GBT_LAYOUT_ARROW) {
         gbti_copy_batches_window(x, window, out);
     } else if (x->layout == GBT_LAYOUT_DENSE && llabs(x->column_stride) <= llabs(x->row_stride)) {
@@ -6557,7 +6590,25 @@ struct gbt_data {
     gbti_set set;
     size_t base_margin_columns;
     const float *feature_weights; /* or null */
+    int max_bin;                  /* if the set is binned */
 };
+
+static inline gbt_status gbti_require_values(const gbt_data *data, const char *user,
+                                             gbt_error *error) {
+    if (data->set.cuts) {
+        return gbti_fail(error, GBT_ERROR_UNSUPPORTED,
+                         "%s needs the raw values, which gbt_data_bin let go of", user);
+    }
+    return GBT_OK;
+}
+
+static inline gbt_status gbti_require_max_bin(const gbt_data *data, int max_bin, gbt_error *error) {
+    if (data->set.cuts && max_bin != data->max_bin) {
+        return gbti_fail(error, GBT_ERROR_PARAMETER,
+                         "max_bin is %d, but the data was binned with %d", max_bin, data->max_bin);
+    }
+    return GBT_OK;
+}
 
 /* Copies `rows` x `columns` finite floats, reading -0 as 0. Null stays null. */
 static gbt_status gbti_copy_finite(gbti_heap *heap, const float **values, size_t rows,
@@ -18445,6 +18496,42 @@ static gbt_status gbti_bin_matrix(const gbti_host *host, gbti_cut_source source,
                   : gbti_bin_dense(host, source.x, binned, error);
 }
 
+/* ======== cpu/stand_ins.c ======== */
+
+/* Reads the bins of a dense matrix as values again, for data that has let go of its own.
+ *
+ * A bin's stand-in is its lowest value. It falls in the same bin, and so takes the same way through
+ * any tree that was grown on these cuts. */
+
+static uint32_t gbti_bin_at(const gbti_binned_feature *feature, size_t row) {
+    if (feature->storage == GBTI_NOT_STORED) {
+        return feature->present > 0 ? 0 : feature->bins;
+    }
+    const uint8_t *bin = feature->stored.bytes + row * feature->stored.stride;
+    return feature->storage == GBTI_TWO_BYTES ? gbti_two_byte_bin(bin) : *bin;
+}
+
+static float gbti_stand_in(const gbti_binned *binned, size_t row, size_t column) {
+    const gbti_binned_feature *feature = &binned->features[column];
+    uint32_t bin = gbti_bin_at(feature, row);
+    if (bin == feature->bins) {
+        return gbti_nan();
+    }
+    if (feature->categorical) {
+        return (float)bin;
+    }
+    return bin > 0 ? binned->cuts.values[binned->cuts.starts[column] + bin - 1] : -FLT_MAX;
+}
+
+static void gbti_read_stand_ins(const void *binned, gbti_window window, float *out) {
+    for (size_t row = 0; row < window.rows; row++) {
+        for (size_t column = 0; column < window.columns; column++) {
+            *out++ = gbti_stand_in((const gbti_binned *)binned, window.first_row + row,
+                                   window.first_column + column);
+        }
+    }
+}
+
 /* ======== cpu/shards.c ======== */
 
 /* Which rows each node has.
@@ -20681,6 +20768,21 @@ static void gbti_cpu_close(void *handle) {
     gbti_heap_destroy(((gbti_cpu_session *)handle)->bin_heap);
 }
 
+static size_t gbti_cpu_peak_device_bytes(const void *handle) {
+    (void)handle;
+    return 0;
+}
+
+static void gbti_use_bins(gbti_cpu_session *session, gbti_cuts *cuts) {
+    gbti_grower *grower = &session->grower;
+    memset(grower, 0, sizeof *grower);
+    grower->heap = &session->bin_heap;
+    grower->job = session->job;
+    grower->binned = &session->binned;
+    grower->margins = session->margins[0];
+    *cuts = session->binned.cuts;
+}
+
 static gbt_status gbti_bin_by_weights(gbti_cpu_session *session, const float *weights,
                                       gbti_cuts *cuts, gbt_error *error) {
     const gbti_job *job = session->job;
@@ -20690,24 +20792,19 @@ static gbt_status gbti_bin_by_weights(gbti_cpu_session *session, const float *we
     session->bin_heap = gbti_heap_within(job->host.heap);
     gbti_cut_source source = {&job->sets[0].x, weights, job->category_limits, job->max_bin};
     GBTI_TRY(gbti_bin_matrix(&host, source, &session->binned, error));
-    *cuts = session->binned.cuts;
-    gbti_grower *grower = &session->grower;
-    memset(grower, 0, sizeof *grower);
-    grower->heap = host.heap;
-    grower->job = job;
-    grower->binned = &session->binned;
-    grower->margins = session->margins[0];
+    gbti_use_bins(session, cuts);
     return GBT_OK;
-}
-
-static size_t gbti_cpu_peak_device_bytes(const void *handle) {
-    (void)handle;
-    return 0;
 }
 
 static gbt_status gbti_cpu_bin(void *handle, gbti_cuts *cuts, gbt_error *error) {
     gbti_cpu_session *session = (gbti_cpu_session *)handle;
-    return gbti_bin_by_weights(session, session->job->sets[0].truth.weights, cuts, error);
+    const gbti_set *set = &session->job->sets[0];
+    if (!set->binned) {
+        return gbti_bin_by_weights(session, set->truth.weights, cuts, error);
+    }
+    session->binned = *set->binned;
+    gbti_use_bins(session, cuts);
+    return GBT_OK;
 }
 
 static gbt_status gbti_cpu_bin_by_hessians(void *handle, uint32_t output, gbti_cuts *cuts,
@@ -22147,12 +22244,10 @@ static gbt_status gbti_pick_backend(gbt_device device, const gbti_backend **back
 
 /* Which feature values training takes, and the message for one that it does not. */
 
-static gbt_status gbti_find_category_limits(gbt_trainer *trainer, gbt_error *error) {
-    const gbti_schema *schema = &trainer->model->schema;
-    uint32_t *limits = GBTI_NEW_ZEROED(gbti_trainer_heap(trainer), uint32_t, schema->feature_count);
-    if (!limits) {
-        return gbti_out_of_memory(gbti_trainer_heap(trainer), error);
-    }
+static gbt_status gbti_find_category_limits(gbti_heap *heap, const gbti_schema *schema,
+                                            const uint32_t **found, gbt_error *error) {
+    uint32_t *limits = NULL;
+    GBTI_TRY(GBTI_TAKE(heap, limits, schema->feature_count, error));
     for (size_t i = 0; i < schema->feature_count; i++) {
         gbt_feature feature = gbti_schema_feature(schema, i);
         if (feature.category_count > GBTI_MOST_BINS) {
@@ -22164,13 +22259,13 @@ static gbt_status gbti_find_category_limits(gbt_trainer *trainer, gbt_error *err
             limits[i] = feature.categories ? (uint32_t)feature.category_count : GBTI_MOST_BINS;
         }
     }
-    trainer->job.category_limits = limits;
+    *found = limits;
     return GBT_OK;
 }
 
-static gbt_status gbti_refuse_cell(const gbt_trainer *trainer, size_t row, size_t column,
-                                   float value, gbt_error *error) {
-    gbti_feature_label label = gbti_label_feature(&trainer->model->schema, column);
+static gbt_status gbti_refuse_cell(const gbti_schema *schema, uint32_t limit, size_t row,
+                                   size_t column, float value, gbt_error *error) {
+    gbti_feature_label label = gbti_label_feature(schema, column);
     if (!gbti_is_finite(value)) {
         return gbti_fail(error, GBT_ERROR_DATA,
                          "row %zu, %s is %g; a feature must be a finite float, or NaN for missing",
@@ -22178,25 +22273,33 @@ static gbt_status gbti_refuse_cell(const gbt_trainer *trainer, size_t row, size_
     }
     return gbti_fail(error, GBT_ERROR_DATA,
                      "row %zu, %s is %g; its categories are whole numbers from 0 to %u", row,
-                     label.text, value, trainer->job.category_limits[column] - 1);
+                     label.text, value, limit - 1);
 }
 
-/* Fails at the first bad value. A validation set may hold categories that training never saw. */
-static gbt_status gbti_check_values(gbt_trainer *trainer, const gbt_matrix *x, bool trained_on,
-                                    gbt_error *error) {
+/* Fails at the first bad value. Without `limits`, any finite one is good. */
+static gbt_status gbti_check_cells(gbti_heap *heap, const gbti_schema *schema, const gbt_matrix *x,
+                                   const uint32_t *limits, gbt_error *error) {
     gbti_row_entries entries = {NULL, NULL};
-    GBTI_TRY(gbti_take_row_entries(gbti_trainer_heap(trainer), x->columns, &entries, error));
+    GBTI_TRY(gbti_take_row_entries(heap, x->columns, &entries, error));
     for (size_t row = 0; row < x->rows; row++) {
         size_t count = gbti_matrix_row_entries(x, row, entries);
         for (size_t i = 0; i < count; i++) {
-            uint32_t limit = trained_on ? trainer->job.category_limits[entries.columns[i]] : 0;
+            uint32_t limit = limits ? limits[entries.columns[i]] : 0;
             if (!gbti_is_trainable(entries.values[i], limit > 0, limit)) {
-                return gbti_refuse_cell(trainer, row, entries.columns[i], entries.values[i], error);
+                return gbti_refuse_cell(schema, limit, row, entries.columns[i], entries.values[i],
+                                        error);
             }
         }
     }
-    gbti_free_since(gbti_trainer_heap(trainer), entries.columns);
+    gbti_free_since(heap, entries.columns);
     return GBT_OK;
+}
+
+/* A validation set may hold categories that training never saw. */
+static gbt_status gbti_check_values(gbt_trainer *trainer, const gbt_matrix *x, bool trained_on,
+                                    gbt_error *error) {
+    return gbti_check_cells(gbti_trainer_heap(trainer), &trainer->model->schema, x,
+                            trained_on ? trainer->job.category_limits : NULL, error);
 }
 
 /* ======== train/settings.c ======== */
@@ -22504,6 +22607,7 @@ static gbt_status gbti_check_data_suits(const gbt_model *model, const gbt_data *
 static gbt_status gbti_check_valid_data(gbt_trainer *trainer, const gbt_data *data,
                                         gbt_error *error) {
     if (data != trainer->train) {
+        GBTI_TRY(gbti_require_values(data, "scoring", error));
         GBTI_TRY(gbti_check_data_suits(trainer->model, data, error));
         GBTI_TRY(gbti_check_values(trainer, &data->set.x, false, error));
     }
@@ -24481,6 +24585,11 @@ static gbt_status gbti_choose_machinery(gbt_trainer *trainer, gbt_error *error) 
         return gbti_fail(error, GBT_ERROR_UNSUPPORTED, "%s does not run on the %s; use device=cpu",
                          trainer->learner->name, trainer->backend->name);
     }
+    if (trainer->learner != &gbti_hist_learner || trainer->start) {
+        const char *user = trainer->start ? "starting from a model" : trainer->learner->name;
+        GBTI_TRY(gbti_require_values(trainer->train, user, error));
+    }
+    GBTI_TRY(gbti_require_max_bin(trainer->train, params->max_bin, error));
     trainer->job.host = gbti_make_host(gbti_trainer_heap(trainer), params->nthread, &params->jobs);
     return GBT_OK;
 }
@@ -24508,7 +24617,8 @@ static gbt_status gbti_set_trainer_up(gbt_trainer *trainer, const gbt_params *pa
     GBTI_TRY(gbti_choose_machinery(trainer, error));
     GBTI_TRY(gbti_prepare_model(trainer, error));
     GBTI_TRY(gbti_plan_trees(trainer, error));
-    GBTI_TRY(gbti_find_category_limits(trainer, error));
+    GBTI_TRY(gbti_find_category_limits(gbti_trainer_heap(trainer), &trainer->model->schema,
+                                       &trainer->job.category_limits, error));
     GBTI_TRY(gbti_open_scoreboard(trainer, options, error));
     GBTI_TRY(gbti_list_sets(trainer, options, error));
     GBTI_TRY(gbti_open_session(trainer, error));
@@ -24830,6 +24940,7 @@ GBT_API gbt_status gbt_evaluate(const gbt_model *model, const gbt_data *data, co
     gbti_clear_error(error);
     GBTI_TRY(gbti_require_loaded(model, error));
     GBTI_TRY(gbti_require(data, "the data", error));
+    GBTI_TRY(gbti_require_values(data, "scoring", error));
     GBTI_TRY(gbti_require(result, "the result", error));
     gbti_metric parsed;
     GBTI_TRY(metric ? gbti_metric_parse(metric, &model->task, &parsed, error)
@@ -25085,6 +25196,7 @@ static gbt_status gbti_params_for_folds(const gbti_cv_run *run, gbt_params *para
 static gbt_status gbti_open_folds(gbti_cv_run *run, const gbt_cv_options *options,
                                   gbt_error *error) {
     gbt_cv *cv = run->cv;
+    GBTI_TRY(gbti_require_values(run->data, "cross-validation", error));
     if (options->folds < 2 || options->folds > cv->rows) {
         return gbti_fail(error, GBT_ERROR_ARGUMENT,
                          "there cannot be %zu folds; %zu rows allow 2 to %zu", options->folds,
@@ -25215,6 +25327,78 @@ GBT_API gbt_progress gbt_cv_progress(const gbt_cv *cv) {
 
 GBT_API size_t gbt_cv_fold_of(const gbt_cv *cv, size_t row) {
     return cv && row < cv->rows ? cv->fold_of[row] : 0;
+}
+
+/* ======== train/kept_bins.c ======== */
+
+/* Binning data once, for any number of trainings. */
+
+typedef struct gbti_kept_bins {
+    gbti_binned binned;
+    gbti_computed_values stand_ins;
+} gbti_kept_bins;
+
+/* What the back ends and dropout read once the caller's values are gone. A sparse matrix is copied,
+ * so that it stays sparse on any device. */
+static gbt_status gbti_make_own_matrix(gbti_heap *heap, const gbt_matrix *x, gbti_kept_bins *kept,
+                                       gbt_matrix *own, gbt_error *error) {
+    if (!gbti_is_sparse(x)) {
+        kept->stand_ins.read = gbti_read_stand_ins;
+        kept->stand_ins.context = &kept->binned;
+        *own = gbti_computed_matrix(&kept->stand_ins, x->rows, x->columns);
+        return GBT_OK;
+    }
+    uint32_t *rows = NULL;
+    GBTI_TRY(GBTI_TAKE(heap, rows, x->rows, error));
+    for (uint32_t row = 0; row < x->rows; row++) {
+        rows[row] = row;
+    }
+    gbti_row_list all = {rows, x->rows};
+    GBTI_TRY(gbti_pick_sparse_rows(heap, all, x, own, error));
+    gbti_free(heap, rows);
+    return GBT_OK;
+}
+
+/* Changes the data only once nothing can fail. */
+static gbt_status gbti_keep_bins(gbt_data *data, const gbt_params *params, gbti_kept_bins *kept,
+                                 gbt_error *error) {
+    gbti_heap *heap = &data->heap;
+    gbti_set *set = &data->set;
+    gbti_host host = gbti_make_host(heap, params->nthread, &params->jobs);
+    gbti_cut_source source = {&set->x, set->truth.weights, NULL, (uint32_t)params->max_bin};
+    GBTI_TRY(gbti_find_category_limits(heap, &data->schema, &source.category_limits, error));
+    gbt_status status = gbti_bin_matrix(&host, source, &kept->binned, error);
+    if (status == GBT_ERROR_DATA) {
+        GBTI_TRY(gbti_check_cells(heap, &data->schema, &set->x, source.category_limits, error));
+    }
+    GBTI_TRY(status);
+    gbt_matrix own = set->x;
+    GBTI_TRY(gbti_make_own_matrix(heap, &set->x, kept, &own, error));
+    set->x = own;
+    set->cuts = &kept->binned.cuts;
+    set->binned = &kept->binned;
+    data->max_bin = params->max_bin;
+    return GBT_OK;
+}
+
+GBT_API gbt_status gbt_data_bin(gbt_data *data, const gbt_params *params, gbt_error *error) {
+    gbt_params defaults = gbt_default_params();
+    gbt_params checked;
+    gbti_kept_bins *kept = NULL;
+    gbti_clear_error(error);
+    GBTI_TRY(gbti_require(data, "the data", error));
+    GBTI_TRY(gbti_resolve_params(params ? params : &defaults, &checked, error));
+    if (data->set.cuts) {
+        return gbti_require_max_bin(data, checked.max_bin, error);
+    }
+    GBTI_TRY(GBTI_TAKE(&data->heap, kept, 1, error));
+    uint64_t mode = gbti_enter_standard_floats();
+    gbt_status status = gbti_keep_bins(data, &checked, kept, error);
+    gbti_restore_floats(mode);
+    if (status != GBT_OK) {
+        gbti_free_since(&data->heap, kept);
+    }
+    return status;
 }
 
 /* ======== base/strict_end.h ======== */

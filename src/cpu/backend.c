@@ -46,6 +46,21 @@ static void gbti_cpu_close(void *handle) {
     gbti_heap_destroy(((gbti_cpu_session *)handle)->bin_heap);
 }
 
+static size_t gbti_cpu_peak_device_bytes(const void *handle) {
+    (void)handle;
+    return 0;
+}
+
+static void gbti_use_bins(gbti_cpu_session *session, gbti_cuts *cuts) {
+    gbti_grower *grower = &session->grower;
+    memset(grower, 0, sizeof *grower);
+    grower->heap = &session->bin_heap;
+    grower->job = session->job;
+    grower->binned = &session->binned;
+    grower->margins = session->margins[0];
+    *cuts = session->binned.cuts;
+}
+
 static gbt_status gbti_bin_by_weights(gbti_cpu_session *session, const float *weights,
                                       gbti_cuts *cuts, gbt_error *error) {
     const gbti_job *job = session->job;
@@ -55,24 +70,19 @@ static gbt_status gbti_bin_by_weights(gbti_cpu_session *session, const float *we
     session->bin_heap = gbti_heap_within(job->host.heap);
     gbti_cut_source source = {&job->sets[0].x, weights, job->category_limits, job->max_bin};
     GBTI_TRY(gbti_bin_matrix(&host, source, &session->binned, error));
-    *cuts = session->binned.cuts;
-    gbti_grower *grower = &session->grower;
-    memset(grower, 0, sizeof *grower);
-    grower->heap = host.heap;
-    grower->job = job;
-    grower->binned = &session->binned;
-    grower->margins = session->margins[0];
+    gbti_use_bins(session, cuts);
     return GBT_OK;
-}
-
-static size_t gbti_cpu_peak_device_bytes(const void *handle) {
-    (void)handle;
-    return 0;
 }
 
 static gbt_status gbti_cpu_bin(void *handle, gbti_cuts *cuts, gbt_error *error) {
     gbti_cpu_session *session = (gbti_cpu_session *)handle;
-    return gbti_bin_by_weights(session, session->job->sets[0].truth.weights, cuts, error);
+    const gbti_set *set = &session->job->sets[0];
+    if (!set->binned) {
+        return gbti_bin_by_weights(session, set->truth.weights, cuts, error);
+    }
+    session->binned = *set->binned;
+    gbti_use_bins(session, cuts);
+    return GBT_OK;
 }
 
 static gbt_status gbti_cpu_bin_by_hessians(void *handle, uint32_t output, gbti_cuts *cuts,

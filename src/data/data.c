@@ -6,7 +6,25 @@ struct gbt_data {
     gbti_set set;
     size_t base_margin_columns;
     const float *feature_weights; /* or null */
+    int max_bin;                  /* if the set is binned */
 };
+
+static inline gbt_status gbti_require_values(const gbt_data *data, const char *user,
+                                             gbt_error *error) {
+    if (data->set.cuts) {
+        return gbti_fail(error, GBT_ERROR_UNSUPPORTED,
+                         "%s needs the raw values, which gbt_data_bin let go of", user);
+    }
+    return GBT_OK;
+}
+
+static inline gbt_status gbti_require_max_bin(const gbt_data *data, int max_bin, gbt_error *error) {
+    if (data->set.cuts && max_bin != data->max_bin) {
+        return gbti_fail(error, GBT_ERROR_PARAMETER,
+                         "max_bin is %d, but the data was binned with %d", max_bin, data->max_bin);
+    }
+    return GBT_OK;
+}
 
 /* Copies `rows` x `columns` finite floats, reading -0 as 0. Null stays null. */
 static gbt_status gbti_copy_finite(gbti_heap *heap, const float **values, size_t rows,

@@ -70,9 +70,27 @@ static void gbti_convert_by_rows(const gbt_matrix *x, gbti_window window, float 
     }
 }
 
+/* A layout of the library's own, whose values are worked out when they are read. */
+#define GBTI_LAYOUT_COMPUTED ((gbt_layout)(GBT_LAYOUT_ARROW + 1))
+
+typedef struct gbti_computed_values {
+    void (*read)(const void *context, gbti_window window, float *out);
+    const void *context;
+} gbti_computed_values;
+
+static inline gbt_matrix gbti_computed_matrix(const gbti_computed_values *values, size_t rows,
+                                              size_t columns) {
+    gbt_matrix x = gbti_matrix_make(GBTI_LAYOUT_COMPUTED, rows, columns);
+    x.values = values;
+    return x;
+}
+
 static void gbti_convert_window(const gbt_matrix *x, gbti_window window, float *out) {
     if (gbti_is_sparse(x)) {
         gbti_copy_sparse_window(x, window, out);
+    } else if (x->layout == GBTI_LAYOUT_COMPUTED) {
+        const gbti_computed_values *values = (const gbti_computed_values *)x->values;
+        values->read(values->context, window, out);
     } else if (x->layout == GBT_LAYOUT_ARROW) {
         gbti_copy_batches_window(x, window, out);
     } else if (x->layout == GBT_LAYOUT_DENSE && llabs(x->column_stride) <= llabs(x->row_stride)) {

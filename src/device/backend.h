@@ -9,6 +9,10 @@ typedef struct gbti_set {
     gbt_matrix x; /* never GBT_LAYOUT_CSC, which gbt_data turns into rows */
     gbti_truth truth;
     const float *base_margin; /* rows x outputs, or null to start from the intercepts */
+    /* Null unless the set was binned beforehand. Then `bin` takes these cuts, and `x` may hold no
+     * more than a value from each cell's bin. The CPU keeps its own bins beside them. */
+    const gbti_cuts *cuts;
+    const struct gbti_binned *binned;
 } gbti_set;
 
 /* A rectangle of a matrix. */

@@ -32,6 +32,7 @@ GBT_API gbt_status gbt_evaluate(const gbt_model *model, const gbt_data *data, co
     gbti_clear_error(error);
     GBTI_TRY(gbti_require_loaded(model, error));
     GBTI_TRY(gbti_require(data, "the data", error));
+    GBTI_TRY(gbti_require_values(data, "scoring", error));
     GBTI_TRY(gbti_require(result, "the result", error));
     gbti_metric parsed;
     GBTI_TRY(metric ? gbti_metric_parse(metric, &model->task, &parsed, error)

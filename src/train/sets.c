@@ -80,6 +80,7 @@ static gbt_status gbti_check_data_suits(const gbt_model *model, const gbt_data *
 static gbt_status gbti_check_valid_data(gbt_trainer *trainer, const gbt_data *data,
                                         gbt_error *error) {
     if (data != trainer->train) {
+        GBTI_TRY(gbti_require_values(data, "scoring", error));
         GBTI_TRY(gbti_check_data_suits(trainer->model, data, error));
         GBTI_TRY(gbti_check_values(trainer, &data->set.x, false, error));
     }

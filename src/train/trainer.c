@@ -47,6 +47,11 @@ static gbt_status gbti_choose_machinery(gbt_trainer *trainer, gbt_error *error) 
         return gbti_fail(error, GBT_ERROR_UNSUPPORTED, "%s does not run on the %s; use device=cpu",
                          trainer->learner->name, trainer->backend->name);
     }
+    if (trainer->learner != &gbti_hist_learner || trainer->start) {
+        const char *user = trainer->start ? "starting from a model" : trainer->learner->name;
+        GBTI_TRY(gbti_require_values(trainer->train, user, error));
+    }
+    GBTI_TRY(gbti_require_max_bin(trainer->train, params->max_bin, error));
     trainer->job.host = gbti_make_host(gbti_trainer_heap(trainer), params->nthread, &params->jobs);
     return GBT_OK;
 }
@@ -74,7 +79,8 @@ static gbt_status gbti_set_trainer_up(gbt_trainer *trainer, const gbt_params *pa
     GBTI_TRY(gbti_choose_machinery(trainer, error));
     GBTI_TRY(gbti_prepare_model(trainer, error));
     GBTI_TRY(gbti_plan_trees(trainer, error));
-    GBTI_TRY(gbti_find_category_limits(trainer, error));
+    GBTI_TRY(gbti_find_category_limits(gbti_trainer_heap(trainer), &trainer->model->schema,
+                                       &trainer->job.category_limits, error));
     GBTI_TRY(gbti_open_scoreboard(trainer, options, error));
     GBTI_TRY(gbti_list_sets(trainer, options, error));
     GBTI_TRY(gbti_open_session(trainer, error));

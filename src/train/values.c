@@ -1,11 +1,9 @@
 /* Which feature values training takes, and the message for one that it does not. */
 
-static gbt_status gbti_find_category_limits(gbt_trainer *trainer, gbt_error *error) {
-    const gbti_schema *schema = &trainer->model->schema;
-    uint32_t *limits = GBTI_NEW_ZEROED(gbti_trainer_heap(trainer), uint32_t, schema->feature_count);
-    if (!limits) {
-        return gbti_out_of_memory(gbti_trainer_heap(trainer), error);
-    }
+static gbt_status gbti_find_category_limits(gbti_heap *heap, const gbti_schema *schema,
+                                            const uint32_t **found, gbt_error *error) {
+    uint32_t *limits = NULL;
+    GBTI_TRY(GBTI_TAKE(heap, limits, schema->feature_count, error));
     for (size_t i = 0; i < schema->feature_count; i++) {
         gbt_feature feature = gbti_schema_feature(schema, i);
         if (feature.category_count > GBTI_MOST_BINS) {
@@ -17,13 +15,13 @@ static gbt_status gbti_find_category_limits(gbt_trainer *trainer, gbt_error *err
             limits[i] = feature.categories ? (uint32_t)feature.category_count : GBTI_MOST_BINS;
         }
     }
-    trainer->job.category_limits = limits;
+    *found = limits;
     return GBT_OK;
 }
 
-static gbt_status gbti_refuse_cell(const gbt_trainer *trainer, size_t row, size_t column,
-                                   float value, gbt_error *error) {
-    gbti_feature_label label = gbti_label_feature(&trainer->model->schema, column);
+static gbt_status gbti_refuse_cell(const gbti_schema *schema, uint32_t limit, size_t row,
+                                   size_t column, float value, gbt_error *error) {
+    gbti_feature_label label = gbti_label_feature(schema, column);
     if (!gbti_is_finite(value)) {
         return gbti_fail(error, GBT_ERROR_DATA,
                          "row %zu, %s is %g; a feature must be a finite float, or NaN for missing",
@@ -31,23 +29,31 @@ static gbt_status gbti_refuse_cell(const gbt_trainer *trainer, size_t row, size_
     }
     return gbti_fail(error, GBT_ERROR_DATA,
                      "row %zu, %s is %g; its categories are whole numbers from 0 to %u", row,
-                     label.text, value, trainer->job.category_limits[column] - 1);
+                     label.text, value, limit - 1);
 }
 
-/* Fails at the first bad value. A validation set may hold categories that training never saw. */
-static gbt_status gbti_check_values(gbt_trainer *trainer, const gbt_matrix *x, bool trained_on,
-                                    gbt_error *error) {
+/* Fails at the first bad value. Without `limits`, any finite one is good. */
+static gbt_status gbti_check_cells(gbti_heap *heap, const gbti_schema *schema, const gbt_matrix *x,
+                                   const uint32_t *limits, gbt_error *error) {
     gbti_row_entries entries = {NULL, NULL};
-    GBTI_TRY(gbti_take_row_entries(gbti_trainer_heap(trainer), x->columns, &entries, error));
+    GBTI_TRY(gbti_take_row_entries(heap, x->columns, &entries, error));
     for (size_t row = 0; row < x->rows; row++) {
         size_t count = gbti_matrix_row_entries(x, row, entries);
         for (size_t i = 0; i < count; i++) {
-            uint32_t limit = trained_on ? trainer->job.category_limits[entries.columns[i]] : 0;
+            uint32_t limit = limits ? limits[entries.columns[i]] : 0;
             if (!gbti_is_trainable(entries.values[i], limit > 0, limit)) {
-                return gbti_refuse_cell(trainer, row, entries.columns[i], entries.values[i], error);
+                return gbti_refuse_cell(schema, limit, row, entries.columns[i], entries.values[i],
+                                        error);
             }
         }
     }
-    gbti_free_since(gbti_trainer_heap(trainer), entries.columns);
+    gbti_free_since(heap, entries.columns);
     return GBT_OK;
+}
+
+/* A validation set may hold categories that training never saw. */
+static gbt_status gbti_check_values(gbt_trainer *trainer, const gbt_matrix *x, bool trained_on,
+                                    gbt_error *error) {
+    return gbti_check_cells(gbti_trainer_heap(trainer), &trainer->model->schema, x,
+                            trained_on ? trainer->job.category_limits : NULL, error);
 }

@@ -1,0 +1,69 @@
+/* Binning data once, for any number of trainings. */
+
+typedef struct gbti_kept_bins {
+    gbti_binned binned;
+    gbti_computed_values stand_ins;
+} gbti_kept_bins;
+
+/* What the back ends and dropout read once the caller's values are gone. A sparse matrix is copied,
+ * so that it stays sparse on any device. */
+static gbt_status gbti_make_own_matrix(gbti_heap *heap, const gbt_matrix *x, gbti_kept_bins *kept,
+                                       gbt_matrix *own, gbt_error *error) {
+    if (!gbti_is_sparse(x)) {
+        kept->stand_ins.read = gbti_read_stand_ins;
+        kept->stand_ins.context = &kept->binned;
+        *own = gbti_computed_matrix(&kept->stand_ins, x->rows, x->columns);
+        return GBT_OK;
+    }
+    uint32_t *rows = NULL;
+    GBTI_TRY(GBTI_TAKE(heap, rows, x->rows, error));
+    for (uint32_t row = 0; row < x->rows; row++) {
+        rows[row] = row;
+    }
+    gbti_row_list all = {rows, x->rows};
+    GBTI_TRY(gbti_pick_sparse_rows(heap, all, x, own, error));
+    gbti_free(heap, rows);
+    return GBT_OK;
+}
+
+/* Changes the data only once nothing can fail. */
+static gbt_status gbti_keep_bins(gbt_data *data, const gbt_params *params, gbti_kept_bins *kept,
+                                 gbt_error *error) {
+    gbti_heap *heap = &data->heap;
+    gbti_set *set = &data->set;
+    gbti_host host = gbti_make_host(heap, params->nthread, &params->jobs);
+    gbti_cut_source source = {&set->x, set->truth.weights, NULL, (uint32_t)params->max_bin};
+    GBTI_TRY(gbti_find_category_limits(heap, &data->schema, &source.category_limits, error));
+    gbt_status status = gbti_bin_matrix(&host, source, &kept->binned, error);
+    if (status == GBT_ERROR_DATA) {
+        GBTI_TRY(gbti_check_cells(heap, &data->schema, &set->x, source.category_limits, error));
+    }
+    GBTI_TRY(status);
+    gbt_matrix own = set->x;
+    GBTI_TRY(gbti_make_own_matrix(heap, &set->x, kept, &own, error));
+    set->x = own;
+    set->cuts = &kept->binned.cuts;
+    set->binned = &kept->binned;
+    data->max_bin = params->max_bin;
+    return GBT_OK;
+}
+
+GBT_API gbt_status gbt_data_bin(gbt_data *data, const gbt_params *params, gbt_error *error) {
+    gbt_params defaults = gbt_default_params();
+    gbt_params checked;
+    gbti_kept_bins *kept = NULL;
+    gbti_clear_error(error);
+    GBTI_TRY(gbti_require(data, "the data", error));
+    GBTI_TRY(gbti_resolve_params(params ? params : &defaults, &checked, error));
+    if (data->set.cuts) {
+        return gbti_require_max_bin(data, checked.max_bin, error);
+    }
+    GBTI_TRY(GBTI_TAKE(&data->heap, kept, 1, error));
+    uint64_t mode = gbti_enter_standard_floats();
+    gbt_status status = gbti_keep_bins(data, &checked, kept, error);
+    gbti_restore_floats(mode);
+    if (status != GBT_OK) {
+        gbti_free_since(&data->heap, kept);
+    }
+    return status;
+}
