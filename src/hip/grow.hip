@@ -1,55 +1,86 @@
 /* Growing a tree on the GPU: what the host launches, level by level.
  *
  * For the first levels it launches enough for a full tree and does not wait; blocks whose nodes do
- * not exist return at once. Deeper down, or once the pool may be full, it asks after each level how
- * many nodes there really are. */
+ * not exist return at once. Deeper down, or once the pool may be full or max_leaves reached, it
+ * asks after each level how many nodes there really are. */
 
 #define GBTI_UNWATCHED_LEVELS GBTI_TUNED(10u, 3u)
-#define GBTI_BINS_PER_SEARCHER 8u
+#define GBTI_BINS_PER_SEARCHER 16u
 
 /* Upper bounds on how far a tree has grown. */
 struct gbti_outlook {
-    size_t splits;        /* above the level */
+    uint32_t depth;       /* of the level that comes next */
+    size_t splits;        /* above it */
     size_t level_nodes;   /* in it */
     size_t cleared_slots; /* exact */
 };
 
-/* Picks a kernel's twin for the table's cells. */
-template <typename Kernel>
-static Kernel gbti_for_cells(const gbti_growth *growth, Kernel narrow, Kernel wide) {
-    return growth->table.cell_bytes == 1 ? narrow : wide;
+/* Calls `launch` with a value whose type stands for the table's layout. */
+template <typename Launch>
+static void gbti_for_layout(const gbti_hip_bins *table, Launch launch) {
+    if (!table->cells) {
+        launch(gbti_sparse_cells());
+    } else if (table->cell_bytes == 1) {
+        launch(uint8_t());
+    } else {
+        launch(uint16_t());
+    }
 }
 
 /* A grid that ends by counting its blocks is no larger than fills the device. */
-static gbti_grid gbti_row_grid(const gbti_hip_grower *grower) {
-    size_t stretches = gbti_route_stretches(grower->growth.table.rows);
-    size_t blocks = gbti_min(stretches, (size_t)grower->gpu->processors * 8);
-    return {dim3((uint32_t)blocks), GBTI_GROW_THREADS};
+static gbti_grid gbti_row_grid(const gbti_hip_grower *grower, uint32_t outputs = 1) {
+    size_t filling = gbti_divide_up((size_t)grower->gpu->processors * 8, outputs);
+    size_t blocks = gbti_min(gbti_route_stretches(grower->growth.table.rows), filling);
+    return {dim3((uint32_t)blocks, outputs), GBTI_GROW_THREADS};
+}
+
+static void gbti_take_samples(gbti_hip_grower *grower, const gbti_tree_plan *plan) {
+    gbti_gpu *gpu = grower->gpu;
+    gbti_growth *growth = &grower->growth;
+    const gbti_gradient *gradients = grower->training.gradients + plan->output * growth->table.rows;
+    if (plan->rows.by_gradient) {
+        gbti_launch(gpu, gbti_size_threshold_kernel, gbti_row_grid(grower), *growth, gradients,
+                    grower->size_census);
+    }
+    if (grower->kept_rows) {
+        gbti_launch(gpu, gbti_sample_rows_kernel, gbti_row_grid(grower), *growth, gradients,
+                    grower->size_census, grower->sampled_gradients, grower->kept_rows);
+    }
+    growth->gradients = grower->kept_rows ? grower->sampled_gradients : gradients;
+    growth->kept_rows = grower->kept_rows;
+    if (plan->features.features) {
+        gbti_to_device(gpu, grower->tree_features, plan->features.features,
+                       plan->features.tree_count);
+    }
+    growth->plan.features.features = grower->tree_features;
 }
 
 static void gbti_start_tree(gbti_hip_grower *grower, const gbti_tree_plan *plan) {
     gbti_growth *growth = &grower->growth;
     growth->plan = *plan;
-    growth->gradients = grower->training.gradients + plan->output * growth->table.rows;
     if (grower->slots == 0) {
-        gbti_make_pool(grower);
+        gbti_fit_grower_to_plan(grower);
+        size_t depth = plan->max_depth > 0 ? plan->max_depth : SIZE_MAX;
+        gbti_reserve_splits(grower, ((size_t)1 << gbti_min(depth, GBTI_UNWATCHED_LEVELS)) - 1);
     }
-    size_t levels = gbti_min(plan->max_depth ? plan->max_depth : UINT32_MAX, GBTI_UNWATCHED_LEVELS);
-    gbti_reserve_splits(grower, ((size_t)1 << levels) - 1);
-    gbti_grid grid = gbti_row_grid(grower);
+    gbti_take_samples(grower, plan);
+    gbti_grid grid = gbti_row_grid(grower, plan->leaf_size);
     gbti_launch(grower->gpu, gbti_choose_scales_kernel, grid, *growth, grower->root_totals);
     gbti_launch(grower->gpu, gbti_make_root_kernel, grid, *growth, grower->root_totals);
 }
 
-/* Few tiles fill the device in one round of blocks. Many take several, so that the last, partly
- * empty round matters little. */
-static gbti_grid gbti_histogram_grid(const gbti_hip_grower *grower) {
-    size_t tile_bytes = 2 * GBTI_TILE_SUMS * sizeof(int32_t);
-    size_t per_processor = gbti_min(gbti_max(grower->gpu->shared_bytes / tile_bytes, 1), 2);
-    size_t resident = grower->gpu->processors * per_processor;
-    size_t tiles = gbti_max(grower->tile_count, 1);
+/* Few tiles fill the device with one round of blocks. Many take several, so that the last, partly
+ * empty round matters little. Every share ends in a flush, so a small table has few. */
+static gbti_grid gbti_histogram_grid(const gbti_hip_grower *grower, size_t nodes) {
+    const gbti_gpu *gpu = grower->gpu;
+    size_t per_processor = gpu->shared_bytes >= 2 * GBTI_TILE_SHARED_BYTES ? 2 : 1;
+    size_t resident = gpu->processors * per_processor;
+    size_t tiles = gbti_max(grower->tile_count, 1) * grower->growth.plan.leaf_size;
     size_t shares = tiles <= resident / 8 ? resident / tiles : gbti_max(4 * resident / tiles, 1);
-    return {dim3(grower->tile_count, (uint32_t)shares), GBTI_SUM_THREADS, tile_bytes};
+    size_t most_work = grower->growth.table.rows + nodes * GBTI_FLUSH_WORK;
+    shares = gbti_min(shares, gbti_divide_up(most_work, (size_t)2 * GBTI_SMALLEST_SHARE));
+    return {dim3(grower->tile_count * grower->growth.plan.leaf_size, (uint32_t)shares),
+            GBTI_SUM_THREADS, GBTI_TILE_SHARED_BYTES};
 }
 
 /* Small teams do the least work in all, and large ones finish soonest if there are threads to
@@ -57,10 +88,11 @@ static gbti_grid gbti_histogram_grid(const gbti_hip_grower *grower) {
 static uint32_t gbti_team_size(const gbti_hip_grower *grower, size_t nodes) {
     const gbti_growth *growth = &grower->growth;
     size_t bins = growth->histogram_bins / growth->feature_count;
-    size_t device_threads = (size_t)grower->gpu->processors * 2 * GBTI_GROW_THREADS;
+    size_t longest_stretch = growth->plan.leaf_size > 1 ? 1 : GBTI_BINS_PER_SEARCHER;
+    size_t device_threads = (size_t)grower->gpu->processors * 3 * GBTI_GROW_THREADS;
     uint32_t size = 1;
     while (size < GBTI_GROW_THREADS && size < bins &&
-           (size * GBTI_BINS_PER_SEARCHER < bins ||
+           (size * longest_stretch < bins ||
             nodes * growth->feature_count * size * 2 <= device_threads)) {
         size *= 2;
     }
@@ -70,31 +102,39 @@ static uint32_t gbti_team_size(const gbti_hip_grower *grower, size_t nodes) {
 static void gbti_clear_slots(gbti_hip_grower *grower, size_t first, size_t end) {
     const gbti_growth *growth = &grower->growth;
     if (gbti_gpu_ok(grower->gpu)) {
-        gbti_device_zero(grower->gpu, growth->histograms + first * growth->histogram_bins,
-                         (end - first) * growth->histogram_bins);
+        gbti_device_zero(grower->gpu, growth->histograms + first * gbti_slot_bins(*growth),
+                         (end - first) * gbti_slot_bins(*growth));
     }
 }
 
-static void gbti_split_batch(gbti_hip_grower *grower, gbti_batch batch) {
+static void gbti_split_batch(gbti_hip_grower *grower, gbti_node_batch batch, uint32_t depth) {
+    gbti_gpu *gpu = grower->gpu;
     const gbti_growth *growth = &grower->growth;
-    gbti_launch(
-        grower->gpu,
-        gbti_for_cells(growth, gbti_histograms_kernel<uint8_t>, gbti_histograms_kernel<uint16_t>),
-        gbti_histogram_grid(grower), *growth, batch, grower->tiles);
+    if (growth->feature_keys) {
+        gbti_launch(gpu, gbti_bar_features_kernel, {dim3(batch.most), GBTI_GROW_THREADS}, *growth,
+                    batch, depth);
+    }
+    gbti_for_layout(&growth->table, [&](auto cell) {
+        gbti_launch(gpu, gbti_histograms_kernel<decltype(cell)>,
+                    gbti_histogram_grid(grower, batch.most), *growth, batch, grower->tiles);
+    });
     uint32_t team_size = gbti_team_size(grower, batch.most);
-    gbti_grid grid = {dim3(gbti_search_blocks(growth, team_size), batch.most), GBTI_GROW_THREADS};
-    gbti_launch(grower->gpu, gbti_split_kernel, grid, *growth, batch, team_size);
+    gbti_launch(gpu,
+                growth->plan.leaf_size > 1 ? gbti_split_kernel<true> : gbti_split_kernel<false>,
+                {dim3(gbti_search_blocks(growth, team_size), batch.most), GBTI_GROW_THREADS},
+                *growth, batch, team_size);
 }
 
-static void gbti_grow_level(gbti_hip_grower *grower, uint32_t depth, gbti_outlook *outlook) {
+static void gbti_grow_level(gbti_hip_grower *grower, gbti_outlook *outlook) {
     const gbti_growth *growth = &grower->growth;
     size_t leaves = outlook->splits + 1;
     bool subtracting = leaves <= grower->slots;
     gbti_reserve_splits(grower, outlook->splits + outlook->level_nodes);
-    if (depth > 0) {
-        gbti_launch(grower->gpu,
-                    gbti_for_cells(growth, gbti_route_kernel<uint8_t>, gbti_route_kernel<uint16_t>),
-                    gbti_row_grid(grower), *growth, subtracting);
+    if (outlook->depth > 0) {
+        gbti_for_layout(&growth->table, [&](auto cell) {
+            gbti_launch(grower->gpu, gbti_route_kernel<decltype(cell)>, gbti_row_grid(grower),
+                        *growth, subtracting);
+        });
     }
     if (subtracting && leaves > outlook->cleared_slots) {
         size_t unwatched = gbti_min(grower->slots, 1u << (GBTI_UNWATCHED_LEVELS - 1));
@@ -107,48 +147,66 @@ static void gbti_grow_level(gbti_hip_grower *grower, uint32_t depth, gbti_outloo
         if (!subtracting) {
             gbti_clear_slots(grower, 0, count);
         }
-        gbti_split_batch(grower, {subtracting, (uint32_t)done, (uint32_t)count});
+        gbti_split_batch(grower, {subtracting, (uint32_t)done, (uint32_t)count}, outlook->depth);
     }
+    outlook->depth++;
     outlook->splits += outlook->level_nodes;
     outlook->level_nodes *= 2;
 }
 
-/* Waits for the device, and makes the bounds exact. */
+/* Waits for the device if need be, and makes the bounds exact. */
 static gbt_status gbti_watch_level(gbti_hip_grower *grower, gbti_outlook *outlook,
                                    gbt_error *error) {
-    gbti_to_host(grower->gpu, grower->progress, grower->growth.progress, 1);
+    uint32_t max_leaves = grower->growth.plan.max_leaves;
+    bool may_be_full = max_leaves > 0 && outlook->splits + 1 >= max_leaves;
+    if (!may_be_full && outlook->depth < GBTI_UNWATCHED_LEVELS && outlook->splits < grower->slots) {
+        return GBT_OK;
+    }
+    gbti_fetch_nodes(grower, may_be_full ? outlook->splits : 0);
     GBTI_TRY(gbti_gpu_wait(grower->gpu, error));
-    outlook->splits = grower->progress->splits;
-    outlook->level_nodes = gbti_nodes_after(outlook->splits) - grower->progress->level.end;
+    outlook->splits = grower->host.progress->splits;
+    outlook->level_nodes = gbti_nodes_after(outlook->splits) - grower->host.progress->level.end;
+    if (may_be_full) {
+        GBTI_TRY(gbti_number_nodes(grower, error));
+        if (gbti_may_grow_on(grower)) {
+            gbti_cut_back(grower);
+        } else {
+            outlook->level_nodes = 0;
+        }
+    }
     return GBT_OK;
 }
 
 static void gbti_add_leaves(gbti_hip_grower *grower) {
     const gbti_growth *growth = &grower->growth;
     gbti_grid grid = {dim3((uint32_t)gbti_route_stretches(growth->table.rows)), GBTI_GROW_THREADS};
-    gbti_launch(
-        grower->gpu,
-        gbti_for_cells(growth, gbti_add_leaves_kernel<uint8_t>, gbti_add_leaves_kernel<uint16_t>),
-        grid, *growth, grower->training.margins + growth->plan.output,
-        grower->training.job->task.outputs);
+    gbti_for_layout(&growth->table, [&](auto cell) {
+        gbti_launch(grower->gpu, gbti_add_leaves_kernel<decltype(cell)>, grid, *growth,
+                    grower->training.margins + growth->plan.output,
+                    grower->training.job->task.outputs);
+    });
 }
 
 /* The seam's `grow`. The margins are still being updated when it returns. */
 static gbt_status gbti_hip_grow(gbti_hip_grower *grower, const gbti_tree_plan *plan,
                                 gbti_grown_tree *tree, gbt_error *error) {
     gbti_start_tree(grower, plan);
-    gbti_outlook outlook = {0, 1, 0};
-    for (uint32_t levels = 1; outlook.level_nodes > 0; levels++) {
-        gbti_grow_level(grower, levels - 1, &outlook);
-        if (levels == plan->max_depth) {
+    gbti_outlook outlook = {0, 0, 1, 0};
+    while (outlook.level_nodes > 0) {
+        gbti_grow_level(grower, &outlook);
+        if (outlook.depth == plan->max_depth) {
             break;
         }
-        if (levels >= GBTI_UNWATCHED_LEVELS || outlook.splits >= grower->slots) {
-            GBTI_TRY(gbti_watch_level(grower, &outlook, error));
-        }
+        GBTI_TRY(gbti_watch_level(grower, &outlook, error));
     }
-    GBTI_TRY(gbti_fetch_tree(grower, outlook.splits, error));
+    gbti_fetch_nodes(grower, outlook.splits);
+    gbti_fetch_contents(grower, outlook.splits);
+    GBTI_TRY(gbti_gpu_wait(grower->gpu, error));
+    if (grower->host.progress->not_finite) {
+        return GBT_ERROR_DATA;
+    }
+    GBTI_TRY(gbti_number_nodes(grower, error));
+    gbti_cut_back(grower);
     gbti_add_leaves(grower);
-    GBTI_TRY(gbti_number_tree(grower, tree, error));
-    return gbti_gpu_status(grower->gpu, error);
+    return gbti_hand_over_tree(grower, tree, error);
 }

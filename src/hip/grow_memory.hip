@@ -4,40 +4,97 @@
 #define GBTI_POOL_BYTES GBTI_TUNED((size_t)256 << 20, (size_t)0)
 #define GBTI_FEWEST_SLOTS 4u
 
+/* Best-first growth tries several splits for each that it keeps. */
+#define GBTI_SLOTS_PER_LEAF 8u
+
+/* The tree in its final numbering. The arrays are on the heap, and grow. */
+struct gbti_numbered_tree {
+    gbti_grown_node *nodes;
+    uint32_t node_count;
+    uint32_t *device_ids; /* beside `nodes` */
+    uint32_t *frontier;
+    float *weights;
+};
+
 struct gbti_hip_grower {
     gbti_gpu *gpu;
     gbti_hip_training training;
     gbti_growth growth;
-    gbti_root_totals *root_totals;
     const gbti_tile *tiles;
     uint32_t tile_count;
-    uint32_t slots;      /* 0 until the first tree */
+
+    /* These depend on the plan, and so are made for the first tree. */
+    uint32_t slots;
+    gbti_root_totals *root_totals;
+    gbti_size_census *size_census;
+    gbti_gradient *sampled_gradients;
+    bool *kept_rows;
+    uint32_t *tree_features;
+
     uint32_t split_room; /* how many splits the arrays of nodes can hold */
+    uint32_t *homes;     /* see gbti_cut_back */
 
     /* Pinned copies of the device's. */
-    gbti_gpu_progress *progress;
-    gbti_gpu_node *nodes;
-    uint32_t *sets;
+    struct {
+        gbti_gpu_progress *progress;
+        gbti_gpu_node *nodes;
+        gbti_search_node *searches;
+        uint32_t *sets;
+        uint32_t *homes;
+    } host;
 
-    /* The tree in its final numbering, and the device's number for each of its nodes. */
-    gbti_grown_node *grown;
-    uint32_t *device_ids;
+    gbti_numbered_tree numbered;
 };
+
+/* Device memory that lasts until the grower is opened anew. */
+template <typename T>
+static T *gbti_grower_new(gbti_hip_grower *grower, size_t count) {
+    return gbti_gpu_take<T>(grower->gpu, count, false, grower);
+}
+
+template <typename T>
+static T *gbti_grower_zeroed(gbti_hip_grower *grower, size_t count) {
+    return gbti_device_zero(grower->gpu, gbti_grower_new<T>(grower, count), count);
+}
+
+/* Null for null. */
+template <typename T>
+static const T *gbti_grower_clone(gbti_hip_grower *grower, const T *host, size_t count) {
+    T *device = host ? gbti_grower_new<T>(grower, count) : nullptr;
+    gbti_to_device(grower->gpu, device, host, host ? count : 0);
+    return device;
+}
+
+/* Moves a device array of `kept` items, or null, to a larger place. */
+template <typename T>
+static void gbti_enlarge(gbti_hip_grower *grower, T **array, size_t kept, size_t count) {
+    T *larger = gbti_grower_new<T>(grower, count);
+    gbti_device_copy(grower->gpu, larger, *array, *array ? kept : 0);
+    gbti_gpu_release(grower->gpu, *array);
+    *array = larger;
+}
+
+/* Replaces a pinned array, or null. */
+template <typename T>
+static void gbti_repin(gbti_hip_grower *grower, T **array, size_t count) {
+    gbti_gpu_release(grower->gpu, *array);
+    *array = gbti_gpu_take<T>(grower->gpu, count, true, grower);
+}
 
 /* Fills `features`, which starts out zeroed, and lists the categorical ones. */
 static void gbti_map_features(gbti_hip_grower *grower, gbti_gpu_feature *features,
-                              uint32_t *categorical) {
+                              gbti_gpu_categorical *categorical) {
     const gbti_cuts *cuts = &grower->training.cuts;
-    const uint32_t *category_limits = grower->training.job->category_limits;
+    const gbti_job *job = grower->training.job;
     gbti_growth *growth = &grower->growth;
     for (uint32_t number = 0; number < growth->feature_count; number++) {
         gbti_gpu_feature *feature = &features[number];
         feature->first_bin = cuts->starts[number];
         feature->bins = (uint32_t)(cuts->starts[number + 1] - cuts->starts[number]);
-        feature->categorical = category_limits[number] > 0;
+        feature->categorical = job->category_limits[number] > 0;
+        feature->monotone = job->monotone ? job->monotone[number] : (int8_t)0;
         if (feature->categorical) {
-            categorical[growth->categorical_count++] = number;
-            feature->first_key = growth->slot_keys;
+            categorical[growth->categorical_count++] = {number, growth->slot_keys};
             growth->slot_keys += feature->bins > GBTI_SHARED_KEYS ? feature->bins : 0;
             growth->set_words =
                 (uint32_t)gbti_max(growth->set_words, gbti_divide_up(feature->bins, 32));
@@ -49,6 +106,9 @@ static void gbti_map_features(gbti_hip_grower *grower, gbti_gpu_feature *feature
 /* Returns how many tiles cover the features, and writes them unless `tiles` is null. */
 static uint32_t gbti_map_tiles(const gbti_growth *growth, const gbti_gpu_feature *features,
                                gbti_tile *tiles) {
+    if (!growth->table.cells) {
+        return 1;
+    }
     uint32_t columns = gbti_tile_columns(growth->table.cell_bytes);
     uint32_t count = 0;
     for (uint32_t first = 0; first < growth->feature_count; first += columns) {
@@ -67,47 +127,84 @@ static uint32_t gbti_map_tiles(const gbti_growth *growth, const gbti_gpu_feature
 }
 
 static gbt_status gbti_upload_maps(gbti_hip_grower *grower, gbt_error *error) {
-    gbti_gpu *gpu = grower->gpu;
+    gbti_heap *heap = grower->gpu->heap;
     gbti_growth *growth = &grower->growth;
-    size_t columns = gbti_tile_columns(growth->table.cell_bytes);
-    size_t padded = gbti_divide_up(growth->feature_count, columns) * columns;
-    gbti_gpu_feature *features = GBTI_NEW_ZEROED(gpu->heap, gbti_gpu_feature, padded);
-    uint32_t *categorical = GBTI_NEW(gpu->heap, uint32_t, growth->feature_count);
+    size_t padded = growth->feature_count + GBTI_TILE_BYTES;
+    auto *features = GBTI_NEW_ZEROED(heap, gbti_gpu_feature, padded);
+    auto *categorical = GBTI_NEW(heap, gbti_gpu_categorical, growth->feature_count);
     if (!features || !categorical) {
-        return gbti_out_of_memory(gpu->heap, error);
+        return gbti_out_of_memory(heap, error);
     }
     gbti_map_features(grower, features, categorical);
     grower->tile_count = gbti_map_tiles(growth, features, nullptr);
-    gbti_tile *tiles = GBTI_NEW(gpu->heap, gbti_tile, grower->tile_count);
+    auto *tiles = GBTI_NEW_ZEROED(heap, gbti_tile, grower->tile_count);
     if (!tiles) {
-        return gbti_out_of_memory(gpu->heap, error);
+        return gbti_out_of_memory(heap, error);
     }
     gbti_map_tiles(growth, features, tiles);
 
-    growth->features = gbti_device_clone(gpu, features, padded);
-    growth->categorical = gbti_device_clone(gpu, categorical, growth->categorical_count);
-    grower->tiles = gbti_device_clone(gpu, tiles, grower->tile_count);
-    GBTI_TRY(gbti_gpu_wait(gpu, error));
-    gbti_free(gpu->heap, features);
-    gbti_free(gpu->heap, categorical);
-    gbti_free(gpu->heap, tiles);
+    growth->features = gbti_grower_clone(grower, features, padded);
+    growth->categorical = gbti_grower_clone(grower, categorical, growth->categorical_count);
+    grower->tiles = gbti_grower_clone(grower, tiles, grower->tile_count);
+    GBTI_TRY(gbti_gpu_wait(grower->gpu, error));
+    gbti_free(heap, features);
+    gbti_free(heap, categorical);
+    gbti_free(heap, tiles);
     return GBT_OK;
 }
 
-/* The grower's memory is the GPU's and the heap's, so it needs no closing. */
+/* Routing reads one cell of every row, which in a row-major table costs a whole memory sector. A
+ * narrow table's columns share their sectors among many rows, so one that is too large for the
+ * cache is kept a second time by columns, if memory is plentiful. */
+#define GBTI_WIDEST_COPIED_ROW 64u
+#define GBTI_CACHED_TABLE_BYTES GBTI_TUNED((size_t)32 << 20, (size_t)10000)
+
+static void gbti_copy_columns(gbti_hip_grower *grower) {
+    gbti_gpu *gpu = grower->gpu;
+    gbti_growth *growth = &grower->growth;
+    const gbti_hip_bins *table = &growth->table;
+    size_t bytes = table->cells ? table->rows * table->row_bytes : 0;
+    size_t available = 0;
+    size_t total = 0;
+    if (bytes <= GBTI_CACHED_TABLE_BYTES || table->row_bytes > GBTI_WIDEST_COPIED_ROW ||
+        !gbti_gpu_check(gpu, hipMemGetInfo(&available, &total), "measure its memory") ||
+        available / 4 < bytes + GBTI_POOL_BYTES) {
+        return;
+    }
+    auto *columns =
+        gbti_grower_new<uint8_t>(grower, table->rows * growth->feature_count * table->cell_bytes);
+    gbti_launch(gpu,
+                table->cell_bytes == 1 ? gbti_copy_columns_kernel<uint8_t>
+                                       : gbti_copy_columns_kernel<uint16_t>,
+                gbti_grid_for(gpu, table->rows), *growth, columns);
+    growth->columns = columns;
+}
+
+/* `grower` is zeroed, or was open on an earlier binning of the same set. Its memory is the GPU's
+ * and the heap's, so it needs no closing. */
 static gbt_status gbti_hip_grower_open(gbti_hip_grower *grower, gbti_gpu *gpu,
                                        const gbti_hip_training *training, gbt_error *error) {
+    GBTI_TRY(gbti_gpu_wait(gpu, error));
+    gbti_gpu_release_owned(gpu, grower);
+    gbti_numbered_tree numbered = grower->numbered;
     *grower = {};
     grower->gpu = gpu;
     grower->training = *training;
+    grower->numbered = numbered;
+    gbti_repin(grower, &grower->host.progress, 1);
+
+    const gbti_job *job = training->job;
     gbti_growth *growth = &grower->growth;
     growth->table = training->bins;
-    growth->feature_count = (uint32_t)training->cuts.features;
-    growth->row_nodes = gbti_device_new<uint32_t>(gpu, growth->table.rows);
-    growth->listed_rows = gbti_device_new<uint32_t>(gpu, growth->table.rows);
-    growth->progress = gbti_device_zero(gpu, gbti_device_new<gbti_gpu_progress>(gpu, 1), 1);
-    grower->root_totals = gbti_device_zero(gpu, gbti_device_new<gbti_root_totals>(gpu, 1), 1);
-    grower->progress = gbti_pinned_new<gbti_gpu_progress>(gpu, 1);
+    growth->feature_count = (uint32_t)job->features;
+    growth->feature_weights = gbti_grower_clone(grower, job->feature_weights, job->features);
+    growth->interactions.words = job->interactions.words;
+    growth->interactions.groups = gbti_grower_clone(grower, job->interactions.groups,
+                                                    job->features * job->interactions.words);
+    growth->row_nodes = gbti_grower_new<uint32_t>(grower, growth->table.rows);
+    growth->listed_rows = gbti_grower_new<uint32_t>(grower, growth->table.rows);
+    growth->progress = gbti_grower_zeroed<gbti_gpu_progress>(grower, 1);
+    gbti_copy_columns(grower);
     return gbti_upload_maps(grower, error);
 }
 
@@ -118,61 +215,85 @@ static uint32_t gbti_search_blocks(const gbti_growth *growth, uint32_t team_size
            (uint32_t)gbti_divide_up(teams, GBTI_GROW_THREADS / team_size);
 }
 
-/* The most leaves that a tree can have before its level `depth` is split. */
-static uint32_t gbti_most_leaves(const gbti_growth *growth, uint32_t depth) {
-    return (uint32_t)(depth < 32 ? gbti_min(1u << depth, growth->table.rows) : growth->table.rows);
+/* One for every leaf that there can be when the last level is searched. */
+static size_t gbti_useful_slots(const gbti_growth *growth) {
+    const gbti_tree_plan *plan = &growth->plan;
+    size_t slots = gbti_min(growth->table.rows, GBTI_MOST_GRID_ROWS);
+    if (plan->max_depth > 0 && plan->max_depth <= 32) {
+        slots = gbti_min(slots, (size_t)1 << (plan->max_depth - 1));
+    }
+    if (plan->max_leaves > 0) {
+        size_t per_leaf = plan->best_first ? GBTI_SLOTS_PER_LEAF : 1;
+        slots = gbti_min(slots, plan->max_leaves * per_leaf);
+    }
+    return slots;
 }
 
-/* Gives every leaf of the last searched level a slot, if the pool's bound allows. */
 static void gbti_make_pool(gbti_hip_grower *grower) {
     gbti_growth *growth = &grower->growth;
-    size_t slot_choices = gbti_search_blocks(growth, GBTI_GROW_THREADS);
-    size_t slot_bytes = growth->histogram_bins * sizeof(gbti_pair) +
-                        growth->slot_keys * sizeof(uint64_t) +
-                        slot_choices * sizeof(gbti_gpu_choice);
-    size_t pool_bytes = gbti_max(GBTI_POOL_BYTES, growth->table.rows * growth->table.row_bytes);
-    size_t slots = gbti_max(pool_bytes / slot_bytes, GBTI_FEWEST_SLOTS);
-    uint32_t last_depth = growth->plan.max_depth > 0 ? growth->plan.max_depth - 1 : UINT32_MAX;
-    slots = gbti_min(gbti_min(slots, GBTI_MOST_GRID_ROWS), gbti_most_leaves(growth, last_depth));
+    bool bars_features =
+        growth->plan.features.node_count < growth->feature_count || growth->interactions.groups;
+    size_t feature_keys = bars_features ? growth->feature_count : 0;
+    size_t choices = gbti_search_blocks(growth, GBTI_GROW_THREADS);
+    size_t slot_bytes = gbti_slot_bins(*growth) * sizeof(gbti_pair) +
+                        (growth->slot_keys + feature_keys) * sizeof(uint64_t) +
+                        choices * sizeof(gbti_gpu_choice);
+    size_t table_bytes = growth->table.cells ? growth->table.rows * growth->table.row_bytes : 0;
+    size_t affordable = gbti_max(GBTI_POOL_BYTES, table_bytes) / slot_bytes;
+    size_t slots = gbti_min(gbti_max(affordable, GBTI_FEWEST_SLOTS), gbti_useful_slots(growth));
 
     grower->slots = (uint32_t)slots;
-    growth->histograms = gbti_device_new<gbti_pair>(grower->gpu, slots * growth->histogram_bins);
-    growth->sort_keys = gbti_device_new<uint64_t>(grower->gpu, slots * growth->slot_keys);
-    growth->choices = gbti_device_new<gbti_gpu_choice>(grower->gpu, slots * slot_choices);
+    growth->histograms = gbti_grower_new<gbti_pair>(grower, slots * gbti_slot_bins(*growth));
+    growth->sort_keys = gbti_grower_new<uint64_t>(grower, slots * growth->slot_keys);
+    growth->choices = gbti_grower_new<gbti_gpu_choice>(grower, slots * choices);
+    if (bars_features) {
+        growth->feature_keys = gbti_grower_new<uint64_t>(grower, slots * feature_keys);
+    }
 }
 
-/* Moves a device array to a larger place. */
-template <typename T>
-static void gbti_enlarge(gbti_gpu *gpu, T **array, size_t kept, size_t count) {
-    T *larger = gbti_device_new<T>(gpu, count);
-    gbti_device_copy(gpu, larger, *array, *array ? kept : 0);
-    gbti_gpu_release(gpu, *array);
-    *array = larger;
-}
-
-static size_t gbti_nodes_after(size_t splits) {
-    return 2 * splits + 1;
-}
-
-/* Makes room for a tree of that many splits, keeping what has grown. */
-static void gbti_reserve_splits(gbti_hip_grower *grower, size_t splits) {
-    gbti_gpu *gpu = grower->gpu;
+static void gbti_fit_grower_to_plan(gbti_hip_grower *grower) {
     gbti_growth *growth = &grower->growth;
-    size_t had = grower->split_room;
-    splits = gbti_min(splits, growth->table.rows);
-    if (splits <= had) {
+    const gbti_tree_plan *plan = &growth->plan;
+    size_t rows = growth->table.rows;
+    growth->scales = gbti_grower_new<gbti_scales>(grower, plan->leaf_size);
+    grower->root_totals = gbti_grower_zeroed<gbti_root_totals>(grower, plan->leaf_size);
+    if (plan->rows.share < 1) {
+        grower->size_census = gbti_grower_zeroed<gbti_size_census>(grower, 1);
+        grower->sampled_gradients = gbti_grower_new<gbti_gradient>(grower, rows * plan->leaf_size);
+        grower->kept_rows = gbti_grower_new<bool>(grower, rows);
+    }
+    if (plan->features.features) {
+        grower->tree_features = gbti_grower_new<uint32_t>(grower, plan->features.tree_count);
+    }
+    gbti_make_pool(grower);
+}
+
+/* Makes room for a tree of that many splits, keeping what has grown. Every split leaves a row on
+ * either side, so there are fewer than rows. */
+static void gbti_reserve_splits(gbti_hip_grower *grower, size_t wanted) {
+    gbti_growth *growth = &grower->growth;
+    size_t old_splits = grower->split_room;
+    if (gbti_min(wanted, growth->table.rows) <= old_splits) {
         return;
     }
-    splits = gbti_min(gbti_max(splits, 2 * had), growth->table.rows);
+    size_t splits = gbti_min(gbti_max(wanted, 2 * old_splits), growth->table.rows);
+    size_t old_nodes = gbti_nodes_after(old_splits);
     size_t nodes = gbti_nodes_after(splits);
-    gbti_enlarge(gpu, &growth->nodes, gbti_nodes_after(had), nodes);
-    gbti_enlarge(gpu, &growth->forks, gbti_nodes_after(had), nodes);
-    gbti_enlarge(gpu, &growth->leaf_values, gbti_nodes_after(had), nodes);
-    gbti_enlarge(gpu, &growth->sets, had * growth->set_words, splits * growth->set_words);
+    size_t outputs = growth->plan.leaf_size;
+    size_t mask_words = growth->interactions.words;
+    gbti_enlarge(grower, &growth->nodes, old_nodes, nodes);
+    gbti_enlarge(grower, &growth->forks, old_nodes, nodes);
+    gbti_enlarge(grower, &growth->searches, old_nodes * outputs, nodes * outputs);
+    gbti_enlarge(grower, &growth->leaf_values, old_nodes * outputs, nodes * outputs);
+    gbti_enlarge(grower, &growth->group_masks, old_nodes * mask_words, nodes * mask_words);
+    gbti_enlarge(grower, &growth->sets, old_splits * growth->set_words, splits * growth->set_words);
+    gbti_enlarge(grower, &grower->homes, 0, nodes);
 
-    gbti_gpu_release(gpu, grower->nodes);
-    gbti_gpu_release(gpu, grower->sets);
-    grower->nodes = gbti_pinned_new<gbti_gpu_node>(gpu, nodes);
-    grower->sets = gbti_pinned_new<uint32_t>(gpu, splits * growth->set_words);
+    /* A copy from the pinned memory that is given up may still be queued. */
+    (void)gbti_gpu_wait(grower->gpu, nullptr);
+    gbti_repin(grower, &grower->host.nodes, nodes);
+    gbti_repin(grower, &grower->host.searches, outputs > 1 ? nodes * outputs : 0);
+    gbti_repin(grower, &grower->host.sets, splits * growth->set_words);
+    gbti_repin(grower, &grower->host.homes, nodes);
     grower->split_room = (uint32_t)splits;
 }

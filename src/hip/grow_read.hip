@@ -1,37 +1,121 @@
-/* Reading a grown tree from the device, and giving its nodes the numbers that the plan asks for. */
+/* Reading a tree from the device, and finding which of its splits the plan would have made.
+ *
+ * A node's best split does not depend on when it is made. So the device grows whole levels under
+ * any policy, and the host replays the plan's order over the splits that are known. One that the
+ * replay does not reach within max_leaves never will be, as more splits can only delay it. */
 
-/* Waits for the device. The tree has at most `splits` splits. */
-static gbt_status gbti_fetch_tree(gbti_hip_grower *grower, size_t splits, gbt_error *error) {
-    gbti_gpu *gpu = grower->gpu;
-    const gbti_growth *growth = &grower->growth;
-    splits = gbti_min(splits, grower->split_room);
-    gbti_to_host(gpu, grower->progress, growth->progress, 1);
-    gbti_to_host(gpu, grower->nodes, growth->nodes, gbti_nodes_after(splits));
-    gbti_to_host(gpu, grower->sets, growth->sets, splits * growth->set_words);
-    GBTI_TRY(gbti_gpu_wait(gpu, error));
-    return grower->progress->not_finite ? GBT_ERROR_DATA : GBT_OK;
+/* Queues the copies that numbering needs, for a tree of at most `splits` splits. */
+static void gbti_fetch_nodes(gbti_hip_grower *grower, size_t splits) {
+    size_t nodes = gbti_nodes_after(gbti_min(splits, grower->split_room));
+    gbti_to_host(grower->gpu, grower->host.progress, grower->growth.progress, 1);
+    gbti_to_host(grower->gpu, grower->host.nodes, grower->growth.nodes, nodes);
 }
 
-static gbt_status gbti_number_tree(gbti_hip_grower *grower, gbti_grown_tree *tree,
-                                   gbt_error *error) {
-    size_t nodes = gbti_nodes_after(grower->progress->splits);
-    GBTI_TRY(GBTI_RESERVE(grower->gpu->heap, grower->grown, nodes, error));
-    GBTI_TRY(GBTI_RESERVE(grower->gpu->heap, grower->device_ids, nodes, error));
-    uint32_t count = 1;
-    grower->device_ids[0] = 0;
-    for (uint32_t id = 0; id < count; id++) {
-        gbti_grown_node node = grower->nodes[grower->device_ids[id]].grown;
-        if (node.left) {
-            if (grower->training.job->category_limits[node.feature] > 0) {
-                node.position = gbti_split_of_child(node.left) * grower->growth.set_words;
-            }
-            grower->device_ids[count] = node.left;
-            grower->device_ids[count + 1] = node.left + 1;
-            node.left = count;
-            count += 2;
-        }
-        grower->grown[id] = node;
+/* The same for the rest of a finished tree. */
+static void gbti_fetch_contents(gbti_hip_grower *grower, size_t splits) {
+    const gbti_growth *growth = &grower->growth;
+    splits = gbti_min(splits, grower->split_room);
+    gbti_to_host(grower->gpu, grower->host.sets, growth->sets, splits * growth->set_words);
+    if (growth->plan.leaf_size > 1) {
+        gbti_to_host(grower->gpu, grower->host.searches, growth->searches,
+                     gbti_nodes_after(splits) * growth->plan.leaf_size);
     }
-    *tree = {grower->grown, count, grower->sets};
+}
+
+static gbt_status gbti_number_nodes(gbti_hip_grower *grower, gbt_error *error) {
+    const gbti_tree_plan *plan = &grower->growth.plan;
+    gbti_numbered_tree *tree = &grower->numbered;
+    size_t known = gbti_nodes_after(grower->host.progress->splits);
+    GBTI_TRY(GBTI_RESERVE(grower->gpu->heap, tree->nodes, known, error));
+    GBTI_TRY(GBTI_RESERVE(grower->gpu->heap, tree->device_ids, known, error));
+    GBTI_TRY(GBTI_RESERVE(grower->gpu->heap, tree->frontier, known, error));
+
+    auto comes_later = [&](uint32_t a, uint32_t b) {
+        bool by_gain = plan->best_first && tree->nodes[a].gain != tree->nodes[b].gain;
+        return by_gain ? tree->nodes[a].gain < tree->nodes[b].gain : a > b;
+    };
+    uint32_t *frontier_end = tree->frontier; /* a heap of the leaves that can be split */
+    auto add_leaf = [&](uint32_t device_id) {
+        uint32_t id = tree->node_count++;
+        tree->device_ids[id] = device_id;
+        tree->nodes[id] = grower->host.nodes[device_id].grown;
+        if (tree->nodes[id].left) {
+            tree->nodes[id].left = 0;
+            *frontier_end++ = id;
+            std::push_heap(tree->frontier, frontier_end, comes_later);
+        }
+    };
+    tree->node_count = 0;
+    add_leaf(0);
+    for (uint32_t leaves = 1; frontier_end > tree->frontier && leaves != plan->max_leaves;
+         leaves++) {
+        std::pop_heap(tree->frontier, frontier_end, comes_later);
+        uint32_t id = *--frontier_end;
+        uint32_t device_left = grower->host.nodes[tree->device_ids[id]].grown.left;
+        tree->nodes[id].left = tree->node_count;
+        add_leaf(device_left);
+        add_leaf(device_left + 1);
+    }
     return GBT_OK;
+}
+
+GBTI_KERNEL void gbti_cut_back_kernel(gbti_growth growth, const uint32_t *homes, size_t count) {
+    const size_t outputs = growth.plan.leaf_size;
+    for (size_t id : gbti_grid_items(count)) {
+        size_t home = homes[id];
+        uint32_t left = growth.forks[id].left;
+        if (left && homes[left] != left) {
+            growth.forks[id] = {};
+        }
+        growth.nodes[id].cut_off = home != id;
+        for (size_t output = 0; home != id && output < outputs; output++) {
+            growth.leaf_values[id * outputs + output] = growth.leaf_values[home * outputs + output];
+        }
+    }
+}
+
+/* Undoes the splits that numbering left out. Rows stay in the nodes below them, which take the
+ * value of their home: the leaf of the numbered tree that they lie in. */
+static void gbti_cut_back(gbti_hip_grower *grower) {
+    const gbti_numbered_tree *tree = &grower->numbered;
+    size_t count = gbti_nodes_after(grower->host.progress->splits);
+    if (tree->node_count == count) {
+        return;
+    }
+    uint32_t *homes = grower->host.homes;
+    memset(homes, 0, count * sizeof *homes);
+    for (uint32_t id = 0; id < tree->node_count; id++) {
+        homes[tree->device_ids[id]] = tree->device_ids[id];
+    }
+    for (size_t id = 1; id < count; id++) {
+        homes[id] = homes[id] ? homes[id] : homes[grower->host.nodes[id].parent];
+    }
+    gbti_to_device(grower->gpu, grower->homes, homes, count);
+    gbti_launch(grower->gpu, gbti_cut_back_kernel, gbti_grid_for(grower->gpu, count),
+                grower->growth, grower->homes, count);
+}
+
+/* Whether a split of the next level could still come within max_leaves. */
+static bool gbti_may_grow_on(const gbti_hip_grower *grower) {
+    const gbti_tree_plan *plan = &grower->growth.plan;
+    const gbti_numbered_tree *tree = &grower->numbered;
+    if (!plan->best_first && tree->node_count == gbti_nodes_after(plan->max_leaves - 1)) {
+        return false;
+    }
+    const uint32_t *ids = tree->device_ids;
+    return *std::max_element(ids, ids + tree->node_count) >= grower->host.progress->level.end;
+}
+
+static gbt_status gbti_hand_over_tree(gbti_hip_grower *grower, gbti_grown_tree *out,
+                                      gbt_error *error) {
+    gbti_numbered_tree *tree = &grower->numbered;
+    size_t outputs = grower->growth.plan.leaf_size;
+    size_t weights = outputs > 1 ? tree->node_count * outputs : 0;
+    GBTI_TRY(GBTI_RESERVE(grower->gpu->heap, tree->weights, weights, error));
+    for (size_t i = 0; i < weights; i++) {
+        size_t device_id = tree->device_ids[i / outputs];
+        tree->weights[i] = grower->host.searches[device_id * outputs + i % outputs].weight;
+    }
+    *out = {tree->nodes, tree->node_count, grower->host.sets, tree->weights};
+    return gbti_gpu_status(grower->gpu, error);
 }

@@ -1,13 +1,15 @@
-/* Starting a tree on the device: the scales of its gradients, and the root. */
+/* Starting a tree on the device: the scales of its gradients, and the root. The grid's y is the
+ * output. */
 
-/* Totals over the grid. They are zero between trees. */
+/* One output's totals over the grid. They are zero between trees. */
 struct gbti_root_totals {
     gbti_magnitudes magnitudes[2]; /* of g and of h */
     gbti_pair sum;
+    uint32_t finished_blocks;
 };
 
 /* Takes the counts, and leaves zeroes. */
-GBTI_DEVICE void gbti_settle_scales(gbti_gpu_progress *progress, gbti_root_totals *totals) {
+GBTI_DEVICE void gbti_settle_scales(const gbti_growth &growth, gbti_root_totals *totals) {
     __shared__ gbti_magnitudes magnitudes[2];
     for (size_t field : gbti_block_items(0, GBTI_EXPONENTS)) {
         for (int part = 0; part < 2; part++) {
@@ -17,24 +19,25 @@ GBTI_DEVICE void gbti_settle_scales(gbti_gpu_progress *progress, gbti_root_total
     }
     __syncthreads();
     if (threadIdx.x < 2) {
-        gbti_scale scale = gbti_choose_scale(&magnitudes[threadIdx.x]);
-        (threadIdx.x == 0 ? progress->scales.g : progress->scales.h) = scale;
-    }
-    if (threadIdx.x == 0) {
-        progress->not_finite = magnitudes[0].counts[GBTI_NOT_FINITE_EXPONENT] > 0 ||
-                               magnitudes[1].counts[GBTI_NOT_FINITE_EXPONENT] > 0;
+        const gbti_magnitudes *own = &magnitudes[threadIdx.x];
+        gbti_scales *scales = &growth.scales[blockIdx.y];
+        (threadIdx.x == 0 ? scales->g : scales->h) = gbti_choose_scale(own);
+        if (own->counts[GBTI_NOT_FINITE_EXPONENT] > 0) {
+            atomicOr(&growth.progress->not_finite, 1u);
+        }
     }
 }
 
-GBTI_KERNEL void gbti_choose_scales_kernel(gbti_growth growth, gbti_root_totals *totals) {
+GBTI_KERNEL void gbti_choose_scales_kernel(gbti_growth growth, gbti_root_totals *all_totals) {
     __shared__ uint32_t counts[2][GBTI_EXPONENTS];
+    gbti_root_totals *totals = &all_totals[blockIdx.y];
     for (size_t field : gbti_block_items(0, GBTI_EXPONENTS)) {
         counts[0][field] = 0;
         counts[1][field] = 0;
     }
     __syncthreads();
     for (size_t row : gbti_grid_items(growth.table.rows)) {
-        gbti_gradient gradient = gbti_load_gradient(growth, row);
+        gbti_gradient gradient = gbti_load_gradient(growth, blockIdx.y, row);
         atomicAdd(&counts[0][gbti_exponent_field(gradient.g)], 1u);
         atomicAdd(&counts[1][gbti_exponent_field(gradient.h)], 1u);
     }
@@ -46,35 +49,47 @@ GBTI_KERNEL void gbti_choose_scales_kernel(gbti_growth growth, gbti_root_totals 
             }
         }
     }
-    if (gbti_finishes_last(&growth.progress->finished_blocks, gridDim.x)) {
-        gbti_settle_scales(growth.progress, totals);
+    if (gbti_finishes_last(&totals->finished_blocks, gridDim.x)) {
+        gbti_settle_scales(growth, totals);
     }
 }
 
-/* If a gradient is not finite the first level is empty, so that nothing grows. */
-GBTI_DEVICE void gbti_put_root(const gbti_growth &growth, gbti_pair sum) {
-    gbti_gpu_progress *progress = growth.progress;
+/* Takes the sums, and leaves zeroes. If a gradient is not finite the first level is empty, so that
+ * nothing grows. */
+GBTI_DEVICE void gbti_put_root(const gbti_growth &growth, gbti_root_totals *totals) {
+    double cover = 0;
+    for (uint32_t output = 0; output < growth.plan.leaf_size; output++) {
+        gbti_scales scales = growth.scales[output];
+        gbti_search_node search =
+            gbti_search_node_of(&growth.plan.params, scales, totals[output].sum, gbti_no_bounds());
+        cover += gbti_put_output(growth, 0, output, scales, search);
+        totals[output].sum = {0, 0};
+    }
     gbti_gpu_node root = {};
-    root.search = gbti_search_node_of(&growth.plan.params, progress->scales, sum, gbti_no_bounds());
+    root.grown.cover = (float)cover;
+    root.grown.weight = growth.searches[0].weight;
     root.end = (uint32_t)growth.table.rows;
     root.work_end = gbti_summing_work(root.end);
-    gbti_put_node(growth, 0, root, progress->scales);
-    progress->level = {progress->not_finite ? 1u : 0u, 1};
-    progress->splits = 0;
+    root.stream = growth.plan.features.root_stream;
+    growth.nodes[0] = root;
+    growth.forks[0] = {};
+    growth.progress->level = {growth.progress->not_finite, 1};
+    growth.progress->splits = 0;
 }
 
 GBTI_KERNEL void gbti_make_root_kernel(gbti_growth growth, gbti_root_totals *totals) {
-    gbti_scales scales = growth.progress->scales;
-    gbti_pair sum = {0, 0};
+    gbti_scales scales = growth.scales[blockIdx.y];
+    gbti_pair own = {0, 0};
     for (size_t row : gbti_grid_items(growth.progress->not_finite ? 0 : growth.table.rows)) {
-        sum = gbti_pair_add(sum, gbti_quantise(gbti_load_gradient(growth, row), scales));
+        own =
+            gbti_pair_add(own, gbti_quantise(gbti_load_gradient(growth, blockIdx.y, row), scales));
     }
-    const gbti_wrapping_pair *before = gbti_pairs_before(sum);
+    gbti_pair sum = gbti_block_total(own);
     if (threadIdx.x == 0) {
-        gbti_atomic_add_pair(&totals->sum, gbti_pairs_between(before, 0, blockDim.x));
+        gbti_atomic_add_pair(&totals[blockIdx.y].sum, sum);
     }
-    if (gbti_finishes_last(&growth.progress->finished_blocks, gridDim.x) && threadIdx.x == 0) {
-        gbti_put_root(growth, totals->sum);
-        totals->sum = {0, 0};
+    bool last = gbti_finishes_last(&growth.progress->finished_blocks, gridDim.x * gridDim.y);
+    if (last && threadIdx.x == 0) {
+        gbti_put_root(growth, totals);
     }
 }

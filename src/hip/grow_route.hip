@@ -4,25 +4,42 @@
  * next histograms need are listed by node on the way. No count is needed ahead, since a child's
  * list fits in its parent's room, and the order within a list does not matter. */
 
-#define GBTI_ROUTE_ROWS GBTI_TUNED(8u, 2u) /* for each thread at a time */
+#define GBTI_ROUTE_ROWS GBTI_TUNED(4u, 2u) /* for each thread at a time */
 
 /* A block reserves places for this many children together, and for any more row by row. */
 #define GBTI_COUNTED_CHILDREN GBTI_TUNED(2048u, 8u)
 
 template <typename Cell>
-GBTI_DEVICE uint32_t gbti_bin_of_row(const gbti_hip_bins &table, size_t row, uint32_t feature) {
-    return reinterpret_cast<const Cell *>(table.cells + row * table.row_bytes)[feature];
+GBTI_KERNEL void gbti_copy_columns_kernel(gbti_growth growth, uint8_t *bytes) {
+    const gbti_hip_bins *table = &growth.table;
+    Cell *columns = reinterpret_cast<Cell *>(bytes);
+    for (size_t row : gbti_grid_items(table->rows)) {
+        const Cell *cells = reinterpret_cast<const Cell *>(table->cells + row * table->row_bytes);
+        for (uint32_t feature = 0; feature < growth.feature_count; feature++) {
+            columns[feature * table->rows + row] = cells[feature];
+        }
+    }
 }
 
-GBTI_DEVICE bool gbti_bin_goes_right(const gbti_growth &growth, const gbti_gpu_fork &fork,
-                                     uint32_t bin) {
-    if (bin == fork.missing_bin) {
-        return !fork.missing_left;
-    }
-    if (fork.categorical) {
-        return gbti_has_bit(gbti_fork_set(growth, fork.left), bin);
-    }
-    return bin >= fork.left_bins;
+/* A row's bin of the feature that a fork tests. */
+template <typename Cell>
+GBTI_DEVICE uint32_t gbti_bin_of_row(Cell, const gbti_growth &growth, size_t row,
+                                     const gbti_gpu_fork &fork) {
+    const uint8_t *cells = growth.columns ? growth.columns : growth.table.cells;
+    size_t row_stride = growth.columns ? sizeof(Cell) : growth.table.row_bytes;
+    size_t column_stride = sizeof(Cell) * (growth.columns ? growth.table.rows : 1);
+    return *reinterpret_cast<const Cell *>(cells + row * row_stride + fork.feature * column_stride);
+}
+
+GBTI_DEVICE uint32_t gbti_bin_of_row(gbti_sparse_cells, const gbti_growth &growth, size_t row,
+                                     const gbti_gpu_fork &fork) {
+    const size_t *starts = growth.table.row_starts + row;
+    const uint32_t *bins = growth.table.entry_bins + starts[0];
+    uint32_t count = (uint32_t)(starts[1] - starts[0]);
+    uint32_t first_bin = (uint32_t)growth.features[fork.feature].first_bin;
+    uint32_t entry = gbti_lower_bound(bins, 0, count, first_bin);
+    return entry < count ? (uint32_t)gbti_min(bins[entry] - first_bin, fork.missing_bin)
+                         : fork.missing_bin;
 }
 
 /* Some rows of one thread, each taken a step down. They go in stages, so that the loads of a stage
@@ -33,6 +50,7 @@ struct gbti_row_steps {
     uint32_t nodes[GBTI_ROUTE_ROWS];
     bool moved[GBTI_ROUTE_ROWS];
     bool lighter[GBTI_ROUTE_ROWS];
+    bool kept[GBTI_ROUTE_ROWS];
 
     __device__ size_t row(uint32_t i) const {
         return first_row + i * GBTI_GROW_THREADS;
@@ -42,7 +60,9 @@ struct gbti_row_steps {
         : first_row(stretch * GBTI_ROUTE_ROWS * GBTI_GROW_THREADS + threadIdx.x) {
         GBTI_UNROLL
         for (uint32_t i = 0; i < GBTI_ROUTE_ROWS; i++) {
-            nodes[i] = level.end > 1 && row(i) < growth.table.rows ? growth.row_nodes[row(i)] : 0;
+            bool exists = row(i) < growth.table.rows;
+            nodes[i] = exists && level.end > 1 ? growth.row_nodes[row(i)] : 0;
+            kept[i] = exists && (!growth.kept_rows || growth.kept_rows[row(i)]);
         }
         gbti_gpu_fork forks[GBTI_ROUTE_ROWS];
         uint32_t bins[GBTI_ROUTE_ROWS];
@@ -50,7 +70,7 @@ struct gbti_row_steps {
         for (uint32_t i = 0; i < GBTI_ROUTE_ROWS; i++) {
             forks[i] = growth.forks[nodes[i]];
             moved[i] = forks[i].left && row(i) < growth.table.rows;
-            bins[i] = moved[i] ? gbti_bin_of_row<Cell>(growth.table, row(i), forks[i].feature) : 0;
+            bins[i] = moved[i] ? gbti_bin_of_row(Cell(), growth, row(i), forks[i]) : 0;
         }
         GBTI_UNROLL
         for (uint32_t i = 0; i < GBTI_ROUTE_ROWS; i++) {
@@ -68,8 +88,8 @@ GBTI_RULE size_t gbti_route_stretches(size_t rows) {
 /* Takes `count` places in a child's list, and returns the first. */
 GBTI_DEVICE uint32_t gbti_reserve_places(const gbti_growth &growth, uint32_t id, uint32_t count) {
     gbti_gpu_node *node = &growth.nodes[id];
-    bool is_left = id % 2 == 1;
-    return is_left ? atomicAdd(&node->end, count) : atomicAdd(&node->begin, 0 - count) - count;
+    return gbti_is_left_child(id) ? atomicAdd(&node->end, count)
+                                  : atomicAdd(&node->begin, 0 - count) - count;
 }
 
 template <typename Cell>
@@ -87,7 +107,7 @@ GBTI_DEVICE void gbti_route_stretch(const gbti_growth &growth, gbti_node_span le
     GBTI_UNROLL
     for (uint32_t i = 0; i < GBTI_ROUTE_ROWS; i++) {
         uint32_t child = steps.nodes[i] - level.end;
-        listed[i] = steps.moved[i] && (steps.lighter[i] || !subtracting);
+        listed[i] = steps.moved[i] && steps.kept[i] && (steps.lighter[i] || !subtracting);
         ranks[i] = listed[i] && child < counted ? atomicAdd(&places[child], 1u) : 0;
         if (steps.moved[i]) {
             growth.row_nodes[steps.row(i)] = steps.nodes[i];
@@ -143,10 +163,10 @@ GBTI_DEVICE void gbti_lay_out_work(const gbti_growth &growth, gbti_node_span chi
 
 /* Moves on to the next level, which is empty if nothing was split. */
 template <typename Cell>
-GBTI_KERNEL void __launch_bounds__(GBTI_GROW_THREADS, 4)
+GBTI_KERNEL void __launch_bounds__(GBTI_GROW_THREADS)
     gbti_route_kernel(gbti_growth growth, bool subtracting) {
     gbti_node_span level = growth.progress->level;
-    gbti_node_span children = {level.end, gbti_left_child_of_split(growth.progress->splits)};
+    gbti_node_span children = {level.end, (uint32_t)gbti_nodes_after(growth.progress->splits)};
     uint32_t counted = (uint32_t)gbti_min(children.end - children.first, GBTI_COUNTED_CHILDREN);
     size_t stretches = counted > 0 ? gbti_route_stretches(growth.table.rows) : 0;
     for (size_t stretch = blockIdx.x; stretch < stretches; stretch += gridDim.x) {
@@ -160,21 +180,26 @@ GBTI_KERNEL void __launch_bounds__(GBTI_GROW_THREADS, 4)
     }
 }
 
-/* Takes the rows their last step, and adds their leaves to one column of the margins. */
+/* Takes the rows their last step, and adds their leaves to the margins, whose rows are `stride`
+ * apart. */
 template <typename Cell>
-GBTI_KERNEL void __launch_bounds__(GBTI_GROW_THREADS, 4)
-    gbti_add_leaves_kernel(gbti_growth growth, float *margins, uint32_t outputs) {
+GBTI_KERNEL void __launch_bounds__(GBTI_GROW_THREADS)
+    gbti_add_leaves_kernel(gbti_growth growth, float *margins, size_t stride) {
     gbti_row_steps<Cell> steps(growth, growth.progress->level, blockIdx.x);
-    float sums[GBTI_ROUTE_ROWS];
-    GBTI_UNROLL
-    for (uint32_t i = 0; i < GBTI_ROUTE_ROWS; i++) {
-        float margin = steps.row(i) < growth.table.rows ? margins[steps.row(i) * outputs] : 0;
-        sums[i] = margin + growth.leaf_values[steps.nodes[i]];
-    }
-    GBTI_UNROLL
-    for (uint32_t i = 0; i < GBTI_ROUTE_ROWS; i++) {
-        if (steps.row(i) < growth.table.rows) {
-            margins[steps.row(i) * outputs] = sums[i];
+    const size_t outputs = growth.plan.leaf_size;
+    for (size_t output = 0; output < outputs; output++) {
+        float sums[GBTI_ROUTE_ROWS];
+        GBTI_UNROLL
+        for (uint32_t i = 0; i < GBTI_ROUTE_ROWS; i++) {
+            bool exists = steps.row(i) < growth.table.rows;
+            float margin = exists ? margins[steps.row(i) * stride + output] : 0;
+            sums[i] = margin + growth.leaf_values[steps.nodes[i] * outputs + output];
+        }
+        GBTI_UNROLL
+        for (uint32_t i = 0; i < GBTI_ROUTE_ROWS; i++) {
+            if (steps.row(i) < growth.table.rows) {
+                margins[steps.row(i) * stride + output] = sums[i];
+            }
         }
     }
 }

@@ -2,7 +2,8 @@
  *
  * A team of threads takes one feature. Each member sums a stretch of the bins, learns the sum of
  * those before it, and weighs the candidates in its stretch. A category's partition is scanned in
- * the same way, once a whole block has sorted the bins. */
+ * the same way, once a whole block has sorted the bins. Every thread of a block must call these
+ * functions, even one whose team has nothing to do. */
 
 #define GBTI_SHARED_KEYS GBTI_TUNED(1024u, 16u)
 
@@ -12,19 +13,59 @@ struct gbti_team {
 };
 
 struct gbti_feature_search {
-    const gbti_tree_params *params;
-    gbti_scales scales;
-    gbti_search_node node;
-
-    uint32_t feature;
-    uint32_t bins; /* 0 for a team with nothing to do */
-    bool categorical;
-    const gbti_pair *sums;
-    const uint64_t *keys; /* sorted, for a partition; else null */
+    gbti_team team;
+    const gbti_search_node *node; /* per output */
+    uint32_t number;
+    gbti_gpu_feature feature; /* without bins for a team with nothing to do */
+    const gbti_pair *sums;    /* its bins in the first output's histogram */
+    const uint64_t *keys;     /* sorted, for a partition; else null */
 };
 
-GBTI_DEVICE gbti_pair gbti_sum_at(const gbti_feature_search &search, uint32_t place) {
-    return search.sums[search.keys ? (uint32_t)search.keys[place] : place];
+/* The sum of the bin that is scanned at a place. */
+GBTI_DEVICE gbti_pair gbti_sum_at(const gbti_growth &growth, const gbti_feature_search &search,
+                                  uint32_t output, uint32_t place) {
+    uint32_t bin = search.keys ? (uint32_t)search.keys[place] : place;
+    return gbti_load_as<uint4>(search.sums + output * growth.histogram_bins + bin);
+}
+
+/* A thread's places. */
+struct gbti_stretch {
+    uint32_t first, end;
+};
+
+GBTI_DEVICE gbti_stretch gbti_own_stretch(const gbti_feature_search &search) {
+    uint32_t length = (search.feature.bins + search.team.size - 1) / search.team.size;
+    uint32_t first = (threadIdx.x - search.team.first) * length;
+    return {first, (uint32_t)gbti_min(first + length, search.feature.bins)};
+}
+
+/* One output's sums, parted at a place. */
+struct gbti_parted_sums {
+    gbti_pair before, own, after, missing;
+
+    /* Moves on to the next place, whose bin has the sum `next`. */
+    __device__ void step(gbti_pair next) {
+        before = gbti_pair_add(before, own);
+        own = next;
+        after = gbti_pair_subtract(after, next);
+    }
+};
+
+/* The sums as they are parted just before the thread's stretch. */
+GBTI_DEVICE gbti_parted_sums gbti_part_sums(const gbti_growth &growth,
+                                            const gbti_feature_search &search, uint32_t output) {
+    gbti_stretch stretch = gbti_own_stretch(search);
+    gbti_pair own = {0, 0};
+    for (uint32_t place = stretch.first; place < stretch.end; place++) {
+        own = gbti_pair_add(own, gbti_sum_at(growth, search, output, place));
+    }
+    const gbti_wrapping_pair *before = gbti_pairs_before(own);
+    gbti_parted_sums sums = {};
+    sums.before = gbti_pairs_between(before, search.team.first, threadIdx.x);
+    sums.after = gbti_pairs_between(before, threadIdx.x, search.team.first + search.team.size);
+    gbti_pair present = gbti_pair_add(sums.before, sums.after);
+    sums.missing = gbti_pair_subtract(search.node[output].sum, present);
+    return sums;
 }
 
 /* Each place offers two candidates, one for either way that missing values can go. */
@@ -34,70 +75,125 @@ struct gbti_offer {
     gbti_pair left_sum;
 };
 
-/* The sums that a place's candidates are made of. */
-struct gbti_place_sums {
-    gbti_pair before, own, after, missing;
-};
-
-/* An empty bin's candidates repeat a neighbour's that wins the tie, except in a one-hot split. */
-GBTI_DEVICE gbti_offer gbti_offer_at(const gbti_feature_search &search, uint32_t place,
-                                     gbti_place_sums sums, bool second) {
-    uint32_t from_top = search.bins - 1 - place;
-    bool occupied = !gbti_pair_is_zero(sums.own);
-    if (!search.categorical) {
+GBTI_DEVICE gbti_offer gbti_offer_at(const gbti_growth &growth, const gbti_feature_search &search,
+                                     uint32_t place, const gbti_parted_sums &sums, bool second) {
+    uint32_t bins = search.feature.bins;
+    uint32_t from_top = bins - 1 - place;
+    if (!search.feature.categorical) {
         if (second) {
-            return {occupied && !gbti_pair_is_zero(sums.missing), search.bins + from_top,
+            return {!gbti_pair_is_zero(sums.missing), bins + from_top,
                     gbti_pair_add(sums.before, sums.missing)};
         }
-        return {occupied, place, gbti_pair_add(sums.before, sums.own)};
+        return {true, place, gbti_pair_add(sums.before, sums.own)};
     }
     if (!search.keys) {
         gbti_pair others = gbti_pair_add(sums.before, sums.after);
         return {true, 2 * place + second, second ? others : gbti_pair_add(others, sums.missing)};
     }
-    uint32_t steps = gbti_partition_steps(search.params, search.bins);
+    uint32_t steps = gbti_partition_steps(&growth.plan.params, bins);
     if (second) {
-        return {occupied && from_top < steps, search.bins + from_top,
-                gbti_pair_add(sums.own, sums.after)};
+        return {from_top < steps, bins + from_top, gbti_pair_add(sums.own, sums.after)};
     }
-    return {occupied && place < steps, place, gbti_pair_add(sums.after, sums.missing)};
+    return {place < steps, place, gbti_pair_add(sums.after, sums.missing)};
 }
 
-/* The best candidate in this thread's stretch. Every thread of the block must call it. */
-GBTI_DEVICE gbti_candidate gbti_scan_feature(const gbti_feature_search &search, gbti_team team) {
-    uint32_t stretch = (search.bins + team.size - 1) / team.size;
-    uint32_t first = (threadIdx.x - team.first) * stretch;
-    uint32_t end = (uint32_t)gbti_min(first + stretch, search.bins);
-    gbti_pair own = {0, 0};
-    for (uint32_t place = first; place < end; place++) {
-        own = gbti_pair_add(own, gbti_sum_at(search, place));
+GBTI_DEVICE void gbti_keep_better(gbti_candidate *best, const gbti_candidate &candidate) {
+    if (gbti_beats(&candidate, best)) {
+        *best = candidate;
     }
-    const gbti_wrapping_pair *before = gbti_pairs_before(own);
-    gbti_place_sums sums;
-    sums.before = gbti_pairs_between(before, team.first, threadIdx.x);
-    sums.after = gbti_pairs_between(before, threadIdx.x, team.first + team.size);
-    sums.missing = gbti_pair_subtract(search.node.sum, gbti_pair_add(sums.before, sums.after));
+}
 
+/* The best candidate in this thread's stretch. An empty bin's candidates repeat a neighbour's that
+ * wins the tie, except in a one-hot split. */
+GBTI_DEVICE gbti_candidate gbti_scan_feature(const gbti_growth &growth,
+                                             const gbti_feature_search &search) {
+    gbti_scales scales = growth.scales[0];
+    gbti_search_node node = search.node[0];
+    gbti_parted_sums sums = gbti_part_sums(growth, search, 0);
+    gbti_stretch stretch = gbti_own_stretch(search);
+    bool one_hot = search.feature.categorical && !search.keys;
     gbti_candidate best = {};
-    for (uint32_t place = first; place < end; place++) {
-        sums.own = gbti_sum_at(search, place);
-        sums.after = gbti_pair_subtract(sums.after, sums.own);
-        for (int second = 0; second < 2; second++) {
-            gbti_offer offer = gbti_offer_at(search, place, sums, second);
+    for (uint32_t place = stretch.first; place < stretch.end; place++) {
+        sums.step(gbti_sum_at(growth, search, 0, place));
+        for (int second = 0; second < 2 && (one_hot || !gbti_pair_is_zero(sums.own)); second++) {
+            gbti_offer offer = gbti_offer_at(growth, search, place, sums, second);
             if (offer.stands) {
-                float gain =
-                    gbti_split_gain(search.params, search.scales, &search.node, offer.left_sum, 0);
-                gbti_candidate candidate = {gain, search.feature, offer.order, offer.left_sum};
-                best = gbti_beats(&candidate, &best) ? candidate : best;
+                float gain = gbti_split_gain(&growth.plan.params, scales, &node, offer.left_sum,
+                                             search.feature.monotone);
+                gbti_keep_better(&best, {gain, search.number, offer.order, offer.left_sum});
             }
         }
-        sums.before = gbti_pair_add(sums.before, sums.own);
     }
     return best;
 }
 
-/* One round of a bitonic sort: each key meets the one whose place differs by `flip`. Keys only
- * ever move up if larger, so those that a power of two would add need not exist. */
+/* A candidate for vector leaves, summed over the outputs so far. */
+struct gbti_vector_offer {
+    bool stands;
+    uint32_t order;
+    gbti_vector_split split;
+};
+
+/* A place's two offers. Past its stretch a thread only helps its team to part the sums. */
+GBTI_DEVICE void gbti_add_output_to_offers(const gbti_growth &growth,
+                                           const gbti_feature_search &search, uint32_t output,
+                                           uint32_t place, gbti_vector_offer offers[2]) {
+    gbti_parted_sums sums = gbti_part_sums(growth, search, output);
+    gbti_stretch stretch = gbti_own_stretch(search);
+    if (place >= stretch.end) {
+        return;
+    }
+    for (uint32_t passed = stretch.first; passed <= place; passed++) {
+        sums.step(gbti_sum_at(growth, search, output, passed));
+    }
+    GBTI_UNROLL
+    for (int second = 0; second < 2; second++) {
+        gbti_offer offer = gbti_offer_at(growth, search, place, sums, second);
+        offers[second].stands |= offer.stands;
+        offers[second].order = offer.order;
+        gbti_add_output_to_split(&growth.plan.params, growth.scales[output], &search.node[output],
+                                 offer.left_sum, search.feature.monotone, &offers[second].split);
+    }
+}
+
+/* The same for vector leaves, but without `left_sum`. A thread cannot hold every output's sums, so
+ * they are parted anew for each place of its stretch; the teams are large, to keep that short. */
+GBTI_DEVICE gbti_candidate gbti_scan_vector_feature(const gbti_growth &growth,
+                                                    const gbti_feature_search &search) {
+    uint32_t outputs = growth.plan.leaf_size;
+    gbti_stretch stretch = gbti_own_stretch(search);
+    gbti_candidate best = {};
+    for (uint32_t place = stretch.first; __syncthreads_or(place < stretch.end); place++) {
+        gbti_vector_offer offers[2] = {};
+        for (uint32_t output = 0; output < outputs; output++) {
+            gbti_add_output_to_offers(growth, search, output, place, offers);
+        }
+        for (const gbti_vector_offer &offer : offers) {
+            if (offer.stands) {
+                float gain = gbti_vector_split_gain(&growth.plan.params, offer.split, outputs);
+                gbti_keep_better(&best, {gain, search.number, offer.order, {0, 0}});
+            }
+        }
+    }
+    return best;
+}
+
+GBTI_DEVICE uint64_t gbti_key_of_category(const gbti_growth &growth, const gbti_search_node *node,
+                                          const gbti_pair *sums, uint32_t code) {
+    const gbti_tree_params *params = &growth.plan.params;
+    if (growth.plan.leaf_size == 1) {
+        return gbti_category_key(params, growth.scales[0], sums[code], code);
+    }
+    double product = 0;
+    for (uint32_t output = 0; output < growth.plan.leaf_size; output++) {
+        product += gbti_category_term(params, growth.scales[output], node[output].sum,
+                                      sums[output * growth.histogram_bins + code]);
+    }
+    return gbti_vector_category_key(product, code);
+}
+
+/* One round of a bitonic sort: each key meets the one whose place differs by `flip`. The larger
+ * always moves up, so the keys that would fill up a power of two need not exist. */
 GBTI_DEVICE void gbti_exchange_keys(uint64_t *keys, uint32_t count, uint32_t flip) {
     for (size_t low : gbti_block_items(0, count)) {
         size_t high = low ^ flip;
@@ -111,41 +207,21 @@ GBTI_DEVICE void gbti_exchange_keys(uint64_t *keys, uint32_t count, uint32_t fli
 }
 
 /* Puts the categories in order, in shared memory or else in `spacious`. */
-GBTI_DEVICE const uint64_t *gbti_sort_categories(const gbti_feature_search &search,
+GBTI_DEVICE const uint64_t *gbti_sort_categories(const gbti_growth &growth,
+                                                 const gbti_feature_search &search,
                                                  uint64_t *spacious) {
     __shared__ uint64_t shared[GBTI_SHARED_KEYS];
-    uint64_t *keys = search.bins <= GBTI_SHARED_KEYS ? shared : spacious;
-    for (size_t code : gbti_block_items(0, search.bins)) {
-        keys[code] =
-            gbti_category_key(search.params, search.scales, search.sums[code], (uint32_t)code);
+    uint32_t bins = search.feature.bins;
+    uint64_t *keys = bins <= GBTI_SHARED_KEYS ? shared : spacious;
+    for (size_t code : gbti_block_items(0, bins)) {
+        keys[code] = gbti_key_of_category(growth, search.node, search.sums, (uint32_t)code);
     }
     __syncthreads();
-    for (uint32_t run = 1; run < search.bins; run *= 2) {
-        gbti_exchange_keys(keys, search.bins, 2 * run - 1);
+    for (uint32_t run = 1; run < bins; run *= 2) {
+        gbti_exchange_keys(keys, bins, 2 * run - 1);
         for (uint32_t gap = run / 2; gap > 0; gap /= 2) {
-            gbti_exchange_keys(keys, search.bins, gap);
+            gbti_exchange_keys(keys, bins, gap);
         }
     }
     return keys;
-}
-
-/* True in the one thread of the block whose candidate beats the others', if any has a gain. */
-GBTI_DEVICE bool gbti_wins_block(const gbti_candidate &candidate) {
-    __shared__ uint32_t best_gain;
-    __shared__ unsigned long long best_rank;
-    if (threadIdx.x == 0) {
-        best_gain = 0;
-        best_rank = 0;
-    }
-    __syncthreads();
-    uint32_t gain = candidate.gain > 0 ? gbti_float_bits(candidate.gain) : 0;
-    atomicMax(&best_gain, gain);
-    __syncthreads();
-    bool leads = gain > 0 && gain == best_gain;
-    unsigned long long rank = ~((unsigned long long)candidate.feature << 32 | candidate.order);
-    if (leads) {
-        atomicMax(&best_rank, rank);
-    }
-    __syncthreads();
-    return leads && rank == best_rank;
 }

@@ -9,7 +9,8 @@ struct gbti_gpu_block {
     void *memory;
     size_t bytes;
     bool pinned;
-    const void *owner; /* the GPU itself, a gbti_scratch, or null while the block is idle */
+    const void
+        *owner; /* the GPU itself, a gbti_scratch, the grower, or null while the block is idle */
 };
 
 /* Gives the idle blocks back to the runtime. */
@@ -136,6 +137,14 @@ static inline void gbti_gpu_release(gbti_gpu *gpu, const void *memory) {
     }
 }
 
+static void gbti_gpu_release_owned(gbti_gpu *gpu, const void *owner) {
+    for (gbti_gpu_block *block = gpu->blocks; block; block = block->next) {
+        if (block->owner == owner) {
+            block->owner = nullptr;
+        }
+    }
+}
+
 static inline void gbti_queue_copy(gbti_gpu *gpu, void *to, const void *from, size_t bytes,
                                    hipMemcpyKind kind) {
     if (gbti_gpu_ok(gpu) && bytes > 0) {
@@ -193,11 +202,7 @@ class gbti_scratch {
     explicit gbti_scratch(gbti_gpu *of) : gpu(of) {
     }
     ~gbti_scratch() {
-        for (gbti_gpu_block *block = gpu->blocks; block; block = block->next) {
-            if (block->owner == this) {
-                block->owner = nullptr;
-            }
-        }
+        gbti_gpu_release_owned(gpu, this);
     }
     gbti_scratch(const gbti_scratch &) = delete;
     gbti_scratch &operator=(const gbti_scratch &) = delete;

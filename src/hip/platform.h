@@ -8,6 +8,7 @@
  *
  * It is written in HIP. Under nvcc the names below stand for their CUDA twins. */
 
+#include <algorithm>
 #include <cstring> /* rocPRIM 5 uses memset without including it */
 
 #ifdef __CUDACC__

@@ -1,0 +1,110 @@
+/* What the blocks of the grower's kernels do together: add up, pick a winner, and finish. */
+
+#define GBTI_GROW_THREADS GBTI_TUNED(256u, 64u)
+
+/* For a loop over arrays that must stay in registers. */
+#define GBTI_UNROLL _Pragma("unroll")
+/* For a rare loop, which would take registers from the common path. */
+#define GBTI_DO_NOT_UNROLL _Pragma("unroll 1")
+
+/* True in the last of `blocks` to come here, which then sees all that the others wrote, and so can
+ * do what would else take a launch of its own. It leaves the count at 0 again. */
+GBTI_DEVICE bool gbti_finishes_last(uint32_t *finished_blocks, uint32_t blocks) {
+    __shared__ bool last;
+    __syncthreads();
+    if (threadIdx.x == 0) {
+        __threadfence();
+        last = atomicAdd(finished_blocks, 1u) == blocks - 1;
+        if (last) {
+            *finished_blocks = 0;
+            __threadfence();
+        }
+    }
+    __syncthreads();
+    return last;
+}
+
+/* Returns shared memory that holds, for each t up to the block's size, the sum over the threads
+ * before t. It is good until the next call. */
+template <typename T>
+GBTI_DEVICE const T *gbti_sums_before(T value) {
+    __shared__ T wave_totals[GBTI_MOST_WAVES];
+    __shared__ T sums[GBTI_GROW_THREADS + 1];
+    T through = gbti_wave_scan(value);
+    if (gbti_lane() == gbti_wave_size() - 1) {
+        wave_totals[gbti_wave()] = through;
+    }
+    __syncthreads();
+    for (uint32_t wave = 0; wave < gbti_wave(); wave++) {
+        through = through + wave_totals[wave];
+    }
+    sums[threadIdx.x + 1] = through;
+    if (threadIdx.x == 0) {
+        sums[0] = {};
+    }
+    __syncthreads();
+    return sums;
+}
+
+/* A pair whose sums may wrap, as one over several features can. */
+struct gbti_wrapping_pair {
+    uint64_t g, h;
+};
+
+GBTI_DEVICE gbti_wrapping_pair operator+(gbti_wrapping_pair a, gbti_wrapping_pair b) {
+    return {a.g + b.g, a.h + b.h};
+}
+
+GBTI_DEVICE const gbti_wrapping_pair *gbti_pairs_before(gbti_pair pair) {
+    return gbti_sums_before<gbti_wrapping_pair>({(uint64_t)pair.g, (uint64_t)pair.h});
+}
+
+/* The sum over the threads from `first` to before `end`. */
+GBTI_DEVICE gbti_pair gbti_pairs_between(const gbti_wrapping_pair *before, uint32_t first,
+                                         uint32_t end) {
+    return {(int64_t)(before[end].g - before[first].g), (int64_t)(before[end].h - before[first].h)};
+}
+
+GBTI_DEVICE gbti_pair gbti_block_total(gbti_pair pair) {
+    return gbti_pairs_between(gbti_pairs_before(pair), 0, GBTI_GROW_THREADS);
+}
+
+GBTI_DEVICE void gbti_atomic_add_pair(gbti_pair *total, gbti_pair amount) {
+    if (amount.g != 0) {
+        gbti_atomic_add(&total->g, amount.g);
+    }
+    if (amount.h != 0) {
+        gbti_atomic_add(&total->h, amount.h);
+    }
+}
+
+/* Reads an item of a device array in one load, which its type's own alignment would not allow. */
+template <typename Word, typename T>
+GBTI_DEVICE T gbti_load_as(const T *item) {
+    static_assert(sizeof(Word) == sizeof(T), "one word holds the item");
+    Word word = *reinterpret_cast<const Word *>(item);
+    T value;
+    memcpy(&value, &word, sizeof value);
+    return value;
+}
+
+/* True in the one thread of the block whose candidate beats the others', if any has a gain. */
+GBTI_DEVICE bool gbti_wins_block(const gbti_candidate &candidate) {
+    __shared__ uint32_t best_gain;
+    __shared__ unsigned long long best_rank;
+    if (threadIdx.x == 0) {
+        best_gain = 0;
+        best_rank = 0;
+    }
+    __syncthreads();
+    uint32_t gain = candidate.gain > 0 ? gbti_float_bits(candidate.gain) : 0;
+    atomicMax(&best_gain, gain);
+    __syncthreads();
+    bool leads = gain > 0 && gain == best_gain;
+    unsigned long long rank = ~((unsigned long long)candidate.feature << 32 | candidate.order);
+    if (leads) {
+        atomicMax(&best_rank, rank);
+    }
+    __syncthreads();
+    return leads && rank == best_rank;
+}
