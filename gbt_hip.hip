@@ -12,6 +12,7 @@
  *
  * It is written in HIP. Under nvcc the names below stand for their CUDA twins. */
 
+#include <algorithm>
 #include <cstring> /* rocPRIM 5 uses memset without including it */
 
 #ifdef __CUDACC__
@@ -105,10 +106,14 @@
  *   hip/gradients.hip
  *   hip/metrics.hip
  *   hip/forest.hip
+ *   hip/grow_threads.h
  *   hip/grow_state.hip
+ *   hip/grow_sampling.hip
  *   hip/grow_root.hip
+ *   hip/grow_tiles.hip
  *   hip/grow_histograms.hip
  *   hip/grow_scan.hip
+ *   hip/grow_children.hip
  *   hip/grow_split.hip
  *   hip/grow_route.hip
  *   hip/grow_memory.hip
@@ -427,7 +432,8 @@ struct gbti_gpu_block {
     void *memory;
     size_t bytes;
     bool pinned;
-    const void *owner; /* the GPU itself, a gbti_scratch, or null while the block is idle */
+    const void
+        *owner; /* the GPU itself, a gbti_scratch, the grower, or null while the block is idle */
 };
 
 /* Gives the idle blocks back to the runtime. */
@@ -554,6 +560,14 @@ static inline void gbti_gpu_release(gbti_gpu *gpu, const void *memory) {
     }
 }
 
+static void gbti_gpu_release_owned(gbti_gpu *gpu, const void *owner) {
+    for (gbti_gpu_block *block = gpu->blocks; block; block = block->next) {
+        if (block->owner == owner) {
+            block->owner = nullptr;
+        }
+    }
+}
+
 static inline void gbti_queue_copy(gbti_gpu *gpu, void *to, const void *from, size_t bytes,
                                    hipMemcpyKind kind) {
     if (gbti_gpu_ok(gpu) && bytes > 0) {
@@ -611,11 +625,7 @@ class gbti_scratch {
     explicit gbti_scratch(gbti_gpu *of) : gpu(of) {
     }
     ~gbti_scratch() {
-        for (gbti_gpu_block *block = gpu->blocks; block; block = block->next) {
-            if (block->owner == this) {
-                block->owner = nullptr;
-            }
-        }
+        gbti_gpu_release_owned(gpu, this);
     }
     gbti_scratch(const gbti_scratch &) = delete;
     gbti_scratch &operator=(const gbti_scratch &) = delete;
@@ -935,8 +945,7 @@ GBTI_DEVICE float gbti_value_at(const gbti_hip_matrix *x, size_t row, uint32_t c
 /* Dense bins are quicker, so they are used while they take no more room than the raw entries. */
 static inline bool gbti_stays_sparse(const gbti_host *host, const gbt_matrix *x) {
     const size_t entry_bytes = sizeof(float) + sizeof(uint32_t);
-    const bool grower_takes_entries = false;
-    return grower_takes_entries && x->layout == GBT_LAYOUT_CSR &&
+    return x->layout == GBT_LAYOUT_CSR &&
            host->count_entries(x, 0, x->rows) * entry_bytes < x->rows * x->columns;
 }
 
@@ -2083,182 +2092,32 @@ GBTI_KERNEL void gbti_add_trees_kernel(gbti_forest forest, gbti_hip_matrix x, gb
     }
 }
 
-/* ======== hip/grow_state.hip ======== */
+/* ======== hip/grow_threads.h ======== */
 
-/* A tree as it grows on the device, and what the grower's kernels have in common.
- *
- * Every row knows its node. A level takes three kernels: one sends the rows down a level and lists
- * those that are needed, one sums the listed rows into histograms, and one searches these and
- * splits the nodes. The block that finishes last does what must follow a kernel, in its place.
- *
- * Children take their numbers as they come, so a level is a range of nodes but its order is left
- * to chance. The host numbers the tree properly when it reads it. */
+/* What the blocks of the grower's kernels do together: add up, pick a winner, and finish. */
 
 #define GBTI_GROW_THREADS GBTI_TUNED(256u, 64u)
 
-/* For loops over arrays that must stay in registers. */
+/* For a loop over arrays that must stay in registers. */
 #define GBTI_UNROLL _Pragma("unroll")
 /* For a rare loop, which would take registers from the common path. */
 #define GBTI_DO_NOT_UNROLL _Pragma("unroll 1")
 
-struct gbti_gpu_feature {
-    size_t first_bin; /* in a histogram, which has no bin for missing */
-    size_t first_key; /* among a slot's sort keys, if its own are too many for shared memory */
-    uint32_t bins;
-    bool categorical;
-};
-
-/* What a row needs to pass a node. It is apart from the rest so that a level's fit in cache. */
-struct alignas(16) gbti_gpu_fork {
-    uint32_t left; /* 0 in a leaf; else odd */
-    uint32_t feature;
-    uint16_t left_bins;
-    uint16_t missing_bin;
-    bool categorical;
-    bool missing_left;
-    bool right_is_lighter;
-};
-
-struct gbti_gpu_node {
-    gbti_grown_node grown;
-    gbti_search_node search;
-    uint32_t slot;       /* of its histogram, while histograms are found by subtraction */
-    uint32_t donor_slot; /* of the sibling's histogram to subtract, or 0 if its own is summed */
-    uint32_t begin, end; /* its room in the list of rows */
-    uint32_t finished_blocks;
-    uint64_t work_begin, work_end; /* its part of the level's summing; empty if it is not listed */
-};
-
-/* Nodes from `first` to before `end`. */
-struct gbti_node_span {
-    uint32_t first, end;
-};
-
-struct gbti_gpu_progress {
-    gbti_scales scales;
-    gbti_node_span level;
-    uint32_t splits;
-    uint32_t finished_blocks;
-    bool not_finite;
-};
-
-/* A candidate, and for a partition the key of the last category that goes right. */
-struct gbti_gpu_choice {
-    gbti_candidate candidate;
-    uint64_t last_key;
-};
-
-/* The argument of every kernel. Its pointers are the device's. */
-struct gbti_growth {
-    gbti_tree_plan plan;
-    gbti_hip_bins table;
-    const gbti_gradient *gradients; /* of the plan's output */
-
-    const gbti_gpu_feature *features; /* and one without bins for each cell of a row's padding */
-    uint32_t feature_count;
-    const uint32_t *categorical; /* the numbers of those features */
-    uint32_t categorical_count;
-
-    uint32_t *row_nodes; /* unset until the root has been split */
-    uint32_t *listed_rows;
-
-    gbti_gpu_progress *progress;
-    gbti_gpu_node *nodes;
-    gbti_gpu_fork *forks;
-    float *leaf_values;
-    uint32_t *sets; /* `set_words` for each split */
-    uint32_t set_words;
-
-    /* The pool. Each slot has a histogram, and room to search it. */
-    gbti_pair *histograms;
-    size_t histogram_bins;
-    uint64_t *sort_keys;
-    size_t slot_keys;
-    gbti_gpu_choice *choices;
-};
-
-/* The nodes of a level that one launch serves.
- *
- * While the pool has a slot for every leaf, that is all of them: the lighter child's rows are
- * summed, and the other takes over its parent's histogram and subtracts. After that both children
- * are summed, as many at a time as there are slots. */
-struct gbti_batch {
-    bool subtracting;
-    uint32_t skipped;
-    uint32_t most;
-};
-
-/* In one load, which the struct's own alignment would not allow. */
-GBTI_DEVICE gbti_gradient gbti_load_gradient(const gbti_growth &growth, size_t row) {
-    uint2 bits = reinterpret_cast<const uint2 *>(growth.gradients)[row];
-    return {gbti_float_from_bits(bits.x), gbti_float_from_bits(bits.y)};
-}
-
-GBTI_DEVICE gbti_node_span gbti_batch_nodes(const gbti_growth &growth, gbti_batch batch) {
-    gbti_node_span level = growth.progress->level;
-    uint32_t first = level.first + batch.skipped;
-    return {first, (uint32_t)gbti_min(level.end, (size_t)first + batch.most)};
-}
-
-GBTI_DEVICE gbti_pair *gbti_slot_histogram(const gbti_growth &growth, uint32_t slot) {
-    return growth.histograms + slot * growth.histogram_bins;
-}
-
-GBTI_DEVICE gbti_pair *gbti_node_histogram(const gbti_growth &growth, gbti_batch batch,
-                                           gbti_node_span nodes, uint32_t id) {
-    return gbti_slot_histogram(growth,
-                               batch.subtracting ? growth.nodes[id].slot : id - nodes.first);
-}
-
-/* Splits are counted from 0 as they are made, and their children follow the root in pairs. */
-GBTI_RULE uint32_t gbti_left_child_of_split(uint32_t split) {
-    return 2 * split + 1;
-}
-
-GBTI_RULE uint32_t gbti_split_of_child(uint32_t id) {
-    return (id - 1) / 2;
-}
-
-GBTI_DEVICE uint32_t *gbti_fork_set(const gbti_growth &growth, uint32_t left) {
-    return growth.sets + (size_t)gbti_split_of_child(left) * growth.set_words;
-}
-
-/* Writes a new node as a leaf. */
-GBTI_DEVICE void gbti_put_node(const gbti_growth &growth, uint32_t id, gbti_gpu_node node,
-                               gbti_scales scales) {
-    node.grown.cover = (float)gbti_from_units(node.search.sum.h, scales.h);
-    node.grown.weight = node.search.weight;
-    growth.nodes[id] = node;
-    growth.forks[id] = {};
-    growth.leaf_values[id] = gbti_mulf(node.search.weight, growth.plan.eta);
-}
-
-/* True in the last of `blocks` to come here, which then sees all that the others wrote. It leaves
- * the count at 0 again. */
+/* True in the last of `blocks` to come here, which then sees all that the others wrote, and so can
+ * do what would else take a launch of its own. It leaves the count at 0 again. */
 GBTI_DEVICE bool gbti_finishes_last(uint32_t *finished_blocks, uint32_t blocks) {
     __shared__ bool last;
-    __threadfence();
     __syncthreads();
     if (threadIdx.x == 0) {
+        __threadfence();
         last = atomicAdd(finished_blocks, 1u) == blocks - 1;
         if (last) {
             *finished_blocks = 0;
+            __threadfence();
         }
     }
     __syncthreads();
-    if (last) {
-        __threadfence();
-    }
     return last;
-}
-
-/* A pair whose sums may wrap, as one over several features can. */
-struct gbti_wrapping_pair {
-    uint64_t g, h;
-};
-
-GBTI_DEVICE gbti_wrapping_pair operator+(gbti_wrapping_pair a, gbti_wrapping_pair b) {
-    return {a.g + b.g, a.h + b.h};
 }
 
 /* Returns shared memory that holds, for each t up to the block's size, the sum over the threads
@@ -2283,6 +2142,15 @@ GBTI_DEVICE const T *gbti_sums_before(T value) {
     return sums;
 }
 
+/* A pair whose sums may wrap, as one over several features can. */
+struct gbti_wrapping_pair {
+    uint64_t g, h;
+};
+
+GBTI_DEVICE gbti_wrapping_pair operator+(gbti_wrapping_pair a, gbti_wrapping_pair b) {
+    return {a.g + b.g, a.h + b.h};
+}
+
 GBTI_DEVICE const gbti_wrapping_pair *gbti_pairs_before(gbti_pair pair) {
     return gbti_sums_before<gbti_wrapping_pair>({(uint64_t)pair.g, (uint64_t)pair.h});
 }
@@ -2291,6 +2159,10 @@ GBTI_DEVICE const gbti_wrapping_pair *gbti_pairs_before(gbti_pair pair) {
 GBTI_DEVICE gbti_pair gbti_pairs_between(const gbti_wrapping_pair *before, uint32_t first,
                                          uint32_t end) {
     return {(int64_t)(before[end].g - before[first].g), (int64_t)(before[end].h - before[first].h)};
+}
+
+GBTI_DEVICE gbti_pair gbti_block_total(gbti_pair pair) {
+    return gbti_pairs_between(gbti_pairs_before(pair), 0, GBTI_GROW_THREADS);
 }
 
 GBTI_DEVICE void gbti_atomic_add_pair(gbti_pair *total, gbti_pair amount) {
@@ -2302,487 +2174,14 @@ GBTI_DEVICE void gbti_atomic_add_pair(gbti_pair *total, gbti_pair amount) {
     }
 }
 
-/* The work of summing a node's rows, in rows. Flushing a tile costs about as much as 512, and a
- * node that is too small for a tile pays by the row. */
-GBTI_RULE uint64_t gbti_summing_work(uint32_t rows) {
-    return (uint64_t)rows + 8 * gbti_min(rows, 64);
-}
-
-/* ======== hip/grow_root.hip ======== */
-
-/* Starting a tree on the device: the scales of its gradients, and the root. */
-
-/* Totals over the grid. They are zero between trees. */
-struct gbti_root_totals {
-    gbti_magnitudes magnitudes[2]; /* of g and of h */
-    gbti_pair sum;
-};
-
-/* Takes the counts, and leaves zeroes. */
-GBTI_DEVICE void gbti_settle_scales(gbti_gpu_progress *progress, gbti_root_totals *totals) {
-    __shared__ gbti_magnitudes magnitudes[2];
-    for (size_t field : gbti_block_items(0, GBTI_EXPONENTS)) {
-        for (int part = 0; part < 2; part++) {
-            magnitudes[part].counts[field] = totals->magnitudes[part].counts[field];
-            totals->magnitudes[part].counts[field] = 0;
-        }
-    }
-    __syncthreads();
-    if (threadIdx.x < 2) {
-        gbti_scale scale = gbti_choose_scale(&magnitudes[threadIdx.x]);
-        (threadIdx.x == 0 ? progress->scales.g : progress->scales.h) = scale;
-    }
-    if (threadIdx.x == 0) {
-        progress->not_finite = magnitudes[0].counts[GBTI_NOT_FINITE_EXPONENT] > 0 ||
-                               magnitudes[1].counts[GBTI_NOT_FINITE_EXPONENT] > 0;
-    }
-}
-
-GBTI_KERNEL void gbti_choose_scales_kernel(gbti_growth growth, gbti_root_totals *totals) {
-    __shared__ uint32_t counts[2][GBTI_EXPONENTS];
-    for (size_t field : gbti_block_items(0, GBTI_EXPONENTS)) {
-        counts[0][field] = 0;
-        counts[1][field] = 0;
-    }
-    __syncthreads();
-    for (size_t row : gbti_grid_items(growth.table.rows)) {
-        gbti_gradient gradient = gbti_load_gradient(growth, row);
-        atomicAdd(&counts[0][gbti_exponent_field(gradient.g)], 1u);
-        atomicAdd(&counts[1][gbti_exponent_field(gradient.h)], 1u);
-    }
-    __syncthreads();
-    for (size_t field : gbti_block_items(0, GBTI_EXPONENTS)) {
-        for (int part = 0; part < 2; part++) {
-            if (counts[part][field] > 0) {
-                gbti_atomic_add(&totals->magnitudes[part].counts[field], counts[part][field]);
-            }
-        }
-    }
-    if (gbti_finishes_last(&growth.progress->finished_blocks, gridDim.x)) {
-        gbti_settle_scales(growth.progress, totals);
-    }
-}
-
-/* If a gradient is not finite the first level is empty, so that nothing grows. */
-GBTI_DEVICE void gbti_put_root(const gbti_growth &growth, gbti_pair sum) {
-    gbti_gpu_progress *progress = growth.progress;
-    gbti_gpu_node root = {};
-    root.search = gbti_search_node_of(&growth.plan.params, progress->scales, sum, gbti_no_bounds());
-    root.end = (uint32_t)growth.table.rows;
-    root.work_end = gbti_summing_work(root.end);
-    gbti_put_node(growth, 0, root, progress->scales);
-    progress->level = {progress->not_finite ? 1u : 0u, 1};
-    progress->splits = 0;
-}
-
-GBTI_KERNEL void gbti_make_root_kernel(gbti_growth growth, gbti_root_totals *totals) {
-    gbti_scales scales = growth.progress->scales;
-    gbti_pair sum = {0, 0};
-    for (size_t row : gbti_grid_items(growth.progress->not_finite ? 0 : growth.table.rows)) {
-        sum = gbti_pair_add(sum, gbti_quantise(gbti_load_gradient(growth, row), scales));
-    }
-    const gbti_wrapping_pair *before = gbti_pairs_before(sum);
-    if (threadIdx.x == 0) {
-        gbti_atomic_add_pair(&totals->sum, gbti_pairs_between(before, 0, blockDim.x));
-    }
-    if (gbti_finishes_last(&growth.progress->finished_blocks, gridDim.x) && threadIdx.x == 0) {
-        gbti_put_root(growth, totals->sum);
-        totals->sum = {0, 0};
-    }
-}
-
-/* ======== hip/grow_histograms.hip ======== */
-
-/* Summing the listed rows of a level into histograms.
- *
- * A block serves one tile of the table, 32 bytes of each row, and an even share of the level's
- * work, which may span many nodes. It sums a node in shared memory and then flushes the sums.
- *
- * A shared sum has 32 bits, since wider atomics are slow there. What it cannot hold, a wrap or the
- * high part of an outlier, is rare and goes straight to the 64-bit histogram. Each column has a
- * bank of its own, and the lanes of a wave walk their rows' columns in different orders, so that
- * no two meet in one. */
-
-#define GBTI_SUM_THREADS GBTI_TUNED(512u, 128u)
-#define GBTI_TILE_BYTES 32u
-#define GBTI_PIECE_BYTES 16u /* what a thread takes of a row */
-#define GBTI_ROW_PIECES (GBTI_TILE_BYTES / GBTI_PIECE_BYTES)
-#define GBTI_TILE_SUMS 8192u /* of g, and as many of h: 64 KiB */
-#define GBTI_FEWEST_TILE_ROWS GBTI_TUNED(48u, 8u)
-#define GBTI_SMALLEST_SHARE GBTI_TUNED(1024u, 64u)
-
-/* Two-byte columns with more bins than a tile holds take several tiles, each for a band of bins. */
-struct gbti_tile {
-    uint32_t first_column;
-    uint32_t first_bin;
-};
-
-GBTI_RULE uint32_t gbti_tile_columns(size_t cell_bytes) {
-    return GBTI_TILE_BYTES / (uint32_t)cell_bytes;
-}
-
-GBTI_RULE uint32_t gbti_tile_bins(size_t cell_bytes) {
-    return GBTI_TILE_SUMS / gbti_tile_columns(cell_bytes);
-}
-
-/* One node's sums for one tile. */
-struct gbti_tile_sums {
-    int32_t *g, *h; /* shared; by bin and then by column */
-    gbti_pair *histogram;
-    const gbti_gpu_feature *features; /* from the tile's first on */
-    uint32_t first_bin;
-};
-
-/* A thread's part of one row. */
-template <typename Cell>
-struct gbti_piece {
-    static constexpr uint32_t size = GBTI_PIECE_BYTES / sizeof(Cell);
-
-    const Cell *cells;
-    uint4 words; /* the same, loaded */
-    gbti_gradient gradient;
-
-    /* A thread takes the same columns of every row, and at step k the cell k ^ twist. */
-    static __device__ uint32_t first_column() {
-        return threadIdx.x % GBTI_ROW_PIECES * size;
-    }
-    static __device__ uint32_t twist() {
-        return threadIdx.x / GBTI_ROW_PIECES % size;
-    }
-};
-
-/* Missing values and a row's padding have no bin, and are dropped here. */
-GBTI_DEVICE void gbti_add_to_histogram(const gbti_tile_sums &sums, uint32_t column, uint32_t bin,
-                                       gbti_pair amount) {
-    const gbti_gpu_feature *feature = &sums.features[column];
-    if (bin < feature->bins) {
-        gbti_atomic_add_pair(&sums.histogram[feature->first_bin + bin], amount);
-    }
-}
-
-/* Adds to a shared sum. The result's top bit says whether it wrapped, which is when its sign ends
- * up unlike those of both terms. */
-GBTI_DEVICE uint32_t gbti_add_to_shared(int32_t *sum, int32_t amount) {
-    uint32_t before = atomicAdd(reinterpret_cast<uint32_t *>(sum), (uint32_t)amount);
-    uint32_t after = before + (uint32_t)amount;
-    return (after ^ before) & (after ^ (uint32_t)amount);
-}
-
-/* Returns which sums wrapped: two bits for each step, g's above h's, and the last step's lowest. */
-template <typename Cell>
-GBTI_DEVICE uint32_t gbti_add_to_tile(const gbti_tile_sums &sums, const gbti_piece<Cell> &piece,
-                                      int32_t g, int32_t h) {
-    /* Registers cannot be indexed at run time, so the words are put in the steps' order. */
-    const uint32_t word_cells = piece.size / 4;
-    uint32_t word_twist = piece.twist() / word_cells;
-    uint4 a = piece.words;
-    uint4 b = word_twist & 1 ? uint4{a.y, a.x, a.w, a.z} : a;
-    uint4 c = word_twist & 2 ? uint4{b.z, b.w, b.x, b.y} : b;
-    const uint32_t words[4] = {c.x, c.y, c.z, c.w};
-
-    uint32_t wraps = 0;
-    GBTI_UNROLL
-    for (uint32_t step = 0; step < piece.size; step++) {
-        uint32_t cell = step ^ piece.twist();
-        uint32_t bin = (Cell)(words[step / word_cells] >> (cell % word_cells * 8 * sizeof(Cell)));
-        uint32_t band_bin = sizeof(Cell) > 1 ? bin - sums.first_bin : bin;
-        bool in_band = band_bin < gbti_tile_bins(sizeof(Cell));
-        uint32_t place = band_bin * gbti_tile_columns(sizeof(Cell)) + piece.first_column() + cell;
-        wraps = wraps << 1 | (in_band ? gbti_add_to_shared(&sums.g[place], g) : 0) >> 31;
-        wraps = wraps << 1 | (in_band ? gbti_add_to_shared(&sums.h[place], h) : 0) >> 31;
-    }
-    return wraps;
-}
-
-/* Gives the histogram what the shared sums lost by wrapping. */
-template <typename Cell>
-GBTI_DEVICE void gbti_carry_wraps(const gbti_tile_sums &sums, const gbti_piece<Cell> &piece,
-                                  gbti_pair added, uint32_t wraps) {
-    const int64_t range = (int64_t)1 << 32;
-    while (wraps != 0) {
-        uint32_t bit = 31 - (uint32_t)__clz((int)wraps);
-        wraps ^= 1u << bit;
-        bool of_h = bit % 2 == 0;
-        int64_t lost = (of_h ? added.h : added.g) < 0 ? -range : range;
-        uint32_t cell = (piece.size - 1 - bit / 2) ^ piece.twist();
-        gbti_add_to_histogram(sums, piece.first_column() + cell, piece.cells[cell],
-                              {of_h ? 0 : lost, of_h ? lost : 0});
-    }
-}
-
-/* What passes the tile by is added by the first band, for all. */
-template <typename Cell>
-GBTI_DEVICE void gbti_add_piece(const gbti_tile_sums &sums, const gbti_piece<Cell> &piece,
-                                gbti_scales scales, bool tiled) {
-    gbti_pair rest = gbti_quantise(piece.gradient, scales);
-    if (tiled) {
-        gbti_pair low = {(int32_t)rest.g, (int32_t)rest.h};
-        uint32_t wraps = gbti_add_to_tile(sums, piece, (int32_t)low.g, (int32_t)low.h);
-        gbti_carry_wraps(sums, piece, low, wraps);
-        rest = gbti_pair_subtract(rest, low);
-    }
-    if (!gbti_pair_is_zero(rest) && sums.first_bin == 0) {
-        GBTI_DO_NOT_UNROLL
-        for (uint32_t cell = 0; cell < piece.size; cell++) {
-            gbti_add_to_histogram(sums, piece.first_column() + cell, piece.cells[cell], rest);
-        }
-    }
-}
-
-/* Moves the shared sums to the histogram. Four lanes fill one memory sector. */
-template <typename Cell>
-GBTI_DEVICE void gbti_flush_tile(const gbti_tile_sums &sums) {
-    const uint32_t columns = gbti_tile_columns(sizeof(Cell));
-    bool of_h = threadIdx.x % 2;
-    uint32_t column = threadIdx.x / 4 % columns;
-    uint32_t first = threadIdx.x / 2 % 2 + 2 * (threadIdx.x / 4 / columns);
-    gbti_gpu_feature feature = sums.features[column];
-    uint32_t bins = feature.bins > sums.first_bin ? feature.bins - sums.first_bin : 0;
-    bins = (uint32_t)gbti_min(bins, gbti_tile_bins(sizeof(Cell)));
-    int32_t *shared = (of_h ? sums.h : sums.g) + column;
-    for (uint32_t bin = first; bin < bins; bin += GBTI_SUM_THREADS / 2 / columns) {
-        int64_t sum = shared[bin * columns];
-        if (sum != 0) {
-            gbti_pair *total = &sums.histogram[feature.first_bin + sums.first_bin + bin];
-            gbti_atomic_add(of_h ? &total->h : &total->g, sum);
-            shared[bin * columns] = 0;
-        }
-    }
-}
-
-/* Some of a node's rows. The root needs no list, since it has every row. */
-struct gbti_row_run {
-    const uint32_t *list; /* or null */
-    uint32_t begin, end;
-};
-
-/* Past its end a run repeats the last row, so that loads may run ahead. */
-GBTI_DEVICE uint32_t gbti_run_row(gbti_row_run run, size_t entry) {
-    uint32_t place = (uint32_t)gbti_min(entry, run.end - 1);
-    return run.list ? run.list[place] : place;
-}
-
-template <typename Cell>
-GBTI_DEVICE gbti_piece<Cell> gbti_load_piece(const gbti_growth &growth, size_t row, size_t offset) {
-    const uint8_t *bytes = growth.table.cells + row * growth.table.row_bytes + offset;
-    return {reinterpret_cast<const Cell *>(bytes), *reinterpret_cast<const uint4 *>(bytes),
-            gbti_load_gradient(growth, row)};
-}
-
-/* While a row is added, the next is being loaded, and the number of the one after. */
-template <typename Cell>
-GBTI_DEVICE void gbti_sum_rows(const gbti_growth &growth, const gbti_tile_sums &sums,
-                               gbti_row_run run) {
-    const size_t stride = GBTI_SUM_THREADS / GBTI_ROW_PIECES;
-    size_t column = (size_t)(sums.features - growth.features) + gbti_piece<Cell>::first_column();
-    size_t offset = column * sizeof(Cell);
-    size_t entry = (size_t)run.begin + threadIdx.x / GBTI_ROW_PIECES;
-    bool tiled = run.end - run.begin >= GBTI_FEWEST_TILE_ROWS;
-    if (column < growth.feature_count && entry < run.end) {
-        gbti_scales scales = growth.progress->scales;
-        uint32_t row_ahead = gbti_run_row(run, entry + stride);
-        gbti_piece<Cell> next = gbti_load_piece<Cell>(growth, gbti_run_row(run, entry), offset);
-        for (; entry < run.end; entry += stride) {
-            gbti_piece<Cell> piece = next;
-            next = gbti_load_piece<Cell>(growth, row_ahead, offset);
-            row_ahead = gbti_run_row(run, entry + 2 * stride);
-            gbti_add_piece(sums, piece, scales, tiled);
-        }
-    }
-    if (tiled) {
-        __syncthreads();
-        gbti_flush_tile<Cell>(sums);
-        __syncthreads();
-    }
-}
-
-/* The first of `nodes` whose work goes past `work`. */
-GBTI_DEVICE uint32_t gbti_node_at_work(const gbti_growth &growth, gbti_node_span nodes,
-                                       uint64_t work) {
-    while (nodes.first + 1 < nodes.end) {
-        uint32_t middle = nodes.first + (nodes.end - nodes.first) / 2;
-        if (growth.nodes[middle].work_begin <= work) {
-            nodes.first = middle;
-        } else {
-            nodes.end = middle;
-        }
-    }
-    return nodes.first;
-}
-
-/* The grid's x is the tile, so that blocks which read the same rows run together, and its y is the
- * share. It has no static shared memory, as the tile takes all that an AMD card has. */
-template <typename Cell>
-GBTI_KERNEL void __launch_bounds__(GBTI_SUM_THREADS, 2)
-    gbti_histograms_kernel(gbti_growth growth, gbti_batch batch, const gbti_tile *tiles) {
-    gbti_node_span nodes = gbti_batch_nodes(growth, batch);
-    if (nodes.first >= nodes.end) {
-        return;
-    }
-    uint64_t batch_begin = growth.nodes[nodes.first].work_begin;
-    uint64_t batch_end = growth.nodes[nodes.end - 1].work_end;
-    uint64_t share =
-        gbti_max(gbti_divide_up(batch_end - batch_begin, gridDim.y), GBTI_SMALLEST_SHARE);
-    uint64_t work = batch_begin + blockIdx.y * share;
-    uint64_t share_end = gbti_min(work + share, batch_end);
-    if (work >= share_end) {
-        return;
-    }
-
-    for (size_t i : gbti_block_items(0, 2 * GBTI_TILE_SUMS * sizeof(int32_t) / sizeof(uint4))) {
-        gbti_shared<uint4>()[i] = uint4{0, 0, 0, 0};
-    }
-    __syncthreads();
-    gbti_tile tile = tiles[blockIdx.x];
-    int32_t *shared = gbti_shared<int32_t>();
-    gbti_tile_sums sums = {shared, shared + GBTI_TILE_SUMS, nullptr,
-                           growth.features + tile.first_column, tile.first_bin};
-
-    for (uint32_t id = gbti_node_at_work(growth, nodes, work); work < share_end; id++) {
-        const gbti_gpu_node *node = &growth.nodes[id];
-        uint64_t until = gbti_min(node->work_end, share_end);
-        uint32_t rows = node->end - node->begin;
-        uint32_t begin = node->begin + (uint32_t)gbti_min(work - node->work_begin, rows);
-        uint32_t end = node->begin + (uint32_t)gbti_min(until - node->work_begin, rows);
-        if (begin < end) {
-            sums.histogram = gbti_node_histogram(growth, batch, nodes, id);
-            gbti_sum_rows<Cell>(growth, sums, {id > 0 ? growth.listed_rows : nullptr, begin, end});
-        }
-        work = until;
-    }
-}
-
-/* ======== hip/grow_scan.hip ======== */
-
-/* Finding a feature's best split from its bins.
- *
- * A team of threads takes one feature. Each member sums a stretch of the bins, learns the sum of
- * those before it, and weighs the candidates in its stretch. A category's partition is scanned in
- * the same way, once a whole block has sorted the bins. */
-
-#define GBTI_SHARED_KEYS GBTI_TUNED(1024u, 16u)
-
-/* Neighbouring threads of a block. */
-struct gbti_team {
-    uint32_t first, size;
-};
-
-struct gbti_feature_search {
-    const gbti_tree_params *params;
-    gbti_scales scales;
-    gbti_search_node node;
-
-    uint32_t feature;
-    uint32_t bins; /* 0 for a team with nothing to do */
-    bool categorical;
-    const gbti_pair *sums;
-    const uint64_t *keys; /* sorted, for a partition; else null */
-};
-
-GBTI_DEVICE gbti_pair gbti_sum_at(const gbti_feature_search &search, uint32_t place) {
-    return search.sums[search.keys ? (uint32_t)search.keys[place] : place];
-}
-
-/* Each place offers two candidates, one for either way that missing values can go. */
-struct gbti_offer {
-    bool stands;
-    uint32_t order;
-    gbti_pair left_sum;
-};
-
-/* The sums that a place's candidates are made of. */
-struct gbti_place_sums {
-    gbti_pair before, own, after, missing;
-};
-
-/* An empty bin's candidates repeat a neighbour's that wins the tie, except in a one-hot split. */
-GBTI_DEVICE gbti_offer gbti_offer_at(const gbti_feature_search &search, uint32_t place,
-                                     gbti_place_sums sums, bool second) {
-    uint32_t from_top = search.bins - 1 - place;
-    bool occupied = !gbti_pair_is_zero(sums.own);
-    if (!search.categorical) {
-        if (second) {
-            return {occupied && !gbti_pair_is_zero(sums.missing), search.bins + from_top,
-                    gbti_pair_add(sums.before, sums.missing)};
-        }
-        return {occupied, place, gbti_pair_add(sums.before, sums.own)};
-    }
-    if (!search.keys) {
-        gbti_pair others = gbti_pair_add(sums.before, sums.after);
-        return {true, 2 * place + second, second ? others : gbti_pair_add(others, sums.missing)};
-    }
-    uint32_t steps = gbti_partition_steps(search.params, search.bins);
-    if (second) {
-        return {occupied && from_top < steps, search.bins + from_top,
-                gbti_pair_add(sums.own, sums.after)};
-    }
-    return {occupied && place < steps, place, gbti_pair_add(sums.after, sums.missing)};
-}
-
-/* The best candidate in this thread's stretch. Every thread of the block must call it. */
-GBTI_DEVICE gbti_candidate gbti_scan_feature(const gbti_feature_search &search, gbti_team team) {
-    uint32_t stretch = (search.bins + team.size - 1) / team.size;
-    uint32_t first = (threadIdx.x - team.first) * stretch;
-    uint32_t end = (uint32_t)gbti_min(first + stretch, search.bins);
-    gbti_pair own = {0, 0};
-    for (uint32_t place = first; place < end; place++) {
-        own = gbti_pair_add(own, gbti_sum_at(search, place));
-    }
-    const gbti_wrapping_pair *before = gbti_pairs_before(own);
-    gbti_place_sums sums;
-    sums.before = gbti_pairs_between(before, team.first, threadIdx.x);
-    sums.after = gbti_pairs_between(before, threadIdx.x, team.first + team.size);
-    sums.missing = gbti_pair_subtract(search.node.sum, gbti_pair_add(sums.before, sums.after));
-
-    gbti_candidate best = {};
-    for (uint32_t place = first; place < end; place++) {
-        sums.own = gbti_sum_at(search, place);
-        sums.after = gbti_pair_subtract(sums.after, sums.own);
-        for (int second = 0; second < 2; second++) {
-            gbti_offer offer = gbti_offer_at(search, place, sums, second);
-            if (offer.stands) {
-                float gain =
-                    gbti_split_gain(search.params, search.scales, &search.node, offer.left_sum, 0);
-                gbti_candidate candidate = {gain, search.feature, offer.order, offer.left_sum};
-                best = gbti_beats(&candidate, &best) ? candidate : best;
-            }
-        }
-        sums.before = gbti_pair_add(sums.before, sums.own);
-    }
-    return best;
-}
-
-/* One round of a bitonic sort: each key meets the one whose place differs by `flip`. Keys only
- * ever move up if larger, so those that a power of two would add need not exist. */
-GBTI_DEVICE void gbti_exchange_keys(uint64_t *keys, uint32_t count, uint32_t flip) {
-    for (size_t low : gbti_block_items(0, count)) {
-        size_t high = low ^ flip;
-        if (low < high && high < count && keys[low] > keys[high]) {
-            uint64_t larger = keys[low];
-            keys[low] = keys[high];
-            keys[high] = larger;
-        }
-    }
-    __syncthreads();
-}
-
-/* Puts the categories in order, in shared memory or else in `spacious`. */
-GBTI_DEVICE const uint64_t *gbti_sort_categories(const gbti_feature_search &search,
-                                                 uint64_t *spacious) {
-    __shared__ uint64_t shared[GBTI_SHARED_KEYS];
-    uint64_t *keys = search.bins <= GBTI_SHARED_KEYS ? shared : spacious;
-    for (size_t code : gbti_block_items(0, search.bins)) {
-        keys[code] =
-            gbti_category_key(search.params, search.scales, search.sums[code], (uint32_t)code);
-    }
-    __syncthreads();
-    for (uint32_t run = 1; run < search.bins; run *= 2) {
-        gbti_exchange_keys(keys, search.bins, 2 * run - 1);
-        for (uint32_t gap = run / 2; gap > 0; gap /= 2) {
-            gbti_exchange_keys(keys, search.bins, gap);
-        }
-    }
-    return keys;
+/* Reads an item of a device array in one load, which its type's own alignment would not allow. */
+template <typename Word, typename T>
+GBTI_DEVICE T gbti_load_as(const T *item) {
+    static_assert(sizeof(Word) == sizeof(T), "one word holds the item");
+    Word word = *reinterpret_cast<const Word *>(item);
+    T value;
+    memcpy(&value, &word, sizeof value);
+    return value;
 }
 
 /* True in the one thread of the block whose candidate beats the others', if any has a gain. */
@@ -2806,176 +2205,1257 @@ GBTI_DEVICE bool gbti_wins_block(const gbti_candidate &candidate) {
     return leads && rank == best_rank;
 }
 
-/* ======== hip/grow_split.hip ======== */
+/* ======== hip/grow_state.hip ======== */
 
-/* Splitting the nodes of a level.
+/* A tree as it grows on the device.
  *
- * The grid's y is the node. Along x come first a block for each categorical feature, and then the
- * blocks whose teams share out the numeric ones. Each leaves its best choice, and a node's last
- * block takes the best of those and makes the children. */
+ * Every row knows its node. A level takes three kernels: one sends the rows down a level and lists
+ * those that are needed, one sums the listed rows into histograms, and one searches these and
+ * splits the nodes.
+ *
+ * Children take their numbers as they come, so a level is a range of nodes but its order is left
+ * to chance. The host numbers the tree properly when it reads it. */
 
-/* A node that is being searched. */
-struct gbti_node_search {
-    uint32_t id;
-    gbti_pair *histogram;
-    const gbti_pair *donor; /* to subtract from it first, or null */
-    uint64_t *sort_keys;
-    gbti_gpu_choice *choices; /* one per block */
+/* Kernels that read the table have a twin for each layout: uint8_t or uint16_t cells, or this. */
+struct gbti_sparse_cells {};
+
+struct alignas(16) gbti_gpu_feature {
+    size_t first_bin; /* in a histogram, which has no bin for missing */
+    uint32_t bins;
+    bool categorical;
+    int8_t monotone;
 };
 
-/* Makes a feature's bins ready, and describes its search. A feature that is not of the block's
- * kind, or is past the last, is left with no bins. */
-GBTI_DEVICE gbti_feature_search gbti_begin_search(const gbti_growth &growth,
-                                                  const gbti_node_search &node, size_t number,
-                                                  bool categorical, gbti_team team) {
-    gbti_feature_search search = {};
-    search.params = &growth.plan.params;
-    search.scales = growth.progress->scales;
-    search.node = growth.nodes[node.id].search;
-    search.categorical = categorical;
-    if (number < growth.feature_count && growth.features[number].categorical == categorical) {
-        gbti_gpu_feature feature = growth.features[number];
-        gbti_pair *sums = node.histogram + feature.first_bin;
-        search.feature = (uint32_t)number;
-        search.bins = feature.bins;
-        search.sums = sums;
-        for (uint32_t bin = threadIdx.x - team.first; node.donor && bin < feature.bins;
-             bin += team.size) {
-            sums[bin] = gbti_pair_subtract(sums[bin], node.donor[feature.first_bin + bin]);
+/* A feature that a block of its own searches. */
+struct gbti_gpu_categorical {
+    uint32_t feature;
+    size_t first_key; /* among a slot's sort keys, if its own are too many for shared memory */
+};
+
+/* What a row needs to pass a node. It is apart from the rest so that a level's fit in cache. */
+struct alignas(16) gbti_gpu_fork {
+    uint32_t left; /* 0 in a leaf; else odd */
+    uint32_t feature;
+    uint16_t position;    /* as in gbti_cut_point */
+    uint16_t missing_bin; /* the count of the others */
+    bool categorical;
+    bool missing_left;
+    bool right_is_lighter;
+};
+
+struct gbti_gpu_node {
+    gbti_grown_node grown;
+    uint32_t parent;
+    bool cut_off;        /* it proved to lie beyond max_leaves */
+    uint32_t slot;       /* of its histogram, while histograms are found by subtraction */
+    uint32_t donor_slot; /* of the sibling's histogram to subtract, or 0 if its own is summed */
+    uint32_t begin, end; /* its room in the list of rows */
+    uint32_t finished_blocks;
+    uint64_t work_begin, work_end; /* its part of the level's summing; empty if it is not listed */
+    uint64_t stream;               /* for sampling features */
+};
+
+/* Nodes from `first` to before `end`. */
+struct gbti_node_span {
+    uint32_t first, end;
+};
+
+struct gbti_gpu_progress {
+    gbti_node_span level;
+    uint32_t splits;
+    uint32_t finished_blocks;
+    uint32_t not_finite; /* nonzero if a gradient is */
+};
+
+/* A candidate, and for a partition the key of the last category that goes right. */
+struct gbti_gpu_choice {
+    gbti_candidate candidate;
+    uint64_t last_key;
+};
+
+/* The key of a feature that a node may not split on. */
+#define GBTI_BARRED UINT64_MAX
+
+/* The argument of every kernel. Its pointers are the device's, even those in the plan. What is
+ * kept per output is kept for the plan's `leaf_size` outputs. */
+struct gbti_growth {
+    gbti_tree_plan plan;
+    gbti_hip_bins table;
+    const uint8_t *columns;         /* the table's cells again, column-major; or null */
+    const gbti_gradient *gradients; /* output-major, and sampled */
+    const bool *kept_rows;          /* by the sample; null for all */
+    gbti_scales *scales;            /* per output */
+
+    const gbti_gpu_feature *features; /* and one without bins for each cell of a row's padding */
+    uint32_t feature_count;
+    const gbti_gpu_categorical *categorical;
+    uint32_t categorical_count;
+    const float *feature_weights; /* or null */
+    gbti_interactions interactions;
+
+    uint32_t *row_nodes; /* unset until the root has been split */
+    uint32_t *listed_rows;
+
+    gbti_gpu_progress *progress;
+    gbti_gpu_node *nodes;
+    gbti_gpu_fork *forks;
+    gbti_search_node *searches; /* nodes x outputs */
+    float *leaf_values;         /* nodes x outputs */
+    uint32_t *group_masks;      /* nodes x the interactions' words */
+    uint32_t *sets;             /* splits x set_words */
+    uint32_t set_words;
+
+    /* The pool. Each slot has a histogram per output, and room to search them. */
+    gbti_pair *histograms;
+    size_t histogram_bins;
+    uint64_t *sort_keys;
+    size_t slot_keys;
+    uint64_t *feature_keys; /* one per feature; null if no feature is ever barred */
+    gbti_gpu_choice *choices;
+};
+
+GBTI_DEVICE gbti_gradient gbti_load_gradient(const gbti_growth &growth, uint32_t output,
+                                             size_t row) {
+    return gbti_load_as<uint2>(growth.gradients + output * growth.table.rows + row);
+}
+
+/* The nodes of a level that one launch serves.
+ *
+ * While the pool has a slot for every leaf, that is all of them: the lighter child's rows are
+ * summed, and the other takes over its parent's histogram and subtracts. After that both children
+ * are summed, as many at a time as there are slots. */
+struct gbti_node_batch {
+    bool subtracting;
+    uint32_t skipped;
+    uint32_t most;
+};
+
+GBTI_DEVICE gbti_node_span gbti_batch_nodes(const gbti_growth &growth, gbti_node_batch batch) {
+    gbti_node_span level = growth.progress->level;
+    uint32_t first = level.first + batch.skipped;
+    return {first, (uint32_t)gbti_min(level.end, (size_t)first + batch.most)};
+}
+
+GBTI_RULE size_t gbti_slot_bins(const gbti_growth &growth) {
+    return growth.histogram_bins * growth.plan.leaf_size;
+}
+
+GBTI_DEVICE gbti_pair *gbti_node_histograms(const gbti_growth &growth, gbti_node_batch batch,
+                                            gbti_node_span nodes, uint32_t id) {
+    uint32_t slot = batch.subtracting ? growth.nodes[id].slot : id - nodes.first;
+    return growth.histograms + slot * gbti_slot_bins(growth);
+}
+
+/* Splits are counted from 0 as they are made, and their children follow the root in pairs. */
+GBTI_RULE size_t gbti_nodes_after(size_t splits) {
+    return 2 * splits + 1;
+}
+
+GBTI_RULE uint32_t gbti_split_of_child(uint32_t id) {
+    return (id - 1) / 2;
+}
+
+GBTI_RULE bool gbti_is_left_child(uint32_t id) {
+    return id % 2 == 1;
+}
+
+GBTI_DEVICE uint32_t *gbti_fork_set(const gbti_growth &growth, uint32_t left) {
+    return growth.sets + (size_t)gbti_split_of_child(left) * growth.set_words;
+}
+
+GBTI_DEVICE bool gbti_bin_goes_right(const gbti_growth &growth, const gbti_gpu_fork &fork,
+                                     uint32_t bin) {
+    if (bin == fork.missing_bin) {
+        return !fork.missing_left;
+    }
+    if (fork.categorical) {
+        return gbti_has_bit(gbti_fork_set(growth, fork.left), bin);
+    }
+    return bin >= fork.position;
+}
+
+GBTI_DEVICE gbti_search_node *gbti_node_searches(const gbti_growth &growth, uint32_t id) {
+    return growth.searches + (size_t)id * growth.plan.leaf_size;
+}
+
+/* Writes one output of a new node, and returns its share of the cover. */
+GBTI_DEVICE double gbti_put_output(const gbti_growth &growth, uint32_t id, uint32_t output,
+                                   gbti_scales scales, const gbti_search_node &search) {
+    size_t place = (size_t)id * growth.plan.leaf_size + output;
+    growth.searches[place] = search;
+    growth.leaf_values[place] = gbti_mulf(search.weight, growth.plan.eta);
+    return gbti_from_units(search.sum.h, scales.h);
+}
+
+/* The work of summing a node's rows, in rows. Flushing a tile costs about as much as 512, and a
+ * node that is too small for a tile pays by the row. */
+#define GBTI_FLUSH_WORK 512u
+
+GBTI_RULE uint64_t gbti_summing_work(uint32_t rows) {
+    return (uint64_t)rows + gbti_min((size_t)rows * 8, GBTI_FLUSH_WORK);
+}
+
+/* ======== hip/grow_sampling.hip ======== */
+
+/* Sampling a tree's rows, and finding which features each node may split on. */
+
+/* The counts are zero between trees. */
+struct gbti_size_census {
+    uint64_t counts[GBTI_SIZE_BUCKETS];
+    float threshold;
+};
+
+GBTI_DEVICE float gbti_row_size(const gbti_growth &growth, const gbti_gradient *gradients,
+                                size_t row) {
+    return gbti_gradient_size(gradients + row, growth.plan.leaf_size, growth.table.rows);
+}
+
+GBTI_KERNEL void gbti_size_threshold_kernel(gbti_growth growth, const gbti_gradient *gradients,
+                                            gbti_size_census *census) {
+    __shared__ uint32_t counts[GBTI_SIZE_BUCKETS];
+    __shared__ uint64_t totals[GBTI_SIZE_BUCKETS];
+    for (size_t bucket : gbti_block_items(0, GBTI_SIZE_BUCKETS)) {
+        counts[bucket] = 0;
+    }
+    __syncthreads();
+    for (size_t row : gbti_grid_items(growth.table.rows)) {
+        atomicAdd(&counts[gbti_size_bucket(gbti_row_size(growth, gradients, row))], 1u);
+    }
+    __syncthreads();
+    for (size_t bucket : gbti_block_items(0, GBTI_SIZE_BUCKETS)) {
+        if (counts[bucket] > 0) {
+            gbti_atomic_add(&census->counts[bucket], counts[bucket]);
+        }
+    }
+    if (!gbti_finishes_last(&growth.progress->finished_blocks, gridDim.x)) {
+        return;
+    }
+    for (size_t bucket : gbti_block_items(0, GBTI_SIZE_BUCKETS)) {
+        totals[bucket] = census->counts[bucket];
+        census->counts[bucket] = 0;
+    }
+    __syncthreads();
+    if (threadIdx.x == 0) {
+        census->threshold = gbti_size_threshold(totals, growth.table.rows, growth.plan.rows.share);
+    }
+}
+
+GBTI_KERNEL void gbti_sample_rows_kernel(gbti_growth growth, const gbti_gradient *gradients,
+                                         const gbti_size_census *census, gbti_gradient *sampled,
+                                         bool *kept_rows) {
+    const gbti_row_sampling *sampling = &growth.plan.rows;
+    for (size_t row : gbti_grid_items(growth.table.rows)) {
+        float size = sampling->by_gradient ? gbti_row_size(growth, gradients, row) : 0;
+        float factor = gbti_row_factor(sampling, row, size, census->threshold);
+        kept_rows[row] = factor > 0;
+        for (uint32_t output = 0; output < growth.plan.leaf_size; output++) {
+            size_t place = output * growth.table.rows + row;
+            sampled[place] = gbti_weigh(gbti_load_as<uint2>(&gradients[place]), factor);
+        }
+    }
+}
+
+/* Below, a block serves a node, and each of its threads keeps to the same features throughout. */
+
+/* A bound that exactly `wanted` of the keys are below, found a bit at a time. */
+GBTI_DEVICE uint64_t gbti_bound_of_smallest(const uint64_t *keys, uint32_t count, uint32_t wanted) {
+    uint64_t bound = 0;
+    uint32_t below = 0;
+    for (uint64_t bit = (uint64_t)1 << 63; below < wanted; bit /= 2) {
+        uint32_t own = 0;
+        for (size_t feature : gbti_block_items(0, count)) {
+            own += keys[feature] < (bound | bit);
+        }
+        uint32_t total = gbti_sums_before(own)[GBTI_GROW_THREADS];
+        if (total <= wanted) {
+            bound |= bit;
+            below = total;
+        }
+    }
+    return bound;
+}
+
+/* Of the features that are not yet barred, bars all but the `wanted` that a stream picks. */
+GBTI_DEVICE void gbti_narrow_sample(const gbti_growth &growth, uint64_t *keys, uint64_t stream,
+                                    uint32_t wanted) {
+    for (size_t feature : gbti_block_items(0, growth.feature_count)) {
+        if (keys[feature] != GBTI_BARRED) {
+            keys[feature] = gbti_feature_key(stream, (uint32_t)feature, growth.feature_weights);
+        }
+    }
+    uint64_t bound = gbti_bound_of_smallest(keys, growth.feature_count, wanted);
+    for (size_t feature : gbti_block_items(0, growth.feature_count)) {
+        keys[feature] = keys[feature] < bound ? keys[feature] : GBTI_BARRED;
+    }
+}
+
+/* Notes which groups hold the node's path, and bars the features that share none of them. */
+GBTI_DEVICE void gbti_bar_strangers(const gbti_growth &growth, uint64_t *keys, uint32_t id) {
+    gbti_interactions limits = growth.interactions;
+    uint32_t *mask = growth.group_masks + (size_t)id * limits.words;
+    if (id == 0) {
+        for (size_t word : gbti_block_items(0, limits.words)) {
+            mask[word] = ~0u;
+        }
+        return;
+    }
+    size_t parent = growth.nodes[id].parent;
+    uint32_t parent_feature = growth.nodes[parent].grown.feature;
+    if (threadIdx.x == 0) {
+        gbti_narrow_interactions(limits, growth.group_masks + parent * limits.words, parent_feature,
+                                 mask);
+    }
+    __syncthreads();
+    for (size_t feature : gbti_block_items(0, growth.feature_count)) {
+        if (!gbti_may_interact(limits, mask, parent_feature, (uint32_t)feature)) {
+            keys[feature] = GBTI_BARRED;
+        }
+    }
+}
+
+GBTI_KERNEL void gbti_bar_features_kernel(gbti_growth growth, gbti_node_batch batch,
+                                          uint32_t depth) {
+    gbti_node_span nodes = gbti_batch_nodes(growth, batch);
+    uint32_t id = nodes.first + blockIdx.x;
+    if (id >= nodes.end || growth.nodes[id].cut_off) {
+        return;
+    }
+    const gbti_feature_sampling *sampling = &growth.plan.features;
+    uint64_t *keys = growth.feature_keys + (size_t)blockIdx.x * growth.feature_count;
+    for (size_t feature : gbti_block_items(0, growth.feature_count)) {
+        keys[feature] = sampling->features ? GBTI_BARRED : 0;
+    }
+    __syncthreads();
+    for (size_t i : gbti_block_items(0, sampling->features ? sampling->tree_count : 0)) {
+        keys[sampling->features[i]] = 0;
+    }
+    __syncthreads();
+    if (sampling->level_count < sampling->tree_count) {
+        uint64_t stream = gbti_draw(sampling->level_streams, depth);
+        gbti_narrow_sample(growth, keys, stream, sampling->level_count);
+    }
+    if (sampling->node_count < sampling->level_count) {
+        gbti_narrow_sample(growth, keys, growth.nodes[id].stream, sampling->node_count);
+    }
+    if (growth.interactions.groups) {
+        gbti_bar_strangers(growth, keys, id);
+    }
+}
+
+/* ======== hip/grow_root.hip ======== */
+
+/* Starting a tree on the device: the scales of its gradients, and the root. The grid's y is the
+ * output. */
+
+/* One output's totals over the grid. They are zero between trees. */
+struct gbti_root_totals {
+    gbti_magnitudes magnitudes[2]; /* of g and of h */
+    gbti_pair sum;
+    uint32_t finished_blocks;
+};
+
+/* Takes the counts, and leaves zeroes. */
+GBTI_DEVICE void gbti_settle_scales(const gbti_growth &growth, gbti_root_totals *totals) {
+    __shared__ gbti_magnitudes magnitudes[2];
+    for (size_t field : gbti_block_items(0, GBTI_EXPONENTS)) {
+        for (int part = 0; part < 2; part++) {
+            magnitudes[part].counts[field] = totals->magnitudes[part].counts[field];
+            totals->magnitudes[part].counts[field] = 0;
         }
     }
     __syncthreads();
-    return search;
-}
-
-/* Leaves the block's best choice. */
-GBTI_DEVICE void gbti_search_block(const gbti_growth &growth, const gbti_node_search &node,
-                                   uint32_t team_size) {
-    bool categorical = blockIdx.x < growth.categorical_count;
-    gbti_team team = {0, blockDim.x};
-    size_t number;
-    if (categorical) {
-        number = growth.categorical[blockIdx.x];
-    } else {
-        team = {threadIdx.x - threadIdx.x % team_size, team_size};
-        size_t thread = (size_t)(blockIdx.x - growth.categorical_count) * blockDim.x + threadIdx.x;
-        number = thread / team_size;
-    }
-    if (threadIdx.x == 0) {
-        node.choices[blockIdx.x] = {};
-    }
-    gbti_feature_search search = gbti_begin_search(growth, node, number, categorical, team);
-    if (categorical && !gbti_splits_one_hot(search.params, search.bins)) {
-        search.keys =
-            gbti_sort_categories(search, node.sort_keys + growth.features[number].first_key);
-    }
-    gbti_gpu_choice choice = {gbti_scan_feature(search, team), 0};
-    if (gbti_wins_block(choice.candidate)) {
-        if (search.keys) {
-            gbti_cut_point point =
-                gbti_cut_point_of(search.params, true, search.bins, choice.candidate.order);
-            choice.last_key = search.keys[point.position - 1];
+    if (threadIdx.x < 2) {
+        const gbti_magnitudes *own = &magnitudes[threadIdx.x];
+        gbti_scales *scales = &growth.scales[blockIdx.y];
+        (threadIdx.x == 0 ? scales->g : scales->h) = gbti_choose_scale(own);
+        if (own->counts[GBTI_NOT_FINITE_EXPONENT] > 0) {
+            atomicOr(&growth.progress->not_finite, 1u);
         }
-        node.choices[blockIdx.x] = choice;
     }
 }
 
-/* Turns a leaf into a split. The left child's rows will be listed upward from the start of the
- * parent's room, and the right child's downward from its end. */
-GBTI_DEVICE void gbti_split_leaf(const gbti_growth &growth, uint32_t id,
-                                 const gbti_candidate &candidate) {
+GBTI_KERNEL void gbti_choose_scales_kernel(gbti_growth growth, gbti_root_totals *all_totals) {
+    __shared__ uint32_t counts[2][GBTI_EXPONENTS];
+    gbti_root_totals *totals = &all_totals[blockIdx.y];
+    for (size_t field : gbti_block_items(0, GBTI_EXPONENTS)) {
+        counts[0][field] = 0;
+        counts[1][field] = 0;
+    }
+    __syncthreads();
+    for (size_t row : gbti_grid_items(growth.table.rows)) {
+        gbti_gradient gradient = gbti_load_gradient(growth, blockIdx.y, row);
+        atomicAdd(&counts[0][gbti_exponent_field(gradient.g)], 1u);
+        atomicAdd(&counts[1][gbti_exponent_field(gradient.h)], 1u);
+    }
+    __syncthreads();
+    for (size_t field : gbti_block_items(0, GBTI_EXPONENTS)) {
+        for (int part = 0; part < 2; part++) {
+            if (counts[part][field] > 0) {
+                gbti_atomic_add(&totals->magnitudes[part].counts[field], counts[part][field]);
+            }
+        }
+    }
+    if (gbti_finishes_last(&totals->finished_blocks, gridDim.x)) {
+        gbti_settle_scales(growth, totals);
+    }
+}
+
+/* Takes the sums, and leaves zeroes. If a gradient is not finite the first level is empty, so that
+ * nothing grows. */
+GBTI_DEVICE void gbti_put_root(const gbti_growth &growth, gbti_root_totals *totals) {
+    double cover = 0;
+    for (uint32_t output = 0; output < growth.plan.leaf_size; output++) {
+        gbti_scales scales = growth.scales[output];
+        gbti_search_node search =
+            gbti_search_node_of(&growth.plan.params, scales, totals[output].sum, gbti_no_bounds());
+        cover += gbti_put_output(growth, 0, output, scales, search);
+        totals[output].sum = {0, 0};
+    }
+    gbti_gpu_node root = {};
+    root.grown.cover = (float)cover;
+    root.grown.weight = growth.searches[0].weight;
+    root.end = (uint32_t)growth.table.rows;
+    root.work_end = gbti_summing_work(root.end);
+    root.stream = growth.plan.features.root_stream;
+    growth.nodes[0] = root;
+    growth.forks[0] = {};
+    growth.progress->level = {growth.progress->not_finite, 1};
+    growth.progress->splits = 0;
+}
+
+GBTI_KERNEL void gbti_make_root_kernel(gbti_growth growth, gbti_root_totals *totals) {
+    gbti_scales scales = growth.scales[blockIdx.y];
+    gbti_pair own = {0, 0};
+    for (size_t row : gbti_grid_items(growth.progress->not_finite ? 0 : growth.table.rows)) {
+        own =
+            gbti_pair_add(own, gbti_quantise(gbti_load_gradient(growth, blockIdx.y, row), scales));
+    }
+    gbti_pair sum = gbti_block_total(own);
+    if (threadIdx.x == 0) {
+        gbti_atomic_add_pair(&totals[blockIdx.y].sum, sum);
+    }
+    bool last = gbti_finishes_last(&growth.progress->finished_blocks, gridDim.x * gridDim.y);
+    if (last && threadIdx.x == 0) {
+        gbti_put_root(growth, totals);
+    }
+}
+
+/* ======== hip/grow_tiles.hip ======== */
+
+/* How a block adds some of a node's rows to its histogram: in a tile of shared sums, which it then
+ * flushes.
+ *
+ * A shared sum has 32 bits, since wider atomics are slow there. What it cannot hold, a wrap or the
+ * high part of an outlier, is rare and goes straight to the 64-bit histogram.
+ *
+ * A dense table's tile covers 32 bytes of each row. Each column has a bank of its own, and the
+ * lanes of a wave walk their rows' columns in different orders, so that no two meet in one. */
+
+#define GBTI_SUM_THREADS GBTI_TUNED(512u, 128u)
+#define GBTI_TILE_SUMS 8192u /* of g, and then as many of h: 64 KiB */
+#define GBTI_TILE_BYTES 32u
+#define GBTI_PIECE_BYTES 16u /* what a thread takes of a row */
+#define GBTI_ROW_PIECES (GBTI_TILE_BYTES / GBTI_PIECE_BYTES)
+#define GBTI_FEWEST_TILE_ROWS GBTI_TUNED(48u, 8u)
+
+/* A shared sum starts in the middle of its range, as far from a wrap as can be. */
+#define GBTI_SHARED_ZERO 0x80000000u
+
+/* Two-byte columns with more bins than a tile holds take several tiles, each for a band of bins. */
+struct gbti_tile {
+    uint32_t first_column;
+    uint32_t first_bin;
+};
+
+GBTI_RULE uint32_t gbti_tile_columns(size_t cell_bytes) {
+    return GBTI_TILE_BYTES / (uint32_t)cell_bytes;
+}
+
+GBTI_RULE uint32_t gbti_tile_bins(size_t cell_bytes) {
+    return GBTI_TILE_SUMS / gbti_tile_columns(cell_bytes);
+}
+
+/* What a block is summing: some rows of one node, for one output. */
+struct gbti_summing {
+    gbti_tile tile;
+    uint32_t output;
+    gbti_scales scales;
+    gbti_pair *histogram;
+    const uint32_t *list; /* null for the root, which has every row */
+    uint32_t begin, end;
+};
+
+/* Past its end the list repeats the last row, so that loads may run ahead. */
+GBTI_DEVICE uint32_t gbti_listed_row(const gbti_summing &summing, size_t entry) {
+    uint32_t place = (uint32_t)gbti_min(entry, summing.end - 1);
+    return summing.list ? summing.list[place] : place;
+}
+
+/* Adds to the shared sum that starts at `byte`, and returns the carry. An amount below 0 carries
+ * unless the sum wraps, and any other only if it does. */
+GBTI_DEVICE uint32_t gbti_add_to_shared(uint32_t byte, int32_t amount) {
+    uint32_t *sum = reinterpret_cast<uint32_t *>(gbti_shared<uint8_t>() + byte);
+    return (uint32_t)(((uint64_t)atomicAdd(sum, (uint32_t)amount) + (uint32_t)amount) >> 32);
+}
+
+GBTI_DEVICE int64_t gbti_lost_by_wrap(int32_t amount) {
+    const int64_t range = (int64_t)1 << 32;
+    return amount < 0 ? -range : range;
+}
+
+GBTI_DEVICE void gbti_flush_sum(uint32_t place, bool of_h, gbti_pair *total) {
+    uint32_t *sum = gbti_shared<uint32_t>() + of_h * GBTI_TILE_SUMS + place;
+    if (*sum != GBTI_SHARED_ZERO) {
+        gbti_atomic_add(of_h ? &total->h : &total->g, (int64_t)*sum - GBTI_SHARED_ZERO);
+        *sum = GBTI_SHARED_ZERO;
+    }
+}
+
+/* A thread's part of one row. */
+template <typename Cell>
+struct gbti_piece {
+    static constexpr uint32_t size = GBTI_PIECE_BYTES / sizeof(Cell);
+
+    const Cell *cells;
+    uint4 words; /* the same, loaded */
+    gbti_gradient gradient;
+
+    /* A thread takes the same columns of every row, and at step k the cell k ^ twist. */
+    static __device__ uint32_t first_column() {
+        return threadIdx.x % GBTI_ROW_PIECES * size;
+    }
+    static __device__ uint32_t twist() {
+        return threadIdx.x / GBTI_ROW_PIECES % size;
+    }
+};
+
+template <typename Cell>
+GBTI_DEVICE gbti_piece<Cell> gbti_load_piece(const gbti_growth &growth, const gbti_summing &summing,
+                                             size_t row) {
+    const Cell *cells =
+        reinterpret_cast<const Cell *>(growth.table.cells + row * growth.table.row_bytes) +
+        (summing.tile.first_column + gbti_piece<Cell>::first_column());
+    return {cells, *reinterpret_cast<const uint4 *>(cells),
+            gbti_load_gradient(growth, summing.output, row)};
+}
+
+/* The histogram's bin for a cell; null for a missing value, and for a row's padding. */
+template <typename Cell>
+GBTI_DEVICE gbti_pair *gbti_bin_of_cell(const gbti_growth &growth, const gbti_summing &summing,
+                                        const gbti_piece<Cell> &piece, uint32_t cell) {
+    gbti_gpu_feature feature =
+        growth.features[summing.tile.first_column + piece.first_column() + cell];
+    uint32_t bin = piece.cells[cell];
+    return bin < feature.bins ? &summing.histogram[feature.first_bin + bin] : nullptr;
+}
+
+/* The shared sums lie by bin and then by column. Returns which of them wrapped: two bits for each
+ * step, g's above h's, and the last step's lowest. */
+template <typename Cell>
+GBTI_DEVICE uint32_t gbti_add_to_tile(const gbti_piece<Cell> &piece, uint32_t first_bin, int32_t g,
+                                      int32_t h) {
+    /* Registers cannot be indexed at run time, so the words are put in the steps' order. */
+    const uint32_t word_cells = piece.size / 4;
+    uint32_t word_twist = piece.twist() / word_cells;
+    uint4 a = piece.words;
+    uint4 b = word_twist & 1 ? uint4{a.y, a.x, a.w, a.z} : a;
+    uint4 c = word_twist & 2 ? uint4{b.z, b.w, b.x, b.y} : b;
+    const uint32_t words[4] = {c.x, c.y, c.z, c.w};
+
+    const uint32_t sum_bytes = sizeof(uint32_t);
+    const uint32_t bin_bytes = gbti_tile_columns(sizeof(Cell)) * sum_bytes;
+    uint32_t carries = 0;
+    GBTI_UNROLL
+    for (uint32_t step = 0; step < piece.size; step++) {
+        uint32_t cell = step ^ piece.twist();
+        uint32_t bin = (Cell)(words[step / word_cells] >> (cell % word_cells * 8 * sizeof(Cell)));
+        uint32_t band_bin = sizeof(Cell) > 1 ? bin - first_bin : bin;
+        bool in_band = band_bin < gbti_tile_bins(sizeof(Cell));
+        uint32_t byte = band_bin * bin_bytes + (piece.first_column() + cell) * sum_bytes;
+        carries += carries + (in_band ? gbti_add_to_shared(byte, g) : g < 0);
+        byte += GBTI_TILE_SUMS * sum_bytes;
+        carries += carries + (in_band ? gbti_add_to_shared(byte, h) : h < 0);
+    }
+    uint32_t usual = (g < 0 ? 0xaaaaaaaau : 0) | (h < 0 ? 0x55555555u : 0);
+    return carries ^ (usual >> (32 - 2 * piece.size));
+}
+
+/* What passes the tile by is added by the first band, for all. */
+template <typename Cell>
+GBTI_DEVICE void gbti_add_piece(const gbti_growth &growth, const gbti_summing &summing,
+                                const gbti_piece<Cell> &piece, bool tiled) {
+    gbti_pair units = gbti_quantise(piece.gradient, summing.scales);
+    int32_t g = tiled ? (int32_t)units.g : 0;
+    int32_t h = tiled ? (int32_t)units.h : 0;
+    uint32_t wraps = tiled ? gbti_add_to_tile(piece, summing.tile.first_bin, g, h) : 0;
+    while (wraps != 0) {
+        uint32_t bit = 31 - (uint32_t)__clz((int)wraps);
+        wraps ^= 1u << bit;
+        uint32_t cell = (piece.size - 1 - bit / 2) ^ piece.twist();
+        if (gbti_pair *total = gbti_bin_of_cell(growth, summing, piece, cell)) {
+            gbti_atomic_add(bit % 2 ? &total->g : &total->h, gbti_lost_by_wrap(bit % 2 ? g : h));
+        }
+    }
+    if ((units.g != g || units.h != h) && summing.tile.first_bin == 0) {
+        GBTI_DO_NOT_UNROLL
+        for (uint32_t cell = 0; cell < piece.size; cell++) {
+            if (gbti_pair *total = gbti_bin_of_cell(growth, summing, piece, cell)) {
+                gbti_atomic_add_pair(total, {units.g - g, units.h - h});
+            }
+        }
+    }
+}
+
+/* While a row is added, the next is being loaded, and the number of the one after. */
+template <typename Cell>
+GBTI_DEVICE void gbti_add_rows(Cell, const gbti_growth &growth, const gbti_summing &summing,
+                               bool tiled) {
+    const size_t stride = GBTI_SUM_THREADS / GBTI_ROW_PIECES;
+    size_t entry = (size_t)summing.begin + threadIdx.x / GBTI_ROW_PIECES;
+    uint32_t column = summing.tile.first_column + gbti_piece<Cell>::first_column();
+    if (column >= growth.feature_count || entry >= summing.end) {
+        return;
+    }
+    uint32_t row_ahead = gbti_listed_row(summing, entry + stride);
+    gbti_piece<Cell> next = gbti_load_piece<Cell>(growth, summing, gbti_listed_row(summing, entry));
+    for (; entry < summing.end; entry += stride) {
+        gbti_piece<Cell> piece = next;
+        next = gbti_load_piece<Cell>(growth, summing, row_ahead);
+        row_ahead = gbti_listed_row(summing, entry + 2 * stride);
+        gbti_add_piece(growth, summing, piece, tiled);
+    }
+}
+
+/* Four lanes fill one sector of the histogram's memory. */
+template <typename Cell>
+GBTI_DEVICE void gbti_flush_tile(Cell, const gbti_growth &growth, const gbti_summing &summing) {
+    const uint32_t columns = gbti_tile_columns(sizeof(Cell));
+    uint32_t column = threadIdx.x / 4 % columns;
+    gbti_gpu_feature feature = growth.features[summing.tile.first_column + column];
+    uint32_t first_bin = summing.tile.first_bin;
+    uint32_t end = (uint32_t)gbti_min(feature.bins, first_bin + gbti_tile_bins(sizeof(Cell)));
+    uint32_t bin = first_bin + threadIdx.x / 2 % 2 + 2 * (threadIdx.x / 4 / columns);
+    for (; bin < end; bin += GBTI_SUM_THREADS / 2 / columns) {
+        gbti_flush_sum((bin - first_bin) * columns + column, threadIdx.x % 2,
+                       &summing.histogram[feature.first_bin + bin]);
+    }
+}
+
+/* A sparse table has one tile, for the first bins. That is all of them where they are so few that
+ * atomics on the histogram would queue up. */
+#define GBTI_SPARSE_TILE_BINS GBTI_TUNED(GBTI_TILE_SUMS, 40u)
+#define GBTI_SPARSE_ROW_THREADS 16u
+
+/* Returns what the shared sum could not take of `amount`. */
+GBTI_DEVICE int64_t gbti_add_what_fits(uint32_t place, int64_t amount) {
+    int32_t low = (int32_t)amount;
+    bool wrapped = gbti_add_to_shared(place * (uint32_t)sizeof(uint32_t), low) != (low < 0);
+    return amount - low + (wrapped ? gbti_lost_by_wrap(low) : 0);
+}
+
+GBTI_DEVICE void gbti_add_rows(gbti_sparse_cells, const gbti_growth &growth,
+                               const gbti_summing &summing, bool tiled) {
+    size_t entry = (size_t)summing.begin + threadIdx.x / GBTI_SPARSE_ROW_THREADS;
+    for (; entry < summing.end; entry += GBTI_SUM_THREADS / GBTI_SPARSE_ROW_THREADS) {
+        size_t row = gbti_listed_row(summing, entry);
+        gbti_pair units =
+            gbti_quantise(gbti_load_gradient(growth, summing.output, row), summing.scales);
+        size_t end = growth.table.row_starts[row + 1];
+        size_t cell = growth.table.row_starts[row] + threadIdx.x % GBTI_SPARSE_ROW_THREADS;
+        for (; cell < end; cell += GBTI_SPARSE_ROW_THREADS) {
+            uint32_t bin = growth.table.entry_bins[cell];
+            gbti_pair rest = units;
+            if (tiled && bin < GBTI_SPARSE_TILE_BINS) {
+                rest = {gbti_add_what_fits(bin, units.g),
+                        gbti_add_what_fits(GBTI_TILE_SUMS + bin, units.h)};
+            }
+            gbti_atomic_add_pair(&summing.histogram[bin], rest);
+        }
+    }
+}
+
+GBTI_DEVICE void gbti_flush_tile(gbti_sparse_cells, const gbti_growth &growth,
+                                 const gbti_summing &summing) {
+    size_t bins = gbti_min(growth.histogram_bins, GBTI_SPARSE_TILE_BINS);
+    for (size_t half : gbti_block_items(0, 2 * bins)) {
+        gbti_flush_sum((uint32_t)half / 2, half % 2, &summing.histogram[half / 2]);
+    }
+}
+
+/* ======== hip/grow_histograms.hip ======== */
+
+/* Summing the listed rows of a level into histograms.
+ *
+ * The nodes' work is laid end to end and cut into even shares, so a block may have a part of one
+ * node or many whole ones. The grid's y is the share. Its x is the tile and the output, so that
+ * blocks which read the same rows run together. */
+
+#define GBTI_SMALLEST_SHARE GBTI_TUNED(1024u, 64u)
+#define GBTI_TILE_SHARED_BYTES (2 * GBTI_TILE_SUMS * sizeof(uint32_t))
+
+/* The first of `nodes` whose work goes past `work`. */
+GBTI_DEVICE uint32_t gbti_node_at_work(const gbti_growth &growth, gbti_node_span nodes,
+                                       uint64_t work) {
+    while (nodes.first + 1 < nodes.end) {
+        uint32_t middle = nodes.first + (nodes.end - nodes.first) / 2;
+        if (growth.nodes[middle].work_begin <= work) {
+            nodes.first = middle;
+        } else {
+            nodes.end = middle;
+        }
+    }
+    return nodes.first;
+}
+
+GBTI_DEVICE void gbti_clear_tile() {
+    const uint32_t zero = GBTI_SHARED_ZERO;
+    for (size_t i : gbti_block_items(0, GBTI_TILE_SHARED_BYTES / sizeof(uint4))) {
+        gbti_shared<uint4>()[i] = uint4{zero, zero, zero, zero};
+    }
+    __syncthreads();
+}
+
+template <typename Cell>
+GBTI_DEVICE void gbti_sum_rows(const gbti_growth &growth, const gbti_summing &summing) {
+    bool tiled = summing.end - summing.begin >= GBTI_FEWEST_TILE_ROWS;
+    gbti_add_rows(Cell(), growth, summing, tiled);
+    if (tiled) {
+        __syncthreads();
+        gbti_flush_tile(Cell(), growth, summing);
+        __syncthreads();
+    }
+}
+
+/* It has no static shared memory, as the tile takes all that an AMD card has. */
+template <typename Cell>
+GBTI_KERNEL void __launch_bounds__(GBTI_SUM_THREADS, 2)
+    gbti_histograms_kernel(gbti_growth growth, gbti_node_batch batch, const gbti_tile *tiles) {
+    gbti_summing summing;
+    summing.tile = tiles[blockIdx.x / growth.plan.leaf_size];
+    summing.output = blockIdx.x % growth.plan.leaf_size;
+    summing.scales = growth.scales[summing.output];
+    gbti_node_span nodes = gbti_batch_nodes(growth, batch);
+    if (nodes.first >= nodes.end) {
+        return;
+    }
+    uint64_t batch_begin = growth.nodes[nodes.first].work_begin;
+    uint64_t batch_end = growth.nodes[nodes.end - 1].work_end;
+    uint64_t share =
+        gbti_max(gbti_divide_up(batch_end - batch_begin, gridDim.y), GBTI_SMALLEST_SHARE);
+    uint64_t work = batch_begin + blockIdx.y * share;
+    uint64_t share_end = gbti_min(work + share, batch_end);
+    if (work >= share_end) {
+        return;
+    }
+    gbti_clear_tile();
+    for (uint32_t id = gbti_node_at_work(growth, nodes, work); work < share_end; id++) {
+        const gbti_gpu_node *node = &growth.nodes[id];
+        uint64_t until = gbti_min(node->work_end, share_end);
+        uint32_t rows = node->end - node->begin;
+        summing.list = id > 0 ? growth.listed_rows : nullptr;
+        summing.begin = node->begin + (uint32_t)gbti_min(work - node->work_begin, rows);
+        summing.end = node->begin + (uint32_t)gbti_min(until - node->work_begin, rows);
+        summing.histogram =
+            gbti_node_histograms(growth, batch, nodes, id) + summing.output * growth.histogram_bins;
+        gbti_sum_rows<Cell>(growth, summing);
+        work = until;
+    }
+}
+
+/* ======== hip/grow_scan.hip ======== */
+
+/* Finding a feature's best split from its bins.
+ *
+ * A team of threads takes one feature. Each member sums a stretch of the bins, learns the sum of
+ * those before it, and weighs the candidates in its stretch. A category's partition is scanned in
+ * the same way, once a whole block has sorted the bins. Every thread of a block must call these
+ * functions, even one whose team has nothing to do. */
+
+#define GBTI_SHARED_KEYS GBTI_TUNED(1024u, 16u)
+
+/* Neighbouring threads of a block. */
+struct gbti_team {
+    uint32_t first, size;
+};
+
+struct gbti_feature_search {
+    gbti_team team;
+    const gbti_search_node *node; /* per output */
+    uint32_t number;
+    gbti_gpu_feature feature; /* without bins for a team with nothing to do */
+    const gbti_pair *sums;    /* its bins in the first output's histogram */
+    const uint64_t *keys;     /* sorted, for a partition; else null */
+};
+
+/* The sum of the bin that is scanned at a place. */
+GBTI_DEVICE gbti_pair gbti_sum_at(const gbti_growth &growth, const gbti_feature_search &search,
+                                  uint32_t output, uint32_t place) {
+    uint32_t bin = search.keys ? (uint32_t)search.keys[place] : place;
+    return gbti_load_as<uint4>(search.sums + output * growth.histogram_bins + bin);
+}
+
+/* A thread's places. */
+struct gbti_stretch {
+    uint32_t first, end;
+};
+
+GBTI_DEVICE gbti_stretch gbti_own_stretch(const gbti_feature_search &search) {
+    uint32_t length = (search.feature.bins + search.team.size - 1) / search.team.size;
+    uint32_t first = (threadIdx.x - search.team.first) * length;
+    return {first, (uint32_t)gbti_min(first + length, search.feature.bins)};
+}
+
+/* One output's sums, parted at a place. */
+struct gbti_parted_sums {
+    gbti_pair before, own, after, missing;
+
+    /* Moves on to the next place, whose bin has the sum `next`. */
+    __device__ void step(gbti_pair next) {
+        before = gbti_pair_add(before, own);
+        own = next;
+        after = gbti_pair_subtract(after, next);
+    }
+};
+
+/* The sums as they are parted just before the thread's stretch. */
+GBTI_DEVICE gbti_parted_sums gbti_part_sums(const gbti_growth &growth,
+                                            const gbti_feature_search &search, uint32_t output) {
+    gbti_stretch stretch = gbti_own_stretch(search);
+    gbti_pair own = {0, 0};
+    for (uint32_t place = stretch.first; place < stretch.end; place++) {
+        own = gbti_pair_add(own, gbti_sum_at(growth, search, output, place));
+    }
+    const gbti_wrapping_pair *before = gbti_pairs_before(own);
+    gbti_parted_sums sums = {};
+    sums.before = gbti_pairs_between(before, search.team.first, threadIdx.x);
+    sums.after = gbti_pairs_between(before, threadIdx.x, search.team.first + search.team.size);
+    gbti_pair present = gbti_pair_add(sums.before, sums.after);
+    sums.missing = gbti_pair_subtract(search.node[output].sum, present);
+    return sums;
+}
+
+/* Each place offers two candidates, one for either way that missing values can go. */
+struct gbti_offer {
+    bool stands;
+    uint32_t order;
+    gbti_pair left_sum;
+};
+
+GBTI_DEVICE gbti_offer gbti_offer_at(const gbti_growth &growth, const gbti_feature_search &search,
+                                     uint32_t place, const gbti_parted_sums &sums, bool second) {
+    uint32_t bins = search.feature.bins;
+    uint32_t from_top = bins - 1 - place;
+    if (!search.feature.categorical) {
+        if (second) {
+            return {!gbti_pair_is_zero(sums.missing), bins + from_top,
+                    gbti_pair_add(sums.before, sums.missing)};
+        }
+        return {true, place, gbti_pair_add(sums.before, sums.own)};
+    }
+    if (!search.keys) {
+        gbti_pair others = gbti_pair_add(sums.before, sums.after);
+        return {true, 2 * place + second, second ? others : gbti_pair_add(others, sums.missing)};
+    }
+    uint32_t steps = gbti_partition_steps(&growth.plan.params, bins);
+    if (second) {
+        return {from_top < steps, bins + from_top, gbti_pair_add(sums.own, sums.after)};
+    }
+    return {place < steps, place, gbti_pair_add(sums.after, sums.missing)};
+}
+
+GBTI_DEVICE void gbti_keep_better(gbti_candidate *best, const gbti_candidate &candidate) {
+    if (gbti_beats(&candidate, best)) {
+        *best = candidate;
+    }
+}
+
+/* The best candidate in this thread's stretch. An empty bin's candidates repeat a neighbour's that
+ * wins the tie, except in a one-hot split. */
+GBTI_DEVICE gbti_candidate gbti_scan_feature(const gbti_growth &growth,
+                                             const gbti_feature_search &search) {
+    gbti_scales scales = growth.scales[0];
+    gbti_search_node node = search.node[0];
+    gbti_parted_sums sums = gbti_part_sums(growth, search, 0);
+    gbti_stretch stretch = gbti_own_stretch(search);
+    bool one_hot = search.feature.categorical && !search.keys;
+    gbti_candidate best = {};
+    for (uint32_t place = stretch.first; place < stretch.end; place++) {
+        sums.step(gbti_sum_at(growth, search, 0, place));
+        for (int second = 0; second < 2 && (one_hot || !gbti_pair_is_zero(sums.own)); second++) {
+            gbti_offer offer = gbti_offer_at(growth, search, place, sums, second);
+            if (offer.stands) {
+                float gain = gbti_split_gain(&growth.plan.params, scales, &node, offer.left_sum,
+                                             search.feature.monotone);
+                gbti_keep_better(&best, {gain, search.number, offer.order, offer.left_sum});
+            }
+        }
+    }
+    return best;
+}
+
+/* A candidate for vector leaves, summed over the outputs so far. */
+struct gbti_vector_offer {
+    bool stands;
+    uint32_t order;
+    gbti_vector_split split;
+};
+
+/* A place's two offers. Past its stretch a thread only helps its team to part the sums. */
+GBTI_DEVICE void gbti_add_output_to_offers(const gbti_growth &growth,
+                                           const gbti_feature_search &search, uint32_t output,
+                                           uint32_t place, gbti_vector_offer offers[2]) {
+    gbti_parted_sums sums = gbti_part_sums(growth, search, output);
+    gbti_stretch stretch = gbti_own_stretch(search);
+    if (place >= stretch.end) {
+        return;
+    }
+    for (uint32_t passed = stretch.first; passed <= place; passed++) {
+        sums.step(gbti_sum_at(growth, search, output, passed));
+    }
+    GBTI_UNROLL
+    for (int second = 0; second < 2; second++) {
+        gbti_offer offer = gbti_offer_at(growth, search, place, sums, second);
+        offers[second].stands |= offer.stands;
+        offers[second].order = offer.order;
+        gbti_add_output_to_split(&growth.plan.params, growth.scales[output], &search.node[output],
+                                 offer.left_sum, search.feature.monotone, &offers[second].split);
+    }
+}
+
+/* The same for vector leaves, but without `left_sum`. A thread cannot hold every output's sums, so
+ * they are parted anew for each place of its stretch; the teams are large, to keep that short. */
+GBTI_DEVICE gbti_candidate gbti_scan_vector_feature(const gbti_growth &growth,
+                                                    const gbti_feature_search &search) {
+    uint32_t outputs = growth.plan.leaf_size;
+    gbti_stretch stretch = gbti_own_stretch(search);
+    gbti_candidate best = {};
+    for (uint32_t place = stretch.first; __syncthreads_or(place < stretch.end); place++) {
+        gbti_vector_offer offers[2] = {};
+        for (uint32_t output = 0; output < outputs; output++) {
+            gbti_add_output_to_offers(growth, search, output, place, offers);
+        }
+        for (const gbti_vector_offer &offer : offers) {
+            if (offer.stands) {
+                float gain = gbti_vector_split_gain(&growth.plan.params, offer.split, outputs);
+                gbti_keep_better(&best, {gain, search.number, offer.order, {0, 0}});
+            }
+        }
+    }
+    return best;
+}
+
+GBTI_DEVICE uint64_t gbti_key_of_category(const gbti_growth &growth, const gbti_search_node *node,
+                                          const gbti_pair *sums, uint32_t code) {
     const gbti_tree_params *params = &growth.plan.params;
-    gbti_scales scales = growth.progress->scales;
-    gbti_gpu_node *parent = &growth.nodes[id];
+    if (growth.plan.leaf_size == 1) {
+        return gbti_category_key(params, growth.scales[0], sums[code], code);
+    }
+    double product = 0;
+    for (uint32_t output = 0; output < growth.plan.leaf_size; output++) {
+        product += gbti_category_term(params, growth.scales[output], node[output].sum,
+                                      sums[output * growth.histogram_bins + code]);
+    }
+    return gbti_vector_category_key(product, code);
+}
+
+/* One round of a bitonic sort: each key meets the one whose place differs by `flip`. The larger
+ * always moves up, so the keys that would fill up a power of two need not exist. */
+GBTI_DEVICE void gbti_exchange_keys(uint64_t *keys, uint32_t count, uint32_t flip) {
+    for (size_t low : gbti_block_items(0, count)) {
+        size_t high = low ^ flip;
+        if (low < high && high < count && keys[low] > keys[high]) {
+            uint64_t larger = keys[low];
+            keys[low] = keys[high];
+            keys[high] = larger;
+        }
+    }
+    __syncthreads();
+}
+
+/* Puts the categories in order, in shared memory or else in `spacious`. */
+GBTI_DEVICE const uint64_t *gbti_sort_categories(const gbti_growth &growth,
+                                                 const gbti_feature_search &search,
+                                                 uint64_t *spacious) {
+    __shared__ uint64_t shared[GBTI_SHARED_KEYS];
+    uint32_t bins = search.feature.bins;
+    uint64_t *keys = bins <= GBTI_SHARED_KEYS ? shared : spacious;
+    for (size_t code : gbti_block_items(0, bins)) {
+        keys[code] = gbti_key_of_category(growth, search.node, search.sums, (uint32_t)code);
+    }
+    __syncthreads();
+    for (uint32_t run = 1; run < bins; run *= 2) {
+        gbti_exchange_keys(keys, bins, 2 * run - 1);
+        for (uint32_t gap = run / 2; gap > 0; gap /= 2) {
+            gbti_exchange_keys(keys, bins, gap);
+        }
+    }
+    return keys;
+}
+
+/* ======== hip/grow_children.hip ======== */
+
+/* Turning a leaf into a split, once its best candidate is known. One block does it. */
+
+/* What a new split's children have in all. */
+struct gbti_children {
+    double covers[2];
+    float weights[2]; /* of one output; they count only with scalar leaves */
+};
+
+/* Takes the numbers of two children, and describes the way to them. */
+GBTI_DEVICE gbti_gpu_fork gbti_new_fork(const gbti_growth &growth,
+                                        const gbti_candidate &candidate) {
+    uint32_t split = atomicAdd(&growth.progress->splits, 1u);
     gbti_gpu_feature feature = growth.features[candidate.feature];
     gbti_cut_point point =
-        gbti_cut_point_of(params, feature.categorical, feature.bins, candidate.order);
-    uint32_t split = atomicAdd(&growth.progress->splits, 1u);
-    uint32_t left = gbti_left_child_of_split(split);
-
-    gbti_search_node searches[2];
-    gbti_make_children(params, scales, &parent->search, candidate.left_sum, 0, searches);
-    bool right_is_lighter = searches[1].sum.h < searches[0].sum.h;
-    for (uint32_t side = 0; side < 2; side++) {
-        bool lighter = side == right_is_lighter;
-        gbti_gpu_node child = {};
-        child.search = searches[side];
-        child.slot = lighter ? split + 1 : parent->slot;
-        child.donor_slot = lighter ? 0 : split + 1;
-        child.begin = side == 0 ? parent->begin : parent->end;
-        child.end = child.begin;
-        gbti_put_node(growth, left + side, child, scales);
-    }
-
-    parent->grown.left = left;
-    parent->grown.feature = candidate.feature;
-    parent->grown.position = point.position;
-    parent->grown.missing_left = point.missing_left;
-    parent->grown.gain = candidate.gain;
-    growth.forks[id] = {left,
-                        candidate.feature,
-                        (uint16_t)point.position,
-                        (uint16_t)feature.bins,
-                        feature.categorical,
-                        point.missing_left,
-                        right_is_lighter};
+        gbti_cut_point_of(&growth.plan.params, feature.categorical, feature.bins, candidate.order);
+    gbti_gpu_fork fork = {};
+    fork.left = (uint32_t)gbti_nodes_after(split);
+    fork.feature = candidate.feature;
+    fork.position = (uint16_t)point.position;
+    fork.missing_bin = (uint16_t)feature.bins;
+    fork.categorical = feature.categorical;
+    fork.missing_left = point.missing_left;
+    return fork;
 }
 
-/* Writes which categories go right at a new split. */
-GBTI_DEVICE void gbti_fill_set(const gbti_growth &growth, const gbti_node_search &node,
-                               const gbti_grown_node &split, uint64_t last_key) {
-    const gbti_tree_params *params = &growth.plan.params;
-    gbti_gpu_feature feature = growth.features[split.feature];
-    const gbti_pair *sums = node.histogram + feature.first_bin;
-    uint32_t *set = gbti_fork_set(growth, split.left);
+/* Writes which categories go right. */
+GBTI_DEVICE void gbti_fill_set(const gbti_growth &growth, uint32_t id, const gbti_gpu_fork &fork,
+                               const gbti_pair *sums, uint64_t last_key) {
+    uint32_t *set = gbti_fork_set(growth, fork.left);
     for (size_t word : gbti_block_items(0, growth.set_words)) {
         set[word] = 0;
     }
     __syncthreads();
-    for (size_t code : gbti_block_items(0, feature.bins)) {
-        bool goes_right = gbti_splits_one_hot(params, feature.bins)
-                              ? code == split.position
-                              : gbti_category_key(params, growth.progress->scales, sums[code],
-                                                  (uint32_t)code) <= last_key;
-        if (goes_right) {
+    const gbti_search_node *node = gbti_node_searches(growth, id);
+    bool one_hot = gbti_splits_one_hot(&growth.plan.params, fork.missing_bin);
+    for (size_t code : gbti_block_items(0, fork.missing_bin)) {
+        if (one_hot ? code == fork.position
+                    : gbti_key_of_category(growth, node, sums, (uint32_t)code) <= last_key) {
             atomicOr(&set[code / 32], 1u << (code % 32));
         }
     }
+    __syncthreads();
 }
 
+/* What a fork sends left of one output, found from its feature's bins. */
+GBTI_DEVICE gbti_pair gbti_sum_going_left(const gbti_growth &growth, const gbti_gpu_fork &fork,
+                                          const gbti_pair *sums, gbti_pair node_sum) {
+    gbti_pair own = {0, 0};
+    for (size_t bin : gbti_block_items(0, fork.missing_bin)) {
+        if (gbti_bin_goes_right(growth, fork, (uint32_t)bin) == fork.missing_left) {
+            own = gbti_pair_add(own, sums[bin]);
+        }
+    }
+    gbti_pair apart_from_missing = gbti_block_total(own);
+    return fork.missing_left ? gbti_pair_subtract(node_sum, apart_from_missing)
+                             : apart_from_missing;
+}
+
+template <bool vector>
+GBTI_DEVICE void gbti_split_output(const gbti_growth &growth, uint32_t id,
+                                   const gbti_gpu_fork &fork, uint32_t output, gbti_pair left_sum,
+                                   gbti_children *children) {
+    const gbti_tree_params *params = &growth.plan.params;
+    gbti_scales scales = growth.scales[output];
+    gbti_search_node parent = gbti_node_searches(growth, id)[output];
+    int monotone = growth.features[fork.feature].monotone;
+    gbti_search_node searches[2];
+    if (vector) {
+        gbti_make_pooled_children(params, scales, &parent, left_sum, monotone, searches);
+    } else {
+        gbti_make_children(params, scales, &parent, left_sum, monotone, searches);
+    }
+    for (uint32_t side = 0; side < 2; side++) {
+        children->covers[side] +=
+            gbti_put_output(growth, fork.left + side, output, scales, searches[side]);
+        children->weights[side] = searches[side].weight;
+    }
+}
+
+/* The left child's rows will be listed upward from the start of the parent's room, and the right
+ * child's downward from its end. */
+GBTI_DEVICE void gbti_link_children(const gbti_growth &growth, uint32_t id, gbti_gpu_fork fork,
+                                    float gain, const gbti_children &children) {
+    gbti_gpu_node parent = growth.nodes[id];
+    uint32_t fresh_slot = gbti_split_of_child(fork.left) + 1;
+    fork.right_is_lighter = children.covers[1] < children.covers[0];
+    for (uint32_t side = 0; side < 2; side++) {
+        bool lighter = side == fork.right_is_lighter;
+        gbti_gpu_node child = {};
+        child.grown.cover = (float)children.covers[side];
+        child.grown.weight = children.weights[side];
+        child.parent = id;
+        child.slot = lighter ? fresh_slot : parent.slot;
+        child.donor_slot = lighter ? 0 : fresh_slot;
+        child.begin = side == 0 ? parent.begin : parent.end;
+        child.end = child.begin;
+        child.stream = gbti_child_stream(parent.stream, side);
+        growth.nodes[fork.left + side] = child;
+        growth.forks[fork.left + side] = {};
+    }
+    gbti_grown_node *grown = &growth.nodes[id].grown;
+    grown->left = fork.left;
+    grown->feature = fork.feature;
+    grown->position =
+        fork.categorical ? gbti_split_of_child(fork.left) * growth.set_words : fork.position;
+    grown->missing_left = fork.missing_left;
+    grown->gain = gain;
+    growth.forks[id] = fork;
+}
+
+template <bool vector>
+GBTI_DEVICE void gbti_split_leaf(const gbti_growth &growth, uint32_t id,
+                                 const gbti_pair *histograms, const gbti_gpu_choice &choice,
+                                 const gbti_gpu_fork &fork) {
+    const gbti_pair *sums = histograms + growth.features[fork.feature].first_bin;
+    if (fork.categorical) {
+        gbti_fill_set(growth, id, fork, sums, choice.last_key);
+    }
+    gbti_children children = {};
+    for (uint32_t output = 0; output < (vector ? growth.plan.leaf_size : 1); output++) {
+        gbti_pair left_sum = choice.candidate.left_sum;
+        if (vector) {
+            left_sum = gbti_sum_going_left(growth, fork, sums + output * growth.histogram_bins,
+                                           gbti_node_searches(growth, id)[output].sum);
+        }
+        if (threadIdx.x == 0) {
+            gbti_split_output<vector>(growth, id, fork, output, left_sum, &children);
+        }
+    }
+    if (threadIdx.x == 0) {
+        gbti_link_children(growth, id, fork, choice.candidate.gain, children);
+    }
+}
+
+/* ======== hip/grow_split.hip ======== */
+
+/* Searching and splitting the nodes of a level.
+ *
+ * The grid's y is the node. Along x come first a block for each categorical feature, and then the
+ * blocks whose teams share out the numeric ones. Each leaves its best choice, and a node's last
+ * block takes the best of those. */
+
+/* A node that is being searched. */
+struct gbti_node_search {
+    uint32_t id;
+    gbti_pair *histograms;
+    const gbti_pair *donor;   /* to subtract from them first, or null */
+    gbti_gpu_choice *choices; /* one per block */
+};
+
+/* The bins of one feature. Being told that they lie apart lets the loads run ahead. */
+GBTI_DEVICE void gbti_subtract_bins(gbti_pair *__restrict__ sums,
+                                    const gbti_pair *__restrict__ donor, uint32_t bins,
+                                    gbti_team team) {
+    for (uint32_t bin = threadIdx.x - team.first; bin < bins; bin += team.size) {
+        sums[bin] =
+            gbti_pair_subtract(gbti_load_as<uint4>(&sums[bin]), gbti_load_as<uint4>(&donor[bin]));
+    }
+}
+
+/* Gives this thread's team its feature, if there is one of the block's kind. */
+GBTI_DEVICE gbti_feature_search gbti_assign_feature(const gbti_growth &growth, uint32_t team_size) {
+    gbti_feature_search search = {};
+    if (blockIdx.x < growth.categorical_count) {
+        search.team = {0, GBTI_GROW_THREADS};
+        search.number = growth.categorical[blockIdx.x].feature;
+        search.feature = growth.features[search.number];
+        return search;
+    }
+    uint32_t team = threadIdx.x / team_size;
+    search.team = {team * team_size, team_size};
+    search.number =
+        (blockIdx.x - growth.categorical_count) * (GBTI_GROW_THREADS / team_size) + team;
+    if (search.number < growth.feature_count && !growth.features[search.number].categorical) {
+        search.feature = growth.features[search.number];
+    }
+    return search;
+}
+
+/* Makes a feature's bins ready to scan. A barred one is subtracted too, for the children's sake. */
+GBTI_DEVICE gbti_feature_search gbti_begin_search(const gbti_growth &growth,
+                                                  const gbti_node_search &node,
+                                                  uint32_t team_size) {
+    gbti_feature_search search = gbti_assign_feature(growth, team_size);
+    search.node = gbti_node_searches(growth, node.id);
+    search.sums = node.histograms + search.feature.first_bin;
+    for (uint32_t output = 0; node.donor && output < growth.plan.leaf_size; output++) {
+        size_t first = output * growth.histogram_bins + search.feature.first_bin;
+        gbti_subtract_bins(node.histograms + first, node.donor + first, search.feature.bins,
+                           search.team);
+    }
+    size_t key = (size_t)blockIdx.y * growth.feature_count + search.number;
+    if (growth.feature_keys && search.feature.bins > 0 && growth.feature_keys[key] == GBTI_BARRED) {
+        search.feature = {};
+    }
+    __syncthreads();
+    if (search.feature.categorical &&
+        !gbti_splits_one_hot(&growth.plan.params, search.feature.bins)) {
+        size_t first_key = blockIdx.y * growth.slot_keys + growth.categorical[blockIdx.x].first_key;
+        search.keys = gbti_sort_categories(growth, search, growth.sort_keys + first_key);
+    }
+    return search;
+}
+
+/* Leaves the block's best choice. */
+template <bool vector>
+GBTI_DEVICE void gbti_search_block(const gbti_growth &growth, const gbti_node_search &node,
+                                   uint32_t team_size) {
+    if (threadIdx.x == 0) {
+        node.choices[blockIdx.x] = {};
+    }
+    gbti_feature_search search = gbti_begin_search(growth, node, team_size);
+    gbti_gpu_choice choice = {};
+    choice.candidate =
+        vector ? gbti_scan_vector_feature(growth, search) : gbti_scan_feature(growth, search);
+    if (!gbti_wins_block(choice.candidate)) {
+        return;
+    }
+    if (search.keys) {
+        gbti_cut_point point = gbti_cut_point_of(&growth.plan.params, true, search.feature.bins,
+                                                 choice.candidate.order);
+        choice.last_key = search.keys[point.position - 1];
+    }
+    node.choices[blockIdx.x] = choice;
+}
+
+template <bool vector>
 GBTI_DEVICE void gbti_settle_node(const gbti_growth &growth, const gbti_node_search &node) {
-    __shared__ uint64_t last_key;
+    __shared__ gbti_gpu_choice winner;
+    __shared__ gbti_gpu_fork fork;
     gbti_gpu_choice best = {};
     for (size_t block : gbti_block_items(0, gridDim.x)) {
         gbti_gpu_choice choice = node.choices[block];
         best = gbti_beats(&choice.candidate, &best.candidate) ? choice : best;
     }
-    if (gbti_wins_block(best.candidate) &&
-        gbti_worth_splitting(&growth.plan.params, best.candidate.gain)) {
-        gbti_split_leaf(growth, node.id, best.candidate);
-        last_key = best.last_key;
+    bool splits = gbti_wins_block(best.candidate) &&
+                  gbti_worth_splitting(&growth.plan.params, best.candidate.gain);
+    if (splits) {
+        winner = best;
+        fork = gbti_new_fork(growth, best.candidate);
     }
-    __syncthreads();
-    if (growth.categorical_count > 0 && growth.forks[node.id].categorical) {
-        gbti_fill_set(growth, node, growth.nodes[node.id].grown, last_key);
+    if (__syncthreads_or(splits)) {
+        gbti_split_leaf<vector>(growth, node.id, node.histograms, winner, fork);
     }
 }
 
-GBTI_KERNEL void __launch_bounds__(GBTI_GROW_THREADS)
-    gbti_split_kernel(gbti_growth growth, gbti_batch batch, uint32_t team_size) {
+template <bool vector>
+GBTI_KERNEL void __launch_bounds__(GBTI_GROW_THREADS, 3)
+    gbti_split_kernel(gbti_growth growth, gbti_node_batch batch, uint32_t team_size) {
     gbti_node_span nodes = gbti_batch_nodes(growth, batch);
     uint32_t id = nodes.first + blockIdx.y;
-    if (id >= nodes.end) {
+    if (id >= nodes.end || growth.nodes[id].cut_off) {
         return;
     }
     uint32_t donor_slot = batch.subtracting ? growth.nodes[id].donor_slot : 0;
-    gbti_node_search node = {id, gbti_node_histogram(growth, batch, nodes, id),
-                             donor_slot ? gbti_slot_histogram(growth, donor_slot) : nullptr,
-                             growth.sort_keys + blockIdx.y * growth.slot_keys,
+    gbti_node_search node = {id, gbti_node_histograms(growth, batch, nodes, id),
+                             donor_slot ? growth.histograms + donor_slot * gbti_slot_bins(growth)
+                                        : nullptr,
                              growth.choices + (size_t)blockIdx.y * gridDim.x};
-    gbti_search_block(growth, node, team_size);
+    gbti_search_block<vector>(growth, node, team_size);
     if (gbti_finishes_last(&growth.nodes[id].finished_blocks, gridDim.x)) {
-        gbti_settle_node(growth, node);
+        gbti_settle_node<vector>(growth, node);
     }
 }
 
@@ -2987,25 +3467,42 @@ GBTI_KERNEL void __launch_bounds__(GBTI_GROW_THREADS)
  * next histograms need are listed by node on the way. No count is needed ahead, since a child's
  * list fits in its parent's room, and the order within a list does not matter. */
 
-#define GBTI_ROUTE_ROWS GBTI_TUNED(8u, 2u) /* for each thread at a time */
+#define GBTI_ROUTE_ROWS GBTI_TUNED(4u, 2u) /* for each thread at a time */
 
 /* A block reserves places for this many children together, and for any more row by row. */
 #define GBTI_COUNTED_CHILDREN GBTI_TUNED(2048u, 8u)
 
 template <typename Cell>
-GBTI_DEVICE uint32_t gbti_bin_of_row(const gbti_hip_bins &table, size_t row, uint32_t feature) {
-    return reinterpret_cast<const Cell *>(table.cells + row * table.row_bytes)[feature];
+GBTI_KERNEL void gbti_copy_columns_kernel(gbti_growth growth, uint8_t *bytes) {
+    const gbti_hip_bins *table = &growth.table;
+    Cell *columns = reinterpret_cast<Cell *>(bytes);
+    for (size_t row : gbti_grid_items(table->rows)) {
+        const Cell *cells = reinterpret_cast<const Cell *>(table->cells + row * table->row_bytes);
+        for (uint32_t feature = 0; feature < growth.feature_count; feature++) {
+            columns[feature * table->rows + row] = cells[feature];
+        }
+    }
 }
 
-GBTI_DEVICE bool gbti_bin_goes_right(const gbti_growth &growth, const gbti_gpu_fork &fork,
-                                     uint32_t bin) {
-    if (bin == fork.missing_bin) {
-        return !fork.missing_left;
-    }
-    if (fork.categorical) {
-        return gbti_has_bit(gbti_fork_set(growth, fork.left), bin);
-    }
-    return bin >= fork.left_bins;
+/* A row's bin of the feature that a fork tests. */
+template <typename Cell>
+GBTI_DEVICE uint32_t gbti_bin_of_row(Cell, const gbti_growth &growth, size_t row,
+                                     const gbti_gpu_fork &fork) {
+    const uint8_t *cells = growth.columns ? growth.columns : growth.table.cells;
+    size_t row_stride = growth.columns ? sizeof(Cell) : growth.table.row_bytes;
+    size_t column_stride = sizeof(Cell) * (growth.columns ? growth.table.rows : 1);
+    return *reinterpret_cast<const Cell *>(cells + row * row_stride + fork.feature * column_stride);
+}
+
+GBTI_DEVICE uint32_t gbti_bin_of_row(gbti_sparse_cells, const gbti_growth &growth, size_t row,
+                                     const gbti_gpu_fork &fork) {
+    const size_t *starts = growth.table.row_starts + row;
+    const uint32_t *bins = growth.table.entry_bins + starts[0];
+    uint32_t count = (uint32_t)(starts[1] - starts[0]);
+    uint32_t first_bin = (uint32_t)growth.features[fork.feature].first_bin;
+    uint32_t entry = gbti_lower_bound(bins, 0, count, first_bin);
+    return entry < count ? (uint32_t)gbti_min(bins[entry] - first_bin, fork.missing_bin)
+                         : fork.missing_bin;
 }
 
 /* Some rows of one thread, each taken a step down. They go in stages, so that the loads of a stage
@@ -3016,6 +3513,7 @@ struct gbti_row_steps {
     uint32_t nodes[GBTI_ROUTE_ROWS];
     bool moved[GBTI_ROUTE_ROWS];
     bool lighter[GBTI_ROUTE_ROWS];
+    bool kept[GBTI_ROUTE_ROWS];
 
     __device__ size_t row(uint32_t i) const {
         return first_row + i * GBTI_GROW_THREADS;
@@ -3025,7 +3523,9 @@ struct gbti_row_steps {
         : first_row(stretch * GBTI_ROUTE_ROWS * GBTI_GROW_THREADS + threadIdx.x) {
         GBTI_UNROLL
         for (uint32_t i = 0; i < GBTI_ROUTE_ROWS; i++) {
-            nodes[i] = level.end > 1 && row(i) < growth.table.rows ? growth.row_nodes[row(i)] : 0;
+            bool exists = row(i) < growth.table.rows;
+            nodes[i] = exists && level.end > 1 ? growth.row_nodes[row(i)] : 0;
+            kept[i] = exists && (!growth.kept_rows || growth.kept_rows[row(i)]);
         }
         gbti_gpu_fork forks[GBTI_ROUTE_ROWS];
         uint32_t bins[GBTI_ROUTE_ROWS];
@@ -3033,7 +3533,7 @@ struct gbti_row_steps {
         for (uint32_t i = 0; i < GBTI_ROUTE_ROWS; i++) {
             forks[i] = growth.forks[nodes[i]];
             moved[i] = forks[i].left && row(i) < growth.table.rows;
-            bins[i] = moved[i] ? gbti_bin_of_row<Cell>(growth.table, row(i), forks[i].feature) : 0;
+            bins[i] = moved[i] ? gbti_bin_of_row(Cell(), growth, row(i), forks[i]) : 0;
         }
         GBTI_UNROLL
         for (uint32_t i = 0; i < GBTI_ROUTE_ROWS; i++) {
@@ -3051,8 +3551,8 @@ GBTI_RULE size_t gbti_route_stretches(size_t rows) {
 /* Takes `count` places in a child's list, and returns the first. */
 GBTI_DEVICE uint32_t gbti_reserve_places(const gbti_growth &growth, uint32_t id, uint32_t count) {
     gbti_gpu_node *node = &growth.nodes[id];
-    bool is_left = id % 2 == 1;
-    return is_left ? atomicAdd(&node->end, count) : atomicAdd(&node->begin, 0 - count) - count;
+    return gbti_is_left_child(id) ? atomicAdd(&node->end, count)
+                                  : atomicAdd(&node->begin, 0 - count) - count;
 }
 
 template <typename Cell>
@@ -3070,7 +3570,7 @@ GBTI_DEVICE void gbti_route_stretch(const gbti_growth &growth, gbti_node_span le
     GBTI_UNROLL
     for (uint32_t i = 0; i < GBTI_ROUTE_ROWS; i++) {
         uint32_t child = steps.nodes[i] - level.end;
-        listed[i] = steps.moved[i] && (steps.lighter[i] || !subtracting);
+        listed[i] = steps.moved[i] && steps.kept[i] && (steps.lighter[i] || !subtracting);
         ranks[i] = listed[i] && child < counted ? atomicAdd(&places[child], 1u) : 0;
         if (steps.moved[i]) {
             growth.row_nodes[steps.row(i)] = steps.nodes[i];
@@ -3126,10 +3626,10 @@ GBTI_DEVICE void gbti_lay_out_work(const gbti_growth &growth, gbti_node_span chi
 
 /* Moves on to the next level, which is empty if nothing was split. */
 template <typename Cell>
-GBTI_KERNEL void __launch_bounds__(GBTI_GROW_THREADS, 4)
+GBTI_KERNEL void __launch_bounds__(GBTI_GROW_THREADS)
     gbti_route_kernel(gbti_growth growth, bool subtracting) {
     gbti_node_span level = growth.progress->level;
-    gbti_node_span children = {level.end, gbti_left_child_of_split(growth.progress->splits)};
+    gbti_node_span children = {level.end, (uint32_t)gbti_nodes_after(growth.progress->splits)};
     uint32_t counted = (uint32_t)gbti_min(children.end - children.first, GBTI_COUNTED_CHILDREN);
     size_t stretches = counted > 0 ? gbti_route_stretches(growth.table.rows) : 0;
     for (size_t stretch = blockIdx.x; stretch < stretches; stretch += gridDim.x) {
@@ -3143,21 +3643,26 @@ GBTI_KERNEL void __launch_bounds__(GBTI_GROW_THREADS, 4)
     }
 }
 
-/* Takes the rows their last step, and adds their leaves to one column of the margins. */
+/* Takes the rows their last step, and adds their leaves to the margins, whose rows are `stride`
+ * apart. */
 template <typename Cell>
-GBTI_KERNEL void __launch_bounds__(GBTI_GROW_THREADS, 4)
-    gbti_add_leaves_kernel(gbti_growth growth, float *margins, uint32_t outputs) {
+GBTI_KERNEL void __launch_bounds__(GBTI_GROW_THREADS)
+    gbti_add_leaves_kernel(gbti_growth growth, float *margins, size_t stride) {
     gbti_row_steps<Cell> steps(growth, growth.progress->level, blockIdx.x);
-    float sums[GBTI_ROUTE_ROWS];
-    GBTI_UNROLL
-    for (uint32_t i = 0; i < GBTI_ROUTE_ROWS; i++) {
-        float margin = steps.row(i) < growth.table.rows ? margins[steps.row(i) * outputs] : 0;
-        sums[i] = margin + growth.leaf_values[steps.nodes[i]];
-    }
-    GBTI_UNROLL
-    for (uint32_t i = 0; i < GBTI_ROUTE_ROWS; i++) {
-        if (steps.row(i) < growth.table.rows) {
-            margins[steps.row(i) * outputs] = sums[i];
+    const size_t outputs = growth.plan.leaf_size;
+    for (size_t output = 0; output < outputs; output++) {
+        float sums[GBTI_ROUTE_ROWS];
+        GBTI_UNROLL
+        for (uint32_t i = 0; i < GBTI_ROUTE_ROWS; i++) {
+            bool exists = steps.row(i) < growth.table.rows;
+            float margin = exists ? margins[steps.row(i) * stride + output] : 0;
+            sums[i] = margin + growth.leaf_values[steps.nodes[i] * outputs + output];
+        }
+        GBTI_UNROLL
+        for (uint32_t i = 0; i < GBTI_ROUTE_ROWS; i++) {
+            if (steps.row(i) < growth.table.rows) {
+                margins[steps.row(i) * stride + output] = sums[i];
+            }
         }
     }
 }
@@ -3170,40 +3675,97 @@ GBTI_KERNEL void __launch_bounds__(GBTI_GROW_THREADS, 4)
 #define GBTI_POOL_BYTES GBTI_TUNED((size_t)256 << 20, (size_t)0)
 #define GBTI_FEWEST_SLOTS 4u
 
+/* Best-first growth tries several splits for each that it keeps. */
+#define GBTI_SLOTS_PER_LEAF 8u
+
+/* The tree in its final numbering. The arrays are on the heap, and grow. */
+struct gbti_numbered_tree {
+    gbti_grown_node *nodes;
+    uint32_t node_count;
+    uint32_t *device_ids; /* beside `nodes` */
+    uint32_t *frontier;
+    float *weights;
+};
+
 struct gbti_hip_grower {
     gbti_gpu *gpu;
     gbti_hip_training training;
     gbti_growth growth;
-    gbti_root_totals *root_totals;
     const gbti_tile *tiles;
     uint32_t tile_count;
-    uint32_t slots;      /* 0 until the first tree */
+
+    /* These depend on the plan, and so are made for the first tree. */
+    uint32_t slots;
+    gbti_root_totals *root_totals;
+    gbti_size_census *size_census;
+    gbti_gradient *sampled_gradients;
+    bool *kept_rows;
+    uint32_t *tree_features;
+
     uint32_t split_room; /* how many splits the arrays of nodes can hold */
+    uint32_t *homes;     /* see gbti_cut_back */
 
     /* Pinned copies of the device's. */
-    gbti_gpu_progress *progress;
-    gbti_gpu_node *nodes;
-    uint32_t *sets;
+    struct {
+        gbti_gpu_progress *progress;
+        gbti_gpu_node *nodes;
+        gbti_search_node *searches;
+        uint32_t *sets;
+        uint32_t *homes;
+    } host;
 
-    /* The tree in its final numbering, and the device's number for each of its nodes. */
-    gbti_grown_node *grown;
-    uint32_t *device_ids;
+    gbti_numbered_tree numbered;
 };
+
+/* Device memory that lasts until the grower is opened anew. */
+template <typename T>
+static T *gbti_grower_new(gbti_hip_grower *grower, size_t count) {
+    return gbti_gpu_take<T>(grower->gpu, count, false, grower);
+}
+
+template <typename T>
+static T *gbti_grower_zeroed(gbti_hip_grower *grower, size_t count) {
+    return gbti_device_zero(grower->gpu, gbti_grower_new<T>(grower, count), count);
+}
+
+/* Null for null. */
+template <typename T>
+static const T *gbti_grower_clone(gbti_hip_grower *grower, const T *host, size_t count) {
+    T *device = host ? gbti_grower_new<T>(grower, count) : nullptr;
+    gbti_to_device(grower->gpu, device, host, host ? count : 0);
+    return device;
+}
+
+/* Moves a device array of `kept` items, or null, to a larger place. */
+template <typename T>
+static void gbti_enlarge(gbti_hip_grower *grower, T **array, size_t kept, size_t count) {
+    T *larger = gbti_grower_new<T>(grower, count);
+    gbti_device_copy(grower->gpu, larger, *array, *array ? kept : 0);
+    gbti_gpu_release(grower->gpu, *array);
+    *array = larger;
+}
+
+/* Replaces a pinned array, or null. */
+template <typename T>
+static void gbti_repin(gbti_hip_grower *grower, T **array, size_t count) {
+    gbti_gpu_release(grower->gpu, *array);
+    *array = gbti_gpu_take<T>(grower->gpu, count, true, grower);
+}
 
 /* Fills `features`, which starts out zeroed, and lists the categorical ones. */
 static void gbti_map_features(gbti_hip_grower *grower, gbti_gpu_feature *features,
-                              uint32_t *categorical) {
+                              gbti_gpu_categorical *categorical) {
     const gbti_cuts *cuts = &grower->training.cuts;
-    const uint32_t *category_limits = grower->training.job->category_limits;
+    const gbti_job *job = grower->training.job;
     gbti_growth *growth = &grower->growth;
     for (uint32_t number = 0; number < growth->feature_count; number++) {
         gbti_gpu_feature *feature = &features[number];
         feature->first_bin = cuts->starts[number];
         feature->bins = (uint32_t)(cuts->starts[number + 1] - cuts->starts[number]);
-        feature->categorical = category_limits[number] > 0;
+        feature->categorical = job->category_limits[number] > 0;
+        feature->monotone = job->monotone ? job->monotone[number] : (int8_t)0;
         if (feature->categorical) {
-            categorical[growth->categorical_count++] = number;
-            feature->first_key = growth->slot_keys;
+            categorical[growth->categorical_count++] = {number, growth->slot_keys};
             growth->slot_keys += feature->bins > GBTI_SHARED_KEYS ? feature->bins : 0;
             growth->set_words =
                 (uint32_t)gbti_max(growth->set_words, gbti_divide_up(feature->bins, 32));
@@ -3215,6 +3777,9 @@ static void gbti_map_features(gbti_hip_grower *grower, gbti_gpu_feature *feature
 /* Returns how many tiles cover the features, and writes them unless `tiles` is null. */
 static uint32_t gbti_map_tiles(const gbti_growth *growth, const gbti_gpu_feature *features,
                                gbti_tile *tiles) {
+    if (!growth->table.cells) {
+        return 1;
+    }
     uint32_t columns = gbti_tile_columns(growth->table.cell_bytes);
     uint32_t count = 0;
     for (uint32_t first = 0; first < growth->feature_count; first += columns) {
@@ -3233,47 +3798,84 @@ static uint32_t gbti_map_tiles(const gbti_growth *growth, const gbti_gpu_feature
 }
 
 static gbt_status gbti_upload_maps(gbti_hip_grower *grower, gbt_error *error) {
-    gbti_gpu *gpu = grower->gpu;
+    gbti_heap *heap = grower->gpu->heap;
     gbti_growth *growth = &grower->growth;
-    size_t columns = gbti_tile_columns(growth->table.cell_bytes);
-    size_t padded = gbti_divide_up(growth->feature_count, columns) * columns;
-    gbti_gpu_feature *features = GBTI_NEW_ZEROED(gpu->heap, gbti_gpu_feature, padded);
-    uint32_t *categorical = GBTI_NEW(gpu->heap, uint32_t, growth->feature_count);
+    size_t padded = growth->feature_count + GBTI_TILE_BYTES;
+    auto *features = GBTI_NEW_ZEROED(heap, gbti_gpu_feature, padded);
+    auto *categorical = GBTI_NEW(heap, gbti_gpu_categorical, growth->feature_count);
     if (!features || !categorical) {
-        return gbti_out_of_memory(gpu->heap, error);
+        return gbti_out_of_memory(heap, error);
     }
     gbti_map_features(grower, features, categorical);
     grower->tile_count = gbti_map_tiles(growth, features, nullptr);
-    gbti_tile *tiles = GBTI_NEW(gpu->heap, gbti_tile, grower->tile_count);
+    auto *tiles = GBTI_NEW_ZEROED(heap, gbti_tile, grower->tile_count);
     if (!tiles) {
-        return gbti_out_of_memory(gpu->heap, error);
+        return gbti_out_of_memory(heap, error);
     }
     gbti_map_tiles(growth, features, tiles);
 
-    growth->features = gbti_device_clone(gpu, features, padded);
-    growth->categorical = gbti_device_clone(gpu, categorical, growth->categorical_count);
-    grower->tiles = gbti_device_clone(gpu, tiles, grower->tile_count);
-    GBTI_TRY(gbti_gpu_wait(gpu, error));
-    gbti_free(gpu->heap, features);
-    gbti_free(gpu->heap, categorical);
-    gbti_free(gpu->heap, tiles);
+    growth->features = gbti_grower_clone(grower, features, padded);
+    growth->categorical = gbti_grower_clone(grower, categorical, growth->categorical_count);
+    grower->tiles = gbti_grower_clone(grower, tiles, grower->tile_count);
+    GBTI_TRY(gbti_gpu_wait(grower->gpu, error));
+    gbti_free(heap, features);
+    gbti_free(heap, categorical);
+    gbti_free(heap, tiles);
     return GBT_OK;
 }
 
-/* The grower's memory is the GPU's and the heap's, so it needs no closing. */
+/* Routing reads one cell of every row, which in a row-major table costs a whole memory sector. A
+ * narrow table's columns share their sectors among many rows, so one that is too large for the
+ * cache is kept a second time by columns, if memory is plentiful. */
+#define GBTI_WIDEST_COPIED_ROW 64u
+#define GBTI_CACHED_TABLE_BYTES GBTI_TUNED((size_t)32 << 20, (size_t)10000)
+
+static void gbti_copy_columns(gbti_hip_grower *grower) {
+    gbti_gpu *gpu = grower->gpu;
+    gbti_growth *growth = &grower->growth;
+    const gbti_hip_bins *table = &growth->table;
+    size_t bytes = table->cells ? table->rows * table->row_bytes : 0;
+    size_t available = 0;
+    size_t total = 0;
+    if (bytes <= GBTI_CACHED_TABLE_BYTES || table->row_bytes > GBTI_WIDEST_COPIED_ROW ||
+        !gbti_gpu_check(gpu, hipMemGetInfo(&available, &total), "measure its memory") ||
+        available / 4 < bytes + GBTI_POOL_BYTES) {
+        return;
+    }
+    auto *columns =
+        gbti_grower_new<uint8_t>(grower, table->rows * growth->feature_count * table->cell_bytes);
+    gbti_launch(gpu,
+                table->cell_bytes == 1 ? gbti_copy_columns_kernel<uint8_t>
+                                       : gbti_copy_columns_kernel<uint16_t>,
+                gbti_grid_for(gpu, table->rows), *growth, columns);
+    growth->columns = columns;
+}
+
+/* `grower` is zeroed, or was open on an earlier binning of the same set. Its memory is the GPU's
+ * and the heap's, so it needs no closing. */
 static gbt_status gbti_hip_grower_open(gbti_hip_grower *grower, gbti_gpu *gpu,
                                        const gbti_hip_training *training, gbt_error *error) {
+    GBTI_TRY(gbti_gpu_wait(gpu, error));
+    gbti_gpu_release_owned(gpu, grower);
+    gbti_numbered_tree numbered = grower->numbered;
     *grower = {};
     grower->gpu = gpu;
     grower->training = *training;
+    grower->numbered = numbered;
+    gbti_repin(grower, &grower->host.progress, 1);
+
+    const gbti_job *job = training->job;
     gbti_growth *growth = &grower->growth;
     growth->table = training->bins;
-    growth->feature_count = (uint32_t)training->cuts.features;
-    growth->row_nodes = gbti_device_new<uint32_t>(gpu, growth->table.rows);
-    growth->listed_rows = gbti_device_new<uint32_t>(gpu, growth->table.rows);
-    growth->progress = gbti_device_zero(gpu, gbti_device_new<gbti_gpu_progress>(gpu, 1), 1);
-    grower->root_totals = gbti_device_zero(gpu, gbti_device_new<gbti_root_totals>(gpu, 1), 1);
-    grower->progress = gbti_pinned_new<gbti_gpu_progress>(gpu, 1);
+    growth->feature_count = (uint32_t)job->features;
+    growth->feature_weights = gbti_grower_clone(grower, job->feature_weights, job->features);
+    growth->interactions.words = job->interactions.words;
+    growth->interactions.groups = gbti_grower_clone(grower, job->interactions.groups,
+                                                    job->features * job->interactions.words);
+    growth->row_nodes = gbti_grower_new<uint32_t>(grower, growth->table.rows);
+    growth->listed_rows = gbti_grower_new<uint32_t>(grower, growth->table.rows);
+    growth->progress = gbti_grower_zeroed<gbti_gpu_progress>(grower, 1);
+    gbti_copy_columns(grower);
     return gbti_upload_maps(grower, error);
 }
 
@@ -3284,103 +3886,210 @@ static uint32_t gbti_search_blocks(const gbti_growth *growth, uint32_t team_size
            (uint32_t)gbti_divide_up(teams, GBTI_GROW_THREADS / team_size);
 }
 
-/* The most leaves that a tree can have before its level `depth` is split. */
-static uint32_t gbti_most_leaves(const gbti_growth *growth, uint32_t depth) {
-    return (uint32_t)(depth < 32 ? gbti_min(1u << depth, growth->table.rows) : growth->table.rows);
+/* One for every leaf that there can be when the last level is searched. */
+static size_t gbti_useful_slots(const gbti_growth *growth) {
+    const gbti_tree_plan *plan = &growth->plan;
+    size_t slots = gbti_min(growth->table.rows, GBTI_MOST_GRID_ROWS);
+    if (plan->max_depth > 0 && plan->max_depth <= 32) {
+        slots = gbti_min(slots, (size_t)1 << (plan->max_depth - 1));
+    }
+    if (plan->max_leaves > 0) {
+        size_t per_leaf = plan->best_first ? GBTI_SLOTS_PER_LEAF : 1;
+        slots = gbti_min(slots, plan->max_leaves * per_leaf);
+    }
+    return slots;
 }
 
-/* Gives every leaf of the last searched level a slot, if the pool's bound allows. */
 static void gbti_make_pool(gbti_hip_grower *grower) {
     gbti_growth *growth = &grower->growth;
-    size_t slot_choices = gbti_search_blocks(growth, GBTI_GROW_THREADS);
-    size_t slot_bytes = growth->histogram_bins * sizeof(gbti_pair) +
-                        growth->slot_keys * sizeof(uint64_t) +
-                        slot_choices * sizeof(gbti_gpu_choice);
-    size_t pool_bytes = gbti_max(GBTI_POOL_BYTES, growth->table.rows * growth->table.row_bytes);
-    size_t slots = gbti_max(pool_bytes / slot_bytes, GBTI_FEWEST_SLOTS);
-    uint32_t last_depth = growth->plan.max_depth > 0 ? growth->plan.max_depth - 1 : UINT32_MAX;
-    slots = gbti_min(gbti_min(slots, GBTI_MOST_GRID_ROWS), gbti_most_leaves(growth, last_depth));
+    bool bars_features =
+        growth->plan.features.node_count < growth->feature_count || growth->interactions.groups;
+    size_t feature_keys = bars_features ? growth->feature_count : 0;
+    size_t choices = gbti_search_blocks(growth, GBTI_GROW_THREADS);
+    size_t slot_bytes = gbti_slot_bins(*growth) * sizeof(gbti_pair) +
+                        (growth->slot_keys + feature_keys) * sizeof(uint64_t) +
+                        choices * sizeof(gbti_gpu_choice);
+    size_t table_bytes = growth->table.cells ? growth->table.rows * growth->table.row_bytes : 0;
+    size_t affordable = gbti_max(GBTI_POOL_BYTES, table_bytes) / slot_bytes;
+    size_t slots = gbti_min(gbti_max(affordable, GBTI_FEWEST_SLOTS), gbti_useful_slots(growth));
 
     grower->slots = (uint32_t)slots;
-    growth->histograms = gbti_device_new<gbti_pair>(grower->gpu, slots * growth->histogram_bins);
-    growth->sort_keys = gbti_device_new<uint64_t>(grower->gpu, slots * growth->slot_keys);
-    growth->choices = gbti_device_new<gbti_gpu_choice>(grower->gpu, slots * slot_choices);
+    growth->histograms = gbti_grower_new<gbti_pair>(grower, slots * gbti_slot_bins(*growth));
+    growth->sort_keys = gbti_grower_new<uint64_t>(grower, slots * growth->slot_keys);
+    growth->choices = gbti_grower_new<gbti_gpu_choice>(grower, slots * choices);
+    if (bars_features) {
+        growth->feature_keys = gbti_grower_new<uint64_t>(grower, slots * feature_keys);
+    }
 }
 
-/* Moves a device array to a larger place. */
-template <typename T>
-static void gbti_enlarge(gbti_gpu *gpu, T **array, size_t kept, size_t count) {
-    T *larger = gbti_device_new<T>(gpu, count);
-    gbti_device_copy(gpu, larger, *array, *array ? kept : 0);
-    gbti_gpu_release(gpu, *array);
-    *array = larger;
-}
-
-static size_t gbti_nodes_after(size_t splits) {
-    return 2 * splits + 1;
-}
-
-/* Makes room for a tree of that many splits, keeping what has grown. */
-static void gbti_reserve_splits(gbti_hip_grower *grower, size_t splits) {
-    gbti_gpu *gpu = grower->gpu;
+static void gbti_fit_grower_to_plan(gbti_hip_grower *grower) {
     gbti_growth *growth = &grower->growth;
-    size_t had = grower->split_room;
-    splits = gbti_min(splits, growth->table.rows);
-    if (splits <= had) {
+    const gbti_tree_plan *plan = &growth->plan;
+    size_t rows = growth->table.rows;
+    growth->scales = gbti_grower_new<gbti_scales>(grower, plan->leaf_size);
+    grower->root_totals = gbti_grower_zeroed<gbti_root_totals>(grower, plan->leaf_size);
+    if (plan->rows.share < 1) {
+        grower->size_census = gbti_grower_zeroed<gbti_size_census>(grower, 1);
+        grower->sampled_gradients = gbti_grower_new<gbti_gradient>(grower, rows * plan->leaf_size);
+        grower->kept_rows = gbti_grower_new<bool>(grower, rows);
+    }
+    if (plan->features.features) {
+        grower->tree_features = gbti_grower_new<uint32_t>(grower, plan->features.tree_count);
+    }
+    gbti_make_pool(grower);
+}
+
+/* Makes room for a tree of that many splits, keeping what has grown. Every split leaves a row on
+ * either side, so there are fewer than rows. */
+static void gbti_reserve_splits(gbti_hip_grower *grower, size_t wanted) {
+    gbti_growth *growth = &grower->growth;
+    size_t old_splits = grower->split_room;
+    if (gbti_min(wanted, growth->table.rows) <= old_splits) {
         return;
     }
-    splits = gbti_min(gbti_max(splits, 2 * had), growth->table.rows);
+    size_t splits = gbti_min(gbti_max(wanted, 2 * old_splits), growth->table.rows);
+    size_t old_nodes = gbti_nodes_after(old_splits);
     size_t nodes = gbti_nodes_after(splits);
-    gbti_enlarge(gpu, &growth->nodes, gbti_nodes_after(had), nodes);
-    gbti_enlarge(gpu, &growth->forks, gbti_nodes_after(had), nodes);
-    gbti_enlarge(gpu, &growth->leaf_values, gbti_nodes_after(had), nodes);
-    gbti_enlarge(gpu, &growth->sets, had * growth->set_words, splits * growth->set_words);
+    size_t outputs = growth->plan.leaf_size;
+    size_t mask_words = growth->interactions.words;
+    gbti_enlarge(grower, &growth->nodes, old_nodes, nodes);
+    gbti_enlarge(grower, &growth->forks, old_nodes, nodes);
+    gbti_enlarge(grower, &growth->searches, old_nodes * outputs, nodes * outputs);
+    gbti_enlarge(grower, &growth->leaf_values, old_nodes * outputs, nodes * outputs);
+    gbti_enlarge(grower, &growth->group_masks, old_nodes * mask_words, nodes * mask_words);
+    gbti_enlarge(grower, &growth->sets, old_splits * growth->set_words, splits * growth->set_words);
+    gbti_enlarge(grower, &grower->homes, 0, nodes);
 
-    gbti_gpu_release(gpu, grower->nodes);
-    gbti_gpu_release(gpu, grower->sets);
-    grower->nodes = gbti_pinned_new<gbti_gpu_node>(gpu, nodes);
-    grower->sets = gbti_pinned_new<uint32_t>(gpu, splits * growth->set_words);
+    /* A copy from the pinned memory that is given up may still be queued. */
+    (void)gbti_gpu_wait(grower->gpu, nullptr);
+    gbti_repin(grower, &grower->host.nodes, nodes);
+    gbti_repin(grower, &grower->host.searches, outputs > 1 ? nodes * outputs : 0);
+    gbti_repin(grower, &grower->host.sets, splits * growth->set_words);
+    gbti_repin(grower, &grower->host.homes, nodes);
     grower->split_room = (uint32_t)splits;
 }
 
 /* ======== hip/grow_read.hip ======== */
 
-/* Reading a grown tree from the device, and giving its nodes the numbers that the plan asks for. */
+/* Reading a tree from the device, and finding which of its splits the plan would have made.
+ *
+ * A node's best split does not depend on when it is made. So the device grows whole levels under
+ * any policy, and the host replays the plan's order over the splits that are known. One that the
+ * replay does not reach within max_leaves never will be, as more splits can only delay it. */
 
-/* Waits for the device. The tree has at most `splits` splits. */
-static gbt_status gbti_fetch_tree(gbti_hip_grower *grower, size_t splits, gbt_error *error) {
-    gbti_gpu *gpu = grower->gpu;
-    const gbti_growth *growth = &grower->growth;
-    splits = gbti_min(splits, grower->split_room);
-    gbti_to_host(gpu, grower->progress, growth->progress, 1);
-    gbti_to_host(gpu, grower->nodes, growth->nodes, gbti_nodes_after(splits));
-    gbti_to_host(gpu, grower->sets, growth->sets, splits * growth->set_words);
-    GBTI_TRY(gbti_gpu_wait(gpu, error));
-    return grower->progress->not_finite ? GBT_ERROR_DATA : GBT_OK;
+/* Queues a copy of the nodes of a tree of at most `splits` splits. */
+static void gbti_fetch_nodes(gbti_hip_grower *grower, size_t splits) {
+    size_t nodes = gbti_nodes_after(gbti_min(splits, grower->split_room));
+    gbti_to_host(grower->gpu, grower->host.nodes, grower->growth.nodes, nodes);
 }
 
-static gbt_status gbti_number_tree(gbti_hip_grower *grower, gbti_grown_tree *tree,
-                                   gbt_error *error) {
-    size_t nodes = gbti_nodes_after(grower->progress->splits);
-    GBTI_TRY(GBTI_RESERVE(grower->gpu->heap, grower->grown, nodes, error));
-    GBTI_TRY(GBTI_RESERVE(grower->gpu->heap, grower->device_ids, nodes, error));
-    uint32_t count = 1;
-    grower->device_ids[0] = 0;
-    for (uint32_t id = 0; id < count; id++) {
-        gbti_grown_node node = grower->nodes[grower->device_ids[id]].grown;
-        if (node.left) {
-            if (grower->training.job->category_limits[node.feature] > 0) {
-                node.position = gbti_split_of_child(node.left) * grower->growth.set_words;
-            }
-            grower->device_ids[count] = node.left;
-            grower->device_ids[count + 1] = node.left + 1;
-            node.left = count;
-            count += 2;
-        }
-        grower->grown[id] = node;
+/* The same for the rest of a finished tree. */
+static void gbti_fetch_contents(gbti_hip_grower *grower, size_t splits) {
+    const gbti_growth *growth = &grower->growth;
+    splits = gbti_min(splits, grower->split_room);
+    gbti_to_host(grower->gpu, grower->host.sets, growth->sets, splits * growth->set_words);
+    if (growth->plan.leaf_size > 1) {
+        gbti_to_host(grower->gpu, grower->host.searches, growth->searches,
+                     gbti_nodes_after(splits) * growth->plan.leaf_size);
     }
-    *tree = {grower->grown, count, grower->sets};
+}
+
+static gbt_status gbti_number_nodes(gbti_hip_grower *grower, gbt_error *error) {
+    const gbti_tree_plan *plan = &grower->growth.plan;
+    gbti_numbered_tree *tree = &grower->numbered;
+    size_t known = gbti_nodes_after(grower->host.progress->splits);
+    GBTI_TRY(GBTI_RESERVE(grower->gpu->heap, tree->nodes, known, error));
+    GBTI_TRY(GBTI_RESERVE(grower->gpu->heap, tree->device_ids, known, error));
+    GBTI_TRY(GBTI_RESERVE(grower->gpu->heap, tree->frontier, known, error));
+
+    auto comes_later = [&](uint32_t a, uint32_t b) {
+        bool by_gain = plan->best_first && tree->nodes[a].gain != tree->nodes[b].gain;
+        return by_gain ? tree->nodes[a].gain < tree->nodes[b].gain : a > b;
+    };
+    uint32_t *frontier_end = tree->frontier; /* a heap of the leaves that can be split */
+    auto add_leaf = [&](uint32_t device_id) {
+        uint32_t id = tree->node_count++;
+        tree->device_ids[id] = device_id;
+        tree->nodes[id] = grower->host.nodes[device_id].grown;
+        if (tree->nodes[id].left) {
+            tree->nodes[id].left = 0;
+            *frontier_end++ = id;
+            std::push_heap(tree->frontier, frontier_end, comes_later);
+        }
+    };
+    tree->node_count = 0;
+    add_leaf(0);
+    for (uint32_t leaves = 1; frontier_end > tree->frontier && leaves != plan->max_leaves;
+         leaves++) {
+        std::pop_heap(tree->frontier, frontier_end, comes_later);
+        uint32_t id = *--frontier_end;
+        uint32_t device_left = grower->host.nodes[tree->device_ids[id]].grown.left;
+        tree->nodes[id].left = tree->node_count;
+        add_leaf(device_left);
+        add_leaf(device_left + 1);
+    }
     return GBT_OK;
+}
+
+GBTI_KERNEL void gbti_cut_back_kernel(gbti_growth growth, const uint32_t *homes, size_t count) {
+    const size_t outputs = growth.plan.leaf_size;
+    for (size_t id : gbti_grid_items(count)) {
+        size_t home = homes[id];
+        uint32_t left = growth.forks[id].left;
+        if (left && homes[left] != left) {
+            growth.forks[id] = {};
+        }
+        growth.nodes[id].cut_off = home != id;
+        for (size_t output = 0; home != id && output < outputs; output++) {
+            growth.leaf_values[id * outputs + output] = growth.leaf_values[home * outputs + output];
+        }
+    }
+}
+
+/* Undoes the splits that numbering left out. Rows stay in the nodes below them, which take the
+ * value of their home: the leaf of the numbered tree that they lie in. */
+static void gbti_cut_back(gbti_hip_grower *grower) {
+    const gbti_numbered_tree *tree = &grower->numbered;
+    size_t count = gbti_nodes_after(grower->host.progress->splits);
+    if (tree->node_count == count) {
+        return;
+    }
+    uint32_t *homes = grower->host.homes;
+    memset(homes, 0, count * sizeof *homes);
+    for (uint32_t id = 0; id < tree->node_count; id++) {
+        homes[tree->device_ids[id]] = tree->device_ids[id];
+    }
+    for (size_t id = 1; id < count; id++) {
+        homes[id] = homes[id] ? homes[id] : homes[grower->host.nodes[id].parent];
+    }
+    gbti_to_device(grower->gpu, grower->homes, homes, count);
+    gbti_launch(grower->gpu, gbti_cut_back_kernel, gbti_grid_for(grower->gpu, count),
+                grower->growth, grower->homes, count);
+}
+
+/* Whether a split of the next level could still come within max_leaves. */
+static bool gbti_may_grow_on(const gbti_hip_grower *grower) {
+    const gbti_tree_plan *plan = &grower->growth.plan;
+    const gbti_numbered_tree *tree = &grower->numbered;
+    if (!plan->best_first && tree->node_count == gbti_nodes_after(plan->max_leaves - 1)) {
+        return false;
+    }
+    const uint32_t *ids = tree->device_ids;
+    return *std::max_element(ids, ids + tree->node_count) >= grower->host.progress->level.end;
+}
+
+static gbt_status gbti_hand_over_tree(gbti_hip_grower *grower, gbti_grown_tree *out,
+                                      gbt_error *error) {
+    gbti_numbered_tree *tree = &grower->numbered;
+    size_t outputs = grower->growth.plan.leaf_size;
+    size_t weights = outputs > 1 ? tree->node_count * outputs : 0;
+    GBTI_TRY(GBTI_RESERVE(grower->gpu->heap, tree->weights, weights, error));
+    for (size_t i = 0; i < weights; i++) {
+        size_t device_id = tree->device_ids[i / outputs];
+        tree->weights[i] = grower->host.searches[device_id * outputs + i % outputs].weight;
+    }
+    *out = {tree->nodes, tree->node_count, grower->host.sets, tree->weights};
+    return gbti_gpu_status(grower->gpu, error);
 }
 
 /* ======== hip/grow.hip ======== */
@@ -3388,55 +4097,86 @@ static gbt_status gbti_number_tree(gbti_hip_grower *grower, gbti_grown_tree *tre
 /* Growing a tree on the GPU: what the host launches, level by level.
  *
  * For the first levels it launches enough for a full tree and does not wait; blocks whose nodes do
- * not exist return at once. Deeper down, or once the pool may be full, it asks after each level how
- * many nodes there really are. */
+ * not exist return at once. Deeper down, or once the pool may be full or max_leaves reached, it
+ * asks after each level how many nodes there really are. */
 
 #define GBTI_UNWATCHED_LEVELS GBTI_TUNED(10u, 3u)
-#define GBTI_BINS_PER_SEARCHER 8u
+#define GBTI_BINS_PER_SEARCHER 16u
 
 /* Upper bounds on how far a tree has grown. */
 struct gbti_outlook {
-    size_t splits;        /* above the level */
+    uint32_t depth;       /* of the level that comes next */
+    size_t splits;        /* above it */
     size_t level_nodes;   /* in it */
     size_t cleared_slots; /* exact */
 };
 
-/* Picks a kernel's twin for the table's cells. */
-template <typename Kernel>
-static Kernel gbti_for_cells(const gbti_growth *growth, Kernel narrow, Kernel wide) {
-    return growth->table.cell_bytes == 1 ? narrow : wide;
+/* Calls `launch` with a value whose type stands for the table's layout. */
+template <typename Launch>
+static void gbti_for_layout(const gbti_hip_bins *table, Launch launch) {
+    if (!table->cells) {
+        launch(gbti_sparse_cells());
+    } else if (table->cell_bytes == 1) {
+        launch(uint8_t());
+    } else {
+        launch(uint16_t());
+    }
 }
 
 /* A grid that ends by counting its blocks is no larger than fills the device. */
-static gbti_grid gbti_row_grid(const gbti_hip_grower *grower) {
-    size_t stretches = gbti_route_stretches(grower->growth.table.rows);
-    size_t blocks = gbti_min(stretches, (size_t)grower->gpu->processors * 8);
-    return {dim3((uint32_t)blocks), GBTI_GROW_THREADS};
+static gbti_grid gbti_row_grid(const gbti_hip_grower *grower, uint32_t outputs = 1) {
+    size_t filling = gbti_divide_up((size_t)grower->gpu->processors * 8, outputs);
+    size_t blocks = gbti_min(gbti_route_stretches(grower->growth.table.rows), filling);
+    return {dim3((uint32_t)blocks, outputs), GBTI_GROW_THREADS};
+}
+
+static void gbti_take_samples(gbti_hip_grower *grower, const gbti_tree_plan *plan) {
+    gbti_gpu *gpu = grower->gpu;
+    gbti_growth *growth = &grower->growth;
+    const gbti_gradient *gradients = grower->training.gradients + plan->output * growth->table.rows;
+    if (plan->rows.by_gradient) {
+        gbti_launch(gpu, gbti_size_threshold_kernel, gbti_row_grid(grower), *growth, gradients,
+                    grower->size_census);
+    }
+    if (grower->kept_rows) {
+        gbti_launch(gpu, gbti_sample_rows_kernel, gbti_row_grid(grower), *growth, gradients,
+                    grower->size_census, grower->sampled_gradients, grower->kept_rows);
+    }
+    growth->gradients = grower->kept_rows ? grower->sampled_gradients : gradients;
+    growth->kept_rows = grower->kept_rows;
+    if (plan->features.features) {
+        gbti_to_device(gpu, grower->tree_features, plan->features.features,
+                       plan->features.tree_count);
+    }
+    growth->plan.features.features = grower->tree_features;
 }
 
 static void gbti_start_tree(gbti_hip_grower *grower, const gbti_tree_plan *plan) {
     gbti_growth *growth = &grower->growth;
     growth->plan = *plan;
-    growth->gradients = grower->training.gradients + plan->output * growth->table.rows;
     if (grower->slots == 0) {
-        gbti_make_pool(grower);
+        gbti_fit_grower_to_plan(grower);
+        size_t depth = plan->max_depth > 0 ? plan->max_depth : SIZE_MAX;
+        gbti_reserve_splits(grower, ((size_t)1 << gbti_min(depth, GBTI_UNWATCHED_LEVELS)) - 1);
     }
-    size_t levels = gbti_min(plan->max_depth ? plan->max_depth : UINT32_MAX, GBTI_UNWATCHED_LEVELS);
-    gbti_reserve_splits(grower, ((size_t)1 << levels) - 1);
-    gbti_grid grid = gbti_row_grid(grower);
+    gbti_take_samples(grower, plan);
+    gbti_grid grid = gbti_row_grid(grower, plan->leaf_size);
     gbti_launch(grower->gpu, gbti_choose_scales_kernel, grid, *growth, grower->root_totals);
     gbti_launch(grower->gpu, gbti_make_root_kernel, grid, *growth, grower->root_totals);
 }
 
-/* Few tiles fill the device in one round of blocks. Many take several, so that the last, partly
- * empty round matters little. */
-static gbti_grid gbti_histogram_grid(const gbti_hip_grower *grower) {
-    size_t tile_bytes = 2 * GBTI_TILE_SUMS * sizeof(int32_t);
-    size_t per_processor = gbti_min(gbti_max(grower->gpu->shared_bytes / tile_bytes, 1), 2);
-    size_t resident = grower->gpu->processors * per_processor;
-    size_t tiles = gbti_max(grower->tile_count, 1);
+/* Few tiles fill the device with one round of blocks. Many take several, so that the last, partly
+ * empty round matters little. Every share ends in a flush, so a small table has few. */
+static gbti_grid gbti_histogram_grid(const gbti_hip_grower *grower, size_t nodes) {
+    const gbti_gpu *gpu = grower->gpu;
+    size_t per_processor = gpu->shared_bytes >= 2 * GBTI_TILE_SHARED_BYTES ? 2 : 1;
+    size_t resident = gpu->processors * per_processor;
+    size_t tiles = gbti_max(grower->tile_count, 1) * grower->growth.plan.leaf_size;
     size_t shares = tiles <= resident / 8 ? resident / tiles : gbti_max(4 * resident / tiles, 1);
-    return {dim3(grower->tile_count, (uint32_t)shares), GBTI_SUM_THREADS, tile_bytes};
+    size_t most_work = grower->growth.table.rows + nodes * GBTI_FLUSH_WORK;
+    shares = gbti_min(shares, gbti_divide_up(most_work, (size_t)2 * GBTI_SMALLEST_SHARE));
+    return {dim3(grower->tile_count * grower->growth.plan.leaf_size, (uint32_t)shares),
+            GBTI_SUM_THREADS, GBTI_TILE_SHARED_BYTES};
 }
 
 /* Small teams do the least work in all, and large ones finish soonest if there are threads to
@@ -3444,10 +4184,11 @@ static gbti_grid gbti_histogram_grid(const gbti_hip_grower *grower) {
 static uint32_t gbti_team_size(const gbti_hip_grower *grower, size_t nodes) {
     const gbti_growth *growth = &grower->growth;
     size_t bins = growth->histogram_bins / growth->feature_count;
-    size_t device_threads = (size_t)grower->gpu->processors * 2 * GBTI_GROW_THREADS;
+    size_t longest_stretch = growth->plan.leaf_size > 1 ? 1 : GBTI_BINS_PER_SEARCHER;
+    size_t device_threads = (size_t)grower->gpu->processors * 3 * GBTI_GROW_THREADS;
     uint32_t size = 1;
     while (size < GBTI_GROW_THREADS && size < bins &&
-           (size * GBTI_BINS_PER_SEARCHER < bins ||
+           (size * longest_stretch < bins ||
             nodes * growth->feature_count * size * 2 <= device_threads)) {
         size *= 2;
     }
@@ -3457,31 +4198,39 @@ static uint32_t gbti_team_size(const gbti_hip_grower *grower, size_t nodes) {
 static void gbti_clear_slots(gbti_hip_grower *grower, size_t first, size_t end) {
     const gbti_growth *growth = &grower->growth;
     if (gbti_gpu_ok(grower->gpu)) {
-        gbti_device_zero(grower->gpu, growth->histograms + first * growth->histogram_bins,
-                         (end - first) * growth->histogram_bins);
+        gbti_device_zero(grower->gpu, growth->histograms + first * gbti_slot_bins(*growth),
+                         (end - first) * gbti_slot_bins(*growth));
     }
 }
 
-static void gbti_split_batch(gbti_hip_grower *grower, gbti_batch batch) {
+static void gbti_split_batch(gbti_hip_grower *grower, gbti_node_batch batch, uint32_t depth) {
+    gbti_gpu *gpu = grower->gpu;
     const gbti_growth *growth = &grower->growth;
-    gbti_launch(
-        grower->gpu,
-        gbti_for_cells(growth, gbti_histograms_kernel<uint8_t>, gbti_histograms_kernel<uint16_t>),
-        gbti_histogram_grid(grower), *growth, batch, grower->tiles);
+    if (growth->feature_keys) {
+        gbti_launch(gpu, gbti_bar_features_kernel, {dim3(batch.most), GBTI_GROW_THREADS}, *growth,
+                    batch, depth);
+    }
+    gbti_for_layout(&growth->table, [&](auto cell) {
+        gbti_launch(gpu, gbti_histograms_kernel<decltype(cell)>,
+                    gbti_histogram_grid(grower, batch.most), *growth, batch, grower->tiles);
+    });
     uint32_t team_size = gbti_team_size(grower, batch.most);
-    gbti_grid grid = {dim3(gbti_search_blocks(growth, team_size), batch.most), GBTI_GROW_THREADS};
-    gbti_launch(grower->gpu, gbti_split_kernel, grid, *growth, batch, team_size);
+    gbti_launch(gpu,
+                growth->plan.leaf_size > 1 ? gbti_split_kernel<true> : gbti_split_kernel<false>,
+                {dim3(gbti_search_blocks(growth, team_size), batch.most), GBTI_GROW_THREADS},
+                *growth, batch, team_size);
 }
 
-static void gbti_grow_level(gbti_hip_grower *grower, uint32_t depth, gbti_outlook *outlook) {
+static void gbti_grow_level(gbti_hip_grower *grower, gbti_outlook *outlook) {
     const gbti_growth *growth = &grower->growth;
     size_t leaves = outlook->splits + 1;
     bool subtracting = leaves <= grower->slots;
     gbti_reserve_splits(grower, outlook->splits + outlook->level_nodes);
-    if (depth > 0) {
-        gbti_launch(grower->gpu,
-                    gbti_for_cells(growth, gbti_route_kernel<uint8_t>, gbti_route_kernel<uint16_t>),
-                    gbti_row_grid(grower), *growth, subtracting);
+    if (outlook->depth > 0) {
+        gbti_for_layout(&growth->table, [&](auto cell) {
+            gbti_launch(grower->gpu, gbti_route_kernel<decltype(cell)>, gbti_row_grid(grower),
+                        *growth, subtracting);
+        });
     }
     if (subtracting && leaves > outlook->cleared_slots) {
         size_t unwatched = gbti_min(grower->slots, 1u << (GBTI_UNWATCHED_LEVELS - 1));
@@ -3494,50 +4243,72 @@ static void gbti_grow_level(gbti_hip_grower *grower, uint32_t depth, gbti_outloo
         if (!subtracting) {
             gbti_clear_slots(grower, 0, count);
         }
-        gbti_split_batch(grower, {subtracting, (uint32_t)done, (uint32_t)count});
+        gbti_split_batch(grower, {subtracting, (uint32_t)done, (uint32_t)count}, outlook->depth);
     }
+    outlook->depth++;
     outlook->splits += outlook->level_nodes;
     outlook->level_nodes *= 2;
 }
 
-/* Waits for the device, and makes the bounds exact. */
+/* Waits for the device if need be, and makes the bounds exact. */
 static gbt_status gbti_watch_level(gbti_hip_grower *grower, gbti_outlook *outlook,
                                    gbt_error *error) {
-    gbti_to_host(grower->gpu, grower->progress, grower->growth.progress, 1);
+    uint32_t max_leaves = grower->growth.plan.max_leaves;
+    bool may_be_full = max_leaves > 0 && outlook->splits + 1 >= max_leaves;
+    if (!may_be_full && outlook->depth < GBTI_UNWATCHED_LEVELS && outlook->splits < grower->slots) {
+        return GBT_OK;
+    }
+    gbti_to_host(grower->gpu, grower->host.progress, grower->growth.progress, 1);
+    if (may_be_full) {
+        gbti_fetch_nodes(grower, outlook->splits);
+    }
     GBTI_TRY(gbti_gpu_wait(grower->gpu, error));
-    outlook->splits = grower->progress->splits;
-    outlook->level_nodes = gbti_nodes_after(outlook->splits) - grower->progress->level.end;
+    outlook->splits = grower->host.progress->splits;
+    outlook->level_nodes = gbti_nodes_after(outlook->splits) - grower->host.progress->level.end;
+    if (may_be_full) {
+        GBTI_TRY(gbti_number_nodes(grower, error));
+        if (gbti_may_grow_on(grower)) {
+            gbti_cut_back(grower);
+        } else {
+            outlook->level_nodes = 0;
+        }
+    }
     return GBT_OK;
 }
 
 static void gbti_add_leaves(gbti_hip_grower *grower) {
     const gbti_growth *growth = &grower->growth;
     gbti_grid grid = {dim3((uint32_t)gbti_route_stretches(growth->table.rows)), GBTI_GROW_THREADS};
-    gbti_launch(
-        grower->gpu,
-        gbti_for_cells(growth, gbti_add_leaves_kernel<uint8_t>, gbti_add_leaves_kernel<uint16_t>),
-        grid, *growth, grower->training.margins + growth->plan.output,
-        grower->training.job->task.outputs);
+    gbti_for_layout(&growth->table, [&](auto cell) {
+        gbti_launch(grower->gpu, gbti_add_leaves_kernel<decltype(cell)>, grid, *growth,
+                    grower->training.margins + growth->plan.output,
+                    grower->training.job->task.outputs);
+    });
 }
 
 /* The seam's `grow`. The margins are still being updated when it returns. */
 static gbt_status gbti_hip_grow(gbti_hip_grower *grower, const gbti_tree_plan *plan,
                                 gbti_grown_tree *tree, gbt_error *error) {
     gbti_start_tree(grower, plan);
-    gbti_outlook outlook = {0, 1, 0};
-    for (uint32_t levels = 1; outlook.level_nodes > 0; levels++) {
-        gbti_grow_level(grower, levels - 1, &outlook);
-        if (levels == plan->max_depth) {
+    gbti_outlook outlook = {0, 0, 1, 0};
+    while (outlook.level_nodes > 0) {
+        gbti_grow_level(grower, &outlook);
+        if (outlook.depth == plan->max_depth) {
             break;
         }
-        if (levels >= GBTI_UNWATCHED_LEVELS || outlook.splits >= grower->slots) {
-            GBTI_TRY(gbti_watch_level(grower, &outlook, error));
-        }
+        GBTI_TRY(gbti_watch_level(grower, &outlook, error));
     }
-    GBTI_TRY(gbti_fetch_tree(grower, outlook.splits, error));
+    gbti_to_host(grower->gpu, grower->host.progress, grower->growth.progress, 1);
+    gbti_fetch_nodes(grower, outlook.splits);
+    gbti_fetch_contents(grower, outlook.splits);
+    GBTI_TRY(gbti_gpu_wait(grower->gpu, error));
+    if (grower->host.progress->not_finite) {
+        return GBT_ERROR_DATA;
+    }
+    GBTI_TRY(gbti_number_nodes(grower, error));
+    gbti_cut_back(grower);
     gbti_add_leaves(grower);
-    GBTI_TRY(gbti_number_tree(grower, tree, error));
-    return gbti_gpu_status(grower->gpu, error);
+    return gbti_hand_over_tree(grower, tree, error);
 }
 
 /* ======== hip/backend.hip ======== */

@@ -162,7 +162,10 @@ static gbt_status gbti_watch_level(gbti_hip_grower *grower, gbti_outlook *outloo
     if (!may_be_full && outlook->depth < GBTI_UNWATCHED_LEVELS && outlook->splits < grower->slots) {
         return GBT_OK;
     }
-    gbti_fetch_nodes(grower, may_be_full ? outlook->splits : 0);
+    gbti_to_host(grower->gpu, grower->host.progress, grower->growth.progress, 1);
+    if (may_be_full) {
+        gbti_fetch_nodes(grower, outlook->splits);
+    }
     GBTI_TRY(gbti_gpu_wait(grower->gpu, error));
     outlook->splits = grower->host.progress->splits;
     outlook->level_nodes = gbti_nodes_after(outlook->splits) - grower->host.progress->level.end;
@@ -199,6 +202,7 @@ static gbt_status gbti_hip_grow(gbti_hip_grower *grower, const gbti_tree_plan *p
         }
         GBTI_TRY(gbti_watch_level(grower, &outlook, error));
     }
+    gbti_to_host(grower->gpu, grower->host.progress, grower->growth.progress, 1);
     gbti_fetch_nodes(grower, outlook.splits);
     gbti_fetch_contents(grower, outlook.splits);
     GBTI_TRY(gbti_gpu_wait(grower->gpu, error));

@@ -4,10 +4,9 @@
  * any policy, and the host replays the plan's order over the splits that are known. One that the
  * replay does not reach within max_leaves never will be, as more splits can only delay it. */
 
-/* Queues the copies that numbering needs, for a tree of at most `splits` splits. */
+/* Queues a copy of the nodes of a tree of at most `splits` splits. */
 static void gbti_fetch_nodes(gbti_hip_grower *grower, size_t splits) {
     size_t nodes = gbti_nodes_after(gbti_min(splits, grower->split_room));
-    gbti_to_host(grower->gpu, grower->host.progress, grower->growth.progress, 1);
     gbti_to_host(grower->gpu, grower->host.nodes, grower->growth.nodes, nodes);
 }
 

@@ -32,8 +32,7 @@ GBTI_DEVICE float gbti_value_at(const gbti_hip_matrix *x, size_t row, uint32_t c
 /* Dense bins are quicker, so they are used while they take no more room than the raw entries. */
 static inline bool gbti_stays_sparse(const gbti_host *host, const gbt_matrix *x) {
     const size_t entry_bytes = sizeof(float) + sizeof(uint32_t);
-    const bool grower_takes_entries = false;
-    return grower_takes_entries && x->layout == GBT_LAYOUT_CSR &&
+    return x->layout == GBT_LAYOUT_CSR &&
            host->count_entries(x, 0, x->rows) * entry_bytes < x->rows * x->columns;
 }
 

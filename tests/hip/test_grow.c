@@ -20,10 +20,13 @@ typedef struct table_law {
     uint32_t classes;    /* 0 for a real label */
     float outlier;       /* if not 0, the label of one row in 50 */
     uint32_t idle_every; /* one row in so many has no weight; 0 for none */
+    uint32_t kept_every; /* if not 0, the table is sparse and keeps one value in so many */
+    bool weighs_features;
 } table_law;
 
 typedef struct table {
     float *values;
+    int32_t *starts, *indices; /* if it is sparse */
     gbt_data *data;
 } table;
 
@@ -47,7 +50,11 @@ static float fill_row(const table_law *law, size_t row, float *values) {
         uint64_t stream = gbti_draw(row, column);
         uint32_t value = gbti_draw_below(stream, 0, own.values);
         bool missing = own.gap_every > 0 && gbti_draw_below(stream, 1, own.gap_every) == 0;
-        values[column] = missing ? gbti_nan() : (float)value;
+        bool dropped = law->kept_every > 0 && gbti_draw_below(stream, 2, law->kept_every) > 0;
+        values[column] = missing || dropped ? gbti_nan() : (float)value;
+        if (dropped) {
+            continue;
+        }
         if (missing) {
             label += (float)(column / 2 % 2);
         } else if (own.kind == GBT_CATEGORICAL) {
@@ -59,13 +66,40 @@ static float fill_row(const table_law *law, size_t row, float *values) {
     return label / (float)law->columns;
 }
 
+/* Packs the present values at the front. */
+static gbt_matrix make_sparse(const table_law *law, table *made) {
+    made->starts = (int32_t *)calloc(law->rows + 1, sizeof(int32_t));
+    made->indices = (int32_t *)malloc(law->rows * law->columns * sizeof(int32_t));
+    int32_t count = 0;
+    for (size_t cell = 0; cell < law->rows * law->columns; cell++) {
+        if (!gbti_is_missing(made->values[cell])) {
+            made->values[count] = made->values[cell];
+            made->indices[count++] = (int32_t)(cell % law->columns);
+        }
+        made->starts[cell / law->columns + 1] = count;
+    }
+    gbt_sparse arrays = {.values = made->values, .starts = made->starts, .indices = made->indices};
+    arrays.start_type = GBT_I32;
+    arrays.index_type = GBT_I32;
+    return gbt_csr(arrays, law->rows, law->columns);
+}
+
+static void table_free(table made) {
+    gbt_data_free(made.data);
+    free(made.values);
+    free(made.starts);
+    free(made.indices);
+}
+
 static table table_make(table_law law) {
-    table made = {(float *)malloc(law.rows * law.columns * sizeof(float)), NULL};
+    table made = {.values = (float *)malloc(law.rows * law.columns * sizeof(float))};
+    float *odds = (float *)malloc(law.columns * sizeof(float));
     float *labels = (float *)malloc(law.rows * sizeof(float));
     float *weights = (float *)malloc(law.rows * sizeof(float));
     gbt_feature *features = (gbt_feature *)calloc(law.columns, sizeof(gbt_feature));
     for (size_t column = 0; column < law.columns; column++) {
         features[column].kind = law_of_column(&law, column).kind;
+        odds[column] = (float)(column % 3);
     }
     for (size_t row = 0; row < law.rows; row++) {
         float label = fill_row(&law, row, made.values + row * law.columns);
@@ -74,10 +108,13 @@ static table table_make(table_law law) {
         weights[row] = law.idle_every > 0 && row % law.idle_every == 0 ? 0.0f : 1.0f;
     }
     gbt_data_options options = {.features = features, .weights = law.idle_every ? weights : NULL};
+    options.feature_weights = law.weighs_features ? odds : NULL;
+    gbt_matrix x = law.kept_every > 0 ? make_sparse(&law, &made)
+                                      : gbt_dense(made.values, law.rows, law.columns);
     gbt_error error;
-    made.data =
-        gbt_data_create(gbt_dense(made.values, law.rows, law.columns), labels, &options, &error);
+    made.data = gbt_data_create(x, labels, &options, &error);
     CHECK_OK(error);
+    free(odds);
     free(labels);
     free(weights);
     free(features);
@@ -89,12 +126,14 @@ typedef struct forest_shape {
     size_t last_feature;
     size_t category_words; /* of the longest set */
     size_t missing_left, missing_right;
+    size_t leaf_size;
 } forest_shape;
 
 static forest_shape shape_of(const gbt_model *model) {
     forest_shape shape = {0};
     for (size_t index = 0; index < gbt_model_tree_count(model); index++) {
         gbt_tree tree = gbt_model_tree(model, index);
+        shape.leaf_size = tree.leaf_size;
         shape.depth = gbti_max(shape.depth, tree.depth);
         shape.leaves = gbti_max(shape.leaves, (tree.node_count + 1) / 2);
         for (size_t id = 0; id < tree.node_count; id++) {
@@ -118,8 +157,7 @@ static forest_shape grow_on_both(table_law law, const char *settings) {
     gbt_model *model = gbt_train(&params, rows.data, NULL, NULL);
     forest_shape shape = shape_of(model);
     gbt_model_free(model);
-    gbt_data_free(rows.data);
-    free(rows.values);
+    table_free(rows);
     return shape;
 }
 
@@ -204,6 +242,86 @@ static void each_class_has_its_own_trees(void) {
     CHECK(grow_on_both(law, "num_round=2 max_depth=3 objective=multi:softprob").depth == 3);
 }
 
+static table_law mixed_table(size_t rows, size_t columns) {
+    table_law law = {.rows = GPU_ROWS(rows), .columns = columns};
+    law.pattern[0] = (column_law){60, GBT_NUMERIC, 0};
+    law.pattern[1] = gappy;
+    law.pattern[2] = (column_law){20, GBT_CATEGORICAL, 7};
+    law.pattern[3] = (column_law){3, GBT_CATEGORICAL, 7};
+    return law;
+}
+
+static void rows_are_sampled(void) {
+    table_law law = mixed_table(300, 4);
+    CHECK(grow_on_both(law, "num_round=2 max_depth=5 subsample=0.5").depth == 5);
+    const char *by_gradient =
+        "num_round=2 max_depth=3 subsample=0.3 sampling_method=gradient_based";
+    CHECK(grow_on_both(law, by_gradient).depth == 3);
+}
+
+static void features_are_sampled(void) {
+    table_law law = mixed_table(200, 10);
+    CHECK(grow_on_both(law, "num_round=3 max_depth=3 colsample_bytree=0.4").depth == 3);
+    CHECK(grow_on_both(law, "num_round=1 max_depth=5 colsample_bylevel=0.3").depth == 5);
+    CHECK(grow_on_both(law, "num_round=1 max_depth=5 colsample_bynode=0.3").depth == 5);
+    law = (table_law){.rows = GPU_ROWS(200), .columns = 70, .pattern = {coarse}};
+    law.weighs_features = true;
+    const char *nested =
+        "num_round=2 max_depth=3 colsample_bytree=0.9 colsample_bylevel=0.8 colsample_bynode=0.3";
+    CHECK(grow_on_both(law, nested).depth == 3);
+}
+
+static void constraints_are_kept(void) {
+    table_law law = mixed_table(300, 6);
+    const char *monotone = "num_round=2 max_depth=5 monotone_constraints=(1,1,0,0,-1,1)";
+    CHECK(grow_on_both(law, monotone).depth == 5);
+    const char *groups = "num_round=3 max_depth=4 interaction_constraints=[[0,1],[1,2,4],[0,3]]";
+    CHECK(grow_on_both(law, groups).depth == 4);
+}
+
+static void max_leaves_cuts_a_level_short(void) {
+    table_law law = mixed_table(300, 4);
+    CHECK(grow_on_both(law, "num_round=2 max_depth=0 max_leaves=11").leaves == 11);
+    CHECK(grow_on_both(law, "num_round=2 max_depth=3 max_leaves=6").leaves == 6);
+    CHECK(grow_on_both(law, "num_round=2 max_leaves=1 base_score=1").leaves == 1);
+}
+
+static void best_first_trees_are_cut_back(void) {
+    table_law law = mixed_table(300, 4);
+    const char *limited = "num_round=3 grow_policy=lossguide max_depth=0 max_leaves=14 eta=1";
+    forest_shape shape = grow_on_both(law, limited);
+    CHECK(shape.leaves == 14 && shape.depth > 4);
+    const char *shallow = "num_round=2 grow_policy=lossguide max_depth=4 max_leaves=9";
+    CHECK(grow_on_both(law, shallow).leaves == 9);
+    const char *unlimited = "num_round=1 grow_policy=lossguide max_depth=4 colsample_bynode=0.5";
+    CHECK(grow_on_both(law, unlimited).depth == 4);
+}
+
+#define VECTOR_LEAVES "objective=multi:softprob multi_strategy=multi_output_tree "
+
+static void vector_leaves_fit_every_output(void) {
+    table_law law = mixed_table(300, 4);
+    law.classes = 4;
+    forest_shape shape = grow_on_both(law, VECTOR_LEAVES "num_round=2 max_depth=4");
+    CHECK(shape.leaf_size == 4 && shape.depth == 4 && shape.category_words == 1);
+    const char *restrained =
+        VECTOR_LEAVES "num_round=2 grow_policy=lossguide max_leaves=6 monotone_constraints=(1,-1) "
+                      "subsample=0.6 sampling_method=gradient_based colsample_bynode=0.8";
+    CHECK(grow_on_both(law, restrained).leaves == 6);
+}
+
+static void sparse_tables_stay_sparse(void) {
+    table_law law = {.rows = GPU_ROWS(400), .columns = 200, .pattern = {coarse}, .kept_every = 10};
+    forest_shape shape = grow_on_both(law, "num_round=2 max_depth=5");
+    CHECK(shape.depth == 5 && shape.last_feature > 100);
+    law = mixed_table(600, 12);
+    law.kept_every = 9;
+    law.outlier = 1e10f;
+    CHECK(grow_on_both(law, "num_round=2 max_depth=4 base_score=5 subsample=0.8").depth == 4);
+    law = (table_law){.rows = GPU_ROWS(30000), .columns = 1, .pattern = {coarse}, .kept_every = 9};
+    CHECK(grow_on_both(law, "num_round=1 max_depth=1").depth == 1);
+}
+
 static void a_gradient_that_is_not_finite_is_an_error(void) {
     table_law law = {.rows = GPU_ROWS(100), .columns = 2, .pattern = {smooth}, .outlier = 3e38f};
     table rows = table_make(law);
@@ -211,8 +329,7 @@ static void a_gradient_that_is_not_finite_is_an_error(void) {
     gbt_error error;
     CHECK(gbt_train(&params, rows.data, NULL, &error) == NULL);
     CHECK_ERROR(error, GBT_ERROR_DATA, "gradient");
-    gbt_data_free(rows.data);
-    free(rows.values);
+    table_free(rows);
 }
 
 int main(void) {
@@ -227,6 +344,13 @@ int main(void) {
     RUN(categories_split_one_hot_and_by_partition);
     RUN(thousands_of_categories_are_sorted);
     RUN(each_class_has_its_own_trees);
+    RUN(rows_are_sampled);
+    RUN(features_are_sampled);
+    RUN(constraints_are_kept);
+    RUN(max_leaves_cuts_a_level_short);
+    RUN(best_first_trees_are_cut_back);
+    RUN(vector_leaves_fit_every_output);
+    RUN(sparse_tables_stay_sparse);
     RUN(a_gradient_that_is_not_finite_is_an_error);
     return test_status();
 }
