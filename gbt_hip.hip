@@ -2691,11 +2691,18 @@ GBTI_DEVICE uint32_t gbti_listed_row(const gbti_summing &summing, size_t entry) 
     return summing.list ? summing.list[place] : place;
 }
 
-/* Adds to the shared sum that starts at `byte`, and returns the carry. An amount below 0 carries
- * unless the sum wraps, and any other only if it does. */
-GBTI_DEVICE uint32_t gbti_add_to_shared(uint32_t byte, int32_t amount) {
+/* Adds to the shared sum that starts at `byte`, and shifts the carry into `carries`. An amount
+ * below 0 carries unless the sum wraps, and any other only if it does. */
+GBTI_DEVICE uint32_t gbti_add_to_shared(uint32_t byte, int32_t amount, uint32_t carries) {
     uint32_t *sum = reinterpret_cast<uint32_t *>(gbti_shared<uint8_t>() + byte);
-    return (uint32_t)(((uint64_t)atomicAdd(sum, (uint32_t)amount) + (uint32_t)amount) >> 32);
+    uint32_t before = atomicAdd(sum, (uint32_t)amount);
+#ifdef __CUDA_ARCH__
+    /* nvcc makes twice as many instructions of the plain form, and they bound the kernel. */
+    asm("add.cc.u32 %0, %0, %2; addc.u32 %1, %1, %1;" : "+r"(before), "+r"(carries) : "r"(amount));
+    return carries;
+#else
+    return 2 * carries + (before + (uint32_t)amount < before);
+#endif
 }
 
 GBTI_DEVICE int64_t gbti_lost_by_wrap(int32_t amount) {
@@ -2715,17 +2722,33 @@ GBTI_DEVICE void gbti_flush_sum(uint32_t place, bool of_h, gbti_pair *total) {
 template <typename Cell>
 struct gbti_piece {
     static constexpr uint32_t size = GBTI_PIECE_BYTES / sizeof(Cell);
+    static constexpr uint32_t word_cells = size / 4;
 
     const Cell *cells;
     uint4 words; /* the same, loaded */
     gbti_gradient gradient;
 
-    /* A thread takes the same columns of every row, and at step k the cell k ^ twist. */
+    /* A thread takes the same columns of every row, but in an order that its twist decides. */
     static __device__ uint32_t first_column() {
         return threadIdx.x % GBTI_ROW_PIECES * size;
     }
     static __device__ uint32_t twist() {
         return threadIdx.x / GBTI_ROW_PIECES % size;
+    }
+    static __device__ uint32_t cell_at(uint32_t step) {
+        return ((step ^ twist()) & ~(word_cells - 1)) | ((step + twist()) & (word_cells - 1));
+    }
+
+    /* The words with their cells in that order, since registers cannot be indexed at run time. */
+    __device__ void put_in_order(uint32_t ordered[4]) const {
+        uint32_t word_twist = twist() / word_cells;
+        uint4 a = word_twist & 1 ? uint4{words.y, words.x, words.w, words.z} : words;
+        uint4 b = word_twist & 2 ? uint4{a.z, a.w, a.x, a.y} : a;
+        const uint32_t swapped[4] = {b.x, b.y, b.z, b.w};
+        uint32_t turn = twist() % word_cells * 8 * (uint32_t)sizeof(Cell);
+        for (int i = 0; i < 4; i++) {
+            ordered[i] = swapped[i] >> turn | swapped[i] << ((32 - turn) % 32);
+        }
     }
 };
 
@@ -2749,34 +2772,41 @@ GBTI_DEVICE gbti_pair *gbti_bin_of_cell(const gbti_growth &growth, const gbti_su
     return bin < feature.bins ? &summing.histogram[feature.first_bin + bin] : nullptr;
 }
 
+template <typename Cell>
+GBTI_DEVICE uint32_t gbti_cell_of_word(uint32_t word, uint32_t index) {
+#ifdef __CUDA_ARCH__
+    if (sizeof(Cell) == 1) {
+        return __byte_perm(word, 0, 0x4440 + index); /* one instruction in place of two */
+    }
+#endif
+    return (Cell)(word >> (index * 8 * sizeof(Cell)));
+}
+
 /* The shared sums lie by bin and then by column. Returns which of them wrapped: two bits for each
  * step, g's above h's, and the last step's lowest. */
 template <typename Cell>
 GBTI_DEVICE uint32_t gbti_add_to_tile(const gbti_piece<Cell> &piece, uint32_t first_bin, int32_t g,
                                       int32_t h) {
-    /* Registers cannot be indexed at run time, so the words are put in the steps' order. */
-    const uint32_t word_cells = piece.size / 4;
-    uint32_t word_twist = piece.twist() / word_cells;
-    uint4 a = piece.words;
-    uint4 b = word_twist & 1 ? uint4{a.y, a.x, a.w, a.z} : a;
-    uint4 c = word_twist & 2 ? uint4{b.z, b.w, b.x, b.y} : b;
-    const uint32_t words[4] = {c.x, c.y, c.z, c.w};
-
+    uint32_t words[4];
+    piece.put_in_order(words);
     const uint32_t sum_bytes = sizeof(uint32_t);
     const uint32_t bin_bytes = gbti_tile_columns(sizeof(Cell)) * sum_bytes;
+    uint32_t usual = (g < 0 ? 0xaaaaaaaau : 0) | (h < 0 ? 0x55555555u : 0);
     uint32_t carries = 0;
     GBTI_UNROLL
     for (uint32_t step = 0; step < piece.size; step++) {
-        uint32_t cell = step ^ piece.twist();
-        uint32_t bin = (Cell)(words[step / word_cells] >> (cell % word_cells * 8 * sizeof(Cell)));
+        uint32_t word = words[step / piece.word_cells];
+        uint32_t bin = gbti_cell_of_word<Cell>(word, step % piece.word_cells);
         uint32_t band_bin = sizeof(Cell) > 1 ? bin - first_bin : bin;
-        bool in_band = band_bin < gbti_tile_bins(sizeof(Cell));
-        uint32_t byte = band_bin * bin_bytes + (piece.first_column() + cell) * sum_bytes;
-        carries += carries + (in_band ? gbti_add_to_shared(byte, g) : g < 0);
-        byte += GBTI_TILE_SUMS * sum_bytes;
-        carries += carries + (in_band ? gbti_add_to_shared(byte, h) : h < 0);
+        if (sizeof(Cell) == 1 || band_bin < gbti_tile_bins(sizeof(Cell))) {
+            uint32_t column = piece.first_column() | piece.cell_at(step);
+            uint32_t byte = band_bin * bin_bytes + column * sum_bytes;
+            carries = gbti_add_to_shared(byte, g, carries);
+            carries = gbti_add_to_shared(byte + GBTI_TILE_SUMS * sum_bytes, h, carries);
+        } else {
+            carries = carries << 2 | (usual & 3);
+        }
     }
-    uint32_t usual = (g < 0 ? 0xaaaaaaaau : 0) | (h < 0 ? 0x55555555u : 0);
     return carries ^ (usual >> (32 - 2 * piece.size));
 }
 
@@ -2791,7 +2821,7 @@ GBTI_DEVICE void gbti_add_piece(const gbti_growth &growth, const gbti_summing &s
     while (wraps != 0) {
         uint32_t bit = 31 - (uint32_t)__clz((int)wraps);
         wraps ^= 1u << bit;
-        uint32_t cell = (piece.size - 1 - bit / 2) ^ piece.twist();
+        uint32_t cell = piece.cell_at(piece.size - 1 - bit / 2);
         if (gbti_pair *total = gbti_bin_of_cell(growth, summing, piece, cell)) {
             gbti_atomic_add(bit % 2 ? &total->g : &total->h, gbti_lost_by_wrap(bit % 2 ? g : h));
         }
@@ -2849,7 +2879,7 @@ GBTI_DEVICE void gbti_flush_tile(Cell, const gbti_growth &growth, const gbti_sum
 /* Returns what the shared sum could not take of `amount`. */
 GBTI_DEVICE int64_t gbti_add_what_fits(uint32_t place, int64_t amount) {
     int32_t low = (int32_t)amount;
-    bool wrapped = gbti_add_to_shared(place * (uint32_t)sizeof(uint32_t), low) != (low < 0);
+    bool wrapped = gbti_add_to_shared(place * (uint32_t)sizeof(uint32_t), low, 0) != (low < 0);
     return amount - low + (wrapped ? gbti_lost_by_wrap(low) : 0);
 }
 
