@@ -162,6 +162,10 @@
  *   formats/xgboost_tree_write.c
  *   formats/xgboost_read.c
  *   formats/xgboost_write.c
+ *   formats/lightgbm_text.c
+ *   formats/lightgbm_tree_read.c
+ *   formats/lightgbm_names.c
+ *   formats/lightgbm_read.c
  *   formats/flat_read.c
  *   formats/flat_write.c
  *   formats/load.c
@@ -2212,9 +2216,11 @@ typedef enum gbti_link {
     GBTI_LINK_EXP,
     GBTI_LINK_STEP, /* 1 above 0, and else 0 */
     GBTI_LINK_SOFTMAX,
-    GBTI_LINK_ARGMAX,    /* the first margin becomes the number of the likeliest class */
-    GBTI_LINK_SORTED,    /* so that quantiles cannot cross */
-    GBTI_LINK_CUMULATIVE /* each margin after the first sets a positive gap */
+    GBTI_LINK_ARGMAX,     /* the first margin becomes the number of the likeliest class */
+    GBTI_LINK_SORTED,     /* so that quantiles cannot cross */
+    GBTI_LINK_CUMULATIVE, /* each margin after the first sets a positive gap */
+    GBTI_LINK_SQUARE,     /* which keeps the sign */
+    GBTI_LINK_SOFTPLUS
 } gbti_link;
 
 /* The first of the largest. */
@@ -2270,6 +2276,16 @@ GBTI_RULE void gbti_apply_link(gbti_link link, float *margins, uint32_t count) {
     case GBTI_LINK_STEP:
         for (uint32_t i = 0; i < count; i++) {
             margins[i] = margins[i] > 0 ? 1.0f : 0.0f;
+        }
+        break;
+    case GBTI_LINK_SQUARE:
+        for (uint32_t i = 0; i < count; i++) {
+            margins[i] = gbti_mulf(margins[i], margins[i] < 0 ? -margins[i] : margins[i]);
+        }
+        break;
+    case GBTI_LINK_SOFTPLUS:
+        for (uint32_t i = 0; i < count; i++) {
+            margins[i] = gbti_softplusf(margins[i]);
         }
         break;
     case GBTI_LINK_SORTED:
@@ -2443,7 +2459,11 @@ enum {
     GBTI_RANK_NDCG,
     GBTI_RANK_MAP,
     GBTI_RANK_PAIRWISE,
-    GBTI_OBJECTIVE_COUNT
+    GBTI_OBJECTIVE_COUNT,
+    /* Links that only a model from LightGBM can have. Nothing trains under them. */
+    GBTI_LIGHTGBM_SQUARE = GBTI_OBJECTIVE_COUNT,
+    GBTI_LIGHTGBM_SOFTPLUS,
+    GBTI_MODEL_OBJECTIVE_COUNT
 };
 
 /* Which labels an objective or a metric takes. */
@@ -2490,7 +2510,7 @@ typedef struct gbti_objective {
 
 GBTI_RULE const gbti_objective *gbti_objective_of(int objective) {
     /* clang-format off */
-    static const gbti_objective table[GBTI_OBJECTIVE_COUNT] = {
+    static const gbti_objective table[GBTI_MODEL_OBJECTIVE_COUNT] = {
         {"reg:squarederror", "rmse", false, GBTI_BY_ROW,
          GBTI_LINK_IDENTITY, GBTI_LABELS_ANY, GBTI_START_MEAN},
         {"reg:squaredlogerror", "rmsle", false, GBTI_BY_ROW,
@@ -2531,19 +2551,27 @@ GBTI_RULE const gbti_objective *gbti_objective_of(int objective) {
          GBTI_LINK_IDENTITY, GBTI_LABELS_BINARY, GBTI_START_ZERO},
         {"rank:pairwise", "ndcg", false, GBTI_BY_PAIRS,
          GBTI_LINK_IDENTITY, GBTI_LABELS_ANY, GBTI_START_ZERO},
+        {"lightgbm:sqrt", "rmse", false, GBTI_BY_ROW,
+         GBTI_LINK_SQUARE, GBTI_LABELS_ANY, GBTI_START_ZERO},
+        {"lightgbm:softplus", "rmse", false, GBTI_BY_ROW,
+         GBTI_LINK_SOFTPLUS, GBTI_LABELS_ANY, GBTI_START_ZERO},
     };
     /* clang-format on */
     return &table[objective];
 }
 
-/* -1 if there is none. */
-static inline int gbti_find_objective(const char *name) {
-    for (int objective = 0; objective < GBTI_OBJECTIVE_COUNT; objective++) {
+/* Searches the first `count` rows; -1 if it is not there. */
+static inline int gbti_find_objective_among(const char *name, int count) {
+    for (int objective = 0; objective < count; objective++) {
         if (strcmp(name, gbti_objective_of(objective)->name) == 0) {
             return objective;
         }
     }
     return strcmp(name, "reg:linear") == 0 ? GBTI_SQUARED_ERROR : -1;
+}
+
+static inline int gbti_find_objective(const char *name) {
+    return gbti_find_objective_among(name, GBTI_OBJECTIVE_COUNT);
 }
 
 GBTI_RULE bool gbti_has_output_per_alpha(int objective) {
@@ -7153,7 +7181,7 @@ static gbt_status gbti_open_flat(gbti_flat *flat, const void *bytes, size_t size
 static gbt_status gbti_find_flat_objective(const gbti_flat *flat, int *objective,
                                            gbt_error *error) {
     const char *name = gbti_flat_text(flat, GBTI_FLAT_OBJECTIVE_TEXT);
-    *objective = gbti_find_objective(name);
+    *objective = gbti_find_objective_among(name, GBTI_MODEL_OBJECTIVE_COUNT);
     if (*objective < 0) {
         return gbti_fail(error, GBT_ERROR_UNSUPPORTED, "gbt has no objective \"%s\"", name);
     }
@@ -7519,6 +7547,7 @@ static void gbti_model_remove_attribute(gbt_model *model, const char *name) {
 #define GBTI_CHECKPOINT_ATTRIBUTE "gbt.checkpoint"
 #define GBTI_SNAPSHOT_ATTRIBUTE "gbt.checkpoint.best"
 #define GBTI_HISTORY_PREFIX "gbt.history."
+#define GBTI_BIAS_ATTRIBUTE "gbt.position_bias"
 
 static void gbti_drop_attributes(gbt_model *model, const char *prefix) {
     size_t kept = 0;
@@ -13716,13 +13745,17 @@ static gbt_status gbti_ubjson_step(gbti_parser *parser) {
 
 typedef struct gbti_numbers {
     gbti_source *source;
-    const gbti_value *value; /* an array of numbers, or one */
+    gbti_bytes key;
+    bool binary;
+    char marker;
     const char *next;
     size_t left;
 } gbti_numbers;
 
+/* `value` is an array of numbers, or one. */
 static gbti_numbers gbti_numbers_in(gbti_source *source, const gbti_value *value) {
-    gbti_numbers numbers = {source, value, value->content.start, value->count};
+    gbti_numbers numbers = {source,        value->key,           value->binary,
+                            value->marker, value->content.start, value->count};
     if (value->extent > 1) {
         gbti_reject_value(source, value, "should hold numbers only");
         numbers.left = 0;
@@ -13747,7 +13780,7 @@ static gbti_numbers gbti_optional_numbers(gbti_source *source, const gbti_value 
 }
 
 static void gbti_reject_number(gbti_numbers *numbers, const char *place, const char *wanted) {
-    gbti_bytes key = numbers->value->key;
+    gbti_bytes key = numbers->key;
     gbti_reject(numbers->source, place, "\"%.*s\" needs %s here", gbti_quoted_length(key),
                 key.start, wanted);
     numbers->left = 0;
@@ -13755,7 +13788,7 @@ static void gbti_reject_number(gbti_numbers *numbers, const char *place, const c
 
 /* Steps over the next number of a UBJSON document. Returns its marker. */
 static inline char gbti_take_binary_number(gbti_numbers *numbers, int64_t *bits) {
-    char marker = numbers->value->marker;
+    char marker = numbers->marker;
     if (!marker) {
         marker = *numbers->next++;
     }
@@ -13779,7 +13812,7 @@ static float gbti_next_float(gbti_numbers *numbers) {
         return 0;
     }
     numbers->left--;
-    if (numbers->value->binary) {
+    if (numbers->binary) {
         int64_t bits = 0;
         char marker = gbti_take_binary_number(numbers, &bits);
         return marker == 'd'   ? gbti_float_from_bits((uint32_t)bits)
@@ -13803,7 +13836,7 @@ static int64_t gbti_next_integer(gbti_numbers *numbers, int64_t least, int64_t m
     const char *place = numbers->next;
     int64_t value = 0;
     bool whole = false;
-    if (numbers->value->binary) {
+    if (numbers->binary) {
         whole = !gbti_ubjson_is_real(gbti_take_binary_number(numbers, &value));
     } else {
         gbti_bytes word = gbti_take_word(numbers);
@@ -14217,28 +14250,36 @@ static const gbti_setting *gbti_settings(void) {
 
 /* The name of an objective's block, or "" if it has none. */
 static const char *gbti_settings_block(int objective) {
-    static const char *const blocks_by_prefix[][2] = {
-        {"reg:squarederror", "reg_loss_param"},
-        {"reg:logistic", "reg_loss_param"},
-        {"reg:gamma", "reg_loss_param"},
-        {"binary:logistic", "reg_loss_param"},
-        {"binary:logitraw", "reg_loss_param"},
-        {"multi:", "softmax_multiclass_param"},
-        {"count:poisson", "poisson_regression_param"},
-        {"reg:tweedie", "tweedie_regression_param"},
-        {"reg:pseudohubererror", "pseudo_huber_param"},
-        {"reg:quantileerror", "quantile_loss_param"},
-        {"reg:expectileerror", "expectile_loss_param"},
-        {"survival:aft", "aft_loss_param"},
-        {"rank:", "lambdarank_param"},
-    };
-    for (size_t i = 0; i < GBTI_COUNT_OF(blocks_by_prefix); i++) {
-        const char *prefix = blocks_by_prefix[i][0];
-        if (strncmp(gbti_objective_of(objective)->name, prefix, strlen(prefix)) == 0) {
-            return blocks_by_prefix[i][1];
-        }
+    switch (objective) {
+    case GBTI_SQUARED_ERROR:
+    case GBTI_SQUARED_LOG_ERROR: /* for XGBoost before 3.0 */
+    case GBTI_GAMMA:
+    case GBTI_REG_LOGISTIC:
+    case GBTI_BINARY_LOGISTIC:
+    case GBTI_LOGITRAW:
+        return "reg_loss_param";
+    case GBTI_SOFTPROB:
+    case GBTI_SOFTMAX:
+        return "softmax_multiclass_param";
+    case GBTI_POISSON:
+        return "poisson_regression_param";
+    case GBTI_TWEEDIE:
+        return "tweedie_regression_param";
+    case GBTI_PSEUDO_HUBER:
+        return "pseudo_huber_param";
+    case GBTI_QUANTILE_ERROR:
+        return "quantile_loss_param";
+    case GBTI_EXPECTILE_ERROR:
+        return "expectile_loss_param";
+    case GBTI_AFT:
+        return "aft_loss_param";
+    case GBTI_RANK_NDCG:
+    case GBTI_RANK_MAP:
+    case GBTI_RANK_PAIRWISE:
+        return "lambdarank_param";
+    default:
+        return "";
     }
-    return "";
 }
 
 /* The objective's setting after `previous`, or its first after null. Ends with null. */
@@ -14390,7 +14431,7 @@ static void gbti_write_objective(gbti_emitter *out, const char *key, const gbti_
     if (*block) {
         gbti_write_settings(out, block, task);
     }
-    if (gbti_same_text(block, "lambdarank_param")) {
+    if (gbti_objective_of(task->objective)->shape == GBTI_BY_PAIRS) {
         gbti_write_ranking_extras(out, task);
     }
     gbti_end_object(out);
@@ -15256,7 +15297,7 @@ static void gbti_update_raw_base_score(gbti_source *source, const gbti_value *ro
     int64_t major = gbti_next_integer(&version, 0, INT32_MAX);
     int64_t minor = gbti_next_integer(&version, 0, INT32_MAX);
     bool old = major == 1 && minor < 4;
-    if (old && gbti_same_text(gbt_model_objective(model), "binary:logitraw")) {
+    if (old && model->task.objective == GBTI_LOGITRAW) {
         for (uint32_t k = 0; k < model->task.outputs; k++) {
             model->base_scores[k] = gbti_logit(model->base_scores[k]);
         }
@@ -15506,8 +15547,24 @@ static void gbti_write_learner_settings(gbti_emitter *out, const gbt_model *mode
     gbti_end_object(out);
 }
 
+/* Two things that come from LightGBM have no equal in XGBoost. */
+static gbt_status gbti_check_fits_xgboost(const gbt_model *model, gbt_error *error) {
+    const char *obstacle =
+        model->task.objective >= GBTI_OBJECTIVE_COUNT ? gbt_model_objective(model) : NULL;
+    for (size_t i = 0; !obstacle && i < model->forest.node_count; i++) {
+        obstacle = model->forest.nodes[i].test & GBTI_ZERO_IS_MISSING ? "zero_as_missing" : NULL;
+    }
+    if (obstacle) {
+        return gbti_fail(error, GBT_ERROR_UNSUPPORTED,
+                         "XGBoost has no %s, and would predict differently; save the model as .gbt",
+                         obstacle);
+    }
+    return GBT_OK;
+}
+
 static gbt_status gbti_write_xgboost(gbti_emitter *out, const gbt_model *model) {
     static const int64_t version[] = {3, 4, 0}; /* whose meaning of a file we follow */
+    GBTI_TRY(gbti_check_fits_xgboost(model, out->error));
     gbti_begin_object(out, NULL);
     gbti_begin_object(out, "learner");
     GBTI_TRY(gbti_write_attributes(out, model));
@@ -15525,6 +15582,514 @@ static gbt_status gbti_write_xgboost(gbti_emitter *out, const gbt_model *model) 
     gbti_end_array(out);
     gbti_end_object(out);
     return GBT_OK;
+}
+
+/* ======== formats/lightgbm_text.c ======== */
+
+/* The text of LightGBM's models: blocks of "key=value" lines, whose values are lists of words. */
+
+/* Takes the first line off `text`, and gives it without its ending. */
+static gbti_bytes gbti_take_line(gbti_bytes *text) {
+    const char *end = text->start + text->length;
+    const char *feed = (const char *)memchr(text->start, '\n', text->length);
+    gbti_bytes line = gbti_bytes_between(text->start, feed ? feed : end);
+    line.length -= line.length > 0 && line.start[line.length - 1] == '\r';
+    *text = gbti_bytes_between(feed ? feed + 1 : end, end);
+    return line;
+}
+
+/* Takes the first word off `line`. It is empty if there is none. */
+static gbti_bytes gbti_take_spaced_word(gbti_bytes *line) {
+    const char *end = line->start + line->length;
+    const char *first = gbti_skip_space(line->start, end);
+    const char *space = (const char *)memchr(first, ' ', (size_t)(end - first));
+    *line = gbti_bytes_between(space ? space : end, end);
+    return gbti_bytes_between(first, line->start);
+}
+
+/* Takes a line off `text`, and those after it up to the next tree or the end of the trees. */
+static gbti_bytes gbti_take_block(gbti_bytes *text) {
+    const char *start = text->start;
+    do {
+        gbti_take_line(text);
+    } while (text->length > 0 && !gbti_starts_with(*text, "Tree=") &&
+             !gbti_starts_with(*text, "end of trees"));
+    return gbti_bytes_between(start, text->start);
+}
+
+/* The rest of the line that starts with `opening`, as a text whose key is the opening without its
+ * last mark. It does not exist if there is no such line. */
+static gbti_value gbti_find_line(gbti_bytes block, const char *opening) {
+    gbti_value found = gbti_value_at(block.start);
+    while (block.length > 0) {
+        gbti_bytes line = gbti_take_line(&block);
+        if (gbti_starts_with(line, opening)) {
+            const char *rest = line.start + strlen(opening);
+            found.kind = GBTI_VALUE_TEXT;
+            found.place = line.start;
+            found.key = gbti_bytes_between(line.start, rest - 1);
+            found.content = gbti_bytes_between(rest, line.start + line.length);
+            break;
+        }
+    }
+    return found;
+}
+
+static gbti_value gbti_required_line(gbti_source *source, gbti_bytes block, const char *opening) {
+    gbti_value line = gbti_find_line(block, opening);
+    if (!gbti_exists(&line)) {
+        gbti_reject(source, block.start, "this block has no line \"%s\"", opening);
+    }
+    return line;
+}
+
+static uint32_t gbti_whole_line(gbti_source *source, gbti_bytes block, const char *opening,
+                                uint32_t least, uint32_t most) {
+    gbti_value line = gbti_required_line(source, block, opening);
+    return gbti_whole_setting(source, &line, least, most);
+}
+
+/* The numbers on a line, whatever stands between them. */
+static gbti_numbers gbti_numbers_on(gbti_source *source, gbti_value line) {
+    const char *end = line.content.start + line.content.length;
+    for (const char *next = line.content.start; next < end;) {
+        line.count += gbti_json_in_word(*next);
+        next = gbti_json_in_word(*next) ? gbti_json_word_end(next, end) : next + 1;
+    }
+    return gbti_numbers_in(source, &line);
+}
+
+/* A line that must have `count` numbers. One for none may be absent. */
+static gbti_numbers gbti_number_line(gbti_source *source, gbti_bytes block, const char *opening,
+                                     size_t count) {
+    gbti_value line = count > 0 ? gbti_required_line(source, block, opening) : *gbti_no_value();
+    gbti_numbers numbers = gbti_numbers_on(source, line);
+    line.count = numbers.left;
+    gbti_expect_count(source, &line, count);
+    return numbers;
+}
+
+static double gbti_next_double(gbti_numbers *numbers) {
+    double value = 0;
+    if (numbers->left > 0) {
+        numbers->left--;
+        gbti_bytes word = gbti_take_word(numbers);
+        if (gbti_parse_double(word.start, word.length, &value) != word.length) {
+            gbti_reject_number(numbers, word.start, "a number");
+        }
+    }
+    return value;
+}
+
+/* ======== formats/lightgbm_tree_read.c ======== */
+
+/* Reading one of LightGBM's trees. It numbers splits and leaves apart; here the leaves come last.
+ */
+
+/* The parts of a split's "decision_type". */
+#define GBTI_DECIDES_BY_CATEGORY 1
+#define GBTI_DEFAULTS_LEFT 2
+#define GBTI_MISSING_KIND_SHIFT 2
+#define GBTI_LAST_DECISION 11
+
+enum {
+    GBTI_NAN_IS_ZERO,
+    GBTI_ZERO_AND_NAN_ARE_MISSING,
+    GBTI_NAN_IS_MISSING
+};
+
+typedef struct gbti_lightgbm_tree {
+    gbti_source *source;
+    gbti_bytes block;
+    double scale; /* of every leaf */
+    gbti_tree_shape shape;
+    uint32_t splits;
+} gbti_lightgbm_tree;
+
+static gbti_numbers gbti_split_line(gbti_lightgbm_tree *tree, const char *opening) {
+    return gbti_number_line(tree->source, tree->block, opening, tree->splits);
+}
+
+static gbti_numbers gbti_optional_line(gbti_lightgbm_tree *tree, const char *opening) {
+    return gbti_numbers_on(tree->source, gbti_find_line(tree->block, opening));
+}
+
+static uint32_t gbti_next_child(gbti_numbers *children, uint32_t splits) {
+    int64_t child = gbti_next_integer(children, -1 - (int64_t)splits, (int64_t)splits - 1);
+    return (uint32_t)(child >= 0 ? child : splits - 1 - child);
+}
+
+/* LightGBM sends a set of categories left and we send it right, so those children swap. */
+static gbt_status gbti_read_lightgbm_shape(gbti_lightgbm_tree *tree) {
+    gbti_tree_shape *shape = &tree->shape;
+    gbti_numbers lefts = gbti_split_line(tree, "left_child=");
+    gbti_numbers rights = gbti_split_line(tree, "right_child=");
+    gbti_numbers decisions = gbti_split_line(tree, "decision_type=");
+    GBTI_TRY(gbti_shape_resize(tree->source, shape, 2 * tree->splits + 1));
+    for (uint32_t id = 0; id < shape->count; id++) {
+        bool swaps =
+            gbti_next_integer(&decisions, 0, GBTI_LAST_DECISION) & GBTI_DECIDES_BY_CATEGORY;
+        bool leaf = id >= tree->splits;
+        shape->left[id] =
+            leaf ? GBTI_NO_CHILD : gbti_next_child(swaps ? &rights : &lefts, tree->splits);
+        shape->right[id] =
+            leaf ? GBTI_NO_CHILD : gbti_next_child(swaps ? &lefts : &rights, tree->splits);
+    }
+    GBTI_TRY(gbti_add_shaped_tree(tree->source, shape, tree->block.start));
+    for (uint32_t id = 0; id < shape->count; id++) {
+        if (shape->numbers[id] == GBTI_UNREACHED) {
+            return gbti_reject(tree->source, tree->block.start, "this tree has a stray node");
+        }
+    }
+    return GBT_OK;
+}
+
+/* LightGBM sends left what is at most `limit`, and first reads all that is nearly zero as zero. */
+static float gbti_least_float_going_right(double limit) {
+    if (limit >= -(double)GBTI_LARGEST_ZERO && limit < 0) {
+        return -GBTI_LARGEST_ZERO;
+    }
+    limit = limit >= 0 && limit < (double)GBTI_LARGEST_ZERO ? (double)GBTI_LARGEST_ZERO : limit;
+    if (!(limit >= -FLT_MAX && limit < FLT_MAX)) {
+        return limit >= FLT_MAX ? gbti_infinity() : -FLT_MAX;
+    }
+    float nearest = (float)limit;
+    return nearest > limit ? nearest : gbti_key_value(gbti_sort_key(nearest) + 1);
+}
+
+static void gbti_set_numeric_test(gbti_node *node, double limit, int64_t decision) {
+    int64_t missing = decision >> GBTI_MISSING_KIND_SHIFT;
+    node->value = gbti_least_float_going_right(limit);
+    bool zero_goes_left = node->value > 0;
+    bool left = missing == GBTI_NAN_IS_ZERO ? zero_goes_left : (decision & GBTI_DEFAULTS_LEFT) != 0;
+    node->test |= left ? GBTI_MISSING_LEFT : 0;
+    /* The flag keeps a tree off the quickest paths and out of XGBoost's files, so only if need be.
+     */
+    if (missing == GBTI_ZERO_AND_NAN_ARE_MISSING && left != zero_goes_left) {
+        node->test |= GBTI_ZERO_IS_MISSING;
+    }
+}
+
+/* The sets of a tree, which its splits take in their order. */
+typedef struct gbti_lightgbm_sets {
+    gbti_numbers ends, words;
+    int64_t taken, words_taken;
+} gbti_lightgbm_sets;
+
+static gbt_status gbti_read_lightgbm_set(gbti_lightgbm_tree *tree, gbti_lightgbm_sets *sets,
+                                         double index, gbti_node *node) {
+    gbti_source *source = tree->source;
+    if (index != (double)sets->taken++ || sets->ends.left == 0) {
+        return gbti_reject(source, tree->block.start,
+                           "a split of this tree has no set of categories");
+    }
+    const int64_t most_words = (int64_t)GBTI_CATEGORY_LIMIT / 32;
+    int64_t start = sets->words_taken;
+    int64_t room = (int64_t)gbti_min(sets->words.left, (size_t)most_words);
+    sets->words_taken = gbti_next_integer(&sets->ends, start, start + room);
+    GBTI_TRY(source->status);
+    gbti_forest *forest = &source->model->forest;
+    uint32_t count = (uint32_t)(sets->words_taken - start);
+    GBTI_TRY(gbti_forest_add_set(&source->model->heap, forest, node, count, source->error));
+    for (uint32_t i = 0; i < count; i++) {
+        forest->sets[node->extra + 1 + i] =
+            (uint32_t)gbti_next_integer(&sets->words, 0, UINT32_MAX);
+    }
+    node->test |= GBTI_MISSING_LEFT;
+    return GBT_OK;
+}
+
+static gbt_status gbti_read_lightgbm_splits(gbti_lightgbm_tree *tree) {
+    gbti_forest *forest = &tree->source->model->forest;
+    int64_t last_feature = (int64_t)tree->source->model->schema.feature_count - 1;
+    gbti_numbers features = gbti_split_line(tree, "split_feature=");
+    gbti_numbers limits = gbti_split_line(tree, "threshold=");
+    gbti_numbers decisions = gbti_split_line(tree, "decision_type=");
+    gbti_lightgbm_sets sets = {gbti_optional_line(tree, "cat_boundaries="),
+                               gbti_optional_line(tree, "cat_threshold="), 0, 0};
+    gbti_next_integer(&sets.ends, 0, 0);
+    for (uint32_t id = 0; id < tree->splits; id++) {
+        gbti_node *node = &forest->nodes[gbti_shaped_place(forest, &tree->shape, id)];
+        node->test = (uint32_t)gbti_next_integer(&features, 0, last_feature);
+        double limit = gbti_next_double(&limits);
+        int64_t decision = gbti_next_integer(&decisions, 0, GBTI_LAST_DECISION);
+        if (decision & GBTI_DECIDES_BY_CATEGORY) {
+            GBTI_TRY(gbti_read_lightgbm_set(tree, &sets, limit, node));
+        } else {
+            gbti_set_numeric_test(node, limit, decision);
+        }
+    }
+    return tree->source->status;
+}
+
+/* A node's cover is its count of rows, by which LightGBM weighs its own explanations. */
+static gbt_status gbti_read_lightgbm_values(gbti_lightgbm_tree *tree) {
+    gbti_forest *forest = &tree->source->model->forest;
+    gbti_numbers leaf_values =
+        gbti_number_line(tree->source, tree->block, "leaf_value=", tree->splits + 1);
+    gbti_numbers leaf_counts = gbti_optional_line(tree, "leaf_count=");
+    gbti_numbers split_values = gbti_optional_line(tree, "internal_value=");
+    gbti_numbers split_counts = gbti_optional_line(tree, "internal_count=");
+    gbti_numbers gains = gbti_optional_line(tree, "split_gain=");
+    for (uint32_t id = 0; id < tree->shape.count; id++) {
+        bool leaf = id >= tree->splits;
+        size_t place = gbti_shaped_place(forest, &tree->shape, id);
+        gbti_node_stats *stats = &forest->stats[place];
+        stats->gain = leaf ? 0 : gbti_next_float(&gains);
+        stats->cover = gbti_next_float(leaf ? &leaf_counts : &split_counts);
+        stats->weight =
+            (float)(gbti_next_double(leaf ? &leaf_values : &split_values) * tree->scale);
+        if (leaf) {
+            forest->nodes[place].value = stats->weight;
+        }
+    }
+    return tree->source->status;
+}
+
+/* Appends the tree of `tree->block` to the model, with output 0. */
+static gbt_status gbti_read_lightgbm_tree(gbti_lightgbm_tree *tree) {
+    gbti_source *source = tree->source;
+    gbti_value linear = gbti_find_line(tree->block, "is_linear=");
+    if (gbti_whole_setting(source, &linear, 0, 1)) {
+        return gbti_decline(source, linear.place,
+                            "gbt has no linear leaves; train the model without linear_tree");
+    }
+    tree->splits = gbti_whole_line(source, tree->block, "num_leaves=", 1, INT32_MAX / 2) - 1;
+    GBTI_TRY(gbti_read_lightgbm_shape(tree));
+    GBTI_TRY(gbti_read_lightgbm_splits(tree));
+    return gbti_read_lightgbm_values(tree);
+}
+
+/* ======== formats/lightgbm_names.c ======== */
+
+/* The names of the features and categories of LightGBM's models. */
+
+/* LightGBM calls the columns of a plain array Column_0, Column_1 and so on: those are no names. */
+static gbt_status gbti_read_lightgbm_features(gbti_source *source, gbti_bytes header,
+                                              gbti_draft_features *draft) {
+    size_t count = source->model->schema.feature_count;
+    gbti_value names = gbti_required_line(source, header, "feature_names=");
+    gbti_value ranges = gbti_required_line(source, header, "feature_infos=");
+    for (gbti_bytes rest = names.content; gbti_take_spaced_word(&rest).length > 0;) {
+        names.count++;
+    }
+    gbti_expect_count(source, &names, count);
+    GBTI_TRY(gbti_draft_begin(source, draft));
+    bool named = false;
+    for (size_t f = 0; f < count; f++) {
+        char placeholder[32];
+        gbti_format(placeholder, sizeof placeholder, "Column_%zu", f);
+        const char *name =
+            gbti_scratch_name(source, gbti_take_spaced_word(&names.content), names.place);
+        named = named || !gbti_same_text(name, placeholder);
+        draft->features[f].name = name;
+        /* A number has a range in brackets, a category a list of codes, and an unused column none.
+         */
+        gbti_bytes range = gbti_take_spaced_word(&ranges.content);
+        bool categorical = range.length > 0 && range.start[0] != '[' && !gbti_spells(range, "none");
+        draft->features[f].kind = categorical ? GBT_CATEGORICAL : GBT_NUMERIC;
+    }
+    for (size_t f = 0; !named && f < count; f++) {
+        draft->features[f].name = NULL;
+    }
+    return source->status;
+}
+
+/* The parameters also list the categorical columns that were of no use. They may do so by name,
+ * which pandas frames never do. */
+static void gbti_mark_listed_categoricals(gbti_source *source, gbti_bytes tail,
+                                          gbti_draft_features *draft) {
+    gbti_numbers listed = gbti_numbers_on(source, gbti_find_line(tail, "[categorical_feature:"));
+    for (; listed.left > 0; listed.left--) {
+        gbti_bytes word = gbti_take_word(&listed);
+        int64_t f = 0;
+        if (gbti_parse_integer(word.start, word.length, &f) != word.length) {
+            return;
+        }
+        if ((uint64_t)f < source->model->schema.feature_count) {
+            draft->features[f].kind = GBT_CATEGORICAL;
+        }
+    }
+}
+
+/* A list of texts, or of numbers, which are named as they are written. */
+static void gbti_name_pandas_categories(gbti_source *source, const gbti_value *list,
+                                        gbt_feature *feature, uint8_t *frame_type) {
+    feature->category_count = list->count;
+    if (list->extent > 1 || list->count == 0) {
+        feature->categories = gbti_read_names(source, list, list->count);
+        return;
+    }
+    const char **names = GBTI_SCRATCH(source, const char *, list->count);
+    gbti_numbers numbers = gbti_numbers_in(source, list);
+    bool integers = true;
+    for (size_t code = 0; names && code < list->count; code++) {
+        gbti_bytes word = gbti_take_word(&numbers);
+        int64_t value = 0;
+        integers = integers && gbti_parse_integer(word.start, word.length, &value) == word.length;
+        names[code] = gbti_scratch_name(source, word, list->place);
+    }
+    feature->categories = names;
+    *frame_type = (uint8_t)(integers ? GBTI_FRAME_INT64 : GBTI_FRAME_PLAIN);
+}
+
+/* The file lists the categories of each categorical column of a pandas frame, but not which columns
+ * those were. An ordered one passes for a number, and then the lists cannot be matched: they are
+ * kept as an attribute, and the model takes codes. */
+static gbt_status gbti_read_pandas_categories(gbti_source *source, gbti_bytes tail,
+                                              gbti_draft_features *draft) {
+    gbt_model *model = source->model;
+    gbti_value line = gbti_find_line(tail, "pandas_categorical:");
+    const gbti_value *lists = gbti_no_value();
+    if (gbti_exists(&line)) {
+        GBTI_TRY(gbti_parse_document(source, line.content, gbti_json_step, &lists));
+    }
+    if (!gbti_exists(lists) || gbti_expect(source, lists, GBTI_VALUE_ARRAY)->count == 0) {
+        return source->status;
+    }
+    GBTI_TRY(gbti_expect_items(source, lists, lists->count, GBTI_VALUE_ARRAY));
+    gbti_mark_listed_categoricals(source, tail, draft);
+    size_t categoricals = 0;
+    for (size_t f = 0; f < model->schema.feature_count; f++) {
+        categoricals += draft->features[f].kind == GBT_CATEGORICAL;
+    }
+    if (categoricals != lists->count) {
+        const char *text = gbti_scratch_name(source, line.content, line.place);
+        GBTI_TRY(source->status);
+        return gbti_model_set_attribute(model, "pandas_categorical", text, source->error);
+    }
+    const gbti_value *list = NULL;
+    for (size_t f = 0; f < model->schema.feature_count; f++) {
+        if (draft->features[f].kind == GBT_CATEGORICAL) {
+            list = gbti_next_value(lists, list);
+            gbti_name_pandas_categories(source, list, &draft->features[f], &draft->frame_types[f]);
+        }
+    }
+    return source->status;
+}
+
+/* ======== formats/lightgbm_read.c ======== */
+
+/* Reading a LightGBM model. It takes the objective of ours that has the same link. */
+
+static int gbti_lightgbm_objective(gbti_bytes name) {
+    static const struct {
+        const char *name;
+        int objective;
+    } twins[] = {
+        {"", GBTI_SQUARED_ERROR},
+        {"custom", GBTI_SQUARED_ERROR},
+        {"regression", GBTI_SQUARED_ERROR},
+        {"regression_l1", GBTI_ABSOLUTE_ERROR},
+        {"huber", GBTI_SQUARED_ERROR},
+        {"fair", GBTI_SQUARED_ERROR},
+        {"quantile", GBTI_SQUARED_ERROR},
+        {"mape", GBTI_SQUARED_ERROR},
+        {"poisson", GBTI_POISSON},
+        {"gamma", GBTI_GAMMA},
+        {"tweedie", GBTI_TWEEDIE},
+        {"binary", GBTI_BINARY_LOGISTIC},
+        {"multiclassova", GBTI_BINARY_LOGISTIC},
+        {"multiclass", GBTI_SOFTPROB},
+        {"cross_entropy", GBTI_REG_LOGISTIC},
+        {"cross_entropy_lambda", GBTI_LIGHTGBM_SOFTPLUS},
+        {"lambdarank", GBTI_RANK_NDCG},
+        {"rank_xendcg", GBTI_RANK_NDCG},
+    };
+    for (size_t i = 0; i < GBTI_COUNT_OF(twins); i++) {
+        if (gbti_spells(name, twins[i].name)) {
+            return twins[i].objective;
+        }
+    }
+    return -1;
+}
+
+/* The line is a name and then words such as "sqrt" and "sigmoid:2". The latter multiplies the
+ * margin, so it goes into the `scale` of the leaves. */
+static gbt_status gbti_read_lightgbm_task(gbti_source *source, gbti_bytes header, double *scale) {
+    uint32_t outputs =
+        gbti_whole_line(source, header, "num_tree_per_iteration=", 1, GBTI_MOST_OUTPUTS);
+    gbti_value line = gbti_find_line(header, "objective=");
+    gbti_bytes name = gbti_take_spaced_word(&line.content);
+    int objective = gbti_lightgbm_objective(name);
+    if (objective < 0) {
+        return gbti_decline(source, line.place, "gbt does not know LightGBM's objective \"%.*s\"",
+                            gbti_quoted_length(name), name.start);
+    }
+    for (gbti_bytes word; (word = gbti_take_spaced_word(&line.content)).length > 0;) {
+        static const char sigmoid[] = "sigmoid:";
+        size_t digits = word.length - gbti_min(word.length, strlen(sigmoid));
+        if (gbti_spells(word, "sqrt")) {
+            objective = GBTI_LIGHTGBM_SQUARE;
+        } else if (gbti_starts_with(word, sigmoid) &&
+                   (digits == 0 ||
+                    gbti_parse_double(word.start + strlen(sigmoid), digits, scale) != digits)) {
+            return gbti_reject(source, word.start, "\"sigmoid\" needs a number here");
+        }
+    }
+    return gbti_read_task(source, objective, outputs, gbti_no_value());
+}
+
+/* The intercept is in the first trees, so the base score is what a margin of 0 predicts. */
+static gbt_status gbti_start_from_zero(gbti_source *source) {
+    gbt_model *model = source->model;
+    gbti_link link = gbti_objective_of(model->task.objective)->link;
+    GBTI_TRY(GBTI_TAKE(&model->heap, model->base_scores, model->task.outputs, source->error));
+    if (link == GBTI_LINK_LOGISTIC || link == GBTI_LINK_EXP) {
+        gbti_transform(&model->task, model->base_scores);
+    }
+    return GBT_OK;
+}
+
+/* `text` starts at the first tree, and is left at the end of the trees. */
+static gbt_status gbti_read_lightgbm_forest(gbti_source *source, gbti_bytes *text, double scale,
+                                            bool averages) {
+    gbt_model *model = source->model;
+    size_t count = 0;
+    gbti_bytes rest = *text;
+    for (; gbti_starts_with(rest, "Tree="); count++) {
+        gbti_take_block(&rest);
+    }
+    if (rest.length == 0) {
+        return gbti_reject_cut(source);
+    }
+    size_t rounds = count / model->task.outputs;
+    if (count % model->task.outputs != 0) {
+        return gbti_reject(source, rest.start, "the last round lacks some of its trees");
+    }
+    gbti_lightgbm_tree tree;
+    memset(&tree, 0, sizeof tree);
+    tree.source = source;
+    tree.scale = averages && rounds > 0 ? scale / (double)rounds : scale;
+    for (size_t t = 0; t < count; t++) {
+        tree.block = gbti_take_block(text);
+        gbti_whole_line(source, tree.block, "Tree=", (uint32_t)t, (uint32_t)t);
+        GBTI_TRY(gbti_read_lightgbm_tree(&tree));
+        model->forest.trees[t].output = (uint32_t)(t % model->task.outputs);
+    }
+    return gbti_make_even_rounds(source, model->task.outputs);
+}
+
+static bool gbti_is_lightgbm(gbti_bytes text) {
+    return gbti_starts_with(text, "tree\n") || gbti_starts_with(text, "tree\r\n");
+}
+
+static gbt_status gbti_read_lightgbm(gbti_source *source, gbti_bytes text) {
+    gbti_bytes header = gbti_take_block(&text);
+    if (text.length == 0) {
+        return gbti_reject_cut(source);
+    }
+    source->model->schema.feature_count =
+        (size_t)gbti_whole_line(source, header, "max_feature_idx=", 0, GBTI_MOST_COLUMNS - 1) + 1;
+    gbti_value averages = gbti_find_line(header, "average_output");
+    gbti_draft_features draft = {NULL, NULL};
+    double scale = 1;
+    GBTI_TRY(gbti_read_lightgbm_features(source, header, &draft));
+    GBTI_TRY(gbti_read_lightgbm_task(source, header, &scale));
+    GBTI_TRY(gbti_start_from_zero(source));
+    GBTI_TRY(gbti_read_lightgbm_forest(source, &text, scale, gbti_exists(&averages)));
+    GBTI_TRY(gbti_read_pandas_categories(source, text, &draft));
+    return gbti_keep_schema(source);
 }
 
 /* ======== formats/flat_read.c ======== */
@@ -16061,6 +16626,9 @@ static gbt_status gbti_read_by_content(gbti_source *source) {
         return gbti_fail(source->error, GBT_ERROR_FORMAT, "%s",
                          stranger ? stranger : "the model is empty");
     }
+    if (gbti_is_lightgbm(text)) {
+        return gbti_read_lightgbm(source, text);
+    }
     if (text.length > 1 && text.start[0] == '{' && text.start[1] &&
         strchr("LlIiU$#", text.start[1])) {
         return gbti_read_document(source, text, gbti_ubjson_step);
@@ -16154,6 +16722,7 @@ static gbt_status gbti_copy_chosen_rounds(gbt_model *copy, const gbt_model *mode
     if (end - options->first_round < model->round_count) {
         gbti_drop_run_attributes(copy);
         gbti_drop_attributes(copy, GBTI_HISTORY_PREFIX);
+        gbti_drop_attributes(copy, GBTI_BIAS_ATTRIBUTE);
     }
     return gbti_model_copy_rounds(copy, model, options->first_round, end, error);
 }
@@ -24498,7 +25067,6 @@ static gbt_status gbti_continue_model(gbt_trainer *trainer, gbt_error *error) {
 /* The position bias of unbiased ranking. It is learned from round to round, so a model carries it
  * as an attribute, and a checkpoint that of its best round too. */
 
-#define GBTI_BIAS_ATTRIBUTE "gbt.position_bias"
 #define GBTI_BEST_BIAS_ATTRIBUTE GBTI_CHECKPOINT_ATTRIBUTE ".position_bias"
 
 /* A position that the model to start from has no ratio for starts at 1. */

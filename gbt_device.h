@@ -1151,9 +1151,11 @@ typedef enum gbti_link {
     GBTI_LINK_EXP,
     GBTI_LINK_STEP, /* 1 above 0, and else 0 */
     GBTI_LINK_SOFTMAX,
-    GBTI_LINK_ARGMAX,    /* the first margin becomes the number of the likeliest class */
-    GBTI_LINK_SORTED,    /* so that quantiles cannot cross */
-    GBTI_LINK_CUMULATIVE /* each margin after the first sets a positive gap */
+    GBTI_LINK_ARGMAX,     /* the first margin becomes the number of the likeliest class */
+    GBTI_LINK_SORTED,     /* so that quantiles cannot cross */
+    GBTI_LINK_CUMULATIVE, /* each margin after the first sets a positive gap */
+    GBTI_LINK_SQUARE,     /* which keeps the sign */
+    GBTI_LINK_SOFTPLUS
 } gbti_link;
 
 /* The first of the largest. */
@@ -1209,6 +1211,16 @@ GBTI_RULE void gbti_apply_link(gbti_link link, float *margins, uint32_t count) {
     case GBTI_LINK_STEP:
         for (uint32_t i = 0; i < count; i++) {
             margins[i] = margins[i] > 0 ? 1.0f : 0.0f;
+        }
+        break;
+    case GBTI_LINK_SQUARE:
+        for (uint32_t i = 0; i < count; i++) {
+            margins[i] = gbti_mulf(margins[i], margins[i] < 0 ? -margins[i] : margins[i]);
+        }
+        break;
+    case GBTI_LINK_SOFTPLUS:
+        for (uint32_t i = 0; i < count; i++) {
+            margins[i] = gbti_softplusf(margins[i]);
         }
         break;
     case GBTI_LINK_SORTED:
@@ -1382,7 +1394,11 @@ enum {
     GBTI_RANK_NDCG,
     GBTI_RANK_MAP,
     GBTI_RANK_PAIRWISE,
-    GBTI_OBJECTIVE_COUNT
+    GBTI_OBJECTIVE_COUNT,
+    /* Links that only a model from LightGBM can have. Nothing trains under them. */
+    GBTI_LIGHTGBM_SQUARE = GBTI_OBJECTIVE_COUNT,
+    GBTI_LIGHTGBM_SOFTPLUS,
+    GBTI_MODEL_OBJECTIVE_COUNT
 };
 
 /* Which labels an objective or a metric takes. */
@@ -1429,7 +1445,7 @@ typedef struct gbti_objective {
 
 GBTI_RULE const gbti_objective *gbti_objective_of(int objective) {
     /* clang-format off */
-    static const gbti_objective table[GBTI_OBJECTIVE_COUNT] = {
+    static const gbti_objective table[GBTI_MODEL_OBJECTIVE_COUNT] = {
         {"reg:squarederror", "rmse", false, GBTI_BY_ROW,
          GBTI_LINK_IDENTITY, GBTI_LABELS_ANY, GBTI_START_MEAN},
         {"reg:squaredlogerror", "rmsle", false, GBTI_BY_ROW,
@@ -1470,19 +1486,27 @@ GBTI_RULE const gbti_objective *gbti_objective_of(int objective) {
          GBTI_LINK_IDENTITY, GBTI_LABELS_BINARY, GBTI_START_ZERO},
         {"rank:pairwise", "ndcg", false, GBTI_BY_PAIRS,
          GBTI_LINK_IDENTITY, GBTI_LABELS_ANY, GBTI_START_ZERO},
+        {"lightgbm:sqrt", "rmse", false, GBTI_BY_ROW,
+         GBTI_LINK_SQUARE, GBTI_LABELS_ANY, GBTI_START_ZERO},
+        {"lightgbm:softplus", "rmse", false, GBTI_BY_ROW,
+         GBTI_LINK_SOFTPLUS, GBTI_LABELS_ANY, GBTI_START_ZERO},
     };
     /* clang-format on */
     return &table[objective];
 }
 
-/* -1 if there is none. */
-static inline int gbti_find_objective(const char *name) {
-    for (int objective = 0; objective < GBTI_OBJECTIVE_COUNT; objective++) {
+/* Searches the first `count` rows; -1 if it is not there. */
+static inline int gbti_find_objective_among(const char *name, int count) {
+    for (int objective = 0; objective < count; objective++) {
         if (strcmp(name, gbti_objective_of(objective)->name) == 0) {
             return objective;
         }
     }
     return strcmp(name, "reg:linear") == 0 ? GBTI_SQUARED_ERROR : -1;
+}
+
+static inline int gbti_find_objective(const char *name) {
+    return gbti_find_objective_among(name, GBTI_OBJECTIVE_COUNT);
 }
 
 GBTI_RULE bool gbti_has_output_per_alpha(int objective) {

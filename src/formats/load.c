@@ -65,6 +65,9 @@ static gbt_status gbti_read_by_content(gbti_source *source) {
         return gbti_fail(source->error, GBT_ERROR_FORMAT, "%s",
                          stranger ? stranger : "the model is empty");
     }
+    if (gbti_is_lightgbm(text)) {
+        return gbti_read_lightgbm(source, text);
+    }
     if (text.length > 1 && text.start[0] == '{' && text.start[1] &&
         strchr("LlIiU$#", text.start[1])) {
         return gbti_read_document(source, text, gbti_ubjson_step);

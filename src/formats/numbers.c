@@ -2,13 +2,17 @@
 
 typedef struct gbti_numbers {
     gbti_source *source;
-    const gbti_value *value; /* an array of numbers, or one */
+    gbti_bytes key;
+    bool binary;
+    char marker;
     const char *next;
     size_t left;
 } gbti_numbers;
 
+/* `value` is an array of numbers, or one. */
 static gbti_numbers gbti_numbers_in(gbti_source *source, const gbti_value *value) {
-    gbti_numbers numbers = {source, value, value->content.start, value->count};
+    gbti_numbers numbers = {source,        value->key,           value->binary,
+                            value->marker, value->content.start, value->count};
     if (value->extent > 1) {
         gbti_reject_value(source, value, "should hold numbers only");
         numbers.left = 0;
@@ -33,7 +37,7 @@ static gbti_numbers gbti_optional_numbers(gbti_source *source, const gbti_value 
 }
 
 static void gbti_reject_number(gbti_numbers *numbers, const char *place, const char *wanted) {
-    gbti_bytes key = numbers->value->key;
+    gbti_bytes key = numbers->key;
     gbti_reject(numbers->source, place, "\"%.*s\" needs %s here", gbti_quoted_length(key),
                 key.start, wanted);
     numbers->left = 0;
@@ -41,7 +45,7 @@ static void gbti_reject_number(gbti_numbers *numbers, const char *place, const c
 
 /* Steps over the next number of a UBJSON document. Returns its marker. */
 static inline char gbti_take_binary_number(gbti_numbers *numbers, int64_t *bits) {
-    char marker = numbers->value->marker;
+    char marker = numbers->marker;
     if (!marker) {
         marker = *numbers->next++;
     }
@@ -65,7 +69,7 @@ static float gbti_next_float(gbti_numbers *numbers) {
         return 0;
     }
     numbers->left--;
-    if (numbers->value->binary) {
+    if (numbers->binary) {
         int64_t bits = 0;
         char marker = gbti_take_binary_number(numbers, &bits);
         return marker == 'd'   ? gbti_float_from_bits((uint32_t)bits)
@@ -89,7 +93,7 @@ static int64_t gbti_next_integer(gbti_numbers *numbers, int64_t least, int64_t m
     const char *place = numbers->next;
     int64_t value = 0;
     bool whole = false;
-    if (numbers->value->binary) {
+    if (numbers->binary) {
         whole = !gbti_ubjson_is_real(gbti_take_binary_number(numbers, &value));
     } else {
         gbti_bytes word = gbti_take_word(numbers);

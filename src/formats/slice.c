@@ -30,6 +30,7 @@ static gbt_status gbti_copy_chosen_rounds(gbt_model *copy, const gbt_model *mode
     if (end - options->first_round < model->round_count) {
         gbti_drop_run_attributes(copy);
         gbti_drop_attributes(copy, GBTI_HISTORY_PREFIX);
+        gbti_drop_attributes(copy, GBTI_BIAS_ATTRIBUTE);
     }
     return gbti_model_copy_rounds(copy, model, options->first_round, end, error);
 }

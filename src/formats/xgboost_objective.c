@@ -62,28 +62,36 @@ static const gbti_setting *gbti_settings(void) {
 
 /* The name of an objective's block, or "" if it has none. */
 static const char *gbti_settings_block(int objective) {
-    static const char *const blocks_by_prefix[][2] = {
-        {"reg:squarederror", "reg_loss_param"},
-        {"reg:logistic", "reg_loss_param"},
-        {"reg:gamma", "reg_loss_param"},
-        {"binary:logistic", "reg_loss_param"},
-        {"binary:logitraw", "reg_loss_param"},
-        {"multi:", "softmax_multiclass_param"},
-        {"count:poisson", "poisson_regression_param"},
-        {"reg:tweedie", "tweedie_regression_param"},
-        {"reg:pseudohubererror", "pseudo_huber_param"},
-        {"reg:quantileerror", "quantile_loss_param"},
-        {"reg:expectileerror", "expectile_loss_param"},
-        {"survival:aft", "aft_loss_param"},
-        {"rank:", "lambdarank_param"},
-    };
-    for (size_t i = 0; i < GBTI_COUNT_OF(blocks_by_prefix); i++) {
-        const char *prefix = blocks_by_prefix[i][0];
-        if (strncmp(gbti_objective_of(objective)->name, prefix, strlen(prefix)) == 0) {
-            return blocks_by_prefix[i][1];
-        }
+    switch (objective) {
+    case GBTI_SQUARED_ERROR:
+    case GBTI_SQUARED_LOG_ERROR: /* for XGBoost before 3.0 */
+    case GBTI_GAMMA:
+    case GBTI_REG_LOGISTIC:
+    case GBTI_BINARY_LOGISTIC:
+    case GBTI_LOGITRAW:
+        return "reg_loss_param";
+    case GBTI_SOFTPROB:
+    case GBTI_SOFTMAX:
+        return "softmax_multiclass_param";
+    case GBTI_POISSON:
+        return "poisson_regression_param";
+    case GBTI_TWEEDIE:
+        return "tweedie_regression_param";
+    case GBTI_PSEUDO_HUBER:
+        return "pseudo_huber_param";
+    case GBTI_QUANTILE_ERROR:
+        return "quantile_loss_param";
+    case GBTI_EXPECTILE_ERROR:
+        return "expectile_loss_param";
+    case GBTI_AFT:
+        return "aft_loss_param";
+    case GBTI_RANK_NDCG:
+    case GBTI_RANK_MAP:
+    case GBTI_RANK_PAIRWISE:
+        return "lambdarank_param";
+    default:
+        return "";
     }
-    return "";
 }
 
 /* The objective's setting after `previous`, or its first after null. Ends with null. */
@@ -235,7 +243,7 @@ static void gbti_write_objective(gbti_emitter *out, const char *key, const gbti_
     if (*block) {
         gbti_write_settings(out, block, task);
     }
-    if (gbti_same_text(block, "lambdarank_param")) {
+    if (gbti_objective_of(task->objective)->shape == GBTI_BY_PAIRS) {
         gbti_write_ranking_extras(out, task);
     }
     gbti_end_object(out);

@@ -22,7 +22,7 @@ static void gbti_update_raw_base_score(gbti_source *source, const gbti_value *ro
     int64_t major = gbti_next_integer(&version, 0, INT32_MAX);
     int64_t minor = gbti_next_integer(&version, 0, INT32_MAX);
     bool old = major == 1 && minor < 4;
-    if (old && gbti_same_text(gbt_model_objective(model), "binary:logitraw")) {
+    if (old && model->task.objective == GBTI_LOGITRAW) {
         for (uint32_t k = 0; k < model->task.outputs; k++) {
             model->base_scores[k] = gbti_logit(model->base_scores[k]);
         }

@@ -103,8 +103,24 @@ static void gbti_write_learner_settings(gbti_emitter *out, const gbt_model *mode
     gbti_end_object(out);
 }
 
+/* Two things that come from LightGBM have no equal in XGBoost. */
+static gbt_status gbti_check_fits_xgboost(const gbt_model *model, gbt_error *error) {
+    const char *obstacle =
+        model->task.objective >= GBTI_OBJECTIVE_COUNT ? gbt_model_objective(model) : NULL;
+    for (size_t i = 0; !obstacle && i < model->forest.node_count; i++) {
+        obstacle = model->forest.nodes[i].test & GBTI_ZERO_IS_MISSING ? "zero_as_missing" : NULL;
+    }
+    if (obstacle) {
+        return gbti_fail(error, GBT_ERROR_UNSUPPORTED,
+                         "XGBoost has no %s, and would predict differently; save the model as .gbt",
+                         obstacle);
+    }
+    return GBT_OK;
+}
+
 static gbt_status gbti_write_xgboost(gbti_emitter *out, const gbt_model *model) {
     static const int64_t version[] = {3, 4, 0}; /* whose meaning of a file we follow */
+    GBTI_TRY(gbti_check_fits_xgboost(model, out->error));
     gbti_begin_object(out, NULL);
     gbti_begin_object(out, "learner");
     GBTI_TRY(gbti_write_attributes(out, model));

@@ -31,6 +31,7 @@ static void gbti_model_remove_attribute(gbt_model *model, const char *name) {
 #define GBTI_CHECKPOINT_ATTRIBUTE "gbt.checkpoint"
 #define GBTI_SNAPSHOT_ATTRIBUTE "gbt.checkpoint.best"
 #define GBTI_HISTORY_PREFIX "gbt.history."
+#define GBTI_BIAS_ATTRIBUTE "gbt.position_bias"
 
 static void gbti_drop_attributes(gbt_model *model, const char *prefix) {
     size_t kept = 0;

@@ -164,7 +164,7 @@ static gbt_status gbti_open_flat(gbti_flat *flat, const void *bytes, size_t size
 static gbt_status gbti_find_flat_objective(const gbti_flat *flat, int *objective,
                                            gbt_error *error) {
     const char *name = gbti_flat_text(flat, GBTI_FLAT_OBJECTIVE_TEXT);
-    *objective = gbti_find_objective(name);
+    *objective = gbti_find_objective_among(name, GBTI_MODEL_OBJECTIVE_COUNT);
     if (*objective < 0) {
         return gbti_fail(error, GBT_ERROR_UNSUPPORTED, "gbt has no objective \"%s\"", name);
     }

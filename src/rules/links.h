@@ -10,9 +10,11 @@ typedef enum gbti_link {
     GBTI_LINK_EXP,
     GBTI_LINK_STEP, /* 1 above 0, and else 0 */
     GBTI_LINK_SOFTMAX,
-    GBTI_LINK_ARGMAX,    /* the first margin becomes the number of the likeliest class */
-    GBTI_LINK_SORTED,    /* so that quantiles cannot cross */
-    GBTI_LINK_CUMULATIVE /* each margin after the first sets a positive gap */
+    GBTI_LINK_ARGMAX,     /* the first margin becomes the number of the likeliest class */
+    GBTI_LINK_SORTED,     /* so that quantiles cannot cross */
+    GBTI_LINK_CUMULATIVE, /* each margin after the first sets a positive gap */
+    GBTI_LINK_SQUARE,     /* which keeps the sign */
+    GBTI_LINK_SOFTPLUS
 } gbti_link;
 
 /* The first of the largest. */
@@ -68,6 +70,16 @@ GBTI_RULE void gbti_apply_link(gbti_link link, float *margins, uint32_t count) {
     case GBTI_LINK_STEP:
         for (uint32_t i = 0; i < count; i++) {
             margins[i] = margins[i] > 0 ? 1.0f : 0.0f;
+        }
+        break;
+    case GBTI_LINK_SQUARE:
+        for (uint32_t i = 0; i < count; i++) {
+            margins[i] = gbti_mulf(margins[i], margins[i] < 0 ? -margins[i] : margins[i]);
+        }
+        break;
+    case GBTI_LINK_SOFTPLUS:
+        for (uint32_t i = 0; i < count; i++) {
+            margins[i] = gbti_softplusf(margins[i]);
         }
         break;
     case GBTI_LINK_SORTED:

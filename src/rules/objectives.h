@@ -23,7 +23,11 @@ enum {
     GBTI_RANK_NDCG,
     GBTI_RANK_MAP,
     GBTI_RANK_PAIRWISE,
-    GBTI_OBJECTIVE_COUNT
+    GBTI_OBJECTIVE_COUNT,
+    /* Links that only a model from LightGBM can have. Nothing trains under them. */
+    GBTI_LIGHTGBM_SQUARE = GBTI_OBJECTIVE_COUNT,
+    GBTI_LIGHTGBM_SOFTPLUS,
+    GBTI_MODEL_OBJECTIVE_COUNT
 };
 
 /* Which labels an objective or a metric takes. */
@@ -70,7 +74,7 @@ typedef struct gbti_objective {
 
 GBTI_RULE const gbti_objective *gbti_objective_of(int objective) {
     /* clang-format off */
-    static const gbti_objective table[GBTI_OBJECTIVE_COUNT] = {
+    static const gbti_objective table[GBTI_MODEL_OBJECTIVE_COUNT] = {
         {"reg:squarederror", "rmse", false, GBTI_BY_ROW,
          GBTI_LINK_IDENTITY, GBTI_LABELS_ANY, GBTI_START_MEAN},
         {"reg:squaredlogerror", "rmsle", false, GBTI_BY_ROW,
@@ -111,19 +115,27 @@ GBTI_RULE const gbti_objective *gbti_objective_of(int objective) {
          GBTI_LINK_IDENTITY, GBTI_LABELS_BINARY, GBTI_START_ZERO},
         {"rank:pairwise", "ndcg", false, GBTI_BY_PAIRS,
          GBTI_LINK_IDENTITY, GBTI_LABELS_ANY, GBTI_START_ZERO},
+        {"lightgbm:sqrt", "rmse", false, GBTI_BY_ROW,
+         GBTI_LINK_SQUARE, GBTI_LABELS_ANY, GBTI_START_ZERO},
+        {"lightgbm:softplus", "rmse", false, GBTI_BY_ROW,
+         GBTI_LINK_SOFTPLUS, GBTI_LABELS_ANY, GBTI_START_ZERO},
     };
     /* clang-format on */
     return &table[objective];
 }
 
-/* -1 if there is none. */
-static inline int gbti_find_objective(const char *name) {
-    for (int objective = 0; objective < GBTI_OBJECTIVE_COUNT; objective++) {
+/* Searches the first `count` rows; -1 if it is not there. */
+static inline int gbti_find_objective_among(const char *name, int count) {
+    for (int objective = 0; objective < count; objective++) {
         if (strcmp(name, gbti_objective_of(objective)->name) == 0) {
             return objective;
         }
     }
     return strcmp(name, "reg:linear") == 0 ? GBTI_SQUARED_ERROR : -1;
+}
+
+static inline int gbti_find_objective(const char *name) {
+    return gbti_find_objective_among(name, GBTI_OBJECTIVE_COUNT);
 }
 
 GBTI_RULE bool gbti_has_output_per_alpha(int objective) {

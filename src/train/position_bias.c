@@ -1,7 +1,6 @@
 /* The position bias of unbiased ranking. It is learned from round to round, so a model carries it
  * as an attribute, and a checkpoint that of its best round too. */
 
-#define GBTI_BIAS_ATTRIBUTE "gbt.position_bias"
 #define GBTI_BEST_BIAS_ATTRIBUTE GBTI_CHECKPOINT_ATTRIBUTE ".position_bias"
 
 /* A position that the model to start from has no ratio for starts at 1. */

@@ -15,7 +15,8 @@ static inline char *exact_copy(const char *bytes, size_t size) {
     return copy ? (char *)memcpy(copy, bytes, size) : NULL;
 }
 
-/* The case's file under `key`, or no bytes. UBJSON is kept in hexadecimal. */
+/* The case's file under `key`, or no bytes. UBJSON is kept in hexadecimal, and LightGBM's line
+ * feeds as '|'. */
 static inline saved_model peer_file(const fixture *from, const char *key) {
     saved_model file = {NULL, 0};
     const char *line = fixture_line(from, key);
@@ -28,6 +29,9 @@ static inline saved_model peer_file(const fixture *from, const char *key) {
     for (size_t i = 0; hexadecimal && file.bytes && i < file.size; i++) {
         const char pair[] = {line[2 * i], line[2 * i + 1], '\0'};
         file.bytes[i] = (char)strtoul(pair, NULL, 16);
+    }
+    for (size_t i = 0; strcmp(key, "lightgbm") == 0 && file.bytes && i < file.size; i++) {
+        file.bytes[i] = (char)(line[i] == '|' ? '\n' : line[i]);
     }
     return file;
 }

@@ -30,6 +30,15 @@ static const char small_model[] =
     "'objective':{'name':'binary:logistic','reg_loss_param':{'scale_pos_weight':'1E0'}}},"
     "'version':[3,4,0]}";
 
+/* The same questions in LightGBM's text, with a "size" of zero taken for missing. */
+static const char small_lightgbm[] =
+    "tree\nversion=v4\nnum_tree_per_iteration=1\nmax_feature_idx=1\nobjective=binary sigmoid:2\n"
+    "feature_names=size colour\nfeature_infos=[0:3] -1:0:1:2\n\n"
+    "Tree=0\nnum_leaves=3\nnum_cat=1\nsplit_feature=0 1\nsplit_gain=9 5\nthreshold=1.5 0\n"
+    "decision_type=4 1\nleft_child=-1 -3\nright_child=1 -2\nleaf_value=-0.5 1 2\n"
+    "leaf_count=4 1 5\ninternal_count=10 6\ncat_boundaries=0 1\ncat_threshold=5\nis_linear=0\n\n"
+    "end of trees\n\n[categorical_feature: 1]\npandas_categorical:[[10, 20, 30]]\n";
+
 typedef struct model_text {
     char text[2 * sizeof small_model];
 } model_text;
@@ -37,6 +46,12 @@ typedef struct model_text {
 static inline model_text small_text(void) {
     model_text made;
     memcpy(made.text, small_model, sizeof small_model);
+    return made;
+}
+
+static inline model_text lightgbm_text(void) {
+    model_text made;
+    memcpy(made.text, small_lightgbm, sizeof small_lightgbm);
     return made;
 }
 

@@ -1,5 +1,5 @@
-/* Every prefix of a model is refused, and every model with one byte changed is refused with a
- * message or is safe to use. Under a sanitizer this finds any stray access.
+/* Every prefix that cuts into a model is refused, and every model with one byte changed is refused
+ * with a message or is safe to use. Under a sanitizer this finds any stray access.
  *
  * A byte is moved up one, down one, to 0 and to 255; with EVERY_BYTE=1 it takes all other values.
  */
@@ -62,13 +62,15 @@ static void try_flat(char *bytes, size_t size, bool changed) {
     free(mended);
 }
 
-static void sweep(saved_model file, bool flat) {
+/* Only a prefix of more than `needed` bytes may load. */
+static void sweep(saved_model file, size_t needed) {
+    bool flat = file.bytes[0] == '\x89';
     bool every_byte = getenv("EVERY_BYTE") != NULL;
     char *bytes = exact_copy(file.bytes, file.size);
     CHECK(loads(bytes, file.size));
     for (size_t at = 0; at < file.size; at++) {
         char *prefix = exact_copy(bytes, at);
-        CHECK(!loads(prefix, at));
+        CHECK(!loads(prefix, at) || at > needed);
         free(prefix);
         unsigned char byte = (unsigned char)bytes[at];
         const int near[] = {byte + 1, byte - 1, 0, 255};
@@ -87,9 +89,9 @@ static void sweep(saved_model file, bool flat) {
 
 static void sweep_each_format(model_text text) {
     gbt_model *model = load_text(text, NULL);
-    sweep(save_model(model, GBT_FORMAT_JSON), false);
-    sweep(save_model(model, GBT_FORMAT_UBJSON), false);
-    sweep(save_model(model, GBT_FORMAT_FLAT), true);
+    for (int format = GBT_FORMAT_JSON; format <= GBT_FORMAT_FLAT; format++) {
+        sweep(save_model(model, (gbt_format)format), SIZE_MAX);
+    }
     gbt_model_free(model);
 }
 
@@ -110,9 +112,16 @@ static void damaged_linear_model(void) {
     sweep_each_format(edited(text, "'tree_info'", "'weights':[1,2,3],'tree_info'"));
 }
 
+/* What follows LightGBM's trees is optional. */
+static void damaged_lightgbm_model(void) {
+    saved_model file = {exact_copy(small_lightgbm, strlen(small_lightgbm)), strlen(small_lightgbm)};
+    sweep(file, (size_t)(strstr(small_lightgbm, "end of trees") - small_lightgbm));
+}
+
 int main(void) {
     RUN(damaged_names_and_categories);
     RUN(damaged_vector_leaves_with_dropout);
     RUN(damaged_linear_model);
+    RUN(damaged_lightgbm_model);
     return test_status();
 }

@@ -1,5 +1,5 @@
-/* Models of six versions of XGBoost predict here as they did there, at each threshold and one float
- * to either side, and lose nothing by being saved. */
+/* Models of six versions of XGBoost and one of LightGBM predict here as they did there, at each
+ * threshold and one float to either side, and lose nothing by being saved. */
 #include "peer_files.h"
 
 #include <math.h>
@@ -35,7 +35,9 @@ static void check_model(fixture *from, const gbt_model *model) {
         starts[i] = start_margin;
     }
     gbt_predict_options margins = {.output = GBT_OUTPUT_MARGIN, .base_margin = starts};
-    check_predictions(from, model, "margins", &margins, case_is(from, "dropout") ? 3e-7 : 0);
+    if (fixture_line(from, "margins")) {
+        check_predictions(from, model, "margins", &margins, case_is(from, "dropout") ? 3e-7 : 0);
+    }
     check_predictions(from, model, "values", NULL, 5e-7);
     CHECK((float)gbt_model_round_count(model) == fixture_floats(from, "rounds").values[0]);
 }
@@ -68,7 +70,7 @@ static void check_view(fixture *from, const gbt_model *model) {
     gbt_model_free(loaded);
 }
 
-static void replay(fixture *from) {
+static void replay_xgboost(fixture *from) {
     gbt_model *model = load_and_free(peer_file(from, "json"));
     if (!model) {
         return;
@@ -85,12 +87,32 @@ static void replay(fixture *from) {
     gbt_model_free(model);
 }
 
+static void replay_lightgbm(fixture *from) {
+    gbt_model *model = load_and_free(peer_file(from, "lightgbm"));
+    if (!model) {
+        return;
+    }
+    check_model(from, model);
+    check_view(from, model);
+    CHECK(!gbt_model_feature(model, 2).name && gbt_model_feature(model, 2).kind == GBT_CATEGORICAL);
+    if (case_is(from, "zero_as_missing") || case_is(from, "sqrt") || case_is(from, "_lambda")) {
+        size_t size = 0;
+        gbt_error error;
+        gbt_model_save_memory(model, GBT_FORMAT_JSON, NULL, 0, &size, &error);
+        CHECK_ERROR(error, GBT_ERROR_UNSUPPORTED, "would predict differently");
+    } else {
+        check_saving(from, model, GBT_FORMAT_JSON);
+    }
+    gbt_model_free(model);
+}
+
 int main(void) {
     const char *versions[] = {"1.7.6", "2.0.3", "2.1.4", "3.0.5", "3.1.3", "3.4.2"};
     for (size_t i = 0; i < sizeof versions / sizeof *versions; i++) {
         char path[64];
         snprintf(path, sizeof path, "tests/formats/fixtures/xgboost-%s.txt", versions[i]);
-        run_fixtures(path, replay);
+        run_fixtures(path, replay_xgboost);
     }
+    run_fixtures("tests/formats/fixtures/lightgbm-4.7.0.txt", replay_lightgbm);
     return test_status();
 }

@@ -14,6 +14,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 import xgboost as xgb
+from fixture_files import text_of, write_fixture
 
 Params = dict[str, Any]
 VERSION = tuple(int(part) for part in xgb.__version__.split(".")[:2])
@@ -33,9 +34,24 @@ STRUCTURES: dict[str, tuple[tuple[int, int], Params]] = {
     "vector-leaves": ((2, 0), {"num_target": 2, "multi_strategy": "multi_output_tree"}),
 }
 OBJECTIVES: dict[str, tuple[tuple[int, int], Params]] = {
+    "reg:squaredlogerror": ((1, 7), {}),
+    "reg:pseudohubererror": ((1, 7), {"huber_slope": 2.5}),
+    "reg:absoluteerror": ((1, 7), {}),
+    "reg:quantileerror": ((2, 0), {"quantile_alpha": np.array([0.2, 0.8])}),
+    "reg:expectileerror": ((3, 3), {"expectile_alpha": np.array([0.2, 0.8])}),
+    "reg:gamma": ((1, 7), {}),
+    "reg:tweedie": ((1, 7), {"tweedie_variance_power": 1.25}),
     "reg:logistic": ((1, 7), {}),
+    "count:poisson": ((1, 7), {"max_delta_step": 0.5}),
     "binary:logistic": ((1, 7), {"scale_pos_weight": 2}),
+    "binary:logitraw": ((1, 7), {}),
+    "binary:hinge": ((1, 7), {}),
     "multi:softmax": ((1, 7), {"num_class": 3}),
+    "survival:cox": ((1, 7), {}),
+    "survival:aft": ((1, 7), {"aft_loss_distribution": "extreme"}),
+    "rank:ndcg": ((1, 7), {"lambdarank_unbiased": 1, "lambdarank_num_pair_per_sample": 4}),
+    "rank:map": ((1, 7), {"lambdarank_pair_method": "mean"}),
+    "rank:pairwise": ((1, 7), {}),
 }
 
 
@@ -114,10 +130,6 @@ def predict(booster: xgb.Booster, rows: np.ndarray, **options: Any) -> np.ndarra
     return np.asarray(booster.predict(data, validate_features=False, **options))
 
 
-def text_of(numbers: Any) -> str:
-    return " ".join(str(n).removesuffix(".0") for n in np.asarray(numbers, np.float32).ravel())
-
-
 def record(name: str, params: Params, rounds: int) -> dict[str, str]:
     booster, codes = train(name, params, rounds)
     probes = [probe for tree in trees_of(booster) for probe in probes_of(tree, codes)]
@@ -135,18 +147,13 @@ def record(name: str, params: Params, rounds: int) -> dict[str, str]:
 
 
 def blocks() -> Iterator[dict[str, str]]:
+    yield {}
     for name, (since, params) in STRUCTURES.items():
         if VERSION >= since:
             yield record(name, params, 2)
     for name, (since, params) in OBJECTIVES.items():
         if VERSION >= since:
             yield record(name, params | {"objective": name, "max_depth": 1}, 1)
-
-
-def write_fixture(path: Path, peer: str, cases: Iterator[dict[str, str]]) -> None:
-    heading = f"# Models and answers of {peer}, written by tests/oracle/{Path(sys.argv[0]).name}.\n"
-    texts = ("".join(f"{key} {value}\n" for key, value in case.items()) for case in cases)
-    path.write_text("\n".join([heading, *texts]))
 
 
 if __name__ == "__main__":

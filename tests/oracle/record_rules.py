@@ -12,16 +12,10 @@ import numpy as np
 import objective_cases
 import tree_cases
 import xgboost as xgb
+from fixture_files import write_fixture
 
 Block = dict[str, Any]
 TREE_ROWS, TREE_DEPTH, TREE_ROUNDS, TREE_SEED = 300, 3, 2, 1
-
-
-def text_of(value: Any) -> str:
-    if isinstance(value, str):
-        return value
-    numbers = np.asarray(value, np.float32).ravel() + np.float32(0)
-    return " ".join(str(number).removesuffix(".0") for number in numbers)
 
 
 def words_of(params: Block) -> str:
@@ -71,15 +65,10 @@ def objective_blocks() -> Iterator[Block]:
             )
 
 
-def write(path: Path, blocks: Iterator[Block]) -> None:
-    lines = ("".join(f"{key} {text_of(value)}\n" for key, value in b.items()) for b in blocks)
-    origin = f"# Answers of XGBoost {xgb.__version__}, written by tests/oracle/record_rules.py.\n"
-    path.write_text(origin + "\n".join(lines))
-
-
 def main(folder: Path) -> None:
-    write(folder / "trees.txt", tree_blocks())
-    write(folder / "objectives.txt", objective_blocks())
+    peer = f"XGBoost {xgb.__version__}"
+    write_fixture(folder / "trees.txt", peer, tree_blocks())
+    write_fixture(folder / "objectives.txt", peer, objective_blocks())
 
 
 if __name__ == "__main__":

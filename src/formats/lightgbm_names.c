@@ -1,0 +1,105 @@
+/* The names of the features and categories of LightGBM's models. */
+
+/* LightGBM calls the columns of a plain array Column_0, Column_1 and so on: those are no names. */
+static gbt_status gbti_read_lightgbm_features(gbti_source *source, gbti_bytes header,
+                                              gbti_draft_features *draft) {
+    size_t count = source->model->schema.feature_count;
+    gbti_value names = gbti_required_line(source, header, "feature_names=");
+    gbti_value ranges = gbti_required_line(source, header, "feature_infos=");
+    for (gbti_bytes rest = names.content; gbti_take_spaced_word(&rest).length > 0;) {
+        names.count++;
+    }
+    gbti_expect_count(source, &names, count);
+    GBTI_TRY(gbti_draft_begin(source, draft));
+    bool named = false;
+    for (size_t f = 0; f < count; f++) {
+        char placeholder[32];
+        gbti_format(placeholder, sizeof placeholder, "Column_%zu", f);
+        const char *name =
+            gbti_scratch_name(source, gbti_take_spaced_word(&names.content), names.place);
+        named = named || !gbti_same_text(name, placeholder);
+        draft->features[f].name = name;
+        /* A number has a range in brackets, a category a list of codes, and an unused column none.
+         */
+        gbti_bytes range = gbti_take_spaced_word(&ranges.content);
+        bool categorical = range.length > 0 && range.start[0] != '[' && !gbti_spells(range, "none");
+        draft->features[f].kind = categorical ? GBT_CATEGORICAL : GBT_NUMERIC;
+    }
+    for (size_t f = 0; !named && f < count; f++) {
+        draft->features[f].name = NULL;
+    }
+    return source->status;
+}
+
+/* The parameters also list the categorical columns that were of no use. They may do so by name,
+ * which pandas frames never do. */
+static void gbti_mark_listed_categoricals(gbti_source *source, gbti_bytes tail,
+                                          gbti_draft_features *draft) {
+    gbti_numbers listed = gbti_numbers_on(source, gbti_find_line(tail, "[categorical_feature:"));
+    for (; listed.left > 0; listed.left--) {
+        gbti_bytes word = gbti_take_word(&listed);
+        int64_t f = 0;
+        if (gbti_parse_integer(word.start, word.length, &f) != word.length) {
+            return;
+        }
+        if ((uint64_t)f < source->model->schema.feature_count) {
+            draft->features[f].kind = GBT_CATEGORICAL;
+        }
+    }
+}
+
+/* A list of texts, or of numbers, which are named as they are written. */
+static void gbti_name_pandas_categories(gbti_source *source, const gbti_value *list,
+                                        gbt_feature *feature, uint8_t *frame_type) {
+    feature->category_count = list->count;
+    if (list->extent > 1 || list->count == 0) {
+        feature->categories = gbti_read_names(source, list, list->count);
+        return;
+    }
+    const char **names = GBTI_SCRATCH(source, const char *, list->count);
+    gbti_numbers numbers = gbti_numbers_in(source, list);
+    bool integers = true;
+    for (size_t code = 0; names && code < list->count; code++) {
+        gbti_bytes word = gbti_take_word(&numbers);
+        int64_t value = 0;
+        integers = integers && gbti_parse_integer(word.start, word.length, &value) == word.length;
+        names[code] = gbti_scratch_name(source, word, list->place);
+    }
+    feature->categories = names;
+    *frame_type = (uint8_t)(integers ? GBTI_FRAME_INT64 : GBTI_FRAME_PLAIN);
+}
+
+/* The file lists the categories of each categorical column of a pandas frame, but not which columns
+ * those were. An ordered one passes for a number, and then the lists cannot be matched: they are
+ * kept as an attribute, and the model takes codes. */
+static gbt_status gbti_read_pandas_categories(gbti_source *source, gbti_bytes tail,
+                                              gbti_draft_features *draft) {
+    gbt_model *model = source->model;
+    gbti_value line = gbti_find_line(tail, "pandas_categorical:");
+    const gbti_value *lists = gbti_no_value();
+    if (gbti_exists(&line)) {
+        GBTI_TRY(gbti_parse_document(source, line.content, gbti_json_step, &lists));
+    }
+    if (!gbti_exists(lists) || gbti_expect(source, lists, GBTI_VALUE_ARRAY)->count == 0) {
+        return source->status;
+    }
+    GBTI_TRY(gbti_expect_items(source, lists, lists->count, GBTI_VALUE_ARRAY));
+    gbti_mark_listed_categoricals(source, tail, draft);
+    size_t categoricals = 0;
+    for (size_t f = 0; f < model->schema.feature_count; f++) {
+        categoricals += draft->features[f].kind == GBT_CATEGORICAL;
+    }
+    if (categoricals != lists->count) {
+        const char *text = gbti_scratch_name(source, line.content, line.place);
+        GBTI_TRY(source->status);
+        return gbti_model_set_attribute(model, "pandas_categorical", text, source->error);
+    }
+    const gbti_value *list = NULL;
+    for (size_t f = 0; f < model->schema.feature_count; f++) {
+        if (draft->features[f].kind == GBT_CATEGORICAL) {
+            list = gbti_next_value(lists, list);
+            gbti_name_pandas_categories(source, list, &draft->features[f], &draft->frame_types[f]);
+        }
+    }
+    return source->status;
+}

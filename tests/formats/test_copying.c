@@ -1,0 +1,127 @@
+/* gbt_model_copy: slices of rounds, and attributes. */
+#include "faulty_allocator.h"
+#include "saved_model.h"
+#include "training.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+enum {
+    ROWS = 200
+};
+
+static sample_table table;
+static gbt_data *data;
+static gbt_model *model;
+
+static gbt_model *with_attribute(const gbt_model *from, const char *name, const char *value) {
+    gbt_attribute attribute = {name, value};
+    gbt_copy_options options = {.attributes = &attribute, .attribute_count = 1};
+    return gbt_model_copy(from, &options, NULL);
+}
+
+static void a_linear_model_is_copied_whole(void) {
+    gbt_data *numbers = gbt_data_create(sample_matrix(&table), table.targets, NULL, NULL);
+    gbt_model *linear = trained("booster=gblinear num_round=2", numbers);
+    gbt_model *whole = gbt_model_copy(linear, NULL, NULL);
+    CHECK(save_alike(linear, whole, GBT_FORMAT_JSON));
+    gbt_copy_options first = {.end_round = 1};
+    gbt_error error;
+    CHECK(!gbt_model_copy(linear, &first, &error));
+    CHECK_ERROR(error, GBT_ERROR_UNSUPPORTED, "takes no range");
+    gbt_model_free(whole);
+    gbt_model_free(linear);
+    gbt_data_free(numbers);
+}
+
+static void a_slice_predicts_as_its_range_does(void) {
+    gbt_copy_options rounds = {.first_round = 1, .end_round = 3};
+    gbt_predict_options range = {.first_round = 1, .end_round = 3};
+    gbt_model *slice = gbt_model_copy(model, &rounds, NULL);
+    CHECK(gbt_model_round_count(slice) == 2 && gbt_model_tree_count(slice) == 2 * SAMPLE_CLASSES);
+    float wanted[ROWS * SAMPLE_CLASSES];
+    float *got = predictions_of(slice, sample_matrix(&table), GBT_OUTPUT_VALUE);
+    gbt_predict(model, sample_matrix(&table), &range, wanted, ROWS * SAMPLE_CLASSES, NULL);
+    for (size_t i = 0; i < ROWS * SAMPLE_CLASSES; i++) {
+        CHECK(got[i] == wanted[i]);
+    }
+    free(got);
+    gbt_model_free(slice);
+}
+
+static void the_first_rounds_are_the_model_of_a_shorter_training(void) {
+    gbt_copy_options first = {.end_round = 2};
+    gbt_model *stopped = with_attribute(model, "best_iteration", "1");
+    gbt_model *slice = gbt_model_copy(stopped, &first, NULL);
+    gbt_model *shorter = trained("objective=multi:softprob num_round=2", data);
+    CHECK(gbt_model_best_rounds(stopped) == 2 && gbt_model_best_rounds(model) == 4);
+    CHECK(save_alike(slice, shorter, GBT_FORMAT_JSON));
+    gbt_model_free(stopped);
+    gbt_model_free(slice);
+    gbt_model_free(shorter);
+}
+
+static void a_best_iteration_that_is_no_round_means_all(void) {
+    const char *values[] = {"", "-1", "4", "1.5", "best"};
+    for (size_t i = 0; i < sizeof values / sizeof *values; i++) {
+        gbt_model *copy = with_attribute(model, "best_iteration", values[i]);
+        CHECK(gbt_model_best_rounds(copy) == 4);
+        gbt_model_free(copy);
+    }
+}
+
+static void sets_and_removes_attributes(void) {
+    gbt_model *noted = reloaded(with_attribute(model, "note", "\"é\"\n"));
+    gbt_model *plain = with_attribute(noted, "note", NULL);
+    CHECK_TEXT(gbt_model_attribute(noted, "note"), "\"é\"\n");
+    CHECK(save_alike(plain, model, GBT_FORMAT_JSON));
+    gbt_model_free(noted);
+    gbt_model_free(plain);
+}
+
+static void refuses_bad_options(void) {
+    const gbt_attribute kept = {"gbt.classes", "[]"};
+    const gbt_attribute nameless = {NULL, ""};
+    const struct {
+        gbt_copy_options options;
+        const char *words;
+    } faults[] = {
+        {{.end_round = 5}, "no range of the model's 4 rounds"},
+        {{.attribute_count = 1}, "the attributes pointer is null"},
+        {{.attributes = &nameless, .attribute_count = 1}, "an attribute's name is null"},
+        {{.attributes = &kept, .attribute_count = 1}, "kept for model files"},
+    };
+    for (size_t i = 0; i < sizeof faults / sizeof *faults; i++) {
+        gbt_error error;
+        CHECK(!gbt_model_copy(model, &faults[i].options, &error));
+        CHECK_ERROR(error, GBT_ERROR_ARGUMENT, faults[i].words);
+    }
+}
+
+static gbt_status copy(const gbt_allocator *allocator, void *context, gbt_error *error) {
+    gbt_attribute note = {"note", "copied"};
+    gbt_copy_options options = {3, 0, &note, 1, 1, allocator};
+    gbt_model_free(gbt_model_copy((const gbt_model *)context, &options, error));
+    return error->status;
+}
+
+static void survives_each_failed_allocation(void) {
+    sweep_allocations(copy, model);
+}
+
+int main(void) {
+    table = sample_table_make(ROWS, 1);
+    data = labelled(&table, table.classes);
+    model = trained("objective=multi:softprob num_round=4", data);
+    RUN(a_linear_model_is_copied_whole);
+    RUN(a_slice_predicts_as_its_range_does);
+    RUN(the_first_rounds_are_the_model_of_a_shorter_training);
+    RUN(a_best_iteration_that_is_no_round_means_all);
+    RUN(sets_and_removes_attributes);
+    RUN(refuses_bad_options);
+    RUN(survives_each_failed_allocation);
+    gbt_model_free(model);
+    gbt_data_free(data);
+    sample_table_free(table);
+    return test_status();
+}
