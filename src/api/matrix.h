@@ -34,11 +34,14 @@ typedef struct gbt_column {
     ptrdiff_t stride; /* bytes from one row to the next */
 } gbt_column;
 
-/* Make one with a function below; then set `missing` if you need it. */
+/* Make one with a function below; then set `missing` and `device` if you need them. */
 typedef struct gbt_matrix {
     gbt_layout layout;
     size_t rows, columns;
     double missing; /* a value that means missing, besides NaN */
+    /* Whose memory holds the values: by default the host's. Those of a dense matrix or of separate
+     * columns may be on a GPU, which alone can then read them. A list of columns is the host's. */
+    gbt_device device;
 
     const void *values; /* dense and sparse */
     gbt_type type;

@@ -174,6 +174,7 @@ static const gbti_backend *gbti_cpu_backend(void) {
         gbti_cpu_reset_margins,
         gbti_cpu_read_margins,
         gbti_cpu_evaluate_set,
+        NULL, /* no matrix is out of the host's reach */
         gbti_cpu_host_gradients,
         gbti_cpu_host_margins,
     };

@@ -118,7 +118,7 @@ static gbt_status gbti_check_data_shape(const gbt_matrix *x, const float *labels
         return gbti_fail(error, GBT_ERROR_ARGUMENT, "the matrix has %zu rows; data needs 1 to %u",
                          x->rows, GBTI_MOST_ROWS);
     }
-    GBTI_TRY(gbti_matrix_check(x, error));
+    GBTI_TRY(gbti_matrix_check_anywhere(x, error));
     return gbti_require(labels, "labels", error);
 }
 

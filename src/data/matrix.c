@@ -16,8 +16,19 @@ static gbt_status gbti_check_column_list(const gbt_matrix *x, gbt_error *error) 
     return GBT_OK;
 }
 
+static gbt_status gbti_check_matrix_device(const gbt_matrix *x, gbt_error *error) {
+    if ((x->device.kind != GBT_CPU && x->device.kind != GBT_GPU) || x->device.index < 0) {
+        return gbti_fail(error, GBT_ERROR_ARGUMENT, "the matrix's device is not a known one");
+    }
+    if (gbti_is_on_gpu(x) && x->layout != GBT_LAYOUT_DENSE && x->layout != GBT_LAYOUT_COLUMNS) {
+        return gbti_fail(error, GBT_ERROR_UNSUPPORTED,
+                         "a matrix in a GPU's memory must be dense or made of separate columns");
+    }
+    return GBT_OK;
+}
+
 /* It takes no time for a dense matrix, and one pass over the indices of a sparse one. */
-static gbt_status gbti_matrix_check(const gbt_matrix *x, gbt_error *error) {
+static gbt_status gbti_matrix_check_anywhere(const gbt_matrix *x, gbt_error *error) {
     if (x->columns == 0 || x->columns > GBTI_MOST_COLUMNS) {
         return gbti_fail(error, GBT_ERROR_ARGUMENT, "the matrix has %zu columns; it needs 1 to %u",
                          x->columns, GBTI_MOST_COLUMNS);
@@ -26,6 +37,7 @@ static gbt_status gbti_matrix_check(const gbt_matrix *x, gbt_error *error) {
         return gbti_fail(error, GBT_ERROR_ARGUMENT,
                          "the matrix's layout or type is not a known one");
     }
+    GBTI_TRY(gbti_check_matrix_device(x, error));
     if (x->rows == 0) {
         return GBT_OK;
     }
@@ -37,17 +49,30 @@ static gbt_status gbti_matrix_check(const gbt_matrix *x, gbt_error *error) {
                : gbti_require(x->values, "the matrix's values pointer", error);
 }
 
+/* Every device can read the host's memory, and a GPU its own. */
+static inline gbt_status gbti_check_readable(const gbt_matrix *x, gbt_device reader,
+                                             gbt_error *error) {
+    if (gbti_is_on_gpu(x) && (reader.kind != GBT_GPU || reader.index != x->device.index)) {
+        return gbti_fail(error, GBT_ERROR_UNSUPPORTED,
+                         "the matrix is in the memory of GPU %d, and this work is not done there",
+                         x->device.index);
+    }
+    return GBT_OK;
+}
+
+static inline gbt_status gbti_check_on_host(const gbt_matrix *x, gbt_error *error) {
+    gbt_device host = {GBT_CPU, 0};
+    return gbti_check_readable(x, host, error);
+}
+
+/* For a matrix that the functions below are to read. */
+static inline gbt_status gbti_matrix_check(const gbt_matrix *x, gbt_error *error) {
+    GBTI_TRY(gbti_matrix_check_anywhere(x, error));
+    return gbti_check_on_host(x, error);
+}
+
 /* Reading down the columns, this many rows at a time keeps the rows being written in the cache. */
 #define GBTI_CONVERTED_ROWS GBTI_TUNED(128, 3)
-
-static gbt_column gbti_matrix_column(const gbt_matrix *x, size_t index) {
-    if (x->layout == GBT_LAYOUT_COLUMNS) {
-        return x->column_list[index];
-    }
-    gbt_column column = {(const char *)x->values + (ptrdiff_t)index * x->column_stride, x->type,
-                         x->row_stride};
-    return column;
-}
 
 static void gbti_convert_by_columns(const gbt_matrix *x, gbti_window window, float *out) {
     for (size_t done = 0; done < window.rows; done += GBTI_CONVERTED_ROWS) {

@@ -1,7 +1,8 @@
 /* The seam: all that the boosting loop asks of a device.
  *
  * A back end follows the files in rules/ to the bit, and is free in all else. Pointers that cross
- * the seam are the host's. Its operations are called from one thread at a time, under the standard
+ * the seam are the host's, but for the values of a matrix that names the back end's device.
+ * Its operations are called from one thread at a time, under the standard
  * floating-point mode. After one has failed, only `close` is called. */
 
 /* One table of rows. Set 0 is trained on; the others are only evaluated. */
@@ -14,6 +15,16 @@ typedef struct gbti_set {
     const gbti_cuts *cuts;
     const struct gbti_binned *binned;
 } gbti_set;
+
+static inline bool gbti_is_on_gpu(const gbt_matrix *x) {
+    return x->device.kind == GBT_GPU;
+}
+
+/* One value of a matrix, and where it stands. */
+typedef struct gbti_located {
+    size_t row, column;
+    float value;
+} gbti_located;
 
 /* A rectangle of a matrix. */
 typedef struct gbti_window {
@@ -97,6 +108,13 @@ typedef struct gbti_backend {
 
     gbt_status (*evaluate)(void *session, size_t set, const gbti_metric *metric, double *value,
                            gbt_error *error);
+
+    /* For a matrix in the device's memory, and so null on the CPU; it needs no session. Finds the
+     * first value, by rows, that is not gbti_is_trainable, or sets `found->row` to the count of
+     * rows. Null limits make every feature numeric. */
+    gbt_status (*find_untrainable)(const gbti_host *host, const gbt_matrix *x,
+                                   const uint32_t *category_limits, gbti_located *found,
+                                   gbt_error *error);
 
     /* Null unless the session's arrays are host memory, laid out as above. The exact, updating and
      * linear learners work on them directly, and never call `bin`. */

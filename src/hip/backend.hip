@@ -10,6 +10,7 @@ struct gbti_hip_session {
     gbti_gradient *gradients;
     gbti_forest_mirror forest;
     gbti_hip_grower grower;
+    bool has_grown;
 };
 
 static void gbti_hip_close(void *opaque) {
@@ -116,17 +117,18 @@ static gbt_status gbti_hip_write_gradients(void *opaque, const gbti_gradient *gr
     return gbti_gpu_wait(&session->gpu, error);
 }
 
-static gbt_status gbti_hip_compute_gradients(void *opaque, uint32_t /*round*/, gbt_error *error) {
+static gbt_status gbti_hip_compute_gradients(void *opaque, uint32_t round, gbt_error *error) {
     auto *session = static_cast<gbti_hip_session *>(opaque);
     gbti_gpu_visit visit(&session->gpu);
-    gbti_hip_gradients(&session->gpu, &session->sets[0], session->gradients);
-    return gbti_gpu_status(&session->gpu, error);
+    return gbti_hip_gradients(&session->gpu, session->job, &session->sets[0], round,
+                              session->gradients, error);
 }
 
 static gbt_status gbti_hip_grow_tree(void *opaque, const gbti_tree_plan *plan,
                                      gbti_grown_tree *tree, gbt_error *error) {
     auto *session = static_cast<gbti_hip_session *>(opaque);
     gbti_gpu_visit visit(&session->gpu);
+    session->has_grown = true;
     return gbti_hip_grow(&session->grower, plan, tree, error);
 }
 
@@ -143,6 +145,11 @@ static gbt_status gbti_hip_add_trees(void *opaque, size_t set, const gbti_forest
     gbti_forest trees = gbti_mirror_forest(gpu, &session->forest, &scratch, forest, first, end);
     gbti_launch(gpu, gbti_add_trees_kernel, gbti_grid_for(gpu, x->rows), trees, *x,
                 session->sets[set]);
+    if (set == 0 && !session->has_grown) {
+        /* These were the trees of a model to continue from, which come only once. */
+        gbti_release_matrix(gpu, &session->raw[0]);
+        gbti_gpu_trim(gpu);
+    }
     return gbti_gpu_wait(gpu, error);
 }
 
@@ -185,6 +192,7 @@ const gbti_backend *gbti_hip_backend(void) {
         gbti_hip_reset_margins,
         gbti_hip_read_margins,
         gbti_hip_evaluate,
+        gbti_hip_find_untrainable,
         nullptr, /* no array is the host's */
         nullptr,
     };

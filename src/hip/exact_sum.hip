@@ -19,10 +19,7 @@ GBTI_DEVICE void gbti_block_sum_begin(gbti_block_sum *sum) {
 GBTI_DEVICE void gbti_block_sum_add(gbti_block_sum *sum, double value) {
     gbti_term term = gbti_term_of(value);
     for (uint32_t i = 0; i < 3; i++) {
-        if (term.amounts[i] != 0) {
-            gbti_atomic_add(&sum->words[term.first_word + i][threadIdx.x % GBTI_SUM_COPIES],
-                            term.amounts[i]);
-        }
+        gbti_atomic_add_unless_zero(&sum->words[term.first_word + i][threadIdx.x % GBTI_SUM_COPIES], term.amounts[i]);
     }
 }
 
@@ -33,8 +30,43 @@ GBTI_DEVICE void gbti_block_sum_end(const gbti_block_sum *sum, gbti_sum *total) 
         for (int64_t part : sum->words[word]) {
             amount += part;
         }
-        if (amount != 0) {
-            gbti_atomic_add(&total->words[word], amount);
-        }
+        gbti_atomic_add_unless_zero(&total->words[word], amount);
     }
+}
+
+/* For a sum in global memory that few threads add to. */
+GBTI_DEVICE void gbti_atomic_sum_add(gbti_sum *sum, double value) {
+    gbti_term term = gbti_term_of(value);
+    for (uint32_t i = 0; i < 3; i++) {
+        gbti_atomic_add_unless_zero(&sum->words[term.first_word + i], term.amounts[i]);
+    }
+}
+
+struct gbti_term_sums {
+    gbti_sum loss, weight;
+};
+
+template <typename Terms>
+GBTI_KERNEL void gbti_sum_terms_kernel(Terms terms_of, size_t count, gbti_term_sums *sums) {
+    __shared__ gbti_block_sum loss;
+    __shared__ gbti_block_sum weight;
+    gbti_block_sum_begin(&loss);
+    gbti_block_sum_begin(&weight);
+    for (size_t item : gbti_grid_items(count)) {
+        gbti_terms terms = terms_of(item);
+        gbti_block_sum_add(&loss, terms.loss);
+        gbti_block_sum_add(&weight, terms.weight);
+    }
+    gbti_block_sum_end(&loss, &sums->loss);
+    gbti_block_sum_end(&weight, &sums->weight);
+}
+
+/* Waits for the totals of terms_of(item), which runs on the device, over `count` items. */
+template <typename Terms>
+static gbti_terms gbti_sum_terms(gbti_gpu *gpu, size_t count, const Terms &terms_of) {
+    gbti_scratch scratch(gpu);
+    auto *sums = scratch.zeroed<gbti_term_sums>(1);
+    gbti_launch(gpu, gbti_sum_terms_kernel<Terms>, gbti_grid_for(gpu, count), terms_of, count, sums);
+    gbti_term_sums totals = gbti_fetch(gpu, sums);
+    return {gbti_sum_value(&totals.loss), gbti_sum_value(&totals.weight)};
 }

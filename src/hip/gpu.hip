@@ -128,6 +128,12 @@ static inline gbti_grid gbti_grid_for(const gbti_gpu *gpu, size_t count, size_t 
     return {dim3((uint32_t)blocks, (uint32_t)rows)};
 }
 
+/* The same for few items that each take long. Blocks of one wave spread them over the device. */
+static inline gbti_grid gbti_grid_for_long_tasks(const gbti_gpu *gpu, size_t count) {
+    size_t blocks = gbti_min(gbti_divide_up(count, gpu->wave_size), (size_t)gpu->processors * 32);
+    return {dim3((uint32_t)blocks), gpu->wave_size};
+}
+
 /* NVIDIA gives a kernel more than 48 KiB of shared memory only on request. The request is for all
  * that there is, since it holds for every thread of the process. */
 static inline void gbti_allow_shared(gbti_gpu *gpu, const void *kernel, size_t shared_bytes) {

@@ -7,9 +7,51 @@ GBTI_KERNEL void gbti_row_gradients_kernel(gbti_hip_set set, gbti_gradient *grad
     }
 }
 
-static void gbti_hip_gradients(gbti_gpu *gpu, const gbti_hip_set *set, gbti_gradient *gradients) {
-    gbti_launch(gpu, gbti_row_gradients_kernel, gbti_grid_for(gpu, set->truth.rows), *set,
-                gradients);
+struct gbti_spread_terms_of {
+    gbti_hip_set set;
+    uint32_t output;
+
+    __device__ gbti_terms operator()(size_t row) const {
+        return gbti_spread_terms(gbti_residual(&set.task, &set.truth, set.margins, row, output),
+                                 gbti_row_weight(&set.truth, row));
+    }
+};
+
+GBTI_KERNEL void gbti_smoothed_gradients_kernel(gbti_hip_set set, uint32_t output, double spread,
+                                                gbti_gradient *gradients) {
+    for (size_t row : gbti_grid_items(set.truth.rows)) {
+        double residual = gbti_residual(&set.task, &set.truth, set.margins, row, output);
+        gradients[output * set.truth.rows + row] = gbti_smoothed_gradient(
+            &set.task, output, residual, gbti_row_weight(&set.truth, row), spread);
+    }
+}
+
+static void gbti_gradients_by_spread(gbti_gpu *gpu, const gbti_hip_set *set,
+                                     gbti_gradient *gradients) {
+    const size_t rows = set->truth.rows;
+    for (uint32_t output = 0; output < set->task.outputs; output++) {
+        gbti_terms totals = gbti_sum_terms(gpu, rows, gbti_spread_terms_of{*set, output});
+        gbti_launch(gpu, gbti_smoothed_gradients_kernel, gbti_grid_for(gpu, rows), *set, output,
+                    gbti_spread_of(totals), gradients);
+    }
+}
+
+static gbt_status gbti_hip_gradients(gbti_gpu *gpu, const gbti_job *job, const gbti_hip_set *set,
+                                     uint32_t round, gbti_gradient *gradients, gbt_error *error) {
+    switch (gbti_objective_of(set->task.objective)->shape) {
+    case GBTI_BY_PAIRS:
+        return gbti_gradients_by_pairs(gpu, job, set, round, gradients, error);
+    case GBTI_BY_SPREAD:
+        gbti_gradients_by_spread(gpu, set, gradients);
+        break;
+    case GBTI_BY_RISK:
+        gbti_gradients_by_risk(gpu, set, gradients);
+        break;
+    case GBTI_BY_ROW:
+        gbti_launch(gpu, gbti_row_gradients_kernel, gbti_grid_for(gpu, set->truth.rows), *set,
+                    gradients);
+    }
+    return gbti_gpu_status(gpu, error);
 }
 
 GBTI_KERNEL void gbti_copy_hessians_kernel(const gbti_gradient *gradients, size_t rows,

@@ -1,4 +1,4 @@
-/* Sorts and scans over device memory: rocPRIM's on AMD and CUB's on NVIDIA. */
+/* Sort, scan and reduce over device memory: rocPRIM's on AMD and CUB's on NVIDIA. */
 
 /* Both libraries are called twice: without storage to learn how much they need, and then with it.
  */
@@ -70,4 +70,26 @@ static void gbti_scan(gbti_gpu *gpu, const T *in, T *out, size_t count) {
                                        gpu->stream);
 #endif
     });
+}
+
+struct gbti_larger {
+    __host__ __device__ double operator()(double a, double b) const {
+        return a > b ? a : b;
+    }
+};
+
+/* Waits for the largest of some values, or 0 if none is above that. */
+static inline double gbti_reduce_to_largest(gbti_gpu *gpu, const double *values, size_t count) {
+    gbti_scratch scratch(gpu);
+    auto *largest = scratch.zeroed<double>(1);
+    gbti_run_primitive(gpu, "reduce", count, [&](void *storage, size_t &bytes) {
+#ifdef __CUDACC__
+        return cub::DeviceReduce::Reduce(storage, bytes, values, largest, count, gbti_larger(), 0.0,
+                                         gpu->stream);
+#else
+        return rocprim::reduce(storage, bytes, values, largest, 0.0, count, gbti_larger(),
+                               gpu->stream);
+#endif
+    });
+    return gbti_fetch(gpu, largest);
 }

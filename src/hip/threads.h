@@ -97,3 +97,9 @@ GBTI_DEVICE uint64_t gbti_atomic_add(uint64_t *total, uint64_t amount) {
 GBTI_DEVICE int64_t gbti_atomic_add(int64_t *total, int64_t amount) {
     return (int64_t)gbti_atomic_add(reinterpret_cast<uint64_t *>(total), (uint64_t)amount);
 }
+
+GBTI_DEVICE void gbti_atomic_add_unless_zero(int64_t *total, int64_t amount) {
+    if (amount != 0) {
+        gbti_atomic_add(total, amount);
+    }
+}

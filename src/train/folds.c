@@ -117,6 +117,7 @@ static gbt_status gbti_pick_sparse_rows(gbti_heap *heap, gbti_row_list list, con
 
 static gbt_status gbti_pick_matrix(gbti_heap *heap, gbti_row_list list, const gbt_matrix *x,
                                    gbt_matrix *picked, gbt_error *error) {
+    GBTI_TRY(gbti_check_on_host(x, error));
     if (x->layout == GBT_LAYOUT_CSR) {
         return gbti_pick_sparse_rows(heap, list, x, picked, error);
     }

@@ -58,6 +58,7 @@ GBT_API gbt_status gbt_data_bin(gbt_data *data, const gbt_params *params, gbt_er
     if (data->set.cuts) {
         return gbti_require_max_bin(data, checked.max_bin, error);
     }
+    GBTI_TRY(gbti_check_on_host(&data->set.x, error));
     GBTI_TRY(GBTI_TAKE(&data->heap, kept, 1, error));
     uint64_t mode = gbti_enter_standard_floats();
     gbt_status status = gbti_keep_bins(data, &checked, kept, error);

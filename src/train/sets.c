@@ -96,6 +96,7 @@ static gbt_status gbti_list_sets(gbt_trainer *trainer, const gbt_trainer_options
                                  gbt_error *error) {
     gbti_heap *heap = gbti_trainer_heap(trainer);
     gbti_set *sets = NULL;
+    GBTI_TRY(gbti_check_readable(&trainer->train->set.x, trainer->params.device, error));
     GBTI_TRY(gbti_check_base_margin(&trainer->model->task, trainer->train, error));
     GBTI_TRY(GBTI_TAKE(heap, sets, options->valid_count + 1, error));
     GBTI_TRY(GBTI_TAKE(heap, trainer->set_data, options->valid_count + 1, error));

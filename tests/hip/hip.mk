@@ -21,7 +21,13 @@ GPU_TESTS := $(basename $(call only,$(wildcard tests/hip/test_*.c)))
 GPU_PROGRAMS := $(addprefix $(BUILD)/, \
 	$(filter-out $(if $(filter emulated,$(GPU)),,%/test_faults),$(GPU_TESTS)))
 
-$(GPU_PROGRAMS): %: %.o $(BUILD)/tests/hip/both_devices.o $(TEST_SUPPORT) $(LIBRARY) $(GPU_OBJECTS)
+GPU_TEST_SUPPORT := $(BUILD)/tests/hip/both_devices.o $(BUILD)/tests/hip/device_memory.$(GPU).o
+
+$(BUILD)/tests/hip/device_memory.$(GPU).o: tests/hip/device_memory.hip src/hip/platform.h $(HEADERS)
+	@mkdir -p $(@D)
+	$(GPU_COMPILE) -I$(PACKED) -Isrc -c $< -o $@
+
+$(GPU_PROGRAMS): %: %.o $(GPU_TEST_SUPPORT) $(TEST_SUPPORT) $(LIBRARY) $(GPU_OBJECTS)
 	$(LINK) $^ $(LDLIBS) -o $@
 
 .PHONY: gpu-programs test-gpu emulated-programs

@@ -7,6 +7,7 @@
 #include <deque>
 #include <map>
 #include <mutex>
+#include <set>
 
 struct emulated_stream {
     int device;
@@ -24,6 +25,7 @@ namespace {
 struct allocation {
     size_t bytes;
     bool pinned;
+    int device;
 };
 
 /* Host threads take turns at the one emulated machine. */
@@ -33,6 +35,7 @@ using turn = std::lock_guard<std::mutex>;
 emulator_settings settings = emulator_defaults();
 emulator_counts counts;
 std::map<uintptr_t, allocation> allocations;
+std::set<hipStream_t> streams;
 size_t memory_used;
 thread_local int current_device;
 thread_local hipError_t last_error;
@@ -67,7 +70,7 @@ hipError_t allocate(void **memory, size_t bytes, bool pinned) {
         return fail(hipErrorOutOfMemory);
     }
     memset(*memory, poison, bytes);
-    allocations[(uintptr_t)*memory] = {bytes, pinned};
+    allocations[(uintptr_t)*memory] = {bytes, pinned, current_device};
     memory_used += pinned ? 0 : bytes;
     counts.peak_memory = std::max(counts.peak_memory, memory_used);
     counts.live_objects++;
@@ -86,13 +89,18 @@ hipError_t release(void *memory, bool pinned) {
     return hipSuccess;
 }
 
-bool on_device(const void *memory, size_t bytes) {
+/* The block of device memory that holds all those bytes, or null. */
+const allocation *device_block(const void *memory, size_t bytes) {
     auto after = allocations.upper_bound((uintptr_t)memory);
     if (after == allocations.begin()) {
-        return false;
+        return nullptr;
     }
     const auto &[start, block] = *--after;
-    return !block.pinned && (uintptr_t)memory + bytes <= start + block.bytes;
+    return !block.pinned && (uintptr_t)memory + bytes <= start + block.bytes ? &block : nullptr;
+}
+
+bool on_device(const void *memory, size_t bytes) {
+    return device_block(memory, bytes) != nullptr;
 }
 
 } // namespace
@@ -122,8 +130,12 @@ void emulator_select_device(int device) {
 }
 
 const char *hipGetErrorString(hipError_t error) {
-    static const char *const texts[] = {"no error", "out of memory", "no device is detected",
-                                        "invalid device ordinal", "unspecified launch failure"};
+    static const char *const texts[] = {"no error",
+                                        "out of memory",
+                                        "invalid argument",
+                                        "no device is detected",
+                                        "invalid device ordinal",
+                                        "unspecified launch failure"};
     return texts[error];
 }
 
@@ -151,6 +163,14 @@ hipError_t hipSetDevice(int device) {
     return hipSuccess;
 }
 
+hipError_t hipDeviceSynchronize() {
+    turn held(machine);
+    for (hipStream_t stream : streams) {
+        run_until(stream, stream->done + stream->work.size());
+    }
+    return count_call();
+}
+
 hipError_t hipDeviceGetAttribute(int *value, hipDeviceAttribute_t attribute, int /*device*/) {
     const int processors = 2;
     const int values[] = {processors, settings.wave_size, (int)shared_memory_bytes};
@@ -164,6 +184,7 @@ hipError_t hipStreamCreateWithFlags(hipStream_t *stream, unsigned /*flags*/) {
         return last_error;
     }
     *stream = new emulated_stream{current_device, {}, 0};
+    streams.insert(*stream);
     counts.live_objects++;
     return hipSuccess;
 }
@@ -171,6 +192,7 @@ hipError_t hipStreamCreateWithFlags(hipStream_t *stream, unsigned /*flags*/) {
 hipError_t hipStreamDestroy(hipStream_t stream) {
     turn held(machine);
     demand(stream->work.empty(), "a stream was destroyed with work in it");
+    streams.erase(stream);
     delete stream;
     counts.live_objects--;
     return hipSuccess;
@@ -227,6 +249,16 @@ hipError_t hipHostMalloc(void **memory, size_t bytes, unsigned /*flags*/) {
 
 hipError_t hipHostFree(void *memory) {
     return release(memory, true);
+}
+
+hipError_t hipPointerGetAttributes(hipPointerAttribute_t *attributes, const void *memory) {
+    turn held(machine);
+    const allocation *block = device_block(memory, 1);
+    if (!block) {
+        return fail(hipErrorInvalidValue);
+    }
+    *attributes = {block->device, memory};
+    return hipSuccess;
 }
 
 hipError_t hipMemGetInfo(size_t *available, size_t *total) {

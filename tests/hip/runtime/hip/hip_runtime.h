@@ -15,6 +15,7 @@
 enum hipError_t {
     hipSuccess,
     hipErrorOutOfMemory,
+    hipErrorInvalidValue,
     hipErrorNoDevice,
     hipErrorInvalidDevice,
     hipErrorLaunchFailure
@@ -38,6 +39,11 @@ enum : unsigned {
     hipEventDisableTiming = 2
 };
 
+struct hipPointerAttribute_t {
+    int device;
+    const void *devicePointer;
+};
+
 using hipStream_t = struct emulated_stream *;
 using hipEvent_t = struct emulated_event *;
 
@@ -47,6 +53,7 @@ hipError_t hipGetLastError();
 hipError_t hipGetDeviceCount(int *count);
 hipError_t hipGetDevice(int *device);
 hipError_t hipSetDevice(int device);
+hipError_t hipDeviceSynchronize();
 hipError_t hipDeviceGetAttribute(int *value, hipDeviceAttribute_t attribute, int device);
 
 hipError_t hipStreamCreateWithFlags(hipStream_t *stream, unsigned flags);
@@ -61,6 +68,7 @@ hipError_t hipMalloc(void **memory, size_t bytes);
 hipError_t hipFree(void *memory);
 hipError_t hipHostMalloc(void **memory, size_t bytes, unsigned flags);
 hipError_t hipHostFree(void *memory);
+hipError_t hipPointerGetAttributes(hipPointerAttribute_t *attributes, const void *memory);
 hipError_t hipMemGetInfo(size_t *available, size_t *total);
 hipError_t hipMemsetAsync(void *memory, int byte, size_t bytes, hipStream_t stream);
 hipError_t hipMemcpyAsync(void *to, const void *from, size_t bytes, hipMemcpyKind kind,

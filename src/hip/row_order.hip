@@ -1,0 +1,61 @@
+/* A set's rows by descending value, with ties in the order of the rows. */
+
+GBTI_KERNEL void gbti_descending_keys_kernel(const float *values, size_t stride, size_t count,
+                                             gbti_keyed rows) {
+    for (size_t row : gbti_grid_items(count)) {
+        rows.keys[row] = gbti_descending_key(values[row * stride]);
+        rows.items[row] = (uint32_t)row;
+    }
+}
+
+/* Row r has values[r * stride]. `starts` may be null if there is one segment. */
+static gbti_keyed gbti_order_rows(gbti_gpu *gpu, gbti_scratch *scratch, const float *values,
+                                  size_t stride, size_t count, const uint32_t *starts,
+                                  size_t segments) {
+    gbti_scratch own(gpu);
+    gbti_keyed unsorted = gbti_take_keyed(&own, count);
+    gbti_keyed sorted = gbti_take_keyed(scratch, count);
+    gbti_launch(gpu, gbti_descending_keys_kernel, gbti_grid_for(gpu, count), values, stride, count,
+                unsorted);
+    gbti_sort_segments(gpu, unsorted, sorted, count, starts, segments);
+    return sorted;
+}
+
+GBTI_DEVICE uint32_t gbti_query_of_row(const gbti_truth *truth, size_t row) {
+    if (!truth->query_starts) {
+        return 0;
+    }
+    return gbti_lower_bound(truth->query_starts, 0, (uint32_t)truth->queries, (uint32_t)row + 1) - 1;
+}
+
+/* A row's rank is the number of rows that come before it. */
+GBTI_KERNEL void gbti_order_by_counting_kernel(gbti_truth truth, const float *values,
+                                               uint32_t *ordered) {
+    for (size_t row : gbti_grid_items(truth.rows)) {
+        const uint32_t query = gbti_query_of_row(&truth, row);
+        const uint32_t first = gbti_query_start(&truth, query);
+        const uint32_t end = gbti_query_start(&truth, query + 1);
+        const uint32_t own = gbti_descending_key(values[row]);
+        uint32_t rank = 0;
+        for (uint32_t other = first; other < end; other++) {
+            uint32_t key = gbti_descending_key(values[other]);
+            rank += key < own || (key == own && other < row);
+        }
+        ordered[first + rank] = (uint32_t)row;
+    }
+}
+
+/* Lists each query's rows in that query's own places. */
+static const uint32_t *gbti_order_in_queries(gbti_gpu *gpu, gbti_scratch *scratch,
+                                             const gbti_hip_set *set, const float *values) {
+    const gbti_truth *truth = &set->truth;
+    if (!set->has_short_queries) {
+        return gbti_order_rows(gpu, scratch, values, 1, truth->rows, truth->query_starts,
+                               gbti_query_count(truth))
+            .items;
+    }
+    auto *ordered = scratch->take<uint32_t>(truth->rows);
+    gbti_launch(gpu, gbti_order_by_counting_kernel, gbti_grid_for(gpu, truth->rows), *truth, values,
+                ordered);
+    return ordered;
+}

@@ -1,0 +1,18 @@
+/* The current GPU's memory, as a user's program would take it. */
+#ifndef TESTS_DEVICE_MEMORY_H
+#define TESTS_DEVICE_MEMORY_H
+
+#include <stddef.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+/* Null if that fails. */
+void *device_copy_of(const void *host, size_t bytes);
+void device_free(void *memory);
+
+#ifdef __cplusplus
+}
+#endif
+#endif

@@ -1,0 +1,194 @@
+/* Sparse matrices, and matrices in the GPU's own memory, train as plain floats do on the CPU. */
+
+#include "both_devices.h"
+#include "device_memory.h"
+
+#include "gbt_device.h"
+
+#define SHORT_RUN "num_round=3 max_depth=4 max_bin=16 objective=reg:logistic"
+
+static const gbt_device first_gpu = {GBT_GPU, 0};
+
+/* Trains and validates on `plain` on the CPU, and on `other` on the GPU. */
+static void check_same_as_plain(const char *settings, gbt_matrix plain, gbt_matrix other,
+                                const float *labels, const gbt_data_options *options) {
+    training_run runs[2];
+    gbt_data *data[4];
+    for (size_t i = 0; i < 2; i++) {
+        data[i] = gbt_data_create(i == 0 ? plain : other, labels, options, NULL);
+        data[2 + i] = gbt_data_create(i == 0 ? plain : other, labels, options, NULL);
+        runs[i] = (training_run){params_from(settings), data[i], data[2 + i], NULL};
+    }
+    runs[1].params.device = first_gpu;
+    check_same_runs(runs[0], runs[1]);
+    for (size_t i = 0; i < 4; i++) {
+        gbt_data_free(data[i]);
+    }
+}
+
+enum {
+    SPARSE_COLUMNS = 90,
+    KINDS_COLUMN = 2,
+    EMPTY_COLUMN = 50
+};
+
+typedef struct sparse_table {
+    size_t rows;
+    float *cells, *labels, *weights;
+    uint32_t *starts, *indices;
+    float *values;
+} sparse_table;
+
+/* Column 0 is nearly full and the later ones ever rarer. Some rows are empty, one is full, and some
+ * stored values are NaN. */
+static void fill_sparse_row(sparse_table *table, size_t row) {
+    uint32_t entry = table->starts[row];
+    float sum = 0;
+    for (uint32_t column = 0; column < SPARSE_COLUMNS; column++) {
+        uint64_t stream = gbti_draw(row, column);
+        bool stored = row == 7 || (row % 13 > 0 && gbti_draw_below(stream, 0, column + 1) == 0);
+        float value = (float)gbti_draw_below(stream, 1, column % 3 == 0 ? 1000 : 9);
+        value = stored && column != EMPTY_COLUMN && gbti_draw_below(stream, 2, 9) > 0 ? value : NAN;
+        table->cells[row * SPARSE_COLUMNS + column] = value;
+        sum += value > 4 ? 1.0f : 0.0f;
+        if (stored) {
+            table->indices[entry] = column;
+            table->values[entry++] = value;
+        }
+    }
+    table->starts[row + 1] = entry;
+    table->labels[row] = sum / (sum + 2);
+    table->weights[row] = (float)(row % 4);
+}
+
+static void check_sparse(const char *settings, bool weighted) {
+    size_t rows = GPU_ROWS(500);
+    size_t cells = rows * SPARSE_COLUMNS;
+    float *floats = malloc(2 * (cells + rows) * sizeof(float));
+    uint32_t *words = calloc(rows + 1 + cells, sizeof(uint32_t));
+    sparse_table table = {.rows = rows,
+                          .cells = floats,
+                          .values = floats + cells,
+                          .labels = floats + 2 * cells,
+                          .weights = floats + 2 * cells + rows,
+                          .starts = words,
+                          .indices = words + rows + 1};
+    for (size_t row = 0; row < rows; row++) {
+        fill_sparse_row(&table, row);
+    }
+    CHECK(table.starts[rows] < cells / 8); /* or the GPU would make it dense */
+    gbt_feature features[SPARSE_COLUMNS] = {[KINDS_COLUMN] = {.kind = GBT_CATEGORICAL}};
+    gbt_data_options options = {.features = features, .weights = weighted ? table.weights : NULL};
+    gbt_sparse arrays = {table.starts, GBT_U32, table.indices, GBT_U32, table.values, GBT_F32};
+    check_same_as_plain(settings, gbt_dense(table.cells, rows, SPARSE_COLUMNS),
+                        gbt_csr(arrays, rows, SPARSE_COLUMNS), table.labels, &options);
+    free(floats);
+    free(words);
+}
+
+static void sparse_rows(void) {
+    check_sparse(SHORT_RUN, false);
+    check_sparse(SHORT_RUN " max_bin=300", true);
+}
+
+static void sparse_rows_whose_values_are_needed_again(void) {
+    check_sparse(SHORT_RUN " rate_drop=0.5", false);
+}
+
+static void floats_on_the_device(void) {
+    sample_table table = sample_table_make(GPU_ROWS(400), 1);
+    void *values = device_copy_of(table.values, table.rows * SAMPLE_COLUMNS * sizeof(float));
+    gbt_matrix x = gbt_dense(values, table.rows, SAMPLE_COLUMNS);
+    x.device = first_gpu;
+    gbt_data_options options = {.features = sample_features()};
+    check_same_as_plain(SHORT_RUN " rate_drop=0.5", sample_matrix(&table), x, table.flags,
+                        &options);
+    device_free(values);
+    sample_table_free(table);
+}
+
+/* Every type reads the same random bytes, at odd addresses and backwards. */
+static void every_type_on_the_device(void) {
+    enum {
+        TYPES = GBT_U64 + 1,
+        STRIDE = 11
+    };
+    sample_table table = sample_table_make(GPU_ROWS(300), 1);
+    size_t size = table.rows * STRIDE;
+    unsigned char *bytes = malloc(size);
+    for (size_t i = 0; i < size; i++) {
+        /* With this bit clear in every byte, no float of any width is infinite or too large. */
+        bytes[i] = (unsigned char)(gbti_draw(5, i) & ~0x40u);
+    }
+    unsigned char *copy = device_copy_of(bytes, size);
+    gbt_column on_host[TYPES];
+    gbt_column on_device[TYPES];
+    for (size_t type = 0; type < TYPES; type++) {
+        on_host[type] = (gbt_column){bytes + size - STRIDE + type % 3, (gbt_type)type, -STRIDE};
+        on_device[type] = (gbt_column){copy + size - STRIDE + type % 3, (gbt_type)type, -STRIDE};
+    }
+    gbt_matrix plain = gbt_columns(on_host, table.rows, TYPES);
+    gbt_matrix other = gbt_columns(on_device, table.rows, TYPES);
+    plain.missing = other.missing = 3;
+    other.device = first_gpu;
+    check_same_as_plain(SHORT_RUN " max_depth=7", plain, other, table.flags, NULL);
+    device_free(copy);
+    free(bytes);
+    sample_table_free(table);
+}
+
+static gbt_data *data_on_device(const float *values, size_t rows) {
+    static const float labels[] = {0, 1, 0};
+    gbt_matrix x = gbt_dense(values, rows, 2);
+    x.device = first_gpu;
+    return gbt_data_create(x, labels, NULL, NULL);
+}
+
+static void a_bad_value_on_the_device_is_named(void) {
+    const float values[] = {1, 2, 3, -INFINITY, INFINITY, 6};
+    float *copy = device_copy_of(values, sizeof values);
+    gbt_data *sound = data_on_device(copy, 1);
+    gbt_data *bad = data_on_device(copy, 3);
+    gbt_error error = refusal("device=gpu", bad, NULL);
+    CHECK_ERROR(error, GBT_ERROR_DATA, "row 1, column 1 is -inf");
+    gbt_valid_set valid = {"held out", bad};
+    error = refusal("device=gpu", sound, &(gbt_trainer_options){.valid = &valid, .valid_count = 1});
+    CHECK_ERROR(error, GBT_ERROR_DATA, "\"held out\": row 1, column 1 is -inf");
+    gbt_data_free(sound);
+    gbt_data_free(bad);
+    device_free(copy);
+}
+
+static void memory_is_read_only_where_it_is(void) {
+    const float values[] = {1, 2, 3, 4, 5, 6};
+    float *copy = device_copy_of(values, sizeof values);
+    gbt_data *data = data_on_device(copy, 3);
+    gbt_data *mislabelled = data_on_device(values, 3);
+    gbt_error error = refusal("device=gpu", mislabelled, NULL);
+    CHECK_ERROR(error, GBT_ERROR_ARGUMENT, "its values are not in that memory");
+    error = refusal("device=cpu", data, NULL);
+    CHECK_ERROR(error, GBT_ERROR_UNSUPPORTED, "in the memory of GPU 0");
+    error = refusal("device=gpu:1", data, NULL);
+    CHECK_ERROR(error, GBT_ERROR_UNSUPPORTED, "in the memory of GPU 0");
+    gbt_params params = params_from("device=gpu");
+    CHECK(!gbt_cross_validate(&params, data, &(gbt_cv_options){.folds = 2}, &error));
+    CHECK_ERROR(error, GBT_ERROR_UNSUPPORTED, "in the memory of GPU 0");
+
+    gbt_matrix sparse = gbt_csr((gbt_sparse){0}, 3, 2);
+    sparse.device = first_gpu;
+    CHECK(!gbt_data_create(sparse, values, NULL, &error));
+    CHECK_ERROR(error, GBT_ERROR_UNSUPPORTED, "must be dense or made of separate columns");
+    gbt_data_free(data);
+    gbt_data_free(mislabelled);
+    device_free(copy);
+}
+
+int main(void) {
+    RUN(sparse_rows);
+    RUN(sparse_rows_whose_values_are_needed_again);
+    RUN(floats_on_the_device);
+    RUN(every_type_on_the_device);
+    RUN(a_bad_value_on_the_device_is_named);
+    RUN(memory_is_read_only_where_it_is);
+    return test_status();
+}
