@@ -19,7 +19,8 @@ GBTI_DEVICE void gbti_block_sum_begin(gbti_block_sum *sum) {
 GBTI_DEVICE void gbti_block_sum_add(gbti_block_sum *sum, double value) {
     gbti_term term = gbti_term_of(value);
     for (uint32_t i = 0; i < 3; i++) {
-        gbti_atomic_add_unless_zero(&sum->words[term.first_word + i][threadIdx.x % GBTI_SUM_COPIES], term.amounts[i]);
+        gbti_atomic_add_unless_zero(&sum->words[term.first_word + i][threadIdx.x % GBTI_SUM_COPIES],
+                                    term.amounts[i]);
     }
 }
 
@@ -66,7 +67,8 @@ template <typename Terms>
 static gbti_terms gbti_sum_terms(gbti_gpu *gpu, size_t count, const Terms &terms_of) {
     gbti_scratch scratch(gpu);
     auto *sums = scratch.zeroed<gbti_term_sums>(1);
-    gbti_launch(gpu, gbti_sum_terms_kernel<Terms>, gbti_grid_for(gpu, count), terms_of, count, sums);
+    gbti_launch(gpu, gbti_sum_terms_kernel<Terms>, gbti_grid_for(gpu, count), terms_of, count,
+                sums);
     gbti_term_sums totals = gbti_fetch(gpu, sums);
     return {gbti_sum_value(&totals.loss), gbti_sum_value(&totals.weight)};
 }

@@ -8,8 +8,8 @@ struct gbti_hip_ranking {
     uint64_t stream;
 
     gbti_contender *ranked; /* by place */
-    gbti_pulls *pulls;       /* by place */
-    uint32_t *ranks;         /* by row */
+    gbti_pulls *pulls;      /* by place */
+    uint32_t *ranks;        /* by row */
     gbti_query *queries;
     int64_t *total_lambdas; /* by query */
     gbti_sum *costs;        /* laid out as the position bias is */

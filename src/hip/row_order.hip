@@ -25,7 +25,8 @@ GBTI_DEVICE uint32_t gbti_query_of_row(const gbti_truth *truth, size_t row) {
     if (!truth->query_starts) {
         return 0;
     }
-    return gbti_lower_bound(truth->query_starts, 0, (uint32_t)truth->queries, (uint32_t)row + 1) - 1;
+    return gbti_lower_bound(truth->query_starts, 0, (uint32_t)truth->queries, (uint32_t)row + 1) -
+           1;
 }
 
 /* A row's rank is the number of rows that come before it. */

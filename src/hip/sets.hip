@@ -61,7 +61,8 @@ static void gbti_start_margins(gbti_gpu *gpu, const gbti_job *job, const gbti_se
 
 static gbti_hip_set gbti_upload_set(gbti_gpu *gpu, const gbti_job *job, const gbti_set *from) {
     gbti_hip_set set = {job->task, gbti_upload_truth(gpu, from->truth),
-                        gbti_total_weight(&from->truth), gbti_has_short_queries(&from->truth), nullptr};
+                        gbti_total_weight(&from->truth), gbti_has_short_queries(&from->truth),
+                        nullptr};
     set.margins = gbti_device_new<float>(gpu, gbti_margin_count(&set));
     gbti_start_margins(gpu, job, from, &set);
     return set;

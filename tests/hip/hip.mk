@@ -21,7 +21,7 @@ GPU_TESTS := $(basename $(call only,$(wildcard tests/hip/test_*.c)))
 GPU_PROGRAMS := $(addprefix $(BUILD)/, \
 	$(filter-out $(if $(filter emulated,$(GPU)),,%/test_faults),$(GPU_TESTS)))
 
-GPU_TEST_SUPPORT := $(BUILD)/tests/hip/both_devices.o $(BUILD)/tests/hip/device_memory.$(GPU).o
+GPU_TEST_SUPPORT := $(addprefix $(BUILD)/tests/hip/,both_devices.o tasks.o device_memory.$(GPU).o)
 
 $(BUILD)/tests/hip/device_memory.$(GPU).o: tests/hip/device_memory.hip src/hip/platform.h $(HEADERS)
 	@mkdir -p $(@D)

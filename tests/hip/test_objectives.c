@@ -1,59 +1,71 @@
 /* Objectives and metrics give the same bits on the GPU as on the CPU. */
 
 #include "both_devices.h"
+#include "pinned.h"
+#include "tasks.h"
+
+#include "gbt_device.h"
 
 #include <stdio.h>
 
-typedef enum label_kind {
-    TARGETS,
-    FLAGS,
-    CLASSES
-} label_kind;
-
-static gbt_data *data_of(const sample_table *table, label_kind kind, bool weighted) {
-    const float *labels[] = {table->targets, table->flags, table->classes};
-    gbt_data_options options = {.features = sample_features(),
-                                .weights = weighted ? table->weights : NULL};
-    return gbt_data_create(sample_matrix(table), labels[kind], &options, NULL);
-}
-
-/* Shallow trees leave many rows with equal margins, which the ranked metrics must cope with. */
-static void check_task(const char *task, label_kind kind) {
+/* Shallow trees leave many rows with equal margins, which all that sorts must cope with. */
+static void check_task(const learning_task *job, bool weighted) {
     sample_table tables[] = {sample_table_make(GPU_ROWS(600), 1),
-                             sample_table_make(GPU_ROWS(300), 2)};
+                             sample_table_make(GPU_ROWS(100), 2)};
+    gbt_data *train = task_data(&tables[0], sample_matrix(&tables[0]), job->labels, weighted);
+    gbt_data *valid = task_data(&tables[1], sample_matrix(&tables[1]), job->labels, weighted);
     char settings[512];
-    snprintf(settings, sizeof settings, "num_round=3 max_depth=3 max_bin=32 %s", task);
-    for (int weighted = 0; weighted < 2; weighted++) {
-        gbt_data *train = data_of(&tables[0], kind, weighted);
-        gbt_data *valid = data_of(&tables[1], kind, weighted);
-        check_same_on_both(settings, train, valid);
-        gbt_data_free(train);
-        gbt_data_free(valid);
-    }
+    snprintf(settings, sizeof settings, "num_round=2 max_depth=3 max_bin=16 %s", job->settings);
+    check_same_on_both(settings, train, valid);
+    gbt_data_free(train);
+    gbt_data_free(valid);
     sample_table_free(tables[0]);
     sample_table_free(tables[1]);
 }
 
-static void regression(void) {
-    check_task("objective=reg:squarederror", TARGETS);
+static void each_task(void) {
+    for (size_t i = 0; i < task_count; i++) {
+        check_task(&tasks[i], false);
+    }
 }
 
-static void two_classes(void) {
-    check_task("objective=binary:logistic eval_metric=logloss,error,auc,rmse", FLAGS);
+static void each_task_with_weights(void) {
+    for (size_t i = 0; i < task_count; i++) {
+        check_task(&tasks[i], true);
+    }
 }
 
-static void many_classes(void) {
-    check_task("objective=multi:softmax eval_metric=mlogloss,merror,auc", CLASSES);
+/* Whether a task names it, or has an objective that scores by it. */
+static bool is_used(const char *name) {
+    for (size_t i = 0; i < task_count; i++) {
+        gbt_params params = params_from(tasks[i].settings);
+        const gbti_objective *objective = gbti_objective_of(gbti_find_objective(params.objective));
+        bool by_default = !params.eval_metric.text[0] && !strcmp(objective->default_metric, name);
+        if (by_default || !strcmp(objective->name, name) || strstr(params.eval_metric.text, name)) {
+            return true;
+        }
+    }
+    printf("  no task uses %s\n", name);
+    return false;
 }
 
-static void early_stopping(void) {
-    check_task("objective=binary:logistic num_round=30 eta=1.9 early_stopping_rounds=2", FLAGS);
+static void the_tasks_leave_nothing_out(void) {
+    for (int objective = 0; objective <= GBTI_RANK_PAIRWISE; objective++) {
+        CHECK(is_used(gbti_objective_of(objective)->name));
+    }
+    for (int metric = 0; metric < GBTI_METRIC_COUNT; metric++) {
+        CHECK(is_used(gbti_metric_row_of(metric)->name));
+    }
+}
+
+static void the_pinned_hashes(void) {
+    check_pinned_hashes(params_from("device=gpu"));
 }
 
 int main(void) {
-    RUN(regression);
-    RUN(two_classes);
-    RUN(many_classes);
-    RUN(early_stopping);
+    RUN(each_task);
+    RUN(each_task_with_weights);
+    RUN(the_tasks_leave_nothing_out);
+    RUN(the_pinned_hashes);
     return test_status();
 }
