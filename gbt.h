@@ -67,6 +67,7 @@
  *   rules/curves.h
  *   rules/queries.h
  *   rules/pairs.h
+ *   rules/scalars.h
  *   rules/cells.h
  *   rules/cuts.h
  *   rules/forest.h
@@ -371,11 +372,14 @@ typedef struct gbt_column {
     ptrdiff_t stride; /* bytes from one row to the next */
 } gbt_column;
 
-/* Make one with a function below; then set `missing` if you need it. */
+/* Make one with a function below; then set `missing` and `device` if you need them. */
 typedef struct gbt_matrix {
     gbt_layout layout;
     size_t rows, columns;
     double missing; /* a value that means missing, besides NaN */
+    /* Whose memory holds the values: by default the host's. Those of a dense matrix or of separate
+     * columns may be on a GPU, which alone can then read them. A list of columns is the host's. */
+    gbt_device device;
 
     const void *values; /* dense and sparse */
     gbt_type type;
@@ -3704,6 +3708,122 @@ GBTI_RULE gbti_gradient gbti_pulled_gradient(gbti_pulls pulls, double scale) {
     return gbti_gradient_of(gbti_mul((double)pulls.g, scale), gbti_mul((double)pulls.h, scale));
 }
 
+/* ======== rules/scalars.h ======== */
+
+/* Reading values of any gbt_type, at any address. */
+
+GBTI_RULE bool gbti_is_type(gbt_type type) {
+    return (unsigned)type <= GBT_U64;
+}
+
+GBTI_RULE bool gbti_is_integer_type(gbt_type type) {
+    return gbti_is_type(type) && type >= GBT_I8;
+}
+
+GBTI_RULE size_t gbti_type_size(gbt_type type) {
+    static const unsigned char sizes[] = {4, 8, 2, 1, 1, 2, 2, 4, 4, 8, 8};
+    return sizes[type];
+}
+
+/* Exact, and without arithmetic on denormals. */
+GBTI_RULE float gbti_float_from_half(uint16_t half) {
+    uint32_t sign = (uint32_t)(half & 0x8000) << 16;
+    uint32_t magnitude = half & 0x7fffu;
+    if (magnitude < 0x400) {
+        return gbti_float_from_bits(sign | gbti_float_bits((float)magnitude * 0x1p-24f));
+    }
+    uint32_t rebias = magnitude >= 0x7c00 ? 255 - 31 : 127 - 15;
+    return gbti_float_from_bits(sign | ((magnitude << 13) + (rebias << 23)));
+}
+
+typedef union gbti_scalar {
+    float f32;
+    double f64;
+    int8_t i8;
+    uint8_t u8;
+    int16_t i16;
+    uint16_t u16;
+    int32_t i32;
+    uint32_t u32;
+    int64_t i64;
+    uint64_t u64;
+} gbti_scalar;
+
+/* Each size has a copy of its own, which the compiler turns into one load. */
+GBTI_RULE gbti_scalar gbti_load_scalar(const char *place, gbt_type type) {
+    gbti_scalar scalar;
+    scalar.u64 = 0;
+    switch (gbti_type_size(type)) {
+    case 1:
+        memcpy(&scalar, place, 1);
+        break;
+    case 2:
+        memcpy(&scalar, place, 2);
+        break;
+    case 4:
+        memcpy(&scalar, place, 4);
+        break;
+    default:
+        memcpy(&scalar, place, 8);
+    }
+    return scalar;
+}
+
+/* Item `index` of an array of integers. One above INT64_MAX comes out negative. */
+GBTI_RULE int64_t gbti_load_integer(const void *array, gbt_type type, size_t index) {
+    gbti_scalar scalar = gbti_load_scalar((const char *)array + index * gbti_type_size(type), type);
+    switch (type) {
+    case GBT_I8:
+        return scalar.i8;
+    case GBT_U8:
+        return scalar.u8;
+    case GBT_I16:
+        return scalar.i16;
+    case GBT_U16:
+        return scalar.u16;
+    case GBT_I32:
+        return scalar.i32;
+    case GBT_U32:
+        return scalar.u32;
+    default:
+        return scalar.i64;
+    }
+}
+
+/* The nearest float, or NaN if the value is `missing`. That is judged before any rounding, so that
+ * a neighbour of the missing value is not lost with it. */
+GBTI_RULE float gbti_load_float(const char *place, gbt_type type, double missing) {
+    gbti_scalar scalar = gbti_load_scalar(place, type);
+    double exact = 0;
+    float value = 0;
+    if (type == GBT_F32 || type == GBT_F16) {
+        value = type == GBT_F32 ? scalar.f32 : gbti_float_from_half(scalar.u16);
+        exact = value;
+        missing = (float)missing;
+    } else if (type == GBT_F64) {
+        value = (float)scalar.f64;
+        exact = scalar.f64;
+    } else if (type == GBT_U64) {
+        value = (float)scalar.u64;
+        exact = (double)scalar.u64;
+    } else {
+        int64_t integer = gbti_load_integer(place, type, 0);
+        value = (float)integer;
+        exact = (double)integer;
+    }
+    return exact == missing ? gbti_nan() : value;
+}
+
+/* For GBT_LAYOUT_DENSE and GBT_LAYOUT_COLUMNS. */
+static inline gbt_column gbti_matrix_column(const gbt_matrix *x, size_t index) {
+    if (x->layout == GBT_LAYOUT_COLUMNS) {
+        return x->column_list[index];
+    }
+    gbt_column column = {(const char *)x->values + (ptrdiff_t)index * x->column_stride, x->type,
+                         x->row_stride};
+    return column;
+}
+
 /* ======== rules/cells.h ======== */
 
 /* What one feature value means. */
@@ -4439,7 +4559,8 @@ typedef struct gbti_grown_tree {
 /* The seam: all that the boosting loop asks of a device.
  *
  * A back end follows the files in rules/ to the bit, and is free in all else. Pointers that cross
- * the seam are the host's. Its operations are called from one thread at a time, under the standard
+ * the seam are the host's, but for the values of a matrix that names the back end's device.
+ * Its operations are called from one thread at a time, under the standard
  * floating-point mode. After one has failed, only `close` is called. */
 
 /* One table of rows. Set 0 is trained on; the others are only evaluated. */
@@ -4452,6 +4573,16 @@ typedef struct gbti_set {
     const gbti_cuts *cuts;
     const struct gbti_binned *binned;
 } gbti_set;
+
+static inline bool gbti_is_on_gpu(const gbt_matrix *x) {
+    return x->device.kind == GBT_GPU;
+}
+
+/* One value of a matrix, and where it stands. */
+typedef struct gbti_located {
+    size_t row, column;
+    float value;
+} gbti_located;
 
 /* A rectangle of a matrix. */
 typedef struct gbti_window {
@@ -4535,6 +4666,13 @@ typedef struct gbti_backend {
 
     gbt_status (*evaluate)(void *session, size_t set, const gbti_metric *metric, double *value,
                            gbt_error *error);
+
+    /* For a matrix in the device's memory, and so null on the CPU; it needs no session. Finds the
+     * first value, by rows, that is not gbti_is_trainable, or sets `found->row` to the count of
+     * rows. Null limits make every feature numeric. */
+    gbt_status (*find_untrainable)(const gbti_host *host, const gbt_matrix *x,
+                                   const uint32_t *category_limits, gbti_located *found,
+                                   gbt_error *error);
 
     /* Null unless the session's arrays are host memory, laid out as above. The exact, updating and
      * linear learners work on them directly, and never call `bin`. */
@@ -5824,109 +5962,7 @@ GBT_API gbt_matrix gbt_csc(gbt_sparse arrays, size_t rows, size_t columns) {
 
 /* ======== data/convert.c ======== */
 
-/* Reading values of any gbt_type, at any address. */
-
-static inline bool gbti_is_type(gbt_type type) {
-    return (unsigned)type <= GBT_U64;
-}
-
-static inline bool gbti_is_integer_type(gbt_type type) {
-    return gbti_is_type(type) && type >= GBT_I8;
-}
-
-static inline size_t gbti_type_size(gbt_type type) {
-    static const unsigned char sizes[] = {4, 8, 2, 1, 1, 2, 2, 4, 4, 8, 8};
-    return sizes[type];
-}
-
-/* Exact, and without arithmetic on denormals. */
-static inline float gbti_float_from_half(uint16_t half) {
-    uint32_t sign = (uint32_t)(half & 0x8000) << 16;
-    uint32_t magnitude = half & 0x7fffu;
-    if (magnitude < 0x400) {
-        return gbti_float_from_bits(sign | gbti_float_bits((float)magnitude * 0x1p-24f));
-    }
-    uint32_t rebias = magnitude >= 0x7c00 ? 255 - 31 : 127 - 15;
-    return gbti_float_from_bits(sign | ((magnitude << 13) + (rebias << 23)));
-}
-
-typedef union gbti_scalar {
-    float f32;
-    double f64;
-    int8_t i8;
-    uint8_t u8;
-    int16_t i16;
-    uint16_t u16;
-    int32_t i32;
-    uint32_t u32;
-    int64_t i64;
-    uint64_t u64;
-} gbti_scalar;
-
-/* Each size has a copy of its own, which the compiler turns into one load. */
-static inline gbti_scalar gbti_load_scalar(const char *place, gbt_type type) {
-    gbti_scalar scalar;
-    scalar.u64 = 0;
-    switch (gbti_type_size(type)) {
-    case 1:
-        memcpy(&scalar, place, 1);
-        break;
-    case 2:
-        memcpy(&scalar, place, 2);
-        break;
-    case 4:
-        memcpy(&scalar, place, 4);
-        break;
-    default:
-        memcpy(&scalar, place, 8);
-    }
-    return scalar;
-}
-
-/* Item `index` of an array of integers. One above INT64_MAX comes out negative. */
-static inline int64_t gbti_load_integer(const void *array, gbt_type type, size_t index) {
-    gbti_scalar scalar = gbti_load_scalar((const char *)array + index * gbti_type_size(type), type);
-    switch (type) {
-    case GBT_I8:
-        return scalar.i8;
-    case GBT_U8:
-        return scalar.u8;
-    case GBT_I16:
-        return scalar.i16;
-    case GBT_U16:
-        return scalar.u16;
-    case GBT_I32:
-        return scalar.i32;
-    case GBT_U32:
-        return scalar.u32;
-    default:
-        return scalar.i64;
-    }
-}
-
-/* The nearest float, or NaN if the value is `missing`. That is judged before any rounding, so that
- * a neighbour of the missing value is not lost with it. */
-static inline float gbti_load_float(const char *place, gbt_type type, double missing) {
-    gbti_scalar scalar = gbti_load_scalar(place, type);
-    double exact = 0;
-    float value = 0;
-    if (type == GBT_F32 || type == GBT_F16) {
-        value = type == GBT_F32 ? scalar.f32 : gbti_float_from_half(scalar.u16);
-        exact = value;
-        missing = (float)missing;
-    } else if (type == GBT_F64) {
-        value = (float)scalar.f64;
-        exact = scalar.f64;
-    } else if (type == GBT_U64) {
-        value = (float)scalar.u64;
-        exact = (double)scalar.u64;
-    } else {
-        int64_t integer = gbti_load_integer(place, type, 0);
-        value = (float)integer;
-        exact = (double)integer;
-    }
-    return exact == missing ? gbti_nan() : value;
-}
+/* Converting runs of values to floats. */
 
 /* Where floats go: `count` of them, `stride` floats apart. */
 typedef struct gbti_run {
@@ -6250,8 +6286,19 @@ static gbt_status gbti_check_column_list(const gbt_matrix *x, gbt_error *error) 
     return GBT_OK;
 }
 
+static gbt_status gbti_check_matrix_device(const gbt_matrix *x, gbt_error *error) {
+    if ((x->device.kind != GBT_CPU && x->device.kind != GBT_GPU) || x->device.index < 0) {
+        return gbti_fail(error, GBT_ERROR_ARGUMENT, "the matrix's device is not a known one");
+    }
+    if (gbti_is_on_gpu(x) && x->layout != GBT_LAYOUT_DENSE && x->layout != GBT_LAYOUT_COLUMNS) {
+        return gbti_fail(error, GBT_ERROR_UNSUPPORTED,
+                         "a matrix in a GPU's memory must be dense or made of separate columns");
+    }
+    return GBT_OK;
+}
+
 /* It takes no time for a dense matrix, and one pass over the indices of a sparse one. */
-static gbt_status gbti_matrix_check(const gbt_matrix *x, gbt_error *error) {
+static gbt_status gbti_matrix_check_anywhere(const gbt_matrix *x, gbt_error *error) {
     if (x->columns == 0 || x->columns > GBTI_MOST_COLUMNS) {
         return gbti_fail(error, GBT_ERROR_ARGUMENT, "the matrix has %zu columns; it needs 1 to %u",
                          x->columns, GBTI_MOST_COLUMNS);
@@ -6260,6 +6307,7 @@ static gbt_status gbti_matrix_check(const gbt_matrix *x, gbt_error *error) {
         return gbti_fail(error, GBT_ERROR_ARGUMENT,
                          "the matrix's layout or type is not a known one");
     }
+    GBTI_TRY(gbti_check_matrix_device(x, error));
     if (x->rows == 0) {
         return GBT_OK;
     }
@@ -6271,17 +6319,30 @@ static gbt_status gbti_matrix_check(const gbt_matrix *x, gbt_error *error) {
                : gbti_require(x->values, "the matrix's values pointer", error);
 }
 
+/* Every device can read the host's memory, and a GPU its own. */
+static inline gbt_status gbti_check_readable(const gbt_matrix *x, gbt_device reader,
+                                             gbt_error *error) {
+    if (gbti_is_on_gpu(x) && (reader.kind != GBT_GPU || reader.index != x->device.index)) {
+        return gbti_fail(error, GBT_ERROR_UNSUPPORTED,
+                         "the matrix is in the memory of GPU %d, and this work is not done there",
+                         x->device.index);
+    }
+    return GBT_OK;
+}
+
+static inline gbt_status gbti_check_on_host(const gbt_matrix *x, gbt_error *error) {
+    gbt_device host = {GBT_CPU, 0};
+    return gbti_check_readable(x, host, error);
+}
+
+/* For a matrix that the functions below are to read. */
+static inline gbt_status gbti_matrix_check(const gbt_matrix *x, gbt_error *error) {
+    GBTI_TRY(gbti_matrix_check_anywhere(x, error));
+    return gbti_check_on_host(x, error);
+}
+
 /* Reading down the columns, this many rows at a time keeps the rows being written in the cache. */
 #define GBTI_CONVERTED_ROWS GBTI_TUNED(128, 3)
-
-static gbt_column gbti_matrix_column(const gbt_matrix *x, size_t index) {
-    if (x->layout == GBT_LAYOUT_COLUMNS) {
-        return x->column_list[index];
-    }
-    gbt_column column = {(const char *)x->values + (ptrdiff_t)index * x->column_stride, x->type,
-                         x->row_stride};
-    return column;
-}
 
 static void gbti_convert_by_columns(const gbt_matrix *x, gbti_window window, float *out) {
     for (size_t done = 0; done < window.rows; done += GBTI_CONVERTED_ROWS) {
@@ -6730,7 +6791,7 @@ static gbt_status gbti_check_data_shape(const gbt_matrix *x, const float *labels
         return gbti_fail(error, GBT_ERROR_ARGUMENT, "the matrix has %zu rows; data needs 1 to %u",
                          x->rows, GBTI_MOST_ROWS);
     }
-    GBTI_TRY(gbti_matrix_check(x, error));
+    GBTI_TRY(gbti_matrix_check_anywhere(x, error));
     return gbti_require(labels, "labels", error);
 }
 
@@ -21465,6 +21526,7 @@ static const gbti_backend *gbti_cpu_backend(void) {
         gbti_cpu_reset_margins,
         gbti_cpu_read_margins,
         gbti_cpu_evaluate_set,
+        NULL, /* no matrix is out of the host's reach */
         gbti_cpu_host_gradients,
         gbti_cpu_host_margins,
     };
@@ -22864,11 +22926,26 @@ static gbt_status gbti_check_cells(gbti_heap *heap, const gbti_schema *schema, c
     return GBT_OK;
 }
 
+static gbt_status gbti_check_cells_on_device(gbt_trainer *trainer, const gbt_matrix *x,
+                                             const uint32_t *limits, gbt_error *error) {
+    gbti_located bad = {0, 0, 0};
+    GBTI_TRY(gbti_check_readable(x, trainer->params.device, error));
+    GBTI_TRY(trainer->backend->find_untrainable(&trainer->job.host, x, limits, &bad, error));
+    if (bad.row == x->rows) {
+        return GBT_OK;
+    }
+    return gbti_refuse_cell(&trainer->model->schema, limits ? limits[bad.column] : 0, bad.row,
+                            bad.column, bad.value, error);
+}
+
 /* A validation set may hold categories that training never saw. */
 static gbt_status gbti_check_values(gbt_trainer *trainer, const gbt_matrix *x, bool trained_on,
                                     gbt_error *error) {
-    return gbti_check_cells(gbti_trainer_heap(trainer), &trainer->model->schema, x,
-                            trained_on ? trainer->job.category_limits : NULL, error);
+    const uint32_t *limits = trained_on ? trainer->job.category_limits : NULL;
+    if (gbti_is_on_gpu(x)) {
+        return gbti_check_cells_on_device(trainer, x, limits, error);
+    }
+    return gbti_check_cells(gbti_trainer_heap(trainer), &trainer->model->schema, x, limits, error);
 }
 
 /* ======== train/settings.c ======== */
@@ -23192,6 +23269,7 @@ static gbt_status gbti_list_sets(gbt_trainer *trainer, const gbt_trainer_options
                                  gbt_error *error) {
     gbti_heap *heap = gbti_trainer_heap(trainer);
     gbti_set *sets = NULL;
+    GBTI_TRY(gbti_check_readable(&trainer->train->set.x, trainer->params.device, error));
     GBTI_TRY(gbti_check_base_margin(&trainer->model->task, trainer->train, error));
     GBTI_TRY(GBTI_TAKE(heap, sets, options->valid_count + 1, error));
     GBTI_TRY(GBTI_TAKE(heap, trainer->set_data, options->valid_count + 1, error));
@@ -25644,6 +25722,7 @@ static gbt_status gbti_pick_sparse_rows(gbti_heap *heap, gbti_row_list list, con
 
 static gbt_status gbti_pick_matrix(gbti_heap *heap, gbti_row_list list, const gbt_matrix *x,
                                    gbt_matrix *picked, gbt_error *error) {
+    GBTI_TRY(gbti_check_on_host(x, error));
     if (x->layout == GBT_LAYOUT_CSR) {
         return gbti_pick_sparse_rows(heap, list, x, picked, error);
     }
@@ -25959,6 +26038,7 @@ GBT_API gbt_status gbt_data_bin(gbt_data *data, const gbt_params *params, gbt_er
     if (data->set.cuts) {
         return gbti_require_max_bin(data, checked.max_bin, error);
     }
+    GBTI_TRY(gbti_check_on_host(&data->set.x, error));
     GBTI_TRY(GBTI_TAKE(&data->heap, kept, 1, error));
     uint64_t mode = gbti_enter_standard_floats();
     gbt_status status = gbti_keep_bins(data, &checked, kept, error);

@@ -2639,6 +2639,122 @@ GBTI_RULE gbti_gradient gbti_pulled_gradient(gbti_pulls pulls, double scale) {
     return gbti_gradient_of(gbti_mul((double)pulls.g, scale), gbti_mul((double)pulls.h, scale));
 }
 
+/* ======== rules/scalars.h ======== */
+
+/* Reading values of any gbt_type, at any address. */
+
+GBTI_RULE bool gbti_is_type(gbt_type type) {
+    return (unsigned)type <= GBT_U64;
+}
+
+GBTI_RULE bool gbti_is_integer_type(gbt_type type) {
+    return gbti_is_type(type) && type >= GBT_I8;
+}
+
+GBTI_RULE size_t gbti_type_size(gbt_type type) {
+    static const unsigned char sizes[] = {4, 8, 2, 1, 1, 2, 2, 4, 4, 8, 8};
+    return sizes[type];
+}
+
+/* Exact, and without arithmetic on denormals. */
+GBTI_RULE float gbti_float_from_half(uint16_t half) {
+    uint32_t sign = (uint32_t)(half & 0x8000) << 16;
+    uint32_t magnitude = half & 0x7fffu;
+    if (magnitude < 0x400) {
+        return gbti_float_from_bits(sign | gbti_float_bits((float)magnitude * 0x1p-24f));
+    }
+    uint32_t rebias = magnitude >= 0x7c00 ? 255 - 31 : 127 - 15;
+    return gbti_float_from_bits(sign | ((magnitude << 13) + (rebias << 23)));
+}
+
+typedef union gbti_scalar {
+    float f32;
+    double f64;
+    int8_t i8;
+    uint8_t u8;
+    int16_t i16;
+    uint16_t u16;
+    int32_t i32;
+    uint32_t u32;
+    int64_t i64;
+    uint64_t u64;
+} gbti_scalar;
+
+/* Each size has a copy of its own, which the compiler turns into one load. */
+GBTI_RULE gbti_scalar gbti_load_scalar(const char *place, gbt_type type) {
+    gbti_scalar scalar;
+    scalar.u64 = 0;
+    switch (gbti_type_size(type)) {
+    case 1:
+        memcpy(&scalar, place, 1);
+        break;
+    case 2:
+        memcpy(&scalar, place, 2);
+        break;
+    case 4:
+        memcpy(&scalar, place, 4);
+        break;
+    default:
+        memcpy(&scalar, place, 8);
+    }
+    return scalar;
+}
+
+/* Item `index` of an array of integers. One above INT64_MAX comes out negative. */
+GBTI_RULE int64_t gbti_load_integer(const void *array, gbt_type type, size_t index) {
+    gbti_scalar scalar = gbti_load_scalar((const char *)array + index * gbti_type_size(type), type);
+    switch (type) {
+    case GBT_I8:
+        return scalar.i8;
+    case GBT_U8:
+        return scalar.u8;
+    case GBT_I16:
+        return scalar.i16;
+    case GBT_U16:
+        return scalar.u16;
+    case GBT_I32:
+        return scalar.i32;
+    case GBT_U32:
+        return scalar.u32;
+    default:
+        return scalar.i64;
+    }
+}
+
+/* The nearest float, or NaN if the value is `missing`. That is judged before any rounding, so that
+ * a neighbour of the missing value is not lost with it. */
+GBTI_RULE float gbti_load_float(const char *place, gbt_type type, double missing) {
+    gbti_scalar scalar = gbti_load_scalar(place, type);
+    double exact = 0;
+    float value = 0;
+    if (type == GBT_F32 || type == GBT_F16) {
+        value = type == GBT_F32 ? scalar.f32 : gbti_float_from_half(scalar.u16);
+        exact = value;
+        missing = (float)missing;
+    } else if (type == GBT_F64) {
+        value = (float)scalar.f64;
+        exact = scalar.f64;
+    } else if (type == GBT_U64) {
+        value = (float)scalar.u64;
+        exact = (double)scalar.u64;
+    } else {
+        int64_t integer = gbti_load_integer(place, type, 0);
+        value = (float)integer;
+        exact = (double)integer;
+    }
+    return exact == missing ? gbti_nan() : value;
+}
+
+/* For GBT_LAYOUT_DENSE and GBT_LAYOUT_COLUMNS. */
+static inline gbt_column gbti_matrix_column(const gbt_matrix *x, size_t index) {
+    if (x->layout == GBT_LAYOUT_COLUMNS) {
+        return x->column_list[index];
+    }
+    gbt_column column = {(const char *)x->values + (ptrdiff_t)index * x->column_stride, x->type,
+                         x->row_stride};
+    return column;
+}
+
 /* ======== rules/cells.h ======== */
 
 /* What one feature value means. */
@@ -3374,7 +3490,8 @@ typedef struct gbti_grown_tree {
 /* The seam: all that the boosting loop asks of a device.
  *
  * A back end follows the files in rules/ to the bit, and is free in all else. Pointers that cross
- * the seam are the host's. Its operations are called from one thread at a time, under the standard
+ * the seam are the host's, but for the values of a matrix that names the back end's device.
+ * Its operations are called from one thread at a time, under the standard
  * floating-point mode. After one has failed, only `close` is called. */
 
 /* One table of rows. Set 0 is trained on; the others are only evaluated. */
@@ -3387,6 +3504,16 @@ typedef struct gbti_set {
     const gbti_cuts *cuts;
     const struct gbti_binned *binned;
 } gbti_set;
+
+static inline bool gbti_is_on_gpu(const gbt_matrix *x) {
+    return x->device.kind == GBT_GPU;
+}
+
+/* One value of a matrix, and where it stands. */
+typedef struct gbti_located {
+    size_t row, column;
+    float value;
+} gbti_located;
 
 /* A rectangle of a matrix. */
 typedef struct gbti_window {
@@ -3470,6 +3597,13 @@ typedef struct gbti_backend {
 
     gbt_status (*evaluate)(void *session, size_t set, const gbti_metric *metric, double *value,
                            gbt_error *error);
+
+    /* For a matrix in the device's memory, and so null on the CPU; it needs no session. Finds the
+     * first value, by rows, that is not gbti_is_trainable, or sets `found->row` to the count of
+     * rows. Null limits make every feature numeric. */
+    gbt_status (*find_untrainable)(const gbti_host *host, const gbt_matrix *x,
+                                   const uint32_t *category_limits, gbti_located *found,
+                                   gbt_error *error);
 
     /* Null unless the session's arrays are host memory, laid out as above. The exact, updating and
      * linear learners work on them directly, and never call `bin`. */

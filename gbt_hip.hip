@@ -20,6 +20,7 @@
 #include <cuda_runtime.h>
 
 #include <cub/device/device_radix_sort.cuh>
+#include <cub/device/device_reduce.cuh>
 #include <cub/device/device_scan.cuh>
 #include <cub/device/device_segmented_radix_sort.cuh>
 
@@ -32,6 +33,7 @@
 #define hipGetDeviceCount cudaGetDeviceCount
 #define hipGetDevice cudaGetDevice
 #define hipSetDevice cudaSetDevice
+#define hipDeviceSynchronize cudaDeviceSynchronize
 #define hipDeviceGetAttribute cudaDeviceGetAttribute
 #define hipDeviceAttribute_t cudaDeviceAttr
 #define hipDeviceAttributeMultiprocessorCount cudaDevAttrMultiProcessorCount
@@ -55,6 +57,8 @@
 #define hipHostMalloc cudaHostAlloc
 #define hipHostMallocDefault cudaHostAllocDefault
 #define hipHostFree cudaFreeHost
+#define hipPointerAttribute_t cudaPointerAttributes
+#define hipPointerGetAttributes cudaPointerGetAttributes
 #define hipMemGetInfo cudaMemGetInfo
 #define hipMemsetAsync cudaMemsetAsync
 #define hipMemcpyAsync cudaMemcpyAsync
@@ -72,6 +76,7 @@
 #include <hip/hip_runtime.h>
 
 #include <rocprim/device/device_radix_sort.hpp>
+#include <rocprim/device/device_reduce.hpp>
 #include <rocprim/device/device_scan.hpp>
 #include <rocprim/device/device_segmented_radix_sort.hpp>
 
@@ -94,6 +99,7 @@
  *   hip/primitives.hip
  *   hip/exact_sum.hip
  *   hip/staging.hip
+ *   hip/borrowed.hip
  *   hip/upload.hip
  *   hip/matrix.hip
  *   hip/bins.hip
@@ -103,7 +109,11 @@
  *   hip/bin_dense.hip
  *   hip/bin_sparse.hip
  *   hip/sets.hip
+ *   hip/row_order.hip
+ *   hip/ranking.hip
+ *   hip/survival.hip
  *   hip/gradients.hip
+ *   hip/curves.hip
  *   hip/metrics.hip
  *   hip/forest.hip
  *   hip/grow_threads.h
@@ -250,6 +260,12 @@ GBTI_DEVICE int64_t gbti_atomic_add(int64_t *total, int64_t amount) {
     return (int64_t)gbti_atomic_add(reinterpret_cast<uint64_t *>(total), (uint64_t)amount);
 }
 
+GBTI_DEVICE void gbti_atomic_add_unless_zero(int64_t *total, int64_t amount) {
+    if (amount != 0) {
+        gbti_atomic_add(total, amount);
+    }
+}
+
 /* ======== hip/gpu.hip ======== */
 
 /* One GPU in use: its stream, its first failure, and the launching of kernels on it.
@@ -380,6 +396,12 @@ static inline gbti_grid gbti_grid_for(const gbti_gpu *gpu, size_t count, size_t 
     size_t filling = gbti_divide_up((size_t)gpu->processors * 16, gbti_max(rows, 1));
     size_t blocks = gbti_min(gbti_divide_up(count, GBTI_BLOCK_THREADS), filling);
     return {dim3((uint32_t)blocks, (uint32_t)rows)};
+}
+
+/* The same for few items that each take long. Blocks of one wave spread them over the device. */
+static inline gbti_grid gbti_grid_for_long_tasks(const gbti_gpu *gpu, size_t count) {
+    size_t blocks = gbti_min(gbti_divide_up(count, gpu->wave_size), (size_t)gpu->processors * 32);
+    return {dim3((uint32_t)blocks), gpu->wave_size};
 }
 
 /* NVIDIA gives a kernel more than 48 KiB of shared memory only on request. The request is for all
@@ -651,7 +673,7 @@ class gbti_scratch {
 
 /* ======== hip/primitives.hip ======== */
 
-/* Sorts and scans over device memory: rocPRIM's on AMD and CUB's on NVIDIA. */
+/* Sort, scan and reduce over device memory: rocPRIM's on AMD and CUB's on NVIDIA. */
 
 /* Both libraries are called twice: without storage to learn how much they need, and then with it.
  */
@@ -725,6 +747,28 @@ static void gbti_scan(gbti_gpu *gpu, const T *in, T *out, size_t count) {
     });
 }
 
+struct gbti_larger {
+    __host__ __device__ double operator()(double a, double b) const {
+        return a > b ? a : b;
+    }
+};
+
+/* Waits for the largest of some values, or 0 if none is above that. */
+static inline double gbti_reduce_to_largest(gbti_gpu *gpu, const double *values, size_t count) {
+    gbti_scratch scratch(gpu);
+    auto *largest = scratch.zeroed<double>(1);
+    gbti_run_primitive(gpu, "reduce", count, [&](void *storage, size_t &bytes) {
+#ifdef __CUDACC__
+        return cub::DeviceReduce::Reduce(storage, bytes, values, largest, count, gbti_larger(), 0.0,
+                                         gpu->stream);
+#else
+        return rocprim::reduce(storage, bytes, values, largest, 0.0, count, gbti_larger(),
+                               gpu->stream);
+#endif
+    });
+    return gbti_fetch(gpu, largest);
+}
+
 /* ======== hip/exact_sum.hip ======== */
 
 /* Exact sums in a kernel. A block gathers its terms in shared memory, and then adds the words that
@@ -748,10 +792,8 @@ GBTI_DEVICE void gbti_block_sum_begin(gbti_block_sum *sum) {
 GBTI_DEVICE void gbti_block_sum_add(gbti_block_sum *sum, double value) {
     gbti_term term = gbti_term_of(value);
     for (uint32_t i = 0; i < 3; i++) {
-        if (term.amounts[i] != 0) {
-            gbti_atomic_add(&sum->words[term.first_word + i][threadIdx.x % GBTI_SUM_COPIES],
-                            term.amounts[i]);
-        }
+        gbti_atomic_add_unless_zero(&sum->words[term.first_word + i][threadIdx.x % GBTI_SUM_COPIES],
+                                    term.amounts[i]);
     }
 }
 
@@ -762,10 +804,46 @@ GBTI_DEVICE void gbti_block_sum_end(const gbti_block_sum *sum, gbti_sum *total) 
         for (int64_t part : sum->words[word]) {
             amount += part;
         }
-        if (amount != 0) {
-            gbti_atomic_add(&total->words[word], amount);
-        }
+        gbti_atomic_add_unless_zero(&total->words[word], amount);
     }
+}
+
+/* For a sum in global memory that few threads add to. */
+GBTI_DEVICE void gbti_atomic_sum_add(gbti_sum *sum, double value) {
+    gbti_term term = gbti_term_of(value);
+    for (uint32_t i = 0; i < 3; i++) {
+        gbti_atomic_add_unless_zero(&sum->words[term.first_word + i], term.amounts[i]);
+    }
+}
+
+struct gbti_term_sums {
+    gbti_sum loss, weight;
+};
+
+template <typename Terms>
+GBTI_KERNEL void gbti_sum_terms_kernel(Terms terms_of, size_t count, gbti_term_sums *sums) {
+    __shared__ gbti_block_sum loss;
+    __shared__ gbti_block_sum weight;
+    gbti_block_sum_begin(&loss);
+    gbti_block_sum_begin(&weight);
+    for (size_t item : gbti_grid_items(count)) {
+        gbti_terms terms = terms_of(item);
+        gbti_block_sum_add(&loss, terms.loss);
+        gbti_block_sum_add(&weight, terms.weight);
+    }
+    gbti_block_sum_end(&loss, &sums->loss);
+    gbti_block_sum_end(&weight, &sums->weight);
+}
+
+/* Waits for the totals of terms_of(item), which runs on the device, over `count` items. */
+template <typename Terms>
+static gbti_terms gbti_sum_terms(gbti_gpu *gpu, size_t count, const Terms &terms_of) {
+    gbti_scratch scratch(gpu);
+    auto *sums = scratch.zeroed<gbti_term_sums>(1);
+    gbti_launch(gpu, gbti_sum_terms_kernel<Terms>, gbti_grid_for(gpu, count), terms_of, count,
+                sums);
+    gbti_term_sums totals = gbti_fetch(gpu, sums);
+    return {gbti_sum_value(&totals.loss), gbti_sum_value(&totals.weight)};
 }
 
 /* ======== hip/staging.hip ======== */
@@ -839,6 +917,140 @@ static void gbti_on_host_threads(const gbti_host *host, size_t count, size_t gra
     gbti_parallel_for(&host->pool, count, grain, call, &job);
 }
 
+/* ======== hip/borrowed.hip ======== */
+
+/* Reading a matrix that the caller keeps in the GPU's memory. */
+
+/* A thread reads this many neighbouring columns of a row, which often share a memory sector. */
+#define GBTI_COLUMNS_PER_READER 8
+
+/* A pointer that is not the device's would end every use of the device in the process. */
+static void gbti_check_device_pointer(gbti_gpu *gpu, const void *pointer) {
+    hipPointerAttribute_t found = {};
+    bool known = hipPointerGetAttributes(&found, pointer) == hipSuccess;
+    (void)hipGetLastError();
+    if (gbti_gpu_ok(gpu) && (!known || !found.devicePointer || found.device != gpu->index)) {
+        gbti_fail(&gpu->failure, GBT_ERROR_ARGUMENT,
+                  "the matrix names GPU %d as its device, but its values are not in that memory",
+                  gpu->index);
+    }
+}
+
+/* Comes before any kernel reads the columns of `window`. The caller's own streams may still be
+ * writing them. */
+static void gbti_await_matrix(gbti_gpu *gpu, const gbt_matrix *x, gbti_window window) {
+    size_t arrays = x->layout == GBT_LAYOUT_COLUMNS ? window.columns : 1;
+    for (size_t i = 0; i < arrays; i++) {
+        gbti_check_device_pointer(gpu, gbti_matrix_column(x, window.first_column + i).values);
+    }
+    gbti_gpu_check(gpu, hipDeviceSynchronize(), "finish the work that was queued before");
+}
+
+/* A window of such a matrix, as kernels take it. */
+struct gbti_borrowed {
+    gbti_window window;
+    const gbt_column *columns; /* the window's own */
+    double missing;
+};
+
+static gbti_borrowed gbti_borrow(gbti_gpu *gpu, gbti_scratch *scratch, const gbt_matrix *x,
+                                 gbti_window window) {
+    gbti_await_matrix(gpu, x, window);
+    auto *columns = scratch->take<gbt_column>(window.columns);
+    gbti_staging staging(gpu, window.columns * sizeof(gbt_column));
+    if (auto *listed = static_cast<gbt_column *>(staging.next())) {
+        for (size_t i = 0; i < window.columns; i++) {
+            listed[i] = gbti_matrix_column(x, window.first_column + i);
+        }
+        gbti_to_device(gpu, columns, listed, window.columns);
+    }
+    return {window, columns, x->missing};
+}
+
+/* `row` and `column` count from the window's corner. */
+GBTI_DEVICE float gbti_borrowed_value(const gbti_borrowed *x, size_t row, size_t column) {
+    gbt_column from = x->columns[column];
+    ptrdiff_t offset = (ptrdiff_t)(x->window.first_row + row) * from.stride;
+    return gbti_load_float(static_cast<const char *>(from.values) + offset, from.type, x->missing);
+}
+
+GBTI_RULE size_t gbti_reader_count(gbti_window window) {
+    return window.rows * gbti_divide_up(window.columns, GBTI_COLUMNS_PER_READER);
+}
+
+/* Calls visit(row, column, value) on this thread's share of the window. */
+template <typename Visit>
+GBTI_DEVICE void gbti_visit_borrowed(const gbti_borrowed *x, Visit visit) {
+    for (size_t reader : gbti_grid_items(gbti_reader_count(x->window))) {
+        size_t row = reader % x->window.rows;
+        size_t first = reader / x->window.rows * GBTI_COLUMNS_PER_READER;
+        size_t end = gbti_min(first + GBTI_COLUMNS_PER_READER, x->window.columns);
+        for (size_t column = first; column < end; column++) {
+            visit(row, column, gbti_borrowed_value(x, row, column));
+        }
+    }
+}
+
+struct gbti_float_table {
+    float *values;
+    size_t row_stride, column_stride;
+};
+
+GBTI_KERNEL void gbti_convert_kernel(gbti_borrowed x, gbti_float_table out) {
+    gbti_visit_borrowed(&x, [&](size_t row, size_t column, float value) {
+        out.values[row * out.row_stride + column * out.column_stride] = value;
+    });
+}
+
+static void gbti_convert_on_device(gbti_gpu *gpu, const gbt_matrix *x, gbti_window window,
+                                   gbti_float_table out) {
+    gbti_scratch scratch(gpu);
+    gbti_launch(gpu, gbti_convert_kernel, gbti_grid_for(gpu, gbti_reader_count(window)),
+                gbti_borrow(gpu, &scratch, x, window), out);
+}
+
+/* Counting back from the last cell lets 0 stand for none. */
+GBTI_KERNEL void gbti_find_untrainable_kernel(gbti_borrowed x, const uint32_t *category_limits,
+                                              unsigned long long *cells_from_end) {
+    gbti_visit_borrowed(&x, [&](size_t row, size_t column, float value) {
+        uint32_t limit = category_limits ? category_limits[column] : 0;
+        if (!gbti_is_missing(value) && !gbti_is_trainable(value, limit > 0, limit)) {
+            unsigned long long left = (x.window.rows - row) * x.window.columns - column;
+            atomicMax(cells_from_end, left);
+        }
+    });
+}
+
+static gbti_located gbti_find_untrainable(gbti_gpu *gpu, const gbt_matrix *x,
+                                          const uint32_t *category_limits) {
+    gbti_scratch scratch(gpu);
+    const gbti_window whole = {0, x->rows, 0, x->columns};
+    const gbti_borrowed borrowed = gbti_borrow(gpu, &scratch, x, whole);
+    const uint32_t *limits = category_limits ? scratch.clone(category_limits, x->columns) : nullptr;
+    auto *cells_from_end = scratch.zeroed<unsigned long long>(1);
+    gbti_launch(gpu, gbti_find_untrainable_kernel, gbti_grid_for(gpu, gbti_reader_count(whole)),
+                borrowed, limits, cells_from_end);
+    const size_t cell = x->rows * x->columns - gbti_fetch(gpu, cells_from_end);
+    gbti_located found = {cell / x->columns, cell % x->columns, 0};
+    if (found.row < x->rows) {
+        auto *value = scratch.take<float>(1);
+        gbti_convert_on_device(gpu, x, {found.row, 1, found.column, 1}, {value, 1, 1});
+        found.value = gbti_fetch(gpu, value);
+    }
+    return found;
+}
+
+static gbt_status gbti_hip_find_untrainable(const gbti_host *host, const gbt_matrix *x,
+                                            const uint32_t *category_limits, gbti_located *found,
+                                            gbt_error *error) {
+    gbti_gpu gpu;
+    GBTI_TRY(gbti_gpu_open(&gpu, x->device.index, host->heap, error));
+    gbti_gpu_visit visit(&gpu);
+    *found = gbti_find_untrainable(&gpu, x, category_limits);
+    gbti_gpu_close(&gpu);
+    return gbti_gpu_status(&gpu, error);
+}
+
 /* ======== hip/upload.hip ======== */
 
 /* Sending a window of a matrix to the device, as floats with NaN for missing. */
@@ -880,6 +1092,10 @@ static void gbti_send_in_chunks(gbti_gpu *gpu, const gbti_host *host, const gbt_
 /* Fills `out` with the window, row after row. */
 static inline void gbti_upload_rows(gbti_gpu *gpu, const gbti_host *host, const gbt_matrix *x,
                                     gbti_window window, float *out) {
+    if (gbti_is_on_gpu(x)) {
+        gbti_convert_on_device(gpu, x, window, {out, window.columns, 1});
+        return;
+    }
     gbti_send_in_chunks(gpu, host, x, window, [&](gbti_window part, const float *values) {
         gbti_to_device(gpu, out + (part.first_row - window.first_row) * part.columns, values,
                        part.rows * part.columns);
@@ -898,6 +1114,10 @@ GBTI_KERNEL void gbti_transpose_kernel(const float *in, uint32_t rows, uint32_t 
 /* Fills `out` with the window, column after column. */
 static void gbti_upload_columns(gbti_gpu *gpu, const gbti_host *host, const gbt_matrix *x,
                                 gbti_window window, float *out) {
+    if (gbti_is_on_gpu(x)) {
+        gbti_convert_on_device(gpu, x, window, {out, 1, window.rows});
+        return;
+    }
     gbti_scratch scratch(gpu);
     float *landing = scratch.take<float>(gbti_chunk_rows(window) * window.columns);
     gbti_send_in_chunks(gpu, host, x, window, [&](gbti_window part, const float *values) {
@@ -1518,11 +1738,29 @@ static gbt_status gbti_keep_cuts(gbti_cutter *cutter, size_t room, gbt_error *er
     return GBT_OK;
 }
 
+/* Gives the panel its part of the cuts that the set came with, and returns how many that is. */
+static size_t gbti_take_given_cuts(gbti_cutter *cutter, gbti_scratch *scratch,
+                                   const gbti_cuts *given) {
+    gbti_panel *panel = &cutter->panel;
+    const size_t *starts = given->starts + panel->first_feature;
+    for (size_t i = 0; i < panel->width; i++) {
+        cutter->columns[i].first_cut = starts[i] - starts[0];
+        cutter->columns[i].bins = (uint32_t)(starts[i + 1] - starts[i]);
+    }
+    const size_t count = starts[panel->width] - starts[0];
+    gbti_to_device(cutter->gpu, panel->columns, cutter->columns, panel->width);
+    panel->cuts = scratch->clone(given->values + starts[0], count);
+    return count;
+}
+
 /* Cuts the panel in hand, whose values are on the device. Its columns and cuts are left there too,
  * in `scratch`. */
 static gbt_status gbti_cut_panel(gbti_cutter *cutter, gbti_scratch *scratch, gbt_error *error) {
     gbti_panel *panel = &cutter->panel;
     GBTI_TRY(gbti_survey_panel(cutter->gpu, scratch, panel, cutter->columns, error));
+    if (const gbti_cuts *given = cutter->job->sets[0].cuts) {
+        return gbti_keep_cuts(cutter, gbti_take_given_cuts(cutter, scratch, given), error);
+    }
     size_t room = gbti_make_room(panel, cutter->columns, cutter->sample_starts);
     panel->cuts = scratch->zeroed<float>(room);
     gbti_find_cuts(cutter->gpu, panel, cutter->columns, cutter->sample_starts);
@@ -1803,12 +2041,22 @@ static gbt_status gbti_bin_sparse(gbti_cutter *cutter, const gbti_hip_matrix *x,
 
 /* A set's truth and margins on the device. */
 
+#define GBTI_SHORT_QUERY GBTI_TUNED((uint64_t)1024, 24)
+
 /* A kernel can take it as an argument. Its pointers are the device's. */
 struct gbti_hip_set {
     gbti_task task;
     gbti_truth truth;
     double total_weight;
+    bool has_short_queries;
     float *margins; /* rows x outputs */
+};
+
+/* One metric on one set. */
+struct gbti_hip_evaluation {
+    gbti_hip_set set;
+    gbti_metric metric;
+    const float *inputs; /* rows x outputs, by gbti_metric_inputs */
 };
 
 GBTI_RULE size_t gbti_margin_count(const gbti_hip_set *set) {
@@ -1821,11 +2069,21 @@ GBTI_KERNEL void gbti_start_margins_kernel(gbti_hip_set set, const float *interc
     }
 }
 
+/* Whether comparing each row with every other of its query costs less than a sort. */
+static bool gbti_has_short_queries(const gbti_truth *truth) {
+    uint64_t comparisons = 0;
+    for (size_t query = 0; query < gbti_query_count(truth); query++) {
+        comparisons += (uint64_t)gbti_query_size(truth, query) * gbti_query_size(truth, query);
+    }
+    return comparisons <= GBTI_SHORT_QUERY * truth->rows;
+}
+
 static gbti_truth gbti_upload_truth(gbti_gpu *gpu, gbti_truth truth) {
     truth.labels = gbti_device_clone(gpu, truth.labels, truth.rows * truth.label_columns);
     truth.label_upper = gbti_device_clone(gpu, truth.label_upper, truth.rows);
     truth.weights = gbti_device_clone(gpu, truth.weights, truth.rows);
     truth.query_starts = gbti_device_clone(gpu, truth.query_starts, truth.queries + 1);
+    truth.by_label = gbti_device_clone(gpu, truth.by_label, truth.rows);
     return truth;
 }
 
@@ -1844,10 +2102,310 @@ static void gbti_start_margins(gbti_gpu *gpu, const gbti_job *job, const gbti_se
 
 static gbti_hip_set gbti_upload_set(gbti_gpu *gpu, const gbti_job *job, const gbti_set *from) {
     gbti_hip_set set = {job->task, gbti_upload_truth(gpu, from->truth),
-                        gbti_total_weight(&from->truth), nullptr};
+                        gbti_total_weight(&from->truth), gbti_has_short_queries(&from->truth),
+                        nullptr};
     set.margins = gbti_device_new<float>(gpu, gbti_margin_count(&set));
     gbti_start_margins(gpu, job, from, &set);
     return set;
+}
+
+/* ======== hip/row_order.hip ======== */
+
+/* A set's rows by descending value, with ties in the order of the rows. */
+
+GBTI_KERNEL void gbti_descending_keys_kernel(const float *values, size_t stride, size_t count,
+                                             gbti_keyed rows) {
+    for (size_t row : gbti_grid_items(count)) {
+        rows.keys[row] = gbti_descending_key(values[row * stride]);
+        rows.items[row] = (uint32_t)row;
+    }
+}
+
+/* Row r has values[r * stride]. `starts` may be null if there is one segment. */
+static gbti_keyed gbti_order_rows(gbti_gpu *gpu, gbti_scratch *scratch, const float *values,
+                                  size_t stride, size_t count, const uint32_t *starts,
+                                  size_t segments) {
+    gbti_scratch own(gpu);
+    gbti_keyed unsorted = gbti_take_keyed(&own, count);
+    gbti_keyed sorted = gbti_take_keyed(scratch, count);
+    gbti_launch(gpu, gbti_descending_keys_kernel, gbti_grid_for(gpu, count), values, stride, count,
+                unsorted);
+    gbti_sort_segments(gpu, unsorted, sorted, count, starts, segments);
+    return sorted;
+}
+
+GBTI_DEVICE uint32_t gbti_query_of_row(const gbti_truth *truth, size_t row) {
+    if (!truth->query_starts) {
+        return 0;
+    }
+    return gbti_lower_bound(truth->query_starts, 0, (uint32_t)truth->queries, (uint32_t)row + 1) -
+           1;
+}
+
+/* A row's rank is the number of rows that come before it. */
+GBTI_KERNEL void gbti_order_by_counting_kernel(gbti_truth truth, const float *values,
+                                               uint32_t *ordered) {
+    for (size_t row : gbti_grid_items(truth.rows)) {
+        const uint32_t query = gbti_query_of_row(&truth, row);
+        const uint32_t first = gbti_query_start(&truth, query);
+        const uint32_t end = gbti_query_start(&truth, query + 1);
+        const uint32_t own = gbti_descending_key(values[row]);
+        uint32_t rank = 0;
+        for (uint32_t other = first; other < end; other++) {
+            uint32_t key = gbti_descending_key(values[other]);
+            rank += key < own || (key == own && other < row);
+        }
+        ordered[first + rank] = (uint32_t)row;
+    }
+}
+
+/* Lists each query's rows in that query's own places. */
+static const uint32_t *gbti_order_in_queries(gbti_gpu *gpu, gbti_scratch *scratch,
+                                             const gbti_hip_set *set, const float *values) {
+    const gbti_truth *truth = &set->truth;
+    if (!set->has_short_queries) {
+        return gbti_order_rows(gpu, scratch, values, 1, truth->rows, truth->query_starts,
+                               gbti_query_count(truth))
+            .items;
+    }
+    auto *ordered = scratch->take<uint32_t>(truth->rows);
+    gbti_launch(gpu, gbti_order_by_counting_kernel, gbti_grid_for(gpu, truth->rows), *truth, values,
+                ordered);
+    return ordered;
+}
+
+/* ======== hip/ranking.hip ======== */
+
+/* The steps of rules/pairs.h on the GPU. A thread takes one rank of one query; a query's ranks
+ * stand in the places of its rows. */
+
+/* Its pointers are the device's. */
+struct gbti_hip_ranking {
+    gbti_hip_set set;
+    gbti_position_bias bias;
+    uint64_t stream;
+
+    gbti_contender *ranked; /* by place */
+    gbti_pulls *pulls;      /* by place */
+    uint32_t *ranks;        /* by row */
+    gbti_query *queries;
+    int64_t *total_lambdas; /* by query */
+    gbti_sum *costs;        /* laid out as the position bias is */
+};
+
+GBTI_KERNEL void gbti_rank_rows_kernel(gbti_hip_ranking work, const uint32_t *ordered) {
+    const gbti_truth *truth = &work.set.truth;
+    for (size_t place : gbti_grid_items(truth->rows)) {
+        const uint32_t first = gbti_query_start(truth, gbti_query_of_row(truth, place));
+        const uint32_t rank = (uint32_t)place - first;
+        work.ranked[place] =
+            gbti_rank_row(&work.set.task, truth, work.set.margins, ordered + first, rank);
+        work.ranks[ordered[place]] = rank;
+    }
+}
+
+GBTI_DEVICE void gbti_total_hits(gbti_contender *ranked, uint32_t count) {
+    uint32_t hits = 0;
+    int64_t reciprocals = 0;
+    for (uint32_t rank = 0; rank < count; rank++) {
+        hits += ranked[rank].hits;
+        reciprocals += ranked[rank].reciprocals;
+        ranked[rank].hits = hits;
+        ranked[rank].reciprocals = reciprocals;
+    }
+}
+
+GBTI_KERNEL void gbti_open_queries_kernel(gbti_hip_ranking work) {
+    const gbti_truth *truth = &work.set.truth;
+    for (size_t query : gbti_grid_items(gbti_query_count(truth))) {
+        const uint32_t first = gbti_query_start(truth, query);
+        if (work.set.task.objective == GBTI_RANK_MAP) {
+            gbti_total_hits(work.ranked + first, gbti_query_size(truth, query));
+        }
+        work.queries[query] =
+            gbti_open_query(&work.set.task, truth, query, work.ranked + first, work.ranks + first);
+    }
+}
+
+/* What a pair does to the row of that rank, which is one of its two. */
+GBTI_DEVICE gbti_pulls gbti_pulls_on(const gbti_pull *pull, uint32_t rank) {
+    if (rank == pull->better) {
+        return {-pull->lambda, pull->h, pull->chosen_cost, 0};
+    }
+    return {pull->lambda, pull->h, 0, pull->passed_cost};
+}
+
+GBTI_DEVICE void gbti_add_pulls(gbti_pulls *total, gbti_pulls more) {
+    total->g += more.g;
+    total->h += more.h;
+    total->chosen_cost += more.chosen_cost;
+    total->passed_cost += more.passed_cost;
+}
+
+GBTI_DEVICE void gbti_atomic_add_pulls(gbti_pulls *total, gbti_pulls more) {
+    gbti_atomic_add_unless_zero(&total->g, more.g);
+    gbti_atomic_add_unless_zero(&total->h, more.h);
+    gbti_atomic_add_unless_zero(&total->chosen_cost, more.chosen_cost);
+    gbti_atomic_add_unless_zero(&total->passed_cost, more.passed_cost);
+}
+
+/* Returns the total of the lambdas. */
+GBTI_DEVICE int64_t gbti_pull_on_partners(const gbti_hip_ranking *work, const gbti_query *query,
+                                          uint32_t rank) {
+    const gbti_hip_set *set = &work->set;
+    const gbti_partners partners =
+        gbti_partners_of(&set->task, &set->truth, query, rank, work->stream);
+    gbti_pulls *pulls = work->pulls + query->first;
+    gbti_pulls own = {};
+    int64_t total = 0;
+    for (uint32_t step = 0; step < partners.count; step++) {
+        /* Neighbours start apart, or they would all add to the same top row at once. */
+        uint32_t i = (step + rank) % partners.count;
+        uint32_t partner = gbti_partner(&set->truth, query, &partners, i);
+        gbti_pull pull;
+        if (gbti_pull_between(&set->task, work->bias, query, partner, rank, &pull)) {
+            gbti_add_pulls(&own, gbti_pulls_on(&pull, rank));
+            gbti_atomic_add_pulls(&pulls[partner], gbti_pulls_on(&pull, partner));
+            total += pull.lambda;
+        }
+    }
+    gbti_atomic_add_pulls(&pulls[rank], own);
+    return total;
+}
+
+GBTI_KERNEL void gbti_pull_pairs_kernel(gbti_hip_ranking work) {
+    for (size_t place : gbti_grid_items(work.set.truth.rows)) {
+        const uint32_t index = gbti_query_of_row(&work.set.truth, place);
+        const gbti_query query = work.queries[index];
+        gbti_atomic_add_unless_zero(
+            &work.total_lambdas[index],
+            gbti_pull_on_partners(&work, &query, (uint32_t)place - query.first));
+    }
+}
+
+GBTI_KERNEL void gbti_pulled_gradients_kernel(gbti_hip_ranking work, gbti_gradient *gradients) {
+    const gbti_truth *truth = &work.set.truth;
+    for (size_t row : gbti_grid_items(truth->rows)) {
+        const uint32_t index = gbti_query_of_row(truth, row);
+        const gbti_query *query = &work.queries[index];
+        const gbti_pulls pulls = work.pulls[query->first + work.ranks[row]];
+        gradients[row] = gbti_pulled_gradient(
+            pulls, gbti_pull_scale(&work.set.task, truth, query, work.total_lambdas[index]));
+        const size_t position = row - query->first;
+        if (position < work.bias.positions) {
+            gbti_sum *costs = work.costs + 2 * position;
+            gbti_atomic_sum_add(&costs[0], gbti_pull_cost(query, pulls.chosen_cost));
+            gbti_atomic_sum_add(&costs[1], gbti_pull_cost(query, pulls.passed_cost));
+        }
+    }
+}
+
+/* `costs` are the device's. */
+static gbt_status gbti_learn_position_bias(gbti_gpu *gpu, const gbti_job *job,
+                                           const gbti_sum *costs, gbt_error *error) {
+    const size_t count = 2 * job->position_bias.positions;
+    gbti_sum *arrived = nullptr;
+    GBTI_TRY(GBTI_TAKE(gpu->heap, arrived, count, error));
+    gbti_to_host(gpu, arrived, costs, count);
+    GBTI_TRY(gbti_gpu_wait(gpu, error));
+    gbti_update_position_bias(&job->task, arrived, job->position_bias);
+    gbti_free(gpu->heap, arrived);
+    return GBT_OK;
+}
+
+static gbt_status gbti_gradients_by_pairs(gbti_gpu *gpu, const gbti_job *job,
+                                          const gbti_hip_set *set, uint32_t round,
+                                          gbti_gradient *gradients, gbt_error *error) {
+    const size_t rows = set->truth.rows;
+    const size_t queries = gbti_query_count(&set->truth);
+    const size_t positions = job->position_bias.positions;
+    gbti_scratch scratch(gpu);
+    const gbti_hip_ranking work = {
+        *set,
+        {positions, scratch.clone(job->position_bias.ratios, 2 * positions)},
+        gbti_stream(job->seed, round, GBTI_DRAW_PAIRS),
+        scratch.take<gbti_contender>(rows),
+        scratch.zeroed<gbti_pulls>(rows),
+        scratch.take<uint32_t>(rows),
+        scratch.take<gbti_query>(queries),
+        scratch.zeroed<int64_t>(queries),
+        scratch.zeroed<gbti_sum>(2 * positions)};
+    const gbti_grid grid = gbti_grid_for(gpu, rows);
+    gbti_launch(gpu, gbti_rank_rows_kernel, grid, work,
+                gbti_order_in_queries(gpu, &scratch, set, set->margins));
+    gbti_launch(gpu, gbti_open_queries_kernel, gbti_grid_for_long_tasks(gpu, queries), work);
+    gbti_launch(gpu, gbti_pull_pairs_kernel, grid, work);
+    gbti_launch(gpu, gbti_pulled_gradients_kernel, grid, work, gradients);
+    return positions > 0 ? gbti_learn_position_bias(gpu, job, work.costs, error)
+                         : gbti_gpu_status(gpu, error);
+}
+
+/* ======== hip/survival.hip ======== */
+
+/* The steps of rules/cox.h on the GPU. A thread takes one of the rule's blocks of rows. */
+
+GBTI_KERNEL void gbti_add_risks_kernel(gbti_cox cox) {
+    for (size_t block : gbti_grid_items(gbti_cox_block_count(&cox.truth))) {
+        gbti_cox_add_risks(&cox, block);
+    }
+}
+
+GBTI_KERNEL void gbti_join_risks_kernel(gbti_cox cox) {
+    if (threadIdx.x == 0) {
+        gbti_cox_join_risks(&cox);
+    }
+}
+
+GBTI_KERNEL void gbti_add_hazards_kernel(gbti_cox cox) {
+    for (size_t block : gbti_grid_items(gbti_cox_block_count(&cox.truth))) {
+        gbti_cox_add_hazards(&cox, block);
+    }
+}
+
+GBTI_KERNEL void gbti_join_hazards_kernel(gbti_cox cox) {
+    if (threadIdx.x == 0) {
+        gbti_cox_join_hazards(&cox);
+    }
+}
+
+GBTI_KERNEL void gbti_cox_gradients_kernel(gbti_cox cox, gbti_gradient *gradients) {
+    for (size_t block : gbti_grid_items(gbti_cox_block_count(&cox.truth))) {
+        gbti_cox_gradients(&cox, block, gradients);
+    }
+}
+
+/* Step 1. */
+static gbti_cox gbti_open_cox(gbti_gpu *gpu, gbti_scratch *scratch, const gbti_hip_set *set) {
+    const size_t blocks = gbti_cox_block_count(&set->truth);
+    gbti_cox cox = {set->truth, set->margins, scratch->take<gbti_cox_place>(set->truth.rows),
+                    scratch->take<gbti_cox_block>(blocks)};
+    gbti_launch(gpu, gbti_add_risks_kernel, gbti_grid_for_long_tasks(gpu, blocks), cox);
+    gbti_launch(gpu, gbti_join_risks_kernel, gbti_grid_for_long_tasks(gpu, 1), cox);
+    return cox;
+}
+
+static void gbti_gradients_by_risk(gbti_gpu *gpu, const gbti_hip_set *set,
+                                   gbti_gradient *gradients) {
+    gbti_scratch scratch(gpu);
+    const gbti_cox cox = gbti_open_cox(gpu, &scratch, set);
+    const gbti_grid grid = gbti_grid_for_long_tasks(gpu, gbti_cox_block_count(&set->truth));
+    gbti_launch(gpu, gbti_add_hazards_kernel, grid, cox);
+    gbti_launch(gpu, gbti_join_hazards_kernel, gbti_grid_for_long_tasks(gpu, 1), cox);
+    gbti_launch(gpu, gbti_cox_gradients_kernel, grid, cox, gradients);
+}
+
+struct gbti_cox_terms_of {
+    gbti_cox cox;
+
+    __device__ gbti_terms operator()(size_t block) const {
+        return gbti_cox_terms(&cox, block);
+    }
+};
+
+static gbti_terms gbti_total_over_risks(gbti_gpu *gpu, const gbti_hip_set *set) {
+    gbti_scratch scratch(gpu);
+    return gbti_sum_terms(gpu, gbti_cox_block_count(&set->truth),
+                          gbti_cox_terms_of{gbti_open_cox(gpu, &scratch, set)});
 }
 
 /* ======== hip/gradients.hip ======== */
@@ -1861,9 +2419,51 @@ GBTI_KERNEL void gbti_row_gradients_kernel(gbti_hip_set set, gbti_gradient *grad
     }
 }
 
-static void gbti_hip_gradients(gbti_gpu *gpu, const gbti_hip_set *set, gbti_gradient *gradients) {
-    gbti_launch(gpu, gbti_row_gradients_kernel, gbti_grid_for(gpu, set->truth.rows), *set,
-                gradients);
+struct gbti_spread_terms_of {
+    gbti_hip_set set;
+    uint32_t output;
+
+    __device__ gbti_terms operator()(size_t row) const {
+        return gbti_spread_terms(gbti_residual(&set.task, &set.truth, set.margins, row, output),
+                                 gbti_row_weight(&set.truth, row));
+    }
+};
+
+GBTI_KERNEL void gbti_smoothed_gradients_kernel(gbti_hip_set set, uint32_t output, double spread,
+                                                gbti_gradient *gradients) {
+    for (size_t row : gbti_grid_items(set.truth.rows)) {
+        double residual = gbti_residual(&set.task, &set.truth, set.margins, row, output);
+        gradients[output * set.truth.rows + row] = gbti_smoothed_gradient(
+            &set.task, output, residual, gbti_row_weight(&set.truth, row), spread);
+    }
+}
+
+static void gbti_gradients_by_spread(gbti_gpu *gpu, const gbti_hip_set *set,
+                                     gbti_gradient *gradients) {
+    const size_t rows = set->truth.rows;
+    for (uint32_t output = 0; output < set->task.outputs; output++) {
+        gbti_terms totals = gbti_sum_terms(gpu, rows, gbti_spread_terms_of{*set, output});
+        gbti_launch(gpu, gbti_smoothed_gradients_kernel, gbti_grid_for(gpu, rows), *set, output,
+                    gbti_spread_of(totals), gradients);
+    }
+}
+
+static gbt_status gbti_hip_gradients(gbti_gpu *gpu, const gbti_job *job, const gbti_hip_set *set,
+                                     uint32_t round, gbti_gradient *gradients, gbt_error *error) {
+    switch (gbti_objective_of(set->task.objective)->shape) {
+    case GBTI_BY_PAIRS:
+        return gbti_gradients_by_pairs(gpu, job, set, round, gradients, error);
+    case GBTI_BY_SPREAD:
+        gbti_gradients_by_spread(gpu, set, gradients);
+        break;
+    case GBTI_BY_RISK:
+        gbti_gradients_by_risk(gpu, set, gradients);
+        break;
+    case GBTI_BY_ROW:
+        gbti_launch(gpu, gbti_row_gradients_kernel, gbti_grid_for(gpu, set->truth.rows), *set,
+                    gradients);
+    }
+    return gbti_gpu_status(gpu, error);
 }
 
 GBTI_KERNEL void gbti_copy_hessians_kernel(const gbti_gradient *gradients, size_t rows,
@@ -1871,6 +2471,106 @@ GBTI_KERNEL void gbti_copy_hessians_kernel(const gbti_gradient *gradients, size_
     for (size_t row : gbti_grid_items(rows)) {
         hessians[row] = gradients[row].h;
     }
+}
+
+/* ======== hip/curves.hip ======== */
+
+/* The steps of rules/curves.h on the GPU. */
+
+/* One output's rows by descending input, with the running tallies beside them. */
+struct gbti_hip_curve {
+    gbti_metric metric;
+    size_t count;
+    double units;
+    gbti_keyed rows;
+    uint64_t *positive, *negative;
+};
+
+GBTI_KERNEL void gbti_tally_kernel(gbti_hip_set set, uint32_t output, gbti_hip_curve curve) {
+    for (size_t i : gbti_grid_items(curve.count)) {
+        gbti_tally tally =
+            gbti_row_tally(&set.task, &set.truth, curve.rows.items[i], output, curve.units);
+        curve.positive[i] = (uint64_t)tally.positive;
+        curve.negative[i] = (uint64_t)tally.negative;
+    }
+}
+
+static gbti_hip_curve gbti_trace_curve(gbti_gpu *gpu, gbti_scratch *scratch,
+                                       const gbti_hip_evaluation *work, uint32_t output) {
+    const size_t count = work->set.truth.rows;
+    const float *inputs = work->inputs ? work->inputs + output : nullptr;
+    gbti_hip_curve curve = {
+        work->metric,
+        count,
+        gbti_units_for_total(work->set.total_weight),
+        gbti_order_rows(gpu, scratch, inputs, work->set.task.outputs, count, nullptr, 1),
+        scratch->take<uint64_t>(count),
+        scratch->take<uint64_t>(count)};
+    gbti_launch(gpu, gbti_tally_kernel, gbti_grid_for(gpu, count), work->set, output, curve);
+    gbti_scan(gpu, curve.positive, curve.positive, count);
+    gbti_scan(gpu, curve.negative, curve.negative, count);
+    return curve;
+}
+
+GBTI_DEVICE gbti_tally gbti_tally_before(const gbti_hip_curve *curve, size_t place) {
+    if (place == 0) {
+        return {0, 0};
+    }
+    return {(int64_t)curve->positive[place - 1], (int64_t)curve->negative[place - 1]};
+}
+
+struct gbti_curve_totals {
+    gbti_sum area;
+    gbti_tally tally;
+};
+
+/* The last row of each run of equal keys adds that step. */
+GBTI_KERNEL void gbti_curve_area_kernel(gbti_hip_curve curve, gbti_curve_totals *totals) {
+    __shared__ gbti_block_sum area;
+    const uint32_t *keys = curve.rows.keys;
+    gbti_block_sum_begin(&area);
+    for (size_t i : gbti_grid_items(curve.count)) {
+        if (i + 1 == curve.count) {
+            totals->tally = gbti_tally_before(&curve, curve.count);
+        } else if (keys[i + 1] == keys[i]) {
+            continue;
+        }
+        bool tied = i > 0 && keys[i - 1] == keys[i];
+        size_t start = tied ? gbti_lower_bound(keys, 0, (uint32_t)i, keys[i]) : i;
+        gbti_block_sum_add(&area, gbti_step_area(&curve.metric, gbti_tally_before(&curve, start),
+                                                 gbti_tally_before(&curve, i + 1)));
+    }
+    gbti_block_sum_end(&area, &totals->area);
+}
+
+static gbti_terms gbti_total_over_curves(gbti_gpu *gpu, const gbti_hip_evaluation *work) {
+    gbti_terms terms = {0, 0};
+    for (uint32_t output = 0; output < work->set.task.outputs; output++) {
+        gbti_scratch scratch(gpu);
+        gbti_hip_curve curve = gbti_trace_curve(gpu, &scratch, work, output);
+        auto *summed = scratch.zeroed<gbti_curve_totals>(1);
+        gbti_launch(gpu, gbti_curve_area_kernel, gbti_grid_for(gpu, curve.count), curve, summed);
+        gbti_curve_totals totals = gbti_fetch(gpu, summed);
+        gbti_add_curve(&work->metric, &work->set.task, gbti_sum_value(&totals.area), totals.tally,
+                       &terms);
+    }
+    return terms;
+}
+
+GBTI_KERNEL void gbti_significance_kernel(gbti_hip_curve curve, double *significances) {
+    for (size_t i : gbti_grid_items(curve.count)) {
+        significances[i] = gbti_significance_at(&curve.metric, curve.rows.keys, curve.count, i,
+                                                gbti_tally_before(&curve, i + 1), curve.units);
+    }
+}
+
+static gbti_terms gbti_total_over_cuts(gbti_gpu *gpu, const gbti_hip_evaluation *work) {
+    gbti_scratch scratch(gpu);
+    gbti_hip_curve curve = gbti_trace_curve(gpu, &scratch, work, 0);
+    auto *significances = scratch.take<double>(curve.count);
+    gbti_launch(gpu, gbti_significance_kernel, gbti_grid_for(gpu, curve.count), curve,
+                significances);
+    return {gbti_reduce_to_largest(gpu, significances, curve.count), 1};
 }
 
 /* ======== hip/metrics.hip ======== */
@@ -1887,123 +2587,47 @@ GBTI_KERNEL void gbti_metric_inputs_kernel(gbti_hip_set set, float *inputs) {
     }
 }
 
-struct gbti_hip_evaluation {
-    gbti_hip_set set;
-    gbti_metric metric;
-    const float *inputs; /* rows x outputs, by gbti_metric_inputs */
+struct gbti_row_terms_of {
+    gbti_hip_evaluation work;
+
+    __device__ gbti_terms operator()(size_t row) const {
+        return gbti_row_terms(&work.metric, &work.set.task, &work.set.truth, row,
+                              work.inputs + row * work.set.task.outputs);
+    }
 };
 
-GBTI_KERNEL void gbti_row_terms_kernel(gbti_hip_evaluation work, gbti_sum *totals) {
-    __shared__ gbti_block_sum loss;
-    __shared__ gbti_block_sum weight;
-    const gbti_hip_set *set = &work.set;
-    gbti_block_sum_begin(&loss);
-    gbti_block_sum_begin(&weight);
-    for (size_t row : gbti_grid_items(set->truth.rows)) {
-        gbti_terms terms = gbti_row_terms(&work.metric, &set->task, &set->truth, row,
-                                          work.inputs + row * set->task.outputs);
-        gbti_block_sum_add(&loss, terms.loss);
-        gbti_block_sum_add(&weight, terms.weight);
-    }
-    gbti_block_sum_end(&loss, &totals[0]);
-    gbti_block_sum_end(&weight, &totals[1]);
-}
+struct gbti_query_terms_of {
+    gbti_hip_evaluation work;
+    const uint32_t *ranked_rows;
 
-static gbti_terms gbti_total_over_rows(gbti_gpu *gpu, const gbti_hip_evaluation *work) {
+    __device__ gbti_terms operator()(size_t query) const {
+        const gbti_truth *truth = &work.set.truth;
+        return gbti_query_terms(&work.metric, &work.set.task, truth, query,
+                                ranked_rows + gbti_query_start(truth, query), work.inputs);
+    }
+};
+
+static gbti_terms gbti_total_over_queries(gbti_gpu *gpu, const gbti_hip_evaluation *work) {
     gbti_scratch scratch(gpu);
-    auto *sums = scratch.zeroed<gbti_sum>(2);
-    gbti_launch(gpu, gbti_row_terms_kernel, gbti_grid_for(gpu, work->set.truth.rows), *work, sums);
-    gbti_sum totals[2] = {};
-    gbti_to_host(gpu, totals, sums, 2);
-    (void)gbti_gpu_wait(gpu, nullptr);
-    return {gbti_sum_value(&totals[0]), gbti_sum_value(&totals[1])};
+    const uint32_t *ranked_rows = gbti_order_in_queries(gpu, &scratch, &work->set, work->inputs);
+    return gbti_sum_terms(gpu, gbti_query_count(&work->set.truth),
+                          gbti_query_terms_of{*work, ranked_rows});
 }
 
-/* One output's rows by descending input, with the running tallies beside them. */
-struct gbti_hip_curve {
-    uint32_t output;
-    double units;
-    gbti_keyed rows;
-    uint64_t *positive, *negative;
-};
-
-struct gbti_curve_totals {
-    gbti_sum area;
-    gbti_tally tally;
-};
-
-GBTI_KERNEL void gbti_curve_keys_kernel(gbti_hip_evaluation work, uint32_t output,
-                                        gbti_keyed rows) {
-    for (size_t row : gbti_grid_items(work.set.truth.rows)) {
-        rows.keys[row] = gbti_descending_key(work.inputs[row * work.set.task.outputs + output]);
-        rows.items[row] = (uint32_t)row;
+static gbti_terms gbti_total_terms(gbti_gpu *gpu, const gbti_hip_evaluation *work) {
+    switch (gbti_shape_of(&work->metric, &work->set.truth)) {
+    case GBTI_OVER_CURVES:
+        return gbti_total_over_curves(gpu, work);
+    case GBTI_OVER_CUTS:
+        return gbti_total_over_cuts(gpu, work);
+    case GBTI_OVER_QUERIES:
+        return gbti_total_over_queries(gpu, work);
+    case GBTI_OVER_RISKS:
+        return gbti_total_over_risks(gpu, &work->set);
+    case GBTI_OVER_ROWS:
+        break;
     }
-}
-
-GBTI_KERNEL void gbti_tally_kernel(gbti_hip_set set, gbti_hip_curve curve) {
-    for (size_t i : gbti_grid_items(set.truth.rows)) {
-        gbti_tally tally =
-            gbti_row_tally(&set.task, &set.truth, curve.rows.items[i], curve.output, curve.units);
-        curve.positive[i] = (uint64_t)tally.positive;
-        curve.negative[i] = (uint64_t)tally.negative;
-    }
-}
-
-GBTI_DEVICE gbti_tally gbti_tally_before(const gbti_hip_curve *curve, size_t place) {
-    if (place == 0) {
-        return {0, 0};
-    }
-    return {(int64_t)curve->positive[place - 1], (int64_t)curve->negative[place - 1]};
-}
-
-/* The last row of each run of equal keys adds that step. */
-GBTI_KERNEL void gbti_curve_area_kernel(gbti_metric metric, gbti_hip_curve curve, size_t count,
-                                        gbti_curve_totals *totals) {
-    __shared__ gbti_block_sum area;
-    const uint32_t *keys = curve.rows.keys;
-    gbti_block_sum_begin(&area);
-    for (size_t i : gbti_grid_items(count)) {
-        if (i + 1 == count) {
-            totals->tally = gbti_tally_before(&curve, count);
-        } else if (keys[i + 1] == keys[i]) {
-            continue;
-        }
-        bool tied = i > 0 && keys[i - 1] == keys[i];
-        size_t start = tied ? gbti_lower_bound(keys, 0, (uint32_t)i, keys[i]) : i;
-        gbti_block_sum_add(&area, gbti_step_area(&metric, gbti_tally_before(&curve, start),
-                                                 gbti_tally_before(&curve, i + 1)));
-    }
-    gbti_block_sum_end(&area, &totals->area);
-}
-
-static gbti_curve_totals gbti_trace_curve(gbti_gpu *gpu, const gbti_hip_evaluation *work,
-                                          uint32_t output, double units) {
-    const size_t count = work->set.truth.rows;
-    const gbti_grid grid = gbti_grid_for(gpu, count);
-    gbti_scratch scratch(gpu);
-    gbti_keyed unsorted = gbti_take_keyed(&scratch, count);
-    gbti_hip_curve curve = {output, units, gbti_take_keyed(&scratch, count),
-                            scratch.take<uint64_t>(count), scratch.take<uint64_t>(count)};
-    auto *totals = scratch.zeroed<gbti_curve_totals>(1);
-
-    gbti_launch(gpu, gbti_curve_keys_kernel, grid, *work, output, unsorted);
-    gbti_sort(gpu, unsorted, curve.rows, count);
-    gbti_launch(gpu, gbti_tally_kernel, grid, work->set, curve);
-    gbti_scan(gpu, curve.positive, curve.positive, count);
-    gbti_scan(gpu, curve.negative, curve.negative, count);
-    gbti_launch(gpu, gbti_curve_area_kernel, grid, work->metric, curve, count, totals);
-    return gbti_fetch(gpu, totals);
-}
-
-static gbti_terms gbti_total_over_curves(gbti_gpu *gpu, const gbti_hip_evaluation *work) {
-    const double units = gbti_units_for_total(work->set.total_weight);
-    gbti_terms terms = {0, 0};
-    for (uint32_t output = 0; output < work->set.task.outputs; output++) {
-        gbti_curve_totals curve = gbti_trace_curve(gpu, work, output, units);
-        gbti_add_curve(&work->metric, &work->set.task, gbti_sum_value(&curve.area), curve.tally,
-                       &terms);
-    }
-    return terms;
+    return gbti_sum_terms(gpu, work->set.truth.rows, gbti_row_terms_of{*work});
 }
 
 /* The value means nothing if the GPU has failed. */
@@ -2012,9 +2636,7 @@ static double gbti_hip_metric(gbti_gpu *gpu, const gbti_hip_set *set, const gbti
     auto *inputs = scratch.take<float>(gbti_margin_count(set));
     gbti_launch(gpu, gbti_metric_inputs_kernel, gbti_grid_for(gpu, set->truth.rows), *set, inputs);
     gbti_hip_evaluation work = {*set, *metric, inputs};
-    return gbti_metric_value(metric, gbti_shape_of(metric, &set->truth) == GBTI_OVER_CURVES
-                                         ? gbti_total_over_curves(gpu, &work)
-                                         : gbti_total_over_rows(gpu, &work));
+    return gbti_metric_value(metric, gbti_total_terms(gpu, &work));
 }
 
 /* ======== hip/forest.hip ======== */
@@ -4355,6 +4977,7 @@ struct gbti_hip_session {
     gbti_gradient *gradients;
     gbti_forest_mirror forest;
     gbti_hip_grower grower;
+    bool has_grown;
 };
 
 static void gbti_hip_close(void *opaque) {
@@ -4461,17 +5084,18 @@ static gbt_status gbti_hip_write_gradients(void *opaque, const gbti_gradient *gr
     return gbti_gpu_wait(&session->gpu, error);
 }
 
-static gbt_status gbti_hip_compute_gradients(void *opaque, uint32_t /*round*/, gbt_error *error) {
+static gbt_status gbti_hip_compute_gradients(void *opaque, uint32_t round, gbt_error *error) {
     auto *session = static_cast<gbti_hip_session *>(opaque);
     gbti_gpu_visit visit(&session->gpu);
-    gbti_hip_gradients(&session->gpu, &session->sets[0], session->gradients);
-    return gbti_gpu_status(&session->gpu, error);
+    return gbti_hip_gradients(&session->gpu, session->job, &session->sets[0], round,
+                              session->gradients, error);
 }
 
 static gbt_status gbti_hip_grow_tree(void *opaque, const gbti_tree_plan *plan,
                                      gbti_grown_tree *tree, gbt_error *error) {
     auto *session = static_cast<gbti_hip_session *>(opaque);
     gbti_gpu_visit visit(&session->gpu);
+    session->has_grown = true;
     return gbti_hip_grow(&session->grower, plan, tree, error);
 }
 
@@ -4488,6 +5112,11 @@ static gbt_status gbti_hip_add_trees(void *opaque, size_t set, const gbti_forest
     gbti_forest trees = gbti_mirror_forest(gpu, &session->forest, &scratch, forest, first, end);
     gbti_launch(gpu, gbti_add_trees_kernel, gbti_grid_for(gpu, x->rows), trees, *x,
                 session->sets[set]);
+    if (set == 0 && !session->has_grown) {
+        /* These were the trees of a model to continue from, which come only once. */
+        gbti_release_matrix(gpu, &session->raw[0]);
+        gbti_gpu_trim(gpu);
+    }
     return gbti_gpu_wait(gpu, error);
 }
 
@@ -4530,6 +5159,7 @@ const gbti_backend *gbti_hip_backend(void) {
         gbti_hip_reset_margins,
         gbti_hip_read_margins,
         gbti_hip_evaluate,
+        gbti_hip_find_untrainable,
         nullptr, /* no array is the host's */
         nullptr,
     };

@@ -120,11 +120,29 @@ static gbt_status gbti_keep_cuts(gbti_cutter *cutter, size_t room, gbt_error *er
     return GBT_OK;
 }
 
+/* Gives the panel its part of the cuts that the set came with, and returns how many that is. */
+static size_t gbti_take_given_cuts(gbti_cutter *cutter, gbti_scratch *scratch,
+                                   const gbti_cuts *given) {
+    gbti_panel *panel = &cutter->panel;
+    const size_t *starts = given->starts + panel->first_feature;
+    for (size_t i = 0; i < panel->width; i++) {
+        cutter->columns[i].first_cut = starts[i] - starts[0];
+        cutter->columns[i].bins = (uint32_t)(starts[i + 1] - starts[i]);
+    }
+    const size_t count = starts[panel->width] - starts[0];
+    gbti_to_device(cutter->gpu, panel->columns, cutter->columns, panel->width);
+    panel->cuts = scratch->clone(given->values + starts[0], count);
+    return count;
+}
+
 /* Cuts the panel in hand, whose values are on the device. Its columns and cuts are left there too,
  * in `scratch`. */
 static gbt_status gbti_cut_panel(gbti_cutter *cutter, gbti_scratch *scratch, gbt_error *error) {
     gbti_panel *panel = &cutter->panel;
     GBTI_TRY(gbti_survey_panel(cutter->gpu, scratch, panel, cutter->columns, error));
+    if (const gbti_cuts *given = cutter->job->sets[0].cuts) {
+        return gbti_keep_cuts(cutter, gbti_take_given_cuts(cutter, scratch, given), error);
+    }
     size_t room = gbti_make_room(panel, cutter->columns, cutter->sample_starts);
     panel->cuts = scratch->zeroed<float>(room);
     gbti_find_cuts(cutter->gpu, panel, cutter->columns, cutter->sample_starts);

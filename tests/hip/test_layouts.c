@@ -93,6 +93,25 @@ static void sparse_rows(void) {
 
 static void sparse_rows_whose_values_are_needed_again(void) {
     check_sparse(SHORT_RUN " rate_drop=0.5", false);
+    check_sparse(SHORT_RUN " tree_method=approx", true);
+}
+
+/* Only the given cuts can split the present values from the missing at the same threshold. */
+static void data_that_was_binned_beforehand(void) {
+    sample_table table = sample_table_make(GPU_ROWS(600), 1);
+    for (size_t row = 0; row < table.rows; row++) {
+        table.targets[row] += isnan(table.values[row * SAMPLE_COLUMNS + SAMPLE_GAPS]) ? 20.0f : 0;
+    }
+    gbt_data *raw = labelled(&table, table.targets);
+    gbt_data *binned = labelled(&table, table.targets);
+    training_run want = {params_from("num_round=3 max_bin=16 rate_drop=0.5"), raw, NULL, NULL};
+    training_run got = {want.params, binned, NULL, NULL};
+    got.params.device = first_gpu;
+    CHECK(gbt_data_bin(binned, &got.params, NULL) == GBT_OK);
+    check_same_runs(want, got);
+    gbt_data_free(raw);
+    gbt_data_free(binned);
+    sample_table_free(table);
 }
 
 static void floats_on_the_device(void) {
@@ -174,6 +193,9 @@ static void memory_is_read_only_where_it_is(void) {
     CHECK(!gbt_cross_validate(&params, data, &(gbt_cv_options){.folds = 2}, &error));
     CHECK_ERROR(error, GBT_ERROR_UNSUPPORTED, "in the memory of GPU 0");
 
+    gbt_data_bin(data, NULL, &error);
+    CHECK_ERROR(error, GBT_ERROR_UNSUPPORTED, "in the memory of GPU 0");
+
     gbt_matrix sparse = gbt_csr((gbt_sparse){0}, 3, 2);
     sparse.device = first_gpu;
     CHECK(!gbt_data_create(sparse, values, NULL, &error));
@@ -186,6 +208,7 @@ static void memory_is_read_only_where_it_is(void) {
 int main(void) {
     RUN(sparse_rows);
     RUN(sparse_rows_whose_values_are_needed_again);
+    RUN(data_that_was_binned_beforehand);
     RUN(floats_on_the_device);
     RUN(every_type_on_the_device);
     RUN(a_bad_value_on_the_device_is_named);
