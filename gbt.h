@@ -1020,6 +1020,7 @@ typedef struct gbt_table_options {
 typedef struct gbt_stream {
     ptrdiff_t (*read)(void *user, void *buffer, size_t size);
     void *user;
+    uint64_t size; /* of it all, or 0 if unknown; a guess that only saves memory */
 } gbt_stream;
 
 /* The table borrows nothing; free it with gbt_table_free. A failure names the line and column. */
@@ -1363,15 +1364,54 @@ static inline gbti_heap gbti_heap_within(gbti_heap *outer) {
     return heap;
 }
 
+static inline gbti_heap *gbti_accounts_of(gbti_heap *heap) {
+    return heap->outer ? heap->outer : heap;
+}
+
 static inline bool gbti_heap_has_room(const gbti_heap *heap, size_t size) {
     size_t limit = heap->allocator.limit ? heap->allocator.limit : SIZE_MAX / 2;
     return size <= limit - heap->used;
 }
 
+/* The aligned part of what the allocator gave, with room for a gbti_block before it. */
+static inline char *gbti_memory_in(char *start) {
+    char *memory = start + GBTI_BLOCK_OVERHEAD;
+    return memory - (uintptr_t)memory % GBTI_ALIGNMENT;
+}
+
+static inline void *gbti_list_block(gbti_heap *heap, char *start, size_t size) {
+    char *memory = gbti_memory_in(start);
+    gbti_block *block = (gbti_block *)(void *)memory - 1;
+    block->previous = NULL;
+    block->next = heap->blocks;
+    block->start = start;
+    block->size = size;
+    if (heap->blocks) {
+        heap->blocks->previous = block;
+    }
+    heap->blocks = block;
+    gbti_heap *accounts = gbti_accounts_of(heap);
+    accounts->used += size;
+    accounts->peak = accounts->used > accounts->peak ? accounts->used : accounts->peak;
+    return memory;
+}
+
+static inline void gbti_unlist_block(gbti_heap *heap, gbti_block block) {
+    if (block.previous) {
+        block.previous->next = block.next;
+    } else {
+        heap->blocks = block.next;
+    }
+    if (block.next) {
+        block.next->previous = block.previous;
+    }
+    gbti_accounts_of(heap)->used -= block.size;
+}
+
 /* Uninitialised, aligned room for `count` items, or null. No items still give a pointer. */
 static inline void *gbti_alloc(gbti_heap *heap, size_t count, size_t item_size) {
     const gbt_allocator *allocator = &heap->allocator;
-    gbti_heap *accounts = heap->outer ? heap->outer : heap;
+    gbti_heap *accounts = gbti_accounts_of(heap);
     bool overflows = item_size > 0 && count > (SIZE_MAX - GBTI_BLOCK_OVERHEAD) / item_size;
     size_t size = overflows ? SIZE_MAX : count * item_size + GBTI_BLOCK_OVERHEAD;
     char *start = NULL;
@@ -1383,20 +1423,7 @@ static inline void *gbti_alloc(gbti_heap *heap, size_t count, size_t item_size) 
         accounts->refused = size;
         return NULL;
     }
-    char *memory = start + GBTI_BLOCK_OVERHEAD;
-    memory -= (uintptr_t)memory % GBTI_ALIGNMENT;
-    gbti_block *block = (gbti_block *)(void *)memory - 1;
-    block->previous = NULL;
-    block->next = heap->blocks;
-    block->start = start;
-    block->size = size;
-    if (heap->blocks) {
-        heap->blocks->previous = block;
-    }
-    heap->blocks = block;
-    accounts->used += size;
-    accounts->peak = accounts->used > accounts->peak ? accounts->used : accounts->peak;
-    return memory;
+    return gbti_list_block(heap, start, size);
 }
 
 static inline void *gbti_alloc_zeroed(gbti_heap *heap, size_t count, size_t item_size) {
@@ -1422,15 +1449,7 @@ static inline void gbti_free(gbti_heap *heap, void *memory) {
         return;
     }
     gbti_block block = ((gbti_block *)memory)[-1];
-    if (block.previous) {
-        block.previous->next = block.next;
-    } else {
-        heap->blocks = block.next;
-    }
-    if (block.next) {
-        block.next->previous = block.previous;
-    }
-    (heap->outer ? heap->outer : heap)->used -= block.size;
+    gbti_unlist_block(heap, block);
     if (!heap->allocator.allocate) {
         free(block.start);
     } else if (heap->allocator.release) {
@@ -1444,6 +1463,39 @@ static inline void gbti_free_since(gbti_heap *heap, void *memory) {
         gbti_free(heap, heap->blocks + 1);
     }
     gbti_free(heap, memory);
+}
+
+/* Gives a block, or null for a new one, another size, and keeps its first `kept` bytes. Returns
+ * null and leaves it alone if that fails. With malloc, a large block mostly changes without a copy.
+ */
+static inline void *gbti_resize(gbti_heap *heap, void *memory, size_t kept, size_t bytes) {
+    gbti_heap *accounts = gbti_accounts_of(heap);
+    if (bytes > SIZE_MAX / 2) {
+        accounts->refused = bytes;
+        return NULL;
+    }
+    if (!memory || heap->allocator.allocate) {
+        void *other = gbti_alloc(heap, bytes, 1);
+        if (other && memory) {
+            memcpy(other, memory, kept);
+            gbti_free(heap, memory);
+        }
+        return other;
+    }
+    gbti_block block = ((gbti_block *)memory)[-1];
+    size_t offset = (size_t)((char *)memory - (char *)block.start);
+    size_t size = bytes + GBTI_BLOCK_OVERHEAD;
+    bool allowed = size <= block.size || gbti_heap_has_room(accounts, size - block.size);
+    char *start = allowed ? (char *)realloc(block.start, size) : NULL;
+    if (!start) {
+        accounts->refused = size;
+        return NULL;
+    }
+    gbti_unlist_block(heap, block);
+    if (gbti_memory_in(start) != start + offset) {
+        memmove(gbti_memory_in(start), start + offset, kept);
+    }
+    return gbti_list_block(heap, start, size);
 }
 
 /* Frees every block. The heap comes by value, since it often lives in one of them. */
@@ -8326,45 +8378,47 @@ static gbt_status gbti_add_words(gbti_heap *heap, gbti_words *words, const char 
 
 /* ======== tables/pile.c ======== */
 
-/* An array whose final size is not known. It grows by blocks, so that it is copied only once, and
- * each block is freed as it is copied. */
-
-typedef struct gbti_pile_block {
-    struct gbti_pile_block *earlier;
-    size_t size; /* of the bytes that follow */
-} gbti_pile_block;
+/* An array that is filled before its size is known, without ever holding it twice where that can be
+ * helped: it grows by realloc, and straight to its likely size if the input's length is known. */
 
 typedef struct gbti_pile {
-    gbti_pile_block *last;
-    size_t size;
+    char *bytes;
+    size_t size, capacity;
 } gbti_pile;
 
-/* Room for `rows` more rows of `row_size` bytes, or null. */
-static void *gbti_pile_extend(gbti_heap *heap, gbti_pile *pile, size_t rows, size_t row_size) {
-    size_t size = gbti_min(gbti_product(rows, row_size), SIZE_MAX / 2);
-    gbti_pile_block *block = (gbti_pile_block *)gbti_alloc(heap, sizeof *block + size, 1);
-    if (!block) {
-        return NULL;
+/* Room for `count` more items, or null. `to_come` guesses how many times the present size is still
+ * to follow; it is negative if nothing is known. */
+static void *gbti_pile_extend(gbti_heap *heap, gbti_pile *pile, size_t count, size_t item_size,
+                              double to_come) {
+    size_t more = gbti_product(count, item_size);
+    size_t size = more <= SIZE_MAX - pile->size ? pile->size + more : SIZE_MAX;
+    if (!pile->bytes || size > pile->capacity) {
+        double likely = (double)size * (to_come < 0 ? 1.5 : 1 + 1.125 * to_come);
+        size_t capacity = likely < (double)(SIZE_MAX / 2) ? gbti_max((size_t)likely, size) : size;
+        if (!gbti_heap_has_room(heap, capacity + GBTI_BLOCK_OVERHEAD)) {
+            capacity = size;
+        }
+        char *bytes = (char *)gbti_resize(heap, pile->bytes, pile->size, capacity);
+        if (!bytes) {
+            return NULL;
+        }
+        pile->bytes = bytes;
+        pile->capacity = capacity;
     }
-    block->earlier = pile->last;
-    block->size = size;
-    pile->last = block;
-    pile->size += size;
-    return block + 1;
+    void *room = pile->bytes + pile->size;
+    pile->size = size;
+    return room;
 }
 
-#define GBTI_PILE_ON(heap, pile, type, count)                                                      \
-    ((type *)gbti_pile_extend((heap), (pile), (count), sizeof(type)))
-
-/* Empties the pile into `out`. Going from the last block back lets malloc shrink as it goes. */
-static void gbti_pile_move(gbti_heap *heap, gbti_pile *pile, void *out) {
-    while (pile->last) {
-        gbti_pile_block *block = pile->last;
-        pile->size -= block->size;
-        pile->last = block->earlier;
-        memcpy((char *)out + pile->size, block + 1, block->size);
-        gbti_free(heap, block);
+/* Hands the array over, and leaves the pile empty. Returns null if there is no memory. */
+static void *gbti_pile_take(gbti_heap *heap, gbti_pile *pile) {
+    void *bytes = pile->bytes;
+    /* Only realloc gives spare room back without a copy. */
+    if (!bytes || !heap->allocator.allocate) {
+        bytes = gbti_resize(heap, bytes, pile->size, pile->size);
     }
+    memset(pile, 0, sizeof *pile);
+    return bytes;
 }
 
 /* ======== tables/input.c ======== */
@@ -8391,6 +8445,7 @@ typedef struct gbti_input {
     char *bytes;
     size_t begin, end; /* what has been read and not yet used */
     size_t window;
+    uint64_t total; /* read from the stream so far */
     bool ended;
 
     bool after_return;     /* the last byte was '\r' */
@@ -8408,6 +8463,7 @@ static gbt_status gbti_read_fully(gbti_input *input, void *out, size_t size, siz
             return gbti_fail(error, GBT_ERROR_IO, "the input could not be read");
         }
         *count += (size_t)got;
+        input->total += (size_t)got;
         input->ended = got == 0;
     }
     return GBT_OK;
@@ -8578,6 +8634,15 @@ static size_t gbti_rows_per_share(size_t rows, size_t size) {
     return 1 + rows / (1 + size / GBTI_TUNED(1 << 15, 16));
 }
 
+/* How many times what has been read is still to come, or -1 if the stream's size is not known. */
+static double gbti_input_to_come(const gbti_input *input) {
+    if (input->ended) {
+        return 0;
+    }
+    bool known = input->total > 0 && input->total <= input->stream.size;
+    return known ? (double)(input->stream.size - input->total) / (double)input->total : -1;
+}
+
 /* ======== tables/table.c ======== */
 
 /* gbt_table, and the state that the readers of all formats share. */
@@ -8607,12 +8672,14 @@ typedef struct gbti_table_column {
     gbti_part part;
     size_t place; /* among the columns of its part */
     gbti_reading reading;
-    bool forced; /* by GBT_ROLE_NUMERIC or GBT_ROLE_CATEGORICAL */
+    bool forced;       /* by GBT_ROLE_NUMERIC or GBT_ROLE_CATEGORICAL */
+    bool likely_whole; /* its first cells are digits alone; this only picks the faster way */
     gbti_words words;
 } gbti_table_column;
 
 typedef struct gbti_loader {
     gbti_heap heap; /* for all that the table will not keep */
+    gbti_heap kept; /* for the piles; the next table takes it over */
     gbt_table_options options;
     const gbti_schema *known; /* of `model` or `like`; null if the file decides */
     gbti_pool pool;
@@ -8707,6 +8774,24 @@ static inline float *gbti_cell_in(const gbti_loader *loader, float *const *parts
     return parts[column->part] + row * loader->widths[column->part] + column->place;
 }
 
+/* An allocator's limit holds for the two heaps together. */
+static void gbti_share_limit(gbti_loader *loader) {
+    size_t limit = loader->heap.allocator.limit;
+    if (limit > 0) {
+        loader->kept.allocator.limit = gbti_max(limit - loader->heap.used, loader->kept.used + 1);
+    }
+}
+
+/* Room for more items on one of the piles that the table will keep, or null. */
+static void *gbti_pile_on(gbti_loader *loader, gbti_pile *pile, size_t count, size_t item_size) {
+    double to_come = loader->options.on_rows ? 0 : gbti_input_to_come(&loader->input);
+    gbti_share_limit(loader);
+    return gbti_pile_extend(&loader->kept, pile, count, item_size, to_come);
+}
+
+#define GBTI_PILE_ON(loader, pile, type, count)                                                    \
+    ((type *)gbti_pile_on((loader), (pile), (count), sizeof(type)))
+
 /* Makes room for more rows in the parts before `end`, and points `parts` at it. */
 static gbt_status gbti_loader_extend(gbti_loader *loader, size_t rows, size_t end, float **parts,
                                      gbt_error *error) {
@@ -8714,10 +8799,9 @@ static gbt_status gbti_loader_extend(gbti_loader *loader, size_t rows, size_t en
         size_t row_size = loader->widths[part] * sizeof(float);
         parts[part] = NULL;
         if (row_size > 0) {
-            parts[part] =
-                (float *)gbti_pile_extend(&loader->heap, &loader->piles[part], rows, row_size);
+            parts[part] = (float *)gbti_pile_on(loader, &loader->piles[part], rows, row_size);
             if (!parts[part]) {
-                return gbti_out_of_memory(&loader->heap, error);
+                return gbti_out_of_memory(&loader->kept, error);
             }
         }
     }
@@ -9366,30 +9450,18 @@ static gbt_status gbti_settle_column(gbti_loader *loader, gbti_table_column *col
 
 /* Makes a table of the rows that a reader has piled up. */
 
-static gbt_table *gbti_table_create(const gbti_loader *loader, gbt_error *error) {
-    gbti_heap heap = gbti_heap_make(loader->options.allocator);
-    gbt_allocator given = heap.allocator;
-    if (given.limit > 0) {
-        heap.allocator.limit = gbti_max(given.limit - loader->heap.used, 1);
-    }
-    gbt_table *table = GBTI_NEW_ZEROED(&heap, gbt_table, 1);
+static gbt_table *gbti_table_create(gbti_loader *loader, gbt_error *error) {
+    gbti_share_limit(loader);
+    gbt_table *table = GBTI_NEW_ZEROED(&loader->kept, gbt_table, 1);
     if (!table) {
-        gbti_out_of_memory(&heap, error);
+        gbti_out_of_memory(&loader->kept, error);
         return NULL;
     }
-    table->heap = heap;
-    table->allocator = given;
+    table->heap = loader->kept;
+    loader->kept = gbti_heap_make(loader->options.allocator);
+    table->allocator = loader->kept.allocator;
     table->contents = loader->notes;
     return table;
-}
-
-/* Returns null if there is no memory. */
-static void *gbti_table_take_pile(gbt_table *table, gbti_loader *loader, gbti_pile *pile) {
-    void *items = gbti_alloc(&table->heap, pile->size, 1);
-    if (items) {
-        gbti_pile_move(&loader->heap, pile, items);
-    }
-    return items;
 }
 
 /* Takes the parts that come before `end`. */
@@ -9397,7 +9469,7 @@ static gbt_status gbti_table_take_parts(gbt_table *table, gbti_loader *loader, s
                                         gbt_error *error) {
     for (size_t part = 0; part < end; part++) {
         if (loader->widths[part] > 0) {
-            table->parts[part] = (float *)gbti_table_take_pile(table, loader, &loader->piles[part]);
+            table->parts[part] = (float *)gbti_pile_take(&table->heap, &loader->piles[part]);
             if (!table->parts[part]) {
                 return gbti_out_of_memory(&table->heap, error);
             }
@@ -10014,6 +10086,20 @@ static gbt_status gbti_create_named_columns(gbti_csv_head *head, size_t top, gbt
     return gbti_name_columns(head, head->rows[top], unnamed, error);
 }
 
+static void gbti_find_whole_columns(const gbti_csv_head *head, size_t first) {
+    gbti_loader *loader = head->loader;
+    for (size_t row = first; row < gbti_min(head->row_count, first + GBTI_SEPARATOR_ROWS); row++) {
+        gbti_record rest = head->rows[row];
+        gbti_field field;
+        for (size_t i = 0;
+             i < loader->column_count && gbti_take_field(&rest, head->separator, &field); i++) {
+            gbti_take_digits(&field.text);
+            bool *whole = &loader->columns[i].likely_whole;
+            *whole = (*whole || row == first) && field.text.length == 0;
+        }
+    }
+}
+
 static void gbti_choose_readings(gbti_csv_head *head, size_t first) {
     gbti_loader *loader = head->loader;
     if (!loader->decimal_mark) {
@@ -10049,6 +10135,7 @@ static gbt_status gbti_survey_rows(gbti_csv_head *head, gbti_record *text, gbt_e
     }
     loader->notes.title_lines = top;
     gbti_choose_readings(head, top + present);
+    gbti_find_whole_columns(head, top + present);
     gbti_free(&loader->heap, head->kinds);
     return GBT_OK;
 }
@@ -10151,10 +10238,40 @@ static gbt_status gbti_read_hard_cell(gbti_csv *csv, gbti_table_column *column, 
     return GBT_OK;
 }
 
+/* Reads up to 7 digits out of 8 bytes, and returns how many there are. A loop would stop at a place
+ * that the processor cannot foresee, which costs more than all of this. */
+static inline size_t gbti_read_short_whole(const char *text, float *value) {
+    const uint64_t each_byte = 0x0101010101010101u;
+    const unsigned char *b = (const unsigned char *)text;
+    uint32_t low = b[0] | (uint32_t)b[1] << 8 | (uint32_t)b[2] << 16 | (uint32_t)b[3] << 24;
+    uint32_t high = b[4] | (uint32_t)b[5] << 8 | (uint32_t)b[6] << 16 | (uint32_t)b[7] << 24;
+    uint64_t digits = (low | (uint64_t)high << 32) ^ '0' * each_byte;
+
+    /* The top bit of each byte above 9, and of the last. Below the first of them lie the digits. */
+    uint64_t stops = ((digits | (digits + 0x76 * each_byte)) & 0x80 * each_byte) | (uint64_t)1
+                                                                                       << 63;
+    uint64_t before_stop = ((stops & (0 - stops)) >> 7) - 1;
+    size_t length = (size_t)((before_stop & each_byte) * each_byte >> 56);
+
+    /* With zeroes before them, join the digits into pairs, fours and one eight. */
+    digits = digits << 8 << (56 - 8 * length);
+    digits = (digits * 10 + (digits >> 8)) & 0x00ff00ff00ff00ffu;
+    digits = (digits * 100 + (digits >> 16)) & 0x0000ffff0000ffffu;
+    *value = (float)(int32_t)((digits * 10000 + (digits >> 32)) & 0xffffffffu);
+    return length;
+}
+
 /* The usual case, in one pass over the bytes: a number, and straight after it the separator. */
-static inline bool gbti_take_plain_number(gbti_record *rest, char separator, float *cell) {
-    const char *after =
-        rest->begin + gbti_parse_float(rest->begin, (size_t)(rest->end - rest->begin), cell);
+static inline bool gbti_take_plain_number(gbti_record *rest, char separator, bool likely_whole,
+                                          float *cell) {
+    size_t room = (size_t)(rest->end - rest->begin);
+    const char *after = rest->begin;
+    if (likely_whole && room >= 8) {
+        after += gbti_read_short_whole(rest->begin, cell);
+    }
+    if (after == rest->begin || (*after != separator && *after != '\n')) {
+        after = rest->begin + gbti_parse_float(rest->begin, room, cell);
+    }
     if (after == rest->begin || (*after != separator && *after != '\n')) {
         return false;
     }
@@ -10176,8 +10293,8 @@ static bool gbti_try_row(const gbti_csv *csv, size_t row) {
         }
         float *cell = gbti_cell_in(loader, csv->parts, column, row);
         bool numeric = column->reading == GBTI_READ_NUMBERS || column->reading == GBTI_READ_EITHER;
-        bool done =
-            numeric && csv->plain_numbers && gbti_take_plain_number(&rest, csv->separator, cell);
+        bool done = numeric && csv->plain_numbers &&
+                    gbti_take_plain_number(&rest, csv->separator, column->likely_whole, cell);
         if (!done && !(gbti_take_field(&rest, csv->separator, &field) &&
                        gbti_try_cell(csv, column, field, cell))) {
             return false;
@@ -10523,19 +10640,19 @@ static gbt_status gbti_check_svm_rows(gbti_libsvm *svm, size_t count, size_t *en
 
 static gbt_status gbti_pile_svm_rows(gbti_libsvm *svm, size_t count, size_t entries,
                                      gbt_error *error) {
-    gbti_heap *heap = &svm->loader->heap;
     float *parts[GBTI_PARTS];
     GBTI_TRY(gbti_loader_extend(svm->loader, count, GBTI_PART_FEATURES, parts, error));
-    uint64_t *counts = GBTI_PILE_ON(heap, &svm->counts, uint64_t, count);
-    int64_t *queries = GBTI_PILE_ON(heap, &svm->queries, int64_t, svm->has_queries ? count : 0);
-    uint32_t *indices = GBTI_PILE_ON(heap, &svm->indices, uint32_t, entries);
-    float *values = GBTI_PILE_ON(heap, &svm->values, float, entries);
+    uint32_t *counts = GBTI_PILE_ON(svm->loader, &svm->counts, uint32_t, count);
+    int64_t *queries =
+        GBTI_PILE_ON(svm->loader, &svm->queries, int64_t, svm->has_queries ? count : 0);
+    uint32_t *indices = GBTI_PILE_ON(svm->loader, &svm->indices, uint32_t, entries);
+    float *values = GBTI_PILE_ON(svm->loader, &svm->values, float, entries);
     if (!counts || !queries || !indices || !values) {
-        return gbti_out_of_memory(heap, error);
+        return gbti_out_of_memory(&svm->loader->kept, error);
     }
     for (size_t i = 0; i < count; i++) {
         const gbti_svm_row *row = &svm->rows[i];
-        counts[i] = row->count;
+        counts[i] = (uint32_t)row->count;
         if (parts[GBTI_PART_LABELS]) {
             parts[GBTI_PART_LABELS][i] = row->label;
             parts[GBTI_PART_WEIGHTS][i] = row->weight;
@@ -10579,16 +10696,17 @@ static gbt_status gbti_assemble_libsvm(gbt_table *table, gbti_loader *loader, vo
     size_t columns = loader->known ? loader->known->feature_count : gbti_max(svm->width, 1);
     GBTI_TRY(gbti_table_take_parts(table, loader, GBTI_PART_FEATURES, error));
     gbti_own_sparse own = {GBTI_NEW_ZEROED(&table->heap, uint64_t, rows + 1),
-                           (uint32_t *)gbti_table_take_pile(table, loader, &svm->indices),
-                           (float *)gbti_table_take_pile(table, loader, &svm->values)};
-    const int64_t *queries = (const int64_t *)gbti_table_take_pile(table, loader, &svm->queries);
-    if (!own.starts || !own.indices || !own.values || !queries) {
+                           (uint32_t *)gbti_pile_take(&table->heap, &svm->indices),
+                           (float *)gbti_pile_take(&table->heap, &svm->values)};
+    const int64_t *queries = (const int64_t *)gbti_pile_take(&table->heap, &svm->queries);
+    uint32_t *counts = (uint32_t *)gbti_pile_take(&table->heap, &svm->counts);
+    if (!counts || !own.starts || !own.indices || !own.values || !queries) {
         return gbti_out_of_memory(&table->heap, error);
     }
-    gbti_pile_move(&loader->heap, &svm->counts, own.starts + 1);
     for (size_t row = 0; row < rows; row++) {
-        own.starts[row + 1] += own.starts[row];
+        own.starts[row + 1] = own.starts[row] + counts[row];
     }
+    gbti_free(&table->heap, counts);
     if (!svm->has_weights) {
         gbti_free(&table->heap, table->parts[GBTI_PART_WEIGHTS]);
         table->parts[GBTI_PART_WEIGHTS] = NULL;
@@ -11361,7 +11479,7 @@ static gbt_status gbti_skip_lines(gbti_input *input, size_t count, gbt_error *er
     return GBT_OK;
 }
 
-/* Whatever it returns, the caller destroys the loader's heap. */
+/* Whatever it returns, gbti_loader_close must follow. */
 static gbt_status gbti_loader_open(gbti_loader *loader, const gbt_table_options *given,
                                    gbt_error *error) {
     gbti_clear_error(error);
@@ -11371,6 +11489,7 @@ static gbt_status gbti_loader_open(gbti_loader *loader, const gbt_table_options 
     }
     const gbt_table_options *options = &loader->options;
     loader->heap = gbti_heap_make(options->allocator);
+    loader->kept = loader->heap;
     loader->unit = "line";
     GBTI_TRY(gbti_check_table_options(options, error));
     if (options->model || options->like) {
@@ -11380,6 +11499,11 @@ static gbt_status gbti_loader_open(gbti_loader *loader, const gbt_table_options 
     loader->pool = gbti_pool_make(options->threads, options->jobs);
     return gbti_add_words(&loader->heap, &loader->missing, options->missing, options->missing_count,
                           error);
+}
+
+static void gbti_loader_close(gbti_loader *loader) {
+    gbti_heap_destroy(loader->heap);
+    gbti_heap_destroy(loader->kept);
 }
 
 static gbt_status gbti_read_any_format(gbti_loader *loader, gbt_stream stream, gbt_table **table,
@@ -11416,7 +11540,7 @@ GBT_API gbt_table *gbt_table_load_stream(gbt_stream stream, const gbt_table_opti
         gbti_read_any_format(&loader, stream, &table, error);
     }
     gbti_restore_floats(mode);
-    gbti_heap_destroy(loader.heap);
+    gbti_loader_close(&loader);
     return table;
 }
 
@@ -11430,7 +11554,7 @@ GBT_API gbt_table *gbt_table_from_arrow(const struct ArrowSchema *schema,
         gbti_read_arrow(&loader, schema, batches, batch_count, &table, error);
     }
     gbti_restore_floats(mode);
-    gbti_heap_destroy(loader.heap);
+    gbti_loader_close(&loader);
     return table;
 }
 
@@ -11448,7 +11572,7 @@ GBT_API gbt_table *gbt_table_load_memory(const void *bytes, size_t size,
         return NULL;
     }
     gbti_bytes rest = {(const char *)bytes, size};
-    gbt_stream stream = {gbti_read_from_memory, &rest};
+    gbt_stream stream = {gbti_read_from_memory, &rest, size};
     return gbt_table_load_stream(stream, options, error);
 }
 
@@ -11461,6 +11585,16 @@ static ptrdiff_t gbti_read_from_file(void *user, void *buffer, size_t size) {
     return ferror((FILE *)user) ? -1 : (ptrdiff_t)count;
 }
 
+/* Of a file that has just been opened; 0 for a pipe. */
+static uint64_t gbti_size_of_file(FILE *file) {
+    if (fseek(file, 0, SEEK_END) != 0) {
+        return 0;
+    }
+    long size = ftell(file);
+    rewind(file);
+    return size > 0 ? (uint64_t)size : 0;
+}
+
 GBT_API gbt_table *gbt_table_load(const char *path, const gbt_table_options *options,
                                   gbt_error *error) {
     if (gbti_require(path, "the path", error) != GBT_OK) {
@@ -11471,7 +11605,7 @@ GBT_API gbt_table *gbt_table_load(const char *path, const gbt_table_options *opt
         gbti_fail(error, GBT_ERROR_IO, "cannot open \"%s\": %s", path, strerror(errno));
         return NULL;
     }
-    gbt_stream stream = {gbti_read_from_file, file};
+    gbt_stream stream = {gbti_read_from_file, file, file == stdin ? 0 : gbti_size_of_file(file)};
     gbt_table *table = gbt_table_load_stream(stream, options, error);
     if (ferror(file)) {
         gbti_fail(error, GBT_ERROR_IO, "cannot read \"%s\": %s", path, strerror(errno));

@@ -74,6 +74,7 @@ typedef struct gbt_table_options {
 typedef struct gbt_stream {
     ptrdiff_t (*read)(void *user, void *buffer, size_t size);
     void *user;
+    uint64_t size; /* of it all, or 0 if unknown; a guess that only saves memory */
 } gbt_stream;
 
 /* The table borrows nothing; free it with gbt_table_free. A failure names the line and column. */

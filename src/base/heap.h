@@ -37,15 +37,54 @@ static inline gbti_heap gbti_heap_within(gbti_heap *outer) {
     return heap;
 }
 
+static inline gbti_heap *gbti_accounts_of(gbti_heap *heap) {
+    return heap->outer ? heap->outer : heap;
+}
+
 static inline bool gbti_heap_has_room(const gbti_heap *heap, size_t size) {
     size_t limit = heap->allocator.limit ? heap->allocator.limit : SIZE_MAX / 2;
     return size <= limit - heap->used;
 }
 
+/* The aligned part of what the allocator gave, with room for a gbti_block before it. */
+static inline char *gbti_memory_in(char *start) {
+    char *memory = start + GBTI_BLOCK_OVERHEAD;
+    return memory - (uintptr_t)memory % GBTI_ALIGNMENT;
+}
+
+static inline void *gbti_list_block(gbti_heap *heap, char *start, size_t size) {
+    char *memory = gbti_memory_in(start);
+    gbti_block *block = (gbti_block *)(void *)memory - 1;
+    block->previous = NULL;
+    block->next = heap->blocks;
+    block->start = start;
+    block->size = size;
+    if (heap->blocks) {
+        heap->blocks->previous = block;
+    }
+    heap->blocks = block;
+    gbti_heap *accounts = gbti_accounts_of(heap);
+    accounts->used += size;
+    accounts->peak = accounts->used > accounts->peak ? accounts->used : accounts->peak;
+    return memory;
+}
+
+static inline void gbti_unlist_block(gbti_heap *heap, gbti_block block) {
+    if (block.previous) {
+        block.previous->next = block.next;
+    } else {
+        heap->blocks = block.next;
+    }
+    if (block.next) {
+        block.next->previous = block.previous;
+    }
+    gbti_accounts_of(heap)->used -= block.size;
+}
+
 /* Uninitialised, aligned room for `count` items, or null. No items still give a pointer. */
 static inline void *gbti_alloc(gbti_heap *heap, size_t count, size_t item_size) {
     const gbt_allocator *allocator = &heap->allocator;
-    gbti_heap *accounts = heap->outer ? heap->outer : heap;
+    gbti_heap *accounts = gbti_accounts_of(heap);
     bool overflows = item_size > 0 && count > (SIZE_MAX - GBTI_BLOCK_OVERHEAD) / item_size;
     size_t size = overflows ? SIZE_MAX : count * item_size + GBTI_BLOCK_OVERHEAD;
     char *start = NULL;
@@ -57,20 +96,7 @@ static inline void *gbti_alloc(gbti_heap *heap, size_t count, size_t item_size) 
         accounts->refused = size;
         return NULL;
     }
-    char *memory = start + GBTI_BLOCK_OVERHEAD;
-    memory -= (uintptr_t)memory % GBTI_ALIGNMENT;
-    gbti_block *block = (gbti_block *)(void *)memory - 1;
-    block->previous = NULL;
-    block->next = heap->blocks;
-    block->start = start;
-    block->size = size;
-    if (heap->blocks) {
-        heap->blocks->previous = block;
-    }
-    heap->blocks = block;
-    accounts->used += size;
-    accounts->peak = accounts->used > accounts->peak ? accounts->used : accounts->peak;
-    return memory;
+    return gbti_list_block(heap, start, size);
 }
 
 static inline void *gbti_alloc_zeroed(gbti_heap *heap, size_t count, size_t item_size) {
@@ -96,15 +122,7 @@ static inline void gbti_free(gbti_heap *heap, void *memory) {
         return;
     }
     gbti_block block = ((gbti_block *)memory)[-1];
-    if (block.previous) {
-        block.previous->next = block.next;
-    } else {
-        heap->blocks = block.next;
-    }
-    if (block.next) {
-        block.next->previous = block.previous;
-    }
-    (heap->outer ? heap->outer : heap)->used -= block.size;
+    gbti_unlist_block(heap, block);
     if (!heap->allocator.allocate) {
         free(block.start);
     } else if (heap->allocator.release) {
@@ -118,6 +136,39 @@ static inline void gbti_free_since(gbti_heap *heap, void *memory) {
         gbti_free(heap, heap->blocks + 1);
     }
     gbti_free(heap, memory);
+}
+
+/* Gives a block, or null for a new one, another size, and keeps its first `kept` bytes. Returns
+ * null and leaves it alone if that fails. With malloc, a large block mostly changes without a copy.
+ */
+static inline void *gbti_resize(gbti_heap *heap, void *memory, size_t kept, size_t bytes) {
+    gbti_heap *accounts = gbti_accounts_of(heap);
+    if (bytes > SIZE_MAX / 2) {
+        accounts->refused = bytes;
+        return NULL;
+    }
+    if (!memory || heap->allocator.allocate) {
+        void *other = gbti_alloc(heap, bytes, 1);
+        if (other && memory) {
+            memcpy(other, memory, kept);
+            gbti_free(heap, memory);
+        }
+        return other;
+    }
+    gbti_block block = ((gbti_block *)memory)[-1];
+    size_t offset = (size_t)((char *)memory - (char *)block.start);
+    size_t size = bytes + GBTI_BLOCK_OVERHEAD;
+    bool allowed = size <= block.size || gbti_heap_has_room(accounts, size - block.size);
+    char *start = allowed ? (char *)realloc(block.start, size) : NULL;
+    if (!start) {
+        accounts->refused = size;
+        return NULL;
+    }
+    gbti_unlist_block(heap, block);
+    if (gbti_memory_in(start) != start + offset) {
+        memmove(gbti_memory_in(start), start + offset, kept);
+    }
+    return gbti_list_block(heap, start, size);
 }
 
 /* Frees every block. The heap comes by value, since it often lives in one of them. */

@@ -1,29 +1,17 @@
 /* Makes a table of the rows that a reader has piled up. */
 
-static gbt_table *gbti_table_create(const gbti_loader *loader, gbt_error *error) {
-    gbti_heap heap = gbti_heap_make(loader->options.allocator);
-    gbt_allocator given = heap.allocator;
-    if (given.limit > 0) {
-        heap.allocator.limit = gbti_max(given.limit - loader->heap.used, 1);
-    }
-    gbt_table *table = GBTI_NEW_ZEROED(&heap, gbt_table, 1);
+static gbt_table *gbti_table_create(gbti_loader *loader, gbt_error *error) {
+    gbti_share_limit(loader);
+    gbt_table *table = GBTI_NEW_ZEROED(&loader->kept, gbt_table, 1);
     if (!table) {
-        gbti_out_of_memory(&heap, error);
+        gbti_out_of_memory(&loader->kept, error);
         return NULL;
     }
-    table->heap = heap;
-    table->allocator = given;
+    table->heap = loader->kept;
+    loader->kept = gbti_heap_make(loader->options.allocator);
+    table->allocator = loader->kept.allocator;
     table->contents = loader->notes;
     return table;
-}
-
-/* Returns null if there is no memory. */
-static void *gbti_table_take_pile(gbt_table *table, gbti_loader *loader, gbti_pile *pile) {
-    void *items = gbti_alloc(&table->heap, pile->size, 1);
-    if (items) {
-        gbti_pile_move(&loader->heap, pile, items);
-    }
-    return items;
 }
 
 /* Takes the parts that come before `end`. */
@@ -31,7 +19,7 @@ static gbt_status gbti_table_take_parts(gbt_table *table, gbti_loader *loader, s
                                         gbt_error *error) {
     for (size_t part = 0; part < end; part++) {
         if (loader->widths[part] > 0) {
-            table->parts[part] = (float *)gbti_table_take_pile(table, loader, &loader->piles[part]);
+            table->parts[part] = (float *)gbti_pile_take(&table->heap, &loader->piles[part]);
             if (!table->parts[part]) {
                 return gbti_out_of_memory(&table->heap, error);
             }

@@ -290,6 +290,20 @@ static gbt_status gbti_create_named_columns(gbti_csv_head *head, size_t top, gbt
     return gbti_name_columns(head, head->rows[top], unnamed, error);
 }
 
+static void gbti_find_whole_columns(const gbti_csv_head *head, size_t first) {
+    gbti_loader *loader = head->loader;
+    for (size_t row = first; row < gbti_min(head->row_count, first + GBTI_SEPARATOR_ROWS); row++) {
+        gbti_record rest = head->rows[row];
+        gbti_field field;
+        for (size_t i = 0;
+             i < loader->column_count && gbti_take_field(&rest, head->separator, &field); i++) {
+            gbti_take_digits(&field.text);
+            bool *whole = &loader->columns[i].likely_whole;
+            *whole = (*whole || row == first) && field.text.length == 0;
+        }
+    }
+}
+
 static void gbti_choose_readings(gbti_csv_head *head, size_t first) {
     gbti_loader *loader = head->loader;
     if (!loader->decimal_mark) {
@@ -325,6 +339,7 @@ static gbt_status gbti_survey_rows(gbti_csv_head *head, gbti_record *text, gbt_e
     }
     loader->notes.title_lines = top;
     gbti_choose_readings(head, top + present);
+    gbti_find_whole_columns(head, top + present);
     gbti_free(&loader->heap, head->kinds);
     return GBT_OK;
 }

@@ -20,6 +20,7 @@ typedef struct gbti_input {
     char *bytes;
     size_t begin, end; /* what has been read and not yet used */
     size_t window;
+    uint64_t total; /* read from the stream so far */
     bool ended;
 
     bool after_return;     /* the last byte was '\r' */
@@ -37,6 +38,7 @@ static gbt_status gbti_read_fully(gbti_input *input, void *out, size_t size, siz
             return gbti_fail(error, GBT_ERROR_IO, "the input could not be read");
         }
         *count += (size_t)got;
+        input->total += (size_t)got;
         input->ended = got == 0;
     }
     return GBT_OK;
@@ -205,4 +207,13 @@ static gbt_status gbti_input_continue(gbti_input *input, size_t line, gbt_error 
 /* How many of a window's rows a thread takes at a time, when together they have `size` bytes. */
 static size_t gbti_rows_per_share(size_t rows, size_t size) {
     return 1 + rows / (1 + size / GBTI_TUNED(1 << 15, 16));
+}
+
+/* How many times what has been read is still to come, or -1 if the stream's size is not known. */
+static double gbti_input_to_come(const gbti_input *input) {
+    if (input->ended) {
+        return 0;
+    }
+    bool known = input->total > 0 && input->total <= input->stream.size;
+    return known ? (double)(input->stream.size - input->total) / (double)input->total : -1;
 }

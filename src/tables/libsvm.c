@@ -214,19 +214,19 @@ static gbt_status gbti_check_svm_rows(gbti_libsvm *svm, size_t count, size_t *en
 
 static gbt_status gbti_pile_svm_rows(gbti_libsvm *svm, size_t count, size_t entries,
                                      gbt_error *error) {
-    gbti_heap *heap = &svm->loader->heap;
     float *parts[GBTI_PARTS];
     GBTI_TRY(gbti_loader_extend(svm->loader, count, GBTI_PART_FEATURES, parts, error));
-    uint64_t *counts = GBTI_PILE_ON(heap, &svm->counts, uint64_t, count);
-    int64_t *queries = GBTI_PILE_ON(heap, &svm->queries, int64_t, svm->has_queries ? count : 0);
-    uint32_t *indices = GBTI_PILE_ON(heap, &svm->indices, uint32_t, entries);
-    float *values = GBTI_PILE_ON(heap, &svm->values, float, entries);
+    uint32_t *counts = GBTI_PILE_ON(svm->loader, &svm->counts, uint32_t, count);
+    int64_t *queries =
+        GBTI_PILE_ON(svm->loader, &svm->queries, int64_t, svm->has_queries ? count : 0);
+    uint32_t *indices = GBTI_PILE_ON(svm->loader, &svm->indices, uint32_t, entries);
+    float *values = GBTI_PILE_ON(svm->loader, &svm->values, float, entries);
     if (!counts || !queries || !indices || !values) {
-        return gbti_out_of_memory(heap, error);
+        return gbti_out_of_memory(&svm->loader->kept, error);
     }
     for (size_t i = 0; i < count; i++) {
         const gbti_svm_row *row = &svm->rows[i];
-        counts[i] = row->count;
+        counts[i] = (uint32_t)row->count;
         if (parts[GBTI_PART_LABELS]) {
             parts[GBTI_PART_LABELS][i] = row->label;
             parts[GBTI_PART_WEIGHTS][i] = row->weight;
@@ -270,16 +270,17 @@ static gbt_status gbti_assemble_libsvm(gbt_table *table, gbti_loader *loader, vo
     size_t columns = loader->known ? loader->known->feature_count : gbti_max(svm->width, 1);
     GBTI_TRY(gbti_table_take_parts(table, loader, GBTI_PART_FEATURES, error));
     gbti_own_sparse own = {GBTI_NEW_ZEROED(&table->heap, uint64_t, rows + 1),
-                           (uint32_t *)gbti_table_take_pile(table, loader, &svm->indices),
-                           (float *)gbti_table_take_pile(table, loader, &svm->values)};
-    const int64_t *queries = (const int64_t *)gbti_table_take_pile(table, loader, &svm->queries);
-    if (!own.starts || !own.indices || !own.values || !queries) {
+                           (uint32_t *)gbti_pile_take(&table->heap, &svm->indices),
+                           (float *)gbti_pile_take(&table->heap, &svm->values)};
+    const int64_t *queries = (const int64_t *)gbti_pile_take(&table->heap, &svm->queries);
+    uint32_t *counts = (uint32_t *)gbti_pile_take(&table->heap, &svm->counts);
+    if (!counts || !own.starts || !own.indices || !own.values || !queries) {
         return gbti_out_of_memory(&table->heap, error);
     }
-    gbti_pile_move(&loader->heap, &svm->counts, own.starts + 1);
     for (size_t row = 0; row < rows; row++) {
-        own.starts[row + 1] += own.starts[row];
+        own.starts[row + 1] = own.starts[row] + counts[row];
     }
+    gbti_free(&table->heap, counts);
     if (!svm->has_weights) {
         gbti_free(&table->heap, table->parts[GBTI_PART_WEIGHTS]);
         table->parts[GBTI_PART_WEIGHTS] = NULL;

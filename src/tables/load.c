@@ -42,7 +42,7 @@ static gbt_status gbti_skip_lines(gbti_input *input, size_t count, gbt_error *er
     return GBT_OK;
 }
 
-/* Whatever it returns, the caller destroys the loader's heap. */
+/* Whatever it returns, gbti_loader_close must follow. */
 static gbt_status gbti_loader_open(gbti_loader *loader, const gbt_table_options *given,
                                    gbt_error *error) {
     gbti_clear_error(error);
@@ -52,6 +52,7 @@ static gbt_status gbti_loader_open(gbti_loader *loader, const gbt_table_options 
     }
     const gbt_table_options *options = &loader->options;
     loader->heap = gbti_heap_make(options->allocator);
+    loader->kept = loader->heap;
     loader->unit = "line";
     GBTI_TRY(gbti_check_table_options(options, error));
     if (options->model || options->like) {
@@ -61,6 +62,11 @@ static gbt_status gbti_loader_open(gbti_loader *loader, const gbt_table_options 
     loader->pool = gbti_pool_make(options->threads, options->jobs);
     return gbti_add_words(&loader->heap, &loader->missing, options->missing, options->missing_count,
                           error);
+}
+
+static void gbti_loader_close(gbti_loader *loader) {
+    gbti_heap_destroy(loader->heap);
+    gbti_heap_destroy(loader->kept);
 }
 
 static gbt_status gbti_read_any_format(gbti_loader *loader, gbt_stream stream, gbt_table **table,
@@ -97,7 +103,7 @@ GBT_API gbt_table *gbt_table_load_stream(gbt_stream stream, const gbt_table_opti
         gbti_read_any_format(&loader, stream, &table, error);
     }
     gbti_restore_floats(mode);
-    gbti_heap_destroy(loader.heap);
+    gbti_loader_close(&loader);
     return table;
 }
 
@@ -111,7 +117,7 @@ GBT_API gbt_table *gbt_table_from_arrow(const struct ArrowSchema *schema,
         gbti_read_arrow(&loader, schema, batches, batch_count, &table, error);
     }
     gbti_restore_floats(mode);
-    gbti_heap_destroy(loader.heap);
+    gbti_loader_close(&loader);
     return table;
 }
 
@@ -129,7 +135,7 @@ GBT_API gbt_table *gbt_table_load_memory(const void *bytes, size_t size,
         return NULL;
     }
     gbti_bytes rest = {(const char *)bytes, size};
-    gbt_stream stream = {gbti_read_from_memory, &rest};
+    gbt_stream stream = {gbti_read_from_memory, &rest, size};
     return gbt_table_load_stream(stream, options, error);
 }
 
@@ -142,6 +148,16 @@ static ptrdiff_t gbti_read_from_file(void *user, void *buffer, size_t size) {
     return ferror((FILE *)user) ? -1 : (ptrdiff_t)count;
 }
 
+/* Of a file that has just been opened; 0 for a pipe. */
+static uint64_t gbti_size_of_file(FILE *file) {
+    if (fseek(file, 0, SEEK_END) != 0) {
+        return 0;
+    }
+    long size = ftell(file);
+    rewind(file);
+    return size > 0 ? (uint64_t)size : 0;
+}
+
 GBT_API gbt_table *gbt_table_load(const char *path, const gbt_table_options *options,
                                   gbt_error *error) {
     if (gbti_require(path, "the path", error) != GBT_OK) {
@@ -152,7 +168,7 @@ GBT_API gbt_table *gbt_table_load(const char *path, const gbt_table_options *opt
         gbti_fail(error, GBT_ERROR_IO, "cannot open \"%s\": %s", path, strerror(errno));
         return NULL;
     }
-    gbt_stream stream = {gbti_read_from_file, file};
+    gbt_stream stream = {gbti_read_from_file, file, file == stdin ? 0 : gbti_size_of_file(file)};
     gbt_table *table = gbt_table_load_stream(stream, options, error);
     if (ferror(file)) {
         gbti_fail(error, GBT_ERROR_IO, "cannot read \"%s\": %s", path, strerror(errno));

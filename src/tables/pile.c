@@ -1,40 +1,42 @@
-/* An array whose final size is not known. It grows by blocks, so that it is copied only once, and
- * each block is freed as it is copied. */
-
-typedef struct gbti_pile_block {
-    struct gbti_pile_block *earlier;
-    size_t size; /* of the bytes that follow */
-} gbti_pile_block;
+/* An array that is filled before its size is known, without ever holding it twice where that can be
+ * helped: it grows by realloc, and straight to its likely size if the input's length is known. */
 
 typedef struct gbti_pile {
-    gbti_pile_block *last;
-    size_t size;
+    char *bytes;
+    size_t size, capacity;
 } gbti_pile;
 
-/* Room for `rows` more rows of `row_size` bytes, or null. */
-static void *gbti_pile_extend(gbti_heap *heap, gbti_pile *pile, size_t rows, size_t row_size) {
-    size_t size = gbti_min(gbti_product(rows, row_size), SIZE_MAX / 2);
-    gbti_pile_block *block = (gbti_pile_block *)gbti_alloc(heap, sizeof *block + size, 1);
-    if (!block) {
-        return NULL;
+/* Room for `count` more items, or null. `to_come` guesses how many times the present size is still
+ * to follow; it is negative if nothing is known. */
+static void *gbti_pile_extend(gbti_heap *heap, gbti_pile *pile, size_t count, size_t item_size,
+                              double to_come) {
+    size_t more = gbti_product(count, item_size);
+    size_t size = more <= SIZE_MAX - pile->size ? pile->size + more : SIZE_MAX;
+    if (!pile->bytes || size > pile->capacity) {
+        double likely = (double)size * (to_come < 0 ? 1.5 : 1 + 1.125 * to_come);
+        size_t capacity = likely < (double)(SIZE_MAX / 2) ? gbti_max((size_t)likely, size) : size;
+        if (!gbti_heap_has_room(heap, capacity + GBTI_BLOCK_OVERHEAD)) {
+            capacity = size;
+        }
+        char *bytes = (char *)gbti_resize(heap, pile->bytes, pile->size, capacity);
+        if (!bytes) {
+            return NULL;
+        }
+        pile->bytes = bytes;
+        pile->capacity = capacity;
     }
-    block->earlier = pile->last;
-    block->size = size;
-    pile->last = block;
-    pile->size += size;
-    return block + 1;
+    void *room = pile->bytes + pile->size;
+    pile->size = size;
+    return room;
 }
 
-#define GBTI_PILE_ON(heap, pile, type, count)                                                      \
-    ((type *)gbti_pile_extend((heap), (pile), (count), sizeof(type)))
-
-/* Empties the pile into `out`. Going from the last block back lets malloc shrink as it goes. */
-static void gbti_pile_move(gbti_heap *heap, gbti_pile *pile, void *out) {
-    while (pile->last) {
-        gbti_pile_block *block = pile->last;
-        pile->size -= block->size;
-        pile->last = block->earlier;
-        memcpy((char *)out + pile->size, block + 1, block->size);
-        gbti_free(heap, block);
+/* Hands the array over, and leaves the pile empty. Returns null if there is no memory. */
+static void *gbti_pile_take(gbti_heap *heap, gbti_pile *pile) {
+    void *bytes = pile->bytes;
+    /* Only realloc gives spare room back without a copy. */
+    if (!bytes || !heap->allocator.allocate) {
+        bytes = gbti_resize(heap, bytes, pile->size, pile->size);
     }
+    memset(pile, 0, sizeof *pile);
+    return bytes;
 }

@@ -25,12 +25,14 @@ typedef struct gbti_table_column {
     gbti_part part;
     size_t place; /* among the columns of its part */
     gbti_reading reading;
-    bool forced; /* by GBT_ROLE_NUMERIC or GBT_ROLE_CATEGORICAL */
+    bool forced;       /* by GBT_ROLE_NUMERIC or GBT_ROLE_CATEGORICAL */
+    bool likely_whole; /* its first cells are digits alone; this only picks the faster way */
     gbti_words words;
 } gbti_table_column;
 
 typedef struct gbti_loader {
     gbti_heap heap; /* for all that the table will not keep */
+    gbti_heap kept; /* for the piles; the next table takes it over */
     gbt_table_options options;
     const gbti_schema *known; /* of `model` or `like`; null if the file decides */
     gbti_pool pool;
@@ -125,6 +127,24 @@ static inline float *gbti_cell_in(const gbti_loader *loader, float *const *parts
     return parts[column->part] + row * loader->widths[column->part] + column->place;
 }
 
+/* An allocator's limit holds for the two heaps together. */
+static void gbti_share_limit(gbti_loader *loader) {
+    size_t limit = loader->heap.allocator.limit;
+    if (limit > 0) {
+        loader->kept.allocator.limit = gbti_max(limit - loader->heap.used, loader->kept.used + 1);
+    }
+}
+
+/* Room for more items on one of the piles that the table will keep, or null. */
+static void *gbti_pile_on(gbti_loader *loader, gbti_pile *pile, size_t count, size_t item_size) {
+    double to_come = loader->options.on_rows ? 0 : gbti_input_to_come(&loader->input);
+    gbti_share_limit(loader);
+    return gbti_pile_extend(&loader->kept, pile, count, item_size, to_come);
+}
+
+#define GBTI_PILE_ON(loader, pile, type, count)                                                    \
+    ((type *)gbti_pile_on((loader), (pile), (count), sizeof(type)))
+
 /* Makes room for more rows in the parts before `end`, and points `parts` at it. */
 static gbt_status gbti_loader_extend(gbti_loader *loader, size_t rows, size_t end, float **parts,
                                      gbt_error *error) {
@@ -132,10 +152,9 @@ static gbt_status gbti_loader_extend(gbti_loader *loader, size_t rows, size_t en
         size_t row_size = loader->widths[part] * sizeof(float);
         parts[part] = NULL;
         if (row_size > 0) {
-            parts[part] =
-                (float *)gbti_pile_extend(&loader->heap, &loader->piles[part], rows, row_size);
+            parts[part] = (float *)gbti_pile_on(loader, &loader->piles[part], rows, row_size);
             if (!parts[part]) {
-                return gbti_out_of_memory(&loader->heap, error);
+                return gbti_out_of_memory(&loader->kept, error);
             }
         }
     }

@@ -13,6 +13,22 @@ static void roles_take_columns_out_of_the_features(void) {
                "a -> {2|4}: 1 -> 1; 1 -> 0");
 }
 
+static void short_whole_numbers_are_read_up_to_any_other_byte(void) {
+    for (size_t length = 0; length <= 8; length++) {
+        for (int stop = 0; stop < 256; stop++) {
+            char text[] = "907654321";
+            text[length] = (char)stop;
+            size_t expected = gbti_min(strspn(text, "0123456789"), 7);
+            float value = -1;
+            size_t used = gbti_read_short_whole(text, &value);
+            text[expected] = '\0';
+            CHECK(used == expected && value == (float)strtol(text, NULL, 10));
+        }
+    }
+    CHECK_TEXT(render("a,b,c,label\n0,12,345,6789\n00007,16777217,7654321,123456789\n"),
+               "a,b,c: 0,12,345 -> 6789; 7,16777216,7654321 -> 123456790");
+}
+
 static void codes_follow_byte_order(void) {
     CHECK_TEXT(render("a,label\nb,0\né,1\nB,2\nab,3\na,4\n"),
                "a{B|a|ab|b|é}: 3 -> 0; 4 -> 1; 0 -> 2; 2 -> 3; 1 -> 4");
@@ -101,7 +117,7 @@ static void windows_threads_and_short_reads_change_nothing(void) {
         gbti_bytes rest = gbti_bytes_of(long_file());
         gbt_table_options options = {.threads = threads};
         gbt_table *table =
-            gbt_table_load_stream((gbt_stream){read_by_threes, &rest}, &options, NULL);
+            gbt_table_load_stream((gbt_stream){read_by_threes, &rest, 0}, &options, NULL);
         CHECK(gbt_table_view(table).x.rows == LONG_ROWS && holds_long_rows(table, 0));
         CHECK(gbt_table_view(table).missing_cells == 1200);
         gbt_table_free(table);
@@ -118,12 +134,12 @@ static void a_late_fault_has_the_right_line(void) {
 
 static int count_batch(void *user, const gbt_table *batch) {
     size_t *rows = user;
-    bool right = holds_long_rows(batch, *rows);
+    bool right = holds_long_rows(batch, *rows) && gbt_table_view(batch).x.rows < LONG_ROWS / 4;
     *rows += gbt_table_view(batch).x.rows;
     return !right;
 }
 
-static void batches_need_no_more_memory_than_a_window(void) {
+static void batches_come_in_order_and_small(void) {
     const char *file = long_file();
     gbt_table *known = gbt_table_load_memory(file, strlen(file), NULL, NULL);
     size_t rows = 0;
@@ -138,10 +154,44 @@ static void batches_need_no_more_memory_than_a_window(void) {
 
     CHECK(!gbt_table_load_memory(file, strlen(file), &options, &error));
     CHECK_ERROR(error, GBT_ERROR_CALLBACK, "on_rows");
-    options.on_rows = NULL;
+    little.limit = 10000;
     CHECK(!gbt_table_load_memory(file, strlen(file), &options, &error));
     CHECK_ERROR(error, GBT_ERROR_MEMORY, "limit");
     gbt_table_free(known);
+}
+
+typedef struct usage {
+    size_t live, peak;
+} usage;
+
+static void *allocate_counted(void *user, size_t size) {
+    usage *used = user;
+    used->live += size;
+    used->peak = gbti_max(used->peak, used->live);
+    return malloc(size);
+}
+
+static void release_counted(void *user, void *memory, size_t size) {
+    ((usage *)user)->live -= size;
+    free(memory);
+}
+
+static void a_table_of_known_length_is_never_held_twice(void) {
+    enum {
+        ROWS = 20000,
+        LINE = sizeof "1,2,3,4,5\n" - 1
+    };
+    static char file[ROWS * LINE];
+    for (size_t row = 0; row < ROWS; row++) {
+        memcpy(file + row * LINE, "1,2,3,4,5\n", LINE);
+    }
+    usage used = {0, 0};
+    gbt_allocator counted = {allocate_counted, release_counted, &used, 0};
+    gbt_table_options options = {.features_only = 1, .allocator = &counted};
+    gbt_table *table = gbt_table_load_memory(file, sizeof file, &options, NULL);
+    CHECK(gbt_table_view(table).x.rows == ROWS);
+    CHECK((double)used.peak < 1.3 * ROWS * 5 * sizeof(float));
+    gbt_table_free(table);
 }
 
 static ptrdiff_t read_then_fail(void *user, void *buffer, size_t size) {
@@ -152,7 +202,7 @@ static ptrdiff_t read_then_fail(void *user, void *buffer, size_t size) {
 static void a_failed_read_is_not_an_end(void) {
     gbti_bytes rest = gbti_bytes_of(long_file());
     gbt_error error;
-    CHECK(!gbt_table_load_stream((gbt_stream){read_then_fail, &rest}, NULL, &error));
+    CHECK(!gbt_table_load_stream((gbt_stream){read_then_fail, &rest, 0}, NULL, &error));
     CHECK_ERROR(error, GBT_ERROR_IO, "could not be read");
 }
 

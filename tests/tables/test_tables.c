@@ -32,12 +32,14 @@ int main(void) {
     RUN(cut_and_damaged_text_is_survived);
 
     RUN(roles_take_columns_out_of_the_features);
+    RUN(short_whole_numbers_are_read_up_to_any_other_byte);
     RUN(codes_follow_byte_order);
     RUN(a_second_file_is_read_by_name_and_by_text);
     RUN(a_model_finds_features_by_name_and_categories_by_text);
     RUN(windows_threads_and_short_reads_change_nothing);
     RUN(a_late_fault_has_the_right_line);
-    RUN(batches_need_no_more_memory_than_a_window);
+    RUN(batches_come_in_order_and_small);
+    RUN(a_table_of_known_length_is_never_held_twice);
     RUN(a_failed_read_is_not_an_end);
     RUN(every_allocation_may_fail);
 
