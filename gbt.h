@@ -5679,7 +5679,7 @@ static inline void gbti_prefetch(const void *address) {
 
 /* Stands before a loop of a few steps, which GCC would leave rolled at -O2. */
 #if defined(__GNUC__) && !defined(__clang__) && !defined(__CUDACC__) && __GNUC__ >= 8
-#define GBTI_UNROLLED _Pragma("GCC unroll 8")
+#define GBTI_UNROLLED _Pragma("GCC unroll 16")
 #else
 #define GBTI_UNROLLED
 #endif
@@ -5698,6 +5698,7 @@ static inline void gbti_prefetch(const void *address) {
 #define GBTI_FEW_KEYS 40
 #define GBTI_MANY_KEYS GBTI_TUNED(2048, 100)
 #define GBTI_WIDEST_DIGIT 11
+#define GBTI_KEYS_AT_ONCE 4
 
 typedef struct gbti_keyed {
     uint32_t *keys;
@@ -5720,6 +5721,25 @@ static inline void gbti_insertion_sort(gbti_keyed items, size_t count) {
     }
 }
 
+/* Taking several places before any is written to keeps the reads from waiting on the writes. */
+GBTI_INLINED void gbti_deal_keys(gbti_keyed from, gbti_keyed to, size_t first, size_t count,
+                                 uint32_t *places, uint32_t shift, uint32_t mask) {
+    uint32_t keys[GBTI_KEYS_AT_ONCE];
+    uint32_t taken[GBTI_KEYS_AT_ONCE];
+    GBTI_UNROLLED
+    for (size_t i = 0; i < count; i++) {
+        keys[i] = from.keys[first + i];
+        taken[i] = places[keys[i] >> shift & mask]++;
+    }
+    GBTI_UNROLLED
+    for (size_t i = 0; i < count; i++) {
+        to.keys[taken[i]] = keys[i];
+    }
+    for (size_t i = 0; from.payload && i < count; i++) {
+        to.payload[taken[i]] = from.payload[first + i];
+    }
+}
+
 /* Orders the items by one digit. Returns false, and moves nothing, if all have the same digit. */
 static inline bool gbti_sort_by_digit(gbti_keyed from, gbti_keyed to, size_t count, uint32_t shift,
                                       uint32_t mask) {
@@ -5737,13 +5757,12 @@ static inline bool gbti_sort_by_digit(gbti_keyed from, gbti_keyed to, size_t cou
         places[digit] = before;
         before += here;
     }
-    for (size_t i = 0; i < count; i++) {
-        uint32_t key = from.keys[i];
-        uint32_t place = places[key >> shift & mask]++;
-        to.keys[place] = key;
-        if (from.payload) {
-            to.payload[place] = from.payload[i];
-        }
+    size_t dealt = 0;
+    for (; dealt + GBTI_KEYS_AT_ONCE <= count; dealt += GBTI_KEYS_AT_ONCE) {
+        gbti_deal_keys(from, to, dealt, GBTI_KEYS_AT_ONCE, places, shift, mask);
+    }
+    for (; dealt < count; dealt++) {
+        gbti_deal_keys(from, to, dealt, 1, places, shift, mask);
     }
     return true;
 }
@@ -18313,6 +18332,14 @@ static gbt_status gbti_cpu_evaluate(const gbti_job *job, size_t set, const gbti_
 
 #define GBTI_WIDEST_STRIP GBTI_TUNED(16, 3)
 #define GBTI_STRIP_ROWS GBTI_TUNED(256, 24)
+#define GBTI_STRIP_PREFETCH_ROWS 12
+/* Loops of this fixed length become vector instructions at -O2. */
+#define GBTI_VALUES_AT_ONCE 8
+
+/* A window of a dense matrix, column after column. */
+typedef struct gbti_strip_block {
+    float columns[GBTI_WIDEST_STRIP][GBTI_STRIP_ROWS];
+} gbti_strip_block;
 
 /* Some of a column's values, none of them missing, in the order of their rows. */
 typedef struct gbti_entries {
@@ -18359,23 +18386,75 @@ static void gbti_read_sparse_column(const gbt_matrix *x, size_t column, size_t l
     }
 }
 
+GBTI_INLINED void gbti_turn_rows(gbti_tile tile, size_t rows, size_t width,
+                                 gbti_strip_block *block) {
+    for (size_t i = 0; i < rows; i++) {
+        const float *row = tile.values + i * tile.stride;
+        const float *later =
+            tile.values + gbti_min(i + GBTI_STRIP_PREFETCH_ROWS, rows - 1) * tile.stride;
+        gbti_prefetch(later);
+        gbti_prefetch(later + width - 1);
+        GBTI_UNROLLED
+        for (size_t lane = 0; lane < width; lane++) {
+            block->columns[lane][i] = row[lane];
+        }
+    }
+}
+
+static void gbti_read_strip_block(const gbt_matrix *x, gbti_window window,
+                                  gbti_strip_block *block) {
+    float scratch[GBTI_STRIP_ROWS * GBTI_WIDEST_STRIP];
+    gbti_tile tile = gbti_matrix_tile(x, window, scratch);
+    if (window.columns == GBTI_WIDEST_STRIP) {
+        gbti_turn_rows(tile, window.rows, GBTI_WIDEST_STRIP, block);
+    } else {
+        gbti_turn_rows(tile, window.rows, window.columns, block);
+    }
+}
+
+static inline bool gbti_any_missing(const float *values, size_t count) {
+    uint32_t found[GBTI_VALUES_AT_ONCE] = {0};
+    size_t i = 0;
+    for (; i + GBTI_VALUES_AT_ONCE <= count; i += GBTI_VALUES_AT_ONCE) {
+        for (size_t k = 0; k < GBTI_VALUES_AT_ONCE; k++) {
+            found[k] |= gbti_is_missing(values[i + k]);
+        }
+    }
+    uint32_t any = 0;
+    for (size_t k = 0; k < GBTI_VALUES_AT_ONCE; k++) {
+        any |= found[k] | (i + k < count && gbti_is_missing(values[i + k]));
+    }
+    return any != 0;
+}
+
+/* Closes the gaps in `values`, and lists the rows that are left. */
+static gbti_entries gbti_drop_missing(float *values, gbti_window window, uint32_t *rows) {
+    gbti_entries entries = {values, rows, 0};
+    for (size_t i = 0; i < window.rows; i++) {
+        float value = values[i];
+        values[entries.count] = value;
+        rows[entries.count] = (uint32_t)(window.first_row + i);
+        entries.count += !gbti_is_missing(value);
+    }
+    return entries;
+}
+
 static void gbti_read_dense_strip(const gbt_matrix *x, size_t first, size_t end,
                                   gbti_entry_visitor visit, void *context) {
-    float scratch[GBTI_STRIP_ROWS * GBTI_WIDEST_STRIP];
-    float values[GBTI_STRIP_ROWS];
-    uint32_t rows[GBTI_STRIP_ROWS];
+    gbti_strip_block block;
+    uint32_t all_rows[GBTI_STRIP_ROWS];
+    uint32_t some_rows[GBTI_STRIP_ROWS];
     for (size_t row = 0; row < x->rows; row += GBTI_STRIP_ROWS) {
         gbti_window window = {row, gbti_min(GBTI_STRIP_ROWS, x->rows - row), first, end - first};
-        gbti_tile tile = gbti_matrix_tile(x, window, scratch);
+        gbti_read_strip_block(x, window, &block);
+        for (uint32_t i = 0; i < GBTI_STRIP_ROWS; i++) {
+            all_rows[i] = (uint32_t)row + i;
+        }
         for (size_t lane = 0; lane < window.columns; lane++) {
-            size_t count = 0;
-            for (size_t i = 0; i < window.rows; i++) {
-                float value = tile.values[i * tile.stride + lane];
-                values[count] = value;
-                rows[count] = (uint32_t)(row + i);
-                count += !gbti_is_missing(value);
+            gbti_entries entries = {block.columns[lane], all_rows, window.rows};
+            if (gbti_any_missing(entries.values, entries.count)) {
+                entries = gbti_drop_missing(block.columns[lane], window, some_rows);
             }
-            gbti_entries entries = {values, rows, count};
             visit(context, lane, entries);
         }
     }
@@ -18401,7 +18480,7 @@ static void gbti_read_strip(const gbt_matrix *x, size_t first, size_t end, gbti_
 typedef struct gbti_survey {
     size_t present;  /* values */
     size_t weighted; /* those in rows that have weight */
-    uint32_t largest_key;
+    float largest;   /* 0 if there is no value */
     bool untrainable;
     /* The distinct keys of the weighted values, in no order, until there are more than max_bin. */
     uint32_t *distinct;
@@ -18432,15 +18511,20 @@ typedef struct gbti_survey_strip {
     uint32_t table_bits;
 } gbti_survey_strip;
 
-/* Returns whether the key is new. */
+/* Returns whether the key is new. Most keys are known, and in one of their first two slots, so
+ * those are tested without a branch between them. */
 static inline bool gbti_remember_key(uint32_t *table, uint32_t bits, uint32_t key) {
     uint32_t slot = (key ^ key >> 15) * 0x9e3779b1u >> (32 - bits);
-    while (table[slot] != key) {
-        if (table[slot] == 0) {
-            table[slot] = key;
+    uint32_t in_first = table[slot] ^ key;
+    uint32_t in_second = table[slot ^ 1] ^ key;
+    if ((in_first < in_second ? in_first : in_second) == 0) {
+        return false;
+    }
+    for (uint32_t probe = 0; table[slot ^ probe] != key; probe++) {
+        if (table[slot ^ probe] == 0) {
+            table[slot ^ probe] = key;
             return true;
         }
-        slot = (slot + 1) & ((1u << bits) - 1);
     }
     return false;
 }
@@ -18461,18 +18545,46 @@ static void gbti_survey_distinct(const gbti_survey_strip *strip, size_t lane, gb
     survey->distinct_count = count;
 }
 
+typedef struct gbti_value_range {
+    float least, most;
+} gbti_value_range;
+
+/* `count` is not 0. */
+static gbti_value_range gbti_range_of(const float *values, size_t count) {
+    float least[GBTI_VALUES_AT_ONCE];
+    float most[GBTI_VALUES_AT_ONCE];
+    for (size_t k = 0; k < GBTI_VALUES_AT_ONCE; k++) {
+        least[k] = most[k] = values[count - gbti_min(k + 1, count)];
+    }
+    for (size_t i = 0; i + GBTI_VALUES_AT_ONCE <= count; i += GBTI_VALUES_AT_ONCE) {
+        for (size_t k = 0; k < GBTI_VALUES_AT_ONCE; k++) {
+            least[k] = least[k] < values[i + k] ? least[k] : values[i + k];
+            most[k] = most[k] > values[i + k] ? most[k] : values[i + k];
+        }
+    }
+    gbti_value_range range = {least[0], most[0]};
+    for (size_t k = 1; k < GBTI_VALUES_AT_ONCE; k++) {
+        range.least = least[k] < range.least ? least[k] : range.least;
+        range.most = most[k] > range.most ? most[k] : range.most;
+    }
+    return range;
+}
+
 static void gbti_survey_entries(void *context, size_t lane, gbti_entries entries) {
     const gbti_survey_strip *strip = (const gbti_survey_strip *)context;
-    const gbti_survey_job *job = strip->job;
-    const float *weights = job->source->weights;
-    uint32_t category_limit = job->source->category_limits[strip->first_column + lane];
-    gbti_survey *survey = &job->surveys[strip->first_column + lane];
-    uint32_t largest_key = survey->largest_key;
-    size_t trainable = 0;
-    for (size_t i = 0; i < entries.count; i++) {
-        uint32_t key = gbti_sort_key(entries.values[i]);
-        largest_key = key > largest_key ? key : largest_key;
-        trainable += gbti_is_trainable(entries.values[i], category_limit > 0, category_limit);
+    const float *weights = strip->job->source->weights;
+    uint32_t category_limit = strip->job->source->category_limits[strip->first_column + lane];
+    gbti_survey *survey = &strip->job->surveys[strip->first_column + lane];
+    if (entries.count == 0) {
+        return;
+    }
+    gbti_value_range range = gbti_range_of(entries.values, entries.count);
+    bool trainable = gbti_is_finite(range.least) && gbti_is_finite(range.most);
+    for (size_t i = 0; category_limit > 0 && i < entries.count; i++) {
+        trainable = trainable && gbti_is_trainable(entries.values[i], true, category_limit);
+    }
+    if (survey->present == 0 || range.most > survey->largest) {
+        survey->largest = range.most;
     }
     size_t weightless = 0;
     for (size_t i = 0; weights && i < entries.count; i++) {
@@ -18480,8 +18592,7 @@ static void gbti_survey_entries(void *context, size_t lane, gbti_entries entries
     }
     survey->present += entries.count;
     survey->weighted += entries.count - weightless;
-    survey->largest_key = largest_key;
-    survey->untrainable = survey->untrainable || trainable < entries.count;
+    survey->untrainable = survey->untrainable || !trainable;
     if (category_limit == 0) {
         gbti_survey_distinct(strip, lane, survey, entries);
     }
@@ -18597,15 +18708,17 @@ static bool gbti_needs_sample(const gbti_cut_job *job, size_t column) {
     return job->surveys[column].distinct_count > gbti_column_bin_limit(job, column);
 }
 
-static float gbti_largest_value(const gbti_survey *survey) {
-    return survey->present > 0 ? gbti_key_value(survey->largest_key) : 0;
-}
-
 static gbti_keyed gbti_lane_sample(const gbti_cut_strip *strip, size_t lane) {
     gbti_keyed lanes = strip->room->lanes;
     size_t first = lane * strip->job->capacity;
     gbti_keyed sample = {lanes.keys + first, lanes.payload ? lanes.payload + first : NULL};
     return sample;
+}
+
+static void gbti_keys_of_values(const float *values, size_t count, uint32_t *keys) {
+    for (size_t i = 0; i < count; i++) {
+        keys[i] = gbti_sort_key(values[i]);
+    }
 }
 
 static void gbti_sample_entries(void *context, size_t lane, gbti_entries entries) {
@@ -18619,9 +18732,14 @@ static void gbti_sample_entries(void *context, size_t lane, gbti_entries entries
     uint32_t shift = gbti_sample_shift(job->surveys[column].weighted, job->source->max_bin);
     gbti_keyed sample = gbti_lane_sample(strip, lane);
     size_t count = strip->counts[lane];
+    if (shift == 0 && !weights) {
+        gbti_keys_of_values(entries.values, entries.count, sample.keys + count);
+        strip->counts[lane] += entries.count;
+        return;
+    }
     for (size_t i = 0; i < entries.count; i++) {
         uint32_t row = entries.rows[i];
-        bool taken = shift == 0 || gbti_row_in_sample(row, shift);
+        bool taken = gbti_row_in_sample(row, shift);
         sample.keys[count] = gbti_sort_key(entries.values[i]);
         if (weights) {
             sample.payload[count] = row;
@@ -18678,7 +18796,7 @@ static void gbti_cut_columns(void *context, size_t begin, size_t end, size_t wor
         uint32_t count = gbti_needs_sample(job, column)
                              ? gbti_cut_at_quantiles(&strip, column - begin, cuts)
                              : gbti_cut_at_values(survey, strip.room->spare, cuts);
-        cuts[count] = gbti_closing_cut(gbti_largest_value(survey));
+        cuts[count] = gbti_closing_cut(survey->largest);
         job->bin_counts[column] = count + 1;
     }
 }
@@ -18737,7 +18855,7 @@ static void gbti_bound_bin_counts(gbti_cut_job *job) {
     for (size_t column = 0; column < job->cuts.features; column++) {
         const gbti_survey *survey = &job->surveys[column];
         job->bin_counts[column] = job->source->category_limits[column] > 0
-                                      ? (uint32_t)gbti_largest_value(survey) + 1
+                                      ? (uint32_t)survey->largest + 1
                                       : (uint32_t)gbti_max(survey->distinct_count, 1);
         job->cuts.starts[column + 1] = job->cuts.starts[column] + job->bin_counts[column];
     }
@@ -18795,7 +18913,7 @@ static gbt_status gbti_find_cuts(const gbti_host *host, const gbti_cut_source *s
  * Features are gathered in groups. A dense group stores its bins row by row, half a cache line to a
  * row, and its part of a histogram fits the second-level cache. A sparse group lists each row's
  * cells. A feature's cells are its bins, then one for missing, then zeroes up to a whole cache
- * line. A sparse feature's cell for missing stays zero. */
+ * line. A sparse feature has no cell for missing. */
 
 #define GBTI_GROUP_BYTES 32
 #define GBTI_FULL_GROUP_BYTES GBTI_TUNED(GBTI_GROUP_BYTES, 14)
@@ -18865,7 +18983,8 @@ static size_t gbti_bin_bytes(gbti_storage storage) {
 }
 
 static inline size_t gbti_feature_cells(const gbti_binned_feature *feature) {
-    return gbti_divide_up((size_t)feature->bins + 1, GBTI_CELLS_PER_LINE) * GBTI_CELLS_PER_LINE;
+    size_t cells = (size_t)feature->bins + (feature->storage != GBTI_SPARSE);
+    return gbti_divide_up(cells, GBTI_CELLS_PER_LINE) * GBTI_CELLS_PER_LINE;
 }
 
 static inline uint32_t gbti_two_byte_bin(const uint8_t *bytes) {
@@ -19005,8 +19124,8 @@ static gbt_status gbti_lay_out_bins(gbti_heap *heap, gbti_binned *binned,
 
 /* Turns the training values into bins. */
 
-#define GBTI_BINNING_ROWS GBTI_TUNED(256, 24)
 #define GBTI_SEARCH_LANES 8
+#define GBTI_CUTS_PER_RUN 16
 
 typedef struct gbti_binning_job {
     const gbt_matrix *x;
@@ -19031,10 +19150,51 @@ static inline void gbti_find_bins_in_step(const float *cuts, uint32_t bin_count,
     }
 }
 
+#ifdef GBTI_HAS_AVX2
+/* How many of a run's cuts are at most the value. */
+GBTI_AVX2 static inline size_t gbti_count_cuts_passed(const float *cuts, __m256 value) {
+    __m256 low = _mm256_cmp_ps(value, _mm256_loadu_ps(cuts), _CMP_GE_OQ);
+    __m256 high = _mm256_cmp_ps(value, _mm256_loadu_ps(cuts + 8), _CMP_GE_OQ);
+    __m256i both = _mm256_packs_epi32(_mm256_castps_si256(low), _mm256_castps_si256(high));
+    return (size_t)_mm_popcnt_u32((uint32_t)_mm256_movemask_epi8(both)) / 2;
+}
+
+/* For at most 256 bins: one comparison picks a run of 16 cuts, and a second the bin in it. */
+GBTI_AVX2 static void gbti_find_byte_bins_avx2(const float *cuts, uint32_t bin_count,
+                                               const float *values, size_t count, uint16_t *bins) {
+    float padded[GBTI_BYTE_BINS];
+    float run_ends[GBTI_CUTS_PER_RUN];
+    for (size_t i = 0; i < GBTI_BYTE_BINS; i++) {
+        padded[i] = gbti_infinity();
+    }
+    memcpy(padded, cuts, (bin_count - 1) * sizeof *cuts);
+    for (size_t run = 0; run < GBTI_CUTS_PER_RUN; run++) {
+        run_ends[run] = padded[(run + 1) * GBTI_CUTS_PER_RUN - 1];
+    }
+    for (size_t i = 0; i < count; i++) {
+        __m256 value = _mm256_broadcast_ss(values + i);
+        size_t first = gbti_count_cuts_passed(run_ends, value) * GBTI_CUTS_PER_RUN;
+        bins[i] = (uint16_t)(first + gbti_count_cuts_passed(padded + first, value));
+    }
+    if (gbti_any_missing(values, count)) {
+        for (size_t i = 0; i < count; i++) {
+            bins[i] |= (uint16_t)(gbti_is_missing(values[i]) * bin_count); /* NaN passed no cut */
+        }
+    }
+}
+#endif
+
 static void gbti_bin_values(const gbti_binned *binned, size_t f, const float *values, size_t count,
                             uint16_t *bins) {
     const gbti_binned_feature *feature = &binned->features[f];
     const float *cuts = binned->cuts.values + binned->cuts.starts[f];
+#ifdef GBTI_HAS_AVX2
+    if (!feature->categorical && feature->bins <= GBTI_BYTE_BINS && count > GBTI_CUTS_PER_RUN &&
+        gbti_runs_avx2()) {
+        gbti_find_byte_bins_avx2(cuts, feature->bins, values, count, bins);
+        return;
+    }
+#endif
     size_t i = 0;
     for (; !feature->categorical && i + GBTI_SEARCH_LANES <= count; i += GBTI_SEARCH_LANES) {
         gbti_find_bins_in_step(cuts, feature->bins, values + i, bins + i);
@@ -19054,6 +19214,7 @@ static void gbti_store_bins(gbti_storage storage, gbti_bin_column column, size_t
                             const uint16_t *bins, size_t count) {
     uint8_t *bytes = column.bytes + first_row * column.stride;
     if (storage == GBTI_ONE_BYTE) {
+        GBTI_UNROLLED
         for (size_t i = 0; i < count; i++) {
             bytes[i * column.stride] = (uint8_t)bins[i];
         }
@@ -19073,21 +19234,16 @@ static void gbti_store_feature_bins(const gbti_binned_feature *feature, size_t f
 }
 
 static void gbti_bin_window(const gbti_binning_job *job, gbti_window window) {
-    float scratch[GBTI_BINNING_ROWS * GBTI_WIDEST_STRIP];
-    float values[GBTI_BINNING_ROWS];
-    uint16_t bins[GBTI_BINNING_ROWS];
-    gbti_tile tile = gbti_matrix_tile(job->x, window, scratch);
+    gbti_strip_block block;
+    uint16_t bins[GBTI_STRIP_ROWS];
+    gbti_read_strip_block(job->x, window, &block);
     for (size_t lane = 0; lane < window.columns; lane++) {
         size_t f = window.first_column + lane;
         const gbti_binned_feature *feature = &job->binned->features[f];
-        if (feature->storage == GBTI_NOT_STORED) {
-            continue;
+        if (feature->storage != GBTI_NOT_STORED) {
+            gbti_bin_values(job->binned, f, block.columns[lane], window.rows, bins);
+            gbti_store_feature_bins(feature, window.first_row, bins, window.rows);
         }
-        for (size_t i = 0; i < window.rows; i++) {
-            values[i] = tile.values[i * tile.stride + lane];
-        }
-        gbti_bin_values(job->binned, f, values, window.rows, bins);
-        gbti_store_feature_bins(feature, window.first_row, bins, window.rows);
     }
 }
 
@@ -19107,7 +19263,7 @@ static gbt_status gbti_bin_dense(const gbti_host *host, const gbt_matrix *x, gbt
     GBTI_TRY(gbti_make_storage(host->heap, binned, error));
     gbti_binning_job job = {x, binned};
     gbti_pool pool = gbti_pool_for_matrix(&host->pool, x);
-    gbti_parallel_for(&pool, x->rows, GBTI_BINNING_ROWS, gbti_bin_rows, &job);
+    gbti_parallel_for(&pool, x->rows, GBTI_STRIP_ROWS, gbti_bin_rows, &job);
     return GBT_OK;
 }
 
@@ -19167,9 +19323,9 @@ static void gbti_bin_entries(void *context, size_t begin, size_t end, size_t wor
 
 static void gbti_spread_entries(const gbti_binned *binned, uint32_t feature) {
     gbti_entry_cursor entries = gbti_entries_of(binned, feature);
-    uint16_t bins[GBTI_BINNING_ROWS];
-    for (size_t first = 0; first < binned->rows; first += GBTI_BINNING_ROWS) {
-        size_t count = gbti_min(GBTI_BINNING_ROWS, binned->rows - first);
+    uint16_t bins[GBTI_STRIP_ROWS];
+    for (size_t first = 0; first < binned->rows; first += GBTI_STRIP_ROWS) {
+        size_t count = gbti_min(GBTI_STRIP_ROWS, binned->rows - first);
         for (size_t i = 0; i < count; i++) {
             bins[i] = (uint16_t)entries.missing_bin;
         }
@@ -19851,6 +20007,18 @@ static inline double gbti_ceiling(const gbti_ceiling_rule *rule, gbti_pair left)
     return (left_g * left_g * right_h + right_g * right_g * left_h) / (left_h * right_h);
 }
 
+/* Whether any split of a feature that few rows have may reach `bar`, judged by its cells' totals.
+ * One child has present rows alone, and the other all but some of them. */
+static inline bool gbti_rare_feature_may_reach(const gbti_ceiling_rule *rule, gbti_pair present,
+                                               int64_t positive_g, double bar) {
+    double most_g = (double)(present.g > 0 ? positive_g : positive_g - present.g);
+    double other_g = fabs((double)rule->sum.g) + most_g;
+    double least_h = rule->least_h + rule->lambda;
+    double other_h = (double)(rule->sum.h - present.h) + rule->lambda;
+    double above = most_g * most_g * other_h + other_g * other_g * least_h;
+    return (double)present.h >= rule->least_h && above * rule->unit >= bar * least_h * other_h;
+}
+
 /* Writes the ceiling of sending `left` and the cells up to each one left, and returns the highest.
  * A kernel may go on to the end of the cache line, and return a height from there. */
 typedef double (*gbti_ceiling_kernel)(const gbti_ceiling_rule *rule, gbti_pair left,
@@ -19979,6 +20147,31 @@ static void gbti_begin_search(gbti_search *search) {
         search->own_score += gbti_safe_score(search->params, search->scales[k], node);
     }
     gbti_raise_bar(search);
+}
+
+/* For a sparse feature and scalar leaves. Most fail this test, at a fraction of a scan's cost. */
+static inline bool gbti_rare_feature_may_win(const gbti_search *search) {
+    gbti_pair present = {0, 0};
+    int64_t positive_g = 0;
+    for (const gbti_pair *line = search->cells; line < search->cells + search->bins;
+         line += GBTI_CELLS_PER_LINE) {
+        GBTI_UNROLLED
+        for (size_t i = 0; i < GBTI_CELLS_PER_LINE; i++) {
+            present = gbti_pair_add(present, line[i]);
+            positive_g += line[i].g > 0 ? line[i].g : 0;
+        }
+    }
+    return gbti_rare_feature_may_reach(search->room.rules, present, positive_g, search->bar);
+}
+
+static inline void gbti_find_missing(const gbti_search *search, bool sparse) {
+    for (uint32_t k = 0; k < search->outputs; k++) {
+        const gbti_pair *cells = gbti_output_cells(search, k);
+        search->room.missing[k] =
+            sparse
+                ? gbti_pair_subtract(search->nodes[k].sum, gbti_total_of_cells(cells, search->bins))
+                : cells[search->bins];
+    }
 }
 
 static float gbti_gain_in_hand(const gbti_search *search) {
@@ -20951,26 +21144,11 @@ struct gbti_examination {
     gbti_pair *piece_cells;
 };
 
-/* Finds the feature's missing sums, and returns whether it is worth a search. Every split leaves
- * one child with present rows alone, and in most nodes most sparse features have too few. */
-static inline bool gbti_find_missing(const gbti_search *search, bool sparse) {
-    gbti_pair present = {0, 0};
-    for (uint32_t k = 0; k < search->outputs; k++) {
-        const gbti_pair *cells = gbti_output_cells(search, k);
-        if (!sparse) {
-            search->room.missing[k] = cells[search->bins];
-            continue;
-        }
-        present = gbti_total_of_cells(cells, search->bins);
-        search->room.missing[k] = gbti_pair_subtract(search->nodes[k].sum, present);
-    }
-    return !sparse || search->outputs > 1 || (double)present.h >= search->room.rules->least_h;
-}
-
 static void gbti_search_group(const gbti_grower *grower, const gbti_workbench *bench,
                               const gbti_bud *bud, gbti_finding *finding, const gbti_group *group,
                               const gbti_pair *cells) {
     const uint32_t *allowed = gbti_node_features(grower, bud);
+    bool filtered = group->storage == GBTI_SPARSE && grower->outputs == 1;
     gbti_search search;
     search.params = &grower->plan->params;
     search.outputs = grower->outputs;
@@ -20985,12 +21163,13 @@ static void gbti_search_group(const gbti_grower *grower, const gbti_workbench *b
         const gbti_binned_feature *feature = &grower->binned->features[group->features[i]];
         search.feature = group->features[i];
         search.bins = feature->bins;
-        search.monotone = gbti_direction_of(grower, search.feature);
         search.cells = cells + feature->first_cell;
         if ((allowed && !gbti_has_bit(allowed, search.feature)) ||
-            !gbti_find_missing(&search, group->storage == GBTI_SPARSE)) {
+            (filtered && !gbti_rare_feature_may_win(&search))) {
             continue;
         }
+        search.monotone = gbti_direction_of(grower, search.feature);
+        gbti_find_missing(&search, group->storage == GBTI_SPARSE);
         if (feature->categorical) {
             gbti_search_categorical(&search);
         } else {

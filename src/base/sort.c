@@ -3,6 +3,7 @@
 #define GBTI_FEW_KEYS 40
 #define GBTI_MANY_KEYS GBTI_TUNED(2048, 100)
 #define GBTI_WIDEST_DIGIT 11
+#define GBTI_KEYS_AT_ONCE 4
 
 typedef struct gbti_keyed {
     uint32_t *keys;
@@ -25,6 +26,25 @@ static inline void gbti_insertion_sort(gbti_keyed items, size_t count) {
     }
 }
 
+/* Taking several places before any is written to keeps the reads from waiting on the writes. */
+GBTI_INLINED void gbti_deal_keys(gbti_keyed from, gbti_keyed to, size_t first, size_t count,
+                                 uint32_t *places, uint32_t shift, uint32_t mask) {
+    uint32_t keys[GBTI_KEYS_AT_ONCE];
+    uint32_t taken[GBTI_KEYS_AT_ONCE];
+    GBTI_UNROLLED
+    for (size_t i = 0; i < count; i++) {
+        keys[i] = from.keys[first + i];
+        taken[i] = places[keys[i] >> shift & mask]++;
+    }
+    GBTI_UNROLLED
+    for (size_t i = 0; i < count; i++) {
+        to.keys[taken[i]] = keys[i];
+    }
+    for (size_t i = 0; from.payload && i < count; i++) {
+        to.payload[taken[i]] = from.payload[first + i];
+    }
+}
+
 /* Orders the items by one digit. Returns false, and moves nothing, if all have the same digit. */
 static inline bool gbti_sort_by_digit(gbti_keyed from, gbti_keyed to, size_t count, uint32_t shift,
                                       uint32_t mask) {
@@ -42,13 +62,12 @@ static inline bool gbti_sort_by_digit(gbti_keyed from, gbti_keyed to, size_t cou
         places[digit] = before;
         before += here;
     }
-    for (size_t i = 0; i < count; i++) {
-        uint32_t key = from.keys[i];
-        uint32_t place = places[key >> shift & mask]++;
-        to.keys[place] = key;
-        if (from.payload) {
-            to.payload[place] = from.payload[i];
-        }
+    size_t dealt = 0;
+    for (; dealt + GBTI_KEYS_AT_ONCE <= count; dealt += GBTI_KEYS_AT_ONCE) {
+        gbti_deal_keys(from, to, dealt, GBTI_KEYS_AT_ONCE, places, shift, mask);
+    }
+    for (; dealt < count; dealt++) {
+        gbti_deal_keys(from, to, dealt, 1, places, shift, mask);
     }
     return true;
 }

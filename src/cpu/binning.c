@@ -1,7 +1,7 @@
 /* Turns the training values into bins. */
 
-#define GBTI_BINNING_ROWS GBTI_TUNED(256, 24)
 #define GBTI_SEARCH_LANES 8
+#define GBTI_CUTS_PER_RUN 16
 
 typedef struct gbti_binning_job {
     const gbt_matrix *x;
@@ -26,10 +26,51 @@ static inline void gbti_find_bins_in_step(const float *cuts, uint32_t bin_count,
     }
 }
 
+#ifdef GBTI_HAS_AVX2
+/* How many of a run's cuts are at most the value. */
+GBTI_AVX2 static inline size_t gbti_count_cuts_passed(const float *cuts, __m256 value) {
+    __m256 low = _mm256_cmp_ps(value, _mm256_loadu_ps(cuts), _CMP_GE_OQ);
+    __m256 high = _mm256_cmp_ps(value, _mm256_loadu_ps(cuts + 8), _CMP_GE_OQ);
+    __m256i both = _mm256_packs_epi32(_mm256_castps_si256(low), _mm256_castps_si256(high));
+    return (size_t)_mm_popcnt_u32((uint32_t)_mm256_movemask_epi8(both)) / 2;
+}
+
+/* For at most 256 bins: one comparison picks a run of 16 cuts, and a second the bin in it. */
+GBTI_AVX2 static void gbti_find_byte_bins_avx2(const float *cuts, uint32_t bin_count,
+                                               const float *values, size_t count, uint16_t *bins) {
+    float padded[GBTI_BYTE_BINS];
+    float run_ends[GBTI_CUTS_PER_RUN];
+    for (size_t i = 0; i < GBTI_BYTE_BINS; i++) {
+        padded[i] = gbti_infinity();
+    }
+    memcpy(padded, cuts, (bin_count - 1) * sizeof *cuts);
+    for (size_t run = 0; run < GBTI_CUTS_PER_RUN; run++) {
+        run_ends[run] = padded[(run + 1) * GBTI_CUTS_PER_RUN - 1];
+    }
+    for (size_t i = 0; i < count; i++) {
+        __m256 value = _mm256_broadcast_ss(values + i);
+        size_t first = gbti_count_cuts_passed(run_ends, value) * GBTI_CUTS_PER_RUN;
+        bins[i] = (uint16_t)(first + gbti_count_cuts_passed(padded + first, value));
+    }
+    if (gbti_any_missing(values, count)) {
+        for (size_t i = 0; i < count; i++) {
+            bins[i] |= (uint16_t)(gbti_is_missing(values[i]) * bin_count); /* NaN passed no cut */
+        }
+    }
+}
+#endif
+
 static void gbti_bin_values(const gbti_binned *binned, size_t f, const float *values, size_t count,
                             uint16_t *bins) {
     const gbti_binned_feature *feature = &binned->features[f];
     const float *cuts = binned->cuts.values + binned->cuts.starts[f];
+#ifdef GBTI_HAS_AVX2
+    if (!feature->categorical && feature->bins <= GBTI_BYTE_BINS && count > GBTI_CUTS_PER_RUN &&
+        gbti_runs_avx2()) {
+        gbti_find_byte_bins_avx2(cuts, feature->bins, values, count, bins);
+        return;
+    }
+#endif
     size_t i = 0;
     for (; !feature->categorical && i + GBTI_SEARCH_LANES <= count; i += GBTI_SEARCH_LANES) {
         gbti_find_bins_in_step(cuts, feature->bins, values + i, bins + i);
@@ -49,6 +90,7 @@ static void gbti_store_bins(gbti_storage storage, gbti_bin_column column, size_t
                             const uint16_t *bins, size_t count) {
     uint8_t *bytes = column.bytes + first_row * column.stride;
     if (storage == GBTI_ONE_BYTE) {
+        GBTI_UNROLLED
         for (size_t i = 0; i < count; i++) {
             bytes[i * column.stride] = (uint8_t)bins[i];
         }
@@ -68,21 +110,16 @@ static void gbti_store_feature_bins(const gbti_binned_feature *feature, size_t f
 }
 
 static void gbti_bin_window(const gbti_binning_job *job, gbti_window window) {
-    float scratch[GBTI_BINNING_ROWS * GBTI_WIDEST_STRIP];
-    float values[GBTI_BINNING_ROWS];
-    uint16_t bins[GBTI_BINNING_ROWS];
-    gbti_tile tile = gbti_matrix_tile(job->x, window, scratch);
+    gbti_strip_block block;
+    uint16_t bins[GBTI_STRIP_ROWS];
+    gbti_read_strip_block(job->x, window, &block);
     for (size_t lane = 0; lane < window.columns; lane++) {
         size_t f = window.first_column + lane;
         const gbti_binned_feature *feature = &job->binned->features[f];
-        if (feature->storage == GBTI_NOT_STORED) {
-            continue;
+        if (feature->storage != GBTI_NOT_STORED) {
+            gbti_bin_values(job->binned, f, block.columns[lane], window.rows, bins);
+            gbti_store_feature_bins(feature, window.first_row, bins, window.rows);
         }
-        for (size_t i = 0; i < window.rows; i++) {
-            values[i] = tile.values[i * tile.stride + lane];
-        }
-        gbti_bin_values(job->binned, f, values, window.rows, bins);
-        gbti_store_feature_bins(feature, window.first_row, bins, window.rows);
     }
 }
 
@@ -102,6 +139,6 @@ static gbt_status gbti_bin_dense(const gbti_host *host, const gbt_matrix *x, gbt
     GBTI_TRY(gbti_make_storage(host->heap, binned, error));
     gbti_binning_job job = {x, binned};
     gbti_pool pool = gbti_pool_for_matrix(&host->pool, x);
-    gbti_parallel_for(&pool, x->rows, GBTI_BINNING_ROWS, gbti_bin_rows, &job);
+    gbti_parallel_for(&pool, x->rows, GBTI_STRIP_ROWS, gbti_bin_rows, &job);
     return GBT_OK;
 }

@@ -37,15 +37,17 @@ static bool gbti_needs_sample(const gbti_cut_job *job, size_t column) {
     return job->surveys[column].distinct_count > gbti_column_bin_limit(job, column);
 }
 
-static float gbti_largest_value(const gbti_survey *survey) {
-    return survey->present > 0 ? gbti_key_value(survey->largest_key) : 0;
-}
-
 static gbti_keyed gbti_lane_sample(const gbti_cut_strip *strip, size_t lane) {
     gbti_keyed lanes = strip->room->lanes;
     size_t first = lane * strip->job->capacity;
     gbti_keyed sample = {lanes.keys + first, lanes.payload ? lanes.payload + first : NULL};
     return sample;
+}
+
+static void gbti_keys_of_values(const float *values, size_t count, uint32_t *keys) {
+    for (size_t i = 0; i < count; i++) {
+        keys[i] = gbti_sort_key(values[i]);
+    }
 }
 
 static void gbti_sample_entries(void *context, size_t lane, gbti_entries entries) {
@@ -59,9 +61,14 @@ static void gbti_sample_entries(void *context, size_t lane, gbti_entries entries
     uint32_t shift = gbti_sample_shift(job->surveys[column].weighted, job->source->max_bin);
     gbti_keyed sample = gbti_lane_sample(strip, lane);
     size_t count = strip->counts[lane];
+    if (shift == 0 && !weights) {
+        gbti_keys_of_values(entries.values, entries.count, sample.keys + count);
+        strip->counts[lane] += entries.count;
+        return;
+    }
     for (size_t i = 0; i < entries.count; i++) {
         uint32_t row = entries.rows[i];
-        bool taken = shift == 0 || gbti_row_in_sample(row, shift);
+        bool taken = gbti_row_in_sample(row, shift);
         sample.keys[count] = gbti_sort_key(entries.values[i]);
         if (weights) {
             sample.payload[count] = row;
@@ -118,7 +125,7 @@ static void gbti_cut_columns(void *context, size_t begin, size_t end, size_t wor
         uint32_t count = gbti_needs_sample(job, column)
                              ? gbti_cut_at_quantiles(&strip, column - begin, cuts)
                              : gbti_cut_at_values(survey, strip.room->spare, cuts);
-        cuts[count] = gbti_closing_cut(gbti_largest_value(survey));
+        cuts[count] = gbti_closing_cut(survey->largest);
         job->bin_counts[column] = count + 1;
     }
 }
@@ -177,7 +184,7 @@ static void gbti_bound_bin_counts(gbti_cut_job *job) {
     for (size_t column = 0; column < job->cuts.features; column++) {
         const gbti_survey *survey = &job->surveys[column];
         job->bin_counts[column] = job->source->category_limits[column] > 0
-                                      ? (uint32_t)gbti_largest_value(survey) + 1
+                                      ? (uint32_t)survey->largest + 1
                                       : (uint32_t)gbti_max(survey->distinct_count, 1);
         job->cuts.starts[column + 1] = job->cuts.starts[column] + job->bin_counts[column];
     }

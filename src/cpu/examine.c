@@ -34,26 +34,11 @@ struct gbti_examination {
     gbti_pair *piece_cells;
 };
 
-/* Finds the feature's missing sums, and returns whether it is worth a search. Every split leaves
- * one child with present rows alone, and in most nodes most sparse features have too few. */
-static inline bool gbti_find_missing(const gbti_search *search, bool sparse) {
-    gbti_pair present = {0, 0};
-    for (uint32_t k = 0; k < search->outputs; k++) {
-        const gbti_pair *cells = gbti_output_cells(search, k);
-        if (!sparse) {
-            search->room.missing[k] = cells[search->bins];
-            continue;
-        }
-        present = gbti_total_of_cells(cells, search->bins);
-        search->room.missing[k] = gbti_pair_subtract(search->nodes[k].sum, present);
-    }
-    return !sparse || search->outputs > 1 || (double)present.h >= search->room.rules->least_h;
-}
-
 static void gbti_search_group(const gbti_grower *grower, const gbti_workbench *bench,
                               const gbti_bud *bud, gbti_finding *finding, const gbti_group *group,
                               const gbti_pair *cells) {
     const uint32_t *allowed = gbti_node_features(grower, bud);
+    bool filtered = group->storage == GBTI_SPARSE && grower->outputs == 1;
     gbti_search search;
     search.params = &grower->plan->params;
     search.outputs = grower->outputs;
@@ -68,12 +53,13 @@ static void gbti_search_group(const gbti_grower *grower, const gbti_workbench *b
         const gbti_binned_feature *feature = &grower->binned->features[group->features[i]];
         search.feature = group->features[i];
         search.bins = feature->bins;
-        search.monotone = gbti_direction_of(grower, search.feature);
         search.cells = cells + feature->first_cell;
         if ((allowed && !gbti_has_bit(allowed, search.feature)) ||
-            !gbti_find_missing(&search, group->storage == GBTI_SPARSE)) {
+            (filtered && !gbti_rare_feature_may_win(&search))) {
             continue;
         }
+        search.monotone = gbti_direction_of(grower, search.feature);
+        gbti_find_missing(&search, group->storage == GBTI_SPARSE);
         if (feature->categorical) {
             gbti_search_categorical(&search);
         } else {

@@ -3,7 +3,7 @@
  * Features are gathered in groups. A dense group stores its bins row by row, half a cache line to a
  * row, and its part of a histogram fits the second-level cache. A sparse group lists each row's
  * cells. A feature's cells are its bins, then one for missing, then zeroes up to a whole cache
- * line. A sparse feature's cell for missing stays zero. */
+ * line. A sparse feature has no cell for missing. */
 
 #define GBTI_GROUP_BYTES 32
 #define GBTI_FULL_GROUP_BYTES GBTI_TUNED(GBTI_GROUP_BYTES, 14)
@@ -73,7 +73,8 @@ static size_t gbti_bin_bytes(gbti_storage storage) {
 }
 
 static inline size_t gbti_feature_cells(const gbti_binned_feature *feature) {
-    return gbti_divide_up((size_t)feature->bins + 1, GBTI_CELLS_PER_LINE) * GBTI_CELLS_PER_LINE;
+    size_t cells = (size_t)feature->bins + (feature->storage != GBTI_SPARSE);
+    return gbti_divide_up(cells, GBTI_CELLS_PER_LINE) * GBTI_CELLS_PER_LINE;
 }
 
 static inline uint32_t gbti_two_byte_bin(const uint8_t *bytes) {

@@ -59,6 +59,31 @@ static void gbti_begin_search(gbti_search *search) {
     gbti_raise_bar(search);
 }
 
+/* For a sparse feature and scalar leaves. Most fail this test, at a fraction of a scan's cost. */
+static inline bool gbti_rare_feature_may_win(const gbti_search *search) {
+    gbti_pair present = {0, 0};
+    int64_t positive_g = 0;
+    for (const gbti_pair *line = search->cells; line < search->cells + search->bins;
+         line += GBTI_CELLS_PER_LINE) {
+        GBTI_UNROLLED
+        for (size_t i = 0; i < GBTI_CELLS_PER_LINE; i++) {
+            present = gbti_pair_add(present, line[i]);
+            positive_g += line[i].g > 0 ? line[i].g : 0;
+        }
+    }
+    return gbti_rare_feature_may_reach(search->room.rules, present, positive_g, search->bar);
+}
+
+static inline void gbti_find_missing(const gbti_search *search, bool sparse) {
+    for (uint32_t k = 0; k < search->outputs; k++) {
+        const gbti_pair *cells = gbti_output_cells(search, k);
+        search->room.missing[k] =
+            sparse
+                ? gbti_pair_subtract(search->nodes[k].sum, gbti_total_of_cells(cells, search->bins))
+                : cells[search->bins];
+    }
+}
+
 static float gbti_gain_in_hand(const gbti_search *search) {
     const gbti_pair *left = search->room.left;
     if (search->outputs == 1) {

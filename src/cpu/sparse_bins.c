@@ -52,9 +52,9 @@ static void gbti_bin_entries(void *context, size_t begin, size_t end, size_t wor
 
 static void gbti_spread_entries(const gbti_binned *binned, uint32_t feature) {
     gbti_entry_cursor entries = gbti_entries_of(binned, feature);
-    uint16_t bins[GBTI_BINNING_ROWS];
-    for (size_t first = 0; first < binned->rows; first += GBTI_BINNING_ROWS) {
-        size_t count = gbti_min(GBTI_BINNING_ROWS, binned->rows - first);
+    uint16_t bins[GBTI_STRIP_ROWS];
+    for (size_t first = 0; first < binned->rows; first += GBTI_STRIP_ROWS) {
+        size_t count = gbti_min(GBTI_STRIP_ROWS, binned->rows - first);
         for (size_t i = 0; i < count; i++) {
             bins[i] = (uint16_t)entries.missing_bin;
         }

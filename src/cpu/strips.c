@@ -2,6 +2,14 @@
 
 #define GBTI_WIDEST_STRIP GBTI_TUNED(16, 3)
 #define GBTI_STRIP_ROWS GBTI_TUNED(256, 24)
+#define GBTI_STRIP_PREFETCH_ROWS 12
+/* Loops of this fixed length become vector instructions at -O2. */
+#define GBTI_VALUES_AT_ONCE 8
+
+/* A window of a dense matrix, column after column. */
+typedef struct gbti_strip_block {
+    float columns[GBTI_WIDEST_STRIP][GBTI_STRIP_ROWS];
+} gbti_strip_block;
 
 /* Some of a column's values, none of them missing, in the order of their rows. */
 typedef struct gbti_entries {
@@ -48,23 +56,75 @@ static void gbti_read_sparse_column(const gbt_matrix *x, size_t column, size_t l
     }
 }
 
+GBTI_INLINED void gbti_turn_rows(gbti_tile tile, size_t rows, size_t width,
+                                 gbti_strip_block *block) {
+    for (size_t i = 0; i < rows; i++) {
+        const float *row = tile.values + i * tile.stride;
+        const float *later =
+            tile.values + gbti_min(i + GBTI_STRIP_PREFETCH_ROWS, rows - 1) * tile.stride;
+        gbti_prefetch(later);
+        gbti_prefetch(later + width - 1);
+        GBTI_UNROLLED
+        for (size_t lane = 0; lane < width; lane++) {
+            block->columns[lane][i] = row[lane];
+        }
+    }
+}
+
+static void gbti_read_strip_block(const gbt_matrix *x, gbti_window window,
+                                  gbti_strip_block *block) {
+    float scratch[GBTI_STRIP_ROWS * GBTI_WIDEST_STRIP];
+    gbti_tile tile = gbti_matrix_tile(x, window, scratch);
+    if (window.columns == GBTI_WIDEST_STRIP) {
+        gbti_turn_rows(tile, window.rows, GBTI_WIDEST_STRIP, block);
+    } else {
+        gbti_turn_rows(tile, window.rows, window.columns, block);
+    }
+}
+
+static inline bool gbti_any_missing(const float *values, size_t count) {
+    uint32_t found[GBTI_VALUES_AT_ONCE] = {0};
+    size_t i = 0;
+    for (; i + GBTI_VALUES_AT_ONCE <= count; i += GBTI_VALUES_AT_ONCE) {
+        for (size_t k = 0; k < GBTI_VALUES_AT_ONCE; k++) {
+            found[k] |= gbti_is_missing(values[i + k]);
+        }
+    }
+    uint32_t any = 0;
+    for (size_t k = 0; k < GBTI_VALUES_AT_ONCE; k++) {
+        any |= found[k] | (i + k < count && gbti_is_missing(values[i + k]));
+    }
+    return any != 0;
+}
+
+/* Closes the gaps in `values`, and lists the rows that are left. */
+static gbti_entries gbti_drop_missing(float *values, gbti_window window, uint32_t *rows) {
+    gbti_entries entries = {values, rows, 0};
+    for (size_t i = 0; i < window.rows; i++) {
+        float value = values[i];
+        values[entries.count] = value;
+        rows[entries.count] = (uint32_t)(window.first_row + i);
+        entries.count += !gbti_is_missing(value);
+    }
+    return entries;
+}
+
 static void gbti_read_dense_strip(const gbt_matrix *x, size_t first, size_t end,
                                   gbti_entry_visitor visit, void *context) {
-    float scratch[GBTI_STRIP_ROWS * GBTI_WIDEST_STRIP];
-    float values[GBTI_STRIP_ROWS];
-    uint32_t rows[GBTI_STRIP_ROWS];
+    gbti_strip_block block;
+    uint32_t all_rows[GBTI_STRIP_ROWS];
+    uint32_t some_rows[GBTI_STRIP_ROWS];
     for (size_t row = 0; row < x->rows; row += GBTI_STRIP_ROWS) {
         gbti_window window = {row, gbti_min(GBTI_STRIP_ROWS, x->rows - row), first, end - first};
-        gbti_tile tile = gbti_matrix_tile(x, window, scratch);
+        gbti_read_strip_block(x, window, &block);
+        for (uint32_t i = 0; i < GBTI_STRIP_ROWS; i++) {
+            all_rows[i] = (uint32_t)row + i;
+        }
         for (size_t lane = 0; lane < window.columns; lane++) {
-            size_t count = 0;
-            for (size_t i = 0; i < window.rows; i++) {
-                float value = tile.values[i * tile.stride + lane];
-                values[count] = value;
-                rows[count] = (uint32_t)(row + i);
-                count += !gbti_is_missing(value);
+            gbti_entries entries = {block.columns[lane], all_rows, window.rows};
+            if (gbti_any_missing(entries.values, entries.count)) {
+                entries = gbti_drop_missing(block.columns[lane], window, some_rows);
             }
-            gbti_entries entries = {values, rows, count};
             visit(context, lane, entries);
         }
     }

@@ -4,7 +4,7 @@
 typedef struct gbti_survey {
     size_t present;  /* values */
     size_t weighted; /* those in rows that have weight */
-    uint32_t largest_key;
+    float largest;   /* 0 if there is no value */
     bool untrainable;
     /* The distinct keys of the weighted values, in no order, until there are more than max_bin. */
     uint32_t *distinct;
@@ -35,15 +35,20 @@ typedef struct gbti_survey_strip {
     uint32_t table_bits;
 } gbti_survey_strip;
 
-/* Returns whether the key is new. */
+/* Returns whether the key is new. Most keys are known, and in one of their first two slots, so
+ * those are tested without a branch between them. */
 static inline bool gbti_remember_key(uint32_t *table, uint32_t bits, uint32_t key) {
     uint32_t slot = (key ^ key >> 15) * 0x9e3779b1u >> (32 - bits);
-    while (table[slot] != key) {
-        if (table[slot] == 0) {
-            table[slot] = key;
+    uint32_t in_first = table[slot] ^ key;
+    uint32_t in_second = table[slot ^ 1] ^ key;
+    if ((in_first < in_second ? in_first : in_second) == 0) {
+        return false;
+    }
+    for (uint32_t probe = 0; table[slot ^ probe] != key; probe++) {
+        if (table[slot ^ probe] == 0) {
+            table[slot ^ probe] = key;
             return true;
         }
-        slot = (slot + 1) & ((1u << bits) - 1);
     }
     return false;
 }
@@ -64,18 +69,46 @@ static void gbti_survey_distinct(const gbti_survey_strip *strip, size_t lane, gb
     survey->distinct_count = count;
 }
 
+typedef struct gbti_value_range {
+    float least, most;
+} gbti_value_range;
+
+/* `count` is not 0. */
+static gbti_value_range gbti_range_of(const float *values, size_t count) {
+    float least[GBTI_VALUES_AT_ONCE];
+    float most[GBTI_VALUES_AT_ONCE];
+    for (size_t k = 0; k < GBTI_VALUES_AT_ONCE; k++) {
+        least[k] = most[k] = values[count - gbti_min(k + 1, count)];
+    }
+    for (size_t i = 0; i + GBTI_VALUES_AT_ONCE <= count; i += GBTI_VALUES_AT_ONCE) {
+        for (size_t k = 0; k < GBTI_VALUES_AT_ONCE; k++) {
+            least[k] = least[k] < values[i + k] ? least[k] : values[i + k];
+            most[k] = most[k] > values[i + k] ? most[k] : values[i + k];
+        }
+    }
+    gbti_value_range range = {least[0], most[0]};
+    for (size_t k = 1; k < GBTI_VALUES_AT_ONCE; k++) {
+        range.least = least[k] < range.least ? least[k] : range.least;
+        range.most = most[k] > range.most ? most[k] : range.most;
+    }
+    return range;
+}
+
 static void gbti_survey_entries(void *context, size_t lane, gbti_entries entries) {
     const gbti_survey_strip *strip = (const gbti_survey_strip *)context;
-    const gbti_survey_job *job = strip->job;
-    const float *weights = job->source->weights;
-    uint32_t category_limit = job->source->category_limits[strip->first_column + lane];
-    gbti_survey *survey = &job->surveys[strip->first_column + lane];
-    uint32_t largest_key = survey->largest_key;
-    size_t trainable = 0;
-    for (size_t i = 0; i < entries.count; i++) {
-        uint32_t key = gbti_sort_key(entries.values[i]);
-        largest_key = key > largest_key ? key : largest_key;
-        trainable += gbti_is_trainable(entries.values[i], category_limit > 0, category_limit);
+    const float *weights = strip->job->source->weights;
+    uint32_t category_limit = strip->job->source->category_limits[strip->first_column + lane];
+    gbti_survey *survey = &strip->job->surveys[strip->first_column + lane];
+    if (entries.count == 0) {
+        return;
+    }
+    gbti_value_range range = gbti_range_of(entries.values, entries.count);
+    bool trainable = gbti_is_finite(range.least) && gbti_is_finite(range.most);
+    for (size_t i = 0; category_limit > 0 && i < entries.count; i++) {
+        trainable = trainable && gbti_is_trainable(entries.values[i], true, category_limit);
+    }
+    if (survey->present == 0 || range.most > survey->largest) {
+        survey->largest = range.most;
     }
     size_t weightless = 0;
     for (size_t i = 0; weights && i < entries.count; i++) {
@@ -83,8 +116,7 @@ static void gbti_survey_entries(void *context, size_t lane, gbti_entries entries
     }
     survey->present += entries.count;
     survey->weighted += entries.count - weightless;
-    survey->largest_key = largest_key;
-    survey->untrainable = survey->untrainable || trainable < entries.count;
+    survey->untrainable = survey->untrainable || !trainable;
     if (category_limit == 0) {
         gbti_survey_distinct(strip, lane, survey, entries);
     }

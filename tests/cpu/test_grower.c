@@ -273,9 +273,9 @@ static void sorting_is_stable(void) {
     };
     uint32_t room[4][MOST];
     uint64_t want[MOST];
-    for (uint32_t count = 0; count <= MOST; count += 20) {
+    for (uint32_t count = 0; count <= MOST; count += 21) {
         for (uint32_t i = 0; i < count; i++) {
-            room[0][i] = gbti_draw_below(count, i, 50) * (count % 40 ? 0x04813579u : 0x1000u);
+            room[0][i] = gbti_draw_below(count, i, 50) * (count % 2 ? 0x04813579u : 0x1000u);
             room[1][i] = i;
             want[i] = (uint64_t)room[0][i] << 32 | i;
         }
