@@ -188,7 +188,7 @@ GBTI_RULE double gbti_loss(const gbti_metric *metric, const gbti_task *task, uin
     double residual = prediction - label;
     switch (metric->kind) {
     case GBTI_RMSLE:
-        residual = gbti_log1p(residual / (label + 1));
+        residual = gbti_log_residual(prediction, label);
         return gbti_mul(residual, residual);
     case GBTI_MAE:
         return fabs(residual);
