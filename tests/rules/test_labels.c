@@ -29,6 +29,21 @@ static void a_bad_label_is_named_by_its_row(void) {
         {"objective=multi:softmax", {0, 1, 1.5f, 2}, "row 2 is 1.5"},
         {"objective=multi:softmax", {-1, 1, 0, 2}, "row 0 is -1"},
         {"objective=multi:softmax", {0, 1, 0, 1e30f}, "row 3 is 1e30"},
+        {"objective=count:poisson", {0, 1, -2, 1}, "row 2 is -2; count:poisson takes no negative"},
+        {"objective=reg:tweedie", {-1, 1, 2, 1}, "row 0 is -1; reg:tweedie takes no negative"},
+        {"objective=reg:gamma", {1e-40f, 0, 2, 1}, "row 1 is 0; reg:gamma takes labels above 0"},
+        {"objective=reg:squaredlogerror", {0, -0.99f, -1, 1}, "row 2 is -1; reg:squaredlogerror"},
+        {"objective=binary:hinge",
+         {0, 1, 0.5f, 1},
+         "row 2 is 0.5; binary:hinge takes the labels 0 and 1"},
+        {"objective=binary:logitraw", {0, 1, 1, 2}, "row 3 is 2; binary:logitraw"},
+        {"objective=rank:ndcg", {0, 1.5f, 2, 1}, "row 1 is 1.5; rank:ndcg takes whole numbers"},
+        {"objective=rank:ndcg", {0, 31, 32, 1}, "row 2 is 32"},
+        {"objective=rank:ndcg ndcg_exp_gain=0", {0, 1.5f, 32, -1}, "row 3 is -1"},
+        {"objective=rank:map", {0, 1, 2, 1}, "row 2 is 2; rank:map takes the labels 0 and 1"},
+        {"objective=rank:pairwise", {0, 1, 0.5f, 1}, "row 2 is 0.5; ndcg@32 takes"},
+        {"objective=survival:aft", {1, 2, 3, 4}, "needs each row's upper bound"},
+        {"eval_metric=pre@2", {0, 1, 2, 1}, "row 2 is 2; pre@2 takes"},
         {"eval_metric=auc", {0, 1, 2, 1}, "row 2 is 2; auc takes labels from 0 to 1"},
         {"eval_metric=logloss", {0, -3, 0, 1}, "row 1 is -3; logloss takes"},
     };
@@ -42,6 +57,20 @@ static void a_setting_must_suit_the_objective(void) {
     static const char *const cases[][2] = {
         {"eval_metric=mlogloss", "mlogloss does not suit reg:squarederror"},
         {"objective=multi:softprob eval_metric=rmse", "rmse does not suit multi:softprob"},
+        {"objective=survival:cox eval_metric=ndcg", "ndcg does not suit survival:cox"},
+        {"objective=reg:quantileerror quantile_alpha=0,1 eval_metric=auc", "has several outputs"},
+        {"eval_metric=aft-nloglik", "aft-nloglik needs objective=survival:aft"},
+        {"objective=reg:quantileerror", "needs 1 to 128 values in quantile_alpha, not 0"},
+        {"objective=reg:quantileerror quantile_alpha=[0.5,0.2]",
+         "value 1 of quantile_alpha is 0.2"},
+        {"objective=reg:expectileerror expectile_alpha=1.5", "value 0 of expectile_alpha is 1.5"},
+        {"objective=binary:hinge scale_pos_weight=2", "scale_pos_weight has no effect"},
+        {"lambdarank_unbiased=true", "lambdarank_unbiased has no effect"},
+        {"huber_slope=2", "huber_slope has no effect"},
+        {"objective=rank:map ndcg_exp_gain=false", "ndcg_exp_gain has no effect"},
+        {"objective=rank:map lambdarank_bias_norm=2", "lambdarank_bias_norm has no effect"},
+        {"booster=gblinear max_delta_step=1", "max_delta_step has no effect"},
+        {"objective=count:poisson base_score=0", "base_score is 0"},
         {"objective=binary:logistic base_score=1.5", "base_score is 1.5"},
     };
     for (size_t i = 0; i < sizeof cases / sizeof *cases; i++) {
@@ -49,7 +78,62 @@ static void a_setting_must_suit_the_objective(void) {
     }
 }
 
+static void a_metric_with_a_wrong_suffix_is_refused(void) {
+    static const char *const cases[][2] = {
+        {"rmse@2", "nothing after its name"},
+        {"auc-", "no '-' at its end"},
+        {"error@", "only a number"},
+        {"error@0.5x", "only a number"},
+        {"error@nan", "only a number"},
+        {"tweedie-nloglik", "a power from 1"},
+        {"tweedie-nloglik@2", "a power from 1"},
+        {"ams", "a share from 0 to 1"},
+        {"ndcg@0", "a whole number of ranks"},
+        {"map@2.5-", "a whole number of ranks"},
+        {"pre@1e10", "a whole number of ranks"},
+        {"ndgc@5", "did you mean 'ndcg'"},
+        {"-", "unknown eval_metric"},
+        {"error@0.500000000000000000000000000000000000000000000", "is too long"},
+    };
+    gbt_data *data = gbt_data_create(gbt_dense(feature, ROWS, 1), feature, NULL, NULL);
+    gbt_model *model = trained("num_round=1", data);
+    for (size_t i = 0; i < sizeof cases / sizeof *cases; i++) {
+        gbt_evaluation result;
+        gbt_error error;
+        gbt_evaluate(model, data, cases[i][0], NULL, &result, &error);
+        CHECK_ERROR(error, GBT_ERROR_PARAMETER, cases[i][1]);
+    }
+    gbt_model_free(model);
+    gbt_data_free(data);
+}
+
+static void what_goes_with_the_labels_is_checked_too(void) {
+    static const float labels[2 * ROWS] = {0, 1, 0, 1, 0, 1, 1, 0};
+    static const float negative[ROWS] = {1, 1, -1, 1};
+    static const int64_t scattered[ROWS] = {7, 8, 8, 7};
+    static const int64_t together[ROWS] = {7, 7, 8, 8};
+    const char *aft = "objective=survival:aft";
+    const char *rank = "objective=rank:ndcg";
+    expect_refusal(aft, labels, &(gbt_data_options){.label_upper = labels}, GBT_ERROR_DATA,
+                   "the upper bound of row 0 is 0; survival:aft takes times above 0");
+    expect_refusal(aft, negative, &(gbt_data_options){.label_upper = feature}, GBT_ERROR_DATA,
+                   "the label of row 2 is -1");
+    expect_refusal(aft, feature, &(gbt_data_options){.label_upper = negative}, GBT_ERROR_DATA,
+                   "the upper bound of row 1 is 1");
+    expect_refusal(rank, labels, &(gbt_data_options){.query_ids = scattered}, GBT_ERROR_DATA,
+                   "row 3");
+    expect_refusal(rank, labels, &(gbt_data_options){.weights = feature}, GBT_ERROR_DATA,
+                   "the weight of row 1 differs");
+    expect_refusal(rank, labels, &(gbt_data_options){.label_columns = 2}, GBT_ERROR_UNSUPPORTED,
+                   "takes one label column");
+    expect_refusal("eval_metric=auc", labels,
+                   &(gbt_data_options){.label_columns = 2, .query_ids = together},
+                   GBT_ERROR_UNSUPPORTED, "with query ids auc takes one output");
+}
+
 int main(void) {
+    RUN(a_metric_with_a_wrong_suffix_is_refused);
+    RUN(what_goes_with_the_labels_is_checked_too);
     RUN(a_bad_label_is_named_by_its_row);
     RUN(a_setting_must_suit_the_objective);
     return test_status();

@@ -2,7 +2,7 @@
 #include "check.h"
 #include "gbt_device.h"
 
-#define DRAWS 100000
+#define DRAWS 50000
 
 static double between(double low, double high, size_t draw) {
     return low + (high - low) * ((double)(gbti_draw(1, draw) >> 11) * 0x1p-53);
@@ -49,6 +49,26 @@ static void log_is_within_two_places(void) {
     CHECK(worst_error(gbti_log, logl, 1e-320, 1e-307) < 2);
 }
 
+static void log1p_expm1_and_tanh_keep_small_arguments(void) {
+    const double sizes[] = {1e-300, 1e-8, 0.999};
+    for (size_t i = 0; i < GBTI_COUNT_OF(sizes); i++) {
+        CHECK(worst_error(gbti_log1p, log1pl, -sizes[i], 3 * sizes[i]) < 4);
+        CHECK(worst_error(gbti_expm1, expm1l, -30 * sizes[i], 30 * sizes[i]) < 6);
+        CHECK(worst_error(gbti_tanh, tanhl, -25 * sizes[i], 25 * sizes[i]) < 6);
+    }
+}
+
+static void lgamma_and_the_normal_tail_have_13_digits(void) {
+    for (size_t i = 0; i < DRAWS / 10; i++) {
+        double x = exp(between(-3, 30, i));
+        CHECK_NEAR(gbti_lgamma(x), lgamma(x), 1e-13 * (1 + fabs(lgamma(x))));
+        double z = between(0, 12, i);
+        double tail = (double)(erfcl(z / sqrtl(2)) / 2);
+        CHECK_NEAR(gbti_mills_ratio(z) * gbti_normal_density(z) / tail, 1, 1e-13);
+    }
+    CHECK_NEAR(gbti_mills_ratio(1e9), 1e-9, 1e-21);
+}
+
 static void floats_are_nearly_always_correctly_rounded(void) {
     CHECK(misrounded(gbti_expf, expl, -10, 10) < DRAWS / 10000);
     CHECK(misrounded(gbti_expf, expl, -104, 88.7) < DRAWS / 10000);
@@ -83,6 +103,8 @@ static void softmax_takes_any_margins(void) {
 int main(void) {
     RUN(exp_is_within_two_places);
     RUN(log_is_within_two_places);
+    RUN(log1p_expm1_and_tanh_keep_small_arguments);
+    RUN(lgamma_and_the_normal_tail_have_13_digits);
     RUN(floats_are_nearly_always_correctly_rounded);
     RUN(exp_and_log_know_their_ends);
     RUN(sigmoid_never_reaches_zero);

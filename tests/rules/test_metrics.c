@@ -4,6 +4,7 @@
 #include "trial.h"
 
 #include <math.h>
+#include <stdlib.h>
 
 #define ROWS 1500
 
@@ -43,6 +44,63 @@ static void auc_of_one_class_is_not_a_number(void) {
     gbt_model_free(run.model);
 }
 
+/* With many ties, which span the blocks that the risks are added in. */
+static void cox_nloglik_is_the_partial_likelihood(void) {
+    static float times[ROWS];
+    for (size_t row = 0; row < ROWS; row++) {
+        times[row] = (4 - table.classes[row]) * (row % 3 ? 1.0f : -1.0f);
+    }
+    trial run =
+        try_training("objective=survival:cox num_round=3", sample_matrix(&table), times, NULL);
+    float *margins = predictions_of(run.model, sample_matrix(&table), GBT_OUTPUT_MARGIN);
+    double total = 0;
+    double events = 0;
+    for (size_t i = 0; i < ROWS; i++) {
+        double at_risk = 0;
+        for (size_t j = 0; times[i] > 0 && j < ROWS; j++) {
+            at_risk += fabsf(times[j]) >= times[i] ? exp((double)margins[j]) : 0;
+        }
+        total += times[i] > 0 ? log(at_risk) - margins[i] : 0;
+        events += times[i] > 0;
+    }
+    CHECK_NEAR(run.score, total / events, 1e-12);
+    free(margins);
+    gbt_model_free(run.model);
+}
+
+/* The score before any tree has moved the margins. */
+static double score_of(const char *settings, const float *labels, size_t rows,
+                       gbt_data_options options) {
+    trial run = try_training(settings, gbt_dense(table.targets, rows, 1), labels, &options);
+    CHECK_OK(run.error);
+    gbt_model_free(run.model);
+    return run.score;
+}
+
+/* XGBoost drops the weight of the query with no hit, and takes logarithms of raw margins. */
+static void faults_of_xgboost_are_not_copied(void) {
+    const float labels[] = {0, 0, 0, 1};
+    const float weights[] = {3, 3, 1, 1};
+    const float margins[] = {0, 0, 2, -1};
+    const int64_t ids[] = {0, 0, 1, 1};
+    gbt_data_options options = {.weights = weights, .query_ids = ids, .base_margin = margins};
+    CHECK_NEAR(score_of("num_round=1 eta=0 objective=rank:ndcg", labels, 4, options),
+               (3 + 1 / log2(3)) / 4, 1e-15);
+    CHECK_NEAR(score_of("num_round=1 eta=0 objective=binary:logitraw", labels, 4, options),
+               (6 * log(2) + log(1 + exp(2)) + log(1 + exp(1))) / 8, 1e-7);
+}
+
+static void rmsle_and_the_tweedie_loss_at_power_1(void) {
+    const float labels[] = {0, 3};
+    const float margins[] = {1, 1};
+    gbt_data_options options = {.base_margin = margins};
+    CHECK_NEAR(score_of("num_round=1 eta=0 objective=reg:squaredlogerror", labels, 2, options),
+               log(2), 1e-15);
+    CHECK_NEAR(score_of("num_round=1 eta=0 objective=reg:tweedie tweedie_variance_power=1", labels,
+                        2, options),
+               exp(1) - 1.5, 1e-6);
+}
+
 /* Summed in doubles from the left, the mean of these would be 0. */
 static void the_intercept_loses_no_label(void) {
     const float labels[] = {1e30f, 3, 5, -1e30f};
@@ -67,7 +125,11 @@ static gbt_status train_and_score(const gbt_allocator *allocator, void *settings
 static void a_failed_allocation_is_reported(void) {
     static char settings[][96] = {
         "num_round=1 objective=multi:softprob eval_metric=auc,merror",
-        "num_round=1 objective=binary:logistic",
+        "num_round=1 objective=binary:hinge eval_metric=ams@0.5",
+        "num_round=1 objective=reg:quantileerror quantile_alpha=0.5",
+        "num_round=1 objective=reg:expectileerror expectile_alpha=0.5",
+        "num_round=1 objective=survival:cox",
+        "num_round=1 objective=rank:map lambdarank_unbiased=1",
     };
     for (size_t i = 0; i < sizeof settings / sizeof *settings; i++) {
         sweep_allocations(train_and_score, settings[i]);
@@ -78,6 +140,9 @@ int main(void) {
     table = sample_table_make(ROWS, 1);
     RUN(auc_is_the_share_of_pairs_in_order);
     RUN(auc_of_one_class_is_not_a_number);
+    RUN(cox_nloglik_is_the_partial_likelihood);
+    RUN(faults_of_xgboost_are_not_copied);
+    RUN(rmsle_and_the_tweedie_loss_at_power_1);
     RUN(the_intercept_loses_no_label);
     RUN(a_failed_allocation_is_reported);
     sample_table_free(table);

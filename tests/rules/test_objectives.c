@@ -166,8 +166,28 @@ static void vector_kernels_give_the_bits_of_the_rules(void) {
     }
 }
 
+/* XGBoost's 1 - cdf rounds to 0 out here. The slope is that of an event at the bound. */
+static void aft_keeps_its_slope_far_out_in_a_tail(void) {
+    gbti_task task = {.aft_distribution = GBTI_AFT_NORMAL, .aft_scale = 1};
+    gbti_gradient late = gbti_aft_derivatives(&task, (gbti_aft_bounds){10, INFINITY});
+    gbti_gradient early = gbti_aft_derivatives(&task, (gbti_aft_bounds){-INFINITY, -10});
+    CHECK_NEAR(late.g, -(10 + 1e-1 - 2e-3 + 10e-5), 1e-5);
+    CHECK(early.g == -late.g && early.h == late.h && late.h > 0.99f && late.h < 1);
+    for (task.aft_distribution = 0; task.aft_distribution <= GBTI_AFT_EXTREME;
+         task.aft_distribution++) {
+        for (int doublings = 2; doublings < 200; doublings++) {
+            double z = ldexp(1, doublings);
+            late = gbti_aft_derivatives(&task, (gbti_aft_bounds){z, 2 * z});
+            early = gbti_aft_derivatives(&task, (gbti_aft_bounds){-INFINITY, -z});
+            CHECK(late.g >= -15 && late.g < -0.9f && late.h > 0 && late.h <= 15);
+            CHECK(early.g <= 15 && early.g > 0.9f && early.h > 0 && early.h <= 15);
+        }
+    }
+}
+
 int main(void) {
     run_fixtures("tests/rules/fixtures/objectives.txt", agrees_with_xgboost);
     RUN(vector_kernels_give_the_bits_of_the_rules);
+    RUN(aft_keeps_its_slope_far_out_in_a_tail);
     return test_status();
 }
