@@ -1594,9 +1594,15 @@ GBTI_RULE gbti_gradient gbti_entropy_derivatives(float p, float label, float cur
     return gbti_gradient_of(p - label, gbti_at_leastf(h, GBTI_LEAST_PROBABILITY));
 }
 
+/* ln(1 + prediction) - ln(1 + label), by one logarithm. */
+GBTI_RULE double gbti_log_residual(double prediction, double label) {
+    double excess = (prediction - label) / (label + 1);
+    return excess > -0.5 ? gbti_log1p(excess) : gbti_log((prediction + 1) / (label + 1));
+}
+
 GBTI_RULE gbti_gradient gbti_squared_log_derivatives(float margin, double label) {
     double kept = gbti_at_leastf(margin, GBTI_EPSILON - 1);
-    double residual = gbti_log1p((kept - label) / (label + 1));
+    double residual = gbti_log_residual(kept, label);
     double h = (1 - residual) / gbti_mul(kept + 1, kept + 1);
     return gbti_gradient_of(residual / (kept + 1), gbti_at_least(h, GBTI_EPSILON));
 }
@@ -2103,7 +2109,7 @@ GBTI_RULE double gbti_loss(const gbti_metric *metric, const gbti_task *task, uin
     double residual = prediction - label;
     switch (metric->kind) {
     case GBTI_RMSLE:
-        residual = gbti_log1p(residual / (label + 1));
+        residual = gbti_log_residual(prediction, label);
         return gbti_mul(residual, residual);
     case GBTI_MAE:
         return fabs(residual);

@@ -1,17 +1,21 @@
 # make bench                  time training against XGBoost and LightGBM, which PYTHON must have
 # make bench-read             time reading CSV against pandas
+# make bench-objectives       time every objective against XGBoost
 # make GPU=nvidia bench-gpu   the same on the GPU, against XGBoost
 # make GPU=nvidia bench-kit   put all that a host with no compiler needs in $(BUILD)/bench-kit
 #
 # BENCH='tall wide --peers xgboost --threads 2 --turns 1' chooses; BENCH=--help lists the choices.
 # pack_gpu_peers.py packs the peers for a GPU host with no network.
 
-.PHONY: bench bench-read bench-gpu bench-kit
+.PHONY: bench bench-read bench-objectives bench-gpu bench-kit
 bench: shared
 	@$(PYTHON_ENVIRONMENT) $(PYTHON) tests/bench/train.py $(BENCH)
 
 bench-read: shared
 	@$(PYTHON_ENVIRONMENT) $(PYTHON) tests/bench/read.py $(BENCH)
+
+bench-objectives: shared
+	@$(PYTHON_ENVIRONMENT) $(PYTHON) tests/bench/objectives.py $(BENCH)
 
 bench-gpu: shared
 	$(if $(GPU),,$(error name the kind of card: make GPU=amd bench-gpu, or GPU=nvidia))

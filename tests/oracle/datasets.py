@@ -8,6 +8,8 @@ import numpy as np
 
 FOLDER = Path(os.environ["DATA"]) if os.environ.get("DATA") else None
 Table = tuple[Any, np.ndarray]
+# On so few rows, a slight shift of the cuts can move XGBoost's own loss by more than 1%.
+SMALL_TEST_SET = 1000
 
 
 def if_given(*names: str) -> list[str]:

@@ -1,4 +1,5 @@
 # make test-oracle   compare with XGBoost itself, which PYTHON must have, with pandas and pyarrow
+# make quality       compare test metrics with XGBoost's on all the datasets in DATA
 #
 # DATA=folder adds the real datasets that it holds (see datasets.py). ONLY=word picks files, and
 # CASE=word picks cases in them.
@@ -25,3 +26,7 @@ $(BUILD)/shared/gbt.i: $(PACKED)/gbt.h
 test-oracle: $(SHARED) $(BUILD)/gbt $(BUILD)/examples/serve
 	@$(PYTHON_ENVIRONMENT) OMP_WAIT_POLICY=passive PYTHON='$(PYTHON)' CASE='$(CASE)' \
 		sh tests/run.sh $(call only,$(sort $(wildcard tests/oracle/test_*.py)))
+
+.PHONY: quality
+quality: $(SHARED)
+	@$(PYTHON_ENVIRONMENT) $(PYTHON) tests/oracle/quality.py $(CASE)

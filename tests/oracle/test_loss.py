@@ -18,8 +18,6 @@ TASKS = {
     "letter": ({"objective": "multi:softprob", "num_class": 26}, 50),
 }
 COMMON = {"eta": 0.1, "max_depth": 6, "nthread": 1}
-# On so few rows, a slight shift of the cuts can move XGBoost's own loss by more than 1%.
-SMALL_TEST_SET = 1000
 
 
 def xgboost_loss(params, rounds, train, test):
@@ -34,7 +32,7 @@ def check_loss(name, params, rounds, train, test):
     theirs = xgboost_loss(params, rounds, train, test)
     print(f"  {name}: gbt {ours:.6g}, XGBoost {theirs:.6g} ({ours / theirs - 1:+.2%})")
     allowed = 1.01 * theirs
-    if ours > allowed and len(test[1]) < SMALL_TEST_SET:
+    if ours > allowed and len(test[1]) < datasets.SMALL_TEST_SET:
         nearby = [params | {"max_bin": bins} for bins in range(252, 256)]
         allowed = max(xgboost_loss(near, rounds, train, test) for near in nearby)
         print(f"  with max_bin from 252 to 255, XGBoost's is up to {allowed:.6g}")
