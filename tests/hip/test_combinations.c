@@ -1,0 +1,168 @@
+/* Drawn combinations of task, parameters and data give the same bytes on one thread, on several and
+ * on the GPU. $GBT_TEST_SEED draws others, and $GBT_TEST_DRAWS says how many. */
+
+#include "both_devices.h"
+#include "tasks.h"
+
+#include "gbt_device.h"
+
+#include <stdio.h>
+
+#ifdef GBTI_TINY_SIZES
+#define USUAL_DRAWS 40
+#else
+#define USUAL_DRAWS 300
+#endif
+
+/* From each group, a combination takes one setting or none. */
+static const char *const choices[][4] = {
+    {"max_depth=1", "max_depth=7", "max_depth=0 max_leaves=11", "max_leaves=5"},
+    {"grow_policy=lossguide"},
+    {"max_bin=2", "max_bin=256", "max_bin=300"},
+    {"tree_method=approx"},
+    {"multi_strategy=multi_output_tree"},
+    {"lambda=0 min_child_weight=0", "alpha=0.5", "gamma=0.3", "min_child_weight=5"},
+    {"max_delta_step=0.2", "eta=1"},
+    {"max_cat_to_onehot=64", "max_cat_to_onehot=1 max_cat_threshold=3"},
+    {"subsample=0.6", "subsample=0.4 sampling_method=gradient_based"},
+    {"colsample_bytree=0.7", "colsample_bylevel=0.5", "colsample_bynode=0.5",
+     "colsample_bytree=0.8 colsample_bylevel=0.8 colsample_bynode=0.8"},
+    {"monotone_constraints=(1,-1,1,-1)"},
+    {"interaction_constraints=[[0,1,7],[1,2,3],[8,5]]"},
+    {"num_parallel_tree=2"},
+    {"rate_drop=0.5", "one_drop=1 normalize_type=forest"},
+    {"boost_from_average=0"},
+};
+
+typedef struct dice {
+    uint64_t stream, throws;
+} dice;
+
+static uint32_t roll(dice *die, size_t sides) {
+    return gbti_draw_below(die->stream, die->throws++, (uint32_t)sides);
+}
+
+static void append(char *settings, size_t size, const char *more) {
+    size_t used = strlen(settings);
+    snprintf(settings + used, size - used, " %s", more);
+}
+
+static void draw_settings(dice *die, const learning_task *task, char *settings, size_t size) {
+    snprintf(settings, size, "num_round=3 max_depth=3 max_bin=16 seed=%u", roll(die, 1000));
+    append(settings, size, task->settings);
+    for (size_t group = 0; group < GBTI_COUNT_OF(choices); group++) {
+        size_t count = 0;
+        while (count < GBTI_COUNT_OF(choices[0]) && choices[group][count]) {
+            count++;
+        }
+        if (roll(die, 3) == 0) {
+            append(settings, size, choices[group][roll(die, count)]);
+        }
+    }
+}
+
+/* Enough empty columns that the GPU keeps the matrix sparse. */
+#define SPARSE_WIDTH (9 * SAMPLE_COLUMNS)
+
+typedef struct drawn_data {
+    sample_table table;
+    uint32_t *words; /* a sparse matrix's starts and indices */
+    gbt_data *data;
+} drawn_data;
+
+static drawn_data make_data(size_t rows, uint64_t seed, task_labels labels, bool weighted,
+                            bool sparse) {
+    drawn_data made = {sample_table_make(rows, seed), NULL, NULL};
+    gbt_matrix x = sample_matrix(&made.table);
+    made.table.weights[0] = 1; /* so that even one row has some weight */
+    if (sparse) {
+        made.words = malloc((rows + 1 + rows * SAMPLE_COLUMNS) * sizeof(uint32_t));
+        uint32_t *indices = made.words + rows + 1;
+        for (uint32_t row = 0; row <= rows; row++) {
+            made.words[row] = row * SAMPLE_COLUMNS;
+        }
+        for (uint32_t entry = 0; entry < rows * SAMPLE_COLUMNS; entry++) {
+            indices[entry] = entry % SAMPLE_COLUMNS;
+        }
+        gbt_sparse arrays = {made.words, GBT_U32, indices, GBT_U32, x.values, GBT_F32};
+        x = gbt_csr(arrays, rows, SPARSE_WIDTH);
+    }
+    made.data = task_data(&made.table, x, labels, weighted);
+    return made;
+}
+
+static void free_data(drawn_data made) {
+    gbt_data_free(made.data);
+    free(made.words);
+    sample_table_free(made.table);
+}
+
+static gbt_error failure_of(training_run run) {
+    gbt_error error;
+    gbt_model_free(gbt_train(&run.params, run.train, run.valid, &error));
+    return error;
+}
+
+/* Returns whether the combination trains at all. If not, every way must give the same reason. */
+static bool check_every_way(training_run run, int threads, const char *settings) {
+    training_run others[] = {run, run};
+    run.params.nthread = 1;
+    others[0].params.nthread = threads;
+    others[1].params.device.kind = GBT_GPU;
+    gbt_error refused = failure_of(run);
+    for (size_t i = 0; i < GBTI_COUNT_OF(others); i++) {
+        bool alike = refused.status == GBT_OK
+                         ? check_same_runs(run, others[i])
+                         : CHECK_TEXT(failure_of(others[i]).message, refused.message);
+        if (!alike) {
+            printf("  on %s, with %s\n", i == 0 ? "several threads" : "the GPU", settings);
+        }
+    }
+    return refused.status == GBT_OK;
+}
+
+static bool check_combination(uint64_t seed, size_t draw) {
+    dice die = {gbti_draw(seed, draw), 0};
+    const learning_task *task = &tasks[(seed + draw) % task_count];
+    const size_t lengths[] = {1 + roll(&die, 20), 64, 257, GPU_ROWS(100 + roll(&die, 400))};
+    const size_t rows = lengths[gbti_min(roll(&die, 6), 3)];
+    const bool weighted = roll(&die, 2);
+    const bool sparse = roll(&die, 4) == 0;
+    char settings[1024];
+    draw_settings(&die, task, settings, sizeof settings);
+    drawn_data train = make_data(rows, die.stream, task->labels, weighted, sparse);
+    drawn_data valid = make_data(rows / 2 + 1, die.stream + 1, task->labels, weighted, sparse);
+    training_run run = {params_from(settings), train.data, valid.data, NULL};
+
+    char about[128];
+    snprintf(about, sizeof about, "(draw %zu: %zu rows, weighted %d, sparse %d)", draw, rows,
+             weighted, sparse);
+    append(settings, sizeof settings, about);
+    bool trains = check_every_way(run, 2 + (int)roll(&die, 7), settings);
+    free_data(train);
+    free_data(valid);
+    return trains;
+}
+
+static size_t from_environment(const char *name, size_t usual) {
+    const char *text = getenv(name);
+    return text ? (size_t)strtoul(text, NULL, 10) : usual;
+}
+
+static void drawn_combinations(void) {
+    const size_t seed = from_environment("GBT_TEST_SEED", 0);
+    const size_t draws = from_environment("GBT_TEST_DRAWS", USUAL_DRAWS);
+    size_t trained = 0;
+    for (size_t draw = 0; draw < draws; draw++) {
+        trained += check_combination(seed, draw);
+    }
+    /* Agreeing on a refusal proves little, so most must train. */
+    if (!CHECK(4 * trained >= 3 * draws)) {
+        printf("  only %zu of %zu trained\n", trained, draws);
+    }
+}
+
+int main(void) {
+    RUN(drawn_combinations);
+    return test_status();
+}
