@@ -982,9 +982,13 @@ GBTI_RULE double gbti_log(double x) {
     }
     const uint64_t root_half = 0x3fe6a09e667f3bcdu;
     const uint64_t one = 0x3ff0000000000000u;
-    int boost = x < DBL_MIN ? 64 : 0; /* makes a denormal normal */
-    uint64_t bits = gbti_double_bits(gbti_mul(x, gbti_power_of_two(boost))) + (one - root_half);
-    double k = (int)(bits >> 52) - 1023 - boost;
+    int bias = 1023;
+    if (x < DBL_MIN) {
+        x = gbti_mul(x, 0x1p64);
+        bias += 64;
+    }
+    uint64_t bits = gbti_double_bits(x) + (one - root_half);
+    double k = (int)(bits >> 52) - bias;
     double mantissa = gbti_double_from_bits((bits & 0xfffffffffffffu) + root_half);
     double small = gbti_mul_add(k, GBTI_LN2_LOW, gbti_log1p_near_zero(mantissa - 1));
     return gbti_mul_add(k, GBTI_LN2_HIGH, small);
@@ -1050,6 +1054,25 @@ GBTI_RULE double gbti_lgamma(double x) {
     series = gbti_mul_add(inverse_square, series, 1.0 / 12);
     double rest = GBTI_LOG_ROOT_TWO_PI + series / x - x - gbti_log(product);
     return gbti_mul_add(x - 0.5, gbti_log(x), rest);
+}
+
+/* Most counts are small, and a table spares them two logarithms. */
+GBTI_RULE double gbti_log_factorial(double count) {
+    static const double of_small[12] = {
+        0,
+        0,
+        0.6931471805599453,
+        1.791759469228055,
+        3.1780538303479458,
+        4.787491742782046,
+        6.579251212010101,
+        8.525161361065415,
+        10.60460290274525,
+        12.801827480081469,
+        15.104412573075516,
+        17.502307845873887,
+    };
+    return count < 12 && count == (int)count ? of_small[(int)count] : gbti_lgamma(count + 1);
 }
 
 GBTI_RULE double gbti_normal_density(double z) {
@@ -1323,7 +1346,7 @@ GBTI_RULE float gbti_undo_link(gbti_link link, const float *scores, uint32_t i) 
 
 #define GBTI_AFT_LARGEST_DERIVATIVE 15
 #define GBTI_AFT_LEAST_HESSIAN 1e-16
-#define GBTI_AFT_LEAST_LIKELIHOOD 1e-12
+#define GBTI_AFT_LARGEST_LOSS 27.631021115928547 /* that of a likelihood of 1e-12 */
 /* Below this, an interval's probability is too near underflow to divide by. */
 #define GBTI_AFT_LEAST_MASS 1e-280
 
@@ -1385,14 +1408,25 @@ GBTI_RULE double gbti_mass_between(gbti_noise lower, gbti_noise upper) {
     return lower.above < upper.below ? lower.above - upper.above : upper.below - lower.below;
 }
 
+/* An exact time under normal noise, the commonest case, needs neither tails nor an exponential. */
+GBTI_RULE bool gbti_is_exact_and_normal(const gbti_task *task, gbti_aft_bounds z) {
+    return z.lower == z.upper && task->aft_distribution == GBTI_AFT_NORMAL;
+}
+
 /* `time` is the row's lower bound. */
 GBTI_RULE double gbti_aft_loss(const gbti_task *task, gbti_aft_bounds z, float time) {
+    double stretch = gbti_mul(task->aft_scale, time);
+    if (gbti_is_exact_and_normal(task, z)) {
+        double loss =
+            gbti_mul_add(gbti_mul(0.5, z.lower), z.lower, GBTI_LOG_ROOT_TWO_PI + gbti_log(stretch));
+        return gbti_at_most(loss, GBTI_AFT_LARGEST_LOSS);
+    }
     gbti_noise lower = gbti_noise_at(task->aft_distribution, z.lower);
     double likelihood =
         z.lower == z.upper
-            ? lower.density / gbti_mul(task->aft_scale, time)
+            ? lower.density / stretch
             : gbti_mass_between(lower, gbti_noise_at(task->aft_distribution, z.upper));
-    return 0 - gbti_log(gbti_at_least(likelihood, GBTI_AFT_LEAST_LIKELIHOOD));
+    return gbti_at_most(0 - gbti_log(gbti_at_least(likelihood, 0)), GBTI_AFT_LARGEST_LOSS);
 }
 
 /* From the derivatives in z to those in the margin, within XGBoost's limits. */
@@ -1406,6 +1440,9 @@ GBTI_RULE gbti_gradient gbti_aft_limit(const gbti_task *task, double decay, doub
 
 /* Far out in a tail, an interval acts as an exact time at its nearer end. */
 GBTI_RULE gbti_gradient gbti_aft_derivatives(const gbti_task *task, gbti_aft_bounds z) {
+    if (gbti_is_exact_and_normal(task, z)) {
+        return gbti_aft_limit(task, z.lower, 1);
+    }
     gbti_noise lower = gbti_noise_at(task->aft_distribution, z.lower);
     gbti_noise upper = z.lower == z.upper ? lower : gbti_noise_at(task->aft_distribution, z.upper);
     double mass = gbti_mass_between(lower, upper);
@@ -2122,7 +2159,7 @@ GBTI_RULE double gbti_loss(const gbti_metric *metric, const gbti_task *task, uin
     case GBTI_EXPECTILE:
         return gbti_mul(gbti_tilt(residual, task->alphas[output]), gbti_mul(residual, residual));
     case GBTI_POISSON_NLOGLIK:
-        return gbti_poisson_loss(prediction, label) + gbti_lgamma(label + 1);
+        return gbti_poisson_loss(prediction, label) + gbti_log_factorial(label);
     case GBTI_GAMMA_NLOGLIK:
         return gbti_gamma_loss(gbti_at_leastf(prediction, GBTI_EPSILON), label);
     case GBTI_GAMMA_DEVIANCE:

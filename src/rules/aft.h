@@ -3,7 +3,7 @@
 
 #define GBTI_AFT_LARGEST_DERIVATIVE 15
 #define GBTI_AFT_LEAST_HESSIAN 1e-16
-#define GBTI_AFT_LEAST_LIKELIHOOD 1e-12
+#define GBTI_AFT_LARGEST_LOSS 27.631021115928547 /* that of a likelihood of 1e-12 */
 /* Below this, an interval's probability is too near underflow to divide by. */
 #define GBTI_AFT_LEAST_MASS 1e-280
 
@@ -65,14 +65,25 @@ GBTI_RULE double gbti_mass_between(gbti_noise lower, gbti_noise upper) {
     return lower.above < upper.below ? lower.above - upper.above : upper.below - lower.below;
 }
 
+/* An exact time under normal noise, the commonest case, needs neither tails nor an exponential. */
+GBTI_RULE bool gbti_is_exact_and_normal(const gbti_task *task, gbti_aft_bounds z) {
+    return z.lower == z.upper && task->aft_distribution == GBTI_AFT_NORMAL;
+}
+
 /* `time` is the row's lower bound. */
 GBTI_RULE double gbti_aft_loss(const gbti_task *task, gbti_aft_bounds z, float time) {
+    double stretch = gbti_mul(task->aft_scale, time);
+    if (gbti_is_exact_and_normal(task, z)) {
+        double loss =
+            gbti_mul_add(gbti_mul(0.5, z.lower), z.lower, GBTI_LOG_ROOT_TWO_PI + gbti_log(stretch));
+        return gbti_at_most(loss, GBTI_AFT_LARGEST_LOSS);
+    }
     gbti_noise lower = gbti_noise_at(task->aft_distribution, z.lower);
     double likelihood =
         z.lower == z.upper
-            ? lower.density / gbti_mul(task->aft_scale, time)
+            ? lower.density / stretch
             : gbti_mass_between(lower, gbti_noise_at(task->aft_distribution, z.upper));
-    return 0 - gbti_log(gbti_at_least(likelihood, GBTI_AFT_LEAST_LIKELIHOOD));
+    return gbti_at_most(0 - gbti_log(gbti_at_least(likelihood, 0)), GBTI_AFT_LARGEST_LOSS);
 }
 
 /* From the derivatives in z to those in the margin, within XGBoost's limits. */
@@ -86,6 +97,9 @@ GBTI_RULE gbti_gradient gbti_aft_limit(const gbti_task *task, double decay, doub
 
 /* Far out in a tail, an interval acts as an exact time at its nearer end. */
 GBTI_RULE gbti_gradient gbti_aft_derivatives(const gbti_task *task, gbti_aft_bounds z) {
+    if (gbti_is_exact_and_normal(task, z)) {
+        return gbti_aft_limit(task, z.lower, 1);
+    }
     gbti_noise lower = gbti_noise_at(task->aft_distribution, z.lower);
     gbti_noise upper = z.lower == z.upper ? lower : gbti_noise_at(task->aft_distribution, z.upper);
     double mass = gbti_mass_between(lower, upper);

@@ -113,9 +113,13 @@ GBTI_RULE double gbti_log(double x) {
     }
     const uint64_t root_half = 0x3fe6a09e667f3bcdu;
     const uint64_t one = 0x3ff0000000000000u;
-    int boost = x < DBL_MIN ? 64 : 0; /* makes a denormal normal */
-    uint64_t bits = gbti_double_bits(gbti_mul(x, gbti_power_of_two(boost))) + (one - root_half);
-    double k = (int)(bits >> 52) - 1023 - boost;
+    int bias = 1023;
+    if (x < DBL_MIN) {
+        x = gbti_mul(x, 0x1p64);
+        bias += 64;
+    }
+    uint64_t bits = gbti_double_bits(x) + (one - root_half);
+    double k = (int)(bits >> 52) - bias;
     double mantissa = gbti_double_from_bits((bits & 0xfffffffffffffu) + root_half);
     double small = gbti_mul_add(k, GBTI_LN2_LOW, gbti_log1p_near_zero(mantissa - 1));
     return gbti_mul_add(k, GBTI_LN2_HIGH, small);

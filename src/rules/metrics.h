@@ -201,7 +201,7 @@ GBTI_RULE double gbti_loss(const gbti_metric *metric, const gbti_task *task, uin
     case GBTI_EXPECTILE:
         return gbti_mul(gbti_tilt(residual, task->alphas[output]), gbti_mul(residual, residual));
     case GBTI_POISSON_NLOGLIK:
-        return gbti_poisson_loss(prediction, label) + gbti_lgamma(label + 1);
+        return gbti_poisson_loss(prediction, label) + gbti_log_factorial(label);
     case GBTI_GAMMA_NLOGLIK:
         return gbti_gamma_loss(gbti_at_leastf(prediction, GBTI_EPSILON), label);
     case GBTI_GAMMA_DEVIANCE:

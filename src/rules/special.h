@@ -31,6 +31,25 @@ GBTI_RULE double gbti_lgamma(double x) {
     return gbti_mul_add(x - 0.5, gbti_log(x), rest);
 }
 
+/* Most counts are small, and a table spares them two logarithms. */
+GBTI_RULE double gbti_log_factorial(double count) {
+    static const double of_small[12] = {
+        0,
+        0,
+        0.6931471805599453,
+        1.791759469228055,
+        3.1780538303479458,
+        4.787491742782046,
+        6.579251212010101,
+        8.525161361065415,
+        10.60460290274525,
+        12.801827480081469,
+        15.104412573075516,
+        17.502307845873887,
+    };
+    return count < 12 && count == (int)count ? of_small[(int)count] : gbti_lgamma(count + 1);
+}
+
 GBTI_RULE double gbti_normal_density(double z) {
     return gbti_exp(gbti_mul(gbti_mul(z, z), -0.5)) / GBTI_ROOT_TWO_PI;
 }

@@ -66,6 +66,9 @@ static void lgamma_and_the_normal_tail_have_13_digits(void) {
         double tail = (double)(erfcl(z / sqrtl(2)) / 2);
         CHECK_NEAR(gbti_mills_ratio(z) * gbti_normal_density(z) / tail, 1, 1e-13);
     }
+    for (int halves = 0; halves < 30; halves++) {
+        CHECK_NEAR(gbti_log_factorial(halves / 2.0), lgamma(halves / 2.0 + 1), 1e-13);
+    }
     CHECK_NEAR(gbti_mills_ratio(1e9), 1e-9, 1e-21);
 }
 
