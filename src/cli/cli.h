@@ -155,10 +155,19 @@ cli_progress cli_progress_start(void);
 void cli_progress_show(cli_progress *display, const gbt_progress *progress);
 void cli_progress_end(const cli_progress *display, const gbt_progress *progress);
 
+/* ---- convert.c ---- */
+
+extern const cli_option cli_change_options[]; /* which rounds and attributes to keep */
+
+/* What --rounds asks for, as an end_round. Without it, notes a best_iteration that goes unused. */
+size_t cli_end_round(const cli_args *args, const gbt_model *model);
+/* The first operand, changed as those options say; with `strip`, only what predicting needs. */
+gbt_model *cli_load_changed_model(const cli_args *args, bool strip);
+
 /* ---- the commands ---- */
 
 extern const cli_command cli_train, cli_predict, cli_eval, cli_cv, cli_list_params;
-extern const cli_command cli_inspect, cli_dump, cli_report;
+extern const cli_command cli_inspect, cli_dump, cli_report, cli_convert, cli_embed;
 
 /* help.c */
 void cli_print_commands(FILE *out, const cli_command *const *commands, size_t count);

@@ -19,9 +19,9 @@ static size_t evaluate(const cli_args *args, const gbt_model *model, const gbt_d
 }
 
 static void run(const cli_args *args) {
-    gbt_predict_options options = {.end_round = cli_count(args, "--rounds", 0),
-                                   .threads = (int)cli_count(args, "--threads", 0)};
     gbt_model *model = cli_load_model(args->operands[0]);
+    gbt_predict_options options = {.end_round = cli_end_round(args, model),
+                                   .threads = (int)cli_count(args, "--threads", 0)};
     gbt_table_options reading = {.model = model, .threads = options.threads};
     gbt_table *table = cli_load_table(args, args->operands[1], reading);
     gbt_table_contents contents = gbt_table_view(table);
@@ -42,7 +42,7 @@ static void run(const cli_args *args) {
 
 static const cli_option options[] = {
     {"--metric", "NAME", "such as auc; repeat it for more; by default the objective's own"},
-    {"--rounds", "COUNT", "use only the model's first rounds"},
+    {"--rounds", "COUNT", "use only the first rounds; \"best\" for those up to best_iteration"},
     {"--threads", "COUNT", "by default, every processor that may be used"},
     {NULL, NULL, NULL},
 };

@@ -4,8 +4,8 @@
 #include <string.h>
 
 static const cli_command *const commands[] = {
-    &cli_train,   &cli_predict, &cli_eval,   &cli_cv,
-    &cli_inspect, &cli_dump,    &cli_report, &cli_list_params,
+    &cli_train, &cli_predict, &cli_eval,    &cli_cv,    &cli_inspect,
+    &cli_dump,  &cli_report,  &cli_convert, &cli_embed, &cli_list_params,
 };
 
 static const cli_command *find_command(const char *name) {

@@ -157,11 +157,11 @@ static void run(const cli_args *args) {
     static const char *const outputs[] = {"value", "margin", "leaf", NULL};
     prediction p = {0};
     p.options.output = (gbt_output)cli_choice(args, "--output", outputs);
-    p.options.end_round = cli_count(args, "--rounds", 0);
     p.options.threads = (int)cli_count(args, "--threads", 0);
     cli_check_output_path(args, cli_value(args, "-o"));
     gbt_model *model = cli_load_model(args->operands[0]);
     p.model = model;
+    p.options.end_round = cli_end_round(args, model);
     check_request(&p);
     p.width = gbt_predict_size(model, 1, &p.options);
     p.out = cli_open_output(cli_value(args, "-o"));
@@ -184,7 +184,7 @@ static void run(const cli_args *args) {
 static const cli_option options[] = {
     {"--output", "KIND", "value (the default), margin or leaf"},
     {"-o", "FILE", "where to write, in place of standard output"},
-    {"--rounds", "COUNT", "use only the model's first rounds"},
+    {"--rounds", "COUNT", "use only the first rounds; \"best\" for those up to best_iteration"},
     {"--threads", "COUNT", "by default, every processor that may be used"},
     {NULL, NULL, NULL},
 };

@@ -1,0 +1,107 @@
+/* gbt convert: a model in another format, and what it shares with gbt embed. */
+#include "cli.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+typedef struct changes {
+    gbt_attribute *list; /* each name is a copy, and a value lies in the same copy */
+    size_t count;
+} changes;
+
+static char *add_change(changes *to, const char *text) {
+    size_t size = strlen(text) + 1;
+    char *copy = memcpy(cli_resize(NULL, size, 1), text, size);
+    to->list = cli_resize(to->list, to->count + 1, sizeof *to->list);
+    to->list[to->count++] = (gbt_attribute){copy, NULL};
+    return copy;
+}
+
+static changes changes_of(const cli_args *args, const gbt_model *model, bool strip) {
+    changes made = {NULL, 0};
+    const char *text = NULL;
+    for (size_t i = 0; strip && (text = gbt_model_attribute_name(model, i)); i++) {
+        if (strncmp(text, "gbt.", strlen("gbt.")) == 0) {
+            add_change(&made, text);
+        }
+    }
+    for (size_t place = 0; (text = cli_next_value(args, "--unset", &place));) {
+        add_change(&made, text);
+    }
+    for (size_t place = 0; (text = cli_next_value(args, "--set", &place));) {
+        char *equals = strchr(add_change(&made, text), '=');
+        if (!equals) {
+            cli_fail(CLI_WRONG_CALL, "--set takes NAME=VALUE, not \"%s\"", text);
+        }
+        *equals = '\0';
+        made.list[made.count - 1].value = equals + 1;
+    }
+    return made;
+}
+
+size_t cli_end_round(const cli_args *args, const gbt_model *model) {
+    const char *given = cli_value(args, "--rounds");
+    size_t best = gbt_model_best_rounds(model);
+    if (given && strcmp(given, "best") == 0) {
+        return best;
+    }
+    if (!given && best < gbt_model_round_count(model)) {
+        cli_note("using all %zu rounds; early stopping chose the first %zu (--rounds best)",
+                 gbt_model_round_count(model), best);
+    }
+    return cli_count(args, "--rounds", 0);
+}
+
+gbt_model *cli_load_changed_model(const cli_args *args, bool strip) {
+    gbt_model *model = cli_load_model(args->operands[0]);
+    changes attributes = changes_of(args, model, strip);
+    gbt_copy_options options = {.first_round = cli_count(args, "--skip-rounds", 0),
+                                .end_round = cli_end_round(args, model),
+                                .attributes = attributes.list,
+                                .attribute_count = attributes.count,
+                                .without_statistics = strip};
+    gbt_error error;
+    gbt_model *changed = gbt_model_copy(model, &options, &error);
+    cli_check(&error, NULL);
+    for (size_t i = 0; i < attributes.count; i++) {
+        free((char *)attributes.list[i].name);
+    }
+    free(attributes.list);
+    gbt_model_free(model);
+    return changed;
+}
+
+static void run(const cli_args *args) {
+
+    cli_args inputs = *args;
+    inputs.operands[1] = NULL;
+    cli_check_model_path(&inputs, args->operands[1]);
+    gbt_model *model = cli_load_changed_model(args, cli_value(args, "--strip") != NULL);
+    gbt_error error;
+    gbt_model_save(model, args->operands[1], &error);
+    cli_check(&error, NULL);
+    gbt_model_free(model);
+}
+
+const cli_option cli_change_options[] = {
+    {"--rounds", "COUNT", "keep only the first rounds; \"best\" for those up to best_iteration"},
+    {"--skip-rounds", "COUNT", "drop the first rounds"},
+    {"--set", "NAME=VALUE", "set an attribute; may be repeated"},
+    {"--unset", "NAME", "remove an attribute; may be repeated"},
+    {NULL, NULL, NULL},
+};
+
+static const cli_option options[] = {
+    {"--strip", NULL, "drop gains, covers and training history, which predicting does not need"},
+    {NULL, NULL, NULL},
+};
+
+const cli_command cli_convert = {
+    .name = "convert",
+    .operands = "IN OUT",
+    .least_operands = 2,
+    .most_operands = 2,
+    .summary = "Write a model as .json, .ubj or .gbt, whole or in part",
+    .options = {options, cli_change_options},
+    .run = run,
+};
