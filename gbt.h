@@ -13,10 +13,14 @@
  *
  * Switches, defined before the implementation is included:
  *
- *     GBT_USE_HIP    link the GPU back end, gbt_hip.hip, for device=gpu
- *     GBT_STATIC     keep every function private to this file
- *     GBT_NO_SIMD    use the scalar twins of the vector kernels; the results are the same
- *     GBT_ASSERT(x)  replace assert, which checks for our bugs and never for your input
+ *     GBT_USE_HIP       link the GPU back end, gbt_hip.hip, for device=gpu
+ *     GBT_PREDICT_ONLY  leave out training and the readers of tables
+ *     GBT_VIEW_ONLY     keep only gbt_model_view, a model's names and counts, and gbt_predict_row;
+ *                       this is freestanding, and needs no heap, libm or stdio
+ *     GBT_NO_STDIO      leave out all that opens a file
+ *     GBT_STATIC        keep every function private to this file
+ *     GBT_NO_SIMD       use the scalar twins of the vector kernels; the results are the same
+ *     GBT_ASSERT(x)     replace assert, which checks for our bugs and never for your input
  *
  * Throughout:
  *
@@ -37,6 +41,7 @@
  *   api/manual.h
  *   api/core.h
  *   api/matrix.h
+ *   api/features.h
  *   api/data.h
  *   api/model.h
  *   api/model_files.h
@@ -258,6 +263,10 @@
 #define GBT_VERSION_PATCH 0
 #define GBT_VERSION "0.1.0"
 
+#if defined(GBT_VIEW_ONLY) && !defined(GBT_PREDICT_ONLY)
+#define GBT_PREDICT_ONLY
+#endif
+
 #ifndef GBT_API
 #if defined(GBT_STATIC)
 #define GBT_API static inline
@@ -318,6 +327,7 @@ typedef struct gbt_device {
     int index; /* which GPU */
 } gbt_device;
 
+#ifndef GBT_VIEW_ONLY
 /* The threads that nthread=0 means here and now: the processors that the affinity mask and any
  * cgroup quota allow, or 1 inside an OpenMP parallel region or without OpenMP. */
 GBT_API int gbt_default_threads(void);
@@ -333,6 +343,8 @@ GBT_API gbt_status gbt_self_check(gbt_error *error);
 /* Writes the fewest digits that read back as `value`, in any locale: "0.1", "300", "1.5e-7", "-inf"
  * or "nan". `out` has room for GBT_FLOAT_TEXT_SIZE bytes. Returns the length of the text. */
 GBT_API size_t gbt_format_float(float value, char *out);
+#endif
+#ifndef GBT_VIEW_ONLY
 
 /* ======== api/matrix.h ======== */
 
@@ -414,10 +426,11 @@ typedef struct gbt_sparse {
 
 GBT_API gbt_matrix gbt_csr(gbt_sparse arrays, size_t rows, size_t columns);
 GBT_API gbt_matrix gbt_csc(gbt_sparse arrays, size_t rows, size_t columns);
+#endif /* GBT_VIEW_ONLY */
 
-/* ======== api/data.h ======== */
+/* ======== api/features.h ======== */
 
-/* Data: a matrix with its labels, for training and validation. */
+/* Features: the columns of a table, as data and models describe them. */
 
 typedef enum gbt_feature_kind {
     GBT_NUMERIC,
@@ -430,6 +443,11 @@ typedef struct gbt_feature {
     const char *const *categories; /* the text of each code, or null for bare codes */
     size_t category_count;
 } gbt_feature;
+#ifndef GBT_PREDICT_ONLY
+
+/* ======== api/data.h ======== */
+
+/* Data: a matrix with its labels, for training and validation. */
 
 /* All of it is copied. */
 typedef struct gbt_data_options {
@@ -460,6 +478,7 @@ GBT_API void gbt_data_free(gbt_data *data);
 
 GBT_API size_t gbt_data_rows(const gbt_data *data);
 GBT_API size_t gbt_data_columns(const gbt_data *data);
+#endif /* GBT_PREDICT_ONLY */
 
 /* ======== api/model.h ======== */
 
@@ -513,6 +532,7 @@ typedef struct gbt_attribute {
 GBT_API const char *gbt_model_attribute(const gbt_model *model, const char *name);
 /* The attributes' names in byte order, and null after the last. */
 GBT_API const char *gbt_model_attribute_name(const gbt_model *model, size_t index);
+#ifndef GBT_VIEW_ONLY
 
 /* ======== api/model_files.h ======== */
 
@@ -601,6 +621,7 @@ typedef struct gbt_node {
 } gbt_node;
 
 GBT_API gbt_node gbt_model_node(const gbt_model *model, size_t tree, size_t index);
+#endif /* GBT_VIEW_ONLY */
 
 /* ======== api/predict.h ======== */
 
@@ -637,16 +658,19 @@ typedef struct gbt_predict_options {
 GBT_API size_t gbt_predict_size(const gbt_model *model, size_t rows,
                                 const gbt_predict_options *options);
 
+#ifndef GBT_VIEW_ONLY
 /* Writes the results row after row to `out`, which has room for `out_count` floats. A matrix of
  * the wrong width or too little room is GBT_ERROR_ARGUMENT, and leaves `out` as it was. */
 GBT_API gbt_status gbt_predict(const gbt_model *model, gbt_matrix x,
                                const gbt_predict_options *options, float *out, size_t out_count,
                                gbt_error *error);
+#endif
 
 /* The same for one row of `columns` floats, without any allocation, lock, thread or system call. */
 GBT_API gbt_status gbt_predict_row(const gbt_model *model, const float *row, size_t columns,
                                    const gbt_predict_options *options, float *out, size_t out_count,
                                    gbt_error *error);
+#ifndef GBT_VIEW_ONLY
 
 /* ======== api/inspect.h ======== */
 
@@ -682,6 +706,8 @@ typedef struct gbt_dump_options {
 GBT_API gbt_status gbt_model_dump(const gbt_model *model, size_t tree,
                                   const gbt_dump_options *options, char *out, size_t capacity,
                                   size_t *size, gbt_error *error);
+#endif /* GBT_VIEW_ONLY */
+#ifndef GBT_PREDICT_ONLY
 
 /* ======== api/params.h ======== */
 
@@ -1067,6 +1093,7 @@ GBT_API gbt_table_contents gbt_table_view(const gbt_table *table);
 
 /* gbt_data_create on the table's contents. The table must outlive the data. */
 GBT_API gbt_data *gbt_table_data(const gbt_table *table, gbt_error *error);
+#endif /* GBT_PREDICT_ONLY */
 #endif /* GBT_H */
 #if defined(GBT_IMPLEMENTATION) && !defined(GBTI_IMPLEMENTED)
 #define GBTI_IMPLEMENTED
@@ -1078,16 +1105,8 @@ GBT_API gbt_data *gbt_table_data(const gbt_table *table, gbt_error *error);
 /* What we need from the compiler and the C library. */
 
 #include <float.h>
-#include <math.h>
 #include <stdarg.h>
 #include <stdbool.h>
-#include <stdlib.h>
-#include <string.h>
-
-#ifndef GBT_ASSERT
-#include <assert.h>
-#define GBT_ASSERT(condition) assert(condition)
-#endif
 
 /* Marks arithmetic that every back end shares. A GPU back end defines it first, to add the
  * qualifiers that compile a function for its device too. */
@@ -1099,6 +1118,28 @@ GBT_API gbt_data *gbt_table_data(const gbt_table *table, gbt_error *error);
 #define GBTI_EXTERN extern "C"
 #else
 #define GBTI_EXTERN extern
+#endif
+
+#if __STDC_HOSTED__ || !defined(GBT_VIEW_ONLY) || !defined(__GNUC__) || defined(__cplusplus)
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+#define GBTI_COPY_BITS memcpy
+#else
+/* There may be no C library. A compiler needs the first two of any program; the others stand only
+ * in inline functions that this build never calls. */
+void *memcpy(void *, const void *, size_t);
+void *memset(void *, int, size_t);
+double fabs(double);
+double sqrt(double);
+#define GBTI_COPY_BITS __builtin_memcpy
+#endif
+
+#if !defined(GBT_ASSERT) && defined(GBT_VIEW_ONLY)
+#define GBT_ASSERT(condition) ((void)0)
+#elif !defined(GBT_ASSERT)
+#include <assert.h>
+#define GBT_ASSERT(condition) assert(condition)
 #endif
 
 #if defined(__GNUC__) && !defined(__MINGW32__)
@@ -1177,7 +1218,14 @@ static inline void gbti_line_put_text(gbti_line *line, const char *text, size_t 
     }
 }
 
-static inline void gbti_line_put_unsigned(gbti_line *line, unsigned long long value) {
+/* The smallest build shows only sizes, and spares a 32-bit processor the code for long division. */
+#ifdef GBT_VIEW_ONLY
+typedef size_t gbti_shown_number;
+#else
+typedef unsigned long long gbti_shown_number;
+#endif
+
+static inline void gbti_line_put_unsigned(gbti_line *line, gbti_shown_number value) {
     char digits[20];
     size_t count = 0;
     do {
@@ -1193,7 +1241,7 @@ static inline void gbti_line_put_signed(gbti_line *line, long long value) {
     if (value < 0) {
         gbti_line_put(line, '-');
     }
-    unsigned long long bits = (unsigned long long)value;
+    gbti_shown_number bits = (gbti_shown_number)value;
     gbti_line_put_unsigned(line, value < 0 ? 0 - bits : bits);
 }
 
@@ -1263,9 +1311,11 @@ static inline const char *gbti_line_convert(gbti_line *line, const char *format,
     case 'l':
         gbti_line_put_signed(line, va_arg(*values, long long));
         return format + 3;
+#ifndef GBT_VIEW_ONLY
     case 'g':
         gbti_line_put_real(line, va_arg(*values, double));
         return format + 1;
+#endif
     default:
         GBT_ASSERT(format[0] == '%');
         gbti_line_put(line, '%');
@@ -1322,6 +1372,7 @@ static inline gbt_status gbti_require(const void *pointer, const char *name, gbt
     }
     return GBT_OK;
 }
+#ifndef GBT_VIEW_ONLY
 
 /* ======== base/heap.h ======== */
 
@@ -1557,11 +1608,6 @@ static inline gbt_status gbti_take(gbti_heap *heap, void *array, size_t count, s
 #define GBTI_TAKE(heap, array, count, error)                                                       \
     gbti_take((heap), (void *)&(array), (count), sizeof *(array), (error))
 
-/* A count that no heap will grant, if the product overflows. */
-static inline size_t gbti_product(size_t a, size_t b) {
-    return b > 0 && a > SIZE_MAX / b ? SIZE_MAX : a * b;
-}
-
 /* ======== base/parallel.h ======== */
 
 /* The one parallel loop. A back end in another file reaches it through the pointer in the pool. */
@@ -1599,6 +1645,7 @@ static inline gbti_pool gbti_pool_for_work(const gbti_pool *pool, size_t steps) 
     }
     return fitting;
 }
+#endif /* GBT_VIEW_ONLY */
 
 /* ======== rules/bits.h ======== */
 
@@ -1616,27 +1663,32 @@ GBTI_RULE size_t gbti_divide_up(size_t count, size_t part) {
     return count / part + (count % part != 0);
 }
 
+/* A count that no heap will grant, if the product overflows. */
+static inline size_t gbti_product(size_t a, size_t b) {
+    return b > 0 && a > SIZE_MAX / b ? SIZE_MAX : a * b;
+}
+
 GBTI_RULE uint32_t gbti_float_bits(float value) {
     uint32_t bits;
-    memcpy(&bits, &value, sizeof bits);
+    GBTI_COPY_BITS(&bits, &value, sizeof bits);
     return bits;
 }
 
 GBTI_RULE float gbti_float_from_bits(uint32_t bits) {
     float value;
-    memcpy(&value, &bits, sizeof value);
+    GBTI_COPY_BITS(&value, &bits, sizeof value);
     return value;
 }
 
 GBTI_RULE uint64_t gbti_double_bits(double value) {
     uint64_t bits;
-    memcpy(&bits, &value, sizeof bits);
+    GBTI_COPY_BITS(&bits, &value, sizeof bits);
     return bits;
 }
 
 GBTI_RULE double gbti_double_from_bits(uint64_t bits) {
     double value;
-    memcpy(&value, &bits, sizeof value);
+    GBTI_COPY_BITS(&value, &bits, sizeof value);
     return value;
 }
 
@@ -1699,6 +1751,14 @@ GBTI_RULE bool gbti_has_bit(const uint32_t *words, size_t bit) {
 
 GBTI_RULE void gbti_set_bit(uint32_t *words, size_t bit) {
     words[bit / 32] |= 1u << (bit % 32);
+}
+
+/* strcmp, for the code that must run without a C library. */
+static inline int gbti_order_texts(const char *a, const char *b) {
+    for (; *a && *a == *b; a++) {
+        b++;
+    }
+    return (unsigned char)*a - (unsigned char)*b;
 }
 
 /* ======== rules/random.h ======== */
@@ -2656,11 +2716,11 @@ GBTI_RULE const gbti_objective *gbti_objective_of(int objective) {
 /* Searches the first `count` rows; -1 if it is not there. */
 static inline int gbti_find_objective_among(const char *name, int count) {
     for (int objective = 0; objective < count; objective++) {
-        if (strcmp(name, gbti_objective_of(objective)->name) == 0) {
+        if (gbti_order_texts(name, gbti_objective_of(objective)->name) == 0) {
             return objective;
         }
     }
-    return strcmp(name, "reg:linear") == 0 ? GBTI_SQUARED_ERROR : -1;
+    return gbti_order_texts(name, "reg:linear") == 0 ? GBTI_SQUARED_ERROR : -1;
 }
 
 static inline int gbti_find_objective(const char *name) {
@@ -2821,6 +2881,7 @@ GBTI_RULE void gbti_row_gradients(const gbti_task *task, const gbti_truth *truth
         }
     }
 }
+#ifndef GBT_VIEW_ONLY
 
 /* ======== rules/spread.h ======== */
 
@@ -3802,6 +3863,8 @@ GBTI_RULE double gbti_pull_scale(const gbti_task *task, const gbti_truth *truth,
 GBTI_RULE gbti_gradient gbti_pulled_gradient(gbti_pulls pulls, double scale) {
     return gbti_gradient_of(gbti_mul((double)pulls.g, scale), gbti_mul((double)pulls.h, scale));
 }
+#endif /* GBT_VIEW_ONLY */
+#ifndef GBT_VIEW_ONLY
 
 /* ======== rules/scalars.h ======== */
 
@@ -3918,6 +3981,7 @@ static inline gbt_column gbti_matrix_column(const gbt_matrix *x, size_t index) {
                          x->row_stride};
     return column;
 }
+#endif /* GBT_VIEW_ONLY */
 
 /* ======== rules/cells.h ======== */
 
@@ -3936,6 +4000,7 @@ GBTI_RULE bool gbti_is_trainable(float value, bool categorical, uint32_t categor
     }
     return value >= 0 && value < (float)category_limit && value == (float)(uint32_t)value;
 }
+#ifndef GBT_VIEW_ONLY
 
 /* ======== rules/cuts.h ======== */
 
@@ -4068,6 +4133,7 @@ GBTI_RULE uint32_t gbti_find_bin(const float *cuts, uint32_t bins, float value) 
     }
     return low;
 }
+#endif /* GBT_VIEW_ONLY */
 
 /* ======== rules/forest.h ======== */
 
@@ -4169,6 +4235,7 @@ GBTI_RULE void gbti_add_leaf(const gbti_forest *forest, const gbti_tree *tree, u
         margins[tree->output + k] += gbti_mulf(values[k], weight);
     }
 }
+#ifndef GBT_VIEW_ONLY
 
 /* ======== rules/split.h ======== */
 
@@ -4777,6 +4844,7 @@ typedef struct gbti_backend {
 
 /* Defined by gbt_hip.hip. */
 GBTI_EXTERN const gbti_backend *gbti_hip_backend(void);
+#endif /* GBT_VIEW_ONLY */
 
 /* ======== base/strict_end.h ======== */
 
@@ -4852,6 +4920,7 @@ static inline uint32_t gbti_crc32(uint32_t before, const uint8_t *bytes, size_t 
     }
     return ~crc;
 }
+#ifndef GBT_VIEW_ONLY
 
 /* ======== base/text.c ======== */
 
@@ -5440,15 +5509,18 @@ static inline size_t gbti_write_float(char *out, float value) {
 GBT_API size_t gbt_format_float(float value, char *out) {
     return out ? gbti_write_float(out, value) : 0;
 }
+#endif /* GBT_VIEW_ONLY */
 
 /* ======== base/float_mode.c ======== */
 
 /* Games switch on flush-to-zero, and some programs change the rounding. Either would change a
  * model, so each thread that works for us takes the standard mode and then puts its own back. */
 
-#if defined(__HIP_DEVICE_COMPILE__) || defined(__wasm__)
+#if defined(__HIP_DEVICE_COMPILE__) || defined(__wasm__) ||                                        \
+    (defined(GBT_VIEW_ONLY) && !defined(__SSE2__) && !defined(_M_X64) && !defined(__ARM_FP))
 
-/* WebAssembly has one mode only, and a GPU compiler's device pass never runs this code. */
+/* WebAssembly has one mode only, and a GPU compiler's device pass never runs this code. The
+ * smallest build has no libm, so it leaves the mode of other processors as it is. */
 static inline uint64_t gbti_enter_standard_floats(void) {
     return 0;
 }
@@ -5485,6 +5557,19 @@ static inline uint64_t gbti_enter_standard_floats(void) {
     return saved;
 }
 
+#elif defined(__ARM_FP) && defined(__GNUC__)
+
+static inline void gbti_restore_floats(uint64_t saved) {
+    __asm__ volatile("vmsr fpscr, %0" : : "r"((uint32_t)saved) : "memory");
+}
+
+static inline uint64_t gbti_enter_standard_floats(void) {
+    uint32_t saved = 0;
+    __asm__ volatile("vmrs %0, fpscr" : "=r"(saved));
+    gbti_restore_floats(0);
+    return saved;
+}
+
 #else
 #include <fenv.h>
 
@@ -5501,6 +5586,7 @@ static inline void gbti_restore_floats(uint64_t saved) {
 }
 
 #endif
+#ifndef GBT_VIEW_ONLY
 
 /* ======== base/cpu_count.c ======== */
 
@@ -6277,7 +6363,7 @@ static gbt_sparse gbti_sparse_arrays(gbti_own_sparse own) {
 }
 
 /* Makes `out`, which may be `x`, the same table in the other sparse layout, on `heap`. */
-static gbt_status gbti_transpose(gbti_heap *heap, const gbt_matrix *x, gbt_matrix *out,
+static inline gbt_status gbti_transpose(gbti_heap *heap, const gbt_matrix *x, gbt_matrix *out,
                                  gbt_error *error) {
     size_t lines = gbti_line_count(x);
     size_t count = gbti_count_entries(x, 0, lines);
@@ -6578,6 +6664,7 @@ static inline size_t gbti_matrix_row_entries(const gbt_matrix *x, size_t row,
     }
     return count;
 }
+#endif /* GBT_VIEW_ONLY */
 
 /* ======== data/schema.h ======== */
 
@@ -6602,6 +6689,7 @@ static inline gbt_feature gbti_schema_feature(const gbti_schema *schema, size_t 
 static inline bool gbti_schema_is_named(const gbti_schema *schema) {
     return schema->features && schema->features[0].name;
 }
+#ifndef GBT_VIEW_ONLY
 
 /* ======== data/schema.c ======== */
 
@@ -6718,6 +6806,7 @@ static gbt_status gbti_schema_own(gbti_heap *heap, gbti_schema *schema, gbt_erro
     }
     return GBT_OK;
 }
+#ifndef GBT_PREDICT_ONLY
 
 /* ======== data/queries.c ======== */
 
@@ -6949,6 +7038,8 @@ GBT_API size_t gbt_data_rows(const gbt_data *data) {
 GBT_API size_t gbt_data_columns(const gbt_data *data) {
     return data ? data->set.x.columns : 0;
 }
+#endif /* GBT_PREDICT_ONLY */
+#endif /* GBT_VIEW_ONLY */
 
 /* ======== model/flat.c ======== */
 
@@ -7370,7 +7461,9 @@ static gbt_status gbti_find_flat_objective(const gbti_flat *flat, int *objective
 /* A reader or the trainer fills one in, and gbti_model_finish makes it ready for use. A view
  * has only `flat`, the objective, and the counts outside its forest. */
 struct gbt_model {
+#ifndef GBT_VIEW_ONLY
     gbti_heap heap;
+#endif
     gbti_flat flat;
     gbti_schema schema;
     gbti_task task;
@@ -7475,7 +7568,7 @@ GBT_API gbt_feature gbt_model_feature(const gbt_model *model, size_t index) {
 GBT_API ptrdiff_t gbt_model_find_feature(const gbt_model *model, const char *name) {
     for (size_t i = 0; name && i < gbt_model_feature_count(model); i++) {
         const char *own = gbt_model_feature(model, i).name;
-        if (own && strcmp(own, name) == 0) {
+        if (own && gbti_order_texts(own, name) == 0) {
             return (ptrdiff_t)i;
         }
     }
@@ -7489,7 +7582,7 @@ static float gbti_flat_category_code(const gbti_flat *flat, size_t feature, cons
     }
     uint32_t count = gbti_word_at(gbti_flat_feature_record(flat, feature));
     for (uint32_t code = 0; code < count; code++, text = gbti_skip_texts(text, 1)) {
-        if (strcmp(text, name) == 0) {
+        if (gbti_order_texts(text, name) == 0) {
             return (float)code;
         }
     }
@@ -7505,7 +7598,7 @@ GBT_API float gbt_model_category_code(const gbt_model *model, size_t feature, co
         return gbti_flat_category_code(&model->flat, feature, name);
     }
     for (size_t code = 0; code < found.category_count; code++) {
-        if (strcmp(found.categories[code], name) == 0) {
+        if (gbti_order_texts(found.categories[code], name) == 0) {
             return (float)code;
         }
     }
@@ -7544,7 +7637,7 @@ static size_t gbti_attribute_place(const gbt_model *model, const char *name) {
     size_t high = model->attribute_count;
     while (low < high) {
         size_t middle = low + (high - low) / 2;
-        if (strcmp(gbti_attribute_at(model, middle).name, name) < 0) {
+        if (gbti_order_texts(gbti_attribute_at(model, middle).name, name) < 0) {
             low = middle + 1;
         } else {
             high = middle;
@@ -7562,7 +7655,7 @@ GBT_API const char *gbt_model_attribute(const gbt_model *model, const char *name
         return NULL;
     }
     gbt_attribute found = gbti_attribute_at(model, place);
-    return strcmp(found.name, name) == 0 ? found.value : NULL;
+    return gbti_order_texts(found.name, name) == 0 ? found.value : NULL;
 }
 
 /* ======== model/view.c ======== */
@@ -7592,6 +7685,7 @@ GBT_API const gbt_model *gbt_model_view(const void *bytes, size_t size, gbt_mode
     gbt_model *model = (gbt_model *)(void *)storage;
     return gbti_fill_view(model, bytes, size, error) == GBT_OK ? model : NULL;
 }
+#ifndef GBT_VIEW_ONLY
 
 /* ======== model/forest.c ======== */
 
@@ -7978,6 +8072,7 @@ static gbt_status gbti_model_copy_head(gbt_model *to, const gbt_model *from, gbt
     }
     return GBT_OK;
 }
+#ifndef GBT_PREDICT_ONLY
 
 /* ======== tables/cursor.c ======== */
 
@@ -11678,6 +11773,8 @@ GBT_API gbt_table *gbt_table_load(const char *path, const gbt_table_options *opt
     return table;
 }
 #endif
+#endif /* GBT_PREDICT_ONLY */
+#endif /* GBT_VIEW_ONLY */
 
 /* ======== predict/request.c ======== */
 
@@ -11800,6 +11897,7 @@ GBT_API size_t gbt_predict_size(const gbt_model *model, size_t rows,
     }
     return gbti_product(rows, request.row_size);
 }
+#ifndef GBT_VIEW_ONLY
 
 /* ======== predict/linear.c ======== */
 
@@ -12624,6 +12722,7 @@ static void gbti_find_row_leaves(const gbt_model *model, size_t first, size_t en
     gbti_walker walker = gbti_start_walk(model->layout, row, keys);
     gbti_walk_to_leaves(&walker, first, end, leaves);
 }
+#endif /* GBT_VIEW_ONLY */
 
 /* ======== predict/flat_walk.c ======== */
 
@@ -12782,6 +12881,7 @@ GBT_API gbt_status gbt_predict_row(const gbt_model *model, const float *row, siz
     gbti_restore_floats(mode);
     return GBT_OK;
 }
+#ifndef GBT_VIEW_ONLY
 
 /* ======== predict/view_batch.c ======== */
 
@@ -17052,6 +17152,7 @@ GBT_API gbt_status gbt_model_save_memory(const gbt_model *model, gbt_format form
     GBTI_TRY(status);
     return gbti_finish_memory_sink(&sink, size, error);
 }
+#ifndef GBT_NO_STDIO
 
 /* ======== formats/files.c ======== */
 
@@ -17291,6 +17392,7 @@ GBT_API gbt_status gbt_model_save(const gbt_model *model, const char *path, gbt_
     gbti_heap_destroy(scratch);
     return status;
 }
+#endif /* GBT_NO_STDIO */
 
 /* ======== formats/dump_parts.c ======== */
 
@@ -17587,6 +17689,8 @@ GBT_API gbt_status gbt_model_dump(const gbt_model *model, size_t tree,
     gbti_put_byte(&sink, '\0');
     return gbti_finish_memory_sink(&sink, size, error);
 }
+#endif /* GBT_VIEW_ONLY */
+#ifndef GBT_PREDICT_ONLY
 
 /* ======== cpu/vector_maths.c ======== */
 
@@ -26404,6 +26508,7 @@ GBT_API gbt_status gbt_data_bin(gbt_data *data, const gbt_params *params, gbt_er
     }
     return status;
 }
+#endif /* GBT_PREDICT_ONLY */
 
 /* ======== base/strict_end.h ======== */
 

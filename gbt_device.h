@@ -8,16 +8,8 @@
 /* What we need from the compiler and the C library. */
 
 #include <float.h>
-#include <math.h>
 #include <stdarg.h>
 #include <stdbool.h>
-#include <stdlib.h>
-#include <string.h>
-
-#ifndef GBT_ASSERT
-#include <assert.h>
-#define GBT_ASSERT(condition) assert(condition)
-#endif
 
 /* Marks arithmetic that every back end shares. A GPU back end defines it first, to add the
  * qualifiers that compile a function for its device too. */
@@ -29,6 +21,28 @@
 #define GBTI_EXTERN extern "C"
 #else
 #define GBTI_EXTERN extern
+#endif
+
+#if __STDC_HOSTED__ || !defined(GBT_VIEW_ONLY) || !defined(__GNUC__) || defined(__cplusplus)
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+#define GBTI_COPY_BITS memcpy
+#else
+/* There may be no C library. A compiler needs the first two of any program; the others stand only
+ * in inline functions that this build never calls. */
+void *memcpy(void *, const void *, size_t);
+void *memset(void *, int, size_t);
+double fabs(double);
+double sqrt(double);
+#define GBTI_COPY_BITS __builtin_memcpy
+#endif
+
+#if !defined(GBT_ASSERT) && defined(GBT_VIEW_ONLY)
+#define GBT_ASSERT(condition) ((void)0)
+#elif !defined(GBT_ASSERT)
+#include <assert.h>
+#define GBT_ASSERT(condition) assert(condition)
 #endif
 
 #if defined(__GNUC__) && !defined(__MINGW32__)
@@ -107,7 +121,14 @@ static inline void gbti_line_put_text(gbti_line *line, const char *text, size_t 
     }
 }
 
-static inline void gbti_line_put_unsigned(gbti_line *line, unsigned long long value) {
+/* The smallest build shows only sizes, and spares a 32-bit processor the code for long division. */
+#ifdef GBT_VIEW_ONLY
+typedef size_t gbti_shown_number;
+#else
+typedef unsigned long long gbti_shown_number;
+#endif
+
+static inline void gbti_line_put_unsigned(gbti_line *line, gbti_shown_number value) {
     char digits[20];
     size_t count = 0;
     do {
@@ -123,7 +144,7 @@ static inline void gbti_line_put_signed(gbti_line *line, long long value) {
     if (value < 0) {
         gbti_line_put(line, '-');
     }
-    unsigned long long bits = (unsigned long long)value;
+    gbti_shown_number bits = (gbti_shown_number)value;
     gbti_line_put_unsigned(line, value < 0 ? 0 - bits : bits);
 }
 
@@ -193,9 +214,11 @@ static inline const char *gbti_line_convert(gbti_line *line, const char *format,
     case 'l':
         gbti_line_put_signed(line, va_arg(*values, long long));
         return format + 3;
+#ifndef GBT_VIEW_ONLY
     case 'g':
         gbti_line_put_real(line, va_arg(*values, double));
         return format + 1;
+#endif
     default:
         GBT_ASSERT(format[0] == '%');
         gbti_line_put(line, '%');
@@ -252,6 +275,7 @@ static inline gbt_status gbti_require(const void *pointer, const char *name, gbt
     }
     return GBT_OK;
 }
+#ifndef GBT_VIEW_ONLY
 
 /* ======== base/heap.h ======== */
 
@@ -487,11 +511,6 @@ static inline gbt_status gbti_take(gbti_heap *heap, void *array, size_t count, s
 #define GBTI_TAKE(heap, array, count, error)                                                       \
     gbti_take((heap), (void *)&(array), (count), sizeof *(array), (error))
 
-/* A count that no heap will grant, if the product overflows. */
-static inline size_t gbti_product(size_t a, size_t b) {
-    return b > 0 && a > SIZE_MAX / b ? SIZE_MAX : a * b;
-}
-
 /* ======== base/parallel.h ======== */
 
 /* The one parallel loop. A back end in another file reaches it through the pointer in the pool. */
@@ -529,6 +548,7 @@ static inline gbti_pool gbti_pool_for_work(const gbti_pool *pool, size_t steps) 
     }
     return fitting;
 }
+#endif /* GBT_VIEW_ONLY */
 
 /* ======== rules/bits.h ======== */
 
@@ -546,27 +566,32 @@ GBTI_RULE size_t gbti_divide_up(size_t count, size_t part) {
     return count / part + (count % part != 0);
 }
 
+/* A count that no heap will grant, if the product overflows. */
+static inline size_t gbti_product(size_t a, size_t b) {
+    return b > 0 && a > SIZE_MAX / b ? SIZE_MAX : a * b;
+}
+
 GBTI_RULE uint32_t gbti_float_bits(float value) {
     uint32_t bits;
-    memcpy(&bits, &value, sizeof bits);
+    GBTI_COPY_BITS(&bits, &value, sizeof bits);
     return bits;
 }
 
 GBTI_RULE float gbti_float_from_bits(uint32_t bits) {
     float value;
-    memcpy(&value, &bits, sizeof value);
+    GBTI_COPY_BITS(&value, &bits, sizeof value);
     return value;
 }
 
 GBTI_RULE uint64_t gbti_double_bits(double value) {
     uint64_t bits;
-    memcpy(&bits, &value, sizeof bits);
+    GBTI_COPY_BITS(&bits, &value, sizeof bits);
     return bits;
 }
 
 GBTI_RULE double gbti_double_from_bits(uint64_t bits) {
     double value;
-    memcpy(&value, &bits, sizeof value);
+    GBTI_COPY_BITS(&value, &bits, sizeof value);
     return value;
 }
 
@@ -629,6 +654,14 @@ GBTI_RULE bool gbti_has_bit(const uint32_t *words, size_t bit) {
 
 GBTI_RULE void gbti_set_bit(uint32_t *words, size_t bit) {
     words[bit / 32] |= 1u << (bit % 32);
+}
+
+/* strcmp, for the code that must run without a C library. */
+static inline int gbti_order_texts(const char *a, const char *b) {
+    for (; *a && *a == *b; a++) {
+        b++;
+    }
+    return (unsigned char)*a - (unsigned char)*b;
 }
 
 /* ======== rules/random.h ======== */
@@ -1586,11 +1619,11 @@ GBTI_RULE const gbti_objective *gbti_objective_of(int objective) {
 /* Searches the first `count` rows; -1 if it is not there. */
 static inline int gbti_find_objective_among(const char *name, int count) {
     for (int objective = 0; objective < count; objective++) {
-        if (strcmp(name, gbti_objective_of(objective)->name) == 0) {
+        if (gbti_order_texts(name, gbti_objective_of(objective)->name) == 0) {
             return objective;
         }
     }
-    return strcmp(name, "reg:linear") == 0 ? GBTI_SQUARED_ERROR : -1;
+    return gbti_order_texts(name, "reg:linear") == 0 ? GBTI_SQUARED_ERROR : -1;
 }
 
 static inline int gbti_find_objective(const char *name) {
@@ -1751,6 +1784,7 @@ GBTI_RULE void gbti_row_gradients(const gbti_task *task, const gbti_truth *truth
         }
     }
 }
+#ifndef GBT_VIEW_ONLY
 
 /* ======== rules/spread.h ======== */
 
@@ -2732,6 +2766,8 @@ GBTI_RULE double gbti_pull_scale(const gbti_task *task, const gbti_truth *truth,
 GBTI_RULE gbti_gradient gbti_pulled_gradient(gbti_pulls pulls, double scale) {
     return gbti_gradient_of(gbti_mul((double)pulls.g, scale), gbti_mul((double)pulls.h, scale));
 }
+#endif /* GBT_VIEW_ONLY */
+#ifndef GBT_VIEW_ONLY
 
 /* ======== rules/scalars.h ======== */
 
@@ -2848,6 +2884,7 @@ static inline gbt_column gbti_matrix_column(const gbt_matrix *x, size_t index) {
                          x->row_stride};
     return column;
 }
+#endif /* GBT_VIEW_ONLY */
 
 /* ======== rules/cells.h ======== */
 
@@ -2866,6 +2903,7 @@ GBTI_RULE bool gbti_is_trainable(float value, bool categorical, uint32_t categor
     }
     return value >= 0 && value < (float)category_limit && value == (float)(uint32_t)value;
 }
+#ifndef GBT_VIEW_ONLY
 
 /* ======== rules/cuts.h ======== */
 
@@ -2998,6 +3036,7 @@ GBTI_RULE uint32_t gbti_find_bin(const float *cuts, uint32_t bins, float value) 
     }
     return low;
 }
+#endif /* GBT_VIEW_ONLY */
 
 /* ======== rules/forest.h ======== */
 
@@ -3099,6 +3138,7 @@ GBTI_RULE void gbti_add_leaf(const gbti_forest *forest, const gbti_tree *tree, u
         margins[tree->output + k] += gbti_mulf(values[k], weight);
     }
 }
+#ifndef GBT_VIEW_ONLY
 
 /* ======== rules/split.h ======== */
 
@@ -3707,6 +3747,7 @@ typedef struct gbti_backend {
 
 /* Defined by gbt_hip.hip. */
 GBTI_EXTERN const gbti_backend *gbti_hip_backend(void);
+#endif /* GBT_VIEW_ONLY */
 
 /* ======== base/strict_end.h ======== */
 

@@ -5,6 +5,10 @@
 #define GBT_VERSION_PATCH 0
 #define GBT_VERSION "0.1.0"
 
+#if defined(GBT_VIEW_ONLY) && !defined(GBT_PREDICT_ONLY)
+#define GBT_PREDICT_ONLY
+#endif
+
 #ifndef GBT_API
 #if defined(GBT_STATIC)
 #define GBT_API static inline
@@ -65,6 +69,7 @@ typedef struct gbt_device {
     int index; /* which GPU */
 } gbt_device;
 
+#ifndef GBT_VIEW_ONLY
 /* The threads that nthread=0 means here and now: the processors that the affinity mask and any
  * cgroup quota allow, or 1 inside an OpenMP parallel region or without OpenMP. */
 GBT_API int gbt_default_threads(void);
@@ -80,3 +85,4 @@ GBT_API gbt_status gbt_self_check(gbt_error *error);
 /* Writes the fewest digits that read back as `value`, in any locale: "0.1", "300", "1.5e-7", "-inf"
  * or "nan". `out` has room for GBT_FLOAT_TEXT_SIZE bytes. Returns the length of the text. */
 GBT_API size_t gbt_format_float(float value, char *out);
+#endif

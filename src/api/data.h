@@ -1,17 +1,5 @@
 /* Data: a matrix with its labels, for training and validation. */
 
-typedef enum gbt_feature_kind {
-    GBT_NUMERIC,
-    GBT_CATEGORICAL /* values are whole codes from 0 */
-} gbt_feature_kind;
-
-typedef struct gbt_feature {
-    const char *name; /* UTF-8; name every feature or none */
-    gbt_feature_kind kind;
-    const char *const *categories; /* the text of each code, or null for bare codes */
-    size_t category_count;
-} gbt_feature;
-
 /* All of it is copied. */
 typedef struct gbt_data_options {
     const gbt_feature *features; /* one per column; null for unnamed numbers */

@@ -9,10 +9,14 @@
  *
  * Switches, defined before the implementation is included:
  *
- *     GBT_USE_HIP    link the GPU back end, gbt_hip.hip, for device=gpu
- *     GBT_STATIC     keep every function private to this file
- *     GBT_NO_SIMD    use the scalar twins of the vector kernels; the results are the same
- *     GBT_ASSERT(x)  replace assert, which checks for our bugs and never for your input
+ *     GBT_USE_HIP       link the GPU back end, gbt_hip.hip, for device=gpu
+ *     GBT_PREDICT_ONLY  leave out training and the readers of tables
+ *     GBT_VIEW_ONLY     keep only gbt_model_view, a model's names and counts, and gbt_predict_row;
+ *                       this is freestanding, and needs no heap, libm or stdio
+ *     GBT_NO_STDIO      leave out all that opens a file
+ *     GBT_STATIC        keep every function private to this file
+ *     GBT_NO_SIMD       use the scalar twins of the vector kernels; the results are the same
+ *     GBT_ASSERT(x)     replace assert, which checks for our bugs and never for your input
  *
  * Throughout:
  *

@@ -31,11 +31,13 @@ typedef struct gbt_predict_options {
 GBT_API size_t gbt_predict_size(const gbt_model *model, size_t rows,
                                 const gbt_predict_options *options);
 
+#ifndef GBT_VIEW_ONLY
 /* Writes the results row after row to `out`, which has room for `out_count` floats. A matrix of
  * the wrong width or too little room is GBT_ERROR_ARGUMENT, and leaves `out` as it was. */
 GBT_API gbt_status gbt_predict(const gbt_model *model, gbt_matrix x,
                                const gbt_predict_options *options, float *out, size_t out_count,
                                gbt_error *error);
+#endif
 
 /* The same for one row of `columns` floats, without any allocation, lock, thread or system call. */
 GBT_API gbt_status gbt_predict_row(const gbt_model *model, const float *row, size_t columns,

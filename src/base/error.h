@@ -32,7 +32,14 @@ static inline void gbti_line_put_text(gbti_line *line, const char *text, size_t 
     }
 }
 
-static inline void gbti_line_put_unsigned(gbti_line *line, unsigned long long value) {
+/* The smallest build shows only sizes, and spares a 32-bit processor the code for long division. */
+#ifdef GBT_VIEW_ONLY
+typedef size_t gbti_shown_number;
+#else
+typedef unsigned long long gbti_shown_number;
+#endif
+
+static inline void gbti_line_put_unsigned(gbti_line *line, gbti_shown_number value) {
     char digits[20];
     size_t count = 0;
     do {
@@ -48,7 +55,7 @@ static inline void gbti_line_put_signed(gbti_line *line, long long value) {
     if (value < 0) {
         gbti_line_put(line, '-');
     }
-    unsigned long long bits = (unsigned long long)value;
+    gbti_shown_number bits = (gbti_shown_number)value;
     gbti_line_put_unsigned(line, value < 0 ? 0 - bits : bits);
 }
 
@@ -118,9 +125,11 @@ static inline const char *gbti_line_convert(gbti_line *line, const char *format,
     case 'l':
         gbti_line_put_signed(line, va_arg(*values, long long));
         return format + 3;
+#ifndef GBT_VIEW_ONLY
     case 'g':
         gbti_line_put_real(line, va_arg(*values, double));
         return format + 1;
+#endif
     default:
         GBT_ASSERT(format[0] == '%');
         gbti_line_put(line, '%');

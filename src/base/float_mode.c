@@ -1,9 +1,11 @@
 /* Games switch on flush-to-zero, and some programs change the rounding. Either would change a
  * model, so each thread that works for us takes the standard mode and then puts its own back. */
 
-#if defined(__HIP_DEVICE_COMPILE__) || defined(__wasm__)
+#if defined(__HIP_DEVICE_COMPILE__) || defined(__wasm__) ||                                        \
+    (defined(GBT_VIEW_ONLY) && !defined(__SSE2__) && !defined(_M_X64) && !defined(__ARM_FP))
 
-/* WebAssembly has one mode only, and a GPU compiler's device pass never runs this code. */
+/* WebAssembly has one mode only, and a GPU compiler's device pass never runs this code. The
+ * smallest build has no libm, so it leaves the mode of other processors as it is. */
 static inline uint64_t gbti_enter_standard_floats(void) {
     return 0;
 }
@@ -36,6 +38,19 @@ static inline void gbti_restore_floats(uint64_t saved) {
 static inline uint64_t gbti_enter_standard_floats(void) {
     uint64_t saved = 0;
     __asm__ volatile("mrs %0, fpcr" : "=r"(saved));
+    gbti_restore_floats(0);
+    return saved;
+}
+
+#elif defined(__ARM_FP) && defined(__GNUC__)
+
+static inline void gbti_restore_floats(uint64_t saved) {
+    __asm__ volatile("vmsr fpscr, %0" : : "r"((uint32_t)saved) : "memory");
+}
+
+static inline uint64_t gbti_enter_standard_floats(void) {
+    uint32_t saved = 0;
+    __asm__ volatile("vmrs %0, fpscr" : "=r"(saved));
     gbti_restore_floats(0);
     return saved;
 }

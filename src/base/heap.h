@@ -229,8 +229,3 @@ static inline gbt_status gbti_take(gbti_heap *heap, void *array, size_t count, s
 
 #define GBTI_TAKE(heap, array, count, error)                                                       \
     gbti_take((heap), (void *)&(array), (count), sizeof *(array), (error))
-
-/* A count that no heap will grant, if the product overflows. */
-static inline size_t gbti_product(size_t a, size_t b) {
-    return b > 0 && a > SIZE_MAX / b ? SIZE_MAX : a * b;
-}

@@ -1,16 +1,8 @@
 /* What we need from the compiler and the C library. */
 
 #include <float.h>
-#include <math.h>
 #include <stdarg.h>
 #include <stdbool.h>
-#include <stdlib.h>
-#include <string.h>
-
-#ifndef GBT_ASSERT
-#include <assert.h>
-#define GBT_ASSERT(condition) assert(condition)
-#endif
 
 /* Marks arithmetic that every back end shares. A GPU back end defines it first, to add the
  * qualifiers that compile a function for its device too. */
@@ -22,6 +14,28 @@
 #define GBTI_EXTERN extern "C"
 #else
 #define GBTI_EXTERN extern
+#endif
+
+#if __STDC_HOSTED__ || !defined(GBT_VIEW_ONLY) || !defined(__GNUC__) || defined(__cplusplus)
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+#define GBTI_COPY_BITS memcpy
+#else
+/* There may be no C library. A compiler needs the first two of any program; the others stand only
+ * in inline functions that this build never calls. */
+void *memcpy(void *, const void *, size_t);
+void *memset(void *, int, size_t);
+double fabs(double);
+double sqrt(double);
+#define GBTI_COPY_BITS __builtin_memcpy
+#endif
+
+#if !defined(GBT_ASSERT) && defined(GBT_VIEW_ONLY)
+#define GBT_ASSERT(condition) ((void)0)
+#elif !defined(GBT_ASSERT)
+#include <assert.h>
+#define GBT_ASSERT(condition) assert(condition)
 #endif
 
 #if defined(__GNUC__) && !defined(__MINGW32__)

@@ -3,7 +3,9 @@
 /* A reader or the trainer fills one in, and gbti_model_finish makes it ready for use. A view
  * has only `flat`, the objective, and the counts outside its forest. */
 struct gbt_model {
+#ifndef GBT_VIEW_ONLY
     gbti_heap heap;
+#endif
     gbti_flat flat;
     gbti_schema schema;
     gbti_task task;

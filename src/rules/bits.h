@@ -12,27 +12,32 @@ GBTI_RULE size_t gbti_divide_up(size_t count, size_t part) {
     return count / part + (count % part != 0);
 }
 
+/* A count that no heap will grant, if the product overflows. */
+static inline size_t gbti_product(size_t a, size_t b) {
+    return b > 0 && a > SIZE_MAX / b ? SIZE_MAX : a * b;
+}
+
 GBTI_RULE uint32_t gbti_float_bits(float value) {
     uint32_t bits;
-    memcpy(&bits, &value, sizeof bits);
+    GBTI_COPY_BITS(&bits, &value, sizeof bits);
     return bits;
 }
 
 GBTI_RULE float gbti_float_from_bits(uint32_t bits) {
     float value;
-    memcpy(&value, &bits, sizeof value);
+    GBTI_COPY_BITS(&value, &bits, sizeof value);
     return value;
 }
 
 GBTI_RULE uint64_t gbti_double_bits(double value) {
     uint64_t bits;
-    memcpy(&bits, &value, sizeof bits);
+    GBTI_COPY_BITS(&bits, &value, sizeof bits);
     return bits;
 }
 
 GBTI_RULE double gbti_double_from_bits(uint64_t bits) {
     double value;
-    memcpy(&value, &bits, sizeof value);
+    GBTI_COPY_BITS(&value, &bits, sizeof value);
     return value;
 }
 
@@ -95,4 +100,12 @@ GBTI_RULE bool gbti_has_bit(const uint32_t *words, size_t bit) {
 
 GBTI_RULE void gbti_set_bit(uint32_t *words, size_t bit) {
     words[bit / 32] |= 1u << (bit % 32);
+}
+
+/* strcmp, for the code that must run without a C library. */
+static inline int gbti_order_texts(const char *a, const char *b) {
+    for (; *a && *a == *b; a++) {
+        b++;
+    }
+    return (unsigned char)*a - (unsigned char)*b;
 }

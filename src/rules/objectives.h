@@ -127,11 +127,11 @@ GBTI_RULE const gbti_objective *gbti_objective_of(int objective) {
 /* Searches the first `count` rows; -1 if it is not there. */
 static inline int gbti_find_objective_among(const char *name, int count) {
     for (int objective = 0; objective < count; objective++) {
-        if (strcmp(name, gbti_objective_of(objective)->name) == 0) {
+        if (gbti_order_texts(name, gbti_objective_of(objective)->name) == 0) {
             return objective;
         }
     }
-    return strcmp(name, "reg:linear") == 0 ? GBTI_SQUARED_ERROR : -1;
+    return gbti_order_texts(name, "reg:linear") == 0 ? GBTI_SQUARED_ERROR : -1;
 }
 
 static inline int gbti_find_objective(const char *name) {

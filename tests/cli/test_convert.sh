@@ -2,8 +2,8 @@
 header=$PWD/gbt.h
 . tests/cli/commands.sh
 
-gbt train "$penguins" --label species num_round=4 -o model.json 2> /dev/null
-gbt predict model.json "$penguins" 2> /dev/null
+gbt train "$penguins" --label species num_round=4 -o model.json > setup.log
+gbt predict model.json "$penguins" > setup.log
 mv out wanted
 
 passes_through_every_format_unchanged() {

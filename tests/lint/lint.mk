@@ -15,7 +15,9 @@ LINT_TYPED := $(foreach file,$(LINT_PYTHON),$(if $(findstring /test_,$(file)),,$
 # The sources of a shipped file compile only together; any other C file is a unit of its own.
 LINT_LIBRARY := $(filter-out src/hip/%,$(filter $(SOURCES),$(LINT_C)))
 LINT_GPU := $(filter src/hip/%,$(LINT_C))
-LINT_UNITS := $(filter-out $(SOURCES),$(filter %.c %.cpp,$(LINT_C)))
+# Programs for a Cortex-M4 meet the same warnings in tests/embedded.
+LINT_UNITS := $(filter-out $(SOURCES) examples/bare_metal/% tests/embedded/%,\
+	$(filter %.c %.cpp,$(LINT_C)))
 LINKED_LIBRARY := -DGBT_IMPLEMENTATION $(BUILD)/linked/gbt.h
 
 LINT_FLAGS = $(WARNINGS) -fopenmp $(CPPFLAGS) -I$(PACKED) -Itests/support -Itests/hip/runtime

@@ -1,0 +1,13 @@
+/* Features: the columns of a table, as data and models describe them. */
+
+typedef enum gbt_feature_kind {
+    GBT_NUMERIC,
+    GBT_CATEGORICAL /* values are whole codes from 0 */
+} gbt_feature_kind;
+
+typedef struct gbt_feature {
+    const char *name; /* UTF-8; name every feature or none */
+    gbt_feature_kind kind;
+    const char *const *categories; /* the text of each code, or null for bare codes */
+    size_t category_count;
+} gbt_feature;
