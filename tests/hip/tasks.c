@@ -1,5 +1,7 @@
 #include "tasks.h"
 
+#include "device_memory.h"
+
 #include <math.h>
 #include <stdlib.h>
 
@@ -73,7 +75,9 @@ static void label_row(const sample_table *table, task_labels kind, size_t row, f
     }
 }
 
-gbt_data *task_data(const sample_table *table, gbt_matrix x, task_labels kind, bool weighted) {
+/* The rows of a query share their weight. */
+static gbt_data *task_data(const sample_table *table, gbt_matrix x, task_labels kind,
+                           bool weighted) {
     const size_t rows = table->rows;
     const bool ranked = kind >= TASK_ONE_QUERY;
     float *labels = malloc(4 * rows * sizeof(float));
@@ -103,4 +107,42 @@ gbt_data *task_data(const sample_table *table, gbt_matrix x, task_labels kind, b
     free(queries);
     free(labels);
     return data;
+}
+
+static gbt_matrix sparse_matrix(task_set *set) {
+    const size_t rows = set->table.rows;
+    uint32_t *starts = malloc((rows + 1 + rows * SAMPLE_COLUMNS) * sizeof(uint32_t));
+    uint32_t *indices = starts + rows + 1;
+    for (uint32_t row = 0; row <= rows; row++) {
+        starts[row] = row * SAMPLE_COLUMNS;
+    }
+    for (uint32_t entry = 0; entry < rows * SAMPLE_COLUMNS; entry++) {
+        indices[entry] = entry % SAMPLE_COLUMNS;
+    }
+    set->starts_and_indices = starts;
+    gbt_sparse arrays = {starts, GBT_U32, indices, GBT_U32, set->table.values, GBT_F32};
+    return gbt_csr(arrays, rows, (size_t)9 * SAMPLE_COLUMNS);
+}
+
+task_set task_set_make(size_t rows, uint64_t seed, task_labels kind, bool weighted,
+                       task_layout layout) {
+    task_set set = {.table = sample_table_make(rows, seed)};
+    set.table.weights[0] = 1; /* so that even one row has some weight */
+    gbt_matrix x = layout == TASK_SPARSE ? sparse_matrix(&set) : sample_matrix(&set.table);
+    if (layout == TASK_ON_GPU) {
+        set.device_values = device_copy_of(x.values, rows * SAMPLE_COLUMNS * sizeof(float));
+        x.values = set.device_values;
+        x.device.kind = GBT_GPU;
+    }
+    set.data = task_data(&set.table, x, kind, weighted);
+    return set;
+}
+
+void task_set_free(task_set set) {
+    gbt_data_free(set.data);
+    sample_table_free(set.table);
+    free(set.starts_and_indices);
+    if (set.device_values) {
+        device_free(set.device_values);
+    }
 }

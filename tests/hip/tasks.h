@@ -26,8 +26,22 @@ typedef struct learning_task {
 extern const learning_task tasks[];
 extern const size_t task_count;
 
-/* Labels the matrix `x`, which has the table's rows and starts with its columns. Rows of a query
- * share their weight. */
-gbt_data *task_data(const sample_table *table, gbt_matrix x, task_labels kind, bool weighted);
+typedef enum task_layout {
+    TASK_DENSE,
+    TASK_SPARSE, /* with enough empty columns that the GPU keeps it so */
+    TASK_ON_GPU
+} task_layout;
+
+/* Data for a task, and the memory that it borrows. */
+typedef struct task_set {
+    gbt_data *data;
+    sample_table table;
+    uint32_t *starts_and_indices;
+    void *device_values;
+} task_set;
+
+task_set task_set_make(size_t rows, uint64_t seed, task_labels kind, bool weighted,
+                       task_layout layout);
+void task_set_free(task_set set);
 
 #endif

@@ -61,42 +61,6 @@ static void draw_settings(dice *die, const learning_task *task, char *settings, 
     }
 }
 
-/* Enough empty columns that the GPU keeps the matrix sparse. */
-#define SPARSE_WIDTH (9 * SAMPLE_COLUMNS)
-
-typedef struct drawn_data {
-    sample_table table;
-    uint32_t *words; /* a sparse matrix's starts and indices */
-    gbt_data *data;
-} drawn_data;
-
-static drawn_data make_data(size_t rows, uint64_t seed, task_labels labels, bool weighted,
-                            bool sparse) {
-    drawn_data made = {sample_table_make(rows, seed), NULL, NULL};
-    gbt_matrix x = sample_matrix(&made.table);
-    made.table.weights[0] = 1; /* so that even one row has some weight */
-    if (sparse) {
-        made.words = malloc((rows + 1 + rows * SAMPLE_COLUMNS) * sizeof(uint32_t));
-        uint32_t *indices = made.words + rows + 1;
-        for (uint32_t row = 0; row <= rows; row++) {
-            made.words[row] = row * SAMPLE_COLUMNS;
-        }
-        for (uint32_t entry = 0; entry < rows * SAMPLE_COLUMNS; entry++) {
-            indices[entry] = entry % SAMPLE_COLUMNS;
-        }
-        gbt_sparse arrays = {made.words, GBT_U32, indices, GBT_U32, x.values, GBT_F32};
-        x = gbt_csr(arrays, rows, SPARSE_WIDTH);
-    }
-    made.data = task_data(&made.table, x, labels, weighted);
-    return made;
-}
-
-static void free_data(drawn_data made) {
-    gbt_data_free(made.data);
-    free(made.words);
-    sample_table_free(made.table);
-}
-
 static gbt_error failure_of(training_run run) {
     gbt_error error;
     gbt_model_free(gbt_train(&run.params, run.train, run.valid, &error));
@@ -127,20 +91,20 @@ static bool check_combination(uint64_t seed, size_t draw) {
     const size_t lengths[] = {1 + roll(&die, 20), 64, 257, GPU_ROWS(100 + roll(&die, 400))};
     const size_t rows = lengths[gbti_min(roll(&die, 6), 3)];
     const bool weighted = roll(&die, 2);
-    const bool sparse = roll(&die, 4) == 0;
+    const task_layout layout = roll(&die, 4) == 0 ? TASK_SPARSE : TASK_DENSE;
     char settings[1024];
     draw_settings(&die, task, settings, sizeof settings);
-    drawn_data train = make_data(rows, die.stream, task->labels, weighted, sparse);
-    drawn_data valid = make_data(rows / 2 + 1, die.stream + 1, task->labels, weighted, sparse);
+    task_set train = task_set_make(rows, die.stream, task->labels, weighted, layout);
+    task_set valid = task_set_make(rows / 2 + 1, die.stream + 1, task->labels, weighted, layout);
     training_run run = {params_from(settings), train.data, valid.data, NULL};
 
     char about[128];
-    snprintf(about, sizeof about, "(draw %zu: %zu rows, weighted %d, sparse %d)", draw, rows,
-             weighted, sparse);
+    snprintf(about, sizeof about, "(draw %zu: %zu rows, weighted %d, layout %d)", draw, rows,
+             weighted, (int)layout);
     append(settings, sizeof settings, about);
     bool trains = check_every_way(run, 2 + (int)roll(&die, 7), settings);
-    free_data(train);
-    free_data(valid);
+    task_set_free(train);
+    task_set_free(valid);
     return trains;
 }
 

@@ -10,6 +10,8 @@ export OMP_WAIT_POLICY=passive
 
 for wave in 32 64; do
     for program in $EMULATED_PROGRAMS; do
+        # Faults strike the host's code, which is the same at either width.
+        case $wave$program in 32*test_faults) continue ;; esac
         GBT_EMULATED_WAVE=$wave "$program" > "$SCRATCH/output" 2>&1 ||
             echo "FAIL $program ended with status $?" >> "$SCRATCH/output"
         sed -E "s/^(ok|FAIL) .*/&, in waves of $wave/" "$SCRATCH/output"

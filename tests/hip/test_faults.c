@@ -1,44 +1,92 @@
 /* A GPU that is absent, too small or failing gives an error that says so, and nothing leaks. */
 
-#include "both_devices.h"
 #include "emulator.h"
 #include "faulty_allocator.h"
+#include "tasks.h"
 
+#include <stdio.h>
 #include <stdlib.h>
 
-#define SMALL_JOB                                                                                  \
-    "device=gpu objective=binary:logistic eval_metric=logloss,auc num_round=2 max_depth=2 "        \
-    "max_bin=8"
+typedef struct job {
+    task_labels labels;
+    task_layout layout;
+    const char *settings;
+} job;
 
-static gbt_data *train;
-static gbt_data *valid;
+/* Between them they reach each kind of work that takes memory. */
+static const job jobs[] = {
+    {TASK_FLAGS, TASK_DENSE, "objective=binary:logistic eval_metric=logloss,auc,ams@0.5"},
+    {TASK_UNEVEN_GRADES, TASK_SPARSE, "objective=rank:ndcg lambdarank_unbiased=1"},
+    {TASK_CENSORED, TASK_ON_GPU,
+     "objective=survival:cox tree_method=approx one_drop=1 num_round=2"},
+    {TASK_TWO_FLAGS, TASK_DENSE,
+     "objective=reg:absoluteerror multi_strategy=multi_output_tree grow_policy=lossguide "
+     "max_leaves=3 subsample=0.5 sampling_method=gradient_based colsample_bynode=0.5 "
+     "monotone_constraints=(1) interaction_constraints=[[0,1]]"},
+};
 
-static gbt_error run_job(gbt_params params, emulator_settings machine) {
+/* The job in hand. */
+static gbt_params params;
+static task_set train;
+static task_set valid;
+
+static void take_up(const job *next) {
+    char settings[512];
+    snprintf(settings, sizeof settings, "device=gpu num_round=1 max_depth=2 max_bin=8 %s",
+             next->settings);
+    params = params_from(settings);
+    emulator_configure(emulator_defaults());
+    train = task_set_make(120, 1, next->labels, true, next->layout);
+    valid = task_set_make(30, 2, next->labels, true, next->layout);
+}
+
+static void put_down(void) {
+    task_set_free(train);
+    task_set_free(valid);
+}
+
+static gbt_error run_job(emulator_settings machine) {
     gbt_error error;
     emulator_configure(machine);
-    gbt_model *model = gbt_train(&params, train, valid, &error);
+    size_t live_before = emulator_count().live_objects;
+    gbt_model *model = gbt_train(&params, train.data, valid.data, &error);
     CHECK((model != NULL) == (error.status == GBT_OK));
     gbt_model_free(model);
-    CHECK(emulator_count().live_objects == 0);
+    CHECK(emulator_count().live_objects == live_before);
     return error;
 }
 
 static emulator_counts needs_of_job(void) {
-    gbt_error error = run_job(params_from(SMALL_JOB), emulator_defaults());
+    gbt_error error = run_job(emulator_defaults());
     CHECK_OK(error);
     return emulator_count();
+}
+
+static gbt_error first_job_on(emulator_settings machine, int device) {
+    take_up(&jobs[0]);
+    params.device.index = device;
+    gbt_error error = run_job(machine);
+    put_down();
+    return error;
 }
 
 static void no_device(void) {
     emulator_settings machine = emulator_defaults();
     machine.devices = 0;
-    gbt_error error = run_job(params_from(SMALL_JOB), machine);
+    gbt_error error = first_job_on(machine, 0);
     CHECK_ERROR(error, GBT_ERROR_DEVICE, "no GPU is usable: no device is detected");
 }
 
 static void no_such_device(void) {
-    gbt_error error = run_job(params_from(SMALL_JOB " device=gpu:2"), emulator_defaults());
+    gbt_error error = first_job_on(emulator_defaults(), 2);
     CHECK_ERROR(error, GBT_ERROR_DEVICE, "there is no GPU 2; the last is GPU 1");
+}
+
+static void too_little_memory(void) {
+    emulator_settings machine = emulator_defaults();
+    machine.memory = 100;
+    gbt_error error = first_job_on(machine, 0);
+    CHECK_ERROR(error, GBT_ERROR_MEMORY, "GPU 0: 480 bytes wanted, 100 free of 100");
 }
 
 static int expect_device_1(void *user, const gbt_progress *progress) {
@@ -50,20 +98,11 @@ static int expect_device_1(void *user, const gbt_progress *progress) {
 
 /* The stand-in itself checks that work is queued with the stream's device current. */
 static void the_current_device_is_left_alone(void) {
-    gbt_params params = params_from(SMALL_JOB " device=gpu:0");
     params.on_round = expect_device_1;
     emulator_select_device(1);
-    gbt_error error = run_job(params, emulator_defaults());
-    CHECK_OK(error);
+    needs_of_job();
     CHECK(emulator_current_device() == 1);
     emulator_select_device(0);
-}
-
-static void too_little_memory(void) {
-    emulator_settings machine = emulator_defaults();
-    machine.memory = 100;
-    gbt_error error = run_job(params_from(SMALL_JOB), machine);
-    CHECK_ERROR(error, GBT_ERROR_MEMORY, "GPU 0: 480 bytes wanted, 100 free of 100");
 }
 
 static void each_allocation_refused(void) {
@@ -71,7 +110,7 @@ static void each_allocation_refused(void) {
     emulator_settings machine = emulator_defaults();
     CHECK(allocations > 0);
     while (machine.refuse_allocations_from++ < allocations) {
-        gbt_error error = run_job(params_from(SMALL_JOB), machine);
+        gbt_error error = run_job(machine);
         CHECK_ERROR(error, GBT_ERROR_MEMORY, "bytes wanted");
     }
 }
@@ -82,7 +121,7 @@ static void each_call_failed(void) {
     emulator_settings machine = emulator_defaults();
     CHECK(calls > 0);
     while (machine.fail_calls_from++ < calls) {
-        gbt_error error = run_job(params_from(SMALL_JOB), machine);
+        gbt_error error = run_job(machine);
         CHECK_ERROR(error, GBT_ERROR_DEVICE, "GPU 0 failed to");
     }
 }
@@ -90,9 +129,8 @@ static void each_call_failed(void) {
 static gbt_status job_with_allocator(const gbt_allocator *allocator, void *context,
                                      gbt_error *error) {
     (void)context;
-    gbt_params params = params_from(SMALL_JOB);
     params.allocator = *allocator;
-    *error = run_job(params, emulator_defaults());
+    *error = run_job(emulator_defaults());
     return error->status;
 }
 
@@ -100,37 +138,77 @@ static void each_host_allocation_refused(void) {
     sweep_allocations(job_with_allocator, NULL);
 }
 
+static void run_on_each_job(void (*test)(void), const char *name) {
+    for (size_t i = 0; i < sizeof jobs / sizeof jobs[0]; i++) {
+        char title[128];
+        take_up(&jobs[i]);
+        snprintf(title, sizeof title, "%s, with %s", name, params.objective);
+        run_test(test, title);
+        put_down();
+    }
+}
+
+#define RUN_ON_EACH_JOB(test) run_on_each_job((test), #test)
+
+static size_t peak_memory_of(const char *settings, gbt_matrix x, const float *labels) {
+    gbt_data *data = gbt_data_create(x, labels, NULL, NULL);
+    emulator_configure(emulator_defaults());
+    gbt_model_free(trained(settings, data));
+    gbt_data_free(data);
+    return emulator_count().peak_memory;
+}
+
 /* With one byte a bin, the device never needs room for the floats. */
 static void raw_values_are_not_kept(void) {
     const size_t rows = 4000;
     const size_t columns = 256;
     float *zeroes = calloc(rows * columns, sizeof(float));
-    gbt_data *data = gbt_data_create(gbt_dense(zeroes, rows, columns), zeroes, NULL, NULL);
-    gbt_params params = params_from("device=gpu num_round=1");
-    gbt_error error;
-    emulator_configure(emulator_defaults());
-    gbt_model_free(gbt_train(&params, data, NULL, &error));
-    CHECK_OK(error);
-    CHECK(emulator_count().peak_memory < rows * columns * 2);
-    gbt_data_free(data);
+    size_t peak =
+        peak_memory_of("device=gpu num_round=1", gbt_dense(zeroes, rows, columns), zeroes);
+    CHECK(peak < rows * columns * 2);
     free(zeroes);
 }
 
+/* A diagonal, whose dense bins would take four million bytes. */
+static void sparse_memory_follows_the_entries(void) {
+    enum {
+        SIDE = 2000
+    };
+    static uint32_t counting[SIDE + 1];
+    static float zeroes[SIDE];
+    for (uint32_t i = 0; i <= SIDE; i++) {
+        counting[i] = i;
+    }
+    gbt_sparse diagonal = {counting, GBT_U32, counting, GBT_U32, zeroes, GBT_F32};
+    size_t peak = peak_memory_of("device=gpu num_round=1", gbt_csr(diagonal, SIDE, SIDE), zeroes);
+    CHECK(peak < (size_t)SIDE * SIDE / 4);
+}
+
+/* The pool must hand the same blocks out again, though each round's samples differ in size. */
+static void memory_does_not_grow_with_the_rounds(void) {
+    sample_table table = sample_table_make(300, 1);
+    size_t peaks[2];
+    for (size_t i = 0; i < 2; i++) {
+        char settings[128];
+        snprintf(settings, sizeof settings,
+                 "device=gpu objective=binary:hinge tree_method=approx max_depth=2 num_round=%d",
+                 i == 0 ? 4 : 40);
+        peaks[i] = peak_memory_of(settings, sample_matrix(&table), table.flags);
+    }
+    CHECK(peaks[1] < peaks[0] * 3 / 2);
+    sample_table_free(table);
+}
+
 int main(void) {
-    sample_table table = sample_table_make(120, 1);
-    gbt_data_options options = {.features = sample_features(), .weights = table.weights};
-    train = gbt_data_create(sample_matrix(&table), table.flags, &options, NULL);
-    valid = gbt_data_create(sample_matrix(&table), table.flags, &options, NULL);
     RUN(no_device);
     RUN(no_such_device);
-    RUN(the_current_device_is_left_alone);
     RUN(too_little_memory);
-    RUN(each_allocation_refused);
-    RUN(each_call_failed);
-    RUN(each_host_allocation_refused);
+    RUN_ON_EACH_JOB(the_current_device_is_left_alone);
+    RUN_ON_EACH_JOB(each_allocation_refused);
+    RUN_ON_EACH_JOB(each_call_failed);
+    RUN_ON_EACH_JOB(each_host_allocation_refused);
     RUN(raw_values_are_not_kept);
-    gbt_data_free(train);
-    gbt_data_free(valid);
-    sample_table_free(table);
+    RUN(sparse_memory_follows_the_entries);
+    RUN(memory_does_not_grow_with_the_rounds);
     return test_status();
 }

@@ -10,17 +10,13 @@
 
 /* Shallow trees leave many rows with equal margins, which all that sorts must cope with. */
 static void check_task(const learning_task *job, bool weighted) {
-    sample_table tables[] = {sample_table_make(GPU_ROWS(600), 1),
-                             sample_table_make(GPU_ROWS(100), 2)};
-    gbt_data *train = task_data(&tables[0], sample_matrix(&tables[0]), job->labels, weighted);
-    gbt_data *valid = task_data(&tables[1], sample_matrix(&tables[1]), job->labels, weighted);
+    task_set train = task_set_make(GPU_ROWS(600), 1, job->labels, weighted, TASK_DENSE);
+    task_set valid = task_set_make(GPU_ROWS(100), 2, job->labels, weighted, TASK_DENSE);
     char settings[512];
     snprintf(settings, sizeof settings, "num_round=2 max_depth=3 max_bin=16 %s", job->settings);
-    check_same_on_both(settings, train, valid);
-    gbt_data_free(train);
-    gbt_data_free(valid);
-    sample_table_free(tables[0]);
-    sample_table_free(tables[1]);
+    check_same_on_both(settings, train.data, valid.data);
+    task_set_free(train);
+    task_set_free(valid);
 }
 
 static void each_task(void) {
