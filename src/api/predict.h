@@ -10,19 +10,33 @@ typedef enum gbt_output {
     GBT_OUTPUT_LEAF    /* per tree, the number of the node that the row ends in */
 } gbt_output;
 
+/* A row's results are, for each output, a contribution per feature and then the bias; together they
+ * make the margin. For interactions they are a symmetric matrix over the same list, whose rows sum
+ * to the contributions. */
+typedef enum gbt_shap_kind {
+    GBT_SHAP_EXACT,       /* Shapley values, where an unknown feature follows the trees' covers */
+    GBT_SHAP_APPROXIMATE, /* each split on the row's path is credited with its change to the mean */
+    GBT_SHAP_INTERACTIONS
+} gbt_shap_kind;
+
+/* A model made ready on one device. Use it from one thread at a time. */
+typedef struct gbt_predictor gbt_predictor;
+
 /* Nothing in it is kept after the call. */
 typedef struct gbt_predict_options {
-    gbt_output output;
+    gbt_output output;  /* for gbt_predict and gbt_predict_row */
+    gbt_shap_kind shap; /* for gbt_shap */
 
     /* The rounds from first_round to before end_round, where an end of 0 means all that are left.
      * The intercept counts in any range. */
     size_t first_round, end_round;
     const float *base_margin; /* rows x outputs, in place of the intercept; apart from `out` */
 
-    /* gbt_predict_row needs none of these. */
+    /* gbt_predict_row runs on the calling thread, and needs none of these. */
     int threads; /* 0 means gbt_default_threads(); a small batch stays on the calling thread */
     const gbt_jobs *jobs;
     const gbt_allocator *allocator; /* for scratch memory */
+    gbt_predictor *predictor;       /* one made from the same model, or null for the CPU */
 } gbt_predict_options;
 
 /* The floats that predicting `rows` rows writes. A row has one per output, but a single value
@@ -43,3 +57,20 @@ GBT_API gbt_status gbt_predict(const gbt_model *model, gbt_matrix x,
 GBT_API gbt_status gbt_predict_row(const gbt_model *model, const float *row, size_t columns,
                                    const gbt_predict_options *options, float *out, size_t out_count,
                                    gbt_error *error);
+
+#ifndef GBT_VIEW_ONLY
+/* Like gbt_predict_size and gbt_predict, for explanations. A view, or a model whose trees have no
+ * covers, is GBT_ERROR_UNSUPPORTED. */
+GBT_API size_t gbt_shap_size(const gbt_model *model, size_t rows,
+                             const gbt_predict_options *options);
+GBT_API gbt_status gbt_shap(const gbt_model *model, gbt_matrix x,
+                            const gbt_predict_options *options, float *out, size_t out_count,
+                            gbt_error *error);
+
+/* Copies the model to the device; the model must outlive the predictor. Calls that name it give the
+ * CPU's bits, and send a matrix to the device in chunks, so its size is no limit. If the matrix is
+ * already in that device's memory, `out` and any base margins must be there too. */
+GBT_API gbt_predictor *gbt_predictor_create(const gbt_model *model, gbt_device device,
+                                            const gbt_allocator *allocator, gbt_error *error);
+GBT_API void gbt_predictor_free(gbt_predictor *predictor);
+#endif

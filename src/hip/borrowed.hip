@@ -4,14 +4,14 @@
 #define GBTI_COLUMNS_PER_READER 8
 
 /* A pointer that is not the device's would end every use of the device in the process. */
-static void gbti_check_device_pointer(gbti_gpu *gpu, const void *pointer) {
+static void gbti_check_device_pointer(gbti_gpu *gpu, const void *pointer, const char *what) {
     hipPointerAttribute_t found = {};
     bool known = hipPointerGetAttributes(&found, pointer) == hipSuccess;
     (void)hipGetLastError();
     if (gbti_gpu_ok(gpu) && (!known || !found.devicePointer || found.device != gpu->index)) {
         gbti_fail(&gpu->failure, GBT_ERROR_ARGUMENT,
-                  "the matrix names GPU %d as its device, but its values are not in that memory",
-                  gpu->index);
+                  "the matrix names GPU %d as its device, but %s are not in that memory",
+                  gpu->index, what);
     }
 }
 
@@ -20,7 +20,8 @@ static void gbti_check_device_pointer(gbti_gpu *gpu, const void *pointer) {
 static void gbti_await_matrix(gbti_gpu *gpu, const gbt_matrix *x, gbti_window window) {
     size_t arrays = x->layout == GBT_LAYOUT_COLUMNS ? window.columns : 1;
     for (size_t i = 0; i < arrays; i++) {
-        gbti_check_device_pointer(gpu, gbti_matrix_column(x, window.first_column + i).values);
+        gbti_check_device_pointer(gpu, gbti_matrix_column(x, window.first_column + i).values,
+                                  "its values");
     }
     gbti_gpu_check(gpu, hipDeviceSynchronize(), "finish the work that was queued before");
 }

@@ -82,5 +82,6 @@
 #define GBTI_RULE static inline __host__ __device__
 #define GBTI_DEVICE static inline __device__
 #define GBTI_KERNEL static __global__
+#define GBTI_SHAP_LANES 1 /* a thread explains one row */
 
 #include "gbt_device.h"

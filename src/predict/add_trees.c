@@ -18,25 +18,6 @@ static void gbti_add_trees_to_range(void *context, size_t begin, size_t end, siz
     }
 }
 
-/* Copies the nodes that the root leads to, level by level, and notes their count and depth. A
- * forest in training has not been through gbti_model_check, which does as much for a model. */
-static void gbti_copy_levels(const gbti_node *nodes, gbti_node *copies, gbti_tree *tree) {
-    copies[0] = nodes[0];
-    tree->node_count = 1;
-    tree->depth = 0;
-    for (uint32_t id = 0, level_end = 1; id < tree->node_count; id++) {
-        if (id == level_end) {
-            level_end = tree->node_count;
-            tree->depth++;
-        }
-        if (copies[id].left) {
-            memcpy(copies + tree->node_count, nodes + copies[id].left, 2 * sizeof *nodes);
-            copies[id].left = tree->node_count;
-            tree->node_count += 2;
-        }
-    }
-}
-
 /* Copies the range's trees that have a weight. Sets and leaf vectors stay where they are. */
 static gbt_status gbti_pick_trees(gbti_heap *heap, const gbti_forest *forest, size_t first,
                                   size_t end, gbti_forest *picked, gbt_error *error) {
@@ -46,12 +27,12 @@ static gbt_status gbti_pick_trees(gbti_heap *heap, const gbti_forest *forest, si
     for (size_t t = first; t < end; t++) {
         gbti_tree tree = forest->trees[t];
         if (tree.weight != 0) {
-            size_t start = picked->node_count;
-            GBTI_TRY(GBTI_RESERVE(heap, picked->trees, picked->tree_count + 1, error));
-            GBTI_TRY(GBTI_RESERVE(heap, picked->nodes, start + tree.node_count, error));
-            gbti_copy_levels(forest->nodes + tree.first_node, picked->nodes + start, &tree);
-            tree.first_node = start;
+            const gbti_node *nodes = forest->nodes + tree.first_node;
+            tree.first_node = picked->node_count;
             picked->node_count += tree.node_count;
+            GBTI_TRY(GBTI_RESERVE(heap, picked->trees, picked->tree_count + 1, error));
+            GBTI_TRY(GBTI_RESERVE(heap, picked->nodes, picked->node_count, error));
+            memcpy(picked->nodes + tree.first_node, nodes, tree.node_count * sizeof *nodes);
             picked->trees[picked->tree_count++] = tree;
         }
     }
@@ -62,8 +43,12 @@ static gbt_status gbti_add_forest(const gbti_host *host, const gbt_matrix *x,
                                   const gbti_forest *forest, size_t outputs, float *margins,
                                   gbt_error *error) {
     gbti_layout layout;
-    GBTI_TRY(gbti_lay_out(host->heap, forest, &layout, error));
-    gbti_addition addition = {gbti_batch_make(x, &layout, 0, forest->tree_count), margins, outputs};
+    GBTI_TRY(gbti_lay_out(host->heap, forest, x->columns, &layout, error));
+    gbt_matrix ready = *x;
+    bool narrowed = false;
+    GBTI_TRY(gbti_ready_matrix(host->heap, &layout, &ready, &narrowed, error));
+    gbti_addition addition = {gbti_batch_make(&ready, narrowed, &layout, 0, forest->tree_count),
+                              margins, outputs};
     gbti_batch *batch = &addition.batch;
     size_t workers = gbti_worker_count(&host->pool, x->rows, batch->grain);
     GBTI_TRY(gbti_batch_reserve(batch, host->heap, workers, error));

@@ -16,6 +16,7 @@
 
 typedef struct gbti_batch {
     const gbt_matrix *x;
+    bool narrowed;
     const gbti_layout *layout;
     size_t first_tree, end_tree;
     bool sweeps;
@@ -45,9 +46,9 @@ static uint64_t gbti_sweep_cycles(const gbti_batch *batch, size_t rows) {
 }
 
 /* Chooses the kernel and the sizes, for a matrix that has rows. */
-static gbti_batch gbti_batch_make(const gbt_matrix *x, const gbti_layout *layout, size_t first_tree,
-                                  size_t end_tree) {
-    gbti_batch batch = {x, layout, first_tree, end_tree, false, 0, 0, NULL, NULL, NULL};
+static gbti_batch gbti_batch_make(const gbt_matrix *x, bool narrowed, const gbti_layout *layout,
+                                  size_t first_tree, size_t end_tree) {
+    gbti_batch batch = {x, narrowed, layout, first_tree, end_tree, false, 0, 0, NULL, NULL, NULL};
     size_t rows = gbti_min(x->rows, GBTI_SWEEP_ROWS);
     uint64_t cycles = 0;
     for (size_t t = first_tree; t < end_tree; t++) {
@@ -130,6 +131,10 @@ static gbti_rows gbti_read_block(const gbti_batch *batch, size_t first_row, size
     gbti_tile tile = gbti_matrix_tile(batch->x, window, cells);
     gbti_rows rows = {tile.values, tile.stride, count, batch->layout->forest,
                       batch->layout->used.features};
+    if (batch->narrowed) {
+        rows.forest = &batch->layout->narrow.forest;
+        rows.columns = batch->layout->narrow.ranks;
+    }
     return rows;
 }
 

@@ -4,6 +4,11 @@
 typedef struct gbti_feature_list {
     uint32_t *features;
     size_t count;
+
+    /* The first rank for each value of feature >> shift, which leaves little to search. */
+    uint32_t *buckets;
+    size_t bucket_count;
+    uint32_t shift;
 } gbti_feature_list;
 
 /* How many of the ascending `values` are below `value`. */
@@ -15,10 +20,35 @@ static size_t gbti_count_below(const uint32_t *values, size_t count, uint32_t va
     return low + (count == 1 && values[low] < value);
 }
 
-static uint32_t gbti_feature_rank(const gbti_feature_list *list, uint32_t feature) {
-    return (uint32_t)gbti_count_below(list->features, list->count, feature);
+/* The list's count for a feature that is not in it. */
+static inline uint32_t gbti_feature_rank(const gbti_feature_list *list, uint32_t feature) {
+    size_t bucket = feature >> list->shift;
+    if (bucket >= list->bucket_count) {
+        return (uint32_t)list->count;
+    }
+    size_t rank = list->buckets[bucket];
+    size_t end = list->buckets[bucket + 1];
+    rank += gbti_count_below(list->features + rank, end - rank, feature);
+    return (uint32_t)(rank < end && list->features[rank] == feature ? rank : list->count);
 }
 
+static gbt_status gbti_index_features(gbti_heap *heap, gbti_feature_list *list, gbt_error *error) {
+    uint32_t last = list->count > 0 ? list->features[list->count - 1] : 0;
+    while (last >> list->shift > 8 * list->count) {
+        list->shift++;
+    }
+    list->bucket_count = (size_t)(last >> list->shift) + 1;
+    GBTI_TRY(GBTI_TAKE(heap, list->buckets, list->bucket_count + 1, error));
+    for (size_t rank = 0; rank < list->count; rank++) {
+        list->buckets[(list->features[rank] >> list->shift) + 1]++;
+    }
+    for (size_t bucket = 0; bucket < list->bucket_count; bucket++) {
+        list->buckets[bucket + 1] += list->buckets[bucket];
+    }
+    return GBT_OK;
+}
+
+/* Fills a zeroed list. */
 static gbt_status gbti_list_features(gbti_heap *heap, const gbti_forest *forest,
                                      gbti_feature_list *list, gbt_error *error) {
     size_t most_splits = forest->node_count / 2;
@@ -35,7 +65,6 @@ static gbt_status gbti_list_features(gbti_heap *heap, const gbti_forest *forest,
     gbti_keyed items = {tested, NULL};
     gbti_keyed spare = {tested + most_splits, NULL};
     gbti_sort_keys(items, spare, splits);
-    list->count = 0;
     for (size_t i = 0; i < splits; i++) {
         if (list->count == 0 || tested[i] != tested[list->count - 1]) {
             tested[list->count++] = tested[i];
@@ -43,7 +72,8 @@ static gbt_status gbti_list_features(gbti_heap *heap, const gbti_forest *forest,
     }
     list->features = GBTI_NEW_COPY(heap, uint32_t, tested, list->count);
     gbti_free(heap, tested);
-    return list->features ? GBT_OK : gbti_out_of_memory(heap, error);
+    return list->features ? gbti_index_features(heap, list, error)
+                          : gbti_out_of_memory(heap, error);
 }
 
 /* Some rows, with a forest whose nodes number the columns as these rows do. */
@@ -53,27 +83,3 @@ typedef struct gbti_rows {
     const gbti_forest *forest;
     const uint32_t *columns; /* where the feature of each rank stands in a row */
 } gbti_rows;
-
-static inline gbti_rows gbti_one_of_the_rows(gbti_rows rows, size_t index) {
-    rows.values += index * rows.stride;
-    rows.count = 1;
-    return rows;
-}
-
-/* Whether a split does nothing but compare with its threshold and send missing values one way. */
-static inline bool gbti_is_plain_split(const gbti_node *node) {
-    return (node->test & ~GBTI_MISSING_LEFT) == gbti_node_feature(node);
-}
-
-/* The kernels compare integers: a value goes right if its sort key is above the split's bar. No
- * value passes a threshold of NaN, and every bar lies between the keys 0 and UINT32_MAX. */
-static inline uint32_t gbti_bar_of(const gbti_node *split) {
-    return (gbti_is_missing(split->value) ? UINT32_MAX : gbti_sort_key(split->value)) - 1;
-}
-
-/* The sort key, or UINT32_MAX for a missing value. Signs are random, so this must not branch. */
-static inline uint32_t gbti_key_or_top(float value) {
-    uint32_t bits = gbti_float_bits(value);
-    uint32_t negative = 0u - (bits > GBTI_SIGN_BIT);
-    return ((bits | GBTI_SIGN_BIT) ^ negative) | (0u - gbti_is_missing(value));
-}

@@ -3,13 +3,15 @@
 typedef struct gbti_layout {
     const gbti_forest *forest;
     gbti_feature_list used;
+    gbti_narrow_forest narrow;
     gbti_walk_plan walk;
     gbti_sweep_plan sweep;
 } gbti_layout;
 
-/* The layout borrows the forest. After a failure its parts are left for the heap to free. */
-static gbt_status gbti_lay_out(gbti_heap *heap, const gbti_forest *forest, gbti_layout *layout,
-                               gbt_error *error) {
+/* The layout borrows the forest. `features` is the width that sparse rows may be narrowed from, or
+ * 0. After a failure its parts are left for the heap to free. */
+static gbt_status gbti_lay_out(gbti_heap *heap, const gbti_forest *forest, size_t features,
+                               gbti_layout *layout, gbt_error *error) {
     if (forest->node_count > INT32_MAX) {
         return gbti_fail(error, GBT_ERROR_UNSUPPORTED, "the model has %zu nodes; the most is %d",
                          forest->node_count, INT32_MAX);
@@ -17,16 +19,31 @@ static gbt_status gbti_lay_out(gbti_heap *heap, const gbti_forest *forest, gbti_
     memset(layout, 0, sizeof *layout);
     layout->forest = forest;
     GBTI_TRY(gbti_list_features(heap, forest, &layout->used, error));
+    if (features > 2 * layout->used.count + GBTI_FEW_SPARE_FEATURES) {
+        GBTI_TRY(gbti_narrow_the_forest(heap, forest, &layout->used, &layout->narrow, error));
+    }
     GBTI_TRY(gbti_plan_walk(heap, forest, layout->used, &layout->walk, error));
     return gbti_plan_sweep(heap, forest, &layout->used, &layout->sweep, error);
+}
+
+/* A matrix as the kernels take it: never CSC, and if `narrowed`, with the layout's used features
+ * alone. Any copy is on `heap`. */
+static gbt_status gbti_ready_matrix(gbti_heap *heap, const gbti_layout *layout, gbt_matrix *x,
+                                    bool *narrowed, gbt_error *error) {
+    *narrowed = gbti_is_sparse(x) && layout->narrow.ranks;
+    if (*narrowed) {
+        GBTI_TRY(gbti_narrow_the_matrix(heap, &layout->used, x, error));
+    }
+    return gbti_turn_into_rows(heap, x, error);
 }
 
 /* Readers and the trainer call this last. */
 static inline gbt_status gbti_model_finish(gbt_model *model, gbt_error *error) {
     GBTI_TRY(gbti_model_check(model, error));
     GBTI_TRY(GBTI_RESERVE(&model->heap, model->layout, 1, error));
+    size_t features = model->coefficients ? 0 : model->schema.feature_count;
     uint64_t mode = gbti_enter_standard_floats();
-    gbt_status status = gbti_lay_out(&model->heap, &model->forest, model->layout, error);
+    gbt_status status = gbti_lay_out(&model->heap, &model->forest, features, model->layout, error);
     gbti_restore_floats(mode);
     return status;
 }

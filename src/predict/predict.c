@@ -1,40 +1,66 @@
-/* gbt_predict. */
+/* Values, margins and leaves for a batch, on the CPU. */
 
 typedef struct gbti_prediction {
     const gbt_model *model;
-    const gbti_request *request;
+    const gbti_question *question;
     gbti_batch batch;
-    float *out;
     float *margins; /* a block's worth per worker, if `out` has no room for them; or null */
 } gbti_prediction;
 
-static void gbti_predict_block(const gbti_prediction *prediction, size_t first_row, size_t count,
-                               size_t worker) {
+/* The same sum as gbti_add_linear, in the time of the entries and not of the columns. */
+static void gbti_add_sparse_linear(const gbt_model *model, const gbt_matrix *x, size_t row,
+                                   gbti_margin_span margins) {
+    size_t end = gbti_line_start(x, row + 1);
+    for (size_t k = 0; k < margins.count; k++) {
+        gbti_line_of_fit fit = gbti_fit_of(model, k);
+        margins.values[k] += gbti_linear_bias(fit);
+        for (size_t entry = gbti_line_start(x, row); entry < end; entry++) {
+            float value = gbti_entry_value(x, entry);
+            if (!gbti_is_missing(value)) {
+                margins.values[k] += gbti_linear_term(fit, gbti_entry_index(x, entry), value);
+            }
+        }
+    }
+}
+
+static void gbti_block_margins(const gbti_prediction *prediction, size_t first_row, size_t count,
+                               size_t worker, gbti_results margins) {
     const gbt_model *model = prediction->model;
-    const gbti_request *request = prediction->request;
     const gbti_batch *batch = &prediction->batch;
-    gbti_rows rows = gbti_read_block(batch, first_row, count, worker);
-    float *out = prediction->out + first_row * request->row_size;
-    if (request->options.output == GBT_OUTPUT_LEAF) {
-        gbti_results leaves = {out, request->row_size, true};
-        gbti_run_block(batch, &rows, worker, leaves);
-        return;
-    }
-    gbti_results margins = {out, model->task.outputs, false};
-    if (prediction->margins) {
-        margins.values = prediction->margins + worker * batch->block_rows * margins.size;
-    }
+    bool by_entries = model->coefficients && gbti_is_sparse(batch->x);
+    gbti_rows rows = gbti_read_block(batch, first_row, by_entries ? 0 : count, worker);
     for (size_t r = 0; r < count; r++) {
         gbti_margin_span span = {margins.values + r * margins.size, 0, margins.size};
-        gbti_begin_margins(model, request, first_row + r, span);
-        if (model->coefficients) {
+        gbti_begin_margins(model, prediction->question->base_margin, first_row + r, span);
+        if (by_entries) {
+            gbti_add_sparse_linear(model, batch->x, first_row + r, span);
+        } else if (model->coefficients) {
             gbti_add_linear(model, rows.values + r * rows.stride, span);
         }
     }
     gbti_run_block(batch, &rows, worker, margins);
-    for (size_t r = 0; request->options.output == GBT_OUTPUT_VALUE && r < count; r++) {
-        gbti_transform(&model->task, margins.values + r * margins.size);
-        out[r * request->row_size] = margins.values[r * margins.size];
+}
+
+static void gbti_predict_block(const gbti_prediction *prediction, size_t first_row, size_t count,
+                               size_t worker) {
+    const gbti_question *question = prediction->question;
+    const gbti_task *task = &prediction->model->task;
+    const gbti_batch *batch = &prediction->batch;
+    float *out = question->out + first_row * question->row_size;
+    if (question->output == GBT_OUTPUT_LEAF) {
+        gbti_rows rows = gbti_read_block(batch, first_row, count, worker);
+        gbti_results leaves = {out, question->row_size, true};
+        gbti_run_block(batch, &rows, worker, leaves);
+        return;
+    }
+    gbti_results margins = {out, task->outputs, false};
+    if (prediction->margins) {
+        margins.values = prediction->margins + worker * batch->block_rows * margins.size;
+    }
+    gbti_block_margins(prediction, first_row, count, worker, margins);
+    for (size_t r = 0; question->output == GBT_OUTPUT_VALUE && r < count; r++) {
+        gbti_transform(task, margins.values + r * margins.size);
+        out[r * question->row_size] = margins.values[r * margins.size];
     }
 }
 
@@ -46,40 +72,20 @@ static void gbti_predict_range(void *context, size_t begin, size_t end, size_t w
     }
 }
 
-static gbt_status gbti_predict_rows(const gbt_model *model, const gbti_request *request,
-                                    const gbt_matrix *x, float *out, gbti_heap *heap,
-                                    gbt_error *error) {
-    gbti_prediction prediction = {
-        model, request, gbti_batch_make(x, model->layout, request->first_tree, request->end_tree),
-        out, NULL};
+static gbt_status gbti_cpu_predict(void *session, const gbti_question *question, gbt_error *error) {
+    const gbt_model *model = ((const gbti_served_model *)session)->whole;
+    const gbti_host *host = &question->host;
+    gbti_prediction prediction = {model, question,
+                                  gbti_batch_make(&question->x, question->narrowed, model->layout,
+                                                  question->first_tree, question->end_tree),
+                                  NULL};
     gbti_batch *batch = &prediction.batch;
-    gbti_pool pool = gbti_request_pool(request, x->rows, batch->grain);
-    size_t workers = gbti_worker_count(&pool, x->rows, batch->grain);
-    GBTI_TRY(gbti_batch_reserve(batch, heap, workers, error));
-    if (request->options.output == GBT_OUTPUT_VALUE && request->row_size < model->task.outputs) {
+    size_t workers = gbti_worker_count(&host->pool, question->x.rows, batch->grain);
+    GBTI_TRY(gbti_batch_reserve(batch, host->heap, workers, error));
+    if (question->output == GBT_OUTPUT_VALUE && question->row_size < model->task.outputs) {
         size_t count = gbti_product(workers * batch->block_rows, model->task.outputs);
-        GBTI_TRY(GBTI_RESERVE(heap, prediction.margins, count, error));
+        GBTI_TRY(GBTI_RESERVE(host->heap, prediction.margins, count, error));
     }
-    gbti_parallel_for(&pool, x->rows, batch->grain, gbti_predict_range, &prediction);
+    gbti_parallel_for(&host->pool, question->x.rows, batch->grain, gbti_predict_range, &prediction);
     return GBT_OK;
-}
-
-GBT_API gbt_status gbt_predict(const gbt_model *model, gbt_matrix x,
-                               const gbt_predict_options *options, float *out, size_t out_count,
-                               gbt_error *error) {
-    gbti_clear_error(error);
-    gbti_request request;
-    GBTI_TRY(gbti_request_prediction(model, options, &request, error));
-    GBTI_TRY(gbti_matrix_check(&x, error));
-    GBTI_TRY(gbti_check_width(model, x.columns, error));
-    GBTI_TRY(gbti_check_room(&request, x.rows, out, out_count, error));
-    if (x.rows == 0 || request.row_size == 0) {
-        return GBT_OK;
-    }
-    gbti_heap heap = gbti_heap_make(request.options.allocator);
-    gbt_status status = gbti_is_view(model)
-                            ? gbti_predict_viewed_rows(model, &request, &x, out, &heap, error)
-                            : gbti_predict_rows(model, &request, &x, out, &heap, error);
-    gbti_heap_destroy(heap);
-    return status;
 }

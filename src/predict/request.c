@@ -99,9 +99,8 @@ typedef struct gbti_margin_span {
     size_t first, count;
 } gbti_margin_span;
 
-static void gbti_begin_margins(const gbt_model *model, const gbti_request *request, size_t row,
+static void gbti_begin_margins(const gbt_model *model, const float *base_margin, size_t row,
                                gbti_margin_span margins) {
-    const float *base_margin = request->options.base_margin;
     for (size_t k = 0; k < margins.count; k++) {
         size_t output = margins.first + k;
         margins.values[k] = base_margin ? base_margin[row * model->task.outputs + output]

@@ -4,7 +4,7 @@
 
 static void gbti_row_margins(const gbt_model *model, const gbti_request *request, const float *row,
                              gbti_margin_span margins) {
-    gbti_begin_margins(model, request, 0, margins);
+    gbti_begin_margins(model, request->options.base_margin, 0, margins);
     if (gbti_is_view(model)) {
         gbti_flat_add_margins(&model->flat, request, row, margins);
 #ifndef GBT_VIEW_ONLY

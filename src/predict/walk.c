@@ -6,20 +6,7 @@
 /* Beyond this many features a row's keys would cost more than they save. */
 #define GBTI_MOST_KEYED_FEATURES GBTI_TUNED(512, 6)
 
-/* A key of 0, and then two for each feature: with missing as the least, and as the greatest. */
 #define GBTI_MOST_KEYS (1 + 2 * GBTI_MOST_KEYED_FEATURES)
-
-/* In place of a key's number: only the node itself can tell which way to go. */
-#define GBTI_ASK_THE_NODE UINT16_MAX
-
-/* A node in half the bytes. A row moves `jump` nodes on, and one more if its key is above the bar.
- * A leaf reads the key of 0 and jumps nowhere, which frees its bar to hold its weighted value. A
- * split that asks its node has its jump in the bar. */
-typedef struct gbti_hop {
-    uint32_t bar;
-    uint16_t key;
-    uint16_t jump;
-} gbti_hop;
 
 typedef struct gbti_walk_plan {
     gbti_hop *hops; /* beside the forest's nodes */

@@ -1,31 +1,12 @@
-/* The host's services to a back end, and the one place that asks which device is meant. */
-
-static gbti_host gbti_make_host(gbti_heap *heap, int threads, const gbt_jobs *jobs) {
-    gbti_host host;
-    memset(&host, 0, sizeof host);
-    host.heap = heap;
-    host.pool = gbti_pool_make(threads, jobs);
-    host.copy_window = gbti_matrix_copy_window;
-    host.count_entries = gbti_count_entries;
-    host.copy_entries = gbti_copy_line;
-    return host;
-}
+/* The one place where training asks which device is meant. */
 
 static gbt_status gbti_pick_backend(gbt_device device, const gbti_backend **backend,
                                     gbt_error *error) {
-    if ((device.kind != GBT_CPU && device.kind != GBT_GPU) || device.index < 0) {
-        return gbti_fail(error, GBT_ERROR_PARAMETER, "device cannot have kind %d and index %d",
-                         (int)device.kind, device.index);
-    }
-    if (device.kind == GBT_CPU) {
-        *backend = gbti_cpu_backend();
-        return GBT_OK;
-    }
+    GBTI_TRY(gbti_check_device(device, error));
 #ifdef GBT_USE_HIP
-    *backend = gbti_hip_backend();
-    return GBT_OK;
+    *backend = device.kind == GBT_GPU ? gbti_hip_backend() : gbti_cpu_backend();
 #else
-    return gbti_fail(error, GBT_ERROR_UNSUPPORTED,
-                     "device=gpu needs a build with GBT_USE_HIP defined and gbt_hip.hip linked in");
+    *backend = gbti_cpu_backend();
 #endif
+    return GBT_OK;
 }

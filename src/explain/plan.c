@@ -1,0 +1,197 @@
+/* Working out the means and the tables that rules/shap.h explains trees with. */
+
+typedef struct gbti_shap_planner {
+    gbti_heap *heap;
+    gbti_shap_plan *plan;
+    const gbti_forest *forest;
+    gbti_shap_tree *tree; /* in hand */
+
+    /* The last quadrature made; the plan's last weights go with it. */
+    double *places;
+    uint32_t points;
+} gbti_shap_planner;
+
+/* Where no weight came in training, neither side is the likelier. */
+static float gbti_cover_share(const gbti_node_stats *stats, uint32_t split, uint32_t child) {
+    return stats[split].cover > 0 ? stats[child].cover / stats[split].cover : 0.5f;
+}
+
+static gbt_status gbti_check_covers(const gbti_forest *forest, size_t first, size_t end,
+                                    gbt_error *error) {
+    for (size_t t = first; t < end; t++) {
+        const gbti_tree *tree = &forest->trees[t];
+        const gbti_node_stats *stats = forest->stats + tree->first_node;
+        bool usable = stats[0].cover > 0;
+        for (uint32_t id = 0; id < tree->node_count; id++) {
+            usable &= gbti_is_finite(stats[id].cover) && stats[id].cover >= 0;
+        }
+        if (tree->depth > 0 && !usable) {
+            return gbti_fail(error, GBT_ERROR_UNSUPPORTED,
+                             "SHAP weighs branches by their covers (sum_hessian), but those of "
+                             "tree %zu are absent, negative or not finite",
+                             t);
+        }
+    }
+    return GBT_OK;
+}
+
+/* Children follow their parents, so one pass backwards does it. */
+static void gbti_find_means(const gbti_forest *forest, const gbti_tree *tree, float *means) {
+    const gbti_node_stats *stats = forest->stats + tree->first_node;
+    size_t size = tree->leaf_size;
+    for (uint32_t id = tree->node_count; id-- > 0;) {
+        const gbti_node *node = &forest->nodes[tree->first_node + id];
+        float *mean = means + id * size;
+        if (!node->left) {
+            const float *values = size > 1 ? forest->leaf_values + node->extra : &node->value;
+            for (size_t k = 0; k < size; k++) {
+                mean[k] = gbti_mulf(values[k], tree->weight);
+            }
+            continue;
+        }
+        double left_share = gbti_cover_share(stats, id, node->left);
+        double right_share = gbti_cover_share(stats, id, node->left + 1);
+        const float *left = means + node->left * size;
+        for (size_t k = 0; k < size; k++) {
+            mean[k] =
+                (float)(gbti_mul(left_share, left[k]) + gbti_mul(right_share, left[size + k]));
+        }
+    }
+}
+
+/* `reach` is the feature's z above the fork. */
+static gbti_fork_point gbti_tabulate_point(double t, double reach, const float *shares) {
+    double over_before = 1 / (t + gbti_mul(1 - t, reach));
+    double credit_before = gbti_mul(1 - reach, over_before);
+    float credit_for_straying = (float)(-1 / (1 - t) - credit_before);
+    gbti_fork_point point;
+    for (size_t side = 0; side < 2; side++) {
+        double after = gbti_mul(reach, shares[side]);
+        double unknown = gbti_mul(1 - t, after);
+        float follows = (float)((t + unknown) * over_before);
+        float strays = (float)(unknown * over_before);
+        float credit = (float)((1 - after) / (t + unknown) - credit_before);
+        point.factors[side].left = side == 0 ? follows : strays;
+        point.factors[side].right = side == 0 ? strays : follows;
+        point.credits[side].left = side == 0 ? credit : credit_for_straying;
+        point.credits[side].right = side == 0 ? credit_for_straying : credit;
+    }
+    return point;
+}
+
+/* Sets the fork's `earlier`, and returns the reach of that branch. */
+static float gbti_find_earlier(const gbti_shap_fork *forks, gbti_shap_fork *fork) {
+    for (const gbti_shap_fork *below = fork; below->parent != GBTI_NO_FORK;
+         below = &forks[below->parent]) {
+        if (gbti_node_feature(&forks[below->parent].split) == gbti_node_feature(&fork->split)) {
+            fork->earlier = below->above;
+            return forks[below->parent].reaches[below->above % 2];
+        }
+    }
+    fork->earlier = 0;
+    return 1;
+}
+
+/* Lists the split on one side of `parent`, and returns its number. */
+static uint32_t gbti_list_fork(const gbti_shap_planner *planner, uint32_t parent, uint32_t side) {
+    gbti_shap_tree *tree = planner->tree;
+    gbti_shap_fork *forks = planner->plan->forks + tree->first_fork;
+    const gbti_node *nodes = planner->forest->nodes + tree->tree.first_node;
+    const gbti_node_stats *stats = planner->forest->stats + tree->tree.first_node;
+    uint32_t id = parent == GBTI_NO_FORK ? 0 : forks[parent].split.left + side;
+    uint32_t parent_level = parent == GBTI_NO_FORK ? 0 : forks[parent].level;
+    uint32_t index = tree->fork_count++;
+    gbti_shap_fork *fork = &forks[index];
+    fork->split = nodes[id];
+    fork->parent = parent;
+    fork->level = parent_level + 1;
+    fork->above = 2 * parent_level + side;
+    float reach = gbti_find_earlier(forks, fork);
+    for (uint32_t i = 0; i < 2; i++) {
+        fork->shares[i] = gbti_cover_share(stats, id, fork->split.left + i);
+        fork->reaches[i] = reach * fork->shares[i];
+        fork->leaves[i] = !nodes[fork->split.left + i].left;
+    }
+    gbti_fork_point *table =
+        planner->plan->points + tree->first_point + (size_t)index * tree->points;
+    for (size_t q = 0; q < tree->points; q++) {
+        table[q] = gbti_tabulate_point(planner->places[q], reach, fork->shares);
+    }
+    return index;
+}
+
+/* Goes round the tree by the forks' parents, so that no depth needs a stack. */
+static void gbti_list_all_forks(const gbti_shap_planner *planner) {
+    const gbti_shap_fork *forks = planner->plan->forks + planner->tree->first_fork;
+    uint32_t next_side = 0;
+    for (uint32_t at = gbti_list_fork(planner, GBTI_NO_FORK, 0); at != GBTI_NO_FORK;) {
+        if (next_side == 2) {
+            next_side = forks[at].above % 2 + 1;
+            at = forks[at].parent;
+        } else if (forks[at].leaves[next_side]) {
+            next_side++;
+        } else {
+            at = gbti_list_fork(planner, at, next_side);
+            next_side = 0;
+        }
+    }
+}
+
+static gbt_status gbti_use_quadrature(gbti_shap_planner *planner, uint32_t points,
+                                      gbt_error *error) {
+    gbti_shap_plan *plan = planner->plan;
+    if (points != planner->points) {
+        GBTI_TRY(GBTI_RESERVE(planner->heap, planner->places, points, error));
+        GBTI_TRY(GBTI_RESERVE(planner->heap, plan->weights, plan->weight_count + points, error));
+        gbti_gauss_legendre(points, planner->places, plan->weights + plan->weight_count);
+        plan->weight_count += points;
+        planner->points = points;
+    }
+    planner->tree->first_weight = plan->weight_count - points;
+    return GBT_OK;
+}
+
+/* Like gbti_product, it saturates. */
+static size_t gbti_add_product(size_t total, size_t a, size_t b) {
+    return total + gbti_min(gbti_product(a, b), SIZE_MAX - total);
+}
+
+/* Sets the tree's places in the plan's arrays, and counts what it takes of them. A path with d
+ * features gives a polynomial of degree d - 1. */
+static void gbti_allot_tree(gbti_shap_plan *plan, const gbti_tree *tree, size_t most_features) {
+    gbti_shap_tree allotted = {*tree, plan->mean_count, plan->fork_count, plan->point_count, 0, 0,
+                               0};
+    allotted.points = (uint32_t)gbti_divide_up(gbti_min(tree->depth, most_features), 2);
+    plan->trees[plan->tree_count++] = allotted;
+    plan->mean_count = gbti_add_product(plan->mean_count, tree->node_count, tree->leaf_size);
+    size_t most_forks = allotted.points > 0 ? tree->node_count / 2 : 0;
+    plan->fork_count += most_forks;
+    plan->point_count = gbti_add_product(plan->point_count, most_forks, allotted.points);
+    size_t slots = gbti_product(2 * ((size_t)tree->depth + 1), 1 + (size_t)allotted.points);
+    plan->scratch_slots = gbti_max(plan->scratch_slots, slots);
+}
+
+/* The trees' covers have been checked. */
+static gbt_status gbti_plan_shap(gbti_heap *heap, const gbt_model *model, size_t first_tree,
+                                 size_t end_tree, gbt_shap_kind kind, gbti_shap_plan *plan,
+                                 gbt_error *error) {
+    const gbti_forest *forest = &model->forest;
+    size_t most_features = kind == GBT_SHAP_APPROXIMATE ? 0 : model->layout->used.count;
+    memset(plan, 0, sizeof *plan);
+    GBTI_TRY(GBTI_RESERVE(heap, plan->trees, end_tree - first_tree, error));
+    for (size_t t = first_tree; t < end_tree; t++) {
+        gbti_allot_tree(plan, &forest->trees[t], most_features);
+    }
+    GBTI_TRY(GBTI_RESERVE(heap, plan->means, plan->mean_count, error));
+    GBTI_TRY(GBTI_RESERVE(heap, plan->forks, plan->fork_count, error));
+    GBTI_TRY(GBTI_RESERVE(heap, plan->points, plan->point_count, error));
+    gbti_shap_planner planner = {heap, plan, forest, plan->trees, NULL, 0};
+    for (; planner.tree < plan->trees + plan->tree_count; planner.tree++) {
+        gbti_find_means(forest, &planner.tree->tree, plan->means + planner.tree->first_mean);
+        if (planner.tree->points > 0) {
+            GBTI_TRY(gbti_use_quadrature(&planner, planner.tree->points, error));
+            gbti_list_all_forks(&planner);
+        }
+    }
+    return GBT_OK;
+}

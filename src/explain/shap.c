@@ -1,0 +1,116 @@
+/* Explaining a batch on the CPU. The trees are planned a few at a time, so that their tables stay
+ * in the cache while all rows pass, and take little memory however large the model is. */
+
+#define GBTI_NODES_PER_PLAN GBTI_TUNED(4096, 40)
+
+typedef struct gbti_explanation {
+    const gbt_model *model;
+    const gbti_question *question;
+    gbti_shap_plan plan;
+    bool begins, finishes; /* whether this plan is the first, and the last */
+
+    /* For each worker. */
+    float *cells;
+    float *scratch;
+} gbti_explanation;
+
+static void gbti_explain_trees_scalar(const gbti_explanation *explanation, gbti_shap_rows rows) {
+    const gbti_shap_plan *plan = &explanation->plan;
+    for (size_t t = 0; t < plan->tree_count; t++) {
+        gbti_explain_tree(plan, &plan->trees[t], &explanation->model->forest,
+                          explanation->question->shap, &rows);
+    }
+}
+
+#ifdef GBTI_HAS_AVX2
+/* The same code, compiled again for wider vectors. */
+GBTI_AVX2 __attribute__((flatten)) static void
+gbti_explain_trees_avx2(const gbti_explanation *explanation, gbti_shap_rows rows) {
+    gbti_explain_trees_scalar(explanation, rows);
+}
+#endif
+
+static void gbti_explain_trees(const gbti_explanation *explanation, gbti_shap_rows rows) {
+#ifdef GBTI_HAS_AVX2
+    if (gbti_runs_avx2()) {
+        gbti_explain_trees_avx2(explanation, rows);
+        return;
+    }
+#endif
+    gbti_explain_trees_scalar(explanation, rows);
+}
+
+static void gbti_explain_lanes(const gbti_explanation *explanation, size_t first_row, size_t count,
+                               size_t worker) {
+    const gbt_model *model = explanation->model;
+    const gbti_question *question = explanation->question;
+    size_t features = question->x.columns;
+    gbti_window window = {first_row, count, 0, features};
+    gbti_tile tile = gbti_matrix_tile(&question->x, window,
+                                      explanation->cells + worker * GBTI_SHAP_LANES * features);
+    size_t scratch_size = explanation->plan.scratch_slots * GBTI_SHAP_LANES;
+    gbti_shap_rows rows = {count,
+                           features,
+                           tile.values,
+                           tile.stride,
+                           1,
+                           question->out + first_row * question->row_size,
+                           question->row_size,
+                           1,
+                           explanation->scratch + worker * scratch_size,
+                           GBTI_SHAP_LANES};
+    size_t outputs = model->task.outputs;
+    for (size_t lane = 0; explanation->begins && lane < count; lane++) {
+        const float *start = question->base_margin
+                                 ? question->base_margin + (first_row + lane) * outputs
+                                 : model->intercepts;
+        gbti_begin_explanation(&rows, lane, question->shap, start, outputs, model->coefficients);
+    }
+    gbti_explain_trees(explanation, rows);
+    for (size_t lane = 0; explanation->finishes && lane < count; lane++) {
+        gbti_finish_explanation(&rows, lane, question->shap, outputs);
+    }
+}
+
+static void gbti_explain_range(void *context, size_t begin, size_t end, size_t worker) {
+    for (size_t row = begin; row < end; row += GBTI_SHAP_LANES) {
+        gbti_explain_lanes((const gbti_explanation *)context, row,
+                           gbti_min(GBTI_SHAP_LANES, end - row), worker);
+    }
+}
+
+static gbt_status gbti_explain_some_trees(gbti_explanation *explanation, size_t first, size_t end,
+                                          size_t workers, gbt_error *error) {
+    const gbti_question *question = explanation->question;
+    gbti_heap *heap = question->host.heap;
+    gbti_shap_plan *plan = &explanation->plan;
+    GBTI_TRY(gbti_plan_shap(heap, explanation->model, first, end, question->shap, plan, error));
+    size_t floats = gbti_product(plan->scratch_slots, workers * GBTI_SHAP_LANES);
+    GBTI_TRY(GBTI_TAKE(heap, explanation->scratch, floats, error));
+    explanation->begins = first == question->first_tree;
+    explanation->finishes = end == question->end_tree;
+    gbti_parallel_for(&question->host.pool, question->x.rows, GBTI_SHAP_LANES, gbti_explain_range,
+                      explanation);
+    gbti_free_since(heap, plan->trees);
+    return GBT_OK;
+}
+
+static gbt_status gbti_cpu_explain(void *session, const gbti_question *question, gbt_error *error) {
+    gbti_explanation explanation;
+    memset(&explanation, 0, sizeof explanation);
+    explanation.model = ((const gbti_served_model *)session)->whole;
+    explanation.question = question;
+    size_t workers = gbti_worker_count(&question->host.pool, question->x.rows, GBTI_SHAP_LANES);
+    size_t rows = workers * GBTI_SHAP_LANES;
+    GBTI_TRY(GBTI_RESERVE(question->host.heap, explanation.cells,
+                          gbti_product(rows, question->x.columns), error));
+    size_t end = question->first_tree;
+    do {
+        size_t first = end;
+        for (size_t nodes = 0; end < question->end_tree && nodes < GBTI_NODES_PER_PLAN; end++) {
+            nodes += explanation.model->forest.trees[end].node_count;
+        }
+        GBTI_TRY(gbti_explain_some_trees(&explanation, first, end, workers, error));
+    } while (end < question->end_tree);
+    return GBT_OK;
+}

@@ -1,0 +1,197 @@
+/* Values, margins and leaves on the device. A thread takes one row through all the trees, in their
+ * order, so its sums are the CPU's. */
+
+#define GBTI_GPU_LANES 4 /* trees that a thread walks in step, to overlap their loads */
+#define GBTI_MOST_ROW_THREADS 512u
+
+/* The most that a slab takes for its values, and again for its results. */
+#define GBTI_SLAB_FLOATS GBTI_TUNED((size_t)1 << 26, 2048)
+
+/* The model's arrays, in device memory. */
+struct gbti_hip_model {
+    gbti_forest forest;
+    const gbti_hop *hops;
+    const uint32_t *columns; /* of the used features, by rank; null if they are the ranks */
+    uint32_t keyed_features; /* 0 to walk the nodes themselves */
+    size_t features;
+    const float *intercepts, *coefficients;
+};
+
+/* Some rows of a question, with all that belongs to them in device memory. */
+struct gbti_slab {
+    size_t rows;
+    const float *values; /* column after column */
+    const float *base_margin;
+    float *out;
+    size_t row_size;
+    size_t first_tree, end_tree;
+};
+
+GBTI_DEVICE const float *gbti_starting_margins(const gbti_hip_model &model, const gbti_slab &slab,
+                                               size_t row, uint32_t outputs) {
+    return slab.base_margin ? slab.base_margin + row * outputs : model.intercepts;
+}
+
+struct gbti_row_walker {
+    const gbti_hip_model &model;
+    const float *values; /* the row's first; a column is `stride` long */
+    size_t stride;
+    /* Shared memory, with a bank to each lane: a key of 0, then one for each rank, a block apart.
+     * Missing is the greatest, and adding 1 to both sides of a test makes it the least. */
+    uint32_t *keys;
+
+    __device__ void make_keys() const {
+        keys[0] = 0;
+        for (uint32_t rank = 0; rank < model.keyed_features; rank++) {
+            uint32_t column = model.columns ? model.columns[rank] : rank;
+            keys[(rank + 1) * blockDim.x] = gbti_key_or_top(values[column * stride]);
+        }
+    }
+
+    __device__ uint32_t jump_by_node(uint32_t place, uint32_t id) const {
+        const gbti_node node = model.forest.nodes[place];
+        if (!node.left) {
+            return 0;
+        }
+        float value = values[gbti_node_feature(&node) * stride];
+        return node.left - id + gbti_goes_right(&node, model.forest.sets, value);
+    }
+
+    /* One load for the whole hop. */
+    __device__ gbti_hop hop_at(uint32_t place) const {
+        uint64_t bits = reinterpret_cast<const uint64_t *>(model.hops)[place];
+        return {(uint32_t)bits, (uint16_t)(bits >> 32), (uint16_t)(bits >> 48)};
+    }
+
+    /* The lanes go through a level without a branch, unless one must ask its node. */
+    __device__ void step(const uint32_t *roots, uint32_t *places) const {
+        gbti_hop hops[GBTI_GPU_LANES];
+        bool asks = false;
+        for (int lane = 0; lane < GBTI_GPU_LANES; lane++) {
+            hops[lane] = hop_at(places[lane]);
+            asks |= hops[lane].key >= 2 * model.keyed_features + 1;
+        }
+        for (int lane = 0; asks && lane < GBTI_GPU_LANES; lane++) {
+            places[lane] += jump_by_node(places[lane], places[lane] - roots[lane]);
+        }
+        for (int lane = 0; !asks && lane < GBTI_GPU_LANES; lane++) {
+            uint32_t least = hops[lane].key % 2u;
+            uint32_t key = keys[(hops[lane].key + 1u) / 2 * blockDim.x];
+            places[lane] += hops[lane].jump + (uint32_t)(key + least > hops[lane].bar + least);
+        }
+    }
+
+    /* Calls visit(tree's number, leaf's place in the forest) for each tree, in order. */
+    template <typename Visit>
+    __device__ void walk(size_t first, size_t end, Visit visit) const {
+        for (size_t t = first; t < end; t += GBTI_GPU_LANES) {
+            uint32_t roots[GBTI_GPU_LANES];
+            uint32_t places[GBTI_GPU_LANES];
+            uint32_t depth = 0;
+            for (uint32_t lane = 0; lane < GBTI_GPU_LANES; lane++) {
+                const gbti_tree *tree = &model.forest.trees[gbti_min(t + lane, end - 1)];
+                places[lane] = roots[lane] = (uint32_t)tree->first_node;
+                depth = tree->depth > depth ? tree->depth : depth;
+            }
+            for (; depth > 0; depth--) {
+                step(roots, places);
+            }
+            for (uint32_t lane = 0; lane < GBTI_GPU_LANES; lane++) {
+                if (t + lane < end) {
+                    visit(t + lane, places[lane]);
+                }
+            }
+        }
+    }
+};
+
+GBTI_DEVICE gbti_row_walker gbti_start_row(const gbti_hip_model &model, const gbti_slab &slab,
+                                           size_t row) {
+    gbti_row_walker walker = {model, slab.values + row, slab.rows,
+                              gbti_shared<uint32_t>() + threadIdx.x};
+    walker.make_keys();
+    return walker;
+}
+
+GBTI_KERNEL __launch_bounds__(GBTI_MOST_ROW_THREADS) void gbti_leaves_kernel(gbti_hip_model model,
+                                                                             gbti_slab slab) {
+    for (size_t row : gbti_grid_items(slab.rows)) {
+        float *out = slab.out + row * slab.row_size;
+        gbti_start_row(model, slab, row)
+            .walk(slab.first_tree, slab.end_tree, [&](size_t t, uint32_t place) {
+                out[t - slab.first_tree] = (float)(place - model.forest.trees[t].first_node);
+            });
+    }
+}
+
+GBTI_KERNEL __launch_bounds__(GBTI_MOST_ROW_THREADS) void gbti_margins_kernel(gbti_hip_model model,
+                                                                              gbti_slab slab,
+                                                                              uint32_t outputs,
+                                                                              float *all_margins) {
+    for (size_t row : gbti_grid_items(slab.rows)) {
+        const float *start = gbti_starting_margins(model, slab, row, outputs);
+        float *margins = all_margins + row * outputs;
+        gbti_row_walker walker = gbti_start_row(model, slab, row);
+        for (uint32_t k = 0; k < outputs; k++) {
+            margins[k] = start[k];
+            if (model.coefficients) {
+                gbti_line_of_fit fit = {model.coefficients + k, model.features, outputs};
+                margins[k] = gbti_add_linear_terms(fit, walker.values, walker.stride, start[k]);
+            }
+        }
+        if (outputs == 1) {
+            float margin = margins[0];
+            walker.walk(slab.first_tree, slab.end_tree, [&](size_t /*tree*/, uint32_t place) {
+                margin += gbti_float_from_bits(model.hops[place].bar);
+            });
+            margins[0] = margin;
+        } else {
+            walker.walk(slab.first_tree, slab.end_tree, [&](size_t t, uint32_t place) {
+                const gbti_tree *tree = &model.forest.trees[t];
+                gbti_add_leaf(&model.forest, tree, place - (uint32_t)tree->first_node, tree->weight,
+                              margins);
+            });
+        }
+    }
+}
+
+GBTI_KERNEL void gbti_values_kernel(gbti_task task, gbti_slab slab, float *all_margins) {
+    for (size_t row : gbti_grid_items(slab.rows)) {
+        float *margins = all_margins + row * task.outputs;
+        gbti_transform(&task, margins);
+        slab.out[row * slab.row_size] = margins[0];
+    }
+}
+
+/* The largest block whose keys leave half of the shared memory to others, and that still gives
+ * every processor work. If not even a small one fits, the model's nodes are walked instead. */
+static gbti_grid gbti_row_grid(const gbti_gpu *gpu, gbti_hip_model *model, size_t rows) {
+    const uint32_t fewest_threads = 64;
+    size_t thread_bytes = (model->keyed_features + (size_t)1) * sizeof(uint32_t);
+    if (fewest_threads * thread_bytes > gpu->shared_bytes / 2) {
+        model->keyed_features = 0;
+        thread_bytes = sizeof(uint32_t);
+    }
+    uint32_t threads = GBTI_MOST_ROW_THREADS;
+    while (threads > fewest_threads &&
+           (threads * thread_bytes > gpu->shared_bytes / 2 || rows / threads < gpu->processors)) {
+        threads /= 2;
+    }
+    return {dim3((uint32_t)gbti_divide_up(rows, threads)), threads, threads * thread_bytes};
+}
+
+static void gbti_predict_slab(gbti_gpu *gpu, gbti_hip_model model, const gbti_task &task,
+                              gbt_output output, const gbti_slab &slab) {
+    gbti_grid grid = gbti_row_grid(gpu, &model, slab.rows);
+    if (output == GBT_OUTPUT_LEAF) {
+        gbti_launch(gpu, gbti_leaves_kernel, grid, model, slab);
+        return;
+    }
+    gbti_scratch scratch(gpu);
+    float *margins =
+        slab.row_size < task.outputs ? scratch.take<float>(slab.rows * task.outputs) : slab.out;
+    gbti_launch(gpu, gbti_margins_kernel, grid, model, slab, task.outputs, margins);
+    if (output == GBT_OUTPUT_VALUE) {
+        gbti_launch(gpu, gbti_values_kernel, gbti_grid_for(gpu, slab.rows), task, slab, margins);
+    }
+}

@@ -1,0 +1,145 @@
+/* The GPU's table of operations for a gbt_predictor, and the session that they share. */
+
+struct gbti_hip_server_session {
+    gbti_gpu gpu;
+    const gbti_served_model *served;
+    gbti_hip_model model;
+    gbti_node *narrow_nodes;
+
+    /* Of all the trees, from when they are first explained: one to approximate, and one not to. */
+    gbti_shap_plan plans[2];
+};
+
+static void gbti_hip_close_model(void *opaque) {
+    auto *session = static_cast<gbti_hip_server_session *>(opaque);
+    gbti_gpu_visit visit(&session->gpu);
+    gbti_gpu_close(&session->gpu);
+}
+
+static gbti_hip_model gbti_upload_model(gbti_gpu *gpu, const gbti_served_model *served) {
+    const gbti_forest &forest = served->forest;
+    size_t outputs = served->task.outputs;
+    gbti_hip_model model = {};
+    model.forest.trees = gbti_device_clone(gpu, forest.trees, forest.tree_count);
+    model.forest.nodes = gbti_device_clone(gpu, forest.nodes, forest.node_count);
+    model.forest.sets = gbti_device_clone(gpu, forest.sets, forest.set_words);
+    model.forest.leaf_values = gbti_device_clone(gpu, forest.leaf_values, forest.leaf_value_count);
+    model.hops = gbti_device_clone(gpu, served->hops, forest.node_count);
+    model.columns = gbti_device_clone(gpu, served->used_features, served->keyed_features);
+    model.keyed_features = (uint32_t)served->keyed_features;
+    model.features = served->features;
+    model.intercepts = gbti_device_clone(gpu, served->intercepts, outputs);
+    model.coefficients =
+        gbti_device_clone(gpu, served->coefficients, (served->features + 1) * outputs);
+    return model;
+}
+
+static gbt_status gbti_hip_open_model(const gbti_served_model *served, int device_index,
+                                      gbti_heap *heap, void **opened, gbt_error *error) {
+    gbti_hip_server_session *session = nullptr;
+    GBTI_TRY(GBTI_TAKE(heap, session, 1, error));
+    gbti_gpu *gpu = &session->gpu;
+    GBTI_TRY(gbti_gpu_open(gpu, device_index, heap, error));
+    gbti_gpu_visit visit(gpu);
+    session->served = served;
+    session->model = gbti_upload_model(gpu, served);
+    session->narrow_nodes = gbti_device_clone(gpu, served->narrow_nodes, served->forest.node_count);
+    gbt_status status = gbti_gpu_wait(gpu, error);
+    if (status == GBT_OK) {
+        *opened = session;
+    } else {
+        gbti_gpu_close(gpu);
+    }
+    return status;
+}
+
+/* Brings the question's rows to the device, or into columns there, a slab at a time, and calls
+ * answer(slab) to queue the work on each. */
+template <typename Answer>
+static gbt_status gbti_answer_in_slabs(gbti_gpu *gpu, const gbti_question *question, size_t outputs,
+                                       gbt_error *error, Answer answer) {
+    const gbt_matrix *x = &question->x;
+    const bool in_place = gbti_is_on_gpu(x);
+    if (in_place) {
+        gbti_check_device_pointer(gpu, question->out, "the results");
+    }
+    if (in_place && question->base_margin) {
+        gbti_check_device_pointer(gpu, question->base_margin, "the base margins");
+    }
+    const size_t row_size = question->row_size;
+    const size_t widest = gbti_max(gbti_max(x->columns, outputs), row_size);
+    const size_t most = gbti_min(gbti_divide_up(GBTI_SLAB_FLOATS, widest), x->rows);
+    gbti_scratch scratch(gpu);
+    float *values = scratch.take<float>(most * x->columns);
+    float *margins = in_place ? nullptr : scratch.take<float>(most * outputs);
+    float *results = in_place ? nullptr : scratch.take<float>(most * row_size);
+    for (size_t first = 0; gbti_gpu_ok(gpu) && first < x->rows; first += most) {
+        const size_t rows = gbti_min(most, x->rows - first);
+        gbti_upload_columns(gpu, &question->host, x, {first, rows, 0, x->columns}, values);
+        const float *base_margin =
+            question->base_margin ? question->base_margin + first * outputs : nullptr;
+        if (base_margin && !in_place) {
+            gbti_to_device(gpu, margins, base_margin, rows * outputs);
+            base_margin = margins;
+        }
+        float *out = question->out + first * row_size;
+        answer(gbti_slab{rows, values, base_margin, in_place ? out : results, row_size,
+                         question->first_tree, question->end_tree});
+        if (!in_place) {
+            gbti_to_host(gpu, out, results, rows * row_size);
+        }
+    }
+    return gbti_gpu_wait(gpu, error);
+}
+
+static gbt_status gbti_hip_predict(void *opaque, const gbti_question *question, gbt_error *error) {
+    auto *session = static_cast<gbti_hip_server_session *>(opaque);
+    gbti_gpu *gpu = &session->gpu;
+    gpu->failure = {};
+    gbti_gpu_visit visit(gpu);
+    gbti_hip_model model = session->model;
+    if (question->narrowed) {
+        model.forest.nodes = session->narrow_nodes;
+        model.columns = nullptr;
+    }
+    const gbti_task &task = session->served->task;
+    return gbti_answer_in_slabs(gpu, question, task.outputs, error, [&](const gbti_slab &slab) {
+        gbti_predict_slab(gpu, model, task, question->output, slab);
+    });
+}
+
+static gbt_status gbti_make_device_plan(gbti_hip_server_session *session,
+                                        const gbti_question *question, gbti_shap_plan *plan,
+                                        gbt_error *error) {
+    const gbti_served_model *served = session->served;
+    gbti_shap_plan on_host;
+    GBTI_TRY(question->plan_shap(question->host.heap, served->whole, 0, served->forest.tree_count,
+                                 question->shap, &on_host, error));
+    *plan = gbti_upload_plan(&session->gpu, on_host);
+    gbt_status status = gbti_gpu_wait(&session->gpu, error);
+    if (status != GBT_OK) {
+        gbti_release_plan(&session->gpu, plan);
+    }
+    return status;
+}
+
+static gbt_status gbti_hip_explain(void *opaque, const gbti_question *question, gbt_error *error) {
+    auto *session = static_cast<gbti_hip_server_session *>(opaque);
+    gbti_gpu *gpu = &session->gpu;
+    gpu->failure = {};
+    gbti_gpu_visit visit(gpu);
+    gbti_shap_plan *plan = &session->plans[question->shap == GBT_SHAP_APPROXIMATE];
+    if (!plan->trees) {
+        GBTI_TRY(gbti_make_device_plan(session, question, plan, error));
+    }
+    uint32_t outputs = session->served->task.outputs;
+    return gbti_answer_in_slabs(gpu, question, outputs, error, [&](const gbti_slab &slab) {
+        gbti_explain_slab(gpu, session->model, *plan, question->shap, outputs, slab);
+    });
+}
+
+const gbti_server *gbti_hip_server(void) {
+    static const gbti_server server = {gbti_hip_open_model, gbti_hip_close_model, gbti_hip_predict,
+                                       gbti_hip_explain};
+    return &server;
+}

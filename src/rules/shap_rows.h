@@ -1,0 +1,95 @@
+/* Explaining rows: the beginning, each tree's part, and the end. */
+
+/* Starts from the bias alone, or for a linear model gives the whole answer: a feature contributes
+ * its term, and none interact. `margins` and `coefficients` are those of all outputs. */
+GBTI_RULE void gbti_begin_explanation(const gbti_shap_rows *rows, size_t lane, gbt_shap_kind kind,
+                                      const float *margins, size_t outputs,
+                                      const float *coefficients) {
+    size_t features = rows->features;
+    size_t cells = gbti_shap_cells(kind, features);
+    size_t stride = rows->out_stride;
+    const float *row = rows->values + lane * rows->row_stride;
+    for (size_t k = 0; k < outputs; k++) {
+        float *out = rows->out + lane * rows->out_row_stride + k * cells * stride;
+        for (size_t cell = 0; cell < cells; cell++) {
+            out[cell * stride] = 0;
+        }
+        float bias = margins[k];
+        if (coefficients) {
+            gbti_line_of_fit fit = {coefficients + k, features, outputs};
+            bias += gbti_linear_bias(fit);
+            for (size_t f = 0; f < features; f++) {
+                out[gbti_own_cell(kind, features, f) * stride] =
+                    gbti_linear_term(fit, f, row[f * rows->feature_stride]);
+            }
+        }
+        out[(cells - 1) * stride] = bias;
+    }
+}
+
+/* The approximation credits each split on a row's path with the change in the mean. */
+GBTI_RULE void gbti_credit_paths(const gbti_shap_pass *pass, const gbti_node *nodes) {
+    const gbti_shap_rows *rows = &pass->rows;
+    for (size_t lane = 0; lane < gbti_min(GBTI_SHAP_LANES, rows->count); lane++) {
+        const float *row = rows->values + lane * rows->row_stride;
+        float *out = rows->out + lane * rows->out_row_stride;
+        for (size_t id = 0; nodes[id].left;) {
+            size_t feature = gbti_node_feature(&nodes[id]);
+            float value = row[feature * rows->feature_stride];
+            size_t child = nodes[id].left + gbti_goes_right(&nodes[id], pass->sets, value);
+            out[feature * rows->out_stride] +=
+                pass->means[child * pass->mean_stride] - pass->means[id * pass->mean_stride];
+            id = child;
+        }
+    }
+}
+
+GBTI_RULE void gbti_explain_tree(const gbti_shap_plan *plan, const gbti_shap_tree *tree,
+                                 const gbti_forest *forest, gbt_shap_kind kind,
+                                 const gbti_shap_rows *rows) {
+    gbti_shap_pass pass = {*rows,
+                           kind,
+                           forest->sets,
+                           plan->forks + tree->first_fork,
+                           plan->points + tree->first_point,
+                           tree->points,
+                           NULL,
+                           tree->tree.leaf_size};
+    size_t output_stride = gbti_shap_cells(kind, rows->features) * rows->out_stride;
+    for (size_t k = 0; k < tree->tree.leaf_size; k++) {
+        pass.rows.out = rows->out + (tree->tree.output + k) * output_stride;
+        pass.means = plan->means + tree->first_mean + k;
+        float bias[GBTI_SHAP_LANES];
+        gbti_fill_lanes(bias, pass.means[0]);
+        gbti_add_to_results(&pass.rows, gbti_own_cell(kind, rows->features, rows->features), bias);
+        if (kind == GBT_SHAP_APPROXIMATE) {
+            gbti_credit_paths(&pass, forest->nodes + tree->tree.first_node);
+        } else if (tree->fork_count > 0) {
+            gbti_pass_over_forks(&pass, tree->fork_count, plan->weights + tree->first_weight);
+        }
+    }
+}
+
+/* The trees leave a pair's interaction spread over its two cells, and each feature's whole
+ * contribution on the diagonal. */
+GBTI_RULE void gbti_settle_interactions(float *matrix, size_t width, size_t stride) {
+    for (size_t i = 0; i < width; i++) {
+        for (size_t j = 0; j < i; j++) {
+            float *below = matrix + (i * width + j) * stride;
+            float *above = matrix + (j * width + i) * stride;
+            float half = gbti_mulf(*below + *above, 0.5f);
+            *below = *above = half;
+            matrix[(i * width + i) * stride] -= half;
+            matrix[(j * width + j) * stride] -= half;
+        }
+    }
+}
+
+GBTI_RULE void gbti_finish_explanation(const gbti_shap_rows *rows, size_t lane, gbt_shap_kind kind,
+                                       size_t outputs) {
+    size_t output_stride = gbti_shap_cells(kind, rows->features) * rows->out_stride;
+    for (size_t k = 0; kind == GBT_SHAP_INTERACTIONS && k < outputs; k++) {
+        gbti_settle_interactions(rows->out + lane * rows->out_row_stride + k * output_stride,
+                                 rows->features + 1, rows->out_stride);
+    }
+}

@@ -1,0 +1,121 @@
+/* gbt_predict and gbt_shap: checking a call, and handing it to a device. */
+
+/* Finding the default number of threads takes system calls. A batch of one block, on a model of up
+ * to this many trees, is spared them. */
+#define GBTI_TREES_WORTH_THREADS 2000
+
+typedef struct gbti_call {
+    const gbt_model *model;
+    gbti_request request;
+    bool explains;
+    gbt_matrix x;
+    float *out;
+} gbti_call;
+
+static int gbti_call_threads(const gbti_call *call) {
+    size_t trees = call->request.end_tree - call->request.first_tree;
+    bool few_rows = call->explains || trees > GBTI_TREES_WORTH_THREADS
+                        ? call->x.rows <= GBTI_SHAP_LANES
+                        : call->x.rows <= GBTI_SWEEP_ROWS;
+    return few_rows && call->request.options.threads <= 0 ? 1 : call->request.options.threads;
+}
+
+static gbt_status gbti_ask(const gbti_call *call, const gbt_predictor *predictor, gbti_heap *heap,
+                           gbt_error *error) {
+    const gbt_predict_options *options = &call->request.options;
+    gbti_question question = {gbti_make_host(heap, gbti_call_threads(call), options->jobs),
+                              call->x,
+                              false,
+                              call->request.first_tree,
+                              call->request.end_tree,
+                              options->output,
+                              options->shap,
+                              options->base_margin,
+                              call->out,
+                              call->request.row_size,
+                              gbti_plan_shap};
+    if (call->explains) {
+        GBTI_TRY(gbti_turn_into_rows(heap, &question.x, error));
+        return predictor->server->explain(predictor->session, &question, error);
+    }
+    GBTI_TRY(gbti_ready_matrix(heap, call->model->layout, &question.x, &question.narrowed, error));
+    return predictor->server->predict(predictor->session, &question, error);
+}
+
+static gbt_status gbti_answer(const gbti_call *call, gbti_heap *heap, gbt_error *error) {
+    if (call->request.options.predictor) {
+        return gbti_ask(call, call->request.options.predictor, heap, error);
+    }
+    if (gbti_is_view(call->model)) {
+        return gbti_predict_viewed_rows(call->model, &call->request, &call->x, call->out, heap,
+                                        error);
+    }
+    gbt_predictor predictor;
+    gbt_device cpu = {GBT_CPU, 0};
+    GBTI_TRY(gbti_open_predictor(&predictor, call->model, cpu, error));
+    return gbti_ask(call, &predictor, heap, error);
+}
+
+static gbt_status gbti_serve(const gbti_call *call, size_t out_count, gbt_error *error) {
+    const gbt_predictor *predictor = call->request.options.predictor;
+    if (predictor && predictor->model.whole != call->model) {
+        return gbti_fail(error, GBT_ERROR_ARGUMENT, "the predictor was made from another model");
+    }
+    GBTI_TRY(gbti_matrix_check_anywhere(&call->x, error));
+    GBTI_TRY(predictor ? gbti_check_readable(&call->x, predictor->device, error)
+                       : gbti_check_on_host(&call->x, error));
+    GBTI_TRY(gbti_check_width(call->model, call->x.columns, error));
+    GBTI_TRY(gbti_check_room(&call->request, call->x.rows, call->out, out_count, error));
+    if (call->x.rows == 0 || call->request.row_size == 0) {
+        return GBT_OK;
+    }
+    gbti_heap heap = gbti_heap_make(call->request.options.allocator);
+    uint64_t mode = gbti_enter_standard_floats();
+    gbt_status status = gbti_answer(call, &heap, error);
+    gbti_restore_floats(mode);
+    gbti_heap_destroy(heap);
+    return status;
+}
+
+GBT_API gbt_status gbt_predict(const gbt_model *model, gbt_matrix x,
+                               const gbt_predict_options *options, float *out, size_t out_count,
+                               gbt_error *error) {
+    gbti_clear_error(error);
+    gbti_request request;
+    GBTI_TRY(gbti_request_prediction(model, options, &request, error));
+    gbti_call call = {model, request, false, x, out};
+    return gbti_serve(&call, out_count, error);
+}
+
+static gbt_status gbti_request_shap(const gbt_model *model, const gbt_predict_options *options,
+                                    gbti_request *request, gbt_error *error) {
+    GBTI_TRY(gbti_request_begin(model, options, request, error));
+    GBTI_TRY(gbti_require_loaded(model, error));
+    if ((unsigned)request->options.shap > GBT_SHAP_INTERACTIONS) {
+        return gbti_fail(error, GBT_ERROR_ARGUMENT, "the options' shap is not a gbt_shap_kind");
+    }
+    size_t width = model->schema.feature_count + 1;
+    size_t height = request->options.shap == GBT_SHAP_INTERACTIONS ? width : 1;
+    request->row_size = gbti_product(gbti_product(width, height), model->task.outputs);
+    return GBT_OK;
+}
+
+GBT_API size_t gbt_shap_size(const gbt_model *model, size_t rows,
+                             const gbt_predict_options *options) {
+    gbti_request request;
+    if (gbti_request_shap(model, options, &request, NULL) != GBT_OK) {
+        return 0;
+    }
+    return gbti_product(rows, request.row_size);
+}
+
+GBT_API gbt_status gbt_shap(const gbt_model *model, gbt_matrix x,
+                            const gbt_predict_options *options, float *out, size_t out_count,
+                            gbt_error *error) {
+    gbti_clear_error(error);
+    gbti_request request;
+    GBTI_TRY(gbti_request_shap(model, options, &request, error));
+    GBTI_TRY(gbti_check_covers(&model->forest, request.first_tree, request.end_tree, error));
+    gbti_call call = {model, request, true, x, out};
+    return gbti_serve(&call, out_count, error);
+}
