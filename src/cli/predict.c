@@ -10,6 +10,7 @@
 typedef struct prediction {
     const gbt_model *model;
     gbt_predict_options options;
+    bool explains;
     size_t width; /* results per row */
     float *results;
     FILE *out;
@@ -18,7 +19,8 @@ typedef struct prediction {
 } prediction;
 
 static bool names_classes(const prediction *p) {
-    return p->options.output == GBT_OUTPUT_VALUE && gbt_model_class_count(p->model) > 0;
+    return !p->explains && p->options.output == GBT_OUTPUT_VALUE &&
+           gbt_model_class_count(p->model) > 0;
 }
 
 static bool gives_probabilities(const gbt_model *model) {
@@ -45,12 +47,54 @@ static void write_numbered_header(const prediction *p) {
     }
 }
 
+/* A feature's name, or its number as XGBoost spells it, or after the last the bias. */
+static void name_term(const gbt_model *model, size_t index, char *name, size_t size) {
+    const char *given = gbt_model_feature(model, index).name;
+    if (index == gbt_model_feature_count(model)) {
+        snprintf(name, size, "bias");
+    } else if (given) {
+        snprintf(name, size, "%s", given);
+    } else {
+        snprintf(name, size, "f%zu", index);
+    }
+}
+
+/* TERM, or TERM*TERM for interactions, after OUTPUT: if there are several. */
+static void name_explanation(const prediction *p, size_t cell, char *name, size_t size) {
+    size_t terms = gbt_model_feature_count(p->model) + 1;
+    size_t outputs = gbt_model_output_count(p->model);
+    size_t output = cell / (p->width / outputs);
+    const char *class_name = gbt_model_class_name(p->model, output);
+    name[0] = '\0';
+    if (outputs > 1 && class_name) {
+        snprintf(name, size / 4, "%s:", class_name);
+    } else if (outputs > 1) {
+        snprintf(name, size / 4, "%zu:", output);
+    }
+    if (p->options.shap == GBT_SHAP_INTERACTIONS) {
+        name_term(p->model, cell / terms % terms, name + strlen(name), size / 4);
+        snprintf(name + strlen(name), size / 4, "*");
+    }
+    name_term(p->model, cell % terms, name + strlen(name), size / 4);
+}
+
+static void write_explanation_header(const prediction *p) {
+    char name[4096];
+    for (size_t cell = 0; cell < p->width; cell++) {
+        name_explanation(p, cell, name, sizeof name);
+        fputs(cell > 0 ? "," : "", p->out);
+        cli_put_csv_text(p->out, name);
+    }
+}
+
 /* It waits for the first rows, so that a file which cannot be read leaves no output. */
 static void write_header_once(prediction *p) {
     if (p->has_header) {
         return;
     }
-    if (names_classes(p)) {
+    if (p->explains) {
+        write_explanation_header(p);
+    } else if (names_classes(p)) {
         write_class_header(p);
     } else {
         write_numbered_header(p);
@@ -92,12 +136,16 @@ static void write_class(const prediction *p, const float *values) {
     }
 }
 
+static void ask(const prediction *p, gbt_matrix x, float *out, size_t count) {
+    gbt_error error;
+    (p->explains ? gbt_shap : gbt_predict)(p->model, x, &p->options, out, count, &error);
+    cli_check(&error, NULL);
+}
+
 static void predict_rows(prediction *p, gbt_matrix x) {
     size_t count = x.rows * p->width;
     p->results = cli_resize(p->results, count, sizeof *p->results);
-    gbt_error error;
-    gbt_predict(p->model, x, &p->options, p->results, count, &error);
-    cli_check(&error, NULL);
+    ask(p, x, p->results, count);
     write_header_once(p);
     for (size_t row = 0; row < x.rows; row++) {
         const float *values = p->results + row * p->width;
@@ -147,23 +195,48 @@ static int predict_batch(void *user, const gbt_table *batch) {
 /* Predicts no rows, so that the library says what it would refuse before any are read. */
 static void check_request(const prediction *p) {
     float unused = 0;
+    ask(p, gbt_dense(&unused, 0, gbt_model_feature_count(p->model)), &unused, 0);
+}
+
+/* The kinds of gbt_output come first, and then those of gbt_shap_kind. */
+static void choose_output(prediction *p, const cli_args *args) {
+    static const char *const kinds[] = {
+        "value", "margin", "leaf", "shap", "approximate-shap", "interactions", NULL};
+    size_t kind = cli_choice(args, "--output", kinds);
+    p->explains = kind > GBT_OUTPUT_LEAF;
+    if (p->explains) {
+        p->options.shap = (gbt_shap_kind)(kind - GBT_OUTPUT_LEAF - 1);
+    } else {
+        p->options.output = (gbt_output)kind;
+    }
+}
+
+/* Null without --device. */
+static gbt_predictor *make_predictor(const gbt_model *model, const cli_args *args) {
+    const char *device = cli_value(args, "--device");
+    if (!device) {
+        return NULL;
+    }
     gbt_error error;
-    gbt_matrix none = gbt_dense(&unused, 0, gbt_model_feature_count(p->model));
-    gbt_predict(p->model, none, &p->options, &unused, 0, &error);
+    gbt_params params = gbt_default_params();
+    gbt_params_set(&params, "device", device, &error);
     cli_check(&error, NULL);
+    gbt_predictor *predictor = gbt_predictor_create(model, params.device, NULL, &error);
+    cli_check(&error, NULL);
+    return predictor;
 }
 
 static void run(const cli_args *args) {
-    static const char *const outputs[] = {"value", "margin", "leaf", NULL};
     prediction p = {0};
-    p.options.output = (gbt_output)cli_choice(args, "--output", outputs);
+    choose_output(&p, args);
     p.options.threads = (int)cli_count(args, "--threads", 0);
     cli_check_output_path(args, cli_value(args, "-o"));
     gbt_model *model = cli_load_model(args->operands[0]);
     p.model = model;
     p.options.end_round = cli_end_round(args, model);
     check_request(&p);
-    p.width = gbt_predict_size(model, 1, &p.options);
+    p.options.predictor = make_predictor(model, args);
+    p.width = (p.explains ? gbt_shap_size : gbt_predict_size)(model, 1, &p.options);
     p.out = cli_open_output(cli_value(args, "-o"));
 
     gbt_table_options reading = {.model = model,
@@ -177,12 +250,14 @@ static void run(const cli_args *args) {
     cli_close_output(p.out);
     cli_warn_of_losses(&p.losses, args->operands[1]);
     gbt_table_free(rest);
+    gbt_predictor_free(p.options.predictor);
     gbt_model_free(model);
     free(p.results);
 }
 
 static const cli_option options[] = {
-    {"--output", "KIND", "value (the default), margin or leaf"},
+    {"--output", "KIND", "value (the default), margin, leaf, shap, approximate-shap, interactions"},
+    {"--device", "DEVICE", "cpu (the default), gpu or gpu:N"},
     {"-o", "FILE", "where to write, in place of standard output"},
     {"--rounds", "COUNT", "use only the first rounds; \"best\" for those up to best_iteration"},
     {"--threads", "COUNT", "by default, every processor that may be used"},

@@ -16,6 +16,23 @@ numeric_labels_give_one_column_per_output() {
     prints prediction_0,prediction_1 30,1 10,3
 }
 
+explanations_name_their_columns() {
+    gbt train steps.csv $exact -o model.json
+    for kind in shap approximate-shap; do
+        gbt predict model.json steps.csv --output $kind --device cpu
+        prints x,colour,bias -5,0,15 -5,0,15 5,0,15 5,0,15
+    done
+    printf '"a,b",label\n1,10\n3,20\n' > comma.csv
+    gbt train comma.csv $exact -o model.json
+    gbt predict model.json comma.csv --output interactions
+    prints '"a,b*a,b","a,b*bias","bias*a,b",bias*bias' -5,0,0,15 5,0,0,15
+    printf '1,p\n2,q\n3,r\n' > bare.csv
+    gbt train bare.csv --label -1 --no-header num_round=1 -o model.json
+    gbt predict model.json bare.csv --output shap --no-header --ignore -1
+    [ "$(head -n 1 out)" = p:f0,p:bias,q:f0,q:bias,r:f0,r:bias ]
+    refuses 2 device predict model.json bare.csv --device tpu
+}
+
 text_labels_give_the_class_and_probabilities() {
     gbt train "$penguins" --label species num_round=20 -o model.json
     gbt predict model.json "$penguins"
@@ -83,6 +100,7 @@ a_failure_leaves_no_half_written_file() {
 }
 
 run_test numeric_labels_give_one_column_per_output
+run_test explanations_name_their_columns
 run_test text_labels_give_the_class_and_probabilities
 run_test columns_and_categories_are_matched_by_name
 run_test a_long_input_is_predicted_in_order
