@@ -76,12 +76,17 @@
  *   rules/cells.h
  *   rules/cuts.h
  *   rules/forest.h
+ *   rules/hops.h
+ *   rules/linear.h
+ *   rules/shap.h
+ *   rules/shap_rows.h
  *   rules/split.h
  *   rules/vector_split.h
  *   rules/sampling.h
  *   rules/interactions.h
  *   rules/plan.h
  *   device/backend.h
+ *   device/serving.h
  *   base/strict_end.h
  *   base/strict_begin.h
  *   base/status.c
@@ -140,6 +145,7 @@
  *   predict/request.c
  *   predict/linear.c
  *   predict/features.c
+ *   predict/narrow.c
  *   predict/walk.c
  *   predict/sweep_kernels.c
  *   predict/sweep_plan.c
@@ -147,11 +153,17 @@
  *   predict/layout.c
  *   predict/flat_walk.c
  *   predict/row.c
+ *   device/host.c
  *   predict/view_batch.c
  *   predict/batch.c
  *   predict/add_trees.c
  *   predict/predict.c
  *   explain/importance.c
+ *   explain/quadrature.c
+ *   explain/plan.c
+ *   explain/shap.c
+ *   serve/predictor.c
+ *   serve/calls.c
  *   formats/source.c
  *   formats/sink.c
  *   formats/json_text.c
@@ -637,19 +649,33 @@ typedef enum gbt_output {
     GBT_OUTPUT_LEAF    /* per tree, the number of the node that the row ends in */
 } gbt_output;
 
+/* A row's results are, for each output, a contribution per feature and then the bias; together they
+ * make the margin. For interactions they are a symmetric matrix over the same list, whose rows sum
+ * to the contributions. */
+typedef enum gbt_shap_kind {
+    GBT_SHAP_EXACT,       /* Shapley values, where an unknown feature follows the trees' covers */
+    GBT_SHAP_APPROXIMATE, /* each split on the row's path is credited with its change to the mean */
+    GBT_SHAP_INTERACTIONS
+} gbt_shap_kind;
+
+/* A model made ready on one device. Use it from one thread at a time. */
+typedef struct gbt_predictor gbt_predictor;
+
 /* Nothing in it is kept after the call. */
 typedef struct gbt_predict_options {
-    gbt_output output;
+    gbt_output output;  /* for gbt_predict and gbt_predict_row */
+    gbt_shap_kind shap; /* for gbt_shap */
 
     /* The rounds from first_round to before end_round, where an end of 0 means all that are left.
      * The intercept counts in any range. */
     size_t first_round, end_round;
     const float *base_margin; /* rows x outputs, in place of the intercept; apart from `out` */
 
-    /* gbt_predict_row needs none of these. */
+    /* gbt_predict_row runs on the calling thread, and needs none of these. */
     int threads; /* 0 means gbt_default_threads(); a small batch stays on the calling thread */
     const gbt_jobs *jobs;
     const gbt_allocator *allocator; /* for scratch memory */
+    gbt_predictor *predictor;       /* one made from the same model, or null for the CPU */
 } gbt_predict_options;
 
 /* The floats that predicting `rows` rows writes. A row has one per output, but a single value
@@ -670,6 +696,23 @@ GBT_API gbt_status gbt_predict(const gbt_model *model, gbt_matrix x,
 GBT_API gbt_status gbt_predict_row(const gbt_model *model, const float *row, size_t columns,
                                    const gbt_predict_options *options, float *out, size_t out_count,
                                    gbt_error *error);
+
+#ifndef GBT_VIEW_ONLY
+/* Like gbt_predict_size and gbt_predict, for explanations. A view, or a model whose trees have no
+ * covers, is GBT_ERROR_UNSUPPORTED. */
+GBT_API size_t gbt_shap_size(const gbt_model *model, size_t rows,
+                             const gbt_predict_options *options);
+GBT_API gbt_status gbt_shap(const gbt_model *model, gbt_matrix x,
+                            const gbt_predict_options *options, float *out, size_t out_count,
+                            gbt_error *error);
+
+/* Copies the model to the device; the model must outlive the predictor. Calls that name it give the
+ * CPU's bits, and send a matrix to the device in chunks, so its size is no limit. If the matrix is
+ * already in that device's memory, `out` and any base margins must be there too. */
+GBT_API gbt_predictor *gbt_predictor_create(const gbt_model *model, gbt_device device,
+                                            const gbt_allocator *allocator, gbt_error *error);
+GBT_API void gbt_predictor_free(gbt_predictor *predictor);
+#endif
 #ifndef GBT_VIEW_ONLY
 
 /* ======== api/inspect.h ======== */
@@ -4237,6 +4280,443 @@ GBTI_RULE void gbti_add_leaf(const gbti_forest *forest, const gbti_tree *tree, u
 }
 #ifndef GBT_VIEW_ONLY
 
+/* ======== rules/hops.h ======== */
+
+/* Trees in the compact form that prediction walks, on either device.
+ *
+ * A row is first turned into keys. Key 0 is 0. The tested feature of rank r has key 2r + 1, in
+ * which missing is the least value, and key 2r + 2, in which it is the greatest. */
+
+/* In place of a key's number: only the node itself can tell which way to go. */
+#define GBTI_ASK_THE_NODE UINT16_MAX
+
+/* A node in half the bytes. A row moves `jump` nodes on, and one more if its key is above the bar.
+ * A leaf reads the key of 0 and jumps nowhere, which frees its bar to hold its weighted value. A
+ * split that asks its node has its jump in the bar. */
+typedef struct gbti_hop {
+    uint32_t bar;
+    uint16_t key;
+    uint16_t jump;
+} gbti_hop;
+
+/* Whether a split does nothing but compare with its threshold and send missing values one way. */
+GBTI_RULE bool gbti_is_plain_split(const gbti_node *node) {
+    return (node->test & ~GBTI_MISSING_LEFT) == gbti_node_feature(node);
+}
+
+/* The kernels compare integers: a value goes right if its sort key is above the split's bar. No
+ * value passes a threshold of NaN, and every bar lies between the keys 0 and UINT32_MAX. */
+GBTI_RULE uint32_t gbti_bar_of(const gbti_node *split) {
+    return (gbti_is_missing(split->value) ? UINT32_MAX : gbti_sort_key(split->value)) - 1;
+}
+
+/* The sort key, or UINT32_MAX for a missing value. Signs are random, so this must not branch. */
+GBTI_RULE uint32_t gbti_key_or_top(float value) {
+    uint32_t bits = gbti_float_bits(value);
+    uint32_t negative = 0u - (bits > GBTI_SIGN_BIT);
+    return ((bits | GBTI_SIGN_BIT) ^ negative) | (0u - gbti_is_missing(value));
+}
+
+/* ======== rules/linear.h ======== */
+
+/* What a linear model makes of a row. */
+
+/* One output's coefficients: feature f's is at f * stride, and the bias follows the last. */
+typedef struct gbti_line_of_fit {
+    const float *coefficients;
+    size_t features, stride;
+} gbti_line_of_fit;
+
+GBTI_RULE float gbti_linear_bias(gbti_line_of_fit fit) {
+    return fit.coefficients[fit.features * fit.stride];
+}
+
+GBTI_RULE float gbti_linear_term(gbti_line_of_fit fit, size_t feature, float value) {
+    return gbti_is_missing(value) ? 0 : gbti_mulf(value, fit.coefficients[feature * fit.stride]);
+}
+
+/* In XGBoost's order: the bias, and then each feature that is present. */
+GBTI_RULE float gbti_add_linear_terms(gbti_line_of_fit fit, const float *row, size_t feature_stride,
+                                      float margin) {
+    margin += gbti_linear_bias(fit);
+    for (size_t f = 0; f < fit.features; f++) {
+        if (!gbti_is_missing(row[f * feature_stride])) {
+            margin += gbti_linear_term(fit, f, row[f * feature_stride]);
+        }
+    }
+    return margin;
+}
+
+/* ======== rules/shap.h ======== */
+
+/* SHAP values of trees, for a few rows at once on the CPU and one to a thread on the GPU.
+ *
+ * Let each feature be known with probability t. A leaf is then reached with a product of one factor
+ * for each feature on its path: t o + (1 - t) z, where o is 1 if the row obeys all of that
+ * feature's splits, and z is the share of the cover that does. A feature's Shapley value is the
+ * integral over t of the leaf's value, times that product, times (o - z) over its own factor. That
+ * is a polynomial, so a few Gauss-Legendre points give it exactly.
+ *
+ * One pass over the splits serves all leaves: products go down, sums of them come up, and a branch
+ * is credited with the sum below it times the change that it makes to (o - z) over the factor. At a
+ * split a row goes left, goes right, or has disobeyed the feature further up. So every factor is
+ * one of three from a table, and nothing is divided. */
+
+#ifndef GBTI_SHAP_LANES
+#define GBTI_SHAP_LANES 8
+#endif
+
+#define GBTI_NO_FORK UINT32_MAX
+
+/* A split. A tree's forks are listed in preorder. The branches on the way to one are numbered
+ * 2 x level + side, from level 1 at the root, which itself hangs from branch 0. */
+typedef struct gbti_shap_fork {
+    gbti_node split;
+    uint32_t parent; /* or GBTI_NO_FORK */
+    uint32_t level;
+    uint32_t above;   /* the branch that it hangs from */
+    uint32_t earlier; /* the nearest branch above that tests the same feature, or 0 */
+
+    /* For each side. */
+    float shares[2];  /* of the cover; also the factor for a row that has disobeyed */
+    float reaches[2]; /* z: the product of this feature's shares so far */
+    bool leaves[2];
+} gbti_shap_fork;
+
+/* By the way that a row goes. */
+typedef struct gbti_by_way {
+    float left, right;
+} gbti_by_way;
+
+/* A fork's table at one point, for each side. A row that has disobeyed earns no credit. */
+typedef struct gbti_fork_point {
+    gbti_by_way factors[2], credits[2];
+} gbti_fork_point;
+
+typedef struct gbti_shap_tree {
+    gbti_tree tree;
+    size_t first_mean, first_fork, first_point, first_weight;
+    uint32_t fork_count, points;
+} gbti_shap_tree;
+
+/* Some trees, ready to be explained. Approximation needs the trees and the means alone. */
+typedef struct gbti_shap_plan {
+    gbti_shap_tree *trees;
+    float *means; /* of the leaves below each node, by cover and times the tree's weight */
+    gbti_shap_fork *forks;
+    gbti_fork_point *points; /* the first fork's, then the next's */
+    float *weights;          /* of the quadrature */
+    size_t tree_count, mean_count, fork_count, point_count, weight_count;
+    size_t scratch_slots;
+} gbti_shap_plan;
+
+/* Up to GBTI_SHAP_LANES rows. All strides count floats. */
+typedef struct gbti_shap_rows {
+    size_t count, features;
+    const float *values;
+    size_t row_stride, feature_stride;
+    float *out;
+    size_t out_row_stride, out_stride;
+    float *scratch; /* slots of one float per lane */
+    size_t slot_stride;
+} gbti_shap_rows;
+
+/* What a row's results take for each output. The bias comes after the features. */
+GBTI_RULE size_t gbti_shap_cells(gbt_shap_kind kind, size_t features) {
+    return kind == GBT_SHAP_INTERACTIONS ? (features + 1) * (features + 1) : features + 1;
+}
+
+/* Among them, the place of a feature's contribution, or with `features` that of the bias. */
+GBTI_RULE size_t gbti_own_cell(gbt_shap_kind kind, size_t features, size_t feature) {
+    return kind == GBT_SHAP_INTERACTIONS ? feature * (features + 2) : feature;
+}
+
+/* One tree and one of its outputs, in the course of being explained. */
+typedef struct gbti_shap_pass {
+    gbti_shap_rows rows; /* whose `out` is that output's */
+    gbt_shap_kind kind;
+    const uint32_t *sets;
+    const gbti_shap_fork *forks;
+    const gbti_fork_point *table;
+    uint32_t points;
+    const float *means;
+    size_t mean_stride;
+} gbti_shap_pass;
+
+/* A branch's first slot is 1 for the rows that obey its feature so far, and else 0. One follows for
+ * each point, with the product on the way down and then the sum on the way up. */
+GBTI_RULE float *gbti_branch(const gbti_shap_pass *pass, size_t number) {
+    return pass->rows.scratch + number * (1 + pass->points) * pass->rows.slot_stride;
+}
+
+/* The first slots of a fork's two branches. */
+typedef struct gbti_ways {
+    float *left, *right;
+} gbti_ways;
+
+GBTI_RULE gbti_ways gbti_ways_at(const gbti_shap_pass *pass, const gbti_shap_fork *fork) {
+    gbti_ways ways = {gbti_branch(pass, 2 * (size_t)fork->level),
+                      gbti_branch(pass, 2 * (size_t)fork->level + 1)};
+    return ways;
+}
+
+/* The loops over lanes below have a fixed length and cannot alias, so compilers make vectors of
+ * them. */
+
+/* Gives 0 for a row that goes neither way. Products with 0 and 1 are exact, and unlike a condition
+ * they never become a branch. */
+GBTI_RULE float gbti_pick(gbti_ways ways, size_t lane, gbti_by_way choices) {
+    return gbti_mulf(ways.left[lane], choices.left) + gbti_mulf(ways.right[lane], choices.right);
+}
+
+GBTI_RULE void gbti_fill_lanes(float *out, float value) {
+    for (size_t lane = 0; lane < GBTI_SHAP_LANES; lane++) {
+        out[lane] = value;
+    }
+}
+
+GBTI_RULE void gbti_part_lanes(float *__restrict left, float *__restrict right,
+                               const float *obedient, const uint32_t *go_right) {
+    for (size_t lane = 0; lane < GBTI_SHAP_LANES; lane++) {
+        float obeys = obedient[lane];
+        left[lane] = go_right[lane] ? 0 : obeys;
+        right[lane] = go_right[lane] ? obeys : 0;
+    }
+}
+
+GBTI_RULE void gbti_test_lanes(const gbti_shap_pass *pass, gbti_node split, uint32_t *go_right) {
+    const gbti_shap_rows *rows = &pass->rows;
+    const float *column = rows->values + gbti_node_feature(&split) * rows->feature_stride;
+    float values[GBTI_SHAP_LANES] = {0};
+    for (size_t lane = 0; lane < gbti_min(GBTI_SHAP_LANES, rows->count); lane++) {
+        values[lane] = column[lane * rows->row_stride];
+    }
+    if (!gbti_is_plain_split(&split)) {
+        for (size_t lane = 0; lane < GBTI_SHAP_LANES; lane++) {
+            go_right[lane] = gbti_goes_right(&split, pass->sets, values[lane]);
+        }
+        return;
+    }
+    uint32_t least = (split.test & GBTI_MISSING_LEFT) != 0;
+    uint32_t bar = gbti_bar_of(&split) + least;
+    for (size_t lane = 0; lane < GBTI_SHAP_LANES; lane++) {
+        go_right[lane] = gbti_key_or_top(values[lane]) + least > bar;
+    }
+}
+
+GBTI_RULE void gbti_multiply_down(float *__restrict left, float *__restrict right,
+                                  const float *above, gbti_ways ways, const gbti_by_way *factors,
+                                  gbti_by_way shares) {
+    gbti_by_way of_left = factors[0];
+    gbti_by_way of_right = factors[1];
+    for (size_t lane = 0; lane < GBTI_SHAP_LANES; lane++) {
+        float neither = 1 - ways.left[lane] - ways.right[lane];
+        float left_factor = gbti_pick(ways, lane, of_left) + gbti_mulf(neither, shares.left);
+        float right_factor = gbti_pick(ways, lane, of_right) + gbti_mulf(neither, shares.right);
+        left[lane] = gbti_mulf(above[lane], left_factor);
+        right[lane] = gbti_mulf(above[lane], right_factor);
+    }
+}
+
+GBTI_RULE void gbti_go_down(const gbti_shap_pass *pass, size_t index) {
+    const gbti_shap_fork *fork = &pass->forks[index];
+    gbti_ways ways = gbti_ways_at(pass, fork);
+    uint32_t go_right[GBTI_SHAP_LANES];
+    gbti_test_lanes(pass, fork->split, go_right);
+    gbti_part_lanes(ways.left, ways.right, gbti_branch(pass, fork->earlier), go_right);
+    const float *above = gbti_branch(pass, fork->above);
+    gbti_by_way shares = {fork->shares[0], fork->shares[1]};
+    for (size_t q = 0; q < pass->points; q++) {
+        size_t slot = (1 + q) * pass->rows.slot_stride;
+        gbti_multiply_down(ways.left + slot, ways.right + slot, above + slot, ways,
+                           pass->table[index * pass->points + q].factors, shares);
+    }
+}
+
+/* Also leaves the point's term of the credit in `left`, for interactions. */
+GBTI_RULE void gbti_sum_up(float *__restrict above, float *__restrict left, const float *right,
+                           float *__restrict total, gbti_ways ways, const gbti_by_way *credits,
+                           gbti_by_way scales) {
+    gbti_by_way of_left = credits[0];
+    gbti_by_way of_right = credits[1];
+    for (size_t lane = 0; lane < GBTI_SHAP_LANES; lane++) {
+        float left_sum = gbti_mulf(left[lane], scales.left);
+        float right_sum = gbti_mulf(right[lane], scales.right);
+        float term = gbti_mulf(left_sum, gbti_pick(ways, lane, of_left)) +
+                     gbti_mulf(right_sum, gbti_pick(ways, lane, of_right));
+        above[lane] = left_sum + right_sum;
+        left[lane] = term;
+        total[lane] += term;
+    }
+}
+
+GBTI_RULE void gbti_add_to_results(const gbti_shap_rows *rows, size_t cell, const float *amounts) {
+    float *out = rows->out + cell * rows->out_stride;
+    for (size_t lane = 0; lane < gbti_min(GBTI_SHAP_LANES, rows->count); lane++) {
+        out[lane * rows->out_row_stride] += amounts[lane];
+    }
+}
+
+/* Two features interact by the credit that a branch of one earns on the terms of the other's. */
+GBTI_RULE void gbti_credit_pairs(const gbti_shap_pass *pass, const gbti_shap_fork *fork) {
+    size_t feature = gbti_node_feature(&fork->split);
+    const float *terms = gbti_ways_at(pass, fork).left;
+    for (const gbti_shap_fork *below = fork; below->parent != GBTI_NO_FORK;
+         below = &pass->forks[below->parent]) {
+        size_t other = gbti_node_feature(&pass->forks[below->parent].split);
+        gbti_ways ways = gbti_ways_at(pass, &pass->forks[below->parent]);
+        const gbti_fork_point *table = pass->table + (size_t)below->parent * pass->points;
+        float total[GBTI_SHAP_LANES] = {0};
+        if (other == feature) {
+            continue;
+        }
+        for (size_t q = 0; q < pass->points; q++) {
+            const float *term = terms + (1 + q) * pass->rows.slot_stride;
+            gbti_by_way credits = table[q].credits[below->above % 2];
+            for (size_t lane = 0; lane < GBTI_SHAP_LANES; lane++) {
+                total[lane] += gbti_mulf(term[lane], gbti_pick(ways, lane, credits));
+            }
+        }
+        gbti_add_to_results(&pass->rows, feature * (pass->rows.features + 1) + other, total);
+    }
+}
+
+/* A leaf's sum is its product times its value. */
+GBTI_RULE void gbti_come_up(const gbti_shap_pass *pass, size_t index) {
+    const gbti_shap_fork *fork = &pass->forks[index];
+    gbti_ways ways = gbti_ways_at(pass, fork);
+    float *above = gbti_branch(pass, fork->above);
+    const float *means = pass->means + fork->split.left * pass->mean_stride;
+    gbti_by_way scales = {fork->leaves[0] ? means[0] : 1,
+                          fork->leaves[1] ? means[pass->mean_stride] : 1};
+    float total[GBTI_SHAP_LANES] = {0};
+    for (size_t q = 0; q < pass->points; q++) {
+        size_t slot = (1 + q) * pass->rows.slot_stride;
+        gbti_sum_up(above + slot, ways.left + slot, ways.right + slot, total, ways,
+                    pass->table[index * pass->points + q].credits, scales);
+    }
+    size_t cell = gbti_own_cell(pass->kind, pass->rows.features, gbti_node_feature(&fork->split));
+    gbti_add_to_results(&pass->rows, cell, total);
+    if (pass->kind == GBT_SHAP_INTERACTIONS) {
+        gbti_credit_pairs(pass, fork);
+    }
+}
+
+/* After each fork, those on the way back up to the next one's parent are finished. */
+GBTI_RULE void gbti_pass_over_forks(const gbti_shap_pass *pass, uint32_t count,
+                                    const float *weights) {
+    float *root = gbti_branch(pass, 0);
+    gbti_fill_lanes(root, 1);
+    for (size_t q = 0; q < pass->points; q++) {
+        gbti_fill_lanes(root + (1 + q) * pass->rows.slot_stride, weights[q]);
+    }
+    for (uint32_t index = 0; index < count; index++) {
+        gbti_go_down(pass, index);
+        uint32_t next_parent = index + 1 < count ? pass->forks[index + 1].parent : GBTI_NO_FORK;
+        for (uint32_t done = index; done != next_parent; done = pass->forks[done].parent) {
+            gbti_come_up(pass, done);
+        }
+    }
+}
+
+/* ======== rules/shap_rows.h ======== */
+
+/* Explaining rows: the beginning, each tree's part, and the end. */
+
+/* Starts from the bias alone, or for a linear model gives the whole answer: a feature contributes
+ * its term, and none interact. `margins` and `coefficients` are those of all outputs. */
+GBTI_RULE void gbti_begin_explanation(const gbti_shap_rows *rows, size_t lane, gbt_shap_kind kind,
+                                      const float *margins, size_t outputs,
+                                      const float *coefficients) {
+    size_t features = rows->features;
+    size_t cells = gbti_shap_cells(kind, features);
+    size_t stride = rows->out_stride;
+    const float *row = rows->values + lane * rows->row_stride;
+    for (size_t k = 0; k < outputs; k++) {
+        float *out = rows->out + lane * rows->out_row_stride + k * cells * stride;
+        for (size_t cell = 0; cell < cells; cell++) {
+            out[cell * stride] = 0;
+        }
+        float bias = margins[k];
+        if (coefficients) {
+            gbti_line_of_fit fit = {coefficients + k, features, outputs};
+            bias += gbti_linear_bias(fit);
+            for (size_t f = 0; f < features; f++) {
+                out[gbti_own_cell(kind, features, f) * stride] =
+                    gbti_linear_term(fit, f, row[f * rows->feature_stride]);
+            }
+        }
+        out[(cells - 1) * stride] = bias;
+    }
+}
+
+/* The approximation credits each split on a row's path with the change in the mean. */
+GBTI_RULE void gbti_credit_paths(const gbti_shap_pass *pass, const gbti_node *nodes) {
+    const gbti_shap_rows *rows = &pass->rows;
+    for (size_t lane = 0; lane < gbti_min(GBTI_SHAP_LANES, rows->count); lane++) {
+        const float *row = rows->values + lane * rows->row_stride;
+        float *out = rows->out + lane * rows->out_row_stride;
+        for (size_t id = 0; nodes[id].left;) {
+            size_t feature = gbti_node_feature(&nodes[id]);
+            float value = row[feature * rows->feature_stride];
+            size_t child = nodes[id].left + gbti_goes_right(&nodes[id], pass->sets, value);
+            out[feature * rows->out_stride] +=
+                pass->means[child * pass->mean_stride] - pass->means[id * pass->mean_stride];
+            id = child;
+        }
+    }
+}
+
+GBTI_RULE void gbti_explain_tree(const gbti_shap_plan *plan, const gbti_shap_tree *tree,
+                                 const gbti_forest *forest, gbt_shap_kind kind,
+                                 const gbti_shap_rows *rows) {
+    gbti_shap_pass pass = {*rows,
+                           kind,
+                           forest->sets,
+                           plan->forks + tree->first_fork,
+                           plan->points + tree->first_point,
+                           tree->points,
+                           NULL,
+                           tree->tree.leaf_size};
+    size_t output_stride = gbti_shap_cells(kind, rows->features) * rows->out_stride;
+    for (size_t k = 0; k < tree->tree.leaf_size; k++) {
+        pass.rows.out = rows->out + (tree->tree.output + k) * output_stride;
+        pass.means = plan->means + tree->first_mean + k;
+        float bias[GBTI_SHAP_LANES];
+        gbti_fill_lanes(bias, pass.means[0]);
+        gbti_add_to_results(&pass.rows, gbti_own_cell(kind, rows->features, rows->features), bias);
+        if (kind == GBT_SHAP_APPROXIMATE) {
+            gbti_credit_paths(&pass, forest->nodes + tree->tree.first_node);
+        } else if (tree->fork_count > 0) {
+            gbti_pass_over_forks(&pass, tree->fork_count, plan->weights + tree->first_weight);
+        }
+    }
+}
+
+/* The trees leave a pair's interaction spread over its two cells, and each feature's whole
+ * contribution on the diagonal. */
+GBTI_RULE void gbti_settle_interactions(float *matrix, size_t width, size_t stride) {
+    for (size_t i = 0; i < width; i++) {
+        for (size_t j = 0; j < i; j++) {
+            float *below = matrix + (i * width + j) * stride;
+            float *above = matrix + (j * width + i) * stride;
+            float half = gbti_mulf(*below + *above, 0.5f);
+            *below = *above = half;
+            matrix[(i * width + i) * stride] -= half;
+            matrix[(j * width + j) * stride] -= half;
+        }
+    }
+}
+
+GBTI_RULE void gbti_finish_explanation(const gbti_shap_rows *rows, size_t lane, gbt_shap_kind kind,
+                                       size_t outputs) {
+    size_t output_stride = gbti_shap_cells(kind, rows->features) * rows->out_stride;
+    for (size_t k = 0; kind == GBT_SHAP_INTERACTIONS && k < outputs; k++) {
+        gbti_settle_interactions(rows->out + lane * rows->out_row_stride + k * output_stride,
+                                 rows->features + 1, rows->out_stride);
+    }
+}
+
 /* ======== rules/split.h ======== */
 
 /* The worth of a leaf and of a split, and which splits there are to choose from. The formulas and
@@ -4844,6 +5324,59 @@ typedef struct gbti_backend {
 
 /* Defined by gbt_hip.hip. */
 GBTI_EXTERN const gbti_backend *gbti_hip_backend(void);
+
+/* ======== device/serving.h ======== */
+
+/* The seam's other half: all that prediction and explanation ask of a device. The terms of
+ * device/backend.h hold here too, except that a session stays usable after a failure. */
+
+/* A model's parts, in host memory. They stay valid and unchanged until `close`. */
+typedef struct gbti_served_model {
+    const gbt_model *whole;
+    gbti_task task;
+    size_t features;
+    const float *intercepts;
+    const float *coefficients; /* null unless it is linear */
+
+    gbti_forest forest;
+    const uint32_t *used_features; /* those that the forest tests, by rank */
+    const gbti_node *narrow_nodes; /* the nodes with ranks for features; or null */
+    const gbti_hop *hops;          /* beside the nodes */
+    size_t keyed_features;         /* all that are used, or none */
+} gbti_served_model;
+
+/* One call, already checked. It has rows, and each has results. */
+typedef struct gbti_question {
+    gbti_host host;
+    gbt_matrix x;  /* never CSC */
+    bool narrowed; /* its columns are ranks; never when explaining */
+    size_t first_tree, end_tree;
+    gbt_output output;
+    gbt_shap_kind shap;
+
+    /* Both are in the same memory as `x`. */
+    const float *base_margin; /* or null */
+    float *out;
+    size_t row_size;
+
+    /* When explaining: makes a plan of some of the model's trees, on `heap`. */
+    gbt_status (*plan_shap)(gbti_heap *heap, const gbt_model *model, size_t first_tree,
+                            size_t end_tree, gbt_shap_kind kind, gbti_shap_plan *plan,
+                            gbt_error *error);
+} gbti_question;
+
+typedef struct gbti_server {
+    /* `heap` lasts as long as the session. If it fails it leaves nothing to close. */
+    gbt_status (*open)(const gbti_served_model *model, int device_index, gbti_heap *heap,
+                       void **session, gbt_error *error);
+    void (*close)(void *session);
+
+    gbt_status (*predict)(void *session, const gbti_question *question, gbt_error *error);
+    gbt_status (*explain)(void *session, const gbti_question *question, gbt_error *error);
+} gbti_server;
+
+/* Defined by gbt_hip.hip. */
+GBTI_EXTERN const gbti_server *gbti_hip_server(void);
 #endif /* GBT_VIEW_ONLY */
 
 /* ======== base/strict_end.h ======== */
@@ -11879,9 +12412,8 @@ typedef struct gbti_margin_span {
     size_t first, count;
 } gbti_margin_span;
 
-static void gbti_begin_margins(const gbt_model *model, const gbti_request *request, size_t row,
+static void gbti_begin_margins(const gbt_model *model, const float *base_margin, size_t row,
                                gbti_margin_span margins) {
-    const float *base_margin = request->options.base_margin;
     for (size_t k = 0; k < margins.count; k++) {
         size_t output = margins.first + k;
         margins.values[k] = base_margin ? base_margin[row * model->task.outputs + output]
@@ -11903,18 +12435,16 @@ GBT_API size_t gbt_predict_size(const gbt_model *model, size_t rows,
 
 /* The margins of a linear model. */
 
-/* In XGBoost's order: the bias, and then each feature that is present. */
+static inline gbti_line_of_fit gbti_fit_of(const gbt_model *model, size_t output) {
+    gbti_line_of_fit fit = {model->coefficients + output, model->schema.feature_count,
+                            model->task.outputs};
+    return fit;
+}
+
 static void gbti_add_linear(const gbt_model *model, const float *row, gbti_margin_span margins) {
-    size_t features = model->schema.feature_count;
-    size_t outputs = model->task.outputs;
     for (size_t k = 0; k < margins.count; k++) {
-        const float *weights = model->coefficients + margins.first + k;
-        margins.values[k] += weights[features * outputs];
-        for (size_t f = 0; f < features; f++) {
-            if (!gbti_is_missing(row[f])) {
-                margins.values[k] += gbti_mulf(row[f], weights[f * outputs]);
-            }
-        }
+        gbti_line_of_fit fit = gbti_fit_of(model, margins.first + k);
+        margins.values[k] = gbti_add_linear_terms(fit, row, 1, margins.values[k]);
     }
 }
 
@@ -11926,6 +12456,11 @@ static void gbti_add_linear(const gbt_model *model, const float *row, gbti_margi
 typedef struct gbti_feature_list {
     uint32_t *features;
     size_t count;
+
+    /* The first rank for each value of feature >> shift, which leaves little to search. */
+    uint32_t *buckets;
+    size_t bucket_count;
+    uint32_t shift;
 } gbti_feature_list;
 
 /* How many of the ascending `values` are below `value`. */
@@ -11937,10 +12472,35 @@ static size_t gbti_count_below(const uint32_t *values, size_t count, uint32_t va
     return low + (count == 1 && values[low] < value);
 }
 
-static uint32_t gbti_feature_rank(const gbti_feature_list *list, uint32_t feature) {
-    return (uint32_t)gbti_count_below(list->features, list->count, feature);
+/* The list's count for a feature that is not in it. */
+static inline uint32_t gbti_feature_rank(const gbti_feature_list *list, uint32_t feature) {
+    size_t bucket = feature >> list->shift;
+    if (bucket >= list->bucket_count) {
+        return (uint32_t)list->count;
+    }
+    size_t rank = list->buckets[bucket];
+    size_t end = list->buckets[bucket + 1];
+    rank += gbti_count_below(list->features + rank, end - rank, feature);
+    return (uint32_t)(rank < end && list->features[rank] == feature ? rank : list->count);
 }
 
+static gbt_status gbti_index_features(gbti_heap *heap, gbti_feature_list *list, gbt_error *error) {
+    uint32_t last = list->count > 0 ? list->features[list->count - 1] : 0;
+    while (last >> list->shift > 8 * list->count) {
+        list->shift++;
+    }
+    list->bucket_count = (size_t)(last >> list->shift) + 1;
+    GBTI_TRY(GBTI_TAKE(heap, list->buckets, list->bucket_count + 1, error));
+    for (size_t rank = 0; rank < list->count; rank++) {
+        list->buckets[(list->features[rank] >> list->shift) + 1]++;
+    }
+    for (size_t bucket = 0; bucket < list->bucket_count; bucket++) {
+        list->buckets[bucket + 1] += list->buckets[bucket];
+    }
+    return GBT_OK;
+}
+
+/* Fills a zeroed list. */
 static gbt_status gbti_list_features(gbti_heap *heap, const gbti_forest *forest,
                                      gbti_feature_list *list, gbt_error *error) {
     size_t most_splits = forest->node_count / 2;
@@ -11957,7 +12517,6 @@ static gbt_status gbti_list_features(gbti_heap *heap, const gbti_forest *forest,
     gbti_keyed items = {tested, NULL};
     gbti_keyed spare = {tested + most_splits, NULL};
     gbti_sort_keys(items, spare, splits);
-    list->count = 0;
     for (size_t i = 0; i < splits; i++) {
         if (list->count == 0 || tested[i] != tested[list->count - 1]) {
             tested[list->count++] = tested[i];
@@ -11965,7 +12524,8 @@ static gbt_status gbti_list_features(gbti_heap *heap, const gbti_forest *forest,
     }
     list->features = GBTI_NEW_COPY(heap, uint32_t, tested, list->count);
     gbti_free(heap, tested);
-    return list->features ? GBT_OK : gbti_out_of_memory(heap, error);
+    return list->features ? gbti_index_features(heap, list, error)
+                          : gbti_out_of_memory(heap, error);
 }
 
 /* Some rows, with a forest whose nodes number the columns as these rows do. */
@@ -11976,28 +12536,79 @@ typedef struct gbti_rows {
     const uint32_t *columns; /* where the feature of each rank stands in a row */
 } gbti_rows;
 
-static inline gbti_rows gbti_one_of_the_rows(gbti_rows rows, size_t index) {
-    rows.values += index * rows.stride;
-    rows.count = 1;
-    return rows;
+/* ======== predict/narrow.c ======== */
+
+/* Wide sparse input. Rows are made dense a block at a time, so first the matrix is cut down to the
+ * features that the forest tests, and the forest numbers them to match. */
+
+/* Narrowing is not worth a copy for so few unused features. */
+#define GBTI_FEW_SPARE_FEATURES GBTI_TUNED(64, 0)
+
+/* A forest whose nodes test ranks. It is zeroed where it is not needed. */
+typedef struct gbti_narrow_forest {
+    gbti_forest forest;
+    uint32_t *ranks; /* 0, 1, 2...: where each rank stands in a narrow row */
+} gbti_narrow_forest;
+
+static gbt_status gbti_narrow_the_forest(gbti_heap *heap, const gbti_forest *forest,
+                                         const gbti_feature_list *used, gbti_narrow_forest *narrow,
+                                         gbt_error *error) {
+    narrow->forest = *forest;
+    GBTI_TRY(GBTI_TAKE(heap, narrow->forest.nodes, forest->node_count, error));
+    for (size_t i = 0; i < forest->node_count; i++) {
+        gbti_node node = forest->nodes[i];
+        uint32_t rank = node.left ? gbti_feature_rank(used, gbti_node_feature(&node)) : 0;
+        node.test = (node.test & ~GBTI_FEATURE_MASK) | rank;
+        narrow->forest.nodes[i] = node;
+    }
+    GBTI_TRY(GBTI_TAKE(heap, narrow->ranks, used->count, error));
+    for (uint32_t rank = 0; rank < used->count; rank++) {
+        narrow->ranks[rank] = rank;
+    }
+    return GBT_OK;
 }
 
-/* Whether a split does nothing but compare with its threshold and send missing values one way. */
-static inline bool gbti_is_plain_split(const gbti_node *node) {
-    return (node->test & ~GBTI_MISSING_LEFT) == gbti_node_feature(node);
+/* Like gbti_copy_line, for the entries of a row that the forest tests. */
+static size_t gbti_copy_used_entries(const gbt_matrix *x, size_t row, const gbti_feature_list *used,
+                                     uint32_t *ranks, float *values) {
+    size_t present = gbti_copy_line(x, row, ranks, values);
+    size_t count = 0;
+    for (size_t i = 0; i < present; i++) {
+        ranks[count] = gbti_feature_rank(used, ranks[i]);
+        values[count] = values[i];
+        count += ranks[count] < used->count;
+    }
+    return count;
 }
 
-/* The kernels compare integers: a value goes right if its sort key is above the split's bar. No
- * value passes a threshold of NaN, and every bar lies between the keys 0 and UINT32_MAX. */
-static inline uint32_t gbti_bar_of(const gbti_node *split) {
-    return (gbti_is_missing(split->value) ? UINT32_MAX : gbti_sort_key(split->value)) - 1;
+/* Replaces a sparse matrix by a copy, in the same layout, whose columns are the ranks. */
+static gbt_status gbti_narrow_the_matrix(gbti_heap *heap, const gbti_feature_list *used,
+                                         gbt_matrix *x, gbt_error *error) {
+    bool by_rows = x->layout == GBT_LAYOUT_CSR;
+    size_t columns = gbti_max(used->count, 1);
+    size_t lines = by_rows ? x->rows : columns;
+    size_t most = gbti_count_entries(x, 0, gbti_line_count(x));
+    uint64_t *starts = GBTI_NEW_ZEROED(heap, uint64_t, lines + 1);
+    uint32_t *indices = GBTI_NEW(heap, uint32_t, most);
+    float *values = GBTI_NEW(heap, float, most);
+    if (!starts || !indices || !values) {
+        return gbti_out_of_memory(heap, error);
+    }
+    size_t count = 0;
+    for (size_t line = 0; used->count > 0 && line < lines; line++) {
+        count += by_rows ? gbti_copy_used_entries(x, line, used, indices + count, values + count)
+                         : gbti_copy_line(x, used->features[line], indices + count, values + count);
+        starts[line + 1] = count;
+    }
+    gbt_sparse arrays = {starts, GBT_U64, indices, GBT_U32, values, GBT_F32};
+    *x = by_rows ? gbt_csr(arrays, x->rows, columns) : gbt_csc(arrays, x->rows, columns);
+    return GBT_OK;
 }
 
-/* The sort key, or UINT32_MAX for a missing value. Signs are random, so this must not branch. */
-static inline uint32_t gbti_key_or_top(float value) {
-    uint32_t bits = gbti_float_bits(value);
-    uint32_t negative = 0u - (bits > GBTI_SIGN_BIT);
-    return ((bits | GBTI_SIGN_BIT) ^ negative) | (0u - gbti_is_missing(value));
+/* A block of a CSC matrix would cost a search in every column, so it is copied as CSR. */
+static gbt_status gbti_turn_into_rows(gbti_heap *heap, gbt_matrix *x, gbt_error *error) {
+    gbt_matrix given = *x;
+    return given.layout == GBT_LAYOUT_CSC ? gbti_transpose(heap, &given, x, error) : GBT_OK;
 }
 
 /* ======== predict/walk.c ======== */
@@ -12010,20 +12621,7 @@ static inline uint32_t gbti_key_or_top(float value) {
 /* Beyond this many features a row's keys would cost more than they save. */
 #define GBTI_MOST_KEYED_FEATURES GBTI_TUNED(512, 6)
 
-/* A key of 0, and then two for each feature: with missing as the least, and as the greatest. */
 #define GBTI_MOST_KEYS (1 + 2 * GBTI_MOST_KEYED_FEATURES)
-
-/* In place of a key's number: only the node itself can tell which way to go. */
-#define GBTI_ASK_THE_NODE UINT16_MAX
-
-/* A node in half the bytes. A row moves `jump` nodes on, and one more if its key is above the bar.
- * A leaf reads the key of 0 and jumps nowhere, which frees its bar to hold its weighted value. A
- * split that asks its node has its jump in the bar. */
-typedef struct gbti_hop {
-    uint32_t bar;
-    uint16_t key;
-    uint16_t jump;
-} gbti_hop;
 
 typedef struct gbti_walk_plan {
     gbti_hop *hops; /* beside the forest's nodes */
@@ -12673,13 +13271,15 @@ static void gbti_sweep_to_leaves(const gbti_swept_block *block, size_t index, fl
 typedef struct gbti_layout {
     const gbti_forest *forest;
     gbti_feature_list used;
+    gbti_narrow_forest narrow;
     gbti_walk_plan walk;
     gbti_sweep_plan sweep;
 } gbti_layout;
 
-/* The layout borrows the forest. After a failure its parts are left for the heap to free. */
-static gbt_status gbti_lay_out(gbti_heap *heap, const gbti_forest *forest, gbti_layout *layout,
-                               gbt_error *error) {
+/* The layout borrows the forest. `features` is the width that sparse rows may be narrowed from, or
+ * 0. After a failure its parts are left for the heap to free. */
+static gbt_status gbti_lay_out(gbti_heap *heap, const gbti_forest *forest, size_t features,
+                               gbti_layout *layout, gbt_error *error) {
     if (forest->node_count > INT32_MAX) {
         return gbti_fail(error, GBT_ERROR_UNSUPPORTED, "the model has %zu nodes; the most is %d",
                          forest->node_count, INT32_MAX);
@@ -12687,16 +13287,31 @@ static gbt_status gbti_lay_out(gbti_heap *heap, const gbti_forest *forest, gbti_
     memset(layout, 0, sizeof *layout);
     layout->forest = forest;
     GBTI_TRY(gbti_list_features(heap, forest, &layout->used, error));
+    if (features > 2 * layout->used.count + GBTI_FEW_SPARE_FEATURES) {
+        GBTI_TRY(gbti_narrow_the_forest(heap, forest, &layout->used, &layout->narrow, error));
+    }
     GBTI_TRY(gbti_plan_walk(heap, forest, layout->used, &layout->walk, error));
     return gbti_plan_sweep(heap, forest, &layout->used, &layout->sweep, error);
+}
+
+/* A matrix as the kernels take it: never CSC, and if `narrowed`, with the layout's used features
+ * alone. Any copy is on `heap`. */
+static gbt_status gbti_ready_matrix(gbti_heap *heap, const gbti_layout *layout, gbt_matrix *x,
+                                    bool *narrowed, gbt_error *error) {
+    *narrowed = gbti_is_sparse(x) && layout->narrow.ranks;
+    if (*narrowed) {
+        GBTI_TRY(gbti_narrow_the_matrix(heap, &layout->used, x, error));
+    }
+    return gbti_turn_into_rows(heap, x, error);
 }
 
 /* Readers and the trainer call this last. */
 static inline gbt_status gbti_model_finish(gbt_model *model, gbt_error *error) {
     GBTI_TRY(gbti_model_check(model, error));
     GBTI_TRY(GBTI_RESERVE(&model->heap, model->layout, 1, error));
+    size_t features = model->coefficients ? 0 : model->schema.feature_count;
     uint64_t mode = gbti_enter_standard_floats();
-    gbt_status status = gbti_lay_out(&model->heap, &model->forest, model->layout, error);
+    gbt_status status = gbti_lay_out(&model->heap, &model->forest, features, model->layout, error);
     gbti_restore_floats(mode);
     return status;
 }
@@ -12809,7 +13424,7 @@ static void gbti_flat_add_margins(const gbti_flat *flat, const gbti_request *req
 
 static void gbti_row_margins(const gbt_model *model, const gbti_request *request, const float *row,
                              gbti_margin_span margins) {
-    gbti_begin_margins(model, request, 0, margins);
+    gbti_begin_margins(model, request->options.base_margin, 0, margins);
     if (gbti_is_view(model)) {
         gbti_flat_add_margins(&model->flat, request, row, margins);
 #ifndef GBT_VIEW_ONLY
@@ -12883,6 +13498,36 @@ GBT_API gbt_status gbt_predict_row(const gbt_model *model, const float *row, siz
 }
 #ifndef GBT_VIEW_ONLY
 
+/* ======== device/host.c ======== */
+
+/* The host's services to a back end, and whether this build can reach a device. */
+
+static gbti_host gbti_make_host(gbti_heap *heap, int threads, const gbt_jobs *jobs) {
+    gbti_host host;
+    memset(&host, 0, sizeof host);
+    host.heap = heap;
+    host.pool = gbti_pool_make(threads, jobs);
+    host.copy_window = gbti_matrix_copy_window;
+    host.count_entries = gbti_count_entries;
+    host.copy_entries = gbti_copy_line;
+    return host;
+}
+
+static gbt_status gbti_check_device(gbt_device device, gbt_error *error) {
+    if ((device.kind != GBT_CPU && device.kind != GBT_GPU) || device.index < 0) {
+        return gbti_fail(error, GBT_ERROR_PARAMETER, "device cannot have kind %d and index %d",
+                         (int)device.kind, device.index);
+    }
+#ifndef GBT_USE_HIP
+    if (device.kind == GBT_GPU) {
+        return gbti_fail(
+            error, GBT_ERROR_UNSUPPORTED,
+            "device=gpu needs a build with GBT_USE_HIP defined and gbt_hip.hip linked in");
+    }
+#endif
+    return GBT_OK;
+}
+
 /* ======== predict/view_batch.c ======== */
 
 /* Predicting many rows from a view, one by one. Rows of plain floats need no memory. */
@@ -12950,6 +13595,7 @@ static gbt_status gbti_predict_viewed_rows(const gbt_model *model, const gbti_re
 
 typedef struct gbti_batch {
     const gbt_matrix *x;
+    bool narrowed;
     const gbti_layout *layout;
     size_t first_tree, end_tree;
     bool sweeps;
@@ -12979,9 +13625,9 @@ static uint64_t gbti_sweep_cycles(const gbti_batch *batch, size_t rows) {
 }
 
 /* Chooses the kernel and the sizes, for a matrix that has rows. */
-static gbti_batch gbti_batch_make(const gbt_matrix *x, const gbti_layout *layout, size_t first_tree,
-                                  size_t end_tree) {
-    gbti_batch batch = {x, layout, first_tree, end_tree, false, 0, 0, NULL, NULL, NULL};
+static gbti_batch gbti_batch_make(const gbt_matrix *x, bool narrowed, const gbti_layout *layout,
+                                  size_t first_tree, size_t end_tree) {
+    gbti_batch batch = {x, narrowed, layout, first_tree, end_tree, false, 0, 0, NULL, NULL, NULL};
     size_t rows = gbti_min(x->rows, GBTI_SWEEP_ROWS);
     uint64_t cycles = 0;
     for (size_t t = first_tree; t < end_tree; t++) {
@@ -13064,6 +13710,10 @@ static gbti_rows gbti_read_block(const gbti_batch *batch, size_t first_row, size
     gbti_tile tile = gbti_matrix_tile(batch->x, window, cells);
     gbti_rows rows = {tile.values, tile.stride, count, batch->layout->forest,
                       batch->layout->used.features};
+    if (batch->narrowed) {
+        rows.forest = &batch->layout->narrow.forest;
+        rows.columns = batch->layout->narrow.ranks;
+    }
     return rows;
 }
 
@@ -13116,25 +13766,6 @@ static void gbti_add_trees_to_range(void *context, size_t begin, size_t end, siz
     }
 }
 
-/* Copies the nodes that the root leads to, level by level, and notes their count and depth. A
- * forest in training has not been through gbti_model_check, which does as much for a model. */
-static void gbti_copy_levels(const gbti_node *nodes, gbti_node *copies, gbti_tree *tree) {
-    copies[0] = nodes[0];
-    tree->node_count = 1;
-    tree->depth = 0;
-    for (uint32_t id = 0, level_end = 1; id < tree->node_count; id++) {
-        if (id == level_end) {
-            level_end = tree->node_count;
-            tree->depth++;
-        }
-        if (copies[id].left) {
-            memcpy(copies + tree->node_count, nodes + copies[id].left, 2 * sizeof *nodes);
-            copies[id].left = tree->node_count;
-            tree->node_count += 2;
-        }
-    }
-}
-
 /* Copies the range's trees that have a weight. Sets and leaf vectors stay where they are. */
 static gbt_status gbti_pick_trees(gbti_heap *heap, const gbti_forest *forest, size_t first,
                                   size_t end, gbti_forest *picked, gbt_error *error) {
@@ -13144,12 +13775,12 @@ static gbt_status gbti_pick_trees(gbti_heap *heap, const gbti_forest *forest, si
     for (size_t t = first; t < end; t++) {
         gbti_tree tree = forest->trees[t];
         if (tree.weight != 0) {
-            size_t start = picked->node_count;
-            GBTI_TRY(GBTI_RESERVE(heap, picked->trees, picked->tree_count + 1, error));
-            GBTI_TRY(GBTI_RESERVE(heap, picked->nodes, start + tree.node_count, error));
-            gbti_copy_levels(forest->nodes + tree.first_node, picked->nodes + start, &tree);
-            tree.first_node = start;
+            const gbti_node *nodes = forest->nodes + tree.first_node;
+            tree.first_node = picked->node_count;
             picked->node_count += tree.node_count;
+            GBTI_TRY(GBTI_RESERVE(heap, picked->trees, picked->tree_count + 1, error));
+            GBTI_TRY(GBTI_RESERVE(heap, picked->nodes, picked->node_count, error));
+            memcpy(picked->nodes + tree.first_node, nodes, tree.node_count * sizeof *nodes);
             picked->trees[picked->tree_count++] = tree;
         }
     }
@@ -13160,8 +13791,12 @@ static gbt_status gbti_add_forest(const gbti_host *host, const gbt_matrix *x,
                                   const gbti_forest *forest, size_t outputs, float *margins,
                                   gbt_error *error) {
     gbti_layout layout;
-    GBTI_TRY(gbti_lay_out(host->heap, forest, &layout, error));
-    gbti_addition addition = {gbti_batch_make(x, &layout, 0, forest->tree_count), margins, outputs};
+    GBTI_TRY(gbti_lay_out(host->heap, forest, x->columns, &layout, error));
+    gbt_matrix ready = *x;
+    bool narrowed = false;
+    GBTI_TRY(gbti_ready_matrix(host->heap, &layout, &ready, &narrowed, error));
+    gbti_addition addition = {gbti_batch_make(&ready, narrowed, &layout, 0, forest->tree_count),
+                              margins, outputs};
     gbti_batch *batch = &addition.batch;
     size_t workers = gbti_worker_count(&host->pool, x->rows, batch->grain);
     GBTI_TRY(gbti_batch_reserve(batch, host->heap, workers, error));
@@ -13188,43 +13823,69 @@ static inline gbt_status gbti_cpu_add_trees(const gbti_host *host, const gbt_mat
 
 /* ======== predict/predict.c ======== */
 
-/* gbt_predict. */
+/* Values, margins and leaves for a batch, on the CPU. */
 
 typedef struct gbti_prediction {
     const gbt_model *model;
-    const gbti_request *request;
+    const gbti_question *question;
     gbti_batch batch;
-    float *out;
     float *margins; /* a block's worth per worker, if `out` has no room for them; or null */
 } gbti_prediction;
 
-static void gbti_predict_block(const gbti_prediction *prediction, size_t first_row, size_t count,
-                               size_t worker) {
+/* The same sum as gbti_add_linear, in the time of the entries and not of the columns. */
+static void gbti_add_sparse_linear(const gbt_model *model, const gbt_matrix *x, size_t row,
+                                   gbti_margin_span margins) {
+    size_t end = gbti_line_start(x, row + 1);
+    for (size_t k = 0; k < margins.count; k++) {
+        gbti_line_of_fit fit = gbti_fit_of(model, k);
+        margins.values[k] += gbti_linear_bias(fit);
+        for (size_t entry = gbti_line_start(x, row); entry < end; entry++) {
+            float value = gbti_entry_value(x, entry);
+            if (!gbti_is_missing(value)) {
+                margins.values[k] += gbti_linear_term(fit, gbti_entry_index(x, entry), value);
+            }
+        }
+    }
+}
+
+static void gbti_block_margins(const gbti_prediction *prediction, size_t first_row, size_t count,
+                               size_t worker, gbti_results margins) {
     const gbt_model *model = prediction->model;
-    const gbti_request *request = prediction->request;
     const gbti_batch *batch = &prediction->batch;
-    gbti_rows rows = gbti_read_block(batch, first_row, count, worker);
-    float *out = prediction->out + first_row * request->row_size;
-    if (request->options.output == GBT_OUTPUT_LEAF) {
-        gbti_results leaves = {out, request->row_size, true};
-        gbti_run_block(batch, &rows, worker, leaves);
-        return;
-    }
-    gbti_results margins = {out, model->task.outputs, false};
-    if (prediction->margins) {
-        margins.values = prediction->margins + worker * batch->block_rows * margins.size;
-    }
+    bool by_entries = model->coefficients && gbti_is_sparse(batch->x);
+    gbti_rows rows = gbti_read_block(batch, first_row, by_entries ? 0 : count, worker);
     for (size_t r = 0; r < count; r++) {
         gbti_margin_span span = {margins.values + r * margins.size, 0, margins.size};
-        gbti_begin_margins(model, request, first_row + r, span);
-        if (model->coefficients) {
+        gbti_begin_margins(model, prediction->question->base_margin, first_row + r, span);
+        if (by_entries) {
+            gbti_add_sparse_linear(model, batch->x, first_row + r, span);
+        } else if (model->coefficients) {
             gbti_add_linear(model, rows.values + r * rows.stride, span);
         }
     }
     gbti_run_block(batch, &rows, worker, margins);
-    for (size_t r = 0; request->options.output == GBT_OUTPUT_VALUE && r < count; r++) {
-        gbti_transform(&model->task, margins.values + r * margins.size);
-        out[r * request->row_size] = margins.values[r * margins.size];
+}
+
+static void gbti_predict_block(const gbti_prediction *prediction, size_t first_row, size_t count,
+                               size_t worker) {
+    const gbti_question *question = prediction->question;
+    const gbti_task *task = &prediction->model->task;
+    const gbti_batch *batch = &prediction->batch;
+    float *out = question->out + first_row * question->row_size;
+    if (question->output == GBT_OUTPUT_LEAF) {
+        gbti_rows rows = gbti_read_block(batch, first_row, count, worker);
+        gbti_results leaves = {out, question->row_size, true};
+        gbti_run_block(batch, &rows, worker, leaves);
+        return;
+    }
+    gbti_results margins = {out, task->outputs, false};
+    if (prediction->margins) {
+        margins.values = prediction->margins + worker * batch->block_rows * margins.size;
+    }
+    gbti_block_margins(prediction, first_row, count, worker, margins);
+    for (size_t r = 0; question->output == GBT_OUTPUT_VALUE && r < count; r++) {
+        gbti_transform(task, margins.values + r * margins.size);
+        out[r * question->row_size] = margins.values[r * margins.size];
     }
 }
 
@@ -13236,42 +13897,22 @@ static void gbti_predict_range(void *context, size_t begin, size_t end, size_t w
     }
 }
 
-static gbt_status gbti_predict_rows(const gbt_model *model, const gbti_request *request,
-                                    const gbt_matrix *x, float *out, gbti_heap *heap,
-                                    gbt_error *error) {
-    gbti_prediction prediction = {
-        model, request, gbti_batch_make(x, model->layout, request->first_tree, request->end_tree),
-        out, NULL};
+static gbt_status gbti_cpu_predict(void *session, const gbti_question *question, gbt_error *error) {
+    const gbt_model *model = ((const gbti_served_model *)session)->whole;
+    const gbti_host *host = &question->host;
+    gbti_prediction prediction = {model, question,
+                                  gbti_batch_make(&question->x, question->narrowed, model->layout,
+                                                  question->first_tree, question->end_tree),
+                                  NULL};
     gbti_batch *batch = &prediction.batch;
-    gbti_pool pool = gbti_request_pool(request, x->rows, batch->grain);
-    size_t workers = gbti_worker_count(&pool, x->rows, batch->grain);
-    GBTI_TRY(gbti_batch_reserve(batch, heap, workers, error));
-    if (request->options.output == GBT_OUTPUT_VALUE && request->row_size < model->task.outputs) {
+    size_t workers = gbti_worker_count(&host->pool, question->x.rows, batch->grain);
+    GBTI_TRY(gbti_batch_reserve(batch, host->heap, workers, error));
+    if (question->output == GBT_OUTPUT_VALUE && question->row_size < model->task.outputs) {
         size_t count = gbti_product(workers * batch->block_rows, model->task.outputs);
-        GBTI_TRY(GBTI_RESERVE(heap, prediction.margins, count, error));
+        GBTI_TRY(GBTI_RESERVE(host->heap, prediction.margins, count, error));
     }
-    gbti_parallel_for(&pool, x->rows, batch->grain, gbti_predict_range, &prediction);
+    gbti_parallel_for(&host->pool, question->x.rows, batch->grain, gbti_predict_range, &prediction);
     return GBT_OK;
-}
-
-GBT_API gbt_status gbt_predict(const gbt_model *model, gbt_matrix x,
-                               const gbt_predict_options *options, float *out, size_t out_count,
-                               gbt_error *error) {
-    gbti_clear_error(error);
-    gbti_request request;
-    GBTI_TRY(gbti_request_prediction(model, options, &request, error));
-    GBTI_TRY(gbti_matrix_check(&x, error));
-    GBTI_TRY(gbti_check_width(model, x.columns, error));
-    GBTI_TRY(gbti_check_room(&request, x.rows, out, out_count, error));
-    if (x.rows == 0 || request.row_size == 0) {
-        return GBT_OK;
-    }
-    gbti_heap heap = gbti_heap_make(request.options.allocator);
-    gbt_status status = gbti_is_view(model)
-                            ? gbti_predict_viewed_rows(model, &request, &x, out, &heap, error)
-                            : gbti_predict_rows(model, &request, &x, out, &heap, error);
-    gbti_heap_destroy(heap);
-    return status;
 }
 
 /* ======== explain/importance.c ======== */
@@ -13343,6 +13984,573 @@ GBT_API gbt_status gbt_model_importance(const gbt_model *model, gbt_importance k
         gbti_total_importance(model, kind, out);
     }
     return GBT_OK;
+}
+
+/* ======== explain/quadrature.c ======== */
+
+/* Gauss-Legendre quadrature over [0, 1]: n points integrate a polynomial of degree 2n - 1 exactly.
+ * It takes nothing from libm, so it gives the same bits everywhere. */
+
+#define GBTI_PI 3.14159265358979323846
+#define GBTI_NEWTON_STEPS 5
+
+/* Good enough, from 0 to pi, to start Newton's method. */
+static double gbti_rough_cosine(double angle) {
+    double cosine = 1;
+    for (int n = 24; n > 0; n -= 2) {
+        cosine = 1 - gbti_mul(cosine, angle * angle) / (n * (n - 1));
+    }
+    return cosine;
+}
+
+/* Legendre's polynomial of a degree above 0, and its slope. */
+static double gbti_legendre(uint32_t degree, double x, double *slope) {
+    double previous = 1;
+    double value = x;
+    for (uint32_t n = 1; n < degree; n++) {
+        double next = (gbti_mul((2.0 * n + 1) * x, value) - gbti_mul(n, previous)) / (n + 1);
+        previous = value;
+        value = next;
+    }
+    *slope = degree * (gbti_mul(x, value) - previous) / (gbti_mul(x, x) - 1);
+    return value;
+}
+
+static void gbti_gauss_legendre(uint32_t count, double *places, float *weights) {
+    for (uint32_t i = 0; i < count; i++) {
+        double x = gbti_rough_cosine(GBTI_PI * (i + 0.75) / (count + 0.5));
+        double slope = 0;
+        for (int step = 0; step < GBTI_NEWTON_STEPS; step++) {
+            double value = gbti_legendre(count, x, &slope);
+            x -= value / slope;
+        }
+        places[i] = (1 + x) / 2;
+        weights[i] = (float)(1 / ((1 - gbti_mul(x, x)) * slope * slope));
+    }
+}
+
+/* ======== explain/plan.c ======== */
+
+/* Working out the means and the tables that rules/shap.h explains trees with. */
+
+typedef struct gbti_shap_planner {
+    gbti_heap *heap;
+    gbti_shap_plan *plan;
+    const gbti_forest *forest;
+    gbti_shap_tree *tree; /* in hand */
+
+    /* The last quadrature made; the plan's last weights go with it. */
+    double *places;
+    uint32_t points;
+} gbti_shap_planner;
+
+/* Where no weight came in training, neither side is the likelier. */
+static float gbti_cover_share(const gbti_node_stats *stats, uint32_t split, uint32_t child) {
+    return stats[split].cover > 0 ? stats[child].cover / stats[split].cover : 0.5f;
+}
+
+static gbt_status gbti_check_covers(const gbti_forest *forest, size_t first, size_t end,
+                                    gbt_error *error) {
+    for (size_t t = first; t < end; t++) {
+        const gbti_tree *tree = &forest->trees[t];
+        const gbti_node_stats *stats = forest->stats + tree->first_node;
+        bool usable = stats[0].cover > 0;
+        for (uint32_t id = 0; id < tree->node_count; id++) {
+            usable &= gbti_is_finite(stats[id].cover) && stats[id].cover >= 0;
+        }
+        if (tree->depth > 0 && !usable) {
+            return gbti_fail(error, GBT_ERROR_UNSUPPORTED,
+                             "SHAP weighs branches by their covers (sum_hessian), but those of "
+                             "tree %zu are absent, negative or not finite",
+                             t);
+        }
+    }
+    return GBT_OK;
+}
+
+/* Children follow their parents, so one pass backwards does it. */
+static void gbti_find_means(const gbti_forest *forest, const gbti_tree *tree, float *means) {
+    const gbti_node_stats *stats = forest->stats + tree->first_node;
+    size_t size = tree->leaf_size;
+    for (uint32_t id = tree->node_count; id-- > 0;) {
+        const gbti_node *node = &forest->nodes[tree->first_node + id];
+        float *mean = means + id * size;
+        if (!node->left) {
+            const float *values = size > 1 ? forest->leaf_values + node->extra : &node->value;
+            for (size_t k = 0; k < size; k++) {
+                mean[k] = gbti_mulf(values[k], tree->weight);
+            }
+            continue;
+        }
+        double left_share = gbti_cover_share(stats, id, node->left);
+        double right_share = gbti_cover_share(stats, id, node->left + 1);
+        const float *left = means + node->left * size;
+        for (size_t k = 0; k < size; k++) {
+            mean[k] =
+                (float)(gbti_mul(left_share, left[k]) + gbti_mul(right_share, left[size + k]));
+        }
+    }
+}
+
+/* `reach` is the feature's z above the fork. */
+static gbti_fork_point gbti_tabulate_point(double t, double reach, const float *shares) {
+    double over_before = 1 / (t + gbti_mul(1 - t, reach));
+    double credit_before = gbti_mul(1 - reach, over_before);
+    float credit_for_straying = (float)(-1 / (1 - t) - credit_before);
+    gbti_fork_point point;
+    for (size_t side = 0; side < 2; side++) {
+        double after = gbti_mul(reach, shares[side]);
+        double unknown = gbti_mul(1 - t, after);
+        float follows = (float)((t + unknown) * over_before);
+        float strays = (float)(unknown * over_before);
+        float credit = (float)((1 - after) / (t + unknown) - credit_before);
+        point.factors[side].left = side == 0 ? follows : strays;
+        point.factors[side].right = side == 0 ? strays : follows;
+        point.credits[side].left = side == 0 ? credit : credit_for_straying;
+        point.credits[side].right = side == 0 ? credit_for_straying : credit;
+    }
+    return point;
+}
+
+/* Sets the fork's `earlier`, and returns the reach of that branch. */
+static float gbti_find_earlier(const gbti_shap_fork *forks, gbti_shap_fork *fork) {
+    for (const gbti_shap_fork *below = fork; below->parent != GBTI_NO_FORK;
+         below = &forks[below->parent]) {
+        if (gbti_node_feature(&forks[below->parent].split) == gbti_node_feature(&fork->split)) {
+            fork->earlier = below->above;
+            return forks[below->parent].reaches[below->above % 2];
+        }
+    }
+    fork->earlier = 0;
+    return 1;
+}
+
+/* Lists the split on one side of `parent`, and returns its number. */
+static uint32_t gbti_list_fork(const gbti_shap_planner *planner, uint32_t parent, uint32_t side) {
+    gbti_shap_tree *tree = planner->tree;
+    gbti_shap_fork *forks = planner->plan->forks + tree->first_fork;
+    const gbti_node *nodes = planner->forest->nodes + tree->tree.first_node;
+    const gbti_node_stats *stats = planner->forest->stats + tree->tree.first_node;
+    uint32_t id = parent == GBTI_NO_FORK ? 0 : forks[parent].split.left + side;
+    uint32_t parent_level = parent == GBTI_NO_FORK ? 0 : forks[parent].level;
+    uint32_t index = tree->fork_count++;
+    gbti_shap_fork *fork = &forks[index];
+    fork->split = nodes[id];
+    fork->parent = parent;
+    fork->level = parent_level + 1;
+    fork->above = 2 * parent_level + side;
+    float reach = gbti_find_earlier(forks, fork);
+    for (uint32_t i = 0; i < 2; i++) {
+        fork->shares[i] = gbti_cover_share(stats, id, fork->split.left + i);
+        fork->reaches[i] = reach * fork->shares[i];
+        fork->leaves[i] = !nodes[fork->split.left + i].left;
+    }
+    gbti_fork_point *table =
+        planner->plan->points + tree->first_point + (size_t)index * tree->points;
+    for (size_t q = 0; q < tree->points; q++) {
+        table[q] = gbti_tabulate_point(planner->places[q], reach, fork->shares);
+    }
+    return index;
+}
+
+/* Goes round the tree by the forks' parents, so that no depth needs a stack. */
+static void gbti_list_all_forks(const gbti_shap_planner *planner) {
+    const gbti_shap_fork *forks = planner->plan->forks + planner->tree->first_fork;
+    uint32_t next_side = 0;
+    for (uint32_t at = gbti_list_fork(planner, GBTI_NO_FORK, 0); at != GBTI_NO_FORK;) {
+        if (next_side == 2) {
+            next_side = forks[at].above % 2 + 1;
+            at = forks[at].parent;
+        } else if (forks[at].leaves[next_side]) {
+            next_side++;
+        } else {
+            at = gbti_list_fork(planner, at, next_side);
+            next_side = 0;
+        }
+    }
+}
+
+static gbt_status gbti_use_quadrature(gbti_shap_planner *planner, uint32_t points,
+                                      gbt_error *error) {
+    gbti_shap_plan *plan = planner->plan;
+    if (points != planner->points) {
+        GBTI_TRY(GBTI_RESERVE(planner->heap, planner->places, points, error));
+        GBTI_TRY(GBTI_RESERVE(planner->heap, plan->weights, plan->weight_count + points, error));
+        gbti_gauss_legendre(points, planner->places, plan->weights + plan->weight_count);
+        plan->weight_count += points;
+        planner->points = points;
+    }
+    planner->tree->first_weight = plan->weight_count - points;
+    return GBT_OK;
+}
+
+/* Like gbti_product, it saturates. */
+static size_t gbti_add_product(size_t total, size_t a, size_t b) {
+    return total + gbti_min(gbti_product(a, b), SIZE_MAX - total);
+}
+
+/* Sets the tree's places in the plan's arrays, and counts what it takes of them. A path with d
+ * features gives a polynomial of degree d - 1. */
+static void gbti_allot_tree(gbti_shap_plan *plan, const gbti_tree *tree, size_t most_features) {
+    gbti_shap_tree allotted = {*tree, plan->mean_count, plan->fork_count, plan->point_count, 0, 0,
+                               0};
+    allotted.points = (uint32_t)gbti_divide_up(gbti_min(tree->depth, most_features), 2);
+    plan->trees[plan->tree_count++] = allotted;
+    plan->mean_count = gbti_add_product(plan->mean_count, tree->node_count, tree->leaf_size);
+    size_t most_forks = allotted.points > 0 ? tree->node_count / 2 : 0;
+    plan->fork_count += most_forks;
+    plan->point_count = gbti_add_product(plan->point_count, most_forks, allotted.points);
+    size_t slots = gbti_product(2 * ((size_t)tree->depth + 1), 1 + (size_t)allotted.points);
+    plan->scratch_slots = gbti_max(plan->scratch_slots, slots);
+}
+
+/* The trees' covers have been checked. */
+static gbt_status gbti_plan_shap(gbti_heap *heap, const gbt_model *model, size_t first_tree,
+                                 size_t end_tree, gbt_shap_kind kind, gbti_shap_plan *plan,
+                                 gbt_error *error) {
+    const gbti_forest *forest = &model->forest;
+    size_t most_features = kind == GBT_SHAP_APPROXIMATE ? 0 : model->layout->used.count;
+    memset(plan, 0, sizeof *plan);
+    GBTI_TRY(GBTI_RESERVE(heap, plan->trees, end_tree - first_tree, error));
+    for (size_t t = first_tree; t < end_tree; t++) {
+        gbti_allot_tree(plan, &forest->trees[t], most_features);
+    }
+    GBTI_TRY(GBTI_RESERVE(heap, plan->means, plan->mean_count, error));
+    GBTI_TRY(GBTI_RESERVE(heap, plan->forks, plan->fork_count, error));
+    GBTI_TRY(GBTI_RESERVE(heap, plan->points, plan->point_count, error));
+    gbti_shap_planner planner = {heap, plan, forest, plan->trees, NULL, 0};
+    for (; planner.tree < plan->trees + plan->tree_count; planner.tree++) {
+        gbti_find_means(forest, &planner.tree->tree, plan->means + planner.tree->first_mean);
+        if (planner.tree->points > 0) {
+            GBTI_TRY(gbti_use_quadrature(&planner, planner.tree->points, error));
+            gbti_list_all_forks(&planner);
+        }
+    }
+    return GBT_OK;
+}
+
+/* ======== explain/shap.c ======== */
+
+/* Explaining a batch on the CPU. The trees are planned a few at a time, so that their tables stay
+ * in the cache while all rows pass, and take little memory however large the model is. */
+
+#define GBTI_NODES_PER_PLAN GBTI_TUNED(4096, 40)
+
+typedef struct gbti_explanation {
+    const gbt_model *model;
+    const gbti_question *question;
+    gbti_shap_plan plan;
+    bool begins, finishes; /* whether this plan is the first, and the last */
+
+    /* For each worker. */
+    float *cells;
+    float *scratch;
+} gbti_explanation;
+
+static void gbti_explain_trees_scalar(const gbti_explanation *explanation, gbti_shap_rows rows) {
+    const gbti_shap_plan *plan = &explanation->plan;
+    for (size_t t = 0; t < plan->tree_count; t++) {
+        gbti_explain_tree(plan, &plan->trees[t], &explanation->model->forest,
+                          explanation->question->shap, &rows);
+    }
+}
+
+#ifdef GBTI_HAS_AVX2
+/* The same code, compiled again for wider vectors. */
+GBTI_AVX2 __attribute__((flatten)) static void
+gbti_explain_trees_avx2(const gbti_explanation *explanation, gbti_shap_rows rows) {
+    gbti_explain_trees_scalar(explanation, rows);
+}
+#endif
+
+static void gbti_explain_trees(const gbti_explanation *explanation, gbti_shap_rows rows) {
+#ifdef GBTI_HAS_AVX2
+    if (gbti_runs_avx2()) {
+        gbti_explain_trees_avx2(explanation, rows);
+        return;
+    }
+#endif
+    gbti_explain_trees_scalar(explanation, rows);
+}
+
+static void gbti_explain_lanes(const gbti_explanation *explanation, size_t first_row, size_t count,
+                               size_t worker) {
+    const gbt_model *model = explanation->model;
+    const gbti_question *question = explanation->question;
+    size_t features = question->x.columns;
+    gbti_window window = {first_row, count, 0, features};
+    gbti_tile tile = gbti_matrix_tile(&question->x, window,
+                                      explanation->cells + worker * GBTI_SHAP_LANES * features);
+    size_t scratch_size = explanation->plan.scratch_slots * GBTI_SHAP_LANES;
+    gbti_shap_rows rows = {count,
+                           features,
+                           tile.values,
+                           tile.stride,
+                           1,
+                           question->out + first_row * question->row_size,
+                           question->row_size,
+                           1,
+                           explanation->scratch + worker * scratch_size,
+                           GBTI_SHAP_LANES};
+    size_t outputs = model->task.outputs;
+    for (size_t lane = 0; explanation->begins && lane < count; lane++) {
+        const float *start = question->base_margin
+                                 ? question->base_margin + (first_row + lane) * outputs
+                                 : model->intercepts;
+        gbti_begin_explanation(&rows, lane, question->shap, start, outputs, model->coefficients);
+    }
+    gbti_explain_trees(explanation, rows);
+    for (size_t lane = 0; explanation->finishes && lane < count; lane++) {
+        gbti_finish_explanation(&rows, lane, question->shap, outputs);
+    }
+}
+
+static void gbti_explain_range(void *context, size_t begin, size_t end, size_t worker) {
+    for (size_t row = begin; row < end; row += GBTI_SHAP_LANES) {
+        gbti_explain_lanes((const gbti_explanation *)context, row,
+                           gbti_min(GBTI_SHAP_LANES, end - row), worker);
+    }
+}
+
+static gbt_status gbti_explain_some_trees(gbti_explanation *explanation, size_t first, size_t end,
+                                          size_t workers, gbt_error *error) {
+    const gbti_question *question = explanation->question;
+    gbti_heap *heap = question->host.heap;
+    gbti_shap_plan *plan = &explanation->plan;
+    GBTI_TRY(gbti_plan_shap(heap, explanation->model, first, end, question->shap, plan, error));
+    size_t floats = gbti_product(plan->scratch_slots, workers * GBTI_SHAP_LANES);
+    GBTI_TRY(GBTI_TAKE(heap, explanation->scratch, floats, error));
+    explanation->begins = first == question->first_tree;
+    explanation->finishes = end == question->end_tree;
+    gbti_parallel_for(&question->host.pool, question->x.rows, GBTI_SHAP_LANES, gbti_explain_range,
+                      explanation);
+    gbti_free_since(heap, plan->trees);
+    return GBT_OK;
+}
+
+static gbt_status gbti_cpu_explain(void *session, const gbti_question *question, gbt_error *error) {
+    gbti_explanation explanation;
+    memset(&explanation, 0, sizeof explanation);
+    explanation.model = ((const gbti_served_model *)session)->whole;
+    explanation.question = question;
+    size_t workers = gbti_worker_count(&question->host.pool, question->x.rows, GBTI_SHAP_LANES);
+    size_t rows = workers * GBTI_SHAP_LANES;
+    GBTI_TRY(GBTI_RESERVE(question->host.heap, explanation.cells,
+                          gbti_product(rows, question->x.columns), error));
+    size_t end = question->first_tree;
+    do {
+        size_t first = end;
+        for (size_t nodes = 0; end < question->end_tree && nodes < GBTI_NODES_PER_PLAN; end++) {
+            nodes += explanation.model->forest.trees[end].node_count;
+        }
+        GBTI_TRY(gbti_explain_some_trees(&explanation, first, end, workers, error));
+    } while (end < question->end_tree);
+    return GBT_OK;
+}
+
+/* ======== serve/predictor.c ======== */
+
+/* gbt_predictor: a model, with the table of operations of the device that serves it. */
+
+struct gbt_predictor {
+    gbti_heap heap;
+    gbti_served_model model;
+    gbt_device device;
+    const gbti_server *server;
+    void *session;
+};
+
+/* The CPU needs nothing that the model lacks, so that is its session. */
+static gbt_status gbti_cpu_open_model(const gbti_served_model *model, int device_index,
+                                      gbti_heap *heap, void **session, gbt_error *error) {
+    (void)device_index, (void)heap, (void)error;
+    *session = (void *)model;
+    return GBT_OK;
+}
+
+static void gbti_cpu_close_model(void *session) {
+    (void)session;
+}
+
+/* The one place where prediction asks which device is meant. */
+static const gbti_server *gbti_pick_server(gbt_device device) {
+    static const gbti_server cpu = {gbti_cpu_open_model, gbti_cpu_close_model, gbti_cpu_predict,
+                                    gbti_cpu_explain};
+#ifdef GBT_USE_HIP
+    return device.kind == GBT_GPU ? gbti_hip_server() : &cpu;
+#else
+    (void)device;
+    return &cpu;
+#endif
+}
+
+/* The predictor has its heap, and must not move afterwards. */
+static gbt_status gbti_open_predictor(gbt_predictor *predictor, const gbt_model *model,
+                                      gbt_device device, gbt_error *error) {
+    GBTI_TRY(gbti_require_loaded(model, error));
+    GBTI_TRY(gbti_check_device(device, error));
+    gbti_served_model *served = &predictor->model;
+    served->whole = model;
+    served->task = model->task;
+    served->features = model->schema.feature_count;
+    served->intercepts = model->intercepts;
+    served->coefficients = model->coefficients;
+    served->forest = model->forest;
+    served->used_features = model->layout->used.features;
+    served->narrow_nodes = model->layout->narrow.forest.nodes;
+    served->hops = model->layout->walk.hops;
+    served->keyed_features = model->layout->walk.keyed_features;
+    predictor->device = device;
+    predictor->server = gbti_pick_server(device);
+    return predictor->server->open(served, device.index, &predictor->heap, &predictor->session,
+                                   error);
+}
+
+GBT_API gbt_predictor *gbt_predictor_create(const gbt_model *model, gbt_device device,
+                                            const gbt_allocator *allocator, gbt_error *error) {
+    gbti_clear_error(error);
+    gbti_heap heap = gbti_heap_make(allocator);
+    gbt_predictor *predictor = NULL;
+    if (GBTI_TAKE(&heap, predictor, 1, error) != GBT_OK) {
+        return NULL;
+    }
+    predictor->heap = heap;
+    if (gbti_open_predictor(predictor, model, device, error) != GBT_OK) {
+        gbti_heap_destroy(predictor->heap);
+        return NULL;
+    }
+    return predictor;
+}
+
+GBT_API void gbt_predictor_free(gbt_predictor *predictor) {
+    if (predictor) {
+        predictor->server->close(predictor->session);
+        gbti_heap_destroy(predictor->heap);
+    }
+}
+
+/* ======== serve/calls.c ======== */
+
+/* gbt_predict and gbt_shap: checking a call, and handing it to a device. */
+
+/* Finding the default number of threads takes system calls. A batch of one block, on a model of up
+ * to this many trees, is spared them. */
+#define GBTI_TREES_WORTH_THREADS 2000
+
+typedef struct gbti_call {
+    const gbt_model *model;
+    gbti_request request;
+    bool explains;
+    gbt_matrix x;
+    float *out;
+} gbti_call;
+
+static int gbti_call_threads(const gbti_call *call) {
+    size_t trees = call->request.end_tree - call->request.first_tree;
+    bool few_rows = call->explains || trees > GBTI_TREES_WORTH_THREADS
+                        ? call->x.rows <= GBTI_SHAP_LANES
+                        : call->x.rows <= GBTI_SWEEP_ROWS;
+    return few_rows && call->request.options.threads <= 0 ? 1 : call->request.options.threads;
+}
+
+static gbt_status gbti_ask(const gbti_call *call, const gbt_predictor *predictor, gbti_heap *heap,
+                           gbt_error *error) {
+    const gbt_predict_options *options = &call->request.options;
+    gbti_question question = {gbti_make_host(heap, gbti_call_threads(call), options->jobs),
+                              call->x,
+                              false,
+                              call->request.first_tree,
+                              call->request.end_tree,
+                              options->output,
+                              options->shap,
+                              options->base_margin,
+                              call->out,
+                              call->request.row_size,
+                              gbti_plan_shap};
+    if (call->explains) {
+        GBTI_TRY(gbti_turn_into_rows(heap, &question.x, error));
+        return predictor->server->explain(predictor->session, &question, error);
+    }
+    GBTI_TRY(gbti_ready_matrix(heap, call->model->layout, &question.x, &question.narrowed, error));
+    return predictor->server->predict(predictor->session, &question, error);
+}
+
+static gbt_status gbti_answer(const gbti_call *call, gbti_heap *heap, gbt_error *error) {
+    if (call->request.options.predictor) {
+        return gbti_ask(call, call->request.options.predictor, heap, error);
+    }
+    if (gbti_is_view(call->model)) {
+        return gbti_predict_viewed_rows(call->model, &call->request, &call->x, call->out, heap,
+                                        error);
+    }
+    gbt_predictor predictor;
+    gbt_device cpu = {GBT_CPU, 0};
+    GBTI_TRY(gbti_open_predictor(&predictor, call->model, cpu, error));
+    return gbti_ask(call, &predictor, heap, error);
+}
+
+static gbt_status gbti_serve(const gbti_call *call, size_t out_count, gbt_error *error) {
+    const gbt_predictor *predictor = call->request.options.predictor;
+    if (predictor && predictor->model.whole != call->model) {
+        return gbti_fail(error, GBT_ERROR_ARGUMENT, "the predictor was made from another model");
+    }
+    GBTI_TRY(gbti_matrix_check_anywhere(&call->x, error));
+    GBTI_TRY(predictor ? gbti_check_readable(&call->x, predictor->device, error)
+                       : gbti_check_on_host(&call->x, error));
+    GBTI_TRY(gbti_check_width(call->model, call->x.columns, error));
+    GBTI_TRY(gbti_check_room(&call->request, call->x.rows, call->out, out_count, error));
+    if (call->x.rows == 0 || call->request.row_size == 0) {
+        return GBT_OK;
+    }
+    gbti_heap heap = gbti_heap_make(call->request.options.allocator);
+    uint64_t mode = gbti_enter_standard_floats();
+    gbt_status status = gbti_answer(call, &heap, error);
+    gbti_restore_floats(mode);
+    gbti_heap_destroy(heap);
+    return status;
+}
+
+GBT_API gbt_status gbt_predict(const gbt_model *model, gbt_matrix x,
+                               const gbt_predict_options *options, float *out, size_t out_count,
+                               gbt_error *error) {
+    gbti_clear_error(error);
+    gbti_request request;
+    GBTI_TRY(gbti_request_prediction(model, options, &request, error));
+    gbti_call call = {model, request, false, x, out};
+    return gbti_serve(&call, out_count, error);
+}
+
+static gbt_status gbti_request_shap(const gbt_model *model, const gbt_predict_options *options,
+                                    gbti_request *request, gbt_error *error) {
+    GBTI_TRY(gbti_request_begin(model, options, request, error));
+    GBTI_TRY(gbti_require_loaded(model, error));
+    if ((unsigned)request->options.shap > GBT_SHAP_INTERACTIONS) {
+        return gbti_fail(error, GBT_ERROR_ARGUMENT, "the options' shap is not a gbt_shap_kind");
+    }
+    size_t width = model->schema.feature_count + 1;
+    size_t height = request->options.shap == GBT_SHAP_INTERACTIONS ? width : 1;
+    request->row_size = gbti_product(gbti_product(width, height), model->task.outputs);
+    return GBT_OK;
+}
+
+GBT_API size_t gbt_shap_size(const gbt_model *model, size_t rows,
+                             const gbt_predict_options *options) {
+    gbti_request request;
+    if (gbti_request_shap(model, options, &request, NULL) != GBT_OK) {
+        return 0;
+    }
+    return gbti_product(rows, request.row_size);
+}
+
+GBT_API gbt_status gbt_shap(const gbt_model *model, gbt_matrix x,
+                            const gbt_predict_options *options, float *out, size_t out_count,
+                            gbt_error *error) {
+    gbti_clear_error(error);
+    gbti_request request;
+    GBTI_TRY(gbti_request_shap(model, options, &request, error));
+    GBTI_TRY(gbti_check_covers(&model->forest, request.first_tree, request.end_tree, error));
+    gbti_call call = {model, request, true, x, out};
+    return gbti_serve(&call, out_count, error);
 }
 
 /* ======== formats/source.c ======== */
@@ -23299,36 +24507,17 @@ static gbt_status gbti_measure_last_tree(gbt_trainer *trainer, gbt_error *error)
 
 /* ======== train/devices.c ======== */
 
-/* The host's services to a back end, and the one place that asks which device is meant. */
-
-static gbti_host gbti_make_host(gbti_heap *heap, int threads, const gbt_jobs *jobs) {
-    gbti_host host;
-    memset(&host, 0, sizeof host);
-    host.heap = heap;
-    host.pool = gbti_pool_make(threads, jobs);
-    host.copy_window = gbti_matrix_copy_window;
-    host.count_entries = gbti_count_entries;
-    host.copy_entries = gbti_copy_line;
-    return host;
-}
+/* The one place where training asks which device is meant. */
 
 static gbt_status gbti_pick_backend(gbt_device device, const gbti_backend **backend,
                                     gbt_error *error) {
-    if ((device.kind != GBT_CPU && device.kind != GBT_GPU) || device.index < 0) {
-        return gbti_fail(error, GBT_ERROR_PARAMETER, "device cannot have kind %d and index %d",
-                         (int)device.kind, device.index);
-    }
-    if (device.kind == GBT_CPU) {
-        *backend = gbti_cpu_backend();
-        return GBT_OK;
-    }
+    GBTI_TRY(gbti_check_device(device, error));
 #ifdef GBT_USE_HIP
-    *backend = gbti_hip_backend();
-    return GBT_OK;
+    *backend = device.kind == GBT_GPU ? gbti_hip_backend() : gbti_cpu_backend();
 #else
-    return gbti_fail(error, GBT_ERROR_UNSUPPORTED,
-                     "device=gpu needs a build with GBT_USE_HIP defined and gbt_hip.hip linked in");
+    *backend = gbti_cpu_backend();
 #endif
+    return GBT_OK;
 }
 
 /* ======== train/values.c ======== */

@@ -3140,6 +3140,443 @@ GBTI_RULE void gbti_add_leaf(const gbti_forest *forest, const gbti_tree *tree, u
 }
 #ifndef GBT_VIEW_ONLY
 
+/* ======== rules/hops.h ======== */
+
+/* Trees in the compact form that prediction walks, on either device.
+ *
+ * A row is first turned into keys. Key 0 is 0. The tested feature of rank r has key 2r + 1, in
+ * which missing is the least value, and key 2r + 2, in which it is the greatest. */
+
+/* In place of a key's number: only the node itself can tell which way to go. */
+#define GBTI_ASK_THE_NODE UINT16_MAX
+
+/* A node in half the bytes. A row moves `jump` nodes on, and one more if its key is above the bar.
+ * A leaf reads the key of 0 and jumps nowhere, which frees its bar to hold its weighted value. A
+ * split that asks its node has its jump in the bar. */
+typedef struct gbti_hop {
+    uint32_t bar;
+    uint16_t key;
+    uint16_t jump;
+} gbti_hop;
+
+/* Whether a split does nothing but compare with its threshold and send missing values one way. */
+GBTI_RULE bool gbti_is_plain_split(const gbti_node *node) {
+    return (node->test & ~GBTI_MISSING_LEFT) == gbti_node_feature(node);
+}
+
+/* The kernels compare integers: a value goes right if its sort key is above the split's bar. No
+ * value passes a threshold of NaN, and every bar lies between the keys 0 and UINT32_MAX. */
+GBTI_RULE uint32_t gbti_bar_of(const gbti_node *split) {
+    return (gbti_is_missing(split->value) ? UINT32_MAX : gbti_sort_key(split->value)) - 1;
+}
+
+/* The sort key, or UINT32_MAX for a missing value. Signs are random, so this must not branch. */
+GBTI_RULE uint32_t gbti_key_or_top(float value) {
+    uint32_t bits = gbti_float_bits(value);
+    uint32_t negative = 0u - (bits > GBTI_SIGN_BIT);
+    return ((bits | GBTI_SIGN_BIT) ^ negative) | (0u - gbti_is_missing(value));
+}
+
+/* ======== rules/linear.h ======== */
+
+/* What a linear model makes of a row. */
+
+/* One output's coefficients: feature f's is at f * stride, and the bias follows the last. */
+typedef struct gbti_line_of_fit {
+    const float *coefficients;
+    size_t features, stride;
+} gbti_line_of_fit;
+
+GBTI_RULE float gbti_linear_bias(gbti_line_of_fit fit) {
+    return fit.coefficients[fit.features * fit.stride];
+}
+
+GBTI_RULE float gbti_linear_term(gbti_line_of_fit fit, size_t feature, float value) {
+    return gbti_is_missing(value) ? 0 : gbti_mulf(value, fit.coefficients[feature * fit.stride]);
+}
+
+/* In XGBoost's order: the bias, and then each feature that is present. */
+GBTI_RULE float gbti_add_linear_terms(gbti_line_of_fit fit, const float *row, size_t feature_stride,
+                                      float margin) {
+    margin += gbti_linear_bias(fit);
+    for (size_t f = 0; f < fit.features; f++) {
+        if (!gbti_is_missing(row[f * feature_stride])) {
+            margin += gbti_linear_term(fit, f, row[f * feature_stride]);
+        }
+    }
+    return margin;
+}
+
+/* ======== rules/shap.h ======== */
+
+/* SHAP values of trees, for a few rows at once on the CPU and one to a thread on the GPU.
+ *
+ * Let each feature be known with probability t. A leaf is then reached with a product of one factor
+ * for each feature on its path: t o + (1 - t) z, where o is 1 if the row obeys all of that
+ * feature's splits, and z is the share of the cover that does. A feature's Shapley value is the
+ * integral over t of the leaf's value, times that product, times (o - z) over its own factor. That
+ * is a polynomial, so a few Gauss-Legendre points give it exactly.
+ *
+ * One pass over the splits serves all leaves: products go down, sums of them come up, and a branch
+ * is credited with the sum below it times the change that it makes to (o - z) over the factor. At a
+ * split a row goes left, goes right, or has disobeyed the feature further up. So every factor is
+ * one of three from a table, and nothing is divided. */
+
+#ifndef GBTI_SHAP_LANES
+#define GBTI_SHAP_LANES 8
+#endif
+
+#define GBTI_NO_FORK UINT32_MAX
+
+/* A split. A tree's forks are listed in preorder. The branches on the way to one are numbered
+ * 2 x level + side, from level 1 at the root, which itself hangs from branch 0. */
+typedef struct gbti_shap_fork {
+    gbti_node split;
+    uint32_t parent; /* or GBTI_NO_FORK */
+    uint32_t level;
+    uint32_t above;   /* the branch that it hangs from */
+    uint32_t earlier; /* the nearest branch above that tests the same feature, or 0 */
+
+    /* For each side. */
+    float shares[2];  /* of the cover; also the factor for a row that has disobeyed */
+    float reaches[2]; /* z: the product of this feature's shares so far */
+    bool leaves[2];
+} gbti_shap_fork;
+
+/* By the way that a row goes. */
+typedef struct gbti_by_way {
+    float left, right;
+} gbti_by_way;
+
+/* A fork's table at one point, for each side. A row that has disobeyed earns no credit. */
+typedef struct gbti_fork_point {
+    gbti_by_way factors[2], credits[2];
+} gbti_fork_point;
+
+typedef struct gbti_shap_tree {
+    gbti_tree tree;
+    size_t first_mean, first_fork, first_point, first_weight;
+    uint32_t fork_count, points;
+} gbti_shap_tree;
+
+/* Some trees, ready to be explained. Approximation needs the trees and the means alone. */
+typedef struct gbti_shap_plan {
+    gbti_shap_tree *trees;
+    float *means; /* of the leaves below each node, by cover and times the tree's weight */
+    gbti_shap_fork *forks;
+    gbti_fork_point *points; /* the first fork's, then the next's */
+    float *weights;          /* of the quadrature */
+    size_t tree_count, mean_count, fork_count, point_count, weight_count;
+    size_t scratch_slots;
+} gbti_shap_plan;
+
+/* Up to GBTI_SHAP_LANES rows. All strides count floats. */
+typedef struct gbti_shap_rows {
+    size_t count, features;
+    const float *values;
+    size_t row_stride, feature_stride;
+    float *out;
+    size_t out_row_stride, out_stride;
+    float *scratch; /* slots of one float per lane */
+    size_t slot_stride;
+} gbti_shap_rows;
+
+/* What a row's results take for each output. The bias comes after the features. */
+GBTI_RULE size_t gbti_shap_cells(gbt_shap_kind kind, size_t features) {
+    return kind == GBT_SHAP_INTERACTIONS ? (features + 1) * (features + 1) : features + 1;
+}
+
+/* Among them, the place of a feature's contribution, or with `features` that of the bias. */
+GBTI_RULE size_t gbti_own_cell(gbt_shap_kind kind, size_t features, size_t feature) {
+    return kind == GBT_SHAP_INTERACTIONS ? feature * (features + 2) : feature;
+}
+
+/* One tree and one of its outputs, in the course of being explained. */
+typedef struct gbti_shap_pass {
+    gbti_shap_rows rows; /* whose `out` is that output's */
+    gbt_shap_kind kind;
+    const uint32_t *sets;
+    const gbti_shap_fork *forks;
+    const gbti_fork_point *table;
+    uint32_t points;
+    const float *means;
+    size_t mean_stride;
+} gbti_shap_pass;
+
+/* A branch's first slot is 1 for the rows that obey its feature so far, and else 0. One follows for
+ * each point, with the product on the way down and then the sum on the way up. */
+GBTI_RULE float *gbti_branch(const gbti_shap_pass *pass, size_t number) {
+    return pass->rows.scratch + number * (1 + pass->points) * pass->rows.slot_stride;
+}
+
+/* The first slots of a fork's two branches. */
+typedef struct gbti_ways {
+    float *left, *right;
+} gbti_ways;
+
+GBTI_RULE gbti_ways gbti_ways_at(const gbti_shap_pass *pass, const gbti_shap_fork *fork) {
+    gbti_ways ways = {gbti_branch(pass, 2 * (size_t)fork->level),
+                      gbti_branch(pass, 2 * (size_t)fork->level + 1)};
+    return ways;
+}
+
+/* The loops over lanes below have a fixed length and cannot alias, so compilers make vectors of
+ * them. */
+
+/* Gives 0 for a row that goes neither way. Products with 0 and 1 are exact, and unlike a condition
+ * they never become a branch. */
+GBTI_RULE float gbti_pick(gbti_ways ways, size_t lane, gbti_by_way choices) {
+    return gbti_mulf(ways.left[lane], choices.left) + gbti_mulf(ways.right[lane], choices.right);
+}
+
+GBTI_RULE void gbti_fill_lanes(float *out, float value) {
+    for (size_t lane = 0; lane < GBTI_SHAP_LANES; lane++) {
+        out[lane] = value;
+    }
+}
+
+GBTI_RULE void gbti_part_lanes(float *__restrict left, float *__restrict right,
+                               const float *obedient, const uint32_t *go_right) {
+    for (size_t lane = 0; lane < GBTI_SHAP_LANES; lane++) {
+        float obeys = obedient[lane];
+        left[lane] = go_right[lane] ? 0 : obeys;
+        right[lane] = go_right[lane] ? obeys : 0;
+    }
+}
+
+GBTI_RULE void gbti_test_lanes(const gbti_shap_pass *pass, gbti_node split, uint32_t *go_right) {
+    const gbti_shap_rows *rows = &pass->rows;
+    const float *column = rows->values + gbti_node_feature(&split) * rows->feature_stride;
+    float values[GBTI_SHAP_LANES] = {0};
+    for (size_t lane = 0; lane < gbti_min(GBTI_SHAP_LANES, rows->count); lane++) {
+        values[lane] = column[lane * rows->row_stride];
+    }
+    if (!gbti_is_plain_split(&split)) {
+        for (size_t lane = 0; lane < GBTI_SHAP_LANES; lane++) {
+            go_right[lane] = gbti_goes_right(&split, pass->sets, values[lane]);
+        }
+        return;
+    }
+    uint32_t least = (split.test & GBTI_MISSING_LEFT) != 0;
+    uint32_t bar = gbti_bar_of(&split) + least;
+    for (size_t lane = 0; lane < GBTI_SHAP_LANES; lane++) {
+        go_right[lane] = gbti_key_or_top(values[lane]) + least > bar;
+    }
+}
+
+GBTI_RULE void gbti_multiply_down(float *__restrict left, float *__restrict right,
+                                  const float *above, gbti_ways ways, const gbti_by_way *factors,
+                                  gbti_by_way shares) {
+    gbti_by_way of_left = factors[0];
+    gbti_by_way of_right = factors[1];
+    for (size_t lane = 0; lane < GBTI_SHAP_LANES; lane++) {
+        float neither = 1 - ways.left[lane] - ways.right[lane];
+        float left_factor = gbti_pick(ways, lane, of_left) + gbti_mulf(neither, shares.left);
+        float right_factor = gbti_pick(ways, lane, of_right) + gbti_mulf(neither, shares.right);
+        left[lane] = gbti_mulf(above[lane], left_factor);
+        right[lane] = gbti_mulf(above[lane], right_factor);
+    }
+}
+
+GBTI_RULE void gbti_go_down(const gbti_shap_pass *pass, size_t index) {
+    const gbti_shap_fork *fork = &pass->forks[index];
+    gbti_ways ways = gbti_ways_at(pass, fork);
+    uint32_t go_right[GBTI_SHAP_LANES];
+    gbti_test_lanes(pass, fork->split, go_right);
+    gbti_part_lanes(ways.left, ways.right, gbti_branch(pass, fork->earlier), go_right);
+    const float *above = gbti_branch(pass, fork->above);
+    gbti_by_way shares = {fork->shares[0], fork->shares[1]};
+    for (size_t q = 0; q < pass->points; q++) {
+        size_t slot = (1 + q) * pass->rows.slot_stride;
+        gbti_multiply_down(ways.left + slot, ways.right + slot, above + slot, ways,
+                           pass->table[index * pass->points + q].factors, shares);
+    }
+}
+
+/* Also leaves the point's term of the credit in `left`, for interactions. */
+GBTI_RULE void gbti_sum_up(float *__restrict above, float *__restrict left, const float *right,
+                           float *__restrict total, gbti_ways ways, const gbti_by_way *credits,
+                           gbti_by_way scales) {
+    gbti_by_way of_left = credits[0];
+    gbti_by_way of_right = credits[1];
+    for (size_t lane = 0; lane < GBTI_SHAP_LANES; lane++) {
+        float left_sum = gbti_mulf(left[lane], scales.left);
+        float right_sum = gbti_mulf(right[lane], scales.right);
+        float term = gbti_mulf(left_sum, gbti_pick(ways, lane, of_left)) +
+                     gbti_mulf(right_sum, gbti_pick(ways, lane, of_right));
+        above[lane] = left_sum + right_sum;
+        left[lane] = term;
+        total[lane] += term;
+    }
+}
+
+GBTI_RULE void gbti_add_to_results(const gbti_shap_rows *rows, size_t cell, const float *amounts) {
+    float *out = rows->out + cell * rows->out_stride;
+    for (size_t lane = 0; lane < gbti_min(GBTI_SHAP_LANES, rows->count); lane++) {
+        out[lane * rows->out_row_stride] += amounts[lane];
+    }
+}
+
+/* Two features interact by the credit that a branch of one earns on the terms of the other's. */
+GBTI_RULE void gbti_credit_pairs(const gbti_shap_pass *pass, const gbti_shap_fork *fork) {
+    size_t feature = gbti_node_feature(&fork->split);
+    const float *terms = gbti_ways_at(pass, fork).left;
+    for (const gbti_shap_fork *below = fork; below->parent != GBTI_NO_FORK;
+         below = &pass->forks[below->parent]) {
+        size_t other = gbti_node_feature(&pass->forks[below->parent].split);
+        gbti_ways ways = gbti_ways_at(pass, &pass->forks[below->parent]);
+        const gbti_fork_point *table = pass->table + (size_t)below->parent * pass->points;
+        float total[GBTI_SHAP_LANES] = {0};
+        if (other == feature) {
+            continue;
+        }
+        for (size_t q = 0; q < pass->points; q++) {
+            const float *term = terms + (1 + q) * pass->rows.slot_stride;
+            gbti_by_way credits = table[q].credits[below->above % 2];
+            for (size_t lane = 0; lane < GBTI_SHAP_LANES; lane++) {
+                total[lane] += gbti_mulf(term[lane], gbti_pick(ways, lane, credits));
+            }
+        }
+        gbti_add_to_results(&pass->rows, feature * (pass->rows.features + 1) + other, total);
+    }
+}
+
+/* A leaf's sum is its product times its value. */
+GBTI_RULE void gbti_come_up(const gbti_shap_pass *pass, size_t index) {
+    const gbti_shap_fork *fork = &pass->forks[index];
+    gbti_ways ways = gbti_ways_at(pass, fork);
+    float *above = gbti_branch(pass, fork->above);
+    const float *means = pass->means + fork->split.left * pass->mean_stride;
+    gbti_by_way scales = {fork->leaves[0] ? means[0] : 1,
+                          fork->leaves[1] ? means[pass->mean_stride] : 1};
+    float total[GBTI_SHAP_LANES] = {0};
+    for (size_t q = 0; q < pass->points; q++) {
+        size_t slot = (1 + q) * pass->rows.slot_stride;
+        gbti_sum_up(above + slot, ways.left + slot, ways.right + slot, total, ways,
+                    pass->table[index * pass->points + q].credits, scales);
+    }
+    size_t cell = gbti_own_cell(pass->kind, pass->rows.features, gbti_node_feature(&fork->split));
+    gbti_add_to_results(&pass->rows, cell, total);
+    if (pass->kind == GBT_SHAP_INTERACTIONS) {
+        gbti_credit_pairs(pass, fork);
+    }
+}
+
+/* After each fork, those on the way back up to the next one's parent are finished. */
+GBTI_RULE void gbti_pass_over_forks(const gbti_shap_pass *pass, uint32_t count,
+                                    const float *weights) {
+    float *root = gbti_branch(pass, 0);
+    gbti_fill_lanes(root, 1);
+    for (size_t q = 0; q < pass->points; q++) {
+        gbti_fill_lanes(root + (1 + q) * pass->rows.slot_stride, weights[q]);
+    }
+    for (uint32_t index = 0; index < count; index++) {
+        gbti_go_down(pass, index);
+        uint32_t next_parent = index + 1 < count ? pass->forks[index + 1].parent : GBTI_NO_FORK;
+        for (uint32_t done = index; done != next_parent; done = pass->forks[done].parent) {
+            gbti_come_up(pass, done);
+        }
+    }
+}
+
+/* ======== rules/shap_rows.h ======== */
+
+/* Explaining rows: the beginning, each tree's part, and the end. */
+
+/* Starts from the bias alone, or for a linear model gives the whole answer: a feature contributes
+ * its term, and none interact. `margins` and `coefficients` are those of all outputs. */
+GBTI_RULE void gbti_begin_explanation(const gbti_shap_rows *rows, size_t lane, gbt_shap_kind kind,
+                                      const float *margins, size_t outputs,
+                                      const float *coefficients) {
+    size_t features = rows->features;
+    size_t cells = gbti_shap_cells(kind, features);
+    size_t stride = rows->out_stride;
+    const float *row = rows->values + lane * rows->row_stride;
+    for (size_t k = 0; k < outputs; k++) {
+        float *out = rows->out + lane * rows->out_row_stride + k * cells * stride;
+        for (size_t cell = 0; cell < cells; cell++) {
+            out[cell * stride] = 0;
+        }
+        float bias = margins[k];
+        if (coefficients) {
+            gbti_line_of_fit fit = {coefficients + k, features, outputs};
+            bias += gbti_linear_bias(fit);
+            for (size_t f = 0; f < features; f++) {
+                out[gbti_own_cell(kind, features, f) * stride] =
+                    gbti_linear_term(fit, f, row[f * rows->feature_stride]);
+            }
+        }
+        out[(cells - 1) * stride] = bias;
+    }
+}
+
+/* The approximation credits each split on a row's path with the change in the mean. */
+GBTI_RULE void gbti_credit_paths(const gbti_shap_pass *pass, const gbti_node *nodes) {
+    const gbti_shap_rows *rows = &pass->rows;
+    for (size_t lane = 0; lane < gbti_min(GBTI_SHAP_LANES, rows->count); lane++) {
+        const float *row = rows->values + lane * rows->row_stride;
+        float *out = rows->out + lane * rows->out_row_stride;
+        for (size_t id = 0; nodes[id].left;) {
+            size_t feature = gbti_node_feature(&nodes[id]);
+            float value = row[feature * rows->feature_stride];
+            size_t child = nodes[id].left + gbti_goes_right(&nodes[id], pass->sets, value);
+            out[feature * rows->out_stride] +=
+                pass->means[child * pass->mean_stride] - pass->means[id * pass->mean_stride];
+            id = child;
+        }
+    }
+}
+
+GBTI_RULE void gbti_explain_tree(const gbti_shap_plan *plan, const gbti_shap_tree *tree,
+                                 const gbti_forest *forest, gbt_shap_kind kind,
+                                 const gbti_shap_rows *rows) {
+    gbti_shap_pass pass = {*rows,
+                           kind,
+                           forest->sets,
+                           plan->forks + tree->first_fork,
+                           plan->points + tree->first_point,
+                           tree->points,
+                           NULL,
+                           tree->tree.leaf_size};
+    size_t output_stride = gbti_shap_cells(kind, rows->features) * rows->out_stride;
+    for (size_t k = 0; k < tree->tree.leaf_size; k++) {
+        pass.rows.out = rows->out + (tree->tree.output + k) * output_stride;
+        pass.means = plan->means + tree->first_mean + k;
+        float bias[GBTI_SHAP_LANES];
+        gbti_fill_lanes(bias, pass.means[0]);
+        gbti_add_to_results(&pass.rows, gbti_own_cell(kind, rows->features, rows->features), bias);
+        if (kind == GBT_SHAP_APPROXIMATE) {
+            gbti_credit_paths(&pass, forest->nodes + tree->tree.first_node);
+        } else if (tree->fork_count > 0) {
+            gbti_pass_over_forks(&pass, tree->fork_count, plan->weights + tree->first_weight);
+        }
+    }
+}
+
+/* The trees leave a pair's interaction spread over its two cells, and each feature's whole
+ * contribution on the diagonal. */
+GBTI_RULE void gbti_settle_interactions(float *matrix, size_t width, size_t stride) {
+    for (size_t i = 0; i < width; i++) {
+        for (size_t j = 0; j < i; j++) {
+            float *below = matrix + (i * width + j) * stride;
+            float *above = matrix + (j * width + i) * stride;
+            float half = gbti_mulf(*below + *above, 0.5f);
+            *below = *above = half;
+            matrix[(i * width + i) * stride] -= half;
+            matrix[(j * width + j) * stride] -= half;
+        }
+    }
+}
+
+GBTI_RULE void gbti_finish_explanation(const gbti_shap_rows *rows, size_t lane, gbt_shap_kind kind,
+                                       size_t outputs) {
+    size_t output_stride = gbti_shap_cells(kind, rows->features) * rows->out_stride;
+    for (size_t k = 0; kind == GBT_SHAP_INTERACTIONS && k < outputs; k++) {
+        gbti_settle_interactions(rows->out + lane * rows->out_row_stride + k * output_stride,
+                                 rows->features + 1, rows->out_stride);
+    }
+}
+
 /* ======== rules/split.h ======== */
 
 /* The worth of a leaf and of a split, and which splits there are to choose from. The formulas and
@@ -3747,6 +4184,59 @@ typedef struct gbti_backend {
 
 /* Defined by gbt_hip.hip. */
 GBTI_EXTERN const gbti_backend *gbti_hip_backend(void);
+
+/* ======== device/serving.h ======== */
+
+/* The seam's other half: all that prediction and explanation ask of a device. The terms of
+ * device/backend.h hold here too, except that a session stays usable after a failure. */
+
+/* A model's parts, in host memory. They stay valid and unchanged until `close`. */
+typedef struct gbti_served_model {
+    const gbt_model *whole;
+    gbti_task task;
+    size_t features;
+    const float *intercepts;
+    const float *coefficients; /* null unless it is linear */
+
+    gbti_forest forest;
+    const uint32_t *used_features; /* those that the forest tests, by rank */
+    const gbti_node *narrow_nodes; /* the nodes with ranks for features; or null */
+    const gbti_hop *hops;          /* beside the nodes */
+    size_t keyed_features;         /* all that are used, or none */
+} gbti_served_model;
+
+/* One call, already checked. It has rows, and each has results. */
+typedef struct gbti_question {
+    gbti_host host;
+    gbt_matrix x;  /* never CSC */
+    bool narrowed; /* its columns are ranks; never when explaining */
+    size_t first_tree, end_tree;
+    gbt_output output;
+    gbt_shap_kind shap;
+
+    /* Both are in the same memory as `x`. */
+    const float *base_margin; /* or null */
+    float *out;
+    size_t row_size;
+
+    /* When explaining: makes a plan of some of the model's trees, on `heap`. */
+    gbt_status (*plan_shap)(gbti_heap *heap, const gbt_model *model, size_t first_tree,
+                            size_t end_tree, gbt_shap_kind kind, gbti_shap_plan *plan,
+                            gbt_error *error);
+} gbti_question;
+
+typedef struct gbti_server {
+    /* `heap` lasts as long as the session. If it fails it leaves nothing to close. */
+    gbt_status (*open)(const gbti_served_model *model, int device_index, gbti_heap *heap,
+                       void **session, gbt_error *error);
+    void (*close)(void *session);
+
+    gbt_status (*predict)(void *session, const gbti_question *question, gbt_error *error);
+    gbt_status (*explain)(void *session, const gbti_question *question, gbt_error *error);
+} gbti_server;
+
+/* Defined by gbt_hip.hip. */
+GBTI_EXTERN const gbti_server *gbti_hip_server(void);
 #endif /* GBT_VIEW_ONLY */
 
 /* ======== base/strict_end.h ======== */

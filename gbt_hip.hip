@@ -86,6 +86,7 @@
 #define GBTI_RULE static inline __host__ __device__
 #define GBTI_DEVICE static inline __device__
 #define GBTI_KERNEL static __global__
+#define GBTI_SHAP_LANES 1 /* a thread explains one row */
 
 #include "gbt_device.h"
 
@@ -130,6 +131,9 @@
  *   hip/grow_read.hip
  *   hip/grow.hip
  *   hip/backend.hip
+ *   hip/predict.hip
+ *   hip/shap.hip
+ *   hip/server.hip
  *   base/strict_end.h
  */
 
@@ -925,14 +929,14 @@ static void gbti_on_host_threads(const gbti_host *host, size_t count, size_t gra
 #define GBTI_COLUMNS_PER_READER 8
 
 /* A pointer that is not the device's would end every use of the device in the process. */
-static void gbti_check_device_pointer(gbti_gpu *gpu, const void *pointer) {
+static void gbti_check_device_pointer(gbti_gpu *gpu, const void *pointer, const char *what) {
     hipPointerAttribute_t found = {};
     bool known = hipPointerGetAttributes(&found, pointer) == hipSuccess;
     (void)hipGetLastError();
     if (gbti_gpu_ok(gpu) && (!known || !found.devicePointer || found.device != gpu->index)) {
         gbti_fail(&gpu->failure, GBT_ERROR_ARGUMENT,
-                  "the matrix names GPU %d as its device, but its values are not in that memory",
-                  gpu->index);
+                  "the matrix names GPU %d as its device, but %s are not in that memory",
+                  gpu->index, what);
     }
 }
 
@@ -941,7 +945,8 @@ static void gbti_check_device_pointer(gbti_gpu *gpu, const void *pointer) {
 static void gbti_await_matrix(gbti_gpu *gpu, const gbt_matrix *x, gbti_window window) {
     size_t arrays = x->layout == GBT_LAYOUT_COLUMNS ? window.columns : 1;
     for (size_t i = 0; i < arrays; i++) {
-        gbti_check_device_pointer(gpu, gbti_matrix_column(x, window.first_column + i).values);
+        gbti_check_device_pointer(gpu, gbti_matrix_column(x, window.first_column + i).values,
+                                  "its values");
     }
     gbti_gpu_check(gpu, hipDeviceSynchronize(), "finish the work that was queued before");
 }
@@ -5164,6 +5169,422 @@ const gbti_backend *gbti_hip_backend(void) {
         nullptr,
     };
     return &backend;
+}
+
+/* ======== hip/predict.hip ======== */
+
+/* Values, margins and leaves on the device. A thread takes one row through all the trees, in their
+ * order, so its sums are the CPU's. */
+
+#define GBTI_GPU_LANES 4 /* trees that a thread walks in step, to overlap their loads */
+#define GBTI_MOST_ROW_THREADS 512u
+
+/* The most that a slab takes for its values, and again for its results. */
+#define GBTI_SLAB_FLOATS GBTI_TUNED((size_t)1 << 26, 2048)
+
+/* The model's arrays, in device memory. */
+struct gbti_hip_model {
+    gbti_forest forest;
+    const gbti_hop *hops;
+    const uint32_t *columns; /* of the used features, by rank; null if they are the ranks */
+    uint32_t keyed_features; /* 0 to walk the nodes themselves */
+    size_t features;
+    const float *intercepts, *coefficients;
+};
+
+/* Some rows of a question, with all that belongs to them in device memory. */
+struct gbti_slab {
+    size_t rows;
+    const float *values; /* column after column */
+    const float *base_margin;
+    float *out;
+    size_t row_size;
+    size_t first_tree, end_tree;
+};
+
+GBTI_DEVICE const float *gbti_starting_margins(const gbti_hip_model &model, const gbti_slab &slab,
+                                               size_t row, uint32_t outputs) {
+    return slab.base_margin ? slab.base_margin + row * outputs : model.intercepts;
+}
+
+struct gbti_row_walker {
+    const gbti_hip_model &model;
+    const float *values; /* the row's first; a column is `stride` long */
+    size_t stride;
+    /* Shared memory, with a bank to each lane: a key of 0, then one for each rank, a block apart.
+     * Missing is the greatest, and adding 1 to both sides of a test makes it the least. */
+    uint32_t *keys;
+
+    __device__ void make_keys() const {
+        keys[0] = 0;
+        for (uint32_t rank = 0; rank < model.keyed_features; rank++) {
+            uint32_t column = model.columns ? model.columns[rank] : rank;
+            keys[(rank + 1) * blockDim.x] = gbti_key_or_top(values[column * stride]);
+        }
+    }
+
+    __device__ uint32_t jump_by_node(uint32_t place, uint32_t id) const {
+        const gbti_node node = model.forest.nodes[place];
+        if (!node.left) {
+            return 0;
+        }
+        float value = values[gbti_node_feature(&node) * stride];
+        return node.left - id + gbti_goes_right(&node, model.forest.sets, value);
+    }
+
+    /* One load for the whole hop. */
+    __device__ gbti_hop hop_at(uint32_t place) const {
+        uint64_t bits = reinterpret_cast<const uint64_t *>(model.hops)[place];
+        return {(uint32_t)bits, (uint16_t)(bits >> 32), (uint16_t)(bits >> 48)};
+    }
+
+    /* The lanes go through a level without a branch, unless one must ask its node. */
+    __device__ void step(const uint32_t *roots, uint32_t *places) const {
+        gbti_hop hops[GBTI_GPU_LANES];
+        bool asks = false;
+        for (int lane = 0; lane < GBTI_GPU_LANES; lane++) {
+            hops[lane] = hop_at(places[lane]);
+            asks |= hops[lane].key >= 2 * model.keyed_features + 1;
+        }
+        for (int lane = 0; asks && lane < GBTI_GPU_LANES; lane++) {
+            places[lane] += jump_by_node(places[lane], places[lane] - roots[lane]);
+        }
+        for (int lane = 0; !asks && lane < GBTI_GPU_LANES; lane++) {
+            uint32_t least = hops[lane].key % 2u;
+            uint32_t key = keys[(hops[lane].key + 1u) / 2 * blockDim.x];
+            places[lane] += hops[lane].jump + (uint32_t)(key + least > hops[lane].bar + least);
+        }
+    }
+
+    /* Calls visit(tree's number, leaf's place in the forest) for each tree, in order. */
+    template <typename Visit>
+    __device__ void walk(size_t first, size_t end, Visit visit) const {
+        for (size_t t = first; t < end; t += GBTI_GPU_LANES) {
+            uint32_t roots[GBTI_GPU_LANES];
+            uint32_t places[GBTI_GPU_LANES];
+            uint32_t depth = 0;
+            for (uint32_t lane = 0; lane < GBTI_GPU_LANES; lane++) {
+                const gbti_tree *tree = &model.forest.trees[gbti_min(t + lane, end - 1)];
+                places[lane] = roots[lane] = (uint32_t)tree->first_node;
+                depth = tree->depth > depth ? tree->depth : depth;
+            }
+            for (; depth > 0; depth--) {
+                step(roots, places);
+            }
+            for (uint32_t lane = 0; lane < GBTI_GPU_LANES; lane++) {
+                if (t + lane < end) {
+                    visit(t + lane, places[lane]);
+                }
+            }
+        }
+    }
+};
+
+GBTI_DEVICE gbti_row_walker gbti_start_row(const gbti_hip_model &model, const gbti_slab &slab,
+                                           size_t row) {
+    gbti_row_walker walker = {model, slab.values + row, slab.rows,
+                              gbti_shared<uint32_t>() + threadIdx.x};
+    walker.make_keys();
+    return walker;
+}
+
+GBTI_KERNEL __launch_bounds__(GBTI_MOST_ROW_THREADS) void gbti_leaves_kernel(gbti_hip_model model,
+                                                                             gbti_slab slab) {
+    for (size_t row : gbti_grid_items(slab.rows)) {
+        float *out = slab.out + row * slab.row_size;
+        gbti_start_row(model, slab, row)
+            .walk(slab.first_tree, slab.end_tree, [&](size_t t, uint32_t place) {
+                out[t - slab.first_tree] = (float)(place - model.forest.trees[t].first_node);
+            });
+    }
+}
+
+GBTI_KERNEL __launch_bounds__(GBTI_MOST_ROW_THREADS) void gbti_margins_kernel(gbti_hip_model model,
+                                                                              gbti_slab slab,
+                                                                              uint32_t outputs,
+                                                                              float *all_margins) {
+    for (size_t row : gbti_grid_items(slab.rows)) {
+        const float *start = gbti_starting_margins(model, slab, row, outputs);
+        float *margins = all_margins + row * outputs;
+        gbti_row_walker walker = gbti_start_row(model, slab, row);
+        for (uint32_t k = 0; k < outputs; k++) {
+            margins[k] = start[k];
+            if (model.coefficients) {
+                gbti_line_of_fit fit = {model.coefficients + k, model.features, outputs};
+                margins[k] = gbti_add_linear_terms(fit, walker.values, walker.stride, start[k]);
+            }
+        }
+        if (outputs == 1) {
+            float margin = margins[0];
+            walker.walk(slab.first_tree, slab.end_tree, [&](size_t /*tree*/, uint32_t place) {
+                margin += gbti_float_from_bits(model.hops[place].bar);
+            });
+            margins[0] = margin;
+        } else {
+            walker.walk(slab.first_tree, slab.end_tree, [&](size_t t, uint32_t place) {
+                const gbti_tree *tree = &model.forest.trees[t];
+                gbti_add_leaf(&model.forest, tree, place - (uint32_t)tree->first_node, tree->weight,
+                              margins);
+            });
+        }
+    }
+}
+
+GBTI_KERNEL void gbti_values_kernel(gbti_task task, gbti_slab slab, float *all_margins) {
+    for (size_t row : gbti_grid_items(slab.rows)) {
+        float *margins = all_margins + row * task.outputs;
+        gbti_transform(&task, margins);
+        slab.out[row * slab.row_size] = margins[0];
+    }
+}
+
+/* The largest block whose keys leave half of the shared memory to others, and that still gives
+ * every processor work. If not even a small one fits, the model's nodes are walked instead. */
+static gbti_grid gbti_row_grid(const gbti_gpu *gpu, gbti_hip_model *model, size_t rows) {
+    const uint32_t fewest_threads = 64;
+    size_t thread_bytes = (model->keyed_features + (size_t)1) * sizeof(uint32_t);
+    if (fewest_threads * thread_bytes > gpu->shared_bytes / 2) {
+        model->keyed_features = 0;
+        thread_bytes = sizeof(uint32_t);
+    }
+    uint32_t threads = GBTI_MOST_ROW_THREADS;
+    while (threads > fewest_threads &&
+           (threads * thread_bytes > gpu->shared_bytes / 2 || rows / threads < gpu->processors)) {
+        threads /= 2;
+    }
+    return {dim3((uint32_t)gbti_divide_up(rows, threads)), threads, threads * thread_bytes};
+}
+
+static void gbti_predict_slab(gbti_gpu *gpu, gbti_hip_model model, const gbti_task &task,
+                              gbt_output output, const gbti_slab &slab) {
+    gbti_grid grid = gbti_row_grid(gpu, &model, slab.rows);
+    if (output == GBT_OUTPUT_LEAF) {
+        gbti_launch(gpu, gbti_leaves_kernel, grid, model, slab);
+        return;
+    }
+    gbti_scratch scratch(gpu);
+    float *margins =
+        slab.row_size < task.outputs ? scratch.take<float>(slab.rows * task.outputs) : slab.out;
+    gbti_launch(gpu, gbti_margins_kernel, grid, model, slab, task.outputs, margins);
+    if (output == GBT_OUTPUT_VALUE) {
+        gbti_launch(gpu, gbti_values_kernel, gbti_grid_for(gpu, slab.rows), task, slab, margins);
+    }
+}
+
+/* ======== hip/shap.hip ======== */
+
+/* SHAP on the device. A thread takes one row, and all threads take the same split at the same time,
+ * so they never diverge and read the tables once for a wave. The sums are the CPU's. */
+
+#define GBTI_SHAP_THREADS 64u
+
+/* Results are made cell after cell, so that a wave adds to neighbouring floats. `spill` takes the
+ * threads' slots if shared memory cannot. */
+GBTI_KERNEL void gbti_shap_kernel(gbti_hip_model model, gbti_shap_plan plan, gbti_slab slab,
+                                  gbt_shap_kind kind, uint32_t outputs, float *cells,
+                                  float *spill) {
+    float *slots =
+        spill ? spill + blockIdx.x * plan.scratch_slots * GBTI_SHAP_THREADS : gbti_shared<float>();
+    for (size_t row : gbti_grid_items(slab.rows)) {
+        gbti_shap_rows rows = {
+            1,         model.features,      slab.values + row, 0, slab.rows, cells + row, 0,
+            slab.rows, slots + threadIdx.x, GBTI_SHAP_THREADS};
+        gbti_begin_explanation(&rows, 0, kind, gbti_starting_margins(model, slab, row, outputs),
+                               outputs, model.coefficients);
+        for (size_t t = slab.first_tree; t < slab.end_tree; t++) {
+            const gbti_shap_tree tree = plan.trees[t];
+            gbti_explain_tree(&plan, &tree, &model.forest, kind, &rows);
+        }
+        gbti_finish_explanation(&rows, 0, kind, outputs);
+        for (size_t cell = 0; cell < slab.row_size; cell++) {
+            slab.out[row * slab.row_size + cell] = cells[cell * slab.rows + row];
+        }
+    }
+}
+
+static void gbti_explain_slab(gbti_gpu *gpu, const gbti_hip_model &model,
+                              const gbti_shap_plan &plan, gbt_shap_kind kind, uint32_t outputs,
+                              const gbti_slab &slab) {
+    gbti_scratch scratch(gpu);
+    size_t block_floats = plan.scratch_slots * GBTI_SHAP_THREADS;
+    gbti_grid grid = {dim3((uint32_t)gbti_divide_up(slab.rows, GBTI_SHAP_THREADS)),
+                      GBTI_SHAP_THREADS, block_floats * sizeof(float)};
+    float *spill = nullptr;
+    if (grid.shared_bytes > gpu->shared_bytes / 2) {
+        grid.blocks.x =
+            (uint32_t)gbti_min(grid.blocks.x, gbti_divide_up(GBTI_SLAB_FLOATS, block_floats));
+        grid.shared_bytes = 0;
+        spill = scratch.take<float>(grid.blocks.x * block_floats);
+    }
+    float *cells = scratch.take<float>(slab.rows * slab.row_size);
+    gbti_launch(gpu, gbti_shap_kernel, grid, model, plan, slab, kind, outputs, cells, spill);
+}
+
+/* The host's plan is in use until the next wait. */
+static gbti_shap_plan gbti_upload_plan(gbti_gpu *gpu, gbti_shap_plan plan) {
+    plan.trees = gbti_device_clone(gpu, plan.trees, plan.tree_count);
+    plan.means = gbti_device_clone(gpu, plan.means, plan.mean_count);
+    plan.forks = gbti_device_clone(gpu, plan.forks, plan.fork_count);
+    plan.points = gbti_device_clone(gpu, plan.points, plan.point_count);
+    plan.weights = gbti_device_clone(gpu, plan.weights, plan.weight_count);
+    return plan;
+}
+
+static void gbti_release_plan(gbti_gpu *gpu, gbti_shap_plan *plan) {
+    gbti_gpu_release(gpu, plan->trees);
+    gbti_gpu_release(gpu, plan->means);
+    gbti_gpu_release(gpu, plan->forks);
+    gbti_gpu_release(gpu, plan->points);
+    gbti_gpu_release(gpu, plan->weights);
+    *plan = {};
+}
+
+/* ======== hip/server.hip ======== */
+
+/* The GPU's table of operations for a gbt_predictor, and the session that they share. */
+
+struct gbti_hip_server_session {
+    gbti_gpu gpu;
+    const gbti_served_model *served;
+    gbti_hip_model model;
+    gbti_node *narrow_nodes;
+
+    /* Of all the trees, from when they are first explained: one to approximate, and one not to. */
+    gbti_shap_plan plans[2];
+};
+
+static void gbti_hip_close_model(void *opaque) {
+    auto *session = static_cast<gbti_hip_server_session *>(opaque);
+    gbti_gpu_visit visit(&session->gpu);
+    gbti_gpu_close(&session->gpu);
+}
+
+static gbti_hip_model gbti_upload_model(gbti_gpu *gpu, const gbti_served_model *served) {
+    const gbti_forest &forest = served->forest;
+    size_t outputs = served->task.outputs;
+    gbti_hip_model model = {};
+    model.forest.trees = gbti_device_clone(gpu, forest.trees, forest.tree_count);
+    model.forest.nodes = gbti_device_clone(gpu, forest.nodes, forest.node_count);
+    model.forest.sets = gbti_device_clone(gpu, forest.sets, forest.set_words);
+    model.forest.leaf_values = gbti_device_clone(gpu, forest.leaf_values, forest.leaf_value_count);
+    model.hops = gbti_device_clone(gpu, served->hops, forest.node_count);
+    model.columns = gbti_device_clone(gpu, served->used_features, served->keyed_features);
+    model.keyed_features = (uint32_t)served->keyed_features;
+    model.features = served->features;
+    model.intercepts = gbti_device_clone(gpu, served->intercepts, outputs);
+    model.coefficients =
+        gbti_device_clone(gpu, served->coefficients, (served->features + 1) * outputs);
+    return model;
+}
+
+static gbt_status gbti_hip_open_model(const gbti_served_model *served, int device_index,
+                                      gbti_heap *heap, void **opened, gbt_error *error) {
+    gbti_hip_server_session *session = nullptr;
+    GBTI_TRY(GBTI_TAKE(heap, session, 1, error));
+    gbti_gpu *gpu = &session->gpu;
+    GBTI_TRY(gbti_gpu_open(gpu, device_index, heap, error));
+    gbti_gpu_visit visit(gpu);
+    session->served = served;
+    session->model = gbti_upload_model(gpu, served);
+    session->narrow_nodes = gbti_device_clone(gpu, served->narrow_nodes, served->forest.node_count);
+    gbt_status status = gbti_gpu_wait(gpu, error);
+    if (status == GBT_OK) {
+        *opened = session;
+    } else {
+        gbti_gpu_close(gpu);
+    }
+    return status;
+}
+
+/* Brings the question's rows to the device, or into columns there, a slab at a time, and calls
+ * answer(slab) to queue the work on each. */
+template <typename Answer>
+static gbt_status gbti_answer_in_slabs(gbti_gpu *gpu, const gbti_question *question, size_t outputs,
+                                       gbt_error *error, Answer answer) {
+    const gbt_matrix *x = &question->x;
+    const bool in_place = gbti_is_on_gpu(x);
+    if (in_place) {
+        gbti_check_device_pointer(gpu, question->out, "the results");
+    }
+    if (in_place && question->base_margin) {
+        gbti_check_device_pointer(gpu, question->base_margin, "the base margins");
+    }
+    const size_t row_size = question->row_size;
+    const size_t widest = gbti_max(gbti_max(x->columns, outputs), row_size);
+    const size_t most = gbti_min(gbti_divide_up(GBTI_SLAB_FLOATS, widest), x->rows);
+    gbti_scratch scratch(gpu);
+    float *values = scratch.take<float>(most * x->columns);
+    float *margins = in_place ? nullptr : scratch.take<float>(most * outputs);
+    float *results = in_place ? nullptr : scratch.take<float>(most * row_size);
+    for (size_t first = 0; gbti_gpu_ok(gpu) && first < x->rows; first += most) {
+        const size_t rows = gbti_min(most, x->rows - first);
+        gbti_upload_columns(gpu, &question->host, x, {first, rows, 0, x->columns}, values);
+        const float *base_margin =
+            question->base_margin ? question->base_margin + first * outputs : nullptr;
+        if (base_margin && !in_place) {
+            gbti_to_device(gpu, margins, base_margin, rows * outputs);
+            base_margin = margins;
+        }
+        float *out = question->out + first * row_size;
+        answer(gbti_slab{rows, values, base_margin, in_place ? out : results, row_size,
+                         question->first_tree, question->end_tree});
+        if (!in_place) {
+            gbti_to_host(gpu, out, results, rows * row_size);
+        }
+    }
+    return gbti_gpu_wait(gpu, error);
+}
+
+static gbt_status gbti_hip_predict(void *opaque, const gbti_question *question, gbt_error *error) {
+    auto *session = static_cast<gbti_hip_server_session *>(opaque);
+    gbti_gpu *gpu = &session->gpu;
+    gpu->failure = {};
+    gbti_gpu_visit visit(gpu);
+    gbti_hip_model model = session->model;
+    if (question->narrowed) {
+        model.forest.nodes = session->narrow_nodes;
+        model.columns = nullptr;
+    }
+    const gbti_task &task = session->served->task;
+    return gbti_answer_in_slabs(gpu, question, task.outputs, error, [&](const gbti_slab &slab) {
+        gbti_predict_slab(gpu, model, task, question->output, slab);
+    });
+}
+
+static gbt_status gbti_make_device_plan(gbti_hip_server_session *session,
+                                        const gbti_question *question, gbti_shap_plan *plan,
+                                        gbt_error *error) {
+    const gbti_served_model *served = session->served;
+    gbti_shap_plan on_host;
+    GBTI_TRY(question->plan_shap(question->host.heap, served->whole, 0, served->forest.tree_count,
+                                 question->shap, &on_host, error));
+    *plan = gbti_upload_plan(&session->gpu, on_host);
+    gbt_status status = gbti_gpu_wait(&session->gpu, error);
+    if (status != GBT_OK) {
+        gbti_release_plan(&session->gpu, plan);
+    }
+    return status;
+}
+
+static gbt_status gbti_hip_explain(void *opaque, const gbti_question *question, gbt_error *error) {
+    auto *session = static_cast<gbti_hip_server_session *>(opaque);
+    gbti_gpu *gpu = &session->gpu;
+    gpu->failure = {};
+    gbti_gpu_visit visit(gpu);
+    gbti_shap_plan *plan = &session->plans[question->shap == GBT_SHAP_APPROXIMATE];
+    if (!plan->trees) {
+        GBTI_TRY(gbti_make_device_plan(session, question, plan, error));
+    }
+    uint32_t outputs = session->served->task.outputs;
+    return gbti_answer_in_slabs(gpu, question, outputs, error, [&](const gbti_slab &slab) {
+        gbti_explain_slab(gpu, session->model, *plan, question->shap, outputs, slab);
+    });
+}
+
+const gbti_server *gbti_hip_server(void) {
+    static const gbti_server server = {gbti_hip_open_model, gbti_hip_close_model, gbti_hip_predict,
+                                       gbti_hip_explain};
+    return &server;
 }
 
 /* ======== base/strict_end.h ======== */

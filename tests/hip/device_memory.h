@@ -10,6 +10,8 @@ extern "C" {
 
 /* Null if that fails. */
 void *device_copy_of(const void *host, size_t bytes);
+/* Returns nonzero if that fails. */
+int device_read(void *host, const void *memory, size_t bytes);
 void device_free(void *memory);
 
 #ifdef __cplusplus

@@ -2,6 +2,7 @@
 
 #include "emulator.h"
 #include "faulty_allocator.h"
+#include "random_model.h"
 #include "tasks.h"
 
 #include <stdio.h>
@@ -199,6 +200,47 @@ static void memory_does_not_grow_with_the_rounds(void) {
     sample_table_free(table);
 }
 
+/* Predicts and explains until something fails, and then again once the machine has recovered. */
+static gbt_error serve(const gbt_model *model, emulator_settings machine) {
+    static const float rows[6] = {0};
+    float want[8];
+    float got[8];
+    gbt_matrix x = gbt_dense(rows, 2, 3);
+    gbt_error error;
+    emulator_configure(machine);
+    gbt_predict_options options = {
+        .predictor = gbt_predictor_create(model, (gbt_device){GBT_GPU, 0}, NULL, &error)};
+    if (options.predictor && gbt_predict(model, x, &options, got, 2, &error) == GBT_OK) {
+        gbt_shap(model, x, &options, got, 8, &error);
+    }
+    emulator_configure(emulator_defaults());
+    gbt_shap(model, x, NULL, want, 8, NULL);
+    CHECK(gbt_shap(model, x, &options, got, 8, NULL) == GBT_OK && same_floats(got, want, 8));
+    gbt_predictor_free(options.predictor);
+    CHECK(emulator_count().live_objects == 0);
+    return error;
+}
+
+static void a_predictor_outlives_each_failure(void) {
+    gbt_model *model =
+        random_model(&(model_shape){.features = 3, .rounds = 2, .leaves = 4, .depth = 3});
+    emulator_settings machine = emulator_defaults();
+    machine.refuse_allocations_from = 1;
+    for (gbt_error error; (error = serve(model, machine)).status != GBT_OK;
+         machine.refuse_allocations_from++) {
+        CHECK_ERROR(error, GBT_ERROR_MEMORY, "bytes wanted");
+    }
+    CHECK(machine.refuse_allocations_from > 10);
+    machine = emulator_defaults();
+    machine.fail_calls_from = 1;
+    for (gbt_error error; (error = serve(model, machine)).status != GBT_OK;
+         machine.fail_calls_from++) {
+        CHECK_ERROR(error, GBT_ERROR_DEVICE, "GPU 0 failed to");
+    }
+    CHECK(machine.fail_calls_from > 10);
+    gbt_model_free(model);
+}
+
 int main(void) {
     RUN(no_device);
     RUN(no_such_device);
@@ -210,5 +252,6 @@ int main(void) {
     RUN(raw_values_are_not_kept);
     RUN(sparse_memory_follows_the_entries);
     RUN(memory_does_not_grow_with_the_rounds);
+    RUN(a_predictor_outlives_each_failure);
     return test_status();
 }

@@ -31,6 +31,29 @@ static void add_plain_trees(const trial *t, size_t first, size_t end, const floa
     }
 }
 
+static void check_other_layouts(const trial *t, gbt_predict_options options, const float *want) {
+    size_t columns = t->shape->features;
+    size_t count = gbt_predict_size(t->model, ROWS, &options);
+    float *got = (float *)calloc(count + 1, sizeof *got);
+    double *by_columns = (double *)calloc(ROWS * columns, sizeof *by_columns);
+    for (size_t i = 0; i < ROWS * columns; i++) {
+        by_columns[i % columns * ROWS + i / columns] = t->rows[i];
+    }
+    gbt_matrix layouts[] = {
+        gbt_strided(by_columns, GBT_F64, ROWS, columns, sizeof(double), ROWS * sizeof(double)),
+        sparse_rows(t->rows, ROWS, columns, GBT_LAYOUT_CSR),
+        sparse_rows(t->rows, ROWS, columns, GBT_LAYOUT_CSC)};
+    for (size_t i = 0; i < sizeof layouts / sizeof *layouts; i++) {
+        gbt_error error;
+        memset(got, 0xff, count * sizeof *got);
+        gbt_predict(t->model, layouts[i], &options, got, count, &error);
+        CHECK(CHECK_OK(error) && same_floats(got, want, count));
+        free((void *)layouts[i].starts);
+    }
+    free(by_columns);
+    free(got);
+}
+
 /* In batches of several sizes and row by row, with room for not one float more. */
 static void check_every_way(const trial *t, gbt_predict_options options, const float *want) {
     static const size_t batches[] = {ROWS, 256, 100, 16, 1};
@@ -94,6 +117,7 @@ static void check_options(const trial *t, gbt_predict_options options) {
     }
     options.output = GBT_OUTPUT_MARGIN;
     check_every_way(t, options, margins);
+    check_other_layouts(t, options, margins);
     options.output = GBT_OUTPUT_LEAF;
     check_every_way(t, options, leaves);
     check_values(t, options, margins);
@@ -187,6 +211,76 @@ static void deleted_nodes(void) {
         .seed = 11, .features = 4, .rounds = 30, .leaves = 25, .depth = 7, .deleted_nodes = true});
 }
 
+static void dropout_weights(void) {
+    check_shape(
+        (model_shape){.features = 4, .rounds = 30, .leaves = 25, .depth = 7, .dropout = true});
+}
+
+static void vector_leaves(void) {
+    model_shape shape = {.features = 4,
+                         .rounds = 30,
+                         .leaves = 25,
+                         .depth = 7,
+                         .classes = 3,
+                         .dropout = true,
+                         .vector_leaves = true};
+    check_shape(shape);
+    shape.rounds = 3;
+    shape.classes = 130;
+    shape.objective = "multi:softmax";
+    check_shape(shape);
+}
+
+static void few_of_many_features(void) {
+    check_shape((model_shape){
+        .features = 400, .spacing = 37, .rounds = 40, .leaves = 20, .depth = 6, .categories = 50});
+    check_shape((model_shape){.features = 400, .rounds = 2, .leaves = 1});
+}
+
+/* A row with one feature of 1 gives that feature's coefficient, if the bias is cancelled. */
+static void linear_models(void) {
+    enum {
+        FEATURES = 70,
+        CLASSES = 3
+    };
+    model_shape shape = {.features = FEATURES, .rounds = 2, .classes = CLASSES, .linear = true};
+    trial t = {&shape, random_model(&shape), random_rows(&shape, ROWS), CLASSES, 0};
+    const float zeroes[FEATURES] = {0};
+    float biases[CLASSES];
+    gbt_predict_options options = {.output = GBT_OUTPUT_MARGIN, .base_margin = zeroes};
+    gbt_predict_row(t.model, zeroes, FEATURES, &options, biases, CLASSES, NULL);
+    static float want[ROWS * CLASSES];
+    const float cancelling[CLASSES] = {-biases[0], -biases[1], -biases[2]};
+    options.base_margin = cancelling;
+    for (size_t i = 0; i < (size_t)ROWS * CLASSES; i++) {
+        want[i] = 0.5f + biases[i % CLASSES];
+    }
+    for (size_t f = 0; f < FEATURES; f++) {
+        float unit[FEATURES] = {0};
+        float coefficients[CLASSES];
+        unit[f] = 1;
+        gbt_predict_row(t.model, unit, FEATURES, &options, coefficients, CLASSES, NULL);
+        CHECK(coefficients[0] != 0);
+        for (size_t i = 0; i < (size_t)ROWS * CLASSES; i++) {
+            volatile float term = t.rows[i / CLASSES * FEATURES + f] * coefficients[i % CLASSES];
+            want[i] += isnan(term) ? 0 : term;
+        }
+    }
+    options.base_margin = NULL;
+    check_every_way(&t, options, want);
+    check_other_layouts(&t, options, want);
+
+    gbt_error error;
+    options.end_round = 1;
+    gbt_predict_row(t.model, zeroes, FEATURES, &options, want, CLASSES, &error);
+    CHECK_ERROR(error, GBT_ERROR_UNSUPPORTED, "takes no range");
+    options = (gbt_predict_options){.output = GBT_OUTPUT_LEAF};
+    gbt_predict_row(t.model, zeroes, FEATURES, &options, want, CLASSES, &error);
+    CHECK_ERROR(error, GBT_ERROR_UNSUPPORTED, "no leaves");
+    free(t.rows);
+    gbt_model_free(t.model);
+}
+
 int main(void) {
     RUN(balanced_trees);
     RUN(trees_of_exactly_256_leaves);
@@ -200,5 +294,9 @@ int main(void) {
     RUN(several_classes);
     RUN(more_classes_than_one_row_holds_at_once);
     RUN(deleted_nodes);
+    RUN(dropout_weights);
+    RUN(vector_leaves);
+    RUN(few_of_many_features);
+    RUN(linear_models);
     return test_status();
 }

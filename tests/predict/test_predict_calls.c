@@ -102,6 +102,55 @@ static void every_failed_allocation_is_reported(void) {
     sweep_allocations(predict_with, NULL);
 }
 
+static gbt_status predict_sparse_with(const gbt_allocator *allocator, void *wide,
+                                      gbt_error *error) {
+    static const int32_t starts[] = {0, 2, 2};
+    static const int32_t indices[] = {5, 400000000};
+    static const float values[] = {1, 2};
+    gbt_sparse arrays = {starts, GBT_I32, indices, GBT_I32, values, GBT_F32};
+    gbt_allocator limited = *allocator;
+    limited.limit = 100000;
+    gbt_predict_options options = {.allocator = &limited};
+    return gbt_predict((gbt_model *)wide, gbt_csr(arrays, 2, 500000000), &options, out, 2, error);
+}
+
+static void half_a_billion_sparse_columns_take_little_memory(void) {
+    gbt_model *wide = random_model(&(model_shape){
+        .features = 500000000, .spacing = 100000000, .rounds = 9, .leaves = 30, .depth = 9});
+    sweep_allocations(predict_sparse_with, wide);
+    CHECK(out[0] != out[1]);
+    gbt_model_free(wide);
+}
+
+static gbt_status make_predictor_with(const gbt_allocator *allocator, void *context,
+                                      gbt_error *error) {
+    (void)context;
+    gbt_predictor_free(gbt_predictor_create(model, (gbt_device){GBT_CPU, 0}, allocator, error));
+    return error->status;
+}
+
+static void a_predictor_serves_its_own_model_alone(void) {
+    sweep_allocations(make_predictor_with, NULL);
+    float want[9];
+    gbt_error error;
+    gbt_matrix x = gbt_dense(rows, 9, FEATURES);
+    gbt_predict_options options = {
+        .predictor = gbt_predictor_create(model, (gbt_device){GBT_CPU, 0}, NULL, NULL)};
+    gbt_predict(model, x, NULL, want, 9, NULL);
+    gbt_predict(model, x, &options, out, 9, &error);
+    CHECK(CHECK_OK(error) && same_floats(out, want, 9));
+    gbt_model *twin = random_model(&shape);
+    gbt_predict(twin, x, &options, out, 9, &error);
+    CHECK_ERROR(error, GBT_ERROR_ARGUMENT, "made from another model");
+    gbt_model_free(twin);
+    gbt_predictor_free(options.predictor);
+
+    CHECK(!gbt_predictor_create(NULL, (gbt_device){GBT_CPU, 0}, NULL, &error));
+    CHECK_ERROR(error, GBT_ERROR_ARGUMENT, "the model is null");
+    CHECK(!gbt_predictor_create(model, (gbt_device){GBT_GPU, -1}, NULL, &error));
+    CHECK_ERROR(error, GBT_ERROR_PARAMETER, "index -1");
+}
+
 static void run_backwards(void *user, void (*job)(void *, int), void *context, int count) {
     for (int index = count - 1; index >= 0; index--) {
         ++*(int *)user;
@@ -132,6 +181,8 @@ int main(void) {
     RUN(null_pointers_are_refused);
     RUN(no_rows_need_no_room);
     RUN(every_failed_allocation_is_reported);
+    RUN(half_a_billion_sparse_columns_take_little_memory);
+    RUN(a_predictor_serves_its_own_model_alone);
     RUN(only_a_large_batch_goes_to_the_job_system);
     free(rows);
     gbt_model_free(model);

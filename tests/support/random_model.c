@@ -293,6 +293,27 @@ float *random_rows(const model_shape *shape, size_t rows) {
     return values;
 }
 
+gbt_matrix sparse_rows(const float *values, size_t rows, size_t columns, gbt_layout layout) {
+    bool by_rows = layout == GBT_LAYOUT_CSR;
+    size_t lines = by_rows ? rows : columns;
+    uint32_t *starts = (uint32_t *)calloc(lines + 1 + 2 * rows * columns, sizeof *starts);
+    uint32_t *indices = starts + lines + 1;
+    float *present = (float *)(void *)(indices + rows * columns);
+    uint32_t count = 0;
+    for (size_t line = 0; line < lines; line++) {
+        for (uint32_t i = 0; i < (by_rows ? columns : rows); i++) {
+            float value = by_rows ? values[line * columns + i] : values[i * columns + line];
+            if (!isnan(value)) {
+                indices[count] = i;
+                present[count++] = value;
+            }
+        }
+        starts[line + 1] = count;
+    }
+    gbt_sparse arrays = {starts, GBT_U32, indices, GBT_U32, present, GBT_F32};
+    return by_rows ? gbt_csr(arrays, rows, columns) : gbt_csc(arrays, rows, columns);
+}
+
 bool plain_goes_right(const gbt_node *node, float value) {
     if (isnan(value)) {
         return !node->missing_left;

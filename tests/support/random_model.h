@@ -34,6 +34,9 @@ gbt_model *random_model(const model_shape *shape);
  * infinities, and codes that are negative, fractional or unseen. */
 float *random_rows(const model_shape *shape, size_t rows);
 
+/* The same rows as a CSR or CSC matrix without the missing values. Free its `starts` alone. */
+gbt_matrix sparse_rows(const float *values, size_t rows, size_t columns, gbt_layout layout);
+
 /* By the public view of the nodes alone. */
 bool plain_goes_right(const gbt_node *node, float value);
 size_t plain_leaf(const gbt_model *model, size_t tree, const float *row);
