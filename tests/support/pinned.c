@@ -4,13 +4,14 @@
 #include "sample_table.h"
 
 #include <inttypes.h>
+#include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
 /* A commit that moves either says why. */
-#define PINNED_MODELS "de91aa5eef5c3307"
-#define PINNED_PREDICTIONS "64840d8e9ed639f2"
+#define PINNED_MODELS "71e3ef02c3cd91e7"
+#define PINNED_PREDICTIONS "f41e2e360214a27c"
 
 #define VALID_ROWS 400
 #define COUNT_OF(array) (sizeof(array) / sizeof((array)[0]))
@@ -18,7 +19,10 @@
 typedef enum label_kind {
     TARGETS,
     FLAGS,
-    CLASSES
+    CLASSES,
+    AMOUNTS,
+    INTERVALS, /* from the amounts, some exact, some bounded and some open */
+    QUERY_FLAGS
 } label_kind;
 
 typedef struct recipe {
@@ -28,12 +32,27 @@ typedef struct recipe {
     const char *settings;
 } recipe;
 
+/* Early stopping puts the metric into the model. */
+#define BRIEF "num_round=3 max_depth=3 early_stopping_rounds=3 "
+
 static const recipe recipes[] = {
     /* Long enough to wake the threads, and for the cuts to come from a sample. */
     {140000, FLAGS, false, "objective=binary:logistic num_round=2 max_depth=4 eval_metric=auc"},
     {3000, TARGETS, true, "num_round=4 max_depth=9 alpha=0.5 gamma=0.25 min_child_weight=2"},
     {1500, CLASSES, false, "objective=multi:softprob num_round=3 max_bin=32 max_delta_step=0.7"},
     {600, FLAGS, true, "objective=binary:logistic num_round=30 eta=0.9 early_stopping_rounds=2"},
+    {600, AMOUNTS, true, BRIEF "objective=reg:squaredlogerror"},
+    {600, TARGETS, false, BRIEF "objective=reg:absoluteerror eval_metric=mphe"},
+    {600, TARGETS, true, BRIEF "objective=reg:quantileerror quantile_alpha=0.2,0.9"},
+    {600, TARGETS, false, BRIEF "objective=reg:expectileerror expectile_alpha=0.2,0.9"},
+    {600, AMOUNTS, false, BRIEF "objective=count:poisson"},
+    {600, AMOUNTS, true, BRIEF "objective=reg:tweedie"},
+    {600, TARGETS, true, BRIEF "objective=survival:cox"},
+    {600, INTERVALS, false, BRIEF "objective=survival:aft"},
+    {600, INTERVALS, true, BRIEF "objective=survival:aft aft_loss_distribution=extreme"},
+    {600, QUERY_FLAGS, false, BRIEF "objective=rank:ndcg lambdarank_unbiased=1"},
+    {600, QUERY_FLAGS, false,
+     BRIEF "objective=rank:map lambdarank_pair_method=mean eval_metric=aucpr"},
 };
 
 typedef struct hashes {
@@ -58,12 +77,22 @@ static void apply_settings(gbt_params *params, const char *settings) {
 }
 
 static gbt_data *data_of(const sample_table *table, const recipe *how) {
-    const float *labels[] = {table->targets, table->flags, table->classes};
+    const float *labels[] = {table->targets, table->flags,   table->classes,
+                             table->amounts, table->amounts, table->flags};
     gbt_data_options options;
     memset(&options, 0, sizeof options);
     options.features = sample_features();
     options.weights = how->weighted ? table->weights : NULL;
-    return gbt_data_create(sample_matrix(table), labels[how->labels], &options, NULL);
+    options.query_ids = how->labels == QUERY_FLAGS ? table->query_ids : NULL;
+    float *upper = how->labels == INTERVALS ? (float *)calloc(table->rows, sizeof *upper) : NULL;
+    for (size_t row = 0; upper && row < table->rows; row++) {
+        const float stretches[] = {1, 2, INFINITY};
+        upper[row] = table->amounts[row] * stretches[row % COUNT_OF(stretches)];
+    }
+    options.label_upper = upper;
+    gbt_data *data = gbt_data_create(sample_matrix(table), labels[how->labels], &options, NULL);
+    free(upper);
+    return data;
 }
 
 static uint64_t hash_file(uint64_t hash, const gbt_model *model) {
