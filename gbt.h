@@ -1117,7 +1117,7 @@ GBT_API void gbt_table_free(gbt_table *table);
 
 /* What a table holds, and what was made of its file. The pointers live as long as the table. */
 typedef struct gbt_table_contents {
-    gbt_matrix x;             /* from a file: gbt_dense, or for LIBSVM CSR with 64-bit starts */
+    gbt_matrix x;             /* from a file: gbt_dense, or for LIBSVM CSR of U64, U32 and F32 */
     const float *labels;      /* null under `features_only` */
     gbt_data_options options; /* features, classes, weights and the rest, for gbt_data_create */
 

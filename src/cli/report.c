@@ -30,6 +30,9 @@ static const char *const style[] = {
     "border-bottom:1px solid var(--rule)}",
     "tr>:first-child{width:24%;padding-left:0;text-align:left;white-space:normal}",
     ".plot{width:40%}td svg{display:block;width:100%;overflow:visible}.bar{fill:#2a78d6}",
+    ".strip{width:64%}.strip span{float:left}.zero{fill:var(--soft)}",
+    "circle{fill:currentColor;fill-opacity:.7}.unordered{color:#8d96a3}",
+    ".v0{color:#1e88e5}.v1{color:#5b6fdc}.v2{color:#9a52c4}.v3{color:#d23a8f}.v4{color:#f5304f}",
     "@media(max-width:700px){table{font-size:13px}.minor{display:none}tr>:first-child{width:44%}}",
     ".scroll{overflow-x:auto}.branch{stroke:#2a78d6;stroke-opacity:.45}",
     ".split{fill:var(--box);stroke:var(--soft)}.leaf{fill:#1b9e7722;stroke:#1b9e77}",
@@ -130,6 +133,9 @@ static void write_page(const cli_page *page, const char *title,
     }
     fputs("</div>\n", page->out);
     write_importances(page, importances);
+    if (page->data) {
+        cli_report_shap(page);
+    }
     if (gbt_model_tree_count(page->model) > 0) {
         cli_report_tree(page);
     }

@@ -83,6 +83,19 @@ report_shows_the_area_under_the_roc_curve() {
     has 'no curve without both kinds of row'
 }
 
+# The stump takes 5 from the rows with a low x, and adds 5 to the others.
+report_shows_what_each_feature_adds() {
+    stump
+    printf '10 0:1\n20 0:4\n20\n' > sparse.libsvm
+    gbt report stump.json steps.csv
+    has '<th class=strip><span>-5</span>5<th>'
+    has '<circle class=v0 cx=0.0% cy=15 r=2 /><circle class=v1 cx=0.0% cy=16 r=2 />'
+    has '<circle class=v4 cx=100.0% cy=16 r=2 /></svg><td>5'
+    gbt train sparse.libsvm -o sparse.json $exact
+    gbt report sparse.json sparse.libsvm
+    has '<circle class=v0 cx=0.0% cy=15 r=2 /><circle class=v4 cx=100.0% cy=15 r=2 /><circle class=un'
+}
+
 report_has_a_curve_for_each_class() {
     gbt train "$penguins" --label species -o birds.json objective=multi:softmax
     gbt report birds.json "$penguins" --label species --tree 2
@@ -129,6 +142,7 @@ run_test dump_writes_one_tree_or_all
 run_test report_without_data_shows_the_model
 run_test report_shows_residuals
 run_test report_shows_the_area_under_the_roc_curve
+run_test report_shows_what_each_feature_adds
 run_test report_has_a_curve_for_each_class
 run_test report_draws_the_scores_that_training_kept
 run_test a_linear_model_has_coefficients_and_no_tree
