@@ -260,6 +260,16 @@ static inline gbt_status gbti_fail(gbt_error *error, gbt_status status, const ch
     return status;
 }
 
+/* Adds another error's whole message, or as much as there is room for. */
+static inline void gbti_append_message(gbt_error *error, const char *message) {
+    gbti_line line = {error->message, error->message + sizeof error->message - 1};
+    while (*line.next) {
+        line.next++;
+    }
+    gbti_line_put_text(&line, message, sizeof error->message);
+    *line.next = '\0';
+}
+
 /* Every public call that takes an error starts with this. */
 static inline void gbti_clear_error(gbt_error *error) {
     if (error) {
@@ -4056,6 +4066,211 @@ typedef struct gbti_grown_tree {
     const float *weights; /* with vector leaves, nodes x leaf_size in place of each `weight` */
 } gbti_grown_tree;
 
+/* ======== device/team.h ======== */
+
+/* The ranks of one run, and how they fail together.
+ *
+ * Every exchange opens with a vote of a fixed size. A rank that has failed returns to its public
+ * call, and there casts one vote against, which meets whatever vote the others have come to. So no
+ * rank waits for one that has left, and all learn why. A null team is one rank alone. */
+
+typedef struct gbti_team {
+    gbt_collective collective;
+    /* This rank's place among all training rows, which random draws and samples go by. */
+    uint64_t first_row, total_rows;
+    gbt_error verdict; /* once it is a failure, nothing more is exchanged */
+} gbti_team;
+
+static inline size_t gbti_team_size(const gbti_team *team) {
+    return team ? (size_t)team->collective.size : 1;
+}
+
+static inline size_t gbti_team_rank(const gbti_team *team) {
+    return team ? (size_t)team->collective.rank : 0;
+}
+
+static inline uint64_t gbti_team_first_row(const gbti_team *team) {
+    return team ? team->first_row : 0;
+}
+
+static inline uint64_t gbti_team_rows(const gbti_team *team, size_t own_rows) {
+    return team ? team->total_rows : own_rows;
+}
+
+static inline gbt_status gbti_team_verdict(const gbti_team *team, gbt_error *error) {
+    if (error && team->verdict.status != GBT_OK) {
+        *error = team->verdict;
+    }
+    return team->verdict.status;
+}
+
+static inline bool gbti_team_went_well(gbti_team *team, const char *operation, int code) {
+    if (code != 0) {
+        gbti_fail(&team->verdict, GBT_ERROR_CALLBACK, "the collective's %s returned %d on rank %d",
+                  operation, code, team->collective.rank);
+    }
+    return code == 0;
+}
+
+/* With no vote before it. */
+static inline bool gbti_team_reduce(gbti_team *team, int64_t *values, size_t count) {
+    const gbt_collective *collective = &team->collective;
+    return gbti_team_went_well(team, "all_reduce",
+                               collective->all_reduce(collective->user, values, count));
+}
+
+/* Spreads the error of the lowest rank that has one, a byte to a word, which needs no memory and no
+ * common byte order. Halving the candidates finds that rank. */
+static inline void gbti_team_spread_failure(gbti_team *team, const gbt_error *mine) {
+    int first = 0;
+    for (int end = team->collective.size; end - first > 1;) {
+        int middle = first + (end - first) / 2;
+        int64_t below = mine && team->collective.rank < middle;
+        if (!gbti_team_reduce(team, &below, 1)) {
+            return;
+        }
+        *(below > 0 ? &end : &first) = middle;
+    }
+    gbt_error spread = {GBT_OK, ""};
+    int64_t words[sizeof spread.message] = {0};
+    if (mine && team->collective.rank == first) {
+        words[0] = mine->status;
+        gbti_format(spread.message, sizeof spread.message, "rank %d: ", first);
+        gbti_append_message(&spread, mine->message);
+    }
+    for (size_t i = 1; i < GBTI_COUNT_OF(words); i++) {
+        words[i] = (unsigned char)spread.message[i - 1];
+    }
+    if (gbti_team_reduce(team, words, GBTI_COUNT_OF(words))) {
+        team->verdict.status = (gbt_status)words[0];
+        for (size_t i = 1; i < GBTI_COUNT_OF(words); i++) {
+            team->verdict.message[i - 1] = (char)words[i];
+        }
+    }
+}
+
+#define GBTI_MOST_RANKS 65536
+#define GBTI_TOPIC_BITS 15
+
+/* `mine` is this rank's failure, or null. `topic` stands for what comes next, and must be the same
+ * on all ranks: it is so exactly when the square of its sum is `size` times the sum of its square.
+ */
+static inline gbt_status gbti_team_vote(gbti_team *team, const gbt_error *mine, uint64_t topic,
+                                        gbt_error *error) {
+    int64_t mark = (int64_t)(gbti_draw(topic, 0) >> (64 - GBTI_TOPIC_BITS));
+    int64_t tally[3] = {mine != NULL, mark, mark * mark};
+    if (team->verdict.status == GBT_OK && gbti_team_reduce(team, tally, GBTI_COUNT_OF(tally))) {
+        if (tally[0] > 0) {
+            gbti_team_spread_failure(team, mine);
+        } else if (tally[1] * tally[1] != tally[2] * team->collective.size) {
+            gbti_fail(&team->verdict, GBT_ERROR_ARGUMENT,
+                      "the ranks are out of step; each must make the same calls");
+        }
+    }
+    return gbti_team_verdict(team, error);
+}
+
+/* Ends a public call, whose outcome on this rank is in `error`, with the outcome of all. */
+static inline gbt_status gbti_team_settle(gbti_team *team, gbt_error *error) {
+    if (!team) {
+        return error->status;
+    }
+    return gbti_team_vote(team, error->status != GBT_OK ? error : NULL, UINT64_MAX, error);
+}
+
+/* Replaces each value with its sum over the ranks. */
+static inline gbt_status gbti_team_sum(gbti_team *team, int64_t *values, size_t count,
+                                       gbt_error *error) {
+    if (!team) {
+        return GBT_OK;
+    }
+    GBTI_TRY(gbti_team_vote(team, NULL, count, error));
+    gbti_team_reduce(team, values, count);
+    return gbti_team_verdict(team, error);
+}
+
+/* Sets `first_row` and `total_rows`. */
+static inline gbt_status gbti_team_count_rows(gbti_team *team, gbti_heap *heap, size_t own_rows,
+                                              gbt_error *error) {
+    if (!team) {
+        return GBT_OK;
+    }
+    int64_t *counts = NULL;
+    GBTI_TRY(GBTI_TAKE(heap, counts, gbti_team_size(team), error));
+    counts[gbti_team_rank(team)] = (int64_t)own_rows;
+    GBTI_TRY(gbti_team_sum(team, counts, gbti_team_size(team), error));
+    team->first_row = team->total_rows = 0;
+    for (size_t rank = 0; rank < gbti_team_size(team); rank++) {
+        team->first_row += rank < gbti_team_rank(team) ? (uint64_t)counts[rank] : 0;
+        team->total_rows += (uint64_t)counts[rank];
+    }
+    gbti_free(heap, counts);
+    return GBT_OK;
+}
+
+/* Every rank's bytes, one rank's after another's. */
+typedef struct gbti_gathered {
+    char *bytes;
+    int64_t *starts; /* of each rank's, and then the total */
+} gbti_gathered;
+
+/* The ranks may give different sizes. The result is the heap's two youngest blocks, `starts` the
+ * older. */
+static inline gbt_status gbti_team_gather(gbti_team *team, gbti_heap *heap, const void *mine,
+                                          size_t size, gbti_gathered *all, gbt_error *error) {
+    size_t ranks = gbti_team_size(team);
+    GBTI_TRY(GBTI_TAKE(heap, all->starts, ranks + 1, error));
+    all->starts[gbti_team_rank(team) + 1] = (int64_t)size;
+    GBTI_TRY(gbti_team_sum(team, all->starts + 1, ranks, error));
+    size_t widest = 0;
+    for (size_t rank = 0; rank < ranks; rank++) {
+        widest = gbti_max(widest, (size_t)all->starts[rank + 1]);
+        all->starts[rank + 1] += all->starts[rank];
+    }
+    GBTI_TRY(GBTI_TAKE(heap, all->bytes, gbti_product(widest, ranks), error));
+    char *padded = all->bytes;
+    if (team) {
+        GBTI_TRY(GBTI_TAKE(heap, padded, widest, error));
+    }
+    if (size > 0) {
+        memcpy(padded, mine, size);
+    }
+    if (!team) {
+        return GBT_OK;
+    }
+    GBTI_TRY(gbti_team_vote(team, NULL, ~(uint64_t)widest - 1, error));
+    int code = team->collective.all_gather(team->collective.user, padded, widest, all->bytes);
+    gbti_free(heap, padded);
+    for (size_t rank = 1; rank < ranks; rank++) {
+        memmove(all->bytes + all->starts[rank], all->bytes + rank * widest,
+                (size_t)(all->starts[rank + 1] - all->starts[rank]));
+    }
+    gbti_team_went_well(team, "all_gather", code);
+    return gbti_team_verdict(team, error);
+}
+
+/* Points `*team` at `storage`, or at nothing without a collective. A collective that is itself
+ * wrong fails on this rank only, since it cannot be used to tell the others. */
+static inline gbt_status gbti_team_join(const gbt_collective *collective, gbti_team *storage,
+                                        gbti_team **team, gbt_error *error) {
+    *team = NULL;
+    if (!collective || collective->size == 0) {
+        return GBT_OK;
+    }
+    if (collective->rank < 0 || collective->rank >= collective->size ||
+        collective->size > GBTI_MOST_RANKS) {
+        return gbti_fail(error, GBT_ERROR_ARGUMENT, "a collective cannot have rank %d of %d",
+                         collective->rank, collective->size);
+    }
+    if (!collective->all_reduce || !collective->all_gather) {
+        return gbti_fail(error, GBT_ERROR_ARGUMENT, "the collective lacks one of its functions");
+    }
+    memset(storage, 0, sizeof *storage);
+    storage->collective = *collective;
+    *team = storage;
+    return GBT_OK;
+}
+
 /* ======== device/backend.h ======== */
 
 /* The seam: all that the boosting loop asks of a device.
@@ -4096,6 +4311,7 @@ typedef struct gbti_window {
 typedef struct gbti_host {
     gbti_heap *heap; /* for all host memory; it is freed after `close` */
     gbti_pool pool;
+    gbti_team *team; /* null unless the rows are shared among ranks */
     /* Copies a window as row-major floats, with NaN for missing. Workers of the pool may call it.
      */
     void (*copy_window)(const gbt_matrix *x, gbti_window window, float *out);

@@ -171,6 +171,16 @@ static inline gbt_status gbti_fail(gbt_error *error, gbt_status status, const ch
     return status;
 }
 
+/* Adds another error's whole message, or as much as there is room for. */
+static inline void gbti_append_message(gbt_error *error, const char *message) {
+    gbti_line line = {error->message, error->message + sizeof error->message - 1};
+    while (*line.next) {
+        line.next++;
+    }
+    gbti_line_put_text(&line, message, sizeof error->message);
+    *line.next = '\0';
+}
+
 /* Every public call that takes an error starts with this. */
 static inline void gbti_clear_error(gbt_error *error) {
     if (error) {

@@ -36,6 +36,7 @@ typedef struct gbti_window {
 typedef struct gbti_host {
     gbti_heap *heap; /* for all host memory; it is freed after `close` */
     gbti_pool pool;
+    gbti_team *team; /* null unless the rows are shared among ranks */
     /* Copies a window as row-major floats, with NaN for missing. Workers of the pool may call it.
      */
     void (*copy_window)(const gbt_matrix *x, gbti_window window, float *out);

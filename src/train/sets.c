@@ -9,10 +9,7 @@ static gbt_status gbti_blame(gbt_status status, const char *context, const char 
     char message[sizeof error->message];
     memcpy(message, error->message, sizeof message);
     gbti_fail(error, status, "%s \"%.*s\": ", context, 40, name);
-    size_t used = strlen(error->message);
-    size_t kept = gbti_min(strlen(message), sizeof message - 1 - used);
-    memcpy(error->message + used, message, kept);
-    error->message[used + kept] = '\0';
+    gbti_append_message(error, message);
     return status;
 }
 

@@ -1,0 +1,15 @@
+/* Several processes, called ranks, that train one model on their shares of the rows. The table is
+ * rank 0's rows, then rank 1's, and so on, and every rank gets the model that one process would.
+ *
+ * The library opens no connection: it talks through these two functions, on the calling thread.
+ * Each returns 0, or else a code that fails the call with GBT_ERROR_CALLBACK. If a call fails on
+ * one rank, it fails on all with that rank's message. */
+typedef struct gbt_collective {
+    int rank;
+    int size; /* 0 to train alone */
+    /* Replaces each value with its sum over the ranks, wrapping on overflow. */
+    int (*all_reduce)(void *user, int64_t *values, size_t count);
+    /* Fills `all` with every rank's `size` bytes, in the order of the ranks. */
+    int (*all_gather)(void *user, const void *mine, size_t size, void *all);
+    void *user;
+} gbt_collective;

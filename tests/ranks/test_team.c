@@ -1,0 +1,88 @@
+/* Exchanges between ranks, and failing together. */
+#include "check.h"
+#include "gbt_device.h"
+#include "thread_ranks.h"
+
+enum {
+    RANKS = 5
+};
+
+typedef struct outcome {
+    int64_t sum;
+    char gathered[16];
+    gbt_error error;
+} outcome;
+
+typedef struct trial {
+    unsigned failing_ranks; /* a bit for each */
+    int odd_rank;           /* sums one value too many */
+    outcome outcomes[RANKS];
+} trial;
+
+static gbt_status sum_and_gather(gbti_team *team, gbti_heap *heap, const trial *plan,
+                                 outcome *mine) {
+    size_t rank = gbti_team_rank(team);
+    int64_t values[2] = {(int64_t)rank + 1, 0};
+    GBTI_TRY(gbti_team_sum(team, values, plan->odd_rank == (int)rank ? 2 : 1, &mine->error));
+    mine->sum = values[0];
+    if (plan->failing_ranks >> rank & 1) {
+        return gbti_fail(&mine->error, GBT_ERROR_DATA, "row %zu is bad", rank * 10);
+    }
+    gbti_gathered all;
+    GBTI_TRY(gbti_team_gather(team, heap, "abcde" + rank, rank % 3, &all, &mine->error));
+    memcpy(mine->gathered, all.bytes, (size_t)all.starts[RANKS]);
+    return GBT_OK;
+}
+
+static void run_trial(const gbt_collective *collective, void *context) {
+    trial *plan = context;
+    outcome *mine = &plan->outcomes[collective->rank];
+    gbti_heap heap = gbti_heap_make(NULL);
+    gbti_team storage;
+    gbti_team *team = NULL;
+    gbti_team_join(collective, &storage, &team, &mine->error);
+    sum_and_gather(team, &heap, plan, mine);
+    gbti_team_settle(team, &mine->error);
+    gbti_heap_destroy(heap);
+}
+
+static void ranks_sum_and_gather_uneven_shares(void) {
+    trial plan = {.odd_rank = -1};
+    run_on_ranks(RANKS, run_trial, &plan);
+    for (int rank = 0; rank < RANKS; rank++) {
+        CHECK_OK(plan.outcomes[rank].error);
+        CHECK(plan.outcomes[rank].sum == 15);
+        CHECK_TEXT(plan.outcomes[rank].gathered, "bcde");
+    }
+}
+
+static void all_ranks_get_the_lowest_failing_ranks_error(void) {
+    for (unsigned failing = 1; failing < 1u << RANKS; failing++) {
+        trial plan = {.failing_ranks = failing, .odd_rank = -1};
+        run_on_ranks(RANKS, run_trial, &plan);
+        int lowest = 0;
+        while (!(failing >> lowest & 1)) {
+            lowest++;
+        }
+        char wanted[40];
+        gbti_format(wanted, sizeof wanted, "rank %d: row %d is bad", lowest, lowest * 10);
+        for (int rank = 0; rank < RANKS; rank++) {
+            CHECK_ERROR(plan.outcomes[rank].error, GBT_ERROR_DATA, wanted);
+        }
+    }
+}
+
+static void ranks_out_of_step_all_stop(void) {
+    trial plan = {.odd_rank = 3};
+    run_on_ranks(RANKS, run_trial, &plan);
+    for (int rank = 0; rank < RANKS; rank++) {
+        CHECK_ERROR(plan.outcomes[rank].error, GBT_ERROR_ARGUMENT, "out of step");
+    }
+}
+
+int main(void) {
+    RUN(ranks_sum_and_gather_uneven_shares);
+    RUN(all_ranks_get_the_lowest_failing_ranks_error);
+    RUN(ranks_out_of_step_all_stop);
+    return test_status();
+}
