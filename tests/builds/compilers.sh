@@ -1,31 +1,29 @@
 # The pinned model under other compilers and switches. An optimised compile is slow, so each build
 # varies several things at once. The -march=native ones tempt the compiler to fuse multiply-adds.
 . tests/support/check.sh
-. tests/builds/one_model.sh
+. tests/builds/rebuild.sh
+
+TESTS=tests/builds/test_one_model.c
 
 gcc_unoptimised_scalar_without_openmp() {
     library gcc -std=c11 -O0 -DGBT_NO_SIMD
-    program gcc
-    "$SCRATCH/one_model.exe"
+    passes gcc
 }
 
 gcc_native_with_tiny_sizes() {
     library gcc -std=gnu11 -O3 -march=native -fopenmp -DGBTI_TINY_SIZES
-    program gcc -fopenmp
-    "$SCRATCH/one_model.exe"
+    passes "gcc -fopenmp"
 }
 
 clang_native_as_cxx_called_from_c() {
     library clang++ -x c++ -std=c++17 -O3 -march=native -fopenmp -fno-exceptions
-    program clang -fopenmp
-    "$SCRATCH/one_model.exe"
+    passes "clang -fopenmp"
 }
 
 clang_sanitized_with_tiny_sizes() {
     sanitize='-fsanitize=address,undefined -fno-sanitize-recover=all'
     library clang -std=c11 -O0 -DGBTI_TINY_SIZES $sanitize
-    program clang $sanitize
-    "$SCRATCH/one_model.exe"
+    passes "clang $sanitize"
 }
 
 the_whole_library_fits_in_300_kib() {

@@ -1,15 +1,16 @@
-# The pinned model and predictions on other processors and systems. .ci/install names the Debian
+# The pinned model and the model files on other processors and systems. .ci/install names the Debian
 # packages that hold the compilers and emulators.
 . tests/support/check.sh
-. tests/builds/one_model.sh
+. tests/builds/rebuild.sh
+
+TESTS='tests/builds/test_one_model.c tests/formats/test_peer_models.c tests/formats/test_flat.c'
 
 # under_qemu PROCESSOR COMPILER FLAGS...
 under_qemu() {
     processor=$1
     shift
     library "$@" -O1 -fopenmp -Wall -Wextra -Wconversion -Werror
-    program "$@" -O1 -fopenmp -static
-    "qemu-$processor" "$SCRATCH/one_model.exe"
+    passes "$* -fopenmp -static" "qemu-$processor"
 }
 
 i386_with_sse2() {
@@ -28,16 +29,14 @@ big_endian_s390x() {
 
 windows_under_wine() {
     library x86_64-w64-mingw32-gcc -std=c11 -O1 -fopenmp -Wall -Wextra -Wconversion -Werror
-    program x86_64-w64-mingw32-gcc -O1 -fopenmp -static
     export WINEPREFIX="$SCRATCH/wine" WINEDEBUG=-all WINEDLLOVERRIDES='mscoree,mshtml='
     trap 'wineserver -w' EXIT
-    wine "$SCRATCH/one_model.exe"
+    passes 'x86_64-w64-mingw32-gcc -fopenmp -static' wine
 }
 
 webassembly_under_node() {
     library clang --target=wasm32-wasi -std=c11 -O1 -Wall -Wextra -Wconversion -Werror
-    program clang --target=wasm32-wasi -O1
-    node --no-warnings tests/builds/run_wasi.mjs "$SCRATCH/one_model.exe"
+    passes 'clang --target=wasm32-wasi' node --no-warnings tests/builds/run_wasi.mjs
 }
 
 run_test_with i686-linux-gnu-gcc i386_with_sse2

@@ -2,7 +2,8 @@
 import { readFileSync } from "node:fs";
 import { WASI } from "node:wasi";
 
-const wasi = new WASI({ version: "preview1", env: process.env, returnOnExit: true });
+const preopens = { tests: "tests", [process.env.SCRATCH]: process.env.SCRATCH };
+const wasi = new WASI({ version: "preview1", env: process.env, preopens, returnOnExit: true });
 const imports = { wasi_snapshot_preview1: wasi.wasiImport };
 const { instance } = await WebAssembly.instantiate(readFileSync(process.argv[2]), imports);
 process.exitCode = wasi.start(instance);

@@ -1,7 +1,6 @@
 #include "pinned.h"
 
-#include "check.h"
-#include "sample_table.h"
+#include "training.h"
 
 #include <inttypes.h>
 #include <math.h>
@@ -9,11 +8,14 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* A commit that moves either says why. */
-#define PINNED_MODELS "71e3ef02c3cd91e7"
-#define PINNED_PREDICTIONS "f41e2e360214a27c"
+/* A commit that moves any of these says why. */
+#define PINNED_MODELS "76b49699eaa05e0e"
+#define PINNED_PREDICTIONS "10160dd418195da3"
+#define PINNED_CPU_ONLY_MODELS "e683dfa2d8b504c7"
+#define PINNED_CPU_ONLY_PREDICTIONS "b2e10c05ff28f6bb"
 
 #define VALID_ROWS 400
+#define EXPLAINED_ROWS 40
 #define COUNT_OF(array) (sizeof(array) / sizeof((array)[0]))
 
 typedef enum label_kind {
@@ -22,7 +24,8 @@ typedef enum label_kind {
     CLASSES,
     AMOUNTS,
     INTERVALS, /* from the amounts, some exact, some bounded and some open */
-    QUERY_FLAGS
+    QUERY_FLAGS,
+    NUMERIC_TARGETS /* with the category codes taken for numbers */
 } label_kind;
 
 typedef struct recipe {
@@ -53,6 +56,20 @@ static const recipe recipes[] = {
     {600, QUERY_FLAGS, false, BRIEF "objective=rank:ndcg lambdarank_unbiased=1"},
     {600, QUERY_FLAGS, false,
      BRIEF "objective=rank:map lambdarank_pair_method=mean eval_metric=aucpr"},
+    {1500, TARGETS, false, "num_round=2 grow_policy=lossguide max_leaves=20 max_depth=0"},
+    {1500, FLAGS, true, BRIEF "subsample=0.6 colsample_bytree=0.8 colsample_bynode=0.7 seed=7"},
+    {1500, TARGETS, false, BRIEF "subsample=0.4 sampling_method=gradient_based max_bin=1000"},
+    {600, TARGETS, false,
+     BRIEF "monotone_constraints=(1,-1) interaction_constraints=[[0,3],[1,2]]"},
+    {600, CLASSES, true, BRIEF "objective=multi:softprob multi_strategy=multi_output_tree"},
+    {600, FLAGS, false, BRIEF "objective=binary:logistic tree_method=approx max_bin=16"},
+    {600, TARGETS, false, BRIEF "rate_drop=0.5 one_drop=1 num_parallel_tree=2 subsample=0.8"},
+};
+
+static const recipe cpu_only_recipes[] = {
+    {1500, NUMERIC_TARGETS, true, BRIEF "tree_method=exact gamma=20 subsample=0.8"},
+    {1500, NUMERIC_TARGETS, true,
+     "booster=gblinear num_round=3 alpha=0.01 feature_selector=shuffle"},
 };
 
 typedef struct hashes {
@@ -64,24 +81,12 @@ static uint64_t mix(uint64_t hash, uint32_t value) {
     return (hash ^ value) * 0x100000001b3u;
 }
 
-static void apply_settings(gbt_params *params, const char *settings) {
-    char name[64];
-    char value[64];
-    int used = 0;
-    while (sscanf(settings, " %63[^=]=%63s%n", name, value, &used) == 2) {
-        gbt_error error;
-        gbt_params_set(params, name, value, &error);
-        CHECK_OK(error);
-        settings += used;
-    }
-}
-
 static gbt_data *data_of(const sample_table *table, const recipe *how) {
-    const float *labels[] = {table->targets, table->flags,   table->classes,
-                             table->amounts, table->amounts, table->flags};
+    const float *labels[] = {table->targets, table->flags, table->classes, table->amounts,
+                             table->amounts, table->flags, table->targets};
     gbt_data_options options;
     memset(&options, 0, sizeof options);
-    options.features = sample_features();
+    options.features = how->labels == NUMERIC_TARGETS ? NULL : sample_features();
     options.weights = how->weighted ? table->weights : NULL;
     options.query_ids = how->labels == QUERY_FLAGS ? table->query_ids : NULL;
     float *upper = how->labels == INTERVALS ? (float *)calloc(table->rows, sizeof *upper) : NULL;
@@ -96,38 +101,44 @@ static gbt_data *data_of(const sample_table *table, const recipe *how) {
 }
 
 static uint64_t hash_file(uint64_t hash, const gbt_model *model) {
-    size_t size = 0;
-    CHECK(gbt_model_save_memory(model, GBT_FORMAT_JSON, NULL, 0, &size, NULL) == GBT_OK);
-    unsigned char *bytes = (unsigned char *)malloc(size + 1);
-    if (CHECK(gbt_model_save_memory(model, GBT_FORMAT_JSON, bytes, size, &size, NULL) == GBT_OK)) {
-        for (size_t i = 0; i < size; i++) {
-            hash = mix(hash, bytes[i]);
-        }
+    char *text = json_of(model);
+    for (const char *next = text; *next; next++) {
+        hash = mix(hash, (unsigned char)*next);
     }
-    free(bytes);
+    free(text);
     return hash;
 }
 
-static uint64_t hash_predictions(uint64_t hash, const gbt_model *model, gbt_matrix x) {
-    size_t count = gbt_predict_size(model, x.rows, NULL);
-    float *values = (float *)calloc(count, sizeof *values);
-    if (CHECK(gbt_predict(model, x, NULL, values, count, NULL) == GBT_OK)) {
-        for (size_t i = 0; i < count; i++) {
-            uint32_t bits = 0;
-            memcpy(&bits, &values[i], sizeof bits);
-            hash = mix(hash, bits);
-        }
+/* Frees the values. */
+static uint64_t hash_floats(uint64_t hash, float *values, size_t count) {
+    for (size_t i = 0; i < count; i++) {
+        uint32_t bits = 0;
+        memcpy(&bits, &values[i], sizeof bits);
+        hash = mix(hash, bits);
     }
     free(values);
     return hash;
 }
 
-static hashes follow_recipe(hashes so_far, const recipe *how, gbt_params params) {
+static uint64_t hash_predictions(uint64_t hash, const gbt_model *model, gbt_matrix x) {
+    float *values = predictions_of(model, x, GBT_OUTPUT_VALUE);
+    hash = hash_floats(hash, values, gbt_predict_size(model, x.rows, NULL));
+    x.rows = EXPLAINED_ROWS;
+    size_t count = gbt_shap_size(model, x.rows, NULL);
+    values = (float *)calloc(count, sizeof *values);
+    CHECK(gbt_shap(model, x, NULL, values, count, NULL) == GBT_OK);
+    return hash_floats(hash, values, count);
+}
+
+static hashes follow_recipe(hashes so_far, const recipe *how, const gbt_params *base) {
     sample_table train_table = sample_table_make(how->rows, 1);
     sample_table valid_table = sample_table_make(VALID_ROWS, 2);
     gbt_data *train = data_of(&train_table, how);
     gbt_data *valid = data_of(&valid_table, how);
-    apply_settings(&params, how->settings);
+    gbt_params params = params_from(how->settings);
+    params.nthread = base->nthread;
+    params.device = base->device;
+    params.jobs = base->jobs;
     gbt_error error;
     gbt_model *model = gbt_train(&params, train, valid, &error);
     if (CHECK_OK(error)) {
@@ -149,16 +160,26 @@ static void check_hash(uint64_t hash, const char *pinned) {
     CHECK_TEXT(text, pinned);
 }
 
-void check_pinned_hashes(gbt_params base) {
+static hashes follow_recipes(const recipe *list, size_t count, const gbt_params *base) {
     hashes all = {0xcbf29ce484222325u, 0xcbf29ce484222325u};
-    for (size_t i = 0; i < COUNT_OF(recipes); i++) {
-        all = follow_recipe(all, &recipes[i], base);
+    for (size_t i = 0; i < count; i++) {
+        all = follow_recipe(all, &list[i], base);
         /* Comparing these lines between two builds finds the first model that differs. */
         if (getenv("SHOW_HASHES")) {
             printf("  %016" PRIx64 " %016" PRIx64 " after %s\n", all.models, all.predictions,
-                   recipes[i].settings);
+                   list[i].settings);
         }
     }
+    return all;
+}
+
+void check_pinned_hashes(gbt_params base) {
+    hashes all = follow_recipes(recipes, COUNT_OF(recipes), &base);
     check_hash(all.models, PINNED_MODELS);
     check_hash(all.predictions, PINNED_PREDICTIONS);
+    if (base.device.kind == GBT_CPU) {
+        all = follow_recipes(cpu_only_recipes, COUNT_OF(cpu_only_recipes), &base);
+        check_hash(all.models, PINNED_CPU_ONLY_MODELS);
+        check_hash(all.predictions, PINNED_CPU_ONLY_PREDICTIONS);
+    }
 }

@@ -8,8 +8,8 @@
 extern "C" {
 #endif
 
-/* Trains a fixed list of models, and checks the hashes of their files and of their predictions.
- * `base` may differ from the defaults in what must not matter: threads, device, jobs, allocator. */
+/* Trains a fixed list of models, and checks the hashes of their files and of their predictions and
+ * SHAP values. Of `base` it takes what must not matter: threads, device and jobs. */
 void check_pinned_hashes(gbt_params base);
 
 #ifdef __cplusplus
