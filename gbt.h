@@ -87,7 +87,9 @@
  *   rules/interactions.h
  *   rules/plan.h
  *   device/team.h
+ *   device/binned.h
  *   device/backend.h
+ *   device/keeper.h
  *   device/serving.h
  *   base/strict_end.h
  *   base/strict_begin.h
@@ -221,7 +223,9 @@
  *   cpu/allowed.c
  *   cpu/root.c
  *   cpu/route.c
+ *   cpu/keeping.c
  *   cpu/examine.c
+ *   cpu/pooled.c
  *   cpu/grow.c
  *   cpu/backend.c
  *   train/param_table.c
@@ -5431,6 +5435,67 @@ static inline gbt_status gbti_team_join(const gbt_collective *collective, gbti_t
     return GBT_OK;
 }
 
+/* ======== device/binned.h ======== */
+
+/* Bins as the host keeps them, and where each has its cell in a histogram.
+ *
+ * Features are gathered in groups. A dense group stores its bins row by row, half a cache line to a
+ * row, and its part of a histogram fits the second-level cache. A sparse group lists each row's
+ * cells. A feature's cells are its bins, then one for missing, then zeroes up to a whole cache
+ * line. A sparse feature has no cell for missing. With several outputs, a group's part holds all
+ * its cells for one output and then for the next. Ranks differ in their rows and in nothing else.
+ */
+
+typedef enum gbti_storage {
+    GBTI_ONE_BYTE,
+    GBTI_TWO_BYTES,
+    GBTI_SPARSE,
+    GBTI_NOT_STORED /* all rows have the same bin */
+} gbti_storage;
+
+/* One feature's bin for every row. */
+typedef struct gbti_bin_column {
+    uint8_t *bytes;
+    size_t stride; /* in bytes */
+} gbti_bin_column;
+
+typedef struct gbti_binned_feature {
+    gbti_storage storage;
+    uint32_t bins; /* also the number of its bin for missing */
+    bool categorical;
+    size_t present;         /* values */
+    size_t first_cell;      /* in its group */
+    gbti_bin_column stored; /* in its group */
+    gbti_bin_column column; /* the same, or a dense copy that is quicker to split rows by */
+} gbti_binned_feature;
+
+typedef struct gbti_group {
+    gbti_storage storage;
+    const uint32_t *features;
+    size_t feature_count;
+    size_t first_cell, cell_count;
+    size_t entries;                   /* how many cells its rows add to in all */
+    gbti_bin_column rows;             /* dense */
+    uint32_t *row_starts, *row_cells; /* sparse */
+} gbti_group;
+
+typedef struct gbti_binned {
+    size_t rows;
+    gbti_cuts cuts;
+    gbti_binned_feature *features;
+    gbti_group *groups;
+    size_t group_count;
+    size_t cell_count;       /* of a histogram */
+    size_t most_group_cells; /* of any one group */
+    uint32_t most_bins;      /* of any feature */
+    uint32_t most_categories;
+    size_t bytes; /* about what the groups take */
+    /* The entries of a sparse matrix, feature after feature; or null. */
+    uint64_t *entry_starts;
+    uint32_t *entry_rows;
+    uint16_t *entry_bins;
+} gbti_binned;
+
 /* ======== device/backend.h ======== */
 
 /* The seam: all that the boosting loop asks of a device.
@@ -5448,7 +5513,7 @@ typedef struct gbti_set {
     /* Null unless the set was binned beforehand. Then `bin` takes these cuts, and `x` may hold no
      * more than a value from each cell's bin. The CPU keeps its own bins beside them. */
     const gbti_cuts *cuts;
-    const struct gbti_binned *binned;
+    const gbti_binned *binned;
 } gbti_set;
 
 static inline bool gbti_is_on_gpu(const gbt_matrix *x) {
@@ -5485,6 +5550,7 @@ typedef struct gbti_host {
 typedef struct gbti_job {
     gbti_host host;
     int device_index;
+    const struct gbti_row_keeper *keeper; /* for the CPU back end; null unless a GPU helps it */
     gbti_task task;
     const float *intercepts; /* one margin per output */
     uint64_t seed;
@@ -5560,6 +5626,48 @@ typedef struct gbti_backend {
 
 /* Defined by gbt_hip.hip. */
 GBTI_EXTERN const gbti_backend *gbti_hip_backend(void);
+
+/* ======== device/keeper.h ======== */
+
+/* A second, finer seam, for tables that no one device holds whole: those shared among ranks, and
+ * those that are paged.
+ *
+ * The CPU's grower then leads, so that ranks on any mix of devices take the same steps. A keeper
+ * takes over only what touches the bins: it knows each row's node, moves rows at splits, and sums
+ * histograms. Pointers are the host's. After a failure only `close` and `peak_bytes` are called. */
+
+typedef struct gbti_row_fork {
+    uint32_t parent;
+    uint32_t left; /* the right child is the next */
+    uint32_t feature;
+    const uint8_t *sides; /* for each bin of the feature and then for missing, 1 if it goes right */
+} gbti_row_fork;
+
+typedef struct gbti_row_keeper {
+    /* For trees of `outputs` outputs. The job and the bins stay unchanged until `close`, and there
+     * may be no rows. If it fails it leaves nothing to close. */
+    gbt_status (*open)(const gbti_job *job, const gbti_binned *binned, uint32_t outputs,
+                       void **state, gbt_error *error);
+    void (*close)(void *state);
+    size_t (*peak_bytes)(const void *state);
+
+    /* Null unless the build can sum over ranks on the device. It is called once, and only if every
+     * rank's keeper has it. If it connects, as it must on all ranks or none, `sum` is over all. */
+    gbt_status (*connect)(void *state, bool *connected, gbt_error *error);
+
+    /* Puts every row at node 0. `units` are output-major, whole numbers, and 0 outside the sample.
+     */
+    gbt_status (*plant)(void *state, const gbti_gradient *units, gbt_error *error);
+
+    /* Nodes are numbered as they come, so all that exist are below the last fork's `left` + 2. */
+    gbt_status (*split)(void *state, const gbti_row_fork *forks, size_t count, gbt_error *error);
+
+    /* Writes one histogram after another, laid out as device/binned.h says. */
+    gbt_status (*sum)(void *state, const uint32_t *nodes, size_t count, gbti_pair *cells,
+                      gbt_error *error);
+
+    gbt_status (*read_nodes)(void *state, uint32_t *node_of_row, gbt_error *error);
+} gbti_row_keeper;
 
 /* ======== device/serving.h ======== */
 
@@ -20499,12 +20607,7 @@ static gbt_status gbti_find_cuts(const gbti_host *host, const gbti_cut_source *s
 
 /* ======== cpu/layout.c ======== */
 
-/* Where bins are kept, and where each has its cell in a histogram.
- *
- * Features are gathered in groups. A dense group stores its bins row by row, half a cache line to a
- * row, and its part of a histogram fits the second-level cache. A sparse group lists each row's
- * cells. A feature's cells are its bins, then one for missing, then zeroes up to a whole cache
- * line. A sparse feature has no cell for missing. */
+/* Chooses how each feature is stored and which group it joins, as device/binned.h describes. */
 
 #define GBTI_GROUP_BYTES 32
 #define GBTI_FULL_GROUP_BYTES GBTI_TUNED(GBTI_GROUP_BYTES, 14)
@@ -20518,56 +20621,6 @@ static gbt_status gbti_find_cuts(const gbti_host *host, const gbti_cut_source *s
  */
 #define GBTI_SPARSE_GROUP_CELLS GBTI_TUNED(16384, 64)
 #define GBTI_SPARSE_ROW_ENTRIES GBTI_TUNED(12, 1)
-
-typedef enum gbti_storage {
-    GBTI_ONE_BYTE,
-    GBTI_TWO_BYTES,
-    GBTI_SPARSE,
-    GBTI_NOT_STORED /* all rows have the same bin */
-} gbti_storage;
-
-/* One feature's bin for every row. */
-typedef struct gbti_bin_column {
-    uint8_t *bytes;
-    size_t stride; /* in bytes */
-} gbti_bin_column;
-
-typedef struct gbti_binned_feature {
-    gbti_storage storage;
-    uint32_t bins; /* also the number of its bin for missing */
-    bool categorical;
-    size_t present;         /* values */
-    size_t first_cell;      /* in its group */
-    gbti_bin_column stored; /* in its group */
-    gbti_bin_column column; /* the same, or a dense copy that is quicker to split rows by */
-} gbti_binned_feature;
-
-typedef struct gbti_group {
-    gbti_storage storage;
-    const uint32_t *features;
-    size_t feature_count;
-    size_t first_cell, cell_count;
-    size_t entries;                   /* how many cells its rows add to in all */
-    gbti_bin_column rows;             /* dense */
-    uint32_t *row_starts, *row_cells; /* sparse */
-} gbti_group;
-
-typedef struct gbti_binned {
-    size_t rows;
-    gbti_cuts cuts;
-    gbti_binned_feature *features;
-    gbti_group *groups;
-    size_t group_count;
-    size_t cell_count;       /* of a histogram */
-    size_t most_group_cells; /* of any one group */
-    uint32_t most_bins;      /* of any feature */
-    uint32_t most_categories;
-    size_t bytes; /* about what the groups take */
-    /* The entries of a sparse matrix, feature after feature; or null. */
-    uint64_t *entry_starts;
-    uint32_t *entry_rows;
-    uint16_t *entry_bins;
-} gbti_binned;
 
 static size_t gbti_bin_bytes(gbti_storage storage) {
     return storage == GBTI_TWO_BYTES ? 2 : 1;
@@ -21070,7 +21123,7 @@ static gbt_status gbti_make_shards(gbti_heap *heap, size_t rows, size_t threads,
     if (count > threads) {
         count = gbti_min(count / threads, GBTI_SHARDS_PER_THREAD) * threads;
     }
-    shards->rows_each = gbti_divide_up(rows, count);
+    shards->rows_each = gbti_max(gbti_divide_up(rows, count), 1);
     shards->count = gbti_divide_up(rows, shards->rows_each);
     return GBTI_RESERVE(heap, shards->list, rows, error);
 }
@@ -22056,6 +22109,7 @@ static void gbti_search_categorical(gbti_search *search) {
 /* Histograms wait for their node's children while they take less memory than this, or than the bins
  * do. Beyond it a node keeps none, and both its children are summed from their rows. */
 #define GBTI_HISTOGRAM_BUDGET ((size_t)64 << 20)
+#define GBTI_POOLED_BATCH 128
 #define GBTI_FEWEST_HISTOGRAMS GBTI_TUNED(6, 3)
 
 /* A node whose rows have not yet gone to its children or into the margins. */
@@ -22065,7 +22119,8 @@ typedef struct gbti_bud {
     uint32_t id; /* in the order of growth */
     uint32_t depth;
     bool open;   /* whether it may be split */
-    size_t rows; /* of the tree's sample */
+    size_t rows; /* of the tree's sample, on this rank */
+    double size; /* what says which nodes are cheap: the rows, or if they are pooled the cover */
     /* For each shard its rows of the sample, and then for each shard those that were left out. */
     gbti_span *spans;
     /* Group after group, and in a group output after output; or null. */
@@ -22137,12 +22192,24 @@ typedef struct gbti_grower {
     uint32_t *sets;
     size_t set_words;
 
+    /* For the job's row keeper, if it has one. */
+    void *kept;
+    bool keeper_sums_over_ranks;
+    gbti_row_fork *kept_forks;
+    uint32_t *kept_nodes, *node_of_row;
+
     /* Kept from tree to tree. */
     gbti_bud *spare_buds;
     gbti_pair **spare_histograms;
     size_t spare_histogram_count, histogram_count, most_histograms;
     gbti_examination *examination;
 } gbti_grower;
+
+/* Whether histograms come from other ranks or a keeper too. Then no choice may depend on this
+ * rank's rows or threads, and a batch is large, since each costs an exchange or a pass. */
+static bool gbti_pools_sums(const gbti_grower *grower) {
+    return grower->job->host.team || grower->job->keeper;
+}
 
 static bool gbti_samples_rows(const gbti_tree_plan *plan) {
     return plan->rows.share < 1;
@@ -22215,6 +22282,14 @@ static void gbti_recycle_bud(gbti_grower *grower, gbti_bud *bud) {
     grower->spare_buds = bud;
 }
 
+static void gbti_recycle_leaves(gbti_grower *grower) {
+    while (grower->leaves) {
+        gbti_bud *leaf = grower->leaves;
+        grower->leaves = leaf->next;
+        gbti_recycle_bud(grower, leaf);
+    }
+}
+
 static gbt_status gbti_make_search_room(gbti_grower *grower, gbti_search_room *room,
                                         gbt_error *error) {
     gbti_heap *heap = grower->heap;
@@ -22259,10 +22334,12 @@ static gbt_status gbti_make_workbench(gbti_grower *grower, gbti_workbench *bench
 /* Best-first growth must see each split's children before it picks the next. */
 static void gbti_size_batches(gbti_grower *grower) {
     const gbti_binned *binned = grower->binned;
-    size_t budget = GBTI_TUNED(gbti_max(GBTI_HISTOGRAM_BUDGET, binned->bytes), 0);
+    bool pooled = gbti_pools_sums(grower);
+    size_t budget = GBTI_TUNED(gbti_max(GBTI_HISTOGRAM_BUDGET, pooled ? 0 : binned->bytes), 0);
     size_t affordable = budget / sizeof(gbti_pair) / gbti_max(gbti_histogram_cells(grower), 1);
     size_t tasks = GBTI_TASKS_PER_THREAD * grower->job->host.pool.threads;
-    size_t enough = gbti_divide_up(tasks, gbti_max(binned->group_count, 1));
+    size_t enough =
+        pooled ? GBTI_POOLED_BATCH : gbti_divide_up(tasks, gbti_max(binned->group_count, 1));
     grower->most_histograms = gbti_max(affordable, GBTI_FEWEST_HISTOGRAMS);
     grower->batch_size =
         grower->plan->best_first ? 1 : gbti_min(enough, gbti_divide_up(grower->most_histograms, 2));
@@ -22314,7 +22391,7 @@ static bool gbti_splits_sooner(const gbti_tree_plan *plan, const gbti_bud *a, co
     if (gbti_grows_in_order(plan)) {
         return a->id < b->id;
     }
-    return a->depth != b->depth ? a->depth > b->depth : a->rows < b->rows;
+    return a->depth != b->depth ? a->depth > b->depth : a->size < b->size;
 }
 
 static gbt_status gbti_push_bud(gbti_grower *grower, gbti_bud *bud, gbt_error *error) {
@@ -22442,8 +22519,9 @@ static void gbti_count_sizes(void *context, size_t begin, size_t end, size_t wor
     }
 }
 
-static void gbti_choose_size_threshold(gbti_root_job *job) {
+static gbt_status gbti_choose_size_threshold(gbti_root_job *job, gbt_error *error) {
     const gbti_grower *grower = job->grower;
+    gbti_team *team = grower->job->host.team;
     uint64_t *all = grower->benches[0].size_buckets;
     for (size_t worker = 0; worker < job->workers; worker++) {
         memset(grower->benches[worker].size_buckets, 0, GBTI_SIZE_BUCKETS * sizeof *all);
@@ -22454,7 +22532,10 @@ static void gbti_choose_size_threshold(gbti_root_job *job) {
             all[bucket] += grower->benches[worker].size_buckets[bucket];
         }
     }
-    job->size_threshold = gbti_size_threshold(all, grower->binned->rows, grower->plan->rows.share);
+    GBTI_TRY(gbti_team_sum(team, (int64_t *)all, GBTI_SIZE_BUCKETS, error));
+    uint64_t rows = gbti_team_rows(team, grower->binned->rows);
+    job->size_threshold = gbti_size_threshold(all, rows, grower->plan->rows.share);
+    return GBT_OK;
 }
 
 /* Lists the sample's rows first, and leaves its gradients where their units will be. */
@@ -22463,10 +22544,11 @@ static void gbti_sample_shard(void *context, size_t begin, size_t end, size_t wo
     const gbti_grower *grower = job->grower;
     gbti_row_sampling sampling = grower->plan->rows;
     size_t rows = grower->binned->rows;
+    uint64_t first_row = gbti_team_first_row(grower->job->host.team);
     gbti_parting parting = {grower->shards.list + begin, grower->benches[worker].spare_rows, 0, 0};
     for (size_t row = begin; row < end; row++) {
         float size = sampling.by_gradient ? gbti_row_size(job, row) : 0;
-        float factor = gbti_row_factor(&sampling, row, size, job->size_threshold);
+        float factor = gbti_row_factor(&sampling, first_row + row, size, job->size_threshold);
         for (size_t k = 0; k < grower->outputs; k++) {
             grower->units[k * rows + row] = gbti_weigh(job->gradients[k * rows + row], factor);
         }
@@ -22530,7 +22612,7 @@ static double gbti_largest_sum(const gbti_magnitudes *magnitudes, gbti_scale sca
 }
 
 /* Adds the other workers' counts to the first's. */
-static const gbti_census *gbti_merge_magnitudes(const gbti_root_job *job, size_t output) {
+static gbti_census *gbti_merge_magnitudes(const gbti_root_job *job, size_t output) {
     gbti_census *all = &job->grower->benches[0].censuses[output];
     for (size_t worker = 1; worker < job->workers; worker++) {
         const gbti_census *census = &job->grower->benches[worker].censuses[output];
@@ -22550,7 +22632,9 @@ static gbt_status gbti_choose_scales(gbti_root_job *job, gbt_error *error) {
     gbti_run_root_pass(job, gbti_count_magnitudes);
     double largest_sum = 0;
     for (size_t k = 0; k < grower->outputs; k++) {
-        const gbti_census *all = gbti_merge_magnitudes(job, k);
+        gbti_census *all = gbti_merge_magnitudes(job, k);
+        GBTI_TRY(gbti_team_sum(grower->job->host.team, (int64_t *)(void *)all,
+                               sizeof *all / sizeof(int64_t), error));
         if (all->g.counts[GBTI_NOT_FINITE_EXPONENT] + all->h.counts[GBTI_NOT_FINITE_EXPONENT] > 0) {
             return gbti_fail(error, GBT_ERROR_DATA, "a gradient is not finite");
         }
@@ -22568,10 +22652,10 @@ static gbt_status gbti_fill_root(gbti_grower *grower, const gbti_gradient *gradi
     const gbti_tree_plan *plan = grower->plan;
     size_t rows = grower->binned->rows;
     gbti_pool pool = gbti_pool_for_work(&grower->job->host.pool, rows * grower->outputs * 2);
-    size_t workers = gbti_worker_count(&pool, rows, grower->shards.rows_each);
+    size_t workers = gbti_max(gbti_worker_count(&pool, rows, grower->shards.rows_each), 1);
     gbti_root_job job = {grower, pool, workers, gradients, 0, root};
     if (plan->rows.by_gradient) {
-        gbti_choose_size_threshold(&job);
+        GBTI_TRY(gbti_choose_size_threshold(&job, error));
     }
     if (gbti_samples_rows(plan)) {
         gbti_run_root_pass(&job, gbti_sample_shard);
@@ -22584,6 +22668,7 @@ static gbt_status gbti_fill_root(gbti_grower *grower, const gbti_gradient *gradi
         for (size_t worker = 0; worker < workers; worker++) {
             sum = gbti_pair_add(sum, grower->benches[worker].censuses[k].sum);
         }
+        GBTI_TRY(gbti_team_sum(grower->job->host.team, (int64_t *)(void *)&sum, 2, error));
         root->nodes[k] =
             gbti_search_node_of(&plan->params, grower->scales[k], sum, gbti_no_bounds());
     }
@@ -22690,11 +22775,74 @@ static void gbti_route(gbti_grower *grower) {
     }
     gbti_pool pool = gbti_pool_for_work(&grower->job->host.pool, gbti_product(rows, 2));
     gbti_parallel_for(&pool, grower->shards.count, 1, gbti_route_shard, grower);
-    while (grower->leaves) {
-        gbti_bud *leaf = grower->leaves;
-        grower->leaves = leaf->next;
-        gbti_recycle_bud(grower, leaf);
+    gbti_recycle_leaves(grower);
+}
+
+/* ======== cpu/keeping.c ======== */
+
+/* The grower's side of a row keeper, which takes the place of the shards' lists. */
+
+#define GBTI_KEPT_ROWS_PER_RANGE GBTI_TUNED(16384, 16)
+
+/* Opens this rank's keeper, if it has one, and asks whether all ranks can sum on their devices. */
+static gbt_status gbti_open_keeper(gbti_grower *grower, gbt_error *error) {
+    const gbti_row_keeper *keeper = grower->job->keeper;
+    gbti_team *team = grower->job->host.team;
+    if (keeper) {
+        GBTI_TRY(GBTI_TAKE(grower->heap, grower->kept_forks, grower->batch_size, error));
+        GBTI_TRY(GBTI_TAKE(grower->heap, grower->kept_nodes, 2 * grower->batch_size, error));
+        GBTI_TRY(GBTI_RESERVE(grower->heap, grower->node_of_row, grower->binned->rows, error));
+        GBTI_TRY(keeper->open(grower->job, grower->binned, grower->outputs, &grower->kept, error));
     }
+    bool can_connect = team && keeper && keeper->connect;
+    int64_t able = can_connect;
+    GBTI_TRY(gbti_team_sum(team, &able, 1, error));
+    if (can_connect && (size_t)able == gbti_team_size(team)) {
+        return keeper->connect(grower->kept, &grower->keeper_sums_over_ranks, error);
+    }
+    return GBT_OK;
+}
+
+static void gbti_close_keeper(gbti_grower *grower) {
+    if (grower->kept) {
+        grower->job->keeper->close(grower->kept);
+        grower->kept = NULL;
+    }
+}
+
+/* Margins wait for the end of the tree, so leaves need nothing here. */
+static gbt_status gbti_route_kept_rows(gbti_grower *grower, gbt_error *error) {
+    gbti_recycle_leaves(grower);
+    for (size_t i = 0; i < grower->fork_count; i++) {
+        const gbti_fork *fork = &grower->forks[i];
+        gbti_row_fork kept = {fork->parent->id, fork->children[0]->id,
+                              fork->parent->finding.best.feature, fork->sides};
+        grower->kept_forks[i] = kept;
+    }
+    if (grower->fork_count == 0) {
+        return GBT_OK;
+    }
+    return grower->job->keeper->split(grower->kept, grower->kept_forks, grower->fork_count, error);
+}
+
+static void gbti_add_kept_leaves(void *context, size_t begin, size_t end, size_t worker) {
+    const gbti_grower *grower = (const gbti_grower *)context;
+    size_t stride = grower->job->task.outputs;
+    (void)worker;
+    for (size_t row = begin; row < end; row++) {
+        const float *weights = grower->weights + (size_t)grower->node_of_row[row] * grower->outputs;
+        float *margins = grower->margins + row * stride + grower->plan->output;
+        for (size_t k = 0; k < grower->outputs; k++) {
+            margins[k] += gbti_mulf(weights[k], grower->plan->eta);
+        }
+    }
+}
+
+static gbt_status gbti_move_kept_margins(gbti_grower *grower, gbt_error *error) {
+    GBTI_TRY(grower->job->keeper->read_nodes(grower->kept, grower->node_of_row, error));
+    gbti_parallel_for(&grower->job->host.pool, grower->binned->rows, GBTI_KEPT_ROWS_PER_RANGE,
+                      gbti_add_kept_leaves, grower);
+    return GBT_OK;
 }
 
 /* ======== cpu/examine.c ======== */
@@ -22733,6 +22881,7 @@ struct gbti_examination {
     size_t *cut_tasks; /* the first piece of each */
     size_t cut_task_count;
     gbti_pair *piece_cells;
+    gbti_pair *pooled_cells; /* a histogram for each build; null unless sums are pooled */
 };
 
 static void gbti_search_group(const gbti_grower *grower, const gbti_workbench *bench,
@@ -22792,7 +22941,12 @@ static void gbti_finish_task(const gbti_grower *grower, const gbti_workbench *be
 
 static gbti_pair *gbti_task_cells(const gbti_grower *grower, const gbti_workbench *bench,
                                   const gbti_task_piece *task) {
+    const gbti_examination *exam = grower->examination;
     gbti_pair *histogram = task->build->summed->histogram;
+    if (exam->pooled_cells) {
+        size_t place = (size_t)(task->build - exam->builds);
+        histogram = exam->pooled_cells + place * gbti_histogram_cells(grower);
+    }
     return histogram ? histogram + task->group->first_cell * grower->outputs : bench->cells;
 }
 
@@ -22811,7 +22965,7 @@ static void gbti_sum_piece(void *context, size_t index, size_t end, size_t worke
         sum.cells = cells + k * piece->group->cell_count;
         gbti_sum_rows(&sum, cursor);
     }
-    if (!piece->cells) {
+    if (!piece->cells && !gbti_pools_sums(grower)) {
         gbti_finish_task(grower, bench, piece, cells);
     }
 }
@@ -22828,12 +22982,15 @@ static void gbti_join_pieces(void *context, size_t index, size_t end, size_t wor
     for (size_t i = 1; i < pieces->piece_count; i++) {
         gbti_add_cells(cells, pieces[i].cells, count);
     }
-    gbti_finish_task(grower, bench, pieces, cells);
+    if (!gbti_pools_sums(grower)) {
+        gbti_finish_task(grower, bench, pieces, cells);
+    }
 }
 
 /* A visit to a row costs about as much as adding to four of its cells. */
 static size_t gbti_summing_steps(const gbti_grower *grower, const gbti_group *group, size_t rows) {
-    return gbti_product(rows, (group->entries / grower->binned->rows + 4) * grower->outputs);
+    size_t cells_per_row = group->entries / gbti_max(grower->binned->rows, 1);
+    return gbti_product(rows, (cells_per_row + 4) * grower->outputs);
 }
 
 /* The steps that one piece should take, so that the threads end at about the same time. */
@@ -22933,7 +23090,7 @@ static gbt_status gbti_queue_build(gbti_grower *grower, gbti_bud *summed, gbti_b
     gbti_examination *exam = grower->examination;
     GBTI_TRY(GBTI_RESERVE(grower->heap, exam->builds, exam->build_count + 1, error));
     size_t place = exam->build_count++;
-    for (; place > 0 && exam->builds[place - 1].summed->rows < summed->rows; place--) {
+    for (; place > 0 && exam->builds[place - 1].summed->size < summed->size; place--) {
         exam->builds[place] = exam->builds[place - 1];
     }
     gbti_build build = {summed, derived, exam->finding_count};
@@ -22955,25 +23112,26 @@ static void gbti_mark_build_features(void *context, size_t index, size_t end, si
     }
 }
 
-/* Gives each open node in the queue its best split. */
-static gbt_status gbti_examine(gbti_grower *grower, gbt_error *error) {
-    gbti_examination *exam = grower->examination;
-    if (!exam || exam->build_count == 0) {
-        return GBT_OK;
-    }
-    gbti_pool pool;
-    GBTI_TRY(gbti_plan_tasks(grower, &pool, error));
-    size_t workers = gbti_worker_count(&pool, exam->piece_count, 1);
+static void gbti_begin_searches(gbti_grower *grower, const gbti_pool *pool, size_t workers) {
+    const gbti_examination *exam = grower->examination;
     for (size_t worker = 0; worker < workers; worker++) {
         for (size_t i = 0; i < exam->finding_count; i++) {
             memset(&grower->benches[worker].findings[i].best, 0, sizeof(gbti_candidate));
         }
     }
     if (gbti_nodes_differ_in_features(grower)) {
-        gbti_parallel_for(&pool, exam->build_count, 1, gbti_mark_build_features, grower);
+        gbti_parallel_for(pool, exam->build_count, 1, gbti_mark_build_features, grower);
     }
-    gbti_parallel_for(&pool, exam->piece_count, 1, gbti_sum_piece, grower);
-    gbti_parallel_for(&pool, exam->cut_task_count, 1, gbti_join_pieces, grower);
+}
+
+static void gbti_run_tasks(gbti_grower *grower, const gbti_pool *pool) {
+    gbti_parallel_for(pool, grower->examination->piece_count, 1, gbti_sum_piece, grower);
+    gbti_parallel_for(pool, grower->examination->cut_task_count, 1, gbti_join_pieces, grower);
+}
+
+/* Gives each node the best of its workers' findings, and empties the queue. */
+static void gbti_end_searches(gbti_grower *grower, size_t workers) {
+    gbti_examination *exam = grower->examination;
     for (size_t i = 0; i < exam->build_count; i++) {
         const gbti_build *build = &exam->builds[i];
         gbti_gather_findings(grower, workers, build->finding, build->summed);
@@ -22983,7 +23141,90 @@ static gbt_status gbti_examine(gbti_grower *grower, gbt_error *error) {
     }
     exam->build_count = 0;
     exam->finding_count = 0;
+}
+
+static gbt_status gbti_examine_alone(gbti_grower *grower, gbt_error *error) {
+    gbti_pool pool;
+    GBTI_TRY(gbti_plan_tasks(grower, &pool, error));
+    size_t workers = gbti_worker_count(&pool, grower->examination->piece_count, 1);
+    gbti_begin_searches(grower, &pool, workers);
+    gbti_run_tasks(grower, &pool);
+    gbti_end_searches(grower, workers);
     return GBT_OK;
+}
+
+/* ======== cpu/pooled.c ======== */
+
+/* Examines a batch whose histograms are not this thread's sums alone: all of them are summed, here
+ * or by the keeper, then added up over the ranks in one exchange, and only then searched. */
+
+static gbt_status gbti_sum_by_keeper(gbti_grower *grower, gbt_error *error) {
+    const gbti_examination *exam = grower->examination;
+    for (size_t i = 0; i < exam->build_count; i++) {
+        grower->kept_nodes[i] = exam->builds[i].summed->id;
+    }
+    return grower->job->keeper->sum(grower->kept, grower->kept_nodes, exam->build_count,
+                                    exam->pooled_cells, error);
+}
+
+static gbt_status gbti_pool_sums(gbti_grower *grower, gbt_error *error) {
+    gbti_examination *exam = grower->examination;
+    size_t cells = gbti_product(exam->build_count, gbti_histogram_cells(grower));
+    GBTI_TRY(GBTI_RESERVE(grower->heap, exam->pooled_cells, cells, error));
+    if (grower->job->keeper) {
+        GBTI_TRY(gbti_sum_by_keeper(grower, error));
+    } else {
+        gbti_pool pool;
+        GBTI_TRY(gbti_plan_tasks(grower, &pool, error));
+        gbti_run_tasks(grower, &pool);
+    }
+    if (grower->keeper_sums_over_ranks) {
+        return GBT_OK;
+    }
+    return gbti_team_sum(grower->job->host.team, (int64_t *)(void *)exam->pooled_cells, 2 * cells,
+                         error);
+}
+
+static void gbti_search_pooled(void *context, size_t index, size_t end, size_t worker) {
+    const gbti_grower *grower = (const gbti_grower *)context;
+    const gbti_binned *binned = grower->binned;
+    const gbti_workbench *bench = &grower->benches[worker];
+    gbti_task_piece task = {&grower->examination->builds[index / binned->group_count],
+                            &binned->groups[index % binned->group_count],
+                            0,
+                            0,
+                            NULL,
+                            1};
+    const gbti_pair *cells = gbti_task_cells(grower, bench, &task);
+    gbti_pair *histogram = task.build->summed->histogram;
+    (void)end;
+    if (histogram) {
+        memcpy(histogram + task.group->first_cell * grower->outputs, cells,
+               gbti_task_size(grower, task.group) * sizeof *cells);
+    }
+    gbti_finish_task(grower, bench, &task, cells);
+}
+
+static gbt_status gbti_examine_pooled(gbti_grower *grower, gbt_error *error) {
+    const gbti_examination *exam = grower->examination;
+    GBTI_TRY(gbti_pool_sums(grower, error));
+    size_t tasks = exam->build_count * grower->binned->group_count;
+    size_t steps = gbti_product(exam->finding_count, gbti_histogram_cells(grower));
+    gbti_pool pool = gbti_pool_for_work(&grower->job->host.pool, steps);
+    size_t workers = gbti_worker_count(&pool, tasks, 1);
+    gbti_begin_searches(grower, &pool, workers);
+    gbti_parallel_for(&pool, tasks, 1, gbti_search_pooled, grower);
+    gbti_end_searches(grower, workers);
+    return GBT_OK;
+}
+
+/* Gives each open node in the queue its best split. */
+static gbt_status gbti_examine(gbti_grower *grower, gbt_error *error) {
+    if (!grower->examination || grower->examination->build_count == 0) {
+        return GBT_OK;
+    }
+    return gbti_pools_sums(grower) ? gbti_examine_pooled(grower, error)
+                                   : gbti_examine_alone(grower, error);
 }
 
 /* ======== cpu/grow.c ======== */
@@ -23134,9 +23375,12 @@ static gbt_status gbti_choose_forks(gbti_grower *grower, gbt_error *error) {
 static void gbti_order_children(const gbti_grower *grower, gbti_fork *fork) {
     gbti_bud *left = fork->children[0];
     gbti_bud *right = fork->children[1];
-    left->rows = gbti_count_rows(&grower->shards, left->spans);
+    bool pooled = gbti_pools_sums(grower);
+    left->rows = grower->kept ? 0 : gbti_count_rows(&grower->shards, left->spans);
     right->rows = fork->parent->rows - left->rows;
-    if (left->rows < right->rows) {
+    left->size = pooled ? gbti_cover_of(grower, left) : (double)left->rows;
+    right->size = pooled ? gbti_cover_of(grower, right) : (double)right->rows;
+    if (left->size < right->size) {
         fork->children[0] = right;
         fork->children[1] = left;
     }
@@ -23175,7 +23419,11 @@ static gbt_status gbti_close_fork(gbti_grower *grower, const gbti_fork *fork, gb
 
 static gbt_status gbti_grow_batch(gbti_grower *grower, gbt_error *error) {
     GBTI_TRY(gbti_choose_forks(grower, error));
-    gbti_route(grower);
+    if (grower->kept) {
+        GBTI_TRY(gbti_route_kept_rows(grower, error));
+    } else {
+        gbti_route(grower);
+    }
     for (size_t i = 0; i < grower->fork_count; i++) {
         if (!gbti_ends_in_leaves(&grower->forks[i])) {
             GBTI_TRY(gbti_queue_children(grower, &grower->forks[i], error));
@@ -23193,6 +23441,9 @@ static gbt_status gbti_plant(gbti_grower *grower, const gbti_gradient *gradients
     gbti_bud *root = NULL;
     GBTI_TRY(gbti_new_bud(grower, &root, error));
     GBTI_TRY(gbti_fill_root(grower, gradients, root, error));
+    if (grower->kept) {
+        GBTI_TRY(grower->job->keeper->plant(grower->kept, grower->units, error));
+    }
     gbti_mark_tree_features(grower);
     gbti_start_path(grower, root);
     GBTI_TRY(gbti_add_node(grower, root, error));
@@ -23236,10 +23487,14 @@ static gbt_status gbti_grow_tree(gbti_grower *grower, const gbti_tree_plan *plan
     grower->set_words = 0;
     if (!grower->benches) {
         GBTI_TRY(gbti_equip_grower(grower, error));
+        GBTI_TRY(gbti_open_keeper(grower, error));
     }
     GBTI_TRY(gbti_plant(grower, gradients, error));
     while (grower->frontier_size > 0 || grower->leaves) {
         GBTI_TRY(gbti_grow_batch(grower, error));
+    }
+    if (grower->kept) {
+        GBTI_TRY(gbti_move_kept_margins(grower, error));
     }
     bool in_order = gbti_grows_in_order(plan);
     if (!in_order) {
@@ -23299,12 +23554,14 @@ static gbt_status gbti_cpu_open(const gbti_job *job, void **handle, gbt_error *e
 }
 
 static void gbti_cpu_close(void *handle) {
-    gbti_heap_destroy(((gbti_cpu_session *)handle)->bin_heap);
+    gbti_cpu_session *session = (gbti_cpu_session *)handle;
+    gbti_close_keeper(&session->grower);
+    gbti_heap_destroy(session->bin_heap);
 }
 
 static size_t gbti_cpu_peak_device_bytes(const void *handle) {
-    (void)handle;
-    return 0;
+    const gbti_grower *grower = &((const gbti_cpu_session *)handle)->grower;
+    return grower->kept ? grower->job->keeper->peak_bytes(grower->kept) : 0;
 }
 
 static void gbti_use_bins(gbti_cpu_session *session, gbti_cuts *cuts) {
@@ -23322,6 +23579,7 @@ static gbt_status gbti_bin_by_weights(gbti_cpu_session *session, const float *we
     const gbti_job *job = session->job;
     gbti_host host = job->host;
     host.heap = &session->bin_heap;
+    gbti_close_keeper(&session->grower);
     gbti_heap_destroy(session->bin_heap);
     session->bin_heap = gbti_heap_within(job->host.heap);
     gbti_cut_source source = {&job->sets[0].x, weights, job->category_limits, job->max_bin};

@@ -4271,6 +4271,67 @@ static inline gbt_status gbti_team_join(const gbt_collective *collective, gbti_t
     return GBT_OK;
 }
 
+/* ======== device/binned.h ======== */
+
+/* Bins as the host keeps them, and where each has its cell in a histogram.
+ *
+ * Features are gathered in groups. A dense group stores its bins row by row, half a cache line to a
+ * row, and its part of a histogram fits the second-level cache. A sparse group lists each row's
+ * cells. A feature's cells are its bins, then one for missing, then zeroes up to a whole cache
+ * line. A sparse feature has no cell for missing. With several outputs, a group's part holds all
+ * its cells for one output and then for the next. Ranks differ in their rows and in nothing else.
+ */
+
+typedef enum gbti_storage {
+    GBTI_ONE_BYTE,
+    GBTI_TWO_BYTES,
+    GBTI_SPARSE,
+    GBTI_NOT_STORED /* all rows have the same bin */
+} gbti_storage;
+
+/* One feature's bin for every row. */
+typedef struct gbti_bin_column {
+    uint8_t *bytes;
+    size_t stride; /* in bytes */
+} gbti_bin_column;
+
+typedef struct gbti_binned_feature {
+    gbti_storage storage;
+    uint32_t bins; /* also the number of its bin for missing */
+    bool categorical;
+    size_t present;         /* values */
+    size_t first_cell;      /* in its group */
+    gbti_bin_column stored; /* in its group */
+    gbti_bin_column column; /* the same, or a dense copy that is quicker to split rows by */
+} gbti_binned_feature;
+
+typedef struct gbti_group {
+    gbti_storage storage;
+    const uint32_t *features;
+    size_t feature_count;
+    size_t first_cell, cell_count;
+    size_t entries;                   /* how many cells its rows add to in all */
+    gbti_bin_column rows;             /* dense */
+    uint32_t *row_starts, *row_cells; /* sparse */
+} gbti_group;
+
+typedef struct gbti_binned {
+    size_t rows;
+    gbti_cuts cuts;
+    gbti_binned_feature *features;
+    gbti_group *groups;
+    size_t group_count;
+    size_t cell_count;       /* of a histogram */
+    size_t most_group_cells; /* of any one group */
+    uint32_t most_bins;      /* of any feature */
+    uint32_t most_categories;
+    size_t bytes; /* about what the groups take */
+    /* The entries of a sparse matrix, feature after feature; or null. */
+    uint64_t *entry_starts;
+    uint32_t *entry_rows;
+    uint16_t *entry_bins;
+} gbti_binned;
+
 /* ======== device/backend.h ======== */
 
 /* The seam: all that the boosting loop asks of a device.
@@ -4288,7 +4349,7 @@ typedef struct gbti_set {
     /* Null unless the set was binned beforehand. Then `bin` takes these cuts, and `x` may hold no
      * more than a value from each cell's bin. The CPU keeps its own bins beside them. */
     const gbti_cuts *cuts;
-    const struct gbti_binned *binned;
+    const gbti_binned *binned;
 } gbti_set;
 
 static inline bool gbti_is_on_gpu(const gbt_matrix *x) {
@@ -4325,6 +4386,7 @@ typedef struct gbti_host {
 typedef struct gbti_job {
     gbti_host host;
     int device_index;
+    const struct gbti_row_keeper *keeper; /* for the CPU back end; null unless a GPU helps it */
     gbti_task task;
     const float *intercepts; /* one margin per output */
     uint64_t seed;
@@ -4400,6 +4462,48 @@ typedef struct gbti_backend {
 
 /* Defined by gbt_hip.hip. */
 GBTI_EXTERN const gbti_backend *gbti_hip_backend(void);
+
+/* ======== device/keeper.h ======== */
+
+/* A second, finer seam, for tables that no one device holds whole: those shared among ranks, and
+ * those that are paged.
+ *
+ * The CPU's grower then leads, so that ranks on any mix of devices take the same steps. A keeper
+ * takes over only what touches the bins: it knows each row's node, moves rows at splits, and sums
+ * histograms. Pointers are the host's. After a failure only `close` and `peak_bytes` are called. */
+
+typedef struct gbti_row_fork {
+    uint32_t parent;
+    uint32_t left; /* the right child is the next */
+    uint32_t feature;
+    const uint8_t *sides; /* for each bin of the feature and then for missing, 1 if it goes right */
+} gbti_row_fork;
+
+typedef struct gbti_row_keeper {
+    /* For trees of `outputs` outputs. The job and the bins stay unchanged until `close`, and there
+     * may be no rows. If it fails it leaves nothing to close. */
+    gbt_status (*open)(const gbti_job *job, const gbti_binned *binned, uint32_t outputs,
+                       void **state, gbt_error *error);
+    void (*close)(void *state);
+    size_t (*peak_bytes)(const void *state);
+
+    /* Null unless the build can sum over ranks on the device. It is called once, and only if every
+     * rank's keeper has it. If it connects, as it must on all ranks or none, `sum` is over all. */
+    gbt_status (*connect)(void *state, bool *connected, gbt_error *error);
+
+    /* Puts every row at node 0. `units` are output-major, whole numbers, and 0 outside the sample.
+     */
+    gbt_status (*plant)(void *state, const gbti_gradient *units, gbt_error *error);
+
+    /* Nodes are numbered as they come, so all that exist are below the last fork's `left` + 2. */
+    gbt_status (*split)(void *state, const gbti_row_fork *forks, size_t count, gbt_error *error);
+
+    /* Writes one histogram after another, laid out as device/binned.h says. */
+    gbt_status (*sum)(void *state, const uint32_t *nodes, size_t count, gbti_pair *cells,
+                      gbt_error *error);
+
+    gbt_status (*read_nodes)(void *state, uint32_t *node_of_row, gbt_error *error);
+} gbti_row_keeper;
 
 /* ======== device/serving.h ======== */
 

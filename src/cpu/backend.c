@@ -43,12 +43,14 @@ static gbt_status gbti_cpu_open(const gbti_job *job, void **handle, gbt_error *e
 }
 
 static void gbti_cpu_close(void *handle) {
-    gbti_heap_destroy(((gbti_cpu_session *)handle)->bin_heap);
+    gbti_cpu_session *session = (gbti_cpu_session *)handle;
+    gbti_close_keeper(&session->grower);
+    gbti_heap_destroy(session->bin_heap);
 }
 
 static size_t gbti_cpu_peak_device_bytes(const void *handle) {
-    (void)handle;
-    return 0;
+    const gbti_grower *grower = &((const gbti_cpu_session *)handle)->grower;
+    return grower->kept ? grower->job->keeper->peak_bytes(grower->kept) : 0;
 }
 
 static void gbti_use_bins(gbti_cpu_session *session, gbti_cuts *cuts) {
@@ -66,6 +68,7 @@ static gbt_status gbti_bin_by_weights(gbti_cpu_session *session, const float *we
     const gbti_job *job = session->job;
     gbti_host host = job->host;
     host.heap = &session->bin_heap;
+    gbti_close_keeper(&session->grower);
     gbti_heap_destroy(session->bin_heap);
     session->bin_heap = gbti_heap_within(job->host.heap);
     gbti_cut_source source = {&job->sets[0].x, weights, job->category_limits, job->max_bin};

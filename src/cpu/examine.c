@@ -32,6 +32,7 @@ struct gbti_examination {
     size_t *cut_tasks; /* the first piece of each */
     size_t cut_task_count;
     gbti_pair *piece_cells;
+    gbti_pair *pooled_cells; /* a histogram for each build; null unless sums are pooled */
 };
 
 static void gbti_search_group(const gbti_grower *grower, const gbti_workbench *bench,
@@ -91,7 +92,12 @@ static void gbti_finish_task(const gbti_grower *grower, const gbti_workbench *be
 
 static gbti_pair *gbti_task_cells(const gbti_grower *grower, const gbti_workbench *bench,
                                   const gbti_task_piece *task) {
+    const gbti_examination *exam = grower->examination;
     gbti_pair *histogram = task->build->summed->histogram;
+    if (exam->pooled_cells) {
+        size_t place = (size_t)(task->build - exam->builds);
+        histogram = exam->pooled_cells + place * gbti_histogram_cells(grower);
+    }
     return histogram ? histogram + task->group->first_cell * grower->outputs : bench->cells;
 }
 
@@ -110,7 +116,7 @@ static void gbti_sum_piece(void *context, size_t index, size_t end, size_t worke
         sum.cells = cells + k * piece->group->cell_count;
         gbti_sum_rows(&sum, cursor);
     }
-    if (!piece->cells) {
+    if (!piece->cells && !gbti_pools_sums(grower)) {
         gbti_finish_task(grower, bench, piece, cells);
     }
 }
@@ -127,12 +133,15 @@ static void gbti_join_pieces(void *context, size_t index, size_t end, size_t wor
     for (size_t i = 1; i < pieces->piece_count; i++) {
         gbti_add_cells(cells, pieces[i].cells, count);
     }
-    gbti_finish_task(grower, bench, pieces, cells);
+    if (!gbti_pools_sums(grower)) {
+        gbti_finish_task(grower, bench, pieces, cells);
+    }
 }
 
 /* A visit to a row costs about as much as adding to four of its cells. */
 static size_t gbti_summing_steps(const gbti_grower *grower, const gbti_group *group, size_t rows) {
-    return gbti_product(rows, (group->entries / grower->binned->rows + 4) * grower->outputs);
+    size_t cells_per_row = group->entries / gbti_max(grower->binned->rows, 1);
+    return gbti_product(rows, (cells_per_row + 4) * grower->outputs);
 }
 
 /* The steps that one piece should take, so that the threads end at about the same time. */
@@ -232,7 +241,7 @@ static gbt_status gbti_queue_build(gbti_grower *grower, gbti_bud *summed, gbti_b
     gbti_examination *exam = grower->examination;
     GBTI_TRY(GBTI_RESERVE(grower->heap, exam->builds, exam->build_count + 1, error));
     size_t place = exam->build_count++;
-    for (; place > 0 && exam->builds[place - 1].summed->rows < summed->rows; place--) {
+    for (; place > 0 && exam->builds[place - 1].summed->size < summed->size; place--) {
         exam->builds[place] = exam->builds[place - 1];
     }
     gbti_build build = {summed, derived, exam->finding_count};
@@ -254,25 +263,26 @@ static void gbti_mark_build_features(void *context, size_t index, size_t end, si
     }
 }
 
-/* Gives each open node in the queue its best split. */
-static gbt_status gbti_examine(gbti_grower *grower, gbt_error *error) {
-    gbti_examination *exam = grower->examination;
-    if (!exam || exam->build_count == 0) {
-        return GBT_OK;
-    }
-    gbti_pool pool;
-    GBTI_TRY(gbti_plan_tasks(grower, &pool, error));
-    size_t workers = gbti_worker_count(&pool, exam->piece_count, 1);
+static void gbti_begin_searches(gbti_grower *grower, const gbti_pool *pool, size_t workers) {
+    const gbti_examination *exam = grower->examination;
     for (size_t worker = 0; worker < workers; worker++) {
         for (size_t i = 0; i < exam->finding_count; i++) {
             memset(&grower->benches[worker].findings[i].best, 0, sizeof(gbti_candidate));
         }
     }
     if (gbti_nodes_differ_in_features(grower)) {
-        gbti_parallel_for(&pool, exam->build_count, 1, gbti_mark_build_features, grower);
+        gbti_parallel_for(pool, exam->build_count, 1, gbti_mark_build_features, grower);
     }
-    gbti_parallel_for(&pool, exam->piece_count, 1, gbti_sum_piece, grower);
-    gbti_parallel_for(&pool, exam->cut_task_count, 1, gbti_join_pieces, grower);
+}
+
+static void gbti_run_tasks(gbti_grower *grower, const gbti_pool *pool) {
+    gbti_parallel_for(pool, grower->examination->piece_count, 1, gbti_sum_piece, grower);
+    gbti_parallel_for(pool, grower->examination->cut_task_count, 1, gbti_join_pieces, grower);
+}
+
+/* Gives each node the best of its workers' findings, and empties the queue. */
+static void gbti_end_searches(gbti_grower *grower, size_t workers) {
+    gbti_examination *exam = grower->examination;
     for (size_t i = 0; i < exam->build_count; i++) {
         const gbti_build *build = &exam->builds[i];
         gbti_gather_findings(grower, workers, build->finding, build->summed);
@@ -282,5 +292,14 @@ static gbt_status gbti_examine(gbti_grower *grower, gbt_error *error) {
     }
     exam->build_count = 0;
     exam->finding_count = 0;
+}
+
+static gbt_status gbti_examine_alone(gbti_grower *grower, gbt_error *error) {
+    gbti_pool pool;
+    GBTI_TRY(gbti_plan_tasks(grower, &pool, error));
+    size_t workers = gbti_worker_count(&pool, grower->examination->piece_count, 1);
+    gbti_begin_searches(grower, &pool, workers);
+    gbti_run_tasks(grower, &pool);
+    gbti_end_searches(grower, workers);
     return GBT_OK;
 }

@@ -13,7 +13,7 @@ static bool gbti_splits_sooner(const gbti_tree_plan *plan, const gbti_bud *a, co
     if (gbti_grows_in_order(plan)) {
         return a->id < b->id;
     }
-    return a->depth != b->depth ? a->depth > b->depth : a->rows < b->rows;
+    return a->depth != b->depth ? a->depth > b->depth : a->size < b->size;
 }
 
 static gbt_status gbti_push_bud(gbti_grower *grower, gbti_bud *bud, gbt_error *error) {

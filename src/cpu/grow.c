@@ -144,9 +144,12 @@ static gbt_status gbti_choose_forks(gbti_grower *grower, gbt_error *error) {
 static void gbti_order_children(const gbti_grower *grower, gbti_fork *fork) {
     gbti_bud *left = fork->children[0];
     gbti_bud *right = fork->children[1];
-    left->rows = gbti_count_rows(&grower->shards, left->spans);
+    bool pooled = gbti_pools_sums(grower);
+    left->rows = grower->kept ? 0 : gbti_count_rows(&grower->shards, left->spans);
     right->rows = fork->parent->rows - left->rows;
-    if (left->rows < right->rows) {
+    left->size = pooled ? gbti_cover_of(grower, left) : (double)left->rows;
+    right->size = pooled ? gbti_cover_of(grower, right) : (double)right->rows;
+    if (left->size < right->size) {
         fork->children[0] = right;
         fork->children[1] = left;
     }
@@ -185,7 +188,11 @@ static gbt_status gbti_close_fork(gbti_grower *grower, const gbti_fork *fork, gb
 
 static gbt_status gbti_grow_batch(gbti_grower *grower, gbt_error *error) {
     GBTI_TRY(gbti_choose_forks(grower, error));
-    gbti_route(grower);
+    if (grower->kept) {
+        GBTI_TRY(gbti_route_kept_rows(grower, error));
+    } else {
+        gbti_route(grower);
+    }
     for (size_t i = 0; i < grower->fork_count; i++) {
         if (!gbti_ends_in_leaves(&grower->forks[i])) {
             GBTI_TRY(gbti_queue_children(grower, &grower->forks[i], error));
@@ -203,6 +210,9 @@ static gbt_status gbti_plant(gbti_grower *grower, const gbti_gradient *gradients
     gbti_bud *root = NULL;
     GBTI_TRY(gbti_new_bud(grower, &root, error));
     GBTI_TRY(gbti_fill_root(grower, gradients, root, error));
+    if (grower->kept) {
+        GBTI_TRY(grower->job->keeper->plant(grower->kept, grower->units, error));
+    }
     gbti_mark_tree_features(grower);
     gbti_start_path(grower, root);
     GBTI_TRY(gbti_add_node(grower, root, error));
@@ -246,10 +256,14 @@ static gbt_status gbti_grow_tree(gbti_grower *grower, const gbti_tree_plan *plan
     grower->set_words = 0;
     if (!grower->benches) {
         GBTI_TRY(gbti_equip_grower(grower, error));
+        GBTI_TRY(gbti_open_keeper(grower, error));
     }
     GBTI_TRY(gbti_plant(grower, gradients, error));
     while (grower->frontier_size > 0 || grower->leaves) {
         GBTI_TRY(gbti_grow_batch(grower, error));
+    }
+    if (grower->kept) {
+        GBTI_TRY(gbti_move_kept_margins(grower, error));
     }
     bool in_order = gbti_grows_in_order(plan);
     if (!in_order) {

@@ -8,6 +8,7 @@
 /* Histograms wait for their node's children while they take less memory than this, or than the bins
  * do. Beyond it a node keeps none, and both its children are summed from their rows. */
 #define GBTI_HISTOGRAM_BUDGET ((size_t)64 << 20)
+#define GBTI_POOLED_BATCH 128
 #define GBTI_FEWEST_HISTOGRAMS GBTI_TUNED(6, 3)
 
 /* A node whose rows have not yet gone to its children or into the margins. */
@@ -17,7 +18,8 @@ typedef struct gbti_bud {
     uint32_t id; /* in the order of growth */
     uint32_t depth;
     bool open;   /* whether it may be split */
-    size_t rows; /* of the tree's sample */
+    size_t rows; /* of the tree's sample, on this rank */
+    double size; /* what says which nodes are cheap: the rows, or if they are pooled the cover */
     /* For each shard its rows of the sample, and then for each shard those that were left out. */
     gbti_span *spans;
     /* Group after group, and in a group output after output; or null. */
@@ -89,12 +91,24 @@ typedef struct gbti_grower {
     uint32_t *sets;
     size_t set_words;
 
+    /* For the job's row keeper, if it has one. */
+    void *kept;
+    bool keeper_sums_over_ranks;
+    gbti_row_fork *kept_forks;
+    uint32_t *kept_nodes, *node_of_row;
+
     /* Kept from tree to tree. */
     gbti_bud *spare_buds;
     gbti_pair **spare_histograms;
     size_t spare_histogram_count, histogram_count, most_histograms;
     gbti_examination *examination;
 } gbti_grower;
+
+/* Whether histograms come from other ranks or a keeper too. Then no choice may depend on this
+ * rank's rows or threads, and a batch is large, since each costs an exchange or a pass. */
+static bool gbti_pools_sums(const gbti_grower *grower) {
+    return grower->job->host.team || grower->job->keeper;
+}
 
 static bool gbti_samples_rows(const gbti_tree_plan *plan) {
     return plan->rows.share < 1;
@@ -167,6 +181,14 @@ static void gbti_recycle_bud(gbti_grower *grower, gbti_bud *bud) {
     grower->spare_buds = bud;
 }
 
+static void gbti_recycle_leaves(gbti_grower *grower) {
+    while (grower->leaves) {
+        gbti_bud *leaf = grower->leaves;
+        grower->leaves = leaf->next;
+        gbti_recycle_bud(grower, leaf);
+    }
+}
+
 static gbt_status gbti_make_search_room(gbti_grower *grower, gbti_search_room *room,
                                         gbt_error *error) {
     gbti_heap *heap = grower->heap;
@@ -211,10 +233,12 @@ static gbt_status gbti_make_workbench(gbti_grower *grower, gbti_workbench *bench
 /* Best-first growth must see each split's children before it picks the next. */
 static void gbti_size_batches(gbti_grower *grower) {
     const gbti_binned *binned = grower->binned;
-    size_t budget = GBTI_TUNED(gbti_max(GBTI_HISTOGRAM_BUDGET, binned->bytes), 0);
+    bool pooled = gbti_pools_sums(grower);
+    size_t budget = GBTI_TUNED(gbti_max(GBTI_HISTOGRAM_BUDGET, pooled ? 0 : binned->bytes), 0);
     size_t affordable = budget / sizeof(gbti_pair) / gbti_max(gbti_histogram_cells(grower), 1);
     size_t tasks = GBTI_TASKS_PER_THREAD * grower->job->host.pool.threads;
-    size_t enough = gbti_divide_up(tasks, gbti_max(binned->group_count, 1));
+    size_t enough =
+        pooled ? GBTI_POOLED_BATCH : gbti_divide_up(tasks, gbti_max(binned->group_count, 1));
     grower->most_histograms = gbti_max(affordable, GBTI_FEWEST_HISTOGRAMS);
     grower->batch_size =
         grower->plan->best_first ? 1 : gbti_min(enough, gbti_divide_up(grower->most_histograms, 2));

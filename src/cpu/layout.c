@@ -1,9 +1,4 @@
-/* Where bins are kept, and where each has its cell in a histogram.
- *
- * Features are gathered in groups. A dense group stores its bins row by row, half a cache line to a
- * row, and its part of a histogram fits the second-level cache. A sparse group lists each row's
- * cells. A feature's cells are its bins, then one for missing, then zeroes up to a whole cache
- * line. A sparse feature has no cell for missing. */
+/* Chooses how each feature is stored and which group it joins, as device/binned.h describes. */
 
 #define GBTI_GROUP_BYTES 32
 #define GBTI_FULL_GROUP_BYTES GBTI_TUNED(GBTI_GROUP_BYTES, 14)
@@ -17,56 +12,6 @@
  */
 #define GBTI_SPARSE_GROUP_CELLS GBTI_TUNED(16384, 64)
 #define GBTI_SPARSE_ROW_ENTRIES GBTI_TUNED(12, 1)
-
-typedef enum gbti_storage {
-    GBTI_ONE_BYTE,
-    GBTI_TWO_BYTES,
-    GBTI_SPARSE,
-    GBTI_NOT_STORED /* all rows have the same bin */
-} gbti_storage;
-
-/* One feature's bin for every row. */
-typedef struct gbti_bin_column {
-    uint8_t *bytes;
-    size_t stride; /* in bytes */
-} gbti_bin_column;
-
-typedef struct gbti_binned_feature {
-    gbti_storage storage;
-    uint32_t bins; /* also the number of its bin for missing */
-    bool categorical;
-    size_t present;         /* values */
-    size_t first_cell;      /* in its group */
-    gbti_bin_column stored; /* in its group */
-    gbti_bin_column column; /* the same, or a dense copy that is quicker to split rows by */
-} gbti_binned_feature;
-
-typedef struct gbti_group {
-    gbti_storage storage;
-    const uint32_t *features;
-    size_t feature_count;
-    size_t first_cell, cell_count;
-    size_t entries;                   /* how many cells its rows add to in all */
-    gbti_bin_column rows;             /* dense */
-    uint32_t *row_starts, *row_cells; /* sparse */
-} gbti_group;
-
-typedef struct gbti_binned {
-    size_t rows;
-    gbti_cuts cuts;
-    gbti_binned_feature *features;
-    gbti_group *groups;
-    size_t group_count;
-    size_t cell_count;       /* of a histogram */
-    size_t most_group_cells; /* of any one group */
-    uint32_t most_bins;      /* of any feature */
-    uint32_t most_categories;
-    size_t bytes; /* about what the groups take */
-    /* The entries of a sparse matrix, feature after feature; or null. */
-    uint64_t *entry_starts;
-    uint32_t *entry_rows;
-    uint16_t *entry_bins;
-} gbti_binned;
 
 static size_t gbti_bin_bytes(gbti_storage storage) {
     return storage == GBTI_TWO_BYTES ? 2 : 1;

@@ -28,8 +28,9 @@ static void gbti_count_sizes(void *context, size_t begin, size_t end, size_t wor
     }
 }
 
-static void gbti_choose_size_threshold(gbti_root_job *job) {
+static gbt_status gbti_choose_size_threshold(gbti_root_job *job, gbt_error *error) {
     const gbti_grower *grower = job->grower;
+    gbti_team *team = grower->job->host.team;
     uint64_t *all = grower->benches[0].size_buckets;
     for (size_t worker = 0; worker < job->workers; worker++) {
         memset(grower->benches[worker].size_buckets, 0, GBTI_SIZE_BUCKETS * sizeof *all);
@@ -40,7 +41,10 @@ static void gbti_choose_size_threshold(gbti_root_job *job) {
             all[bucket] += grower->benches[worker].size_buckets[bucket];
         }
     }
-    job->size_threshold = gbti_size_threshold(all, grower->binned->rows, grower->plan->rows.share);
+    GBTI_TRY(gbti_team_sum(team, (int64_t *)all, GBTI_SIZE_BUCKETS, error));
+    uint64_t rows = gbti_team_rows(team, grower->binned->rows);
+    job->size_threshold = gbti_size_threshold(all, rows, grower->plan->rows.share);
+    return GBT_OK;
 }
 
 /* Lists the sample's rows first, and leaves its gradients where their units will be. */
@@ -49,10 +53,11 @@ static void gbti_sample_shard(void *context, size_t begin, size_t end, size_t wo
     const gbti_grower *grower = job->grower;
     gbti_row_sampling sampling = grower->plan->rows;
     size_t rows = grower->binned->rows;
+    uint64_t first_row = gbti_team_first_row(grower->job->host.team);
     gbti_parting parting = {grower->shards.list + begin, grower->benches[worker].spare_rows, 0, 0};
     for (size_t row = begin; row < end; row++) {
         float size = sampling.by_gradient ? gbti_row_size(job, row) : 0;
-        float factor = gbti_row_factor(&sampling, row, size, job->size_threshold);
+        float factor = gbti_row_factor(&sampling, first_row + row, size, job->size_threshold);
         for (size_t k = 0; k < grower->outputs; k++) {
             grower->units[k * rows + row] = gbti_weigh(job->gradients[k * rows + row], factor);
         }
@@ -116,7 +121,7 @@ static double gbti_largest_sum(const gbti_magnitudes *magnitudes, gbti_scale sca
 }
 
 /* Adds the other workers' counts to the first's. */
-static const gbti_census *gbti_merge_magnitudes(const gbti_root_job *job, size_t output) {
+static gbti_census *gbti_merge_magnitudes(const gbti_root_job *job, size_t output) {
     gbti_census *all = &job->grower->benches[0].censuses[output];
     for (size_t worker = 1; worker < job->workers; worker++) {
         const gbti_census *census = &job->grower->benches[worker].censuses[output];
@@ -136,7 +141,9 @@ static gbt_status gbti_choose_scales(gbti_root_job *job, gbt_error *error) {
     gbti_run_root_pass(job, gbti_count_magnitudes);
     double largest_sum = 0;
     for (size_t k = 0; k < grower->outputs; k++) {
-        const gbti_census *all = gbti_merge_magnitudes(job, k);
+        gbti_census *all = gbti_merge_magnitudes(job, k);
+        GBTI_TRY(gbti_team_sum(grower->job->host.team, (int64_t *)(void *)all,
+                               sizeof *all / sizeof(int64_t), error));
         if (all->g.counts[GBTI_NOT_FINITE_EXPONENT] + all->h.counts[GBTI_NOT_FINITE_EXPONENT] > 0) {
             return gbti_fail(error, GBT_ERROR_DATA, "a gradient is not finite");
         }
@@ -154,10 +161,10 @@ static gbt_status gbti_fill_root(gbti_grower *grower, const gbti_gradient *gradi
     const gbti_tree_plan *plan = grower->plan;
     size_t rows = grower->binned->rows;
     gbti_pool pool = gbti_pool_for_work(&grower->job->host.pool, rows * grower->outputs * 2);
-    size_t workers = gbti_worker_count(&pool, rows, grower->shards.rows_each);
+    size_t workers = gbti_max(gbti_worker_count(&pool, rows, grower->shards.rows_each), 1);
     gbti_root_job job = {grower, pool, workers, gradients, 0, root};
     if (plan->rows.by_gradient) {
-        gbti_choose_size_threshold(&job);
+        GBTI_TRY(gbti_choose_size_threshold(&job, error));
     }
     if (gbti_samples_rows(plan)) {
         gbti_run_root_pass(&job, gbti_sample_shard);
@@ -170,6 +177,7 @@ static gbt_status gbti_fill_root(gbti_grower *grower, const gbti_gradient *gradi
         for (size_t worker = 0; worker < workers; worker++) {
             sum = gbti_pair_add(sum, grower->benches[worker].censuses[k].sum);
         }
+        GBTI_TRY(gbti_team_sum(grower->job->host.team, (int64_t *)(void *)&sum, 2, error));
         root->nodes[k] =
             gbti_search_node_of(&plan->params, grower->scales[k], sum, gbti_no_bounds());
     }

@@ -95,9 +95,5 @@ static void gbti_route(gbti_grower *grower) {
     }
     gbti_pool pool = gbti_pool_for_work(&grower->job->host.pool, gbti_product(rows, 2));
     gbti_parallel_for(&pool, grower->shards.count, 1, gbti_route_shard, grower);
-    while (grower->leaves) {
-        gbti_bud *leaf = grower->leaves;
-        grower->leaves = leaf->next;
-        gbti_recycle_bud(grower, leaf);
-    }
+    gbti_recycle_leaves(grower);
 }

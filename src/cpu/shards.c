@@ -23,7 +23,7 @@ static gbt_status gbti_make_shards(gbti_heap *heap, size_t rows, size_t threads,
     if (count > threads) {
         count = gbti_min(count / threads, GBTI_SHARDS_PER_THREAD) * threads;
     }
-    shards->rows_each = gbti_divide_up(rows, count);
+    shards->rows_each = gbti_max(gbti_divide_up(rows, count), 1);
     shards->count = gbti_divide_up(rows, shards->rows_each);
     return GBTI_RESERVE(heap, shards->list, rows, error);
 }

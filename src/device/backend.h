@@ -13,7 +13,7 @@ typedef struct gbti_set {
     /* Null unless the set was binned beforehand. Then `bin` takes these cuts, and `x` may hold no
      * more than a value from each cell's bin. The CPU keeps its own bins beside them. */
     const gbti_cuts *cuts;
-    const struct gbti_binned *binned;
+    const gbti_binned *binned;
 } gbti_set;
 
 static inline bool gbti_is_on_gpu(const gbt_matrix *x) {
@@ -50,6 +50,7 @@ typedef struct gbti_host {
 typedef struct gbti_job {
     gbti_host host;
     int device_index;
+    const struct gbti_row_keeper *keeper; /* for the CPU back end; null unless a GPU helps it */
     gbti_task task;
     const float *intercepts; /* one margin per output */
     uint64_t seed;
