@@ -102,6 +102,7 @@
  *   base/number_write.c
  *   base/float_mode.c
  *   base/cpu_count.c
+ *   base/pace.c
  *   base/parallel.c
  *   base/simd.c
  *   base/sort.c
@@ -1693,11 +1694,18 @@ static inline gbt_status gbti_take(gbti_heap *heap, void *array, size_t count, s
  * is held by one thread at a time, so it may index scratch memory. */
 typedef void (*gbti_range_job)(void *context, size_t begin, size_t end, size_t worker);
 
+/* What threads have lately been worth; see base/pace.c. Start from zeroes. */
+typedef struct gbti_pace {
+    double credit, rest_end;
+    int relapses;
+} gbti_pace;
+
 typedef struct gbti_pool {
     size_t threads;
     gbt_jobs jobs;
     void (*run)(const struct gbti_pool *pool, size_t count, size_t grain, gbti_range_job job,
                 void *context);
+    gbti_pace *pace; /* for a pool that runs many short loops; or null */
 } gbti_pool;
 
 /* Covers `count` items in ranges of `grain`, each starting at a multiple of it, under the standard
@@ -6578,6 +6586,38 @@ GBT_API int gbt_default_threads(void) {
     return (int)threads;
 }
 
+/* ======== base/pace.c ======== */
+
+/* Notices when threads cost more than they bring, and does without them for a while.
+ *
+ * A loop ends only when every thread has been through it. Beside a busy process one of them may be
+ * off its processor for milliseconds while the others spin, and short loops then run many times
+ * slower than on one thread. Which thread runs a range never changes a result. */
+
+#define GBTI_MOST_CREDIT 0.05 /* seconds */
+#define GBTI_MOST_DEBT 0.002
+#define GBTI_LONGEST_REST 1.0
+#define GBTI_MOST_REST_DOUBLINGS 5
+
+static inline bool gbti_threads_rest(const gbti_pace *pace, double now) {
+    return pace && now < pace->rest_end;
+}
+
+/* `saved` is the time that a loop's threads worked in all, less the time that the loop took. A rest
+ * lasts as long as the loss that caused it, and twice as long with each relapse. */
+static inline void gbti_record_loop(gbti_pace *pace, double saved, double now) {
+    pace->credit += saved;
+    if (pace->credit >= GBTI_MOST_CREDIT) {
+        pace->credit = GBTI_MOST_CREDIT;
+        pace->relapses = 0;
+    } else if (pace->credit < -GBTI_MOST_DEBT) {
+        double rest = -pace->credit * (1 << pace->relapses);
+        pace->rest_end = now + (rest < GBTI_LONGEST_REST ? rest : GBTI_LONGEST_REST);
+        pace->credit = 0;
+        pace->relapses += pace->relapses < GBTI_MOST_REST_DOUBLINGS;
+    }
+}
+
 /* ======== base/parallel.c ======== */
 
 /* Runs the parallel loop on OpenMP, on the host's job system, or on the calling thread. */
@@ -6614,30 +6654,56 @@ static void gbti_work_on_loop(void *context, int worker) {
     gbti_restore_floats(mode);
 }
 
+static void gbti_work_as_all(gbti_loop *loop) {
+    for (int worker = 0; worker < (int)loop->workers; worker++) {
+        gbti_work_on_loop(loop, worker);
+    }
+}
+
+#ifdef _OPENMP
+static void gbti_share_loop(const gbti_pool *pool, gbti_loop *loop) {
+    double start = omp_get_wtime();
+    double worked = 0;
+    if (gbti_threads_rest(pool->pace, start)) {
+        gbti_work_as_all(loop);
+        return;
+    }
+    /* Always the whole team: some runtimes end and restart threads when its size changes. */
+#pragma omp parallel for num_threads((int)pool->threads) schedule(static, 1) reduction(+ : worked)
+    for (int worker = 0; worker < (int)loop->workers; worker++) {
+        double begun = omp_get_wtime();
+        gbti_work_on_loop(loop, worker);
+        worked += omp_get_wtime() - begun;
+    }
+    if (pool->pace) {
+        double end = omp_get_wtime();
+        gbti_record_loop(pool->pace, worked - (end - start), end);
+    }
+}
+#endif
+
 static void gbti_run_loop(const gbti_pool *pool, size_t count, size_t grain, gbti_range_job job,
                           void *context) {
     GBT_ASSERT(grain > 0);
     size_t ranges = gbti_divide_up(count, grain);
     size_t workers = gbti_worker_count(pool, count, grain);
     gbti_loop loop = {job, context, count, grain, ranges, workers, workers};
-    if (workers <= 1) {
-        gbti_work_on_loop(&loop, 0);
-    } else if (pool->jobs.run) {
+    if (workers > 1 && pool->jobs.run) {
         pool->jobs.run(pool->jobs.user, gbti_work_on_loop, &loop, (int)workers);
-    } else {
-        /* Always the whole team: some runtimes end and restart threads when its size changes. */
-#ifdef _OPENMP
-#pragma omp parallel for num_threads((int)pool->threads) schedule(static, 1)
-#endif
-        for (int worker = 0; worker < (int)workers; worker++) {
-            gbti_work_on_loop(&loop, worker);
-        }
+        return;
     }
+#ifdef _OPENMP
+    if (workers > 1) {
+        gbti_share_loop(pool, &loop);
+        return;
+    }
+#endif
+    gbti_work_as_all(&loop);
 }
 
 /* `threads` of 0 or less means the default. `jobs` may be null. */
 static inline gbti_pool gbti_pool_make(int threads, const gbt_jobs *jobs) {
-    gbti_pool pool = {1, {NULL, NULL}, gbti_run_loop};
+    gbti_pool pool = {1, {NULL, NULL}, gbti_run_loop, NULL};
     if (jobs) {
         pool.jobs = *jobs;
     }
@@ -24946,6 +25012,7 @@ struct gbt_trainer {
     const gbti_backend *backend;
     void *session;
     gbti_job job;
+    gbti_pace pace;
     const gbt_data **set_data; /* beside the job's sets */
 
     const gbti_learner *learner;
@@ -27377,6 +27444,7 @@ static gbt_status gbti_choose_machinery(gbt_trainer *trainer, gbt_error *error) 
     }
     GBTI_TRY(gbti_require_max_bin(trainer->train, params->max_bin, error));
     trainer->job.host = gbti_make_host(gbti_trainer_heap(trainer), params->nthread, &params->jobs);
+    trainer->job.host.pool.pace = &trainer->pace;
     return GBT_OK;
 }
 

@@ -529,11 +529,18 @@ static inline gbt_status gbti_take(gbti_heap *heap, void *array, size_t count, s
  * is held by one thread at a time, so it may index scratch memory. */
 typedef void (*gbti_range_job)(void *context, size_t begin, size_t end, size_t worker);
 
+/* What threads have lately been worth; see base/pace.c. Start from zeroes. */
+typedef struct gbti_pace {
+    double credit, rest_end;
+    int relapses;
+} gbti_pace;
+
 typedef struct gbti_pool {
     size_t threads;
     gbt_jobs jobs;
     void (*run)(const struct gbti_pool *pool, size_t count, size_t grain, gbti_range_job job,
                 void *context);
+    gbti_pace *pace; /* for a pool that runs many short loops; or null */
 } gbti_pool;
 
 /* Covers `count` items in ranges of `grain`, each starting at a multiple of it, under the standard

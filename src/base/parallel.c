@@ -32,30 +32,56 @@ static void gbti_work_on_loop(void *context, int worker) {
     gbti_restore_floats(mode);
 }
 
+static void gbti_work_as_all(gbti_loop *loop) {
+    for (int worker = 0; worker < (int)loop->workers; worker++) {
+        gbti_work_on_loop(loop, worker);
+    }
+}
+
+#ifdef _OPENMP
+static void gbti_share_loop(const gbti_pool *pool, gbti_loop *loop) {
+    double start = omp_get_wtime();
+    double worked = 0;
+    if (gbti_threads_rest(pool->pace, start)) {
+        gbti_work_as_all(loop);
+        return;
+    }
+    /* Always the whole team: some runtimes end and restart threads when its size changes. */
+#pragma omp parallel for num_threads((int)pool->threads) schedule(static, 1) reduction(+ : worked)
+    for (int worker = 0; worker < (int)loop->workers; worker++) {
+        double begun = omp_get_wtime();
+        gbti_work_on_loop(loop, worker);
+        worked += omp_get_wtime() - begun;
+    }
+    if (pool->pace) {
+        double end = omp_get_wtime();
+        gbti_record_loop(pool->pace, worked - (end - start), end);
+    }
+}
+#endif
+
 static void gbti_run_loop(const gbti_pool *pool, size_t count, size_t grain, gbti_range_job job,
                           void *context) {
     GBT_ASSERT(grain > 0);
     size_t ranges = gbti_divide_up(count, grain);
     size_t workers = gbti_worker_count(pool, count, grain);
     gbti_loop loop = {job, context, count, grain, ranges, workers, workers};
-    if (workers <= 1) {
-        gbti_work_on_loop(&loop, 0);
-    } else if (pool->jobs.run) {
+    if (workers > 1 && pool->jobs.run) {
         pool->jobs.run(pool->jobs.user, gbti_work_on_loop, &loop, (int)workers);
-    } else {
-        /* Always the whole team: some runtimes end and restart threads when its size changes. */
-#ifdef _OPENMP
-#pragma omp parallel for num_threads((int)pool->threads) schedule(static, 1)
-#endif
-        for (int worker = 0; worker < (int)workers; worker++) {
-            gbti_work_on_loop(&loop, worker);
-        }
+        return;
     }
+#ifdef _OPENMP
+    if (workers > 1) {
+        gbti_share_loop(pool, &loop);
+        return;
+    }
+#endif
+    gbti_work_as_all(&loop);
 }
 
 /* `threads` of 0 or less means the default. `jobs` may be null. */
 static inline gbti_pool gbti_pool_make(int threads, const gbt_jobs *jobs) {
-    gbti_pool pool = {1, {NULL, NULL}, gbti_run_loop};
+    gbti_pool pool = {1, {NULL, NULL}, gbti_run_loop, NULL};
     if (jobs) {
         pool.jobs = *jobs;
     }

@@ -38,6 +38,7 @@ struct gbt_trainer {
     const gbti_backend *backend;
     void *session;
     gbti_job job;
+    gbti_pace pace;
     const gbt_data **set_data; /* beside the job's sets */
 
     const gbti_learner *learner;

@@ -53,6 +53,7 @@ static gbt_status gbti_choose_machinery(gbt_trainer *trainer, gbt_error *error) 
     }
     GBTI_TRY(gbti_require_max_bin(trainer->train, params->max_bin, error));
     trainer->job.host = gbti_make_host(gbti_trainer_heap(trainer), params->nthread, &params->jobs);
+    trainer->job.host.pool.pace = &trainer->pace;
     return GBT_OK;
 }
 

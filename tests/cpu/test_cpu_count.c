@@ -1,4 +1,5 @@
-/* The default thread count: OpenMP's limits, and quotas read from made-up cgroup files. */
+/* The default thread count: OpenMP's limits, quotas read from made-up cgroup files, and the
+ * rests that threads get on a made-up clock. */
 #define _GNU_SOURCE
 #define GBT_IMPLEMENTATION
 #define GBT_STATIC
@@ -93,6 +94,28 @@ static void one_thread_inside_a_parallel_region(void) {
     CHECK(total == 2);
 }
 
+/* The seconds that 10,000 loops of 100 us take, if sharing one takes `shared` and now and then
+ * `stalled`. */
+static double paced_seconds(double shared, double stalled, int stall_every) {
+    gbti_pace pace = {0, 0, 0};
+    double now = 0;
+    for (int loop = 1; loop <= 10000; loop++) {
+        if (gbti_threads_rest(&pace, now)) {
+            now += 100e-6;
+            continue;
+        }
+        double taken = loop % stall_every == 0 ? stalled : shared;
+        now += taken;
+        gbti_record_loop(&pace, 100e-6 - taken, now);
+    }
+    return now;
+}
+
+static void threads_rest_only_while_they_lose_time(void) {
+    CHECK_NEAR(paced_seconds(25e-6, 10e-3, 1000), 9990 * 25e-6 + 10 * 10e-3, 1e-9);
+    CHECK(paced_seconds(50e-6, 4e-3, 3) < 1.1); /* 13.7 s with no rests, and 1 s on one thread */
+}
+
 int main(void) {
 #ifdef GBTI_READS_CGROUPS
     RUN(the_affinity_mask_counts); /* first, since Clang's OpenMP reads the mask only once */
@@ -102,5 +125,6 @@ int main(void) {
     RUN(absent_or_odd_files_set_no_limit);
 #endif
     RUN(one_thread_inside_a_parallel_region);
+    RUN(threads_rest_only_while_they_lose_time);
     return test_status();
 }

@@ -70,7 +70,7 @@ GROWTH = {
 
 @cases(list(GROWTH))
 def test_ways_of_growing_match(way):
-    # Categories are ordered along the node's weights, which estimated intercepts make mere rounding.
+    # Categories are ordered along the node's weights: mere rounding at estimated intercepts.
     vectors = {"multi_strategy": "multi_output_tree", "base_score": 0.5}
     for objective, leaves in [("reg:squarederror", {}), ("multi:softprob", vectors)]:
         equal = 0
