@@ -6,6 +6,8 @@
 
 #define GBTI_ROUTE_ROWS GBTI_TUNED(4u, 2u) /* for each thread at a time */
 
+#define GBTI_ROW_BLOCKS 6u /* that a processor holds at once */
+
 /* A block reserves places for this many children together, and for any more row by row. */
 #define GBTI_COUNTED_CHILDREN GBTI_TUNED(2048u, 8u)
 
@@ -163,7 +165,7 @@ GBTI_DEVICE void gbti_lay_out_work(const gbti_growth &growth, gbti_node_span chi
 
 /* Moves on to the next level, which is empty if nothing was split. */
 template <typename Cell>
-GBTI_KERNEL void __launch_bounds__(GBTI_GROW_THREADS)
+GBTI_KERNEL void __launch_bounds__(GBTI_GROW_THREADS, GBTI_ROW_BLOCKS)
     gbti_route_kernel(gbti_growth growth, bool subtracting) {
     gbti_node_span level = growth.progress->level;
     gbti_node_span children = {level.end, (uint32_t)gbti_nodes_after(growth.progress->splits)};

@@ -34,6 +34,7 @@ GBTI_RULE uint32_t gbti_tile_bins(size_t cell_bytes) {
 /* What a block is summing: some rows of one node, for one output. */
 struct gbti_summing {
     gbti_tile tile;
+    const gbti_gpu_feature *features; /* the tile's own */
     uint32_t output;
     gbti_scales scales;
     gbti_pair *histogram;
@@ -74,14 +75,23 @@ GBTI_DEVICE void gbti_flush_sum(uint32_t place, bool of_h, gbti_pair *total) {
     }
 }
 
+template <typename Cell>
+GBTI_DEVICE uint32_t gbti_cell_of_word(uint32_t word, uint32_t index) {
+#ifdef __CUDA_ARCH__
+    if (sizeof(Cell) == 1) {
+        return __byte_perm(word, 0, 0x4440 + index); /* one instruction in place of two */
+    }
+#endif
+    return (Cell)(word >> (index * 8 * sizeof(Cell)));
+}
+
 /* A thread's part of one row. */
 template <typename Cell>
 struct gbti_piece {
     static constexpr uint32_t size = GBTI_PIECE_BYTES / sizeof(Cell);
     static constexpr uint32_t word_cells = size / 4;
 
-    const Cell *cells;
-    uint4 words; /* the same, loaded */
+    uint4 words;
     gbti_gradient gradient;
 
     /* A thread takes the same columns of every row, but in an order that its twist decides. */
@@ -93,6 +103,12 @@ struct gbti_piece {
     }
     static __device__ uint32_t cell_at(uint32_t step) {
         return ((step ^ twist()) & ~(word_cells - 1)) | ((step + twist()) & (word_cells - 1));
+    }
+
+    __device__ uint32_t bin(uint32_t cell) const {
+        uint32_t word = cell / word_cells;
+        uint2 half = word & 2 ? uint2{words.z, words.w} : uint2{words.x, words.y};
+        return gbti_cell_of_word<Cell>(word & 1 ? half.y : half.x, cell % word_cells);
     }
 
     /* The words with their cells in that order, since registers cannot be indexed at run time. */
@@ -114,28 +130,17 @@ GBTI_DEVICE gbti_piece<Cell> gbti_load_piece(const gbti_growth &growth, const gb
     const Cell *cells =
         reinterpret_cast<const Cell *>(growth.table.cells + row * growth.table.row_bytes) +
         (summing.tile.first_column + gbti_piece<Cell>::first_column());
-    return {cells, *reinterpret_cast<const uint4 *>(cells),
+    return {*reinterpret_cast<const uint4 *>(cells),
             gbti_load_gradient(growth, summing.output, row)};
 }
 
 /* The histogram's bin for a cell; null for a missing value, and for a row's padding. */
 template <typename Cell>
-GBTI_DEVICE gbti_pair *gbti_bin_of_cell(const gbti_growth &growth, const gbti_summing &summing,
-                                        const gbti_piece<Cell> &piece, uint32_t cell) {
-    gbti_gpu_feature feature =
-        growth.features[summing.tile.first_column + piece.first_column() + cell];
-    uint32_t bin = piece.cells[cell];
+GBTI_DEVICE gbti_pair *gbti_bin_of_cell(const gbti_summing &summing, const gbti_piece<Cell> &piece,
+                                        uint32_t cell) {
+    gbti_gpu_feature feature = gbti_load_as<uint4>(&summing.features[piece.first_column() + cell]);
+    uint32_t bin = piece.bin(cell);
     return bin < feature.bins ? &summing.histogram[feature.first_bin + bin] : nullptr;
-}
-
-template <typename Cell>
-GBTI_DEVICE uint32_t gbti_cell_of_word(uint32_t word, uint32_t index) {
-#ifdef __CUDA_ARCH__
-    if (sizeof(Cell) == 1) {
-        return __byte_perm(word, 0, 0x4440 + index); /* one instruction in place of two */
-    }
-#endif
-    return (Cell)(word >> (index * 8 * sizeof(Cell)));
 }
 
 /* The shared sums lie by bin and then by column. Returns which of them wrapped: two bits for each
@@ -168,8 +173,8 @@ GBTI_DEVICE uint32_t gbti_add_to_tile(const gbti_piece<Cell> &piece, uint32_t fi
 
 /* What passes the tile by is added by the first band, for all. */
 template <typename Cell>
-GBTI_DEVICE void gbti_add_piece(const gbti_growth &growth, const gbti_summing &summing,
-                                const gbti_piece<Cell> &piece, bool tiled) {
+GBTI_DEVICE void gbti_add_piece(const gbti_summing &summing, const gbti_piece<Cell> &piece,
+                                bool tiled) {
     gbti_pair units = gbti_quantise(piece.gradient, summing.scales);
     int32_t g = tiled ? (int32_t)units.g : 0;
     int32_t h = tiled ? (int32_t)units.h : 0;
@@ -178,14 +183,14 @@ GBTI_DEVICE void gbti_add_piece(const gbti_growth &growth, const gbti_summing &s
         uint32_t bit = 31 - (uint32_t)__clz((int)wraps);
         wraps ^= 1u << bit;
         uint32_t cell = piece.cell_at(piece.size - 1 - bit / 2);
-        if (gbti_pair *total = gbti_bin_of_cell(growth, summing, piece, cell)) {
+        if (gbti_pair *total = gbti_bin_of_cell(summing, piece, cell)) {
             gbti_atomic_add(bit % 2 ? &total->g : &total->h, gbti_lost_by_wrap(bit % 2 ? g : h));
         }
     }
     if ((units.g != g || units.h != h) && summing.tile.first_bin == 0) {
         GBTI_DO_NOT_UNROLL
         for (uint32_t cell = 0; cell < piece.size; cell++) {
-            if (gbti_pair *total = gbti_bin_of_cell(growth, summing, piece, cell)) {
+            if (gbti_pair *total = gbti_bin_of_cell(summing, piece, cell)) {
                 gbti_atomic_add_pair(total, {units.g - g, units.h - h});
             }
         }
@@ -208,16 +213,16 @@ GBTI_DEVICE void gbti_add_rows(Cell, const gbti_growth &growth, const gbti_summi
         gbti_piece<Cell> piece = next;
         next = gbti_load_piece<Cell>(growth, summing, row_ahead);
         row_ahead = gbti_listed_row(summing, entry + 2 * stride);
-        gbti_add_piece(growth, summing, piece, tiled);
+        gbti_add_piece(summing, piece, tiled);
     }
 }
 
 /* Four lanes fill one sector of the histogram's memory. */
 template <typename Cell>
-GBTI_DEVICE void gbti_flush_tile(Cell, const gbti_growth &growth, const gbti_summing &summing) {
+GBTI_DEVICE void gbti_flush_tile(Cell, const gbti_growth &, const gbti_summing &summing) {
     const uint32_t columns = gbti_tile_columns(sizeof(Cell));
     uint32_t column = threadIdx.x / 4 % columns;
-    gbti_gpu_feature feature = growth.features[summing.tile.first_column + column];
+    gbti_gpu_feature feature = summing.features[column];
     uint32_t first_bin = summing.tile.first_bin;
     uint32_t end = (uint32_t)gbti_min(feature.bins, first_bin + gbti_tile_bins(sizeof(Cell)));
     uint32_t bin = first_bin + threadIdx.x / 2 % 2 + 2 * (threadIdx.x / 4 / columns);
