@@ -3305,6 +3305,7 @@ GBTI_RULE uint32_t gbti_tile_bins(size_t cell_bytes) {
 /* What a block is summing: some rows of one node, for one output. */
 struct gbti_summing {
     gbti_tile tile;
+    const gbti_gpu_feature *features; /* the tile's own */
     uint32_t output;
     gbti_scales scales;
     gbti_pair *histogram;
@@ -3345,14 +3346,23 @@ GBTI_DEVICE void gbti_flush_sum(uint32_t place, bool of_h, gbti_pair *total) {
     }
 }
 
+template <typename Cell>
+GBTI_DEVICE uint32_t gbti_cell_of_word(uint32_t word, uint32_t index) {
+#ifdef __CUDA_ARCH__
+    if (sizeof(Cell) == 1) {
+        return __byte_perm(word, 0, 0x4440 + index); /* one instruction in place of two */
+    }
+#endif
+    return (Cell)(word >> (index * 8 * sizeof(Cell)));
+}
+
 /* A thread's part of one row. */
 template <typename Cell>
 struct gbti_piece {
     static constexpr uint32_t size = GBTI_PIECE_BYTES / sizeof(Cell);
     static constexpr uint32_t word_cells = size / 4;
 
-    const Cell *cells;
-    uint4 words; /* the same, loaded */
+    uint4 words;
     gbti_gradient gradient;
 
     /* A thread takes the same columns of every row, but in an order that its twist decides. */
@@ -3364,6 +3374,12 @@ struct gbti_piece {
     }
     static __device__ uint32_t cell_at(uint32_t step) {
         return ((step ^ twist()) & ~(word_cells - 1)) | ((step + twist()) & (word_cells - 1));
+    }
+
+    __device__ uint32_t bin(uint32_t cell) const {
+        uint32_t word = cell / word_cells;
+        uint2 half = word & 2 ? uint2{words.z, words.w} : uint2{words.x, words.y};
+        return gbti_cell_of_word<Cell>(word & 1 ? half.y : half.x, cell % word_cells);
     }
 
     /* The words with their cells in that order, since registers cannot be indexed at run time. */
@@ -3385,28 +3401,17 @@ GBTI_DEVICE gbti_piece<Cell> gbti_load_piece(const gbti_growth &growth, const gb
     const Cell *cells =
         reinterpret_cast<const Cell *>(growth.table.cells + row * growth.table.row_bytes) +
         (summing.tile.first_column + gbti_piece<Cell>::first_column());
-    return {cells, *reinterpret_cast<const uint4 *>(cells),
+    return {*reinterpret_cast<const uint4 *>(cells),
             gbti_load_gradient(growth, summing.output, row)};
 }
 
 /* The histogram's bin for a cell; null for a missing value, and for a row's padding. */
 template <typename Cell>
-GBTI_DEVICE gbti_pair *gbti_bin_of_cell(const gbti_growth &growth, const gbti_summing &summing,
-                                        const gbti_piece<Cell> &piece, uint32_t cell) {
-    gbti_gpu_feature feature =
-        growth.features[summing.tile.first_column + piece.first_column() + cell];
-    uint32_t bin = piece.cells[cell];
+GBTI_DEVICE gbti_pair *gbti_bin_of_cell(const gbti_summing &summing, const gbti_piece<Cell> &piece,
+                                        uint32_t cell) {
+    gbti_gpu_feature feature = gbti_load_as<uint4>(&summing.features[piece.first_column() + cell]);
+    uint32_t bin = piece.bin(cell);
     return bin < feature.bins ? &summing.histogram[feature.first_bin + bin] : nullptr;
-}
-
-template <typename Cell>
-GBTI_DEVICE uint32_t gbti_cell_of_word(uint32_t word, uint32_t index) {
-#ifdef __CUDA_ARCH__
-    if (sizeof(Cell) == 1) {
-        return __byte_perm(word, 0, 0x4440 + index); /* one instruction in place of two */
-    }
-#endif
-    return (Cell)(word >> (index * 8 * sizeof(Cell)));
 }
 
 /* The shared sums lie by bin and then by column. Returns which of them wrapped: two bits for each
@@ -3439,8 +3444,8 @@ GBTI_DEVICE uint32_t gbti_add_to_tile(const gbti_piece<Cell> &piece, uint32_t fi
 
 /* What passes the tile by is added by the first band, for all. */
 template <typename Cell>
-GBTI_DEVICE void gbti_add_piece(const gbti_growth &growth, const gbti_summing &summing,
-                                const gbti_piece<Cell> &piece, bool tiled) {
+GBTI_DEVICE void gbti_add_piece(const gbti_summing &summing, const gbti_piece<Cell> &piece,
+                                bool tiled) {
     gbti_pair units = gbti_quantise(piece.gradient, summing.scales);
     int32_t g = tiled ? (int32_t)units.g : 0;
     int32_t h = tiled ? (int32_t)units.h : 0;
@@ -3449,14 +3454,14 @@ GBTI_DEVICE void gbti_add_piece(const gbti_growth &growth, const gbti_summing &s
         uint32_t bit = 31 - (uint32_t)__clz((int)wraps);
         wraps ^= 1u << bit;
         uint32_t cell = piece.cell_at(piece.size - 1 - bit / 2);
-        if (gbti_pair *total = gbti_bin_of_cell(growth, summing, piece, cell)) {
+        if (gbti_pair *total = gbti_bin_of_cell(summing, piece, cell)) {
             gbti_atomic_add(bit % 2 ? &total->g : &total->h, gbti_lost_by_wrap(bit % 2 ? g : h));
         }
     }
     if ((units.g != g || units.h != h) && summing.tile.first_bin == 0) {
         GBTI_DO_NOT_UNROLL
         for (uint32_t cell = 0; cell < piece.size; cell++) {
-            if (gbti_pair *total = gbti_bin_of_cell(growth, summing, piece, cell)) {
+            if (gbti_pair *total = gbti_bin_of_cell(summing, piece, cell)) {
                 gbti_atomic_add_pair(total, {units.g - g, units.h - h});
             }
         }
@@ -3479,16 +3484,16 @@ GBTI_DEVICE void gbti_add_rows(Cell, const gbti_growth &growth, const gbti_summi
         gbti_piece<Cell> piece = next;
         next = gbti_load_piece<Cell>(growth, summing, row_ahead);
         row_ahead = gbti_listed_row(summing, entry + 2 * stride);
-        gbti_add_piece(growth, summing, piece, tiled);
+        gbti_add_piece(summing, piece, tiled);
     }
 }
 
 /* Four lanes fill one sector of the histogram's memory. */
 template <typename Cell>
-GBTI_DEVICE void gbti_flush_tile(Cell, const gbti_growth &growth, const gbti_summing &summing) {
+GBTI_DEVICE void gbti_flush_tile(Cell, const gbti_growth &, const gbti_summing &summing) {
     const uint32_t columns = gbti_tile_columns(sizeof(Cell));
     uint32_t column = threadIdx.x / 4 % columns;
-    gbti_gpu_feature feature = growth.features[summing.tile.first_column + column];
+    gbti_gpu_feature feature = summing.features[column];
     uint32_t first_bin = summing.tile.first_bin;
     uint32_t end = (uint32_t)gbti_min(feature.bins, first_bin + gbti_tile_bins(sizeof(Cell)));
     uint32_t bin = first_bin + threadIdx.x / 2 % 2 + 2 * (threadIdx.x / 4 / columns);
@@ -3549,6 +3554,7 @@ GBTI_DEVICE void gbti_flush_tile(gbti_sparse_cells, const gbti_growth &growth,
 
 #define GBTI_SMALLEST_SHARE GBTI_TUNED(1024u, 64u)
 #define GBTI_TILE_SHARED_BYTES (2 * GBTI_TILE_SUMS * sizeof(uint32_t))
+#define GBTI_TILE_FEATURE_BYTES (GBTI_TILE_BYTES * sizeof(gbti_gpu_feature))
 
 /* The first of `nodes` whose work goes past `work`. */
 GBTI_DEVICE uint32_t gbti_node_at_work(const gbti_growth &growth, gbti_node_span nodes,
@@ -3564,12 +3570,21 @@ GBTI_DEVICE uint32_t gbti_node_at_work(const gbti_growth &growth, gbti_node_span
     return nodes.first;
 }
 
-GBTI_DEVICE void gbti_clear_tile() {
+/* Clears the sums, and returns the tile's features. A wrap looks its feature up, and in the
+ * device's memory that load would queue behind the rows that are being fetched. So where there is
+ * `room` after the sums, the features are copied to it. */
+GBTI_DEVICE const gbti_gpu_feature *gbti_begin_tile(const gbti_gpu_feature *features, bool room) {
     const uint32_t zero = GBTI_SHARED_ZERO;
-    for (size_t i : gbti_block_items(0, GBTI_TILE_SHARED_BYTES / sizeof(uint4))) {
+    const size_t words = GBTI_TILE_SHARED_BYTES / sizeof(uint4);
+    for (size_t i : gbti_block_items(0, words)) {
         gbti_shared<uint4>()[i] = uint4{zero, zero, zero, zero};
     }
+    auto *copies = reinterpret_cast<gbti_gpu_feature *>(gbti_shared<uint4>() + words);
+    for (size_t column : gbti_block_items(0, room ? GBTI_TILE_BYTES : 0)) {
+        copies[column] = features[column];
+    }
     __syncthreads();
+    return room ? copies : features;
 }
 
 template <typename Cell>
@@ -3586,7 +3601,8 @@ GBTI_DEVICE void gbti_sum_rows(const gbti_growth &growth, const gbti_summing &su
 /* It has no static shared memory, as the tile takes all that an AMD card has. */
 template <typename Cell>
 GBTI_KERNEL void __launch_bounds__(GBTI_SUM_THREADS, 2)
-    gbti_histograms_kernel(gbti_growth growth, gbti_node_batch batch, const gbti_tile *tiles) {
+    gbti_histograms_kernel(gbti_growth growth, gbti_node_batch batch, const gbti_tile *tiles,
+                           bool room_for_features) {
     gbti_summing summing;
     summing.tile = tiles[blockIdx.x / growth.plan.leaf_size];
     summing.output = blockIdx.x % growth.plan.leaf_size;
@@ -3604,7 +3620,8 @@ GBTI_KERNEL void __launch_bounds__(GBTI_SUM_THREADS, 2)
     if (work >= share_end) {
         return;
     }
-    gbti_clear_tile();
+    summing.features =
+        gbti_begin_tile(growth.features + summing.tile.first_column, room_for_features);
     for (uint32_t id = gbti_node_at_work(growth, nodes, work); work < share_end; id++) {
         const gbti_gpu_node *node = &growth.nodes[id];
         uint64_t until = gbti_min(node->work_end, share_end);
@@ -3631,12 +3648,12 @@ GBTI_KERNEL void __launch_bounds__(GBTI_SUM_THREADS, 2)
 #define GBTI_SHARED_KEYS GBTI_TUNED(1024u, 16u)
 
 /* Neighbouring threads of a block. */
-struct gbti_team {
+struct gbti_search_team {
     uint32_t first, size;
 };
 
 struct gbti_feature_search {
-    gbti_team team;
+    gbti_search_team team;
     const gbti_search_node *node; /* per output */
     uint32_t number;
     gbti_gpu_feature feature; /* without bins for a team with nothing to do */
@@ -4004,7 +4021,7 @@ struct gbti_node_search {
 /* The bins of one feature. Being told that they lie apart lets the loads run ahead. */
 GBTI_DEVICE void gbti_subtract_bins(gbti_pair *__restrict__ sums,
                                     const gbti_pair *__restrict__ donor, uint32_t bins,
-                                    gbti_team team) {
+                                    gbti_search_team team) {
     for (uint32_t bin = threadIdx.x - team.first; bin < bins; bin += team.size) {
         sums[bin] =
             gbti_pair_subtract(gbti_load_as<uint4>(&sums[bin]), gbti_load_as<uint4>(&donor[bin]));
@@ -4125,6 +4142,8 @@ GBTI_KERNEL void __launch_bounds__(GBTI_GROW_THREADS, 3)
  * list fits in its parent's room, and the order within a list does not matter. */
 
 #define GBTI_ROUTE_ROWS GBTI_TUNED(4u, 2u) /* for each thread at a time */
+
+#define GBTI_ROW_BLOCKS 6u /* that a processor holds at once */
 
 /* A block reserves places for this many children together, and for any more row by row. */
 #define GBTI_COUNTED_CHILDREN GBTI_TUNED(2048u, 8u)
@@ -4283,7 +4302,7 @@ GBTI_DEVICE void gbti_lay_out_work(const gbti_growth &growth, gbti_node_span chi
 
 /* Moves on to the next level, which is empty if nothing was split. */
 template <typename Cell>
-GBTI_KERNEL void __launch_bounds__(GBTI_GROW_THREADS)
+GBTI_KERNEL void __launch_bounds__(GBTI_GROW_THREADS, GBTI_ROW_BLOCKS)
     gbti_route_kernel(gbti_growth growth, bool subtracting) {
     gbti_node_span level = growth.progress->level;
     gbti_node_span children = {level.end, (uint32_t)gbti_nodes_after(growth.progress->splits)};
@@ -4782,7 +4801,7 @@ static void gbti_for_layout(const gbti_hip_bins *table, Launch launch) {
 
 /* A grid that ends by counting its blocks is no larger than fills the device. */
 static gbti_grid gbti_row_grid(const gbti_hip_grower *grower, uint32_t outputs = 1) {
-    size_t filling = gbti_divide_up((size_t)grower->gpu->processors * 8, outputs);
+    size_t filling = gbti_divide_up((size_t)grower->gpu->processors * GBTI_ROW_BLOCKS, outputs);
     size_t blocks = gbti_min(gbti_route_stretches(grower->growth.table.rows), filling);
     return {dim3((uint32_t)blocks, outputs), GBTI_GROW_THREADS};
 }
@@ -4867,9 +4886,12 @@ static void gbti_split_batch(gbti_hip_grower *grower, gbti_node_batch batch, uin
         gbti_launch(gpu, gbti_bar_features_kernel, {dim3(batch.most), GBTI_GROW_THREADS}, *growth,
                     batch, depth);
     }
+    gbti_grid grid = gbti_histogram_grid(grower, batch.most);
+    bool room_for_features = grid.shared_bytes + GBTI_TILE_FEATURE_BYTES <= gpu->shared_bytes;
+    grid.shared_bytes += room_for_features ? GBTI_TILE_FEATURE_BYTES : 0;
     gbti_for_layout(&growth->table, [&](auto cell) {
-        gbti_launch(gpu, gbti_histograms_kernel<decltype(cell)>,
-                    gbti_histogram_grid(grower, batch.most), *growth, batch, grower->tiles);
+        gbti_launch(gpu, gbti_histograms_kernel<decltype(cell)>, grid, *growth, batch,
+                    grower->tiles, room_for_features);
     });
     uint32_t team_size = gbti_team_size(grower, batch.most);
     gbti_launch(gpu,

@@ -8,12 +8,12 @@
 #define GBTI_SHARED_KEYS GBTI_TUNED(1024u, 16u)
 
 /* Neighbouring threads of a block. */
-struct gbti_team {
+struct gbti_search_team {
     uint32_t first, size;
 };
 
 struct gbti_feature_search {
-    gbti_team team;
+    gbti_search_team team;
     const gbti_search_node *node; /* per output */
     uint32_t number;
     gbti_gpu_feature feature; /* without bins for a team with nothing to do */

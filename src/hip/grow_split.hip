@@ -15,7 +15,7 @@ struct gbti_node_search {
 /* The bins of one feature. Being told that they lie apart lets the loads run ahead. */
 GBTI_DEVICE void gbti_subtract_bins(gbti_pair *__restrict__ sums,
                                     const gbti_pair *__restrict__ donor, uint32_t bins,
-                                    gbti_team team) {
+                                    gbti_search_team team) {
     for (uint32_t bin = threadIdx.x - team.first; bin < bins; bin += team.size) {
         sums[bin] =
             gbti_pair_subtract(gbti_load_as<uint4>(&sums[bin]), gbti_load_as<uint4>(&donor[bin]));
