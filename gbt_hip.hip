@@ -2730,6 +2730,14 @@ GBTI_KERNEL void gbti_add_trees_kernel(gbti_forest forest, gbti_hip_matrix x, gb
 /* For a rare loop, which would take registers from the common path. */
 #define GBTI_DO_NOT_UNROLL _Pragma("unroll 1")
 
+/* Every lane of a wave must come here. On NVIDIA, lanes that a loop with atomics has parted may
+ * else stay apart, and run all that follows twice. */
+GBTI_DEVICE void gbti_rejoin_lanes() {
+#ifdef __CUDA_ARCH__
+    __syncwarp();
+#endif
+}
+
 /* True in the last of `blocks` to come here, which then sees all that the others wrote, and so can
  * do what would else take a launch of its own. It leaves the count at 0 again. */
 GBTI_DEVICE bool gbti_finishes_last(uint32_t *finished_blocks, uint32_t blocks) {
@@ -3397,11 +3405,9 @@ struct gbti_piece {
 
 template <typename Cell>
 GBTI_DEVICE gbti_piece<Cell> gbti_load_piece(const gbti_growth &growth, const gbti_summing &summing,
-                                             size_t row) {
-    const Cell *cells =
-        reinterpret_cast<const Cell *>(growth.table.cells + row * growth.table.row_bytes) +
-        (summing.tile.first_column + gbti_piece<Cell>::first_column());
-    return {*reinterpret_cast<const uint4 *>(cells),
+                                             size_t row, uint32_t column) {
+    const uint8_t *cells = growth.table.cells + row * growth.table.row_bytes;
+    return {*reinterpret_cast<const uint4 *>(cells + column * sizeof(Cell)),
             gbti_load_gradient(growth, summing.output, row)};
 }
 
@@ -3468,23 +3474,30 @@ GBTI_DEVICE void gbti_add_piece(const gbti_summing &summing, const gbti_piece<Ce
     }
 }
 
-/* While a row is added, the next is being loaded, and the number of the one after. */
+/* While a row is added, the next is being loaded, and the number of the one after. A wave keeps in
+ * step: a lane that is past the last row or column adds zeroes. */
 template <typename Cell>
 GBTI_DEVICE void gbti_add_rows(Cell, const gbti_growth &growth, const gbti_summing &summing,
                                bool tiled) {
     const size_t stride = GBTI_SUM_THREADS / GBTI_ROW_PIECES;
     size_t entry = (size_t)summing.begin + threadIdx.x / GBTI_ROW_PIECES;
-    uint32_t column = summing.tile.first_column + gbti_piece<Cell>::first_column();
-    if (column >= growth.feature_count || entry >= summing.end) {
+    size_t wave_end = (size_t)summing.end + gbti_lane() / GBTI_ROW_PIECES;
+    if (entry >= wave_end) {
         return;
     }
+    uint32_t column = summing.tile.first_column + gbti_piece<Cell>::first_column();
+    size_t own_end = column < growth.feature_count ? summing.end : 0;
+    column = own_end > 0 ? column : 0;
+
     uint32_t row_ahead = gbti_listed_row(summing, entry + stride);
-    gbti_piece<Cell> next = gbti_load_piece<Cell>(growth, summing, gbti_listed_row(summing, entry));
-    for (; entry < summing.end; entry += stride) {
-        gbti_piece<Cell> piece = next;
-        next = gbti_load_piece<Cell>(growth, summing, row_ahead);
+    auto next = gbti_load_piece<Cell>(growth, summing, gbti_listed_row(summing, entry), column);
+    for (; entry < wave_end; entry += stride) {
+        gbti_piece<Cell> piece = {next.words,
+                                  entry < own_end ? next.gradient : gbti_gradient{0, 0}};
+        next = gbti_load_piece<Cell>(growth, summing, row_ahead, column);
         row_ahead = gbti_listed_row(summing, entry + 2 * stride);
         gbti_add_piece(summing, piece, tiled);
+        gbti_rejoin_lanes();
     }
 }
 
@@ -3645,7 +3658,7 @@ GBTI_KERNEL void __launch_bounds__(GBTI_SUM_THREADS, 2)
  * the same way, once a whole block has sorted the bins. Every thread of a block must call these
  * functions, even one whose team has nothing to do. */
 
-#define GBTI_SHARED_KEYS GBTI_TUNED(1024u, 16u)
+#define GBTI_SHARED_KEYS GBTI_TUNED(4096u, 16u) /* the most that are sorted in shared memory */
 
 /* Neighbouring threads of a block. */
 struct gbti_search_team {
@@ -3832,12 +3845,17 @@ GBTI_DEVICE uint64_t gbti_key_of_category(const gbti_growth &growth, const gbti_
     return gbti_vector_category_key(product, code);
 }
 
-/* One round of a bitonic sort: each key meets the one whose place differs by `flip`. The larger
- * always moves up, so the keys that would fill up a power of two need not exist. */
-GBTI_DEVICE void gbti_exchange_keys(uint64_t *keys, uint32_t count, uint32_t flip) {
-    for (size_t low : gbti_block_items(0, count)) {
-        size_t high = low ^ flip;
-        if (low < high && high < count && keys[low] > keys[high]) {
+/* One round of a bitonic sort. Keys are taken in runs of `run`, and each of an even run meets the
+ * one whose place differs by `flip`, in the next. The larger always moves up, so the keys that
+ * would fill up a power of two need not exist. */
+GBTI_DEVICE void gbti_exchange_keys(uint64_t *keys, uint32_t count, uint32_t run, uint32_t flip) {
+    for (uint32_t pair = threadIdx.x;; pair += GBTI_GROW_THREADS) {
+        uint32_t low = pair + (pair & ~(run - 1));
+        if (low >= count) {
+            break;
+        }
+        uint32_t high = low ^ flip;
+        if (high < count && keys[low] > keys[high]) {
             uint64_t larger = keys[low];
             keys[low] = keys[high];
             keys[high] = larger;
@@ -3850,17 +3868,16 @@ GBTI_DEVICE void gbti_exchange_keys(uint64_t *keys, uint32_t count, uint32_t fli
 GBTI_DEVICE const uint64_t *gbti_sort_categories(const gbti_growth &growth,
                                                  const gbti_feature_search &search,
                                                  uint64_t *spacious) {
-    __shared__ uint64_t shared[GBTI_SHARED_KEYS];
     uint32_t bins = search.feature.bins;
-    uint64_t *keys = bins <= GBTI_SHARED_KEYS ? shared : spacious;
+    uint64_t *keys = bins <= GBTI_SHARED_KEYS ? gbti_shared<uint64_t>() : spacious;
     for (size_t code : gbti_block_items(0, bins)) {
         keys[code] = gbti_key_of_category(growth, search.node, search.sums, (uint32_t)code);
     }
     __syncthreads();
     for (uint32_t run = 1; run < bins; run *= 2) {
-        gbti_exchange_keys(keys, bins, 2 * run - 1);
+        gbti_exchange_keys(keys, bins, run, 2 * run - 1);
         for (uint32_t gap = run / 2; gap > 0; gap /= 2) {
-            gbti_exchange_keys(keys, bins, gap);
+            gbti_exchange_keys(keys, bins, gap, gap);
         }
     }
     return keys;
@@ -4369,6 +4386,7 @@ struct gbti_hip_grower {
     gbti_growth growth;
     const gbti_tile *tiles;
     uint32_t tile_count;
+    size_t shared_keys; /* the most that one feature sorts in shared memory */
 
     /* These depend on the plan, and so are made for the first tree. */
     uint32_t slots;
@@ -4442,7 +4460,11 @@ static void gbti_map_features(gbti_hip_grower *grower, gbti_gpu_feature *feature
         feature->monotone = job->monotone ? job->monotone[number] : (int8_t)0;
         if (feature->categorical) {
             categorical[growth->categorical_count++] = {number, growth->slot_keys};
-            growth->slot_keys += feature->bins > GBTI_SHARED_KEYS ? feature->bins : 0;
+            if (feature->bins > GBTI_SHARED_KEYS) {
+                growth->slot_keys += feature->bins;
+            } else {
+                grower->shared_keys = gbti_max(grower->shared_keys, feature->bins);
+            }
             growth->set_words =
                 (uint32_t)gbti_max(growth->set_words, gbti_divide_up(feature->bins, 32));
         }
@@ -4896,7 +4918,8 @@ static void gbti_split_batch(gbti_hip_grower *grower, gbti_node_batch batch, uin
     uint32_t team_size = gbti_team_size(grower, batch.most);
     gbti_launch(gpu,
                 growth->plan.leaf_size > 1 ? gbti_split_kernel<true> : gbti_split_kernel<false>,
-                {dim3(gbti_search_blocks(growth, team_size), batch.most), GBTI_GROW_THREADS},
+                {dim3(gbti_search_blocks(growth, team_size), batch.most), GBTI_GROW_THREADS,
+                 grower->shared_keys * sizeof(uint64_t)},
                 *growth, batch, team_size);
 }
 

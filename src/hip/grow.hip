@@ -124,7 +124,8 @@ static void gbti_split_batch(gbti_hip_grower *grower, gbti_node_batch batch, uin
     uint32_t team_size = gbti_team_size(grower, batch.most);
     gbti_launch(gpu,
                 growth->plan.leaf_size > 1 ? gbti_split_kernel<true> : gbti_split_kernel<false>,
-                {dim3(gbti_search_blocks(growth, team_size), batch.most), GBTI_GROW_THREADS},
+                {dim3(gbti_search_blocks(growth, team_size), batch.most), GBTI_GROW_THREADS,
+                 grower->shared_keys * sizeof(uint64_t)},
                 *growth, batch, team_size);
 }
 

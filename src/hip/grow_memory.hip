@@ -22,6 +22,7 @@ struct gbti_hip_grower {
     gbti_growth growth;
     const gbti_tile *tiles;
     uint32_t tile_count;
+    size_t shared_keys; /* the most that one feature sorts in shared memory */
 
     /* These depend on the plan, and so are made for the first tree. */
     uint32_t slots;
@@ -95,7 +96,11 @@ static void gbti_map_features(gbti_hip_grower *grower, gbti_gpu_feature *feature
         feature->monotone = job->monotone ? job->monotone[number] : (int8_t)0;
         if (feature->categorical) {
             categorical[growth->categorical_count++] = {number, growth->slot_keys};
-            growth->slot_keys += feature->bins > GBTI_SHARED_KEYS ? feature->bins : 0;
+            if (feature->bins > GBTI_SHARED_KEYS) {
+                growth->slot_keys += feature->bins;
+            } else {
+                grower->shared_keys = gbti_max(grower->shared_keys, feature->bins);
+            }
             growth->set_words =
                 (uint32_t)gbti_max(growth->set_words, gbti_divide_up(feature->bins, 32));
         }

@@ -5,7 +5,7 @@
  * the same way, once a whole block has sorted the bins. Every thread of a block must call these
  * functions, even one whose team has nothing to do. */
 
-#define GBTI_SHARED_KEYS GBTI_TUNED(1024u, 16u)
+#define GBTI_SHARED_KEYS GBTI_TUNED(4096u, 16u) /* the most that are sorted in shared memory */
 
 /* Neighbouring threads of a block. */
 struct gbti_search_team {
@@ -192,12 +192,17 @@ GBTI_DEVICE uint64_t gbti_key_of_category(const gbti_growth &growth, const gbti_
     return gbti_vector_category_key(product, code);
 }
 
-/* One round of a bitonic sort: each key meets the one whose place differs by `flip`. The larger
- * always moves up, so the keys that would fill up a power of two need not exist. */
-GBTI_DEVICE void gbti_exchange_keys(uint64_t *keys, uint32_t count, uint32_t flip) {
-    for (size_t low : gbti_block_items(0, count)) {
-        size_t high = low ^ flip;
-        if (low < high && high < count && keys[low] > keys[high]) {
+/* One round of a bitonic sort. Keys are taken in runs of `run`, and each of an even run meets the
+ * one whose place differs by `flip`, in the next. The larger always moves up, so the keys that
+ * would fill up a power of two need not exist. */
+GBTI_DEVICE void gbti_exchange_keys(uint64_t *keys, uint32_t count, uint32_t run, uint32_t flip) {
+    for (uint32_t pair = threadIdx.x;; pair += GBTI_GROW_THREADS) {
+        uint32_t low = pair + (pair & ~(run - 1));
+        if (low >= count) {
+            break;
+        }
+        uint32_t high = low ^ flip;
+        if (high < count && keys[low] > keys[high]) {
             uint64_t larger = keys[low];
             keys[low] = keys[high];
             keys[high] = larger;
@@ -210,17 +215,16 @@ GBTI_DEVICE void gbti_exchange_keys(uint64_t *keys, uint32_t count, uint32_t fli
 GBTI_DEVICE const uint64_t *gbti_sort_categories(const gbti_growth &growth,
                                                  const gbti_feature_search &search,
                                                  uint64_t *spacious) {
-    __shared__ uint64_t shared[GBTI_SHARED_KEYS];
     uint32_t bins = search.feature.bins;
-    uint64_t *keys = bins <= GBTI_SHARED_KEYS ? shared : spacious;
+    uint64_t *keys = bins <= GBTI_SHARED_KEYS ? gbti_shared<uint64_t>() : spacious;
     for (size_t code : gbti_block_items(0, bins)) {
         keys[code] = gbti_key_of_category(growth, search.node, search.sums, (uint32_t)code);
     }
     __syncthreads();
     for (uint32_t run = 1; run < bins; run *= 2) {
-        gbti_exchange_keys(keys, bins, 2 * run - 1);
+        gbti_exchange_keys(keys, bins, run, 2 * run - 1);
         for (uint32_t gap = run / 2; gap > 0; gap /= 2) {
-            gbti_exchange_keys(keys, bins, gap);
+            gbti_exchange_keys(keys, bins, gap, gap);
         }
     }
     return keys;

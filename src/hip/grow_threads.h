@@ -7,6 +7,14 @@
 /* For a rare loop, which would take registers from the common path. */
 #define GBTI_DO_NOT_UNROLL _Pragma("unroll 1")
 
+/* Every lane of a wave must come here. On NVIDIA, lanes that a loop with atomics has parted may
+ * else stay apart, and run all that follows twice. */
+GBTI_DEVICE void gbti_rejoin_lanes() {
+#ifdef __CUDA_ARCH__
+    __syncwarp();
+#endif
+}
+
 /* True in the last of `blocks` to come here, which then sees all that the others wrote, and so can
  * do what would else take a launch of its own. It leaves the count at 0 again. */
 GBTI_DEVICE bool gbti_finishes_last(uint32_t *finished_blocks, uint32_t blocks) {

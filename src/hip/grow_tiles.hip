@@ -126,11 +126,9 @@ struct gbti_piece {
 
 template <typename Cell>
 GBTI_DEVICE gbti_piece<Cell> gbti_load_piece(const gbti_growth &growth, const gbti_summing &summing,
-                                             size_t row) {
-    const Cell *cells =
-        reinterpret_cast<const Cell *>(growth.table.cells + row * growth.table.row_bytes) +
-        (summing.tile.first_column + gbti_piece<Cell>::first_column());
-    return {*reinterpret_cast<const uint4 *>(cells),
+                                             size_t row, uint32_t column) {
+    const uint8_t *cells = growth.table.cells + row * growth.table.row_bytes;
+    return {*reinterpret_cast<const uint4 *>(cells + column * sizeof(Cell)),
             gbti_load_gradient(growth, summing.output, row)};
 }
 
@@ -197,23 +195,30 @@ GBTI_DEVICE void gbti_add_piece(const gbti_summing &summing, const gbti_piece<Ce
     }
 }
 
-/* While a row is added, the next is being loaded, and the number of the one after. */
+/* While a row is added, the next is being loaded, and the number of the one after. A wave keeps in
+ * step: a lane that is past the last row or column adds zeroes. */
 template <typename Cell>
 GBTI_DEVICE void gbti_add_rows(Cell, const gbti_growth &growth, const gbti_summing &summing,
                                bool tiled) {
     const size_t stride = GBTI_SUM_THREADS / GBTI_ROW_PIECES;
     size_t entry = (size_t)summing.begin + threadIdx.x / GBTI_ROW_PIECES;
-    uint32_t column = summing.tile.first_column + gbti_piece<Cell>::first_column();
-    if (column >= growth.feature_count || entry >= summing.end) {
+    size_t wave_end = (size_t)summing.end + gbti_lane() / GBTI_ROW_PIECES;
+    if (entry >= wave_end) {
         return;
     }
+    uint32_t column = summing.tile.first_column + gbti_piece<Cell>::first_column();
+    size_t own_end = column < growth.feature_count ? summing.end : 0;
+    column = own_end > 0 ? column : 0;
+
     uint32_t row_ahead = gbti_listed_row(summing, entry + stride);
-    gbti_piece<Cell> next = gbti_load_piece<Cell>(growth, summing, gbti_listed_row(summing, entry));
-    for (; entry < summing.end; entry += stride) {
-        gbti_piece<Cell> piece = next;
-        next = gbti_load_piece<Cell>(growth, summing, row_ahead);
+    auto next = gbti_load_piece<Cell>(growth, summing, gbti_listed_row(summing, entry), column);
+    for (; entry < wave_end; entry += stride) {
+        gbti_piece<Cell> piece = {next.words,
+                                  entry < own_end ? next.gradient : gbti_gradient{0, 0}};
+        next = gbti_load_piece<Cell>(growth, summing, row_ahead, column);
         row_ahead = gbti_listed_row(summing, entry + 2 * stride);
         gbti_add_piece(summing, piece, tiled);
+        gbti_rejoin_lanes();
     }
 }
 
