@@ -6,7 +6,6 @@
 
 #define GBTI_SMALLEST_SHARE GBTI_TUNED(1024u, 64u)
 #define GBTI_TILE_SHARED_BYTES (2 * GBTI_TILE_SUMS * sizeof(uint32_t))
-#define GBTI_TILE_FEATURE_BYTES (GBTI_TILE_BYTES * sizeof(gbti_gpu_feature))
 
 /* The first of `nodes` whose work goes past `work`. */
 GBTI_DEVICE uint32_t gbti_node_at_work(const gbti_growth &growth, gbti_node_span nodes,
@@ -22,21 +21,12 @@ GBTI_DEVICE uint32_t gbti_node_at_work(const gbti_growth &growth, gbti_node_span
     return nodes.first;
 }
 
-/* Clears the sums, and returns the tile's features. A wrap looks its feature up, and in the
- * device's memory that load would queue behind the rows that are being fetched. So where there is
- * `room` after the sums, the features are copied to it. */
-GBTI_DEVICE const gbti_gpu_feature *gbti_begin_tile(const gbti_gpu_feature *features, bool room) {
+GBTI_DEVICE void gbti_clear_tile() {
     const uint32_t zero = GBTI_SHARED_ZERO;
-    const size_t words = GBTI_TILE_SHARED_BYTES / sizeof(uint4);
-    for (size_t i : gbti_block_items(0, words)) {
+    for (size_t i : gbti_block_items(0, GBTI_TILE_SHARED_BYTES / sizeof(uint4))) {
         gbti_shared<uint4>()[i] = uint4{zero, zero, zero, zero};
     }
-    auto *copies = reinterpret_cast<gbti_gpu_feature *>(gbti_shared<uint4>() + words);
-    for (size_t column : gbti_block_items(0, room ? GBTI_TILE_BYTES : 0)) {
-        copies[column] = features[column];
-    }
     __syncthreads();
-    return room ? copies : features;
 }
 
 template <typename Cell>
@@ -53,10 +43,10 @@ GBTI_DEVICE void gbti_sum_rows(const gbti_growth &growth, const gbti_summing &su
 /* It has no static shared memory, as the tile takes all that an AMD card has. */
 template <typename Cell>
 GBTI_KERNEL void __launch_bounds__(GBTI_SUM_THREADS, 2)
-    gbti_histograms_kernel(gbti_growth growth, gbti_node_batch batch, const gbti_tile *tiles,
-                           bool room_for_features) {
+    gbti_histograms_kernel(gbti_growth growth, gbti_node_batch batch, const gbti_tile *tiles) {
     gbti_summing summing;
     summing.tile = tiles[blockIdx.x / growth.plan.leaf_size];
+    summing.features = growth.features + summing.tile.first_column;
     summing.output = blockIdx.x % growth.plan.leaf_size;
     summing.scales = growth.scales[summing.output];
     gbti_node_span nodes = gbti_batch_nodes(growth, batch);
@@ -72,8 +62,7 @@ GBTI_KERNEL void __launch_bounds__(GBTI_SUM_THREADS, 2)
     if (work >= share_end) {
         return;
     }
-    summing.features =
-        gbti_begin_tile(growth.features + summing.tile.first_column, room_for_features);
+    gbti_clear_tile();
     for (uint32_t id = gbti_node_at_work(growth, nodes, work); work < share_end; id++) {
         const gbti_gpu_node *node = &growth.nodes[id];
         uint64_t until = gbti_min(node->work_end, share_end);
