@@ -32,8 +32,15 @@ static const char **gbti_read_text_categories(gbti_source *source, const gbti_va
     return names;
 }
 
+/* UBJSON has no unsigned types but bytes, so XGBoost stores the others' bits in signed ones. */
+static int64_t gbti_integer_of_type(int64_t stored, uint32_t type) {
+    return type == GBTI_FRAME_UINT16   ? (uint16_t)stored
+           : type == GBTI_FRAME_UINT32 ? (uint32_t)stored
+                                       : stored;
+}
+
 static const char **gbti_read_integer_categories(gbti_source *source, const gbti_value *entry,
-                                                 size_t *count) {
+                                                 uint32_t type, size_t *count) {
     gbti_numbers values =
         gbti_numbers_in(source, gbti_required(source, entry, "values", GBTI_VALUE_ARRAY));
     *count = values.left;
@@ -41,7 +48,8 @@ static const char **gbti_read_integer_categories(gbti_source *source, const gbti
     char *texts = (char *)gbti_scratch(source, *count, GBTI_INTEGER_TEXT_SIZE);
     for (size_t code = 0; code < *count && source->status == GBT_OK; code++) {
         char *text = texts + code * GBTI_INTEGER_TEXT_SIZE;
-        long long value = gbti_next_integer(&values, INT64_MIN, INT64_MAX);
+        long long value =
+            gbti_integer_of_type(gbti_next_integer(&values, INT64_MIN, INT64_MAX), type);
         gbti_format(text, GBTI_INTEGER_TEXT_SIZE, "%lld", value);
         names[code] = text;
     }
@@ -66,7 +74,7 @@ static gbt_status gbti_read_categories(gbti_source *source, const gbti_value *bo
             type = gbti_whole_setting(source, given, GBTI_FRAME_FIRST_INTEGER,
                                       GBTI_FRAME_LAST_INTEGER);
             feature->categories =
-                gbti_read_integer_categories(source, entry, &feature->category_count);
+                gbti_read_integer_categories(source, entry, type, &feature->category_count);
         } else {
             feature->categories =
                 gbti_read_text_categories(source, entry, &feature->category_count);

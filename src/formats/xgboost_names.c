@@ -16,6 +16,8 @@ enum {
     GBTI_FRAME_TYPE_NAMES,
     /* Categories that are integers of 8, 16, 32 and 64 bits, each signed and then unsigned. */
     GBTI_FRAME_FIRST_INTEGER = 9,
+    GBTI_FRAME_UINT16 = 12,
+    GBTI_FRAME_UINT32 = 14,
     GBTI_FRAME_INT64 = 15,
     GBTI_FRAME_LAST_INTEGER = 16
 };

@@ -33,6 +33,17 @@ static void writes_the_promised_bytes(void) {
     gbt_model_free(model);
 }
 
+/* XGBoost vouches for these bytes in tests/oracle; their FNV-1a hash keeps them from changing. */
+static void writes_the_promised_ubjson(void) {
+    saved_model saved = save_model(small, GBT_FORMAT_UBJSON);
+    uint32_t hash = 2166136261u;
+    for (size_t i = 0; i < saved.size; i++) {
+        hash = (hash ^ (unsigned char)saved.bytes[i]) * 16777619u;
+    }
+    CHECK_NEAR(hash, 0, 0);
+    free(saved.bytes);
+}
+
 /* test_saving_locale.sh makes such a locale and names it. */
 static void ignores_a_decimal_comma(void) {
     if (CHECK(setlocale(LC_NUMERIC, getenv("COMMA_LOCALE")) != NULL)) {
@@ -162,6 +173,7 @@ int main(void) {
     }
     small = load_text(small_text(), NULL);
     RUN(writes_the_promised_bytes);
+    RUN(writes_the_promised_ubjson);
     RUN(stays_inside_the_memory_given);
     RUN(refuses_bad_arguments);
     RUN(tells_formats_by_extension);

@@ -132,6 +132,19 @@ def test_categories_are_written_as_xgboost_writes_them():
     assert blocks[0]["cats"] == blocks[1]["cats"]
 
 
+@cases(["int8", "uint8", "int16", "uint16", "int32", "uint32", "int64"])
+def test_integer_categories_keep_their_values(dtype):
+    values = np.array([1, np.iinfo(dtype).max, np.iinfo(dtype).min, 7], dtype)
+    codes = np.arange(40) % 4
+    x = pd.DataFrame({"zone": pd.Categorical.from_codes(codes, pd.Index(values))})
+    xgb.train({"nthread": 1}, matrix(x, codes), 1).save_model(scratch("theirs.ubj"))
+    ours = gbt.load(scratch("theirs.ubj"))
+    assert [lib.gbt_model_category_code(ours.handle, 0, str(v)) for v in values] == [0, 1, 2, 3]
+    shuffled = x.assign(zone=x["zone"].cat.reorder_categories(values[::-1]))
+    theirs = booster(ours.save(scratch("ours.ubj")))
+    np.testing.assert_array_equal(theirs.predict(matrix(shuffled)), ours.predict(x))
+
+
 @cases(SUFFIXES)
 def test_names_that_xgboost_refuses_pass_through_it(suffix):
     names = ["a[0]", "a%5B0%5D", 'b<"é"\\', "tab\there\x01"]
