@@ -122,9 +122,10 @@ static void gbti_flat_put_statistics(gbti_flat_writer *writer) {
         for (uint32_t id = 0; id < forest->trees[t].node_count; id++) {
             size_t place = forest->trees[t].first_node + id;
             const gbti_node_stats *stats = &forest->stats[place];
-            const float values[] = {stats->cover, stats->gain, stats->weight};
-            for (uint32_t i = 0; i < gbti_flat_statistics_of(&forest->nodes[place], id); i++) {
-                gbti_flat_put_float(writer, values[i]);
+            gbti_flat_put_float(writer, stats->cover);
+            if (gbti_flat_statistics_of(&forest->nodes[place], id) > 1) {
+                gbti_flat_put_float(writer, stats->gain);
+                gbti_flat_put_float(writer, stats->weight);
             }
         }
     }

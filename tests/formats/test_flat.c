@@ -5,7 +5,7 @@
 
 #include <math.h>
 
-/* The example of docs/flat-format.md, without its checksum. */
+/* The small model as docs/flat-format.md spells it, without its checksum. */
 /* clang-format off */
 static const char promised[] =
     "\x89GBT" "\1\0\0\0" "\xe0\0\0\0" "\6\0\0\0"            /* magic, version, size, flags */
@@ -83,7 +83,8 @@ static void a_view_refuses_all_but_prediction(void) {
     gbt_evaluation evaluation;
     double importances[2];
     size_t size = 0;
-    gbt_error errors[8];
+    float out[3];
+    gbt_error errors[10];
     errors[0] = refusal("objective=binary:logistic", data, &start);
     gbt_model_save_memory(view, GBT_FORMAT_FLAT, NULL, 0, &size, &errors[1]);
     gbt_model_save(view, scratch_path("view.gbt"), &errors[2]);
@@ -92,6 +93,8 @@ static void a_view_refuses_all_but_prediction(void) {
     gbt_model_importance(view, GBT_IMPORTANCE_WEIGHT, importances, 2, &errors[5]);
     gbt_model_dump(view, 0, NULL, NULL, 0, &size, &errors[6]);
     CHECK(!gbt_table_load_memory("size,colour\n1,red\n", 18, &reading, &errors[7]));
+    gbt_shap(view, gbt_dense(cells, 1, 2), NULL, out, 3, &errors[8]);
+    CHECK(!gbt_predictor_create(view, (gbt_device){GBT_CPU, 0}, NULL, &errors[9]));
     for (size_t i = 0; i < sizeof errors / sizeof *errors; i++) {
         CHECK_ERROR(errors[i], GBT_ERROR_UNSUPPORTED, "a view only predicts");
     }

@@ -40,7 +40,7 @@ static void writes_the_promised_ubjson(void) {
     for (size_t i = 0; i < saved.size; i++) {
         hash = (hash ^ (unsigned char)saved.bytes[i]) * 16777619u;
     }
-    CHECK_NEAR(hash, 0, 0);
+    CHECK(hash == 3713422984u);
     free(saved.bytes);
 }
 

@@ -149,10 +149,10 @@ def record(name: str, params: Params, rounds: int) -> dict[str, str]:
 def blocks() -> Iterator[dict[str, str]]:
     yield {}
     for name, (since, params) in STRUCTURES.items():
-        if VERSION >= since:
+        if since <= VERSION:
             yield record(name, params, 2)
     for name, (since, params) in OBJECTIVES.items():
-        if VERSION >= since:
+        if since <= VERSION:
             yield record(name, params | {"objective": name, "max_depth": 1}, 1)
 
 

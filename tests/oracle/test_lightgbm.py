@@ -46,6 +46,15 @@ def test_predicts_as_lightgbm(name):
         assert_close(converted.predict(xgb.DMatrix(rows, nthread=1)), theirs.predict(rows))
 
 
+@cases(["regression", "zero_as_missing"])
+def test_explains_as_lightgbm(name):
+    theirs = train(ALL[name], 15, 6)
+    ours, x = load(theirs), gbt.Matrix(make_table()[0])
+    out = np.empty((len(x.values), 4), np.float32)
+    lib.gbt_shap(ours.handle, x.view, None, out, out.size)
+    np.testing.assert_allclose(out, theirs.predict(x.values, pred_contrib=True), atol=1e-5)
+
+
 def test_takes_a_custom_objective_for_a_margin():
     x, y = make_table()
     params = QUIET | {"objective": lambda margins, data: (margins - y, np.ones_like(y))}
