@@ -16432,6 +16432,8 @@ enum {
     GBTI_FRAME_TYPE_NAMES,
     /* Categories that are integers of 8, 16, 32 and 64 bits, each signed and then unsigned. */
     GBTI_FRAME_FIRST_INTEGER = 9,
+    GBTI_FRAME_UINT16 = 12,
+    GBTI_FRAME_UINT32 = 14,
     GBTI_FRAME_INT64 = 15,
     GBTI_FRAME_LAST_INTEGER = 16
 };
@@ -16667,8 +16669,15 @@ static const char **gbti_read_text_categories(gbti_source *source, const gbti_va
     return names;
 }
 
+/* UBJSON has no unsigned types but bytes, so XGBoost stores the others' bits in signed ones. */
+static int64_t gbti_integer_of_type(int64_t stored, uint32_t type) {
+    return type == GBTI_FRAME_UINT16   ? (uint16_t)stored
+           : type == GBTI_FRAME_UINT32 ? (uint32_t)stored
+                                       : stored;
+}
+
 static const char **gbti_read_integer_categories(gbti_source *source, const gbti_value *entry,
-                                                 size_t *count) {
+                                                 uint32_t type, size_t *count) {
     gbti_numbers values =
         gbti_numbers_in(source, gbti_required(source, entry, "values", GBTI_VALUE_ARRAY));
     *count = values.left;
@@ -16676,7 +16685,8 @@ static const char **gbti_read_integer_categories(gbti_source *source, const gbti
     char *texts = (char *)gbti_scratch(source, *count, GBTI_INTEGER_TEXT_SIZE);
     for (size_t code = 0; code < *count && source->status == GBT_OK; code++) {
         char *text = texts + code * GBTI_INTEGER_TEXT_SIZE;
-        long long value = gbti_next_integer(&values, INT64_MIN, INT64_MAX);
+        long long value =
+            gbti_integer_of_type(gbti_next_integer(&values, INT64_MIN, INT64_MAX), type);
         gbti_format(text, GBTI_INTEGER_TEXT_SIZE, "%lld", value);
         names[code] = text;
     }
@@ -16701,7 +16711,7 @@ static gbt_status gbti_read_categories(gbti_source *source, const gbti_value *bo
             type = gbti_whole_setting(source, given, GBTI_FRAME_FIRST_INTEGER,
                                       GBTI_FRAME_LAST_INTEGER);
             feature->categories =
-                gbti_read_integer_categories(source, entry, &feature->category_count);
+                gbti_read_integer_categories(source, entry, type, &feature->category_count);
         } else {
             feature->categories =
                 gbti_read_text_categories(source, entry, &feature->category_count);
@@ -18389,9 +18399,10 @@ static void gbti_flat_put_statistics(gbti_flat_writer *writer) {
         for (uint32_t id = 0; id < forest->trees[t].node_count; id++) {
             size_t place = forest->trees[t].first_node + id;
             const gbti_node_stats *stats = &forest->stats[place];
-            const float values[] = {stats->cover, stats->gain, stats->weight};
-            for (uint32_t i = 0; i < gbti_flat_statistics_of(&forest->nodes[place], id); i++) {
-                gbti_flat_put_float(writer, values[i]);
+            gbti_flat_put_float(writer, stats->cover);
+            if (gbti_flat_statistics_of(&forest->nodes[place], id) > 1) {
+                gbti_flat_put_float(writer, stats->gain);
+                gbti_flat_put_float(writer, stats->weight);
             }
         }
     }

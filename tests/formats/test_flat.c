@@ -176,6 +176,7 @@ static void is_small_loses_nothing_and_predicts_the_same_bits(void) {
         "num_round=3 max_depth=12 min_child_weight=0",
         "num_round=3 objective=multi:softmax num_parallel_tree=2",
         "num_round=4 booster=dart rate_drop=0.5 one_drop=1",
+        "num_round=3 objective=multi:softprob multi_strategy=multi_output_tree",
     };
     sample_table table = sample_table_make(1500, 1);
     gbt_data *data = labelled(&table, table.classes);

@@ -46,10 +46,10 @@ def make_table() -> tuple[np.ndarray, np.ndarray]:
 
 def labels_for(objective: str, target: np.ndarray) -> np.ndarray:
     if objective.startswith(("multiclass", "lambdarank", "rank")):
-        return np.digitize(target, np.quantile(target, [0.3, 0.7]))
+        return np.asarray(np.digitize(target, np.quantile(target, [0.3, 0.7])))
     if objective.startswith(("binary", "cross")):
         return np.asarray(target > np.median(target))
-    return target - target.min() + 0.5 if objective else target - 2
+    return np.asarray(target - target.min() + 0.5 if objective else target - 2)
 
 
 def train(params: dict[str, Any], leaves: int, rounds: int) -> lgb.Booster:
@@ -81,10 +81,17 @@ def probes_of(booster: lgb.Booster) -> Iterator[np.ndarray]:
                 leaf = leaf["left_child"]
             row = x[np.argmax(leaves[:, number] == leaf["leaf_index"])]
             if node["decision_type"] == "==":
-                values = [*map(np.float32, node["threshold"].split("||")[-2:]), 1, 2, -1, 99]
+                values: list[Any] = [
+                    *map(np.float32, node["threshold"].split("||")[-2:]),
+                    1,
+                    2,
+                    -1,
+                    99,
+                ]
             else:
                 values = [*around(min(node["threshold"], 1e38)), 0, -ZERO, 2 * ZERO]
-            for value in [*values, np.nan]:
+            values.append(np.nan)
+            for value in values:
                 yield np.where(np.arange(3) == node["split_feature"], np.float32(value), row)
 
 

@@ -80,7 +80,7 @@ def categorical_matrix(rows: np.ndarray, labels: np.ndarray) -> xgb.DMatrix:
 def labels_for(params: Params, target: np.ndarray) -> np.ndarray:
     objective = params.get("objective", "")
     if "num_class" in params:
-        return np.floor(target) % 3
+        return np.asarray(np.floor(target) % 3)
     if objective.startswith(("binary", "rank", "reg:logistic")):
         return np.asarray(target > np.quantile(target, 0.4))
     return np.c_[target, target % 2] if "num_target" in params else target
@@ -113,7 +113,7 @@ def probes_of(tree: Any, rows: np.ndarray) -> Iterator[np.ndarray]:
             place = tree["categories_nodes"].index(node)
             start, size = tree["categories_segments"][place], tree["categories_sizes"][place]
             right = np.isin(reaching[:, feature], tree["categories"][start : start + size])
-            values = list(np.arange(6, dtype=np.float32))
+            values: list[Any] = list(np.arange(6, dtype=np.float32))
         else:
             right = reaching[:, feature] >= threshold
             values = [np.nextafter(threshold, np.float32(end)) for end in (-np.inf, np.inf)]
@@ -121,7 +121,8 @@ def probes_of(tree: Any, rows: np.ndarray) -> Iterator[np.ndarray]:
         right = np.where(np.isnan(reaching[:, feature]), not tree["default_left"][node], right)
         pending.append((tree["left_children"][node], reaching[~right]))
         pending.append((tree["right_children"][node], reaching[right]))
-        for value in [*values, np.nan]:
+        values.append(np.nan)
+        for value in values:
             yield np.where(np.arange(rows.shape[1]) == feature, value, reaching[0])
 
 

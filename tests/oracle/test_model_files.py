@@ -98,16 +98,34 @@ def test_xgboost_s_models_go_there_and_back(case):
     assert again.read_bytes() == scratch(f"ours.{suffix}").read_bytes()
 
 
-@cases([(kind, suffix) for kind in ["squared", "logistic", "softprob"] for suffix in SUFFIXES])
+OUR_KINDS = KINDS | {
+    "no rounds": {},
+    "vector dropout": {"multi_strategy": "multi_output_tree", "rate_drop": 0.5},
+    "vector classes": KINDS["softprob"] | {"multi_strategy": "multi_output_tree"},
+    "linear expectiles": {
+        "booster": "gblinear",
+        "objective": "reg:expectileerror",
+        "expectile_alpha": [0.2, 0.8],
+    },
+}
+
+
+@cases([(kind, suffix) for kind in OUR_KINDS for suffix in SUFFIXES])
 def test_xgboost_predicts_from_our_models(case):
     kind, suffix = case
     x, y = frame()
     x["zone"] = x["zone"].cat.rename_categories(str)
-    ours = gbt.train(KINDS[kind], gbt.Data(x, labels_for(KINDS[kind], y)), 5)
+    if kind == "pruned" or "linear" in kind:
+        x = x[["size", "count"]]
+    params = OUR_KINDS[kind]
+    ours = gbt.train(params, gbt.Data(x, labels_for(params, y)), 0 if kind == "no rounds" else 5)
     theirs = booster(ours.save(scratch(f"ours.{suffix}")))
-    assert_alike(ours, theirs, x)
-    leaves = ours.predict(x, output=lib.GBT_OUTPUT_LEAF)
-    np.testing.assert_array_equal(leaves, theirs.predict(matrix(x), pred_leaf=True))
+    assert_alike(ours, theirs, x, exact="dropout" not in kind)
+    if "booster" not in params and "vector" not in kind and kind != "no rounds":
+        leaves = ours.predict(x, output=lib.GBT_OUTPUT_LEAF)
+        np.testing.assert_array_equal(leaves, theirs.predict(matrix(x), pred_leaf=True))
+    again = gbt.load(ours.save(scratch("ours.gbt"))).save(scratch(f"again.{suffix}"))
+    assert again.read_bytes() == scratch(f"ours.{suffix}").read_bytes()
 
 
 @cases(SUFFIXES)
