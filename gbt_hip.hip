@@ -3524,7 +3524,8 @@ GBTI_DEVICE void gbti_flush_tile(Cell, const gbti_growth &, const gbti_summing &
 /* Returns what the shared sum could not take of `amount`. */
 GBTI_DEVICE int64_t gbti_add_what_fits(uint32_t place, int64_t amount) {
     int32_t low = (int32_t)amount;
-    bool wrapped = gbti_add_to_shared(place * (uint32_t)sizeof(uint32_t), low, 0) != (low < 0);
+    bool carried = gbti_add_to_shared(place * (uint32_t)sizeof(uint32_t), low, 0) != 0;
+    bool wrapped = carried != (low < 0);
     return amount - low + (wrapped ? gbti_lost_by_wrap(low) : 0);
 }
 
@@ -4810,9 +4811,9 @@ static void gbti_for_layout(const gbti_hip_bins *table, Launch launch) {
     }
 }
 
-/* A grid that ends by counting its blocks is no larger than fills the device. */
+/* A grid that ends by counting its blocks is kept to two rounds of them. */
 static gbti_grid gbti_row_grid(const gbti_hip_grower *grower, uint32_t outputs = 1) {
-    size_t filling = gbti_divide_up((size_t)grower->gpu->processors * GBTI_ROW_BLOCKS, outputs);
+    size_t filling = gbti_divide_up((size_t)grower->gpu->processors * 2 * GBTI_ROW_BLOCKS, outputs);
     size_t blocks = gbti_min(gbti_route_stretches(grower->growth.table.rows), filling);
     return {dim3((uint32_t)blocks, outputs), GBTI_GROW_THREADS};
 }
@@ -4898,11 +4899,9 @@ static void gbti_split_batch(gbti_hip_grower *grower, gbti_node_batch batch, uin
                     batch, depth);
     }
     gbti_grid grid = gbti_histogram_grid(grower, batch.most);
-    bool room_for_features = grid.shared_bytes + GBTI_TILE_FEATURE_BYTES <= gpu->shared_bytes;
-    grid.shared_bytes += room_for_features ? GBTI_TILE_FEATURE_BYTES : 0;
     gbti_for_layout(&growth->table, [&](auto cell) {
         gbti_launch(gpu, gbti_histograms_kernel<decltype(cell)>, grid, *growth, batch,
-                    grower->tiles, room_for_features);
+                    grower->tiles);
     });
     uint32_t team_size = gbti_team_size(grower, batch.most);
     gbti_launch(gpu,

@@ -245,7 +245,8 @@ GBTI_DEVICE void gbti_flush_tile(Cell, const gbti_growth &, const gbti_summing &
 /* Returns what the shared sum could not take of `amount`. */
 GBTI_DEVICE int64_t gbti_add_what_fits(uint32_t place, int64_t amount) {
     int32_t low = (int32_t)amount;
-    bool wrapped = gbti_add_to_shared(place * (uint32_t)sizeof(uint32_t), low, 0) != (low < 0);
+    bool carried = gbti_add_to_shared(place * (uint32_t)sizeof(uint32_t), low, 0) != 0;
+    bool wrapped = carried != (low < 0);
     return amount - low + (wrapped ? gbti_lost_by_wrap(low) : 0);
 }
 
