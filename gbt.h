@@ -206,6 +206,8 @@
  *   cpu/strips.c
  *   cpu/survey.c
  *   cpu/cuts.c
+ *   cpu/merged_survey.c
+ *   cpu/merged_cuts.c
  *   cpu/layout.c
  *   cpu/binning.c
  *   cpu/sparse_bins.c
@@ -1489,7 +1491,7 @@ static inline gbti_heap gbti_heap_make(const gbt_allocator *allocator) {
 /* For a part of a heap's memory that is freed apart, and first. `outer` must not move. */
 static inline gbti_heap gbti_heap_within(gbti_heap *outer) {
     gbti_heap heap = gbti_heap_make(&outer->allocator);
-    heap.outer = outer;
+    heap.outer = outer->outer ? outer->outer : outer;
     return heap;
 }
 
@@ -20269,6 +20271,8 @@ typedef struct gbti_cut_source {
     const float *weights; /* or null */
     const uint32_t *category_limits;
     uint32_t max_bin;
+    /* Where `x` stands in the whole table, which may have other batches and ranks. */
+    uint64_t first_row, table_rows;
 } gbti_cut_source;
 
 typedef struct gbti_survey_job {
@@ -20452,7 +20456,7 @@ static void gbti_free_surveys(gbti_heap *heap, gbti_survey *surveys) {
 
 /* A worker's room for the samples of one strip. */
 typedef struct gbti_sample_room {
-    gbti_keyed lanes; /* keys and rows, `capacity` for each lane; no rows if there are no weights */
+    gbti_keyed lanes; /* keys and the bits of any weights, `capacity` for each lane */
     gbti_keyed spare;
     uint64_t *weight_through;
 } gbti_sample_room;
@@ -20471,24 +20475,17 @@ typedef struct gbti_cut_job {
 typedef struct gbti_cut_strip {
     const gbti_cut_job *job;
     size_t first_column;
-    const gbti_sample_room *room;
-    size_t counts[GBTI_WIDEST_STRIP];
+    gbti_keyed *samples; /* for each lane */
+    size_t *counts;
 } gbti_cut_strip;
 
 static uint32_t gbti_column_bin_limit(const gbti_cut_job *job, size_t column) {
     const gbti_cut_source *source = job->source;
-    return gbti_bin_limit(source->max_bin, job->surveys[column].present < source->x->rows);
+    return gbti_bin_limit(source->max_bin, job->surveys[column].present < source->table_rows);
 }
 
 static bool gbti_needs_sample(const gbti_cut_job *job, size_t column) {
     return job->surveys[column].distinct_count > gbti_column_bin_limit(job, column);
-}
-
-static gbti_keyed gbti_lane_sample(const gbti_cut_strip *strip, size_t lane) {
-    gbti_keyed lanes = strip->room->lanes;
-    size_t first = lane * strip->job->capacity;
-    gbti_keyed sample = {lanes.keys + first, lanes.payload ? lanes.payload + first : NULL};
-    return sample;
 }
 
 static void gbti_keys_of_values(const float *values, size_t count, uint32_t *keys) {
@@ -20506,40 +20503,37 @@ static void gbti_sample_entries(void *context, size_t lane, gbti_entries entries
     }
     const float *weights = job->source->weights;
     uint32_t shift = gbti_sample_shift(job->surveys[column].weighted, job->source->max_bin);
-    gbti_keyed sample = gbti_lane_sample(strip, lane);
+    gbti_keyed sample = strip->samples[lane];
     size_t count = strip->counts[lane];
-    if (shift == 0 && !weights) {
+    if (shift == 0 && !sample.payload) {
         gbti_keys_of_values(entries.values, entries.count, sample.keys + count);
         strip->counts[lane] += entries.count;
         return;
     }
     for (size_t i = 0; i < entries.count; i++) {
         uint32_t row = entries.rows[i];
-        bool taken = gbti_row_in_sample(row, shift);
+        bool taken = gbti_row_in_sample(job->source->first_row + row, shift);
         sample.keys[count] = gbti_sort_key(entries.values[i]);
-        if (weights) {
-            sample.payload[count] = row;
-            taken = taken && weights[row] > 0;
+        if (sample.payload) {
+            float weight = weights ? weights[row] : 1;
+            sample.payload[count] = gbti_float_bits(weight);
+            taken = taken && weight > 0;
         }
         count += taken;
     }
     strip->counts[lane] = count;
 }
 
-static uint32_t gbti_cut_at_quantiles(const gbti_cut_strip *strip, size_t lane, float *cuts) {
-    const gbti_cut_job *job = strip->job;
-    const float *weights = job->source->weights;
-    uint64_t *weight_through = strip->room->weight_through;
-    gbti_keyed items = gbti_lane_sample(strip, lane);
-    size_t count = strip->counts[lane];
-    gbti_sort_keys(items, strip->room->spare, count);
+static uint32_t gbti_cut_at_quantiles(const gbti_cut_job *job, gbti_keyed items, size_t count,
+                                      uint32_t bins, const gbti_sample_room *room, float *cuts) {
+    gbti_sort_keys(items, room->spare, count);
     uint64_t total = 0;
-    for (size_t i = 0; weights && i < count; i++) {
-        total += (uint64_t)gbti_to_positive_units(weights[items.payload[i]], job->weight_scale);
-        weight_through[i] = total;
+    for (size_t i = 0; items.payload && i < count; i++) {
+        float weight = gbti_float_from_bits(items.payload[i]);
+        total += (uint64_t)gbti_to_positive_units(weight, job->weight_scale);
+        room->weight_through[i] = total;
     }
-    gbti_sample sample = {items.keys, weight_through, (uint32_t)count};
-    uint32_t bins = gbti_column_bin_limit(job, strip->first_column + lane);
+    gbti_sample sample = {items.keys, room->weight_through, (uint32_t)count};
     return gbti_quantile_cuts(&sample, bins, cuts);
 }
 
@@ -20553,66 +20547,89 @@ static uint32_t gbti_cut_at_values(const gbti_survey *survey, gbti_keyed spare, 
     return count;
 }
 
+static void gbti_cut_column(const gbti_cut_job *job, size_t column, gbti_keyed sample,
+                            size_t sampled, const gbti_sample_room *room) {
+    if (job->source->category_limits[column] > 0) {
+        return;
+    }
+    const gbti_survey *survey = &job->surveys[column];
+    float *cuts = job->cuts.values + job->cuts.starts[column];
+    uint32_t bins = gbti_column_bin_limit(job, column);
+    uint32_t count = gbti_needs_sample(job, column)
+                         ? gbti_cut_at_quantiles(job, sample, sampled, bins, room, cuts)
+                         : gbti_cut_at_values(survey, room->spare, cuts);
+    cuts[count] = gbti_closing_cut(survey->largest);
+    job->bin_counts[column] = count + 1;
+}
+
 static void gbti_cut_columns(void *context, size_t begin, size_t end, size_t worker) {
     const gbti_cut_job *job = (const gbti_cut_job *)context;
-    gbti_cut_strip strip = {job, begin, &job->rooms[worker], {0}};
+    const gbti_sample_room *room = &job->rooms[worker];
+    gbti_keyed samples[GBTI_WIDEST_STRIP];
+    size_t counts[GBTI_WIDEST_STRIP] = {0};
     bool any_sample = false;
-    for (size_t column = begin; column < end; column++) {
-        any_sample = any_sample || gbti_needs_sample(job, column);
+    for (size_t lane = 0; lane < end - begin; lane++) {
+        samples[lane].keys = room->lanes.keys + lane * job->capacity;
+        samples[lane].payload =
+            room->lanes.payload ? room->lanes.payload + lane * job->capacity : NULL;
+        any_sample = any_sample || gbti_needs_sample(job, begin + lane);
     }
     if (any_sample) {
+        gbti_cut_strip strip = {job, begin, samples, counts};
         gbti_read_strip(job->source->x, begin, end, gbti_sample_entries, &strip);
     }
-    for (size_t column = begin; column < end; column++) {
-        if (job->source->category_limits[column] > 0) {
-            continue;
-        }
-        const gbti_survey *survey = &job->surveys[column];
-        float *cuts = job->cuts.values + job->cuts.starts[column];
-        uint32_t count = gbti_needs_sample(job, column)
-                             ? gbti_cut_at_quantiles(&strip, column - begin, cuts)
-                             : gbti_cut_at_values(survey, strip.room->spare, cuts);
-        cuts[count] = gbti_closing_cut(survey->largest);
-        job->bin_counts[column] = count + 1;
+    for (size_t lane = 0; lane < end - begin; lane++) {
+        gbti_cut_column(job, begin + lane, samples[lane], counts[lane], room);
     }
 }
 
-static size_t gbti_rows_in_sample(size_t rows, uint32_t shift) {
-    size_t count = 0;
-    for (size_t row = 0; row < rows; row++) {
-        count += gbti_row_in_sample(row, shift);
+/* The most keys that the job's matrix gives to the sample of a column that has `weighted` values
+ * in it. `sampled_rows` starts as zeroes, and remembers the count for each shift. */
+static size_t gbti_most_sampled(const gbti_cut_job *job, size_t column, size_t weighted,
+                                size_t *sampled_rows) {
+    const gbti_cut_source *source = job->source;
+    uint32_t shift = gbti_sample_shift(job->surveys[column].weighted, source->max_bin);
+    if (shift == 0) {
+        return weighted;
     }
-    return count;
+    bool known = sampled_rows[shift] > 0;
+    for (size_t row = 0; !known && row < source->x->rows; row++) {
+        sampled_rows[shift] += gbti_row_in_sample(source->first_row + row, shift);
+    }
+    return gbti_min(weighted, sampled_rows[shift]);
 }
 
 /* The most keys that any column sorts, and one more for gbti_sample_entries to overwrite. */
 static size_t gbti_sample_capacity(const gbti_cut_job *job) {
-    size_t sampled_rows[GBTI_SAMPLE_SHIFTS] = {job->source->x->rows};
+    size_t sampled_rows[GBTI_SAMPLE_SHIFTS] = {0};
     size_t most = 0;
     for (size_t column = 0; column < job->cuts.features; column++) {
         const gbti_survey *survey = &job->surveys[column];
-        size_t keys = survey->distinct_count;
-        if (gbti_needs_sample(job, column)) {
-            uint32_t shift = gbti_sample_shift(survey->weighted, job->source->max_bin);
-            if (sampled_rows[shift] == 0) {
-                sampled_rows[shift] = gbti_rows_in_sample(job->source->x->rows, shift);
-            }
-            keys = gbti_min(survey->weighted, sampled_rows[shift]);
-        }
-        most = gbti_max(most, keys);
+        most = gbti_max(most, gbti_needs_sample(job, column)
+                                  ? gbti_most_sampled(job, column, survey->weighted, sampled_rows)
+                                  : survey->distinct_count);
     }
     return most + 1;
 }
 
-static gbt_status gbti_make_sample_room(gbti_heap *heap, const gbti_cut_job *job,
+static gbt_status gbti_make_sample_room(gbti_heap *heap, const gbti_cut_job *job, bool weighted,
                                         gbti_sample_room *room, gbt_error *error) {
     size_t strip_keys = gbti_product(job->capacity, job->strip_width);
     GBTI_TRY(GBTI_RESERVE(heap, room->lanes.keys, strip_keys, error));
     GBTI_TRY(GBTI_RESERVE(heap, room->spare.keys, job->capacity, error));
-    if (job->source->weights) {
+    if (weighted) {
         GBTI_TRY(GBTI_RESERVE(heap, room->lanes.payload, strip_keys, error));
         GBTI_TRY(GBTI_RESERVE(heap, room->spare.payload, job->capacity, error));
         GBTI_TRY(GBTI_RESERVE(heap, room->weight_through, job->capacity, error));
+    }
+    return GBT_OK;
+}
+
+static gbt_status gbti_make_sample_rooms(gbti_heap *heap, gbti_cut_job *job, size_t workers,
+                                         bool weighted, gbt_error *error) {
+    GBTI_TRY(GBTI_TAKE(heap, job->rooms, workers, error));
+    for (size_t worker = 0; worker < workers; worker++) {
+        GBTI_TRY(gbti_make_sample_room(heap, job, weighted, &job->rooms[worker], error));
     }
     return GBT_OK;
 }
@@ -20649,37 +20666,443 @@ static void gbti_pack_cuts(gbti_cuts *cuts, const uint32_t *bin_counts) {
     cuts->starts[cuts->features] = used;
 }
 
-/* The arrays of `cuts` come from the host's heap. */
+static gbt_status gbti_begin_cuts(gbti_heap *heap, const gbti_cut_source *source,
+                                  const gbti_survey *surveys, size_t columns, gbti_cut_job *job,
+                                  gbt_error *error) {
+    memset(job, 0, sizeof *job);
+    job->source = source;
+    job->surveys = surveys;
+    job->cuts.features = columns;
+    GBTI_TRY(GBTI_TAKE(heap, job->bin_counts, columns, error));
+    GBTI_TRY(GBTI_TAKE(heap, job->cuts.starts, columns + 1, error));
+    gbti_bound_bin_counts(job);
+    return GBTI_TAKE(heap, job->cuts.values, job->cuts.starts[columns], error);
+}
+
+static gbti_cuts gbti_end_cuts(gbti_heap *heap, gbti_cut_job *job) {
+    gbti_pack_cuts(&job->cuts, job->bin_counts);
+    gbti_free(heap, job->bin_counts);
+    return job->cuts;
+}
+
+/* For a table that is one matrix. The arrays of `cuts` come from the host's heap. */
 static gbt_status gbti_find_cuts(const gbti_host *host, const gbti_cut_source *source,
                                  const gbti_survey *surveys, gbti_cuts *cuts, gbt_error *error) {
-    gbti_heap *heap = host->heap;
     size_t columns = source->x->columns;
     gbti_pool pool = gbti_pool_for_matrix(&host->pool, source->x);
     gbti_cut_job job;
-    memset(&job, 0, sizeof job);
-    job.source = source;
-    job.surveys = surveys;
+    GBTI_TRY(gbti_begin_cuts(host->heap, source, surveys, columns, &job, error));
     job.strip_width = gbti_strip_width(source->x, &pool);
     job.weight_scale = gbti_weight_scale(source);
-    job.cuts.features = columns;
     job.capacity = gbti_sample_capacity(&job);
-    GBTI_TRY(GBTI_TAKE(heap, job.bin_counts, columns, error));
-    GBTI_TRY(GBTI_TAKE(heap, job.cuts.starts, columns + 1, error));
-    gbti_bound_bin_counts(&job);
-    GBTI_TRY(GBTI_TAKE(heap, job.cuts.values, job.cuts.starts[columns], error));
-
     size_t workers = gbti_worker_count(&pool, columns, job.strip_width);
-    GBTI_TRY(GBTI_TAKE(heap, job.rooms, workers, error));
-    for (size_t worker = 0; worker < workers; worker++) {
-        GBTI_TRY(gbti_make_sample_room(heap, &job, &job.rooms[worker], error));
-    }
+    GBTI_TRY(gbti_make_sample_rooms(host->heap, &job, workers, source->weights != NULL, error));
     gbti_parallel_for(&pool, columns, job.strip_width, gbti_cut_columns, &job);
-    gbti_free_since(heap, job.rooms);
-
-    gbti_pack_cuts(&job.cuts, job.bin_counts);
-    gbti_free(heap, job.bin_counts);
-    *cuts = job.cuts;
+    gbti_free_since(host->heap, job.rooms);
+    *cuts = gbti_end_cuts(host->heap, &job);
     return GBT_OK;
+}
+
+/* ======== cpu/merged_survey.c ======== */
+
+/* The survey of a table that comes in parts: batches, or the shares of ranks. */
+
+/* Gives part number `index`, or a null `x` after the last. A sparse one comes from gbti_transpose.
+ */
+typedef struct gbti_parts {
+    gbt_status (*read)(void *state, size_t index, gbti_cut_source *part, gbt_error *error);
+    void *state;
+} gbti_parts;
+
+typedef struct gbti_merged_survey {
+    size_t columns;
+    uint32_t max_bin;
+    gbti_survey *surveys; /* each with its own array of distinct keys, in ascending order */
+    uint32_t *spare;      /* room for one list of distinct keys */
+    gbti_magnitudes weights;
+    uint64_t weighted_parts, dense_parts; /* of those that have rows */
+} gbti_merged_survey;
+
+static gbt_status gbti_begin_merging(gbti_heap *heap, size_t columns, uint32_t max_bin,
+                                     gbti_merged_survey *merged, gbt_error *error) {
+    memset(merged, 0, sizeof *merged);
+    merged->columns = columns;
+    merged->max_bin = max_bin;
+    GBTI_TRY(GBTI_TAKE(heap, merged->surveys, columns, error));
+    return GBTI_TAKE(heap, merged->spare, (size_t)max_bin + 1, error);
+}
+
+/* Both lists ascend. Past `most` keys, all that matters is that there are too many. */
+static uint32_t gbti_unite_keys(const gbti_survey *a, const gbti_survey *b, uint32_t most,
+                                uint32_t *out) {
+    uint32_t count = 0;
+    for (uint32_t i = 0, j = 0; count < most && (i < a->distinct_count || j < b->distinct_count);) {
+        uint32_t next_a = i < a->distinct_count ? a->distinct[i] : UINT32_MAX;
+        uint32_t next_b = j < b->distinct_count ? b->distinct[j] : UINT32_MAX;
+        out[count++] = next_a < next_b ? next_a : next_b;
+        i += next_a <= next_b;
+        j += next_b <= next_a;
+    }
+    return count;
+}
+
+/* Sorts the keys of `part`. */
+static gbt_status gbti_merge_column(gbti_heap *heap, gbti_merged_survey *merged, size_t column,
+                                    const gbti_survey *part, gbt_error *error) {
+    gbti_survey *all = &merged->surveys[column];
+    if (part->present > 0 && (all->present == 0 || part->largest > all->largest)) {
+        all->largest = part->largest;
+    }
+    all->present += part->present;
+    all->weighted += part->weighted;
+    if (part->distinct_count == 0 || all->distinct_count > merged->max_bin) {
+        return GBT_OK;
+    }
+    gbti_keyed keys = {part->distinct, NULL};
+    gbti_keyed spare = {merged->spare, NULL};
+    gbti_sort_keys(keys, spare, part->distinct_count);
+    uint32_t count = gbti_unite_keys(all, part, merged->max_bin + 1, merged->spare);
+    GBTI_TRY(GBTI_RESERVE(heap, all->distinct, count, error));
+    memcpy(all->distinct, merged->spare, count * sizeof *all->distinct);
+    all->distinct_count = count;
+    return GBT_OK;
+}
+
+/* Rows without weights count as weighing 1, in case other parts have them. */
+static gbt_status gbti_merge_part(const gbti_host *host, gbti_merged_survey *merged,
+                                  const gbti_cut_source *part, gbt_error *error) {
+    gbti_survey *surveys = NULL;
+    GBTI_TRY(gbti_take_surveys(host, part, &surveys, error));
+    for (size_t column = 0; column < merged->columns; column++) {
+        GBTI_TRY(gbti_merge_column(host->heap, merged, column, &surveys[column], error));
+    }
+    gbti_free_surveys(host->heap, surveys);
+    for (size_t row = 0; row < part->x->rows; row++) {
+        merged->weights.counts[gbti_exponent_field(part->weights ? part->weights[row] : 1)]++;
+    }
+    merged->weighted_parts += part->weights && part->x->rows > 0;
+    merged->dense_parts += !gbti_is_sparse(part->x) && part->x->rows > 0;
+    return GBT_OK;
+}
+
+/* What travels of a survey, before its distinct keys. One rank has fewer than 2^31 rows. */
+enum {
+    GBTI_SENT_PRESENT,
+    GBTI_SENT_WEIGHTED,
+    GBTI_SENT_LARGEST,
+    GBTI_SENT_DISTINCT,
+    GBTI_SENT_SURVEY_WORDS
+};
+
+static gbt_status gbti_gather_surveys(const gbti_host *host, const gbti_merged_survey *merged,
+                                      gbti_gathered *all, gbt_error *error) {
+    uint32_t *words = NULL;
+    size_t count = 0;
+    for (size_t column = 0; column < merged->columns; column++) {
+        const gbti_survey *survey = &merged->surveys[column];
+        GBTI_TRY(GBTI_RESERVE(host->heap, words,
+                              count + GBTI_SENT_SURVEY_WORDS + survey->distinct_count, error));
+        words[count++] = (uint32_t)survey->present;
+        words[count++] = (uint32_t)survey->weighted;
+        words[count++] = gbti_float_bits(survey->largest);
+        words[count++] = survey->distinct_count;
+        for (uint32_t i = 0; i < survey->distinct_count; i++) {
+            words[count++] = survey->distinct[i];
+        }
+    }
+    GBTI_TRY(gbti_team_gather(host->team, host->heap, words, count * sizeof *words, all, error));
+    gbti_free(host->heap, words);
+    return GBT_OK;
+}
+
+static gbt_status gbti_merge_sent_surveys(gbti_heap *heap, gbti_merged_survey *merged,
+                                          uint32_t *words, gbt_error *error) {
+    for (size_t column = 0; column < merged->columns; column++) {
+        gbti_survey survey;
+        memset(&survey, 0, sizeof survey);
+        survey.present = words[GBTI_SENT_PRESENT];
+        survey.weighted = words[GBTI_SENT_WEIGHTED];
+        survey.largest = gbti_float_from_bits(words[GBTI_SENT_LARGEST]);
+        survey.distinct_count = words[GBTI_SENT_DISTINCT];
+        survey.distinct = words + GBTI_SENT_SURVEY_WORDS;
+        GBTI_TRY(gbti_merge_column(heap, merged, column, &survey, error));
+        words = survey.distinct + survey.distinct_count;
+    }
+    return GBT_OK;
+}
+
+static gbt_status gbti_merge_over_ranks(const gbti_host *host, gbti_merged_survey *merged,
+                                        gbt_error *error) {
+    gbti_team *team = host->team;
+    if (!team) {
+        return GBT_OK;
+    }
+    /* The vote's topic keeps ranks with other columns from reading each other's words. */
+    GBTI_TRY(gbti_team_vote(team, NULL, gbti_draw(merged->columns, merged->max_bin), error));
+    GBTI_TRY(gbti_team_sum(team, (int64_t *)merged->weights.counts, GBTI_EXPONENTS, error));
+    GBTI_TRY(gbti_team_sum(team, (int64_t *)&merged->weighted_parts, 1, error));
+    GBTI_TRY(gbti_team_sum(team, (int64_t *)&merged->dense_parts, 1, error));
+    gbti_gathered all;
+    GBTI_TRY(gbti_gather_surveys(host, merged, &all, error));
+    for (size_t rank = 0; rank < gbti_team_size(team); rank++) {
+        if (rank != gbti_team_rank(team)) {
+            uint32_t *words = (uint32_t *)(void *)(all.bytes + all.starts[rank]);
+            GBTI_TRY(gbti_merge_sent_surveys(host->heap, merged, words, error));
+        }
+    }
+    gbti_free(host->heap, all.bytes);
+    gbti_free(host->heap, all.starts);
+    return GBT_OK;
+}
+
+/* Surveys a part on a later pass. A callback may have given other values by then, which the bins
+ * would have no room for. */
+static gbt_status gbti_survey_again(const gbti_host *host, const gbti_merged_survey *merged,
+                                    const gbti_cut_source *part, gbti_survey **surveys,
+                                    gbt_error *error) {
+    GBTI_TRY(gbti_take_surveys(host, part, surveys, error));
+    for (size_t column = 0; column < merged->columns; column++) {
+        const gbti_survey *now = &(*surveys)[column];
+        const gbti_survey *all = &merged->surveys[column];
+        bool new_gaps = now->present < part->x->rows && all->present == part->table_rows;
+        if (new_gaps || now->present > all->present ||
+            (now->present > 0 && now->largest > all->largest)) {
+            return gbti_fail(error, GBT_ERROR_DATA,
+                             "column %zu has changed since it was first read", column);
+        }
+    }
+    return GBT_OK;
+}
+
+/* ======== cpu/merged_cuts.c ======== */
+
+/* The cuts of a table that comes in parts.
+ *
+ * Samples are drawn for a panel of columns at a time, in one pass over the parts each. Ranks then
+ * gather their samples, and each sorts and cuts its own share of the columns. */
+
+#define GBTI_PANEL_BYTES GBTI_TUNED((size_t)256 << 20, 4096)
+
+typedef struct gbti_sample_panel {
+    gbti_host host; /* with a heap that lasts for this panel */
+    const gbti_merged_survey *merged;
+    gbti_cut_job job;
+    size_t first, end;   /* columns */
+    gbti_keyed *samples; /* from `first` on; with weights for payloads, if any part has them */
+    size_t *counts;
+} gbti_sample_panel;
+
+static gbt_status gbti_reserve_sample(gbti_sample_panel *panel, size_t column, size_t more,
+                                      gbt_error *error) {
+    gbti_keyed *sample = &panel->samples[column - panel->first];
+    size_t room = panel->counts[column - panel->first] + more + 1;
+    if (panel->merged->weighted_parts > 0) {
+        GBTI_TRY(GBTI_RESERVE(panel->host.heap, sample->payload, room, error));
+    }
+    return GBTI_RESERVE(panel->host.heap, sample->keys, room, error);
+}
+
+static void gbti_sample_strip(void *context, size_t begin, size_t end, size_t worker) {
+    const gbti_sample_panel *panel = (const gbti_sample_panel *)context;
+    gbti_cut_strip strip = {&panel->job, panel->first + begin, panel->samples + begin,
+                            panel->counts + begin};
+    (void)worker;
+    gbti_read_strip(panel->job.source->x, strip.first_column, panel->first + end,
+                    gbti_sample_entries, &strip);
+}
+
+static gbt_status gbti_sample_part(gbti_sample_panel *panel, const gbti_cut_source *part,
+                                   gbt_error *error) {
+    gbti_survey *surveys = NULL;
+    size_t sampled_rows[GBTI_SAMPLE_SHIFTS] = {0};
+    GBTI_TRY(gbti_survey_again(&panel->host, panel->merged, part, &surveys, error));
+    gbti_sample_panel work = *panel;
+    work.job.source = part;
+    for (size_t column = panel->first; column < panel->end; column++) {
+        if (gbti_needs_sample(&work.job, column)) {
+            size_t more =
+                gbti_most_sampled(&work.job, column, surveys[column].weighted, sampled_rows);
+            GBTI_TRY(gbti_reserve_sample(panel, column, more, error));
+        }
+    }
+    gbti_free_surveys(panel->host.heap, surveys);
+    gbti_pool pool = gbti_pool_for_matrix(&panel->host.pool, part->x);
+    gbti_parallel_for(&pool, panel->end - panel->first, gbti_strip_width(part->x, &pool),
+                      gbti_sample_strip, &work);
+    return GBT_OK;
+}
+
+static bool gbti_cuts_column_here(const gbti_team *team, size_t column) {
+    return column % gbti_team_size(team) == gbti_team_rank(team);
+}
+
+/* A column travels as its count, its keys and then any weights. */
+static gbt_status gbti_gather_samples(gbti_sample_panel *panel, gbti_gathered *all,
+                                      gbt_error *error) {
+    size_t lists = panel->merged->weighted_parts > 0 ? 2 : 1;
+    size_t total = 0;
+    for (size_t i = 0; i < panel->end - panel->first; i++) {
+        total += 1 + lists * panel->counts[i];
+    }
+    uint32_t *words = NULL;
+    GBTI_TRY(GBTI_RESERVE(panel->host.heap, words, total, error));
+    uint32_t *next = words;
+    for (size_t i = 0; i < panel->end - panel->first; i++) {
+        size_t count = panel->counts[i];
+        *next++ = (uint32_t)count;
+        for (size_t list = 0; count > 0 && list < lists; list++, next += count) {
+            memcpy(next, list == 0 ? panel->samples[i].keys : panel->samples[i].payload,
+                   count * sizeof *next);
+        }
+    }
+    GBTI_TRY(gbti_team_gather(panel->host.team, panel->host.heap, words, total * sizeof *words, all,
+                              error));
+    gbti_free(panel->host.heap, words);
+    return GBT_OK;
+}
+
+static gbt_status gbti_add_sent_samples(gbti_sample_panel *panel, const uint32_t *words,
+                                        gbt_error *error) {
+    bool weighted = panel->merged->weighted_parts > 0;
+    for (size_t i = 0; i < panel->end - panel->first; i++) {
+        size_t count = *words++;
+        if (count > 0 && gbti_cuts_column_here(panel->host.team, panel->first + i)) {
+            GBTI_TRY(gbti_reserve_sample(panel, panel->first + i, count, error));
+            memcpy(panel->samples[i].keys + panel->counts[i], words, count * sizeof *words);
+            if (weighted) {
+                memcpy(panel->samples[i].payload + panel->counts[i], words + count,
+                       count * sizeof *words);
+            }
+            panel->counts[i] += count;
+        }
+        words += weighted ? 2 * count : count;
+    }
+    return GBT_OK;
+}
+
+static gbt_status gbti_draw_panel(gbti_sample_panel *panel, gbti_parts parts, gbt_error *error) {
+    gbti_team *team = panel->host.team;
+    for (size_t index = 0;; index++) {
+        gbti_cut_source part = *panel->job.source;
+        GBTI_TRY(parts.read(parts.state, index, &part, error));
+        if (!part.x) {
+            break;
+        }
+        GBTI_TRY(gbti_sample_part(panel, &part, error));
+    }
+    gbti_gathered all = {NULL, NULL};
+    GBTI_TRY(team ? gbti_gather_samples(panel, &all, error) : GBT_OK);
+    for (size_t rank = 0; rank < gbti_team_size(team); rank++) {
+        if (rank != gbti_team_rank(team)) {
+            GBTI_TRY(gbti_add_sent_samples(
+                panel, (const uint32_t *)(void *)(all.bytes + all.starts[rank]), error));
+        }
+    }
+    return GBT_OK;
+}
+
+static void gbti_cut_panel_column(void *context, size_t index, size_t end, size_t worker) {
+    const gbti_sample_panel *panel = (const gbti_sample_panel *)context;
+    (void)end;
+    if (gbti_cuts_column_here(panel->host.team, panel->first + index)) {
+        gbti_cut_column(&panel->job, panel->first + index, panel->samples[index],
+                        panel->counts[index], &panel->job.rooms[worker]);
+    }
+}
+
+static gbt_status gbti_cut_panel(gbti_sample_panel *panel, gbti_parts parts, bool sampled,
+                                 gbt_error *error) {
+    gbti_heap *heap = panel->host.heap;
+    gbti_cut_job *job = &panel->job;
+    size_t width = panel->end - panel->first;
+    GBTI_TRY(GBTI_TAKE(heap, panel->samples, width, error));
+    GBTI_TRY(GBTI_TAKE(heap, panel->counts, width, error));
+    GBTI_TRY(sampled ? gbti_draw_panel(panel, parts, error) : GBT_OK);
+    job->strip_width = 0; /* the samples have their room already */
+    job->capacity = (size_t)panel->merged->max_bin + 1;
+    for (size_t i = 0; i < width; i++) {
+        job->capacity = gbti_max(job->capacity, panel->counts[i]);
+    }
+    gbti_pool pool = gbti_pool_for_work(&panel->host.pool, gbti_product(width, job->capacity));
+    GBTI_TRY(gbti_make_sample_rooms(heap, job, gbti_worker_count(&pool, width, 1),
+                                    panel->merged->weighted_parts > 0, error));
+    gbti_parallel_for(&pool, width, 1, gbti_cut_panel_column, panel);
+    return GBT_OK;
+}
+
+/* Ends the panel where its samples would pass `budget`, and returns whether it has any. */
+static bool gbti_choose_panel(gbti_sample_panel *panel, size_t budget) {
+    const gbti_merged_survey *merged = panel->merged;
+    size_t bytes = 0;
+    for (panel->end = panel->first; panel->end < merged->columns && bytes < budget; panel->end++) {
+        if (gbti_needs_sample(&panel->job, panel->end)) {
+            size_t weighted = merged->surveys[panel->end].weighted;
+            size_t keys = weighted >> gbti_sample_shift(weighted, merged->max_bin);
+            bytes += keys * sizeof(uint32_t) * (merged->weighted_parts > 0 ? 2 : 1);
+        }
+    }
+    return bytes > 0;
+}
+
+/* Each column's cuts are zeroes on all ranks but one, so a sum spreads them. */
+static gbt_status gbti_share_cuts(const gbti_host *host, const gbti_cut_job *job,
+                                  gbt_error *error) {
+    size_t columns = job->cuts.features;
+    size_t values = job->cuts.starts[columns];
+    int64_t *words = NULL;
+    GBTI_TRY(GBTI_TAKE(host->heap, words, values + columns, error));
+    for (size_t i = 0; i < values; i++) {
+        words[i] = gbti_float_bits(job->cuts.values[i]);
+    }
+    for (size_t column = 0; column < columns; column++) {
+        words[values + column] =
+            gbti_cuts_column_here(host->team, column) ? job->bin_counts[column] : 0;
+    }
+    GBTI_TRY(gbti_team_sum(host->team, words, values + columns, error));
+    for (size_t i = 0; i < values; i++) {
+        job->cuts.values[i] = gbti_float_from_bits((uint32_t)words[i]);
+    }
+    for (size_t column = 0; column < columns; column++) {
+        job->bin_counts[column] = (uint32_t)words[values + column];
+    }
+    gbti_free(host->heap, words);
+    return GBT_OK;
+}
+
+/* `table` stands for the whole, and needs no matrix. `budget` bounds the bytes of samples at a
+ * time; ranks go by the mean of theirs. */
+static gbt_status gbti_find_merged_cuts(const gbti_host *host, const gbti_cut_source *table,
+                                        const gbti_merged_survey *merged, gbti_parts parts,
+                                        size_t budget, gbti_cuts *cuts, gbt_error *error) {
+    int64_t budgets = (int64_t)budget;
+    GBTI_TRY(gbti_team_sum(host->team, &budgets, 1, error));
+    budget = gbti_max((size_t)((uint64_t)budgets / gbti_team_size(host->team)), 1);
+    gbti_sample_panel panel;
+    memset(&panel, 0, sizeof panel);
+    panel.host = *host;
+    panel.merged = merged;
+    GBTI_TRY(
+        gbti_begin_cuts(host->heap, table, merged->surveys, merged->columns, &panel.job, error));
+    panel.job.weight_scale = gbti_choose_scale(&merged->weights);
+    for (; panel.first < merged->columns; panel.first = panel.end) {
+        gbti_heap heap = gbti_heap_within(host->heap);
+        panel.host.heap = &heap;
+        bool sampled = gbti_choose_panel(&panel, budget);
+        gbt_status status = gbti_cut_panel(&panel, parts, sampled, error);
+        gbti_heap_destroy(heap);
+        GBTI_TRY(status);
+    }
+    GBTI_TRY(host->team ? gbti_share_cuts(host, &panel.job, error) : GBT_OK);
+    *cuts = gbti_end_cuts(host->heap, &panel.job);
+    return GBT_OK;
+}
+
+static void gbti_free_merged_survey(gbti_heap *heap, gbti_merged_survey *merged) {
+    for (size_t column = 0; column < merged->columns; column++) {
+        gbti_free(heap, merged->surveys[column].distinct);
+    }
+    gbti_free(heap, merged->surveys);
+    gbti_free(heap, merged->spare);
 }
 
 /* ======== cpu/layout.c ======== */
@@ -20714,26 +21137,27 @@ static inline uint32_t gbti_two_byte_bin(const uint8_t *bytes) {
     return bin;
 }
 
-static gbti_storage gbti_choose_storage(const gbt_matrix *x, const gbti_binned_feature *feature) {
-    uint32_t bins = feature->bins + (feature->present < x->rows);
+static gbti_storage gbti_choose_storage(const gbti_binned_feature *feature, size_t rows,
+                                        bool sparse) {
+    uint32_t bins = feature->bins + (feature->present < rows);
     if (feature->present == 0 || bins == 1) {
         return GBTI_NOT_STORED;
     }
-    if (gbti_is_sparse(x) && feature->present <= x->rows / GBTI_ROWS_PER_SPARSE_ENTRY) {
+    if (sparse && feature->present <= rows / GBTI_ROWS_PER_SPARSE_ENTRY) {
         return GBTI_SPARSE;
     }
     return bins <= GBTI_BYTE_BINS ? GBTI_ONE_BYTE : GBTI_TWO_BYTES;
 }
 
 static void gbti_describe_features(gbti_binned *binned, const gbti_cut_source *source,
-                                   const gbti_survey *surveys) {
+                                   const gbti_survey *surveys, bool sparse) {
     for (size_t f = 0; f < binned->cuts.features; f++) {
         gbti_binned_feature *feature = &binned->features[f];
         uint32_t bins = (uint32_t)(binned->cuts.starts[f + 1] - binned->cuts.starts[f]);
         feature->present = surveys[f].present;
         feature->bins = bins;
         feature->categorical = source->category_limits[f] > 0;
-        feature->storage = gbti_choose_storage(source->x, feature);
+        feature->storage = gbti_choose_storage(feature, binned->rows, sparse);
         binned->most_bins = bins > binned->most_bins ? bins : binned->most_bins;
         if (feature->categorical && bins > binned->most_categories) {
             binned->most_categories = bins;
@@ -20820,7 +21244,7 @@ static gbt_status gbti_make_storage(gbti_heap *heap, gbti_binned *binned, gbt_er
     for (size_t g = 0; g < binned->group_count; g++) {
         gbti_group *group = &binned->groups[g];
         if (group->storage == GBTI_SPARSE) {
-            GBTI_TRY(GBTI_RESERVE(heap, group->row_starts, binned->rows + 2, error));
+            GBTI_TRY(GBTI_TAKE(heap, group->row_starts, binned->rows + 2, error));
             GBTI_TRY(GBTI_RESERVE(heap, group->row_cells, group->entries, error));
         } else {
             GBTI_TRY(gbti_make_dense_storage(heap, binned, group, error));
@@ -20829,16 +21253,29 @@ static gbt_status gbti_make_storage(gbti_heap *heap, gbti_binned *binned, gbt_er
     return GBT_OK;
 }
 
-/* Forms the groups for `binned->cuts`. */
+/* Forms the groups for `binned->cuts`, as for the whole table, so that all ranks have the same. */
 static gbt_status gbti_lay_out_bins(gbti_heap *heap, gbti_binned *binned,
-                                    const gbti_cut_source *source, const gbti_survey *surveys,
-                                    gbt_error *error) {
+                                    const gbti_cut_source *table, const gbti_survey *surveys,
+                                    bool sparse, gbt_error *error) {
     uint32_t *members = NULL;
-    binned->rows = source->x->rows;
+    binned->rows = (size_t)table->table_rows;
     GBTI_TRY(GBTI_TAKE(heap, binned->features, binned->cuts.features, error));
     GBTI_TRY(GBTI_TAKE(heap, members, binned->cuts.features, error));
-    gbti_describe_features(binned, source, surveys);
+    gbti_describe_features(binned, table, surveys, sparse);
     return gbti_form_groups(heap, binned, members, error);
+}
+
+/* Counts the rows and entries of one rank's share, in place of the table's. */
+static void gbti_keep_share(gbti_binned *binned, const gbt_matrix *share) {
+    binned->rows = share->rows;
+    for (size_t g = 0; g < binned->group_count; g++) {
+        gbti_group *group = &binned->groups[g];
+        group->entries = 0;
+        for (size_t i = 0; i < group->feature_count; i++) {
+            bool sparse = group->storage == GBTI_SPARSE;
+            group->entries += sparse ? gbti_most_entries(share, group->features[i]) : share->rows;
+        }
+    }
 }
 
 /* ======== cpu/binning.c ======== */
@@ -21117,10 +21554,45 @@ static gbt_status gbti_bin_columns(const gbti_host *host, const gbt_matrix *colu
 
 /* The steps from a matrix to its bins. */
 
+static gbt_status gbti_plan_whole_bins(const gbti_host *host, const gbti_cut_source *source,
+                                       gbti_binned *binned, gbt_error *error) {
+    gbti_survey *surveys = NULL;
+    GBTI_TRY(gbti_take_surveys(host, source, &surveys, error));
+    GBTI_TRY(gbti_find_cuts(host, source, surveys, &binned->cuts, error));
+    GBTI_TRY(
+        gbti_lay_out_bins(host->heap, binned, source, surveys, gbti_is_sparse(source->x), error));
+    gbti_free_surveys(host->heap, surveys);
+    return GBT_OK;
+}
+
+static gbt_status gbti_read_only_part(void *source, size_t index, gbti_cut_source *part,
+                                      gbt_error *error) {
+    (void)error;
+    *part = *(const gbti_cut_source *)source;
+    part->x = index == 0 ? part->x : NULL;
+    return GBT_OK;
+}
+
+/* Features are stored sparsely only if every share is sparse. */
+static gbt_status gbti_plan_shared_bins(const gbti_host *host, gbti_cut_source *share,
+                                        gbti_binned *binned, gbt_error *error) {
+    gbti_merged_survey merged;
+    gbti_parts parts = {gbti_read_only_part, share};
+    GBTI_TRY(gbti_begin_merging(host->heap, share->x->columns, share->max_bin, &merged, error));
+    GBTI_TRY(gbti_merge_part(host, &merged, share, error));
+    GBTI_TRY(gbti_merge_over_ranks(host, &merged, error));
+    GBTI_TRY(
+        gbti_find_merged_cuts(host, share, &merged, parts, GBTI_PANEL_BYTES, &binned->cuts, error));
+    GBTI_TRY(gbti_lay_out_bins(host->heap, binned, share, merged.surveys, merged.dense_parts == 0,
+                               error));
+    gbti_keep_share(binned, share->x);
+    gbti_free_merged_survey(host->heap, &merged);
+    return GBT_OK;
+}
+
 /* Finds the cuts and bins a matrix of any layout, in memory from the host's heap. */
 static gbt_status gbti_bin_matrix(const gbti_host *host, gbti_cut_source source,
                                   gbti_binned *binned, gbt_error *error) {
-    gbti_survey *surveys = NULL;
     gbt_matrix columns;
     bool sparse = gbti_is_sparse(source.x);
     memset(binned, 0, sizeof *binned);
@@ -21129,10 +21601,10 @@ static gbt_status gbti_bin_matrix(const gbti_host *host, gbti_cut_source source,
         GBTI_TRY(gbti_transpose(host->heap, source.x, &columns, error));
         source.x = &columns;
     }
-    GBTI_TRY(gbti_take_surveys(host, &source, &surveys, error));
-    GBTI_TRY(gbti_find_cuts(host, &source, surveys, &binned->cuts, error));
-    GBTI_TRY(gbti_lay_out_bins(host->heap, binned, &source, surveys, error));
-    gbti_free_surveys(host->heap, surveys);
+    source.first_row = gbti_team_first_row(host->team);
+    source.table_rows = gbti_team_rows(host->team, source.x->rows);
+    GBTI_TRY(host->team ? gbti_plan_shared_bins(host, &source, binned, error)
+                        : gbti_plan_whole_bins(host, &source, binned, error));
     return sparse ? gbti_bin_columns(host, source.x, binned, error)
                   : gbti_bin_dense(host, source.x, binned, error);
 }
@@ -23659,7 +24131,7 @@ static gbt_status gbti_bin_by_weights(gbti_cpu_session *session, const float *we
     gbti_close_keeper(&session->grower);
     gbti_heap_destroy(session->bin_heap);
     session->bin_heap = gbti_heap_within(job->host.heap);
-    gbti_cut_source source = {&job->sets[0].x, weights, job->category_limits, job->max_bin};
+    gbti_cut_source source = {&job->sets[0].x, weights, job->category_limits, job->max_bin, 0, 0};
     GBTI_TRY(gbti_bin_matrix(&host, source, &session->binned, error));
     gbti_use_bins(session, cuts);
     return GBT_OK;
@@ -28231,7 +28703,7 @@ static gbt_status gbti_keep_bins(gbt_data *data, const gbt_params *params, gbti_
     gbti_heap *heap = &data->heap;
     gbti_set *set = &data->set;
     gbti_host host = gbti_make_host(heap, params->nthread, &params->jobs);
-    gbti_cut_source source = {&set->x, set->truth.weights, NULL, (uint32_t)params->max_bin};
+    gbti_cut_source source = {&set->x, set->truth.weights, NULL, (uint32_t)params->max_bin, 0, 0};
     GBTI_TRY(gbti_find_category_limits(heap, &data->schema, &source.category_limits, error));
     gbt_status status = gbti_bin_matrix(&host, source, &kept->binned, error);
     if (status == GBT_ERROR_DATA) {

@@ -324,7 +324,7 @@ static inline gbti_heap gbti_heap_make(const gbt_allocator *allocator) {
 /* For a part of a heap's memory that is freed apart, and first. `outer` must not move. */
 static inline gbti_heap gbti_heap_within(gbti_heap *outer) {
     gbti_heap heap = gbti_heap_make(&outer->allocator);
-    heap.outer = outer;
+    heap.outer = outer->outer ? outer->outer : outer;
     return heap;
 }
 

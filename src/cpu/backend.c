@@ -71,7 +71,7 @@ static gbt_status gbti_bin_by_weights(gbti_cpu_session *session, const float *we
     gbti_close_keeper(&session->grower);
     gbti_heap_destroy(session->bin_heap);
     session->bin_heap = gbti_heap_within(job->host.heap);
-    gbti_cut_source source = {&job->sets[0].x, weights, job->category_limits, job->max_bin};
+    gbti_cut_source source = {&job->sets[0].x, weights, job->category_limits, job->max_bin, 0, 0};
     GBTI_TRY(gbti_bin_matrix(&host, source, &session->binned, error));
     gbti_use_bins(session, cuts);
     return GBT_OK;

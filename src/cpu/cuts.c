@@ -5,7 +5,7 @@
 
 /* A worker's room for the samples of one strip. */
 typedef struct gbti_sample_room {
-    gbti_keyed lanes; /* keys and rows, `capacity` for each lane; no rows if there are no weights */
+    gbti_keyed lanes; /* keys and the bits of any weights, `capacity` for each lane */
     gbti_keyed spare;
     uint64_t *weight_through;
 } gbti_sample_room;
@@ -24,24 +24,17 @@ typedef struct gbti_cut_job {
 typedef struct gbti_cut_strip {
     const gbti_cut_job *job;
     size_t first_column;
-    const gbti_sample_room *room;
-    size_t counts[GBTI_WIDEST_STRIP];
+    gbti_keyed *samples; /* for each lane */
+    size_t *counts;
 } gbti_cut_strip;
 
 static uint32_t gbti_column_bin_limit(const gbti_cut_job *job, size_t column) {
     const gbti_cut_source *source = job->source;
-    return gbti_bin_limit(source->max_bin, job->surveys[column].present < source->x->rows);
+    return gbti_bin_limit(source->max_bin, job->surveys[column].present < source->table_rows);
 }
 
 static bool gbti_needs_sample(const gbti_cut_job *job, size_t column) {
     return job->surveys[column].distinct_count > gbti_column_bin_limit(job, column);
-}
-
-static gbti_keyed gbti_lane_sample(const gbti_cut_strip *strip, size_t lane) {
-    gbti_keyed lanes = strip->room->lanes;
-    size_t first = lane * strip->job->capacity;
-    gbti_keyed sample = {lanes.keys + first, lanes.payload ? lanes.payload + first : NULL};
-    return sample;
 }
 
 static void gbti_keys_of_values(const float *values, size_t count, uint32_t *keys) {
@@ -59,40 +52,37 @@ static void gbti_sample_entries(void *context, size_t lane, gbti_entries entries
     }
     const float *weights = job->source->weights;
     uint32_t shift = gbti_sample_shift(job->surveys[column].weighted, job->source->max_bin);
-    gbti_keyed sample = gbti_lane_sample(strip, lane);
+    gbti_keyed sample = strip->samples[lane];
     size_t count = strip->counts[lane];
-    if (shift == 0 && !weights) {
+    if (shift == 0 && !sample.payload) {
         gbti_keys_of_values(entries.values, entries.count, sample.keys + count);
         strip->counts[lane] += entries.count;
         return;
     }
     for (size_t i = 0; i < entries.count; i++) {
         uint32_t row = entries.rows[i];
-        bool taken = gbti_row_in_sample(row, shift);
+        bool taken = gbti_row_in_sample(job->source->first_row + row, shift);
         sample.keys[count] = gbti_sort_key(entries.values[i]);
-        if (weights) {
-            sample.payload[count] = row;
-            taken = taken && weights[row] > 0;
+        if (sample.payload) {
+            float weight = weights ? weights[row] : 1;
+            sample.payload[count] = gbti_float_bits(weight);
+            taken = taken && weight > 0;
         }
         count += taken;
     }
     strip->counts[lane] = count;
 }
 
-static uint32_t gbti_cut_at_quantiles(const gbti_cut_strip *strip, size_t lane, float *cuts) {
-    const gbti_cut_job *job = strip->job;
-    const float *weights = job->source->weights;
-    uint64_t *weight_through = strip->room->weight_through;
-    gbti_keyed items = gbti_lane_sample(strip, lane);
-    size_t count = strip->counts[lane];
-    gbti_sort_keys(items, strip->room->spare, count);
+static uint32_t gbti_cut_at_quantiles(const gbti_cut_job *job, gbti_keyed items, size_t count,
+                                      uint32_t bins, const gbti_sample_room *room, float *cuts) {
+    gbti_sort_keys(items, room->spare, count);
     uint64_t total = 0;
-    for (size_t i = 0; weights && i < count; i++) {
-        total += (uint64_t)gbti_to_positive_units(weights[items.payload[i]], job->weight_scale);
-        weight_through[i] = total;
+    for (size_t i = 0; items.payload && i < count; i++) {
+        float weight = gbti_float_from_bits(items.payload[i]);
+        total += (uint64_t)gbti_to_positive_units(weight, job->weight_scale);
+        room->weight_through[i] = total;
     }
-    gbti_sample sample = {items.keys, weight_through, (uint32_t)count};
-    uint32_t bins = gbti_column_bin_limit(job, strip->first_column + lane);
+    gbti_sample sample = {items.keys, room->weight_through, (uint32_t)count};
     return gbti_quantile_cuts(&sample, bins, cuts);
 }
 
@@ -106,66 +96,89 @@ static uint32_t gbti_cut_at_values(const gbti_survey *survey, gbti_keyed spare, 
     return count;
 }
 
+static void gbti_cut_column(const gbti_cut_job *job, size_t column, gbti_keyed sample,
+                            size_t sampled, const gbti_sample_room *room) {
+    if (job->source->category_limits[column] > 0) {
+        return;
+    }
+    const gbti_survey *survey = &job->surveys[column];
+    float *cuts = job->cuts.values + job->cuts.starts[column];
+    uint32_t bins = gbti_column_bin_limit(job, column);
+    uint32_t count = gbti_needs_sample(job, column)
+                         ? gbti_cut_at_quantiles(job, sample, sampled, bins, room, cuts)
+                         : gbti_cut_at_values(survey, room->spare, cuts);
+    cuts[count] = gbti_closing_cut(survey->largest);
+    job->bin_counts[column] = count + 1;
+}
+
 static void gbti_cut_columns(void *context, size_t begin, size_t end, size_t worker) {
     const gbti_cut_job *job = (const gbti_cut_job *)context;
-    gbti_cut_strip strip = {job, begin, &job->rooms[worker], {0}};
+    const gbti_sample_room *room = &job->rooms[worker];
+    gbti_keyed samples[GBTI_WIDEST_STRIP];
+    size_t counts[GBTI_WIDEST_STRIP] = {0};
     bool any_sample = false;
-    for (size_t column = begin; column < end; column++) {
-        any_sample = any_sample || gbti_needs_sample(job, column);
+    for (size_t lane = 0; lane < end - begin; lane++) {
+        samples[lane].keys = room->lanes.keys + lane * job->capacity;
+        samples[lane].payload =
+            room->lanes.payload ? room->lanes.payload + lane * job->capacity : NULL;
+        any_sample = any_sample || gbti_needs_sample(job, begin + lane);
     }
     if (any_sample) {
+        gbti_cut_strip strip = {job, begin, samples, counts};
         gbti_read_strip(job->source->x, begin, end, gbti_sample_entries, &strip);
     }
-    for (size_t column = begin; column < end; column++) {
-        if (job->source->category_limits[column] > 0) {
-            continue;
-        }
-        const gbti_survey *survey = &job->surveys[column];
-        float *cuts = job->cuts.values + job->cuts.starts[column];
-        uint32_t count = gbti_needs_sample(job, column)
-                             ? gbti_cut_at_quantiles(&strip, column - begin, cuts)
-                             : gbti_cut_at_values(survey, strip.room->spare, cuts);
-        cuts[count] = gbti_closing_cut(survey->largest);
-        job->bin_counts[column] = count + 1;
+    for (size_t lane = 0; lane < end - begin; lane++) {
+        gbti_cut_column(job, begin + lane, samples[lane], counts[lane], room);
     }
 }
 
-static size_t gbti_rows_in_sample(size_t rows, uint32_t shift) {
-    size_t count = 0;
-    for (size_t row = 0; row < rows; row++) {
-        count += gbti_row_in_sample(row, shift);
+/* The most keys that the job's matrix gives to the sample of a column that has `weighted` values
+ * in it. `sampled_rows` starts as zeroes, and remembers the count for each shift. */
+static size_t gbti_most_sampled(const gbti_cut_job *job, size_t column, size_t weighted,
+                                size_t *sampled_rows) {
+    const gbti_cut_source *source = job->source;
+    uint32_t shift = gbti_sample_shift(job->surveys[column].weighted, source->max_bin);
+    if (shift == 0) {
+        return weighted;
     }
-    return count;
+    bool known = sampled_rows[shift] > 0;
+    for (size_t row = 0; !known && row < source->x->rows; row++) {
+        sampled_rows[shift] += gbti_row_in_sample(source->first_row + row, shift);
+    }
+    return gbti_min(weighted, sampled_rows[shift]);
 }
 
 /* The most keys that any column sorts, and one more for gbti_sample_entries to overwrite. */
 static size_t gbti_sample_capacity(const gbti_cut_job *job) {
-    size_t sampled_rows[GBTI_SAMPLE_SHIFTS] = {job->source->x->rows};
+    size_t sampled_rows[GBTI_SAMPLE_SHIFTS] = {0};
     size_t most = 0;
     for (size_t column = 0; column < job->cuts.features; column++) {
         const gbti_survey *survey = &job->surveys[column];
-        size_t keys = survey->distinct_count;
-        if (gbti_needs_sample(job, column)) {
-            uint32_t shift = gbti_sample_shift(survey->weighted, job->source->max_bin);
-            if (sampled_rows[shift] == 0) {
-                sampled_rows[shift] = gbti_rows_in_sample(job->source->x->rows, shift);
-            }
-            keys = gbti_min(survey->weighted, sampled_rows[shift]);
-        }
-        most = gbti_max(most, keys);
+        most = gbti_max(most, gbti_needs_sample(job, column)
+                                  ? gbti_most_sampled(job, column, survey->weighted, sampled_rows)
+                                  : survey->distinct_count);
     }
     return most + 1;
 }
 
-static gbt_status gbti_make_sample_room(gbti_heap *heap, const gbti_cut_job *job,
+static gbt_status gbti_make_sample_room(gbti_heap *heap, const gbti_cut_job *job, bool weighted,
                                         gbti_sample_room *room, gbt_error *error) {
     size_t strip_keys = gbti_product(job->capacity, job->strip_width);
     GBTI_TRY(GBTI_RESERVE(heap, room->lanes.keys, strip_keys, error));
     GBTI_TRY(GBTI_RESERVE(heap, room->spare.keys, job->capacity, error));
-    if (job->source->weights) {
+    if (weighted) {
         GBTI_TRY(GBTI_RESERVE(heap, room->lanes.payload, strip_keys, error));
         GBTI_TRY(GBTI_RESERVE(heap, room->spare.payload, job->capacity, error));
         GBTI_TRY(GBTI_RESERVE(heap, room->weight_through, job->capacity, error));
+    }
+    return GBT_OK;
+}
+
+static gbt_status gbti_make_sample_rooms(gbti_heap *heap, gbti_cut_job *job, size_t workers,
+                                         bool weighted, gbt_error *error) {
+    GBTI_TRY(GBTI_TAKE(heap, job->rooms, workers, error));
+    for (size_t worker = 0; worker < workers; worker++) {
+        GBTI_TRY(gbti_make_sample_room(heap, job, weighted, &job->rooms[worker], error));
     }
     return GBT_OK;
 }
@@ -202,35 +215,39 @@ static void gbti_pack_cuts(gbti_cuts *cuts, const uint32_t *bin_counts) {
     cuts->starts[cuts->features] = used;
 }
 
-/* The arrays of `cuts` come from the host's heap. */
+static gbt_status gbti_begin_cuts(gbti_heap *heap, const gbti_cut_source *source,
+                                  const gbti_survey *surveys, size_t columns, gbti_cut_job *job,
+                                  gbt_error *error) {
+    memset(job, 0, sizeof *job);
+    job->source = source;
+    job->surveys = surveys;
+    job->cuts.features = columns;
+    GBTI_TRY(GBTI_TAKE(heap, job->bin_counts, columns, error));
+    GBTI_TRY(GBTI_TAKE(heap, job->cuts.starts, columns + 1, error));
+    gbti_bound_bin_counts(job);
+    return GBTI_TAKE(heap, job->cuts.values, job->cuts.starts[columns], error);
+}
+
+static gbti_cuts gbti_end_cuts(gbti_heap *heap, gbti_cut_job *job) {
+    gbti_pack_cuts(&job->cuts, job->bin_counts);
+    gbti_free(heap, job->bin_counts);
+    return job->cuts;
+}
+
+/* For a table that is one matrix. The arrays of `cuts` come from the host's heap. */
 static gbt_status gbti_find_cuts(const gbti_host *host, const gbti_cut_source *source,
                                  const gbti_survey *surveys, gbti_cuts *cuts, gbt_error *error) {
-    gbti_heap *heap = host->heap;
     size_t columns = source->x->columns;
     gbti_pool pool = gbti_pool_for_matrix(&host->pool, source->x);
     gbti_cut_job job;
-    memset(&job, 0, sizeof job);
-    job.source = source;
-    job.surveys = surveys;
+    GBTI_TRY(gbti_begin_cuts(host->heap, source, surveys, columns, &job, error));
     job.strip_width = gbti_strip_width(source->x, &pool);
     job.weight_scale = gbti_weight_scale(source);
-    job.cuts.features = columns;
     job.capacity = gbti_sample_capacity(&job);
-    GBTI_TRY(GBTI_TAKE(heap, job.bin_counts, columns, error));
-    GBTI_TRY(GBTI_TAKE(heap, job.cuts.starts, columns + 1, error));
-    gbti_bound_bin_counts(&job);
-    GBTI_TRY(GBTI_TAKE(heap, job.cuts.values, job.cuts.starts[columns], error));
-
     size_t workers = gbti_worker_count(&pool, columns, job.strip_width);
-    GBTI_TRY(GBTI_TAKE(heap, job.rooms, workers, error));
-    for (size_t worker = 0; worker < workers; worker++) {
-        GBTI_TRY(gbti_make_sample_room(heap, &job, &job.rooms[worker], error));
-    }
+    GBTI_TRY(gbti_make_sample_rooms(host->heap, &job, workers, source->weights != NULL, error));
     gbti_parallel_for(&pool, columns, job.strip_width, gbti_cut_columns, &job);
-    gbti_free_since(heap, job.rooms);
-
-    gbti_pack_cuts(&job.cuts, job.bin_counts);
-    gbti_free(heap, job.bin_counts);
-    *cuts = job.cuts;
+    gbti_free_since(host->heap, job.rooms);
+    *cuts = gbti_end_cuts(host->heap, &job);
     return GBT_OK;
 }

@@ -28,26 +28,27 @@ static inline uint32_t gbti_two_byte_bin(const uint8_t *bytes) {
     return bin;
 }
 
-static gbti_storage gbti_choose_storage(const gbt_matrix *x, const gbti_binned_feature *feature) {
-    uint32_t bins = feature->bins + (feature->present < x->rows);
+static gbti_storage gbti_choose_storage(const gbti_binned_feature *feature, size_t rows,
+                                        bool sparse) {
+    uint32_t bins = feature->bins + (feature->present < rows);
     if (feature->present == 0 || bins == 1) {
         return GBTI_NOT_STORED;
     }
-    if (gbti_is_sparse(x) && feature->present <= x->rows / GBTI_ROWS_PER_SPARSE_ENTRY) {
+    if (sparse && feature->present <= rows / GBTI_ROWS_PER_SPARSE_ENTRY) {
         return GBTI_SPARSE;
     }
     return bins <= GBTI_BYTE_BINS ? GBTI_ONE_BYTE : GBTI_TWO_BYTES;
 }
 
 static void gbti_describe_features(gbti_binned *binned, const gbti_cut_source *source,
-                                   const gbti_survey *surveys) {
+                                   const gbti_survey *surveys, bool sparse) {
     for (size_t f = 0; f < binned->cuts.features; f++) {
         gbti_binned_feature *feature = &binned->features[f];
         uint32_t bins = (uint32_t)(binned->cuts.starts[f + 1] - binned->cuts.starts[f]);
         feature->present = surveys[f].present;
         feature->bins = bins;
         feature->categorical = source->category_limits[f] > 0;
-        feature->storage = gbti_choose_storage(source->x, feature);
+        feature->storage = gbti_choose_storage(feature, binned->rows, sparse);
         binned->most_bins = bins > binned->most_bins ? bins : binned->most_bins;
         if (feature->categorical && bins > binned->most_categories) {
             binned->most_categories = bins;
@@ -134,7 +135,7 @@ static gbt_status gbti_make_storage(gbti_heap *heap, gbti_binned *binned, gbt_er
     for (size_t g = 0; g < binned->group_count; g++) {
         gbti_group *group = &binned->groups[g];
         if (group->storage == GBTI_SPARSE) {
-            GBTI_TRY(GBTI_RESERVE(heap, group->row_starts, binned->rows + 2, error));
+            GBTI_TRY(GBTI_TAKE(heap, group->row_starts, binned->rows + 2, error));
             GBTI_TRY(GBTI_RESERVE(heap, group->row_cells, group->entries, error));
         } else {
             GBTI_TRY(gbti_make_dense_storage(heap, binned, group, error));
@@ -143,14 +144,27 @@ static gbt_status gbti_make_storage(gbti_heap *heap, gbti_binned *binned, gbt_er
     return GBT_OK;
 }
 
-/* Forms the groups for `binned->cuts`. */
+/* Forms the groups for `binned->cuts`, as for the whole table, so that all ranks have the same. */
 static gbt_status gbti_lay_out_bins(gbti_heap *heap, gbti_binned *binned,
-                                    const gbti_cut_source *source, const gbti_survey *surveys,
-                                    gbt_error *error) {
+                                    const gbti_cut_source *table, const gbti_survey *surveys,
+                                    bool sparse, gbt_error *error) {
     uint32_t *members = NULL;
-    binned->rows = source->x->rows;
+    binned->rows = (size_t)table->table_rows;
     GBTI_TRY(GBTI_TAKE(heap, binned->features, binned->cuts.features, error));
     GBTI_TRY(GBTI_TAKE(heap, members, binned->cuts.features, error));
-    gbti_describe_features(binned, source, surveys);
+    gbti_describe_features(binned, table, surveys, sparse);
     return gbti_form_groups(heap, binned, members, error);
+}
+
+/* Counts the rows and entries of one rank's share, in place of the table's. */
+static void gbti_keep_share(gbti_binned *binned, const gbt_matrix *share) {
+    binned->rows = share->rows;
+    for (size_t g = 0; g < binned->group_count; g++) {
+        gbti_group *group = &binned->groups[g];
+        group->entries = 0;
+        for (size_t i = 0; i < group->feature_count; i++) {
+            bool sparse = group->storage == GBTI_SPARSE;
+            group->entries += sparse ? gbti_most_entries(share, group->features[i]) : share->rows;
+        }
+    }
 }

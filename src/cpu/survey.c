@@ -17,6 +17,8 @@ typedef struct gbti_cut_source {
     const float *weights; /* or null */
     const uint32_t *category_limits;
     uint32_t max_bin;
+    /* Where `x` stands in the whole table, which may have other batches and ranks. */
+    uint64_t first_row, table_rows;
 } gbti_cut_source;
 
 typedef struct gbti_survey_job {

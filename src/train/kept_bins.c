@@ -32,7 +32,7 @@ static gbt_status gbti_keep_bins(gbt_data *data, const gbt_params *params, gbti_
     gbti_heap *heap = &data->heap;
     gbti_set *set = &data->set;
     gbti_host host = gbti_make_host(heap, params->nthread, &params->jobs);
-    gbti_cut_source source = {&set->x, set->truth.weights, NULL, (uint32_t)params->max_bin};
+    gbti_cut_source source = {&set->x, set->truth.weights, NULL, (uint32_t)params->max_bin, 0, 0};
     GBTI_TRY(gbti_find_category_limits(heap, &data->schema, &source.category_limits, error));
     gbt_status status = gbti_bin_matrix(&host, source, &kept->binned, error);
     if (status == GBT_ERROR_DATA) {

@@ -116,8 +116,8 @@ static void train_shadowed_once(const gbt_params *params, const gbt_data *data) 
         return;
     }
     const gbti_job *job = &trainer->job;
-    gbti_cut_source source = {&job->sets[0].x, job->sets[0].truth.weights, job->category_limits,
-                              job->max_bin};
+    gbti_cut_source source = {
+        &job->sets[0].x, job->sets[0].truth.weights, job->category_limits, job->max_bin, 0, 0};
     check_cuts(&source, &trainer->cuts);
     gbti_backend backend = *trainer->backend;
     backend.grow = shadowed_grow;

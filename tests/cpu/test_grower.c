@@ -252,11 +252,9 @@ static void long_columns_are_sampled_unless_they_have_few_values(void) {
     }
     gbt_matrix x = gbt_dense(values, LONG_ROWS, LONG_COLUMNS);
     gbti_heap heap = gbti_heap_make(NULL);
-    gbti_host host;
-    host.heap = &heap;
-    host.pool = gbti_pool_make(2, NULL);
+    gbti_host host = gbti_make_host(&heap, 2, NULL);
     for (int weighted = 0; weighted < 2; weighted++) {
-        gbti_cut_source source = {&x, weighted ? weights : NULL, numeric, 256};
+        gbti_cut_source source = {&x, weighted ? weights : NULL, numeric, 256, 0, 0};
         gbti_binned binned;
         if (CHECK(gbti_bin_matrix(&host, source, &binned, NULL) == GBT_OK)) {
             check_cuts(&source, &binned.cuts);

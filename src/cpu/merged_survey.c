@@ -1,0 +1,168 @@
+/* The survey of a table that comes in parts: batches, or the shares of ranks. */
+
+/* Gives part number `index`, or a null `x` after the last. A sparse one comes from gbti_transpose.
+ */
+typedef struct gbti_parts {
+    gbt_status (*read)(void *state, size_t index, gbti_cut_source *part, gbt_error *error);
+    void *state;
+} gbti_parts;
+
+typedef struct gbti_merged_survey {
+    size_t columns;
+    uint32_t max_bin;
+    gbti_survey *surveys; /* each with its own array of distinct keys, in ascending order */
+    uint32_t *spare;      /* room for one list of distinct keys */
+    gbti_magnitudes weights;
+    uint64_t weighted_parts, dense_parts; /* of those that have rows */
+} gbti_merged_survey;
+
+static gbt_status gbti_begin_merging(gbti_heap *heap, size_t columns, uint32_t max_bin,
+                                     gbti_merged_survey *merged, gbt_error *error) {
+    memset(merged, 0, sizeof *merged);
+    merged->columns = columns;
+    merged->max_bin = max_bin;
+    GBTI_TRY(GBTI_TAKE(heap, merged->surveys, columns, error));
+    return GBTI_TAKE(heap, merged->spare, (size_t)max_bin + 1, error);
+}
+
+/* Both lists ascend. Past `most` keys, all that matters is that there are too many. */
+static uint32_t gbti_unite_keys(const gbti_survey *a, const gbti_survey *b, uint32_t most,
+                                uint32_t *out) {
+    uint32_t count = 0;
+    for (uint32_t i = 0, j = 0; count < most && (i < a->distinct_count || j < b->distinct_count);) {
+        uint32_t next_a = i < a->distinct_count ? a->distinct[i] : UINT32_MAX;
+        uint32_t next_b = j < b->distinct_count ? b->distinct[j] : UINT32_MAX;
+        out[count++] = next_a < next_b ? next_a : next_b;
+        i += next_a <= next_b;
+        j += next_b <= next_a;
+    }
+    return count;
+}
+
+/* Sorts the keys of `part`. */
+static gbt_status gbti_merge_column(gbti_heap *heap, gbti_merged_survey *merged, size_t column,
+                                    const gbti_survey *part, gbt_error *error) {
+    gbti_survey *all = &merged->surveys[column];
+    if (part->present > 0 && (all->present == 0 || part->largest > all->largest)) {
+        all->largest = part->largest;
+    }
+    all->present += part->present;
+    all->weighted += part->weighted;
+    if (part->distinct_count == 0 || all->distinct_count > merged->max_bin) {
+        return GBT_OK;
+    }
+    gbti_keyed keys = {part->distinct, NULL};
+    gbti_keyed spare = {merged->spare, NULL};
+    gbti_sort_keys(keys, spare, part->distinct_count);
+    uint32_t count = gbti_unite_keys(all, part, merged->max_bin + 1, merged->spare);
+    GBTI_TRY(GBTI_RESERVE(heap, all->distinct, count, error));
+    memcpy(all->distinct, merged->spare, count * sizeof *all->distinct);
+    all->distinct_count = count;
+    return GBT_OK;
+}
+
+/* Rows without weights count as weighing 1, in case other parts have them. */
+static gbt_status gbti_merge_part(const gbti_host *host, gbti_merged_survey *merged,
+                                  const gbti_cut_source *part, gbt_error *error) {
+    gbti_survey *surveys = NULL;
+    GBTI_TRY(gbti_take_surveys(host, part, &surveys, error));
+    for (size_t column = 0; column < merged->columns; column++) {
+        GBTI_TRY(gbti_merge_column(host->heap, merged, column, &surveys[column], error));
+    }
+    gbti_free_surveys(host->heap, surveys);
+    for (size_t row = 0; row < part->x->rows; row++) {
+        merged->weights.counts[gbti_exponent_field(part->weights ? part->weights[row] : 1)]++;
+    }
+    merged->weighted_parts += part->weights && part->x->rows > 0;
+    merged->dense_parts += !gbti_is_sparse(part->x) && part->x->rows > 0;
+    return GBT_OK;
+}
+
+/* What travels of a survey, before its distinct keys. One rank has fewer than 2^31 rows. */
+enum {
+    GBTI_SENT_PRESENT,
+    GBTI_SENT_WEIGHTED,
+    GBTI_SENT_LARGEST,
+    GBTI_SENT_DISTINCT,
+    GBTI_SENT_SURVEY_WORDS
+};
+
+static gbt_status gbti_gather_surveys(const gbti_host *host, const gbti_merged_survey *merged,
+                                      gbti_gathered *all, gbt_error *error) {
+    uint32_t *words = NULL;
+    size_t count = 0;
+    for (size_t column = 0; column < merged->columns; column++) {
+        const gbti_survey *survey = &merged->surveys[column];
+        GBTI_TRY(GBTI_RESERVE(host->heap, words,
+                              count + GBTI_SENT_SURVEY_WORDS + survey->distinct_count, error));
+        words[count++] = (uint32_t)survey->present;
+        words[count++] = (uint32_t)survey->weighted;
+        words[count++] = gbti_float_bits(survey->largest);
+        words[count++] = survey->distinct_count;
+        for (uint32_t i = 0; i < survey->distinct_count; i++) {
+            words[count++] = survey->distinct[i];
+        }
+    }
+    GBTI_TRY(gbti_team_gather(host->team, host->heap, words, count * sizeof *words, all, error));
+    gbti_free(host->heap, words);
+    return GBT_OK;
+}
+
+static gbt_status gbti_merge_sent_surveys(gbti_heap *heap, gbti_merged_survey *merged,
+                                          uint32_t *words, gbt_error *error) {
+    for (size_t column = 0; column < merged->columns; column++) {
+        gbti_survey survey;
+        memset(&survey, 0, sizeof survey);
+        survey.present = words[GBTI_SENT_PRESENT];
+        survey.weighted = words[GBTI_SENT_WEIGHTED];
+        survey.largest = gbti_float_from_bits(words[GBTI_SENT_LARGEST]);
+        survey.distinct_count = words[GBTI_SENT_DISTINCT];
+        survey.distinct = words + GBTI_SENT_SURVEY_WORDS;
+        GBTI_TRY(gbti_merge_column(heap, merged, column, &survey, error));
+        words = survey.distinct + survey.distinct_count;
+    }
+    return GBT_OK;
+}
+
+static gbt_status gbti_merge_over_ranks(const gbti_host *host, gbti_merged_survey *merged,
+                                        gbt_error *error) {
+    gbti_team *team = host->team;
+    if (!team) {
+        return GBT_OK;
+    }
+    /* The vote's topic keeps ranks with other columns from reading each other's words. */
+    GBTI_TRY(gbti_team_vote(team, NULL, gbti_draw(merged->columns, merged->max_bin), error));
+    GBTI_TRY(gbti_team_sum(team, (int64_t *)merged->weights.counts, GBTI_EXPONENTS, error));
+    GBTI_TRY(gbti_team_sum(team, (int64_t *)&merged->weighted_parts, 1, error));
+    GBTI_TRY(gbti_team_sum(team, (int64_t *)&merged->dense_parts, 1, error));
+    gbti_gathered all;
+    GBTI_TRY(gbti_gather_surveys(host, merged, &all, error));
+    for (size_t rank = 0; rank < gbti_team_size(team); rank++) {
+        if (rank != gbti_team_rank(team)) {
+            uint32_t *words = (uint32_t *)(void *)(all.bytes + all.starts[rank]);
+            GBTI_TRY(gbti_merge_sent_surveys(host->heap, merged, words, error));
+        }
+    }
+    gbti_free(host->heap, all.bytes);
+    gbti_free(host->heap, all.starts);
+    return GBT_OK;
+}
+
+/* Surveys a part on a later pass. A callback may have given other values by then, which the bins
+ * would have no room for. */
+static gbt_status gbti_survey_again(const gbti_host *host, const gbti_merged_survey *merged,
+                                    const gbti_cut_source *part, gbti_survey **surveys,
+                                    gbt_error *error) {
+    GBTI_TRY(gbti_take_surveys(host, part, surveys, error));
+    for (size_t column = 0; column < merged->columns; column++) {
+        const gbti_survey *now = &(*surveys)[column];
+        const gbti_survey *all = &merged->surveys[column];
+        bool new_gaps = now->present < part->x->rows && all->present == part->table_rows;
+        if (new_gaps || now->present > all->present ||
+            (now->present > 0 && now->largest > all->largest)) {
+            return gbti_fail(error, GBT_ERROR_DATA,
+                             "column %zu has changed since it was first read", column);
+        }
+    }
+    return GBT_OK;
+}
