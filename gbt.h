@@ -197,8 +197,10 @@
  *   formats/files.c
  *   formats/dump_parts.c
  *   formats/dump.c
+ *   device/mpi.c
  *   cpu/vector_maths.c
  *   cpu/sum_terms.c
+ *   cpu/whole_set.c
  *   cpu/ranking.c
  *   cpu/survival.c
  *   cpu/gradients.c
@@ -240,6 +242,7 @@
  *   train/clock.c
  *   train/state.c
  *   train/devices.c
+ *   train/agreement.c
  *   train/values.c
  *   train/settings.c
  *   train/task.c
@@ -482,6 +485,14 @@ typedef struct gbt_collective {
     int (*all_gather)(void *user, const void *mine, size_t size, void *all);
     void *user;
 } gbt_collective;
+
+#ifdef GBT_USE_MPI
+#include <mpi.h>
+
+/* The ranks of a communicator, after MPI_Init. `*communicator` must outlive the collective. With
+ * several threads in a rank, MPI_THREAD_FUNNELED is enough. */
+GBT_API gbt_collective gbt_mpi_collective(MPI_Comm *communicator);
+#endif
 #ifndef GBT_PREDICT_ONLY
 
 /* ======== api/data.h ======== */
@@ -502,6 +513,7 @@ typedef struct gbt_data_options {
     const float *base_margin;     /* rows x base_margin_columns, in place of the intercept */
     size_t base_margin_columns;   /* the model's outputs; 0 means 1 */
     const float *feature_weights; /* one per column: its odds under column sampling */
+    int is_share; /* nonzero for one rank's share of a table, which may have no rows or no weight */
 
     const gbt_allocator *allocator;
 } gbt_data_options;
@@ -818,7 +830,8 @@ typedef struct gbt_progress {
     const double *deviations;
 } gbt_progress;
 
-/* What a custom objective or metric sees. The arrays are row-major, and good during the call. */
+/* What a custom objective or metric sees. The arrays are row-major, and good during the call. With
+ * ranks an objective sees the rank's own rows, and a metric those of all. */
 typedef struct gbt_margins {
     const gbt_data *data;
     size_t rows, outputs, label_columns;
@@ -904,6 +917,9 @@ typedef struct gbt_params {
 
     gbt_allocator allocator; /* for training and for the model */
     gbt_jobs jobs;
+    /* With ranks, each passes its share of every set, and makes the same calls of gbt_data_bin,
+     * gbt_train, gbt_trainer_create and gbt_trainer_step. Any rank's `on_round` stops them all. */
+    gbt_collective collective;
     /* Called after each round, on the thread that steps. Return nonzero to end training there; that
      * is no failure, and the finished rounds are kept. */
     int (*on_round)(void *user, const gbt_progress *progress);
@@ -1864,12 +1880,19 @@ typedef enum gbti_purpose {
     GBTI_DRAW_FOLDS
 } gbti_purpose;
 
+#define GBTI_STREAM_STEP 0x9e3779b97f4a7c15u
+
 /* Draw number `index` of a stream, by the SplitMix64 generator. A draw can be a stream in turn. */
 GBTI_RULE uint64_t gbti_draw(uint64_t stream, uint64_t index) {
-    uint64_t bits = stream + (index + 1) * 0x9e3779b97f4a7c15u;
+    uint64_t bits = stream + (index + 1) * GBTI_STREAM_STEP;
     bits = (bits ^ (bits >> 30)) * 0xbf58476d1ce4e5b9u;
     bits = (bits ^ (bits >> 27)) * 0x94d049bb133111ebu;
     return bits ^ (bits >> 31);
+}
+
+/* The stream whose draw 0 is this one's draw `first`. */
+GBTI_RULE uint64_t gbti_stream_from(uint64_t stream, uint64_t first) {
+    return stream + first * GBTI_STREAM_STEP;
 }
 
 GBTI_RULE uint64_t gbti_stream(uint64_t seed, uint64_t round, gbti_purpose purpose) {
@@ -1941,20 +1964,13 @@ GBTI_RULE void gbti_sum_merge(gbti_sum *sum, const gbti_sum *other) {
     }
 }
 
-/* The finite terms' total times `sign`, or -1 if that is negative. Once the carries are passed up
- * no digit is negative, so none can cancel another. */
-GBTI_RULE double gbti_sum_if_positive(const gbti_sum *sum, int64_t sign) {
-    const int64_t base = (int64_t)1 << 32;
-    double total = 0;
-    int64_t carry = 0;
-    for (int limb = 0; limb < GBTI_SUM_LIMBS; limb++) {
-        int64_t whole = sign * sum->words[limb] + carry;
-        int64_t digit = (int64_t)((uint64_t)whole & 0xffffffffu);
-        carry = (whole - digit) / base;
-        double root_of_unit = gbti_power_of_two(16 * limb - 537);
-        total += gbti_mul((double)digit * root_of_unit, root_of_unit);
+/* Passes the carries up, after which the sum counts as one term. Its value stays the same. */
+GBTI_RULE void gbti_sum_carry(gbti_sum *sum) {
+    for (int limb = 0; limb + 1 < GBTI_SUM_LIMBS; limb++) {
+        int64_t digit = (int64_t)((uint64_t)sum->words[limb] & 0xffffffffu);
+        sum->words[limb + 1] += (sum->words[limb] - digit) / ((int64_t)1 << 32);
+        sum->words[limb] = digit;
     }
-    return carry < 0 ? -1 : carry > 0 ? gbti_infinity() : total;
 }
 
 /* The total, to within two units in the last place. */
@@ -1966,8 +1982,20 @@ GBTI_RULE double gbti_sum_value(const gbti_sum *sum) {
     if (special[0] > 0 || special[1] > 0) {
         return special[0] > 0 ? gbti_infinity() : -gbti_infinity();
     }
-    double magnitude = gbti_sum_if_positive(sum, 1);
-    return magnitude >= 0 ? magnitude : -gbti_sum_if_positive(sum, -1);
+    /* In sign and magnitude no digit is negative, so none can cancel another. */
+    gbti_sum digits = *sum;
+    gbti_sum_carry(&digits);
+    bool negative = digits.words[GBTI_SUM_LIMBS - 1] < 0;
+    for (int limb = 0; negative && limb < GBTI_SUM_LIMBS; limb++) {
+        digits.words[limb] = -digits.words[limb];
+    }
+    gbti_sum_carry(&digits);
+    double total = 0;
+    for (int limb = 0; limb < GBTI_SUM_LIMBS; limb++) {
+        double root_of_unit = gbti_power_of_two(16 * limb - 537);
+        total += gbti_mul((double)digits.words[limb] * root_of_unit, root_of_unit);
+    }
+    return negative ? -total : total;
 }
 
 /* ======== rules/fixed_point.h ======== */
@@ -2368,6 +2396,7 @@ typedef struct gbti_truth {
     const float *weights;         /* per row, or null */
     const uint32_t *query_starts; /* each query's first row, and then `rows`; or null */
     size_t queries;
+    int64_t first_query_id, last_query_id; /* to tell if one is split between ranks */
 
     /* Set by gbti_order_labels where the objective or a metric needs them. `by_label` lists the
      * rows by descending label within each query, or for Cox by ascending time. Ties stay in
@@ -3706,10 +3735,10 @@ static inline size_t gbti_longest_query(const gbti_truth *truth) {
     return longest;
 }
 
-static inline size_t gbti_bias_positions(const gbti_task *task, const gbti_truth *truth) {
+static inline size_t gbti_bias_positions(const gbti_task *task, size_t longest_query) {
     size_t tracked =
         task->pair_method == GBTI_PAIRS_TOPK ? gbti_pairs_per_sample(task) : GBTI_USUAL_TOP;
-    return task->unbiased ? gbti_min(tracked, gbti_longest_query(truth)) : 0;
+    return task->unbiased ? gbti_min(tracked, longest_query) : 0;
 }
 
 /* `costs` are laid out as the ratios are. */
@@ -5361,6 +5390,29 @@ static inline gbt_status gbti_team_sum(gbti_team *team, int64_t *values, size_t 
     GBTI_TRY(gbti_team_vote(team, NULL, count, error));
     gbti_team_reduce(team, values, count);
     return gbti_team_verdict(team, error);
+}
+
+/* The same for exact sums. */
+static inline gbt_status gbti_team_merge(gbti_team *team, gbti_sum *sums, size_t count,
+                                         gbt_error *error) {
+    for (size_t i = 0; team && i < count; i++) {
+        gbti_sum_carry(&sums[i]);
+    }
+    return gbti_team_sum(team, (int64_t *)(void *)sums, count * GBTI_SUM_WORDS, error);
+}
+
+/* Replaces the value with the largest of the ranks'. */
+static inline gbt_status gbti_team_max(gbti_team *team, gbti_heap *heap, size_t *value,
+                                       gbt_error *error) {
+    int64_t *values = NULL;
+    GBTI_TRY(GBTI_TAKE(heap, values, gbti_team_size(team), error));
+    values[gbti_team_rank(team)] = (int64_t)*value;
+    GBTI_TRY(gbti_team_sum(team, values, gbti_team_size(team), error));
+    for (size_t rank = 0; rank < gbti_team_size(team); rank++) {
+        *value = gbti_max(*value, (size_t)values[rank]);
+    }
+    gbti_free(heap, values);
+    return GBT_OK;
 }
 
 /* Sets `first_row` and `total_rows`. */
@@ -7797,7 +7849,7 @@ static gbt_status gbti_check_queries_are_whole(gbti_heap *heap, const gbti_truth
 
 static gbt_status gbti_find_queries(gbti_heap *heap, gbti_truth *truth, const int64_t *ids,
                                     gbt_error *error) {
-    if (!ids) {
+    if (!ids || truth->rows == 0) {
         return GBT_OK;
     }
     uint32_t *starts = NULL;
@@ -7814,6 +7866,8 @@ static gbt_status gbti_find_queries(gbti_heap *heap, gbti_truth *truth, const in
         }
     }
     truth->query_starts = starts;
+    truth->first_query_id = ids[0];
+    truth->last_query_id = ids[truth->rows - 1];
     return gbti_check_queries_are_whole(heap, truth, ids, error);
 }
 
@@ -7827,7 +7881,8 @@ struct gbt_data {
     gbti_set set;
     size_t base_margin_columns;
     const float *feature_weights; /* or null */
-    int max_bin;                  /* if the set is binned */
+    bool is_share;
+    int max_bin; /* if the set is binned */
 };
 
 static inline gbt_status gbti_require_values(const gbt_data *data, const char *user,
@@ -7835,6 +7890,13 @@ static inline gbt_status gbti_require_values(const gbt_data *data, const char *u
     if (data->set.cuts) {
         return gbti_fail(error, GBT_ERROR_UNSUPPORTED,
                          "%s needs the raw values, which gbt_data_bin let go of", user);
+    }
+    return GBT_OK;
+}
+
+static inline gbt_status gbti_require_rows(const gbt_data *data, gbt_error *error) {
+    if (data->is_share && gbti_total_weight(&data->set.truth) == 0) {
+        return gbti_fail(error, GBT_ERROR_DATA, "this share has no row of any weight");
     }
     return GBT_OK;
 }
@@ -7854,8 +7916,7 @@ static gbt_status gbti_copy_finite(gbti_heap *heap, const float **values, size_t
     if (!given) {
         return GBT_OK;
     }
-    float *copy = columns <= SIZE_MAX / rows ? GBTI_NEW(heap, float, rows *columns)
-                                             : GBTI_NEW(heap, float, SIZE_MAX);
+    float *copy = GBTI_NEW(heap, float, gbti_product(rows, columns));
     if (!copy) {
         return gbti_out_of_memory(heap, error);
     }
@@ -7871,9 +7932,9 @@ static gbt_status gbti_copy_finite(gbti_heap *heap, const float **values, size_t
 }
 
 static gbt_status gbti_copy_weights(gbti_heap *heap, const float **weights, size_t count,
-                                    const char *what, gbt_error *error) {
+                                    bool may_all_be_zero, const char *what, gbt_error *error) {
     GBTI_TRY(gbti_copy_finite(heap, weights, count, 1, what, error));
-    bool any = !*weights;
+    bool any = !*weights || may_all_be_zero;
     for (size_t i = 0; *weights && i < count; i++) {
         uint32_t bits = gbti_float_bits((*weights)[i]);
         if (bits & GBTI_SIGN_BIT) {
@@ -7921,7 +7982,8 @@ static gbt_status gbti_data_fill(gbt_data *data, const gbt_data_options *options
     GBTI_TRY(gbti_schema_own(heap, &data->schema, error));
     GBTI_TRY(gbti_copy_finite(heap, &truth->labels, truth->rows, truth->label_columns,
                               "the label of row", error));
-    GBTI_TRY(gbti_copy_weights(heap, &truth->weights, truth->rows, "the weight of row", error));
+    GBTI_TRY(gbti_copy_weights(heap, &truth->weights, truth->rows, options->is_share != 0,
+                               "the weight of row", error));
     GBTI_TRY(gbti_copy_upper_bounds(heap, truth, options->label_upper, error));
     GBTI_TRY(gbti_find_queries(heap, truth, options->query_ids, error));
     data->set.base_margin = options->base_margin;
@@ -7929,18 +7991,18 @@ static gbt_status gbti_data_fill(gbt_data *data, const gbt_data_options *options
     GBTI_TRY(gbti_copy_finite(heap, &data->set.base_margin, truth->rows, data->base_margin_columns,
                               "the base margin of row", error));
     data->feature_weights = options->feature_weights;
-    return gbti_copy_weights(heap, &data->feature_weights, data->schema.feature_count,
+    return gbti_copy_weights(heap, &data->feature_weights, data->schema.feature_count, false,
                              "the weight of column", error);
 }
 
-static gbt_status gbti_check_data_shape(const gbt_matrix *x, const float *labels,
+static gbt_status gbti_check_data_shape(const gbt_matrix *x, const float *labels, bool is_share,
                                         gbt_error *error) {
-    if (x->rows == 0 || x->rows > GBTI_MOST_ROWS) {
+    if ((x->rows == 0 && !is_share) || x->rows > GBTI_MOST_ROWS) {
         return gbti_fail(error, GBT_ERROR_ARGUMENT, "the matrix has %zu rows; data needs 1 to %u",
                          x->rows, GBTI_MOST_ROWS);
     }
     GBTI_TRY(gbti_matrix_check_anywhere(x, error));
-    return gbti_require(labels, "labels", error);
+    return x->rows > 0 ? gbti_require(labels, "labels", error) : GBT_OK;
 }
 
 GBT_API gbt_data *gbt_data_create(gbt_matrix x, const float *labels,
@@ -7949,7 +8011,7 @@ GBT_API gbt_data *gbt_data_create(gbt_matrix x, const float *labels,
     memset(&defaults, 0, sizeof defaults);
     options = options ? options : &defaults;
     gbti_clear_error(error);
-    if (gbti_check_data_shape(&x, labels, error) != GBT_OK) {
+    if (gbti_check_data_shape(&x, labels, options->is_share != 0, error) != GBT_OK) {
         return NULL;
     }
     gbti_heap heap = gbti_heap_make(options->allocator);
@@ -7959,6 +8021,7 @@ GBT_API gbt_data *gbt_data_create(gbt_matrix x, const float *labels,
         return NULL;
     }
     data->heap = heap;
+    data->is_share = options->is_share != 0;
     data->schema.feature_count = x.columns;
     data->set.x = x;
     data->set.truth.rows = x.rows;
@@ -19323,6 +19386,70 @@ GBT_API gbt_status gbt_model_dump(const gbt_model *model, size_t tree,
 #endif /* GBT_VIEW_ONLY */
 #ifndef GBT_PREDICT_ONLY
 
+/* ======== device/mpi.c ======== */
+
+/* The collective of an MPI communicator. */
+
+#ifdef GBT_USE_MPI
+
+/* MPI counts in ints, so more than this goes in several calls. */
+#define GBTI_MPI_MOST_ITEMS GBTI_TUNED((size_t)1 << 27, 50)
+
+/* Unsigned sums wrap, and have the same bits. */
+static int gbti_mpi_all_reduce(void *communicator, int64_t *values, size_t count) {
+    int code = MPI_SUCCESS;
+    for (size_t done = 0; code == MPI_SUCCESS && done < count; done += GBTI_MPI_MOST_ITEMS) {
+        int part = (int)gbti_min(count - done, GBTI_MPI_MOST_ITEMS);
+        code = MPI_Allreduce(MPI_IN_PLACE, values + done, part, MPI_UINT64_T, MPI_SUM,
+                             *(MPI_Comm *)communicator);
+    }
+    return code;
+}
+
+/* The parts of one rank must land `size` apart from those of the next, which takes a type with
+ * that extent. */
+static int gbti_mpi_gather_part(MPI_Comm communicator, const char *mine, int part, size_t size,
+                                char *all) {
+    MPI_Datatype bytes;
+    MPI_Datatype spaced;
+    int code = MPI_Type_contiguous(part, MPI_BYTE, &bytes);
+    if (code != MPI_SUCCESS) {
+        return code;
+    }
+    code = MPI_Type_create_resized(bytes, 0, (MPI_Aint)size, &spaced);
+    MPI_Type_free(&bytes);
+    if (code != MPI_SUCCESS) {
+        return code;
+    }
+    code = MPI_Type_commit(&spaced);
+    if (code == MPI_SUCCESS) {
+        code = MPI_Allgather(mine, part, MPI_BYTE, all, 1, spaced, communicator);
+    }
+    MPI_Type_free(&spaced);
+    return code;
+}
+
+static int gbti_mpi_all_gather(void *communicator, const void *mine, size_t size, void *all) {
+    int code = MPI_SUCCESS;
+    for (size_t done = 0; code == MPI_SUCCESS && done < size; done += GBTI_MPI_MOST_ITEMS) {
+        int part = (int)gbti_min(size - done, GBTI_MPI_MOST_ITEMS);
+        code = gbti_mpi_gather_part(*(MPI_Comm *)communicator, (const char *)mine + done, part,
+                                    size, (char *)all + done);
+    }
+    return code;
+}
+
+GBT_API gbt_collective gbt_mpi_collective(MPI_Comm *communicator) {
+    gbt_collective collective = {-1, -1, gbti_mpi_all_reduce, gbti_mpi_all_gather, communicator};
+    if (communicator) {
+        MPI_Comm_rank(*communicator, &collective.rank);
+        MPI_Comm_size(*communicator, &collective.size);
+    }
+    return collective;
+}
+
+#endif
+
 /* ======== cpu/vector_maths.c ======== */
 
 /* Exponentials of eight floats at a time, with the very bits of rules/maths.h. */
@@ -19410,7 +19537,7 @@ GBTI_AVX2 static inline __m256 gbti_softmax_odds_x8(const float *margins, size_t
 
 /* ======== cpu/sum_terms.c ======== */
 
-/* The parallel loop that ends in two exact totals. */
+/* The parallel loop that ends in two exact totals, over all ranks. */
 
 /* About as many outputs of rows as are worth waking a thread for. */
 #define GBTI_OUTPUTS_PER_RANGE GBTI_TUNED(8192, 48)
@@ -19460,7 +19587,7 @@ static void gbti_sum_range(void *context, size_t begin, size_t end, size_t worke
 static gbt_status gbti_sum_terms(const gbti_host *host, size_t count, size_t grain,
                                  gbti_terms_job job, const void *context, gbti_terms *totals,
                                  gbt_error *error) {
-    size_t workers = gbti_worker_count(&host->pool, count, grain);
+    size_t workers = gbti_max(gbti_worker_count(&host->pool, count, grain), 1);
     gbti_term_sums *sums = NULL;
     GBTI_TRY(GBTI_TAKE(host->heap, sums, workers, error));
     gbti_summing summing = {job, context, sums};
@@ -19469,10 +19596,56 @@ static gbt_status gbti_sum_terms(const gbti_host *host, size_t count, size_t gra
         gbti_sum_merge(&sums->loss, &sums[worker].loss);
         gbti_sum_merge(&sums->weight, &sums[worker].weight);
     }
+    GBTI_TRY(gbti_team_merge(host->team, &sums->loss, 2, error));
     totals->loss = gbti_sum_value(&sums->loss);
     totals->weight = gbti_sum_value(&sums->weight);
     gbti_free(host->heap, sums);
     return GBT_OK;
+}
+
+/* ======== cpu/whole_set.c ======== */
+
+/* What no sum over ranks can give, such as an order of all rows, every rank works out alike from a
+ * copy of the whole set's labels, weights and margins. */
+
+/* Replaces `*values` with those of all ranks, or with null if none has any, and `*count` with their
+ * number. */
+static gbt_status gbti_gather_floats(const gbti_host *host, const float **values, size_t *count,
+                                     gbt_error *error) {
+    gbti_gathered all = {NULL, NULL};
+    size_t size = *values ? *count * sizeof **values : 0;
+    GBTI_TRY(gbti_team_gather(host->team, host->heap, *values, size, &all, error));
+    *count = (size_t)all.starts[gbti_team_size(host->team)] / sizeof **values;
+    *values = *count > 0 ? (const float *)(const void *)all.bytes : NULL;
+    return GBT_OK;
+}
+
+/* Turns a share into the whole set, less its queries and bounds. `margins` may be null. The caller
+ * frees the copies, by gbti_free_since of an older block. */
+static gbt_status gbti_gather_set(const gbti_host *host, size_t outputs, gbti_truth *truth,
+                                  const float **margins, gbt_error *error) {
+    if (gbti_team_size(host->team) == 1) {
+        return GBT_OK;
+    }
+    gbti_truth whole;
+    memset(&whole, 0, sizeof whole);
+    whole.label_columns = truth->label_columns;
+    whole.labels = truth->labels;
+    whole.weights = truth->weights;
+    size_t label_count = truth->rows * truth->label_columns;
+    size_t weight_count = truth->rows;
+    size_t margin_count = truth->rows * outputs;
+    GBTI_TRY(gbti_gather_floats(host, &whole.labels, &label_count, error));
+    GBTI_TRY(gbti_gather_floats(host, &whole.weights, &weight_count, error));
+    whole.rows = label_count / whole.label_columns;
+    if (whole.rows > GBTI_MOST_ROWS) {
+        return gbti_fail(error, GBT_ERROR_UNSUPPORTED,
+                         "an area under a curve, a custom metric or the labels' quantiles need all "
+                         "%zu rows on each rank, which takes at most %u",
+                         whole.rows, GBTI_MOST_ROWS);
+    }
+    *truth = whole;
+    return margins ? gbti_gather_floats(host, margins, &margin_count, error) : GBT_OK;
 }
 
 /* ======== cpu/ranking.c ======== */
@@ -19514,7 +19687,7 @@ static const uint32_t *gbti_sort_rows(gbti_row_sorter sorter, const float *value
 }
 
 static size_t gbti_queries_per_range(const gbti_truth *truth) {
-    size_t rows_per_query = truth->rows / gbti_query_count(truth);
+    size_t rows_per_query = truth->rows > 0 ? truth->rows / gbti_query_count(truth) : 1;
     return gbti_divide_up(GBTI_TUNED(512, 4), rows_per_query);
 }
 
@@ -19610,11 +19783,12 @@ static gbt_status gbti_gradients_by_pairs(const gbti_job *job, uint32_t round, c
                                           gbti_gradient *out, gbt_error *error) {
     const gbti_host *host = &job->host;
     const gbti_truth *truth = &job->sets[0].truth;
-    uint64_t stream = gbti_stream(job->seed, round, GBTI_DRAW_PAIRS);
+    uint64_t stream = gbti_stream_from(gbti_stream(job->seed, round, GBTI_DRAW_PAIRS),
+                                       gbti_team_first_row(host->team));
     gbti_ranking work = {&job->task, truth, job->position_bias, stream, margins, out, NULL};
     size_t queries = gbti_query_count(truth);
     size_t grain = gbti_queries_per_range(truth);
-    size_t workers = gbti_worker_count(&host->pool, queries, grain);
+    size_t workers = gbti_max(gbti_worker_count(&host->pool, queries, grain), 1);
     size_t longest = gbti_longest_query(truth);
     GBTI_TRY(GBTI_TAKE(host->heap, work.scratch, workers, error));
     for (size_t worker = 0; worker < workers; worker++) {
@@ -19626,6 +19800,10 @@ static gbt_status gbti_gradients_by_pairs(const gbti_job *job, uint32_t round, c
         for (size_t i = 0; i < 2 * work.bias.positions; i++) {
             gbti_sum_merge(&work.scratch[0].costs[i], &work.scratch[worker].costs[i]);
         }
+    }
+    if (work.bias.positions > 0) {
+        GBTI_TRY(
+            gbti_team_merge(host->team, work.scratch[0].costs, 2 * work.bias.positions, error));
     }
     gbti_update_position_bias(work.task, work.scratch[0].costs, work.bias);
     gbti_free_since(host->heap, work.scratch);
@@ -20089,14 +20267,20 @@ static gbt_status gbti_total_terms(const gbti_evaluation *work, gbti_terms *tota
 static gbt_status gbti_cpu_evaluate(const gbti_job *job, size_t set, const gbti_metric *metric,
                                     const float *margins, double *value, gbt_error *error) {
     const gbti_host *host = &job->host;
-    const gbti_truth *truth = &job->sets[set].truth;
-    float *inputs = GBTI_NEW(host->heap, float, truth->rows * job->task.outputs);
+    gbti_truth truth = job->sets[set].truth;
+    float *inputs = GBTI_NEW(host->heap, float, truth.rows * job->task.outputs);
     if (!inputs) {
         return gbti_out_of_memory(host->heap, error);
     }
-    gbti_evaluation work = {host, metric, &job->task, truth, margins, inputs};
-    gbti_parallel_for(&host->pool, truth->rows, gbti_rows_per_range(&job->task), gbti_fill_inputs,
+    gbti_evaluation work = {host, metric, &job->task, &truth, margins, inputs};
+    gbti_parallel_for(&host->pool, truth.rows, gbti_rows_per_range(&job->task), gbti_fill_inputs,
                       &work);
+    gbti_metric_shape shape = gbti_shape_of(metric, &truth);
+    if (shape == GBTI_OVER_CURVES || shape == GBTI_OVER_CUTS) {
+        const float *whole = inputs;
+        GBTI_TRY(gbti_gather_set(host, job->task.outputs, &truth, &whole, error));
+        work.inputs = (float *)whole;
+    }
     gbti_terms totals = {0, 0};
     GBTI_TRY(gbti_total_terms(&work, &totals, error));
     gbti_free_since(host->heap, inputs);
@@ -25102,7 +25286,7 @@ static gbt_status gbti_check_label_kind(gbti_label_kind kind, const char *user,
 }
 
 static gbt_status gbti_check_upper_bounds(const gbti_truth *truth, gbt_error *error) {
-    if (!truth->label_upper) {
+    if (!truth->label_upper && truth->rows > 0) {
         return gbti_fail(
             error, GBT_ERROR_DATA,
             "survival:aft needs each row's upper bound (label_upper) beside its label");
@@ -25179,19 +25363,24 @@ static void gbti_sort_ascending(const gbti_truth *truth, bool by_size, gbti_row_
     gbti_sort_keys(sorter.items, sorter.spare, truth->rows);
 }
 
-static void gbti_sort_by_relevance(gbti_truth *truth, gbti_row_sorter sorter) {
-    gbti_sum weights = {{0}};
+static void gbti_sort_by_relevance(const gbti_truth *truth, gbti_row_sorter sorter) {
     for (size_t query = 0; query < gbti_query_count(truth); query++) {
         size_t first = gbti_query_start(truth, query);
         gbti_sort_rows(gbti_sorter_from(sorter, first), truth->labels, 1, first,
                        gbti_query_size(truth, query));
-        gbti_sum_add(&weights, gbti_row_weight(truth, first));
     }
-    truth->mean_query_weight = gbti_sum_value(&weights) / (double)gbti_query_count(truth);
+}
+
+static void gbti_weigh_queries(const void *context, size_t first, size_t count, gbti_terms *out) {
+    const gbti_truth *truth = (const gbti_truth *)context;
+    for (size_t i = 0; i < count; i++) {
+        out[i].loss = gbti_row_weight(truth, gbti_query_start(truth, first + i));
+        out[i].weight = 1;
+    }
 }
 
 /* Fills in the last fields of `truth`, if the objective or one of the metrics needs them. */
-static gbt_status gbti_order_labels(gbti_heap *heap, const gbti_task *task,
+static gbt_status gbti_order_labels(const gbti_host *host, const gbti_task *task,
                                     const gbti_metric *metrics, size_t metric_count,
                                     gbti_truth *truth, gbt_error *error) {
     gbti_gradient_shape shape = gbti_objective_of(task->objective)->shape;
@@ -25202,6 +25391,15 @@ static gbt_status gbti_order_labels(gbti_heap *heap, const gbti_task *task,
     if (!needed) {
         return GBT_OK;
     }
+    if (!truth->query_starts && gbti_team_size(host->team) > 1) {
+        return gbti_fail(error, GBT_ERROR_DATA,
+                         "without query ids all rows are one query, which ranks cannot share");
+    }
+    gbti_heap *heap = host->heap;
+    gbti_terms weights = {0, 0};
+    GBTI_TRY(gbti_sum_terms(host, gbti_query_count(truth), GBTI_OUTPUTS_PER_RANGE,
+                            gbti_weigh_queries, truth, &weights, error));
+    truth->mean_query_weight = weights.loss / weights.weight;
     gbti_row_sorter sorter;
     GBTI_TRY(gbti_take_row_sorter(heap, truth->rows, &sorter, error));
     if (shape == GBTI_BY_RISK) {
@@ -25244,16 +25442,19 @@ static gbt_status gbti_start_from_means(const gbti_host *host, const gbti_truth 
 }
 
 /* The logarithms of the classes' shares, centred on 0. */
-static gbt_status gbti_start_from_class_shares(gbti_heap *heap, const gbti_truth *truth,
+static gbt_status gbti_start_from_class_shares(const gbti_host *host, const gbti_truth *truth,
                                                uint32_t classes, float *scores, gbt_error *error) {
-    gbti_sum *weights = GBTI_NEW_ZEROED(heap, gbti_sum, classes);
-    if (!weights) {
-        return gbti_out_of_memory(heap, error);
-    }
+    gbti_sum *weights = NULL;
+    GBTI_TRY(GBTI_TAKE(host->heap, weights, classes, error));
     for (size_t row = 0; row < truth->rows; row++) {
         gbti_sum_add(&weights[(uint32_t)truth->labels[row]], gbti_row_weight(truth, row));
     }
-    double total_weight = gbti_total_weight(truth);
+    GBTI_TRY(gbti_team_merge(host->team, weights, classes, error));
+    gbti_sum all = {{0}};
+    for (uint32_t i = 0; i < classes; i++) {
+        gbti_sum_merge(&all, &weights[i]);
+    }
+    double total_weight = gbti_sum_value(&all);
     double total_score = 0;
     for (uint32_t i = 0; i < classes; i++) {
         scores[i] = gbti_logf((float)(gbti_sum_value(&weights[i]) / total_weight) + GBTI_EPSILON);
@@ -25262,7 +25463,7 @@ static gbt_status gbti_start_from_class_shares(gbti_heap *heap, const gbti_truth
     for (uint32_t i = 0; i < classes; i++) {
         scores[i] -= (float)(total_score / classes);
     }
-    gbti_free(heap, weights);
+    gbti_free(host->heap, weights);
     return GBT_OK;
 }
 
@@ -25278,7 +25479,7 @@ static gbt_status gbti_gradients_at(const gbti_host *host, const gbti_task *task
     gbti_set set;
     memset(&set, 0, sizeof set);
     set.truth = *truth;
-    GBTI_TRY(gbti_order_labels(host->heap, task, NULL, 0, &set.truth, error));
+    GBTI_TRY(gbti_order_labels(host, task, NULL, 0, &set.truth, error));
     gbti_job job;
     memset(&job, 0, sizeof job);
     job.host = *host;
@@ -25337,18 +25538,22 @@ static float gbti_weighted_quantile(const gbti_truth *truth, const uint32_t *row
     return label;
 }
 
-static gbt_status gbti_start_from_quantiles(gbti_heap *heap, const gbti_task *task,
-                                            const gbti_truth *truth, float *scores,
+static gbt_status gbti_start_from_quantiles(const gbti_host *host, const gbti_task *task,
+                                            const gbti_truth *share, float *scores,
                                             gbt_error *error) {
+    gbti_truth *truth = NULL;
+    GBTI_TRY(GBTI_TAKE(host->heap, truth, 1, error));
+    *truth = *share;
+    GBTI_TRY(gbti_gather_set(host, 0, truth, NULL, error));
     gbti_row_sorter sorter;
-    GBTI_TRY(gbti_take_row_sorter(heap, truth->rows, &sorter, error));
+    GBTI_TRY(gbti_take_row_sorter(host->heap, truth->rows, &sorter, error));
     gbti_sort_ascending(truth, false, sorter);
     for (size_t i = 0; i < task->outputs; i++) {
         scores[i] = truth->weights
                         ? gbti_weighted_quantile(truth, sorter.items.payload, task->alphas[i])
                         : gbti_plain_quantile(sorter.items.keys, truth->rows, task->alphas[i]);
     }
-    gbti_free(heap, sorter.items.keys);
+    gbti_free_since(host->heap, truth);
     return GBT_OK;
 }
 
@@ -25399,9 +25604,9 @@ static gbt_status gbti_start_scores(const gbti_host *host, const gbti_task *task
         GBTI_TRY(gbti_start_from_means(host, truth, scores, error));
         return gbti_take_newton_step(host, task, truth, scores, error);
     case GBTI_START_CLASS_SHARES:
-        return gbti_start_from_class_shares(host->heap, truth, task->outputs, scores, error);
+        return gbti_start_from_class_shares(host, truth, task->outputs, scores, error);
     case GBTI_START_QUANTILES:
-        return gbti_start_from_quantiles(host->heap, task, truth, scores, error);
+        return gbti_start_from_quantiles(host, task, truth, scores, error);
     case GBTI_START_EXPECTILES:
         return gbti_start_from_expectiles(host, task, truth, scores, error);
     default:
@@ -25491,10 +25696,12 @@ struct gbt_trainer {
     gbt_model *model;
     gbt_params params; /* checked, with nothing unset */
     const gbt_data *train;
+    bool has_queries; /* on any rank */
 
     const gbti_backend *backend;
     void *session;
     gbti_job job;
+    gbti_team team; /* if the job's host points to it */
     gbti_pace pace;
     const gbt_data **set_data; /* beside the job's sets */
 
@@ -25561,6 +25768,267 @@ static gbt_status gbti_pick_backend(gbt_device device, const gbti_backend **back
 #else
     *backend = gbti_cpu_backend();
 #endif
+    return GBT_OK;
+}
+
+/* ======== train/agreement.c ======== */
+
+/* Ranks must differ in their rows alone. Each compares digests with rank 0's, and fails by naming
+ * what differs. */
+
+static uint64_t gbti_digest(uint64_t digest, const void *bytes, size_t size) {
+    for (size_t i = 0; i < size; i++) {
+        digest = gbti_draw(digest, ((const uint8_t *)bytes)[i]);
+    }
+    return gbti_draw(digest, size);
+}
+
+static uint64_t gbti_digest_text(uint64_t digest, const char *text) {
+    return text ? gbti_digest(digest, text, strlen(text)) : ~digest;
+}
+
+static uint64_t gbti_digest_texts(uint64_t digest, const char *const *texts, size_t count) {
+    for (size_t i = 0; texts && i < count; i++) {
+        digest = gbti_digest_text(digest, texts[i]);
+    }
+    return digest;
+}
+
+/* Sets `*odd` to the first of the digests that is not rank 0's, or to `count`. */
+static gbt_status gbti_find_odd_digest(const gbti_host *host, const uint64_t *digests, size_t count,
+                                       size_t *odd, gbt_error *error) {
+    int64_t *first = NULL;
+    GBTI_TRY(GBTI_TAKE(host->heap, first, count, error));
+    if (gbti_team_rank(host->team) == 0) {
+        memcpy(first, digests, count * sizeof *first);
+    }
+    GBTI_TRY(gbti_team_sum(host->team, first, count, error));
+    for (*odd = 0; *odd < count && (uint64_t)first[*odd] == digests[*odd];) {
+        ++*odd;
+    }
+    gbti_free(host->heap, first);
+    return GBT_OK;
+}
+
+static gbt_status gbti_refuse_odd_rank(gbt_status status, const char *what, gbt_error *error) {
+    return gbti_fail(error, status, "%s is not the same as on rank 0", what);
+}
+
+static gbt_status gbti_agree_on(const gbti_host *host, uint64_t digest, gbt_status status,
+                                const char *what, gbt_error *error) {
+    size_t odd = 0;
+    GBTI_TRY(gbti_find_odd_digest(host, &digest, 1, &odd, error));
+    return odd == 0 ? gbti_refuse_odd_rank(status, what, error) : GBT_OK;
+}
+
+/* 0 for those that cannot reach the model. */
+static uint64_t gbti_digest_param(const gbt_params *params, const gbti_param *param) {
+    const void *field = gbti_param_field(params, param);
+    if (param->offset == GBTI_FIELD(nthread) || param->offset == GBTI_FIELD(verbosity)) {
+        return 0;
+    }
+    switch (param->domain->type) {
+    case GBTI_PARAM_INT:
+        return (uint64_t) * (const int *)field;
+    case GBTI_PARAM_BOOL:
+        return *(const int *)field != 0;
+    case GBTI_PARAM_SEED:
+        return (uint64_t)params->seed;
+    case GBTI_PARAM_REAL:
+        return gbti_double_bits(*(const double *)field);
+    case GBTI_PARAM_CHOICE:
+    case GBTI_PARAM_OBJECTIVE:
+        return gbti_digest_text(0, gbti_param_text(params, param));
+    case GBTI_PARAM_LIST:
+    case GBTI_PARAM_GROWING_LIST: {
+        gbti_list_reader list = gbti_read_list((const gbt_list *)field);
+        return gbti_digest(0, list.next, (size_t)(list.end - list.next));
+    }
+    default:
+        return 0;
+    }
+}
+
+static gbt_status gbti_agree_on_params(const gbti_host *host, const gbt_params *params,
+                                       gbt_error *error) {
+    uint64_t digests[GBTI_COUNT_OF(gbti_params)];
+    size_t count = GBTI_COUNT_OF(digests);
+    size_t odd = 0;
+    for (size_t i = 0; i < count; i++) {
+        digests[i] = gbti_digest_param(params, &gbti_params[i]);
+    }
+    GBTI_TRY(gbti_find_odd_digest(host, digests, count, &odd, error));
+    return odd < count ? gbti_refuse_odd_rank(GBT_ERROR_PARAMETER, gbti_params[odd].name, error)
+                       : GBT_OK;
+}
+
+static gbt_status gbti_agree_on_columns(const gbti_host *host, const gbt_data *data,
+                                        gbt_error *error) {
+    const gbti_schema *schema = &data->schema;
+    size_t count = schema->feature_count;
+    size_t odd = 0;
+    uint64_t *digests = NULL;
+    GBTI_TRY(gbti_agree_on(host, count, GBT_ERROR_DATA, "the number of columns", error));
+    GBTI_TRY(GBTI_TAKE(host->heap, digests, count, error));
+    for (size_t i = 0; i < count; i++) {
+        gbt_feature feature = gbti_schema_feature(schema, i);
+        float weight = data->feature_weights ? data->feature_weights[i] : -1;
+        uint64_t digest = gbti_draw(gbti_float_bits(weight), (uint64_t)feature.kind);
+        digest = gbti_digest_text(digest, feature.name);
+        digests[i] = gbti_digest_texts(digest, feature.categories, feature.category_count);
+    }
+    GBTI_TRY(gbti_find_odd_digest(host, digests, count, &odd, error));
+    gbti_free(host->heap, digests);
+    if (odd < count) {
+        return gbti_fail(error, GBT_ERROR_DATA,
+                         "%s has another name, kind, weight or list of categories than on rank 0",
+                         gbti_label_feature(schema, odd).text);
+    }
+    return GBT_OK;
+}
+
+/* What a rank tells the others of its share of a set. */
+typedef struct gbti_share_facts {
+    int64_t rows, has_weight;
+    int64_t parts[4]; /* whether it has each of those that gbti_check_shares names */
+    int64_t first_query_id, last_query_id;
+} gbti_share_facts;
+
+#define GBTI_QUERIES_PART 0
+
+static gbti_share_facts gbti_facts_of(const gbti_set *set) {
+    const gbti_truth *truth = &set->truth;
+    gbti_share_facts facts = {(int64_t)truth->rows,
+                              gbti_total_weight(truth) > 0,
+                              {truth->query_starts != NULL, truth->weights != NULL,
+                               truth->label_upper != NULL, set->base_margin != NULL},
+                              truth->first_query_id,
+                              truth->last_query_id};
+    return facts;
+}
+
+/* Holds a share against the last one before it that has rows. */
+static gbt_status gbti_check_shares(const gbti_share_facts *earlier, const gbti_share_facts *later,
+                                    gbt_error *error) {
+    static const char *const parts[] = {"query ids", "weights", "upper bounds", "a base margin"};
+    for (size_t i = 0; i < GBTI_COUNT_OF(parts); i++) {
+        if (earlier->parts[i] != later->parts[i]) {
+            return gbti_fail(error, GBT_ERROR_DATA,
+                             "the rows %s %s, unlike those of the rank before",
+                             later->parts[i] ? "have" : "lack", parts[i]);
+        }
+    }
+    if (later->parts[GBTI_QUERIES_PART] && earlier->last_query_id == later->first_query_id) {
+        return gbti_fail(error, GBT_ERROR_DATA,
+                         "query %lld began on an earlier rank; a query's rows must be on one",
+                         (long long)later->first_query_id);
+    }
+    return GBT_OK;
+}
+
+/* Also tells whether the set has queries, which an empty share cannot know by itself. */
+static gbt_status gbti_agree_on_rows(const gbti_host *host, const gbti_set *set, bool *has_queries,
+                                     gbt_error *error) {
+    size_t ranks = gbti_team_size(host->team);
+    size_t own = gbti_team_rank(host->team);
+    gbti_share_facts *facts = NULL;
+    GBTI_TRY(GBTI_TAKE(host->heap, facts, ranks, error));
+    facts[own] = gbti_facts_of(set);
+    GBTI_TRY(
+        gbti_team_sum(host->team, &facts->rows, ranks * sizeof *facts / sizeof(int64_t), error));
+    const gbti_share_facts *earlier = NULL;
+    bool has_weight = false;
+    for (size_t rank = 0; rank < ranks; rank++) {
+        if (facts[rank].rows == 0) {
+            continue;
+        }
+        if (earlier && rank == own) {
+            GBTI_TRY(gbti_check_shares(earlier, &facts[rank], error));
+        }
+        earlier = &facts[rank];
+        has_weight = has_weight || earlier->has_weight;
+        *has_queries = earlier->parts[GBTI_QUERIES_PART] != 0;
+    }
+    gbti_free(host->heap, facts);
+    return has_weight ? GBT_OK
+                      : gbti_fail(error, GBT_ERROR_DATA, "no rank has a row of any weight");
+}
+
+/* One process alone calls this too, since its data may be a share all the same. */
+static gbt_status gbti_agree_on_data(const gbti_host *host, const gbt_data *data, bool *has_queries,
+                                     gbt_error *error) {
+    const gbti_schema *schema = &data->schema;
+    *has_queries = data->set.truth.query_starts != NULL;
+    if (!host->team && !data->is_share) {
+        return GBT_OK;
+    }
+    GBTI_TRY(gbti_agree_on_columns(host, data, error));
+    GBTI_TRY(gbti_agree_on(host, gbti_digest_texts(0, schema->classes, schema->class_count),
+                           GBT_ERROR_DATA, "the list of classes", error));
+    GBTI_TRY(gbti_agree_on(host, data->set.truth.label_columns, GBT_ERROR_DATA,
+                           "the number of labels per row", error));
+    return gbti_agree_on_rows(host, &data->set, has_queries, error);
+}
+
+static gbt_status gbti_agree_on_start(const gbti_host *host, const gbt_model *start,
+                                      gbt_error *error) {
+    size_t size = 0;
+    char *bytes = NULL;
+    if (start) {
+        GBTI_TRY(gbt_model_save_memory(start, GBT_FORMAT_FLAT, NULL, 0, &size, error));
+        GBTI_TRY(GBTI_TAKE(host->heap, bytes, size, error));
+        GBTI_TRY(gbt_model_save_memory(start, GBT_FORMAT_FLAT, bytes, size, &size, error));
+    }
+    uint64_t digest = gbti_digest(0, bytes, size);
+    gbti_free(host->heap, bytes);
+    return gbti_agree_on(host, digest, GBT_ERROR_ARGUMENT, "the model to start from", error);
+}
+
+static gbt_status gbti_agree_on_run(const gbt_trainer *trainer, const gbt_trainer_options *options,
+                                    gbt_error *error) {
+    const gbti_host *host = &trainer->job.host;
+    const gbt_params *params = &trainer->params;
+    if (!host->team) {
+        return GBT_OK;
+    }
+    uint64_t sets = options->valid_count;
+    for (size_t i = 0; i < options->valid_count; i++) {
+        sets = gbti_draw(sets, options->valid[i].data == trainer->train);
+        sets = gbti_digest_text(sets, options->valid[i].name);
+    }
+    uint64_t callbacks = gbti_draw(params->custom_metric_count, params->custom_objective != NULL);
+    GBTI_TRY(gbti_agree_on_params(host, params, error));
+    GBTI_TRY(gbti_agree_on(host, sets, GBT_ERROR_ARGUMENT, "the list of validation sets", error));
+    GBTI_TRY(
+        gbti_agree_on(host, trainer->keeps_history, GBT_ERROR_ARGUMENT, "keep_history", error));
+    GBTI_TRY(gbti_agree_on(host, callbacks, GBT_ERROR_ARGUMENT,
+                           "the number of custom objectives and metrics", error));
+    return gbti_agree_on_start(host, options->start, error);
+}
+
+/* Data that was binned without the collective has cuts of its own. */
+static gbt_status gbti_agree_on_cuts(const gbti_host *host, const gbti_cuts *cuts,
+                                     const uint32_t *category_limits, gbt_error *error) {
+    if (gbti_team_size(host->team) == 1) {
+        return GBT_OK;
+    }
+    uint64_t digest = 0;
+    for (size_t feature = 0; feature < cuts->features; feature++) {
+        size_t end = cuts->starts[feature + 1];
+        for (size_t bin = cuts->starts[feature]; !category_limits[feature] && bin < end; bin++) {
+            digest = gbti_draw(digest, gbti_float_bits(cuts->values[bin]));
+        }
+        digest = gbti_draw(digest, end);
+    }
+    return gbti_agree_on(host, digest, GBT_ERROR_DATA,
+                         "the binning, which needs the collective too,", error);
+}
+
+static gbt_status gbti_refuse_ranks(const gbt_collective *collective, const char *what,
+                                    gbt_error *error) {
+    if (collective->size > 1) {
+        return gbti_fail(error, GBT_ERROR_UNSUPPORTED, "%s cannot be shared between ranks", what);
+    }
     return GBT_OK;
 }
 
@@ -25738,8 +26206,8 @@ static uint32_t gbti_count_classes(const gbt_data *data) {
     return (uint32_t)largest + 1;
 }
 
-static gbt_status gbti_count_outputs(const gbt_params *params, const gbt_data *data,
-                                     gbti_task *task, gbt_error *error) {
+static gbt_status gbti_count_outputs(const gbti_host *host, const gbt_params *params,
+                                     const gbt_data *data, gbti_task *task, gbt_error *error) {
     task->outputs = task->label_columns;
     if (params->num_target > 0 && (uint32_t)params->num_target != task->label_columns) {
         return gbti_fail(error, GBT_ERROR_PARAMETER,
@@ -25759,8 +26227,9 @@ static gbt_status gbti_count_outputs(const gbt_params *params, const gbt_data *d
     if (!gbti_objective_of(task->objective)->multiclass) {
         return GBT_OK;
     }
-    task->num_class =
-        params->num_class > 0 ? (uint32_t)params->num_class : gbti_count_classes(data);
+    size_t classes = params->num_class > 0 ? (size_t)params->num_class : gbti_count_classes(data);
+    GBTI_TRY(gbti_team_max(host->team, host->heap, &classes, error));
+    task->num_class = (uint32_t)classes;
     task->outputs = task->num_class;
     if (task->num_class < 2) {
         return gbti_fail(error, GBT_ERROR_PARAMETER, "%s needs at least 2 classes, not 1",
@@ -25782,13 +26251,13 @@ static gbt_status gbti_check_class_names(const gbti_task *task, const gbti_schem
     return GBT_OK;
 }
 
-static gbt_status gbti_make_task(const gbt_params *params, const gbt_data *data, gbti_task *task,
-                                 gbt_error *error) {
+static gbt_status gbti_make_task(const gbti_host *host, const gbt_params *params,
+                                 const gbt_data *data, gbti_task *task, gbt_error *error) {
     memset(task, 0, sizeof *task);
     task->objective = gbti_find_objective(params->objective);
     task->label_columns = (uint32_t)data->set.truth.label_columns;
     gbti_copy_settings(params, task);
-    GBTI_TRY(gbti_count_outputs(params, data, task, error));
+    GBTI_TRY(gbti_count_outputs(host, params, data, task, error));
     GBTI_TRY(gbti_check_class_names(task, &data->schema, error));
     return gbti_check_labels(task, &data->set.truth, error);
 }
@@ -25857,7 +26326,8 @@ static gbt_status gbti_begin_model(gbt_trainer *trainer, gbt_error *error) {
     gbt_model *model = trainer->model;
     model->schema = trainer->train->schema;
     model->parallel_trees = (uint32_t)trainer->params.num_parallel_tree;
-    GBTI_TRY(gbti_make_task(&trainer->params, trainer->train, &model->task, error));
+    GBTI_TRY(
+        gbti_make_task(&trainer->job.host, &trainer->params, trainer->train, &model->task, error));
     GBTI_TRY(gbti_choose_base_scores(trainer, error));
     return gbti_is_linear(&trainer->params) ? gbti_begin_linear_model(model, error) : GBT_OK;
 }
@@ -25954,6 +26424,30 @@ static gbt_status gbti_check_valid_data(gbt_trainer *trainer, const gbt_data *da
     return GBT_OK;
 }
 
+/* An empty share of a set with queries has no query, where a set without them has one. */
+static gbt_status gbti_describe_set(gbt_trainer *trainer, const gbt_data *data, bool has_queries,
+                                    gbti_set *set, gbt_error *error) {
+    static const uint32_t no_queries[] = {0};
+    *set = data->set;
+    if (has_queries && !set->truth.query_starts) {
+        set->truth.query_starts = no_queries;
+    }
+    return gbti_order_labels(&trainer->job.host, &trainer->model->task, trainer->metrics,
+                             trainer->metric_count, &set->truth, error);
+}
+
+/* Fills `set`, unless the data is the training data. */
+static gbt_status gbti_take_valid_data(gbt_trainer *trainer, const gbt_data *data, gbti_set *set,
+                                       gbt_error *error) {
+    bool has_queries = false;
+    GBTI_TRY(gbti_check_valid_data(trainer, data, error));
+    if (data == trainer->train) {
+        return GBT_OK;
+    }
+    GBTI_TRY(gbti_agree_on_data(&trainer->job.host, data, &has_queries, error));
+    return gbti_describe_set(trainer, data, has_queries, set, error);
+}
+
 /* The training data is set 0, also where it is scored: its margins are there already. */
 static gbt_status gbti_list_sets(gbt_trainer *trainer, const gbt_trainer_options *options,
                                  gbt_error *error) {
@@ -25964,21 +26458,17 @@ static gbt_status gbti_list_sets(gbt_trainer *trainer, const gbt_trainer_options
     GBTI_TRY(GBTI_TAKE(heap, sets, options->valid_count + 1, error));
     GBTI_TRY(GBTI_TAKE(heap, trainer->set_data, options->valid_count + 1, error));
     GBTI_TRY(GBTI_TAKE(heap, trainer->scored_sets, options->valid_count, error));
-    size_t count = 0;
-    trainer->set_data[count++] = trainer->train;
+    size_t count = 1;
+    trainer->set_data[0] = trainer->train;
+    GBTI_TRY(gbti_describe_set(trainer, trainer->train, trainer->has_queries, &sets[0], error));
     for (size_t i = 0; i < options->valid_count; i++) {
         gbt_valid_set valid = options->valid[i];
-        GBTI_TRY(gbti_blame(gbti_check_valid_data(trainer, valid.data, error), "validation set",
-                            valid.name, error));
+        GBTI_TRY(gbti_blame(gbti_take_valid_data(trainer, valid.data, &sets[count], error),
+                            "validation set", valid.name, error));
         if (valid.data != trainer->train) {
             trainer->scored_sets[i] = count;
             trainer->set_data[count++] = valid.data;
         }
-    }
-    for (size_t set = 0; set < count; set++) {
-        sets[set] = trainer->set_data[set]->set;
-        GBTI_TRY(gbti_order_labels(heap, &trainer->model->task, trainer->metrics,
-                                   trainer->metric_count, &sets[set].truth, error));
     }
     trainer->valid_count = options->valid_count;
     trainer->job.sets = sets;
@@ -26246,6 +26736,12 @@ static gbt_status gbti_call_metrics(gbt_trainer *trainer, size_t set, double *va
     }
     gbt_margins at;
     GBTI_TRY(gbti_show_margins(trainer, set, &at, error));
+    void *own_margins = (void *)at.margins;
+    gbti_truth whole = trainer->job.sets[set].truth;
+    GBTI_TRY(gbti_gather_set(&trainer->job.host, at.outputs, &whole, &at.margins, error));
+    at.rows = whole.rows;
+    at.labels = whole.labels;
+    at.weights = whole.weights;
     for (size_t i = 0; i < params->custom_metric_count; i++) {
         const gbt_custom_metric *metric = &params->custom_metrics[i];
         int result = metric->evaluate(params->user, &at, &values[i]);
@@ -26255,7 +26751,7 @@ static gbt_status gbti_call_metrics(gbt_trainer *trainer, size_t set, double *va
                              trainer->model->round_count);
         }
     }
-    gbti_free(gbti_trainer_heap(trainer), (void *)at.margins);
+    gbti_free_since(gbti_trainer_heap(trainer), own_margins);
     return GBT_OK;
 }
 
@@ -26565,7 +27061,9 @@ static gbt_status gbti_bin_training_set(gbt_trainer *trainer, gbt_error *error) 
     if (status == GBT_ERROR_DATA) {
         GBTI_TRY(gbti_check_values(trainer, &trainer->train->set.x, true, error));
     }
-    return status;
+    GBTI_TRY(status);
+    return gbti_agree_on_cuts(&trainer->job.host, &trainer->cuts, trainer->job.category_limits,
+                              error);
 }
 
 /* Turns a split on bins into one on values. */
@@ -27799,7 +28297,8 @@ static gbt_status gbti_continue_task(gbt_trainer *trainer, gbt_error *error) {
     if (trainer->params.num_class == 0) {
         trainer->params.num_class = (int)earlier.num_class;
     }
-    GBTI_TRY(gbti_make_task(&trainer->params, trainer->train, &model->task, error));
+    GBTI_TRY(
+        gbti_make_task(&trainer->job.host, &trainer->params, trainer->train, &model->task, error));
     if (model->task.outputs != earlier.outputs) {
         return gbti_fail(error, GBT_ERROR_PARAMETER,
                          "these parameters and labels give %u outputs, but the model to start from "
@@ -27861,10 +28360,12 @@ static gbt_status gbti_read_position_bias(gbt_trainer *trainer, const char *attr
 
 static gbt_status gbti_open_position_bias(gbt_trainer *trainer, gbt_error *error) {
     gbti_position_bias *bias = &trainer->job.position_bias;
-    bias->positions = gbti_bias_positions(&trainer->model->task, &trainer->train->set.truth);
-    if (bias->positions == 0) {
+    if (!trainer->model->task.unbiased) {
         return GBT_OK;
     }
+    size_t longest = gbti_longest_query(&trainer->train->set.truth);
+    GBTI_TRY(gbti_team_max(trainer->job.host.team, gbti_trainer_heap(trainer), &longest, error));
+    bias->positions = gbti_bias_positions(&trainer->model->task, longest);
     GBTI_TRY(gbti_read_position_bias(trainer, GBTI_BIAS_ATTRIBUTE, &bias->ratios, error));
     GBTI_TRY(gbti_read_position_bias(trainer, GBTI_BIAS_ATTRIBUTE, &trainer->last.bias, error));
     return gbti_read_position_bias(trainer, GBTI_BEST_BIAS_ATTRIBUTE, &trainer->best.bias, error);
@@ -27913,8 +28414,11 @@ static const gbti_learner *gbti_learner_for(const gbt_params *params) {
                                                          : &gbti_hist_learner;
 }
 
-static gbt_status gbti_choose_machinery(gbt_trainer *trainer, gbt_error *error) {
+static gbt_status gbti_choose_machinery(gbt_trainer *trainer, gbti_team *team, gbt_error *error) {
     const gbt_params *params = &trainer->params;
+    trainer->job.host = gbti_make_host(gbti_trainer_heap(trainer), params->nthread, &params->jobs);
+    trainer->job.host.pool.pace = &trainer->pace;
+    trainer->job.host.team = team;
     GBTI_TRY(gbti_pick_backend(params->device, &trainer->backend, error));
     trainer->learner = gbti_learner_for(params);
     if (trainer->learner->needs_host_arrays && !trainer->backend->host_gradients) {
@@ -27925,10 +28429,22 @@ static gbt_status gbti_choose_machinery(gbt_trainer *trainer, gbt_error *error) 
         const char *user = trainer->start ? "starting from a model" : trainer->learner->name;
         GBTI_TRY(gbti_require_values(trainer->train, user, error));
     }
-    GBTI_TRY(gbti_require_max_bin(trainer->train, params->max_bin, error));
-    trainer->job.host = gbti_make_host(gbti_trainer_heap(trainer), params->nthread, &params->jobs);
-    trainer->job.host.pool.pace = &trainer->pace;
-    return GBT_OK;
+    return gbti_require_max_bin(trainer->train, params->max_bin, error);
+}
+
+static gbt_status gbti_meet_other_ranks(gbt_trainer *trainer, const gbt_trainer_options *options,
+                                        gbt_error *error) {
+    const gbt_params *params = &trainer->params;
+    const gbti_host *host = &trainer->job.host;
+    GBTI_TRY(gbti_agree_on_run(trainer, options, error));
+    if (trainer->learner->needs_host_arrays) {
+        GBTI_TRY(gbti_refuse_ranks(&params->collective, trainer->learner->name, error));
+    }
+    if (gbti_find_objective(params->objective) == GBTI_COX) {
+        GBTI_TRY(gbti_refuse_ranks(&params->collective, params->objective, error));
+    }
+    GBTI_TRY(gbti_agree_on_data(host, trainer->train, &trainer->has_queries, error));
+    return gbti_team_count_rows(host->team, host->heap, trainer->train->set.x.rows, error);
 }
 
 static gbt_status gbti_prepare_model(gbt_trainer *trainer, gbt_error *error) {
@@ -27944,14 +28460,16 @@ static gbt_status gbti_prepare_model(gbt_trainer *trainer, gbt_error *error) {
 }
 
 static gbt_status gbti_set_trainer_up(gbt_trainer *trainer, const gbt_params *params,
-                                      const gbt_trainer_options *options, gbt_error *error) {
+                                      gbti_team *team, const gbt_trainer_options *options,
+                                      gbt_error *error) {
     trainer->time_mark = gbti_seconds();
     GBTI_TRY(options->start ? gbti_require_loaded(options->start, error) : GBT_OK);
     trainer->start = options->start;
     trainer->keeps_history = options->keep_history != 0;
     GBTI_TRY(gbti_resolve_params(params, &trainer->params, error));
     GBTI_TRY(gbti_check_trainer_options(options, error));
-    GBTI_TRY(gbti_choose_machinery(trainer, error));
+    GBTI_TRY(gbti_choose_machinery(trainer, team, error));
+    GBTI_TRY(gbti_meet_other_ranks(trainer, options, error));
     GBTI_TRY(gbti_prepare_model(trainer, error));
     GBTI_TRY(gbti_plan_trees(trainer, error));
     GBTI_TRY(gbti_find_category_limits(gbti_trainer_heap(trainer), &trainer->model->schema,
@@ -27966,31 +28484,47 @@ static gbt_status gbti_set_trainer_up(gbt_trainer *trainer, const gbt_params *pa
     return GBT_OK;
 }
 
-GBT_API gbt_trainer *gbt_trainer_create(const gbt_params *params, const gbt_data *train,
-                                        const gbt_trainer_options *options, gbt_error *error) {
-    gbt_trainer_options defaults;
-    memset(&defaults, 0, sizeof defaults);
-    gbti_clear_error(error);
-    if (gbti_check_stamp(params, error) != GBT_OK ||
-        gbti_require(train, "the training data", error) != GBT_OK) {
+static gbt_trainer *gbti_new_trainer(const gbt_params *params, const gbt_data *train,
+                                     gbt_error *error) {
+    if (gbti_require(train, "the training data", error) != GBT_OK) {
         return NULL;
     }
     gbt_model *model = gbti_model_create(&params->allocator, error);
-    if (!model) {
-        return NULL;
-    }
-    gbt_trainer *trainer = GBTI_NEW_ZEROED(&model->heap, gbt_trainer, 1);
-    if (!trainer) {
-        gbti_out_of_memory(&model->heap, error);
+    gbt_trainer *trainer = NULL;
+    if (!model || GBTI_TAKE(&model->heap, trainer, 1, error) != GBT_OK) {
         gbt_model_free(model);
         return NULL;
     }
     trainer->model = model;
     trainer->train = train;
-    uint64_t mode = gbti_enter_standard_floats();
-    gbt_status status = gbti_set_trainer_up(trainer, params, options ? options : &defaults, error);
-    gbti_restore_floats(mode);
-    if (status != GBT_OK) {
+    return trainer;
+}
+
+GBT_API gbt_trainer *gbt_trainer_create(const gbt_params *params, const gbt_data *train,
+                                        const gbt_trainer_options *options, gbt_error *error) {
+    gbt_trainer_options defaults;
+    gbt_error unwanted;
+    gbti_team joined;
+    gbti_team *team = NULL;
+    memset(&defaults, 0, sizeof defaults);
+    error = error ? error : &unwanted;
+    gbti_clear_error(error);
+    if (gbti_check_stamp(params, error) != GBT_OK ||
+        gbti_team_join(&params->collective, &joined, &team, error) != GBT_OK) {
+        return NULL;
+    }
+    gbt_trainer *trainer = gbti_new_trainer(params, train, error);
+    if (trainer) {
+        if (team) {
+            trainer->team = joined;
+            team = &trainer->team;
+        }
+        uint64_t mode = gbti_enter_standard_floats();
+        error->status =
+            gbti_set_trainer_up(trainer, params, team, options ? options : &defaults, error);
+        gbti_restore_floats(mode);
+    }
+    if (gbti_team_settle(team, error) != GBT_OK) {
         gbt_trainer_free(trainer);
         return NULL;
     }
@@ -28049,6 +28583,7 @@ static gbt_status gbti_train_round(gbt_trainer *trainer, gbt_error *error) {
     gbti_charge_time(&trainer->time_mark, &trainer->usage.scoring_seconds);
     GBTI_TRY(GBTI_RESERVE(&model->heap, model->round_ends, rounds, error));
     GBTI_TRY(gbti_reserve_snapshots(trainer, error));
+    GBTI_TRY(gbti_team_settle(trainer->job.host.team, error));
     if (trainer->params.early_stopping_rounds > 0) {
         GBTI_TRY(gbti_judge_round(&trainer->board, rounds, error));
     }
@@ -28059,6 +28594,17 @@ static gbt_status gbti_train_round(gbt_trainer *trainer, gbt_error *error) {
     return gbti_model_end_round(model, model->forest.tree_count, error);
 }
 
+static gbt_status gbti_report_round(gbt_trainer *trainer, gbt_error *error) {
+    int64_t stops = 0;
+    if (trainer->params.on_round) {
+        gbt_progress progress = gbt_trainer_progress(trainer);
+        stops = trainer->params.on_round(trainer->params.user, &progress) != 0;
+    }
+    GBTI_TRY(gbti_team_sum(trainer->job.host.team, &stops, 1, error));
+    trainer->stopped |= stops > 0;
+    return GBT_OK;
+}
+
 GBT_API gbt_status gbt_trainer_step(gbt_trainer *trainer, gbt_error *error) {
     gbti_clear_error(error);
     GBTI_TRY(gbti_require(trainer, "the trainer", error));
@@ -28066,9 +28612,10 @@ GBT_API gbt_status gbt_trainer_step(gbt_trainer *trainer, gbt_error *error) {
         uint64_t mode = gbti_enter_standard_floats();
         trainer->failure.status = gbti_train_round(trainer, &trainer->failure);
         gbti_restore_floats(mode);
-        if (trainer->failure.status == GBT_OK && trainer->params.on_round) {
-            gbt_progress progress = gbt_trainer_progress(trainer);
-            trainer->stopped |= trainer->params.on_round(trainer->params.user, &progress) != 0;
+        if (trainer->failure.status == GBT_OK) {
+            gbti_report_round(trainer, &trainer->failure);
+        } else {
+            gbti_team_settle(trainer->job.host.team, &trainer->failure);
         }
     }
     if (error && trainer->failure.status != GBT_OK) {
@@ -28231,12 +28778,18 @@ GBT_API gbt_model *gbt_train(const gbt_params *params, const gbt_data *train, co
     memset(&options, 0, sizeof options);
     options.valid = &set;
     options.valid_count = valid ? 1 : 0;
+    gbt_error unwanted;
+    error = error ? error : &unwanted;
     gbt_trainer *trainer = gbt_trainer_create(params, train, &options, error);
     bool sound = trainer != NULL;
     while (sound && !gbt_trainer_done(trainer)) {
         sound = gbt_trainer_step(trainer, error) == GBT_OK;
     }
     gbt_model *model = sound ? gbt_trainer_model(trainer, error) : NULL;
+    if (sound && gbti_team_settle(trainer->job.host.team, error) != GBT_OK) {
+        gbt_model_free(model);
+        model = NULL;
+    }
     gbt_trainer_free(trainer);
     return model;
 }
@@ -28248,6 +28801,7 @@ GBT_API gbt_model *gbt_train(const gbt_params *params, const gbt_data *train, co
 static gbt_status gbti_evaluate_model(gbti_heap *heap, const gbt_model *model, const gbt_data *data,
                                       const gbti_metric *metric, gbt_predict_options options,
                                       double *value, gbt_error *error) {
+    GBTI_TRY(gbti_require_rows(data, error));
     GBTI_TRY(gbti_check_same_schema(&model->schema, &data->schema, error));
     GBTI_TRY(gbti_check_base_margin(&model->task, data, error));
     GBTI_TRY(gbti_check_metric(metric, &model->task, &data->set.truth, error));
@@ -28258,13 +28812,13 @@ static gbt_status gbti_evaluate_model(gbti_heap *heap, const gbt_model *model, c
     options.base_margin = data->set.base_margin;
     GBTI_TRY(gbt_predict(model, data->set.x, &options, margins, count, error));
     gbti_set set = data->set;
-    GBTI_TRY(gbti_order_labels(heap, &model->task, metric, 1, &set.truth, error));
     gbti_job job;
     memset(&job, 0, sizeof job);
     job.host = gbti_make_host(heap, options.threads, options.jobs);
     job.task = model->task;
     job.sets = &set;
     job.set_count = 1;
+    GBTI_TRY(gbti_order_labels(&job.host, &model->task, metric, 1, &set.truth, error));
     return gbti_cpu_evaluate(&job, 0, metric, margins, value, error);
 }
 
@@ -28534,6 +29088,7 @@ static gbt_status gbti_params_for_folds(const gbti_cv_run *run, gbt_params *para
 static gbt_status gbti_open_folds(gbti_cv_run *run, const gbt_cv_options *options,
                                   gbt_error *error) {
     gbt_cv *cv = run->cv;
+    GBTI_TRY(gbti_refuse_ranks(&run->params->collective, "cross-validation", error));
     GBTI_TRY(gbti_require_values(run->data, "cross-validation", error));
     if (options->folds < 2 || options->folds > cv->rows) {
         return gbti_fail(error, GBT_ERROR_ARGUMENT,
@@ -28698,11 +29253,17 @@ static gbt_status gbti_make_own_matrix(gbti_heap *heap, const gbt_matrix *x, gbt
 }
 
 /* Changes the data only once nothing can fail. */
-static gbt_status gbti_keep_bins(gbt_data *data, const gbt_params *params, gbti_kept_bins *kept,
-                                 gbt_error *error) {
+static gbt_status gbti_keep_bins(gbt_data *data, const gbt_params *params, gbti_team *team,
+                                 gbti_kept_bins *kept, gbt_error *error) {
     gbti_heap *heap = &data->heap;
     gbti_set *set = &data->set;
     gbti_host host = gbti_make_host(heap, params->nthread, &params->jobs);
+    host.team = team;
+    bool has_queries = false;
+    GBTI_TRY(
+        gbti_agree_on(&host, (uint64_t)params->max_bin, GBT_ERROR_PARAMETER, "max_bin", error));
+    GBTI_TRY(gbti_agree_on_data(&host, data, &has_queries, error));
+    GBTI_TRY(gbti_team_count_rows(team, heap, set->x.rows, error));
     gbti_cut_source source = {&set->x, set->truth.weights, NULL, (uint32_t)params->max_bin, 0, 0};
     GBTI_TRY(gbti_find_category_limits(heap, &data->schema, &source.category_limits, error));
     gbt_status status = gbti_bin_matrix(&host, source, &kept->binned, error);
@@ -28712,6 +29273,7 @@ static gbt_status gbti_keep_bins(gbt_data *data, const gbt_params *params, gbti_
     GBTI_TRY(status);
     gbt_matrix own = set->x;
     GBTI_TRY(gbti_make_own_matrix(heap, &set->x, kept, &own, error));
+    GBTI_TRY(gbti_team_settle(team, error));
     set->x = own;
     set->cuts = &kept->binned.cuts;
     set->binned = &kept->binned;
@@ -28719,25 +29281,39 @@ static gbt_status gbti_keep_bins(gbt_data *data, const gbt_params *params, gbti_
     return GBT_OK;
 }
 
-GBT_API gbt_status gbt_data_bin(gbt_data *data, const gbt_params *params, gbt_error *error) {
-    gbt_params defaults = gbt_default_params();
+static gbt_status gbti_bin_data(gbt_data *data, const gbt_params *params, gbti_team *team,
+                                gbt_error *error) {
     gbt_params checked;
     gbti_kept_bins *kept = NULL;
-    gbti_clear_error(error);
     GBTI_TRY(gbti_require(data, "the data", error));
-    GBTI_TRY(gbti_resolve_params(params ? params : &defaults, &checked, error));
+    GBTI_TRY(gbti_resolve_params(params, &checked, error));
     if (data->set.cuts) {
-        return gbti_require_max_bin(data, checked.max_bin, error);
+        GBTI_TRY(gbti_require_max_bin(data, checked.max_bin, error));
+        return gbti_team_settle(team, error);
     }
     GBTI_TRY(gbti_check_on_host(&data->set.x, error));
     GBTI_TRY(GBTI_TAKE(&data->heap, kept, 1, error));
-    uint64_t mode = gbti_enter_standard_floats();
-    gbt_status status = gbti_keep_bins(data, &checked, kept, error);
-    gbti_restore_floats(mode);
+    gbt_status status = gbti_keep_bins(data, &checked, team, kept, error);
     if (status != GBT_OK) {
         gbti_free_since(&data->heap, kept);
     }
     return status;
+}
+
+GBT_API gbt_status gbt_data_bin(gbt_data *data, const gbt_params *params, gbt_error *error) {
+    gbt_params defaults = gbt_default_params();
+    gbt_error unwanted;
+    gbti_team joined;
+    gbti_team *team = NULL;
+    params = params ? params : &defaults;
+    error = error ? error : &unwanted;
+    gbti_clear_error(error);
+    GBTI_TRY(gbti_check_stamp(params, error));
+    GBTI_TRY(gbti_team_join(&params->collective, &joined, &team, error));
+    uint64_t mode = gbti_enter_standard_floats();
+    error->status = gbti_bin_data(data, params, team, error);
+    gbti_restore_floats(mode);
+    return error->status == GBT_OK ? GBT_OK : gbti_team_settle(team, error);
 }
 #endif /* GBT_PREDICT_ONLY */
 

@@ -697,12 +697,19 @@ typedef enum gbti_purpose {
     GBTI_DRAW_FOLDS
 } gbti_purpose;
 
+#define GBTI_STREAM_STEP 0x9e3779b97f4a7c15u
+
 /* Draw number `index` of a stream, by the SplitMix64 generator. A draw can be a stream in turn. */
 GBTI_RULE uint64_t gbti_draw(uint64_t stream, uint64_t index) {
-    uint64_t bits = stream + (index + 1) * 0x9e3779b97f4a7c15u;
+    uint64_t bits = stream + (index + 1) * GBTI_STREAM_STEP;
     bits = (bits ^ (bits >> 30)) * 0xbf58476d1ce4e5b9u;
     bits = (bits ^ (bits >> 27)) * 0x94d049bb133111ebu;
     return bits ^ (bits >> 31);
+}
+
+/* The stream whose draw 0 is this one's draw `first`. */
+GBTI_RULE uint64_t gbti_stream_from(uint64_t stream, uint64_t first) {
+    return stream + first * GBTI_STREAM_STEP;
 }
 
 GBTI_RULE uint64_t gbti_stream(uint64_t seed, uint64_t round, gbti_purpose purpose) {
@@ -774,20 +781,13 @@ GBTI_RULE void gbti_sum_merge(gbti_sum *sum, const gbti_sum *other) {
     }
 }
 
-/* The finite terms' total times `sign`, or -1 if that is negative. Once the carries are passed up
- * no digit is negative, so none can cancel another. */
-GBTI_RULE double gbti_sum_if_positive(const gbti_sum *sum, int64_t sign) {
-    const int64_t base = (int64_t)1 << 32;
-    double total = 0;
-    int64_t carry = 0;
-    for (int limb = 0; limb < GBTI_SUM_LIMBS; limb++) {
-        int64_t whole = sign * sum->words[limb] + carry;
-        int64_t digit = (int64_t)((uint64_t)whole & 0xffffffffu);
-        carry = (whole - digit) / base;
-        double root_of_unit = gbti_power_of_two(16 * limb - 537);
-        total += gbti_mul((double)digit * root_of_unit, root_of_unit);
+/* Passes the carries up, after which the sum counts as one term. Its value stays the same. */
+GBTI_RULE void gbti_sum_carry(gbti_sum *sum) {
+    for (int limb = 0; limb + 1 < GBTI_SUM_LIMBS; limb++) {
+        int64_t digit = (int64_t)((uint64_t)sum->words[limb] & 0xffffffffu);
+        sum->words[limb + 1] += (sum->words[limb] - digit) / ((int64_t)1 << 32);
+        sum->words[limb] = digit;
     }
-    return carry < 0 ? -1 : carry > 0 ? gbti_infinity() : total;
 }
 
 /* The total, to within two units in the last place. */
@@ -799,8 +799,20 @@ GBTI_RULE double gbti_sum_value(const gbti_sum *sum) {
     if (special[0] > 0 || special[1] > 0) {
         return special[0] > 0 ? gbti_infinity() : -gbti_infinity();
     }
-    double magnitude = gbti_sum_if_positive(sum, 1);
-    return magnitude >= 0 ? magnitude : -gbti_sum_if_positive(sum, -1);
+    /* In sign and magnitude no digit is negative, so none can cancel another. */
+    gbti_sum digits = *sum;
+    gbti_sum_carry(&digits);
+    bool negative = digits.words[GBTI_SUM_LIMBS - 1] < 0;
+    for (int limb = 0; negative && limb < GBTI_SUM_LIMBS; limb++) {
+        digits.words[limb] = -digits.words[limb];
+    }
+    gbti_sum_carry(&digits);
+    double total = 0;
+    for (int limb = 0; limb < GBTI_SUM_LIMBS; limb++) {
+        double root_of_unit = gbti_power_of_two(16 * limb - 537);
+        total += gbti_mul((double)digits.words[limb] * root_of_unit, root_of_unit);
+    }
+    return negative ? -total : total;
 }
 
 /* ======== rules/fixed_point.h ======== */
@@ -1201,6 +1213,7 @@ typedef struct gbti_truth {
     const float *weights;         /* per row, or null */
     const uint32_t *query_starts; /* each query's first row, and then `rows`; or null */
     size_t queries;
+    int64_t first_query_id, last_query_id; /* to tell if one is split between ranks */
 
     /* Set by gbti_order_labels where the objective or a metric needs them. `by_label` lists the
      * rows by descending label within each query, or for Cox by ascending time. Ties stay in
@@ -2539,10 +2552,10 @@ static inline size_t gbti_longest_query(const gbti_truth *truth) {
     return longest;
 }
 
-static inline size_t gbti_bias_positions(const gbti_task *task, const gbti_truth *truth) {
+static inline size_t gbti_bias_positions(const gbti_task *task, size_t longest_query) {
     size_t tracked =
         task->pair_method == GBTI_PAIRS_TOPK ? gbti_pairs_per_sample(task) : GBTI_USUAL_TOP;
-    return task->unbiased ? gbti_min(tracked, gbti_longest_query(truth)) : 0;
+    return task->unbiased ? gbti_min(tracked, longest_query) : 0;
 }
 
 /* `costs` are laid out as the ratios are. */
@@ -4194,6 +4207,29 @@ static inline gbt_status gbti_team_sum(gbti_team *team, int64_t *values, size_t 
     GBTI_TRY(gbti_team_vote(team, NULL, count, error));
     gbti_team_reduce(team, values, count);
     return gbti_team_verdict(team, error);
+}
+
+/* The same for exact sums. */
+static inline gbt_status gbti_team_merge(gbti_team *team, gbti_sum *sums, size_t count,
+                                         gbt_error *error) {
+    for (size_t i = 0; team && i < count; i++) {
+        gbti_sum_carry(&sums[i]);
+    }
+    return gbti_team_sum(team, (int64_t *)(void *)sums, count * GBTI_SUM_WORDS, error);
+}
+
+/* Replaces the value with the largest of the ranks'. */
+static inline gbt_status gbti_team_max(gbti_team *team, gbti_heap *heap, size_t *value,
+                                       gbt_error *error) {
+    int64_t *values = NULL;
+    GBTI_TRY(GBTI_TAKE(heap, values, gbti_team_size(team), error));
+    values[gbti_team_rank(team)] = (int64_t)*value;
+    GBTI_TRY(gbti_team_sum(team, values, gbti_team_size(team), error));
+    for (size_t rank = 0; rank < gbti_team_size(team); rank++) {
+        *value = gbti_max(*value, (size_t)values[rank]);
+    }
+    gbti_free(heap, values);
+    return GBT_OK;
 }
 
 /* Sets `first_row` and `total_rows`. */

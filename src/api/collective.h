@@ -13,3 +13,11 @@ typedef struct gbt_collective {
     int (*all_gather)(void *user, const void *mine, size_t size, void *all);
     void *user;
 } gbt_collective;
+
+#ifdef GBT_USE_MPI
+#include <mpi.h>
+
+/* The ranks of a communicator, after MPI_Init. `*communicator` must outlive the collective. With
+ * several threads in a rank, MPI_THREAD_FUNNELED is enough. */
+GBT_API gbt_collective gbt_mpi_collective(MPI_Comm *communicator);
+#endif

@@ -14,6 +14,7 @@ typedef struct gbt_data_options {
     const float *base_margin;     /* rows x base_margin_columns, in place of the intercept */
     size_t base_margin_columns;   /* the model's outputs; 0 means 1 */
     const float *feature_weights; /* one per column: its odds under column sampling */
+    int is_share; /* nonzero for one rank's share of a table, which may have no rows or no weight */
 
     const gbt_allocator *allocator;
 } gbt_data_options;

@@ -35,7 +35,8 @@ typedef struct gbt_progress {
     const double *deviations;
 } gbt_progress;
 
-/* What a custom objective or metric sees. The arrays are row-major, and good during the call. */
+/* What a custom objective or metric sees. The arrays are row-major, and good during the call. With
+ * ranks an objective sees the rank's own rows, and a metric those of all. */
 typedef struct gbt_margins {
     const gbt_data *data;
     size_t rows, outputs, label_columns;
@@ -121,6 +122,9 @@ typedef struct gbt_params {
 
     gbt_allocator allocator; /* for training and for the model */
     gbt_jobs jobs;
+    /* With ranks, each passes its share of every set, and makes the same calls of gbt_data_bin,
+     * gbt_train, gbt_trainer_create and gbt_trainer_step. Any rank's `on_round` stops them all. */
+    gbt_collective collective;
     /* Called after each round, on the thread that steps. Return nonzero to end training there; that
      * is no failure, and the finished rounds are kept. */
     int (*on_round)(void *user, const gbt_progress *progress);

@@ -200,14 +200,20 @@ static gbt_status gbti_total_terms(const gbti_evaluation *work, gbti_terms *tota
 static gbt_status gbti_cpu_evaluate(const gbti_job *job, size_t set, const gbti_metric *metric,
                                     const float *margins, double *value, gbt_error *error) {
     const gbti_host *host = &job->host;
-    const gbti_truth *truth = &job->sets[set].truth;
-    float *inputs = GBTI_NEW(host->heap, float, truth->rows * job->task.outputs);
+    gbti_truth truth = job->sets[set].truth;
+    float *inputs = GBTI_NEW(host->heap, float, truth.rows * job->task.outputs);
     if (!inputs) {
         return gbti_out_of_memory(host->heap, error);
     }
-    gbti_evaluation work = {host, metric, &job->task, truth, margins, inputs};
-    gbti_parallel_for(&host->pool, truth->rows, gbti_rows_per_range(&job->task), gbti_fill_inputs,
+    gbti_evaluation work = {host, metric, &job->task, &truth, margins, inputs};
+    gbti_parallel_for(&host->pool, truth.rows, gbti_rows_per_range(&job->task), gbti_fill_inputs,
                       &work);
+    gbti_metric_shape shape = gbti_shape_of(metric, &truth);
+    if (shape == GBTI_OVER_CURVES || shape == GBTI_OVER_CUTS) {
+        const float *whole = inputs;
+        GBTI_TRY(gbti_gather_set(host, job->task.outputs, &truth, &whole, error));
+        work.inputs = (float *)whole;
+    }
     gbti_terms totals = {0, 0};
     GBTI_TRY(gbti_total_terms(&work, &totals, error));
     gbti_free_since(host->heap, inputs);

@@ -35,7 +35,7 @@ static const uint32_t *gbti_sort_rows(gbti_row_sorter sorter, const float *value
 }
 
 static size_t gbti_queries_per_range(const gbti_truth *truth) {
-    size_t rows_per_query = truth->rows / gbti_query_count(truth);
+    size_t rows_per_query = truth->rows > 0 ? truth->rows / gbti_query_count(truth) : 1;
     return gbti_divide_up(GBTI_TUNED(512, 4), rows_per_query);
 }
 
@@ -131,11 +131,12 @@ static gbt_status gbti_gradients_by_pairs(const gbti_job *job, uint32_t round, c
                                           gbti_gradient *out, gbt_error *error) {
     const gbti_host *host = &job->host;
     const gbti_truth *truth = &job->sets[0].truth;
-    uint64_t stream = gbti_stream(job->seed, round, GBTI_DRAW_PAIRS);
+    uint64_t stream = gbti_stream_from(gbti_stream(job->seed, round, GBTI_DRAW_PAIRS),
+                                       gbti_team_first_row(host->team));
     gbti_ranking work = {&job->task, truth, job->position_bias, stream, margins, out, NULL};
     size_t queries = gbti_query_count(truth);
     size_t grain = gbti_queries_per_range(truth);
-    size_t workers = gbti_worker_count(&host->pool, queries, grain);
+    size_t workers = gbti_max(gbti_worker_count(&host->pool, queries, grain), 1);
     size_t longest = gbti_longest_query(truth);
     GBTI_TRY(GBTI_TAKE(host->heap, work.scratch, workers, error));
     for (size_t worker = 0; worker < workers; worker++) {
@@ -147,6 +148,10 @@ static gbt_status gbti_gradients_by_pairs(const gbti_job *job, uint32_t round, c
         for (size_t i = 0; i < 2 * work.bias.positions; i++) {
             gbti_sum_merge(&work.scratch[0].costs[i], &work.scratch[worker].costs[i]);
         }
+    }
+    if (work.bias.positions > 0) {
+        GBTI_TRY(
+            gbti_team_merge(host->team, work.scratch[0].costs, 2 * work.bias.positions, error));
     }
     gbti_update_position_bias(work.task, work.scratch[0].costs, work.bias);
     gbti_free_since(host->heap, work.scratch);

@@ -1,4 +1,4 @@
-/* The parallel loop that ends in two exact totals. */
+/* The parallel loop that ends in two exact totals, over all ranks. */
 
 /* About as many outputs of rows as are worth waking a thread for. */
 #define GBTI_OUTPUTS_PER_RANGE GBTI_TUNED(8192, 48)
@@ -48,7 +48,7 @@ static void gbti_sum_range(void *context, size_t begin, size_t end, size_t worke
 static gbt_status gbti_sum_terms(const gbti_host *host, size_t count, size_t grain,
                                  gbti_terms_job job, const void *context, gbti_terms *totals,
                                  gbt_error *error) {
-    size_t workers = gbti_worker_count(&host->pool, count, grain);
+    size_t workers = gbti_max(gbti_worker_count(&host->pool, count, grain), 1);
     gbti_term_sums *sums = NULL;
     GBTI_TRY(GBTI_TAKE(host->heap, sums, workers, error));
     gbti_summing summing = {job, context, sums};
@@ -57,6 +57,7 @@ static gbt_status gbti_sum_terms(const gbti_host *host, size_t count, size_t gra
         gbti_sum_merge(&sums->loss, &sums[worker].loss);
         gbti_sum_merge(&sums->weight, &sums[worker].weight);
     }
+    GBTI_TRY(gbti_team_merge(host->team, &sums->loss, 2, error));
     totals->loss = gbti_sum_value(&sums->loss);
     totals->weight = gbti_sum_value(&sums->weight);
     gbti_free(host->heap, sums);

@@ -6,7 +6,8 @@ struct gbt_data {
     gbti_set set;
     size_t base_margin_columns;
     const float *feature_weights; /* or null */
-    int max_bin;                  /* if the set is binned */
+    bool is_share;
+    int max_bin; /* if the set is binned */
 };
 
 static inline gbt_status gbti_require_values(const gbt_data *data, const char *user,
@@ -14,6 +15,13 @@ static inline gbt_status gbti_require_values(const gbt_data *data, const char *u
     if (data->set.cuts) {
         return gbti_fail(error, GBT_ERROR_UNSUPPORTED,
                          "%s needs the raw values, which gbt_data_bin let go of", user);
+    }
+    return GBT_OK;
+}
+
+static inline gbt_status gbti_require_rows(const gbt_data *data, gbt_error *error) {
+    if (data->is_share && gbti_total_weight(&data->set.truth) == 0) {
+        return gbti_fail(error, GBT_ERROR_DATA, "this share has no row of any weight");
     }
     return GBT_OK;
 }
@@ -33,8 +41,7 @@ static gbt_status gbti_copy_finite(gbti_heap *heap, const float **values, size_t
     if (!given) {
         return GBT_OK;
     }
-    float *copy = columns <= SIZE_MAX / rows ? GBTI_NEW(heap, float, rows *columns)
-                                             : GBTI_NEW(heap, float, SIZE_MAX);
+    float *copy = GBTI_NEW(heap, float, gbti_product(rows, columns));
     if (!copy) {
         return gbti_out_of_memory(heap, error);
     }
@@ -50,9 +57,9 @@ static gbt_status gbti_copy_finite(gbti_heap *heap, const float **values, size_t
 }
 
 static gbt_status gbti_copy_weights(gbti_heap *heap, const float **weights, size_t count,
-                                    const char *what, gbt_error *error) {
+                                    bool may_all_be_zero, const char *what, gbt_error *error) {
     GBTI_TRY(gbti_copy_finite(heap, weights, count, 1, what, error));
-    bool any = !*weights;
+    bool any = !*weights || may_all_be_zero;
     for (size_t i = 0; *weights && i < count; i++) {
         uint32_t bits = gbti_float_bits((*weights)[i]);
         if (bits & GBTI_SIGN_BIT) {
@@ -100,7 +107,8 @@ static gbt_status gbti_data_fill(gbt_data *data, const gbt_data_options *options
     GBTI_TRY(gbti_schema_own(heap, &data->schema, error));
     GBTI_TRY(gbti_copy_finite(heap, &truth->labels, truth->rows, truth->label_columns,
                               "the label of row", error));
-    GBTI_TRY(gbti_copy_weights(heap, &truth->weights, truth->rows, "the weight of row", error));
+    GBTI_TRY(gbti_copy_weights(heap, &truth->weights, truth->rows, options->is_share != 0,
+                               "the weight of row", error));
     GBTI_TRY(gbti_copy_upper_bounds(heap, truth, options->label_upper, error));
     GBTI_TRY(gbti_find_queries(heap, truth, options->query_ids, error));
     data->set.base_margin = options->base_margin;
@@ -108,18 +116,18 @@ static gbt_status gbti_data_fill(gbt_data *data, const gbt_data_options *options
     GBTI_TRY(gbti_copy_finite(heap, &data->set.base_margin, truth->rows, data->base_margin_columns,
                               "the base margin of row", error));
     data->feature_weights = options->feature_weights;
-    return gbti_copy_weights(heap, &data->feature_weights, data->schema.feature_count,
+    return gbti_copy_weights(heap, &data->feature_weights, data->schema.feature_count, false,
                              "the weight of column", error);
 }
 
-static gbt_status gbti_check_data_shape(const gbt_matrix *x, const float *labels,
+static gbt_status gbti_check_data_shape(const gbt_matrix *x, const float *labels, bool is_share,
                                         gbt_error *error) {
-    if (x->rows == 0 || x->rows > GBTI_MOST_ROWS) {
+    if ((x->rows == 0 && !is_share) || x->rows > GBTI_MOST_ROWS) {
         return gbti_fail(error, GBT_ERROR_ARGUMENT, "the matrix has %zu rows; data needs 1 to %u",
                          x->rows, GBTI_MOST_ROWS);
     }
     GBTI_TRY(gbti_matrix_check_anywhere(x, error));
-    return gbti_require(labels, "labels", error);
+    return x->rows > 0 ? gbti_require(labels, "labels", error) : GBT_OK;
 }
 
 GBT_API gbt_data *gbt_data_create(gbt_matrix x, const float *labels,
@@ -128,7 +136,7 @@ GBT_API gbt_data *gbt_data_create(gbt_matrix x, const float *labels,
     memset(&defaults, 0, sizeof defaults);
     options = options ? options : &defaults;
     gbti_clear_error(error);
-    if (gbti_check_data_shape(&x, labels, error) != GBT_OK) {
+    if (gbti_check_data_shape(&x, labels, options->is_share != 0, error) != GBT_OK) {
         return NULL;
     }
     gbti_heap heap = gbti_heap_make(options->allocator);
@@ -138,6 +146,7 @@ GBT_API gbt_data *gbt_data_create(gbt_matrix x, const float *labels,
         return NULL;
     }
     data->heap = heap;
+    data->is_share = options->is_share != 0;
     data->schema.feature_count = x.columns;
     data->set.x = x;
     data->set.truth.rows = x.rows;

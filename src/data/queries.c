@@ -40,7 +40,7 @@ static gbt_status gbti_check_queries_are_whole(gbti_heap *heap, const gbti_truth
 
 static gbt_status gbti_find_queries(gbti_heap *heap, gbti_truth *truth, const int64_t *ids,
                                     gbt_error *error) {
-    if (!ids) {
+    if (!ids || truth->rows == 0) {
         return GBT_OK;
     }
     uint32_t *starts = NULL;
@@ -57,5 +57,7 @@ static gbt_status gbti_find_queries(gbti_heap *heap, gbti_truth *truth, const in
         }
     }
     truth->query_starts = starts;
+    truth->first_query_id = ids[0];
+    truth->last_query_id = ids[truth->rows - 1];
     return gbti_check_queries_are_whole(heap, truth, ids, error);
 }

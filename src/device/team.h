@@ -119,6 +119,29 @@ static inline gbt_status gbti_team_sum(gbti_team *team, int64_t *values, size_t 
     return gbti_team_verdict(team, error);
 }
 
+/* The same for exact sums. */
+static inline gbt_status gbti_team_merge(gbti_team *team, gbti_sum *sums, size_t count,
+                                         gbt_error *error) {
+    for (size_t i = 0; team && i < count; i++) {
+        gbti_sum_carry(&sums[i]);
+    }
+    return gbti_team_sum(team, (int64_t *)(void *)sums, count * GBTI_SUM_WORDS, error);
+}
+
+/* Replaces the value with the largest of the ranks'. */
+static inline gbt_status gbti_team_max(gbti_team *team, gbti_heap *heap, size_t *value,
+                                       gbt_error *error) {
+    int64_t *values = NULL;
+    GBTI_TRY(GBTI_TAKE(heap, values, gbti_team_size(team), error));
+    values[gbti_team_rank(team)] = (int64_t)*value;
+    GBTI_TRY(gbti_team_sum(team, values, gbti_team_size(team), error));
+    for (size_t rank = 0; rank < gbti_team_size(team); rank++) {
+        *value = gbti_max(*value, (size_t)values[rank]);
+    }
+    gbti_free(heap, values);
+    return GBT_OK;
+}
+
 /* Sets `first_row` and `total_rows`. */
 static inline gbt_status gbti_team_count_rows(gbti_team *team, gbti_heap *heap, size_t own_rows,
                                               gbt_error *error) {

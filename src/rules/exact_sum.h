@@ -51,20 +51,13 @@ GBTI_RULE void gbti_sum_merge(gbti_sum *sum, const gbti_sum *other) {
     }
 }
 
-/* The finite terms' total times `sign`, or -1 if that is negative. Once the carries are passed up
- * no digit is negative, so none can cancel another. */
-GBTI_RULE double gbti_sum_if_positive(const gbti_sum *sum, int64_t sign) {
-    const int64_t base = (int64_t)1 << 32;
-    double total = 0;
-    int64_t carry = 0;
-    for (int limb = 0; limb < GBTI_SUM_LIMBS; limb++) {
-        int64_t whole = sign * sum->words[limb] + carry;
-        int64_t digit = (int64_t)((uint64_t)whole & 0xffffffffu);
-        carry = (whole - digit) / base;
-        double root_of_unit = gbti_power_of_two(16 * limb - 537);
-        total += gbti_mul((double)digit * root_of_unit, root_of_unit);
+/* Passes the carries up, after which the sum counts as one term. Its value stays the same. */
+GBTI_RULE void gbti_sum_carry(gbti_sum *sum) {
+    for (int limb = 0; limb + 1 < GBTI_SUM_LIMBS; limb++) {
+        int64_t digit = (int64_t)((uint64_t)sum->words[limb] & 0xffffffffu);
+        sum->words[limb + 1] += (sum->words[limb] - digit) / ((int64_t)1 << 32);
+        sum->words[limb] = digit;
     }
-    return carry < 0 ? -1 : carry > 0 ? gbti_infinity() : total;
 }
 
 /* The total, to within two units in the last place. */
@@ -76,6 +69,18 @@ GBTI_RULE double gbti_sum_value(const gbti_sum *sum) {
     if (special[0] > 0 || special[1] > 0) {
         return special[0] > 0 ? gbti_infinity() : -gbti_infinity();
     }
-    double magnitude = gbti_sum_if_positive(sum, 1);
-    return magnitude >= 0 ? magnitude : -gbti_sum_if_positive(sum, -1);
+    /* In sign and magnitude no digit is negative, so none can cancel another. */
+    gbti_sum digits = *sum;
+    gbti_sum_carry(&digits);
+    bool negative = digits.words[GBTI_SUM_LIMBS - 1] < 0;
+    for (int limb = 0; negative && limb < GBTI_SUM_LIMBS; limb++) {
+        digits.words[limb] = -digits.words[limb];
+    }
+    gbti_sum_carry(&digits);
+    double total = 0;
+    for (int limb = 0; limb < GBTI_SUM_LIMBS; limb++) {
+        double root_of_unit = gbti_power_of_two(16 * limb - 537);
+        total += gbti_mul((double)digits.words[limb] * root_of_unit, root_of_unit);
+    }
+    return negative ? -total : total;
 }

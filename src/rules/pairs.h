@@ -40,10 +40,10 @@ static inline size_t gbti_longest_query(const gbti_truth *truth) {
     return longest;
 }
 
-static inline size_t gbti_bias_positions(const gbti_task *task, const gbti_truth *truth) {
+static inline size_t gbti_bias_positions(const gbti_task *task, size_t longest_query) {
     size_t tracked =
         task->pair_method == GBTI_PAIRS_TOPK ? gbti_pairs_per_sample(task) : GBTI_USUAL_TOP;
-    return task->unbiased ? gbti_min(tracked, gbti_longest_query(truth)) : 0;
+    return task->unbiased ? gbti_min(tracked, longest_query) : 0;
 }
 
 /* `costs` are laid out as the ratios are. */

@@ -12,12 +12,19 @@ typedef enum gbti_purpose {
     GBTI_DRAW_FOLDS
 } gbti_purpose;
 
+#define GBTI_STREAM_STEP 0x9e3779b97f4a7c15u
+
 /* Draw number `index` of a stream, by the SplitMix64 generator. A draw can be a stream in turn. */
 GBTI_RULE uint64_t gbti_draw(uint64_t stream, uint64_t index) {
-    uint64_t bits = stream + (index + 1) * 0x9e3779b97f4a7c15u;
+    uint64_t bits = stream + (index + 1) * GBTI_STREAM_STEP;
     bits = (bits ^ (bits >> 30)) * 0xbf58476d1ce4e5b9u;
     bits = (bits ^ (bits >> 27)) * 0x94d049bb133111ebu;
     return bits ^ (bits >> 31);
+}
+
+/* The stream whose draw 0 is this one's draw `first`. */
+GBTI_RULE uint64_t gbti_stream_from(uint64_t stream, uint64_t first) {
+    return stream + first * GBTI_STREAM_STEP;
 }
 
 GBTI_RULE uint64_t gbti_stream(uint64_t seed, uint64_t round, gbti_purpose purpose) {

@@ -43,6 +43,7 @@ typedef struct gbti_truth {
     const float *weights;         /* per row, or null */
     const uint32_t *query_starts; /* each query's first row, and then `rows`; or null */
     size_t queries;
+    int64_t first_query_id, last_query_id; /* to tell if one is split between ranks */
 
     /* Set by gbti_order_labels where the objective or a metric needs them. `by_label` lists the
      * rows by descending label within each query, or for Cox by ascending time. Ties stay in

@@ -77,6 +77,7 @@ static gbt_status gbti_params_for_folds(const gbti_cv_run *run, gbt_params *para
 static gbt_status gbti_open_folds(gbti_cv_run *run, const gbt_cv_options *options,
                                   gbt_error *error) {
     gbt_cv *cv = run->cv;
+    GBTI_TRY(gbti_refuse_ranks(&run->params->collective, "cross-validation", error));
     GBTI_TRY(gbti_require_values(run->data, "cross-validation", error));
     if (options->folds < 2 || options->folds > cv->rows) {
         return gbti_fail(error, GBT_ERROR_ARGUMENT,

@@ -72,6 +72,12 @@ static gbt_status gbti_call_metrics(gbt_trainer *trainer, size_t set, double *va
     }
     gbt_margins at;
     GBTI_TRY(gbti_show_margins(trainer, set, &at, error));
+    void *own_margins = (void *)at.margins;
+    gbti_truth whole = trainer->job.sets[set].truth;
+    GBTI_TRY(gbti_gather_set(&trainer->job.host, at.outputs, &whole, &at.margins, error));
+    at.rows = whole.rows;
+    at.labels = whole.labels;
+    at.weights = whole.weights;
     for (size_t i = 0; i < params->custom_metric_count; i++) {
         const gbt_custom_metric *metric = &params->custom_metrics[i];
         int result = metric->evaluate(params->user, &at, &values[i]);
@@ -81,7 +87,7 @@ static gbt_status gbti_call_metrics(gbt_trainer *trainer, size_t set, double *va
                              trainer->model->round_count);
         }
     }
-    gbti_free(gbti_trainer_heap(trainer), (void *)at.margins);
+    gbti_free_since(gbti_trainer_heap(trainer), own_margins);
     return GBT_OK;
 }
 

@@ -3,6 +3,7 @@
 static gbt_status gbti_evaluate_model(gbti_heap *heap, const gbt_model *model, const gbt_data *data,
                                       const gbti_metric *metric, gbt_predict_options options,
                                       double *value, gbt_error *error) {
+    GBTI_TRY(gbti_require_rows(data, error));
     GBTI_TRY(gbti_check_same_schema(&model->schema, &data->schema, error));
     GBTI_TRY(gbti_check_base_margin(&model->task, data, error));
     GBTI_TRY(gbti_check_metric(metric, &model->task, &data->set.truth, error));
@@ -13,13 +14,13 @@ static gbt_status gbti_evaluate_model(gbti_heap *heap, const gbt_model *model, c
     options.base_margin = data->set.base_margin;
     GBTI_TRY(gbt_predict(model, data->set.x, &options, margins, count, error));
     gbti_set set = data->set;
-    GBTI_TRY(gbti_order_labels(heap, &model->task, metric, 1, &set.truth, error));
     gbti_job job;
     memset(&job, 0, sizeof job);
     job.host = gbti_make_host(heap, options.threads, options.jobs);
     job.task = model->task;
     job.sets = &set;
     job.set_count = 1;
+    GBTI_TRY(gbti_order_labels(&job.host, &model->task, metric, 1, &set.truth, error));
     return gbti_cpu_evaluate(&job, 0, metric, margins, value, error);
 }
 

@@ -6,7 +6,9 @@ static gbt_status gbti_bin_training_set(gbt_trainer *trainer, gbt_error *error) 
     if (status == GBT_ERROR_DATA) {
         GBTI_TRY(gbti_check_values(trainer, &trainer->train->set.x, true, error));
     }
-    return status;
+    GBTI_TRY(status);
+    return gbti_agree_on_cuts(&trainer->job.host, &trainer->cuts, trainer->job.category_limits,
+                              error);
 }
 
 /* Turns a split on bins into one on values. */

@@ -26,16 +26,19 @@ static gbt_status gbti_start_from_means(const gbti_host *host, const gbti_truth 
 }
 
 /* The logarithms of the classes' shares, centred on 0. */
-static gbt_status gbti_start_from_class_shares(gbti_heap *heap, const gbti_truth *truth,
+static gbt_status gbti_start_from_class_shares(const gbti_host *host, const gbti_truth *truth,
                                                uint32_t classes, float *scores, gbt_error *error) {
-    gbti_sum *weights = GBTI_NEW_ZEROED(heap, gbti_sum, classes);
-    if (!weights) {
-        return gbti_out_of_memory(heap, error);
-    }
+    gbti_sum *weights = NULL;
+    GBTI_TRY(GBTI_TAKE(host->heap, weights, classes, error));
     for (size_t row = 0; row < truth->rows; row++) {
         gbti_sum_add(&weights[(uint32_t)truth->labels[row]], gbti_row_weight(truth, row));
     }
-    double total_weight = gbti_total_weight(truth);
+    GBTI_TRY(gbti_team_merge(host->team, weights, classes, error));
+    gbti_sum all = {{0}};
+    for (uint32_t i = 0; i < classes; i++) {
+        gbti_sum_merge(&all, &weights[i]);
+    }
+    double total_weight = gbti_sum_value(&all);
     double total_score = 0;
     for (uint32_t i = 0; i < classes; i++) {
         scores[i] = gbti_logf((float)(gbti_sum_value(&weights[i]) / total_weight) + GBTI_EPSILON);
@@ -44,7 +47,7 @@ static gbt_status gbti_start_from_class_shares(gbti_heap *heap, const gbti_truth
     for (uint32_t i = 0; i < classes; i++) {
         scores[i] -= (float)(total_score / classes);
     }
-    gbti_free(heap, weights);
+    gbti_free(host->heap, weights);
     return GBT_OK;
 }
 
@@ -60,7 +63,7 @@ static gbt_status gbti_gradients_at(const gbti_host *host, const gbti_task *task
     gbti_set set;
     memset(&set, 0, sizeof set);
     set.truth = *truth;
-    GBTI_TRY(gbti_order_labels(host->heap, task, NULL, 0, &set.truth, error));
+    GBTI_TRY(gbti_order_labels(host, task, NULL, 0, &set.truth, error));
     gbti_job job;
     memset(&job, 0, sizeof job);
     job.host = *host;
@@ -119,18 +122,22 @@ static float gbti_weighted_quantile(const gbti_truth *truth, const uint32_t *row
     return label;
 }
 
-static gbt_status gbti_start_from_quantiles(gbti_heap *heap, const gbti_task *task,
-                                            const gbti_truth *truth, float *scores,
+static gbt_status gbti_start_from_quantiles(const gbti_host *host, const gbti_task *task,
+                                            const gbti_truth *share, float *scores,
                                             gbt_error *error) {
+    gbti_truth *truth = NULL;
+    GBTI_TRY(GBTI_TAKE(host->heap, truth, 1, error));
+    *truth = *share;
+    GBTI_TRY(gbti_gather_set(host, 0, truth, NULL, error));
     gbti_row_sorter sorter;
-    GBTI_TRY(gbti_take_row_sorter(heap, truth->rows, &sorter, error));
+    GBTI_TRY(gbti_take_row_sorter(host->heap, truth->rows, &sorter, error));
     gbti_sort_ascending(truth, false, sorter);
     for (size_t i = 0; i < task->outputs; i++) {
         scores[i] = truth->weights
                         ? gbti_weighted_quantile(truth, sorter.items.payload, task->alphas[i])
                         : gbti_plain_quantile(sorter.items.keys, truth->rows, task->alphas[i]);
     }
-    gbti_free(heap, sorter.items.keys);
+    gbti_free_since(host->heap, truth);
     return GBT_OK;
 }
 
@@ -181,9 +188,9 @@ static gbt_status gbti_start_scores(const gbti_host *host, const gbti_task *task
         GBTI_TRY(gbti_start_from_means(host, truth, scores, error));
         return gbti_take_newton_step(host, task, truth, scores, error);
     case GBTI_START_CLASS_SHARES:
-        return gbti_start_from_class_shares(host->heap, truth, task->outputs, scores, error);
+        return gbti_start_from_class_shares(host, truth, task->outputs, scores, error);
     case GBTI_START_QUANTILES:
-        return gbti_start_from_quantiles(host->heap, task, truth, scores, error);
+        return gbti_start_from_quantiles(host, task, truth, scores, error);
     case GBTI_START_EXPECTILES:
         return gbti_start_from_expectiles(host, task, truth, scores, error);
     default:

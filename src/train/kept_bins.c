@@ -27,11 +27,17 @@ static gbt_status gbti_make_own_matrix(gbti_heap *heap, const gbt_matrix *x, gbt
 }
 
 /* Changes the data only once nothing can fail. */
-static gbt_status gbti_keep_bins(gbt_data *data, const gbt_params *params, gbti_kept_bins *kept,
-                                 gbt_error *error) {
+static gbt_status gbti_keep_bins(gbt_data *data, const gbt_params *params, gbti_team *team,
+                                 gbti_kept_bins *kept, gbt_error *error) {
     gbti_heap *heap = &data->heap;
     gbti_set *set = &data->set;
     gbti_host host = gbti_make_host(heap, params->nthread, &params->jobs);
+    host.team = team;
+    bool has_queries = false;
+    GBTI_TRY(
+        gbti_agree_on(&host, (uint64_t)params->max_bin, GBT_ERROR_PARAMETER, "max_bin", error));
+    GBTI_TRY(gbti_agree_on_data(&host, data, &has_queries, error));
+    GBTI_TRY(gbti_team_count_rows(team, heap, set->x.rows, error));
     gbti_cut_source source = {&set->x, set->truth.weights, NULL, (uint32_t)params->max_bin, 0, 0};
     GBTI_TRY(gbti_find_category_limits(heap, &data->schema, &source.category_limits, error));
     gbt_status status = gbti_bin_matrix(&host, source, &kept->binned, error);
@@ -41,6 +47,7 @@ static gbt_status gbti_keep_bins(gbt_data *data, const gbt_params *params, gbti_
     GBTI_TRY(status);
     gbt_matrix own = set->x;
     GBTI_TRY(gbti_make_own_matrix(heap, &set->x, kept, &own, error));
+    GBTI_TRY(gbti_team_settle(team, error));
     set->x = own;
     set->cuts = &kept->binned.cuts;
     set->binned = &kept->binned;
@@ -48,23 +55,37 @@ static gbt_status gbti_keep_bins(gbt_data *data, const gbt_params *params, gbti_
     return GBT_OK;
 }
 
-GBT_API gbt_status gbt_data_bin(gbt_data *data, const gbt_params *params, gbt_error *error) {
-    gbt_params defaults = gbt_default_params();
+static gbt_status gbti_bin_data(gbt_data *data, const gbt_params *params, gbti_team *team,
+                                gbt_error *error) {
     gbt_params checked;
     gbti_kept_bins *kept = NULL;
-    gbti_clear_error(error);
     GBTI_TRY(gbti_require(data, "the data", error));
-    GBTI_TRY(gbti_resolve_params(params ? params : &defaults, &checked, error));
+    GBTI_TRY(gbti_resolve_params(params, &checked, error));
     if (data->set.cuts) {
-        return gbti_require_max_bin(data, checked.max_bin, error);
+        GBTI_TRY(gbti_require_max_bin(data, checked.max_bin, error));
+        return gbti_team_settle(team, error);
     }
     GBTI_TRY(gbti_check_on_host(&data->set.x, error));
     GBTI_TRY(GBTI_TAKE(&data->heap, kept, 1, error));
-    uint64_t mode = gbti_enter_standard_floats();
-    gbt_status status = gbti_keep_bins(data, &checked, kept, error);
-    gbti_restore_floats(mode);
+    gbt_status status = gbti_keep_bins(data, &checked, team, kept, error);
     if (status != GBT_OK) {
         gbti_free_since(&data->heap, kept);
     }
     return status;
+}
+
+GBT_API gbt_status gbt_data_bin(gbt_data *data, const gbt_params *params, gbt_error *error) {
+    gbt_params defaults = gbt_default_params();
+    gbt_error unwanted;
+    gbti_team joined;
+    gbti_team *team = NULL;
+    params = params ? params : &defaults;
+    error = error ? error : &unwanted;
+    gbti_clear_error(error);
+    GBTI_TRY(gbti_check_stamp(params, error));
+    GBTI_TRY(gbti_team_join(&params->collective, &joined, &team, error));
+    uint64_t mode = gbti_enter_standard_floats();
+    error->status = gbti_bin_data(data, params, team, error);
+    gbti_restore_floats(mode);
+    return error->status == GBT_OK ? GBT_OK : gbti_team_settle(team, error);
 }

@@ -55,7 +55,7 @@ static gbt_status gbti_check_label_kind(gbti_label_kind kind, const char *user,
 }
 
 static gbt_status gbti_check_upper_bounds(const gbti_truth *truth, gbt_error *error) {
-    if (!truth->label_upper) {
+    if (!truth->label_upper && truth->rows > 0) {
         return gbti_fail(
             error, GBT_ERROR_DATA,
             "survival:aft needs each row's upper bound (label_upper) beside its label");
@@ -132,19 +132,24 @@ static void gbti_sort_ascending(const gbti_truth *truth, bool by_size, gbti_row_
     gbti_sort_keys(sorter.items, sorter.spare, truth->rows);
 }
 
-static void gbti_sort_by_relevance(gbti_truth *truth, gbti_row_sorter sorter) {
-    gbti_sum weights = {{0}};
+static void gbti_sort_by_relevance(const gbti_truth *truth, gbti_row_sorter sorter) {
     for (size_t query = 0; query < gbti_query_count(truth); query++) {
         size_t first = gbti_query_start(truth, query);
         gbti_sort_rows(gbti_sorter_from(sorter, first), truth->labels, 1, first,
                        gbti_query_size(truth, query));
-        gbti_sum_add(&weights, gbti_row_weight(truth, first));
     }
-    truth->mean_query_weight = gbti_sum_value(&weights) / (double)gbti_query_count(truth);
+}
+
+static void gbti_weigh_queries(const void *context, size_t first, size_t count, gbti_terms *out) {
+    const gbti_truth *truth = (const gbti_truth *)context;
+    for (size_t i = 0; i < count; i++) {
+        out[i].loss = gbti_row_weight(truth, gbti_query_start(truth, first + i));
+        out[i].weight = 1;
+    }
 }
 
 /* Fills in the last fields of `truth`, if the objective or one of the metrics needs them. */
-static gbt_status gbti_order_labels(gbti_heap *heap, const gbti_task *task,
+static gbt_status gbti_order_labels(const gbti_host *host, const gbti_task *task,
                                     const gbti_metric *metrics, size_t metric_count,
                                     gbti_truth *truth, gbt_error *error) {
     gbti_gradient_shape shape = gbti_objective_of(task->objective)->shape;
@@ -155,6 +160,15 @@ static gbt_status gbti_order_labels(gbti_heap *heap, const gbti_task *task,
     if (!needed) {
         return GBT_OK;
     }
+    if (!truth->query_starts && gbti_team_size(host->team) > 1) {
+        return gbti_fail(error, GBT_ERROR_DATA,
+                         "without query ids all rows are one query, which ranks cannot share");
+    }
+    gbti_heap *heap = host->heap;
+    gbti_terms weights = {0, 0};
+    GBTI_TRY(gbti_sum_terms(host, gbti_query_count(truth), GBTI_OUTPUTS_PER_RANGE,
+                            gbti_weigh_queries, truth, &weights, error));
+    truth->mean_query_weight = weights.loss / weights.weight;
     gbti_row_sorter sorter;
     GBTI_TRY(gbti_take_row_sorter(heap, truth->rows, &sorter, error));
     if (shape == GBTI_BY_RISK) {

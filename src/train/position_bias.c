@@ -27,10 +27,12 @@ static gbt_status gbti_read_position_bias(gbt_trainer *trainer, const char *attr
 
 static gbt_status gbti_open_position_bias(gbt_trainer *trainer, gbt_error *error) {
     gbti_position_bias *bias = &trainer->job.position_bias;
-    bias->positions = gbti_bias_positions(&trainer->model->task, &trainer->train->set.truth);
-    if (bias->positions == 0) {
+    if (!trainer->model->task.unbiased) {
         return GBT_OK;
     }
+    size_t longest = gbti_longest_query(&trainer->train->set.truth);
+    GBTI_TRY(gbti_team_max(trainer->job.host.team, gbti_trainer_heap(trainer), &longest, error));
+    bias->positions = gbti_bias_positions(&trainer->model->task, longest);
     GBTI_TRY(gbti_read_position_bias(trainer, GBTI_BIAS_ATTRIBUTE, &bias->ratios, error));
     GBTI_TRY(gbti_read_position_bias(trainer, GBTI_BIAS_ATTRIBUTE, &trainer->last.bias, error));
     return gbti_read_position_bias(trainer, GBTI_BEST_BIAS_ATTRIBUTE, &trainer->best.bias, error);

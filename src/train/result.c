@@ -150,12 +150,18 @@ GBT_API gbt_model *gbt_train(const gbt_params *params, const gbt_data *train, co
     memset(&options, 0, sizeof options);
     options.valid = &set;
     options.valid_count = valid ? 1 : 0;
+    gbt_error unwanted;
+    error = error ? error : &unwanted;
     gbt_trainer *trainer = gbt_trainer_create(params, train, &options, error);
     bool sound = trainer != NULL;
     while (sound && !gbt_trainer_done(trainer)) {
         sound = gbt_trainer_step(trainer, error) == GBT_OK;
     }
     gbt_model *model = sound ? gbt_trainer_model(trainer, error) : NULL;
+    if (sound && gbti_team_settle(trainer->job.host.team, error) != GBT_OK) {
+        gbt_model_free(model);
+        model = NULL;
+    }
     gbt_trainer_free(trainer);
     return model;
 }

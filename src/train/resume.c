@@ -123,7 +123,8 @@ static gbt_status gbti_continue_task(gbt_trainer *trainer, gbt_error *error) {
     if (trainer->params.num_class == 0) {
         trainer->params.num_class = (int)earlier.num_class;
     }
-    GBTI_TRY(gbti_make_task(&trainer->params, trainer->train, &model->task, error));
+    GBTI_TRY(
+        gbti_make_task(&trainer->job.host, &trainer->params, trainer->train, &model->task, error));
     if (model->task.outputs != earlier.outputs) {
         return gbti_fail(error, GBT_ERROR_PARAMETER,
                          "these parameters and labels give %u outputs, but the model to start from "

@@ -88,6 +88,30 @@ static gbt_status gbti_check_valid_data(gbt_trainer *trainer, const gbt_data *da
     return GBT_OK;
 }
 
+/* An empty share of a set with queries has no query, where a set without them has one. */
+static gbt_status gbti_describe_set(gbt_trainer *trainer, const gbt_data *data, bool has_queries,
+                                    gbti_set *set, gbt_error *error) {
+    static const uint32_t no_queries[] = {0};
+    *set = data->set;
+    if (has_queries && !set->truth.query_starts) {
+        set->truth.query_starts = no_queries;
+    }
+    return gbti_order_labels(&trainer->job.host, &trainer->model->task, trainer->metrics,
+                             trainer->metric_count, &set->truth, error);
+}
+
+/* Fills `set`, unless the data is the training data. */
+static gbt_status gbti_take_valid_data(gbt_trainer *trainer, const gbt_data *data, gbti_set *set,
+                                       gbt_error *error) {
+    bool has_queries = false;
+    GBTI_TRY(gbti_check_valid_data(trainer, data, error));
+    if (data == trainer->train) {
+        return GBT_OK;
+    }
+    GBTI_TRY(gbti_agree_on_data(&trainer->job.host, data, &has_queries, error));
+    return gbti_describe_set(trainer, data, has_queries, set, error);
+}
+
 /* The training data is set 0, also where it is scored: its margins are there already. */
 static gbt_status gbti_list_sets(gbt_trainer *trainer, const gbt_trainer_options *options,
                                  gbt_error *error) {
@@ -98,21 +122,17 @@ static gbt_status gbti_list_sets(gbt_trainer *trainer, const gbt_trainer_options
     GBTI_TRY(GBTI_TAKE(heap, sets, options->valid_count + 1, error));
     GBTI_TRY(GBTI_TAKE(heap, trainer->set_data, options->valid_count + 1, error));
     GBTI_TRY(GBTI_TAKE(heap, trainer->scored_sets, options->valid_count, error));
-    size_t count = 0;
-    trainer->set_data[count++] = trainer->train;
+    size_t count = 1;
+    trainer->set_data[0] = trainer->train;
+    GBTI_TRY(gbti_describe_set(trainer, trainer->train, trainer->has_queries, &sets[0], error));
     for (size_t i = 0; i < options->valid_count; i++) {
         gbt_valid_set valid = options->valid[i];
-        GBTI_TRY(gbti_blame(gbti_check_valid_data(trainer, valid.data, error), "validation set",
-                            valid.name, error));
+        GBTI_TRY(gbti_blame(gbti_take_valid_data(trainer, valid.data, &sets[count], error),
+                            "validation set", valid.name, error));
         if (valid.data != trainer->train) {
             trainer->scored_sets[i] = count;
             trainer->set_data[count++] = valid.data;
         }
-    }
-    for (size_t set = 0; set < count; set++) {
-        sets[set] = trainer->set_data[set]->set;
-        GBTI_TRY(gbti_order_labels(heap, &trainer->model->task, trainer->metrics,
-                                   trainer->metric_count, &sets[set].truth, error));
     }
     trainer->valid_count = options->valid_count;
     trainer->job.sets = sets;

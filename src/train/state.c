@@ -34,10 +34,12 @@ struct gbt_trainer {
     gbt_model *model;
     gbt_params params; /* checked, with nothing unset */
     const gbt_data *train;
+    bool has_queries; /* on any rank */
 
     const gbti_backend *backend;
     void *session;
     gbti_job job;
+    gbti_team team; /* if the job's host points to it */
     gbti_pace pace;
     const gbt_data **set_data; /* beside the job's sets */
 

@@ -16,8 +16,8 @@ static uint32_t gbti_count_classes(const gbt_data *data) {
     return (uint32_t)largest + 1;
 }
 
-static gbt_status gbti_count_outputs(const gbt_params *params, const gbt_data *data,
-                                     gbti_task *task, gbt_error *error) {
+static gbt_status gbti_count_outputs(const gbti_host *host, const gbt_params *params,
+                                     const gbt_data *data, gbti_task *task, gbt_error *error) {
     task->outputs = task->label_columns;
     if (params->num_target > 0 && (uint32_t)params->num_target != task->label_columns) {
         return gbti_fail(error, GBT_ERROR_PARAMETER,
@@ -37,8 +37,9 @@ static gbt_status gbti_count_outputs(const gbt_params *params, const gbt_data *d
     if (!gbti_objective_of(task->objective)->multiclass) {
         return GBT_OK;
     }
-    task->num_class =
-        params->num_class > 0 ? (uint32_t)params->num_class : gbti_count_classes(data);
+    size_t classes = params->num_class > 0 ? (size_t)params->num_class : gbti_count_classes(data);
+    GBTI_TRY(gbti_team_max(host->team, host->heap, &classes, error));
+    task->num_class = (uint32_t)classes;
     task->outputs = task->num_class;
     if (task->num_class < 2) {
         return gbti_fail(error, GBT_ERROR_PARAMETER, "%s needs at least 2 classes, not 1",
@@ -60,13 +61,13 @@ static gbt_status gbti_check_class_names(const gbti_task *task, const gbti_schem
     return GBT_OK;
 }
 
-static gbt_status gbti_make_task(const gbt_params *params, const gbt_data *data, gbti_task *task,
-                                 gbt_error *error) {
+static gbt_status gbti_make_task(const gbti_host *host, const gbt_params *params,
+                                 const gbt_data *data, gbti_task *task, gbt_error *error) {
     memset(task, 0, sizeof *task);
     task->objective = gbti_find_objective(params->objective);
     task->label_columns = (uint32_t)data->set.truth.label_columns;
     gbti_copy_settings(params, task);
-    GBTI_TRY(gbti_count_outputs(params, data, task, error));
+    GBTI_TRY(gbti_count_outputs(host, params, data, task, error));
     GBTI_TRY(gbti_check_class_names(task, &data->schema, error));
     return gbti_check_labels(task, &data->set.truth, error);
 }
@@ -135,7 +136,8 @@ static gbt_status gbti_begin_model(gbt_trainer *trainer, gbt_error *error) {
     gbt_model *model = trainer->model;
     model->schema = trainer->train->schema;
     model->parallel_trees = (uint32_t)trainer->params.num_parallel_tree;
-    GBTI_TRY(gbti_make_task(&trainer->params, trainer->train, &model->task, error));
+    GBTI_TRY(
+        gbti_make_task(&trainer->job.host, &trainer->params, trainer->train, &model->task, error));
     GBTI_TRY(gbti_choose_base_scores(trainer, error));
     return gbti_is_linear(&trainer->params) ? gbti_begin_linear_model(model, error) : GBT_OK;
 }

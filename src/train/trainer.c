@@ -39,8 +39,11 @@ static const gbti_learner *gbti_learner_for(const gbt_params *params) {
                                                          : &gbti_hist_learner;
 }
 
-static gbt_status gbti_choose_machinery(gbt_trainer *trainer, gbt_error *error) {
+static gbt_status gbti_choose_machinery(gbt_trainer *trainer, gbti_team *team, gbt_error *error) {
     const gbt_params *params = &trainer->params;
+    trainer->job.host = gbti_make_host(gbti_trainer_heap(trainer), params->nthread, &params->jobs);
+    trainer->job.host.pool.pace = &trainer->pace;
+    trainer->job.host.team = team;
     GBTI_TRY(gbti_pick_backend(params->device, &trainer->backend, error));
     trainer->learner = gbti_learner_for(params);
     if (trainer->learner->needs_host_arrays && !trainer->backend->host_gradients) {
@@ -51,10 +54,22 @@ static gbt_status gbti_choose_machinery(gbt_trainer *trainer, gbt_error *error) 
         const char *user = trainer->start ? "starting from a model" : trainer->learner->name;
         GBTI_TRY(gbti_require_values(trainer->train, user, error));
     }
-    GBTI_TRY(gbti_require_max_bin(trainer->train, params->max_bin, error));
-    trainer->job.host = gbti_make_host(gbti_trainer_heap(trainer), params->nthread, &params->jobs);
-    trainer->job.host.pool.pace = &trainer->pace;
-    return GBT_OK;
+    return gbti_require_max_bin(trainer->train, params->max_bin, error);
+}
+
+static gbt_status gbti_meet_other_ranks(gbt_trainer *trainer, const gbt_trainer_options *options,
+                                        gbt_error *error) {
+    const gbt_params *params = &trainer->params;
+    const gbti_host *host = &trainer->job.host;
+    GBTI_TRY(gbti_agree_on_run(trainer, options, error));
+    if (trainer->learner->needs_host_arrays) {
+        GBTI_TRY(gbti_refuse_ranks(&params->collective, trainer->learner->name, error));
+    }
+    if (gbti_find_objective(params->objective) == GBTI_COX) {
+        GBTI_TRY(gbti_refuse_ranks(&params->collective, params->objective, error));
+    }
+    GBTI_TRY(gbti_agree_on_data(host, trainer->train, &trainer->has_queries, error));
+    return gbti_team_count_rows(host->team, host->heap, trainer->train->set.x.rows, error);
 }
 
 static gbt_status gbti_prepare_model(gbt_trainer *trainer, gbt_error *error) {
@@ -70,14 +85,16 @@ static gbt_status gbti_prepare_model(gbt_trainer *trainer, gbt_error *error) {
 }
 
 static gbt_status gbti_set_trainer_up(gbt_trainer *trainer, const gbt_params *params,
-                                      const gbt_trainer_options *options, gbt_error *error) {
+                                      gbti_team *team, const gbt_trainer_options *options,
+                                      gbt_error *error) {
     trainer->time_mark = gbti_seconds();
     GBTI_TRY(options->start ? gbti_require_loaded(options->start, error) : GBT_OK);
     trainer->start = options->start;
     trainer->keeps_history = options->keep_history != 0;
     GBTI_TRY(gbti_resolve_params(params, &trainer->params, error));
     GBTI_TRY(gbti_check_trainer_options(options, error));
-    GBTI_TRY(gbti_choose_machinery(trainer, error));
+    GBTI_TRY(gbti_choose_machinery(trainer, team, error));
+    GBTI_TRY(gbti_meet_other_ranks(trainer, options, error));
     GBTI_TRY(gbti_prepare_model(trainer, error));
     GBTI_TRY(gbti_plan_trees(trainer, error));
     GBTI_TRY(gbti_find_category_limits(gbti_trainer_heap(trainer), &trainer->model->schema,
@@ -92,31 +109,47 @@ static gbt_status gbti_set_trainer_up(gbt_trainer *trainer, const gbt_params *pa
     return GBT_OK;
 }
 
-GBT_API gbt_trainer *gbt_trainer_create(const gbt_params *params, const gbt_data *train,
-                                        const gbt_trainer_options *options, gbt_error *error) {
-    gbt_trainer_options defaults;
-    memset(&defaults, 0, sizeof defaults);
-    gbti_clear_error(error);
-    if (gbti_check_stamp(params, error) != GBT_OK ||
-        gbti_require(train, "the training data", error) != GBT_OK) {
+static gbt_trainer *gbti_new_trainer(const gbt_params *params, const gbt_data *train,
+                                     gbt_error *error) {
+    if (gbti_require(train, "the training data", error) != GBT_OK) {
         return NULL;
     }
     gbt_model *model = gbti_model_create(&params->allocator, error);
-    if (!model) {
-        return NULL;
-    }
-    gbt_trainer *trainer = GBTI_NEW_ZEROED(&model->heap, gbt_trainer, 1);
-    if (!trainer) {
-        gbti_out_of_memory(&model->heap, error);
+    gbt_trainer *trainer = NULL;
+    if (!model || GBTI_TAKE(&model->heap, trainer, 1, error) != GBT_OK) {
         gbt_model_free(model);
         return NULL;
     }
     trainer->model = model;
     trainer->train = train;
-    uint64_t mode = gbti_enter_standard_floats();
-    gbt_status status = gbti_set_trainer_up(trainer, params, options ? options : &defaults, error);
-    gbti_restore_floats(mode);
-    if (status != GBT_OK) {
+    return trainer;
+}
+
+GBT_API gbt_trainer *gbt_trainer_create(const gbt_params *params, const gbt_data *train,
+                                        const gbt_trainer_options *options, gbt_error *error) {
+    gbt_trainer_options defaults;
+    gbt_error unwanted;
+    gbti_team joined;
+    gbti_team *team = NULL;
+    memset(&defaults, 0, sizeof defaults);
+    error = error ? error : &unwanted;
+    gbti_clear_error(error);
+    if (gbti_check_stamp(params, error) != GBT_OK ||
+        gbti_team_join(&params->collective, &joined, &team, error) != GBT_OK) {
+        return NULL;
+    }
+    gbt_trainer *trainer = gbti_new_trainer(params, train, error);
+    if (trainer) {
+        if (team) {
+            trainer->team = joined;
+            team = &trainer->team;
+        }
+        uint64_t mode = gbti_enter_standard_floats();
+        error->status =
+            gbti_set_trainer_up(trainer, params, team, options ? options : &defaults, error);
+        gbti_restore_floats(mode);
+    }
+    if (gbti_team_settle(team, error) != GBT_OK) {
         gbt_trainer_free(trainer);
         return NULL;
     }
@@ -175,6 +208,7 @@ static gbt_status gbti_train_round(gbt_trainer *trainer, gbt_error *error) {
     gbti_charge_time(&trainer->time_mark, &trainer->usage.scoring_seconds);
     GBTI_TRY(GBTI_RESERVE(&model->heap, model->round_ends, rounds, error));
     GBTI_TRY(gbti_reserve_snapshots(trainer, error));
+    GBTI_TRY(gbti_team_settle(trainer->job.host.team, error));
     if (trainer->params.early_stopping_rounds > 0) {
         GBTI_TRY(gbti_judge_round(&trainer->board, rounds, error));
     }
@@ -185,6 +219,17 @@ static gbt_status gbti_train_round(gbt_trainer *trainer, gbt_error *error) {
     return gbti_model_end_round(model, model->forest.tree_count, error);
 }
 
+static gbt_status gbti_report_round(gbt_trainer *trainer, gbt_error *error) {
+    int64_t stops = 0;
+    if (trainer->params.on_round) {
+        gbt_progress progress = gbt_trainer_progress(trainer);
+        stops = trainer->params.on_round(trainer->params.user, &progress) != 0;
+    }
+    GBTI_TRY(gbti_team_sum(trainer->job.host.team, &stops, 1, error));
+    trainer->stopped |= stops > 0;
+    return GBT_OK;
+}
+
 GBT_API gbt_status gbt_trainer_step(gbt_trainer *trainer, gbt_error *error) {
     gbti_clear_error(error);
     GBTI_TRY(gbti_require(trainer, "the trainer", error));
@@ -192,9 +237,10 @@ GBT_API gbt_status gbt_trainer_step(gbt_trainer *trainer, gbt_error *error) {
         uint64_t mode = gbti_enter_standard_floats();
         trainer->failure.status = gbti_train_round(trainer, &trainer->failure);
         gbti_restore_floats(mode);
-        if (trainer->failure.status == GBT_OK && trainer->params.on_round) {
-            gbt_progress progress = gbt_trainer_progress(trainer);
-            trainer->stopped |= trainer->params.on_round(trainer->params.user, &progress) != 0;
+        if (trainer->failure.status == GBT_OK) {
+            gbti_report_round(trainer, &trainer->failure);
+        } else {
+            gbti_team_settle(trainer->job.host.team, &trainer->failure);
         }
     }
     if (error && trainer->failure.status != GBT_OK) {

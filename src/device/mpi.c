@@ -1,0 +1,61 @@
+/* The collective of an MPI communicator. */
+
+#ifdef GBT_USE_MPI
+
+/* MPI counts in ints, so more than this goes in several calls. */
+#define GBTI_MPI_MOST_ITEMS GBTI_TUNED((size_t)1 << 27, 50)
+
+/* Unsigned sums wrap, and have the same bits. */
+static int gbti_mpi_all_reduce(void *communicator, int64_t *values, size_t count) {
+    int code = MPI_SUCCESS;
+    for (size_t done = 0; code == MPI_SUCCESS && done < count; done += GBTI_MPI_MOST_ITEMS) {
+        int part = (int)gbti_min(count - done, GBTI_MPI_MOST_ITEMS);
+        code = MPI_Allreduce(MPI_IN_PLACE, values + done, part, MPI_UINT64_T, MPI_SUM,
+                             *(MPI_Comm *)communicator);
+    }
+    return code;
+}
+
+/* The parts of one rank must land `size` apart from those of the next, which takes a type with
+ * that extent. */
+static int gbti_mpi_gather_part(MPI_Comm communicator, const char *mine, int part, size_t size,
+                                char *all) {
+    MPI_Datatype bytes;
+    MPI_Datatype spaced;
+    int code = MPI_Type_contiguous(part, MPI_BYTE, &bytes);
+    if (code != MPI_SUCCESS) {
+        return code;
+    }
+    code = MPI_Type_create_resized(bytes, 0, (MPI_Aint)size, &spaced);
+    MPI_Type_free(&bytes);
+    if (code != MPI_SUCCESS) {
+        return code;
+    }
+    code = MPI_Type_commit(&spaced);
+    if (code == MPI_SUCCESS) {
+        code = MPI_Allgather(mine, part, MPI_BYTE, all, 1, spaced, communicator);
+    }
+    MPI_Type_free(&spaced);
+    return code;
+}
+
+static int gbti_mpi_all_gather(void *communicator, const void *mine, size_t size, void *all) {
+    int code = MPI_SUCCESS;
+    for (size_t done = 0; code == MPI_SUCCESS && done < size; done += GBTI_MPI_MOST_ITEMS) {
+        int part = (int)gbti_min(size - done, GBTI_MPI_MOST_ITEMS);
+        code = gbti_mpi_gather_part(*(MPI_Comm *)communicator, (const char *)mine + done, part,
+                                    size, (char *)all + done);
+    }
+    return code;
+}
+
+GBT_API gbt_collective gbt_mpi_collective(MPI_Comm *communicator) {
+    gbt_collective collective = {-1, -1, gbti_mpi_all_reduce, gbti_mpi_all_gather, communicator};
+    if (communicator) {
+        MPI_Comm_rank(*communicator, &collective.rank);
+        MPI_Comm_size(*communicator, &collective.size);
+    }
+    return collective;
+}
+
+#endif
