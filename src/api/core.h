@@ -74,7 +74,8 @@ typedef struct gbt_device {
  * cgroup quota allow, or 1 inside an OpenMP parallel region or without OpenMP. */
 GBT_API int gbt_default_threads(void);
 
-/* The widest vector kernels that this build runs on this processor, such as "avx2" or "scalar". */
+/* The widest vector kernels that this build runs on this processor: "avx512", "avx2", "neon" or
+ * "scalar". */
 GBT_API const char *gbt_vector_level(void);
 
 /* Fails, naming the cause, if this build's arithmetic would give other models than elsewhere. */

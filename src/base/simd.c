@@ -6,6 +6,13 @@
 #include <immintrin.h>
 /* Compiles one function for AVX2 whatever the flags are. It leaves FMA out on purpose. */
 #define GBTI_AVX2 __attribute__((target("avx2,bmi,bmi2,popcnt")))
+#define GBTI_AVX512 __attribute__((target("avx512f,avx512bw")))
+#endif
+
+#if defined(__aarch64__) && defined(__ARM_NEON) && !defined(GBT_NO_SIMD) &&                        \
+    !defined(__HIP_DEVICE_COMPILE__)
+#define GBTI_HAS_NEON
+#include <arm_neon.h>
 #endif
 
 static inline bool gbti_runs_avx2(void) {
@@ -16,8 +23,23 @@ static inline bool gbti_runs_avx2(void) {
 #endif
 }
 
+static inline bool gbti_runs_avx512(void) {
+#ifdef GBTI_HAS_AVX2
+    return gbti_runs_avx2() && __builtin_cpu_supports("avx512bw");
+#else
+    return false;
+#endif
+}
+
 GBT_API const char *gbt_vector_level(void) {
+#ifdef GBTI_HAS_NEON
+    return "neon";
+#else
+    if (gbti_runs_avx512()) {
+        return "avx512";
+    }
     return gbti_runs_avx2() ? "avx2" : "scalar";
+#endif
 }
 
 static inline void gbti_prefetch(const void *address) {

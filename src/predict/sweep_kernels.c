@@ -67,15 +67,77 @@ GBTI_AVX2 static void gbti_sweep_avx2(const gbti_strip *strip, bool wide) {
         gbti_sweep_vectors_avx2(strip, 1);
     }
 }
+
+GBTI_AVX512 GBTI_INLINED void gbti_sweep_vectors_avx512(const gbti_strip *strip, size_t vectors) {
+    __m512i ahead[GBTI_WIDE_STRIP] = {{0}};
+    for (const gbti_step *step = strip->steps; step < strip->end; step++) {
+        const __m512i *bytes = (const __m512i *)gbti_step_bytes(strip, step);
+        GBTI_UNROLLED
+        for (size_t v = 0; v < vectors; v++) {
+            __m512i tested = bytes[v] & _mm512_set1_epi8(step->mask);
+            __mmask64 right = _mm512_cmpgt_epi8_mask(tested, _mm512_set1_epi8(step->bar));
+            __m512i moved =
+                _mm512_mask_max_epu8(ahead[v], right, ahead[v], _mm512_set1_epi8(step->skipped));
+            ahead[v] = _mm512_sub_epi8(moved, _mm512_set1_epi8(step->passed));
+        }
+    }
+    uint8_t *leaves = strip->leaves;
+    GBTI_UNROLLED
+    for (size_t v = 0; v < vectors; v++) {
+        _mm512_storeu_si512(leaves + v * sizeof(__m512i), ahead[v]);
+    }
+}
+
+GBTI_AVX512 static void gbti_sweep_avx512(const gbti_strip *strip, bool wide) {
+    if (wide) {
+        gbti_sweep_vectors_avx512(strip, GBTI_WIDE_STRIP);
+    } else {
+        gbti_sweep_vectors_avx512(strip, 1);
+    }
+}
+#endif
+
+#ifdef GBTI_HAS_NEON
+GBTI_INLINED void gbti_sweep_vectors_neon(const gbti_strip *strip, size_t vectors) {
+    uint8x16_t ahead[GBTI_WIDE_STRIP] = {{0}};
+    for (const gbti_step *step = strip->steps; step < strip->end; step++) {
+        const int8_t *bytes = (const int8_t *)gbti_step_bytes(strip, step);
+        GBTI_UNROLLED
+        for (size_t v = 0; v < vectors; v++) {
+            int8x16_t tested =
+                vandq_s8(vld1q_s8(bytes + v * sizeof(int8x16_t)), vdupq_n_s8(step->mask));
+            uint8x16_t right = vcgtq_s8(tested, vdupq_n_s8(step->bar));
+            uint8x16_t moved =
+                vmaxq_u8(ahead[v], vandq_u8(right, vdupq_n_u8((uint8_t)step->skipped)));
+            ahead[v] = vsubq_u8(moved, vdupq_n_u8((uint8_t)step->passed));
+        }
+    }
+    uint8_t *leaves = strip->leaves;
+    GBTI_UNROLLED
+    for (size_t v = 0; v < vectors; v++) {
+        vst1q_u8(leaves + v * sizeof(uint8x16_t), ahead[v]);
+    }
+}
+
+static void gbti_sweep_neon(const gbti_strip *strip, bool wide) {
+    if (wide) {
+        gbti_sweep_vectors_neon(strip, GBTI_WIDE_STRIP);
+    } else {
+        gbti_sweep_vectors_neon(strip, 1);
+    }
+}
 #endif
 
 static gbti_sweeper gbti_best_sweeper(void) {
-    gbti_sweeper sweeper = {NULL, 0};
-#ifdef GBTI_HAS_AVX2
-    if (gbti_runs_avx2()) {
-        sweeper.kernel = gbti_sweep_avx2;
-        sweeper.vector_rows = sizeof(__m256i);
-    }
+#if defined(GBTI_HAS_AVX2)
+    gbti_sweeper avx512 = {gbti_sweep_avx512, sizeof(__m512i)};
+    gbti_sweeper avx2 = {gbti_runs_avx2() ? gbti_sweep_avx2 : NULL, sizeof(__m256i)};
+    return gbti_runs_avx512() ? avx512 : avx2;
+#elif defined(GBTI_HAS_NEON)
+    gbti_sweeper neon = {gbti_sweep_neon, sizeof(uint8x16_t)};
+    return neon;
+#else
+    gbti_sweeper none = {NULL, 0};
+    return none;
 #endif
-    return sweeper;
 }

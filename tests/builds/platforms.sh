@@ -19,6 +19,7 @@ i386_with_sse2() {
 
 # Its compiler fuses multiply-adds from -O2 on, or with this pass alone, which compiles sooner.
 aarch64() {
+    TESTS="$TESTS tests/predict/test_predict.c" # for the NEON kernel
     under_qemu aarch64 aarch64-linux-gnu-gcc -std=gnu11 -fexpensive-optimizations
 }
 
