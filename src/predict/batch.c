@@ -103,7 +103,7 @@ static void gbti_walk_block(const gbti_batch *batch, const gbti_rows *rows, cons
                             size_t first, size_t end, gbti_results results) {
     const gbti_walk_plan *plan = &batch->layout->walk;
     for (size_t r = 0; r < rows->count; r++) {
-        gbti_walker walker = {plan->hops, rows->forest, rows->values + r * rows->stride,
+        gbti_walker walker = {plan, rows->forest, rows->values + r * rows->stride,
                               keys + r * gbti_key_count(plan)};
         gbti_margin_span out = {results.values + r * results.size, 0, results.size};
         if (results.leaves) {

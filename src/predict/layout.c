@@ -52,7 +52,7 @@ static inline gbt_status gbti_model_finish(gbt_model *model, gbt_error *error) {
 static gbti_walker gbti_start_walk(const gbti_layout *layout, const float *row, uint32_t *keys) {
     gbti_rows rows = {row, 0, 1, layout->forest, layout->used.features};
     gbti_make_keys(&layout->walk, &rows, keys);
-    gbti_walker walker = {layout->walk.hops, layout->forest, row, keys};
+    gbti_walker walker = {&layout->walk, layout->forest, row, keys};
     return walker;
 }
 

@@ -1,7 +1,7 @@
-/* The walk: one row goes down eight trees in step, so that their cache misses overlap and no branch
- * depends on its values. It takes any tree, and is the portable twin of the sweep. */
+/* The walk: one row goes down twelve trees in step, so that their cache misses overlap and no
+ * branch depends on its values. It takes any tree, and is the portable twin of the sweep. */
 
-#define GBTI_LANES 8
+#define GBTI_LANES 12 /* as many as x86-64 has registers for */
 
 /* Beyond this many features a row's keys would cost more than they save. */
 #define GBTI_MOST_KEYED_FEATURES GBTI_TUNED(512, 6)
@@ -11,6 +11,7 @@
 typedef struct gbti_walk_plan {
     gbti_hop *hops; /* beside the forest's nodes */
     size_t keyed_features;
+    bool asks; /* whether any split asks its node */
 } gbti_walk_plan;
 
 static gbti_hop gbti_hop_of_split(const gbti_node *node, uint32_t jump,
@@ -40,6 +41,7 @@ static gbt_status gbti_plan_walk(gbti_heap *heap, const gbti_forest *forest,
             gbti_hop *hop = &plan->hops[tree->first_node + id];
             if (node->left) {
                 *hop = gbti_hop_of_split(node, node->left - id, &keyed);
+                plan->asks |= hop->key == GBTI_ASK_THE_NODE;
             } else {
                 hop->bar = gbti_float_bits(gbti_mulf(node->value, tree->weight));
             }
@@ -50,7 +52,7 @@ static gbt_status gbti_plan_walk(gbti_heap *heap, const gbti_forest *forest,
 
 /* One row on its way through the trees. */
 typedef struct gbti_walker {
-    const gbti_hop *hops;
+    const gbti_walk_plan *plan;
     const gbti_forest *forest;
     const float *row;
     const uint32_t *keys;
@@ -73,39 +75,58 @@ static void gbti_make_keys(const gbti_walk_plan *plan, const gbti_rows *rows, ui
     }
 }
 
+static inline const gbti_hop *gbti_hop_by_key(const gbti_hop *hop, const uint32_t *keys) {
+    return hop + ((size_t)hop->jump + (hop->bar < keys[hop->key]));
+}
+
 static inline const gbti_hop *gbti_hop_by_node(const gbti_walker *walker, const gbti_hop *hop) {
-    const gbti_node *node = &walker->forest->nodes[hop - walker->hops];
+    const gbti_node *node = &walker->forest->nodes[hop - walker->plan->hops];
     float value = walker->row[gbti_node_feature(node)];
     return hop + hop->bar + gbti_goes_right(node, walker->forest->sets, value);
 }
 
-/* Finds the leaves of `count` trees, which is at most GBTI_LANES. */
-static void gbti_walk(const gbti_walker *walker, const gbti_tree *trees, size_t count,
-                      const gbti_hop **leaves) {
-    const uint32_t *keys = walker->keys;
-    const gbti_hop *at[GBTI_LANES];
+/* Puts each lane at the root of its tree, and returns the greatest depth. */
+GBTI_INLINED size_t gbti_line_up(const gbti_walker *walker, const gbti_tree *trees, size_t count,
+                                 const gbti_hop **at) {
     size_t depth = 0;
     GBTI_UNROLLED
-    for (size_t lane = 0; lane < GBTI_LANES; lane++) {
-        const gbti_tree *tree = &trees[lane < count ? lane : 0];
-        at[lane] = walker->hops + tree->first_node;
-        depth = gbti_max(depth, tree->depth);
+    for (size_t lane = 0; lane < count; lane++) {
+        at[lane] = walker->plan->hops + trees[lane].first_node;
+        depth = gbti_max(depth, trees[lane].depth);
     }
-    for (; depth > 0; depth--) {
+    return depth;
+}
+
+/* Leaves `at` on the leaves of `count` trees, which is at most GBTI_LANES. */
+static void gbti_walk(const gbti_walker *walker, const gbti_tree *trees, size_t count,
+                      const gbti_hop **at) {
+    const uint32_t *keys = walker->keys;
+    for (size_t depth = gbti_line_up(walker, trees, count, at); depth > 0; depth--) {
+        for (size_t lane = 0; lane < count; lane++) {
+            const gbti_hop *hop = at[lane];
+            at[lane] = hop->key == GBTI_ASK_THE_NODE ? gbti_hop_by_node(walker, hop)
+                                                     : gbti_hop_by_key(hop, keys);
+        }
+    }
+}
+
+/* The same for the common case, in registers: all lanes are taken, no split asks its node, and the
+ * leaves add to the model's only margin. */
+static float gbti_walk_in_registers(const gbti_walker *walker, const gbti_tree *trees,
+                                    float margin) {
+    const uint32_t *keys = walker->keys;
+    const gbti_hop *at[GBTI_LANES];
+    for (size_t depth = gbti_line_up(walker, trees, GBTI_LANES, at); depth > 0; depth--) {
         GBTI_UNROLLED
         for (size_t lane = 0; lane < GBTI_LANES; lane++) {
-            const gbti_hop *hop = at[lane];
-            if (hop->key == GBTI_ASK_THE_NODE) {
-                at[lane] = gbti_hop_by_node(walker, hop);
-            } else {
-                at[lane] = hop + ((size_t)hop->jump + (hop->bar < keys[hop->key]));
-            }
+            at[lane] = gbti_hop_by_key(at[lane], keys);
         }
     }
     GBTI_UNROLLED
     for (size_t lane = 0; lane < GBTI_LANES; lane++) {
-        leaves[lane] = at[lane];
+        margin += gbti_float_from_bits(at[lane]->bar);
     }
+    return margin;
 }
 
 static void gbti_add_walked_leaves(const gbti_walker *walker, const gbti_tree *trees, size_t count,
@@ -113,7 +134,7 @@ static void gbti_add_walked_leaves(const gbti_walker *walker, const gbti_tree *t
     for (size_t lane = 0; lane < count; lane++) {
         const gbti_tree *tree = &trees[lane];
         if (tree->leaf_size > 1) {
-            const gbti_node *leaf = &walker->forest->nodes[leaves[lane] - walker->hops];
+            const gbti_node *leaf = &walker->forest->nodes[leaves[lane] - walker->plan->hops];
             const float *values = walker->forest->leaf_values + leaf->extra + margins.first;
             for (size_t k = 0; k < margins.count; k++) {
                 margins.values[k] += gbti_mulf(values[k], tree->weight);
@@ -124,28 +145,21 @@ static void gbti_add_walked_leaves(const gbti_walker *walker, const gbti_tree *t
     }
 }
 
-/* A model's only margin is summed in a register: through memory, it would take as long as the walk.
- */
-static inline float gbti_sum_of_lanes(float margin, const gbti_hop *const *leaves) {
-    GBTI_UNROLLED
-    for (size_t lane = 0; lane < GBTI_LANES; lane++) {
-        margin += gbti_float_from_bits(leaves[lane]->bar);
-    }
-    return margin;
-}
-
 static void gbti_walk_to_margins(const gbti_walker *walker, size_t first, size_t end,
                                  gbti_margin_span margins) {
+    if (margins.first + margins.count == 1 && !walker->plan->asks) {
+        float margin = margins.values[0];
+        for (; end - first >= GBTI_LANES; first += GBTI_LANES) {
+            margin = gbti_walk_in_registers(walker, walker->forest->trees + first, margin);
+        }
+        margins.values[0] = margin;
+    }
     for (size_t t = first; t < end; t += GBTI_LANES) {
         const gbti_tree *trees = walker->forest->trees + t;
         size_t count = gbti_min(end - t, GBTI_LANES);
         const gbti_hop *leaves[GBTI_LANES];
         gbti_walk(walker, trees, count, leaves);
-        if (margins.first + margins.count == 1 && count == GBTI_LANES) {
-            margins.values[0] = gbti_sum_of_lanes(margins.values[0], leaves);
-        } else {
-            gbti_add_walked_leaves(walker, trees, count, leaves, margins);
-        }
+        gbti_add_walked_leaves(walker, trees, count, leaves, margins);
     }
 }
 
@@ -156,7 +170,7 @@ static void gbti_walk_to_leaves(const gbti_walker *walker, size_t first, size_t 
         const gbti_hop *leaves[GBTI_LANES];
         gbti_walk(walker, trees, count, leaves);
         for (size_t lane = 0; lane < count; lane++) {
-            *out++ = (float)(leaves[lane] - (walker->hops + trees[lane].first_node));
+            *out++ = (float)(leaves[lane] - (walker->plan->hops + trees[lane].first_node));
         }
     }
 }
