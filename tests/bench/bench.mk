@@ -1,4 +1,5 @@
 # make bench                  time training against XGBoost and LightGBM, which PYTHON must have
+# make bench-predict          time prediction and SHAP against them and oneDAL; `bench` ends with it
 # make bench-read             time reading CSV against pandas
 # make bench-objectives       time every objective against XGBoost
 # make GPU=nvidia bench-gpu   the same on the GPU, against XGBoost
@@ -7,9 +8,17 @@
 # BENCH='tall wide --peers xgboost --threads 2 --turns 1' chooses; BENCH=--help lists the choices.
 # pack_gpu_peers.py packs the peers for a GPU host with no network.
 
-.PHONY: bench bench-read bench-objectives bench-gpu bench-kit
+.PHONY: bench bench-predict bench-read bench-objectives bench-gpu bench-kit
 bench: shared
 	@$(PYTHON_ENVIRONMENT) $(PYTHON) tests/bench/train.py $(BENCH)
+	$(if $(BENCH),,@$(MAKE) --no-print-directory bench-predict)
+
+$(BUILD)/shared/callers.so: tests/bench/callers.c $(HEADERS)
+	@mkdir -p $(@D)
+	$(COMPILE) -fPIC -shared $< -o $@
+
+bench-predict: shared $(BUILD)/shared/callers.so
+	@$(PYTHON_ENVIRONMENT) OMP_WAIT_POLICY=passive $(PYTHON) tests/bench/predict.py $(BENCH)
 
 bench-read: shared
 	@$(PYTHON_ENVIRONMENT) $(PYTHON) tests/bench/read.py $(BENCH)
@@ -20,10 +29,11 @@ bench-objectives: shared
 bench-gpu: shared
 	$(if $(GPU),,$(error name the kind of card: make GPU=amd bench-gpu, or GPU=nvidia))
 	@$(PYTHON_ENVIRONMENT) $(PYTHON) tests/bench/train.py --gpu $(BENCH)
+	$(if $(BENCH),,@$(MAKE) --no-print-directory bench-predict BENCH=--gpu)
 
 # There: BUILD=bench-kit python3 bench-kit/train.py --gpu
-bench-kit: shared
+bench-kit: shared $(BUILD)/shared/callers.so
 	mkdir -p $(BUILD)/bench-kit/shared
-	cp $(SHARED) $(BUILD)/bench-kit/shared
+	cp $(SHARED) $(BUILD)/shared/callers.so $(BUILD)/bench-kit/shared
 	cp tests/bench/*.py $(filter-out tests/oracle/test_%,$(wildcard tests/oracle/*.py)) \
 		$(BUILD)/bench-kit

@@ -92,6 +92,14 @@ class Model:
         lib.gbt_predict(self.handle, matrix.view, settings, out, out.size)
         return out[:, 0] if out.shape[1] == 1 else out
 
+    def shap(self, x: Any, **options: Any) -> np.ndarray:
+        """A flat row of results for each row."""
+        matrix = Matrix(x)
+        settings = lib.struct("gbt_predict_options", **options)
+        out = np.empty((x.shape[0], lib.gbt_shap_size(self.handle, 1, settings)), np.float32)
+        lib.gbt_shap(self.handle, matrix.view, settings, out, out.size)
+        return out
+
 
 def make_params(params: Params) -> Any:
     """A gbt_params from a dictionary of the kind that XGBoost takes."""
