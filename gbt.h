@@ -356,7 +356,8 @@ typedef struct gbt_device {
  * cgroup quota allow, or 1 inside an OpenMP parallel region or without OpenMP. */
 GBT_API int gbt_default_threads(void);
 
-/* The widest vector kernels that this build runs on this processor, such as "avx2" or "scalar". */
+/* The widest vector kernels that this build runs on this processor: "avx512", "avx2", "neon" or
+ * "scalar". */
 GBT_API const char *gbt_vector_level(void);
 
 /* Fails, naming the cause, if this build's arithmetic would give other models than elsewhere. */
@@ -6781,6 +6782,13 @@ static inline gbti_pool gbti_pool_make(int threads, const gbt_jobs *jobs) {
 #include <immintrin.h>
 /* Compiles one function for AVX2 whatever the flags are. It leaves FMA out on purpose. */
 #define GBTI_AVX2 __attribute__((target("avx2,bmi,bmi2,popcnt")))
+#define GBTI_AVX512 __attribute__((target("avx512f,avx512bw")))
+#endif
+
+#if defined(__aarch64__) && defined(__ARM_NEON) && !defined(GBT_NO_SIMD) &&                        \
+    !defined(__HIP_DEVICE_COMPILE__)
+#define GBTI_HAS_NEON
+#include <arm_neon.h>
 #endif
 
 static inline bool gbti_runs_avx2(void) {
@@ -6791,8 +6799,23 @@ static inline bool gbti_runs_avx2(void) {
 #endif
 }
 
+static inline bool gbti_runs_avx512(void) {
+#ifdef GBTI_HAS_AVX2
+    return gbti_runs_avx2() && __builtin_cpu_supports("avx512bw");
+#else
+    return false;
+#endif
+}
+
 GBT_API const char *gbt_vector_level(void) {
+#ifdef GBTI_HAS_NEON
+    return "neon";
+#else
+    if (gbti_runs_avx512()) {
+        return "avx512";
+    }
     return gbti_runs_avx2() ? "avx2" : "scalar";
+#endif
 }
 
 static inline void gbti_prefetch(const void *address) {
@@ -13088,10 +13111,10 @@ static gbt_status gbti_turn_into_rows(gbti_heap *heap, gbt_matrix *x, gbt_error 
 
 /* ======== predict/walk.c ======== */
 
-/* The walk: one row goes down eight trees in step, so that their cache misses overlap and no branch
- * depends on its values. It takes any tree, and is the portable twin of the sweep. */
+/* The walk: one row goes down twelve trees in step, so that their cache misses overlap and no
+ * branch depends on its values. It takes any tree, and is the portable twin of the sweep. */
 
-#define GBTI_LANES 8
+#define GBTI_LANES 12 /* as many as x86-64 has registers for */
 
 /* Beyond this many features a row's keys would cost more than they save. */
 #define GBTI_MOST_KEYED_FEATURES GBTI_TUNED(512, 6)
@@ -13101,6 +13124,7 @@ static gbt_status gbti_turn_into_rows(gbti_heap *heap, gbt_matrix *x, gbt_error 
 typedef struct gbti_walk_plan {
     gbti_hop *hops; /* beside the forest's nodes */
     size_t keyed_features;
+    bool asks; /* whether any split asks its node */
 } gbti_walk_plan;
 
 static gbti_hop gbti_hop_of_split(const gbti_node *node, uint32_t jump,
@@ -13130,6 +13154,7 @@ static gbt_status gbti_plan_walk(gbti_heap *heap, const gbti_forest *forest,
             gbti_hop *hop = &plan->hops[tree->first_node + id];
             if (node->left) {
                 *hop = gbti_hop_of_split(node, node->left - id, &keyed);
+                plan->asks |= hop->key == GBTI_ASK_THE_NODE;
             } else {
                 hop->bar = gbti_float_bits(gbti_mulf(node->value, tree->weight));
             }
@@ -13140,7 +13165,7 @@ static gbt_status gbti_plan_walk(gbti_heap *heap, const gbti_forest *forest,
 
 /* One row on its way through the trees. */
 typedef struct gbti_walker {
-    const gbti_hop *hops;
+    const gbti_walk_plan *plan;
     const gbti_forest *forest;
     const float *row;
     const uint32_t *keys;
@@ -13163,39 +13188,58 @@ static void gbti_make_keys(const gbti_walk_plan *plan, const gbti_rows *rows, ui
     }
 }
 
+static inline const gbti_hop *gbti_hop_by_key(const gbti_hop *hop, const uint32_t *keys) {
+    return hop + ((size_t)hop->jump + (hop->bar < keys[hop->key]));
+}
+
 static inline const gbti_hop *gbti_hop_by_node(const gbti_walker *walker, const gbti_hop *hop) {
-    const gbti_node *node = &walker->forest->nodes[hop - walker->hops];
+    const gbti_node *node = &walker->forest->nodes[hop - walker->plan->hops];
     float value = walker->row[gbti_node_feature(node)];
     return hop + hop->bar + gbti_goes_right(node, walker->forest->sets, value);
 }
 
-/* Finds the leaves of `count` trees, which is at most GBTI_LANES. */
-static void gbti_walk(const gbti_walker *walker, const gbti_tree *trees, size_t count,
-                      const gbti_hop **leaves) {
-    const uint32_t *keys = walker->keys;
-    const gbti_hop *at[GBTI_LANES];
+/* Puts each lane at the root of its tree, and returns the greatest depth. */
+GBTI_INLINED size_t gbti_line_up(const gbti_walker *walker, const gbti_tree *trees, size_t count,
+                                 const gbti_hop **at) {
     size_t depth = 0;
     GBTI_UNROLLED
-    for (size_t lane = 0; lane < GBTI_LANES; lane++) {
-        const gbti_tree *tree = &trees[lane < count ? lane : 0];
-        at[lane] = walker->hops + tree->first_node;
-        depth = gbti_max(depth, tree->depth);
+    for (size_t lane = 0; lane < count; lane++) {
+        at[lane] = walker->plan->hops + trees[lane].first_node;
+        depth = gbti_max(depth, trees[lane].depth);
     }
-    for (; depth > 0; depth--) {
+    return depth;
+}
+
+/* Leaves `at` on the leaves of `count` trees, which is at most GBTI_LANES. */
+static void gbti_walk(const gbti_walker *walker, const gbti_tree *trees, size_t count,
+                      const gbti_hop **at) {
+    const uint32_t *keys = walker->keys;
+    for (size_t depth = gbti_line_up(walker, trees, count, at); depth > 0; depth--) {
+        for (size_t lane = 0; lane < count; lane++) {
+            const gbti_hop *hop = at[lane];
+            at[lane] = hop->key == GBTI_ASK_THE_NODE ? gbti_hop_by_node(walker, hop)
+                                                     : gbti_hop_by_key(hop, keys);
+        }
+    }
+}
+
+/* The same for the common case, in registers: all lanes are taken, no split asks its node, and the
+ * leaves add to the model's only margin. */
+static float gbti_walk_in_registers(const gbti_walker *walker, const gbti_tree *trees,
+                                    float margin) {
+    const uint32_t *keys = walker->keys;
+    const gbti_hop *at[GBTI_LANES];
+    for (size_t depth = gbti_line_up(walker, trees, GBTI_LANES, at); depth > 0; depth--) {
         GBTI_UNROLLED
         for (size_t lane = 0; lane < GBTI_LANES; lane++) {
-            const gbti_hop *hop = at[lane];
-            if (hop->key == GBTI_ASK_THE_NODE) {
-                at[lane] = gbti_hop_by_node(walker, hop);
-            } else {
-                at[lane] = hop + ((size_t)hop->jump + (hop->bar < keys[hop->key]));
-            }
+            at[lane] = gbti_hop_by_key(at[lane], keys);
         }
     }
     GBTI_UNROLLED
     for (size_t lane = 0; lane < GBTI_LANES; lane++) {
-        leaves[lane] = at[lane];
+        margin += gbti_float_from_bits(at[lane]->bar);
     }
+    return margin;
 }
 
 static void gbti_add_walked_leaves(const gbti_walker *walker, const gbti_tree *trees, size_t count,
@@ -13203,7 +13247,7 @@ static void gbti_add_walked_leaves(const gbti_walker *walker, const gbti_tree *t
     for (size_t lane = 0; lane < count; lane++) {
         const gbti_tree *tree = &trees[lane];
         if (tree->leaf_size > 1) {
-            const gbti_node *leaf = &walker->forest->nodes[leaves[lane] - walker->hops];
+            const gbti_node *leaf = &walker->forest->nodes[leaves[lane] - walker->plan->hops];
             const float *values = walker->forest->leaf_values + leaf->extra + margins.first;
             for (size_t k = 0; k < margins.count; k++) {
                 margins.values[k] += gbti_mulf(values[k], tree->weight);
@@ -13214,28 +13258,21 @@ static void gbti_add_walked_leaves(const gbti_walker *walker, const gbti_tree *t
     }
 }
 
-/* A model's only margin is summed in a register: through memory, it would take as long as the walk.
- */
-static inline float gbti_sum_of_lanes(float margin, const gbti_hop *const *leaves) {
-    GBTI_UNROLLED
-    for (size_t lane = 0; lane < GBTI_LANES; lane++) {
-        margin += gbti_float_from_bits(leaves[lane]->bar);
-    }
-    return margin;
-}
-
 static void gbti_walk_to_margins(const gbti_walker *walker, size_t first, size_t end,
                                  gbti_margin_span margins) {
+    if (margins.first + margins.count == 1 && !walker->plan->asks) {
+        float margin = margins.values[0];
+        for (; end - first >= GBTI_LANES; first += GBTI_LANES) {
+            margin = gbti_walk_in_registers(walker, walker->forest->trees + first, margin);
+        }
+        margins.values[0] = margin;
+    }
     for (size_t t = first; t < end; t += GBTI_LANES) {
         const gbti_tree *trees = walker->forest->trees + t;
         size_t count = gbti_min(end - t, GBTI_LANES);
         const gbti_hop *leaves[GBTI_LANES];
         gbti_walk(walker, trees, count, leaves);
-        if (margins.first + margins.count == 1 && count == GBTI_LANES) {
-            margins.values[0] = gbti_sum_of_lanes(margins.values[0], leaves);
-        } else {
-            gbti_add_walked_leaves(walker, trees, count, leaves, margins);
-        }
+        gbti_add_walked_leaves(walker, trees, count, leaves, margins);
     }
 }
 
@@ -13246,7 +13283,7 @@ static void gbti_walk_to_leaves(const gbti_walker *walker, size_t first, size_t 
         const gbti_hop *leaves[GBTI_LANES];
         gbti_walk(walker, trees, count, leaves);
         for (size_t lane = 0; lane < count; lane++) {
-            *out++ = (float)(leaves[lane] - (walker->hops + trees[lane].first_node));
+            *out++ = (float)(leaves[lane] - (walker->plan->hops + trees[lane].first_node));
         }
     }
 }
@@ -13322,17 +13359,79 @@ GBTI_AVX2 static void gbti_sweep_avx2(const gbti_strip *strip, bool wide) {
         gbti_sweep_vectors_avx2(strip, 1);
     }
 }
+
+GBTI_AVX512 GBTI_INLINED void gbti_sweep_vectors_avx512(const gbti_strip *strip, size_t vectors) {
+    __m512i ahead[GBTI_WIDE_STRIP] = {{0}};
+    for (const gbti_step *step = strip->steps; step < strip->end; step++) {
+        const __m512i *bytes = (const __m512i *)gbti_step_bytes(strip, step);
+        GBTI_UNROLLED
+        for (size_t v = 0; v < vectors; v++) {
+            __m512i tested = bytes[v] & _mm512_set1_epi8(step->mask);
+            __mmask64 right = _mm512_cmpgt_epi8_mask(tested, _mm512_set1_epi8(step->bar));
+            __m512i moved =
+                _mm512_mask_max_epu8(ahead[v], right, ahead[v], _mm512_set1_epi8(step->skipped));
+            ahead[v] = _mm512_sub_epi8(moved, _mm512_set1_epi8(step->passed));
+        }
+    }
+    uint8_t *leaves = strip->leaves;
+    GBTI_UNROLLED
+    for (size_t v = 0; v < vectors; v++) {
+        _mm512_storeu_si512(leaves + v * sizeof(__m512i), ahead[v]);
+    }
+}
+
+GBTI_AVX512 static void gbti_sweep_avx512(const gbti_strip *strip, bool wide) {
+    if (wide) {
+        gbti_sweep_vectors_avx512(strip, GBTI_WIDE_STRIP);
+    } else {
+        gbti_sweep_vectors_avx512(strip, 1);
+    }
+}
+#endif
+
+#ifdef GBTI_HAS_NEON
+GBTI_INLINED void gbti_sweep_vectors_neon(const gbti_strip *strip, size_t vectors) {
+    uint8x16_t ahead[GBTI_WIDE_STRIP] = {{0}};
+    for (const gbti_step *step = strip->steps; step < strip->end; step++) {
+        const int8_t *bytes = (const int8_t *)gbti_step_bytes(strip, step);
+        GBTI_UNROLLED
+        for (size_t v = 0; v < vectors; v++) {
+            int8x16_t tested =
+                vandq_s8(vld1q_s8(bytes + v * sizeof(int8x16_t)), vdupq_n_s8(step->mask));
+            uint8x16_t right = vcgtq_s8(tested, vdupq_n_s8(step->bar));
+            uint8x16_t moved =
+                vmaxq_u8(ahead[v], vandq_u8(right, vdupq_n_u8((uint8_t)step->skipped)));
+            ahead[v] = vsubq_u8(moved, vdupq_n_u8((uint8_t)step->passed));
+        }
+    }
+    uint8_t *leaves = strip->leaves;
+    GBTI_UNROLLED
+    for (size_t v = 0; v < vectors; v++) {
+        vst1q_u8(leaves + v * sizeof(uint8x16_t), ahead[v]);
+    }
+}
+
+static void gbti_sweep_neon(const gbti_strip *strip, bool wide) {
+    if (wide) {
+        gbti_sweep_vectors_neon(strip, GBTI_WIDE_STRIP);
+    } else {
+        gbti_sweep_vectors_neon(strip, 1);
+    }
+}
 #endif
 
 static gbti_sweeper gbti_best_sweeper(void) {
-    gbti_sweeper sweeper = {NULL, 0};
-#ifdef GBTI_HAS_AVX2
-    if (gbti_runs_avx2()) {
-        sweeper.kernel = gbti_sweep_avx2;
-        sweeper.vector_rows = sizeof(__m256i);
-    }
+#if defined(GBTI_HAS_AVX2)
+    gbti_sweeper avx512 = {gbti_sweep_avx512, sizeof(__m512i)};
+    gbti_sweeper avx2 = {gbti_runs_avx2() ? gbti_sweep_avx2 : NULL, sizeof(__m256i)};
+    return gbti_runs_avx512() ? avx512 : avx2;
+#elif defined(GBTI_HAS_NEON)
+    gbti_sweeper neon = {gbti_sweep_neon, sizeof(uint8x16_t)};
+    return neon;
+#else
+    gbti_sweeper none = {NULL, 0};
+    return none;
 #endif
-    return sweeper;
 }
 
 /* ======== predict/sweep_plan.c ======== */
@@ -13795,7 +13894,7 @@ static inline gbt_status gbti_model_finish(gbt_model *model, gbt_error *error) {
 static gbti_walker gbti_start_walk(const gbti_layout *layout, const float *row, uint32_t *keys) {
     gbti_rows rows = {row, 0, 1, layout->forest, layout->used.features};
     gbti_make_keys(&layout->walk, &rows, keys);
-    gbti_walker walker = {layout->walk.hops, layout->forest, row, keys};
+    gbti_walker walker = {&layout->walk, layout->forest, row, keys};
     return walker;
 }
 
@@ -14157,7 +14256,7 @@ static void gbti_walk_block(const gbti_batch *batch, const gbti_rows *rows, cons
                             size_t first, size_t end, gbti_results results) {
     const gbti_walk_plan *plan = &batch->layout->walk;
     for (size_t r = 0; r < rows->count; r++) {
-        gbti_walker walker = {plan->hops, rows->forest, rows->values + r * rows->stride,
+        gbti_walker walker = {plan, rows->forest, rows->values + r * rows->stride,
                               keys + r * gbti_key_count(plan)};
         gbti_margin_span out = {results.values + r * results.size, 0, results.size};
         if (results.leaves) {
