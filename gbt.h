@@ -51,6 +51,7 @@
  *   api/inspect.h
  *   api/params.h
  *   api/train.h
+ *   api/stream.h
  *   api/table.h
  *   base/platform.h
  *   base/strict_begin.h
@@ -115,6 +116,7 @@
  *   data/matrix.c
  *   data/schema.h
  *   data/schema.c
+ *   data/cache_file.c
  *   data/queries.c
  *   data/data.c
  *   model/flat.c
@@ -213,6 +215,7 @@
  *   cpu/layout.c
  *   cpu/binning.c
  *   cpu/sparse_bins.c
+ *   cpu/spill.c
  *   cpu/binned.c
  *   cpu/stand_ins.c
  *   cpu/shards.c
@@ -270,6 +273,8 @@
  *   train/folds.c
  *   train/cross_validation.c
  *   train/kept_bins.c
+ *   train/stream_passes.c
+ *   train/stream.c
  *   base/strict_end.h
  */
 
@@ -963,9 +968,9 @@ GBT_API gbt_model *gbt_train(const gbt_params *params, const gbt_data *train, co
  * the matrix. Of `params`, which may be null, max_bin, nthread and jobs count; the memory comes
  * from the data's allocator. Models are the same as from the raw values, on any device.
  *
- * Binned data serves only to train new models with tree_method=hist and the same max_bin, and to
- * score that training; all else is refused. No other call may be using the data meanwhile. A
- * failure leaves it as it was. */
+ * Binned data serves only to train with tree_method=hist and the same max_bin, anew or from a model
+ * grown on the same rows, and to score that training; all else is refused. No other call may be
+ * using the data meanwhile. A failure leaves it as it was. */
 GBT_API gbt_status gbt_data_bin(gbt_data *data, const gbt_params *params, gbt_error *error);
 
 /* A trainer trains a round at a time. Use it from one thread at a time. */
@@ -1054,6 +1059,40 @@ GBT_API gbt_progress gbt_cv_progress(const gbt_cv *cv);
 
 /* The fold in which a row was tested. */
 GBT_API size_t gbt_cv_fold_of(const gbt_cv *cv, size_t row);
+
+/* ======== api/stream.h ======== */
+
+/* Data that is read a batch at a time, of which only the bins are kept. */
+
+/* Some rows, in any layout, with what gbt_data_create would take for them. The first batch decides
+ * which arrays there are. */
+typedef struct gbt_batch {
+    gbt_matrix x;
+    const float *labels, *weights, *label_upper, *base_margin;
+    const int64_t *query_ids;
+} gbt_batch;
+
+typedef struct gbt_batches {
+    /* Fills the zeroed `batch` with batch number `index`, which must stay as it is until the next
+     * call, or leaves it without rows after the last. `index` counts up, and returns to 0 for each
+     * of three or more passes, which must give the same rows. To fail, fill `error` and return its
+     * status. */
+    gbt_status (*read)(void *user, size_t index, gbt_batch *batch, gbt_error *error);
+    void *user;
+    size_t columns;
+
+    /* Bytes that the data and its training should keep in memory; 0 for no limit. Bins that do not
+     * fit go to a file in `cache_folder`, or if that is null in $TMPDIR or /var/tmp. The file is
+     * private and has no name, so nothing is left of it however the process ends. */
+    size_t memory_limit;
+    const char *cache_folder;
+} gbt_batches;
+
+/* Gives what gbt_data_create and gbt_data_bin would for all the rows at once, whatever the batches'
+ * sizes. Of `options` the arrays that go by row must be null. Free the result with gbt_data_free.
+ */
+GBT_API gbt_data *gbt_data_from_batches(const gbt_batches *stream, const gbt_data_options *options,
+                                        const gbt_params *params, gbt_error *error);
 
 /* ======== api/table.h ======== */
 
@@ -5553,6 +5592,9 @@ typedef struct gbti_binned {
     uint32_t most_bins;      /* of any feature */
     uint32_t most_categories;
     size_t bytes; /* about what the groups take */
+    /* Null unless the groups lie in a mapped file; then a pass reads so many pages at a time. */
+    const struct gbti_cache_file *cache;
+    size_t window_pages;
     /* The entries of a sparse matrix, feature after feature; or null. */
     uint64_t *entry_starts;
     uint32_t *entry_rows;
@@ -7828,6 +7870,138 @@ static gbt_status gbti_schema_own(gbti_heap *heap, gbti_schema *schema, gbt_erro
 }
 #ifndef GBT_PREDICT_ONLY
 
+/* ======== data/cache_file.c ======== */
+
+/* A file without a name, for bins that do not fit in memory.
+ *
+ * It is filled by writing, where a full disk is an error and not a signal, and then read through a
+ * mapping. A mapping's pages count as the process's own until they are mapped afresh. */
+
+/* No system's pages are larger. */
+#define GBTI_CACHE_ALIGNMENT ((size_t)65536)
+
+typedef struct gbti_cache_file {
+    bool is_open;
+    int descriptor;
+    size_t size;
+    uint8_t *bytes; /* null until it is mapped */
+} gbti_cache_file;
+
+#if (defined(__unix__) || defined(__APPLE__)) && !defined(GBT_NO_STDIO)
+#include <errno.h>
+#include <fcntl.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#define GBTI_MOST_CACHE_NAMES 1000u
+
+static gbt_status gbti_open_cache(gbti_cache_file *file, const char *folder, size_t size,
+                                  gbt_error *error) {
+    const char *temporary = getenv("TMPDIR");
+    folder = folder ? folder : temporary;
+    folder = folder && *folder ? folder : "/var/tmp"; /* /tmp is often memory */
+    char path[4096];
+    size_t length = strlen(folder);
+    errno = length + 64 < sizeof path ? EEXIST : ENAMETOOLONG;
+    for (unsigned attempt = 0; errno == EEXIST && attempt < GBTI_MOST_CACHE_NAMES; attempt++) {
+        memcpy(path, folder, length + 1);
+        gbti_format(path + length, sizeof path - length, "/gbt-bins-%d-%u", (int)getpid(), attempt);
+        file->descriptor = open(path, O_RDWR | O_CREAT | O_EXCL, S_IRUSR | S_IWUSR);
+        if (file->descriptor >= 0) {
+            unlink(path);
+            fcntl(file->descriptor, F_SETFD, FD_CLOEXEC);
+            file->is_open = true;
+            file->size = size;
+            return GBT_OK;
+        }
+    }
+    return gbti_fail(error, GBT_ERROR_IO, "cannot make a cache file in %s: %s", folder,
+                     strerror(errno));
+}
+
+static gbt_status gbti_write_cache(const gbti_cache_file *file, size_t offset, const uint8_t *bytes,
+                                   size_t count, gbt_error *error) {
+    bool sound = lseek(file->descriptor, (off_t)offset, SEEK_SET) >= 0;
+    while (sound && count > 0) {
+        ssize_t written = write(file->descriptor, bytes, count);
+        sound = written > 0 || (written < 0 && errno == EINTR);
+        bytes += written > 0 ? written : 0;
+        count -= written > 0 ? (size_t)written : 0;
+    }
+    if (!sound) {
+        return gbti_fail(error, GBT_ERROR_IO,
+                         "cannot write the %zu bytes of bins to the cache folder: %s", file->size,
+                         strerror(errno));
+    }
+    return GBT_OK;
+}
+
+static gbt_status gbti_map_cache(gbti_cache_file *file, gbt_error *error) {
+    const uint8_t last = 0;
+    GBTI_TRY(gbti_write_cache(file, file->size - 1, &last, 1, error));
+    void *bytes = mmap(NULL, file->size, PROT_READ, MAP_SHARED, file->descriptor, 0);
+    if (bytes == MAP_FAILED) {
+        return gbti_fail(error, GBT_ERROR_MEMORY, "cannot map the %zu bytes of the cache file: %s",
+                         file->size, strerror(errno));
+    }
+    file->bytes = (uint8_t *)bytes;
+    return GBT_OK;
+}
+
+/* Hands some pages back to the system. They stay readable, also for other threads meanwhile. */
+static void gbti_let_cache_go(const gbti_cache_file *file, const uint8_t *first, size_t count) {
+    size_t begin = (size_t)(first - file->bytes);
+    size_t end = gbti_divide_up(begin + count, GBTI_CACHE_ALIGNMENT) * GBTI_CACHE_ALIGNMENT;
+    begin -= begin % GBTI_CACHE_ALIGNMENT;
+    (void)mmap(file->bytes + begin, gbti_min(end, file->size) - begin, PROT_READ,
+               MAP_SHARED | MAP_FIXED, file->descriptor, (off_t)begin);
+}
+
+static void gbti_close_cache(const gbti_cache_file *file) {
+    if (file->bytes) {
+        munmap(file->bytes, file->size);
+    }
+    if (file->is_open) {
+        close(file->descriptor);
+    }
+}
+
+#else
+
+static gbt_status gbti_open_cache(gbti_cache_file *file, const char *folder, size_t size,
+                                  gbt_error *error) {
+    (void)file;
+    (void)folder;
+    return gbti_fail(
+        error, GBT_ERROR_UNSUPPORTED,
+        "%zu bytes of bins pass the memory limit, and this build cannot map a cache file", size);
+}
+
+/* No file is ever open, so nothing reaches these. */
+static gbt_status gbti_write_cache(const gbti_cache_file *file, size_t offset, const uint8_t *bytes,
+                                   size_t count, gbt_error *error) {
+    (void)file;
+    (void)bytes;
+    return gbti_open_cache(NULL, NULL, offset + count, error);
+}
+
+static gbt_status gbti_map_cache(gbti_cache_file *file, gbt_error *error) {
+    return gbti_open_cache(file, NULL, file->size, error);
+}
+
+static void gbti_let_cache_go(const gbti_cache_file *file, const uint8_t *first, size_t count) {
+    (void)file;
+    (void)first;
+    (void)count;
+}
+
+static void gbti_close_cache(const gbti_cache_file *file) {
+    (void)file;
+}
+
+#endif
+
 /* ======== data/queries.c ======== */
 
 /* Turning a query id per row into runs of rows. */
@@ -7906,13 +8080,15 @@ struct gbt_data {
     const float *feature_weights; /* or null */
     bool is_share;
     int max_bin; /* if the set is binned */
+    gbti_cache_file cache;
 };
 
 static inline gbt_status gbti_require_values(const gbt_data *data, const char *user,
                                              gbt_error *error) {
     if (data->set.cuts) {
         return gbti_fail(error, GBT_ERROR_UNSUPPORTED,
-                         "%s needs the raw values, which gbt_data_bin let go of", user);
+                         "%s needs the raw values, which binned or streamed data does not keep",
+                         user);
     }
     return GBT_OK;
 }
@@ -8058,6 +8234,7 @@ GBT_API gbt_data *gbt_data_create(gbt_matrix x, const float *labels,
 
 GBT_API void gbt_data_free(gbt_data *data) {
     if (data) {
+        gbti_close_cache(&data->cache);
         gbti_heap_destroy(data->heap);
     }
 }
@@ -21503,22 +21680,34 @@ static gbt_status gbti_make_bin_column(gbti_heap *heap, size_t rows, size_t stri
     return column->bytes ? GBT_OK : gbti_out_of_memory(heap, error);
 }
 
+/* A power of two, so that no row of a dense group straddles cache lines. */
+static size_t gbti_group_stride(const gbti_group *group) {
+    size_t stride = 1;
+    while (stride < group->feature_count * gbti_bin_bytes(group->storage)) {
+        stride *= 2;
+    }
+    return stride;
+}
+
+static void gbti_point_into_group(const gbti_binned *binned, const gbti_group *group) {
+    for (size_t i = 0; i < group->feature_count; i++) {
+        gbti_binned_feature *feature = &binned->features[group->features[i]];
+        feature->stored.bytes = group->rows.bytes + i * gbti_bin_bytes(group->storage);
+        feature->stored.stride = group->rows.stride;
+        feature->column = feature->stored;
+    }
+}
+
 static gbt_status gbti_make_dense_storage(gbti_heap *heap, gbti_binned *binned, gbti_group *group,
                                           gbt_error *error) {
     size_t bin_bytes = gbti_bin_bytes(group->storage);
-    size_t stride = 1; /* a power of two, so that no row straddles cache lines */
-    while (stride < group->feature_count * bin_bytes) {
-        stride *= 2;
-    }
-    GBTI_TRY(gbti_make_bin_column(heap, binned->rows, stride, &group->rows, error));
-    for (size_t i = 0; i < group->feature_count; i++) {
+    GBTI_TRY(
+        gbti_make_bin_column(heap, binned->rows, gbti_group_stride(group), &group->rows, error));
+    gbti_point_into_group(binned, group);
+    bool copied = group->feature_count > 1 && binned->cuts.features <= GBTI_MOST_COPIED_COLUMNS;
+    for (size_t i = 0; copied && i < group->feature_count; i++) {
         gbti_binned_feature *feature = &binned->features[group->features[i]];
-        feature->stored.bytes = group->rows.bytes + i * bin_bytes;
-        feature->stored.stride = stride;
-        feature->column = feature->stored;
-        if (stride > bin_bytes && binned->cuts.features <= GBTI_MOST_COPIED_COLUMNS) {
-            GBTI_TRY(gbti_make_bin_column(heap, binned->rows, bin_bytes, &feature->column, error));
-        }
+        GBTI_TRY(gbti_make_bin_column(heap, binned->rows, bin_bytes, &feature->column, error));
     }
     return GBT_OK;
 }
@@ -21571,6 +21760,8 @@ static void gbti_keep_share(gbti_binned *binned, const gbt_matrix *share) {
 typedef struct gbti_binning_job {
     const gbt_matrix *x;
     const gbti_binned *binned;
+    size_t first_row;   /* of `x` */
+    size_t first_place; /* where that row's bins go */
 } gbti_binning_job;
 
 /* gbti_find_bin for several values in step, without branches, so that their loads overlap. */
@@ -21683,7 +21874,8 @@ static void gbti_bin_window(const gbti_binning_job *job, gbti_window window) {
         const gbti_binned_feature *feature = &job->binned->features[f];
         if (feature->storage != GBTI_NOT_STORED) {
             gbti_bin_values(job->binned, f, block.columns[lane], window.rows, bins);
-            gbti_store_feature_bins(feature, window.first_row, bins, window.rows);
+            gbti_store_feature_bins(feature, job->first_place + window.first_row - job->first_row,
+                                    bins, window.rows);
         }
     }
 }
@@ -21693,18 +21885,22 @@ static void gbti_bin_rows(void *context, size_t begin, size_t end, size_t worker
     size_t columns = job->x->columns;
     (void)worker;
     for (size_t first = 0; first < columns; first += GBTI_WIDEST_STRIP) {
-        gbti_window window = {begin, end - begin, first,
+        gbti_window window = {job->first_row + begin, end - begin, first,
                               gbti_min(GBTI_WIDEST_STRIP, columns - first)};
         gbti_bin_window(job, window);
     }
 }
 
+static void gbti_bin_some_rows(const gbti_host *host, gbti_binning_job *job, size_t count) {
+    gbti_pool pool = gbti_pool_for_work(&host->pool, gbti_product(count, job->x->columns));
+    gbti_parallel_for(&pool, count, GBTI_STRIP_ROWS, gbti_bin_rows, job);
+}
+
 static gbt_status gbti_bin_dense(const gbti_host *host, const gbt_matrix *x, gbti_binned *binned,
                                  gbt_error *error) {
     GBTI_TRY(gbti_make_storage(host->heap, binned, error));
-    gbti_binning_job job = {x, binned};
-    gbti_pool pool = gbti_pool_for_matrix(&host->pool, x);
-    gbti_parallel_for(&pool, x->rows, GBTI_STRIP_ROWS, gbti_bin_rows, &job);
+    gbti_binning_job job = {x, binned, 0, 0};
+    gbti_bin_some_rows(host, &job, x->rows);
     return GBT_OK;
 }
 
@@ -21833,6 +22029,119 @@ static gbt_status gbti_bin_columns(const gbti_host *host, const gbt_matrix *colu
     return GBT_OK;
 }
 
+/* ======== cpu/spill.c ======== */
+
+/* Dense bins in a cache file: writing them there, and letting go of those that have been read.
+ *
+ * Each group has its rows in one run of the file. Rows are binned into a page in memory, which is
+ * written out whenever it is full. */
+
+#define GBTI_PAGE_ROWS GBTI_TUNED(32768, 32)
+
+typedef struct gbti_spill_writer {
+    gbti_cache_file *file;
+    gbti_binned *binned;
+    gbti_binned page;
+    size_t page_rows; /* that are filled */
+    size_t written_rows;
+} gbti_spill_writer;
+
+/* A vector load may reach past the last row. */
+static size_t gbti_spilled_group_bytes(const gbti_binned *binned, const gbti_group *group) {
+    size_t bytes = gbti_product(binned->rows + GBTI_GROUP_BYTES, gbti_group_stride(group));
+    return gbti_divide_up(bytes, GBTI_CACHE_ALIGNMENT) * GBTI_CACHE_ALIGNMENT;
+}
+
+static size_t gbti_row_bytes(const gbti_binned *binned) {
+    size_t bytes = 0;
+    for (size_t g = 0; g < binned->group_count; g++) {
+        bytes += gbti_group_stride(&binned->groups[g]);
+    }
+    return bytes;
+}
+
+/* `window_bytes` of bins are to be in memory at a time, in training. */
+static gbt_status gbti_begin_spill(gbti_heap *heap, gbti_spill_writer *writer, const char *folder,
+                                   size_t window_bytes, gbt_error *error) {
+    gbti_binned *binned = writer->binned;
+    size_t size = 0;
+    for (size_t g = 0; g < binned->group_count; g++) {
+        size += gbti_spilled_group_bytes(binned, &binned->groups[g]);
+    }
+    GBTI_TRY(gbti_open_cache(writer->file, folder, size, error));
+    gbti_binned *page = &writer->page;
+    *page = *binned;
+    page->rows = GBTI_PAGE_ROWS;
+    page->features =
+        GBTI_NEW_COPY(heap, gbti_binned_feature, binned->features, binned->cuts.features);
+    page->groups = GBTI_NEW_COPY(heap, gbti_group, binned->groups, binned->group_count);
+    if (!page->features || !page->groups) {
+        return gbti_out_of_memory(heap, error);
+    }
+    for (size_t g = 0; g < page->group_count; g++) {
+        gbti_group *group = &page->groups[g];
+        GBTI_TRY(
+            gbti_make_bin_column(heap, page->rows, gbti_group_stride(group), &group->rows, error));
+        memset(group->rows.bytes, 0, page->rows * group->rows.stride);
+        gbti_point_into_group(page, group);
+    }
+    binned->window_pages = gbti_max(window_bytes / gbti_row_bytes(binned) / GBTI_PAGE_ROWS, 1);
+    return GBT_OK;
+}
+
+static gbt_status gbti_write_page(gbti_spill_writer *writer, gbt_error *error) {
+    size_t start = 0;
+    for (size_t g = 0; g < writer->page.group_count; g++) {
+        gbti_bin_column rows = writer->page.groups[g].rows;
+        GBTI_TRY(gbti_write_cache(writer->file, start + writer->written_rows * rows.stride,
+                                  rows.bytes, writer->page_rows * rows.stride, error));
+        start += gbti_spilled_group_bytes(writer->binned, &writer->binned->groups[g]);
+    }
+    writer->written_rows += writer->page_rows;
+    writer->page_rows = 0;
+    return GBT_OK;
+}
+
+static gbt_status gbti_spill_rows(const gbti_host *host, gbti_spill_writer *writer,
+                                  const gbt_matrix *x, gbt_error *error) {
+    for (size_t row = 0; row < x->rows;) {
+        size_t count = gbti_min(x->rows - row, GBTI_PAGE_ROWS - writer->page_rows);
+        gbti_binning_job job = {x, &writer->page, row, writer->page_rows};
+        gbti_bin_some_rows(host, &job, count);
+        row += count;
+        writer->page_rows += count;
+        GBTI_TRY(writer->page_rows == GBTI_PAGE_ROWS ? gbti_write_page(writer, error) : GBT_OK);
+    }
+    return GBT_OK;
+}
+
+static gbt_status gbti_end_spill(gbti_spill_writer *writer, gbt_error *error) {
+    gbti_binned *binned = writer->binned;
+    GBTI_TRY(gbti_write_page(writer, error));
+    GBTI_TRY(gbti_map_cache(writer->file, error));
+    uint8_t *next = writer->file->bytes;
+    for (size_t g = 0; g < binned->group_count; g++) {
+        gbti_group *group = &binned->groups[g];
+        group->rows.bytes = next;
+        group->rows.stride = gbti_group_stride(group);
+        gbti_point_into_group(binned, group);
+        next += gbti_spilled_group_bytes(binned, group);
+    }
+    binned->cache = writer->file;
+    return GBT_OK;
+}
+
+/* Does nothing unless the bins are spilled. */
+static void gbti_let_pages_go(const gbti_binned *binned, size_t first_page, size_t end_page) {
+    for (size_t g = 0; binned->cache && g < binned->group_count; g++) {
+        gbti_bin_column rows = binned->groups[g].rows;
+        size_t first = first_page * GBTI_PAGE_ROWS;
+        size_t end = gbti_min(end_page * GBTI_PAGE_ROWS, binned->rows);
+        gbti_let_cache_go(binned->cache, rows.bytes + first * rows.stride,
+                          (end - first) * rows.stride);
+    }
+}
+
 /* ======== cpu/binned.c ======== */
 
 /* The steps from a matrix to its bins. */
@@ -21949,13 +22258,15 @@ typedef struct gbti_shards {
     uint32_t *list;
 } gbti_shards;
 
-static gbt_status gbti_make_shards(gbti_heap *heap, size_t rows, size_t threads,
+/* Spilled bins have a shard for each page. */
+static gbt_status gbti_make_shards(gbti_heap *heap, const gbti_binned *binned, size_t threads,
                                    gbti_shards *shards, gbt_error *error) {
+    size_t rows = binned->rows;
     size_t count = gbti_max(rows / GBTI_FEWEST_SHARD_ROWS, 1);
     if (count > threads) {
         count = gbti_min(count / threads, GBTI_SHARDS_PER_THREAD) * threads;
     }
-    shards->rows_each = gbti_max(gbti_divide_up(rows, count), 1);
+    shards->rows_each = binned->cache ? GBTI_PAGE_ROWS : gbti_max(gbti_divide_up(rows, count), 1);
     shards->count = gbti_divide_up(rows, shards->rows_each);
     return GBTI_RESERVE(heap, shards->list, rows, error);
 }
@@ -22417,11 +22728,10 @@ static void gbti_pick_lanes(gbti_group_sum *sum, const gbti_binned *binned,
     }
 }
 
-/* Sets the cells to the sums of the cursor's rows. */
+/* Adds the cursor's rows to the cells. */
 static void gbti_sum_rows(const gbti_group_sum *sum, gbti_row_cursor cursor) {
     gbti_row_adder add_rows = gbti_choose_row_adder(sum->group->storage);
     uint32_t *rows = sum->stage->rows;
-    memset(sum->cells, 0, sum->group->cell_count * sizeof *sum->cells);
     while (cursor.left > 0) {
         size_t count = gbti_next_rows(&cursor, rows, GBTI_STAGED_ROWS);
         memset(rows + count, 0, GBTI_PREFETCH_ROWS * sizeof *rows);
@@ -23037,10 +23347,10 @@ typedef struct gbti_grower {
     gbti_examination *examination;
 } gbti_grower;
 
-/* Whether histograms come from other ranks or a keeper too. Then no choice may depend on this
+/* Whether histograms come from other ranks, a keeper or a file. Then no choice may depend on this
  * rank's rows or threads, and a batch is large, since each costs an exchange or a pass. */
 static bool gbti_pools_sums(const gbti_grower *grower) {
-    return grower->job->host.team || grower->job->keeper;
+    return grower->job->host.team || grower->job->keeper || grower->binned->cache;
 }
 
 static bool gbti_samples_rows(const gbti_tree_plan *plan) {
@@ -23185,7 +23495,7 @@ static gbt_status gbti_equip_grower(gbti_grower *grower, gbt_error *error) {
     grower->outputs = grower->plan->leaf_size;
     gbti_size_batches(grower);
     gbti_list_lanes(&grower->lane_lists);
-    GBTI_TRY(gbti_make_shards(heap, binned->rows, threads, &grower->shards, error));
+    GBTI_TRY(gbti_make_shards(heap, binned, threads, &grower->shards, error));
     grower->span_count = grower->shards.count * (gbti_samples_rows(grower->plan) ? 2 : 1);
     if (binned->entry_rows) {
         GBTI_TRY(GBTI_RESERVE(heap, grower->row_sides, binned->rows, error));
@@ -23594,6 +23904,7 @@ static void gbti_route_shard(void *context, size_t shard, size_t end, size_t wor
             gbti_route_span(grower, &grower->forks[i], which, &grower->benches[worker]);
         }
     }
+    gbti_let_pages_go(grower->binned, shard, shard + 1);
 }
 
 /* Carries out the batch's forks, and empties the list of leaves. */
@@ -23782,6 +24093,18 @@ static gbti_pair *gbti_task_cells(const gbti_grower *grower, const gbti_workbenc
     return histogram ? histogram + task->group->first_cell * grower->outputs : bench->cells;
 }
 
+/* Adds to a group's cells for every output. */
+static void gbti_sum_group(const gbti_grower *grower, const gbti_workbench *bench,
+                           const gbti_group *group, gbti_row_cursor cursor, gbti_pair *cells) {
+    gbti_group_sum sum = {group, NULL, bench->stage, NULL, 0, {0}, {0}};
+    gbti_pick_lanes(&sum, grower->binned, grower->tree_features);
+    for (size_t k = 0; k < grower->outputs; k++) {
+        sum.units = grower->units + k * grower->binned->rows;
+        sum.cells = cells + k * group->cell_count;
+        gbti_sum_rows(&sum, cursor);
+    }
+}
+
 static void gbti_sum_piece(void *context, size_t index, size_t end, size_t worker) {
     const gbti_grower *grower = (const gbti_grower *)context;
     const gbti_workbench *bench = &grower->benches[worker];
@@ -23790,13 +24113,8 @@ static void gbti_sum_piece(void *context, size_t index, size_t end, size_t worke
                               piece->rows};
     gbti_pair *cells = piece->cells ? piece->cells : gbti_task_cells(grower, bench, piece);
     (void)end;
-    gbti_group_sum sum = {piece->group, NULL, bench->stage, NULL, 0, {0}, {0}};
-    gbti_pick_lanes(&sum, grower->binned, grower->tree_features);
-    for (size_t k = 0; k < grower->outputs; k++) {
-        sum.units = grower->units + k * grower->binned->rows;
-        sum.cells = cells + k * piece->group->cell_count;
-        gbti_sum_rows(&sum, cursor);
-    }
+    memset(cells, 0, gbti_task_size(grower, piece->group) * sizeof *cells);
+    gbti_sum_group(grower, bench, piece->group, cursor, cells);
     if (!piece->cells && !gbti_pools_sums(grower)) {
         gbti_finish_task(grower, bench, piece, cells);
     }
@@ -23999,12 +24317,57 @@ static gbt_status gbti_sum_by_keeper(gbti_grower *grower, gbt_error *error) {
                                     exam->pooled_cells, error);
 }
 
+/* A whole task, by its number: group after group of one build, and then of the next. */
+static gbti_task_piece gbti_numbered_task(const gbti_grower *grower, size_t number) {
+    const gbti_binned *binned = grower->binned;
+    gbti_task_piece task = {&grower->examination->builds[number / binned->group_count],
+                            &binned->groups[number % binned->group_count],
+                            0,
+                            0,
+                            NULL,
+                            1};
+    return task;
+}
+
+typedef struct gbti_page_window {
+    const gbti_grower *grower;
+    size_t first, end;
+} gbti_page_window;
+
+static void gbti_sum_window(void *context, size_t index, size_t end, size_t worker) {
+    const gbti_page_window *window = (const gbti_page_window *)context;
+    const gbti_grower *grower = window->grower;
+    const gbti_workbench *bench = &grower->benches[worker];
+    gbti_task_piece task = gbti_numbered_task(grower, index);
+    gbti_shards pages = grower->shards;
+    pages.count = window->end - window->first;
+    const gbti_span *spans = task.build->summed->spans + window->first;
+    gbti_row_cursor cursor = {pages.list, spans, 0, gbti_count_rows(&pages, spans)};
+    (void)end;
+    gbti_sum_group(grower, bench, task.group, cursor, gbti_task_cells(grower, bench, &task));
+}
+
+/* The whole batch takes one pass through the file, a window of pages at a time. */
+static void gbti_sum_spilled(const gbti_grower *grower, size_t cells) {
+    const gbti_binned *binned = grower->binned;
+    size_t tasks = grower->examination->build_count * binned->group_count;
+    memset(grower->examination->pooled_cells, 0, cells * sizeof(gbti_pair));
+    for (gbti_page_window window = {grower, 0, 0}; window.end < grower->shards.count;) {
+        window.first = window.end;
+        window.end = gbti_min(window.first + binned->window_pages, grower->shards.count);
+        gbti_parallel_for(&grower->job->host.pool, tasks, 1, gbti_sum_window, &window);
+        gbti_let_pages_go(binned, window.first, window.end);
+    }
+}
+
 static gbt_status gbti_pool_sums(gbti_grower *grower, gbt_error *error) {
     gbti_examination *exam = grower->examination;
     size_t cells = gbti_product(exam->build_count, gbti_histogram_cells(grower));
     GBTI_TRY(GBTI_RESERVE(grower->heap, exam->pooled_cells, cells, error));
     if (grower->job->keeper) {
         GBTI_TRY(gbti_sum_by_keeper(grower, error));
+    } else if (grower->binned->cache) {
+        gbti_sum_spilled(grower, cells);
     } else {
         gbti_pool pool;
         GBTI_TRY(gbti_plan_tasks(grower, &pool, error));
@@ -24019,14 +24382,8 @@ static gbt_status gbti_pool_sums(gbti_grower *grower, gbt_error *error) {
 
 static void gbti_search_pooled(void *context, size_t index, size_t end, size_t worker) {
     const gbti_grower *grower = (const gbti_grower *)context;
-    const gbti_binned *binned = grower->binned;
     const gbti_workbench *bench = &grower->benches[worker];
-    gbti_task_piece task = {&grower->examination->builds[index / binned->group_count],
-                            &binned->groups[index % binned->group_count],
-                            0,
-                            0,
-                            NULL,
-                            1};
+    gbti_task_piece task = gbti_numbered_task(grower, index);
     const gbti_pair *cells = gbti_task_cells(grower, bench, &task);
     gbti_pair *histogram = task.build->summed->histogram;
     (void)end;
@@ -26167,9 +26524,10 @@ static gbt_status gbti_refuse_cell(const gbti_schema *schema, uint32_t limit, si
                      label.text, value, limit - 1);
 }
 
-/* Fails at the first bad value. Without `limits`, any finite one is good. */
+/* Fails at the first bad value. Without `limits`, any finite one is good. Messages count rows
+ * from `first_row`. */
 static gbt_status gbti_check_cells(gbti_heap *heap, const gbti_schema *schema, const gbt_matrix *x,
-                                   const uint32_t *limits, gbt_error *error) {
+                                   const uint32_t *limits, size_t first_row, gbt_error *error) {
     gbti_row_entries entries = {NULL, NULL};
     GBTI_TRY(gbti_take_row_entries(heap, x->columns, &entries, error));
     for (size_t row = 0; row < x->rows; row++) {
@@ -26177,8 +26535,8 @@ static gbt_status gbti_check_cells(gbti_heap *heap, const gbti_schema *schema, c
         for (size_t i = 0; i < count; i++) {
             uint32_t limit = limits ? limits[entries.columns[i]] : 0;
             if (!gbti_is_trainable(entries.values[i], limit > 0, limit)) {
-                return gbti_refuse_cell(schema, limit, row, entries.columns[i], entries.values[i],
-                                        error);
+                return gbti_refuse_cell(schema, limit, first_row + row, entries.columns[i],
+                                        entries.values[i], error);
             }
         }
     }
@@ -26205,7 +26563,8 @@ static gbt_status gbti_check_values(gbt_trainer *trainer, const gbt_matrix *x, b
     if (gbti_is_on_gpu(x)) {
         return gbti_check_cells_on_device(trainer, x, limits, error);
     }
-    return gbti_check_cells(gbti_trainer_heap(trainer), &trainer->model->schema, x, limits, error);
+    return gbti_check_cells(gbti_trainer_heap(trainer), &trainer->model->schema, x, limits, 0,
+                            error);
 }
 
 /* ======== train/settings.c ======== */
@@ -28390,6 +28749,26 @@ static gbt_status gbti_extend_schema(gbti_schema *model, const gbti_schema *data
     return GBT_OK;
 }
 
+/* Bins can follow only the splits that fall between them, as those of a model grown on them do. */
+static gbt_status gbti_check_splits_suit_bins(const gbti_forest *forest, const gbt_data *data,
+                                              gbt_error *error) {
+    const gbti_cuts *cuts = data->set.cuts;
+    for (size_t i = 0; cuts && i < forest->node_count; i++) {
+        const gbti_node *node = &forest->nodes[i];
+        if (!node->left || (node->test & GBTI_CATEGORY_SPLIT) || node->value == -gbti_infinity()) {
+            continue;
+        }
+        const size_t *starts = cuts->starts + gbti_node_feature(node);
+        const float *values = cuts->values + starts[0];
+        uint32_t bin = gbti_find_bin(values, (uint32_t)(starts[1] - starts[0]), node->value);
+        bool on_cut = node->value >= values[bin] || (bin > 0 && values[bin - 1] == node->value);
+        if (!on_cut || (node->test & GBTI_ZERO_IS_MISSING)) {
+            return gbti_require_values(data, "starting from a model grown on other cuts", error);
+        }
+    }
+    return GBT_OK;
+}
+
 static gbt_status gbti_continue_task(gbt_trainer *trainer, gbt_error *error) {
     gbt_model *model = trainer->model;
     gbti_task earlier = model->task;
@@ -28416,6 +28795,7 @@ static gbt_status gbti_continue_model(gbt_trainer *trainer, gbt_error *error) {
     model->parallel_trees = (uint32_t)trainer->params.num_parallel_tree;
     GBTI_TRY(gbti_blame(gbti_extend_schema(&model->schema, &trainer->train->schema, error), "set",
                         "train", error));
+    GBTI_TRY(gbti_check_splits_suit_bins(&start->forest, trainer->train, error));
     GBTI_TRY(gbti_continue_task(trainer, error));
     gbti_drop_run_attributes(model);
     if (trainer->learner == &gbti_update_learner) {
@@ -28524,9 +28904,8 @@ static gbt_status gbti_choose_machinery(gbt_trainer *trainer, gbti_team *team, g
         return gbti_fail(error, GBT_ERROR_UNSUPPORTED, "%s does not run on the %s; use device=cpu",
                          trainer->learner->name, trainer->backend->name);
     }
-    if (trainer->learner != &gbti_hist_learner || trainer->start) {
-        const char *user = trainer->start ? "starting from a model" : trainer->learner->name;
-        GBTI_TRY(gbti_require_values(trainer->train, user, error));
+    if (trainer->learner != &gbti_hist_learner) {
+        GBTI_TRY(gbti_require_values(trainer->train, trainer->learner->name, error));
     }
     return gbti_require_max_bin(trainer->train, params->max_bin, error);
 }
@@ -29330,14 +29709,26 @@ typedef struct gbti_kept_bins {
     gbti_computed_values stand_ins;
 } gbti_kept_bins;
 
+static gbt_matrix gbti_stand_in_matrix(gbti_kept_bins *kept) {
+    kept->stand_ins.read = gbti_read_stand_ins;
+    kept->stand_ins.context = &kept->binned;
+    return gbti_computed_matrix(&kept->stand_ins, kept->binned.rows, kept->binned.cuts.features);
+}
+
+static void gbti_adopt_bins(gbt_data *data, const gbti_kept_bins *kept, gbt_matrix own,
+                            int max_bin) {
+    data->set.x = own;
+    data->set.cuts = &kept->binned.cuts;
+    data->set.binned = &kept->binned;
+    data->max_bin = max_bin;
+}
+
 /* What the back ends and dropout read once the caller's values are gone. A sparse matrix is copied,
  * so that it stays sparse on any device. */
 static gbt_status gbti_make_own_matrix(gbti_heap *heap, const gbt_matrix *x, gbti_kept_bins *kept,
                                        gbt_matrix *own, gbt_error *error) {
     if (!gbti_is_sparse(x)) {
-        kept->stand_ins.read = gbti_read_stand_ins;
-        kept->stand_ins.context = &kept->binned;
-        *own = gbti_computed_matrix(&kept->stand_ins, x->rows, x->columns);
+        *own = gbti_stand_in_matrix(kept);
         return GBT_OK;
     }
     uint32_t *rows = NULL;
@@ -29367,16 +29758,13 @@ static gbt_status gbti_keep_bins(gbt_data *data, const gbt_params *params, gbti_
     GBTI_TRY(gbti_find_category_limits(heap, &data->schema, &source.category_limits, error));
     gbt_status status = gbti_bin_matrix(&host, source, &kept->binned, error);
     if (status == GBT_ERROR_DATA) {
-        GBTI_TRY(gbti_check_cells(heap, &data->schema, &set->x, source.category_limits, error));
+        GBTI_TRY(gbti_check_cells(heap, &data->schema, &set->x, source.category_limits, 0, error));
     }
     GBTI_TRY(status);
     gbt_matrix own = set->x;
     GBTI_TRY(gbti_make_own_matrix(heap, &set->x, kept, &own, error));
     GBTI_TRY(gbti_team_settle(team, error));
-    set->x = own;
-    set->cuts = &kept->binned.cuts;
-    set->binned = &kept->binned;
-    data->max_bin = params->max_bin;
+    gbti_adopt_bins(data, kept, own, params->max_bin);
     return GBT_OK;
 }
 
@@ -29413,6 +29801,387 @@ GBT_API gbt_status gbt_data_bin(gbt_data *data, const gbt_params *params, gbt_er
     error->status = gbti_bin_data(data, params, team, error);
     gbti_restore_floats(mode);
     return error->status == GBT_OK ? GBT_OK : gbti_team_settle(team, error);
+}
+
+/* ======== train/stream_passes.c ======== */
+
+/* Passes over a stream's batches, and keeping what goes with their rows. */
+
+typedef struct gbti_stream_reader {
+    const gbt_batches *stream;
+    gbti_heap *heap;
+    gbt_data_options options; /* with the arrays that have been kept so far */
+    const float *labels;
+    size_t total_rows; /* 0 until the first pass has ended */
+
+    gbt_batch batch;
+    size_t first_row; /* of the batch */
+    gbti_computed_values as_dense;
+    gbt_matrix x; /* the batch's, never sparse */
+} gbti_stream_reader;
+
+static void gbti_read_as_dense(const void *x, gbti_window window, float *out) {
+    gbti_matrix_copy_window((const gbt_matrix *)x, window, out);
+}
+
+static gbt_status gbti_check_batch(const gbti_stream_reader *reader, size_t index,
+                                   gbt_error *error) {
+    const gbt_matrix *x = &reader->batch.x;
+    size_t end = reader->first_row + x->rows;
+    bool ends_early = x->rows == 0 && end < reader->total_rows;
+    if (ends_early || (reader->total_rows > 0 && end > reader->total_rows)) {
+        return gbti_fail(error, GBT_ERROR_DATA,
+                         "the stream gave %zu rows on its first pass, and %s now",
+                         reader->total_rows, ends_early ? "fewer" : "more");
+    }
+    if (x->rows == 0) {
+        return GBT_OK;
+    }
+    if (x->columns != reader->stream->columns) {
+        return gbti_fail(error, GBT_ERROR_DATA, "batch %zu has %zu columns, and the stream %zu",
+                         index, x->columns, reader->stream->columns);
+    }
+    if (x->rows > GBTI_MOST_ROWS - reader->first_row) {
+        return gbti_fail(error, GBT_ERROR_UNSUPPORTED,
+                         "the stream has over %u rows, which is the most for one rank",
+                         GBTI_MOST_ROWS);
+    }
+    return gbti_matrix_check(x, error);
+}
+
+/* The batch has no rows after the last. The callback runs in the standard floating-point mode. */
+static gbt_status gbti_read_batch(gbti_stream_reader *reader, size_t index, gbt_error *error) {
+    reader->first_row = index == 0 ? 0 : reader->first_row + reader->batch.x.rows;
+    memset(&reader->batch, 0, sizeof reader->batch);
+    gbt_status status = reader->stream->read(reader->stream->user, index, &reader->batch, error);
+    if (status != GBT_OK) {
+        error->status = status;
+        return error->message[0]
+                   ? status
+                   : gbti_fail(error, status, "the stream failed at batch %zu", index);
+    }
+    GBTI_TRY(gbti_check_batch(reader, index, error));
+    reader->x = reader->batch.x;
+    if (gbti_is_sparse(&reader->x)) {
+        reader->as_dense.read = gbti_read_as_dense;
+        reader->as_dense.context = &reader->batch.x;
+        reader->x = gbti_computed_matrix(&reader->as_dense, reader->x.rows, reader->x.columns);
+    }
+    return GBT_OK;
+}
+
+/* For the passes after the first, as gbti_parts. `part` comes describing the whole table. */
+static gbt_status gbti_read_batch_as_part(void *state, size_t index, gbti_cut_source *part,
+                                          gbt_error *error) {
+    gbti_stream_reader *reader = (gbti_stream_reader *)state;
+    GBTI_TRY(gbti_read_batch(reader, index, error));
+    part->x = reader->x.rows > 0 ? &reader->x : NULL;
+    part->weights = part->weights ? part->weights + reader->first_row : NULL;
+    part->first_row += reader->first_row;
+    return GBT_OK;
+}
+
+/* One of a batch's arrays, and where all its rows are kept. */
+typedef struct gbti_row_array {
+    const char *name;
+    const void *given;
+    void *kept; /* the address of a pointer */
+    size_t row_bytes;
+} gbti_row_array;
+
+static gbt_status gbti_keep_row_array(gbti_stream_reader *reader, gbti_row_array array,
+                                      gbt_error *error) {
+    char *kept = NULL;
+    memcpy(&kept, array.kept, sizeof kept);
+    if (reader->first_row > 0 && !kept != !array.given) {
+        return gbti_fail(error, GBT_ERROR_DATA, "the batch from row %zu on %s %s, unlike the first",
+                         reader->first_row, array.given ? "has" : "lacks", array.name);
+    }
+    if (array.given) {
+        size_t rows = reader->batch.x.rows;
+        GBTI_TRY(gbti_reserve(reader->heap, array.kept, reader->first_row + rows, array.row_bytes,
+                              error));
+        memcpy(&kept, array.kept, sizeof kept);
+        memcpy(kept + reader->first_row * array.row_bytes, array.given, rows * array.row_bytes);
+    }
+    return GBT_OK;
+}
+
+static gbt_status gbti_keep_row_arrays(gbti_stream_reader *reader, gbt_error *error) {
+    const gbt_batch *batch = &reader->batch;
+    gbt_data_options *options = &reader->options;
+    size_t label_bytes = gbti_product(gbti_max(options->label_columns, 1), sizeof(float));
+    size_t margin_bytes = gbti_product(gbti_max(options->base_margin_columns, 1), sizeof(float));
+    const gbti_row_array arrays[] = {
+        {"labels", batch->labels, (void *)&reader->labels, label_bytes},
+        {"weights", batch->weights, (void *)&options->weights, sizeof(float)},
+        {"label_upper", batch->label_upper, (void *)&options->label_upper, sizeof(float)},
+        {"base_margin", batch->base_margin, (void *)&options->base_margin, margin_bytes},
+        {"query_ids", batch->query_ids, (void *)&options->query_ids, sizeof(int64_t)},
+    };
+    for (size_t i = 0; i < GBTI_COUNT_OF(arrays); i++) {
+        GBTI_TRY(gbti_keep_row_array(reader, arrays[i], error));
+    }
+    return GBT_OK;
+}
+
+static gbt_status gbti_append_sparse_line(gbti_heap *heap, gbti_own_sparse *all, size_t line,
+                                          gbti_row_entries entries, size_t count,
+                                          gbt_error *error) {
+    size_t start = (size_t)all->starts[line];
+    GBTI_TRY(GBTI_RESERVE(heap, all->starts, line + 2, error));
+    GBTI_TRY(GBTI_RESERVE(heap, all->indices, start + count, error));
+    GBTI_TRY(GBTI_RESERVE(heap, all->values, start + count, error));
+    memcpy(all->indices + start, entries.columns, count * sizeof *all->indices);
+    memcpy(all->values + start, entries.values, count * sizeof *all->values);
+    all->starts[line + 1] = start + count;
+    return GBT_OK;
+}
+
+/* Appends the batch's entries to a matrix of rows. */
+static gbt_status gbti_keep_entries(gbti_stream_reader *reader, gbti_row_entries row,
+                                    gbti_own_sparse *all, gbt_error *error) {
+    gbt_matrix x = reader->batch.x;
+    gbti_heap heap = gbti_heap_within(reader->heap);
+    gbt_status status =
+        x.layout == GBT_LAYOUT_CSC ? gbti_transpose(&heap, &reader->batch.x, &x, error) : GBT_OK;
+    for (size_t i = 0; status == GBT_OK && i < x.rows; i++) {
+        status = gbti_append_sparse_line(reader->heap, all, reader->first_row + i, row,
+                                         gbti_matrix_row_entries(&x, i, row), error);
+    }
+    gbti_heap_destroy(heap);
+    return status;
+}
+
+/* ======== train/stream.c ======== */
+
+/* Binned data from a stream.
+ *
+ * The first pass surveys the columns and keeps the labels, the next draw the samples for the cuts,
+ * and the last bins. A stream that starts sparse is instead gathered whole, since binned sparse
+ * data keeps its entries anyway. */
+
+/* What training holds for each row besides the bins: labels and row lists, and for each output a
+ * margin and its gradients twice. */
+#define GBTI_BYTES_PER_ROW 12
+#define GBTI_BYTES_PER_ROW_AND_OUTPUT 20
+
+typedef struct gbti_streaming {
+    gbti_stream_reader reader;
+    gbti_host host; /* its heap is for what is dropped at the end */
+    const gbt_params *params;
+    gbti_schema schema;
+    gbti_cut_source table;
+    gbti_merged_survey merged;
+    gbt_data *data;
+} gbti_streaming;
+
+static gbt_status gbti_create_streamed(gbti_streaming *run, gbt_matrix x, gbt_error *error) {
+    gbti_stream_reader *reader = &run->reader;
+    reader->options.is_share = run->host.team != NULL;
+    run->data = gbt_data_create(x, reader->labels, &reader->options, error);
+    const void *copied[] = {reader->labels, reader->options.weights, reader->options.label_upper,
+                            reader->options.base_margin, reader->options.query_ids};
+    for (size_t i = 0; i < GBTI_COUNT_OF(copied); i++) {
+        gbti_free(reader->heap, (void *)copied[i]);
+    }
+    return error->status;
+}
+
+/* The first batch has been read. Settles with the ranks. */
+static gbt_status gbti_stream_sparse(gbti_streaming *run, gbt_error *error) {
+    gbti_stream_reader *reader = &run->reader;
+    gbti_own_sparse all;
+    gbti_row_entries row = {NULL, NULL};
+    GBTI_TRY(gbti_take_sparse(reader->heap, 0, 0, &all, error));
+    GBTI_TRY(gbti_take_row_entries(reader->heap, reader->stream->columns, &row, error));
+    for (size_t index = 1; reader->batch.x.rows > 0; index++) {
+        GBTI_TRY(gbti_keep_row_arrays(reader, error));
+        GBTI_TRY(gbti_keep_entries(reader, row, &all, error));
+        GBTI_TRY(gbti_read_batch(reader, index, error));
+    }
+    gbt_matrix x = gbt_csr(gbti_sparse_arrays(all), reader->first_row, reader->stream->columns);
+    GBTI_TRY(gbti_create_streamed(run, x, error));
+    GBTI_TRY(gbti_bin_data(run->data, run->params, run->host.team, error));
+    size_t limit = reader->stream->memory_limit;
+    if (limit > 0 && run->data->heap.used > limit) {
+        gbti_fail(error, GBT_ERROR_MEMORY,
+                  "the sparse table takes %zu bytes, over the memory limit of %zu, and only dense "
+                  "bins can spill",
+                  run->data->heap.used, limit);
+    }
+    return gbti_team_settle(run->host.team, error);
+}
+
+/* Names a bad value by its row in the stream. */
+static gbt_status gbti_survey_batch(gbti_streaming *run, gbt_error *error) {
+    gbti_stream_reader *reader = &run->reader;
+    gbti_cut_source part = run->table;
+    part.x = &reader->x;
+    part.weights = reader->batch.weights;
+    gbt_status status = gbti_merge_part(&run->host, &run->merged, &part, error);
+    if (status == GBT_ERROR_DATA) {
+        GBTI_TRY(gbti_check_cells(reader->heap, &run->schema, part.x, part.category_limits,
+                                  reader->first_row, error));
+    }
+    return status;
+}
+
+/* The first batch has been read. */
+static gbt_status gbti_survey_stream(gbti_streaming *run, gbt_error *error) {
+    gbti_stream_reader *reader = &run->reader;
+    run->table.max_bin = (uint32_t)run->params->max_bin;
+    GBTI_TRY(
+        gbti_find_category_limits(reader->heap, &run->schema, &run->table.category_limits, error));
+    GBTI_TRY(gbti_begin_merging(reader->heap, run->schema.feature_count, run->table.max_bin,
+                                &run->merged, error));
+    for (size_t index = 1; reader->batch.x.rows > 0; index++) {
+        GBTI_TRY(gbti_keep_row_arrays(reader, error));
+        GBTI_TRY(gbti_survey_batch(run, error));
+        GBTI_TRY(gbti_read_batch(reader, index, error));
+    }
+    reader->total_rows = reader->first_row;
+    GBTI_TRY(gbti_team_count_rows(run->host.team, reader->heap, reader->total_rows, error));
+    run->table.first_row = gbti_team_first_row(run->host.team);
+    run->table.table_rows = gbti_team_rows(run->host.team, reader->total_rows);
+    return gbti_merge_over_ranks(&run->host, &run->merged, error);
+}
+
+/* Half of what the limit leaves beside the rows' other arrays; the rest is for histograms. 0 if the
+ * bins fit whole. */
+static size_t gbti_spill_window(const gbti_streaming *run, const gbti_binned *binned) {
+    const gbt_data *data = run->data;
+    size_t limit = run->reader.stream->memory_limit;
+    size_t outputs = gbti_max(data->set.truth.label_columns,
+                              gbti_max(data->schema.class_count, (size_t)run->params->num_class));
+    size_t others =
+        gbti_product(binned->rows, GBTI_BYTES_PER_ROW + GBTI_BYTES_PER_ROW_AND_OUTPUT * outputs);
+    size_t left = limit > others ? limit - others : 0;
+    size_t copies = binned->cuts.features <= GBTI_MOST_COPIED_COLUMNS ? 2 : 1;
+    bool fits = gbti_product(binned->rows, copies * gbti_row_bytes(binned)) <= left;
+    return limit == 0 || fits ? 0 : gbti_max(left / 2, 1);
+}
+
+static gbt_status gbti_bin_stream(gbti_streaming *run, gbti_binned *binned, gbt_error *error) {
+    gbti_stream_reader *reader = &run->reader;
+    gbti_spill_writer writer;
+    memset(&writer, 0, sizeof writer);
+    writer.file = &run->data->cache;
+    writer.binned = binned;
+    size_t window = gbti_spill_window(run, binned);
+    GBTI_TRY(window > 0 ? gbti_begin_spill(reader->heap, &writer, reader->stream->cache_folder,
+                                           window, error)
+                        : gbti_make_storage(&run->data->heap, binned, error));
+    for (size_t index = 0; reader->total_rows > 0; index++) {
+        gbti_cut_source part = run->table;
+        gbti_survey *surveys = NULL;
+        GBTI_TRY(gbti_read_batch_as_part(reader, index, &part, error));
+        if (!part.x) {
+            break;
+        }
+        GBTI_TRY(gbti_survey_again(&run->host, &run->merged, &part, &surveys, error));
+        gbti_free_surveys(reader->heap, surveys);
+        if (window > 0) {
+            GBTI_TRY(gbti_spill_rows(&run->host, &writer, part.x, error));
+        } else {
+            gbti_binning_job job = {part.x, binned, 0, reader->first_row};
+            gbti_bin_some_rows(&run->host, &job, part.x->rows);
+        }
+    }
+    return window > 0 ? gbti_end_spill(&writer, error) : GBT_OK;
+}
+
+/* Settles with the ranks. */
+static gbt_status gbti_stream_dense(gbti_streaming *run, gbt_error *error) {
+    gbti_stream_reader *reader = &run->reader;
+    GBTI_TRY(gbti_survey_stream(run, error));
+    static const float zero = 0;
+    gbt_matrix unread = gbt_dense(&zero, reader->total_rows, run->schema.feature_count);
+    unread.row_stride = unread.column_stride = 0; /* a shape alone, until there are bins */
+    GBTI_TRY(gbti_create_streamed(run, unread, error));
+    gbt_data *data = run->data;
+    gbti_kept_bins *kept = NULL;
+    GBTI_TRY(GBTI_TAKE(&data->heap, kept, 1, error));
+    gbti_host keeping = run->host;
+    keeping.heap = &data->heap;
+    gbti_parts parts = {gbti_read_batch_as_part, reader};
+    size_t limit = reader->stream->memory_limit;
+    size_t budget = limit > 0
+                        ? gbti_min(gbti_max(limit / 4, GBTI_PANEL_BYTES / 16), GBTI_PANEL_BYTES)
+                        : GBTI_PANEL_BYTES;
+    run->table.weights = data->set.truth.weights;
+    GBTI_TRY(gbti_find_merged_cuts(&keeping, &run->table, &run->merged, parts, budget,
+                                   &kept->binned.cuts, error));
+    GBTI_TRY(gbti_lay_out_bins(&data->heap, &kept->binned, &run->table, run->merged.surveys, false,
+                               error));
+    gbti_keep_share(&kept->binned, &unread);
+    GBTI_TRY(gbti_bin_stream(run, &kept->binned, error));
+    gbti_adopt_bins(data, kept, gbti_stand_in_matrix(kept), run->params->max_bin);
+    return gbti_team_settle(run->host.team, error);
+}
+
+static gbt_status gbti_check_stream(const gbt_batches *stream, const gbt_data_options *options,
+                                    gbt_error *error) {
+    GBTI_TRY(gbti_require(stream, "the stream", error));
+    if (!stream->read || stream->columns == 0 || stream->columns > GBTI_MOST_COLUMNS) {
+        return gbti_fail(error, GBT_ERROR_ARGUMENT,
+                         "a stream needs its function, and 1 to %u columns", GBTI_MOST_COLUMNS);
+    }
+    if (options->weights || options->label_upper || options->base_margin || options->query_ids) {
+        return gbti_fail(error, GBT_ERROR_ARGUMENT,
+                         "a stream's weights, bounds, margins and queries come with its batches, "
+                         "not in the options");
+    }
+    return GBT_OK;
+}
+
+/* The table is taken as sparse if no rank's stream starts with a dense batch. */
+static gbt_status gbti_run_stream(gbti_streaming *run, const gbt_params *params, gbti_team *team,
+                                  gbt_params *checked, gbt_error *error) {
+    gbti_stream_reader *reader = &run->reader;
+    GBTI_TRY(gbti_check_stream(reader->stream, &reader->options, error));
+    GBTI_TRY(gbti_resolve_params(params, checked, error));
+    run->params = checked;
+    run->host = gbti_make_host(reader->heap, params->nthread, &params->jobs);
+    run->host.team = team;
+    run->schema.feature_count = reader->stream->columns;
+    run->schema.features = (gbt_feature *)reader->options.features;
+    GBTI_TRY(gbti_read_batch(reader, 0, error));
+    int64_t dense = reader->batch.x.rows > 0 && !gbti_is_sparse(&reader->batch.x);
+    GBTI_TRY(gbti_team_sum(team, &dense, 1, error));
+    return dense > 0 ? gbti_stream_dense(run, error) : gbti_stream_sparse(run, error);
+}
+
+GBT_API gbt_data *gbt_data_from_batches(const gbt_batches *stream, const gbt_data_options *options,
+                                        const gbt_params *params, gbt_error *error) {
+    gbt_params defaults = gbt_default_params();
+    gbt_params checked;
+    gbt_error unwanted;
+    gbti_team joined;
+    gbti_team *team = NULL;
+    params = params ? params : &defaults;
+    error = error ? error : &unwanted;
+    gbti_clear_error(error);
+    if (gbti_check_stamp(params, error) != GBT_OK ||
+        gbti_team_join(&params->collective, &joined, &team, error) != GBT_OK) {
+        return NULL;
+    }
+    gbti_heap heap = gbti_heap_make(options ? options->allocator : NULL);
+    gbti_streaming run;
+    memset(&run, 0, sizeof run);
+    run.reader.stream = stream;
+    run.reader.heap = &heap;
+    run.reader.options = options ? *options : run.reader.options;
+    uint64_t mode = gbti_enter_standard_floats();
+    error->status = gbti_run_stream(&run, params, team, &checked, error);
+    gbti_restore_floats(mode);
+    gbti_heap_destroy(heap);
+    if (error->status != GBT_OK) {
+        gbti_team_settle(team, error);
+        gbt_data_free(run.data);
+        return NULL;
+    }
+    return run.data;
 }
 #endif /* GBT_PREDICT_ONLY */
 

@@ -6,6 +6,8 @@
 typedef struct gbti_binning_job {
     const gbt_matrix *x;
     const gbti_binned *binned;
+    size_t first_row;   /* of `x` */
+    size_t first_place; /* where that row's bins go */
 } gbti_binning_job;
 
 /* gbti_find_bin for several values in step, without branches, so that their loads overlap. */
@@ -118,7 +120,8 @@ static void gbti_bin_window(const gbti_binning_job *job, gbti_window window) {
         const gbti_binned_feature *feature = &job->binned->features[f];
         if (feature->storage != GBTI_NOT_STORED) {
             gbti_bin_values(job->binned, f, block.columns[lane], window.rows, bins);
-            gbti_store_feature_bins(feature, window.first_row, bins, window.rows);
+            gbti_store_feature_bins(feature, job->first_place + window.first_row - job->first_row,
+                                    bins, window.rows);
         }
     }
 }
@@ -128,17 +131,21 @@ static void gbti_bin_rows(void *context, size_t begin, size_t end, size_t worker
     size_t columns = job->x->columns;
     (void)worker;
     for (size_t first = 0; first < columns; first += GBTI_WIDEST_STRIP) {
-        gbti_window window = {begin, end - begin, first,
+        gbti_window window = {job->first_row + begin, end - begin, first,
                               gbti_min(GBTI_WIDEST_STRIP, columns - first)};
         gbti_bin_window(job, window);
     }
 }
 
+static void gbti_bin_some_rows(const gbti_host *host, gbti_binning_job *job, size_t count) {
+    gbti_pool pool = gbti_pool_for_work(&host->pool, gbti_product(count, job->x->columns));
+    gbti_parallel_for(&pool, count, GBTI_STRIP_ROWS, gbti_bin_rows, job);
+}
+
 static gbt_status gbti_bin_dense(const gbti_host *host, const gbt_matrix *x, gbti_binned *binned,
                                  gbt_error *error) {
     GBTI_TRY(gbti_make_storage(host->heap, binned, error));
-    gbti_binning_job job = {x, binned};
-    gbti_pool pool = gbti_pool_for_matrix(&host->pool, x);
-    gbti_parallel_for(&pool, x->rows, GBTI_STRIP_ROWS, gbti_bin_rows, &job);
+    gbti_binning_job job = {x, binned, 0, 0};
+    gbti_bin_some_rows(host, &job, x->rows);
     return GBT_OK;
 }

@@ -101,6 +101,18 @@ static gbti_pair *gbti_task_cells(const gbti_grower *grower, const gbti_workbenc
     return histogram ? histogram + task->group->first_cell * grower->outputs : bench->cells;
 }
 
+/* Adds to a group's cells for every output. */
+static void gbti_sum_group(const gbti_grower *grower, const gbti_workbench *bench,
+                           const gbti_group *group, gbti_row_cursor cursor, gbti_pair *cells) {
+    gbti_group_sum sum = {group, NULL, bench->stage, NULL, 0, {0}, {0}};
+    gbti_pick_lanes(&sum, grower->binned, grower->tree_features);
+    for (size_t k = 0; k < grower->outputs; k++) {
+        sum.units = grower->units + k * grower->binned->rows;
+        sum.cells = cells + k * group->cell_count;
+        gbti_sum_rows(&sum, cursor);
+    }
+}
+
 static void gbti_sum_piece(void *context, size_t index, size_t end, size_t worker) {
     const gbti_grower *grower = (const gbti_grower *)context;
     const gbti_workbench *bench = &grower->benches[worker];
@@ -109,13 +121,8 @@ static void gbti_sum_piece(void *context, size_t index, size_t end, size_t worke
                               piece->rows};
     gbti_pair *cells = piece->cells ? piece->cells : gbti_task_cells(grower, bench, piece);
     (void)end;
-    gbti_group_sum sum = {piece->group, NULL, bench->stage, NULL, 0, {0}, {0}};
-    gbti_pick_lanes(&sum, grower->binned, grower->tree_features);
-    for (size_t k = 0; k < grower->outputs; k++) {
-        sum.units = grower->units + k * grower->binned->rows;
-        sum.cells = cells + k * piece->group->cell_count;
-        gbti_sum_rows(&sum, cursor);
-    }
+    memset(cells, 0, gbti_task_size(grower, piece->group) * sizeof *cells);
+    gbti_sum_group(grower, bench, piece->group, cursor, cells);
     if (!piece->cells && !gbti_pools_sums(grower)) {
         gbti_finish_task(grower, bench, piece, cells);
     }

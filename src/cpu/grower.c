@@ -104,10 +104,10 @@ typedef struct gbti_grower {
     gbti_examination *examination;
 } gbti_grower;
 
-/* Whether histograms come from other ranks or a keeper too. Then no choice may depend on this
+/* Whether histograms come from other ranks, a keeper or a file. Then no choice may depend on this
  * rank's rows or threads, and a batch is large, since each costs an exchange or a pass. */
 static bool gbti_pools_sums(const gbti_grower *grower) {
-    return grower->job->host.team || grower->job->keeper;
+    return grower->job->host.team || grower->job->keeper || grower->binned->cache;
 }
 
 static bool gbti_samples_rows(const gbti_tree_plan *plan) {
@@ -252,7 +252,7 @@ static gbt_status gbti_equip_grower(gbti_grower *grower, gbt_error *error) {
     grower->outputs = grower->plan->leaf_size;
     gbti_size_batches(grower);
     gbti_list_lanes(&grower->lane_lists);
-    GBTI_TRY(gbti_make_shards(heap, binned->rows, threads, &grower->shards, error));
+    GBTI_TRY(gbti_make_shards(heap, binned, threads, &grower->shards, error));
     grower->span_count = grower->shards.count * (gbti_samples_rows(grower->plan) ? 2 : 1);
     if (binned->entry_rows) {
         GBTI_TRY(GBTI_RESERVE(heap, grower->row_sides, binned->rows, error));

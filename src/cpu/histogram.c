@@ -199,11 +199,10 @@ static void gbti_pick_lanes(gbti_group_sum *sum, const gbti_binned *binned,
     }
 }
 
-/* Sets the cells to the sums of the cursor's rows. */
+/* Adds the cursor's rows to the cells. */
 static void gbti_sum_rows(const gbti_group_sum *sum, gbti_row_cursor cursor) {
     gbti_row_adder add_rows = gbti_choose_row_adder(sum->group->storage);
     uint32_t *rows = sum->stage->rows;
-    memset(sum->cells, 0, sum->group->cell_count * sizeof *sum->cells);
     while (cursor.left > 0) {
         size_t count = gbti_next_rows(&cursor, rows, GBTI_STAGED_ROWS);
         memset(rows + count, 0, GBTI_PREFETCH_ROWS * sizeof *rows);

@@ -111,22 +111,34 @@ static gbt_status gbti_make_bin_column(gbti_heap *heap, size_t rows, size_t stri
     return column->bytes ? GBT_OK : gbti_out_of_memory(heap, error);
 }
 
+/* A power of two, so that no row of a dense group straddles cache lines. */
+static size_t gbti_group_stride(const gbti_group *group) {
+    size_t stride = 1;
+    while (stride < group->feature_count * gbti_bin_bytes(group->storage)) {
+        stride *= 2;
+    }
+    return stride;
+}
+
+static void gbti_point_into_group(const gbti_binned *binned, const gbti_group *group) {
+    for (size_t i = 0; i < group->feature_count; i++) {
+        gbti_binned_feature *feature = &binned->features[group->features[i]];
+        feature->stored.bytes = group->rows.bytes + i * gbti_bin_bytes(group->storage);
+        feature->stored.stride = group->rows.stride;
+        feature->column = feature->stored;
+    }
+}
+
 static gbt_status gbti_make_dense_storage(gbti_heap *heap, gbti_binned *binned, gbti_group *group,
                                           gbt_error *error) {
     size_t bin_bytes = gbti_bin_bytes(group->storage);
-    size_t stride = 1; /* a power of two, so that no row straddles cache lines */
-    while (stride < group->feature_count * bin_bytes) {
-        stride *= 2;
-    }
-    GBTI_TRY(gbti_make_bin_column(heap, binned->rows, stride, &group->rows, error));
-    for (size_t i = 0; i < group->feature_count; i++) {
+    GBTI_TRY(
+        gbti_make_bin_column(heap, binned->rows, gbti_group_stride(group), &group->rows, error));
+    gbti_point_into_group(binned, group);
+    bool copied = group->feature_count > 1 && binned->cuts.features <= GBTI_MOST_COPIED_COLUMNS;
+    for (size_t i = 0; copied && i < group->feature_count; i++) {
         gbti_binned_feature *feature = &binned->features[group->features[i]];
-        feature->stored.bytes = group->rows.bytes + i * bin_bytes;
-        feature->stored.stride = stride;
-        feature->column = feature->stored;
-        if (stride > bin_bytes && binned->cuts.features <= GBTI_MOST_COPIED_COLUMNS) {
-            GBTI_TRY(gbti_make_bin_column(heap, binned->rows, bin_bytes, &feature->column, error));
-        }
+        GBTI_TRY(gbti_make_bin_column(heap, binned->rows, bin_bytes, &feature->column, error));
     }
     return GBT_OK;
 }

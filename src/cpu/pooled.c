@@ -10,12 +10,57 @@ static gbt_status gbti_sum_by_keeper(gbti_grower *grower, gbt_error *error) {
                                     exam->pooled_cells, error);
 }
 
+/* A whole task, by its number: group after group of one build, and then of the next. */
+static gbti_task_piece gbti_numbered_task(const gbti_grower *grower, size_t number) {
+    const gbti_binned *binned = grower->binned;
+    gbti_task_piece task = {&grower->examination->builds[number / binned->group_count],
+                            &binned->groups[number % binned->group_count],
+                            0,
+                            0,
+                            NULL,
+                            1};
+    return task;
+}
+
+typedef struct gbti_page_window {
+    const gbti_grower *grower;
+    size_t first, end;
+} gbti_page_window;
+
+static void gbti_sum_window(void *context, size_t index, size_t end, size_t worker) {
+    const gbti_page_window *window = (const gbti_page_window *)context;
+    const gbti_grower *grower = window->grower;
+    const gbti_workbench *bench = &grower->benches[worker];
+    gbti_task_piece task = gbti_numbered_task(grower, index);
+    gbti_shards pages = grower->shards;
+    pages.count = window->end - window->first;
+    const gbti_span *spans = task.build->summed->spans + window->first;
+    gbti_row_cursor cursor = {pages.list, spans, 0, gbti_count_rows(&pages, spans)};
+    (void)end;
+    gbti_sum_group(grower, bench, task.group, cursor, gbti_task_cells(grower, bench, &task));
+}
+
+/* The whole batch takes one pass through the file, a window of pages at a time. */
+static void gbti_sum_spilled(const gbti_grower *grower, size_t cells) {
+    const gbti_binned *binned = grower->binned;
+    size_t tasks = grower->examination->build_count * binned->group_count;
+    memset(grower->examination->pooled_cells, 0, cells * sizeof(gbti_pair));
+    for (gbti_page_window window = {grower, 0, 0}; window.end < grower->shards.count;) {
+        window.first = window.end;
+        window.end = gbti_min(window.first + binned->window_pages, grower->shards.count);
+        gbti_parallel_for(&grower->job->host.pool, tasks, 1, gbti_sum_window, &window);
+        gbti_let_pages_go(binned, window.first, window.end);
+    }
+}
+
 static gbt_status gbti_pool_sums(gbti_grower *grower, gbt_error *error) {
     gbti_examination *exam = grower->examination;
     size_t cells = gbti_product(exam->build_count, gbti_histogram_cells(grower));
     GBTI_TRY(GBTI_RESERVE(grower->heap, exam->pooled_cells, cells, error));
     if (grower->job->keeper) {
         GBTI_TRY(gbti_sum_by_keeper(grower, error));
+    } else if (grower->binned->cache) {
+        gbti_sum_spilled(grower, cells);
     } else {
         gbti_pool pool;
         GBTI_TRY(gbti_plan_tasks(grower, &pool, error));
@@ -30,14 +75,8 @@ static gbt_status gbti_pool_sums(gbti_grower *grower, gbt_error *error) {
 
 static void gbti_search_pooled(void *context, size_t index, size_t end, size_t worker) {
     const gbti_grower *grower = (const gbti_grower *)context;
-    const gbti_binned *binned = grower->binned;
     const gbti_workbench *bench = &grower->benches[worker];
-    gbti_task_piece task = {&grower->examination->builds[index / binned->group_count],
-                            &binned->groups[index % binned->group_count],
-                            0,
-                            0,
-                            NULL,
-                            1};
+    gbti_task_piece task = gbti_numbered_task(grower, index);
     const gbti_pair *cells = gbti_task_cells(grower, bench, &task);
     gbti_pair *histogram = task.build->summed->histogram;
     (void)end;

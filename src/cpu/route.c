@@ -82,6 +82,7 @@ static void gbti_route_shard(void *context, size_t shard, size_t end, size_t wor
             gbti_route_span(grower, &grower->forks[i], which, &grower->benches[worker]);
         }
     }
+    gbti_let_pages_go(grower->binned, shard, shard + 1);
 }
 
 /* Carries out the batch's forks, and empties the list of leaves. */

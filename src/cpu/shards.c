@@ -17,13 +17,15 @@ typedef struct gbti_shards {
     uint32_t *list;
 } gbti_shards;
 
-static gbt_status gbti_make_shards(gbti_heap *heap, size_t rows, size_t threads,
+/* Spilled bins have a shard for each page. */
+static gbt_status gbti_make_shards(gbti_heap *heap, const gbti_binned *binned, size_t threads,
                                    gbti_shards *shards, gbt_error *error) {
+    size_t rows = binned->rows;
     size_t count = gbti_max(rows / GBTI_FEWEST_SHARD_ROWS, 1);
     if (count > threads) {
         count = gbti_min(count / threads, GBTI_SHARDS_PER_THREAD) * threads;
     }
-    shards->rows_each = gbti_max(gbti_divide_up(rows, count), 1);
+    shards->rows_each = binned->cache ? GBTI_PAGE_ROWS : gbti_max(gbti_divide_up(rows, count), 1);
     shards->count = gbti_divide_up(rows, shards->rows_each);
     return GBTI_RESERVE(heap, shards->list, rows, error);
 }

@@ -8,13 +8,15 @@ struct gbt_data {
     const float *feature_weights; /* or null */
     bool is_share;
     int max_bin; /* if the set is binned */
+    gbti_cache_file cache;
 };
 
 static inline gbt_status gbti_require_values(const gbt_data *data, const char *user,
                                              gbt_error *error) {
     if (data->set.cuts) {
         return gbti_fail(error, GBT_ERROR_UNSUPPORTED,
-                         "%s needs the raw values, which gbt_data_bin let go of", user);
+                         "%s needs the raw values, which binned or streamed data does not keep",
+                         user);
     }
     return GBT_OK;
 }
@@ -160,6 +162,7 @@ GBT_API gbt_data *gbt_data_create(gbt_matrix x, const float *labels,
 
 GBT_API void gbt_data_free(gbt_data *data) {
     if (data) {
+        gbti_close_cache(&data->cache);
         gbti_heap_destroy(data->heap);
     }
 }

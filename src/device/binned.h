@@ -51,6 +51,9 @@ typedef struct gbti_binned {
     uint32_t most_bins;      /* of any feature */
     uint32_t most_categories;
     size_t bytes; /* about what the groups take */
+    /* Null unless the groups lie in a mapped file; then a pass reads so many pages at a time. */
+    const struct gbti_cache_file *cache;
+    size_t window_pages;
     /* The entries of a sparse matrix, feature after feature; or null. */
     uint64_t *entry_starts;
     uint32_t *entry_rows;

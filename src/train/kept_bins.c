@@ -5,14 +5,26 @@ typedef struct gbti_kept_bins {
     gbti_computed_values stand_ins;
 } gbti_kept_bins;
 
+static gbt_matrix gbti_stand_in_matrix(gbti_kept_bins *kept) {
+    kept->stand_ins.read = gbti_read_stand_ins;
+    kept->stand_ins.context = &kept->binned;
+    return gbti_computed_matrix(&kept->stand_ins, kept->binned.rows, kept->binned.cuts.features);
+}
+
+static void gbti_adopt_bins(gbt_data *data, const gbti_kept_bins *kept, gbt_matrix own,
+                            int max_bin) {
+    data->set.x = own;
+    data->set.cuts = &kept->binned.cuts;
+    data->set.binned = &kept->binned;
+    data->max_bin = max_bin;
+}
+
 /* What the back ends and dropout read once the caller's values are gone. A sparse matrix is copied,
  * so that it stays sparse on any device. */
 static gbt_status gbti_make_own_matrix(gbti_heap *heap, const gbt_matrix *x, gbti_kept_bins *kept,
                                        gbt_matrix *own, gbt_error *error) {
     if (!gbti_is_sparse(x)) {
-        kept->stand_ins.read = gbti_read_stand_ins;
-        kept->stand_ins.context = &kept->binned;
-        *own = gbti_computed_matrix(&kept->stand_ins, x->rows, x->columns);
+        *own = gbti_stand_in_matrix(kept);
         return GBT_OK;
     }
     uint32_t *rows = NULL;
@@ -42,16 +54,13 @@ static gbt_status gbti_keep_bins(gbt_data *data, const gbt_params *params, gbti_
     GBTI_TRY(gbti_find_category_limits(heap, &data->schema, &source.category_limits, error));
     gbt_status status = gbti_bin_matrix(&host, source, &kept->binned, error);
     if (status == GBT_ERROR_DATA) {
-        GBTI_TRY(gbti_check_cells(heap, &data->schema, &set->x, source.category_limits, error));
+        GBTI_TRY(gbti_check_cells(heap, &data->schema, &set->x, source.category_limits, 0, error));
     }
     GBTI_TRY(status);
     gbt_matrix own = set->x;
     GBTI_TRY(gbti_make_own_matrix(heap, &set->x, kept, &own, error));
     GBTI_TRY(gbti_team_settle(team, error));
-    set->x = own;
-    set->cuts = &kept->binned.cuts;
-    set->binned = &kept->binned;
-    data->max_bin = params->max_bin;
+    gbti_adopt_bins(data, kept, own, params->max_bin);
     return GBT_OK;
 }
 

@@ -117,6 +117,26 @@ static gbt_status gbti_extend_schema(gbti_schema *model, const gbti_schema *data
     return GBT_OK;
 }
 
+/* Bins can follow only the splits that fall between them, as those of a model grown on them do. */
+static gbt_status gbti_check_splits_suit_bins(const gbti_forest *forest, const gbt_data *data,
+                                              gbt_error *error) {
+    const gbti_cuts *cuts = data->set.cuts;
+    for (size_t i = 0; cuts && i < forest->node_count; i++) {
+        const gbti_node *node = &forest->nodes[i];
+        if (!node->left || (node->test & GBTI_CATEGORY_SPLIT) || node->value == -gbti_infinity()) {
+            continue;
+        }
+        const size_t *starts = cuts->starts + gbti_node_feature(node);
+        const float *values = cuts->values + starts[0];
+        uint32_t bin = gbti_find_bin(values, (uint32_t)(starts[1] - starts[0]), node->value);
+        bool on_cut = node->value >= values[bin] || (bin > 0 && values[bin - 1] == node->value);
+        if (!on_cut || (node->test & GBTI_ZERO_IS_MISSING)) {
+            return gbti_require_values(data, "starting from a model grown on other cuts", error);
+        }
+    }
+    return GBT_OK;
+}
+
 static gbt_status gbti_continue_task(gbt_trainer *trainer, gbt_error *error) {
     gbt_model *model = trainer->model;
     gbti_task earlier = model->task;
@@ -143,6 +163,7 @@ static gbt_status gbti_continue_model(gbt_trainer *trainer, gbt_error *error) {
     model->parallel_trees = (uint32_t)trainer->params.num_parallel_tree;
     GBTI_TRY(gbti_blame(gbti_extend_schema(&model->schema, &trainer->train->schema, error), "set",
                         "train", error));
+    GBTI_TRY(gbti_check_splits_suit_bins(&start->forest, trainer->train, error));
     GBTI_TRY(gbti_continue_task(trainer, error));
     gbti_drop_run_attributes(model);
     if (trainer->learner == &gbti_update_learner) {

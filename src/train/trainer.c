@@ -50,9 +50,8 @@ static gbt_status gbti_choose_machinery(gbt_trainer *trainer, gbti_team *team, g
         return gbti_fail(error, GBT_ERROR_UNSUPPORTED, "%s does not run on the %s; use device=cpu",
                          trainer->learner->name, trainer->backend->name);
     }
-    if (trainer->learner != &gbti_hist_learner || trainer->start) {
-        const char *user = trainer->start ? "starting from a model" : trainer->learner->name;
-        GBTI_TRY(gbti_require_values(trainer->train, user, error));
+    if (trainer->learner != &gbti_hist_learner) {
+        GBTI_TRY(gbti_require_values(trainer->train, trainer->learner->name, error));
     }
     return gbti_require_max_bin(trainer->train, params->max_bin, error);
 }

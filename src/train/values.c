@@ -32,9 +32,10 @@ static gbt_status gbti_refuse_cell(const gbti_schema *schema, uint32_t limit, si
                      label.text, value, limit - 1);
 }
 
-/* Fails at the first bad value. Without `limits`, any finite one is good. */
+/* Fails at the first bad value. Without `limits`, any finite one is good. Messages count rows
+ * from `first_row`. */
 static gbt_status gbti_check_cells(gbti_heap *heap, const gbti_schema *schema, const gbt_matrix *x,
-                                   const uint32_t *limits, gbt_error *error) {
+                                   const uint32_t *limits, size_t first_row, gbt_error *error) {
     gbti_row_entries entries = {NULL, NULL};
     GBTI_TRY(gbti_take_row_entries(heap, x->columns, &entries, error));
     for (size_t row = 0; row < x->rows; row++) {
@@ -42,8 +43,8 @@ static gbt_status gbti_check_cells(gbti_heap *heap, const gbti_schema *schema, c
         for (size_t i = 0; i < count; i++) {
             uint32_t limit = limits ? limits[entries.columns[i]] : 0;
             if (!gbti_is_trainable(entries.values[i], limit > 0, limit)) {
-                return gbti_refuse_cell(schema, limit, row, entries.columns[i], entries.values[i],
-                                        error);
+                return gbti_refuse_cell(schema, limit, first_row + row, entries.columns[i],
+                                        entries.values[i], error);
             }
         }
     }
@@ -70,5 +71,6 @@ static gbt_status gbti_check_values(gbt_trainer *trainer, const gbt_matrix *x, b
     if (gbti_is_on_gpu(x)) {
         return gbti_check_cells_on_device(trainer, x, limits, error);
     }
-    return gbti_check_cells(gbti_trainer_heap(trainer), &trainer->model->schema, x, limits, error);
+    return gbti_check_cells(gbti_trainer_heap(trainer), &trainer->model->schema, x, limits, 0,
+                            error);
 }

@@ -102,11 +102,6 @@ static void what_needs_values_is_refused_by_name(void) {
     CHECK_ERROR(error, GBT_ERROR_UNSUPPORTED, "scoring needs the raw values");
     CHECK(!gbt_cross_validate(&params, binned, NULL, &error));
     CHECK_ERROR(error, GBT_ERROR_UNSUPPORTED, "cross-validation needs");
-    gbt_trainer_options options;
-    memset(&options, 0, sizeof options);
-    options.start = model;
-    error = refusal("", binned, &options);
-    CHECK_ERROR(error, GBT_ERROR_UNSUPPORTED, "starting from a model needs");
     gbt_data_bin(NULL, NULL, &error);
     CHECK_ERROR(error, GBT_ERROR_ARGUMENT, "the data is null");
     gbt_model_free(model);

@@ -1,0 +1,228 @@
+/* Binned data from a stream.
+ *
+ * The first pass surveys the columns and keeps the labels, the next draw the samples for the cuts,
+ * and the last bins. A stream that starts sparse is instead gathered whole, since binned sparse
+ * data keeps its entries anyway. */
+
+/* What training holds for each row besides the bins: labels and row lists, and for each output a
+ * margin and its gradients twice. */
+#define GBTI_BYTES_PER_ROW 12
+#define GBTI_BYTES_PER_ROW_AND_OUTPUT 20
+
+typedef struct gbti_streaming {
+    gbti_stream_reader reader;
+    gbti_host host; /* its heap is for what is dropped at the end */
+    const gbt_params *params;
+    gbti_schema schema;
+    gbti_cut_source table;
+    gbti_merged_survey merged;
+    gbt_data *data;
+} gbti_streaming;
+
+static gbt_status gbti_create_streamed(gbti_streaming *run, gbt_matrix x, gbt_error *error) {
+    gbti_stream_reader *reader = &run->reader;
+    reader->options.is_share = run->host.team != NULL;
+    run->data = gbt_data_create(x, reader->labels, &reader->options, error);
+    const void *copied[] = {reader->labels, reader->options.weights, reader->options.label_upper,
+                            reader->options.base_margin, reader->options.query_ids};
+    for (size_t i = 0; i < GBTI_COUNT_OF(copied); i++) {
+        gbti_free(reader->heap, (void *)copied[i]);
+    }
+    return error->status;
+}
+
+/* The first batch has been read. Settles with the ranks. */
+static gbt_status gbti_stream_sparse(gbti_streaming *run, gbt_error *error) {
+    gbti_stream_reader *reader = &run->reader;
+    gbti_own_sparse all;
+    gbti_row_entries row = {NULL, NULL};
+    GBTI_TRY(gbti_take_sparse(reader->heap, 0, 0, &all, error));
+    GBTI_TRY(gbti_take_row_entries(reader->heap, reader->stream->columns, &row, error));
+    for (size_t index = 1; reader->batch.x.rows > 0; index++) {
+        GBTI_TRY(gbti_keep_row_arrays(reader, error));
+        GBTI_TRY(gbti_keep_entries(reader, row, &all, error));
+        GBTI_TRY(gbti_read_batch(reader, index, error));
+    }
+    gbt_matrix x = gbt_csr(gbti_sparse_arrays(all), reader->first_row, reader->stream->columns);
+    GBTI_TRY(gbti_create_streamed(run, x, error));
+    GBTI_TRY(gbti_bin_data(run->data, run->params, run->host.team, error));
+    size_t limit = reader->stream->memory_limit;
+    if (limit > 0 && run->data->heap.used > limit) {
+        gbti_fail(error, GBT_ERROR_MEMORY,
+                  "the sparse table takes %zu bytes, over the memory limit of %zu, and only dense "
+                  "bins can spill",
+                  run->data->heap.used, limit);
+    }
+    return gbti_team_settle(run->host.team, error);
+}
+
+/* Names a bad value by its row in the stream. */
+static gbt_status gbti_survey_batch(gbti_streaming *run, gbt_error *error) {
+    gbti_stream_reader *reader = &run->reader;
+    gbti_cut_source part = run->table;
+    part.x = &reader->x;
+    part.weights = reader->batch.weights;
+    gbt_status status = gbti_merge_part(&run->host, &run->merged, &part, error);
+    if (status == GBT_ERROR_DATA) {
+        GBTI_TRY(gbti_check_cells(reader->heap, &run->schema, part.x, part.category_limits,
+                                  reader->first_row, error));
+    }
+    return status;
+}
+
+/* The first batch has been read. */
+static gbt_status gbti_survey_stream(gbti_streaming *run, gbt_error *error) {
+    gbti_stream_reader *reader = &run->reader;
+    run->table.max_bin = (uint32_t)run->params->max_bin;
+    GBTI_TRY(
+        gbti_find_category_limits(reader->heap, &run->schema, &run->table.category_limits, error));
+    GBTI_TRY(gbti_begin_merging(reader->heap, run->schema.feature_count, run->table.max_bin,
+                                &run->merged, error));
+    for (size_t index = 1; reader->batch.x.rows > 0; index++) {
+        GBTI_TRY(gbti_keep_row_arrays(reader, error));
+        GBTI_TRY(gbti_survey_batch(run, error));
+        GBTI_TRY(gbti_read_batch(reader, index, error));
+    }
+    reader->total_rows = reader->first_row;
+    GBTI_TRY(gbti_team_count_rows(run->host.team, reader->heap, reader->total_rows, error));
+    run->table.first_row = gbti_team_first_row(run->host.team);
+    run->table.table_rows = gbti_team_rows(run->host.team, reader->total_rows);
+    return gbti_merge_over_ranks(&run->host, &run->merged, error);
+}
+
+/* Half of what the limit leaves beside the rows' other arrays; the rest is for histograms. 0 if the
+ * bins fit whole. */
+static size_t gbti_spill_window(const gbti_streaming *run, const gbti_binned *binned) {
+    const gbt_data *data = run->data;
+    size_t limit = run->reader.stream->memory_limit;
+    size_t outputs = gbti_max(data->set.truth.label_columns,
+                              gbti_max(data->schema.class_count, (size_t)run->params->num_class));
+    size_t others =
+        gbti_product(binned->rows, GBTI_BYTES_PER_ROW + GBTI_BYTES_PER_ROW_AND_OUTPUT * outputs);
+    size_t left = limit > others ? limit - others : 0;
+    size_t copies = binned->cuts.features <= GBTI_MOST_COPIED_COLUMNS ? 2 : 1;
+    bool fits = gbti_product(binned->rows, copies * gbti_row_bytes(binned)) <= left;
+    return limit == 0 || fits ? 0 : gbti_max(left / 2, 1);
+}
+
+static gbt_status gbti_bin_stream(gbti_streaming *run, gbti_binned *binned, gbt_error *error) {
+    gbti_stream_reader *reader = &run->reader;
+    gbti_spill_writer writer;
+    memset(&writer, 0, sizeof writer);
+    writer.file = &run->data->cache;
+    writer.binned = binned;
+    size_t window = gbti_spill_window(run, binned);
+    GBTI_TRY(window > 0 ? gbti_begin_spill(reader->heap, &writer, reader->stream->cache_folder,
+                                           window, error)
+                        : gbti_make_storage(&run->data->heap, binned, error));
+    for (size_t index = 0; reader->total_rows > 0; index++) {
+        gbti_cut_source part = run->table;
+        gbti_survey *surveys = NULL;
+        GBTI_TRY(gbti_read_batch_as_part(reader, index, &part, error));
+        if (!part.x) {
+            break;
+        }
+        GBTI_TRY(gbti_survey_again(&run->host, &run->merged, &part, &surveys, error));
+        gbti_free_surveys(reader->heap, surveys);
+        if (window > 0) {
+            GBTI_TRY(gbti_spill_rows(&run->host, &writer, part.x, error));
+        } else {
+            gbti_binning_job job = {part.x, binned, 0, reader->first_row};
+            gbti_bin_some_rows(&run->host, &job, part.x->rows);
+        }
+    }
+    return window > 0 ? gbti_end_spill(&writer, error) : GBT_OK;
+}
+
+/* Settles with the ranks. */
+static gbt_status gbti_stream_dense(gbti_streaming *run, gbt_error *error) {
+    gbti_stream_reader *reader = &run->reader;
+    GBTI_TRY(gbti_survey_stream(run, error));
+    static const float zero = 0;
+    gbt_matrix unread = gbt_dense(&zero, reader->total_rows, run->schema.feature_count);
+    unread.row_stride = unread.column_stride = 0; /* a shape alone, until there are bins */
+    GBTI_TRY(gbti_create_streamed(run, unread, error));
+    gbt_data *data = run->data;
+    gbti_kept_bins *kept = NULL;
+    GBTI_TRY(GBTI_TAKE(&data->heap, kept, 1, error));
+    gbti_host keeping = run->host;
+    keeping.heap = &data->heap;
+    gbti_parts parts = {gbti_read_batch_as_part, reader};
+    size_t limit = reader->stream->memory_limit;
+    size_t budget = limit > 0
+                        ? gbti_min(gbti_max(limit / 4, GBTI_PANEL_BYTES / 16), GBTI_PANEL_BYTES)
+                        : GBTI_PANEL_BYTES;
+    run->table.weights = data->set.truth.weights;
+    GBTI_TRY(gbti_find_merged_cuts(&keeping, &run->table, &run->merged, parts, budget,
+                                   &kept->binned.cuts, error));
+    GBTI_TRY(gbti_lay_out_bins(&data->heap, &kept->binned, &run->table, run->merged.surveys, false,
+                               error));
+    gbti_keep_share(&kept->binned, &unread);
+    GBTI_TRY(gbti_bin_stream(run, &kept->binned, error));
+    gbti_adopt_bins(data, kept, gbti_stand_in_matrix(kept), run->params->max_bin);
+    return gbti_team_settle(run->host.team, error);
+}
+
+static gbt_status gbti_check_stream(const gbt_batches *stream, const gbt_data_options *options,
+                                    gbt_error *error) {
+    GBTI_TRY(gbti_require(stream, "the stream", error));
+    if (!stream->read || stream->columns == 0 || stream->columns > GBTI_MOST_COLUMNS) {
+        return gbti_fail(error, GBT_ERROR_ARGUMENT,
+                         "a stream needs its function, and 1 to %u columns", GBTI_MOST_COLUMNS);
+    }
+    if (options->weights || options->label_upper || options->base_margin || options->query_ids) {
+        return gbti_fail(error, GBT_ERROR_ARGUMENT,
+                         "a stream's weights, bounds, margins and queries come with its batches, "
+                         "not in the options");
+    }
+    return GBT_OK;
+}
+
+/* The table is taken as sparse if no rank's stream starts with a dense batch. */
+static gbt_status gbti_run_stream(gbti_streaming *run, const gbt_params *params, gbti_team *team,
+                                  gbt_params *checked, gbt_error *error) {
+    gbti_stream_reader *reader = &run->reader;
+    GBTI_TRY(gbti_check_stream(reader->stream, &reader->options, error));
+    GBTI_TRY(gbti_resolve_params(params, checked, error));
+    run->params = checked;
+    run->host = gbti_make_host(reader->heap, params->nthread, &params->jobs);
+    run->host.team = team;
+    run->schema.feature_count = reader->stream->columns;
+    run->schema.features = (gbt_feature *)reader->options.features;
+    GBTI_TRY(gbti_read_batch(reader, 0, error));
+    int64_t dense = reader->batch.x.rows > 0 && !gbti_is_sparse(&reader->batch.x);
+    GBTI_TRY(gbti_team_sum(team, &dense, 1, error));
+    return dense > 0 ? gbti_stream_dense(run, error) : gbti_stream_sparse(run, error);
+}
+
+GBT_API gbt_data *gbt_data_from_batches(const gbt_batches *stream, const gbt_data_options *options,
+                                        const gbt_params *params, gbt_error *error) {
+    gbt_params defaults = gbt_default_params();
+    gbt_params checked;
+    gbt_error unwanted;
+    gbti_team joined;
+    gbti_team *team = NULL;
+    params = params ? params : &defaults;
+    error = error ? error : &unwanted;
+    gbti_clear_error(error);
+    if (gbti_check_stamp(params, error) != GBT_OK ||
+        gbti_team_join(&params->collective, &joined, &team, error) != GBT_OK) {
+        return NULL;
+    }
+    gbti_heap heap = gbti_heap_make(options ? options->allocator : NULL);
+    gbti_streaming run;
+    memset(&run, 0, sizeof run);
+    run.reader.stream = stream;
+    run.reader.heap = &heap;
+    run.reader.options = options ? *options : run.reader.options;
+    uint64_t mode = gbti_enter_standard_floats();
+    error->status = gbti_run_stream(&run, params, team, &checked, error);
+    gbti_restore_floats(mode);
+    gbti_heap_destroy(heap);
+    if (error->status != GBT_OK) {
+        gbti_team_settle(team, error);
+        gbt_data_free(run.data);
+        return NULL;
+    }
+    return run.data;
+}

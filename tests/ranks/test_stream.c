@@ -1,0 +1,381 @@
+/* Streamed, spilled and shared rows give the model of the whole table in memory. */
+#define _POSIX_C_SOURCE 200809L
+/* Small pages and panels, so that a few hundred rows fill many. */
+#define GBTI_TINY_SIZES
+#define GBT_IMPLEMENTATION
+#define GBT_STATIC
+#include "check.h"
+#include "faulty_allocator.h"
+#include "sample_table.h"
+#include "thread_ranks.h"
+
+#include <signal.h>
+#include <stdio.h>
+#include <sys/resource.h>
+
+enum {
+    ROWS = 600,
+    MODEL_BYTES = 1 << 17
+};
+
+static sample_table table;
+
+/* Some of a table's rows, and how they are served. */
+typedef struct source {
+    const sample_table *table;
+    size_t first, end, batch_rows;
+    const float *labels;
+    size_t label_columns;
+    bool weighted, queried, sparse;
+    size_t memory_limit;
+    size_t passes;
+    void (*tamper)(const struct source *from, size_t index, gbt_batch *batch);
+    uint64_t starts[ROWS + 1];
+    uint32_t indices[ROWS * SAMPLE_COLUMNS];
+} source;
+
+typedef struct recipe {
+    const char *settings[6][2];
+    size_t label_columns;
+    bool weighted, queried;
+} recipe;
+
+static const recipe recipes[] = {
+    {{{"objective", "multi:softprob"},
+      {"subsample", "0.7"},
+      {"colsample_bynode", "0.6"},
+      {"rate_drop", "0.3"}},
+     1,
+     true,
+     false},
+    {{{"objective", "rank:ndcg"}, {"grow_policy", "lossguide"}, {"max_leaves", "7"}},
+     1,
+     false,
+     true},
+    {{{"multi_strategy", "multi_output_tree"},
+      {"subsample", "0.5"},
+      {"sampling_method", "gradient_based"}},
+     2,
+     false,
+     false},
+};
+
+static gbt_params params_of(const recipe *how) {
+    gbt_params params = gbt_default_params();
+    params.num_round = 3;
+    params.max_depth = 4;
+    params.max_bin = 32;
+    for (size_t i = 0; how->settings[i][0]; i++) {
+        gbt_params_set(&params, how->settings[i][0], how->settings[i][1], NULL);
+    }
+    return params;
+}
+
+static source source_of(const recipe *how, size_t batch_rows) {
+    source from = {.table = &table, .end = ROWS, .batch_rows = batch_rows};
+    from.labels = how->label_columns > 1 ? table.targets : table.classes;
+    from.label_columns = how->label_columns;
+    from.weighted = how->weighted;
+    from.queried = how->queried;
+    return from;
+}
+
+/* Every cell is an entry, since NaN is missing there too. */
+static gbt_matrix as_csr(source *from, const float *values, size_t rows) {
+    for (size_t i = 0; i < rows * SAMPLE_COLUMNS; i++) {
+        from->indices[i] = (uint32_t)(i % SAMPLE_COLUMNS);
+        from->starts[i / SAMPLE_COLUMNS + 1] = i + 1;
+    }
+    gbt_sparse arrays = {from->starts, GBT_U64, from->indices, GBT_U32, values, GBT_F32};
+    return gbt_csr(arrays, rows, SAMPLE_COLUMNS);
+}
+
+/* A sparse source gives every third batch dense, and a dense one every third sparse. */
+static gbt_status read_batch(void *user, size_t index, gbt_batch *batch, gbt_error *error) {
+    source *from = user;
+    size_t first = gbti_min(from->first + index * from->batch_rows, from->end);
+    size_t rows = gbti_min(from->batch_rows, from->end - first);
+    const float *values = from->table->values + first * SAMPLE_COLUMNS;
+    bool sparse = from->sparse != (index % 3 == 2) && rows <= ROWS;
+    from->passes += index == 0;
+    batch->x = sparse ? as_csr(from, values, rows) : gbt_dense(values, rows, SAMPLE_COLUMNS);
+    batch->labels = from->labels + first * from->label_columns;
+    batch->weights = from->weighted ? from->table->weights + first : NULL;
+    batch->query_ids = from->queried ? from->table->query_ids + first : NULL;
+    if (from->tamper) {
+        from->tamper(from, index, batch);
+    }
+    return batch->labels ? GBT_OK : gbti_fail(error, GBT_ERROR_IO, "the disk is gone");
+}
+
+static gbt_data *streamed(source *from, const gbt_params *params, gbt_error *error) {
+    gbt_batches stream = {read_batch, from, SAMPLE_COLUMNS, from->memory_limit, getenv("SCRATCH")};
+    gbt_data_options options = {.features = sample_features(),
+                                .label_columns = from->label_columns};
+    options.allocator = &params->allocator;
+    return gbt_data_from_batches(&stream, &options, params, error);
+}
+
+static gbt_data *in_memory(source *from) {
+    gbt_batch all = {0};
+    from->batch_rows = from->end - from->first;
+    read_batch(from, 0, &all, NULL);
+    gbt_data_options options = {.features = sample_features(),
+                                .label_columns = from->label_columns};
+    options.weights = all.weights;
+    options.query_ids = all.query_ids;
+    options.is_share = 1;
+    return gbt_data_create(all.x, all.labels, &options, NULL);
+}
+
+/* Frees the data. Leaves the text empty if anything fails. */
+static void train_into(char *text, const gbt_params *params, gbt_data *data) {
+    gbt_model *model = data ? gbt_train(params, data, NULL, NULL) : NULL;
+    size_t size = 0;
+    gbt_model_save_memory(model, GBT_FORMAT_JSON, text, MODEL_BYTES - 1, &size, NULL);
+    text[model && size < MODEL_BYTES ? size : 0] = '\0';
+    gbt_model_free(model);
+    gbt_data_free(data);
+}
+
+static char wanted[MODEL_BYTES];
+static char got[MOST_THREAD_RANKS][MODEL_BYTES];
+
+static void find_wanted(source from, const gbt_params *params) {
+    train_into(wanted, params, in_memory(&from));
+    CHECK(strlen(wanted) > 1000);
+}
+
+static void any_batches_give_the_model_in_memory(void) {
+    const size_t sizes[] = {1, 37, ROWS};
+    for (size_t i = 0; i < GBTI_COUNT_OF(recipes); i++) {
+        gbt_params params = params_of(&recipes[i]);
+        find_wanted(source_of(&recipes[i], ROWS), &params);
+        for (size_t way = 0; way < 3 * GBTI_COUNT_OF(sizes); way++) {
+            source from = source_of(&recipes[i], sizes[way / 3]);
+            from.sparse = way % 3 == 1;
+            from.memory_limit = way % 3 == 2 ? 1000 + 11000 * (way / 3) : 0;
+            params.nthread = 1 + (int)(way % 2) * 2;
+            gbt_error error;
+            gbt_data *data = streamed(&from, &params, &error);
+            CHECK(CHECK_OK(error) && data->cache.is_open == (from.memory_limit > 0));
+            train_into(got[0], &params, data);
+            CHECK(strcmp(got[0], wanted) == 0);
+        }
+    }
+}
+
+typedef struct shared_run {
+    source whole;
+    gbt_params params;
+    size_t ends[MOST_THREAD_RANKS];
+    bool streams;
+} shared_run;
+
+static void train_share(const gbt_collective *collective, void *context) {
+    const shared_run *run = context;
+    int rank = collective->rank;
+    source *from = memcpy(malloc(sizeof *from), &run->whole, sizeof *from);
+    gbt_params params = run->params;
+    params.collective = *collective;
+    params.nthread = 1;
+    from->first = rank > 0 ? run->ends[rank - 1] : 0;
+    from->end = run->ends[rank];
+    from->memory_limit = rank % 2 ? 1000 : 0;
+    train_into(got[rank], &params, run->streams ? streamed(from, &params, NULL) : in_memory(from));
+    free(from);
+}
+
+static void check_ranks(shared_run *run, int size) {
+    run_on_ranks(size, train_share, run);
+    for (int rank = 0; rank < size; rank++) {
+        CHECK(strcmp(got[rank], wanted) == 0);
+    }
+}
+
+static void ranks_may_stream_and_some_of_them_spill(void) {
+    for (size_t i = 0; i < GBTI_COUNT_OF(recipes); i++) {
+        shared_run run = {
+            source_of(&recipes[i], 50), params_of(&recipes[i]), {0, 380, 400, 400, ROWS}, true};
+        find_wanted(run.whole, &run.params);
+        check_ranks(&run, 5);
+    }
+}
+
+/* Long enough that the cuts come from a sample of the rows. */
+static void a_sample_goes_by_the_rows_place_in_the_whole_table(void) {
+    sample_table large = sample_table_make(190000, 2);
+    shared_run run = {
+        source_of(&recipes[0], 50000), gbt_default_params(), {70001, large.rows}, true};
+    run.whole.table = &large;
+    run.whole.end = large.rows;
+    run.whole.labels = large.targets;
+    run.params.num_round = 1;
+    run.params.max_depth = 5;
+    find_wanted(run.whole, &run.params);
+    check_ranks(&run, 2);
+    run.streams = false;
+    check_ranks(&run, 2);
+    sample_table_free(large);
+}
+
+static void a_model_grown_on_the_same_rows_can_be_continued(void) {
+    source from = source_of(&recipes[0], 100);
+    from.memory_limit = 1000;
+    gbt_params params = params_of(&recipes[0]);
+    gbt_data *data = streamed(&from, &params, NULL);
+    gbt_trainer_options options = {.start = gbt_train(&params, data, NULL, NULL)};
+    gbt_trainer *trainer = gbt_trainer_create(&params, data, &options, NULL);
+    CHECK(gbt_trainer_step(trainer, NULL) == GBT_OK);
+    gbt_model *continued = gbt_trainer_model(trainer, NULL);
+    size_t size = 0;
+    gbt_model_save_memory(continued, GBT_FORMAT_JSON, got[0], MODEL_BYTES, &size, NULL);
+    params.num_round++;
+    find_wanted(from, &params);
+    CHECK(size == strlen(wanted) && memcmp(got[0], wanted, size) == 0);
+    gbt_model_free(continued);
+    gbt_trainer_free(trainer);
+    gbt_data_free(data);
+
+    gbt_error error;
+    from.end = ROWS / 2;
+    data = streamed(&from, &params, NULL);
+    CHECK(gbt_trainer_create(&params, data, &options, &error) == NULL);
+    CHECK_ERROR(error, GBT_ERROR_UNSUPPORTED, "grown on other cuts");
+    gbt_model_free((gbt_model *)options.start);
+    gbt_data_free(data);
+}
+
+static void lose_the_disk(const source *from, size_t index, gbt_batch *batch) {
+    batch->labels = from->passes == 2 && index == 1 ? NULL : batch->labels;
+}
+
+static void end_early_later(const source *from, size_t index, gbt_batch *batch) {
+    batch->x.rows = from->passes > 1 && index == 3 ? 0 : batch->x.rows;
+}
+
+static void drop_a_column(const source *from, size_t index, gbt_batch *batch) {
+    (void)from;
+    batch->x.columns -= index == 1;
+}
+
+static void drop_the_weights(const source *from, size_t index, gbt_batch *batch) {
+    (void)from;
+    batch->weights = index == 1 ? NULL : batch->weights;
+}
+
+static void change_one_value(gbt_batch *batch, size_t column, float value) {
+    static float values[ROWS * SAMPLE_COLUMNS];
+    memcpy(values, batch->x.values, batch->x.rows * SAMPLE_COLUMNS * sizeof *values);
+    values[5 * SAMPLE_COLUMNS + column] = value;
+    batch->x.values = values;
+}
+
+static void put_in_an_infinity(const source *from, size_t index, gbt_batch *batch) {
+    (void)from;
+    if (index == 3) {
+        change_one_value(batch, SAMPLE_NOISE, INFINITY);
+    }
+}
+
+static void add_a_category_later(const source *from, size_t index, gbt_batch *batch) {
+    if (from->passes > 1 && index == 0) {
+        change_one_value(batch, SAMPLE_MANY_KINDS, 5000);
+    }
+}
+
+static void a_faulty_stream_is_named(void) {
+    static const struct {
+        void (*tamper)(const source *, size_t, gbt_batch *);
+        gbt_status status;
+        const char *words;
+    } cases[] = {
+        {lose_the_disk, GBT_ERROR_IO, "the disk is gone"},
+        {end_early_later, GBT_ERROR_DATA, "600 rows on its first pass, and fewer now"},
+        {drop_a_column, GBT_ERROR_DATA, "batch 1 has 8 columns, and the stream 9"},
+        {drop_the_weights, GBT_ERROR_DATA, "from row 100 on lacks weights"},
+        {put_in_an_infinity, GBT_ERROR_DATA, "row 305, column 5"},
+        {add_a_category_later, GBT_ERROR_DATA, "column 8 has changed"},
+    };
+    gbt_params params = params_of(&recipes[0]);
+    gbt_error error;
+    for (size_t i = 0; i < GBTI_COUNT_OF(cases); i++) {
+        source from = source_of(&recipes[0], 100);
+        from.tamper = cases[i].tamper;
+        CHECK(streamed(&from, &params, &error) == NULL);
+        CHECK_ERROR(error, cases[i].status, cases[i].words);
+    }
+    source from = source_of(&recipes[0], 100);
+    from.sparse = true;
+    from.memory_limit = 1000;
+    CHECK(streamed(&from, &params, &error) == NULL);
+    CHECK_ERROR(error, GBT_ERROR_MEMORY, "only dense bins can spill");
+    from.end = 0;
+    CHECK(streamed(&from, &params, &error) == NULL);
+    CHECK_ERROR(error, GBT_ERROR_ARGUMENT, "0 rows");
+}
+
+static void the_cache_file_is_private_and_has_no_name(void) {
+    source from = source_of(&recipes[0], 100);
+    from.memory_limit = 1000;
+    gbt_params params = params_of(&recipes[0]);
+    gbt_data *data = streamed(&from, &params, NULL);
+    struct stat file;
+    int descriptor = data->cache.descriptor;
+    CHECK(fstat(descriptor, &file) == 0 && file.st_nlink == 0 && (file.st_mode & 0777) == 0600);
+    gbt_data_free(data);
+    CHECK(fstat(descriptor, &file) != 0);
+}
+
+/* A limit on the size of files stands in for a full disk. */
+static void a_full_or_absent_folder_is_an_error(void) {
+    source from = source_of(&recipes[0], 100);
+    from.memory_limit = 1000;
+    gbt_params params = params_of(&recipes[0]);
+    gbt_error error;
+    struct rlimit usual;
+    getrlimit(RLIMIT_FSIZE, &usual);
+    struct rlimit small = {1000, usual.rlim_max};
+    signal(SIGXFSZ, SIG_IGN);
+    setrlimit(RLIMIT_FSIZE, &small);
+    gbt_data *data = streamed(&from, &params, &error);
+    setrlimit(RLIMIT_FSIZE, &usual);
+    CHECK(data == NULL);
+    CHECK_ERROR(error, GBT_ERROR_IO, "bytes of bins to the cache folder");
+
+    gbt_batches stream = {read_batch, &from, SAMPLE_COLUMNS, 1000, scratch_path("absent")};
+    CHECK(gbt_data_from_batches(&stream, NULL, NULL, &error) == NULL);
+    CHECK_ERROR(error, GBT_ERROR_IO, "cannot make a cache file in");
+}
+
+static gbt_status stream_with_allocator(const gbt_allocator *allocator, void *context,
+                                        gbt_error *error) {
+    gbt_params params = params_of(&recipes[0]);
+    params.allocator = *allocator;
+    gbt_data_free(streamed(context, &params, error));
+    return error->status;
+}
+
+static void every_allocation_may_fail(void) {
+    for (int sparse = 0; sparse < 2; sparse++) {
+        source from = source_of(&recipes[0], 40);
+        from.end = 100;
+        from.sparse = sparse;
+        from.memory_limit = sparse ? 0 : 1000;
+        sweep_allocations(stream_with_allocator, &from);
+    }
+}
+
+int main(void) {
+    table = sample_table_make(2 * (size_t)ROWS, 1);
+    RUN(any_batches_give_the_model_in_memory);
+    RUN(ranks_may_stream_and_some_of_them_spill);
+    RUN(a_sample_goes_by_the_rows_place_in_the_whole_table);
+    RUN(a_model_grown_on_the_same_rows_can_be_continued);
+    RUN(a_faulty_stream_is_named);
+    RUN(the_cache_file_is_private_and_has_no_name);
+    RUN(a_full_or_absent_folder_is_an_error);
+    RUN(every_allocation_may_fail);
+    sample_table_free(table);
+    return test_status();
+}
