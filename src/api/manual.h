@@ -10,6 +10,7 @@
  * Switches, defined before the implementation is included:
  *
  *     GBT_USE_HIP       link the GPU back end, gbt_hip.hip, for device=gpu
+ *     GBT_USE_MPI       add gbt_mpi_collective; define it wherever that is called, too
  *     GBT_PREDICT_ONLY  leave out training and the readers of tables
  *     GBT_VIEW_ONLY     keep only gbt_model_view, a model's names and counts, and gbt_predict_row;
  *                       this is freestanding, and needs no heap, libm or stdio

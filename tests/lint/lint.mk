@@ -16,7 +16,7 @@ LINT_TYPED := $(foreach file,$(LINT_PYTHON),$(if $(findstring /test_,$(file)),,$
 LINT_LIBRARY := $(filter-out src/hip/%,$(filter $(SOURCES),$(LINT_C)))
 LINT_GPU := $(filter src/hip/%,$(LINT_C))
 # Programs for a Cortex-M4 meet the same warnings in tests/embedded.
-LINT_UNITS := $(filter-out $(SOURCES) examples/bare_metal/% tests/embedded/%,\
+LINT_UNITS := $(filter-out $(SOURCES) examples/bare_metal/% examples/mpi/% tests/embedded/%,\
 	$(filter %.c %.cpp,$(LINT_C)))
 LINKED_LIBRARY := -DGBT_IMPLEMENTATION $(BUILD)/linked/gbt.h
 
