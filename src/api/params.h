@@ -63,7 +63,8 @@ typedef struct gbt_params {
     int num_round;
     int early_stopping_rounds; /* 0 for none */
     gbt_device device;
-    int nthread; /* 0 for gbt_default_threads */
+    double device_bin_bytes; /* a GPU pages a table whose bins take more; 0 for what fits */
+    int nthread;             /* 0 for gbt_default_threads */
     int64_t seed;
 
     int verbosity; /* for the command line; the library never prints */

@@ -50,6 +50,7 @@ typedef struct gbti_host {
 typedef struct gbti_job {
     gbti_host host;
     int device_index;
+    size_t device_bin_bytes;              /* the most that a GPU may hold of the bins, or 0 */
     const struct gbti_row_keeper *keeper; /* for the CPU back end; null unless a GPU helps it */
     gbti_task task;
     const float *intercepts; /* one margin per output */

@@ -13,6 +13,9 @@ typedef struct gbti_row_fork {
 } gbti_row_fork;
 
 typedef struct gbti_row_keeper {
+    /* Whether the training set is too large for the device's own back end. */
+    gbt_status (*is_needed)(const gbti_job *job, bool *needed, gbt_error *error);
+
     /* For trees of `outputs` outputs. The job and the bins stay unchanged until `close`, and there
      * may be no rows. If it fails it leaves nothing to close. */
     gbt_status (*open)(const gbti_job *job, const gbti_binned *binned, uint32_t outputs,
@@ -37,3 +40,6 @@ typedef struct gbti_row_keeper {
 
     gbt_status (*read_nodes)(void *state, uint32_t *node_of_row, gbt_error *error);
 } gbti_row_keeper;
+
+/* Defined by gbt_hip.hip. */
+GBTI_EXTERN const gbti_row_keeper *gbti_hip_row_keeper(void);

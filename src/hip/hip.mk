@@ -1,5 +1,6 @@
 # GPU=amd builds the back end with hipcc, and GPU=nvidia with nvcc. GPU_ARCH lists the cards to
 # build for, such as "gfx90a gfx1030" or sm_90; by default it is the card in this machine.
+# RCCL=1 lets ranks sum on their devices, by RCCL or NCCL.
 # GPU=emulated, which runs the kernels on the CPU, is in tests/hip.
 
 HIPCC ?= hipcc
@@ -16,14 +17,20 @@ GPU_COMPILE = $(NVCC) -std=c++17 $(GPU_FLAGS) -Xcompiler -fPIC \
 CUDA_PATH ?= $(dir $(realpath $(shell command -v $(NVCC))))..
 GPU_LIBRARIES := -L$(CUDA_PATH)/lib64 -lcudart_static -lstdc++ -ldl -lrt -lpthread
 else ifeq ($(GPU),emulated)
+RCCL ?= 1
 GPU_RUNTIME := $(patsubst %.cpp,$(BUILD)/%.o,$(wildcard tests/hip/runtime/*.cpp))
 GPU_LIBRARIES := -lstdc++ -lpthread
 else ifneq ($(GPU),)
 $(error GPU is amd, nvidia or emulated, not $(GPU))
 endif
 
+ifneq ($(and $(GPU),$(RCCL)),)
+override CPPFLAGS += -DGBT_USE_RCCL
+GPU_LIBRARIES += $(if $(filter amd,$(GPU)),-lrccl)$(if $(filter nvidia,$(GPU)),-lnccl)
+endif
+
 # Named after the choice, so that a change of GPU rebuilds what depends on it.
-GPU_STAMP := $(BUILD)/gpu-$(or $(GPU),none).stamp
+GPU_STAMP := $(BUILD)/gpu-$(or $(GPU),none)$(if $(RCCL),-rccl).stamp
 $(GPU_STAMP):
 	@mkdir -p $(@D)
 	@rm -f $(BUILD)/gpu-*.stamp
@@ -35,7 +42,7 @@ GPU_OBJECTS := $(BUILD)/gbt_hip.$(GPU).o $(GPU_RUNTIME)
 override CPPFLAGS += -DGBT_USE_HIP
 LDLIBS += $(GPU_LIBRARIES)
 
-$(BUILD)/gbt_hip.$(GPU).o: $(PACKED)/gbt_hip.hip $(HEADERS)
+$(BUILD)/gbt_hip.$(GPU).o: $(PACKED)/gbt_hip.hip $(HEADERS) $(GPU_STAMP)
 	@mkdir -p $(@D)
 	$(GPU_COMPILE) $(CPPFLAGS) -I$(PACKED) -c $< -o $@
 endif

@@ -52,15 +52,9 @@ static inline size_t gbti_sparse_bytes(size_t rows, size_t entries) {
 /* As many rows from `first_row` on as fit the buffer, which holds the longest. */
 static gbti_sparse_chunk gbti_lay_out_chunk(const gbti_host *host, const gbt_matrix *x,
                                             size_t first_row, void *buffer, size_t bytes) {
-    size_t rows = 1;
-    for (size_t most = x->rows - first_row; rows < most;) {
-        size_t tried = most - (most - rows) / 2;
-        if (gbti_sparse_bytes(tried, host->count_entries(x, first_row, tried)) <= bytes) {
-            rows = tried;
-        } else {
-            most = tried - 1;
-        }
-    }
+    const size_t rows = gbti_most_that_fit(x->rows - first_row, [&](size_t tried) {
+        return gbti_sparse_bytes(tried, host->count_entries(x, first_row, tried)) <= bytes;
+    });
     gbti_sparse_chunk chunk = {};
     chunk.first_row = first_row;
     chunk.rows = rows;

@@ -59,6 +59,13 @@ static hipError_t gbti_fill_block(gbti_gpu_block *block) {
     return result;
 }
 
+static size_t gbti_free_device_bytes(gbti_gpu *gpu) {
+    size_t available = 0;
+    size_t total = 0;
+    gbti_gpu_check(gpu, hipMemGetInfo(&available, &total), "measure its memory");
+    return available;
+}
+
 static void gbti_report_shortage(gbti_gpu *gpu, const gbti_gpu_block *block) {
     size_t available = 0;
     size_t total = 0;

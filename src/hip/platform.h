@@ -6,6 +6,8 @@
  *     hipcc -std=c++17 -O2 -DGBT_USE_HIP -x hip program.c gbt_hip.hip       for AMD
  *     nvcc -std=c++17 -O2 -arch=native -x cu -c gbt_hip.hip                 for NVIDIA
  *
+ * With GBT_USE_RCCL defined, and RCCL or NCCL linked in, ranks sum histograms on their devices.
+ *
  * It is written in HIP. Under nvcc the names below stand for their CUDA twins. */
 
 #include <algorithm>
@@ -20,6 +22,10 @@
 #include <cub/device/device_scan.cuh>
 #include <cub/device/device_segmented_radix_sort.cuh>
 
+#ifdef GBT_USE_RCCL
+#include <nccl.h>
+#endif
+
 #define hipError_t cudaError_t
 #define hipSuccess cudaSuccess
 #define hipErrorOutOfMemory cudaErrorMemoryAllocation
@@ -27,6 +33,7 @@
 #define hipGetLastError cudaGetLastError
 
 #define hipGetDeviceCount cudaGetDeviceCount
+#define hipUUID cudaUUID_t
 #define hipGetDevice cudaGetDevice
 #define hipSetDevice cudaSetDevice
 #define hipDeviceSynchronize cudaDeviceSynchronize
@@ -75,6 +82,10 @@
 #include <rocprim/device/device_reduce.hpp>
 #include <rocprim/device/device_scan.hpp>
 #include <rocprim/device/device_segmented_radix_sort.hpp>
+
+#ifdef GBT_USE_RCCL
+#include <rccl/rccl.h>
+#endif
 
 #endif
 

@@ -3,12 +3,37 @@
 
 #define GBTI_LEAST_CHUNK_BYTES GBTI_TUNED((size_t)1 << 20, 2048)
 #define GBTI_MOST_CHUNK_BYTES GBTI_TUNED((size_t)8 << 20, 4096)
-#define GBTI_BYTES_PER_FILL GBTI_TUNED((size_t)64 << 10, 512) /* what one thread takes at a time   \
-                                                               */
+#define GBTI_BYTES_PER_FILL                                                                        \
+    GBTI_TUNED((size_t)64 << 10, 512) /* a thread's turn                                           \
+                                       */
 
 /* Pinning a byte takes as long as sending some twenty, so a small upload has small chunks. */
 static inline size_t gbti_chunk_bytes(size_t total_bytes) {
     return gbti_min(gbti_max(total_bytes / 32, GBTI_LEAST_CHUNK_BYTES), GBTI_MOST_CHUNK_BYTES);
+}
+
+/* Runs job(begin, end) over `count` items on the host's threads. */
+template <typename Job>
+static void gbti_on_host_threads(const gbti_host *host, size_t count, size_t grain, Job job) {
+    auto call = [](void *context, size_t begin, size_t end, size_t /*worker*/) {
+        (*static_cast<Job *>(context))(begin, end);
+    };
+    gbti_parallel_for(&host->pool, count, grain, call, &job);
+}
+
+/* The largest count from 1 to `most` for which fits(count) holds, or else 1. */
+template <typename Fits>
+static size_t gbti_most_that_fit(size_t most, Fits fits) {
+    size_t least = 1;
+    while (least < most) {
+        size_t tried = most - (most - least) / 2;
+        if (fits(tried)) {
+            least = tried;
+        } else {
+            most = tried - 1;
+        }
+    }
+    return least;
 }
 
 class gbti_staging {
@@ -46,6 +71,22 @@ class gbti_staging {
         return gbti_gpu_ok(gpu) ? own->buffer : nullptr;
     }
 
+    /* Queues a copy of plain bytes, which the caller may then change. */
+    void send(const gbti_host *host, void *device, const void *from, size_t count) {
+        for (size_t done = 0; done < count; done += bytes) {
+            auto *buffer = static_cast<char *>(next());
+            if (!buffer) {
+                return;
+            }
+            const char *chunk = static_cast<const char *>(from) + done;
+            const size_t size = gbti_min(bytes, count - done);
+            gbti_on_host_threads(host, size, GBTI_BYTES_PER_FILL, [&](size_t begin, size_t end) {
+                memcpy(buffer + begin, chunk + begin, end - begin);
+            });
+            gbti_to_device(gpu, static_cast<char *>(device) + done, buffer, size);
+        }
+    }
+
   private:
     struct slot {
         void *buffer;
@@ -57,12 +98,3 @@ class gbti_staging {
     slot slots[2] = {};
     size_t turn = 0;
 };
-
-/* Runs job(begin, end) over `count` items on the host's threads. */
-template <typename Job>
-static void gbti_on_host_threads(const gbti_host *host, size_t count, size_t grain, Job job) {
-    auto call = [](void *context, size_t begin, size_t end, size_t /*worker*/) {
-        (*static_cast<Job *>(context))(begin, end);
-    };
-    gbti_parallel_for(&host->pool, count, grain, call, &job);
-}

@@ -10,3 +10,33 @@ static gbt_status gbti_pick_backend(gbt_device device, const gbti_backend **back
 #endif
     return GBT_OK;
 }
+
+/* A table that is shared among ranks, or too large for the GPU, goes to the CPU's back end, and the
+ * GPU keeps its rows. */
+static gbt_status gbti_consider_keeper(const gbt_params *params, gbti_job *job,
+                                       const gbti_backend **backend, gbt_error *error) {
+    if (params->device.kind != GBT_GPU) {
+        return GBT_OK;
+    }
+#ifdef GBT_USE_HIP
+    job->keeper = gbti_hip_row_keeper();
+#endif
+    double most = (double)(SIZE_MAX / 2);
+    job->device_bin_bytes = (size_t)ceil(gbti_at_most(params->device_bin_bytes, most));
+    bool needed = false;
+    GBTI_TRY(job->keeper->is_needed(job, &needed, error));
+    if (!needed && !job->host.team) {
+        job->keeper = NULL;
+        return GBT_OK;
+    }
+    for (size_t set = 0; set < job->set_count; set++) {
+        if (gbti_is_on_gpu(&job->sets[set].x)) {
+            return gbti_fail(error, GBT_ERROR_UNSUPPORTED,
+                             "%s, which needs every matrix in the host's memory",
+                             job->host.team ? "the table is shared among ranks"
+                                            : "the bins do not fit the GPU and must be paged");
+        }
+    }
+    *backend = gbti_cpu_backend();
+    return GBT_OK;
+}

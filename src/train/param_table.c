@@ -104,6 +104,8 @@ static const gbti_param gbti_params[] = {
      "Stop after this many rounds without a better score, and keep the best round; 0 never stops."},
     {"device", NULL, GBTI_FIELD(device), &gbti_any_device, "cpu", NULL,
      "Where to train; hip and cuda mean gpu."},
+    {"device_bin_bytes", NULL, GBTI_FIELD(device_bin_bytes), &gbti_any_amount, "0", NULL,
+     "The most bytes of bins that a GPU holds; more are paged from the host. 0 for what fits."},
     {"nthread", "n_jobs", GBTI_FIELD(nthread), &gbti_any_thread_count, "0", NULL,
      "Threads; 0 and -1 mean all that the process may use."},
     {"seed", "random_state", GBTI_FIELD(seed), &gbti_any_seed, "0", NULL,

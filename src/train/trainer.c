@@ -19,6 +19,7 @@ static gbt_status gbti_open_session(gbt_trainer *trainer, gbt_error *error) {
     job->seed = (uint64_t)trainer->params.seed;
     job->features = trainer->model->schema.feature_count;
     job->max_bin = (uint32_t)trainer->params.max_bin;
+    GBTI_TRY(gbti_consider_keeper(&trainer->params, job, &trainer->backend, error));
     void *session = NULL;
     GBTI_TRY(trainer->backend->open(job, &session, error));
     trainer->session = session;

@@ -28,8 +28,11 @@ typedef struct emulator_counts {
 emulator_settings emulator_defaults(void);
 
 /* Also starts the counts afresh, but for the live objects. */
-void emulator_configure(emulator_settings settings);
+void emulator_configure(emulator_settings wanted);
 emulator_counts emulator_count(void);
+
+/* How many sums over ranks the stand-in for RCCL has finished, ever. */
+size_t emulator_count_linked_sums(void);
 
 int emulator_current_device(void);
 void emulator_select_device(int device);

@@ -1,5 +1,5 @@
-/* Drawn combinations of task, parameters and data give the same bytes on one thread, on several and
- * on the GPU. $GBT_TEST_SEED draws others, and $GBT_TEST_DRAWS says how many. */
+/* Drawn combinations of task, parameters and data give the same bytes on one thread, on several, on
+ * the GPU and paged to it. $GBT_TEST_SEED draws others, and $GBT_TEST_DRAWS says how many. */
 
 #include "both_devices.h"
 #include "tasks.h"
@@ -69,17 +69,20 @@ static gbt_error failure_of(training_run run) {
 
 /* Returns whether the combination trains at all. If not, every way must give the same reason. */
 static bool check_every_way(training_run run, int threads, const char *settings) {
-    training_run others[] = {run, run};
+    training_run others[] = {run, run, run};
     run.params.nthread = 1;
     others[0].params.nthread = threads;
     others[1].params.device.kind = GBT_GPU;
+    others[2].params.device.kind = GBT_GPU;
+    others[2].params.device_bin_bytes = 8.0 * (double)gbt_data_rows(run.train);
+    const char *const ways[] = {"on several threads", "on the GPU", "paged to the GPU"};
     gbt_error refused = failure_of(run);
     for (size_t i = 0; i < GBTI_COUNT_OF(others); i++) {
         bool alike = refused.status == GBT_OK
                          ? check_same_runs(run, others[i])
                          : CHECK_TEXT(failure_of(others[i]).message, refused.message);
         if (!alike) {
-            printf("  on %s, with %s\n", i == 0 ? "several threads" : "the GPU", settings);
+            printf("  %s, with %s\n", ways[i], settings);
         }
     }
     return refused.status == GBT_OK;

@@ -1,5 +1,6 @@
 /* A GPU that is absent, too small or failing gives an error that says so, and nothing leaks. */
 
+#include "both_devices.h"
 #include "emulator.h"
 #include "faulty_allocator.h"
 #include "random_model.h"
@@ -20,6 +21,7 @@ static const job jobs[] = {
     {TASK_UNEVEN_GRADES, TASK_SPARSE, "objective=rank:ndcg lambdarank_unbiased=1"},
     {TASK_CENSORED, TASK_ON_GPU,
      "objective=survival:cox tree_method=approx one_drop=1 num_round=2"},
+    {TASK_TARGETS, TASK_DENSE, "objective=reg:squarederror device_bin_bytes=1800 max_depth=1"},
     {TASK_TWO_FLAGS, TASK_DENSE,
      "objective=reg:absoluteerror multi_strategy=multi_output_tree grow_policy=lossguide "
      "max_leaves=3 subsample=0.5 sampling_method=gradient_based colsample_bynode=0.5 "
@@ -87,7 +89,7 @@ static void too_little_memory(void) {
     emulator_settings machine = emulator_defaults();
     machine.memory = 100;
     gbt_error error = first_job_on(machine, 0);
-    CHECK_ERROR(error, GBT_ERROR_MEMORY, "GPU 0: 480 bytes wanted, 100 free of 100");
+    CHECK_ERROR(error, GBT_ERROR_MEMORY, "GPU 0: 960 bytes wanted, 100 free of 100");
 }
 
 static int expect_device_1(void *user, const gbt_progress *progress) {
@@ -170,6 +172,33 @@ static void raw_values_are_not_kept(void) {
     free(zeroes);
 }
 
+/* The bins take 256,000 bytes. */
+static void check_paging(size_t card_bytes, const char *settings, size_t most_bytes) {
+    const size_t rows = 4000;
+    const size_t columns = 64;
+    float *values = malloc(rows * columns * sizeof(float));
+    for (size_t cell = 0; cell < rows * columns; cell++) {
+        values[cell] = (float)(cell * cell % 7);
+    }
+    gbt_data *data = gbt_data_create(gbt_dense(values, rows, columns), values, NULL, NULL);
+    emulator_settings machine = emulator_defaults();
+    machine.memory = card_bytes;
+    emulator_configure(machine);
+    check_same_on_both(settings, data, NULL);
+    CHECK(emulator_count().launches > 0 && emulator_count().peak_memory <= most_bytes);
+    gbt_data_free(data);
+    free(values);
+}
+
+static void bins_beyond_the_card_are_paged(void) {
+    check_paging(200000, "num_round=1 max_depth=2", 200000);
+}
+
+static void bins_beyond_a_limit_are_paged(void) {
+    check_paging(emulator_defaults().memory, "num_round=1 max_depth=2 device_bin_bytes=50000",
+                 150000);
+}
+
 /* A diagonal, whose dense bins would take four million bytes. */
 static void sparse_memory_follows_the_entries(void) {
     enum {
@@ -250,6 +279,8 @@ int main(void) {
     RUN_ON_EACH_JOB(each_call_failed);
     RUN_ON_EACH_JOB(each_host_allocation_refused);
     RUN(raw_values_are_not_kept);
+    RUN(bins_beyond_the_card_are_paged);
+    RUN(bins_beyond_a_limit_are_paged);
     RUN(sparse_memory_follows_the_entries);
     RUN(memory_does_not_grow_with_the_rounds);
     RUN(a_predictor_outlives_each_failure);

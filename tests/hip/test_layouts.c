@@ -5,6 +5,8 @@
 
 #include "gbt_device.h"
 
+#include <stdio.h>
+
 #define SHORT_RUN "num_round=3 max_depth=4 max_bin=16 objective=reg:logistic"
 
 static const gbt_device first_gpu = {GBT_GPU, 0};
@@ -89,6 +91,14 @@ static void check_sparse(const char *settings, bool weighted) {
 static void sparse_rows(void) {
     check_sparse(SHORT_RUN, false);
     check_sparse(SHORT_RUN " max_bin=300", true);
+}
+
+/* Some pages stay on the device, and some of the groups in them are sparse. */
+static void sparse_rows_in_pages(void) {
+    char settings[128];
+    snprintf(settings, sizeof settings, SHORT_RUN " max_bin=300 device_bin_bytes=%zu",
+             GPU_ROWS(8000));
+    check_sparse(settings, true);
 }
 
 static void sparse_rows_whose_values_are_needed_again(void) {
@@ -189,6 +199,8 @@ static void memory_is_read_only_where_it_is(void) {
     CHECK_ERROR(error, GBT_ERROR_UNSUPPORTED, "in the memory of GPU 0");
     error = refusal("device=gpu:1", data, NULL);
     CHECK_ERROR(error, GBT_ERROR_UNSUPPORTED, "in the memory of GPU 0");
+    error = refusal("device=gpu device_bin_bytes=1", data, NULL);
+    CHECK_ERROR(error, GBT_ERROR_UNSUPPORTED, "must be paged");
     gbt_params params = params_from("device=gpu");
     CHECK(!gbt_cross_validate(&params, data, &(gbt_cv_options){.folds = 2}, &error));
     CHECK_ERROR(error, GBT_ERROR_UNSUPPORTED, "in the memory of GPU 0");
@@ -207,6 +219,7 @@ static void memory_is_read_only_where_it_is(void) {
 
 int main(void) {
     RUN(sparse_rows);
+    RUN(sparse_rows_in_pages);
     RUN(sparse_rows_whose_values_are_needed_again);
     RUN(data_that_was_binned_beforehand);
     RUN(floats_on_the_device);

@@ -171,6 +171,11 @@ hipError_t hipDeviceSynchronize() {
     return count_call();
 }
 
+hipError_t hipDeviceGetUuid(hipUUID *card, int device) {
+    *card = {{(char)device}};
+    return hipSuccess;
+}
+
 hipError_t hipDeviceGetAttribute(int *value, hipDeviceAttribute_t attribute, int /*device*/) {
     const int processors = 2;
     const int values[] = {processors, settings.wave_size, (int)shared_memory_bytes};
@@ -198,9 +203,14 @@ hipError_t hipStreamDestroy(hipStream_t stream) {
     return hipSuccess;
 }
 
-hipError_t hipStreamSynchronize(hipStream_t stream) {
+void emulated_finish(hipStream_t stream) {
     turn held(machine);
     run_until(stream, stream->done + stream->work.size());
+}
+
+hipError_t hipStreamSynchronize(hipStream_t stream) {
+    emulated_finish(stream);
+    turn held(machine);
     return count_call();
 }
 

@@ -44,6 +44,10 @@ struct hipPointerAttribute_t {
     const void *devicePointer;
 };
 
+struct hipUUID {
+    char bytes[16];
+};
+
 using hipStream_t = struct emulated_stream *;
 using hipEvent_t = struct emulated_event *;
 
@@ -54,6 +58,7 @@ hipError_t hipGetDeviceCount(int *count);
 hipError_t hipGetDevice(int *device);
 hipError_t hipSetDevice(int device);
 hipError_t hipDeviceSynchronize();
+hipError_t hipDeviceGetUuid(hipUUID *card, int device);
 hipError_t hipDeviceGetAttribute(int *value, hipDeviceAttribute_t attribute, int device);
 
 hipError_t hipStreamCreateWithFlags(hipStream_t *stream, unsigned flags);

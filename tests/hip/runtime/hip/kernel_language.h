@@ -22,6 +22,7 @@
 #define __shared__ static
 #endif
 
+/* NOLINTNEXTLINE(bugprone-macro-parentheses): a type cannot stand in them */
 #define HIP_DYNAMIC_SHARED(type, name) auto *const name = static_cast<type *>(emulated_shared());
 
 struct dim3 {

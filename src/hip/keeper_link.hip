@@ -1,0 +1,74 @@
+/* Summing over ranks on the devices themselves: by RCCL on AMD, and on NVIDIA by NCCL, whose names
+ * it shares. The ranks' own collective introduces them. */
+
+#ifdef GBT_USE_RCCL
+
+static inline void gbti_link_check(gbti_gpu *gpu, ncclResult_t result, const char *action) {
+    if (result != ncclSuccess && gbti_gpu_ok(gpu)) {
+        gbti_fail(&gpu->failure, GBT_ERROR_DEVICE, "GPU %d failed to %s: %s", gpu->index, action,
+                  ncclGetErrorString(result));
+    }
+}
+
+/* What each rank tells the others. */
+struct gbti_introduction {
+    hipUUID card;
+    ncclUniqueId meeting; /* rank 0's counts */
+};
+
+static hipUUID gbti_card_identity(gbti_gpu *gpu) {
+#ifdef __CUDACC__
+    cudaDeviceProp properties = {};
+    gbti_gpu_check(gpu, cudaGetDeviceProperties(&properties, gpu->index), "describe itself");
+    return properties.uuid;
+#else
+    hipUUID card = {};
+    gbti_gpu_check(gpu, hipDeviceGetUuid(&card, gpu->index), "describe itself");
+    return card;
+#endif
+}
+
+static bool gbti_any_card_is_shared(const gbti_introduction *ranks, size_t count) {
+    for (size_t i = 1; i < count; i++) {
+        for (size_t j = 0; j < i; j++) {
+            if (memcmp(&ranks[i].card, &ranks[j].card, sizeof(hipUUID)) == 0) {
+                return true;
+            }
+        }
+    }
+    return false;
+}
+
+/* Leaves `link` null on all ranks if two share a card, which the library does not allow. */
+static gbt_status gbti_open_link(gbti_gpu *gpu, gbti_team *team, ncclComm_t *link,
+                                 gbt_error *error) {
+    gbti_introduction own = {gbti_card_identity(gpu), {}};
+    if (gbti_team_rank(team) == 0) {
+        gbti_link_check(gpu, ncclGetUniqueId(&own.meeting), "call the other ranks");
+    }
+    GBTI_TRY(gbti_gpu_status(gpu, error));
+    gbti_gathered all = {};
+    GBTI_TRY(gbti_team_gather(team, gpu->heap, &own, sizeof own, &all, error));
+    const auto *ranks = reinterpret_cast<const gbti_introduction *>(all.bytes);
+    if (!gbti_any_card_is_shared(ranks, gbti_team_size(team))) {
+        gbti_link_check(gpu,
+                        ncclCommInitRank(link, (int)gbti_team_size(team), ranks[0].meeting,
+                                         (int)gbti_team_rank(team)),
+                        "join the other ranks");
+    }
+    gbti_free_since(gpu->heap, all.starts);
+    return gbti_gpu_status(gpu, error);
+}
+
+/* The library would wait for ever for a rank that has failed, so the ranks vote first. */
+static gbt_status gbti_sum_over_link(gbti_gpu *gpu, gbti_team *team, ncclComm_t link,
+                                     gbti_pair *cells, size_t count, gbt_error *error) {
+    GBTI_TRY(gbti_gpu_wait(gpu, error));
+    GBTI_TRY(gbti_team_vote(team, nullptr, count, error));
+    gbti_link_check(gpu,
+                    ncclAllReduce(cells, cells, 2 * count, ncclInt64, ncclSum, link, gpu->stream),
+                    "sum over the ranks");
+    return gbti_gpu_status(gpu, error);
+}
+
+#endif
