@@ -13,6 +13,7 @@ $(BUILD)/tests/hip/%.o: tests/hip/%.cpp $(EMULATOR_HEADERS)
 ifeq ($(GPU),emulated)
 GPU_COMPILE = $(EMULATED_COMPILE) -x c++
 $(GPU_OBJECTS): $(EMULATOR_HEADERS)
+override CPPFLAGS += -DEMULATED_GPU
 endif
 
 # The programs here need a GPU. `make test-gpu GPU=...` runs them on one, and `make test` on the
@@ -29,6 +30,8 @@ $(BUILD)/tests/hip/device_memory.$(GPU).o: tests/hip/device_memory.hip src/hip/p
 
 $(GPU_PROGRAMS): %: %.o $(GPU_TEST_SUPPORT) $(TEST_SUPPORT) $(LIBRARY) $(GPU_OBJECTS)
 	$(LINK) $^ $(LDLIBS) -o $@
+
+$(BUILD)/tests/hip/test_ranks: $(BUILD)/tests/ranks/thread_ranks.o
 
 .PHONY: gpu-programs test-gpu emulated-programs
 gpu-programs: $(GPU_PROGRAMS)
