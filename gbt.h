@@ -865,7 +865,8 @@ typedef struct gbt_params {
     int num_round;
     int early_stopping_rounds; /* 0 for none */
     gbt_device device;
-    int nthread; /* 0 for gbt_default_threads */
+    double device_bin_bytes; /* a GPU pages a table whose bins take more; 0 for what fits */
+    int nthread;             /* 0 for gbt_default_threads */
     int64_t seed;
 
     int verbosity; /* for the command line; the library never prints */
@@ -5656,6 +5657,7 @@ typedef struct gbti_host {
 typedef struct gbti_job {
     gbti_host host;
     int device_index;
+    size_t device_bin_bytes;              /* the most that a GPU may hold of the bins, or 0 */
     const struct gbti_row_keeper *keeper; /* for the CPU back end; null unless a GPU helps it */
     gbti_task task;
     const float *intercepts; /* one margin per output */
@@ -5750,6 +5752,9 @@ typedef struct gbti_row_fork {
 } gbti_row_fork;
 
 typedef struct gbti_row_keeper {
+    /* Whether the training set is too large for the device's own back end. */
+    gbt_status (*is_needed)(const gbti_job *job, bool *needed, gbt_error *error);
+
     /* For trees of `outputs` outputs. The job and the bins stay unchanged until `close`, and there
      * may be no rows. If it fails it leaves nothing to close. */
     gbt_status (*open)(const gbti_job *job, const gbti_binned *binned, uint32_t outputs,
@@ -5774,6 +5779,9 @@ typedef struct gbti_row_keeper {
 
     gbt_status (*read_nodes)(void *state, uint32_t *node_of_row, gbt_error *error);
 } gbti_row_keeper;
+
+/* Defined by gbt_hip.hip. */
+GBTI_EXTERN const gbti_row_keeper *gbti_hip_row_keeper(void);
 
 /* ======== device/serving.h ======== */
 
@@ -24993,6 +25001,8 @@ static const gbti_param gbti_params[] = {
      "Stop after this many rounds without a better score, and keep the best round; 0 never stops."},
     {"device", NULL, GBTI_FIELD(device), &gbti_any_device, "cpu", NULL,
      "Where to train; hip and cuda mean gpu."},
+    {"device_bin_bytes", NULL, GBTI_FIELD(device_bin_bytes), &gbti_any_amount, "0", NULL,
+     "The most bytes of bins that a GPU holds; more are paged from the host. 0 for what fits."},
     {"nthread", "n_jobs", GBTI_FIELD(nthread), &gbti_any_thread_count, "0", NULL,
      "Threads; 0 and -1 mean all that the process may use."},
     {"seed", "random_state", GBTI_FIELD(seed), &gbti_any_seed, "0", NULL,
@@ -26228,6 +26238,36 @@ static gbt_status gbti_pick_backend(gbt_device device, const gbti_backend **back
     return GBT_OK;
 }
 
+/* A table that is shared among ranks, or too large for the GPU, goes to the CPU's back end, and the
+ * GPU keeps its rows. */
+static gbt_status gbti_consider_keeper(const gbt_params *params, gbti_job *job,
+                                       const gbti_backend **backend, gbt_error *error) {
+    if (params->device.kind != GBT_GPU) {
+        return GBT_OK;
+    }
+#ifdef GBT_USE_HIP
+    job->keeper = gbti_hip_row_keeper();
+#endif
+    double most = (double)(SIZE_MAX / 2);
+    job->device_bin_bytes = (size_t)ceil(gbti_at_most(params->device_bin_bytes, most));
+    bool needed = false;
+    GBTI_TRY(job->keeper->is_needed(job, &needed, error));
+    if (!needed && !job->host.team) {
+        job->keeper = NULL;
+        return GBT_OK;
+    }
+    for (size_t set = 0; set < job->set_count; set++) {
+        if (gbti_is_on_gpu(&job->sets[set].x)) {
+            return gbti_fail(error, GBT_ERROR_UNSUPPORTED,
+                             "%s, which needs every matrix in the host's memory",
+                             job->host.team ? "the table is shared among ranks"
+                                            : "the bins do not fit the GPU and must be paged");
+        }
+    }
+    *backend = gbti_cpu_backend();
+    return GBT_OK;
+}
+
 /* ======== train/agreement.c ======== */
 
 /* Ranks must differ in their rows alone. Each compares digests with rank 0's, and fails by naming
@@ -26281,7 +26321,8 @@ static gbt_status gbti_agree_on(const gbti_host *host, uint64_t digest, gbt_stat
 /* 0 for those that cannot reach the model. */
 static uint64_t gbti_digest_param(const gbt_params *params, const gbti_param *param) {
     const void *field = gbti_param_field(params, param);
-    if (param->offset == GBTI_FIELD(nthread) || param->offset == GBTI_FIELD(verbosity)) {
+    if (param->offset == GBTI_FIELD(nthread) || param->offset == GBTI_FIELD(verbosity) ||
+        param->offset == GBTI_FIELD(device_bin_bytes)) {
         return 0;
     }
     switch (param->domain->type) {
@@ -28874,6 +28915,7 @@ static gbt_status gbti_open_session(gbt_trainer *trainer, gbt_error *error) {
     job->seed = (uint64_t)trainer->params.seed;
     job->features = trainer->model->schema.feature_count;
     job->max_bin = (uint32_t)trainer->params.max_bin;
+    GBTI_TRY(gbti_consider_keeper(&trainer->params, job, &trainer->backend, error));
     void *session = NULL;
     GBTI_TRY(trainer->backend->open(job, &session, error));
     trainer->session = session;

@@ -4432,6 +4432,7 @@ typedef struct gbti_host {
 typedef struct gbti_job {
     gbti_host host;
     int device_index;
+    size_t device_bin_bytes;              /* the most that a GPU may hold of the bins, or 0 */
     const struct gbti_row_keeper *keeper; /* for the CPU back end; null unless a GPU helps it */
     gbti_task task;
     const float *intercepts; /* one margin per output */
@@ -4526,6 +4527,9 @@ typedef struct gbti_row_fork {
 } gbti_row_fork;
 
 typedef struct gbti_row_keeper {
+    /* Whether the training set is too large for the device's own back end. */
+    gbt_status (*is_needed)(const gbti_job *job, bool *needed, gbt_error *error);
+
     /* For trees of `outputs` outputs. The job and the bins stay unchanged until `close`, and there
      * may be no rows. If it fails it leaves nothing to close. */
     gbt_status (*open)(const gbti_job *job, const gbti_binned *binned, uint32_t outputs,
@@ -4550,6 +4554,9 @@ typedef struct gbti_row_keeper {
 
     gbt_status (*read_nodes)(void *state, uint32_t *node_of_row, gbt_error *error);
 } gbti_row_keeper;
+
+/* Defined by gbt_hip.hip. */
+GBTI_EXTERN const gbti_row_keeper *gbti_hip_row_keeper(void);
 
 /* ======== device/serving.h ======== */
 

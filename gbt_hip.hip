@@ -10,6 +10,8 @@
  *     hipcc -std=c++17 -O2 -DGBT_USE_HIP -x hip program.c gbt_hip.hip       for AMD
  *     nvcc -std=c++17 -O2 -arch=native -x cu -c gbt_hip.hip                 for NVIDIA
  *
+ * With GBT_USE_RCCL defined, and RCCL or NCCL linked in, ranks sum histograms on their devices.
+ *
  * It is written in HIP. Under nvcc the names below stand for their CUDA twins. */
 
 #include <algorithm>
@@ -24,6 +26,10 @@
 #include <cub/device/device_scan.cuh>
 #include <cub/device/device_segmented_radix_sort.cuh>
 
+#ifdef GBT_USE_RCCL
+#include <nccl.h>
+#endif
+
 #define hipError_t cudaError_t
 #define hipSuccess cudaSuccess
 #define hipErrorOutOfMemory cudaErrorMemoryAllocation
@@ -31,6 +37,7 @@
 #define hipGetLastError cudaGetLastError
 
 #define hipGetDeviceCount cudaGetDeviceCount
+#define hipUUID cudaUUID_t
 #define hipGetDevice cudaGetDevice
 #define hipSetDevice cudaSetDevice
 #define hipDeviceSynchronize cudaDeviceSynchronize
@@ -79,6 +86,10 @@
 #include <rocprim/device/device_reduce.hpp>
 #include <rocprim/device/device_scan.hpp>
 #include <rocprim/device/device_segmented_radix_sort.hpp>
+
+#ifdef GBT_USE_RCCL
+#include <rccl/rccl.h>
+#endif
 
 #endif
 
@@ -131,6 +142,10 @@
  *   hip/grow_read.hip
  *   hip/grow.hip
  *   hip/backend.hip
+ *   hip/keeper_pages.hip
+ *   hip/keeper_rows.hip
+ *   hip/keeper_link.hip
+ *   hip/keeper.hip
  *   hip/predict.hip
  *   hip/shap.hip
  *   hip/server.hip
@@ -508,6 +523,13 @@ static hipError_t gbti_fill_block(gbti_gpu_block *block) {
     return result;
 }
 
+static size_t gbti_free_device_bytes(gbti_gpu *gpu) {
+    size_t available = 0;
+    size_t total = 0;
+    gbti_gpu_check(gpu, hipMemGetInfo(&available, &total), "measure its memory");
+    return available;
+}
+
 static void gbti_report_shortage(gbti_gpu *gpu, const gbti_gpu_block *block) {
     size_t available = 0;
     size_t total = 0;
@@ -857,12 +879,37 @@ static gbti_terms gbti_sum_terms(gbti_gpu *gpu, size_t count, const Terms &terms
 
 #define GBTI_LEAST_CHUNK_BYTES GBTI_TUNED((size_t)1 << 20, 2048)
 #define GBTI_MOST_CHUNK_BYTES GBTI_TUNED((size_t)8 << 20, 4096)
-#define GBTI_BYTES_PER_FILL GBTI_TUNED((size_t)64 << 10, 512) /* what one thread takes at a time   \
-                                                               */
+#define GBTI_BYTES_PER_FILL                                                                        \
+    GBTI_TUNED((size_t)64 << 10, 512) /* a thread's turn                                           \
+                                       */
 
 /* Pinning a byte takes as long as sending some twenty, so a small upload has small chunks. */
 static inline size_t gbti_chunk_bytes(size_t total_bytes) {
     return gbti_min(gbti_max(total_bytes / 32, GBTI_LEAST_CHUNK_BYTES), GBTI_MOST_CHUNK_BYTES);
+}
+
+/* Runs job(begin, end) over `count` items on the host's threads. */
+template <typename Job>
+static void gbti_on_host_threads(const gbti_host *host, size_t count, size_t grain, Job job) {
+    auto call = [](void *context, size_t begin, size_t end, size_t /*worker*/) {
+        (*static_cast<Job *>(context))(begin, end);
+    };
+    gbti_parallel_for(&host->pool, count, grain, call, &job);
+}
+
+/* The largest count from 1 to `most` for which fits(count) holds, or else 1. */
+template <typename Fits>
+static size_t gbti_most_that_fit(size_t most, Fits fits) {
+    size_t least = 1;
+    while (least < most) {
+        size_t tried = most - (most - least) / 2;
+        if (fits(tried)) {
+            least = tried;
+        } else {
+            most = tried - 1;
+        }
+    }
+    return least;
 }
 
 class gbti_staging {
@@ -900,6 +947,22 @@ class gbti_staging {
         return gbti_gpu_ok(gpu) ? own->buffer : nullptr;
     }
 
+    /* Queues a copy of plain bytes, which the caller may then change. */
+    void send(const gbti_host *host, void *device, const void *from, size_t count) {
+        for (size_t done = 0; done < count; done += bytes) {
+            auto *buffer = static_cast<char *>(next());
+            if (!buffer) {
+                return;
+            }
+            const char *chunk = static_cast<const char *>(from) + done;
+            const size_t size = gbti_min(bytes, count - done);
+            gbti_on_host_threads(host, size, GBTI_BYTES_PER_FILL, [&](size_t begin, size_t end) {
+                memcpy(buffer + begin, chunk + begin, end - begin);
+            });
+            gbti_to_device(gpu, static_cast<char *>(device) + done, buffer, size);
+        }
+    }
+
   private:
     struct slot {
         void *buffer;
@@ -911,15 +974,6 @@ class gbti_staging {
     slot slots[2] = {};
     size_t turn = 0;
 };
-
-/* Runs job(begin, end) over `count` items on the host's threads. */
-template <typename Job>
-static void gbti_on_host_threads(const gbti_host *host, size_t count, size_t grain, Job job) {
-    auto call = [](void *context, size_t begin, size_t end, size_t /*worker*/) {
-        (*static_cast<Job *>(context))(begin, end);
-    };
-    gbti_parallel_for(&host->pool, count, grain, call, &job);
-}
 
 /* ======== hip/borrowed.hip ======== */
 
@@ -1190,15 +1244,9 @@ static inline size_t gbti_sparse_bytes(size_t rows, size_t entries) {
 /* As many rows from `first_row` on as fit the buffer, which holds the longest. */
 static gbti_sparse_chunk gbti_lay_out_chunk(const gbti_host *host, const gbt_matrix *x,
                                             size_t first_row, void *buffer, size_t bytes) {
-    size_t rows = 1;
-    for (size_t most = x->rows - first_row; rows < most;) {
-        size_t tried = most - (most - rows) / 2;
-        if (gbti_sparse_bytes(tried, host->count_entries(x, first_row, tried)) <= bytes) {
-            rows = tried;
-        } else {
-            most = tried - 1;
-        }
-    }
+    const size_t rows = gbti_most_that_fit(x->rows - first_row, [&](size_t tried) {
+        return gbti_sparse_bytes(tried, host->count_entries(x, first_row, tried)) <= bytes;
+    });
     gbti_sparse_chunk chunk = {};
     chunk.first_row = first_row;
     chunk.rows = rows;
@@ -5202,6 +5250,688 @@ const gbti_backend *gbti_hip_backend(void) {
         nullptr,
     };
     return &backend;
+}
+
+/* ======== hip/keeper_pages.hip ======== */
+
+/* The host's bins as pages on the GPU. A page is a run of rows, with its part of every group. The
+ * first pages stay on the device, as many as there is room for; the others pass through one more.
+ */
+
+#define GBTI_MOST_PAGE_BYTES GBTI_TUNED((size_t)256 << 20, 16384)
+#define GBTI_LISTING_BYTES_PER_ROW 24 /* to sort a page's rows by node */
+#define GBTI_PART_ALIGNMENT 16
+
+/* As kernels take it. A dense group's part is its rows. A sparse group's is the starts of the rows
+ * and of the one after, numbered as on the host, and then their cells. */
+struct gbti_page {
+    size_t first_row, rows;
+    size_t size;
+    uint8_t *bytes;
+    const size_t *part_offsets; /* by group */
+};
+
+struct gbti_pager {
+    gbti_gpu *gpu;
+    const gbti_host *host;
+    const gbti_binned *binned;
+    gbti_page *pages; /* on the host; `bytes` is null in those that do not stay */
+    size_t page_count;
+    uint8_t *passage; /* for those */
+};
+
+static size_t gbti_part_bytes(const gbti_group *group, size_t first_row, size_t rows) {
+    size_t bytes = rows * group->rows.stride;
+    if (group->storage == GBTI_SPARSE) {
+        size_t cells = group->row_starts[first_row + rows] - group->row_starts[first_row];
+        bytes = (rows + 1 + cells) * sizeof(uint32_t);
+    }
+    return gbti_divide_up(bytes, GBTI_PART_ALIGNMENT) * GBTI_PART_ALIGNMENT;
+}
+
+static size_t gbti_page_bytes(const gbti_binned *binned, size_t first_row, size_t rows) {
+    size_t bytes = 0;
+    for (size_t group = 0; group < binned->group_count; group++) {
+        bytes += gbti_part_bytes(&binned->groups[group], first_row, rows);
+    }
+    return bytes;
+}
+
+/* Cuts the rows into pages that take at most `most_bytes` to work on, unless one row takes more. */
+static gbt_status gbti_lay_out_pages(gbti_pager *pager, size_t most_bytes, gbt_error *error) {
+    const gbti_binned *binned = pager->binned;
+    for (size_t first = 0; first < binned->rows;) {
+        size_t rows = gbti_most_that_fit(binned->rows - first, [&](size_t tried) {
+            return gbti_page_bytes(binned, first, tried) + tried * GBTI_LISTING_BYTES_PER_ROW <=
+                   most_bytes;
+        });
+        GBTI_TRY(GBTI_RESERVE(pager->gpu->heap, pager->pages, pager->page_count + 1, error));
+        pager->pages[pager->page_count++] = {first, rows, gbti_page_bytes(binned, first, rows),
+                                             nullptr, nullptr};
+        first += rows;
+    }
+    return GBT_OK;
+}
+
+static gbt_status gbti_upload_part_offsets(gbti_pager *pager, gbt_error *error) {
+    gbti_gpu *gpu = pager->gpu;
+    const size_t groups = pager->binned->group_count;
+    size_t *offsets = nullptr;
+    GBTI_TRY(GBTI_TAKE(gpu->heap, offsets, pager->page_count * groups, error));
+    auto *uploaded = gbti_device_new<size_t>(gpu, pager->page_count * groups);
+    GBTI_TRY(gbti_gpu_status(gpu, error));
+    for (size_t i = 0; i < pager->page_count; i++) {
+        gbti_page *page = &pager->pages[i];
+        size_t offset = 0;
+        for (size_t group = 0; group < groups; group++) {
+            offsets[i * groups + group] = offset;
+            offset += gbti_part_bytes(&pager->binned->groups[group], page->first_row, page->rows);
+        }
+        page->part_offsets = uploaded + i * groups;
+    }
+    gbti_to_device(gpu, uploaded, offsets, pager->page_count * groups);
+    GBTI_TRY(gbti_gpu_wait(gpu, error));
+    gbti_free(gpu->heap, offsets);
+    return GBT_OK;
+}
+
+static void gbti_send_page(const gbti_pager *pager, gbti_staging *staging, const gbti_page *page) {
+    uint8_t *part = page->bytes;
+    for (size_t i = 0; i < pager->binned->group_count && gbti_gpu_ok(pager->gpu); i++) {
+        const gbti_group *group = &pager->binned->groups[i];
+        if (group->storage == GBTI_SPARSE) {
+            const uint32_t *starts = group->row_starts + page->first_row;
+            const size_t start_bytes = (page->rows + 1) * sizeof(uint32_t);
+            staging->send(pager->host, part, starts, start_bytes);
+            staging->send(pager->host, part + start_bytes, group->row_cells + starts[0],
+                          (starts[page->rows] - starts[0]) * sizeof(uint32_t));
+        } else {
+            staging->send(pager->host, part,
+                          group->rows.bytes + page->first_row * group->rows.stride,
+                          page->rows * group->rows.stride);
+        }
+        part += gbti_part_bytes(group, page->first_row, page->rows);
+    }
+}
+
+/* Keeps the first pages on the device, so that with the passage they take at most `room` bytes. */
+static void gbti_settle_pages(gbti_pager *pager, size_t room) {
+    gbti_gpu *gpu = pager->gpu;
+    size_t total = 0;
+    size_t largest = 0;
+    for (size_t i = 0; i < pager->page_count; i++) {
+        total += pager->pages[i].size;
+        largest = gbti_max(largest, pager->pages[i].size);
+    }
+    if (total > room) {
+        pager->passage = gbti_device_new<uint8_t>(gpu, largest);
+        room -= gbti_min(room, largest);
+    }
+    gbti_staging staging(gpu, gbti_chunk_bytes(pager->binned->bytes));
+    for (size_t i = 0; i < pager->page_count && pager->pages[i].size <= room; i++) {
+        gbti_page *page = &pager->pages[i];
+        page->bytes = gbti_device_new<uint8_t>(gpu, page->size);
+        gbti_send_page(pager, &staging, page);
+        room -= page->size;
+    }
+}
+
+/* `pager` comes with its first three fields. A limit of 0 is none. */
+static gbt_status gbti_open_pager(gbti_pager *pager, size_t limit, gbt_error *error) {
+    /* The rest is for the histograms, whose number is not known yet. */
+    const size_t spare = gbti_free_device_bytes(pager->gpu) / 4 * 3;
+    GBTI_TRY(gbti_gpu_status(pager->gpu, error));
+    const size_t room = limit > 0 ? gbti_min(limit, spare) : spare;
+    GBTI_TRY(gbti_lay_out_pages(pager, gbti_min(room / 4, GBTI_MOST_PAGE_BYTES), error));
+    GBTI_TRY(gbti_upload_part_offsets(pager, error));
+    gbti_settle_pages(pager, gbti_min(room, spare - gbti_min(spare / 4, GBTI_MOST_PAGE_BYTES)));
+    return gbti_gpu_status(pager->gpu, error);
+}
+
+/* Calls work(page) on each page, with its bytes on their way to the device, and waits. */
+template <typename Work>
+static void gbti_for_each_page(const gbti_pager *pager, Work work) {
+    gbti_staging staging(pager->gpu, gbti_chunk_bytes(pager->binned->bytes));
+    for (size_t i = 0; i < pager->page_count; i++) {
+        gbti_page page = pager->pages[i];
+        if (!page.bytes) {
+            page.bytes = pager->passage;
+            gbti_send_page(pager, &staging, &page);
+        }
+        work(page);
+    }
+}
+
+/* ======== hip/keeper_rows.hip ======== */
+
+/* The keeper's kernels: sending a page's rows down the tree, and summing them into histograms. */
+
+#define GBTI_NOT_SUMMED UINT32_MAX
+#define GBTI_BAND_CELLS 2112u /* eight features of 256 bins; in 33 KiB of shared memory */
+#define GBTI_FEWEST_BAND_ROWS GBTI_TUNED(128u, 8u) /* that repay clearing and flushing a band */
+#define GBTI_KEPT_SHARE GBTI_TUNED((size_t)2048, 100)
+
+struct gbti_kept_feature {
+    gbti_storage storage;
+    uint32_t bins;
+    uint32_t group;
+    uint32_t offset, stride; /* of its bin in a dense row, and of the rows; in bytes */
+    size_t first_cell;       /* in its group */
+};
+
+struct gbti_kept_node {
+    uint32_t left; /* 0 in a leaf */
+    uint32_t feature;
+    size_t first_side;
+    uint32_t histogram; /* among those being summed, or GBTI_NOT_SUMMED */
+};
+
+/* What one block sums: neighbouring features of a dense group, or a whole sparse one. */
+struct gbti_band {
+    uint32_t group;
+    bool sparse;
+    uint32_t first_member, end_member;
+    size_t first_cell, cell_count; /* in the group */
+    size_t group_first_cell, group_cell_count;
+};
+
+/* Its pointers are the device's. */
+struct gbti_kept_rows {
+    size_t rows;
+    uint32_t outputs;
+    size_t histogram_cells;
+    const gbti_kept_feature *features;
+    const uint32_t *members; /* the features of each group in turn */
+    const gbti_band *bands;
+    gbti_gradient *units;
+    uint32_t *node_of_row;
+
+    const gbti_kept_node *nodes;
+    const uint8_t *sides;
+};
+
+struct gbti_cell_list {
+    const uint32_t *first, *last;
+
+    __device__ const uint32_t *begin() const {
+        return first;
+    }
+    __device__ const uint32_t *end() const {
+        return last;
+    }
+};
+
+/* Here and below, `row` counts from the page's first. */
+GBTI_DEVICE gbti_cell_list gbti_row_cells(const gbti_page *page, uint32_t group, size_t row) {
+    const auto *starts =
+        reinterpret_cast<const uint32_t *>(page->bytes + page->part_offsets[group]);
+    const uint32_t *cells = starts + page->rows + 1;
+    return {cells + (starts[row] - starts[0]), cells + (starts[row + 1] - starts[0])};
+}
+
+GBTI_DEVICE uint32_t gbti_kept_bin(const gbti_page *page, const gbti_kept_feature *feature,
+                                   size_t row) {
+    if (feature->storage == GBTI_SPARSE) {
+        for (uint32_t cell : gbti_row_cells(page, feature->group, row)) {
+            if (cell - feature->first_cell < feature->bins) {
+                return cell - (uint32_t)feature->first_cell;
+            }
+        }
+        return feature->bins;
+    }
+    const uint8_t *bin =
+        page->bytes + page->part_offsets[feature->group] + row * feature->stride + feature->offset;
+    return feature->storage == GBTI_TWO_BYTES ? *reinterpret_cast<const uint16_t *>(bin) : *bin;
+}
+
+/* Takes each row through all the splits that it has not yet met, and keys it by its histogram. */
+GBTI_KERNEL void gbti_descend_kernel(gbti_kept_rows kept, gbti_page page, gbti_keyed keyed) {
+    for (size_t row : gbti_grid_items(page.rows)) {
+        uint32_t id = kept.node_of_row[page.first_row + row];
+        while (kept.nodes[id].left) {
+            const gbti_kept_node node = kept.nodes[id];
+            uint32_t bin = gbti_kept_bin(&page, &kept.features[node.feature], row);
+            id = node.left + kept.sides[node.first_side + bin];
+        }
+        kept.node_of_row[page.first_row + row] = id;
+        keyed.keys[row] = kept.nodes[id].histogram;
+        keyed.items[row] = (uint32_t)row;
+    }
+}
+
+/* One block's rows of one node. */
+struct gbti_kept_run {
+    gbti_band band;
+    const gbti_gradient *units; /* of the page's rows, for one output */
+    const uint32_t *rows;
+    size_t count;
+};
+
+/* `cells` are the band's own. */
+GBTI_DEVICE void gbti_add_run(const gbti_kept_rows *kept, const gbti_page *page,
+                              const gbti_kept_run *run, gbti_pair *cells) {
+    const gbti_band *band = &run->band;
+    for (size_t i : gbti_block_items(0, run->count)) {
+        const uint32_t row = run->rows[i];
+        const gbti_pair amount = {(int64_t)run->units[row].g, (int64_t)run->units[row].h};
+        if (band->sparse) {
+            for (uint32_t cell : gbti_row_cells(page, band->group, row)) {
+                gbti_atomic_add_pair(&cells[cell], amount);
+            }
+            continue;
+        }
+        for (uint32_t member = band->first_member; member < band->end_member; member++) {
+            const gbti_kept_feature *feature = &kept->features[kept->members[member]];
+            size_t cell = feature->first_cell + gbti_kept_bin(page, feature, row);
+            gbti_atomic_add_pair(&cells[cell - band->first_cell], amount);
+        }
+    }
+}
+
+GBTI_DEVICE void gbti_sum_run(const gbti_kept_rows *kept, const gbti_page *page,
+                              const gbti_kept_run *run, gbti_pair *cells) {
+    const size_t cell_count = run->band.cell_count;
+    if (cell_count > GBTI_BAND_CELLS || run->count < GBTI_FEWEST_BAND_ROWS) {
+        gbti_add_run(kept, page, run, cells);
+        return;
+    }
+    gbti_pair *sums = gbti_shared<gbti_pair>();
+    for (size_t cell : gbti_block_items(0, cell_count)) {
+        sums[cell] = {0, 0};
+    }
+    __syncthreads();
+    gbti_add_run(kept, page, run, sums);
+    __syncthreads();
+    for (size_t cell : gbti_block_items(0, cell_count)) {
+        gbti_atomic_add_pair(&cells[cell], sums[cell]);
+    }
+}
+
+/* The grid's x is the band and the output, and its y an even share of the rows that are summed. */
+GBTI_KERNEL void gbti_sum_page_kernel(gbti_kept_rows kept, gbti_page page, gbti_keyed sorted,
+                                      gbti_pair *histograms) {
+    const uint32_t output = blockIdx.x % kept.outputs;
+    const gbti_band band = kept.bands[blockIdx.x / kept.outputs];
+    const size_t first_cell =
+        band.group_first_cell * kept.outputs + output * band.group_cell_count + band.first_cell;
+    const uint32_t listed = gbti_lower_bound(sorted.keys, 0, (uint32_t)page.rows, GBTI_NOT_SUMMED);
+    const size_t share = gbti_max(gbti_divide_up(listed, gridDim.y), GBTI_KEPT_SHARE);
+    const auto end = (uint32_t)gbti_min((blockIdx.y + 1) * share, listed);
+    for (size_t begin = blockIdx.y * share; begin < end;) {
+        const uint32_t histogram = sorted.keys[begin];
+        const size_t count =
+            gbti_lower_bound(sorted.keys, (uint32_t)begin, end, histogram + 1) - begin;
+        const gbti_kept_run run = {band, kept.units + output * kept.rows + page.first_row,
+                                   sorted.items + begin, count};
+        gbti_sum_run(&kept, &page, &run,
+                     histograms + histogram * kept.histogram_cells + first_cell);
+        begin += count;
+    }
+}
+
+/* With null histograms it only moves the rows. */
+static void gbti_work_on_page(gbti_gpu *gpu, const gbti_kept_rows *kept, size_t band_count,
+                              const gbti_page *page, gbti_pair *histograms) {
+    gbti_scratch scratch(gpu);
+    gbti_keyed keyed = gbti_take_keyed(&scratch, page->rows);
+    gbti_launch(gpu, gbti_descend_kernel, gbti_grid_for(gpu, page->rows), *kept, *page, keyed);
+    if (histograms) {
+        gbti_keyed sorted = gbti_take_keyed(&scratch, page->rows);
+        gbti_sort(gpu, keyed, sorted, page->rows);
+        const size_t columns = band_count * kept->outputs;
+        gbti_grid grid = {dim3((uint32_t)columns, gbti_grid_for(gpu, page->rows, columns).blocks.x),
+                          GBTI_BLOCK_THREADS, GBTI_BAND_CELLS * sizeof(gbti_pair)};
+        gbti_launch(gpu, gbti_sum_page_kernel, grid, *kept, *page, sorted, histograms);
+    }
+}
+
+/* ======== hip/keeper_link.hip ======== */
+
+/* Summing over ranks on the devices themselves: by RCCL on AMD, and on NVIDIA by NCCL, whose names
+ * it shares. The ranks' own collective introduces them. */
+
+#ifdef GBT_USE_RCCL
+
+static inline void gbti_link_check(gbti_gpu *gpu, ncclResult_t result, const char *action) {
+    if (result != ncclSuccess && gbti_gpu_ok(gpu)) {
+        gbti_fail(&gpu->failure, GBT_ERROR_DEVICE, "GPU %d failed to %s: %s", gpu->index, action,
+                  ncclGetErrorString(result));
+    }
+}
+
+/* What each rank tells the others. */
+struct gbti_introduction {
+    hipUUID card;
+    ncclUniqueId meeting; /* rank 0's counts */
+};
+
+static hipUUID gbti_card_identity(gbti_gpu *gpu) {
+#ifdef __CUDACC__
+    cudaDeviceProp properties = {};
+    gbti_gpu_check(gpu, cudaGetDeviceProperties(&properties, gpu->index), "describe itself");
+    return properties.uuid;
+#else
+    hipUUID card = {};
+    gbti_gpu_check(gpu, hipDeviceGetUuid(&card, gpu->index), "describe itself");
+    return card;
+#endif
+}
+
+static bool gbti_any_card_is_shared(const gbti_introduction *ranks, size_t count) {
+    for (size_t i = 1; i < count; i++) {
+        for (size_t j = 0; j < i; j++) {
+            if (memcmp(&ranks[i].card, &ranks[j].card, sizeof(hipUUID)) == 0) {
+                return true;
+            }
+        }
+    }
+    return false;
+}
+
+/* Leaves `link` null on all ranks if two share a card, which the library does not allow. */
+static gbt_status gbti_open_link(gbti_gpu *gpu, gbti_team *team, ncclComm_t *link,
+                                 gbt_error *error) {
+    gbti_introduction own = {gbti_card_identity(gpu), {}};
+    if (gbti_team_rank(team) == 0) {
+        gbti_link_check(gpu, ncclGetUniqueId(&own.meeting), "call the other ranks");
+    }
+    GBTI_TRY(gbti_gpu_status(gpu, error));
+    gbti_gathered all = {};
+    GBTI_TRY(gbti_team_gather(team, gpu->heap, &own, sizeof own, &all, error));
+    const auto *ranks = reinterpret_cast<const gbti_introduction *>(all.bytes);
+    if (!gbti_any_card_is_shared(ranks, gbti_team_size(team))) {
+        gbti_link_check(gpu,
+                        ncclCommInitRank(link, (int)gbti_team_size(team), ranks[0].meeting,
+                                         (int)gbti_team_rank(team)),
+                        "join the other ranks");
+    }
+    gbti_free_since(gpu->heap, all.starts);
+    return gbti_gpu_status(gpu, error);
+}
+
+/* The library would wait for ever for a rank that has failed, so the ranks vote first. */
+static gbt_status gbti_sum_over_link(gbti_gpu *gpu, gbti_team *team, ncclComm_t link,
+                                     gbti_pair *cells, size_t count, gbt_error *error) {
+    GBTI_TRY(gbti_gpu_wait(gpu, error));
+    GBTI_TRY(gbti_team_vote(team, nullptr, count, error));
+    gbti_link_check(gpu,
+                    ncclAllReduce(cells, cells, 2 * count, ncclInt64, ncclSum, link, gpu->stream),
+                    "sum over the ranks");
+    return gbti_gpu_status(gpu, error);
+}
+
+#endif
+
+/* ======== hip/keeper.hip ======== */
+
+/* The GPU's row keeper, for tables that are shared among ranks or too large for the card.
+ *
+ * Splits are only noted as they come. Rows follow them in the next pass over the pages, so that a
+ * page crosses to the device once for each batch of histograms. */
+
+struct gbti_hip_keeper {
+    gbti_heap heap; /* its own, since the grower's is freed by age */
+    const gbti_job *job;
+    gbti_gpu gpu;
+    gbti_pager pager;
+    gbti_kept_rows kept;
+    size_t band_count;
+
+    /* The tree so far, on the host. */
+    gbti_kept_node *nodes;
+    size_t node_count;
+    uint8_t *sides;
+    size_t side_count;
+    gbti_mirror<uint8_t> device_sides;
+
+#ifdef GBT_USE_RCCL
+    ncclComm_t link; /* null unless the ranks sum on their devices */
+#endif
+};
+
+/* The host's description of the bins, as it is made. */
+struct gbti_bin_map {
+    gbti_kept_feature *features;
+    uint32_t *members;
+    gbti_band *bands; /* with room for one to a feature */
+    uint32_t member_count;
+    size_t band_count;
+};
+
+static void gbti_map_group(const gbti_binned *binned, uint32_t number, gbti_bin_map *map) {
+    const gbti_group *group = &binned->groups[number];
+    const bool sparse = group->storage == GBTI_SPARSE;
+    gbti_band *band = nullptr;
+    for (size_t i = 0; i < group->feature_count; i++) {
+        const gbti_binned_feature *feature = &binned->features[group->features[i]];
+        const size_t end_cell = feature->first_cell + feature->bins + !sparse;
+        const auto offset = (uint32_t)(group->storage == GBTI_TWO_BYTES ? 2 * i : i);
+        map->features[group->features[i]] = {
+            group->storage,     feature->bins, number, offset, (uint32_t)group->rows.stride,
+            feature->first_cell};
+        if (!band || (!sparse && end_cell - band->first_cell > GBTI_BAND_CELLS)) {
+            band = &map->bands[map->band_count++];
+            *band = {number,
+                     sparse,
+                     map->member_count,
+                     0,
+                     feature->first_cell,
+                     0,
+                     group->first_cell,
+                     group->cell_count};
+        }
+        map->members[map->member_count++] = group->features[i];
+        band->end_member = map->member_count;
+        band->cell_count = end_cell - band->first_cell;
+    }
+}
+
+static gbt_status gbti_upload_bin_map(gbti_hip_keeper *keeper, const gbti_binned *binned,
+                                      gbt_error *error) {
+    gbti_gpu *gpu = &keeper->gpu;
+    const size_t features = binned->cuts.features;
+    gbti_bin_map map = {};
+    GBTI_TRY(GBTI_TAKE(gpu->heap, map.features, features, error));
+    GBTI_TRY(GBTI_TAKE(gpu->heap, map.members, features, error));
+    GBTI_TRY(GBTI_TAKE(gpu->heap, map.bands, features, error));
+    for (uint32_t group = 0; group < binned->group_count; group++) {
+        gbti_map_group(binned, group, &map);
+    }
+    keeper->kept.features = gbti_device_clone(gpu, map.features, features);
+    keeper->kept.members = gbti_device_clone(gpu, map.members, map.member_count);
+    keeper->kept.bands = gbti_device_clone(gpu, map.bands, map.band_count);
+    keeper->band_count = map.band_count;
+    GBTI_TRY(gbti_gpu_wait(gpu, error));
+    gbti_free(gpu->heap, map.features);
+    gbti_free(gpu->heap, map.members);
+    gbti_free(gpu->heap, map.bands);
+    return GBT_OK;
+}
+
+static void gbti_keeper_close(void *state) {
+    auto *keeper = static_cast<gbti_hip_keeper *>(state);
+    {
+        gbti_gpu_visit visit(&keeper->gpu);
+#ifdef GBT_USE_RCCL
+        if (keeper->link) {
+            (void)ncclCommDestroy(keeper->link);
+        }
+#endif
+        gbti_gpu_close(&keeper->gpu);
+    }
+    gbti_heap_destroy(keeper->heap);
+}
+
+static gbt_status gbti_take_bins_in(gbti_hip_keeper *keeper, const gbti_binned *binned,
+                                    uint32_t outputs, gbt_error *error) {
+    gbti_gpu *gpu = &keeper->gpu;
+    gbti_gpu_visit visit(gpu);
+    keeper->kept.rows = binned->rows;
+    keeper->kept.outputs = outputs;
+    keeper->kept.histogram_cells = binned->cell_count * outputs;
+    keeper->kept.units = gbti_device_new<gbti_gradient>(gpu, binned->rows * outputs);
+    keeper->kept.node_of_row = gbti_device_new<uint32_t>(gpu, binned->rows);
+    GBTI_TRY(gbti_upload_bin_map(keeper, binned, error));
+    keeper->pager.gpu = gpu;
+    keeper->pager.host = &keeper->job->host;
+    keeper->pager.binned = binned;
+    return gbti_open_pager(&keeper->pager, keeper->job->device_bin_bytes, error);
+}
+
+static gbt_status gbti_keeper_open(const gbti_job *job, const gbti_binned *binned, uint32_t outputs,
+                                   void **state, gbt_error *error) {
+    gbti_heap heap = gbti_heap_within(job->host.heap);
+    gbti_hip_keeper *keeper = nullptr;
+    GBTI_TRY(GBTI_TAKE(&heap, keeper, 1, error));
+    keeper->heap = heap;
+    keeper->job = job;
+    gbt_status status = gbti_gpu_open(&keeper->gpu, job->device_index, &keeper->heap, error);
+    if (status != GBT_OK) {
+        gbti_heap_destroy(keeper->heap);
+        return status;
+    }
+    status = gbti_take_bins_in(keeper, binned, outputs, error);
+    if (status == GBT_OK) {
+        *state = keeper;
+    } else {
+        gbti_keeper_close(keeper);
+    }
+    return status;
+}
+
+static size_t gbti_keeper_peak_bytes(const void *state) {
+    return static_cast<const gbti_hip_keeper *>(state)->gpu.peak;
+}
+
+/* Makes the tree hold that many nodes. The new ones are leaves. */
+static gbt_status gbti_add_kept_nodes(gbti_hip_keeper *keeper, size_t count, gbt_error *error) {
+    GBTI_TRY(GBTI_RESERVE(&keeper->heap, keeper->nodes, count, error));
+    while (keeper->node_count < count) {
+        keeper->nodes[keeper->node_count++] = {0, 0, 0, GBTI_NOT_SUMMED};
+    }
+    return GBT_OK;
+}
+
+static gbt_status gbti_keeper_plant(void *state, const gbti_gradient *units, gbt_error *error) {
+    auto *keeper = static_cast<gbti_hip_keeper *>(state);
+    gbti_gpu *gpu = &keeper->gpu;
+    gbti_gpu_visit visit(gpu);
+    keeper->node_count = 0;
+    keeper->side_count = 0;
+    keeper->device_sides.count = 0;
+    GBTI_TRY(gbti_add_kept_nodes(keeper, 1, error));
+    const size_t bytes = keeper->kept.rows * keeper->kept.outputs * sizeof *units;
+    gbti_device_zero(gpu, keeper->kept.node_of_row, keeper->kept.rows);
+    gbti_staging(gpu, gbti_chunk_bytes(bytes))
+        .send(&keeper->job->host, keeper->kept.units, units, bytes);
+    return gbti_gpu_status(gpu, error);
+}
+
+static gbt_status gbti_keeper_split(void *state, const gbti_row_fork *forks, size_t count,
+                                    gbt_error *error) {
+    auto *keeper = static_cast<gbti_hip_keeper *>(state);
+    for (const gbti_row_fork *fork = forks; fork < forks + count; fork++) {
+        const size_t first = keeper->side_count;
+        const size_t sides = (size_t)keeper->pager.binned->features[fork->feature].bins + 1;
+        GBTI_TRY(gbti_add_kept_nodes(keeper, (size_t)fork->left + 2, error));
+        GBTI_TRY(GBTI_RESERVE(&keeper->heap, keeper->sides, first + sides, error));
+        memcpy(keeper->sides + first, fork->sides, sides);
+        keeper->side_count += sides;
+        keeper->nodes[fork->parent] = {fork->left, fork->feature, first, GBTI_NOT_SUMMED};
+    }
+    return GBT_OK;
+}
+
+/* Brings every row to its leaf and, unless they are null, adds it to that leaf's histogram. */
+static void gbti_pass_over_pages(gbti_hip_keeper *keeper, gbti_pair *histograms) {
+    gbti_gpu *gpu = &keeper->gpu;
+    gbti_scratch scratch(gpu);
+    gbti_kept_rows kept = keeper->kept;
+    kept.nodes = scratch.clone(keeper->nodes, keeper->node_count);
+    kept.sides = gbti_catch_up(gpu, &keeper->device_sides, keeper->sides, keeper->side_count);
+    gbti_for_each_page(&keeper->pager, [&](const gbti_page &page) {
+        gbti_work_on_page(gpu, &kept, keeper->band_count, &page, histograms);
+    });
+}
+
+static gbt_status gbti_keeper_sum(void *state, const uint32_t *nodes, size_t count,
+                                  gbti_pair *cells, gbt_error *error) {
+    auto *keeper = static_cast<gbti_hip_keeper *>(state);
+    gbti_gpu *gpu = &keeper->gpu;
+    gbti_gpu_visit visit(gpu);
+    gbti_scratch scratch(gpu);
+    const size_t cell_count = count * keeper->kept.histogram_cells;
+    auto *histograms = scratch.zeroed<gbti_pair>(cell_count);
+    for (size_t i = 0; i < count; i++) {
+        keeper->nodes[nodes[i]].histogram = (uint32_t)i;
+    }
+    gbti_pass_over_pages(keeper, histograms);
+    for (size_t i = 0; i < count; i++) {
+        keeper->nodes[nodes[i]].histogram = GBTI_NOT_SUMMED;
+    }
+#ifdef GBT_USE_RCCL
+    if (keeper->link) {
+        GBTI_TRY(gbti_sum_over_link(gpu, keeper->job->host.team, keeper->link, histograms,
+                                    cell_count, error));
+    }
+#endif
+    gbti_to_host(gpu, cells, histograms, cell_count);
+    return gbti_gpu_wait(gpu, error);
+}
+
+static gbt_status gbti_keeper_read_nodes(void *state, uint32_t *node_of_row, gbt_error *error) {
+    auto *keeper = static_cast<gbti_hip_keeper *>(state);
+    gbti_gpu_visit visit(&keeper->gpu);
+    gbti_pass_over_pages(keeper, nullptr);
+    gbti_to_host(&keeper->gpu, node_of_row, keeper->kept.node_of_row, keeper->kept.rows);
+    return gbti_gpu_wait(&keeper->gpu, error);
+}
+
+#ifdef GBT_USE_RCCL
+static gbt_status gbti_keeper_connect(void *state, bool *connected, gbt_error *error) {
+    auto *keeper = static_cast<gbti_hip_keeper *>(state);
+    gbti_gpu_visit visit(&keeper->gpu);
+    GBTI_TRY(gbti_open_link(&keeper->gpu, keeper->job->host.team, &keeper->link, error));
+    *connected = keeper->link != nullptr;
+    return GBT_OK;
+}
+#else
+static constexpr decltype(gbti_row_keeper::connect) gbti_keeper_connect = nullptr;
+#endif
+
+/* About what the GPU's own back end takes for the training set's bins. */
+static size_t gbti_whole_table_bytes(const gbti_job *job) {
+    const gbt_matrix *x = &job->sets[0].x;
+    if (gbti_stays_sparse(&job->host, x)) {
+        return job->host.count_entries(x, 0, x->rows) * sizeof(uint32_t) + x->rows * sizeof(size_t);
+    }
+    return x->rows * gbti_hip_row_bytes(x->columns, job->max_bin > 256 ? 2 : 1);
+}
+
+static gbt_status gbti_keeper_is_needed(const gbti_job *job, bool *needed, gbt_error *error) {
+    gbti_gpu gpu;
+    GBTI_TRY(gbti_gpu_open(&gpu, job->device_index, job->host.heap, error));
+    gbti_gpu_visit visit(&gpu);
+    const size_t available = gbti_free_device_bytes(&gpu);
+    gbti_gpu_close(&gpu);
+
+    /* Beside the bins come the raw entries that they are made from, or else a pool of histograms as
+     * large; and for each row its truth, its margins and its part of the narrowest panel. */
+    const size_t bins = gbti_whole_table_bytes(job);
+    const size_t tables = gbti_stays_sparse(&job->host, &job->sets[0].x) ? 4 : 2;
+    const size_t row_bytes = 48 + 12 * (size_t)job->task.outputs;
+    *needed = (job->device_bin_bytes > 0 && bins > job->device_bin_bytes) ||
+              tables * bins + job->sets[0].x.rows * row_bytes > available;
+    return gbti_gpu_status(&gpu, error);
+}
+
+const gbti_row_keeper *gbti_hip_row_keeper(void) {
+    static const gbti_row_keeper keeper = {
+        gbti_keeper_is_needed,  gbti_keeper_open,    gbti_keeper_close,
+        gbti_keeper_peak_bytes, gbti_keeper_connect, gbti_keeper_plant,
+        gbti_keeper_split,      gbti_keeper_sum,     gbti_keeper_read_nodes,
+    };
+    return &keeper;
 }
 
 /* ======== hip/predict.hip ======== */

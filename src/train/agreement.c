@@ -49,7 +49,8 @@ static gbt_status gbti_agree_on(const gbti_host *host, uint64_t digest, gbt_stat
 /* 0 for those that cannot reach the model. */
 static uint64_t gbti_digest_param(const gbt_params *params, const gbti_param *param) {
     const void *field = gbti_param_field(params, param);
-    if (param->offset == GBTI_FIELD(nthread) || param->offset == GBTI_FIELD(verbosity)) {
+    if (param->offset == GBTI_FIELD(nthread) || param->offset == GBTI_FIELD(verbosity) ||
+        param->offset == GBTI_FIELD(device_bin_bytes)) {
         return 0;
     }
     switch (param->domain->type) {
