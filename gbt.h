@@ -7435,7 +7435,7 @@ static gbt_sparse gbti_sparse_arrays(gbti_own_sparse own) {
 
 /* Makes `out`, which may be `x`, the same table in the other sparse layout, on `heap`. */
 static inline gbt_status gbti_transpose(gbti_heap *heap, const gbt_matrix *x, gbt_matrix *out,
-                                 gbt_error *error) {
+                                        gbt_error *error) {
     size_t lines = gbti_line_count(x);
     size_t count = gbti_count_entries(x, 0, lines);
     gbti_own_sparse own;
@@ -10059,9 +10059,10 @@ typedef struct gbti_loader {
     gbti_pool pool;
     gbti_input input;
     gbti_words missing;
-    char decimal_mark; /* 0 if the file does not show it */
-    const char *unit;  /* what messages count: "line", from 1, or in binary formats "row", from 0 */
-    char *spare;       /* for a decoded text */
+    char decimal_mark;       /* 0 if the file does not show it */
+    bool points_are_decimal; /* at least in a number without a comma */
+    const char *unit; /* what messages count: "line", from 1, or in binary formats "row", from 0 */
+    char *spare;      /* for a decoded text */
 
     gbti_table_column *columns; /* the file's */
     size_t column_count;
@@ -10070,6 +10071,12 @@ typedef struct gbti_loader {
     size_t rows;
     gbt_table_contents notes;
 } gbti_loader;
+
+static inline gbti_cell_kind gbti_read_figure(const gbti_loader *loader, gbti_bytes text,
+                                              float *value) {
+    bool by_point = loader->points_are_decimal && !memchr(text.start, ',', text.length);
+    return gbti_read_value(text, (char)(by_point ? '.' : loader->decimal_mark), value);
+}
 
 /* How a message speaks of a column: by name, or by the position that options take. */
 static gbti_feature_label gbti_name_column(const gbti_loader *loader,
@@ -10088,7 +10095,7 @@ static gbti_feature_label gbti_name_column(const gbti_loader *loader,
 static const char *gbti_describe_misfit(const gbti_loader *loader, const gbti_table_column *column,
                                         gbti_bytes text) {
     float value = 0;
-    if (gbti_read_value(text, loader->decimal_mark, &value) == GBTI_CELL_AMBIGUOUS) {
+    if (gbti_read_figure(loader, text, &value) == GBTI_CELL_AMBIGUOUS) {
         return "may have a decimal mark or a thousands separator; say --decimal . or --decimal ,";
     }
     if (column->reading == GBTI_READ_TIMES) {
@@ -10725,7 +10732,8 @@ static void gbti_recode_cells(const gbti_worded_column *worded) {
 }
 
 /* Figures win by their number of cells, or of distinct values: a column that is mostly "-" and
- * otherwise prices is no list of categories. */
+ * otherwise prices is no list of categories. Unless the caller has chosen a decimal mark, either
+ * counts, so that a column with the other one is refused and not taken for text. */
 static gbti_reading gbti_judge_words(const gbti_worded_column *worded, gbti_kind_counts *cells) {
     const gbti_words *words = &worded->column->words;
     gbti_kind_counts distinct;
@@ -10733,7 +10741,7 @@ static gbti_reading gbti_judge_words(const gbti_worded_column *worded, gbti_kind
     for (size_t i = 0; i < words->count; i++) {
         float value = 0;
         gbti_cell_kind kind =
-            gbti_read_value(gbti_word_text(words, i), worded->loader->decimal_mark, &value);
+            gbti_read_value(gbti_word_text(words, i), worded->loader->options.decimal_mark, &value);
         cells->of[kind] += worded->uses[i];
         distinct.of[kind] += worded->uses[i] > 0;
     }
@@ -10750,7 +10758,7 @@ static gbt_status gbti_code_as_figures(gbti_worded_column *worded, gbt_error *er
     for (size_t i = 0; i < column->words.count; i++) {
         gbti_bytes text = gbti_word_text(&column->words, i);
         size_t line = column->words.list[i].line;
-        gbti_cell_kind kind = gbti_read_value(text, loader->decimal_mark, &worded->codes[i]);
+        gbti_cell_kind kind = gbti_read_figure(loader, text, &worded->codes[i]);
         if (worded->uses[i] == 0) {
             continue;
         }
@@ -11564,17 +11572,7 @@ typedef struct gbti_csv {
     float *parts[GBTI_PARTS];
 } gbti_csv;
 
-/* Reads a cell of a column that holds figures. Returns false if that takes the calling thread. */
-static inline bool gbti_try_figure(const gbti_csv *csv, const gbti_table_column *column,
-                                   gbti_bytes text, float *cell) {
-    char mark = csv->loader->decimal_mark;
-    /* Only a file with semicolons is likely to group thousands with points. */
-    if (!mark && csv->separator != ';' && !memchr(text.start, ',', text.length)) {
-        mark = '.';
-    }
-    return gbti_reading_takes(column->reading, gbti_read_value(text, mark, cell));
-}
-
+/* Returns false if reading the cell takes the calling thread. */
 static inline bool gbti_try_cell(const gbti_csv *csv, const gbti_table_column *column,
                                  gbti_field field, float *cell) {
     if (gbti_is_gap(csv->loader, field.text)) {
@@ -11585,7 +11583,7 @@ static inline bool gbti_try_cell(const gbti_csv *csv, const gbti_table_column *c
         return false;
     }
     if (!gbti_reads_words(column)) {
-        return gbti_try_figure(csv, column, field.text, cell);
+        return gbti_reading_takes(column->reading, gbti_read_figure(csv->loader, field.text, cell));
     }
     uint32_t word = gbti_find_word(&column->words, field.text);
     *cell = (float)word;
@@ -11781,8 +11779,10 @@ static gbt_status gbti_read_csv(gbti_loader *loader, size_t first_line, gbt_tabl
     gbti_record text = {NULL, NULL, first_line};
     GBTI_TRY(gbti_survey_csv(loader, &text, &csv.separator, error));
     GBTI_TRY(gbti_assign_columns(loader, error));
-    bool points = loader->decimal_mark ? loader->decimal_mark == '.' : csv.separator != ';';
-    csv.plain_numbers = points && loader->missing.count == 0;
+    /* Only a file with semicolons is likely to group its thousands with points. */
+    loader->points_are_decimal =
+        loader->decimal_mark ? loader->decimal_mark == '.' : csv.separator != ';';
+    csv.plain_numbers = loader->points_are_decimal && loader->missing.count == 0;
     csv.keeps_bare_rows = loader->widths[GBTI_PART_FEATURES] == loader->column_count;
     for (;;) {
         GBTI_TRY(gbti_read_csv_window(&csv, &text, error));

@@ -127,7 +127,8 @@ static gbt_table *load(const char *path, const gbt_table_options *options, gbt_e
     if (!source.file) {
         cli_fail(CLI_FAILED, "cannot open \"%s\": %s", source.path, strerror(errno));
     }
-    gbt_table *table = gbt_table_load_stream((gbt_stream){read_unpacked, &source, 0}, options, error);
+    gbt_table *table =
+        gbt_table_load_stream((gbt_stream){read_unpacked, &source, 0}, options, error);
     gzclose(source.file);
     return table;
 }

@@ -155,7 +155,7 @@ static gbt_sparse gbti_sparse_arrays(gbti_own_sparse own) {
 
 /* Makes `out`, which may be `x`, the same table in the other sparse layout, on `heap`. */
 static inline gbt_status gbti_transpose(gbti_heap *heap, const gbt_matrix *x, gbt_matrix *out,
-                                 gbt_error *error) {
+                                        gbt_error *error) {
     size_t lines = gbti_line_count(x);
     size_t count = gbti_count_entries(x, 0, lines);
     gbti_own_sparse own;

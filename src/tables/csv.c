@@ -18,17 +18,7 @@ typedef struct gbti_csv {
     float *parts[GBTI_PARTS];
 } gbti_csv;
 
-/* Reads a cell of a column that holds figures. Returns false if that takes the calling thread. */
-static inline bool gbti_try_figure(const gbti_csv *csv, const gbti_table_column *column,
-                                   gbti_bytes text, float *cell) {
-    char mark = csv->loader->decimal_mark;
-    /* Only a file with semicolons is likely to group thousands with points. */
-    if (!mark && csv->separator != ';' && !memchr(text.start, ',', text.length)) {
-        mark = '.';
-    }
-    return gbti_reading_takes(column->reading, gbti_read_value(text, mark, cell));
-}
-
+/* Returns false if reading the cell takes the calling thread. */
 static inline bool gbti_try_cell(const gbti_csv *csv, const gbti_table_column *column,
                                  gbti_field field, float *cell) {
     if (gbti_is_gap(csv->loader, field.text)) {
@@ -39,7 +29,7 @@ static inline bool gbti_try_cell(const gbti_csv *csv, const gbti_table_column *c
         return false;
     }
     if (!gbti_reads_words(column)) {
-        return gbti_try_figure(csv, column, field.text, cell);
+        return gbti_reading_takes(column->reading, gbti_read_figure(csv->loader, field.text, cell));
     }
     uint32_t word = gbti_find_word(&column->words, field.text);
     *cell = (float)word;
@@ -235,8 +225,10 @@ static gbt_status gbti_read_csv(gbti_loader *loader, size_t first_line, gbt_tabl
     gbti_record text = {NULL, NULL, first_line};
     GBTI_TRY(gbti_survey_csv(loader, &text, &csv.separator, error));
     GBTI_TRY(gbti_assign_columns(loader, error));
-    bool points = loader->decimal_mark ? loader->decimal_mark == '.' : csv.separator != ';';
-    csv.plain_numbers = points && loader->missing.count == 0;
+    /* Only a file with semicolons is likely to group its thousands with points. */
+    loader->points_are_decimal =
+        loader->decimal_mark ? loader->decimal_mark == '.' : csv.separator != ';';
+    csv.plain_numbers = loader->points_are_decimal && loader->missing.count == 0;
     csv.keeps_bare_rows = loader->widths[GBTI_PART_FEATURES] == loader->column_count;
     for (;;) {
         GBTI_TRY(gbti_read_csv_window(&csv, &text, error));

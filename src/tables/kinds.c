@@ -29,7 +29,8 @@ static void gbti_recode_cells(const gbti_worded_column *worded) {
 }
 
 /* Figures win by their number of cells, or of distinct values: a column that is mostly "-" and
- * otherwise prices is no list of categories. */
+ * otherwise prices is no list of categories. Unless the caller has chosen a decimal mark, either
+ * counts, so that a column with the other one is refused and not taken for text. */
 static gbti_reading gbti_judge_words(const gbti_worded_column *worded, gbti_kind_counts *cells) {
     const gbti_words *words = &worded->column->words;
     gbti_kind_counts distinct;
@@ -37,7 +38,7 @@ static gbti_reading gbti_judge_words(const gbti_worded_column *worded, gbti_kind
     for (size_t i = 0; i < words->count; i++) {
         float value = 0;
         gbti_cell_kind kind =
-            gbti_read_value(gbti_word_text(words, i), worded->loader->decimal_mark, &value);
+            gbti_read_value(gbti_word_text(words, i), worded->loader->options.decimal_mark, &value);
         cells->of[kind] += worded->uses[i];
         distinct.of[kind] += worded->uses[i] > 0;
     }
@@ -54,7 +55,7 @@ static gbt_status gbti_code_as_figures(gbti_worded_column *worded, gbt_error *er
     for (size_t i = 0; i < column->words.count; i++) {
         gbti_bytes text = gbti_word_text(&column->words, i);
         size_t line = column->words.list[i].line;
-        gbti_cell_kind kind = gbti_read_value(text, loader->decimal_mark, &worded->codes[i]);
+        gbti_cell_kind kind = gbti_read_figure(loader, text, &worded->codes[i]);
         if (worded->uses[i] == 0) {
             continue;
         }

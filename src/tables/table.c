@@ -38,9 +38,10 @@ typedef struct gbti_loader {
     gbti_pool pool;
     gbti_input input;
     gbti_words missing;
-    char decimal_mark; /* 0 if the file does not show it */
-    const char *unit;  /* what messages count: "line", from 1, or in binary formats "row", from 0 */
-    char *spare;       /* for a decoded text */
+    char decimal_mark;       /* 0 if the file does not show it */
+    bool points_are_decimal; /* at least in a number without a comma */
+    const char *unit; /* what messages count: "line", from 1, or in binary formats "row", from 0 */
+    char *spare;      /* for a decoded text */
 
     gbti_table_column *columns; /* the file's */
     size_t column_count;
@@ -49,6 +50,12 @@ typedef struct gbti_loader {
     size_t rows;
     gbt_table_contents notes;
 } gbti_loader;
+
+static inline gbti_cell_kind gbti_read_figure(const gbti_loader *loader, gbti_bytes text,
+                                              float *value) {
+    bool by_point = loader->points_are_decimal && !memchr(text.start, ',', text.length);
+    return gbti_read_value(text, (char)(by_point ? '.' : loader->decimal_mark), value);
+}
 
 /* How a message speaks of a column: by name, or by the position that options take. */
 static gbti_feature_label gbti_name_column(const gbti_loader *loader,
@@ -67,7 +74,7 @@ static gbti_feature_label gbti_name_column(const gbti_loader *loader,
 static const char *gbti_describe_misfit(const gbti_loader *loader, const gbti_table_column *column,
                                         gbti_bytes text) {
     float value = 0;
-    if (gbti_read_value(text, loader->decimal_mark, &value) == GBTI_CELL_AMBIGUOUS) {
+    if (gbti_read_figure(loader, text, &value) == GBTI_CELL_AMBIGUOUS) {
         return "may have a decimal mark or a thousands separator; say --decimal . or --decimal ,";
     }
     if (column->reading == GBTI_READ_TIMES) {

@@ -99,6 +99,31 @@ cv_keeps_groups_together() {
     refuses 2 '2 or more' cv groups.csv --folds 0
 }
 
+# Within each query the larger x is the more relevant; across the two it is not.
+queries_come_from_a_column_or_from_libsvm() {
+    printf 'q,x,label\nb,1,2\nb,2,3\na,3,0\na,4,1\n' > search.csv
+    printf '2 qid:9 0:1\n3 qid:9 0:2\n0 qid:4 0:3\n1 qid:4 0:4\n' > search.svm
+    ranking='objective=rank:pairwise min_child_weight=0 num_round=5'
+    gbt train search.csv --query q $ranking -o csv.json
+    gbt eval csv.json search.csv --query q --metric ndcg
+    prints metric,value ndcg,1
+    gbt predict csv.json search.csv -o expected
+    gbt train search.svm $ranking -o svm.json
+    gbt predict svm.json search.svm
+    cmp out expected
+    printf 'q,x,label\nb,1,2\na,2,3\nb,3,0\n' > scattered.csv
+    refuses 1 'row 2' train scattered.csv --query q $ranking
+}
+
+# Both rows are known to last 10, but only the first to end there.
+survival_bounds_come_from_two_columns() {
+    printf 'x,low,high\n1,10,10\n2,10,\n' > lives.csv
+    gbt train lives.csv --label low --label-upper high objective=survival:aft min_child_weight=0 \
+        -o model.json
+    gbt predict model.json lives.csv
+    awk 'NR == 2 && ($1 < 9.9 || $1 > 10.1) || NR == 3 && $1 < 20 { exit 1 }' out
+}
+
 run_test parameters_come_from_a_file_and_the_line_wins
 run_test margins_replace_the_intercept
 run_test feature_weights_steer_the_sampling
@@ -107,3 +132,5 @@ run_test an_interruption_saves_the_finished_rounds
 run_test a_checkpoint_resumes_to_the_same_model
 run_test eval_scores_a_saved_model
 run_test cv_keeps_groups_together
+run_test queries_come_from_a_column_or_from_libsvm
+run_test survival_bounds_come_from_two_columns

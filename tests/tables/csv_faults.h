@@ -26,6 +26,13 @@ static void a_doubtful_decimal_mark_is_asked_for(void) {
                "line 4, column \"a\": \"3,5\" has another decimal mark");
 }
 
+static void columns_with_different_decimal_marks_are_refused(void) {
+    const char *file = "a;b;label\n1,5;1.5;0,5\n";
+    CHECK_SAYS(render(file), "line 2, column \"b\": \"1.5\" has another decimal mark");
+    CHECK_TEXT(render_with(file, (gbt_table_options){.decimal_mark = ','}),
+               "a,b{1.5}: 1.5,0 -> 0.5");
+}
+
 static void a_row_of_the_wrong_width_is_named(void) {
     const char *file = "a,b,label\n1,2,0\n1000,2\n3,4,1\n5,6,7,8\n9,9,0\n";
     CHECK_TEXT(render(file), "line 3 has 2 of its 3 fields, and stops before column \"label\"; "

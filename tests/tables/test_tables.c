@@ -23,6 +23,7 @@ int main(void) {
 
     RUN(a_stray_word_among_numbers_is_named);
     RUN(a_doubtful_decimal_mark_is_asked_for);
+    RUN(columns_with_different_decimal_marks_are_refused);
     RUN(a_row_of_the_wrong_width_is_named);
     RUN(a_missing_label_is_named_or_skipped);
     RUN(an_infinite_feature_is_named_unless_it_is_for_prediction);
