@@ -1,7 +1,10 @@
 # Every tests/*/test_*.c is a program and every tests/*/test_*.sh a script; tests/run.sh counts
 # what they print. The programs that need a GPU have their rules in tests/hip.
 
-only = $(strip $(foreach file,$(1),$(if $(findstring $(ONLY),$(file))$(if $(ONLY),,all),$(file))))
+# ONLY=word keeps the files whose path has the word, and EXCEPT='words' drops those that have any.
+has_any = $(strip $(foreach word,$(1),$(findstring $(word),$(2))))
+only = $(strip $(foreach file,$(1), \
+	$(if $(call has_any,$(or $(ONLY),/),$(file)),$(if $(call has_any,$(EXCEPT),$(file)),,$(file)))))
 TEST_SOURCES := $(filter-out tests/hip/%,$(wildcard tests/*/test_*.c))
 TEST_PROGRAMS := $(patsubst %.c,$(BUILD)/%,$(call only,$(TEST_SOURCES)))
 TEST_SCRIPTS := $(call only,$(wildcard tests/*/test_*.sh))
@@ -13,7 +16,7 @@ test: $(TEST_PROGRAMS) $(if $(TEST_SCRIPTS),all)
 
 $(BUILD)/tests/%.o: tests/%.c $(HEADERS) $(wildcard tests/*/*.h)
 	@mkdir -p $(@D)
-	$(COMPILE) -Itests/support -c $< -o $@
+	$(COMPILE) $(TEST_CFLAGS) -Itests/support -c $< -o $@
 
 $(filter $(BUILD)/tests/%,$(TEST_PROGRAMS)): %: %.o $(TEST_SUPPORT) $(LIBRARY) $(GPU_OBJECTS)
 	$(LINK) $^ $(LDLIBS) -o $@
