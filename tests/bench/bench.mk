@@ -2,13 +2,14 @@
 # make bench-predict          time prediction and SHAP against them and oneDAL; `bench` ends with it
 # make bench-read             time reading CSV against pandas
 # make bench-objectives       time every objective against XGBoost
+# make bench-spill            time 10M x 200 with its bins in memory and on disk
 # make GPU=nvidia bench-gpu   the same on the GPU, against XGBoost
 # make GPU=nvidia bench-kit   put all that a host with no compiler needs in $(BUILD)/bench-kit
 #
 # BENCH='tall wide --peers xgboost --threads 2 --turns 1' chooses; BENCH=--help lists the choices.
 # pack_gpu_peers.py packs the peers for a GPU host with no network.
 
-.PHONY: bench bench-predict bench-read bench-objectives bench-gpu bench-kit
+.PHONY: bench bench-predict bench-read bench-objectives bench-spill bench-gpu bench-kit
 bench: shared
 	@$(PYTHON_ENVIRONMENT) $(PYTHON) tests/bench/train.py $(BENCH)
 	$(if $(BENCH),,@$(MAKE) --no-print-directory bench-predict)
@@ -25,6 +26,12 @@ bench-read: shared
 
 bench-objectives: shared
 	@$(PYTHON_ENVIRONMENT) $(PYTHON) tests/bench/objectives.py $(BENCH)
+
+$(BUILD)/tests/bench/spill: %: %.o $(LIBRARY) $(GPU_OBJECTS)
+	$(LINK) $^ $(LDLIBS) -o $@
+
+bench-spill: $(BUILD)/tests/bench/spill
+	@for megabytes in 0 900; do $< 10000000 200 10 $$megabytes; done
 
 bench-gpu: shared
 	$(if $(GPU),,$(error name the kind of card: make GPU=amd bench-gpu, or GPU=nvidia))

@@ -42,9 +42,17 @@ serve_answers_each_request_on_its_own() {
     grep -E '^50,nan: (159\.9|160)' out
 }
 
+the_stream_learns_areas_and_leaves_no_file() {
+    mkdir "$SCRATCH/cache"
+    cd "$SCRATCH/cache"
+    "$examples/stream" | grep -E 'is about (19|20)[0-9][0-9]$'
+    test -z "$(ls -A)"
+}
+
 run_test quick_start_prices_a_flat_and_saves_its_model
 run_test the_readme_shows_the_quick_start
 run_test penguins_are_told_apart
 run_test penguins_names_a_file_that_is_absent
 run_test the_game_learns_which_shots_hit
 run_test serve_answers_each_request_on_its_own
+run_test the_stream_learns_areas_and_leaves_no_file

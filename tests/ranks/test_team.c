@@ -29,7 +29,7 @@ static gbt_status sum_and_gather(gbti_team *team, gbti_heap *heap, const trial *
         return gbti_fail(&mine->error, GBT_ERROR_DATA, "row %zu is bad", rank * 10);
     }
     gbti_gathered all;
-    GBTI_TRY(gbti_team_gather(team, heap, "abcde" + rank, rank % 3, &all, &mine->error));
+    GBTI_TRY(gbti_team_gather(team, heap, &"abcde"[rank], rank % 3, &all, &mine->error));
     memcpy(mine->gathered, all.bytes, (size_t)all.starts[RANKS]);
     return GBT_OK;
 }
