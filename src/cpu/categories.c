@@ -78,13 +78,36 @@ static uint32_t gbti_keep_extremes(gbti_keyed categories, uint32_t count, uint32
     return kept;
 }
 
+/* Lists the codes, and returns how many. Empty categories all weigh 0 and so stand in the order of
+ * their codes: only the first and the last `steps` of them can be near an end. */
+static uint32_t gbti_list_categories(const gbti_search *search, uint32_t steps, uint32_t *codes) {
+    const gbti_pair *cells = search->cells;
+    uint32_t outputs = search->outputs;
+    size_t stride = search->output_stride;
+    uint32_t middle_begin = 0;
+    uint32_t middle_end = search->bins;
+    for (uint32_t empty = 0; empty < steps && middle_begin < middle_end; middle_begin++) {
+        empty += gbti_all_zero(cells + middle_begin, outputs, stride);
+    }
+    for (uint32_t empty = 0; empty < steps && middle_begin < middle_end; middle_end--) {
+        empty += gbti_all_zero(cells + middle_end - 1, outputs, stride);
+    }
+    uint32_t count = 0;
+    for (uint32_t code = 0, bins = search->bins; code < bins; code++) {
+        codes[count] = code;
+        count += code < middle_begin || code >= middle_end
+                     ? 1
+                     : !gbti_all_zero(cells + code, outputs, stride);
+    }
+    return count;
+}
+
 /* Lists in the room at least the first and the last `steps` categories, and returns how many. */
 static uint32_t gbti_order_categories(const gbti_search *search, uint32_t steps) {
     gbti_keyed categories = search->room.categories;
-    uint32_t count = search->bins;
-    for (uint32_t code = 0; code < count; code++) {
-        categories.keys[code] = (uint32_t)(gbti_key_of_category(search, code) >> 32);
-        categories.payload[code] = code;
+    uint32_t count = gbti_list_categories(search, steps, categories.payload);
+    for (uint32_t i = 0; i < count; i++) {
+        categories.keys[i] = (uint32_t)(gbti_key_of_category(search, categories.payload[i]) >> 32);
     }
     if (count >= GBTI_MANY_CATEGORIES) {
         count = gbti_keep_extremes(categories, count, steps);

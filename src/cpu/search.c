@@ -135,12 +135,11 @@ static inline void gbti_move_bins_left(const gbti_search *search, uint32_t first
 }
 
 static inline bool gbti_all_zero(const gbti_pair *pairs, uint32_t count, size_t stride) {
-    for (uint32_t k = 0; k < count; k++) {
-        if (!gbti_pair_is_zero(pairs[k * stride])) {
-            return false;
-        }
+    int64_t bits = pairs->g | pairs->h;
+    for (uint32_t k = 1; k < count; k++) {
+        bits |= pairs[k * stride].g | pairs[k * stride].h;
     }
-    return true;
+    return bits == 0;
 }
 
 /* What the room's ceilings are counted in. */
