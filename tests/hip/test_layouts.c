@@ -124,6 +124,34 @@ static void data_that_was_binned_beforehand(void) {
     sample_table_free(table);
 }
 
+static gbt_status read_tenth(void *user, size_t index, gbt_batch *batch, gbt_error *error) {
+    const sample_table *table = user;
+    const size_t rows = table->rows / 10;
+    (void)error;
+    if (index < 10) {
+        batch->x = gbt_dense(table->values + index * rows * SAMPLE_COLUMNS, rows, SAMPLE_COLUMNS);
+        batch->labels = table->flags + index * rows;
+    }
+    return GBT_OK;
+}
+
+static void bins_that_were_streamed_and_spilled(void) {
+    sample_table table = sample_table_make(GPU_ROWS(600), 1);
+    gbt_data *raw = labelled(&table, table.flags);
+    training_run want = {params_from(SHORT_RUN), raw, NULL, NULL};
+    gbt_batches batches = {read_tenth, &table, SAMPLE_COLUMNS, 1, NULL};
+    gbt_data_options options = {.features = sample_features()};
+    gbt_data *spilled = gbt_data_from_batches(&batches, &options, &want.params, NULL);
+    check_same_runs(want,
+                    (training_run){params_from(SHORT_RUN " device=gpu"), spilled, NULL, NULL});
+    gbt_params paged = params_from(SHORT_RUN " device=gpu");
+    paged.device_bin_bytes = (double)table.rows * 8;
+    check_same_runs(want, (training_run){paged, spilled, NULL, NULL});
+    gbt_data_free(raw);
+    gbt_data_free(spilled);
+    sample_table_free(table);
+}
+
 static void floats_on_the_device(void) {
     sample_table table = sample_table_make(GPU_ROWS(400), 1);
     void *values = device_copy_of(table.values, table.rows * SAMPLE_COLUMNS * sizeof(float));
@@ -222,6 +250,7 @@ int main(void) {
     RUN(sparse_rows_in_pages);
     RUN(sparse_rows_whose_values_are_needed_again);
     RUN(data_that_was_binned_beforehand);
+    RUN(bins_that_were_streamed_and_spilled);
     RUN(floats_on_the_device);
     RUN(every_type_on_the_device);
     RUN(a_bad_value_on_the_device_is_named);

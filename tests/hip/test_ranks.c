@@ -1,68 +1,58 @@
 /* Ranks on any mix of devices train the model of one process. The ranks are threads. Only the
  * stand-in has two cards, and can show which way the sums went. */
 
-#include "../ranks/thread_ranks.h"
-#include "both_devices.h"
+#include "../ranks/shares.h"
 
 #ifdef EMULATED_GPU
 #include "emulator.h"
 #endif
 
-#include <stdio.h>
+#define BRIEF "num_round=2 max_depth=3 max_bin=16 min_child_weight=0.1 "
+#define ON_CPU (-1)
 
-#define SETTINGS                                                                                   \
-    "objective=multi:softprob num_class=4 multi_strategy=multi_output_tree subsample=0.7 "         \
-    "num_round=2 max_depth=3 max_bin=16 nthread=1"
+static const struct {
+    label_kind kind;
+    const char *settings;
+} jobs[] = {
+    {CLASSES, BRIEF "objective=multi:softprob subsample=0.7 colsample_bynode=0.7"},
+    {QUERY_FLAGS, BRIEF "objective=rank:ndcg grow_policy=lossguide max_leaves=6"},
+    {TWO_TARGETS, BRIEF "multi_strategy=multi_output_tree"},
+};
 
-typedef struct rank_plan {
-    const char *device;
-    size_t tenths; /* of the rows */
-} rank_plan;
+typedef struct placement {
+    division rows;
+    int cards[MOST_THREAD_RANKS];
+} placement;
 
-typedef struct rank_work {
-    gbt_params params;
-    gbt_data *share;
-    gbt_model *model;
-    gbt_error error;
-} rank_work;
-
-static sample_table table;
-static gbt_model *alone;
-
-static void train_share(const gbt_collective *collective, void *context) {
-    rank_work *work = (rank_work *)context + collective->rank;
-    work->params.collective = *collective;
-    work->model = gbt_train(&work->params, work->share, NULL, &work->error);
+/* The last rank pages its bins. */
+static run train_on(const placement *where, size_t job) {
+    run shared = plan_run(jobs[job].settings, jobs[job].kind, where->rows);
+    for (int rank = 0; rank < shared.ranks; rank++) {
+        if (where->cards[rank] != ON_CPU) {
+            shared.shares[rank].params.device = (gbt_device){GBT_GPU, where->cards[rank]};
+        }
+    }
+    shared.shares[shared.ranks - 1].params.device_bin_bytes = 3000;
+    run_on_ranks(shared.ranks, train_share, &shared);
+    return shared;
 }
 
-static void train_on_ranks(const rank_plan *plans, int count, rank_work *works) {
-    gbt_data_options options = {.features = sample_features(), .is_share = 1};
-    size_t first = 0;
-    for (int rank = 0; rank < count; rank++) {
-        size_t rows = table.rows / 10 * plans[rank].tenths;
-        gbt_matrix x = gbt_dense(table.values + first * SAMPLE_COLUMNS, rows, SAMPLE_COLUMNS);
-        char settings[256];
-        snprintf(settings, sizeof settings, SETTINGS " device=%s", plans[rank].device);
-        works[rank].params = params_from(settings);
-        works[rank].share = gbt_data_create(x, table.classes + first, &options, NULL);
-        first += rows;
-    }
-    run_on_ranks(count, train_share, works);
-    for (int rank = 0; rank < count; rank++) {
-        gbt_data_free(works[rank].share);
-    }
+static void check_job(const placement *where, size_t job) {
+    run alone = train_alone(jobs[job].settings, jobs[job].kind, NULL);
+    run shared = train_on(where, job);
+    CHECK(all_ranks_match(&shared, &alone.outcomes[0]));
+    free_run(&shared);
+    free_run(&alone);
 }
 
-static void check_ranks(const rank_plan *plans, int count, bool linked) {
-    rank_work works[MOST_THREAD_RANKS];
+/* `linked` is whether the ranks should sum on their devices. */
+static void check_every_job(placement where, bool linked) {
 #ifdef EMULATED_GPU
     size_t sums_before = emulator_count_linked_sums();
     emulator_configure(emulator_defaults());
 #endif
-    train_on_ranks(plans, count, works);
-    for (int rank = 0; rank < count; rank++) {
-        CHECK(CHECK_OK(works[rank].error) && same_bytes(works[rank].model, alone));
-        gbt_model_free(works[rank].model);
+    for (size_t job = 0; job < sizeof jobs / sizeof jobs[0]; job++) {
+        check_job(&where, job);
     }
 #ifdef EMULATED_GPU
     CHECK(emulator_count().launches > 0);
@@ -72,58 +62,53 @@ static void check_ranks(const rank_plan *plans, int count, bool linked) {
 }
 
 static void one_rank(void) {
-    const rank_plan plans[] = {{"gpu", 10}};
-    check_ranks(plans, 1, true);
+    check_every_job((placement){{1, {0, ROWS}}, {0}}, true);
 }
 
 static void ranks_that_share_a_card(void) {
-    const rank_plan plans[] = {{"gpu", 3}, {"gpu", 0}, {"gpu device_bin_bytes=2000", 7}};
-    check_ranks(plans, 3, false);
+    check_every_job((placement){{2, {0, 180, ROWS}}, {0, 0}}, false);
+    check_every_job((placement){{3, {0, 0, 100, ROWS}}, {0, 0, 0}}, false);
 }
 
 static void ranks_on_either_device(void) {
-    const rank_plan plans[] = {{"cpu", 1}, {"gpu", 4}, {"cpu", 0}, {"gpu", 3}, {"cpu", 2}};
-    check_ranks(plans, 5, false);
+    check_every_job((placement){{5, {0, 20, 200, 200, 300, ROWS}}, {ON_CPU, 0, ON_CPU, ON_CPU, 0}},
+                    false);
 }
 
 static void a_rank_without_its_card_ends_all(void) {
-    const rank_plan plans[] = {{"gpu", 5}, {"gpu:99", 5}};
-    rank_work works[2];
-    train_on_ranks(plans, 2, works);
-    for (int rank = 0; rank < 2; rank++) {
-        CHECK_ERROR(works[rank].error, GBT_ERROR_DEVICE, "rank 1: there is no GPU 99");
+    run failed = train_on(&(placement){{2, {0, 180, ROWS}}, {0, 99}}, 0);
+    for (int rank = 0; rank < failed.ranks; rank++) {
+        CHECK_ERROR(failed.outcomes[rank].error, GBT_ERROR_DEVICE, "rank 1: there is no GPU 99");
     }
 }
 
 #ifdef EMULATED_GPU
-static const rank_plan two_cards[] = {{"gpu:1", 4}, {"gpu:0", 6}};
+static const placement two_cards = {{2, {0, 180, ROWS}}, {1, 0}};
 
 static void ranks_on_cards_of_their_own(void) {
-    check_ranks(two_cards, 2, true);
+    check_every_job(two_cards, true);
 }
 
 /* Where the fault strikes depends on how the threads take turns, but the outcome must not. */
 static void a_failing_card_ends_all(void) {
-    check_ranks(two_cards, 2, true);
+    const size_t job = 2;
+    emulator_configure(emulator_defaults());
+    check_job(&two_cards, job);
     const size_t calls = emulator_count().calls;
     for (size_t tenth = 1; tenth < 10; tenth++) {
         emulator_settings machine = emulator_defaults();
         machine.fail_calls_from = calls * tenth / 10;
         emulator_configure(machine);
-        rank_work works[2];
-        train_on_ranks(two_cards, 2, works);
-        CHECK_ERROR(works[0].error, GBT_ERROR_DEVICE, "failed to");
-        CHECK_TEXT(works[1].error.message, works[0].error.message);
+        run failed = train_on(&two_cards, job);
+        CHECK_ERROR(failed.outcomes[0].error, GBT_ERROR_DEVICE, "failed to");
+        CHECK_TEXT(failed.outcomes[1].error.message, failed.outcomes[0].error.message);
         CHECK(emulator_count().live_objects == 0);
     }
-    emulator_configure(emulator_defaults());
 }
 #endif
 
 int main(void) {
-    table = sample_table_make(GPU_ROWS(400), 1);
-    gbt_data *whole = labelled(&table, table.classes);
-    alone = trained(SETTINGS, whole);
+    make_tables();
     RUN(one_rank);
     RUN(ranks_that_share_a_card);
     RUN(ranks_on_either_device);
@@ -132,8 +117,6 @@ int main(void) {
     RUN(ranks_on_cards_of_their_own);
     RUN(a_failing_card_ends_all);
 #endif
-    gbt_model_free(alone);
-    gbt_data_free(whole);
-    sample_table_free(table);
+    free_tables();
     return test_status();
 }

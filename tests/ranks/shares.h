@@ -144,6 +144,29 @@ static inline void train_share(const gbt_collective *collective, void *context) 
     gbt_data_free(data[1]);
 }
 
+static inline run train_alone(const char *settings, label_kind kind, void (*change)(share *)) {
+    const division whole = {1, {0, ROWS}};
+    run alone = plan_run(settings, kind, whole);
+    if (change) {
+        change(&alone.shares[0]);
+    }
+    train_share(NULL, &alone);
+    CHECK_OK(alone.outcomes[0].error);
+    return alone;
+}
+
+static inline bool all_ranks_match(const run *shared, const outcome *wanted) {
+    bool same = wanted->model != NULL;
+    for (int rank = 0; same && rank < shared->ranks; rank++) {
+        const outcome *got = &shared->outcomes[rank];
+        same = CHECK_OK(got->error) && CHECK(same_bytes(got->model, wanted->model));
+        for (size_t i = 0; i < MOST_SCORES; i++) {
+            same = same && CHECK_NEAR(got->scores[i], wanted->scores[i], 0);
+        }
+    }
+    return same;
+}
+
 static inline void free_run(run *done) {
     for (int rank = 0; rank < done->ranks; rank++) {
         gbt_model_free(done->outcomes[rank].model);

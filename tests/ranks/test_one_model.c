@@ -5,33 +5,10 @@
 
 #define BRIEF "num_round=3 max_depth=3 min_child_weight=0.1 "
 
-static const division whole = {1, {0, ROWS}};
 static const division divisions[] = {{1, {0, ROWS}},
                                      {2, {0, 180, ROWS}},
                                      {3, {0, 0, 580, ROWS}},
                                      {5, {0, 20, 300, 300, ROWS, ROWS}}};
-
-static run train_alone(const char *settings, label_kind kind, void (*change)(share *)) {
-    run alone = plan_run(settings, kind, whole);
-    if (change) {
-        change(&alone.shares[0]);
-    }
-    train_share(NULL, &alone);
-    CHECK_OK(alone.outcomes[0].error);
-    return alone;
-}
-
-static bool all_ranks_match(const run *shared, const outcome *wanted) {
-    bool same = wanted->model != NULL;
-    for (int rank = 0; same && rank < shared->ranks; rank++) {
-        const outcome *got = &shared->outcomes[rank];
-        same = CHECK_OK(got->error) && CHECK(same_bytes(got->model, wanted->model));
-        for (size_t i = 0; i < MOST_SCORES; i++) {
-            same = same && CHECK_NEAR(got->scores[i], wanted->scores[i], 0);
-        }
-    }
-    return same;
-}
 
 static void check_every_division(const char *settings, label_kind kind, void (*change)(share *)) {
     run alone = train_alone(settings, kind, change);
