@@ -135,7 +135,8 @@ typedef struct gbt_params {
 GBT_API gbt_params gbt_default_params(void);
 
 /* Sets a field by its name or alias, from text. "eval_metric" adds to its list, and an empty value
- * clears it. A failure leaves `params` as it was. */
+ * clears it. Python's "None" restores a default. Neither text is kept. A failure leaves `params` as
+ * it was. */
 GBT_API gbt_status gbt_params_set(gbt_params *params, const char *name, const char *value,
                                   gbt_error *error);
 

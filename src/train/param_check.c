@@ -166,6 +166,11 @@ static gbt_status gbti_resolve_params(const gbt_params *given, gbt_params *param
     if (gbti_same_text(params->booster, "dart")) {
         params->booster = "gbtree";
     }
+    /* Many dictionaries say num_class=1 to mean one output, and XGBoost lets them. */
+    if (params->num_class == 1 &&
+        !gbti_objective_of(gbti_find_objective(params->objective))->multiclass) {
+        params->num_class = 0;
+    }
     GBTI_TRY(gbti_apply_updaters(params, error));
     GBTI_TRY(gbti_check_conditions(params, error));
     gbti_fill_unset(&params->eta, gbti_is_linear(params) ? 0.5 : 0.3);

@@ -8,18 +8,6 @@ static gbt_status gbti_refuse_value(const gbti_param *param, const char *value, 
                      80, value, info.values);
 }
 
-static gbt_status gbti_refuse_param_name(const char *name, gbt_error *error) {
-    gbti_suggestion suggestion = {name, NULL, SIZE_MAX};
-    for (size_t i = 0; i < GBTI_COUNT_OF(gbti_params); i++) {
-        gbti_suggest(&suggestion, gbti_params[i].name);
-        if (gbti_params[i].alias) {
-            gbti_suggest(&suggestion, gbti_params[i].alias);
-        }
-    }
-    return gbti_fail(error, GBT_ERROR_PARAMETER, "unknown parameter \"%s\"; did you mean \"%s\"?",
-                     name, suggestion.nearest);
-}
-
 static gbt_status gbti_refuse_objective(const char *name, gbt_error *error) {
     gbti_suggestion suggestion = {name, NULL, SIZE_MAX};
     for (int i = 0; i < GBTI_OBJECTIVE_COUNT; i++) {
@@ -173,17 +161,26 @@ static gbt_status gbti_set_field(gbt_params *params, const gbti_param *param, co
     return taken ? GBT_OK : gbti_refuse_value(param, text, error);
 }
 
+static void gbti_set_default(gbt_params *params, const gbti_param *param) {
+    if (param->domain->type == GBTI_PARAM_REAL && !*param->default_value) {
+        *(double *)(void *)((char *)params + param->offset) = GBT_UNSET;
+    } else {
+        gbti_set_field(params, param, param->default_value, false, NULL);
+    }
+}
+
+/* XGBoost's configuration shows an unset count of pairs as the largest one. */
+static bool gbti_asks_for_default(const gbti_param *param, const char *value) {
+    return gbti_is_none(value) || (param->offset == GBTI_FIELD(lambdarank_num_pair_per_sample) &&
+                                   gbti_same_text(value, "4294967295"));
+}
+
 GBT_API gbt_params gbt_default_params(void) {
     gbt_params params;
     memset(&params, 0, sizeof params);
     params.stamp = GBTI_PARAMS_STAMP;
     for (size_t i = 0; i < GBTI_COUNT_OF(gbti_params); i++) {
-        const gbti_param *param = &gbti_params[i];
-        if (*param->default_value) {
-            gbti_set_field(&params, param, param->default_value, false, NULL);
-        } else if (param->domain->type == GBTI_PARAM_REAL) {
-            *(double *)(void *)((char *)&params + param->offset) = GBT_UNSET;
-        }
+        gbti_set_default(&params, &gbti_params[i]);
     }
     return params;
 }
@@ -205,7 +202,11 @@ static gbt_status gbti_params_set(gbt_params *params, const char *name, const ch
     GBTI_TRY(gbti_require(value, "the parameter's value", error));
     const gbti_param *param = gbti_find_param(name, strlen(name));
     if (!param) {
-        return gbti_refuse_param_name(name, error);
+        return gbti_answer_other_name(name, value, error);
+    }
+    if (gbti_asks_for_default(param, value)) {
+        gbti_set_default(params, param);
+        return GBT_OK;
     }
     return gbti_set_field(params, param, value, may_borrow, error);
 }

@@ -97,6 +97,8 @@ typedef struct gbti_param {
 #define GBTI_IF_RANKING "objective=rank:"
 #define GBTI_IF_LINEAR "booster=gblinear"
 
+static const char gbti_hint_description[] = "Taken for XGBoost's sake; it changes nothing.";
+
 static const gbti_param gbti_params[] = {
     {"num_round", "n_estimators", GBTI_FIELD(num_round), &gbti_any_count, "100", NULL,
      "Boosting rounds."},
@@ -120,7 +122,7 @@ static const gbti_param gbti_params[] = {
     {"num_class", NULL, GBTI_FIELD(num_class), &gbti_any_class_count, "0",
      "objective=multi:", "Classes; 0 counts them in the labels."},
     {"num_target", NULL, GBTI_FIELD(num_target), &gbti_any_count, "0", NULL,
-     "Label columns; 0 counts them."},
+     "Label columns, or quantiles or expectiles; 0 counts them."},
     {"base_score", NULL, GBTI_FIELD(base_score), &gbti_any_numbers, "", NULL,
      "The prediction before any tree, for all outputs or for each; by default it is estimated."},
     {"boost_from_average", NULL, GBTI_FIELD(boost_from_average), &gbti_any_flag, "true", NULL,
@@ -131,7 +133,7 @@ static const gbti_param gbti_params[] = {
      "false", NULL, "Leave the objective's own metric out."},
 
     {"scale_pos_weight", NULL, GBTI_FIELD(scale_pos_weight), &gbti_any_amount, "1",
-     "objective=binary:logi|reg:logistic|reg:squarederror|reg:gamma",
+     "objective=binary:logistic|binary:logitraw|reg:logistic|reg:squarederror|reg:gamma",
      "Multiplies the weight of each label that is 1, in training but not in metrics."},
     {"huber_slope", NULL, GBTI_FIELD(huber_slope), &gbti_any_scale, "1", NULL,
      "Where reg:pseudohubererror and mphe turn from squared to absolute error."},
@@ -242,18 +244,15 @@ static const gbti_param gbti_params[] = {
     {"tolerance", NULL, GBTI_FIELD(tolerance), &gbti_any_amount, "0", GBTI_IF_LINEAR,
      "Stop after a round in which no coefficient moves by more than this."},
 
-    {"max_cached_hist_node", NULL, 0, &gbti_any_hint, "", NULL,
-     "Taken for XGBoost's sake; it changes nothing."},
-    {"sparse_threshold", NULL, 0, &gbti_any_hint, "", NULL,
-     "Taken for XGBoost's sake; it changes nothing."},
-    {"seed_per_iteration", NULL, 0, &gbti_any_hint, "", NULL,
-     "Taken for XGBoost's sake; it changes nothing."},
-    {"validate_parameters", NULL, 0, &gbti_any_hint, "", NULL,
-     "Taken for XGBoost's sake; it changes nothing."},
-    {"enable_categorical", NULL, 0, &gbti_any_hint, "", NULL,
-     "Taken for XGBoost's sake; it changes nothing."},
-    {"predictor", NULL, 0, &gbti_any_hint, "", NULL,
-     "Taken for XGBoost's sake; it changes nothing."},
+    {"max_cached_hist_node", NULL, 0, &gbti_any_hint, "", NULL, gbti_hint_description},
+    {"sparse_threshold", NULL, 0, &gbti_any_hint, "", NULL, gbti_hint_description},
+    {"max_row_perbatch", NULL, 0, &gbti_any_hint, "", NULL, gbti_hint_description},
+    {"seed_per_iteration", NULL, 0, &gbti_any_hint, "", NULL, gbti_hint_description},
+    {"validate_parameters", NULL, 0, &gbti_any_hint, "", NULL, gbti_hint_description},
+    {"debug_synchronize", NULL, 0, &gbti_any_hint, "", NULL, gbti_hint_description},
+    {"fail_on_invalid_gpu_id", NULL, 0, &gbti_any_hint, "", NULL, gbti_hint_description},
+    {"enable_categorical", NULL, 0, &gbti_any_hint, "", NULL, gbti_hint_description},
+    {"predictor", NULL, 0, &gbti_any_hint, "", NULL, gbti_hint_description},
 };
 
 static const gbti_param *gbti_find_param(const char *name, size_t length) {

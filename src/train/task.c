@@ -19,11 +19,6 @@ static uint32_t gbti_count_classes(const gbt_data *data) {
 static gbt_status gbti_count_outputs(const gbti_host *host, const gbt_params *params,
                                      const gbt_data *data, gbti_task *task, gbt_error *error) {
     task->outputs = task->label_columns;
-    if (params->num_target > 0 && (uint32_t)params->num_target != task->label_columns) {
-        return gbti_fail(error, GBT_ERROR_PARAMETER,
-                         "num_target is %d, but the data has %u labels per row", params->num_target,
-                         task->label_columns);
-    }
     if (gbti_has_output_per_label(task->objective)) {
         return GBT_OK;
     }
@@ -48,6 +43,19 @@ static gbt_status gbti_count_outputs(const gbti_host *host, const gbt_params *pa
     return GBT_OK;
 }
 
+/* XGBoost's configuration counts each quantile or expectile as a target. */
+static gbt_status gbti_check_num_target(const gbt_params *params, const gbti_task *task,
+                                        gbt_error *error) {
+    uint32_t given = (uint32_t)params->num_target;
+    bool counts_alphas = gbti_has_output_per_alpha(task->objective) && given == task->outputs;
+    if (given > 0 && given != task->label_columns && !counts_alphas) {
+        return gbti_fail(error, GBT_ERROR_PARAMETER,
+                         "num_target is %u, but the data has %u labels per row", given,
+                         task->label_columns);
+    }
+    return GBT_OK;
+}
+
 /* Class names must go with the model's outputs, or predictions would be shown under wrong ones. */
 static gbt_status gbti_check_class_names(const gbti_task *task, const gbti_schema *schema,
                                          gbt_error *error) {
@@ -68,6 +76,7 @@ static gbt_status gbti_make_task(const gbti_host *host, const gbt_params *params
     task->label_columns = (uint32_t)data->set.truth.label_columns;
     gbti_copy_settings(params, task);
     GBTI_TRY(gbti_count_outputs(host, params, data, task, error));
+    GBTI_TRY(gbti_check_num_target(params, task, error));
     GBTI_TRY(gbti_check_class_names(task, &data->schema, error));
     return gbti_check_labels(task, &data->set.truth, error);
 }

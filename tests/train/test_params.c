@@ -134,6 +134,41 @@ static void a_parameter_without_effect_is_refused(void) {
                 "num_class has no effect with objective=reg:squarederror");
 }
 
+static void pythons_none_restores_each_default(void) {
+    gbt_params params = params_from("eta=1 max_depth=2 booster=dart device=gpu:1 seed=4 "
+                                    "eval_metric=auc base_score=3 objective=rank:map");
+    for (size_t i = 0; gbt_describe_param(i).name; i++) {
+        CHECK(gbt_params_set(&params, gbt_describe_param(i).name, "None", NULL) == GBT_OK);
+    }
+    CHECK(params.eta == GBT_UNSET && params.max_depth == 6 && params.seed == 0);
+    CHECK(params.device.kind == GBT_CPU && params.device.index == 0);
+    CHECK(!params.eval_metric.text[0] && !params.base_score.text[0]);
+    CHECK_TEXT(params.booster, "gbtree");
+    CHECK_TEXT(params.objective, "reg:squarederror");
+}
+
+static void what_xgboost_prints_is_taken(void) {
+    const char *const printed[] = {
+        "missing=nan feature_types=None callbacks=None use_label_encoder=False num_class=1",
+        "objective=reg:quantileerror quantile_alpha=[0.1,0.9] num_target=2",
+        "objective=rank:ndcg lambdarank_num_pair_per_sample=4294967295 debug_synchronize=0",
+    };
+    for (size_t i = 0; i < sizeof printed / sizeof *printed; i++) {
+        gbt_params params = params_from(printed[i]);
+        gbt_error error = error_from_training(&params);
+        CHECK_OK(error);
+    }
+}
+
+static void a_name_that_belongs_elsewhere_gets_advice_and_a_strange_one_no_guess(void) {
+    gbt_error error = error_from_setting("missing", "-999");
+    CHECK_ERROR(error, GBT_ERROR_PARAMETER, "missing is no parameter; give it with the data");
+    error = error_from_setting("gpu_id", "1");
+    CHECK_ERROR(error, GBT_ERROR_PARAMETER, "device=gpu:N");
+    error = error_from_setting("bagging_freq", "1");
+    CHECK_TEXT(error.message, "unknown parameter \"bagging_freq\"");
+}
+
 static void metrics_add_up_until_cleared(void) {
     CHECK_TEXT(params_from("eval_metric=auc eval_metric=error").eval_metric.text, "auc,error");
     CHECK_TEXT(params_from("eval_metric=auc eval_metric= eval_metric=rmse").eval_metric.text,
@@ -170,6 +205,9 @@ int main(void) {
     RUN(assigned_fields_are_checked_too);
     RUN(a_zeroed_struct_is_explained);
     RUN(a_parameter_without_effect_is_refused);
+    RUN(pythons_none_restores_each_default);
+    RUN(what_xgboost_prints_is_taken);
+    RUN(a_name_that_belongs_elsewhere_gets_advice_and_a_strange_one_no_guess);
     RUN(metrics_add_up_until_cleared);
     RUN(a_long_list_must_be_borrowed);
     return test_status();

@@ -1,0 +1,62 @@
+/* Names that come along in XGBoost's dictionaries and configurations, but are no parameters. */
+
+typedef struct gbti_advice {
+    const char *name;
+    const char *harmless; /* a value that asks for nothing, or null */
+    const char *text;
+} gbti_advice;
+
+#define GBTI_ADVICE_ON_STATE "it is XGBoost's record of a trained model; leave it out"
+
+static const gbti_advice gbti_advices[] = {
+    {"missing", "nan", "give it with the data: gbt_matrix.missing, or --missing"},
+    {"feature_types", NULL, "give them with the data: gbt_feature.kind, or --categorical"},
+    {"feature_weights", NULL, "give them with the data: gbt_data_options, or --feature-weight"},
+    {"callbacks", NULL, "gbt_params.on_round takes their place"},
+    {"importance_type", NULL, "choose the kind when you ask the model for importances"},
+    {"maximize", NULL, "each metric knows which way is better"},
+    {"use_label_encoder", "False", "a table's text labels become classes unasked"},
+    {"gpu_id", "-1", "device=gpu:N takes its place"},
+    {"silent", NULL, "verbosity takes its place"},
+    {"num_boost_round", NULL, "num_round takes its place"},
+    {"num_trees", NULL, "num_round says how many rounds to train"},
+    {"num_feature", NULL, GBTI_ADVICE_ON_STATE},
+    {"rng_state", NULL, GBTI_ADVICE_ON_STATE},
+    {"specified_updater", NULL, GBTI_ADVICE_ON_STATE},
+    {"updater_seq", NULL, GBTI_ADVICE_ON_STATE},
+};
+
+/* How Python prints what was left unset. */
+static bool gbti_is_none(const char *value) {
+    return gbti_same_text(value, "None");
+}
+
+static gbt_status gbti_refuse_param_name(const char *name, gbt_error *error) {
+    gbti_suggestion suggestion = {name, NULL, SIZE_MAX};
+    for (size_t i = 0; i < GBTI_COUNT_OF(gbti_params); i++) {
+        gbti_suggest(&suggestion, gbti_params[i].name);
+        if (gbti_params[i].alias) {
+            gbti_suggest(&suggestion, gbti_params[i].alias);
+        }
+    }
+    if (2 * suggestion.distance > strlen(name)) {
+        return gbti_fail(error, GBT_ERROR_PARAMETER, "unknown parameter \"%s\"", name);
+    }
+    return gbti_fail(error, GBT_ERROR_PARAMETER, "unknown parameter \"%s\"; did you mean \"%s\"?",
+                     name, suggestion.nearest);
+}
+
+/* For a name that the table of parameters lacks. */
+static gbt_status gbti_answer_other_name(const char *name, const char *value, gbt_error *error) {
+    for (size_t i = 0; i < GBTI_COUNT_OF(gbti_advices); i++) {
+        const gbti_advice *advice = &gbti_advices[i];
+        if (!gbti_same_text(name, advice->name)) {
+            continue;
+        }
+        if (gbti_is_none(value) || (advice->harmless && gbti_same_text(value, advice->harmless))) {
+            return GBT_OK;
+        }
+        return gbti_fail(error, GBT_ERROR_PARAMETER, "%s is no parameter; %s", name, advice->text);
+    }
+    return gbti_refuse_param_name(name, error);
+}
