@@ -137,6 +137,43 @@ static gbt_status gbti_check_splits_suit_bins(const gbti_forest *forest, const g
     return GBT_OK;
 }
 
+/* A setting as a number, where a choice is its place. Lists and counts of outputs read as usual. */
+static float gbti_setting_value(const gbti_setting *setting, const gbti_task *task) {
+    const void *field = (const char *)task + setting->offset;
+    switch (setting->kind) {
+    case GBTI_SETTING_FLOAT:
+        return *(const float *)field;
+    case GBTI_SETTING_FLAG:
+        return *(const bool *)field ? 1.0f : 0.0f;
+    case GBTI_SETTING_PAIRS:
+        return (float)*(const uint32_t *)field;
+    case GBTI_SETTING_CHOICE:
+        return (float)*(const int *)field;
+    default:
+        return setting->usual;
+    }
+}
+
+/* XGBoost keeps a model's settings unless told otherwise. We cannot tell a default from a value
+ * that was left out, and going on under another loss must not happen by oversight. */
+static gbt_status gbti_check_settings_are_kept(const gbti_task *earlier, const gbti_task *task,
+                                               gbt_error *error) {
+    for (const gbti_setting *row = NULL; (row = gbti_next_setting(task->objective, row));) {
+        float theirs = gbti_setting_value(row, earlier);
+        if (theirs == row->usual || gbti_setting_value(row, task) != row->usual) {
+            continue;
+        }
+        char number[GBT_FLOAT_TEXT_SIZE];
+        gbt_format_float(theirs, number);
+        const char *text = row->kind == GBTI_SETTING_CHOICE ? row->choices[(int)theirs] : number;
+        return gbti_fail(error, GBT_ERROR_PARAMETER,
+                         "the model to start from has %s=%s, which the default would replace; give "
+                         "it again",
+                         row->key, text);
+    }
+    return GBT_OK;
+}
+
 static gbt_status gbti_continue_task(gbt_trainer *trainer, gbt_error *error) {
     gbt_model *model = trainer->model;
     gbti_task earlier = model->task;
@@ -151,6 +188,7 @@ static gbt_status gbti_continue_task(gbt_trainer *trainer, gbt_error *error) {
                          "has %u",
                          model->task.outputs, earlier.outputs);
     }
+    GBTI_TRY(gbti_check_settings_are_kept(&earlier, &model->task, error));
     return gbti_check_same_base_scores(trainer, error);
 }
 

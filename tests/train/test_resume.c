@@ -138,6 +138,31 @@ static void a_model_of_another_kind_is_refused(void) {
     gbt_model_free(start);
 }
 
+static void a_models_loss_does_not_lapse_to_the_default(void) {
+    const char *const cases[][2] = {
+        {"objective=reg:pseudohubererror", "huber_slope=9"},
+        {"objective=reg:tweedie", "tweedie_variance_power=1.1"},
+        {"objective=count:poisson", "max_delta_step=0.1"},
+        {"objective=binary:logistic", "scale_pos_weight=5"},
+        {"objective=rank:ndcg", "lambdarank_pair_method=mean"},
+        {"objective=rank:ndcg", "lambdarank_normalization=0"},
+        {"objective=rank:ndcg", "lambdarank_num_pair_per_sample=3"},
+    };
+    gbt_data *flagged = labelled(&train_table, train_table.flags);
+    for (size_t i = 0; i < sizeof cases / sizeof *cases; i++) {
+        char settings[128];
+        snprintf(settings, sizeof settings, "num_round=1 %s %s", cases[i][0], cases[i][1]);
+        gbt_model *start = reloaded(trained(settings, flagged));
+        gbt_trainer_options options = {.start = start};
+        gbt_error error = refusal(cases[i][0], flagged, &options);
+        CHECK_ERROR(error, GBT_ERROR_PARAMETER, cases[i][1]);
+        gbt_params params = params_from(settings);
+        gbt_trainer_free(finished_trainer(&params, flagged, &options));
+        gbt_model_free(start);
+    }
+    gbt_data_free(flagged);
+}
+
 static gbt_model *checkpoint_after(size_t recipe, int rounds) {
     gbt_params params = stopping_params(recipe);
     gbt_trainer *trainer = trainer_from(&params, NULL);
@@ -210,6 +235,7 @@ int main(void) {
     RUN(a_checkpoint_after_every_round_changes_nothing);
     RUN(the_history_is_kept_on_request);
     RUN(a_model_of_another_kind_is_refused);
+    RUN(a_models_loss_does_not_lapse_to_the_default);
     RUN(a_damaged_checkpoint_is_refused);
     RUN(every_allocation_of_each_learner_may_fail);
     gbt_data_free(train);
