@@ -139,7 +139,12 @@ static gbt_status gbti_apply_updater(gbt_params *params, gbti_list_item name, gb
 static gbt_status gbti_apply_updaters(gbt_params *params, gbt_error *error) {
     gbti_list_reader reader = gbti_read_list(&params->updater);
     gbti_list_item name;
-    while (gbti_next_item(&reader, &name)) {
+    bool grows = gbti_same_text(params->process_type, "default");
+    for (size_t place = 0; gbti_next_item(&reader, &name); place++) {
+        if (grows && place == 0 && gbti_span_is(name.text, name.length, "prune")) {
+            return gbti_fail(error, GBT_ERROR_PARAMETER,
+                             "updater prune needs process_type=update, or a grower before it");
+        }
         GBTI_TRY(gbti_apply_updater(params, name, error));
     }
     return GBT_OK;

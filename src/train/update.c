@@ -32,7 +32,8 @@ static gbt_status gbti_read_updaters(const gbt_params *params, gbti_update *upda
     return GBT_OK;
 }
 
-static gbt_status gbti_check_updatable(const gbt_trainer *trainer, gbt_error *error) {
+static gbt_status gbti_check_updatable(const gbt_trainer *trainer, bool prunes_first,
+                                       gbt_error *error) {
     const gbt_model *start = trainer->start;
     if (!start) {
         return gbti_fail(error, GBT_ERROR_PARAMETER,
@@ -50,6 +51,12 @@ static gbt_status gbti_check_updatable(const gbt_trainer *trainer, gbt_error *er
                              "process_type=update takes no tree with a dropout weight, vector "
                              "leaves or over 2^24 nodes");
         }
+        if (prunes_first && tree->depth > 0 && start->forest.stats[tree->first_node].cover == 0) {
+            return gbti_fail(error, GBT_ERROR_UNSUPPORTED,
+                             "pruning goes by gains, and tree %zu has no statistics; "
+                             "updater=refresh,prune finds them anew",
+                             i);
+        }
     }
     return GBT_OK;
 }
@@ -62,7 +69,7 @@ static gbt_status gbti_open_update(gbt_trainer *trainer, gbt_error *error) {
     GBTI_TRY(GBTI_TAKE(&model->heap, update, 1, error));
     trainer->learner_state = update;
     GBTI_TRY(gbti_read_updaters(&trainer->params, update, error));
-    GBTI_TRY(gbti_check_updatable(trainer, error));
+    GBTI_TRY(gbti_check_updatable(trainer, !update->refreshes[0], error));
     GBTI_TRY(gbti_check_values(trainer, &trainer->job.sets[0].x, false, error));
     GBTI_TRY(gbti_model_copy_rounds(model, trainer->start, 0, trainer->final_rounds, error));
     update->source = model->forest;

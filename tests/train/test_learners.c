@@ -156,6 +156,19 @@ static void refresh_refits_the_leaves_and_prune_cuts_back(void) {
     gbt_data_free(shifted);
 }
 
+static void a_model_without_statistics_is_pruned_only_after_a_refresh(void) {
+    gbt_model *start = trained("num_round=2", data);
+    gbt_model *bare = gbt_model_copy(start, &(gbt_copy_options){.without_statistics = 1}, NULL);
+    gbt_trainer_options options = {.start = bare};
+    gbt_error error = refusal("process_type=update updater=prune num_round=2", data, &options);
+    CHECK_ERROR(error, GBT_ERROR_UNSUPPORTED, "tree 0 has no statistics");
+    gbt_model *restored = updated("updater=refresh,prune", bare, data);
+    CHECK(same_bytes(restored, start));
+    gbt_model_free(restored);
+    gbt_model_free(bare);
+    gbt_model_free(start);
+}
+
 /* The slopes of y = 1 + 2a + b / 100, as a linear model finds them. */
 static void find_slopes(const char *settings, float slopes[2], size_t *rounds) {
     const float x[] = {-1, -1, -1, 1, 1, -1, 1, 1};
@@ -225,6 +238,7 @@ static void what_cannot_work_is_refused_by_name(void) {
         {"feature_selector=greedy", "it needs booster=gblinear"},
         {"updater=refresh", "needs process_type=update"},
         {"updater=grow_colmaker tree_method=hist", "needs tree_method=exact"},
+        {"updater=prune", "needs process_type=update"},
         {"updater=sync", "unknown updater \"sync\""},
         {"process_type=update updater=prune", "needs a model to start from"},
         {"num_target=2", "num_target is 2"},
@@ -257,6 +271,7 @@ int main(void) {
     RUN(exact_tells_neighbouring_floats_apart);
     RUN(exact_keeps_a_weak_split_above_strong_ones);
     RUN(refresh_refits_the_leaves_and_prune_cuts_back);
+    RUN(a_model_without_statistics_is_pruned_only_after_a_refresh);
     RUN(a_linear_model_finds_a_plane_under_its_penalties);
     RUN(threads_change_no_learners_bytes);
     RUN(what_cannot_work_is_refused_by_name);
