@@ -133,10 +133,20 @@ static gbt_status gbti_record_cv_round(gbti_cv_run *run, gbt_error *error) {
     return watching ? gbti_judge_round(&cv->board, cv->rounds, error) : GBT_OK;
 }
 
+/* Linear models may all meet their tolerance before the rounds are used up. */
+static bool gbti_all_folds_done(const gbti_cv_run *run) {
+    for (size_t i = 0; i < run->fold_count; i++) {
+        if (!gbt_trainer_done(run->folds[i].trainer)) {
+            return false;
+        }
+    }
+    return true;
+}
+
 static gbt_status gbti_run_folds(gbti_cv_run *run, gbt_error *error) {
     const gbt_params *params = run->params;
     gbt_cv *cv = run->cv;
-    while (cv->rounds < cv->final_rounds &&
+    while (!gbti_all_folds_done(run) &&
            !gbti_out_of_patience(&cv->board, cv->rounds, params->early_stopping_rounds)) {
         for (size_t i = 0; i < run->fold_count; i++) {
             GBTI_TRY(gbt_trainer_step(run->folds[i].trainer, error));

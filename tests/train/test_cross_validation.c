@@ -137,6 +137,14 @@ static void a_class_of_one_row_is_known_to_every_fold(void) {
     gbt_data_free(data);
 }
 
+static void it_ends_when_every_fold_has_met_its_tolerance(void) {
+    gbt_data *data = gbt_data_create(sample_matrix(&table), table.targets, NULL, NULL);
+    gbt_cv *cv = validated("booster=gblinear tolerance=1000", data, (gbt_cv_options){0});
+    CHECK(gbt_cv_progress(cv).rounds == 1);
+    gbt_cv_free(cv);
+    gbt_data_free(data);
+}
+
 static gbt_status validate_with_allocator(const gbt_allocator *allocator, void *context,
                                           gbt_error *error) {
     gbt_params params = params_from("num_round=1 max_depth=1");
@@ -160,6 +168,7 @@ int main(void) {
     RUN(stratified_folds_share_each_class_evenly);
     RUN(groups_and_queries_stay_in_one_fold);
     RUN(a_class_of_one_row_is_known_to_every_fold);
+    RUN(it_ends_when_every_fold_has_met_its_tolerance);
     RUN(every_allocation_may_fail);
     sample_table_free(table);
     return test_status();
