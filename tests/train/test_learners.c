@@ -51,6 +51,27 @@ static void dropout_drops_its_share(void) {
     CHECK_NEAR(skipped, 0.5, 0.24);
 }
 
+/* Three rounds leave the weights 0.01, 0.1 and 0.1. If the fourth drops the lightest, that falls to
+ * 0.001. */
+static double share_that_drops_the_lightest(const char *sample_type) {
+    gbt_params params = params_from("num_round=4 max_depth=1 eta=9 one_drop=1");
+    params.sample_type = sample_type;
+    double share = 0;
+    for (params.seed = 0; params.seed < 200; params.seed++) {
+        gbt_model *model = gbt_train(&params, data, NULL, NULL);
+        float lightest = fminf(gbt_model_tree(model, 0).weight, gbt_model_tree(model, 1).weight);
+        share += (lightest < 0.005) / 200.0;
+        gbt_model_free(model);
+    }
+    return share;
+}
+
+/* Three standard errors each. */
+static void weighted_dropout_spares_light_trees(void) {
+    CHECK_NEAR(share_that_drops_the_lightest("uniform"), 1 / 3.0, 0.1);
+    CHECK_NEAR(share_that_drops_the_lightest("weighted"), 0.01 / 0.21, 0.045);
+}
+
 static void scores_under_dropout_are_the_models(void) {
     gbt_data *twin = gbt_data_create(sample_matrix(&table), table.targets, NULL, NULL);
     gbt_valid_set sets[] = {{"train", data}, {"twin", twin}};
@@ -210,6 +231,35 @@ static void a_linear_model_finds_a_plane_under_its_penalties(void) {
     }
 }
 
+/* With eta=1, of two equal columns the one that comes first takes the whole slope. Drawn with
+ * replacement, a third column goes unvisited in (2/3)^3 of the rounds. */
+static void selectors_visit_the_columns_in_their_own_order(void) {
+    const float x[] = {-1, -1, -1, -1, -1, 1, 1, 1, -1, 1, 1, 1};
+    const float y[] = {-2, 0, 0, 2};
+    const float probes[] = {1, 0, 0, 0, 0, 1};
+    const char *const selectors[] = {"cyclic", "shuffle", "random"};
+    const double leads[] = {1, 0.5, 13 / 27.0};
+    const double visits[] = {1, 1, 19 / 27.0};
+    gbt_data *twins = gbt_data_create(gbt_dense(x, 4, 3), y, NULL, NULL);
+    gbt_params params = params_from("booster=gblinear eta=1 num_round=1");
+    for (size_t i = 0; i < 3; i++) {
+        double slopes[2] = {0, 0};
+        params.feature_selector = selectors[i];
+        for (params.seed = 0; params.seed < 200; params.seed++) {
+            gbt_model *model = gbt_train(&params, twins, NULL, NULL);
+            float *values = predictions_of(model, gbt_dense(probes, 2, 3), GBT_OUTPUT_VALUE);
+            slopes[0] += values[0] / 200.0;
+            slopes[1] += values[1] / 200.0;
+            free(values);
+            gbt_model_free(model);
+        }
+        /* Three standard errors. */
+        CHECK_NEAR(slopes[0], leads[i], 0.11);
+        CHECK_NEAR(slopes[1], visits[i], 0.1);
+    }
+    gbt_data_free(twins);
+}
+
 static void threads_change_no_learners_bytes(void) {
     const char *const settings[] = {"booster=gblinear", "tree_method=exact colsample_bylevel=0.7"};
     sample_table large = sample_table_make(20000, 4);
@@ -265,6 +315,7 @@ int main(void) {
     data = gbt_data_create(sample_matrix(&table), table.targets, NULL, NULL);
     RUN(dropout_weights_follow_the_formula);
     RUN(dropout_drops_its_share);
+    RUN(weighted_dropout_spares_light_trees);
     RUN(scores_under_dropout_are_the_models);
     RUN(a_forests_trees_share_eta_and_differ_by_their_samples);
     RUN(exact_splits_midway_and_learns_where_missing_goes);
@@ -273,6 +324,7 @@ int main(void) {
     RUN(refresh_refits_the_leaves_and_prune_cuts_back);
     RUN(a_model_without_statistics_is_pruned_only_after_a_refresh);
     RUN(a_linear_model_finds_a_plane_under_its_penalties);
+    RUN(selectors_visit_the_columns_in_their_own_order);
     RUN(threads_change_no_learners_bytes);
     RUN(what_cannot_work_is_refused_by_name);
     gbt_data_free(data);
