@@ -239,6 +239,7 @@
  *   cpu/backend.c
  *   train/param_table.c
  *   train/lists.c
+ *   train/param_advice.c
  *   train/param_set.c
  *   train/param_check.c
  *   train/labels.c
@@ -937,7 +938,8 @@ typedef struct gbt_params {
 GBT_API gbt_params gbt_default_params(void);
 
 /* Sets a field by its name or alias, from text. "eval_metric" adds to its list, and an empty value
- * clears it. A failure leaves `params` as it was. */
+ * clears it. Python's "None" restores a default. Neither text is kept. A failure leaves `params` as
+ * it was. */
 GBT_API gbt_status gbt_params_set(gbt_params *params, const char *name, const char *value,
                                   gbt_error *error);
 
@@ -25016,6 +25018,8 @@ typedef struct gbti_param {
 #define GBTI_IF_RANKING "objective=rank:"
 #define GBTI_IF_LINEAR "booster=gblinear"
 
+static const char gbti_hint_description[] = "Taken for XGBoost's sake; it changes nothing.";
+
 static const gbti_param gbti_params[] = {
     {"num_round", "n_estimators", GBTI_FIELD(num_round), &gbti_any_count, "100", NULL,
      "Boosting rounds."},
@@ -25039,7 +25043,7 @@ static const gbti_param gbti_params[] = {
     {"num_class", NULL, GBTI_FIELD(num_class), &gbti_any_class_count, "0",
      "objective=multi:", "Classes; 0 counts them in the labels."},
     {"num_target", NULL, GBTI_FIELD(num_target), &gbti_any_count, "0", NULL,
-     "Label columns; 0 counts them."},
+     "Label columns, or quantiles or expectiles; 0 counts them."},
     {"base_score", NULL, GBTI_FIELD(base_score), &gbti_any_numbers, "", NULL,
      "The prediction before any tree, for all outputs or for each; by default it is estimated."},
     {"boost_from_average", NULL, GBTI_FIELD(boost_from_average), &gbti_any_flag, "true", NULL,
@@ -25050,7 +25054,7 @@ static const gbti_param gbti_params[] = {
      "false", NULL, "Leave the objective's own metric out."},
 
     {"scale_pos_weight", NULL, GBTI_FIELD(scale_pos_weight), &gbti_any_amount, "1",
-     "objective=binary:logi|reg:logistic|reg:squarederror|reg:gamma",
+     "objective=binary:logistic|binary:logitraw|reg:logistic|reg:squarederror|reg:gamma",
      "Multiplies the weight of each label that is 1, in training but not in metrics."},
     {"huber_slope", NULL, GBTI_FIELD(huber_slope), &gbti_any_scale, "1", NULL,
      "Where reg:pseudohubererror and mphe turn from squared to absolute error."},
@@ -25161,18 +25165,15 @@ static const gbti_param gbti_params[] = {
     {"tolerance", NULL, GBTI_FIELD(tolerance), &gbti_any_amount, "0", GBTI_IF_LINEAR,
      "Stop after a round in which no coefficient moves by more than this."},
 
-    {"max_cached_hist_node", NULL, 0, &gbti_any_hint, "", NULL,
-     "Taken for XGBoost's sake; it changes nothing."},
-    {"sparse_threshold", NULL, 0, &gbti_any_hint, "", NULL,
-     "Taken for XGBoost's sake; it changes nothing."},
-    {"seed_per_iteration", NULL, 0, &gbti_any_hint, "", NULL,
-     "Taken for XGBoost's sake; it changes nothing."},
-    {"validate_parameters", NULL, 0, &gbti_any_hint, "", NULL,
-     "Taken for XGBoost's sake; it changes nothing."},
-    {"enable_categorical", NULL, 0, &gbti_any_hint, "", NULL,
-     "Taken for XGBoost's sake; it changes nothing."},
-    {"predictor", NULL, 0, &gbti_any_hint, "", NULL,
-     "Taken for XGBoost's sake; it changes nothing."},
+    {"max_cached_hist_node", NULL, 0, &gbti_any_hint, "", NULL, gbti_hint_description},
+    {"sparse_threshold", NULL, 0, &gbti_any_hint, "", NULL, gbti_hint_description},
+    {"max_row_perbatch", NULL, 0, &gbti_any_hint, "", NULL, gbti_hint_description},
+    {"seed_per_iteration", NULL, 0, &gbti_any_hint, "", NULL, gbti_hint_description},
+    {"validate_parameters", NULL, 0, &gbti_any_hint, "", NULL, gbti_hint_description},
+    {"debug_synchronize", NULL, 0, &gbti_any_hint, "", NULL, gbti_hint_description},
+    {"fail_on_invalid_gpu_id", NULL, 0, &gbti_any_hint, "", NULL, gbti_hint_description},
+    {"enable_categorical", NULL, 0, &gbti_any_hint, "", NULL, gbti_hint_description},
+    {"predictor", NULL, 0, &gbti_any_hint, "", NULL, gbti_hint_description},
 };
 
 static const gbti_param *gbti_find_param(const char *name, size_t length) {
@@ -25313,16 +25314,39 @@ static gbt_status gbti_list_to_floats(const gbt_list *list, const char *name, fl
     return GBT_OK;
 }
 
-/* ======== train/param_set.c ======== */
+/* ======== train/param_advice.c ======== */
 
-/* Setting parameters from text, and their defaults. */
+/* Names that come along in XGBoost's dictionaries and configurations, but are no parameters. */
 
-#define GBTI_PARAMS_STAMP 0x70746267u
+typedef struct gbti_advice {
+    const char *name;
+    const char *harmless; /* a value that asks for nothing, or null */
+    const char *text;
+} gbti_advice;
 
-static gbt_status gbti_refuse_value(const gbti_param *param, const char *value, gbt_error *error) {
-    gbt_param_info info = gbt_describe_param((size_t)(param - gbti_params));
-    return gbti_fail(error, GBT_ERROR_PARAMETER, "%s cannot be \"%.*s\"; it takes %s", param->name,
-                     80, value, info.values);
+#define GBTI_ADVICE_ON_STATE "it is XGBoost's record of a trained model; leave it out"
+
+static const gbti_advice gbti_advices[] = {
+    {"missing", "nan", "give it with the data: gbt_matrix.missing, or --missing"},
+    {"feature_types", NULL, "give them with the data: gbt_feature.kind, or --categorical"},
+    {"feature_weights", NULL, "give them with the data: gbt_data_options, or --feature-weight"},
+    {"callbacks", NULL, "gbt_params.on_round takes their place"},
+    {"importance_type", NULL, "choose the kind when you ask the model for importances"},
+    {"maximize", NULL, "each metric knows which way is better"},
+    {"use_label_encoder", "False", "a table's text labels become classes unasked"},
+    {"gpu_id", "-1", "device=gpu:N takes its place"},
+    {"silent", NULL, "verbosity takes its place"},
+    {"num_boost_round", NULL, "num_round takes its place"},
+    {"num_trees", NULL, "num_round says how many rounds to train"},
+    {"num_feature", NULL, GBTI_ADVICE_ON_STATE},
+    {"rng_state", NULL, GBTI_ADVICE_ON_STATE},
+    {"specified_updater", NULL, GBTI_ADVICE_ON_STATE},
+    {"updater_seq", NULL, GBTI_ADVICE_ON_STATE},
+};
+
+/* How Python prints what was left unset. */
+static bool gbti_is_none(const char *value) {
+    return gbti_same_text(value, "None");
 }
 
 static gbt_status gbti_refuse_param_name(const char *name, gbt_error *error) {
@@ -25333,8 +25357,38 @@ static gbt_status gbti_refuse_param_name(const char *name, gbt_error *error) {
             gbti_suggest(&suggestion, gbti_params[i].alias);
         }
     }
+    if (2 * suggestion.distance > strlen(name)) {
+        return gbti_fail(error, GBT_ERROR_PARAMETER, "unknown parameter \"%s\"", name);
+    }
     return gbti_fail(error, GBT_ERROR_PARAMETER, "unknown parameter \"%s\"; did you mean \"%s\"?",
                      name, suggestion.nearest);
+}
+
+/* For a name that the table of parameters lacks. */
+static gbt_status gbti_answer_other_name(const char *name, const char *value, gbt_error *error) {
+    for (size_t i = 0; i < GBTI_COUNT_OF(gbti_advices); i++) {
+        const gbti_advice *advice = &gbti_advices[i];
+        if (!gbti_same_text(name, advice->name)) {
+            continue;
+        }
+        if (gbti_is_none(value) || (advice->harmless && gbti_same_text(value, advice->harmless))) {
+            return GBT_OK;
+        }
+        return gbti_fail(error, GBT_ERROR_PARAMETER, "%s is no parameter; %s", name, advice->text);
+    }
+    return gbti_refuse_param_name(name, error);
+}
+
+/* ======== train/param_set.c ======== */
+
+/* Setting parameters from text, and their defaults. */
+
+#define GBTI_PARAMS_STAMP 0x70746267u
+
+static gbt_status gbti_refuse_value(const gbti_param *param, const char *value, gbt_error *error) {
+    gbt_param_info info = gbt_describe_param((size_t)(param - gbti_params));
+    return gbti_fail(error, GBT_ERROR_PARAMETER, "%s cannot be \"%.*s\"; it takes %s", param->name,
+                     80, value, info.values);
 }
 
 static gbt_status gbti_refuse_objective(const char *name, gbt_error *error) {
@@ -25490,17 +25544,26 @@ static gbt_status gbti_set_field(gbt_params *params, const gbti_param *param, co
     return taken ? GBT_OK : gbti_refuse_value(param, text, error);
 }
 
+static void gbti_set_default(gbt_params *params, const gbti_param *param) {
+    if (param->domain->type == GBTI_PARAM_REAL && !*param->default_value) {
+        *(double *)(void *)((char *)params + param->offset) = GBT_UNSET;
+    } else {
+        gbti_set_field(params, param, param->default_value, false, NULL);
+    }
+}
+
+/* XGBoost's configuration shows an unset count of pairs as the largest one. */
+static bool gbti_asks_for_default(const gbti_param *param, const char *value) {
+    return gbti_is_none(value) || (param->offset == GBTI_FIELD(lambdarank_num_pair_per_sample) &&
+                                   gbti_same_text(value, "4294967295"));
+}
+
 GBT_API gbt_params gbt_default_params(void) {
     gbt_params params;
     memset(&params, 0, sizeof params);
     params.stamp = GBTI_PARAMS_STAMP;
     for (size_t i = 0; i < GBTI_COUNT_OF(gbti_params); i++) {
-        const gbti_param *param = &gbti_params[i];
-        if (*param->default_value) {
-            gbti_set_field(&params, param, param->default_value, false, NULL);
-        } else if (param->domain->type == GBTI_PARAM_REAL) {
-            *(double *)(void *)((char *)&params + param->offset) = GBT_UNSET;
-        }
+        gbti_set_default(&params, &gbti_params[i]);
     }
     return params;
 }
@@ -25522,7 +25585,11 @@ static gbt_status gbti_params_set(gbt_params *params, const char *name, const ch
     GBTI_TRY(gbti_require(value, "the parameter's value", error));
     const gbti_param *param = gbti_find_param(name, strlen(name));
     if (!param) {
-        return gbti_refuse_param_name(name, error);
+        return gbti_answer_other_name(name, value, error);
+    }
+    if (gbti_asks_for_default(param, value)) {
+        gbti_set_default(params, param);
+        return GBT_OK;
     }
     return gbti_set_field(params, param, value, may_borrow, error);
 }
@@ -25680,7 +25747,12 @@ static gbt_status gbti_apply_updater(gbt_params *params, gbti_list_item name, gb
 static gbt_status gbti_apply_updaters(gbt_params *params, gbt_error *error) {
     gbti_list_reader reader = gbti_read_list(&params->updater);
     gbti_list_item name;
-    while (gbti_next_item(&reader, &name)) {
+    bool grows = gbti_same_text(params->process_type, "default");
+    for (size_t place = 0; gbti_next_item(&reader, &name); place++) {
+        if (grows && place == 0 && gbti_span_is(name.text, name.length, "prune")) {
+            return gbti_fail(error, GBT_ERROR_PARAMETER,
+                             "updater prune needs process_type=update, or a grower before it");
+        }
         GBTI_TRY(gbti_apply_updater(params, name, error));
     }
     return GBT_OK;
@@ -25706,6 +25778,11 @@ static gbt_status gbti_resolve_params(const gbt_params *given, gbt_params *param
     }
     if (gbti_same_text(params->booster, "dart")) {
         params->booster = "gbtree";
+    }
+    /* Many dictionaries say num_class=1 to mean one output, and XGBoost lets them. */
+    if (params->num_class == 1 &&
+        !gbti_objective_of(gbti_find_objective(params->objective))->multiclass) {
+        params->num_class = 0;
     }
     GBTI_TRY(gbti_apply_updaters(params, error));
     GBTI_TRY(gbti_check_conditions(params, error));
@@ -26731,11 +26808,6 @@ static uint32_t gbti_count_classes(const gbt_data *data) {
 static gbt_status gbti_count_outputs(const gbti_host *host, const gbt_params *params,
                                      const gbt_data *data, gbti_task *task, gbt_error *error) {
     task->outputs = task->label_columns;
-    if (params->num_target > 0 && (uint32_t)params->num_target != task->label_columns) {
-        return gbti_fail(error, GBT_ERROR_PARAMETER,
-                         "num_target is %d, but the data has %u labels per row", params->num_target,
-                         task->label_columns);
-    }
     if (gbti_has_output_per_label(task->objective)) {
         return GBT_OK;
     }
@@ -26760,6 +26832,19 @@ static gbt_status gbti_count_outputs(const gbti_host *host, const gbt_params *pa
     return GBT_OK;
 }
 
+/* XGBoost's configuration counts each quantile or expectile as a target. */
+static gbt_status gbti_check_num_target(const gbt_params *params, const gbti_task *task,
+                                        gbt_error *error) {
+    uint32_t given = (uint32_t)params->num_target;
+    bool counts_alphas = gbti_has_output_per_alpha(task->objective) && given == task->outputs;
+    if (given > 0 && given != task->label_columns && !counts_alphas) {
+        return gbti_fail(error, GBT_ERROR_PARAMETER,
+                         "num_target is %u, but the data has %u labels per row", given,
+                         task->label_columns);
+    }
+    return GBT_OK;
+}
+
 /* Class names must go with the model's outputs, or predictions would be shown under wrong ones. */
 static gbt_status gbti_check_class_names(const gbti_task *task, const gbti_schema *schema,
                                          gbt_error *error) {
@@ -26780,6 +26865,7 @@ static gbt_status gbti_make_task(const gbti_host *host, const gbt_params *params
     task->label_columns = (uint32_t)data->set.truth.label_columns;
     gbti_copy_settings(params, task);
     GBTI_TRY(gbti_count_outputs(host, params, data, task, error));
+    GBTI_TRY(gbti_check_num_target(params, task, error));
     GBTI_TRY(gbti_check_class_names(task, &data->schema, error));
     return gbti_check_labels(task, &data->set.truth, error);
 }
@@ -28321,7 +28407,8 @@ static gbt_status gbti_read_updaters(const gbt_params *params, gbti_update *upda
     return GBT_OK;
 }
 
-static gbt_status gbti_check_updatable(const gbt_trainer *trainer, gbt_error *error) {
+static gbt_status gbti_check_updatable(const gbt_trainer *trainer, bool prunes_first,
+                                       gbt_error *error) {
     const gbt_model *start = trainer->start;
     if (!start) {
         return gbti_fail(error, GBT_ERROR_PARAMETER,
@@ -28339,6 +28426,12 @@ static gbt_status gbti_check_updatable(const gbt_trainer *trainer, gbt_error *er
                              "process_type=update takes no tree with a dropout weight, vector "
                              "leaves or over 2^24 nodes");
         }
+        if (prunes_first && tree->depth > 0 && start->forest.stats[tree->first_node].cover == 0) {
+            return gbti_fail(error, GBT_ERROR_UNSUPPORTED,
+                             "pruning goes by gains, and tree %zu has no statistics; "
+                             "updater=refresh,prune finds them anew",
+                             i);
+        }
     }
     return GBT_OK;
 }
@@ -28351,7 +28444,7 @@ static gbt_status gbti_open_update(gbt_trainer *trainer, gbt_error *error) {
     GBTI_TRY(GBTI_TAKE(&model->heap, update, 1, error));
     trainer->learner_state = update;
     GBTI_TRY(gbti_read_updaters(&trainer->params, update, error));
-    GBTI_TRY(gbti_check_updatable(trainer, error));
+    GBTI_TRY(gbti_check_updatable(trainer, !update->refreshes[0], error));
     GBTI_TRY(gbti_check_values(trainer, &trainer->job.sets[0].x, false, error));
     GBTI_TRY(gbti_model_copy_rounds(model, trainer->start, 0, trainer->final_rounds, error));
     update->source = model->forest;
@@ -28833,6 +28926,43 @@ static gbt_status gbti_check_splits_suit_bins(const gbti_forest *forest, const g
     return GBT_OK;
 }
 
+/* A setting as a number, where a choice is its place. Lists and counts of outputs read as usual. */
+static float gbti_setting_value(const gbti_setting *setting, const gbti_task *task) {
+    const void *field = (const char *)task + setting->offset;
+    switch (setting->kind) {
+    case GBTI_SETTING_FLOAT:
+        return *(const float *)field;
+    case GBTI_SETTING_FLAG:
+        return *(const bool *)field ? 1.0f : 0.0f;
+    case GBTI_SETTING_PAIRS:
+        return (float)*(const uint32_t *)field;
+    case GBTI_SETTING_CHOICE:
+        return (float)*(const int *)field;
+    default:
+        return setting->usual;
+    }
+}
+
+/* XGBoost keeps a model's settings unless told otherwise. We cannot tell a default from a value
+ * that was left out, and going on under another loss must not happen by oversight. */
+static gbt_status gbti_check_settings_are_kept(const gbti_task *earlier, const gbti_task *task,
+                                               gbt_error *error) {
+    for (const gbti_setting *row = NULL; (row = gbti_next_setting(task->objective, row));) {
+        float theirs = gbti_setting_value(row, earlier);
+        if (theirs == row->usual || gbti_setting_value(row, task) != row->usual) {
+            continue;
+        }
+        char number[GBT_FLOAT_TEXT_SIZE];
+        gbt_format_float(theirs, number);
+        const char *text = row->kind == GBTI_SETTING_CHOICE ? row->choices[(int)theirs] : number;
+        return gbti_fail(error, GBT_ERROR_PARAMETER,
+                         "the model to start from has %s=%s, which the default would replace; give "
+                         "it again",
+                         row->key, text);
+    }
+    return GBT_OK;
+}
+
 static gbt_status gbti_continue_task(gbt_trainer *trainer, gbt_error *error) {
     gbt_model *model = trainer->model;
     gbti_task earlier = model->task;
@@ -28847,6 +28977,7 @@ static gbt_status gbti_continue_task(gbt_trainer *trainer, gbt_error *error) {
                          "has %u",
                          model->task.outputs, earlier.outputs);
     }
+    GBTI_TRY(gbti_check_settings_are_kept(&earlier, &model->task, error));
     return gbti_check_same_base_scores(trainer, error);
 }
 
@@ -29687,10 +29818,20 @@ static gbt_status gbti_record_cv_round(gbti_cv_run *run, gbt_error *error) {
     return watching ? gbti_judge_round(&cv->board, cv->rounds, error) : GBT_OK;
 }
 
+/* Linear models may all meet their tolerance before the rounds are used up. */
+static bool gbti_all_folds_done(const gbti_cv_run *run) {
+    for (size_t i = 0; i < run->fold_count; i++) {
+        if (!gbt_trainer_done(run->folds[i].trainer)) {
+            return false;
+        }
+    }
+    return true;
+}
+
 static gbt_status gbti_run_folds(gbti_cv_run *run, gbt_error *error) {
     const gbt_params *params = run->params;
     gbt_cv *cv = run->cv;
-    while (cv->rounds < cv->final_rounds &&
+    while (!gbti_all_folds_done(run) &&
            !gbti_out_of_patience(&cv->board, cv->rounds, params->early_stopping_rounds)) {
         for (size_t i = 0; i < run->fold_count; i++) {
             GBTI_TRY(gbt_trainer_step(run->folds[i].trainer, error));
