@@ -63,7 +63,7 @@ GBTI_DEVICE void gbti_split_output(const gbti_growth &growth, uint32_t id,
     const gbti_tree_params *params = &growth.plan.params;
     gbti_scales scales = growth.scales[output];
     gbti_search_node parent = gbti_node_searches(growth, id)[output];
-    int monotone = growth.features[fork.feature].monotone;
+    int8_t monotone = growth.features[fork.feature].monotone;
     gbti_search_node searches[2];
     if (vector) {
         gbti_make_pooled_children(params, scales, &parent, left_sum, monotone, searches);
