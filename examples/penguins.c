@@ -80,7 +80,7 @@ int main(int argc, char **argv) {
         fprintf(stderr, "%s\n", error.message);
         return 1;
     }
-    gbt_table_contents birds = gbt_table_view(table);
+    gbt_table_contents birds = gbt_table_describe(table);
     gbt_model *model = train(&birds, &error);
     size_t count = birds.x.rows * SPECIES;
     float *chances = (float *)malloc(count * sizeof *chances);

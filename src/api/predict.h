@@ -33,7 +33,7 @@ typedef struct gbt_predict_options {
     const float *base_margin; /* rows x outputs, in place of the intercept; apart from `out` */
 
     /* gbt_predict_row runs on the calling thread, and needs none of these. */
-    int threads; /* 0 means gbt_default_threads(); a small batch stays on the calling thread */
+    int nthread; /* 0 for gbt_default_threads; a small batch stays on the calling thread */
     const gbt_jobs *jobs;
     const gbt_allocator *allocator; /* for scratch memory */
     gbt_predictor *predictor;       /* one made from the same model, or null for the CPU */

@@ -64,7 +64,7 @@ typedef struct gbt_table_options {
     int (*on_rows)(void *user, const gbt_table *batch);
     void *user;
 
-    int threads; /* 0 for gbt_default_threads */
+    int nthread; /* 0 for gbt_default_threads */
     const gbt_jobs *jobs;
     const gbt_allocator *allocator;
 } gbt_table_options;
@@ -117,7 +117,7 @@ typedef struct gbt_table_contents {
     int row_names; /* the first column had no name, and is among the ignored */
 } gbt_table_contents;
 
-GBT_API gbt_table_contents gbt_table_view(const gbt_table *table);
+GBT_API gbt_table_contents gbt_table_describe(const gbt_table *table);
 
 /* gbt_data_create on the table's contents. The table must outlive the data. */
 GBT_API gbt_data *gbt_table_data(const gbt_table *table, gbt_error *error);

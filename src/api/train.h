@@ -74,7 +74,7 @@ typedef struct gbt_evaluation {
 } gbt_evaluation;
 
 /* Scores a model on the CPU, by `metric` or, if that is null, by its objective's own. Of `options`
- * the rounds, threads, jobs and allocator count; base margins come from the data. */
+ * the rounds, nthread, jobs and allocator count; base margins come from the data. */
 GBT_API gbt_status gbt_evaluate(const gbt_model *model, const gbt_data *data, const char *metric,
                                 const gbt_predict_options *options, gbt_evaluation *result,
                                 gbt_error *error);

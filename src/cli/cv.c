@@ -35,9 +35,9 @@ static void run(const cli_args *args) {
         cli_fail(CLI_WRONG_CALL, "--group cannot go with --query, whose rows stay together anyway");
     }
     cli_check_output_path(args, cli_value(args, "-o"));
-    gbt_table_options reading = {.threads = params.nthread};
+    gbt_table_options reading = {.nthread = params.nthread};
     gbt_table *table = cli_load_table(args, args->operands[0], reading);
-    gbt_table_contents contents = gbt_table_view(table);
+    gbt_table_contents contents = gbt_table_describe(table);
     /* Groups are read as queries are, but their rows may be scattered. */
     if (cli_value(args, "--group")) {
         folding.group_ids = contents.options.query_ids;

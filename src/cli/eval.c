@@ -21,10 +21,10 @@ static size_t evaluate(const cli_args *args, const gbt_model *model, const gbt_d
 static void run(const cli_args *args) {
     gbt_model *model = cli_load_model(args->operands[0]);
     gbt_predict_options options = {.end_round = cli_end_round(args, model),
-                                   .threads = (int)cli_count(args, "--threads", 0)};
-    gbt_table_options reading = {.model = model, .threads = options.threads};
+                                   .nthread = (int)cli_count(args, "--threads", 0)};
+    gbt_table_options reading = {.model = model, .nthread = options.nthread};
     gbt_table *table = cli_load_table(args, args->operands[1], reading);
-    gbt_table_contents contents = gbt_table_view(table);
+    gbt_table_contents contents = gbt_table_describe(table);
     gbt_data *data = cli_make_data(&contents, args->operands[1]);
     cli_warn_of_losses(&contents, args->operands[1]);
 

@@ -171,7 +171,7 @@ static gbt_matrix rows_of(gbt_matrix x, size_t first, size_t count) {
 
 static int predict_batch(void *user, const gbt_table *batch) {
     prediction *p = user;
-    gbt_table_contents contents = gbt_table_view(batch);
+    gbt_table_contents contents = gbt_table_describe(batch);
     gbt_matrix x = contents.x;
     const float *margins = contents.options.base_margin;
     size_t outputs = gbt_model_output_count(p->model);
@@ -229,7 +229,7 @@ static gbt_predictor *make_predictor(const gbt_model *model, const cli_args *arg
 static void run(const cli_args *args) {
     prediction p = {0};
     choose_output(&p, args);
-    p.options.threads = (int)cli_count(args, "--threads", 0);
+    p.options.nthread = (int)cli_count(args, "--threads", 0);
     cli_check_output_path(args, cli_value(args, "-o"));
     gbt_model *model = cli_load_model(args->operands[0]);
     p.model = model;
@@ -243,9 +243,9 @@ static void run(const cli_args *args) {
                                  .features_only = 1,
                                  .on_rows = predict_batch,
                                  .user = &p,
-                                 .threads = p.options.threads};
+                                 .nthread = p.options.nthread};
     gbt_table *rest = cli_load_table(args, args->operands[1], reading);
-    p.losses.bad_rows += gbt_table_view(rest).bad_rows;
+    p.losses.bad_rows += gbt_table_describe(rest).bad_rows;
     write_header_once(&p);
     cli_close_output(p.out);
     cli_warn_of_losses(&p.losses, args->operands[1]);

@@ -164,7 +164,7 @@ static void run(const cli_args *args) {
     gbt_data *data = NULL;
     if (data_path) {
         table = cli_load_table(args, data_path, (gbt_table_options){.model = model});
-        page.table = gbt_table_view(table);
+        page.table = gbt_table_describe(table);
         page.data = data = cli_make_data(&page.table, data_path);
         page.data_name = file_name(data_path);
         cli_warn_of_losses(&page.table, data_path);

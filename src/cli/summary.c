@@ -217,7 +217,7 @@ static void describe_classes(const gbt_data_options *options) {
 }
 
 void cli_describe_table(const gbt_table *table, const char *path) {
-    gbt_table_contents contents = gbt_table_view(table);
+    gbt_table_contents contents = gbt_table_describe(table);
     gbt_matrix x = contents.x;
     size_t categorical = 0;
     for (size_t i = 0; contents.options.features && i < x.columns; i++) {

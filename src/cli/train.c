@@ -47,10 +47,10 @@ static void read_request(training *t) {
 
 static void load_training_set(training *t) {
     const char *path = t->args->operands[0];
-    gbt_table_options options = {.model = t->start, .threads = t->params.nthread};
+    gbt_table_options options = {.model = t->start, .nthread = t->params.nthread};
     dataset *set = &t->sets[t->set_count++];
     set->table = cli_load_table(t->args, path, options);
-    set->data = cli_training_data(t->args, gbt_table_view(set->table));
+    set->data = cli_training_data(t->args, gbt_table_describe(set->table));
     snprintf(set->name, sizeof set->name, "train");
     cli_describe_table(set->table, path);
     if (!t->start) {
@@ -59,10 +59,10 @@ static void load_training_set(training *t) {
 }
 
 static void load_validation_set(training *t, const char *path) {
-    gbt_table_options options = {.like = t->sets[0].table, .threads = t->params.nthread};
+    gbt_table_options options = {.like = t->sets[0].table, .nthread = t->params.nthread};
     dataset *set = &t->sets[t->set_count];
     set->table = cli_load_table(t->args, path, options);
-    gbt_table_contents contents = gbt_table_view(set->table);
+    gbt_table_contents contents = gbt_table_describe(set->table);
     set->data = cli_make_data(&contents, path);
     snprintf(set->name, sizeof set->name, "valid%zu", t->set_count++);
     cli_note("%s: %zu row%s to validate on", cli_path_name(path), contents.x.rows,

@@ -62,7 +62,7 @@ static bool classifies(const char *objective) {
 }
 
 void cli_fit_objective(const cli_args *args, const gbt_table *table, gbt_params *params) {
-    gbt_data_options options = gbt_table_view(table).options;
+    gbt_data_options options = gbt_table_describe(table).options;
     if (options.class_count == 1) {
         cli_fail(CLI_FAILED, "every label is \"%s\"; classification needs two classes or more",
                  options.classes[0]);

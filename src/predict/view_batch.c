@@ -4,7 +4,7 @@
 
 /* Finding the default number of threads takes system calls, which a single range is spared. */
 static gbti_pool gbti_request_pool(const gbti_request *request, size_t count, size_t grain) {
-    return gbti_pool_make(count > grain ? request->options.threads : 1, request->options.jobs);
+    return gbti_pool_make(count > grain ? request->options.nthread : 1, request->options.jobs);
 }
 
 typedef struct gbti_view_batch {

@@ -17,7 +17,7 @@ static int gbti_call_threads(const gbti_call *call) {
     bool few_rows = call->explains || trees > GBTI_TREES_WORTH_THREADS
                         ? call->x.rows <= GBTI_SHAP_LANES
                         : call->x.rows <= GBTI_SWEEP_ROWS;
-    return few_rows && call->request.options.threads <= 0 ? 1 : call->request.options.threads;
+    return few_rows && call->request.options.nthread <= 0 ? 1 : call->request.options.nthread;
 }
 
 static gbt_status gbti_ask(const gbti_call *call, const gbt_predictor *predictor, gbti_heap *heap,

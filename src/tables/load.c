@@ -59,7 +59,7 @@ static gbt_status gbti_loader_open(gbti_loader *loader, const gbt_table_options 
         loader->known = options->model ? &options->model->schema : &options->like->schema;
     }
     loader->decimal_mark = options->decimal_mark;
-    loader->pool = gbti_pool_make(options->threads, options->jobs);
+    loader->pool = gbti_pool_make(options->nthread, options->jobs);
     return gbti_add_words(&loader->heap, &loader->missing, options->missing, options->missing_count,
                           error);
 }

@@ -175,7 +175,7 @@ GBT_API void gbt_table_free(gbt_table *table) {
     }
 }
 
-GBT_API gbt_table_contents gbt_table_view(const gbt_table *table) {
+GBT_API gbt_table_contents gbt_table_describe(const gbt_table *table) {
     gbt_table_contents nothing;
     memset(&nothing, 0, sizeof nothing);
     return table ? table->contents : nothing;

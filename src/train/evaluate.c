@@ -16,7 +16,7 @@ static gbt_status gbti_evaluate_model(gbti_heap *heap, const gbt_model *model, c
     gbti_set set = data->set;
     gbti_job job;
     memset(&job, 0, sizeof job);
-    job.host = gbti_make_host(heap, options.threads, options.jobs);
+    job.host = gbti_make_host(heap, options.nthread, options.jobs);
     job.task = model->task;
     job.sets = &set;
     job.set_count = 1;

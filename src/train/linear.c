@@ -148,7 +148,7 @@ static gbt_status gbti_predict_linear_sets(gbt_trainer *trainer, gbt_error *erro
     gbt_predict_options options;
     memset(&options, 0, sizeof options);
     options.output = GBT_OUTPUT_MARGIN;
-    options.threads = (int)trainer->job.host.pool.threads;
+    options.nthread = (int)trainer->job.host.pool.threads;
     options.jobs = &trainer->params.jobs;
     options.allocator = &trainer->params.allocator;
     for (size_t i = 0; i < trainer->job.set_count; i++) {

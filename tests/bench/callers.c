@@ -28,7 +28,7 @@ typedef int (*lightgbm_row_call)(void *, const void *, int64_t *, double *);
 
 int call_gbt(const feed *rows, gbt_batch_call predict, const gbt_model *model, const gbt_matrix *x,
              float *out) {
-    gbt_predict_options options = {.threads = 1};
+    gbt_predict_options options = {.nthread = 1};
     int failed = 0;
     for (size_t call = 0; call < rows->calls; call++) {
         stage(rows, call);

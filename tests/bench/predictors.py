@@ -115,7 +115,7 @@ def explainers(models: Models, kind: str, batch: int) -> dict[str, Runner]:
     theirs = xgboost_explaining(models, kind, models.x[:batch])
     return {
         "gbt": in_turn(
-            models, batch, lambda x: models.gbt.shap(x, shap=SHAP_KINDS[kind], threads=1)
+            models, batch, lambda x: models.gbt.shap(x, shap=SHAP_KINDS[kind], nthread=1)
         ),
         "xgboost": lambda calls: [theirs() for _ in range(calls)],
     }

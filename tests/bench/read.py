@@ -44,8 +44,8 @@ def write_file(path: Path, rows: int, columns: int, make: Maker) -> int:
 
 
 def read_with_gbt(path: Path, threads: int) -> int:
-    table = lib.gbt_table_load(path, lib.struct("gbt_table_options", threads=threads))
-    return int(lib.gbt_table_view(table).x.rows)
+    table = lib.gbt_table_load(path, lib.struct("gbt_table_options", nthread=threads))
+    return int(lib.gbt_table_describe(table).x.rows)
 
 
 def read_with_pandas(path: Path, _threads: int) -> int:

@@ -26,7 +26,7 @@ static void use(const gbt_model *model) {
     }
     for (int output = GBT_OUTPUT_VALUE; columns <= MOST_COLUMNS && output <= GBT_OUTPUT_LEAF;
          output++) {
-        gbt_predict_options options = {.output = (gbt_output)output, .threads = 1};
+        gbt_predict_options options = {.output = (gbt_output)output, .nthread = 1};
         gbt_predict(model, gbt_dense(rows, 5, columns), &options, out, MOST_RESULTS, NULL);
         gbt_predict_row(model, rows, columns, &options, out, MOST_RESULTS, NULL);
     }

@@ -146,7 +146,7 @@ static void check_same_answers(const gbt_model *model, const gbt_model *view, gb
     CHECK(gbt_predict(model, x, &options, out, count, NULL) == GBT_OK);
     const gbt_allocator none = {.allocate = refuse_memory};
     options.allocator = x.missing == 1 ? NULL : &none;
-    options.threads = 2;
+    options.nthread = 2;
     gbt_predict(view, x, &options, out + count, count, &error);
     CHECK(CHECK_OK(error) && memcmp(out, out + count, count * sizeof(float)) == 0);
     free(out);

@@ -63,7 +63,7 @@ static void check_every_way(const trial *t, gbt_predict_options options, const f
     gbt_error error;
     for (size_t way = 0; way < sizeof batches / sizeof *batches; way++) {
         float *got = (float *)malloc(batches[way] * size * sizeof *got + 1);
-        options.threads = way == 0 ? 3 : 1;
+        options.nthread = way == 0 ? 3 : 1;
         gbt_predict(t->model, gbt_dense(t->rows, batches[way], columns), &options, got,
                     batches[way] * size, &error);
         CHECK(CHECK_OK(error) && same_floats(got, want, batches[way] * size));

@@ -94,7 +94,7 @@ static void no_rows_need_no_room(void) {
 
 static gbt_status predict_with(const gbt_allocator *allocator, void *context, gbt_error *error) {
     (void)context;
-    gbt_predict_options options = {.allocator = allocator, .threads = 2};
+    gbt_predict_options options = {.allocator = allocator, .nthread = 2};
     return gbt_predict(model, gbt_dense(rows, ROWS, FEATURES), &options, out, ROWS, error);
 }
 
@@ -162,7 +162,7 @@ static void only_a_large_batch_goes_to_the_job_system(void) {
     static float want[ROWS];
     int jobs_run = 0;
     gbt_jobs jobs = {run_backwards, &jobs_run};
-    gbt_predict_options options = {.threads = 3, .jobs = &jobs};
+    gbt_predict_options options = {.nthread = 3, .jobs = &jobs};
     CHECK(gbt_predict(model, gbt_dense(rows, 1, FEATURES), &options, out, ROWS, NULL) == GBT_OK);
     CHECK(jobs_run == 0);
     gbt_predict(model, gbt_dense(rows, ROWS, FEATURES), &options, out, ROWS, NULL);

@@ -308,7 +308,7 @@ static void check_sums(const model_shape *shape, gbt_predict_options options, do
     gbt_predict(model, gbt_dense(rows, ROWS, shape->features), &options, margins, count, NULL);
     for (int kind = GBT_SHAP_EXACT; kind <= GBT_SHAP_INTERACTIONS; kind++) {
         options.shap = (gbt_shap_kind)kind;
-        options.threads = 3;
+        options.nthread = 3;
         size_t cells = gbt_shap_size(model, ROWS, &options) / count;
         float *values = explained(model, rows, ROWS, options);
         for (size_t i = 0; i < count; i++) {

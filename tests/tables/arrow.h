@@ -89,7 +89,7 @@ static void arrow_numbers_and_indices_are_borrowed(void) {
     make_arrow_sample(&s);
     gbt_error error;
     gbt_table *table = load_arrow(&s, (gbt_table_options){0}, &error);
-    CHECK(gbt_table_view(table).missing_cells == 2);
+    CHECK(gbt_table_describe(table).missing_cells == 2);
     s.numbers[3] = 33;
     s.indices[2] = 2;
     CHECK_SAYS(render_table(table, &error), "; 33,0 -> 0;");

@@ -96,7 +96,7 @@ static const char *long_file(void) {
 }
 
 static bool holds_long_rows(const gbt_table *table, size_t first) {
-    gbt_table_contents contents = gbt_table_view(table);
+    gbt_table_contents contents = gbt_table_describe(table);
     const float *cells = contents.x.values;
     bool right = contents.x.columns == 3;
     for (size_t row = first; right && row < first + contents.x.rows; row++, cells += 3) {
@@ -115,11 +115,11 @@ static ptrdiff_t read_by_threes(void *user, void *buffer, size_t size) {
 static void windows_threads_and_short_reads_change_nothing(void) {
     for (int threads = 1; threads <= 3; threads++) {
         gbti_bytes rest = gbti_bytes_of(long_file());
-        gbt_table_options options = {.threads = threads};
+        gbt_table_options options = {.nthread = threads};
         gbt_table *table =
             gbt_table_load_stream((gbt_stream){read_by_threes, &rest, 0}, &options, NULL);
-        CHECK(gbt_table_view(table).x.rows == LONG_ROWS && holds_long_rows(table, 0));
-        CHECK(gbt_table_view(table).missing_cells == 1200);
+        CHECK(gbt_table_describe(table).x.rows == LONG_ROWS && holds_long_rows(table, 0));
+        CHECK(gbt_table_describe(table).missing_cells == 1200);
         gbt_table_free(table);
     }
 }
@@ -134,8 +134,8 @@ static void a_late_fault_has_the_right_line(void) {
 
 static int count_batch(void *user, const gbt_table *batch) {
     size_t *rows = user;
-    bool right = holds_long_rows(batch, *rows) && gbt_table_view(batch).x.rows < LONG_ROWS / 4;
-    *rows += gbt_table_view(batch).x.rows;
+    bool right = holds_long_rows(batch, *rows) && gbt_table_describe(batch).x.rows < LONG_ROWS / 4;
+    *rows += gbt_table_describe(batch).x.rows;
     return !right;
 }
 
@@ -149,7 +149,7 @@ static void batches_come_in_order_and_small(void) {
     gbt_error error;
     gbt_table *rest = gbt_table_load_memory(file, strlen(file), &options, &error);
     CHECK_OK(error);
-    CHECK(rows == LONG_ROWS && gbt_table_view(rest).x.rows == 0);
+    CHECK(rows == LONG_ROWS && gbt_table_describe(rest).x.rows == 0);
     gbt_table_free(rest);
 
     CHECK(!gbt_table_load_memory(file, strlen(file), &options, &error));
@@ -189,7 +189,7 @@ static void a_table_of_known_length_is_never_held_twice(void) {
     gbt_allocator counted = {allocate_counted, release_counted, &used, 0};
     gbt_table_options options = {.features_only = 1, .allocator = &counted};
     gbt_table *table = gbt_table_load_memory(file, sizeof file, &options, NULL);
-    CHECK(gbt_table_view(table).x.rows == ROWS);
+    CHECK(gbt_table_describe(table).x.rows == ROWS);
     CHECK((double)used.peak < 1.3 * ROWS * 5 * sizeof(float));
     gbt_table_free(table);
 }

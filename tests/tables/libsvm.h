@@ -44,10 +44,10 @@ static void a_long_libsvm_file_stays_sparse(void) {
                              : sprintf(next, "%d %d:1 %d:%d\n", row, row % 5, 40000 * row + 5, row);
     }
     gbt_allocator little = {.limit = 400000};
-    gbt_table_options options = {.threads = 3, .allocator = &little};
+    gbt_table_options options = {.nthread = 3, .allocator = &little};
     gbt_error error;
     gbt_table *table = gbt_table_load_memory(file, strlen(file), &options, &error);
-    gbt_table_contents contents = gbt_table_view(table);
+    gbt_table_contents contents = gbt_table_describe(table);
     bool right = CHECK_OK(error) && CHECK(contents.x.rows == LONG_ROWS);
     for (size_t row = 0; right && row < LONG_ROWS; row++) {
         uint32_t indices[2];

@@ -40,7 +40,7 @@ static inline void put_values(const char *before, const float *values, size_t ro
 }
 
 static inline void put_rows(const gbt_table *table) {
-    gbt_table_contents contents = gbt_table_view(table);
+    gbt_table_contents contents = gbt_table_describe(table);
     const gbt_data_options *options = &contents.options;
     float *values = malloc(contents.x.columns * sizeof *values);
     for (size_t row = 0; values && row < contents.x.rows; row++) {
@@ -61,7 +61,7 @@ static inline const char *render_table(const gbt_table *table, const gbt_error *
     CHECK((table != NULL) == (error->status == GBT_OK));
     rendering[0] = '\0';
     put(error->message);
-    gbt_table_contents contents = gbt_table_view(table);
+    gbt_table_contents contents = gbt_table_describe(table);
     for (size_t i = 0; i < contents.x.columns; i++) {
         const gbt_feature *features = contents.options.features;
         put(i > 0 ? "," : "");

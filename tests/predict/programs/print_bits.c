@@ -32,8 +32,8 @@ int main(int count, char **arguments) {
     if (!table) {
         return 1;
     }
-    print_predictions(model, gbt_table_view(table).x, GBT_OUTPUT_VALUE);
-    print_predictions(model, gbt_table_view(table).x, GBT_OUTPUT_MARGIN);
+    print_predictions(model, gbt_table_describe(table).x, GBT_OUTPUT_VALUE);
+    print_predictions(model, gbt_table_describe(table).x, GBT_OUTPUT_MARGIN);
     gbt_table_free(table);
     gbt_model_free(model);
 
