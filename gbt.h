@@ -14,6 +14,7 @@
  * Switches, defined before the implementation is included:
  *
  *     GBT_USE_HIP       link the GPU back end, gbt_hip.hip, for device=gpu
+ *     GBT_USE_RCCL      when compiling gbt_hip.hip: ranks sum on their GPUs, by RCCL or NCCL
  *     GBT_USE_MPI       add gbt_mpi_collective; define it wherever that is called, too
  *     GBT_PREDICT_ONLY  leave out training and the readers of tables
  *     GBT_VIEW_ONLY     keep only gbt_model_view, a model's names and counts, and gbt_predict_row;
@@ -22,11 +23,15 @@
  *     GBT_STATIC        keep every function private to this file
  *     GBT_NO_SIMD       use the scalar twins of the vector kernels; the results are the same
  *     GBT_ASSERT(x)     replace assert, which checks for our bugs and never for your input
+ *     GBT_API           replace `extern` before each function, say to export it from a DLL
  *
  * Throughout:
  *
  *   - A call that can fail returns a status or a null pointer, and fills the gbt_error that you
  *     pass it. It leaks nothing and leaves its arguments usable.
+ *   - A call that returns a data, table, trainer, cv, model or predictor gives it to you, for its
+ *     own gbt_..._free, which takes null too; gbt_model_view is the one exception. No call keeps a
+ *     pointer that you pass unless its comment says so.
  *   - Every options, allocator and error pointer may be null. A zeroed options struct means the
  *     defaults; gbt_params alone comes from a function, since zero is a value there.
  *   - Rows, columns and rounds count from 0, in messages too.
@@ -719,7 +724,7 @@ typedef struct gbt_predict_options {
     const float *base_margin; /* rows x outputs, in place of the intercept; apart from `out` */
 
     /* gbt_predict_row runs on the calling thread, and needs none of these. */
-    int threads; /* 0 means gbt_default_threads(); a small batch stays on the calling thread */
+    int nthread; /* 0 for gbt_default_threads; a small batch stays on the calling thread */
     const gbt_jobs *jobs;
     const gbt_allocator *allocator; /* for scratch memory */
     gbt_predictor *predictor;       /* one made from the same model, or null for the CPU */
@@ -775,7 +780,8 @@ typedef enum gbt_importance {
 } gbt_importance;
 
 /* Writes one value per feature to `out`, which has room for `out_count`; an unused feature gets 0.
- * A linear model has GBT_IMPORTANCE_WEIGHT only, and gives its coefficients: features x outputs. */
+ * A linear model has GBT_IMPORTANCE_WEIGHT only, and gives its coefficients: features x outputs.
+ * A model that was stripped of its statistics has gains and covers of 0. */
 GBT_API gbt_status gbt_model_importance(const gbt_model *model, gbt_importance kind, double *out,
                                         size_t out_count, gbt_error *error);
 
@@ -957,6 +963,7 @@ typedef struct gbt_param_info {
     char values[128];      /* what it takes, in words */
 } gbt_param_info;
 
+/* The parameters one by one, from 0. The texts are constants. */
 GBT_API gbt_param_info gbt_describe_param(size_t index);
 
 /* ======== api/train.h ======== */
@@ -964,7 +971,8 @@ GBT_API gbt_param_info gbt_describe_param(size_t index);
 /* Training. */
 
 /* Trains for `num_round` rounds. `valid` may be null; it is scored after each round, and with
- * `early_stopping_rounds` the model ends at its best one. Free the result with gbt_model_free. */
+ * `early_stopping_rounds` the model ends at its best one. `params` may not be null. Free the result
+ * with gbt_model_free. A failure gives no model; a trainer would keep the finished rounds. */
 GBT_API gbt_model *gbt_train(const gbt_params *params, const gbt_data *train, const gbt_data *valid,
                              gbt_error *error);
 
@@ -1000,7 +1008,8 @@ typedef struct gbt_trainer_options {
     int keep_history;
 } gbt_trainer_options;
 
-/* Checks everything and bins the data. The data must outlive the trainer; the rest is copied. */
+/* Checks everything and bins the data. The data of every set must outlive the trainer, and so must
+ * what the callbacks and `user` point to; the rest, `start` included, is copied. */
 GBT_API gbt_trainer *gbt_trainer_create(const gbt_params *params, const gbt_data *train,
                                         const gbt_trainer_options *options, gbt_error *error);
 GBT_API void gbt_trainer_free(gbt_trainer *trainer);
@@ -1009,7 +1018,8 @@ GBT_API void gbt_trainer_free(gbt_trainer *trainer);
  * has failed. */
 GBT_API int gbt_trainer_done(const gbt_trainer *trainer);
 
-/* Trains one round, unless training is done. After a failure the finished rounds remain. */
+/* Trains one round, unless training is done. After a failure the finished rounds remain, and every
+ * later step gives the same error. */
 GBT_API gbt_status gbt_trainer_step(gbt_trainer *trainer, gbt_error *error);
 
 GBT_API gbt_progress gbt_trainer_progress(const gbt_trainer *trainer);
@@ -1028,7 +1038,8 @@ GBT_API gbt_usage gbt_trainer_usage(const gbt_trainer *trainer);
 GBT_API gbt_model *gbt_trainer_model(const gbt_trainer *trainer, gbt_error *error);
 
 /* A new model of every round so far, which also holds the state of early stopping. Save it, and
- * give it as `start` with the same parameters and data to resume. */
+ * give it as `start` with the same parameters and data to resume. Under process_type=update it is
+ * GBT_ERROR_UNSUPPORTED. */
 GBT_API gbt_model *gbt_trainer_checkpoint(const gbt_trainer *trainer, gbt_error *error);
 
 typedef struct gbt_evaluation {
@@ -1037,7 +1048,7 @@ typedef struct gbt_evaluation {
 } gbt_evaluation;
 
 /* Scores a model on the CPU, by `metric` or, if that is null, by its objective's own. Of `options`
- * the rounds, threads, jobs and allocator count; base margins come from the data. */
+ * the rounds, nthread, jobs and allocator count; base margins come from the data. */
 GBT_API gbt_status gbt_evaluate(const gbt_model *model, const gbt_data *data, const char *metric,
                                 const gbt_predict_options *options, gbt_evaluation *result,
                                 gbt_error *error);
@@ -1166,7 +1177,7 @@ typedef struct gbt_table_options {
     int (*on_rows)(void *user, const gbt_table *batch);
     void *user;
 
-    int threads; /* 0 for gbt_default_threads */
+    int nthread; /* 0 for gbt_default_threads */
     const gbt_jobs *jobs;
     const gbt_allocator *allocator;
 } gbt_table_options;
@@ -1219,7 +1230,7 @@ typedef struct gbt_table_contents {
     int row_names; /* the first column had no name, and is among the ignored */
 } gbt_table_contents;
 
-GBT_API gbt_table_contents gbt_table_view(const gbt_table *table);
+GBT_API gbt_table_contents gbt_table_describe(const gbt_table *table);
 
 /* gbt_data_create on the table's contents. The table must outlive the data. */
 GBT_API gbt_data *gbt_table_data(const gbt_table *table, gbt_error *error);
@@ -10198,7 +10209,7 @@ GBT_API void gbt_table_free(gbt_table *table) {
     }
 }
 
-GBT_API gbt_table_contents gbt_table_view(const gbt_table *table) {
+GBT_API gbt_table_contents gbt_table_describe(const gbt_table *table) {
     gbt_table_contents nothing;
     memset(&nothing, 0, sizeof nothing);
     return table ? table->contents : nothing;
@@ -12872,7 +12883,7 @@ static gbt_status gbti_loader_open(gbti_loader *loader, const gbt_table_options 
         loader->known = options->model ? &options->model->schema : &options->like->schema;
     }
     loader->decimal_mark = options->decimal_mark;
-    loader->pool = gbti_pool_make(options->threads, options->jobs);
+    loader->pool = gbti_pool_make(options->nthread, options->jobs);
     return gbti_add_words(&loader->heap, &loader->missing, options->missing, options->missing_count,
                           error);
 }
@@ -14298,7 +14309,7 @@ static gbt_status gbti_check_device(gbt_device device, gbt_error *error) {
 
 /* Finding the default number of threads takes system calls, which a single range is spared. */
 static gbti_pool gbti_request_pool(const gbti_request *request, size_t count, size_t grain) {
-    return gbti_pool_make(count > grain ? request->options.threads : 1, request->options.jobs);
+    return gbti_pool_make(count > grain ? request->options.nthread : 1, request->options.jobs);
 }
 
 typedef struct gbti_view_batch {
@@ -15212,7 +15223,7 @@ static int gbti_call_threads(const gbti_call *call) {
     bool few_rows = call->explains || trees > GBTI_TREES_WORTH_THREADS
                         ? call->x.rows <= GBTI_SHAP_LANES
                         : call->x.rows <= GBTI_SWEEP_ROWS;
-    return few_rows && call->request.options.threads <= 0 ? 1 : call->request.options.threads;
+    return few_rows && call->request.options.nthread <= 0 ? 1 : call->request.options.nthread;
 }
 
 static gbt_status gbti_ask(const gbti_call *call, const gbt_predictor *predictor, gbti_heap *heap,
@@ -28693,7 +28704,7 @@ static gbt_status gbti_predict_linear_sets(gbt_trainer *trainer, gbt_error *erro
     gbt_predict_options options;
     memset(&options, 0, sizeof options);
     options.output = GBT_OUTPUT_MARGIN;
-    options.threads = (int)trainer->job.host.pool.threads;
+    options.nthread = (int)trainer->job.host.pool.threads;
     options.jobs = &trainer->params.jobs;
     options.allocator = &trainer->params.allocator;
     for (size_t i = 0; i < trainer->job.set_count; i++) {
@@ -29488,7 +29499,7 @@ static gbt_status gbti_evaluate_model(gbti_heap *heap, const gbt_model *model, c
     gbti_set set = data->set;
     gbti_job job;
     memset(&job, 0, sizeof job);
-    job.host = gbti_make_host(heap, options.threads, options.jobs);
+    job.host = gbti_make_host(heap, options.nthread, options.jobs);
     job.task = model->task;
     job.sets = &set;
     job.set_count = 1;

@@ -9,7 +9,8 @@ typedef enum gbt_importance {
 } gbt_importance;
 
 /* Writes one value per feature to `out`, which has room for `out_count`; an unused feature gets 0.
- * A linear model has GBT_IMPORTANCE_WEIGHT only, and gives its coefficients: features x outputs. */
+ * A linear model has GBT_IMPORTANCE_WEIGHT only, and gives its coefficients: features x outputs.
+ * A model that was stripped of its statistics has gains and covers of 0. */
 GBT_API gbt_status gbt_model_importance(const gbt_model *model, gbt_importance kind, double *out,
                                         size_t out_count, gbt_error *error);
 

@@ -10,6 +10,7 @@
  * Switches, defined before the implementation is included:
  *
  *     GBT_USE_HIP       link the GPU back end, gbt_hip.hip, for device=gpu
+ *     GBT_USE_RCCL      when compiling gbt_hip.hip: ranks sum on their GPUs, by RCCL or NCCL
  *     GBT_USE_MPI       add gbt_mpi_collective; define it wherever that is called, too
  *     GBT_PREDICT_ONLY  leave out training and the readers of tables
  *     GBT_VIEW_ONLY     keep only gbt_model_view, a model's names and counts, and gbt_predict_row;
@@ -18,11 +19,15 @@
  *     GBT_STATIC        keep every function private to this file
  *     GBT_NO_SIMD       use the scalar twins of the vector kernels; the results are the same
  *     GBT_ASSERT(x)     replace assert, which checks for our bugs and never for your input
+ *     GBT_API           replace `extern` before each function, say to export it from a DLL
  *
  * Throughout:
  *
  *   - A call that can fail returns a status or a null pointer, and fills the gbt_error that you
  *     pass it. It leaks nothing and leaves its arguments usable.
+ *   - A call that returns a data, table, trainer, cv, model or predictor gives it to you, for its
+ *     own gbt_..._free, which takes null too; gbt_model_view is the one exception. No call keeps a
+ *     pointer that you pass unless its comment says so.
  *   - Every options, allocator and error pointer may be null. A zeroed options struct means the
  *     defaults; gbt_params alone comes from a function, since zero is a value there.
  *   - Rows, columns and rounds count from 0, in messages too.

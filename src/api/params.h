@@ -154,4 +154,5 @@ typedef struct gbt_param_info {
     char values[128];      /* what it takes, in words */
 } gbt_param_info;
 
+/* The parameters one by one, from 0. The texts are constants. */
 GBT_API gbt_param_info gbt_describe_param(size_t index);

@@ -1,7 +1,8 @@
 /* Training. */
 
 /* Trains for `num_round` rounds. `valid` may be null; it is scored after each round, and with
- * `early_stopping_rounds` the model ends at its best one. Free the result with gbt_model_free. */
+ * `early_stopping_rounds` the model ends at its best one. `params` may not be null. Free the result
+ * with gbt_model_free. A failure gives no model; a trainer would keep the finished rounds. */
 GBT_API gbt_model *gbt_train(const gbt_params *params, const gbt_data *train, const gbt_data *valid,
                              gbt_error *error);
 
@@ -37,7 +38,8 @@ typedef struct gbt_trainer_options {
     int keep_history;
 } gbt_trainer_options;
 
-/* Checks everything and bins the data. The data must outlive the trainer; the rest is copied. */
+/* Checks everything and bins the data. The data of every set must outlive the trainer, and so must
+ * what the callbacks and `user` point to; the rest, `start` included, is copied. */
 GBT_API gbt_trainer *gbt_trainer_create(const gbt_params *params, const gbt_data *train,
                                         const gbt_trainer_options *options, gbt_error *error);
 GBT_API void gbt_trainer_free(gbt_trainer *trainer);
@@ -46,7 +48,8 @@ GBT_API void gbt_trainer_free(gbt_trainer *trainer);
  * has failed. */
 GBT_API int gbt_trainer_done(const gbt_trainer *trainer);
 
-/* Trains one round, unless training is done. After a failure the finished rounds remain. */
+/* Trains one round, unless training is done. After a failure the finished rounds remain, and every
+ * later step gives the same error. */
 GBT_API gbt_status gbt_trainer_step(gbt_trainer *trainer, gbt_error *error);
 
 GBT_API gbt_progress gbt_trainer_progress(const gbt_trainer *trainer);
@@ -65,7 +68,8 @@ GBT_API gbt_usage gbt_trainer_usage(const gbt_trainer *trainer);
 GBT_API gbt_model *gbt_trainer_model(const gbt_trainer *trainer, gbt_error *error);
 
 /* A new model of every round so far, which also holds the state of early stopping. Save it, and
- * give it as `start` with the same parameters and data to resume. */
+ * give it as `start` with the same parameters and data to resume. Under process_type=update it is
+ * GBT_ERROR_UNSUPPORTED. */
 GBT_API gbt_model *gbt_trainer_checkpoint(const gbt_trainer *trainer, gbt_error *error);
 
 typedef struct gbt_evaluation {
