@@ -74,6 +74,27 @@ static void data_may_be_binned_first(void) {
     check_every_division(BRIEF "max_bin=64", TARGETS, bin_first);
 }
 
+/* Each value becomes an entry of a row ten times as wide. An empty share keeps its dense form. */
+static void widen_to_sparse(share *own) {
+    static uint32_t starts[ROWS + 1];
+    static uint32_t indices[ROWS * SAMPLE_COLUMNS];
+    for (uint32_t entry = 0; entry < ROWS * SAMPLE_COLUMNS; entry++) {
+        starts[entry / SAMPLE_COLUMNS + 1] = entry + 1;
+        indices[entry] = entry % SAMPLE_COLUMNS;
+    }
+    for (size_t set = 0; set < 2; set++) {
+        gbt_sparse arrays = {starts, GBT_U32, indices, GBT_U32, own->x[set].values, GBT_F32};
+        size_t rows = own->x[set].rows;
+        size_t columns = (size_t)10 * SAMPLE_COLUMNS;
+        own->x[set] = rows > 0 ? gbt_csr(arrays, rows, columns) : gbt_dense(NULL, 0, columns);
+        own->options[set].features = NULL;
+    }
+}
+
+static void shares_may_be_sparse(void) {
+    check_every_division(BRIEF "objective=binary:logistic", FLAGS, widen_to_sparse);
+}
+
 static int cubic_loss(void *user, const gbt_margins *at, float *gradients, float *hessians) {
     (void)user;
     for (size_t row = 0; row < at->rows; row++) {
@@ -137,6 +158,7 @@ int main(void) {
     RUN(objectives_and_metrics_are_global);
     RUN(every_way_of_growing_is_global);
     RUN(data_may_be_binned_first);
+    RUN(shares_may_be_sparse);
     RUN(a_custom_metric_sees_the_rows_of_all_ranks);
     RUN(a_restart_ends_in_the_same_model);
     free_tables();
