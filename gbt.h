@@ -230,6 +230,7 @@
  *   cpu/quantise.c
  *   cpu/histogram.c
  *   cpu/ceilings.c
+ *   cpu/restrained.c
  *   cpu/search.c
  *   cpu/categories.c
  *   cpu/grower.c
@@ -4958,8 +4959,10 @@ GBTI_RULE float gbti_split_gain(const gbti_tree_params *params, gbti_scales scal
     return gbti_is_finite(gain) ? gain : 0;
 }
 
+#define GBTI_LEAST_GAIN 1e-6f
+
 GBTI_RULE bool gbti_worth_splitting(const gbti_tree_params *params, float gain) {
-    return gain > 1e-6f && gain >= params->gamma;
+    return gain > GBTI_LEAST_GAIN && gain >= params->gamma;
 }
 
 /* The candidates of a feature with B bins, by their `order`, which settles ties:
@@ -22894,6 +22897,109 @@ static gbti_ceiling_kernel gbti_choose_ceiling_kernel(double largest_sum) {
     return gbti_ceilings_scalar;
 }
 
+/* ======== cpu/restrained.c ======== */
+
+/* Tighter ceilings, where alpha, max_delta_step or a monotone constraint holds weights back. The
+ * plain ones would then let most candidates through.
+ *
+ * A child's ceiling is its best score over the weights that it may have, with both penalties eased
+ * by the slack, which covers the exact rule's rounding. */
+
+/* Weights are in units of g for each unit of h. */
+typedef struct gbti_restraints {
+    double alpha;
+    double lower, upper;
+    double direction; /* that the children's weights must keep, or 0 */
+} gbti_restraints;
+
+static inline double gbti_lesser(double a, double b) {
+    return a < b ? a : b;
+}
+
+static inline double gbti_greater(double a, double b) {
+    return a > b ? a : b;
+}
+
+static inline bool gbti_is_restrained(const gbti_tree_params *params, const gbti_search_node *node,
+                                      int monotone) {
+    return params->alpha > 0 || params->max_delta_step > 0 || monotone != 0 ||
+           node->bounds.lower > -FLT_MAX || node->bounds.upper < FLT_MAX;
+}
+
+static gbti_restraints gbti_restraints_of(const gbti_tree_params *params, gbti_scales scales,
+                                          const gbti_search_node *node, int monotone) {
+    double factor = scales.g.factor * scales.h.unit;
+    double step = params->max_delta_step > 0 ? params->max_delta_step : FLT_MAX;
+    gbti_restraints restraints = {params->alpha * scales.g.factor * (1 - GBTI_CEILING_SLACK),
+                                  gbti_greater(node->bounds.lower, -step) * factor,
+                                  gbti_lesser(node->bounds.upper, step) * factor, (double)monotone};
+    return restraints;
+}
+
+typedef struct gbti_restrained_child {
+    double weight;
+    double doubt; /* how far the exact weight may be from it */
+    double score;
+} gbti_restrained_child;
+
+GBTI_INLINED gbti_restrained_child gbti_restrain(gbti_restraints restraints, double g, double h) {
+    double eased_h = h * (1 - GBTI_CEILING_SLACK);
+    double inverse = 1 / eased_h;
+    double pull = gbti_lesser(gbti_greater(g, -restraints.alpha), restraints.alpha) - g;
+    double weight = gbti_lesser(gbti_greater(pull * inverse, restraints.lower), restraints.upper);
+    double score = -((2 * g + eased_h * weight) * weight + 2 * restraints.alpha * fabs(weight));
+    gbti_restrained_child child = {weight, 4 * GBTI_CEILING_SLACK * fabs(g) * inverse,
+                                   score + GBTI_CEILING_SLACK * fabs(score)};
+    return child;
+}
+
+/* The loop over a line has a fixed length and no branch, so it becomes vector instructions. */
+GBTI_INLINED void gbti_restrain_lines(gbti_ceiling_rule rule, gbti_restraints restraints,
+                                      gbti_pair left, const gbti_pair *cells, size_t count,
+                                      double *ceilings) {
+    for (size_t first = 0; first < count; first += GBTI_CELLS_PER_LINE) {
+        double g[2][GBTI_CELLS_PER_LINE];
+        double h[2][GBTI_CELLS_PER_LINE];
+        GBTI_UNROLLED
+        for (size_t i = 0; i < GBTI_CELLS_PER_LINE; i++) {
+            left = gbti_pair_add(left, cells[first + i]);
+            g[0][i] = (double)left.g;
+            h[0][i] = (double)left.h;
+            g[1][i] = (double)(rule.sum.g - left.g);
+            h[1][i] = (double)(rule.sum.h - left.h);
+        }
+        for (size_t i = 0; i < GBTI_CELLS_PER_LINE; i++) {
+            gbti_restrained_child low = gbti_restrain(restraints, g[0][i], h[0][i] + rule.lambda);
+            gbti_restrained_child high = gbti_restrain(restraints, g[1][i], h[1][i] + rule.lambda);
+            double ceiling = gbti_greater(low.score + high.score, 0);
+            double disorder = restraints.direction * (low.weight - high.weight);
+            ceiling = disorder > low.doubt + high.doubt ? -1 : ceiling;
+            ceilings[first + i] = gbti_lesser(h[0][i], h[1][i]) < rule.least_h ? -1 : ceiling;
+        }
+    }
+}
+
+#ifdef GBTI_HAS_AVX2
+GBTI_AVX2 static void gbti_restrain_lines_avx2(gbti_ceiling_rule rule, gbti_restraints restraints,
+                                               gbti_pair left, const gbti_pair *cells, size_t count,
+                                               double *ceilings) {
+    gbti_restrain_lines(rule, restraints, left, cells, count, ceilings);
+}
+#endif
+
+/* Writes what a gbti_ceiling_kernel would. */
+static void gbti_restrained_ceilings(gbti_ceiling_rule rule, gbti_restraints restraints,
+                                     gbti_pair left, const gbti_pair *cells, size_t count,
+                                     double *ceilings) {
+#ifdef GBTI_HAS_AVX2
+    if (gbti_runs_avx2()) {
+        gbti_restrain_lines_avx2(rule, restraints, left, cells, count, ceilings);
+        return;
+    }
+#endif
+    gbti_restrain_lines(rule, restraints, left, cells, count, ceilings);
+}
+
 /* ======== cpu/search.c ======== */
 
 /* Finds the best of one numeric feature's splits, among those that rules/split.h lists.
@@ -22941,8 +23047,8 @@ static inline const gbti_pair *gbti_output_cells(const gbti_search *search, uint
 }
 
 static void gbti_raise_bar(gbti_search *search) {
-    float gain = search->finding->best.gain;
-    gain = gain > search->params->gamma ? gain : search->params->gamma;
+    double least = gbti_greater(search->params->gamma, GBTI_LEAST_GAIN);
+    double gain = gbti_greater(search->finding->best.gain, least);
     search->bar = search->own_score + gain * (1 - GBTI_CEILING_SLACK);
 }
 
@@ -23045,29 +23151,51 @@ static inline double gbti_ceiling_unit(const gbti_search *search) {
     return search->outputs == 1 ? search->room.rules->unit : 1;
 }
 
+static inline double gbti_highest_of(const double *ceilings, uint32_t count) {
+    double even = -1;
+    double odd = count > 0 ? ceilings[count - 1] : -1;
+    for (uint32_t i = 0; i + 1 < count; i += 2) {
+        even = gbti_greater(ceilings[i], even);
+        odd = gbti_greater(ceilings[i + 1], odd);
+    }
+    return gbti_greater(even, odd);
+}
+
+/* Writes one output's ceilings, and returns the highest. With vector leaves no cut is ruled out by
+ * the order of its weights, since they are pooled. */
+static inline double gbti_find_output_ceilings(const gbti_search *search, uint32_t k,
+                                               uint32_t count, double *ceilings) {
+    const gbti_ceiling_rule *rule = &search->room.rules[k];
+    const gbti_pair *cells = gbti_output_cells(search, k);
+    int monotone = search->outputs == 1 ? search->monotone : 0;
+    if (!gbti_is_restrained(search->params, &search->nodes[k], monotone)) {
+        return search->find_ceilings(rule, search->room.left[k], cells, count, ceilings);
+    }
+    gbti_restraints restraints =
+        gbti_restraints_of(search->params, search->scales[k], &search->nodes[k], monotone);
+    gbti_restrained_ceilings(*rule, restraints, search->room.left[k], cells, count, ceilings);
+    return gbti_highest_of(ceilings, count);
+}
+
 /* Fills the room's ceilings, and returns the highest as a score. */
 static double gbti_find_cut_ceilings(const gbti_search *search, bool missing_left) {
-    gbti_search_room room = search->room;
+    const gbti_search_room *room = &search->room;
     uint32_t count = search->bins - missing_left;
     gbti_start_left(search, missing_left);
     if (search->outputs == 1) {
-        return search->find_ceilings(room.rules, *room.left, search->cells, count, room.ceilings) *
-               room.rules->unit;
+        return gbti_find_output_ceilings(search, 0, count, room->ceilings) * room->rules->unit;
     }
-    memset(room.ceilings, 0, count * sizeof *room.ceilings);
+    double *totals = room->ceilings;
+    double *parts = room->output_ceilings;
+    memset(totals, 0, count * sizeof *totals);
     for (uint32_t k = 0; k < search->outputs; k++) {
-        double unit = room.rules[k].unit;
-        search->find_ceilings(&room.rules[k], room.left[k], gbti_output_cells(search, k), count,
-                              room.output_ceilings);
+        double unit = room->rules[k].unit;
+        gbti_find_output_ceilings(search, k, count, parts);
         for (uint32_t i = 0; i < count; i++) {
-            room.ceilings[i] += room.output_ceilings[i] * unit;
+            totals[i] += parts[i] * unit;
         }
     }
-    double highest = -1;
-    for (uint32_t i = 0; i < count; i++) {
-        highest = room.ceilings[i] > highest ? room.ceilings[i] : highest;
-    }
-    return highest;
+    return gbti_highest_of(totals, count);
 }
 
 /* Tries the cuts whose ceilings reach `least` and the bar. Those on either side of an empty bin are

@@ -43,8 +43,8 @@ static inline const gbti_pair *gbti_output_cells(const gbti_search *search, uint
 }
 
 static void gbti_raise_bar(gbti_search *search) {
-    float gain = search->finding->best.gain;
-    gain = gain > search->params->gamma ? gain : search->params->gamma;
+    double least = gbti_greater(search->params->gamma, GBTI_LEAST_GAIN);
+    double gain = gbti_greater(search->finding->best.gain, least);
     search->bar = search->own_score + gain * (1 - GBTI_CEILING_SLACK);
 }
 
@@ -147,29 +147,51 @@ static inline double gbti_ceiling_unit(const gbti_search *search) {
     return search->outputs == 1 ? search->room.rules->unit : 1;
 }
 
+static inline double gbti_highest_of(const double *ceilings, uint32_t count) {
+    double even = -1;
+    double odd = count > 0 ? ceilings[count - 1] : -1;
+    for (uint32_t i = 0; i + 1 < count; i += 2) {
+        even = gbti_greater(ceilings[i], even);
+        odd = gbti_greater(ceilings[i + 1], odd);
+    }
+    return gbti_greater(even, odd);
+}
+
+/* Writes one output's ceilings, and returns the highest. With vector leaves no cut is ruled out by
+ * the order of its weights, since they are pooled. */
+static inline double gbti_find_output_ceilings(const gbti_search *search, uint32_t k,
+                                               uint32_t count, double *ceilings) {
+    const gbti_ceiling_rule *rule = &search->room.rules[k];
+    const gbti_pair *cells = gbti_output_cells(search, k);
+    int monotone = search->outputs == 1 ? search->monotone : 0;
+    if (!gbti_is_restrained(search->params, &search->nodes[k], monotone)) {
+        return search->find_ceilings(rule, search->room.left[k], cells, count, ceilings);
+    }
+    gbti_restraints restraints =
+        gbti_restraints_of(search->params, search->scales[k], &search->nodes[k], monotone);
+    gbti_restrained_ceilings(*rule, restraints, search->room.left[k], cells, count, ceilings);
+    return gbti_highest_of(ceilings, count);
+}
+
 /* Fills the room's ceilings, and returns the highest as a score. */
 static double gbti_find_cut_ceilings(const gbti_search *search, bool missing_left) {
-    gbti_search_room room = search->room;
+    const gbti_search_room *room = &search->room;
     uint32_t count = search->bins - missing_left;
     gbti_start_left(search, missing_left);
     if (search->outputs == 1) {
-        return search->find_ceilings(room.rules, *room.left, search->cells, count, room.ceilings) *
-               room.rules->unit;
+        return gbti_find_output_ceilings(search, 0, count, room->ceilings) * room->rules->unit;
     }
-    memset(room.ceilings, 0, count * sizeof *room.ceilings);
+    double *totals = room->ceilings;
+    double *parts = room->output_ceilings;
+    memset(totals, 0, count * sizeof *totals);
     for (uint32_t k = 0; k < search->outputs; k++) {
-        double unit = room.rules[k].unit;
-        search->find_ceilings(&room.rules[k], room.left[k], gbti_output_cells(search, k), count,
-                              room.output_ceilings);
+        double unit = room->rules[k].unit;
+        gbti_find_output_ceilings(search, k, count, parts);
         for (uint32_t i = 0; i < count; i++) {
-            room.ceilings[i] += room.output_ceilings[i] * unit;
+            totals[i] += parts[i] * unit;
         }
     }
-    double highest = -1;
-    for (uint32_t i = 0; i < count; i++) {
-        highest = room.ceilings[i] > highest ? room.ceilings[i] : highest;
-    }
-    return highest;
+    return gbti_highest_of(totals, count);
 }
 
 /* Tries the cuts whose ceilings reach `least` and the bar. Those on either side of an empty bin are

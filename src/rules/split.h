@@ -109,8 +109,10 @@ GBTI_RULE float gbti_split_gain(const gbti_tree_params *params, gbti_scales scal
     return gbti_is_finite(gain) ? gain : 0;
 }
 
+#define GBTI_LEAST_GAIN 1e-6f
+
 GBTI_RULE bool gbti_worth_splitting(const gbti_tree_params *params, float gain) {
-    return gain > 1e-6f && gain >= params->gamma;
+    return gain > GBTI_LEAST_GAIN && gain >= params->gamma;
 }
 
 /* The candidates of a feature with B bins, by their `order`, which settles ties:

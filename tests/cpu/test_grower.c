@@ -41,7 +41,6 @@ static void every_kind_of_column(void) {
     sample_table_free(table);
 }
 
-/* The filter ignores all that restrains a weight, so its first guess is often wrong here. */
 static void every_regulariser(void) {
     static const char *const settings[] = {
         "num_round=3 max_bin=32 alpha=20",
@@ -187,6 +186,8 @@ static void wild_labels_and_weights(void) {
         train_on("num_round=2 max_bin=32", &table, table.targets, table.weights);
         table.targets[9] *= factors[i];
         train_on("num_round=2 max_bin=32", &table, table.targets, NULL);
+        train_on("num_round=2 max_bin=32 alpha=3 lambda=0 monotone_constraints=(-1,1,1,-1)", &table,
+                 table.targets, table.weights);
         for (size_t row = 0; row < table.rows; row++) {
             table.targets[row] = table.amounts[row] / factors[i] * 1e-6f;
             table.weights[row] = factors[i] * 1e20f;
