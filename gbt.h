@@ -338,12 +338,12 @@ GBT_API const char *gbt_status_name(gbt_status status);
 
 /* Where an object gets its memory. The struct is copied; `user` must outlive the object. The
  * functions are called only on the thread that called the library, and need not align. Leave both
- * null for malloc and free. */
+ * null for malloc and free, or `release` alone for an arena. */
 typedef struct gbt_allocator {
     void *(*allocate)(void *user, size_t size);
     void (*release)(void *user, void *memory, size_t size);
     void *user;
-    size_t limit; /* most bytes that one object or one call may hold at a time; 0 for no limit */
+    size_t limit; /* most bytes that each object or call may hold by itself; 0 for no limit */
 } gbt_allocator;
 
 /* Your job system, in place of OpenMP. `run` calls job(context, i) once for each i below `count`,
