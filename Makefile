@@ -35,7 +35,7 @@ EXAMPLES := $(patsubst %.c,$(BUILD)/%,$(wildcard examples/*.c))
 all: pack $(EXAMPLES)
 
 # Each part of the project keeps its rules beside its code.
-include src/hip/hip.mk src/cli/cli.mk tests/tests.mk $(sort $(wildcard tests/*/*.mk))
+include src/hip/hip.mk src/cli/cli.mk src/device/mpi.mk tests/tests.mk $(sort $(wildcard tests/*/*.mk))
 
 pack: $(SHIPPED)
 

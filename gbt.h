@@ -154,6 +154,7 @@
  *   tables/npy.c
  *   tables/arrow_arrays.c
  *   tables/arrow.c
+ *   tables/reader.c
  *   tables/load.c
  *   predict/request.c
  *   predict/linear.c
@@ -1173,10 +1174,8 @@ typedef struct gbt_table_options {
     const char *const *missing; /* texts that mean missing in any column */
     size_t missing_count;
 
-    /* For input of any size: receives the rows batch by batch, each good until it returns, and the
-     * table that the call returns has none. Needs `model` or `like`. Return nonzero to fail. */
-    int (*on_rows)(void *user, const gbt_table *batch);
-    void *user;
+    /* Keep no rows, and only find the features and classes: a first pass over input of any size. */
+    int survey_only;
 
     int nthread; /* 0 for gbt_default_threads */
     const gbt_jobs *jobs;
@@ -1212,6 +1211,10 @@ GBT_API gbt_table *gbt_table_from_arrow(const struct ArrowSchema *schema,
                                         const struct ArrowArray *batches, size_t batch_count,
                                         const gbt_table_options *options, gbt_error *error);
 
+/* A table without rows, for `like`, with a copy of the features and classes of `options`. */
+GBT_API gbt_table *gbt_table_create_empty(size_t columns, const gbt_data_options *options,
+                                          gbt_error *error);
+
 GBT_API void gbt_table_free(gbt_table *table);
 
 /* What a table holds, and what was made of its file. The pointers live as long as the table. */
@@ -1220,6 +1223,7 @@ typedef struct gbt_table_contents {
     const float *labels;      /* null under `features_only` */
     gbt_data_options options; /* features, classes, weights and the rest, for gbt_data_create */
 
+    size_t surveyed_rows; /* under `survey_only`, where `x` has none */
     size_t missing_cells; /* among the features */
     /* Of those, the unseen categories (in an Arrow dictionary, each once) and the words in a column
      * that GBT_ROLE_NUMERIC forced. */
@@ -1235,6 +1239,18 @@ GBT_API gbt_table_contents gbt_table_describe(const gbt_table *table);
 
 /* gbt_data_create on the table's contents. The table must outlive the data. */
 GBT_API gbt_data *gbt_table_data(const gbt_table *table, gbt_error *error);
+
+/* A reader gives input of any size batch by batch. It needs `model` or `like`, since codes are not
+ * final before the last row. The stream, and what the options point to, must outlive it. */
+typedef struct gbt_reader gbt_reader;
+
+GBT_API gbt_reader *gbt_reader_create(gbt_stream stream, const gbt_table_options *options,
+                                      gbt_error *error);
+GBT_API void gbt_reader_free(gbt_reader *reader);
+
+/* The next rows, which may be none. The reader owns them, until its next call. Null after the last
+ * batch, when `error` holds GBT_OK, and from a failure on. */
+GBT_API const gbt_table *gbt_reader_next(gbt_reader *reader, gbt_error *error);
 #endif /* GBT_PREDICT_ONLY */
 #endif /* GBT_H */
 #if defined(GBT_IMPLEMENTATION) && !defined(GBTI_IMPLEMENTED)
@@ -9684,6 +9700,7 @@ static inline gbti_reading gbti_reading_for(const gbti_kind_counts *kinds) {
 typedef struct gbti_word {
     size_t start, length; /* in the list's bytes, where a terminator follows */
     size_t line;          /* on which it first stood */
+    size_t uses;          /* the cells that hold it, once they have been counted */
 } gbti_word;
 
 /* Zeroed, it is empty. Any number of threads may look words up while none adds one. */
@@ -9748,7 +9765,7 @@ static gbt_status gbti_add_word(gbti_heap *heap, gbti_words *words, gbti_bytes t
     if (2 * words->count >= words->slot_count) {
         GBTI_TRY(gbti_double_word_slots(heap, words, error));
     }
-    gbti_word word = {words->byte_count, text.length, line};
+    gbti_word word = {words->byte_count, text.length, line, 0};
     memcpy(words->bytes + word.start, text.start, text.length);
     words->bytes[word.start + word.length] = '\0';
     words->byte_count += text.length + 1;
@@ -9760,7 +9777,8 @@ static gbt_status gbti_add_word(gbti_heap *heap, gbti_words *words, gbti_bytes t
 static gbt_status gbti_add_words(gbti_heap *heap, gbti_words *words, const char *const *texts,
                                  size_t count, gbt_error *error) {
     for (size_t i = 0; i < count; i++) {
-        GBTI_TRY(gbti_require(texts ? texts[i] : NULL, "a text in a list", error));
+        GBTI_TRY(gbti_require(texts, "a list of texts", error));
+        GBTI_TRY(gbti_require(texts[i], "a text in a list", error));
         GBTI_TRY(gbti_add_word(heap, words, gbti_bytes_of(texts[i]), 0, error));
     }
     return GBT_OK;
@@ -10085,6 +10103,8 @@ typedef struct gbti_loader {
     size_t widths[GBTI_PARTS];
     gbti_pile piles[GBTI_PARTS]; /* the rows that no table holds yet */
     size_t rows;
+    bool in_batches; /* the piles are emptied after each window */
+    bool ended;      /* the last window has been read */
     gbt_table_contents notes;
 } gbti_loader;
 
@@ -10181,7 +10201,7 @@ static void gbti_share_limit(gbti_loader *loader) {
 
 /* Room for more items on one of the piles that the table will keep, or null. */
 static void *gbti_pile_on(gbti_loader *loader, gbti_pile *pile, size_t count, size_t item_size) {
-    double to_come = loader->options.on_rows ? 0 : gbti_input_to_come(&loader->input);
+    double to_come = loader->in_batches ? 0 : gbti_input_to_come(&loader->input);
     gbti_share_limit(loader);
     return gbti_pile_extend(&loader->kept, pile, count, item_size, to_come);
 }
@@ -10725,15 +10745,14 @@ typedef struct gbti_worded_column {
     gbti_loader *loader;
     gbti_table_column *column;
     gbti_run cells;
-    size_t *uses; /* per word */
     float *codes; /* per word */
 } gbti_worded_column;
 
-static void gbti_count_word_uses(gbti_worded_column *worded) {
-    for (size_t row = 0; row < worded->cells.count; row++) {
-        float cell = worded->cells.out[row * worded->cells.stride];
+static void gbti_count_word_uses(gbti_words *words, gbti_run cells) {
+    for (size_t row = 0; row < cells.count; row++) {
+        float cell = cells.out[row * cells.stride];
         if (!gbti_is_missing(cell)) {
-            worded->uses[(size_t)cell]++;
+            words->list[(size_t)cell].uses++;
         }
     }
 }
@@ -10758,8 +10777,8 @@ static gbti_reading gbti_judge_words(const gbti_worded_column *worded, gbti_kind
         float value = 0;
         gbti_cell_kind kind =
             gbti_read_value(gbti_word_text(words, i), worded->loader->options.decimal_mark, &value);
-        cells->of[kind] += worded->uses[i];
-        distinct.of[kind] += worded->uses[i] > 0;
+        cells->of[kind] += words->list[i].uses;
+        distinct.of[kind] += words->list[i].uses > 0;
     }
     if (gbti_figures_among(cells) + cells->of[GBTI_CELL_WORD] == 0) {
         return GBTI_READ_NUMBERS;
@@ -10775,7 +10794,7 @@ static gbt_status gbti_code_as_figures(gbti_worded_column *worded, gbt_error *er
         gbti_bytes text = gbti_word_text(&column->words, i);
         size_t line = column->words.list[i].line;
         gbti_cell_kind kind = gbti_read_figure(loader, text, &worded->codes[i]);
-        if (worded->uses[i] == 0) {
+        if (column->words.list[i].uses == 0) {
             continue;
         }
         if (!gbti_reading_takes(column->reading, kind)) {
@@ -10796,7 +10815,7 @@ static gbt_status gbti_code_as_names(gbti_worded_column *worded, gbt_feature *na
     }
     size_t count = 0;
     for (size_t i = 0; i < words->count; i++) {
-        if (worded->uses[i] > 0) {
+        if (words->list[i].uses > 0) {
             sorted[count++] = gbti_word_text(words, i).start;
         }
     }
@@ -10833,13 +10852,11 @@ static gbt_status gbti_choose_codes(gbti_worded_column *worded, gbt_feature *nam
 /* Rewrites the column's cells, and gives `names` its kind and any categories. */
 static gbt_status gbti_settle_column(gbti_loader *loader, gbti_table_column *column, gbti_run cells,
                                      gbt_feature *names, gbt_error *error) {
-    gbti_worded_column worded = {loader, column, cells, NULL, NULL};
-    GBTI_TRY(GBTI_TAKE(&loader->heap, worded.uses, column->words.count, error));
+    gbti_worded_column worded = {loader, column, cells, NULL};
     GBTI_TRY(GBTI_TAKE(&loader->heap, worded.codes, column->words.count, error));
-    gbti_count_word_uses(&worded);
+    gbti_count_word_uses(&column->words, cells);
     GBTI_TRY(gbti_choose_codes(&worded, names, error));
     gbti_recode_cells(&worded);
-    gbti_free(&loader->heap, worded.uses);
     gbti_free(&loader->heap, worded.codes);
     return GBT_OK;
 }
@@ -10908,23 +10925,27 @@ static size_t gbti_count_missing(const float *values, size_t count) {
     return missing;
 }
 
-static void gbti_drop_unlabelled_rows(gbt_table *table, const size_t *widths) {
+/* Under `skip_unlabelled`, closes the gaps that such rows leave. Returns the rows that remain. */
+static size_t gbti_keep_labelled_rows(const gbti_loader *loader, float *const *parts, size_t rows) {
+    const size_t *widths = loader->widths;
     size_t labels = widths[GBTI_PART_LABELS];
+    if (!loader->options.skip_unlabelled || labels == 0) {
+        return rows;
+    }
     size_t kept = 0;
-    for (size_t row = 0; row < table->contents.x.rows; row++) {
-        if (gbti_count_missing(table->parts[GBTI_PART_LABELS] + row * labels, labels) > 0) {
+    for (size_t row = 0; row < rows; row++) {
+        if (gbti_count_missing(parts[GBTI_PART_LABELS] + row * labels, labels) > 0) {
             continue;
         }
         for (size_t part = 0; part < GBTI_PARTS; part++) {
             if (widths[part] > 0) {
-                memmove(table->parts[part] + kept * widths[part],
-                        table->parts[part] + row * widths[part], widths[part] * sizeof(float));
+                memmove(parts[part] + kept * widths[part], parts[part] + row * widths[part],
+                        widths[part] * sizeof(float));
             }
         }
         kept++;
     }
-    table->contents.unlabelled_rows = table->contents.x.rows - kept;
-    table->contents.x.rows = kept;
+    return kept;
 }
 
 /* Gives the table a schema of numeric features, on the loader's heap. */
@@ -10941,8 +10962,22 @@ static gbt_status gbti_name_features(gbt_table *table, gbti_loader *loader, gbt_
     return GBT_OK;
 }
 
-/* A query's id is the number of its text among the column's words. */
-static gbt_status gbti_table_number_queries(gbt_table *table, gbt_error *error) {
+/* It follows from the text alone, so that it is the same in every file and on every rank. */
+static int64_t gbti_query_id_of(gbti_bytes text) {
+    int64_t id = 0;
+    bool plain = text.length == 1 || text.start[0] != '0';
+    if (plain && gbti_parse_integer(text.start, text.length, &id) == text.length) {
+        return id;
+    }
+    uint64_t hash = 0;
+    for (size_t i = 0; i < text.length; i++) {
+        hash = gbti_draw(hash, (unsigned char)text.start[i]);
+    }
+    return (int64_t)(hash >> 1);
+}
+
+static gbt_status gbti_table_number_queries(gbt_table *table, const gbti_loader *loader,
+                                            gbt_error *error) {
     const float *numbers = table->parts[GBTI_PART_QUERIES];
     if (!numbers) {
         return GBT_OK;
@@ -10951,8 +10986,12 @@ static gbt_status gbti_table_number_queries(gbt_table *table, gbt_error *error) 
     if (!ids) {
         return gbti_out_of_memory(&table->heap, error);
     }
+    const gbti_table_column *column = loader->columns;
+    while (column->part != GBTI_PART_QUERIES) {
+        column++;
+    }
     for (size_t row = 0; row < table->contents.x.rows; row++) {
-        ids[row] = (int64_t)numbers[row];
+        ids[row] = gbti_query_id_of(gbti_word_text(&column->words, (size_t)numbers[row]));
     }
     table->contents.options.query_ids = ids;
     return GBT_OK;
@@ -10983,7 +11022,7 @@ static gbt_status gbti_table_publish(gbt_table *table, const gbti_loader *loader
         table->schema.features = NULL;
     }
     GBTI_TRY(gbti_schema_own(&table->heap, &table->schema, error));
-    GBTI_TRY(gbti_table_number_queries(table, error));
+    GBTI_TRY(gbti_table_number_queries(table, loader, error));
     gbti_open_upper_bounds(table->parts[GBTI_PART_UPPER], table->contents.x.rows);
     gbt_data_options *options = &table->contents.options;
     table->contents.labels = table->parts[GBTI_PART_LABELS];
@@ -11009,15 +11048,14 @@ static gbt_status gbti_assemble_dense(gbt_table *table, gbti_loader *loader, voi
 
     /* Labels come first, so that a row without one adds no category. */
     GBTI_TRY(gbti_settle_labels(table, loader, error));
-    if (loader->options.skip_unlabelled && table->parts[GBTI_PART_LABELS]) {
-        gbti_drop_unlabelled_rows(table, loader->widths);
-    }
+    x->rows = gbti_keep_labelled_rows(loader, table->parts, loader->rows);
+    table->contents.unlabelled_rows += loader->rows - x->rows;
     if (!loader->known) {
         GBTI_TRY(gbti_name_features(table, loader, error));
         GBTI_TRY(
             gbti_settle_part(table, loader, GBTI_PART_FEATURES, table->schema.features, error));
     }
-    table->contents.missing_cells = gbti_count_missing(values, x->rows * x->columns);
+    table->contents.missing_cells += gbti_count_missing(values, x->rows * x->columns);
     return GBT_OK;
 }
 
@@ -11046,17 +11084,27 @@ static gbt_status gbti_assemble(gbti_loader *loader, gbti_assembler fill, void *
     return GBT_OK;
 }
 
-/* A reader calls this after each window. */
-static gbt_status gbti_offer_rows(gbti_loader *loader, gbti_assembler fill, void *reader,
-                                  gbt_error *error) {
-    if (!loader->options.on_rows || loader->rows == 0) {
-        return GBT_OK;
+/* For a survey: keeps what the piled rows say of the columns' words, and drops the rows. */
+static void gbti_forget_rows(gbti_loader *loader) {
+    float *parts[GBTI_PARTS];
+    for (size_t part = 0; part < GBTI_PARTS; part++) {
+        parts[part] = (float *)(void *)loader->piles[part].bytes;
+        loader->piles[part].size = 0;
     }
-    gbt_table *batch = NULL;
-    GBTI_TRY(gbti_assemble(loader, fill, reader, &batch, error));
-    int failed = loader->options.on_rows(loader->options.user, batch);
-    gbt_table_free(batch);
-    return failed ? gbti_fail(error, GBT_ERROR_CALLBACK, "on_rows reported a failure") : GBT_OK;
+    size_t rows = gbti_keep_labelled_rows(loader, parts, loader->rows);
+    for (size_t i = 0; i < loader->column_count; i++) {
+        gbti_table_column *column = &loader->columns[i];
+        if (column->part != GBTI_PART_NONE && column->reading == GBTI_READ_NEW_WORDS) {
+            gbti_run cells = {gbti_cell_in(loader, parts, column, 0), rows,
+                              loader->widths[column->part]};
+            gbti_count_word_uses(&column->words, cells);
+        }
+    }
+    loader->notes.missing_cells +=
+        gbti_count_missing(parts[GBTI_PART_FEATURES], rows * loader->widths[GBTI_PART_FEATURES]);
+    loader->notes.unlabelled_rows += loader->rows - rows;
+    loader->notes.surveyed_rows += rows;
+    loader->rows = 0;
 }
 
 /* ======== tables/csv_fields.c ======== */
@@ -11581,6 +11629,8 @@ typedef struct gbti_csv_row {
 
 typedef struct gbti_csv {
     gbti_loader *loader;
+    gbti_record text; /* the lines of the window that have not been read */
+    bool started;
     char separator;
     bool plain_numbers;   /* what the number parser accepts needs no second look */
     bool keeps_bare_rows; /* a row of separators alone is data with every value missing */
@@ -11786,30 +11836,32 @@ static gbt_status gbti_read_csv_window(gbti_csv *csv, gbti_record *text, gbt_err
     return GBT_OK;
 }
 
-static gbt_status gbti_read_csv(gbti_loader *loader, size_t first_line, gbt_table **table,
+static gbt_status gbti_open_csv(gbti_csv *csv, gbti_loader *loader, size_t first_line,
                                 gbt_error *error) {
-    gbti_input *input = &loader->input;
-    gbti_csv csv;
-    memset(&csv, 0, sizeof csv);
-    csv.loader = loader;
-    gbti_record text = {NULL, NULL, first_line};
-    GBTI_TRY(gbti_survey_csv(loader, &text, &csv.separator, error));
+    csv->loader = loader;
+    csv->text.line = first_line;
+    GBTI_TRY(gbti_survey_csv(loader, &csv->text, &csv->separator, error));
     GBTI_TRY(gbti_assign_columns(loader, error));
     /* Only a file with semicolons is likely to group its thousands with points. */
     loader->points_are_decimal =
-        loader->decimal_mark ? loader->decimal_mark == '.' : csv.separator != ';';
-    csv.plain_numbers = loader->points_are_decimal && loader->missing.count == 0;
-    csv.keeps_bare_rows = loader->widths[GBTI_PART_FEATURES] == loader->column_count;
-    for (;;) {
-        GBTI_TRY(gbti_read_csv_window(&csv, &text, error));
-        GBTI_TRY(gbti_offer_rows(loader, gbti_assemble_dense, NULL, error));
-        input->begin = (size_t)(text.begin - input->bytes);
-        if (input->ended && input->begin == input->end) {
-            return gbti_assemble(loader, gbti_assemble_dense, NULL, table, error);
-        }
-        GBTI_TRY(gbti_read_rest_of_record(input, text, error));
-        text = gbti_lines_in_window(input, text.line);
+        loader->decimal_mark ? loader->decimal_mark == '.' : csv->separator != ';';
+    csv->plain_numbers = loader->points_are_decimal && loader->missing.count == 0;
+    csv->keeps_bare_rows = loader->widths[GBTI_PART_FEATURES] == loader->column_count;
+    return GBT_OK;
+}
+
+static gbt_status gbti_advance_csv(gbti_loader *loader, void *reader, gbt_error *error) {
+    gbti_csv *csv = (gbti_csv *)reader;
+    gbti_input *input = &loader->input;
+    if (csv->started) {
+        GBTI_TRY(gbti_read_rest_of_record(input, csv->text, error));
+        csv->text = gbti_lines_in_window(input, csv->text.line);
     }
+    csv->started = true;
+    GBTI_TRY(gbti_read_csv_window(csv, &csv->text, error));
+    input->begin = (size_t)(csv->text.begin - input->bytes);
+    loader->ended = input->ended && input->begin == input->end;
+    return GBT_OK;
 }
 
 /* ======== tables/libsvm.c ======== */
@@ -11843,6 +11895,8 @@ typedef struct gbti_libsvm {
     gbti_svm_entry *entries;
 
     gbti_pile counts, indices, values, queries;
+    size_t surveyed_entries;
+    size_t next_line;
     size_t width;
     size_t first_line; /* whose having a query or not goes for all; 0 before any row */
     bool has_weights, has_queries;
@@ -12076,7 +12130,10 @@ static gbt_status gbti_read_svm_window(gbti_libsvm *svm, gbti_record *text, gbt_
                       svm);
     size_t entries = 0;
     GBTI_TRY(gbti_check_svm_rows(svm, count, &entries, error));
-    return gbti_pile_svm_rows(svm, count, entries, error);
+    bool kept = !loader->options.survey_only;
+    loader->notes.surveyed_rows += kept ? 0 : count;
+    svm->surveyed_entries += kept ? 0 : entries;
+    return kept ? gbti_pile_svm_rows(svm, count, entries, error) : GBT_OK;
 }
 
 static gbt_status gbti_assemble_libsvm(gbt_table *table, gbti_loader *loader, void *reader,
@@ -12104,14 +12161,14 @@ static gbt_status gbti_assemble_libsvm(gbt_table *table, gbti_loader *loader, vo
     table->schema.feature_count = columns;
     table->contents.x = gbt_csr(gbti_sparse_arrays(own), rows, columns);
     table->contents.options.query_ids = svm->has_queries ? queries : NULL;
-    table->contents.missing_cells = gbti_product(rows, columns) - (size_t)own.starts[rows];
+    table->contents.missing_cells = gbti_product(rows + loader->notes.surveyed_rows, columns) -
+                                    (size_t)own.starts[rows] - svm->surveyed_entries;
     table->contents.ignored_columns = gbti_max(svm->width, columns) - columns;
     return GBT_OK;
 }
 
-static gbt_status gbti_read_libsvm(gbti_loader *loader, size_t line, gbt_table **table,
+static gbt_status gbti_open_libsvm(gbti_libsvm *svm, gbti_loader *loader, size_t first_line,
                                    gbt_error *error) {
-    gbti_input *input = &loader->input;
     const gbt_table_options *options = &loader->options;
     if (options->role_count > 0 || options->missing_count > 0) {
         return gbti_fail(
@@ -12119,22 +12176,22 @@ static gbt_status gbti_read_libsvm(gbti_loader *loader, size_t line, gbt_table *
             "each line of a LIBSVM file says what its items are, so --label, --missing "
             "and the other options for columns do not apply");
     }
-    gbti_libsvm svm;
-    memset(&svm, 0, sizeof svm);
-    svm.loader = loader;
+    svm->loader = loader;
+    svm->next_line = first_line;
     loader->widths[GBTI_PART_LABELS] = !options->features_only;
     loader->widths[GBTI_PART_WEIGHTS] = !options->features_only;
-    for (;;) {
-        gbti_record text = gbti_lines_in_window(input, line);
-        GBTI_TRY(gbti_read_svm_window(&svm, &text, error));
-        GBTI_TRY(gbti_offer_rows(loader, gbti_assemble_libsvm, &svm, error));
-        if (input->ended) {
-            return gbti_assemble(loader, gbti_assemble_libsvm, &svm, table, error);
-        }
-        input->begin = (size_t)(text.begin - input->bytes);
-        line = text.line;
-        GBTI_TRY(gbti_input_continue(input, line, error));
-    }
+    return GBT_OK;
+}
+
+static gbt_status gbti_advance_libsvm(gbti_loader *loader, void *reader, gbt_error *error) {
+    gbti_libsvm *svm = (gbti_libsvm *)reader;
+    gbti_input *input = &loader->input;
+    gbti_record text = gbti_lines_in_window(input, svm->next_line);
+    GBTI_TRY(gbti_read_svm_window(svm, &text, error));
+    input->begin = (size_t)(text.begin - input->bytes);
+    svm->next_line = text.line;
+    loader->ended = input->ended;
+    return loader->ended ? GBT_OK : gbti_input_continue(input, text.line, error);
 }
 
 /* ======== tables/npy.c ======== */
@@ -12150,6 +12207,7 @@ typedef struct gbti_npy {
     bool swapped; /* its byte order is not this machine's */
     bool by_columns;
     size_t rows, columns;
+    size_t rows_read;
 } gbti_npy;
 
 /* The window grows only as bytes arrive, so a false size allocates nothing. */
@@ -12290,30 +12348,36 @@ static gbt_status gbti_read_npy_rows(gbti_loader *loader, const gbti_npy *npy, s
     return GBT_OK;
 }
 
-static gbt_status gbti_read_npy(gbti_loader *loader, gbt_table **table, gbt_error *error) {
+/* Stored by columns, no row is whole before the file has ended. */
+static gbt_status gbti_await_npy_rows(gbti_input *input, const gbti_npy *npy, gbt_error *error) {
+    size_t row_size = npy->columns * gbti_type_size(npy->type);
+    return gbti_npy_await(input, gbti_product(npy->by_columns ? npy->rows : 1, row_size), error);
+}
+
+static gbt_status gbti_open_npy(gbti_npy *npy, gbti_loader *loader, gbt_error *error) {
+    GBTI_TRY(gbti_read_npy_header(&loader->input, npy, error));
+    GBTI_TRY(gbti_await_npy_rows(&loader->input, npy, error));
+    GBTI_TRY(gbti_create_columns(loader, npy->columns, error));
+    return gbti_assign_typed_columns(loader, error);
+}
+
+static gbt_status gbti_advance_npy(gbti_loader *loader, void *reader, gbt_error *error) {
+    gbti_npy *npy = (gbti_npy *)reader;
     gbti_input *input = &loader->input;
-    gbti_npy npy = {GBT_F32, false, false, 0, 1};
-    GBTI_TRY(gbti_read_npy_header(input, &npy, error));
-    size_t row_size = npy.columns * gbti_type_size(npy.type);
-    /* Stored by columns, no row is whole before the file has ended. */
-    size_t least = gbti_product(npy.by_columns ? npy.rows : 1, row_size);
-    GBTI_TRY(gbti_npy_await(input, least, error));
-    GBTI_TRY(gbti_create_columns(loader, npy.columns, error));
-    GBTI_TRY(gbti_assign_typed_columns(loader, error));
-    for (size_t done = 0, count = 0; done < npy.rows; done += count) {
-        GBTI_TRY(gbti_npy_await(input, least, error));
-        count = gbti_min((input->end - input->begin) / row_size, npy.rows - done);
-        GBTI_TRY(gbti_read_npy_rows(loader, &npy, done, count, error));
-        GBTI_TRY(gbti_offer_rows(loader, gbti_assemble_dense, NULL, error));
-    }
-    if (input->begin == input->end) {
+    GBTI_TRY(gbti_await_npy_rows(input, npy, error));
+    size_t at_hand = (input->end - input->begin) / (npy->columns * gbti_type_size(npy->type));
+    size_t count = gbti_min(at_hand, npy->rows - npy->rows_read);
+    GBTI_TRY(gbti_read_npy_rows(loader, npy, npy->rows_read, count, error));
+    npy->rows_read += count;
+    loader->ended = npy->rows_read == npy->rows;
+    if (loader->ended && input->begin == input->end) {
         GBTI_TRY(gbti_input_fill(input, error));
     }
-    if (input->begin < input->end) {
+    if (loader->ended && input->begin < input->end) {
         return gbti_fail(error, GBT_ERROR_FORMAT, "the .npy file goes on after its %zu rows",
-                         npy.rows);
+                         npy->rows);
     }
-    return gbti_assemble(loader, gbti_assemble_dense, NULL, table, error);
+    return GBT_OK;
 }
 
 /* ======== tables/arrow_arrays.c ======== */
@@ -12812,10 +12876,10 @@ static gbt_status gbti_read_arrow(gbti_loader *loader, const struct ArrowSchema 
         return gbti_fail(error, GBT_ERROR_ARGUMENT,
                          "the Arrow schema has been released, or is not that of a record batch");
     }
-    if (loader->options.on_rows || loader->options.skip_unlabelled) {
+    if (loader->options.survey_only || loader->options.skip_unlabelled) {
         return gbti_fail(
             error, GBT_ERROR_UNSUPPORTED,
-            "Arrow batches are borrowed whole, so on_rows and skip_unlabelled do not apply");
+            "Arrow batches are borrowed whole, so survey_only and skip_unlabelled do not apply");
     }
     GBTI_TRY(gbti_check_arrow_batches(&arrow, error));
     GBTI_TRY(gbti_create_arrow_columns(&arrow, error));
@@ -12823,9 +12887,9 @@ static gbt_status gbti_read_arrow(gbti_loader *loader, const struct ArrowSchema 
     return gbti_assemble(loader, gbti_assemble_arrow, &arrow, table, error);
 }
 
-/* ======== tables/load.c ======== */
+/* ======== tables/reader.c ======== */
 
-/* The calls that load a table: from a stream, from memory, from a file and from Arrow. */
+/* gbt_reader: tells a stream's format, and reads it window by window. */
 
 static gbt_status gbti_check_table_options(const gbt_table_options *options, gbt_error *error) {
     for (size_t i = 0; i < options->role_count; i++) {
@@ -12843,8 +12907,6 @@ static gbt_status gbti_check_table_options(const gbt_table_options *options, gbt
         problem = "give `model` or `like`, not both";
     } else if (options->model && gbti_is_view(options->model)) {
         return gbti_require_loaded(options->model, error);
-    } else if (options->on_rows && !options->model && !options->like) {
-        problem = "on_rows needs `model` or `like`, since codes are not final before the last row";
     } else if (options->separator && !strchr(",;|\t :~^", options->separator)) {
         problem = "the separator must be a tab, a space or one of , ; | : ~ ^";
     } else if (options->decimal_mark && !strchr(".,", options->decimal_mark)) {
@@ -12896,41 +12958,161 @@ static void gbti_loader_close(gbti_loader *loader) {
     gbti_heap_destroy(loader->kept);
 }
 
-static gbt_status gbti_read_any_format(gbti_loader *loader, gbt_stream stream, gbt_table **table,
-                                       gbt_error *error) {
+struct gbt_reader {
+    gbti_loader loader;
+    /* Piles up the rows of one more window. */
+    gbt_status (*advance)(gbti_loader *loader, void *format, gbt_error *error);
+    gbti_assembler assemble;
+    union {
+        gbti_csv csv;
+        gbti_libsvm libsvm;
+        gbti_npy npy;
+    } format;
+    gbt_table *batch; /* the last that gbt_reader_next gave */
+    gbt_error failure;
+};
+
+/* Whatever it returns, gbti_loader_close must follow. */
+static gbt_status gbti_reader_open(gbt_reader *reader, gbt_stream stream,
+                                   const gbt_table_options *options, gbt_error *error) {
+    gbti_loader *loader = &reader->loader;
     gbti_input *input = &loader->input;
-    gbt_table_format format = loader->options.format;
+    memset(reader, 0, sizeof *reader);
+    GBTI_TRY(gbti_loader_open(loader, options, error));
     if (!stream.read) {
-        return gbti_require(NULL, "the stream's read function", error);
+        return gbti_fail(error, GBT_ERROR_ARGUMENT, "the stream's read function is null");
     }
     input->stream = stream;
     input->heap = &loader->heap;
+    loader->in_batches = loader->options.survey_only;
+    reader->assemble = gbti_assemble_dense;
     GBTI_TRY(gbti_input_fill(input, error));
     if (gbti_input_starts_with(input, GBTI_NPY_MAGIC)) {
-        return gbti_read_npy(loader, table, error);
+        reader->advance = gbti_advance_npy;
+        return gbti_open_npy(&reader->format.npy, loader, error);
     }
     GBTI_TRY(gbti_input_begin_text(input, error));
     GBTI_TRY(gbti_skip_lines(input, loader->options.skip_lines, error));
     size_t line = loader->options.skip_lines + 1;
-    bool libsvm = format == GBT_TABLE_LIBSVM;
-    if (format == GBT_TABLE_AUTO) {
+    bool libsvm = loader->options.format == GBT_TABLE_LIBSVM;
+    if (loader->options.format == GBT_TABLE_AUTO) {
         GBTI_TRY(gbti_detect_libsvm(input, line, &libsvm, error));
     }
-    return libsvm ? gbti_read_libsvm(loader, line, table, error)
-                  : gbti_read_csv(loader, line, table, error);
+    if (libsvm) {
+        reader->advance = gbti_advance_libsvm;
+        reader->assemble = gbti_assemble_libsvm;
+        return gbti_open_libsvm(&reader->format.libsvm, loader, line, error);
+    }
+    reader->advance = gbti_advance_csv;
+    return gbti_open_csv(&reader->format.csv, loader, line, error);
 }
 
-/* Numbers are rounded on the calling thread too, hence the floating-point mode. */
-GBT_API gbt_table *gbt_table_load_stream(gbt_stream stream, const gbt_table_options *options,
-                                         gbt_error *error) {
-    gbti_loader loader;
+/* Makes a table of the next window, or of all that are left. Numbers are rounded on the calling
+ * thread too, hence the floating-point mode. */
+static gbt_table *gbti_reader_take(gbt_reader *reader, bool all, gbt_error *error) {
+    gbti_loader *loader = &reader->loader;
     gbt_table *table = NULL;
+    gbt_status status = GBT_OK;
     uint64_t mode = gbti_enter_standard_floats();
-    if (gbti_loader_open(&loader, options, error) == GBT_OK) {
-        gbti_read_any_format(&loader, stream, &table, error);
+    do {
+        status = reader->advance(loader, &reader->format, error);
+        if (status == GBT_OK && loader->options.survey_only) {
+            gbti_forget_rows(loader);
+        }
+    } while (status == GBT_OK && all && !loader->ended);
+    if (status == GBT_OK) {
+        gbti_assemble(loader, reader->assemble, &reader->format, &table, error);
     }
     gbti_restore_floats(mode);
-    gbti_loader_close(&loader);
+    return table;
+}
+
+GBT_API gbt_table *gbt_table_load_stream(gbt_stream stream, const gbt_table_options *options,
+                                         gbt_error *error) {
+    gbt_reader reader;
+    bool opened = gbti_reader_open(&reader, stream, options, error) == GBT_OK;
+    gbt_table *table = opened ? gbti_reader_take(&reader, true, error) : NULL;
+    gbti_loader_close(&reader.loader);
+    return table;
+}
+
+/* The reader stands in a heap of its own, which goes with it. */
+typedef struct gbti_held_reader {
+    gbt_reader reader;
+    gbti_heap heap;
+} gbti_held_reader;
+
+GBT_API gbt_reader *gbt_reader_create(gbt_stream stream, const gbt_table_options *options,
+                                      gbt_error *error) {
+    if (!options || (!options->model && !options->like) || options->survey_only) {
+        gbti_fail(error, GBT_ERROR_ARGUMENT,
+                  "a reader needs `model` or `like`, and no `survey_only`");
+        return NULL;
+    }
+    gbti_heap heap = gbti_heap_make(options->allocator);
+    gbti_held_reader *held = GBTI_NEW(&heap, gbti_held_reader, 1);
+    if (!held) {
+        gbti_out_of_memory(&heap, error);
+        return NULL;
+    }
+    held->heap = heap;
+    if (gbti_reader_open(&held->reader, stream, options, error) != GBT_OK) {
+        gbt_reader_free(&held->reader);
+        return NULL;
+    }
+    held->reader.loader.in_batches = true;
+    return &held->reader;
+}
+
+GBT_API void gbt_reader_free(gbt_reader *reader) {
+    if (reader) {
+        gbt_table_free(reader->batch);
+        gbti_loader_close(&reader->loader);
+        gbti_heap_destroy(((gbti_held_reader *)reader)->heap);
+    }
+}
+
+GBT_API const gbt_table *gbt_reader_next(gbt_reader *reader, gbt_error *error) {
+    if (gbti_require(reader, "the reader", error) != GBT_OK) {
+        return NULL;
+    }
+    gbt_table_free(reader->batch);
+    bool more = !reader->loader.ended && reader->failure.status == GBT_OK;
+    reader->batch = more ? gbti_reader_take(reader, false, &reader->failure) : NULL;
+    if (error) {
+        *error = reader->failure;
+    }
+    return reader->batch;
+}
+
+/* ======== tables/load.c ======== */
+
+/* The other ways to a table: from a description, from Arrow, from memory and from a file. */
+
+GBT_API gbt_table *gbt_table_create_empty(size_t columns, const gbt_data_options *options,
+                                          gbt_error *error) {
+    gbti_clear_error(error);
+    gbti_loader loader;
+    gbti_schema schema;
+    memset(&loader, 0, sizeof loader);
+    memset(&schema, 0, sizeof schema);
+    schema.feature_count = columns;
+    if (options) {
+        schema.features = (gbt_feature *)options->features;
+        schema.classes = options->classes;
+        schema.class_count = options->class_count;
+        loader.options.allocator = options->allocator;
+    }
+    loader.known = &schema;
+    loader.kept = gbti_heap_make(loader.options.allocator);
+    loader.notes.x = gbt_dense(NULL, 0, columns);
+    gbt_table *table = gbti_matrix_check(&loader.notes.x, error) == GBT_OK
+                           ? gbti_table_create(&loader, error)
+                           : NULL;
+    if (table && gbti_table_publish(table, &loader, error) != GBT_OK) {
+        gbt_table_free(table);
+        return NULL;
+    }
     return table;
 }
 

@@ -59,10 +59,8 @@ typedef struct gbt_table_options {
     const char *const *missing; /* texts that mean missing in any column */
     size_t missing_count;
 
-    /* For input of any size: receives the rows batch by batch, each good until it returns, and the
-     * table that the call returns has none. Needs `model` or `like`. Return nonzero to fail. */
-    int (*on_rows)(void *user, const gbt_table *batch);
-    void *user;
+    /* Keep no rows, and only find the features and classes: a first pass over input of any size. */
+    int survey_only;
 
     int nthread; /* 0 for gbt_default_threads */
     const gbt_jobs *jobs;
@@ -98,6 +96,10 @@ GBT_API gbt_table *gbt_table_from_arrow(const struct ArrowSchema *schema,
                                         const struct ArrowArray *batches, size_t batch_count,
                                         const gbt_table_options *options, gbt_error *error);
 
+/* A table without rows, for `like`, with a copy of the features and classes of `options`. */
+GBT_API gbt_table *gbt_table_create_empty(size_t columns, const gbt_data_options *options,
+                                          gbt_error *error);
+
 GBT_API void gbt_table_free(gbt_table *table);
 
 /* What a table holds, and what was made of its file. The pointers live as long as the table. */
@@ -106,6 +108,7 @@ typedef struct gbt_table_contents {
     const float *labels;      /* null under `features_only` */
     gbt_data_options options; /* features, classes, weights and the rest, for gbt_data_create */
 
+    size_t surveyed_rows; /* under `survey_only`, where `x` has none */
     size_t missing_cells; /* among the features */
     /* Of those, the unseen categories (in an Arrow dictionary, each once) and the words in a column
      * that GBT_ROLE_NUMERIC forced. */
@@ -121,3 +124,15 @@ GBT_API gbt_table_contents gbt_table_describe(const gbt_table *table);
 
 /* gbt_data_create on the table's contents. The table must outlive the data. */
 GBT_API gbt_data *gbt_table_data(const gbt_table *table, gbt_error *error);
+
+/* A reader gives input of any size batch by batch. It needs `model` or `like`, since codes are not
+ * final before the last row. The stream, and what the options point to, must outlive it. */
+typedef struct gbt_reader gbt_reader;
+
+GBT_API gbt_reader *gbt_reader_create(gbt_stream stream, const gbt_table_options *options,
+                                      gbt_error *error);
+GBT_API void gbt_reader_free(gbt_reader *reader);
+
+/* The next rows, which may be none. The reader owns them, until its next call. Null after the last
+ * batch, when `error` holds GBT_OK, and from a failure on. */
+GBT_API const gbt_table *gbt_reader_next(gbt_reader *reader, gbt_error *error);

@@ -61,6 +61,11 @@ cli_args cli_parse_args(const cli_command *command, char **words) {
     cli_args args = {0};
     args.options = cli_resize(NULL, word_count, sizeof *args.options);
     args.params = cli_resize(NULL, word_count, sizeof *args.params);
+    size_t room = 1 + (command->most_operands == SIZE_MAX ? word_count : command->most_operands);
+    args.operands = cli_resize(NULL, room, sizeof *args.operands);
+    for (size_t i = 0; i < room; i++) {
+        args.operands[i] = NULL;
+    }
     size_t operands = 0;
     for (char **word = words; *word; word++) {
         if ((*word)[0] == '-' && (*word)[1]) {
@@ -92,6 +97,7 @@ cli_args cli_parse_args(const cli_command *command, char **words) {
 }
 
 void cli_free_args(cli_args *args) {
+    free((void *)args->operands);
     free(args->options);
     free(args->params);
     free(args->file_text);
@@ -127,6 +133,24 @@ size_t cli_count(const cli_args *args, const char *option, size_t fallback) {
                  value);
     }
     return strtoul(value, NULL, 10);
+}
+
+size_t cli_bytes(const cli_args *args, const char *option) {
+    static const char units[] = "KMGT";
+    const char *value = cli_value(args, option);
+    if (!value) {
+        return 0;
+    }
+    char *end = NULL;
+    double bytes = strtod(value, &end);
+    const char *unit = *end ? strchr(units, toupper((unsigned char)*end)) : NULL;
+    for (const char *smaller = units; unit && smaller <= unit; smaller++) {
+        bytes *= 1024;
+    }
+    if (end[unit != NULL] || !(bytes >= 1 && bytes < (double)SIZE_MAX)) {
+        cli_fail(CLI_WRONG_CALL, "%s takes a size such as 500M or 2G, not \"%s\"", option, value);
+    }
+    return (size_t)bytes;
 }
 
 size_t cli_choice(const cli_args *args, const char *option, const char *const *choices) {

@@ -57,12 +57,11 @@ typedef struct cli_setting {
     size_t line; /* in a file of parameters; else 0 */
 } cli_setting;
 
-#define CLI_MOST_OPERANDS 4
 #define CLI_MOST_OPTION_LISTS 4
 
 typedef struct cli_args {
-    const char *operands[CLI_MOST_OPERANDS]; /* null where not given */
-    cli_setting *options;                    /* in the order given; a switch has the value "" */
+    const char **operands; /* then null, up to one more than the command may have */
+    cli_setting *options;  /* in the order given; a switch has the value "" */
     size_t option_count;
     cli_setting *params; /* name=value */
     size_t param_count;
@@ -71,8 +70,8 @@ typedef struct cli_args {
 
 typedef struct cli_command {
     const char *name;
-    const char *operands; /* as help shows them: "MODEL [DATA]" */
-    size_t least_operands, most_operands;
+    const char *operands;                 /* as help shows them: "MODEL [DATA]" */
+    size_t least_operands, most_operands; /* SIZE_MAX for any number */
     const char *summary;
     const cli_option *options[CLI_MOST_OPTION_LISTS];
     bool takes_params;
@@ -86,9 +85,33 @@ void cli_free_args(cli_args *args);
 const char *cli_value(const cli_args *args, const char *option);
 /* Each of its values in turn, and then null. `place` starts at 0. */
 const char *cli_next_value(const cli_args *args, const char *option, size_t *place);
+/* Such as 500M or 2G, in powers of 1024; 0 if the option was not given. */
+size_t cli_bytes(const cli_args *args, const char *option);
 size_t cli_count(const cli_args *args, const char *option, size_t fallback);
 /* The value's place in `choices`, which end with null; 0 if the option was not given. */
 size_t cli_choice(const cli_args *args, const char *option, const char *const *choices);
+
+/* ---- ranks.c ---- */
+
+/* A command that several ranks can run starts and ends with these. */
+void cli_join_ranks(void);
+void cli_leave_ranks(void);
+/* Its size is 0 unless there are several. */
+gbt_collective cli_ranks(void);
+/* Before a failure's message: when all ranks fail alike, rank 0 says so and ends the others. */
+void cli_let_first_rank_speak(void);
+void cli_abort_ranks(int status);
+
+/* Bytes that grow. It starts zeroed; free `bytes`. */
+typedef struct cli_buffer {
+    char *bytes;
+    size_t size, capacity;
+} cli_buffer;
+
+void cli_extend(cli_buffer *buffer, const void *items, size_t size);
+/* Every rank must make these calls. A buffer becomes all the ranks' buffers, end to end. */
+void cli_gather(cli_buffer *buffer);
+bool cli_on_any_rank(bool here);
 
 /* ---- parameter_file.c ---- */
 
@@ -102,10 +125,12 @@ extern const cli_option cli_training_options[];
 /* The defaults, or the kind of `start` if it is not null, with the command's parameters applied.
  * It borrows from both. */
 gbt_params cli_params(const cli_args *args, const gbt_model *start);
+/* One for each column, or null without --feature-weight. Free them. */
+float *cli_feature_weights(const cli_args *args, const gbt_table_contents *contents);
 /* cli_make_data for the first operand's table, with any feature weights. */
 gbt_data *cli_training_data(const cli_args *args, gbt_table_contents contents);
 /* Text labels mean classification: gives `params` the objective for them, unless one was chosen. */
-void cli_fit_objective(const cli_args *args, const gbt_table *table, gbt_params *params);
+void cli_fit_objective(const cli_args *args, gbt_data_options options, gbt_params *params);
 
 /* ---- tables.c ---- */
 
@@ -114,7 +139,15 @@ extern const cli_option cli_file_options[];   /* how a file is written */
 
 /* Reads `path` under `options` and the options of those two lists. */
 gbt_table *cli_load_table(const cli_args *args, const char *path, gbt_table_options options);
-/* Fails for a table without rows. */
+/* The same batch by batch, by the columns of `options.model` or `options.like`. */
+typedef struct cli_file cli_file;
+cli_file *cli_open_file(const cli_args *args, const char *path, gbt_table_options options);
+/* Returns false after the last batch. Each is good until the next call, and may have no rows. */
+bool cli_read_batch(cli_file *file, gbt_table_contents *batch);
+void cli_close_file(cli_file *file);
+/* Some rows of a table's matrix, which is dense or CSR. */
+gbt_matrix cli_rows_of(gbt_matrix x, size_t first, size_t count);
+/* Fails for a table without rows, unless it is a rank's share. */
 gbt_data *cli_make_data(const gbt_table_contents *contents, const char *path);
 gbt_model *cli_load_model(const char *path);
 /* A path as messages show it. */
@@ -123,7 +156,7 @@ const char *cli_path_name(const char *path);
 /* ---- summary.c ---- */
 
 /* Notes what was understood of a training file, and warns of columns that look mistaken. */
-void cli_describe_table(const gbt_table *table, const char *path);
+void cli_describe_table(gbt_table_contents contents, const char *path);
 /* Warns of the rows and cells that were not taken as they stood. */
 void cli_warn_of_losses(const gbt_table_contents *contents, const char *path);
 

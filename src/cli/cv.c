@@ -25,6 +25,11 @@ static void write_scores(FILE *out, const gbt_progress *progress) {
 }
 
 static void run(const cli_args *args) {
+    cli_join_ranks();
+    if (cli_ranks().size > 0) {
+        cli_fail(CLI_WRONG_CALL, "cv cannot be shared among ranks; run it without mpirun");
+    }
+    cli_leave_ranks();
     gbt_params params = cli_params(args, NULL);
     gbt_cv_options folding = {.folds = cli_count(args, "--folds", 5),
                               .stratified = cli_value(args, "--stratified") != NULL};
@@ -44,8 +49,8 @@ static void run(const cli_args *args) {
         contents.options.query_ids = NULL;
     }
     gbt_data *data = cli_training_data(args, contents);
-    cli_describe_table(table, args->operands[0]);
-    cli_fit_objective(args, table, &params);
+    cli_describe_table(contents, args->operands[0]);
+    cli_fit_objective(args, contents.options, &params);
     cli_note("objective %s, %zu folds", params.objective, folding.folds);
 
     cli_progress display = cli_progress_start();

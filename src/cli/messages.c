@@ -11,7 +11,7 @@ void cli_be_quiet(void) {
 }
 
 bool cli_is_quiet(void) {
-    return quiet;
+    return quiet || cli_ranks().rank > 0;
 }
 
 size_t cli_control_length(const char *text) {
@@ -41,7 +41,7 @@ static void say(const char *prefix, const char *format, va_list values) {
 }
 
 void cli_note(const char *format, ...) {
-    if (!quiet) {
+    if (!cli_is_quiet()) {
         va_list values;
         va_start(values, format);
         say("", format, values);
@@ -50,6 +50,9 @@ void cli_note(const char *format, ...) {
 }
 
 void cli_warn(const char *format, ...) {
+    if (cli_ranks().rank > 0) {
+        return;
+    }
     va_list values;
     va_start(values, format);
     say("gbt: warning: ", format, values);
@@ -59,11 +62,13 @@ void cli_warn(const char *format, ...) {
 /* Memory is left to the system, so this ends without the leak check of a sanitised build. */
 void cli_fail(int status, const char *format, ...) {
     fflush(stdout);
+    cli_let_first_rank_speak();
     va_list values;
     va_start(values, format);
     say("gbt: ", format, values);
     va_end(values);
     cli_abandon_output();
+    cli_abort_ranks(status);
     _Exit(status);
 }
 

@@ -19,7 +19,7 @@ static bool same_file(const char *path, const struct stat *other) {
 
 static bool is_input(const cli_args *args, const struct stat *file) {
     bool found = false;
-    for (size_t i = 0; i < CLI_MOST_OPERANDS && args->operands[i]; i++) {
+    for (size_t i = 0; args->operands[i]; i++) {
         found = found || same_file(args->operands[i], file);
     }
     const char *valid = NULL;

@@ -158,20 +158,7 @@ static void predict_rows(prediction *p, gbt_matrix x) {
     }
 }
 
-/* Some rows of a table's matrix, which is dense or CSR. */
-static gbt_matrix rows_of(gbt_matrix x, size_t first, size_t count) {
-    if (x.layout == GBT_LAYOUT_CSR) {
-        x.starts = (const uint64_t *)x.starts + first;
-    } else {
-        x.values = (const float *)x.values + first * x.columns;
-    }
-    x.rows = count;
-    return x;
-}
-
-static int predict_batch(void *user, const gbt_table *batch) {
-    prediction *p = user;
-    gbt_table_contents contents = gbt_table_describe(batch);
+static void predict_batch(prediction *p, gbt_table_contents contents) {
     gbt_matrix x = contents.x;
     const float *margins = contents.options.base_margin;
     size_t outputs = gbt_model_output_count(p->model);
@@ -182,14 +169,13 @@ static int predict_batch(void *user, const gbt_table *batch) {
     size_t step = 1 + MOST_RESULTS_AT_ONCE / (1 + p->width);
     for (size_t first = 0; first < x.rows; first += step) {
         p->options.base_margin = margins ? margins + first * outputs : NULL;
-        predict_rows(p, rows_of(x, first, x.rows - first < step ? x.rows - first : step));
+        predict_rows(p, cli_rows_of(x, first, x.rows - first < step ? x.rows - first : step));
     }
     p->losses.unknown_cells += contents.unknown_cells;
     p->losses.bad_rows += contents.bad_rows;
     if (ferror(p->out)) {
         cli_close_output(p->out);
     }
-    return 0;
 }
 
 /* Predicts no rows, so that the library says what it would refuse before any are read. */
@@ -241,15 +227,16 @@ static void run(const cli_args *args) {
 
     gbt_table_options reading = {.model = model,
                                  .features_only = 1,
-                                 .on_rows = predict_batch,
-                                 .user = &p,
+
                                  .nthread = p.options.nthread};
-    gbt_table *rest = cli_load_table(args, args->operands[1], reading);
-    p.losses.bad_rows += gbt_table_describe(rest).bad_rows;
+    cli_file *file = cli_open_file(args, args->operands[1], reading);
+    for (gbt_table_contents batch; cli_read_batch(file, &batch);) {
+        predict_batch(&p, batch);
+    }
     write_header_once(&p);
     cli_close_output(p.out);
     cli_warn_of_losses(&p.losses, args->operands[1]);
-    gbt_table_free(rest);
+    cli_close_file(file);
     gbt_predictor_free(p.options.predictor);
     gbt_model_free(model);
     free(p.results);

@@ -27,7 +27,7 @@ void cli_warn_of_losses(const gbt_table_contents *contents, const char *path) {
 /* One feature of a dense table. */
 typedef struct column {
     gbt_feature feature;
-    const float *values;
+    const float *values; /* null if the table is not in memory */
     size_t rows, stride;
 } column;
 
@@ -93,7 +93,7 @@ static bool looks_like_id(column c) {
     if (c.feature.kind == GBT_CATEGORICAL) {
         return 10 * c.feature.category_count >= 9 * c.rows;
     }
-    return holds_serial_numbers(c);
+    return c.values && holds_serial_numbers(c);
 }
 
 /* Mostly digits, as in "1/31/2024", "$12.50" or "39.1 mm". */
@@ -183,7 +183,8 @@ static void warn_of_columns(const gbt_table_contents *contents) {
     size_t warnings = 0;
     for (size_t i = 0; contents->options.features && x.layout == GBT_LAYOUT_DENSE && i < x.columns;
          i++) {
-        column c = {contents->options.features[i], (const float *)x.values + i, x.rows, x.columns};
+        column c = {contents->options.features[i], x.values ? (const float *)x.values + i : NULL,
+                    x.rows, x.columns};
         warnings += warn_of_column(c, i);
         if (warnings == MOST_WARNINGS) {
             cli_warn("the remaining columns were not looked at");
@@ -216,8 +217,7 @@ static void describe_classes(const gbt_data_options *options) {
              count > 2 ? classes[2] : "", count > 3 ? ", ..." : "");
 }
 
-void cli_describe_table(const gbt_table *table, const char *path) {
-    gbt_table_contents contents = gbt_table_describe(table);
+void cli_describe_table(gbt_table_contents contents, const char *path) {
     gbt_matrix x = contents.x;
     size_t categorical = 0;
     for (size_t i = 0; contents.options.features && i < x.columns; i++) {

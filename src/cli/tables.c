@@ -5,9 +5,9 @@
 #include <errno.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 #ifdef CLI_HAS_ZLIB
-#include <unistd.h>
 #include <zlib.h>
 #endif
 
@@ -101,61 +101,127 @@ const char *cli_path_name(const char *path) {
     return strcmp(path, "-") == 0 ? "standard input" : path;
 }
 
+struct cli_file {
+    const char *name;
 #ifdef CLI_HAS_ZLIB
-typedef struct unpacking {
-    gzFile file;
-    const char *path;
-} unpacking;
+    gzFile handle;
+#else
+    FILE *handle;
+#endif
+    gbt_column_role *roles;
+    const char **missing;
+    gbt_table_options options;
+    gbt_reader *reader; /* null until a batch is asked for */
+};
+
+#ifdef CLI_HAS_ZLIB
+static void open_handle(cli_file *file, const char *path) {
+    file->handle = strcmp(path, "-") == 0 ? gzdopen(dup(STDIN_FILENO), "rb") : gzopen(path, "rb");
+}
 
 /* zlib passes on unchanged what is not compressed. */
-static ptrdiff_t read_unpacked(void *user, void *buffer, size_t size) {
-    const unpacking *source = user;
+static ptrdiff_t read_bytes(void *user, void *buffer, size_t size) {
+    const cli_file *file = user;
     const size_t most = (size_t)1 << 30;
-    int count = gzread(source->file, buffer, (unsigned)(size < most ? size : most));
+    int count = gzread(file->handle, buffer, (unsigned)(size < most ? size : most));
     int code = Z_OK;
-    gzerror(source->file, &code);
+    gzerror(file->handle, &code);
     if (code != Z_OK) {
-        cli_fail(CLI_FAILED, "cannot read \"%s\": %s", source->path,
+        cli_fail(CLI_FAILED, "cannot read %s: %s", file->name,
                  code == Z_ERRNO ? strerror(errno) : "its gzip data is damaged or cut off");
     }
     return count;
 }
 
-static gbt_table *load(const char *path, const gbt_table_options *options, gbt_error *error) {
-    unpacking source = {NULL, cli_path_name(path)};
-    source.file = strcmp(path, "-") == 0 ? gzdopen(dup(STDIN_FILENO), "rb") : gzopen(path, "rb");
-    if (!source.file) {
-        cli_fail(CLI_FAILED, "cannot open \"%s\": %s", source.path, strerror(errno));
-    }
-    gbt_table *table =
-        gbt_table_load_stream((gbt_stream){read_unpacked, &source, 0}, options, error);
-    gzclose(source.file);
-    return table;
+static void close_handle(cli_file *file) {
+    gzclose(file->handle);
 }
 #else
-static gbt_table *load(const char *path, const gbt_table_options *options, gbt_error *error) {
-    return gbt_table_load(path, options, error);
+static void open_handle(cli_file *file, const char *path) {
+    file->handle = strcmp(path, "-") == 0 ? fdopen(dup(STDIN_FILENO), "rb") : fopen(path, "rb");
+}
+
+static ptrdiff_t read_bytes(void *user, void *buffer, size_t size) {
+    const cli_file *file = user;
+    size_t count = fread(buffer, 1, size, file->handle);
+    if (ferror(file->handle)) {
+        cli_fail(CLI_FAILED, "cannot read %s: %s", file->name, strerror(errno));
+    }
+    return (ptrdiff_t)count;
+}
+
+static void close_handle(cli_file *file) {
+    fclose(file->handle);
 }
 #endif
 
-gbt_table *cli_load_table(const cli_args *args, const char *path, gbt_table_options options) {
-    gbt_column_role *roles = cli_resize(NULL, args->option_count, sizeof *roles);
-    const char **missing = cli_resize(NULL, args->option_count, sizeof *missing);
-    gather_lists(args, roles, missing, &options);
-    apply_file_options(args, &options);
-    gbt_error error;
-    gbt_table *table = load(path, &options, &error);
-    if (error.status == GBT_ERROR_ARGUMENT) {
-        cli_fail(CLI_WRONG_CALL, "%s", error.message);
+cli_file *cli_open_file(const cli_args *args, const char *path, gbt_table_options options) {
+    cli_file *file = cli_resize(NULL, 1, sizeof *file);
+    *file = (cli_file){.name = cli_path_name(path),
+                       .roles = cli_resize(NULL, args->option_count, sizeof *file->roles),
+                       .missing = cli_resize(NULL, args->option_count, sizeof *file->missing),
+                       .options = options};
+    gather_lists(args, file->roles, file->missing, &file->options);
+    apply_file_options(args, &file->options);
+    open_handle(file, path);
+    if (!file->handle) {
+        cli_fail(CLI_FAILED, "cannot open %s: %s", file->name, strerror(errno));
     }
-    cli_check(&error, error.status == GBT_ERROR_IO ? NULL : cli_path_name(path));
-    free(roles);
-    free(missing);
+    return file;
+}
+
+void cli_close_file(cli_file *file) {
+    if (file) {
+        gbt_reader_free(file->reader);
+        close_handle(file);
+        free(file->roles);
+        free(file->missing);
+        free(file);
+    }
+}
+
+/* A reader's arguments all come from options. */
+static void check_reading(const cli_file *file, const gbt_error *error) {
+    if (error->status == GBT_ERROR_ARGUMENT) {
+        cli_fail(CLI_WRONG_CALL, "%s", error->message);
+    }
+    cli_check(error, file->name);
+}
+
+bool cli_read_batch(cli_file *file, gbt_table_contents *batch) {
+    gbt_error error;
+    if (!file->reader) {
+        file->reader = gbt_reader_create((gbt_stream){read_bytes, file, 0}, &file->options, &error);
+        check_reading(file, &error);
+    }
+    const gbt_table *table = gbt_reader_next(file->reader, &error);
+    check_reading(file, &error);
+    *batch = gbt_table_describe(table);
+    return table != NULL;
+}
+
+gbt_table *cli_load_table(const cli_args *args, const char *path, gbt_table_options options) {
+    cli_file *file = cli_open_file(args, path, options);
+    gbt_error error;
+    gbt_table *table =
+        gbt_table_load_stream((gbt_stream){read_bytes, file, 0}, &file->options, &error);
+    check_reading(file, &error);
+    cli_close_file(file);
     return table;
 }
 
+gbt_matrix cli_rows_of(gbt_matrix x, size_t first, size_t count) {
+    if (x.layout == GBT_LAYOUT_CSR) {
+        x.starts = (const uint64_t *)x.starts + first;
+    } else {
+        x.values = (const float *)x.values + first * x.columns;
+    }
+    x.rows = count;
+    return x;
+}
+
 gbt_data *cli_make_data(const gbt_table_contents *contents, const char *path) {
-    if (contents->x.rows == 0) {
+    if (contents->x.rows == 0 && !contents->options.is_share) {
         cli_fail(CLI_FAILED, "%s: the file has no rows of data", cli_path_name(path));
     }
     gbt_error error;

@@ -1,6 +1,6 @@
 /* gbt train: from a table to a saved model. */
 #define _POSIX_C_SOURCE 200809L
-#include "cli.h"
+#include "source.h"
 
 #include <signal.h>
 #include <stdlib.h>
@@ -8,9 +8,10 @@
 
 #define USUAL_CHECKPOINT_ROUNDS 10
 
-/* A file, read and ready to train on or to score. */
+/* A table, read and ready to train on or to score. */
 typedef struct dataset {
-    gbt_table *table;
+    gbt_table *table;   /* if it was loaded in one call */
+    cli_source *source; /* if not */
     gbt_data *data;
     char name[32]; /* in scores */
 } dataset;
@@ -19,7 +20,8 @@ typedef struct training {
     const cli_args *args;
     const char *model_path, *checkpoint_path; /* or null */
     size_t checkpoint_rounds;
-    gbt_model *start; /* or null */
+    size_t memory_limit; /* 0 unless the training set is streamed */
+    gbt_model *start;    /* or null */
     gbt_params params;
 
     dataset *sets; /* the training set, and then the validation sets */
@@ -36,38 +38,81 @@ static void read_request(training *t) {
         (!t->checkpoint_path && cli_value(args, "--checkpoint-every"))) {
         cli_fail(CLI_WRONG_CALL, "--checkpoint-every needs a count above 0, and --checkpoint FILE");
     }
+    t->memory_limit = cli_bytes(args, "--memory");
+    if (t->memory_limit == 0 && cli_value(args, "--cache")) {
+        cli_fail(CLI_WRONG_CALL, "--cache has no use without --memory");
+    }
+    if (cli_ranks().rank > 0) {
+        t->model_path = t->checkpoint_path = NULL;
+    }
     cli_check_model_path(args, t->model_path);
     cli_check_model_path(args, t->checkpoint_path);
     t->start = cli_value(args, "--from") ? cli_load_model(cli_value(args, "--from")) : NULL;
     t->params = cli_params(args, t->start);
+    t->params.collective = cli_ranks();
     if (t->params.early_stopping_rounds > 0 && !cli_value(args, "--valid")) {
         cli_fail(CLI_WRONG_CALL, "early_stopping_rounds needs a validation set: --valid FILE");
     }
 }
 
-static void load_training_set(training *t) {
-    const char *path = t->args->operands[0];
-    gbt_table_options options = {.model = t->start, .nthread = t->params.nthread};
-    dataset *set = &t->sets[t->set_count++];
-    set->table = cli_load_table(t->args, path, options);
-    set->data = cli_training_data(t->args, gbt_table_describe(set->table));
-    snprintf(set->name, sizeof set->name, "train");
-    cli_describe_table(set->table, path);
-    if (!t->start) {
-        cli_fit_objective(t->args, set->table, &t->params);
+/* Returns what the whole table holds, on all ranks. */
+static gbt_table_contents open_dataset(const training *t, dataset *set, const char *const *paths,
+                                       gbt_table_options options, bool streamed) {
+    options.nthread = t->params.nthread;
+    *set = (dataset){0};
+    if (streamed || paths[1] || cli_ranks().size > 0 || strstr(paths[0], "{rank}")) {
+        set->source = cli_open_source(t->args, paths, options);
+        return set->source->survey.totals;
     }
+    set->table = cli_load_table(t->args, paths[0], options);
+    return gbt_table_describe(set->table);
+}
+
+static gbt_table_contents rows_of(const dataset *set) {
+    return set->source ? cli_hold_source(set->source) : gbt_table_describe(set->table);
+}
+
+static gbt_data *stream_data(const training *t, cli_source *source) {
+    gbt_table_contents contents = cli_describe_source(source);
+    float *weights = cli_feature_weights(t->args, &contents);
+    contents.options.feature_weights = weights;
+    gbt_batches batches = {cli_read_source, source, contents.x.columns, t->memory_limit,
+                           cli_value(t->args, "--cache")};
+    gbt_error error;
+    gbt_data *data = gbt_data_from_batches(&batches, &contents.options, &t->params, &error);
+    cli_check(&error, NULL);
+    free(weights);
+    return data;
+}
+
+static void load_training_set(training *t) {
+    const char *const *paths = t->args->operands;
+    dataset *set = &t->sets[t->set_count++];
+    gbt_table_contents whole =
+        open_dataset(t, set, paths, (gbt_table_options){.model = t->start}, t->memory_limit > 0);
+    snprintf(set->name, sizeof set->name, "train");
+    if (whole.x.rows > 0) {
+        cli_describe_table(whole, paths[1] ? "the files" : paths[0]);
+    }
+    if (!t->start) {
+        cli_fit_objective(t->args, whole.options, &t->params);
+    }
+    set->data = t->memory_limit > 0 ? stream_data(t, set->source)
+                                    : cli_training_data(t->args, rows_of(set));
 }
 
 static void load_validation_set(training *t, const char *path) {
-    gbt_table_options options = {.like = t->sets[0].table, .nthread = t->params.nthread};
+    const cli_source *source = t->sets[0].source;
+    gbt_table_options options =
+        source ? source->options : (gbt_table_options){.like = t->sets[0].table};
     dataset *set = &t->sets[t->set_count];
-    set->table = cli_load_table(t->args, path, options);
-    gbt_table_contents contents = gbt_table_describe(set->table);
-    set->data = cli_make_data(&contents, path);
+    gbt_table_contents whole = open_dataset(t, set, (const char *[]){path, NULL}, options, false);
+    gbt_table_contents rows = rows_of(set);
+    set->data = cli_make_data(&rows, path);
     snprintf(set->name, sizeof set->name, "valid%zu", t->set_count++);
-    cli_note("%s: %zu row%s to validate on", cli_path_name(path), contents.x.rows,
-             cli_plural(contents.x.rows));
-    cli_warn_of_losses(&contents, path);
+    cli_note("%s: %zu row%s to validate on", cli_path_name(path), whole.x.rows,
+             cli_plural(whole.x.rows));
+    cli_warn_of_losses(&whole, path);
 }
 
 /* The training set is scored if it is named as a validation set too, or if none is. */
@@ -77,7 +122,7 @@ static void load_sets(training *t) {
     t->scores_training_set = !cli_value(t->args, "--valid");
     const char *path = NULL;
     for (size_t place = 0; (path = cli_next_value(t->args, "--valid", &place));) {
-        if (strcmp(path, t->args->operands[0]) == 0) {
+        if (strcmp(path, t->args->operands[0]) == 0 && !t->args->operands[1]) {
             t->scores_training_set = true;
         } else {
             load_validation_set(t, path);
@@ -140,7 +185,8 @@ static void train_and_save(const training *t, gbt_trainer *trainer) {
     cli_progress display = cli_progress_start();
     gbt_error error = {GBT_OK, ""};
     gbt_error checkpoint_error = {GBT_OK, ""};
-    while (!gbt_trainer_done(trainer) && !interruption && checkpoint_error.status == GBT_OK &&
+    while (!gbt_trainer_done(trainer) &&
+           !cli_on_any_rank(interruption || checkpoint_error.status != GBT_OK) &&
            gbt_trainer_step(trainer, &error) == GBT_OK) {
         gbt_progress progress = gbt_trainer_progress(trainer);
         cli_progress_show(&display, &progress);
@@ -161,12 +207,13 @@ static void train_and_save(const training *t, gbt_trainer *trainer) {
         cli_note("saved %s", t->model_path);
     }
     cli_check(&checkpoint_error, NULL);
-    if (interruption) {
+    if (!gbt_trainer_done(trainer)) {
         cli_warn("interrupted after round %zu of %zu", progress.rounds, progress.final_rounds);
     }
 }
 
 static void run(const cli_args *args) {
+    cli_join_ranks();
     training t = {.args = args};
     read_request(&t);
     load_sets(&t);
@@ -179,9 +226,11 @@ static void run(const cli_args *args) {
     for (size_t i = 0; i < t.set_count; i++) {
         gbt_data_free(t.sets[i].data);
         gbt_table_free(t.sets[i].table);
+        cli_close_source(t.sets[i].source);
     }
     free(t.sets);
     gbt_model_free(t.start);
+    cli_leave_ranks();
     /* Ending by the signal lets a shell script that runs us stop too. */
     if (interruption) {
         raise(interruption);
@@ -194,15 +243,17 @@ static const cli_option options[] = {
     {"--from", "MODEL", "add rounds to a model, or resume from a checkpoint"},
     {"--checkpoint", "MODEL", "where to keep the state of training, for --from"},
     {"--checkpoint-every", "N", "rounds between checkpoints; 10 by default"},
+    {"--memory", "SIZE", "such as 2G: keep only the bins, and put those beyond SIZE on disk"},
+    {"--cache", "FOLDER", "where those go; by default $TMPDIR or /var/tmp"},
     {NULL, NULL, NULL},
 };
 
 const cli_command cli_train = {
     .name = "train",
-    .operands = "DATA",
+    .operands = "DATA...",
     .least_operands = 1,
-    .most_operands = 1,
-    .summary = "Train a model on a table",
+    .most_operands = SIZE_MAX,
+    .summary = "Train a model on a table, in one file or several",
     .options = {options, cli_training_options, cli_column_options, cli_file_options},
     .takes_params = true,
     .run = run,

@@ -61,8 +61,7 @@ static bool classifies(const char *objective) {
            strstr(objective, ":logistic");
 }
 
-void cli_fit_objective(const cli_args *args, const gbt_table *table, gbt_params *params) {
-    gbt_data_options options = gbt_table_describe(table).options;
+void cli_fit_objective(const cli_args *args, gbt_data_options options, gbt_params *params) {
     if (options.class_count == 1) {
         cli_fail(CLI_FAILED, "every label is \"%s\"; classification needs two classes or more",
                  options.classes[0]);
@@ -108,18 +107,23 @@ static void set_feature_weight(const gbt_table_contents *contents, const char *s
     cli_fail(CLI_WRONG_CALL, "--feature-weight %s names no feature", setting);
 }
 
-gbt_data *cli_training_data(const cli_args *args, gbt_table_contents contents) {
-    float *weights = NULL;
-    if (cli_value(args, "--feature-weight")) {
-        weights = cli_resize(NULL, contents.x.columns, sizeof *weights);
-        for (size_t i = 0; i < contents.x.columns; i++) {
-            weights[i] = 1;
-        }
-        const char *setting = NULL;
-        for (size_t place = 0; (setting = cli_next_value(args, "--feature-weight", &place));) {
-            set_feature_weight(&contents, setting, weights);
-        }
+float *cli_feature_weights(const cli_args *args, const gbt_table_contents *contents) {
+    if (!cli_value(args, "--feature-weight")) {
+        return NULL;
     }
+    float *weights = cli_resize(NULL, contents->x.columns, sizeof *weights);
+    for (size_t i = 0; i < contents->x.columns; i++) {
+        weights[i] = 1;
+    }
+    const char *setting = NULL;
+    for (size_t place = 0; (setting = cli_next_value(args, "--feature-weight", &place));) {
+        set_feature_weight(contents, setting, weights);
+    }
+    return weights;
+}
+
+gbt_data *cli_training_data(const cli_args *args, gbt_table_contents contents) {
+    float *weights = cli_feature_weights(args, &contents);
     contents.options.feature_weights = weights;
     gbt_data *data = cli_make_data(&contents, args->operands[0]);
     free(weights);

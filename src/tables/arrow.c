@@ -296,10 +296,10 @@ static gbt_status gbti_read_arrow(gbti_loader *loader, const struct ArrowSchema 
         return gbti_fail(error, GBT_ERROR_ARGUMENT,
                          "the Arrow schema has been released, or is not that of a record batch");
     }
-    if (loader->options.on_rows || loader->options.skip_unlabelled) {
+    if (loader->options.survey_only || loader->options.skip_unlabelled) {
         return gbti_fail(
             error, GBT_ERROR_UNSUPPORTED,
-            "Arrow batches are borrowed whole, so on_rows and skip_unlabelled do not apply");
+            "Arrow batches are borrowed whole, so survey_only and skip_unlabelled do not apply");
     }
     GBTI_TRY(gbti_check_arrow_batches(&arrow, error));
     GBTI_TRY(gbti_create_arrow_columns(&arrow, error));

@@ -60,23 +60,27 @@ static size_t gbti_count_missing(const float *values, size_t count) {
     return missing;
 }
 
-static void gbti_drop_unlabelled_rows(gbt_table *table, const size_t *widths) {
+/* Under `skip_unlabelled`, closes the gaps that such rows leave. Returns the rows that remain. */
+static size_t gbti_keep_labelled_rows(const gbti_loader *loader, float *const *parts, size_t rows) {
+    const size_t *widths = loader->widths;
     size_t labels = widths[GBTI_PART_LABELS];
+    if (!loader->options.skip_unlabelled || labels == 0) {
+        return rows;
+    }
     size_t kept = 0;
-    for (size_t row = 0; row < table->contents.x.rows; row++) {
-        if (gbti_count_missing(table->parts[GBTI_PART_LABELS] + row * labels, labels) > 0) {
+    for (size_t row = 0; row < rows; row++) {
+        if (gbti_count_missing(parts[GBTI_PART_LABELS] + row * labels, labels) > 0) {
             continue;
         }
         for (size_t part = 0; part < GBTI_PARTS; part++) {
             if (widths[part] > 0) {
-                memmove(table->parts[part] + kept * widths[part],
-                        table->parts[part] + row * widths[part], widths[part] * sizeof(float));
+                memmove(parts[part] + kept * widths[part], parts[part] + row * widths[part],
+                        widths[part] * sizeof(float));
             }
         }
         kept++;
     }
-    table->contents.unlabelled_rows = table->contents.x.rows - kept;
-    table->contents.x.rows = kept;
+    return kept;
 }
 
 /* Gives the table a schema of numeric features, on the loader's heap. */
@@ -93,8 +97,22 @@ static gbt_status gbti_name_features(gbt_table *table, gbti_loader *loader, gbt_
     return GBT_OK;
 }
 
-/* A query's id is the number of its text among the column's words. */
-static gbt_status gbti_table_number_queries(gbt_table *table, gbt_error *error) {
+/* It follows from the text alone, so that it is the same in every file and on every rank. */
+static int64_t gbti_query_id_of(gbti_bytes text) {
+    int64_t id = 0;
+    bool plain = text.length == 1 || text.start[0] != '0';
+    if (plain && gbti_parse_integer(text.start, text.length, &id) == text.length) {
+        return id;
+    }
+    uint64_t hash = 0;
+    for (size_t i = 0; i < text.length; i++) {
+        hash = gbti_draw(hash, (unsigned char)text.start[i]);
+    }
+    return (int64_t)(hash >> 1);
+}
+
+static gbt_status gbti_table_number_queries(gbt_table *table, const gbti_loader *loader,
+                                            gbt_error *error) {
     const float *numbers = table->parts[GBTI_PART_QUERIES];
     if (!numbers) {
         return GBT_OK;
@@ -103,8 +121,12 @@ static gbt_status gbti_table_number_queries(gbt_table *table, gbt_error *error) 
     if (!ids) {
         return gbti_out_of_memory(&table->heap, error);
     }
+    const gbti_table_column *column = loader->columns;
+    while (column->part != GBTI_PART_QUERIES) {
+        column++;
+    }
     for (size_t row = 0; row < table->contents.x.rows; row++) {
-        ids[row] = (int64_t)numbers[row];
+        ids[row] = gbti_query_id_of(gbti_word_text(&column->words, (size_t)numbers[row]));
     }
     table->contents.options.query_ids = ids;
     return GBT_OK;
@@ -135,7 +157,7 @@ static gbt_status gbti_table_publish(gbt_table *table, const gbti_loader *loader
         table->schema.features = NULL;
     }
     GBTI_TRY(gbti_schema_own(&table->heap, &table->schema, error));
-    GBTI_TRY(gbti_table_number_queries(table, error));
+    GBTI_TRY(gbti_table_number_queries(table, loader, error));
     gbti_open_upper_bounds(table->parts[GBTI_PART_UPPER], table->contents.x.rows);
     gbt_data_options *options = &table->contents.options;
     table->contents.labels = table->parts[GBTI_PART_LABELS];
@@ -161,15 +183,14 @@ static gbt_status gbti_assemble_dense(gbt_table *table, gbti_loader *loader, voi
 
     /* Labels come first, so that a row without one adds no category. */
     GBTI_TRY(gbti_settle_labels(table, loader, error));
-    if (loader->options.skip_unlabelled && table->parts[GBTI_PART_LABELS]) {
-        gbti_drop_unlabelled_rows(table, loader->widths);
-    }
+    x->rows = gbti_keep_labelled_rows(loader, table->parts, loader->rows);
+    table->contents.unlabelled_rows += loader->rows - x->rows;
     if (!loader->known) {
         GBTI_TRY(gbti_name_features(table, loader, error));
         GBTI_TRY(
             gbti_settle_part(table, loader, GBTI_PART_FEATURES, table->schema.features, error));
     }
-    table->contents.missing_cells = gbti_count_missing(values, x->rows * x->columns);
+    table->contents.missing_cells += gbti_count_missing(values, x->rows * x->columns);
     return GBT_OK;
 }
 
@@ -198,15 +219,25 @@ static gbt_status gbti_assemble(gbti_loader *loader, gbti_assembler fill, void *
     return GBT_OK;
 }
 
-/* A reader calls this after each window. */
-static gbt_status gbti_offer_rows(gbti_loader *loader, gbti_assembler fill, void *reader,
-                                  gbt_error *error) {
-    if (!loader->options.on_rows || loader->rows == 0) {
-        return GBT_OK;
+/* For a survey: keeps what the piled rows say of the columns' words, and drops the rows. */
+static void gbti_forget_rows(gbti_loader *loader) {
+    float *parts[GBTI_PARTS];
+    for (size_t part = 0; part < GBTI_PARTS; part++) {
+        parts[part] = (float *)(void *)loader->piles[part].bytes;
+        loader->piles[part].size = 0;
     }
-    gbt_table *batch = NULL;
-    GBTI_TRY(gbti_assemble(loader, fill, reader, &batch, error));
-    int failed = loader->options.on_rows(loader->options.user, batch);
-    gbt_table_free(batch);
-    return failed ? gbti_fail(error, GBT_ERROR_CALLBACK, "on_rows reported a failure") : GBT_OK;
+    size_t rows = gbti_keep_labelled_rows(loader, parts, loader->rows);
+    for (size_t i = 0; i < loader->column_count; i++) {
+        gbti_table_column *column = &loader->columns[i];
+        if (column->part != GBTI_PART_NONE && column->reading == GBTI_READ_NEW_WORDS) {
+            gbti_run cells = {gbti_cell_in(loader, parts, column, 0), rows,
+                              loader->widths[column->part]};
+            gbti_count_word_uses(&column->words, cells);
+        }
+    }
+    loader->notes.missing_cells +=
+        gbti_count_missing(parts[GBTI_PART_FEATURES], rows * loader->widths[GBTI_PART_FEATURES]);
+    loader->notes.unlabelled_rows += loader->rows - rows;
+    loader->notes.surveyed_rows += rows;
+    loader->rows = 0;
 }

@@ -11,6 +11,8 @@ typedef struct gbti_csv_row {
 
 typedef struct gbti_csv {
     gbti_loader *loader;
+    gbti_record text; /* the lines of the window that have not been read */
+    bool started;
     char separator;
     bool plain_numbers;   /* what the number parser accepts needs no second look */
     bool keeps_bare_rows; /* a row of separators alone is data with every value missing */
@@ -216,28 +218,30 @@ static gbt_status gbti_read_csv_window(gbti_csv *csv, gbti_record *text, gbt_err
     return GBT_OK;
 }
 
-static gbt_status gbti_read_csv(gbti_loader *loader, size_t first_line, gbt_table **table,
+static gbt_status gbti_open_csv(gbti_csv *csv, gbti_loader *loader, size_t first_line,
                                 gbt_error *error) {
-    gbti_input *input = &loader->input;
-    gbti_csv csv;
-    memset(&csv, 0, sizeof csv);
-    csv.loader = loader;
-    gbti_record text = {NULL, NULL, first_line};
-    GBTI_TRY(gbti_survey_csv(loader, &text, &csv.separator, error));
+    csv->loader = loader;
+    csv->text.line = first_line;
+    GBTI_TRY(gbti_survey_csv(loader, &csv->text, &csv->separator, error));
     GBTI_TRY(gbti_assign_columns(loader, error));
     /* Only a file with semicolons is likely to group its thousands with points. */
     loader->points_are_decimal =
-        loader->decimal_mark ? loader->decimal_mark == '.' : csv.separator != ';';
-    csv.plain_numbers = loader->points_are_decimal && loader->missing.count == 0;
-    csv.keeps_bare_rows = loader->widths[GBTI_PART_FEATURES] == loader->column_count;
-    for (;;) {
-        GBTI_TRY(gbti_read_csv_window(&csv, &text, error));
-        GBTI_TRY(gbti_offer_rows(loader, gbti_assemble_dense, NULL, error));
-        input->begin = (size_t)(text.begin - input->bytes);
-        if (input->ended && input->begin == input->end) {
-            return gbti_assemble(loader, gbti_assemble_dense, NULL, table, error);
-        }
-        GBTI_TRY(gbti_read_rest_of_record(input, text, error));
-        text = gbti_lines_in_window(input, text.line);
+        loader->decimal_mark ? loader->decimal_mark == '.' : csv->separator != ';';
+    csv->plain_numbers = loader->points_are_decimal && loader->missing.count == 0;
+    csv->keeps_bare_rows = loader->widths[GBTI_PART_FEATURES] == loader->column_count;
+    return GBT_OK;
+}
+
+static gbt_status gbti_advance_csv(gbti_loader *loader, void *reader, gbt_error *error) {
+    gbti_csv *csv = (gbti_csv *)reader;
+    gbti_input *input = &loader->input;
+    if (csv->started) {
+        GBTI_TRY(gbti_read_rest_of_record(input, csv->text, error));
+        csv->text = gbti_lines_in_window(input, csv->text.line);
     }
+    csv->started = true;
+    GBTI_TRY(gbti_read_csv_window(csv, &csv->text, error));
+    input->begin = (size_t)(csv->text.begin - input->bytes);
+    loader->ended = input->ended && input->begin == input->end;
+    return GBT_OK;
 }

@@ -6,15 +6,14 @@ typedef struct gbti_worded_column {
     gbti_loader *loader;
     gbti_table_column *column;
     gbti_run cells;
-    size_t *uses; /* per word */
     float *codes; /* per word */
 } gbti_worded_column;
 
-static void gbti_count_word_uses(gbti_worded_column *worded) {
-    for (size_t row = 0; row < worded->cells.count; row++) {
-        float cell = worded->cells.out[row * worded->cells.stride];
+static void gbti_count_word_uses(gbti_words *words, gbti_run cells) {
+    for (size_t row = 0; row < cells.count; row++) {
+        float cell = cells.out[row * cells.stride];
         if (!gbti_is_missing(cell)) {
-            worded->uses[(size_t)cell]++;
+            words->list[(size_t)cell].uses++;
         }
     }
 }
@@ -39,8 +38,8 @@ static gbti_reading gbti_judge_words(const gbti_worded_column *worded, gbti_kind
         float value = 0;
         gbti_cell_kind kind =
             gbti_read_value(gbti_word_text(words, i), worded->loader->options.decimal_mark, &value);
-        cells->of[kind] += worded->uses[i];
-        distinct.of[kind] += worded->uses[i] > 0;
+        cells->of[kind] += words->list[i].uses;
+        distinct.of[kind] += words->list[i].uses > 0;
     }
     if (gbti_figures_among(cells) + cells->of[GBTI_CELL_WORD] == 0) {
         return GBTI_READ_NUMBERS;
@@ -56,7 +55,7 @@ static gbt_status gbti_code_as_figures(gbti_worded_column *worded, gbt_error *er
         gbti_bytes text = gbti_word_text(&column->words, i);
         size_t line = column->words.list[i].line;
         gbti_cell_kind kind = gbti_read_figure(loader, text, &worded->codes[i]);
-        if (worded->uses[i] == 0) {
+        if (column->words.list[i].uses == 0) {
             continue;
         }
         if (!gbti_reading_takes(column->reading, kind)) {
@@ -77,7 +76,7 @@ static gbt_status gbti_code_as_names(gbti_worded_column *worded, gbt_feature *na
     }
     size_t count = 0;
     for (size_t i = 0; i < words->count; i++) {
-        if (worded->uses[i] > 0) {
+        if (words->list[i].uses > 0) {
             sorted[count++] = gbti_word_text(words, i).start;
         }
     }
@@ -114,13 +113,11 @@ static gbt_status gbti_choose_codes(gbti_worded_column *worded, gbt_feature *nam
 /* Rewrites the column's cells, and gives `names` its kind and any categories. */
 static gbt_status gbti_settle_column(gbti_loader *loader, gbti_table_column *column, gbti_run cells,
                                      gbt_feature *names, gbt_error *error) {
-    gbti_worded_column worded = {loader, column, cells, NULL, NULL};
-    GBTI_TRY(GBTI_TAKE(&loader->heap, worded.uses, column->words.count, error));
+    gbti_worded_column worded = {loader, column, cells, NULL};
     GBTI_TRY(GBTI_TAKE(&loader->heap, worded.codes, column->words.count, error));
-    gbti_count_word_uses(&worded);
+    gbti_count_word_uses(&column->words, cells);
     GBTI_TRY(gbti_choose_codes(&worded, names, error));
     gbti_recode_cells(&worded);
-    gbti_free(&loader->heap, worded.uses);
     gbti_free(&loader->heap, worded.codes);
     return GBT_OK;
 }

@@ -27,6 +27,8 @@ typedef struct gbti_libsvm {
     gbti_svm_entry *entries;
 
     gbti_pile counts, indices, values, queries;
+    size_t surveyed_entries;
+    size_t next_line;
     size_t width;
     size_t first_line; /* whose having a query or not goes for all; 0 before any row */
     bool has_weights, has_queries;
@@ -260,7 +262,10 @@ static gbt_status gbti_read_svm_window(gbti_libsvm *svm, gbti_record *text, gbt_
                       svm);
     size_t entries = 0;
     GBTI_TRY(gbti_check_svm_rows(svm, count, &entries, error));
-    return gbti_pile_svm_rows(svm, count, entries, error);
+    bool kept = !loader->options.survey_only;
+    loader->notes.surveyed_rows += kept ? 0 : count;
+    svm->surveyed_entries += kept ? 0 : entries;
+    return kept ? gbti_pile_svm_rows(svm, count, entries, error) : GBT_OK;
 }
 
 static gbt_status gbti_assemble_libsvm(gbt_table *table, gbti_loader *loader, void *reader,
@@ -288,14 +293,14 @@ static gbt_status gbti_assemble_libsvm(gbt_table *table, gbti_loader *loader, vo
     table->schema.feature_count = columns;
     table->contents.x = gbt_csr(gbti_sparse_arrays(own), rows, columns);
     table->contents.options.query_ids = svm->has_queries ? queries : NULL;
-    table->contents.missing_cells = gbti_product(rows, columns) - (size_t)own.starts[rows];
+    table->contents.missing_cells = gbti_product(rows + loader->notes.surveyed_rows, columns) -
+                                    (size_t)own.starts[rows] - svm->surveyed_entries;
     table->contents.ignored_columns = gbti_max(svm->width, columns) - columns;
     return GBT_OK;
 }
 
-static gbt_status gbti_read_libsvm(gbti_loader *loader, size_t line, gbt_table **table,
+static gbt_status gbti_open_libsvm(gbti_libsvm *svm, gbti_loader *loader, size_t first_line,
                                    gbt_error *error) {
-    gbti_input *input = &loader->input;
     const gbt_table_options *options = &loader->options;
     if (options->role_count > 0 || options->missing_count > 0) {
         return gbti_fail(
@@ -303,20 +308,20 @@ static gbt_status gbti_read_libsvm(gbti_loader *loader, size_t line, gbt_table *
             "each line of a LIBSVM file says what its items are, so --label, --missing "
             "and the other options for columns do not apply");
     }
-    gbti_libsvm svm;
-    memset(&svm, 0, sizeof svm);
-    svm.loader = loader;
+    svm->loader = loader;
+    svm->next_line = first_line;
     loader->widths[GBTI_PART_LABELS] = !options->features_only;
     loader->widths[GBTI_PART_WEIGHTS] = !options->features_only;
-    for (;;) {
-        gbti_record text = gbti_lines_in_window(input, line);
-        GBTI_TRY(gbti_read_svm_window(&svm, &text, error));
-        GBTI_TRY(gbti_offer_rows(loader, gbti_assemble_libsvm, &svm, error));
-        if (input->ended) {
-            return gbti_assemble(loader, gbti_assemble_libsvm, &svm, table, error);
-        }
-        input->begin = (size_t)(text.begin - input->bytes);
-        line = text.line;
-        GBTI_TRY(gbti_input_continue(input, line, error));
-    }
+    return GBT_OK;
+}
+
+static gbt_status gbti_advance_libsvm(gbti_loader *loader, void *reader, gbt_error *error) {
+    gbti_libsvm *svm = (gbti_libsvm *)reader;
+    gbti_input *input = &loader->input;
+    gbti_record text = gbti_lines_in_window(input, svm->next_line);
+    GBTI_TRY(gbti_read_svm_window(svm, &text, error));
+    input->begin = (size_t)(text.begin - input->bytes);
+    svm->next_line = text.line;
+    loader->ended = input->ended;
+    return loader->ended ? GBT_OK : gbti_input_continue(input, text.line, error);
 }

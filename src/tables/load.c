@@ -1,109 +1,29 @@
-/* The calls that load a table: from a stream, from memory, from a file and from Arrow. */
+/* The other ways to a table: from a description, from Arrow, from memory and from a file. */
 
-static gbt_status gbti_check_table_options(const gbt_table_options *options, gbt_error *error) {
-    for (size_t i = 0; i < options->role_count; i++) {
-        GBTI_TRY(gbti_require(options->roles, "roles", error));
-        GBTI_TRY(gbti_require(options->roles[i].column, "a role's column", error));
-        if ((unsigned)options->roles[i].role > GBT_ROLE_CATEGORICAL) {
-            return gbti_fail(error, GBT_ERROR_ARGUMENT, "role %zu is not a gbt_role", i);
-        }
-    }
-    if (options->model) {
-        GBTI_TRY(gbti_require_loaded(options->model, error));
-    }
-    const char *problem = NULL;
-    if (options->model && options->like) {
-        problem = "give `model` or `like`, not both";
-    } else if (options->model && gbti_is_view(options->model)) {
-        return gbti_require_loaded(options->model, error);
-    } else if (options->on_rows && !options->model && !options->like) {
-        problem = "on_rows needs `model` or `like`, since codes are not final before the last row";
-    } else if (options->separator && !strchr(",;|\t :~^", options->separator)) {
-        problem = "the separator must be a tab, a space or one of , ; | : ~ ^";
-    } else if (options->decimal_mark && !strchr(".,", options->decimal_mark)) {
-        problem = "the decimal mark must be a point or a comma";
-    }
-    return problem ? gbti_fail(error, GBT_ERROR_ARGUMENT, "%s", problem) : GBT_OK;
-}
-
-static gbt_status gbti_skip_lines(gbti_input *input, size_t count, gbt_error *error) {
-    for (size_t skipped = 0; skipped < count;) {
-        const char *begin = input->bytes + input->begin;
-        const char *last = (const char *)memchr(begin, '\n', input->end - input->begin);
-        if (last) {
-            input->begin += (size_t)(last - begin) + 1;
-            skipped++;
-        } else if (input->ended) {
-            return gbti_fail(error, GBT_ERROR_DATA, "the file has only %zu lines to skip", skipped);
-        } else {
-            GBTI_TRY(gbti_input_continue(input, skipped + 1, error));
-        }
-    }
-    return GBT_OK;
-}
-
-/* Whatever it returns, gbti_loader_close must follow. */
-static gbt_status gbti_loader_open(gbti_loader *loader, const gbt_table_options *given,
-                                   gbt_error *error) {
+GBT_API gbt_table *gbt_table_create_empty(size_t columns, const gbt_data_options *options,
+                                          gbt_error *error) {
     gbti_clear_error(error);
-    memset(loader, 0, sizeof *loader);
-    if (given) {
-        loader->options = *given;
-    }
-    const gbt_table_options *options = &loader->options;
-    loader->heap = gbti_heap_make(options->allocator);
-    loader->kept = loader->heap;
-    loader->unit = "line";
-    GBTI_TRY(gbti_check_table_options(options, error));
-    if (options->model || options->like) {
-        loader->known = options->model ? &options->model->schema : &options->like->schema;
-    }
-    loader->decimal_mark = options->decimal_mark;
-    loader->pool = gbti_pool_make(options->nthread, options->jobs);
-    return gbti_add_words(&loader->heap, &loader->missing, options->missing, options->missing_count,
-                          error);
-}
-
-static void gbti_loader_close(gbti_loader *loader) {
-    gbti_heap_destroy(loader->heap);
-    gbti_heap_destroy(loader->kept);
-}
-
-static gbt_status gbti_read_any_format(gbti_loader *loader, gbt_stream stream, gbt_table **table,
-                                       gbt_error *error) {
-    gbti_input *input = &loader->input;
-    gbt_table_format format = loader->options.format;
-    if (!stream.read) {
-        return gbti_require(NULL, "the stream's read function", error);
-    }
-    input->stream = stream;
-    input->heap = &loader->heap;
-    GBTI_TRY(gbti_input_fill(input, error));
-    if (gbti_input_starts_with(input, GBTI_NPY_MAGIC)) {
-        return gbti_read_npy(loader, table, error);
-    }
-    GBTI_TRY(gbti_input_begin_text(input, error));
-    GBTI_TRY(gbti_skip_lines(input, loader->options.skip_lines, error));
-    size_t line = loader->options.skip_lines + 1;
-    bool libsvm = format == GBT_TABLE_LIBSVM;
-    if (format == GBT_TABLE_AUTO) {
-        GBTI_TRY(gbti_detect_libsvm(input, line, &libsvm, error));
-    }
-    return libsvm ? gbti_read_libsvm(loader, line, table, error)
-                  : gbti_read_csv(loader, line, table, error);
-}
-
-/* Numbers are rounded on the calling thread too, hence the floating-point mode. */
-GBT_API gbt_table *gbt_table_load_stream(gbt_stream stream, const gbt_table_options *options,
-                                         gbt_error *error) {
     gbti_loader loader;
-    gbt_table *table = NULL;
-    uint64_t mode = gbti_enter_standard_floats();
-    if (gbti_loader_open(&loader, options, error) == GBT_OK) {
-        gbti_read_any_format(&loader, stream, &table, error);
+    gbti_schema schema;
+    memset(&loader, 0, sizeof loader);
+    memset(&schema, 0, sizeof schema);
+    schema.feature_count = columns;
+    if (options) {
+        schema.features = (gbt_feature *)options->features;
+        schema.classes = options->classes;
+        schema.class_count = options->class_count;
+        loader.options.allocator = options->allocator;
     }
-    gbti_restore_floats(mode);
-    gbti_loader_close(&loader);
+    loader.known = &schema;
+    loader.kept = gbti_heap_make(loader.options.allocator);
+    loader.notes.x = gbt_dense(NULL, 0, columns);
+    gbt_table *table = gbti_matrix_check(&loader.notes.x, error) == GBT_OK
+                           ? gbti_table_create(&loader, error)
+                           : NULL;
+    if (table && gbti_table_publish(table, &loader, error) != GBT_OK) {
+        gbt_table_free(table);
+        return NULL;
+    }
     return table;
 }
 

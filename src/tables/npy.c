@@ -9,6 +9,7 @@ typedef struct gbti_npy {
     bool swapped; /* its byte order is not this machine's */
     bool by_columns;
     size_t rows, columns;
+    size_t rows_read;
 } gbti_npy;
 
 /* The window grows only as bytes arrive, so a false size allocates nothing. */
@@ -149,28 +150,34 @@ static gbt_status gbti_read_npy_rows(gbti_loader *loader, const gbti_npy *npy, s
     return GBT_OK;
 }
 
-static gbt_status gbti_read_npy(gbti_loader *loader, gbt_table **table, gbt_error *error) {
+/* Stored by columns, no row is whole before the file has ended. */
+static gbt_status gbti_await_npy_rows(gbti_input *input, const gbti_npy *npy, gbt_error *error) {
+    size_t row_size = npy->columns * gbti_type_size(npy->type);
+    return gbti_npy_await(input, gbti_product(npy->by_columns ? npy->rows : 1, row_size), error);
+}
+
+static gbt_status gbti_open_npy(gbti_npy *npy, gbti_loader *loader, gbt_error *error) {
+    GBTI_TRY(gbti_read_npy_header(&loader->input, npy, error));
+    GBTI_TRY(gbti_await_npy_rows(&loader->input, npy, error));
+    GBTI_TRY(gbti_create_columns(loader, npy->columns, error));
+    return gbti_assign_typed_columns(loader, error);
+}
+
+static gbt_status gbti_advance_npy(gbti_loader *loader, void *reader, gbt_error *error) {
+    gbti_npy *npy = (gbti_npy *)reader;
     gbti_input *input = &loader->input;
-    gbti_npy npy = {GBT_F32, false, false, 0, 1};
-    GBTI_TRY(gbti_read_npy_header(input, &npy, error));
-    size_t row_size = npy.columns * gbti_type_size(npy.type);
-    /* Stored by columns, no row is whole before the file has ended. */
-    size_t least = gbti_product(npy.by_columns ? npy.rows : 1, row_size);
-    GBTI_TRY(gbti_npy_await(input, least, error));
-    GBTI_TRY(gbti_create_columns(loader, npy.columns, error));
-    GBTI_TRY(gbti_assign_typed_columns(loader, error));
-    for (size_t done = 0, count = 0; done < npy.rows; done += count) {
-        GBTI_TRY(gbti_npy_await(input, least, error));
-        count = gbti_min((input->end - input->begin) / row_size, npy.rows - done);
-        GBTI_TRY(gbti_read_npy_rows(loader, &npy, done, count, error));
-        GBTI_TRY(gbti_offer_rows(loader, gbti_assemble_dense, NULL, error));
-    }
-    if (input->begin == input->end) {
+    GBTI_TRY(gbti_await_npy_rows(input, npy, error));
+    size_t at_hand = (input->end - input->begin) / (npy->columns * gbti_type_size(npy->type));
+    size_t count = gbti_min(at_hand, npy->rows - npy->rows_read);
+    GBTI_TRY(gbti_read_npy_rows(loader, npy, npy->rows_read, count, error));
+    npy->rows_read += count;
+    loader->ended = npy->rows_read == npy->rows;
+    if (loader->ended && input->begin == input->end) {
         GBTI_TRY(gbti_input_fill(input, error));
     }
-    if (input->begin < input->end) {
+    if (loader->ended && input->begin < input->end) {
         return gbti_fail(error, GBT_ERROR_FORMAT, "the .npy file goes on after its %zu rows",
-                         npy.rows);
+                         npy->rows);
     }
-    return gbti_assemble(loader, gbti_assemble_dense, NULL, table, error);
+    return GBT_OK;
 }

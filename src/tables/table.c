@@ -48,6 +48,8 @@ typedef struct gbti_loader {
     size_t widths[GBTI_PARTS];
     gbti_pile piles[GBTI_PARTS]; /* the rows that no table holds yet */
     size_t rows;
+    bool in_batches; /* the piles are emptied after each window */
+    bool ended;      /* the last window has been read */
     gbt_table_contents notes;
 } gbti_loader;
 
@@ -144,7 +146,7 @@ static void gbti_share_limit(gbti_loader *loader) {
 
 /* Room for more items on one of the piles that the table will keep, or null. */
 static void *gbti_pile_on(gbti_loader *loader, gbti_pile *pile, size_t count, size_t item_size) {
-    double to_come = loader->options.on_rows ? 0 : gbti_input_to_come(&loader->input);
+    double to_come = loader->in_batches ? 0 : gbti_input_to_come(&loader->input);
     gbti_share_limit(loader);
     return gbti_pile_extend(&loader->kept, pile, count, item_size, to_come);
 }

@@ -6,6 +6,7 @@
 typedef struct gbti_word {
     size_t start, length; /* in the list's bytes, where a terminator follows */
     size_t line;          /* on which it first stood */
+    size_t uses;          /* the cells that hold it, once they have been counted */
 } gbti_word;
 
 /* Zeroed, it is empty. Any number of threads may look words up while none adds one. */
@@ -70,7 +71,7 @@ static gbt_status gbti_add_word(gbti_heap *heap, gbti_words *words, gbti_bytes t
     if (2 * words->count >= words->slot_count) {
         GBTI_TRY(gbti_double_word_slots(heap, words, error));
     }
-    gbti_word word = {words->byte_count, text.length, line};
+    gbti_word word = {words->byte_count, text.length, line, 0};
     memcpy(words->bytes + word.start, text.start, text.length);
     words->bytes[word.start + word.length] = '\0';
     words->byte_count += text.length + 1;
@@ -82,7 +83,8 @@ static gbt_status gbti_add_word(gbti_heap *heap, gbti_words *words, gbti_bytes t
 static gbt_status gbti_add_words(gbti_heap *heap, gbti_words *words, const char *const *texts,
                                  size_t count, gbt_error *error) {
     for (size_t i = 0; i < count; i++) {
-        GBTI_TRY(gbti_require(texts ? texts[i] : NULL, "a text in a list", error));
+        GBTI_TRY(gbti_require(texts, "a list of texts", error));
+        GBTI_TRY(gbti_require(texts[i], "a text in a list", error));
         GBTI_TRY(gbti_add_word(heap, words, gbti_bytes_of(texts[i]), 0, error));
     }
     return GBT_OK;

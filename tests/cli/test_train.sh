@@ -85,7 +85,7 @@ a_wrong_call_exits_with_2() {
     refuses 2 'usage: gbt train DATA' train
     refuses 2 'no option --lable' train steps.csv --lable x
     refuses 2 '--label needs a value' train steps.csv --label
-    refuses 2 'one word too many' train steps.csv steps.csv
+    refuses 2 'one word too many' cv steps.csv steps.csv
     refuses 2 'max_depth' train steps.csv max_dept=3
     refuses 2 'eta' train steps.csv eta=fast
     refuses 2 '--valid FILE' train steps.csv early_stopping_rounds=3

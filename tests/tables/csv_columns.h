@@ -2,10 +2,10 @@
 
 static void roles_take_columns_out_of_the_features(void) {
     CHECK_TEXT(
-        render_with("id,a,y_1,y_0,w,q,m\n7,1,2,TRUE,0.5,b,-1\n8,4,5,FALSE,2,a,1\n",
+        render_with("id,a,y_1,y_0,w,q,m\n7,1,2,TRUE,0.5,31,-1\n8,4,5,FALSE,2,-4,1\n",
                     ROLES({"ID", GBT_ROLE_IGNORED}, {"y_*", GBT_ROLE_LABEL}, {"w", GBT_ROLE_WEIGHT},
                           {"5", GBT_ROLE_QUERY}, {"-1", GBT_ROLE_MARGIN})),
-        "a: 1 -> 2,1 weight 0.5 margin -1 query 0; 4 -> 5,0 weight 2 margin 1 query 1");
+        "a: 1 -> 2,1 weight 0.5 margin -1 query 31; 4 -> 5,0 weight 2 margin 1 query -4");
     CHECK_TEXT(render_with("a,low,high\n1,2,3\n1,2,inf\n1,2,\n",
                            ROLES({"low", GBT_ROLE_LABEL}, {"high", GBT_ROLE_LABEL_UPPER})),
                "a: 1 -> 2 to 3; 1 -> 2 to inf; 1 -> 2 to inf");
@@ -132,32 +132,58 @@ static void a_late_fault_has_the_right_line(void) {
     CHECK_SAYS(render(file), "line 3002, column \"late\": \"x\"");
 }
 
-static int count_batch(void *user, const gbt_table *batch) {
-    size_t *rows = user;
-    bool right = holds_long_rows(batch, *rows) && gbt_table_describe(batch).x.rows < LONG_ROWS / 4;
-    *rows += gbt_table_describe(batch).x.rows;
-    return !right;
+static gbt_table *survey_of(const char *file, gbt_table_options options) {
+    options.survey_only = 1;
+    return gbt_table_load_memory(file, strlen(file), &options, NULL);
 }
 
-static void batches_come_in_order_and_small(void) {
-    const char *file = long_file();
-    gbt_table *known = gbt_table_load_memory(file, strlen(file), NULL, NULL);
-    size_t rows = 0;
-    gbt_allocator little = {.limit = 100000};
-    gbt_table_options options = {
-        .like = known, .on_rows = count_batch, .user = &rows, .allocator = &little};
-    gbt_error error;
-    gbt_table *rest = gbt_table_load_memory(file, strlen(file), &options, &error);
-    CHECK_OK(error);
-    CHECK(rows == LONG_ROWS && gbt_table_describe(rest).x.rows == 0);
-    gbt_table_free(rest);
+static void a_survey_finds_the_codes_and_keeps_no_rows(void) {
+    gbt_table_options options = {.survey_only = 1, .skip_unlabelled = 1};
+    CHECK_TEXT(render_with("a,b,label\ny,,u\nw,1,\nx,2,v\n", options), "a{x|y},b -> {u|v}");
+    gbt_table *survey = survey_of("1 0:1\n0 1:1 3:1\n", options);
+    gbt_table_contents contents = gbt_table_describe(survey);
+    CHECK(contents.surveyed_rows == 2 && contents.x.columns == 4 && contents.missing_cells == 5);
+    gbt_table_free(survey);
+}
 
-    CHECK(!gbt_table_load_memory(file, strlen(file), &options, &error));
-    CHECK_ERROR(error, GBT_ERROR_CALLBACK, "on_rows");
-    little.limit = 10000;
-    CHECK(!gbt_table_load_memory(file, strlen(file), &options, &error));
-    CHECK_ERROR(error, GBT_ERROR_MEMORY, "limit");
-    gbt_table_free(known);
+static void a_reader_gives_small_batches_in_order(void) {
+    gbti_bytes rest = gbti_bytes_of(long_file());
+    gbt_table *survey = survey_of(rest.start, (gbt_table_options){0});
+    CHECK(gbt_table_describe(survey).surveyed_rows == LONG_ROWS);
+    gbt_table_options options = {.like = survey};
+    gbt_error error;
+    gbt_reader *reader =
+        gbt_reader_create((gbt_stream){read_by_threes, &rest, 0}, &options, &error);
+    size_t rows = 0;
+    for (const gbt_table *batch = NULL; (batch = gbt_reader_next(reader, &error));) {
+        CHECK(holds_long_rows(batch, rows) && gbt_table_describe(batch).x.rows < LONG_ROWS / 4);
+        rows += gbt_table_describe(batch).x.rows;
+    }
+    CHECK(CHECK_OK(error) && rows == LONG_ROWS);
+    gbt_reader_free(reader);
+    gbt_table_free(survey);
+    CHECK(!gbt_reader_create((gbt_stream){read_by_threes, &rest, 0}, NULL, &error));
+    CHECK_ERROR(error, GBT_ERROR_ARGUMENT, "needs `model` or `like`");
+}
+
+static gbt_status read_in_batches(const gbt_allocator *allocator, void *file, gbt_error *error) {
+    const gbt_feature feature = {"a", GBT_NUMERIC, NULL, 0};
+    gbt_data_options described = {.features = &feature, .allocator = allocator};
+    gbt_table *empty = gbt_table_create_empty(1, &described, error);
+    gbt_table_options options = {.like = empty, .allocator = allocator};
+    gbti_bytes rest = gbti_bytes_of(file);
+    gbt_stream stream = {read_by_threes, &rest, 0};
+    gbt_reader *reader = empty ? gbt_reader_create(stream, &options, error) : NULL;
+    while (reader && gbt_reader_next(reader, error)) {
+    }
+    CHECK(!reader || !gbt_reader_next(reader, error));
+    gbt_reader_free(reader);
+    gbt_table_free(empty);
+    return error->status;
+}
+
+static void every_allocation_of_a_reader_may_fail(void) {
+    sweep_allocations(read_in_batches, "a,label\n1,2\n");
 }
 
 typedef struct usage {

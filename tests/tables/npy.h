@@ -33,7 +33,7 @@ static void npy_is_read_in_either_order_of_cells_and_bytes(void) {
 static void npy_columns_take_roles_as_those_of_csv_do(void) {
     gbt_table_options roles =
         ROLES({"0", GBT_ROLE_LABEL}, {"1", GBT_ROLE_CATEGORICAL}, {"2", GBT_ROLE_QUERY});
-    const char *expected = "#{10|9}: 1 -> 1 query 0; 0 -> 0 query 1";
+    const char *expected = "#{10|9}: 1 -> 1 query 7; 0 -> 0 query 6";
     CHECK_TEXT(render_npy(make_npy("|u1", "False", "(2, 3)", "\1\11\7\0\12\6", 6), roles),
                expected);
     CHECK_TEXT(render_with("1,9,7\n0,10,6\n", roles), expected);

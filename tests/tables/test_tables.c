@@ -39,7 +39,9 @@ int main(void) {
     RUN(a_model_finds_features_by_name_and_categories_by_text);
     RUN(windows_threads_and_short_reads_change_nothing);
     RUN(a_late_fault_has_the_right_line);
-    RUN(batches_come_in_order_and_small);
+    RUN(a_survey_finds_the_codes_and_keeps_no_rows);
+    RUN(a_reader_gives_small_batches_in_order);
+    RUN(every_allocation_of_a_reader_may_fail);
     RUN(a_table_of_known_length_is_never_held_twice);
     RUN(a_failed_read_is_not_an_end);
     RUN(every_allocation_may_fail);

@@ -1,0 +1,271 @@
+/* Reads a rank's rows of a table that has been surveyed, batch by batch or into memory. */
+#define _POSIX_C_SOURCE 200809L
+#include "source.h"
+
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+
+static char *path_for_this_rank(const char *pattern) {
+    static const char mark[] = "{rank}";
+    char number[16];
+    snprintf(number, sizeof number, "%d", cli_ranks().rank);
+    cli_buffer path = {0};
+    for (const char *found = NULL; (found = strstr(pattern, mark));) {
+        cli_extend(&path, pattern, (size_t)(found - pattern));
+        cli_extend(&path, number, strlen(number));
+        pattern = found + strlen(mark);
+    }
+    cli_extend(&path, pattern, strlen(pattern) + 1);
+    struct stat file;
+    if (strcmp(path.bytes, "-") == 0 || (stat(path.bytes, &file) == 0 && !S_ISREG(file.st_mode))) {
+        cli_fail(CLI_WRONG_CALL,
+                 "%s is not a plain file; several files, several ranks and --memory need one that "
+                 "can be read again",
+                 cli_path_name(path.bytes));
+    }
+    return path.bytes;
+}
+
+static bool paths_differ_among_ranks(char *const *paths) {
+    cli_buffer all = {0};
+    for (; *paths; paths++) {
+        cli_extend(&all, *paths, strlen(*paths) + 1);
+    }
+    size_t size = all.size;
+    size_t count = cli_ranks().size > 0 ? (size_t)cli_ranks().size : 1;
+    cli_gather(&all);
+    bool differ =
+        all.size != count * size || memcmp(all.bytes, all.bytes + size, all.size - size) != 0;
+    free(all.bytes);
+    return cli_on_any_rank(differ);
+}
+
+cli_source *cli_open_source(const cli_args *args, const char *const *paths,
+                            gbt_table_options options) {
+    size_t count = 0;
+    while (paths[count]) {
+        count++;
+    }
+    cli_source *source = cli_resize(NULL, 1, sizeof *source);
+    *source = (cli_source){.args = args, .options = options, .end = SIZE_MAX};
+    source->paths = cli_resize(NULL, count + 1, sizeof *source->paths);
+    for (size_t i = 0; i <= count; i++) {
+        source->paths[i] = i < count ? path_for_this_rank(paths[i]) : NULL;
+    }
+    bool own = paths_differ_among_ranks(source->paths);
+    source->survey = cli_survey_files(args, source->paths, own, options);
+    if (source->survey.columns) {
+        source->options.like = source->survey.columns;
+    }
+    uint64_t rows = source->survey.totals.x.rows;
+    if (rows == 0) {
+        cli_fail(CLI_FAILED, "%s: the table has no rows of data", paths[0]);
+    }
+    gbt_collective ranks = cli_ranks();
+    if (!own && ranks.size > 0) {
+        source->begin = (size_t)(rows * (uint64_t)ranks.rank / (uint64_t)ranks.size);
+        source->end = (size_t)(rows * (uint64_t)(ranks.rank + 1) / (uint64_t)ranks.size);
+    }
+    return source;
+}
+
+void cli_close_source(cli_source *source) {
+    if (!source) {
+        return;
+    }
+    cli_share share = source->share;
+    cli_buffer arrays[] = {share.starts,  share.indices,      share.values,  share.labels,
+                           share.weights, share.upper_bounds, share.margins, share.query_ids};
+    for (size_t i = 0; i < CLI_COUNT_OF(arrays); i++) {
+        free(arrays[i].bytes);
+    }
+    for (char **path = source->paths; *path; path++) {
+        free(*path);
+    }
+    cli_close_file(source->file);
+    gbt_table_free(source->survey.first);
+    gbt_table_free(source->survey.columns);
+    free(source->paths);
+    free(source->unit_weights);
+    free(source);
+}
+
+gbt_table_contents cli_describe_source(const cli_source *source) {
+    gbt_table_contents first = gbt_table_describe(source->survey.first);
+    gbt_table_contents contents = source->survey.totals;
+    contents.x = first.x;
+    contents.x.columns = source->survey.totals.x.columns;
+    contents.options = (gbt_data_options){.features = contents.options.features,
+                                          .classes = contents.options.classes,
+                                          .class_count = contents.options.class_count,
+                                          .label_columns = first.options.label_columns,
+                                          .base_margin_columns = first.options.base_margin_columns,
+                                          .is_share = cli_ranks().size > 0};
+    return contents;
+}
+
+static void check_batch(const cli_source *source, const gbt_table_contents *batch) {
+    const char *path = source->paths[source->next_path - 1];
+    gbt_table_contents first = gbt_table_describe(source->survey.first);
+    if (batch->x.layout != first.x.layout ||
+        !batch->options.query_ids != !first.options.query_ids ||
+        batch->options.label_columns != first.options.label_columns ||
+        batch->options.base_margin_columns != first.options.base_margin_columns) {
+        cli_fail(CLI_FAILED, "%s differs from %s in its format, queries, labels or margins", path,
+                 source->paths[0]);
+    }
+    /* The survey has seen every category, but for those of a column that it took for numbers. */
+    if (source->survey.columns && source->unknown_cells > source->survey.totals.unknown_cells) {
+        cli_fail(CLI_FAILED,
+                 "%s: the files differ in the kind or the spelling of %s; mend that, or say "
+                 "--categorical or --numeric",
+                 path, source->survey.mixed_column[0] ? source->survey.mixed_column : "a column");
+    }
+}
+
+/* The next batch of the files, whoever's rows it has. */
+static bool read_files(cli_source *source, gbt_table_contents *batch) {
+    while (!source->file || !cli_read_batch(source->file, batch)) {
+        cli_close_file(source->file);
+        source->file = NULL;
+        if (!source->paths[source->next_path]) {
+            return false;
+        }
+        source->file =
+            cli_open_file(source->args, source->paths[source->next_path++], source->options);
+    }
+    source->unknown_cells += batch->unknown_cells;
+    if (batch->x.rows > 0) {
+        check_batch(source, batch);
+    }
+    return true;
+}
+
+/* Moves past the batch's rows. Returns how many are this rank's, and sets the first of those. */
+static size_t find_own_rows(cli_source *source, const gbt_table_contents *batch, size_t *first) {
+    const int64_t *ids = batch->options.query_ids;
+    size_t count = 0;
+    *first = 0;
+    for (size_t i = 0; i < batch->x.rows; i++, source->row++) {
+        if (!ids || source->row == 0 || ids[i] != source->query_id) {
+            source->query_start = source->row;
+            source->query_id = ids ? ids[i] : 0;
+        }
+        *first += source->query_start < source->begin;
+        count += source->query_start >= source->begin && source->query_start < source->end;
+    }
+    return count;
+}
+
+/* A LIBSVM file need not give every row a weight. */
+static const float *weights_of(cli_source *source, const float *given, size_t rows) {
+    if (given || !source->survey.has_weights) {
+        return given;
+    }
+    source->unit_weights = cli_resize(source->unit_weights, rows, sizeof(float));
+    for (size_t i = 0; i < rows; i++) {
+        source->unit_weights[i] = 1;
+    }
+    return source->unit_weights;
+}
+
+static const float *from_row(const float *values, size_t row, size_t width) {
+    return values ? values + row * width : NULL;
+}
+
+gbt_status cli_read_source(void *user, size_t index, gbt_batch *batch, gbt_error *error) {
+    cli_source *source = user;
+    (void)error;
+    if (index == 0) {
+        cli_close_file(source->file);
+        source->file = NULL;
+        source->next_path = source->row = source->query_start = source->unknown_cells = 0;
+    }
+    gbt_table_contents read;
+    size_t first = 0;
+    size_t count = 0;
+    while (count == 0) {
+        if ((source->row > 0 && source->query_start >= source->end) || !read_files(source, &read)) {
+            return GBT_OK;
+        }
+        count = find_own_rows(source, &read, &first);
+    }
+    const gbt_data_options *options = &read.options;
+    batch->x = cli_rows_of(read.x, first, count);
+    batch->labels = from_row(read.labels, first, options->label_columns);
+    batch->weights = weights_of(source, from_row(options->weights, first, 1), count);
+    batch->label_upper = from_row(options->label_upper, first, 1);
+    batch->base_margin = from_row(options->base_margin, first, options->base_margin_columns);
+    batch->query_ids = options->query_ids ? options->query_ids + first : NULL;
+    return GBT_OK;
+}
+
+static void hold_matrix(cli_share *share, gbt_matrix x) {
+    if (x.layout != GBT_LAYOUT_CSR) {
+        cli_extend(&share->values, x.values, x.rows * x.columns * sizeof(float));
+        return;
+    }
+    const uint64_t *starts = x.starts;
+    for (size_t row = 1; row <= x.rows; row++) {
+        uint64_t end = share->values.size / sizeof(float) + starts[row] - starts[0];
+        cli_extend(&share->starts, &end, sizeof end);
+    }
+    size_t count = (size_t)(starts[x.rows] - starts[0]);
+    cli_extend(&share->indices, (const uint32_t *)x.indices + starts[0], count * sizeof(uint32_t));
+    cli_extend(&share->values, (const float *)x.values + starts[0], count * sizeof(float));
+}
+
+/* Returns all that is held so far; null stays null. */
+static const void *hold(cli_buffer *held, const void *items, size_t count, size_t item_size) {
+    if (items) {
+        cli_extend(held, items, count * item_size);
+    }
+    return held->bytes;
+}
+
+static void hold_batch(cli_share *share, const gbt_batch *batch, gbt_table_contents *contents) {
+    gbt_data_options *options = &contents->options;
+    size_t rows = batch->x.rows;
+    hold_matrix(share, batch->x);
+    contents->x.rows += rows;
+    contents->labels =
+        hold(&share->labels, batch->labels, rows * options->label_columns, sizeof(float));
+    options->weights = hold(&share->weights, batch->weights, rows, sizeof(float));
+    options->label_upper = hold(&share->upper_bounds, batch->label_upper, rows, sizeof(float));
+    options->base_margin = hold(&share->margins, batch->base_margin,
+                                rows * options->base_margin_columns, sizeof(float));
+    options->query_ids = hold(&share->query_ids, batch->query_ids, rows, sizeof(int64_t));
+}
+
+gbt_table_contents cli_hold_source(cli_source *source) {
+    cli_share *share = &source->share;
+    gbt_table_contents contents = cli_describe_source(source);
+    const uint64_t start = 0;
+    cli_extend(&share->starts, &start, sizeof start);
+
+    /* The survey's empty arrays come first, so that a share without rows has the same ones. */
+    gbt_table_contents first = gbt_table_describe(source->survey.first);
+    gbt_batch batch = {first.x,
+                       first.labels,
+                       weights_of(source, first.options.weights, 0),
+                       first.options.label_upper,
+                       first.options.base_margin,
+                       first.options.query_ids};
+    size_t index = 0;
+    do {
+        hold_batch(share, &batch, &contents);
+        batch = (gbt_batch){0};
+        cli_read_source(source, index++, &batch, NULL);
+    } while (batch.x.rows > 0);
+
+    if (contents.x.layout == GBT_LAYOUT_CSR) {
+        contents.x.starts = share->starts.bytes;
+        contents.x.indices = share->indices.bytes;
+        contents.x.values = share->values.bytes;
+    } else {
+        contents.x = gbt_dense((const float *)(void *)share->values.bytes, contents.x.rows,
+                               contents.x.columns);
+    }
+    return contents;
+}

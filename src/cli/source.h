@@ -1,0 +1,63 @@
+/* A table that is too large, or in too many places, to be loaded in one call: several files, the
+ * shares of several ranks, or a stream. A survey finds its columns, and later passes read by them.
+ */
+#ifndef CLI_SOURCE_H
+#define CLI_SOURCE_H
+
+#include "cli.h"
+
+/* ---- survey.c ---- */
+
+typedef struct cli_survey {
+    gbt_table *first;   /* the first file's, which shows what goes with each row */
+    gbt_table *columns; /* the features and classes of all the files, on all the ranks */
+    /* Counts over those files, and `columns` as their description. Its matrix has no values. */
+    gbt_table_contents totals;
+    bool has_weights;
+    char mixed_column[64]; /* the name of one that is text in some files only, if there is one */
+} cli_survey;
+
+/* With `own`, each rank has other files, and learns what the rest have found. */
+cli_survey cli_survey_files(const cli_args *args, char *const *paths, bool own,
+                            gbt_table_options options);
+
+/* ---- source.c ---- */
+
+/* The arrays of a share that is held in memory. */
+typedef struct cli_share {
+    cli_buffer starts, indices, values, labels, weights, upper_bounds, margins, query_ids;
+} cli_share;
+
+typedef struct cli_source {
+    const cli_args *args;
+    char **paths; /* ends with null */
+    gbt_table_options options;
+    cli_survey survey;
+    size_t begin, end; /* this rank has the rows, or whole queries, that start among these */
+
+    /* Where the present pass stands. */
+    size_t next_path;
+    cli_file *file;
+    size_t row;
+    size_t query_start;
+    int64_t query_id;
+    size_t unknown_cells;
+
+    float *unit_weights;
+    cli_share share;
+} cli_source;
+
+/* `paths` ends with null, and {rank} in one stands for this rank's number. Ranks that are left with
+ * the same paths divide the rows. Every rank must make this call. */
+cli_source *cli_open_source(const cli_args *args, const char *const *paths,
+                            gbt_table_options options);
+void cli_close_source(cli_source *source);
+
+/* The shape and the description of this rank's rows, without any. */
+gbt_table_contents cli_describe_source(const cli_source *source);
+/* For gbt_batches, with the source as `user`. */
+gbt_status cli_read_source(void *user, size_t index, gbt_batch *batch, gbt_error *error);
+/* Reads this rank's rows into memory that the source owns. */
+gbt_table_contents cli_hold_source(cli_source *source);
+
+#endif

@@ -1,0 +1,207 @@
+/* The first pass over a table's files. Each file's findings are written as a run of terminated
+ * texts, so that those of other ranks can be merged in the same way as those of other files. */
+#include "source.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+static void put_text(cli_buffer *out, const char *text) {
+    cli_extend(out, text, strlen(text) + 1);
+}
+
+static void put_count(cli_buffer *out, size_t count) {
+    char text[32];
+    snprintf(text, sizeof text, "%zu", count);
+    put_text(out, text);
+}
+
+static void put_names(cli_buffer *out, const char *const *names, size_t count) {
+    put_count(out, count);
+    for (size_t i = 0; i < count; i++) {
+        put_text(out, names[i]);
+    }
+}
+
+static void put_findings(cli_buffer *out, const gbt_table *table) {
+    gbt_table_contents found = gbt_table_describe(table);
+    const gbt_feature *features = found.options.features;
+    put_count(out, found.surveyed_rows);
+    put_count(out, found.x.columns);
+    put_count(out, found.surveyed_rows * found.x.columns - found.missing_cells);
+    put_count(out, found.unlabelled_rows);
+    put_count(out, found.bad_rows);
+    put_count(out, found.unknown_cells);
+    put_count(out, found.options.weights != NULL);
+    put_names(out, found.options.classes, found.options.class_count);
+    put_count(out, features ? found.x.columns : 0);
+    for (size_t i = 0; features && i < found.x.columns; i++) {
+        put_text(out, features[i].name ? features[i].name : "");
+        put_count(out, features[i].kind);
+        put_names(out, features[i].categories, features[i].category_count);
+    }
+}
+
+static const char *take_text(const char **next) {
+    const char *text = *next;
+    *next += strlen(text) + 1;
+    return text;
+}
+
+static size_t take_count(const char **next) {
+    return (size_t)strtoull(take_text(next), NULL, 10);
+}
+
+/* `names` is an array of pointers into the findings, or null to pass them by. */
+static void take_names(const char **next, cli_buffer *names) {
+    for (size_t count = take_count(next); count > 0; count--) {
+        const char *name = take_text(next);
+        if (names) {
+            cli_extend(names, (const void *)&name, sizeof name);
+        }
+    }
+}
+
+typedef struct merged_feature {
+    const char *name; /* empty if it has none */
+    bool as_text, as_numbers;
+    cli_buffer categories;
+} merged_feature;
+
+/* The first file decides which features there are. */
+typedef struct merger {
+    size_t files;
+    size_t present_cells;
+    cli_buffer classes;
+    merged_feature *features;
+    size_t feature_count;
+} merger;
+
+/* By name, or by position if either has none. Null for a column that the first file lacks. */
+static merged_feature *find_feature(const merger *m, const char *name, size_t position) {
+    merged_feature *there = position < m->feature_count ? &m->features[position] : NULL;
+    if (there && (!name[0] || !there->name[0] || strcmp(there->name, name) == 0)) {
+        return there;
+    }
+    for (size_t i = 0; name[0] && i < m->feature_count; i++) {
+        if (strcmp(m->features[i].name, name) == 0) {
+            return &m->features[i];
+        }
+    }
+    return NULL;
+}
+
+static void merge_findings(merger *m, const char **next, cli_survey *survey) {
+    gbt_table_contents *totals = &survey->totals;
+    size_t rows = take_count(next);
+    size_t columns = take_count(next);
+    totals->x.rows += rows;
+    totals->x.columns = columns > totals->x.columns ? columns : totals->x.columns;
+    m->present_cells += take_count(next);
+    totals->unlabelled_rows += take_count(next);
+    totals->bad_rows += take_count(next);
+    totals->unknown_cells += take_count(next);
+    survey->has_weights = take_count(next) || survey->has_weights;
+    take_names(next, &m->classes);
+    size_t described = take_count(next);
+    if (m->files == 0) {
+        m->features = cli_resize(NULL, described, sizeof *m->features);
+        m->feature_count = described;
+    }
+    for (size_t i = 0; i < described; i++) {
+        const char *name = take_text(next);
+        if (m->files == 0) {
+            m->features[i] = (merged_feature){.name = name};
+        }
+        merged_feature *feature = find_feature(m, name, i);
+        bool text = take_count(next) == GBT_CATEGORICAL;
+        take_names(next, feature ? &feature->categories : NULL);
+        if (feature) {
+            feature->as_text = feature->as_text || text;
+            feature->as_numbers = feature->as_numbers || !text;
+        }
+    }
+    m->files++;
+}
+
+static int compare_names(const void *a, const void *b) {
+    return strcmp(*(const char *const *)a, *(const char *const *)b);
+}
+
+/* Sorts the names and drops repeats. Returns how many are left. */
+static size_t settle_names(cli_buffer names, const char *const **settled) {
+    const char **list = (const char **)(void *)names.bytes;
+    size_t count = names.size / sizeof *list;
+    size_t kept = 0;
+    if (count > 0) {
+        qsort(list, count, sizeof *list, compare_names);
+    }
+    for (size_t i = 0; i < count; i++) {
+        if (kept == 0 || strcmp(list[kept - 1], list[i]) != 0) {
+            list[kept++] = list[i];
+        }
+    }
+    *settled = list;
+    return kept;
+}
+
+static gbt_table *make_columns(const merger *m, cli_survey *survey) {
+    gbt_feature *features = cli_resize(NULL, m->feature_count, sizeof *features);
+    for (size_t i = 0; i < m->feature_count; i++) {
+        const merged_feature *merged = &m->features[i];
+        features[i].name = merged->name[0] ? merged->name : NULL;
+        features[i].kind = merged->as_text ? GBT_CATEGORICAL : GBT_NUMERIC;
+        features[i].category_count = settle_names(merged->categories, &features[i].categories);
+        if (merged->as_text && merged->as_numbers) {
+            snprintf(survey->mixed_column, sizeof survey->mixed_column, "\"%.60s\"", merged->name);
+        }
+    }
+    gbt_data_options described = {.features = m->feature_count > 0 ? features : NULL};
+    described.class_count = settle_names(m->classes, &described.classes);
+    size_t count = m->feature_count > 0 ? m->feature_count : survey->totals.x.columns;
+    gbt_error error;
+    gbt_table *columns = gbt_table_create_empty(count, &described, &error);
+    cli_check(&error, NULL);
+    free(features);
+    return columns;
+}
+
+cli_survey cli_survey_files(const cli_args *args, char *const *paths, bool own,
+                            gbt_table_options options) {
+    cli_survey survey = {0};
+    cli_buffer findings = {0};
+    options.survey_only = 1;
+    for (; *paths; paths++) {
+        gbt_table *table = cli_load_table(args, *paths, options);
+        put_findings(&findings, table);
+        if (survey.first) {
+            gbt_table_free(table);
+        } else {
+            survey.first = table;
+        }
+    }
+    if (own) {
+        cli_gather(&findings);
+    }
+    merger m = {0};
+    for (const char *next = findings.bytes; next < findings.bytes + findings.size;) {
+        merge_findings(&m, &next, &survey);
+    }
+    /* A model's codes stand as they are, in whatever order. */
+    gbt_table_contents first = gbt_table_describe(survey.first);
+    bool known = options.model || options.like;
+    survey.columns = known ? NULL : make_columns(&m, &survey);
+    gbt_table_contents described = known ? first : gbt_table_describe(survey.columns);
+    survey.totals.options = described.options;
+    survey.totals.x.columns = described.x.columns;
+    size_t cells = survey.totals.x.rows * described.x.columns;
+    survey.totals.missing_cells = cells > m.present_cells ? cells - m.present_cells : 0;
+    survey.totals.title_lines = first.title_lines;
+    survey.totals.row_names = first.row_names;
+    for (size_t i = 0; i < m.feature_count; i++) {
+        free(m.features[i].categories.bytes);
+    }
+    free(m.features);
+    free(m.classes.bytes);
+    free(findings.bytes);
+    return survey;
+}

@@ -1,0 +1,18 @@
+# MPI=1 lets `mpirun build/gbt train` share the work. It compiles with
+# MPICC, which wraps a C compiler.
+
+MPICC ?= mpicc
+
+# Named after the choice, so that a change of it rebuilds what depends on it.
+MPI_STAMP := $(BUILD)/mpi-$(if $(MPI),on,off).stamp
+$(MPI_STAMP):
+	@mkdir -p $(@D)
+	@rm -f $(BUILD)/mpi-*.stamp
+	@touch $@
+$(LIBRARY) $(CLI_OBJECTS): $(MPI_STAMP)
+
+ifneq ($(MPI),)
+# Only C sees the switch: the GPU back end needs no MPI, and its compiler does not know where it is.
+COMPILE = $(MPICC) -std=c11 $(CFLAGS) $(WARNINGS) $(OPENMP) $(CPPFLAGS) -DGBT_USE_MPI -I$(PACKED)
+LINK = $(MPICC) $(CFLAGS) $(OPENMP) $(LDFLAGS)
+endif

@@ -1,0 +1,195 @@
+/* gbt_reader: tells a stream's format, and reads it window by window. */
+
+static gbt_status gbti_check_table_options(const gbt_table_options *options, gbt_error *error) {
+    for (size_t i = 0; i < options->role_count; i++) {
+        GBTI_TRY(gbti_require(options->roles, "roles", error));
+        GBTI_TRY(gbti_require(options->roles[i].column, "a role's column", error));
+        if ((unsigned)options->roles[i].role > GBT_ROLE_CATEGORICAL) {
+            return gbti_fail(error, GBT_ERROR_ARGUMENT, "role %zu is not a gbt_role", i);
+        }
+    }
+    if (options->model) {
+        GBTI_TRY(gbti_require_loaded(options->model, error));
+    }
+    const char *problem = NULL;
+    if (options->model && options->like) {
+        problem = "give `model` or `like`, not both";
+    } else if (options->model && gbti_is_view(options->model)) {
+        return gbti_require_loaded(options->model, error);
+    } else if (options->separator && !strchr(",;|\t :~^", options->separator)) {
+        problem = "the separator must be a tab, a space or one of , ; | : ~ ^";
+    } else if (options->decimal_mark && !strchr(".,", options->decimal_mark)) {
+        problem = "the decimal mark must be a point or a comma";
+    }
+    return problem ? gbti_fail(error, GBT_ERROR_ARGUMENT, "%s", problem) : GBT_OK;
+}
+
+static gbt_status gbti_skip_lines(gbti_input *input, size_t count, gbt_error *error) {
+    for (size_t skipped = 0; skipped < count;) {
+        const char *begin = input->bytes + input->begin;
+        const char *last = (const char *)memchr(begin, '\n', input->end - input->begin);
+        if (last) {
+            input->begin += (size_t)(last - begin) + 1;
+            skipped++;
+        } else if (input->ended) {
+            return gbti_fail(error, GBT_ERROR_DATA, "the file has only %zu lines to skip", skipped);
+        } else {
+            GBTI_TRY(gbti_input_continue(input, skipped + 1, error));
+        }
+    }
+    return GBT_OK;
+}
+
+/* Whatever it returns, gbti_loader_close must follow. */
+static gbt_status gbti_loader_open(gbti_loader *loader, const gbt_table_options *given,
+                                   gbt_error *error) {
+    gbti_clear_error(error);
+    memset(loader, 0, sizeof *loader);
+    if (given) {
+        loader->options = *given;
+    }
+    const gbt_table_options *options = &loader->options;
+    loader->heap = gbti_heap_make(options->allocator);
+    loader->kept = loader->heap;
+    loader->unit = "line";
+    GBTI_TRY(gbti_check_table_options(options, error));
+    if (options->model || options->like) {
+        loader->known = options->model ? &options->model->schema : &options->like->schema;
+    }
+    loader->decimal_mark = options->decimal_mark;
+    loader->pool = gbti_pool_make(options->nthread, options->jobs);
+    return gbti_add_words(&loader->heap, &loader->missing, options->missing, options->missing_count,
+                          error);
+}
+
+static void gbti_loader_close(gbti_loader *loader) {
+    gbti_heap_destroy(loader->heap);
+    gbti_heap_destroy(loader->kept);
+}
+
+struct gbt_reader {
+    gbti_loader loader;
+    /* Piles up the rows of one more window. */
+    gbt_status (*advance)(gbti_loader *loader, void *format, gbt_error *error);
+    gbti_assembler assemble;
+    union {
+        gbti_csv csv;
+        gbti_libsvm libsvm;
+        gbti_npy npy;
+    } format;
+    gbt_table *batch; /* the last that gbt_reader_next gave */
+    gbt_error failure;
+};
+
+/* Whatever it returns, gbti_loader_close must follow. */
+static gbt_status gbti_reader_open(gbt_reader *reader, gbt_stream stream,
+                                   const gbt_table_options *options, gbt_error *error) {
+    gbti_loader *loader = &reader->loader;
+    gbti_input *input = &loader->input;
+    memset(reader, 0, sizeof *reader);
+    GBTI_TRY(gbti_loader_open(loader, options, error));
+    if (!stream.read) {
+        return gbti_fail(error, GBT_ERROR_ARGUMENT, "the stream's read function is null");
+    }
+    input->stream = stream;
+    input->heap = &loader->heap;
+    loader->in_batches = loader->options.survey_only;
+    reader->assemble = gbti_assemble_dense;
+    GBTI_TRY(gbti_input_fill(input, error));
+    if (gbti_input_starts_with(input, GBTI_NPY_MAGIC)) {
+        reader->advance = gbti_advance_npy;
+        return gbti_open_npy(&reader->format.npy, loader, error);
+    }
+    GBTI_TRY(gbti_input_begin_text(input, error));
+    GBTI_TRY(gbti_skip_lines(input, loader->options.skip_lines, error));
+    size_t line = loader->options.skip_lines + 1;
+    bool libsvm = loader->options.format == GBT_TABLE_LIBSVM;
+    if (loader->options.format == GBT_TABLE_AUTO) {
+        GBTI_TRY(gbti_detect_libsvm(input, line, &libsvm, error));
+    }
+    if (libsvm) {
+        reader->advance = gbti_advance_libsvm;
+        reader->assemble = gbti_assemble_libsvm;
+        return gbti_open_libsvm(&reader->format.libsvm, loader, line, error);
+    }
+    reader->advance = gbti_advance_csv;
+    return gbti_open_csv(&reader->format.csv, loader, line, error);
+}
+
+/* Makes a table of the next window, or of all that are left. Numbers are rounded on the calling
+ * thread too, hence the floating-point mode. */
+static gbt_table *gbti_reader_take(gbt_reader *reader, bool all, gbt_error *error) {
+    gbti_loader *loader = &reader->loader;
+    gbt_table *table = NULL;
+    gbt_status status = GBT_OK;
+    uint64_t mode = gbti_enter_standard_floats();
+    do {
+        status = reader->advance(loader, &reader->format, error);
+        if (status == GBT_OK && loader->options.survey_only) {
+            gbti_forget_rows(loader);
+        }
+    } while (status == GBT_OK && all && !loader->ended);
+    if (status == GBT_OK) {
+        gbti_assemble(loader, reader->assemble, &reader->format, &table, error);
+    }
+    gbti_restore_floats(mode);
+    return table;
+}
+
+GBT_API gbt_table *gbt_table_load_stream(gbt_stream stream, const gbt_table_options *options,
+                                         gbt_error *error) {
+    gbt_reader reader;
+    bool opened = gbti_reader_open(&reader, stream, options, error) == GBT_OK;
+    gbt_table *table = opened ? gbti_reader_take(&reader, true, error) : NULL;
+    gbti_loader_close(&reader.loader);
+    return table;
+}
+
+/* The reader stands in a heap of its own, which goes with it. */
+typedef struct gbti_held_reader {
+    gbt_reader reader;
+    gbti_heap heap;
+} gbti_held_reader;
+
+GBT_API gbt_reader *gbt_reader_create(gbt_stream stream, const gbt_table_options *options,
+                                      gbt_error *error) {
+    if (!options || (!options->model && !options->like) || options->survey_only) {
+        gbti_fail(error, GBT_ERROR_ARGUMENT,
+                  "a reader needs `model` or `like`, and no `survey_only`");
+        return NULL;
+    }
+    gbti_heap heap = gbti_heap_make(options->allocator);
+    gbti_held_reader *held = GBTI_NEW(&heap, gbti_held_reader, 1);
+    if (!held) {
+        gbti_out_of_memory(&heap, error);
+        return NULL;
+    }
+    held->heap = heap;
+    if (gbti_reader_open(&held->reader, stream, options, error) != GBT_OK) {
+        gbt_reader_free(&held->reader);
+        return NULL;
+    }
+    held->reader.loader.in_batches = true;
+    return &held->reader;
+}
+
+GBT_API void gbt_reader_free(gbt_reader *reader) {
+    if (reader) {
+        gbt_table_free(reader->batch);
+        gbti_loader_close(&reader->loader);
+        gbti_heap_destroy(((gbti_held_reader *)reader)->heap);
+    }
+}
+
+GBT_API const gbt_table *gbt_reader_next(gbt_reader *reader, gbt_error *error) {
+    if (gbti_require(reader, "the reader", error) != GBT_OK) {
+        return NULL;
+    }
+    gbt_table_free(reader->batch);
+    bool more = !reader->loader.ended && reader->failure.status == GBT_OK;
+    reader->batch = more ? gbti_reader_take(reader, false, &reader->failure) : NULL;
+    if (error) {
+        *error = reader->failure;
+    }
+    return reader->batch;
+}

@@ -1,0 +1,75 @@
+# gbt train under mpirun gives the bytes of one process. The ranks talk through shared memory alone.
+tests=$PWD/tests/cli
+root=$PWD
+. "$tests/commands.sh"
+. "$tests/shared_tables.sh"
+
+# on RANKS STATUS ARGS...
+on() {
+    count=$1
+    expected=$2
+    shift 2
+    status=0
+    OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1 timeout 120 mpirun -n "$count" \
+        --oversubscribe --bind-to none --mca pml ob1 --mca btl self,vader --mca mpi_yield_when_idle 1 \
+        --mca btl_vader_single_copy_mechanism none --mca oob_tcp_if_include lo \
+        "$shared_program" train "$@" > out 2> err || status=$?
+    cat err
+    [ "$status" -eq "$expected" ]
+}
+
+the_program_builds_with_mpi() {
+    MAKEFLAGS= make -s -C "$root" MPI=1 DEV=1 BUILD="${shared_program%/gbt}" CFLAGS='-O0 -Werror' \
+        "$shared_program"
+}
+
+ranks_divide_one_file() {
+    gbt train towns.csv $towns --valid towns-2.csv eval_metric=auc -o alone.json
+    for count in 2 5; do
+        on $count 0 towns.csv $towns --valid towns-2.csv eval_metric=auc -o "on-$count.json"
+        cmp alone.json "on-$count.json"
+        [ "$(grep -c '^round 1/' err)" -eq 1 ]
+    done
+}
+
+# The last rank's file has no rows.
+ranks_stream_their_own_files() {
+    gbt train towns.csv $towns -o alone.json
+    on 4 0 'towns-{rank}.csv' $towns --memory 1G -o own.json
+    says '900 rows'
+    cmp alone.json own.json
+}
+
+# A quarter of the rows ends inside a query.
+queries_stay_whole() {
+    gbt train search.svm $search -o alone.json
+    on 4 0 search.svm $search -o divided.json
+    cmp alone.json divided.json
+}
+
+a_checkpoint_goes_to_any_number_of_ranks() {
+    gbt train towns.csv $towns num_round=5 -o alone.json
+    on 2 0 towns.csv $towns --checkpoint state.ubj
+    on 3 0 towns.csv $towns num_round=5 --from state.ubj -o resumed.json
+    cmp alone.json resumed.json
+}
+
+a_fault_on_one_rank_ends_all() {
+    cp towns-0.csv bad-0.csv
+    { cat towns-2.csv; echo oops,t1,,low; } > bad-1.csv
+    on 2 1 'bad-{rank}.csv' -o never.json
+    says 'bad-1.csv: line 202, column "x": "oops"'
+    [ ! -e never.json ]
+}
+
+shared_program=${program%/gbt}/mpi/gbt
+if ! command -v mpicc > /dev/null || ! mpirun --version 2>&1 | grep -q 'Open MPI'; then
+    echo "skip test_mpi.sh: Open MPI is not installed"
+    exit 0
+fi
+run_test the_program_builds_with_mpi
+run_test ranks_divide_one_file
+run_test ranks_stream_their_own_files
+run_test queries_stay_whole
+run_test a_checkpoint_goes_to_any_number_of_ranks
+run_test a_fault_on_one_rank_ends_all

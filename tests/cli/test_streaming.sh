@@ -1,0 +1,50 @@
+# Several files as one table, and --memory. Each gives the bytes of one file that is loaded whole.
+tests=$PWD/tests/cli
+. "$tests/commands.sh"
+. "$tests/shared_tables.sh"
+
+several_files_are_one_table() {
+    gbt train towns.csv $towns --valid towns-2.csv -o whole.json
+    gbt train towns-0.csv towns-1.csv towns-2.csv towns-3.csv $towns --valid towns-2.csv -o parts.json
+    says 'the files: 900 rows, 3 features (1 numeric, 2 categorical)'
+    cmp whole.json parts.json
+    gbt train search.svm $search -o whole.json
+    gbt train search-0.svm search-1.svm $search -o parts.json
+    cmp whole.json parts.json
+}
+
+files_that_disagree_are_refused() {
+    printf 'x,town,rare,label\n1,7,,low\n' > numbered.csv
+    refuses 1 'differ in the kind or the spelling of' train towns.csv numbered.csv
+    gbt train towns.csv numbered.csv --categorical town num_round=1
+    printf 'x,town,label\n1,t1,low\n' > narrow.csv
+    refuses 1 'narrow.csv: no column is named "rare"' train towns.csv narrow.csv
+    refuses 2 'standard input is not a plain file' train - --memory 1G
+    refuses 2 'such as 500M' train towns.csv --memory lots
+}
+
+a_stream_gives_the_same_model() {
+    gbt train towns.csv $towns -o whole.json
+    gbt train towns-0.csv towns-1.csv towns-2.csv $towns --memory 1G -o streamed.json
+    cmp whole.json streamed.json
+    gbt train search.svm $search -o whole.json
+    gbt train search.svm $search --memory 1.5g -o streamed.json
+    cmp whole.json streamed.json
+}
+
+# The file has several batches, and the limit leaves no room for their bins.
+spilled_bins_give_the_same_model() {
+    awk 'BEGIN { print "a,b,label"; for (i = 0; i < 70000; i++) print i % 997 ",c" i % 13 "," i % 997 + i % 13 }' \
+        > long.csv
+    mkdir cache
+    gbt train long.csv num_round=2 nthread=1 -o whole.json
+    gbt train long.csv num_round=2 nthread=1 --memory 1K --cache cache -o spilled.json
+    cmp whole.json spilled.json
+    [ -z "$(ls cache)" ]
+    refuses 1 absent train long.csv --memory 1K --cache absent
+}
+
+run_test several_files_are_one_table
+run_test files_that_disagree_are_refused
+run_test a_stream_gives_the_same_model
+run_test spilled_bins_give_the_same_model
