@@ -3,13 +3,14 @@
 # make bench-read             time reading CSV against pandas
 # make bench-objectives       time every objective against XGBoost
 # make bench-spill            time 10M x 200 with its bins in memory and on disk
+# make MPI=1 bench-ranks      time one rank against two; BENCH='1 2 4 8' for more
 # make GPU=nvidia bench-gpu   the same on the GPU, against XGBoost
 # make GPU=nvidia bench-kit   put all that a host with no compiler needs in $(BUILD)/bench-kit
 #
 # BENCH='tall wide --peers xgboost --threads 2 --turns 1' chooses; BENCH=--help lists the choices.
 # pack_gpu_peers.py packs the peers for a GPU host with no network.
 
-.PHONY: bench bench-predict bench-read bench-objectives bench-spill bench-gpu bench-kit
+.PHONY: bench bench-predict bench-read bench-objectives bench-spill bench-ranks bench-gpu bench-kit
 bench: shared
 	@$(PYTHON_ENVIRONMENT) $(PYTHON) tests/bench/train.py $(BENCH)
 	$(if $(BENCH),,@$(MAKE) --no-print-directory bench-predict)
@@ -32,6 +33,10 @@ $(BUILD)/tests/bench/spill: %: %.o $(LIBRARY) $(GPU_OBJECTS)
 
 bench-spill: $(BUILD)/tests/bench/spill
 	@for megabytes in 0 900; do $< 10000000 200 10 $$megabytes; done
+
+bench-ranks: $(BUILD)/gbt
+	$(if $(MPI),,$(error this needs MPI=1))
+	@$(PYTHON_ENVIRONMENT) $(PYTHON) tests/bench/ranks.py $(BENCH)
 
 bench-gpu: shared
 	$(if $(GPU),,$(error name the kind of card: make GPU=amd bench-gpu, or GPU=nvidia))
