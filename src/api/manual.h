@@ -25,9 +25,9 @@
  *
  *   - A call that can fail returns a status or a null pointer, and fills the gbt_error that you
  *     pass it. It leaks nothing and leaves its arguments usable.
- *   - A call that returns a data, table, trainer, cv, model or predictor gives it to you, for its
- *     own gbt_..._free, which takes null too; gbt_model_view is the one exception. No call keeps a
- *     pointer that you pass unless its comment says so.
+ *   - A call that returns an object, such as data or a model, by a pointer that is not const gives
+ *     it to you, for its own gbt_..._free, which takes null too. No call keeps a pointer that you
+ *     pass unless its comment says so.
  *   - Every options, allocator and error pointer may be null. A zeroed options struct means the
  *     defaults; gbt_params alone comes from a function, since zero is a value there.
  *   - Rows, columns and rounds count from 0, in messages too.
