@@ -10699,13 +10699,18 @@ static gbt_status gbti_read_word(gbti_loader *loader, gbti_table_column *column,
                : gbti_read_unknown_word(loader, column, text, line, cell, error);
 }
 
+static inline bool gbti_takes_numbers_as_they_are(const gbti_loader *loader,
+                                                  const gbti_table_column *column) {
+    return !gbti_reads_words(column) && loader->missing.count == 0;
+}
+
 /* A number from a binary format. In a column of words it stands for its text, as it would in CSV.
  */
 static gbt_status gbti_read_typed_cell(gbti_loader *loader, gbti_table_column *column,
                                        const char *place, gbt_type type, size_t row, float *cell,
                                        gbt_error *error) {
     *cell = gbti_load_float(place, type, gbti_nan());
-    if (gbti_is_missing(*cell) || (!gbti_reads_words(column) && loader->missing.count == 0)) {
+    if (gbti_is_missing(*cell) || gbti_takes_numbers_as_they_are(loader, column)) {
         return GBT_OK;
     }
     char text[GBT_FLOAT_TEXT_SIZE + 20];
@@ -12320,6 +12325,28 @@ static void gbti_swap_byte_order(char *items, size_t count, size_t size) {
     }
 }
 
+/* `first` is the number of the first of these rows. */
+static gbt_status gbti_read_npy_cells(gbti_loader *loader, gbti_table_column *column,
+                                      gbt_column from, size_t first, gbti_run to,
+                                      gbt_error *error) {
+    bool plain = gbti_takes_numbers_as_they_are(loader, column);
+    if (plain) {
+        gbti_convert(from, gbti_nan(), to);
+    }
+    for (size_t row = 0; row < to.count; row++) {
+        float *cell = &to.out[row * to.stride];
+        if (!plain) {
+            const char *place = (const char *)gbti_column_from(from, row).values;
+            GBTI_TRY(
+                gbti_read_typed_cell(loader, column, place, from.type, first + row, cell, error));
+        }
+        if (!gbti_is_finite(*cell)) {
+            GBTI_TRY(gbti_check_usable(loader, column, *cell, first + row, error));
+        }
+    }
+    return GBT_OK;
+}
+
 /* Reads `count` rows from the start of the window; `first` is the number of the first. */
 static gbt_status gbti_read_npy_rows(gbti_loader *loader, const gbti_npy *npy, size_t first,
                                      size_t count, gbt_error *error) {
@@ -12332,16 +12359,18 @@ static gbt_status gbti_read_npy_rows(gbti_loader *loader, const gbti_npy *npy, s
     }
     float *parts[GBTI_PARTS];
     GBTI_TRY(gbti_loader_extend(loader, count, GBTI_PARTS, parts, error));
-    for (size_t row = 0; row < count; row++) {
+    for (size_t row = 0; row < count; row += GBTI_CONVERTED_ROWS) {
         for (size_t i = 0; i < npy->columns; i++) {
             gbti_table_column *column = &loader->columns[i];
-            if (column->part != GBTI_PART_NONE) {
-                float *cell = gbti_cell_in(loader, parts, column, row);
-                GBTI_TRY(gbti_read_typed_cell(loader, column,
-                                              items + row * row_step + i * column_step, npy->type,
-                                              first + row, cell, error));
-                GBTI_TRY(gbti_check_usable(loader, column, *cell, first + row, error));
+            if (column->part == GBTI_PART_NONE) {
+                continue;
             }
+            gbt_column from = {items + row * row_step + i * column_step, npy->type,
+                               (ptrdiff_t)row_step};
+            gbti_run to = {gbti_cell_in(loader, parts, column, row),
+                           gbti_min(GBTI_CONVERTED_ROWS, count - row),
+                           loader->widths[column->part]};
+            GBTI_TRY(gbti_read_npy_cells(loader, column, from, first + row, to, error));
         }
     }
     loader->input.begin += count * npy->columns * size;
@@ -12659,7 +12688,7 @@ static gbt_status gbti_create_arrow_columns(const gbti_arrow *arrow, gbt_error *
 
 static bool gbti_is_read_in_place(const gbti_loader *loader, const gbti_arrow_column *from) {
     return !from->index_type && from->type->kind == GBTI_ARROW_NUMBERS &&
-           !gbti_reads_words(from->column) && loader->missing.count == 0;
+           gbti_takes_numbers_as_they_are(loader, from->column);
 }
 
 /* Checks the column, and counts the floats that it needs. */

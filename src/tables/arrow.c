@@ -79,7 +79,7 @@ static gbt_status gbti_create_arrow_columns(const gbti_arrow *arrow, gbt_error *
 
 static bool gbti_is_read_in_place(const gbti_loader *loader, const gbti_arrow_column *from) {
     return !from->index_type && from->type->kind == GBTI_ARROW_NUMBERS &&
-           !gbti_reads_words(from->column) && loader->missing.count == 0;
+           gbti_takes_numbers_as_they_are(loader, from->column);
 }
 
 /* Checks the column, and counts the floats that it needs. */

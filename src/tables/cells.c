@@ -117,13 +117,18 @@ static gbt_status gbti_read_word(gbti_loader *loader, gbti_table_column *column,
                : gbti_read_unknown_word(loader, column, text, line, cell, error);
 }
 
+static inline bool gbti_takes_numbers_as_they_are(const gbti_loader *loader,
+                                                  const gbti_table_column *column) {
+    return !gbti_reads_words(column) && loader->missing.count == 0;
+}
+
 /* A number from a binary format. In a column of words it stands for its text, as it would in CSV.
  */
 static gbt_status gbti_read_typed_cell(gbti_loader *loader, gbti_table_column *column,
                                        const char *place, gbt_type type, size_t row, float *cell,
                                        gbt_error *error) {
     *cell = gbti_load_float(place, type, gbti_nan());
-    if (gbti_is_missing(*cell) || (!gbti_reads_words(column) && loader->missing.count == 0)) {
+    if (gbti_is_missing(*cell) || gbti_takes_numbers_as_they_are(loader, column)) {
         return GBT_OK;
     }
     char text[GBT_FLOAT_TEXT_SIZE + 20];

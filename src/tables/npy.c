@@ -122,6 +122,28 @@ static void gbti_swap_byte_order(char *items, size_t count, size_t size) {
     }
 }
 
+/* `first` is the number of the first of these rows. */
+static gbt_status gbti_read_npy_cells(gbti_loader *loader, gbti_table_column *column,
+                                      gbt_column from, size_t first, gbti_run to,
+                                      gbt_error *error) {
+    bool plain = gbti_takes_numbers_as_they_are(loader, column);
+    if (plain) {
+        gbti_convert(from, gbti_nan(), to);
+    }
+    for (size_t row = 0; row < to.count; row++) {
+        float *cell = &to.out[row * to.stride];
+        if (!plain) {
+            const char *place = (const char *)gbti_column_from(from, row).values;
+            GBTI_TRY(
+                gbti_read_typed_cell(loader, column, place, from.type, first + row, cell, error));
+        }
+        if (!gbti_is_finite(*cell)) {
+            GBTI_TRY(gbti_check_usable(loader, column, *cell, first + row, error));
+        }
+    }
+    return GBT_OK;
+}
+
 /* Reads `count` rows from the start of the window; `first` is the number of the first. */
 static gbt_status gbti_read_npy_rows(gbti_loader *loader, const gbti_npy *npy, size_t first,
                                      size_t count, gbt_error *error) {
@@ -134,16 +156,18 @@ static gbt_status gbti_read_npy_rows(gbti_loader *loader, const gbti_npy *npy, s
     }
     float *parts[GBTI_PARTS];
     GBTI_TRY(gbti_loader_extend(loader, count, GBTI_PARTS, parts, error));
-    for (size_t row = 0; row < count; row++) {
+    for (size_t row = 0; row < count; row += GBTI_CONVERTED_ROWS) {
         for (size_t i = 0; i < npy->columns; i++) {
             gbti_table_column *column = &loader->columns[i];
-            if (column->part != GBTI_PART_NONE) {
-                float *cell = gbti_cell_in(loader, parts, column, row);
-                GBTI_TRY(gbti_read_typed_cell(loader, column,
-                                              items + row * row_step + i * column_step, npy->type,
-                                              first + row, cell, error));
-                GBTI_TRY(gbti_check_usable(loader, column, *cell, first + row, error));
+            if (column->part == GBTI_PART_NONE) {
+                continue;
             }
+            gbt_column from = {items + row * row_step + i * column_step, npy->type,
+                               (ptrdiff_t)row_step};
+            gbti_run to = {gbti_cell_in(loader, parts, column, row),
+                           gbti_min(GBTI_CONVERTED_ROWS, count - row),
+                           loader->widths[column->part]};
+            GBTI_TRY(gbti_read_npy_cells(loader, column, from, first + row, to, error));
         }
     }
     loader->input.begin += count * npy->columns * size;
