@@ -84,6 +84,7 @@ static gbt_status gbti_survey_stream(gbti_streaming *run, gbt_error *error) {
         GBTI_TRY(gbti_read_batch(reader, index, error));
     }
     reader->total_rows = reader->first_row;
+    reader->counted = true;
     GBTI_TRY(gbti_team_count_rows(run->host.team, reader->heap, reader->total_rows, error));
     run->table.first_row = gbti_team_first_row(run->host.team);
     run->table.table_rows = gbti_team_rows(run->host.team, reader->total_rows);
@@ -144,6 +145,8 @@ static gbt_status gbti_stream_dense(gbti_streaming *run, gbt_error *error) {
     GBTI_TRY(gbti_create_streamed(run, unread, error));
     gbt_data *data = run->data;
     gbti_kept_bins *kept = NULL;
+    bool has_queries = false;
+    GBTI_TRY(gbti_agree_on_data(&run->host, data, &has_queries, error));
     GBTI_TRY(GBTI_TAKE(&data->heap, kept, 1, error));
     gbti_host keeping = run->host;
     keeping.heap = &data->heap;
@@ -189,6 +192,10 @@ static gbt_status gbti_run_stream(gbti_streaming *run, const gbt_params *params,
     run->host.team = team;
     run->schema.feature_count = reader->stream->columns;
     run->schema.features = (gbt_feature *)reader->options.features;
+    GBTI_TRY(gbti_agree_on(&run->host, (uint64_t)checked->max_bin, GBT_ERROR_PARAMETER, "max_bin",
+                           error));
+    GBTI_TRY(gbti_agree_on(&run->host, run->schema.feature_count, GBT_ERROR_DATA,
+                           "the number of columns", error));
     GBTI_TRY(gbti_read_batch(reader, 0, error));
     int64_t dense = reader->batch.x.rows > 0 && !gbti_is_sparse(&reader->batch.x);
     GBTI_TRY(gbti_team_sum(team, &dense, 1, error));

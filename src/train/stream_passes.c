@@ -5,7 +5,8 @@ typedef struct gbti_stream_reader {
     gbti_heap *heap;
     gbt_data_options options; /* with the arrays that have been kept so far */
     const float *labels;
-    size_t total_rows; /* 0 until the first pass has ended */
+    bool counted;      /* whether the first pass has ended */
+    size_t total_rows; /* 0 until then */
 
     gbt_batch batch;
     size_t first_row; /* of the batch */
@@ -22,7 +23,7 @@ static gbt_status gbti_check_batch(const gbti_stream_reader *reader, size_t inde
     const gbt_matrix *x = &reader->batch.x;
     size_t end = reader->first_row + x->rows;
     bool ends_early = x->rows == 0 && end < reader->total_rows;
-    if (ends_early || (reader->total_rows > 0 && end > reader->total_rows)) {
+    if (ends_early || (reader->counted && end > reader->total_rows)) {
         return gbti_fail(error, GBT_ERROR_DATA,
                          "the stream gave %zu rows on its first pass, and %s now",
                          reader->total_rows, ends_early ? "fewer" : "more");
