@@ -26950,16 +26950,32 @@ static gbt_status gbti_agree_on_run(const gbt_trainer *trainer, const gbt_traine
         gbti_agree_on(host, trainer->keeps_history, GBT_ERROR_ARGUMENT, "keep_history", error));
     GBTI_TRY(gbti_agree_on(host, callbacks, GBT_ERROR_ARGUMENT,
                            "the number of custom objectives and metrics", error));
+    GBTI_TRY(gbti_agree_on(host, trainer->train->set.binned != NULL, GBT_ERROR_DATA,
+                           "whether the data is binned", error));
     return gbti_agree_on_start(host, options->start, error);
 }
 
-/* Data that was binned without the collective has cuts of its own. */
-static gbt_status gbti_agree_on_cuts(const gbti_host *host, const gbti_cuts *cuts,
-                                     const uint32_t *category_limits, gbt_error *error) {
+/* Which cell of a histogram stands for which bin. `binned` may be null. */
+static uint64_t gbti_digest_layout(const gbti_binned *binned) {
+    uint64_t digest = 0;
+    for (size_t f = 0; binned && f < binned->cuts.features; f++) {
+        const gbti_binned_feature *feature = &binned->features[f];
+        digest = gbti_draw(digest, (uint64_t)feature->storage);
+        digest = gbti_draw(digest, feature->first_cell);
+        digest = gbti_draw(digest, feature->present > 0);
+    }
+    return digest;
+}
+
+/* Data that was binned without the collective has cuts and a layout of its own. */
+static gbt_status gbti_agree_on_bins(const gbt_trainer *trainer, gbt_error *error) {
+    const gbti_host *host = &trainer->job.host;
+    const gbti_cuts *cuts = &trainer->cuts;
+    const uint32_t *category_limits = trainer->job.category_limits;
     if (gbti_team_size(host->team) == 1) {
         return GBT_OK;
     }
-    uint64_t digest = 0;
+    uint64_t digest = gbti_digest_layout(trainer->train->set.binned);
     for (size_t feature = 0; feature < cuts->features; feature++) {
         size_t end = cuts->starts[feature + 1];
         for (size_t bin = cuts->starts[feature]; !category_limits[feature] && bin < end; bin++) {
@@ -28020,8 +28036,7 @@ static gbt_status gbti_bin_training_set(gbt_trainer *trainer, gbt_error *error) 
         GBTI_TRY(gbti_check_values(trainer, &trainer->train->set.x, true, error));
     }
     GBTI_TRY(status);
-    return gbti_agree_on_cuts(&trainer->job.host, &trainer->cuts, trainer->job.category_limits,
-                              error);
+    return gbti_agree_on_bins(trainer, error);
 }
 
 /* Turns a split on bins into one on values. */
@@ -30368,7 +30383,8 @@ typedef struct gbti_stream_reader {
     gbti_heap *heap;
     gbt_data_options options; /* with the arrays that have been kept so far */
     const float *labels;
-    size_t total_rows; /* 0 until the first pass has ended */
+    bool counted;      /* whether the first pass has ended */
+    size_t total_rows; /* 0 until then */
 
     gbt_batch batch;
     size_t first_row; /* of the batch */
@@ -30385,7 +30401,7 @@ static gbt_status gbti_check_batch(const gbti_stream_reader *reader, size_t inde
     const gbt_matrix *x = &reader->batch.x;
     size_t end = reader->first_row + x->rows;
     bool ends_early = x->rows == 0 && end < reader->total_rows;
-    if (ends_early || (reader->total_rows > 0 && end > reader->total_rows)) {
+    if (ends_early || (reader->counted && end > reader->total_rows)) {
         return gbti_fail(error, GBT_ERROR_DATA,
                          "the stream gave %zu rows on its first pass, and %s now",
                          reader->total_rows, ends_early ? "fewer" : "more");
@@ -30597,6 +30613,7 @@ static gbt_status gbti_survey_stream(gbti_streaming *run, gbt_error *error) {
         GBTI_TRY(gbti_read_batch(reader, index, error));
     }
     reader->total_rows = reader->first_row;
+    reader->counted = true;
     GBTI_TRY(gbti_team_count_rows(run->host.team, reader->heap, reader->total_rows, error));
     run->table.first_row = gbti_team_first_row(run->host.team);
     run->table.table_rows = gbti_team_rows(run->host.team, reader->total_rows);
@@ -30657,6 +30674,8 @@ static gbt_status gbti_stream_dense(gbti_streaming *run, gbt_error *error) {
     GBTI_TRY(gbti_create_streamed(run, unread, error));
     gbt_data *data = run->data;
     gbti_kept_bins *kept = NULL;
+    bool has_queries = false;
+    GBTI_TRY(gbti_agree_on_data(&run->host, data, &has_queries, error));
     GBTI_TRY(GBTI_TAKE(&data->heap, kept, 1, error));
     gbti_host keeping = run->host;
     keeping.heap = &data->heap;
@@ -30702,6 +30721,10 @@ static gbt_status gbti_run_stream(gbti_streaming *run, const gbt_params *params,
     run->host.team = team;
     run->schema.feature_count = reader->stream->columns;
     run->schema.features = (gbt_feature *)reader->options.features;
+    GBTI_TRY(gbti_agree_on(&run->host, (uint64_t)checked->max_bin, GBT_ERROR_PARAMETER, "max_bin",
+                           error));
+    GBTI_TRY(gbti_agree_on(&run->host, run->schema.feature_count, GBT_ERROR_DATA,
+                           "the number of columns", error));
     GBTI_TRY(gbti_read_batch(reader, 0, error));
     int64_t dense = reader->batch.x.rows > 0 && !gbti_is_sparse(&reader->batch.x);
     GBTI_TRY(gbti_team_sum(team, &dense, 1, error));

@@ -229,16 +229,32 @@ static gbt_status gbti_agree_on_run(const gbt_trainer *trainer, const gbt_traine
         gbti_agree_on(host, trainer->keeps_history, GBT_ERROR_ARGUMENT, "keep_history", error));
     GBTI_TRY(gbti_agree_on(host, callbacks, GBT_ERROR_ARGUMENT,
                            "the number of custom objectives and metrics", error));
+    GBTI_TRY(gbti_agree_on(host, trainer->train->set.binned != NULL, GBT_ERROR_DATA,
+                           "whether the data is binned", error));
     return gbti_agree_on_start(host, options->start, error);
 }
 
-/* Data that was binned without the collective has cuts of its own. */
-static gbt_status gbti_agree_on_cuts(const gbti_host *host, const gbti_cuts *cuts,
-                                     const uint32_t *category_limits, gbt_error *error) {
+/* Which cell of a histogram stands for which bin. `binned` may be null. */
+static uint64_t gbti_digest_layout(const gbti_binned *binned) {
+    uint64_t digest = 0;
+    for (size_t f = 0; binned && f < binned->cuts.features; f++) {
+        const gbti_binned_feature *feature = &binned->features[f];
+        digest = gbti_draw(digest, (uint64_t)feature->storage);
+        digest = gbti_draw(digest, feature->first_cell);
+        digest = gbti_draw(digest, feature->present > 0);
+    }
+    return digest;
+}
+
+/* Data that was binned without the collective has cuts and a layout of its own. */
+static gbt_status gbti_agree_on_bins(const gbt_trainer *trainer, gbt_error *error) {
+    const gbti_host *host = &trainer->job.host;
+    const gbti_cuts *cuts = &trainer->cuts;
+    const uint32_t *category_limits = trainer->job.category_limits;
     if (gbti_team_size(host->team) == 1) {
         return GBT_OK;
     }
-    uint64_t digest = 0;
+    uint64_t digest = gbti_digest_layout(trainer->train->set.binned);
     for (size_t feature = 0; feature < cuts->features; feature++) {
         size_t end = cuts->starts[feature + 1];
         for (size_t bin = cuts->starts[feature]; !category_limits[feature] && bin < end; bin++) {

@@ -7,8 +7,7 @@ static gbt_status gbti_bin_training_set(gbt_trainer *trainer, gbt_error *error) 
         GBTI_TRY(gbti_check_values(trainer, &trainer->train->set.x, true, error));
     }
     GBTI_TRY(status);
-    return gbti_agree_on_cuts(&trainer->job.host, &trainer->cuts, trainer->job.category_limits,
-                              error);
+    return gbti_agree_on_bins(trainer, error);
 }
 
 /* Turns a split on bins into one on values. */

@@ -1,0 +1,247 @@
+/* Odd tables and shares give the model of one process, or an error that names the cause. */
+#include "thread_ranks.h"
+#include "training.h"
+
+#include <math.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+enum {
+    ROWS = 900,
+    COLUMNS = 4,
+    BATCH_ROWS = 130,
+    RANKS = 3
+};
+
+typedef enum column_kind {
+    CONSTANT,
+    ABSENT,
+    DISTINCT,
+    RARE,
+    EARLY_GAPS, /* constant, but missing in some of the first rows */
+    LATE_GAPS
+} column_kind;
+
+typedef enum way {
+    DENSE,
+    SPARSE,
+    BINNED_ALONE,
+    STREAMED,
+    STREAMED_SPARSE,
+    SPILLED
+} way;
+
+static float values[ROWS * COLUMNS], labels[ROWS];
+
+static float cell_of(column_kind kind, size_t row) {
+    float scattered = (float)(row * 617 % ROWS);
+    switch (kind) {
+    case ABSENT:
+        return NAN;
+    case DISTINCT:
+        return scattered;
+    case RARE:
+        return row % 7 == 0 ? scattered : NAN;
+    case EARLY_GAPS:
+        return row < 50 ? NAN : 1;
+    case LATE_GAPS:
+        return row >= ROWS - 50 ? NAN : 1;
+    default:
+        return 1;
+    }
+}
+
+/* Every column that varies tells something of the label. */
+static void make_table(const column_kind *kinds) {
+    for (size_t row = 0; row < ROWS; row++) {
+        labels[row] = (float)(row % 3);
+        for (size_t column = 0; column < COLUMNS; column++) {
+            float cell = values[row * COLUMNS + column] = cell_of(kinds[column], row);
+            labels[row] += isnan(cell) ? 300 : cell;
+        }
+    }
+}
+
+typedef struct share {
+    size_t first, end;
+    way way;
+    gbt_params params;
+    const gbt_feature *features;
+    size_t late_rows; /* that a stream gains after its first pass */
+    size_t passes;
+    uint32_t starts[ROWS + 1], indices[ROWS * COLUMNS];
+    float entries[ROWS * COLUMNS];
+    gbt_model *model;
+    gbt_error error;
+} share;
+
+static share shares[RANKS];
+
+static gbt_matrix rows_of(share *own, size_t first, size_t rows) {
+    const float *cells = values + first * COLUMNS;
+    if (own->way != SPARSE && own->way != STREAMED_SPARSE) {
+        return gbt_dense(cells, rows, COLUMNS);
+    }
+    uint32_t count = 0;
+    for (size_t i = 0; i < rows * COLUMNS; i++) {
+        own->indices[count] = (uint32_t)(i % COLUMNS);
+        own->entries[count] = cells[i];
+        count += isnan(cells[i]) ? 0 : 1;
+        own->starts[i / COLUMNS + 1] = count;
+    }
+    gbt_sparse arrays = {own->starts, GBT_U32, own->indices, GBT_U32, own->entries, GBT_F32};
+    return gbt_csr(arrays, rows, COLUMNS);
+}
+
+static gbt_status read_batch(void *user, size_t index, gbt_batch *batch, gbt_error *error) {
+    share *own = user;
+    (void)error;
+    own->passes += index == 0;
+    size_t first = own->first + index * BATCH_ROWS;
+    size_t end = own->end + (own->passes > 1 ? own->late_rows : 0);
+    if (first < end) {
+        batch->x = rows_of(own, first, end - first < BATCH_ROWS ? end - first : BATCH_ROWS);
+        batch->labels = labels + first;
+    }
+    return GBT_OK;
+}
+
+static gbt_data *data_of(share *own) {
+    gbt_data_options options = {.features = own->features, .is_share = 1};
+    if (own->way >= STREAMED) {
+        gbt_batches stream = {read_batch, own, COLUMNS, own->way == SPILLED, getenv("SCRATCH")};
+        return gbt_data_from_batches(&stream, &options, &own->params, &own->error);
+    }
+    gbt_matrix x = rows_of(own, own->first, own->end - own->first);
+    gbt_data *data = gbt_data_create(x, labels + own->first, &options, &own->error);
+    if (own->way == BINNED_ALONE) {
+        gbt_params alone = own->params;
+        alone.collective.size = 0;
+        gbt_data_bin(data, &alone, &own->error);
+    }
+    return data;
+}
+
+/* A null collective trains alone. */
+static void train_share(const gbt_collective *collective, void *context) {
+    share *own = (share *)context + (collective ? collective->rank : 0);
+    if (collective) {
+        own->params.collective = *collective;
+    }
+    gbt_data *data = data_of(own);
+    own->model = data ? gbt_train(&own->params, data, NULL, &own->error) : NULL;
+    gbt_data_free(data);
+}
+
+static void plan_share(int rank, const char *settings, way how, size_t first, size_t end) {
+    shares[rank] = (share){.first = first, .end = end, .way = how, .params = params_from(settings)};
+    shares[rank].params.nthread = 1;
+}
+
+/* The middle rank has no rows. */
+static void plan_shares(const char *settings, const way *ways) {
+    static const size_t starts[RANKS + 1] = {0, 400, 400, ROWS};
+    for (int rank = 0; rank < RANKS; rank++) {
+        plan_share(rank, settings, ways[rank], starts[rank], starts[rank + 1]);
+    }
+}
+
+static gbt_model *train_alone(const char *settings, way how) {
+    plan_share(0, settings, how, 0, ROWS);
+    train_share(NULL, shares);
+    CHECK_OK(shares[0].error);
+    return shares[0].model;
+}
+
+static void check_every_way(const char *settings, const column_kind *kinds, bool learns) {
+    static const way mixes[][RANKS] = {
+        {DENSE, DENSE, DENSE},
+        {SPARSE, DENSE, SPARSE},
+        {SPARSE, SPARSE, DENSE},
+        {STREAMED, SPILLED, SPILLED},
+        {STREAMED_SPARSE, STREAMED, STREAMED_SPARSE},
+        {STREAMED_SPARSE, STREAMED, SPILLED},
+    };
+    make_table(kinds);
+    gbt_model *wanted = train_alone(settings, DENSE);
+    CHECK((gbt_model_tree(wanted, 0).node_count > 1) == learns);
+    for (way how = SPARSE; how <= SPILLED; how++) {
+        gbt_model *got = train_alone(settings, how);
+        CHECK(same_bytes(got, wanted));
+        gbt_model_free(got);
+    }
+    for (size_t mix = 0; mix < sizeof mixes / sizeof *mixes; mix++) {
+        plan_shares(settings, mixes[mix]);
+        run_on_ranks(RANKS, train_share, shares);
+        for (int rank = 0; rank < RANKS; rank++) {
+            if (!CHECK_OK(shares[rank].error) || !CHECK(same_bytes(shares[rank].model, wanted))) {
+                printf("  on rank %d of mix %zu\n", rank, mix);
+            }
+            gbt_model_free(shares[rank].model);
+        }
+    }
+    gbt_model_free(wanted);
+}
+
+static void a_table_may_have_nothing_to_store(void) {
+    check_every_way("num_round=2", (column_kind[]){CONSTANT, ABSENT, CONSTANT, ABSENT}, false);
+    check_every_way("num_round=2", (column_kind[]){ABSENT, ABSENT, ABSENT, ABSENT}, false);
+}
+
+static void bins_may_take_two_bytes_or_be_rare(void) {
+    const column_kind kinds[] = {DISTINCT, RARE, EARLY_GAPS, ABSENT};
+    check_every_way("num_round=3 max_bin=600 rate_drop=0.5", kinds, true);
+    check_every_way("num_round=2 max_bin=16 subsample=0.7", kinds, true);
+}
+
+static const column_kind gaps_apart[] = {EARLY_GAPS, LATE_GAPS, CONSTANT, CONSTANT};
+
+static void a_column_may_vary_on_one_rank_only(void) {
+    check_every_way("num_round=2", gaps_apart, true);
+}
+
+static void check_all_fail(int ranks, gbt_status status, const char *words) {
+    run_on_ranks(ranks, train_share, shares);
+    for (int rank = 0; rank < ranks; rank++) {
+        CHECK_ERROR(shares[rank].error, status, words);
+        gbt_model_free(shares[rank].model);
+    }
+}
+
+/* Both ranks find the same cuts, and histograms of one size, but each stores another column. */
+static void shares_that_were_binned_alone_are_refused(void) {
+    make_table(gaps_apart);
+    plan_share(0, "num_round=1", BINNED_ALONE, 0, 400);
+    plan_share(1, "num_round=1", BINNED_ALONE, 400, ROWS);
+    check_all_fail(2, GBT_ERROR_DATA, "the binning, which needs the collective too");
+
+    plan_share(0, "num_round=1", DENSE, 0, 400);
+    plan_share(1, "num_round=1", BINNED_ALONE, 400, ROWS);
+    check_all_fail(2, GBT_ERROR_DATA, "rank 1: whether the data is binned");
+}
+
+static void streams_that_differ_are_named(void) {
+    static const way streams[] = {STREAMED, STREAMED, STREAMED};
+    static const gbt_feature first_categorical[COLUMNS] = {{.kind = GBT_CATEGORICAL}};
+    make_table((column_kind[]){DISTINCT, RARE, CONSTANT, CONSTANT});
+    plan_shares("", streams);
+    shares[2].params.max_bin = 64;
+    check_all_fail(RANKS, GBT_ERROR_PARAMETER, "rank 2: max_bin is not the same");
+
+    plan_shares("", streams);
+    shares[1].features = first_categorical;
+    check_all_fail(RANKS, GBT_ERROR_DATA, "has another name, kind");
+
+    plan_shares("", streams);
+    shares[1].late_rows = 10;
+    check_all_fail(RANKS, GBT_ERROR_DATA, "rank 1: the stream gave 0 rows on its first pass");
+}
+
+int main(void) {
+    RUN(a_table_may_have_nothing_to_store);
+    RUN(bins_may_take_two_bytes_or_be_rare);
+    RUN(a_column_may_vary_on_one_rank_only);
+    RUN(shares_that_were_binned_alone_are_refused);
+    RUN(streams_that_differ_are_named);
+    return test_status();
+}
