@@ -6910,7 +6910,8 @@ static inline void gbti_prefetch(const void *address) {
 }
 
 /* Stands before a loop of a few steps, which GCC would leave rolled at -O2. */
-#if defined(__GNUC__) && !defined(__clang__) && !defined(__CUDACC__) && __GNUC__ >= 8
+#if defined(__GNUC__) && !defined(__clang__) && !defined(__CUDACC__) && __GNUC__ >= 8 &&           \
+    !defined(__OPTIMIZE_SIZE__)
 #define GBTI_UNROLLED _Pragma("GCC unroll 16")
 #else
 #define GBTI_UNROLLED
