@@ -1148,19 +1148,6 @@ static void gbti_send_in_chunks(gbti_gpu *gpu, const gbti_host *host, const gbt_
     }
 }
 
-/* Fills `out` with the window, row after row. */
-static inline void gbti_upload_rows(gbti_gpu *gpu, const gbti_host *host, const gbt_matrix *x,
-                                    gbti_window window, float *out) {
-    if (gbti_is_on_gpu(x)) {
-        gbti_convert_on_device(gpu, x, window, {out, window.columns, 1});
-        return;
-    }
-    gbti_send_in_chunks(gpu, host, x, window, [&](gbti_window part, const float *values) {
-        gbti_to_device(gpu, out + (part.first_row - window.first_row) * part.columns, values,
-                       part.rows * part.columns);
-    });
-}
-
 GBTI_KERNEL void gbti_transpose_kernel(const float *in, uint32_t rows, uint32_t columns, float *out,
                                        size_t column_stride) {
     for (size_t cell : gbti_grid_items((size_t)rows * columns)) {
@@ -3209,8 +3196,10 @@ GBTI_KERNEL void gbti_bar_features_kernel(gbti_growth growth, gbti_node_batch ba
         keys[feature] = sampling->features ? GBTI_BARRED : 0;
     }
     __syncthreads();
-    for (size_t i : gbti_block_items(0, sampling->features ? sampling->tree_count : 0)) {
-        keys[sampling->features[i]] = 0;
+    if (sampling->features) {
+        for (size_t i : gbti_block_items(0, sampling->tree_count)) {
+            keys[sampling->features[i]] = 0;
+        }
     }
     __syncthreads();
     if (sampling->level_count < sampling->tree_count) {
@@ -4853,9 +4842,9 @@ static void gbti_for_layout(const gbti_hip_bins *table, Launch launch) {
     if (!table->cells) {
         launch(gbti_sparse_cells());
     } else if (table->cell_bytes == 1) {
-        launch((uint8_t)0);
+        launch(uint8_t{0});
     } else {
-        launch((uint16_t)0);
+        launch(uint16_t{0});
     }
 }
 

@@ -7,14 +7,14 @@
 
 static const char *const style[] = {
     ":root{color-scheme:light dark;--ink:#1d2430;--soft:#5b6573;--rule:#dfe3e8;--box:#eef2f7}",
-    "@media(prefers-color-scheme:dark){:root{--ink:#e4e8ee;--soft:#a0aab8;--rule:#39404a;"
+    "@media(prefers-color-scheme:dark){:root{--ink:#e4e8ee;--soft:#a0aab8;--rule:#39404a;",
     "--box:#262c35}}",
-    "body{font:15px/1.45 system-ui,sans-serif;color:var(--ink);max-width:1080px;margin:0 auto;"
+    "body{font:15px/1.45 system-ui,sans-serif;color:var(--ink);max-width:1080px;margin:0 auto;",
     "padding:8px 16px 32px;overflow-wrap:anywhere}",
     "h1{font-size:24px}h2{font-size:18px;margin:28px 0 8px}",
     "dl{display:grid;grid-template-columns:max-content 1fr;gap:2px 16px}dd{margin:0}",
     "dt,th,.note,.legend{color:var(--soft)}.note{margin:0 0 8px}",
-    ".charts{display:grid;grid-template-columns:repeat(auto-fill,minmax(min(100%,330px),1fr));"
+    ".charts{display:grid;grid-template-columns:repeat(auto-fill,minmax(min(100%,330px),1fr));",
     "gap:12px 24px;margin-top:24px}",
     "figure{margin:0}figcaption{font-weight:600}.chart{width:100%;overflow:visible}",
     ".legend{margin:0;font-size:13px}.legend span{display:inline-block;margin-right:10px}",
@@ -23,10 +23,10 @@ static const char *const style[] = {
     "path{fill:none}.grid{stroke:var(--rule)}.guide{stroke:var(--soft);stroke-dasharray:3}",
     ".line,.dots{stroke:currentColor;stroke-linecap:round;stroke-linejoin:round;stroke-width:2}",
     ".dots{stroke-width:3.5;stroke-opacity:.6}",
-    ".s0{color:#2a78d6}.s1{color:#e8702a}.s2{color:#1b9e77}.s3{color:#c9508f}.s4{color:#8a6fd1}"
+    ".s0{color:#2a78d6}.s1{color:#e8702a}.s2{color:#1b9e77}.s3{color:#c9508f}.s4{color:#8a6fd1}",
     ".s5{color:#a8861a}",
     "table{width:100%;border-collapse:collapse;font-variant-numeric:tabular-nums}",
-    "th,td{padding:3px 0 3px 12px;text-align:right;white-space:nowrap;font-weight:400;"
+    "th,td{padding:3px 0 3px 12px;text-align:right;white-space:nowrap;font-weight:400;",
     "border-bottom:1px solid var(--rule)}",
     "tr>:first-child{width:24%;padding-left:0;text-align:left;white-space:normal}",
     ".plot{width:40%}td svg{display:block;width:100%;overflow:visible}.bar{fill:#2a78d6}",

@@ -112,8 +112,11 @@ static gbt_status gbti_draw_panel(gbti_sample_panel *panel, gbti_parts parts, gb
         }
         GBTI_TRY(gbti_sample_part(panel, &part, error));
     }
+    if (!team) {
+        return GBT_OK;
+    }
     gbti_gathered all = {NULL, NULL};
-    GBTI_TRY(team ? gbti_gather_samples(panel, &all, error) : GBT_OK);
+    GBTI_TRY(gbti_gather_samples(panel, &all, error));
     for (size_t rank = 0; rank < gbti_team_size(team); rank++) {
         if (rank != gbti_team_rank(team)) {
             GBTI_TRY(gbti_add_sent_samples(

@@ -21,9 +21,9 @@ static void gbti_for_layout(const gbti_hip_bins *table, Launch launch) {
     if (!table->cells) {
         launch(gbti_sparse_cells());
     } else if (table->cell_bytes == 1) {
-        launch((uint8_t)0);
+        launch(uint8_t{0});
     } else {
-        launch((uint16_t)0);
+        launch(uint16_t{0});
     }
 }
 

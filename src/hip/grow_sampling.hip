@@ -127,8 +127,10 @@ GBTI_KERNEL void gbti_bar_features_kernel(gbti_growth growth, gbti_node_batch ba
         keys[feature] = sampling->features ? GBTI_BARRED : 0;
     }
     __syncthreads();
-    for (size_t i : gbti_block_items(0, sampling->features ? sampling->tree_count : 0)) {
-        keys[sampling->features[i]] = 0;
+    if (sampling->features) {
+        for (size_t i : gbti_block_items(0, sampling->tree_count)) {
+            keys[sampling->features[i]] = 0;
+        }
     }
     __syncthreads();
     if (sampling->level_count < sampling->tree_count) {

@@ -34,19 +34,6 @@ static void gbti_send_in_chunks(gbti_gpu *gpu, const gbti_host *host, const gbt_
     }
 }
 
-/* Fills `out` with the window, row after row. */
-static inline void gbti_upload_rows(gbti_gpu *gpu, const gbti_host *host, const gbt_matrix *x,
-                                    gbti_window window, float *out) {
-    if (gbti_is_on_gpu(x)) {
-        gbti_convert_on_device(gpu, x, window, {out, window.columns, 1});
-        return;
-    }
-    gbti_send_in_chunks(gpu, host, x, window, [&](gbti_window part, const float *values) {
-        gbti_to_device(gpu, out + (part.first_row - window.first_row) * part.columns, values,
-                       part.rows * part.columns);
-    });
-}
-
 GBTI_KERNEL void gbti_transpose_kernel(const float *in, uint32_t rows, uint32_t columns, float *out,
                                        size_t column_stride) {
     for (size_t cell : gbti_grid_items((size_t)rows * columns)) {
