@@ -162,6 +162,10 @@ static void trees_too_large_to_sweep_among_others(void) {
         .seed = 4, .features = 3, .rounds = 50, .leaves = 300, .depth = 20, .ragged = true});
 }
 
+static void children_too_far_for_a_short_jump(void) {
+    check_shape((model_shape){.features = 4, .rounds = 1, .leaves = 9, .depth = 5, .gap = 65535});
+}
+
 static void trees_of_one_or_two_leaves(void) {
     check_shape((model_shape){
         .seed = 5, .features = 2, .rounds = 60, .leaves = 2, .depth = 1, .ragged = true});
@@ -286,6 +290,7 @@ int main(void) {
     RUN(trees_of_exactly_256_leaves);
     RUN(chains_of_256_leaves);
     RUN(trees_too_large_to_sweep_among_others);
+    RUN(children_too_far_for_a_short_jump);
     RUN(trees_of_one_or_two_leaves);
     RUN(one_two_and_three_trees);
     RUN(features_with_many_thresholds);

@@ -82,7 +82,8 @@ static size_t add_node(draft_node *nodes, size_t count, long parent, size_t dept
 
 static size_t split_leaf(writer *w, draft_node *nodes, size_t count, size_t id) {
     const model_shape *shape = w->shape;
-    if (shape->deleted_nodes && draw_below(w, 3) == 0) {
+    size_t deleted = shape->deleted_nodes && draw_below(w, 3) == 0 ? 1 : 0;
+    for (deleted += id == 0 ? shape->gap : 0; deleted > 0; deleted--) {
         count = add_node(nodes, count, (long)id, SIZE_MAX, 0);
         nodes[count - 1].feature = DELETED;
         nodes[count - 1].missing_left = 1;
@@ -210,7 +211,7 @@ static void put_trees(writer *w) {
     const model_shape *shape = w->shape;
     size_t per_round = shape->classes && !shape->vector_leaves ? shape->classes : 1;
     size_t trees = shape->rounds * per_round;
-    draft_node *nodes = (draft_node *)calloc(3 * shape->leaves, sizeof *nodes);
+    draft_node *nodes = (draft_node *)calloc(3 * shape->leaves + shape->gap, sizeof *nodes);
     put(w, "\"name\":\"gbtree\",\"model\":{\"trees\":[");
     for (size_t t = 0; t < trees; t++) {
         put_tree(w, t, nodes);

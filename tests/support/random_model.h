@@ -20,6 +20,7 @@ typedef struct model_shape {
     size_t depth;
     bool ragged;           /* trees have anything from one leaf to that many */
     bool chains;           /* each split has a leaf for a child */
+    size_t gap;            /* deleted nodes between the root and its children */
     size_t thresholds;     /* that a feature can have; 0 means 20 */
     size_t categories;     /* unless 0, every third feature that is tested has so many */
     size_t classes;        /* 0 for one output */
