@@ -71,19 +71,15 @@ GBTI_DEVICE void gbti_visit_borrowed(const gbti_borrowed *x, Visit visit) {
     }
 }
 
-struct gbti_float_table {
-    float *values;
-    size_t row_stride, column_stride;
-};
-
-GBTI_KERNEL void gbti_convert_kernel(gbti_borrowed x, gbti_float_table out) {
+GBTI_KERNEL void gbti_convert_kernel(gbti_borrowed x, float *out) {
     gbti_visit_borrowed(&x, [&](size_t row, size_t column, float value) {
-        out.values[row * out.row_stride + column * out.column_stride] = value;
+        out[column * x.window.rows + row] = value;
     });
 }
 
+/* Fills `out` with the window, column after column. */
 static void gbti_convert_on_device(gbti_gpu *gpu, const gbt_matrix *x, gbti_window window,
-                                   gbti_float_table out) {
+                                   float *out) {
     gbti_scratch scratch(gpu);
     gbti_launch(gpu, gbti_convert_kernel, gbti_grid_for(gpu, gbti_reader_count(window)),
                 gbti_borrow(gpu, &scratch, x, window), out);
@@ -114,7 +110,7 @@ static gbti_located gbti_find_untrainable(gbti_gpu *gpu, const gbt_matrix *x,
     gbti_located found = {cell / x->columns, cell % x->columns, 0};
     if (found.row < x->rows) {
         auto *value = scratch.take<float>(1);
-        gbti_convert_on_device(gpu, x, {found.row, 1, found.column, 1}, {value, 1, 1});
+        gbti_convert_on_device(gpu, x, {found.row, 1, found.column, 1}, value);
         found.value = gbti_fetch(gpu, value);
     }
     return found;
