@@ -22,8 +22,9 @@ static void gbti_explain_trees_scalar(const gbti_explanation *explanation, gbti_
     }
 }
 
-#ifdef GBTI_HAS_AVX2
-/* The same code, compiled again for wider vectors. */
+/* The same code, compiled again for wider vectors, unless size comes first. */
+#if defined(GBTI_HAS_AVX2) && !defined(__OPTIMIZE_SIZE__)
+#define GBTI_HAS_WIDE_SHAP
 GBTI_AVX2 __attribute__((flatten)) static void
 gbti_explain_trees_avx2(const gbti_explanation *explanation, gbti_shap_rows rows) {
     gbti_explain_trees_scalar(explanation, rows);
@@ -31,7 +32,7 @@ gbti_explain_trees_avx2(const gbti_explanation *explanation, gbti_shap_rows rows
 #endif
 
 static void gbti_explain_trees(const gbti_explanation *explanation, gbti_shap_rows rows) {
-#ifdef GBTI_HAS_AVX2
+#ifdef GBTI_HAS_WIDE_SHAP
     if (gbti_runs_avx2()) {
         gbti_explain_trees_avx2(explanation, rows);
         return;
