@@ -63,7 +63,7 @@ static void check_same_as_plain(gbt_matrix x) {
 static uint16_t half_of(int whole) {
     int exponent = 0;
     double fraction = frexp(whole, &exponent);
-    return whole == 0 ? 0 : (uint16_t)((exponent + 14) << 10 | (int)(fraction * 2048 - 1024));
+    return (uint16_t)(whole == 0 ? 0 : (exponent + 14) << 10 | (int)(fraction * 2048 - 1024));
 }
 
 static const size_t type_sizes[] = {4, 8, 2, 1, 1, 2, 2, 4, 4, 8, 8};
