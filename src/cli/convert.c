@@ -72,9 +72,9 @@ gbt_model *cli_load_changed_model(const cli_args *args, bool strip) {
 }
 
 static void run(const cli_args *args) {
-
+    const char *input[] = {args->operands[0], NULL};
     cli_args inputs = *args;
-    inputs.operands[1] = NULL;
+    inputs.operands = input;
     cli_check_model_path(&inputs, args->operands[1]);
     gbt_model *model = cli_load_changed_model(args, cli_value(args, "--strip") != NULL);
     gbt_error error;
