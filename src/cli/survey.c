@@ -78,9 +78,11 @@ typedef struct merger {
 
 /* By name, or by position if either has none. Null for a column that the first file lacks. */
 static merged_feature *find_feature(const merger *m, const char *name, size_t position) {
-    merged_feature *there = position < m->feature_count ? &m->features[position] : NULL;
-    if (there && (!name[0] || !there->name[0] || strcmp(there->name, name) == 0)) {
-        return there;
+    if (position < m->feature_count) {
+        merged_feature *there = &m->features[position];
+        if (!name[0] || !there->name[0] || strcmp(there->name, name) == 0) {
+            return there;
+        }
     }
     for (size_t i = 0; name[0] && i < m->feature_count; i++) {
         if (strcmp(m->features[i].name, name) == 0) {
