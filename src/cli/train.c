@@ -199,8 +199,8 @@ static void train_and_save(const training *t, gbt_trainer *trainer) {
     if (t->params.verbosity >= 2) {
         note_usage(gbt_trainer_usage(trainer));
     }
-    cli_check(&error, NULL);
     save(trainer, gbt_trainer_checkpoint, t->checkpoint_path, &checkpoint_error);
+    cli_check(&error, NULL);
     save(trainer, gbt_trainer_model, t->model_path, &error);
     cli_check(&error, NULL);
     if (t->model_path) {

@@ -93,6 +93,14 @@ a_wrong_call_exits_with_2() {
     refuses 2 'would be overwritten' train steps.csv -o ./steps.csv
 }
 
+a_failed_round_leaves_the_earlier_ones_in_the_checkpoint() {
+    echo old > model.json
+    refuses 1 'in round 1 is not a finite' train steps.csv eta=1e30 -o model.json \
+        --checkpoint state.json --checkpoint-every 50
+    grep '"num_trees":"1"' state.json
+    [ "$(cat model.json)" = old ]
+}
+
 a_failure_exits_with_1_and_keeps_the_old_model() {
     echo old > model.json
     refuses 1 'absent.csv' train absent.csv -o model.json
@@ -136,6 +144,7 @@ run_test standard_input_gives_the_same_model
 run_test_with gzip gzip_is_unpacked_and_checked
 run_test_with script a_terminal_gets_a_bar
 run_test a_wrong_call_exits_with_2
+run_test a_failed_round_leaves_the_earlier_ones_in_the_checkpoint
 run_test a_failure_exits_with_1_and_keeps_the_old_model
 run_test names_cannot_drive_the_terminal
 run_test help_covers_every_command
