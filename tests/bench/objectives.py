@@ -1,4 +1,4 @@
-"""Times every objective against XGBoost on one thread, with the training rows scored each round.
+"""Times every objective and learner against XGBoost on one thread, scoring the rows each round.
 
 Trees are shallow and the table is narrow, so that the objective's own work shows.
 """
@@ -12,6 +12,13 @@ import xgboost
 from problems import PROBLEMS, make_rows, params_of
 
 ROWS, ROUNDS, TURNS = 200_000, 10, 2
+LEARNERS: dict[str, gbt.Params] = {
+    "approx": {"tree_method": "approx", "max_depth": 4},
+    "exact": {"tree_method": "exact", "max_depth": 4},
+    "dropout": {"rate_drop": 0.3, "max_depth": 4},
+    "forest": {"num_parallel_tree": 4, "subsample": 0.6, "max_depth": 4},
+    "gblinear": {"booster": "gblinear", "updater": "coord_descent"},
+}
 
 
 def best_time(work: Callable[[], object]) -> float:
@@ -23,9 +30,9 @@ def best_time(work: Callable[[], object]) -> float:
     return min(times)
 
 
-def compare(name: str) -> None:
-    rows = make_rows(name, ROWS)
-    params = params_of(name) | {"max_depth": 4}
+def compare(name: str, problem: str, settings: gbt.Params) -> None:
+    rows = make_rows(problem, ROWS)
+    params = params_of(problem) | settings
 
     def train_ours() -> None:
         data = rows.for_gbt()
@@ -41,6 +48,8 @@ def compare(name: str) -> None:
 
 if __name__ == "__main__":
     print(f"{'CPU seconds':30}{'gbt':>8}{'XGBoost':>9}{'ratio':>8}")
-    for problem in PROBLEMS:
-        if all(word in problem for word in sys.argv[1:]):
-            compare(problem)
+    cases = [(problem, problem, {"max_depth": 4}) for problem in PROBLEMS]
+    cases += [(name, "binary:logistic", settings) for name, settings in LEARNERS.items()]
+    for case in cases:
+        if all(word in case[0] for word in sys.argv[1:]):
+            compare(*case)
