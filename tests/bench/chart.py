@@ -7,7 +7,7 @@ import re
 import sys
 
 LEFT, UNIT, ROW_HEIGHT, TOP = 190, 60, 22, 34
-TITLE = "Training speed, as a multiple of the fastest peer's"
+TITLE = "Training speed, over the faster of XGBoost and LightGBM"
 
 
 def read_ratios(page: str) -> list[tuple[str, float]]:
