@@ -95,7 +95,7 @@ a_wrong_call_exits_with_2() {
 
 a_failed_round_leaves_the_earlier_ones_in_the_checkpoint() {
     echo old > model.json
-    refuses 1 'in round 1 is not a finite' train steps.csv eta=1e30 -o model.json \
+    refuses 1 'in round 1 is not a finite' train steps.csv eta=1e30 base_score=0 -o model.json \
         --checkpoint state.json --checkpoint-every 50
     grep '"num_trees":"1"' state.json
     [ "$(cat model.json)" = old ]
