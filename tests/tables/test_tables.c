@@ -10,7 +10,22 @@
 #include "npy.h"
 #include "arrow.h"
 
+#include <locale.h>
+#include <stdlib.h>
+
+/* test_tables_locale.sh makes such a locale and names it. */
+static void reading_ignores_a_decimal_comma_locale(void) {
+    if (CHECK(setlocale(LC_NUMERIC, getenv("COMMA_LOCALE")) != NULL)) {
+        CHECK_TEXT(localeconv()->decimal_point, ",");
+        numbers_read_alike_however_they_are_marked();
+    }
+}
+
 int main(void) {
+    if (getenv("COMMA_LOCALE")) {
+        RUN(reading_ignores_a_decimal_comma_locale);
+        return test_status();
+    }
     RUN(separators_quotes_and_line_ends_make_no_difference);
     RUN(titles_blank_rows_and_row_names_are_left_out);
     RUN(numbers_read_alike_however_they_are_marked);
