@@ -14,8 +14,9 @@ else ifeq ($(GPU),nvidia)
 nvidia_code = -gencode 'arch=$(subst sm_,compute_,$(1)),code=[$(1),$(subst sm_,compute_,$(1))]'
 GPU_COMPILE = $(NVCC) -std=c++17 $(GPU_FLAGS) -Xcompiler -fPIC \
 	$(or $(foreach card,$(GPU_ARCH),$(call nvidia_code,$(card))),-arch=native) -x cu
-CUDA_PATH ?= $(dir $(realpath $(shell command -v $(NVCC))))..
-GPU_LIBRARIES := -L$(CUDA_PATH)/lib64 -lcudart_static -lstdc++ -ldl -lrt -lpthread
+# nvcc knows where its libraries are. Its own path does not say, since it may be a wrapper script.
+CUDA_FOLDERS := $(shell $(NVCC) --dryrun -x cu -c /dev/null 2>&1 | sed -n 's/^.. LIBRARIES=//p')
+GPU_LIBRARIES := $(CUDA_FOLDERS) -lcudart_static -lstdc++ -ldl -lrt -lpthread
 else ifeq ($(GPU),emulated)
 RCCL ?= 1
 GPU_RUNTIME := $(patsubst %.cpp,$(BUILD)/%.o,$(wildcard tests/hip/runtime/*.cpp))
