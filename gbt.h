@@ -381,7 +381,7 @@ GBT_API gbt_status gbt_self_check(gbt_error *error);
 
 /* Writes the fewest digits that read back as `value`, in any locale: "0.1", "300", "1.5e-7", "-inf"
  * or "nan". `out` has room for GBT_FLOAT_TEXT_SIZE bytes. Returns the length of the text. */
-GBT_API size_t gbt_format_float(float value, char *out);
+GBT_API size_t gbt_float_text(float value, char *out);
 #endif
 #ifndef GBT_VIEW_ONLY
 
@@ -523,8 +523,8 @@ typedef struct gbt_data_options {
 
     size_t label_columns;     /* labels per row, row-major, for several targets; 0 means 1 */
     const float *label_upper; /* survival:aft: each row's upper bound; the label is the lower */
-    const int64_t
-        *query_ids; /* ranking: one per row, a query's rows together and alike in weight */
+    /* For ranking: one per row, with a query's rows together and alike in weight. */
+    const int64_t *query_ids;
     const float *base_margin;     /* rows x base_margin_columns, in place of the intercept */
     size_t base_margin_columns;   /* the model's outputs; 0 means 1 */
     const float *feature_weights; /* one per column: its odds under column sampling */
@@ -542,8 +542,8 @@ GBT_API gbt_data *gbt_data_create(gbt_matrix x, const float *labels,
                                   const gbt_data_options *options, gbt_error *error);
 GBT_API void gbt_data_free(gbt_data *data);
 
-GBT_API size_t gbt_data_rows(const gbt_data *data);
-GBT_API size_t gbt_data_columns(const gbt_data *data);
+GBT_API size_t gbt_data_row_count(const gbt_data *data);
+GBT_API size_t gbt_data_column_count(const gbt_data *data);
 #endif /* GBT_PREDICT_ONLY */
 
 /* ======== api/model.h ======== */
@@ -613,16 +613,16 @@ GBT_API gbt_model *gbt_model_load_memory(const void *bytes, size_t size,
 /* Does nothing to null or to a view. */
 GBT_API void gbt_model_free(gbt_model *model);
 
-typedef enum gbt_format {
-    GBT_FORMAT_JSON,   /* .json: XGBoost's text format */
-    GBT_FORMAT_UBJSON, /* .ubj: XGBoost's binary format */
-    GBT_FORMAT_FLAT    /* .gbt: ours, the smallest, which gbt_model_view uses in place */
-} gbt_format;
+typedef enum gbt_model_format {
+    GBT_MODEL_JSON,   /* .json: XGBoost's text format */
+    GBT_MODEL_UBJSON, /* .ubj: XGBoost's binary format */
+    GBT_MODEL_FLAT    /* .gbt: ours, the smallest, which gbt_model_view uses in place */
+} gbt_model_format;
 
 /* Sets `size` to the bytes that the model takes, and writes them to `out` unless that is null. Too
  * small a `capacity` is GBT_ERROR_ARGUMENT. There is no terminator. A model that XGBoost would
  * predict differently from is GBT_ERROR_UNSUPPORTED in its formats. */
-GBT_API gbt_status gbt_model_save_memory(const gbt_model *model, gbt_format format, void *out,
+GBT_API gbt_status gbt_model_save_memory(const gbt_model *model, gbt_model_format format, void *out,
                                          size_t capacity, size_t *size, gbt_error *error);
 
 #ifndef GBT_NO_STDIO
@@ -631,7 +631,8 @@ GBT_API gbt_model *gbt_model_load(const char *path, const gbt_allocator *allocat
                                   gbt_error *error);
 
 /* The format that a path's extension names, in either case; any other is GBT_ERROR_ARGUMENT. */
-GBT_API gbt_status gbt_format_of_path(const char *path, gbt_format *format, gbt_error *error);
+GBT_API gbt_status gbt_model_format_of(const char *path, gbt_model_format *format,
+                                       gbt_error *error);
 
 /* Writes the format that the path's extension names. Until the new file is complete it has another
  * name, so whatever goes wrong, a file that was at `path` stays whole. */
@@ -676,8 +677,7 @@ typedef struct gbt_node {
     size_t left, right; /* 0 in a leaf */
     size_t feature;
     int missing_left;    /* whether a missing value goes left */
-    int zero_is_missing; /* in some models of LightGBM, a value within 1e-35 of 0 goes that way too
-                          */
+    int zero_is_missing; /* in some models of LightGBM: so does a value within 1e-35 of 0 */
     float threshold;
     const uint32_t *categories; /* null unless the split is categorical */
     size_t category_words;
@@ -735,8 +735,8 @@ typedef struct gbt_predict_options {
 /* The floats that predicting `rows` rows writes. A row has one per output, but a single value
  * under multi:softmax and one leaf per tree. It is 0 for options that the model would refuse, and
  * SIZE_MAX if the count overflows. */
-GBT_API size_t gbt_predict_size(const gbt_model *model, size_t rows,
-                                const gbt_predict_options *options);
+GBT_API size_t gbt_predict_out_count(const gbt_model *model, size_t rows,
+                                     const gbt_predict_options *options);
 
 #ifndef GBT_VIEW_ONLY
 /* Writes the results row after row to `out`, which has room for `out_count` floats. A matrix of
@@ -752,10 +752,10 @@ GBT_API gbt_status gbt_predict_row(const gbt_model *model, const float *row, siz
                                    gbt_error *error);
 
 #ifndef GBT_VIEW_ONLY
-/* Like gbt_predict_size and gbt_predict, for explanations. A view, or a model whose trees have no
- * covers, is GBT_ERROR_UNSUPPORTED. */
-GBT_API size_t gbt_shap_size(const gbt_model *model, size_t rows,
-                             const gbt_predict_options *options);
+/* Like gbt_predict_out_count and gbt_predict, for explanations. A view, or a model whose trees have
+ * no covers, is GBT_ERROR_UNSUPPORTED. */
+GBT_API size_t gbt_shap_out_count(const gbt_model *model, size_t rows,
+                                  const gbt_predict_options *options);
 GBT_API gbt_status gbt_shap(const gbt_model *model, gbt_matrix x,
                             const gbt_predict_options *options, float *out, size_t out_count,
                             gbt_error *error);
@@ -787,15 +787,15 @@ typedef enum gbt_importance {
 GBT_API gbt_status gbt_model_importance(const gbt_model *model, gbt_importance kind, double *out,
                                         size_t out_count, gbt_error *error);
 
-typedef enum gbt_dump_form {
+typedef enum gbt_dump_format {
     GBT_DUMP_TEXT,
     GBT_DUMP_JSON,
     GBT_DUMP_DOT /* Graphviz; not for a linear model */
-} gbt_dump_form;
+} gbt_dump_format;
 
 typedef struct gbt_dump_options {
-    gbt_dump_form form;
-    int with_stats; /* add each node's gain and cover */
+    gbt_dump_format format;
+    int with_statistics; /* add each node's gain and cover */
 } gbt_dump_options;
 
 /* Writes one tree as XGBoost's get_dump does; a linear model counts as tree 0. `*size` becomes the
@@ -966,7 +966,7 @@ typedef struct gbt_param_info {
 } gbt_param_info;
 
 /* The parameters one by one, from 0. The texts are constants. */
-GBT_API gbt_param_info gbt_describe_param(size_t index);
+GBT_API gbt_param_info gbt_params_describe(size_t index);
 
 /* ======== api/train.h ======== */
 
@@ -1089,7 +1089,7 @@ typedef struct gbt_batch {
     const int64_t *query_ids;
 } gbt_batch;
 
-typedef struct gbt_batches {
+typedef struct gbt_batch_stream {
     /* Fills the zeroed `batch` with batch number `index`, which must stay as it is until the next
      * call, or leaves it without rows after the last. `index` counts up, and returns to 0 for each
      * of three or more passes, which must give the same rows. To fail, fill `error` and return its
@@ -1103,13 +1103,14 @@ typedef struct gbt_batches {
      * private and has no name, so nothing is left of it however the process ends. */
     size_t memory_limit;
     const char *cache_folder;
-} gbt_batches;
+} gbt_batch_stream;
 
 /* Gives what gbt_data_create and gbt_data_bin would for all the rows at once, whatever the batches'
  * sizes. Of `options` the arrays that go by row must be null. Free the result with gbt_data_free.
  */
-GBT_API gbt_data *gbt_data_from_batches(const gbt_batches *stream, const gbt_data_options *options,
-                                        const gbt_params *params, gbt_error *error);
+GBT_API gbt_data *gbt_data_from_batches(const gbt_batch_stream *stream,
+                                        const gbt_data_options *options, const gbt_params *params,
+                                        gbt_error *error);
 
 /* ======== api/table.h ======== */
 
@@ -1184,14 +1185,14 @@ typedef struct gbt_table_options {
 
 /* Any source of bytes. `read` stores up to `size` of them and returns how many: 0 at the end, and
  * less than 0 after a failure. */
-typedef struct gbt_stream {
+typedef struct gbt_byte_stream {
     ptrdiff_t (*read)(void *user, void *buffer, size_t size);
     void *user;
     uint64_t size; /* of it all, or 0 if unknown; a guess that only saves memory */
-} gbt_stream;
+} gbt_byte_stream;
 
 /* The table borrows nothing; free it with gbt_table_free. A failure names the line and column. */
-GBT_API gbt_table *gbt_table_load_stream(gbt_stream stream, const gbt_table_options *options,
+GBT_API gbt_table *gbt_table_load_stream(gbt_byte_stream stream, const gbt_table_options *options,
                                          gbt_error *error);
 GBT_API gbt_table *gbt_table_load_memory(const void *bytes, size_t size,
                                          const gbt_table_options *options, gbt_error *error);
@@ -1238,19 +1239,19 @@ typedef struct gbt_table_contents {
 GBT_API gbt_table_contents gbt_table_describe(const gbt_table *table);
 
 /* gbt_data_create on the table's contents. The table must outlive the data. */
-GBT_API gbt_data *gbt_table_data(const gbt_table *table, gbt_error *error);
+GBT_API gbt_data *gbt_data_from_table(const gbt_table *table, gbt_error *error);
 
 /* A reader gives input of any size batch by batch. It needs `model` or `like`, since codes are not
  * final before the last row. The stream, and what the options point to, must outlive it. */
-typedef struct gbt_reader gbt_reader;
+typedef struct gbt_table_reader gbt_table_reader;
 
-GBT_API gbt_reader *gbt_reader_create(gbt_stream stream, const gbt_table_options *options,
-                                      gbt_error *error);
-GBT_API void gbt_reader_free(gbt_reader *reader);
+GBT_API gbt_table_reader *
+gbt_table_reader_create(gbt_byte_stream stream, const gbt_table_options *options, gbt_error *error);
+GBT_API void gbt_table_reader_free(gbt_table_reader *reader);
 
 /* The next rows, which may be none. The reader owns them, until its next call. Null after the last
  * batch, when `error` holds GBT_OK, and from a failure on. */
-GBT_API const gbt_table *gbt_reader_next(gbt_reader *reader, gbt_error *error);
+GBT_API const gbt_table *gbt_table_reader_next(gbt_table_reader *reader, gbt_error *error);
 #endif /* GBT_PREDICT_ONLY */
 #endif /* GBT_H */
 #if defined(GBT_IMPLEMENTATION) && !defined(GBTI_IMPLEMENTED)
@@ -6529,7 +6530,7 @@ static inline size_t gbti_write_float(char *out, float value) {
     return gbti_write_styled_float(out, value, &plain);
 }
 
-GBT_API size_t gbt_format_float(float value, char *out) {
+GBT_API size_t gbt_float_text(float value, char *out) {
     return out ? gbti_write_float(out, value) : 0;
 }
 #endif /* GBT_VIEW_ONLY */
@@ -7140,7 +7141,7 @@ static inline gbt_status gbti_default_metric(const gbti_task *task, gbti_metric 
     char suffix[GBT_FLOAT_TEXT_SIZE + 1] = "";
     if (task->objective == GBTI_TWEEDIE) {
         suffix[0] = '@';
-        gbt_format_float(task->tweedie_variance_power, suffix + 1);
+        gbt_float_text(task->tweedie_variance_power, suffix + 1);
     } else if (ranks && task->pair_method == GBTI_PAIRS_TOPK) {
         gbti_format(suffix, sizeof suffix, "@%u", gbti_pairs_per_sample(task));
     }
@@ -8281,11 +8282,11 @@ GBT_API void gbt_data_free(gbt_data *data) {
     }
 }
 
-GBT_API size_t gbt_data_rows(const gbt_data *data) {
+GBT_API size_t gbt_data_row_count(const gbt_data *data) {
     return data ? data->set.x.rows : 0;
 }
 
-GBT_API size_t gbt_data_columns(const gbt_data *data) {
+GBT_API size_t gbt_data_column_count(const gbt_data *data) {
     return data ? data->set.x.columns : 0;
 }
 #endif /* GBT_PREDICT_ONLY */
@@ -9848,7 +9849,7 @@ typedef enum gbti_encoding {
 } gbti_encoding;
 
 typedef struct gbti_input {
-    gbt_stream stream;
+    gbt_byte_stream stream;
     gbti_heap *heap;
     gbti_encoding encoding;
     char *bytes;
@@ -10239,7 +10240,7 @@ GBT_API gbt_table_contents gbt_table_describe(const gbt_table *table) {
     return table ? table->contents : nothing;
 }
 
-GBT_API gbt_data *gbt_table_data(const gbt_table *table, gbt_error *error) {
+GBT_API gbt_data *gbt_data_from_table(const gbt_table *table, gbt_error *error) {
     if (gbti_require(table, "the table", error) != GBT_OK) {
         return NULL;
     }
@@ -10721,7 +10722,7 @@ static gbt_status gbti_read_typed_cell(gbti_loader *loader, gbti_table_column *c
     } else if (exact > -1e18 && exact < 1e18 && exact == (double)(long long)exact) {
         gbti_format(text, sizeof text, "%lld", (long long)exact);
     } else {
-        gbt_format_float(*cell, text);
+        gbt_float_text(*cell, text);
     }
     gbti_field field = {gbti_bytes_of(text), false};
     if (gbti_reads_words(column)) {
@@ -12919,7 +12920,7 @@ static gbt_status gbti_read_arrow(gbti_loader *loader, const struct ArrowSchema 
 
 /* ======== tables/reader.c ======== */
 
-/* gbt_reader: tells a stream's format, and reads it window by window. */
+/* gbt_table_reader: tells a stream's format, and reads it window by window. */
 
 static gbt_status gbti_check_table_options(const gbt_table_options *options, gbt_error *error) {
     for (size_t i = 0; i < options->role_count; i++) {
@@ -12988,7 +12989,7 @@ static void gbti_loader_close(gbti_loader *loader) {
     gbti_heap_destroy(loader->kept);
 }
 
-struct gbt_reader {
+struct gbt_table_reader {
     gbti_loader loader;
     /* Piles up the rows of one more window. */
     gbt_status (*advance)(gbti_loader *loader, void *format, gbt_error *error);
@@ -12998,12 +12999,12 @@ struct gbt_reader {
         gbti_libsvm libsvm;
         gbti_npy npy;
     } format;
-    gbt_table *batch; /* the last that gbt_reader_next gave */
+    gbt_table *batch; /* the last that gbt_table_reader_next gave */
     gbt_error failure;
 };
 
 /* Whatever it returns, gbti_loader_close must follow. */
-static gbt_status gbti_reader_open(gbt_reader *reader, gbt_stream stream,
+static gbt_status gbti_reader_open(gbt_table_reader *reader, gbt_byte_stream stream,
                                    const gbt_table_options *options, gbt_error *error) {
     gbti_loader *loader = &reader->loader;
     gbti_input *input = &loader->input;
@@ -13039,7 +13040,7 @@ static gbt_status gbti_reader_open(gbt_reader *reader, gbt_stream stream,
 
 /* Makes a table of the next window, or of all that are left. Numbers are rounded on the calling
  * thread too, hence the floating-point mode. */
-static gbt_table *gbti_reader_take(gbt_reader *reader, bool all, gbt_error *error) {
+static gbt_table *gbti_reader_take(gbt_table_reader *reader, bool all, gbt_error *error) {
     gbti_loader *loader = &reader->loader;
     gbt_table *table = NULL;
     gbt_status status = GBT_OK;
@@ -13057,9 +13058,9 @@ static gbt_table *gbti_reader_take(gbt_reader *reader, bool all, gbt_error *erro
     return table;
 }
 
-GBT_API gbt_table *gbt_table_load_stream(gbt_stream stream, const gbt_table_options *options,
+GBT_API gbt_table *gbt_table_load_stream(gbt_byte_stream stream, const gbt_table_options *options,
                                          gbt_error *error) {
-    gbt_reader reader;
+    gbt_table_reader reader;
     bool opened = gbti_reader_open(&reader, stream, options, error) == GBT_OK;
     gbt_table *table = opened ? gbti_reader_take(&reader, true, error) : NULL;
     gbti_loader_close(&reader.loader);
@@ -13068,12 +13069,13 @@ GBT_API gbt_table *gbt_table_load_stream(gbt_stream stream, const gbt_table_opti
 
 /* The reader stands in a heap of its own, which goes with it. */
 typedef struct gbti_held_reader {
-    gbt_reader reader;
+    gbt_table_reader reader;
     gbti_heap heap;
 } gbti_held_reader;
 
-GBT_API gbt_reader *gbt_reader_create(gbt_stream stream, const gbt_table_options *options,
-                                      gbt_error *error) {
+GBT_API gbt_table_reader *gbt_table_reader_create(gbt_byte_stream stream,
+                                                  const gbt_table_options *options,
+                                                  gbt_error *error) {
     if (!options || (!options->model && !options->like) || options->survey_only) {
         gbti_fail(error, GBT_ERROR_ARGUMENT,
                   "a reader needs `model` or `like`, and no `survey_only`");
@@ -13087,14 +13089,14 @@ GBT_API gbt_reader *gbt_reader_create(gbt_stream stream, const gbt_table_options
     }
     held->heap = heap;
     if (gbti_reader_open(&held->reader, stream, options, error) != GBT_OK) {
-        gbt_reader_free(&held->reader);
+        gbt_table_reader_free(&held->reader);
         return NULL;
     }
     held->reader.loader.in_batches = true;
     return &held->reader;
 }
 
-GBT_API void gbt_reader_free(gbt_reader *reader) {
+GBT_API void gbt_table_reader_free(gbt_table_reader *reader) {
     if (reader) {
         gbt_table_free(reader->batch);
         gbti_loader_close(&reader->loader);
@@ -13102,7 +13104,7 @@ GBT_API void gbt_reader_free(gbt_reader *reader) {
     }
 }
 
-GBT_API const gbt_table *gbt_reader_next(gbt_reader *reader, gbt_error *error) {
+GBT_API const gbt_table *gbt_table_reader_next(gbt_table_reader *reader, gbt_error *error) {
     if (gbti_require(reader, "the reader", error) != GBT_OK) {
         return NULL;
     }
@@ -13174,7 +13176,7 @@ GBT_API gbt_table *gbt_table_load_memory(const void *bytes, size_t size,
         return NULL;
     }
     gbti_bytes rest = {(const char *)bytes, size};
-    gbt_stream stream = {gbti_read_from_memory, &rest, size};
+    gbt_byte_stream stream = {gbti_read_from_memory, &rest, size};
     return gbt_table_load_stream(stream, options, error);
 }
 
@@ -13207,7 +13209,8 @@ GBT_API gbt_table *gbt_table_load(const char *path, const gbt_table_options *opt
         gbti_fail(error, GBT_ERROR_IO, "cannot open \"%s\": %s", path, strerror(errno));
         return NULL;
     }
-    gbt_stream stream = {gbti_read_from_file, file, file == stdin ? 0 : gbti_size_of_file(file)};
+    gbt_byte_stream stream = {gbti_read_from_file, file,
+                              file == stdin ? 0 : gbti_size_of_file(file)};
     gbt_table *table = gbt_table_load_stream(stream, options, error);
     if (ferror(file)) {
         gbti_fail(error, GBT_ERROR_IO, "cannot read \"%s\": %s", path, strerror(errno));
@@ -13333,8 +13336,8 @@ static void gbti_begin_margins(const gbt_model *model, const float *base_margin,
     }
 }
 
-GBT_API size_t gbt_predict_size(const gbt_model *model, size_t rows,
-                                const gbt_predict_options *options) {
+GBT_API size_t gbt_predict_out_count(const gbt_model *model, size_t rows,
+                                     const gbt_predict_options *options) {
     gbti_request request;
     if (gbti_request_prediction(model, options, &request, NULL) != GBT_OK) {
         return 0;
@@ -15522,8 +15525,8 @@ static gbt_status gbti_request_shap(const gbt_model *model, const gbt_predict_op
     return GBT_OK;
 }
 
-GBT_API size_t gbt_shap_size(const gbt_model *model, size_t rows,
-                             const gbt_predict_options *options) {
+GBT_API size_t gbt_shap_out_count(const gbt_model *model, size_t rows,
+                                  const gbt_predict_options *options) {
     gbti_request request;
     if (gbti_request_shap(model, options, &request, NULL) != GBT_OK) {
         return 0;
@@ -19331,23 +19334,23 @@ GBT_API size_t gbt_model_best_rounds(const gbt_model *model) {
 
 /* Saving a model to memory, in any format. */
 
-static gbt_status gbti_write_model(const gbt_model *model, gbt_format format, gbti_sink *sink,
+static gbt_status gbti_write_model(const gbt_model *model, gbt_model_format format, gbti_sink *sink,
                                    gbti_heap *scratch, gbt_error *error) {
-    gbti_emitter out = gbti_emitter_to(sink, format == GBT_FORMAT_UBJSON);
+    gbti_emitter out = gbti_emitter_to(sink, format == GBT_MODEL_UBJSON);
     out.scratch = scratch;
     out.error = error;
     switch (format) {
-    case GBT_FORMAT_JSON:
-    case GBT_FORMAT_UBJSON:
+    case GBT_MODEL_JSON:
+    case GBT_MODEL_UBJSON:
         return gbti_write_xgboost(&out, model);
-    case GBT_FORMAT_FLAT:
+    case GBT_MODEL_FLAT:
         return gbti_write_flat(model, sink, scratch, error);
     default:
-        return gbti_fail(error, GBT_ERROR_ARGUMENT, "the format is not a gbt_format");
+        return gbti_fail(error, GBT_ERROR_ARGUMENT, "the format is not a gbt_model_format");
     }
 }
 
-GBT_API gbt_status gbt_model_save_memory(const gbt_model *model, gbt_format format, void *out,
+GBT_API gbt_status gbt_model_save_memory(const gbt_model *model, gbt_model_format format, void *out,
                                          size_t capacity, size_t *size, gbt_error *error) {
     gbti_clear_error(error);
     GBTI_TRY(gbti_require(size, "the size pointer", error));
@@ -19512,14 +19515,15 @@ static bool gbti_has_extension(const char *path, const char *extension) {
     return true;
 }
 
-GBT_API gbt_status gbt_format_of_path(const char *path, gbt_format *format, gbt_error *error) {
+GBT_API gbt_status gbt_model_format_of(const char *path, gbt_model_format *format,
+                                       gbt_error *error) {
     static const char *const extensions[] = {".json", ".ubj", ".gbt"};
     gbti_clear_error(error);
     GBTI_TRY(gbti_require(path, "the path", error));
     GBTI_TRY(gbti_require(format, "the format pointer", error));
     for (size_t i = 0; i < GBTI_COUNT_OF(extensions); i++) {
         if (gbti_has_extension(path, extensions[i])) {
-            *format = (gbt_format)i;
+            *format = (gbt_model_format)i;
             return GBT_OK;
         }
     }
@@ -19561,8 +19565,8 @@ static FILE *gbti_create_unfinished(const char *path, char *name, size_t name_si
     return file;
 }
 
-static gbt_status gbti_write_model_file(const gbt_model *model, gbt_format format, const char *path,
-                                        gbti_heap *scratch, gbt_error *error) {
+static gbt_status gbti_write_model_file(const gbt_model *model, gbt_model_format format,
+                                        const char *path, gbti_heap *scratch, gbt_error *error) {
     size_t name_size = strlen(path) + sizeof ".999.tmp";
     char *name = GBTI_NEW(scratch, char, name_size);
     char *buffer = name ? GBTI_NEW(scratch, char, GBTI_FILE_BUFFER) : NULL;
@@ -19592,8 +19596,8 @@ static gbt_status gbti_write_model_file(const gbt_model *model, gbt_format forma
 }
 
 GBT_API gbt_status gbt_model_save(const gbt_model *model, const char *path, gbt_error *error) {
-    gbt_format format = GBT_FORMAT_JSON;
-    GBTI_TRY(gbt_format_of_path(path, &format, error));
+    gbt_model_format format = GBT_MODEL_JSON;
+    GBTI_TRY(gbt_model_format_of(path, &format, error));
     GBTI_TRY(gbti_require_loaded(model, error));
     gbti_heap scratch = gbti_heap_make(&model->heap.allocator);
     gbt_status status = gbti_write_model_file(model, format, path, &scratch, error);
@@ -19635,7 +19639,7 @@ static void gbti_dump_float(const gbti_dump *dump, const char *before, float val
     char text[GBT_FLOAT_TEXT_SIZE];
     gbti_write_float(text, value);
     const char *spelling = text;
-    if (dump->options.form == GBT_DUMP_JSON && !gbti_is_finite(value)) {
+    if (dump->options.format == GBT_DUMP_JSON && !gbti_is_finite(value)) {
         spelling = gbti_is_missing(value) ? "null" : value < 0 ? "-1e999" : "1e999";
     }
     gbti_put_text(dump->sink, before);
@@ -19659,7 +19663,7 @@ static bool gbti_starts_with_control_code(const char *text) {
 static size_t gbti_dump_character(const gbti_dump *dump, const char *text) {
     char spelling[GBTI_UNICODE_ESCAPE_LENGTH + 1];
     size_t length = gbti_escape(text, spelling);
-    gbt_dump_form form = dump->options.form;
+    gbt_dump_format form = dump->options.format;
     const char *shown = spelling;
     bool malformed = gbti_utf8_length(text, length) == 0;
     bool control = gbti_starts_with_control_code(text);
@@ -19718,7 +19722,7 @@ static void gbti_dump_leaf(const gbti_dump *dump, const gbt_node *node) {
 
 static void gbti_dump_stats(const gbti_dump *dump, const gbt_node *node, const char *before_gain,
                             const char *before_cover) {
-    if (dump->options.with_stats) {
+    if (dump->options.with_statistics) {
         if (node->left) {
             gbti_dump_float(dump, before_gain, node->gain);
         }
@@ -19835,9 +19839,9 @@ static void gbti_dump_nodes(const gbti_dump *dump, gbti_dump_place *waiting) {
             waiting[count++] = right;
             waiting[count++] = left;
         }
-        if (dump->options.form == GBT_DUMP_TEXT) {
+        if (dump->options.format == GBT_DUMP_TEXT) {
             gbti_dump_text_node(dump, &node, at);
-        } else if (dump->options.form == GBT_DUMP_JSON) {
+        } else if (dump->options.format == GBT_DUMP_JSON) {
             gbti_dump_json_node(dump, &node, at, count > 0 ? waiting[count - 1].depth : 0);
         } else {
             gbti_dump_dot_node(dump, &node, at.index);
@@ -19849,7 +19853,7 @@ static gbt_status gbti_dump_tree(const gbti_dump *dump, gbt_error *error) {
     gbti_heap heap = gbti_heap_make(&dump->model->heap.allocator);
     gbti_dump_place *waiting = NULL;
     GBTI_TRY(GBTI_TAKE(&heap, waiting, gbt_model_tree(dump->model, dump->tree).depth + 1, error));
-    bool dot = dump->options.form == GBT_DUMP_DOT;
+    bool dot = dump->options.format == GBT_DUMP_DOT;
     gbti_put_text(dump->sink, dot ? "digraph {\n    graph [ rankdir=TB ]\n" : "");
     gbti_dump_nodes(dump, waiting);
     gbti_put_text(dump->sink, dot ? "}" : "");
@@ -19858,13 +19862,13 @@ static gbt_status gbti_dump_tree(const gbti_dump *dump, gbt_error *error) {
 }
 
 static gbt_status gbti_dump_linear(const gbti_dump *dump, gbt_error *error) {
-    if (dump->options.form == GBT_DUMP_DOT) {
+    if (dump->options.format == GBT_DUMP_DOT) {
         return gbti_fail(error, GBT_ERROR_UNSUPPORTED,
                          "a linear model has no graph; dump it as text or JSON");
     }
     const gbt_model *model = dump->model;
     size_t weights = gbt_model_feature_count(model) * model->task.outputs;
-    bool json = dump->options.form == GBT_DUMP_JSON;
+    bool json = dump->options.format == GBT_DUMP_JSON;
     const char *between = json ? ",\n      " : "\n";
     gbti_put_text(dump->sink, json ? "  { \"bias\": [\n      " : "bias:\n");
     gbti_dump_floats(dump, model->coefficients + weights, model->task.outputs, between);
@@ -19884,9 +19888,9 @@ GBT_API gbt_status gbt_model_dump(const gbt_model *model, size_t tree,
     const gbt_dump_options defaults = {GBT_DUMP_TEXT, 0};
     gbti_sink sink = gbti_memory_sink(out, capacity);
     gbti_dump dump = {model, tree, options ? *options : defaults, &sink};
-    if ((unsigned)dump.options.form > GBT_DUMP_DOT) {
+    if ((unsigned)dump.options.format > GBT_DUMP_DOT) {
         return gbti_fail(error, GBT_ERROR_ARGUMENT, "%d is no form of dump",
-                         (int)dump.options.form);
+                         (int)dump.options.format);
     }
     size_t trees = model->coefficients ? 1 : gbt_model_tree_count(model);
     if (tree >= trees) {
@@ -25546,7 +25550,7 @@ static const char *const *gbti_choices_of(const gbti_param *param) {
     return ((const gbti_choices *)(const void *)param->domain)->names;
 }
 
-GBT_API gbt_param_info gbt_describe_param(size_t index) {
+GBT_API gbt_param_info gbt_params_describe(size_t index) {
     gbt_param_info info;
     memset(&info, 0, sizeof info);
     if (index >= GBTI_COUNT_OF(gbti_params)) {
@@ -25741,7 +25745,7 @@ static gbt_status gbti_answer_other_name(const char *name, const char *value, gb
 #define GBTI_PARAMS_STAMP 0x70746267u
 
 static gbt_status gbti_refuse_value(const gbti_param *param, const char *value, gbt_error *error) {
-    gbt_param_info info = gbt_describe_param((size_t)(param - gbti_params));
+    gbt_param_info info = gbt_params_describe((size_t)(param - gbti_params));
     return gbti_fail(error, GBT_ERROR_PARAMETER, "%s cannot be \"%.*s\"; it takes %s", param->name,
                      80, value, info.values);
 }
@@ -26927,9 +26931,9 @@ static gbt_status gbti_agree_on_start(const gbti_host *host, const gbt_model *st
     size_t size = 0;
     char *bytes = NULL;
     if (start) {
-        GBTI_TRY(gbt_model_save_memory(start, GBT_FORMAT_FLAT, NULL, 0, &size, error));
+        GBTI_TRY(gbt_model_save_memory(start, GBT_MODEL_FLAT, NULL, 0, &size, error));
         GBTI_TRY(GBTI_TAKE(host->heap, bytes, size, error));
-        GBTI_TRY(gbt_model_save_memory(start, GBT_FORMAT_FLAT, bytes, size, &size, error));
+        GBTI_TRY(gbt_model_save_memory(start, GBT_MODEL_FLAT, bytes, size, &size, error));
     }
     uint64_t digest = gbti_digest(0, bytes, size);
     gbti_free(host->heap, bytes);
@@ -29323,7 +29327,7 @@ static gbt_status gbti_check_settings_are_kept(const gbti_task *earlier, const g
             continue;
         }
         char number[GBT_FLOAT_TEXT_SIZE];
-        gbt_format_float(theirs, number);
+        gbt_float_text(theirs, number);
         const char *text = row->kind == GBTI_SETTING_CHOICE ? row->choices[(int)theirs] : number;
         return gbti_fail(error, GBT_ERROR_PARAMETER,
                          "the model to start from has %s=%s, which the default would replace; give "
@@ -29689,7 +29693,7 @@ static gbt_status gbti_append_text(gbti_word_line *words, const char *text, gbt_
 
 static gbt_status gbti_append_number(gbti_word_line *words, float value, gbt_error *error) {
     char text[GBT_FLOAT_TEXT_SIZE + 1] = " ";
-    gbt_format_float(value, text + 1);
+    gbt_float_text(value, text + 1);
     return gbti_append_text(words, text + (words->length == 0), error);
 }
 
@@ -29734,7 +29738,7 @@ static gbt_status gbti_note_best_round(const gbti_scoreboard *board, gbt_model *
     char text[GBT_FLOAT_TEXT_SIZE + 16];
     gbti_format(text, sizeof text, "%zu", board->best_rounds - 1);
     GBTI_TRY(gbti_model_set_attribute(model, "best_iteration", text, error));
-    gbt_format_float((float)board->best_score, text);
+    gbt_float_text((float)board->best_score, text);
     return gbti_model_set_attribute(model, "best_score", text, error);
 }
 
@@ -30384,7 +30388,7 @@ GBT_API gbt_status gbt_data_bin(gbt_data *data, const gbt_params *params, gbt_er
 /* Passes over a stream's batches, and keeping what goes with their rows. */
 
 typedef struct gbti_stream_reader {
-    const gbt_batches *stream;
+    const gbt_batch_stream *stream;
     gbti_heap *heap;
     gbt_data_options options; /* with the arrays that have been kept so far */
     const float *labels;
@@ -30700,7 +30704,7 @@ static gbt_status gbti_stream_dense(gbti_streaming *run, gbt_error *error) {
     return gbti_team_settle(run->host.team, error);
 }
 
-static gbt_status gbti_check_stream(const gbt_batches *stream, const gbt_data_options *options,
+static gbt_status gbti_check_stream(const gbt_batch_stream *stream, const gbt_data_options *options,
                                     gbt_error *error) {
     GBTI_TRY(gbti_require(stream, "the stream", error));
     if (!stream->read || stream->columns == 0 || stream->columns > GBTI_MOST_COLUMNS) {
@@ -30736,8 +30740,9 @@ static gbt_status gbti_run_stream(gbti_streaming *run, const gbt_params *params,
     return dense > 0 ? gbti_stream_dense(run, error) : gbti_stream_sparse(run, error);
 }
 
-GBT_API gbt_data *gbt_data_from_batches(const gbt_batches *stream, const gbt_data_options *options,
-                                        const gbt_params *params, gbt_error *error) {
+GBT_API gbt_data *gbt_data_from_batches(const gbt_batch_stream *stream,
+                                        const gbt_data_options *options, const gbt_params *params,
+                                        gbt_error *error) {
     gbt_params defaults = gbt_default_params();
     gbt_params checked;
     gbt_error unwanted;

@@ -45,7 +45,7 @@ static void print_answer(const request *asked) {
         printf(" %s\n", asked->error.message);
         return;
     }
-    for (size_t i = 0; i < gbt_predict_size(asked->model, 1, NULL); i++) {
+    for (size_t i = 0; i < gbt_predict_out_count(asked->model, 1, NULL); i++) {
         printf(" %.9g", asked->answer[i]);
     }
     printf("\n");

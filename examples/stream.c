@@ -34,7 +34,7 @@ static gbt_status read_batch(void *user, size_t index, gbt_batch *batch, gbt_err
 int main(void) {
     static buffer rows;
     const size_t memory_limit = 33000000;
-    gbt_batches batches = {read_batch, &rows, COLUMNS, memory_limit, "."};
+    gbt_batch_stream batches = {read_batch, &rows, COLUMNS, memory_limit, "."};
     gbt_params params = gbt_default_params();
     params.num_round = 20;
 

@@ -85,5 +85,5 @@ GBT_API gbt_status gbt_self_check(gbt_error *error);
 
 /* Writes the fewest digits that read back as `value`, in any locale: "0.1", "300", "1.5e-7", "-inf"
  * or "nan". `out` has room for GBT_FLOAT_TEXT_SIZE bytes. Returns the length of the text. */
-GBT_API size_t gbt_format_float(float value, char *out);
+GBT_API size_t gbt_float_text(float value, char *out);
 #endif

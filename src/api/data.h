@@ -9,8 +9,8 @@ typedef struct gbt_data_options {
 
     size_t label_columns;     /* labels per row, row-major, for several targets; 0 means 1 */
     const float *label_upper; /* survival:aft: each row's upper bound; the label is the lower */
-    const int64_t
-        *query_ids; /* ranking: one per row, a query's rows together and alike in weight */
+    /* For ranking: one per row, with a query's rows together and alike in weight. */
+    const int64_t *query_ids;
     const float *base_margin;     /* rows x base_margin_columns, in place of the intercept */
     size_t base_margin_columns;   /* the model's outputs; 0 means 1 */
     const float *feature_weights; /* one per column: its odds under column sampling */
@@ -28,5 +28,5 @@ GBT_API gbt_data *gbt_data_create(gbt_matrix x, const float *labels,
                                   const gbt_data_options *options, gbt_error *error);
 GBT_API void gbt_data_free(gbt_data *data);
 
-GBT_API size_t gbt_data_rows(const gbt_data *data);
-GBT_API size_t gbt_data_columns(const gbt_data *data);
+GBT_API size_t gbt_data_row_count(const gbt_data *data);
+GBT_API size_t gbt_data_column_count(const gbt_data *data);

@@ -14,15 +14,15 @@ typedef enum gbt_importance {
 GBT_API gbt_status gbt_model_importance(const gbt_model *model, gbt_importance kind, double *out,
                                         size_t out_count, gbt_error *error);
 
-typedef enum gbt_dump_form {
+typedef enum gbt_dump_format {
     GBT_DUMP_TEXT,
     GBT_DUMP_JSON,
     GBT_DUMP_DOT /* Graphviz; not for a linear model */
-} gbt_dump_form;
+} gbt_dump_format;
 
 typedef struct gbt_dump_options {
-    gbt_dump_form form;
-    int with_stats; /* add each node's gain and cover */
+    gbt_dump_format format;
+    int with_statistics; /* add each node's gain and cover */
 } gbt_dump_options;
 
 /* Writes one tree as XGBoost's get_dump does; a linear model counts as tree 0. `*size` becomes the

@@ -9,16 +9,16 @@ GBT_API gbt_model *gbt_model_load_memory(const void *bytes, size_t size,
 /* Does nothing to null or to a view. */
 GBT_API void gbt_model_free(gbt_model *model);
 
-typedef enum gbt_format {
-    GBT_FORMAT_JSON,   /* .json: XGBoost's text format */
-    GBT_FORMAT_UBJSON, /* .ubj: XGBoost's binary format */
-    GBT_FORMAT_FLAT    /* .gbt: ours, the smallest, which gbt_model_view uses in place */
-} gbt_format;
+typedef enum gbt_model_format {
+    GBT_MODEL_JSON,   /* .json: XGBoost's text format */
+    GBT_MODEL_UBJSON, /* .ubj: XGBoost's binary format */
+    GBT_MODEL_FLAT    /* .gbt: ours, the smallest, which gbt_model_view uses in place */
+} gbt_model_format;
 
 /* Sets `size` to the bytes that the model takes, and writes them to `out` unless that is null. Too
  * small a `capacity` is GBT_ERROR_ARGUMENT. There is no terminator. A model that XGBoost would
  * predict differently from is GBT_ERROR_UNSUPPORTED in its formats. */
-GBT_API gbt_status gbt_model_save_memory(const gbt_model *model, gbt_format format, void *out,
+GBT_API gbt_status gbt_model_save_memory(const gbt_model *model, gbt_model_format format, void *out,
                                          size_t capacity, size_t *size, gbt_error *error);
 
 #ifndef GBT_NO_STDIO
@@ -27,7 +27,8 @@ GBT_API gbt_model *gbt_model_load(const char *path, const gbt_allocator *allocat
                                   gbt_error *error);
 
 /* The format that a path's extension names, in either case; any other is GBT_ERROR_ARGUMENT. */
-GBT_API gbt_status gbt_format_of_path(const char *path, gbt_format *format, gbt_error *error);
+GBT_API gbt_status gbt_model_format_of(const char *path, gbt_model_format *format,
+                                       gbt_error *error);
 
 /* Writes the format that the path's extension names. Until the new file is complete it has another
  * name, so whatever goes wrong, a file that was at `path` stays whole. */

@@ -16,8 +16,7 @@ typedef struct gbt_node {
     size_t left, right; /* 0 in a leaf */
     size_t feature;
     int missing_left;    /* whether a missing value goes left */
-    int zero_is_missing; /* in some models of LightGBM, a value within 1e-35 of 0 goes that way too
-                          */
+    int zero_is_missing; /* in some models of LightGBM: so does a value within 1e-35 of 0 */
     float threshold;
     const uint32_t *categories; /* null unless the split is categorical */
     size_t category_words;

@@ -155,4 +155,4 @@ typedef struct gbt_param_info {
 } gbt_param_info;
 
 /* The parameters one by one, from 0. The texts are constants. */
-GBT_API gbt_param_info gbt_describe_param(size_t index);
+GBT_API gbt_param_info gbt_params_describe(size_t index);

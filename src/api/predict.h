@@ -42,8 +42,8 @@ typedef struct gbt_predict_options {
 /* The floats that predicting `rows` rows writes. A row has one per output, but a single value
  * under multi:softmax and one leaf per tree. It is 0 for options that the model would refuse, and
  * SIZE_MAX if the count overflows. */
-GBT_API size_t gbt_predict_size(const gbt_model *model, size_t rows,
-                                const gbt_predict_options *options);
+GBT_API size_t gbt_predict_out_count(const gbt_model *model, size_t rows,
+                                     const gbt_predict_options *options);
 
 #ifndef GBT_VIEW_ONLY
 /* Writes the results row after row to `out`, which has room for `out_count` floats. A matrix of
@@ -59,10 +59,10 @@ GBT_API gbt_status gbt_predict_row(const gbt_model *model, const float *row, siz
                                    gbt_error *error);
 
 #ifndef GBT_VIEW_ONLY
-/* Like gbt_predict_size and gbt_predict, for explanations. A view, or a model whose trees have no
- * covers, is GBT_ERROR_UNSUPPORTED. */
-GBT_API size_t gbt_shap_size(const gbt_model *model, size_t rows,
-                             const gbt_predict_options *options);
+/* Like gbt_predict_out_count and gbt_predict, for explanations. A view, or a model whose trees have
+ * no covers, is GBT_ERROR_UNSUPPORTED. */
+GBT_API size_t gbt_shap_out_count(const gbt_model *model, size_t rows,
+                                  const gbt_predict_options *options);
 GBT_API gbt_status gbt_shap(const gbt_model *model, gbt_matrix x,
                             const gbt_predict_options *options, float *out, size_t out_count,
                             gbt_error *error);

@@ -8,7 +8,7 @@ typedef struct gbt_batch {
     const int64_t *query_ids;
 } gbt_batch;
 
-typedef struct gbt_batches {
+typedef struct gbt_batch_stream {
     /* Fills the zeroed `batch` with batch number `index`, which must stay as it is until the next
      * call, or leaves it without rows after the last. `index` counts up, and returns to 0 for each
      * of three or more passes, which must give the same rows. To fail, fill `error` and return its
@@ -22,10 +22,11 @@ typedef struct gbt_batches {
      * private and has no name, so nothing is left of it however the process ends. */
     size_t memory_limit;
     const char *cache_folder;
-} gbt_batches;
+} gbt_batch_stream;
 
 /* Gives what gbt_data_create and gbt_data_bin would for all the rows at once, whatever the batches'
  * sizes. Of `options` the arrays that go by row must be null. Free the result with gbt_data_free.
  */
-GBT_API gbt_data *gbt_data_from_batches(const gbt_batches *stream, const gbt_data_options *options,
-                                        const gbt_params *params, gbt_error *error);
+GBT_API gbt_data *gbt_data_from_batches(const gbt_batch_stream *stream,
+                                        const gbt_data_options *options, const gbt_params *params,
+                                        gbt_error *error);

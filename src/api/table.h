@@ -69,14 +69,14 @@ typedef struct gbt_table_options {
 
 /* Any source of bytes. `read` stores up to `size` of them and returns how many: 0 at the end, and
  * less than 0 after a failure. */
-typedef struct gbt_stream {
+typedef struct gbt_byte_stream {
     ptrdiff_t (*read)(void *user, void *buffer, size_t size);
     void *user;
     uint64_t size; /* of it all, or 0 if unknown; a guess that only saves memory */
-} gbt_stream;
+} gbt_byte_stream;
 
 /* The table borrows nothing; free it with gbt_table_free. A failure names the line and column. */
-GBT_API gbt_table *gbt_table_load_stream(gbt_stream stream, const gbt_table_options *options,
+GBT_API gbt_table *gbt_table_load_stream(gbt_byte_stream stream, const gbt_table_options *options,
                                          gbt_error *error);
 GBT_API gbt_table *gbt_table_load_memory(const void *bytes, size_t size,
                                          const gbt_table_options *options, gbt_error *error);
@@ -123,16 +123,16 @@ typedef struct gbt_table_contents {
 GBT_API gbt_table_contents gbt_table_describe(const gbt_table *table);
 
 /* gbt_data_create on the table's contents. The table must outlive the data. */
-GBT_API gbt_data *gbt_table_data(const gbt_table *table, gbt_error *error);
+GBT_API gbt_data *gbt_data_from_table(const gbt_table *table, gbt_error *error);
 
 /* A reader gives input of any size batch by batch. It needs `model` or `like`, since codes are not
  * final before the last row. The stream, and what the options point to, must outlive it. */
-typedef struct gbt_reader gbt_reader;
+typedef struct gbt_table_reader gbt_table_reader;
 
-GBT_API gbt_reader *gbt_reader_create(gbt_stream stream, const gbt_table_options *options,
-                                      gbt_error *error);
-GBT_API void gbt_reader_free(gbt_reader *reader);
+GBT_API gbt_table_reader *
+gbt_table_reader_create(gbt_byte_stream stream, const gbt_table_options *options, gbt_error *error);
+GBT_API void gbt_table_reader_free(gbt_table_reader *reader);
 
 /* The next rows, which may be none. The reader owns them, until its next call. Null after the last
  * batch, when `error` holds GBT_OK, and from a failure on. */
-GBT_API const gbt_table *gbt_reader_next(gbt_reader *reader, gbt_error *error);
+GBT_API const gbt_table *gbt_table_reader_next(gbt_table_reader *reader, gbt_error *error);

@@ -115,6 +115,6 @@ static inline size_t gbti_write_float(char *out, float value) {
     return gbti_write_styled_float(out, value, &plain);
 }
 
-GBT_API size_t gbt_format_float(float value, char *out) {
+GBT_API size_t gbt_float_text(float value, char *out) {
     return out ? gbti_write_float(out, value) : 0;
 }

@@ -18,17 +18,17 @@ static char *dump_tree(const gbt_model *model, size_t tree, const gbt_dump_optio
 static void write_tree(FILE *out, const gbt_model *model, size_t tree,
                        const gbt_dump_options *options) {
     char *text = dump_tree(model, tree, options);
-    fprintf(out, "%s%s", text, options->form == GBT_DUMP_TEXT ? "" : "\n");
+    fprintf(out, "%s%s", text, options->format == GBT_DUMP_TEXT ? "" : "\n");
     free(text);
 }
 
 /* Framed as XGBoost's dump_model does. Graphviz reads one graph after another. */
 static void write_all_trees(FILE *out, const gbt_model *model, const gbt_dump_options *options) {
     size_t count = gbt_model_is_linear(model) ? 1 : gbt_model_tree_count(model);
-    bool json = options->form == GBT_DUMP_JSON;
+    bool json = options->format == GBT_DUMP_JSON;
     fputs(json ? "[\n" : "", out);
     for (size_t tree = 0; tree < count; tree++) {
-        if (options->form == GBT_DUMP_TEXT) {
+        if (options->format == GBT_DUMP_TEXT) {
             fprintf(out, "booster[%zu]:\n", tree);
         }
         fputs(json && tree > 0 ? ",\n" : "", out);
@@ -39,8 +39,8 @@ static void write_all_trees(FILE *out, const gbt_model *model, const gbt_dump_op
 
 static void run(const cli_args *args) {
     static const char *const forms[] = {"text", "json", "dot", NULL};
-    gbt_dump_options options = {.form = (gbt_dump_form)cli_choice(args, "--format", forms),
-                                .with_stats = cli_value(args, "--stats") != NULL};
+    gbt_dump_options options = {.format = (gbt_dump_format)cli_choice(args, "--format", forms),
+                                .with_statistics = cli_value(args, "--stats") != NULL};
     cli_check_output_path(args, cli_value(args, "-o"));
     gbt_model *model = cli_load_model(args->operands[0]);
     FILE *out = cli_open_output(cli_value(args, "-o"));

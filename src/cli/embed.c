@@ -51,10 +51,10 @@ static void run(const cli_args *args) {
     gbt_model *model = cli_load_changed_model(args, !cli_value(args, "--keep-statistics"));
     size_t size = 0;
     gbt_error error;
-    gbt_model_save_memory(model, GBT_FORMAT_FLAT, NULL, 0, &size, &error);
+    gbt_model_save_memory(model, GBT_MODEL_FLAT, NULL, 0, &size, &error);
     cli_check(&error, NULL);
     unsigned char *bytes = cli_resize(NULL, size, 1);
-    gbt_model_save_memory(model, GBT_FORMAT_FLAT, bytes, size, &size, &error);
+    gbt_model_save_memory(model, GBT_MODEL_FLAT, bytes, size, &size, &error);
     cli_check(&error, NULL);
 
     FILE *out = cli_open_output(cli_value(args, "-o"));

@@ -54,9 +54,9 @@ void cli_check_output_path(const cli_args *args, const char *path) {
 
 void cli_check_model_path(const cli_args *args, const char *path) {
     cli_check_output_path(args, path);
-    gbt_format format;
+    gbt_model_format format;
     gbt_error error;
-    if (path && gbt_format_of_path(path, &format, &error) != GBT_OK) {
+    if (path && gbt_model_format_of(path, &format, &error) != GBT_OK) {
         cli_fail(CLI_WRONG_CALL, "%s", error.message);
     }
 }
@@ -125,6 +125,6 @@ void cli_put_csv_text(FILE *out, const char *text) {
 
 void cli_put_float(FILE *out, float value) {
     char text[GBT_FLOAT_TEXT_SIZE];
-    gbt_format_float(value, text);
+    gbt_float_text(value, text);
     fputs(text, out);
 }

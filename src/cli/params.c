@@ -36,8 +36,8 @@ static void print_param(const gbt_param_info *param) {
 static void run(const cli_args *args) {
     const char *word = args->operands[0] ? args->operands[0] : "";
     size_t shown = 0;
-    for (size_t i = 0; gbt_describe_param(i).name; i++) {
-        gbt_param_info param = gbt_describe_param(i);
+    for (size_t i = 0; gbt_params_describe(i).name; i++) {
+        gbt_param_info param = gbt_params_describe(i);
         if (strstr(param.name, word) || (param.alias && strstr(param.alias, word))) {
             print_param(&param);
             shown++;

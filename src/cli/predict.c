@@ -222,7 +222,7 @@ static void run(const cli_args *args) {
     p.options.end_round = cli_end_round(args, model);
     check_request(&p);
     p.options.predictor = make_predictor(model, args);
-    p.width = (p.explains ? gbt_shap_size : gbt_predict_size)(model, 1, &p.options);
+    p.width = (p.explains ? gbt_shap_out_count : gbt_predict_out_count)(model, 1, &p.options);
     p.out = cli_open_output(cli_value(args, "-o"));
 
     gbt_table_options reading = {.model = model,

@@ -18,7 +18,7 @@ typedef struct scored_row {
 static float *predict_data(const cli_page *page, gbt_output output) {
     gbt_predict_options options = {.output = output,
                                    .base_margin = page->table.options.base_margin};
-    size_t count = gbt_predict_size(page->model, page->table.x.rows, &options);
+    size_t count = gbt_predict_out_count(page->model, page->table.x.rows, &options);
     float *values = cli_resize(NULL, count, sizeof *values);
     gbt_error error;
     gbt_predict(page->model, page->table.x, &options, values, count, &error);

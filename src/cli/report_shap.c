@@ -38,7 +38,7 @@ static void copy_row(gbt_matrix x, size_t row, float *out) {
 static sample draw_sample(const cli_page *page) {
     gbt_matrix x = page->table.x;
     sample drawn = {.columns = x.columns,
-                    .width = gbt_shap_size(page->model, 1, NULL),
+                    .width = gbt_shap_out_count(page->model, 1, NULL),
                     .offset = page->output * (x.columns + 1)};
     size_t most = 1 + MOST_RESULTS / (1 + drawn.width);
     most = most < MOST_ROWS ? most : MOST_ROWS;

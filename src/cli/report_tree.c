@@ -84,7 +84,7 @@ static cli_text describe_node(const cli_page *page, const gbt_node *node) {
     }
     if (node->left) {
         char threshold[GBT_FLOAT_TEXT_SIZE];
-        gbt_format_float(node->threshold, threshold);
+        gbt_float_text(node->threshold, threshold);
         cli_append(&line, "< %s", threshold);
     }
     for (size_t k = 0; !node->left && k < gbt_model_tree(page->model, page->tree).leaf_size; k++) {

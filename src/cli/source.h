@@ -55,7 +55,7 @@ void cli_close_source(cli_source *source);
 
 /* The shape and the description of this rank's rows, without any. */
 gbt_table_contents cli_describe_source(const cli_source *source);
-/* For gbt_batches, with the source as `user`. */
+/* For gbt_batch_stream, with the source as `user`. */
 gbt_status cli_read_source(void *user, size_t index, gbt_batch *batch, gbt_error *error);
 /* Reads this rank's rows into memory that the source owns. */
 gbt_table_contents cli_hold_source(cli_source *source);

@@ -111,7 +111,7 @@ struct cli_file {
     gbt_column_role *roles;
     const char **missing;
     gbt_table_options options;
-    gbt_reader *reader; /* null until a batch is asked for */
+    gbt_table_reader *reader; /* null until a batch is asked for */
 };
 
 #ifdef CLI_HAS_ZLIB
@@ -172,7 +172,7 @@ cli_file *cli_open_file(const cli_args *args, const char *path, gbt_table_option
 
 void cli_close_file(cli_file *file) {
     if (file) {
-        gbt_reader_free(file->reader);
+        gbt_table_reader_free(file->reader);
         close_handle(file);
         free(file->roles);
         free(file->missing);
@@ -191,10 +191,11 @@ static void check_reading(const cli_file *file, const gbt_error *error) {
 bool cli_read_batch(cli_file *file, gbt_table_contents *batch) {
     gbt_error error;
     if (!file->reader) {
-        file->reader = gbt_reader_create((gbt_stream){read_bytes, file, 0}, &file->options, &error);
+        file->reader =
+            gbt_table_reader_create((gbt_byte_stream){read_bytes, file, 0}, &file->options, &error);
         check_reading(file, &error);
     }
-    const gbt_table *table = gbt_reader_next(file->reader, &error);
+    const gbt_table *table = gbt_table_reader_next(file->reader, &error);
     check_reading(file, &error);
     *batch = gbt_table_describe(table);
     return table != NULL;
@@ -204,7 +205,7 @@ gbt_table *cli_load_table(const cli_args *args, const char *path, gbt_table_opti
     cli_file *file = cli_open_file(args, path, options);
     gbt_error error;
     gbt_table *table =
-        gbt_table_load_stream((gbt_stream){read_bytes, file, 0}, &file->options, &error);
+        gbt_table_load_stream((gbt_byte_stream){read_bytes, file, 0}, &file->options, &error);
     check_reading(file, &error);
     cli_close_file(file);
     return table;

@@ -167,10 +167,10 @@ GBT_API void gbt_data_free(gbt_data *data) {
     }
 }
 
-GBT_API size_t gbt_data_rows(const gbt_data *data) {
+GBT_API size_t gbt_data_row_count(const gbt_data *data) {
     return data ? data->set.x.rows : 0;
 }
 
-GBT_API size_t gbt_data_columns(const gbt_data *data) {
+GBT_API size_t gbt_data_column_count(const gbt_data *data) {
     return data ? data->set.x.columns : 0;
 }

@@ -105,9 +105,9 @@ static void gbti_dump_nodes(const gbti_dump *dump, gbti_dump_place *waiting) {
             waiting[count++] = right;
             waiting[count++] = left;
         }
-        if (dump->options.form == GBT_DUMP_TEXT) {
+        if (dump->options.format == GBT_DUMP_TEXT) {
             gbti_dump_text_node(dump, &node, at);
-        } else if (dump->options.form == GBT_DUMP_JSON) {
+        } else if (dump->options.format == GBT_DUMP_JSON) {
             gbti_dump_json_node(dump, &node, at, count > 0 ? waiting[count - 1].depth : 0);
         } else {
             gbti_dump_dot_node(dump, &node, at.index);
@@ -119,7 +119,7 @@ static gbt_status gbti_dump_tree(const gbti_dump *dump, gbt_error *error) {
     gbti_heap heap = gbti_heap_make(&dump->model->heap.allocator);
     gbti_dump_place *waiting = NULL;
     GBTI_TRY(GBTI_TAKE(&heap, waiting, gbt_model_tree(dump->model, dump->tree).depth + 1, error));
-    bool dot = dump->options.form == GBT_DUMP_DOT;
+    bool dot = dump->options.format == GBT_DUMP_DOT;
     gbti_put_text(dump->sink, dot ? "digraph {\n    graph [ rankdir=TB ]\n" : "");
     gbti_dump_nodes(dump, waiting);
     gbti_put_text(dump->sink, dot ? "}" : "");
@@ -128,13 +128,13 @@ static gbt_status gbti_dump_tree(const gbti_dump *dump, gbt_error *error) {
 }
 
 static gbt_status gbti_dump_linear(const gbti_dump *dump, gbt_error *error) {
-    if (dump->options.form == GBT_DUMP_DOT) {
+    if (dump->options.format == GBT_DUMP_DOT) {
         return gbti_fail(error, GBT_ERROR_UNSUPPORTED,
                          "a linear model has no graph; dump it as text or JSON");
     }
     const gbt_model *model = dump->model;
     size_t weights = gbt_model_feature_count(model) * model->task.outputs;
-    bool json = dump->options.form == GBT_DUMP_JSON;
+    bool json = dump->options.format == GBT_DUMP_JSON;
     const char *between = json ? ",\n      " : "\n";
     gbti_put_text(dump->sink, json ? "  { \"bias\": [\n      " : "bias:\n");
     gbti_dump_floats(dump, model->coefficients + weights, model->task.outputs, between);
@@ -154,9 +154,9 @@ GBT_API gbt_status gbt_model_dump(const gbt_model *model, size_t tree,
     const gbt_dump_options defaults = {GBT_DUMP_TEXT, 0};
     gbti_sink sink = gbti_memory_sink(out, capacity);
     gbti_dump dump = {model, tree, options ? *options : defaults, &sink};
-    if ((unsigned)dump.options.form > GBT_DUMP_DOT) {
+    if ((unsigned)dump.options.format > GBT_DUMP_DOT) {
         return gbti_fail(error, GBT_ERROR_ARGUMENT, "%d is no form of dump",
-                         (int)dump.options.form);
+                         (int)dump.options.format);
     }
     size_t trees = model->coefficients ? 1 : gbt_model_tree_count(model);
     if (tree >= trees) {

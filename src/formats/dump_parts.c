@@ -29,7 +29,7 @@ static void gbti_dump_float(const gbti_dump *dump, const char *before, float val
     char text[GBT_FLOAT_TEXT_SIZE];
     gbti_write_float(text, value);
     const char *spelling = text;
-    if (dump->options.form == GBT_DUMP_JSON && !gbti_is_finite(value)) {
+    if (dump->options.format == GBT_DUMP_JSON && !gbti_is_finite(value)) {
         spelling = gbti_is_missing(value) ? "null" : value < 0 ? "-1e999" : "1e999";
     }
     gbti_put_text(dump->sink, before);
@@ -53,7 +53,7 @@ static bool gbti_starts_with_control_code(const char *text) {
 static size_t gbti_dump_character(const gbti_dump *dump, const char *text) {
     char spelling[GBTI_UNICODE_ESCAPE_LENGTH + 1];
     size_t length = gbti_escape(text, spelling);
-    gbt_dump_form form = dump->options.form;
+    gbt_dump_format form = dump->options.format;
     const char *shown = spelling;
     bool malformed = gbti_utf8_length(text, length) == 0;
     bool control = gbti_starts_with_control_code(text);
@@ -112,7 +112,7 @@ static void gbti_dump_leaf(const gbti_dump *dump, const gbt_node *node) {
 
 static void gbti_dump_stats(const gbti_dump *dump, const gbt_node *node, const char *before_gain,
                             const char *before_cover) {
-    if (dump->options.with_stats) {
+    if (dump->options.with_statistics) {
         if (node->left) {
             gbti_dump_float(dump, before_gain, node->gain);
         }

@@ -146,14 +146,15 @@ static bool gbti_has_extension(const char *path, const char *extension) {
     return true;
 }
 
-GBT_API gbt_status gbt_format_of_path(const char *path, gbt_format *format, gbt_error *error) {
+GBT_API gbt_status gbt_model_format_of(const char *path, gbt_model_format *format,
+                                       gbt_error *error) {
     static const char *const extensions[] = {".json", ".ubj", ".gbt"};
     gbti_clear_error(error);
     GBTI_TRY(gbti_require(path, "the path", error));
     GBTI_TRY(gbti_require(format, "the format pointer", error));
     for (size_t i = 0; i < GBTI_COUNT_OF(extensions); i++) {
         if (gbti_has_extension(path, extensions[i])) {
-            *format = (gbt_format)i;
+            *format = (gbt_model_format)i;
             return GBT_OK;
         }
     }
@@ -195,8 +196,8 @@ static FILE *gbti_create_unfinished(const char *path, char *name, size_t name_si
     return file;
 }
 
-static gbt_status gbti_write_model_file(const gbt_model *model, gbt_format format, const char *path,
-                                        gbti_heap *scratch, gbt_error *error) {
+static gbt_status gbti_write_model_file(const gbt_model *model, gbt_model_format format,
+                                        const char *path, gbti_heap *scratch, gbt_error *error) {
     size_t name_size = strlen(path) + sizeof ".999.tmp";
     char *name = GBTI_NEW(scratch, char, name_size);
     char *buffer = name ? GBTI_NEW(scratch, char, GBTI_FILE_BUFFER) : NULL;
@@ -226,8 +227,8 @@ static gbt_status gbti_write_model_file(const gbt_model *model, gbt_format forma
 }
 
 GBT_API gbt_status gbt_model_save(const gbt_model *model, const char *path, gbt_error *error) {
-    gbt_format format = GBT_FORMAT_JSON;
-    GBTI_TRY(gbt_format_of_path(path, &format, error));
+    gbt_model_format format = GBT_MODEL_JSON;
+    GBTI_TRY(gbt_model_format_of(path, &format, error));
     GBTI_TRY(gbti_require_loaded(model, error));
     gbti_heap scratch = gbti_heap_make(&model->heap.allocator);
     gbt_status status = gbti_write_model_file(model, format, path, &scratch, error);

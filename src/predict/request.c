@@ -108,8 +108,8 @@ static void gbti_begin_margins(const gbt_model *model, const float *base_margin,
     }
 }
 
-GBT_API size_t gbt_predict_size(const gbt_model *model, size_t rows,
-                                const gbt_predict_options *options) {
+GBT_API size_t gbt_predict_out_count(const gbt_model *model, size_t rows,
+                                     const gbt_predict_options *options) {
     gbti_request request;
     if (gbti_request_prediction(model, options, &request, NULL) != GBT_OK) {
         return 0;

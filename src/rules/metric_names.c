@@ -112,7 +112,7 @@ static inline gbt_status gbti_default_metric(const gbti_task *task, gbti_metric 
     char suffix[GBT_FLOAT_TEXT_SIZE + 1] = "";
     if (task->objective == GBTI_TWEEDIE) {
         suffix[0] = '@';
-        gbt_format_float(task->tweedie_variance_power, suffix + 1);
+        gbt_float_text(task->tweedie_variance_power, suffix + 1);
     } else if (ranks && task->pair_method == GBTI_PAIRS_TOPK) {
         gbti_format(suffix, sizeof suffix, "@%u", gbti_pairs_per_sample(task));
     }

@@ -100,8 +100,8 @@ static gbt_status gbti_request_shap(const gbt_model *model, const gbt_predict_op
     return GBT_OK;
 }
 
-GBT_API size_t gbt_shap_size(const gbt_model *model, size_t rows,
-                             const gbt_predict_options *options) {
+GBT_API size_t gbt_shap_out_count(const gbt_model *model, size_t rows,
+                                  const gbt_predict_options *options) {
     gbti_request request;
     if (gbti_request_shap(model, options, &request, NULL) != GBT_OK) {
         return 0;

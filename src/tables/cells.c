@@ -138,7 +138,7 @@ static gbt_status gbti_read_typed_cell(gbti_loader *loader, gbti_table_column *c
     } else if (exact > -1e18 && exact < 1e18 && exact == (double)(long long)exact) {
         gbti_format(text, sizeof text, "%lld", (long long)exact);
     } else {
-        gbt_format_float(*cell, text);
+        gbt_float_text(*cell, text);
     }
     gbti_field field = {gbti_bytes_of(text), false};
     if (gbti_reads_words(column)) {

@@ -14,7 +14,7 @@ typedef enum gbti_encoding {
 } gbti_encoding;
 
 typedef struct gbti_input {
-    gbt_stream stream;
+    gbt_byte_stream stream;
     gbti_heap *heap;
     gbti_encoding encoding;
     char *bytes;

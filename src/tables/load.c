@@ -55,7 +55,7 @@ GBT_API gbt_table *gbt_table_load_memory(const void *bytes, size_t size,
         return NULL;
     }
     gbti_bytes rest = {(const char *)bytes, size};
-    gbt_stream stream = {gbti_read_from_memory, &rest, size};
+    gbt_byte_stream stream = {gbti_read_from_memory, &rest, size};
     return gbt_table_load_stream(stream, options, error);
 }
 
@@ -88,7 +88,8 @@ GBT_API gbt_table *gbt_table_load(const char *path, const gbt_table_options *opt
         gbti_fail(error, GBT_ERROR_IO, "cannot open \"%s\": %s", path, strerror(errno));
         return NULL;
     }
-    gbt_stream stream = {gbti_read_from_file, file, file == stdin ? 0 : gbti_size_of_file(file)};
+    gbt_byte_stream stream = {gbti_read_from_file, file,
+                              file == stdin ? 0 : gbti_size_of_file(file)};
     gbt_table *table = gbt_table_load_stream(stream, options, error);
     if (ferror(file)) {
         gbti_fail(error, GBT_ERROR_IO, "cannot read \"%s\": %s", path, strerror(errno));

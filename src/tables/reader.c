@@ -1,4 +1,4 @@
-/* gbt_reader: tells a stream's format, and reads it window by window. */
+/* gbt_table_reader: tells a stream's format, and reads it window by window. */
 
 static gbt_status gbti_check_table_options(const gbt_table_options *options, gbt_error *error) {
     for (size_t i = 0; i < options->role_count; i++) {
@@ -67,7 +67,7 @@ static void gbti_loader_close(gbti_loader *loader) {
     gbti_heap_destroy(loader->kept);
 }
 
-struct gbt_reader {
+struct gbt_table_reader {
     gbti_loader loader;
     /* Piles up the rows of one more window. */
     gbt_status (*advance)(gbti_loader *loader, void *format, gbt_error *error);
@@ -77,12 +77,12 @@ struct gbt_reader {
         gbti_libsvm libsvm;
         gbti_npy npy;
     } format;
-    gbt_table *batch; /* the last that gbt_reader_next gave */
+    gbt_table *batch; /* the last that gbt_table_reader_next gave */
     gbt_error failure;
 };
 
 /* Whatever it returns, gbti_loader_close must follow. */
-static gbt_status gbti_reader_open(gbt_reader *reader, gbt_stream stream,
+static gbt_status gbti_reader_open(gbt_table_reader *reader, gbt_byte_stream stream,
                                    const gbt_table_options *options, gbt_error *error) {
     gbti_loader *loader = &reader->loader;
     gbti_input *input = &loader->input;
@@ -118,7 +118,7 @@ static gbt_status gbti_reader_open(gbt_reader *reader, gbt_stream stream,
 
 /* Makes a table of the next window, or of all that are left. Numbers are rounded on the calling
  * thread too, hence the floating-point mode. */
-static gbt_table *gbti_reader_take(gbt_reader *reader, bool all, gbt_error *error) {
+static gbt_table *gbti_reader_take(gbt_table_reader *reader, bool all, gbt_error *error) {
     gbti_loader *loader = &reader->loader;
     gbt_table *table = NULL;
     gbt_status status = GBT_OK;
@@ -136,9 +136,9 @@ static gbt_table *gbti_reader_take(gbt_reader *reader, bool all, gbt_error *erro
     return table;
 }
 
-GBT_API gbt_table *gbt_table_load_stream(gbt_stream stream, const gbt_table_options *options,
+GBT_API gbt_table *gbt_table_load_stream(gbt_byte_stream stream, const gbt_table_options *options,
                                          gbt_error *error) {
-    gbt_reader reader;
+    gbt_table_reader reader;
     bool opened = gbti_reader_open(&reader, stream, options, error) == GBT_OK;
     gbt_table *table = opened ? gbti_reader_take(&reader, true, error) : NULL;
     gbti_loader_close(&reader.loader);
@@ -147,12 +147,13 @@ GBT_API gbt_table *gbt_table_load_stream(gbt_stream stream, const gbt_table_opti
 
 /* The reader stands in a heap of its own, which goes with it. */
 typedef struct gbti_held_reader {
-    gbt_reader reader;
+    gbt_table_reader reader;
     gbti_heap heap;
 } gbti_held_reader;
 
-GBT_API gbt_reader *gbt_reader_create(gbt_stream stream, const gbt_table_options *options,
-                                      gbt_error *error) {
+GBT_API gbt_table_reader *gbt_table_reader_create(gbt_byte_stream stream,
+                                                  const gbt_table_options *options,
+                                                  gbt_error *error) {
     if (!options || (!options->model && !options->like) || options->survey_only) {
         gbti_fail(error, GBT_ERROR_ARGUMENT,
                   "a reader needs `model` or `like`, and no `survey_only`");
@@ -166,14 +167,14 @@ GBT_API gbt_reader *gbt_reader_create(gbt_stream stream, const gbt_table_options
     }
     held->heap = heap;
     if (gbti_reader_open(&held->reader, stream, options, error) != GBT_OK) {
-        gbt_reader_free(&held->reader);
+        gbt_table_reader_free(&held->reader);
         return NULL;
     }
     held->reader.loader.in_batches = true;
     return &held->reader;
 }
 
-GBT_API void gbt_reader_free(gbt_reader *reader) {
+GBT_API void gbt_table_reader_free(gbt_table_reader *reader) {
     if (reader) {
         gbt_table_free(reader->batch);
         gbti_loader_close(&reader->loader);
@@ -181,7 +182,7 @@ GBT_API void gbt_reader_free(gbt_reader *reader) {
     }
 }
 
-GBT_API const gbt_table *gbt_reader_next(gbt_reader *reader, gbt_error *error) {
+GBT_API const gbt_table *gbt_table_reader_next(gbt_table_reader *reader, gbt_error *error) {
     if (gbti_require(reader, "the reader", error) != GBT_OK) {
         return NULL;
     }

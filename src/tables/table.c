@@ -183,7 +183,7 @@ GBT_API gbt_table_contents gbt_table_describe(const gbt_table *table) {
     return table ? table->contents : nothing;
 }
 
-GBT_API gbt_data *gbt_table_data(const gbt_table *table, gbt_error *error) {
+GBT_API gbt_data *gbt_data_from_table(const gbt_table *table, gbt_error *error) {
     if (gbti_require(table, "the table", error) != GBT_OK) {
         return NULL;
     }

@@ -201,9 +201,9 @@ static gbt_status gbti_agree_on_start(const gbti_host *host, const gbt_model *st
     size_t size = 0;
     char *bytes = NULL;
     if (start) {
-        GBTI_TRY(gbt_model_save_memory(start, GBT_FORMAT_FLAT, NULL, 0, &size, error));
+        GBTI_TRY(gbt_model_save_memory(start, GBT_MODEL_FLAT, NULL, 0, &size, error));
         GBTI_TRY(GBTI_TAKE(host->heap, bytes, size, error));
-        GBTI_TRY(gbt_model_save_memory(start, GBT_FORMAT_FLAT, bytes, size, &size, error));
+        GBTI_TRY(gbt_model_save_memory(start, GBT_MODEL_FLAT, bytes, size, &size, error));
     }
     uint64_t digest = gbti_digest(0, bytes, size);
     gbti_free(host->heap, bytes);

@@ -3,7 +3,7 @@
 #define GBTI_PARAMS_STAMP 0x70746267u
 
 static gbt_status gbti_refuse_value(const gbti_param *param, const char *value, gbt_error *error) {
-    gbt_param_info info = gbt_describe_param((size_t)(param - gbti_params));
+    gbt_param_info info = gbt_params_describe((size_t)(param - gbti_params));
     return gbti_fail(error, GBT_ERROR_PARAMETER, "%s cannot be \"%.*s\"; it takes %s", param->name,
                      80, value, info.values);
 }

@@ -270,7 +270,7 @@ static const char *const *gbti_choices_of(const gbti_param *param) {
     return ((const gbti_choices *)(const void *)param->domain)->names;
 }
 
-GBT_API gbt_param_info gbt_describe_param(size_t index) {
+GBT_API gbt_param_info gbt_params_describe(size_t index) {
     gbt_param_info info;
     memset(&info, 0, sizeof info);
     if (index >= GBTI_COUNT_OF(gbti_params)) {

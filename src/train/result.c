@@ -17,7 +17,7 @@ static gbt_status gbti_append_text(gbti_word_line *words, const char *text, gbt_
 
 static gbt_status gbti_append_number(gbti_word_line *words, float value, gbt_error *error) {
     char text[GBT_FLOAT_TEXT_SIZE + 1] = " ";
-    gbt_format_float(value, text + 1);
+    gbt_float_text(value, text + 1);
     return gbti_append_text(words, text + (words->length == 0), error);
 }
 
@@ -62,7 +62,7 @@ static gbt_status gbti_note_best_round(const gbti_scoreboard *board, gbt_model *
     char text[GBT_FLOAT_TEXT_SIZE + 16];
     gbti_format(text, sizeof text, "%zu", board->best_rounds - 1);
     GBTI_TRY(gbti_model_set_attribute(model, "best_iteration", text, error));
-    gbt_format_float((float)board->best_score, text);
+    gbt_float_text((float)board->best_score, text);
     return gbti_model_set_attribute(model, "best_score", text, error);
 }
 

@@ -164,7 +164,7 @@ static gbt_status gbti_check_settings_are_kept(const gbti_task *earlier, const g
             continue;
         }
         char number[GBT_FLOAT_TEXT_SIZE];
-        gbt_format_float(theirs, number);
+        gbt_float_text(theirs, number);
         const char *text = row->kind == GBTI_SETTING_CHOICE ? row->choices[(int)theirs] : number;
         return gbti_fail(error, GBT_ERROR_PARAMETER,
                          "the model to start from has %s=%s, which the default would replace; give "

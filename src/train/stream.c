@@ -166,7 +166,7 @@ static gbt_status gbti_stream_dense(gbti_streaming *run, gbt_error *error) {
     return gbti_team_settle(run->host.team, error);
 }
 
-static gbt_status gbti_check_stream(const gbt_batches *stream, const gbt_data_options *options,
+static gbt_status gbti_check_stream(const gbt_batch_stream *stream, const gbt_data_options *options,
                                     gbt_error *error) {
     GBTI_TRY(gbti_require(stream, "the stream", error));
     if (!stream->read || stream->columns == 0 || stream->columns > GBTI_MOST_COLUMNS) {
@@ -202,8 +202,9 @@ static gbt_status gbti_run_stream(gbti_streaming *run, const gbt_params *params,
     return dense > 0 ? gbti_stream_dense(run, error) : gbti_stream_sparse(run, error);
 }
 
-GBT_API gbt_data *gbt_data_from_batches(const gbt_batches *stream, const gbt_data_options *options,
-                                        const gbt_params *params, gbt_error *error) {
+GBT_API gbt_data *gbt_data_from_batches(const gbt_batch_stream *stream,
+                                        const gbt_data_options *options, const gbt_params *params,
+                                        gbt_error *error) {
     gbt_params defaults = gbt_default_params();
     gbt_params checked;
     gbt_error unwanted;

@@ -1,7 +1,7 @@
 /* Passes over a stream's batches, and keeping what goes with their rows. */
 
 typedef struct gbti_stream_reader {
-    const gbt_batches *stream;
+    const gbt_batch_stream *stream;
     gbti_heap *heap;
     gbt_data_options options; /* with the arrays that have been kept so far */
     const float *labels;

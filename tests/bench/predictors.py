@@ -133,7 +133,9 @@ def on_gpu(models: Models, kind: str, batch: int) -> dict[str, Runner]:
     matrix = lib.gbt_dense(x.data.ptr, *x.shape)
     matrix.device = device
     explains = kind in SHAP_KINDS
-    size = (lib.gbt_shap_size if explains else lib.gbt_predict_size)(handle, batch, options)
+    size = (lib.gbt_shap_out_count if explains else lib.gbt_predict_out_count)(
+        handle, batch, options
+    )
     out = cupy.empty(size, np.float32)
     explaining = xgboost_explaining(models, kind, x) if explains else None
 

@@ -58,9 +58,9 @@ static gbt_status generate(void *user, size_t index, gbt_batch *batch, gbt_error
 
 static uint32_t hash_of(const gbt_model *model) {
     size_t size = 0;
-    gbt_model_save_memory(model, GBT_FORMAT_JSON, NULL, 0, &size, NULL);
+    gbt_model_save_memory(model, GBT_MODEL_JSON, NULL, 0, &size, NULL);
     unsigned char *bytes = calloc(size + 1, 1);
-    gbt_model_save_memory(model, GBT_FORMAT_JSON, bytes, size, &size, NULL);
+    gbt_model_save_memory(model, GBT_MODEL_JSON, bytes, size, &size, NULL);
     uint32_t hash = 0;
     for (size_t i = 0; bytes && i < size; i++) {
         hash = hash * 31 + bytes[i];
@@ -77,8 +77,8 @@ int main(int count, char **words) {
     generator table = {strtoul(words[1], NULL, 10), strtoul(words[2], NULL, 10), NULL, NULL, 0};
     table.values = calloc(BATCH_ROWS * (table.columns + 1), sizeof(float));
     table.labels = table.values + BATCH_ROWS * table.columns;
-    gbt_batches batches = {generate, &table, table.columns, strtoul(words[4], NULL, 10) * 1000000,
-                           NULL};
+    gbt_batch_stream batches = {generate, &table, table.columns,
+                                strtoul(words[4], NULL, 10) * 1000000, NULL};
     gbt_params params = gbt_default_params();
     params.objective = "binary:logistic";
     params.num_round = (int)strtol(words[3], NULL, 10);

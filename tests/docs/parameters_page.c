@@ -28,8 +28,8 @@ static void print_cell(const char *text) {
 
 int main(void) {
     printf("%s", introduction);
-    for (size_t i = 0; gbt_describe_param(i).name; i++) {
-        gbt_param_info info = gbt_describe_param(i);
+    for (size_t i = 0; gbt_params_describe(i).name; i++) {
+        gbt_param_info info = gbt_params_describe(i);
         printf("| `%s`", info.name);
         if (info.alias) {
             printf(", `%s`", info.alias);

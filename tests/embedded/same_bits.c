@@ -21,7 +21,7 @@ int main(void) {
     static gbt_error error;
     const gbt_model *model = gbt_model_view(model_bytes, sizeof model_bytes, &storage, &error);
     size_t columns = gbt_model_feature_count(model);
-    size_t width = gbt_predict_size(model, 1, NULL);
+    size_t width = gbt_predict_out_count(model, 1, NULL);
     size_t checked = 0;
     for (size_t first = 0; model && first < sizeof rows / sizeof *rows; first += columns) {
         float out[4];

@@ -29,12 +29,12 @@ static gbt_model *model_with(const char *name, const gbt_allocator *allocator, g
 }
 
 /* The text is good until the next call. */
-static const char *dump_of(const char *name, gbt_dump_form form, int with_stats) {
+static const char *dump_of(const char *name, gbt_dump_format form, int with_statistics) {
     static char text[2048];
     gbt_error error;
     gbt_model *model = model_with(name, NULL, &error);
     CHECK_OK(error);
-    gbt_dump_options options = {form, with_stats};
+    gbt_dump_options options = {form, with_statistics};
     size_t size = 0;
     gbt_model_dump(model, 0, &options, text, sizeof text, &size, &error);
     CHECK_OK(error);

@@ -24,7 +24,7 @@ static void a_linear_model_is_copied_whole(void) {
     gbt_data *numbers = gbt_data_create(sample_matrix(&table), table.targets, NULL, NULL);
     gbt_model *linear = trained("booster=gblinear num_round=2", numbers);
     gbt_model *whole = gbt_model_copy(linear, NULL, NULL);
-    CHECK(save_alike(linear, whole, GBT_FORMAT_JSON));
+    CHECK(save_alike(linear, whole, GBT_MODEL_JSON));
     gbt_copy_options first = {.end_round = 1};
     gbt_error error;
     CHECK(!gbt_model_copy(linear, &first, &error));
@@ -55,7 +55,7 @@ static void the_first_rounds_are_the_model_of_a_shorter_training(void) {
     gbt_model *slice = gbt_model_copy(stopped, &first, NULL);
     gbt_model *shorter = trained("objective=multi:softprob num_round=2", data);
     CHECK(gbt_model_best_rounds(stopped) == 2 && gbt_model_best_rounds(model) == 4);
-    CHECK(save_alike(slice, shorter, GBT_FORMAT_JSON));
+    CHECK(save_alike(slice, shorter, GBT_MODEL_JSON));
     gbt_model_free(stopped);
     gbt_model_free(slice);
     gbt_model_free(shorter);
@@ -74,7 +74,7 @@ static void sets_and_removes_attributes(void) {
     gbt_model *noted = reloaded(with_attribute(model, "note", "\"é\"\n"));
     gbt_model *plain = with_attribute(noted, "note", NULL);
     CHECK_TEXT(gbt_model_attribute(noted, "note"), "\"é\"\n");
-    CHECK(save_alike(plain, model, GBT_FORMAT_JSON));
+    CHECK(save_alike(plain, model, GBT_MODEL_JSON));
     gbt_model_free(noted);
     gbt_model_free(plain);
 }

@@ -42,7 +42,7 @@ static bool loads(const char *bytes, size_t size) {
     if (model) {
         use(model);
         size_t saved_size = 0;
-        gbt_model_save_memory(model, GBT_FORMAT_UBJSON, NULL, 0, &saved_size, NULL);
+        gbt_model_save_memory(model, GBT_MODEL_UBJSON, NULL, 0, &saved_size, NULL);
     }
     gbt_model_free(model);
     return model != NULL;
@@ -89,8 +89,8 @@ static void sweep(saved_model file, size_t needed) {
 
 static void sweep_each_format(model_text text) {
     gbt_model *model = load_text(text, NULL);
-    for (int format = GBT_FORMAT_JSON; format <= GBT_FORMAT_FLAT; format++) {
-        sweep(save_model(model, (gbt_format)format), SIZE_MAX);
+    for (int format = GBT_MODEL_JSON; format <= GBT_MODEL_FLAT; format++) {
+        sweep(save_model(model, (gbt_model_format)format), SIZE_MAX);
     }
     gbt_model_free(model);
 }

@@ -26,7 +26,7 @@ static const char promised[] =
 static saved_model without_statistics(const gbt_model *model) {
     gbt_copy_options options = {.without_statistics = 1};
     gbt_model *copy = gbt_model_copy(model, &options, NULL);
-    saved_model saved = save_model(copy, GBT_FORMAT_FLAT);
+    saved_model saved = save_model(copy, GBT_MODEL_FLAT);
     gbt_model_free(copy);
     return saved;
 }
@@ -86,7 +86,7 @@ static void a_view_refuses_all_but_prediction(void) {
     float out[3];
     gbt_error errors[10];
     errors[0] = refusal("objective=binary:logistic", data, &start);
-    gbt_model_save_memory(view, GBT_FORMAT_FLAT, NULL, 0, &size, &errors[1]);
+    gbt_model_save_memory(view, GBT_MODEL_FLAT, NULL, 0, &size, &errors[1]);
     gbt_model_save(view, scratch_path("view.gbt"), &errors[2]);
     CHECK(!gbt_model_copy(view, NULL, &errors[3]));
     gbt_evaluate(view, data, NULL, NULL, &evaluation, &errors[4]);
@@ -140,7 +140,7 @@ static void *refuse_memory(void *user, size_t size) {
 
 static void check_same_answers(const gbt_model *model, const gbt_model *view, gbt_matrix x,
                                gbt_predict_options options) {
-    size_t count = gbt_predict_size(model, x.rows, &options);
+    size_t count = gbt_predict_out_count(model, x.rows, &options);
     float *out = (float *)calloc(2 * count, sizeof(float));
     gbt_error error;
     CHECK(gbt_predict(model, x, &options, out, count, NULL) == GBT_OK);
@@ -153,8 +153,8 @@ static void check_same_answers(const gbt_model *model, const gbt_model *view, gb
 }
 
 static void check_flat_twin(const gbt_model *model, gbt_matrix x) {
-    saved_model ubjson = save_model(model, GBT_FORMAT_UBJSON);
-    saved_model flat = save_model(model, GBT_FORMAT_FLAT);
+    saved_model ubjson = save_model(model, GBT_MODEL_UBJSON);
+    saved_model flat = save_model(model, GBT_MODEL_FLAT);
     saved_model lean = without_statistics(model);
     CHECK(flat.size <= ubjson.size / 2 && lean.size <= ubjson.size / 3);
     const gbt_model *view = gbt_model_view(lean.bytes, lean.size, &storage, NULL);
@@ -164,7 +164,7 @@ static void check_flat_twin(const gbt_model *model, gbt_matrix x) {
     x.missing = 1;
     check_same_answers(model, view, x, (gbt_predict_options){.first_round = 1, .end_round = 2});
     gbt_model *loaded = load_and_free(flat);
-    CHECK(save_alike(model, loaded, GBT_FORMAT_UBJSON));
+    CHECK(save_alike(model, loaded, GBT_MODEL_UBJSON));
     gbt_model_free(loaded);
     free(starts);
     free(ubjson.bytes);
@@ -200,8 +200,8 @@ static void keeps_a_sparse_set_as_gaps(void) {
     for (size_t i = 0; i < sizeof codes / sizeof *codes; i++) {
         CHECK(margin_of(view, 2, codes[i]) == (i % 3 == 1 ? 4 : 2));
     }
-    gbt_model *loaded = load_and_free(save_model(model, GBT_FORMAT_FLAT));
-    CHECK(save_alike(model, loaded, GBT_FORMAT_JSON));
+    gbt_model *loaded = load_and_free(save_model(model, GBT_MODEL_FLAT));
+    CHECK(save_alike(model, loaded, GBT_MODEL_JSON));
     gbt_model_free(loaded);
     gbt_model_free(model);
     free(flat.bytes);

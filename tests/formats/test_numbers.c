@@ -107,7 +107,7 @@ static void reads_integers(void) {
 
 static void check_writing(float value) {
     char text[GBT_FLOAT_TEXT_SIZE];
-    CHECK(gbt_format_float(value, text) == strlen(text));
+    CHECK(gbt_float_text(value, text) == strlen(text));
     CHECK(strtof(text, NULL) == value);
     char rounded[32];
     int digits = gbti_shortest_digits(value).count;
@@ -135,7 +135,7 @@ static void spells_floats_plainly(void) {
                    "3.4028235e38 inf -inf nan";
     for (char *text = strtok(texts, " "); text; text = strtok(NULL, " ")) {
         char written[GBT_FLOAT_TEXT_SIZE];
-        gbt_format_float(strtof(text, NULL), written);
+        gbt_float_text(strtof(text, NULL), written);
         CHECK_TEXT(written, text);
     }
 }
@@ -147,7 +147,7 @@ static void ignores_the_rounding_mode(void) {
         float back = 0;
         char text[GBT_FLOAT_TEXT_SIZE];
         CHECK(fesetround(modes[i % 2]) == 0);
-        gbti_parse_float(text, gbt_format_float(value, text), &back);
+        gbti_parse_float(text, gbt_float_text(value, text), &back);
         fesetround(FE_TONEAREST);
         CHECK(back == value);
     }

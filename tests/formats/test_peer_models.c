@@ -20,7 +20,7 @@ static void check_predictions(fixture *from, const gbt_model *model, const char 
     float got[MOST_RESULTS];
     gbt_error error;
     gbt_predict(model, x, options, got, MOST_RESULTS, &error);
-    if (CHECK_OK(error) && CHECK(gbt_predict_size(model, x.rows, options) == wanted.count)) {
+    if (CHECK_OK(error) && CHECK(gbt_predict_out_count(model, x.rows, options) == wanted.count)) {
         for (size_t i = 0; i < wanted.count; i++) {
             CHECK_NEAR(got[i], wanted.values[i], tolerance * fmax(1, fabsf(wanted.values[i])));
         }
@@ -42,17 +42,17 @@ static void check_model(fixture *from, const gbt_model *model) {
     CHECK((float)gbt_model_round_count(model) == fixture_floats(from, "rounds").values[0]);
 }
 
-static void check_saving(fixture *from, const gbt_model *model, gbt_format format) {
+static void check_saving(fixture *from, const gbt_model *model, gbt_model_format format) {
     gbt_model *again = load_and_free(save_model(model, format));
     if (again) {
         check_model(from, again);
-        CHECK(save_alike(model, again, GBT_FORMAT_JSON));
+        CHECK(save_alike(model, again, GBT_MODEL_JSON));
     }
     gbt_model_free(again);
 }
 
 static void check_view(fixture *from, const gbt_model *model) {
-    saved_model flat = save_model(model, GBT_FORMAT_FLAT);
+    saved_model flat = save_model(model, GBT_MODEL_FLAT);
     gbt_model_storage storage;
     gbt_error error;
     const gbt_model *view = gbt_model_view(flat.bytes, flat.size, &storage, &error);
@@ -62,10 +62,10 @@ static void check_view(fixture *from, const gbt_model *model) {
     gbt_model *loaded = load_and_free(flat);
     if (loaded) {
         check_model(from, loaded);
-        CHECK(save_alike(model, loaded, GBT_FORMAT_FLAT));
+        CHECK(save_alike(model, loaded, GBT_MODEL_FLAT));
         /* The flat format drops the weight before eta that XGBoost's leaves may have. */
         CHECK(!case_is(from, "3.4.2") || case_is(from, "deleted-nodes") ||
-              save_alike(model, loaded, GBT_FORMAT_JSON));
+              save_alike(model, loaded, GBT_MODEL_JSON));
     }
     gbt_model_free(loaded);
 }
@@ -76,12 +76,12 @@ static void replay_xgboost(fixture *from) {
         return;
     }
     check_model(from, model);
-    check_saving(from, model, GBT_FORMAT_JSON);
-    check_saving(from, model, GBT_FORMAT_UBJSON);
+    check_saving(from, model, GBT_MODEL_JSON);
+    check_saving(from, model, GBT_MODEL_UBJSON);
     check_view(from, model);
     if (fixture_line(from, "ubjson")) {
         gbt_model *binary = load_and_free(peer_file(from, "ubjson"));
-        CHECK(save_alike(model, binary, GBT_FORMAT_JSON));
+        CHECK(save_alike(model, binary, GBT_MODEL_JSON));
         gbt_model_free(binary);
     }
     gbt_model_free(model);
@@ -98,10 +98,10 @@ static void replay_lightgbm(fixture *from) {
     if (case_is(from, "zero_as_missing") || case_is(from, "sqrt") || case_is(from, "_lambda")) {
         size_t size = 0;
         gbt_error error;
-        gbt_model_save_memory(model, GBT_FORMAT_JSON, NULL, 0, &size, &error);
+        gbt_model_save_memory(model, GBT_MODEL_JSON, NULL, 0, &size, &error);
         CHECK_ERROR(error, GBT_ERROR_UNSUPPORTED, "would predict differently");
     } else {
-        check_saving(from, model, GBT_FORMAT_JSON);
+        check_saving(from, model, GBT_MODEL_JSON);
     }
     gbt_model_free(model);
 }

@@ -16,7 +16,7 @@ static void check_same_model(model_text text) {
     gbt_error error;
     gbt_model *usual = load_text(small_text(), &error);
     gbt_model *other = load_text(text, &error);
-    CHECK(CHECK_OK(error) && save_alike(usual, other, GBT_FORMAT_JSON));
+    CHECK(CHECK_OK(error) && save_alike(usual, other, GBT_MODEL_JSON));
     gbt_model_free(usual);
     gbt_model_free(other);
 }
@@ -98,7 +98,7 @@ static void decodes_and_keeps_any_name(void) {
     gbt_model *model = load_edited("'size'", "'\\ud83c\\udf32\\u00E9\\udcff\\/\\b<c:\\users'");
     for (int pass = 0; pass < 2; pass++) {
         CHECK_TEXT(gbt_model_feature(model, 0).name, "\xf0\x9f\x8c\xb2\xc3\xa9\xff/\b<c:\\users");
-        saved_model saved = save_model(model, GBT_FORMAT_JSON);
+        saved_model saved = save_model(model, GBT_MODEL_JSON);
         CHECK(strstr(saved.bytes, "\xc3\xa9%FF/%08%3Cc:\\\\users\",\"colour\"]") != NULL);
         gbt_model_free(model);
         model = gbt_model_load_memory(saved.bytes, saved.size, NULL, NULL);

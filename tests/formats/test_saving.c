@@ -21,13 +21,13 @@ static bool exists(const char *name) {
 static void check_file_holds(const char *name, const gbt_model *model) {
     gbt_error error;
     gbt_model *loaded = gbt_model_load(scratch_path(name), NULL, &error);
-    CHECK(CHECK_OK(error) && save_alike(model, loaded, GBT_FORMAT_JSON));
+    CHECK(CHECK_OK(error) && save_alike(model, loaded, GBT_MODEL_JSON));
     gbt_model_free(loaded);
 }
 
 static void writes_the_promised_bytes(void) {
     gbt_model *model = load_text(small_text(), NULL);
-    saved_model saved = save_model(model, GBT_FORMAT_JSON);
+    saved_model saved = save_model(model, GBT_MODEL_JSON);
     CHECK_TEXT(saved.bytes, as_json(small_text()).text);
     free(saved.bytes);
     gbt_model_free(model);
@@ -35,7 +35,7 @@ static void writes_the_promised_bytes(void) {
 
 /* XGBoost vouches for these bytes in tests/oracle; their FNV-1a hash keeps them from changing. */
 static void writes_the_promised_ubjson(void) {
-    saved_model saved = save_model(small, GBT_FORMAT_UBJSON);
+    saved_model saved = save_model(small, GBT_MODEL_UBJSON);
     uint32_t hash = 2166136261u;
     for (size_t i = 0; i < saved.size; i++) {
         hash = (hash ^ (unsigned char)saved.bytes[i]) * 16777619u;
@@ -56,7 +56,7 @@ static void stays_inside_the_memory_given(void) {
     char out[101] = "";
     size_t size = 0;
     gbt_error error;
-    gbt_model_save_memory(small, GBT_FORMAT_JSON, out, 100, &size, &error);
+    gbt_model_save_memory(small, GBT_MODEL_JSON, out, 100, &size, &error);
     CHECK_ERROR(error, GBT_ERROR_ARGUMENT, "room for 100 bytes");
     CHECK(size == strlen(small_model) && out[100] == '\0');
 }
@@ -64,10 +64,10 @@ static void stays_inside_the_memory_given(void) {
 static void refuses_bad_arguments(void) {
     size_t size = 1;
     gbt_error error;
-    gbt_model_save_memory(NULL, GBT_FORMAT_JSON, NULL, 0, &size, &error);
+    gbt_model_save_memory(NULL, GBT_MODEL_JSON, NULL, 0, &size, &error);
     CHECK(CHECK_ERROR(error, GBT_ERROR_ARGUMENT, "the model is null") && size == 0);
-    gbt_model_save_memory(small, (gbt_format)77, NULL, 0, &size, &error);
-    CHECK_ERROR(error, GBT_ERROR_ARGUMENT, "not a gbt_format");
+    gbt_model_save_memory(small, (gbt_model_format)77, NULL, 0, &size, &error);
+    CHECK_ERROR(error, GBT_ERROR_ARGUMENT, "not a gbt_model_format");
     gbt_model_save(small, NULL, &error);
     CHECK_ERROR(error, GBT_ERROR_ARGUMENT, "the path is null");
     gbt_model_save(small, scratch_path("model.bin"), &error);
@@ -75,9 +75,9 @@ static void refuses_bad_arguments(void) {
 }
 
 static void tells_formats_by_extension(void) {
-    gbt_format format = GBT_FORMAT_JSON;
-    CHECK(gbt_format_of_path("a.json.UBJ", &format, NULL) == GBT_OK && format == GBT_FORMAT_UBJSON);
-    CHECK(gbt_format_of_path("json", &format, NULL) == GBT_ERROR_ARGUMENT);
+    gbt_model_format format = GBT_MODEL_JSON;
+    CHECK(gbt_model_format_of("a.json.UBJ", &format, NULL) == GBT_OK && format == GBT_MODEL_UBJSON);
+    CHECK(gbt_model_format_of("json", &format, NULL) == GBT_ERROR_ARGUMENT);
     CHECK(gbt_model_save(small, scratch_path("model.ubj"), NULL) == GBT_OK);
     check_file_holds("model.ubj", small);
 }

@@ -70,7 +70,7 @@ bool check_run_on_both(training_run run) {
 bool check_same_on_both(const char *settings, const gbt_data *train, const gbt_data *valid) {
     bool same = check_run_on_both((training_run){params_from(settings), train, valid, NULL});
     if (!same) {
-        printf("  with %s, on %zu rows\n", settings, gbt_data_rows(train));
+        printf("  with %s, on %zu rows\n", settings, gbt_data_row_count(train));
     }
     return same;
 }

@@ -74,7 +74,7 @@ static bool check_every_way(training_run run, int threads, const char *settings)
     others[0].params.nthread = threads;
     others[1].params.device.kind = GBT_GPU;
     others[2].params.device.kind = GBT_GPU;
-    others[2].params.device_bin_bytes = 8.0 * (double)gbt_data_rows(run.train);
+    others[2].params.device_bin_bytes = 8.0 * (double)gbt_data_row_count(run.train);
     const char *const ways[] = {"on several threads", "on the GPU", "paged to the GPU"};
     gbt_error refused = failure_of(run);
     for (size_t i = 0; i < GBTI_COUNT_OF(others); i++) {

@@ -139,7 +139,7 @@ static void bins_that_were_streamed_and_spilled(void) {
     sample_table table = sample_table_make(GPU_ROWS(600), 1);
     gbt_data *raw = labelled(&table, table.flags);
     training_run want = {params_from(SHORT_RUN), raw, NULL, NULL};
-    gbt_batches batches = {read_tenth, &table, SAMPLE_COLUMNS, 1, NULL};
+    gbt_batch_stream batches = {read_tenth, &table, SAMPLE_COLUMNS, 1, NULL};
     gbt_data_options options = {.features = sample_features()};
     gbt_data *spilled = gbt_data_from_batches(&batches, &options, &want.params, NULL);
     check_same_runs(want,

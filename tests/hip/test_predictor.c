@@ -43,7 +43,8 @@ static void check_in_device_memory(const trial *t, asking ask, gbt_predict_optio
 
 static void check_answers(const trial *t, asking ask, gbt_predict_options options) {
     size_t rows = ask == gbt_shap ? EXPLAINED_ROWS : ROWS;
-    size_t count = (ask == gbt_shap ? gbt_shap_size : gbt_predict_size)(t->model, rows, &options);
+    size_t count =
+        (ask == gbt_shap ? gbt_shap_out_count : gbt_predict_out_count)(t->model, rows, &options);
     float *want = calloc(count, sizeof *want);
     gbt_matrix layouts[] = {gbt_dense(t->rows, rows, t->columns),
                             sparse_rows(t->rows, rows, t->columns, GBT_LAYOUT_CSC)};

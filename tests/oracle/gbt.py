@@ -88,7 +88,9 @@ class Model:
         """One value or a row of them for each row. `options` are fields of gbt_predict_options."""
         matrix = Matrix(x)
         settings = lib.struct("gbt_predict_options", **options)
-        out = np.empty((x.shape[0], lib.gbt_predict_size(self.handle, 1, settings)), np.float32)
+        out = np.empty(
+            (x.shape[0], lib.gbt_predict_out_count(self.handle, 1, settings)), np.float32
+        )
         lib.gbt_predict(self.handle, matrix.view, settings, out, out.size)
         return out[:, 0] if out.shape[1] == 1 else out
 
@@ -96,7 +98,7 @@ class Model:
         """A flat row of results for each row."""
         matrix = Matrix(x)
         settings = lib.struct("gbt_predict_options", **options)
-        out = np.empty((x.shape[0], lib.gbt_shap_size(self.handle, 1, settings)), np.float32)
+        out = np.empty((x.shape[0], lib.gbt_shap_out_count(self.handle, 1, settings)), np.float32)
         lib.gbt_shap(self.handle, matrix.view, settings, out, out.size)
         return out
 

@@ -47,7 +47,7 @@ def both_models(name):
 
 
 def dump(model, tree, form, with_stats):
-    options = lib.struct("gbt_dump_options", form=FORMS.index(form), with_stats=with_stats)
+    options = lib.struct("gbt_dump_options", format=FORMS.index(form), with_statistics=with_stats)
     size = ctypes.c_size_t()
     lib.gbt_model_dump(model.handle, tree, options, None, 0, size)
     text = ctypes.create_string_buffer(size.value)

@@ -24,7 +24,7 @@ def saved_bytes(data, **more):
 
 
 def bytes_of_table(table, **more):
-    result = saved_bytes(lib.gbt_table_data(table), **more)
+    result = saved_bytes(lib.gbt_data_from_table(table), **more)
     lib.gbt_table_free(table)
     return result
 

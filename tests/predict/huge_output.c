@@ -41,7 +41,7 @@ static float *map_output(void) {
 /* The rows overlap, each starting one float after the last. */
 static void check_both_ends(model_shape shape, gbt_predict_options options, bool explains) {
     gbt_model *model = random_model(&shape);
-    size_t size = (explains ? gbt_shap_size : gbt_predict_size)(model, 1, &options);
+    size_t size = (explains ? gbt_shap_out_count : gbt_predict_out_count)(model, 1, &options);
     size_t rows = FLOATS / size;
     size_t end_rows = PIECE_FLOATS / size;
     float *values = random_rows(&(model_shape){.features = 1}, rows + shape.features);

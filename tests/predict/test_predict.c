@@ -33,7 +33,7 @@ static void add_plain_trees(const trial *t, size_t first, size_t end, const floa
 
 static void check_other_layouts(const trial *t, gbt_predict_options options, const float *want) {
     size_t columns = t->shape->features;
-    size_t count = gbt_predict_size(t->model, ROWS, &options);
+    size_t count = gbt_predict_out_count(t->model, ROWS, &options);
     float *got = (float *)calloc(count + 1, sizeof *got);
     double *by_columns = (double *)calloc(ROWS * columns, sizeof *by_columns);
     for (size_t i = 0; i < ROWS * columns; i++) {
@@ -59,7 +59,7 @@ static void check_every_way(const trial *t, gbt_predict_options options, const f
     static const size_t batches[] = {ROWS, 256, 100, 16, 1};
     const float *base_margin = options.base_margin;
     size_t columns = t->shape->features;
-    size_t size = gbt_predict_size(t->model, 1, &options);
+    size_t size = gbt_predict_out_count(t->model, 1, &options);
     gbt_error error;
     for (size_t way = 0; way < sizeof batches / sizeof *batches; way++) {
         float *got = (float *)malloc(batches[way] * size * sizeof *got + 1);
@@ -82,7 +82,7 @@ static void check_every_way(const trial *t, gbt_predict_options options, const f
 
 static void check_values(const trial *t, gbt_predict_options options, const float *margins) {
     options.output = GBT_OUTPUT_VALUE;
-    size_t size = gbt_predict_size(t->model, 1, &options);
+    size_t size = gbt_predict_out_count(t->model, 1, &options);
     float *values = (float *)calloc(ROWS * size, sizeof *values);
     gbt_predict(t->model, gbt_dense(t->rows, ROWS, t->shape->features), &options, values,
                 ROWS * size, NULL);

@@ -26,16 +26,16 @@ static float out[ROWS];
 
 static void sizes_follow_the_kind_of_output(void) {
     gbt_predict_options options = {.output = GBT_OUTPUT_MARGIN};
-    CHECK(gbt_predict_size(model, 7, NULL) == 7);
-    CHECK(gbt_predict_size(model, 7, &options) == (size_t)7 * CLASSES);
-    CHECK(gbt_predict_size(model, SIZE_MAX / 2, &options) == SIZE_MAX);
+    CHECK(gbt_predict_out_count(model, 7, NULL) == 7);
+    CHECK(gbt_predict_out_count(model, 7, &options) == (size_t)7 * CLASSES);
+    CHECK(gbt_predict_out_count(model, SIZE_MAX / 2, &options) == SIZE_MAX);
     options.output = GBT_OUTPUT_LEAF;
-    CHECK(gbt_predict_size(model, 7, &options) == (size_t)7 * TREES);
+    CHECK(gbt_predict_out_count(model, 7, &options) == (size_t)7 * TREES);
     options.first_round = ROUNDS - 2;
-    CHECK(gbt_predict_size(model, 7, &options) == (size_t)7 * 2 * CLASSES);
+    CHECK(gbt_predict_out_count(model, 7, &options) == (size_t)7 * 2 * CLASSES);
     options.end_round = ROUNDS + 1;
-    CHECK(gbt_predict_size(model, 7, &options) == 0);
-    CHECK(gbt_predict_size(NULL, 7, NULL) == 0);
+    CHECK(gbt_predict_out_count(model, 7, &options) == 0);
+    CHECK(gbt_predict_out_count(NULL, 7, NULL) == 0);
 }
 
 /* Both calls refuse in the same words, and write nothing. */

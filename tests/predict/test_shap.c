@@ -20,7 +20,7 @@ enum {
 
 static float *explained(const gbt_model *model, const float *rows, size_t count,
                         gbt_predict_options options) {
-    size_t size = gbt_shap_size(model, count, &options);
+    size_t size = gbt_shap_out_count(model, count, &options);
     float *out = (float *)malloc(size * sizeof *out);
     gbt_error error;
     gbt_shap(model, gbt_dense(rows, count, gbt_model_feature_count(model)), &options, out, size,
@@ -309,7 +309,7 @@ static void check_sums(const model_shape *shape, gbt_predict_options options, do
     for (int kind = GBT_SHAP_EXACT; kind <= GBT_SHAP_INTERACTIONS; kind++) {
         options.shap = (gbt_shap_kind)kind;
         options.nthread = 3;
-        size_t cells = gbt_shap_size(model, ROWS, &options) / count;
+        size_t cells = gbt_shap_out_count(model, ROWS, &options) / count;
         float *values = explained(model, rows, ROWS, options);
         for (size_t i = 0; i < count; i++) {
             double sum = 0;
@@ -319,7 +319,7 @@ static void check_sums(const model_shape *shape, gbt_predict_options options, do
             CHECK_NEAR(sum, margins[i], tolerance);
         }
         float *alone = explained(model, rows, 1, options);
-        CHECK(same_floats(alone, values, gbt_shap_size(model, 1, &options)));
+        CHECK(same_floats(alone, values, gbt_shap_out_count(model, 1, &options)));
         free(alone);
         free(values);
     }
@@ -406,7 +406,7 @@ static void bad_calls_and_failed_allocations_are_reported(void) {
     options.shap = (gbt_shap_kind)3;
     gbt_shap(model, gbt_dense(cells, 1, 3), &options, cells, 16, &error);
     CHECK_ERROR(error, GBT_ERROR_ARGUMENT, "not a gbt_shap_kind");
-    CHECK(gbt_shap_size(model, 1, &options) == 0);
+    CHECK(gbt_shap_out_count(model, 1, &options) == 0);
     gbt_model_free(model);
 }
 

@@ -109,7 +109,8 @@ static gbt_status read_batch(void *user, size_t index, gbt_batch *batch, gbt_err
 static gbt_data *data_of(share *own) {
     gbt_data_options options = {.features = own->features, .is_share = 1};
     if (own->way >= STREAMED) {
-        gbt_batches stream = {read_batch, own, COLUMNS, own->way == SPILLED, getenv("SCRATCH")};
+        gbt_batch_stream stream = {read_batch, own, COLUMNS, own->way == SPILLED,
+                                   getenv("SCRATCH")};
         return gbt_data_from_batches(&stream, &options, &own->params, &own->error);
     }
     gbt_matrix x = rows_of(own, own->first, own->end - own->first);

@@ -109,7 +109,8 @@ static gbt_status read_batch(void *user, size_t index, gbt_batch *batch, gbt_err
 }
 
 static gbt_data *streamed(source *from, const gbt_params *params, gbt_error *error) {
-    gbt_batches stream = {read_batch, from, SAMPLE_COLUMNS, from->memory_limit, getenv("SCRATCH")};
+    gbt_batch_stream stream = {read_batch, from, SAMPLE_COLUMNS, from->memory_limit,
+                               getenv("SCRATCH")};
     gbt_data_options options = {.features = sample_features(),
                                 .label_columns = from->label_columns};
     options.allocator = &params->allocator;
@@ -132,7 +133,7 @@ static gbt_data *in_memory(source *from) {
 static void train_into(char *text, const gbt_params *params, gbt_data *data) {
     gbt_model *model = data ? gbt_train(params, data, NULL, NULL) : NULL;
     size_t size = 0;
-    gbt_model_save_memory(model, GBT_FORMAT_JSON, text, MODEL_BYTES - 1, &size, NULL);
+    gbt_model_save_memory(model, GBT_MODEL_JSON, text, MODEL_BYTES - 1, &size, NULL);
     text[model && size < MODEL_BYTES ? size : 0] = '\0';
     gbt_model_free(model);
     gbt_data_free(data);
@@ -229,7 +230,7 @@ static void a_model_grown_on_the_same_rows_can_be_continued(void) {
     CHECK(gbt_trainer_step(trainer, NULL) == GBT_OK);
     gbt_model *continued = gbt_trainer_model(trainer, NULL);
     size_t size = 0;
-    gbt_model_save_memory(continued, GBT_FORMAT_JSON, got[0], MODEL_BYTES, &size, NULL);
+    gbt_model_save_memory(continued, GBT_MODEL_JSON, got[0], MODEL_BYTES, &size, NULL);
     params.num_round++;
     find_wanted(from, &params);
     CHECK(size == strlen(wanted) && memcmp(got[0], wanted, size) == 0);
@@ -343,7 +344,7 @@ static void a_full_or_absent_folder_is_an_error(void) {
     CHECK(data == NULL);
     CHECK_ERROR(error, GBT_ERROR_IO, "bytes of bins to the cache folder");
 
-    gbt_batches stream = {read_batch, &from, SAMPLE_COLUMNS, 1000, scratch_path("absent")};
+    gbt_batch_stream stream = {read_batch, &from, SAMPLE_COLUMNS, 1000, scratch_path("absent")};
     CHECK(gbt_data_from_batches(&stream, NULL, NULL, &error) == NULL);
     CHECK_ERROR(error, GBT_ERROR_IO, "cannot make a cache file in");
 }

@@ -51,7 +51,7 @@ static trial train_on(const gbti_objective *objective, const table *from) {
 static void check_sound(const gbt_model *model, const table *from) {
     gbt_matrix x = gbt_dense(from->x[0], from->rows, COLUMNS);
     float *predicted = predictions_of(model, x, GBT_OUTPUT_VALUE);
-    for (size_t i = 0; i < gbt_predict_size(model, from->rows, NULL); i++) {
+    for (size_t i = 0; i < gbt_predict_out_count(model, from->rows, NULL); i++) {
         CHECK(isfinite(predicted[i]));
     }
     for (size_t tree = 0; tree < gbt_model_tree_count(model); tree++) {

@@ -122,9 +122,9 @@ static uint64_t hash_floats(uint64_t hash, float *values, size_t count) {
 
 static uint64_t hash_predictions(uint64_t hash, const gbt_model *model, gbt_matrix x) {
     float *values = predictions_of(model, x, GBT_OUTPUT_VALUE);
-    hash = hash_floats(hash, values, gbt_predict_size(model, x.rows, NULL));
+    hash = hash_floats(hash, values, gbt_predict_out_count(model, x.rows, NULL));
     x.rows = EXPLAINED_ROWS;
-    size_t count = gbt_shap_size(model, x.rows, NULL);
+    size_t count = gbt_shap_out_count(model, x.rows, NULL);
     values = (float *)calloc(count, sizeof *values);
     CHECK(gbt_shap(model, x, NULL, values, count, NULL) == GBT_OK);
     return hash_floats(hash, values, count);

@@ -5,7 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-saved_model save_model(const gbt_model *model, gbt_format format) {
+saved_model save_model(const gbt_model *model, gbt_model_format format) {
     saved_model saved = {NULL, 0};
     gbt_error error;
     gbt_model_save_memory(model, format, NULL, 0, &saved.size, &error);
@@ -17,7 +17,7 @@ saved_model save_model(const gbt_model *model, gbt_format format) {
     return saved;
 }
 
-bool save_alike(const gbt_model *first, const gbt_model *second, gbt_format format) {
+bool save_alike(const gbt_model *first, const gbt_model *second, gbt_model_format format) {
     saved_model a = save_model(first, format);
     saved_model b = save_model(second, format);
     bool alike = a.size > 0 && a.size == b.size && memcmp(a.bytes, b.bytes, a.size) == 0;

@@ -16,10 +16,10 @@ typedef struct saved_model {
 } saved_model;
 
 /* A failure is recorded as a failed check, and gives no bytes. */
-saved_model save_model(const gbt_model *model, gbt_format format);
+saved_model save_model(const gbt_model *model, gbt_model_format format);
 
 /* Whether two models give the same bytes in this format. */
-bool save_alike(const gbt_model *first, const gbt_model *second, gbt_format format);
+bool save_alike(const gbt_model *first, const gbt_model *second, gbt_model_format format);
 
 #ifdef __cplusplus
 }

@@ -63,10 +63,10 @@ gbt_error refusal(const char *settings, const gbt_data *data, const gbt_trainer_
 char *json_of(const gbt_model *model) {
     size_t size = 0;
     gbt_error error;
-    gbt_model_save_memory(model, GBT_FORMAT_JSON, NULL, 0, &size, &error);
+    gbt_model_save_memory(model, GBT_MODEL_JSON, NULL, 0, &size, &error);
     CHECK_OK(error);
     char *text = (char *)calloc(size + 1, 1);
-    gbt_model_save_memory(model, GBT_FORMAT_JSON, text, size, &size, &error);
+    gbt_model_save_memory(model, GBT_MODEL_JSON, text, size, &size, &error);
     CHECK_OK(error);
     return text;
 }
@@ -92,7 +92,7 @@ gbt_model *reloaded(gbt_model *model) {
 float *predictions_of(const gbt_model *model, gbt_matrix x, gbt_output output) {
     gbt_predict_options options = {0};
     options.output = output;
-    size_t count = gbt_predict_size(model, x.rows, &options);
+    size_t count = gbt_predict_out_count(model, x.rows, &options);
     float *out = (float *)calloc(count + x.rows, sizeof(float));
     gbt_error error;
     gbt_predict(model, x, &options, out, count, &error);
@@ -113,7 +113,7 @@ bool same_margins(const gbt_model *a, const gbt_model *b, gbt_matrix x) {
 
 double rmse_of(const gbt_model *model, gbt_matrix x, const float *labels) {
     float *values = predictions_of(model, x, GBT_OUTPUT_VALUE);
-    size_t count = gbt_predict_size(model, x.rows, NULL);
+    size_t count = gbt_predict_out_count(model, x.rows, NULL);
     double total = 0;
     for (size_t i = 0; i < count; i++) {
         double residual = (double)values[i] - labels[i];

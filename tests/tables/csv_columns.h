@@ -66,7 +66,7 @@ static void a_second_file_is_read_by_name_and_by_text(void) {
 
 static void a_model_finds_features_by_name_and_categories_by_text(void) {
     gbt_table *known = load_known();
-    gbt_data *data = gbt_table_data(known, NULL);
+    gbt_data *data = gbt_data_from_table(known, NULL);
     gbt_params params = gbt_default_params();
     params.num_round = 1;
     gbt_model *model = gbt_train(&params, data, NULL, NULL);
@@ -117,7 +117,7 @@ static void windows_threads_and_short_reads_change_nothing(void) {
         gbti_bytes rest = gbti_bytes_of(long_file());
         gbt_table_options options = {.nthread = threads};
         gbt_table *table =
-            gbt_table_load_stream((gbt_stream){read_by_threes, &rest, 0}, &options, NULL);
+            gbt_table_load_stream((gbt_byte_stream){read_by_threes, &rest, 0}, &options, NULL);
         CHECK(gbt_table_describe(table).x.rows == LONG_ROWS && holds_long_rows(table, 0));
         CHECK(gbt_table_describe(table).missing_cells == 1200);
         gbt_table_free(table);
@@ -152,17 +152,17 @@ static void a_reader_gives_small_batches_in_order(void) {
     CHECK(gbt_table_describe(survey).surveyed_rows == LONG_ROWS);
     gbt_table_options options = {.like = survey};
     gbt_error error;
-    gbt_reader *reader =
-        gbt_reader_create((gbt_stream){read_by_threes, &rest, 0}, &options, &error);
+    gbt_table_reader *reader =
+        gbt_table_reader_create((gbt_byte_stream){read_by_threes, &rest, 0}, &options, &error);
     size_t rows = 0;
-    for (const gbt_table *batch = NULL; (batch = gbt_reader_next(reader, &error));) {
+    for (const gbt_table *batch = NULL; (batch = gbt_table_reader_next(reader, &error));) {
         CHECK(holds_long_rows(batch, rows) && gbt_table_describe(batch).x.rows < LONG_ROWS / 4);
         rows += gbt_table_describe(batch).x.rows;
     }
     CHECK(CHECK_OK(error) && rows == LONG_ROWS);
-    gbt_reader_free(reader);
+    gbt_table_reader_free(reader);
     gbt_table_free(survey);
-    CHECK(!gbt_reader_create((gbt_stream){read_by_threes, &rest, 0}, NULL, &error));
+    CHECK(!gbt_table_reader_create((gbt_byte_stream){read_by_threes, &rest, 0}, NULL, &error));
     CHECK_ERROR(error, GBT_ERROR_ARGUMENT, "needs `model` or `like`");
 }
 
@@ -172,12 +172,12 @@ static gbt_status read_in_batches(const gbt_allocator *allocator, void *file, gb
     gbt_table *empty = gbt_table_create_empty(1, &described, error);
     gbt_table_options options = {.like = empty, .allocator = allocator};
     gbti_bytes rest = gbti_bytes_of(file);
-    gbt_stream stream = {read_by_threes, &rest, 0};
-    gbt_reader *reader = empty ? gbt_reader_create(stream, &options, error) : NULL;
-    while (reader && gbt_reader_next(reader, error)) {
+    gbt_byte_stream stream = {read_by_threes, &rest, 0};
+    gbt_table_reader *reader = empty ? gbt_table_reader_create(stream, &options, error) : NULL;
+    while (reader && gbt_table_reader_next(reader, error)) {
     }
-    CHECK(!reader || !gbt_reader_next(reader, error));
-    gbt_reader_free(reader);
+    CHECK(!reader || !gbt_table_reader_next(reader, error));
+    gbt_table_reader_free(reader);
     gbt_table_free(empty);
     return error->status;
 }
@@ -228,7 +228,7 @@ static ptrdiff_t read_then_fail(void *user, void *buffer, size_t size) {
 static void a_failed_read_is_not_an_end(void) {
     gbti_bytes rest = gbti_bytes_of(long_file());
     gbt_error error;
-    CHECK(!gbt_table_load_stream((gbt_stream){read_then_fail, &rest, 0}, NULL, &error));
+    CHECK(!gbt_table_load_stream((gbt_byte_stream){read_then_fail, &rest, 0}, NULL, &error));
     CHECK_ERROR(error, GBT_ERROR_IO, "could not be read");
 }
 
@@ -241,7 +241,7 @@ static gbt_status load_twice(const gbt_allocator *allocator, void *context, gbt_
     options.like = first;
     gbt_table *second =
         first ? gbt_table_load_memory(file->start, file->length, &options, error) : NULL;
-    gbt_data_free(second ? gbt_table_data(second, error) : NULL);
+    gbt_data_free(second ? gbt_data_from_table(second, error) : NULL);
     gbt_table_free(first);
     gbt_table_free(second);
     return error->status;

@@ -91,7 +91,7 @@ static void what_is_no_table_is_refused(void) {
     CHECK_ERROR(error, GBT_ERROR_IO, "absent.csv");
     CHECK(!gbt_table_load_memory(NULL, 0, NULL, &error));
     CHECK_ERROR(error, GBT_ERROR_ARGUMENT, "null");
-    CHECK(!gbt_table_data(NULL, &error));
+    CHECK(!gbt_data_from_table(NULL, &error));
     CHECK_ERROR(error, GBT_ERROR_ARGUMENT, "null");
 }
 

@@ -33,7 +33,7 @@ static inline void put_names(const char *const *names, size_t count) {
 static inline void put_values(const char *before, const float *values, size_t row, size_t count) {
     for (size_t i = 0; values && i < count; i++) {
         char text[GBT_FLOAT_TEXT_SIZE];
-        gbt_format_float(values[row * count + i], text);
+        gbt_float_text(values[row * count + i], text);
         put(i == 0 ? before : ",");
         put(isnan(values[row * count + i]) ? "_" : text);
     }

@@ -43,8 +43,8 @@ static void unset_eta_and_lambda_mean_the_usual_values(void) {
 
 static void every_listed_default_can_be_set(void) {
     size_t count = 0;
-    for (; gbt_describe_param(count).name; count++) {
-        gbt_param_info info = gbt_describe_param(count);
+    for (; gbt_params_describe(count).name; count++) {
+        gbt_param_info info = gbt_params_describe(count);
         CHECK(info.values[0] && info.description[0]);
         if (info.default_value[0]) {
             gbt_error error = error_from_setting(info.name, info.default_value);
@@ -137,8 +137,8 @@ static void a_parameter_without_effect_is_refused(void) {
 static void pythons_none_restores_each_default(void) {
     gbt_params params = params_from("eta=1 max_depth=2 booster=dart device=gpu:1 seed=4 "
                                     "eval_metric=auc base_score=3 objective=rank:map");
-    for (size_t i = 0; gbt_describe_param(i).name; i++) {
-        CHECK(gbt_params_set(&params, gbt_describe_param(i).name, "None", NULL) == GBT_OK);
+    for (size_t i = 0; gbt_params_describe(i).name; i++) {
+        CHECK(gbt_params_set(&params, gbt_params_describe(i).name, "None", NULL) == GBT_OK);
     }
     CHECK(params.eta == GBT_UNSET && params.max_depth == 6 && params.seed == 0);
     CHECK(params.device.kind == GBT_CPU && params.device.index == 0);

@@ -13,7 +13,7 @@ static void print_bits(const float *values, size_t count) {
 
 static void print_predictions(const gbt_model *model, gbt_matrix x, gbt_output output) {
     gbt_predict_options options = {.output = output};
-    size_t size = gbt_predict_size(model, 1, &options);
+    size_t size = gbt_predict_out_count(model, 1, &options);
     float *out = (float *)calloc(x.rows * size + 1, sizeof *out);
     gbt_predict(model, x, &options, out, x.rows * size, NULL);
     print_bits(out, x.rows * size);
