@@ -1645,7 +1645,8 @@ static void gbti_find_cuts(gbti_gpu *gpu, const gbti_panel *panel, const gbti_co
 /* The cuts of the whole training set, found a panel of columns at a time. The raw values are four
  * times the size of the bins, so each panel takes the place of the one before it. */
 
-#define GBTI_LEAST_PANEL_BYTES GBTI_TUNED((size_t)256 << 20, 0)
+#define GBTI_LEAST_PANEL_BYTES GBTI_TUNED((size_t)16 << 20, 0)
+#define GBTI_AMPLE_PANEL_BYTES GBTI_TUNED((size_t)256 << 20, 0)
 #define GBTI_MOST_PANEL_BYTES ((size_t)4 << 30) /* keeps a panel's sample below 2^31 values */
 
 /* Its arrays are the host's, and serve again when the set is cut anew. */
@@ -1709,9 +1710,11 @@ static size_t gbti_next_feature(const gbti_cutter *cutter) {
     return cutter->panel.first_feature + cutter->panel.width;
 }
 
-/* The room that a panel may take beside bins of that size. */
+/* The room that a panel may take beside bins of that size. Each panel makes the host wait, so a
+ * small table gets more for its size than a large one. */
 static size_t gbti_panel_budget(size_t bin_bytes) {
-    return gbti_min(gbti_max(GBTI_LEAST_PANEL_BYTES, bin_bytes / 2), GBTI_MOST_PANEL_BYTES);
+    size_t when_small = gbti_min(GBTI_LEAST_PANEL_BYTES + 4 * bin_bytes, GBTI_AMPLE_PANEL_BYTES);
+    return gbti_min(gbti_max(when_small, bin_bytes / 2), GBTI_MOST_PANEL_BYTES);
 }
 
 /* About the room that it takes to sort and weigh the sample of a column of that many values. */
