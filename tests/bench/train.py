@@ -39,7 +39,7 @@ def measure(library: str, job: Job, result: Connection) -> None:
     start = time.perf_counter()
     predict = train(job)
     seconds = time.perf_counter() - start
-    peaks = host_peak(), device_peak() if device_peak else None
+    peaks = host_peak(), max(device_peak(), job.counted_device_bytes) if device_peak else None
     test_loss = loss(job.params["objective"], job.test.y, predict(job.test.x), job.test.query_ids)
     result.send(Run(seconds, *peaks, test_loss))
 

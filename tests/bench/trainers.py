@@ -22,6 +22,7 @@ class Job:
     rounds: int
     threads: int
     on_gpu: bool
+    counted_device_bytes: int = 0  # Left by a library that counts its own peak.
 
     @property
     def validates(self) -> bool:
@@ -36,7 +37,9 @@ def train_gbt(job: Job) -> Predictor:
 
     params = job.params | {"nthread": job.threads, "device": "gpu" if job.on_gpu else "cpu"}
     valid = data_of(job.test) if job.validates else None
-    return gbt.train(params, data_of(job.train), job.rounds, valid).predict
+    model = gbt.train(params, data_of(job.train), job.rounds, valid)
+    job.counted_device_bytes = model.usage.peak_device_bytes
+    return model.predict
 
 
 def train_xgboost(job: Job) -> Predictor:

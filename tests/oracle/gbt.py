@@ -1,5 +1,6 @@
 """Data, training and prediction in a line each, over the binding."""
 
+import ctypes
 from pathlib import Path
 from typing import Any
 
@@ -74,8 +75,9 @@ class Data:
 
 
 class Model:
-    def __init__(self, handle: int) -> None:
+    def __init__(self, handle: int, usage: Any = None) -> None:
         self.handle = handle
+        self.usage = usage  # The gbt_usage of its training.
 
     def __del__(self, free: Any = lib.gbt_model_free) -> None:
         free(self.handle)
@@ -117,14 +119,15 @@ def train(
     params: Params, data: Data, rounds: int, valid: Data | None = None, start: Model | None = None
 ) -> Model:
     made = make_params(params | {"num_round": rounds})
-    if not start:
-        return Model(lib.gbt_train(made, data.handle, valid.handle if valid else None))
-    options = lib.struct("gbt_trainer_options", start=start.handle)
+    options = lib.struct("gbt_trainer_options", start=start.handle if start else None)
+    if valid:
+        scored = lib.struct("gbt_valid_set", name=b"valid", data=valid.handle)
+        options.valid, options.valid_count = ctypes.addressof(scored), 1
     trainer = lib.gbt_trainer_create(made, data.handle, options)
     try:
         while not lib.gbt_trainer_done(trainer):
             lib.gbt_trainer_step(trainer)
-        return Model(lib.gbt_trainer_model(trainer))
+        return Model(lib.gbt_trainer_model(trainer), lib.gbt_trainer_usage(trainer))
     finally:
         lib.gbt_trainer_free(trainer)
 
