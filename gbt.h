@@ -168,6 +168,7 @@
  *   predict/flat_walk.c
  *   predict/row.c
  *   device/host.c
+ *   device/accelerators.c
  *   predict/view_batch.c
  *   predict/batch.c
  *   predict/add_trees.c
@@ -619,6 +620,10 @@ typedef enum gbt_model_format {
     GBT_MODEL_FLAT    /* .gbt: ours, the smallest, which gbt_model_view uses in place */
 } gbt_model_format;
 
+/* The format that a path's extension names, in either case; any other is GBT_ERROR_ARGUMENT. */
+GBT_API gbt_status gbt_model_format_of(const char *path, gbt_model_format *format,
+                                       gbt_error *error);
+
 /* Sets `size` to the bytes that the model takes, and writes them to `out` unless that is null. Too
  * small a `capacity` is GBT_ERROR_ARGUMENT. There is no terminator. A model that XGBoost would
  * predict differently from is GBT_ERROR_UNSUPPORTED in its formats. */
@@ -629,10 +634,6 @@ GBT_API gbt_status gbt_model_save_memory(const gbt_model *model, gbt_model_forma
 /* gbt_model_load_memory on the bytes of a file. */
 GBT_API gbt_model *gbt_model_load(const char *path, const gbt_allocator *allocator,
                                   gbt_error *error);
-
-/* The format that a path's extension names, in either case; any other is GBT_ERROR_ARGUMENT. */
-GBT_API gbt_status gbt_model_format_of(const char *path, gbt_model_format *format,
-                                       gbt_error *error);
 
 /* Writes the format that the path's extension names. Until the new file is complete it has another
  * name, so whatever goes wrong, a file that was at `path` stays whole. */
@@ -14491,7 +14492,7 @@ GBT_API gbt_status gbt_predict_row(const gbt_model *model, const float *row, siz
 
 /* ======== device/host.c ======== */
 
-/* The host's services to a back end, and whether this build can reach a device. */
+/* The host's services to a back end. */
 
 static gbti_host gbti_make_host(gbti_heap *heap, int threads, const gbt_jobs *jobs) {
     gbti_host host;
@@ -14504,19 +14505,36 @@ static gbti_host gbti_make_host(gbti_heap *heap, int threads, const gbt_jobs *jo
     return host;
 }
 
-static gbt_status gbti_check_device(gbt_device device, gbt_error *error) {
+/* ======== device/accelerators.c ======== */
+
+/* The back ends besides the CPU's that this build can reach. No other file names one. */
+
+/* A back end's tables of operations. They are all null for the CPU. */
+typedef struct gbti_accelerator {
+    const gbti_backend *backend;
+    const gbti_row_keeper *keeper;
+    const gbti_server *server;
+} gbti_accelerator;
+
+static gbt_status gbti_find_accelerator(gbt_device device, gbti_accelerator *found,
+                                        gbt_error *error) {
+    memset(found, 0, sizeof *found);
     if ((device.kind != GBT_CPU && device.kind != GBT_GPU) || device.index < 0) {
         return gbti_fail(error, GBT_ERROR_PARAMETER, "device cannot have kind %d and index %d",
                          (int)device.kind, device.index);
     }
-#ifndef GBT_USE_HIP
-    if (device.kind == GBT_GPU) {
-        return gbti_fail(
-            error, GBT_ERROR_UNSUPPORTED,
-            "device=gpu needs a build with GBT_USE_HIP defined and gbt_hip.hip linked in");
+    if (device.kind == GBT_CPU) {
+        return GBT_OK;
     }
-#endif
+#ifdef GBT_USE_HIP
+    found->backend = gbti_hip_backend();
+    found->keeper = gbti_hip_row_keeper();
+    found->server = gbti_hip_server();
     return GBT_OK;
+#else
+    return gbti_fail(error, GBT_ERROR_UNSUPPORTED,
+                     "device=gpu needs a build with GBT_USE_HIP defined and gbt_hip.hip linked in");
+#endif
 }
 
 /* ======== predict/view_batch.c ======== */
@@ -15364,23 +15382,15 @@ static void gbti_cpu_close_model(void *session) {
     (void)session;
 }
 
-/* The one place where prediction asks which device is meant. */
-static const gbti_server *gbti_pick_server(gbt_device device) {
-    static const gbti_server cpu = {gbti_cpu_open_model, gbti_cpu_close_model, gbti_cpu_predict,
-                                    gbti_cpu_explain};
-#ifdef GBT_USE_HIP
-    return device.kind == GBT_GPU ? gbti_hip_server() : &cpu;
-#else
-    (void)device;
-    return &cpu;
-#endif
-}
+static const gbti_server gbti_cpu_server = {gbti_cpu_open_model, gbti_cpu_close_model,
+                                            gbti_cpu_predict, gbti_cpu_explain};
 
 /* The predictor has its heap, and must not move afterwards. */
 static gbt_status gbti_open_predictor(gbt_predictor *predictor, const gbt_model *model,
                                       gbt_device device, gbt_error *error) {
     GBTI_TRY(gbti_require_loaded(model, error));
-    GBTI_TRY(gbti_check_device(device, error));
+    gbti_accelerator accelerator;
+    GBTI_TRY(gbti_find_accelerator(device, &accelerator, error));
     gbti_served_model *served = &predictor->model;
     served->whole = model;
     served->task = model->task;
@@ -15393,7 +15403,7 @@ static gbt_status gbti_open_predictor(gbt_predictor *predictor, const gbt_model 
     served->hops = model->layout->walk.hops;
     served->keyed_features = model->layout->walk.keyed_features;
     predictor->device = device;
-    predictor->server = gbti_pick_server(device);
+    predictor->server = accelerator.server ? accelerator.server : &gbti_cpu_server;
     return predictor->server->open(served, device.index, &predictor->heap, &predictor->session,
                                    error);
 }
@@ -19332,7 +19342,42 @@ GBT_API size_t gbt_model_best_rounds(const gbt_model *model) {
 
 /* ======== formats/save.c ======== */
 
-/* Saving a model to memory, in any format. */
+/* The formats that a model is saved in: their extensions, their writers, and saving to memory. */
+
+/* The end of a long path says the most, and leaves room for the cause. */
+static const char *gbti_path_tail(const char *path) {
+    const size_t longest = 70;
+    size_t length = strlen(path);
+    return length > longest ? path + length - longest : path;
+}
+
+static bool gbti_has_extension(const char *path, const char *extension) {
+    size_t length = strlen(path);
+    size_t wanted = strlen(extension);
+    for (size_t i = 1; i <= wanted; i++) {
+        if (i > length || (path[length - i] | ' ') != extension[wanted - i]) {
+            return false;
+        }
+    }
+    return true;
+}
+
+GBT_API gbt_status gbt_model_format_of(const char *path, gbt_model_format *format,
+                                       gbt_error *error) {
+    static const char *const extensions[] = {".json", ".ubj", ".gbt"};
+    gbti_clear_error(error);
+    GBTI_TRY(gbti_require(path, "the path", error));
+    GBTI_TRY(gbti_require(format, "the format pointer", error));
+    for (size_t i = 0; i < GBTI_COUNT_OF(extensions); i++) {
+        if (gbti_has_extension(path, extensions[i])) {
+            *format = (gbt_model_format)i;
+            return GBT_OK;
+        }
+    }
+    return gbti_fail(error, GBT_ERROR_ARGUMENT,
+                     "\"%s\" names no format of models: end it in .json, .ubj or .gbt",
+                     gbti_path_tail(path));
+}
 
 static gbt_status gbti_write_model(const gbt_model *model, gbt_model_format format, gbti_sink *sink,
                                    gbti_heap *scratch, gbt_error *error) {
@@ -19435,13 +19480,6 @@ static bool gbti_replace_file(const char *from, const char *to) {
 
 #endif
 
-/* The end of a long path says the most, and leaves room for the cause. */
-static const char *gbti_path_tail(const char *path) {
-    const size_t longest = 70;
-    size_t length = strlen(path);
-    return length > longest ? path + length - longest : path;
-}
-
 static gbt_status gbti_fail_on_file(const char *verb, const char *path, int code,
                                     gbt_error *error) {
     const char *tail = gbti_path_tail(path);
@@ -19502,34 +19540,6 @@ GBT_API gbt_model *gbt_model_load(const char *path, const gbt_allocator *allocat
         gbti_fail(error, cause.status, "%s%s: %s", tail == path ? "" : "...", tail, cause.message);
     }
     return model;
-}
-
-static bool gbti_has_extension(const char *path, const char *extension) {
-    size_t length = strlen(path);
-    size_t wanted = strlen(extension);
-    for (size_t i = 1; i <= wanted; i++) {
-        if (i > length || (path[length - i] | ' ') != extension[wanted - i]) {
-            return false;
-        }
-    }
-    return true;
-}
-
-GBT_API gbt_status gbt_model_format_of(const char *path, gbt_model_format *format,
-                                       gbt_error *error) {
-    static const char *const extensions[] = {".json", ".ubj", ".gbt"};
-    gbti_clear_error(error);
-    GBTI_TRY(gbti_require(path, "the path", error));
-    GBTI_TRY(gbti_require(format, "the format pointer", error));
-    for (size_t i = 0; i < GBTI_COUNT_OF(extensions); i++) {
-        if (gbti_has_extension(path, extensions[i])) {
-            *format = (gbt_model_format)i;
-            return GBT_OK;
-        }
-    }
-    return gbti_fail(error, GBT_ERROR_ARGUMENT,
-                     "\"%s\" names no format of models: end it in .json, .ubj or .gbt",
-                     gbti_path_tail(path));
 }
 
 typedef struct gbti_output_file {
@@ -26683,16 +26693,13 @@ static gbt_status gbti_measure_last_tree(gbt_trainer *trainer, gbt_error *error)
 
 /* ======== train/devices.c ======== */
 
-/* The one place where training asks which device is meant. */
+/* Which back end trains. */
 
 static gbt_status gbti_pick_backend(gbt_device device, const gbti_backend **backend,
                                     gbt_error *error) {
-    GBTI_TRY(gbti_check_device(device, error));
-#ifdef GBT_USE_HIP
-    *backend = device.kind == GBT_GPU ? gbti_hip_backend() : gbti_cpu_backend();
-#else
-    *backend = gbti_cpu_backend();
-#endif
+    gbti_accelerator accelerator;
+    GBTI_TRY(gbti_find_accelerator(device, &accelerator, error));
+    *backend = accelerator.backend ? accelerator.backend : gbti_cpu_backend();
     return GBT_OK;
 }
 
@@ -26700,12 +26707,12 @@ static gbt_status gbti_pick_backend(gbt_device device, const gbti_backend **back
  * GPU keeps its rows. */
 static gbt_status gbti_consider_keeper(const gbt_params *params, gbti_job *job,
                                        const gbti_backend **backend, gbt_error *error) {
-    if (params->device.kind != GBT_GPU) {
+    gbti_accelerator accelerator;
+    GBTI_TRY(gbti_find_accelerator(params->device, &accelerator, error));
+    job->keeper = accelerator.keeper;
+    if (!job->keeper) {
         return GBT_OK;
     }
-#ifdef GBT_USE_HIP
-    job->keeper = gbti_hip_row_keeper();
-#endif
     double most = (double)(SIZE_MAX / 2);
     job->device_bin_bytes = (size_t)ceil(gbti_at_most(params->device_bin_bytes, most));
     bool needed = false;

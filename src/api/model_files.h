@@ -15,6 +15,10 @@ typedef enum gbt_model_format {
     GBT_MODEL_FLAT    /* .gbt: ours, the smallest, which gbt_model_view uses in place */
 } gbt_model_format;
 
+/* The format that a path's extension names, in either case; any other is GBT_ERROR_ARGUMENT. */
+GBT_API gbt_status gbt_model_format_of(const char *path, gbt_model_format *format,
+                                       gbt_error *error);
+
 /* Sets `size` to the bytes that the model takes, and writes them to `out` unless that is null. Too
  * small a `capacity` is GBT_ERROR_ARGUMENT. There is no terminator. A model that XGBoost would
  * predict differently from is GBT_ERROR_UNSUPPORTED in its formats. */
@@ -25,10 +29,6 @@ GBT_API gbt_status gbt_model_save_memory(const gbt_model *model, gbt_model_forma
 /* gbt_model_load_memory on the bytes of a file. */
 GBT_API gbt_model *gbt_model_load(const char *path, const gbt_allocator *allocator,
                                   gbt_error *error);
-
-/* The format that a path's extension names, in either case; any other is GBT_ERROR_ARGUMENT. */
-GBT_API gbt_status gbt_model_format_of(const char *path, gbt_model_format *format,
-                                       gbt_error *error);
 
 /* Writes the format that the path's extension names. Until the new file is complete it has another
  * name, so whatever goes wrong, a file that was at `path` stays whole. */

@@ -66,13 +66,6 @@ static bool gbti_replace_file(const char *from, const char *to) {
 
 #endif
 
-/* The end of a long path says the most, and leaves room for the cause. */
-static const char *gbti_path_tail(const char *path) {
-    const size_t longest = 70;
-    size_t length = strlen(path);
-    return length > longest ? path + length - longest : path;
-}
-
 static gbt_status gbti_fail_on_file(const char *verb, const char *path, int code,
                                     gbt_error *error) {
     const char *tail = gbti_path_tail(path);
@@ -133,34 +126,6 @@ GBT_API gbt_model *gbt_model_load(const char *path, const gbt_allocator *allocat
         gbti_fail(error, cause.status, "%s%s: %s", tail == path ? "" : "...", tail, cause.message);
     }
     return model;
-}
-
-static bool gbti_has_extension(const char *path, const char *extension) {
-    size_t length = strlen(path);
-    size_t wanted = strlen(extension);
-    for (size_t i = 1; i <= wanted; i++) {
-        if (i > length || (path[length - i] | ' ') != extension[wanted - i]) {
-            return false;
-        }
-    }
-    return true;
-}
-
-GBT_API gbt_status gbt_model_format_of(const char *path, gbt_model_format *format,
-                                       gbt_error *error) {
-    static const char *const extensions[] = {".json", ".ubj", ".gbt"};
-    gbti_clear_error(error);
-    GBTI_TRY(gbti_require(path, "the path", error));
-    GBTI_TRY(gbti_require(format, "the format pointer", error));
-    for (size_t i = 0; i < GBTI_COUNT_OF(extensions); i++) {
-        if (gbti_has_extension(path, extensions[i])) {
-            *format = (gbt_model_format)i;
-            return GBT_OK;
-        }
-    }
-    return gbti_fail(error, GBT_ERROR_ARGUMENT,
-                     "\"%s\" names no format of models: end it in .json, .ubj or .gbt",
-                     gbti_path_tail(path));
 }
 
 typedef struct gbti_output_file {

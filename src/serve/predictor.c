@@ -20,23 +20,15 @@ static void gbti_cpu_close_model(void *session) {
     (void)session;
 }
 
-/* The one place where prediction asks which device is meant. */
-static const gbti_server *gbti_pick_server(gbt_device device) {
-    static const gbti_server cpu = {gbti_cpu_open_model, gbti_cpu_close_model, gbti_cpu_predict,
-                                    gbti_cpu_explain};
-#ifdef GBT_USE_HIP
-    return device.kind == GBT_GPU ? gbti_hip_server() : &cpu;
-#else
-    (void)device;
-    return &cpu;
-#endif
-}
+static const gbti_server gbti_cpu_server = {gbti_cpu_open_model, gbti_cpu_close_model,
+                                            gbti_cpu_predict, gbti_cpu_explain};
 
 /* The predictor has its heap, and must not move afterwards. */
 static gbt_status gbti_open_predictor(gbt_predictor *predictor, const gbt_model *model,
                                       gbt_device device, gbt_error *error) {
     GBTI_TRY(gbti_require_loaded(model, error));
-    GBTI_TRY(gbti_check_device(device, error));
+    gbti_accelerator accelerator;
+    GBTI_TRY(gbti_find_accelerator(device, &accelerator, error));
     gbti_served_model *served = &predictor->model;
     served->whole = model;
     served->task = model->task;
@@ -49,7 +41,7 @@ static gbt_status gbti_open_predictor(gbt_predictor *predictor, const gbt_model 
     served->hops = model->layout->walk.hops;
     served->keyed_features = model->layout->walk.keyed_features;
     predictor->device = device;
-    predictor->server = gbti_pick_server(device);
+    predictor->server = accelerator.server ? accelerator.server : &gbti_cpu_server;
     return predictor->server->open(served, device.index, &predictor->heap, &predictor->session,
                                    error);
 }

@@ -1,13 +1,10 @@
-/* The one place where training asks which device is meant. */
+/* Which back end trains. */
 
 static gbt_status gbti_pick_backend(gbt_device device, const gbti_backend **backend,
                                     gbt_error *error) {
-    GBTI_TRY(gbti_check_device(device, error));
-#ifdef GBT_USE_HIP
-    *backend = device.kind == GBT_GPU ? gbti_hip_backend() : gbti_cpu_backend();
-#else
-    *backend = gbti_cpu_backend();
-#endif
+    gbti_accelerator accelerator;
+    GBTI_TRY(gbti_find_accelerator(device, &accelerator, error));
+    *backend = accelerator.backend ? accelerator.backend : gbti_cpu_backend();
     return GBT_OK;
 }
 
@@ -15,12 +12,12 @@ static gbt_status gbti_pick_backend(gbt_device device, const gbti_backend **back
  * GPU keeps its rows. */
 static gbt_status gbti_consider_keeper(const gbt_params *params, gbti_job *job,
                                        const gbti_backend **backend, gbt_error *error) {
-    if (params->device.kind != GBT_GPU) {
+    gbti_accelerator accelerator;
+    GBTI_TRY(gbti_find_accelerator(params->device, &accelerator, error));
+    job->keeper = accelerator.keeper;
+    if (!job->keeper) {
         return GBT_OK;
     }
-#ifdef GBT_USE_HIP
-    job->keeper = gbti_hip_row_keeper();
-#endif
     double most = (double)(SIZE_MAX / 2);
     job->device_bin_bytes = (size_t)ceil(gbti_at_most(params->device_bin_bytes, most));
     bool needed = false;

@@ -1,0 +1,29 @@
+/* The back ends besides the CPU's that this build can reach. No other file names one. */
+
+/* A back end's tables of operations. They are all null for the CPU. */
+typedef struct gbti_accelerator {
+    const gbti_backend *backend;
+    const gbti_row_keeper *keeper;
+    const gbti_server *server;
+} gbti_accelerator;
+
+static gbt_status gbti_find_accelerator(gbt_device device, gbti_accelerator *found,
+                                        gbt_error *error) {
+    memset(found, 0, sizeof *found);
+    if ((device.kind != GBT_CPU && device.kind != GBT_GPU) || device.index < 0) {
+        return gbti_fail(error, GBT_ERROR_PARAMETER, "device cannot have kind %d and index %d",
+                         (int)device.kind, device.index);
+    }
+    if (device.kind == GBT_CPU) {
+        return GBT_OK;
+    }
+#ifdef GBT_USE_HIP
+    found->backend = gbti_hip_backend();
+    found->keeper = gbti_hip_row_keeper();
+    found->server = gbti_hip_server();
+    return GBT_OK;
+#else
+    return gbti_fail(error, GBT_ERROR_UNSUPPORTED,
+                     "device=gpu needs a build with GBT_USE_HIP defined and gbt_hip.hip linked in");
+#endif
+}
