@@ -303,6 +303,16 @@ typedef struct gbti_block {
 
 #define GBTI_BLOCK_OVERHEAD (sizeof(gbti_block) + GBTI_ALIGNMENT - 1)
 
+/* Aligning leaves spare bytes after a block's memory, where ASan would not see a stray access. */
+#ifdef GBTI_FENCED_BLOCKS
+#include <sanitizer/asan_interface.h>
+#define GBTI_FENCE(start, size) ASAN_POISON_MEMORY_REGION(start, size)
+#define GBTI_UNFENCE(start, size) ASAN_UNPOISON_MEMORY_REGION(start, size)
+#else
+#define GBTI_FENCE(start, size) ((void)0)
+#define GBTI_UNFENCE(start, size) ((void)0)
+#endif
+
 typedef struct gbti_heap {
     gbt_allocator allocator;
     gbti_block *blocks;
@@ -350,6 +360,7 @@ static inline void *gbti_list_block(gbti_heap *heap, char *start, size_t size) {
     block->next = heap->blocks;
     block->start = start;
     block->size = size;
+    GBTI_FENCE(memory + size - GBTI_BLOCK_OVERHEAD, GBTI_BLOCK_OVERHEAD - (size_t)(memory - start));
     if (heap->blocks) {
         heap->blocks->previous = block;
     }
@@ -416,7 +427,10 @@ static inline void gbti_free(gbti_heap *heap, void *memory) {
     gbti_unlist_block(heap, block);
     if (!heap->allocator.allocate) {
         free(block.start);
-    } else if (heap->allocator.release) {
+        return;
+    }
+    GBTI_UNFENCE(block.start, block.size);
+    if (heap->allocator.release) {
         heap->allocator.release(heap->allocator.user, block.start, block.size);
     }
 }

@@ -117,6 +117,8 @@ bool cli_on_any_rank(bool here);
 
 /* Puts the file's parameters before those that `args` has. */
 void cli_read_parameter_file(cli_args *args, const char *path);
+/* The same for a file that is in `file_text` already. */
+void cli_parse_parameter_file(cli_args *args, const char *path);
 
 /* ---- training.c ---- */
 

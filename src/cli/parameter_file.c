@@ -80,11 +80,19 @@ static bool read_line(char *text, const char *path, cli_setting *setting) {
     return true;
 }
 
-void cli_read_parameter_file(cli_args *args, const char *path) {
-    args->file_text = read_text(path);
+static size_t count_equals_signs(const char *text) {
+    size_t count = 0;
+    for (; *text; text++) {
+        count += *text == '=';
+    }
+    return count;
+}
+
+void cli_parse_parameter_file(cli_args *args, const char *path) {
     char *next = args->file_text;
     next += strncmp(next, "\xef\xbb\xbf", 3) == 0 ? 3 : 0;
-    cli_setting *params = cli_resize(NULL, strlen(next) + args->param_count, sizeof *params);
+    cli_setting *params =
+        cli_resize(NULL, count_equals_signs(next) + args->param_count, sizeof *params);
     size_t count = 0;
     for (size_t line = 1; *next; line++) {
         char *text = next;
@@ -100,4 +108,9 @@ void cli_read_parameter_file(cli_args *args, const char *path) {
     free(args->params);
     args->params = params;
     args->param_count += count;
+}
+
+void cli_read_parameter_file(cli_args *args, const char *path) {
+    args->file_text = read_text(path);
+    cli_parse_parameter_file(args, path);
 }

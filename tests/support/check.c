@@ -75,6 +75,10 @@ void skip_test(const char *reason) {
     skip_reason = reason;
 }
 
+bool test_has_failed(void) {
+    return failed_checks > 0;
+}
+
 int test_status(void) {
     return failed_tests > 0;
 }

@@ -80,7 +80,13 @@ static void run_current(void) {
     }
 }
 
-void run_fixtures(const char *path, void (*test)(fixture *)) {
+static void run_current_as_test(void) {
+    char name[LONGEST_TEXT];
+    snprintf(name, sizeof name, "%s", fixture_text(&current, "name"));
+    run_test(run_current, name);
+}
+
+static void for_each_case(const char *path, void (*test)(fixture *), void (*run)(void)) {
     static char text[LARGEST_FILE];
     FILE *file = fopen(path, "r");
     size_t size = file ? fread(text, 1, sizeof text, file) : 0;
@@ -94,8 +100,14 @@ void run_fixtures(const char *path, void (*test)(fixture *)) {
     for (char *block = cut_block(text); block;) {
         current.block = block;
         block = cut_block(block);
-        char name[LONGEST_TEXT];
-        snprintf(name, sizeof name, "%s", fixture_text(&current, "name"));
-        run_test(run_current, name);
+        run();
     }
+}
+
+void run_fixtures(const char *path, void (*test)(fixture *)) {
+    for_each_case(path, test, run_current_as_test);
+}
+
+void visit_fixtures(const char *path, void (*visit)(fixture *)) {
+    for_each_case(path, visit, run_current);
 }

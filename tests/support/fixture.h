@@ -20,6 +20,8 @@ typedef struct fixture_array {
 
 /* Runs `test` on each case of the file, as a test named by the case's "name". */
 void run_fixtures(const char *path, void (*test)(fixture *));
+/* The same within the running test. */
+void visit_fixtures(const char *path, void (*visit)(fixture *));
 
 fixture_array fixture_floats(fixture *from, const char *key);
 

@@ -1,0 +1,236 @@
+/* The targets for model files, and all that is done with a model once it has loaded. */
+#include "../formats/peer_files.h"
+#include "targets.h"
+
+#include <math.h>
+
+enum {
+    ROWS = 9,
+    MOST_COLUMNS = 64, /* with values; a wider model finds the rest missing */
+    MOST_RESULTS = 4096,
+    MOST_TEXT = 1 << 16,
+    MOST_DUMPED_TREES = 3,
+    FLAT_SIZE_AT = 8
+};
+
+const gbt_allocator fuzz_cap = {.limit = 32 << 20};
+
+bool check_outcome(bool succeeded, const gbt_error *error) {
+    CHECK(succeeded == (error->status == GBT_OK));
+    CHECK(succeeded == (error->message[0] == '\0'));
+    CHECK(!strpbrk(error->message, "\r\n"));
+    return succeeded;
+}
+
+typedef struct results {
+    size_t count; /* 0 if there would be too many, or the call was refused */
+    float values[MOST_RESULTS];
+} results;
+
+static gbt_matrix probing_rows(const gbt_model *model) {
+    static const float cells[] = {NAN, 0, 2, -1e30f, 1, 0.25f, INFINITY, 5, -0.5f, 16777215, 33};
+    static float values[ROWS * MOST_COLUMNS];
+    static uint32_t starts[ROWS + 1];
+    static uint32_t indices[ROWS * MOST_COLUMNS];
+    size_t columns = gbt_model_feature_count(model);
+    size_t filled = columns < MOST_COLUMNS ? columns : MOST_COLUMNS;
+    for (size_t i = 0; i < ROWS * filled; i++) {
+        values[i] = cells[(i / filled + i % filled * 3) % (sizeof cells / sizeof *cells)];
+        indices[i] = (uint32_t)(i % filled);
+        starts[i / filled + 1] = (uint32_t)i + 1;
+    }
+    gbt_sparse arrays = {starts, GBT_U32, indices, GBT_U32, values, GBT_F32};
+    return filled == columns ? gbt_dense(values, ROWS, columns) : gbt_csr(arrays, ROWS, columns);
+}
+
+static bool same_values(const float *first, const float *second, size_t count) {
+    for (size_t i = 0; i < count; i++) {
+        if (first[i] != second[i] && !(isnan(first[i]) && isnan(second[i]))) {
+            return false;
+        }
+    }
+    return true;
+}
+
+/* A row alone must give what it gives in a batch. */
+static void predict(const gbt_model *model, gbt_output output, results *out) {
+    gbt_predict_options options = {.output = output, .nthread = 1, .allocator = &fuzz_cap};
+    gbt_matrix x = probing_rows(model);
+    gbt_error error;
+    out->count = gbt_predict_out_count(model, ROWS, &options);
+    if (out->count > MOST_RESULTS || x.columns > MOST_RESULTS ||
+        !check_outcome(gbt_predict(model, x, &options, out->values, out->count, &error) == GBT_OK,
+                       &error)) {
+        out->count = 0;
+        return;
+    }
+    size_t width = out->count / ROWS;
+    for (size_t row = 0; x.layout == GBT_LAYOUT_DENSE && row < ROWS; row += 4) {
+        static float alone[MOST_RESULTS];
+        const float *cells = (const float *)x.values + row * x.columns;
+        gbt_predict_row(model, cells, x.columns, &options, alone, width, &error);
+        CHECK(CHECK_OK(error) && same_values(alone, out->values + row * width, width));
+    }
+}
+
+static void check_same_predictions(const gbt_model *first, const gbt_model *second,
+                                   gbt_output last_output) {
+    static results a;
+    static results b;
+    for (int output = GBT_OUTPUT_VALUE; output <= (int)last_output; output++) {
+        predict(first, (gbt_output)output, &a);
+        predict(second, (gbt_output)output, &b);
+        CHECK(a.count == b.count && same_values(a.values, b.values, a.count));
+    }
+}
+
+static void explain(const gbt_model *model) {
+    static results out;
+    static double importances[MOST_RESULTS];
+    gbt_error error;
+    for (int kind = GBT_SHAP_EXACT; kind <= GBT_SHAP_INTERACTIONS; kind++) {
+        gbt_predict_options options = {
+            .shap = (gbt_shap_kind)kind, .nthread = 1, .allocator = &fuzz_cap};
+        gbt_status status =
+            gbt_shap(model, probing_rows(model), &options, out.values, MOST_RESULTS, &error);
+        check_outcome(status == GBT_OK, &error);
+    }
+    for (int kind = GBT_IMPORTANCE_WEIGHT; kind <= GBT_IMPORTANCE_COVER; kind++) {
+        gbt_status status =
+            gbt_model_importance(model, (gbt_importance)kind, importances, MOST_RESULTS, &error);
+        check_outcome(status == GBT_OK, &error);
+    }
+}
+
+static void dump(const gbt_model *model) {
+    static char text[MOST_TEXT];
+    size_t trees = gbt_model_is_linear(model) ? 1 : gbt_model_tree_count(model);
+    for (size_t tree = 0; tree < trees && tree < MOST_DUMPED_TREES; tree++) {
+        for (int form = GBT_DUMP_TEXT; form <= GBT_DUMP_DOT; form++) {
+            gbt_dump_options options = {.format = (gbt_dump_format)form,
+                                        .with_statistics = tree == 0};
+            gbt_error error;
+            size_t size = 0;
+            gbt_model_dump(model, tree, &options, text, sizeof text, &size, &error);
+            if (check_outcome(error.status == GBT_OK, &error)) {
+                CHECK(strlen(text) + 1 == size);
+            }
+        }
+    }
+}
+
+static void look_up_names(const gbt_model *model) {
+    size_t features = gbt_model_feature_count(model);
+    for (size_t i = 0; i < features && i < MOST_COLUMNS; i++) {
+        gbt_feature feature = gbt_model_feature(model, i);
+        CHECK(!feature.name || gbt_model_find_feature(model, feature.name) >= 0);
+        bool listed = feature.categories && feature.category_count > 0;
+        const char *name = listed ? feature.categories[feature.category_count - 1] : "red";
+        CHECK(!isnan(gbt_model_category_code(model, i, name)) || !listed);
+    }
+    for (size_t i = 0; i < gbt_model_class_count(model); i++) {
+        CHECK(gbt_model_class_name(model, i) != NULL);
+    }
+    for (size_t i = 0; gbt_model_attribute_name(model, i); i++) {
+        CHECK(gbt_model_attribute(model, gbt_model_attribute_name(model, i)) != NULL);
+    }
+    CHECK(gbt_model_best_rounds(model) <= gbt_model_round_count(model));
+}
+
+static void check_view(const gbt_model *model, const char *bytes, size_t size) {
+    gbt_model_storage storage;
+    gbt_error error;
+    const gbt_model *view = gbt_model_view(bytes, size, &storage, &error);
+    if (CHECK_OK(error)) {
+        check_same_predictions(model, view, GBT_OUTPUT_LEAF);
+    }
+}
+
+static void save_and_load(const gbt_model *model, gbt_model_format format) {
+    static char saved[MOST_TEXT];
+    gbt_error error;
+    size_t size = 0;
+    gbt_status status = gbt_model_save_memory(model, format, saved, sizeof saved, &size, &error);
+    if (!check_outcome(status == GBT_OK, &error)) {
+        CHECK(status == GBT_ERROR_UNSUPPORTED || size > sizeof saved);
+        return;
+    }
+    gbt_model *again = gbt_model_load_memory(saved, size, &fuzz_cap, &error);
+    if (CHECK_OK(error)) {
+        check_same_predictions(model, again, GBT_OUTPUT_MARGIN);
+    }
+    if (format == GBT_MODEL_FLAT) {
+        check_view(model, saved, size);
+    }
+    gbt_model_free(again);
+}
+
+static void slice(const gbt_model *model) {
+    gbt_copy_options options = {.first_round = gbt_model_round_count(model) / 2,
+                                .without_statistics = 1,
+                                .allocator = &fuzz_cap};
+    gbt_error error;
+    gbt_model *part = gbt_model_copy(model, &options, &error);
+    if (check_outcome(part != NULL, &error)) {
+        save_and_load(part, GBT_MODEL_FLAT);
+    }
+    gbt_model_free(part);
+}
+
+void use_model(const gbt_model *model) {
+    look_up_names(model);
+    explain(model);
+    dump(model);
+    for (int format = GBT_MODEL_JSON; format <= GBT_MODEL_FLAT; format++) {
+        save_and_load(model, (gbt_model_format)format);
+    }
+    slice(model);
+}
+
+static gbt_model *load(const char *bytes, size_t size) {
+    gbt_error error;
+    gbt_model *model = gbt_model_load_memory(bytes, size, &fuzz_cap, &error);
+    if (!check_outcome(model != NULL, &error) && error.status != GBT_ERROR_UNSUPPORTED) {
+        CHECK_ERROR(error, GBT_ERROR_FORMAT, "");
+    }
+    return model;
+}
+
+void fuzz_model(const char *bytes, size_t size) {
+    gbt_model *model = load(bytes, size);
+    if (model) {
+        use_model(model);
+    }
+    gbt_model_free(model);
+}
+
+/* Gives the bytes their true size and checksum, or hardly a change would get past those. */
+static char *mended_flat(const char *bytes, size_t size) {
+    char *mended = exact_copy(bytes, size);
+    if (size >= FLAT_SIZE_AT + 8) {
+        for (size_t i = 0; i < 4; i++) {
+            mended[FLAT_SIZE_AT + i] = (char)(size >> 8 * i & 0xff);
+        }
+        mend_checksum(mended, size);
+    }
+    return mended;
+}
+
+/* A view may pass what loading refuses, and must then be safe all the same. */
+void fuzz_flat(const char *bytes, size_t size) {
+    gbt_model_storage storage;
+    gbt_error error;
+    check_outcome(gbt_model_view(bytes, size, &storage, &error) != NULL, &error);
+    char *mended = mended_flat(bytes, size);
+    const gbt_model *view = gbt_model_view(mended, size, &storage, &error);
+    gbt_model *model = load(mended, size);
+    if (check_outcome(view != NULL, &error)) {
+        look_up_names(view);
+        check_same_predictions(view, model ? model : view, GBT_OUTPUT_LEAF);
+    }
+    if (model) {
+        use_model(model);
+    }
+    gbt_model_free(model);
+    free(mended);
+}

@@ -1,0 +1,28 @@
+#!/bin/sh
+# Fuzzes one target, from the project's root: run.sh FOLDER TARGET [libFuzzer's options]
+# FOLDER holds the fuzzer, and gets the corpus and the finds.
+set -eu
+folder=$1
+export TARGET=$2
+export SEEDS="$folder/corpus/$TARGET"
+shift 2
+
+longest=8192
+case $TARGET in
+json | ubjson) parser='src/formats/xgboost_*.c src/formats/json_*.c' ;;
+lightgbm) parser='src/formats/lightgbm_*.c' ;;
+flat) parser=src/formats/xgboost_objective.c ;;
+csv | libsvm | npy) parser='src/tables/*.c' longest=2048 ;;
+*) parser='src/train/param_*.c src/rules/*_names.c src/train/linear.c' longest=1024 ;;
+esac
+
+# The dictionary is the words that the parser's source quotes, and the marks of the formats.
+mkdir -p "$SEEDS" "$folder/finds"
+{
+    grep -ohE '"[[:alnum:]_:@#=./<>?-]{2,40}"' $parser | sort -u
+    awk -v target="$TARGET" '/^#/ { wanted = index($0 " ", " " target " ") } wanted' \
+        tests/fuzz/marks.dict
+} > "$folder/$TARGET.dict"
+
+exec "$folder/fuzzer" "$SEEDS" -dict="$folder/$TARGET.dict" -max_len=$longest -timeout=10 \
+    -malloc_limit_mb=64 -artifact_prefix="$folder/finds/$TARGET-" -print_final_stats=1 "$@"
