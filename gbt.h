@@ -120,6 +120,8 @@
  *   data/sparse.c
  *   data/batches.c
  *   data/matrix.c
+ *   data/slices.c
+ *   data/download.c
  *   data/schema.h
  *   data/schema.c
  *   data/cache_file.c
@@ -222,6 +224,7 @@
  *   cpu/merged_cuts.c
  *   cpu/layout.c
  *   cpu/binning.c
+ *   cpu/column_view.c
  *   cpu/sparse_bins.c
  *   cpu/spill.c
  *   cpu/binned.c
@@ -429,8 +432,9 @@ typedef struct gbt_matrix {
     gbt_layout layout;
     size_t rows, columns;
     double missing; /* a value that means missing, besides NaN */
-    /* Whose memory holds the values: by default the host's. Those of a dense matrix or of separate
-     * columns may be on a GPU, which alone can then read them. A list of columns is the host's. */
+    /* Whose memory holds the values: by default the host's. They may be on a GPU, which alone
+     * can then read them, and with them go a sparse matrix's starts and indices. A list of columns
+     * is the host's. */
     gbt_device device;
 
     const void *values; /* dense and sparse */
@@ -538,7 +542,7 @@ typedef struct gbt_data gbt_data;
 
 /* Borrows the values of `x`, which must stay unchanged until the data is freed, and copies the
  * rest. Labels and weights are checked here, and feature values when training first reads them. A
- * CSC matrix is copied too, into rows, at 8 bytes an entry. */
+ * sparse matrix in a GPU's memory is copied too, to the host. */
 GBT_API gbt_data *gbt_data_create(gbt_matrix x, const float *labels,
                                   const gbt_data_options *options, gbt_error *error);
 GBT_API void gbt_data_free(gbt_data *data);
@@ -5662,7 +5666,7 @@ typedef struct gbti_binned {
 
 /* One table of rows. Set 0 is trained on; the others are only evaluated. */
 typedef struct gbti_set {
-    gbt_matrix x; /* never GBT_LAYOUT_CSC, which gbt_data turns into rows */
+    gbt_matrix x;
     gbti_truth truth;
     const float *base_margin; /* rows x outputs, or null to start from the intercepts */
     /* Null unless the set was binned beforehand. Then `bin` takes these cuts, and `x` may hold no
@@ -5670,6 +5674,18 @@ typedef struct gbti_set {
     const gbti_cuts *cuts;
     const gbti_binned *binned;
 } gbti_set;
+
+/* The library's own layouts, dense and sparse, whose values are worked out when they are read. */
+#define GBTI_LAYOUT_COMPUTED ((gbt_layout)(GBT_LAYOUT_ARROW + 1))
+#define GBTI_LAYOUT_COMPUTED_CSC ((gbt_layout)(GBT_LAYOUT_ARROW + 2))
+
+static inline bool gbti_has_sparse_columns(const gbt_matrix *x) {
+    return x->layout == GBT_LAYOUT_CSC || x->layout == GBTI_LAYOUT_COMPUTED_CSC;
+}
+
+static inline bool gbti_is_sparse(const gbt_matrix *x) {
+    return x->layout == GBT_LAYOUT_CSR || gbti_has_sparse_columns(x);
+}
 
 static inline bool gbti_is_on_gpu(const gbt_matrix *x) {
     return x->device.kind == GBT_GPU;
@@ -5687,6 +5703,21 @@ typedef struct gbti_window {
     size_t first_column, columns;
 } gbti_window;
 
+/* A matrix's rows in turn, so that a sparse one is always CSR; see data/slices.c. */
+typedef struct gbti_slices {
+    gbt_matrix x; /* the present slice */
+    size_t first_row;
+
+    const gbt_matrix *whole;
+    const uint32_t *columns;
+    size_t column_count;
+    uint32_t *cursors; /* per column, its entries that have been read; null if nothing is turned */
+    uint32_t *starts;  /* for all rows */
+    uint32_t *indices;
+    float *values;
+    size_t room; /* for entries */
+} gbti_slices;
+
 /* The host's services, for a back end that is compiled apart from gbt.h. */
 typedef struct gbti_host {
     gbti_heap *heap; /* for all host memory; it is freed after `close` */
@@ -5695,6 +5726,11 @@ typedef struct gbti_host {
     /* Copies a window as row-major floats, with NaN for missing. Workers of the pool may call it.
      */
     void (*copy_window)(const gbt_matrix *x, gbti_window window, float *out);
+    size_t (*stored_values)(const gbt_matrix *x);
+    /* Once they have been read, free the `cursors` of the slices. */
+    gbt_status (*open_slices)(gbti_heap *heap, const gbt_matrix *x, gbti_slices *slices,
+                              gbt_error *error);
+    bool (*next_slice)(gbti_slices *slices);
     /* For GBT_LAYOUT_CSR, and also from workers: at most how many entries `count` rows from `first`
      * on have, in no time; and a copy of those that one row has, in the order of their columns. */
     size_t (*count_entries)(const gbt_matrix *x, size_t first, size_t count);
@@ -5782,6 +5818,10 @@ typedef struct gbti_backend {
 
 /* Defined by gbt_hip.hip. */
 GBTI_EXTERN const gbti_backend *gbti_hip_backend(void);
+/* Copies one of the arrays of `x` from its GPU; `what` names it in a message. */
+GBTI_EXTERN gbt_status gbti_hip_download(gbti_heap *heap, const gbt_matrix *x, const char *what,
+                                         void *to, const void *from, size_t bytes,
+                                         gbt_error *error);
 
 /* ======== device/keeper.h ======== */
 
@@ -5860,7 +5900,8 @@ typedef struct gbti_question {
     gbt_output output;
     gbt_shap_kind shap;
 
-    /* Both are in the same memory as `x`. */
+    /* Both are in the same memory as the caller's matrix, of which `x` may be the host's copy. */
+    bool on_device;
     const float *base_margin; /* or null */
     float *out;
     size_t row_size;
@@ -7329,9 +7370,11 @@ static inline gbt_column gbti_column_from(gbt_column column, size_t first_row) {
 
 /* Reading sparse matrices. A line is a row of a CSR matrix, or a column of a CSC one. */
 
-static inline bool gbti_is_sparse(const gbt_matrix *x) {
-    return x->layout == GBT_LAYOUT_CSR || x->layout == GBT_LAYOUT_CSC;
-}
+/* What the `values` of a GBTI_LAYOUT_COMPUTED_CSC matrix points to. */
+typedef struct gbti_computed_entries {
+    float (*value)(const void *context, size_t column, size_t entry);
+    const void *context;
+} gbti_computed_entries;
 
 static inline size_t gbti_line_count(const gbt_matrix *x) {
     return x->layout == GBT_LAYOUT_CSR ? x->rows : x->columns;
@@ -7346,14 +7389,23 @@ static inline size_t gbti_line_start(const gbt_matrix *x, size_t line) {
     return (size_t)gbti_load_integer(x->starts, x->start_type, line);
 }
 
+/* For a matrix that has been checked. Most have indices of 32 bits. */
 static inline size_t gbti_entry_index(const gbt_matrix *x, size_t entry) {
+    if (x->index_type == GBT_I32 || x->index_type == GBT_U32) {
+        return (size_t)gbti_load_integer(x->indices, GBT_U32, entry);
+    }
     return (size_t)gbti_load_integer(x->indices, x->index_type, entry);
 }
 
 /* NaN for an entry that is stored but means missing. */
-static inline float gbti_entry_value(const gbt_matrix *x, size_t entry) {
+static float gbti_entry_value(const gbt_matrix *x, size_t line, size_t entry) {
+    if (x->layout == GBTI_LAYOUT_COMPUTED_CSC) {
+        const gbti_computed_entries *entries = (const gbti_computed_entries *)x->values;
+        return entries->value(entries->context, line, entry);
+    }
     const char *place = (const char *)x->values + entry * gbti_type_size(x->type);
-    return gbti_load_float(place, x->type, x->missing);
+    return x->type == GBT_F32 ? gbti_load_float(place, GBT_F32, x->missing)
+                              : gbti_load_float(place, x->type, x->missing);
 }
 
 /* The entries stored in `count` lines from `first` on, with any that mean missing. */
@@ -7361,20 +7413,39 @@ static inline size_t gbti_count_entries(const gbt_matrix *x, size_t first, size_
     return count > 0 ? gbti_line_start(x, first + count) - gbti_line_start(x, first) : 0;
 }
 
-static gbt_status gbti_check_line(const gbt_matrix *x, size_t line, gbt_error *error) {
-    const char *noun = x->layout == GBT_LAYOUT_CSR ? "row" : "column";
-    int64_t start = gbti_load_integer(x->starts, x->start_type, line);
-    int64_t end = gbti_load_integer(x->starts, x->start_type, line + 1);
-    if (start < 0 || end < start || (uint64_t)(end - start) > gbti_line_length(x)) {
-        return gbti_fail(error, GBT_ERROR_DATA, "sparse %s %zu runs from entry %lld to %lld", noun,
-                         line, (long long)start, (long long)end);
+static size_t gbti_stored_values(const gbt_matrix *x) {
+    if (gbti_is_sparse(x) && x->rows > 0) {
+        return gbti_count_entries(x, 0, gbti_line_count(x));
     }
-    if (end > start) {
-        GBTI_TRY(gbti_require(x->indices, "the matrix's indices pointer", error));
-        GBTI_TRY(gbti_require(x->values, "the matrix's values pointer", error));
+    return gbti_product(x->rows, x->columns);
+}
+
+static const char *gbti_line_noun(const gbt_matrix *x) {
+    return x->layout == GBT_LAYOUT_CSR ? "row" : "column";
+}
+
+/* Only when all starts are sound is it known how long the other arrays are. */
+static gbt_status gbti_check_starts(const gbt_matrix *x, gbt_error *error) {
+    for (size_t line = 0; line < gbti_line_count(x); line++) {
+        int64_t start = gbti_load_integer(x->starts, x->start_type, line);
+        int64_t end = gbti_load_integer(x->starts, x->start_type, line + 1);
+        if (start < 0 || end < start || (uint64_t)(end - start) > gbti_line_length(x)) {
+            return gbti_fail(error, GBT_ERROR_DATA, "sparse %s %zu runs from entry %lld to %lld",
+                             gbti_line_noun(x), line, (long long)start, (long long)end);
+        }
     }
+    if (gbti_stored_values(x) == 0) {
+        return GBT_OK;
+    }
+    GBTI_TRY(gbti_require(x->indices, "the matrix's indices pointer", error));
+    return gbti_require(x->values, "the matrix's values pointer", error);
+}
+
+static gbt_status gbti_check_indices(const gbt_matrix *x, size_t line, gbt_error *error) {
+    const char *noun = gbti_line_noun(x);
+    size_t end = gbti_line_start(x, line + 1);
     int64_t previous = -1;
-    for (size_t entry = (size_t)start; entry < (size_t)end; entry++) {
+    for (size_t entry = gbti_line_start(x, line); entry < end; entry++) {
         int64_t index = gbti_load_integer(x->indices, x->index_type, entry);
         if ((uint64_t)index >= gbti_line_length(x)) {
             return gbti_fail(error, GBT_ERROR_DATA,
@@ -7392,14 +7463,19 @@ static gbt_status gbti_check_line(const gbt_matrix *x, size_t line, gbt_error *e
     return GBT_OK;
 }
 
+/* The arrays of a matrix on a GPU are checked when they are downloaded. */
 static gbt_status gbti_check_sparse(const gbt_matrix *x, gbt_error *error) {
     GBTI_TRY(gbti_require(x->starts, "the matrix's starts pointer", error));
     if (!gbti_is_integer_type(x->start_type) || !gbti_is_integer_type(x->index_type)) {
         return gbti_fail(error, GBT_ERROR_ARGUMENT,
                          "a sparse matrix's starts and indices must be of integer types");
     }
+    if (gbti_is_on_gpu(x)) {
+        return GBT_OK;
+    }
+    GBTI_TRY(gbti_check_starts(x, error));
     for (size_t line = 0; line < gbti_line_count(x); line++) {
-        GBTI_TRY(gbti_check_line(x, line, error));
+        GBTI_TRY(gbti_check_indices(x, line, error));
     }
     return GBT_OK;
 }
@@ -7427,14 +7503,17 @@ static void gbti_scatter_line(const gbt_matrix *x, size_t line, size_t first, gb
         if (place >= to.count) {
             return;
         }
-        to.out[place * to.stride] = gbti_entry_value(x, entry);
+        to.out[place * to.stride] = gbti_entry_value(x, line, entry);
     }
 }
 
+/* With every bit set a float is a NaN. */
+static inline void gbti_fill_with_nan(float *values, size_t count) {
+    memset(values, 0xff, count * sizeof *values);
+}
+
 static void gbti_copy_sparse_window(const gbt_matrix *x, gbti_window window, float *out) {
-    for (size_t i = 0; i < window.rows * window.columns; i++) {
-        out[i] = gbti_nan();
-    }
+    gbti_fill_with_nan(out, window.rows * window.columns);
     if (x->layout == GBT_LAYOUT_CSR) {
         for (size_t i = 0; i < window.rows; i++) {
             gbti_run row = {out + i * window.columns, window.columns, 1};
@@ -7455,7 +7534,7 @@ static inline size_t gbti_copy_line(const gbt_matrix *x, size_t line, uint32_t *
     size_t end = gbti_line_start(x, line + 1);
     for (size_t entry = gbti_line_start(x, line); entry < end; entry++) {
         indices[count] = (uint32_t)gbti_entry_index(x, entry);
-        values[count] = gbti_entry_value(x, entry);
+        values[count] = gbti_entry_value(x, line, entry);
         count += !gbti_is_missing(values[count]);
     }
     return count;
@@ -7469,48 +7548,17 @@ typedef struct gbti_own_sparse {
 } gbti_own_sparse;
 
 /* All zeroed. */
-static gbt_status gbti_take_sparse(gbti_heap *heap, size_t lines, size_t entries,
-                                   gbti_own_sparse *own, gbt_error *error) {
+static inline gbt_status gbti_take_sparse(gbti_heap *heap, size_t lines, size_t entries,
+                                          gbti_own_sparse *own, gbt_error *error) {
     memset(own, 0, sizeof *own);
     GBTI_TRY(GBTI_TAKE(heap, own->starts, lines + 1, error));
     GBTI_TRY(GBTI_TAKE(heap, own->indices, entries, error));
     return GBTI_TAKE(heap, own->values, entries, error);
 }
 
-static gbt_sparse gbti_sparse_arrays(gbti_own_sparse own) {
+static inline gbt_sparse gbti_sparse_arrays(gbti_own_sparse own) {
     gbt_sparse arrays = {own.starts, GBT_U64, own.indices, GBT_U32, own.values, GBT_F32};
     return arrays;
-}
-
-/* Makes `out`, which may be `x`, the same table in the other sparse layout, on `heap`. */
-static inline gbt_status gbti_transpose(gbti_heap *heap, const gbt_matrix *x, gbt_matrix *out,
-                                        gbt_error *error) {
-    size_t lines = gbti_line_count(x);
-    size_t count = gbti_count_entries(x, 0, lines);
-    gbti_own_sparse own;
-    GBTI_TRY(gbti_take_sparse(heap, gbti_line_length(x) + 1, count, &own, error));
-    uint64_t *starts = own.starts;
-    /* Counted two places on, each start moves into its own place as its line is filled. */
-    for (size_t i = 0; i < count; i++) {
-        starts[gbti_entry_index(x, gbti_line_start(x, 0) + i) + 2]++;
-    }
-    for (size_t i = 0; i < gbti_line_length(x); i++) {
-        starts[i + 2] += starts[i + 1];
-    }
-    uint64_t mode = gbti_enter_standard_floats();
-    for (size_t line = 0; count > 0 && line < lines; line++) {
-        size_t end = gbti_line_start(x, line + 1);
-        for (size_t entry = gbti_line_start(x, line); entry < end; entry++) {
-            size_t place = (size_t)starts[gbti_entry_index(x, entry) + 1]++;
-            own.indices[place] = (uint32_t)line;
-            own.values[place] = gbti_entry_value(x, entry);
-        }
-    }
-    gbti_restore_floats(mode);
-    gbt_sparse arrays = gbti_sparse_arrays(own);
-    *out = x->layout == GBT_LAYOUT_CSR ? gbt_csc(arrays, x->rows, x->columns)
-                                       : gbt_csr(arrays, x->rows, x->columns);
-    return GBT_OK;
 }
 
 /* ======== data/batches.c ======== */
@@ -7610,9 +7658,9 @@ static gbt_status gbti_check_matrix_device(const gbt_matrix *x, gbt_error *error
     if ((x->device.kind != GBT_CPU && x->device.kind != GBT_GPU) || x->device.index < 0) {
         return gbti_fail(error, GBT_ERROR_ARGUMENT, "the matrix's device is not a known one");
     }
-    if (gbti_is_on_gpu(x) && x->layout != GBT_LAYOUT_DENSE && x->layout != GBT_LAYOUT_COLUMNS) {
+    if (gbti_is_on_gpu(x) && x->layout == GBT_LAYOUT_ARROW) {
         return gbti_fail(error, GBT_ERROR_UNSUPPORTED,
-                         "a matrix in a GPU's memory must be dense or made of separate columns");
+                         "Arrow batches must be in the host's memory");
     }
     return GBT_OK;
 }
@@ -7685,9 +7733,7 @@ static void gbti_convert_by_rows(const gbt_matrix *x, gbti_window window, float 
     }
 }
 
-/* A layout of the library's own, whose values are worked out when they are read. */
-#define GBTI_LAYOUT_COMPUTED ((gbt_layout)(GBT_LAYOUT_ARROW + 1))
-
+/* What the `values` of a GBTI_LAYOUT_COMPUTED matrix points to. */
 typedef struct gbti_computed_values {
     void (*read)(const void *context, gbti_window window, float *out);
     const void *context;
@@ -7765,11 +7811,12 @@ typedef struct gbti_row_entries {
 
 static inline gbt_status gbti_take_row_entries(gbti_heap *heap, size_t columns,
                                                gbti_row_entries *entries, gbt_error *error) {
-    GBTI_TRY(GBTI_TAKE(heap, entries->columns, columns, error));
-    return GBTI_TAKE(heap, entries->values, columns, error);
+    entries->columns = GBTI_NEW(heap, uint32_t, columns);
+    entries->values = GBTI_NEW(heap, float, columns);
+    return entries->columns && entries->values ? GBT_OK : gbti_out_of_memory(heap, error);
 }
 
-/* Returns how many there are. */
+/* Returns how many there are. `x` is a slice, or else not CSC. */
 static inline size_t gbti_matrix_row_entries(const gbt_matrix *x, size_t row,
                                              gbti_row_entries out) {
     if (x->layout == GBT_LAYOUT_CSR) {
@@ -7783,6 +7830,198 @@ static inline size_t gbti_matrix_row_entries(const gbt_matrix *x, size_t row,
         count += !gbti_is_missing(out.values[column]);
     }
     return count;
+}
+
+/* ======== data/slices.c ======== */
+
+/* Reading a matrix by rows, whatever its layout.
+ *
+ * A row of a CSC matrix would cost a search in every column. So such a matrix is turned into CSR, a
+ * slice of rows at a time, in scratch of a bounded size. Any other matrix is its own one slice. */
+
+#define GBTI_SLICE_ENTRIES GBTI_TUNED((size_t)1 << 17, 40)
+
+static size_t gbti_sliced_column(const gbti_slices *slices, size_t i) {
+    return slices->columns ? slices->columns[i] : i;
+}
+
+/* If `columns` is not null, the slices need hold only the `count` that it lists, in rising order.
+ * When they have been read, `slices->cursors` is the one block of `heap` to free. */
+static gbt_status gbti_open_slices_of(gbti_heap *heap, const gbt_matrix *x, const uint32_t *columns,
+                                      size_t count, gbti_slices *slices, gbt_error *error) {
+    memset(slices, 0, sizeof *slices);
+    slices->whole = x;
+    if (!gbti_has_sparse_columns(x) || x->rows == 0) {
+        return GBT_OK;
+    }
+    slices->columns = columns;
+    slices->column_count = count;
+    /* Room for an entry in each column holds any row, and pays for a visit to each. */
+    slices->room = gbti_min(gbti_max(GBTI_SLICE_ENTRIES, count), gbti_stored_values(x));
+    GBTI_TRY(GBTI_TAKE(heap, slices->cursors, count + x->rows + 1 + 2 * slices->room, error));
+    slices->starts = slices->cursors + count;
+    slices->indices = slices->starts + x->rows + 1;
+    slices->values = (float *)(void *)(slices->indices + slices->room);
+    for (size_t i = 0; i < count; i++) {
+        size_t column = gbti_sliced_column(slices, i);
+        size_t end = gbti_line_start(x, column + 1);
+        for (size_t entry = gbti_line_start(x, column); entry < end; entry++) {
+            slices->starts[gbti_entry_index(x, entry) + 1]++;
+        }
+    }
+    return GBT_OK;
+}
+
+static inline gbt_status gbti_open_slices(gbti_heap *heap, const gbt_matrix *x, gbti_slices *slices,
+                                          gbt_error *error) {
+    return gbti_open_slices_of(heap, x, NULL, x->columns, slices, error);
+}
+
+/* Takes as many rows as fit, and returns the row after them. Their lengths, which stand one place
+ * on, become their starts; filling a row then moves that to its end. */
+static size_t gbti_measure_slice(const gbti_slices *slices) {
+    size_t row = slices->first_row;
+    size_t used = 0;
+    slices->starts[row] = 0;
+    for (; row < slices->whole->rows && used + slices->starts[row + 1] <= slices->room; row++) {
+        size_t length = slices->starts[row + 1];
+        slices->starts[row + 1] = (uint32_t)used;
+        used += length;
+    }
+    return row;
+}
+
+static void gbti_fill_slice(const gbti_slices *slices, size_t end_row) {
+    const gbt_matrix *x = slices->whole;
+    for (size_t i = 0; i < slices->column_count; i++) {
+        size_t column = gbti_sliced_column(slices, i);
+        size_t start = gbti_line_start(x, column);
+        size_t end = gbti_line_start(x, column + 1);
+        size_t entry = start + slices->cursors[i];
+        for (; entry < end && gbti_entry_index(x, entry) < end_row; entry++) {
+            uint32_t place = slices->starts[gbti_entry_index(x, entry) + 1]++;
+            slices->indices[place] = (uint32_t)column;
+            slices->values[place] = gbti_entry_value(x, column, entry);
+        }
+        slices->cursors[i] = (uint32_t)(entry - start);
+    }
+}
+
+/* Moves on to the next slice, and returns false after the last. */
+static bool gbti_next_slice(gbti_slices *slices) {
+    slices->first_row += slices->x.rows;
+    if (slices->first_row == slices->whole->rows) {
+        return false;
+    }
+    slices->x = *slices->whole;
+    if (slices->cursors) {
+        size_t end_row = gbti_measure_slice(slices);
+        gbti_fill_slice(slices, end_row);
+        gbt_sparse arrays = {slices->starts + slices->first_row,
+                             GBT_U32,
+                             slices->indices,
+                             GBT_U32,
+                             slices->values,
+                             GBT_F32};
+        slices->x = gbt_csr(arrays, end_row - slices->first_row, slices->x.columns);
+    }
+    return true;
+}
+
+/* The present values of rows that are asked for in rising order. */
+typedef struct gbti_row_reader {
+    gbti_slices slices;
+    gbti_row_entries entries;
+} gbti_row_reader;
+
+static inline gbt_status gbti_open_rows(gbti_heap *heap, const gbt_matrix *x,
+                                        gbti_row_reader *reader, gbt_error *error) {
+    GBTI_TRY(gbti_take_row_entries(heap, x->columns, &reader->entries, error));
+    return gbti_open_slices(heap, x, &reader->slices, error);
+}
+
+/* Fills `reader->entries`, and returns how many there are. */
+static inline size_t gbti_read_row(gbti_row_reader *reader, size_t row) {
+    gbti_slices *slices = &reader->slices;
+    while (row >= slices->first_row + slices->x.rows) {
+        gbti_next_slice(slices);
+    }
+    return gbti_matrix_row_entries(&slices->x, row - slices->first_row, reader->entries);
+}
+
+static inline void gbti_close_rows(gbti_heap *heap, const gbti_row_reader *reader) {
+    gbti_free(heap, reader->slices.cursors);
+    gbti_free(heap, reader->entries.values);
+    gbti_free(heap, reader->entries.columns);
+}
+
+/* ======== data/download.c ======== */
+
+/* A sparse matrix in a GPU's memory.
+ *
+ * Its arrays are copied to the host as they are. There its indices can be checked before anything
+ * follows them, and it then goes the way of any other sparse matrix. */
+
+#ifdef GBT_USE_HIP
+typedef struct gbti_device_array {
+    const char *name;
+    const void **items; /* which comes to point to the copy */
+    gbt_type type;
+    size_t first, count;
+} gbti_device_array;
+
+static gbt_status gbti_download_array(gbti_heap *heap, const gbt_matrix *x, gbti_device_array array,
+                                      gbt_error *error) {
+    size_t size = gbti_type_size(array.type);
+    void *copy = gbti_alloc(heap, array.count, size);
+    if (!copy) {
+        return gbti_out_of_memory(heap, error);
+    }
+    if (array.count > 0) {
+        const char *from = (const char *)*array.items + array.first * size;
+        GBTI_TRY(gbti_hip_download(heap, x, array.name, copy, from, array.count * size, error));
+    }
+    *array.items = copy;
+    return GBT_OK;
+}
+
+/* The matrix may be some lines of a larger one, so its copy counts entries from its own first. */
+static gbt_status gbti_download_sparse(gbti_heap *heap, gbt_matrix *x, gbt_error *error) {
+    size_t lines = gbti_line_count(x);
+    gbti_device_array starts = {"its starts", &x->starts, x->start_type, 0, lines + 1};
+    GBTI_TRY(gbti_download_array(heap, x, starts, error));
+    GBTI_TRY(gbti_check_starts(x, error));
+    size_t first = gbti_line_start(x, 0);
+    size_t count = gbti_stored_values(x);
+    gbti_device_array indices = {"its indices", &x->indices, x->index_type, first, count};
+    gbti_device_array values = {"its values", &x->values, x->type, first, count};
+    GBTI_TRY(gbti_download_array(heap, x, indices, error));
+    GBTI_TRY(gbti_download_array(heap, x, values, error));
+    uint64_t *own_starts = NULL;
+    GBTI_TRY(GBTI_TAKE(heap, own_starts, lines + 1, error));
+    for (size_t line = 0; line <= lines; line++) {
+        own_starts[line] = gbti_line_start(x, line) - first;
+    }
+    gbti_free(heap, (void *)x->starts);
+    x->starts = own_starts;
+    x->start_type = GBT_U64;
+    x->device.kind = GBT_CPU;
+    x->device.index = 0;
+    return gbti_check_sparse(x, error);
+}
+#endif
+
+/* Replaces such a matrix by its copy on `heap`, and leaves any other as it is. Without a GPU back
+ * end it stays where it is, and all that would read it refuse it. */
+static inline gbt_status gbti_download_if_sparse(gbti_heap *heap, gbt_matrix *x, gbt_error *error) {
+#ifdef GBT_USE_HIP
+    if (gbti_is_on_gpu(x) && gbti_is_sparse(x) && x->rows > 0) {
+        return gbti_download_sparse(heap, x, error);
+    }
+#else
+    (void)heap, (void)x, (void)error;
+#endif
+    return GBT_OK;
 }
 #endif /* GBT_VIEW_ONLY */
 
@@ -8230,9 +8469,7 @@ static gbt_status gbti_data_fill(gbt_data *data, const gbt_data_options *options
     gbti_truth *truth = &data->set.truth;
     truth->label_columns = gbti_max(options->label_columns, 1);
     truth->weights = options->weights;
-    if (data->set.x.layout == GBT_LAYOUT_CSC) {
-        GBTI_TRY(gbti_transpose(heap, &data->set.x, &data->set.x, error));
-    }
+    GBTI_TRY(gbti_download_if_sparse(heap, &data->set.x, error));
     data->schema.features = (gbt_feature *)options->features;
     data->schema.classes = options->classes;
     data->schema.class_count = options->class_count;
@@ -13468,8 +13705,8 @@ typedef struct gbti_rows {
 
 /* ======== predict/narrow.c ======== */
 
-/* Wide sparse input. Rows are made dense a block at a time, so first the matrix is cut down to the
- * features that the forest tests, and the forest numbers them to match. */
+/* Sparse input. Rows are made dense a block at a time, so a wide matrix is read as if it had only
+ * the features that the forest tests, and the forest numbers them to match. */
 
 /* Narrowing is not worth a copy for so few unused features. */
 #define GBTI_FEW_SPARE_FEATURES GBTI_TUNED(64, 0)
@@ -13498,47 +13735,47 @@ static gbt_status gbti_narrow_the_forest(gbti_heap *heap, const gbti_forest *for
     return GBT_OK;
 }
 
-/* Like gbti_copy_line, for the entries of a row that the forest tests. */
-static size_t gbti_copy_used_entries(const gbt_matrix *x, size_t row, const gbti_feature_list *used,
-                                     uint32_t *ranks, float *values) {
-    size_t present = gbti_copy_line(x, row, ranks, values);
-    size_t count = 0;
-    for (size_t i = 0; i < present; i++) {
-        ranks[count] = gbti_feature_rank(used, ranks[i]);
-        values[count] = values[i];
-        count += ranks[count] < used->count;
+/* A matrix as the kernels take it, slice by slice. It must not move while it is open. */
+typedef struct gbti_feed {
+    gbt_matrix x; /* the present slice: never CSC, and with ranks for columns if it is narrowed */
+    gbti_slices slices;
+    const gbti_feature_list *used; /* null unless it is narrowed */
+    gbti_computed_values narrow;
+} gbti_feed;
+
+static void gbti_read_narrowed(const void *context, gbti_window window, float *out) {
+    const gbti_feed *feed = (const gbti_feed *)context;
+    const gbt_matrix *x = &feed->slices.x;
+    gbti_fill_with_nan(out, window.rows * window.columns);
+    for (size_t row = window.first_row; row < window.first_row + window.rows; row++) {
+        size_t end = gbti_line_start(x, row + 1);
+        for (size_t entry = gbti_line_start(x, row); entry < end; entry++) {
+            size_t rank = gbti_feature_rank(feed->used, (uint32_t)gbti_entry_index(x, entry));
+            if (rank < feed->used->count && rank - window.first_column < window.columns) {
+                out[rank - window.first_column] = gbti_entry_value(x, row, entry);
+            }
+        }
+        out += window.columns;
     }
-    return count;
 }
 
-/* Replaces a sparse matrix by a copy, in the same layout, whose columns are the ranks. */
-static gbt_status gbti_narrow_the_matrix(gbti_heap *heap, const gbti_feature_list *used,
-                                         gbt_matrix *x, gbt_error *error) {
-    bool by_rows = x->layout == GBT_LAYOUT_CSR;
-    size_t columns = gbti_max(used->count, 1);
-    size_t lines = by_rows ? x->rows : columns;
-    size_t most = gbti_count_entries(x, 0, gbti_line_count(x));
-    uint64_t *starts = GBTI_NEW_ZEROED(heap, uint64_t, lines + 1);
-    uint32_t *indices = GBTI_NEW(heap, uint32_t, most);
-    float *values = GBTI_NEW(heap, float, most);
-    if (!starts || !indices || !values) {
-        return gbti_out_of_memory(heap, error);
-    }
-    size_t count = 0;
-    for (size_t line = 0; used->count > 0 && line < lines; line++) {
-        count += by_rows ? gbti_copy_used_entries(x, line, used, indices + count, values + count)
-                         : gbti_copy_line(x, used->features[line], indices + count, values + count);
-        starts[line + 1] = count;
-    }
-    gbt_sparse arrays = {starts, GBT_U64, indices, GBT_U32, values, GBT_F32};
-    *x = by_rows ? gbt_csr(arrays, x->rows, columns) : gbt_csc(arrays, x->rows, columns);
-    return GBT_OK;
+/* `used` is null, or the features to narrow a sparse matrix to. Any scratch stays on `heap`. */
+static gbt_status gbti_open_feed(gbti_heap *heap, const gbt_matrix *x,
+                                 const gbti_feature_list *used, gbti_feed *feed, gbt_error *error) {
+    feed->used = used;
+    feed->narrow.read = gbti_read_narrowed;
+    feed->narrow.context = feed;
+    return used ? gbti_open_slices_of(heap, x, used->features, used->count, &feed->slices, error)
+                : gbti_open_slices(heap, x, &feed->slices, error);
 }
 
-/* A block of a CSC matrix would cost a search in every column, so it is copied as CSR. */
-static gbt_status gbti_turn_into_rows(gbti_heap *heap, gbt_matrix *x, gbt_error *error) {
-    gbt_matrix given = *x;
-    return given.layout == GBT_LAYOUT_CSC ? gbti_transpose(heap, &given, x, error) : GBT_OK;
+static bool gbti_advance_feed(gbti_feed *feed) {
+    bool more = gbti_next_slice(&feed->slices);
+    feed->x = feed->slices.x;
+    if (feed->used) {
+        feed->x = gbti_computed_matrix(&feed->narrow, feed->x.rows, gbti_max(feed->used->count, 1));
+    }
+    return more;
 }
 
 /* ======== predict/walk.c ======== */
@@ -14300,15 +14537,9 @@ static gbt_status gbti_lay_out(gbti_heap *heap, const gbti_forest *forest, size_
     return gbti_plan_sweep(heap, forest, &layout->used, &layout->sweep, error);
 }
 
-/* A matrix as the kernels take it: never CSC, and if `narrowed`, with the layout's used features
- * alone. Any copy is on `heap`. */
-static gbt_status gbti_ready_matrix(gbti_heap *heap, const gbti_layout *layout, gbt_matrix *x,
-                                    bool *narrowed, gbt_error *error) {
-    *narrowed = gbti_is_sparse(x) && layout->narrow.ranks;
-    if (*narrowed) {
-        GBTI_TRY(gbti_narrow_the_matrix(heap, &layout->used, x, error));
-    }
-    return gbti_turn_into_rows(heap, x, error);
+/* The features to narrow a matrix to, or null if it is read at its full width. */
+static const gbti_feature_list *gbti_narrowing(const gbti_layout *layout, const gbt_matrix *x) {
+    return gbti_is_sparse(x) && layout->narrow.ranks ? &layout->used : NULL;
 }
 
 /* Readers and the trainer call this last. */
@@ -14514,6 +14745,9 @@ static gbti_host gbti_make_host(gbti_heap *heap, int threads, const gbt_jobs *jo
     host.heap = heap;
     host.pool = gbti_pool_make(threads, jobs);
     host.copy_window = gbti_matrix_copy_window;
+    host.stored_values = gbti_stored_values;
+    host.open_slices = gbti_open_slices;
+    host.next_slice = gbti_next_slice;
     host.count_entries = gbti_count_entries;
     host.copy_entries = gbti_copy_line;
     return host;
@@ -14814,16 +15048,20 @@ static gbt_status gbti_add_forest(const gbti_host *host, const gbt_matrix *x,
                                   const gbti_forest *forest, size_t outputs, float *margins,
                                   gbt_error *error) {
     gbti_layout layout;
+    gbti_feed feed;
     GBTI_TRY(gbti_lay_out(host->heap, forest, x->columns, &layout, error));
-    gbt_matrix ready = *x;
-    bool narrowed = false;
-    GBTI_TRY(gbti_ready_matrix(host->heap, &layout, &ready, &narrowed, error));
-    gbti_addition addition = {gbti_batch_make(&ready, narrowed, &layout, 0, forest->tree_count),
-                              margins, outputs};
-    gbti_batch *batch = &addition.batch;
-    size_t workers = gbti_worker_count(&host->pool, x->rows, batch->grain);
-    GBTI_TRY(gbti_batch_reserve(batch, host->heap, workers, error));
-    gbti_parallel_for(&host->pool, x->rows, batch->grain, gbti_add_trees_to_range, &addition);
+    GBTI_TRY(gbti_open_feed(host->heap, x, gbti_narrowing(&layout, x), &feed, error));
+    while (gbti_advance_feed(&feed)) {
+        gbti_addition addition = {
+            gbti_batch_make(&feed.x, feed.used != NULL, &layout, 0, forest->tree_count),
+            margins + feed.slices.first_row * outputs, outputs};
+        gbti_batch *batch = &addition.batch;
+        size_t workers = gbti_worker_count(&host->pool, feed.x.rows, batch->grain);
+        GBTI_TRY(gbti_batch_reserve(batch, host->heap, workers, error));
+        gbti_parallel_for(&host->pool, feed.x.rows, batch->grain, gbti_add_trees_to_range,
+                          &addition);
+        gbti_free_since(host->heap, batch->cells);
+    }
     return GBT_OK;
 }
 
@@ -14863,7 +15101,7 @@ static void gbti_add_sparse_linear(const gbt_model *model, const gbt_matrix *x, 
         gbti_line_of_fit fit = gbti_fit_of(model, k);
         margins.values[k] += gbti_linear_bias(fit);
         for (size_t entry = gbti_line_start(x, row); entry < end; entry++) {
-            float value = gbti_entry_value(x, entry);
+            float value = gbti_entry_value(x, row, entry);
             if (!gbti_is_missing(value)) {
                 margins.values[k] += gbti_linear_term(fit, gbti_entry_index(x, entry), value);
             }
@@ -15469,26 +15707,47 @@ static int gbti_call_threads(const gbti_call *call) {
     return few_rows && call->request.options.nthread <= 0 ? 1 : call->request.options.nthread;
 }
 
-static gbt_status gbti_ask(const gbti_call *call, const gbt_predictor *predictor, gbti_heap *heap,
-                           gbt_error *error) {
+/* The slice's scratch is freed before the next one takes its own. */
+static gbt_status gbti_ask_of_slice(const gbti_call *call, const gbt_predictor *predictor,
+                                    const gbti_feed *feed, gbti_host host, gbt_error *error) {
     const gbt_predict_options *options = &call->request.options;
-    gbti_question question = {gbti_make_host(heap, gbti_call_threads(call), options->jobs),
-                              call->x,
-                              false,
+    size_t first_row = feed->slices.first_row;
+    const float *base_margin = options->base_margin;
+    gbti_heap scratch = gbti_heap_within(host.heap);
+    host.heap = &scratch;
+    gbti_question question = {host,
+                              feed->x,
+                              feed->used != NULL,
                               call->request.first_tree,
                               call->request.end_tree,
                               options->output,
                               options->shap,
-                              options->base_margin,
-                              call->out,
+                              gbti_is_on_gpu(&call->x),
+                              base_margin ? base_margin + first_row * call->model->task.outputs
+                                          : NULL,
+                              call->out + first_row * call->request.row_size,
                               call->request.row_size,
                               gbti_plan_shap};
-    if (call->explains) {
-        GBTI_TRY(gbti_turn_into_rows(heap, &question.x, error));
-        return predictor->server->explain(predictor->session, &question, error);
+    const gbti_server *server = predictor->server;
+    gbt_status status =
+        (call->explains ? server->explain : server->predict)(predictor->session, &question, error);
+    gbti_heap_destroy(scratch);
+    return status;
+}
+
+static gbt_status gbti_ask(const gbti_call *call, const gbt_predictor *predictor, gbti_heap *heap,
+                           gbt_error *error) {
+    gbti_host host = gbti_make_host(heap, gbti_call_threads(call), call->request.options.jobs);
+    const gbti_feature_list *used =
+        call->explains ? NULL : gbti_narrowing(call->model->layout, &call->x);
+    gbt_matrix x = call->x;
+    gbti_feed feed;
+    GBTI_TRY(gbti_download_if_sparse(heap, &x, error));
+    GBTI_TRY(gbti_open_feed(heap, &x, used, &feed, error));
+    while (gbti_advance_feed(&feed)) {
+        GBTI_TRY(gbti_ask_of_slice(call, predictor, &feed, host, error));
     }
-    GBTI_TRY(gbti_ready_matrix(heap, call->model->layout, &question.x, &question.narrowed, error));
-    return predictor->server->predict(predictor->session, &question, error);
+    return GBT_OK;
 }
 
 static gbt_status gbti_answer(const gbti_call *call, gbti_heap *heap, gbt_error *error) {
@@ -20855,12 +21114,7 @@ typedef struct gbti_entries {
 /* `lane` is the column's place in the strip. */
 typedef void (*gbti_entry_visitor)(void *context, size_t lane, gbti_entries entries);
 
-static size_t gbti_stored_values(const gbt_matrix *x) {
-    return gbti_is_sparse(x) ? gbti_count_entries(x, 0, gbti_line_count(x))
-                             : gbti_product(x->rows, x->columns);
-}
-
-/* Here and below, a sparse matrix is one of columns from gbti_transpose. */
+/* Here and below, a sparse matrix is one of columns; see column_view.c. */
 static size_t gbti_most_entries(const gbt_matrix *x, size_t column) {
     return gbti_is_sparse(x) ? gbti_count_entries(x, column, 1) : x->rows;
 }
@@ -20873,21 +21127,6 @@ static gbti_pool gbti_pool_for_matrix(const gbti_pool *pool, const gbt_matrix *x
 /* Wide enough to use whole cache lines, but not so wide that a thread gets nothing. */
 static size_t gbti_strip_width(const gbt_matrix *x, const gbti_pool *pool) {
     return gbti_min(gbti_divide_up(x->columns, pool->threads), GBTI_WIDEST_STRIP);
-}
-
-static void gbti_read_sparse_column(const gbt_matrix *x, size_t column, size_t lane,
-                                    gbti_entry_visitor visit, void *context) {
-    const float *values = (const float *)x->values;
-    const uint32_t *rows = (const uint32_t *)x->indices;
-    size_t end = gbti_line_start(x, column + 1);
-    for (size_t first = gbti_line_start(x, column); first < end;) {
-        gbti_entries run = {values + first, rows + first, 0};
-        while (first + run.count < end && !gbti_is_missing(run.values[run.count])) {
-            run.count++;
-        }
-        visit(context, lane, run);
-        first += run.count + 1;
-    }
 }
 
 GBTI_INLINED void gbti_turn_rows(gbti_tile tile, size_t rows, size_t width,
@@ -20961,6 +21200,35 @@ static void gbti_read_dense_strip(const gbt_matrix *x, size_t first, size_t end,
             }
             visit(context, lane, entries);
         }
+    }
+}
+
+/* Reads a column's entries from `first` on, as many as a block holds, and returns how many. Their
+ * values may be missing. */
+static size_t gbti_read_sparse_block(const gbt_matrix *x, size_t column, size_t first,
+                                     float *values, uint32_t *rows) {
+    size_t count = gbti_min(gbti_line_start(x, column + 1) - first, GBTI_STRIP_ROWS);
+    for (size_t i = 0; i < count; i++) {
+        rows[i] = (uint32_t)gbti_entry_index(x, first + i);
+        values[i] = gbti_entry_value(x, column, first + i);
+    }
+    return count;
+}
+
+static void gbti_read_sparse_column(const gbt_matrix *x, size_t column, size_t lane,
+                                    gbti_entry_visitor visit, void *context) {
+    float values[GBTI_STRIP_ROWS];
+    uint32_t rows[GBTI_STRIP_ROWS];
+    size_t end = gbti_line_start(x, column + 1);
+    for (size_t first = gbti_line_start(x, column); first < end; first += GBTI_STRIP_ROWS) {
+        size_t count = gbti_read_sparse_block(x, column, first, values, rows);
+        gbti_entries entries = {values, rows, 0};
+        for (size_t i = 0; i < count; i++) {
+            values[entries.count] = values[i];
+            rows[entries.count] = rows[i];
+            entries.count += !gbti_is_missing(values[i]);
+        }
+        visit(context, lane, entries);
     }
 }
 
@@ -21433,8 +21701,7 @@ static gbt_status gbti_find_cuts(const gbti_host *host, const gbti_cut_source *s
 
 /* The survey of a table that comes in parts: batches, or the shares of ranks. */
 
-/* Gives part number `index`, or a null `x` after the last. A sparse one comes from gbti_transpose.
- */
+/* Gives part number `index`, or a null `x` after the last. A sparse one is of columns. */
 typedef struct gbti_parts {
     gbt_status (*read)(void *state, size_t index, gbti_cut_source *part, gbt_error *error);
     void *state;
@@ -22173,13 +22440,137 @@ static gbt_status gbti_bin_dense(const gbti_host *host, const gbt_matrix *x, gbt
     return GBT_OK;
 }
 
+/* ======== cpu/column_view.c ======== */
+
+/* Reads a sparse matrix by columns, without a copy of its values.
+ *
+ * The bins list each column's rows anyway. For a CSR matrix those lists are made first, and until
+ * an entry is binned, the room for its bin holds its place in its row. That leads back to its
+ * value. */
+
+/* Stands for any place from this one on. */
+#define GBTI_FAR_PLACE GBTI_TUNED(UINT16_MAX, 3)
+/* A share of the rows counts for every column, so it should have this many entries for each. */
+#define GBTI_SHARE_ENTRIES_PER_COLUMN GBTI_TUNED(16, 1)
+
+/* It must not move. */
+typedef struct gbti_column_view {
+    gbt_matrix x; /* of columns */
+
+    const gbt_matrix *by_rows;
+    const gbti_binned *binned;
+    gbti_computed_entries values;
+    size_t share_rows;
+    size_t *next; /* per share and column: its count, and then where its next entry goes */
+} gbti_column_view;
+
+/* The entries that `binned` lists, as a matrix of columns. */
+static gbt_matrix gbti_listed_entries(const gbti_binned *binned,
+                                      const gbti_computed_entries *values, size_t rows,
+                                      size_t columns) {
+    gbt_sparse arrays = {
+        binned->entry_starts, GBT_U64, binned->entry_rows, GBT_U32, values, GBT_F32};
+    gbt_matrix x = gbt_csc(arrays, rows, columns);
+    x.layout = GBTI_LAYOUT_COMPUTED_CSC;
+    return x;
+}
+
+static float gbti_value_in_its_row(const void *context, size_t column, size_t entry) {
+    const gbti_column_view *view = (const gbti_column_view *)context;
+    const gbt_matrix *x = view->by_rows;
+    size_t row = view->binned->entry_rows[entry];
+    size_t place = view->binned->entry_bins[entry];
+    size_t found =
+        place < GBTI_FAR_PLACE ? gbti_line_start(x, row) + place : gbti_seek_entry(x, row, column);
+    return gbti_entry_value(x, row, found);
+}
+
+static void gbti_count_share(void *context, size_t begin, size_t end, size_t worker) {
+    const gbti_column_view *view = (const gbti_column_view *)context;
+    const gbt_matrix x = *view->by_rows;
+    size_t *counts = view->next + begin / view->share_rows * x.columns;
+    size_t end_entry = gbti_line_start(&x, end);
+    (void)worker;
+    for (size_t entry = gbti_line_start(&x, begin); entry < end_entry; entry++) {
+        counts[gbti_entry_index(&x, entry)]++;
+    }
+}
+
+static void gbti_list_share(void *context, size_t begin, size_t end, size_t worker) {
+    const gbti_column_view *view = (const gbti_column_view *)context;
+    const gbt_matrix x = *view->by_rows;
+    size_t *next = view->next + begin / view->share_rows * x.columns;
+    uint32_t *rows = view->binned->entry_rows;
+    uint16_t *places = view->binned->entry_bins;
+    (void)worker;
+    for (size_t row = begin; row < end; row++) {
+        size_t start = gbti_line_start(&x, row);
+        size_t length = gbti_line_start(&x, row + 1) - start;
+        for (size_t place = 0; place < length; place++) {
+            size_t to = next[gbti_entry_index(&x, start + place)]++;
+            rows[to] = (uint32_t)row;
+            places[to] = (uint16_t)gbti_min(place, GBTI_FAR_PLACE);
+        }
+    }
+}
+
+/* Each column takes the entries of one share of the rows after another, so its rows rise. */
+static gbt_status gbti_list_by_columns(const gbti_host *host, gbti_column_view *view,
+                                       gbt_error *error) {
+    const gbt_matrix *x = view->by_rows;
+    gbti_pool pool = gbti_pool_for_matrix(&host->pool, x);
+    size_t earned = gbti_stored_values(x) / x->columns / GBTI_SHARE_ENTRIES_PER_COLUMN;
+    size_t shares = gbti_min(pool.threads, earned + 1);
+    view->share_rows = x->rows / shares + 1;
+    GBTI_TRY(GBTI_TAKE(host->heap, view->next, shares * x->columns, error));
+    gbti_parallel_for(&pool, x->rows, view->share_rows, gbti_count_share, view);
+    size_t total = 0;
+    for (size_t column = 0; column < x->columns; column++) {
+        for (size_t share = 0; share < shares; share++) {
+            size_t count = view->next[share * x->columns + column];
+            view->next[share * x->columns + column] = total;
+            total += count;
+        }
+        view->binned->entry_starts[column + 1] = total;
+    }
+    gbti_parallel_for(&pool, x->rows, view->share_rows, gbti_list_share, view);
+    gbti_free(host->heap, view->next);
+    return GBT_OK;
+}
+
+/* Makes room in `binned` for the entries of a sparse matrix, on the host's heap, and fills in their
+ * starts. */
+static gbt_status gbti_view_columns(const gbti_host *host, const gbt_matrix *x, gbti_binned *binned,
+                                    gbti_column_view *view, gbt_error *error) {
+    GBTI_TRY(GBTI_TAKE(host->heap, binned->entry_starts, x->columns + 1, error));
+    binned->entry_rows = GBTI_NEW(host->heap, uint32_t, gbti_stored_values(x));
+    binned->entry_bins = GBTI_NEW(host->heap, uint16_t, gbti_stored_values(x));
+    if (!binned->entry_rows || !binned->entry_bins) {
+        return gbti_out_of_memory(host->heap, error);
+    }
+    /* A matrix without rows need have no arrays. */
+    if (gbti_has_sparse_columns(x) && x->rows > 0) {
+        view->x = *x;
+        for (size_t column = 1; column <= x->columns; column++) {
+            binned->entry_starts[column] = gbti_count_entries(x, 0, column);
+        }
+        return GBT_OK;
+    }
+    view->by_rows = x;
+    view->binned = binned;
+    view->values.value = gbti_value_in_its_row;
+    view->values.context = view;
+    view->x = gbti_listed_entries(binned, &view->values, x->rows, x->columns);
+    return gbti_list_by_columns(host, view, error);
+}
+
 /* ======== cpu/sparse_bins.c ======== */
 
 /* Bins a sparse matrix, in memory that follows its entries.
  *
- * The matrix is first turned into columns. Those stay, with bins for values, to split rows by. A
- * feature that is present in many rows is stored as in a dense matrix, and the others' groups list
- * each row's cells. */
+ * The entries are first listed by column. Those lists stay, with bins for values, to split rows by.
+ * A feature that is present in many rows is stored as in a dense matrix, and the others' groups
+ * list each row's cells. */
 
 typedef struct gbti_sparse_job {
     const gbt_matrix *columns;
@@ -22218,12 +22609,17 @@ static inline uint32_t gbti_seek_bin(gbti_entry_cursor *cursor, uint32_t row) {
 
 static void gbti_bin_entries(void *context, size_t begin, size_t end, size_t worker) {
     const gbti_sparse_job *job = (const gbti_sparse_job *)context;
-    const float *values = (const float *)job->columns->values;
+    const gbti_binned *binned = job->binned;
+    float values[GBTI_STRIP_ROWS];
     (void)worker;
     for (size_t f = begin; f < end; f++) {
-        gbti_entry_cursor entries = gbti_entries_of(job->binned, f);
-        gbti_bin_values(job->binned, f, values + entries.next, entries.end - entries.next,
-                        job->binned->entry_bins + entries.next);
+        gbti_entry_cursor entries = gbti_entries_of(binned, f);
+        for (size_t to = entries.next; to < entries.end; to += GBTI_STRIP_ROWS) {
+            size_t from = gbti_line_start(job->columns, f) + (to - entries.next);
+            size_t count =
+                gbti_read_sparse_block(job->columns, f, from, values, binned->entry_rows + to);
+            gbti_bin_values(binned, f, values, count, binned->entry_bins + to);
+        }
     }
 }
 
@@ -22282,17 +22678,13 @@ static void gbti_fill_group(void *context, size_t index, size_t end, size_t work
     }
 }
 
-/* `columns` is from gbti_transpose on the host's heap. The bins take its arrays over. */
+/* `columns` is from gbti_view_columns for the same bins, and cannot be read afterwards. */
 static gbt_status gbti_bin_columns(const gbti_host *host, const gbt_matrix *columns,
                                    gbti_binned *binned, gbt_error *error) {
     gbti_heap *heap = host->heap;
     gbti_sparse_job job = {columns, binned};
     gbti_pool pool = gbti_pool_for_matrix(&host->pool, columns);
-    binned->entry_starts = (uint64_t *)columns->starts;
-    binned->entry_rows = (uint32_t *)columns->indices;
-    GBTI_TRY(GBTI_RESERVE(heap, binned->entry_bins, gbti_stored_values(columns), error));
     gbti_parallel_for(&pool, columns->columns, GBTI_WIDEST_STRIP, gbti_bin_entries, &job);
-    gbti_free(heap, (void *)columns->values);
     GBTI_TRY(gbti_make_storage(heap, binned, error));
     gbti_parallel_for(&pool, binned->group_count, 1, gbti_fill_group, &job);
     return GBT_OK;
@@ -22454,13 +22846,12 @@ static gbt_status gbti_plan_shared_bins(const gbti_host *host, gbti_cut_source *
 /* Finds the cuts and bins a matrix of any layout, in memory from the host's heap. */
 static gbt_status gbti_bin_matrix(const gbti_host *host, gbti_cut_source source,
                                   gbti_binned *binned, gbt_error *error) {
-    gbt_matrix columns;
+    gbti_column_view columns;
     bool sparse = gbti_is_sparse(source.x);
     memset(binned, 0, sizeof *binned);
     if (sparse) {
-        GBT_ASSERT(source.x->layout == GBT_LAYOUT_CSR);
-        GBTI_TRY(gbti_transpose(host->heap, source.x, &columns, error));
-        source.x = &columns;
+        GBTI_TRY(gbti_view_columns(host, source.x, binned, &columns, error));
+        source.x = &columns.x;
     }
     source.first_row = gbti_team_first_row(host->team);
     source.table_rows = gbti_team_rows(host->team, source.x->rows);
@@ -22472,7 +22863,7 @@ static gbt_status gbti_bin_matrix(const gbti_host *host, gbti_cut_source source,
 
 /* ======== cpu/stand_ins.c ======== */
 
-/* Reads the bins of a dense matrix as values again, for data that has let go of its own.
+/* Reads the bins of a matrix as values again, for data that has let go of its own.
  *
  * A bin's stand-in is its lowest value. It falls in the same bin, and so takes the same way through
  * any tree that was grown on these cuts. */
@@ -22485,9 +22876,8 @@ static uint32_t gbti_bin_at(const gbti_binned_feature *feature, size_t row) {
     return feature->storage == GBTI_TWO_BYTES ? gbti_two_byte_bin(bin) : *bin;
 }
 
-static float gbti_stand_in(const gbti_binned *binned, size_t row, size_t column) {
+static float gbti_stand_in(const gbti_binned *binned, size_t column, uint32_t bin) {
     const gbti_binned_feature *feature = &binned->features[column];
-    uint32_t bin = gbti_bin_at(feature, row);
     if (bin == feature->bins) {
         return gbti_nan();
     }
@@ -22497,13 +22887,18 @@ static float gbti_stand_in(const gbti_binned *binned, size_t row, size_t column)
     return bin > 0 ? binned->cuts.values[binned->cuts.starts[column] + bin - 1] : -FLT_MAX;
 }
 
-static void gbti_read_stand_ins(const void *binned, gbti_window window, float *out) {
-    for (size_t row = 0; row < window.rows; row++) {
-        for (size_t column = 0; column < window.columns; column++) {
-            *out++ = gbti_stand_in((const gbti_binned *)binned, window.first_row + row,
-                                   window.first_column + column);
+static void gbti_read_stand_ins(const void *context, gbti_window window, float *out) {
+    const gbti_binned *binned = (const gbti_binned *)context;
+    for (size_t row = window.first_row; row < window.first_row + window.rows; row++) {
+        for (size_t f = window.first_column; f < window.first_column + window.columns; f++) {
+            *out++ = gbti_stand_in(binned, f, gbti_bin_at(&binned->features[f], row));
         }
     }
+}
+
+static float gbti_entry_stand_in(const void *context, size_t column, size_t entry) {
+    const gbti_binned *binned = (const gbti_binned *)context;
+    return gbti_stand_in(binned, column, binned->entry_bins[entry]);
 }
 
 /* ======== cpu/shards.c ======== */
@@ -27065,10 +27460,11 @@ static gbt_status gbti_refuse_cell(const gbti_schema *schema, uint32_t limit, si
  * from `first_row`. */
 static gbt_status gbti_check_cells(gbti_heap *heap, const gbti_schema *schema, const gbt_matrix *x,
                                    const uint32_t *limits, size_t first_row, gbt_error *error) {
-    gbti_row_entries entries = {NULL, NULL};
-    GBTI_TRY(gbti_take_row_entries(heap, x->columns, &entries, error));
+    gbti_row_reader reader;
+    GBTI_TRY(gbti_open_rows(heap, x, &reader, error));
+    gbti_row_entries entries = reader.entries;
     for (size_t row = 0; row < x->rows; row++) {
-        size_t count = gbti_matrix_row_entries(x, row, entries);
+        size_t count = gbti_read_row(&reader, row);
         for (size_t i = 0; i < count; i++) {
             uint32_t limit = limits ? limits[entries.columns[i]] : 0;
             if (!gbti_is_trainable(entries.values[i], limit > 0, limit)) {
@@ -27077,7 +27473,7 @@ static gbt_status gbti_check_cells(gbti_heap *heap, const gbti_schema *schema, c
             }
         }
     }
-    gbti_free_since(heap, entries.columns);
+    gbti_close_rows(heap, &reader);
     return GBT_OK;
 }
 
@@ -28193,18 +28589,22 @@ static gbt_status gbti_refuse_categories(const gbt_trainer *trainer, gbt_error *
 }
 
 /* Moves each column's `next` past its entries, and writes them if there is room by now. */
-static void gbti_deal_entries(const gbt_matrix *x, gbti_row_entries entries, size_t *next,
-                              gbti_columns *columns) {
+static gbt_status gbti_deal_entries(gbti_heap *heap, const gbt_matrix *x, size_t *next,
+                                    gbti_columns *columns, gbt_error *error) {
+    gbti_row_reader reader;
+    GBTI_TRY(gbti_open_rows(heap, x, &reader, error));
     for (size_t row = 0; row < x->rows; row++) {
-        size_t count = gbti_matrix_row_entries(x, row, entries);
+        size_t count = gbti_read_row(&reader, row);
         for (size_t i = 0; i < count; i++) {
-            size_t place = next[entries.columns[i]]++;
+            size_t place = next[reader.entries.columns[i]]++;
             if (columns->rows) {
                 columns->rows[place] = (uint32_t)row;
-                columns->keys[place] = gbti_sort_key(entries.values[i]);
+                columns->keys[place] = gbti_sort_key(reader.entries.values[i]);
             }
         }
     }
+    gbti_close_rows(heap, &reader);
+    return GBT_OK;
 }
 
 /* Each column comes out in the order of its rows. */
@@ -28214,21 +28614,18 @@ static gbt_status gbti_gather_columns(gbt_trainer *trainer, gbti_columns *column
     const gbt_matrix *x = &trainer->job.sets[0].x;
     GBTI_TRY(gbti_refuse_categories(trainer, error));
     GBTI_TRY(gbti_check_values(trainer, x, true, error));
-    gbti_row_entries entries = {NULL, NULL};
     size_t *next = NULL;
     columns->count = x->columns;
     GBTI_TRY(GBTI_TAKE(heap, columns->starts, x->columns + 1, error));
     GBTI_TRY(GBTI_TAKE(heap, next, x->columns, error));
-    GBTI_TRY(gbti_take_row_entries(heap, x->columns, &entries, error));
-    gbti_deal_entries(x, entries, next, columns);
+    GBTI_TRY(gbti_deal_entries(heap, x, next, columns, error));
     for (size_t i = 0; i < x->columns; i++) {
         columns->starts[i + 1] = columns->starts[i] + next[i];
         next[i] = columns->starts[i];
     }
     GBTI_TRY(GBTI_TAKE(heap, columns->rows, columns->starts[x->columns], error));
     GBTI_TRY(GBTI_TAKE(heap, columns->keys, columns->starts[x->columns], error));
-    gbti_deal_entries(x, entries, next, columns);
-    return GBT_OK;
+    return gbti_deal_entries(heap, x, next, columns, error);
 }
 
 typedef struct gbti_column_sort {
@@ -30017,27 +30414,39 @@ static gbt_status gbti_pick_queries(gbti_heap *heap, gbti_row_list list, const g
     return GBT_OK;
 }
 
+/* Finds where each picked row starts, and copies its entries if there is room by now. */
+static gbt_status gbti_pick_entries(gbti_heap *heap, gbti_row_list list, const gbt_matrix *x,
+                                    gbti_own_sparse own, gbt_error *error) {
+    gbti_row_reader reader;
+    GBTI_TRY(gbti_open_rows(heap, x, &reader, error));
+    for (size_t i = 0; i < list.count; i++) {
+        size_t count = gbti_read_row(&reader, list.rows[i]);
+        size_t start = (size_t)own.starts[i];
+        own.starts[i + 1] = start + count;
+        if (own.values) {
+            memcpy(own.indices + start, reader.entries.columns, count * sizeof *own.indices);
+            memcpy(own.values + start, reader.entries.values, count * sizeof *own.values);
+        }
+    }
+    gbti_close_rows(heap, &reader);
+    return GBT_OK;
+}
+
 static gbt_status gbti_pick_sparse_rows(gbti_heap *heap, gbti_row_list list, const gbt_matrix *x,
                                         gbt_matrix *picked, gbt_error *error) {
-    size_t room = 0;
-    for (size_t i = 0; i < list.count; i++) {
-        room += gbti_count_entries(x, list.rows[i], 1);
-    }
-    gbti_own_sparse own;
-    GBTI_TRY(gbti_take_sparse(heap, list.count, room, &own, error));
-    for (size_t i = 0; i < list.count; i++) {
-        size_t start = (size_t)own.starts[i];
-        own.starts[i + 1] =
-            start + gbti_copy_line(x, list.rows[i], own.indices + start, own.values + start);
-    }
+    gbti_own_sparse own = {NULL, NULL, NULL};
+    GBTI_TRY(GBTI_TAKE(heap, own.starts, list.count + 1, error));
+    GBTI_TRY(gbti_pick_entries(heap, list, x, own, error));
+    GBTI_TRY(GBTI_TAKE(heap, own.indices, (size_t)own.starts[list.count], error));
+    GBTI_TRY(GBTI_TAKE(heap, own.values, (size_t)own.starts[list.count], error));
     *picked = gbt_csr(gbti_sparse_arrays(own), list.count, x->columns);
-    return GBT_OK;
+    return gbti_pick_entries(heap, list, x, own, error);
 }
 
 static gbt_status gbti_pick_matrix(gbti_heap *heap, gbti_row_list list, const gbt_matrix *x,
                                    gbt_matrix *picked, gbt_error *error) {
     GBTI_TRY(gbti_check_on_host(x, error));
-    if (x->layout == GBT_LAYOUT_CSR) {
+    if (gbti_is_sparse(x)) {
         return gbti_pick_sparse_rows(heap, list, x, picked, error);
     }
     float *values = NULL;
@@ -30308,9 +30717,17 @@ GBT_API size_t gbt_cv_fold_of(const gbt_cv *cv, size_t row) {
 typedef struct gbti_kept_bins {
     gbti_binned binned;
     gbti_computed_values stand_ins;
+    gbti_computed_entries sparse_stand_ins;
 } gbti_kept_bins;
 
+/* What the back ends and dropout read once the caller's values are gone. */
 static gbt_matrix gbti_stand_in_matrix(gbti_kept_bins *kept) {
+    if (kept->binned.entry_rows) {
+        kept->sparse_stand_ins.value = gbti_entry_stand_in;
+        kept->sparse_stand_ins.context = &kept->binned;
+        return gbti_listed_entries(&kept->binned, &kept->sparse_stand_ins, kept->binned.rows,
+                                   kept->binned.cuts.features);
+    }
     kept->stand_ins.read = gbti_read_stand_ins;
     kept->stand_ins.context = &kept->binned;
     return gbti_computed_matrix(&kept->stand_ins, kept->binned.rows, kept->binned.cuts.features);
@@ -30322,25 +30739,6 @@ static void gbti_adopt_bins(gbt_data *data, const gbti_kept_bins *kept, gbt_matr
     data->set.cuts = &kept->binned.cuts;
     data->set.binned = &kept->binned;
     data->max_bin = max_bin;
-}
-
-/* What the back ends and dropout read once the caller's values are gone. A sparse matrix is copied,
- * so that it stays sparse on any device. */
-static gbt_status gbti_make_own_matrix(gbti_heap *heap, const gbt_matrix *x, gbti_kept_bins *kept,
-                                       gbt_matrix *own, gbt_error *error) {
-    if (!gbti_is_sparse(x)) {
-        *own = gbti_stand_in_matrix(kept);
-        return GBT_OK;
-    }
-    uint32_t *rows = NULL;
-    GBTI_TRY(GBTI_TAKE(heap, rows, x->rows, error));
-    for (uint32_t row = 0; row < x->rows; row++) {
-        rows[row] = row;
-    }
-    gbti_row_list all = {rows, x->rows};
-    GBTI_TRY(gbti_pick_sparse_rows(heap, all, x, own, error));
-    gbti_free(heap, rows);
-    return GBT_OK;
 }
 
 /* Changes the data only once nothing can fail. */
@@ -30362,10 +30760,8 @@ static gbt_status gbti_keep_bins(gbt_data *data, const gbt_params *params, gbti_
         GBTI_TRY(gbti_check_cells(heap, &data->schema, &set->x, source.category_limits, 0, error));
     }
     GBTI_TRY(status);
-    gbt_matrix own = set->x;
-    GBTI_TRY(gbti_make_own_matrix(heap, &set->x, kept, &own, error));
     GBTI_TRY(gbti_team_settle(team, error));
-    gbti_adopt_bins(data, kept, own, params->max_bin);
+    gbti_adopt_bins(data, kept, gbti_stand_in_matrix(kept), params->max_bin);
     return GBT_OK;
 }
 
@@ -30541,18 +30937,16 @@ static gbt_status gbti_append_sparse_line(gbti_heap *heap, gbti_own_sparse *all,
 }
 
 /* Appends the batch's entries to a matrix of rows. */
-static gbt_status gbti_keep_entries(gbti_stream_reader *reader, gbti_row_entries row,
-                                    gbti_own_sparse *all, gbt_error *error) {
-    gbt_matrix x = reader->batch.x;
-    gbti_heap heap = gbti_heap_within(reader->heap);
-    gbt_status status =
-        x.layout == GBT_LAYOUT_CSC ? gbti_transpose(&heap, &reader->batch.x, &x, error) : GBT_OK;
-    for (size_t i = 0; status == GBT_OK && i < x.rows; i++) {
-        status = gbti_append_sparse_line(reader->heap, all, reader->first_row + i, row,
-                                         gbti_matrix_row_entries(&x, i, row), error);
+static gbt_status gbti_keep_entries(gbti_stream_reader *reader, gbti_own_sparse *all,
+                                    gbt_error *error) {
+    gbti_row_reader rows;
+    GBTI_TRY(gbti_open_rows(reader->heap, &reader->batch.x, &rows, error));
+    for (size_t i = 0; i < reader->batch.x.rows; i++) {
+        GBTI_TRY(gbti_append_sparse_line(reader->heap, all, reader->first_row + i, rows.entries,
+                                         gbti_read_row(&rows, i), error));
     }
-    gbti_heap_destroy(heap);
-    return status;
+    gbti_close_rows(reader->heap, &rows);
+    return GBT_OK;
 }
 
 /* ======== train/stream.c ======== */
@@ -30594,12 +30988,10 @@ static gbt_status gbti_create_streamed(gbti_streaming *run, gbt_matrix x, gbt_er
 static gbt_status gbti_stream_sparse(gbti_streaming *run, gbt_error *error) {
     gbti_stream_reader *reader = &run->reader;
     gbti_own_sparse all;
-    gbti_row_entries row = {NULL, NULL};
     GBTI_TRY(gbti_take_sparse(reader->heap, 0, 0, &all, error));
-    GBTI_TRY(gbti_take_row_entries(reader->heap, reader->stream->columns, &row, error));
     for (size_t index = 1; reader->batch.x.rows > 0; index++) {
         GBTI_TRY(gbti_keep_row_arrays(reader, error));
-        GBTI_TRY(gbti_keep_entries(reader, row, &all, error));
+        GBTI_TRY(gbti_keep_entries(reader, &all, error));
         GBTI_TRY(gbti_read_batch(reader, index, error));
     }
     gbt_matrix x = gbt_csr(gbti_sparse_arrays(all), reader->first_row, reader->stream->columns);

@@ -1106,6 +1106,18 @@ static gbt_status gbti_hip_find_untrainable(const gbti_host *host, const gbt_mat
     return gbti_gpu_status(&gpu, error);
 }
 
+gbt_status gbti_hip_download(gbti_heap *heap, const gbt_matrix *x, const char *what, void *to,
+                             const void *from, size_t bytes, gbt_error *error) {
+    gbti_gpu gpu;
+    GBTI_TRY(gbti_gpu_open(&gpu, x->device.index, heap, error));
+    gbti_gpu_visit visit(&gpu);
+    gbti_check_device_pointer(&gpu, from, what);
+    gbti_gpu_check(&gpu, hipDeviceSynchronize(), "finish the work that was queued before");
+    gbti_queue_copy(&gpu, to, from, bytes, hipMemcpyDeviceToHost);
+    gbti_gpu_close(&gpu);
+    return gbti_gpu_status(&gpu, error);
+}
+
 /* ======== hip/upload.hip ======== */
 
 /* Sending a window of a matrix to the device, as floats with NaN for missing. */
@@ -1197,8 +1209,7 @@ GBTI_DEVICE float gbti_value_at(const gbti_hip_matrix *x, size_t row, uint32_t c
 /* Dense bins are quicker, so they are used while they take no more room than the raw entries. */
 static inline bool gbti_stays_sparse(const gbti_host *host, const gbt_matrix *x) {
     const size_t entry_bytes = sizeof(float) + sizeof(uint32_t);
-    return x->layout == GBT_LAYOUT_CSR &&
-           host->count_entries(x, 0, x->rows) * entry_bytes < x->rows * x->columns;
+    return gbti_is_sparse(x) && host->stored_values(x) * entry_bytes < x->rows * x->columns;
 }
 
 /* Some rows of a sparse matrix in a pinned buffer, with the starts that they have in the whole. */
@@ -1216,14 +1227,15 @@ static inline size_t gbti_sparse_bytes(size_t rows, size_t entries) {
 
 /* As many rows from `first_row` on as fit the buffer, which holds the longest. */
 static gbti_sparse_chunk gbti_lay_out_chunk(const gbti_host *host, const gbt_matrix *x,
-                                            size_t first_row, void *buffer, size_t bytes) {
+                                            size_t first_row, size_t first_entry, void *buffer,
+                                            size_t bytes) {
     const size_t rows = gbti_most_that_fit(x->rows - first_row, [&](size_t tried) {
         return gbti_sparse_bytes(tried, host->count_entries(x, first_row, tried)) <= bytes;
     });
     gbti_sparse_chunk chunk = {};
     chunk.first_row = first_row;
     chunk.rows = rows;
-    chunk.first_entry = host->count_entries(x, 0, first_row);
+    chunk.first_entry = first_entry;
     chunk.entries = host->count_entries(x, first_row, rows);
     chunk.row_ends = static_cast<size_t *>(buffer);
     chunk.columns = reinterpret_cast<uint32_t *>(chunk.row_ends + rows);
@@ -1249,27 +1261,44 @@ static void gbti_fill_sparse_chunk(const gbti_host *host, const gbt_matrix *x,
     });
 }
 
+/* Appends a slice's entries to those that `matrix` has so far. */
+static void gbti_upload_slice(gbti_gpu *gpu, const gbti_host *host, const gbti_slices &slices,
+                              gbti_staging *staging, size_t bytes, gbti_hip_matrix *matrix) {
+    for (size_t done = 0; done < slices.x.rows;) {
+        void *buffer = staging->next();
+        if (!buffer) {
+            return;
+        }
+        gbti_sparse_chunk chunk =
+            gbti_lay_out_chunk(host, &slices.x, done, matrix->entries, buffer, bytes);
+        gbti_fill_sparse_chunk(host, &slices.x, chunk);
+        size_t *row_ends = matrix->row_starts + slices.first_row + done + 1;
+        gbti_to_device(gpu, row_ends, chunk.row_ends, chunk.rows);
+        gbti_to_device(gpu, matrix->entry_columns + chunk.first_entry, chunk.columns,
+                       chunk.entries);
+        gbti_to_device(gpu, matrix->values + chunk.first_entry, chunk.values, chunk.entries);
+        matrix->entries += chunk.entries;
+        done += chunk.rows;
+    }
+}
+
 static gbti_hip_matrix gbti_upload_sparse(gbti_gpu *gpu, const gbti_host *host,
                                           const gbt_matrix *x) {
-    const size_t entries = host->count_entries(x, 0, x->rows);
+    const size_t entries = host->stored_values(x);
     gbti_hip_matrix matrix = {x->rows, gbti_device_new<float>(gpu, entries),
                               gbti_device_zero(gpu, gbti_device_new<size_t>(gpu, x->rows + 1), 1),
-                              gbti_device_new<uint32_t>(gpu, entries), entries};
+                              gbti_device_new<uint32_t>(gpu, entries), 0};
     const size_t bytes = gbti_max(gbti_chunk_bytes(gbti_sparse_bytes(x->rows, entries)),
                                   gbti_sparse_bytes(1, gbti_min(x->columns, entries)));
     gbti_staging staging(gpu, bytes);
-    for (size_t done = 0; done < x->rows;) {
-        void *buffer = staging.next();
-        if (!buffer) {
-            break;
-        }
-        gbti_sparse_chunk chunk = gbti_lay_out_chunk(host, x, done, buffer, bytes);
-        gbti_fill_sparse_chunk(host, x, chunk);
-        gbti_to_device(gpu, matrix.row_starts + done + 1, chunk.row_ends, chunk.rows);
-        gbti_to_device(gpu, matrix.entry_columns + chunk.first_entry, chunk.columns, chunk.entries);
-        gbti_to_device(gpu, matrix.values + chunk.first_entry, chunk.values, chunk.entries);
-        done += chunk.rows;
+    gbti_slices slices;
+    if (!gbti_gpu_ok(gpu) || host->open_slices(host->heap, x, &slices, &gpu->failure) != GBT_OK) {
+        return matrix;
     }
+    while (gbti_gpu_ok(gpu) && host->next_slice(&slices)) {
+        gbti_upload_slice(gpu, host, slices, &staging, bytes, &matrix);
+    }
+    gbti_free(host->heap, slices.cursors);
     return matrix;
 }
 
@@ -5881,7 +5910,7 @@ static constexpr decltype(gbti_row_keeper::connect) gbti_keeper_connect = nullpt
 static size_t gbti_whole_table_bytes(const gbti_job *job) {
     const gbt_matrix *x = &job->sets[0].x;
     if (gbti_stays_sparse(&job->host, x)) {
-        return job->host.count_entries(x, 0, x->rows) * sizeof(uint32_t) + x->rows * sizeof(size_t);
+        return job->host.stored_values(x) * sizeof(uint32_t) + x->rows * sizeof(size_t);
     }
     return x->rows * gbti_hip_row_bytes(x->columns, job->max_bin > 256 ? 2 : 1);
 }
@@ -6243,7 +6272,7 @@ template <typename Answer>
 static gbt_status gbti_answer_in_slabs(gbti_gpu *gpu, const gbti_question *question, size_t outputs,
                                        gbt_error *error, Answer answer) {
     const gbt_matrix *x = &question->x;
-    const bool in_place = gbti_is_on_gpu(x);
+    const bool in_place = question->on_device;
     if (in_place) {
         gbti_check_device_pointer(gpu, question->out, "the results");
     }

@@ -39,8 +39,9 @@ typedef struct gbt_matrix {
     gbt_layout layout;
     size_t rows, columns;
     double missing; /* a value that means missing, besides NaN */
-    /* Whose memory holds the values: by default the host's. Those of a dense matrix or of separate
-     * columns may be on a GPU, which alone can then read them. A list of columns is the host's. */
+    /* Whose memory holds the values: by default the host's. They may be on a GPU, which alone
+     * can then read them, and with them go a sparse matrix's starts and indices. A list of columns
+     * is the host's. */
     gbt_device device;
 
     const void *values; /* dense and sparse */

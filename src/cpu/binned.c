@@ -39,13 +39,12 @@ static gbt_status gbti_plan_shared_bins(const gbti_host *host, gbti_cut_source *
 /* Finds the cuts and bins a matrix of any layout, in memory from the host's heap. */
 static gbt_status gbti_bin_matrix(const gbti_host *host, gbti_cut_source source,
                                   gbti_binned *binned, gbt_error *error) {
-    gbt_matrix columns;
+    gbti_column_view columns;
     bool sparse = gbti_is_sparse(source.x);
     memset(binned, 0, sizeof *binned);
     if (sparse) {
-        GBT_ASSERT(source.x->layout == GBT_LAYOUT_CSR);
-        GBTI_TRY(gbti_transpose(host->heap, source.x, &columns, error));
-        source.x = &columns;
+        GBTI_TRY(gbti_view_columns(host, source.x, binned, &columns, error));
+        source.x = &columns.x;
     }
     source.first_row = gbti_team_first_row(host->team);
     source.table_rows = gbti_team_rows(host->team, source.x->rows);

@@ -1,7 +1,6 @@
 /* The survey of a table that comes in parts: batches, or the shares of ranks. */
 
-/* Gives part number `index`, or a null `x` after the last. A sparse one comes from gbti_transpose.
- */
+/* Gives part number `index`, or a null `x` after the last. A sparse one is of columns. */
 typedef struct gbti_parts {
     gbt_status (*read)(void *state, size_t index, gbti_cut_source *part, gbt_error *error);
     void *state;

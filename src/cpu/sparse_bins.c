@@ -1,8 +1,8 @@
 /* Bins a sparse matrix, in memory that follows its entries.
  *
- * The matrix is first turned into columns. Those stay, with bins for values, to split rows by. A
- * feature that is present in many rows is stored as in a dense matrix, and the others' groups list
- * each row's cells. */
+ * The entries are first listed by column. Those lists stay, with bins for values, to split rows by.
+ * A feature that is present in many rows is stored as in a dense matrix, and the others' groups
+ * list each row's cells. */
 
 typedef struct gbti_sparse_job {
     const gbt_matrix *columns;
@@ -41,12 +41,17 @@ static inline uint32_t gbti_seek_bin(gbti_entry_cursor *cursor, uint32_t row) {
 
 static void gbti_bin_entries(void *context, size_t begin, size_t end, size_t worker) {
     const gbti_sparse_job *job = (const gbti_sparse_job *)context;
-    const float *values = (const float *)job->columns->values;
+    const gbti_binned *binned = job->binned;
+    float values[GBTI_STRIP_ROWS];
     (void)worker;
     for (size_t f = begin; f < end; f++) {
-        gbti_entry_cursor entries = gbti_entries_of(job->binned, f);
-        gbti_bin_values(job->binned, f, values + entries.next, entries.end - entries.next,
-                        job->binned->entry_bins + entries.next);
+        gbti_entry_cursor entries = gbti_entries_of(binned, f);
+        for (size_t to = entries.next; to < entries.end; to += GBTI_STRIP_ROWS) {
+            size_t from = gbti_line_start(job->columns, f) + (to - entries.next);
+            size_t count =
+                gbti_read_sparse_block(job->columns, f, from, values, binned->entry_rows + to);
+            gbti_bin_values(binned, f, values, count, binned->entry_bins + to);
+        }
     }
 }
 
@@ -105,17 +110,13 @@ static void gbti_fill_group(void *context, size_t index, size_t end, size_t work
     }
 }
 
-/* `columns` is from gbti_transpose on the host's heap. The bins take its arrays over. */
+/* `columns` is from gbti_view_columns for the same bins, and cannot be read afterwards. */
 static gbt_status gbti_bin_columns(const gbti_host *host, const gbt_matrix *columns,
                                    gbti_binned *binned, gbt_error *error) {
     gbti_heap *heap = host->heap;
     gbti_sparse_job job = {columns, binned};
     gbti_pool pool = gbti_pool_for_matrix(&host->pool, columns);
-    binned->entry_starts = (uint64_t *)columns->starts;
-    binned->entry_rows = (uint32_t *)columns->indices;
-    GBTI_TRY(GBTI_RESERVE(heap, binned->entry_bins, gbti_stored_values(columns), error));
     gbti_parallel_for(&pool, columns->columns, GBTI_WIDEST_STRIP, gbti_bin_entries, &job);
-    gbti_free(heap, (void *)columns->values);
     GBTI_TRY(gbti_make_storage(heap, binned, error));
     gbti_parallel_for(&pool, binned->group_count, 1, gbti_fill_group, &job);
     return GBT_OK;

@@ -1,4 +1,4 @@
-/* Reads the bins of a dense matrix as values again, for data that has let go of its own.
+/* Reads the bins of a matrix as values again, for data that has let go of its own.
  *
  * A bin's stand-in is its lowest value. It falls in the same bin, and so takes the same way through
  * any tree that was grown on these cuts. */
@@ -11,9 +11,8 @@ static uint32_t gbti_bin_at(const gbti_binned_feature *feature, size_t row) {
     return feature->storage == GBTI_TWO_BYTES ? gbti_two_byte_bin(bin) : *bin;
 }
 
-static float gbti_stand_in(const gbti_binned *binned, size_t row, size_t column) {
+static float gbti_stand_in(const gbti_binned *binned, size_t column, uint32_t bin) {
     const gbti_binned_feature *feature = &binned->features[column];
-    uint32_t bin = gbti_bin_at(feature, row);
     if (bin == feature->bins) {
         return gbti_nan();
     }
@@ -23,11 +22,16 @@ static float gbti_stand_in(const gbti_binned *binned, size_t row, size_t column)
     return bin > 0 ? binned->cuts.values[binned->cuts.starts[column] + bin - 1] : -FLT_MAX;
 }
 
-static void gbti_read_stand_ins(const void *binned, gbti_window window, float *out) {
-    for (size_t row = 0; row < window.rows; row++) {
-        for (size_t column = 0; column < window.columns; column++) {
-            *out++ = gbti_stand_in((const gbti_binned *)binned, window.first_row + row,
-                                   window.first_column + column);
+static void gbti_read_stand_ins(const void *context, gbti_window window, float *out) {
+    const gbti_binned *binned = (const gbti_binned *)context;
+    for (size_t row = window.first_row; row < window.first_row + window.rows; row++) {
+        for (size_t f = window.first_column; f < window.first_column + window.columns; f++) {
+            *out++ = gbti_stand_in(binned, f, gbti_bin_at(&binned->features[f], row));
         }
     }
+}
+
+static float gbti_entry_stand_in(const void *context, size_t column, size_t entry) {
+    const gbti_binned *binned = (const gbti_binned *)context;
+    return gbti_stand_in(binned, column, binned->entry_bins[entry]);
 }

@@ -21,12 +21,7 @@ typedef struct gbti_entries {
 /* `lane` is the column's place in the strip. */
 typedef void (*gbti_entry_visitor)(void *context, size_t lane, gbti_entries entries);
 
-static size_t gbti_stored_values(const gbt_matrix *x) {
-    return gbti_is_sparse(x) ? gbti_count_entries(x, 0, gbti_line_count(x))
-                             : gbti_product(x->rows, x->columns);
-}
-
-/* Here and below, a sparse matrix is one of columns from gbti_transpose. */
+/* Here and below, a sparse matrix is one of columns; see column_view.c. */
 static size_t gbti_most_entries(const gbt_matrix *x, size_t column) {
     return gbti_is_sparse(x) ? gbti_count_entries(x, column, 1) : x->rows;
 }
@@ -39,21 +34,6 @@ static gbti_pool gbti_pool_for_matrix(const gbti_pool *pool, const gbt_matrix *x
 /* Wide enough to use whole cache lines, but not so wide that a thread gets nothing. */
 static size_t gbti_strip_width(const gbt_matrix *x, const gbti_pool *pool) {
     return gbti_min(gbti_divide_up(x->columns, pool->threads), GBTI_WIDEST_STRIP);
-}
-
-static void gbti_read_sparse_column(const gbt_matrix *x, size_t column, size_t lane,
-                                    gbti_entry_visitor visit, void *context) {
-    const float *values = (const float *)x->values;
-    const uint32_t *rows = (const uint32_t *)x->indices;
-    size_t end = gbti_line_start(x, column + 1);
-    for (size_t first = gbti_line_start(x, column); first < end;) {
-        gbti_entries run = {values + first, rows + first, 0};
-        while (first + run.count < end && !gbti_is_missing(run.values[run.count])) {
-            run.count++;
-        }
-        visit(context, lane, run);
-        first += run.count + 1;
-    }
 }
 
 GBTI_INLINED void gbti_turn_rows(gbti_tile tile, size_t rows, size_t width,
@@ -127,6 +107,35 @@ static void gbti_read_dense_strip(const gbt_matrix *x, size_t first, size_t end,
             }
             visit(context, lane, entries);
         }
+    }
+}
+
+/* Reads a column's entries from `first` on, as many as a block holds, and returns how many. Their
+ * values may be missing. */
+static size_t gbti_read_sparse_block(const gbt_matrix *x, size_t column, size_t first,
+                                     float *values, uint32_t *rows) {
+    size_t count = gbti_min(gbti_line_start(x, column + 1) - first, GBTI_STRIP_ROWS);
+    for (size_t i = 0; i < count; i++) {
+        rows[i] = (uint32_t)gbti_entry_index(x, first + i);
+        values[i] = gbti_entry_value(x, column, first + i);
+    }
+    return count;
+}
+
+static void gbti_read_sparse_column(const gbt_matrix *x, size_t column, size_t lane,
+                                    gbti_entry_visitor visit, void *context) {
+    float values[GBTI_STRIP_ROWS];
+    uint32_t rows[GBTI_STRIP_ROWS];
+    size_t end = gbti_line_start(x, column + 1);
+    for (size_t first = gbti_line_start(x, column); first < end; first += GBTI_STRIP_ROWS) {
+        size_t count = gbti_read_sparse_block(x, column, first, values, rows);
+        gbti_entries entries = {values, rows, 0};
+        for (size_t i = 0; i < count; i++) {
+            values[entries.count] = values[i];
+            rows[entries.count] = rows[i];
+            entries.count += !gbti_is_missing(values[i]);
+        }
+        visit(context, lane, entries);
     }
 }
 

@@ -100,9 +100,7 @@ static gbt_status gbti_data_fill(gbt_data *data, const gbt_data_options *options
     gbti_truth *truth = &data->set.truth;
     truth->label_columns = gbti_max(options->label_columns, 1);
     truth->weights = options->weights;
-    if (data->set.x.layout == GBT_LAYOUT_CSC) {
-        GBTI_TRY(gbti_transpose(heap, &data->set.x, &data->set.x, error));
-    }
+    GBTI_TRY(gbti_download_if_sparse(heap, &data->set.x, error));
     data->schema.features = (gbt_feature *)options->features;
     data->schema.classes = options->classes;
     data->schema.class_count = options->class_count;

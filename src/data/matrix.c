@@ -20,9 +20,9 @@ static gbt_status gbti_check_matrix_device(const gbt_matrix *x, gbt_error *error
     if ((x->device.kind != GBT_CPU && x->device.kind != GBT_GPU) || x->device.index < 0) {
         return gbti_fail(error, GBT_ERROR_ARGUMENT, "the matrix's device is not a known one");
     }
-    if (gbti_is_on_gpu(x) && x->layout != GBT_LAYOUT_DENSE && x->layout != GBT_LAYOUT_COLUMNS) {
+    if (gbti_is_on_gpu(x) && x->layout == GBT_LAYOUT_ARROW) {
         return gbti_fail(error, GBT_ERROR_UNSUPPORTED,
-                         "a matrix in a GPU's memory must be dense or made of separate columns");
+                         "Arrow batches must be in the host's memory");
     }
     return GBT_OK;
 }
@@ -95,9 +95,7 @@ static void gbti_convert_by_rows(const gbt_matrix *x, gbti_window window, float 
     }
 }
 
-/* A layout of the library's own, whose values are worked out when they are read. */
-#define GBTI_LAYOUT_COMPUTED ((gbt_layout)(GBT_LAYOUT_ARROW + 1))
-
+/* What the `values` of a GBTI_LAYOUT_COMPUTED matrix points to. */
 typedef struct gbti_computed_values {
     void (*read)(const void *context, gbti_window window, float *out);
     const void *context;
@@ -175,11 +173,12 @@ typedef struct gbti_row_entries {
 
 static inline gbt_status gbti_take_row_entries(gbti_heap *heap, size_t columns,
                                                gbti_row_entries *entries, gbt_error *error) {
-    GBTI_TRY(GBTI_TAKE(heap, entries->columns, columns, error));
-    return GBTI_TAKE(heap, entries->values, columns, error);
+    entries->columns = GBTI_NEW(heap, uint32_t, columns);
+    entries->values = GBTI_NEW(heap, float, columns);
+    return entries->columns && entries->values ? GBT_OK : gbti_out_of_memory(heap, error);
 }
 
-/* Returns how many there are. */
+/* Returns how many there are. `x` is a slice, or else not CSC. */
 static inline size_t gbti_matrix_row_entries(const gbt_matrix *x, size_t row,
                                              gbti_row_entries out) {
     if (x->layout == GBT_LAYOUT_CSR) {

@@ -1,8 +1,10 @@
 /* Reading sparse matrices. A line is a row of a CSR matrix, or a column of a CSC one. */
 
-static inline bool gbti_is_sparse(const gbt_matrix *x) {
-    return x->layout == GBT_LAYOUT_CSR || x->layout == GBT_LAYOUT_CSC;
-}
+/* What the `values` of a GBTI_LAYOUT_COMPUTED_CSC matrix points to. */
+typedef struct gbti_computed_entries {
+    float (*value)(const void *context, size_t column, size_t entry);
+    const void *context;
+} gbti_computed_entries;
 
 static inline size_t gbti_line_count(const gbt_matrix *x) {
     return x->layout == GBT_LAYOUT_CSR ? x->rows : x->columns;
@@ -17,14 +19,23 @@ static inline size_t gbti_line_start(const gbt_matrix *x, size_t line) {
     return (size_t)gbti_load_integer(x->starts, x->start_type, line);
 }
 
+/* For a matrix that has been checked. Most have indices of 32 bits. */
 static inline size_t gbti_entry_index(const gbt_matrix *x, size_t entry) {
+    if (x->index_type == GBT_I32 || x->index_type == GBT_U32) {
+        return (size_t)gbti_load_integer(x->indices, GBT_U32, entry);
+    }
     return (size_t)gbti_load_integer(x->indices, x->index_type, entry);
 }
 
 /* NaN for an entry that is stored but means missing. */
-static inline float gbti_entry_value(const gbt_matrix *x, size_t entry) {
+static float gbti_entry_value(const gbt_matrix *x, size_t line, size_t entry) {
+    if (x->layout == GBTI_LAYOUT_COMPUTED_CSC) {
+        const gbti_computed_entries *entries = (const gbti_computed_entries *)x->values;
+        return entries->value(entries->context, line, entry);
+    }
     const char *place = (const char *)x->values + entry * gbti_type_size(x->type);
-    return gbti_load_float(place, x->type, x->missing);
+    return x->type == GBT_F32 ? gbti_load_float(place, GBT_F32, x->missing)
+                              : gbti_load_float(place, x->type, x->missing);
 }
 
 /* The entries stored in `count` lines from `first` on, with any that mean missing. */
@@ -32,20 +43,39 @@ static inline size_t gbti_count_entries(const gbt_matrix *x, size_t first, size_
     return count > 0 ? gbti_line_start(x, first + count) - gbti_line_start(x, first) : 0;
 }
 
-static gbt_status gbti_check_line(const gbt_matrix *x, size_t line, gbt_error *error) {
-    const char *noun = x->layout == GBT_LAYOUT_CSR ? "row" : "column";
-    int64_t start = gbti_load_integer(x->starts, x->start_type, line);
-    int64_t end = gbti_load_integer(x->starts, x->start_type, line + 1);
-    if (start < 0 || end < start || (uint64_t)(end - start) > gbti_line_length(x)) {
-        return gbti_fail(error, GBT_ERROR_DATA, "sparse %s %zu runs from entry %lld to %lld", noun,
-                         line, (long long)start, (long long)end);
+static size_t gbti_stored_values(const gbt_matrix *x) {
+    if (gbti_is_sparse(x) && x->rows > 0) {
+        return gbti_count_entries(x, 0, gbti_line_count(x));
     }
-    if (end > start) {
-        GBTI_TRY(gbti_require(x->indices, "the matrix's indices pointer", error));
-        GBTI_TRY(gbti_require(x->values, "the matrix's values pointer", error));
+    return gbti_product(x->rows, x->columns);
+}
+
+static const char *gbti_line_noun(const gbt_matrix *x) {
+    return x->layout == GBT_LAYOUT_CSR ? "row" : "column";
+}
+
+/* Only when all starts are sound is it known how long the other arrays are. */
+static gbt_status gbti_check_starts(const gbt_matrix *x, gbt_error *error) {
+    for (size_t line = 0; line < gbti_line_count(x); line++) {
+        int64_t start = gbti_load_integer(x->starts, x->start_type, line);
+        int64_t end = gbti_load_integer(x->starts, x->start_type, line + 1);
+        if (start < 0 || end < start || (uint64_t)(end - start) > gbti_line_length(x)) {
+            return gbti_fail(error, GBT_ERROR_DATA, "sparse %s %zu runs from entry %lld to %lld",
+                             gbti_line_noun(x), line, (long long)start, (long long)end);
+        }
     }
+    if (gbti_stored_values(x) == 0) {
+        return GBT_OK;
+    }
+    GBTI_TRY(gbti_require(x->indices, "the matrix's indices pointer", error));
+    return gbti_require(x->values, "the matrix's values pointer", error);
+}
+
+static gbt_status gbti_check_indices(const gbt_matrix *x, size_t line, gbt_error *error) {
+    const char *noun = gbti_line_noun(x);
+    size_t end = gbti_line_start(x, line + 1);
     int64_t previous = -1;
-    for (size_t entry = (size_t)start; entry < (size_t)end; entry++) {
+    for (size_t entry = gbti_line_start(x, line); entry < end; entry++) {
         int64_t index = gbti_load_integer(x->indices, x->index_type, entry);
         if ((uint64_t)index >= gbti_line_length(x)) {
             return gbti_fail(error, GBT_ERROR_DATA,
@@ -63,14 +93,19 @@ static gbt_status gbti_check_line(const gbt_matrix *x, size_t line, gbt_error *e
     return GBT_OK;
 }
 
+/* The arrays of a matrix on a GPU are checked when they are downloaded. */
 static gbt_status gbti_check_sparse(const gbt_matrix *x, gbt_error *error) {
     GBTI_TRY(gbti_require(x->starts, "the matrix's starts pointer", error));
     if (!gbti_is_integer_type(x->start_type) || !gbti_is_integer_type(x->index_type)) {
         return gbti_fail(error, GBT_ERROR_ARGUMENT,
                          "a sparse matrix's starts and indices must be of integer types");
     }
+    if (gbti_is_on_gpu(x)) {
+        return GBT_OK;
+    }
+    GBTI_TRY(gbti_check_starts(x, error));
     for (size_t line = 0; line < gbti_line_count(x); line++) {
-        GBTI_TRY(gbti_check_line(x, line, error));
+        GBTI_TRY(gbti_check_indices(x, line, error));
     }
     return GBT_OK;
 }
@@ -98,14 +133,17 @@ static void gbti_scatter_line(const gbt_matrix *x, size_t line, size_t first, gb
         if (place >= to.count) {
             return;
         }
-        to.out[place * to.stride] = gbti_entry_value(x, entry);
+        to.out[place * to.stride] = gbti_entry_value(x, line, entry);
     }
 }
 
+/* With every bit set a float is a NaN. */
+static inline void gbti_fill_with_nan(float *values, size_t count) {
+    memset(values, 0xff, count * sizeof *values);
+}
+
 static void gbti_copy_sparse_window(const gbt_matrix *x, gbti_window window, float *out) {
-    for (size_t i = 0; i < window.rows * window.columns; i++) {
-        out[i] = gbti_nan();
-    }
+    gbti_fill_with_nan(out, window.rows * window.columns);
     if (x->layout == GBT_LAYOUT_CSR) {
         for (size_t i = 0; i < window.rows; i++) {
             gbti_run row = {out + i * window.columns, window.columns, 1};
@@ -126,7 +164,7 @@ static inline size_t gbti_copy_line(const gbt_matrix *x, size_t line, uint32_t *
     size_t end = gbti_line_start(x, line + 1);
     for (size_t entry = gbti_line_start(x, line); entry < end; entry++) {
         indices[count] = (uint32_t)gbti_entry_index(x, entry);
-        values[count] = gbti_entry_value(x, entry);
+        values[count] = gbti_entry_value(x, line, entry);
         count += !gbti_is_missing(values[count]);
     }
     return count;
@@ -140,46 +178,15 @@ typedef struct gbti_own_sparse {
 } gbti_own_sparse;
 
 /* All zeroed. */
-static gbt_status gbti_take_sparse(gbti_heap *heap, size_t lines, size_t entries,
-                                   gbti_own_sparse *own, gbt_error *error) {
+static inline gbt_status gbti_take_sparse(gbti_heap *heap, size_t lines, size_t entries,
+                                          gbti_own_sparse *own, gbt_error *error) {
     memset(own, 0, sizeof *own);
     GBTI_TRY(GBTI_TAKE(heap, own->starts, lines + 1, error));
     GBTI_TRY(GBTI_TAKE(heap, own->indices, entries, error));
     return GBTI_TAKE(heap, own->values, entries, error);
 }
 
-static gbt_sparse gbti_sparse_arrays(gbti_own_sparse own) {
+static inline gbt_sparse gbti_sparse_arrays(gbti_own_sparse own) {
     gbt_sparse arrays = {own.starts, GBT_U64, own.indices, GBT_U32, own.values, GBT_F32};
     return arrays;
-}
-
-/* Makes `out`, which may be `x`, the same table in the other sparse layout, on `heap`. */
-static inline gbt_status gbti_transpose(gbti_heap *heap, const gbt_matrix *x, gbt_matrix *out,
-                                        gbt_error *error) {
-    size_t lines = gbti_line_count(x);
-    size_t count = gbti_count_entries(x, 0, lines);
-    gbti_own_sparse own;
-    GBTI_TRY(gbti_take_sparse(heap, gbti_line_length(x) + 1, count, &own, error));
-    uint64_t *starts = own.starts;
-    /* Counted two places on, each start moves into its own place as its line is filled. */
-    for (size_t i = 0; i < count; i++) {
-        starts[gbti_entry_index(x, gbti_line_start(x, 0) + i) + 2]++;
-    }
-    for (size_t i = 0; i < gbti_line_length(x); i++) {
-        starts[i + 2] += starts[i + 1];
-    }
-    uint64_t mode = gbti_enter_standard_floats();
-    for (size_t line = 0; count > 0 && line < lines; line++) {
-        size_t end = gbti_line_start(x, line + 1);
-        for (size_t entry = gbti_line_start(x, line); entry < end; entry++) {
-            size_t place = (size_t)starts[gbti_entry_index(x, entry) + 1]++;
-            own.indices[place] = (uint32_t)line;
-            own.values[place] = gbti_entry_value(x, entry);
-        }
-    }
-    gbti_restore_floats(mode);
-    gbt_sparse arrays = gbti_sparse_arrays(own);
-    *out = x->layout == GBT_LAYOUT_CSR ? gbt_csc(arrays, x->rows, x->columns)
-                                       : gbt_csr(arrays, x->rows, x->columns);
-    return GBT_OK;
 }

@@ -7,7 +7,7 @@
 
 /* One table of rows. Set 0 is trained on; the others are only evaluated. */
 typedef struct gbti_set {
-    gbt_matrix x; /* never GBT_LAYOUT_CSC, which gbt_data turns into rows */
+    gbt_matrix x;
     gbti_truth truth;
     const float *base_margin; /* rows x outputs, or null to start from the intercepts */
     /* Null unless the set was binned beforehand. Then `bin` takes these cuts, and `x` may hold no
@@ -15,6 +15,18 @@ typedef struct gbti_set {
     const gbti_cuts *cuts;
     const gbti_binned *binned;
 } gbti_set;
+
+/* The library's own layouts, dense and sparse, whose values are worked out when they are read. */
+#define GBTI_LAYOUT_COMPUTED ((gbt_layout)(GBT_LAYOUT_ARROW + 1))
+#define GBTI_LAYOUT_COMPUTED_CSC ((gbt_layout)(GBT_LAYOUT_ARROW + 2))
+
+static inline bool gbti_has_sparse_columns(const gbt_matrix *x) {
+    return x->layout == GBT_LAYOUT_CSC || x->layout == GBTI_LAYOUT_COMPUTED_CSC;
+}
+
+static inline bool gbti_is_sparse(const gbt_matrix *x) {
+    return x->layout == GBT_LAYOUT_CSR || gbti_has_sparse_columns(x);
+}
 
 static inline bool gbti_is_on_gpu(const gbt_matrix *x) {
     return x->device.kind == GBT_GPU;
@@ -32,6 +44,21 @@ typedef struct gbti_window {
     size_t first_column, columns;
 } gbti_window;
 
+/* A matrix's rows in turn, so that a sparse one is always CSR; see data/slices.c. */
+typedef struct gbti_slices {
+    gbt_matrix x; /* the present slice */
+    size_t first_row;
+
+    const gbt_matrix *whole;
+    const uint32_t *columns;
+    size_t column_count;
+    uint32_t *cursors; /* per column, its entries that have been read; null if nothing is turned */
+    uint32_t *starts;  /* for all rows */
+    uint32_t *indices;
+    float *values;
+    size_t room; /* for entries */
+} gbti_slices;
+
 /* The host's services, for a back end that is compiled apart from gbt.h. */
 typedef struct gbti_host {
     gbti_heap *heap; /* for all host memory; it is freed after `close` */
@@ -40,6 +67,11 @@ typedef struct gbti_host {
     /* Copies a window as row-major floats, with NaN for missing. Workers of the pool may call it.
      */
     void (*copy_window)(const gbt_matrix *x, gbti_window window, float *out);
+    size_t (*stored_values)(const gbt_matrix *x);
+    /* Once they have been read, free the `cursors` of the slices. */
+    gbt_status (*open_slices)(gbti_heap *heap, const gbt_matrix *x, gbti_slices *slices,
+                              gbt_error *error);
+    bool (*next_slice)(gbti_slices *slices);
     /* For GBT_LAYOUT_CSR, and also from workers: at most how many entries `count` rows from `first`
      * on have, in no time; and a copy of those that one row has, in the order of their columns. */
     size_t (*count_entries)(const gbt_matrix *x, size_t first, size_t count);
@@ -127,3 +159,7 @@ typedef struct gbti_backend {
 
 /* Defined by gbt_hip.hip. */
 GBTI_EXTERN const gbti_backend *gbti_hip_backend(void);
+/* Copies one of the arrays of `x` from its GPU; `what` names it in a message. */
+GBTI_EXTERN gbt_status gbti_hip_download(gbti_heap *heap, const gbt_matrix *x, const char *what,
+                                         void *to, const void *from, size_t bytes,
+                                         gbt_error *error);

@@ -6,6 +6,9 @@ static gbti_host gbti_make_host(gbti_heap *heap, int threads, const gbt_jobs *jo
     host.heap = heap;
     host.pool = gbti_pool_make(threads, jobs);
     host.copy_window = gbti_matrix_copy_window;
+    host.stored_values = gbti_stored_values;
+    host.open_slices = gbti_open_slices;
+    host.next_slice = gbti_next_slice;
     host.count_entries = gbti_count_entries;
     host.copy_entries = gbti_copy_line;
     return host;

@@ -25,7 +25,8 @@ typedef struct gbti_question {
     gbt_output output;
     gbt_shap_kind shap;
 
-    /* Both are in the same memory as `x`. */
+    /* Both are in the same memory as the caller's matrix, of which `x` may be the host's copy. */
+    bool on_device;
     const float *base_margin; /* or null */
     float *out;
     size_t row_size;

@@ -126,3 +126,15 @@ static gbt_status gbti_hip_find_untrainable(const gbti_host *host, const gbt_mat
     gbti_gpu_close(&gpu);
     return gbti_gpu_status(&gpu, error);
 }
+
+gbt_status gbti_hip_download(gbti_heap *heap, const gbt_matrix *x, const char *what, void *to,
+                             const void *from, size_t bytes, gbt_error *error) {
+    gbti_gpu gpu;
+    GBTI_TRY(gbti_gpu_open(&gpu, x->device.index, heap, error));
+    gbti_gpu_visit visit(&gpu);
+    gbti_check_device_pointer(&gpu, from, what);
+    gbti_gpu_check(&gpu, hipDeviceSynchronize(), "finish the work that was queued before");
+    gbti_queue_copy(&gpu, to, from, bytes, hipMemcpyDeviceToHost);
+    gbti_gpu_close(&gpu);
+    return gbti_gpu_status(&gpu, error);
+}

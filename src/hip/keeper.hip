@@ -237,7 +237,7 @@ static constexpr decltype(gbti_row_keeper::connect) gbti_keeper_connect = nullpt
 static size_t gbti_whole_table_bytes(const gbti_job *job) {
     const gbt_matrix *x = &job->sets[0].x;
     if (gbti_stays_sparse(&job->host, x)) {
-        return job->host.count_entries(x, 0, x->rows) * sizeof(uint32_t) + x->rows * sizeof(size_t);
+        return job->host.stored_values(x) * sizeof(uint32_t) + x->rows * sizeof(size_t);
     }
     return x->rows * gbti_hip_row_bytes(x->columns, job->max_bin > 256 ? 2 : 1);
 }

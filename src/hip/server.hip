@@ -59,7 +59,7 @@ template <typename Answer>
 static gbt_status gbti_answer_in_slabs(gbti_gpu *gpu, const gbti_question *question, size_t outputs,
                                        gbt_error *error, Answer answer) {
     const gbt_matrix *x = &question->x;
-    const bool in_place = gbti_is_on_gpu(x);
+    const bool in_place = question->on_device;
     if (in_place) {
         gbti_check_device_pointer(gpu, question->out, "the results");
     }

@@ -43,16 +43,20 @@ static gbt_status gbti_add_forest(const gbti_host *host, const gbt_matrix *x,
                                   const gbti_forest *forest, size_t outputs, float *margins,
                                   gbt_error *error) {
     gbti_layout layout;
+    gbti_feed feed;
     GBTI_TRY(gbti_lay_out(host->heap, forest, x->columns, &layout, error));
-    gbt_matrix ready = *x;
-    bool narrowed = false;
-    GBTI_TRY(gbti_ready_matrix(host->heap, &layout, &ready, &narrowed, error));
-    gbti_addition addition = {gbti_batch_make(&ready, narrowed, &layout, 0, forest->tree_count),
-                              margins, outputs};
-    gbti_batch *batch = &addition.batch;
-    size_t workers = gbti_worker_count(&host->pool, x->rows, batch->grain);
-    GBTI_TRY(gbti_batch_reserve(batch, host->heap, workers, error));
-    gbti_parallel_for(&host->pool, x->rows, batch->grain, gbti_add_trees_to_range, &addition);
+    GBTI_TRY(gbti_open_feed(host->heap, x, gbti_narrowing(&layout, x), &feed, error));
+    while (gbti_advance_feed(&feed)) {
+        gbti_addition addition = {
+            gbti_batch_make(&feed.x, feed.used != NULL, &layout, 0, forest->tree_count),
+            margins + feed.slices.first_row * outputs, outputs};
+        gbti_batch *batch = &addition.batch;
+        size_t workers = gbti_worker_count(&host->pool, feed.x.rows, batch->grain);
+        GBTI_TRY(gbti_batch_reserve(batch, host->heap, workers, error));
+        gbti_parallel_for(&host->pool, feed.x.rows, batch->grain, gbti_add_trees_to_range,
+                          &addition);
+        gbti_free_since(host->heap, batch->cells);
+    }
     return GBT_OK;
 }
 

@@ -26,15 +26,9 @@ static gbt_status gbti_lay_out(gbti_heap *heap, const gbti_forest *forest, size_
     return gbti_plan_sweep(heap, forest, &layout->used, &layout->sweep, error);
 }
 
-/* A matrix as the kernels take it: never CSC, and if `narrowed`, with the layout's used features
- * alone. Any copy is on `heap`. */
-static gbt_status gbti_ready_matrix(gbti_heap *heap, const gbti_layout *layout, gbt_matrix *x,
-                                    bool *narrowed, gbt_error *error) {
-    *narrowed = gbti_is_sparse(x) && layout->narrow.ranks;
-    if (*narrowed) {
-        GBTI_TRY(gbti_narrow_the_matrix(heap, &layout->used, x, error));
-    }
-    return gbti_turn_into_rows(heap, x, error);
+/* The features to narrow a matrix to, or null if it is read at its full width. */
+static const gbti_feature_list *gbti_narrowing(const gbti_layout *layout, const gbt_matrix *x) {
+    return gbti_is_sparse(x) && layout->narrow.ranks ? &layout->used : NULL;
 }
 
 /* Readers and the trainer call this last. */

@@ -1,5 +1,5 @@
-/* Wide sparse input. Rows are made dense a block at a time, so first the matrix is cut down to the
- * features that the forest tests, and the forest numbers them to match. */
+/* Sparse input. Rows are made dense a block at a time, so a wide matrix is read as if it had only
+ * the features that the forest tests, and the forest numbers them to match. */
 
 /* Narrowing is not worth a copy for so few unused features. */
 #define GBTI_FEW_SPARE_FEATURES GBTI_TUNED(64, 0)
@@ -28,45 +28,45 @@ static gbt_status gbti_narrow_the_forest(gbti_heap *heap, const gbti_forest *for
     return GBT_OK;
 }
 
-/* Like gbti_copy_line, for the entries of a row that the forest tests. */
-static size_t gbti_copy_used_entries(const gbt_matrix *x, size_t row, const gbti_feature_list *used,
-                                     uint32_t *ranks, float *values) {
-    size_t present = gbti_copy_line(x, row, ranks, values);
-    size_t count = 0;
-    for (size_t i = 0; i < present; i++) {
-        ranks[count] = gbti_feature_rank(used, ranks[i]);
-        values[count] = values[i];
-        count += ranks[count] < used->count;
+/* A matrix as the kernels take it, slice by slice. It must not move while it is open. */
+typedef struct gbti_feed {
+    gbt_matrix x; /* the present slice: never CSC, and with ranks for columns if it is narrowed */
+    gbti_slices slices;
+    const gbti_feature_list *used; /* null unless it is narrowed */
+    gbti_computed_values narrow;
+} gbti_feed;
+
+static void gbti_read_narrowed(const void *context, gbti_window window, float *out) {
+    const gbti_feed *feed = (const gbti_feed *)context;
+    const gbt_matrix *x = &feed->slices.x;
+    gbti_fill_with_nan(out, window.rows * window.columns);
+    for (size_t row = window.first_row; row < window.first_row + window.rows; row++) {
+        size_t end = gbti_line_start(x, row + 1);
+        for (size_t entry = gbti_line_start(x, row); entry < end; entry++) {
+            size_t rank = gbti_feature_rank(feed->used, (uint32_t)gbti_entry_index(x, entry));
+            if (rank < feed->used->count && rank - window.first_column < window.columns) {
+                out[rank - window.first_column] = gbti_entry_value(x, row, entry);
+            }
+        }
+        out += window.columns;
     }
-    return count;
 }
 
-/* Replaces a sparse matrix by a copy, in the same layout, whose columns are the ranks. */
-static gbt_status gbti_narrow_the_matrix(gbti_heap *heap, const gbti_feature_list *used,
-                                         gbt_matrix *x, gbt_error *error) {
-    bool by_rows = x->layout == GBT_LAYOUT_CSR;
-    size_t columns = gbti_max(used->count, 1);
-    size_t lines = by_rows ? x->rows : columns;
-    size_t most = gbti_count_entries(x, 0, gbti_line_count(x));
-    uint64_t *starts = GBTI_NEW_ZEROED(heap, uint64_t, lines + 1);
-    uint32_t *indices = GBTI_NEW(heap, uint32_t, most);
-    float *values = GBTI_NEW(heap, float, most);
-    if (!starts || !indices || !values) {
-        return gbti_out_of_memory(heap, error);
-    }
-    size_t count = 0;
-    for (size_t line = 0; used->count > 0 && line < lines; line++) {
-        count += by_rows ? gbti_copy_used_entries(x, line, used, indices + count, values + count)
-                         : gbti_copy_line(x, used->features[line], indices + count, values + count);
-        starts[line + 1] = count;
-    }
-    gbt_sparse arrays = {starts, GBT_U64, indices, GBT_U32, values, GBT_F32};
-    *x = by_rows ? gbt_csr(arrays, x->rows, columns) : gbt_csc(arrays, x->rows, columns);
-    return GBT_OK;
+/* `used` is null, or the features to narrow a sparse matrix to. Any scratch stays on `heap`. */
+static gbt_status gbti_open_feed(gbti_heap *heap, const gbt_matrix *x,
+                                 const gbti_feature_list *used, gbti_feed *feed, gbt_error *error) {
+    feed->used = used;
+    feed->narrow.read = gbti_read_narrowed;
+    feed->narrow.context = feed;
+    return used ? gbti_open_slices_of(heap, x, used->features, used->count, &feed->slices, error)
+                : gbti_open_slices(heap, x, &feed->slices, error);
 }
 
-/* A block of a CSC matrix would cost a search in every column, so it is copied as CSR. */
-static gbt_status gbti_turn_into_rows(gbti_heap *heap, gbt_matrix *x, gbt_error *error) {
-    gbt_matrix given = *x;
-    return given.layout == GBT_LAYOUT_CSC ? gbti_transpose(heap, &given, x, error) : GBT_OK;
+static bool gbti_advance_feed(gbti_feed *feed) {
+    bool more = gbti_next_slice(&feed->slices);
+    feed->x = feed->slices.x;
+    if (feed->used) {
+        feed->x = gbti_computed_matrix(&feed->narrow, feed->x.rows, gbti_max(feed->used->count, 1));
+    }
+    return more;
 }

@@ -15,7 +15,7 @@ static void gbti_add_sparse_linear(const gbt_model *model, const gbt_matrix *x, 
         gbti_line_of_fit fit = gbti_fit_of(model, k);
         margins.values[k] += gbti_linear_bias(fit);
         for (size_t entry = gbti_line_start(x, row); entry < end; entry++) {
-            float value = gbti_entry_value(x, entry);
+            float value = gbti_entry_value(x, row, entry);
             if (!gbti_is_missing(value)) {
                 margins.values[k] += gbti_linear_term(fit, gbti_entry_index(x, entry), value);
             }

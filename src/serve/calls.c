@@ -20,26 +20,47 @@ static int gbti_call_threads(const gbti_call *call) {
     return few_rows && call->request.options.nthread <= 0 ? 1 : call->request.options.nthread;
 }
 
-static gbt_status gbti_ask(const gbti_call *call, const gbt_predictor *predictor, gbti_heap *heap,
-                           gbt_error *error) {
+/* The slice's scratch is freed before the next one takes its own. */
+static gbt_status gbti_ask_of_slice(const gbti_call *call, const gbt_predictor *predictor,
+                                    const gbti_feed *feed, gbti_host host, gbt_error *error) {
     const gbt_predict_options *options = &call->request.options;
-    gbti_question question = {gbti_make_host(heap, gbti_call_threads(call), options->jobs),
-                              call->x,
-                              false,
+    size_t first_row = feed->slices.first_row;
+    const float *base_margin = options->base_margin;
+    gbti_heap scratch = gbti_heap_within(host.heap);
+    host.heap = &scratch;
+    gbti_question question = {host,
+                              feed->x,
+                              feed->used != NULL,
                               call->request.first_tree,
                               call->request.end_tree,
                               options->output,
                               options->shap,
-                              options->base_margin,
-                              call->out,
+                              gbti_is_on_gpu(&call->x),
+                              base_margin ? base_margin + first_row * call->model->task.outputs
+                                          : NULL,
+                              call->out + first_row * call->request.row_size,
                               call->request.row_size,
                               gbti_plan_shap};
-    if (call->explains) {
-        GBTI_TRY(gbti_turn_into_rows(heap, &question.x, error));
-        return predictor->server->explain(predictor->session, &question, error);
+    const gbti_server *server = predictor->server;
+    gbt_status status =
+        (call->explains ? server->explain : server->predict)(predictor->session, &question, error);
+    gbti_heap_destroy(scratch);
+    return status;
+}
+
+static gbt_status gbti_ask(const gbti_call *call, const gbt_predictor *predictor, gbti_heap *heap,
+                           gbt_error *error) {
+    gbti_host host = gbti_make_host(heap, gbti_call_threads(call), call->request.options.jobs);
+    const gbti_feature_list *used =
+        call->explains ? NULL : gbti_narrowing(call->model->layout, &call->x);
+    gbt_matrix x = call->x;
+    gbti_feed feed;
+    GBTI_TRY(gbti_download_if_sparse(heap, &x, error));
+    GBTI_TRY(gbti_open_feed(heap, &x, used, &feed, error));
+    while (gbti_advance_feed(&feed)) {
+        GBTI_TRY(gbti_ask_of_slice(call, predictor, &feed, host, error));
     }
-    GBTI_TRY(gbti_ready_matrix(heap, call->model->layout, &question.x, &question.narrowed, error));
-    return predictor->server->predict(predictor->session, &question, error);
+    return GBT_OK;
 }
 
 static gbt_status gbti_answer(const gbti_call *call, gbti_heap *heap, gbt_error *error) {

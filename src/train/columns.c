@@ -19,18 +19,22 @@ static gbt_status gbti_refuse_categories(const gbt_trainer *trainer, gbt_error *
 }
 
 /* Moves each column's `next` past its entries, and writes them if there is room by now. */
-static void gbti_deal_entries(const gbt_matrix *x, gbti_row_entries entries, size_t *next,
-                              gbti_columns *columns) {
+static gbt_status gbti_deal_entries(gbti_heap *heap, const gbt_matrix *x, size_t *next,
+                                    gbti_columns *columns, gbt_error *error) {
+    gbti_row_reader reader;
+    GBTI_TRY(gbti_open_rows(heap, x, &reader, error));
     for (size_t row = 0; row < x->rows; row++) {
-        size_t count = gbti_matrix_row_entries(x, row, entries);
+        size_t count = gbti_read_row(&reader, row);
         for (size_t i = 0; i < count; i++) {
-            size_t place = next[entries.columns[i]]++;
+            size_t place = next[reader.entries.columns[i]]++;
             if (columns->rows) {
                 columns->rows[place] = (uint32_t)row;
-                columns->keys[place] = gbti_sort_key(entries.values[i]);
+                columns->keys[place] = gbti_sort_key(reader.entries.values[i]);
             }
         }
     }
+    gbti_close_rows(heap, &reader);
+    return GBT_OK;
 }
 
 /* Each column comes out in the order of its rows. */
@@ -40,21 +44,18 @@ static gbt_status gbti_gather_columns(gbt_trainer *trainer, gbti_columns *column
     const gbt_matrix *x = &trainer->job.sets[0].x;
     GBTI_TRY(gbti_refuse_categories(trainer, error));
     GBTI_TRY(gbti_check_values(trainer, x, true, error));
-    gbti_row_entries entries = {NULL, NULL};
     size_t *next = NULL;
     columns->count = x->columns;
     GBTI_TRY(GBTI_TAKE(heap, columns->starts, x->columns + 1, error));
     GBTI_TRY(GBTI_TAKE(heap, next, x->columns, error));
-    GBTI_TRY(gbti_take_row_entries(heap, x->columns, &entries, error));
-    gbti_deal_entries(x, entries, next, columns);
+    GBTI_TRY(gbti_deal_entries(heap, x, next, columns, error));
     for (size_t i = 0; i < x->columns; i++) {
         columns->starts[i + 1] = columns->starts[i] + next[i];
         next[i] = columns->starts[i];
     }
     GBTI_TRY(GBTI_TAKE(heap, columns->rows, columns->starts[x->columns], error));
     GBTI_TRY(GBTI_TAKE(heap, columns->keys, columns->starts[x->columns], error));
-    gbti_deal_entries(x, entries, next, columns);
-    return GBT_OK;
+    return gbti_deal_entries(heap, x, next, columns, error);
 }
 
 typedef struct gbti_column_sort {

@@ -98,27 +98,39 @@ static gbt_status gbti_pick_queries(gbti_heap *heap, gbti_row_list list, const g
     return GBT_OK;
 }
 
+/* Finds where each picked row starts, and copies its entries if there is room by now. */
+static gbt_status gbti_pick_entries(gbti_heap *heap, gbti_row_list list, const gbt_matrix *x,
+                                    gbti_own_sparse own, gbt_error *error) {
+    gbti_row_reader reader;
+    GBTI_TRY(gbti_open_rows(heap, x, &reader, error));
+    for (size_t i = 0; i < list.count; i++) {
+        size_t count = gbti_read_row(&reader, list.rows[i]);
+        size_t start = (size_t)own.starts[i];
+        own.starts[i + 1] = start + count;
+        if (own.values) {
+            memcpy(own.indices + start, reader.entries.columns, count * sizeof *own.indices);
+            memcpy(own.values + start, reader.entries.values, count * sizeof *own.values);
+        }
+    }
+    gbti_close_rows(heap, &reader);
+    return GBT_OK;
+}
+
 static gbt_status gbti_pick_sparse_rows(gbti_heap *heap, gbti_row_list list, const gbt_matrix *x,
                                         gbt_matrix *picked, gbt_error *error) {
-    size_t room = 0;
-    for (size_t i = 0; i < list.count; i++) {
-        room += gbti_count_entries(x, list.rows[i], 1);
-    }
-    gbti_own_sparse own;
-    GBTI_TRY(gbti_take_sparse(heap, list.count, room, &own, error));
-    for (size_t i = 0; i < list.count; i++) {
-        size_t start = (size_t)own.starts[i];
-        own.starts[i + 1] =
-            start + gbti_copy_line(x, list.rows[i], own.indices + start, own.values + start);
-    }
+    gbti_own_sparse own = {NULL, NULL, NULL};
+    GBTI_TRY(GBTI_TAKE(heap, own.starts, list.count + 1, error));
+    GBTI_TRY(gbti_pick_entries(heap, list, x, own, error));
+    GBTI_TRY(GBTI_TAKE(heap, own.indices, (size_t)own.starts[list.count], error));
+    GBTI_TRY(GBTI_TAKE(heap, own.values, (size_t)own.starts[list.count], error));
     *picked = gbt_csr(gbti_sparse_arrays(own), list.count, x->columns);
-    return GBT_OK;
+    return gbti_pick_entries(heap, list, x, own, error);
 }
 
 static gbt_status gbti_pick_matrix(gbti_heap *heap, gbti_row_list list, const gbt_matrix *x,
                                    gbt_matrix *picked, gbt_error *error) {
     GBTI_TRY(gbti_check_on_host(x, error));
-    if (x->layout == GBT_LAYOUT_CSR) {
+    if (gbti_is_sparse(x)) {
         return gbti_pick_sparse_rows(heap, list, x, picked, error);
     }
     float *values = NULL;

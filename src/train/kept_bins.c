@@ -3,9 +3,17 @@
 typedef struct gbti_kept_bins {
     gbti_binned binned;
     gbti_computed_values stand_ins;
+    gbti_computed_entries sparse_stand_ins;
 } gbti_kept_bins;
 
+/* What the back ends and dropout read once the caller's values are gone. */
 static gbt_matrix gbti_stand_in_matrix(gbti_kept_bins *kept) {
+    if (kept->binned.entry_rows) {
+        kept->sparse_stand_ins.value = gbti_entry_stand_in;
+        kept->sparse_stand_ins.context = &kept->binned;
+        return gbti_listed_entries(&kept->binned, &kept->sparse_stand_ins, kept->binned.rows,
+                                   kept->binned.cuts.features);
+    }
     kept->stand_ins.read = gbti_read_stand_ins;
     kept->stand_ins.context = &kept->binned;
     return gbti_computed_matrix(&kept->stand_ins, kept->binned.rows, kept->binned.cuts.features);
@@ -17,25 +25,6 @@ static void gbti_adopt_bins(gbt_data *data, const gbti_kept_bins *kept, gbt_matr
     data->set.cuts = &kept->binned.cuts;
     data->set.binned = &kept->binned;
     data->max_bin = max_bin;
-}
-
-/* What the back ends and dropout read once the caller's values are gone. A sparse matrix is copied,
- * so that it stays sparse on any device. */
-static gbt_status gbti_make_own_matrix(gbti_heap *heap, const gbt_matrix *x, gbti_kept_bins *kept,
-                                       gbt_matrix *own, gbt_error *error) {
-    if (!gbti_is_sparse(x)) {
-        *own = gbti_stand_in_matrix(kept);
-        return GBT_OK;
-    }
-    uint32_t *rows = NULL;
-    GBTI_TRY(GBTI_TAKE(heap, rows, x->rows, error));
-    for (uint32_t row = 0; row < x->rows; row++) {
-        rows[row] = row;
-    }
-    gbti_row_list all = {rows, x->rows};
-    GBTI_TRY(gbti_pick_sparse_rows(heap, all, x, own, error));
-    gbti_free(heap, rows);
-    return GBT_OK;
 }
 
 /* Changes the data only once nothing can fail. */
@@ -57,10 +46,8 @@ static gbt_status gbti_keep_bins(gbt_data *data, const gbt_params *params, gbti_
         GBTI_TRY(gbti_check_cells(heap, &data->schema, &set->x, source.category_limits, 0, error));
     }
     GBTI_TRY(status);
-    gbt_matrix own = set->x;
-    GBTI_TRY(gbti_make_own_matrix(heap, &set->x, kept, &own, error));
     GBTI_TRY(gbti_team_settle(team, error));
-    gbti_adopt_bins(data, kept, own, params->max_bin);
+    gbti_adopt_bins(data, kept, gbti_stand_in_matrix(kept), params->max_bin);
     return GBT_OK;
 }
 

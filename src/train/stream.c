@@ -35,12 +35,10 @@ static gbt_status gbti_create_streamed(gbti_streaming *run, gbt_matrix x, gbt_er
 static gbt_status gbti_stream_sparse(gbti_streaming *run, gbt_error *error) {
     gbti_stream_reader *reader = &run->reader;
     gbti_own_sparse all;
-    gbti_row_entries row = {NULL, NULL};
     GBTI_TRY(gbti_take_sparse(reader->heap, 0, 0, &all, error));
-    GBTI_TRY(gbti_take_row_entries(reader->heap, reader->stream->columns, &row, error));
     for (size_t index = 1; reader->batch.x.rows > 0; index++) {
         GBTI_TRY(gbti_keep_row_arrays(reader, error));
-        GBTI_TRY(gbti_keep_entries(reader, row, &all, error));
+        GBTI_TRY(gbti_keep_entries(reader, &all, error));
         GBTI_TRY(gbti_read_batch(reader, index, error));
     }
     gbt_matrix x = gbt_csr(gbti_sparse_arrays(all), reader->first_row, reader->stream->columns);

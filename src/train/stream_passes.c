@@ -133,16 +133,14 @@ static gbt_status gbti_append_sparse_line(gbti_heap *heap, gbti_own_sparse *all,
 }
 
 /* Appends the batch's entries to a matrix of rows. */
-static gbt_status gbti_keep_entries(gbti_stream_reader *reader, gbti_row_entries row,
-                                    gbti_own_sparse *all, gbt_error *error) {
-    gbt_matrix x = reader->batch.x;
-    gbti_heap heap = gbti_heap_within(reader->heap);
-    gbt_status status =
-        x.layout == GBT_LAYOUT_CSC ? gbti_transpose(&heap, &reader->batch.x, &x, error) : GBT_OK;
-    for (size_t i = 0; status == GBT_OK && i < x.rows; i++) {
-        status = gbti_append_sparse_line(reader->heap, all, reader->first_row + i, row,
-                                         gbti_matrix_row_entries(&x, i, row), error);
+static gbt_status gbti_keep_entries(gbti_stream_reader *reader, gbti_own_sparse *all,
+                                    gbt_error *error) {
+    gbti_row_reader rows;
+    GBTI_TRY(gbti_open_rows(reader->heap, &reader->batch.x, &rows, error));
+    for (size_t i = 0; i < reader->batch.x.rows; i++) {
+        GBTI_TRY(gbti_append_sparse_line(reader->heap, all, reader->first_row + i, rows.entries,
+                                         gbti_read_row(&rows, i), error));
     }
-    gbti_heap_destroy(heap);
-    return status;
+    gbti_close_rows(reader->heap, &rows);
+    return GBT_OK;
 }

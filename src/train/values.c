@@ -36,10 +36,11 @@ static gbt_status gbti_refuse_cell(const gbti_schema *schema, uint32_t limit, si
  * from `first_row`. */
 static gbt_status gbti_check_cells(gbti_heap *heap, const gbti_schema *schema, const gbt_matrix *x,
                                    const uint32_t *limits, size_t first_row, gbt_error *error) {
-    gbti_row_entries entries = {NULL, NULL};
-    GBTI_TRY(gbti_take_row_entries(heap, x->columns, &entries, error));
+    gbti_row_reader reader;
+    GBTI_TRY(gbti_open_rows(heap, x, &reader, error));
+    gbti_row_entries entries = reader.entries;
     for (size_t row = 0; row < x->rows; row++) {
-        size_t count = gbti_matrix_row_entries(x, row, entries);
+        size_t count = gbti_read_row(&reader, row);
         for (size_t i = 0; i < count; i++) {
             uint32_t limit = limits ? limits[entries.columns[i]] : 0;
             if (!gbti_is_trainable(entries.values[i], limit > 0, limit)) {
@@ -48,7 +49,7 @@ static gbt_status gbti_check_cells(gbti_heap *heap, const gbti_schema *schema, c
             }
         }
     }
-    gbti_free_since(heap, entries.columns);
+    gbti_close_rows(heap, &reader);
     return GBT_OK;
 }
 

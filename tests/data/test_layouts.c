@@ -1,5 +1,4 @@
 /* Every layout and type of one table gives the model and the predictions of plain floats. */
-#include "faulty_allocator.h"
 #include "training.h"
 
 #include <math.h>
@@ -185,8 +184,9 @@ static double last_cv_score(gbt_matrix x) {
 }
 
 static void folds_of_a_sparse_matrix_score_alike(void) {
-    CHECK_NEAR(last_cv_score(sparse_copy(true, GBT_I32, GBT_F64)),
-               last_cv_score(gbt_dense(&plain[0][0], ROWS, COLUMNS)), 0);
+    double dense = last_cv_score(gbt_dense(&plain[0][0], ROWS, COLUMNS));
+    CHECK_NEAR(last_cv_score(sparse_copy(true, GBT_I32, GBT_F64)), dense, 0);
+    CHECK_NEAR(last_cv_score(sparse_copy(false, GBT_I32, GBT_F64)), dense, 0);
 }
 
 /* The second of two values, as training read it: it becomes the threshold between them. */
@@ -247,17 +247,6 @@ static void a_malformed_matrix_is_refused(void) {
     CHECK_ERROR(error, GBT_ERROR_ARGUMENT, "type");
 }
 
-static gbt_status make_data_of_csc(const gbt_allocator *allocator, void *x, gbt_error *error) {
-    gbt_data_options options = {.allocator = allocator};
-    gbt_data_free(gbt_data_create(*(gbt_matrix *)x, labels, &options, error));
-    return error->status;
-}
-
-static void turning_columns_into_rows_may_run_out_of_memory(void) {
-    gbt_matrix x = sparse_copy(false, GBT_I32, GBT_F32);
-    sweep_allocations(make_data_of_csc, &x);
-}
-
 int main(void) {
     fill_table();
     RUN(every_type_by_rows_by_columns_and_backwards);
@@ -267,6 +256,5 @@ int main(void) {
     RUN(folds_of_a_sparse_matrix_score_alike);
     RUN(values_round_once_to_the_nearest_float);
     RUN(a_malformed_matrix_is_refused);
-    RUN(turning_columns_into_rows_may_run_out_of_memory);
     return test_status();
 }

@@ -34,6 +34,9 @@ emulator_counts emulator_count(void);
 /* How many sums over ranks the stand-in for RCCL has finished, ever. */
 size_t emulator_count_linked_sums(void);
 
+/* Device memory, for hipFree, that ends the program if the host touches it. */
+void *emulator_allocate_hidden(size_t bytes);
+
 int emulator_current_device(void);
 void emulator_select_device(int device);
 

@@ -26,7 +26,7 @@ GPU_TEST_SUPPORT := $(addprefix $(BUILD)/tests/hip/,both_devices.o tasks.o devic
 
 $(BUILD)/tests/hip/device_memory.$(GPU).o: tests/hip/device_memory.hip src/hip/platform.h $(HEADERS)
 	@mkdir -p $(@D)
-	$(GPU_COMPILE) -I$(PACKED) -Isrc -c $< -o $@
+	$(GPU_COMPILE) $(CPPFLAGS) -I$(PACKED) -Isrc -c $< -o $@
 
 $(GPU_PROGRAMS): %: %.o $(GPU_TEST_SUPPORT) $(TEST_SUPPORT) $(LIBRARY) $(GPU_OBJECTS)
 	$(LINK) $^ $(LDLIBS) -o $@

@@ -1,6 +1,7 @@
 /* A GPU that is absent, too small or failing gives an error that says so, and nothing leaks. */
 
 #include "both_devices.h"
+#include "device_memory.h"
 #include "emulator.h"
 #include "faulty_allocator.h"
 #include "random_model.h"
@@ -8,6 +9,7 @@
 
 #include <stdio.h>
 #include <stdlib.h>
+#include <unistd.h>
 
 typedef struct job {
     task_labels labels;
@@ -270,7 +272,18 @@ static void a_predictor_outlives_each_failure(void) {
     gbt_model_free(model);
 }
 
+/* A system call says so where a load would end the program. */
+static void the_host_cannot_read_a_matrix_on_the_device(void) {
+    int ends[2];
+    void *copy = device_copy_of("x", 1);
+    CHECK(pipe(ends) == 0 && write(ends[1], "x", 1) == 1 && write(ends[1], copy, 1) < 0);
+    close(ends[0]);
+    close(ends[1]);
+    device_free(copy);
+}
+
 int main(void) {
+    RUN(the_host_cannot_read_a_matrix_on_the_device);
     RUN(no_device);
     RUN(no_such_device);
     RUN(too_little_memory);

@@ -2,6 +2,7 @@
 
 #include "both_devices.h"
 #include "device_memory.h"
+#include "random_model.h"
 
 #include "gbt_device.h"
 
@@ -63,7 +64,14 @@ static void fill_sparse_row(sparse_table *table, size_t row) {
     table->weights[row] = (float)(row % 4);
 }
 
-static void check_sparse(const char *settings, bool weighted) {
+/* How the GPU is given the table. */
+enum {
+    WEIGHTED = 1,
+    BY_COLUMNS = 2,
+    ON_DEVICE = 4
+};
+
+static void check_sparse(const char *settings, int form) {
     size_t rows = GPU_ROWS(500);
     size_t cells = rows * SPARSE_COLUMNS;
     float *floats = malloc(2 * (cells + rows) * sizeof(float));
@@ -80,17 +88,54 @@ static void check_sparse(const char *settings, bool weighted) {
     }
     CHECK(table.starts[rows] < cells / 8); /* or the GPU would make it dense */
     gbt_feature features[SPARSE_COLUMNS] = {[KINDS_COLUMN] = {.kind = GBT_CATEGORICAL}};
-    gbt_data_options options = {.features = features, .weights = weighted ? table.weights : NULL};
+    gbt_data_options options = {.features = features,
+                                .weights = form & WEIGHTED ? table.weights : NULL};
     gbt_sparse arrays = {table.starts, GBT_U32, table.indices, GBT_U32, table.values, GBT_F32};
-    check_same_as_plain(settings, gbt_dense(table.cells, rows, SPARSE_COLUMNS),
-                        gbt_csr(arrays, rows, SPARSE_COLUMNS), table.labels, &options);
+    gbt_matrix by_columns = sparse_rows(table.cells, rows, SPARSE_COLUMNS, GBT_LAYOUT_CSC);
+    gbt_matrix x = form & BY_COLUMNS ? by_columns : gbt_csr(arrays, rows, SPARSE_COLUMNS);
+    x = form & ON_DEVICE ? device_copy_of_sparse(x) : x;
+    check_same_as_plain(settings, gbt_dense(table.cells, rows, SPARSE_COLUMNS), x, table.labels,
+                        &options);
+    if (form & ON_DEVICE) {
+        device_free_matrix(x);
+    }
+    free((void *)by_columns.starts);
     free(floats);
     free(words);
 }
 
-static void sparse_rows(void) {
-    check_sparse(SHORT_RUN, false);
-    check_sparse(SHORT_RUN " max_bin=300", true);
+static void sparse_rows_and_columns(void) {
+    check_sparse(SHORT_RUN, 0);
+    check_sparse(SHORT_RUN " max_bin=300", WEIGHTED | BY_COLUMNS);
+}
+
+static void sparse_rows_and_columns_on_the_device(void) {
+    check_sparse(SHORT_RUN, ON_DEVICE);
+    check_sparse(SHORT_RUN " rate_drop=0.5", ON_DEVICE | BY_COLUMNS);
+}
+
+/* The later rows of a matrix, whose first start is not 0. */
+static void a_sparse_matrix_on_the_device_is_checked(void) {
+    const uint32_t starts[] = {0, 2, 1, 3, 4, 6};
+    const uint32_t indices[] = {9, 0, 1, 1, 1, 1};
+    const float values[] = {9, 1, 2, 3, 4, 5};
+    gbt_matrix x = device_copy_of_sparse(
+        gbt_csr((gbt_sparse){starts, GBT_U32, indices, GBT_U32, values, GBT_F32}, 5, 2));
+    gbt_error error;
+    CHECK(!gbt_data_create(x, values, NULL, &error));
+    CHECK_ERROR(error, GBT_ERROR_DATA, "sparse row 1 runs from entry 2 to 1");
+    gbt_matrix later = x;
+    later.starts = (const uint32_t *)x.starts + 2;
+    later.rows = 3;
+    CHECK(!gbt_data_create(later, values, NULL, &error));
+    CHECK_ERROR(error, GBT_ERROR_DATA, "sparse row 2 has index 1 after 1");
+    later.rows = 2;
+    check_same_as_plain("num_round=1", gbt_dense((const float[]){1, 2, NAN, 3}, 2, 2), later,
+                        values, NULL);
+    later.indices = indices;
+    CHECK(!gbt_data_create(later, values, NULL, &error));
+    CHECK_ERROR(error, GBT_ERROR_ARGUMENT, "its indices are not in that memory");
+    device_free_matrix(x);
 }
 
 /* Some pages stay on the device, and some of the groups in them are sparse. */
@@ -98,12 +143,23 @@ static void sparse_rows_in_pages(void) {
     char settings[128];
     snprintf(settings, sizeof settings, SHORT_RUN " max_bin=300 device_bin_bytes=%zu",
              GPU_ROWS(8000));
-    check_sparse(settings, true);
+    check_sparse(settings, WEIGHTED);
 }
 
 static void sparse_rows_whose_values_are_needed_again(void) {
-    check_sparse(SHORT_RUN " rate_drop=0.5", false);
-    check_sparse(SHORT_RUN " tree_method=approx", true);
+    check_sparse(SHORT_RUN " rate_drop=0.5", 0);
+    check_sparse(SHORT_RUN " tree_method=approx", WEIGHTED);
+}
+
+/* Bins the first, trains on it on the GPU, and frees both. */
+static void check_binned_as_raw(gbt_data *binned, gbt_data *raw) {
+    training_run want = {params_from("num_round=3 max_bin=16 rate_drop=0.5"), raw, NULL, NULL};
+    training_run got = {want.params, binned, NULL, NULL};
+    got.params.device = first_gpu;
+    CHECK(gbt_data_bin(binned, &got.params, NULL) == GBT_OK);
+    check_same_runs(want, got);
+    gbt_data_free(raw);
+    gbt_data_free(binned);
 }
 
 /* Only the given cuts can split the present values from the missing at the same threshold. */
@@ -112,16 +168,25 @@ static void data_that_was_binned_beforehand(void) {
     for (size_t row = 0; row < table.rows; row++) {
         table.targets[row] += isnan(table.values[row * SAMPLE_COLUMNS + SAMPLE_GAPS]) ? 20.0f : 0;
     }
-    gbt_data *raw = labelled(&table, table.targets);
-    gbt_data *binned = labelled(&table, table.targets);
-    training_run want = {params_from("num_round=3 max_bin=16 rate_drop=0.5"), raw, NULL, NULL};
-    training_run got = {want.params, binned, NULL, NULL};
-    got.params.device = first_gpu;
-    CHECK(gbt_data_bin(binned, &got.params, NULL) == GBT_OK);
-    check_same_runs(want, got);
-    gbt_data_free(raw);
-    gbt_data_free(binned);
+    check_binned_as_raw(labelled(&table, table.targets), labelled(&table, table.targets));
     sample_table_free(table);
+}
+
+static void sparse_data_that_was_binned_beforehand(void) {
+    enum {
+        ROWS = 200,
+        COLUMNS = 30
+    };
+    static float cells[ROWS * COLUMNS];
+    float labels[ROWS] = {0};
+    for (size_t i = 0; i < GBTI_COUNT_OF(cells); i++) {
+        cells[i] = gbti_draw_below(3, i, 12) == 0 ? (float)gbti_draw_below(4, i, 50) : NAN;
+        labels[i / COLUMNS] += cells[i] > 20 ? 1.0f : 0;
+    }
+    gbt_matrix x = sparse_rows(cells, ROWS, COLUMNS, GBT_LAYOUT_CSR);
+    gbt_data *raw = gbt_data_create(gbt_dense(cells, ROWS, COLUMNS), labels, NULL, NULL);
+    check_binned_as_raw(gbt_data_create(x, labels, NULL, NULL), raw);
+    free((void *)x.starts);
 }
 
 static gbt_status read_tenth(void *user, size_t index, gbt_batch *batch, gbt_error *error) {
@@ -235,21 +300,19 @@ static void memory_is_read_only_where_it_is(void) {
 
     gbt_data_bin(data, NULL, &error);
     CHECK_ERROR(error, GBT_ERROR_UNSUPPORTED, "in the memory of GPU 0");
-
-    gbt_matrix sparse = gbt_csr((gbt_sparse){0}, 3, 2);
-    sparse.device = first_gpu;
-    CHECK(!gbt_data_create(sparse, values, NULL, &error));
-    CHECK_ERROR(error, GBT_ERROR_UNSUPPORTED, "must be dense or made of separate columns");
     gbt_data_free(data);
     gbt_data_free(mislabelled);
     device_free(copy);
 }
 
 int main(void) {
-    RUN(sparse_rows);
+    RUN(sparse_rows_and_columns);
+    RUN(sparse_rows_and_columns_on_the_device);
+    RUN(a_sparse_matrix_on_the_device_is_checked);
     RUN(sparse_rows_in_pages);
     RUN(sparse_rows_whose_values_are_needed_again);
     RUN(data_that_was_binned_beforehand);
+    RUN(sparse_data_that_was_binned_beforehand);
     RUN(bins_that_were_streamed_and_spilled);
     RUN(floats_on_the_device);
     RUN(every_type_on_the_device);

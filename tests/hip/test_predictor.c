@@ -21,14 +21,13 @@ typedef struct trial {
     size_t columns;
 } trial;
 
+/* Frees the matrix. */
 static void check_in_device_memory(const trial *t, asking ask, gbt_predict_options options,
-                                   size_t rows, const float *want, size_t count) {
+                                   gbt_matrix x, const float *want, size_t count) {
     float *got = calloc(count, sizeof *got);
-    float *values = device_copy_of(t->rows, rows * t->columns * sizeof(float));
     float *margins =
-        device_copy_of(t->base_margin, rows * gbt_model_output_count(t->model) * sizeof(float));
+        device_copy_of(t->base_margin, x.rows * gbt_model_output_count(t->model) * sizeof(float));
     float *out = device_copy_of(got, count * sizeof *got);
-    gbt_matrix x = gbt_dense(values, rows, t->columns);
     x.device = first_gpu;
     options.base_margin = options.base_margin ? margins : NULL;
     gbt_error error;
@@ -37,7 +36,7 @@ static void check_in_device_memory(const trial *t, asking ask, gbt_predict_optio
           same_floats(got, want, count));
     device_free(out);
     device_free(margins);
-    device_free(values);
+    device_free_matrix(x);
     free(got);
 }
 
@@ -46,19 +45,24 @@ static void check_answers(const trial *t, asking ask, gbt_predict_options option
     size_t count =
         (ask == gbt_shap ? gbt_shap_out_count : gbt_predict_out_count)(t->model, rows, &options);
     float *want = calloc(count, sizeof *want);
-    gbt_matrix layouts[] = {gbt_dense(t->rows, rows, t->columns),
-                            sparse_rows(t->rows, rows, t->columns, GBT_LAYOUT_CSC)};
-    CHECK(ask(t->model, layouts[0], &options, want, count, NULL) == GBT_OK);
+    gbt_matrix dense = gbt_dense(t->rows, rows, t->columns);
+    gbt_matrix sparse = sparse_rows(t->rows, rows, t->columns,
+                                    options.base_margin ? GBT_LAYOUT_CSC : GBT_LAYOUT_CSR);
+    CHECK(ask(t->model, dense, &options, want, count, NULL) == GBT_OK);
     options.predictor = t->predictor;
-    for (size_t i = 0; i < sizeof layouts / sizeof *layouts; i++) {
+    for (int is_sparse = 0; is_sparse < 2; is_sparse++) {
         float *got = calloc(count, sizeof *got);
         gbt_error error;
-        ask(t->model, layouts[i], &options, got, count, &error);
+        ask(t->model, is_sparse ? sparse : dense, &options, got, count, &error);
         CHECK(CHECK_OK(error) && same_floats(got, want, count));
-        free((void *)layouts[i].starts);
         free(got);
     }
-    check_in_device_memory(t, ask, options, rows, want, count);
+    dense.values = device_copy_of(t->rows, rows * t->columns * sizeof(float));
+    check_in_device_memory(t, ask, options, dense, want, count);
+    if (ask == gbt_predict || options.base_margin) {
+        check_in_device_memory(t, ask, options, device_copy_of_sparse(sparse), want, count);
+    }
+    free((void *)sparse.starts);
     free(want);
 }
 

@@ -186,22 +186,6 @@ static void every_allocation_of_a_reader_may_fail(void) {
     sweep_allocations(read_in_batches, "a,label\n1,2\n");
 }
 
-typedef struct usage {
-    size_t live, peak;
-} usage;
-
-static void *allocate_counted(void *user, size_t size) {
-    usage *used = user;
-    used->live += size;
-    used->peak = gbti_max(used->peak, used->live);
-    return malloc(size);
-}
-
-static void release_counted(void *user, void *memory, size_t size) {
-    ((usage *)user)->live -= size;
-    free(memory);
-}
-
 static void a_table_of_known_length_is_never_held_twice(void) {
     enum {
         ROWS = 20000,
@@ -211,8 +195,8 @@ static void a_table_of_known_length_is_never_held_twice(void) {
     for (size_t row = 0; row < ROWS; row++) {
         memcpy(file + row * LINE, "1,2,3,4,5\n", LINE);
     }
-    usage used = {0, 0};
-    gbt_allocator counted = {allocate_counted, release_counted, &used, 0};
+    byte_counts used;
+    gbt_allocator counted = counting_allocator(&used);
     gbt_table_options options = {.features_only = 1, .allocator = &counted};
     gbt_table *table = gbt_table_load_memory(file, sizeof file, &options, NULL);
     CHECK(gbt_table_describe(table).x.rows == ROWS);

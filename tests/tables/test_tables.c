@@ -1,6 +1,7 @@
 /* The table readers. They are one program, since each would compile the library for itself. */
 #include "rendering.h"
 
+#include "counting_allocator.h"
 #include "faulty_allocator.h"
 
 #include "csv_forms.h"

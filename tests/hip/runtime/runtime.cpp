@@ -9,6 +9,9 @@
 #include <mutex>
 #include <set>
 
+#include <sys/mman.h>
+#include <unistd.h>
+
 struct emulated_stream {
     int device;
     std::deque<std::function<void()>> work;
@@ -28,6 +31,14 @@ struct allocation {
     int device;
 };
 
+/* Only queued work may touch them, and nothing the page that follows. */
+struct hidden_pages {
+    void *start;
+    size_t bytes;
+};
+
+const size_t page_bytes = (size_t)sysconf(_SC_PAGESIZE);
+
 /* Host threads take turns at the one emulated machine. */
 std::mutex machine;
 using turn = std::lock_guard<std::mutex>;
@@ -35,6 +46,7 @@ using turn = std::lock_guard<std::mutex>;
 emulator_settings settings = emulator_defaults();
 emulator_counts counts;
 std::map<uintptr_t, allocation> allocations;
+std::map<void *, hidden_pages> hidden; /* by the address that the program has */
 std::set<hipStream_t> streams;
 size_t memory_used;
 thread_local int current_device;
@@ -55,11 +67,26 @@ hipError_t count_call() {
                                                              : hipSuccess;
 }
 
+void protect_hidden(int access) {
+    for (const auto &[memory, pages] : hidden) {
+        demand(mprotect(pages.start, pages.bytes, access) == 0, "memory could not be hidden");
+    }
+}
+
 void run_until(hipStream_t stream, size_t done) {
+    protect_hidden(PROT_READ | PROT_WRITE);
     for (; stream->done < done; stream->done++) {
         stream->work.front()();
         stream->work.pop_front();
     }
+    protect_hidden(PROT_NONE);
+}
+
+void list_block(void *memory, size_t bytes, bool pinned) {
+    allocations[(uintptr_t)memory] = {bytes, pinned, current_device};
+    memory_used += pinned ? 0 : bytes;
+    counts.peak_memory = std::max(counts.peak_memory, memory_used);
+    counts.live_objects++;
 }
 
 hipError_t allocate(void **memory, size_t bytes, bool pinned) {
@@ -70,10 +97,7 @@ hipError_t allocate(void **memory, size_t bytes, bool pinned) {
         return fail(hipErrorOutOfMemory);
     }
     memset(*memory, poison, bytes);
-    allocations[(uintptr_t)*memory] = {bytes, pinned, current_device};
-    memory_used += pinned ? 0 : bytes;
-    counts.peak_memory = std::max(counts.peak_memory, memory_used);
-    counts.live_objects++;
+    list_block(*memory, bytes, pinned);
     return hipSuccess;
 }
 
@@ -85,7 +109,11 @@ hipError_t release(void *memory, bool pinned) {
     memory_used -= pinned ? 0 : found->second.bytes;
     allocations.erase(found);
     counts.live_objects--;
-    free(memory);
+    if (auto pages = hidden.extract(memory)) {
+        munmap(pages.mapped().start, pages.mapped().bytes + page_bytes);
+    } else {
+        free(memory);
+    }
     return hipSuccess;
 }
 
@@ -119,6 +147,17 @@ void emulator_configure(emulator_settings wanted) {
 emulator_counts emulator_count() {
     turn held(machine);
     return counts;
+}
+
+void *emulator_allocate_hidden(size_t bytes) {
+    turn held(machine);
+    size_t room = (bytes / page_bytes + 1) * page_bytes;
+    void *start = mmap(nullptr, room + page_bytes, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    demand(start != MAP_FAILED, "memory could not be hidden");
+    void *memory = static_cast<char *>(start) + room - bytes;
+    hidden[memory] = {start, room};
+    list_block(memory, bytes, false);
+    return memory;
 }
 
 int emulator_current_device() {
