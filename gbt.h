@@ -244,6 +244,7 @@
  *   cpu/root.c
  *   cpu/route.c
  *   cpu/keeping.c
+ *   cpu/portions.c
  *   cpu/examine.c
  *   cpu/pooled.c
  *   cpu/grow.c
@@ -493,7 +494,7 @@ typedef struct gbt_feature {
 /* Several processes, called ranks, that train one model on their shares of the rows. The table is
  * rank 0's rows, then rank 1's, and so on, and every rank gets the model that one process would.
  *
- * The library opens no connection: it talks through these two functions, on the calling thread.
+ * The library opens no connection: it talks through these functions, on the calling thread.
  * Each returns 0, or else a code that fails the call with GBT_ERROR_CALLBACK. If a call fails on
  * one rank, it fails on all with that rank's message. */
 typedef struct gbt_collective {
@@ -503,6 +504,9 @@ typedef struct gbt_collective {
     int (*all_reduce)(void *user, int64_t *values, size_t count);
     /* Fills `all` with every rank's `size` bytes, in the order of the ranks. */
     int (*all_gather)(void *user, const void *mine, size_t size, void *all);
+    /* May be null, and makes training faster if no rank's is. `mine` is `size` bytes for each rank,
+     * and `all` gets those that each has for this one, both in the order of the ranks. */
+    int (*all_to_all)(void *user, const void *mine, size_t size, void *all);
     void *user;
 } gbt_collective;
 
@@ -5495,6 +5499,15 @@ static inline gbt_status gbti_team_merge(gbti_team *team, gbti_sum *sums, size_t
     return gbti_team_sum(team, (int64_t *)(void *)sums, count * GBTI_SUM_WORDS, error);
 }
 
+/* The collective's all_to_all, which every rank must have. */
+static inline gbt_status gbti_team_swap(gbti_team *team, const void *mine, size_t size, void *all,
+                                        gbt_error *error) {
+    GBTI_TRY(gbti_team_vote(team, NULL, size + 1, error));
+    gbti_team_went_well(team, "all_to_all",
+                        team->collective.all_to_all(team->collective.user, mine, size, all));
+    return gbti_team_verdict(team, error);
+}
+
 /* Replaces the value with the largest of the ranks'. */
 static inline gbt_status gbti_team_max(gbti_team *team, gbti_heap *heap, size_t *value,
                                        gbt_error *error) {
@@ -5583,7 +5596,8 @@ static inline gbt_status gbti_team_join(const gbt_collective *collective, gbti_t
                          collective->rank, collective->size);
     }
     if (!collective->all_reduce || !collective->all_gather) {
-        return gbti_fail(error, GBT_ERROR_ARGUMENT, "the collective lacks one of its functions");
+        return gbti_fail(error, GBT_ERROR_ARGUMENT,
+                         "the collective lacks all_reduce or all_gather");
     }
     memset(storage, 0, sizeof *storage);
     storage->collective = *collective;
@@ -20207,10 +20221,14 @@ static int gbti_mpi_all_reduce(void *communicator, int64_t *values, size_t count
     return code;
 }
 
-/* The parts of one rank must land `size` apart from those of the next, which takes a type with
- * that extent. */
-static int gbti_mpi_gather_part(MPI_Comm communicator, const char *mine, int part, size_t size,
-                                char *all) {
+/* MPI_Allgather or MPI_Alltoall. */
+typedef int (*gbti_mpi_exchange)(const void *, int, MPI_Datatype, void *, int, MPI_Datatype,
+                                 MPI_Comm);
+
+/* The parts of one rank must lie `size` apart from those of the next, which takes a type with that
+ * extent. */
+static int gbti_mpi_exchange_part(gbti_mpi_exchange exchange, MPI_Comm communicator,
+                                  const char *mine, int part, size_t size, char *all) {
     MPI_Datatype bytes;
     MPI_Datatype spaced;
     int code = MPI_Type_contiguous(part, MPI_BYTE, &bytes);
@@ -20224,24 +20242,34 @@ static int gbti_mpi_gather_part(MPI_Comm communicator, const char *mine, int par
     }
     code = MPI_Type_commit(&spaced);
     if (code == MPI_SUCCESS) {
-        code = MPI_Allgather(mine, part, MPI_BYTE, all, 1, spaced, communicator);
+        code = exchange(mine, 1, spaced, all, 1, spaced, communicator);
     }
     MPI_Type_free(&spaced);
     return code;
 }
 
-static int gbti_mpi_all_gather(void *communicator, const void *mine, size_t size, void *all) {
+static int gbti_mpi_exchange_parts(gbti_mpi_exchange exchange, void *communicator, const void *mine,
+                                   size_t size, void *all) {
     int code = MPI_SUCCESS;
     for (size_t done = 0; code == MPI_SUCCESS && done < size; done += GBTI_MPI_MOST_ITEMS) {
         int part = (int)gbti_min(size - done, GBTI_MPI_MOST_ITEMS);
-        code = gbti_mpi_gather_part(*(MPI_Comm *)communicator, (const char *)mine + done, part,
-                                    size, (char *)all + done);
+        code = gbti_mpi_exchange_part(exchange, *(MPI_Comm *)communicator,
+                                      (const char *)mine + done, part, size, (char *)all + done);
     }
     return code;
 }
 
+static int gbti_mpi_all_gather(void *communicator, const void *mine, size_t size, void *all) {
+    return gbti_mpi_exchange_parts(MPI_Allgather, communicator, mine, size, all);
+}
+
+static int gbti_mpi_all_to_all(void *communicator, const void *mine, size_t size, void *all) {
+    return gbti_mpi_exchange_parts(MPI_Alltoall, communicator, mine, size, all);
+}
+
 GBT_API gbt_collective gbt_mpi_collective(MPI_Comm *communicator) {
-    gbt_collective collective = {-1, -1, gbti_mpi_all_reduce, gbti_mpi_all_gather, communicator};
+    gbt_collective collective = {
+        -1, -1, gbti_mpi_all_reduce, gbti_mpi_all_gather, gbti_mpi_all_to_all, communicator};
     if (communicator) {
         MPI_Comm_rank(*communicator, &collective.rank);
         MPI_Comm_size(*communicator, &collective.size);
@@ -24114,6 +24142,7 @@ typedef struct gbti_workbench {
 } gbti_workbench;
 
 typedef struct gbti_examination gbti_examination;
+typedef struct gbti_deal gbti_deal;
 
 typedef struct gbti_grower {
     gbti_heap *heap;
@@ -24156,6 +24185,7 @@ typedef struct gbti_grower {
     gbti_pair **spare_histograms;
     size_t spare_histogram_count, histogram_count, most_histograms;
     gbti_examination *examination;
+    gbti_deal *deal; /* null unless sums are pooled */
 } gbti_grower;
 
 /* Whether histograms come from other ranks, a keeper or a file. Then no choice may depend on this
@@ -24799,6 +24829,136 @@ static gbt_status gbti_move_kept_margins(gbti_grower *grower, gbt_error *error) 
     return GBT_OK;
 }
 
+/* ======== cpu/portions.c ======== */
+
+/* Deals the features out among the ranks, so that each adds up, subtracts and searches only its own
+ * part of the histograms.
+ *
+ * A rank sends one block to each: that rank's part of the batch's first histogram, then of the
+ * second, and so on. */
+
+/* Some of a group's features, all with one owner. */
+typedef struct gbti_portion {
+    gbti_group features; /* as a group of their own; `first_cell` counts in the owner's part */
+    const gbti_group *group;
+    size_t owner;
+} gbti_portion;
+
+struct gbti_deal {
+    gbti_team *team; /* null if this rank searches everything */
+    gbti_portion *portions;
+    size_t portion_count;
+    size_t first_own, own_count;
+    size_t owners;       /* the first ranks; there may be too few features for all */
+    size_t *part_starts; /* the cells of one output before each rank's part, and then the total */
+    bool all_to_all;     /* then all parts are padded to one size */
+
+    size_t histograms; /* in the batch */
+    size_t room;       /* the cells of `sent` and `summed` */
+    gbti_pair *sent;
+    gbti_pair *summed; /* whole histograms from a keeper or a file, and then the blocks received */
+    int64_t *ballots;
+};
+
+/* A feature goes to the rank whose even share of the cells has its middle. Returns the cells of the
+ * largest part. */
+static size_t gbti_cut_portions(gbti_deal *deal, const gbti_binned *binned) {
+    size_t ranks = gbti_team_size(deal->team);
+    size_t widest = 0;
+    uint64_t last_share = UINT64_MAX;
+    gbti_portion *portion = NULL;
+    for (size_t g = 0; g < binned->group_count; g++) {
+        const gbti_group *group = &binned->groups[g];
+        for (size_t i = 0; i < group->feature_count; i++) {
+            const gbti_binned_feature *feature = &binned->features[group->features[i]];
+            size_t cells = gbti_feature_cells(feature);
+            size_t first = group->first_cell + feature->first_cell;
+            uint64_t share = (uint64_t)(first + cells / 2) * ranks / binned->cell_count;
+            if (share != last_share) {
+                deal->part_starts[deal->owners++] = first;
+            }
+            if (share != last_share || i == 0) {
+                portion = &deal->portions[deal->portion_count++];
+                portion->group = group;
+                portion->owner = deal->owners - 1;
+                portion->features.storage = group->storage;
+                portion->features.features = group->features + i;
+                portion->features.first_cell = first - deal->part_starts[portion->owner];
+                deal->first_own += portion->owner < gbti_team_rank(deal->team);
+                deal->own_count += portion->owner == gbti_team_rank(deal->team);
+            }
+            portion->features.feature_count++;
+            portion->features.cell_count += cells;
+            widest = gbti_max(widest, first + cells - deal->part_starts[portion->owner]);
+            last_share = share;
+        }
+    }
+    return widest;
+}
+
+/* An all-reduce moves every byte twice, so it takes over where padding would double them. */
+static gbt_status gbti_deal_features(gbti_grower *grower, gbt_error *error) {
+    const gbti_binned *binned = grower->binned;
+    gbti_team *team = grower->job->host.team;
+    size_t ranks = grower->keeper_sums_over_ranks ? 1 : gbti_team_size(team);
+    GBTI_TRY(GBTI_TAKE(grower->heap, grower->deal, 1, error));
+    gbti_deal *deal = grower->deal;
+    GBTI_TRY(GBTI_TAKE(grower->heap, deal->portions, binned->group_count + ranks, error));
+    GBTI_TRY(GBTI_TAKE(grower->heap, deal->part_starts, ranks + 1, error));
+    deal->team = ranks > 1 ? team : NULL;
+    size_t widest = gbti_cut_portions(deal, binned);
+    int64_t able = deal->team && team->collective.all_to_all;
+    GBTI_TRY(gbti_team_sum(deal->team, &able, 1, error));
+    deal->all_to_all = (size_t)able == ranks && widest <= 2 * binned->cell_count / ranks;
+    for (size_t rank = deal->all_to_all ? 0 : deal->owners; rank <= ranks; rank++) {
+        deal->part_starts[rank] = deal->all_to_all ? rank * widest : binned->cell_count;
+    }
+    return GBT_OK;
+}
+
+/* Where a portion of histogram number `place` lies, in the block for or from `rank`. */
+static size_t gbti_place_in_blocks(const gbti_grower *grower, size_t rank, size_t place,
+                                   const gbti_portion *portion) {
+    const gbti_deal *deal = grower->deal;
+    const size_t *starts = deal->part_starts + rank;
+    size_t before = starts[0] * deal->histograms + (starts[1] - starts[0]) * place;
+    return (before + portion->features.first_cell) * grower->outputs;
+}
+
+/* Copies this rank's sums for one group of histogram number `place` into the blocks to be sent. */
+static void gbti_post_sums(const gbti_grower *grower, size_t place, const gbti_group *group,
+                           const gbti_pair *cells) {
+    const gbti_deal *deal = grower->deal;
+    const gbti_portion *portion = deal->portions + (group - grower->binned->groups);
+    for (; portion < deal->portions + deal->portion_count && portion->group <= group; portion++) {
+        if (portion->group != group) {
+            continue;
+        }
+        size_t count = portion->features.cell_count;
+        gbti_pair *to = deal->sent + gbti_place_in_blocks(grower, portion->owner, place, portion);
+        for (size_t k = 0; k < grower->outputs; k++) {
+            memcpy(to + k * count, cells + k * group->cell_count, count * sizeof *cells);
+        }
+        cells += count;
+    }
+}
+
+/* Adds up what all ranks have sent of one of this rank's portions. */
+static void gbti_collect_sums(const gbti_grower *grower, size_t place, const gbti_portion *portion,
+                              gbti_pair *cells) {
+    const gbti_deal *deal = grower->deal;
+    size_t count = portion->features.cell_count * grower->outputs;
+    const gbti_pair *own =
+        deal->sent + gbti_place_in_blocks(grower, portion->owner, place, portion);
+    memcpy(cells, own, count * sizeof *cells);
+    for (size_t rank = 0; deal->all_to_all && rank < gbti_team_size(deal->team); rank++) {
+        if (rank != portion->owner) {
+            gbti_add_cells(cells, deal->summed + gbti_place_in_blocks(grower, rank, place, portion),
+                           count);
+        }
+    }
+}
+
 /* ======== cpu/examine.c ======== */
 
 /* Builds the histograms of a batch's new nodes, and finds each node's best split.
@@ -24835,7 +24995,6 @@ struct gbti_examination {
     size_t *cut_tasks; /* the first piece of each */
     size_t cut_task_count;
     gbti_pair *piece_cells;
-    gbti_pair *pooled_cells; /* a histogram for each build; null unless sums are pooled */
 };
 
 static void gbti_search_group(const gbti_grower *grower, const gbti_workbench *bench,
@@ -24853,11 +25012,12 @@ static void gbti_search_group(const gbti_grower *grower, const gbti_workbench *b
     search.finding = finding;
     search.output_stride = group->cell_count;
     gbti_begin_search(&search);
+    size_t first_cell = grower->binned->features[group->features[0]].first_cell;
     for (size_t i = 0; i < group->feature_count; i++) {
         const gbti_binned_feature *feature = &grower->binned->features[group->features[i]];
         search.feature = group->features[i];
         search.bins = feature->bins;
-        search.cells = cells + feature->first_cell;
+        search.cells = cells + (feature->first_cell - first_cell);
         if ((allowed && !gbti_has_bit(allowed, search.feature)) ||
             (filtered && !gbti_rare_feature_may_win(&search))) {
             continue;
@@ -24878,7 +25038,7 @@ static size_t gbti_task_size(const gbti_grower *grower, const gbti_group *group)
 }
 
 /* `cells` are the group's sums over all the node's rows. */
-static void gbti_finish_task(const gbti_grower *grower, const gbti_workbench *bench,
+static void gbti_search_task(const gbti_grower *grower, const gbti_workbench *bench,
                              const gbti_task_piece *task, const gbti_pair *cells) {
     const gbti_build *build = task->build;
     const gbti_group *group = task->group;
@@ -24895,13 +25055,24 @@ static void gbti_finish_task(const gbti_grower *grower, const gbti_workbench *be
 
 static gbti_pair *gbti_task_cells(const gbti_grower *grower, const gbti_workbench *bench,
                                   const gbti_task_piece *task) {
-    const gbti_examination *exam = grower->examination;
     gbti_pair *histogram = task->build->summed->histogram;
-    if (exam->pooled_cells) {
-        size_t place = (size_t)(task->build - exam->builds);
-        histogram = exam->pooled_cells + place * gbti_histogram_cells(grower);
-    }
     return histogram ? histogram + task->group->first_cell * grower->outputs : bench->cells;
+}
+
+/* Where a task's rows are summed. Sums that are to be pooled only pass through. */
+static gbti_pair *gbti_summing_cells(const gbti_grower *grower, const gbti_workbench *bench,
+                                     const gbti_task_piece *task) {
+    return grower->deal ? bench->cells : gbti_task_cells(grower, bench, task);
+}
+
+static void gbti_finish_task(const gbti_grower *grower, const gbti_workbench *bench,
+                             const gbti_task_piece *task, const gbti_pair *cells) {
+    if (grower->deal) {
+        size_t place = (size_t)(task->build - grower->examination->builds);
+        gbti_post_sums(grower, place, task->group, cells);
+    } else {
+        gbti_search_task(grower, bench, task, cells);
+    }
 }
 
 /* Adds to a group's cells for every output. */
@@ -24922,11 +25093,11 @@ static void gbti_sum_piece(void *context, size_t index, size_t end, size_t worke
     const gbti_task_piece *piece = &grower->examination->pieces[index];
     gbti_row_cursor cursor = {grower->shards.list, piece->build->summed->spans, piece->first_row,
                               piece->rows};
-    gbti_pair *cells = piece->cells ? piece->cells : gbti_task_cells(grower, bench, piece);
+    gbti_pair *cells = piece->cells ? piece->cells : gbti_summing_cells(grower, bench, piece);
     (void)end;
     memset(cells, 0, gbti_task_size(grower, piece->group) * sizeof *cells);
     gbti_sum_group(grower, bench, piece->group, cursor, cells);
-    if (!piece->cells && !gbti_pools_sums(grower)) {
+    if (!piece->cells) {
         gbti_finish_task(grower, bench, piece, cells);
     }
 }
@@ -24937,15 +25108,13 @@ static void gbti_join_pieces(void *context, size_t index, size_t end, size_t wor
     const gbti_workbench *bench = &grower->benches[worker];
     const gbti_task_piece *pieces = &exam->pieces[exam->cut_tasks[index]];
     size_t count = gbti_task_size(grower, pieces->group);
-    gbti_pair *cells = gbti_task_cells(grower, bench, pieces);
+    gbti_pair *cells = gbti_summing_cells(grower, bench, pieces);
     (void)end;
     memcpy(cells, pieces[0].cells, count * sizeof *cells);
     for (size_t i = 1; i < pieces->piece_count; i++) {
         gbti_add_cells(cells, pieces[i].cells, count);
     }
-    if (!gbti_pools_sums(grower)) {
-        gbti_finish_task(grower, bench, pieces, cells);
-    }
+    gbti_finish_task(grower, bench, pieces, cells);
 }
 
 /* A visit to a row costs about as much as adding to four of its cells. */
@@ -25023,19 +25192,24 @@ static gbt_status gbti_plan_tasks(gbti_grower *grower, gbti_pool *pool, gbt_erro
     return gbti_give_pieces_cells(grower, error);
 }
 
+static void gbti_copy_finding(const gbti_grower *grower, gbti_finding *to,
+                              const gbti_finding *from) {
+    const gbti_binned_feature *feature = &grower->binned->features[from->best.feature];
+    to->best = from->best;
+    memcpy(to->left_sums, from->left_sums, grower->outputs * sizeof *to->left_sums);
+    if (feature->categorical) {
+        memcpy(to->set, from->set, gbti_set_words(feature->bins) * sizeof *to->set);
+    }
+}
+
 static void gbti_gather_findings(const gbti_grower *grower, size_t workers, size_t index,
-                                 gbti_bud *bud) {
+                                 gbti_finding *out) {
     const gbti_finding *best = &grower->benches[0].findings[index];
     for (size_t worker = 1; worker < workers; worker++) {
         const gbti_finding *finding = &grower->benches[worker].findings[index];
         best = gbti_beats(&finding->best, &best->best) ? finding : best;
     }
-    const gbti_binned_feature *feature = &grower->binned->features[best->best.feature];
-    bud->finding.best = best->best;
-    memcpy(bud->finding.left_sums, best->left_sums, grower->outputs * sizeof *best->left_sums);
-    if (feature->categorical) {
-        memcpy(bud->finding.set, best->set, gbti_set_words(feature->bins) * sizeof *best->set);
-    }
+    gbti_copy_finding(grower, out, best);
 }
 
 static bool gbti_children_may_split(const gbti_tree_plan *plan, const gbti_bud *bud) {
@@ -25095,9 +25269,9 @@ static void gbti_end_searches(gbti_grower *grower, size_t workers) {
     gbti_examination *exam = grower->examination;
     for (size_t i = 0; i < exam->build_count; i++) {
         const gbti_build *build = &exam->builds[i];
-        gbti_gather_findings(grower, workers, build->finding, build->summed);
+        gbti_gather_findings(grower, workers, build->finding, &build->summed->finding);
         if (build->derived) {
-            gbti_gather_findings(grower, workers, build->finding + 1, build->derived);
+            gbti_gather_findings(grower, workers, build->finding + 1, &build->derived->finding);
         }
     }
     exam->build_count = 0;
@@ -25116,8 +25290,9 @@ static gbt_status gbti_examine_alone(gbti_grower *grower, gbt_error *error) {
 
 /* ======== cpu/pooled.c ======== */
 
-/* Examines a batch whose histograms are not this thread's sums alone: all of them are summed, here
- * or by the keeper, then added up over the ranks in one exchange, and only then searched. */
+/* Examines a batch whose histograms are not this thread's sums alone. All of them are summed, here
+ * or by the keeper, and go to their owners in one exchange. Each rank then searches its portions,
+ * and the best of the ranks' findings wins. */
 
 static gbt_status gbti_sum_by_keeper(gbti_grower *grower, gbt_error *error) {
     const gbti_examination *exam = grower->examination;
@@ -25125,19 +25300,13 @@ static gbt_status gbti_sum_by_keeper(gbti_grower *grower, gbt_error *error) {
         grower->kept_nodes[i] = exam->builds[i].summed->id;
     }
     return grower->job->keeper->sum(grower->kept, grower->kept_nodes, exam->build_count,
-                                    exam->pooled_cells, error);
+                                    grower->deal->summed, error);
 }
 
-/* A whole task, by its number: group after group of one build, and then of the next. */
-static gbti_task_piece gbti_numbered_task(const gbti_grower *grower, size_t number) {
-    const gbti_binned *binned = grower->binned;
-    gbti_task_piece task = {&grower->examination->builds[number / binned->group_count],
-                            &binned->groups[number % binned->group_count],
-                            0,
-                            0,
-                            NULL,
-                            1};
-    return task;
+static gbti_pair *gbti_summed_cells(const gbti_grower *grower, size_t place,
+                                    const gbti_group *group) {
+    size_t before = place * grower->binned->cell_count + group->first_cell;
+    return grower->deal->summed + before * grower->outputs;
 }
 
 typedef struct gbti_page_window {
@@ -25145,24 +25314,25 @@ typedef struct gbti_page_window {
     size_t first, end;
 } gbti_page_window;
 
+/* Here and below, `index` counts the groups or portions of one build, and then of the next. */
 static void gbti_sum_window(void *context, size_t index, size_t end, size_t worker) {
     const gbti_page_window *window = (const gbti_page_window *)context;
     const gbti_grower *grower = window->grower;
-    const gbti_workbench *bench = &grower->benches[worker];
-    gbti_task_piece task = gbti_numbered_task(grower, index);
+    size_t place = index / grower->binned->group_count;
+    const gbti_group *group = &grower->binned->groups[index % grower->binned->group_count];
     gbti_shards pages = grower->shards;
     pages.count = window->end - window->first;
-    const gbti_span *spans = task.build->summed->spans + window->first;
+    const gbti_span *spans = grower->examination->builds[place].summed->spans + window->first;
     gbti_row_cursor cursor = {pages.list, spans, 0, gbti_count_rows(&pages, spans)};
     (void)end;
-    gbti_sum_group(grower, bench, task.group, cursor, gbti_task_cells(grower, bench, &task));
+    gbti_sum_group(grower, &grower->benches[worker], group, cursor,
+                   gbti_summed_cells(grower, place, group));
 }
 
 /* The whole batch takes one pass through the file, a window of pages at a time. */
-static void gbti_sum_spilled(const gbti_grower *grower, size_t cells) {
+static void gbti_sum_spilled(const gbti_grower *grower, size_t tasks, size_t cells) {
     const gbti_binned *binned = grower->binned;
-    size_t tasks = grower->examination->build_count * binned->group_count;
-    memset(grower->examination->pooled_cells, 0, cells * sizeof(gbti_pair));
+    memset(grower->deal->summed, 0, cells * sizeof(gbti_pair));
     for (gbti_page_window window = {grower, 0, 0}; window.end < grower->shards.count;) {
         window.first = window.end;
         window.end = gbti_min(window.first + binned->window_pages, grower->shards.count);
@@ -25171,50 +25341,126 @@ static void gbti_sum_spilled(const gbti_grower *grower, size_t cells) {
     }
 }
 
-static gbt_status gbti_pool_sums(gbti_grower *grower, gbt_error *error) {
-    gbti_examination *exam = grower->examination;
-    size_t cells = gbti_product(exam->build_count, gbti_histogram_cells(grower));
-    GBTI_TRY(GBTI_RESERVE(grower->heap, exam->pooled_cells, cells, error));
+static void gbti_post_summed(void *context, size_t index, size_t end, size_t worker) {
+    const gbti_grower *grower = (const gbti_grower *)context;
+    size_t place = index / grower->binned->group_count;
+    const gbti_group *group = &grower->binned->groups[index % grower->binned->group_count];
+    (void)end;
+    (void)worker;
+    gbti_post_sums(grower, place, group, gbti_summed_cells(grower, place, group));
+}
+
+/* Zeroed, since the padding is sent too. A rank by itself has one block, of whole histograms. */
+static gbt_status gbti_make_blocks(gbti_grower *grower, size_t cells, gbt_error *error) {
+    gbti_deal *deal = grower->deal;
+    size_t copies = deal->team ? 2 : 1;
+    if (cells > deal->room) {
+        gbti_free(grower->heap, deal->sent);
+        GBTI_TRY(GBTI_TAKE(grower->heap, deal->sent, gbti_product(cells, copies), error));
+        deal->summed = deal->sent + (copies - 1) * cells;
+        deal->room = cells;
+    }
+    return GBT_OK;
+}
+
+/* `pool` is for passes over the batch's cells. */
+static gbt_status gbti_pool_sums(gbti_grower *grower, const gbti_pool *pool, gbt_error *error) {
+    gbti_deal *deal = grower->deal;
+    size_t ranks = gbti_team_size(deal->team);
+    deal->histograms = grower->examination->build_count;
+    size_t tasks = deal->histograms * grower->binned->group_count;
+    size_t cells = gbti_product(deal->histograms * grower->outputs, deal->part_starts[ranks]);
+    GBTI_TRY(gbti_make_blocks(grower, cells, error));
     if (grower->job->keeper) {
         GBTI_TRY(gbti_sum_by_keeper(grower, error));
     } else if (grower->binned->cache) {
-        gbti_sum_spilled(grower, cells);
+        gbti_sum_spilled(grower, tasks, cells);
     } else {
-        gbti_pool pool;
-        GBTI_TRY(gbti_plan_tasks(grower, &pool, error));
-        gbti_run_tasks(grower, &pool);
+        gbti_pool summing;
+        GBTI_TRY(gbti_plan_tasks(grower, &summing, error));
+        gbti_run_tasks(grower, &summing);
+        tasks = 0; /* each has posted its sums */
     }
-    if (grower->keeper_sums_over_ranks) {
-        return GBT_OK;
+    gbti_parallel_for(pool, deal->team ? tasks : 0, 1, gbti_post_summed, grower);
+    if (deal->all_to_all) {
+        return gbti_team_swap(deal->team, deal->sent, cells / ranks * sizeof(gbti_pair),
+                              deal->summed, error);
     }
-    return gbti_team_sum(grower->job->host.team, (int64_t *)(void *)exam->pooled_cells, 2 * cells,
-                         error);
+    return gbti_team_sum(deal->team, (int64_t *)(void *)deal->sent, 2 * cells, error);
 }
 
-static void gbti_search_pooled(void *context, size_t index, size_t end, size_t worker) {
+static void gbti_search_portion(void *context, size_t index, size_t end, size_t worker) {
     const gbti_grower *grower = (const gbti_grower *)context;
+    const gbti_deal *deal = grower->deal;
     const gbti_workbench *bench = &grower->benches[worker];
-    gbti_task_piece task = gbti_numbered_task(grower, index);
-    const gbti_pair *cells = gbti_task_cells(grower, bench, &task);
-    gbti_pair *histogram = task.build->summed->histogram;
+    size_t place = index / deal->own_count;
+    const gbti_portion *portion = &deal->portions[deal->first_own + index % deal->own_count];
+    gbti_task_piece task = {&grower->examination->builds[place], &portion->features, 0, 0, NULL, 1};
+    gbti_pair *cells = gbti_task_cells(grower, bench, &task);
     (void)end;
-    if (histogram) {
-        memcpy(histogram + task.group->first_cell * grower->outputs, cells,
-               gbti_task_size(grower, task.group) * sizeof *cells);
+    gbti_collect_sums(grower, place, portion, cells);
+    gbti_search_task(grower, bench, &task, cells);
+}
+
+/* A finding travels as a ballot of words. */
+enum {
+    GBTI_BALLOT_GAIN,
+    GBTI_BALLOT_FEATURE,
+    GBTI_BALLOT_ORDER,
+    GBTI_BALLOT_SUMS /* and then the set */
+};
+
+/* The finding's arrays are those in the ballot. */
+static gbti_finding gbti_read_ballot(const gbti_grower *grower, int64_t *ballot) {
+    gbti_pair *sums = (gbti_pair *)(void *)(ballot + GBTI_BALLOT_SUMS);
+    gbti_candidate best = {gbti_float_from_bits((uint32_t)ballot[GBTI_BALLOT_GAIN]),
+                           (uint32_t)ballot[GBTI_BALLOT_FEATURE],
+                           (uint32_t)ballot[GBTI_BALLOT_ORDER], *sums};
+    gbti_finding finding = {best, sums, (uint32_t *)(void *)(sums + grower->outputs)};
+    return finding;
+}
+
+/* Gives the first worker the best findings of all ranks' workers. Each ballot is zeroes on all
+ * ranks but one, so a sum spreads them. */
+static gbt_status gbti_elect_findings(gbti_grower *grower, size_t workers, gbt_error *error) {
+    gbti_deal *deal = grower->deal;
+    size_t findings = grower->examination->finding_count;
+    size_t words = GBTI_BALLOT_SUMS + 2 * (size_t)grower->outputs +
+                   gbti_divide_up(gbti_set_words(grower->binned->most_categories), 2);
+    size_t total = gbti_product(findings * deal->owners, words);
+    GBTI_TRY(GBTI_RESERVE(grower->heap, deal->ballots, total, error));
+    memset(deal->ballots, 0, total * sizeof *deal->ballots);
+    for (size_t i = 0; deal->own_count > 0 && i < findings; i++) {
+        int64_t *ballot = deal->ballots + (i * deal->owners + gbti_team_rank(deal->team)) * words;
+        gbti_finding own = gbti_read_ballot(grower, ballot);
+        gbti_gather_findings(grower, workers, i, &own);
+        ballot[GBTI_BALLOT_GAIN] = gbti_float_bits(own.best.gain);
+        ballot[GBTI_BALLOT_FEATURE] = own.best.feature;
+        ballot[GBTI_BALLOT_ORDER] = own.best.order;
     }
-    gbti_finish_task(grower, bench, &task, cells);
+    GBTI_TRY(gbti_team_sum(deal->team, deal->ballots, total, error));
+    for (size_t i = 0; i < findings * deal->owners; i++) {
+        gbti_finding *best = &grower->benches[0].findings[i / deal->owners];
+        gbti_finding other = gbti_read_ballot(grower, deal->ballots + i * words);
+        if (gbti_beats(&other.best, &best->best)) {
+            gbti_copy_finding(grower, best, &other);
+        }
+    }
+    return GBT_OK;
 }
 
 static gbt_status gbti_examine_pooled(gbti_grower *grower, gbt_error *error) {
     const gbti_examination *exam = grower->examination;
-    GBTI_TRY(gbti_pool_sums(grower, error));
-    size_t tasks = exam->build_count * grower->binned->group_count;
     size_t steps = gbti_product(exam->finding_count, gbti_histogram_cells(grower));
     gbti_pool pool = gbti_pool_for_work(&grower->job->host.pool, steps);
-    size_t workers = gbti_worker_count(&pool, tasks, 1);
+    GBTI_TRY(grower->deal ? GBT_OK : gbti_deal_features(grower, error));
+    GBTI_TRY(gbti_pool_sums(grower, &pool, error));
+    size_t tasks = exam->build_count * grower->deal->own_count;
+    size_t workers = gbti_max(gbti_worker_count(&pool, tasks, 1), 1);
     gbti_begin_searches(grower, &pool, workers);
-    gbti_parallel_for(&pool, tasks, 1, gbti_search_pooled, grower);
-    gbti_end_searches(grower, workers);
+    gbti_parallel_for(&pool, tasks, 1, gbti_search_portion, grower);
+    GBTI_TRY(gbti_elect_findings(grower, workers, error));
+    gbti_end_searches(grower, 1);
     return GBT_OK;
 }
 

@@ -4234,6 +4234,15 @@ static inline gbt_status gbti_team_merge(gbti_team *team, gbti_sum *sums, size_t
     return gbti_team_sum(team, (int64_t *)(void *)sums, count * GBTI_SUM_WORDS, error);
 }
 
+/* The collective's all_to_all, which every rank must have. */
+static inline gbt_status gbti_team_swap(gbti_team *team, const void *mine, size_t size, void *all,
+                                        gbt_error *error) {
+    GBTI_TRY(gbti_team_vote(team, NULL, size + 1, error));
+    gbti_team_went_well(team, "all_to_all",
+                        team->collective.all_to_all(team->collective.user, mine, size, all));
+    return gbti_team_verdict(team, error);
+}
+
 /* Replaces the value with the largest of the ranks'. */
 static inline gbt_status gbti_team_max(gbti_team *team, gbti_heap *heap, size_t *value,
                                        gbt_error *error) {
@@ -4322,7 +4331,8 @@ static inline gbt_status gbti_team_join(const gbt_collective *collective, gbti_t
                          collective->rank, collective->size);
     }
     if (!collective->all_reduce || !collective->all_gather) {
-        return gbti_fail(error, GBT_ERROR_ARGUMENT, "the collective lacks one of its functions");
+        return gbti_fail(error, GBT_ERROR_ARGUMENT,
+                         "the collective lacks all_reduce or all_gather");
     }
     memset(storage, 0, sizeof *storage);
     storage->collective = *collective;

@@ -1,7 +1,7 @@
 /* Several processes, called ranks, that train one model on their shares of the rows. The table is
  * rank 0's rows, then rank 1's, and so on, and every rank gets the model that one process would.
  *
- * The library opens no connection: it talks through these two functions, on the calling thread.
+ * The library opens no connection: it talks through these functions, on the calling thread.
  * Each returns 0, or else a code that fails the call with GBT_ERROR_CALLBACK. If a call fails on
  * one rank, it fails on all with that rank's message. */
 typedef struct gbt_collective {
@@ -11,6 +11,9 @@ typedef struct gbt_collective {
     int (*all_reduce)(void *user, int64_t *values, size_t count);
     /* Fills `all` with every rank's `size` bytes, in the order of the ranks. */
     int (*all_gather)(void *user, const void *mine, size_t size, void *all);
+    /* May be null, and makes training faster if no rank's is. `mine` is `size` bytes for each rank,
+     * and `all` gets those that each has for this one, both in the order of the ranks. */
+    int (*all_to_all)(void *user, const void *mine, size_t size, void *all);
     void *user;
 } gbt_collective;
 

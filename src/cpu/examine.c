@@ -32,7 +32,6 @@ struct gbti_examination {
     size_t *cut_tasks; /* the first piece of each */
     size_t cut_task_count;
     gbti_pair *piece_cells;
-    gbti_pair *pooled_cells; /* a histogram for each build; null unless sums are pooled */
 };
 
 static void gbti_search_group(const gbti_grower *grower, const gbti_workbench *bench,
@@ -50,11 +49,12 @@ static void gbti_search_group(const gbti_grower *grower, const gbti_workbench *b
     search.finding = finding;
     search.output_stride = group->cell_count;
     gbti_begin_search(&search);
+    size_t first_cell = grower->binned->features[group->features[0]].first_cell;
     for (size_t i = 0; i < group->feature_count; i++) {
         const gbti_binned_feature *feature = &grower->binned->features[group->features[i]];
         search.feature = group->features[i];
         search.bins = feature->bins;
-        search.cells = cells + feature->first_cell;
+        search.cells = cells + (feature->first_cell - first_cell);
         if ((allowed && !gbti_has_bit(allowed, search.feature)) ||
             (filtered && !gbti_rare_feature_may_win(&search))) {
             continue;
@@ -75,7 +75,7 @@ static size_t gbti_task_size(const gbti_grower *grower, const gbti_group *group)
 }
 
 /* `cells` are the group's sums over all the node's rows. */
-static void gbti_finish_task(const gbti_grower *grower, const gbti_workbench *bench,
+static void gbti_search_task(const gbti_grower *grower, const gbti_workbench *bench,
                              const gbti_task_piece *task, const gbti_pair *cells) {
     const gbti_build *build = task->build;
     const gbti_group *group = task->group;
@@ -92,13 +92,24 @@ static void gbti_finish_task(const gbti_grower *grower, const gbti_workbench *be
 
 static gbti_pair *gbti_task_cells(const gbti_grower *grower, const gbti_workbench *bench,
                                   const gbti_task_piece *task) {
-    const gbti_examination *exam = grower->examination;
     gbti_pair *histogram = task->build->summed->histogram;
-    if (exam->pooled_cells) {
-        size_t place = (size_t)(task->build - exam->builds);
-        histogram = exam->pooled_cells + place * gbti_histogram_cells(grower);
-    }
     return histogram ? histogram + task->group->first_cell * grower->outputs : bench->cells;
+}
+
+/* Where a task's rows are summed. Sums that are to be pooled only pass through. */
+static gbti_pair *gbti_summing_cells(const gbti_grower *grower, const gbti_workbench *bench,
+                                     const gbti_task_piece *task) {
+    return grower->deal ? bench->cells : gbti_task_cells(grower, bench, task);
+}
+
+static void gbti_finish_task(const gbti_grower *grower, const gbti_workbench *bench,
+                             const gbti_task_piece *task, const gbti_pair *cells) {
+    if (grower->deal) {
+        size_t place = (size_t)(task->build - grower->examination->builds);
+        gbti_post_sums(grower, place, task->group, cells);
+    } else {
+        gbti_search_task(grower, bench, task, cells);
+    }
 }
 
 /* Adds to a group's cells for every output. */
@@ -119,11 +130,11 @@ static void gbti_sum_piece(void *context, size_t index, size_t end, size_t worke
     const gbti_task_piece *piece = &grower->examination->pieces[index];
     gbti_row_cursor cursor = {grower->shards.list, piece->build->summed->spans, piece->first_row,
                               piece->rows};
-    gbti_pair *cells = piece->cells ? piece->cells : gbti_task_cells(grower, bench, piece);
+    gbti_pair *cells = piece->cells ? piece->cells : gbti_summing_cells(grower, bench, piece);
     (void)end;
     memset(cells, 0, gbti_task_size(grower, piece->group) * sizeof *cells);
     gbti_sum_group(grower, bench, piece->group, cursor, cells);
-    if (!piece->cells && !gbti_pools_sums(grower)) {
+    if (!piece->cells) {
         gbti_finish_task(grower, bench, piece, cells);
     }
 }
@@ -134,15 +145,13 @@ static void gbti_join_pieces(void *context, size_t index, size_t end, size_t wor
     const gbti_workbench *bench = &grower->benches[worker];
     const gbti_task_piece *pieces = &exam->pieces[exam->cut_tasks[index]];
     size_t count = gbti_task_size(grower, pieces->group);
-    gbti_pair *cells = gbti_task_cells(grower, bench, pieces);
+    gbti_pair *cells = gbti_summing_cells(grower, bench, pieces);
     (void)end;
     memcpy(cells, pieces[0].cells, count * sizeof *cells);
     for (size_t i = 1; i < pieces->piece_count; i++) {
         gbti_add_cells(cells, pieces[i].cells, count);
     }
-    if (!gbti_pools_sums(grower)) {
-        gbti_finish_task(grower, bench, pieces, cells);
-    }
+    gbti_finish_task(grower, bench, pieces, cells);
 }
 
 /* A visit to a row costs about as much as adding to four of its cells. */
@@ -220,19 +229,24 @@ static gbt_status gbti_plan_tasks(gbti_grower *grower, gbti_pool *pool, gbt_erro
     return gbti_give_pieces_cells(grower, error);
 }
 
+static void gbti_copy_finding(const gbti_grower *grower, gbti_finding *to,
+                              const gbti_finding *from) {
+    const gbti_binned_feature *feature = &grower->binned->features[from->best.feature];
+    to->best = from->best;
+    memcpy(to->left_sums, from->left_sums, grower->outputs * sizeof *to->left_sums);
+    if (feature->categorical) {
+        memcpy(to->set, from->set, gbti_set_words(feature->bins) * sizeof *to->set);
+    }
+}
+
 static void gbti_gather_findings(const gbti_grower *grower, size_t workers, size_t index,
-                                 gbti_bud *bud) {
+                                 gbti_finding *out) {
     const gbti_finding *best = &grower->benches[0].findings[index];
     for (size_t worker = 1; worker < workers; worker++) {
         const gbti_finding *finding = &grower->benches[worker].findings[index];
         best = gbti_beats(&finding->best, &best->best) ? finding : best;
     }
-    const gbti_binned_feature *feature = &grower->binned->features[best->best.feature];
-    bud->finding.best = best->best;
-    memcpy(bud->finding.left_sums, best->left_sums, grower->outputs * sizeof *best->left_sums);
-    if (feature->categorical) {
-        memcpy(bud->finding.set, best->set, gbti_set_words(feature->bins) * sizeof *best->set);
-    }
+    gbti_copy_finding(grower, out, best);
 }
 
 static bool gbti_children_may_split(const gbti_tree_plan *plan, const gbti_bud *bud) {
@@ -292,9 +306,9 @@ static void gbti_end_searches(gbti_grower *grower, size_t workers) {
     gbti_examination *exam = grower->examination;
     for (size_t i = 0; i < exam->build_count; i++) {
         const gbti_build *build = &exam->builds[i];
-        gbti_gather_findings(grower, workers, build->finding, build->summed);
+        gbti_gather_findings(grower, workers, build->finding, &build->summed->finding);
         if (build->derived) {
-            gbti_gather_findings(grower, workers, build->finding + 1, build->derived);
+            gbti_gather_findings(grower, workers, build->finding + 1, &build->derived->finding);
         }
     }
     exam->build_count = 0;

@@ -60,6 +60,7 @@ typedef struct gbti_workbench {
 } gbti_workbench;
 
 typedef struct gbti_examination gbti_examination;
+typedef struct gbti_deal gbti_deal;
 
 typedef struct gbti_grower {
     gbti_heap *heap;
@@ -102,6 +103,7 @@ typedef struct gbti_grower {
     gbti_pair **spare_histograms;
     size_t spare_histogram_count, histogram_count, most_histograms;
     gbti_examination *examination;
+    gbti_deal *deal; /* null unless sums are pooled */
 } gbti_grower;
 
 /* Whether histograms come from other ranks, a keeper or a file. Then no choice may depend on this

@@ -1,5 +1,6 @@
-/* Examines a batch whose histograms are not this thread's sums alone: all of them are summed, here
- * or by the keeper, then added up over the ranks in one exchange, and only then searched. */
+/* Examines a batch whose histograms are not this thread's sums alone. All of them are summed, here
+ * or by the keeper, and go to their owners in one exchange. Each rank then searches its portions,
+ * and the best of the ranks' findings wins. */
 
 static gbt_status gbti_sum_by_keeper(gbti_grower *grower, gbt_error *error) {
     const gbti_examination *exam = grower->examination;
@@ -7,19 +8,13 @@ static gbt_status gbti_sum_by_keeper(gbti_grower *grower, gbt_error *error) {
         grower->kept_nodes[i] = exam->builds[i].summed->id;
     }
     return grower->job->keeper->sum(grower->kept, grower->kept_nodes, exam->build_count,
-                                    exam->pooled_cells, error);
+                                    grower->deal->summed, error);
 }
 
-/* A whole task, by its number: group after group of one build, and then of the next. */
-static gbti_task_piece gbti_numbered_task(const gbti_grower *grower, size_t number) {
-    const gbti_binned *binned = grower->binned;
-    gbti_task_piece task = {&grower->examination->builds[number / binned->group_count],
-                            &binned->groups[number % binned->group_count],
-                            0,
-                            0,
-                            NULL,
-                            1};
-    return task;
+static gbti_pair *gbti_summed_cells(const gbti_grower *grower, size_t place,
+                                    const gbti_group *group) {
+    size_t before = place * grower->binned->cell_count + group->first_cell;
+    return grower->deal->summed + before * grower->outputs;
 }
 
 typedef struct gbti_page_window {
@@ -27,24 +22,25 @@ typedef struct gbti_page_window {
     size_t first, end;
 } gbti_page_window;
 
+/* Here and below, `index` counts the groups or portions of one build, and then of the next. */
 static void gbti_sum_window(void *context, size_t index, size_t end, size_t worker) {
     const gbti_page_window *window = (const gbti_page_window *)context;
     const gbti_grower *grower = window->grower;
-    const gbti_workbench *bench = &grower->benches[worker];
-    gbti_task_piece task = gbti_numbered_task(grower, index);
+    size_t place = index / grower->binned->group_count;
+    const gbti_group *group = &grower->binned->groups[index % grower->binned->group_count];
     gbti_shards pages = grower->shards;
     pages.count = window->end - window->first;
-    const gbti_span *spans = task.build->summed->spans + window->first;
+    const gbti_span *spans = grower->examination->builds[place].summed->spans + window->first;
     gbti_row_cursor cursor = {pages.list, spans, 0, gbti_count_rows(&pages, spans)};
     (void)end;
-    gbti_sum_group(grower, bench, task.group, cursor, gbti_task_cells(grower, bench, &task));
+    gbti_sum_group(grower, &grower->benches[worker], group, cursor,
+                   gbti_summed_cells(grower, place, group));
 }
 
 /* The whole batch takes one pass through the file, a window of pages at a time. */
-static void gbti_sum_spilled(const gbti_grower *grower, size_t cells) {
+static void gbti_sum_spilled(const gbti_grower *grower, size_t tasks, size_t cells) {
     const gbti_binned *binned = grower->binned;
-    size_t tasks = grower->examination->build_count * binned->group_count;
-    memset(grower->examination->pooled_cells, 0, cells * sizeof(gbti_pair));
+    memset(grower->deal->summed, 0, cells * sizeof(gbti_pair));
     for (gbti_page_window window = {grower, 0, 0}; window.end < grower->shards.count;) {
         window.first = window.end;
         window.end = gbti_min(window.first + binned->window_pages, grower->shards.count);
@@ -53,50 +49,126 @@ static void gbti_sum_spilled(const gbti_grower *grower, size_t cells) {
     }
 }
 
-static gbt_status gbti_pool_sums(gbti_grower *grower, gbt_error *error) {
-    gbti_examination *exam = grower->examination;
-    size_t cells = gbti_product(exam->build_count, gbti_histogram_cells(grower));
-    GBTI_TRY(GBTI_RESERVE(grower->heap, exam->pooled_cells, cells, error));
+static void gbti_post_summed(void *context, size_t index, size_t end, size_t worker) {
+    const gbti_grower *grower = (const gbti_grower *)context;
+    size_t place = index / grower->binned->group_count;
+    const gbti_group *group = &grower->binned->groups[index % grower->binned->group_count];
+    (void)end;
+    (void)worker;
+    gbti_post_sums(grower, place, group, gbti_summed_cells(grower, place, group));
+}
+
+/* Zeroed, since the padding is sent too. A rank by itself has one block, of whole histograms. */
+static gbt_status gbti_make_blocks(gbti_grower *grower, size_t cells, gbt_error *error) {
+    gbti_deal *deal = grower->deal;
+    size_t copies = deal->team ? 2 : 1;
+    if (cells > deal->room) {
+        gbti_free(grower->heap, deal->sent);
+        GBTI_TRY(GBTI_TAKE(grower->heap, deal->sent, gbti_product(cells, copies), error));
+        deal->summed = deal->sent + (copies - 1) * cells;
+        deal->room = cells;
+    }
+    return GBT_OK;
+}
+
+/* `pool` is for passes over the batch's cells. */
+static gbt_status gbti_pool_sums(gbti_grower *grower, const gbti_pool *pool, gbt_error *error) {
+    gbti_deal *deal = grower->deal;
+    size_t ranks = gbti_team_size(deal->team);
+    deal->histograms = grower->examination->build_count;
+    size_t tasks = deal->histograms * grower->binned->group_count;
+    size_t cells = gbti_product(deal->histograms * grower->outputs, deal->part_starts[ranks]);
+    GBTI_TRY(gbti_make_blocks(grower, cells, error));
     if (grower->job->keeper) {
         GBTI_TRY(gbti_sum_by_keeper(grower, error));
     } else if (grower->binned->cache) {
-        gbti_sum_spilled(grower, cells);
+        gbti_sum_spilled(grower, tasks, cells);
     } else {
-        gbti_pool pool;
-        GBTI_TRY(gbti_plan_tasks(grower, &pool, error));
-        gbti_run_tasks(grower, &pool);
+        gbti_pool summing;
+        GBTI_TRY(gbti_plan_tasks(grower, &summing, error));
+        gbti_run_tasks(grower, &summing);
+        tasks = 0; /* each has posted its sums */
     }
-    if (grower->keeper_sums_over_ranks) {
-        return GBT_OK;
+    gbti_parallel_for(pool, deal->team ? tasks : 0, 1, gbti_post_summed, grower);
+    if (deal->all_to_all) {
+        return gbti_team_swap(deal->team, deal->sent, cells / ranks * sizeof(gbti_pair),
+                              deal->summed, error);
     }
-    return gbti_team_sum(grower->job->host.team, (int64_t *)(void *)exam->pooled_cells, 2 * cells,
-                         error);
+    return gbti_team_sum(deal->team, (int64_t *)(void *)deal->sent, 2 * cells, error);
 }
 
-static void gbti_search_pooled(void *context, size_t index, size_t end, size_t worker) {
+static void gbti_search_portion(void *context, size_t index, size_t end, size_t worker) {
     const gbti_grower *grower = (const gbti_grower *)context;
+    const gbti_deal *deal = grower->deal;
     const gbti_workbench *bench = &grower->benches[worker];
-    gbti_task_piece task = gbti_numbered_task(grower, index);
-    const gbti_pair *cells = gbti_task_cells(grower, bench, &task);
-    gbti_pair *histogram = task.build->summed->histogram;
+    size_t place = index / deal->own_count;
+    const gbti_portion *portion = &deal->portions[deal->first_own + index % deal->own_count];
+    gbti_task_piece task = {&grower->examination->builds[place], &portion->features, 0, 0, NULL, 1};
+    gbti_pair *cells = gbti_task_cells(grower, bench, &task);
     (void)end;
-    if (histogram) {
-        memcpy(histogram + task.group->first_cell * grower->outputs, cells,
-               gbti_task_size(grower, task.group) * sizeof *cells);
+    gbti_collect_sums(grower, place, portion, cells);
+    gbti_search_task(grower, bench, &task, cells);
+}
+
+/* A finding travels as a ballot of words. */
+enum {
+    GBTI_BALLOT_GAIN,
+    GBTI_BALLOT_FEATURE,
+    GBTI_BALLOT_ORDER,
+    GBTI_BALLOT_SUMS /* and then the set */
+};
+
+/* The finding's arrays are those in the ballot. */
+static gbti_finding gbti_read_ballot(const gbti_grower *grower, int64_t *ballot) {
+    gbti_pair *sums = (gbti_pair *)(void *)(ballot + GBTI_BALLOT_SUMS);
+    gbti_candidate best = {gbti_float_from_bits((uint32_t)ballot[GBTI_BALLOT_GAIN]),
+                           (uint32_t)ballot[GBTI_BALLOT_FEATURE],
+                           (uint32_t)ballot[GBTI_BALLOT_ORDER], *sums};
+    gbti_finding finding = {best, sums, (uint32_t *)(void *)(sums + grower->outputs)};
+    return finding;
+}
+
+/* Gives the first worker the best findings of all ranks' workers. Each ballot is zeroes on all
+ * ranks but one, so a sum spreads them. */
+static gbt_status gbti_elect_findings(gbti_grower *grower, size_t workers, gbt_error *error) {
+    gbti_deal *deal = grower->deal;
+    size_t findings = grower->examination->finding_count;
+    size_t words = GBTI_BALLOT_SUMS + 2 * (size_t)grower->outputs +
+                   gbti_divide_up(gbti_set_words(grower->binned->most_categories), 2);
+    size_t total = gbti_product(findings * deal->owners, words);
+    GBTI_TRY(GBTI_RESERVE(grower->heap, deal->ballots, total, error));
+    memset(deal->ballots, 0, total * sizeof *deal->ballots);
+    for (size_t i = 0; deal->own_count > 0 && i < findings; i++) {
+        int64_t *ballot = deal->ballots + (i * deal->owners + gbti_team_rank(deal->team)) * words;
+        gbti_finding own = gbti_read_ballot(grower, ballot);
+        gbti_gather_findings(grower, workers, i, &own);
+        ballot[GBTI_BALLOT_GAIN] = gbti_float_bits(own.best.gain);
+        ballot[GBTI_BALLOT_FEATURE] = own.best.feature;
+        ballot[GBTI_BALLOT_ORDER] = own.best.order;
     }
-    gbti_finish_task(grower, bench, &task, cells);
+    GBTI_TRY(gbti_team_sum(deal->team, deal->ballots, total, error));
+    for (size_t i = 0; i < findings * deal->owners; i++) {
+        gbti_finding *best = &grower->benches[0].findings[i / deal->owners];
+        gbti_finding other = gbti_read_ballot(grower, deal->ballots + i * words);
+        if (gbti_beats(&other.best, &best->best)) {
+            gbti_copy_finding(grower, best, &other);
+        }
+    }
+    return GBT_OK;
 }
 
 static gbt_status gbti_examine_pooled(gbti_grower *grower, gbt_error *error) {
     const gbti_examination *exam = grower->examination;
-    GBTI_TRY(gbti_pool_sums(grower, error));
-    size_t tasks = exam->build_count * grower->binned->group_count;
     size_t steps = gbti_product(exam->finding_count, gbti_histogram_cells(grower));
     gbti_pool pool = gbti_pool_for_work(&grower->job->host.pool, steps);
-    size_t workers = gbti_worker_count(&pool, tasks, 1);
+    GBTI_TRY(grower->deal ? GBT_OK : gbti_deal_features(grower, error));
+    GBTI_TRY(gbti_pool_sums(grower, &pool, error));
+    size_t tasks = exam->build_count * grower->deal->own_count;
+    size_t workers = gbti_max(gbti_worker_count(&pool, tasks, 1), 1);
     gbti_begin_searches(grower, &pool, workers);
-    gbti_parallel_for(&pool, tasks, 1, gbti_search_pooled, grower);
-    gbti_end_searches(grower, workers);
+    gbti_parallel_for(&pool, tasks, 1, gbti_search_portion, grower);
+    GBTI_TRY(gbti_elect_findings(grower, workers, error));
+    gbti_end_searches(grower, 1);
     return GBT_OK;
 }
 

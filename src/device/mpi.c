@@ -16,10 +16,14 @@ static int gbti_mpi_all_reduce(void *communicator, int64_t *values, size_t count
     return code;
 }
 
-/* The parts of one rank must land `size` apart from those of the next, which takes a type with
- * that extent. */
-static int gbti_mpi_gather_part(MPI_Comm communicator, const char *mine, int part, size_t size,
-                                char *all) {
+/* MPI_Allgather or MPI_Alltoall. */
+typedef int (*gbti_mpi_exchange)(const void *, int, MPI_Datatype, void *, int, MPI_Datatype,
+                                 MPI_Comm);
+
+/* The parts of one rank must lie `size` apart from those of the next, which takes a type with that
+ * extent. */
+static int gbti_mpi_exchange_part(gbti_mpi_exchange exchange, MPI_Comm communicator,
+                                  const char *mine, int part, size_t size, char *all) {
     MPI_Datatype bytes;
     MPI_Datatype spaced;
     int code = MPI_Type_contiguous(part, MPI_BYTE, &bytes);
@@ -33,24 +37,34 @@ static int gbti_mpi_gather_part(MPI_Comm communicator, const char *mine, int par
     }
     code = MPI_Type_commit(&spaced);
     if (code == MPI_SUCCESS) {
-        code = MPI_Allgather(mine, part, MPI_BYTE, all, 1, spaced, communicator);
+        code = exchange(mine, 1, spaced, all, 1, spaced, communicator);
     }
     MPI_Type_free(&spaced);
     return code;
 }
 
-static int gbti_mpi_all_gather(void *communicator, const void *mine, size_t size, void *all) {
+static int gbti_mpi_exchange_parts(gbti_mpi_exchange exchange, void *communicator, const void *mine,
+                                   size_t size, void *all) {
     int code = MPI_SUCCESS;
     for (size_t done = 0; code == MPI_SUCCESS && done < size; done += GBTI_MPI_MOST_ITEMS) {
         int part = (int)gbti_min(size - done, GBTI_MPI_MOST_ITEMS);
-        code = gbti_mpi_gather_part(*(MPI_Comm *)communicator, (const char *)mine + done, part,
-                                    size, (char *)all + done);
+        code = gbti_mpi_exchange_part(exchange, *(MPI_Comm *)communicator,
+                                      (const char *)mine + done, part, size, (char *)all + done);
     }
     return code;
 }
 
+static int gbti_mpi_all_gather(void *communicator, const void *mine, size_t size, void *all) {
+    return gbti_mpi_exchange_parts(MPI_Allgather, communicator, mine, size, all);
+}
+
+static int gbti_mpi_all_to_all(void *communicator, const void *mine, size_t size, void *all) {
+    return gbti_mpi_exchange_parts(MPI_Alltoall, communicator, mine, size, all);
+}
+
 GBT_API gbt_collective gbt_mpi_collective(MPI_Comm *communicator) {
-    gbt_collective collective = {-1, -1, gbti_mpi_all_reduce, gbti_mpi_all_gather, communicator};
+    gbt_collective collective = {
+        -1, -1, gbti_mpi_all_reduce, gbti_mpi_all_gather, gbti_mpi_all_to_all, communicator};
     if (communicator) {
         MPI_Comm_rank(*communicator, &collective.rank);
         MPI_Comm_size(*communicator, &collective.size);

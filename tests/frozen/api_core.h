@@ -87,8 +87,12 @@ static void one_rank_trains_on_a_job_system(void) {
     gbt_params params = stump_params();
     params.nthread = 3;
     params.jobs = in_turn;
-    params.collective = (gbt_collective){
-        .rank = 0, .size = 1, .all_reduce = sum_alone, .all_gather = gather_alone, .user = NULL};
+    params.collective = (gbt_collective){.rank = 0,
+                                         .size = 1,
+                                         .all_reduce = sum_alone,
+                                         .all_gather = gather_alone,
+                                         .all_to_all = gather_alone,
+                                         .user = NULL};
     gbt_data_options options = {.features = features, .is_share = 1};
     gbt_data *share = gbt_data_create(gbt_dense(cells, ROWS, COLUMNS), prices, &options, &error);
     CHECK(is_the_stump(train_on(share, params)));

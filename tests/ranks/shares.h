@@ -31,7 +31,7 @@ typedef struct share {
     const float *labels[2];
     gbt_data_options options[2];
     const gbt_model *start;
-    bool bins_first, wants_checkpoint;
+    bool bins_first, wants_checkpoint, lacks_all_to_all;
 } share;
 
 typedef struct outcome {
@@ -131,6 +131,7 @@ static inline void train_share(const gbt_collective *collective, void *context) 
     }
     if (collective) {
         own->params.collective = *collective;
+        own->params.collective.all_to_all = own->lacks_all_to_all ? NULL : collective->all_to_all;
     }
     gbt_valid_set valid[] = {{"train", data[0]}, {"valid", data[1]}};
     gbt_trainer_options options = {

@@ -201,6 +201,32 @@ static void a_column_may_vary_on_one_rank_only(void) {
     check_every_way("num_round=2", gaps_apart, true);
 }
 
+static size_t bytes_sent_with(const char *settings) {
+    plan_shares(settings, (way[]){DENSE, DENSE, DENSE});
+    size_t bytes = run_on_ranks(RANKS, train_share, shares);
+    for (int rank = 0; rank < RANKS; rank++) {
+        CHECK_OK(shares[rank].error);
+        gbt_model_free(shares[rank].model);
+    }
+    return bytes;
+}
+
+/* The third level takes two histograms, four findings and two votes. Columns have 20 cells. */
+static size_t bytes_of_third_level(const column_kind *kinds) {
+    make_table(kinds);
+    return bytes_sent_with("num_round=1 max_bin=16 max_depth=3") -
+           bytes_sent_with("num_round=1 max_bin=16 max_depth=2");
+}
+
+/* Four columns on three ranks are padded to six. One alone would be padded to three, so it goes by
+ * all-reduce, and one rank searches it. */
+static void a_level_sends_what_the_manual_says(void) {
+    CHECK(bytes_of_third_level((column_kind[]){DISTINCT, DISTINCT, DISTINCT, DISTINCT}) ==
+          16 * (6 * 20) * 2 + 40 * 3 * 4 + 48);
+    CHECK(bytes_of_third_level((column_kind[]){DISTINCT, ABSENT, ABSENT, ABSENT}) ==
+          16 * 20 * 2 + 40 * 1 * 4 + 48);
+}
+
 static void check_all_fail(int ranks, gbt_status status, const char *words) {
     run_on_ranks(ranks, train_share, shares);
     for (int rank = 0; rank < ranks; rank++) {
@@ -242,6 +268,7 @@ int main(void) {
     RUN(a_table_may_have_nothing_to_store);
     RUN(bins_may_take_two_bytes_or_be_rare);
     RUN(a_column_may_vary_on_one_rank_only);
+    RUN(a_level_sends_what_the_manual_says);
     RUN(shares_that_were_binned_alone_are_refused);
     RUN(streams_that_differ_are_named);
     return test_status();

@@ -66,6 +66,17 @@ static void every_way_of_growing_is_global(void) {
     check_every_division("max_depth=9 eta=1 early_stopping_rounds=1", TARGETS, NULL);
 }
 
+static void one_rank_may_lack_all_to_all(void) {
+    const char *settings = BRIEF "multi_strategy=multi_output_tree";
+    run alone = train_alone(settings, TWO_TARGETS, NULL);
+    run shared = plan_run(settings, TWO_TARGETS, divisions[3]);
+    shared.shares[3].lacks_all_to_all = true;
+    run_on_ranks(shared.ranks, train_share, &shared);
+    CHECK(all_ranks_match(&shared, &alone.outcomes[0]));
+    free_run(&shared);
+    free_run(&alone);
+}
+
 static void bin_first(share *own) {
     own->bins_first = true;
 }
@@ -157,6 +168,7 @@ int main(void) {
     make_tables();
     RUN(objectives_and_metrics_are_global);
     RUN(every_way_of_growing_is_global);
+    RUN(one_rank_may_lack_all_to_all);
     RUN(data_may_be_binned_first);
     RUN(shares_may_be_sparse);
     RUN(a_custom_metric_sees_the_rows_of_all_ranks);

@@ -5,9 +5,15 @@
 #include <pthread.h>
 #include <string.h>
 
+typedef enum operation {
+    ALL_REDUCE,
+    ALL_GATHER,
+    ALL_TO_ALL
+} operation;
+
 /* What one rank brings to an exchange. */
 typedef struct offer {
-    bool reduces;
+    operation kind;
     const void *mine;
     void *all;
     size_t size;
@@ -47,20 +53,22 @@ static void gather_offers(const meeting *all) {
     size_t size = all->offers[0].size;
     for (int to = 0; to < all->size; to++) {
         for (int from = 0; from < all->size; from++) {
-            memcpy((char *)all->offers[to].all + (size_t)from * size, all->offers[from].mine, size);
+            const char *mine = all->offers[from].mine;
+            mine += all->offers[0].kind == ALL_TO_ALL ? (size_t)to * size : 0;
+            memcpy((char *)all->offers[to].all + (size_t)from * size, mine, size);
         }
     }
 }
 
 static void settle_offers(meeting *all) {
     for (int rank = 1; rank < all->size; rank++) {
-        all->broken |= all->offers[rank].reduces != all->offers[0].reduces ||
+        all->broken |= all->offers[rank].kind != all->offers[0].kind ||
                        all->offers[rank].size != all->offers[0].size;
     }
     if (!all->broken) {
-        (all->offers[0].reduces ? reduce_offers : gather_offers)(all);
+        (all->offers[0].kind == ALL_REDUCE ? reduce_offers : gather_offers)(all);
     }
-    all->bytes += all->offers[0].size;
+    all->bytes += all->offers[0].size * (all->offers[0].kind == ALL_TO_ALL ? (size_t)all->size : 1);
     all->waiting = 0;
     all->exchanges++;
     pthread_cond_broadcast(&all->changed);
@@ -85,11 +93,15 @@ static int exchange(const member *self, offer mine) {
 }
 
 static int all_reduce(void *user, int64_t *values, size_t count) {
-    return exchange(user, (offer){true, values, values, count * sizeof *values});
+    return exchange(user, (offer){ALL_REDUCE, values, values, count * sizeof *values});
 }
 
 static int all_gather(void *user, const void *mine, size_t size, void *all) {
-    return exchange(user, (offer){false, mine, all, size});
+    return exchange(user, (offer){ALL_GATHER, mine, all, size});
+}
+
+static int all_to_all(void *user, const void *mine, size_t size, void *all) {
+    return exchange(user, (offer){ALL_TO_ALL, mine, all, size});
 }
 
 static void *run_member(void *argument) {
@@ -109,7 +121,7 @@ size_t run_on_ranks(int size, rank_job job, void *context) {
     for (int rank = 0; rank < size; rank++) {
         member *self = &members[rank];
         *self = (member){.meeting = &all,
-                         .collective = {rank, size, all_reduce, all_gather, self},
+                         .collective = {rank, size, all_reduce, all_gather, all_to_all, self},
                          .job = job,
                          .context = context};
         CHECK(pthread_create(&self->thread, NULL, run_member, self) == 0);

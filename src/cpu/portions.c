@@ -1,0 +1,127 @@
+/* Deals the features out among the ranks, so that each adds up, subtracts and searches only its own
+ * part of the histograms.
+ *
+ * A rank sends one block to each: that rank's part of the batch's first histogram, then of the
+ * second, and so on. */
+
+/* Some of a group's features, all with one owner. */
+typedef struct gbti_portion {
+    gbti_group features; /* as a group of their own; `first_cell` counts in the owner's part */
+    const gbti_group *group;
+    size_t owner;
+} gbti_portion;
+
+struct gbti_deal {
+    gbti_team *team; /* null if this rank searches everything */
+    gbti_portion *portions;
+    size_t portion_count;
+    size_t first_own, own_count;
+    size_t owners;       /* the first ranks; there may be too few features for all */
+    size_t *part_starts; /* the cells of one output before each rank's part, and then the total */
+    bool all_to_all;     /* then all parts are padded to one size */
+
+    size_t histograms; /* in the batch */
+    size_t room;       /* the cells of `sent` and `summed` */
+    gbti_pair *sent;
+    gbti_pair *summed; /* whole histograms from a keeper or a file, and then the blocks received */
+    int64_t *ballots;
+};
+
+/* A feature goes to the rank whose even share of the cells has its middle. Returns the cells of the
+ * largest part. */
+static size_t gbti_cut_portions(gbti_deal *deal, const gbti_binned *binned) {
+    size_t ranks = gbti_team_size(deal->team);
+    size_t widest = 0;
+    uint64_t last_share = UINT64_MAX;
+    gbti_portion *portion = NULL;
+    for (size_t g = 0; g < binned->group_count; g++) {
+        const gbti_group *group = &binned->groups[g];
+        for (size_t i = 0; i < group->feature_count; i++) {
+            const gbti_binned_feature *feature = &binned->features[group->features[i]];
+            size_t cells = gbti_feature_cells(feature);
+            size_t first = group->first_cell + feature->first_cell;
+            uint64_t share = (uint64_t)(first + cells / 2) * ranks / binned->cell_count;
+            if (share != last_share) {
+                deal->part_starts[deal->owners++] = first;
+            }
+            if (share != last_share || i == 0) {
+                portion = &deal->portions[deal->portion_count++];
+                portion->group = group;
+                portion->owner = deal->owners - 1;
+                portion->features.storage = group->storage;
+                portion->features.features = group->features + i;
+                portion->features.first_cell = first - deal->part_starts[portion->owner];
+                deal->first_own += portion->owner < gbti_team_rank(deal->team);
+                deal->own_count += portion->owner == gbti_team_rank(deal->team);
+            }
+            portion->features.feature_count++;
+            portion->features.cell_count += cells;
+            widest = gbti_max(widest, first + cells - deal->part_starts[portion->owner]);
+            last_share = share;
+        }
+    }
+    return widest;
+}
+
+/* An all-reduce moves every byte twice, so it takes over where padding would double them. */
+static gbt_status gbti_deal_features(gbti_grower *grower, gbt_error *error) {
+    const gbti_binned *binned = grower->binned;
+    gbti_team *team = grower->job->host.team;
+    size_t ranks = grower->keeper_sums_over_ranks ? 1 : gbti_team_size(team);
+    GBTI_TRY(GBTI_TAKE(grower->heap, grower->deal, 1, error));
+    gbti_deal *deal = grower->deal;
+    GBTI_TRY(GBTI_TAKE(grower->heap, deal->portions, binned->group_count + ranks, error));
+    GBTI_TRY(GBTI_TAKE(grower->heap, deal->part_starts, ranks + 1, error));
+    deal->team = ranks > 1 ? team : NULL;
+    size_t widest = gbti_cut_portions(deal, binned);
+    int64_t able = deal->team && team->collective.all_to_all;
+    GBTI_TRY(gbti_team_sum(deal->team, &able, 1, error));
+    deal->all_to_all = (size_t)able == ranks && widest <= 2 * binned->cell_count / ranks;
+    for (size_t rank = deal->all_to_all ? 0 : deal->owners; rank <= ranks; rank++) {
+        deal->part_starts[rank] = deal->all_to_all ? rank * widest : binned->cell_count;
+    }
+    return GBT_OK;
+}
+
+/* Where a portion of histogram number `place` lies, in the block for or from `rank`. */
+static size_t gbti_place_in_blocks(const gbti_grower *grower, size_t rank, size_t place,
+                                   const gbti_portion *portion) {
+    const gbti_deal *deal = grower->deal;
+    const size_t *starts = deal->part_starts + rank;
+    size_t before = starts[0] * deal->histograms + (starts[1] - starts[0]) * place;
+    return (before + portion->features.first_cell) * grower->outputs;
+}
+
+/* Copies this rank's sums for one group of histogram number `place` into the blocks to be sent. */
+static void gbti_post_sums(const gbti_grower *grower, size_t place, const gbti_group *group,
+                           const gbti_pair *cells) {
+    const gbti_deal *deal = grower->deal;
+    const gbti_portion *portion = deal->portions + (group - grower->binned->groups);
+    for (; portion < deal->portions + deal->portion_count && portion->group <= group; portion++) {
+        if (portion->group != group) {
+            continue;
+        }
+        size_t count = portion->features.cell_count;
+        gbti_pair *to = deal->sent + gbti_place_in_blocks(grower, portion->owner, place, portion);
+        for (size_t k = 0; k < grower->outputs; k++) {
+            memcpy(to + k * count, cells + k * group->cell_count, count * sizeof *cells);
+        }
+        cells += count;
+    }
+}
+
+/* Adds up what all ranks have sent of one of this rank's portions. */
+static void gbti_collect_sums(const gbti_grower *grower, size_t place, const gbti_portion *portion,
+                              gbti_pair *cells) {
+    const gbti_deal *deal = grower->deal;
+    size_t count = portion->features.cell_count * grower->outputs;
+    const gbti_pair *own =
+        deal->sent + gbti_place_in_blocks(grower, portion->owner, place, portion);
+    memcpy(cells, own, count * sizeof *cells);
+    for (size_t rank = 0; deal->all_to_all && rank < gbti_team_size(deal->team); rank++) {
+        if (rank != portion->owner) {
+            gbti_add_cells(cells, deal->summed + gbti_place_in_blocks(grower, rank, place, portion),
+                           count);
+        }
+    }
+}
