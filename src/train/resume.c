@@ -99,7 +99,7 @@ static gbt_status gbti_check_same_base_scores(gbt_trainer *trainer, gbt_error *e
     return GBT_OK;
 }
 
-/* The data may name what the model left unnamed, and may add categories after the model's. */
+/* The data may describe a model that has no description, and add categories after the model's. */
 static gbt_status gbti_extend_schema(gbti_schema *model, const gbti_schema *data,
                                      gbt_error *error) {
     GBTI_TRY(gbti_check_same_schema(model, data, error));
@@ -118,19 +118,30 @@ static gbt_status gbti_extend_schema(gbti_schema *model, const gbti_schema *data
 }
 
 /* Bins can follow only the splits that fall between them, as those of a model grown on them do. */
-static gbt_status gbti_check_splits_suit_bins(const gbti_forest *forest, const gbt_data *data,
+static bool gbti_split_suits_bins(const gbti_node *split, const gbt_data *data) {
+    size_t feature = gbti_node_feature(split);
+    if (split->test & GBTI_CATEGORY_SPLIT) {
+        return gbti_schema_feature(&data->schema, feature).kind == GBT_CATEGORICAL;
+    }
+    if (split->value == -gbti_infinity()) {
+        return true;
+    }
+    const size_t *starts = data->set.cuts->starts + feature;
+    const float *cuts = data->set.cuts->values + starts[0];
+    uint32_t bin = gbti_find_bin(cuts, (uint32_t)(starts[1] - starts[0]), split->value);
+    bool on_cut = split->value >= cuts[bin] || (bin > 0 && cuts[bin - 1] == split->value);
+    return on_cut && !(split->test & GBTI_ZERO_IS_MISSING);
+}
+
+/* Raw data without a description takes the model's, but bins were made without it. */
+static gbt_status gbti_check_model_suits_bins(const gbt_model *start, const gbt_data *data,
                                               gbt_error *error) {
-    const gbti_cuts *cuts = data->set.cuts;
-    for (size_t i = 0; cuts && i < forest->node_count; i++) {
-        const gbti_node *node = &forest->nodes[i];
-        if (!node->left || (node->test & GBTI_CATEGORY_SPLIT) || node->value == -gbti_infinity()) {
-            continue;
-        }
-        const size_t *starts = cuts->starts + gbti_node_feature(node);
-        const float *values = cuts->values + starts[0];
-        uint32_t bin = gbti_find_bin(values, (uint32_t)(starts[1] - starts[0]), node->value);
-        bool on_cut = node->value >= values[bin] || (bin > 0 && values[bin - 1] == node->value);
-        if (!on_cut || (node->test & GBTI_ZERO_IS_MISSING)) {
+    for (size_t i = 0; i < data->schema.feature_count; i++) {
+        GBTI_TRY(gbti_check_same_feature(&start->schema, &data->schema, i, error));
+    }
+    for (size_t i = 0; i < start->forest.node_count; i++) {
+        const gbti_node *node = &start->forest.nodes[i];
+        if (node->left && !gbti_split_suits_bins(node, data)) {
             return gbti_require_values(data, "starting from a model grown on other cuts", error);
         }
     }
@@ -201,7 +212,9 @@ static gbt_status gbti_continue_model(gbt_trainer *trainer, gbt_error *error) {
     model->parallel_trees = (uint32_t)trainer->params.num_parallel_tree;
     GBTI_TRY(gbti_blame(gbti_extend_schema(&model->schema, &trainer->train->schema, error), "set",
                         "train", error));
-    GBTI_TRY(gbti_check_splits_suit_bins(&start->forest, trainer->train, error));
+    if (trainer->train->set.cuts) {
+        GBTI_TRY(gbti_check_model_suits_bins(start, trainer->train, error));
+    }
     GBTI_TRY(gbti_continue_task(trainer, error));
     gbti_drop_run_attributes(model);
     if (trainer->learner == &gbti_update_learner) {

@@ -12,7 +12,7 @@ static gbt_status gbti_find_category_limits(gbti_heap *heap, const gbti_schema *
                              GBTI_MOST_BINS);
         }
         if (feature.kind == GBT_CATEGORICAL) {
-            limits[i] = feature.categories ? (uint32_t)feature.category_count : GBTI_MOST_BINS;
+            limits[i] = feature.category_count ? (uint32_t)feature.category_count : GBTI_MOST_BINS;
         }
     }
     *found = limits;

@@ -174,6 +174,19 @@ static gbt_model *checkpoint_after(size_t recipe, int rounds) {
     return checkpoint;
 }
 
+static void bins_of_numbers_cannot_go_on_from_categories(void) {
+    gbt_data *described = labelled(&train_table, train_table.targets);
+    gbt_data *binned = numeric_data(&train_table);
+    gbt_model *start = trained("num_round=2", described);
+    gbt_trainer_options options = {.start = start};
+    CHECK(gbt_data_bin(binned, NULL, NULL) == GBT_OK);
+    gbt_error error = refusal("num_round=2", binned, &options);
+    CHECK_ERROR(error, GBT_ERROR_DATA, "column 7 is categorical in the model but not here");
+    gbt_model_free(start);
+    gbt_data_free(binned);
+    gbt_data_free(described);
+}
+
 static void a_damaged_checkpoint_is_refused(void) {
     const char *const marks[] = {"\"gbt.checkpoint\":\"", "\"gbt.checkpoint.best\":\""};
     gbt_model *checkpoint = checkpoint_after(1, 3);
@@ -236,6 +249,7 @@ int main(void) {
     RUN(the_history_is_kept_on_request);
     RUN(a_model_of_another_kind_is_refused);
     RUN(a_models_loss_does_not_lapse_to_the_default);
+    RUN(bins_of_numbers_cannot_go_on_from_categories);
     RUN(a_damaged_checkpoint_is_refused);
     RUN(every_allocation_of_each_learner_may_fail);
     gbt_data_free(train);
