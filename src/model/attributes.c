@@ -46,7 +46,7 @@ static void gbti_drop_attributes(gbt_model *model, const char *prefix) {
 /* Those that speak of how one run of training ended, and so do not hold for other rounds. */
 static void gbti_drop_run_attributes(gbt_model *model) {
     gbti_drop_attributes(model, GBTI_CHECKPOINT_ATTRIBUTE);
-    gbti_drop_attributes(model, "best_iteration");
-    gbti_drop_attributes(model, "best_ntree_limit");
-    gbti_drop_attributes(model, "best_score");
+    gbti_model_remove_attribute(model, "best_iteration");
+    gbti_model_remove_attribute(model, "best_ntree_limit");
+    gbti_model_remove_attribute(model, "best_score");
 }

@@ -61,6 +61,15 @@ static void the_first_rounds_are_the_model_of_a_shorter_training(void) {
     gbt_model_free(shorter);
 }
 
+static void a_slice_keeps_the_users_attributes(void) {
+    gbt_copy_options first = {.end_round = 2};
+    gbt_model *noted = with_attribute(model, "best_score_by_hand", "0.9");
+    gbt_model *slice = gbt_model_copy(noted, &first, NULL);
+    CHECK_TEXT(gbt_model_attribute(slice, "best_score_by_hand"), "0.9");
+    gbt_model_free(noted);
+    gbt_model_free(slice);
+}
+
 static void a_best_iteration_that_is_no_round_means_all(void) {
     const char *values[] = {"", "-1", "4", "1.5", "best"};
     for (size_t i = 0; i < sizeof values / sizeof *values; i++) {
@@ -116,6 +125,7 @@ int main(void) {
     RUN(a_linear_model_is_copied_whole);
     RUN(a_slice_predicts_as_its_range_does);
     RUN(the_first_rounds_are_the_model_of_a_shorter_training);
+    RUN(a_slice_keeps_the_users_attributes);
     RUN(a_best_iteration_that_is_no_round_means_all);
     RUN(sets_and_removes_attributes);
     RUN(refuses_bad_options);
