@@ -59,8 +59,6 @@ static gbt_status gbti_open_fold(gbti_cv_run *run, size_t index, const gbt_param
 static gbt_status gbti_params_for_folds(const gbti_cv_run *run, gbt_params *params,
                                         gbt_error *error) {
     *params = *run->params;
-    params->early_stopping_rounds = 0;
-    params->on_round = NULL;
     gbt_valid_set whole = {"train", run->data};
     gbt_trainer_options options;
     memset(&options, 0, sizeof options);
@@ -71,6 +69,8 @@ static gbt_status gbti_params_for_folds(const gbti_cv_run *run, gbt_params *para
         params->num_class = (int)trainer->model->task.num_class;
     }
     gbt_trainer_free(trainer);
+    params->early_stopping_rounds = 0;
+    params->on_round = NULL;
     return error->status;
 }
 
@@ -92,7 +92,9 @@ static gbt_status gbti_open_folds(gbti_cv_run *run, const gbt_cv_options *option
     GBTI_TRY(GBTI_TAKE(&run->heap, run->folds, options->folds, error));
     run->fold_count = options->folds;
     for (size_t i = 0; i < run->fold_count; i++) {
-        GBTI_TRY(gbti_open_fold(run, i, &params, error));
+        char name[24];
+        gbti_format(name, sizeof name, "%zu", i);
+        GBTI_TRY(gbti_blame(gbti_open_fold(run, i, &params, error), "fold", name, error));
     }
     const gbti_scoreboard *board = &run->folds[0].trainer->board;
     for (size_t i = 0; i < board->score_count; i++) {
@@ -100,7 +102,7 @@ static gbt_status gbti_open_folds(gbti_cv_run *run, const gbt_cv_options *option
                                 board->scores[i].metric, board->maximised, error));
     }
     cv->final_rounds = (size_t)params.num_round;
-    return gbti_check_something_is_watched(board, run->params->early_stopping_rounds, error);
+    return GBT_OK;
 }
 
 static void gbti_average_folds(const gbti_cv_run *run, size_t score, double *mean,

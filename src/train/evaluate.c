@@ -12,6 +12,7 @@ static gbt_status gbti_evaluate_model(gbti_heap *heap, const gbt_model *model, c
     GBTI_TRY(GBTI_TAKE(heap, margins, count, error));
     options.output = GBT_OUTPUT_MARGIN;
     options.base_margin = data->set.base_margin;
+    options.predictor = NULL;
     GBTI_TRY(gbt_predict(model, data->set.x, &options, margins, count, error));
     gbti_set set = data->set;
     gbti_job job;

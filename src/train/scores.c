@@ -42,15 +42,6 @@ static gbt_status gbti_add_scores_of_set(gbt_trainer *trainer, const char *set, 
     return GBT_OK;
 }
 
-static gbt_status gbti_check_something_is_watched(const gbti_scoreboard *board, int patience,
-                                                  gbt_error *error) {
-    if (board->score_count == 0 && patience > 0) {
-        return gbti_fail(error, GBT_ERROR_PARAMETER,
-                         "early_stopping_rounds needs a validation set and a metric");
-    }
-    return GBT_OK;
-}
-
 static gbt_status gbti_open_scoreboard(gbt_trainer *trainer, const gbt_trainer_options *options,
                                        gbt_error *error) {
     GBTI_TRY(gbti_read_metrics(trainer, error));
@@ -58,8 +49,11 @@ static gbt_status gbti_open_scoreboard(gbt_trainer *trainer, const gbt_trainer_o
     for (size_t i = 0; i < options->valid_count; i++) {
         GBTI_TRY(gbti_add_scores_of_set(trainer, options->valid[i].name, error));
     }
-    return gbti_check_something_is_watched(&trainer->board, trainer->params.early_stopping_rounds,
-                                           error);
+    if (trainer->board.score_count == 0 && trainer->params.early_stopping_rounds > 0) {
+        return gbti_fail(error, GBT_ERROR_PARAMETER,
+                         "early_stopping_rounds needs a validation set and a metric");
+    }
+    return GBT_OK;
 }
 
 /* Makes room in the history for a round, counted from its first. */

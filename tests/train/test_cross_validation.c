@@ -161,8 +161,25 @@ static void every_allocation_may_fail(void) {
     gbt_data_free(data);
 }
 
+static void a_fold_at_fault_is_named(void) {
+    const float values[] = {1, 2, 3, 4};
+    const float weights[] = {1, 0, 0, 0};
+    gbt_data_options options = {.weights = weights};
+    gbt_data *data = gbt_data_create(gbt_dense(values, 4, 1), values, &options, NULL);
+    gbt_params params = gbt_default_params();
+    gbt_cv_options halves = {.folds = 2};
+    gbt_error error;
+    CHECK(!gbt_cross_validate(&params, data, &halves, &error));
+    CHECK_ERROR(error, GBT_ERROR_DATA, "fold \"0\": the weight of row 0 is 0");
+    params.early_stopping_rounds = -1;
+    CHECK(!gbt_cross_validate(&params, data, &halves, &error));
+    CHECK_ERROR(error, GBT_ERROR_PARAMETER, "early_stopping_rounds cannot be");
+    gbt_data_free(data);
+}
+
 int main(void) {
     table = sample_table_make(ROWS, 1);
+    RUN(a_fold_at_fault_is_named);
     RUN(scores_are_the_means_of_folds_trained_by_hand);
     RUN(the_seed_shuffles_and_early_stopping_watches_the_mean);
     RUN(stratified_folds_share_each_class_evenly);
