@@ -49,7 +49,11 @@ size_t cli_end_round(const cli_args *args, const gbt_model *model) {
         cli_note("using all %zu rounds; early stopping chose the first %zu (--rounds best)",
                  gbt_model_round_count(model), best);
     }
-    return cli_count(args, "--rounds", 0);
+    size_t rounds = cli_count(args, "--rounds", 0);
+    if (given && rounds == 0) {
+        cli_fail(CLI_WRONG_CALL, "--rounds takes a count above 0, or best");
+    }
+    return rounds;
 }
 
 gbt_model *cli_load_changed_model(const cli_args *args, bool strip) {

@@ -142,10 +142,11 @@ cli_facts cli_model_facts(const gbt_model *model) {
     } else {
         describe_trees(&facts, model);
     }
-    const char *best_round = gbt_model_attribute(model, "best_iteration");
     const char *best_score = gbt_model_attribute(model, "best_score");
-    if (best_round && best_score) {
-        cli_append(add_fact(&facts, "best score"), "%.30s in round %.30s", best_score, best_round);
+    if (best_score && gbt_model_attribute(model, "best_iteration")) {
+        size_t rounds = gbt_model_best_rounds(model);
+        cli_append(add_fact(&facts, "best score"), "%.30s after %zu round%s", best_score, rounds,
+                   cli_plural(rounds));
     }
     return facts;
 }

@@ -50,6 +50,9 @@ static void read_request(training *t) {
     t->start = cli_value(args, "--from") ? cli_load_model(cli_value(args, "--from")) : NULL;
     t->params = cli_params(args, t->start);
     t->params.collective = cli_ranks();
+    if (cli_value(args, "--checkpoint") && strcmp(t->params.process_type, "update") == 0) {
+        cli_fail(CLI_WRONG_CALL, "process_type=update makes no checkpoints; drop --checkpoint");
+    }
     if (t->params.early_stopping_rounds > 0 && !cli_value(args, "--valid")) {
         cli_fail(CLI_WRONG_CALL, "early_stopping_rounds needs a validation set: --valid FILE");
     }

@@ -41,6 +41,9 @@ gbt_params cli_params(const cli_args *args, const gbt_model *start) {
         }
         cli_check(&error, NULL);
     }
+    if (cli_value(args, "--label-upper") && strcmp(params.objective, "survival:aft") != 0) {
+        cli_fail(CLI_WRONG_CALL, "--label-upper has no effect without objective=survival:aft");
+    }
     if (cli_value(args, "--quiet") || params.verbosity == 0) {
         cli_be_quiet();
     }

@@ -42,6 +42,8 @@ validation_sets_are_scored_and_stop_training() {
     says 'kept the best, round 1: valid1-rmse 2.5'
     gbt predict model.json flat.csv
     prints prediction 12.5 17.5
+    gbt inspect model.json
+    grep -q 'best score  2.5 after 1 round$' out
     gbt train steps.csv --valid flat.csv --valid steps.csv eta=0.5 lambda=0 eval_metric=rmse
     says 'round 1/100  train-rmse 2.5  valid-rmse 2.5'
 }
@@ -91,6 +93,15 @@ a_wrong_call_exits_with_2() {
     refuses 2 '--valid FILE' train steps.csv early_stopping_rounds=3
     refuses 2 'names no format' train steps.csv -o model.txt
     refuses 2 'would be overwritten' train steps.csv -o ./steps.csv
+}
+
+options_that_cannot_work_are_refused_before_training() {
+    refuses 2 'without objective=survival:aft' train steps.csv --label-upper x
+    gbt train steps.csv num_round=3 -o model.json
+    cp model.json before.json
+    refuses 2 'drop --checkpoint' train steps.csv --from model.json -o model.json num_round=3 \
+        process_type=update updater=refresh --checkpoint state.json --checkpoint-every 1
+    cmp model.json before.json
 }
 
 a_failed_round_leaves_the_earlier_ones_in_the_checkpoint() {
@@ -144,6 +155,7 @@ run_test standard_input_gives_the_same_model
 run_test_with gzip gzip_is_unpacked_and_checked
 run_test_with script a_terminal_gets_a_bar
 run_test a_wrong_call_exits_with_2
+run_test options_that_cannot_work_are_refused_before_training
 run_test a_failed_round_leaves_the_earlier_ones_in_the_checkpoint
 run_test a_failure_exits_with_1_and_keeps_the_old_model
 run_test names_cannot_drive_the_terminal
