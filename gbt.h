@@ -9348,9 +9348,9 @@ static void gbti_drop_attributes(gbt_model *model, const char *prefix) {
 /* Those that speak of how one run of training ended, and so do not hold for other rounds. */
 static void gbti_drop_run_attributes(gbt_model *model) {
     gbti_drop_attributes(model, GBTI_CHECKPOINT_ATTRIBUTE);
-    gbti_drop_attributes(model, "best_iteration");
-    gbti_drop_attributes(model, "best_ntree_limit");
-    gbti_drop_attributes(model, "best_score");
+    gbti_model_remove_attribute(model, "best_iteration");
+    gbti_model_remove_attribute(model, "best_ntree_limit");
+    gbti_model_remove_attribute(model, "best_score");
 }
 
 /* ======== model/check.c ======== */
@@ -13202,8 +13202,6 @@ static gbt_status gbti_check_table_options(const gbt_table_options *options, gbt
     const char *problem = NULL;
     if (options->model && options->like) {
         problem = "give `model` or `like`, not both";
-    } else if (options->model && gbti_is_view(options->model)) {
-        return gbti_require_loaded(options->model, error);
     } else if (options->separator && !strchr(",;|\t :~^", options->separator)) {
         problem = "the separator must be a tab, a space or one of , ; | : ~ ^";
     } else if (options->decimal_mark && !strchr(".,", options->decimal_mark)) {
@@ -27682,7 +27680,7 @@ static gbt_status gbti_find_category_limits(gbti_heap *heap, const gbti_schema *
                              GBTI_MOST_BINS);
         }
         if (feature.kind == GBT_CATEGORICAL) {
-            limits[i] = feature.categories ? (uint32_t)feature.category_count : GBTI_MOST_BINS;
+            limits[i] = feature.category_count ? (uint32_t)feature.category_count : GBTI_MOST_BINS;
         }
     }
     *found = limits;
@@ -28469,15 +28467,6 @@ static gbt_status gbti_add_scores_of_set(gbt_trainer *trainer, const char *set, 
     return GBT_OK;
 }
 
-static gbt_status gbti_check_something_is_watched(const gbti_scoreboard *board, int patience,
-                                                  gbt_error *error) {
-    if (board->score_count == 0 && patience > 0) {
-        return gbti_fail(error, GBT_ERROR_PARAMETER,
-                         "early_stopping_rounds needs a validation set and a metric");
-    }
-    return GBT_OK;
-}
-
 static gbt_status gbti_open_scoreboard(gbt_trainer *trainer, const gbt_trainer_options *options,
                                        gbt_error *error) {
     GBTI_TRY(gbti_read_metrics(trainer, error));
@@ -28485,8 +28474,11 @@ static gbt_status gbti_open_scoreboard(gbt_trainer *trainer, const gbt_trainer_o
     for (size_t i = 0; i < options->valid_count; i++) {
         GBTI_TRY(gbti_add_scores_of_set(trainer, options->valid[i].name, error));
     }
-    return gbti_check_something_is_watched(&trainer->board, trainer->params.early_stopping_rounds,
-                                           error);
+    if (trainer->board.score_count == 0 && trainer->params.early_stopping_rounds > 0) {
+        return gbti_fail(error, GBT_ERROR_PARAMETER,
+                         "early_stopping_rounds needs a validation set and a metric");
+    }
+    return GBT_OK;
 }
 
 /* Makes room in the history for a round, counted from its first. */
@@ -29926,7 +29918,7 @@ static gbt_status gbti_check_same_base_scores(gbt_trainer *trainer, gbt_error *e
     return GBT_OK;
 }
 
-/* The data may name what the model left unnamed, and may add categories after the model's. */
+/* The data may describe a model that has no description, and add categories after the model's. */
 static gbt_status gbti_extend_schema(gbti_schema *model, const gbti_schema *data,
                                      gbt_error *error) {
     GBTI_TRY(gbti_check_same_schema(model, data, error));
@@ -29945,19 +29937,30 @@ static gbt_status gbti_extend_schema(gbti_schema *model, const gbti_schema *data
 }
 
 /* Bins can follow only the splits that fall between them, as those of a model grown on them do. */
-static gbt_status gbti_check_splits_suit_bins(const gbti_forest *forest, const gbt_data *data,
+static bool gbti_split_suits_bins(const gbti_node *split, const gbt_data *data) {
+    size_t feature = gbti_node_feature(split);
+    if (split->test & GBTI_CATEGORY_SPLIT) {
+        return gbti_schema_feature(&data->schema, feature).kind == GBT_CATEGORICAL;
+    }
+    if (split->value == -gbti_infinity()) {
+        return true;
+    }
+    const size_t *starts = data->set.cuts->starts + feature;
+    const float *cuts = data->set.cuts->values + starts[0];
+    uint32_t bin = gbti_find_bin(cuts, (uint32_t)(starts[1] - starts[0]), split->value);
+    bool on_cut = split->value >= cuts[bin] || (bin > 0 && cuts[bin - 1] == split->value);
+    return on_cut && !(split->test & GBTI_ZERO_IS_MISSING);
+}
+
+/* Raw data without a description takes the model's, but bins were made without it. */
+static gbt_status gbti_check_model_suits_bins(const gbt_model *start, const gbt_data *data,
                                               gbt_error *error) {
-    const gbti_cuts *cuts = data->set.cuts;
-    for (size_t i = 0; cuts && i < forest->node_count; i++) {
-        const gbti_node *node = &forest->nodes[i];
-        if (!node->left || (node->test & GBTI_CATEGORY_SPLIT) || node->value == -gbti_infinity()) {
-            continue;
-        }
-        const size_t *starts = cuts->starts + gbti_node_feature(node);
-        const float *values = cuts->values + starts[0];
-        uint32_t bin = gbti_find_bin(values, (uint32_t)(starts[1] - starts[0]), node->value);
-        bool on_cut = node->value >= values[bin] || (bin > 0 && values[bin - 1] == node->value);
-        if (!on_cut || (node->test & GBTI_ZERO_IS_MISSING)) {
+    for (size_t i = 0; i < data->schema.feature_count; i++) {
+        GBTI_TRY(gbti_check_same_feature(&start->schema, &data->schema, i, error));
+    }
+    for (size_t i = 0; i < start->forest.node_count; i++) {
+        const gbti_node *node = &start->forest.nodes[i];
+        if (node->left && !gbti_split_suits_bins(node, data)) {
             return gbti_require_values(data, "starting from a model grown on other cuts", error);
         }
     }
@@ -30028,7 +30031,9 @@ static gbt_status gbti_continue_model(gbt_trainer *trainer, gbt_error *error) {
     model->parallel_trees = (uint32_t)trainer->params.num_parallel_tree;
     GBTI_TRY(gbti_blame(gbti_extend_schema(&model->schema, &trainer->train->schema, error), "set",
                         "train", error));
-    GBTI_TRY(gbti_check_splits_suit_bins(&start->forest, trainer->train, error));
+    if (trainer->train->set.cuts) {
+        GBTI_TRY(gbti_check_model_suits_bins(start, trainer->train, error));
+    }
     GBTI_TRY(gbti_continue_task(trainer, error));
     gbti_drop_run_attributes(model);
     if (trainer->learner == &gbti_update_learner) {
@@ -30522,6 +30527,7 @@ static gbt_status gbti_evaluate_model(gbti_heap *heap, const gbt_model *model, c
     GBTI_TRY(GBTI_TAKE(heap, margins, count, error));
     options.output = GBT_OUTPUT_MARGIN;
     options.base_margin = data->set.base_margin;
+    options.predictor = NULL;
     GBTI_TRY(gbt_predict(model, data->set.x, &options, margins, count, error));
     gbti_set set = data->set;
     gbti_job job;
@@ -30794,8 +30800,6 @@ static gbt_status gbti_open_fold(gbti_cv_run *run, size_t index, const gbt_param
 static gbt_status gbti_params_for_folds(const gbti_cv_run *run, gbt_params *params,
                                         gbt_error *error) {
     *params = *run->params;
-    params->early_stopping_rounds = 0;
-    params->on_round = NULL;
     gbt_valid_set whole = {"train", run->data};
     gbt_trainer_options options;
     memset(&options, 0, sizeof options);
@@ -30806,6 +30810,8 @@ static gbt_status gbti_params_for_folds(const gbti_cv_run *run, gbt_params *para
         params->num_class = (int)trainer->model->task.num_class;
     }
     gbt_trainer_free(trainer);
+    params->early_stopping_rounds = 0;
+    params->on_round = NULL;
     return error->status;
 }
 
@@ -30827,7 +30833,9 @@ static gbt_status gbti_open_folds(gbti_cv_run *run, const gbt_cv_options *option
     GBTI_TRY(GBTI_TAKE(&run->heap, run->folds, options->folds, error));
     run->fold_count = options->folds;
     for (size_t i = 0; i < run->fold_count; i++) {
-        GBTI_TRY(gbti_open_fold(run, i, &params, error));
+        char name[24];
+        gbti_format(name, sizeof name, "%zu", i);
+        GBTI_TRY(gbti_blame(gbti_open_fold(run, i, &params, error), "fold", name, error));
     }
     const gbti_scoreboard *board = &run->folds[0].trainer->board;
     for (size_t i = 0; i < board->score_count; i++) {
@@ -30835,7 +30843,7 @@ static gbt_status gbti_open_folds(gbti_cv_run *run, const gbt_cv_options *option
                                 board->scores[i].metric, board->maximised, error));
     }
     cv->final_rounds = (size_t)params.num_round;
-    return gbti_check_something_is_watched(board, run->params->early_stopping_rounds, error);
+    return GBT_OK;
 }
 
 static void gbti_average_folds(const gbti_cv_run *run, size_t score, double *mean,

@@ -14,8 +14,6 @@ static gbt_status gbti_check_table_options(const gbt_table_options *options, gbt
     const char *problem = NULL;
     if (options->model && options->like) {
         problem = "give `model` or `like`, not both";
-    } else if (options->model && gbti_is_view(options->model)) {
-        return gbti_require_loaded(options->model, error);
     } else if (options->separator && !strchr(",;|\t :~^", options->separator)) {
         problem = "the separator must be a tab, a space or one of , ; | : ~ ^";
     } else if (options->decimal_mark && !strchr(".,", options->decimal_mark)) {
