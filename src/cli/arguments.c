@@ -5,6 +5,11 @@
 #include <stdlib.h>
 #include <string.h>
 
+bool cli_is_param(const cli_option *option) {
+    return option->name[0] != '-';
+}
+
+/* Null if the command has none of that name. */
 static const cli_option *find_option(const cli_command *command, const char *name) {
     for (size_t list = 0; list < CLI_MOST_OPTION_LISTS && command->options[list]; list++) {
         for (const cli_option *option = command->options[list]; option->name; option++) {
@@ -13,7 +18,31 @@ static const cli_option *find_option(const cli_command *command, const char *nam
             }
         }
     }
-    cli_fail(CLI_WRONG_CALL, "%s has no option %s; see `gbt %s --help`", command->name, name,
+    return NULL;
+}
+
+static bool takes_param(const cli_command *command, const char *name) {
+    for (size_t i = 0; command->takes_params && gbt_params_describe(i).name; i++) {
+        gbt_param_info param = gbt_params_describe(i);
+        if (strcmp(param.name, name) == 0 || (param.alias && strcmp(param.alias, name) == 0)) {
+            return true;
+        }
+    }
+    return find_option(command, name) != NULL;
+}
+
+/* One who writes --max-depth means max_depth. */
+static _Noreturn void refuse_option(const cli_command *command, const char *word) {
+    char name[64];
+    snprintf(name, sizeof name, "%s", word + strspn(word, "-"));
+    for (char *dash = strchr(name, '-'); dash; dash = strchr(dash, '-')) {
+        *dash = '_';
+    }
+    if (takes_param(command, name)) {
+        cli_fail(CLI_WRONG_CALL, "%s is a parameter: write %s=VALUE in place of %s", name, name,
+                 word);
+    }
+    cli_fail(CLI_WRONG_CALL, "%s has no option %s; see `gbt %s --help`", command->name, word,
              command->name);
 }
 
@@ -31,6 +60,9 @@ static const char *split_at_equals(char *word) {
 static char **take_option(const cli_command *command, char **word, cli_args *args) {
     const char *value = split_at_equals(*word);
     const cli_option *option = find_option(command, *word);
+    if (!option) {
+        refuse_option(command, *word);
+    }
     if (!option->value && value) {
         cli_fail(CLI_WRONG_CALL, "%s takes no value", option->name);
     }
@@ -53,6 +85,15 @@ static bool is_parameter(const char *word) {
     return end > word && *end == '=';
 }
 
+static void take_parameter(const cli_command *command, char *word, cli_args *args) {
+    const char *value = split_at_equals(word);
+    if (!command->takes_params && !find_option(command, word)) {
+        cli_fail(CLI_WRONG_CALL, "%s takes no parameter %s; if that is a path, put ./ before it",
+                 command->name, word);
+    }
+    args->params[args->param_count++] = (cli_setting){word, value, 0};
+}
+
 cli_args cli_parse_args(const cli_command *command, char **words) {
     size_t word_count = 0;
     while (words[word_count]) {
@@ -70,9 +111,8 @@ cli_args cli_parse_args(const cli_command *command, char **words) {
     for (char **word = words; *word; word++) {
         if ((*word)[0] == '-' && (*word)[1]) {
             word = take_option(command, word, &args);
-        } else if (command->takes_params && is_parameter(*word)) {
-            const char *value = split_at_equals(*word);
-            args.params[args.param_count++] = (cli_setting){*word, value, 0};
+        } else if (is_parameter(*word)) {
+            take_parameter(command, *word, &args);
         } else if (operands < command->most_operands) {
             args.operands[operands++] = *word;
         } else {

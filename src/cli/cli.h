@@ -1,6 +1,6 @@
 /* What the commands of the gbt program share. They use the library's public API alone.
  *
- * A command is a file that defines one cli_command, and a row in the table in main.c. A failure
+ * A command is a file that defines one cli_command, and a row in the table in commands.c. A failure
  * ends the program where it is met, so no function here returns an error. */
 #ifndef CLI_H
 #define CLI_H
@@ -47,7 +47,7 @@ const char *cli_plural(size_t count);
 
 /* A list of these ends with a null name. */
 typedef struct cli_option {
-    const char *name;  /* "--label" */
+    const char *name;  /* "--label", or a parameter that the command takes: "nthread" */
     const char *value; /* "COLUMN", or null for a switch */
     const char *help;
 } cli_option;
@@ -74,10 +74,11 @@ typedef struct cli_command {
     size_t least_operands, most_operands; /* SIZE_MAX for any number */
     const char *summary;
     const cli_option *options[CLI_MOST_OPTION_LISTS];
-    bool takes_params;
+    bool takes_params; /* all of them, and not only those among its options */
     void (*run)(const cli_args *args);
 } cli_command;
 
+bool cli_is_param(const cli_option *option);
 /* Splits the words after the command's name, and keeps pointers into them. */
 cli_args cli_parse_args(const cli_command *command, char **words);
 void cli_free_args(cli_args *args);
@@ -199,13 +200,24 @@ size_t cli_end_round(const cli_args *args, const gbt_model *model);
 /* The first operand, changed as those options say; with `strip`, only what predicting needs. */
 gbt_model *cli_load_changed_model(const cli_args *args, bool strip);
 
-/* ---- the commands ---- */
+/* ---- commands.c ---- */
 
 extern const cli_command cli_train, cli_predict, cli_eval, cli_cv, cli_list_params;
 extern const cli_command cli_inspect, cli_dump, cli_report, cli_convert, cli_embed;
+extern const cli_command *const cli_commands[]; /* then null */
 
-/* help.c */
-void cli_print_commands(FILE *out, const cli_command *const *commands, size_t count);
+/* ---- params.c ---- */
+
+/* What a parameter does and takes, in sentences. */
+void cli_explain_param(const gbt_param_info *param, char *text, size_t size);
+
+/* ---- help.c ---- */
+
+extern const char cli_examples[], cli_table_note[]; /* lines of text */
+
+/* "DATA... [OPTION ...] [name=value ...]" */
+void cli_print_synopsis(FILE *out, const cli_command *command);
+void cli_print_commands(FILE *out);
 void cli_print_usage(FILE *out, const cli_command *command);
 void cli_print_version(void);
 

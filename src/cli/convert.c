@@ -80,7 +80,7 @@ static void run(const cli_args *args) {
     cli_args inputs = *args;
     inputs.operands = input;
     cli_check_model_path(&inputs, args->operands[1]);
-    gbt_model *model = cli_load_changed_model(args, cli_value(args, "--strip") != NULL);
+    gbt_model *model = cli_load_changed_model(args, cli_value(args, "--no-statistics") != NULL);
     gbt_error error;
     gbt_model_save(model, args->operands[1], &error);
     cli_check(&error, NULL);
@@ -96,7 +96,8 @@ const cli_option cli_change_options[] = {
 };
 
 static const cli_option options[] = {
-    {"--strip", NULL, "drop gains, covers and training history, which predicting does not need"},
+    {"--no-statistics", NULL,
+     "drop gains, covers and training history, which predicting does not need"},
     {NULL, NULL, NULL},
 };
 

@@ -40,7 +40,7 @@ static void write_all_trees(FILE *out, const gbt_model *model, const gbt_dump_op
 static void run(const cli_args *args) {
     static const char *const forms[] = {"text", "json", "dot", NULL};
     gbt_dump_options options = {.format = (gbt_dump_format)cli_choice(args, "--format", forms),
-                                .with_statistics = cli_value(args, "--stats") != NULL};
+                                .with_statistics = cli_value(args, "--statistics") != NULL};
     cli_check_output_path(args, cli_value(args, "-o"));
     gbt_model *model = cli_load_model(args->operands[0]);
     FILE *out = cli_open_output(cli_value(args, "-o"));
@@ -54,9 +54,9 @@ static void run(const cli_args *args) {
 }
 
 static const cli_option options[] = {
-    {"--format", "FORM", "text (the default), json, or dot for Graphviz"},
+    {"--format", "FORMAT", "text (the default), json, or dot for Graphviz"},
     {"--tree", "NUMBER", "only this tree, counting from 0"},
-    {"--stats", NULL, "add each node's gain and cover"},
+    {"--statistics", NULL, "add each node's gain and cover"},
     {"-o", "FILE", "where to write, in place of standard output"},
     {NULL, NULL, NULL},
 };

@@ -48,7 +48,7 @@ static void run(const cli_args *args) {
         cli_fail(CLI_WRONG_CALL, "--name takes a C identifier, not \"%s\"", name);
     }
     cli_check_output_path(args, cli_value(args, "-o"));
-    gbt_model *model = cli_load_changed_model(args, !cli_value(args, "--keep-statistics"));
+    gbt_model *model = cli_load_changed_model(args, !cli_value(args, "--statistics"));
     size_t size = 0;
     gbt_error error;
     gbt_model_save_memory(model, GBT_MODEL_FLAT, NULL, 0, &size, &error);
@@ -68,7 +68,7 @@ static void run(const cli_args *args) {
 static const cli_option options[] = {
     {"-o", "FILE", "where to write, in place of standard output"},
     {"--name", "NAME", "of the array; model_bytes by default"},
-    {"--keep-statistics", NULL, "keep gains, covers and training history, for explaining"},
+    {"--statistics", NULL, "keep gains, covers and training history, for explaining"},
     {NULL, NULL, NULL},
 };
 

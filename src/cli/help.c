@@ -22,40 +22,51 @@
 #define HAS_GZIP "no"
 #endif
 
-void cli_print_commands(FILE *out, const cli_command *const *commands, size_t count) {
+const char cli_examples[] = "  gbt train penguins.csv --label species -o model.json max_depth=4\n"
+                            "  gbt predict model.json penguins.csv\n";
+
+const char cli_table_note[] =
+    "DATA is a CSV, TSV, LIBSVM or .npy file, or - for standard input. A COLUMN is a\n"
+    "name, a prefix with * after it, or a position: 0 is the first and -1 the last.\n"
+    "Repeat an option for more columns.\n";
+
+void cli_print_commands(FILE *out) {
     fputs("gbt: gradient boosted trees\n\nusage: gbt COMMAND ...\n\n", out);
-    for (size_t i = 0; i < count; i++) {
-        fprintf(out, "  %-12s%s\n", commands[i]->name, commands[i]->summary);
+    for (size_t i = 0; cli_commands[i]; i++) {
+        fprintf(out, "  %-12s%s\n", cli_commands[i]->name, cli_commands[i]->summary);
     }
-    fputs("\nFor example:\n"
-          "  gbt train penguins.csv --label species -o model.json max_depth=4\n"
-          "  gbt predict model.json penguins.csv\n"
-          "\n`gbt COMMAND --help` lists a command's options, and `gbt --version` what this build "
-          "has.\n",
+    fprintf(out, "\nFor example:\n%s\n", cli_examples);
+    fputs("`gbt COMMAND --help` lists a command's options, and `gbt --version` what this\n"
+          "build has.\n",
           out);
 }
 
+void cli_print_synopsis(FILE *out, const cli_command *command) {
+    fprintf(out, "%s%s%s", command->operands, command->options[0] ? " [OPTION ...]" : "",
+            command->takes_params ? " [name=value ...]" : "");
+}
+
+static void print_option(FILE *out, const cli_option *option) {
+    char words[64];
+    snprintf(words, sizeof words, "%s%s%s", option->name, cli_is_param(option) ? "=" : " ",
+             option->value ? option->value : "");
+    fprintf(out, "  %-26s%s\n", words, option->help);
+}
+
 void cli_print_usage(FILE *out, const cli_command *command) {
-    fprintf(out, "usage: gbt %s %s%s%s\n\n%s.\n", command->name, command->operands,
-            command->options[0] ? " [OPTION ...]" : "",
-            command->takes_params ? " [name=value ...]" : "", command->summary);
+    fprintf(out, "usage: gbt %s ", command->name);
+    cli_print_synopsis(out, command);
+    fprintf(out, "\n\n%s.\n", command->summary);
     bool reads_tables = false;
     for (size_t list = 0; list < CLI_MOST_OPTION_LISTS && command->options[list]; list++) {
         fputc('\n', out);
         reads_tables = reads_tables || command->options[list] == cli_column_options;
         for (const cli_option *option = command->options[list]; option->name; option++) {
-            char words[64];
-            snprintf(words, sizeof words, "%s %s", option->name,
-                     option->value ? option->value : "");
-            fprintf(out, "  %-25s%s\n", words, option->help);
+            print_option(out, option);
         }
     }
     if (reads_tables) {
-        fputs(
-            "\nDATA is a file, or - for standard input. A COLUMN is a name, a prefix with * after "
-            "it,\nor a position: 0 is the first and -1 the last. Repeat an option for more "
-            "columns.\n",
-            out);
+        fprintf(out, "\n%s", cli_table_note);
     }
     if (command->takes_params) {
         fputs("name=value sets one of XGBoost's parameters; `gbt params` lists them.\n", out);

@@ -3,15 +3,10 @@
 
 #include <string.h>
 
-static const cli_command *const commands[] = {
-    &cli_train, &cli_predict, &cli_eval,    &cli_cv,    &cli_inspect,
-    &cli_dump,  &cli_report,  &cli_convert, &cli_embed, &cli_list_params,
-};
-
 static const cli_command *find_command(const char *name) {
-    for (size_t i = 0; i < CLI_COUNT_OF(commands); i++) {
-        if (strcmp(commands[i]->name, name) == 0) {
-            return commands[i];
+    for (size_t i = 0; cli_commands[i]; i++) {
+        if (strcmp(cli_commands[i]->name, name) == 0) {
+            return cli_commands[i];
         }
     }
     cli_fail(CLI_WRONG_CALL, "\"%s\" is not a command; `gbt help` lists them", name);
@@ -37,7 +32,7 @@ int main(int argc, char **argv) {
     /* Messages are put together a character at a time. */
     setvbuf(stderr, NULL, _IOLBF, BUFSIZ);
     if (argc < 2) {
-        cli_print_commands(stderr, commands, CLI_COUNT_OF(commands));
+        cli_print_commands(stderr);
         return CLI_WRONG_CALL;
     }
     if (strcmp(argv[1], "--version") == 0) {
@@ -47,7 +42,7 @@ int main(int argc, char **argv) {
     } else if (argc > 2) {
         cli_print_usage(stdout, find_command(argv[2]));
     } else {
-        cli_print_commands(stdout, commands, CLI_COUNT_OF(commands));
+        cli_print_commands(stdout);
     }
     cli_close_output(stdout);
     return 0;

@@ -21,6 +21,11 @@ static void print_wrapped(const char *text) {
     putchar('\n');
 }
 
+void cli_explain_param(const gbt_param_info *param, char *text, size_t size) {
+    snprintf(text, size, "%s Takes %s%s%s.", param->description, param->values,
+             param->condition ? "; only with " : "", param->condition ? param->condition : "");
+}
+
 static void print_param(const gbt_param_info *param) {
     printf("%s%s%s", param->name, param->default_value[0] ? "=" : "", param->default_value);
     if (param->alias) {
@@ -28,8 +33,7 @@ static void print_param(const gbt_param_info *param) {
     }
     putchar('\n');
     char text[1024];
-    snprintf(text, sizeof text, "%s Takes %s%s%s.", param->description, param->values,
-             param->condition ? "; only with " : "", param->condition ? param->condition : "");
+    cli_explain_param(param, text, sizeof text);
     print_wrapped(text);
 }
 

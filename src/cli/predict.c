@@ -197,17 +197,13 @@ static void choose_output(prediction *p, const cli_args *args) {
     }
 }
 
-/* Null without --device. */
-static gbt_predictor *make_predictor(const gbt_model *model, const cli_args *args) {
-    const char *device = cli_value(args, "--device");
-    if (!device) {
+/* Null for the CPU, which needs none. */
+static gbt_predictor *make_predictor(const gbt_model *model, gbt_device device) {
+    if (device.kind == GBT_CPU) {
         return NULL;
     }
     gbt_error error;
-    gbt_params params = gbt_default_params();
-    gbt_params_set(&params, "device", device, &error);
-    cli_check(&error, NULL);
-    gbt_predictor *predictor = gbt_predictor_create(model, params.device, NULL, &error);
+    gbt_predictor *predictor = gbt_predictor_create(model, device, NULL, &error);
     cli_check(&error, NULL);
     return predictor;
 }
@@ -215,20 +211,18 @@ static gbt_predictor *make_predictor(const gbt_model *model, const cli_args *arg
 static void run(const cli_args *args) {
     prediction p = {0};
     choose_output(&p, args);
-    p.options.nthread = (int)cli_count(args, "--threads", 0);
+    gbt_params params = cli_params(args, NULL);
+    p.options.nthread = params.nthread;
     cli_check_output_path(args, cli_value(args, "-o"));
     gbt_model *model = cli_load_model(args->operands[0]);
     p.model = model;
     p.options.end_round = cli_end_round(args, model);
     check_request(&p);
-    p.options.predictor = make_predictor(model, args);
+    p.options.predictor = make_predictor(model, params.device);
     p.width = (p.explains ? gbt_shap_out_count : gbt_predict_out_count)(model, 1, &p.options);
     p.out = cli_open_output(cli_value(args, "-o"));
 
-    gbt_table_options reading = {.model = model,
-                                 .features_only = 1,
-
-                                 .nthread = p.options.nthread};
+    gbt_table_options reading = {.model = model, .features_only = 1, .nthread = p.options.nthread};
     cli_file *file = cli_open_file(args, args->operands[1], reading);
     for (gbt_table_contents batch; cli_read_batch(file, &batch);) {
         predict_batch(&p, batch);
@@ -244,10 +238,10 @@ static void run(const cli_args *args) {
 
 static const cli_option options[] = {
     {"--output", "KIND", "value (the default), margin, leaf, shap, approximate-shap, interactions"},
-    {"--device", "DEVICE", "cpu (the default), gpu or gpu:N"},
     {"-o", "FILE", "where to write, in place of standard output"},
     {"--rounds", "COUNT", "use only the first rounds; \"best\" for those up to best_iteration"},
-    {"--threads", "COUNT", "by default, every processor that may be used"},
+    {"device", "DEVICE", "cpu (the default), gpu or gpu:N"},
+    {"nthread", "COUNT", "by default, every processor that may be used"},
     {NULL, NULL, NULL},
 };
 

@@ -215,6 +215,13 @@ static void train_and_save(const training *t, gbt_trainer *trainer) {
     }
 }
 
+/* Said before the work, and again after it, by when the first has scrolled away. */
+static void warn_if_nothing_is_saved(const training *t) {
+    if (!t->model_path && !t->checkpoint_path) {
+        cli_warn("no model is saved without -o MODEL, such as -o model.json");
+    }
+}
+
 static void run(const cli_args *args) {
     cli_join_ranks();
     training t = {.args = args};
@@ -222,9 +229,10 @@ static void run(const cli_args *args) {
     load_sets(&t);
     gbt_trainer *trainer = create_trainer(&t);
     catch_interruptions();
-    cli_note("objective %s%s", t.params.objective,
-             t.model_path ? "" : "; without -o, no model is saved");
+    cli_note("objective %s", t.params.objective);
+    warn_if_nothing_is_saved(&t);
     train_and_save(&t, trainer);
+    warn_if_nothing_is_saved(&t);
     gbt_trainer_free(trainer);
     for (size_t i = 0; i < t.set_count; i++) {
         gbt_data_free(t.sets[i].data);
@@ -245,7 +253,7 @@ static const cli_option options[] = {
     {"--valid", "FILE", "data to score after each round; early stopping watches the last"},
     {"--from", "MODEL", "add rounds to a model, or resume from a checkpoint"},
     {"--checkpoint", "MODEL", "where to keep the state of training, for --from"},
-    {"--checkpoint-every", "N", "rounds between checkpoints; 10 by default"},
+    {"--checkpoint-every", "COUNT", "rounds between checkpoints; 10 by default"},
     {"--memory", "SIZE", "such as 2G: keep only the bins, and put those beyond SIZE on disk"},
     {"--cache", "FOLDER", "where those go; by default $TMPDIR or /var/tmp"},
     {NULL, NULL, NULL},

@@ -1,4 +1,4 @@
-/* What `train` and `cv` share: the parameters, and the data to learn from. */
+/* A command's parameters, and the data that `train` and `cv` learn from. */
 #include "cli.h"
 
 #include <stdlib.h>

@@ -17,7 +17,7 @@ passes_through_every_format_unchanged() {
 
 strips_what_predicting_does_not_need() {
     gbt convert model.json full.gbt
-    gbt convert model.json lean.gbt --strip
+    gbt convert model.json lean.gbt --no-statistics
     [ "$(wc -c < lean.gbt)" -lt "$(wc -c < full.gbt)" ]
     grep -q gbt.history full.gbt
     fails grep -q gbt.history lean.gbt
@@ -53,7 +53,7 @@ refuses_wrong_calls() {
 }
 
 embeds_the_bytes_of_the_stripped_model() {
-    gbt convert model.json lean.gbt --strip
+    gbt convert model.json lean.gbt --no-statistics
     gbt embed model.json --name penguins -o penguins.h
     cp "$header" .
     cat > show.c <<'END'

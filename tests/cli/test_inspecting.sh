@@ -35,7 +35,7 @@ inspect_ranks_by_the_kind_asked_for() {
 
 dump_writes_one_tree_or_all() {
     stump
-    gbt dump stump.json --stats
+    gbt dump stump.json --statistics
     prints 'booster[0]:' '0:[x<3] yes=1,no=2,missing=2,gain=100,cover=4' \
         '	1:leaf=-5,cover=2' '	2:leaf=5,cover=2'
     gbt train steps.csv -o two.json num_round=2

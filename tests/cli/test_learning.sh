@@ -81,11 +81,11 @@ a_checkpoint_resumes_to_the_same_model() {
 eval_scores_a_saved_model() {
     printf 'x,label\n1,no\n1,yes\n1,yes\n1,yes\n' > lopsided.csv
     gbt train lopsided.csv num_round=1 eta=0 base_score=0.5 -o model.json
-    gbt eval model.json lopsided.csv --metric error --metric auc
+    gbt eval model.json lopsided.csv eval_metric=error,auc
     prints metric,value error,0.75 auc,0.5
     gbt eval model.json lopsided.csv
     grep -q '^logloss,0.693147' out
-    refuses 2 'loglos' eval model.json lopsided.csv --metric error --metric loglos
+    refuses 2 'loglos' eval model.json lopsided.csv eval_metric=error eval_metric=loglos
 }
 
 # With one fold for each label, a model that is only a mean misses the other label by 10.
@@ -105,7 +105,7 @@ queries_come_from_a_column_or_from_libsvm() {
     printf '2 qid:9 0:1\n3 qid:9 0:2\n0 qid:4 0:3\n1 qid:4 0:4\n' > search.svm
     ranking='objective=rank:pairwise min_child_weight=0 num_round=5'
     gbt train search.csv --query q $ranking -o csv.json
-    gbt eval csv.json search.csv --query q --metric ndcg
+    gbt eval csv.json search.csv --query q eval_metric=ndcg
     prints metric,value ndcg,1
     gbt predict csv.json search.csv -o expected
     gbt train search.svm $ranking -o svm.json

@@ -19,7 +19,7 @@ numeric_labels_give_one_column_per_output() {
 explanations_name_their_columns() {
     gbt train steps.csv $exact -o model.json
     for kind in shap approximate-shap; do
-        gbt predict model.json steps.csv --output $kind --device cpu
+        gbt predict model.json steps.csv --output $kind device=cpu nthread=1
         prints x,colour,bias -5,0,15 -5,0,15 5,0,15 5,0,15
     done
     printf '"a,b",label\n1,10\n3,20\n' > comma.csv
@@ -30,7 +30,9 @@ explanations_name_their_columns() {
     gbt train bare.csv --label -1 --no-header num_round=1 -o model.json
     gbt predict model.json bare.csv --output shap --no-header --ignore -1
     [ "$(head -n 1 out)" = p:f0,p:bias,q:f0,q:bias,r:f0,r:bias ]
-    refuses 2 device predict model.json bare.csv --device tpu
+    refuses 2 device predict model.json bare.csv device=tpu
+    refuses 2 'write device=VALUE' predict model.json bare.csv --device gpu
+    refuses 2 'predict takes no parameter eta' predict model.json bare.csv eta=1
 }
 
 text_labels_give_the_class_and_probabilities() {

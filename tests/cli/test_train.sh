@@ -133,6 +133,18 @@ names_cannot_drive_the_terminal() {
     says 'a?[2Jb? (1)'
 }
 
+it_says_when_nothing_is_saved() {
+    gbt train steps.csv --quiet
+    tail -n 1 err | grep 'no model is saved without -o'
+    gbt train steps.csv --checkpoint state.ubj
+    fails says 'no model'
+}
+
+a_parameter_written_as_an_option_is_put_right() {
+    refuses 2 'write max_depth=VALUE' train steps.csv --max-depth 3
+    refuses 2 'write learning_rate=VALUE' cv steps.csv --learning_rate=0.1
+}
+
 help_covers_every_command() {
     gbt help
     commands=$(sed -n 's/^  \([a-z-]*\)  .*/\1/p' out)
@@ -159,4 +171,6 @@ run_test options_that_cannot_work_are_refused_before_training
 run_test a_failed_round_leaves_the_earlier_ones_in_the_checkpoint
 run_test a_failure_exits_with_1_and_keeps_the_old_model
 run_test names_cannot_drive_the_terminal
+run_test it_says_when_nothing_is_saved
+run_test a_parameter_written_as_an_option_is_put_right
 run_test help_covers_every_command
