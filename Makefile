@@ -1,9 +1,11 @@
 # make            pack src/ into the shipped files, and build build/gbt and the examples
 # make demo       train on the penguins and show how well it went
 # make test       run the suite (ONLY=word runs the tests whose file name has that word)
+# make install    install under PREFIX; see docs/install.md, also for uninstall and dist
 #
 # GPU=amd or GPU=nvidia links the GPU back end in. OPENMP= builds without OpenMP. BUILD=dir keeps
 # a build with other flags apart. DEV=1 compiles src/ in place, so that diagnostics point there.
+# JOBS is how many compilers or tests run at once; by default, one for each processor.
 
 BUILD ?= build
 CFLAGS ?= -O2
@@ -11,6 +13,12 @@ WARNINGS ?= -Wall -Wextra -Wpedantic -Wconversion -Wshadow
 ifeq ($(origin OPENMP),undefined)
 OPENMP := $(shell echo 'int main(void) { return 0; }' | \
 	$(CC) -fopenmp -include omp.h -x c - -o /dev/null 2>/dev/null && echo -fopenmp)
+endif
+
+JOBS ?= $(shell (nproc || getconf _NPROCESSORS_ONLN || echo 1) 2>/dev/null)
+# Other goals, such as clean and the benchmarks, must not run beside one another.
+ifeq ($(MAKELEVEL)$(filter-out all demo test install,$(MAKECMDGOALS)),0)
+MAKEFLAGS += -j$(JOBS)
 endif
 
 SHIPPED := gbt.h gbt_device.h gbt_hip.hip
@@ -30,12 +38,12 @@ EXAMPLES := $(patsubst %.c,$(BUILD)/%,$(wildcard examples/*.c))
 
 .PHONY: all demo pack check-packed clean
 .DELETE_ON_ERROR:
-.SECONDARY:
 
 all: pack $(EXAMPLES)
 
 # Each part of the project keeps its rules beside its code.
-include src/hip/hip.mk src/cli/cli.mk src/device/mpi.mk tests/tests.mk $(sort $(wildcard tests/*/*.mk))
+include src/hip/hip.mk src/device/mpi.mk src/cli/cli.mk src/install/install.mk
+include tests/tests.mk $(sort $(wildcard tests/*/*.mk))
 
 pack: $(SHIPPED)
 
@@ -54,7 +62,7 @@ check-packed:
 
 $(BUILD)/gbt.o: $(HEADERS)
 	@mkdir -p $(@D)
-	echo '#include <gbt.h>' | $(COMPILE) -DGBT_IMPLEMENTATION -x c -c - -o $@
+	echo '#include <gbt.h>' | $(COMPILE) -fPIC -DGBT_IMPLEMENTATION -x c -c - -o $@
 
 $(BUILD)/%.o: %.c $(HEADERS)
 	@mkdir -p $(@D)

@@ -10,9 +10,14 @@ TEST_PROGRAMS := $(patsubst %.c,$(BUILD)/%,$(call only,$(TEST_SOURCES)))
 TEST_SCRIPTS := $(call only,$(wildcard tests/*/test_*.sh))
 TEST_SUPPORT := $(patsubst %.c,$(BUILD)/%.o,$(wildcard tests/support/*.c))
 
+RUN_TESTS = BUILD='$(BUILD)' CC='$(CC)' sh tests/run.sh
+
+# Some programs hold a library of their own, which takes far longer to optimise than to run.
+TEST_CFLAGS ?= -Og
+
 .PHONY: test
 test: $(TEST_PROGRAMS) $(if $(TEST_SCRIPTS),all)
-	@BUILD='$(BUILD)' CC='$(CC)' sh tests/run.sh $(TEST_PROGRAMS) $(TEST_SCRIPTS)
+	@JOBS=$(JOBS) $(RUN_TESTS) $(TEST_SCRIPTS) $(TEST_PROGRAMS)
 
 $(BUILD)/tests/%.o: tests/%.c $(HEADERS) $(wildcard tests/*/*.h)
 	@mkdir -p $(@D)

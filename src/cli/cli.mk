@@ -9,7 +9,7 @@ CLI_OBJECTS := $(patsubst %.c,$(BUILD)/%.o,$(wildcard src/cli/*.c))
 
 all: $(BUILD)/gbt
 
-$(CLI_OBJECTS): $(BUILD)/%.o: %.c $(HEADERS) $(wildcard src/cli/*.h)
+$(CLI_OBJECTS): $(BUILD)/%.o: %.c $(HEADERS) $(wildcard src/cli/*.h) $(GPU_STAMP) $(MPI_STAMP)
 	@mkdir -p $(@D)
 	$(COMPILE) $(if $(ZLIB),-DCLI_HAS_ZLIB) -c $< -o $@
 

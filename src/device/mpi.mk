@@ -9,10 +9,11 @@ $(MPI_STAMP):
 	@mkdir -p $(@D)
 	@rm -f $(BUILD)/mpi-*.stamp
 	@touch $@
-$(LIBRARY) $(CLI_OBJECTS): $(MPI_STAMP)
+$(LIBRARY): $(MPI_STAMP)
 
 ifneq ($(MPI),)
 # Only C sees the switch: the GPU back end needs no MPI, and its compiler does not know where it is.
 COMPILE = $(MPICC) -std=c11 $(CFLAGS) $(WARNINGS) $(OPENMP) $(CPPFLAGS) -DGBT_USE_MPI -I$(PACKED)
 LINK = $(MPICC) $(CFLAGS) $(OPENMP) $(LDFLAGS)
+MPI_LIBRARIES = $(filter -L% -l%,$(shell $(MPICC) -show))
 endif

@@ -36,7 +36,7 @@ $(GPU_STAMP):
 	@mkdir -p $(@D)
 	@rm -f $(BUILD)/gpu-*.stamp
 	@touch $@
-$(LIBRARY) $(EXAMPLES:=.o) $(CLI_OBJECTS): $(GPU_STAMP)
+$(LIBRARY) $(EXAMPLES:=.o): $(GPU_STAMP)
 
 ifneq ($(GPU),)
 GPU_OBJECTS := $(BUILD)/gbt_hip.$(GPU).o $(GPU_RUNTIME)

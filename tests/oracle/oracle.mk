@@ -11,8 +11,6 @@ PYTHON_ENVIRONMENT = BUILD='$(BUILD)' CC='$(CC)' DATA='$(DATA)' PYTHONPATH=tests
 .PHONY: shared test-oracle
 shared: $(SHARED)
 
-$(BUILD)/gbt.o: COMPILE += -fPIC
-
 $(BUILD)/shared/libgbt.so: $(LIBRARY) $(GPU_OBJECTS)
 	@mkdir -p $(@D)
 	$(LINK) -shared $^ $(LDLIBS) -o $@

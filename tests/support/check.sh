@@ -11,11 +11,26 @@ run_test() {
     fi
 }
 
-# run_test_with PROGRAM NAME runs the test if PROGRAM is installed, and else says that it did not.
+# run_test_with 'PROGRAM...' NAME runs the test if they are installed, and else says that it did not.
 run_test_with() {
-    if command -v "$1" > /dev/null; then
-        run_test "$2"
-    else
-        echo "skip $2: $1 is not installed"
-    fi
+    for needed in $1; do
+        if ! command -v "$needed" > /dev/null; then
+            echo "skip $2: $needed is not installed"
+            return
+        fi
+    done
+    run_test "$2"
+}
+
+# blocks_of PAGE LANGUAGE [WORD] prints the page's fenced blocks in that language, or those of them
+# that have the word.
+blocks_of() {
+    awk -v fence='```'"$2" -v word="${3:-}" '
+        /^```/ {
+            if (word == "" || index(block, word)) { printf "%s", block }
+            block = ""
+            inside = ($0 == fence)
+            next
+        }
+        inside { block = block $0 "\n" }' "$1"
 }

@@ -64,7 +64,7 @@ a_fault_on_one_rank_ends_all() {
 
 shared_program=${program%/gbt}/mpi/gbt
 if ! command -v mpicc > /dev/null || ! mpirun --version 2>&1 | grep -q 'Open MPI'; then
-    echo "skip test_mpi.sh: Open MPI is not installed"
+    echo "skip mpi.sh: Open MPI is not installed"
     exit 0
 fi
 run_test the_program_builds_with_mpi
