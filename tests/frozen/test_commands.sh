@@ -20,7 +20,7 @@ training_takes_its_options() {
     gbt train steps.csv --params stump.conf --feature-weight x=2 --quiet --memory 1G --cache . \
         --checkpoint state.ubj --checkpoint-every 1 -o stump.json
     [ -s state.ubj ]
-    gbt predict stump.json steps.csv --output value --device cpu --rounds best --threads 2
+    gbt predict stump.json steps.csv --output value device=cpu --rounds best nthread=2
     prints prediction 10 10 20 20
 }
 
@@ -60,7 +60,7 @@ options_say_how_a_file_is_written() {
 
 models_are_scored_and_cross_validated() {
     gbt train steps.csv $stump -o stump.json
-    gbt eval stump.json steps.csv --metric mae
+    gbt eval stump.json steps.csv eval_metric=mae
     prints metric,value mae,0
     gbt cv steps.csv --folds 2 --stratified $stump
     grep -q '^1,0,0,' out
@@ -72,7 +72,7 @@ models_are_shown() {
     gbt train steps.csv $stump -o stump.json
     gbt inspect stump.json --importance gain --top 1
     grep -q reg:squarederror out
-    gbt dump stump.json --format text --tree 0 --stats
+    gbt dump stump.json --format text --tree 0 --statistics
     grep -qF '[x<3]' out
     grep -qF gain=100 out
     gbt report stump.json steps.csv --class 0 -o report.html
@@ -81,10 +81,11 @@ models_are_shown() {
 
 models_are_converted_and_embedded() {
     gbt train steps.csv $stump eta=0.5 num_round=3 -o three.json
-    gbt convert three.json second.gbt --skip-rounds 1 --rounds 2 --strip --set by=me --unset by
+    gbt convert three.json second.gbt --skip-rounds 1 --rounds 2 --no-statistics \
+        --set by=me --unset by
     gbt predict second.gbt steps.csv
     prints prediction 13.75 13.75 16.25 16.25
-    gbt embed three.json --name steps --keep-statistics
+    gbt embed three.json --name steps --statistics
     grep -qF 'steps[]' out
 }
 

@@ -81,7 +81,7 @@ def main() -> None:
         depth = [] if name == "linear" else ["max_depth=2"]
         for extension in FORMATS:
             train(table, arguments, "num_round=2", *depth, "-o", folder / f"{name}.{extension}")
-    gbt("convert", folder / "classes.json", folder / "stripped.gbt", "--strip")
+    gbt("convert", folder / "classes.json", folder / "stripped.gbt", "--no-statistics")
     gbt("embed", folder / "classes.json", "-o", folder / "embedded.inc")
     for extension in FORMATS:
         checkpoint = folder / f"checkpoint.{extension}"
