@@ -418,7 +418,7 @@ typedef enum gbt_layout {
     GBT_LAYOUT_COLUMNS,
     GBT_LAYOUT_CSR,
     GBT_LAYOUT_CSC,
-    GBT_LAYOUT_ARROW /* made by gbt_table_from_arrow */
+    GBT_LAYOUT_ARROW /* batches of rows, which only a gbt_table makes */
 } gbt_layout;
 
 /* One column with a type and a place of its own, such as a field in an array of structs. */
@@ -1229,7 +1229,9 @@ GBT_API void gbt_table_free(gbt_table *table);
 
 /* What a table holds, and what was made of its file. The pointers live as long as the table. */
 typedef struct gbt_table_contents {
-    gbt_matrix x;             /* from a file: gbt_dense, or for LIBSVM CSR of U64, U32 and F32 */
+    /* From a file: gbt_dense, or for LIBSVM CSR of U64, U32 and F32. With your own allocator and a
+     * stream of unknown size, dense rows may lie in several blocks, as GBT_LAYOUT_ARROW. */
+    gbt_matrix x;
     const float *labels;      /* null under `features_only` */
     gbt_data_options options; /* features, classes, weights and the rest, for gbt_data_create */
 
@@ -1238,9 +1240,10 @@ typedef struct gbt_table_contents {
     /* Of those, the unseen categories (in an Arrow dictionary, each once) and the words in a column
      * that GBT_ROLE_NUMERIC forced. */
     size_t unknown_cells;
-    size_t title_lines;     /* found above the header, and left out */
-    size_t unlabelled_rows; /* left out under `skip_unlabelled` */
-    size_t bad_rows;        /* left out under `skip_bad_rows` */
+    size_t first_unknown_feature; /* which has the first of them */
+    size_t title_lines;           /* found above the header, and left out */
+    size_t unlabelled_rows;       /* left out under `skip_unlabelled` */
+    size_t bad_rows;              /* left out under `skip_bad_rows` */
     size_t ignored_columns;
     int row_names; /* the first column had no name, and is among the ignored */
 } gbt_table_contents;
@@ -7577,21 +7580,27 @@ static inline gbt_sparse gbti_sparse_arrays(gbti_own_sparse own) {
 
 /* ======== data/batches.c ======== */
 
-/* Reading GBT_LAYOUT_ARROW: batches of rows, each a list of columns with nulls and dictionaries. */
+/* Reading GBT_LAYOUT_ARROW: batches of rows, each a list of columns with nulls and dictionaries,
+ * or each an array of floats. */
 
 typedef struct gbti_batch_column {
-    gbt_column column;     /* from the batch's first row on; the stride is the type's size */
+    gbt_column column;     /* from the batch's first row on */
     const uint8_t *filled; /* a bit for each row that is not null; null if all are */
     size_t first_bit;
-    const float *codes; /* if not null, the values are indices into this */
+    const float *codes; /* if not null, the values are indices into this, without gaps */
 } gbti_batch_column;
 
 /* What the matrix's `values` points to. */
 typedef struct gbti_batches {
     size_t *ends;               /* the rows up to and including each batch */
     gbti_batch_column *columns; /* batches x columns */
+    float **floats;             /* in place of `columns`: each batch's rows, one after another */
     size_t count;
 } gbti_batches;
+
+static inline size_t gbti_batch_start(const gbti_batches *batches, size_t batch) {
+    return batch > 0 ? batches->ends[batch - 1] : 0;
+}
 
 static inline bool gbti_bitmap_has(const uint8_t *bitmap, size_t bit) {
     return (bitmap[bit / 8] >> (bit % 8)) & 1;
@@ -7630,18 +7639,28 @@ static size_t gbti_batch_of_row(const gbti_batches *batches, size_t row) {
     return low;
 }
 
+static gbti_batch_column gbti_column_of_batch(const gbt_matrix *x, size_t batch, size_t column) {
+    const gbti_batches *batches = (const gbti_batches *)x->values;
+    if (!batches->floats) {
+        return batches->columns[batch * x->columns + column];
+    }
+    ptrdiff_t stride = (ptrdiff_t)(x->columns * sizeof(float));
+    gbti_batch_column floats = {{batches->floats[batch] + column, GBT_F32, stride}, NULL, 0, NULL};
+    return floats;
+}
+
 static void gbti_copy_batches_window(const gbt_matrix *x, gbti_window window, float *out) {
     const gbti_batches *batches = (const gbti_batches *)x->values;
     size_t row = window.first_row;
     size_t end = row + window.rows;
     while (row < end) {
         size_t batch = gbti_batch_of_row(batches, row);
-        size_t first = row - (batch > 0 ? batches->ends[batch - 1] : 0);
+        size_t first = row - gbti_batch_start(batches, batch);
         size_t count = gbti_min(end, batches->ends[batch]) - row;
-        const gbti_batch_column *columns = batches->columns + batch * x->columns;
         for (size_t i = 0; i < window.columns; i++) {
             gbti_run to = {out + i, count, window.columns};
-            gbti_read_batch_column(&columns[window.first_column + i], first, x->missing, to);
+            gbti_batch_column from = gbti_column_of_batch(x, batch, window.first_column + i);
+            gbti_read_batch_column(&from, first, x->missing, to);
         }
         out += count * window.columns;
         row += count;
@@ -10069,7 +10088,9 @@ static void *gbti_pile_extend(gbti_heap *heap, gbti_pile *pile, size_t count, si
     size_t more = gbti_product(count, item_size);
     size_t size = more <= SIZE_MAX - pile->size ? pile->size + more : SIZE_MAX;
     if (!pile->bytes || size > pile->capacity) {
-        double likely = (double)size * (to_come < 0 ? 1.5 : 1 + 1.125 * to_come);
+        /* Small steps keep a copy from holding much more than the array twice. */
+        double blind_growth = heap->allocator.allocate ? 1.125 : 1.5;
+        double likely = (double)size * (to_come < 0 ? blind_growth : 1 + 1.125 * to_come);
         size_t capacity = likely < (double)(SIZE_MAX / 2) ? gbti_max((size_t)likely, size) : size;
         if (!gbti_heap_has_room(heap, capacity + GBTI_BLOCK_OVERHEAD)) {
             capacity = size;
@@ -10340,6 +10361,7 @@ struct gbt_table {
     gbt_allocator allocator; /* as given; the heap's limit leaves room for the reader */
     gbti_schema schema;
     float *parts[GBTI_PARTS]; /* row-major, or null */
+    gbti_batches blocks;      /* the features of a dense table, in place of their part */
     gbt_table_contents contents;
 };
 
@@ -10370,6 +10392,7 @@ typedef struct gbti_loader {
     size_t column_count;
     size_t widths[GBTI_PARTS];
     gbti_pile piles[GBTI_PARTS]; /* the rows that no table holds yet */
+    gbti_batches blocks;         /* the features of those rows that have left their pile */
     size_t rows;
     bool in_batches; /* the piles are emptied after each window */
     bool ended;      /* the last window has been read */
@@ -10467,9 +10490,27 @@ static void gbti_share_limit(gbti_loader *loader) {
     }
 }
 
+/* The caller's allocator cannot grow a block in place, and a copy would hold the features twice.
+ * So where their size cannot be foreseen, those of each window stay in a block of their own. */
+static bool gbti_keeps_windows_apart(const gbti_loader *loader) {
+    return loader->kept.allocator.allocate && loader->input.stream.size == 0 && !loader->in_batches;
+}
+
+/* Empties the pile of features into a block that ends at row `end`. */
+static gbt_status gbti_end_block(gbti_heap *heap, gbti_pile *pile, size_t end, gbti_batches *blocks,
+                                 gbt_error *error) {
+    GBTI_TRY(GBTI_RESERVE(heap, blocks->floats, blocks->count + 1, error));
+    GBTI_TRY(GBTI_RESERVE(heap, blocks->ends, blocks->count + 1, error));
+    blocks->ends[blocks->count] = end;
+    blocks->floats[blocks->count] = (float *)gbti_pile_take(heap, pile);
+    return blocks->floats[blocks->count++] ? GBT_OK : gbti_out_of_memory(heap, error);
+}
+
 /* Room for more items on one of the piles that the table will keep, or null. */
 static void *gbti_pile_on(gbti_loader *loader, gbti_pile *pile, size_t count, size_t item_size) {
-    double to_come = loader->in_batches ? 0 : gbti_input_to_come(&loader->input);
+    bool exact = loader->in_batches ||
+                 (pile == &loader->piles[GBTI_PART_FEATURES] && gbti_keeps_windows_apart(loader));
+    double to_come = exact ? 0 : gbti_input_to_come(&loader->input);
     gbti_share_limit(loader);
     return gbti_pile_extend(&loader->kept, pile, count, item_size, to_come);
 }
@@ -10480,6 +10521,11 @@ static void *gbti_pile_on(gbti_loader *loader, gbti_pile *pile, size_t count, si
 /* Makes room for more rows in the parts before `end`, and points `parts` at it. */
 static gbt_status gbti_loader_extend(gbti_loader *loader, size_t rows, size_t end, float **parts,
                                      gbt_error *error) {
+    gbti_pile *features = &loader->piles[GBTI_PART_FEATURES];
+    if (rows > 0 && features->size > 0 && gbti_keeps_windows_apart(loader)) {
+        gbti_share_limit(loader);
+        GBTI_TRY(gbti_end_block(&loader->kept, features, loader->rows, &loader->blocks, error));
+    }
     for (size_t part = 0; part < end; part++) {
         size_t row_size = loader->widths[part] * sizeof(float);
         parts[part] = NULL;
@@ -10918,6 +10964,12 @@ static uint32_t gbti_find_respelt_word(const gbti_words *words, gbti_bytes text)
     return gbti_find_word(words, gbti_bytes_between(text.start, rest.start));
 }
 
+static void gbti_note_unknown_cell(gbti_loader *loader, const gbti_table_column *column) {
+    if (column->part == GBTI_PART_FEATURES && loader->notes.unknown_cells++ == 0) {
+        loader->notes.first_unknown_feature = column->place;
+    }
+}
+
 static gbt_status gbti_read_unknown_word(gbti_loader *loader, const gbti_table_column *column,
                                          gbti_bytes text, size_t line, float *cell,
                                          gbt_error *error) {
@@ -10932,7 +10984,7 @@ static gbt_status gbti_read_unknown_word(gbti_loader *loader, const gbti_table_c
                          loader->unit, line, gbti_name_column(loader, column).text,
                          gbti_excerpt_length(text), text.start);
     }
-    loader->notes.unknown_cells++;
+    gbti_note_unknown_cell(loader, column);
     return GBT_OK;
 }
 
@@ -11013,11 +11065,27 @@ static gbt_status gbti_assign_typed_columns(gbti_loader *loader, gbt_error *erro
 /* Settles the columns that were read as words, now that all of their cells are known. Most become
  * categories or classes. The others only showed no figures at the start of the file. */
 
+/* A column's cells, in blocks of rows that are `width` floats long. */
+typedef struct gbti_column_cells {
+    gbti_batches blocks;
+    size_t place, width;
+} gbti_column_cells;
+
+static gbti_batches gbti_one_block(float **floats, size_t *rows) {
+    gbti_batches block = {rows, NULL, floats, 1};
+    return block;
+}
+
+static gbti_run gbti_cells_in_block(const gbti_column_cells *cells, size_t block) {
+    size_t rows = cells->blocks.ends[block] - gbti_batch_start(&cells->blocks, block);
+    gbti_run run = {cells->blocks.floats[block] + cells->place, rows, cells->width};
+    return run;
+}
+
 /* One such column of a table. Its cells hold word numbers, until `codes` replaces them. */
 typedef struct gbti_worded_column {
     gbti_loader *loader;
     gbti_table_column *column;
-    gbti_run cells;
     float *codes; /* per word */
 } gbti_worded_column;
 
@@ -11030,9 +11098,9 @@ static void gbti_count_word_uses(gbti_words *words, gbti_run cells) {
     }
 }
 
-static void gbti_recode_cells(const gbti_worded_column *worded) {
-    for (size_t row = 0; row < worded->cells.count; row++) {
-        float *cell = &worded->cells.out[row * worded->cells.stride];
+static void gbti_recode_cells(const gbti_worded_column *worded, gbti_run cells) {
+    for (size_t row = 0; row < cells.count; row++) {
+        float *cell = &cells.out[row * cells.stride];
         if (!gbti_is_missing(*cell)) {
             *cell = worded->codes[(size_t)*cell];
         }
@@ -11123,13 +11191,18 @@ static gbt_status gbti_choose_codes(gbti_worded_column *worded, gbt_feature *nam
 }
 
 /* Rewrites the column's cells, and gives `names` its kind and any categories. */
-static gbt_status gbti_settle_column(gbti_loader *loader, gbti_table_column *column, gbti_run cells,
-                                     gbt_feature *names, gbt_error *error) {
-    gbti_worded_column worded = {loader, column, cells, NULL};
+static gbt_status gbti_settle_column(gbti_loader *loader, gbti_table_column *column,
+                                     gbti_column_cells cells, gbt_feature *names,
+                                     gbt_error *error) {
+    gbti_worded_column worded = {loader, column, NULL};
     GBTI_TRY(GBTI_TAKE(&loader->heap, worded.codes, column->words.count, error));
-    gbti_count_word_uses(&column->words, cells);
+    for (size_t block = 0; block < cells.blocks.count; block++) {
+        gbti_count_word_uses(&column->words, gbti_cells_in_block(&cells, block));
+    }
     GBTI_TRY(gbti_choose_codes(&worded, names, error));
-    gbti_recode_cells(&worded);
+    for (size_t block = 0; block < cells.blocks.count; block++) {
+        gbti_recode_cells(&worded, gbti_cells_in_block(&cells, block));
+    }
     gbti_free(&loader->heap, worded.codes);
     return GBT_OK;
 }
@@ -11149,13 +11222,13 @@ static gbt_table *gbti_table_create(gbti_loader *loader, gbt_error *error) {
     loader->kept = gbti_heap_make(loader->options.allocator);
     table->allocator = loader->kept.allocator;
     table->contents = loader->notes;
+    table->blocks = loader->blocks;
     return table;
 }
 
-/* Takes the parts that come before `end`. */
-static gbt_status gbti_table_take_parts(gbt_table *table, gbti_loader *loader, size_t end,
-                                        gbt_error *error) {
-    for (size_t part = 0; part < end; part++) {
+/* Takes the parts that come before the features. */
+static gbt_status gbti_table_take_parts(gbt_table *table, gbti_loader *loader, gbt_error *error) {
+    for (size_t part = 0; part < GBTI_PART_FEATURES; part++) {
         if (loader->widths[part] > 0) {
             table->parts[part] = (float *)gbti_pile_take(&table->heap, &loader->piles[part]);
             if (!table->parts[part]) {
@@ -11167,13 +11240,12 @@ static gbt_status gbti_table_take_parts(gbt_table *table, gbti_loader *loader, s
 }
 
 /* Settles the columns of one part that were read as words. `names` has an entry for each place. */
-static gbt_status gbti_settle_part(gbt_table *table, gbti_loader *loader, gbti_part part,
+static gbt_status gbti_settle_part(gbti_loader *loader, gbti_part part, gbti_batches blocks,
                                    gbt_feature *names, gbt_error *error) {
     for (size_t i = 0; i < loader->column_count; i++) {
         gbti_table_column *column = &loader->columns[i];
         if (column->part == part && column->reading == GBTI_READ_NEW_WORDS) {
-            gbti_run cells = {gbti_cell_in(loader, table->parts, column, 0), table->contents.x.rows,
-                              loader->widths[part]};
+            gbti_column_cells cells = {blocks, column->place, loader->widths[part]};
             GBTI_TRY(gbti_settle_column(loader, column, cells, &names[column->place], error));
         }
     }
@@ -11184,7 +11256,8 @@ static gbt_status gbti_settle_part(gbt_table *table, gbti_loader *loader, gbti_p
 static gbt_status gbti_settle_labels(gbt_table *table, gbti_loader *loader, gbt_error *error) {
     gbt_feature label;
     memset(&label, 0, sizeof label);
-    GBTI_TRY(gbti_settle_part(table, loader, GBTI_PART_LABELS, &label, error));
+    gbti_batches labels = gbti_one_block(&table->parts[GBTI_PART_LABELS], &table->contents.x.rows);
+    GBTI_TRY(gbti_settle_part(loader, GBTI_PART_LABELS, labels, &label, error));
     table->schema.classes = label.categories;
     table->schema.class_count = label.category_count;
     return GBT_OK;
@@ -11198,27 +11271,45 @@ static size_t gbti_count_missing(const float *values, size_t count) {
     return missing;
 }
 
-/* Under `skip_unlabelled`, closes the gaps that such rows leave. Returns the rows that remain. */
-static size_t gbti_keep_labelled_rows(const gbti_loader *loader, float *const *parts, size_t rows) {
-    const size_t *widths = loader->widths;
-    size_t labels = widths[GBTI_PART_LABELS];
-    if (!loader->options.skip_unlabelled || labels == 0) {
+/* Under `skip_unlabelled`, closes the gaps that such rows leave in one part's `values`, which start
+ * at row `first` of the labels. Returns the rows that remain. */
+static size_t gbti_keep_labelled(const gbti_loader *loader, const float *labels, size_t first,
+                                 size_t rows, float *values, size_t width) {
+    size_t label_width = loader->widths[GBTI_PART_LABELS];
+    if (!loader->options.skip_unlabelled || label_width == 0) {
         return rows;
     }
     size_t kept = 0;
     for (size_t row = 0; row < rows; row++) {
-        if (gbti_count_missing(parts[GBTI_PART_LABELS] + row * labels, labels) > 0) {
-            continue;
+        if (gbti_count_missing(labels + (first + row) * label_width, label_width) == 0) {
+            memmove(values + kept++ * width, values + row * width, width * sizeof(float));
         }
-        for (size_t part = 0; part < GBTI_PARTS; part++) {
-            if (widths[part] > 0) {
-                memmove(parts[part] + kept * widths[part], parts[part] + row * widths[part],
-                        widths[part] * sizeof(float));
-            }
-        }
-        kept++;
     }
     return kept;
+}
+
+/* The same for each part that is there. The labels go last, since they say what stays. */
+static size_t gbti_keep_labelled_rows(const gbti_loader *loader, float *const *parts) {
+    size_t kept = loader->rows;
+    for (size_t part = GBTI_PARTS; part-- > 0;) {
+        if (parts[part]) {
+            kept = gbti_keep_labelled(loader, parts[GBTI_PART_LABELS], 0, loader->rows, parts[part],
+                                      loader->widths[part]);
+        }
+    }
+    return kept;
+}
+
+/* And for the table's blocks of features. */
+static void gbti_keep_labelled_blocks(gbt_table *table, const gbti_loader *loader) {
+    gbti_batches *blocks = &table->blocks;
+    size_t width = loader->widths[GBTI_PART_FEATURES];
+    for (size_t i = 0, first = 0; i < blocks->count; i++) {
+        size_t kept = gbti_keep_labelled(loader, table->parts[GBTI_PART_LABELS], first,
+                                         blocks->ends[i] - first, blocks->floats[i], width);
+        first = blocks->ends[i];
+        blocks->ends[i] = gbti_batch_start(blocks, i) + kept;
+    }
 }
 
 /* Gives the table a schema of numeric features, on the loader's heap. */
@@ -11315,20 +11406,30 @@ static gbt_status gbti_assemble_dense(gbt_table *table, gbti_loader *loader, voi
                                       gbt_error *error) {
     (void)reader;
     gbt_matrix *x = &table->contents.x;
-    GBTI_TRY(gbti_table_take_parts(table, loader, GBTI_PARTS, error));
-    const float *values = table->parts[GBTI_PART_FEATURES];
-    *x = gbt_dense(values, loader->rows, loader->widths[GBTI_PART_FEATURES]);
+    gbti_batches *blocks = &table->blocks;
+    GBTI_TRY(gbti_table_take_parts(table, loader, error));
+    GBTI_TRY(gbti_end_block(&table->heap, &loader->piles[GBTI_PART_FEATURES], loader->rows, blocks,
+                            error));
+    *x = gbt_dense(blocks->floats[0], loader->rows, loader->widths[GBTI_PART_FEATURES]);
+    if (blocks->count > 1) {
+        x->layout = GBT_LAYOUT_ARROW;
+        x->values = blocks;
+    }
 
     /* Labels come first, so that a row without one adds no category. */
     GBTI_TRY(gbti_settle_labels(table, loader, error));
-    x->rows = gbti_keep_labelled_rows(loader, table->parts, loader->rows);
+    gbti_keep_labelled_blocks(table, loader);
+    x->rows = gbti_keep_labelled_rows(loader, table->parts);
     table->contents.unlabelled_rows += loader->rows - x->rows;
     if (!loader->known) {
         GBTI_TRY(gbti_name_features(table, loader, error));
         GBTI_TRY(
-            gbti_settle_part(table, loader, GBTI_PART_FEATURES, table->schema.features, error));
+            gbti_settle_part(loader, GBTI_PART_FEATURES, *blocks, table->schema.features, error));
     }
-    table->contents.missing_cells += gbti_count_missing(values, x->rows * x->columns);
+    for (size_t i = 0; i < blocks->count; i++) {
+        size_t rows = blocks->ends[i] - gbti_batch_start(blocks, i);
+        table->contents.missing_cells += gbti_count_missing(blocks->floats[i], rows * x->columns);
+    }
     return GBT_OK;
 }
 
@@ -11364,7 +11465,7 @@ static void gbti_forget_rows(gbti_loader *loader) {
         parts[part] = (float *)(void *)loader->piles[part].bytes;
         loader->piles[part].size = 0;
     }
-    size_t rows = gbti_keep_labelled_rows(loader, parts, loader->rows);
+    size_t rows = gbti_keep_labelled_rows(loader, parts);
     for (size_t i = 0; i < loader->column_count; i++) {
         gbti_table_column *column = &loader->columns[i];
         if (column->part != GBTI_PART_NONE && column->reading == GBTI_READ_NEW_WORDS) {
@@ -11945,7 +12046,7 @@ static gbt_status gbti_read_hard_cell(gbti_csv *csv, gbti_table_column *column, 
         return gbti_refuse_misfit(loader, column, line, decoded.text, error);
     }
     *cell = gbti_nan();
-    loader->notes.unknown_cells += column->part == GBTI_PART_FEATURES;
+    gbti_note_unknown_cell(loader, column);
     return GBT_OK;
 }
 
@@ -12414,7 +12515,7 @@ static gbt_status gbti_assemble_libsvm(gbt_table *table, gbti_loader *loader, vo
     gbti_libsvm *svm = (gbti_libsvm *)reader;
     size_t rows = loader->rows;
     size_t columns = loader->known ? loader->known->feature_count : gbti_max(svm->width, 1);
-    GBTI_TRY(gbti_table_take_parts(table, loader, GBTI_PART_FEATURES, error));
+    GBTI_TRY(gbti_table_take_parts(table, loader, error));
     gbti_own_sparse own = {GBTI_NEW_ZEROED(&table->heap, uint64_t, rows + 1),
                            (uint32_t *)gbti_pile_take(&table->heap, &svm->indices),
                            (float *)gbti_pile_take(&table->heap, &svm->values)};
@@ -13079,7 +13180,8 @@ static gbt_status gbti_add_arrow_feature(gbti_arrow *arrow, gbt_table *table, gb
         return GBT_OK;
     }
     gbt_feature *names = &table->schema.features[column->place];
-    return gbti_settle_column(arrow->loader, column, from.cells, names, error);
+    gbti_column_cells cells = {gbti_one_block(&from.cells.out, &from.cells.count), 0, 1};
+    return gbti_settle_column(arrow->loader, column, cells, names, error);
 }
 
 /* Labels, weights and the like are copied, as gbt_data_options wants them. */
@@ -13157,6 +13259,7 @@ static gbt_status gbti_assemble_arrow(gbt_table *table, gbti_loader *loader, voi
         }
     }
     table->contents.unknown_cells = loader->notes.unknown_cells;
+    table->contents.first_unknown_feature = loader->notes.first_unknown_feature;
     GBTI_TRY(gbti_settle_labels(table, loader, error));
     return gbti_count_missing_cells(&loader->heap, &table->contents, error);
 }

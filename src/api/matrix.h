@@ -24,7 +24,7 @@ typedef enum gbt_layout {
     GBT_LAYOUT_COLUMNS,
     GBT_LAYOUT_CSR,
     GBT_LAYOUT_CSC,
-    GBT_LAYOUT_ARROW /* made by gbt_table_from_arrow */
+    GBT_LAYOUT_ARROW /* batches of rows, which only a gbt_table makes */
 } gbt_layout;
 
 /* One column with a type and a place of its own, such as a field in an array of structs. */

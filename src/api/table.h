@@ -104,7 +104,9 @@ GBT_API void gbt_table_free(gbt_table *table);
 
 /* What a table holds, and what was made of its file. The pointers live as long as the table. */
 typedef struct gbt_table_contents {
-    gbt_matrix x;             /* from a file: gbt_dense, or for LIBSVM CSR of U64, U32 and F32 */
+    /* From a file: gbt_dense, or for LIBSVM CSR of U64, U32 and F32. With your own allocator and a
+     * stream of unknown size, dense rows may lie in several blocks, as GBT_LAYOUT_ARROW. */
+    gbt_matrix x;
     const float *labels;      /* null under `features_only` */
     gbt_data_options options; /* features, classes, weights and the rest, for gbt_data_create */
 
@@ -113,9 +115,10 @@ typedef struct gbt_table_contents {
     /* Of those, the unseen categories (in an Arrow dictionary, each once) and the words in a column
      * that GBT_ROLE_NUMERIC forced. */
     size_t unknown_cells;
-    size_t title_lines;     /* found above the header, and left out */
-    size_t unlabelled_rows; /* left out under `skip_unlabelled` */
-    size_t bad_rows;        /* left out under `skip_bad_rows` */
+    size_t first_unknown_feature; /* which has the first of them */
+    size_t title_lines;           /* found above the header, and left out */
+    size_t unlabelled_rows;       /* left out under `skip_unlabelled` */
+    size_t bad_rows;              /* left out under `skip_bad_rows` */
     size_t ignored_columns;
     int row_names; /* the first column had no name, and is among the ignored */
 } gbt_table_contents;

@@ -161,6 +161,7 @@ const char *cli_path_name(const char *path);
 /* Notes what was understood of a training file, and warns of columns that look mistaken. */
 void cli_describe_table(gbt_table_contents contents, const char *path);
 /* Warns of the rows and cells that were not taken as they stood. */
+void cli_add_losses(gbt_table_contents *total, const gbt_table_contents *part);
 void cli_warn_of_losses(const gbt_table_contents *contents, const char *path);
 
 /* ---- output.c ---- */

@@ -171,8 +171,7 @@ static void predict_batch(prediction *p, gbt_table_contents contents) {
         p->options.base_margin = margins ? margins + first * outputs : NULL;
         predict_rows(p, cli_rows_of(x, first, x.rows - first < step ? x.rows - first : step));
     }
-    p->losses.unknown_cells += contents.unknown_cells;
-    p->losses.bad_rows += contents.bad_rows;
+    cli_add_losses(&p->losses, &contents);
     if (ferror(p->out)) {
         cli_close_output(p->out);
     }
@@ -208,6 +207,18 @@ static gbt_predictor *make_predictor(const gbt_model *model, gbt_device device) 
     return predictor;
 }
 
+/* The batches are gone by now, so the model gives the names. */
+static void warn_of_losses(prediction *p, const char *path) {
+    size_t count = p->losses.first_unknown_feature + 1;
+    gbt_feature *features = cli_resize(NULL, count, sizeof *features);
+    for (size_t i = 0; i < count; i++) {
+        features[i] = gbt_model_feature(p->model, i);
+    }
+    p->losses.options.features = features;
+    cli_warn_of_losses(&p->losses, path);
+    free(features);
+}
+
 static void run(const cli_args *args) {
     prediction p = {0};
     choose_output(&p, args);
@@ -229,7 +240,7 @@ static void run(const cli_args *args) {
     }
     write_header_once(&p);
     cli_close_output(p.out);
-    cli_warn_of_losses(&p.losses, args->operands[1]);
+    warn_of_losses(&p, args->operands[1]);
     cli_close_file(file);
     gbt_predictor_free(p.options.predictor);
     gbt_model_free(model);

@@ -2,6 +2,7 @@
 #define _POSIX_C_SOURCE 200809L
 #include "cli.h"
 
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/ioctl.h>
@@ -84,6 +85,18 @@ void cli_progress_show(cli_progress *display, const gbt_progress *progress) {
     }
 }
 
+static void explain_nans(const gbt_progress *progress) {
+    for (size_t i = 0; progress->rounds > progress->first_round && i < progress->score_count; i++) {
+        gbt_score score = progress->scores[i];
+        if (isnan(score.value) && strncmp(score.metric, "auc", 3) == 0) {
+            cli_warn("%s-%s is nan, since %s", score.set, score.metric,
+                     progress->deviations
+                         ? "a fold has no row of some class; try --stratified or fewer --folds"
+                         : "that set has no row of some class");
+        }
+    }
+}
+
 void cli_progress_end(const cli_progress *display, const gbt_progress *progress) {
     if (display->drawn > 0) {
         fputs("\r\033[K", stderr);
@@ -98,4 +111,5 @@ void cli_progress_end(const cli_progress *display, const gbt_progress *progress)
     cli_note("trained %zu round%s in %.2f s%s%s%s", rounds, cli_plural(rounds),
              seconds_now() - display->started, best, scores[0] ? ":" : "",
              scores[0] ? scores + 1 : "");
+    explain_nans(progress);
 }

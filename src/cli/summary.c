@@ -8,6 +8,30 @@
 #define FEWEST_ROWS_TO_JUDGE 20
 #define MOST_WARNINGS 12
 
+typedef struct feature_title {
+    char text[128];
+} feature_title;
+
+/* `name` is null if the feature has none. */
+static feature_title name_feature(const char *name, size_t index) {
+    feature_title named;
+    if (name) {
+        snprintf(named.text, sizeof named.text, "column \"%.100s\"", name);
+    } else {
+        snprintf(named.text, sizeof named.text, "feature %zu", index);
+    }
+    return named;
+}
+
+void cli_add_losses(gbt_table_contents *total, const gbt_table_contents *part) {
+    if (total->unknown_cells == 0) {
+        total->first_unknown_feature = part->first_unknown_feature;
+    }
+    total->unknown_cells += part->unknown_cells;
+    total->unlabelled_rows += part->unlabelled_rows;
+    total->bad_rows += part->bad_rows;
+}
+
 void cli_warn_of_losses(const gbt_table_contents *contents, const char *path) {
     path = cli_path_name(path);
     if (contents->bad_rows > 0) {
@@ -19,8 +43,13 @@ void cli_warn_of_losses(const gbt_table_contents *contents, const char *path) {
                  cli_plural(contents->unlabelled_rows));
     }
     if (contents->unknown_cells > 0) {
-        cli_warn("%s: %zu cell%s with an unseen category or a word among numbers, read as missing",
-                 path, contents->unknown_cells, cli_plural(contents->unknown_cells));
+        const gbt_feature *features = contents->options.features;
+        size_t first = contents->first_unknown_feature;
+        cli_warn("%s: %zu cell%s with an unseen category or a word among numbers, read as missing, "
+                 "%sin %s",
+                 path, contents->unknown_cells, cli_plural(contents->unknown_cells),
+                 contents->unknown_cells > 1 ? "the first " : "",
+                 name_feature(features ? features[first].name : NULL, first).text);
     }
 }
 
@@ -164,27 +193,22 @@ static bool warn_of_names(const char *subject, const char *const *names, size_t 
 }
 
 static bool warn_of_column(column c, size_t index) {
-    char subject[128];
-    if (c.feature.name) {
-        snprintf(subject, sizeof subject, "column \"%.100s\"", c.feature.name);
-    } else {
-        snprintf(subject, sizeof subject, "feature %zu", index);
-    }
+    feature_title title = name_feature(c.feature.name, index);
     if (looks_like_id(c)) {
-        cli_warn("%s looks like an id; --ignore leaves it out", subject);
+        cli_warn("%s looks like an id; --ignore leaves it out", title.text);
         return true;
     }
-    return warn_of_names(subject, c.feature.categories, c.feature.category_count);
+    return warn_of_names(title.text, c.feature.categories, c.feature.category_count);
 }
 
 static void warn_of_columns(const gbt_table_contents *contents) {
     gbt_matrix x = contents->x;
     warn_of_names("the label", contents->options.classes, contents->options.class_count);
     size_t warnings = 0;
-    for (size_t i = 0; contents->options.features && x.layout == GBT_LAYOUT_DENSE && i < x.columns;
-         i++) {
-        column c = {contents->options.features[i], x.values ? (const float *)x.values + i : NULL,
-                    x.rows, x.columns};
+    const gbt_feature *features = contents->options.features;
+    for (size_t i = 0; x.layout == GBT_LAYOUT_DENSE && i < x.columns; i++) {
+        column c = {features ? features[i] : (gbt_feature){0},
+                    x.values ? (const float *)x.values + i : NULL, x.rows, x.columns};
         warnings += warn_of_column(c, i);
         if (warnings == MOST_WARNINGS) {
             cli_warn("the remaining columns were not looked at");
@@ -239,6 +263,10 @@ void cli_describe_table(gbt_table_contents contents, const char *path) {
     }
     if (contents.row_names) {
         cli_note("  left out: the first column, which has no name, as row names");
+    }
+    size_t ignored = contents.ignored_columns - (contents.row_names != 0);
+    if (ignored > 0) {
+        cli_note("  left out: %zu column%s", ignored, cli_plural(ignored));
     }
     cli_warn_of_losses(&contents, path);
     warn_of_columns(&contents);

@@ -31,6 +31,7 @@ static void put_findings(cli_buffer *out, const gbt_table *table) {
     put_count(out, found.unlabelled_rows);
     put_count(out, found.bad_rows);
     put_count(out, found.unknown_cells);
+    put_count(out, found.first_unknown_feature);
     put_count(out, found.options.weights != NULL);
     put_names(out, found.options.classes, found.options.class_count);
     put_count(out, features ? found.x.columns : 0);
@@ -99,9 +100,12 @@ static void merge_findings(merger *m, const char **next, cli_survey *survey) {
     totals->x.rows += rows;
     totals->x.columns = columns > totals->x.columns ? columns : totals->x.columns;
     m->present_cells += take_count(next);
-    totals->unlabelled_rows += take_count(next);
-    totals->bad_rows += take_count(next);
-    totals->unknown_cells += take_count(next);
+    gbt_table_contents losses = {0};
+    losses.unlabelled_rows = take_count(next);
+    losses.bad_rows = take_count(next);
+    losses.unknown_cells = take_count(next);
+    losses.first_unknown_feature = take_count(next);
+    cli_add_losses(totals, &losses);
     survey->has_weights = take_count(next) || survey->has_weights;
     take_names(next, &m->classes);
     size_t described = take_count(next);
@@ -199,6 +203,7 @@ cli_survey cli_survey_files(const cli_args *args, char *const *paths, bool own,
     survey.totals.missing_cells = cells > m.present_cells ? cells - m.present_cells : 0;
     survey.totals.title_lines = first.title_lines;
     survey.totals.row_names = first.row_names;
+    survey.totals.ignored_columns = first.ignored_columns;
     for (size_t i = 0; i < m.feature_count; i++) {
         free(m.features[i].categories.bytes);
     }

@@ -1,18 +1,24 @@
-/* Reading GBT_LAYOUT_ARROW: batches of rows, each a list of columns with nulls and dictionaries. */
+/* Reading GBT_LAYOUT_ARROW: batches of rows, each a list of columns with nulls and dictionaries,
+ * or each an array of floats. */
 
 typedef struct gbti_batch_column {
-    gbt_column column;     /* from the batch's first row on; the stride is the type's size */
+    gbt_column column;     /* from the batch's first row on */
     const uint8_t *filled; /* a bit for each row that is not null; null if all are */
     size_t first_bit;
-    const float *codes; /* if not null, the values are indices into this */
+    const float *codes; /* if not null, the values are indices into this, without gaps */
 } gbti_batch_column;
 
 /* What the matrix's `values` points to. */
 typedef struct gbti_batches {
     size_t *ends;               /* the rows up to and including each batch */
     gbti_batch_column *columns; /* batches x columns */
+    float **floats;             /* in place of `columns`: each batch's rows, one after another */
     size_t count;
 } gbti_batches;
+
+static inline size_t gbti_batch_start(const gbti_batches *batches, size_t batch) {
+    return batch > 0 ? batches->ends[batch - 1] : 0;
+}
 
 static inline bool gbti_bitmap_has(const uint8_t *bitmap, size_t bit) {
     return (bitmap[bit / 8] >> (bit % 8)) & 1;
@@ -51,18 +57,28 @@ static size_t gbti_batch_of_row(const gbti_batches *batches, size_t row) {
     return low;
 }
 
+static gbti_batch_column gbti_column_of_batch(const gbt_matrix *x, size_t batch, size_t column) {
+    const gbti_batches *batches = (const gbti_batches *)x->values;
+    if (!batches->floats) {
+        return batches->columns[batch * x->columns + column];
+    }
+    ptrdiff_t stride = (ptrdiff_t)(x->columns * sizeof(float));
+    gbti_batch_column floats = {{batches->floats[batch] + column, GBT_F32, stride}, NULL, 0, NULL};
+    return floats;
+}
+
 static void gbti_copy_batches_window(const gbt_matrix *x, gbti_window window, float *out) {
     const gbti_batches *batches = (const gbti_batches *)x->values;
     size_t row = window.first_row;
     size_t end = row + window.rows;
     while (row < end) {
         size_t batch = gbti_batch_of_row(batches, row);
-        size_t first = row - (batch > 0 ? batches->ends[batch - 1] : 0);
+        size_t first = row - gbti_batch_start(batches, batch);
         size_t count = gbti_min(end, batches->ends[batch]) - row;
-        const gbti_batch_column *columns = batches->columns + batch * x->columns;
         for (size_t i = 0; i < window.columns; i++) {
             gbti_run to = {out + i, count, window.columns};
-            gbti_read_batch_column(&columns[window.first_column + i], first, x->missing, to);
+            gbti_batch_column from = gbti_column_of_batch(x, batch, window.first_column + i);
+            gbti_read_batch_column(&from, first, x->missing, to);
         }
         out += count * window.columns;
         row += count;

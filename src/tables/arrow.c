@@ -202,7 +202,8 @@ static gbt_status gbti_add_arrow_feature(gbti_arrow *arrow, gbt_table *table, gb
         return GBT_OK;
     }
     gbt_feature *names = &table->schema.features[column->place];
-    return gbti_settle_column(arrow->loader, column, from.cells, names, error);
+    gbti_column_cells cells = {gbti_one_block(&from.cells.out, &from.cells.count), 0, 1};
+    return gbti_settle_column(arrow->loader, column, cells, names, error);
 }
 
 /* Labels, weights and the like are copied, as gbt_data_options wants them. */
@@ -280,6 +281,7 @@ static gbt_status gbti_assemble_arrow(gbt_table *table, gbti_loader *loader, voi
         }
     }
     table->contents.unknown_cells = loader->notes.unknown_cells;
+    table->contents.first_unknown_feature = loader->notes.first_unknown_feature;
     GBTI_TRY(gbti_settle_labels(table, loader, error));
     return gbti_count_missing_cells(&loader->heap, &table->contents, error);
 }

@@ -11,13 +11,13 @@ static gbt_table *gbti_table_create(gbti_loader *loader, gbt_error *error) {
     loader->kept = gbti_heap_make(loader->options.allocator);
     table->allocator = loader->kept.allocator;
     table->contents = loader->notes;
+    table->blocks = loader->blocks;
     return table;
 }
 
-/* Takes the parts that come before `end`. */
-static gbt_status gbti_table_take_parts(gbt_table *table, gbti_loader *loader, size_t end,
-                                        gbt_error *error) {
-    for (size_t part = 0; part < end; part++) {
+/* Takes the parts that come before the features. */
+static gbt_status gbti_table_take_parts(gbt_table *table, gbti_loader *loader, gbt_error *error) {
+    for (size_t part = 0; part < GBTI_PART_FEATURES; part++) {
         if (loader->widths[part] > 0) {
             table->parts[part] = (float *)gbti_pile_take(&table->heap, &loader->piles[part]);
             if (!table->parts[part]) {
@@ -29,13 +29,12 @@ static gbt_status gbti_table_take_parts(gbt_table *table, gbti_loader *loader, s
 }
 
 /* Settles the columns of one part that were read as words. `names` has an entry for each place. */
-static gbt_status gbti_settle_part(gbt_table *table, gbti_loader *loader, gbti_part part,
+static gbt_status gbti_settle_part(gbti_loader *loader, gbti_part part, gbti_batches blocks,
                                    gbt_feature *names, gbt_error *error) {
     for (size_t i = 0; i < loader->column_count; i++) {
         gbti_table_column *column = &loader->columns[i];
         if (column->part == part && column->reading == GBTI_READ_NEW_WORDS) {
-            gbti_run cells = {gbti_cell_in(loader, table->parts, column, 0), table->contents.x.rows,
-                              loader->widths[part]};
+            gbti_column_cells cells = {blocks, column->place, loader->widths[part]};
             GBTI_TRY(gbti_settle_column(loader, column, cells, &names[column->place], error));
         }
     }
@@ -46,7 +45,8 @@ static gbt_status gbti_settle_part(gbt_table *table, gbti_loader *loader, gbti_p
 static gbt_status gbti_settle_labels(gbt_table *table, gbti_loader *loader, gbt_error *error) {
     gbt_feature label;
     memset(&label, 0, sizeof label);
-    GBTI_TRY(gbti_settle_part(table, loader, GBTI_PART_LABELS, &label, error));
+    gbti_batches labels = gbti_one_block(&table->parts[GBTI_PART_LABELS], &table->contents.x.rows);
+    GBTI_TRY(gbti_settle_part(loader, GBTI_PART_LABELS, labels, &label, error));
     table->schema.classes = label.categories;
     table->schema.class_count = label.category_count;
     return GBT_OK;
@@ -60,27 +60,45 @@ static size_t gbti_count_missing(const float *values, size_t count) {
     return missing;
 }
 
-/* Under `skip_unlabelled`, closes the gaps that such rows leave. Returns the rows that remain. */
-static size_t gbti_keep_labelled_rows(const gbti_loader *loader, float *const *parts, size_t rows) {
-    const size_t *widths = loader->widths;
-    size_t labels = widths[GBTI_PART_LABELS];
-    if (!loader->options.skip_unlabelled || labels == 0) {
+/* Under `skip_unlabelled`, closes the gaps that such rows leave in one part's `values`, which start
+ * at row `first` of the labels. Returns the rows that remain. */
+static size_t gbti_keep_labelled(const gbti_loader *loader, const float *labels, size_t first,
+                                 size_t rows, float *values, size_t width) {
+    size_t label_width = loader->widths[GBTI_PART_LABELS];
+    if (!loader->options.skip_unlabelled || label_width == 0) {
         return rows;
     }
     size_t kept = 0;
     for (size_t row = 0; row < rows; row++) {
-        if (gbti_count_missing(parts[GBTI_PART_LABELS] + row * labels, labels) > 0) {
-            continue;
+        if (gbti_count_missing(labels + (first + row) * label_width, label_width) == 0) {
+            memmove(values + kept++ * width, values + row * width, width * sizeof(float));
         }
-        for (size_t part = 0; part < GBTI_PARTS; part++) {
-            if (widths[part] > 0) {
-                memmove(parts[part] + kept * widths[part], parts[part] + row * widths[part],
-                        widths[part] * sizeof(float));
-            }
-        }
-        kept++;
     }
     return kept;
+}
+
+/* The same for each part that is there. The labels go last, since they say what stays. */
+static size_t gbti_keep_labelled_rows(const gbti_loader *loader, float *const *parts) {
+    size_t kept = loader->rows;
+    for (size_t part = GBTI_PARTS; part-- > 0;) {
+        if (parts[part]) {
+            kept = gbti_keep_labelled(loader, parts[GBTI_PART_LABELS], 0, loader->rows, parts[part],
+                                      loader->widths[part]);
+        }
+    }
+    return kept;
+}
+
+/* And for the table's blocks of features. */
+static void gbti_keep_labelled_blocks(gbt_table *table, const gbti_loader *loader) {
+    gbti_batches *blocks = &table->blocks;
+    size_t width = loader->widths[GBTI_PART_FEATURES];
+    for (size_t i = 0, first = 0; i < blocks->count; i++) {
+        size_t kept = gbti_keep_labelled(loader, table->parts[GBTI_PART_LABELS], first,
+                                         blocks->ends[i] - first, blocks->floats[i], width);
+        first = blocks->ends[i];
+        blocks->ends[i] = gbti_batch_start(blocks, i) + kept;
+    }
 }
 
 /* Gives the table a schema of numeric features, on the loader's heap. */
@@ -177,20 +195,30 @@ static gbt_status gbti_assemble_dense(gbt_table *table, gbti_loader *loader, voi
                                       gbt_error *error) {
     (void)reader;
     gbt_matrix *x = &table->contents.x;
-    GBTI_TRY(gbti_table_take_parts(table, loader, GBTI_PARTS, error));
-    const float *values = table->parts[GBTI_PART_FEATURES];
-    *x = gbt_dense(values, loader->rows, loader->widths[GBTI_PART_FEATURES]);
+    gbti_batches *blocks = &table->blocks;
+    GBTI_TRY(gbti_table_take_parts(table, loader, error));
+    GBTI_TRY(gbti_end_block(&table->heap, &loader->piles[GBTI_PART_FEATURES], loader->rows, blocks,
+                            error));
+    *x = gbt_dense(blocks->floats[0], loader->rows, loader->widths[GBTI_PART_FEATURES]);
+    if (blocks->count > 1) {
+        x->layout = GBT_LAYOUT_ARROW;
+        x->values = blocks;
+    }
 
     /* Labels come first, so that a row without one adds no category. */
     GBTI_TRY(gbti_settle_labels(table, loader, error));
-    x->rows = gbti_keep_labelled_rows(loader, table->parts, loader->rows);
+    gbti_keep_labelled_blocks(table, loader);
+    x->rows = gbti_keep_labelled_rows(loader, table->parts);
     table->contents.unlabelled_rows += loader->rows - x->rows;
     if (!loader->known) {
         GBTI_TRY(gbti_name_features(table, loader, error));
         GBTI_TRY(
-            gbti_settle_part(table, loader, GBTI_PART_FEATURES, table->schema.features, error));
+            gbti_settle_part(loader, GBTI_PART_FEATURES, *blocks, table->schema.features, error));
     }
-    table->contents.missing_cells += gbti_count_missing(values, x->rows * x->columns);
+    for (size_t i = 0; i < blocks->count; i++) {
+        size_t rows = blocks->ends[i] - gbti_batch_start(blocks, i);
+        table->contents.missing_cells += gbti_count_missing(blocks->floats[i], rows * x->columns);
+    }
     return GBT_OK;
 }
 
@@ -226,7 +254,7 @@ static void gbti_forget_rows(gbti_loader *loader) {
         parts[part] = (float *)(void *)loader->piles[part].bytes;
         loader->piles[part].size = 0;
     }
-    size_t rows = gbti_keep_labelled_rows(loader, parts, loader->rows);
+    size_t rows = gbti_keep_labelled_rows(loader, parts);
     for (size_t i = 0; i < loader->column_count; i++) {
         gbti_table_column *column = &loader->columns[i];
         if (column->part != GBTI_PART_NONE && column->reading == GBTI_READ_NEW_WORDS) {

@@ -68,6 +68,12 @@ static uint32_t gbti_find_respelt_word(const gbti_words *words, gbti_bytes text)
     return gbti_find_word(words, gbti_bytes_between(text.start, rest.start));
 }
 
+static void gbti_note_unknown_cell(gbti_loader *loader, const gbti_table_column *column) {
+    if (column->part == GBTI_PART_FEATURES && loader->notes.unknown_cells++ == 0) {
+        loader->notes.first_unknown_feature = column->place;
+    }
+}
+
 static gbt_status gbti_read_unknown_word(gbti_loader *loader, const gbti_table_column *column,
                                          gbti_bytes text, size_t line, float *cell,
                                          gbt_error *error) {
@@ -82,7 +88,7 @@ static gbt_status gbti_read_unknown_word(gbti_loader *loader, const gbti_table_c
                          loader->unit, line, gbti_name_column(loader, column).text,
                          gbti_excerpt_length(text), text.start);
     }
-    loader->notes.unknown_cells++;
+    gbti_note_unknown_cell(loader, column);
     return GBT_OK;
 }
 

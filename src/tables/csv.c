@@ -54,7 +54,7 @@ static gbt_status gbti_read_hard_cell(gbti_csv *csv, gbti_table_column *column, 
         return gbti_refuse_misfit(loader, column, line, decoded.text, error);
     }
     *cell = gbti_nan();
-    loader->notes.unknown_cells += column->part == GBTI_PART_FEATURES;
+    gbti_note_unknown_cell(loader, column);
     return GBT_OK;
 }
 

@@ -1,11 +1,27 @@
 /* Settles the columns that were read as words, now that all of their cells are known. Most become
  * categories or classes. The others only showed no figures at the start of the file. */
 
+/* A column's cells, in blocks of rows that are `width` floats long. */
+typedef struct gbti_column_cells {
+    gbti_batches blocks;
+    size_t place, width;
+} gbti_column_cells;
+
+static gbti_batches gbti_one_block(float **floats, size_t *rows) {
+    gbti_batches block = {rows, NULL, floats, 1};
+    return block;
+}
+
+static gbti_run gbti_cells_in_block(const gbti_column_cells *cells, size_t block) {
+    size_t rows = cells->blocks.ends[block] - gbti_batch_start(&cells->blocks, block);
+    gbti_run run = {cells->blocks.floats[block] + cells->place, rows, cells->width};
+    return run;
+}
+
 /* One such column of a table. Its cells hold word numbers, until `codes` replaces them. */
 typedef struct gbti_worded_column {
     gbti_loader *loader;
     gbti_table_column *column;
-    gbti_run cells;
     float *codes; /* per word */
 } gbti_worded_column;
 
@@ -18,9 +34,9 @@ static void gbti_count_word_uses(gbti_words *words, gbti_run cells) {
     }
 }
 
-static void gbti_recode_cells(const gbti_worded_column *worded) {
-    for (size_t row = 0; row < worded->cells.count; row++) {
-        float *cell = &worded->cells.out[row * worded->cells.stride];
+static void gbti_recode_cells(const gbti_worded_column *worded, gbti_run cells) {
+    for (size_t row = 0; row < cells.count; row++) {
+        float *cell = &cells.out[row * cells.stride];
         if (!gbti_is_missing(*cell)) {
             *cell = worded->codes[(size_t)*cell];
         }
@@ -111,13 +127,18 @@ static gbt_status gbti_choose_codes(gbti_worded_column *worded, gbt_feature *nam
 }
 
 /* Rewrites the column's cells, and gives `names` its kind and any categories. */
-static gbt_status gbti_settle_column(gbti_loader *loader, gbti_table_column *column, gbti_run cells,
-                                     gbt_feature *names, gbt_error *error) {
-    gbti_worded_column worded = {loader, column, cells, NULL};
+static gbt_status gbti_settle_column(gbti_loader *loader, gbti_table_column *column,
+                                     gbti_column_cells cells, gbt_feature *names,
+                                     gbt_error *error) {
+    gbti_worded_column worded = {loader, column, NULL};
     GBTI_TRY(GBTI_TAKE(&loader->heap, worded.codes, column->words.count, error));
-    gbti_count_word_uses(&column->words, cells);
+    for (size_t block = 0; block < cells.blocks.count; block++) {
+        gbti_count_word_uses(&column->words, gbti_cells_in_block(&cells, block));
+    }
     GBTI_TRY(gbti_choose_codes(&worded, names, error));
-    gbti_recode_cells(&worded);
+    for (size_t block = 0; block < cells.blocks.count; block++) {
+        gbti_recode_cells(&worded, gbti_cells_in_block(&cells, block));
+    }
     gbti_free(&loader->heap, worded.codes);
     return GBT_OK;
 }

@@ -273,7 +273,7 @@ static gbt_status gbti_assemble_libsvm(gbt_table *table, gbti_loader *loader, vo
     gbti_libsvm *svm = (gbti_libsvm *)reader;
     size_t rows = loader->rows;
     size_t columns = loader->known ? loader->known->feature_count : gbti_max(svm->width, 1);
-    GBTI_TRY(gbti_table_take_parts(table, loader, GBTI_PART_FEATURES, error));
+    GBTI_TRY(gbti_table_take_parts(table, loader, error));
     gbti_own_sparse own = {GBTI_NEW_ZEROED(&table->heap, uint64_t, rows + 1),
                            (uint32_t *)gbti_pile_take(&table->heap, &svm->indices),
                            (float *)gbti_pile_take(&table->heap, &svm->values)};

@@ -13,7 +13,9 @@ static void *gbti_pile_extend(gbti_heap *heap, gbti_pile *pile, size_t count, si
     size_t more = gbti_product(count, item_size);
     size_t size = more <= SIZE_MAX - pile->size ? pile->size + more : SIZE_MAX;
     if (!pile->bytes || size > pile->capacity) {
-        double likely = (double)size * (to_come < 0 ? 1.5 : 1 + 1.125 * to_come);
+        /* Small steps keep a copy from holding much more than the array twice. */
+        double blind_growth = heap->allocator.allocate ? 1.125 : 1.5;
+        double likely = (double)size * (to_come < 0 ? blind_growth : 1 + 1.125 * to_come);
         size_t capacity = likely < (double)(SIZE_MAX / 2) ? gbti_max((size_t)likely, size) : size;
         if (!gbti_heap_has_room(heap, capacity + GBTI_BLOCK_OVERHEAD)) {
             capacity = size;

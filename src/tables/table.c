@@ -17,6 +17,7 @@ struct gbt_table {
     gbt_allocator allocator; /* as given; the heap's limit leaves room for the reader */
     gbti_schema schema;
     float *parts[GBTI_PARTS]; /* row-major, or null */
+    gbti_batches blocks;      /* the features of a dense table, in place of their part */
     gbt_table_contents contents;
 };
 
@@ -47,6 +48,7 @@ typedef struct gbti_loader {
     size_t column_count;
     size_t widths[GBTI_PARTS];
     gbti_pile piles[GBTI_PARTS]; /* the rows that no table holds yet */
+    gbti_batches blocks;         /* the features of those rows that have left their pile */
     size_t rows;
     bool in_batches; /* the piles are emptied after each window */
     bool ended;      /* the last window has been read */
@@ -144,9 +146,27 @@ static void gbti_share_limit(gbti_loader *loader) {
     }
 }
 
+/* The caller's allocator cannot grow a block in place, and a copy would hold the features twice.
+ * So where their size cannot be foreseen, those of each window stay in a block of their own. */
+static bool gbti_keeps_windows_apart(const gbti_loader *loader) {
+    return loader->kept.allocator.allocate && loader->input.stream.size == 0 && !loader->in_batches;
+}
+
+/* Empties the pile of features into a block that ends at row `end`. */
+static gbt_status gbti_end_block(gbti_heap *heap, gbti_pile *pile, size_t end, gbti_batches *blocks,
+                                 gbt_error *error) {
+    GBTI_TRY(GBTI_RESERVE(heap, blocks->floats, blocks->count + 1, error));
+    GBTI_TRY(GBTI_RESERVE(heap, blocks->ends, blocks->count + 1, error));
+    blocks->ends[blocks->count] = end;
+    blocks->floats[blocks->count] = (float *)gbti_pile_take(heap, pile);
+    return blocks->floats[blocks->count++] ? GBT_OK : gbti_out_of_memory(heap, error);
+}
+
 /* Room for more items on one of the piles that the table will keep, or null. */
 static void *gbti_pile_on(gbti_loader *loader, gbti_pile *pile, size_t count, size_t item_size) {
-    double to_come = loader->in_batches ? 0 : gbti_input_to_come(&loader->input);
+    bool exact = loader->in_batches ||
+                 (pile == &loader->piles[GBTI_PART_FEATURES] && gbti_keeps_windows_apart(loader));
+    double to_come = exact ? 0 : gbti_input_to_come(&loader->input);
     gbti_share_limit(loader);
     return gbti_pile_extend(&loader->kept, pile, count, item_size, to_come);
 }
@@ -157,6 +177,11 @@ static void *gbti_pile_on(gbti_loader *loader, gbti_pile *pile, size_t count, si
 /* Makes room for more rows in the parts before `end`, and points `parts` at it. */
 static gbt_status gbti_loader_extend(gbti_loader *loader, size_t rows, size_t end, float **parts,
                                      gbt_error *error) {
+    gbti_pile *features = &loader->piles[GBTI_PART_FEATURES];
+    if (rows > 0 && features->size > 0 && gbti_keeps_windows_apart(loader)) {
+        gbti_share_limit(loader);
+        GBTI_TRY(gbti_end_block(&loader->kept, features, loader->rows, &loader->blocks, error));
+    }
     for (size_t part = 0; part < end; part++) {
         size_t row_size = loader->widths[part] * sizeof(float);
         parts[part] = NULL;

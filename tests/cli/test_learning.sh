@@ -99,6 +99,25 @@ cv_keeps_groups_together() {
     refuses 2 '2 or more' cv groups.csv --folds 0
 }
 
+an_area_that_is_nan_is_explained() {
+    printf 'x,label\n1,0\n2,0\n3,1\n4,1\n' > few.csv
+    gbt cv few.csv --folds 4 objective=binary:logistic eval_metric=auc num_round=1
+    says 'test-auc is nan, since a fold has no row of some class'
+    fails says 'train-auc is nan'
+    gbt cv few.csv --folds 2 --stratified objective=binary:logistic eval_metric=auc num_round=1
+    fails says nan
+}
+
+more_rounds_warn_of_categories_that_the_model_lacks() {
+    gbt train steps.csv num_round=1 -o model.json
+    printf 'x,colour,label\n1,red,10\n2,blue,10\n3,green,20\n' > new.csv
+    for way in --quiet --memory=1M; do
+        gbt train new.csv --from model.json num_round=1 $way
+        says '2 cells with an unseen category'
+        says 'the first in column "colour"'
+    done
+}
+
 # Within each query the larger x is the more relevant; across the two it is not.
 queries_come_from_a_column_or_from_libsvm() {
     printf 'q,x,label\nb,1,2\nb,2,3\na,3,0\na,4,1\n' > search.csv
@@ -132,5 +151,7 @@ run_test an_interruption_saves_the_finished_rounds
 run_test a_checkpoint_resumes_to_the_same_model
 run_test eval_scores_a_saved_model
 run_test cv_keeps_groups_together
+run_test an_area_that_is_nan_is_explained
+run_test more_rounds_warn_of_categories_that_the_model_lacks
 run_test queries_come_from_a_column_or_from_libsvm
 run_test survival_bounds_come_from_two_columns

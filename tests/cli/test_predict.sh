@@ -59,6 +59,7 @@ columns_and_categories_are_matched_by_name() {
     gbt predict model.json new.csv
     prints prediction 10 20 20
     says '1 cell with an unseen category'
+    says 'in column "colour"'
     printf '1,blue\n1,red\n' > bare.csv
     gbt predict model.json bare.csv
     prints prediction 20 10
@@ -74,6 +75,32 @@ a_long_input_is_predicted_in_order() {
     awk 'BEGIN { print "colour,x"; for (i = 0; i < 150000; i++) print "red," i % 7 }' |
         gbt predict model.json -
     awk 'NR > 1 && $1 != ((NR - 2) % 7 < 3 ? 10 : 20) { exit 1 } END { if (NR != 150001) exit 1 }' out
+}
+
+wide_rows() {
+    yes "$(seq -s , 50 | tr -s 0-9 '[1*]')" | head -n "$1"
+}
+
+peak_kib() {
+    awk '/^VmHWM/ { print $2 }' "/proc/$1/status"
+}
+
+# A write to the pipe ends only when nearly all of it has been read. The later rows are 12 MB of
+# text and 24 MB of floats. ASan would keep freed memory.
+memory_does_not_grow_with_the_file() {
+    wide_rows 2 | sed 's/$/,1/' > wide.csv
+    gbt train wide.csv --label -1 num_round=1 -o model.json
+    mkfifo rows
+    ASAN_OPTIONS=${ASAN_OPTIONS:-}:quarantine_size_mb=0 "$program" predict model.json - < rows > out &
+    exec 3> rows
+    wide_rows 80000 >&3
+    early=$(peak_kib $!)
+    wide_rows 120000 >&3
+    late=$(peak_kib $!)
+    exec 3>&-
+    wait $!
+    [ "$(wc -l < out)" -eq 200001 ]
+    [ "$late" -lt $((early + 6000)) ]
 }
 
 the_output_holds_no_formulas() {
@@ -106,5 +133,10 @@ run_test explanations_name_their_columns
 run_test text_labels_give_the_class_and_probabilities
 run_test columns_and_categories_are_matched_by_name
 run_test a_long_input_is_predicted_in_order
+if [ -r /proc/self/status ]; then
+    run_test memory_does_not_grow_with_the_file
+else
+    echo "skip memory_does_not_grow_with_the_file: there is no /proc"
+fi
 run_test the_output_holds_no_formulas
 run_test a_failure_leaves_no_half_written_file

@@ -29,7 +29,12 @@ it_warns_of_columns_that_look_mistaken() {
     fails says '"size"'
     gbt train odd.csv num_round=1 --ignore no --ignore=key
     says '3 features'
+    says 'left out: 2 columns'
     fails says 'like an id'
+    awk 'BEGIN { for (i = 1; i <= 40; i++) print 1000000 + 977 * i "," i % 5 "," i % 2 }' > bare.csv
+    gbt train bare.csv --label -1 num_round=1
+    says 'feature 0 looks like an id'
+    fails says 'feature 1'
 }
 
 validation_sets_are_scored_and_stop_training() {

@@ -65,6 +65,7 @@ static void columns_take_roles(void) {
     CHECK(got.labels[0] == 1 && got.options.label_upper[0] == 2 && got.options.weights[0] == 3);
     CHECK(got.options.query_ids && got.options.base_margin[0] == 5 && got.ignored_columns == 1);
     CHECK(got.x.columns == 2 && got.missing_cells == 1 && got.unknown_cells == 1);
+    CHECK(got.first_unknown_feature == 0);
     CHECK(is(got.options.features[1].categories[0], "8") && !got.row_names);
     gbt_table_free(table);
 }

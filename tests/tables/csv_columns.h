@@ -204,6 +204,70 @@ static void a_table_of_known_length_is_never_held_twice(void) {
     gbt_table_free(table);
 }
 
+static gbt_table *load_as_from_a_pipe(gbti_bytes file, const gbt_table_options *options) {
+    return gbt_table_load_stream((gbt_byte_stream){gbti_read_from_memory, &file, 0}, options, NULL);
+}
+
+/* The peak is worst just after an array has grown, so every length is tried. The windows of this
+ * build are tiny, and the rows short enough for several to fit in one. */
+static void a_table_of_unknown_length_is_never_held_twice(void) {
+    static const char *const lines[] = {"1,2,3,4,5,6,7,8\n", "1,2\n", "1 1:2 3:4 5:6\n"};
+    static const size_t row_bytes[] = {8 * 4, 2 * 4, 4 + 8 + 3 * 8};
+    static char file[400000];
+    for (size_t form = 0; form < GBTI_COUNT_OF(lines); form++) {
+        size_t line = strlen(lines[form]);
+        for (size_t at = 0; at + line <= sizeof file; at += line) {
+            memcpy(file + at, lines[form], line);
+        }
+        for (size_t rows = sizeof file / line; rows > sizeof file / line * 2 / 3;
+             rows -= rows / 25) {
+            byte_counts used;
+            gbt_allocator counted = counting_allocator(&used);
+            gbt_table_options options = ROLES({"0", GBT_ROLE_LABEL});
+            options.role_count = strchr(lines[form], ':') ? 0 : 1;
+            options.allocator = &counted;
+            gbt_table *table = load_as_from_a_pipe((gbti_bytes){file, rows * line}, &options);
+            CHECK(gbt_table_describe(table).x.rows == rows);
+            CHECK(used.peak < 2 * rows * row_bytes[form]);
+            gbt_table_free(table);
+        }
+    }
+}
+
+static void rows_in_blocks_are_those_of_one_array(void) {
+    enum {
+        ROWS = 300
+    };
+    static char file[ROWS * 20] = "size,town,w,label\n";
+    for (size_t row = 0; row < ROWS; row++) {
+        const char *label = row % 2 ? "yes" : "no";
+        bool labelled = row % 7 > 0 && row / 60 != 2;
+        snprintf(file + strlen(file), 20, "%zu,%.*s,%zu,%s\n", row, (int)(row / 40), "zyxwvut",
+                 row % 5, labelled ? label : "");
+    }
+    gbt_table_options options = ROLES({"w", GBT_ROLE_WEIGHT});
+    options.skip_unlabelled = 1;
+    gbt_table *whole = load_as_from_a_pipe(gbti_bytes_of(file), &options);
+    byte_counts used;
+    gbt_allocator counted = counting_allocator(&used);
+    options.allocator = &counted;
+    gbt_table *blocks = load_as_from_a_pipe(gbti_bytes_of(file), &options);
+    gbt_table_contents want = gbt_table_describe(whole);
+    gbt_table_contents got = gbt_table_describe(blocks);
+    static float values[ROWS * 2];
+    if (CHECK(got.x.layout == GBT_LAYOUT_ARROW && got.x.rows == want.x.rows)) {
+        size_t bytes = got.x.rows * sizeof(float);
+        gbti_matrix_copy_rows(&got.x, 0, got.x.rows, values);
+        CHECK(memcmp((const void *)values, want.x.values, 2 * bytes) == 0);
+        CHECK(memcmp(got.labels, want.labels, bytes) == 0);
+        CHECK(memcmp(got.options.weights, want.options.weights, bytes) == 0);
+        CHECK(got.missing_cells == want.missing_cells &&
+              got.options.features[1].category_count == 6);
+    }
+    gbt_table_free(whole);
+    gbt_table_free(blocks);
+}
+
 static ptrdiff_t read_then_fail(void *user, void *buffer, size_t size) {
     ptrdiff_t count = gbti_read_from_memory(user, buffer, size);
     return count > 0 ? count : -1;

@@ -59,6 +59,8 @@ int main(void) {
     RUN(a_reader_gives_small_batches_in_order);
     RUN(every_allocation_of_a_reader_may_fail);
     RUN(a_table_of_known_length_is_never_held_twice);
+    RUN(a_table_of_unknown_length_is_never_held_twice);
+    RUN(rows_in_blocks_are_those_of_one_array);
     RUN(a_failed_read_is_not_an_end);
     RUN(every_allocation_may_fail);
 
