@@ -1,4 +1,4 @@
-/* Whether a set's labels suit an objective or a metric, and the order that some want them in. */
+/* Whether a set's labels suit an objective or a metric. */
 
 /* The labels of one kind: those from `lowest` to `highest`. */
 typedef struct gbti_label_range {
@@ -121,62 +121,4 @@ static gbt_status gbti_check_metric(const gbti_metric *metric, const gbti_task *
         kind = metric->kind == GBTI_AUC ? GBTI_LABELS_ANY : kind;
     }
     return gbti_check_label_kind(kind, metric->name, task, truth, error);
-}
-
-static void gbti_sort_ascending(const gbti_truth *truth, bool by_size, gbti_row_sorter sorter) {
-    for (size_t row = 0; row < truth->rows; row++) {
-        sorter.items.keys[row] =
-            gbti_sort_key(by_size ? fabsf(truth->labels[row]) : truth->labels[row]);
-        sorter.items.payload[row] = (uint32_t)row;
-    }
-    gbti_sort_keys(sorter.items, sorter.spare, truth->rows);
-}
-
-static void gbti_sort_by_relevance(const gbti_truth *truth, gbti_row_sorter sorter) {
-    for (size_t query = 0; query < gbti_query_count(truth); query++) {
-        size_t first = gbti_query_start(truth, query);
-        gbti_sort_rows(gbti_sorter_from(sorter, first), truth->labels, 1, first,
-                       gbti_query_size(truth, query));
-    }
-}
-
-static void gbti_weigh_queries(const void *context, size_t first, size_t count, gbti_terms *out) {
-    const gbti_truth *truth = (const gbti_truth *)context;
-    for (size_t i = 0; i < count; i++) {
-        out[i].loss = gbti_row_weight(truth, gbti_query_start(truth, first + i));
-        out[i].weight = 1;
-    }
-}
-
-/* Fills in the last fields of `truth`, if the objective or one of the metrics needs them. */
-static gbt_status gbti_order_labels(const gbti_host *host, const gbti_task *task,
-                                    const gbti_metric *metrics, size_t metric_count,
-                                    gbti_truth *truth, gbt_error *error) {
-    gbti_gradient_shape shape = gbti_objective_of(task->objective)->shape;
-    bool needed = shape == GBTI_BY_PAIRS || shape == GBTI_BY_RISK;
-    for (size_t i = 0; i < metric_count; i++) {
-        needed = needed || gbti_shape_of(&metrics[i], truth) == GBTI_OVER_QUERIES;
-    }
-    if (!needed) {
-        return GBT_OK;
-    }
-    if (!truth->query_starts && gbti_team_size(host->team) > 1) {
-        return gbti_fail(error, GBT_ERROR_DATA,
-                         "without query ids all rows are one query, which ranks cannot share");
-    }
-    gbti_heap *heap = host->heap;
-    gbti_terms weights = {0, 0};
-    GBTI_TRY(gbti_sum_terms(host, gbti_query_count(truth), GBTI_OUTPUTS_PER_RANGE,
-                            gbti_weigh_queries, truth, &weights, error));
-    truth->mean_query_weight = weights.loss / weights.weight;
-    gbti_row_sorter sorter;
-    GBTI_TRY(gbti_take_row_sorter(heap, truth->rows, &sorter, error));
-    if (shape == GBTI_BY_RISK) {
-        gbti_sort_ascending(truth, true, sorter);
-    } else {
-        gbti_sort_by_relevance(truth, sorter);
-    }
-    truth->by_label = GBTI_NEW_COPY(heap, uint32_t, sorter.items.payload, truth->rows);
-    gbti_free(heap, sorter.items.keys);
-    return truth->by_label ? GBT_OK : gbti_out_of_memory(heap, error);
 }
