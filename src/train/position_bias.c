@@ -11,14 +11,10 @@ static gbt_status gbti_read_position_bias(gbt_trainer *trainer, const char *attr
     GBTI_TRY(GBTI_TAKE(gbti_trainer_heap(trainer), *ratios, count, error));
     for (size_t i = 0; i < count; i++) {
         float ratio = 1;
-        if (text && *text) {
-            gbti_list_item item = {text, strcspn(text, " "), false};
-            if (!gbti_item_to_float(item, &ratio) ||
-                (ratio != 0 && ratio < GBTI_LEAST_BIAS_RATIO)) {
-                return gbti_fail(error, GBT_ERROR_FORMAT, "the model's attribute %s is damaged",
-                                 attribute);
-            }
-            text += item.length + (text[item.length] == ' ');
+        bool read = !text || !*text || gbti_take_stored_float(&text, &ratio);
+        if (!read || (ratio != 0 && ratio < GBTI_LEAST_BIAS_RATIO)) {
+            return gbti_fail(error, GBT_ERROR_FORMAT, "the model's attribute %s is damaged",
+                             attribute);
         }
         (*ratios)[i] = ratio;
     }

@@ -5,7 +5,14 @@ static gbt_status gbti_refuse_checkpoint(const char *attribute, gbt_error *error
                      attribute);
 }
 
-/* Reads numbers with spaces between, of which there must be `count` or none. */
+/* Takes the first of an attribute's numbers, which have spaces between. */
+static bool gbti_take_stored_float(const char **text, float *value) {
+    gbti_list_item item = {*text, strcspn(*text, " "), false};
+    *text += item.length + strspn(*text + item.length, " ");
+    return gbti_item_to_float(item, value);
+}
+
+/* If the checkpoint has a best snapshot at all, it has `count` numbers. */
 static gbt_status gbti_read_snapshot(gbt_trainer *trainer, size_t count, gbt_error *error) {
     gbti_snapshot *best = &trainer->best;
     const char *text = gbt_model_attribute(trainer->start, GBTI_SNAPSHOT_ATTRIBUTE);
@@ -13,12 +20,8 @@ static gbt_status gbti_read_snapshot(gbt_trainer *trainer, size_t count, gbt_err
         return GBT_OK;
     }
     GBTI_TRY(GBTI_RESERVE(gbti_trainer_heap(trainer), best->values, count, error));
-    for (; *text && best->count < count; text += strspn(text, " ")) {
-        gbti_list_item item = {text, strcspn(text, " "), false};
-        if (!gbti_item_to_float(item, &best->values[best->count++])) {
-            break;
-        }
-        text += item.length;
+    while (best->count < count && gbti_take_stored_float(&text, &best->values[best->count])) {
+        best->count++;
     }
     bool whole = !*text && best->count == count;
     return whole ? GBT_OK : gbti_refuse_checkpoint(GBTI_SNAPSHOT_ATTRIBUTE, error);
