@@ -1,5 +1,4 @@
-/* The CRC-32 of zlib and PNG, half a byte at a time, since the table must suit a microcontroller.
- */
+/* The CRC-32 of zlib and PNG, half a byte at a time, so that the table suits a small chip. */
 
 /* Goes on from the checksum of the bytes before, which is 0 for none. */
 static inline uint32_t gbti_crc32(uint32_t before, const uint8_t *bytes, size_t size) {

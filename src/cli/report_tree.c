@@ -3,8 +3,7 @@
 
 #include <math.h>
 
-/* Slots are numbered as in a full tree: the root is 1, and slot s has the children 2s and 2s + 1.
- */
+/* Slots are numbered as in a full tree: the root is 1, and s has the children 2s and 2s + 1. */
 enum {
     LEVELS = 5,
     SLOTS = 1 << LEVELS

@@ -19,8 +19,7 @@ static gbt_status gbti_read_lightgbm_features(gbti_source *source, gbti_bytes he
             gbti_scratch_name(source, gbti_take_spaced_word(&names.content), names.place);
         named = named || !gbti_same_text(name, placeholder);
         draft->features[f].name = name;
-        /* A number has a range in brackets, a category a list of codes, and an unused column none.
-         */
+        /* A number has a range in brackets, a category its codes, and an unused column "none". */
         gbti_bytes range = gbti_take_spaced_word(&ranges.content);
         bool categorical = range.length > 0 && range.start[0] != '[' && !gbti_spells(range, "none");
         draft->features[f].kind = categorical ? GBT_CATEGORICAL : GBT_NUMERIC;

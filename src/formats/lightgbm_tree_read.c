@@ -1,5 +1,4 @@
-/* Reading one of LightGBM's trees. It numbers splits and leaves apart; here the leaves come last.
- */
+/* Reading one of LightGBM's trees. It numbers splits and leaves apart; here leaves come last. */
 
 /* The parts of a split's "decision_type". */
 #define GBTI_DECIDES_BY_CATEGORY 1
@@ -78,8 +77,7 @@ static void gbti_set_numeric_test(gbti_node *node, double limit, int64_t decisio
     bool zero_goes_left = node->value > 0;
     bool left = missing == GBTI_NAN_IS_ZERO ? zero_goes_left : (decision & GBTI_DEFAULTS_LEFT) != 0;
     node->test |= left ? GBTI_MISSING_LEFT : 0;
-    /* The flag keeps a tree off the quickest paths and out of XGBoost's files, so only if need be.
-     */
+    /* Only where it matters, since the flag bars the quickest paths and XGBoost's files. */
     if (missing == GBTI_ZERO_AND_NAN_ARE_MISSING && left != zero_goes_left) {
         node->test |= GBTI_ZERO_IS_MISSING;
     }

@@ -9,8 +9,7 @@ static bool gbti_bytes_hold(gbti_bytes bytes, const char *text) {
     return false;
 }
 
-/* XGBoost's first format opens with 136 bytes of numbers, and then names its objective and booster.
- */
+/* XGBoost's first format has 136 bytes of numbers, and then names its objective and booster. */
 static bool gbti_is_old_binary(gbti_bytes opening) {
     return gbti_starts_with(opening, "binf") || gbti_starts_with(opening, "CONFIG-offset:") ||
            (memchr(opening.start, '\0', opening.length) &&

@@ -131,8 +131,7 @@ typedef struct gbti_ranked_category {
     uint32_t code;
 } gbti_ranked_category;
 
-/* XGBoost searches by signed bytes, so "é" comes before "a", and a text before all that it starts.
- */
+/* XGBoost searches by signed bytes: "é" comes before "a", and "a" before "aé". */
 static int gbti_compare_categories(const void *first, const void *second) {
     const gbti_ranked_category *a = (const gbti_ranked_category *)first;
     const gbti_ranked_category *b = (const gbti_ranked_category *)second;

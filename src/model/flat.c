@@ -114,8 +114,7 @@ static inline float gbti_flat_intercept(const gbti_flat *flat, size_t output) {
     return gbti_float_at(flat->sections[GBTI_SECTION_OUTPUTS] + output * GBTI_FLAT_OUTPUT_SIZE);
 }
 
-/* The `index`th word of the extras after `offset` bytes: a coefficient, or part of a vector leaf.
- */
+/* The `index`th float of the extras after `offset` bytes: of a linear model or a vector leaf. */
 static inline float gbti_flat_extra(const gbti_flat *flat, size_t offset, size_t index) {
     return gbti_float_at(flat->sections[GBTI_SECTION_EXTRAS] + offset + index * GBTI_WORD_SIZE);
 }

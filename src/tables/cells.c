@@ -128,8 +128,7 @@ static inline bool gbti_takes_numbers_as_they_are(const gbti_loader *loader,
     return !gbti_reads_words(column) && loader->missing.count == 0;
 }
 
-/* A number from a binary format. In a column of words it stands for its text, as it would in CSV.
- */
+/* A number from a binary format. In a column of words it stands for its text, as in CSV. */
 static gbt_status gbti_read_typed_cell(gbti_loader *loader, gbti_table_column *column,
                                        const char *place, gbt_type type, size_t row, float *cell,
                                        gbt_error *error) {

@@ -246,8 +246,8 @@ static char gbti_choose_decimal_mark(gbti_csv_head *head, size_t first) {
     return head->separator == ',' ? '.' : '\0';
 }
 
-static gbt_status gbti_name_columns(gbti_csv_head *head, gbti_record header, size_t first,
-                                    gbt_error *error) {
+static gbt_status gbti_read_column_names(gbti_csv_head *head, gbti_record header, size_t first,
+                                         gbt_error *error) {
     gbti_loader *loader = head->loader;
     size_t line = header.line;
     for (size_t i = 0; i < loader->column_count; i++) {
@@ -287,7 +287,7 @@ static gbt_status gbti_create_named_columns(gbti_csv_head *head, size_t top, gbt
     }
     size_t unnamed = reach == header.fields + 1 && 2 * longer_rows >= end - top;
     GBTI_TRY(gbti_create_columns(head->loader, gbti_min(reach, header.fields + unnamed), error));
-    return gbti_name_columns(head, head->rows[top], unnamed, error);
+    return gbti_read_column_names(head, head->rows[top], unnamed, error);
 }
 
 static void gbti_find_whole_columns(const gbti_csv_head *head, size_t first) {

@@ -1,7 +1,6 @@
 /* A window that moves over a stream. Text arrives in it with 8-bit units and '\n' line ends. */
 
-/* The window starts small, since most files are, and grows to a size worth sharing among threads.
- */
+/* The window starts small, as most files are, and grows to a size worth sharing among threads. */
 #define GBTI_FIRST_WINDOW GBTI_TUNED((size_t)1 << 18, 64)
 #define GBTI_FULL_WINDOW GBTI_TUNED((size_t)1 << 21, 256)
 #define GBTI_LONGEST_LINE ((size_t)1 << 26)

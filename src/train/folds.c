@@ -1,7 +1,7 @@
 /* Dealing rows into folds, and making data of the rows in or out of one. */
 
-/* Rows that must share a fold get the same key. A draw is one-to-one, so no others do; stratified
- * keys order the rows by label, and are dealt one by one whatever they are. */
+/* Sorting by these keys shuffles the rows. Those of a group get one key, which no other group has,
+ * since a draw is one-to-one. A stratified key starts with the label. */
 static void gbti_key_rows(const gbti_truth *truth, const gbt_cv_options *options, uint64_t stream,
                           gbti_ranked_row *rows) {
     size_t query = 0;

@@ -1,5 +1,4 @@
-/* The hist and approx learners: the back end grows each tree on bins, and we add it to the model.
- */
+/* The hist and approx learners: the back end grows a tree on bins, and it joins the model here. */
 
 static gbt_status gbti_bin_training_set(gbt_trainer *trainer, gbt_error *error) {
     gbt_status status = trainer->backend->bin(trainer->session, &trainer->cuts, error);
@@ -92,7 +91,7 @@ static gbt_status gbti_grow_on_bins(gbt_trainer *trainer, const gbti_tree_plan *
     return gbti_adopt_tree(trainer, plan, &tree, error);
 }
 
-/* Under squared error the hessians are the rows' weights, which the first cuts followed. */
+/* Squared error needs no new cuts: its hessians are the weights that the first cuts followed. */
 static gbt_status gbti_grow_on_fresh_bins(gbt_trainer *trainer, const gbti_tree_plan *plan,
                                           gbt_error *error) {
     const gbt_model *model = trainer->model;

@@ -35,8 +35,7 @@ static gbt_status gbti_plan_feature_sampling(gbt_trainer *trainer, gbt_error *er
                                                            : gbti_out_of_memory(heap, error);
 }
 
-/* The part that all trees share. */
-static gbt_status gbti_plan_trees(gbt_trainer *trainer, gbt_error *error) {
+static gbt_status gbti_make_shared_plan(gbt_trainer *trainer, gbt_error *error) {
     const gbt_params *params = &trainer->params;
     gbti_tree_plan *plan = &trainer->plan;
     bool vector_leaves = gbti_same_text(params->multi_strategy, "multi_output_tree");

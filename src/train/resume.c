@@ -151,7 +151,7 @@ static gbt_status gbti_check_model_suits_bins(const gbt_model *start, const gbt_
     return GBT_OK;
 }
 
-/* A setting as a number, where a choice is its place. Lists and counts of outputs read as usual. */
+/* A setting as a number, where a choice is its place. Alphas and classes count as unchanged. */
 static float gbti_setting_value(const gbti_setting *setting, const gbti_task *task) {
     const void *field = (const char *)task + setting->offset;
     switch (setting->kind) {

@@ -28,7 +28,7 @@ static bool gbti_scores_training_set(const gbt_trainer *trainer) {
     return false;
 }
 
-/* The next round will most likely rebuild the training margins anyway. */
+/* Unless they are scored, the training margins wait: the next round most likely rebuilds them. */
 static gbt_status gbti_rebuild_scored_margins(gbt_trainer *trainer, gbt_error *error) {
     trainer->training_margins_stale = !gbti_scores_training_set(trainer);
     for (size_t set = trainer->training_margins_stale; set < trainer->job.set_count; set++) {
