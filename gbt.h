@@ -255,6 +255,7 @@
  *   train/param_set.c
  *   train/param_check.c
  *   train/labels.c
+ *   train/label_order.c
  *   train/intercept.c
  *   train/clock.c
  *   train/state.c
@@ -263,6 +264,7 @@
  *   train/values.c
  *   train/settings.c
  *   train/task.c
+ *   train/data_check.c
  *   train/sets.c
  *   train/constraints.c
  *   train/plan.c
@@ -344,7 +346,10 @@ GBT_API const char *gbt_status_name(gbt_status status);
 
 /* Where an object gets its memory. The struct is copied; `user` must outlive the object. The
  * functions are called only on the thread that called the library, and need not align. Leave both
- * null for malloc and free, or `release` alone for an arena. */
+ * null for malloc and free, or only `release` for an arena.
+ *
+ * Saving and dumping a model, and its importances, take scratch memory from the model's allocator.
+ * If threads make those calls at once, it must be safe for that. */
 typedef struct gbt_allocator {
     void *(*allocate)(void *user, size_t size);
     void (*release)(void *user, void *memory, size_t size);
@@ -353,8 +358,8 @@ typedef struct gbt_allocator {
 } gbt_allocator;
 
 /* Your job system, in place of OpenMP. `run` calls job(context, i) once for each i below `count`,
- * on any threads and in any order, and returns when all have ended. Jobs never wait for each other,
- * and `count` is at most the thread count that you asked for. */
+ * on any threads and in any order, and returns when all have ended. Jobs never wait for each other.
+ * `count` is at most `nthread`, so set that too: without OpenMP its default is 1. */
 typedef struct gbt_jobs {
     void (*run)(void *user, void (*job)(void *context, int index), void *context, int count);
     void *user;
@@ -838,7 +843,7 @@ typedef struct gbt_score {
     double value;
 } gbt_score;
 
-/* Where training stands. The pointers are good until the trainer's next step. */
+/* Where training stands. The pointers are good until the trainer steps again or is freed. */
 typedef struct gbt_progress {
     size_t rounds;       /* finished, with those of the model that training started from */
     size_t first_round;  /* how many that model had */
@@ -866,7 +871,8 @@ typedef struct gbt_margins {
 } gbt_margins;
 
 /* Writes the first and second derivatives of your loss, rows x outputs of each, and returns 0. Any
- * other result fails the round with GBT_ERROR_CALLBACK, here and in a metric. */
+ * other result fails the round with GBT_ERROR_CALLBACK, here and in a metric. Both run on the
+ * thread that steps, rounding to nearest and without flush-to-zero. */
 typedef int (*gbt_custom_objective)(void *user, const gbt_margins *at, float *gradients,
                                     float *hessians);
 
@@ -988,8 +994,9 @@ GBT_API gbt_model *gbt_train(const gbt_params *params, const gbt_data *train, co
                              gbt_error *error);
 
 /* Bins the data now, on the CPU, for all later trainings. It then borrows nothing, so you may free
- * the matrix. Of `params`, which may be null, max_bin, nthread and jobs count; the memory comes
- * from the data's allocator. Models are the same as from the raw values, on any device.
+ * the matrix. Of `params`, which may be null, max_bin, nthread, jobs and collective count; the
+ * memory comes from the data's allocator. Models are the same as from the raw values, on any
+ * device.
  *
  * Binned data serves only to train with tree_method=hist and the same max_bin, anew or from a model
  * grown on the same rows, and to score that training; all else is refused. No other call may be
@@ -1067,7 +1074,7 @@ GBT_API gbt_status gbt_evaluate(const gbt_model *model, const gbt_data *data, co
 typedef struct gbt_cv_options {
     size_t folds;   /* 0 means 5 */
     int stratified; /* give each fold an even share of every label */
-    /* One per row: rows of one id stay in one fold. A query's rows always do. */
+    /* One per row: rows of one id stay in one fold. So does a query, by its first row's id. */
     const int64_t *group_ids;
 } gbt_cv_options;
 
@@ -1115,8 +1122,8 @@ typedef struct gbt_batch_stream {
 } gbt_batch_stream;
 
 /* Gives what gbt_data_create and gbt_data_bin would for all the rows at once, whatever the batches'
- * sizes. Of `options` the arrays that go by row must be null. Free the result with gbt_data_free.
- */
+ * sizes. Of `options` the arrays that go by row must be null; `params` counts as in gbt_data_bin.
+ * The stream is read on the calling thread, and is not kept. Free the result with gbt_data_free. */
 GBT_API gbt_data *gbt_data_from_batches(const gbt_batch_stream *stream,
                                         const gbt_data_options *options, const gbt_params *params,
                                         gbt_error *error);
@@ -6000,8 +6007,7 @@ GBT_API const char *gbt_status_name(gbt_status status) {
 
 /* ======== base/crc32.c ======== */
 
-/* The CRC-32 of zlib and PNG, half a byte at a time, since the table must suit a microcontroller.
- */
+/* The CRC-32 of zlib and PNG, half a byte at a time, so that the table suits a small chip. */
 
 /* Goes on from the checksum of the bytes before, which is 0 for none. */
 static inline uint32_t gbti_crc32(uint32_t before, const uint8_t *bytes, size_t size) {
@@ -8695,8 +8701,7 @@ static inline float gbti_flat_intercept(const gbti_flat *flat, size_t output) {
     return gbti_float_at(flat->sections[GBTI_SECTION_OUTPUTS] + output * GBTI_FLAT_OUTPUT_SIZE);
 }
 
-/* The `index`th word of the extras after `offset` bytes: a coefficient, or part of a vector leaf.
- */
+/* The `index`th float of the extras after `offset` bytes: of a linear model or a vector leaf. */
 static inline float gbti_flat_extra(const gbti_flat *flat, size_t offset, size_t index) {
     return gbti_float_at(flat->sections[GBTI_SECTION_EXTRAS] + offset + index * GBTI_WORD_SIZE);
 }
@@ -10122,8 +10127,7 @@ static void *gbti_pile_take(gbti_heap *heap, gbti_pile *pile) {
 
 /* A window that moves over a stream. Text arrives in it with 8-bit units and '\n' line ends. */
 
-/* The window starts small, since most files are, and grows to a size worth sharing among threads.
- */
+/* The window starts small, as most files are, and grows to a size worth sharing among threads. */
 #define GBTI_FIRST_WINDOW GBTI_TUNED((size_t)1 << 18, 64)
 #define GBTI_FULL_WINDOW GBTI_TUNED((size_t)1 << 21, 256)
 #define GBTI_LONGEST_LINE ((size_t)1 << 26)
@@ -11024,8 +11028,7 @@ static inline bool gbti_takes_numbers_as_they_are(const gbti_loader *loader,
     return !gbti_reads_words(column) && loader->missing.count == 0;
 }
 
-/* A number from a binary format. In a column of words it stands for its text, as it would in CSV.
- */
+/* A number from a binary format. In a column of words it stands for its text, as in CSV. */
 static gbt_status gbti_read_typed_cell(gbti_loader *loader, gbti_table_column *column,
                                        const char *place, gbt_type type, size_t row, float *cell,
                                        gbt_error *error) {
@@ -11862,8 +11865,8 @@ static char gbti_choose_decimal_mark(gbti_csv_head *head, size_t first) {
     return head->separator == ',' ? '.' : '\0';
 }
 
-static gbt_status gbti_name_columns(gbti_csv_head *head, gbti_record header, size_t first,
-                                    gbt_error *error) {
+static gbt_status gbti_read_column_names(gbti_csv_head *head, gbti_record header, size_t first,
+                                         gbt_error *error) {
     gbti_loader *loader = head->loader;
     size_t line = header.line;
     for (size_t i = 0; i < loader->column_count; i++) {
@@ -11903,7 +11906,7 @@ static gbt_status gbti_create_named_columns(gbti_csv_head *head, size_t top, gbt
     }
     size_t unnamed = reach == header.fields + 1 && 2 * longer_rows >= end - top;
     GBTI_TRY(gbti_create_columns(head->loader, gbti_min(reach, header.fields + unnamed), error));
-    return gbti_name_columns(head, head->rows[top], unnamed, error);
+    return gbti_read_column_names(head, head->rows[top], unnamed, error);
 }
 
 static void gbti_find_whole_columns(const gbti_csv_head *head, size_t first) {
@@ -17748,8 +17751,7 @@ typedef struct gbti_ranked_category {
     uint32_t code;
 } gbti_ranked_category;
 
-/* XGBoost searches by signed bytes, so "é" comes before "a", and a text before all that it starts.
- */
+/* XGBoost searches by signed bytes: "é" comes before "a", and "a" before "aé". */
 static int gbti_compare_categories(const void *first, const void *second) {
     const gbti_ranked_category *a = (const gbti_ranked_category *)first;
     const gbti_ranked_category *b = (const gbti_ranked_category *)second;
@@ -18648,8 +18650,7 @@ static double gbti_next_double(gbti_numbers *numbers) {
 
 /* ======== formats/lightgbm_tree_read.c ======== */
 
-/* Reading one of LightGBM's trees. It numbers splits and leaves apart; here the leaves come last.
- */
+/* Reading one of LightGBM's trees. It numbers splits and leaves apart; here leaves come last. */
 
 /* The parts of a split's "decision_type". */
 #define GBTI_DECIDES_BY_CATEGORY 1
@@ -18728,8 +18729,7 @@ static void gbti_set_numeric_test(gbti_node *node, double limit, int64_t decisio
     bool zero_goes_left = node->value > 0;
     bool left = missing == GBTI_NAN_IS_ZERO ? zero_goes_left : (decision & GBTI_DEFAULTS_LEFT) != 0;
     node->test |= left ? GBTI_MISSING_LEFT : 0;
-    /* The flag keeps a tree off the quickest paths and out of XGBoost's files, so only if need be.
-     */
+    /* Only where it matters, since the flag bars the quickest paths and XGBoost's files. */
     if (missing == GBTI_ZERO_AND_NAN_ARE_MISSING && left != zero_goes_left) {
         node->test |= GBTI_ZERO_IS_MISSING;
     }
@@ -18848,8 +18848,7 @@ static gbt_status gbti_read_lightgbm_features(gbti_source *source, gbti_bytes he
             gbti_scratch_name(source, gbti_take_spaced_word(&names.content), names.place);
         named = named || !gbti_same_text(name, placeholder);
         draft->features[f].name = name;
-        /* A number has a range in brackets, a category a list of codes, and an unused column none.
-         */
+        /* A number has a range in brackets, a category its codes, and an unused column "none". */
         gbti_bytes range = gbti_take_spaced_word(&ranges.content);
         bool categorical = range.length > 0 && range.start[0] != '[' && !gbti_spells(range, "none");
         draft->features[f].kind = categorical ? GBT_CATEGORICAL : GBT_NUMERIC;
@@ -19536,8 +19535,7 @@ static bool gbti_bytes_hold(gbti_bytes bytes, const char *text) {
     return false;
 }
 
-/* XGBoost's first format opens with 136 bytes of numbers, and then names its objective and booster.
- */
+/* XGBoost's first format has 136 bytes of numbers, and then names its objective and booster. */
 static bool gbti_is_old_binary(gbti_bytes opening) {
     return gbti_starts_with(opening, "binf") || gbti_starts_with(opening, "CONFIG-offset:") ||
            (memchr(opening.start, '\0', opening.length) &&
@@ -26920,7 +26918,7 @@ static gbt_status gbti_resolve_params(const gbt_params *given, gbt_params *param
 
 /* ======== train/labels.c ======== */
 
-/* Whether a set's labels suit an objective or a metric, and the order that some want them in. */
+/* Whether a set's labels suit an objective or a metric. */
 
 /* The labels of one kind: those from `lowest` to `highest`. */
 typedef struct gbti_label_range {
@@ -27044,6 +27042,10 @@ static gbt_status gbti_check_metric(const gbti_metric *metric, const gbti_task *
     }
     return gbti_check_label_kind(kind, metric->name, task, truth, error);
 }
+
+/* ======== train/label_order.c ======== */
+
+/* The order in which ranking, Cox's loss and the quantiles want a set's labels. */
 
 static void gbti_sort_ascending(const gbti_truth *truth, bool by_size, gbti_row_sorter sorter) {
     for (size_t row = 0; row < truth->rows; row++) {
@@ -28079,22 +28081,9 @@ static gbt_status gbti_begin_model(gbt_trainer *trainer, gbt_error *error) {
     return gbti_is_linear(&trainer->params) ? gbti_begin_linear_model(model, error) : GBT_OK;
 }
 
-/* ======== train/sets.c ======== */
+/* ======== train/data_check.c ======== */
 
-/* Checking that the validation sets suit the model, and listing all sets for the back end. */
-
-/* Puts "CONTEXT \"NAME\": " before the message of a failure. */
-static gbt_status gbti_blame(gbt_status status, const char *context, const char *name,
-                             gbt_error *error) {
-    if (status == GBT_OK || !error) {
-        return status;
-    }
-    char message[sizeof error->message];
-    memcpy(message, error->message, sizeof message);
-    gbti_fail(error, status, "%s \"%.*s\": ", context, 40, name);
-    gbti_append_message(error, message);
-    return status;
-}
+/* Whether data suits a model: its columns, categories, classes, margins and labels. */
 
 /* Codes agree if the shorter list of names opens the longer. */
 static gbt_status gbti_check_same_codes(const char *const *ours, const char *const *theirs,
@@ -28155,6 +28144,23 @@ static gbt_status gbti_check_data_suits(const gbt_model *model, const gbt_data *
     GBTI_TRY(gbti_check_same_schema(&model->schema, &data->schema, error));
     GBTI_TRY(gbti_check_base_margin(&model->task, data, error));
     return gbti_check_labels(&model->task, &data->set.truth, error);
+}
+
+/* ======== train/sets.c ======== */
+
+/* Taking the validation sets in, and listing all sets for the back end. */
+
+/* Puts "CONTEXT \"NAME\": " before the message of a failure. */
+static gbt_status gbti_blame(gbt_status status, const char *context, const char *name,
+                             gbt_error *error) {
+    if (status == GBT_OK || !error) {
+        return status;
+    }
+    char message[sizeof error->message];
+    memcpy(message, error->message, sizeof message);
+    gbti_fail(error, status, "%s \"%.*s\": ", context, 40, name);
+    gbti_append_message(error, message);
+    return status;
 }
 
 static gbt_status gbti_check_valid_data(gbt_trainer *trainer, const gbt_data *data,
@@ -28360,8 +28366,7 @@ static gbt_status gbti_plan_feature_sampling(gbt_trainer *trainer, gbt_error *er
                                                            : gbti_out_of_memory(heap, error);
 }
 
-/* The part that all trees share. */
-static gbt_status gbti_plan_trees(gbt_trainer *trainer, gbt_error *error) {
+static gbt_status gbti_make_shared_plan(gbt_trainer *trainer, gbt_error *error) {
     const gbt_params *params = &trainer->params;
     gbti_tree_plan *plan = &trainer->plan;
     bool vector_leaves = gbti_same_text(params->multi_strategy, "multi_output_tree");
@@ -28763,7 +28768,7 @@ static bool gbti_scores_training_set(const gbt_trainer *trainer) {
     return false;
 }
 
-/* The next round will most likely rebuild the training margins anyway. */
+/* Unless they are scored, the training margins wait: the next round most likely rebuilds them. */
 static gbt_status gbti_rebuild_scored_margins(gbt_trainer *trainer, gbt_error *error) {
     trainer->training_margins_stale = !gbti_scores_training_set(trainer);
     for (size_t set = trainer->training_margins_stale; set < trainer->job.set_count; set++) {
@@ -28794,8 +28799,7 @@ static gbt_status gbti_boost_trees(gbt_trainer *trainer, gbt_error *error) {
 
 /* ======== train/hist.c ======== */
 
-/* The hist and approx learners: the back end grows each tree on bins, and we add it to the model.
- */
+/* The hist and approx learners: the back end grows a tree on bins, and it joins the model here. */
 
 static gbt_status gbti_bin_training_set(gbt_trainer *trainer, gbt_error *error) {
     gbt_status status = trainer->backend->bin(trainer->session, &trainer->cuts, error);
@@ -28888,7 +28892,7 @@ static gbt_status gbti_grow_on_bins(gbt_trainer *trainer, const gbti_tree_plan *
     return gbti_adopt_tree(trainer, plan, &tree, error);
 }
 
-/* Under squared error the hessians are the rows' weights, which the first cuts followed. */
+/* Squared error needs no new cuts: its hessians are the weights that the first cuts followed. */
 static gbt_status gbti_grow_on_fresh_bins(gbt_trainer *trainer, const gbti_tree_plan *plan,
                                           gbt_error *error) {
     const gbt_model *model = trainer->model;
@@ -29927,7 +29931,14 @@ static gbt_status gbti_refuse_checkpoint(const char *attribute, gbt_error *error
                      attribute);
 }
 
-/* Reads numbers with spaces between, of which there must be `count` or none. */
+/* Takes the first of an attribute's numbers, which have spaces between. */
+static bool gbti_take_stored_float(const char **text, float *value) {
+    gbti_list_item item = {*text, strcspn(*text, " "), false};
+    *text += item.length + strspn(*text + item.length, " ");
+    return gbti_item_to_float(item, value);
+}
+
+/* If the checkpoint has a best snapshot at all, it has `count` numbers. */
 static gbt_status gbti_read_snapshot(gbt_trainer *trainer, size_t count, gbt_error *error) {
     gbti_snapshot *best = &trainer->best;
     const char *text = gbt_model_attribute(trainer->start, GBTI_SNAPSHOT_ATTRIBUTE);
@@ -29935,12 +29946,8 @@ static gbt_status gbti_read_snapshot(gbt_trainer *trainer, size_t count, gbt_err
         return GBT_OK;
     }
     GBTI_TRY(GBTI_RESERVE(gbti_trainer_heap(trainer), best->values, count, error));
-    for (; *text && best->count < count; text += strspn(text, " ")) {
-        gbti_list_item item = {text, strcspn(text, " "), false};
-        if (!gbti_item_to_float(item, &best->values[best->count++])) {
-            break;
-        }
-        text += item.length;
+    while (best->count < count && gbti_take_stored_float(&text, &best->values[best->count])) {
+        best->count++;
     }
     bool whole = !*text && best->count == count;
     return whole ? GBT_OK : gbti_refuse_checkpoint(GBTI_SNAPSHOT_ATTRIBUTE, error);
@@ -30070,7 +30077,7 @@ static gbt_status gbti_check_model_suits_bins(const gbt_model *start, const gbt_
     return GBT_OK;
 }
 
-/* A setting as a number, where a choice is its place. Lists and counts of outputs read as usual. */
+/* A setting as a number, where a choice is its place. Alphas and classes count as unchanged. */
 static float gbti_setting_value(const gbti_setting *setting, const gbti_task *task) {
     const void *field = (const char *)task + setting->offset;
     switch (setting->kind) {
@@ -30164,14 +30171,10 @@ static gbt_status gbti_read_position_bias(gbt_trainer *trainer, const char *attr
     GBTI_TRY(GBTI_TAKE(gbti_trainer_heap(trainer), *ratios, count, error));
     for (size_t i = 0; i < count; i++) {
         float ratio = 1;
-        if (text && *text) {
-            gbti_list_item item = {text, strcspn(text, " "), false};
-            if (!gbti_item_to_float(item, &ratio) ||
-                (ratio != 0 && ratio < GBTI_LEAST_BIAS_RATIO)) {
-                return gbti_fail(error, GBT_ERROR_FORMAT, "the model's attribute %s is damaged",
-                                 attribute);
-            }
-            text += item.length + (text[item.length] == ' ');
+        bool read = !text || !*text || gbti_take_stored_float(&text, &ratio);
+        if (!read || (ratio != 0 && ratio < GBTI_LEAST_BIAS_RATIO)) {
+            return gbti_fail(error, GBT_ERROR_FORMAT, "the model's attribute %s is damaged",
+                             attribute);
         }
         (*ratios)[i] = ratio;
     }
@@ -30291,7 +30294,7 @@ static gbt_status gbti_set_trainer_up(gbt_trainer *trainer, const gbt_params *pa
     GBTI_TRY(gbti_choose_machinery(trainer, team, error));
     GBTI_TRY(gbti_meet_other_ranks(trainer, options, error));
     GBTI_TRY(gbti_prepare_model(trainer, error));
-    GBTI_TRY(gbti_plan_trees(trainer, error));
+    GBTI_TRY(gbti_make_shared_plan(trainer, error));
     GBTI_TRY(gbti_find_category_limits(gbti_trainer_heap(trainer), &trainer->model->schema,
                                        &trainer->job.category_limits, error));
     GBTI_TRY(gbti_open_scoreboard(trainer, options, error));
@@ -30671,8 +30674,8 @@ GBT_API gbt_status gbt_evaluate(const gbt_model *model, const gbt_data *data, co
 
 /* Dealing rows into folds, and making data of the rows in or out of one. */
 
-/* Rows that must share a fold get the same key. A draw is one-to-one, so no others do; stratified
- * keys order the rows by label, and are dealt one by one whatever they are. */
+/* Sorting by these keys shuffles the rows. Those of a group get one key, which no other group has,
+ * since a draw is one-to-one. A stratified key starts with the label. */
 static void gbti_key_rows(const gbti_truth *truth, const gbt_cv_options *options, uint64_t stream,
                           gbti_ranked_row *rows) {
     size_t query = 0;

@@ -43,7 +43,10 @@ GBT_API const char *gbt_status_name(gbt_status status);
 
 /* Where an object gets its memory. The struct is copied; `user` must outlive the object. The
  * functions are called only on the thread that called the library, and need not align. Leave both
- * null for malloc and free, or `release` alone for an arena. */
+ * null for malloc and free, or only `release` for an arena.
+ *
+ * Saving and dumping a model, and its importances, take scratch memory from the model's allocator.
+ * If threads make those calls at once, it must be safe for that. */
 typedef struct gbt_allocator {
     void *(*allocate)(void *user, size_t size);
     void (*release)(void *user, void *memory, size_t size);
@@ -52,8 +55,8 @@ typedef struct gbt_allocator {
 } gbt_allocator;
 
 /* Your job system, in place of OpenMP. `run` calls job(context, i) once for each i below `count`,
- * on any threads and in any order, and returns when all have ended. Jobs never wait for each other,
- * and `count` is at most the thread count that you asked for. */
+ * on any threads and in any order, and returns when all have ended. Jobs never wait for each other.
+ * `count` is at most `nthread`, so set that too: without OpenMP its default is 1. */
 typedef struct gbt_jobs {
     void (*run)(void *user, void (*job)(void *context, int index), void *context, int count);
     void *user;

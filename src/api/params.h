@@ -18,7 +18,7 @@ typedef struct gbt_score {
     double value;
 } gbt_score;
 
-/* Where training stands. The pointers are good until the trainer's next step. */
+/* Where training stands. The pointers are good until the trainer steps again or is freed. */
 typedef struct gbt_progress {
     size_t rounds;       /* finished, with those of the model that training started from */
     size_t first_round;  /* how many that model had */
@@ -46,7 +46,8 @@ typedef struct gbt_margins {
 } gbt_margins;
 
 /* Writes the first and second derivatives of your loss, rows x outputs of each, and returns 0. Any
- * other result fails the round with GBT_ERROR_CALLBACK, here and in a metric. */
+ * other result fails the round with GBT_ERROR_CALLBACK, here and in a metric. Both run on the
+ * thread that steps, rounding to nearest and without flush-to-zero. */
 typedef int (*gbt_custom_objective)(void *user, const gbt_margins *at, float *gradients,
                                     float *hessians);
 

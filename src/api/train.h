@@ -7,8 +7,9 @@ GBT_API gbt_model *gbt_train(const gbt_params *params, const gbt_data *train, co
                              gbt_error *error);
 
 /* Bins the data now, on the CPU, for all later trainings. It then borrows nothing, so you may free
- * the matrix. Of `params`, which may be null, max_bin, nthread and jobs count; the memory comes
- * from the data's allocator. Models are the same as from the raw values, on any device.
+ * the matrix. Of `params`, which may be null, max_bin, nthread, jobs and collective count; the
+ * memory comes from the data's allocator. Models are the same as from the raw values, on any
+ * device.
  *
  * Binned data serves only to train with tree_method=hist and the same max_bin, anew or from a model
  * grown on the same rows, and to score that training; all else is refused. No other call may be
@@ -86,7 +87,7 @@ GBT_API gbt_status gbt_evaluate(const gbt_model *model, const gbt_data *data, co
 typedef struct gbt_cv_options {
     size_t folds;   /* 0 means 5 */
     int stratified; /* give each fold an even share of every label */
-    /* One per row: rows of one id stay in one fold. A query's rows always do. */
+    /* One per row: rows of one id stay in one fold. So does a query, by its first row's id. */
     const int64_t *group_ids;
 } gbt_cv_options;
 
