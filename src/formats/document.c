@@ -3,6 +3,9 @@
  * A document is one array of values in the order of the file, each followed by those inside it.
  * The numbers of an array get no entries: they stay in the file until they are asked for. */
 
+/* No model nests a tenth as deep, and each level takes an entry for one byte of the file. */
+#define GBTI_DEEPEST_NESTING 128
+
 typedef enum gbti_value_kind {
     GBTI_VALUE_NULL,
     GBTI_VALUE_NUMBER, /* true and false are 1 and 0 */
@@ -88,6 +91,10 @@ static gbt_status gbti_parse_document(gbti_source *source, gbti_bytes text,
     gbti_parser parser = {source, text.start, text.start + text.length, NULL, 0, 0, 0};
     do {
         GBTI_TRY(step(&parser));
+        if (parser.depth > GBTI_DEEPEST_NESTING) {
+            return gbti_reject(source, parser.next, "values nest more than %d deep",
+                               GBTI_DEEPEST_NESTING);
+        }
     } while (parser.depth > 0);
     for (; parser.next < parser.end; parser.next++) {
         if (*parser.next != '\0' && !gbti_is_space(*parser.next)) {

@@ -1,5 +1,21 @@
 /* Loading the flat format into a model of its own, which can do all that a view cannot. */
 
+/* A view uses the file's intercepts, and a loaded model derives its own from the base scores. They
+ * may differ by the rounding of a build with other arithmetic, and no more. */
+static gbt_status gbti_check_flat_intercepts(gbti_source *source, const gbti_flat *flat) {
+    const gbt_model *model = source->model;
+    gbti_link link = gbti_objective_of(model->task.objective)->link;
+    bool linear = gbti_flat_is(flat, GBTI_FLAT_IS_LINEAR);
+    for (uint32_t k = 0; k < model->task.outputs; k++) {
+        float derived = gbti_undo_link(link, model->base_scores, linear ? 0 : k);
+        if (!(fabsf(derived - gbti_flat_intercept(flat, k)) <= 1e-4f * (1 + fabsf(derived)))) {
+            return gbti_reject(source, (const char *)flat->sections[GBTI_SECTION_OUTPUTS],
+                               "the intercepts do not go with the base scores");
+        }
+    }
+    return GBT_OK;
+}
+
 static gbt_status gbti_read_flat_task(gbti_source *source, const gbti_flat *flat) {
     gbt_model *model = source->model;
     int objective = 0;
@@ -15,7 +31,7 @@ static gbt_status gbti_read_flat_task(gbti_source *source, const gbti_flat *flat
         const uint8_t *record = flat->sections[GBTI_SECTION_OUTPUTS] + k * GBTI_FLAT_OUTPUT_SIZE;
         model->base_scores[k] = gbti_float_at(record + GBTI_WORD_SIZE);
     }
-    return GBT_OK;
+    return gbti_check_flat_intercepts(source, flat);
 }
 
 /* The set's highest code, or where it would be; more than any code if the gaps are wild. */
@@ -34,7 +50,7 @@ static gbt_status gbti_read_flat_set(gbti_source *source, gbti_flat_set set, gbt
         return gbti_reject(source, (const char *)set.next, "a category's code is too high");
     }
     uint32_t words = (uint32_t)extent / 32 + 1;
-    GBTI_TRY(gbti_forest_add_set(&model->heap, &model->forest, node, words, source->error));
+    GBTI_TRY(gbti_add_weighed_set(source, (const char *)set.next, node, words));
     uint32_t *bits = model->forest.sets + node->extra + 1;
     for (uint32_t place = 0; set.next < set.end;) {
         if (set.gaps) {

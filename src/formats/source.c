@@ -84,6 +84,22 @@ static const char *gbti_scratch_name(gbti_source *source, gbti_bytes name, const
     return copy;
 }
 
+/* A set takes a bit for each code up to its highest, so a few bytes of a file can ask for 2 MiB.
+ * Sets that gbt trained take at most 8 KiB each, and always pass. */
+static gbt_status gbti_add_weighed_set(gbti_source *source, const char *place, gbti_node *node,
+                                       uint32_t words) {
+    const size_t free_words = (size_t)1 << 21;
+    const size_t words_per_byte = 256;
+    gbt_model *model = source->model;
+    if ((model->forest.set_words + words) / words_per_byte >
+        free_words / words_per_byte + (size_t)(source->end - source->start)) {
+        return gbti_decline(source, place,
+                            "the categories' codes are so high that their sets would take over "
+                            "1,024 times the file's size");
+    }
+    return gbti_forest_add_set(&model->heap, &model->forest, node, words, source->error);
+}
+
 /* Moves the model's names out of the file and the scratch memory, and checks that they differ. */
 static gbt_status gbti_keep_schema(gbti_source *source) {
     GBTI_TRY(source->status);

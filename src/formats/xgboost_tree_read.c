@@ -90,11 +90,9 @@ static gbt_status gbti_read_set(gbti_source *source, gbti_numbers *codes, int64_
         words = gbti_max(words, (size_t)gbti_next_integer(&ahead, 0, last_code) / 32 + 1);
     }
     GBTI_TRY(source->status);
-    gbt_model *model = source->model;
-    GBTI_TRY(
-        gbti_forest_add_set(&model->heap, &model->forest, node, (uint32_t)words, source->error));
+    GBTI_TRY(gbti_add_weighed_set(source, codes->next, node, (uint32_t)words));
     for (int64_t i = 0; i < size; i++) {
-        gbti_set_bit(model->forest.sets + node->extra + 1,
+        gbti_set_bit(source->model->forest.sets + node->extra + 1,
                      (size_t)gbti_next_integer(codes, 0, last_code));
     }
     return GBT_OK;

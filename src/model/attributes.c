@@ -1,5 +1,8 @@
 /* Changing a model's attributes while it is being made. */
 
+/* Keeping them in order takes time by the square of their count. */
+#define GBTI_MOST_ATTRIBUTES 16384
+
 /* Copies both texts, and replaces any value under that name. */
 static gbt_status gbti_model_set_attribute(gbt_model *model, const char *name, const char *value,
                                            gbt_error *error) {
@@ -11,6 +14,10 @@ static gbt_status gbti_model_set_attribute(gbt_model *model, const char *name, c
     }
     size_t place = gbti_attribute_place(model, name);
     if (!gbt_model_attribute(model, name)) {
+        if (model->attribute_count == GBTI_MOST_ATTRIBUTES) {
+            return gbti_fail(error, GBT_ERROR_UNSUPPORTED, "a model holds at most %d attributes",
+                             GBTI_MOST_ATTRIBUTES);
+        }
         memmove(model->attributes + place + 1, model->attributes + place,
                 (model->attribute_count++ - place) * sizeof copy);
     }

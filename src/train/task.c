@@ -76,6 +76,11 @@ static gbt_status gbti_make_task(const gbti_host *host, const gbt_params *params
     task->label_columns = (uint32_t)data->set.truth.label_columns;
     gbti_copy_settings(params, task);
     GBTI_TRY(gbti_count_outputs(host, params, data, task, error));
+    if (task->outputs > GBTI_MOST_OUTPUTS) {
+        return gbti_fail(error, GBT_ERROR_UNSUPPORTED,
+                         "the labels ask for %u outputs; a model has at most %u", task->outputs,
+                         GBTI_MOST_OUTPUTS);
+    }
     GBTI_TRY(gbti_check_num_target(params, task, error));
     GBTI_TRY(gbti_check_class_names(task, &data->schema, error));
     return gbti_check_labels(task, &data->set.truth, error);

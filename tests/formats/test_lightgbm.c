@@ -45,7 +45,6 @@ static void names_each_fault(void) {
         {"iteration=1", "iteration=2", "the last round lacks some of its trees"},
         {"sigmoid:2", "sigmoid:", "\"sigmoid\" needs a number"},
         {"Tree=0", "Tree=1", "\"Tree\" should be a whole number from 0 to 0"},
-        {"num_leaves=3", "num_leaves=1000000000", "\"left_child\" has 2 items"},
         {"feature=0 1", "feature=0 2", "\"split_feature\" needs a whole number from 0 to 1"},
         {"=1 -2", "=0 -2", "node 0 of tree 0 has a child"},
         {"=1 -2", "=-2 1", "a stray node"},

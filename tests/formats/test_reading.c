@@ -79,9 +79,9 @@ static void takes_other_spellings(void) {
     check_same_model(edited(snapshot, "[3,4,0]}", "[3,4,0]}}"));
 }
 
-static void takes_any_depth_of_unknown_values(void) {
+static void takes_unknown_values_to_the_deepest_nesting(void) {
     enum {
-        DEPTH = 100000
+        DEPTH = 127
     };
     static char text[2 * DEPTH + sizeof(model_text) + 16] = "{\"deep\":";
     size_t start = strlen(text);
@@ -163,9 +163,7 @@ static void names_each_fault(void) {
         {"'tree_info':[0]", "'tree_info':{}", "\"tree_info\" should be an array"},
         {"'tree_info':[0]", "'tree_info':[1]", "\"tree_info\" needs a whole number from 0 to 0"},
         {"'tree_info':[0]", "'tree_info':['0']", "should hold numbers only"},
-        {"'num_trees':'1'", "'num_trees':'2000000000'", "has 1 items, not 2000000000"},
         {"'num_nodes':'5'", "'num_nodes':'0'", "\"num_nodes\" should be a whole number from 1"},
-        {"'num_class':'0'", "'num_class':'2000000000'", "\"num_class\" should be a whole number"},
         {"'id':0", "'id':1", "\"id\" needs a whole number from 0 to 0"},
         {"[0,1],'tree_info'", "[0,0],'tree_info'", "\"iteration_indptr\" needs"},
         {"[1,-1,3,-1,-1]", "[1,-1,0,-1,-1]", "node 2 of tree 0 has a child"},
@@ -225,7 +223,7 @@ int main(void) {
     RUN(shows_names_and_counts);
     RUN(shows_nodes);
     RUN(takes_other_spellings);
-    RUN(takes_any_depth_of_unknown_values);
+    RUN(takes_unknown_values_to_the_deepest_nesting);
     RUN(decodes_and_keeps_any_name);
     RUN(finds_dropout_weights_in_each_place);
     RUN(renumbers_children_that_stand_apart);

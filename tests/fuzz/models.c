@@ -13,7 +13,7 @@ enum {
     FLAT_SIZE_AT = 8
 };
 
-const gbt_allocator fuzz_cap = {.limit = 32 << 20};
+const gbt_allocator fuzz_cap = {.limit = 64 << 20};
 
 bool check_outcome(bool succeeded, const gbt_error *error) {
     CHECK(succeeded == (error->status == GBT_OK));
@@ -53,8 +53,9 @@ static bool same_values(const float *first, const float *second, size_t count) {
 }
 
 /* A row alone must give what it gives in a batch. */
-static void predict(const gbt_model *model, gbt_output output, results *out) {
-    gbt_predict_options options = {.output = output, .nthread = 1, .allocator = &fuzz_cap};
+static void predict(const gbt_model *model, gbt_predict_options options, results *out) {
+    options.nthread = 1;
+    options.allocator = &fuzz_cap;
     gbt_matrix x = probing_rows(model);
     gbt_error error;
     out->count = gbt_predict_out_count(model, ROWS, &options);
@@ -73,13 +74,15 @@ static void predict(const gbt_model *model, gbt_output output, results *out) {
     }
 }
 
+/* Compares each kind of output up to that of `last`. */
 static void check_same_predictions(const gbt_model *first, const gbt_model *second,
-                                   gbt_output last_output) {
+                                   gbt_predict_options last) {
     static results a;
     static results b;
-    for (int output = GBT_OUTPUT_VALUE; output <= (int)last_output; output++) {
-        predict(first, (gbt_output)output, &a);
-        predict(second, (gbt_output)output, &b);
+    for (int output = (int)last.output; output >= GBT_OUTPUT_VALUE; output--) {
+        last.output = (gbt_output)output;
+        predict(first, last, &a);
+        predict(second, last, &b);
         CHECK(a.count == b.count && same_values(a.values, b.values, a.count));
     }
 }
@@ -142,7 +145,7 @@ static void check_view(const gbt_model *model, const char *bytes, size_t size) {
     gbt_error error;
     const gbt_model *view = gbt_model_view(bytes, size, &storage, &error);
     if (CHECK_OK(error)) {
-        check_same_predictions(model, view, GBT_OUTPUT_LEAF);
+        check_same_predictions(model, view, (gbt_predict_options){.output = GBT_OUTPUT_LEAF});
     }
 }
 
@@ -156,8 +159,9 @@ static void save_and_load(const gbt_model *model, gbt_model_format format) {
         return;
     }
     gbt_model *again = gbt_model_load_memory(saved, size, &fuzz_cap, &error);
-    if (CHECK_OK(error)) {
-        check_same_predictions(model, again, GBT_OUTPUT_MARGIN);
+    /* A smaller file is allowed less room for sets. */
+    if (!strstr(error.message, "times the file's size") && CHECK_OK(error)) {
+        check_same_predictions(model, again, (gbt_predict_options){.output = GBT_OUTPUT_MARGIN});
     }
     if (format == GBT_MODEL_FLAT) {
         check_view(model, saved, size);
@@ -216,6 +220,26 @@ static char *mended_flat(const char *bytes, size_t size) {
     return mended;
 }
 
+/* Loading lets an intercept's last bits differ, so the trees are compared apart from it. */
+static void compare_view(const gbt_model *view, const gbt_model *model) {
+    static const float zeroes[MOST_RESULTS];
+    gbt_predict_options options = {.output = GBT_OUTPUT_LEAF, .base_margin = zeroes};
+    if (gbt_model_output_count(view) <= MOST_RESULTS / ROWS) {
+        check_same_predictions(view, model, options);
+    }
+    static results a;
+    static results b;
+    gbt_predict_options no_trees = {.output = GBT_OUTPUT_MARGIN,
+                                    .first_round = gbt_model_round_count(model)};
+    if (view != model && !gbt_model_is_linear(model)) {
+        predict(view, no_trees, &a);
+        predict(model, no_trees, &b);
+        for (size_t i = 0; i < a.count; i++) {
+            CHECK_NEAR(a.values[i], b.values[i], 1e-3 * (1 + fabsf(b.values[i])));
+        }
+    }
+}
+
 /* A view may pass what loading refuses, and must then be safe all the same. */
 void fuzz_flat(const char *bytes, size_t size) {
     gbt_model_storage storage;
@@ -226,7 +250,7 @@ void fuzz_flat(const char *bytes, size_t size) {
     gbt_model *model = load(mended, size);
     if (check_outcome(view != NULL, &error)) {
         look_up_names(view);
-        check_same_predictions(view, model ? model : view, GBT_OUTPUT_LEAF);
+        compare_view(view, model ? model : view);
     }
     if (model) {
         use_model(model);

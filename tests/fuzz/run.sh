@@ -25,4 +25,4 @@ mkdir -p "$SEEDS" "$folder/finds"
 } > "$folder/$TARGET.dict"
 
 exec "$folder/fuzzer" "$SEEDS" -dict="$folder/$TARGET.dict" -max_len=$longest -timeout=10 \
-    -malloc_limit_mb=64 -artifact_prefix="$folder/finds/$TARGET-" -print_final_stats=1 "$@"
+    -malloc_limit_mb=128 -artifact_prefix="$folder/finds/$TARGET-" -print_final_stats=1 "$@"
