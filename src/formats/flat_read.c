@@ -8,7 +8,7 @@ static gbt_status gbti_check_flat_intercepts(gbti_source *source, const gbti_fla
     bool linear = gbti_flat_is(flat, GBTI_FLAT_IS_LINEAR);
     for (uint32_t k = 0; k < model->task.outputs; k++) {
         float derived = gbti_undo_link(link, model->base_scores, linear ? 0 : k);
-        if (!(fabsf(derived - gbti_flat_intercept(flat, k)) <= 1e-4f * (1 + fabsf(derived)))) {
+        if (!(fabsf(derived - gbti_flat_intercept(flat, k)) <= 1e-5f * (1 + fabsf(derived)))) {
             return gbti_reject(source, (const char *)flat->sections[GBTI_SECTION_OUTPUTS],
                                "the intercepts do not go with the base scores");
         }
@@ -73,6 +73,11 @@ static gbt_status gbti_read_flat_node(gbti_source *source, const gbti_flat *flat
     node->test = given.left ? given.test : 0;
     if (gbti_has_set(&given)) {
         return gbti_read_flat_set(source, gbti_flat_set_of(flat, &given), node);
+    }
+    /* It sends all left here, and would send all right in XGBoost's files. */
+    if (given.left && gbti_is_missing(given.value)) {
+        return gbti_reject(source, (const char *)flat->sections[GBTI_SECTION_NODES],
+                           "a threshold is NaN");
     }
     if (given.left || leaf_size == 1) {
         node->value = given.value;
@@ -185,6 +190,9 @@ static gbt_status gbti_read_flat_names(gbti_source *source, const gbti_flat *fla
     }
     for (size_t i = (size_t)gbti_flat_first_attribute(flat); i < gbti_flat_first_name(flat);
          i += 2) {
+        if (gbti_is_kept_for_files(texts[i])) {
+            return gbti_reject(source, texts[i], "\"%s\" cannot be an attribute", texts[i]);
+        }
         GBTI_TRY(gbti_model_set_attribute(model, texts[i], texts[i + 1], source->error));
     }
     if (gbti_flat_is(flat, GBTI_FLAT_IS_DESCRIBED)) {

@@ -17,11 +17,15 @@ static bool gbti_is_old_binary(gbti_bytes opening) {
              gbti_bytes_hold(opening, "dart")));
 }
 
+/* Only the very start counts, since a model's names may spell anything. */
 static bool gbti_is_dump(gbti_bytes opening) {
+    while (opening.length > 0 && (opening.start[0] == '[' || gbti_is_space(opening.start[0]))) {
+        opening = gbti_bytes_between(opening.start + 1, opening.start + opening.length);
+    }
     return gbti_starts_with(opening, "booster[") || gbti_starts_with(opening, "0:[") ||
            gbti_starts_with(opening, "0:leaf") || gbti_starts_with(opening, "digraph") ||
-           gbti_starts_with(opening, "bias:") || gbti_bytes_hold(opening, "{ \"nodeid\": 0") ||
-           gbti_bytes_hold(opening, "{ \"bias\": [");
+           gbti_starts_with(opening, "bias:") || gbti_starts_with(opening, "{ \"nodeid\": 0") ||
+           gbti_starts_with(opening, "{ \"bias\": [");
 }
 
 /* What to say of a file that people often take for a model, or null. */
@@ -71,7 +75,7 @@ static gbt_status gbti_read_by_content(gbti_source *source) {
         strchr("LlIiU$#", text.start[1])) {
         return gbti_read_document(source, text, gbti_ubjson_step);
     }
-    if (gbti_is_old_binary(opening)) {
+    if (!gbti_starts_with(text, "{\"") && gbti_is_old_binary(opening)) {
         return gbti_fail(source->error, GBT_ERROR_FORMAT,
                          "this is XGBoost's old binary format; load it in XGBoost 3.0 or earlier "
                          "and call save_model(\"model.json\")");

@@ -3,8 +3,7 @@
 static gbt_status gbti_apply_attribute(gbt_model *model, gbt_attribute attribute,
                                        gbt_error *error) {
     GBTI_TRY(gbti_require(attribute.name, "an attribute's name", error));
-    if (gbti_same_text(attribute.name, GBTI_CLASSES_ATTRIBUTE) ||
-        gbti_same_text(attribute.name, GBTI_NAMES_ATTRIBUTE)) {
+    if (gbti_is_kept_for_files(attribute.name)) {
         return gbti_fail(error, GBT_ERROR_ARGUMENT, "the attribute \"%s\" is kept for model files",
                          attribute.name);
     }

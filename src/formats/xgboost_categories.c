@@ -33,10 +33,11 @@ static const char **gbti_read_text_categories(gbti_source *source, const gbti_va
 }
 
 /* UBJSON has no unsigned types but bytes, so XGBoost stores the others' bits in signed ones. */
-static int64_t gbti_integer_of_type(int64_t stored, uint32_t type) {
-    return type == GBTI_FRAME_UINT16   ? (uint16_t)stored
-           : type == GBTI_FRAME_UINT32 ? (uint32_t)stored
-                                       : stored;
+static void gbti_name_integer(int64_t stored, uint32_t type, char *text) {
+    long long value = type == GBTI_FRAME_UINT16   ? (uint16_t)stored
+                      : type == GBTI_FRAME_UINT32 ? (uint32_t)stored
+                                                  : stored;
+    gbti_format(text, GBTI_INTEGER_TEXT_SIZE, "%lld", value);
 }
 
 static const char **gbti_read_integer_categories(gbti_source *source, const gbti_value *entry,
@@ -48,9 +49,7 @@ static const char **gbti_read_integer_categories(gbti_source *source, const gbti
     char *texts = (char *)gbti_scratch(source, *count, GBTI_INTEGER_TEXT_SIZE);
     for (size_t code = 0; code < *count && source->status == GBT_OK; code++) {
         char *text = texts + code * GBTI_INTEGER_TEXT_SIZE;
-        long long value =
-            gbti_integer_of_type(gbti_next_integer(&values, INT64_MIN, INT64_MAX), type);
-        gbti_format(text, GBTI_INTEGER_TEXT_SIZE, "%lld", value);
+        gbti_name_integer(gbti_next_integer(&values, INT64_MIN, INT64_MAX), type, text);
         names[code] = text;
     }
     return names;
@@ -164,8 +163,17 @@ static gbt_status gbti_write_category_order(gbti_emitter *out, gbt_feature featu
     return GBT_OK;
 }
 
+/* Names such as "07" would read back as others, and so stay texts. */
 static bool gbti_has_integer_categories(const gbti_schema *schema, size_t feature) {
-    return gbti_frame_type(schema, feature) >= GBTI_FRAME_FIRST_INTEGER;
+    uint8_t type = gbti_frame_type(schema, feature);
+    bool integers = type >= GBTI_FRAME_FIRST_INTEGER;
+    for (size_t code = 0; integers && code < schema->features[feature].category_count; code++) {
+        const char *name = schema->features[feature].categories[code];
+        char text[GBTI_INTEGER_TEXT_SIZE];
+        gbti_name_integer(gbti_category_integer(name), type, text);
+        integers = gbti_same_text(text, name);
+    }
+    return integers;
 }
 
 static size_t gbti_count_categories(const gbti_schema *schema) {

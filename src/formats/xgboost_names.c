@@ -6,6 +6,11 @@
 #define GBTI_CLASSES_ATTRIBUTE "gbt.classes"
 #define GBTI_NAMES_ATTRIBUTE "gbt.feature_names"
 
+static bool gbti_is_kept_for_files(const char *attribute) {
+    return gbti_same_text(attribute, GBTI_CLASSES_ATTRIBUTE) ||
+           gbti_same_text(attribute, GBTI_NAMES_ATTRIBUTE);
+}
+
 /* What a schema's frame_types hold, in XGBoost's numbers from GBTI_FRAME_FIRST_INTEGER on. */
 enum {
     GBTI_FRAME_PLAIN,

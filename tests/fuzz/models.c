@@ -149,6 +149,25 @@ static void check_view(const gbt_model *model, const char *bytes, size_t size) {
     }
 }
 
+static bool same_name(const char *first, const char *second) {
+    return first && second ? strcmp(first, second) == 0 : first == second;
+}
+
+static void check_same_names(const gbt_model *first, const gbt_model *second) {
+    for (size_t i = 0; i < MOST_COLUMNS && i < gbt_model_feature_count(first); i++) {
+        gbt_feature a = gbt_model_feature(first, i);
+        gbt_feature b = gbt_model_feature(second, i);
+        CHECK(same_name(a.name, b.name) && a.kind == b.kind &&
+              a.category_count == b.category_count);
+        for (size_t code = 0; code < a.category_count && code < b.category_count; code++) {
+            CHECK(same_name(a.categories[code], b.categories[code]));
+        }
+    }
+    for (size_t i = 0; i < gbt_model_class_count(first); i++) {
+        CHECK(same_name(gbt_model_class_name(first, i), gbt_model_class_name(second, i)));
+    }
+}
+
 static void save_and_load(const gbt_model *model, gbt_model_format format) {
     static char saved[MOST_TEXT];
     gbt_error error;
@@ -161,6 +180,7 @@ static void save_and_load(const gbt_model *model, gbt_model_format format) {
     gbt_model *again = gbt_model_load_memory(saved, size, &fuzz_cap, &error);
     /* A smaller file is allowed less room for sets. */
     if (!strstr(error.message, "times the file's size") && CHECK_OK(error)) {
+        check_same_names(model, again);
         check_same_predictions(model, again, (gbt_predict_options){.output = GBT_OUTPUT_MARGIN});
     }
     if (format == GBT_MODEL_FLAT) {
@@ -183,6 +203,10 @@ static void slice(const gbt_model *model) {
 
 void use_model(const gbt_model *model) {
     look_up_names(model);
+    /* Each output takes its time to save, and a file can ask for a million. */
+    if (gbt_model_output_count(model) > MOST_RESULTS) {
+        return;
+    }
     explain(model);
     dump(model);
     for (int format = GBT_MODEL_JSON; format <= GBT_MODEL_FLAT; format++) {
@@ -235,7 +259,7 @@ static void compare_view(const gbt_model *view, const gbt_model *model) {
         predict(view, no_trees, &a);
         predict(model, no_trees, &b);
         for (size_t i = 0; i < a.count; i++) {
-            CHECK_NEAR(a.values[i], b.values[i], 1e-3 * (1 + fabsf(b.values[i])));
+            CHECK_NEAR(a.values[i], b.values[i], 1.2e-5 * (1 + fabsf(b.values[i])));
         }
     }
 }

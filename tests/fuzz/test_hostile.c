@@ -2,6 +2,7 @@
  * before the reader has taken much memory. */
 #include "../formats/peer_files.h"
 #include "../formats/small_model.h"
+#include "counting_allocator.h"
 
 enum {
     KIB = 1 << 10,
@@ -10,32 +11,18 @@ enum {
     TABLE_WINDOW = 4 * MIB
 };
 
-static size_t held, peak;
-
-static void *allocate(void *user, size_t size) {
-    (void)user;
-    held += size;
-    peak = held > peak ? held : peak;
-    return malloc(size);
-}
-
-static void release(void *user, void *memory, size_t size) {
-    (void)user;
-    held -= size;
-    free(memory);
-}
-
-static const gbt_allocator capped = {allocate, release, NULL, 256 * MIB};
+static byte_counts counts;
+static gbt_allocator capped;
 
 /* With null `words` the file must load. */
 static void check_verdict(const gbt_error *error, const char *words, size_t most_bytes) {
     bool declined = error->status == GBT_ERROR_UNSUPPORTED;
     gbt_status refusal = declined ? GBT_ERROR_UNSUPPORTED : GBT_ERROR_FORMAT;
     CHECK_ERROR(*error, words ? refusal : GBT_OK, words ? words : "");
-    if (!CHECK(held == 0 && peak <= most_bytes)) {
-        printf("  %zu bytes were taken for \"%s\"\n", peak, error->message);
+    if (!CHECK(counts.live == 0 && counts.peak <= most_bytes)) {
+        printf("  %zu bytes were taken for \"%s\"\n", counts.peak, error->message);
     }
-    peak = 0;
+    counts.peak = 0;
 }
 
 /* These two free the file. */
@@ -230,13 +217,19 @@ static void flat_with_huge_counts_or_wild_indices(void) {
     check_flat_is_refused(patched_flat(linear, ROUNDS_AT, UINT32_MAX, 4));
 }
 
-/* A view only walks forwards, and takes no harm from either. */
-static void flat_with_shared_children_or_two_intercepts(void) {
+/* A view only walks forwards, and takes no harm from these. */
+static void flat_that_only_loading_refuses(void) {
     size_t leaf = NODES_AT + NODE_SIZE;
     model_text bare = edited(small_text(), "[1E1,4E0,6E0,1E0,5E0]", "[0,0,0,0,0]");
     bare = edited(edited(bare, "'loss_changes'", "'a'"), "'base_weights'", "'b'");
     check_model(patched_flat(bare, leaf + LEFT_AT, 3, 1), "shares a child", LITTLE);
     check_model(patched_flat(small_text(), INTERCEPT_AT, 0x3c000000, 4), "intercepts", LITTLE);
+
+    saved_model file =
+        saved_as(file_of(edited(small_text(), "note", "gbt.classez")), GBT_MODEL_FLAT);
+    *(char *)memchr(file.bytes, 'z', file.size) = 's';
+    mend_checksum(file.bytes, file.size);
+    check_model(file, "cannot be an attribute", LITTLE);
 }
 
 /* Stumps that each hold the highest category, for which a set needs 2 MiB. */
@@ -317,13 +310,15 @@ static void text_with_too_many_columns_or_an_open_quote(void) {
 }
 
 int main(void) {
+    capped = counting_allocator(&counts);
+    capped.limit = 256 * MIB;
     RUN(json_with_huge_counts_or_wild_indices);
     RUN(the_most_features_and_classes_cost_little);
     RUN(deep_nesting);
     RUN(ubjson_with_huge_counts);
     RUN(lightgbm_with_huge_counts_or_wild_indices);
     RUN(flat_with_huge_counts_or_wild_indices);
-    RUN(flat_with_shared_children_or_two_intercepts);
+    RUN(flat_that_only_loading_refuses);
     RUN(many_sets_of_high_codes);
     RUN(too_many_attributes);
     RUN(npy_with_huge_counts);
