@@ -83,11 +83,10 @@ static void gbti_dump_feature(const gbti_dump *dump, size_t feature) {
 
 static void gbti_dump_categories(const gbti_dump *dump, const gbt_node *node, const char *between) {
     const char *before = "";
-    for (size_t code = 0; code < 32 * node->category_words; code++) {
-        if (gbti_has_bit(node->categories, code)) {
-            gbti_dump_format(dump, "%s%zu", before, code);
-            before = between;
-        }
+    const uint32_t *set = node->categories - 1; /* the count of its words comes first */
+    for (uint32_t code = 0; gbti_next_in_set(set, &code); code++) {
+        gbti_dump_format(dump, "%s%zu", before, (size_t)code);
+        before = between;
     }
 }
 

@@ -240,9 +240,9 @@ static saved_model sparse_sets(size_t trees) {
     text = edited(text, "'iteration_indptr':[0,1],'tree_info':[0],'trees':[", "'e':[");
     text =
         edited(text, "'gbtree_model_param'", "'tree_info':[0@],'trees':[@],'gbtree_model_param'");
-    saved_model counts = repeating(text, ",0", trees - 1);
-    snprintf(text.text, sizeof text.text, "%s", counts.bytes);
-    free(counts.bytes);
+    saved_model outputs = repeating(text, ",0", trees - 1);
+    snprintf(text.text, sizeof text.text, "%s", outputs.bytes);
+    free(outputs.bytes);
     model_text stump = as_json((model_text){
         ",{'tree_param':{'num_nodes':3},'left_children':[1,-1,-1],'right_children':[2,-1,-1],"
         "'split_conditions':[0,0,0],'split_indices':[0,0,0],'default_left':[0,0,0],"
@@ -273,6 +273,19 @@ static saved_model with_attributes(size_t count) {
 static void too_many_attributes(void) {
     check_model(with_attributes(16384), NULL, 12 * MIB);
     check_model(with_attributes(16385), "at most 16384 attributes", 12 * MIB);
+}
+
+static void training_makes_no_more_outputs_than_a_file_holds(void) {
+    gbt_data_options options = {.label_columns = MIB + 1};
+    float *zeroes = calloc(options.label_columns, sizeof(float));
+    gbt_data *data = gbt_data_create(gbt_dense(zeroes, 1, 1), zeroes, &options, NULL);
+    gbt_params params = gbt_default_params();
+    params.allocator = capped;
+    gbt_error error;
+    CHECK(!gbt_train(&params, data, NULL, &error));
+    check_verdict(&error, "a model has at most 1048576", LITTLE);
+    gbt_data_free(data);
+    free(zeroes);
 }
 
 /* ---- Tables ---- */
@@ -321,6 +334,7 @@ int main(void) {
     RUN(flat_that_only_loading_refuses);
     RUN(many_sets_of_high_codes);
     RUN(too_many_attributes);
+    RUN(training_makes_no_more_outputs_than_a_file_holds);
     RUN(npy_with_huge_counts);
     RUN(text_with_too_many_columns_or_an_open_quote);
     return test_status();
