@@ -8835,6 +8835,7 @@ static const uint8_t *gbti_check_flat_header(const gbti_flat *flat) {
         {GBTI_FLAT_FLAGS, 0, GBTI_FLAT_IS_LINEAR | GBTI_FLAT_IS_DESCRIBED | GBTI_FLAT_IS_NAMED},
         {GBTI_FLAT_FEATURES, 1, GBTI_FEATURE_MASK},
         {GBTI_FLAT_OUTPUTS, 1, GBTI_MOST_OUTPUTS},
+        {GBTI_FLAT_ROUNDS, 0, INT32_MAX},
         {GBTI_FLAT_PARALLEL_TREES, 1, INT32_MAX},
         {GBTI_FLAT_LEFT_WIDTH, 1, GBTI_FLAT_MOST_LEFT_WIDTH},
         {GBTI_FLAT_TEST_WIDTH, 1, GBTI_WORD_SIZE},
@@ -9326,6 +9327,9 @@ static gbt_status gbti_model_end_round(gbt_model *model, size_t tree_count, gbt_
 
 /* Changing a model's attributes while it is being made. */
 
+/* Keeping them in order takes time by the square of their count. */
+#define GBTI_MOST_ATTRIBUTES 16384
+
 /* Copies both texts, and replaces any value under that name. */
 static gbt_status gbti_model_set_attribute(gbt_model *model, const char *name, const char *value,
                                            gbt_error *error) {
@@ -9337,6 +9341,10 @@ static gbt_status gbti_model_set_attribute(gbt_model *model, const char *name, c
     }
     size_t place = gbti_attribute_place(model, name);
     if (!gbt_model_attribute(model, name)) {
+        if (model->attribute_count == GBTI_MOST_ATTRIBUTES) {
+            return gbti_fail(error, GBT_ERROR_UNSUPPORTED, "a model holds at most %d attributes",
+                             GBTI_MOST_ATTRIBUTES);
+        }
         memmove(model->attributes + place + 1, model->attributes + place,
                 (model->attribute_count++ - place) * sizeof copy);
     }
@@ -16034,6 +16042,22 @@ static const char *gbti_scratch_name(gbti_source *source, gbti_bytes name, const
     return copy;
 }
 
+/* A set takes a bit for each code up to its highest, so a few bytes of a file can ask for 2 MiB.
+ * Sets that gbt trained take at most 8 KiB each, and always pass. */
+static gbt_status gbti_add_weighed_set(gbti_source *source, const char *place, gbti_node *node,
+                                       uint32_t words) {
+    const size_t free_words = (size_t)1 << 21;
+    const size_t words_per_byte = 256;
+    gbt_model *model = source->model;
+    if ((model->forest.set_words + words) / words_per_byte >
+        free_words / words_per_byte + (size_t)(source->end - source->start)) {
+        return gbti_decline(source, place,
+                            "the categories' codes are so high that their sets would take over "
+                            "1,024 times the file's size");
+    }
+    return gbti_forest_add_set(&model->heap, &model->forest, node, words, source->error);
+}
+
 /* Moves the model's names out of the file and the scratch memory, and checks that they differ. */
 static gbt_status gbti_keep_schema(gbti_source *source) {
     GBTI_TRY(source->status);
@@ -16213,6 +16237,9 @@ static size_t gbti_escape(const char *text, char spelling[GBTI_UNICODE_ESCAPE_LE
  * A document is one array of values in the order of the file, each followed by those inside it.
  * The numbers of an array get no entries: they stay in the file until they are asked for. */
 
+/* No model nests a tenth as deep, and each level takes an entry for one byte of the file. */
+#define GBTI_DEEPEST_NESTING 128
+
 typedef enum gbti_value_kind {
     GBTI_VALUE_NULL,
     GBTI_VALUE_NUMBER, /* true and false are 1 and 0 */
@@ -16298,6 +16325,10 @@ static gbt_status gbti_parse_document(gbti_source *source, gbti_bytes text,
     gbti_parser parser = {source, text.start, text.start + text.length, NULL, 0, 0, 0};
     do {
         GBTI_TRY(step(&parser));
+        if (parser.depth > GBTI_DEEPEST_NESTING) {
+            return gbti_reject(source, parser.next, "values nest more than %d deep",
+                               GBTI_DEEPEST_NESTING);
+        }
     } while (parser.depth > 0);
     for (; parser.next < parser.end; parser.next++) {
         if (*parser.next != '\0' && !gbti_is_space(*parser.next)) {
@@ -17405,6 +17436,11 @@ static void gbti_write_objective(gbti_emitter *out, const char *key, const gbti_
 #define GBTI_CLASSES_ATTRIBUTE "gbt.classes"
 #define GBTI_NAMES_ATTRIBUTE "gbt.feature_names"
 
+static bool gbti_is_kept_for_files(const char *attribute) {
+    return gbti_same_text(attribute, GBTI_CLASSES_ATTRIBUTE) ||
+           gbti_same_text(attribute, GBTI_NAMES_ATTRIBUTE);
+}
+
 /* What a schema's frame_types hold, in XGBoost's numbers from GBTI_FRAME_FIRST_INTEGER on. */
 enum {
     GBTI_FRAME_PLAIN,
@@ -17653,10 +17689,11 @@ static const char **gbti_read_text_categories(gbti_source *source, const gbti_va
 }
 
 /* UBJSON has no unsigned types but bytes, so XGBoost stores the others' bits in signed ones. */
-static int64_t gbti_integer_of_type(int64_t stored, uint32_t type) {
-    return type == GBTI_FRAME_UINT16   ? (uint16_t)stored
-           : type == GBTI_FRAME_UINT32 ? (uint32_t)stored
-                                       : stored;
+static void gbti_name_integer(int64_t stored, uint32_t type, char *text) {
+    long long value = type == GBTI_FRAME_UINT16   ? (uint16_t)stored
+                      : type == GBTI_FRAME_UINT32 ? (uint32_t)stored
+                                                  : stored;
+    gbti_format(text, GBTI_INTEGER_TEXT_SIZE, "%lld", value);
 }
 
 static const char **gbti_read_integer_categories(gbti_source *source, const gbti_value *entry,
@@ -17668,9 +17705,7 @@ static const char **gbti_read_integer_categories(gbti_source *source, const gbti
     char *texts = (char *)gbti_scratch(source, *count, GBTI_INTEGER_TEXT_SIZE);
     for (size_t code = 0; code < *count && source->status == GBT_OK; code++) {
         char *text = texts + code * GBTI_INTEGER_TEXT_SIZE;
-        long long value =
-            gbti_integer_of_type(gbti_next_integer(&values, INT64_MIN, INT64_MAX), type);
-        gbti_format(text, GBTI_INTEGER_TEXT_SIZE, "%lld", value);
+        gbti_name_integer(gbti_next_integer(&values, INT64_MIN, INT64_MAX), type, text);
         names[code] = text;
     }
     return names;
@@ -17784,8 +17819,17 @@ static gbt_status gbti_write_category_order(gbti_emitter *out, gbt_feature featu
     return GBT_OK;
 }
 
+/* Names such as "07" would read back as others, and so stay texts. */
 static bool gbti_has_integer_categories(const gbti_schema *schema, size_t feature) {
-    return gbti_frame_type(schema, feature) >= GBTI_FRAME_FIRST_INTEGER;
+    uint8_t type = gbti_frame_type(schema, feature);
+    bool integers = type >= GBTI_FRAME_FIRST_INTEGER;
+    for (size_t code = 0; integers && code < schema->features[feature].category_count; code++) {
+        const char *name = schema->features[feature].categories[code];
+        char text[GBTI_INTEGER_TEXT_SIZE];
+        gbti_name_integer(gbti_category_integer(name), type, text);
+        integers = gbti_same_text(text, name);
+    }
+    return integers;
 }
 
 static size_t gbti_count_categories(const gbti_schema *schema) {
@@ -17923,11 +17967,9 @@ static gbt_status gbti_read_set(gbti_source *source, gbti_numbers *codes, int64_
         words = gbti_max(words, (size_t)gbti_next_integer(&ahead, 0, last_code) / 32 + 1);
     }
     GBTI_TRY(source->status);
-    gbt_model *model = source->model;
-    GBTI_TRY(
-        gbti_forest_add_set(&model->heap, &model->forest, node, (uint32_t)words, source->error));
+    GBTI_TRY(gbti_add_weighed_set(source, codes->next, node, (uint32_t)words));
     for (int64_t i = 0; i < size; i++) {
-        gbti_set_bit(model->forest.sets + node->extra + 1,
+        gbti_set_bit(source->model->forest.sets + node->extra + 1,
                      (size_t)gbti_next_integer(codes, 0, last_code));
     }
     return GBT_OK;
@@ -19060,6 +19102,22 @@ static gbt_status gbti_read_lightgbm(gbti_source *source, gbti_bytes text) {
 
 /* Loading the flat format into a model of its own, which can do all that a view cannot. */
 
+/* A view uses the file's intercepts, and a loaded model derives its own from the base scores. They
+ * may differ by the rounding of a build with other arithmetic, and no more. */
+static gbt_status gbti_check_flat_intercepts(gbti_source *source, const gbti_flat *flat) {
+    const gbt_model *model = source->model;
+    gbti_link link = gbti_objective_of(model->task.objective)->link;
+    bool linear = gbti_flat_is(flat, GBTI_FLAT_IS_LINEAR);
+    for (uint32_t k = 0; k < model->task.outputs; k++) {
+        float derived = gbti_undo_link(link, model->base_scores, linear ? 0 : k);
+        if (!(fabsf(derived - gbti_flat_intercept(flat, k)) <= 1e-5f * (1 + fabsf(derived)))) {
+            return gbti_reject(source, (const char *)flat->sections[GBTI_SECTION_OUTPUTS],
+                               "the intercepts do not go with the base scores");
+        }
+    }
+    return GBT_OK;
+}
+
 static gbt_status gbti_read_flat_task(gbti_source *source, const gbti_flat *flat) {
     gbt_model *model = source->model;
     int objective = 0;
@@ -19075,7 +19133,7 @@ static gbt_status gbti_read_flat_task(gbti_source *source, const gbti_flat *flat
         const uint8_t *record = flat->sections[GBTI_SECTION_OUTPUTS] + k * GBTI_FLAT_OUTPUT_SIZE;
         model->base_scores[k] = gbti_float_at(record + GBTI_WORD_SIZE);
     }
-    return GBT_OK;
+    return gbti_check_flat_intercepts(source, flat);
 }
 
 /* The set's highest code, or where it would be; more than any code if the gaps are wild. */
@@ -19094,7 +19152,7 @@ static gbt_status gbti_read_flat_set(gbti_source *source, gbti_flat_set set, gbt
         return gbti_reject(source, (const char *)set.next, "a category's code is too high");
     }
     uint32_t words = (uint32_t)extent / 32 + 1;
-    GBTI_TRY(gbti_forest_add_set(&model->heap, &model->forest, node, words, source->error));
+    GBTI_TRY(gbti_add_weighed_set(source, (const char *)set.next, node, words));
     uint32_t *bits = model->forest.sets + node->extra + 1;
     for (uint32_t place = 0; set.next < set.end;) {
         if (set.gaps) {
@@ -19117,6 +19175,11 @@ static gbt_status gbti_read_flat_node(gbti_source *source, const gbti_flat *flat
     node->test = given.left ? given.test : 0;
     if (gbti_has_set(&given)) {
         return gbti_read_flat_set(source, gbti_flat_set_of(flat, &given), node);
+    }
+    /* It sends all left here, and would send all right in XGBoost's files. */
+    if (given.left && gbti_is_missing(given.value)) {
+        return gbti_reject(source, (const char *)flat->sections[GBTI_SECTION_NODES],
+                           "a threshold is NaN");
     }
     if (given.left || leaf_size == 1) {
         node->value = given.value;
@@ -19229,6 +19292,9 @@ static gbt_status gbti_read_flat_names(gbti_source *source, const gbti_flat *fla
     }
     for (size_t i = (size_t)gbti_flat_first_attribute(flat); i < gbti_flat_first_name(flat);
          i += 2) {
+        if (gbti_is_kept_for_files(texts[i])) {
+            return gbti_reject(source, texts[i], "\"%s\" cannot be an attribute", texts[i]);
+        }
         GBTI_TRY(gbti_model_set_attribute(model, texts[i], texts[i + 1], source->error));
     }
     if (gbti_flat_is(flat, GBTI_FLAT_IS_DESCRIBED)) {
@@ -19543,11 +19609,15 @@ static bool gbti_is_old_binary(gbti_bytes opening) {
              gbti_bytes_hold(opening, "dart")));
 }
 
+/* Only the very start counts, since a model's names may spell anything. */
 static bool gbti_is_dump(gbti_bytes opening) {
+    while (opening.length > 0 && (opening.start[0] == '[' || gbti_is_space(opening.start[0]))) {
+        opening = gbti_bytes_between(opening.start + 1, opening.start + opening.length);
+    }
     return gbti_starts_with(opening, "booster[") || gbti_starts_with(opening, "0:[") ||
            gbti_starts_with(opening, "0:leaf") || gbti_starts_with(opening, "digraph") ||
-           gbti_starts_with(opening, "bias:") || gbti_bytes_hold(opening, "{ \"nodeid\": 0") ||
-           gbti_bytes_hold(opening, "{ \"bias\": [");
+           gbti_starts_with(opening, "bias:") || gbti_starts_with(opening, "{ \"nodeid\": 0") ||
+           gbti_starts_with(opening, "{ \"bias\": [");
 }
 
 /* What to say of a file that people often take for a model, or null. */
@@ -19597,7 +19667,7 @@ static gbt_status gbti_read_by_content(gbti_source *source) {
         strchr("LlIiU$#", text.start[1])) {
         return gbti_read_document(source, text, gbti_ubjson_step);
     }
-    if (gbti_is_old_binary(opening)) {
+    if (!gbti_starts_with(text, "{\"") && gbti_is_old_binary(opening)) {
         return gbti_fail(source->error, GBT_ERROR_FORMAT,
                          "this is XGBoost's old binary format; load it in XGBoost 3.0 or earlier "
                          "and call save_model(\"model.json\")");
@@ -19659,8 +19729,7 @@ GBT_API gbt_model *gbt_model_load_memory(const void *bytes, size_t size,
 static gbt_status gbti_apply_attribute(gbt_model *model, gbt_attribute attribute,
                                        gbt_error *error) {
     GBTI_TRY(gbti_require(attribute.name, "an attribute's name", error));
-    if (gbti_same_text(attribute.name, GBTI_CLASSES_ATTRIBUTE) ||
-        gbti_same_text(attribute.name, GBTI_NAMES_ATTRIBUTE)) {
+    if (gbti_is_kept_for_files(attribute.name)) {
         return gbti_fail(error, GBT_ERROR_ARGUMENT, "the attribute \"%s\" is kept for model files",
                          attribute.name);
     }
@@ -20089,11 +20158,10 @@ static void gbti_dump_feature(const gbti_dump *dump, size_t feature) {
 
 static void gbti_dump_categories(const gbti_dump *dump, const gbt_node *node, const char *between) {
     const char *before = "";
-    for (size_t code = 0; code < 32 * node->category_words; code++) {
-        if (gbti_has_bit(node->categories, code)) {
-            gbti_dump_format(dump, "%s%zu", before, code);
-            before = between;
-        }
+    const uint32_t *set = node->categories - 1; /* the count of its words comes first */
+    for (uint32_t code = 0; gbti_next_in_set(set, &code); code++) {
+        gbti_dump_format(dump, "%s%zu", before, (size_t)code);
+        before = between;
     }
 }
 
@@ -28006,6 +28074,11 @@ static gbt_status gbti_make_task(const gbti_host *host, const gbt_params *params
     task->label_columns = (uint32_t)data->set.truth.label_columns;
     gbti_copy_settings(params, task);
     GBTI_TRY(gbti_count_outputs(host, params, data, task, error));
+    if (task->outputs > GBTI_MOST_OUTPUTS) {
+        return gbti_fail(error, GBT_ERROR_UNSUPPORTED,
+                         "the labels ask for %u outputs; a model has at most %u", task->outputs,
+                         GBTI_MOST_OUTPUTS);
+    }
     GBTI_TRY(gbti_check_num_target(params, task, error));
     GBTI_TRY(gbti_check_class_names(task, &data->schema, error));
     return gbti_check_labels(task, &data->set.truth, error);
