@@ -31,7 +31,8 @@ GBT_API gbt_model *gbt_model_load(const char *path, const gbt_allocator *allocat
                                   gbt_error *error);
 
 /* Writes the format that the path's extension names. Until the new file is complete it has another
- * name, so whatever goes wrong, a file that was at `path` stays whole. */
+ * name, so whatever goes wrong, a file that was at `path` stays whole. On POSIX systems it keeps
+ * its permissions, and a symbolic link stays and has the file that it names replaced. */
 GBT_API gbt_status gbt_model_save(const gbt_model *model, const char *path, gbt_error *error);
 #endif
 

@@ -5,6 +5,8 @@
 
 #define GBTI_FILE_BUFFER 65536
 #define GBTI_MOST_UNFINISHED_FILES 1000
+#define GBTI_MOST_LINKS 40
+#define GBTI_LONGEST_LINK 4096
 
 /* What ISO C leaves open: whether renaming replaces, and when data reaches the disk. */
 #if defined(_WIN32)
@@ -32,6 +34,11 @@ static bool gbti_replace_file(const char *from, const char *to) {
 #include <fcntl.h>
 #include <sys/stat.h>
 #include <unistd.h>
+
+#define GBTI_HAS_LINKS
+#ifndef __cplusplus
+ssize_t readlink(const char *, char *, size_t); /* which a strict -std=c11 hides */
+#endif
 
 /* A private model stays private. A file system without permissions is no reason to fail. */
 static FILE *gbti_create_file(const char *path, const char *replaced) {
@@ -72,6 +79,35 @@ static gbt_status gbti_fail_on_file(const char *verb, const char *path, int code
     return gbti_fail(error, GBT_ERROR_IO, "cannot %s %s%s: %s", verb, tail == path ? "" : "...",
                      tail, strerror(code));
 }
+
+#ifdef GBTI_HAS_LINKS
+/* Changes `path` to that of the file at the end of its symbolic links, which need not exist yet. */
+static gbt_status gbti_follow_links(const char **path, gbti_heap *heap, gbt_error *error) {
+    /* The system goes first, since it refuses loops, and links that it does not trust. */
+    struct stat found;
+    bool exists = stat(*path, &found) == 0;
+    if (!exists && errno != ENOENT) {
+        return gbti_fail_on_file("write", *path, errno, error);
+    }
+    if (exists && !S_ISREG(found.st_mode) && !S_ISDIR(found.st_mode)) {
+        return gbti_fail(error, GBT_ERROR_IO, "cannot write %s: it is not a regular file",
+                         gbti_path_tail(*path));
+    }
+    for (int links = 0; links < GBTI_MOST_LINKS; links++) {
+        const char *slash = strrchr(*path, '/');
+        size_t folder = slash ? (size_t)(slash + 1 - *path) : 0;
+        char *next = NULL;
+        GBTI_TRY(GBTI_TAKE(heap, next, folder + GBTI_LONGEST_LINK + 1, error));
+        memcpy(next, *path, folder);
+        if (readlink(*path, next + folder, GBTI_LONGEST_LINK) < 0) {
+            gbti_free(heap, next);
+            break;
+        }
+        *path = next[folder] == '/' ? next + folder : next;
+    }
+    return GBT_OK;
+}
+#endif
 
 /* Reads to the end, since a pipe has no size to ask for. */
 static gbt_status gbti_read_stream(FILE *file, gbti_heap *heap, char **bytes, size_t *size,
@@ -163,6 +199,9 @@ static FILE *gbti_create_unfinished(const char *path, char *name, size_t name_si
 
 static gbt_status gbti_write_model_file(const gbt_model *model, gbt_model_format format,
                                         const char *path, gbti_heap *scratch, gbt_error *error) {
+#ifdef GBTI_HAS_LINKS
+    GBTI_TRY(gbti_follow_links(&path, scratch, error));
+#endif
     size_t name_size = strlen(path) + sizeof ".999.tmp";
     char *name = GBTI_NEW(scratch, char, name_size);
     char *buffer = name ? GBTI_NEW(scratch, char, GBTI_FILE_BUFFER) : NULL;
