@@ -107,22 +107,23 @@ GBTI_RULE double gbti_log1p_near_zero(double f) {
     return f - gbti_mul(s, f - tail);
 }
 
+/* The logarithm of x / 2^scale, for an x that is positive, finite and normal. */
+GBTI_RULE double gbti_log_of_normal(double x, int scale) {
+    const uint64_t root_half = 0x3fe6a09e667f3bcdu;
+    const uint64_t one = 0x3ff0000000000000u;
+    uint64_t bits = gbti_double_bits(x) + (one - root_half);
+    double k = (int)(bits >> 52) - 1023 - scale;
+    double mantissa = gbti_double_from_bits((bits & 0xfffffffffffffu) + root_half);
+    double small = gbti_mul_add(k, GBTI_LN2_LOW, gbti_log1p_near_zero(mantissa - 1));
+    return gbti_mul_add(k, GBTI_LN2_HIGH, small);
+}
+
 GBTI_RULE double gbti_log(double x) {
     if (!(x > 0 && x <= DBL_MAX)) {
         return x == 0 ? -gbti_infinity() : x > 0 ? x : gbti_nan();
     }
-    const uint64_t root_half = 0x3fe6a09e667f3bcdu;
-    const uint64_t one = 0x3ff0000000000000u;
-    int bias = 1023;
-    if (x < DBL_MIN) {
-        x = gbti_mul(x, 0x1p64);
-        bias += 64;
-    }
-    uint64_t bits = gbti_double_bits(x) + (one - root_half);
-    double k = (int)(bits >> 52) - bias;
-    double mantissa = gbti_double_from_bits((bits & 0xfffffffffffffu) + root_half);
-    double small = gbti_mul_add(k, GBTI_LN2_LOW, gbti_log1p_near_zero(mantissa - 1));
-    return gbti_mul_add(k, GBTI_LN2_HIGH, small);
+    bool tiny = x < DBL_MIN;
+    return gbti_log_of_normal(tiny ? gbti_mul(x, 0x1p64) : x, tiny ? 64 : 0);
 }
 
 GBTI_RULE float gbti_logf(float x) {
@@ -142,9 +143,15 @@ GBTI_RULE double gbti_pow(double base, double exponent) {
     return gbti_exp(gbti_mul(exponent, gbti_log(base)));
 }
 
-/* ln(1 + e^x). */
+/* ln(1 + e^x). It takes the steps of gbti_log1p but compares only floats, which spares the smallest
+ * build the routines that compare doubles. */
 GBTI_RULE float gbti_softplusf(float x) {
-    float excess = (float)gbti_log1p(gbti_expf(x > 0 ? -x : x));
+    float power = gbti_expf(x > 0 ? -x : x);
+    if (!(power <= 1)) {
+        return gbti_nan();
+    }
+    float excess = (float)(power <= 0.41f ? gbti_log1p_near_zero(power)
+                                          : gbti_log_of_normal(1 + (double)power, 0));
     return x > 0 ? x + excess : excess;
 }
 

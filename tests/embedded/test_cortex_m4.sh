@@ -21,10 +21,14 @@ section_size() {
     arm-none-eabi-size -A "$1" | awk -v name="$2" '$1 ~ name { sum += $2 } END { print sum + 0 }'
 }
 
+# Code alone with the compiler's routines for doubles, and our own code with its constants.
 fits_in_8_kib() {
     cross_compile -DGBT_VIEW_ONLY -DGBT_IMPLEMENTATION -x c -c "$root/gbt.h" -o view.o
     [ "$(section_size view.o '^[.](text|rodata)')" -le 8192 ]
-    [ "$(section_size view.o '^[.](data|bss)')" -eq 0 ]
+    cross_compile -nostdlib -r view.o -lgcc -o linked.o
+    [ -z "$(arm-none-eabi-nm -u linked.o | grep -vw -e memset -e memcpy)" ]
+    [ "$(section_size linked.o '^[.]text')" -le 8192 ]
+    [ "$(section_size linked.o '^[.](data|bss)')" -eq 0 ]
 }
 
 the_example_names_its_penguin() {
