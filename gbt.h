@@ -348,13 +348,19 @@ GBT_API const char *gbt_status_name(gbt_status status);
  * functions are called only on the thread that called the library, and need not align. Leave both
  * null for malloc and free, or only `release` for an arena.
  *
+ * `limit` caps the bytes that are out at once, as `allocate` sees them, for the object or the call
+ * that was given the allocator. That is its scratch memory and all that it builds: a trainer with
+ * the model that it is handing out, or every fold of a cross-validation. It counts neither device
+ * memory, nor what you pass in (data, a model to continue or to save), nor an object once it has
+ * been handed to you. To cap several objects together, count in `allocate`.
+ *
  * Saving and dumping a model, and its importances, take scratch memory from the model's allocator.
  * If threads make those calls at once, it must be safe for that. */
 typedef struct gbt_allocator {
     void *(*allocate)(void *user, size_t size);
     void (*release)(void *user, void *memory, size_t size);
     void *user;
-    size_t limit; /* most bytes that each object or call may hold by itself; 0 for no limit */
+    size_t limit; /* in bytes; 0 for none */
 } gbt_allocator;
 
 /* Your job system, in place of OpenMP. `run` calls job(context, i) once for each i below `count`,
@@ -649,7 +655,8 @@ GBT_API gbt_model *gbt_model_load(const char *path, const gbt_allocator *allocat
                                   gbt_error *error);
 
 /* Writes the format that the path's extension names. Until the new file is complete it has another
- * name, so whatever goes wrong, a file that was at `path` stays whole. */
+ * name, so whatever goes wrong, a file that was at `path` stays whole. On POSIX systems it keeps
+ * its permissions, and a symbolic link stays and has the file that it names replaced. */
 GBT_API gbt_status gbt_model_save(const gbt_model *model, const char *path, gbt_error *error);
 #endif
 
@@ -1591,30 +1598,69 @@ typedef struct gbti_block {
 typedef struct gbti_heap {
     gbt_allocator allocator;
     gbti_block *blocks;
-    struct gbti_heap *outer; /* the heap that keeps the accounts below for this one; or null */
-    size_t used, peak;
-    size_t refused; /* the size of the last request that failed */
+    struct gbti_heap *outer; /* the heap whose limit covers this one too; or null */
+    size_t used, peak;       /* with what the heaps within this one hold */
+    size_t refused;          /* the size of the last request that failed */
 } gbti_heap;
+
+/* For memory that is freed apart from a heap's, and first, or that leaves it. `outer` must not
+ * move. */
+static inline gbti_heap gbti_heap_within(gbti_heap *outer) {
+    gbti_heap heap = {outer->allocator, NULL, outer, 0, 0, 0};
+    return heap;
+}
+
+/* Never called: it marks the allocator below. */
+static inline void *gbti_allocate_within(void *outer, size_t size) {
+    (void)size;
+    return outer;
+}
+
+/* To hand to one of our own public calls, so that the heap that it makes is within `outer`. */
+static inline gbt_allocator gbti_allocator_within(gbti_heap *outer) {
+    gbt_allocator allocator = {gbti_allocate_within, NULL, outer, 0};
+    return allocator;
+}
 
 /* A heap may be moved by assignment, for instance into an object that it has just allocated. */
 static inline gbti_heap gbti_heap_make(const gbt_allocator *allocator) {
     gbti_heap heap;
     memset(&heap, 0, sizeof heap);
+    if (allocator && allocator->allocate == gbti_allocate_within) {
+        heap.outer = (gbti_heap *)allocator->user;
+        allocator = &heap.outer->allocator;
+    }
     if (allocator) {
         heap.allocator = *allocator;
     }
     return heap;
 }
 
-/* For a part of a heap's memory that is freed apart, and first. `outer` must not move. */
-static inline gbti_heap gbti_heap_within(gbti_heap *outer) {
-    gbti_heap heap = gbti_heap_make(&outer->allocator);
-    heap.outer = outer->outer ? outer->outer : outer;
+/* The outermost heap, against whose limit a request is weighed. */
+static inline gbti_heap *gbti_accounts_of(gbti_heap *heap) {
+    while (heap->outer) {
+        heap = heap->outer;
+    }
     return heap;
 }
 
-static inline gbti_heap *gbti_accounts_of(gbti_heap *heap) {
-    return heap->outer ? heap->outer : heap;
+static inline void gbti_charge_heap(gbti_heap *heap, size_t size) {
+    for (; heap; heap = heap->outer) {
+        heap->used += size;
+        heap->peak = heap->used > heap->peak ? heap->used : heap->peak;
+    }
+}
+
+static inline void gbti_refund_heap(gbti_heap *heap, size_t size) {
+    for (; heap; heap = heap->outer) {
+        heap->used -= size;
+    }
+}
+
+/* For an object that is handed to the caller, and so outlives the heap that it was made within. */
+static inline void gbti_heap_leave(gbti_heap *heap) {
+    gbti_refund_heap(heap->outer, heap->used);
+    heap->outer = NULL;
 }
 
 static inline bool gbti_heap_has_room(const gbti_heap *heap, size_t size) {
@@ -1640,9 +1686,7 @@ static inline void *gbti_list_block(gbti_heap *heap, char *start, size_t size) {
         heap->blocks->previous = block;
     }
     heap->blocks = block;
-    gbti_heap *accounts = gbti_accounts_of(heap);
-    accounts->used += size;
-    accounts->peak = accounts->used > accounts->peak ? accounts->used : accounts->peak;
+    gbti_charge_heap(heap, size);
     return memory;
 }
 
@@ -1655,7 +1699,7 @@ static inline void gbti_unlist_block(gbti_heap *heap, gbti_block block) {
     if (block.next) {
         block.next->previous = block.previous;
     }
-    gbti_accounts_of(heap)->used -= block.size;
+    gbti_refund_heap(heap, block.size);
 }
 
 /* Uninitialised, aligned room for `count` items, or null. No items still give a pointer. */
@@ -1760,7 +1804,7 @@ static inline void gbti_heap_destroy(gbti_heap heap) {
 
 /* Describes the request that the heap last refused. */
 static inline gbt_status gbti_out_of_memory(const gbti_heap *heap, gbt_error *error) {
-    heap = heap->outer ? heap->outer : heap;
+    heap = gbti_accounts_of((gbti_heap *)heap);
     if (heap->allocator.limit > 0 && !gbti_heap_has_room(heap, heap->refused)) {
         gbti_fail(
             error, GBT_ERROR_MEMORY,
@@ -2327,22 +2371,23 @@ GBTI_RULE double gbti_log1p_near_zero(double f) {
     return f - gbti_mul(s, f - tail);
 }
 
+/* The logarithm of x / 2^scale, for an x that is positive, finite and normal. */
+GBTI_RULE double gbti_log_of_normal(double x, int scale) {
+    const uint64_t root_half = 0x3fe6a09e667f3bcdu;
+    const uint64_t one = 0x3ff0000000000000u;
+    uint64_t bits = gbti_double_bits(x) + (one - root_half);
+    double k = (int)(bits >> 52) - 1023 - scale;
+    double mantissa = gbti_double_from_bits((bits & 0xfffffffffffffu) + root_half);
+    double small = gbti_mul_add(k, GBTI_LN2_LOW, gbti_log1p_near_zero(mantissa - 1));
+    return gbti_mul_add(k, GBTI_LN2_HIGH, small);
+}
+
 GBTI_RULE double gbti_log(double x) {
     if (!(x > 0 && x <= DBL_MAX)) {
         return x == 0 ? -gbti_infinity() : x > 0 ? x : gbti_nan();
     }
-    const uint64_t root_half = 0x3fe6a09e667f3bcdu;
-    const uint64_t one = 0x3ff0000000000000u;
-    int bias = 1023;
-    if (x < DBL_MIN) {
-        x = gbti_mul(x, 0x1p64);
-        bias += 64;
-    }
-    uint64_t bits = gbti_double_bits(x) + (one - root_half);
-    double k = (int)(bits >> 52) - bias;
-    double mantissa = gbti_double_from_bits((bits & 0xfffffffffffffu) + root_half);
-    double small = gbti_mul_add(k, GBTI_LN2_LOW, gbti_log1p_near_zero(mantissa - 1));
-    return gbti_mul_add(k, GBTI_LN2_HIGH, small);
+    bool tiny = x < DBL_MIN;
+    return gbti_log_of_normal(tiny ? gbti_mul(x, 0x1p64) : x, tiny ? 64 : 0);
 }
 
 GBTI_RULE float gbti_logf(float x) {
@@ -2362,9 +2407,15 @@ GBTI_RULE double gbti_pow(double base, double exponent) {
     return gbti_exp(gbti_mul(exponent, gbti_log(base)));
 }
 
-/* ln(1 + e^x). */
+/* ln(1 + e^x). It takes the steps of gbti_log1p but compares only floats, which spares the smallest
+ * build the routines that compare doubles. */
 GBTI_RULE float gbti_softplusf(float x) {
-    float excess = (float)gbti_log1p(gbti_expf(x > 0 ? -x : x));
+    float power = gbti_expf(x > 0 ? -x : x);
+    if (!(power <= 1)) {
+        return gbti_nan();
+    }
+    float excess = (float)(power <= 0.41f ? gbti_log1p_near_zero(power)
+                                          : gbti_log_of_normal(1 + (double)power, 0));
     return x > 0 ? x + excess : excess;
 }
 
@@ -10389,7 +10440,7 @@ typedef struct gbti_table_column {
 
 typedef struct gbti_loader {
     gbti_heap heap; /* for all that the table will not keep */
-    gbti_heap kept; /* for the piles; the next table takes it over */
+    gbti_heap kept; /* within `heap`, for the piles; the next table takes it over */
     gbt_table_options options;
     const gbti_schema *known; /* of `model` or `like`; null if the file decides */
     gbti_pool pool;
@@ -10494,14 +10545,6 @@ static inline float *gbti_cell_in(const gbti_loader *loader, float *const *parts
     return parts[column->part] + row * loader->widths[column->part] + column->place;
 }
 
-/* An allocator's limit holds for the two heaps together. */
-static void gbti_share_limit(gbti_loader *loader) {
-    size_t limit = loader->heap.allocator.limit;
-    if (limit > 0) {
-        loader->kept.allocator.limit = gbti_max(limit - loader->heap.used, loader->kept.used + 1);
-    }
-}
-
 /* The caller's allocator cannot grow a block in place, and a copy would hold the features twice.
  * So where their size cannot be foreseen, those of each window stay in a block of their own. */
 static bool gbti_keeps_windows_apart(const gbti_loader *loader) {
@@ -10523,7 +10566,6 @@ static void *gbti_pile_on(gbti_loader *loader, gbti_pile *pile, size_t count, si
     bool exact = loader->in_batches ||
                  (pile == &loader->piles[GBTI_PART_FEATURES] && gbti_keeps_windows_apart(loader));
     double to_come = exact ? 0 : gbti_input_to_come(&loader->input);
-    gbti_share_limit(loader);
     return gbti_pile_extend(&loader->kept, pile, count, item_size, to_come);
 }
 
@@ -10535,7 +10577,6 @@ static gbt_status gbti_loader_extend(gbti_loader *loader, size_t rows, size_t en
                                      gbt_error *error) {
     gbti_pile *features = &loader->piles[GBTI_PART_FEATURES];
     if (rows > 0 && features->size > 0 && gbti_keeps_windows_apart(loader)) {
-        gbti_share_limit(loader);
         GBTI_TRY(gbti_end_block(&loader->kept, features, loader->rows, &loader->blocks, error));
     }
     for (size_t part = 0; part < end; part++) {
@@ -11223,14 +11264,13 @@ static gbt_status gbti_settle_column(gbti_loader *loader, gbti_table_column *col
 /* Makes a table of the rows that a reader has piled up. */
 
 static gbt_table *gbti_table_create(gbti_loader *loader, gbt_error *error) {
-    gbti_share_limit(loader);
     gbt_table *table = GBTI_NEW_ZEROED(&loader->kept, gbt_table, 1);
     if (!table) {
         gbti_out_of_memory(&loader->kept, error);
         return NULL;
     }
     table->heap = loader->kept;
-    loader->kept = gbti_heap_make(loader->options.allocator);
+    loader->kept = gbti_heap_within(&loader->heap);
     table->allocator = loader->kept.allocator;
     table->contents = loader->notes;
     table->blocks = loader->blocks;
@@ -13350,7 +13390,7 @@ static gbt_status gbti_loader_open(gbti_loader *loader, const gbt_table_options 
     }
     const gbt_table_options *options = &loader->options;
     loader->heap = gbti_heap_make(options->allocator);
-    loader->kept = loader->heap;
+    loader->kept = gbti_heap_within(&loader->heap);
     loader->unit = "line";
     GBTI_TRY(gbti_check_table_options(options, error));
     if (options->model || options->like) {
@@ -13362,9 +13402,14 @@ static gbt_status gbti_loader_open(gbti_loader *loader, const gbt_table_options 
                           error);
 }
 
-static void gbti_loader_close(gbti_loader *loader) {
-    gbti_heap_destroy(loader->heap);
+/* Returns `table`, which may be null, and which is now the caller's. */
+static gbt_table *gbti_loader_close(gbti_loader *loader, gbt_table *table) {
+    if (table) {
+        gbti_heap_leave(&table->heap);
+    }
     gbti_heap_destroy(loader->kept);
+    gbti_heap_destroy(loader->heap);
+    return table;
 }
 
 struct gbt_table_reader {
@@ -13441,8 +13486,7 @@ GBT_API gbt_table *gbt_table_load_stream(gbt_byte_stream stream, const gbt_table
     gbt_table_reader reader;
     bool opened = gbti_reader_open(&reader, stream, options, error) == GBT_OK;
     gbt_table *table = opened ? gbti_reader_take(&reader, true, error) : NULL;
-    gbti_loader_close(&reader.loader);
-    return table;
+    return gbti_loader_close(&reader.loader, table);
 }
 
 /* The reader stands in a heap of its own, which goes with it. */
@@ -13466,7 +13510,10 @@ GBT_API gbt_table_reader *gbt_table_reader_create(gbt_byte_stream stream,
         return NULL;
     }
     held->heap = heap;
-    if (gbti_reader_open(&held->reader, stream, options, error) != GBT_OK) {
+    gbt_allocator within = gbti_allocator_within(&held->heap);
+    gbt_table_options own = *options;
+    own.allocator = &within;
+    if (gbti_reader_open(&held->reader, stream, &own, error) != GBT_OK) {
         gbt_table_reader_free(&held->reader);
         return NULL;
     }
@@ -13477,7 +13524,7 @@ GBT_API gbt_table_reader *gbt_table_reader_create(gbt_byte_stream stream,
 GBT_API void gbt_table_reader_free(gbt_table_reader *reader) {
     if (reader) {
         gbt_table_free(reader->batch);
-        gbti_loader_close(&reader->loader);
+        gbti_loader_close(&reader->loader, NULL);
         gbti_heap_destroy(((gbti_held_reader *)reader)->heap);
     }
 }
@@ -13514,7 +13561,8 @@ GBT_API gbt_table *gbt_table_create_empty(size_t columns, const gbt_data_options
         loader.options.allocator = options->allocator;
     }
     loader.known = &schema;
-    loader.kept = gbti_heap_make(loader.options.allocator);
+    loader.heap = gbti_heap_make(loader.options.allocator);
+    loader.kept = loader.heap;
     loader.notes.x = gbt_dense(NULL, 0, columns);
     gbt_table *table = gbti_matrix_check(&loader.notes.x, error) == GBT_OK
                            ? gbti_table_create(&loader, error)
@@ -13536,8 +13584,7 @@ GBT_API gbt_table *gbt_table_from_arrow(const struct ArrowSchema *schema,
         gbti_read_arrow(&loader, schema, batches, batch_count, &table, error);
     }
     gbti_restore_floats(mode);
-    gbti_loader_close(&loader);
-    return table;
+    return gbti_loader_close(&loader, table);
 }
 
 static ptrdiff_t gbti_read_from_memory(void *user, void *buffer, size_t size) {
@@ -19678,26 +19725,14 @@ static gbt_status gbti_read_by_content(gbti_source *source) {
     return gbti_reject(source, text.start, "this is not a model of XGBoost, LightGBM or gbt");
 }
 
-static void *gbti_allocate_within(void *heap, size_t size) {
-    return gbti_alloc((gbti_heap *)heap, size, 1);
-}
-
-static void gbti_release_within(void *heap, void *memory, size_t size) {
-    (void)size;
-    gbti_free((gbti_heap *)heap, memory);
-}
-
-/* Fills a fresh model. The scratch memory comes out of its heap, so that one limit covers both. */
+/* Fills a fresh model. One limit covers it and the scratch memory. */
 static gbt_status gbti_read_model(gbt_model *model, gbti_bytes bytes, gbt_error *error) {
-    gbt_allocator within = {gbti_allocate_within, gbti_release_within, &model->heap, 0};
-    gbti_source source = {
-        bytes.start, bytes.start + bytes.length, model, gbti_heap_make(&within), GBT_OK, error};
+    gbti_source source = {bytes.start, bytes.start + bytes.length,
+                          model,       gbti_heap_within(&model->heap),
+                          GBT_OK,      error};
     uint64_t mode = gbti_enter_standard_floats();
     gbt_status status = gbti_read_by_content(&source);
     gbti_restore_floats(mode);
-    if (status == GBT_ERROR_MEMORY && model->heap.refused > 0) {
-        gbti_out_of_memory(&model->heap, error);
-    }
     gbti_heap_destroy(source.scratch);
     return status;
 }
@@ -19874,6 +19909,8 @@ GBT_API gbt_status gbt_model_save_memory(const gbt_model *model, gbt_model_forma
 
 #define GBTI_FILE_BUFFER 65536
 #define GBTI_MOST_UNFINISHED_FILES 1000
+#define GBTI_MOST_LINKS 40
+#define GBTI_LONGEST_LINK 4096
 
 /* What ISO C leaves open: whether renaming replaces, and when data reaches the disk. */
 #if defined(_WIN32)
@@ -19901,6 +19938,11 @@ static bool gbti_replace_file(const char *from, const char *to) {
 #include <fcntl.h>
 #include <sys/stat.h>
 #include <unistd.h>
+
+#define GBTI_HAS_LINKS
+#ifndef __cplusplus
+ssize_t readlink(const char *, char *, size_t); /* which a strict -std=c11 hides */
+#endif
 
 /* A private model stays private. A file system without permissions is no reason to fail. */
 static FILE *gbti_create_file(const char *path, const char *replaced) {
@@ -19941,6 +19983,35 @@ static gbt_status gbti_fail_on_file(const char *verb, const char *path, int code
     return gbti_fail(error, GBT_ERROR_IO, "cannot %s %s%s: %s", verb, tail == path ? "" : "...",
                      tail, strerror(code));
 }
+
+#ifdef GBTI_HAS_LINKS
+/* Changes `path` to that of the file at the end of its symbolic links, which need not exist yet. */
+static gbt_status gbti_follow_links(const char **path, gbti_heap *heap, gbt_error *error) {
+    /* The system goes first, since it refuses loops, and links that it does not trust. */
+    struct stat found;
+    bool exists = stat(*path, &found) == 0;
+    if (!exists && errno != ENOENT) {
+        return gbti_fail_on_file("write", *path, errno, error);
+    }
+    if (exists && !S_ISREG(found.st_mode) && !S_ISDIR(found.st_mode)) {
+        return gbti_fail(error, GBT_ERROR_IO, "cannot write %s: it is not a regular file",
+                         gbti_path_tail(*path));
+    }
+    for (int links = 0; links < GBTI_MOST_LINKS; links++) {
+        const char *slash = strrchr(*path, '/');
+        size_t folder = slash ? (size_t)(slash + 1 - *path) : 0;
+        char *next = NULL;
+        GBTI_TRY(GBTI_TAKE(heap, next, folder + GBTI_LONGEST_LINK + 1, error));
+        memcpy(next, *path, folder);
+        if (readlink(*path, next + folder, GBTI_LONGEST_LINK) < 0) {
+            gbti_free(heap, next);
+            break;
+        }
+        *path = next[folder] == '/' ? next + folder : next;
+    }
+    return GBT_OK;
+}
+#endif
 
 /* Reads to the end, since a pipe has no size to ask for. */
 static gbt_status gbti_read_stream(FILE *file, gbti_heap *heap, char **bytes, size_t *size,
@@ -20032,6 +20103,9 @@ static FILE *gbti_create_unfinished(const char *path, char *name, size_t name_si
 
 static gbt_status gbti_write_model_file(const gbt_model *model, gbt_model_format format,
                                         const char *path, gbti_heap *scratch, gbt_error *error) {
+#ifdef GBTI_HAS_LINKS
+    GBTI_TRY(gbti_follow_links(&path, scratch, error));
+#endif
     size_t name_size = strlen(path) + sizeof ".999.tmp";
     char *name = GBTI_NEW(scratch, char, name_size);
     char *buffer = name ? GBTI_NEW(scratch, char, GBTI_FILE_BUFFER) : NULL;
@@ -30641,7 +30715,8 @@ static gbt_model *gbti_make_result(const gbt_trainer *trainer, bool checkpoint, 
     if (gbti_require(trainer, "the trainer", error) != GBT_OK) {
         return NULL;
     }
-    gbt_model *model = gbti_model_create(&trainer->params.allocator, error);
+    gbt_allocator within = gbti_allocator_within(&trainer->model->heap);
+    gbt_model *model = gbti_model_create(&within, error);
     if (!model) {
         return NULL;
     }
@@ -30652,6 +30727,7 @@ static gbt_model *gbti_make_result(const gbt_trainer *trainer, bool checkpoint, 
         gbt_model_free(model);
         return NULL;
     }
+    gbti_heap_leave(&model->heap);
     return model;
 }
 
@@ -30735,9 +30811,12 @@ GBT_API gbt_status gbt_evaluate(const gbt_model *model, const gbt_data *data, co
                     : gbti_default_metric(&model->task, &parsed, error));
     gbti_format(result->metric, sizeof result->metric, "%s", parsed.name);
     gbti_heap heap = gbti_heap_make(options->allocator);
+    gbt_allocator within = gbti_allocator_within(&heap);
+    gbt_predict_options own = *options;
+    own.allocator = &within;
     uint64_t mode = gbti_enter_standard_floats();
     gbt_status status =
-        gbti_evaluate_model(&heap, model, data, &parsed, *options, &result->value, error);
+        gbti_evaluate_model(&heap, model, data, &parsed, own, &result->value, error);
     gbti_restore_floats(mode);
     gbti_heap_destroy(heap);
     return status;
@@ -30901,7 +30980,8 @@ static gbt_status gbti_make_subset(gbti_heap *heap, const gbt_data *data, gbti_r
     options.label_columns = truth->label_columns;
     options.base_margin_columns = data->base_margin_columns;
     options.feature_weights = data->feature_weights;
-    options.allocator = &heap->allocator;
+    gbt_allocator within = gbti_allocator_within(heap);
+    options.allocator = &within;
     gbt_matrix x = data->set.x;
     const float *labels = NULL;
     GBTI_TRY(gbti_pick_matrix(heap, list, &data->set.x, &x, error));
@@ -30979,6 +31059,7 @@ static gbt_status gbti_open_fold(gbti_cv_run *run, size_t index, const gbt_param
 static gbt_status gbti_params_for_folds(const gbti_cv_run *run, gbt_params *params,
                                         gbt_error *error) {
     *params = *run->params;
+    params->allocator = gbti_allocator_within(&run->cv->heap);
     gbt_valid_set whole = {"train", run->data};
     gbt_trainer_options options;
     memset(&options, 0, sizeof options);
@@ -31112,7 +31193,7 @@ GBT_API gbt_cv *gbt_cross_validate(const gbt_params *params, const gbt_data *dat
     }
     cv->heap = heap;
     cv->rows = data->set.x.rows;
-    gbti_cv_run run = {cv, gbti_heap_make(&params->allocator), params, data, NULL, 0};
+    gbti_cv_run run = {cv, gbti_heap_within(&cv->heap), params, data, NULL, 0};
     bool sound =
         gbti_open_folds(&run, &chosen, error) == GBT_OK && gbti_run_folds(&run, error) == GBT_OK;
     gbti_close_folds(&run);
@@ -31607,9 +31688,14 @@ GBT_API gbt_data *gbt_data_from_batches(const gbt_batch_stream *stream,
     run.reader.stream = stream;
     run.reader.heap = &heap;
     run.reader.options = options ? *options : run.reader.options;
+    gbt_allocator within = gbti_allocator_within(&heap);
+    run.reader.options.allocator = &within;
     uint64_t mode = gbti_enter_standard_floats();
     error->status = gbti_run_stream(&run, params, team, &checked, error);
     gbti_restore_floats(mode);
+    if (run.data) {
+        gbti_heap_leave(&run.data->heap);
+    }
     gbti_heap_destroy(heap);
     if (error->status != GBT_OK) {
         gbti_team_settle(team, error);

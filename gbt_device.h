@@ -316,30 +316,69 @@ typedef struct gbti_block {
 typedef struct gbti_heap {
     gbt_allocator allocator;
     gbti_block *blocks;
-    struct gbti_heap *outer; /* the heap that keeps the accounts below for this one; or null */
-    size_t used, peak;
-    size_t refused; /* the size of the last request that failed */
+    struct gbti_heap *outer; /* the heap whose limit covers this one too; or null */
+    size_t used, peak;       /* with what the heaps within this one hold */
+    size_t refused;          /* the size of the last request that failed */
 } gbti_heap;
+
+/* For memory that is freed apart from a heap's, and first, or that leaves it. `outer` must not
+ * move. */
+static inline gbti_heap gbti_heap_within(gbti_heap *outer) {
+    gbti_heap heap = {outer->allocator, NULL, outer, 0, 0, 0};
+    return heap;
+}
+
+/* Never called: it marks the allocator below. */
+static inline void *gbti_allocate_within(void *outer, size_t size) {
+    (void)size;
+    return outer;
+}
+
+/* To hand to one of our own public calls, so that the heap that it makes is within `outer`. */
+static inline gbt_allocator gbti_allocator_within(gbti_heap *outer) {
+    gbt_allocator allocator = {gbti_allocate_within, NULL, outer, 0};
+    return allocator;
+}
 
 /* A heap may be moved by assignment, for instance into an object that it has just allocated. */
 static inline gbti_heap gbti_heap_make(const gbt_allocator *allocator) {
     gbti_heap heap;
     memset(&heap, 0, sizeof heap);
+    if (allocator && allocator->allocate == gbti_allocate_within) {
+        heap.outer = (gbti_heap *)allocator->user;
+        allocator = &heap.outer->allocator;
+    }
     if (allocator) {
         heap.allocator = *allocator;
     }
     return heap;
 }
 
-/* For a part of a heap's memory that is freed apart, and first. `outer` must not move. */
-static inline gbti_heap gbti_heap_within(gbti_heap *outer) {
-    gbti_heap heap = gbti_heap_make(&outer->allocator);
-    heap.outer = outer->outer ? outer->outer : outer;
+/* The outermost heap, against whose limit a request is weighed. */
+static inline gbti_heap *gbti_accounts_of(gbti_heap *heap) {
+    while (heap->outer) {
+        heap = heap->outer;
+    }
     return heap;
 }
 
-static inline gbti_heap *gbti_accounts_of(gbti_heap *heap) {
-    return heap->outer ? heap->outer : heap;
+static inline void gbti_charge_heap(gbti_heap *heap, size_t size) {
+    for (; heap; heap = heap->outer) {
+        heap->used += size;
+        heap->peak = heap->used > heap->peak ? heap->used : heap->peak;
+    }
+}
+
+static inline void gbti_refund_heap(gbti_heap *heap, size_t size) {
+    for (; heap; heap = heap->outer) {
+        heap->used -= size;
+    }
+}
+
+/* For an object that is handed to the caller, and so outlives the heap that it was made within. */
+static inline void gbti_heap_leave(gbti_heap *heap) {
+    gbti_refund_heap(heap->outer, heap->used);
+    heap->outer = NULL;
 }
 
 static inline bool gbti_heap_has_room(const gbti_heap *heap, size_t size) {
@@ -365,9 +404,7 @@ static inline void *gbti_list_block(gbti_heap *heap, char *start, size_t size) {
         heap->blocks->previous = block;
     }
     heap->blocks = block;
-    gbti_heap *accounts = gbti_accounts_of(heap);
-    accounts->used += size;
-    accounts->peak = accounts->used > accounts->peak ? accounts->used : accounts->peak;
+    gbti_charge_heap(heap, size);
     return memory;
 }
 
@@ -380,7 +417,7 @@ static inline void gbti_unlist_block(gbti_heap *heap, gbti_block block) {
     if (block.next) {
         block.next->previous = block.previous;
     }
-    gbti_accounts_of(heap)->used -= block.size;
+    gbti_refund_heap(heap, block.size);
 }
 
 /* Uninitialised, aligned room for `count` items, or null. No items still give a pointer. */
@@ -485,7 +522,7 @@ static inline void gbti_heap_destroy(gbti_heap heap) {
 
 /* Describes the request that the heap last refused. */
 static inline gbt_status gbti_out_of_memory(const gbti_heap *heap, gbt_error *error) {
-    heap = heap->outer ? heap->outer : heap;
+    heap = gbti_accounts_of((gbti_heap *)heap);
     if (heap->allocator.limit > 0 && !gbti_heap_has_room(heap, heap->refused)) {
         gbti_fail(
             error, GBT_ERROR_MEMORY,
@@ -1052,22 +1089,23 @@ GBTI_RULE double gbti_log1p_near_zero(double f) {
     return f - gbti_mul(s, f - tail);
 }
 
+/* The logarithm of x / 2^scale, for an x that is positive, finite and normal. */
+GBTI_RULE double gbti_log_of_normal(double x, int scale) {
+    const uint64_t root_half = 0x3fe6a09e667f3bcdu;
+    const uint64_t one = 0x3ff0000000000000u;
+    uint64_t bits = gbti_double_bits(x) + (one - root_half);
+    double k = (int)(bits >> 52) - 1023 - scale;
+    double mantissa = gbti_double_from_bits((bits & 0xfffffffffffffu) + root_half);
+    double small = gbti_mul_add(k, GBTI_LN2_LOW, gbti_log1p_near_zero(mantissa - 1));
+    return gbti_mul_add(k, GBTI_LN2_HIGH, small);
+}
+
 GBTI_RULE double gbti_log(double x) {
     if (!(x > 0 && x <= DBL_MAX)) {
         return x == 0 ? -gbti_infinity() : x > 0 ? x : gbti_nan();
     }
-    const uint64_t root_half = 0x3fe6a09e667f3bcdu;
-    const uint64_t one = 0x3ff0000000000000u;
-    int bias = 1023;
-    if (x < DBL_MIN) {
-        x = gbti_mul(x, 0x1p64);
-        bias += 64;
-    }
-    uint64_t bits = gbti_double_bits(x) + (one - root_half);
-    double k = (int)(bits >> 52) - bias;
-    double mantissa = gbti_double_from_bits((bits & 0xfffffffffffffu) + root_half);
-    double small = gbti_mul_add(k, GBTI_LN2_LOW, gbti_log1p_near_zero(mantissa - 1));
-    return gbti_mul_add(k, GBTI_LN2_HIGH, small);
+    bool tiny = x < DBL_MIN;
+    return gbti_log_of_normal(tiny ? gbti_mul(x, 0x1p64) : x, tiny ? 64 : 0);
 }
 
 GBTI_RULE float gbti_logf(float x) {
@@ -1087,9 +1125,15 @@ GBTI_RULE double gbti_pow(double base, double exponent) {
     return gbti_exp(gbti_mul(exponent, gbti_log(base)));
 }
 
-/* ln(1 + e^x). */
+/* ln(1 + e^x). It takes the steps of gbti_log1p but compares only floats, which spares the smallest
+ * build the routines that compare doubles. */
 GBTI_RULE float gbti_softplusf(float x) {
-    float excess = (float)gbti_log1p(gbti_expf(x > 0 ? -x : x));
+    float power = gbti_expf(x > 0 ? -x : x);
+    if (!(power <= 1)) {
+        return gbti_nan();
+    }
+    float excess = (float)(power <= 0.41f ? gbti_log1p_near_zero(power)
+                                          : gbti_log_of_normal(1 + (double)power, 0));
     return x > 0 ? x + excess : excess;
 }
 

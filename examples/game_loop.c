@@ -41,7 +41,8 @@ static lesson begin_lesson(size_t logged, gbt_error *error) {
     params.num_round = 40;
     params.max_depth = 3;
     params.nthread = 1;
-    params.allocator.limit = 512 * 1024; /* To need more is an error, which the game outlives. */
+    /* For the trainer and its model together. To need more is an error, which the game outlives. */
+    params.allocator.limit = 512 * 1024;
 
     lesson begun = {gbt_data_create(gbt_columns(fields, logged, 3), hits, NULL, error), NULL};
     begun.trainer = begun.data ? gbt_trainer_create(&params, begun.data, NULL, error) : NULL;

@@ -45,13 +45,19 @@ GBT_API const char *gbt_status_name(gbt_status status);
  * functions are called only on the thread that called the library, and need not align. Leave both
  * null for malloc and free, or only `release` for an arena.
  *
+ * `limit` caps the bytes that are out at once, as `allocate` sees them, for the object or the call
+ * that was given the allocator. That is its scratch memory and all that it builds: a trainer with
+ * the model that it is handing out, or every fold of a cross-validation. It counts neither device
+ * memory, nor what you pass in (data, a model to continue or to save), nor an object once it has
+ * been handed to you. To cap several objects together, count in `allocate`.
+ *
  * Saving and dumping a model, and its importances, take scratch memory from the model's allocator.
  * If threads make those calls at once, it must be safe for that. */
 typedef struct gbt_allocator {
     void *(*allocate)(void *user, size_t size);
     void (*release)(void *user, void *memory, size_t size);
     void *user;
-    size_t limit; /* most bytes that each object or call may hold by itself; 0 for no limit */
+    size_t limit; /* in bytes; 0 for none */
 } gbt_allocator;
 
 /* Your job system, in place of OpenMP. `run` calls job(context, i) once for each i below `count`,

@@ -86,26 +86,14 @@ static gbt_status gbti_read_by_content(gbti_source *source) {
     return gbti_reject(source, text.start, "this is not a model of XGBoost, LightGBM or gbt");
 }
 
-static void *gbti_allocate_within(void *heap, size_t size) {
-    return gbti_alloc((gbti_heap *)heap, size, 1);
-}
-
-static void gbti_release_within(void *heap, void *memory, size_t size) {
-    (void)size;
-    gbti_free((gbti_heap *)heap, memory);
-}
-
-/* Fills a fresh model. The scratch memory comes out of its heap, so that one limit covers both. */
+/* Fills a fresh model. One limit covers it and the scratch memory. */
 static gbt_status gbti_read_model(gbt_model *model, gbti_bytes bytes, gbt_error *error) {
-    gbt_allocator within = {gbti_allocate_within, gbti_release_within, &model->heap, 0};
-    gbti_source source = {
-        bytes.start, bytes.start + bytes.length, model, gbti_heap_make(&within), GBT_OK, error};
+    gbti_source source = {bytes.start, bytes.start + bytes.length,
+                          model,       gbti_heap_within(&model->heap),
+                          GBT_OK,      error};
     uint64_t mode = gbti_enter_standard_floats();
     gbt_status status = gbti_read_by_content(&source);
     gbti_restore_floats(mode);
-    if (status == GBT_ERROR_MEMORY && model->heap.refused > 0) {
-        gbti_out_of_memory(&model->heap, error);
-    }
     gbti_heap_destroy(source.scratch);
     return status;
 }

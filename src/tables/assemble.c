@@ -1,14 +1,13 @@
 /* Makes a table of the rows that a reader has piled up. */
 
 static gbt_table *gbti_table_create(gbti_loader *loader, gbt_error *error) {
-    gbti_share_limit(loader);
     gbt_table *table = GBTI_NEW_ZEROED(&loader->kept, gbt_table, 1);
     if (!table) {
         gbti_out_of_memory(&loader->kept, error);
         return NULL;
     }
     table->heap = loader->kept;
-    loader->kept = gbti_heap_make(loader->options.allocator);
+    loader->kept = gbti_heap_within(&loader->heap);
     table->allocator = loader->kept.allocator;
     table->contents = loader->notes;
     table->blocks = loader->blocks;

@@ -15,7 +15,8 @@ GBT_API gbt_table *gbt_table_create_empty(size_t columns, const gbt_data_options
         loader.options.allocator = options->allocator;
     }
     loader.known = &schema;
-    loader.kept = gbti_heap_make(loader.options.allocator);
+    loader.heap = gbti_heap_make(loader.options.allocator);
+    loader.kept = loader.heap;
     loader.notes.x = gbt_dense(NULL, 0, columns);
     gbt_table *table = gbti_matrix_check(&loader.notes.x, error) == GBT_OK
                            ? gbti_table_create(&loader, error)
@@ -37,8 +38,7 @@ GBT_API gbt_table *gbt_table_from_arrow(const struct ArrowSchema *schema,
         gbti_read_arrow(&loader, schema, batches, batch_count, &table, error);
     }
     gbti_restore_floats(mode);
-    gbti_loader_close(&loader);
-    return table;
+    return gbti_loader_close(&loader, table);
 }
 
 static ptrdiff_t gbti_read_from_memory(void *user, void *buffer, size_t size) {

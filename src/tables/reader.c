@@ -48,7 +48,7 @@ static gbt_status gbti_loader_open(gbti_loader *loader, const gbt_table_options 
     }
     const gbt_table_options *options = &loader->options;
     loader->heap = gbti_heap_make(options->allocator);
-    loader->kept = loader->heap;
+    loader->kept = gbti_heap_within(&loader->heap);
     loader->unit = "line";
     GBTI_TRY(gbti_check_table_options(options, error));
     if (options->model || options->like) {
@@ -60,9 +60,14 @@ static gbt_status gbti_loader_open(gbti_loader *loader, const gbt_table_options 
                           error);
 }
 
-static void gbti_loader_close(gbti_loader *loader) {
-    gbti_heap_destroy(loader->heap);
+/* Returns `table`, which may be null, and which is now the caller's. */
+static gbt_table *gbti_loader_close(gbti_loader *loader, gbt_table *table) {
+    if (table) {
+        gbti_heap_leave(&table->heap);
+    }
     gbti_heap_destroy(loader->kept);
+    gbti_heap_destroy(loader->heap);
+    return table;
 }
 
 struct gbt_table_reader {
@@ -139,8 +144,7 @@ GBT_API gbt_table *gbt_table_load_stream(gbt_byte_stream stream, const gbt_table
     gbt_table_reader reader;
     bool opened = gbti_reader_open(&reader, stream, options, error) == GBT_OK;
     gbt_table *table = opened ? gbti_reader_take(&reader, true, error) : NULL;
-    gbti_loader_close(&reader.loader);
-    return table;
+    return gbti_loader_close(&reader.loader, table);
 }
 
 /* The reader stands in a heap of its own, which goes with it. */
@@ -164,7 +168,10 @@ GBT_API gbt_table_reader *gbt_table_reader_create(gbt_byte_stream stream,
         return NULL;
     }
     held->heap = heap;
-    if (gbti_reader_open(&held->reader, stream, options, error) != GBT_OK) {
+    gbt_allocator within = gbti_allocator_within(&held->heap);
+    gbt_table_options own = *options;
+    own.allocator = &within;
+    if (gbti_reader_open(&held->reader, stream, &own, error) != GBT_OK) {
         gbt_table_reader_free(&held->reader);
         return NULL;
     }
@@ -175,7 +182,7 @@ GBT_API gbt_table_reader *gbt_table_reader_create(gbt_byte_stream stream,
 GBT_API void gbt_table_reader_free(gbt_table_reader *reader) {
     if (reader) {
         gbt_table_free(reader->batch);
-        gbti_loader_close(&reader->loader);
+        gbti_loader_close(&reader->loader, NULL);
         gbti_heap_destroy(((gbti_held_reader *)reader)->heap);
     }
 }

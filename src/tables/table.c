@@ -33,7 +33,7 @@ typedef struct gbti_table_column {
 
 typedef struct gbti_loader {
     gbti_heap heap; /* for all that the table will not keep */
-    gbti_heap kept; /* for the piles; the next table takes it over */
+    gbti_heap kept; /* within `heap`, for the piles; the next table takes it over */
     gbt_table_options options;
     const gbti_schema *known; /* of `model` or `like`; null if the file decides */
     gbti_pool pool;
@@ -138,14 +138,6 @@ static inline float *gbti_cell_in(const gbti_loader *loader, float *const *parts
     return parts[column->part] + row * loader->widths[column->part] + column->place;
 }
 
-/* An allocator's limit holds for the two heaps together. */
-static void gbti_share_limit(gbti_loader *loader) {
-    size_t limit = loader->heap.allocator.limit;
-    if (limit > 0) {
-        loader->kept.allocator.limit = gbti_max(limit - loader->heap.used, loader->kept.used + 1);
-    }
-}
-
 /* The caller's allocator cannot grow a block in place, and a copy would hold the features twice.
  * So where their size cannot be foreseen, those of each window stay in a block of their own. */
 static bool gbti_keeps_windows_apart(const gbti_loader *loader) {
@@ -167,7 +159,6 @@ static void *gbti_pile_on(gbti_loader *loader, gbti_pile *pile, size_t count, si
     bool exact = loader->in_batches ||
                  (pile == &loader->piles[GBTI_PART_FEATURES] && gbti_keeps_windows_apart(loader));
     double to_come = exact ? 0 : gbti_input_to_come(&loader->input);
-    gbti_share_limit(loader);
     return gbti_pile_extend(&loader->kept, pile, count, item_size, to_come);
 }
 
@@ -179,7 +170,6 @@ static gbt_status gbti_loader_extend(gbti_loader *loader, size_t rows, size_t en
                                      gbt_error *error) {
     gbti_pile *features = &loader->piles[GBTI_PART_FEATURES];
     if (rows > 0 && features->size > 0 && gbti_keeps_windows_apart(loader)) {
-        gbti_share_limit(loader);
         GBTI_TRY(gbti_end_block(&loader->kept, features, loader->rows, &loader->blocks, error));
     }
     for (size_t part = 0; part < end; part++) {

@@ -59,6 +59,7 @@ static gbt_status gbti_open_fold(gbti_cv_run *run, size_t index, const gbt_param
 static gbt_status gbti_params_for_folds(const gbti_cv_run *run, gbt_params *params,
                                         gbt_error *error) {
     *params = *run->params;
+    params->allocator = gbti_allocator_within(&run->cv->heap);
     gbt_valid_set whole = {"train", run->data};
     gbt_trainer_options options;
     memset(&options, 0, sizeof options);
@@ -192,7 +193,7 @@ GBT_API gbt_cv *gbt_cross_validate(const gbt_params *params, const gbt_data *dat
     }
     cv->heap = heap;
     cv->rows = data->set.x.rows;
-    gbti_cv_run run = {cv, gbti_heap_make(&params->allocator), params, data, NULL, 0};
+    gbti_cv_run run = {cv, gbti_heap_within(&cv->heap), params, data, NULL, 0};
     bool sound =
         gbti_open_folds(&run, &chosen, error) == GBT_OK && gbti_run_folds(&run, error) == GBT_OK;
     gbti_close_folds(&run);

@@ -41,9 +41,12 @@ GBT_API gbt_status gbt_evaluate(const gbt_model *model, const gbt_data *data, co
                     : gbti_default_metric(&model->task, &parsed, error));
     gbti_format(result->metric, sizeof result->metric, "%s", parsed.name);
     gbti_heap heap = gbti_heap_make(options->allocator);
+    gbt_allocator within = gbti_allocator_within(&heap);
+    gbt_predict_options own = *options;
+    own.allocator = &within;
     uint64_t mode = gbti_enter_standard_floats();
     gbt_status status =
-        gbti_evaluate_model(&heap, model, data, &parsed, *options, &result->value, error);
+        gbti_evaluate_model(&heap, model, data, &parsed, own, &result->value, error);
     gbti_restore_floats(mode);
     gbti_heap_destroy(heap);
     return status;

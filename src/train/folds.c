@@ -154,7 +154,8 @@ static gbt_status gbti_make_subset(gbti_heap *heap, const gbt_data *data, gbti_r
     options.label_columns = truth->label_columns;
     options.base_margin_columns = data->base_margin_columns;
     options.feature_weights = data->feature_weights;
-    options.allocator = &heap->allocator;
+    gbt_allocator within = gbti_allocator_within(heap);
+    options.allocator = &within;
     gbt_matrix x = data->set.x;
     const float *labels = NULL;
     GBTI_TRY(gbti_pick_matrix(heap, list, &data->set.x, &x, error));

@@ -117,7 +117,8 @@ static gbt_model *gbti_make_result(const gbt_trainer *trainer, bool checkpoint, 
     if (gbti_require(trainer, "the trainer", error) != GBT_OK) {
         return NULL;
     }
-    gbt_model *model = gbti_model_create(&trainer->params.allocator, error);
+    gbt_allocator within = gbti_allocator_within(&trainer->model->heap);
+    gbt_model *model = gbti_model_create(&within, error);
     if (!model) {
         return NULL;
     }
@@ -128,6 +129,7 @@ static gbt_model *gbti_make_result(const gbt_trainer *trainer, bool checkpoint, 
         gbt_model_free(model);
         return NULL;
     }
+    gbti_heap_leave(&model->heap);
     return model;
 }
 

@@ -221,9 +221,14 @@ GBT_API gbt_data *gbt_data_from_batches(const gbt_batch_stream *stream,
     run.reader.stream = stream;
     run.reader.heap = &heap;
     run.reader.options = options ? *options : run.reader.options;
+    gbt_allocator within = gbti_allocator_within(&heap);
+    run.reader.options.allocator = &within;
     uint64_t mode = gbti_enter_standard_floats();
     error->status = gbti_run_stream(&run, params, team, &checked, error);
     gbti_restore_floats(mode);
+    if (run.data) {
+        gbti_heap_leave(&run.data->heap);
+    }
     gbti_heap_destroy(heap);
     if (error->status != GBT_OK) {
         gbti_team_settle(team, error);
