@@ -119,6 +119,9 @@ static gbt_status gbti_cpu_add_to_set(void *handle, size_t set, const gbti_fores
                                       size_t first, size_t end, gbt_error *error) {
     const gbti_cpu_session *session = (const gbti_cpu_session *)handle;
     const gbti_job *job = session->job;
+    if (gbti_is_spilled_sparse(&job->sets[set])) {
+        return gbti_add_trees_by_pages(job, forest, first, end, session->margins[set], error);
+    }
     return gbti_cpu_add_trees(&job->host, &job->sets[set].x, forest, first, end, job->task.outputs,
                               session->margins[set], error);
 }

@@ -256,7 +256,7 @@ static gbt_status gbti_equip_grower(gbti_grower *grower, gbt_error *error) {
     gbti_list_lanes(&grower->lane_lists);
     GBTI_TRY(gbti_make_shards(heap, binned, threads, &grower->shards, error));
     grower->span_count = grower->shards.count * (gbti_samples_rows(grower->plan) ? 2 : 1);
-    if (binned->entry_rows) {
+    if (binned->sparse) {
         GBTI_TRY(GBTI_RESERVE(heap, grower->row_sides, binned->rows, error));
     }
     if (grower->plan->features.features) {

@@ -69,6 +69,7 @@ static bool gbti_group_is_full(const gbti_group *group, size_t rows) {
 static void gbti_join_group(gbti_binned *binned, gbti_group *group, gbti_binned_feature *feature) {
     bool sparse = group->storage == GBTI_SPARSE;
     size_t entries = sparse ? feature->present : binned->rows;
+    feature->group = (uint32_t)(group - binned->groups);
     feature->first_cell = group->cell_count;
     group->feature_count++;
     group->entries += entries;
@@ -162,6 +163,7 @@ static gbt_status gbti_lay_out_bins(gbti_heap *heap, gbti_binned *binned,
                                     bool sparse, gbt_error *error) {
     uint32_t *members = NULL;
     binned->rows = (size_t)table->table_rows;
+    binned->sparse = sparse;
     GBTI_TRY(GBTI_TAKE(heap, binned->features, binned->cuts.features, error));
     GBTI_TRY(GBTI_TAKE(heap, members, binned->cuts.features, error));
     gbti_describe_features(binned, table, surveys, sparse);

@@ -47,9 +47,15 @@ static gbti_signpost gbti_signpost_for(const gbti_grower *grower, const gbti_for
         return post;
     }
     const uint32_t *list = grower->shards.list;
-    gbti_entry_cursor cursor = gbti_entries_of(binned, number);
-    for (size_t i = span.begin; i < span.end; i++) {
-        grower->row_sides[list[i]] = fork->sides[gbti_seek_bin(&cursor, list[i])];
+    if (binned->cache) {
+        for (size_t i = span.begin; i < span.end; i++) {
+            grower->row_sides[list[i]] = fork->sides[gbti_bin_in_cells(binned, feature, list[i])];
+        }
+    } else {
+        gbti_entry_cursor cursor = gbti_entries_of(binned, number);
+        for (size_t i = span.begin; i < span.end; i++) {
+            grower->row_sides[list[i]] = fork->sides[gbti_seek_bin(&cursor, list[i])];
+        }
     }
     gbti_signpost post = {{grower->row_sides, 1}, false, as_written};
     return post;

@@ -1,44 +1,60 @@
-/* Dense bins in a cache file: writing them there, and letting go of those that have been read.
+/* Bins in a cache file: writing them there, and letting go of those that have been read.
  *
- * Each group has its rows in one run of the file. Rows are binned into a page in memory, which is
+ * A dense group has its rows in one run of the file, and a sparse one its rows' starts and then
+ * their cells. The file has no lists by column. Rows are binned into a page in memory, which is
  * written out whenever it is full. */
 
 #define GBTI_PAGE_ROWS GBTI_TUNED(32768, 32)
 
 typedef struct gbti_spill_writer {
+    const gbti_host *host;
     gbti_cache_file *file;
-    gbti_binned *binned;
-    gbti_binned page;
-    size_t page_rows; /* that are filled */
+    gbti_binned *binned; /* a sparse group's `entries` are those that it has room for */
+    gbti_binned page;    /* and here those so far, which its starts count too */
+    size_t page_rows;    /* that are filled */
     size_t written_rows;
 } gbti_spill_writer;
 
-/* A vector load may reach past the last row. */
-static size_t gbti_spilled_group_bytes(const gbti_binned *binned, const gbti_group *group) {
-    size_t bytes = gbti_product(binned->rows + GBTI_GROUP_BYTES, gbti_group_stride(group));
-    return gbti_divide_up(bytes, GBTI_CACHE_ALIGNMENT) * GBTI_CACHE_ALIGNMENT;
+static size_t gbti_spilled_stride(const gbti_group *group) {
+    return group->storage == GBTI_SPARSE ? sizeof *group->row_starts : gbti_group_stride(group);
 }
 
-static size_t gbti_row_bytes(const gbti_binned *binned) {
+/* Those before any cells, in whole cache lines. A vector load may reach past the last row. */
+static size_t gbti_spilled_row_bytes(const gbti_binned *binned, const gbti_group *group) {
+    size_t rows = (binned->rows / GBTI_ALIGNMENT + 2) * GBTI_ALIGNMENT;
+    return gbti_product(rows, gbti_spilled_stride(group));
+}
+
+static size_t gbti_spilled_group_bytes(const gbti_binned *binned, const gbti_group *group) {
+    size_t cells = group->storage == GBTI_SPARSE ? group->entries : 0;
+    return gbti_spilled_row_bytes(binned, group) + cells * sizeof *group->row_cells;
+}
+
+static size_t gbti_spilled_bytes(const gbti_binned *binned) {
     size_t bytes = 0;
     for (size_t g = 0; g < binned->group_count; g++) {
-        bytes += gbti_group_stride(&binned->groups[g]);
+        bytes += gbti_spilled_group_bytes(binned, &binned->groups[g]);
     }
     return bytes;
 }
 
-/* `window_bytes` of bins are to be in memory at a time, in training. */
-static gbt_status gbti_begin_spill(gbti_heap *heap, gbti_spill_writer *writer, const char *folder,
-                                   size_t window_bytes, gbt_error *error) {
-    gbti_binned *binned = writer->binned;
-    size_t size = 0;
-    for (size_t g = 0; g < binned->group_count; g++) {
-        size += gbti_spilled_group_bytes(binned, &binned->groups[g]);
+static void gbti_point_into_run(const gbti_binned *binned, gbti_group *group, uint8_t *run) {
+    group->rows.bytes = run;
+    group->rows.stride = gbti_spilled_stride(group);
+    if (group->storage == GBTI_SPARSE) {
+        group->row_starts = (uint32_t *)(void *)run;
+    } else {
+        gbti_point_into_group(binned, group);
     }
-    GBTI_TRY(gbti_open_cache(writer->file, folder, size, error));
+}
+
+static gbt_status gbti_begin_spill(gbti_spill_writer *writer, const char *folder,
+                                   gbt_error *error) {
+    gbti_heap *heap = writer->host->heap;
+    const gbti_binned *binned = writer->binned;
+    GBTI_TRY(gbti_open_cache(writer->file, folder, gbti_spilled_bytes(binned), error));
     gbti_binned *page = &writer->page;
     *page = *binned;
-    page->rows = GBTI_PAGE_ROWS;
     page->features =
         GBTI_NEW_COPY(heap, gbti_binned_feature, binned->features, binned->cuts.features);
     page->groups = GBTI_NEW_COPY(heap, gbti_group, binned->groups, binned->group_count);
@@ -47,39 +63,98 @@ static gbt_status gbti_begin_spill(gbti_heap *heap, gbti_spill_writer *writer, c
     }
     for (size_t g = 0; g < page->group_count; g++) {
         gbti_group *group = &page->groups[g];
-        GBTI_TRY(
-            gbti_make_bin_column(heap, page->rows, gbti_group_stride(group), &group->rows, error));
-        memset(group->rows.bytes, 0, page->rows * group->rows.stride);
-        gbti_point_into_group(page, group);
+        uint8_t *run = NULL;
+        GBTI_TRY(GBTI_TAKE(heap, run, (GBTI_PAGE_ROWS + 1) * gbti_spilled_stride(group), error));
+        gbti_point_into_run(page, group, run);
+        group->entries = 0;
     }
-    binned->window_pages = gbti_max(window_bytes / gbti_row_bytes(binned) / GBTI_PAGE_ROWS, 1);
     return GBT_OK;
 }
 
 static gbt_status gbti_write_page(gbti_spill_writer *writer, gbt_error *error) {
     size_t start = 0;
     for (size_t g = 0; g < writer->page.group_count; g++) {
-        gbti_bin_column rows = writer->page.groups[g].rows;
-        GBTI_TRY(gbti_write_cache(writer->file, start + writer->written_rows * rows.stride,
-                                  rows.bytes, writer->page_rows * rows.stride, error));
-        start += gbti_spilled_group_bytes(writer->binned, &writer->binned->groups[g]);
+        const gbti_group *whole = &writer->binned->groups[g];
+        const gbti_group *group = &writer->page.groups[g];
+        bool sparse = group->storage == GBTI_SPARSE;
+        GBTI_TRY(gbti_write_cache(writer->file, start + writer->written_rows * group->rows.stride,
+                                  group->rows.bytes,
+                                  (writer->page_rows + sparse) * group->rows.stride, error));
+        if (sparse) {
+            size_t first = group->row_starts[0];
+            size_t cells = start + gbti_spilled_row_bytes(writer->binned, whole);
+            GBTI_TRY(gbti_write_cache(writer->file, cells + first * sizeof(uint32_t),
+                                      (const uint8_t *)group->row_cells,
+                                      (group->entries - first) * sizeof(uint32_t), error));
+            group->row_starts[0] = (uint32_t)group->entries;
+        }
+        start += gbti_spilled_group_bytes(writer->binned, whole);
     }
     writer->written_rows += writer->page_rows;
     writer->page_rows = 0;
     return GBT_OK;
 }
 
-static gbt_status gbti_spill_rows(const gbti_host *host, gbti_spill_writer *writer,
-                                  const gbt_matrix *x, gbt_error *error) {
+static gbt_status gbti_count_page_rows(gbti_spill_writer *writer, size_t rows, gbt_error *error) {
+    writer->page_rows += rows;
+    return writer->page_rows == GBTI_PAGE_ROWS ? gbti_write_page(writer, error) : GBT_OK;
+}
+
+static gbt_status gbti_spill_dense_rows(gbti_spill_writer *writer, const gbt_matrix *x,
+                                        gbt_error *error) {
     for (size_t row = 0; row < x->rows;) {
         size_t count = gbti_min(x->rows - row, GBTI_PAGE_ROWS - writer->page_rows);
         gbti_binning_job job = {x, &writer->page, row, writer->page_rows};
-        gbti_bin_some_rows(host, &job, count);
+        gbti_bin_some_rows(writer->host, &job, count);
         row += count;
-        writer->page_rows += count;
-        GBTI_TRY(writer->page_rows == GBTI_PAGE_ROWS ? gbti_write_page(writer, error) : GBT_OK);
+        GBTI_TRY(gbti_count_page_rows(writer, count, error));
     }
     return GBT_OK;
+}
+
+static gbt_status gbti_refuse_more_entries(gbt_error *error) {
+    return gbti_fail(error, GBT_ERROR_DATA, "the stream has more values than on its first pass");
+}
+
+static gbt_status gbti_spill_entry(gbti_spill_writer *writer, uint32_t column, float value,
+                                   gbt_error *error) {
+    const gbti_binned_feature *feature = &writer->page.features[column];
+    uint16_t bin = 0;
+    gbti_bin_values(&writer->page, column, &value, 1, &bin);
+    if (feature->storage == GBTI_SPARSE) {
+        gbti_group *group = &writer->page.groups[feature->group];
+        if (group->entries == writer->binned->groups[feature->group].entries) {
+            return gbti_refuse_more_entries(error);
+        }
+        size_t place = group->entries++ - group->row_starts[0];
+        GBTI_TRY(GBTI_RESERVE(writer->host->heap, group->row_cells, place + 1, error));
+        group->row_cells[place] = (uint32_t)feature->first_cell + bin;
+    } else if (feature->storage != GBTI_NOT_STORED) {
+        gbti_store_feature_bins(feature, writer->page_rows, &bin, 1);
+    }
+    return GBT_OK;
+}
+
+/* A feature that is stored densely is missing unless an entry says otherwise. */
+static gbt_status gbti_spill_sparse_row(gbti_spill_writer *writer, gbti_row_entries entries,
+                                        size_t count, gbt_error *error) {
+    const gbti_binned *page = &writer->page;
+    const gbti_group *group = page->groups;
+    const gbti_group *end = group + page->group_count;
+    for (; group < end && group->storage != GBTI_SPARSE; group++) {
+        for (size_t i = 0; i < group->feature_count; i++) {
+            const gbti_binned_feature *feature = &page->features[group->features[i]];
+            uint16_t missing = (uint16_t)feature->bins;
+            gbti_store_feature_bins(feature, writer->page_rows, &missing, 1);
+        }
+    }
+    for (size_t i = 0; i < count; i++) {
+        GBTI_TRY(gbti_spill_entry(writer, entries.columns[i], entries.values[i], error));
+    }
+    for (; group < end; group++) {
+        group->row_starts[writer->page_rows + 1] = (uint32_t)group->entries;
+    }
+    return gbti_count_page_rows(writer, 1, error);
 }
 
 static gbt_status gbti_end_spill(gbti_spill_writer *writer, gbt_error *error) {
@@ -89,22 +164,36 @@ static gbt_status gbti_end_spill(gbti_spill_writer *writer, gbt_error *error) {
     uint8_t *next = writer->file->bytes;
     for (size_t g = 0; g < binned->group_count; g++) {
         gbti_group *group = &binned->groups[g];
-        group->rows.bytes = next;
-        group->rows.stride = gbti_group_stride(group);
-        gbti_point_into_group(binned, group);
+        gbti_point_into_run(binned, group, next);
+        group->row_cells = (uint32_t *)(void *)(next + gbti_spilled_row_bytes(binned, group));
         next += gbti_spilled_group_bytes(binned, group);
     }
     binned->cache = writer->file;
     return GBT_OK;
 }
 
+/* A sparse feature's bin, without its list of entries. A row's cells ascend. */
+static uint32_t gbti_bin_in_cells(const gbti_binned *binned, const gbti_binned_feature *feature,
+                                  size_t row) {
+    const gbti_group *group = &binned->groups[feature->group];
+    uint32_t first = (uint32_t)feature->first_cell;
+    uint32_t end = group->row_starts[row + 1];
+    uint32_t entry = gbti_lower_bound(group->row_cells, group->row_starts[row], end, first);
+    bool present = entry < end && group->row_cells[entry] - first < feature->bins;
+    return present ? group->row_cells[entry] - first : feature->bins;
+}
+
 /* Does nothing unless the bins are spilled. */
 static void gbti_let_pages_go(const gbti_binned *binned, size_t first_page, size_t end_page) {
+    size_t first = first_page * GBTI_PAGE_ROWS;
+    size_t end = gbti_min(end_page * GBTI_PAGE_ROWS, binned->rows);
     for (size_t g = 0; binned->cache && g < binned->group_count; g++) {
-        gbti_bin_column rows = binned->groups[g].rows;
-        size_t first = first_page * GBTI_PAGE_ROWS;
-        size_t end = gbti_min(end_page * GBTI_PAGE_ROWS, binned->rows);
-        gbti_let_cache_go(binned->cache, rows.bytes + first * rows.stride,
-                          (end - first) * rows.stride);
+        const gbti_group *group = &binned->groups[g];
+        if (group->storage == GBTI_SPARSE) {
+            gbti_let_cache_go(binned->cache, group->row_cells + group->row_starts[first],
+                              group->row_cells + group->row_starts[end]);
+        }
+        gbti_let_cache_go(binned->cache, group->rows.bytes + first * group->rows.stride,
+                          group->rows.bytes + end * group->rows.stride);
     }
 }

@@ -3,6 +3,7 @@
  * A bin's stand-in is its lowest value. It falls in the same bin, and so takes the same way through
  * any tree that was grown on these cuts. */
 
+/* For a feature that is not stored sparsely. */
 static uint32_t gbti_bin_at(const gbti_binned_feature *feature, size_t row) {
     if (feature->storage == GBTI_NOT_STORED) {
         return feature->present > 0 ? 0 : feature->bins;
@@ -22,11 +23,17 @@ static float gbti_stand_in(const gbti_binned *binned, size_t column, uint32_t bi
     return bin > 0 ? binned->cuts.values[binned->cuts.starts[column] + bin - 1] : -FLT_MAX;
 }
 
+/* Rows are read roughly in order, so whoever ends a page lets it go, and with it the page
+ * before, which a slower thread may have come back to. */
 static void gbti_read_stand_ins(const void *context, gbti_window window, float *out) {
     const gbti_binned *binned = (const gbti_binned *)context;
     for (size_t row = window.first_row; row < window.first_row + window.rows; row++) {
         for (size_t f = window.first_column; f < window.first_column + window.columns; f++) {
             *out++ = gbti_stand_in(binned, f, gbti_bin_at(&binned->features[f], row));
+        }
+        if ((row + 1) % GBTI_PAGE_ROWS == 0) {
+            size_t page = row / GBTI_PAGE_ROWS;
+            gbti_let_pages_go(binned, page - (page > 0), page + 1);
         }
     }
 }
@@ -34,4 +41,103 @@ static void gbti_read_stand_ins(const void *context, gbti_window window, float *
 static float gbti_entry_stand_in(const void *context, size_t column, size_t entry) {
     const gbti_binned *binned = (const gbti_binned *)context;
     return gbti_stand_in(binned, column, binned->entry_bins[entry]);
+}
+
+/* One page of a spilled sparse table, as a CSR matrix of stand-ins. */
+typedef struct gbti_sparse_page {
+    const gbti_binned *binned;
+    uint32_t *others; /* the features that have values but no cells, and then UINT32_MAX */
+    size_t other_count;
+    gbti_own_sparse rows;
+    size_t count; /* of entries so far */
+} gbti_sparse_page;
+
+static uint32_t gbti_feature_of_cell(const gbti_binned *binned, const gbti_group *group,
+                                     uint32_t cell) {
+    const uint32_t *features = group->features;
+    for (size_t left = group->feature_count; left > 1; left -= left / 2) {
+        features += binned->features[features[left / 2]].first_cell <= cell ? left / 2 : 0;
+    }
+    return *features;
+}
+
+static void gbti_list_stand_in(gbti_sparse_page *page, uint32_t column, uint32_t bin) {
+    page->rows.indices[page->count] = column;
+    page->rows.values[page->count++] = gbti_stand_in(page->binned, column, bin);
+}
+
+/* Lists the other features from `next` on that come before `column`, and returns the one after. */
+static const uint32_t *gbti_list_others(gbti_sparse_page *page, size_t row, const uint32_t *next,
+                                        uint32_t column) {
+    for (; *next < column; next++) {
+        gbti_list_stand_in(page, *next, gbti_bin_at(&page->binned->features[*next], row));
+    }
+    return next;
+}
+
+static void gbti_list_sparse_row(gbti_sparse_page *page, size_t row) {
+    const gbti_binned *binned = page->binned;
+    const uint32_t *next = page->others;
+    for (size_t g = 0; g < binned->group_count; g++) {
+        const gbti_group *group = &binned->groups[g];
+        if (group->storage != GBTI_SPARSE) {
+            continue;
+        }
+        for (size_t entry = group->row_starts[row]; entry < group->row_starts[row + 1]; entry++) {
+            uint32_t cell = group->row_cells[entry];
+            uint32_t column = gbti_feature_of_cell(binned, group, cell);
+            next = gbti_list_others(page, row, next, column);
+            gbti_list_stand_in(page, column, cell - (uint32_t)binned->features[column].first_cell);
+        }
+    }
+    gbti_list_others(page, row, next, UINT32_MAX);
+}
+
+/* Its arrays are the heap's youngest blocks, `starts` the oldest of them. */
+static gbt_status gbti_list_sparse_page(gbti_heap *heap, gbti_sparse_page *page, size_t first,
+                                        size_t rows, gbt_error *error) {
+    size_t entries = gbti_product(rows, page->other_count);
+    for (size_t g = 0; g < page->binned->group_count; g++) {
+        const uint32_t *starts = page->binned->groups[g].row_starts;
+        entries += starts ? starts[first + rows] - starts[first] : 0;
+    }
+    GBTI_TRY(gbti_take_sparse(heap, rows, entries, &page->rows, error));
+    page->count = 0;
+    for (size_t i = 0; i < rows; i++) {
+        gbti_list_sparse_row(page, first + i);
+        page->rows.starts[i + 1] = page->count;
+    }
+    gbti_let_pages_go(page->binned, first / GBTI_PAGE_ROWS, first / GBTI_PAGE_ROWS + 1);
+    return GBT_OK;
+}
+
+/* gbti_cpu_add_trees for the training set, if it is sparse and spilled. */
+static gbt_status gbti_add_trees_by_pages(const gbti_job *job, const gbti_forest *forest,
+                                          size_t first, size_t end, float *margins,
+                                          gbt_error *error) {
+    gbti_heap *heap = job->host.heap;
+    const gbti_binned *binned = job->sets[0].binned;
+    gbti_sparse_page page = {binned, NULL, 0, {NULL, NULL, NULL}, 0};
+    GBTI_TRY(GBTI_TAKE(heap, page.others, job->features + 1, error));
+    for (uint32_t f = 0; f < job->features; f++) {
+        page.others[page.other_count] = f;
+        page.other_count +=
+            binned->features[f].storage != GBTI_SPARSE && binned->features[f].present > 0;
+    }
+    page.others[page.other_count] = UINT32_MAX;
+    for (size_t row = 0; row < binned->rows; row += GBTI_PAGE_ROWS) {
+        size_t rows = gbti_min(binned->rows - row, GBTI_PAGE_ROWS);
+        GBTI_TRY(gbti_list_sparse_page(heap, &page, row, rows, error));
+        gbt_matrix x = gbt_csr(gbti_sparse_arrays(page.rows), rows, job->features);
+        GBTI_TRY(gbti_cpu_add_trees(&job->host, &x, forest, first, end, job->task.outputs,
+                                    margins + row * job->task.outputs, error));
+        gbti_free_since(heap, page.rows.starts);
+    }
+    gbti_free(heap, page.others);
+    return GBT_OK;
+}
+
+/* Then its matrix is a shape alone, and only the CPU's back end can read its bins. */
+static bool gbti_is_spilled_sparse(const gbti_set *set) {
+    return set->binned && set->binned->sparse && set->binned->cache;
 }

@@ -63,9 +63,10 @@ static gbt_status gbti_write_cache(const gbti_cache_file *file, size_t offset, c
     return GBT_OK;
 }
 
+/* One byte more gives the file its size, whatever was left unwritten before it. */
 static gbt_status gbti_map_cache(gbti_cache_file *file, gbt_error *error) {
     const uint8_t last = 0;
-    GBTI_TRY(gbti_write_cache(file, file->size - 1, &last, 1, error));
+    GBTI_TRY(gbti_write_cache(file, file->size++, &last, 1, error));
     void *bytes = mmap(NULL, file->size, PROT_READ, MAP_SHARED, file->descriptor, 0);
     if (bytes == MAP_FAILED) {
         return gbti_fail(error, GBT_ERROR_MEMORY, "cannot map the %zu bytes of the cache file: %s",
@@ -76,10 +77,11 @@ static gbt_status gbti_map_cache(gbti_cache_file *file, gbt_error *error) {
 }
 
 /* Hands some pages back to the system. They stay readable, also for other threads meanwhile. */
-static void gbti_let_cache_go(const gbti_cache_file *file, const uint8_t *first, size_t count) {
-    size_t begin = (size_t)(first - file->bytes);
-    size_t end = gbti_divide_up(begin + count, GBTI_CACHE_ALIGNMENT) * GBTI_CACHE_ALIGNMENT;
+static void gbti_let_cache_go(const gbti_cache_file *file, const void *first, const void *last) {
+    size_t begin = (size_t)((const uint8_t *)first - file->bytes);
+    size_t end = (size_t)((const uint8_t *)last - file->bytes);
     begin -= begin % GBTI_CACHE_ALIGNMENT;
+    end += GBTI_CACHE_ALIGNMENT - end % GBTI_CACHE_ALIGNMENT;
     (void)mmap(file->bytes + begin, gbti_min(end, file->size) - begin, PROT_READ,
                MAP_SHARED | MAP_FIXED, file->descriptor, (off_t)begin);
 }
@@ -116,10 +118,10 @@ static gbt_status gbti_map_cache(gbti_cache_file *file, gbt_error *error) {
     return gbti_open_cache(file, NULL, file->size, error);
 }
 
-static void gbti_let_cache_go(const gbti_cache_file *file, const uint8_t *first, size_t count) {
+static void gbti_let_cache_go(const gbti_cache_file *file, const void *first, const void *last) {
     (void)file;
     (void)first;
-    (void)count;
+    (void)last;
 }
 
 static void gbti_close_cache(const gbti_cache_file *file) {

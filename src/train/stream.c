@@ -1,13 +1,15 @@
 /* Binned data from a stream.
  *
  * The first pass surveys the columns and keeps the labels, the next draw the samples for the cuts,
- * and the last bins. A stream that starts sparse is instead gathered whole, since binned sparse
- * data keeps its entries anyway. */
+ * and the last bins. */
 
 /* What training holds for each row besides the bins: labels and row lists, and for each output a
  * margin and its gradients twice. */
 #define GBTI_BYTES_PER_ROW 12
 #define GBTI_BYTES_PER_ROW_AND_OUTPUT 20
+/* What binning a sparse table in memory takes beside its groups: its entries by row and by column.
+ */
+#define GBTI_BYTES_PER_ENTRY 14
 
 typedef struct gbti_streaming {
     gbti_stream_reader reader;
@@ -16,7 +18,13 @@ typedef struct gbti_streaming {
     gbti_schema schema;
     gbti_cut_source table;
     gbti_merged_survey merged;
+    bool sparse;
+    gbt_matrix share; /* a CSC matrix's starts alone, which count this rank's values */
+    size_t entries;   /* their total */
     gbt_data *data;
+
+    gbti_spill_writer writer; /* its file is null if the bins fit in memory */
+    gbti_own_sparse gathered; /* a sparse table that fits */
 } gbti_streaming;
 
 static gbt_status gbti_create_streamed(gbti_streaming *run, gbt_matrix x, gbt_error *error) {
@@ -26,55 +34,44 @@ static gbt_status gbti_create_streamed(gbti_streaming *run, gbt_matrix x, gbt_er
     const void *copied[] = {reader->labels, reader->options.weights, reader->options.label_upper,
                             reader->options.base_margin, reader->options.query_ids};
     for (size_t i = 0; i < GBTI_COUNT_OF(copied); i++) {
-        gbti_free(reader->heap, (void *)copied[i]);
+        gbti_free(run->host.heap, (void *)copied[i]);
     }
     return error->status;
-}
-
-/* The first batch has been read. Settles with the ranks. */
-static gbt_status gbti_stream_sparse(gbti_streaming *run, gbt_error *error) {
-    gbti_stream_reader *reader = &run->reader;
-    gbti_own_sparse all;
-    GBTI_TRY(gbti_take_sparse(reader->heap, 0, 0, &all, error));
-    for (size_t index = 1; reader->batch.x.rows > 0; index++) {
-        GBTI_TRY(gbti_keep_row_arrays(reader, error));
-        GBTI_TRY(gbti_keep_entries(reader, &all, error));
-        GBTI_TRY(gbti_read_batch(reader, index, error));
-    }
-    gbt_matrix x = gbt_csr(gbti_sparse_arrays(all), reader->first_row, reader->stream->columns);
-    GBTI_TRY(gbti_create_streamed(run, x, error));
-    GBTI_TRY(gbti_bin_data(run->data, run->params, run->host.team, error));
-    size_t limit = reader->stream->memory_limit;
-    if (limit > 0 && run->data->heap.used > limit) {
-        gbti_fail(error, GBT_ERROR_MEMORY,
-                  "the sparse table takes %zu bytes, over the memory limit of %zu, and only dense "
-                  "bins can spill",
-                  run->data->heap.used, limit);
-    }
-    return gbti_team_settle(run->host.team, error);
 }
 
 /* Names a bad value by its row in the stream. */
 static gbt_status gbti_survey_batch(gbti_streaming *run, gbt_error *error) {
     gbti_stream_reader *reader = &run->reader;
     gbti_cut_source part = run->table;
-    part.x = &reader->x;
+    part.x = &reader->columns.x;
     part.weights = reader->batch.weights;
     gbt_status status = gbti_merge_part(&run->host, &run->merged, &part, error);
     if (status == GBT_ERROR_DATA) {
-        GBTI_TRY(gbti_check_cells(reader->heap, &run->schema, part.x, part.category_limits,
-                                  reader->first_row, error));
+        GBTI_TRY(gbti_check_cells(run->host.heap, &run->schema, &reader->batch.x,
+                                  part.category_limits, reader->first_row, error));
     }
     return status;
+}
+
+/* Before the surveys are merged over the ranks. */
+static gbt_status gbti_count_share_values(gbti_streaming *run, gbt_error *error) {
+    gbti_own_sparse counts;
+    GBTI_TRY(gbti_take_sparse(run->host.heap, run->merged.columns, 0, &counts, error));
+    for (size_t column = 0; column < run->merged.columns; column++) {
+        run->entries += run->merged.surveys[column].present;
+        counts.starts[column + 1] = run->entries;
+    }
+    run->share = gbt_csc(gbti_sparse_arrays(counts), run->reader.total_rows, run->merged.columns);
+    return GBT_OK;
 }
 
 /* The first batch has been read. */
 static gbt_status gbti_survey_stream(gbti_streaming *run, gbt_error *error) {
     gbti_stream_reader *reader = &run->reader;
     run->table.max_bin = (uint32_t)run->params->max_bin;
-    GBTI_TRY(
-        gbti_find_category_limits(reader->heap, &run->schema, &run->table.category_limits, error));
-    GBTI_TRY(gbti_begin_merging(reader->heap, run->schema.feature_count, run->table.max_bin,
+    GBTI_TRY(gbti_find_category_limits(run->host.heap, &run->schema, &run->table.category_limits,
+                                       error));
+    GBTI_TRY(gbti_begin_merging(run->host.heap, run->schema.feature_count, run->table.max_bin,
                                 &run->merged, error));
     for (size_t index = 1; reader->batch.x.rows > 0; index++) {
         GBTI_TRY(gbti_keep_row_arrays(reader, error));
@@ -83,14 +80,15 @@ static gbt_status gbti_survey_stream(gbti_streaming *run, gbt_error *error) {
     }
     reader->total_rows = reader->first_row;
     reader->counted = true;
-    GBTI_TRY(gbti_team_count_rows(run->host.team, reader->heap, reader->total_rows, error));
+    GBTI_TRY(gbti_count_share_values(run, error));
+    GBTI_TRY(gbti_team_count_rows(run->host.team, run->host.heap, reader->total_rows, error));
     run->table.first_row = gbti_team_first_row(run->host.team);
     run->table.table_rows = gbti_team_rows(run->host.team, reader->total_rows);
     return gbti_merge_over_ranks(&run->host, &run->merged, error);
 }
 
-/* Half of what the limit leaves beside the rows' other arrays; the rest is for histograms. 0 if the
- * bins fit whole. */
+/* The pages in half of what the limit leaves beside the rows' other arrays; the rest is for
+ * histograms. 0 if the bins fit whole. */
 static size_t gbti_spill_window(const gbti_streaming *run, const gbti_binned *binned) {
     const gbt_data *data = run->data;
     size_t limit = run->reader.stream->memory_limit;
@@ -99,21 +97,44 @@ static size_t gbti_spill_window(const gbti_streaming *run, const gbti_binned *bi
     size_t others =
         gbti_product(binned->rows, GBTI_BYTES_PER_ROW + GBTI_BYTES_PER_ROW_AND_OUTPUT * outputs);
     size_t left = limit > others ? limit - others : 0;
+    size_t bytes = binned->rows > 0 ? gbti_spilled_bytes(binned) : 0;
     size_t copies = binned->cuts.features <= GBTI_MOST_COPIED_COLUMNS ? 2 : 1;
-    bool fits = gbti_product(binned->rows, copies * gbti_row_bytes(binned)) <= left;
-    return limit == 0 || fits ? 0 : gbti_max(left / 2, 1);
+    size_t lists = run->sparse ? gbti_product(run->entries, GBTI_BYTES_PER_ENTRY) : 0;
+    if (limit == 0 || bytes == 0 || (uint64_t)bytes * copies + lists <= left) {
+        return 0;
+    }
+    return gbti_max(left / 2 / gbti_divide_up(bytes, binned->rows) / GBTI_PAGE_ROWS, 1);
 }
 
-static gbt_status gbti_bin_stream(gbti_streaming *run, gbti_binned *binned, gbt_error *error) {
+static gbt_status gbti_gather_row(gbti_streaming *run, size_t row, gbti_row_entries entries,
+                                  size_t count, gbt_error *error) {
+    gbti_own_sparse all = run->gathered;
+    size_t start = (size_t)all.starts[row];
+    if (count > run->entries - start) {
+        return gbti_refuse_more_entries(error);
+    }
+    memcpy(all.indices + start, entries.columns, count * sizeof *all.indices);
+    memcpy(all.values + start, entries.values, count * sizeof *all.values);
+    all.starts[row + 1] = start + count;
+    return GBT_OK;
+}
+
+static gbt_status gbti_bin_sparse_batch(gbti_streaming *run, gbt_error *error) {
+    const gbti_stream_reader *reader = &run->reader;
+    gbti_row_reader rows;
+    GBTI_TRY(gbti_open_rows(run->host.heap, &reader->batch.x, &rows, error));
+    for (size_t i = 0; i < reader->batch.x.rows; i++) {
+        size_t count = gbti_read_row(&rows, i);
+        GBTI_TRY(run->writer.file
+                     ? gbti_spill_sparse_row(&run->writer, rows.entries, count, error)
+                     : gbti_gather_row(run, reader->first_row + i, rows.entries, count, error));
+    }
+    gbti_close_rows(run->host.heap, &rows);
+    return GBT_OK;
+}
+
+static gbt_status gbti_bin_batches(gbti_streaming *run, gbti_binned *binned, gbt_error *error) {
     gbti_stream_reader *reader = &run->reader;
-    gbti_spill_writer writer;
-    memset(&writer, 0, sizeof writer);
-    writer.file = &run->data->cache;
-    writer.binned = binned;
-    size_t window = gbti_spill_window(run, binned);
-    GBTI_TRY(window > 0 ? gbti_begin_spill(reader->heap, &writer, reader->stream->cache_folder,
-                                           window, error)
-                        : gbti_make_storage(&run->data->heap, binned, error));
     for (size_t index = 0; reader->total_rows > 0; index++) {
         gbti_cut_source part = run->table;
         gbti_survey *surveys = NULL;
@@ -122,19 +143,53 @@ static gbt_status gbti_bin_stream(gbti_streaming *run, gbti_binned *binned, gbt_
             break;
         }
         GBTI_TRY(gbti_survey_again(&run->host, &run->merged, &part, &surveys, error));
-        gbti_free_surveys(reader->heap, surveys);
-        if (window > 0) {
-            GBTI_TRY(gbti_spill_rows(&run->host, &writer, part.x, error));
+        gbti_free_surveys(run->host.heap, surveys);
+        if (run->sparse) {
+            GBTI_TRY(gbti_bin_sparse_batch(run, error));
+        } else if (run->writer.file) {
+            GBTI_TRY(gbti_spill_dense_rows(&run->writer, &reader->batch.x, error));
         } else {
-            gbti_binning_job job = {part.x, binned, 0, reader->first_row};
-            gbti_bin_some_rows(&run->host, &job, part.x->rows);
+            gbti_binning_job job = {&reader->batch.x, binned, 0, reader->first_row};
+            gbti_bin_some_rows(&run->host, &job, reader->batch.x.rows);
         }
     }
-    return window > 0 ? gbti_end_spill(&writer, error) : GBT_OK;
+    return GBT_OK;
+}
+
+/* Its bins have lists by column too, which are made from the whole table. */
+static gbt_status gbti_bin_gathered(gbti_streaming *run, const gbti_host *keeping,
+                                    gbti_binned *binned, gbt_error *error) {
+    GBTI_TRY(gbti_take_sparse(run->host.heap, binned->rows, run->entries, &run->gathered, error));
+    GBTI_TRY(gbti_bin_batches(run, binned, error));
+    gbt_matrix x = gbt_csr(gbti_sparse_arrays(run->gathered), binned->rows, binned->cuts.features);
+    gbti_column_view columns;
+    GBTI_TRY(gbti_view_columns(keeping, &x, binned, &columns, error));
+    gbti_keep_share(binned, &columns.x);
+    return gbti_bin_columns(keeping, &columns.x, binned, error);
+}
+
+/* `keeping` has the data's heap. */
+static gbt_status gbti_bin_stream(gbti_streaming *run, const gbti_host *keeping,
+                                  gbti_binned *binned, gbt_error *error) {
+    gbti_keep_share(binned, &run->share);
+    binned->window_pages = gbti_spill_window(run, binned);
+    if (binned->window_pages > 0) {
+        run->writer.host = &run->host;
+        run->writer.file = &run->data->cache;
+        run->writer.binned = binned;
+        GBTI_TRY(gbti_begin_spill(&run->writer, run->reader.stream->cache_folder, error));
+        GBTI_TRY(gbti_bin_batches(run, binned, error));
+        return gbti_end_spill(&run->writer, error);
+    }
+    if (run->sparse) {
+        return gbti_bin_gathered(run, keeping, binned, error);
+    }
+    GBTI_TRY(gbti_make_storage(keeping->heap, binned, error));
+    return gbti_bin_batches(run, binned, error);
 }
 
 /* Settles with the ranks. */
-static gbt_status gbti_stream_dense(gbti_streaming *run, gbt_error *error) {
+static gbt_status gbti_take_passes(gbti_streaming *run, gbt_error *error) {
     gbti_stream_reader *reader = &run->reader;
     GBTI_TRY(gbti_survey_stream(run, error));
     static const float zero = 0;
@@ -156,11 +211,12 @@ static gbt_status gbti_stream_dense(gbti_streaming *run, gbt_error *error) {
     run->table.weights = data->set.truth.weights;
     GBTI_TRY(gbti_find_merged_cuts(&keeping, &run->table, &run->merged, parts, budget,
                                    &kept->binned.cuts, error));
-    GBTI_TRY(gbti_lay_out_bins(&data->heap, &kept->binned, &run->table, run->merged.surveys, false,
-                               error));
-    gbti_keep_share(&kept->binned, &unread);
-    GBTI_TRY(gbti_bin_stream(run, &kept->binned, error));
-    gbti_adopt_bins(data, kept, gbti_stand_in_matrix(kept), run->params->max_bin);
+    GBTI_TRY(gbti_lay_out_bins(&data->heap, &kept->binned, &run->table, run->merged.surveys,
+                               run->sparse, error));
+    GBTI_TRY(gbti_bin_stream(run, &keeping, &kept->binned, error));
+    bool has_stand_ins = !run->sparse || !kept->binned.cache;
+    gbti_adopt_bins(data, kept, has_stand_ins ? gbti_stand_in_matrix(kept) : unread,
+                    run->params->max_bin);
     return gbti_team_settle(run->host.team, error);
 }
 
@@ -186,7 +242,7 @@ static gbt_status gbti_run_stream(gbti_streaming *run, const gbt_params *params,
     GBTI_TRY(gbti_check_stream(reader->stream, &reader->options, error));
     GBTI_TRY(gbti_resolve_params(params, checked, error));
     run->params = checked;
-    run->host = gbti_make_host(reader->heap, params->nthread, &params->jobs);
+    run->host = gbti_make_host(run->host.heap, params->nthread, &params->jobs);
     run->host.team = team;
     run->schema.feature_count = reader->stream->columns;
     run->schema.features = (gbt_feature *)reader->options.features;
@@ -197,7 +253,8 @@ static gbt_status gbti_run_stream(gbti_streaming *run, const gbt_params *params,
     GBTI_TRY(gbti_read_batch(reader, 0, error));
     int64_t dense = reader->batch.x.rows > 0 && !gbti_is_sparse(&reader->batch.x);
     GBTI_TRY(gbti_team_sum(team, &dense, 1, error));
-    return dense > 0 ? gbti_stream_dense(run, error) : gbti_stream_sparse(run, error);
+    run->sparse = dense == 0;
+    return gbti_take_passes(run, error);
 }
 
 GBT_API gbt_data *gbt_data_from_batches(const gbt_batch_stream *stream,
@@ -219,7 +276,8 @@ GBT_API gbt_data *gbt_data_from_batches(const gbt_batch_stream *stream,
     gbti_streaming run;
     memset(&run, 0, sizeof run);
     run.reader.stream = stream;
-    run.reader.heap = &heap;
+    run.host.heap = &heap;
+    run.reader.host = &run.host;
     run.reader.options = options ? *options : run.reader.options;
     gbt_allocator within = gbti_allocator_within(&heap);
     run.reader.options.allocator = &within;

@@ -2,21 +2,17 @@
 
 typedef struct gbti_stream_reader {
     const gbt_batch_stream *stream;
-    gbti_heap *heap;
+    const gbti_host *host;
     gbt_data_options options; /* with the arrays that have been kept so far */
     const float *labels;
     bool counted;      /* whether the first pass has ended */
     size_t total_rows; /* 0 until then */
 
     gbt_batch batch;
-    size_t first_row; /* of the batch */
-    gbti_computed_values as_dense;
-    gbt_matrix x; /* the batch's, never sparse */
+    size_t first_row;         /* of the batch */
+    gbti_binned lists;        /* for `columns` */
+    gbti_column_view columns; /* its matrix is the batch's, in a layout that strips can read */
 } gbti_stream_reader;
-
-static void gbti_read_as_dense(const void *x, gbti_window window, float *out) {
-    gbti_matrix_copy_window((const gbt_matrix *)x, window, out);
-}
 
 static gbt_status gbti_check_batch(const gbti_stream_reader *reader, size_t index,
                                    gbt_error *error) {
@@ -43,6 +39,19 @@ static gbt_status gbti_check_batch(const gbti_stream_reader *reader, size_t inde
     return gbti_matrix_check(x, error);
 }
 
+static gbt_status gbti_view_batch_columns(gbti_stream_reader *reader, gbt_error *error) {
+    const gbt_matrix *x = &reader->batch.x;
+    gbti_free(reader->host->heap, reader->lists.entry_starts);
+    gbti_free(reader->host->heap, reader->lists.entry_rows);
+    gbti_free(reader->host->heap, reader->lists.entry_bins);
+    memset(&reader->lists, 0, sizeof reader->lists);
+    reader->columns.x = *x;
+    if (x->layout != GBT_LAYOUT_CSR || x->rows == 0) {
+        return GBT_OK;
+    }
+    return gbti_view_columns(reader->host, x, &reader->lists, &reader->columns, error);
+}
+
 /* The batch has no rows after the last. The callback runs in the standard floating-point mode. */
 static gbt_status gbti_read_batch(gbti_stream_reader *reader, size_t index, gbt_error *error) {
     reader->first_row = index == 0 ? 0 : reader->first_row + reader->batch.x.rows;
@@ -55,13 +64,7 @@ static gbt_status gbti_read_batch(gbti_stream_reader *reader, size_t index, gbt_
                    : gbti_fail(error, status, "the stream failed at batch %zu", index);
     }
     GBTI_TRY(gbti_check_batch(reader, index, error));
-    reader->x = reader->batch.x;
-    if (gbti_is_sparse(&reader->x)) {
-        reader->as_dense.read = gbti_read_as_dense;
-        reader->as_dense.context = &reader->batch.x;
-        reader->x = gbti_computed_matrix(&reader->as_dense, reader->x.rows, reader->x.columns);
-    }
-    return GBT_OK;
+    return gbti_view_batch_columns(reader, error);
 }
 
 /* For the passes after the first, as gbti_parts. `part` comes describing the whole table. */
@@ -69,7 +72,7 @@ static gbt_status gbti_read_batch_as_part(void *state, size_t index, gbti_cut_so
                                           gbt_error *error) {
     gbti_stream_reader *reader = (gbti_stream_reader *)state;
     GBTI_TRY(gbti_read_batch(reader, index, error));
-    part->x = reader->x.rows > 0 ? &reader->x : NULL;
+    part->x = reader->batch.x.rows > 0 ? &reader->columns.x : NULL;
     part->weights = part->weights ? part->weights + reader->first_row : NULL;
     part->first_row += reader->first_row;
     return GBT_OK;
@@ -93,8 +96,8 @@ static gbt_status gbti_keep_row_array(gbti_stream_reader *reader, gbti_row_array
     }
     if (array.given) {
         size_t rows = reader->batch.x.rows;
-        GBTI_TRY(gbti_reserve(reader->heap, array.kept, reader->first_row + rows, array.row_bytes,
-                              error));
+        GBTI_TRY(gbti_reserve(reader->host->heap, array.kept, reader->first_row + rows,
+                              array.row_bytes, error));
         memcpy(&kept, array.kept, sizeof kept);
         memcpy(kept + reader->first_row * array.row_bytes, array.given, rows * array.row_bytes);
     }
@@ -116,31 +119,5 @@ static gbt_status gbti_keep_row_arrays(gbti_stream_reader *reader, gbt_error *er
     for (size_t i = 0; i < GBTI_COUNT_OF(arrays); i++) {
         GBTI_TRY(gbti_keep_row_array(reader, arrays[i], error));
     }
-    return GBT_OK;
-}
-
-static gbt_status gbti_append_sparse_line(gbti_heap *heap, gbti_own_sparse *all, size_t line,
-                                          gbti_row_entries entries, size_t count,
-                                          gbt_error *error) {
-    size_t start = (size_t)all->starts[line];
-    GBTI_TRY(GBTI_RESERVE(heap, all->starts, line + 2, error));
-    GBTI_TRY(GBTI_RESERVE(heap, all->indices, start + count, error));
-    GBTI_TRY(GBTI_RESERVE(heap, all->values, start + count, error));
-    memcpy(all->indices + start, entries.columns, count * sizeof *all->indices);
-    memcpy(all->values + start, entries.values, count * sizeof *all->values);
-    all->starts[line + 1] = start + count;
-    return GBT_OK;
-}
-
-/* Appends the batch's entries to a matrix of rows. */
-static gbt_status gbti_keep_entries(gbti_stream_reader *reader, gbti_own_sparse *all,
-                                    gbt_error *error) {
-    gbti_row_reader rows;
-    GBTI_TRY(gbti_open_rows(reader->heap, &reader->batch.x, &rows, error));
-    for (size_t i = 0; i < reader->batch.x.rows; i++) {
-        GBTI_TRY(gbti_append_sparse_line(reader->heap, all, reader->first_row + i, rows.entries,
-                                         gbti_read_row(&rows, i), error));
-    }
-    gbti_close_rows(reader->heap, &rows);
     return GBT_OK;
 }

@@ -30,6 +30,8 @@ a_stream_gives_the_same_model() {
     gbt train search.svm $search -o whole.json
     gbt train search.svm $search --memory 1.5g -o streamed.json
     cmp whole.json streamed.json
+    gbt train search.svm $search --memory 1K --cache . -o spilled.json
+    cmp whole.json spilled.json
 }
 
 # The file has several batches, and the limit leaves no room for their bins.

@@ -217,6 +217,35 @@ static void bins_that_were_streamed_and_spilled(void) {
     sample_table_free(table);
 }
 
+static gbt_status read_whole(void *user, size_t index, gbt_batch *batch, gbt_error *error) {
+    (void)error;
+    if (index == 0) {
+        *batch = *(const gbt_batch *)user;
+    }
+    return GBT_OK;
+}
+
+/* The first column is stored densely, and the others as lists of cells. */
+static void sparse_bins_that_were_spilled(void) {
+    sample_table table = sample_table_make(GPU_ROWS(600), 1);
+    for (size_t i = 0; i < table.rows * SAMPLE_COLUMNS; i++) {
+        table.values[i] = i % SAMPLE_COLUMNS == 0 || i % 5 == 0 ? table.values[i] : NAN;
+    }
+    gbt_data *raw = labelled(&table, table.flags);
+    training_run want = {params_from(SHORT_RUN " rate_drop=0.5"), raw, NULL, NULL};
+    gbt_batch all = {.x = sparse_rows(table.values, table.rows, SAMPLE_COLUMNS, GBT_LAYOUT_CSR),
+                     .labels = table.flags};
+    gbt_batch_stream batches = {read_whole, &all, SAMPLE_COLUMNS, 1, NULL};
+    gbt_data_options options = {.features = sample_features()};
+    gbt_data *spilled = gbt_data_from_batches(&batches, &options, &want.params, NULL);
+    gbt_params on_gpu = params_from(SHORT_RUN " rate_drop=0.5 device=gpu");
+    check_same_runs(want, (training_run){on_gpu, spilled, NULL, NULL});
+    gbt_data_free(raw);
+    gbt_data_free(spilled);
+    free((void *)all.x.starts);
+    sample_table_free(table);
+}
+
 static void floats_on_the_device(void) {
     sample_table table = sample_table_make(GPU_ROWS(400), 1);
     void *values = device_copy_of(table.values, table.rows * SAMPLE_COLUMNS * sizeof(float));
@@ -314,6 +343,7 @@ int main(void) {
     RUN(data_that_was_binned_beforehand);
     RUN(sparse_data_that_was_binned_beforehand);
     RUN(bins_that_were_streamed_and_spilled);
+    RUN(sparse_bins_that_were_spilled);
     RUN(floats_on_the_device);
     RUN(every_type_on_the_device);
     RUN(a_bad_value_on_the_device_is_named);

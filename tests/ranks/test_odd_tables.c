@@ -28,7 +28,8 @@ typedef enum way {
     BINNED_ALONE,
     STREAMED,
     STREAMED_SPARSE,
-    SPILLED
+    SPILLED,
+    SPILLED_SPARSE
 } way;
 
 static float values[ROWS * COLUMNS], labels[ROWS];
@@ -79,7 +80,7 @@ static share shares[RANKS];
 
 static gbt_matrix rows_of(share *own, size_t first, size_t rows) {
     const float *cells = values + first * COLUMNS;
-    if (own->way != SPARSE && own->way != STREAMED_SPARSE) {
+    if (own->way != SPARSE && own->way != STREAMED_SPARSE && own->way != SPILLED_SPARSE) {
         return gbt_dense(cells, rows, COLUMNS);
     }
     uint32_t count = 0;
@@ -109,7 +110,7 @@ static gbt_status read_batch(void *user, size_t index, gbt_batch *batch, gbt_err
 static gbt_data *data_of(share *own) {
     gbt_data_options options = {.features = own->features, .is_share = 1};
     if (own->way >= STREAMED) {
-        gbt_batch_stream stream = {read_batch, own, COLUMNS, own->way == SPILLED,
+        gbt_batch_stream stream = {read_batch, own, COLUMNS, own->way >= SPILLED,
                                    getenv("SCRATCH")};
         return gbt_data_from_batches(&stream, &options, &own->params, &own->error);
     }
@@ -162,11 +163,13 @@ static void check_every_way(const char *settings, const column_kind *kinds, bool
         {STREAMED, SPILLED, SPILLED},
         {STREAMED_SPARSE, STREAMED, STREAMED_SPARSE},
         {STREAMED_SPARSE, STREAMED, SPILLED},
+        {SPILLED_SPARSE, SPILLED_SPARSE, STREAMED_SPARSE},
+        {SPILLED_SPARSE, STREAMED, SPILLED},
     };
     make_table(kinds);
     gbt_model *wanted = train_alone(settings, DENSE);
     CHECK((gbt_model_tree(wanted, 0).node_count > 1) == learns);
-    for (way how = SPARSE; how <= SPILLED; how++) {
+    for (way how = SPARSE; how <= SPILLED_SPARSE; how++) {
         gbt_model *got = train_alone(settings, how);
         CHECK(same_bytes(got, wanted));
         gbt_model_free(got);

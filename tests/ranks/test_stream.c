@@ -152,11 +152,11 @@ static void any_batches_give_the_model_in_memory(void) {
     for (size_t i = 0; i < GBTI_COUNT_OF(recipes); i++) {
         gbt_params params = params_of(&recipes[i]);
         find_wanted(source_of(&recipes[i], ROWS), &params);
-        for (size_t way = 0; way < 3 * GBTI_COUNT_OF(sizes); way++) {
-            source from = source_of(&recipes[i], sizes[way / 3]);
-            from.sparse = way % 3 == 1;
-            from.memory_limit = way % 3 == 2 ? 1000 + 11000 * (way / 3) : 0;
-            params.nthread = 1 + (int)(way % 2) * 2;
+        for (size_t way = 0; way < 4 * GBTI_COUNT_OF(sizes); way++) {
+            source from = source_of(&recipes[i], sizes[way / 4]);
+            from.sparse = way % 2 == 1;
+            from.memory_limit = way % 4 >= 2 ? 1000 + 11000 * (way / 4) : 0;
+            params.nthread = 1 + (int)(way % 3);
             gbt_error error;
             gbt_data *data = streamed(&from, &params, &error);
             CHECK(CHECK_OK(error) && data->cache.is_open == (from.memory_limit > 0));
@@ -201,6 +201,35 @@ static void ranks_may_stream_and_some_of_them_spill(void) {
         find_wanted(run.whole, &run.params);
         check_ranks(&run, 5);
     }
+}
+
+/* One column in the middle keeps all its values, and the others a quarter of theirs. */
+static sample_table thin_table(void) {
+    sample_table thin = sample_table_make(2 * (size_t)ROWS, 1);
+    for (size_t i = 0; i < thin.rows * SAMPLE_COLUMNS; i++) {
+        bool kept = i % SAMPLE_COLUMNS == 2 || i % 4 == 0;
+        thin.values[i] = kept ? thin.values[i] : gbti_nan();
+    }
+    return thin;
+}
+
+static void rare_columns_spill_as_lists_of_cells(void) {
+    sample_table thin = thin_table();
+    for (size_t i = 0; i < GBTI_COUNT_OF(recipes); i++) {
+        shared_run run = {
+            source_of(&recipes[i], 50), params_of(&recipes[i]), {0, 380, 400, 400, ROWS}, true};
+        run.whole.table = &thin;
+        find_wanted(run.whole, &run.params);
+        run.whole.sparse = true;
+        check_ranks(&run, 5);
+        run.whole.memory_limit = 1000;
+        gbt_data *data = streamed(&run.whole, &run.params, NULL);
+        const gbti_binned *binned = data->set.binned;
+        CHECK(binned->cache && binned->group_count == 3 && binned->groups[1].row_starts);
+        train_into(got[0], &run.params, data);
+        CHECK(strcmp(got[0], wanted) == 0);
+    }
+    sample_table_free(thin);
 }
 
 /* Long enough that the cuts come from a sample of the rows. */
@@ -307,13 +336,32 @@ static void a_faulty_stream_is_named(void) {
         CHECK_ERROR(error, cases[i].status, cases[i].words);
     }
     source from = source_of(&recipes[0], 100);
-    from.sparse = true;
-    from.memory_limit = 1000;
-    CHECK(streamed(&from, &params, &error) == NULL);
-    CHECK_ERROR(error, GBT_ERROR_MEMORY, "only dense bins can spill");
     from.end = 0;
     CHECK(streamed(&from, &params, &error) == NULL);
     CHECK_ERROR(error, GBT_ERROR_ARGUMENT, "0 rows");
+}
+
+static void fill_a_gap_later(const source *from, size_t index, gbt_batch *batch) {
+    if (from->passes > 1 && index == 0) {
+        change_one_value(batch, 0, from->table->values[0]);
+    }
+}
+
+/* No batch by itself has more values than the first pass found in all. */
+static void a_stream_that_gains_entries_is_named(void) {
+    sample_table thin = thin_table();
+    gbt_params params = params_of(&recipes[0]);
+    for (size_t limit = 0; limit < 2; limit++) {
+        source from = source_of(&recipes[0], 100);
+        from.table = &thin;
+        from.sparse = true;
+        from.memory_limit = limit;
+        from.tamper = fill_a_gap_later;
+        gbt_error error;
+        CHECK(streamed(&from, &params, &error) == NULL);
+        CHECK_ERROR(error, GBT_ERROR_DATA, "more values than on its first pass");
+    }
+    sample_table_free(thin);
 }
 
 static void the_cache_file_is_private_and_has_no_name(void) {
@@ -371,6 +419,8 @@ int main(void) {
     table = sample_table_make(2 * (size_t)ROWS, 1);
     RUN(any_batches_give_the_model_in_memory);
     RUN(ranks_may_stream_and_some_of_them_spill);
+    RUN(rare_columns_spill_as_lists_of_cells);
+    RUN(a_stream_that_gains_entries_is_named);
     RUN(a_sample_goes_by_the_rows_place_in_the_whole_table);
     RUN(a_model_grown_on_the_same_rows_can_be_continued);
     RUN(a_faulty_stream_is_named);
