@@ -1,34 +1,62 @@
 /* The learner of booster=gblinear: coordinate descent with elastic-net penalties.
  *
- * A column is summed in fixed blocks that are added in order, so threads change no bit. */
+ * A column's terms are summed as whole numbers, so neither threads nor ranks change a bit. The unit
+ * comes from a bound on the sum: the product of the column's length, as a vector, and the
+ * gradients'. */
 
 #define GBTI_LINEAR_BLOCK 8192
 #define GBTI_LEAST_CURVATURE 1e-5
+#define GBTI_LEAST_BOUND 1e-200
+#define GBTI_UNITS_IN_BOUND 0x1p50
+#define GBTI_FINE_UNIT 0x1p-28 /* so fine that a bound may be far too large */
+
+/* It wraps, like the collective's sums. */
+typedef struct gbti_fine_sum {
+    uint64_t units, fine_units;
+} gbti_fine_sum;
 
 typedef struct gbti_descent {
     gbti_columns columns;
-    double lambda, alpha; /* scaled by the total weight, as the sums are */
-    gbti_totals *block_sums;
+    double *lengths;           /* of the columns, over all ranks */
+    double lambda, alpha;      /* scaled by the total weight, as the sums are */
+    gbti_fine_sum *block_sums; /* g's and h's for each */
     gbti_ranked_row *order;
 
     gbti_gradient *gradients; /* of the output in hand */
+    gbti_totals most_lengths; /* of its g and h, over all ranks */
     size_t first_entry;       /* of the column in hand */
+    gbti_totals factors;      /* which turn its terms into units */
     float step;
     float largest_step; /* of the round */
 } gbti_descent;
 
+/* Adding a large number rounds, and leaves the whole units in the mantissa. */
+static inline void gbti_add_finely(gbti_fine_sum *sum, double units) {
+    const double fine_carrier = GBTI_CARRIER * GBTI_FINE_UNIT;
+    double whole = units + GBTI_CARRIER;
+    double rest = (units - (whole - GBTI_CARRIER)) + fine_carrier;
+    sum->units += gbti_double_bits(whole) - gbti_double_bits(GBTI_CARRIER);
+    sum->fine_units += gbti_double_bits(rest) - gbti_double_bits(fine_carrier);
+}
+
+static double gbti_fine_value(gbti_fine_sum sum) {
+    return (double)(int64_t)sum.units + gbti_mul((double)(int64_t)sum.fine_units, GBTI_FINE_UNIT);
+}
+
 static void gbti_sum_column_block(void *context, size_t begin, size_t end, size_t worker) {
     const gbti_descent *descent = (const gbti_descent *)context;
     const gbti_columns *columns = &descent->columns;
-    gbti_totals sum = {0, 0};
+    gbti_fine_sum g = {0, 0};
+    gbti_fine_sum h = {0, 0};
     (void)worker;
     for (size_t entry = descent->first_entry + begin; entry < descent->first_entry + end; entry++) {
         gbti_gradient gradient = descent->gradients[columns->rows[entry]];
         double value = gbti_key_value(columns->keys[entry]);
-        sum.g += gbti_mul(gradient.g, value);
-        sum.h += gbti_mul(gradient.h, value * value);
+        gbti_add_finely(&g, gbti_mul(gradient.g * value, descent->factors.g));
+        gbti_add_finely(&h, gbti_mul(gradient.h * value * value, descent->factors.h));
     }
-    descent->block_sums[begin / GBTI_LINEAR_BLOCK] = sum;
+    descent->block_sums[begin / GBTI_LINEAR_BLOCK * 2] = g;
+    descent->block_sums[begin / GBTI_LINEAR_BLOCK * 2 + 1] = h;
 }
 
 /* To first order, a step moves each row's gradient by its hessian. */
@@ -55,15 +83,31 @@ static float *gbti_coefficient(const gbt_trainer *trainer, size_t feature, size_
     return &trainer->model->coefficients[feature * trainer->job.task.outputs + output];
 }
 
+/* An exchange that fails leaves its verdict with the team, and gbti_descend ends by asking for it.
+ */
+static gbti_totals gbti_sum_column(gbt_trainer *trainer, size_t feature) {
+    gbti_descent *descent = (gbti_descent *)trainer->learner_state;
+    double length = descent->lengths[feature];
+    descent->factors.g =
+        GBTI_UNITS_IN_BOUND / gbti_greater(descent->most_lengths.g * length, GBTI_LEAST_BOUND);
+    descent->factors.h = GBTI_UNITS_IN_BOUND /
+                         gbti_greater(descent->most_lengths.h * length * length, GBTI_LEAST_BOUND);
+    size_t count = gbti_run_over_column(trainer, feature, gbti_sum_column_block);
+    gbti_fine_sum sums[2] = {{0, 0}, {0, 0}};
+    for (size_t i = 0; i < 2 * gbti_divide_up(count, GBTI_LINEAR_BLOCK); i++) {
+        sums[i % 2].units += descent->block_sums[i].units;
+        sums[i % 2].fine_units += descent->block_sums[i].fine_units;
+    }
+    gbti_team_sum(trainer->job.host.team, (int64_t *)(void *)sums, 4, NULL);
+    gbti_totals totals = {gbti_fine_value(sums[0]) / descent->factors.g,
+                          gbti_fine_value(sums[1]) / descent->factors.h};
+    return totals;
+}
+
 /* The Newton step, shrunk by alpha, which may bring a coefficient to zero but not past it. */
 static float gbti_coordinate_step(gbt_trainer *trainer, size_t feature, size_t output) {
     const gbti_descent *descent = (const gbti_descent *)trainer->learner_state;
-    size_t count = gbti_run_over_column(trainer, feature, gbti_sum_column_block);
-    gbti_totals sum = {0, 0};
-    for (size_t block = 0; block < gbti_divide_up(count, GBTI_LINEAR_BLOCK); block++) {
-        sum.g += descent->block_sums[block].g;
-        sum.h += descent->block_sums[block].h;
-    }
+    gbti_totals sum = gbti_sum_column(trainer, feature);
     if (sum.h < GBTI_LEAST_CURVATURE) {
         return 0;
     }
@@ -85,18 +129,50 @@ static void gbti_take_step(gbt_trainer *trainer, size_t feature, size_t output, 
     }
 }
 
-static void gbti_step_bias(gbt_trainer *trainer, size_t output) {
+static gbt_status gbti_add_up(const gbt_trainer *trainer, size_t count, gbti_terms_job job,
+                              const void *context, gbti_terms *totals, gbt_error *error) {
+    return gbti_sum_terms(&trainer->job.host, count, GBTI_LINEAR_BLOCK, job, context, totals,
+                          error);
+}
+
+static void gbti_list_gradients(const void *all, size_t first, size_t count, gbti_terms *out) {
+    const gbti_gradient *gradients = (const gbti_gradient *)all + first;
+    for (size_t i = 0; i < count; i++) {
+        out[i].loss = gradients[i].g;
+        out[i].weight = gradients[i].h;
+    }
+}
+
+static void gbti_square_gradients(const void *all, size_t first, size_t count, gbti_terms *out) {
+    gbti_list_gradients(all, first, count, out);
+    for (size_t i = 0; i < count; i++) {
+        out[i].loss *= out[i].loss;
+        out[i].weight *= out[i].weight;
+    }
+}
+
+static gbt_status gbti_measure_gradients(gbt_trainer *trainer, gbt_error *error) {
+    gbti_descent *descent = (gbti_descent *)trainer->learner_state;
+    gbti_terms squares = {0, 0};
+    GBTI_TRY(gbti_add_up(trainer, trainer->job.sets[0].x.rows, gbti_square_gradients,
+                         descent->gradients, &squares, error));
+    descent->most_lengths.g = sqrt(squares.loss);
+    descent->most_lengths.h = sqrt(squares.weight);
+    bool finite = squares.loss + squares.weight <= DBL_MAX;
+    return finite ? GBT_OK : gbti_refuse_divergence(trainer, "a gradient", error);
+}
+
+static gbt_status gbti_step_bias(gbt_trainer *trainer, size_t output, gbt_error *error) {
     gbti_descent *descent = (gbti_descent *)trainer->learner_state;
     size_t rows = trainer->job.sets[0].x.rows;
-    gbti_totals sum = {0, 0};
-    for (size_t row = 0; row < rows; row++) {
-        sum.g += descent->gradients[row].g;
-        sum.h += descent->gradients[row].h;
-    }
-    gbti_take_step(trainer, trainer->job.features, output, sum.h > 0 ? (float)(-sum.g / sum.h) : 0);
+    gbti_terms sum = {0, 0};
+    GBTI_TRY(gbti_add_up(trainer, rows, gbti_list_gradients, descent->gradients, &sum, error));
+    gbti_take_step(trainer, trainer->job.features, output,
+                   sum.weight > 0 ? (float)(-sum.loss / sum.weight) : 0);
     for (size_t row = 0; row < rows; row++) {
         descent->gradients[row].g += gbti_mulf(descent->gradients[row].h, descent->step);
     }
+    return gbti_measure_gradients(trainer, error);
 }
 
 /* Orders the features by the size of the step that each would take, or else at random. */
@@ -129,18 +205,23 @@ static size_t gbti_select_feature(gbt_trainer *trainer, size_t output, size_t tu
     return descent->order[greedy ? 0 : turn].row;
 }
 
-static void gbti_descend(gbt_trainer *trainer, size_t output) {
+/* A gradient that overflows on the way spoils the later sums, so the end checks them all. */
+static gbt_status gbti_descend(gbt_trainer *trainer, size_t output, gbt_error *error) {
+    gbti_descent *descent = (gbti_descent *)trainer->learner_state;
     size_t features = trainer->job.features;
     size_t top_k = (size_t)trainer->params.top_k;
-    gbti_step_bias(trainer, output);
+    GBTI_TRY(gbti_step_bias(trainer, output, error));
     for (size_t turn = 0; turn < (top_k > 0 ? gbti_min(top_k, features) : features); turn++) {
         size_t feature = gbti_select_feature(trainer, output, turn);
         float step = gbti_coordinate_step(trainer, feature, output);
         if (step != 0) {
             gbti_take_step(trainer, feature, output, step);
             gbti_run_over_column(trainer, feature, gbti_move_column_block);
+            descent->most_lengths.g +=
+                gbti_mul(descent->most_lengths.h * descent->lengths[feature], fabsf(descent->step));
         }
     }
+    return gbti_measure_gradients(trainer, error);
 }
 
 /* Margins are predicted afresh, so that they depend on the coefficients alone. */
@@ -161,18 +242,43 @@ static gbt_status gbti_predict_linear_sets(gbt_trainer *trainer, gbt_error *erro
     return GBT_OK;
 }
 
+static void gbti_square_keys(const void *keys, size_t first, size_t count, gbti_terms *out) {
+    for (size_t i = 0; i < count; i++) {
+        double value = gbti_key_value(((const uint32_t *)keys)[first + i]);
+        out[i].loss = value * value;
+        out[i].weight = 1;
+    }
+}
+
+static gbt_status gbti_measure_columns(gbt_trainer *trainer, gbti_descent *descent,
+                                       gbt_error *error) {
+    const size_t *starts = descent->columns.starts;
+    GBTI_TRY(GBTI_TAKE(gbti_trainer_heap(trainer), descent->lengths, trainer->job.features, error));
+    for (size_t f = 0; f < trainer->job.features; f++) {
+        gbti_terms squares = {0, 0};
+        GBTI_TRY(gbti_add_up(trainer, starts[f + 1] - starts[f], gbti_square_keys,
+                             descent->columns.keys + starts[f], &squares, error));
+        descent->lengths[f] = sqrt(squares.loss);
+    }
+    return GBT_OK;
+}
+
 static gbt_status gbti_open_descent(gbt_trainer *trainer, gbt_error *error) {
     gbt_model *model = trainer->model;
     const gbti_truth *truth = &trainer->job.sets[0].truth;
     gbti_descent *descent = NULL;
     GBTI_TRY(GBTI_TAKE(&model->heap, descent, 1, error));
     trainer->learner_state = descent;
-    descent->lambda = trainer->params.lambda * gbti_total_weight(truth);
-    descent->alpha = trainer->params.alpha * gbti_total_weight(truth);
-    GBTI_TRY(
-        GBTI_TAKE(&model->heap, descent->block_sums, truth->rows / GBTI_LINEAR_BLOCK + 1, error));
+    gbti_label_column labels = {truth, 0};
+    gbti_terms totals = {0, 0};
+    GBTI_TRY(gbti_add_up(trainer, truth->rows, gbti_weigh_labels, &labels, &totals, error));
+    descent->lambda = trainer->params.lambda * totals.weight;
+    descent->alpha = trainer->params.alpha * totals.weight;
+    GBTI_TRY(GBTI_TAKE(&model->heap, descent->block_sums, truth->rows / GBTI_LINEAR_BLOCK * 2 + 2,
+                       error));
     GBTI_TRY(GBTI_TAKE(&model->heap, descent->order, trainer->job.features, error));
     GBTI_TRY(gbti_gather_columns(trainer, &descent->columns, error));
+    GBTI_TRY(gbti_measure_columns(trainer, descent, error));
     GBTI_TRY(gbti_model_finish(model, error));
     return gbti_predict_linear_sets(trainer, error);
 }
@@ -184,7 +290,7 @@ static gbt_status gbti_descend_one_round(gbt_trainer *trainer, gbt_error *error)
     descent->largest_step = 0;
     for (size_t output = 0; output < trainer->job.task.outputs; output++) {
         descent->gradients = trainer->backend->host_gradients(trainer->session) + output * rows;
-        gbti_descend(trainer, output);
+        GBTI_TRY(gbti_descend(trainer, output, error));
     }
     for (size_t i = 0; i < gbti_coefficient_count(trainer->model); i++) {
         if (!gbti_is_finite(trainer->model->coefficients[i])) {

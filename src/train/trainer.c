@@ -62,7 +62,7 @@ static gbt_status gbti_meet_other_ranks(gbt_trainer *trainer, const gbt_trainer_
     const gbt_params *params = &trainer->params;
     const gbti_host *host = &trainer->job.host;
     GBTI_TRY(gbti_agree_on_run(trainer, options, error));
-    if (trainer->learner->needs_host_arrays) {
+    if (trainer->learner == &gbti_exact_learner) {
         GBTI_TRY(gbti_refuse_ranks(&params->collective, trainer->learner->name, error));
     }
     if (gbti_find_objective(params->objective) == GBTI_COX) {

@@ -132,14 +132,19 @@ static gbt_status gbti_refresh_last_tree(gbt_trainer *trainer, gbti_update *upda
     GBTI_TRY(gbti_fill_whole_rows(trainer, &plan, update->rows, &scales, error));
     GBTI_TRY(gbti_place_rows(trainer, update, error));
     gbti_search_node *nodes = NULL;
+    gbti_pair *sums = NULL;
     gbti_reached_node *order = NULL;
     GBTI_TRY(GBTI_TAKE(heap, nodes, last.tree->node_count, error));
+    GBTI_TRY(GBTI_TAKE(heap, sums, last.tree->node_count, error));
     GBTI_TRY(GBTI_TAKE(heap, order, last.tree->node_count, error));
     for (size_t row = 0; row < trainer->job.sets[0].x.rows; row++) {
-        gbti_pair *sum = &nodes[(uint32_t)update->leaves[row]].sum;
+        gbti_pair *sum = &sums[(uint32_t)update->leaves[row]];
         *sum = gbti_pair_add(*sum, update->rows[row].units);
     }
+    GBTI_TRY(gbti_team_sum(trainer->job.host.team, (int64_t *)(void *)sums,
+                           2 * (size_t)last.tree->node_count, error));
     for (uint32_t i = gbti_list_by_level(last.nodes, order); i-- > 0;) {
+        nodes[order[i].id].sum = sums[order[i].id];
         gbti_refresh_node(trainer, scales, order[i].id, nodes);
     }
     gbti_free_since(heap, nodes);

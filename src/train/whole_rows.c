@@ -30,7 +30,8 @@ static float gbti_sampling_factor(const gbti_row_sampling *sampling, size_t row,
     return gbti_row_factor(sampling, row, size, threshold);
 }
 
-/* Puts the sampled rows at the root, and the others at GBTI_LEFT_OUT. */
+/* Puts the sampled rows at the root, and the others at GBTI_LEFT_OUT. Of its learners only the one
+ * that takes no sample runs on ranks. */
 static gbt_status gbti_fill_whole_rows(gbt_trainer *trainer, const gbti_tree_plan *plan,
                                        gbti_whole_row *out, gbti_scales *scales, gbt_error *error) {
     size_t rows = trainer->job.sets[0].x.rows;
@@ -49,6 +50,8 @@ static gbt_status gbti_fill_whole_rows(gbt_trainer *trainer, const gbti_tree_pla
         g.counts[gbti_exponent_field(sampled.g)]++;
         h.counts[gbti_exponent_field(sampled.h)]++;
     }
+    GBTI_TRY(gbti_team_sum(trainer->job.host.team, (int64_t *)g.counts, GBTI_EXPONENTS, error));
+    GBTI_TRY(gbti_team_sum(trainer->job.host.team, (int64_t *)h.counts, GBTI_EXPONENTS, error));
     if (g.counts[GBTI_NOT_FINITE_EXPONENT] + h.counts[GBTI_NOT_FINITE_EXPONENT] > 0) {
         return gbti_refuse_divergence(trainer, "a gradient", error);
     }

@@ -85,7 +85,6 @@ static void what_cannot_be_shared_is_refused_by_name(void) {
     static const char *const cases[][2] = {
         {"objective=survival:cox", "survival:cox cannot be shared between ranks"},
         {"tree_method=exact", "tree_method=exact cannot be shared"},
-        {"booster=gblinear", "gblinear cannot be shared"},
     };
     for (size_t i = 0; i < sizeof cases / sizeof *cases; i++) {
         run refused = plan(cases[i][0], TARGETS);

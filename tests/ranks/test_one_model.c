@@ -13,9 +13,13 @@ static const division divisions[] = {{1, {0, ROWS}},
 static void check_every_division(const char *settings, label_kind kind, void (*change)(share *)) {
     run alone = train_alone(settings, kind, change);
     const gbt_model *model = alone.outcomes[0].model;
-    if (!CHECK(gbt_model_tree(model, 0).node_count > 1)) {
+    bool linear = strstr(settings, "gblinear") != NULL;
+    float *margins = predictions_of(model, alone.shares[0].x[0], GBT_OUTPUT_MARGIN);
+    if (!CHECK(linear ? margins[0] != margins[ROWS - 1]
+                      : gbt_model_tree(model, 0).node_count > 1)) {
         printf("  nothing is learned with %s\n", settings);
     }
+    free(margins);
     for (size_t i = 0; i < sizeof divisions / sizeof *divisions; i++) {
         run shared = plan_run(settings, kind, divisions[i]);
         for (int rank = 0; change && rank < shared.ranks; rank++) {
@@ -106,6 +110,34 @@ static void shares_may_be_sparse(void) {
     check_every_division(BRIEF "objective=binary:logistic", FLAGS, widen_to_sparse);
 }
 
+static void read_codes_as_numbers(share *own) {
+    own->options[0].features = own->options[1].features = NULL;
+}
+
+static void a_linear_model_is_global(void) {
+    check_every_division("booster=gblinear num_round=3 lambda=0.1 alpha=0.01", TARGETS,
+                         read_codes_as_numbers);
+    check_every_division("booster=gblinear num_round=2 objective=multi:softprob "
+                         "feature_selector=greedy top_k=3",
+                         CLASSES, widen_to_sparse);
+}
+
+static const gbt_model *old_model;
+
+static void start_from_the_old_model(share *own) {
+    own->start = old_model;
+}
+
+static void refreshing_and_pruning_are_global(void) {
+    run old = train_alone(BRIEF, AMOUNTS, NULL);
+    old_model = old.outcomes[0].model;
+    check_every_division(BRIEF "process_type=update updater=refresh", TARGETS,
+                         start_from_the_old_model);
+    check_every_division(BRIEF "process_type=update updater=refresh,prune gamma=5", TARGETS,
+                         start_from_the_old_model);
+    free_run(&old);
+}
+
 static int cubic_loss(void *user, const gbt_margins *at, float *gradients, float *hessians) {
     (void)user;
     for (size_t row = 0; row < at->rows; row++) {
@@ -171,6 +203,8 @@ int main(void) {
     RUN(one_rank_may_lack_all_to_all);
     RUN(data_may_be_binned_first);
     RUN(shares_may_be_sparse);
+    RUN(a_linear_model_is_global);
+    RUN(refreshing_and_pruning_are_global);
     RUN(a_custom_metric_sees_the_rows_of_all_ranks);
     RUN(a_restart_ends_in_the_same_model);
     free_tables();

@@ -231,6 +231,20 @@ static void a_linear_model_finds_a_plane_under_its_penalties(void) {
     }
 }
 
+/* Two rows have only the first column, and labels so large that they set the unit of all sums. */
+static void wild_labels_cost_other_coefficients_nothing(void) {
+    const float x[] = {-1, NAN, 1, NAN, NAN, -1, NAN, 1};
+    const float y[] = {-1e12f, 1e12f, -0.3f, 0.3f};
+    gbt_data *wild = gbt_data_create(gbt_dense(x, 4, 2), y, NULL, NULL);
+    gbt_model *model = trained("booster=gblinear eta=1 num_round=1", wild);
+    float *values = predictions_of(model, gbt_dense(x, 4, 2), GBT_OUTPUT_VALUE);
+    CHECK_NEAR(values[1], 1e12f, 0);
+    CHECK_NEAR(values[3], 0.3f, 0);
+    free(values);
+    gbt_model_free(model);
+    gbt_data_free(wild);
+}
+
 /* With eta=1, of two equal columns the one that comes first takes the whole slope. Drawn with
  * replacement, a third column goes unvisited in (2/3)^3 of the rounds. */
 static void selectors_visit_the_columns_in_their_own_order(void) {
@@ -324,6 +338,7 @@ int main(void) {
     RUN(refresh_refits_the_leaves_and_prune_cuts_back);
     RUN(a_model_without_statistics_is_pruned_only_after_a_refresh);
     RUN(a_linear_model_finds_a_plane_under_its_penalties);
+    RUN(wild_labels_cost_other_coefficients_nothing);
     RUN(selectors_visit_the_columns_in_their_own_order);
     RUN(threads_change_no_learners_bytes);
     RUN(what_cannot_work_is_refused_by_name);
