@@ -5694,6 +5694,7 @@ typedef struct gbti_binned_feature {
     gbti_storage storage;
     uint32_t bins; /* also the number of its bin for missing */
     bool categorical;
+    uint32_t group;
     size_t present;         /* values */
     size_t first_cell;      /* in its group */
     gbti_bin_column stored; /* in its group */
@@ -5724,7 +5725,9 @@ typedef struct gbti_binned {
     /* Null unless the groups lie in a mapped file; then a pass reads so many pages at a time. */
     const struct gbti_cache_file *cache;
     size_t window_pages;
-    /* The entries of a sparse matrix, feature after feature; or null. */
+    void (*let_rows_go)(const struct gbti_binned *binned, size_t first, size_t end); /* once read */
+    bool sparse; /* whether the table is */
+    /* Its entries, feature after feature; null if it is dense or spilled. */
     uint64_t *entry_starts;
     uint32_t *entry_rows;
     uint16_t *entry_bins;
@@ -8324,9 +8327,10 @@ static gbt_status gbti_write_cache(const gbti_cache_file *file, size_t offset, c
     return GBT_OK;
 }
 
+/* One byte more gives the file its size, whatever was left unwritten before it. */
 static gbt_status gbti_map_cache(gbti_cache_file *file, gbt_error *error) {
     const uint8_t last = 0;
-    GBTI_TRY(gbti_write_cache(file, file->size - 1, &last, 1, error));
+    GBTI_TRY(gbti_write_cache(file, file->size++, &last, 1, error));
     void *bytes = mmap(NULL, file->size, PROT_READ, MAP_SHARED, file->descriptor, 0);
     if (bytes == MAP_FAILED) {
         return gbti_fail(error, GBT_ERROR_MEMORY, "cannot map the %zu bytes of the cache file: %s",
@@ -8337,10 +8341,11 @@ static gbt_status gbti_map_cache(gbti_cache_file *file, gbt_error *error) {
 }
 
 /* Hands some pages back to the system. They stay readable, also for other threads meanwhile. */
-static void gbti_let_cache_go(const gbti_cache_file *file, const uint8_t *first, size_t count) {
-    size_t begin = (size_t)(first - file->bytes);
-    size_t end = gbti_divide_up(begin + count, GBTI_CACHE_ALIGNMENT) * GBTI_CACHE_ALIGNMENT;
+static void gbti_let_cache_go(const gbti_cache_file *file, const void *first, const void *last) {
+    size_t begin = (size_t)((const uint8_t *)first - file->bytes);
+    size_t end = (size_t)((const uint8_t *)last - file->bytes);
     begin -= begin % GBTI_CACHE_ALIGNMENT;
+    end += GBTI_CACHE_ALIGNMENT - end % GBTI_CACHE_ALIGNMENT;
     (void)mmap(file->bytes + begin, gbti_min(end, file->size) - begin, PROT_READ,
                MAP_SHARED | MAP_FIXED, file->descriptor, (off_t)begin);
 }
@@ -8377,10 +8382,10 @@ static gbt_status gbti_map_cache(gbti_cache_file *file, gbt_error *error) {
     return gbti_open_cache(file, NULL, file->size, error);
 }
 
-static void gbti_let_cache_go(const gbti_cache_file *file, const uint8_t *first, size_t count) {
+static void gbti_let_cache_go(const gbti_cache_file *file, const void *first, const void *last) {
     (void)file;
     (void)first;
-    (void)count;
+    (void)last;
 }
 
 static void gbti_close_cache(const gbti_cache_file *file) {
@@ -22443,6 +22448,7 @@ static bool gbti_group_is_full(const gbti_group *group, size_t rows) {
 static void gbti_join_group(gbti_binned *binned, gbti_group *group, gbti_binned_feature *feature) {
     bool sparse = group->storage == GBTI_SPARSE;
     size_t entries = sparse ? feature->present : binned->rows;
+    feature->group = (uint32_t)(group - binned->groups);
     feature->first_cell = group->cell_count;
     group->feature_count++;
     group->entries += entries;
@@ -22536,6 +22542,7 @@ static gbt_status gbti_lay_out_bins(gbti_heap *heap, gbti_binned *binned,
                                     bool sparse, gbt_error *error) {
     uint32_t *members = NULL;
     binned->rows = (size_t)table->table_rows;
+    binned->sparse = sparse;
     GBTI_TRY(GBTI_TAKE(heap, binned->features, binned->cuts.features, error));
     GBTI_TRY(GBTI_TAKE(heap, members, binned->cuts.features, error));
     gbti_describe_features(binned, table, surveys, sparse);
@@ -22961,47 +22968,63 @@ static gbt_status gbti_bin_columns(const gbti_host *host, const gbt_matrix *colu
 
 /* ======== cpu/spill.c ======== */
 
-/* Dense bins in a cache file: writing them there, and letting go of those that have been read.
+/* Bins in a cache file: writing them there, and letting go of those that have been read.
  *
- * Each group has its rows in one run of the file. Rows are binned into a page in memory, which is
+ * A dense group has its rows in one run of the file, and a sparse one its rows' starts and then
+ * their cells. The file has no lists by column. Rows are binned into a page in memory, which is
  * written out whenever it is full. */
 
 #define GBTI_PAGE_ROWS GBTI_TUNED(32768, 32)
 
 typedef struct gbti_spill_writer {
+    const gbti_host *host;
     gbti_cache_file *file;
-    gbti_binned *binned;
-    gbti_binned page;
-    size_t page_rows; /* that are filled */
+    gbti_binned *binned; /* a sparse group's `entries` are those that it has room for */
+    gbti_binned page;    /* and here those so far, which its starts count too */
+    size_t page_rows;    /* that are filled */
     size_t written_rows;
 } gbti_spill_writer;
 
-/* A vector load may reach past the last row. */
-static size_t gbti_spilled_group_bytes(const gbti_binned *binned, const gbti_group *group) {
-    size_t bytes = gbti_product(binned->rows + GBTI_GROUP_BYTES, gbti_group_stride(group));
-    return gbti_divide_up(bytes, GBTI_CACHE_ALIGNMENT) * GBTI_CACHE_ALIGNMENT;
+static size_t gbti_spilled_stride(const gbti_group *group) {
+    return group->storage == GBTI_SPARSE ? sizeof *group->row_starts : gbti_group_stride(group);
 }
 
-static size_t gbti_row_bytes(const gbti_binned *binned) {
+/* Those before any cells, in whole cache lines. A vector load may reach past the last row. */
+static size_t gbti_spilled_row_bytes(const gbti_binned *binned, const gbti_group *group) {
+    size_t rows = (binned->rows / GBTI_ALIGNMENT + 2) * GBTI_ALIGNMENT;
+    return gbti_product(rows, gbti_spilled_stride(group));
+}
+
+static size_t gbti_spilled_group_bytes(const gbti_binned *binned, const gbti_group *group) {
+    size_t cells = group->storage == GBTI_SPARSE ? group->entries : 0;
+    return gbti_spilled_row_bytes(binned, group) + cells * sizeof *group->row_cells;
+}
+
+static size_t gbti_spilled_bytes(const gbti_binned *binned) {
     size_t bytes = 0;
     for (size_t g = 0; g < binned->group_count; g++) {
-        bytes += gbti_group_stride(&binned->groups[g]);
+        bytes += gbti_spilled_group_bytes(binned, &binned->groups[g]);
     }
     return bytes;
 }
 
-/* `window_bytes` of bins are to be in memory at a time, in training. */
-static gbt_status gbti_begin_spill(gbti_heap *heap, gbti_spill_writer *writer, const char *folder,
-                                   size_t window_bytes, gbt_error *error) {
-    gbti_binned *binned = writer->binned;
-    size_t size = 0;
-    for (size_t g = 0; g < binned->group_count; g++) {
-        size += gbti_spilled_group_bytes(binned, &binned->groups[g]);
+static void gbti_point_into_run(const gbti_binned *binned, gbti_group *group, uint8_t *run) {
+    group->rows.bytes = run;
+    group->rows.stride = gbti_spilled_stride(group);
+    if (group->storage == GBTI_SPARSE) {
+        group->row_starts = (uint32_t *)(void *)run;
+    } else {
+        gbti_point_into_group(binned, group);
     }
-    GBTI_TRY(gbti_open_cache(writer->file, folder, size, error));
+}
+
+static gbt_status gbti_begin_spill(gbti_spill_writer *writer, const char *folder,
+                                   gbt_error *error) {
+    gbti_heap *heap = writer->host->heap;
+    const gbti_binned *binned = writer->binned;
+    GBTI_TRY(gbti_open_cache(writer->file, folder, gbti_spilled_bytes(binned), error));
     gbti_binned *page = &writer->page;
     *page = *binned;
-    page->rows = GBTI_PAGE_ROWS;
     page->features =
         GBTI_NEW_COPY(heap, gbti_binned_feature, binned->features, binned->cuts.features);
     page->groups = GBTI_NEW_COPY(heap, gbti_group, binned->groups, binned->group_count);
@@ -23010,39 +23033,110 @@ static gbt_status gbti_begin_spill(gbti_heap *heap, gbti_spill_writer *writer, c
     }
     for (size_t g = 0; g < page->group_count; g++) {
         gbti_group *group = &page->groups[g];
-        GBTI_TRY(
-            gbti_make_bin_column(heap, page->rows, gbti_group_stride(group), &group->rows, error));
-        memset(group->rows.bytes, 0, page->rows * group->rows.stride);
-        gbti_point_into_group(page, group);
+        uint8_t *run = NULL;
+        GBTI_TRY(GBTI_TAKE(heap, run, (GBTI_PAGE_ROWS + 1) * gbti_spilled_stride(group), error));
+        gbti_point_into_run(page, group, run);
+        group->entries = 0;
     }
-    binned->window_pages = gbti_max(window_bytes / gbti_row_bytes(binned) / GBTI_PAGE_ROWS, 1);
     return GBT_OK;
 }
 
 static gbt_status gbti_write_page(gbti_spill_writer *writer, gbt_error *error) {
     size_t start = 0;
     for (size_t g = 0; g < writer->page.group_count; g++) {
-        gbti_bin_column rows = writer->page.groups[g].rows;
-        GBTI_TRY(gbti_write_cache(writer->file, start + writer->written_rows * rows.stride,
-                                  rows.bytes, writer->page_rows * rows.stride, error));
-        start += gbti_spilled_group_bytes(writer->binned, &writer->binned->groups[g]);
+        const gbti_group *whole = &writer->binned->groups[g];
+        const gbti_group *group = &writer->page.groups[g];
+        bool sparse = group->storage == GBTI_SPARSE;
+        GBTI_TRY(gbti_write_cache(writer->file, start + writer->written_rows * group->rows.stride,
+                                  group->rows.bytes,
+                                  (writer->page_rows + sparse) * group->rows.stride, error));
+        if (sparse) {
+            size_t first = group->row_starts[0];
+            size_t cells = start + gbti_spilled_row_bytes(writer->binned, whole);
+            GBTI_TRY(gbti_write_cache(writer->file, cells + first * sizeof(uint32_t),
+                                      (const uint8_t *)group->row_cells,
+                                      (group->entries - first) * sizeof(uint32_t), error));
+            group->row_starts[0] = (uint32_t)group->entries;
+        }
+        start += gbti_spilled_group_bytes(writer->binned, whole);
     }
     writer->written_rows += writer->page_rows;
     writer->page_rows = 0;
     return GBT_OK;
 }
 
-static gbt_status gbti_spill_rows(const gbti_host *host, gbti_spill_writer *writer,
-                                  const gbt_matrix *x, gbt_error *error) {
+static gbt_status gbti_count_page_rows(gbti_spill_writer *writer, size_t rows, gbt_error *error) {
+    writer->page_rows += rows;
+    return writer->page_rows == GBTI_PAGE_ROWS ? gbti_write_page(writer, error) : GBT_OK;
+}
+
+static gbt_status gbti_spill_dense_rows(gbti_spill_writer *writer, const gbt_matrix *x,
+                                        gbt_error *error) {
     for (size_t row = 0; row < x->rows;) {
         size_t count = gbti_min(x->rows - row, GBTI_PAGE_ROWS - writer->page_rows);
         gbti_binning_job job = {x, &writer->page, row, writer->page_rows};
-        gbti_bin_some_rows(host, &job, count);
+        gbti_bin_some_rows(writer->host, &job, count);
         row += count;
-        writer->page_rows += count;
-        GBTI_TRY(writer->page_rows == GBTI_PAGE_ROWS ? gbti_write_page(writer, error) : GBT_OK);
+        GBTI_TRY(gbti_count_page_rows(writer, count, error));
     }
     return GBT_OK;
+}
+
+static gbt_status gbti_refuse_more_entries(gbt_error *error) {
+    return gbti_fail(error, GBT_ERROR_DATA, "the stream has more values than on its first pass");
+}
+
+static gbt_status gbti_spill_entry(gbti_spill_writer *writer, uint32_t column, float value,
+                                   gbt_error *error) {
+    const gbti_binned_feature *feature = &writer->page.features[column];
+    uint16_t bin = 0;
+    gbti_bin_values(&writer->page, column, &value, 1, &bin);
+    if (feature->storage == GBTI_SPARSE) {
+        gbti_group *group = &writer->page.groups[feature->group];
+        if (group->entries == writer->binned->groups[feature->group].entries) {
+            return gbti_refuse_more_entries(error);
+        }
+        size_t place = group->entries++ - group->row_starts[0];
+        GBTI_TRY(GBTI_RESERVE(writer->host->heap, group->row_cells, place + 1, error));
+        group->row_cells[place] = (uint32_t)feature->first_cell + bin;
+    } else if (feature->storage != GBTI_NOT_STORED) {
+        gbti_store_feature_bins(feature, writer->page_rows, &bin, 1);
+    }
+    return GBT_OK;
+}
+
+/* A feature that is stored densely is missing unless an entry says otherwise. */
+static gbt_status gbti_spill_sparse_row(gbti_spill_writer *writer, gbti_row_entries entries,
+                                        size_t count, gbt_error *error) {
+    const gbti_binned *page = &writer->page;
+    const gbti_group *group = page->groups;
+    const gbti_group *end = group + page->group_count;
+    for (; group < end && group->storage != GBTI_SPARSE; group++) {
+        for (size_t i = 0; i < group->feature_count; i++) {
+            const gbti_binned_feature *feature = &page->features[group->features[i]];
+            uint16_t missing = (uint16_t)feature->bins;
+            gbti_store_feature_bins(feature, writer->page_rows, &missing, 1);
+        }
+    }
+    for (size_t i = 0; i < count; i++) {
+        GBTI_TRY(gbti_spill_entry(writer, entries.columns[i], entries.values[i], error));
+    }
+    for (; group < end; group++) {
+        group->row_starts[writer->page_rows + 1] = (uint32_t)group->entries;
+    }
+    return gbti_count_page_rows(writer, 1, error);
+}
+
+static void gbti_let_rows_go(const gbti_binned *binned, size_t first, size_t end) {
+    for (size_t g = 0; g < binned->group_count; g++) {
+        const gbti_group *group = &binned->groups[g];
+        if (group->storage == GBTI_SPARSE) {
+            gbti_let_cache_go(binned->cache, group->row_cells + group->row_starts[first],
+                              group->row_cells + group->row_starts[end]);
+        }
+        gbti_let_cache_go(binned->cache, group->rows.bytes + first * group->rows.stride,
+                          group->rows.bytes + end * group->rows.stride);
+    }
 }
 
 static gbt_status gbti_end_spill(gbti_spill_writer *writer, gbt_error *error) {
@@ -23052,23 +23146,31 @@ static gbt_status gbti_end_spill(gbti_spill_writer *writer, gbt_error *error) {
     uint8_t *next = writer->file->bytes;
     for (size_t g = 0; g < binned->group_count; g++) {
         gbti_group *group = &binned->groups[g];
-        group->rows.bytes = next;
-        group->rows.stride = gbti_group_stride(group);
-        gbti_point_into_group(binned, group);
+        gbti_point_into_run(binned, group, next);
+        group->row_cells = (uint32_t *)(void *)(next + gbti_spilled_row_bytes(binned, group));
         next += gbti_spilled_group_bytes(binned, group);
     }
     binned->cache = writer->file;
+    binned->let_rows_go = gbti_let_rows_go;
     return GBT_OK;
 }
 
+/* A sparse feature's bin, without its list of entries. A row's cells ascend. */
+static uint32_t gbti_bin_in_cells(const gbti_binned *binned, const gbti_binned_feature *feature,
+                                  size_t row) {
+    const gbti_group *group = &binned->groups[feature->group];
+    uint32_t first = (uint32_t)feature->first_cell;
+    uint32_t end = group->row_starts[row + 1];
+    uint32_t entry = gbti_lower_bound(group->row_cells, group->row_starts[row], end, first);
+    bool present = entry < end && group->row_cells[entry] - first < feature->bins;
+    return present ? group->row_cells[entry] - first : feature->bins;
+}
+
 /* Does nothing unless the bins are spilled. */
-static void gbti_let_pages_go(const gbti_binned *binned, size_t first_page, size_t end_page) {
-    for (size_t g = 0; binned->cache && g < binned->group_count; g++) {
-        gbti_bin_column rows = binned->groups[g].rows;
-        size_t first = first_page * GBTI_PAGE_ROWS;
-        size_t end = gbti_min(end_page * GBTI_PAGE_ROWS, binned->rows);
-        gbti_let_cache_go(binned->cache, rows.bytes + first * rows.stride,
-                          (end - first) * rows.stride);
+static void gbti_let_pages_go(const gbti_binned *binned, size_t first, size_t end) {
+    if (binned->cache) {
+        gbti_let_rows_go(binned, first * GBTI_PAGE_ROWS,
+                         gbti_min(end * GBTI_PAGE_ROWS, binned->rows));
     }
 }
 
@@ -23137,6 +23239,7 @@ static gbt_status gbti_bin_matrix(const gbti_host *host, gbti_cut_source source,
  * A bin's stand-in is its lowest value. It falls in the same bin, and so takes the same way through
  * any tree that was grown on these cuts. */
 
+/* For a feature that is not stored sparsely. */
 static uint32_t gbti_bin_at(const gbti_binned_feature *feature, size_t row) {
     if (feature->storage == GBTI_NOT_STORED) {
         return feature->present > 0 ? 0 : feature->bins;
@@ -23156,11 +23259,17 @@ static float gbti_stand_in(const gbti_binned *binned, size_t column, uint32_t bi
     return bin > 0 ? binned->cuts.values[binned->cuts.starts[column] + bin - 1] : -FLT_MAX;
 }
 
+/* Rows are read roughly in order, so whoever ends a page lets it go, and with it the page
+ * before, which a slower thread may have come back to. */
 static void gbti_read_stand_ins(const void *context, gbti_window window, float *out) {
     const gbti_binned *binned = (const gbti_binned *)context;
     for (size_t row = window.first_row; row < window.first_row + window.rows; row++) {
         for (size_t f = window.first_column; f < window.first_column + window.columns; f++) {
             *out++ = gbti_stand_in(binned, f, gbti_bin_at(&binned->features[f], row));
+        }
+        if ((row + 1) % GBTI_PAGE_ROWS == 0) {
+            size_t page = row / GBTI_PAGE_ROWS;
+            gbti_let_pages_go(binned, page - (page > 0), page + 1);
         }
     }
 }
@@ -23168,6 +23277,105 @@ static void gbti_read_stand_ins(const void *context, gbti_window window, float *
 static float gbti_entry_stand_in(const void *context, size_t column, size_t entry) {
     const gbti_binned *binned = (const gbti_binned *)context;
     return gbti_stand_in(binned, column, binned->entry_bins[entry]);
+}
+
+/* One page of a spilled sparse table, as a CSR matrix of stand-ins. */
+typedef struct gbti_sparse_page {
+    const gbti_binned *binned;
+    uint32_t *others; /* the features that have values but no cells, and then UINT32_MAX */
+    size_t other_count;
+    gbti_own_sparse rows;
+    size_t count; /* of entries so far */
+} gbti_sparse_page;
+
+static uint32_t gbti_feature_of_cell(const gbti_binned *binned, const gbti_group *group,
+                                     uint32_t cell) {
+    const uint32_t *features = group->features;
+    for (size_t left = group->feature_count; left > 1; left -= left / 2) {
+        features += binned->features[features[left / 2]].first_cell <= cell ? left / 2 : 0;
+    }
+    return *features;
+}
+
+static void gbti_list_stand_in(gbti_sparse_page *page, uint32_t column, uint32_t bin) {
+    page->rows.indices[page->count] = column;
+    page->rows.values[page->count++] = gbti_stand_in(page->binned, column, bin);
+}
+
+/* Lists the other features from `next` on that come before `column`, and returns the one after. */
+static const uint32_t *gbti_list_others(gbti_sparse_page *page, size_t row, const uint32_t *next,
+                                        uint32_t column) {
+    for (; *next < column; next++) {
+        gbti_list_stand_in(page, *next, gbti_bin_at(&page->binned->features[*next], row));
+    }
+    return next;
+}
+
+static void gbti_list_sparse_row(gbti_sparse_page *page, size_t row) {
+    const gbti_binned *binned = page->binned;
+    const uint32_t *next = page->others;
+    for (size_t g = 0; g < binned->group_count; g++) {
+        const gbti_group *group = &binned->groups[g];
+        if (group->storage != GBTI_SPARSE) {
+            continue;
+        }
+        for (size_t entry = group->row_starts[row]; entry < group->row_starts[row + 1]; entry++) {
+            uint32_t cell = group->row_cells[entry];
+            uint32_t column = gbti_feature_of_cell(binned, group, cell);
+            next = gbti_list_others(page, row, next, column);
+            gbti_list_stand_in(page, column, cell - (uint32_t)binned->features[column].first_cell);
+        }
+    }
+    gbti_list_others(page, row, next, UINT32_MAX);
+}
+
+/* Its arrays are the heap's youngest blocks, `starts` the oldest of them. */
+static gbt_status gbti_list_sparse_page(gbti_heap *heap, gbti_sparse_page *page, size_t first,
+                                        size_t rows, gbt_error *error) {
+    size_t entries = gbti_product(rows, page->other_count);
+    for (size_t g = 0; g < page->binned->group_count; g++) {
+        const uint32_t *starts = page->binned->groups[g].row_starts;
+        entries += starts ? starts[first + rows] - starts[first] : 0;
+    }
+    GBTI_TRY(gbti_take_sparse(heap, rows, entries, &page->rows, error));
+    page->count = 0;
+    for (size_t i = 0; i < rows; i++) {
+        gbti_list_sparse_row(page, first + i);
+        page->rows.starts[i + 1] = page->count;
+    }
+    gbti_let_pages_go(page->binned, first / GBTI_PAGE_ROWS, first / GBTI_PAGE_ROWS + 1);
+    return GBT_OK;
+}
+
+/* gbti_cpu_add_trees for the training set, if it is sparse and spilled. */
+static gbt_status gbti_add_trees_by_pages(const gbti_job *job, const gbti_forest *forest,
+                                          size_t first, size_t end, float *margins,
+                                          gbt_error *error) {
+    gbti_heap *heap = job->host.heap;
+    const gbti_binned *binned = job->sets[0].binned;
+    gbti_sparse_page page = {binned, NULL, 0, {NULL, NULL, NULL}, 0};
+    GBTI_TRY(GBTI_TAKE(heap, page.others, job->features + 1, error));
+    for (uint32_t f = 0; f < job->features; f++) {
+        page.others[page.other_count] = f;
+        page.other_count +=
+            binned->features[f].storage != GBTI_SPARSE && binned->features[f].present > 0;
+    }
+    page.others[page.other_count] = UINT32_MAX;
+    for (size_t row = 0; row < binned->rows; row += GBTI_PAGE_ROWS) {
+        size_t rows = gbti_min(binned->rows - row, GBTI_PAGE_ROWS);
+        GBTI_TRY(gbti_list_sparse_page(heap, &page, row, rows, error));
+        gbt_matrix x = gbt_csr(gbti_sparse_arrays(page.rows), rows, job->features);
+        GBTI_TRY(gbti_cpu_add_trees(&job->host, &x, forest, first, end, job->task.outputs,
+                                    margins + row * job->task.outputs, error));
+        gbti_free_since(heap, page.rows.starts);
+    }
+    gbti_free(heap, page.others);
+    return GBT_OK;
+}
+
+/* Then its matrix is a shape alone, and only the CPU's back end can read its bins. */
+static bool gbti_is_spilled_sparse(const gbti_set *set) {
+    return set->binned && set->binned->sparse && set->binned->cache;
 }
 
 /* ======== cpu/shards.c ======== */
@@ -24579,7 +24787,7 @@ static gbt_status gbti_equip_grower(gbti_grower *grower, gbt_error *error) {
     gbti_list_lanes(&grower->lane_lists);
     GBTI_TRY(gbti_make_shards(heap, binned, threads, &grower->shards, error));
     grower->span_count = grower->shards.count * (gbti_samples_rows(grower->plan) ? 2 : 1);
-    if (binned->entry_rows) {
+    if (binned->sparse) {
         GBTI_TRY(GBTI_RESERVE(heap, grower->row_sides, binned->rows, error));
     }
     if (grower->plan->features.features) {
@@ -24951,9 +25159,15 @@ static gbti_signpost gbti_signpost_for(const gbti_grower *grower, const gbti_for
         return post;
     }
     const uint32_t *list = grower->shards.list;
-    gbti_entry_cursor cursor = gbti_entries_of(binned, number);
-    for (size_t i = span.begin; i < span.end; i++) {
-        grower->row_sides[list[i]] = fork->sides[gbti_seek_bin(&cursor, list[i])];
+    if (binned->cache) {
+        for (size_t i = span.begin; i < span.end; i++) {
+            grower->row_sides[list[i]] = fork->sides[gbti_bin_in_cells(binned, feature, list[i])];
+        }
+    } else {
+        gbti_entry_cursor cursor = gbti_entries_of(binned, number);
+        for (size_t i = span.begin; i < span.end; i++) {
+            grower->row_sides[list[i]] = fork->sides[gbti_seek_bin(&cursor, list[i])];
+        }
     }
     gbti_signpost post = {{grower->row_sides, 1}, false, as_written};
     return post;
@@ -26117,6 +26331,9 @@ static gbt_status gbti_cpu_add_to_set(void *handle, size_t set, const gbti_fores
                                       size_t first, size_t end, gbt_error *error) {
     const gbti_cpu_session *session = (const gbti_cpu_session *)handle;
     const gbti_job *job = session->job;
+    if (gbti_is_spilled_sparse(&job->sets[set])) {
+        return gbti_add_trees_by_pages(job, forest, first, end, session->margins[set], error);
+    }
     return gbti_cpu_add_trees(&job->host, &job->sets[set].x, forest, first, end, job->task.outputs,
                               session->margins[set], error);
 }
@@ -27615,8 +27832,8 @@ static gbt_status gbti_consider_keeper(const gbt_params *params, gbti_job *job,
     }
     double most = (double)(SIZE_MAX / 2);
     job->device_bin_bytes = (size_t)ceil(gbti_at_most(params->device_bin_bytes, most));
-    bool needed = false;
-    GBTI_TRY(job->keeper->is_needed(job, &needed, error));
+    bool needed = gbti_is_spilled_sparse(job->sets);
+    GBTI_TRY(needed ? GBT_OK : job->keeper->is_needed(job, &needed, error));
     if (!needed && !job->host.team) {
         job->keeper = NULL;
         return GBT_OK;
@@ -29183,7 +29400,8 @@ static float gbti_sampling_factor(const gbti_row_sampling *sampling, size_t row,
     return gbti_row_factor(sampling, row, size, threshold);
 }
 
-/* Puts the sampled rows at the root, and the others at GBTI_LEFT_OUT. */
+/* Puts the sampled rows at the root, and the others at GBTI_LEFT_OUT. Of its learners only the one
+ * that takes no sample runs on ranks. */
 static gbt_status gbti_fill_whole_rows(gbt_trainer *trainer, const gbti_tree_plan *plan,
                                        gbti_whole_row *out, gbti_scales *scales, gbt_error *error) {
     size_t rows = trainer->job.sets[0].x.rows;
@@ -29202,6 +29420,8 @@ static gbt_status gbti_fill_whole_rows(gbt_trainer *trainer, const gbti_tree_pla
         g.counts[gbti_exponent_field(sampled.g)]++;
         h.counts[gbti_exponent_field(sampled.h)]++;
     }
+    GBTI_TRY(gbti_team_sum(trainer->job.host.team, (int64_t *)g.counts, GBTI_EXPONENTS, error));
+    GBTI_TRY(gbti_team_sum(trainer->job.host.team, (int64_t *)h.counts, GBTI_EXPONENTS, error));
     if (g.counts[GBTI_NOT_FINITE_EXPONENT] + h.counts[GBTI_NOT_FINITE_EXPONENT] > 0) {
         return gbti_refuse_divergence(trainer, "a gradient", error);
     }
@@ -29791,14 +30011,19 @@ static gbt_status gbti_refresh_last_tree(gbt_trainer *trainer, gbti_update *upda
     GBTI_TRY(gbti_fill_whole_rows(trainer, &plan, update->rows, &scales, error));
     GBTI_TRY(gbti_place_rows(trainer, update, error));
     gbti_search_node *nodes = NULL;
+    gbti_pair *sums = NULL;
     gbti_reached_node *order = NULL;
     GBTI_TRY(GBTI_TAKE(heap, nodes, last.tree->node_count, error));
+    GBTI_TRY(GBTI_TAKE(heap, sums, last.tree->node_count, error));
     GBTI_TRY(GBTI_TAKE(heap, order, last.tree->node_count, error));
     for (size_t row = 0; row < trainer->job.sets[0].x.rows; row++) {
-        gbti_pair *sum = &nodes[(uint32_t)update->leaves[row]].sum;
+        gbti_pair *sum = &sums[(uint32_t)update->leaves[row]];
         *sum = gbti_pair_add(*sum, update->rows[row].units);
     }
+    GBTI_TRY(gbti_team_sum(trainer->job.host.team, (int64_t *)(void *)sums,
+                           2 * (size_t)last.tree->node_count, error));
     for (uint32_t i = gbti_list_by_level(last.nodes, order); i-- > 0;) {
+        nodes[order[i].id].sum = sums[order[i].id];
         gbti_refresh_node(trainer, scales, order[i].id, nodes);
     }
     gbti_free_since(heap, nodes);
@@ -29829,35 +30054,63 @@ static const gbti_learner gbti_update_learner = {"process_type=update", true, gb
 
 /* The learner of booster=gblinear: coordinate descent with elastic-net penalties.
  *
- * A column is summed in fixed blocks that are added in order, so threads change no bit. */
+ * A column's terms are summed as whole numbers, so neither threads nor ranks change a bit. The unit
+ * comes from a bound on the sum: the product of the column's length, as a vector, and the
+ * gradients'. */
 
 #define GBTI_LINEAR_BLOCK 8192
 #define GBTI_LEAST_CURVATURE 1e-5
+#define GBTI_LEAST_BOUND 1e-200
+#define GBTI_UNITS_IN_BOUND 0x1p50
+#define GBTI_FINE_UNIT 0x1p-28 /* so fine that a bound may be far too large */
+
+/* It wraps, like the collective's sums. */
+typedef struct gbti_fine_sum {
+    uint64_t units, fine_units;
+} gbti_fine_sum;
 
 typedef struct gbti_descent {
     gbti_columns columns;
-    double lambda, alpha; /* scaled by the total weight, as the sums are */
-    gbti_totals *block_sums;
+    double *lengths;           /* of the columns, over all ranks */
+    double lambda, alpha;      /* scaled by the total weight, as the sums are */
+    gbti_fine_sum *block_sums; /* g's and h's for each */
     gbti_ranked_row *order;
 
     gbti_gradient *gradients; /* of the output in hand */
+    gbti_totals most_lengths; /* of its g and h, over all ranks */
     size_t first_entry;       /* of the column in hand */
+    gbti_totals factors;      /* which turn its terms into units */
     float step;
     float largest_step; /* of the round */
 } gbti_descent;
 
+/* Adding a large number rounds, and leaves the whole units in the mantissa. */
+static inline void gbti_add_finely(gbti_fine_sum *sum, double units) {
+    const double fine_carrier = GBTI_CARRIER * GBTI_FINE_UNIT;
+    double whole = units + GBTI_CARRIER;
+    double rest = (units - (whole - GBTI_CARRIER)) + fine_carrier;
+    sum->units += gbti_double_bits(whole) - gbti_double_bits(GBTI_CARRIER);
+    sum->fine_units += gbti_double_bits(rest) - gbti_double_bits(fine_carrier);
+}
+
+static double gbti_fine_value(gbti_fine_sum sum) {
+    return (double)(int64_t)sum.units + gbti_mul((double)(int64_t)sum.fine_units, GBTI_FINE_UNIT);
+}
+
 static void gbti_sum_column_block(void *context, size_t begin, size_t end, size_t worker) {
     const gbti_descent *descent = (const gbti_descent *)context;
     const gbti_columns *columns = &descent->columns;
-    gbti_totals sum = {0, 0};
+    gbti_fine_sum g = {0, 0};
+    gbti_fine_sum h = {0, 0};
     (void)worker;
     for (size_t entry = descent->first_entry + begin; entry < descent->first_entry + end; entry++) {
         gbti_gradient gradient = descent->gradients[columns->rows[entry]];
         double value = gbti_key_value(columns->keys[entry]);
-        sum.g += gbti_mul(gradient.g, value);
-        sum.h += gbti_mul(gradient.h, value * value);
+        gbti_add_finely(&g, gbti_mul(gradient.g * value, descent->factors.g));
+        gbti_add_finely(&h, gbti_mul(gradient.h * value * value, descent->factors.h));
     }
-    descent->block_sums[begin / GBTI_LINEAR_BLOCK] = sum;
+    descent->block_sums[begin / GBTI_LINEAR_BLOCK * 2] = g;
+    descent->block_sums[begin / GBTI_LINEAR_BLOCK * 2 + 1] = h;
 }
 
 /* To first order, a step moves each row's gradient by its hessian. */
@@ -29884,15 +30137,31 @@ static float *gbti_coefficient(const gbt_trainer *trainer, size_t feature, size_
     return &trainer->model->coefficients[feature * trainer->job.task.outputs + output];
 }
 
+/* An exchange that fails leaves its verdict with the team, and gbti_descend ends by asking for it.
+ */
+static gbti_totals gbti_sum_column(gbt_trainer *trainer, size_t feature) {
+    gbti_descent *descent = (gbti_descent *)trainer->learner_state;
+    double length = descent->lengths[feature];
+    descent->factors.g =
+        GBTI_UNITS_IN_BOUND / gbti_greater(descent->most_lengths.g * length, GBTI_LEAST_BOUND);
+    descent->factors.h = GBTI_UNITS_IN_BOUND /
+                         gbti_greater(descent->most_lengths.h * length * length, GBTI_LEAST_BOUND);
+    size_t count = gbti_run_over_column(trainer, feature, gbti_sum_column_block);
+    gbti_fine_sum sums[2] = {{0, 0}, {0, 0}};
+    for (size_t i = 0; i < 2 * gbti_divide_up(count, GBTI_LINEAR_BLOCK); i++) {
+        sums[i % 2].units += descent->block_sums[i].units;
+        sums[i % 2].fine_units += descent->block_sums[i].fine_units;
+    }
+    gbti_team_sum(trainer->job.host.team, (int64_t *)(void *)sums, 4, NULL);
+    gbti_totals totals = {gbti_fine_value(sums[0]) / descent->factors.g,
+                          gbti_fine_value(sums[1]) / descent->factors.h};
+    return totals;
+}
+
 /* The Newton step, shrunk by alpha, which may bring a coefficient to zero but not past it. */
 static float gbti_coordinate_step(gbt_trainer *trainer, size_t feature, size_t output) {
     const gbti_descent *descent = (const gbti_descent *)trainer->learner_state;
-    size_t count = gbti_run_over_column(trainer, feature, gbti_sum_column_block);
-    gbti_totals sum = {0, 0};
-    for (size_t block = 0; block < gbti_divide_up(count, GBTI_LINEAR_BLOCK); block++) {
-        sum.g += descent->block_sums[block].g;
-        sum.h += descent->block_sums[block].h;
-    }
+    gbti_totals sum = gbti_sum_column(trainer, feature);
     if (sum.h < GBTI_LEAST_CURVATURE) {
         return 0;
     }
@@ -29914,18 +30183,50 @@ static void gbti_take_step(gbt_trainer *trainer, size_t feature, size_t output, 
     }
 }
 
-static void gbti_step_bias(gbt_trainer *trainer, size_t output) {
+static gbt_status gbti_add_up(const gbt_trainer *trainer, size_t count, gbti_terms_job job,
+                              const void *context, gbti_terms *totals, gbt_error *error) {
+    return gbti_sum_terms(&trainer->job.host, count, GBTI_LINEAR_BLOCK, job, context, totals,
+                          error);
+}
+
+static void gbti_list_gradients(const void *all, size_t first, size_t count, gbti_terms *out) {
+    const gbti_gradient *gradients = (const gbti_gradient *)all + first;
+    for (size_t i = 0; i < count; i++) {
+        out[i].loss = gradients[i].g;
+        out[i].weight = gradients[i].h;
+    }
+}
+
+static void gbti_square_gradients(const void *all, size_t first, size_t count, gbti_terms *out) {
+    gbti_list_gradients(all, first, count, out);
+    for (size_t i = 0; i < count; i++) {
+        out[i].loss *= out[i].loss;
+        out[i].weight *= out[i].weight;
+    }
+}
+
+static gbt_status gbti_measure_gradients(gbt_trainer *trainer, gbt_error *error) {
+    gbti_descent *descent = (gbti_descent *)trainer->learner_state;
+    gbti_terms squares = {0, 0};
+    GBTI_TRY(gbti_add_up(trainer, trainer->job.sets[0].x.rows, gbti_square_gradients,
+                         descent->gradients, &squares, error));
+    descent->most_lengths.g = sqrt(squares.loss);
+    descent->most_lengths.h = sqrt(squares.weight);
+    bool finite = squares.loss + squares.weight <= DBL_MAX;
+    return finite ? GBT_OK : gbti_refuse_divergence(trainer, "a gradient", error);
+}
+
+static gbt_status gbti_step_bias(gbt_trainer *trainer, size_t output, gbt_error *error) {
     gbti_descent *descent = (gbti_descent *)trainer->learner_state;
     size_t rows = trainer->job.sets[0].x.rows;
-    gbti_totals sum = {0, 0};
-    for (size_t row = 0; row < rows; row++) {
-        sum.g += descent->gradients[row].g;
-        sum.h += descent->gradients[row].h;
-    }
-    gbti_take_step(trainer, trainer->job.features, output, sum.h > 0 ? (float)(-sum.g / sum.h) : 0);
+    gbti_terms sum = {0, 0};
+    GBTI_TRY(gbti_add_up(trainer, rows, gbti_list_gradients, descent->gradients, &sum, error));
+    gbti_take_step(trainer, trainer->job.features, output,
+                   sum.weight > 0 ? (float)(-sum.loss / sum.weight) : 0);
     for (size_t row = 0; row < rows; row++) {
         descent->gradients[row].g += gbti_mulf(descent->gradients[row].h, descent->step);
     }
+    return gbti_measure_gradients(trainer, error);
 }
 
 /* Orders the features by the size of the step that each would take, or else at random. */
@@ -29958,18 +30259,23 @@ static size_t gbti_select_feature(gbt_trainer *trainer, size_t output, size_t tu
     return descent->order[greedy ? 0 : turn].row;
 }
 
-static void gbti_descend(gbt_trainer *trainer, size_t output) {
+/* A gradient that overflows on the way spoils the later sums, so the end checks them all. */
+static gbt_status gbti_descend(gbt_trainer *trainer, size_t output, gbt_error *error) {
+    gbti_descent *descent = (gbti_descent *)trainer->learner_state;
     size_t features = trainer->job.features;
     size_t top_k = (size_t)trainer->params.top_k;
-    gbti_step_bias(trainer, output);
+    GBTI_TRY(gbti_step_bias(trainer, output, error));
     for (size_t turn = 0; turn < (top_k > 0 ? gbti_min(top_k, features) : features); turn++) {
         size_t feature = gbti_select_feature(trainer, output, turn);
         float step = gbti_coordinate_step(trainer, feature, output);
         if (step != 0) {
             gbti_take_step(trainer, feature, output, step);
             gbti_run_over_column(trainer, feature, gbti_move_column_block);
+            descent->most_lengths.g +=
+                gbti_mul(descent->most_lengths.h * descent->lengths[feature], fabsf(descent->step));
         }
     }
+    return gbti_measure_gradients(trainer, error);
 }
 
 /* Margins are predicted afresh, so that they depend on the coefficients alone. */
@@ -29990,18 +30296,43 @@ static gbt_status gbti_predict_linear_sets(gbt_trainer *trainer, gbt_error *erro
     return GBT_OK;
 }
 
+static void gbti_square_keys(const void *keys, size_t first, size_t count, gbti_terms *out) {
+    for (size_t i = 0; i < count; i++) {
+        double value = gbti_key_value(((const uint32_t *)keys)[first + i]);
+        out[i].loss = value * value;
+        out[i].weight = 1;
+    }
+}
+
+static gbt_status gbti_measure_columns(gbt_trainer *trainer, gbti_descent *descent,
+                                       gbt_error *error) {
+    const size_t *starts = descent->columns.starts;
+    GBTI_TRY(GBTI_TAKE(gbti_trainer_heap(trainer), descent->lengths, trainer->job.features, error));
+    for (size_t f = 0; f < trainer->job.features; f++) {
+        gbti_terms squares = {0, 0};
+        GBTI_TRY(gbti_add_up(trainer, starts[f + 1] - starts[f], gbti_square_keys,
+                             descent->columns.keys + starts[f], &squares, error));
+        descent->lengths[f] = sqrt(squares.loss);
+    }
+    return GBT_OK;
+}
+
 static gbt_status gbti_open_descent(gbt_trainer *trainer, gbt_error *error) {
     gbt_model *model = trainer->model;
     const gbti_truth *truth = &trainer->job.sets[0].truth;
     gbti_descent *descent = NULL;
     GBTI_TRY(GBTI_TAKE(&model->heap, descent, 1, error));
     trainer->learner_state = descent;
-    descent->lambda = trainer->params.lambda * gbti_total_weight(truth);
-    descent->alpha = trainer->params.alpha * gbti_total_weight(truth);
-    GBTI_TRY(
-        GBTI_TAKE(&model->heap, descent->block_sums, truth->rows / GBTI_LINEAR_BLOCK + 1, error));
+    gbti_label_column labels = {truth, 0};
+    gbti_terms totals = {0, 0};
+    GBTI_TRY(gbti_add_up(trainer, truth->rows, gbti_weigh_labels, &labels, &totals, error));
+    descent->lambda = trainer->params.lambda * totals.weight;
+    descent->alpha = trainer->params.alpha * totals.weight;
+    GBTI_TRY(GBTI_TAKE(&model->heap, descent->block_sums, truth->rows / GBTI_LINEAR_BLOCK * 2 + 2,
+                       error));
     GBTI_TRY(GBTI_TAKE(&model->heap, descent->order, trainer->job.features, error));
     GBTI_TRY(gbti_gather_columns(trainer, &descent->columns, error));
+    GBTI_TRY(gbti_measure_columns(trainer, descent, error));
     GBTI_TRY(gbti_model_finish(model, error));
     return gbti_predict_linear_sets(trainer, error);
 }
@@ -30013,7 +30344,7 @@ static gbt_status gbti_descend_one_round(gbt_trainer *trainer, gbt_error *error)
     descent->largest_step = 0;
     for (size_t output = 0; output < trainer->job.task.outputs; output++) {
         descent->gradients = trainer->backend->host_gradients(trainer->session) + output * rows;
-        gbti_descend(trainer, output);
+        GBTI_TRY(gbti_descend(trainer, output, error));
     }
     for (size_t i = 0; i < gbti_coefficient_count(trainer->model); i++) {
         if (!gbti_is_finite(trainer->model->coefficients[i])) {
@@ -30407,7 +30738,7 @@ static gbt_status gbti_meet_other_ranks(gbt_trainer *trainer, const gbt_trainer_
     const gbt_params *params = &trainer->params;
     const gbti_host *host = &trainer->job.host;
     GBTI_TRY(gbti_agree_on_run(trainer, options, error));
-    if (trainer->learner->needs_host_arrays) {
+    if (trainer->learner == &gbti_exact_learner) {
         GBTI_TRY(gbti_refuse_ranks(&params->collective, trainer->learner->name, error));
     }
     if (gbti_find_objective(params->objective) == GBTI_COX) {
@@ -31320,21 +31651,17 @@ GBT_API gbt_status gbt_data_bin(gbt_data *data, const gbt_params *params, gbt_er
 
 typedef struct gbti_stream_reader {
     const gbt_batch_stream *stream;
-    gbti_heap *heap;
+    const gbti_host *host;
     gbt_data_options options; /* with the arrays that have been kept so far */
     const float *labels;
     bool counted;      /* whether the first pass has ended */
     size_t total_rows; /* 0 until then */
 
     gbt_batch batch;
-    size_t first_row; /* of the batch */
-    gbti_computed_values as_dense;
-    gbt_matrix x; /* the batch's, never sparse */
+    size_t first_row;         /* of the batch */
+    gbti_binned lists;        /* for `columns` */
+    gbti_column_view columns; /* its matrix is the batch's, in a layout that strips can read */
 } gbti_stream_reader;
-
-static void gbti_read_as_dense(const void *x, gbti_window window, float *out) {
-    gbti_matrix_copy_window((const gbt_matrix *)x, window, out);
-}
 
 static gbt_status gbti_check_batch(const gbti_stream_reader *reader, size_t index,
                                    gbt_error *error) {
@@ -31361,6 +31688,19 @@ static gbt_status gbti_check_batch(const gbti_stream_reader *reader, size_t inde
     return gbti_matrix_check(x, error);
 }
 
+static gbt_status gbti_view_batch_columns(gbti_stream_reader *reader, gbt_error *error) {
+    const gbt_matrix *x = &reader->batch.x;
+    gbti_free(reader->host->heap, reader->lists.entry_starts);
+    gbti_free(reader->host->heap, reader->lists.entry_rows);
+    gbti_free(reader->host->heap, reader->lists.entry_bins);
+    memset(&reader->lists, 0, sizeof reader->lists);
+    reader->columns.x = *x;
+    if (x->layout != GBT_LAYOUT_CSR || x->rows == 0) {
+        return GBT_OK;
+    }
+    return gbti_view_columns(reader->host, x, &reader->lists, &reader->columns, error);
+}
+
 /* The batch has no rows after the last. The callback runs in the standard floating-point mode. */
 static gbt_status gbti_read_batch(gbti_stream_reader *reader, size_t index, gbt_error *error) {
     reader->first_row = index == 0 ? 0 : reader->first_row + reader->batch.x.rows;
@@ -31373,13 +31713,7 @@ static gbt_status gbti_read_batch(gbti_stream_reader *reader, size_t index, gbt_
                    : gbti_fail(error, status, "the stream failed at batch %zu", index);
     }
     GBTI_TRY(gbti_check_batch(reader, index, error));
-    reader->x = reader->batch.x;
-    if (gbti_is_sparse(&reader->x)) {
-        reader->as_dense.read = gbti_read_as_dense;
-        reader->as_dense.context = &reader->batch.x;
-        reader->x = gbti_computed_matrix(&reader->as_dense, reader->x.rows, reader->x.columns);
-    }
-    return GBT_OK;
+    return gbti_view_batch_columns(reader, error);
 }
 
 /* For the passes after the first, as gbti_parts. `part` comes describing the whole table. */
@@ -31387,7 +31721,7 @@ static gbt_status gbti_read_batch_as_part(void *state, size_t index, gbti_cut_so
                                           gbt_error *error) {
     gbti_stream_reader *reader = (gbti_stream_reader *)state;
     GBTI_TRY(gbti_read_batch(reader, index, error));
-    part->x = reader->x.rows > 0 ? &reader->x : NULL;
+    part->x = reader->batch.x.rows > 0 ? &reader->columns.x : NULL;
     part->weights = part->weights ? part->weights + reader->first_row : NULL;
     part->first_row += reader->first_row;
     return GBT_OK;
@@ -31411,8 +31745,8 @@ static gbt_status gbti_keep_row_array(gbti_stream_reader *reader, gbti_row_array
     }
     if (array.given) {
         size_t rows = reader->batch.x.rows;
-        GBTI_TRY(gbti_reserve(reader->heap, array.kept, reader->first_row + rows, array.row_bytes,
-                              error));
+        GBTI_TRY(gbti_reserve(reader->host->heap, array.kept, reader->first_row + rows,
+                              array.row_bytes, error));
         memcpy(&kept, array.kept, sizeof kept);
         memcpy(kept + reader->first_row * array.row_bytes, array.given, rows * array.row_bytes);
     }
@@ -31437,44 +31771,20 @@ static gbt_status gbti_keep_row_arrays(gbti_stream_reader *reader, gbt_error *er
     return GBT_OK;
 }
 
-static gbt_status gbti_append_sparse_line(gbti_heap *heap, gbti_own_sparse *all, size_t line,
-                                          gbti_row_entries entries, size_t count,
-                                          gbt_error *error) {
-    size_t start = (size_t)all->starts[line];
-    GBTI_TRY(GBTI_RESERVE(heap, all->starts, line + 2, error));
-    GBTI_TRY(GBTI_RESERVE(heap, all->indices, start + count, error));
-    GBTI_TRY(GBTI_RESERVE(heap, all->values, start + count, error));
-    memcpy(all->indices + start, entries.columns, count * sizeof *all->indices);
-    memcpy(all->values + start, entries.values, count * sizeof *all->values);
-    all->starts[line + 1] = start + count;
-    return GBT_OK;
-}
-
-/* Appends the batch's entries to a matrix of rows. */
-static gbt_status gbti_keep_entries(gbti_stream_reader *reader, gbti_own_sparse *all,
-                                    gbt_error *error) {
-    gbti_row_reader rows;
-    GBTI_TRY(gbti_open_rows(reader->heap, &reader->batch.x, &rows, error));
-    for (size_t i = 0; i < reader->batch.x.rows; i++) {
-        GBTI_TRY(gbti_append_sparse_line(reader->heap, all, reader->first_row + i, rows.entries,
-                                         gbti_read_row(&rows, i), error));
-    }
-    gbti_close_rows(reader->heap, &rows);
-    return GBT_OK;
-}
-
 /* ======== train/stream.c ======== */
 
 /* Binned data from a stream.
  *
  * The first pass surveys the columns and keeps the labels, the next draw the samples for the cuts,
- * and the last bins. A stream that starts sparse is instead gathered whole, since binned sparse
- * data keeps its entries anyway. */
+ * and the last bins. */
 
 /* What training holds for each row besides the bins: labels and row lists, and for each output a
  * margin and its gradients twice. */
 #define GBTI_BYTES_PER_ROW 12
 #define GBTI_BYTES_PER_ROW_AND_OUTPUT 20
+/* What binning a sparse table in memory takes beside its groups: its entries by row and by column.
+ */
+#define GBTI_BYTES_PER_ENTRY 14
 
 typedef struct gbti_streaming {
     gbti_stream_reader reader;
@@ -31483,7 +31793,13 @@ typedef struct gbti_streaming {
     gbti_schema schema;
     gbti_cut_source table;
     gbti_merged_survey merged;
+    bool sparse;
+    gbt_matrix share; /* a CSC matrix's starts alone, which count this rank's values */
+    size_t entries;   /* their total */
     gbt_data *data;
+
+    gbti_spill_writer writer; /* its file is null if the bins fit in memory */
+    gbti_own_sparse gathered; /* a sparse table that fits */
 } gbti_streaming;
 
 static gbt_status gbti_create_streamed(gbti_streaming *run, gbt_matrix x, gbt_error *error) {
@@ -31493,55 +31809,44 @@ static gbt_status gbti_create_streamed(gbti_streaming *run, gbt_matrix x, gbt_er
     const void *copied[] = {reader->labels, reader->options.weights, reader->options.label_upper,
                             reader->options.base_margin, reader->options.query_ids};
     for (size_t i = 0; i < GBTI_COUNT_OF(copied); i++) {
-        gbti_free(reader->heap, (void *)copied[i]);
+        gbti_free(run->host.heap, (void *)copied[i]);
     }
     return error->status;
-}
-
-/* The first batch has been read. Settles with the ranks. */
-static gbt_status gbti_stream_sparse(gbti_streaming *run, gbt_error *error) {
-    gbti_stream_reader *reader = &run->reader;
-    gbti_own_sparse all;
-    GBTI_TRY(gbti_take_sparse(reader->heap, 0, 0, &all, error));
-    for (size_t index = 1; reader->batch.x.rows > 0; index++) {
-        GBTI_TRY(gbti_keep_row_arrays(reader, error));
-        GBTI_TRY(gbti_keep_entries(reader, &all, error));
-        GBTI_TRY(gbti_read_batch(reader, index, error));
-    }
-    gbt_matrix x = gbt_csr(gbti_sparse_arrays(all), reader->first_row, reader->stream->columns);
-    GBTI_TRY(gbti_create_streamed(run, x, error));
-    GBTI_TRY(gbti_bin_data(run->data, run->params, run->host.team, error));
-    size_t limit = reader->stream->memory_limit;
-    if (limit > 0 && run->data->heap.used > limit) {
-        gbti_fail(error, GBT_ERROR_MEMORY,
-                  "the sparse table takes %zu bytes, over the memory limit of %zu, and only dense "
-                  "bins can spill",
-                  run->data->heap.used, limit);
-    }
-    return gbti_team_settle(run->host.team, error);
 }
 
 /* Names a bad value by its row in the stream. */
 static gbt_status gbti_survey_batch(gbti_streaming *run, gbt_error *error) {
     gbti_stream_reader *reader = &run->reader;
     gbti_cut_source part = run->table;
-    part.x = &reader->x;
+    part.x = &reader->columns.x;
     part.weights = reader->batch.weights;
     gbt_status status = gbti_merge_part(&run->host, &run->merged, &part, error);
     if (status == GBT_ERROR_DATA) {
-        GBTI_TRY(gbti_check_cells(reader->heap, &run->schema, part.x, part.category_limits,
-                                  reader->first_row, error));
+        GBTI_TRY(gbti_check_cells(run->host.heap, &run->schema, &reader->batch.x,
+                                  part.category_limits, reader->first_row, error));
     }
     return status;
+}
+
+/* Before the surveys are merged over the ranks. */
+static gbt_status gbti_count_share_values(gbti_streaming *run, gbt_error *error) {
+    gbti_own_sparse counts;
+    GBTI_TRY(gbti_take_sparse(run->host.heap, run->merged.columns, 0, &counts, error));
+    for (size_t column = 0; column < run->merged.columns; column++) {
+        run->entries += run->merged.surveys[column].present;
+        counts.starts[column + 1] = run->entries;
+    }
+    run->share = gbt_csc(gbti_sparse_arrays(counts), run->reader.total_rows, run->merged.columns);
+    return GBT_OK;
 }
 
 /* The first batch has been read. */
 static gbt_status gbti_survey_stream(gbti_streaming *run, gbt_error *error) {
     gbti_stream_reader *reader = &run->reader;
     run->table.max_bin = (uint32_t)run->params->max_bin;
-    GBTI_TRY(
-        gbti_find_category_limits(reader->heap, &run->schema, &run->table.category_limits, error));
-    GBTI_TRY(gbti_begin_merging(reader->heap, run->schema.feature_count, run->table.max_bin,
+    GBTI_TRY(gbti_find_category_limits(run->host.heap, &run->schema, &run->table.category_limits,
+                                       error));
+    GBTI_TRY(gbti_begin_merging(run->host.heap, run->schema.feature_count, run->table.max_bin,
                                 &run->merged, error));
     for (size_t index = 1; reader->batch.x.rows > 0; index++) {
         GBTI_TRY(gbti_keep_row_arrays(reader, error));
@@ -31550,14 +31855,15 @@ static gbt_status gbti_survey_stream(gbti_streaming *run, gbt_error *error) {
     }
     reader->total_rows = reader->first_row;
     reader->counted = true;
-    GBTI_TRY(gbti_team_count_rows(run->host.team, reader->heap, reader->total_rows, error));
+    GBTI_TRY(gbti_count_share_values(run, error));
+    GBTI_TRY(gbti_team_count_rows(run->host.team, run->host.heap, reader->total_rows, error));
     run->table.first_row = gbti_team_first_row(run->host.team);
     run->table.table_rows = gbti_team_rows(run->host.team, reader->total_rows);
     return gbti_merge_over_ranks(&run->host, &run->merged, error);
 }
 
-/* Half of what the limit leaves beside the rows' other arrays; the rest is for histograms. 0 if the
- * bins fit whole. */
+/* The pages in half of what the limit leaves beside the rows' other arrays; the rest is for
+ * histograms. 0 if the bins fit whole. */
 static size_t gbti_spill_window(const gbti_streaming *run, const gbti_binned *binned) {
     const gbt_data *data = run->data;
     size_t limit = run->reader.stream->memory_limit;
@@ -31566,21 +31872,44 @@ static size_t gbti_spill_window(const gbti_streaming *run, const gbti_binned *bi
     size_t others =
         gbti_product(binned->rows, GBTI_BYTES_PER_ROW + GBTI_BYTES_PER_ROW_AND_OUTPUT * outputs);
     size_t left = limit > others ? limit - others : 0;
+    size_t bytes = binned->rows > 0 ? gbti_spilled_bytes(binned) : 0;
     size_t copies = binned->cuts.features <= GBTI_MOST_COPIED_COLUMNS ? 2 : 1;
-    bool fits = gbti_product(binned->rows, copies * gbti_row_bytes(binned)) <= left;
-    return limit == 0 || fits ? 0 : gbti_max(left / 2, 1);
+    size_t lists = run->sparse ? gbti_product(run->entries, GBTI_BYTES_PER_ENTRY) : 0;
+    if (limit == 0 || bytes == 0 || (uint64_t)bytes * copies + lists <= left) {
+        return 0;
+    }
+    return gbti_max(left / 2 / gbti_divide_up(bytes, binned->rows) / GBTI_PAGE_ROWS, 1);
 }
 
-static gbt_status gbti_bin_stream(gbti_streaming *run, gbti_binned *binned, gbt_error *error) {
+static gbt_status gbti_gather_row(gbti_streaming *run, size_t row, gbti_row_entries entries,
+                                  size_t count, gbt_error *error) {
+    gbti_own_sparse all = run->gathered;
+    size_t start = (size_t)all.starts[row];
+    if (count > run->entries - start) {
+        return gbti_refuse_more_entries(error);
+    }
+    memcpy(all.indices + start, entries.columns, count * sizeof *all.indices);
+    memcpy(all.values + start, entries.values, count * sizeof *all.values);
+    all.starts[row + 1] = start + count;
+    return GBT_OK;
+}
+
+static gbt_status gbti_bin_sparse_batch(gbti_streaming *run, gbt_error *error) {
+    const gbti_stream_reader *reader = &run->reader;
+    gbti_row_reader rows;
+    GBTI_TRY(gbti_open_rows(run->host.heap, &reader->batch.x, &rows, error));
+    for (size_t i = 0; i < reader->batch.x.rows; i++) {
+        size_t count = gbti_read_row(&rows, i);
+        GBTI_TRY(run->writer.file
+                     ? gbti_spill_sparse_row(&run->writer, rows.entries, count, error)
+                     : gbti_gather_row(run, reader->first_row + i, rows.entries, count, error));
+    }
+    gbti_close_rows(run->host.heap, &rows);
+    return GBT_OK;
+}
+
+static gbt_status gbti_bin_batches(gbti_streaming *run, gbti_binned *binned, gbt_error *error) {
     gbti_stream_reader *reader = &run->reader;
-    gbti_spill_writer writer;
-    memset(&writer, 0, sizeof writer);
-    writer.file = &run->data->cache;
-    writer.binned = binned;
-    size_t window = gbti_spill_window(run, binned);
-    GBTI_TRY(window > 0 ? gbti_begin_spill(reader->heap, &writer, reader->stream->cache_folder,
-                                           window, error)
-                        : gbti_make_storage(&run->data->heap, binned, error));
     for (size_t index = 0; reader->total_rows > 0; index++) {
         gbti_cut_source part = run->table;
         gbti_survey *surveys = NULL;
@@ -31589,19 +31918,53 @@ static gbt_status gbti_bin_stream(gbti_streaming *run, gbti_binned *binned, gbt_
             break;
         }
         GBTI_TRY(gbti_survey_again(&run->host, &run->merged, &part, &surveys, error));
-        gbti_free_surveys(reader->heap, surveys);
-        if (window > 0) {
-            GBTI_TRY(gbti_spill_rows(&run->host, &writer, part.x, error));
+        gbti_free_surveys(run->host.heap, surveys);
+        if (run->sparse) {
+            GBTI_TRY(gbti_bin_sparse_batch(run, error));
+        } else if (run->writer.file) {
+            GBTI_TRY(gbti_spill_dense_rows(&run->writer, &reader->batch.x, error));
         } else {
-            gbti_binning_job job = {part.x, binned, 0, reader->first_row};
-            gbti_bin_some_rows(&run->host, &job, part.x->rows);
+            gbti_binning_job job = {&reader->batch.x, binned, 0, reader->first_row};
+            gbti_bin_some_rows(&run->host, &job, reader->batch.x.rows);
         }
     }
-    return window > 0 ? gbti_end_spill(&writer, error) : GBT_OK;
+    return GBT_OK;
+}
+
+/* Its bins have lists by column too, which are made from the whole table. */
+static gbt_status gbti_bin_gathered(gbti_streaming *run, const gbti_host *keeping,
+                                    gbti_binned *binned, gbt_error *error) {
+    GBTI_TRY(gbti_take_sparse(run->host.heap, binned->rows, run->entries, &run->gathered, error));
+    GBTI_TRY(gbti_bin_batches(run, binned, error));
+    gbt_matrix x = gbt_csr(gbti_sparse_arrays(run->gathered), binned->rows, binned->cuts.features);
+    gbti_column_view columns;
+    GBTI_TRY(gbti_view_columns(keeping, &x, binned, &columns, error));
+    gbti_keep_share(binned, &columns.x);
+    return gbti_bin_columns(keeping, &columns.x, binned, error);
+}
+
+/* `keeping` has the data's heap. */
+static gbt_status gbti_bin_stream(gbti_streaming *run, const gbti_host *keeping,
+                                  gbti_binned *binned, gbt_error *error) {
+    gbti_keep_share(binned, &run->share);
+    binned->window_pages = gbti_spill_window(run, binned);
+    if (binned->window_pages > 0) {
+        run->writer.host = &run->host;
+        run->writer.file = &run->data->cache;
+        run->writer.binned = binned;
+        GBTI_TRY(gbti_begin_spill(&run->writer, run->reader.stream->cache_folder, error));
+        GBTI_TRY(gbti_bin_batches(run, binned, error));
+        return gbti_end_spill(&run->writer, error);
+    }
+    if (run->sparse) {
+        return gbti_bin_gathered(run, keeping, binned, error);
+    }
+    GBTI_TRY(gbti_make_storage(keeping->heap, binned, error));
+    return gbti_bin_batches(run, binned, error);
 }
 
 /* Settles with the ranks. */
-static gbt_status gbti_stream_dense(gbti_streaming *run, gbt_error *error) {
+static gbt_status gbti_take_passes(gbti_streaming *run, gbt_error *error) {
     gbti_stream_reader *reader = &run->reader;
     GBTI_TRY(gbti_survey_stream(run, error));
     static const float zero = 0;
@@ -31623,11 +31986,12 @@ static gbt_status gbti_stream_dense(gbti_streaming *run, gbt_error *error) {
     run->table.weights = data->set.truth.weights;
     GBTI_TRY(gbti_find_merged_cuts(&keeping, &run->table, &run->merged, parts, budget,
                                    &kept->binned.cuts, error));
-    GBTI_TRY(gbti_lay_out_bins(&data->heap, &kept->binned, &run->table, run->merged.surveys, false,
-                               error));
-    gbti_keep_share(&kept->binned, &unread);
-    GBTI_TRY(gbti_bin_stream(run, &kept->binned, error));
-    gbti_adopt_bins(data, kept, gbti_stand_in_matrix(kept), run->params->max_bin);
+    GBTI_TRY(gbti_lay_out_bins(&data->heap, &kept->binned, &run->table, run->merged.surveys,
+                               run->sparse, error));
+    GBTI_TRY(gbti_bin_stream(run, &keeping, &kept->binned, error));
+    bool has_stand_ins = !run->sparse || !kept->binned.cache;
+    gbti_adopt_bins(data, kept, has_stand_ins ? gbti_stand_in_matrix(kept) : unread,
+                    run->params->max_bin);
     return gbti_team_settle(run->host.team, error);
 }
 
@@ -31653,7 +32017,7 @@ static gbt_status gbti_run_stream(gbti_streaming *run, const gbt_params *params,
     GBTI_TRY(gbti_check_stream(reader->stream, &reader->options, error));
     GBTI_TRY(gbti_resolve_params(params, checked, error));
     run->params = checked;
-    run->host = gbti_make_host(reader->heap, params->nthread, &params->jobs);
+    run->host = gbti_make_host(run->host.heap, params->nthread, &params->jobs);
     run->host.team = team;
     run->schema.feature_count = reader->stream->columns;
     run->schema.features = (gbt_feature *)reader->options.features;
@@ -31664,7 +32028,8 @@ static gbt_status gbti_run_stream(gbti_streaming *run, const gbt_params *params,
     GBTI_TRY(gbti_read_batch(reader, 0, error));
     int64_t dense = reader->batch.x.rows > 0 && !gbti_is_sparse(&reader->batch.x);
     GBTI_TRY(gbti_team_sum(team, &dense, 1, error));
-    return dense > 0 ? gbti_stream_dense(run, error) : gbti_stream_sparse(run, error);
+    run->sparse = dense == 0;
+    return gbti_take_passes(run, error);
 }
 
 GBT_API gbt_data *gbt_data_from_batches(const gbt_batch_stream *stream,
@@ -31686,7 +32051,8 @@ GBT_API gbt_data *gbt_data_from_batches(const gbt_batch_stream *stream,
     gbti_streaming run;
     memset(&run, 0, sizeof run);
     run.reader.stream = stream;
-    run.reader.heap = &heap;
+    run.host.heap = &heap;
+    run.reader.host = &run.host;
     run.reader.options = options ? *options : run.reader.options;
     gbt_allocator within = gbti_allocator_within(&heap);
     run.reader.options.allocator = &within;

@@ -4412,6 +4412,7 @@ typedef struct gbti_binned_feature {
     gbti_storage storage;
     uint32_t bins; /* also the number of its bin for missing */
     bool categorical;
+    uint32_t group;
     size_t present;         /* values */
     size_t first_cell;      /* in its group */
     gbti_bin_column stored; /* in its group */
@@ -4442,7 +4443,9 @@ typedef struct gbti_binned {
     /* Null unless the groups lie in a mapped file; then a pass reads so many pages at a time. */
     const struct gbti_cache_file *cache;
     size_t window_pages;
-    /* The entries of a sparse matrix, feature after feature; or null. */
+    void (*let_rows_go)(const struct gbti_binned *binned, size_t first, size_t end); /* once read */
+    bool sparse; /* whether the table is */
+    /* Its entries, feature after feature; null if it is dense or spilled. */
     uint64_t *entry_starts;
     uint32_t *entry_rows;
     uint16_t *entry_bins;

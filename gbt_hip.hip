@@ -5359,6 +5359,9 @@ static void gbti_send_page(const gbti_pager *pager, gbti_staging *staging, const
         }
         part += gbti_part_bytes(group, page->first_row, page->rows);
     }
+    if (pager->binned->cache) {
+        pager->binned->let_rows_go(pager->binned, page->first_row, page->first_row + page->rows);
+    }
 }
 
 /* Keeps the first pages on the device, so that with the passage they take at most `room` bytes. */

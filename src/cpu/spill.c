@@ -157,6 +157,18 @@ static gbt_status gbti_spill_sparse_row(gbti_spill_writer *writer, gbti_row_entr
     return gbti_count_page_rows(writer, 1, error);
 }
 
+static void gbti_let_rows_go(const gbti_binned *binned, size_t first, size_t end) {
+    for (size_t g = 0; g < binned->group_count; g++) {
+        const gbti_group *group = &binned->groups[g];
+        if (group->storage == GBTI_SPARSE) {
+            gbti_let_cache_go(binned->cache, group->row_cells + group->row_starts[first],
+                              group->row_cells + group->row_starts[end]);
+        }
+        gbti_let_cache_go(binned->cache, group->rows.bytes + first * group->rows.stride,
+                          group->rows.bytes + end * group->rows.stride);
+    }
+}
+
 static gbt_status gbti_end_spill(gbti_spill_writer *writer, gbt_error *error) {
     gbti_binned *binned = writer->binned;
     GBTI_TRY(gbti_write_page(writer, error));
@@ -169,6 +181,7 @@ static gbt_status gbti_end_spill(gbti_spill_writer *writer, gbt_error *error) {
         next += gbti_spilled_group_bytes(binned, group);
     }
     binned->cache = writer->file;
+    binned->let_rows_go = gbti_let_rows_go;
     return GBT_OK;
 }
 
@@ -184,16 +197,9 @@ static uint32_t gbti_bin_in_cells(const gbti_binned *binned, const gbti_binned_f
 }
 
 /* Does nothing unless the bins are spilled. */
-static void gbti_let_pages_go(const gbti_binned *binned, size_t first_page, size_t end_page) {
-    size_t first = first_page * GBTI_PAGE_ROWS;
-    size_t end = gbti_min(end_page * GBTI_PAGE_ROWS, binned->rows);
-    for (size_t g = 0; binned->cache && g < binned->group_count; g++) {
-        const gbti_group *group = &binned->groups[g];
-        if (group->storage == GBTI_SPARSE) {
-            gbti_let_cache_go(binned->cache, group->row_cells + group->row_starts[first],
-                              group->row_cells + group->row_starts[end]);
-        }
-        gbti_let_cache_go(binned->cache, group->rows.bytes + first * group->rows.stride,
-                          group->rows.bytes + end * group->rows.stride);
+static void gbti_let_pages_go(const gbti_binned *binned, size_t first, size_t end) {
+    if (binned->cache) {
+        gbti_let_rows_go(binned, first * GBTI_PAGE_ROWS,
+                         gbti_min(end * GBTI_PAGE_ROWS, binned->rows));
     }
 }

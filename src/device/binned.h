@@ -55,6 +55,7 @@ typedef struct gbti_binned {
     /* Null unless the groups lie in a mapped file; then a pass reads so many pages at a time. */
     const struct gbti_cache_file *cache;
     size_t window_pages;
+    void (*let_rows_go)(const struct gbti_binned *binned, size_t first, size_t end); /* once read */
     bool sparse; /* whether the table is */
     /* Its entries, feature after feature; null if it is dense or spilled. */
     uint64_t *entry_starts;
