@@ -4,16 +4,20 @@ root=$PWD
 . "$tests/commands.sh"
 . "$tests/shared_tables.sh"
 
+# launch RANKS PROGRAM ARGS...
+launch() {
+    OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1 timeout 120 mpirun \
+        --oversubscribe --bind-to none --mca pml ob1 --mca btl self,vader --mca mpi_yield_when_idle 1 \
+        --mca btl_vader_single_copy_mechanism none --mca oob_tcp_if_include lo -n "$@" > out 2> err
+}
+
 # on RANKS STATUS ARGS...
 on() {
     count=$1
     expected=$2
     shift 2
     status=0
-    OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1 timeout 120 mpirun -n "$count" \
-        --oversubscribe --bind-to none --mca pml ob1 --mca btl self,vader --mca mpi_yield_when_idle 1 \
-        --mca btl_vader_single_copy_mechanism none --mca oob_tcp_if_include lo \
-        "$shared_program" train "$@" > out 2> err || status=$?
+    launch "$count" "$shared_program" train "$@" || status=$?
     cat err
     [ "$status" -eq "$expected" ]
 }
@@ -45,6 +49,8 @@ queries_stay_whole() {
     gbt train search.svm $search -o alone.json
     on 4 0 search.svm $search -o divided.json
     cmp alone.json divided.json
+    on 3 0 search.svm $search --memory 1K --cache . -o spilled.json
+    cmp alone.json spilled.json
 }
 
 a_checkpoint_goes_to_any_number_of_ranks() {
@@ -52,6 +58,26 @@ a_checkpoint_goes_to_any_number_of_ranks() {
     on 2 0 towns.csv $towns --checkpoint state.ubj
     on 3 0 towns.csv $towns num_round=5 --from state.ubj -o resumed.json
     cmp alone.json resumed.json
+}
+
+# The run has far too many rounds to end by itself. The status of `timeout` would be 124.
+a_killed_rank_ends_all_and_others_take_over() {
+    launch 3 sh -c 'echo $$ > "process-$OMPI_COMM_WORLD_RANK"; exec "$@"' sh "$shared_program" \
+        train towns.csv $towns num_round=1000000 --checkpoint killed.json --checkpoint-every 2 &
+    launcher=$!
+    while [ ! -e killed.json ]; do
+        kill -0 $launcher
+        sleep 0.1
+    done
+    kill -KILL "$(cat process-1)"
+    status=0
+    wait $launcher || status=$?
+    [ "$status" -eq 137 ]
+    trees=$(sed 's/.*"num_trees":"\([0-9]*\)".*/\1/' killed.json)
+    rounds=$((trees / 3 + 2))
+    gbt train towns.csv $towns num_round=$rounds -o alone.json
+    on 2 0 towns.csv $towns num_round=$rounds --from killed.json -o restarted.json
+    cmp alone.json restarted.json
 }
 
 a_fault_on_one_rank_ends_all() {
@@ -72,4 +98,5 @@ run_test ranks_divide_one_file
 run_test ranks_stream_their_own_files
 run_test queries_stay_whole
 run_test a_checkpoint_goes_to_any_number_of_ranks
+run_test a_killed_rank_ends_all_and_others_take_over
 run_test a_fault_on_one_rank_ends_all
