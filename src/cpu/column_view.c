@@ -1,44 +1,38 @@
-/* Reads a sparse matrix by columns, without a copy of its values.
+/* Reads a sparse matrix by columns, without a copy of all its values.
  *
- * The bins list each column's rows anyway. For a CSR matrix those lists are made first, and until
- * an entry is binned, the room for its bin holds its place in its row. That leads back to its
- * value. */
+ * The bins list each column's rows anyway, so a CSR matrix is turned straight into those lists. Its
+ * values are turned a panel of columns at a time, anew for each pass. */
 
-/* Stands for any place from this one on. */
-#define GBTI_FAR_PLACE GBTI_TUNED(UINT16_MAX, 3)
+#define GBTI_PANELS_PER_PASS 4
+#define GBTI_PANEL_PREFETCH_ROWS 8
+#define GBTI_LEAST_PANEL_ENTRIES GBTI_TUNED((size_t)1 << 17, 50)
 /* A share of the rows counts for every column, so it should have this many entries for each. */
 #define GBTI_SHARE_ENTRIES_PER_COLUMN GBTI_TUNED(16, 1)
 
 /* It must not move. */
 typedef struct gbti_column_view {
-    gbt_matrix x; /* of columns */
+    gbt_matrix x; /* CSC as given, or else GBTI_LAYOUT_PANELS with this view for its values */
 
     const gbt_matrix *by_rows;
-    const gbti_binned *binned;
-    gbti_computed_entries values;
-    size_t share_rows;
-    size_t *next; /* per share and column: its count, and then where its next entry goes */
+    gbti_binned *binned;
+    size_t listed; /* the columns whose rows the bins have by now */
+    size_t shares, share_rows;
+    size_t *next;      /* per share of the rows and column: where its next entry goes */
+    uint32_t *cursors; /* per row: its entries before `end` */
+
+    size_t first, end; /* the panel's columns */
+    float *values;
+    size_t room;
 } gbti_column_view;
 
-/* The entries that `binned` lists, as a matrix of columns. */
-static gbt_matrix gbti_listed_entries(const gbti_binned *binned,
-                                      const gbti_computed_entries *values, size_t rows,
-                                      size_t columns) {
+/* The entries that `binned` lists, as a matrix of columns in one of the library's own layouts. */
+static gbt_matrix gbti_listed_entries(const gbti_binned *binned, gbt_layout layout,
+                                      const void *values, size_t rows, size_t columns) {
     gbt_sparse arrays = {
         binned->entry_starts, GBT_U64, binned->entry_rows, GBT_U32, values, GBT_F32};
     gbt_matrix x = gbt_csc(arrays, rows, columns);
-    x.layout = GBTI_LAYOUT_COMPUTED_CSC;
+    x.layout = layout;
     return x;
-}
-
-static float gbti_value_in_its_row(const void *context, size_t column, size_t entry) {
-    const gbti_column_view *view = (const gbti_column_view *)context;
-    const gbt_matrix *x = view->by_rows;
-    size_t row = view->binned->entry_rows[entry];
-    size_t place = view->binned->entry_bins[entry];
-    size_t found =
-        place < GBTI_FAR_PLACE ? gbti_line_start(x, row) + place : gbti_seek_entry(x, row, column);
-    return gbti_entry_value(x, row, found);
 }
 
 static void gbti_count_share(void *context, size_t begin, size_t end, size_t worker) {
@@ -52,52 +46,101 @@ static void gbti_count_share(void *context, size_t begin, size_t end, size_t wor
     }
 }
 
-static void gbti_list_share(void *context, size_t begin, size_t end, size_t worker) {
-    const gbti_column_view *view = (const gbti_column_view *)context;
-    const gbt_matrix x = *view->by_rows;
-    size_t *next = view->next + begin / view->share_rows * x.columns;
-    uint32_t *rows = view->binned->entry_rows;
-    uint16_t *places = view->binned->entry_bins;
+/* A panel takes a short stretch of each row, which the processor cannot foresee. GCC drops a call
+ * to a function that only prefetches. */
+GBTI_INLINED void gbti_prefetch_row(const gbt_matrix *x, size_t row, size_t cursor) {
+    size_t entry = gbti_line_start(x, row) + cursor;
+    gbti_prefetch((const char *)x->indices + entry * gbti_type_size(x->index_type));
+    gbti_prefetch((const char *)x->values + entry * gbti_type_size(x->type));
+}
+
+static void gbti_turn_share(void *context, size_t begin, size_t end, size_t worker) {
+    const gbti_column_view view = *(const gbti_column_view *)context;
+    const gbt_matrix x = *view.by_rows;
+    size_t *next = view.next + begin / view.share_rows * x.columns;
+    size_t first_entry = (size_t)view.binned->entry_starts[view.first];
+    uint32_t *rows = view.end > view.listed ? view.binned->entry_rows : NULL;
     (void)worker;
     for (size_t row = begin; row < end; row++) {
+        size_t later = gbti_min(row + GBTI_PANEL_PREFETCH_ROWS, end - 1);
+        gbti_prefetch_row(&x, later, view.cursors[later]);
         size_t start = gbti_line_start(&x, row);
-        size_t length = gbti_line_start(&x, row + 1) - start;
-        for (size_t place = 0; place < length; place++) {
-            size_t to = next[gbti_entry_index(&x, start + place)]++;
-            rows[to] = (uint32_t)row;
-            places[to] = (uint16_t)gbti_min(place, GBTI_FAR_PLACE);
+        size_t row_end = gbti_line_start(&x, row + 1);
+        size_t entry = start + view.cursors[row];
+        for (; entry < row_end && gbti_entry_index(&x, entry) < view.end; entry++) {
+            size_t column = gbti_entry_index(&x, entry);
+            if (column < view.first) {
+                continue;
+            }
+            size_t to = next[column]++;
+            view.values[to - first_entry] = gbti_entry_value(&x, row, entry);
+            if (rows) {
+                rows[to] = (uint32_t)row;
+            }
         }
+        view.cursors[row] = (uint32_t)(entry - start);
     }
 }
 
-/* Each column takes the entries of one share of the rows after another, so its rows rise. */
-static gbt_status gbti_list_by_columns(const gbti_host *host, gbti_column_view *view,
-                                       gbt_error *error) {
+/* Fills the panel with as many of the columns from `first` to before `end` as it holds. */
+static void gbti_load_panel(const gbti_pool *pool, gbti_column_view *view, size_t first,
+                            size_t end) {
+    const uint64_t *starts = view->binned->entry_starts;
+    if (first < view->end) {
+        memset(view->cursors, 0, view->x.rows * sizeof *view->cursors);
+    }
+    view->first = first;
+    view->end = first;
+    while (view->end < end && starts[view->end + 1] - starts[first] <= view->room) {
+        view->end++;
+    }
+    if (starts[view->end] > starts[first]) {
+        gbti_parallel_for(pool, view->x.rows, view->share_rows, gbti_turn_share, view);
+    }
+    view->listed = first <= view->listed ? gbti_max(view->listed, view->end) : view->listed;
+
+    /* Each share has stopped where the next one began. */
+    for (size_t column = first; column < view->end; column++) {
+        for (size_t share = view->shares - 1; share > 0; share--) {
+            size_t *next = view->next + share * view->x.columns + column;
+            *next = *(next - view->x.columns);
+        }
+        view->next[column] = (size_t)starts[column];
+    }
+}
+
+/* A column takes the entries of one share after another, so its rows rise. */
+static gbt_status gbti_plan_panels(const gbti_host *host, gbti_column_view *view,
+                                   gbt_error *error) {
     const gbt_matrix *x = view->by_rows;
-    gbti_pool pool = gbti_pool_for_matrix(&host->pool, x);
-    size_t earned = gbti_stored_values(x) / x->columns / GBTI_SHARE_ENTRIES_PER_COLUMN;
-    size_t shares = gbti_min(pool.threads, earned + 1);
-    view->share_rows = x->rows / shares + 1;
-    GBTI_TRY(GBTI_TAKE(host->heap, view->next, shares * x->columns, error));
+    size_t entries = gbti_stored_values(x);
+    gbti_pool pool = gbti_pool_for_work(&host->pool, entries);
+    size_t earned = entries / x->columns / GBTI_SHARE_ENTRIES_PER_COLUMN + 1;
+    view->share_rows = x->rows / gbti_min(pool.threads, earned) + 1;
+    view->shares = gbti_max(gbti_divide_up(x->rows, view->share_rows), 1);
+    GBTI_TRY(GBTI_TAKE(host->heap, view->next, view->shares * x->columns, error));
     gbti_parallel_for(&pool, x->rows, view->share_rows, gbti_count_share, view);
-    size_t total = 0;
-    for (size_t column = 0; column < x->columns; column++) {
-        for (size_t share = 0; share < shares; share++) {
+    view->room =
+        gbti_max(entries / GBTI_PANELS_PER_PASS, gbti_min(entries, GBTI_LEAST_PANEL_ENTRIES));
+    uint64_t *starts = view->binned->entry_starts;
+    for (size_t column = 0, total = 0; column < x->columns; column++) {
+        for (size_t share = 0; share < view->shares; share++) {
             size_t count = view->next[share * x->columns + column];
             view->next[share * x->columns + column] = total;
             total += count;
         }
-        view->binned->entry_starts[column + 1] = total;
+        starts[column + 1] = total;
+        view->room = gbti_max(view->room, total - (size_t)starts[column]);
     }
-    gbti_parallel_for(&pool, x->rows, view->share_rows, gbti_list_share, view);
-    gbti_free(host->heap, view->next);
-    return GBT_OK;
+    GBTI_TRY(GBTI_TAKE(host->heap, view->cursors, x->rows, error));
+    return GBTI_TAKE(host->heap, view->values, view->room, error);
 }
 
 /* Makes room in `binned` for the entries of a sparse matrix, on the host's heap, and fills in their
- * starts. */
+ * starts. `view->x` is then for gbti_for_strips. */
 static gbt_status gbti_view_columns(const gbti_host *host, const gbt_matrix *x, gbti_binned *binned,
                                     gbti_column_view *view, gbt_error *error) {
+    memset(view, 0, sizeof *view);
     GBTI_TRY(GBTI_TAKE(host->heap, binned->entry_starts, x->columns + 1, error));
     binned->entry_rows = GBTI_NEW(host->heap, uint32_t, gbti_stored_values(x));
     binned->entry_bins = GBTI_NEW(host->heap, uint16_t, gbti_stored_values(x));
@@ -114,8 +157,20 @@ static gbt_status gbti_view_columns(const gbti_host *host, const gbt_matrix *x, 
     }
     view->by_rows = x;
     view->binned = binned;
-    view->values.value = gbti_value_in_its_row;
-    view->values.context = view;
-    view->x = gbti_listed_entries(binned, &view->values, x->rows, x->columns);
-    return gbti_list_by_columns(host, view, error);
+    view->x = gbti_listed_entries(binned, GBTI_LAYOUT_PANELS, view, x->rows, x->columns);
+    return gbti_plan_panels(host, view, error);
+}
+
+/* Null unless the matrix is read in panels. */
+static gbti_column_view *gbti_panels_of(const gbt_matrix *x) {
+    return x->layout == GBTI_LAYOUT_PANELS ? (gbti_column_view *)x->values : NULL;
+}
+
+static void gbti_free_panels(gbti_heap *heap, const gbt_matrix *x) {
+    const gbti_column_view *view = gbti_panels_of(x);
+    if (view) {
+        gbti_free(heap, view->next);
+        gbti_free(heap, view->cursors);
+        gbti_free(heap, view->values);
+    }
 }

@@ -37,6 +37,13 @@ static bool gbti_needs_sample(const gbti_cut_job *job, size_t column) {
     return job->surveys[column].distinct_count > gbti_column_bin_limit(job, column);
 }
 
+static bool gbti_any_needs_sample(const gbti_cut_job *job, size_t first, size_t end) {
+    while (first < end && !gbti_needs_sample(job, first)) {
+        first++;
+    }
+    return first < end;
+}
+
 static void gbti_keys_of_values(const float *values, size_t count, uint32_t *keys) {
     for (size_t i = 0; i < count; i++) {
         keys[i] = gbti_sort_key(values[i]);
@@ -116,14 +123,12 @@ static void gbti_cut_columns(void *context, size_t begin, size_t end, size_t wor
     const gbti_sample_room *room = &job->rooms[worker];
     gbti_keyed samples[GBTI_WIDEST_STRIP];
     size_t counts[GBTI_WIDEST_STRIP] = {0};
-    bool any_sample = false;
     for (size_t lane = 0; lane < end - begin; lane++) {
         samples[lane].keys = room->lanes.keys + lane * job->capacity;
         samples[lane].payload =
             room->lanes.payload ? room->lanes.payload + lane * job->capacity : NULL;
-        any_sample = any_sample || gbti_needs_sample(job, begin + lane);
     }
-    if (any_sample) {
+    if (gbti_any_needs_sample(job, begin, end)) {
         gbti_cut_strip strip = {job, begin, samples, counts};
         gbti_read_strip(job->source->x, begin, end, gbti_sample_entries, &strip);
     }
@@ -246,7 +251,11 @@ static gbt_status gbti_find_cuts(const gbti_host *host, const gbti_cut_source *s
     job.capacity = gbti_sample_capacity(&job);
     size_t workers = gbti_worker_count(&pool, columns, job.strip_width);
     GBTI_TRY(gbti_make_sample_rooms(host->heap, &job, workers, source->weights != NULL, error));
-    gbti_parallel_for(&pool, columns, job.strip_width, gbti_cut_columns, &job);
+    if (gbti_any_needs_sample(&job, 0, columns)) {
+        gbti_for_strips(&pool, source->x, 0, columns, gbti_cut_columns, &job);
+    } else {
+        gbti_parallel_for(&pool, columns, job.strip_width, gbti_cut_columns, &job);
+    }
     gbti_free_since(host->heap, job.rooms);
     *cuts = gbti_end_cuts(host->heap, &job);
     return GBT_OK;

@@ -26,11 +26,10 @@ static gbt_status gbti_reserve_sample(gbti_sample_panel *panel, size_t column, s
 
 static void gbti_sample_strip(void *context, size_t begin, size_t end, size_t worker) {
     const gbti_sample_panel *panel = (const gbti_sample_panel *)context;
-    gbti_cut_strip strip = {&panel->job, panel->first + begin, panel->samples + begin,
-                            panel->counts + begin};
+    size_t place = begin - panel->first;
+    gbti_cut_strip strip = {&panel->job, begin, panel->samples + place, panel->counts + place};
     (void)worker;
-    gbti_read_strip(panel->job.source->x, strip.first_column, panel->first + end,
-                    gbti_sample_entries, &strip);
+    gbti_read_strip(panel->job.source->x, begin, end, gbti_sample_entries, &strip);
 }
 
 static gbt_status gbti_sample_part(gbti_sample_panel *panel, const gbti_cut_source *part,
@@ -49,8 +48,7 @@ static gbt_status gbti_sample_part(gbti_sample_panel *panel, const gbti_cut_sour
     }
     gbti_free_surveys(panel->host.heap, surveys);
     gbti_pool pool = gbti_pool_for_matrix(&panel->host.pool, part->x);
-    gbti_parallel_for(&pool, panel->end - panel->first, gbti_strip_width(part->x, &pool),
-                      gbti_sample_strip, &work);
+    gbti_for_strips(&pool, part->x, panel->first, panel->end, gbti_sample_strip, &work);
     return GBT_OK;
 }
 

@@ -115,6 +115,13 @@ static void gbti_read_dense_strip(const gbt_matrix *x, size_t first, size_t end,
 static size_t gbti_read_sparse_block(const gbt_matrix *x, size_t column, size_t first,
                                      float *values, uint32_t *rows) {
     size_t count = gbti_min(gbti_line_start(x, column + 1) - first, GBTI_STRIP_ROWS);
+    const gbti_column_view *view = gbti_panels_of(x);
+    if (view) {
+        memmove(rows, view->binned->entry_rows + first, count * sizeof *rows);
+        memcpy(values, view->values + (first - gbti_line_start(x, view->first)),
+               count * sizeof *values);
+        return count;
+    }
     for (size_t i = 0; i < count; i++) {
         rows[i] = (uint32_t)gbti_entry_index(x, first + i);
         values[i] = gbti_entry_value(x, column, first + i);
@@ -148,5 +155,36 @@ static void gbti_read_strip(const gbt_matrix *x, size_t first, size_t end, gbti_
     }
     for (size_t column = first; column < end; column++) {
         gbti_read_sparse_column(x, column, column - first, visit, context);
+    }
+}
+
+typedef struct gbti_strip_loop {
+    gbti_range_job job;
+    void *context;
+    size_t first;
+} gbti_strip_loop;
+
+static void gbti_run_strip(void *context, size_t begin, size_t end, size_t worker) {
+    const gbti_strip_loop *loop = (const gbti_strip_loop *)context;
+    loop->job(loop->context, loop->first + begin, loop->first + end, worker);
+}
+
+/* Runs `job` on the columns from `first` to before `end`, in strips of at most gbti_strip_width.
+ * It may read those of its own strip. There are no more workers than strips of that width. */
+static void gbti_for_strips(const gbti_pool *pool, const gbt_matrix *x, size_t first, size_t end,
+                            gbti_range_job job, void *context) {
+    gbti_column_view *view = gbti_panels_of(x);
+    size_t width = gbti_strip_width(x, pool);
+    gbti_pool workers = *pool;
+    workers.threads = gbti_worker_count(pool, x->columns, width);
+    gbti_strip_loop loop = {job, context, first};
+    while (loop.first < end) {
+        if (view) {
+            gbti_load_panel(pool, view, loop.first, end);
+        }
+        size_t count = (view ? view->end : end) - loop.first;
+        gbti_parallel_for(&workers, count, gbti_min(width, gbti_divide_up(count, workers.threads)),
+                          gbti_run_strip, &loop);
+        loop.first += count;
     }
 }

@@ -176,7 +176,7 @@ static gbt_status gbti_take_surveys(const gbti_host *host, const gbti_cut_source
     GBTI_TRY(gbti_make_surveys(host->heap, source, &job.surveys, error));
     GBTI_TRY(GBTI_RESERVE(host->heap, job.tables, gbti_product(tables, (size_t)1 << job.table_bits),
                           error));
-    gbti_parallel_for(&pool, columns, job.strip_width, gbti_survey_columns, &job);
+    gbti_for_strips(&pool, source->x, 0, columns, gbti_survey_columns, &job);
     gbti_free(host->heap, job.tables);
     *surveys = job.surveys;
     for (size_t column = 0; column < columns; column++) {

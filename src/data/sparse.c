@@ -27,15 +27,21 @@ static inline size_t gbti_entry_index(const gbt_matrix *x, size_t entry) {
     return (size_t)gbti_load_integer(x->indices, x->index_type, entry);
 }
 
-/* NaN for an entry that is stored but means missing. */
-static float gbti_entry_value(const gbt_matrix *x, size_t line, size_t entry) {
+static float gbti_converted_entry(const gbt_matrix *x, size_t line, size_t entry) {
     if (x->layout == GBTI_LAYOUT_COMPUTED_CSC) {
         const gbti_computed_entries *entries = (const gbti_computed_entries *)x->values;
         return entries->value(entries->context, line, entry);
     }
     const char *place = (const char *)x->values + entry * gbti_type_size(x->type);
-    return x->type == GBT_F32 ? gbti_load_float(place, GBT_F32, x->missing)
-                              : gbti_load_float(place, x->type, x->missing);
+    return gbti_load_float(place, x->type, x->missing);
+}
+
+/* NaN for an entry that is stored but means missing. Most are plain floats. */
+static inline float gbti_entry_value(const gbt_matrix *x, size_t line, size_t entry) {
+    if (x->type != GBT_F32 || x->layout == GBTI_LAYOUT_COMPUTED_CSC) {
+        return gbti_converted_entry(x, line, entry);
+    }
+    return gbti_load_float((const char *)x->values + entry * sizeof(float), GBT_F32, x->missing);
 }
 
 /* The entries stored in `count` lines from `first` on, with any that mean missing. */

@@ -11,8 +11,8 @@ static gbt_matrix gbti_stand_in_matrix(gbti_kept_bins *kept) {
     if (kept->binned.entry_rows) {
         kept->sparse_stand_ins.value = gbti_entry_stand_in;
         kept->sparse_stand_ins.context = &kept->binned;
-        return gbti_listed_entries(&kept->binned, &kept->sparse_stand_ins, kept->binned.rows,
-                                   kept->binned.cuts.features);
+        return gbti_listed_entries(&kept->binned, GBTI_LAYOUT_COMPUTED_CSC, &kept->sparse_stand_ins,
+                                   kept->binned.rows, kept->binned.cuts.features);
     }
     kept->stand_ins.read = gbti_read_stand_ins;
     kept->stand_ins.context = &kept->binned;
