@@ -217,6 +217,7 @@
  *   cpu/survival.c
  *   cpu/gradients.c
  *   cpu/evaluate.c
+ *   cpu/column_view.c
  *   cpu/strips.c
  *   cpu/survey.c
  *   cpu/cuts.c
@@ -224,7 +225,6 @@
  *   cpu/merged_cuts.c
  *   cpu/layout.c
  *   cpu/binning.c
- *   cpu/column_view.c
  *   cpu/sparse_bins.c
  *   cpu/spill.c
  *   cpu/binned.c
@@ -5756,9 +5756,10 @@ typedef struct gbti_set {
 /* The library's own layouts, dense and sparse, whose values are worked out when they are read. */
 #define GBTI_LAYOUT_COMPUTED ((gbt_layout)(GBT_LAYOUT_ARROW + 1))
 #define GBTI_LAYOUT_COMPUTED_CSC ((gbt_layout)(GBT_LAYOUT_ARROW + 2))
+#define GBTI_LAYOUT_PANELS ((gbt_layout)(GBT_LAYOUT_ARROW + 3)) /* see cpu/column_view.c */
 
 static inline bool gbti_has_sparse_columns(const gbt_matrix *x) {
-    return x->layout == GBT_LAYOUT_CSC || x->layout == GBTI_LAYOUT_COMPUTED_CSC;
+    return x->layout == GBT_LAYOUT_CSC || x->layout >= GBTI_LAYOUT_COMPUTED_CSC;
 }
 
 static inline bool gbti_is_sparse(const gbt_matrix *x) {
@@ -7474,15 +7475,21 @@ static inline size_t gbti_entry_index(const gbt_matrix *x, size_t entry) {
     return (size_t)gbti_load_integer(x->indices, x->index_type, entry);
 }
 
-/* NaN for an entry that is stored but means missing. */
-static float gbti_entry_value(const gbt_matrix *x, size_t line, size_t entry) {
+static float gbti_converted_entry(const gbt_matrix *x, size_t line, size_t entry) {
     if (x->layout == GBTI_LAYOUT_COMPUTED_CSC) {
         const gbti_computed_entries *entries = (const gbti_computed_entries *)x->values;
         return entries->value(entries->context, line, entry);
     }
     const char *place = (const char *)x->values + entry * gbti_type_size(x->type);
-    return x->type == GBT_F32 ? gbti_load_float(place, GBT_F32, x->missing)
-                              : gbti_load_float(place, x->type, x->missing);
+    return gbti_load_float(place, x->type, x->missing);
+}
+
+/* NaN for an entry that is stored but means missing. Most are plain floats. */
+static inline float gbti_entry_value(const gbt_matrix *x, size_t line, size_t entry) {
+    if (x->type != GBT_F32 || x->layout == GBTI_LAYOUT_COMPUTED_CSC) {
+        return gbti_converted_entry(x, line, entry);
+    }
+    return gbti_load_float((const char *)x->values + entry * sizeof(float), GBT_F32, x->missing);
 }
 
 /* The entries stored in `count` lines from `first` on, with any that mean missing. */
@@ -11441,7 +11448,10 @@ static gbt_status gbti_table_publish(gbt_table *table, const gbti_loader *loader
     } else if (gbti_says_nothing(&table->schema)) {
         table->schema.features = NULL;
     }
-    GBTI_TRY(gbti_schema_own(&table->heap, &table->schema, error));
+    /* A reader's batch is outlived by the schema, which may be far larger than its rows. */
+    if (!loader->in_batches || loader->options.survey_only) {
+        GBTI_TRY(gbti_schema_own(&table->heap, &table->schema, error));
+    }
     GBTI_TRY(gbti_table_number_queries(table, loader, error));
     gbti_open_upper_bounds(table->parts[GBTI_PART_UPPER], table->contents.x.rows);
     gbt_data_options *options = &table->contents.options;
@@ -13116,6 +13126,24 @@ static bool gbti_is_read_in_place(const gbti_loader *loader, const gbti_arrow_co
            gbti_takes_numbers_as_they_are(loader, from->column);
 }
 
+/* Whether a batch's dictionary lies where that of the batch before does, so that they can share its
+ * floats. Both have been checked. */
+static bool gbti_repeats_dictionary(const gbti_arrow *arrow, size_t batch, size_t column) {
+    if (batch == 0 || !gbti_arrow_child(arrow, batch, column).dictionary) {
+        return false;
+    }
+    gbti_arrow_array a =
+        gbti_open_arrow_array(gbti_arrow_child(arrow, batch - 1, column).dictionary, 0);
+    gbti_arrow_array b =
+        gbti_open_arrow_array(gbti_arrow_child(arrow, batch, column).dictionary, 0);
+    bool same = a.length == b.length && a.offset == b.offset && a.null_count == b.null_count &&
+                a.buffer_count == b.buffer_count && a.buffers && b.buffers;
+    for (int64_t i = 0; same && i < a.buffer_count; i++) {
+        same = a.buffers[i] == b.buffers[i];
+    }
+    return same;
+}
+
 /* Checks the column, and counts the floats that it needs. */
 static gbt_status gbti_size_arrow_column(const gbti_arrow *arrow, gbti_arrow_column *from,
                                          gbt_error *error) {
@@ -13142,7 +13170,7 @@ static gbt_status gbti_size_arrow_column(const gbti_arrow *arrow, gbti_arrow_col
         if (!sound || (uint64_t)count > SIZE_MAX - from->cells.count) {
             return gbti_refuse_arrow_column(loader, from->column, error);
         }
-        from->cells.count += (size_t)count;
+        from->cells.count += gbti_repeats_dictionary(arrow, i, from->index) ? 0 : (size_t)count;
     }
     return GBT_OK;
 }
@@ -13153,6 +13181,7 @@ typedef struct gbti_arrow_stretch {
     size_t first, rows; /* of the array */
     size_t table_row;   /* of the first */
     float *cells;
+    bool repeats_dictionary; /* whose floats end at `cells` */
 } gbti_arrow_stretch;
 
 /* Reads the entries that some row uses. The others keep the NaN that marks them as unread. */
@@ -13161,8 +13190,11 @@ static gbt_status gbti_read_arrow_dictionary(gbti_loader *loader, const gbti_arr
                                              gbt_error *error) {
     const uint32_t unread = UINT32_MAX;
     gbti_arrow_array entries = gbti_open_arrow_array(stretch->array.dictionary, 0);
-    float *codes = stretch->cells;
-    memset(codes, 0xff, (size_t)entries.length * sizeof *codes);
+    if (!stretch->repeats_dictionary) {
+        memset(stretch->cells, 0xff, (size_t)entries.length * sizeof *stretch->cells);
+        stretch->cells += entries.length;
+    }
+    float *codes = stretch->cells - entries.length;
     *view = gbti_view_arrow_numbers(stretch->array, from->index_type->type, stretch->first);
     view->codes = codes;
     for (size_t row = 0; row < stretch->rows; row++) {
@@ -13181,7 +13213,6 @@ static gbt_status gbti_read_arrow_dictionary(gbti_loader *loader, const gbti_arr
                                            stretch->table_row + row, &codes[index], error));
         }
     }
-    stretch->cells += entries.length;
     return GBT_OK;
 }
 
@@ -13219,6 +13250,7 @@ static gbt_status gbti_read_arrow_column(gbti_arrow *arrow, gbti_heap *heap,
         stretch.array = gbti_arrow_child(arrow, i, from->index);
         stretch.first = (size_t)batch.offset;
         stretch.rows = (size_t)batch.length;
+        stretch.repeats_dictionary = gbti_repeats_dictionary(arrow, i, from->index);
         GBTI_TRY(gbti_read_arrow_stretch(arrow->loader, from, &stretch, &arrow->views[i], error));
         stretch.table_row += stretch.rows;
     }
@@ -21363,6 +21395,185 @@ static gbt_status gbti_cpu_evaluate(const gbti_job *job, size_t set, const gbti_
     return GBT_OK;
 }
 
+/* ======== cpu/column_view.c ======== */
+
+/* Reads a sparse matrix by columns, without a copy of all its values.
+ *
+ * The bins list each column's rows anyway, so a CSR matrix is turned straight into those lists. Its
+ * values are turned a panel of columns at a time, anew for each pass. */
+
+#define GBTI_PANELS_PER_PASS 4
+#define GBTI_PANEL_PREFETCH_ROWS 8
+#define GBTI_LEAST_PANEL_ENTRIES GBTI_TUNED((size_t)1 << 17, 50)
+/* A share of the rows counts for every column, so it should have this many entries for each. */
+#define GBTI_SHARE_ENTRIES_PER_COLUMN GBTI_TUNED(16, 1)
+
+/* It must not move. */
+typedef struct gbti_column_view {
+    gbt_matrix x; /* CSC as given, or else GBTI_LAYOUT_PANELS with this view for its values */
+
+    const gbt_matrix *by_rows;
+    gbti_binned *binned;
+    size_t listed; /* the columns whose rows the bins have by now */
+    size_t shares, share_rows;
+    size_t *next;      /* per share of the rows and column: where its next entry goes */
+    uint32_t *cursors; /* per row: its entries before `end` */
+
+    size_t first, end; /* the panel's columns */
+    float *values;
+    size_t room;
+} gbti_column_view;
+
+/* The entries that `binned` lists, as a matrix of columns in one of the library's own layouts. */
+static gbt_matrix gbti_listed_entries(const gbti_binned *binned, gbt_layout layout,
+                                      const void *values, size_t rows, size_t columns) {
+    gbt_sparse arrays = {
+        binned->entry_starts, GBT_U64, binned->entry_rows, GBT_U32, values, GBT_F32};
+    gbt_matrix x = gbt_csc(arrays, rows, columns);
+    x.layout = layout;
+    return x;
+}
+
+static void gbti_count_share(void *context, size_t begin, size_t end, size_t worker) {
+    const gbti_column_view *view = (const gbti_column_view *)context;
+    const gbt_matrix x = *view->by_rows;
+    size_t *counts = view->next + begin / view->share_rows * x.columns;
+    size_t end_entry = gbti_line_start(&x, end);
+    (void)worker;
+    for (size_t entry = gbti_line_start(&x, begin); entry < end_entry; entry++) {
+        counts[gbti_entry_index(&x, entry)]++;
+    }
+}
+
+/* A panel takes a short stretch of each row, which the processor cannot foresee. GCC drops a call
+ * to a function that only prefetches. */
+GBTI_INLINED void gbti_prefetch_row(const gbt_matrix *x, size_t row, size_t cursor) {
+    size_t entry = gbti_line_start(x, row) + cursor;
+    gbti_prefetch((const char *)x->indices + entry * gbti_type_size(x->index_type));
+    gbti_prefetch((const char *)x->values + entry * gbti_type_size(x->type));
+}
+
+static void gbti_turn_share(void *context, size_t begin, size_t end, size_t worker) {
+    const gbti_column_view view = *(const gbti_column_view *)context;
+    const gbt_matrix x = *view.by_rows;
+    size_t *next = view.next + begin / view.share_rows * x.columns;
+    size_t first_entry = (size_t)view.binned->entry_starts[view.first];
+    uint32_t *rows = view.end > view.listed ? view.binned->entry_rows : NULL;
+    (void)worker;
+    for (size_t row = begin; row < end; row++) {
+        size_t later = gbti_min(row + GBTI_PANEL_PREFETCH_ROWS, end - 1);
+        gbti_prefetch_row(&x, later, view.cursors[later]);
+        size_t start = gbti_line_start(&x, row);
+        size_t row_end = gbti_line_start(&x, row + 1);
+        size_t entry = start + view.cursors[row];
+        for (; entry < row_end && gbti_entry_index(&x, entry) < view.end; entry++) {
+            size_t column = gbti_entry_index(&x, entry);
+            if (column < view.first) {
+                continue;
+            }
+            size_t to = next[column]++;
+            view.values[to - first_entry] = gbti_entry_value(&x, row, entry);
+            if (rows) {
+                rows[to] = (uint32_t)row;
+            }
+        }
+        view.cursors[row] = (uint32_t)(entry - start);
+    }
+}
+
+/* Fills the panel with as many of the columns from `first` to before `end` as it holds. */
+static void gbti_load_panel(const gbti_pool *pool, gbti_column_view *view, size_t first,
+                            size_t end) {
+    const uint64_t *starts = view->binned->entry_starts;
+    if (first < view->end) {
+        memset(view->cursors, 0, view->x.rows * sizeof *view->cursors);
+    }
+    view->first = first;
+    view->end = first;
+    while (view->end < end && starts[view->end + 1] - starts[first] <= view->room) {
+        view->end++;
+    }
+    if (starts[view->end] > starts[first]) {
+        gbti_parallel_for(pool, view->x.rows, view->share_rows, gbti_turn_share, view);
+    }
+    view->listed = first <= view->listed ? gbti_max(view->listed, view->end) : view->listed;
+
+    /* Each share has stopped where the next one began. */
+    for (size_t column = first; column < view->end; column++) {
+        for (size_t share = view->shares - 1; share > 0; share--) {
+            size_t *next = view->next + share * view->x.columns + column;
+            *next = *(next - view->x.columns);
+        }
+        view->next[column] = (size_t)starts[column];
+    }
+}
+
+/* A column takes the entries of one share after another, so its rows rise. */
+static gbt_status gbti_plan_panels(const gbti_host *host, gbti_column_view *view,
+                                   gbt_error *error) {
+    const gbt_matrix *x = view->by_rows;
+    size_t entries = gbti_stored_values(x);
+    gbti_pool pool = gbti_pool_for_work(&host->pool, entries);
+    size_t earned = entries / x->columns / GBTI_SHARE_ENTRIES_PER_COLUMN + 1;
+    view->share_rows = x->rows / gbti_min(pool.threads, earned) + 1;
+    view->shares = gbti_max(gbti_divide_up(x->rows, view->share_rows), 1);
+    GBTI_TRY(GBTI_TAKE(host->heap, view->next, view->shares * x->columns, error));
+    gbti_parallel_for(&pool, x->rows, view->share_rows, gbti_count_share, view);
+    view->room =
+        gbti_max(entries / GBTI_PANELS_PER_PASS, gbti_min(entries, GBTI_LEAST_PANEL_ENTRIES));
+    uint64_t *starts = view->binned->entry_starts;
+    for (size_t column = 0, total = 0; column < x->columns; column++) {
+        for (size_t share = 0; share < view->shares; share++) {
+            size_t count = view->next[share * x->columns + column];
+            view->next[share * x->columns + column] = total;
+            total += count;
+        }
+        starts[column + 1] = total;
+        view->room = gbti_max(view->room, total - (size_t)starts[column]);
+    }
+    GBTI_TRY(GBTI_TAKE(host->heap, view->cursors, x->rows, error));
+    return GBTI_TAKE(host->heap, view->values, view->room, error);
+}
+
+/* Makes room in `binned` for the entries of a sparse matrix, on the host's heap, and fills in their
+ * starts. `view->x` is then for gbti_for_strips. */
+static gbt_status gbti_view_columns(const gbti_host *host, const gbt_matrix *x, gbti_binned *binned,
+                                    gbti_column_view *view, gbt_error *error) {
+    memset(view, 0, sizeof *view);
+    GBTI_TRY(GBTI_TAKE(host->heap, binned->entry_starts, x->columns + 1, error));
+    binned->entry_rows = GBTI_NEW(host->heap, uint32_t, gbti_stored_values(x));
+    binned->entry_bins = GBTI_NEW(host->heap, uint16_t, gbti_stored_values(x));
+    if (!binned->entry_rows || !binned->entry_bins) {
+        return gbti_out_of_memory(host->heap, error);
+    }
+    /* A matrix without rows need have no arrays. */
+    if (gbti_has_sparse_columns(x) && x->rows > 0) {
+        view->x = *x;
+        for (size_t column = 1; column <= x->columns; column++) {
+            binned->entry_starts[column] = gbti_count_entries(x, 0, column);
+        }
+        return GBT_OK;
+    }
+    view->by_rows = x;
+    view->binned = binned;
+    view->x = gbti_listed_entries(binned, GBTI_LAYOUT_PANELS, view, x->rows, x->columns);
+    return gbti_plan_panels(host, view, error);
+}
+
+/* Null unless the matrix is read in panels. */
+static gbti_column_view *gbti_panels_of(const gbt_matrix *x) {
+    return x->layout == GBTI_LAYOUT_PANELS ? (gbti_column_view *)x->values : NULL;
+}
+
+static void gbti_free_panels(gbti_heap *heap, const gbt_matrix *x) {
+    const gbti_column_view *view = gbti_panels_of(x);
+    if (view) {
+        gbti_free(heap, view->next);
+        gbti_free(heap, view->cursors);
+        gbti_free(heap, view->values);
+    }
+}
+
 /* ======== cpu/strips.c ======== */
 
 /* Reads a matrix by columns. Neighbouring columns share cache lines, so they come as a strip. */
@@ -21482,6 +21693,13 @@ static void gbti_read_dense_strip(const gbt_matrix *x, size_t first, size_t end,
 static size_t gbti_read_sparse_block(const gbt_matrix *x, size_t column, size_t first,
                                      float *values, uint32_t *rows) {
     size_t count = gbti_min(gbti_line_start(x, column + 1) - first, GBTI_STRIP_ROWS);
+    const gbti_column_view *view = gbti_panels_of(x);
+    if (view) {
+        memmove(rows, view->binned->entry_rows + first, count * sizeof *rows);
+        memcpy(values, view->values + (first - gbti_line_start(x, view->first)),
+               count * sizeof *values);
+        return count;
+    }
     for (size_t i = 0; i < count; i++) {
         rows[i] = (uint32_t)gbti_entry_index(x, first + i);
         values[i] = gbti_entry_value(x, column, first + i);
@@ -21515,6 +21733,37 @@ static void gbti_read_strip(const gbt_matrix *x, size_t first, size_t end, gbti_
     }
     for (size_t column = first; column < end; column++) {
         gbti_read_sparse_column(x, column, column - first, visit, context);
+    }
+}
+
+typedef struct gbti_strip_loop {
+    gbti_range_job job;
+    void *context;
+    size_t first;
+} gbti_strip_loop;
+
+static void gbti_run_strip(void *context, size_t begin, size_t end, size_t worker) {
+    const gbti_strip_loop *loop = (const gbti_strip_loop *)context;
+    loop->job(loop->context, loop->first + begin, loop->first + end, worker);
+}
+
+/* Runs `job` on the columns from `first` to before `end`, in strips of at most gbti_strip_width.
+ * It may read those of its own strip. There are no more workers than strips of that width. */
+static void gbti_for_strips(const gbti_pool *pool, const gbt_matrix *x, size_t first, size_t end,
+                            gbti_range_job job, void *context) {
+    gbti_column_view *view = gbti_panels_of(x);
+    size_t width = gbti_strip_width(x, pool);
+    gbti_pool workers = *pool;
+    workers.threads = gbti_worker_count(pool, x->columns, width);
+    gbti_strip_loop loop = {job, context, first};
+    while (loop.first < end) {
+        if (view) {
+            gbti_load_panel(pool, view, loop.first, end);
+        }
+        size_t count = (view ? view->end : end) - loop.first;
+        gbti_parallel_for(&workers, count, gbti_min(width, gbti_divide_up(count, workers.threads)),
+                          gbti_run_strip, &loop);
+        loop.first += count;
     }
 }
 
@@ -21698,7 +21947,7 @@ static gbt_status gbti_take_surveys(const gbti_host *host, const gbti_cut_source
     GBTI_TRY(gbti_make_surveys(host->heap, source, &job.surveys, error));
     GBTI_TRY(GBTI_RESERVE(host->heap, job.tables, gbti_product(tables, (size_t)1 << job.table_bits),
                           error));
-    gbti_parallel_for(&pool, columns, job.strip_width, gbti_survey_columns, &job);
+    gbti_for_strips(&pool, source->x, 0, columns, gbti_survey_columns, &job);
     gbti_free(host->heap, job.tables);
     *surveys = job.surveys;
     for (size_t column = 0; column < columns; column++) {
@@ -21754,6 +22003,13 @@ static uint32_t gbti_column_bin_limit(const gbti_cut_job *job, size_t column) {
 
 static bool gbti_needs_sample(const gbti_cut_job *job, size_t column) {
     return job->surveys[column].distinct_count > gbti_column_bin_limit(job, column);
+}
+
+static bool gbti_any_needs_sample(const gbti_cut_job *job, size_t first, size_t end) {
+    while (first < end && !gbti_needs_sample(job, first)) {
+        first++;
+    }
+    return first < end;
 }
 
 static void gbti_keys_of_values(const float *values, size_t count, uint32_t *keys) {
@@ -21835,14 +22091,12 @@ static void gbti_cut_columns(void *context, size_t begin, size_t end, size_t wor
     const gbti_sample_room *room = &job->rooms[worker];
     gbti_keyed samples[GBTI_WIDEST_STRIP];
     size_t counts[GBTI_WIDEST_STRIP] = {0};
-    bool any_sample = false;
     for (size_t lane = 0; lane < end - begin; lane++) {
         samples[lane].keys = room->lanes.keys + lane * job->capacity;
         samples[lane].payload =
             room->lanes.payload ? room->lanes.payload + lane * job->capacity : NULL;
-        any_sample = any_sample || gbti_needs_sample(job, begin + lane);
     }
-    if (any_sample) {
+    if (gbti_any_needs_sample(job, begin, end)) {
         gbti_cut_strip strip = {job, begin, samples, counts};
         gbti_read_strip(job->source->x, begin, end, gbti_sample_entries, &strip);
     }
@@ -21965,7 +22219,11 @@ static gbt_status gbti_find_cuts(const gbti_host *host, const gbti_cut_source *s
     job.capacity = gbti_sample_capacity(&job);
     size_t workers = gbti_worker_count(&pool, columns, job.strip_width);
     GBTI_TRY(gbti_make_sample_rooms(host->heap, &job, workers, source->weights != NULL, error));
-    gbti_parallel_for(&pool, columns, job.strip_width, gbti_cut_columns, &job);
+    if (gbti_any_needs_sample(&job, 0, columns)) {
+        gbti_for_strips(&pool, source->x, 0, columns, gbti_cut_columns, &job);
+    } else {
+        gbti_parallel_for(&pool, columns, job.strip_width, gbti_cut_columns, &job);
+    }
     gbti_free_since(host->heap, job.rooms);
     *cuts = gbti_end_cuts(host->heap, &job);
     return GBT_OK;
@@ -22171,11 +22429,10 @@ static gbt_status gbti_reserve_sample(gbti_sample_panel *panel, size_t column, s
 
 static void gbti_sample_strip(void *context, size_t begin, size_t end, size_t worker) {
     const gbti_sample_panel *panel = (const gbti_sample_panel *)context;
-    gbti_cut_strip strip = {&panel->job, panel->first + begin, panel->samples + begin,
-                            panel->counts + begin};
+    size_t place = begin - panel->first;
+    gbti_cut_strip strip = {&panel->job, begin, panel->samples + place, panel->counts + place};
     (void)worker;
-    gbti_read_strip(panel->job.source->x, strip.first_column, panel->first + end,
-                    gbti_sample_entries, &strip);
+    gbti_read_strip(panel->job.source->x, begin, end, gbti_sample_entries, &strip);
 }
 
 static gbt_status gbti_sample_part(gbti_sample_panel *panel, const gbti_cut_source *part,
@@ -22194,8 +22451,7 @@ static gbt_status gbti_sample_part(gbti_sample_panel *panel, const gbti_cut_sour
     }
     gbti_free_surveys(panel->host.heap, surveys);
     gbti_pool pool = gbti_pool_for_matrix(&panel->host.pool, part->x);
-    gbti_parallel_for(&pool, panel->end - panel->first, gbti_strip_width(part->x, &pool),
-                      gbti_sample_strip, &work);
+    gbti_for_strips(&pool, part->x, panel->first, panel->end, gbti_sample_strip, &work);
     return GBT_OK;
 }
 
@@ -22716,130 +22972,6 @@ static gbt_status gbti_bin_dense(const gbti_host *host, const gbt_matrix *x, gbt
     return GBT_OK;
 }
 
-/* ======== cpu/column_view.c ======== */
-
-/* Reads a sparse matrix by columns, without a copy of its values.
- *
- * The bins list each column's rows anyway. For a CSR matrix those lists are made first, and until
- * an entry is binned, the room for its bin holds its place in its row. That leads back to its
- * value. */
-
-/* Stands for any place from this one on. */
-#define GBTI_FAR_PLACE GBTI_TUNED(UINT16_MAX, 3)
-/* A share of the rows counts for every column, so it should have this many entries for each. */
-#define GBTI_SHARE_ENTRIES_PER_COLUMN GBTI_TUNED(16, 1)
-
-/* It must not move. */
-typedef struct gbti_column_view {
-    gbt_matrix x; /* of columns */
-
-    const gbt_matrix *by_rows;
-    const gbti_binned *binned;
-    gbti_computed_entries values;
-    size_t share_rows;
-    size_t *next; /* per share and column: its count, and then where its next entry goes */
-} gbti_column_view;
-
-/* The entries that `binned` lists, as a matrix of columns. */
-static gbt_matrix gbti_listed_entries(const gbti_binned *binned,
-                                      const gbti_computed_entries *values, size_t rows,
-                                      size_t columns) {
-    gbt_sparse arrays = {
-        binned->entry_starts, GBT_U64, binned->entry_rows, GBT_U32, values, GBT_F32};
-    gbt_matrix x = gbt_csc(arrays, rows, columns);
-    x.layout = GBTI_LAYOUT_COMPUTED_CSC;
-    return x;
-}
-
-static float gbti_value_in_its_row(const void *context, size_t column, size_t entry) {
-    const gbti_column_view *view = (const gbti_column_view *)context;
-    const gbt_matrix *x = view->by_rows;
-    size_t row = view->binned->entry_rows[entry];
-    size_t place = view->binned->entry_bins[entry];
-    size_t found =
-        place < GBTI_FAR_PLACE ? gbti_line_start(x, row) + place : gbti_seek_entry(x, row, column);
-    return gbti_entry_value(x, row, found);
-}
-
-static void gbti_count_share(void *context, size_t begin, size_t end, size_t worker) {
-    const gbti_column_view *view = (const gbti_column_view *)context;
-    const gbt_matrix x = *view->by_rows;
-    size_t *counts = view->next + begin / view->share_rows * x.columns;
-    size_t end_entry = gbti_line_start(&x, end);
-    (void)worker;
-    for (size_t entry = gbti_line_start(&x, begin); entry < end_entry; entry++) {
-        counts[gbti_entry_index(&x, entry)]++;
-    }
-}
-
-static void gbti_list_share(void *context, size_t begin, size_t end, size_t worker) {
-    const gbti_column_view *view = (const gbti_column_view *)context;
-    const gbt_matrix x = *view->by_rows;
-    size_t *next = view->next + begin / view->share_rows * x.columns;
-    uint32_t *rows = view->binned->entry_rows;
-    uint16_t *places = view->binned->entry_bins;
-    (void)worker;
-    for (size_t row = begin; row < end; row++) {
-        size_t start = gbti_line_start(&x, row);
-        size_t length = gbti_line_start(&x, row + 1) - start;
-        for (size_t place = 0; place < length; place++) {
-            size_t to = next[gbti_entry_index(&x, start + place)]++;
-            rows[to] = (uint32_t)row;
-            places[to] = (uint16_t)gbti_min(place, GBTI_FAR_PLACE);
-        }
-    }
-}
-
-/* Each column takes the entries of one share of the rows after another, so its rows rise. */
-static gbt_status gbti_list_by_columns(const gbti_host *host, gbti_column_view *view,
-                                       gbt_error *error) {
-    const gbt_matrix *x = view->by_rows;
-    gbti_pool pool = gbti_pool_for_matrix(&host->pool, x);
-    size_t earned = gbti_stored_values(x) / x->columns / GBTI_SHARE_ENTRIES_PER_COLUMN;
-    size_t shares = gbti_min(pool.threads, earned + 1);
-    view->share_rows = x->rows / shares + 1;
-    GBTI_TRY(GBTI_TAKE(host->heap, view->next, shares * x->columns, error));
-    gbti_parallel_for(&pool, x->rows, view->share_rows, gbti_count_share, view);
-    size_t total = 0;
-    for (size_t column = 0; column < x->columns; column++) {
-        for (size_t share = 0; share < shares; share++) {
-            size_t count = view->next[share * x->columns + column];
-            view->next[share * x->columns + column] = total;
-            total += count;
-        }
-        view->binned->entry_starts[column + 1] = total;
-    }
-    gbti_parallel_for(&pool, x->rows, view->share_rows, gbti_list_share, view);
-    gbti_free(host->heap, view->next);
-    return GBT_OK;
-}
-
-/* Makes room in `binned` for the entries of a sparse matrix, on the host's heap, and fills in their
- * starts. */
-static gbt_status gbti_view_columns(const gbti_host *host, const gbt_matrix *x, gbti_binned *binned,
-                                    gbti_column_view *view, gbt_error *error) {
-    GBTI_TRY(GBTI_TAKE(host->heap, binned->entry_starts, x->columns + 1, error));
-    binned->entry_rows = GBTI_NEW(host->heap, uint32_t, gbti_stored_values(x));
-    binned->entry_bins = GBTI_NEW(host->heap, uint16_t, gbti_stored_values(x));
-    if (!binned->entry_rows || !binned->entry_bins) {
-        return gbti_out_of_memory(host->heap, error);
-    }
-    /* A matrix without rows need have no arrays. */
-    if (gbti_has_sparse_columns(x) && x->rows > 0) {
-        view->x = *x;
-        for (size_t column = 1; column <= x->columns; column++) {
-            binned->entry_starts[column] = gbti_count_entries(x, 0, column);
-        }
-        return GBT_OK;
-    }
-    view->by_rows = x;
-    view->binned = binned;
-    view->values.value = gbti_value_in_its_row;
-    view->values.context = view;
-    view->x = gbti_listed_entries(binned, &view->values, x->rows, x->columns);
-    return gbti_list_by_columns(host, view, error);
-}
-
 /* ======== cpu/sparse_bins.c ======== */
 
 /* Bins a sparse matrix, in memory that follows its entries.
@@ -22960,7 +23092,8 @@ static gbt_status gbti_bin_columns(const gbti_host *host, const gbt_matrix *colu
     gbti_heap *heap = host->heap;
     gbti_sparse_job job = {columns, binned};
     gbti_pool pool = gbti_pool_for_matrix(&host->pool, columns);
-    gbti_parallel_for(&pool, columns->columns, GBTI_WIDEST_STRIP, gbti_bin_entries, &job);
+    gbti_for_strips(&pool, columns, 0, columns->columns, gbti_bin_entries, &job);
+    gbti_free_panels(heap, columns);
     GBTI_TRY(gbti_make_storage(heap, binned, error));
     gbti_parallel_for(&pool, binned->group_count, 1, gbti_fill_group, &job);
     return GBT_OK;
@@ -31570,8 +31703,8 @@ static gbt_matrix gbti_stand_in_matrix(gbti_kept_bins *kept) {
     if (kept->binned.entry_rows) {
         kept->sparse_stand_ins.value = gbti_entry_stand_in;
         kept->sparse_stand_ins.context = &kept->binned;
-        return gbti_listed_entries(&kept->binned, &kept->sparse_stand_ins, kept->binned.rows,
-                                   kept->binned.cuts.features);
+        return gbti_listed_entries(&kept->binned, GBTI_LAYOUT_COMPUTED_CSC, &kept->sparse_stand_ins,
+                                   kept->binned.rows, kept->binned.cuts.features);
     }
     kept->stand_ins.read = gbti_read_stand_ins;
     kept->stand_ins.context = &kept->binned;

@@ -4474,9 +4474,10 @@ typedef struct gbti_set {
 /* The library's own layouts, dense and sparse, whose values are worked out when they are read. */
 #define GBTI_LAYOUT_COMPUTED ((gbt_layout)(GBT_LAYOUT_ARROW + 1))
 #define GBTI_LAYOUT_COMPUTED_CSC ((gbt_layout)(GBT_LAYOUT_ARROW + 2))
+#define GBTI_LAYOUT_PANELS ((gbt_layout)(GBT_LAYOUT_ARROW + 3)) /* see cpu/column_view.c */
 
 static inline bool gbti_has_sparse_columns(const gbt_matrix *x) {
-    return x->layout == GBT_LAYOUT_CSC || x->layout == GBTI_LAYOUT_COMPUTED_CSC;
+    return x->layout == GBT_LAYOUT_CSC || x->layout >= GBTI_LAYOUT_COMPUTED_CSC;
 }
 
 static inline bool gbti_is_sparse(const gbt_matrix *x) {

@@ -74,8 +74,22 @@ typedef struct merger {
     size_t present_cells;
     cli_buffer classes;
     merged_feature *features;
+    merged_feature **by_name;
     size_t feature_count;
 } merger;
+
+static int compare_features(const void *a, const void *b) {
+    return strcmp((*(const merged_feature *const *)a)->name,
+                  (*(const merged_feature *const *)b)->name);
+}
+
+static void index_features(merger *m) {
+    m->by_name = cli_resize(NULL, m->feature_count, sizeof(merged_feature *));
+    for (size_t i = 0; i < m->feature_count; i++) {
+        m->by_name[i] = &m->features[i];
+    }
+    qsort(m->by_name, m->feature_count, sizeof(merged_feature *), compare_features);
+}
 
 /* By name, or by position if either has none. Null for a column that the first file lacks. */
 static merged_feature *find_feature(const merger *m, const char *name, size_t position) {
@@ -85,12 +99,10 @@ static merged_feature *find_feature(const merger *m, const char *name, size_t po
             return there;
         }
     }
-    for (size_t i = 0; name[0] && i < m->feature_count; i++) {
-        if (strcmp(m->features[i].name, name) == 0) {
-            return &m->features[i];
-        }
-    }
-    return NULL;
+    const merged_feature *wanted = &(merged_feature){.name = name};
+    merged_feature **found =
+        bsearch(&wanted, m->by_name, m->feature_count, sizeof(merged_feature *), compare_features);
+    return name[0] && found ? *found : NULL;
 }
 
 static void merge_findings(merger *m, const char **next, cli_survey *survey) {
@@ -126,7 +138,9 @@ static void merge_findings(merger *m, const char **next, cli_survey *survey) {
             feature->as_numbers = feature->as_numbers || !text;
         }
     }
-    m->files++;
+    if (m->files++ == 0) {
+        index_features(m);
+    }
 }
 
 static int compare_names(const void *a, const void *b) {
@@ -208,6 +222,7 @@ cli_survey cli_survey_files(const cli_args *args, char *const *paths, bool own,
         free(m.features[i].categories.bytes);
     }
     free(m.features);
+    free(m.by_name);
     free(m.classes.bytes);
     free(findings.bytes);
     return survey;

@@ -82,6 +82,24 @@ static bool gbti_is_read_in_place(const gbti_loader *loader, const gbti_arrow_co
            gbti_takes_numbers_as_they_are(loader, from->column);
 }
 
+/* Whether a batch's dictionary lies where that of the batch before does, so that they can share its
+ * floats. Both have been checked. */
+static bool gbti_repeats_dictionary(const gbti_arrow *arrow, size_t batch, size_t column) {
+    if (batch == 0 || !gbti_arrow_child(arrow, batch, column).dictionary) {
+        return false;
+    }
+    gbti_arrow_array a =
+        gbti_open_arrow_array(gbti_arrow_child(arrow, batch - 1, column).dictionary, 0);
+    gbti_arrow_array b =
+        gbti_open_arrow_array(gbti_arrow_child(arrow, batch, column).dictionary, 0);
+    bool same = a.length == b.length && a.offset == b.offset && a.null_count == b.null_count &&
+                a.buffer_count == b.buffer_count && a.buffers && b.buffers;
+    for (int64_t i = 0; same && i < a.buffer_count; i++) {
+        same = a.buffers[i] == b.buffers[i];
+    }
+    return same;
+}
+
 /* Checks the column, and counts the floats that it needs. */
 static gbt_status gbti_size_arrow_column(const gbti_arrow *arrow, gbti_arrow_column *from,
                                          gbt_error *error) {
@@ -108,7 +126,7 @@ static gbt_status gbti_size_arrow_column(const gbti_arrow *arrow, gbti_arrow_col
         if (!sound || (uint64_t)count > SIZE_MAX - from->cells.count) {
             return gbti_refuse_arrow_column(loader, from->column, error);
         }
-        from->cells.count += (size_t)count;
+        from->cells.count += gbti_repeats_dictionary(arrow, i, from->index) ? 0 : (size_t)count;
     }
     return GBT_OK;
 }
@@ -119,6 +137,7 @@ typedef struct gbti_arrow_stretch {
     size_t first, rows; /* of the array */
     size_t table_row;   /* of the first */
     float *cells;
+    bool repeats_dictionary; /* whose floats end at `cells` */
 } gbti_arrow_stretch;
 
 /* Reads the entries that some row uses. The others keep the NaN that marks them as unread. */
@@ -127,8 +146,11 @@ static gbt_status gbti_read_arrow_dictionary(gbti_loader *loader, const gbti_arr
                                              gbt_error *error) {
     const uint32_t unread = UINT32_MAX;
     gbti_arrow_array entries = gbti_open_arrow_array(stretch->array.dictionary, 0);
-    float *codes = stretch->cells;
-    memset(codes, 0xff, (size_t)entries.length * sizeof *codes);
+    if (!stretch->repeats_dictionary) {
+        memset(stretch->cells, 0xff, (size_t)entries.length * sizeof *stretch->cells);
+        stretch->cells += entries.length;
+    }
+    float *codes = stretch->cells - entries.length;
     *view = gbti_view_arrow_numbers(stretch->array, from->index_type->type, stretch->first);
     view->codes = codes;
     for (size_t row = 0; row < stretch->rows; row++) {
@@ -147,7 +169,6 @@ static gbt_status gbti_read_arrow_dictionary(gbti_loader *loader, const gbti_arr
                                            stretch->table_row + row, &codes[index], error));
         }
     }
-    stretch->cells += entries.length;
     return GBT_OK;
 }
 
@@ -185,6 +206,7 @@ static gbt_status gbti_read_arrow_column(gbti_arrow *arrow, gbti_heap *heap,
         stretch.array = gbti_arrow_child(arrow, i, from->index);
         stretch.first = (size_t)batch.offset;
         stretch.rows = (size_t)batch.length;
+        stretch.repeats_dictionary = gbti_repeats_dictionary(arrow, i, from->index);
         GBTI_TRY(gbti_read_arrow_stretch(arrow->loader, from, &stretch, &arrow->views[i], error));
         stretch.table_row += stretch.rows;
     }

@@ -173,7 +173,10 @@ static gbt_status gbti_table_publish(gbt_table *table, const gbti_loader *loader
     } else if (gbti_says_nothing(&table->schema)) {
         table->schema.features = NULL;
     }
-    GBTI_TRY(gbti_schema_own(&table->heap, &table->schema, error));
+    /* A reader's batch is outlived by the schema, which may be far larger than its rows. */
+    if (!loader->in_batches || loader->options.survey_only) {
+        GBTI_TRY(gbti_schema_own(&table->heap, &table->schema, error));
+    }
     GBTI_TRY(gbti_table_number_queries(table, loader, error));
     gbti_open_upper_bounds(table->parts[GBTI_PART_UPPER], table->contents.x.rows);
     gbt_data_options *options = &table->contents.options;

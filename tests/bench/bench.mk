@@ -1,6 +1,7 @@
 # make bench                  time training against XGBoost and LightGBM, which PYTHON must have
 # make bench-predict          time prediction and SHAP against them and oneDAL; `bench` ends with it
 # make bench-read             time reading CSV against pandas
+# make bench-read-scaling     read ten times the rows, columns and categories; `bench-read` ends with it
 # make bench-objectives       time every objective against XGBoost
 # make bench-spill            time 10M x 200 with its bins in memory and on disk
 # make MPI=1 bench-ranks      time one rank against two; BENCH='1 2 4 8' for more
@@ -24,6 +25,11 @@ bench-predict: shared $(BUILD)/shared/callers.so
 
 bench-read: shared
 	@$(PYTHON_ENVIRONMENT) $(PYTHON) tests/bench/read.py $(BENCH)
+	$(if $(BENCH),,@$(MAKE) --no-print-directory bench-read-scaling)
+
+.PHONY: bench-read-scaling
+bench-read-scaling: shared
+	@$(PYTHON_ENVIRONMENT) $(PYTHON) tests/bench/scaling.py $(BENCH)
 
 bench-objectives: shared
 	@$(PYTHON_ENVIRONMENT) $(PYTHON) tests/bench/objectives.py $(BENCH)

@@ -9,6 +9,7 @@ from binding import lib
 from datasets import codes_of
 
 Params = dict[str, Any]
+ARROW_SCHEMA_BYTES, ARROW_ARRAY_BYTES = 72, 80
 
 
 def floats(values: Any) -> np.ndarray:
@@ -17,6 +18,21 @@ def floats(values: Any) -> np.ndarray:
 
 def integer_type(array: np.ndarray) -> Any:
     return getattr(lib, f"GBT_I{8 * array.itemsize}")
+
+
+def exported(batches: list[Any]) -> tuple[Any, Any]:
+    """Arrow's schema and arrays. They are never released, so a table may borrow them for good."""
+    schema = ctypes.create_string_buffer(ARROW_SCHEMA_BYTES)
+    arrays = (ctypes.c_char * ARROW_ARRAY_BYTES * len(batches))()
+    batches[0].schema._export_to_c(ctypes.addressof(schema))
+    for batch, array in zip(batches, arrays, strict=True):
+        batch._export_to_c(ctypes.addressof(array))
+    return schema, arrays
+
+
+def table_from_arrow(schema: Any, arrays: Any, **options: Any) -> Any:
+    settings = lib.struct("gbt_table_options", **options)
+    return lib.gbt_table_from_arrow(schema, arrays, len(arrays), settings)
 
 
 def is_frame(x: Any) -> bool:

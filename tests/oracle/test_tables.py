@@ -1,6 +1,5 @@
 """Tables that pyarrow, NumPy, SciPy and pandas made give the model of the plain array or file."""
 
-import ctypes
 import warnings
 
 import gbt
@@ -14,7 +13,6 @@ from harness import cases, run_gbt, scratch
 
 PARAMS = {"num_round": 4, "nthread": 1}
 ROWS = 700
-SCHEMA_BYTES, ARRAY_BYTES = 72, 80
 
 
 def saved_bytes(data, **more):
@@ -34,14 +32,7 @@ def bytes_of_matrix(x, y):
 
 
 def from_arrow(batches, **options):
-    """The exported structs are never released, so the table may borrow for as long as it likes."""
-    schema = ctypes.create_string_buffer(SCHEMA_BYTES)
-    arrays = ctypes.create_string_buffer(ARRAY_BYTES * len(batches))
-    batches[0].schema._export_to_c(ctypes.addressof(schema))
-    for i, batch in enumerate(batches):
-        batch._export_to_c(ctypes.addressof(arrays) + ARRAY_BYTES * i)
-    settings = lib.struct("gbt_table_options", **options)
-    return lib.gbt_table_from_arrow(schema, arrays, len(batches), settings)
+    return gbt.table_from_arrow(*gbt.exported(batches), **options)
 
 
 def with_label(column):

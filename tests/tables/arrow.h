@@ -96,6 +96,20 @@ static void arrow_numbers_and_indices_are_borrowed(void) {
     gbt_table_free(table);
 }
 
+/* "red" is unseen, and stands in both batches. */
+static void batches_share_the_floats_of_one_dictionary(void) {
+    arrow_sample s;
+    make_arrow_sample(&s);
+    const char *file = "colour,size,label\nblue,1,yes\ntan,1,no\n";
+    gbt_table *known = gbt_table_load_memory(file, strlen(file), NULL, NULL);
+    gbt_table *table = load_arrow(&s, (gbt_table_options){.like = known}, NULL);
+    const gbti_batches *batches = gbt_table_describe(table).x.values;
+    CHECK(batches->columns[0].codes == batches->columns[2].codes);
+    CHECK(gbt_table_describe(table).unknown_cells == 1);
+    gbt_table_free(table);
+    gbt_table_free(known);
+}
+
 static void faulty_arrow_batches_are_refused(void) {
     const gbt_table_options plain = {0};
     arrow_sample s;

@@ -77,6 +77,7 @@ int main(void) {
 
     RUN(arrow_has_nulls_offsets_and_dictionaries);
     RUN(arrow_numbers_and_indices_are_borrowed);
+    RUN(batches_share_the_floats_of_one_dictionary);
     RUN(faulty_arrow_batches_are_refused);
     RUN(every_allocation_for_arrow_may_fail);
 
