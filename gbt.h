@@ -1059,7 +1059,8 @@ typedef struct gbt_usage {
 GBT_API gbt_usage gbt_trainer_usage(const gbt_trainer *trainer);
 
 /* A new model of the rounds so far, or with early stopping of those up to the best. Training may go
- * on. Free the result with gbt_model_free. */
+ * on. It is a copy, and needs room beside the trainer under the allocator's limit. Free it with
+ * gbt_model_free. */
 GBT_API gbt_model *gbt_trainer_model(const gbt_trainer *trainer, gbt_error *error);
 
 /* A new model of every round so far, which also holds the state of early stopping. Save it, and
@@ -30270,8 +30271,7 @@ static float *gbti_coefficient(const gbt_trainer *trainer, size_t feature, size_
     return &trainer->model->coefficients[feature * trainer->job.task.outputs + output];
 }
 
-/* An exchange that fails leaves its verdict with the team, and gbti_descend ends by asking for it.
- */
+/* An exchange that fails leaves its verdict with the team, and gbti_descend asks for it last. */
 static gbti_totals gbti_sum_column(gbt_trainer *trainer, size_t feature) {
     gbti_descent *descent = (gbti_descent *)trainer->learner_state;
     double length = descent->lengths[feature];
@@ -30322,16 +30322,8 @@ static gbt_status gbti_add_up(const gbt_trainer *trainer, size_t count, gbti_ter
                           error);
 }
 
-static void gbti_list_gradients(const void *all, size_t first, size_t count, gbti_terms *out) {
-    const gbti_gradient *gradients = (const gbti_gradient *)all + first;
-    for (size_t i = 0; i < count; i++) {
-        out[i].loss = gradients[i].g;
-        out[i].weight = gradients[i].h;
-    }
-}
-
 static void gbti_square_gradients(const void *all, size_t first, size_t count, gbti_terms *out) {
-    gbti_list_gradients(all, first, count, out);
+    gbti_copy_derivatives(all, first, count, out);
     for (size_t i = 0; i < count; i++) {
         out[i].loss *= out[i].loss;
         out[i].weight *= out[i].weight;
@@ -30353,7 +30345,7 @@ static gbt_status gbti_step_bias(gbt_trainer *trainer, size_t output, gbt_error 
     gbti_descent *descent = (gbti_descent *)trainer->learner_state;
     size_t rows = trainer->job.sets[0].x.rows;
     gbti_terms sum = {0, 0};
-    GBTI_TRY(gbti_add_up(trainer, rows, gbti_list_gradients, descent->gradients, &sum, error));
+    GBTI_TRY(gbti_add_up(trainer, rows, gbti_copy_derivatives, descent->gradients, &sum, error));
     gbti_take_step(trainer, trainer->job.features, output,
                    sum.weight > 0 ? (float)(-sum.loss / sum.weight) : 0);
     for (size_t row = 0; row < rows; row++) {

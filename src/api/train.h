@@ -65,7 +65,8 @@ typedef struct gbt_usage {
 GBT_API gbt_usage gbt_trainer_usage(const gbt_trainer *trainer);
 
 /* A new model of the rounds so far, or with early stopping of those up to the best. Training may go
- * on. Free the result with gbt_model_free. */
+ * on. It is a copy, and needs room beside the trainer under the allocator's limit. Free it with
+ * gbt_model_free. */
 GBT_API gbt_model *gbt_trainer_model(const gbt_trainer *trainer, gbt_error *error);
 
 /* A new model of every round so far, which also holds the state of early stopping. Save it, and
