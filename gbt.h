@@ -31815,6 +31815,7 @@ static gbt_status gbti_check_batch(const gbti_stream_reader *reader, size_t inde
 
 static gbt_status gbti_view_batch_columns(gbti_stream_reader *reader, gbt_error *error) {
     const gbt_matrix *x = &reader->batch.x;
+    gbti_free_panels(reader->host->heap, &reader->columns.x);
     gbti_free(reader->host->heap, reader->lists.entry_starts);
     gbti_free(reader->host->heap, reader->lists.entry_rows);
     gbti_free(reader->host->heap, reader->lists.entry_bins);

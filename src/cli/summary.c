@@ -125,7 +125,7 @@ static bool looks_like_id(column c) {
     return c.values && holds_serial_numbers(c);
 }
 
-/* Mostly digits, as in "1/31/2024", "$12.50" or "39.1 mm". */
+/* Mostly digits, as in "1/31/2024", "31-Jan-24" or "39.1 mm". */
 static bool is_nearly_figure(const char *text) {
     size_t digits = 0;
     size_t letters = 0;
@@ -133,8 +133,14 @@ static bool is_nearly_figure(const char *text) {
         digits += isdigit((unsigned char)*c) != 0;
         letters += isalpha((unsigned char)*c) != 0;
     }
-    bool has_unit = strchr(text, ' ') != NULL;
-    return digits > 0 && !isalpha((unsigned char)text[0]) && (letters == 0 || has_unit);
+    bool has_parts = strchr(text, ' ') || strchr(text, '-') != strrchr(text, '-');
+    return digits > 0 && !isalpha((unsigned char)text[0]) && (letters == 0 || has_parts);
+}
+
+static bool is_plain_number(const char *text) {
+    char *end = NULL;
+    (void)strtod(text, &end);
+    return *end == '\0';
 }
 
 /* An example, if most of the names are nearly figures. */
@@ -142,7 +148,7 @@ static const char *find_misread_figure(const char *const *names, size_t count) {
     const char *example = NULL;
     size_t found = 0;
     for (size_t i = 0; i < count; i++) {
-        if (is_nearly_figure(names[i]) && names[i][strspn(names[i], "0123456789.-")]) {
+        if (is_nearly_figure(names[i]) && !is_plain_number(names[i])) {
             example = names[i];
             found++;
         }
@@ -194,16 +200,33 @@ static bool warn_of_names(const char *subject, const char *const *names, size_t 
 
 static bool warn_of_column(column c, size_t index) {
     feature_title title = name_feature(c.feature.name, index);
+    /* Numbers that were read as text hardly repeat either, so both may need saying. */
+    bool warned = warn_of_names(title.text, c.feature.categories, c.feature.category_count);
     if (looks_like_id(c)) {
         cli_warn("%s looks like an id; --ignore leaves it out", title.text);
         return true;
     }
-    return warn_of_names(title.text, c.feature.categories, c.feature.category_count);
+    return warned;
+}
+
+static void warn_of_classes(const char *const *classes, size_t count) {
+    static const char *const gaps[] = {"NA", "N/A", "#N/A", "NaN", "null", "?", "<NA>", "\\N"};
+    warn_of_names("the label", classes, count);
+    for (size_t i = 0; i < count; i++) {
+        for (size_t gap = 0; gap < CLI_COUNT_OF(gaps); gap++) {
+            if (compare_loosely(classes[i], gaps[gap]) == 0) {
+                cli_warn(
+                    "\"%s\" is trained on as a class; if it means no label, say --missing '%s' "
+                    "--skip-unlabelled",
+                    classes[i], classes[i]);
+            }
+        }
+    }
 }
 
 static void warn_of_columns(const gbt_table_contents *contents) {
     gbt_matrix x = contents->x;
-    warn_of_names("the label", contents->options.classes, contents->options.class_count);
+    warn_of_classes(contents->options.classes, contents->options.class_count);
     size_t warnings = 0;
     const gbt_feature *features = contents->options.features;
     for (size_t i = 0; x.layout == GBT_LAYOUT_DENSE && i < x.columns; i++) {

@@ -35,6 +35,15 @@ it_warns_of_columns_that_look_mistaken() {
     gbt train bare.csv --label -1 num_round=1
     says 'feature 0 looks like an id'
     fails says 'feature 1'
+    awk 'BEGIN { print "dots,dashes,mass,code,label"
+        for (i = 1; i <= 25; i++) print i ".12.2024," i "-Dec-24," i ".5 kg,-" i % 3 ".5," (i % 2 ? "NA" : "yes") }' \
+        > forms.csv
+    gbt train forms.csv --categorical code num_round=1
+    for column in dots dashes mass; do
+        says "column \"$column\" is read as text"
+    done
+    fails says 'column "code"'
+    says '"NA" is trained on as a class'
 }
 
 validation_sets_are_scored_and_stop_training() {
