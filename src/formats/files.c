@@ -110,22 +110,23 @@ static gbt_status gbti_follow_links(const char **path, gbti_heap *heap, gbt_erro
 #endif
 
 /* Reads to the end, since a pipe has no size to ask for. */
-static gbt_status gbti_read_stream(FILE *file, gbti_heap *heap, char **bytes, size_t *size,
-                                   gbt_error *error) {
+static gbt_status gbti_read_stream(FILE *file, const char *path, gbti_heap *heap, char **bytes,
+                                   size_t *size, gbt_error *error) {
     size_t room = GBTI_TUNED(4096, 16);
     GBTI_TRY(GBTI_RESERVE(heap, *bytes, room, error));
     *size = fread(*bytes, 1, room, file);
     long length = 0;
+    bool in_place = true;
     if (*size == room && ftell(file) >= 0 && fseek(file, 0, SEEK_END) == 0) {
         length = ftell(file);
-        fseek(file, (long)*size, SEEK_SET);
+        in_place = fseek(file, (long)*size, SEEK_SET) == 0;
     }
-    while (*size == room) {
+    while (in_place && *size == room) {
         room = length > 0 && (size_t)length >= room ? (size_t)length + 1 : 2 * room;
         GBTI_TRY(GBTI_RESERVE(heap, *bytes, room, error));
         *size += fread(*bytes + *size, 1, room - *size, file);
     }
-    return GBT_OK;
+    return in_place && !ferror(file) ? GBT_OK : gbti_fail_on_file("read", path, errno, error);
 }
 
 static gbt_status gbti_read_model_file(gbt_model *model, const char *path, gbt_error *error) {
@@ -135,10 +136,7 @@ static gbt_status gbti_read_model_file(gbt_model *model, const char *path, gbt_e
     }
     char *bytes = NULL;
     size_t size = 0;
-    gbt_status status = gbti_read_stream(file, &model->heap, &bytes, &size, error);
-    if (status == GBT_OK && ferror(file)) {
-        status = gbti_fail_on_file("read", path, errno, error);
-    }
+    gbt_status status = gbti_read_stream(file, path, &model->heap, &bytes, &size, error);
     fclose(file);
     GBTI_TRY(status);
     status = gbti_read_model(model, gbti_bytes_between(bytes, bytes + size), error);

@@ -68,14 +68,14 @@ static ptrdiff_t gbti_read_from_file(void *user, void *buffer, size_t size) {
     return ferror((FILE *)user) ? -1 : (ptrdiff_t)count;
 }
 
-/* Of a file that has just been opened; 0 for a pipe. */
-static uint64_t gbti_size_of_file(FILE *file) {
+/* Leaves `size` alone for a pipe. Returns whether the file, just opened, is still at its start. */
+static bool gbti_measure_file(FILE *file, uint64_t *size) {
     if (fseek(file, 0, SEEK_END) != 0) {
-        return 0;
+        return true;
     }
-    long size = ftell(file);
-    rewind(file);
-    return size > 0 ? (uint64_t)size : 0;
+    long end = ftell(file);
+    *size = end > 0 ? (uint64_t)end : 0;
+    return fseek(file, 0, SEEK_SET) == 0;
 }
 
 GBT_API gbt_table *gbt_table_load(const char *path, const gbt_table_options *options,
@@ -88,10 +88,10 @@ GBT_API gbt_table *gbt_table_load(const char *path, const gbt_table_options *opt
         gbti_fail(error, GBT_ERROR_IO, "cannot open \"%s\": %s", path, strerror(errno));
         return NULL;
     }
-    gbt_byte_stream stream = {gbti_read_from_file, file,
-                              file == stdin ? 0 : gbti_size_of_file(file)};
-    gbt_table *table = gbt_table_load_stream(stream, options, error);
-    if (ferror(file)) {
+    gbt_byte_stream stream = {gbti_read_from_file, file, 0};
+    bool at_start = file == stdin || gbti_measure_file(file, &stream.size);
+    gbt_table *table = at_start ? gbt_table_load_stream(stream, options, error) : NULL;
+    if (!at_start || ferror(file)) {
         gbti_fail(error, GBT_ERROR_IO, "cannot read \"%s\": %s", path, strerror(errno));
     }
     if (file != stdin) {
