@@ -1,0 +1,24 @@
+# make coverage   the suite under gcov; fails if it reaches too little of the library
+
+GCOV ?= gcov
+COVERAGE := $(BUILD)/coverage
+
+# Inline functions are kept, so that one which nothing calls counts as missed. CPPFLAGS come last
+# on each command, where they undo the -O1 of the emulated GPU. The scripts that are left out
+# compile a library of their own, which would count nothing.
+.PHONY: coverage coverage-report
+coverage:
+	@mkdir -p $(COVERAGE) && find $(COVERAGE) -name '*.gcda' -delete
+	@$(MAKE) --no-print-directory test DEV=1 BUILD=$(COVERAGE) CFLAGS='-O0 --coverage' \
+		CPPFLAGS=-O0 LIBRARY_CFLAGS=-fkeep-inline-functions \
+		EXCEPT='embedded/ install/ fast_math one_row self_check test_header test_mpi'
+	@$(MAKE) --no-print-directory coverage-report
+
+coverage-report:
+	@for notes in $$(find $(COVERAGE) -name '*.gcno'); do \
+		echo "object $$notes"; \
+		$(GCOV) --stdout --branch-probabilities --branch-counts --relative-only \
+			--source-prefix '$(CURDIR)' $$notes 2> /dev/null; \
+	done | awk -v missed=$(COVERAGE)/missed.txt -f tests/coverage/summary.awk
+
+$(LIBRARY): COMPILE += $(LIBRARY_CFLAGS)
