@@ -1,5 +1,4 @@
 /* Data that keeps its bins, and the memory that sparse and deep problems take. */
-#include "faulty_allocator.h"
 #include "training.h"
 
 #include <math.h>
@@ -121,25 +120,6 @@ static void a_bad_value_is_named_and_leaves_the_data_raw(void) {
     gbt_data_free(data);
 }
 
-static gbt_status bin_and_train(const gbt_allocator *allocator, void *matrix, gbt_error *error) {
-    gbt_params params = params_from("num_round=1 max_depth=2 max_bin=8 nthread=1");
-    params.allocator = *allocator;
-    gbt_data *data = weighted_data(*(const gbt_matrix *)matrix, allocator, error);
-    if (data && gbt_data_bin(data, &params, error) == GBT_OK) {
-        gbt_model_free(gbt_train(&params, data, NULL, error));
-    }
-    gbt_data_free(data);
-    return error->status;
-}
-
-static void every_allocation_may_fail(void) {
-    static thinned_table thinned;
-    for (int sparse = 0; sparse < 2; sparse++) {
-        gbt_matrix x = thin_out(&thinned, sparse);
-        sweep_allocations(bin_and_train, &x);
-    }
-}
-
 /* Trains one tree within a limit on memory, and returns how many nodes it has. */
 static size_t nodes_within(size_t megabytes, const char *settings, gbt_matrix x,
                            const float *labels) {
@@ -187,7 +167,6 @@ int main(void) {
     RUN(binned_data_gives_the_same_models_without_its_matrix);
     RUN(what_needs_values_is_refused_by_name);
     RUN(a_bad_value_is_named_and_leaves_the_data_raw);
-    RUN(every_allocation_may_fail);
     RUN(sparse_memory_follows_the_entries);
     RUN(an_unlimited_tree_keeps_few_histograms);
     sample_table_free(table);

@@ -1,5 +1,4 @@
 /* What each way of growing does to a model, seen through the public calls. */
-#include "faulty_allocator.h"
 #include "training.h"
 
 #include <math.h>
@@ -230,25 +229,6 @@ static void approx_cuts_at_the_quantiles_of_the_hessians(void) {
     gbt_data_free(data);
 }
 
-static gbt_status train_with_everything(const gbt_allocator *allocator, void *data,
-                                        gbt_error *error) {
-    gbt_params params = params_from(
-        "num_round=2 max_depth=3 max_bin=4 nthread=1 objective=multi:softprob subsample=0.5 "
-        "sampling_method=gradient_based colsample_bytree=0.9 colsample_bynode=0.9 "
-        "multi_strategy=multi_output_tree interaction_constraints=[[0,8]]");
-    params.allocator = *allocator;
-    gbt_model_free(gbt_train(&params, (const gbt_data *)data, NULL, error));
-    return error->status;
-}
-
-static void every_allocation_may_fail(void) {
-    sample_table few = sample_table_make(60, 2);
-    gbt_data *data = labelled(&few, few.classes);
-    sweep_allocations(train_with_everything, data);
-    gbt_data_free(data);
-    sample_table_free(few);
-}
-
 int main(void) {
     table = sample_table_make(ROWS, 1);
     targets = labelled(&table, table.targets);
@@ -261,7 +241,6 @@ int main(void) {
     RUN(a_forbidden_interaction_is_on_no_path);
     RUN(one_tree_with_vector_leaves_fits_all_targets);
     RUN(approx_cuts_at_the_quantiles_of_the_hessians);
-    RUN(every_allocation_may_fail);
     gbt_data_free(targets);
     gbt_data_free(classes);
     sample_table_free(table);

@@ -1,5 +1,4 @@
 /* Importances and dumps of a model small enough to work out by hand. */
-#include "faulty_allocator.h"
 #include "training.h"
 
 #include <stdio.h>
@@ -129,23 +128,6 @@ static void a_linear_model_has_only_coefficients_to_show(void) {
     gbt_data_free(data);
 }
 
-static gbt_status load_and_inspect(const gbt_allocator *allocator, void *context,
-                                   gbt_error *error) {
-    (void)context;
-    gbt_model *model = model_with("age", allocator, error);
-    double values[3];
-    size_t size = 0;
-    if (model && gbt_model_importance(model, GBT_IMPORTANCE_GAIN, values, 3, error) == GBT_OK) {
-        gbt_model_dump(model, 0, NULL, NULL, 0, &size, error);
-    }
-    gbt_model_free(model);
-    return error->status;
-}
-
-static void any_allocation_may_fail(void) {
-    sweep_allocations(load_and_inspect, NULL);
-}
-
 int main(void) {
     RUN(importances_count_add_and_average);
     RUN(text_shows_each_node_under_its_parent);
@@ -154,6 +136,5 @@ int main(void) {
     RUN(attributes_are_listed_in_order);
     RUN(wrong_calls_are_refused);
     RUN(a_linear_model_has_only_coefficients_to_show);
-    RUN(any_allocation_may_fail);
     return test_status();
 }

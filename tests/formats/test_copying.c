@@ -1,5 +1,4 @@
 /* gbt_model_copy: slices of rounds, and attributes. */
-#include "faulty_allocator.h"
 #include "saved_model.h"
 #include "training.h"
 
@@ -107,17 +106,6 @@ static void refuses_bad_options(void) {
     }
 }
 
-static gbt_status copy(const gbt_allocator *allocator, void *context, gbt_error *error) {
-    gbt_attribute note = {"note", "copied"};
-    gbt_copy_options options = {3, 0, &note, 1, 1, allocator};
-    gbt_model_free(gbt_model_copy((const gbt_model *)context, &options, error));
-    return error->status;
-}
-
-static void survives_each_failed_allocation(void) {
-    sweep_allocations(copy, model);
-}
-
 int main(void) {
     table = sample_table_make(ROWS, 1);
     data = labelled(&table, table.classes);
@@ -129,7 +117,6 @@ int main(void) {
     RUN(a_best_iteration_that_is_no_round_means_all);
     RUN(sets_and_removes_attributes);
     RUN(refuses_bad_options);
-    RUN(survives_each_failed_allocation);
     gbt_model_free(model);
     gbt_data_free(data);
     sample_table_free(table);

@@ -1,5 +1,4 @@
 /* What the reader of LightGBM's files takes, and what it says of the rest. */
-#include "faulty_allocator.h"
 #include "small_model.h"
 
 #include <math.h>
@@ -64,21 +63,10 @@ static void names_each_fault(void) {
     CHECK_ERROR(error, GBT_ERROR_UNSUPPORTED, "objective \"ternary\"");
 }
 
-static gbt_status load(const gbt_allocator *allocator, void *context, gbt_error *error) {
-    (void)context;
-    gbt_model_free(gbt_model_load_memory(small_lightgbm, strlen(small_lightgbm), allocator, error));
-    return error->status;
-}
-
-static void survives_each_failed_allocation(void) {
-    sweep_allocations(load, NULL);
-}
-
 int main(void) {
     RUN(routes_as_lightgbm);
     RUN(needs_no_flag_where_zero_goes_the_default_way);
     RUN(takes_the_line_endings_of_windows);
     RUN(names_each_fault);
-    RUN(survives_each_failed_allocation);
     return test_status();
 }

@@ -1,6 +1,5 @@
 /* Saving to memory and to files, and what a failure leaves behind. */
 #define _XOPEN_SOURCE 700
-#include "faulty_allocator.h"
 #include "saved_model.h"
 #include "small_model.h"
 
@@ -182,26 +181,6 @@ static void a_private_file_stays_private(void) {
     CHECK(stat(scratch_path("private.json"), &info) == 0 && (info.st_mode & 0777) == 0600);
 }
 
-static gbt_status load_and_save(const gbt_allocator *allocator, void *name, gbt_error *error) {
-    gbt_model *model = gbt_model_load(scratch_path((const char *)name), allocator, error);
-    if (model) {
-        gbt_model_save(model, scratch_path((const char *)name), error);
-    }
-    gbt_model_free(model);
-    return error->status;
-}
-
-static void survives_each_failed_allocation(void) {
-    char names[][16] = {"swept.json", "swept.ubj", "swept.gbt"};
-    gbt_model *model = load_text(edited(small_text(), "'size'", "'size<3'"), NULL);
-    for (size_t i = 0; i < sizeof names / sizeof *names; i++) {
-        CHECK(gbt_model_save(model, scratch_path(names[i]), NULL) == GBT_OK);
-        sweep_allocations(load_and_save, names[i]);
-        check_file_holds(names[i], model);
-    }
-    gbt_model_free(model);
-}
-
 static void one_limit_covers_the_model_and_its_reading(void) {
     gbt_allocator allocator = {.limit = 3000};
     gbt_error error;
@@ -226,7 +205,6 @@ int main(void) {
     RUN(a_private_file_stays_private);
     RUN(a_link_stays_and_its_file_is_replaced);
     RUN(a_link_to_itself_or_to_a_pipe_is_refused);
-    RUN(survives_each_failed_allocation);
     RUN(one_limit_covers_the_model_and_its_reading);
     gbt_model_free(small);
     return test_status();

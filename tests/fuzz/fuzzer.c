@@ -12,7 +12,7 @@ size_t LLVMFuzzerMutate(uint8_t *bytes, size_t size, size_t capacity);
 static const fuzz_target *target = fuzz_targets;
 
 static void abort_if_failed(void) {
-    if (test_has_failed()) {
+    if (failed_check_count() > 0) {
         fflush(stdout);
         abort();
     }

@@ -94,9 +94,9 @@ static void offer_file(const char *path) {
     size_t size = fread(bytes, 1, sizeof bytes, file);
     CHECK(feof(file));
     fclose(file);
-    bool failed_before = test_has_failed();
+    bool failed_before = failed_check_count() > 0;
     offer(bytes, size);
-    if (test_has_failed() && !failed_before) {
+    if (failed_check_count() > 0 && !failed_before) {
         printf("  in %s\n", path);
     }
 }

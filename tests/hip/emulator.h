@@ -13,13 +13,13 @@ typedef struct emulator_settings {
     int devices;
     int wave_size; /* 32 or 64 */
     size_t memory; /* bytes of device memory */
-    /* Allocations, and calls that queue or await work, are each counted from 1. Zero for none. */
-    size_t refuse_allocations_from;
-    size_t fail_calls_from;
+    /* Unless null, asked at each allocation, and at each call that queues or awaits work. */
+    bool (*refuses_allocation)(void);
+    bool (*fails_call)(void);
 } emulator_settings;
 
 typedef struct emulator_counts {
-    size_t allocations, calls, launches;
+    size_t calls, launches;
     size_t live_objects; /* blocks of memory, streams and events */
     size_t peak_memory;
 } emulator_counts;

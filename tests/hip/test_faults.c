@@ -3,8 +3,8 @@
 #include "both_devices.h"
 #include "device_memory.h"
 #include "emulator.h"
-#include "faulty_allocator.h"
 #include "random_model.h"
+#include "swept_training.h"
 #include "tasks.h"
 
 #include <stdio.h>
@@ -61,12 +61,6 @@ static gbt_error run_job(emulator_settings machine) {
     return error;
 }
 
-static emulator_counts needs_of_job(void) {
-    gbt_error error = run_job(emulator_defaults());
-    CHECK_OK(error);
-    return emulator_count();
-}
-
 static gbt_error first_job_on(emulator_settings machine, int device) {
     take_up(&jobs[0]);
     params.device.index = device;
@@ -105,42 +99,39 @@ static int expect_device_1(void *user, const gbt_progress *progress) {
 static void the_current_device_is_left_alone(void) {
     params.on_round = expect_device_1;
     emulator_select_device(1);
-    needs_of_job();
+    gbt_error error = run_job(emulator_defaults());
+    CHECK_OK(error);
     CHECK(emulator_current_device() == 1);
     emulator_select_device(0);
 }
 
-static void each_allocation_refused(void) {
-    size_t allocations = needs_of_job().allocations;
-    emulator_settings machine = emulator_defaults();
-    CHECK(allocations > 0);
-    while (machine.refuse_allocations_from++ < allocations) {
-        gbt_error error = run_job(machine);
-        CHECK_ERROR(error, GBT_ERROR_MEMORY, "bytes wanted");
-    }
+static bool refuses_allocation(void) {
+    return fault_strikes(FAULT_DEVICE_ALLOCATION);
 }
 
-static void each_call_failed(void) {
-    /* The last call is the wait while closing, when the model is safe already. */
-    size_t calls = needs_of_job().calls - 1;
-    emulator_settings machine = emulator_defaults();
-    CHECK(calls > 0);
-    while (machine.fail_calls_from++ < calls) {
-        gbt_error error = run_job(machine);
-        CHECK_ERROR(error, GBT_ERROR_DEVICE, "GPU 0 failed to");
-    }
+static bool fails_call(void) {
+    return fault_strikes(FAULT_DEVICE_CALL);
 }
 
-static gbt_status job_with_allocator(const gbt_allocator *allocator, void *context,
-                                     gbt_error *error) {
+static void sweep_device_and_host(swept_job swept, const void *context, const char *title) {
+    emulator_settings machine = emulator_defaults();
+    machine.refuses_allocation = refuses_allocation;
+    machine.fails_call = fails_call;
+    emulator_configure(machine);
+    size_t live_before = emulator_count().live_objects;
+    sweep(FAULT_DEVICE_ALLOCATION, swept, context, title);
+    sweep(FAULT_DEVICE_CALL, swept, context, title);
+    sweep(FAULT_ALLOCATION, swept, context, title);
+    CHECK(emulator_count().live_objects == live_before);
+}
+
+static void train_job_in_hand(const void *context) {
     (void)context;
-    params.allocator = *allocator;
-    *error = run_job(emulator_defaults());
-    return error->status;
+    train_through_faults(params, train.data, valid.data, NULL);
 }
 
-static void each_host_allocation_refused(void) {
-    sweep_allocations(job_with_allocator, NULL);
+static void training_outlives_each_fault(void) {
+    sweep_device_and_host(train_job_in_hand, NULL, params.objective);
 }
 
 static void run_on_each_job(void (*test)(void), const char *name) {
@@ -231,44 +222,30 @@ static void memory_does_not_grow_with_the_rounds(void) {
     sample_table_free(table);
 }
 
-/* Predicts and explains until something fails, and then again once the machine has recovered. */
-static gbt_error serve(const gbt_model *model, emulator_settings machine) {
-    static const float rows[6] = {0};
-    float want[8];
-    float got[8];
+static void predict_and_explain(const void *model) {
+    static const float rows[6] = {1, -1, 0, 0, 2, -3};
     gbt_matrix x = gbt_dense(rows, 2, 3);
+    gbt_predict_options options = {.allocator = faulty_allocator()};
     gbt_error error;
-    emulator_configure(machine);
-    gbt_predict_options options = {
-        .predictor = gbt_predictor_create(model, (gbt_device){GBT_GPU, 0}, NULL, &error)};
-    if (options.predictor && gbt_predict(model, x, &options, got, 2, &error) == GBT_OK) {
-        gbt_shap(model, x, &options, got, 8, &error);
+    do {
+        options.predictor =
+            gbt_predictor_create(model, (gbt_device){GBT_GPU, 0}, faulty_allocator(), &error);
+    } while (must_retry(&error));
+    for (int explains = 0; explains < 2; explains++) {
+        float out[8] = {0};
+        do {
+            (explains ? gbt_shap : gbt_predict)(model, x, &options, out, 8, &error);
+        } while (must_retry(&error));
+        note_result(out, sizeof out);
     }
-    emulator_configure(emulator_defaults());
-    gbt_shap(model, x, NULL, want, 8, NULL);
-    CHECK(gbt_shap(model, x, &options, got, 8, NULL) == GBT_OK && same_floats(got, want, 8));
+    excuse_faults(true);
     gbt_predictor_free(options.predictor);
-    CHECK(emulator_count().live_objects == 0);
-    return error;
 }
 
-static void a_predictor_outlives_each_failure(void) {
+static void a_predictor_outlives_each_fault(void) {
     gbt_model *model =
         random_model(&(model_shape){.features = 3, .rounds = 2, .leaves = 4, .depth = 3});
-    emulator_settings machine = emulator_defaults();
-    machine.refuse_allocations_from = 1;
-    for (gbt_error error; (error = serve(model, machine)).status != GBT_OK;
-         machine.refuse_allocations_from++) {
-        CHECK_ERROR(error, GBT_ERROR_MEMORY, "bytes wanted");
-    }
-    CHECK(machine.refuse_allocations_from > 10);
-    machine = emulator_defaults();
-    machine.fail_calls_from = 1;
-    for (gbt_error error; (error = serve(model, machine)).status != GBT_OK;
-         machine.fail_calls_from++) {
-        CHECK_ERROR(error, GBT_ERROR_DEVICE, "GPU 0 failed to");
-    }
-    CHECK(machine.fail_calls_from > 10);
+    sweep_device_and_host(predict_and_explain, model, "a predictor");
     gbt_model_free(model);
 }
 
@@ -288,14 +265,12 @@ int main(void) {
     RUN(no_such_device);
     RUN(too_little_memory);
     RUN_ON_EACH_JOB(the_current_device_is_left_alone);
-    RUN_ON_EACH_JOB(each_allocation_refused);
-    RUN_ON_EACH_JOB(each_call_failed);
-    RUN_ON_EACH_JOB(each_host_allocation_refused);
+    RUN_ON_EACH_JOB(training_outlives_each_fault);
     RUN(raw_values_are_not_kept);
     RUN(bins_beyond_the_card_are_paged);
     RUN(bins_beyond_a_limit_are_paged);
     RUN(sparse_memory_follows_the_entries);
     RUN(memory_does_not_grow_with_the_rounds);
-    RUN(a_predictor_outlives_each_failure);
+    RUN(a_predictor_outlives_each_fault);
     return test_status();
 }

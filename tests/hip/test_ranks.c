@@ -89,6 +89,13 @@ static void ranks_on_cards_of_their_own(void) {
     check_every_job(two_cards, true);
 }
 
+static size_t calls_left;
+
+static bool fail_when_none_are_left(void) {
+    calls_left -= calls_left > 0;
+    return calls_left == 0;
+}
+
 /* Where the fault strikes depends on how the threads take turns, but the outcome must not. */
 static void a_failing_card_ends_all(void) {
     const size_t job = 2;
@@ -97,7 +104,8 @@ static void a_failing_card_ends_all(void) {
     const size_t calls = emulator_count().calls;
     for (size_t tenth = 1; tenth < 10; tenth++) {
         emulator_settings machine = emulator_defaults();
-        machine.fail_calls_from = calls * tenth / 10;
+        machine.fails_call = fail_when_none_are_left;
+        calls_left = calls * tenth / 10;
         emulator_configure(machine);
         run failed = train_on(&two_cards, job);
         CHECK_ERROR(failed.outcomes[0].error, GBT_ERROR_DEVICE, "failed to");

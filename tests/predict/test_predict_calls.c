@@ -1,6 +1,5 @@
 /* What the prediction calls promise besides their numbers: sizes, refusals, memory and threads. */
 #include "check.h"
-#include "faulty_allocator.h"
 #include "random_model.h"
 
 #include <stdlib.h>
@@ -92,45 +91,22 @@ static void no_rows_need_no_room(void) {
     CHECK_OK(error);
 }
 
-static gbt_status predict_with(const gbt_allocator *allocator, void *context, gbt_error *error) {
-    (void)context;
-    gbt_predict_options options = {.allocator = allocator, .nthread = 2};
-    return gbt_predict(model, gbt_dense(rows, ROWS, FEATURES), &options, out, ROWS, error);
-}
-
-static void every_failed_allocation_is_reported(void) {
-    sweep_allocations(predict_with, NULL);
-}
-
-static gbt_status predict_sparse_with(const gbt_allocator *allocator, void *wide,
-                                      gbt_error *error) {
-    static const int32_t starts[] = {0, 2, 2};
-    static const int32_t indices[] = {5, 400000000};
-    static const float values[] = {1, 2};
-    gbt_sparse arrays = {starts, GBT_I32, indices, GBT_I32, values, GBT_F32};
-    gbt_allocator limited = *allocator;
-    limited.limit = 100000;
-    gbt_predict_options options = {.allocator = &limited};
-    return gbt_predict((gbt_model *)wide, gbt_csr(arrays, 2, 500000000), &options, out, 2, error);
-}
-
 static void half_a_billion_sparse_columns_take_little_memory(void) {
     gbt_model *wide = random_model(&(model_shape){
         .features = 500000000, .spacing = 100000000, .rounds = 9, .leaves = 30, .depth = 9});
-    sweep_allocations(predict_sparse_with, wide);
-    CHECK(out[0] != out[1]);
+    const int32_t starts[] = {0, 2, 2};
+    const int32_t indices[] = {5, 400000000};
+    const float values[] = {1, 2};
+    gbt_sparse arrays = {starts, GBT_I32, indices, GBT_I32, values, GBT_F32};
+    gbt_allocator limited = {.limit = 100000};
+    gbt_predict_options options = {.allocator = &limited};
+    gbt_error error;
+    gbt_predict(wide, gbt_csr(arrays, 2, 500000000), &options, out, 2, &error);
+    CHECK(CHECK_OK(error) && out[0] != out[1]);
     gbt_model_free(wide);
 }
 
-static gbt_status make_predictor_with(const gbt_allocator *allocator, void *context,
-                                      gbt_error *error) {
-    (void)context;
-    gbt_predictor_free(gbt_predictor_create(model, (gbt_device){GBT_CPU, 0}, allocator, error));
-    return error->status;
-}
-
 static void a_predictor_serves_its_own_model_alone(void) {
-    sweep_allocations(make_predictor_with, NULL);
     float want[9];
     gbt_error error;
     gbt_matrix x = gbt_dense(rows, 9, FEATURES);
@@ -180,7 +156,6 @@ int main(void) {
     RUN(bad_options_are_refused);
     RUN(null_pointers_are_refused);
     RUN(no_rows_need_no_room);
-    RUN(every_failed_allocation_is_reported);
     RUN(half_a_billion_sparse_columns_take_little_memory);
     RUN(a_predictor_serves_its_own_model_alone);
     RUN(only_a_large_batch_goes_to_the_job_system);

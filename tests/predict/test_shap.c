@@ -1,6 +1,5 @@
 /* Explanations against their definitions. */
 #include "check.h"
-#include "faulty_allocator.h"
 #include "random_model.h"
 
 #include <math.h>
@@ -385,17 +384,9 @@ static void a_model_without_usable_covers_is_refused(void) {
     }
 }
 
-static gbt_status explain_with(const gbt_allocator *allocator, void *model, gbt_error *error) {
-    const float row[3] = {0};
-    float out[4];
-    gbt_predict_options options = {.allocator = allocator};
-    return gbt_shap((const gbt_model *)model, gbt_dense(row, 1, 3), &options, out, 4, error);
-}
-
-static void bad_calls_and_failed_allocations_are_reported(void) {
+static void bad_calls_are_reported(void) {
     gbt_model *model = random_model(
         &(model_shape){.features = 3, .rounds = 4, .leaves = 9, .depth = 9, .ragged = true});
-    sweep_allocations(explain_with, model);
     float cells[16] = {0};
     gbt_error error;
     gbt_predict_options options = {.shap = GBT_SHAP_INTERACTIONS};
@@ -421,6 +412,6 @@ int main(void) {
     RUN(a_chain_of_two_hundred_splits_sums_to_the_margin);
     RUN(a_leaf_without_cover_still_counts_for_its_rows);
     RUN(a_model_without_usable_covers_is_refused);
-    RUN(bad_calls_and_failed_allocations_are_reported);
+    RUN(bad_calls_are_reported);
     return test_status();
 }

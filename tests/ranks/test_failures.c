@@ -1,6 +1,7 @@
 /* What goes wrong on one rank ends all of them with its message. The thread ranks fail the test if
  * any would hang. */
 #include "shares.h"
+#include "sweep.h"
 
 static const division thirds = {3, {0, 200, 400, ROWS}};
 
@@ -99,39 +100,32 @@ static void what_cannot_be_shared_is_refused_by_name(void) {
     gbt_data_free(data);
 }
 
-static void *allocate_a_few(void *left, size_t size) {
-    return (*(long *)left)-- > 0 ? malloc(size) : NULL;
-}
-
-static void release(void *left, void *memory, size_t size) {
-    (void)left;
-    (void)size;
-    free(memory);
-}
-
-/* Memory runs out at each point in turn, until the rank has had enough for every round. */
-static void sweep_one_ranks_memory(const char *settings, label_kind kind) {
-    bool enough = false;
-    for (long allowed = 0; !enough; allowed++) {
-        long left = allowed;
-        run starved = plan_run(settings, kind, (division){2, {0, 40, 100}});
-        starved.shares[1].params.allocator = (gbt_allocator){allocate_a_few, release, &left, 0};
+static void starve_the_second_rank(const void *planned) {
+    gbt_error error;
+    do {
+        run starved = *(const run *)planned;
+        starved.shares[1].params.allocator = *faulty_allocator();
         run_on_ranks(starved.ranks, train_share, &starved);
-        enough = starved.outcomes[1].error.status == GBT_OK;
-        for (int rank = 0; rank < starved.ranks; rank++) {
-            const gbt_error *error = &starved.outcomes[rank].error;
-            enough |=
-                !(enough ? CHECK_OK(*error) : CHECK_ERROR(*error, GBT_ERROR_MEMORY, "rank 1: "));
+        error = starved.outcomes[0].error;
+        CHECK_TEXT(starved.outcomes[1].error.message, error.message);
+        if (error.status == GBT_OK) {
+            note_model(starved.outcomes[0].model);
+            /* Each rank makes its model alone, so the other need not hear of a failure there. */
+            CHECK(starved.outcomes[1].model || lift_fault());
         }
         free_run(&starved);
-    }
+    } while (must_retry(&error) && CHECK_ERROR(error, GBT_ERROR_MEMORY, "rank 1: "));
 }
 
 static void memory_may_run_out_anywhere(void) {
-    sweep_one_ranks_memory("num_round=1 max_depth=2 objective=binary:logistic eval_metric=auc",
-                           FLAGS);
-    sweep_one_ranks_memory("num_round=1 max_depth=1 objective=rank:map lambdarank_unbiased=1",
-                           QUERY_FLAGS);
+    const division halves = {2, {0, 40, 100}};
+    run planned =
+        plan_run("num_round=1 max_depth=2 max_bin=8 objective=binary:logistic eval_metric=auc",
+                 FLAGS, halves);
+    for (size_t rank = 0; rank < 2; rank++) {
+        planned.shares[rank].x[1].rows = SAMPLE_ROWS_PER_QUERY;
+    }
+    sweep(FAULT_ALLOCATION, starve_the_second_rank, &planned, "one of two ranks");
 }
 
 int main(void) {

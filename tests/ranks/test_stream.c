@@ -5,7 +5,6 @@
 #define GBT_IMPLEMENTATION
 #define GBT_STATIC
 #include "check.h"
-#include "faulty_allocator.h"
 #include "sample_table.h"
 #include "thread_ranks.h"
 
@@ -397,24 +396,6 @@ static void a_full_or_absent_folder_is_an_error(void) {
     CHECK_ERROR(error, GBT_ERROR_IO, "cannot make a cache file in");
 }
 
-static gbt_status stream_with_allocator(const gbt_allocator *allocator, void *context,
-                                        gbt_error *error) {
-    gbt_params params = params_of(&recipes[0]);
-    params.allocator = *allocator;
-    gbt_data_free(streamed(context, &params, error));
-    return error->status;
-}
-
-static void every_allocation_may_fail(void) {
-    for (int sparse = 0; sparse < 2; sparse++) {
-        source from = source_of(&recipes[0], 40);
-        from.end = 100;
-        from.sparse = sparse;
-        from.memory_limit = sparse ? 0 : 1000;
-        sweep_allocations(stream_with_allocator, &from);
-    }
-}
-
 int main(void) {
     table = sample_table_make(2 * (size_t)ROWS, 1);
     RUN(any_batches_give_the_model_in_memory);
@@ -426,7 +407,6 @@ int main(void) {
     RUN(a_faulty_stream_is_named);
     RUN(the_cache_file_is_private_and_has_no_name);
     RUN(a_full_or_absent_folder_is_an_error);
-    RUN(every_allocation_may_fail);
     sample_table_free(table);
     return test_status();
 }

@@ -1,5 +1,4 @@
 /* Metrics and intercepts on more rows than a fixture holds, against plain arithmetic. */
-#include "faulty_allocator.h"
 #include "sample_table.h"
 #include "trial.h"
 
@@ -112,30 +111,6 @@ static void the_intercept_loses_no_label(void) {
     gbt_model_free(run.model);
 }
 
-static gbt_status train_and_score(const gbt_allocator *allocator, void *settings,
-                                  gbt_error *error) {
-    gbt_data_options options = {.allocator = allocator};
-    trial run = try_training((const char *)settings, gbt_dense(table.values, 60, SAMPLE_COLUMNS),
-                             table.flags, &options);
-    gbt_model_free(run.model);
-    *error = run.error;
-    return error->status;
-}
-
-static void a_failed_allocation_is_reported(void) {
-    static char settings[][96] = {
-        "num_round=1 objective=multi:softprob eval_metric=auc,merror",
-        "num_round=1 objective=binary:hinge eval_metric=ams@0.5",
-        "num_round=1 objective=reg:quantileerror quantile_alpha=0.5",
-        "num_round=1 objective=reg:expectileerror expectile_alpha=0.5",
-        "num_round=1 objective=survival:cox",
-        "num_round=1 objective=rank:map lambdarank_unbiased=1",
-    };
-    for (size_t i = 0; i < sizeof settings / sizeof *settings; i++) {
-        sweep_allocations(train_and_score, settings[i]);
-    }
-}
-
 int main(void) {
     table = sample_table_make(ROWS, 1);
     RUN(auc_is_the_share_of_pairs_in_order);
@@ -144,7 +119,6 @@ int main(void) {
     RUN(faults_of_xgboost_are_not_copied);
     RUN(rmsle_and_the_tweedie_loss_at_power_1);
     RUN(the_intercept_loses_no_label);
-    RUN(a_failed_allocation_is_reported);
     sample_table_free(table);
     return test_status();
 }

@@ -75,8 +75,8 @@ void skip_test(const char *reason) {
     skip_reason = reason;
 }
 
-bool test_has_failed(void) {
-    return failed_checks > 0;
+int failed_check_count(void) {
+    return failed_checks;
 }
 
 int test_status(void) {

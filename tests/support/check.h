@@ -32,7 +32,8 @@ bool check_error(const gbt_error *error, gbt_status status, const char *words, c
 void run_test(void (*test)(void), const char *name);
 /* Marks the running test as skipped; it should then return. */
 void skip_test(const char *reason);
-bool test_has_failed(void);
+/* Of the running test. */
+int failed_check_count(void);
 int test_status(void);
 
 /* A path in this program's scratch folder, good until the next call. */

@@ -131,14 +131,3 @@ static void faulty_arrow_batches_are_refused(void) {
     s.schema.format = "g";
     CHECK_SAYS(render_arrow(&s, plain), "not that of a record batch");
 }
-
-static gbt_status load_arrow_with(const gbt_allocator *allocator, void *sample, gbt_error *error) {
-    gbt_table_free(load_arrow(sample, (gbt_table_options){.allocator = allocator}, error));
-    return error->status;
-}
-
-static void every_allocation_for_arrow_may_fail(void) {
-    arrow_sample s;
-    make_arrow_sample(&s);
-    sweep_allocations(load_arrow_with, &s);
-}

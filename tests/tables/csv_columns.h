@@ -166,26 +166,6 @@ static void a_reader_gives_small_batches_in_order(void) {
     CHECK_ERROR(error, GBT_ERROR_ARGUMENT, "needs `model` or `like`");
 }
 
-static gbt_status read_in_batches(const gbt_allocator *allocator, void *file, gbt_error *error) {
-    const gbt_feature feature = {"a", GBT_NUMERIC, NULL, 0};
-    gbt_data_options described = {.features = &feature, .allocator = allocator};
-    gbt_table *empty = gbt_table_create_empty(1, &described, error);
-    gbt_table_options options = {.like = empty, .allocator = allocator};
-    gbti_bytes rest = gbti_bytes_of(file);
-    gbt_byte_stream stream = {read_by_threes, &rest, 0};
-    gbt_table_reader *reader = empty ? gbt_table_reader_create(stream, &options, error) : NULL;
-    while (reader && gbt_table_reader_next(reader, error)) {
-    }
-    CHECK(!reader || !gbt_table_reader_next(reader, error));
-    gbt_table_reader_free(reader);
-    gbt_table_free(empty);
-    return error->status;
-}
-
-static void every_allocation_of_a_reader_may_fail(void) {
-    sweep_allocations(read_in_batches, "a,label\n1,2\n");
-}
-
 static void a_table_of_known_length_is_never_held_twice(void) {
     enum {
         ROWS = 20000,
@@ -278,24 +258,4 @@ static void a_failed_read_is_not_an_end(void) {
     gbt_error error;
     CHECK(!gbt_table_load_stream((gbt_byte_stream){read_then_fail, &rest, 0}, NULL, &error));
     CHECK_ERROR(error, GBT_ERROR_IO, "could not be read");
-}
-
-/* Loads the bytes at `context` twice, the second time like the first, and makes data of it. */
-static gbt_status load_twice(const gbt_allocator *allocator, void *context, gbt_error *error) {
-    const gbti_bytes *file = context;
-    gbt_table_options options = ROLES({"-1", GBT_ROLE_LABEL});
-    options.allocator = allocator;
-    gbt_table *first = gbt_table_load_memory(file->start, file->length, &options, error);
-    options.like = first;
-    gbt_table *second =
-        first ? gbt_table_load_memory(file->start, file->length, &options, error) : NULL;
-    gbt_data_free(second ? gbt_data_from_table(second, error) : NULL);
-    gbt_table_free(first);
-    gbt_table_free(second);
-    return error->status;
-}
-
-static void every_allocation_may_fail(void) {
-    gbti_bytes file = gbti_bytes_of("Title\n" CLEAN_CSV "1,Rome,no\n2,Bern,no\n3,Riga,no\n");
-    sweep_allocations(load_twice, &file);
 }

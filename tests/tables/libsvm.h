@@ -58,13 +58,3 @@ static void a_long_libsvm_file_stays_sparse(void) {
     }
     gbt_table_free(table);
 }
-
-static gbt_status load_libsvm(const gbt_allocator *allocator, void *file, gbt_error *error) {
-    gbt_table_options options = {.allocator = allocator};
-    gbt_table_free(gbt_table_load_memory(file, strlen(file), &options, error));
-    return error->status;
-}
-
-static void every_allocation_for_libsvm_may_fail(void) {
-    sweep_allocations(load_libsvm, "1:2 qid:1 1:1 2:2\n0 qid:1 3:1\n");
-}

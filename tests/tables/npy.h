@@ -61,8 +61,3 @@ static void a_false_npy_header_allocates_nothing(void) {
     CHECK_SAYS(render_npy(size, options), "row 1, column 0: the label is missing");
     check_survives_damage(npy_file, size, &options);
 }
-
-static void every_allocation_for_npy_may_fail(void) {
-    gbti_bytes file = {npy_file, make_npy("|u1", "False", "(2, 2)", "\1\2\3\4", 4)};
-    sweep_allocations(load_twice, &file);
-}

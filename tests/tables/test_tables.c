@@ -2,7 +2,7 @@
 #include "rendering.h"
 
 #include "counting_allocator.h"
-#include "faulty_allocator.h"
+#include "sweep.h"
 
 #include "csv_forms.h"
 #include "csv_faults.h"
@@ -10,6 +10,7 @@
 #include "libsvm.h"
 #include "npy.h"
 #include "arrow.h"
+#include "sweeps.h"
 
 #include <locale.h>
 #include <stdlib.h>
@@ -57,29 +58,29 @@ int main(void) {
     RUN(a_late_fault_has_the_right_line);
     RUN(a_survey_finds_the_codes_and_keeps_no_rows);
     RUN(a_reader_gives_small_batches_in_order);
-    RUN(every_allocation_of_a_reader_may_fail);
     RUN(a_table_of_known_length_is_never_held_twice);
     RUN(a_table_of_unknown_length_is_never_held_twice);
     RUN(rows_in_blocks_are_those_of_one_array);
     RUN(a_failed_read_is_not_an_end);
-    RUN(every_allocation_may_fail);
 
     RUN(libsvm_has_weights_queries_and_comments);
     RUN(a_libsvm_file_may_be_narrower_or_wider_than_the_model);
     RUN(a_fault_in_libsvm_is_named);
     RUN(a_long_libsvm_file_stays_sparse);
-    RUN(every_allocation_for_libsvm_may_fail);
 
     RUN(npy_is_read_in_either_order_of_cells_and_bytes);
     RUN(npy_columns_take_roles_as_those_of_csv_do);
     RUN(a_false_npy_header_allocates_nothing);
-    RUN(every_allocation_for_npy_may_fail);
 
     RUN(arrow_has_nulls_offsets_and_dictionaries);
     RUN(arrow_numbers_and_indices_are_borrowed);
     RUN(batches_share_the_floats_of_one_dictionary);
     RUN(faulty_arrow_batches_are_refused);
-    RUN(every_allocation_for_arrow_may_fail);
+
+    RUN(csv_outlives_each_fault);
+    RUN(libsvm_outlives_each_fault);
+    RUN(npy_outlives_each_fault);
+    RUN(arrow_outlives_each_failed_allocation);
 
     return test_status();
 }

@@ -1,5 +1,4 @@
 /* Folds, and the means over them. */
-#include "faulty_allocator.h"
 #include "training.h"
 
 #include <math.h>
@@ -145,22 +144,6 @@ static void it_ends_when_every_fold_has_met_its_tolerance(void) {
     gbt_data_free(data);
 }
 
-static gbt_status validate_with_allocator(const gbt_allocator *allocator, void *context,
-                                          gbt_error *error) {
-    gbt_params params = params_from("num_round=1 max_depth=1");
-    params.allocator = *allocator;
-    gbt_cv_options options = {.folds = 2};
-    gbt_cv_free(gbt_cross_validate(&params, (const gbt_data *)context, &options, error));
-    return error->status;
-}
-
-static void every_allocation_may_fail(void) {
-    gbt_data_options options = {.query_ids = table.query_ids, .base_margin = table.flags};
-    gbt_data *data = gbt_data_create(gbt_dense(table.values, 40, 2), table.targets, &options, NULL);
-    sweep_allocations(validate_with_allocator, data);
-    gbt_data_free(data);
-}
-
 static void a_fold_at_fault_is_named(void) {
     const float values[] = {1, 2, 3, 4};
     const float weights[] = {1, 0, 0, 0};
@@ -186,7 +169,6 @@ int main(void) {
     RUN(groups_and_queries_stay_in_one_fold);
     RUN(a_class_of_one_row_is_known_to_every_fold);
     RUN(it_ends_when_every_fold_has_met_its_tolerance);
-    RUN(every_allocation_may_fail);
     sample_table_free(table);
     return test_status();
 }

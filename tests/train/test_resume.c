@@ -1,5 +1,4 @@
 /* Stopping and going on changes no byte, and early stopping restores what later rounds changed. */
-#include "faulty_allocator.h"
 #include "training.h"
 
 #include <stdio.h>
@@ -203,41 +202,6 @@ static void a_damaged_checkpoint_is_refused(void) {
     gbt_model_free(checkpoint);
 }
 
-typedef struct resumption {
-    gbt_params params;
-    gbt_model *start;
-} resumption;
-
-static gbt_status resume_with_allocator(const gbt_allocator *allocator, void *context,
-                                        gbt_error *error) {
-    resumption *job = (resumption *)context;
-    job->params.allocator = *allocator;
-    gbt_valid_set set = {"valid", valid};
-    gbt_trainer_options options = {
-        .valid = &set, .valid_count = 1, .start = job->start, .keep_history = 1};
-    gbt_trainer *trainer = gbt_trainer_create(&job->params, train, &options, error);
-    if (trainer && gbt_trainer_step(trainer, error) == GBT_OK) {
-        bool updating = strcmp(job->params.process_type, "update") == 0;
-        gbt_model_free(updating ? gbt_trainer_model(trainer, error)
-                                : gbt_trainer_checkpoint(trainer, error));
-    }
-    gbt_trainer_free(trainer);
-    return error->status;
-}
-
-static void every_allocation_of_each_learner_may_fail(void) {
-    for (size_t i = 1; i < RECIPES; i++) {
-        resumption job = {stopping_params(i), checkpoint_after(i, 2)};
-        sweep_allocations(resume_with_allocator, &job);
-        gbt_model_free(job.start);
-    }
-    resumption job = {
-        params_from("process_type=update updater=refresh,prune max_depth=2 num_round=1"),
-        checkpoint_after(0, 2)};
-    sweep_allocations(resume_with_allocator, &job);
-    gbt_model_free(job.start);
-}
-
 int main(void) {
     train_table = sample_table_make(200, 1);
     valid_table = sample_table_make(100, 2);
@@ -251,7 +215,6 @@ int main(void) {
     RUN(a_models_loss_does_not_lapse_to_the_default);
     RUN(bins_of_numbers_cannot_go_on_from_categories);
     RUN(a_damaged_checkpoint_is_refused);
-    RUN(every_allocation_of_each_learner_may_fail);
     gbt_data_free(train);
     gbt_data_free(valid);
     sample_table_free(train_table);

@@ -1,5 +1,4 @@
 /* The boosting loop: stepping, scoring, stopping, and failing cleanly. */
-#include "faulty_allocator.h"
 #include "training.h"
 
 #include <stdlib.h>
@@ -173,28 +172,6 @@ static void a_job_system_gives_the_same_model(void) {
     sample_table_free(table);
 }
 
-static gbt_status train_with_allocator(const gbt_allocator *allocator, void *context,
-                                       gbt_error *error) {
-    gbt_data_options options = {0};
-    options.features = sample_features();
-    options.weights = train_table.weights;
-    options.allocator = allocator;
-    gbt_matrix x = gbt_dense(train_table.values, 80, SAMPLE_COLUMNS);
-    gbt_data *data = gbt_data_create(x, train_table.classes, &options, error);
-    if (data) {
-        gbt_params params = params_from((const char *)context);
-        params.allocator = *allocator;
-        gbt_model_free(gbt_train(&params, data, valid, error));
-    }
-    gbt_data_free(data);
-    return error->status;
-}
-
-static void every_allocation_may_fail(void) {
-    char settings[] = "num_round=2 max_depth=3 early_stopping_rounds=1";
-    sweep_allocations(train_with_allocator, settings);
-}
-
 static void the_allocators_limit_is_named(void) {
     gbt_params params = gbt_default_params();
     params.allocator.limit = 20000;
@@ -230,7 +207,6 @@ int main(void) {
     RUN(the_callback_cancels_and_keeps_the_finished_rounds);
     RUN(a_failed_step_keeps_the_finished_rounds);
     RUN(a_job_system_gives_the_same_model);
-    RUN(every_allocation_may_fail);
     RUN(the_allocators_limit_is_named);
     RUN(usage_reports_the_true_peak);
     gbt_data_free(train);

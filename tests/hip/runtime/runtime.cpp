@@ -57,14 +57,9 @@ hipError_t fail(hipError_t error) {
     return error;
 }
 
-/* Whether a count has come to the point that a test chose. */
-bool reaches(size_t count, size_t point) {
-    return point > 0 && count >= point;
-}
-
 hipError_t count_call() {
-    return reaches(++counts.calls, settings.fail_calls_from) ? fail(hipErrorLaunchFailure)
-                                                             : hipSuccess;
+    counts.calls++;
+    return settings.fails_call && settings.fails_call() ? fail(hipErrorLaunchFailure) : hipSuccess;
 }
 
 void protect_hidden(int access) {
@@ -91,7 +86,7 @@ void list_block(void *memory, size_t bytes, bool pinned) {
 
 hipError_t allocate(void **memory, size_t bytes, bool pinned) {
     turn held(machine);
-    if (reaches(++counts.allocations, settings.refuse_allocations_from) ||
+    if ((settings.refuses_allocation && settings.refuses_allocation()) ||
         (!pinned && bytes > settings.memory - memory_used) ||
         posix_memalign(memory, 256, bytes) != 0) {
         return fail(hipErrorOutOfMemory);
@@ -135,13 +130,13 @@ bool on_device(const void *memory, size_t bytes) {
 
 emulator_settings emulator_defaults() {
     const char *wave = getenv("GBT_EMULATED_WAVE");
-    return {2, wave && strcmp(wave, "32") == 0 ? 32 : 64, (size_t)4 << 30, 0, 0};
+    return {2, wave && strcmp(wave, "32") == 0 ? 32 : 64, (size_t)4 << 30, nullptr, nullptr};
 }
 
 void emulator_configure(emulator_settings wanted) {
     turn held(machine);
     settings = wanted;
-    counts = {0, 0, 0, counts.live_objects, memory_used};
+    counts = {0, 0, counts.live_objects, memory_used};
 }
 
 emulator_counts emulator_count() {

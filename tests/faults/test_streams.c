@@ -1,0 +1,35 @@
+/* Faults in making data from a stream of batches, and in training on it. */
+#include "streamed_rows.h"
+
+static sample_table table;
+
+static void sweep_stream(streamed_rows rows, const char *title) {
+    rows.table = &table;
+    rows.batch_rows = table.rows / 3;
+    sweep(FAULT_ALLOCATION, stream_and_train, &rows, title);
+    sweep(FAULT_READ, stream_and_train, &rows, title);
+    if (rows.shared) {
+        sweep(FAULT_EXCHANGE, stream_and_train, &rows, title);
+    }
+}
+
+static void a_dense_stream_outlives_each_fault(void) {
+    sweep_stream((streamed_rows){.shared = false}, "dense batches");
+}
+
+static void a_spilled_stream_outlives_each_fault(void) {
+    sweep_stream((streamed_rows){.memory_limit = 1000, .shared = true}, "spilled batches");
+}
+
+static void a_sparse_stream_outlives_each_fault(void) {
+    sweep_stream((streamed_rows){.sparse = true, .shared = true}, "sparse batches");
+}
+
+int main(void) {
+    table = sample_table_make(60, 1);
+    RUN(a_dense_stream_outlives_each_fault);
+    RUN(a_spilled_stream_outlives_each_fault);
+    RUN(a_sparse_stream_outlives_each_fault);
+    sample_table_free(table);
+    return test_status();
+}
