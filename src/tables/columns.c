@@ -209,12 +209,12 @@ static gbt_status gbti_match_features_by_name(gbti_column_finder *finder, gbt_er
         const char *name = loader->known->features[i].name;
         size_t index = GBTI_NO_COLUMN;
         GBTI_TRY(gbti_find_column(finder, name, &index, error));
-        if (index == GBTI_NO_COLUMN || loader->columns[index].place != GBTI_NO_COLUMN) {
-            return gbti_refuse_absent_column(loader, name, ", a feature of the model", error);
-        }
-        if (loader->columns[index].part != GBTI_PART_FEATURES) {
+        if (index != GBTI_NO_COLUMN && loader->columns[index].part != GBTI_PART_FEATURES) {
             return gbti_fail(error, GBT_ERROR_ARGUMENT,
                              "\"%s\" is a feature of the model, and can have no other role", name);
+        }
+        if (index == GBTI_NO_COLUMN || loader->columns[index].place != GBTI_NO_COLUMN) {
+            return gbti_refuse_absent_column(loader, name, ", a feature of the model", error);
         }
         loader->columns[index].place = loader->widths[GBTI_PART_FEATURES]++;
     }
