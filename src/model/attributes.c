@@ -34,7 +34,8 @@ static void gbti_model_remove_attribute(gbt_model *model, const char *name) {
 }
 
 /* A checkpoint is a model with these attributes. The first holds the round that its run began at,
- * the rounds up to the best, and the bits of the best score. The second is the best snapshot. */
+ * the rounds up to the best, the bits of the best score, and "converged" if a linear model has. The
+ * second is the best snapshot. */
 #define GBTI_CHECKPOINT_ATTRIBUTE "gbt.checkpoint"
 #define GBTI_SNAPSHOT_ATTRIBUTE "gbt.checkpoint.best"
 #define GBTI_HISTORY_PREFIX "gbt.history."

@@ -290,7 +290,7 @@ static gbt_status gbti_descend_one_round(gbt_trainer *trainer, gbt_error *error)
     }
     gbti_charge_time(&trainer->time_mark, &trainer->usage.growing_seconds);
     double tolerance = trainer->params.tolerance;
-    trainer->stopped = tolerance > 0 && descent->largest_step <= tolerance;
+    trainer->converged = tolerance > 0 && descent->largest_step <= tolerance;
     return gbti_predict_linear_sets(trainer, error);
 }
 

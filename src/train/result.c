@@ -84,8 +84,9 @@ static gbt_status gbti_note_checkpoint(const gbt_trainer *trainer, gbt_model *mo
                                        gbt_error *error) {
     const gbti_scoreboard *board = &trainer->board;
     char state[80];
-    gbti_format(state, sizeof state, "%zu %zu %lld", trainer->run_start, board->best_rounds,
-                (long long)gbti_double_bits(board->best_score));
+    bool converged = trainer->converged && trainer->failure.status == GBT_OK;
+    gbti_format(state, sizeof state, "%zu %zu %lld%s", trainer->run_start, board->best_rounds,
+                (long long)gbti_double_bits(board->best_score), converged ? " converged" : "");
     GBTI_TRY(gbti_model_set_attribute(model, GBTI_CHECKPOINT_ATTRIBUTE, state, error));
     GBTI_TRY(gbti_note_numbers(model, GBTI_BEST_BIAS_ATTRIBUTE, trainer->best.bias,
                                2 * trainer->job.position_bias.positions, error));

@@ -41,6 +41,7 @@ static gbt_status gbti_resume_run(gbt_trainer *trainer, const char *state, gbt_e
         return gbti_refuse_checkpoint(GBTI_CHECKPOINT_ATTRIBUTE, error);
     }
     trainer->run_start = (size_t)fields[0];
+    trainer->converged = trainer->params.tolerance > 0 && gbti_same_text(state, "converged");
     if (trainer->params.early_stopping_rounds == 0) {
         return GBT_OK;
     }

@@ -68,8 +68,9 @@ struct gbt_trainer {
     size_t run_start; /* the round that num_round counts from */
     size_t first_round, final_rounds;
     gbt_usage usage;
-    double time_mark; /* when time was last charged to a phase */
-    bool stopped;
+    double time_mark;  /* when time was last charged to a phase */
+    bool stopped;      /* by the callback */
+    bool converged;    /* within the linear learner's tolerance */
     gbt_error failure; /* why a step failed, if one did */
 };
 

@@ -167,7 +167,7 @@ GBT_API void gbt_trainer_free(gbt_trainer *trainer) {
 }
 
 GBT_API int gbt_trainer_done(const gbt_trainer *trainer) {
-    if (!trainer || trainer->stopped || trainer->failure.status != GBT_OK) {
+    if (!trainer || trainer->stopped || trainer->converged || trainer->failure.status != GBT_OK) {
         return 1;
     }
     size_t rounds = trainer->model->round_count;
