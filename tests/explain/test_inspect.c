@@ -21,17 +21,17 @@
     "\"split_type\":[0,1,0,0,0,0,0],\"categories_nodes\":[1],\"categories\":[1,40],"               \
     "\"categories_segments\":[0],\"categories_sizes\":[2]}]}}}}"
 
-static gbt_model *model_with(const char *name, const gbt_allocator *allocator, gbt_error *error) {
+static gbt_model *model_with(const char *name, gbt_error *error) {
     char text[2048];
     snprintf(text, sizeof text, MODEL_FORMAT, name);
-    return gbt_model_load_memory(text, strlen(text), allocator, error);
+    return gbt_model_load_memory(text, strlen(text), NULL, error);
 }
 
 /* The text is good until the next call. */
 static const char *dump_of(const char *name, gbt_dump_format form, int with_statistics) {
     static char text[2048];
     gbt_error error;
-    gbt_model *model = model_with(name, NULL, &error);
+    gbt_model *model = model_with(name, &error);
     CHECK_OK(error);
     gbt_dump_options options = {form, with_statistics};
     size_t size = 0;
@@ -44,7 +44,7 @@ static const char *dump_of(const char *name, gbt_dump_format form, int with_stat
 
 static void importances_count_add_and_average(void) {
     const double expected[][3] = {{2, 1, 0}, {7, 5, 0}, {7, 6, 0}, {14, 5, 0}, {14, 6, 0}};
-    gbt_model *model = model_with("age", NULL, NULL);
+    gbt_model *model = model_with("age", NULL);
     for (int kind = GBT_IMPORTANCE_WEIGHT; kind <= GBT_IMPORTANCE_TOTAL_COVER; kind++) {
         double values[3] = {-1, -1, -1};
         CHECK(gbt_model_importance(model, (gbt_importance)kind, values, 3, NULL) == GBT_OK);
@@ -80,7 +80,7 @@ static void names_stay_text_in_every_form(void) {
 }
 
 static void attributes_are_listed_in_order(void) {
-    gbt_model *model = model_with("age", NULL, NULL);
+    gbt_model *model = model_with("age", NULL);
     CHECK_TEXT(gbt_model_attribute_name(model, 0), "a");
     CHECK_TEXT(gbt_model_attribute_name(model, 1), "b");
     CHECK(gbt_model_attribute_name(model, 2) == NULL);
@@ -89,7 +89,7 @@ static void attributes_are_listed_in_order(void) {
 }
 
 static void wrong_calls_are_refused(void) {
-    gbt_model *model = model_with("age", NULL, NULL);
+    gbt_model *model = model_with("age", NULL);
     gbt_error error;
     double values[3];
     gbt_model_importance(model, GBT_IMPORTANCE_GAIN, values, 2, &error);
@@ -128,6 +128,29 @@ static void a_linear_model_has_only_coefficients_to_show(void) {
     gbt_data_free(data);
 }
 
+/* The texts are laid out as XGBoost's get_dump gives them. */
+static void a_linear_model_dumps_its_bias_and_weights(void) {
+    const char *file =
+        "{\"learner\":{\"objective\":{\"name\":\"reg:squarederror\"},\"learner_model_param\":{"
+        "\"base_score\":\"0\",\"num_feature\":\"2\",\"num_class\":\"0\"},\"gradient_booster\":{"
+        "\"name\":\"gblinear\",\"model\":{\"weights\":[0.5,-2,3]}}}}";
+    gbt_model *model = gbt_model_load_memory(file, strlen(file), NULL, NULL);
+    char text[256] = "";
+    size_t size = 0;
+    gbt_dump_options options = {GBT_DUMP_TEXT, 0};
+    gbt_model_dump(model, 0, &options, text, sizeof text, &size, NULL);
+    CHECK_TEXT(text, "bias:\n3\nweight:\n0.5\n-2\n");
+    options.format = GBT_DUMP_JSON;
+    gbt_model_dump(model, 0, &options, text, sizeof text, &size, NULL);
+    CHECK_TEXT(text, "  { \"bias\": [\n      3\n    ],\n"
+                     "    \"weight\": [\n      0.5,\n      -2\n    ]\n  }");
+    gbt_error error;
+    options.format = (gbt_dump_format)3;
+    gbt_model_dump(model, 0, &options, text, sizeof text, &size, &error);
+    CHECK_ERROR(error, GBT_ERROR_ARGUMENT, "3 is no form");
+    gbt_model_free(model);
+}
+
 int main(void) {
     RUN(importances_count_add_and_average);
     RUN(text_shows_each_node_under_its_parent);
@@ -136,5 +159,6 @@ int main(void) {
     RUN(attributes_are_listed_in_order);
     RUN(wrong_calls_are_refused);
     RUN(a_linear_model_has_only_coefficients_to_show);
+    RUN(a_linear_model_dumps_its_bias_and_weights);
     return test_status();
 }

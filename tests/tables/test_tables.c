@@ -10,6 +10,8 @@
 #include "libsvm.h"
 #include "npy.h"
 #include "arrow.h"
+#include "arrow_types.h"
+#include "options.h"
 #include "sweeps.h"
 
 #include <locale.h>
@@ -76,6 +78,18 @@ int main(void) {
     RUN(arrow_numbers_and_indices_are_borrowed);
     RUN(batches_share_the_floats_of_one_dictionary);
     RUN(faulty_arrow_batches_are_refused);
+    RUN(arrow_times_are_seconds);
+    RUN(arrow_truths_are_numbers_or_categories);
+    RUN(arrow_numbers_may_be_categories_or_mean_missing);
+    RUN(arrow_views_hold_short_texts_and_point_to_long_ones);
+    RUN(what_arrow_batches_cannot_be_is_refused);
+
+    RUN(wrong_options_are_named);
+    RUN(skipped_lines_may_be_longer_than_the_window);
+    RUN(a_second_file_needs_the_features_but_not_the_weights);
+    RUN(a_feature_named_label_stays_one_for_prediction);
+    RUN(truths_match_their_classes_in_any_case);
+    RUN(a_long_list_of_columns_is_cut_short);
 
     RUN(csv_outlives_each_fault);
     RUN(libsvm_outlives_each_fault);

@@ -184,6 +184,55 @@ static void a_validation_set_with_other_codes(void) {
     CHECK_ERROR(error, GBT_ERROR_DATA, "(\"shade\") is \"colour\" in the model");
 }
 
+static void labels_that_make_no_model(void) {
+    const float zeroes[6] = {0};
+    gbt_error error =
+        error_from_training("objective=multi:softprob num_class=1", good, zeroes, NULL);
+    CHECK_ERROR(error, GBT_ERROR_PARAMETER, "needs at least 2 classes");
+    gbt_data_options pairs = {.label_columns = 2};
+    error = error_from_training("objective=rank:ndcg", good, good, &pairs);
+    CHECK_ERROR(error, GBT_ERROR_UNSUPPORTED, "rank:ndcg takes one label column, not 2");
+}
+
+/* The gradients or the steps of labels this far from the start pass the largest float. */
+static void each_learner_says_when_it_diverges(void) {
+    static const char *const cases[][2] = {
+        {"tree_method=exact base_score=-3e38", "a gradient in round 0"},
+        {"tree_method=exact base_score=0 eta=9", "a leaf in round 0"},
+        {"booster=gblinear base_score=0 eta=9", "a gradient in round 0"},
+    };
+    const float labels[] = {3e38f, 3e38f, 3e38f};
+    gbt_data *data = gbt_data_create(gbt_dense(good, 3, 2), labels, NULL, NULL);
+    for (size_t i = 0; i < sizeof cases / sizeof *cases; i++) {
+        gbt_params params = params_from(cases[i][0]);
+        gbt_error error;
+        CHECK(!gbt_train(&params, data, NULL, &error));
+        CHECK_ERROR(error, GBT_ERROR_DATA, cases[i][1]);
+    }
+    gbt_data_free(data);
+}
+
+static void data_that_does_not_suit_the_model_is_not_scored(void) {
+    const float zeroes[3] = {0};
+    gbt_data_options options = {.weights = zeroes, .is_share = 1};
+    gbt_data *share = gbt_data_create(gbt_dense(good, 3, 2), good, &options, NULL);
+    gbt_data *data = gbt_data_create(gbt_dense(good, 3, 2), good, NULL, NULL);
+    gbt_model *model = trained("num_round=1", data);
+    gbt_evaluation result;
+    gbt_error error;
+    gbt_evaluate(model, share, NULL, NULL, &result, &error);
+    CHECK_ERROR(error, GBT_ERROR_DATA, "this share has no row of any weight");
+    gbt_data_options two = {.label_columns = 2};
+    gbt_data *pairs = gbt_data_create(gbt_dense(good, 3, 2), good, &two, NULL);
+    gbt_evaluate(model, pairs, NULL, NULL, &result, &error);
+    CHECK_ERROR(error, GBT_ERROR_DATA,
+                "2 labels per row, where this reg:squarederror model takes 1");
+    gbt_data_free(pairs);
+    gbt_model_free(model);
+    gbt_data_free(data);
+    gbt_data_free(share);
+}
+
 int main(void) {
     RUN(null_and_empty_data);
     RUN(labels_that_are_not_finite);
@@ -198,5 +247,8 @@ int main(void) {
     RUN(an_impossible_base_score);
     RUN(a_validation_set_of_another_shape);
     RUN(a_validation_set_with_other_codes);
+    RUN(labels_that_make_no_model);
+    RUN(each_learner_says_when_it_diverges);
+    RUN(data_that_does_not_suit_the_model_is_not_scored);
     return test_status();
 }

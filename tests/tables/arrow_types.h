@@ -1,0 +1,83 @@
+/* Each type of Arrow array, put in place of the first column of the sample. */
+
+/* The four rows are rendered in the order 1, 2, 3, 0. */
+static arrow_sample *sample_with(const char *format, const void **buffers, int64_t buffer_count) {
+    static arrow_sample s;
+    make_arrow_sample(&s);
+    s.fields[0].format = format;
+    s.arrays[0] = (gbti_arrow_array){.length = 4, .buffer_count = buffer_count, .buffers = buffers};
+    return &s;
+}
+
+static const char *render_first_column(const arrow_sample *s) {
+    return render_arrow(s, ROLES({"colour", GBT_ROLE_IGNORED}));
+}
+
+static void arrow_times_are_seconds(void) {
+    const int32_t days[] = {0, 1, -1, 10};
+    const int64_t ticks[] = {500, 1000, 60000, -250};
+    CHECK_SAYS(render_first_column(sample_with("tdD", (const void *[]){NULL, days}, 2)),
+               ": 86400 -> 0; -86400 -> 0; 864000 -> 1; 0 -> 1");
+    CHECK_SAYS(render_first_column(sample_with("tsm:UTC", (const void *[]){NULL, ticks}, 2)),
+               ": 1 -> 0; 60 -> 0; -0.25 -> 1; 0.5 -> 1");
+    CHECK_SAYS(render_first_column(sample_with("ttu", (const void *[]){NULL, ticks}, 2)),
+               ": 0.001 -> 0; 0.06 -> 0;");
+}
+
+static void arrow_truths_are_numbers_or_categories(void) {
+    const uint8_t filled = 0x0b;
+    const uint8_t truths = 0x06;
+    const void *buffers[] = {&filled, &truths};
+    arrow_sample *s = sample_with("b", buffers, 2);
+    CHECK_SAYS(render_arrow(s, ROLES({"size", GBT_ROLE_CATEGORICAL}, {"colour", GBT_ROLE_IGNORED})),
+               "size{FALSE|TRUE} -> {no|yes}: 1 -> 0; 1 -> 0; 0 -> 1; 0 -> 1");
+    s->arrays[0].null_count = 1;
+    CHECK_SAYS(render_first_column(s), ": 1 -> 0; _ -> 0; 0 -> 1; 0 -> 1");
+    CHECK_SAYS(render_first_column(sample_with("n", NULL, 0)), ": _ -> 0; _ -> 0; _ -> 1; _ -> 1");
+}
+
+static void arrow_numbers_may_be_categories_or_mean_missing(void) {
+    const double numbers[] = {7, 0.5, -99, 7};
+    const void *buffers[] = {NULL, numbers};
+    arrow_sample *s = sample_with("g", buffers, 2);
+    CHECK_SAYS(render_arrow(s, ROLES({"size", GBT_ROLE_CATEGORICAL}, {"colour", GBT_ROLE_IGNORED})),
+               "size{-99|0.5|7} -> {no|yes}: 1 -> 0; 0 -> 0; 2 -> 1; 2 -> 1");
+    gbt_table_options options = ROLES({"colour", GBT_ROLE_IGNORED});
+    options.missing = (const char *[]){"-99"};
+    options.missing_count = 1;
+    CHECK_SAYS(render_arrow(s, options), ": 0.5 -> 0; _ -> 0; 7 -> 1; 7 -> 1");
+}
+
+static void arrow_views_hold_short_texts_and_point_to_long_ones(void) {
+    struct {
+        int32_t length;
+        char start[4];
+        int32_t buffer, place;
+    } views[] = {{3, "ant", 0, 0}, {13, "a lo", 0, 2}, {0, "", 0, 0}, {3, "ant", 0, 0}};
+    const int64_t sizes[] = {15};
+    const void *buffers[] = {NULL, views, "..a longer name", sizes};
+    arrow_sample *s = sample_with("vu", buffers, 4);
+    CHECK_TEXT(render_first_column(s),
+               "size{a longer name|ant} -> {no|yes}: 0 -> 0; _ -> 0; 1 -> 1; 1 -> 1");
+    const int32_t strays[][3] = {{13, 0, 3}, {13, 0, -1}, {13, 1, 0}, {13, -1, 0}, {-1, 0, 0}};
+    for (size_t i = 0; i < GBTI_COUNT_OF(strays); i++) {
+        views[1].length = strays[i][0];
+        views[1].buffer = strays[i][1];
+        views[1].place = strays[i][2];
+        CHECK_SAYS(render_first_column(s), "column \"size\" does not fit its schema");
+    }
+}
+
+static void what_arrow_batches_cannot_be_is_refused(void) {
+    const int32_t backwards[] = {0, 2, 1, 2, 2};
+    CHECK_SAYS(render_first_column(sample_with("u", (const void *[]){NULL, backwards, "ab"}, 3)),
+               "column \"size\" does not fit its schema");
+    arrow_sample s;
+    make_arrow_sample(&s);
+    CHECK_SAYS(render_arrow(&s, (gbt_table_options){.survey_only = 1}), "are borrowed whole");
+    s.batches[1].length = (int64_t)1 << 32;
+    CHECK_SAYS(render_first_column(&s), "the batches have over");
+    s.batches[0].null_count = s.batches[0].buffer_count = 1;
+    s.batches[0].buffers = s.buffers[0];
+    CHECK_TEXT(render_first_column(&s), "Arrow batch 0 has rows that are null");
+}

@@ -1,0 +1,63 @@
+/* Two ways to say one thing give one model. */
+#include "training.h"
+
+static sample_table table;
+static gbt_data *data, *numbers;
+
+static gbt_model *trained_with(const char *name, const char *value) {
+    gbt_params params = params_from("num_round=2 max_depth=3");
+    gbt_error error;
+    gbt_params_set(&params, name, value, &error);
+    gbt_model *model = CHECK_OK(error) ? gbt_train(&params, data, NULL, &error) : NULL;
+    CHECK_OK(error);
+    return model;
+}
+
+/* Frees both. */
+static bool alike(gbt_model *first, gbt_model *second) {
+    bool same = same_bytes(first, second);
+    gbt_model_free(first);
+    gbt_model_free(second);
+    return same;
+}
+
+static void constraints_may_be_pasted_as_python_prints_them(void) {
+    const char *monotone = "monotone_constraints";
+    const char *groups = "interaction_constraints";
+    CHECK(alike(trained_with(monotone, "{'gaps': -1 , \"steps\": 1}"),
+                trained_with(monotone, "(0,0,1,-1)")));
+    CHECK(!alike(trained_with(monotone, "{'gaps': -1}"), trained_with(monotone, "(0)")));
+    CHECK(alike(trained_with(groups, "[['smooth', 'gaps'], [steps ]]"),
+                trained_with(groups, "[[0,3],[2]]")));
+    gbt_error error = refusal("monotone_constraints={'3':1}", data, NULL);
+    CHECK_ERROR(error, GBT_ERROR_PARAMETER, "\"3\" is none of the 9 columns");
+}
+
+static void an_updater_names_its_tree_method(void) {
+    CHECK(alike(trained("num_round=1 updater=grow_colmaker", numbers),
+                trained("num_round=1 tree_method=exact", numbers)));
+    CHECK(!alike(trained("num_round=1 updater=grow_colmaker", numbers),
+                 trained("num_round=1", numbers)));
+}
+
+static void one_base_score_serves_every_output(void) {
+    CHECK(alike(trained("num_round=1 objective=multi:softprob base_score=2", data),
+                trained("num_round=1 objective=multi:softprob base_score=2,2,2,2", data)));
+    CHECK(alike(
+        trained("num_round=1 booster=gblinear objective=multi:softprob base_score=2", numbers),
+        trained("num_round=1 booster=gblinear objective=multi:softprob base_score=2,3,4,5",
+                numbers)));
+}
+
+int main(void) {
+    table = sample_table_make(200, 1);
+    data = labelled(&table, table.classes);
+    numbers = gbt_data_create(sample_matrix(&table), table.classes, NULL, NULL);
+    RUN(constraints_may_be_pasted_as_python_prints_them);
+    RUN(an_updater_names_its_tree_method);
+    RUN(one_base_score_serves_every_output);
+    gbt_data_free(numbers);
+    gbt_data_free(data);
+    sample_table_free(table);
+    return test_status();
+}
