@@ -3,15 +3,15 @@
 GCOV ?= gcov
 COVERAGE := $(BUILD)/coverage
 
-# Inline functions are kept, so that one which nothing calls counts as missed. CPPFLAGS come last
-# on each command, where they undo the -O1 of the emulated GPU. The scripts that are left out
+# Inline functions are kept, so that one which nothing calls counts as missed. CPPFLAGS follow
+# CFLAGS on each command, and so undo the -O1 of the emulated GPU. The scripts that are left out
 # compile a library of their own, which would count nothing.
 .PHONY: coverage coverage-report
 coverage:
 	@mkdir -p $(COVERAGE) && find $(COVERAGE) -name '*.gcda' -delete
 	@$(MAKE) --no-print-directory test DEV=1 BUILD=$(COVERAGE) CFLAGS='-O0 --coverage' \
-		CPPFLAGS=-O0 LIBRARY_CFLAGS=-fkeep-inline-functions \
-		EXCEPT='embedded/ install/ fast_math one_row self_check test_header test_mpi'
+		CPPFLAGS=-O0 TEST_CFLAGS= LIBRARY_CFLAGS=-fkeep-inline-functions \
+		EXCEPT='embedded/ test_header'
 	@$(MAKE) --no-print-directory coverage-report
 
 coverage-report:
