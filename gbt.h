@@ -9425,7 +9425,8 @@ static void gbti_model_remove_attribute(gbt_model *model, const char *name) {
 }
 
 /* A checkpoint is a model with these attributes. The first holds the round that its run began at,
- * the rounds up to the best, and the bits of the best score. The second is the best snapshot. */
+ * the rounds up to the best, the bits of the best score, and "converged" if a linear model has. The
+ * second is the best snapshot. */
 #define GBTI_CHECKPOINT_ATTRIBUTE "gbt.checkpoint"
 #define GBTI_SNAPSHOT_ATTRIBUTE "gbt.checkpoint.best"
 #define GBTI_HISTORY_PREFIX "gbt.history."
@@ -10839,12 +10840,12 @@ static gbt_status gbti_match_features_by_name(gbti_column_finder *finder, gbt_er
         const char *name = loader->known->features[i].name;
         size_t index = GBTI_NO_COLUMN;
         GBTI_TRY(gbti_find_column(finder, name, &index, error));
-        if (index == GBTI_NO_COLUMN || loader->columns[index].place != GBTI_NO_COLUMN) {
-            return gbti_refuse_absent_column(loader, name, ", a feature of the model", error);
-        }
-        if (loader->columns[index].part != GBTI_PART_FEATURES) {
+        if (index != GBTI_NO_COLUMN && loader->columns[index].part != GBTI_PART_FEATURES) {
             return gbti_fail(error, GBT_ERROR_ARGUMENT,
                              "\"%s\" is a feature of the model, and can have no other role", name);
+        }
+        if (index == GBTI_NO_COLUMN || loader->columns[index].place != GBTI_NO_COLUMN) {
+            return gbti_refuse_absent_column(loader, name, ", a feature of the model", error);
         }
         loader->columns[index].place = loader->widths[GBTI_PART_FEATURES]++;
     }
@@ -13652,14 +13653,14 @@ static ptrdiff_t gbti_read_from_file(void *user, void *buffer, size_t size) {
     return ferror((FILE *)user) ? -1 : (ptrdiff_t)count;
 }
 
-/* Of a file that has just been opened; 0 for a pipe. */
-static uint64_t gbti_size_of_file(FILE *file) {
+/* Leaves `size` alone for a pipe. Returns whether the file, just opened, is still at its start. */
+static bool gbti_measure_file(FILE *file, uint64_t *size) {
     if (fseek(file, 0, SEEK_END) != 0) {
-        return 0;
+        return true;
     }
-    long size = ftell(file);
-    rewind(file);
-    return size > 0 ? (uint64_t)size : 0;
+    long end = ftell(file);
+    *size = end > 0 ? (uint64_t)end : 0;
+    return fseek(file, 0, SEEK_SET) == 0;
 }
 
 GBT_API gbt_table *gbt_table_load(const char *path, const gbt_table_options *options,
@@ -13672,10 +13673,10 @@ GBT_API gbt_table *gbt_table_load(const char *path, const gbt_table_options *opt
         gbti_fail(error, GBT_ERROR_IO, "cannot open \"%s\": %s", path, strerror(errno));
         return NULL;
     }
-    gbt_byte_stream stream = {gbti_read_from_file, file,
-                              file == stdin ? 0 : gbti_size_of_file(file)};
-    gbt_table *table = gbt_table_load_stream(stream, options, error);
-    if (ferror(file)) {
+    gbt_byte_stream stream = {gbti_read_from_file, file, 0};
+    bool at_start = file == stdin || gbti_measure_file(file, &stream.size);
+    gbt_table *table = at_start ? gbt_table_load_stream(stream, options, error) : NULL;
+    if (!at_start || ferror(file)) {
         gbti_fail(error, GBT_ERROR_IO, "cannot read \"%s\": %s", path, strerror(errno));
     }
     if (file != stdin) {
@@ -20052,22 +20053,23 @@ static gbt_status gbti_follow_links(const char **path, gbti_heap *heap, gbt_erro
 #endif
 
 /* Reads to the end, since a pipe has no size to ask for. */
-static gbt_status gbti_read_stream(FILE *file, gbti_heap *heap, char **bytes, size_t *size,
-                                   gbt_error *error) {
+static gbt_status gbti_read_stream(FILE *file, const char *path, gbti_heap *heap, char **bytes,
+                                   size_t *size, gbt_error *error) {
     size_t room = GBTI_TUNED(4096, 16);
     GBTI_TRY(GBTI_RESERVE(heap, *bytes, room, error));
     *size = fread(*bytes, 1, room, file);
     long length = 0;
+    bool in_place = true;
     if (*size == room && ftell(file) >= 0 && fseek(file, 0, SEEK_END) == 0) {
         length = ftell(file);
-        fseek(file, (long)*size, SEEK_SET);
+        in_place = fseek(file, (long)*size, SEEK_SET) == 0;
     }
-    while (*size == room) {
+    while (in_place && *size == room) {
         room = length > 0 && (size_t)length >= room ? (size_t)length + 1 : 2 * room;
         GBTI_TRY(GBTI_RESERVE(heap, *bytes, room, error));
         *size += fread(*bytes + *size, 1, room - *size, file);
     }
-    return GBT_OK;
+    return in_place && !ferror(file) ? GBT_OK : gbti_fail_on_file("read", path, errno, error);
 }
 
 static gbt_status gbti_read_model_file(gbt_model *model, const char *path, gbt_error *error) {
@@ -20077,10 +20079,7 @@ static gbt_status gbti_read_model_file(gbt_model *model, const char *path, gbt_e
     }
     char *bytes = NULL;
     size_t size = 0;
-    gbt_status status = gbti_read_stream(file, &model->heap, &bytes, &size, error);
-    if (status == GBT_OK && ferror(file)) {
-        status = gbti_fail_on_file("read", path, errno, error);
-    }
+    gbt_status status = gbti_read_stream(file, path, &model->heap, &bytes, &size, error);
     fclose(file);
     GBTI_TRY(status);
     status = gbti_read_model(model, gbti_bytes_between(bytes, bytes + size), error);
@@ -27916,8 +27915,9 @@ struct gbt_trainer {
     size_t run_start; /* the round that num_round counts from */
     size_t first_round, final_rounds;
     gbt_usage usage;
-    double time_mark; /* when time was last charged to a phase */
-    bool stopped;
+    double time_mark;  /* when time was last charged to a phase */
+    bool stopped;      /* by the callback */
+    bool converged;    /* within the linear learner's tolerance */
     gbt_error failure; /* why a step failed, if one did */
 };
 
@@ -30478,7 +30478,7 @@ static gbt_status gbti_descend_one_round(gbt_trainer *trainer, gbt_error *error)
     }
     gbti_charge_time(&trainer->time_mark, &trainer->usage.growing_seconds);
     double tolerance = trainer->params.tolerance;
-    trainer->stopped = tolerance > 0 && descent->largest_step <= tolerance;
+    trainer->converged = tolerance > 0 && descent->largest_step <= tolerance;
     return gbti_predict_linear_sets(trainer, error);
 }
 
@@ -30570,6 +30570,7 @@ static gbt_status gbti_resume_run(gbt_trainer *trainer, const char *state, gbt_e
         return gbti_refuse_checkpoint(GBTI_CHECKPOINT_ATTRIBUTE, error);
     }
     trainer->run_start = (size_t)fields[0];
+    trainer->converged = trainer->params.tolerance > 0 && gbti_same_text(state, "converged");
     if (trainer->params.early_stopping_rounds == 0) {
         return GBT_OK;
     }
@@ -30968,7 +30969,7 @@ GBT_API void gbt_trainer_free(gbt_trainer *trainer) {
 }
 
 GBT_API int gbt_trainer_done(const gbt_trainer *trainer) {
-    if (!trainer || trainer->stopped || trainer->failure.status != GBT_OK) {
+    if (!trainer || trainer->stopped || trainer->converged || trainer->failure.status != GBT_OK) {
         return 1;
     }
     size_t rounds = trainer->model->round_count;
@@ -31138,8 +31139,9 @@ static gbt_status gbti_note_checkpoint(const gbt_trainer *trainer, gbt_model *mo
                                        gbt_error *error) {
     const gbti_scoreboard *board = &trainer->board;
     char state[80];
-    gbti_format(state, sizeof state, "%zu %zu %lld", trainer->run_start, board->best_rounds,
-                (long long)gbti_double_bits(board->best_score));
+    bool converged = trainer->converged && trainer->failure.status == GBT_OK;
+    gbti_format(state, sizeof state, "%zu %zu %lld%s", trainer->run_start, board->best_rounds,
+                (long long)gbti_double_bits(board->best_score), converged ? " converged" : "");
     GBTI_TRY(gbti_model_set_attribute(model, GBTI_CHECKPOINT_ATTRIBUTE, state, error));
     GBTI_TRY(gbti_note_numbers(model, GBTI_BEST_BIAS_ATTRIBUTE, trainer->best.bias,
                                2 * trainer->job.position_bias.positions, error));

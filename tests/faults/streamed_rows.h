@@ -46,7 +46,8 @@ static gbt_status read_batch(void *user, size_t index, gbt_batch *batch, gbt_err
 
 static void stream_and_train(const void *context) {
     const streamed_rows *from = context;
-    gbt_params params = params_from("objective=survival:aft num_round=1 max_depth=2 max_bin=8");
+    gbt_params params =
+        params_from("objective=survival:aft num_round=2 max_depth=1 max_bin=8 one_drop=1");
     params.nthread = 1;
     if (from->shared) {
         params.collective = faulty_collective();

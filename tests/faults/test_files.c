@@ -111,9 +111,12 @@ static void a_table_file_outlives_each_fault(void) {
 
 static void spilling_outlives_each_fault(void) {
     sample_table table = sample_table_make(120, 1);
-    streamed_rows rows = {.table = &table, .batch_rows = 40, .memory_limit = 1000};
-    sweep_files(FAULT_WRITE, stream_and_train, &rows, "the cache file");
-    sweep_files(FAULT_MAPPING, stream_and_train, &rows, "the cache file");
+    for (int sparse = 0; sparse < 2; sparse++) {
+        streamed_rows rows = {
+            .table = &table, .batch_rows = 40, .memory_limit = 1, .sparse = sparse};
+        sweep_files(FAULT_WRITE, stream_and_train, &rows, sparse ? "sparse bins" : "dense bins");
+        sweep_files(FAULT_MAPPING, stream_and_train, &rows, sparse ? "sparse bins" : "dense bins");
+    }
     sample_table_free(table);
 }
 

@@ -19,6 +19,7 @@ static void a_dense_stream_outlives_each_fault(void) {
 
 static void a_spilled_stream_outlives_each_fault(void) {
     sweep_stream((streamed_rows){.memory_limit = 1000, .shared = true}, "spilled batches");
+    sweep_stream((streamed_rows){.memory_limit = 1, .sparse = true}, "spilled sparse batches");
 }
 
 static void a_sparse_stream_outlives_each_fault(void) {
