@@ -1,7 +1,7 @@
 """Reads each kind of table at one size and at ten times that, to show that the cost is linear.
 
 Each run has a fresh process and one thread, and the best of the turns counts. "seconds" is its
-processor time, and "MiB" the most resident memory that it added. "x" is the larger over the smaller.
+processor time, and "MiB" the most resident memory that it added. "x" is the growth.
 """
 
 import argparse
