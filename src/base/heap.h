@@ -222,8 +222,9 @@ static inline void *gbti_resize(gbti_heap *heap, void *memory, size_t kept, size
     return gbti_list_block(heap, start, size);
 }
 
-/* Frees every block. The heap comes by value, since it often lives in one of them. */
-static inline void gbti_heap_destroy(gbti_heap heap) {
+/* Frees every block. It works on a copy, since the heap often lives in one of them. */
+static inline void gbti_heap_destroy(const gbti_heap *original) {
+    gbti_heap heap = *original;
     while (heap.blocks) {
         gbti_free(&heap, heap.blocks + 1);
     }

@@ -58,8 +58,9 @@ static inline void gbti_prefetch(const void *address) {
 #define GBTI_UNROLLED
 #endif
 
-/* For a function that is worth copying into each caller, whose constants then unroll its loops. */
-#ifdef __GNUC__
+/* For a function that is worth copying into each caller, whose constants then unroll its loops.
+ * A build for size keeps one copy. */
+#if defined(__GNUC__) && !defined(__OPTIMIZE_SIZE__)
 #define GBTI_INLINED static inline __attribute__((always_inline))
 #else
 #define GBTI_INLINED static inline

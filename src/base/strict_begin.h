@@ -1,5 +1,6 @@
 /* Turns fused multiply-add off until base/strict_end.h, since fusing changes the last bit, and
- * -ffast-math too, as far as the compiler lets a header. */
+ * -ffast-math too, as far as the compiler lets a header. All code between the two has the same
+ * options, since GCC would not inline across a change. */
 
 #if defined(__clang__)
 #if (defined(__x86_64__) || defined(__i386__)) && !defined(__HIP_DEVICE_COMPILE__)
@@ -15,6 +16,11 @@
 #pragma GCC optimize("no-fast-math")
 #endif
 #pragma GCC optimize("fp-contract=off")
+#if defined(__OPTIMIZE_SIZE__) && __GNUC__ >= 12 && defined(__x86_64__)
+/* With so few registers, these passes of -Os add more spills and epilogues than they save. */
+#pragma GCC optimize("no-move-loop-invariants", "no-tree-loop-im", "no-optimize-sibling-calls")
+#pragma GCC optimize("no-tree-dominator-opts", "no-caller-saves")
+#endif
 #elif defined(_MSC_VER)
 #pragma float_control(precise, on, push)
 #pragma fp_contract(off)

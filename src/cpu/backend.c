@@ -45,7 +45,7 @@ static gbt_status gbti_cpu_open(const gbti_job *job, void **handle, gbt_error *e
 static void gbti_cpu_close(void *handle) {
     gbti_cpu_session *session = (gbti_cpu_session *)handle;
     gbti_close_keeper(&session->grower);
-    gbti_heap_destroy(session->bin_heap);
+    gbti_heap_destroy(&session->bin_heap);
 }
 
 static size_t gbti_cpu_peak_device_bytes(const void *handle) {
@@ -69,7 +69,7 @@ static gbt_status gbti_bin_by_weights(gbti_cpu_session *session, const float *we
     gbti_host host = job->host;
     host.heap = &session->bin_heap;
     gbti_close_keeper(&session->grower);
-    gbti_heap_destroy(session->bin_heap);
+    gbti_heap_destroy(&session->bin_heap);
     session->bin_heap = gbti_heap_within(job->host.heap);
     gbti_cut_source source = {&job->sets[0].x, weights, job->category_limits, job->max_bin, 0, 0};
     GBTI_TRY(gbti_bin_matrix(&host, source, &session->binned, error));

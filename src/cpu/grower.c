@@ -70,7 +70,6 @@ typedef struct gbti_grower {
     uint32_t outputs; /* of a tree */
     gbti_shards shards;
     size_t span_count; /* of a bud */
-    gbti_lane_lists lane_lists;
     uint8_t *row_sides; /* where each row goes at a fork on a sparse feature */
     gbti_workbench *benches;
     size_t batch_size;
@@ -104,6 +103,8 @@ typedef struct gbti_grower {
     size_t spare_histogram_count, histogram_count, most_histograms;
     gbti_examination *examination;
     gbti_deal *deal; /* null unless sums are pooled */
+
+    gbti_lane_lists lane_lists;
 } gbti_grower;
 
 /* Whether histograms come from other ranks, a keeper or a file. Then no choice may depend on this

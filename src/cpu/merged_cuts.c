@@ -212,7 +212,7 @@ static gbt_status gbti_find_merged_cuts(const gbti_host *host, const gbti_cut_so
         panel.host.heap = &heap;
         bool sampled = gbti_choose_panel(&panel, budget);
         gbt_status status = gbti_cut_panel(&panel, parts, sampled, error);
-        gbti_heap_destroy(heap);
+        gbti_heap_destroy(&heap);
         GBTI_TRY(status);
     }
     GBTI_TRY(host->team ? gbti_share_cuts(host, &panel.job, error) : GBT_OK);

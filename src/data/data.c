@@ -161,7 +161,7 @@ GBT_API gbt_data *gbt_data_create(gbt_matrix x, const float *labels,
 GBT_API void gbt_data_free(gbt_data *data) {
     if (data) {
         gbti_close_cache(&data->cache);
-        gbti_heap_destroy(data->heap);
+        gbti_heap_destroy(&data->heap);
     }
 }
 

@@ -85,7 +85,6 @@ typedef struct gbti_job {
     int device_index;
     size_t device_bin_bytes;              /* the most that a GPU may hold of the bins, or 0 */
     const struct gbti_row_keeper *keeper; /* for the CPU back end; null unless a GPU helps it */
-    gbti_task task;
     const float *intercepts; /* one margin per output */
     uint64_t seed;
     const gbti_set *sets;
@@ -98,6 +97,7 @@ typedef struct gbti_job {
     const float *feature_weights; /* for sampling, or null */
     gbti_interactions interactions;
     gbti_position_bias position_bias; /* `compute_gradients` reads its ratios, then updates them */
+    gbti_task task;
 } gbti_job;
 
 typedef struct gbti_backend {

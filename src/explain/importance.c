@@ -33,7 +33,7 @@ static gbt_status gbti_mean_importance(const gbt_model *model, gbt_importance ki
     for (size_t feature = 0; feature < features; feature++) {
         means[feature] /= splits[feature] > 0 ? splits[feature] : 1;
     }
-    gbti_heap_destroy(heap);
+    gbti_heap_destroy(&heap);
     return GBT_OK;
 }
 

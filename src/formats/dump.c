@@ -123,7 +123,7 @@ static gbt_status gbti_dump_tree(const gbti_dump *dump, gbt_error *error) {
     gbti_put_text(dump->sink, dot ? "digraph {\n    graph [ rankdir=TB ]\n" : "");
     gbti_dump_nodes(dump, waiting);
     gbti_put_text(dump->sink, dot ? "}" : "");
-    gbti_heap_destroy(heap);
+    gbti_heap_destroy(&heap);
     return GBT_OK;
 }
 

@@ -234,6 +234,6 @@ GBT_API gbt_status gbt_model_save(const gbt_model *model, const char *path, gbt_
     GBTI_TRY(gbti_require_loaded(model, error));
     gbti_heap scratch = gbti_heap_make(&model->heap.allocator);
     gbt_status status = gbti_write_model_file(model, format, path, &scratch, error);
-    gbti_heap_destroy(scratch);
+    gbti_heap_destroy(&scratch);
     return status;
 }

@@ -94,7 +94,7 @@ static gbt_status gbti_read_model(gbt_model *model, gbti_bytes bytes, gbt_error 
     uint64_t mode = gbti_enter_standard_floats();
     gbt_status status = gbti_read_by_content(&source);
     gbti_restore_floats(mode);
-    gbti_heap_destroy(source.scratch);
+    gbti_heap_destroy(&source.scratch);
     return status;
 }
 

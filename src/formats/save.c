@@ -60,7 +60,7 @@ GBT_API gbt_status gbt_model_save_memory(const gbt_model *model, gbt_model_forma
     gbti_sink sink = gbti_memory_sink(out, capacity);
     gbti_heap scratch = gbti_heap_make(&model->heap.allocator);
     gbt_status status = gbti_write_model(model, format, &sink, &scratch, error);
-    gbti_heap_destroy(scratch);
+    gbti_heap_destroy(&scratch);
     GBTI_TRY(status);
     return gbti_finish_memory_sink(&sink, size, error);
 }

@@ -12,7 +12,7 @@ typedef enum gbti_setting_kind {
 typedef struct gbti_setting {
     const char *block, *key;
     gbti_setting_kind kind;
-    size_t offset; /* in gbti_task */
+    uint32_t offset; /* in gbti_task */
     float usual;
     const char *choices[3];
 } gbti_setting;

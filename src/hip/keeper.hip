@@ -93,7 +93,7 @@ static void gbti_keeper_close(void *state) {
 #endif
         gbti_gpu_close(&keeper->gpu);
     }
-    gbti_heap_destroy(keeper->heap);
+    gbti_heap_destroy(&keeper->heap);
 }
 
 static gbt_status gbti_take_bins_in(gbti_hip_keeper *keeper, const gbti_binned *binned,
@@ -121,7 +121,7 @@ static gbt_status gbti_keeper_open(const gbti_job *job, const gbti_binned *binne
     keeper->job = job;
     gbt_status status = gbti_gpu_open(&keeper->gpu, job->device_index, &keeper->heap, error);
     if (status != GBT_OK) {
-        gbti_heap_destroy(keeper->heap);
+        gbti_heap_destroy(&keeper->heap);
         return status;
     }
     status = gbti_take_bins_in(keeper, binned, outputs, error);

@@ -14,7 +14,7 @@ static gbt_model *gbti_model_create(const gbt_allocator *allocator, gbt_error *e
 
 GBT_API void gbt_model_free(gbt_model *model) {
     if (model) {
-        gbti_heap_destroy(model->heap);
+        gbti_heap_destroy(&model->heap);
     }
 }
 

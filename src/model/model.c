@@ -6,9 +6,7 @@ struct gbt_model {
 #ifndef GBT_VIEW_ONLY
     gbti_heap heap;
 #endif
-    gbti_flat flat;
     gbti_schema schema;
-    gbti_task task;
     float *base_scores; /* per output, as XGBoost stores them: mostly in the space of predictions */
     float *intercepts;  /* the margins that follow from them */
 
@@ -24,6 +22,9 @@ struct gbt_model {
 
     gbt_attribute *attributes; /* in the order of their names */
     size_t attribute_count;
+
+    gbti_flat flat;
+    gbti_task task;
 };
 
 static inline bool gbti_is_view(const gbt_model *model) {

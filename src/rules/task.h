@@ -24,7 +24,6 @@ typedef struct gbti_task {
     float max_delta_step;
     float huber_slope;
     float tweedie_variance_power;
-    float alphas[GBTI_MOST_ALPHAS]; /* of the quantiles or expectiles, one per output */
     int aft_distribution;
     float aft_scale;
 
@@ -32,6 +31,8 @@ typedef struct gbti_task {
     uint32_t pairs_per_sample; /* 0 when unset */
     bool pair_normalization, score_normalization, ndcg_exp_gain, unbiased;
     float bias_norm;
+
+    float alphas[GBTI_MOST_ALPHAS]; /* of the quantiles or expectiles, one per output */
 } gbti_task;
 
 /* The pointers are the host's or a device's, as the user of the struct needs. */

@@ -44,7 +44,7 @@ static gbt_status gbti_ask_of_slice(const gbti_call *call, const gbt_predictor *
     const gbti_server *server = predictor->server;
     gbt_status status =
         (call->explains ? server->explain : server->predict)(predictor->session, &question, error);
-    gbti_heap_destroy(scratch);
+    gbti_heap_destroy(&scratch);
     return status;
 }
 
@@ -94,7 +94,7 @@ static gbt_status gbti_serve(const gbti_call *call, size_t out_count, gbt_error 
     uint64_t mode = gbti_enter_standard_floats();
     gbt_status status = gbti_answer(call, &heap, error);
     gbti_restore_floats(mode);
-    gbti_heap_destroy(heap);
+    gbti_heap_destroy(&heap);
     return status;
 }
 

@@ -56,7 +56,7 @@ GBT_API gbt_predictor *gbt_predictor_create(const gbt_model *model, gbt_device d
     }
     predictor->heap = heap;
     if (gbti_open_predictor(predictor, model, device, error) != GBT_OK) {
-        gbti_heap_destroy(predictor->heap);
+        gbti_heap_destroy(&predictor->heap);
         return NULL;
     }
     return predictor;
@@ -65,6 +65,6 @@ GBT_API gbt_predictor *gbt_predictor_create(const gbt_model *model, gbt_device d
 GBT_API void gbt_predictor_free(gbt_predictor *predictor) {
     if (predictor) {
         predictor->server->close(predictor->session);
-        gbti_heap_destroy(predictor->heap);
+        gbti_heap_destroy(&predictor->heap);
     }
 }

@@ -43,11 +43,11 @@ typedef enum gbti_arrow_kind {
 } gbti_arrow_kind;
 
 typedef struct gbti_arrow_type {
-    const char *format; /* a timestamp's zone follows it, and changes no value */
+    char format[6]; /* a timestamp's zone follows it, and changes no value */
     gbti_arrow_kind kind;
     gbt_type type; /* of the values, or of a text's offsets */
-    int64_t buffers;
-    double seconds, ticks; /* so many seconds pass in so many ticks of a time */
+    int buffers;
+    float seconds, ticks; /* so many seconds pass in so many ticks of a time */
 } gbti_arrow_type;
 
 static const gbti_arrow_type *gbti_find_arrow_type(const char *format) {
@@ -69,15 +69,15 @@ static const gbti_arrow_type *gbti_find_arrow_type(const char *format) {
         {"U", GBTI_ARROW_TEXTS, GBT_I64, 3, 0, 0},
         {"vu", GBTI_ARROW_TEXT_VIEWS, GBT_I32, 3, 0, 0},
         {"tdD", GBTI_ARROW_TIMES, GBT_I32, 2, 86400, 1},
-        {"tdm", GBTI_ARROW_TIMES, GBT_I64, 2, 1, 1e3},
+        {"tdm", GBTI_ARROW_TIMES, GBT_I64, 2, 1, 1e3f},
         {"tts", GBTI_ARROW_TIMES, GBT_I32, 2, 1, 1},
-        {"ttm", GBTI_ARROW_TIMES, GBT_I32, 2, 1, 1e3},
-        {"ttu", GBTI_ARROW_TIMES, GBT_I64, 2, 1, 1e6},
-        {"ttn", GBTI_ARROW_TIMES, GBT_I64, 2, 1, 1e9},
+        {"ttm", GBTI_ARROW_TIMES, GBT_I32, 2, 1, 1e3f},
+        {"ttu", GBTI_ARROW_TIMES, GBT_I64, 2, 1, 1e6f},
+        {"ttn", GBTI_ARROW_TIMES, GBT_I64, 2, 1, 1e9f},
         {"tss:", GBTI_ARROW_TIMES, GBT_I64, 2, 1, 1},
-        {"tsm:", GBTI_ARROW_TIMES, GBT_I64, 2, 1, 1e3},
-        {"tsu:", GBTI_ARROW_TIMES, GBT_I64, 2, 1, 1e6},
-        {"tsn:", GBTI_ARROW_TIMES, GBT_I64, 2, 1, 1e9},
+        {"tsm:", GBTI_ARROW_TIMES, GBT_I64, 2, 1, 1e3f},
+        {"tsu:", GBTI_ARROW_TIMES, GBT_I64, 2, 1, 1e6f},
+        {"tsn:", GBTI_ARROW_TIMES, GBT_I64, 2, 1, 1e9f},
     };
     for (size_t i = 0; format && i < GBTI_COUNT_OF(types); i++) {
         if (gbti_starts_with(gbti_bytes_of(format), types[i].format)) {

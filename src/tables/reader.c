@@ -65,8 +65,8 @@ static gbt_table *gbti_loader_close(gbti_loader *loader, gbt_table *table) {
     if (table) {
         gbti_heap_leave(&table->heap);
     }
-    gbti_heap_destroy(loader->kept);
-    gbti_heap_destroy(loader->heap);
+    gbti_heap_destroy(&loader->kept);
+    gbti_heap_destroy(&loader->heap);
     return table;
 }
 
@@ -183,7 +183,7 @@ GBT_API void gbt_table_reader_free(gbt_table_reader *reader) {
     if (reader) {
         gbt_table_free(reader->batch);
         gbti_loader_close(&reader->loader, NULL);
-        gbti_heap_destroy(((gbti_held_reader *)reader)->heap);
+        gbti_heap_destroy(&((gbti_held_reader *)reader)->heap);
     }
 }
 

@@ -188,7 +188,7 @@ static gbt_status gbti_loader_extend(gbti_loader *loader, size_t rows, size_t en
 
 GBT_API void gbt_table_free(gbt_table *table) {
     if (table) {
-        gbti_heap_destroy(table->heap);
+        gbti_heap_destroy(&table->heap);
     }
 }
 

@@ -171,7 +171,7 @@ static void gbti_close_folds(gbti_cv_run *run) {
         gbt_data_free(run->folds[i].train);
         gbt_data_free(run->folds[i].test);
     }
-    gbti_heap_destroy(run->heap);
+    gbti_heap_destroy(&run->heap);
 }
 
 GBT_API gbt_cv *gbt_cross_validate(const gbt_params *params, const gbt_data *data,
@@ -206,7 +206,7 @@ GBT_API gbt_cv *gbt_cross_validate(const gbt_params *params, const gbt_data *dat
 
 GBT_API void gbt_cv_free(gbt_cv *cv) {
     if (cv) {
-        gbti_heap_destroy(cv->heap);
+        gbti_heap_destroy(&cv->heap);
     }
 }
 

@@ -48,6 +48,6 @@ GBT_API gbt_status gbt_evaluate(const gbt_model *model, const gbt_data *data, co
     gbt_status status =
         gbti_evaluate_model(&heap, model, data, &parsed, own, &result->value, error);
     gbti_restore_floats(mode);
-    gbti_heap_destroy(heap);
+    gbti_heap_destroy(&heap);
     return status;
 }

@@ -32,7 +32,6 @@ struct gbt_trainer {
     /* The model so far. Its heap holds the trainer and the back end's memory too, so that the
      * allocator's limit covers them all. */
     gbt_model *model;
-    gbt_params params; /* checked, with nothing unset */
     const gbt_data *train;
     bool has_queries; /* on any rank */
 
@@ -72,6 +71,8 @@ struct gbt_trainer {
     bool stopped;      /* by the callback */
     bool converged;    /* within the linear learner's tolerance */
     gbt_error failure; /* why a step failed, if one did */
+
+    gbt_params params; /* checked, with nothing unset */
 };
 
 static gbti_heap *gbti_trainer_heap(gbt_trainer *trainer) {

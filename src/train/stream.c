@@ -287,7 +287,7 @@ GBT_API gbt_data *gbt_data_from_batches(const gbt_batch_stream *stream,
     if (run.data) {
         gbti_heap_leave(&run.data->heap);
     }
-    gbti_heap_destroy(heap);
+    gbti_heap_destroy(&heap);
     if (error->status != GBT_OK) {
         gbti_team_settle(team, error);
         gbt_data_free(run.data);

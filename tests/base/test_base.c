@@ -40,7 +40,7 @@ static void a_size_that_overflows_is_refused(void) {
     gbti_heap heap = gbti_heap_make(NULL);
     CHECK(gbti_alloc(&heap, SIZE_MAX / 4 + 2, 4) == NULL);
     CHECK(heap.used == 0);
-    gbti_heap_destroy(heap);
+    gbti_heap_destroy(&heap);
 }
 
 static void an_array_grows_up_to_the_limit_and_keeps_its_items(void) {
@@ -57,7 +57,7 @@ static void an_array_grows_up_to_the_limit_and_keeps_its_items(void) {
     for (size_t i = 0; i < count; i++) {
         CHECK(items[i] == i);
     }
-    gbti_heap_destroy(heap);
+    gbti_heap_destroy(&heap);
 }
 
 static void every_status_has_its_name(void) {

@@ -263,7 +263,7 @@ static void long_columns_are_sampled_unless_they_have_few_values(void) {
             CHECK(binned.features[2].bins < 256 && binned.features[3].bins == 255);
         }
     }
-    gbti_heap_destroy(heap);
+    gbti_heap_destroy(&heap);
 }
 
 static void sorting_is_stable(void) {

@@ -43,7 +43,7 @@ static void run_trial(const gbt_collective *collective, void *context) {
     gbti_team_join(collective, &storage, &team, &mine->error);
     sum_and_gather(team, &heap, plan, mine);
     gbti_team_settle(team, &mine->error);
-    gbti_heap_destroy(heap);
+    gbti_heap_destroy(&heap);
 }
 
 static void ranks_sum_and_gather_uneven_shares(void) {
