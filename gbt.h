@@ -60,6 +60,7 @@
  *   api/stream.h
  *   api/table.h
  *   base/platform.h
+ *   base/cold.h
  *   base/strict_begin.h
  *   base/error.h
  *   base/heap.h
@@ -1344,10 +1345,32 @@ double sqrt(double);
 #define GBTI_TUNED(usual, tiny) (usual)
 #endif
 
+/* ======== base/cold.h ======== */
+
+/* Cold code sets up, checks and keeps books; it is never the work on each row, bin or value. That
+ * is over a third of the library and about a hundredth of its time, so GCC is told to compile it
+ * quickly. Whole files are cold by the list in src/order.txt, and single functions by GBTI_COLD.
+ * GCC inlines nothing between cold code and the rest, so neither may be a step of the other's inner
+ * loops. */
+
+/* This only ever lowers the user's level. Before GCC 12 it would also undo the user's other flags.
+ */
+#if defined(__GNUC__) && __GNUC__ >= 12 && !defined(__clang__) && !defined(__CUDACC__) &&          \
+    defined(__OPTIMIZE__) && !defined(__OPTIMIZE_SIZE__)
+#define GBTI_COLD __attribute__((optimize("Og")))
+#define GBTI_COLD_BEGIN _Pragma("GCC push_options") _Pragma("GCC optimize(\"Og\")")
+#define GBTI_COLD_END _Pragma("GCC pop_options")
+#else
+#define GBTI_COLD
+#define GBTI_COLD_BEGIN
+#define GBTI_COLD_END
+#endif
+
 /* ======== base/strict_begin.h ======== */
 
 /* Turns fused multiply-add off until base/strict_end.h, since fusing changes the last bit, and
- * -ffast-math too, as far as the compiler lets a header. */
+ * -ffast-math too, as far as the compiler lets a header. All code between the two has the same
+ * options, since GCC would not inline across a change. */
 
 #if defined(__clang__)
 #if (defined(__x86_64__) || defined(__i386__)) && !defined(__HIP_DEVICE_COMPILE__)
@@ -1363,6 +1386,11 @@ double sqrt(double);
 #pragma GCC optimize("no-fast-math")
 #endif
 #pragma GCC optimize("fp-contract=off")
+#if defined(__OPTIMIZE_SIZE__) && __GNUC__ >= 12 && defined(__x86_64__)
+/* With so few registers, these passes of -Os add more spills and epilogues than they save. */
+#pragma GCC optimize("no-move-loop-invariants", "no-tree-loop-im", "no-optimize-sibling-calls")
+#pragma GCC optimize("no-tree-dominator-opts", "no-caller-saves")
+#endif
 #elif defined(_MSC_VER)
 #pragma float_control(precise, on, push)
 #pragma fp_contract(off)
@@ -1569,6 +1597,8 @@ static inline gbt_status gbti_require(const void *pointer, const char *name, gbt
     return GBT_OK;
 }
 #ifndef GBT_VIEW_ONLY
+
+GBTI_COLD_BEGIN
 
 /* ======== base/heap.h ======== */
 
@@ -1796,8 +1826,9 @@ static inline void *gbti_resize(gbti_heap *heap, void *memory, size_t kept, size
     return gbti_list_block(heap, start, size);
 }
 
-/* Frees every block. The heap comes by value, since it often lives in one of them. */
-static inline void gbti_heap_destroy(gbti_heap heap) {
+/* Frees every block. It works on a copy, since the heap often lives in one of them. */
+static inline void gbti_heap_destroy(const gbti_heap *original) {
+    gbti_heap heap = *original;
     while (heap.blocks) {
         gbti_free(&heap, heap.blocks + 1);
     }
@@ -1854,6 +1885,8 @@ static inline gbt_status gbti_take(gbti_heap *heap, void *array, size_t count, s
 
 #define GBTI_TAKE(heap, array, count, error)                                                       \
     gbti_take((heap), (void *)&(array), (count), sizeof *(array), (error))
+
+GBTI_COLD_END
 
 /* ======== base/parallel.h ======== */
 
@@ -2535,7 +2568,6 @@ typedef struct gbti_task {
     float max_delta_step;
     float huber_slope;
     float tweedie_variance_power;
-    float alphas[GBTI_MOST_ALPHAS]; /* of the quantiles or expectiles, one per output */
     int aft_distribution;
     float aft_scale;
 
@@ -2543,6 +2575,8 @@ typedef struct gbti_task {
     uint32_t pairs_per_sample; /* 0 when unset */
     bool pair_normalization, score_normalization, ndcg_exp_gain, unbiased;
     float bias_norm;
+
+    float alphas[GBTI_MOST_ALPHAS]; /* of the quantiles or expectiles, one per output */
 } gbti_task;
 
 /* The pointers are the host's or a device's, as the user of the struct needs. */
@@ -5429,6 +5463,8 @@ typedef struct gbti_grown_tree {
     const float *weights; /* with vector leaves, nodes x leaf_size in place of each `weight` */
 } gbti_grown_tree;
 
+GBTI_COLD_BEGIN
+
 /* ======== device/team.h ======== */
 
 /* The ranks of one run, and how they fail together.
@@ -5667,6 +5703,8 @@ static inline gbt_status gbti_team_join(const gbt_collective *collective, gbti_t
     return GBT_OK;
 }
 
+GBTI_COLD_END
+
 /* ======== device/binned.h ======== */
 
 /* Bins as the host keeps them, and where each has its cell in a histogram.
@@ -5823,8 +5861,7 @@ typedef struct gbti_job {
     int device_index;
     size_t device_bin_bytes;              /* the most that a GPU may hold of the bins, or 0 */
     const struct gbti_row_keeper *keeper; /* for the CPU back end; null unless a GPU helps it */
-    gbti_task task;
-    const float *intercepts; /* one margin per output */
+    const float *intercepts;              /* one margin per output */
     uint64_t seed;
     const gbti_set *sets;
     size_t set_count;
@@ -5836,6 +5873,7 @@ typedef struct gbti_job {
     const float *feature_weights; /* for sampling, or null */
     gbti_interactions interactions;
     gbti_position_bias position_bias; /* `compute_gradients` reads its ratios, then updates them */
+    gbti_task task;
 } gbti_job;
 
 typedef struct gbti_backend {
@@ -6027,7 +6065,8 @@ GBTI_EXTERN const gbti_server *gbti_hip_server(void);
 /* ======== base/strict_begin.h ======== */
 
 /* Turns fused multiply-add off until base/strict_end.h, since fusing changes the last bit, and
- * -ffast-math too, as far as the compiler lets a header. */
+ * -ffast-math too, as far as the compiler lets a header. All code between the two has the same
+ * options, since GCC would not inline across a change. */
 
 #if defined(__clang__)
 #if (defined(__x86_64__) || defined(__i386__)) && !defined(__HIP_DEVICE_COMPILE__)
@@ -6043,6 +6082,11 @@ GBTI_EXTERN const gbti_server *gbti_hip_server(void);
 #pragma GCC optimize("no-fast-math")
 #endif
 #pragma GCC optimize("fp-contract=off")
+#if defined(__OPTIMIZE_SIZE__) && __GNUC__ >= 12 && defined(__x86_64__)
+/* With so few registers, these passes of -Os add more spills and epilogues than they save. */
+#pragma GCC optimize("no-move-loop-invariants", "no-tree-loop-im", "no-optimize-sibling-calls")
+#pragma GCC optimize("no-tree-dominator-opts", "no-caller-saves")
+#endif
 #elif defined(_MSC_VER)
 #pragma float_control(precise, on, push)
 #pragma fp_contract(off)
@@ -6747,6 +6791,8 @@ static inline void gbti_restore_floats(uint64_t saved) {
 #endif
 #ifndef GBT_VIEW_ONLY
 
+GBTI_COLD_BEGIN
+
 /* ======== base/cpu_count.c ======== */
 
 /* How many threads to use when the caller does not say. */
@@ -6859,6 +6905,8 @@ GBT_API int gbt_default_threads(void) {
 #endif
     return (int)threads;
 }
+
+GBTI_COLD_END
 
 /* ======== base/pace.c ======== */
 
@@ -7053,8 +7101,9 @@ static inline void gbti_prefetch(const void *address) {
 #define GBTI_UNROLLED
 #endif
 
-/* For a function that is worth copying into each caller, whose constants then unroll its loops. */
-#ifdef __GNUC__
+/* For a function that is worth copying into each caller, whose constants then unroll its loops.
+ * A build for size keeps one copy. */
+#if defined(__GNUC__) && !defined(__OPTIMIZE_SIZE__)
 #define GBTI_INLINED static inline __attribute__((always_inline))
 #else
 #define GBTI_INLINED static inline
@@ -7159,6 +7208,8 @@ static inline void gbti_sort_keys(gbti_keyed items, gbti_keyed spare, size_t cou
         }
     }
 }
+
+GBTI_COLD_BEGIN
 
 /* ======== rules/metric_names.c ======== */
 
@@ -7289,6 +7340,10 @@ static inline gbt_status gbti_default_metric(const gbti_task *task, gbti_metric 
     return GBT_OK;
 }
 
+GBTI_COLD_END
+
+GBTI_COLD_BEGIN
+
 /* ======== rules/self_check.c ======== */
 
 /* gbt_self_check. A header does not own the compiler's flags, so it tries the arithmetic out. The
@@ -7347,6 +7402,8 @@ GBT_API gbt_status gbt_self_check(gbt_error *error) {
     }
     return GBT_OK;
 }
+
+GBTI_COLD_END
 
 /* ======== data/layouts.c ======== */
 
@@ -7743,6 +7800,7 @@ static void gbti_copy_batches_window(const gbt_matrix *x, gbti_window window, fl
 #define GBTI_MOST_ROWS 0x7fffffffu
 #define GBTI_MOST_COLUMNS GBTI_FEATURE_MASK
 
+GBTI_COLD
 static gbt_status gbti_check_column_list(const gbt_matrix *x, gbt_error *error) {
     GBTI_TRY(gbti_require(x->column_list, "the matrix's list of columns", error));
     for (size_t i = 0; i < x->columns; i++) {
@@ -7767,6 +7825,7 @@ static gbt_status gbti_check_matrix_device(const gbt_matrix *x, gbt_error *error
 }
 
 /* It takes no time for a dense matrix, and one pass over the indices of a sparse one. */
+GBTI_COLD
 static gbt_status gbti_matrix_check_anywhere(const gbt_matrix *x, gbt_error *error) {
     if (x->columns == 0 || x->columns > GBTI_MOST_COLUMNS) {
         return gbti_fail(error, GBT_ERROR_ARGUMENT, "the matrix has %zu columns; it needs 1 to %u",
@@ -8087,6 +8146,7 @@ static gbt_status gbti_download_array(gbti_heap *heap, const gbt_matrix *x, gbti
 }
 
 /* The matrix may be some lines of a larger one, so its copy counts entries from its own first. */
+GBTI_COLD
 static gbt_status gbti_download_sparse(gbti_heap *heap, gbt_matrix *x, gbt_error *error) {
     size_t lines = gbti_line_count(x);
     gbti_device_array starts = {"its starts", &x->starts, x->start_type, 0, lines + 1};
@@ -8268,6 +8328,8 @@ static gbt_status gbti_schema_own(gbti_heap *heap, gbti_schema *schema, gbt_erro
 }
 #ifndef GBT_PREDICT_ONLY
 
+GBTI_COLD_BEGIN
+
 /* ======== data/cache_file.c ======== */
 
 /* A file without a name, for bins that do not fit in memory.
@@ -8402,6 +8464,8 @@ static void gbti_close_cache(const gbti_cache_file *file) {
 
 #endif
 
+GBTI_COLD_END
+
 /* ======== data/queries.c ======== */
 
 /* Turning a query id per row into runs of rows. */
@@ -8421,6 +8485,7 @@ static int gbti_compare_ranked_rows(const void *first, const void *second) {
     return (a->row > b->row) - (a->row < b->row);
 }
 
+GBTI_COLD
 static gbt_status gbti_check_queries_are_whole(gbti_heap *heap, const gbti_truth *truth,
                                                const int64_t *ids, gbt_error *error) {
     gbti_ranked_row *runs = GBTI_NEW(heap, gbti_ranked_row, truth->queries);
@@ -8444,6 +8509,7 @@ static gbt_status gbti_check_queries_are_whole(gbti_heap *heap, const gbti_truth
     return GBT_OK;
 }
 
+GBTI_COLD
 static gbt_status gbti_find_queries(gbti_heap *heap, gbti_truth *truth, const int64_t *ids,
                                     gbt_error *error) {
     if (!ids || truth->rows == 0) {
@@ -8566,6 +8632,7 @@ static gbt_status gbti_copy_upper_bounds(gbti_heap *heap, gbti_truth *truth, con
     return truth->label_upper ? GBT_OK : gbti_out_of_memory(heap, error);
 }
 
+GBTI_COLD
 static gbt_status gbti_data_fill(gbt_data *data, const gbt_data_options *options,
                                  gbt_error *error) {
     gbti_heap *heap = &data->heap;
@@ -8602,6 +8669,7 @@ static gbt_status gbti_check_data_shape(const gbt_matrix *x, const float *labels
     return x->rows > 0 ? gbti_require(labels, "labels", error) : GBT_OK;
 }
 
+GBTI_COLD
 GBT_API gbt_data *gbt_data_create(gbt_matrix x, const float *labels,
                                   const gbt_data_options *options, gbt_error *error) {
     gbt_data_options defaults;
@@ -8633,7 +8701,7 @@ GBT_API gbt_data *gbt_data_create(gbt_matrix x, const float *labels,
 GBT_API void gbt_data_free(gbt_data *data) {
     if (data) {
         gbti_close_cache(&data->cache);
-        gbti_heap_destroy(data->heap);
+        gbti_heap_destroy(&data->heap);
     }
 }
 
@@ -9009,6 +9077,7 @@ static const uint8_t *gbti_check_flat_trees(const gbti_flat *flat) {
 }
 
 /* The magic number, the version, the size and the checksum. */
+GBTI_COLD
 static gbt_status gbti_check_flat_envelope(gbti_flat *flat, size_t size, gbt_error *error) {
     uint32_t *header = flat->header;
     for (size_t word = 0; word < GBTI_FLAT_HEADER_WORDS; word++) {
@@ -9070,9 +9139,7 @@ struct gbt_model {
 #ifndef GBT_VIEW_ONLY
     gbti_heap heap;
 #endif
-    gbti_flat flat;
     gbti_schema schema;
-    gbti_task task;
     float *base_scores; /* per output, as XGBoost stores them: mostly in the space of predictions */
     float *intercepts;  /* the margins that follow from them */
 
@@ -9088,6 +9155,9 @@ struct gbt_model {
 
     gbt_attribute *attributes; /* in the order of their names */
     size_t attribute_count;
+
+    gbti_flat flat;
+    gbti_task task;
 };
 
 static inline bool gbti_is_view(const gbt_model *model) {
@@ -9264,6 +9334,8 @@ GBT_API const char *gbt_model_attribute(const gbt_model *model, const char *name
     return gbti_order_texts(found.name, name) == 0 ? found.value : NULL;
 }
 
+GBTI_COLD_BEGIN
+
 /* ======== model/view.c ======== */
 
 /* gbt_model_view: a model that is only a way into flat bytes. */
@@ -9291,6 +9363,8 @@ GBT_API const gbt_model *gbt_model_view(const void *bytes, size_t size, gbt_mode
     gbt_model *model = (gbt_model *)(void *)storage;
     return gbti_fill_view(model, bytes, size, error) == GBT_OK ? model : NULL;
 }
+
+GBTI_COLD_END
 #ifndef GBT_VIEW_ONLY
 
 /* ======== model/forest.c ======== */
@@ -9358,6 +9432,8 @@ static bool gbti_next_in_set(const uint32_t *set, uint32_t *code) {
     return *code / 32 < set[0];
 }
 
+GBTI_COLD_BEGIN
+
 /* ======== model/build.c ======== */
 
 /* Making a model of its own memory, and freeing it. */
@@ -9376,7 +9452,7 @@ static gbt_model *gbti_model_create(const gbt_allocator *allocator, gbt_error *e
 
 GBT_API void gbt_model_free(gbt_model *model) {
     if (model) {
-        gbti_heap_destroy(model->heap);
+        gbti_heap_destroy(&model->heap);
     }
 }
 
@@ -9386,6 +9462,10 @@ static gbt_status gbti_model_end_round(gbt_model *model, size_t tree_count, gbt_
     model->round_ends[model->round_count++] = tree_count;
     return GBT_OK;
 }
+
+GBTI_COLD_END
+
+GBTI_COLD_BEGIN
 
 /* ======== model/attributes.c ======== */
 
@@ -9450,6 +9530,8 @@ static void gbti_drop_run_attributes(gbt_model *model) {
     gbti_model_remove_attribute(model, "best_score");
 }
 
+GBTI_COLD_END
+
 /* ======== model/check.c ======== */
 
 /* Proving that a model is safe to walk, whoever filled it in. */
@@ -9507,6 +9589,7 @@ static gbt_status gbti_check_tree(gbt_model *model, size_t index, uint32_t *dept
     return GBT_OK;
 }
 
+GBTI_COLD
 static gbt_status gbti_check_forest(gbt_model *model, gbt_error *error) {
     const gbti_forest *forest = &model->forest;
     size_t most_nodes = 0;
@@ -9523,6 +9606,7 @@ static gbt_status gbti_check_forest(gbt_model *model, gbt_error *error) {
     return status;
 }
 
+GBTI_COLD
 static gbt_status gbti_check_rounds(const gbt_model *model, gbt_error *error) {
     for (size_t round = 0; model->round_ends && round < model->round_count; round++) {
         if (model->round_ends[round] < gbti_round_start(model, round)) {
@@ -9537,6 +9621,7 @@ static gbt_status gbti_check_rounds(const gbt_model *model, gbt_error *error) {
     return GBT_OK;
 }
 
+GBTI_COLD
 static gbt_status gbti_derive_intercepts(gbt_model *model, gbt_error *error) {
     const gbti_task *task = &model->task;
     GBTI_TRY(GBTI_RESERVE(&model->heap, model->intercepts, task->outputs, error));
@@ -9650,6 +9735,7 @@ static gbt_status gbti_model_copy_tree(gbt_model *to, const gbti_forest *from, s
 }
 
 /* Appends the rounds from `first` to before `end`. */
+GBTI_COLD
 static gbt_status gbti_model_copy_rounds(gbt_model *to, const gbt_model *from, size_t first,
                                          size_t end, gbt_error *error) {
     for (size_t round = first; round < end; round++) {
@@ -9667,6 +9753,7 @@ static inline size_t gbti_coefficient_count(const gbt_model *model) {
 }
 
 /* Copies all but the rounds into a fresh model. */
+GBTI_COLD
 static gbt_status gbti_model_copy_head(gbt_model *to, const gbt_model *from, gbt_error *error) {
     to->schema = from->schema;
     to->task = from->task;
@@ -10111,6 +10198,7 @@ static inline uint32_t gbti_find_word(const gbti_words *words, gbti_bytes text) 
     return words->slots ? *gbti_word_slot(words, text) : GBTI_NO_WORD;
 }
 
+GBTI_COLD
 static gbt_status gbti_double_word_slots(gbti_heap *heap, gbti_words *words, gbt_error *error) {
     gbti_free(heap, words->slots);
     words->slot_count = gbti_max(2 * words->slot_count, 8);
@@ -10139,6 +10227,7 @@ static gbt_status gbti_add_word(gbti_heap *heap, gbti_words *words, gbti_bytes t
     return GBT_OK;
 }
 
+GBTI_COLD
 static gbt_status gbti_add_words(gbti_heap *heap, gbti_words *words, const char *const *texts,
                                  size_t count, gbt_error *error) {
     for (size_t i = 0; i < count; i++) {
@@ -10289,6 +10378,7 @@ static gbt_status gbti_decode_utf16(gbti_input *input, size_t *size, char *out, 
 }
 
 /* Adds `size` bytes, just read, to the window. The last line of a text gets a line end. */
+GBTI_COLD
 static gbt_status gbti_input_accept(gbti_input *input, size_t size, gbt_error *error) {
     char *fresh = input->bytes + input->end;
     if (input->units) {
@@ -10306,6 +10396,7 @@ static gbt_status gbti_input_accept(gbti_input *input, size_t size, gbt_error *e
 }
 
 /* Reads on, keeping what has not been used. Pointers into the window do not survive. */
+GBTI_COLD
 static gbt_status gbti_input_fill(gbti_input *input, gbt_error *error) {
     size_t kept = input->end - input->begin;
     if (kept > 0) {
@@ -10334,6 +10425,7 @@ static bool gbti_input_starts_with(const gbti_input *input, const char *prefix) 
 }
 
 /* Without a byte-order mark, UTF-16 shows by the zero bytes of its first two characters. */
+GBTI_COLD
 static gbti_encoding gbti_guess_encoding(const gbti_input *input) {
     const char *bytes = input->bytes;
     bool long_enough = input->end >= 4;
@@ -10366,6 +10458,7 @@ static gbt_status gbti_refuse_other_formats(const gbti_input *input, gbt_error *
 }
 
 /* After the first fill: takes the window, and all that follows, as text. */
+GBTI_COLD
 static gbt_status gbti_input_begin_text(gbti_input *input, gbt_error *error) {
     GBTI_TRY(gbti_refuse_other_formats(input, error));
     size_t size = input->end;
@@ -10587,6 +10680,7 @@ static void *gbti_pile_on(gbti_loader *loader, gbti_pile *pile, size_t count, si
     ((type *)gbti_pile_on((loader), (pile), (count), sizeof(type)))
 
 /* Makes room for more rows in the parts before `end`, and points `parts` at it. */
+GBTI_COLD
 static gbt_status gbti_loader_extend(gbti_loader *loader, size_t rows, size_t end, float **parts,
                                      gbt_error *error) {
     gbti_pile *features = &loader->piles[GBTI_PART_FEATURES];
@@ -10609,7 +10703,7 @@ static gbt_status gbti_loader_extend(gbti_loader *loader, size_t rows, size_t en
 
 GBT_API void gbt_table_free(gbt_table *table) {
     if (table) {
-        gbti_heap_destroy(table->heap);
+        gbti_heap_destroy(&table->heap);
     }
 }
 
@@ -10619,6 +10713,7 @@ GBT_API gbt_table_contents gbt_table_describe(const gbt_table *table) {
     return table ? table->contents : nothing;
 }
 
+GBTI_COLD
 GBT_API gbt_data *gbt_data_from_table(const gbt_table *table, gbt_error *error) {
     if (gbti_require(table, "the table", error) != GBT_OK) {
         return NULL;
@@ -10626,6 +10721,8 @@ GBT_API gbt_data *gbt_data_from_table(const gbt_table *table, gbt_error *error) 
     const gbt_table_contents *contents = &table->contents;
     return gbt_data_create(contents->x, contents->labels, &contents->options, error);
 }
+
+GBTI_COLD_BEGIN
 
 /* ======== tables/columns.c ======== */
 
@@ -10959,6 +11056,8 @@ static gbt_status gbti_assign_columns(gbti_loader *loader, gbt_error *error) {
     return GBT_OK;
 }
 
+GBTI_COLD_END
+
 /* ======== tables/cells.c ======== */
 
 /* Turning the text of a cell into its column's code, for the readers of every format. `line` counts
@@ -11176,6 +11275,7 @@ static void gbti_recode_cells(const gbti_worded_column *worded, gbti_run cells) 
 /* Figures win by their number of cells, or of distinct values: a column that is mostly "-" and
  * otherwise prices is no list of categories. Unless the caller has chosen a decimal mark, either
  * counts, so that a column with the other one is refused and not taken for text. */
+GBTI_COLD
 static gbti_reading gbti_judge_words(const gbti_worded_column *worded, gbti_kind_counts *cells) {
     const gbti_words *words = &worded->column->words;
     gbti_kind_counts distinct;
@@ -11194,6 +11294,7 @@ static gbti_reading gbti_judge_words(const gbti_worded_column *worded, gbti_kind
     return reading == GBTI_READ_NEW_WORDS ? gbti_reading_for(&distinct) : reading;
 }
 
+GBTI_COLD
 static gbt_status gbti_code_as_figures(gbti_worded_column *worded, gbt_error *error) {
     const gbti_loader *loader = worded->loader;
     const gbti_table_column *column = worded->column;
@@ -11213,6 +11314,7 @@ static gbt_status gbti_code_as_figures(gbti_worded_column *worded, gbt_error *er
 }
 
 /* `names` gets the words that are in use, in byte order, borrowed from the column. */
+GBTI_COLD
 static gbt_status gbti_code_as_names(gbti_worded_column *worded, gbt_feature *names,
                                      gbt_error *error) {
     const gbti_words *words = &worded->column->words;
@@ -11236,6 +11338,7 @@ static gbt_status gbti_code_as_names(gbti_worded_column *worded, gbt_feature *na
     return GBT_OK;
 }
 
+GBTI_COLD
 static gbt_status gbti_choose_codes(gbti_worded_column *worded, gbt_feature *names,
                                     gbt_error *error) {
     static const char *const truths[] = {"FALSE", "TRUE"};
@@ -11257,6 +11360,7 @@ static gbt_status gbti_choose_codes(gbti_worded_column *worded, gbt_feature *nam
 }
 
 /* Rewrites the column's cells, and gives `names` its kind and any categories. */
+GBTI_COLD
 static gbt_status gbti_settle_column(gbti_loader *loader, gbti_table_column *column,
                                      gbti_column_cells cells, gbt_feature *names,
                                      gbt_error *error) {
@@ -11277,6 +11381,7 @@ static gbt_status gbti_settle_column(gbti_loader *loader, gbti_table_column *col
 
 /* Makes a table of the rows that a reader has piled up. */
 
+GBTI_COLD
 static gbt_table *gbti_table_create(gbti_loader *loader, gbt_error *error) {
     gbt_table *table = GBTI_NEW_ZEROED(&loader->kept, gbt_table, 1);
     if (!table) {
@@ -11305,6 +11410,7 @@ static gbt_status gbti_table_take_parts(gbt_table *table, gbti_loader *loader, g
 }
 
 /* Settles the columns of one part that were read as words. `names` has an entry for each place. */
+GBTI_COLD
 static gbt_status gbti_settle_part(gbti_loader *loader, gbti_part part, gbti_batches blocks,
                                    gbt_feature *names, gbt_error *error) {
     for (size_t i = 0; i < loader->column_count; i++) {
@@ -11354,6 +11460,7 @@ static size_t gbti_keep_labelled(const gbti_loader *loader, const float *labels,
 }
 
 /* The same for each part that is there. The labels go last, since they say what stays. */
+GBTI_COLD
 static size_t gbti_keep_labelled_rows(const gbti_loader *loader, float *const *parts) {
     size_t kept = loader->rows;
     for (size_t part = GBTI_PARTS; part-- > 0;) {
@@ -11405,6 +11512,7 @@ static int64_t gbti_query_id_of(gbti_bytes text) {
     return (int64_t)(hash >> 1);
 }
 
+GBTI_COLD
 static gbt_status gbti_table_number_queries(gbt_table *table, const gbti_loader *loader,
                                             gbt_error *error) {
     const float *numbers = table->parts[GBTI_PART_QUERIES];
@@ -11443,6 +11551,7 @@ static bool gbti_says_nothing(const gbti_schema *schema) {
 }
 
 /* The last step for any format: copies the schema, and points the contents at the parts. */
+GBTI_COLD
 static gbt_status gbti_table_publish(gbt_table *table, const gbti_loader *loader,
                                      gbt_error *error) {
     if (loader->known) {
@@ -11470,6 +11579,7 @@ static gbt_status gbti_table_publish(gbt_table *table, const gbti_loader *loader
     return GBT_OK;
 }
 
+GBTI_COLD
 static gbt_status gbti_assemble_dense(gbt_table *table, gbti_loader *loader, void *reader,
                                       gbt_error *error) {
     (void)reader;
@@ -11505,6 +11615,7 @@ static gbt_status gbti_assemble_dense(gbt_table *table, gbti_loader *loader, voi
 typedef gbt_status (*gbti_assembler)(gbt_table *table, gbti_loader *loader, void *reader,
                                      gbt_error *error);
 
+GBTI_COLD
 static gbt_status gbti_assemble(gbti_loader *loader, gbti_assembler fill, void *reader,
                                 gbt_table **out, gbt_error *error) {
     gbt_table *table = gbti_table_create(loader, error);
@@ -11527,6 +11638,7 @@ static gbt_status gbti_assemble(gbti_loader *loader, gbti_assembler fill, void *
 }
 
 /* For a survey: keeps what the piled rows say of the columns' words, and drops the rows. */
+GBTI_COLD
 static void gbti_forget_rows(gbti_loader *loader) {
     float *parts[GBTI_PARTS];
     for (size_t part = 0; part < GBTI_PARTS; part++) {
@@ -11756,6 +11868,7 @@ static double gbti_judge_separator(gbti_csv_head *head) {
     return head->width > 1 ? (double)most_alike + figures / fields : 0;
 }
 
+GBTI_COLD
 static void gbti_choose_separator(gbti_csv_head *head, gbti_record text) {
     char chosen = head->loader->options.separator;
     const char *candidates = chosen ? "" : ",\t;|";
@@ -11792,6 +11905,7 @@ static void gbti_count_kinds_in_rows(gbti_csv_head *head, size_t first, size_t e
     }
 }
 
+GBTI_COLD
 static gbt_status gbti_expect_names(gbti_csv_head *head, gbt_error *error) {
     gbti_loader *loader = head->loader;
     const gbti_schema *known = loader->known;
@@ -11818,6 +11932,7 @@ typedef struct gbti_header_signs {
     size_t fields;
 } gbti_header_signs;
 
+GBTI_COLD
 static gbti_header_signs gbti_read_header_signs(gbti_csv_head *head, size_t row) {
     gbti_header_signs signs = {0, 0, 0, 0, 0, 0};
     gbti_count_kinds_in_rows(head, row + 1, row + GBTI_SEPARATOR_ROWS, 0);
@@ -11848,6 +11963,7 @@ static bool gbti_surely_header(gbti_header_signs signs) {
 }
 
 /* A title is any lines above a header that has more cells filled than each of them. */
+GBTI_COLD
 static size_t gbti_count_title_rows(gbti_csv_head *head) {
     size_t top = 0;
     size_t fullest = 0;
@@ -11888,6 +12004,7 @@ static bool gbti_row_recurs(gbti_csv_head *head, size_t top) {
     return 2 * recurring > head->width;
 }
 
+GBTI_COLD
 static gbt_status gbti_detect_header(gbti_csv_head *head, size_t top, bool *present,
                                      gbt_error *error) {
     gbti_header_signs signs = gbti_read_header_signs(head, top);
@@ -11959,6 +12076,7 @@ static gbt_status gbti_read_column_names(gbti_csv_head *head, gbti_record header
 }
 
 /* R writes no name above its row names. Spreadsheets write empty columns after the last. */
+GBTI_COLD
 static gbt_status gbti_create_named_columns(gbti_csv_head *head, size_t top, gbt_error *error) {
     gbti_row_shape header = gbti_record_shape(head->rows[top], head->separator);
     size_t reach = header.reach;
@@ -12001,6 +12119,7 @@ static void gbti_choose_readings(gbti_csv_head *head, size_t first) {
 }
 
 /* Creates the loader's columns, and moves `text` past any title and header. */
+GBTI_COLD
 static gbt_status gbti_survey_rows(gbti_csv_head *head, gbti_record *text, gbt_error *error) {
     gbti_loader *loader = head->loader;
     gbt_header header = loader->options.header;
@@ -12029,6 +12148,7 @@ static gbt_status gbti_survey_rows(gbti_csv_head *head, gbti_record *text, gbt_e
 }
 
 /* Reads on until the window holds enough rows to judge by. `text` gets what follows the header. */
+GBTI_COLD
 static gbt_status gbti_survey_csv(gbti_loader *loader, gbti_record *text, char *separator,
                                   gbt_error *error) {
     gbti_input *input = &loader->input;
@@ -12278,6 +12398,7 @@ static gbt_status gbti_read_csv_window(gbti_csv *csv, gbti_record *text, gbt_err
     return GBT_OK;
 }
 
+GBTI_COLD
 static gbt_status gbti_open_csv(gbti_csv *csv, gbti_loader *loader, size_t first_line,
                                 gbt_error *error) {
     csv->loader = loader;
@@ -12292,6 +12413,7 @@ static gbt_status gbti_open_csv(gbti_csv *csv, gbti_loader *loader, size_t first
     return GBT_OK;
 }
 
+GBTI_COLD
 static gbt_status gbti_advance_csv(gbti_loader *loader, void *reader, gbt_error *error) {
     gbti_csv *csv = (gbti_csv *)reader;
     gbti_input *input = &loader->input;
@@ -12474,6 +12596,7 @@ static gbti_bytes gbti_take_svm_line(gbti_record *rest) {
 }
 
 /* Judges by the first line that holds more than a label. */
+GBTI_COLD
 static gbt_status gbti_detect_libsvm(gbti_input *input, size_t line, bool *found,
                                      gbt_error *error) {
     for (size_t judged = 0;;) {
@@ -12578,6 +12701,7 @@ static gbt_status gbti_read_svm_window(gbti_libsvm *svm, gbti_record *text, gbt_
     return kept ? gbti_pile_svm_rows(svm, count, entries, error) : GBT_OK;
 }
 
+GBTI_COLD
 static gbt_status gbti_assemble_libsvm(gbt_table *table, gbti_loader *loader, void *reader,
                                        gbt_error *error) {
     gbti_libsvm *svm = (gbti_libsvm *)reader;
@@ -12694,6 +12818,7 @@ static bool gbti_read_npy_type(gbti_bytes rest, gbti_npy *npy) {
 }
 
 /* (rows, columns), or (rows,) for one column. */
+GBTI_COLD
 static bool gbti_read_npy_shape(gbti_bytes rest, gbti_npy *npy) {
     int64_t rows = 0;
     int64_t columns = 1;
@@ -12711,6 +12836,7 @@ static bool gbti_read_npy_shape(gbti_bytes rest, gbti_npy *npy) {
 }
 
 /* After the magic come two bytes of version, and the header's length in 2 bytes, or later 4. */
+GBTI_COLD
 static gbt_status gbti_take_npy_header(gbti_input *input, gbti_bytes *header, gbt_error *error) {
     const size_t version_place = sizeof GBTI_NPY_MAGIC - 1;
     GBTI_TRY(gbti_npy_await(input, version_place + 6, error));
@@ -12730,6 +12856,7 @@ static gbt_status gbti_take_npy_header(gbti_input *input, gbti_bytes *header, gb
     return GBT_OK;
 }
 
+GBTI_COLD
 static gbt_status gbti_read_npy_header(gbti_input *input, gbti_npy *npy, gbt_error *error) {
     gbti_bytes header = {"", 0};
     GBTI_TRY(gbti_take_npy_header(input, &header, error));
@@ -12785,6 +12912,7 @@ static gbt_status gbti_read_npy_cells(gbti_loader *loader, gbti_table_column *co
 }
 
 /* Reads `count` rows from the start of the window; `first` is the number of the first. */
+GBTI_COLD
 static gbt_status gbti_read_npy_rows(gbti_loader *loader, const gbti_npy *npy, size_t first,
                                      size_t count, gbt_error *error) {
     char *items = loader->input.bytes + loader->input.begin;
@@ -12827,6 +12955,7 @@ static gbt_status gbti_open_npy(gbti_npy *npy, gbti_loader *loader, gbt_error *e
     return gbti_assign_typed_columns(loader, error);
 }
 
+GBTI_COLD
 static gbt_status gbti_advance_npy(gbti_loader *loader, void *reader, gbt_error *error) {
     gbti_npy *npy = (gbti_npy *)reader;
     gbti_input *input = &loader->input;
@@ -12893,11 +13022,11 @@ typedef enum gbti_arrow_kind {
 } gbti_arrow_kind;
 
 typedef struct gbti_arrow_type {
-    const char *format; /* a timestamp's zone follows it, and changes no value */
+    char format[6]; /* a timestamp's zone follows it, and changes no value */
     gbti_arrow_kind kind;
     gbt_type type; /* of the values, or of a text's offsets */
-    int64_t buffers;
-    double seconds, ticks; /* so many seconds pass in so many ticks of a time */
+    int buffers;
+    float seconds, ticks; /* so many seconds pass in so many ticks of a time */
 } gbti_arrow_type;
 
 static const gbti_arrow_type *gbti_find_arrow_type(const char *format) {
@@ -12919,15 +13048,15 @@ static const gbti_arrow_type *gbti_find_arrow_type(const char *format) {
         {"U", GBTI_ARROW_TEXTS, GBT_I64, 3, 0, 0},
         {"vu", GBTI_ARROW_TEXT_VIEWS, GBT_I32, 3, 0, 0},
         {"tdD", GBTI_ARROW_TIMES, GBT_I32, 2, 86400, 1},
-        {"tdm", GBTI_ARROW_TIMES, GBT_I64, 2, 1, 1e3},
+        {"tdm", GBTI_ARROW_TIMES, GBT_I64, 2, 1, 1e3f},
         {"tts", GBTI_ARROW_TIMES, GBT_I32, 2, 1, 1},
-        {"ttm", GBTI_ARROW_TIMES, GBT_I32, 2, 1, 1e3},
-        {"ttu", GBTI_ARROW_TIMES, GBT_I64, 2, 1, 1e6},
-        {"ttn", GBTI_ARROW_TIMES, GBT_I64, 2, 1, 1e9},
+        {"ttm", GBTI_ARROW_TIMES, GBT_I32, 2, 1, 1e3f},
+        {"ttu", GBTI_ARROW_TIMES, GBT_I64, 2, 1, 1e6f},
+        {"ttn", GBTI_ARROW_TIMES, GBT_I64, 2, 1, 1e9f},
         {"tss:", GBTI_ARROW_TIMES, GBT_I64, 2, 1, 1},
-        {"tsm:", GBTI_ARROW_TIMES, GBT_I64, 2, 1, 1e3},
-        {"tsu:", GBTI_ARROW_TIMES, GBT_I64, 2, 1, 1e6},
-        {"tsn:", GBTI_ARROW_TIMES, GBT_I64, 2, 1, 1e9},
+        {"tsm:", GBTI_ARROW_TIMES, GBT_I64, 2, 1, 1e3f},
+        {"tsu:", GBTI_ARROW_TIMES, GBT_I64, 2, 1, 1e6f},
+        {"tsn:", GBTI_ARROW_TIMES, GBT_I64, 2, 1, 1e9f},
     };
     for (size_t i = 0; format && i < GBTI_COUNT_OF(types); i++) {
         if (gbti_starts_with(gbti_bytes_of(format), types[i].format)) {
@@ -13071,6 +13200,7 @@ static gbti_arrow_array gbti_arrow_child(const gbti_arrow *arrow, size_t batch, 
     return gbti_open_arrow_array(gbti_open_arrow_array(arrow->batches, batch).children[column], 0);
 }
 
+GBTI_COLD
 static gbt_status gbti_check_arrow_batches(gbti_arrow *arrow, gbt_error *error) {
     for (size_t i = 0; i < arrow->batch_count; i++) {
         gbti_arrow_array batch = gbti_open_arrow_array(arrow->batches, i);
@@ -13093,6 +13223,7 @@ static gbt_status gbti_check_arrow_batches(gbti_arrow *arrow, gbt_error *error) 
     return GBT_OK;
 }
 
+GBTI_COLD
 static gbti_arrow_column gbti_open_arrow_column(const gbti_arrow *arrow, size_t index) {
     gbti_arrow_schema field = gbti_open_arrow_schema(arrow->schema.children[index]);
     gbti_arrow_column opened = {&arrow->loader->columns[index],
@@ -13110,6 +13241,7 @@ static gbti_arrow_column gbti_open_arrow_column(const gbti_arrow *arrow, size_t 
     return opened;
 }
 
+GBTI_COLD
 static gbt_status gbti_create_arrow_columns(const gbti_arrow *arrow, gbt_error *error) {
     gbti_loader *loader = arrow->loader;
     GBTI_TRY(gbti_create_columns(loader, (size_t)arrow->schema.child_count, error));
@@ -13147,6 +13279,7 @@ static bool gbti_repeats_dictionary(const gbti_arrow *arrow, size_t batch, size_
 }
 
 /* Checks the column, and counts the floats that it needs. */
+GBTI_COLD
 static gbt_status gbti_size_arrow_column(const gbti_arrow *arrow, gbti_arrow_column *from,
                                          gbt_error *error) {
     const gbti_loader *loader = arrow->loader;
@@ -13187,6 +13320,7 @@ typedef struct gbti_arrow_stretch {
 } gbti_arrow_stretch;
 
 /* Reads the entries that some row uses. The others keep the NaN that marks them as unread. */
+GBTI_COLD
 static gbt_status gbti_read_arrow_dictionary(gbti_loader *loader, const gbti_arrow_column *from,
                                              gbti_arrow_stretch *stretch, gbti_batch_column *view,
                                              gbt_error *error) {
@@ -13259,6 +13393,7 @@ static gbt_status gbti_read_arrow_column(gbti_arrow *arrow, gbti_heap *heap,
     return GBT_OK;
 }
 
+GBTI_COLD
 static gbt_status gbti_add_arrow_feature(gbti_arrow *arrow, gbt_table *table, gbti_batches *batches,
                                          gbti_arrow_column from, gbt_error *error) {
     gbti_table_column *column = from.column;
@@ -13293,6 +13428,7 @@ static gbt_status gbti_copy_arrow_column(gbti_arrow *arrow, gbt_table *table,
     return GBT_OK;
 }
 
+GBTI_COLD
 static gbt_status gbti_count_missing_cells(gbti_heap *heap, gbt_table_contents *contents,
                                            gbt_error *error) {
     const gbt_matrix *x = &contents->x;
@@ -13308,6 +13444,7 @@ static gbt_status gbti_count_missing_cells(gbti_heap *heap, gbt_table_contents *
 }
 
 /* Gives the table its matrix, whose columns are yet to be filled in, and room for its parts. */
+GBTI_COLD
 static gbt_status gbti_lay_out_arrow_table(gbt_table *table, const gbti_arrow *arrow,
                                            gbti_batches **out, gbt_error *error) {
     const size_t *widths = arrow->loader->widths;
@@ -13334,6 +13471,7 @@ static gbt_status gbti_lay_out_arrow_table(gbt_table *table, const gbti_arrow *a
     return GBT_OK;
 }
 
+GBTI_COLD
 static gbt_status gbti_assemble_arrow(gbt_table *table, gbti_loader *loader, void *reader,
                                       gbt_error *error) {
     gbti_arrow *arrow = (gbti_arrow *)reader;
@@ -13354,6 +13492,7 @@ static gbt_status gbti_assemble_arrow(gbt_table *table, gbti_loader *loader, voi
     return gbti_count_missing_cells(&loader->heap, &table->contents, error);
 }
 
+GBTI_COLD
 static gbt_status gbti_read_arrow(gbti_loader *loader, const struct ArrowSchema *schema,
                                   const struct ArrowArray *batches, size_t batch_count,
                                   gbt_table **table, gbt_error *error) {
@@ -13376,6 +13515,8 @@ static gbt_status gbti_read_arrow(gbti_loader *loader, const struct ArrowSchema 
     GBTI_TRY(GBTI_TAKE(&loader->heap, arrow.views, batch_count, error));
     return gbti_assemble(loader, gbti_assemble_arrow, &arrow, table, error);
 }
+
+GBTI_COLD_BEGIN
 
 /* ======== tables/reader.c ======== */
 
@@ -13446,8 +13587,8 @@ static gbt_table *gbti_loader_close(gbti_loader *loader, gbt_table *table) {
     if (table) {
         gbti_heap_leave(&table->heap);
     }
-    gbti_heap_destroy(loader->kept);
-    gbti_heap_destroy(loader->heap);
+    gbti_heap_destroy(&loader->kept);
+    gbti_heap_destroy(&loader->heap);
     return table;
 }
 
@@ -13564,7 +13705,7 @@ GBT_API void gbt_table_reader_free(gbt_table_reader *reader) {
     if (reader) {
         gbt_table_free(reader->batch);
         gbti_loader_close(&reader->loader, NULL);
-        gbti_heap_destroy(((gbti_held_reader *)reader)->heap);
+        gbti_heap_destroy(&((gbti_held_reader *)reader)->heap);
     }
 }
 
@@ -13580,6 +13721,10 @@ GBT_API const gbt_table *gbt_table_reader_next(gbt_table_reader *reader, gbt_err
     }
     return reader->batch;
 }
+
+GBTI_COLD_END
+
+GBTI_COLD_BEGIN
 
 /* ======== tables/load.c ======== */
 
@@ -13685,6 +13830,8 @@ GBT_API gbt_table *gbt_table_load(const char *path, const gbt_table_options *opt
     return table;
 }
 #endif
+
+GBTI_COLD_END
 #endif /* GBT_PREDICT_ONLY */
 #endif /* GBT_VIEW_ONLY */
 
@@ -14484,6 +14631,7 @@ static void gbti_mark_set(const uint32_t *set, int8_t bit, int8_t *code_bytes) {
 }
 
 /* Adds a table for as many of the run's steps as fit, and takes them off the run. */
+GBTI_COLD
 static gbt_status gbti_add_set_table(gbti_sweep_planner *planner, gbti_step_run *run,
                                      gbt_error *error) {
     gbti_sweep_plan *plan = planner->plan;
@@ -14544,6 +14692,7 @@ static gbt_status gbti_give_steps_columns(gbti_sweep_planner *planner, uint32_t 
 }
 
 /* Leaves the zeroed plan as it is if this processor has no kernel. */
+GBTI_COLD
 static gbt_status gbti_plan_sweep(gbti_heap *heap, const gbti_forest *forest,
                                   const gbti_feature_list *features, gbti_sweep_plan *plan,
                                   gbt_error *error) {
@@ -14733,6 +14882,7 @@ typedef struct gbti_layout {
 
 /* The layout borrows the forest. `features` is the width that sparse rows may be narrowed from, or
  * 0. After a failure its parts are left for the heap to free. */
+GBTI_COLD
 static gbt_status gbti_lay_out(gbti_heap *heap, const gbti_forest *forest, size_t features,
                                gbti_layout *layout, gbt_error *error) {
     if (forest->node_count > INT32_MAX) {
@@ -14976,6 +15126,7 @@ typedef struct gbti_accelerator {
     const gbti_server *server;
 } gbti_accelerator;
 
+GBTI_COLD
 static gbt_status gbti_find_accelerator(gbt_device device, gbti_accelerator *found,
                                         gbt_error *error) {
     memset(found, 0, sizeof *found);
@@ -15414,6 +15565,7 @@ static void gbti_total_importance(const gbt_model *model, gbt_importance kind, d
     }
 }
 
+GBTI_COLD
 static gbt_status gbti_mean_importance(const gbt_model *model, gbt_importance kind, double *means,
                                        gbt_error *error) {
     size_t features = gbt_model_feature_count(model);
@@ -15425,10 +15577,11 @@ static gbt_status gbti_mean_importance(const gbt_model *model, gbt_importance ki
     for (size_t feature = 0; feature < features; feature++) {
         means[feature] /= splits[feature] > 0 ? splits[feature] : 1;
     }
-    gbti_heap_destroy(heap);
+    gbti_heap_destroy(&heap);
     return GBT_OK;
 }
 
+GBTI_COLD
 GBT_API gbt_status gbt_model_importance(const gbt_model *model, gbt_importance kind, double *out,
                                         size_t out_count, gbt_error *error) {
     gbti_clear_error(error);
@@ -15458,6 +15611,8 @@ GBT_API gbt_status gbt_model_importance(const gbt_model *model, gbt_importance k
     }
     return GBT_OK;
 }
+
+GBTI_COLD_BEGIN
 
 /* ======== explain/quadrature.c ======== */
 
@@ -15502,6 +15657,8 @@ static void gbti_gauss_legendre(uint32_t count, double *places, float *weights) 
     }
 }
 
+GBTI_COLD_END
+
 /* ======== explain/plan.c ======== */
 
 /* Working out the means and the tables that rules/shap.h explains trees with. */
@@ -15522,6 +15679,7 @@ static float gbti_cover_share(const gbti_node_stats *stats, uint32_t split, uint
     return stats[split].cover > 0 ? stats[child].cover / stats[split].cover : 0.5f;
 }
 
+GBTI_COLD
 static gbt_status gbti_check_covers(const gbti_forest *forest, size_t first, size_t end,
                                     gbt_error *error) {
     for (size_t t = first; t < end; t++) {
@@ -15599,6 +15757,7 @@ static float gbti_find_earlier(const gbti_shap_fork *forks, gbti_shap_fork *fork
 }
 
 /* Lists the split on one side of `parent`, and returns its number. */
+GBTI_COLD
 static uint32_t gbti_list_fork(const gbti_shap_planner *planner, uint32_t parent, uint32_t side) {
     gbti_shap_tree *tree = planner->tree;
     gbti_shap_fork *forks = planner->plan->forks + tree->first_fork;
@@ -15643,6 +15802,7 @@ static void gbti_list_all_forks(const gbti_shap_planner *planner) {
     }
 }
 
+GBTI_COLD
 static gbt_status gbti_use_quadrature(gbti_shap_planner *planner, uint32_t points,
                                       gbt_error *error) {
     gbti_shap_plan *plan = planner->plan;
@@ -15664,6 +15824,7 @@ static size_t gbti_add_product(size_t total, size_t a, size_t b) {
 
 /* Sets the tree's places in the plan's arrays, and counts what it takes of them. A path with d
  * features gives a polynomial of degree d - 1. */
+GBTI_COLD
 static void gbti_allot_tree(gbti_shap_plan *plan, const gbti_tree *tree, size_t most_features) {
     gbti_shap_tree allotted = {*tree, plan->mean_count, plan->fork_count, plan->point_count, 0, 0,
                                0};
@@ -15678,6 +15839,7 @@ static void gbti_allot_tree(gbti_shap_plan *plan, const gbti_tree *tree, size_t 
 }
 
 /* The trees' covers have been checked. */
+GBTI_COLD
 static gbt_status gbti_plan_shap(gbti_heap *heap, const gbt_model *model, size_t first_tree,
                                  size_t end_tree, gbt_shap_kind kind, gbti_shap_plan *plan,
                                  gbt_error *error) {
@@ -15822,6 +15984,8 @@ static gbt_status gbti_cpu_explain(void *session, const gbti_question *question,
     return GBT_OK;
 }
 
+GBTI_COLD_BEGIN
+
 /* ======== serve/predictor.c ======== */
 
 /* gbt_predictor: a model, with the table of operations of the device that serves it. */
@@ -15882,7 +16046,7 @@ GBT_API gbt_predictor *gbt_predictor_create(const gbt_model *model, gbt_device d
     }
     predictor->heap = heap;
     if (gbti_open_predictor(predictor, model, device, error) != GBT_OK) {
-        gbti_heap_destroy(predictor->heap);
+        gbti_heap_destroy(&predictor->heap);
         return NULL;
     }
     return predictor;
@@ -15891,9 +16055,11 @@ GBT_API gbt_predictor *gbt_predictor_create(const gbt_model *model, gbt_device d
 GBT_API void gbt_predictor_free(gbt_predictor *predictor) {
     if (predictor) {
         predictor->server->close(predictor->session);
-        gbti_heap_destroy(predictor->heap);
+        gbti_heap_destroy(&predictor->heap);
     }
 }
+
+GBTI_COLD_END
 
 /* ======== serve/calls.c ======== */
 
@@ -15943,7 +16109,7 @@ static gbt_status gbti_ask_of_slice(const gbti_call *call, const gbt_predictor *
     const gbti_server *server = predictor->server;
     gbt_status status =
         (call->explains ? server->explain : server->predict)(predictor->session, &question, error);
-    gbti_heap_destroy(scratch);
+    gbti_heap_destroy(&scratch);
     return status;
 }
 
@@ -15993,7 +16159,7 @@ static gbt_status gbti_serve(const gbti_call *call, size_t out_count, gbt_error 
     uint64_t mode = gbti_enter_standard_floats();
     gbt_status status = gbti_answer(call, &heap, error);
     gbti_restore_floats(mode);
-    gbti_heap_destroy(heap);
+    gbti_heap_destroy(&heap);
     return status;
 }
 
@@ -16065,6 +16231,7 @@ static void gbti_record_fault(gbti_source *source, gbt_status status, const char
 
 /* The file is damaged at `place`. Returns the status of the first fault. */
 GBTI_PRINTF_LIKE(3, 4)
+GBTI_COLD
 static gbt_status gbti_reject(gbti_source *source, const char *place, const char *format, ...) {
     va_list values;
     va_start(values, format);
@@ -16075,6 +16242,7 @@ static gbt_status gbti_reject(gbti_source *source, const char *place, const char
 
 /* The same for a sound file that asks for what gbt cannot do. */
 GBTI_PRINTF_LIKE(3, 4)
+GBTI_COLD
 static gbt_status gbti_decline(gbti_source *source, const char *place, const char *format, ...) {
     va_list values;
     va_start(values, format);
@@ -16130,6 +16298,7 @@ static const char *gbti_scratch_name(gbti_source *source, gbti_bytes name, const
 
 /* A set takes a bit for each code up to its highest, so a few bytes of a file can ask for 2 MiB.
  * Sets that gbt trained take at most 8 KiB each, and always pass. */
+GBTI_COLD
 static gbt_status gbti_add_weighed_set(gbti_source *source, const char *place, gbti_node *node,
                                        uint32_t words) {
     const size_t free_words = (size_t)1 << 21;
@@ -16145,6 +16314,7 @@ static gbt_status gbti_add_weighed_set(gbti_source *source, const char *place, g
 }
 
 /* Moves the model's names out of the file and the scratch memory, and checks that they differ. */
+GBTI_COLD
 static gbt_status gbti_keep_schema(gbti_source *source) {
     GBTI_TRY(source->status);
     gbt_error fault = {GBT_OK, ""};
@@ -16748,6 +16918,7 @@ static gbt_status gbti_ubjson_text(gbti_parser *parser, gbti_bytes *text) {
 }
 
 /* After its bracket, a container may give one type for all its values, and their count. */
+GBTI_COLD
 static gbt_status gbti_ubjson_container(gbti_parser *parser, gbti_value *container) {
     bool typed = gbti_ubjson_takes(parser, '$');
     if (typed) {
@@ -16956,6 +17127,7 @@ static uint32_t gbti_whole_setting(gbti_source *source, const gbti_value *settin
 
 /* Reads a number, or a text such as "5E-1" or "[1, 2.5]". Stores at most `room` of its numbers, and
  * returns how many it has. */
+GBTI_COLD
 static size_t gbti_float_settings(gbti_source *source, const gbti_value *setting, float *out,
                                   size_t room) {
     size_t count = 0;
@@ -17152,6 +17324,7 @@ static void gbti_put_float_list(gbti_sink *sink, const float *values, size_t cou
 }
 
 /* A text such as "[1E0,2.5E0]". */
+GBTI_COLD
 static void gbti_emit_list_setting(gbti_emitter *out, const char *key, const float *values,
                                    size_t count) {
     gbti_emit_key(out, key);
@@ -17196,6 +17369,7 @@ typedef struct gbti_tree_shape {
     uint32_t *queue;
 } gbti_tree_shape;
 
+GBTI_COLD
 static gbt_status gbti_shape_resize(gbti_source *source, gbti_tree_shape *shape, uint32_t count) {
     GBTI_TRY(source->status);
     shape->count = count;
@@ -17259,6 +17433,8 @@ static size_t gbti_shaped_place(const gbti_forest *forest, const gbti_tree_shape
     return forest->node_count - shape->count + shape->numbers[id];
 }
 
+GBTI_COLD_BEGIN
+
 /* ======== formats/xgboost_objective.c ======== */
 
 /* The "objective" of XGBoost's models, read and written: a name, and a block of its settings. */
@@ -17275,7 +17451,7 @@ typedef enum gbti_setting_kind {
 typedef struct gbti_setting {
     const char *block, *key;
     gbti_setting_kind kind;
-    size_t offset; /* in gbti_task */
+    uint32_t offset; /* in gbti_task */
     float usual;
     const char *choices[3];
 } gbti_setting;
@@ -17512,6 +17688,8 @@ static void gbti_write_objective(gbti_emitter *out, const char *key, const gbti_
     gbti_end_object(out);
 }
 
+GBTI_COLD_END
+
 /* ======== formats/xgboost_names.c ======== */
 
 /* The attributes, feature names and feature types of XGBoost's models, read and written.
@@ -17560,6 +17738,7 @@ typedef struct gbti_draft_features {
 
 /* Gives the model its features, in scratch memory, unless it has them. The caller has weighed their
  * count against the file. */
+GBTI_COLD
 static gbt_status gbti_draft_begin(gbti_source *source, gbti_draft_features *draft) {
     gbti_schema *schema = &source->model->schema;
     if (!draft->features) {
@@ -17623,6 +17802,7 @@ static bool gbti_classes_fit(const gbti_task *task, size_t count) {
                                   : count == 2 && !task->num_class;
 }
 
+GBTI_COLD
 static gbt_status gbti_read_attributes(gbti_source *source, const gbti_value *attributes) {
     gbt_model *model = source->model;
     for (const gbti_value *given = NULL; (given = gbti_next_value(attributes, given));) {
@@ -17696,6 +17876,7 @@ static void gbti_spell_feature_names(gbti_sink *sink, const void *schema) {
     gbti_spell_names(sink, (const gbti_schema *)schema, false);
 }
 
+GBTI_COLD
 static gbt_status gbti_write_attributes(gbti_emitter *out, const gbt_model *model) {
     gbti_begin_object(out, "attributes");
     for (size_t i = 0; i < model->attribute_count; i++) {
@@ -17737,6 +17918,8 @@ static void gbti_write_feature_types(gbti_emitter *out, const gbti_schema *schem
     }
     gbti_end_array(out);
 }
+
+GBTI_COLD_BEGIN
 
 /* ======== formats/xgboost_categories.c ======== */
 
@@ -17959,6 +18142,8 @@ static gbt_status gbti_write_categories(gbti_emitter *out, const gbti_schema *sc
     return GBT_OK;
 }
 
+GBTI_COLD_END
+
 /* ======== formats/xgboost_tree_read.c ======== */
 
 /* Reading one of XGBoost's trees. It has an array for each field of its nodes. */
@@ -18044,6 +18229,7 @@ static gbt_status gbti_read_stats(gbti_tree_reader *reader, bool vector) {
 }
 
 /* Gives `node` the next `size` codes as its set. */
+GBTI_COLD
 static gbt_status gbti_read_set(gbti_source *source, gbti_numbers *codes, int64_t size,
                                 gbti_node *node) {
     const int64_t last_code = (int64_t)GBTI_CATEGORY_LIMIT - 1;
@@ -18131,6 +18317,7 @@ static gbt_status gbti_read_vector_leaves(gbti_tree_reader *reader, uint32_t siz
 }
 
 /* Appends the tree to the model, with output 0 and weight 1. */
+GBTI_COLD
 static gbt_status gbti_read_tree(gbti_tree_reader *reader, const gbti_value *given) {
     gbti_source *source = reader->source;
     gbti_forest *forest = &source->model->forest;
@@ -18335,6 +18522,7 @@ static void gbti_write_set_index(const gbti_tree_writer *writer) {
     }
 }
 
+GBTI_COLD
 static gbt_status gbti_write_tree(gbti_tree_writer *writer, size_t index, size_t feature_count) {
     GBTI_TRY(gbti_survey_tree(writer, index));
     gbti_emitter *out = writer->out;
@@ -18365,6 +18553,8 @@ static gbt_status gbti_write_tree(gbti_tree_writer *writer, size_t index, size_t
     gbti_end_object(out);
     return GBT_OK;
 }
+
+GBTI_COLD_BEGIN
 
 /* ======== formats/xgboost_read.c ======== */
 
@@ -18535,6 +18725,10 @@ static gbt_status gbti_read_xgboost(gbti_source *source, const gbti_value *root)
     return gbti_keep_schema(source);
 }
 
+GBTI_COLD_END
+
+GBTI_COLD_BEGIN
+
 /* ======== formats/xgboost_write.c ======== */
 
 /* Writing a model for XGBoost, in the forms that the most of its versions read rightly. The same
@@ -18678,6 +18872,8 @@ static gbt_status gbti_write_xgboost(gbti_emitter *out, const gbt_model *model) 
     gbti_end_object(out);
     return GBT_OK;
 }
+
+GBTI_COLD_END
 
 /* ======== formats/lightgbm_text.c ======== */
 
@@ -18892,6 +19088,7 @@ static gbt_status gbti_read_lightgbm_set(gbti_lightgbm_tree *tree, gbti_lightgbm
     return GBT_OK;
 }
 
+GBTI_COLD
 static gbt_status gbti_read_lightgbm_splits(gbti_lightgbm_tree *tree) {
     gbti_forest *forest = &tree->source->model->forest;
     int64_t last_feature = (int64_t)tree->source->model->schema.feature_count - 1;
@@ -18940,6 +19137,7 @@ static gbt_status gbti_read_lightgbm_values(gbti_lightgbm_tree *tree) {
 }
 
 /* Appends the tree of `tree->block` to the model, with output 0. */
+GBTI_COLD
 static gbt_status gbti_read_lightgbm_tree(gbti_lightgbm_tree *tree) {
     gbti_source *source = tree->source;
     gbti_value linear = gbti_find_line(tree->block, "is_linear=");
@@ -18952,6 +19150,8 @@ static gbt_status gbti_read_lightgbm_tree(gbti_lightgbm_tree *tree) {
     GBTI_TRY(gbti_read_lightgbm_splits(tree));
     return gbti_read_lightgbm_values(tree);
 }
+
+GBTI_COLD_BEGIN
 
 /* ======== formats/lightgbm_names.c ======== */
 
@@ -19059,6 +19259,10 @@ static gbt_status gbti_read_pandas_categories(gbti_source *source, gbti_bytes ta
     }
     return source->status;
 }
+
+GBTI_COLD_END
+
+GBTI_COLD_BEGIN
 
 /* ======== formats/lightgbm_read.c ======== */
 
@@ -19184,6 +19388,8 @@ static gbt_status gbti_read_lightgbm(gbti_source *source, gbti_bytes text) {
     return gbti_keep_schema(source);
 }
 
+GBTI_COLD_END
+
 /* ======== formats/flat_read.c ======== */
 
 /* Loading the flat format into a model of its own, which can do all that a view cannot. */
@@ -19204,6 +19410,7 @@ static gbt_status gbti_check_flat_intercepts(gbti_source *source, const gbti_fla
     return GBT_OK;
 }
 
+GBTI_COLD
 static gbt_status gbti_read_flat_task(gbti_source *source, const gbti_flat *flat) {
     gbt_model *model = source->model;
     int objective = 0;
@@ -19320,6 +19527,7 @@ static gbt_status gbti_read_flat_statistics(gbti_source *source, const gbti_flat
     return GBT_OK;
 }
 
+GBTI_COLD
 static gbt_status gbti_read_flat_linear(gbti_source *source, const gbti_flat *flat) {
     gbt_model *model = source->model;
     size_t count = gbti_coefficient_count(model);
@@ -19339,6 +19547,7 @@ static bool gbti_frame_type_fits(uint8_t type, gbt_feature_kind kind) {
            (type >= GBTI_FRAME_FIRST_INTEGER && type <= GBTI_FRAME_LAST_INTEGER);
 }
 
+GBTI_COLD
 static gbt_status gbti_read_flat_features(gbti_source *source, const gbti_flat *flat,
                                           const char **texts) {
     gbti_draft_features draft = {NULL, NULL};
@@ -19361,6 +19570,7 @@ static gbt_status gbti_read_flat_features(gbti_source *source, const gbti_flat *
     return GBT_OK;
 }
 
+GBTI_COLD
 static gbt_status gbti_read_flat_names(gbti_source *source, const gbti_flat *flat) {
     gbt_model *model = source->model;
     size_t count = (size_t)gbti_flat_first_category(flat) + flat->header[GBTI_FLAT_CATEGORIES];
@@ -19389,6 +19599,7 @@ static gbt_status gbti_read_flat_names(gbti_source *source, const gbti_flat *fla
     return gbti_keep_schema(source);
 }
 
+GBTI_COLD
 static gbt_status gbti_read_flat(gbti_source *source) {
     gbti_flat flat;
     GBTI_TRY(
@@ -19548,6 +19759,7 @@ static void gbti_flat_put_features(gbti_flat_writer *writer) {
     }
 }
 
+GBTI_COLD
 static void gbti_flat_put_texts(gbti_flat_writer *writer, const char *settings) {
     const gbt_model *model = writer->model;
     const gbti_schema *schema = &model->schema;
@@ -19607,6 +19819,7 @@ static void gbti_flat_survey_names(const gbt_model *model, uint32_t *header) {
     header[GBTI_FLAT_CATEGORIES] = (uint32_t)gbti_count_categories(schema);
 }
 
+GBTI_COLD
 static gbt_status gbti_make_flat_header(const gbt_model *model, const char *settings,
                                         uint32_t *header, gbt_error *error) {
     header[GBTI_FLAT_MAGIC_WORD] = GBTI_FLAT_MAGIC;
@@ -19640,6 +19853,7 @@ static void gbti_spell_settings(gbti_sink *sink, const void *task) {
     gbti_write_settings(&out, NULL, (const gbti_task *)task);
 }
 
+GBTI_COLD
 static gbt_status gbti_write_flat(const gbt_model *model, gbti_sink *sink, gbti_heap *scratch,
                                   gbt_error *error) {
     const gbti_forest *forest = &model->forest;
@@ -19673,6 +19887,8 @@ static gbt_status gbti_write_flat(const gbt_model *model, gbti_sink *sink, gbti_
     gbti_flat_put_word(&writer, writer.checksum);
     return GBT_OK;
 }
+
+GBTI_COLD_BEGIN
 
 /* ======== formats/load.c ======== */
 
@@ -19772,7 +19988,7 @@ static gbt_status gbti_read_model(gbt_model *model, gbti_bytes bytes, gbt_error 
     uint64_t mode = gbti_enter_standard_floats();
     gbt_status status = gbti_read_by_content(&source);
     gbti_restore_floats(mode);
-    gbti_heap_destroy(source.scratch);
+    gbti_heap_destroy(&source.scratch);
     return status;
 }
 
@@ -19795,6 +20011,10 @@ GBT_API gbt_model *gbt_model_load_memory(const void *bytes, size_t size,
     gbt_model *model = gbti_model_create(allocator, error);
     return model ? gbti_finish_loading(model, gbti_read_model(model, all, error), error) : NULL;
 }
+
+GBTI_COLD_END
+
+GBTI_COLD_BEGIN
 
 /* ======== formats/slice.c ======== */
 
@@ -19869,6 +20089,10 @@ GBT_API size_t gbt_model_best_rounds(const gbt_model *model) {
                                                                            : rounds;
 }
 
+GBTI_COLD_END
+
+GBTI_COLD_BEGIN
+
 /* ======== formats/save.c ======== */
 
 /* The formats that a model is saved in: their extensions, their writers, and saving to memory. */
@@ -19933,11 +20157,15 @@ GBT_API gbt_status gbt_model_save_memory(const gbt_model *model, gbt_model_forma
     gbti_sink sink = gbti_memory_sink(out, capacity);
     gbti_heap scratch = gbti_heap_make(&model->heap.allocator);
     gbt_status status = gbti_write_model(model, format, &sink, &scratch, error);
-    gbti_heap_destroy(scratch);
+    gbti_heap_destroy(&scratch);
     GBTI_TRY(status);
     return gbti_finish_memory_sink(&sink, size, error);
 }
+
+GBTI_COLD_END
 #ifndef GBT_NO_STDIO
+
+GBTI_COLD_BEGIN
 
 /* ======== formats/files.c ======== */
 
@@ -20177,10 +20405,14 @@ GBT_API gbt_status gbt_model_save(const gbt_model *model, const char *path, gbt_
     GBTI_TRY(gbti_require_loaded(model, error));
     gbti_heap scratch = gbti_heap_make(&model->heap.allocator);
     gbt_status status = gbti_write_model_file(model, format, path, &scratch, error);
-    gbti_heap_destroy(scratch);
+    gbti_heap_destroy(&scratch);
     return status;
 }
+
+GBTI_COLD_END
 #endif /* GBT_NO_STDIO */
+
+GBTI_COLD_BEGIN
 
 /* ======== formats/dump_parts.c ======== */
 
@@ -20304,6 +20536,10 @@ static void gbti_dump_stats(const gbti_dump *dump, const gbt_node *node, const c
         gbti_dump_float(dump, before_cover, node->cover);
     }
 }
+
+GBTI_COLD_END
+
+GBTI_COLD_BEGIN
 
 /* ======== formats/dump.c ======== */
 
@@ -20432,7 +20668,7 @@ static gbt_status gbti_dump_tree(const gbti_dump *dump, gbt_error *error) {
     gbti_put_text(dump->sink, dot ? "digraph {\n    graph [ rankdir=TB ]\n" : "");
     gbti_dump_nodes(dump, waiting);
     gbti_put_text(dump->sink, dot ? "}" : "");
-    gbti_heap_destroy(heap);
+    gbti_heap_destroy(&heap);
     return GBT_OK;
 }
 
@@ -20476,6 +20712,8 @@ GBT_API gbt_status gbt_model_dump(const gbt_model *model, size_t tree,
     gbti_put_byte(&sink, '\0');
     return gbti_finish_memory_sink(&sink, size, error);
 }
+
+GBTI_COLD_END
 #endif /* GBT_VIEW_ONLY */
 #ifndef GBT_PREDICT_ONLY
 
@@ -20710,6 +20948,8 @@ static gbt_status gbti_sum_terms(const gbti_host *host, size_t count, size_t gra
     return GBT_OK;
 }
 
+GBTI_COLD_BEGIN
+
 /* ======== cpu/whole_set.c ======== */
 
 /* What no sum over ranks can give, such as an order of all rows, every rank works out alike from a
@@ -20754,6 +20994,8 @@ static gbt_status gbti_gather_set(const gbti_host *host, size_t outputs, gbti_tr
     *truth = whole;
     return margins ? gbti_gather_floats(host, margins, &margin_count, error) : GBT_OK;
 }
+
+GBTI_COLD_END
 
 /* ======== cpu/ranking.c ======== */
 
@@ -20877,6 +21119,7 @@ static void gbti_gradients_of_queries(void *context, size_t begin, size_t end, s
     }
 }
 
+GBTI_COLD
 static gbt_status gbti_take_query_scratch(gbti_heap *heap, size_t longest, size_t positions,
                                           gbti_query_scratch *scratch, gbt_error *error) {
     GBTI_TRY(gbti_take_row_sorter(heap, longest, &scratch->sorter, error));
@@ -20970,6 +21213,7 @@ static gbt_status gbti_open_cox(const gbti_host *host, gbti_cox *cox, gbt_error 
     return GBT_OK;
 }
 
+GBTI_COLD
 static gbt_status gbti_gradients_by_risk(const gbti_host *host, const gbti_truth *truth,
                                          const float *margins, gbti_gradient *out,
                                          gbt_error *error) {
@@ -20985,6 +21229,7 @@ static gbt_status gbti_gradients_by_risk(const gbti_host *host, const gbti_truth
     return GBT_OK;
 }
 
+GBTI_COLD
 static gbt_status gbti_total_risks(const gbti_host *host, const gbti_truth *truth,
                                    const float *margins, gbti_terms *totals, gbt_error *error) {
     gbti_cox cox = {*truth, margins, NULL, NULL};
@@ -21138,6 +21383,7 @@ static void gbti_smooth_rows(void *context, size_t begin, size_t end, size_t wor
     }
 }
 
+GBTI_COLD
 static gbt_status gbti_gradients_by_spread(const gbti_host *host, gbti_gradient_work work,
                                            gbt_error *error) {
     size_t rows = work.truth->rows;
@@ -21153,6 +21399,7 @@ static gbt_status gbti_gradients_by_spread(const gbti_host *host, gbti_gradient_
 }
 
 /* Of the training set. `margins` are row-major, and `out` is output-major. */
+GBTI_COLD
 static gbt_status gbti_cpu_gradients(const gbti_job *job, uint32_t round, const float *margins,
                                      gbti_gradient *out, gbt_error *error) {
     gbti_gradient_work work = {&job->task, &job->sets[0].truth, margins, out};
@@ -21305,6 +21552,7 @@ static gbt_status gbti_total_curves(const gbti_evaluation *evaluation, gbti_term
     return GBT_OK;
 }
 
+GBTI_COLD
 static gbt_status gbti_total_cuts(const gbti_evaluation *work, gbti_terms *totals,
                                   gbt_error *error) {
     size_t count = work->truth->rows;
@@ -21328,6 +21576,7 @@ typedef struct gbti_query_work {
     gbti_row_sorter sorter; /* each query uses its own rows' part */
 } gbti_query_work;
 
+GBTI_COLD
 static void gbti_fill_query_terms(const void *context, size_t first, size_t count,
                                   gbti_terms *out) {
     const gbti_query_work *queries = (const gbti_query_work *)context;
@@ -21353,6 +21602,7 @@ static gbt_status gbti_total_queries(const gbti_evaluation *evaluation, gbti_ter
 }
 
 /* It leaves scratch memory for the caller to free. */
+GBTI_COLD
 static gbt_status gbti_total_terms(const gbti_evaluation *work, gbti_terms *totals,
                                    gbt_error *error) {
     switch (gbti_shape_of(work->metric, work->truth)) {
@@ -21371,6 +21621,7 @@ static gbt_status gbti_total_terms(const gbti_evaluation *work, gbti_terms *tota
 }
 
 /* `margins` are the set's, row-major. */
+GBTI_COLD
 static gbt_status gbti_cpu_evaluate(const gbti_job *job, size_t set, const gbti_metric *metric,
                                     const float *margins, double *value, gbt_error *error) {
     const gbti_host *host = &job->host;
@@ -21509,6 +21760,7 @@ static void gbti_load_panel(const gbti_pool *pool, gbti_column_view *view, size_
 }
 
 /* A column takes the entries of one share after another, so its rows rise. */
+GBTI_COLD
 static gbt_status gbti_plan_panels(const gbti_host *host, gbti_column_view *view,
                                    gbt_error *error) {
     const gbt_matrix *x = view->by_rows;
@@ -21919,6 +22171,7 @@ static void gbti_survey_columns(void *context, size_t begin, size_t end, size_t 
     gbti_read_strip(job->source->x, begin, end, gbti_survey_entries, &strip);
 }
 
+GBTI_COLD
 static gbt_status gbti_make_surveys(gbti_heap *heap, const gbti_cut_source *source,
                                     gbti_survey **surveys, gbt_error *error) {
     size_t columns = source->x->columns;
@@ -21937,6 +22190,7 @@ static gbt_status gbti_make_surveys(gbti_heap *heap, const gbti_cut_source *sour
 }
 
 /* Gives each column's survey, in memory from the host's heap. */
+GBTI_COLD
 static gbt_status gbti_take_surveys(const gbti_host *host, const gbti_cut_source *source,
                                     gbti_survey **surveys, gbt_error *error) {
     size_t columns = source->x->columns;
@@ -22134,6 +22388,7 @@ static size_t gbti_sample_capacity(const gbti_cut_job *job) {
     return most + 1;
 }
 
+GBTI_COLD
 static gbt_status gbti_make_sample_room(gbti_heap *heap, const gbti_cut_job *job, bool weighted,
                                         gbti_sample_room *room, gbt_error *error) {
     size_t strip_keys = gbti_product(job->capacity, job->strip_width);
@@ -22188,6 +22443,7 @@ static void gbti_pack_cuts(gbti_cuts *cuts, const uint32_t *bin_counts) {
     cuts->starts[cuts->features] = used;
 }
 
+GBTI_COLD
 static gbt_status gbti_begin_cuts(gbti_heap *heap, const gbti_cut_source *source,
                                   const gbti_survey *surveys, size_t columns, gbti_cut_job *job,
                                   gbt_error *error) {
@@ -22294,6 +22550,7 @@ static gbt_status gbti_merge_column(gbti_heap *heap, gbti_merged_survey *merged,
 }
 
 /* Rows without weights count as weighing 1, in case other parts have them. */
+GBTI_COLD
 static gbt_status gbti_merge_part(const gbti_host *host, gbti_merged_survey *merged,
                                   const gbti_cut_source *part, gbt_error *error) {
     gbti_survey *surveys = NULL;
@@ -22319,6 +22576,7 @@ enum {
     GBTI_SENT_SURVEY_WORDS
 };
 
+GBTI_COLD
 static gbt_status gbti_gather_surveys(const gbti_host *host, const gbti_merged_survey *merged,
                                       gbti_gathered *all, gbt_error *error) {
     uint32_t *words = NULL;
@@ -22340,6 +22598,7 @@ static gbt_status gbti_gather_surveys(const gbti_host *host, const gbti_merged_s
     return GBT_OK;
 }
 
+GBTI_COLD
 static gbt_status gbti_merge_sent_surveys(gbti_heap *heap, gbti_merged_survey *merged,
                                           uint32_t *words, gbt_error *error) {
     for (size_t column = 0; column < merged->columns; column++) {
@@ -22356,6 +22615,7 @@ static gbt_status gbti_merge_sent_surveys(gbti_heap *heap, gbti_merged_survey *m
     return GBT_OK;
 }
 
+GBTI_COLD
 static gbt_status gbti_merge_over_ranks(const gbti_host *host, gbti_merged_survey *merged,
                                         gbt_error *error) {
     gbti_team *team = host->team;
@@ -22382,6 +22642,7 @@ static gbt_status gbti_merge_over_ranks(const gbti_host *host, gbti_merged_surve
 
 /* Surveys a part on a later pass. A callback may have given other values by then, which the bins
  * would have no room for. */
+GBTI_COLD
 static gbt_status gbti_survey_again(const gbti_host *host, const gbti_merged_survey *merged,
                                     const gbti_cut_source *part, gbti_survey **surveys,
                                     gbt_error *error) {
@@ -22460,6 +22721,7 @@ static bool gbti_cuts_column_here(const gbti_team *team, size_t column) {
 }
 
 /* A column travels as its count, its keys and then any weights. */
+GBTI_COLD
 static gbt_status gbti_gather_samples(gbti_sample_panel *panel, gbti_gathered *all,
                                       gbt_error *error) {
     size_t lists = panel->merged->weighted_parts > 0 ? 2 : 1;
@@ -22503,6 +22765,7 @@ static gbt_status gbti_add_sent_samples(gbti_sample_panel *panel, const uint32_t
     return GBT_OK;
 }
 
+GBTI_COLD
 static gbt_status gbti_draw_panel(gbti_sample_panel *panel, gbti_parts parts, gbt_error *error) {
     gbti_team *team = panel->host.team;
     for (size_t index = 0;; index++) {
@@ -22536,6 +22799,7 @@ static void gbti_cut_panel_column(void *context, size_t index, size_t end, size_
     }
 }
 
+GBTI_COLD
 static gbt_status gbti_cut_panel(gbti_sample_panel *panel, gbti_parts parts, bool sampled,
                                  gbt_error *error) {
     gbti_heap *heap = panel->host.heap;
@@ -22557,6 +22821,7 @@ static gbt_status gbti_cut_panel(gbti_sample_panel *panel, gbti_parts parts, boo
 }
 
 /* Ends the panel where its samples would pass `budget`, and returns whether it has any. */
+GBTI_COLD
 static bool gbti_choose_panel(gbti_sample_panel *panel, size_t budget) {
     const gbti_merged_survey *merged = panel->merged;
     size_t bytes = 0;
@@ -22571,6 +22836,7 @@ static bool gbti_choose_panel(gbti_sample_panel *panel, size_t budget) {
 }
 
 /* Each column's cuts are zeroes on all ranks but one, so a sum spreads them. */
+GBTI_COLD
 static gbt_status gbti_share_cuts(const gbti_host *host, const gbti_cut_job *job,
                                   gbt_error *error) {
     size_t columns = job->cuts.features;
@@ -22597,6 +22863,7 @@ static gbt_status gbti_share_cuts(const gbti_host *host, const gbti_cut_job *job
 
 /* `table` stands for the whole, and needs no matrix. `budget` bounds the bytes of samples at a
  * time; ranks go by the mean of theirs. */
+GBTI_COLD
 static gbt_status gbti_find_merged_cuts(const gbti_host *host, const gbti_cut_source *table,
                                         const gbti_merged_survey *merged, gbti_parts parts,
                                         size_t budget, gbti_cuts *cuts, gbt_error *error) {
@@ -22615,7 +22882,7 @@ static gbt_status gbti_find_merged_cuts(const gbti_host *host, const gbti_cut_so
         panel.host.heap = &heap;
         bool sampled = gbti_choose_panel(&panel, budget);
         gbt_status status = gbti_cut_panel(&panel, parts, sampled, error);
-        gbti_heap_destroy(heap);
+        gbti_heap_destroy(&heap);
         GBTI_TRY(status);
     }
     GBTI_TRY(host->team ? gbti_share_cuts(host, &panel.job, error) : GBT_OK);
@@ -22675,6 +22942,7 @@ static gbti_storage gbti_choose_storage(const gbti_binned_feature *feature, size
     return bins <= GBTI_BYTE_BINS ? GBTI_ONE_BYTE : GBTI_TWO_BYTES;
 }
 
+GBTI_COLD
 static void gbti_describe_features(gbti_binned *binned, const gbti_cut_source *source,
                                    const gbti_survey *surveys, bool sparse) {
     for (size_t f = 0; f < binned->cuts.features; f++) {
@@ -22715,6 +22983,7 @@ static void gbti_join_group(gbti_binned *binned, gbti_group *group, gbti_binned_
 }
 
 /* `members` gets the features of all groups, one group after another. */
+GBTI_COLD
 static gbt_status gbti_form_groups(gbti_heap *heap, gbti_binned *binned, uint32_t *members,
                                    gbt_error *error) {
     for (int storage = 0; storage < GBTI_NOT_STORED; storage++) {
@@ -22765,6 +23034,7 @@ static void gbti_point_into_group(const gbti_binned *binned, const gbti_group *g
     }
 }
 
+GBTI_COLD
 static gbt_status gbti_make_dense_storage(gbti_heap *heap, gbti_binned *binned, gbti_group *group,
                                           gbt_error *error) {
     size_t bin_bytes = gbti_bin_bytes(group->storage);
@@ -22779,6 +23049,7 @@ static gbt_status gbti_make_dense_storage(gbti_heap *heap, gbti_binned *binned, 
     return GBT_OK;
 }
 
+GBTI_COLD
 static gbt_status gbti_make_storage(gbti_heap *heap, gbti_binned *binned, gbt_error *error) {
     for (size_t g = 0; g < binned->group_count; g++) {
         gbti_group *group = &binned->groups[g];
@@ -22793,6 +23064,7 @@ static gbt_status gbti_make_storage(gbti_heap *heap, gbti_binned *binned, gbt_er
 }
 
 /* Forms the groups for `binned->cuts`, as for the whole table, so that all ranks have the same. */
+GBTI_COLD
 static gbt_status gbti_lay_out_bins(gbti_heap *heap, gbti_binned *binned,
                                     const gbti_cut_source *table, const gbti_survey *surveys,
                                     bool sparse, gbt_error *error) {
@@ -23087,6 +23359,7 @@ static void gbti_fill_group(void *context, size_t index, size_t end, size_t work
 }
 
 /* `columns` is from gbti_view_columns for the same bins, and cannot be read afterwards. */
+GBTI_COLD
 static gbt_status gbti_bin_columns(const gbti_host *host, const gbt_matrix *columns,
                                    gbti_binned *binned, gbt_error *error) {
     gbti_heap *heap = host->heap;
@@ -23098,6 +23371,8 @@ static gbt_status gbti_bin_columns(const gbti_host *host, const gbt_matrix *colu
     gbti_parallel_for(&pool, binned->group_count, 1, gbti_fill_group, &job);
     return GBT_OK;
 }
+
+GBTI_COLD_BEGIN
 
 /* ======== cpu/spill.c ======== */
 
@@ -23307,6 +23582,10 @@ static void gbti_let_pages_go(const gbti_binned *binned, size_t first, size_t en
     }
 }
 
+GBTI_COLD_END
+
+GBTI_COLD_BEGIN
+
 /* ======== cpu/binned.c ======== */
 
 /* The steps from a matrix to its bins. */
@@ -23364,6 +23643,8 @@ static gbt_status gbti_bin_matrix(const gbti_host *host, gbti_cut_source source,
     return sparse ? gbti_bin_columns(host, source.x, binned, error)
                   : gbti_bin_dense(host, source.x, binned, error);
 }
+
+GBTI_COLD_END
 
 /* ======== cpu/stand_ins.c ======== */
 
@@ -23481,6 +23762,7 @@ static gbt_status gbti_list_sparse_page(gbti_heap *heap, gbti_sparse_page *page,
 }
 
 /* gbti_cpu_add_trees for the training set, if it is sparse and spilled. */
+GBTI_COLD
 static gbt_status gbti_add_trees_by_pages(const gbti_job *job, const gbti_forest *forest,
                                           size_t first, size_t end, float *margins,
                                           gbt_error *error) {
@@ -23533,6 +23815,7 @@ typedef struct gbti_shards {
 } gbti_shards;
 
 /* Spilled bins have a shard for each page. */
+GBTI_COLD
 static gbt_status gbti_make_shards(gbti_heap *heap, const gbti_binned *binned, size_t threads,
                                    gbti_shards *shards, gbt_error *error) {
     size_t rows = binned->rows;
@@ -24733,8 +25016,7 @@ typedef struct gbti_grower {
     float *margins;
     uint32_t outputs; /* of a tree */
     gbti_shards shards;
-    size_t span_count; /* of a bud */
-    gbti_lane_lists lane_lists;
+    size_t span_count;  /* of a bud */
     uint8_t *row_sides; /* where each row goes at a fork on a sparse feature */
     gbti_workbench *benches;
     size_t batch_size;
@@ -24768,6 +25050,8 @@ typedef struct gbti_grower {
     size_t spare_histogram_count, histogram_count, most_histograms;
     gbti_examination *examination;
     gbti_deal *deal; /* null unless sums are pooled */
+
+    gbti_lane_lists lane_lists;
 } gbti_grower;
 
 /* Whether histograms come from other ranks, a keeper or a file. Then no choice may depend on this
@@ -24803,6 +25087,7 @@ static gbt_status gbti_make_finding(gbti_grower *grower, gbti_finding *finding, 
     return words > 0 ? GBTI_TAKE(grower->heap, finding->set, words, error) : GBT_OK;
 }
 
+GBTI_COLD
 static gbt_status gbti_new_bud(gbti_grower *grower, gbti_bud **made, gbt_error *error) {
     gbti_heap *heap = grower->heap;
     if (grower->spare_buds) {
@@ -24822,6 +25107,7 @@ static gbt_status gbti_new_bud(gbti_grower *grower, gbti_bud **made, gbt_error *
 }
 
 /* Leaves the bud without one if the budget is spent. */
+GBTI_COLD
 static gbt_status gbti_lend_histogram(gbti_grower *grower, gbti_bud *bud, gbt_error *error) {
     if (grower->spare_histogram_count > 0) {
         bud->histogram = grower->spare_histograms[--grower->spare_histogram_count];
@@ -24855,6 +25141,7 @@ static void gbti_recycle_leaves(gbti_grower *grower) {
     }
 }
 
+GBTI_COLD
 static gbt_status gbti_make_search_room(gbti_grower *grower, gbti_search_room *room,
                                         gbt_error *error) {
     gbti_heap *heap = grower->heap;
@@ -24872,6 +25159,7 @@ static gbt_status gbti_make_search_room(gbti_grower *grower, gbti_search_room *r
     return GBT_OK;
 }
 
+GBTI_COLD
 static gbt_status gbti_make_workbench(gbti_grower *grower, gbti_workbench *bench,
                                       gbt_error *error) {
     gbti_heap *heap = grower->heap;
@@ -24959,6 +25247,7 @@ static bool gbti_splits_sooner(const gbti_tree_plan *plan, const gbti_bud *a, co
     return a->depth != b->depth ? a->depth > b->depth : a->size < b->size;
 }
 
+GBTI_COLD
 static gbt_status gbti_push_bud(gbti_grower *grower, gbti_bud *bud, gbt_error *error) {
     GBTI_TRY(GBTI_RESERVE(grower->heap, grower->frontier, grower->frontier_size + 1, error));
     gbti_bud **buds = grower->frontier;
@@ -24971,6 +25260,7 @@ static gbt_status gbti_push_bud(gbti_grower *grower, gbti_bud *bud, gbt_error *e
     return GBT_OK;
 }
 
+GBTI_COLD
 static gbti_bud *gbti_pop_bud(gbti_grower *grower) {
     gbti_bud **buds = grower->frontier;
     size_t size = --grower->frontier_size;
@@ -25357,6 +25647,7 @@ static void gbti_route(gbti_grower *grower) {
 #define GBTI_KEPT_ROWS_PER_RANGE GBTI_TUNED(16384, 16)
 
 /* Opens this rank's keeper, if it has one, and asks whether all ranks can sum on their devices. */
+GBTI_COLD
 static gbt_status gbti_open_keeper(gbti_grower *grower, gbt_error *error) {
     const gbti_row_keeper *keeper = grower->job->keeper;
     gbti_team *team = grower->job->host.team;
@@ -25485,6 +25776,7 @@ static size_t gbti_cut_portions(gbti_deal *deal, const gbti_binned *binned) {
 }
 
 /* An all-reduce moves every byte twice, so it takes over where padding would double them. */
+GBTI_COLD
 static gbt_status gbti_deal_features(gbti_grower *grower, gbt_error *error) {
     const gbti_binned *binned = grower->binned;
     gbti_team *team = grower->job->host.team;
@@ -25718,6 +26010,7 @@ static size_t gbti_fair_share(size_t steps, size_t threads) {
     return threads > 1 ? gbti_max(share, GBTI_FEWEST_PIECE_STEPS / 2) : SIZE_MAX;
 }
 
+GBTI_COLD
 static gbt_status gbti_add_task(gbti_grower *grower, const gbti_build *build,
                                 const gbti_group *group, size_t share, gbt_error *error) {
     gbti_examination *exam = grower->examination;
@@ -25737,6 +26030,7 @@ static gbt_status gbti_add_task(gbti_grower *grower, const gbti_build *build,
     return GBT_OK;
 }
 
+GBTI_COLD
 static gbt_status gbti_give_pieces_cells(gbti_grower *grower, gbt_error *error) {
     gbti_examination *exam = grower->examination;
     size_t count = 0;
@@ -25757,6 +26051,7 @@ static gbt_status gbti_give_pieces_cells(gbti_grower *grower, gbt_error *error) 
 }
 
 /* Lists the pieces of work, and gives the threads that they are worth. */
+GBTI_COLD
 static gbt_status gbti_plan_tasks(gbti_grower *grower, gbti_pool *pool, gbt_error *error) {
     gbti_examination *exam = grower->examination;
     const gbti_binned *binned = grower->binned;
@@ -25805,6 +26100,7 @@ static bool gbti_children_may_split(const gbti_tree_plan *plan, const gbti_bud *
 }
 
 /* Adds a node to the next examination. The largest go first, so that small ones fill the gaps. */
+GBTI_COLD
 static gbt_status gbti_queue_build(gbti_grower *grower, gbti_bud *summed, gbti_bud *derived,
                                    gbt_error *error) {
     if (!grower->examination) {
@@ -25918,6 +26214,7 @@ static void gbti_sum_window(void *context, size_t index, size_t end, size_t work
 }
 
 /* The whole batch takes one pass through the file, a window of pages at a time. */
+GBTI_COLD
 static void gbti_sum_spilled(const gbti_grower *grower, size_t tasks, size_t cells) {
     const gbti_binned *binned = grower->binned;
     memset(grower->deal->summed, 0, cells * sizeof(gbti_pair));
@@ -25952,6 +26249,7 @@ static gbt_status gbti_make_blocks(gbti_grower *grower, size_t cells, gbt_error 
 }
 
 /* `pool` is for passes over the batch's cells. */
+GBTI_COLD
 static gbt_status gbti_pool_sums(gbti_grower *grower, const gbti_pool *pool, gbt_error *error) {
     gbti_deal *deal = grower->deal;
     size_t ranks = gbti_team_size(deal->team);
@@ -26088,6 +26386,7 @@ static bool gbti_has_all_leaves(const gbti_grower *grower) {
 }
 
 /* Enters a bud in the tree, as a leaf. */
+GBTI_COLD
 static gbt_status gbti_add_node(gbti_grower *grower, gbti_bud *bud, gbt_error *error) {
     size_t id = grower->node_count++;
     size_t outputs = grower->outputs;
@@ -26139,6 +26438,7 @@ static gbt_status gbti_record_set(gbti_grower *grower, const gbti_fork *fork, ui
 }
 
 /* Writes the parent's split into the tree and into the fork's sides. */
+GBTI_COLD
 static gbt_status gbti_record_split(gbti_grower *grower, const gbti_fork *fork, gbt_error *error) {
     const gbti_candidate *best = &fork->parent->finding.best;
     const gbti_binned_feature *feature = &grower->binned->features[best->feature];
@@ -26159,6 +26459,7 @@ static gbt_status gbti_record_split(gbti_grower *grower, const gbti_fork *fork, 
     return GBT_OK;
 }
 
+GBTI_COLD
 static void gbti_weigh_children(const gbti_grower *grower, const gbti_fork *fork) {
     const gbti_tree_params *params = &grower->plan->params;
     const gbti_bud *parent = fork->parent;
@@ -26173,6 +26474,7 @@ static void gbti_weigh_children(const gbti_grower *grower, const gbti_fork *fork
     }
 }
 
+GBTI_COLD
 static gbt_status gbti_add_fork(gbti_grower *grower, gbti_bud *parent, gbt_error *error) {
     gbti_fork *fork = &grower->forks[grower->fork_count++];
     fork->parent = parent;
@@ -26187,6 +26489,7 @@ static gbt_status gbti_add_fork(gbti_grower *grower, gbti_bud *parent, gbt_error
 }
 
 /* Once the tree has all its leaves, no node that is left may be split. */
+GBTI_COLD
 static gbt_status gbti_choose_forks(gbti_grower *grower, gbt_error *error) {
     grower->fork_count = 0;
     while (grower->frontier_size > 0 && grower->fork_count < grower->batch_size &&
@@ -26206,6 +26509,7 @@ static gbt_status gbti_choose_forks(gbti_grower *grower, gbt_error *error) {
 }
 
 /* Counts the children's rows, and puts the larger child first. */
+GBTI_COLD
 static void gbti_order_children(const gbti_grower *grower, gbti_fork *fork) {
     gbti_bud *left = fork->children[0];
     gbti_bud *right = fork->children[1];
@@ -26220,6 +26524,7 @@ static void gbti_order_children(const gbti_grower *grower, gbti_fork *fork) {
     }
 }
 
+GBTI_COLD
 static gbt_status gbti_queue_children(gbti_grower *grower, gbti_fork *fork, gbt_error *error) {
     gbti_order_children(grower, fork);
     gbti_bud *larger = fork->children[0];
@@ -26251,6 +26556,7 @@ static gbt_status gbti_close_fork(gbti_grower *grower, const gbti_fork *fork, gb
     return GBT_OK;
 }
 
+GBTI_COLD
 static gbt_status gbti_grow_batch(gbti_grower *grower, gbt_error *error) {
     GBTI_TRY(gbti_choose_forks(grower, error));
     if (grower->kept) {
@@ -26270,6 +26576,7 @@ static gbt_status gbti_grow_batch(gbti_grower *grower, gbt_error *error) {
     return GBT_OK;
 }
 
+GBTI_COLD
 static gbt_status gbti_plant(gbti_grower *grower, const gbti_gradient *gradients,
                              gbt_error *error) {
     gbti_bud *root = NULL;
@@ -26288,6 +26595,7 @@ static gbt_status gbti_plant(gbti_grower *grower, const gbti_gradient *gradients
     return gbti_settle(grower, root, error);
 }
 
+GBTI_COLD
 static void gbti_copy_numbered(const gbti_grower *grower, size_t to, size_t from, size_t count) {
     size_t outputs = grower->outputs;
     memcpy(grower->numbered_nodes + to, grower->nodes + from, count * sizeof *grower->nodes);
@@ -26296,6 +26604,7 @@ static void gbti_copy_numbered(const gbti_grower *grower, size_t to, size_t from
 }
 
 /* Copies the nodes level by level, as depthwise growth numbers them. */
+GBTI_COLD
 static gbt_status gbti_number_nodes(gbti_grower *grower, gbt_error *error) {
     size_t total = grower->node_count;
     GBTI_TRY(GBTI_RESERVE(grower->heap, grower->numbered_nodes, total, error));
@@ -26313,6 +26622,7 @@ static gbt_status gbti_number_nodes(gbti_grower *grower, gbt_error *error) {
 }
 
 /* Grows a tree on the gradients of its outputs, and adds it to the margins. */
+GBTI_COLD
 static gbt_status gbti_grow_tree(gbti_grower *grower, const gbti_tree_plan *plan,
                                  const gbti_gradient *gradients, gbti_grown_tree *tree,
                                  gbt_error *error) {
@@ -26369,6 +26679,7 @@ static void gbti_start_margins(const gbti_job *job, const gbti_set *set, float *
     }
 }
 
+GBTI_COLD
 static gbt_status gbti_cpu_open(const gbti_job *job, void **handle, gbt_error *error) {
     gbti_heap *heap = job->host.heap;
     gbti_cpu_session *session = NULL;
@@ -26390,7 +26701,7 @@ static gbt_status gbti_cpu_open(const gbti_job *job, void **handle, gbt_error *e
 static void gbti_cpu_close(void *handle) {
     gbti_cpu_session *session = (gbti_cpu_session *)handle;
     gbti_close_keeper(&session->grower);
-    gbti_heap_destroy(session->bin_heap);
+    gbti_heap_destroy(&session->bin_heap);
 }
 
 static size_t gbti_cpu_peak_device_bytes(const void *handle) {
@@ -26408,13 +26719,14 @@ static void gbti_use_bins(gbti_cpu_session *session, gbti_cuts *cuts) {
     *cuts = session->binned.cuts;
 }
 
+GBTI_COLD
 static gbt_status gbti_bin_by_weights(gbti_cpu_session *session, const float *weights,
                                       gbti_cuts *cuts, gbt_error *error) {
     const gbti_job *job = session->job;
     gbti_host host = job->host;
     host.heap = &session->bin_heap;
     gbti_close_keeper(&session->grower);
-    gbti_heap_destroy(session->bin_heap);
+    gbti_heap_destroy(&session->bin_heap);
     session->bin_heap = gbti_heap_within(job->host.heap);
     gbti_cut_source source = {&job->sets[0].x, weights, job->category_limits, job->max_bin, 0, 0};
     GBTI_TRY(gbti_bin_matrix(&host, source, &session->binned, error));
@@ -26422,6 +26734,7 @@ static gbt_status gbti_bin_by_weights(gbti_cpu_session *session, const float *we
     return GBT_OK;
 }
 
+GBTI_COLD
 static gbt_status gbti_cpu_bin(void *handle, gbti_cuts *cuts, gbt_error *error) {
     gbti_cpu_session *session = (gbti_cpu_session *)handle;
     const gbti_set *set = &session->job->sets[0];
@@ -26433,6 +26746,7 @@ static gbt_status gbti_cpu_bin(void *handle, gbti_cuts *cuts, gbt_error *error) 
     return GBT_OK;
 }
 
+GBTI_COLD
 static gbt_status gbti_cpu_bin_by_hessians(void *handle, uint32_t output, gbti_cuts *cuts,
                                            gbt_error *error) {
     gbti_cpu_session *session = (gbti_cpu_session *)handle;
@@ -26531,6 +26845,8 @@ static const gbti_backend *gbti_cpu_backend(void) {
     };
     return &backend;
 }
+
+GBTI_COLD_BEGIN
 
 /* ======== train/param_table.c ======== */
 
@@ -26832,6 +27148,10 @@ GBT_API gbt_param_info gbt_params_describe(size_t index) {
     return info;
 }
 
+GBTI_COLD_END
+
+GBTI_COLD_BEGIN
+
 /* ======== train/lists.c ======== */
 
 /* Reading the lists that parameters hold as text. */
@@ -26929,6 +27249,10 @@ static gbt_status gbti_list_to_floats(const gbt_list *list, const char *name, fl
     return GBT_OK;
 }
 
+GBTI_COLD_END
+
+GBTI_COLD_BEGIN
+
 /* ======== train/param_advice.c ======== */
 
 /* Names that come along in XGBoost's dictionaries and configurations, but are no parameters. */
@@ -26993,6 +27317,10 @@ static gbt_status gbti_answer_other_name(const char *name, const char *value, gb
     }
     return gbti_refuse_param_name(name, error);
 }
+
+GBTI_COLD_END
+
+GBTI_COLD_BEGIN
 
 /* ======== train/param_set.c ======== */
 
@@ -27219,6 +27547,10 @@ GBT_API gbt_status gbt_params_set_borrowed(gbt_params *params, const char *name,
     return gbti_params_set(params, name, value, true, error);
 }
 
+GBTI_COLD_END
+
+GBTI_COLD_BEGIN
+
 /* ======== train/param_check.c ======== */
 
 /* Checking a whole gbt_params, whose fields the caller may have assigned directly. */
@@ -27408,6 +27740,10 @@ static gbt_status gbti_resolve_params(const gbt_params *given, gbt_params *param
     return GBT_OK;
 }
 
+GBTI_COLD_END
+
+GBTI_COLD_BEGIN
+
 /* ======== train/labels.c ======== */
 
 /* Whether a set's labels suit an objective or a metric. */
@@ -27535,6 +27871,10 @@ static gbt_status gbti_check_metric(const gbti_metric *metric, const gbti_task *
     return gbti_check_label_kind(kind, metric->name, task, truth, error);
 }
 
+GBTI_COLD_END
+
+GBTI_COLD_BEGIN
+
 /* ======== train/label_order.c ======== */
 
 /* The order in which ranking, Cox's loss and the quantiles want a set's labels. */
@@ -27596,6 +27936,10 @@ static gbt_status gbti_order_labels(const gbti_host *host, const gbti_task *task
     gbti_free(heap, sorter.items.keys);
     return truth->by_label ? GBT_OK : gbti_out_of_memory(heap, error);
 }
+
+GBTI_COLD_END
+
+GBTI_COLD_BEGIN
 
 /* ======== train/intercept.c ======== */
 
@@ -27819,6 +28163,8 @@ static gbt_status gbti_estimate_base_scores(const gbti_host *host, const gbti_ta
     return GBT_OK;
 }
 
+GBTI_COLD_END
+
 /* ======== train/clock.c ======== */
 
 /* A clock for reports of where time went. No model ever sees it. */
@@ -27879,7 +28225,6 @@ struct gbt_trainer {
     /* The model so far. Its heap holds the trainer and the back end's memory too, so that the
      * allocator's limit covers them all. */
     gbt_model *model;
-    gbt_params params; /* checked, with nothing unset */
     const gbt_data *train;
     bool has_queries; /* on any rank */
 
@@ -27919,6 +28264,8 @@ struct gbt_trainer {
     bool stopped;      /* by the callback */
     bool converged;    /* within the linear learner's tolerance */
     gbt_error failure; /* why a step failed, if one did */
+
+    gbt_params params; /* checked, with nothing unset */
 };
 
 static gbti_heap *gbti_trainer_heap(gbt_trainer *trainer) {
@@ -27941,6 +28288,8 @@ static gbt_status gbti_measure_last_tree(gbt_trainer *trainer, gbt_error *error)
                           forest->trees[last].node_count, error));
     return gbti_check_tree(trainer->model, last, trainer->node_depths, error);
 }
+
+GBTI_COLD_BEGIN
 
 /* ======== train/devices.c ======== */
 
@@ -27983,6 +28332,10 @@ static gbt_status gbti_consider_keeper(const gbt_params *params, gbti_job *job,
     *backend = gbti_cpu_backend();
     return GBT_OK;
 }
+
+GBTI_COLD_END
+
+GBTI_COLD_BEGIN
 
 /* ======== train/agreement.c ======== */
 
@@ -28262,10 +28615,13 @@ static gbt_status gbti_refuse_ranks(const gbt_collective *collective, const char
     return GBT_OK;
 }
 
+GBTI_COLD_END
+
 /* ======== train/values.c ======== */
 
 /* Which feature values training takes, and the message for one that it does not. */
 
+GBTI_COLD
 static gbt_status gbti_find_category_limits(gbti_heap *heap, const gbti_schema *schema,
                                             const uint32_t **found, gbt_error *error) {
     uint32_t *limits = NULL;
@@ -28285,6 +28641,7 @@ static gbt_status gbti_find_category_limits(gbti_heap *heap, const gbti_schema *
     return GBT_OK;
 }
 
+GBTI_COLD
 static gbt_status gbti_refuse_cell(const gbti_schema *schema, uint32_t limit, size_t row,
                                    size_t column, float value, gbt_error *error) {
     gbti_feature_label label = gbti_label_feature(schema, column);
@@ -28319,6 +28676,7 @@ static gbt_status gbti_check_cells(gbti_heap *heap, const gbti_schema *schema, c
     return GBT_OK;
 }
 
+GBTI_COLD
 static gbt_status gbti_check_cells_on_device(gbt_trainer *trainer, const gbt_matrix *x,
                                              const uint32_t *limits, gbt_error *error) {
     gbti_located bad = {0, 0, 0};
@@ -28341,6 +28699,8 @@ static gbt_status gbti_check_values(gbt_trainer *trainer, const gbt_matrix *x, b
     return gbti_check_cells(gbti_trainer_heap(trainer), &trainer->model->schema, x, limits, 0,
                             error);
 }
+
+GBTI_COLD_BEGIN
 
 /* ======== train/settings.c ======== */
 
@@ -28418,6 +28778,10 @@ static gbt_status gbti_check_settings_are_used(const gbt_params *params, const g
     }
     return unused ? gbti_fail(error, GBT_ERROR_PARAMETER, "%s", unused) : GBT_OK;
 }
+
+GBTI_COLD_END
+
+GBTI_COLD_BEGIN
 
 /* ======== train/task.c ======== */
 
@@ -28579,6 +28943,10 @@ static gbt_status gbti_begin_model(gbt_trainer *trainer, gbt_error *error) {
     return gbti_is_linear(&trainer->params) ? gbti_begin_linear_model(model, error) : GBT_OK;
 }
 
+GBTI_COLD_END
+
+GBTI_COLD_BEGIN
+
 /* ======== train/data_check.c ======== */
 
 /* Whether data suits a model: its columns, categories, classes, margins and labels. */
@@ -28643,6 +29011,10 @@ static gbt_status gbti_check_data_suits(const gbt_model *model, const gbt_data *
     GBTI_TRY(gbti_check_base_margin(&model->task, data, error));
     return gbti_check_labels(&model->task, &data->set.truth, error);
 }
+
+GBTI_COLD_END
+
+GBTI_COLD_BEGIN
 
 /* ======== train/sets.c ======== */
 
@@ -28726,6 +29098,10 @@ static gbt_status gbti_list_sets(gbt_trainer *trainer, const gbt_trainer_options
     trainer->job.set_count = count;
     return GBT_OK;
 }
+
+GBTI_COLD_END
+
+GBTI_COLD_BEGIN
 
 /* ======== train/constraints.c ======== */
 
@@ -28825,6 +29201,10 @@ static gbt_status gbti_read_interactions(gbt_trainer *trainer, gbt_error *error)
     return GBT_OK;
 }
 
+GBTI_COLD_END
+
+GBTI_COLD_BEGIN
+
 /* ======== train/plan.c ======== */
 
 /* The plan of each tree, from the parameters and the seed. */
@@ -28909,6 +29289,10 @@ static gbti_tree_plan gbti_plan_tree(gbt_trainer *trainer, size_t place_in_round
     }
     return plan;
 }
+
+GBTI_COLD_END
+
+GBTI_COLD_BEGIN
 
 /* ======== train/custom.c ======== */
 
@@ -29026,6 +29410,10 @@ static gbt_status gbti_copy_custom_metrics(gbt_trainer *trainer, gbt_error *erro
     params->custom_metrics = copies;
     return GBT_OK;
 }
+
+GBTI_COLD_END
+
+GBTI_COLD_BEGIN
 
 /* ======== train/scores.c ======== */
 
@@ -29153,6 +29541,10 @@ static gbt_progress gbti_progress_of(const gbti_scoreboard *board, size_t rounds
     return progress;
 }
 
+GBTI_COLD_END
+
+GBTI_COLD_BEGIN
+
 /* ======== train/dropout.c ======== */
 
 /* Dropout (DART): leaving trees out of a round's gradients, and weighing old and new afterwards. */
@@ -29234,6 +29626,10 @@ static void gbti_weigh_after_dropout(gbt_trainer *trainer, size_t first_new) {
     }
 }
 
+GBTI_COLD_END
+
+GBTI_COLD_BEGIN
+
 /* ======== train/tree_round.c ======== */
 
 /* One round of new trees, however each is grown. */
@@ -29294,6 +29690,10 @@ static gbt_status gbti_boost_trees(gbt_trainer *trainer, gbt_error *error) {
     gbti_weigh_after_dropout(trainer, first_tree);
     return gbti_rebuild_scored_margins(trainer, error);
 }
+
+GBTI_COLD_END
+
+GBTI_COLD_BEGIN
 
 /* ======== train/hist.c ======== */
 
@@ -29409,6 +29809,8 @@ static const gbti_learner gbti_hist_learner = {"tree_method=hist", false, gbti_b
 static const gbti_learner gbti_approx_learner = {"tree_method=approx", false, gbti_bin_training_set,
                                                  gbti_boost_trees, gbti_grow_on_fresh_bins};
 
+GBTI_COLD_END
+
 /* ======== train/columns.c ======== */
 
 /* The training set's present values, column by column, for the learners that use no bins. */
@@ -29512,6 +29914,7 @@ typedef struct gbti_whole_row {
 
 #define GBTI_LEFT_OUT UINT32_MAX
 
+GBTI_COLD
 static gbt_status gbti_find_size_threshold(gbti_heap *heap, const gbti_gradient *gradients,
                                            size_t rows, float share, float *threshold,
                                            gbt_error *error) {
@@ -29568,6 +29971,8 @@ static gbt_status gbti_fill_whole_rows(gbt_trainer *trainer, const gbti_tree_pla
     }
     return GBT_OK;
 }
+
+GBTI_COLD_BEGIN
 
 /* ======== train/prune.c ======== */
 
@@ -29675,6 +30080,8 @@ static gbt_status gbti_commit_last_tree(gbt_trainer *trainer, gbt_error *error) 
     return trainer->backend->add_trees(trainer->session, 0, forest, forest->tree_count - 1,
                                        forest->tree_count, error);
 }
+
+GBTI_COLD_END
 
 /* ======== train/exact_search.c ======== */
 
@@ -29850,6 +30257,7 @@ static gbt_status gbti_search_exact_level(gbti_exact *exact, uint32_t depth, gbt
 
 /* The learner of tree_method=exact: it grows a level at a time on raw values, and then prunes. */
 
+GBTI_COLD
 static gbt_status gbti_open_exact(gbt_trainer *trainer, gbt_error *error) {
     gbti_heap *heap = gbti_trainer_heap(trainer);
     const gbt_params *params = &trainer->params;
@@ -29874,6 +30282,7 @@ static gbt_status gbti_reserve_exact_nodes(gbti_exact *exact, size_t count, gbt_
     return GBTI_RESERVE(heap, exact->masks, count * exact->job->interactions.words, error);
 }
 
+GBTI_COLD
 static gbt_status gbti_plant_exact_root(gbti_exact *exact, gbt_error *error) {
     gbti_pair sum = {0, 0};
     for (size_t row = 0; row < exact->job->sets[0].x.rows; row++) {
@@ -29892,6 +30301,7 @@ static gbt_status gbti_plant_exact_root(gbti_exact *exact, gbt_error *error) {
     return GBT_OK;
 }
 
+GBTI_COLD
 static void gbti_split_exact_node(gbti_exact *exact, size_t id, const gbti_exact_split *split,
                                   uint32_t left) {
     const gbti_job *job = exact->job;
@@ -29950,6 +30360,7 @@ static void gbti_route_exact_rows(gbti_exact *exact) {
 }
 
 /* Gamma has no say here; pruning applies it. */
+GBTI_COLD
 static gbt_status gbti_grow_exact_level(gbti_exact *exact, uint32_t depth, gbt_error *error) {
     gbti_tree_params lenient = exact->plan->params;
     lenient.gamma = 0;
@@ -29972,6 +30383,7 @@ static gbt_status gbti_grow_exact_level(gbti_exact *exact, uint32_t depth, gbt_e
     return GBT_OK;
 }
 
+GBTI_COLD
 static gbt_status gbti_adopt_exact_tree(gbt_trainer *trainer, const gbti_exact *exact,
                                         gbt_error *error) {
     gbti_forest *forest = &trainer->model->forest;
@@ -29991,6 +30403,7 @@ static gbt_status gbti_adopt_exact_tree(gbt_trainer *trainer, const gbti_exact *
     return GBT_OK;
 }
 
+GBTI_COLD
 static gbt_status gbti_grow_exactly(gbt_trainer *trainer, const gbti_tree_plan *plan,
                                     gbt_error *error) {
     gbti_exact *exact = (gbti_exact *)trainer->learner_state;
@@ -30025,6 +30438,7 @@ typedef struct gbti_update {
     float *leaves; /* for the tree in hand, the leaf of each row */
 } gbti_update;
 
+GBTI_COLD
 static gbt_status gbti_read_updaters(const gbt_params *params, gbti_update *update,
                                      gbt_error *error) {
     gbti_list_reader reader = gbti_read_list(&params->updater);
@@ -30045,6 +30459,7 @@ static gbt_status gbti_read_updaters(const gbt_params *params, gbti_update *upda
     return GBT_OK;
 }
 
+GBTI_COLD
 static gbt_status gbti_check_updatable(const gbt_trainer *trainer, bool prunes_first,
                                        gbt_error *error) {
     const gbt_model *start = trainer->start;
@@ -30075,6 +30490,7 @@ static gbt_status gbti_check_updatable(const gbt_trainer *trainer, bool prunes_f
 }
 
 /* The source's rounds are copied through the model, which then starts again without them. */
+GBTI_COLD
 static gbt_status gbti_open_update(gbt_trainer *trainer, gbt_error *error) {
     gbt_model *model = trainer->model;
     size_t rows = trainer->job.sets[0].x.rows;
@@ -30095,6 +30511,7 @@ static gbt_status gbti_open_update(gbt_trainer *trainer, gbt_error *error) {
 }
 
 /* Predicts with a copy of the last tree whose leaves hold their own numbers. */
+GBTI_COLD
 static gbt_status gbti_place_rows(gbt_trainer *trainer, gbti_update *update, gbt_error *error) {
     const gbt_matrix *x = &trainer->job.sets[0].x;
     gbti_heap *heap = gbti_trainer_heap(trainer);
@@ -30164,6 +30581,7 @@ static gbt_status gbti_refresh_last_tree(gbt_trainer *trainer, gbti_update *upda
     return GBT_OK;
 }
 
+GBTI_COLD
 static gbt_status gbti_update_round(gbt_trainer *trainer, gbt_error *error) {
     gbti_update *update = (gbti_update *)trainer->learner_state;
     gbt_model *model = trainer->model;
@@ -30330,6 +30748,7 @@ static void gbti_square_gradients(const void *all, size_t first, size_t count, g
     }
 }
 
+GBTI_COLD
 static gbt_status gbti_measure_gradients(gbt_trainer *trainer, gbt_error *error) {
     gbti_descent *descent = (gbti_descent *)trainer->learner_state;
     gbti_terms squares = {0, 0};
@@ -30367,6 +30786,7 @@ static void gbti_rank_features(gbt_trainer *trainer, size_t output, bool by_step
     qsort(descent->order, trainer->job.features, sizeof *descent->order, gbti_compare_ranked_rows);
 }
 
+GBTI_COLD
 static size_t gbti_select_feature(gbt_trainer *trainer, size_t output, size_t turn) {
     const gbti_descent *descent = (const gbti_descent *)trainer->learner_state;
     const char *selector = trainer->params.feature_selector;
@@ -30385,6 +30805,7 @@ static size_t gbti_select_feature(gbt_trainer *trainer, size_t output, size_t tu
 }
 
 /* A gradient that overflows on the way spoils the later sums, so the end checks them all. */
+GBTI_COLD
 static gbt_status gbti_descend(gbt_trainer *trainer, size_t output, gbt_error *error) {
     gbti_descent *descent = (gbti_descent *)trainer->learner_state;
     size_t features = trainer->job.features;
@@ -30404,6 +30825,7 @@ static gbt_status gbti_descend(gbt_trainer *trainer, size_t output, gbt_error *e
 }
 
 /* Margins are predicted afresh, so that they depend on the coefficients alone. */
+GBTI_COLD
 static gbt_status gbti_predict_linear_sets(gbt_trainer *trainer, gbt_error *error) {
     gbt_predict_options options;
     memset(&options, 0, sizeof options);
@@ -30429,6 +30851,7 @@ static void gbti_square_keys(const void *keys, size_t first, size_t count, gbti_
     }
 }
 
+GBTI_COLD
 static gbt_status gbti_measure_columns(gbt_trainer *trainer, gbti_descent *descent,
                                        gbt_error *error) {
     const size_t *starts = descent->columns.starts;
@@ -30442,6 +30865,7 @@ static gbt_status gbti_measure_columns(gbt_trainer *trainer, gbti_descent *desce
     return GBT_OK;
 }
 
+GBTI_COLD
 static gbt_status gbti_open_descent(gbt_trainer *trainer, gbt_error *error) {
     gbt_model *model = trainer->model;
     const gbti_truth *truth = &trainer->job.sets[0].truth;
@@ -30462,6 +30886,7 @@ static gbt_status gbti_open_descent(gbt_trainer *trainer, gbt_error *error) {
     return gbti_predict_linear_sets(trainer, error);
 }
 
+GBTI_COLD
 static gbt_status gbti_descend_one_round(gbt_trainer *trainer, gbt_error *error) {
     gbti_descent *descent = (gbti_descent *)trainer->learner_state;
     size_t rows = trainer->job.sets[0].x.rows;
@@ -30524,6 +30949,8 @@ static void gbti_restore_snapshot(const gbti_snapshot *snapshot, gbt_model *mode
         *gbti_snapshot_place(model, i) = snapshot->values[i];
     }
 }
+
+GBTI_COLD_BEGIN
 
 /* ======== train/resume.c ======== */
 
@@ -30760,6 +31187,10 @@ static gbt_status gbti_continue_model(gbt_trainer *trainer, gbt_error *error) {
     return state ? gbti_resume_run(trainer, state, error) : GBT_OK;
 }
 
+GBTI_COLD_END
+
+GBTI_COLD_BEGIN
+
 /* ======== train/position_bias.c ======== */
 
 /* The position bias of unbiased ranking. It is learned from round to round, so a model carries it
@@ -30797,6 +31228,10 @@ static gbt_status gbti_open_position_bias(gbt_trainer *trainer, gbt_error *error
     GBTI_TRY(gbti_read_position_bias(trainer, GBTI_BIAS_ATTRIBUTE, &trainer->last.bias, error));
     return gbti_read_position_bias(trainer, GBTI_BEST_BIAS_ATTRIBUTE, &trainer->best.bias, error);
 }
+
+GBTI_COLD_END
+
+GBTI_COLD_BEGIN
 
 /* ======== train/trainer.c ======== */
 
@@ -31051,6 +31486,10 @@ GBT_API gbt_status gbt_trainer_step(gbt_trainer *trainer, gbt_error *error) {
     return trainer->failure.status;
 }
 
+GBTI_COLD_END
+
+GBTI_COLD_BEGIN
+
 /* ======== train/result.c ======== */
 
 /* The models and checkpoints that a trainer gives, and training in one call. */
@@ -31224,6 +31663,10 @@ GBT_API gbt_model *gbt_train(const gbt_params *params, const gbt_data *train, co
     return model;
 }
 
+GBTI_COLD_END
+
+GBTI_COLD_BEGIN
+
 /* ======== train/evaluate.c ======== */
 
 /* Scoring a finished model on some data. */
@@ -31276,9 +31719,13 @@ GBT_API gbt_status gbt_evaluate(const gbt_model *model, const gbt_data *data, co
     gbt_status status =
         gbti_evaluate_model(&heap, model, data, &parsed, own, &result->value, error);
     gbti_restore_floats(mode);
-    gbti_heap_destroy(heap);
+    gbti_heap_destroy(&heap);
     return status;
 }
+
+GBTI_COLD_END
+
+GBTI_COLD_BEGIN
 
 /* ======== train/folds.c ======== */
 
@@ -31453,6 +31900,10 @@ static gbt_status gbti_make_subset(gbti_heap *heap, const gbt_data *data, gbti_r
     gbti_free_since(heap, (void *)labels);
     return error->status;
 }
+
+GBTI_COLD_END
+
+GBTI_COLD_BEGIN
 
 /* ======== train/cross_validation.c ======== */
 
@@ -31629,7 +32080,7 @@ static void gbti_close_folds(gbti_cv_run *run) {
         gbt_data_free(run->folds[i].train);
         gbt_data_free(run->folds[i].test);
     }
-    gbti_heap_destroy(run->heap);
+    gbti_heap_destroy(&run->heap);
 }
 
 GBT_API gbt_cv *gbt_cross_validate(const gbt_params *params, const gbt_data *data,
@@ -31664,7 +32115,7 @@ GBT_API gbt_cv *gbt_cross_validate(const gbt_params *params, const gbt_data *dat
 
 GBT_API void gbt_cv_free(gbt_cv *cv) {
     if (cv) {
-        gbti_heap_destroy(cv->heap);
+        gbti_heap_destroy(&cv->heap);
     }
 }
 
@@ -31681,6 +32132,10 @@ GBT_API gbt_progress gbt_cv_progress(const gbt_cv *cv) {
 GBT_API size_t gbt_cv_fold_of(const gbt_cv *cv, size_t row) {
     return cv && row < cv->rows ? cv->fold_of[row] : 0;
 }
+
+GBTI_COLD_END
+
+GBTI_COLD_BEGIN
 
 /* ======== train/kept_bins.c ======== */
 
@@ -31771,6 +32226,10 @@ GBT_API gbt_status gbt_data_bin(gbt_data *data, const gbt_params *params, gbt_er
     gbti_restore_floats(mode);
     return error->status == GBT_OK ? GBT_OK : gbti_team_settle(team, error);
 }
+
+GBTI_COLD_END
+
+GBTI_COLD_BEGIN
 
 /* ======== train/stream_passes.c ======== */
 
@@ -31898,6 +32357,10 @@ static gbt_status gbti_keep_row_arrays(gbti_stream_reader *reader, gbt_error *er
     }
     return GBT_OK;
 }
+
+GBTI_COLD_END
+
+GBTI_COLD_BEGIN
 
 /* ======== train/stream.c ======== */
 
@@ -32190,7 +32653,7 @@ GBT_API gbt_data *gbt_data_from_batches(const gbt_batch_stream *stream,
     if (run.data) {
         gbti_heap_leave(&run.data->heap);
     }
-    gbti_heap_destroy(heap);
+    gbti_heap_destroy(&heap);
     if (error->status != GBT_OK) {
         gbti_team_settle(team, error);
         gbt_data_free(run.data);
@@ -32198,6 +32661,8 @@ GBT_API gbt_data *gbt_data_from_batches(const gbt_batch_stream *stream,
     }
     return run.data;
 }
+
+GBTI_COLD_END
 #endif /* GBT_PREDICT_ONLY */
 
 /* ======== base/strict_end.h ======== */

@@ -61,10 +61,32 @@ double sqrt(double);
 #define GBTI_TUNED(usual, tiny) (usual)
 #endif
 
+/* ======== base/cold.h ======== */
+
+/* Cold code sets up, checks and keeps books; it is never the work on each row, bin or value. That
+ * is over a third of the library and about a hundredth of its time, so GCC is told to compile it
+ * quickly. Whole files are cold by the list in src/order.txt, and single functions by GBTI_COLD.
+ * GCC inlines nothing between cold code and the rest, so neither may be a step of the other's inner
+ * loops. */
+
+/* This only ever lowers the user's level. Before GCC 12 it would also undo the user's other flags.
+ */
+#if defined(__GNUC__) && __GNUC__ >= 12 && !defined(__clang__) && !defined(__CUDACC__) &&          \
+    defined(__OPTIMIZE__) && !defined(__OPTIMIZE_SIZE__)
+#define GBTI_COLD __attribute__((optimize("Og")))
+#define GBTI_COLD_BEGIN _Pragma("GCC push_options") _Pragma("GCC optimize(\"Og\")")
+#define GBTI_COLD_END _Pragma("GCC pop_options")
+#else
+#define GBTI_COLD
+#define GBTI_COLD_BEGIN
+#define GBTI_COLD_END
+#endif
+
 /* ======== base/strict_begin.h ======== */
 
 /* Turns fused multiply-add off until base/strict_end.h, since fusing changes the last bit, and
- * -ffast-math too, as far as the compiler lets a header. */
+ * -ffast-math too, as far as the compiler lets a header. All code between the two has the same
+ * options, since GCC would not inline across a change. */
 
 #if defined(__clang__)
 #if (defined(__x86_64__) || defined(__i386__)) && !defined(__HIP_DEVICE_COMPILE__)
@@ -80,6 +102,11 @@ double sqrt(double);
 #pragma GCC optimize("no-fast-math")
 #endif
 #pragma GCC optimize("fp-contract=off")
+#if defined(__OPTIMIZE_SIZE__) && __GNUC__ >= 12 && defined(__x86_64__)
+/* With so few registers, these passes of -Os add more spills and epilogues than they save. */
+#pragma GCC optimize("no-move-loop-invariants", "no-tree-loop-im", "no-optimize-sibling-calls")
+#pragma GCC optimize("no-tree-dominator-opts", "no-caller-saves")
+#endif
 #elif defined(_MSC_VER)
 #pragma float_control(precise, on, push)
 #pragma fp_contract(off)
@@ -286,6 +313,8 @@ static inline gbt_status gbti_require(const void *pointer, const char *name, gbt
     return GBT_OK;
 }
 #ifndef GBT_VIEW_ONLY
+
+GBTI_COLD_BEGIN
 
 /* ======== base/heap.h ======== */
 
@@ -513,8 +542,9 @@ static inline void *gbti_resize(gbti_heap *heap, void *memory, size_t kept, size
     return gbti_list_block(heap, start, size);
 }
 
-/* Frees every block. The heap comes by value, since it often lives in one of them. */
-static inline void gbti_heap_destroy(gbti_heap heap) {
+/* Frees every block. It works on a copy, since the heap often lives in one of them. */
+static inline void gbti_heap_destroy(const gbti_heap *original) {
+    gbti_heap heap = *original;
     while (heap.blocks) {
         gbti_free(&heap, heap.blocks + 1);
     }
@@ -571,6 +601,8 @@ static inline gbt_status gbti_take(gbti_heap *heap, void *array, size_t count, s
 
 #define GBTI_TAKE(heap, array, count, error)                                                       \
     gbti_take((heap), (void *)&(array), (count), sizeof *(array), (error))
+
+GBTI_COLD_END
 
 /* ======== base/parallel.h ======== */
 
@@ -1252,7 +1284,6 @@ typedef struct gbti_task {
     float max_delta_step;
     float huber_slope;
     float tweedie_variance_power;
-    float alphas[GBTI_MOST_ALPHAS]; /* of the quantiles or expectiles, one per output */
     int aft_distribution;
     float aft_scale;
 
@@ -1260,6 +1291,8 @@ typedef struct gbti_task {
     uint32_t pairs_per_sample; /* 0 when unset */
     bool pair_normalization, score_normalization, ndcg_exp_gain, unbiased;
     float bias_norm;
+
+    float alphas[GBTI_MOST_ALPHAS]; /* of the quantiles or expectiles, one per output */
 } gbti_task;
 
 /* The pointers are the host's or a device's, as the user of the struct needs. */
@@ -4146,6 +4179,8 @@ typedef struct gbti_grown_tree {
     const float *weights; /* with vector leaves, nodes x leaf_size in place of each `weight` */
 } gbti_grown_tree;
 
+GBTI_COLD_BEGIN
+
 /* ======== device/team.h ======== */
 
 /* The ranks of one run, and how they fail together.
@@ -4384,6 +4419,8 @@ static inline gbt_status gbti_team_join(const gbt_collective *collective, gbti_t
     return GBT_OK;
 }
 
+GBTI_COLD_END
+
 /* ======== device/binned.h ======== */
 
 /* Bins as the host keeps them, and where each has its cell in a histogram.
@@ -4540,8 +4577,7 @@ typedef struct gbti_job {
     int device_index;
     size_t device_bin_bytes;              /* the most that a GPU may hold of the bins, or 0 */
     const struct gbti_row_keeper *keeper; /* for the CPU back end; null unless a GPU helps it */
-    gbti_task task;
-    const float *intercepts; /* one margin per output */
+    const float *intercepts;              /* one margin per output */
     uint64_t seed;
     const gbti_set *sets;
     size_t set_count;
@@ -4553,6 +4589,7 @@ typedef struct gbti_job {
     const float *feature_weights; /* for sampling, or null */
     gbti_interactions interactions;
     gbti_position_bias position_bias; /* `compute_gradients` reads its ratios, then updates them */
+    gbti_task task;
 } gbti_job;
 
 typedef struct gbti_backend {

@@ -156,7 +156,8 @@
 /* ======== base/strict_begin.h ======== */
 
 /* Turns fused multiply-add off until base/strict_end.h, since fusing changes the last bit, and
- * -ffast-math too, as far as the compiler lets a header. */
+ * -ffast-math too, as far as the compiler lets a header. All code between the two has the same
+ * options, since GCC would not inline across a change. */
 
 #if defined(__clang__)
 #if (defined(__x86_64__) || defined(__i386__)) && !defined(__HIP_DEVICE_COMPILE__)
@@ -172,6 +173,11 @@
 #pragma GCC optimize("no-fast-math")
 #endif
 #pragma GCC optimize("fp-contract=off")
+#if defined(__OPTIMIZE_SIZE__) && __GNUC__ >= 12 && defined(__x86_64__)
+/* With so few registers, these passes of -Os add more spills and epilogues than they save. */
+#pragma GCC optimize("no-move-loop-invariants", "no-tree-loop-im", "no-optimize-sibling-calls")
+#pragma GCC optimize("no-tree-dominator-opts", "no-caller-saves")
+#endif
 #elif defined(_MSC_VER)
 #pragma float_control(precise, on, push)
 #pragma fp_contract(off)
@@ -5769,7 +5775,7 @@ static void gbti_keeper_close(void *state) {
 #endif
         gbti_gpu_close(&keeper->gpu);
     }
-    gbti_heap_destroy(keeper->heap);
+    gbti_heap_destroy(&keeper->heap);
 }
 
 static gbt_status gbti_take_bins_in(gbti_hip_keeper *keeper, const gbti_binned *binned,
@@ -5797,7 +5803,7 @@ static gbt_status gbti_keeper_open(const gbti_job *job, const gbti_binned *binne
     keeper->job = job;
     gbt_status status = gbti_gpu_open(&keeper->gpu, job->device_index, &keeper->heap, error);
     if (status != GBT_OK) {
-        gbti_heap_destroy(keeper->heap);
+        gbti_heap_destroy(&keeper->heap);
         return status;
     }
     status = gbti_take_bins_in(keeper, binned, outputs, error);

@@ -19,6 +19,17 @@ section() {
     done
 }
 
+cold_files=$(section cold)
+
+source_file() {
+    if [ "$mode" = --linked ]; then
+        printf '#include "%s/%s"\n' "$src" "$1"
+    else
+        printf '\n/* ======== %s ======== */\n\n' "$1"
+        cat "$src/$1"
+    fi
+}
+
 printf '/* %s is generated from src/ by `make`; edit the sources, not this file. */\n' "$name"
 section "$name" | while IFS= read -r line; do
     case $line in
@@ -29,12 +40,14 @@ section "$name" | while IFS= read -r line; do
         printf ' */\n\n'
         ;;
     *)
-        if [ "$mode" = --linked ]; then
-            printf '#include "%s/%s"\n' "$src" "$line"
-        else
-            printf '\n/* ======== %s ======== */\n\n' "$line"
-            cat "$src/$line"
-        fi
+        case $cold_files in
+        *"$line"*)
+            printf '\nGBTI_COLD_BEGIN\n'
+            source_file "$line"
+            printf '\nGBTI_COLD_END\n'
+            ;;
+        *) source_file "$line" ;;
+        esac
         ;;
     esac
 done

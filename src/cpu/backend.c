@@ -24,6 +24,7 @@ static void gbti_start_margins(const gbti_job *job, const gbti_set *set, float *
     }
 }
 
+GBTI_COLD
 static gbt_status gbti_cpu_open(const gbti_job *job, void **handle, gbt_error *error) {
     gbti_heap *heap = job->host.heap;
     gbti_cpu_session *session = NULL;
@@ -63,6 +64,7 @@ static void gbti_use_bins(gbti_cpu_session *session, gbti_cuts *cuts) {
     *cuts = session->binned.cuts;
 }
 
+GBTI_COLD
 static gbt_status gbti_bin_by_weights(gbti_cpu_session *session, const float *weights,
                                       gbti_cuts *cuts, gbt_error *error) {
     const gbti_job *job = session->job;
@@ -77,6 +79,7 @@ static gbt_status gbti_bin_by_weights(gbti_cpu_session *session, const float *we
     return GBT_OK;
 }
 
+GBTI_COLD
 static gbt_status gbti_cpu_bin(void *handle, gbti_cuts *cuts, gbt_error *error) {
     gbti_cpu_session *session = (gbti_cpu_session *)handle;
     const gbti_set *set = &session->job->sets[0];
@@ -88,6 +91,7 @@ static gbt_status gbti_cpu_bin(void *handle, gbti_cuts *cuts, gbt_error *error) 
     return GBT_OK;
 }
 
+GBTI_COLD
 static gbt_status gbti_cpu_bin_by_hessians(void *handle, uint32_t output, gbti_cuts *cuts,
                                            gbt_error *error) {
     gbti_cpu_session *session = (gbti_cpu_session *)handle;

@@ -166,6 +166,7 @@ static size_t gbti_sample_capacity(const gbti_cut_job *job) {
     return most + 1;
 }
 
+GBTI_COLD
 static gbt_status gbti_make_sample_room(gbti_heap *heap, const gbti_cut_job *job, bool weighted,
                                         gbti_sample_room *room, gbt_error *error) {
     size_t strip_keys = gbti_product(job->capacity, job->strip_width);
@@ -220,6 +221,7 @@ static void gbti_pack_cuts(gbti_cuts *cuts, const uint32_t *bin_counts) {
     cuts->starts[cuts->features] = used;
 }
 
+GBTI_COLD
 static gbt_status gbti_begin_cuts(gbti_heap *heap, const gbti_cut_source *source,
                                   const gbti_survey *surveys, size_t columns, gbti_cut_job *job,
                                   gbt_error *error) {

@@ -167,6 +167,7 @@ static size_t gbti_fair_share(size_t steps, size_t threads) {
     return threads > 1 ? gbti_max(share, GBTI_FEWEST_PIECE_STEPS / 2) : SIZE_MAX;
 }
 
+GBTI_COLD
 static gbt_status gbti_add_task(gbti_grower *grower, const gbti_build *build,
                                 const gbti_group *group, size_t share, gbt_error *error) {
     gbti_examination *exam = grower->examination;
@@ -186,6 +187,7 @@ static gbt_status gbti_add_task(gbti_grower *grower, const gbti_build *build,
     return GBT_OK;
 }
 
+GBTI_COLD
 static gbt_status gbti_give_pieces_cells(gbti_grower *grower, gbt_error *error) {
     gbti_examination *exam = grower->examination;
     size_t count = 0;
@@ -206,6 +208,7 @@ static gbt_status gbti_give_pieces_cells(gbti_grower *grower, gbt_error *error) 
 }
 
 /* Lists the pieces of work, and gives the threads that they are worth. */
+GBTI_COLD
 static gbt_status gbti_plan_tasks(gbti_grower *grower, gbti_pool *pool, gbt_error *error) {
     gbti_examination *exam = grower->examination;
     const gbti_binned *binned = grower->binned;
@@ -254,6 +257,7 @@ static bool gbti_children_may_split(const gbti_tree_plan *plan, const gbti_bud *
 }
 
 /* Adds a node to the next examination. The largest go first, so that small ones fill the gaps. */
+GBTI_COLD
 static gbt_status gbti_queue_build(gbti_grower *grower, gbti_bud *summed, gbti_bud *derived,
                                    gbt_error *error) {
     if (!grower->examination) {

@@ -139,6 +139,7 @@ static void gbti_smooth_rows(void *context, size_t begin, size_t end, size_t wor
     }
 }
 
+GBTI_COLD
 static gbt_status gbti_gradients_by_spread(const gbti_host *host, gbti_gradient_work work,
                                            gbt_error *error) {
     size_t rows = work.truth->rows;
@@ -154,6 +155,7 @@ static gbt_status gbti_gradients_by_spread(const gbti_host *host, gbti_gradient_
 }
 
 /* Of the training set. `margins` are row-major, and `out` is output-major. */
+GBTI_COLD
 static gbt_status gbti_cpu_gradients(const gbti_job *job, uint32_t round, const float *margins,
                                      gbti_gradient *out, gbt_error *error) {
     gbti_gradient_work work = {&job->task, &job->sets[0].truth, margins, out};

@@ -69,7 +69,7 @@ typedef struct gbti_grower {
     float *margins;
     uint32_t outputs; /* of a tree */
     gbti_shards shards;
-    size_t span_count; /* of a bud */
+    size_t span_count;  /* of a bud */
     uint8_t *row_sides; /* where each row goes at a fork on a sparse feature */
     gbti_workbench *benches;
     size_t batch_size;
@@ -140,6 +140,7 @@ static gbt_status gbti_make_finding(gbti_grower *grower, gbti_finding *finding, 
     return words > 0 ? GBTI_TAKE(grower->heap, finding->set, words, error) : GBT_OK;
 }
 
+GBTI_COLD
 static gbt_status gbti_new_bud(gbti_grower *grower, gbti_bud **made, gbt_error *error) {
     gbti_heap *heap = grower->heap;
     if (grower->spare_buds) {
@@ -159,6 +160,7 @@ static gbt_status gbti_new_bud(gbti_grower *grower, gbti_bud **made, gbt_error *
 }
 
 /* Leaves the bud without one if the budget is spent. */
+GBTI_COLD
 static gbt_status gbti_lend_histogram(gbti_grower *grower, gbti_bud *bud, gbt_error *error) {
     if (grower->spare_histogram_count > 0) {
         bud->histogram = grower->spare_histograms[--grower->spare_histogram_count];
@@ -192,6 +194,7 @@ static void gbti_recycle_leaves(gbti_grower *grower) {
     }
 }
 
+GBTI_COLD
 static gbt_status gbti_make_search_room(gbti_grower *grower, gbti_search_room *room,
                                         gbt_error *error) {
     gbti_heap *heap = grower->heap;
@@ -209,6 +212,7 @@ static gbt_status gbti_make_search_room(gbti_grower *grower, gbti_search_room *r
     return GBT_OK;
 }
 
+GBTI_COLD
 static gbt_status gbti_make_workbench(gbti_grower *grower, gbti_workbench *bench,
                                       gbt_error *error) {
     gbti_heap *heap = grower->heap;

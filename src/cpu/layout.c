@@ -40,6 +40,7 @@ static gbti_storage gbti_choose_storage(const gbti_binned_feature *feature, size
     return bins <= GBTI_BYTE_BINS ? GBTI_ONE_BYTE : GBTI_TWO_BYTES;
 }
 
+GBTI_COLD
 static void gbti_describe_features(gbti_binned *binned, const gbti_cut_source *source,
                                    const gbti_survey *surveys, bool sparse) {
     for (size_t f = 0; f < binned->cuts.features; f++) {
@@ -80,6 +81,7 @@ static void gbti_join_group(gbti_binned *binned, gbti_group *group, gbti_binned_
 }
 
 /* `members` gets the features of all groups, one group after another. */
+GBTI_COLD
 static gbt_status gbti_form_groups(gbti_heap *heap, gbti_binned *binned, uint32_t *members,
                                    gbt_error *error) {
     for (int storage = 0; storage < GBTI_NOT_STORED; storage++) {
@@ -130,6 +132,7 @@ static void gbti_point_into_group(const gbti_binned *binned, const gbti_group *g
     }
 }
 
+GBTI_COLD
 static gbt_status gbti_make_dense_storage(gbti_heap *heap, gbti_binned *binned, gbti_group *group,
                                           gbt_error *error) {
     size_t bin_bytes = gbti_bin_bytes(group->storage);
@@ -144,6 +147,7 @@ static gbt_status gbti_make_dense_storage(gbti_heap *heap, gbti_binned *binned, 
     return GBT_OK;
 }
 
+GBTI_COLD
 static gbt_status gbti_make_storage(gbti_heap *heap, gbti_binned *binned, gbt_error *error) {
     for (size_t g = 0; g < binned->group_count; g++) {
         gbti_group *group = &binned->groups[g];
@@ -158,6 +162,7 @@ static gbt_status gbti_make_storage(gbti_heap *heap, gbti_binned *binned, gbt_er
 }
 
 /* Forms the groups for `binned->cuts`, as for the whole table, so that all ranks have the same. */
+GBTI_COLD
 static gbt_status gbti_lay_out_bins(gbti_heap *heap, gbti_binned *binned,
                                     const gbti_cut_source *table, const gbti_survey *surveys,
                                     bool sparse, gbt_error *error) {

@@ -57,6 +57,7 @@ static bool gbti_cuts_column_here(const gbti_team *team, size_t column) {
 }
 
 /* A column travels as its count, its keys and then any weights. */
+GBTI_COLD
 static gbt_status gbti_gather_samples(gbti_sample_panel *panel, gbti_gathered *all,
                                       gbt_error *error) {
     size_t lists = panel->merged->weighted_parts > 0 ? 2 : 1;
@@ -100,6 +101,7 @@ static gbt_status gbti_add_sent_samples(gbti_sample_panel *panel, const uint32_t
     return GBT_OK;
 }
 
+GBTI_COLD
 static gbt_status gbti_draw_panel(gbti_sample_panel *panel, gbti_parts parts, gbt_error *error) {
     gbti_team *team = panel->host.team;
     for (size_t index = 0;; index++) {
@@ -133,6 +135,7 @@ static void gbti_cut_panel_column(void *context, size_t index, size_t end, size_
     }
 }
 
+GBTI_COLD
 static gbt_status gbti_cut_panel(gbti_sample_panel *panel, gbti_parts parts, bool sampled,
                                  gbt_error *error) {
     gbti_heap *heap = panel->host.heap;
@@ -154,6 +157,7 @@ static gbt_status gbti_cut_panel(gbti_sample_panel *panel, gbti_parts parts, boo
 }
 
 /* Ends the panel where its samples would pass `budget`, and returns whether it has any. */
+GBTI_COLD
 static bool gbti_choose_panel(gbti_sample_panel *panel, size_t budget) {
     const gbti_merged_survey *merged = panel->merged;
     size_t bytes = 0;
@@ -168,6 +172,7 @@ static bool gbti_choose_panel(gbti_sample_panel *panel, size_t budget) {
 }
 
 /* Each column's cuts are zeroes on all ranks but one, so a sum spreads them. */
+GBTI_COLD
 static gbt_status gbti_share_cuts(const gbti_host *host, const gbti_cut_job *job,
                                   gbt_error *error) {
     size_t columns = job->cuts.features;
@@ -194,6 +199,7 @@ static gbt_status gbti_share_cuts(const gbti_host *host, const gbti_cut_job *job
 
 /* `table` stands for the whole, and needs no matrix. `budget` bounds the bytes of samples at a
  * time; ranks go by the mean of theirs. */
+GBTI_COLD
 static gbt_status gbti_find_merged_cuts(const gbti_host *host, const gbti_cut_source *table,
                                         const gbti_merged_survey *merged, gbti_parts parts,
                                         size_t budget, gbti_cuts *cuts, gbt_error *error) {

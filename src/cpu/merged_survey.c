@@ -61,6 +61,7 @@ static gbt_status gbti_merge_column(gbti_heap *heap, gbti_merged_survey *merged,
 }
 
 /* Rows without weights count as weighing 1, in case other parts have them. */
+GBTI_COLD
 static gbt_status gbti_merge_part(const gbti_host *host, gbti_merged_survey *merged,
                                   const gbti_cut_source *part, gbt_error *error) {
     gbti_survey *surveys = NULL;
@@ -86,6 +87,7 @@ enum {
     GBTI_SENT_SURVEY_WORDS
 };
 
+GBTI_COLD
 static gbt_status gbti_gather_surveys(const gbti_host *host, const gbti_merged_survey *merged,
                                       gbti_gathered *all, gbt_error *error) {
     uint32_t *words = NULL;
@@ -107,6 +109,7 @@ static gbt_status gbti_gather_surveys(const gbti_host *host, const gbti_merged_s
     return GBT_OK;
 }
 
+GBTI_COLD
 static gbt_status gbti_merge_sent_surveys(gbti_heap *heap, gbti_merged_survey *merged,
                                           uint32_t *words, gbt_error *error) {
     for (size_t column = 0; column < merged->columns; column++) {
@@ -123,6 +126,7 @@ static gbt_status gbti_merge_sent_surveys(gbti_heap *heap, gbti_merged_survey *m
     return GBT_OK;
 }
 
+GBTI_COLD
 static gbt_status gbti_merge_over_ranks(const gbti_host *host, gbti_merged_survey *merged,
                                         gbt_error *error) {
     gbti_team *team = host->team;
@@ -149,6 +153,7 @@ static gbt_status gbti_merge_over_ranks(const gbti_host *host, gbti_merged_surve
 
 /* Surveys a part on a later pass. A callback may have given other values by then, which the bins
  * would have no room for. */
+GBTI_COLD
 static gbt_status gbti_survey_again(const gbti_host *host, const gbti_merged_survey *merged,
                                     const gbti_cut_source *part, gbti_survey **surveys,
                                     gbt_error *error) {

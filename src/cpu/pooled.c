@@ -38,6 +38,7 @@ static void gbti_sum_window(void *context, size_t index, size_t end, size_t work
 }
 
 /* The whole batch takes one pass through the file, a window of pages at a time. */
+GBTI_COLD
 static void gbti_sum_spilled(const gbti_grower *grower, size_t tasks, size_t cells) {
     const gbti_binned *binned = grower->binned;
     memset(grower->deal->summed, 0, cells * sizeof(gbti_pair));
@@ -72,6 +73,7 @@ static gbt_status gbti_make_blocks(gbti_grower *grower, size_t cells, gbt_error 
 }
 
 /* `pool` is for passes over the batch's cells. */
+GBTI_COLD
 static gbt_status gbti_pool_sums(gbti_grower *grower, const gbti_pool *pool, gbt_error *error) {
     gbti_deal *deal = grower->deal;
     size_t ranks = gbti_team_size(deal->team);

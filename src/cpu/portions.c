@@ -64,6 +64,7 @@ static size_t gbti_cut_portions(gbti_deal *deal, const gbti_binned *binned) {
 }
 
 /* An all-reduce moves every byte twice, so it takes over where padding would double them. */
+GBTI_COLD
 static gbt_status gbti_deal_features(gbti_grower *grower, gbt_error *error) {
     const gbti_binned *binned = grower->binned;
     gbti_team *team = grower->job->host.team;

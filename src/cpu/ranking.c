@@ -118,6 +118,7 @@ static void gbti_gradients_of_queries(void *context, size_t begin, size_t end, s
     }
 }
 
+GBTI_COLD
 static gbt_status gbti_take_query_scratch(gbti_heap *heap, size_t longest, size_t positions,
                                           gbti_query_scratch *scratch, gbt_error *error) {
     GBTI_TRY(gbti_take_row_sorter(heap, longest, &scratch->sorter, error));

@@ -49,6 +49,7 @@ static gbt_status gbti_open_cox(const gbti_host *host, gbti_cox *cox, gbt_error 
     return GBT_OK;
 }
 
+GBTI_COLD
 static gbt_status gbti_gradients_by_risk(const gbti_host *host, const gbti_truth *truth,
                                          const float *margins, gbti_gradient *out,
                                          gbt_error *error) {
@@ -64,6 +65,7 @@ static gbt_status gbti_gradients_by_risk(const gbti_host *host, const gbti_truth
     return GBT_OK;
 }
 
+GBTI_COLD
 static gbt_status gbti_total_risks(const gbti_host *host, const gbti_truth *truth,
                                    const float *margins, gbti_terms *totals, gbt_error *error) {
     gbti_cox cox = {*truth, margins, NULL, NULL};

@@ -94,6 +94,7 @@ static gbt_status gbti_copy_upper_bounds(gbti_heap *heap, gbti_truth *truth, con
     return truth->label_upper ? GBT_OK : gbti_out_of_memory(heap, error);
 }
 
+GBTI_COLD
 static gbt_status gbti_data_fill(gbt_data *data, const gbt_data_options *options,
                                  gbt_error *error) {
     gbti_heap *heap = &data->heap;
@@ -130,6 +131,7 @@ static gbt_status gbti_check_data_shape(const gbt_matrix *x, const float *labels
     return x->rows > 0 ? gbti_require(labels, "labels", error) : GBT_OK;
 }
 
+GBTI_COLD
 GBT_API gbt_data *gbt_data_create(gbt_matrix x, const float *labels,
                                   const gbt_data_options *options, gbt_error *error) {
     gbt_data_options defaults;

@@ -4,6 +4,7 @@
 #define GBTI_MOST_ROWS 0x7fffffffu
 #define GBTI_MOST_COLUMNS GBTI_FEATURE_MASK
 
+GBTI_COLD
 static gbt_status gbti_check_column_list(const gbt_matrix *x, gbt_error *error) {
     GBTI_TRY(gbti_require(x->column_list, "the matrix's list of columns", error));
     for (size_t i = 0; i < x->columns; i++) {
@@ -28,6 +29,7 @@ static gbt_status gbti_check_matrix_device(const gbt_matrix *x, gbt_error *error
 }
 
 /* It takes no time for a dense matrix, and one pass over the indices of a sparse one. */
+GBTI_COLD
 static gbt_status gbti_matrix_check_anywhere(const gbt_matrix *x, gbt_error *error) {
     if (x->columns == 0 || x->columns > GBTI_MOST_COLUMNS) {
         return gbti_fail(error, GBT_ERROR_ARGUMENT, "the matrix has %zu columns; it needs 1 to %u",

@@ -7,6 +7,7 @@ typedef struct gbti_accelerator {
     const gbti_server *server;
 } gbti_accelerator;
 
+GBTI_COLD
 static gbt_status gbti_find_accelerator(gbt_device device, gbti_accelerator *found,
                                         gbt_error *error) {
     memset(found, 0, sizeof *found);

@@ -85,7 +85,7 @@ typedef struct gbti_job {
     int device_index;
     size_t device_bin_bytes;              /* the most that a GPU may hold of the bins, or 0 */
     const struct gbti_row_keeper *keeper; /* for the CPU back end; null unless a GPU helps it */
-    const float *intercepts; /* one margin per output */
+    const float *intercepts;              /* one margin per output */
     uint64_t seed;
     const gbti_set *sets;
     size_t set_count;

@@ -22,6 +22,7 @@ static void gbti_total_importance(const gbt_model *model, gbt_importance kind, d
     }
 }
 
+GBTI_COLD
 static gbt_status gbti_mean_importance(const gbt_model *model, gbt_importance kind, double *means,
                                        gbt_error *error) {
     size_t features = gbt_model_feature_count(model);
@@ -37,6 +38,7 @@ static gbt_status gbti_mean_importance(const gbt_model *model, gbt_importance ki
     return GBT_OK;
 }
 
+GBTI_COLD
 GBT_API gbt_status gbt_model_importance(const gbt_model *model, gbt_importance kind, double *out,
                                         size_t out_count, gbt_error *error) {
     gbti_clear_error(error);

@@ -166,6 +166,7 @@ static void gbti_put_float_list(gbti_sink *sink, const float *values, size_t cou
 }
 
 /* A text such as "[1E0,2.5E0]". */
+GBTI_COLD
 static void gbti_emit_list_setting(gbti_emitter *out, const char *key, const float *values,
                                    size_t count) {
     gbti_emit_key(out, key);

@@ -16,6 +16,7 @@ static gbt_status gbti_check_flat_intercepts(gbti_source *source, const gbti_fla
     return GBT_OK;
 }
 
+GBTI_COLD
 static gbt_status gbti_read_flat_task(gbti_source *source, const gbti_flat *flat) {
     gbt_model *model = source->model;
     int objective = 0;
@@ -132,6 +133,7 @@ static gbt_status gbti_read_flat_statistics(gbti_source *source, const gbti_flat
     return GBT_OK;
 }
 
+GBTI_COLD
 static gbt_status gbti_read_flat_linear(gbti_source *source, const gbti_flat *flat) {
     gbt_model *model = source->model;
     size_t count = gbti_coefficient_count(model);
@@ -151,6 +153,7 @@ static bool gbti_frame_type_fits(uint8_t type, gbt_feature_kind kind) {
            (type >= GBTI_FRAME_FIRST_INTEGER && type <= GBTI_FRAME_LAST_INTEGER);
 }
 
+GBTI_COLD
 static gbt_status gbti_read_flat_features(gbti_source *source, const gbti_flat *flat,
                                           const char **texts) {
     gbti_draft_features draft = {NULL, NULL};
@@ -173,6 +176,7 @@ static gbt_status gbti_read_flat_features(gbti_source *source, const gbti_flat *
     return GBT_OK;
 }
 
+GBTI_COLD
 static gbt_status gbti_read_flat_names(gbti_source *source, const gbti_flat *flat) {
     gbt_model *model = source->model;
     size_t count = (size_t)gbti_flat_first_category(flat) + flat->header[GBTI_FLAT_CATEGORIES];
@@ -201,6 +205,7 @@ static gbt_status gbti_read_flat_names(gbti_source *source, const gbti_flat *fla
     return gbti_keep_schema(source);
 }
 
+GBTI_COLD
 static gbt_status gbti_read_flat(gbti_source *source) {
     gbti_flat flat;
     GBTI_TRY(

@@ -140,6 +140,7 @@ static void gbti_flat_put_features(gbti_flat_writer *writer) {
     }
 }
 
+GBTI_COLD
 static void gbti_flat_put_texts(gbti_flat_writer *writer, const char *settings) {
     const gbt_model *model = writer->model;
     const gbti_schema *schema = &model->schema;
@@ -199,6 +200,7 @@ static void gbti_flat_survey_names(const gbt_model *model, uint32_t *header) {
     header[GBTI_FLAT_CATEGORIES] = (uint32_t)gbti_count_categories(schema);
 }
 
+GBTI_COLD
 static gbt_status gbti_make_flat_header(const gbt_model *model, const char *settings,
                                         uint32_t *header, gbt_error *error) {
     header[GBTI_FLAT_MAGIC_WORD] = GBTI_FLAT_MAGIC;
@@ -232,6 +234,7 @@ static void gbti_spell_settings(gbti_sink *sink, const void *task) {
     gbti_write_settings(&out, NULL, (const gbti_task *)task);
 }
 
+GBTI_COLD
 static gbt_status gbti_write_flat(const gbt_model *model, gbti_sink *sink, gbti_heap *scratch,
                                   gbt_error *error) {
     const gbti_forest *forest = &model->forest;

@@ -112,6 +112,7 @@ static gbt_status gbti_read_lightgbm_set(gbti_lightgbm_tree *tree, gbti_lightgbm
     return GBT_OK;
 }
 
+GBTI_COLD
 static gbt_status gbti_read_lightgbm_splits(gbti_lightgbm_tree *tree) {
     gbti_forest *forest = &tree->source->model->forest;
     int64_t last_feature = (int64_t)tree->source->model->schema.feature_count - 1;
@@ -160,6 +161,7 @@ static gbt_status gbti_read_lightgbm_values(gbti_lightgbm_tree *tree) {
 }
 
 /* Appends the tree of `tree->block` to the model, with output 0. */
+GBTI_COLD
 static gbt_status gbti_read_lightgbm_tree(gbti_lightgbm_tree *tree) {
     gbti_source *source = tree->source;
     gbti_value linear = gbti_find_line(tree->block, "is_linear=");

@@ -138,6 +138,7 @@ static uint32_t gbti_whole_setting(gbti_source *source, const gbti_value *settin
 
 /* Reads a number, or a text such as "5E-1" or "[1, 2.5]". Stores at most `room` of its numbers, and
  * returns how many it has. */
+GBTI_COLD
 static size_t gbti_float_settings(gbti_source *source, const gbti_value *setting, float *out,
                                   size_t room) {
     size_t count = 0;

@@ -21,6 +21,7 @@ static void gbti_record_fault(gbti_source *source, gbt_status status, const char
 
 /* The file is damaged at `place`. Returns the status of the first fault. */
 GBTI_PRINTF_LIKE(3, 4)
+GBTI_COLD
 static gbt_status gbti_reject(gbti_source *source, const char *place, const char *format, ...) {
     va_list values;
     va_start(values, format);
@@ -31,6 +32,7 @@ static gbt_status gbti_reject(gbti_source *source, const char *place, const char
 
 /* The same for a sound file that asks for what gbt cannot do. */
 GBTI_PRINTF_LIKE(3, 4)
+GBTI_COLD
 static gbt_status gbti_decline(gbti_source *source, const char *place, const char *format, ...) {
     va_list values;
     va_start(values, format);
@@ -86,6 +88,7 @@ static const char *gbti_scratch_name(gbti_source *source, gbti_bytes name, const
 
 /* A set takes a bit for each code up to its highest, so a few bytes of a file can ask for 2 MiB.
  * Sets that gbt trained take at most 8 KiB each, and always pass. */
+GBTI_COLD
 static gbt_status gbti_add_weighed_set(gbti_source *source, const char *place, gbti_node *node,
                                        uint32_t words) {
     const size_t free_words = (size_t)1 << 21;
@@ -101,6 +104,7 @@ static gbt_status gbti_add_weighed_set(gbti_source *source, const char *place, g
 }
 
 /* Moves the model's names out of the file and the scratch memory, and checks that they differ. */
+GBTI_COLD
 static gbt_status gbti_keep_schema(gbti_source *source) {
     GBTI_TRY(source->status);
     gbt_error fault = {GBT_OK, ""};

@@ -11,6 +11,7 @@ typedef struct gbti_tree_shape {
     uint32_t *queue;
 } gbti_tree_shape;
 
+GBTI_COLD
 static gbt_status gbti_shape_resize(gbti_source *source, gbti_tree_shape *shape, uint32_t count) {
     GBTI_TRY(source->status);
     shape->count = count;

@@ -86,6 +86,7 @@ static gbt_status gbti_ubjson_text(gbti_parser *parser, gbti_bytes *text) {
 }
 
 /* After its bracket, a container may give one type for all its values, and their count. */
+GBTI_COLD
 static gbt_status gbti_ubjson_container(gbti_parser *parser, gbti_value *container) {
     bool typed = gbti_ubjson_takes(parser, '$');
     if (typed) {

@@ -44,6 +44,7 @@ typedef struct gbti_draft_features {
 
 /* Gives the model its features, in scratch memory, unless it has them. The caller has weighed their
  * count against the file. */
+GBTI_COLD
 static gbt_status gbti_draft_begin(gbti_source *source, gbti_draft_features *draft) {
     gbti_schema *schema = &source->model->schema;
     if (!draft->features) {
@@ -107,6 +108,7 @@ static bool gbti_classes_fit(const gbti_task *task, size_t count) {
                                   : count == 2 && !task->num_class;
 }
 
+GBTI_COLD
 static gbt_status gbti_read_attributes(gbti_source *source, const gbti_value *attributes) {
     gbt_model *model = source->model;
     for (const gbti_value *given = NULL; (given = gbti_next_value(attributes, given));) {
@@ -180,6 +182,7 @@ static void gbti_spell_feature_names(gbti_sink *sink, const void *schema) {
     gbti_spell_names(sink, (const gbti_schema *)schema, false);
 }
 
+GBTI_COLD
 static gbt_status gbti_write_attributes(gbti_emitter *out, const gbt_model *model) {
     gbti_begin_object(out, "attributes");
     for (size_t i = 0; i < model->attribute_count; i++) {

@@ -179,6 +179,7 @@ static void gbti_write_set_index(const gbti_tree_writer *writer) {
     }
 }
 
+GBTI_COLD
 static gbt_status gbti_write_tree(gbti_tree_writer *writer, size_t index, size_t feature_count) {
     GBTI_TRY(gbti_survey_tree(writer, index));
     gbti_emitter *out = writer->out;

@@ -53,6 +53,7 @@ static gbt_status gbti_check_tree(gbt_model *model, size_t index, uint32_t *dept
     return GBT_OK;
 }
 
+GBTI_COLD
 static gbt_status gbti_check_forest(gbt_model *model, gbt_error *error) {
     const gbti_forest *forest = &model->forest;
     size_t most_nodes = 0;
@@ -69,6 +70,7 @@ static gbt_status gbti_check_forest(gbt_model *model, gbt_error *error) {
     return status;
 }
 
+GBTI_COLD
 static gbt_status gbti_check_rounds(const gbt_model *model, gbt_error *error) {
     for (size_t round = 0; model->round_ends && round < model->round_count; round++) {
         if (model->round_ends[round] < gbti_round_start(model, round)) {
@@ -83,6 +85,7 @@ static gbt_status gbti_check_rounds(const gbt_model *model, gbt_error *error) {
     return GBT_OK;
 }
 
+GBTI_COLD
 static gbt_status gbti_derive_intercepts(gbt_model *model, gbt_error *error) {
     const gbti_task *task = &model->task;
     GBTI_TRY(GBTI_RESERVE(&model->heap, model->intercepts, task->outputs, error));

@@ -121,6 +121,7 @@ static const uint8_t *gbti_check_flat_trees(const gbti_flat *flat) {
 }
 
 /* The magic number, the version, the size and the checksum. */
+GBTI_COLD
 static gbt_status gbti_check_flat_envelope(gbti_flat *flat, size_t size, gbt_error *error) {
     uint32_t *header = flat->header;
     for (size_t word = 0; word < GBTI_FLAT_HEADER_WORDS; word++) {

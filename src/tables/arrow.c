@@ -25,6 +25,7 @@ static gbti_arrow_array gbti_arrow_child(const gbti_arrow *arrow, size_t batch, 
     return gbti_open_arrow_array(gbti_open_arrow_array(arrow->batches, batch).children[column], 0);
 }
 
+GBTI_COLD
 static gbt_status gbti_check_arrow_batches(gbti_arrow *arrow, gbt_error *error) {
     for (size_t i = 0; i < arrow->batch_count; i++) {
         gbti_arrow_array batch = gbti_open_arrow_array(arrow->batches, i);
@@ -47,6 +48,7 @@ static gbt_status gbti_check_arrow_batches(gbti_arrow *arrow, gbt_error *error) 
     return GBT_OK;
 }
 
+GBTI_COLD
 static gbti_arrow_column gbti_open_arrow_column(const gbti_arrow *arrow, size_t index) {
     gbti_arrow_schema field = gbti_open_arrow_schema(arrow->schema.children[index]);
     gbti_arrow_column opened = {&arrow->loader->columns[index],
@@ -64,6 +66,7 @@ static gbti_arrow_column gbti_open_arrow_column(const gbti_arrow *arrow, size_t 
     return opened;
 }
 
+GBTI_COLD
 static gbt_status gbti_create_arrow_columns(const gbti_arrow *arrow, gbt_error *error) {
     gbti_loader *loader = arrow->loader;
     GBTI_TRY(gbti_create_columns(loader, (size_t)arrow->schema.child_count, error));
@@ -101,6 +104,7 @@ static bool gbti_repeats_dictionary(const gbti_arrow *arrow, size_t batch, size_
 }
 
 /* Checks the column, and counts the floats that it needs. */
+GBTI_COLD
 static gbt_status gbti_size_arrow_column(const gbti_arrow *arrow, gbti_arrow_column *from,
                                          gbt_error *error) {
     const gbti_loader *loader = arrow->loader;
@@ -141,6 +145,7 @@ typedef struct gbti_arrow_stretch {
 } gbti_arrow_stretch;
 
 /* Reads the entries that some row uses. The others keep the NaN that marks them as unread. */
+GBTI_COLD
 static gbt_status gbti_read_arrow_dictionary(gbti_loader *loader, const gbti_arrow_column *from,
                                              gbti_arrow_stretch *stretch, gbti_batch_column *view,
                                              gbt_error *error) {
@@ -213,6 +218,7 @@ static gbt_status gbti_read_arrow_column(gbti_arrow *arrow, gbti_heap *heap,
     return GBT_OK;
 }
 
+GBTI_COLD
 static gbt_status gbti_add_arrow_feature(gbti_arrow *arrow, gbt_table *table, gbti_batches *batches,
                                          gbti_arrow_column from, gbt_error *error) {
     gbti_table_column *column = from.column;
@@ -247,6 +253,7 @@ static gbt_status gbti_copy_arrow_column(gbti_arrow *arrow, gbt_table *table,
     return GBT_OK;
 }
 
+GBTI_COLD
 static gbt_status gbti_count_missing_cells(gbti_heap *heap, gbt_table_contents *contents,
                                            gbt_error *error) {
     const gbt_matrix *x = &contents->x;
@@ -262,6 +269,7 @@ static gbt_status gbti_count_missing_cells(gbti_heap *heap, gbt_table_contents *
 }
 
 /* Gives the table its matrix, whose columns are yet to be filled in, and room for its parts. */
+GBTI_COLD
 static gbt_status gbti_lay_out_arrow_table(gbt_table *table, const gbti_arrow *arrow,
                                            gbti_batches **out, gbt_error *error) {
     const size_t *widths = arrow->loader->widths;
@@ -288,6 +296,7 @@ static gbt_status gbti_lay_out_arrow_table(gbt_table *table, const gbti_arrow *a
     return GBT_OK;
 }
 
+GBTI_COLD
 static gbt_status gbti_assemble_arrow(gbt_table *table, gbti_loader *loader, void *reader,
                                       gbt_error *error) {
     gbti_arrow *arrow = (gbti_arrow *)reader;
@@ -308,6 +317,7 @@ static gbt_status gbti_assemble_arrow(gbt_table *table, gbti_loader *loader, voi
     return gbti_count_missing_cells(&loader->heap, &table->contents, error);
 }
 
+GBTI_COLD
 static gbt_status gbti_read_arrow(gbti_loader *loader, const struct ArrowSchema *schema,
                                   const struct ArrowArray *batches, size_t batch_count,
                                   gbt_table **table, gbt_error *error) {

@@ -1,5 +1,6 @@
 /* Makes a table of the rows that a reader has piled up. */
 
+GBTI_COLD
 static gbt_table *gbti_table_create(gbti_loader *loader, gbt_error *error) {
     gbt_table *table = GBTI_NEW_ZEROED(&loader->kept, gbt_table, 1);
     if (!table) {
@@ -28,6 +29,7 @@ static gbt_status gbti_table_take_parts(gbt_table *table, gbti_loader *loader, g
 }
 
 /* Settles the columns of one part that were read as words. `names` has an entry for each place. */
+GBTI_COLD
 static gbt_status gbti_settle_part(gbti_loader *loader, gbti_part part, gbti_batches blocks,
                                    gbt_feature *names, gbt_error *error) {
     for (size_t i = 0; i < loader->column_count; i++) {
@@ -77,6 +79,7 @@ static size_t gbti_keep_labelled(const gbti_loader *loader, const float *labels,
 }
 
 /* The same for each part that is there. The labels go last, since they say what stays. */
+GBTI_COLD
 static size_t gbti_keep_labelled_rows(const gbti_loader *loader, float *const *parts) {
     size_t kept = loader->rows;
     for (size_t part = GBTI_PARTS; part-- > 0;) {
@@ -128,6 +131,7 @@ static int64_t gbti_query_id_of(gbti_bytes text) {
     return (int64_t)(hash >> 1);
 }
 
+GBTI_COLD
 static gbt_status gbti_table_number_queries(gbt_table *table, const gbti_loader *loader,
                                             gbt_error *error) {
     const float *numbers = table->parts[GBTI_PART_QUERIES];
@@ -166,6 +170,7 @@ static bool gbti_says_nothing(const gbti_schema *schema) {
 }
 
 /* The last step for any format: copies the schema, and points the contents at the parts. */
+GBTI_COLD
 static gbt_status gbti_table_publish(gbt_table *table, const gbti_loader *loader,
                                      gbt_error *error) {
     if (loader->known) {
@@ -193,6 +198,7 @@ static gbt_status gbti_table_publish(gbt_table *table, const gbti_loader *loader
     return GBT_OK;
 }
 
+GBTI_COLD
 static gbt_status gbti_assemble_dense(gbt_table *table, gbti_loader *loader, void *reader,
                                       gbt_error *error) {
     (void)reader;
@@ -228,6 +234,7 @@ static gbt_status gbti_assemble_dense(gbt_table *table, gbti_loader *loader, voi
 typedef gbt_status (*gbti_assembler)(gbt_table *table, gbti_loader *loader, void *reader,
                                      gbt_error *error);
 
+GBTI_COLD
 static gbt_status gbti_assemble(gbti_loader *loader, gbti_assembler fill, void *reader,
                                 gbt_table **out, gbt_error *error) {
     gbt_table *table = gbti_table_create(loader, error);
@@ -250,6 +257,7 @@ static gbt_status gbti_assemble(gbti_loader *loader, gbti_assembler fill, void *
 }
 
 /* For a survey: keeps what the piled rows say of the columns' words, and drops the rows. */
+GBTI_COLD
 static void gbti_forget_rows(gbti_loader *loader) {
     float *parts[GBTI_PARTS];
     for (size_t part = 0; part < GBTI_PARTS; part++) {

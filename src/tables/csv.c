@@ -218,6 +218,7 @@ static gbt_status gbti_read_csv_window(gbti_csv *csv, gbti_record *text, gbt_err
     return GBT_OK;
 }
 
+GBTI_COLD
 static gbt_status gbti_open_csv(gbti_csv *csv, gbti_loader *loader, size_t first_line,
                                 gbt_error *error) {
     csv->loader = loader;
@@ -232,6 +233,7 @@ static gbt_status gbti_open_csv(gbti_csv *csv, gbti_loader *loader, size_t first
     return GBT_OK;
 }
 
+GBTI_COLD
 static gbt_status gbti_advance_csv(gbti_loader *loader, void *reader, gbt_error *error) {
     gbti_csv *csv = (gbti_csv *)reader;
     gbti_input *input = &loader->input;

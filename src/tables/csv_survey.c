@@ -72,6 +72,7 @@ static double gbti_judge_separator(gbti_csv_head *head) {
     return head->width > 1 ? (double)most_alike + figures / fields : 0;
 }
 
+GBTI_COLD
 static void gbti_choose_separator(gbti_csv_head *head, gbti_record text) {
     char chosen = head->loader->options.separator;
     const char *candidates = chosen ? "" : ",\t;|";
@@ -108,6 +109,7 @@ static void gbti_count_kinds_in_rows(gbti_csv_head *head, size_t first, size_t e
     }
 }
 
+GBTI_COLD
 static gbt_status gbti_expect_names(gbti_csv_head *head, gbt_error *error) {
     gbti_loader *loader = head->loader;
     const gbti_schema *known = loader->known;
@@ -134,6 +136,7 @@ typedef struct gbti_header_signs {
     size_t fields;
 } gbti_header_signs;
 
+GBTI_COLD
 static gbti_header_signs gbti_read_header_signs(gbti_csv_head *head, size_t row) {
     gbti_header_signs signs = {0, 0, 0, 0, 0, 0};
     gbti_count_kinds_in_rows(head, row + 1, row + GBTI_SEPARATOR_ROWS, 0);
@@ -164,6 +167,7 @@ static bool gbti_surely_header(gbti_header_signs signs) {
 }
 
 /* A title is any lines above a header that has more cells filled than each of them. */
+GBTI_COLD
 static size_t gbti_count_title_rows(gbti_csv_head *head) {
     size_t top = 0;
     size_t fullest = 0;
@@ -204,6 +208,7 @@ static bool gbti_row_recurs(gbti_csv_head *head, size_t top) {
     return 2 * recurring > head->width;
 }
 
+GBTI_COLD
 static gbt_status gbti_detect_header(gbti_csv_head *head, size_t top, bool *present,
                                      gbt_error *error) {
     gbti_header_signs signs = gbti_read_header_signs(head, top);
@@ -275,6 +280,7 @@ static gbt_status gbti_read_column_names(gbti_csv_head *head, gbti_record header
 }
 
 /* R writes no name above its row names. Spreadsheets write empty columns after the last. */
+GBTI_COLD
 static gbt_status gbti_create_named_columns(gbti_csv_head *head, size_t top, gbt_error *error) {
     gbti_row_shape header = gbti_record_shape(head->rows[top], head->separator);
     size_t reach = header.reach;
@@ -317,6 +323,7 @@ static void gbti_choose_readings(gbti_csv_head *head, size_t first) {
 }
 
 /* Creates the loader's columns, and moves `text` past any title and header. */
+GBTI_COLD
 static gbt_status gbti_survey_rows(gbti_csv_head *head, gbti_record *text, gbt_error *error) {
     gbti_loader *loader = head->loader;
     gbt_header header = loader->options.header;
@@ -345,6 +352,7 @@ static gbt_status gbti_survey_rows(gbti_csv_head *head, gbti_record *text, gbt_e
 }
 
 /* Reads on until the window holds enough rows to judge by. `text` gets what follows the header. */
+GBTI_COLD
 static gbt_status gbti_survey_csv(gbti_loader *loader, gbti_record *text, char *separator,
                                   gbt_error *error) {
     gbti_input *input = &loader->input;

@@ -89,6 +89,7 @@ static gbt_status gbti_decode_utf16(gbti_input *input, size_t *size, char *out, 
 }
 
 /* Adds `size` bytes, just read, to the window. The last line of a text gets a line end. */
+GBTI_COLD
 static gbt_status gbti_input_accept(gbti_input *input, size_t size, gbt_error *error) {
     char *fresh = input->bytes + input->end;
     if (input->units) {
@@ -106,6 +107,7 @@ static gbt_status gbti_input_accept(gbti_input *input, size_t size, gbt_error *e
 }
 
 /* Reads on, keeping what has not been used. Pointers into the window do not survive. */
+GBTI_COLD
 static gbt_status gbti_input_fill(gbti_input *input, gbt_error *error) {
     size_t kept = input->end - input->begin;
     if (kept > 0) {
@@ -134,6 +136,7 @@ static bool gbti_input_starts_with(const gbti_input *input, const char *prefix) 
 }
 
 /* Without a byte-order mark, UTF-16 shows by the zero bytes of its first two characters. */
+GBTI_COLD
 static gbti_encoding gbti_guess_encoding(const gbti_input *input) {
     const char *bytes = input->bytes;
     bool long_enough = input->end >= 4;
@@ -166,6 +169,7 @@ static gbt_status gbti_refuse_other_formats(const gbti_input *input, gbt_error *
 }
 
 /* After the first fill: takes the window, and all that follows, as text. */
+GBTI_COLD
 static gbt_status gbti_input_begin_text(gbti_input *input, gbt_error *error) {
     GBTI_TRY(gbti_refuse_other_formats(input, error));
     size_t size = input->end;

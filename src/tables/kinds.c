@@ -46,6 +46,7 @@ static void gbti_recode_cells(const gbti_worded_column *worded, gbti_run cells) 
 /* Figures win by their number of cells, or of distinct values: a column that is mostly "-" and
  * otherwise prices is no list of categories. Unless the caller has chosen a decimal mark, either
  * counts, so that a column with the other one is refused and not taken for text. */
+GBTI_COLD
 static gbti_reading gbti_judge_words(const gbti_worded_column *worded, gbti_kind_counts *cells) {
     const gbti_words *words = &worded->column->words;
     gbti_kind_counts distinct;
@@ -64,6 +65,7 @@ static gbti_reading gbti_judge_words(const gbti_worded_column *worded, gbti_kind
     return reading == GBTI_READ_NEW_WORDS ? gbti_reading_for(&distinct) : reading;
 }
 
+GBTI_COLD
 static gbt_status gbti_code_as_figures(gbti_worded_column *worded, gbt_error *error) {
     const gbti_loader *loader = worded->loader;
     const gbti_table_column *column = worded->column;
@@ -83,6 +85,7 @@ static gbt_status gbti_code_as_figures(gbti_worded_column *worded, gbt_error *er
 }
 
 /* `names` gets the words that are in use, in byte order, borrowed from the column. */
+GBTI_COLD
 static gbt_status gbti_code_as_names(gbti_worded_column *worded, gbt_feature *names,
                                      gbt_error *error) {
     const gbti_words *words = &worded->column->words;
@@ -106,6 +109,7 @@ static gbt_status gbti_code_as_names(gbti_worded_column *worded, gbt_feature *na
     return GBT_OK;
 }
 
+GBTI_COLD
 static gbt_status gbti_choose_codes(gbti_worded_column *worded, gbt_feature *names,
                                     gbt_error *error) {
     static const char *const truths[] = {"FALSE", "TRUE"};
@@ -127,6 +131,7 @@ static gbt_status gbti_choose_codes(gbti_worded_column *worded, gbt_feature *nam
 }
 
 /* Rewrites the column's cells, and gives `names` its kind and any categories. */
+GBTI_COLD
 static gbt_status gbti_settle_column(gbti_loader *loader, gbti_table_column *column,
                                      gbti_column_cells cells, gbt_feature *names,
                                      gbt_error *error) {

@@ -164,6 +164,7 @@ static gbti_bytes gbti_take_svm_line(gbti_record *rest) {
 }
 
 /* Judges by the first line that holds more than a label. */
+GBTI_COLD
 static gbt_status gbti_detect_libsvm(gbti_input *input, size_t line, bool *found,
                                      gbt_error *error) {
     for (size_t judged = 0;;) {
@@ -268,6 +269,7 @@ static gbt_status gbti_read_svm_window(gbti_libsvm *svm, gbti_record *text, gbt_
     return kept ? gbti_pile_svm_rows(svm, count, entries, error) : GBT_OK;
 }
 
+GBTI_COLD
 static gbt_status gbti_assemble_libsvm(gbt_table *table, gbti_loader *loader, void *reader,
                                        gbt_error *error) {
     gbti_libsvm *svm = (gbti_libsvm *)reader;

@@ -54,6 +54,7 @@ static bool gbti_read_npy_type(gbti_bytes rest, gbti_npy *npy) {
 }
 
 /* (rows, columns), or (rows,) for one column. */
+GBTI_COLD
 static bool gbti_read_npy_shape(gbti_bytes rest, gbti_npy *npy) {
     int64_t rows = 0;
     int64_t columns = 1;
@@ -71,6 +72,7 @@ static bool gbti_read_npy_shape(gbti_bytes rest, gbti_npy *npy) {
 }
 
 /* After the magic come two bytes of version, and the header's length in 2 bytes, or later 4. */
+GBTI_COLD
 static gbt_status gbti_take_npy_header(gbti_input *input, gbti_bytes *header, gbt_error *error) {
     const size_t version_place = sizeof GBTI_NPY_MAGIC - 1;
     GBTI_TRY(gbti_npy_await(input, version_place + 6, error));
@@ -90,6 +92,7 @@ static gbt_status gbti_take_npy_header(gbti_input *input, gbti_bytes *header, gb
     return GBT_OK;
 }
 
+GBTI_COLD
 static gbt_status gbti_read_npy_header(gbti_input *input, gbti_npy *npy, gbt_error *error) {
     gbti_bytes header = {"", 0};
     GBTI_TRY(gbti_take_npy_header(input, &header, error));
@@ -145,6 +148,7 @@ static gbt_status gbti_read_npy_cells(gbti_loader *loader, gbti_table_column *co
 }
 
 /* Reads `count` rows from the start of the window; `first` is the number of the first. */
+GBTI_COLD
 static gbt_status gbti_read_npy_rows(gbti_loader *loader, const gbti_npy *npy, size_t first,
                                      size_t count, gbt_error *error) {
     char *items = loader->input.bytes + loader->input.begin;
@@ -187,6 +191,7 @@ static gbt_status gbti_open_npy(gbti_npy *npy, gbti_loader *loader, gbt_error *e
     return gbti_assign_typed_columns(loader, error);
 }
 
+GBTI_COLD
 static gbt_status gbti_advance_npy(gbti_loader *loader, void *reader, gbt_error *error) {
     gbti_npy *npy = (gbti_npy *)reader;
     gbti_input *input = &loader->input;

@@ -166,6 +166,7 @@ static void *gbti_pile_on(gbti_loader *loader, gbti_pile *pile, size_t count, si
     ((type *)gbti_pile_on((loader), (pile), (count), sizeof(type)))
 
 /* Makes room for more rows in the parts before `end`, and points `parts` at it. */
+GBTI_COLD
 static gbt_status gbti_loader_extend(gbti_loader *loader, size_t rows, size_t end, float **parts,
                                      gbt_error *error) {
     gbti_pile *features = &loader->piles[GBTI_PART_FEATURES];
@@ -198,6 +199,7 @@ GBT_API gbt_table_contents gbt_table_describe(const gbt_table *table) {
     return table ? table->contents : nothing;
 }
 
+GBTI_COLD
 GBT_API gbt_data *gbt_data_from_table(const gbt_table *table, gbt_error *error) {
     if (gbti_require(table, "the table", error) != GBT_OK) {
         return NULL;

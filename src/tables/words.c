@@ -52,6 +52,7 @@ static inline uint32_t gbti_find_word(const gbti_words *words, gbti_bytes text) 
     return words->slots ? *gbti_word_slot(words, text) : GBTI_NO_WORD;
 }
 
+GBTI_COLD
 static gbt_status gbti_double_word_slots(gbti_heap *heap, gbti_words *words, gbt_error *error) {
     gbti_free(heap, words->slots);
     words->slot_count = gbti_max(2 * words->slot_count, 8);
@@ -80,6 +81,7 @@ static gbt_status gbti_add_word(gbti_heap *heap, gbti_words *words, gbti_bytes t
     return GBT_OK;
 }
 
+GBTI_COLD
 static gbt_status gbti_add_words(gbti_heap *heap, gbti_words *words, const char *const *texts,
                                  size_t count, gbt_error *error) {
     for (size_t i = 0; i < count; i++) {

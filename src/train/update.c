@@ -12,6 +12,7 @@ typedef struct gbti_update {
     float *leaves; /* for the tree in hand, the leaf of each row */
 } gbti_update;
 
+GBTI_COLD
 static gbt_status gbti_read_updaters(const gbt_params *params, gbti_update *update,
                                      gbt_error *error) {
     gbti_list_reader reader = gbti_read_list(&params->updater);
@@ -32,6 +33,7 @@ static gbt_status gbti_read_updaters(const gbt_params *params, gbti_update *upda
     return GBT_OK;
 }
 
+GBTI_COLD
 static gbt_status gbti_check_updatable(const gbt_trainer *trainer, bool prunes_first,
                                        gbt_error *error) {
     const gbt_model *start = trainer->start;
@@ -62,6 +64,7 @@ static gbt_status gbti_check_updatable(const gbt_trainer *trainer, bool prunes_f
 }
 
 /* The source's rounds are copied through the model, which then starts again without them. */
+GBTI_COLD
 static gbt_status gbti_open_update(gbt_trainer *trainer, gbt_error *error) {
     gbt_model *model = trainer->model;
     size_t rows = trainer->job.sets[0].x.rows;
@@ -82,6 +85,7 @@ static gbt_status gbti_open_update(gbt_trainer *trainer, gbt_error *error) {
 }
 
 /* Predicts with a copy of the last tree whose leaves hold their own numbers. */
+GBTI_COLD
 static gbt_status gbti_place_rows(gbt_trainer *trainer, gbti_update *update, gbt_error *error) {
     const gbt_matrix *x = &trainer->job.sets[0].x;
     gbti_heap *heap = gbti_trainer_heap(trainer);
@@ -151,6 +155,7 @@ static gbt_status gbti_refresh_last_tree(gbt_trainer *trainer, gbti_update *upda
     return GBT_OK;
 }
 
+GBTI_COLD
 static gbt_status gbti_update_round(gbt_trainer *trainer, gbt_error *error) {
     gbti_update *update = (gbti_update *)trainer->learner_state;
     gbt_model *model = trainer->model;

@@ -8,6 +8,7 @@ typedef struct gbti_whole_row {
 
 #define GBTI_LEFT_OUT UINT32_MAX
 
+GBTI_COLD
 static gbt_status gbti_find_size_threshold(gbti_heap *heap, const gbti_gradient *gradients,
                                            size_t rows, float share, float *threshold,
                                            gbt_error *error) {
