@@ -12817,6 +12817,9 @@ static bool gbti_read_npy_type(gbti_bytes rest, gbti_npy *npy) {
     return false;
 }
 
+/* Columns take memory, and without a row nothing shows that there are so many. */
+#define GBTI_WIDEST_EMPTY_NPY 65536
+
 /* (rows, columns), or (rows,) for one column. */
 GBTI_COLD
 static bool gbti_read_npy_shape(gbti_bytes rest, gbti_npy *npy) {
@@ -12832,7 +12835,8 @@ static bool gbti_read_npy_shape(gbti_bytes rest, gbti_npy *npy) {
     }
     npy->rows = (uint64_t)rows < SIZE_MAX ? (size_t)rows : SIZE_MAX;
     npy->columns = (uint64_t)columns < SIZE_MAX ? (size_t)columns : SIZE_MAX;
-    return gbti_take_char(&rest, ')') && rows > 0 && columns > 0;
+    return gbti_take_char(&rest, ')') && columns > 0 &&
+           (rows > 0 || columns <= GBTI_WIDEST_EMPTY_NPY);
 }
 
 /* After the magic come two bytes of version, and the header's length in 2 bytes, or later 4. */
@@ -12867,9 +12871,11 @@ static gbt_status gbti_read_npy_header(gbti_input *input, gbti_npy *npy, gbt_err
                          (int)gbti_min(type.length, 6), type.start);
     }
     if (!gbti_read_npy_shape(gbti_npy_entry(header, "'shape'"), npy)) {
-        return gbti_fail(
-            error, GBT_ERROR_UNSUPPORTED,
-            "the .npy file's shape must be (rows, columns) or (rows,), with neither 0");
+        return gbti_fail(error, GBT_ERROR_UNSUPPORTED,
+                         "the .npy file's shape must be (rows, columns) or (rows,), with at least "
+                         "one column, and "
+                         "with no rows at most %d",
+                         GBTI_WIDEST_EMPTY_NPY);
     }
     gbti_bytes order = gbti_npy_entry(header, "'fortran_order'");
     npy->by_columns = gbti_starts_with(order, "True");
@@ -12945,7 +12951,8 @@ static gbt_status gbti_read_npy_rows(gbti_loader *loader, const gbti_npy *npy, s
 /* Stored by columns, no row is whole before the file has ended. */
 static gbt_status gbti_await_npy_rows(gbti_input *input, const gbti_npy *npy, gbt_error *error) {
     size_t row_size = npy->columns * gbti_type_size(npy->type);
-    return gbti_npy_await(input, gbti_product(npy->by_columns ? npy->rows : 1, row_size), error);
+    return gbti_npy_await(
+        input, gbti_product(npy->by_columns ? npy->rows : npy->rows > 0, row_size), error);
 }
 
 static gbt_status gbti_open_npy(gbti_npy *npy, gbti_loader *loader, gbt_error *error) {

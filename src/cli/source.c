@@ -132,8 +132,10 @@ static bool read_files(cli_source *source, gbt_table_contents *batch) {
         if (!source->paths[source->next_path]) {
             return false;
         }
-        source->file =
-            cli_open_file(source->args, source->paths[source->next_path++], source->options);
+        const char *path = source->paths[source->next_path++];
+        if (!cli_is_empty_file(path)) {
+            source->file = cli_open_file(source->args, path, source->options);
+        }
     }
     source->unknown_cells += batch->unknown_cells;
     if (batch->x.rows > 0) {

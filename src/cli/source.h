@@ -17,6 +17,8 @@ typedef struct cli_survey {
     char mixed_column[64]; /* the name of one that is text in some files only, if there is one */
 } cli_survey;
 
+bool cli_is_empty_file(const char *path);
+
 /* With `own`, each rank has other files, and learns what the rest have found. */
 cli_survey cli_survey_files(const cli_args *args, char *const *paths, bool own,
                             gbt_table_options options);

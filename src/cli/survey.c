@@ -1,9 +1,11 @@
 /* The first pass over a table's files. Each file's findings are written as a run of terminated
  * texts, so that those of other ranks can be merged in the same way as those of other files. */
+#define _POSIX_C_SOURCE 200809L
 #include "source.h"
 
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 
 static void put_text(cli_buffer *out, const char *text) {
     cli_extend(out, text, strlen(text) + 1);
@@ -185,20 +187,39 @@ static gbt_table *make_columns(const merger *m, cli_survey *survey) {
     return columns;
 }
 
+bool cli_is_empty_file(const char *path) {
+    struct stat file;
+    return stat(path, &file) == 0 && file.st_size == 0;
+}
+
+/* Surveys the files that are empty, or else the others. */
+static void survey_some(const cli_args *args, char *const *paths, bool empty,
+                        gbt_table_options options, cli_buffer *findings, cli_survey *survey) {
+    for (; *paths; paths++) {
+        if (cli_is_empty_file(*paths) != empty) {
+            continue;
+        }
+        gbt_table *table = cli_load_table(args, *paths, options);
+        put_findings(findings, table);
+        if (survey->first) {
+            gbt_table_free(table);
+        } else {
+            survey->first = table;
+        }
+    }
+}
+
 cli_survey cli_survey_files(const cli_args *args, char *const *paths, bool own,
                             gbt_table_options options) {
     cli_survey survey = {0};
     cli_buffer findings = {0};
     options.survey_only = 1;
-    for (; *paths; paths++) {
-        gbt_table *table = cli_load_table(args, *paths, options);
-        put_findings(&findings, table);
-        if (survey.first) {
-            gbt_table_free(table);
-        } else {
-            survey.first = table;
-        }
+    survey_some(args, paths, false, options, &findings, &survey);
+    /* An empty file does not show its format, and only LIBSVM's allows it. */
+    if (cli_on_any_rank(gbt_table_describe(survey.first).x.layout == GBT_LAYOUT_CSR)) {
+        options.format = GBT_TABLE_LIBSVM;
     }
+    survey_some(args, paths, true, options, &findings, &survey);
     if (own) {
         cli_gather(&findings);
     }

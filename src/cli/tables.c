@@ -81,7 +81,9 @@ static char character_option(const cli_args *args, const char *option) {
 
 static void apply_file_options(const cli_args *args, gbt_table_options *options) {
     static const char *const formats[] = {"auto", "csv", "libsvm", NULL};
-    options->format = (gbt_table_format)cli_choice(args, "--format", formats);
+    if (options->format == GBT_TABLE_AUTO) {
+        options->format = (gbt_table_format)cli_choice(args, "--format", formats);
+    }
     options->separator = character_option(args, "--separator");
     options->decimal_mark = character_option(args, "--decimal");
     if (cli_value(args, "--header") && cli_value(args, "--no-header")) {

@@ -53,6 +53,16 @@ queries_stay_whole() {
     cmp alone.json spilled.json
 }
 
+a_ranks_libsvm_file_may_be_empty() {
+    gbt train search.svm $search -o alone.json
+    : > gaps-0.svm
+    cp search.svm gaps-1.svm
+    on 2 0 'gaps-{rank}.svm' $search --valid 'gaps-{rank}.svm' -o held.json
+    cmp alone.json held.json
+    on 2 0 'gaps-{rank}.svm' $search --memory 1K --cache . -o spilled.json
+    cmp alone.json spilled.json
+}
+
 a_checkpoint_goes_to_any_number_of_ranks() {
     gbt train towns.csv $towns num_round=5 -o alone.json
     on 2 0 towns.csv $towns --checkpoint state.ubj
@@ -97,6 +107,7 @@ run_test the_program_builds_with_mpi
 run_test ranks_divide_one_file
 run_test ranks_stream_their_own_files
 run_test queries_stay_whole
+run_test a_ranks_libsvm_file_may_be_empty
 run_test a_checkpoint_goes_to_any_number_of_ranks
 run_test a_killed_rank_ends_all_and_others_take_over
 run_test a_fault_on_one_rank_ends_all

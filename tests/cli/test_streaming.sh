@@ -23,6 +23,28 @@ files_that_disagree_are_refused() {
     refuses 2 'such as 500M' train towns.csv --memory lots
 }
 
+# A .npy file of bytes with two columns: npy ROWS VALUES
+npy() {
+    printf '\223NUMPY\001\000\072\000'
+    echo "{'descr': '|u1', 'fortran_order': False, 'shape': ($1, 2)}"
+    printf "$2"
+}
+
+some_files_may_have_no_rows() {
+    : > nothing
+    gbt train search.svm $search -o whole.json
+    gbt train nothing search.svm $search -o parts.json
+    cmp whole.json parts.json
+    refuses 1 'nothing: the file is empty' train towns.csv nothing
+
+    npy 0 '' > none.npy
+    npy 3 '\001\002\003\004\007\006' > three.npy
+    gbt train three.npy --label 0 num_round=2 -o whole.json
+    gbt train none.npy three.npy --label 0 num_round=2 -o parts.json
+    cmp whole.json parts.json
+    refuses 1 'no rows' train none.npy --label 0
+}
+
 a_stream_gives_the_same_model() {
     gbt train towns.csv $towns -o whole.json
     gbt train towns-0.csv towns-1.csv towns-2.csv $towns --memory 1G -o streamed.json
@@ -48,5 +70,6 @@ spilled_bins_give_the_same_model() {
 
 run_test several_files_are_one_table
 run_test files_that_disagree_are_refused
+run_test some_files_may_have_no_rows
 run_test a_stream_gives_the_same_model
 run_test spilled_bins_give_the_same_model

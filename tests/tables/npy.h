@@ -50,6 +50,9 @@ static void a_false_npy_header_allocates_nothing(void) {
         {"|u1", "False", "(1, 900000000)", "the limit is 4194304"},
         {"|u1", "False", "(1, 2)", "goes on after its 1 rows"},
         {"|u1", "False", "(1, 2, 2)", "shape must be"},
+        {"|u1", "False", "(2, 0)", "shape must be"},
+        {"|u1", "False", "(0, 65537)", "with no rows at most 65536"},
+        {"|u1", "False", "(0, 2)", "goes on after its 0 rows"},
         {"|O", "False", "(2, 2)", "not one of plain numbers"},
         {"<c8", "False", "(2, 2)", "not one of plain numbers"},
     };
