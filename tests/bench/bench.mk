@@ -1,5 +1,7 @@
 # make bench                  time training against XGBoost and LightGBM, which PYTHON must have
 # make bench-predict          time prediction and SHAP against them and oneDAL; `bench` ends with it
+# make bench-scaling          tenfold rows and columns; few and many threads, also beside a busy process
+# make bench-floor            the least time that summing a row into a histogram takes here
 # make bench-read             time reading CSV against pandas
 # make bench-read-scaling     read ten times the rows, columns and categories; `bench-read` ends with it
 # make bench-objectives       time every objective against XGBoost
@@ -12,6 +14,7 @@
 # pack_gpu_peers.py packs the peers for a GPU host with no network.
 
 .PHONY: bench bench-predict bench-read bench-objectives bench-spill bench-ranks bench-gpu bench-kit
+.PHONY: bench-scaling bench-floor
 bench: shared
 	@$(PYTHON_ENVIRONMENT) $(PYTHON) tests/bench/train.py $(BENCH)
 	$(if $(BENCH),,@$(MAKE) --no-print-directory bench-predict)
@@ -22,6 +25,15 @@ $(BUILD)/shared/callers.so: tests/bench/callers.c $(HEADERS)
 
 bench-predict: shared $(BUILD)/shared/callers.so
 	@$(PYTHON_ENVIRONMENT) OMP_WAIT_POLICY=passive $(PYTHON) tests/bench/predict.py $(BENCH)
+
+bench-scaling: shared
+	@$(PYTHON_ENVIRONMENT) $(PYTHON) tests/bench/train_scaling.py $(BENCH)
+
+$(BUILD)/tests/bench/floor: %: %.o
+	$(LINK) $^ $(LDLIBS) -o $@
+
+bench-floor: $(BUILD)/tests/bench/floor
+	@$<
 
 bench-read: shared
 	@$(PYTHON_ENVIRONMENT) $(PYTHON) tests/bench/read.py $(BENCH)

@@ -7,11 +7,10 @@ processor time, and "MiB" the most resident memory that it added. "x" is the gro
 import argparse
 import ctypes
 import io
-import multiprocessing
+import sys
 import time
 from collections.abc import Callable, Iterable
 from functools import partial
-from multiprocessing.connection import Connection
 from typing import Any
 
 import gbt
@@ -19,6 +18,7 @@ import memory
 import numpy as np
 import pyarrow as pa
 from binding import lib
+from runs import apart
 
 ROW = "{:<22}{:>10}{:>9}{:>9}{:>6}{:>9}{:>9}{:>6}"
 READ = ctypes.CFUNCTYPE(ctypes.c_ssize_t, ctypes.c_void_p, ctypes.c_void_p, ctypes.c_size_t)
@@ -114,22 +114,15 @@ CASES: dict[str, tuple[int, Callable[[int], Job]]] = {
 }
 
 
-def measure(job: Job, out: Connection) -> None:
+def measure(job: Job) -> tuple[float, float]:
     peak = memory.watch_host()
     start = time.process_time()
     job()
-    out.send((time.process_time() - start, peak() / 2**20))
+    return time.process_time() - start, peak() / 2**20
 
 
 def run_apart(job: Job) -> tuple[float, float]:
-    receiver, sender = multiprocessing.Pipe(duplex=False)
-    child = multiprocessing.get_context("fork").Process(target=measure, args=(job, sender))
-    child.start()
-    child.join()
-    if not receiver.poll():
-        raise SystemExit("a table could not be read")
-    seconds, mebibytes = receiver.recv()
-    return seconds, mebibytes
+    return apart(partial(measure, job)) or sys.exit("a table could not be read")
 
 
 def compare(name: str, turns: int) -> None:

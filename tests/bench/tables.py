@@ -53,10 +53,10 @@ def features(rows: int, columns: int, rng: np.random.Generator) -> np.ndarray:
 
 
 def dense(
-    rows: int, columns: int, terms: int, regression: bool = False, missing: float = 0
+    rows: int, columns: int, terms: int, regression: bool = False, missing: float = 0, seed: int = 1
 ) -> Maker:
     def make() -> Table:
-        rng = np.random.default_rng(1)
+        rng = np.random.default_rng(seed)
         x = features(rows, columns, rng)
         score = signal(x, terms, rng)
         noise = rng.normal(0, 0.5, rows) if regression else rng.logistic(size=rows)

@@ -2,91 +2,100 @@
 
 Each run has a fresh process, which first trains on a few rows to load its library and wake the
 device. "ratio" is the median over the turns of a peer's time over gbt's. Memory is the peak beyond
-the caller's arrays, in MiB. Loss is RMSE, log loss or 1 - NDCG@10 on rows that were held out.
+the caller's arrays, in MiB. Loss is RMSE, log loss or 1 - NDCG@10 on rows that were held out. Of
+XGBoost and the two LightGBMs, one that is clearly not the fastest sits out the later turns.
 """
 
 import argparse
-import multiprocessing
 import os
 import sys
-import time
-from dataclasses import dataclass, replace
-from multiprocessing.connection import Connection
-from statistics import median
+from dataclasses import replace
+from statistics import fmean, median, stdev
 
-import memory
-from losses import loss
+from runs import Run, losses_apart, run_apart
 from trainers import TRAINERS, Job, can_train
 from workloads import GROUPS, WORKLOADS
 
 ROW = "{:<11}{:<20}{:>9}{:>8}{:>10}{:>12}{:>11}   {}"
-WARM_UP_ROWS = 2000
+RIVALS = ["xgboost", "lightgbm", "lightgbm-quantized"]
+CLEARLY_SLOWER = 1.15
+
+Runs = dict[str, list[Run]]
+Losses = dict[str, list[float]]
 
 
-@dataclass
-class Run:
-    seconds: float
-    host_bytes: int
-    device_bytes: int | None
-    loss: float
+def median_ratio(runs: list[Run], ours: list[Run]) -> float:
+    return median(theirs.seconds / own.seconds for theirs, own in zip(runs, ours, strict=False))
 
 
-def measure(library: str, job: Job, result: Connection) -> None:
-    train = TRAINERS[library]
-    train(replace(job, train=job.train[:WARM_UP_ROWS], test=job.test[:WARM_UP_ROWS], rounds=2))
-    device_peak = memory.watch_device() if job.on_gpu else None
-    host_peak = memory.watch_host()
-    start = time.perf_counter()
-    predict = train(job)
-    seconds = time.perf_counter() - start
-    peaks = host_peak(), max(device_peak(), job.counted_device_bytes) if device_peak else None
-    test_loss = loss(job.params["objective"], job.test.y, predict(job.test.x), job.test.query_ids)
-    result.send(Run(seconds, *peaks, test_loss))
+def most_host_bytes(runs: list[Run]) -> int:
+    return max(run.host_bytes for run in runs)
 
 
-def run_apart(library: str, job: Job) -> Run | None:
-    """Forks, so that the data is shared and no library's threads or memory outlive its run."""
-    receiver, sender = multiprocessing.Pipe(duplex=False)
-    child = multiprocessing.get_context("fork").Process(target=measure, args=(library, job, sender))
-    child.start()
-    child.join()
-    return receiver.recv() if receiver.poll() else None
+def sits_out(library: str, runs: Runs) -> bool:
+    firsts = {key: runs[key][0].seconds for key in RIVALS if runs.get(key)}
+    return library in firsts and firsts[library] > CLEARLY_SLOWER * min(firsts.values())
 
 
-def report(name: str, library: str, runs: list[Run], ours: list[Run]) -> None:
-    ratios = [theirs.seconds / own.seconds for theirs, own in zip(runs, ours, strict=False)]
-    device = [run.device_bytes for run in runs if run.device_bytes is not None]
+def take_turns(libraries: list[str], job: Job, turns: int) -> Runs:
+    """A library that fails is left out."""
+    runs: Runs = {library: [] for library in libraries}
+    for _ in range(turns):
+        for library in [key for key in runs if not sits_out(key, runs)]:
+            if run := run_apart(library, job):
+                runs[library].append(run)
+            else:
+                del runs[library]
+    return runs
+
+
+def report(name: str, library: str, runs: Runs, losses: Losses) -> None:
+    own = runs[library]
+    device = [run.device_bytes for run in own if run.device_bytes is not None]
     cells = [
-        f"{median(run.seconds for run in runs):.3f}",
-        f"{median(ratios):.2f}" if ratios and library != "gbt" else "",
-        f"{max(run.host_bytes for run in runs) / 2**20:.1f}",
+        f"{median(run.seconds for run in own):.3f}",
+        f"{median_ratio(own, runs['gbt']):.2f}" if "gbt" in runs and library != "gbt" else "",
+        f"{most_host_bytes(own) / 2**20:.1f}",
         f"{max(device) / 2**20:.0f}" if device else "-",
-        f"{median(run.loss for run in runs):.5f}",
-        " ".join(f"{run.seconds:.3f}" for run in runs),
+        f"{fmean(losses[library]):.5f}" if losses[library] else "-",
+        " ".join(f"{run.seconds:.3f}" for run in own),
     ]
     print(ROW.format(name, library, *cells), flush=True)
+
+
+def summarise(name: str, runs: Runs, losses: Losses) -> None:
+    rivals = [runs[key] for key in RIVALS if key in runs]
+    if "gbt" not in runs or not rivals:
+        return
+    ratio = min(median_ratio(theirs, runs["gbt"]) for theirs in rivals)
+    share = most_host_bytes(runs["gbt"]) / max(min(map(most_host_bytes, rivals)), 1)
+    line = f"{name}: {ratio:.2f}x the fastest, {share:.0%} of the leanest's host memory"
+    pairs = zip(losses["gbt"], losses.get("xgboost", []), strict=False)
+    if excesses := [own / theirs - 1 for own, theirs in pairs]:
+        line += f", loss {fmean(excesses):+.2%} against XGBoost's"
+    if len(excesses) > 1:
+        error = stdev(excesses) / len(excesses) ** 0.5
+        line += f" (standard error {error:.2%} over {len(excesses)} tables)"
+    print(line, flush=True)
 
 
 def compare(name: str, options: argparse.Namespace) -> bool:
     """Prints a row for each library, and says whether all of them ran."""
     workload = WORKLOADS[name]
-    table = workload.make()
-    train, test = table[: workload.train_rows], table[workload.train_rows :]
-    rounds = options.rounds or workload.rounds
-    job = Job(train, test, workload.params, rounds, options.threads, options.gpu)
-    runs: dict[str, list[Run]] = {key: [] for key in ["gbt", *options.peers] if can_train(key, job)}
-    failed = set()
-    for _ in range(options.turns):
-        for library in [key for key in runs if key not in failed]:
-            if run := run_apart(library, job):
-                runs[library].append(run)
-            else:
-                print(f"{name}: {library} failed", flush=True)
-                failed.add(library)
-    for library, results in runs.items():
-        if results:
-            report(name, library, results, runs["gbt"])
-    return not failed
+    workload = replace(workload, rounds=options.rounds or workload.rounds)
+    job = workload.job(workload.make(), options.threads, options.gpu)
+    libraries = [key for key in ["gbt", *options.peers] if can_train(key, job)]
+    runs = take_turns(libraries, job, options.turns)
+    losses = {key: [median(run.loss for run in results)] for key, results in runs.items()}
+    if jobs := [workload.job(make(), 1, options.gpu) for make in workload.loss_tables]:
+        losses = {key: losses_apart(key, jobs) or [] for key in runs}
+    for library in libraries:
+        if library in runs:
+            report(name, library, runs, losses)
+        else:
+            print(f"{name}: {library} failed", flush=True)
+    summarise(name, runs, losses)
+    return len(runs) == len(libraries) and all(losses.values())
 
 
 def parse_options() -> argparse.Namespace:
@@ -105,8 +114,7 @@ def parse_options() -> argparse.Namespace:
     if unknown := set(options.names) - set(WORKLOADS):
         parser.error(f"no workload is named {', '.join(unknown)}; there are: {groups}")
     if options.peers is None:
-        on_cpu = ["xgboost", "lightgbm", "lightgbm-quantized"]
-        options.peers = ["xgboost"] if options.gpu else on_cpu
+        options.peers = ["xgboost"] if options.gpu else RIVALS
     return options
 
 

@@ -3,7 +3,8 @@
 from dataclasses import dataclass
 from typing import Any
 
-from tables import Maker, classes, dense, fashion, queries, real, sparse, targets
+from tables import Maker, Table, classes, dense, fashion, queries, real, sparse, targets
+from trainers import Job
 
 
 @dataclass
@@ -12,6 +13,12 @@ class Workload:
     train_rows: int  # The rest are the test set, which an eval_metric also scores each round.
     rounds: int
     params: dict[str, Any]
+    # Where one table's loss is too noisy to judge by, the loss is a mean over these.
+    loss_tables: tuple[Maker, ...] = ()
+
+    def job(self, table: Table, threads: int, on_gpu: bool = False) -> Job:
+        train, test = table[: self.train_rows], table[self.train_rows :]
+        return Job(train, test, self.params, self.rounds, threads, on_gpu)
 
 
 BINARY = {"objective": "binary:logistic", "eta": 0.1}
@@ -23,6 +30,7 @@ HALVES = {"subsample": 0.5, "colsample_bytree": 0.5}
 LEAVES_255 = {"grow_policy": "lossguide", "max_leaves": 255, "max_depth": 0}
 VECTOR_LEAVES = {"multi_strategy": "multi_output_tree"}
 TALL = dense(1_100_000, 28, 60)
+TINY = tuple(dense(10_500, 20, 30, seed=seed) for seed in range(1, 41))
 
 GROUPS = {
     "cpu": {
@@ -57,7 +65,7 @@ GROUPS = {
         "validated": Workload(
             dense(600_000, 28, 60), 500_000, 50, BINARY | DEPTH_8 | {"eval_metric": "auc"}
         ),
-        "tiny": Workload(dense(10_500, 20, 30), 500, 500, BINARY | DEPTH_6),
+        "tiny": Workload(TINY[0], 500, 500, BINARY | DEPTH_6, TINY),
     },
 }
 WORKLOADS = {name: workload for group in GROUPS.values() for name, workload in group.items()}
