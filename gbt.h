@@ -224,6 +224,7 @@
  *   cpu/cuts.c
  *   cpu/merged_survey.c
  *   cpu/merged_cuts.c
+ *   cpu/huge_pages.c
  *   cpu/layout.c
  *   cpu/binning.c
  *   cpu/sparse_bins.c
@@ -234,6 +235,7 @@
  *   cpu/partition.c
  *   cpu/cells.c
  *   cpu/quantise.c
+ *   cpu/stage.c
  *   cpu/histogram.c
  *   cpu/ceilings.c
  *   cpu/restrained.c
@@ -246,6 +248,7 @@
  *   cpu/route.c
  *   cpu/keeping.c
  *   cpu/portions.c
+ *   cpu/tasks.c
  *   cpu/examine.c
  *   cpu/pooled.c
  *   cpu/grow.c
@@ -1922,6 +1925,13 @@ static inline void gbti_parallel_for(const gbti_pool *pool, size_t count, size_t
 static inline size_t gbti_worker_count(const gbti_pool *pool, size_t count, size_t grain) {
     size_t ranges = (count + grain - 1) / grain;
     return ranges < pool->threads ? ranges : pool->threads;
+}
+
+/* Keeps to the threads that loops of so many steps pay for. A loop wakes all of a pool's threads or
+ * none, and each makes its start and end slower. */
+static inline void gbti_limit_threads(gbti_pool *pool, size_t steps) {
+    size_t useful = steps / GBTI_TUNED(45000, 1) + 2;
+    pool->threads = useful < pool->threads ? useful : pool->threads;
 }
 
 /* The pool, or the calling thread alone if `steps` of about a nanosecond are too few to share. */
@@ -6945,33 +6955,52 @@ static inline void gbti_record_loop(gbti_pace *pace, double saved, double now) {
 /* Runs the parallel loop on OpenMP, on the host's job system, or on the calling thread. */
 
 #define GBTI_MOST_THREADS 1024
+#define GBTI_COUNTERS_PER_LINE (GBTI_ALIGNMENT / sizeof(size_t))
 
+/* Each worker has a stretch of the ranges, which keeps its data in the same cache from one loop to
+ * the next. Then it helps the others with theirs, so that a slow thread holds nobody up. */
 typedef struct gbti_loop {
     gbti_range_job job;
     void *context;
     size_t count, grain, ranges, workers;
-    size_t taken; /* ranges handed out so far */
+    /* For each stretch, its next range; the first is its worker's. They lie `spacing` apart. */
+    size_t *next_ranges;
+    size_t spacing;
 } gbti_loop;
 
-/* A worker starts on the range of its own number, which keeps its data in the same cache from one
- * loop to the next. Then it takes what is left, so that a slow thread holds nobody up. */
-static size_t gbti_next_range(gbti_loop *loop, size_t previous) {
+static size_t gbti_stretch_start(const gbti_loop *loop, size_t worker) {
+    return loop->ranges / loop->workers * worker + gbti_min(loop->ranges % loop->workers, worker);
+}
+
+/* Gives the stretch's end, or more, if none is left for this worker. */
+static size_t gbti_take_range(const gbti_loop *loop, size_t stretch, size_t worker, size_t end) {
+    size_t *next = loop->next_ranges + stretch * loop->spacing;
 #ifdef __GNUC__
-    (void)previous;
-    return __atomic_fetch_add(&loop->taken, 1, __ATOMIC_RELAXED);
+    (void)worker;
+    bool spent = __atomic_load_n(next, __ATOMIC_RELAXED) >= end;
+    return spent ? end : __atomic_fetch_add(next, 1, __ATOMIC_RELAXED);
 #else
-    return previous + loop->workers;
+    return stretch == worker ? (*next)++ : end;
 #endif
 }
 
-static void gbti_work_on_loop(void *context, int worker) {
-    gbti_loop *loop = (gbti_loop *)context;
+static void gbti_run_range(const gbti_loop *loop, size_t range, size_t worker) {
+    size_t begin = range * loop->grain;
+    loop->job(loop->context, begin, begin + gbti_min(loop->grain, loop->count - begin), worker);
+}
+
+static void gbti_work_on_loop(void *context, int number) {
+    const gbti_loop *loop = (const gbti_loop *)context;
+    size_t worker = (size_t)number;
+    size_t stretches = loop->ranges > loop->workers ? loop->workers : 0;
     uint64_t mode = gbti_enter_standard_floats();
-    for (size_t range = (size_t)worker; range < loop->ranges;
-         range = gbti_next_range(loop, range)) {
-        size_t begin = range * loop->grain;
-        size_t end = begin + gbti_min(loop->grain, loop->count - begin);
-        loop->job(loop->context, begin, end, (size_t)worker);
+    gbti_run_range(loop, gbti_stretch_start(loop, worker), worker);
+    for (size_t i = 0; i < stretches; i++) {
+        size_t stretch = (worker + i) % loop->workers;
+        size_t end = gbti_stretch_start(loop, stretch + 1);
+        for (size_t range; (range = gbti_take_range(loop, stretch, worker, end)) < end;) {
+            gbti_run_range(loop, range, worker);
+        }
     }
     gbti_restore_floats(mode);
 }
@@ -6983,7 +7012,7 @@ static void gbti_work_as_all(gbti_loop *loop) {
 }
 
 #ifdef _OPENMP
-static void gbti_share_loop(const gbti_pool *pool, gbti_loop *loop) {
+static void gbti_run_on_openmp(const gbti_pool *pool, gbti_loop *loop) {
     double start = omp_get_wtime();
     double worked = 0;
     if (gbti_threads_rest(pool->pace, start)) {
@@ -7004,23 +7033,36 @@ static void gbti_share_loop(const gbti_pool *pool, gbti_loop *loop) {
 }
 #endif
 
+static void gbti_share_loop(const gbti_pool *pool, gbti_loop *loop) {
+    size_t next_ranges[GBTI_MOST_THREADS];
+    loop->next_ranges = next_ranges;
+    loop->spacing = gbti_min(GBTI_MOST_THREADS / loop->workers, GBTI_COUNTERS_PER_LINE);
+    for (size_t worker = 0; worker < loop->workers; worker++) {
+        next_ranges[worker * loop->spacing] = gbti_stretch_start(loop, worker) + 1;
+    }
+    if (pool->jobs.run) {
+        pool->jobs.run(pool->jobs.user, gbti_work_on_loop, loop, (int)loop->workers);
+        return;
+    }
+#ifdef _OPENMP
+    gbti_run_on_openmp(pool, loop);
+#else
+    gbti_work_as_all(loop);
+#endif
+}
+
 static void gbti_run_loop(const gbti_pool *pool, size_t count, size_t grain, gbti_range_job job,
                           void *context) {
     GBT_ASSERT(grain > 0);
     size_t ranges = gbti_divide_up(count, grain);
-    size_t workers = gbti_worker_count(pool, count, grain);
-    gbti_loop loop = {job, context, count, grain, ranges, workers, workers};
-    if (workers > 1 && pool->jobs.run) {
-        pool->jobs.run(pool->jobs.user, gbti_work_on_loop, &loop, (int)workers);
-        return;
-    }
-#ifdef _OPENMP
-    if (workers > 1) {
+    size_t next_range = 1;
+    gbti_loop loop = {
+        job, context, count, grain, ranges, gbti_worker_count(pool, count, grain), &next_range, 1};
+    if (loop.workers > 1) {
         gbti_share_loop(pool, &loop);
-        return;
+    } else {
+        gbti_work_as_all(&loop);
     }
-#endif
-    gbti_work_as_all(&loop);
 }
 
 /* `threads` of 0 or less means the default. `jobs` may be null. */
@@ -22905,6 +22947,39 @@ static void gbti_free_merged_survey(gbti_heap *heap, gbti_merged_survey *merged)
     gbti_free(heap, merged->spare);
 }
 
+/* ======== cpu/huge_pages.c ======== */
+
+/* Asks Linux to back a large array with huge pages. A deep node's rows lie a page or more apart,
+ * and with small pages finding each one costs more than adding it. */
+
+#define GBTI_HUGE_PAGE_BYTES ((size_t)2 << 20)
+
+#if defined(__linux__) && !defined(GBT_NO_STDIO)
+#include <sys/mman.h>
+
+#ifdef MADV_HUGEPAGE
+#define GBTI_HUGE_PAGE_ADVICE MADV_HUGEPAGE
+#else /* Strict C hides both. */
+#define GBTI_HUGE_PAGE_ADVICE 14
+GBTI_EXTERN int madvise(void *, size_t, int);
+#endif
+
+/* For memory that is not yet written to. That of a caller's allocator is left as it was given. */
+static void gbti_prefer_huge_pages(const gbti_heap *heap, void *memory, size_t bytes) {
+    size_t lead = (0 - (size_t)(uintptr_t)memory) % GBTI_HUGE_PAGE_BYTES;
+    if (!heap->allocator.allocate && bytes >= lead + GBTI_HUGE_PAGE_BYTES) {
+        size_t whole_pages = (bytes - lead) / GBTI_HUGE_PAGE_BYTES * GBTI_HUGE_PAGE_BYTES;
+        (void)madvise((char *)memory + lead, whole_pages, GBTI_HUGE_PAGE_ADVICE);
+    }
+}
+#else
+static void gbti_prefer_huge_pages(const gbti_heap *heap, void *memory, size_t bytes) {
+    (void)heap;
+    (void)memory;
+    (void)bytes;
+}
+#endif
+
 /* ======== cpu/layout.c ======== */
 
 /* Chooses how each feature is stored and which group it joins, as device/binned.h describes. */
@@ -23015,12 +23090,9 @@ static gbt_status gbti_form_groups(gbti_heap *heap, gbti_binned *binned, uint32_
     return GBT_OK;
 }
 
-/* A vector load may reach past the last row. */
-static gbt_status gbti_make_bin_column(gbti_heap *heap, size_t rows, size_t stride,
-                                       gbti_bin_column *column, gbt_error *error) {
-    column->stride = stride;
-    column->bytes = (uint8_t *)gbti_alloc(heap, rows + GBTI_GROUP_BYTES, stride);
-    return column->bytes ? GBT_OK : gbti_out_of_memory(heap, error);
+/* In whole cache lines. A vector load may reach past the last row. */
+static size_t gbti_column_bytes(size_t rows, size_t stride) {
+    return gbti_product(rows / GBTI_ALIGNMENT + 2, GBTI_ALIGNMENT * stride);
 }
 
 /* A power of two, so that no row of a dense group straddles cache lines. */
@@ -23041,30 +23113,54 @@ static void gbti_point_into_group(const gbti_binned *binned, const gbti_group *g
     }
 }
 
-GBTI_COLD
-static gbt_status gbti_make_dense_storage(gbti_heap *heap, gbti_binned *binned, gbti_group *group,
-                                          gbt_error *error) {
-    size_t bin_bytes = gbti_bin_bytes(group->storage);
-    GBTI_TRY(
-        gbti_make_bin_column(heap, binned->rows, gbti_group_stride(group), &group->rows, error));
-    gbti_point_into_group(binned, group);
-    bool copied = group->feature_count > 1 && binned->cuts.features <= GBTI_MOST_COPIED_COLUMNS;
-    for (size_t i = 0; copied && i < group->feature_count; i++) {
-        gbti_binned_feature *feature = &binned->features[group->features[i]];
-        GBTI_TRY(gbti_make_bin_column(heap, binned->rows, bin_bytes, &feature->column, error));
-    }
-    return GBT_OK;
+static bool gbti_copies_columns(const gbti_binned *binned, const gbti_group *group) {
+    return group->feature_count > 1 && binned->cuts.features <= GBTI_MOST_COPIED_COLUMNS;
+}
+
+/* Of one row, in a dense group and in the copies of its columns. */
+static size_t gbti_dense_row_bytes(const gbti_binned *binned, const gbti_group *group) {
+    size_t copies = gbti_copies_columns(binned, group) ? group->feature_count : 0;
+    return gbti_group_stride(group) + copies * gbti_bin_bytes(group->storage);
+}
+
+static gbti_bin_column gbti_carve_column(uint8_t **room, size_t rows, size_t stride) {
+    gbti_bin_column column = {*room, stride};
+    *room += gbti_column_bytes(rows, stride);
+    return column;
 }
 
 GBTI_COLD
+static void gbti_carve_dense_group(gbti_binned *binned, gbti_group *group, uint8_t **room) {
+    group->rows = gbti_carve_column(room, binned->rows, gbti_group_stride(group));
+    gbti_point_into_group(binned, group);
+    for (size_t i = 0; gbti_copies_columns(binned, group) && i < group->feature_count; i++) {
+        binned->features[group->features[i]].column =
+            gbti_carve_column(room, binned->rows, gbti_bin_bytes(group->storage));
+    }
+}
+
+/* Dense groups share one block, so that it has huge pages even if each is small. */
+GBTI_COLD
 static gbt_status gbti_make_storage(gbti_heap *heap, gbti_binned *binned, gbt_error *error) {
+    size_t row_bytes = 0;
     for (size_t g = 0; g < binned->group_count; g++) {
         gbti_group *group = &binned->groups[g];
         if (group->storage == GBTI_SPARSE) {
             GBTI_TRY(GBTI_TAKE(heap, group->row_starts, binned->rows + 2, error));
             GBTI_TRY(GBTI_RESERVE(heap, group->row_cells, group->entries, error));
+            gbti_prefer_huge_pages(heap, group->row_cells,
+                                   group->entries * sizeof *group->row_cells);
         } else {
-            GBTI_TRY(gbti_make_dense_storage(heap, binned, group, error));
+            row_bytes += gbti_dense_row_bytes(binned, group);
+        }
+    }
+    uint8_t *room = NULL;
+    size_t bytes = gbti_column_bytes(binned->rows, row_bytes);
+    GBTI_TRY(GBTI_RESERVE(heap, room, bytes, error));
+    gbti_prefer_huge_pages(heap, room, bytes);
+    for (size_t g = 0; g < binned->group_count; g++) {
+        if (binned->groups[g].storage != GBTI_SPARSE) {
+            gbti_carve_dense_group(binned, &binned->groups[g], &room);
         }
     }
     return GBT_OK;
@@ -23810,6 +23906,9 @@ static bool gbti_is_spilled_sparse(const gbti_set *set) {
 
 #define GBTI_FEWEST_SHARD_ROWS GBTI_TUNED(2048, 16)
 #define GBTI_SHARDS_PER_THREAD 4
+/* A batch's nodes share the cache lines of a shard's columns and margins, if it is no larger. */
+#define GBTI_CACHED_SHARD_ROWS GBTI_TUNED(32768, 32)
+#define GBTI_MOST_CACHED_SHARDS 256
 
 typedef struct gbti_span {
     uint32_t begin, end;
@@ -23828,7 +23927,9 @@ static gbt_status gbti_make_shards(gbti_heap *heap, const gbti_binned *binned, s
     size_t rows = binned->rows;
     size_t count = gbti_max(rows / GBTI_FEWEST_SHARD_ROWS, 1);
     if (count > threads) {
-        count = gbti_min(count / threads, GBTI_SHARDS_PER_THREAD) * threads;
+        size_t to_fit_cache = gbti_min(rows / GBTI_CACHED_SHARD_ROWS, GBTI_MOST_CACHED_SHARDS);
+        size_t each = gbti_max(GBTI_SHARDS_PER_THREAD, to_fit_cache / threads);
+        count = gbti_min(count / threads, each) * threads;
     }
     shards->rows_each = binned->cache ? GBTI_PAGE_ROWS : gbti_max(gbti_divide_up(rows, count), 1);
     shards->count = gbti_divide_up(rows, shards->rows_each);
@@ -24089,25 +24190,31 @@ static gbti_pair gbti_quantise_rows(const gbti_gradient *gradients, size_t count
         sum, gbti_quantise_rows_scalar(gradients + done, count - done, scales, units + done));
 }
 
-/* ======== cpu/histogram.c ======== */
+/* ======== cpu/stage.c ======== */
 
-/* Sums rows' gradients by bin, for one group of features. Most of training's time is spent here.
+/* A block of one group's rows, fetched once and written in the form that takes the fewest
+ * instructions to add to a histogram.
  *
- * A block of rows is first staged: its scattered bins and gradients are fetched once, and written
- * in the form that takes the fewest instructions to add. Then a few features at a time go through
- * the block, so that their cells stay in the first-level cache. */
+ * If the bins are too many for the caches, the next block is asked for a little at a time while
+ * this one is added, so that waiting for memory and adding take place at once. */
 
-#define GBTI_STAGED_ROWS GBTI_TUNED(1024, 20)
+#define GBTI_STAGED_ROWS GBTI_TUNED(512, 20)
+#define GBTI_CACHED_BIN_BYTES GBTI_TUNED((size_t)4 << 20, 2000)
 #define GBTI_PREFETCH_ROWS 48
-#define GBTI_FEATURES_AT_ONCE 8
 
 typedef struct gbti_stage {
     /* For each row and feature, where the cell is in the group, in int64s: an address mode can
      * scale by 8 but not by 16. */
     uint16_t places[GBTI_STAGED_ROWS][GBTI_GROUP_BYTES];
     gbti_pair amounts[GBTI_STAGED_ROWS];
-    uint32_t rows[GBTI_STAGED_ROWS + GBTI_PREFETCH_ROWS];
+    uint32_t rows[2][GBTI_STAGED_ROWS + GBTI_PREFETCH_ROWS];
 } gbti_stage;
+
+/* A list that goes on for GBTI_PREFETCH_ROWS valid rows past its count. */
+typedef struct gbti_row_block {
+    const uint32_t *rows;
+    size_t count;
+} gbti_row_block;
 
 /* What to sum, and where. */
 typedef struct gbti_group_sum {
@@ -24115,23 +24222,141 @@ typedef struct gbti_group_sum {
     const gbti_gradient *units; /* each row's gradient, as whole numbers */
     gbti_stage *stage;
     gbti_pair *cells;
+    bool looks_ahead;
     size_t lane_count; /* the features to sum, by their place in the group */
     uint8_t lanes[GBTI_GROUP_BYTES];
-    uint32_t first_cells[GBTI_GROUP_BYTES]; /* of all the group's features */
+    uint32_t first_cells[GBTI_GROUP_BYTES]; /* by that place too */
 } gbti_group_sum;
+
+/* Goes through a cursor's rows. Start from gbti_blocks_of. */
+typedef struct gbti_blocks {
+    gbti_row_cursor cursor;
+    gbti_row_block now, next;
+    size_t asked; /* of the next block's rows */
+} gbti_blocks;
+
+/* Picks those of a dense group's features in `slice` that have their bit in `wanted`, or all if
+ * that is null. */
+static void gbti_pick_lanes(gbti_group_sum *sum, const gbti_binned *binned, gbti_span slice,
+                            const uint32_t *wanted) {
+    const gbti_group *group = sum->group;
+    for (size_t k = slice.begin; group->storage != GBTI_SPARSE && k < slice.end; k++) {
+        sum->first_cells[k] = (uint32_t)binned->features[group->features[k]].first_cell;
+        if (!wanted || gbti_has_bit(wanted, group->features[k])) {
+            sum->lanes[sum->lane_count++] = (uint8_t)k;
+        }
+    }
+}
+
+/* Returns false at the end. */
+static bool gbti_move_to_next_block(gbti_blocks *blocks, gbti_stage *stage) {
+    uint32_t *rows = stage->rows[blocks->next.rows == stage->rows[0]];
+    blocks->now = blocks->next;
+    blocks->next.rows = rows;
+    blocks->next.count = gbti_next_rows(&blocks->cursor, rows, GBTI_STAGED_ROWS);
+    blocks->asked = 0;
+    memset(rows + blocks->next.count, 0, GBTI_PREFETCH_ROWS * sizeof *rows);
+    return blocks->now.count > 0;
+}
+
+static gbti_blocks gbti_blocks_of(gbti_row_cursor cursor, gbti_stage *stage) {
+    gbti_blocks blocks = {cursor, {NULL, 0}, {NULL, 0}, 0};
+    gbti_move_to_next_block(&blocks, stage);
+    return blocks;
+}
+
+GBTI_INLINED void gbti_ask_for_row(gbti_bin_column stored, const gbti_gradient *units, size_t row) {
+    gbti_prefetch(stored.bytes + row * stored.stride);
+    gbti_prefetch(units + row);
+}
+
+/* Asks for `count` more of the next block's rows. */
+static inline void gbti_look_ahead(const gbti_group_sum *sum, gbti_blocks *blocks, size_t count) {
+    size_t end = sum->looks_ahead ? gbti_min(blocks->asked + count, blocks->next.count) : 0;
+    for (size_t i = blocks->asked; i < end; i++) {
+        gbti_ask_for_row(sum->group->rows, sum->units, blocks->next.rows[i]);
+    }
+    blocks->asked = end;
+}
 
 /* Returns the bins of `rows[0]`, and asks for the bins and gradient of a later row. */
 GBTI_INLINED const uint8_t *gbti_fetch_row(gbti_bin_column stored, const gbti_gradient *units,
                                            const uint32_t *rows) {
-    size_t later = rows[GBTI_PREFETCH_ROWS];
-    gbti_prefetch(stored.bytes + later * stored.stride);
-    gbti_prefetch(units + later);
+    gbti_ask_for_row(stored, units, rows[GBTI_PREFETCH_ROWS]);
     return stored.bytes + rows[0] * stored.stride;
 }
 
+static void gbti_stage_rows_scalar(const gbti_group_sum *sum, gbti_row_block block) {
+    gbti_bin_column stored = sum->group->rows;
+    size_t features = sum->group->feature_count;
+    gbti_stage *stage = sum->stage;
+    for (size_t i = 0; i < block.count; i++) {
+        const uint8_t *bins = gbti_fetch_row(stored, sum->units, block.rows + i);
+        gbti_gradient units = sum->units[block.rows[i]];
+        stage->amounts[i].g = (int64_t)units.g;
+        stage->amounts[i].h = (int64_t)units.h;
+        for (size_t k = 0; k < features; k++) {
+            stage->places[i][k] = (uint16_t)(2 * (sum->first_cells[k] + bins[k]));
+        }
+    }
+}
+
+#ifdef GBTI_HAS_AVX2
+GBTI_AVX2 static inline __m128i gbti_amount_avx2(const gbti_gradient *units) {
+    const __m128d carrier = _mm_set1_pd(GBTI_CARRIER);
+    __m128 floats = _mm_castsi128_ps(_mm_loadl_epi64((const __m128i *)(const void *)units));
+    __m128d carried = _mm_add_pd(_mm_cvtps_pd(floats), carrier);
+    return _mm_sub_epi64(_mm_castpd_si128(carried), _mm_castpd_si128(carrier));
+}
+
+/* It reads a full group's bytes for each row, which gbti_column_bytes leaves room for. */
+GBTI_AVX2 static void gbti_stage_rows_avx2(const gbti_group_sum *sum, gbti_row_block block) {
+    gbti_bin_column stored = sum->group->rows;
+    const gbti_gradient *units = sum->units;
+    gbti_stage *stage = sum->stage;
+    uint16_t firsts[GBTI_GROUP_BYTES];
+    for (size_t k = 0; k < GBTI_GROUP_BYTES; k++) {
+        firsts[k] = (uint16_t)sum->first_cells[k];
+    }
+    const __m256i low_firsts = _mm256_loadu_si256((const __m256i *)(const void *)firsts);
+    const __m256i high_firsts = _mm256_loadu_si256((const __m256i *)(const void *)(firsts + 16));
+    for (size_t i = 0; i < block.count; i++) {
+        const void *row = gbti_fetch_row(stored, units, block.rows + i);
+        const __m128i *bins = (const __m128i *)row;
+        __m256i *places = (__m256i *)(void *)stage->places[i];
+        __m256i low = _mm256_add_epi16(_mm256_cvtepu8_epi16(_mm_loadu_si128(bins)), low_firsts);
+        __m256i high =
+            _mm256_add_epi16(_mm256_cvtepu8_epi16(_mm_loadu_si128(bins + 1)), high_firsts);
+        *(__m128i *)(void *)&stage->amounts[i] = gbti_amount_avx2(units + block.rows[i]);
+        places[0] = _mm256_add_epi16(low, low);
+        places[1] = _mm256_add_epi16(high, high);
+    }
+}
+#endif
+
+/* For bins of one byte. */
+static void gbti_stage_rows(const gbti_group_sum *sum, gbti_row_block block) {
+#ifdef GBTI_HAS_AVX2
+    if (gbti_runs_avx2()) {
+        gbti_stage_rows_avx2(sum, block);
+        return;
+    }
+#endif
+    gbti_stage_rows_scalar(sum, block);
+}
+
+/* ======== cpu/histogram.c ======== */
+
+/* Sums rows' gradients by bin, for one group of features. Most of training's time is spent here. */
+
+/* So many features go through a block together, and their cells fit the first-level cache. */
+#define GBTI_FEATURES_AT_ONCE 8
+/* So many rows are added between two looks ahead. */
+#define GBTI_RUN_ROWS GBTI_TUNED(32, 6)
+
 /* `width` is a constant wherever this is inlined. */
 GBTI_INLINED void gbti_add_staged_lanes(const gbti_group_sum *sum, const uint8_t *lanes,
-                                        size_t width, size_t count) {
+                                        size_t width, size_t begin, size_t end) {
     const gbti_stage *stage = sum->stage;
     int64_t *cells = (int64_t *)(void *)sum->cells;
     size_t picked[GBTI_FEATURES_AT_ONCE];
@@ -24139,7 +24364,7 @@ GBTI_INLINED void gbti_add_staged_lanes(const gbti_group_sum *sum, const uint8_t
     for (size_t k = 0; k < width; k++) {
         picked[k] = lanes[k];
     }
-    for (size_t i = 0; i < count; i++) {
+    for (size_t i = begin; i < end; i++) {
         gbti_cell amount = gbti_load_cell(&stage->amounts[i]);
         const uint16_t *places = stage->places[i];
         GBTI_UNROLLED
@@ -24149,98 +24374,54 @@ GBTI_INLINED void gbti_add_staged_lanes(const gbti_group_sum *sum, const uint8_t
     }
 }
 
+static void gbti_add_staged_run(const gbti_group_sum *sum, const uint8_t *lanes, size_t width,
+                                size_t begin, size_t end) {
+    switch (width) {
+    case 8:
+        gbti_add_staged_lanes(sum, lanes, 8, begin, end);
+        break;
+    case 7:
+        gbti_add_staged_lanes(sum, lanes, 7, begin, end);
+        break;
+    case 6:
+        gbti_add_staged_lanes(sum, lanes, 6, begin, end);
+        break;
+    case 5:
+        gbti_add_staged_lanes(sum, lanes, 5, begin, end);
+        break;
+    case 4:
+        gbti_add_staged_lanes(sum, lanes, 4, begin, end);
+        break;
+    default:
+        for (size_t k = 0; k < width; k++) {
+            gbti_add_staged_lanes(sum, lanes + k, 1, begin, end);
+        }
+    }
+}
+
 /* Passes are of about the same width, since a narrow one would wait on its own stores. */
-GBTI_INLINED void gbti_add_staged(const gbti_group_sum *sum, size_t count) {
-    const uint8_t *lanes = sum->lanes;
-    size_t left = sum->lane_count;
-    for (size_t passes = gbti_divide_up(left, GBTI_FEATURES_AT_ONCE); passes > 0; passes--) {
-        size_t width = left / passes;
-        switch (width) {
-        case 1:
-            gbti_add_staged_lanes(sum, lanes, 1, count);
-            break;
-        case 2:
-            gbti_add_staged_lanes(sum, lanes, 2, count);
-            break;
-        case 3:
-            gbti_add_staged_lanes(sum, lanes, 3, count);
-            break;
-        case 4:
-            gbti_add_staged_lanes(sum, lanes, 4, count);
-            break;
-        case 5:
-            gbti_add_staged_lanes(sum, lanes, 5, count);
-            break;
-        case 6:
-            gbti_add_staged_lanes(sum, lanes, 6, count);
-            break;
-        case 7:
-            gbti_add_staged_lanes(sum, lanes, 7, count);
-            break;
-        default:
-            gbti_add_staged_lanes(sum, lanes, GBTI_FEATURES_AT_ONCE, count);
+static void gbti_add_byte_rows(const gbti_group_sum *sum, gbti_blocks *blocks) {
+    size_t count = blocks->now.count;
+    size_t run_rows = sum->looks_ahead ? GBTI_RUN_ROWS : count;
+    size_t passes = gbti_divide_up(sum->lane_count, GBTI_FEATURES_AT_ONCE);
+    size_t asked_each_run = gbti_divide_up(run_rows, passes);
+    gbti_stage_rows(sum, blocks->now);
+    for (size_t lane = 0; passes > 0; passes--) {
+        size_t width = (sum->lane_count - lane) / passes;
+        for (size_t begin = 0; begin < count; begin += run_rows) {
+            gbti_look_ahead(sum, blocks, asked_each_run);
+            gbti_add_staged_run(sum, sum->lanes + lane, width, begin,
+                                gbti_min(begin + run_rows, count));
         }
-        lanes += width;
-        left -= width;
+        lane += width;
     }
 }
-
-/* Adds at most a stage of rows. Their list goes on for GBTI_PREFETCH_ROWS valid rows more. */
-typedef void (*gbti_row_adder)(const gbti_group_sum *sum, const uint32_t *rows, size_t count);
-
-static void gbti_add_byte_rows_scalar(const gbti_group_sum *sum, const uint32_t *rows,
-                                      size_t count) {
-    gbti_bin_column stored = sum->group->rows;
-    size_t features = sum->group->feature_count;
-    gbti_stage *stage = sum->stage;
-    for (size_t i = 0; i < count; i++) {
-        const uint8_t *bins = gbti_fetch_row(stored, sum->units, rows + i);
-        gbti_gradient units = sum->units[rows[i]];
-        stage->amounts[i].g = (int64_t)units.g;
-        stage->amounts[i].h = (int64_t)units.h;
-        for (size_t k = 0; k < features; k++) {
-            stage->places[i][k] = (uint16_t)(2 * (sum->first_cells[k] + bins[k]));
-        }
-    }
-    gbti_add_staged(sum, count);
-}
-
-#ifdef GBTI_HAS_AVX2
-/* It reads a full group's bytes for each row, which gbti_make_bin_column leaves room for. */
-GBTI_AVX2 static void gbti_add_byte_rows_avx2(const gbti_group_sum *sum, const uint32_t *rows,
-                                              size_t count) {
-    gbti_bin_column stored = sum->group->rows;
-    const gbti_gradient *all_units = sum->units;
-    gbti_stage *stage = sum->stage;
-    uint16_t firsts[GBTI_GROUP_BYTES];
-    for (size_t k = 0; k < GBTI_GROUP_BYTES; k++) {
-        firsts[k] = (uint16_t)sum->first_cells[k];
-    }
-    const __m256i low_firsts = _mm256_loadu_si256((const __m256i *)(const void *)firsts);
-    const __m256i high_firsts = _mm256_loadu_si256((const __m256i *)(const void *)(firsts + 16));
-    const __m128d carrier = _mm_set1_pd(GBTI_CARRIER);
-    for (size_t i = 0; i < count; i++) {
-        const void *row = gbti_fetch_row(stored, all_units, rows + i);
-        const __m128i *bins = (const __m128i *)row;
-        __m256i *places = (__m256i *)(void *)stage->places[i];
-        __m256i low = _mm256_add_epi16(_mm256_cvtepu8_epi16(_mm_loadu_si128(bins)), low_firsts);
-        __m256i high =
-            _mm256_add_epi16(_mm256_cvtepu8_epi16(_mm_loadu_si128(bins + 1)), high_firsts);
-        __m128i units = _mm_loadl_epi64((const __m128i *)(const void *)&all_units[rows[i]]);
-        __m128d carried = _mm_add_pd(_mm_cvtps_pd(_mm_castsi128_ps(units)), carrier);
-        places[0] = _mm256_add_epi16(low, low);
-        places[1] = _mm256_add_epi16(high, high);
-        *(__m128i *)(void *)&stage->amounts[i] =
-            _mm_sub_epi64(_mm_castpd_si128(carried), _mm_castpd_si128(carrier));
-    }
-    gbti_add_staged(sum, count);
-}
-#endif
 
 /* Their places would not fit a stage, and such features are few. */
-static void gbti_add_two_byte_rows(const gbti_group_sum *sum, const uint32_t *rows, size_t count) {
+static void gbti_add_two_byte_rows(const gbti_group_sum *sum, gbti_row_block block) {
+    const uint32_t *rows = block.rows;
     gbti_bin_column stored = sum->group->rows;
-    for (size_t i = 0; i < count; i++) {
+    for (size_t i = 0; i < block.count; i++) {
         const uint8_t *bins = gbti_fetch_row(stored, sum->units, rows + i);
         gbti_cell amount = gbti_cell_of_units(sum->units[rows[i]]);
         for (size_t k = 0; k < sum->lane_count; k++) {
@@ -24252,11 +24433,12 @@ static void gbti_add_two_byte_rows(const gbti_group_sum *sum, const uint32_t *ro
 }
 
 /* A row's start is asked for early enough to ask for its cells in turn. */
-static void gbti_add_sparse_rows(const gbti_group_sum *sum, const uint32_t *rows, size_t count) {
+static void gbti_add_sparse_rows(const gbti_group_sum *sum, gbti_row_block block) {
+    const uint32_t *rows = block.rows;
     const uint32_t *starts = sum->group->row_starts;
     const uint32_t *row_cells = sum->group->row_cells;
     gbti_pair *cells = sum->cells;
-    for (size_t i = 0; i < count; i++) {
+    for (size_t i = 0; i < block.count; i++) {
         gbti_prefetch(starts + rows[i + GBTI_PREFETCH_ROWS / 2]);
         gbti_prefetch(sum->units + rows[i + GBTI_PREFETCH_ROWS / 2]);
         gbti_prefetch(row_cells + starts[rows[i + GBTI_PREFETCH_ROWS / 4]]);
@@ -24268,38 +24450,21 @@ static void gbti_add_sparse_rows(const gbti_group_sum *sum, const uint32_t *rows
     }
 }
 
-static gbti_row_adder gbti_choose_row_adder(gbti_storage storage) {
-    if (storage != GBTI_ONE_BYTE) {
-        return storage == GBTI_SPARSE ? gbti_add_sparse_rows : gbti_add_two_byte_rows;
-    }
-#ifdef GBTI_HAS_AVX2
-    if (gbti_runs_avx2()) {
-        return gbti_add_byte_rows_avx2;
-    }
-#endif
-    return gbti_add_byte_rows_scalar;
-}
-
-/* Picks the features of a dense group that have their bit in `wanted`, or all if that is null. */
-static void gbti_pick_lanes(gbti_group_sum *sum, const gbti_binned *binned,
-                            const uint32_t *wanted) {
-    const gbti_group *group = sum->group;
-    for (size_t k = 0; group->storage != GBTI_SPARSE && k < group->feature_count; k++) {
-        sum->first_cells[k] = (uint32_t)binned->features[group->features[k]].first_cell;
-        if (!wanted || gbti_has_bit(wanted, group->features[k])) {
-            sum->lanes[sum->lane_count++] = (uint8_t)k;
-        }
-    }
-}
-
 /* Adds the cursor's rows to the cells. */
 static void gbti_sum_rows(const gbti_group_sum *sum, gbti_row_cursor cursor) {
-    gbti_row_adder add_rows = gbti_choose_row_adder(sum->group->storage);
-    uint32_t *rows = sum->stage->rows;
-    while (cursor.left > 0) {
-        size_t count = gbti_next_rows(&cursor, rows, GBTI_STAGED_ROWS);
-        memset(rows + count, 0, GBTI_PREFETCH_ROWS * sizeof *rows);
-        add_rows(sum, rows, count);
+    gbti_storage storage = sum->group->storage;
+    if (storage != GBTI_SPARSE && sum->lane_count == 0) {
+        return;
+    }
+    gbti_blocks blocks = gbti_blocks_of(cursor, sum->stage);
+    while (gbti_move_to_next_block(&blocks, sum->stage)) {
+        if (storage == GBTI_SPARSE) {
+            gbti_add_sparse_rows(sum, blocks.now);
+        } else if (storage == GBTI_TWO_BYTES) {
+            gbti_add_two_byte_rows(sum, blocks.now);
+        } else {
+            gbti_add_byte_rows(sum, &blocks);
+        }
     }
 }
 
@@ -24322,6 +24487,8 @@ typedef struct gbti_ceiling_rule {
     double lambda;
     double least_h; /* that a child may have */
     double unit;    /* what a ceiling of 1 is as a score */
+    /* So many bytes from the cells lie others that are wanted soon, which a kernel may ask for. */
+    uintptr_t wanted_next;
 } gbti_ceiling_rule;
 
 /* One of several outputs may have no hessian at all, so its lambda is kept above 0. */
@@ -24330,8 +24497,8 @@ static gbti_ceiling_rule gbti_ceiling_rule_of(const gbti_tree_params *params, gb
     double lambda = params->lambda * scales.h.factor;
     double least_h = params->min_child_weight * scales.h.factor;
     double unit = scales.g.unit * scales.g.unit * scales.h.factor;
-    gbti_ceiling_rule alone = {sum, lambda, least_h > 1 ? least_h : 1, unit};
-    gbti_ceiling_rule one_of_several = {sum, lambda + 0x1p-40, 0, unit};
+    gbti_ceiling_rule alone = {sum, lambda, least_h > 1 ? least_h : 1, unit, 0};
+    gbti_ceiling_rule one_of_several = {sum, lambda + 0x1p-40, 0, unit, 0};
     return outputs == 1 ? alone : one_of_several;
 }
 
@@ -24398,8 +24565,10 @@ GBTI_AVX2 static double gbti_ceilings_avx2(const gbti_ceiling_rule *rule, gbti_p
     const __m128i *pairs = (const __m128i *)(const void *)cells;
     __m128i fourth =
         _mm_add_epi64(_mm_set_epi64x(left.h, left.g), _mm_castpd_si128(_mm_set1_pd(GBTI_CARRIER)));
+    uintptr_t wanted_next = rule->wanted_next;
     __m256d highest = too_light;
     for (size_t i = 0; i < count; i += GBTI_CELLS_PER_LINE) {
+        gbti_prefetch((const void *)((uintptr_t)(pairs + i) + wanted_next));
         __m128i first = _mm_add_epi64(fourth, pairs[i]);
         __m128i second = _mm_add_epi64(first, pairs[i + 1]);
         __m128i third = _mm_add_epi64(second, pairs[i + 2]);
@@ -24737,19 +24906,32 @@ static double gbti_find_cut_ceilings(const gbti_search *search, bool missing_lef
     return gbti_highest_of(totals, count);
 }
 
+/* The first ceiling from number `i` on that reaches `wanted`, or `count`. Few do. */
+static inline uint32_t gbti_next_reaching(const double *ceilings, size_t i, size_t count,
+                                          double wanted) {
+    while (i + 4 <= count &&
+           gbti_greater(gbti_greater(ceilings[i], ceilings[i + 1]),
+                        gbti_greater(ceilings[i + 2], ceilings[i + 3])) < wanted) {
+        i += 4;
+    }
+    while (i < count && ceilings[i] < wanted) {
+        i++;
+    }
+    return (uint32_t)i;
+}
+
 /* Tries the cuts whose ceilings reach `least` and the bar. Those on either side of an empty bin are
  * equally good, so only the one that comes first in order is tried. */
 static void gbti_try_cuts(gbti_search *search, bool missing_left, double least) {
     const double *ceilings = search->room.ceilings;
     double unit = gbti_ceiling_unit(search);
-    double wanted = least / unit;
     uint32_t count = search->bins - missing_left;
     uint32_t moved = 0;
     gbti_start_left(search, missing_left);
     for (uint32_t i = 0; i < count; i++) {
-        if (ceilings[i] < wanted || ceilings[i] * unit < search->bar ||
-            gbti_all_zero(search->cells + i + missing_left, search->outputs,
-                          search->output_stride)) {
+        i = gbti_next_reaching(ceilings, i, count, gbti_greater(least, search->bar) / unit);
+        if (i == count || gbti_all_zero(search->cells + i + missing_left, search->outputs,
+                                        search->output_stride)) {
             continue;
         }
         gbti_move_bins_left(search, moved, i + 1);
@@ -24956,13 +25138,13 @@ static void gbti_search_categorical(gbti_search *search) {
  *
  * Growth takes a batch of nodes from the frontier, sends their rows to their children (route.c),
  * builds the children's histograms and searches them (examine.c), and puts those that are worth
- * splitting back. A batch is just large enough to keep the threads busy. */
+ * splitting back. A batch is large enough to keep the threads busy. */
 
 #define GBTI_TASKS_PER_THREAD GBTI_TUNED(16, 2)
 /* Histograms wait for their node's children while they take less memory than this, or than the bins
  * do. Beyond it a node keeps none, and both its children are summed from their rows. */
 #define GBTI_HISTOGRAM_BUDGET ((size_t)64 << 20)
-#define GBTI_POOLED_BATCH 128
+#define GBTI_LARGE_BATCH 128
 #define GBTI_FEWEST_HISTOGRAMS GBTI_TUNED(6, 3)
 
 /* A node whose rows have not yet gone to its children or into the margins. */
@@ -25191,15 +25373,18 @@ static gbt_status gbti_make_workbench(gbti_grower *grower, gbti_workbench *bench
     return GBT_OK;
 }
 
-/* Best-first growth must see each split's children before it picks the next. */
+/* Each batch is a sweep through the shards, so it may have as many cells as there are rows.
+ * Best-first growth must see each split's children before it picks the next. */
 static void gbti_size_batches(gbti_grower *grower) {
     const gbti_binned *binned = grower->binned;
     bool pooled = gbti_pools_sums(grower);
     size_t budget = GBTI_TUNED(gbti_max(GBTI_HISTOGRAM_BUDGET, pooled ? 0 : binned->bytes), 0);
     size_t affordable = budget / sizeof(gbti_pair) / gbti_max(gbti_histogram_cells(grower), 1);
     size_t tasks = GBTI_TASKS_PER_THREAD * grower->job->host.pool.threads;
-    size_t enough =
-        pooled ? GBTI_POOLED_BATCH : gbti_divide_up(tasks, gbti_max(binned->group_count, 1));
+    size_t for_threads = gbti_divide_up(tasks, gbti_max(binned->group_count, 1));
+    size_t for_rows =
+        gbti_min(binned->rows / gbti_max(gbti_histogram_cells(grower), 1), GBTI_LARGE_BATCH);
+    size_t enough = pooled ? GBTI_LARGE_BATCH : gbti_max(for_threads, for_rows);
     grower->most_histograms = gbti_max(affordable, GBTI_FEWEST_HISTOGRAMS);
     grower->batch_size =
         grower->plan->best_first ? 1 : gbti_min(enough, gbti_divide_up(grower->most_histograms, 2));
@@ -25223,6 +25408,8 @@ static gbt_status gbti_equip_grower(gbti_grower *grower, gbt_error *error) {
     }
     GBTI_TRY(GBTI_TAKE(heap, grower->scales, grower->outputs, error));
     GBTI_TRY(GBTI_RESERVE(heap, grower->units, gbti_product(binned->rows, grower->outputs), error));
+    gbti_prefer_huge_pages(heap, grower->units,
+                           binned->rows * grower->outputs * sizeof *grower->units);
     GBTI_TRY(GBTI_TAKE(heap, grower->forks, grower->batch_size, error));
     for (size_t i = 0; i < grower->batch_size; i++) {
         GBTI_TRY(GBTI_TAKE(heap, grower->forks[i].sides, (size_t)binned->most_bins + 1, error));
@@ -25846,16 +26033,20 @@ static void gbti_collect_sums(const gbti_grower *grower, size_t place, const gbt
     }
 }
 
-/* ======== cpu/examine.c ======== */
+/* ======== cpu/tasks.c ======== */
 
-/* Builds the histograms of a batch's new nodes, and finds each node's best split.
+/* Shares the examination of a batch out among the threads.
  *
- * A task sums one node's rows for one group of features, subtracts the sums from the parent's to
- * get the sibling's, and searches both while they are in the cache. Where that would be more than a
- * thread's fair share, the rows are cut into pieces, and a second loop finishes the task. */
+ * A task is one node and one group of features. Where that would be more than a thread's fair
+ * share, its rows are cut into pieces, which a second loop joins. A table of few rows has its
+ * features cut into slices instead. That needs no second loop, and a slice's cells stay with one
+ * thread. */
 
 #define GBTI_FEWEST_PIECE_STEPS GBTI_TUNED(100000, 100)
 #define GBTI_PIECES_PER_THREAD 4
+#define GBTI_FEWEST_SLICE_FEATURES 2
+/* Each slice stages all the rows. Up to here that costs less than moving cells between threads. */
+#define GBTI_MOST_SLICED_ROWS_PER_CELL GBTI_TUNED(4, 1)
 
 /* A node that is summed from its rows. */
 typedef struct gbti_build {
@@ -25871,6 +26062,9 @@ typedef struct gbti_task_piece {
     /* If the task is cut up: this piece's sums, which those of the task's later pieces follow. */
     gbti_pair *cells;
     size_t piece_count; /* of the task */
+    gbti_span slice;    /* the features to sum, by their place in the group */
+    const gbti_pair
+        *wanted_next; /* the cells that its thread will most likely fill next; or null */
 } gbti_task_piece;
 
 struct gbti_examination {
@@ -25879,129 +26073,15 @@ struct gbti_examination {
     size_t finding_count;
     gbti_task_piece *pieces;
     size_t piece_count;
-    size_t *cut_tasks; /* the first piece of each */
+    size_t pieces_at_once; /* that a thread takes */
+    size_t *cut_tasks;     /* the first piece of each */
     size_t cut_task_count;
     gbti_pair *piece_cells;
 };
 
-static void gbti_search_group(const gbti_grower *grower, const gbti_workbench *bench,
-                              const gbti_bud *bud, gbti_finding *finding, const gbti_group *group,
-                              const gbti_pair *cells) {
-    const uint32_t *allowed = gbti_node_features(grower, bud);
-    bool filtered = group->storage == GBTI_SPARSE && grower->outputs == 1;
-    gbti_search search;
-    search.params = &grower->plan->params;
-    search.outputs = grower->outputs;
-    search.scales = grower->scales;
-    search.nodes = bud->nodes;
-    search.find_ceilings = grower->find_ceilings;
-    search.room = bench->room;
-    search.finding = finding;
-    search.output_stride = group->cell_count;
-    gbti_begin_search(&search);
-    size_t first_cell = grower->binned->features[group->features[0]].first_cell;
-    for (size_t i = 0; i < group->feature_count; i++) {
-        const gbti_binned_feature *feature = &grower->binned->features[group->features[i]];
-        search.feature = group->features[i];
-        search.bins = feature->bins;
-        search.cells = cells + (feature->first_cell - first_cell);
-        if ((allowed && !gbti_has_bit(allowed, search.feature)) ||
-            (filtered && !gbti_rare_feature_may_win(&search))) {
-            continue;
-        }
-        search.monotone = gbti_direction_of(grower, search.feature);
-        gbti_find_missing(&search, group->storage == GBTI_SPARSE);
-        if (feature->categorical) {
-            gbti_search_categorical(&search);
-        } else {
-            gbti_search_numeric(&search);
-        }
-    }
-}
-
 /* A group's cells for all outputs. */
 static size_t gbti_task_size(const gbti_grower *grower, const gbti_group *group) {
     return group->cell_count * grower->outputs;
-}
-
-/* `cells` are the group's sums over all the node's rows. */
-static void gbti_search_task(const gbti_grower *grower, const gbti_workbench *bench,
-                             const gbti_task_piece *task, const gbti_pair *cells) {
-    const gbti_build *build = task->build;
-    const gbti_group *group = task->group;
-    gbti_finding *findings = bench->findings + build->finding;
-    if (build->summed->open) {
-        gbti_search_group(grower, bench, build->summed, &findings[0], group, cells);
-    }
-    if (build->derived) {
-        gbti_pair *remainder = build->derived->histogram + group->first_cell * grower->outputs;
-        gbti_subtract_cells(remainder, cells, gbti_task_size(grower, group));
-        gbti_search_group(grower, bench, build->derived, &findings[1], group, remainder);
-    }
-}
-
-static gbti_pair *gbti_task_cells(const gbti_grower *grower, const gbti_workbench *bench,
-                                  const gbti_task_piece *task) {
-    gbti_pair *histogram = task->build->summed->histogram;
-    return histogram ? histogram + task->group->first_cell * grower->outputs : bench->cells;
-}
-
-/* Where a task's rows are summed. Sums that are to be pooled only pass through. */
-static gbti_pair *gbti_summing_cells(const gbti_grower *grower, const gbti_workbench *bench,
-                                     const gbti_task_piece *task) {
-    return grower->deal ? bench->cells : gbti_task_cells(grower, bench, task);
-}
-
-static void gbti_finish_task(const gbti_grower *grower, const gbti_workbench *bench,
-                             const gbti_task_piece *task, const gbti_pair *cells) {
-    if (grower->deal) {
-        size_t place = (size_t)(task->build - grower->examination->builds);
-        gbti_post_sums(grower, place, task->group, cells);
-    } else {
-        gbti_search_task(grower, bench, task, cells);
-    }
-}
-
-/* Adds to a group's cells for every output. */
-static void gbti_sum_group(const gbti_grower *grower, const gbti_workbench *bench,
-                           const gbti_group *group, gbti_row_cursor cursor, gbti_pair *cells) {
-    gbti_group_sum sum = {group, NULL, bench->stage, NULL, 0, {0}, {0}};
-    gbti_pick_lanes(&sum, grower->binned, grower->tree_features);
-    for (size_t k = 0; k < grower->outputs; k++) {
-        sum.units = grower->units + k * grower->binned->rows;
-        sum.cells = cells + k * group->cell_count;
-        gbti_sum_rows(&sum, cursor);
-    }
-}
-
-static void gbti_sum_piece(void *context, size_t index, size_t end, size_t worker) {
-    const gbti_grower *grower = (const gbti_grower *)context;
-    const gbti_workbench *bench = &grower->benches[worker];
-    const gbti_task_piece *piece = &grower->examination->pieces[index];
-    gbti_row_cursor cursor = {grower->shards.list, piece->build->summed->spans, piece->first_row,
-                              piece->rows};
-    gbti_pair *cells = piece->cells ? piece->cells : gbti_summing_cells(grower, bench, piece);
-    (void)end;
-    memset(cells, 0, gbti_task_size(grower, piece->group) * sizeof *cells);
-    gbti_sum_group(grower, bench, piece->group, cursor, cells);
-    if (!piece->cells) {
-        gbti_finish_task(grower, bench, piece, cells);
-    }
-}
-
-static void gbti_join_pieces(void *context, size_t index, size_t end, size_t worker) {
-    const gbti_grower *grower = (const gbti_grower *)context;
-    const gbti_examination *exam = grower->examination;
-    const gbti_workbench *bench = &grower->benches[worker];
-    const gbti_task_piece *pieces = &exam->pieces[exam->cut_tasks[index]];
-    size_t count = gbti_task_size(grower, pieces->group);
-    gbti_pair *cells = gbti_summing_cells(grower, bench, pieces);
-    (void)end;
-    memcpy(cells, pieces[0].cells, count * sizeof *cells);
-    for (size_t i = 1; i < pieces->piece_count; i++) {
-        gbti_add_cells(cells, pieces[i].cells, count);
-    }
-    gbti_finish_task(grower, bench, pieces, cells);
 }
 
 /* A visit to a row costs about as much as adding to four of its cells. */
@@ -26017,22 +26097,56 @@ static size_t gbti_fair_share(size_t steps, size_t threads) {
     return threads > 1 ? gbti_max(share, GBTI_FEWEST_PIECE_STEPS / 2) : SIZE_MAX;
 }
 
+/* A slice's cells must lie together, and be searched where they are summed. */
+static size_t gbti_count_slices(const gbti_grower *grower, const gbti_group *group,
+                                size_t threads) {
+    const gbti_binned *binned = grower->binned;
+    if (grower->outputs > 1 || gbti_pools_sums(grower) || group->storage == GBTI_SPARSE ||
+        binned->rows > GBTI_MOST_SLICED_ROWS_PER_CELL * group->cell_count) {
+        return 1;
+    }
+    size_t fair = (size_t)(((uint64_t)threads * group->cell_count + binned->cell_count / 2) /
+                           binned->cell_count);
+    return gbti_max(gbti_min(fair, group->feature_count / GBTI_FEWEST_SLICE_FEATURES), 1);
+}
+
 GBTI_COLD
-static gbt_status gbti_add_task(gbti_grower *grower, const gbti_build *build,
-                                const gbti_group *group, size_t share, gbt_error *error) {
+static gbt_status gbti_add_pieces(gbti_grower *grower, gbti_task_piece task, size_t share,
+                                  gbt_error *error) {
     gbti_examination *exam = grower->examination;
-    size_t rows = build->summed->rows;
-    size_t steps = gbti_summing_steps(grower, group, rows);
-    size_t count = gbti_max(gbti_min(gbti_divide_up(steps, share), rows), 1);
-    GBTI_TRY(GBTI_RESERVE(grower->heap, exam->pieces, exam->piece_count + count, error));
-    if (count > 1) {
+    size_t rows = task.rows;
+    size_t steps = gbti_summing_steps(grower, task.group, rows);
+    task.piece_count = steps > share ? gbti_min(gbti_divide_up(steps, share), rows) : 1;
+    GBTI_TRY(GBTI_RESERVE(grower->heap, exam->pieces, exam->piece_count + task.piece_count, error));
+    if (task.piece_count > 1) {
         GBTI_TRY(GBTI_RESERVE(grower->heap, exam->cut_tasks, exam->cut_task_count + 1, error));
         exam->cut_tasks[exam->cut_task_count++] = exam->piece_count;
     }
-    for (size_t i = 0, first = 0; i < count; i++) {
-        gbti_task_piece piece = {build, group, first, (rows - first) / (count - i), NULL, count};
-        exam->pieces[exam->piece_count++] = piece;
-        first += piece.rows;
+    for (size_t left = task.piece_count; left > 0; left--) {
+        task.rows = (rows - task.first_row) / left;
+        exam->pieces[exam->piece_count++] = task;
+        task.first_row += task.rows;
+    }
+    return GBT_OK;
+}
+
+/* The tasks of a group or slice stand together, so that one thread gets them in every batch. */
+GBTI_COLD
+static gbt_status gbti_add_tasks(gbti_grower *grower, const gbti_group *group, size_t threads,
+                                 size_t share, gbt_error *error) {
+    gbti_examination *exam = grower->examination;
+    size_t slices = gbti_count_slices(grower, group, threads);
+    if (slices > 1) {
+        exam->pieces_at_once = exam->build_count;
+    }
+    for (size_t k = 0; k < slices; k++) {
+        gbti_span slice = {(uint32_t)(group->feature_count * k / slices),
+                           (uint32_t)(group->feature_count * (k + 1) / slices)};
+        for (size_t i = 0; i < exam->build_count; i++) {
+            const gbti_build *build = &exam->builds[i];
+            gbti_task_piece task = {build, group, 0, build->summed->rows, NULL, 1, slice, NULL};
+            GBTI_TRY(gbti_add_pieces(grower, task, slices > 1 ? SIZE_MAX : share, error));
+        }
     }
     return GBT_OK;
 }
@@ -26073,11 +26187,10 @@ static gbt_status gbti_plan_tasks(gbti_grower *grower, gbti_pool *pool, gbt_erro
     *pool = gbti_pool_for_work(&grower->job->host.pool, steps);
     size_t share = gbti_fair_share(steps, pool->threads);
     exam->piece_count = 0;
+    exam->pieces_at_once = 1;
     exam->cut_task_count = 0;
-    for (size_t i = 0; i < exam->build_count; i++) {
-        for (size_t g = 0; g < binned->group_count; g++) {
-            GBTI_TRY(gbti_add_task(grower, &exam->builds[i], &binned->groups[g], share, error));
-        }
+    for (size_t g = 0; g < binned->group_count; g++) {
+        GBTI_TRY(gbti_add_tasks(grower, &binned->groups[g], pool->threads, share, error));
     }
     return gbti_give_pieces_cells(grower, error);
 }
@@ -26090,6 +26203,176 @@ static void gbti_copy_finding(const gbti_grower *grower, gbti_finding *to,
     if (feature->categorical) {
         memcpy(to->set, from->set, gbti_set_words(feature->bins) * sizeof *to->set);
     }
+}
+
+/* ======== cpu/examine.c ======== */
+
+/* Builds the histograms of a batch's new nodes, and finds each node's best split.
+ *
+ * A task sums one node's rows for one group of features, subtracts the sums from the parent's to
+ * get the sibling's, and searches both while they are in the cache. */
+
+/* Searching keeps the processor busy and memory idle, so it asks for the cells at `wanted_next`,
+ * unless that is null. */
+static void gbti_search_group(const gbti_grower *grower, const gbti_workbench *bench,
+                              const gbti_bud *bud, gbti_finding *finding, const gbti_group *group,
+                              const gbti_pair *cells, const gbti_pair *wanted_next) {
+    const uint32_t *allowed = gbti_node_features(grower, bud);
+    bool filtered = group->storage == GBTI_SPARSE && grower->outputs == 1;
+    gbti_search search;
+    search.params = &grower->plan->params;
+    search.outputs = grower->outputs;
+    search.scales = grower->scales;
+    search.nodes = bud->nodes;
+    search.find_ceilings = grower->find_ceilings;
+    search.room = bench->room;
+    search.finding = finding;
+    search.output_stride = group->cell_count;
+    gbti_begin_search(&search);
+    search.room.rules->wanted_next = wanted_next ? (uintptr_t)wanted_next - (uintptr_t)cells : 0;
+    size_t first_cell = grower->binned->features[group->features[0]].first_cell;
+    for (size_t i = 0; i < group->feature_count; i++) {
+        const gbti_binned_feature *feature = &grower->binned->features[group->features[i]];
+        search.feature = group->features[i];
+        search.bins = feature->bins;
+        search.cells = cells + (feature->first_cell - first_cell);
+        if ((allowed && !gbti_has_bit(allowed, search.feature)) ||
+            (filtered && !gbti_rare_feature_may_win(&search))) {
+            continue;
+        }
+        search.monotone = gbti_direction_of(grower, search.feature);
+        gbti_find_missing(&search, group->storage == GBTI_SPARSE);
+        if (feature->categorical) {
+            gbti_search_categorical(&search);
+        } else {
+            gbti_search_numeric(&search);
+        }
+    }
+}
+
+/* `cells` are the group's sums over all the node's rows. */
+static void gbti_search_task(const gbti_grower *grower, const gbti_workbench *bench,
+                             const gbti_task_piece *task, const gbti_pair *cells) {
+    const gbti_build *build = task->build;
+    const gbti_group *group = task->group;
+    gbti_finding *findings = bench->findings + build->finding;
+    gbti_pair *remainder = NULL;
+    if (build->derived) {
+        remainder = build->derived->histogram + group->first_cell * grower->outputs;
+    }
+    if (build->summed->open) {
+        gbti_search_group(grower, bench, build->summed, &findings[0], group, cells, remainder);
+    }
+    if (remainder) {
+        gbti_subtract_cells(remainder, cells, gbti_task_size(grower, group));
+        gbti_search_group(grower, bench, build->derived, &findings[1], group, remainder,
+                          task->wanted_next);
+    }
+}
+
+static gbti_pair *gbti_task_cells(const gbti_grower *grower, const gbti_workbench *bench,
+                                  const gbti_task_piece *task) {
+    gbti_pair *histogram = task->build->summed->histogram;
+    return histogram ? histogram + task->group->first_cell * grower->outputs : bench->cells;
+}
+
+/* Where a task's rows are summed. Sums that are to be pooled only pass through. */
+static gbti_pair *gbti_summing_cells(const gbti_grower *grower, const gbti_workbench *bench,
+                                     const gbti_task_piece *task) {
+    return grower->deal ? bench->cells : gbti_task_cells(grower, bench, task);
+}
+
+static void gbti_finish_task(const gbti_grower *grower, const gbti_workbench *bench,
+                             const gbti_task_piece *task, const gbti_pair *cells) {
+    if (grower->deal) {
+        size_t place = (size_t)(task->build - grower->examination->builds);
+        gbti_post_sums(grower, place, task->group, cells);
+    } else {
+        gbti_search_task(grower, bench, task, cells);
+    }
+}
+
+/* Adds to a group's cells for every output. */
+static void gbti_sum_group(const gbti_grower *grower, const gbti_workbench *bench,
+                           const gbti_group *group, gbti_span slice, gbti_row_cursor cursor,
+                           gbti_pair *cells) {
+    gbti_group_sum sum;
+    memset(&sum, 0, sizeof sum);
+    sum.group = group;
+    sum.stage = bench->stage;
+    sum.looks_ahead = grower->binned->bytes > GBTI_CACHED_BIN_BYTES;
+    gbti_pick_lanes(&sum, grower->binned, slice, grower->tree_features);
+    for (size_t k = 0; k < grower->outputs; k++) {
+        sum.units = grower->units + k * grower->binned->rows;
+        sum.cells = cells + k * group->cell_count;
+        gbti_sum_rows(&sum, cursor);
+    }
+}
+
+/* The slice as a group of its own, for searching. */
+static gbti_group gbti_slice_of(const gbti_binned *binned, const gbti_group *group,
+                                gbti_span slice) {
+    const gbti_binned_feature *last = &binned->features[group->features[slice.end - 1]];
+    size_t cells_before = binned->features[group->features[slice.begin]].first_cell;
+    gbti_group part = *group;
+    part.features += slice.begin;
+    part.feature_count = slice.end - slice.begin;
+    part.first_cell += cells_before;
+    part.cell_count = last->first_cell + gbti_feature_cells(last) - cells_before;
+    return part;
+}
+
+/* Those of the piece after number `index`, unless it has another slice, and so another thread. */
+static const gbti_pair *gbti_cells_after(const gbti_grower *grower, size_t index,
+                                         size_t cells_before) {
+    const gbti_examination *exam = grower->examination;
+    const gbti_task_piece *next = &exam->pieces[index + 1];
+    if (index + 1 == exam->piece_count || next->slice.begin != exam->pieces[index].slice.begin ||
+        !next->build->summed->histogram) {
+        return NULL;
+    }
+    return next->build->summed->histogram + next->group->first_cell * grower->outputs +
+           cells_before;
+}
+
+static void gbti_sum_piece(const gbti_grower *grower, const gbti_workbench *bench, size_t index) {
+    const gbti_task_piece *piece = &grower->examination->pieces[index];
+    gbti_row_cursor cursor = {grower->shards.list, piece->build->summed->spans, piece->first_row,
+                              piece->rows};
+    gbti_pair *cells = piece->cells ? piece->cells : gbti_summing_cells(grower, bench, piece);
+    gbti_group part = gbti_slice_of(grower->binned, piece->group, piece->slice);
+    size_t cells_before = part.first_cell - piece->group->first_cell;
+    gbti_pair *part_cells = cells + cells_before;
+    memset(part_cells, 0, gbti_task_size(grower, &part) * sizeof *cells);
+    gbti_sum_group(grower, bench, piece->group, piece->slice, cursor, cells);
+    if (!piece->cells) {
+        gbti_task_piece task = *piece;
+        task.group = part.feature_count < piece->group->feature_count ? &part : piece->group;
+        task.wanted_next = gbti_cells_after(grower, index, cells_before);
+        gbti_finish_task(grower, bench, &task, part_cells);
+    }
+}
+
+static void gbti_sum_pieces(void *context, size_t begin, size_t end, size_t worker) {
+    const gbti_grower *grower = (const gbti_grower *)context;
+    for (size_t index = begin; index < end; index++) {
+        gbti_sum_piece(grower, &grower->benches[worker], index);
+    }
+}
+
+static void gbti_join_pieces(void *context, size_t index, size_t end, size_t worker) {
+    const gbti_grower *grower = (const gbti_grower *)context;
+    const gbti_examination *exam = grower->examination;
+    const gbti_workbench *bench = &grower->benches[worker];
+    const gbti_task_piece *pieces = &exam->pieces[exam->cut_tasks[index]];
+    size_t count = gbti_task_size(grower, pieces->group);
+    gbti_pair *cells = gbti_summing_cells(grower, bench, pieces);
+    (void)end;
+    memcpy(cells, pieces[0].cells, count * sizeof *cells);
+    for (size_t i = 1; i < pieces->piece_count; i++) {
+        gbti_add_cells(cells, pieces[i].cells, count);
+    }
+    gbti_finish_task(grower, bench, pieces, cells);
 }
 
 static void gbti_gather_findings(const gbti_grower *grower, size_t workers, size_t index,
@@ -26151,8 +26434,9 @@ static void gbti_begin_searches(gbti_grower *grower, const gbti_pool *pool, size
 }
 
 static void gbti_run_tasks(gbti_grower *grower, const gbti_pool *pool) {
-    gbti_parallel_for(pool, grower->examination->piece_count, 1, gbti_sum_piece, grower);
-    gbti_parallel_for(pool, grower->examination->cut_task_count, 1, gbti_join_pieces, grower);
+    const gbti_examination *exam = grower->examination;
+    gbti_parallel_for(pool, exam->piece_count, exam->pieces_at_once, gbti_sum_pieces, grower);
+    gbti_parallel_for(pool, exam->cut_task_count, 1, gbti_join_pieces, grower);
 }
 
 /* Gives each node the best of its workers' findings, and empties the queue. */
@@ -26215,8 +26499,9 @@ static void gbti_sum_window(void *context, size_t index, size_t end, size_t work
     pages.count = window->end - window->first;
     const gbti_span *spans = grower->examination->builds[place].summed->spans + window->first;
     gbti_row_cursor cursor = {pages.list, spans, 0, gbti_count_rows(&pages, spans)};
+    gbti_span all_features = {0, (uint32_t)group->feature_count};
     (void)end;
-    gbti_sum_group(grower, &grower->benches[worker], group, cursor,
+    gbti_sum_group(grower, &grower->benches[worker], group, all_features, cursor,
                    gbti_summed_cells(grower, place, group));
 }
 
@@ -26288,7 +26573,8 @@ static void gbti_search_portion(void *context, size_t index, size_t end, size_t 
     const gbti_workbench *bench = &grower->benches[worker];
     size_t place = index / deal->own_count;
     const gbti_portion *portion = &deal->portions[deal->first_own + index % deal->own_count];
-    gbti_task_piece task = {&grower->examination->builds[place], &portion->features, 0, 0, NULL, 1};
+    gbti_task_piece task = {
+        &grower->examination->builds[place], &portion->features, 0, 0, NULL, 1, {0, 0}, NULL};
     gbti_pair *cells = gbti_task_cells(grower, bench, &task);
     (void)end;
     gbti_collect_sums(grower, place, portion, cells);
@@ -31301,6 +31587,21 @@ static gbt_status gbti_choose_machinery(gbt_trainer *trainer, gbti_team *team, g
     return gbti_require_max_bin(trainer->train, params->max_bin, error);
 }
 
+/* Searching a level of a tree costs about what summing so many rows does. */
+#define GBTI_SEARCH_IN_ROWS 4096
+
+static void gbti_fit_threads_to_data(gbt_trainer *trainer) {
+    gbti_job *job = &trainer->job;
+    size_t features = trainer->model->schema.feature_count;
+    size_t rows = 0;
+    for (size_t set = 0; set < job->set_count; set++) {
+        rows = gbti_max(rows, job->sets[set].x.rows);
+    }
+    if (trainer->learner == &gbti_hist_learner) {
+        gbti_limit_threads(&job->host.pool, gbti_product(rows + GBTI_SEARCH_IN_ROWS, features));
+    }
+}
+
 static gbt_status gbti_meet_other_ranks(gbt_trainer *trainer, const gbt_trainer_options *options,
                                         gbt_error *error) {
     const gbt_params *params = &trainer->params;
@@ -31345,6 +31646,7 @@ static gbt_status gbti_set_trainer_up(gbt_trainer *trainer, const gbt_params *pa
                                        &trainer->job.category_limits, error));
     GBTI_TRY(gbti_open_scoreboard(trainer, options, error));
     GBTI_TRY(gbti_list_sets(trainer, options, error));
+    gbti_fit_threads_to_data(trainer);
     GBTI_TRY(gbti_open_session(trainer, error));
     GBTI_TRY(trainer->learner->open(trainer, error));
     trainer->start = NULL;

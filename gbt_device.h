@@ -640,6 +640,13 @@ static inline size_t gbti_worker_count(const gbti_pool *pool, size_t count, size
     return ranges < pool->threads ? ranges : pool->threads;
 }
 
+/* Keeps to the threads that loops of so many steps pay for. A loop wakes all of a pool's threads or
+ * none, and each makes its start and end slower. */
+static inline void gbti_limit_threads(gbti_pool *pool, size_t steps) {
+    size_t useful = steps / GBTI_TUNED(45000, 1) + 2;
+    pool->threads = useful < pool->threads ? useful : pool->threads;
+}
+
 /* The pool, or the calling thread alone if `steps` of about a nanosecond are too few to share. */
 static inline gbti_pool gbti_pool_for_work(const gbti_pool *pool, size_t steps) {
     gbti_pool fitting = *pool;

@@ -1,33 +1,52 @@
 /* Runs the parallel loop on OpenMP, on the host's job system, or on the calling thread. */
 
 #define GBTI_MOST_THREADS 1024
+#define GBTI_COUNTERS_PER_LINE (GBTI_ALIGNMENT / sizeof(size_t))
 
+/* Each worker has a stretch of the ranges, which keeps its data in the same cache from one loop to
+ * the next. Then it helps the others with theirs, so that a slow thread holds nobody up. */
 typedef struct gbti_loop {
     gbti_range_job job;
     void *context;
     size_t count, grain, ranges, workers;
-    size_t taken; /* ranges handed out so far */
+    /* For each stretch, its next range; the first is its worker's. They lie `spacing` apart. */
+    size_t *next_ranges;
+    size_t spacing;
 } gbti_loop;
 
-/* A worker starts on the range of its own number, which keeps its data in the same cache from one
- * loop to the next. Then it takes what is left, so that a slow thread holds nobody up. */
-static size_t gbti_next_range(gbti_loop *loop, size_t previous) {
+static size_t gbti_stretch_start(const gbti_loop *loop, size_t worker) {
+    return loop->ranges / loop->workers * worker + gbti_min(loop->ranges % loop->workers, worker);
+}
+
+/* Gives the stretch's end, or more, if none is left for this worker. */
+static size_t gbti_take_range(const gbti_loop *loop, size_t stretch, size_t worker, size_t end) {
+    size_t *next = loop->next_ranges + stretch * loop->spacing;
 #ifdef __GNUC__
-    (void)previous;
-    return __atomic_fetch_add(&loop->taken, 1, __ATOMIC_RELAXED);
+    (void)worker;
+    bool spent = __atomic_load_n(next, __ATOMIC_RELAXED) >= end;
+    return spent ? end : __atomic_fetch_add(next, 1, __ATOMIC_RELAXED);
 #else
-    return previous + loop->workers;
+    return stretch == worker ? (*next)++ : end;
 #endif
 }
 
-static void gbti_work_on_loop(void *context, int worker) {
-    gbti_loop *loop = (gbti_loop *)context;
+static void gbti_run_range(const gbti_loop *loop, size_t range, size_t worker) {
+    size_t begin = range * loop->grain;
+    loop->job(loop->context, begin, begin + gbti_min(loop->grain, loop->count - begin), worker);
+}
+
+static void gbti_work_on_loop(void *context, int number) {
+    const gbti_loop *loop = (const gbti_loop *)context;
+    size_t worker = (size_t)number;
+    size_t stretches = loop->ranges > loop->workers ? loop->workers : 0;
     uint64_t mode = gbti_enter_standard_floats();
-    for (size_t range = (size_t)worker; range < loop->ranges;
-         range = gbti_next_range(loop, range)) {
-        size_t begin = range * loop->grain;
-        size_t end = begin + gbti_min(loop->grain, loop->count - begin);
-        loop->job(loop->context, begin, end, (size_t)worker);
+    gbti_run_range(loop, gbti_stretch_start(loop, worker), worker);
+    for (size_t i = 0; i < stretches; i++) {
+        size_t stretch = (worker + i) % loop->workers;
+        size_t end = gbti_stretch_start(loop, stretch + 1);
+        for (size_t range; (range = gbti_take_range(loop, stretch, worker, end)) < end;) {
+            gbti_run_range(loop, range, worker);
+        }
     }
     gbti_restore_floats(mode);
 }
@@ -39,7 +58,7 @@ static void gbti_work_as_all(gbti_loop *loop) {
 }
 
 #ifdef _OPENMP
-static void gbti_share_loop(const gbti_pool *pool, gbti_loop *loop) {
+static void gbti_run_on_openmp(const gbti_pool *pool, gbti_loop *loop) {
     double start = omp_get_wtime();
     double worked = 0;
     if (gbti_threads_rest(pool->pace, start)) {
@@ -60,23 +79,36 @@ static void gbti_share_loop(const gbti_pool *pool, gbti_loop *loop) {
 }
 #endif
 
+static void gbti_share_loop(const gbti_pool *pool, gbti_loop *loop) {
+    size_t next_ranges[GBTI_MOST_THREADS];
+    loop->next_ranges = next_ranges;
+    loop->spacing = gbti_min(GBTI_MOST_THREADS / loop->workers, GBTI_COUNTERS_PER_LINE);
+    for (size_t worker = 0; worker < loop->workers; worker++) {
+        next_ranges[worker * loop->spacing] = gbti_stretch_start(loop, worker) + 1;
+    }
+    if (pool->jobs.run) {
+        pool->jobs.run(pool->jobs.user, gbti_work_on_loop, loop, (int)loop->workers);
+        return;
+    }
+#ifdef _OPENMP
+    gbti_run_on_openmp(pool, loop);
+#else
+    gbti_work_as_all(loop);
+#endif
+}
+
 static void gbti_run_loop(const gbti_pool *pool, size_t count, size_t grain, gbti_range_job job,
                           void *context) {
     GBT_ASSERT(grain > 0);
     size_t ranges = gbti_divide_up(count, grain);
-    size_t workers = gbti_worker_count(pool, count, grain);
-    gbti_loop loop = {job, context, count, grain, ranges, workers, workers};
-    if (workers > 1 && pool->jobs.run) {
-        pool->jobs.run(pool->jobs.user, gbti_work_on_loop, &loop, (int)workers);
-        return;
-    }
-#ifdef _OPENMP
-    if (workers > 1) {
+    size_t next_range = 1;
+    gbti_loop loop = {
+        job, context, count, grain, ranges, gbti_worker_count(pool, count, grain), &next_range, 1};
+    if (loop.workers > 1) {
         gbti_share_loop(pool, &loop);
-        return;
+    } else {
+        gbti_work_as_all(&loop);
     }
-#endif
-    gbti_work_as_all(&loop);
 }
 
 /* `threads` of 0 or less means the default. `jobs` may be null. */

@@ -15,6 +15,8 @@ typedef struct gbti_ceiling_rule {
     double lambda;
     double least_h; /* that a child may have */
     double unit;    /* what a ceiling of 1 is as a score */
+    /* So many bytes from the cells lie others that are wanted soon, which a kernel may ask for. */
+    uintptr_t wanted_next;
 } gbti_ceiling_rule;
 
 /* One of several outputs may have no hessian at all, so its lambda is kept above 0. */
@@ -23,8 +25,8 @@ static gbti_ceiling_rule gbti_ceiling_rule_of(const gbti_tree_params *params, gb
     double lambda = params->lambda * scales.h.factor;
     double least_h = params->min_child_weight * scales.h.factor;
     double unit = scales.g.unit * scales.g.unit * scales.h.factor;
-    gbti_ceiling_rule alone = {sum, lambda, least_h > 1 ? least_h : 1, unit};
-    gbti_ceiling_rule one_of_several = {sum, lambda + 0x1p-40, 0, unit};
+    gbti_ceiling_rule alone = {sum, lambda, least_h > 1 ? least_h : 1, unit, 0};
+    gbti_ceiling_rule one_of_several = {sum, lambda + 0x1p-40, 0, unit, 0};
     return outputs == 1 ? alone : one_of_several;
 }
 
@@ -91,8 +93,10 @@ GBTI_AVX2 static double gbti_ceilings_avx2(const gbti_ceiling_rule *rule, gbti_p
     const __m128i *pairs = (const __m128i *)(const void *)cells;
     __m128i fourth =
         _mm_add_epi64(_mm_set_epi64x(left.h, left.g), _mm_castpd_si128(_mm_set1_pd(GBTI_CARRIER)));
+    uintptr_t wanted_next = rule->wanted_next;
     __m256d highest = too_light;
     for (size_t i = 0; i < count; i += GBTI_CELLS_PER_LINE) {
+        gbti_prefetch((const void *)((uintptr_t)(pairs + i) + wanted_next));
         __m128i first = _mm_add_epi64(fourth, pairs[i]);
         __m128i second = _mm_add_epi64(first, pairs[i + 1]);
         __m128i third = _mm_add_epi64(second, pairs[i + 2]);

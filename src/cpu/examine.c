@@ -1,42 +1,13 @@
 /* Builds the histograms of a batch's new nodes, and finds each node's best split.
  *
  * A task sums one node's rows for one group of features, subtracts the sums from the parent's to
- * get the sibling's, and searches both while they are in the cache. Where that would be more than a
- * thread's fair share, the rows are cut into pieces, and a second loop finishes the task. */
+ * get the sibling's, and searches both while they are in the cache. */
 
-#define GBTI_FEWEST_PIECE_STEPS GBTI_TUNED(100000, 100)
-#define GBTI_PIECES_PER_THREAD 4
-
-/* A node that is summed from its rows. */
-typedef struct gbti_build {
-    gbti_bud *summed;
-    gbti_bud *derived; /* the sibling, which holds the parent's histogram; or null */
-    size_t finding;    /* where the workers keep theirs for `summed`; the sibling's is the next */
-} gbti_build;
-
-typedef struct gbti_task_piece {
-    const gbti_build *build;
-    const gbti_group *group;
-    size_t first_row, rows; /* among the node's */
-    /* If the task is cut up: this piece's sums, which those of the task's later pieces follow. */
-    gbti_pair *cells;
-    size_t piece_count; /* of the task */
-} gbti_task_piece;
-
-struct gbti_examination {
-    gbti_build *builds;
-    size_t build_count;
-    size_t finding_count;
-    gbti_task_piece *pieces;
-    size_t piece_count;
-    size_t *cut_tasks; /* the first piece of each */
-    size_t cut_task_count;
-    gbti_pair *piece_cells;
-};
-
+/* Searching keeps the processor busy and memory idle, so it asks for the cells at `wanted_next`,
+ * unless that is null. */
 static void gbti_search_group(const gbti_grower *grower, const gbti_workbench *bench,
                               const gbti_bud *bud, gbti_finding *finding, const gbti_group *group,
-                              const gbti_pair *cells) {
+                              const gbti_pair *cells, const gbti_pair *wanted_next) {
     const uint32_t *allowed = gbti_node_features(grower, bud);
     bool filtered = group->storage == GBTI_SPARSE && grower->outputs == 1;
     gbti_search search;
@@ -49,6 +20,7 @@ static void gbti_search_group(const gbti_grower *grower, const gbti_workbench *b
     search.finding = finding;
     search.output_stride = group->cell_count;
     gbti_begin_search(&search);
+    search.room.rules->wanted_next = wanted_next ? (uintptr_t)wanted_next - (uintptr_t)cells : 0;
     size_t first_cell = grower->binned->features[group->features[0]].first_cell;
     for (size_t i = 0; i < group->feature_count; i++) {
         const gbti_binned_feature *feature = &grower->binned->features[group->features[i]];
@@ -69,24 +41,23 @@ static void gbti_search_group(const gbti_grower *grower, const gbti_workbench *b
     }
 }
 
-/* A group's cells for all outputs. */
-static size_t gbti_task_size(const gbti_grower *grower, const gbti_group *group) {
-    return group->cell_count * grower->outputs;
-}
-
 /* `cells` are the group's sums over all the node's rows. */
 static void gbti_search_task(const gbti_grower *grower, const gbti_workbench *bench,
                              const gbti_task_piece *task, const gbti_pair *cells) {
     const gbti_build *build = task->build;
     const gbti_group *group = task->group;
     gbti_finding *findings = bench->findings + build->finding;
-    if (build->summed->open) {
-        gbti_search_group(grower, bench, build->summed, &findings[0], group, cells);
-    }
+    gbti_pair *remainder = NULL;
     if (build->derived) {
-        gbti_pair *remainder = build->derived->histogram + group->first_cell * grower->outputs;
+        remainder = build->derived->histogram + group->first_cell * grower->outputs;
+    }
+    if (build->summed->open) {
+        gbti_search_group(grower, bench, build->summed, &findings[0], group, cells, remainder);
+    }
+    if (remainder) {
         gbti_subtract_cells(remainder, cells, gbti_task_size(grower, group));
-        gbti_search_group(grower, bench, build->derived, &findings[1], group, remainder);
+        gbti_search_group(grower, bench, build->derived, &findings[1], group, remainder,
+                          task->wanted_next);
     }
 }
 
@@ -114,9 +85,14 @@ static void gbti_finish_task(const gbti_grower *grower, const gbti_workbench *be
 
 /* Adds to a group's cells for every output. */
 static void gbti_sum_group(const gbti_grower *grower, const gbti_workbench *bench,
-                           const gbti_group *group, gbti_row_cursor cursor, gbti_pair *cells) {
-    gbti_group_sum sum = {group, NULL, bench->stage, NULL, 0, {0}, {0}};
-    gbti_pick_lanes(&sum, grower->binned, grower->tree_features);
+                           const gbti_group *group, gbti_span slice, gbti_row_cursor cursor,
+                           gbti_pair *cells) {
+    gbti_group_sum sum;
+    memset(&sum, 0, sizeof sum);
+    sum.group = group;
+    sum.stage = bench->stage;
+    sum.looks_ahead = grower->binned->bytes > GBTI_CACHED_BIN_BYTES;
+    gbti_pick_lanes(&sum, grower->binned, slice, grower->tree_features);
     for (size_t k = 0; k < grower->outputs; k++) {
         sum.units = grower->units + k * grower->binned->rows;
         sum.cells = cells + k * group->cell_count;
@@ -124,18 +100,54 @@ static void gbti_sum_group(const gbti_grower *grower, const gbti_workbench *benc
     }
 }
 
-static void gbti_sum_piece(void *context, size_t index, size_t end, size_t worker) {
-    const gbti_grower *grower = (const gbti_grower *)context;
-    const gbti_workbench *bench = &grower->benches[worker];
+/* The slice as a group of its own, for searching. */
+static gbti_group gbti_slice_of(const gbti_binned *binned, const gbti_group *group,
+                                gbti_span slice) {
+    const gbti_binned_feature *last = &binned->features[group->features[slice.end - 1]];
+    size_t cells_before = binned->features[group->features[slice.begin]].first_cell;
+    gbti_group part = *group;
+    part.features += slice.begin;
+    part.feature_count = slice.end - slice.begin;
+    part.first_cell += cells_before;
+    part.cell_count = last->first_cell + gbti_feature_cells(last) - cells_before;
+    return part;
+}
+
+/* Those of the piece after number `index`, unless it has another slice, and so another thread. */
+static const gbti_pair *gbti_cells_after(const gbti_grower *grower, size_t index,
+                                         size_t cells_before) {
+    const gbti_examination *exam = grower->examination;
+    const gbti_task_piece *next = &exam->pieces[index + 1];
+    if (index + 1 == exam->piece_count || next->slice.begin != exam->pieces[index].slice.begin ||
+        !next->build->summed->histogram) {
+        return NULL;
+    }
+    return next->build->summed->histogram + next->group->first_cell * grower->outputs +
+           cells_before;
+}
+
+static void gbti_sum_piece(const gbti_grower *grower, const gbti_workbench *bench, size_t index) {
     const gbti_task_piece *piece = &grower->examination->pieces[index];
     gbti_row_cursor cursor = {grower->shards.list, piece->build->summed->spans, piece->first_row,
                               piece->rows};
     gbti_pair *cells = piece->cells ? piece->cells : gbti_summing_cells(grower, bench, piece);
-    (void)end;
-    memset(cells, 0, gbti_task_size(grower, piece->group) * sizeof *cells);
-    gbti_sum_group(grower, bench, piece->group, cursor, cells);
+    gbti_group part = gbti_slice_of(grower->binned, piece->group, piece->slice);
+    size_t cells_before = part.first_cell - piece->group->first_cell;
+    gbti_pair *part_cells = cells + cells_before;
+    memset(part_cells, 0, gbti_task_size(grower, &part) * sizeof *cells);
+    gbti_sum_group(grower, bench, piece->group, piece->slice, cursor, cells);
     if (!piece->cells) {
-        gbti_finish_task(grower, bench, piece, cells);
+        gbti_task_piece task = *piece;
+        task.group = part.feature_count < piece->group->feature_count ? &part : piece->group;
+        task.wanted_next = gbti_cells_after(grower, index, cells_before);
+        gbti_finish_task(grower, bench, &task, part_cells);
+    }
+}
+
+static void gbti_sum_pieces(void *context, size_t begin, size_t end, size_t worker) {
+    const gbti_grower *grower = (const gbti_grower *)context;
+    for (size_t index = begin; index < end; index++) {
+        gbti_sum_piece(grower, &grower->benches[worker], index);
     }
 }
 
@@ -152,94 +164,6 @@ static void gbti_join_pieces(void *context, size_t index, size_t end, size_t wor
         gbti_add_cells(cells, pieces[i].cells, count);
     }
     gbti_finish_task(grower, bench, pieces, cells);
-}
-
-/* A visit to a row costs about as much as adding to four of its cells. */
-static size_t gbti_summing_steps(const gbti_grower *grower, const gbti_group *group, size_t rows) {
-    size_t cells_per_row = group->entries / gbti_max(grower->binned->rows, 1);
-    return gbti_product(rows, (cells_per_row + 4) * grower->outputs);
-}
-
-/* The steps that one piece should take, so that the threads end at about the same time. */
-static size_t gbti_fair_share(size_t steps, size_t threads) {
-    size_t rounds = gbti_min(steps / threads / GBTI_FEWEST_PIECE_STEPS, GBTI_PIECES_PER_THREAD);
-    size_t share = gbti_divide_up(steps, threads * gbti_max(rounds, 1));
-    return threads > 1 ? gbti_max(share, GBTI_FEWEST_PIECE_STEPS / 2) : SIZE_MAX;
-}
-
-GBTI_COLD
-static gbt_status gbti_add_task(gbti_grower *grower, const gbti_build *build,
-                                const gbti_group *group, size_t share, gbt_error *error) {
-    gbti_examination *exam = grower->examination;
-    size_t rows = build->summed->rows;
-    size_t steps = gbti_summing_steps(grower, group, rows);
-    size_t count = gbti_max(gbti_min(gbti_divide_up(steps, share), rows), 1);
-    GBTI_TRY(GBTI_RESERVE(grower->heap, exam->pieces, exam->piece_count + count, error));
-    if (count > 1) {
-        GBTI_TRY(GBTI_RESERVE(grower->heap, exam->cut_tasks, exam->cut_task_count + 1, error));
-        exam->cut_tasks[exam->cut_task_count++] = exam->piece_count;
-    }
-    for (size_t i = 0, first = 0; i < count; i++) {
-        gbti_task_piece piece = {build, group, first, (rows - first) / (count - i), NULL, count};
-        exam->pieces[exam->piece_count++] = piece;
-        first += piece.rows;
-    }
-    return GBT_OK;
-}
-
-GBTI_COLD
-static gbt_status gbti_give_pieces_cells(gbti_grower *grower, gbt_error *error) {
-    gbti_examination *exam = grower->examination;
-    size_t count = 0;
-    for (size_t i = 0; i < exam->cut_task_count; i++) {
-        const gbti_task_piece *first = &exam->pieces[exam->cut_tasks[i]];
-        count += first->piece_count * gbti_task_size(grower, first->group);
-    }
-    GBTI_TRY(GBTI_RESERVE(grower->heap, exam->piece_cells, count, error));
-    gbti_pair *cells = exam->piece_cells;
-    for (size_t i = 0; i < exam->cut_task_count; i++) {
-        gbti_task_piece *pieces = &exam->pieces[exam->cut_tasks[i]];
-        for (size_t k = 0; k < pieces->piece_count; k++) {
-            pieces[k].cells = cells;
-            cells += gbti_task_size(grower, pieces->group);
-        }
-    }
-    return GBT_OK;
-}
-
-/* Lists the pieces of work, and gives the threads that they are worth. */
-GBTI_COLD
-static gbt_status gbti_plan_tasks(gbti_grower *grower, gbti_pool *pool, gbt_error *error) {
-    gbti_examination *exam = grower->examination;
-    const gbti_binned *binned = grower->binned;
-    size_t rows = 0;
-    for (size_t i = 0; i < exam->build_count; i++) {
-        rows += exam->builds[i].summed->rows;
-    }
-    size_t steps = gbti_product(exam->finding_count, gbti_histogram_cells(grower));
-    for (size_t g = 0; g < binned->group_count; g++) {
-        steps += gbti_summing_steps(grower, &binned->groups[g], rows);
-    }
-    *pool = gbti_pool_for_work(&grower->job->host.pool, steps);
-    size_t share = gbti_fair_share(steps, pool->threads);
-    exam->piece_count = 0;
-    exam->cut_task_count = 0;
-    for (size_t i = 0; i < exam->build_count; i++) {
-        for (size_t g = 0; g < binned->group_count; g++) {
-            GBTI_TRY(gbti_add_task(grower, &exam->builds[i], &binned->groups[g], share, error));
-        }
-    }
-    return gbti_give_pieces_cells(grower, error);
-}
-
-static void gbti_copy_finding(const gbti_grower *grower, gbti_finding *to,
-                              const gbti_finding *from) {
-    const gbti_binned_feature *feature = &grower->binned->features[from->best.feature];
-    to->best = from->best;
-    memcpy(to->left_sums, from->left_sums, grower->outputs * sizeof *to->left_sums);
-    if (feature->categorical) {
-        memcpy(to->set, from->set, gbti_set_words(feature->bins) * sizeof *to->set);
-    }
 }
 
 static void gbti_gather_findings(const gbti_grower *grower, size_t workers, size_t index,
@@ -301,8 +225,9 @@ static void gbti_begin_searches(gbti_grower *grower, const gbti_pool *pool, size
 }
 
 static void gbti_run_tasks(gbti_grower *grower, const gbti_pool *pool) {
-    gbti_parallel_for(pool, grower->examination->piece_count, 1, gbti_sum_piece, grower);
-    gbti_parallel_for(pool, grower->examination->cut_task_count, 1, gbti_join_pieces, grower);
+    const gbti_examination *exam = grower->examination;
+    gbti_parallel_for(pool, exam->piece_count, exam->pieces_at_once, gbti_sum_pieces, grower);
+    gbti_parallel_for(pool, exam->cut_task_count, 1, gbti_join_pieces, grower);
 }
 
 /* Gives each node the best of its workers' findings, and empties the queue. */

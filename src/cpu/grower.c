@@ -2,13 +2,13 @@
  *
  * Growth takes a batch of nodes from the frontier, sends their rows to their children (route.c),
  * builds the children's histograms and searches them (examine.c), and puts those that are worth
- * splitting back. A batch is just large enough to keep the threads busy. */
+ * splitting back. A batch is large enough to keep the threads busy. */
 
 #define GBTI_TASKS_PER_THREAD GBTI_TUNED(16, 2)
 /* Histograms wait for their node's children while they take less memory than this, or than the bins
  * do. Beyond it a node keeps none, and both its children are summed from their rows. */
 #define GBTI_HISTOGRAM_BUDGET ((size_t)64 << 20)
-#define GBTI_POOLED_BATCH 128
+#define GBTI_LARGE_BATCH 128
 #define GBTI_FEWEST_HISTOGRAMS GBTI_TUNED(6, 3)
 
 /* A node whose rows have not yet gone to its children or into the margins. */
@@ -237,15 +237,18 @@ static gbt_status gbti_make_workbench(gbti_grower *grower, gbti_workbench *bench
     return GBT_OK;
 }
 
-/* Best-first growth must see each split's children before it picks the next. */
+/* Each batch is a sweep through the shards, so it may have as many cells as there are rows.
+ * Best-first growth must see each split's children before it picks the next. */
 static void gbti_size_batches(gbti_grower *grower) {
     const gbti_binned *binned = grower->binned;
     bool pooled = gbti_pools_sums(grower);
     size_t budget = GBTI_TUNED(gbti_max(GBTI_HISTOGRAM_BUDGET, pooled ? 0 : binned->bytes), 0);
     size_t affordable = budget / sizeof(gbti_pair) / gbti_max(gbti_histogram_cells(grower), 1);
     size_t tasks = GBTI_TASKS_PER_THREAD * grower->job->host.pool.threads;
-    size_t enough =
-        pooled ? GBTI_POOLED_BATCH : gbti_divide_up(tasks, gbti_max(binned->group_count, 1));
+    size_t for_threads = gbti_divide_up(tasks, gbti_max(binned->group_count, 1));
+    size_t for_rows =
+        gbti_min(binned->rows / gbti_max(gbti_histogram_cells(grower), 1), GBTI_LARGE_BATCH);
+    size_t enough = pooled ? GBTI_LARGE_BATCH : gbti_max(for_threads, for_rows);
     grower->most_histograms = gbti_max(affordable, GBTI_FEWEST_HISTOGRAMS);
     grower->batch_size =
         grower->plan->best_first ? 1 : gbti_min(enough, gbti_divide_up(grower->most_histograms, 2));
@@ -269,6 +272,8 @@ static gbt_status gbti_equip_grower(gbti_grower *grower, gbt_error *error) {
     }
     GBTI_TRY(GBTI_TAKE(heap, grower->scales, grower->outputs, error));
     GBTI_TRY(GBTI_RESERVE(heap, grower->units, gbti_product(binned->rows, grower->outputs), error));
+    gbti_prefer_huge_pages(heap, grower->units,
+                           binned->rows * grower->outputs * sizeof *grower->units);
     GBTI_TRY(GBTI_TAKE(heap, grower->forks, grower->batch_size, error));
     for (size_t i = 0; i < grower->batch_size; i++) {
         GBTI_TRY(GBTI_TAKE(heap, grower->forks[i].sides, (size_t)binned->most_bins + 1, error));

@@ -106,12 +106,9 @@ static gbt_status gbti_form_groups(gbti_heap *heap, gbti_binned *binned, uint32_
     return GBT_OK;
 }
 
-/* A vector load may reach past the last row. */
-static gbt_status gbti_make_bin_column(gbti_heap *heap, size_t rows, size_t stride,
-                                       gbti_bin_column *column, gbt_error *error) {
-    column->stride = stride;
-    column->bytes = (uint8_t *)gbti_alloc(heap, rows + GBTI_GROUP_BYTES, stride);
-    return column->bytes ? GBT_OK : gbti_out_of_memory(heap, error);
+/* In whole cache lines. A vector load may reach past the last row. */
+static size_t gbti_column_bytes(size_t rows, size_t stride) {
+    return gbti_product(rows / GBTI_ALIGNMENT + 2, GBTI_ALIGNMENT * stride);
 }
 
 /* A power of two, so that no row of a dense group straddles cache lines. */
@@ -132,30 +129,54 @@ static void gbti_point_into_group(const gbti_binned *binned, const gbti_group *g
     }
 }
 
-GBTI_COLD
-static gbt_status gbti_make_dense_storage(gbti_heap *heap, gbti_binned *binned, gbti_group *group,
-                                          gbt_error *error) {
-    size_t bin_bytes = gbti_bin_bytes(group->storage);
-    GBTI_TRY(
-        gbti_make_bin_column(heap, binned->rows, gbti_group_stride(group), &group->rows, error));
-    gbti_point_into_group(binned, group);
-    bool copied = group->feature_count > 1 && binned->cuts.features <= GBTI_MOST_COPIED_COLUMNS;
-    for (size_t i = 0; copied && i < group->feature_count; i++) {
-        gbti_binned_feature *feature = &binned->features[group->features[i]];
-        GBTI_TRY(gbti_make_bin_column(heap, binned->rows, bin_bytes, &feature->column, error));
-    }
-    return GBT_OK;
+static bool gbti_copies_columns(const gbti_binned *binned, const gbti_group *group) {
+    return group->feature_count > 1 && binned->cuts.features <= GBTI_MOST_COPIED_COLUMNS;
+}
+
+/* Of one row, in a dense group and in the copies of its columns. */
+static size_t gbti_dense_row_bytes(const gbti_binned *binned, const gbti_group *group) {
+    size_t copies = gbti_copies_columns(binned, group) ? group->feature_count : 0;
+    return gbti_group_stride(group) + copies * gbti_bin_bytes(group->storage);
+}
+
+static gbti_bin_column gbti_carve_column(uint8_t **room, size_t rows, size_t stride) {
+    gbti_bin_column column = {*room, stride};
+    *room += gbti_column_bytes(rows, stride);
+    return column;
 }
 
 GBTI_COLD
+static void gbti_carve_dense_group(gbti_binned *binned, gbti_group *group, uint8_t **room) {
+    group->rows = gbti_carve_column(room, binned->rows, gbti_group_stride(group));
+    gbti_point_into_group(binned, group);
+    for (size_t i = 0; gbti_copies_columns(binned, group) && i < group->feature_count; i++) {
+        binned->features[group->features[i]].column =
+            gbti_carve_column(room, binned->rows, gbti_bin_bytes(group->storage));
+    }
+}
+
+/* Dense groups share one block, so that it has huge pages even if each is small. */
+GBTI_COLD
 static gbt_status gbti_make_storage(gbti_heap *heap, gbti_binned *binned, gbt_error *error) {
+    size_t row_bytes = 0;
     for (size_t g = 0; g < binned->group_count; g++) {
         gbti_group *group = &binned->groups[g];
         if (group->storage == GBTI_SPARSE) {
             GBTI_TRY(GBTI_TAKE(heap, group->row_starts, binned->rows + 2, error));
             GBTI_TRY(GBTI_RESERVE(heap, group->row_cells, group->entries, error));
+            gbti_prefer_huge_pages(heap, group->row_cells,
+                                   group->entries * sizeof *group->row_cells);
         } else {
-            GBTI_TRY(gbti_make_dense_storage(heap, binned, group, error));
+            row_bytes += gbti_dense_row_bytes(binned, group);
+        }
+    }
+    uint8_t *room = NULL;
+    size_t bytes = gbti_column_bytes(binned->rows, row_bytes);
+    GBTI_TRY(GBTI_RESERVE(heap, room, bytes, error));
+    gbti_prefer_huge_pages(heap, room, bytes);
+    for (size_t g = 0; g < binned->group_count; g++) {
+        if (binned->groups[g].storage != GBTI_SPARSE) {
+            gbti_carve_dense_group(binned, &binned->groups[g], &room);
         }
     }
     return GBT_OK;

@@ -32,8 +32,9 @@ static void gbti_sum_window(void *context, size_t index, size_t end, size_t work
     pages.count = window->end - window->first;
     const gbti_span *spans = grower->examination->builds[place].summed->spans + window->first;
     gbti_row_cursor cursor = {pages.list, spans, 0, gbti_count_rows(&pages, spans)};
+    gbti_span all_features = {0, (uint32_t)group->feature_count};
     (void)end;
-    gbti_sum_group(grower, &grower->benches[worker], group, cursor,
+    gbti_sum_group(grower, &grower->benches[worker], group, all_features, cursor,
                    gbti_summed_cells(grower, place, group));
 }
 
@@ -105,7 +106,8 @@ static void gbti_search_portion(void *context, size_t index, size_t end, size_t 
     const gbti_workbench *bench = &grower->benches[worker];
     size_t place = index / deal->own_count;
     const gbti_portion *portion = &deal->portions[deal->first_own + index % deal->own_count];
-    gbti_task_piece task = {&grower->examination->builds[place], &portion->features, 0, 0, NULL, 1};
+    gbti_task_piece task = {
+        &grower->examination->builds[place], &portion->features, 0, 0, NULL, 1, {0, 0}, NULL};
     gbti_pair *cells = gbti_task_cells(grower, bench, &task);
     (void)end;
     gbti_collect_sums(grower, place, portion, cells);

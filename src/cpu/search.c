@@ -194,19 +194,32 @@ static double gbti_find_cut_ceilings(const gbti_search *search, bool missing_lef
     return gbti_highest_of(totals, count);
 }
 
+/* The first ceiling from number `i` on that reaches `wanted`, or `count`. Few do. */
+static inline uint32_t gbti_next_reaching(const double *ceilings, size_t i, size_t count,
+                                          double wanted) {
+    while (i + 4 <= count &&
+           gbti_greater(gbti_greater(ceilings[i], ceilings[i + 1]),
+                        gbti_greater(ceilings[i + 2], ceilings[i + 3])) < wanted) {
+        i += 4;
+    }
+    while (i < count && ceilings[i] < wanted) {
+        i++;
+    }
+    return (uint32_t)i;
+}
+
 /* Tries the cuts whose ceilings reach `least` and the bar. Those on either side of an empty bin are
  * equally good, so only the one that comes first in order is tried. */
 static void gbti_try_cuts(gbti_search *search, bool missing_left, double least) {
     const double *ceilings = search->room.ceilings;
     double unit = gbti_ceiling_unit(search);
-    double wanted = least / unit;
     uint32_t count = search->bins - missing_left;
     uint32_t moved = 0;
     gbti_start_left(search, missing_left);
     for (uint32_t i = 0; i < count; i++) {
-        if (ceilings[i] < wanted || ceilings[i] * unit < search->bar ||
-            gbti_all_zero(search->cells + i + missing_left, search->outputs,
-                          search->output_stride)) {
+        i = gbti_next_reaching(ceilings, i, count, gbti_greater(least, search->bar) / unit);
+        if (i == count || gbti_all_zero(search->cells + i + missing_left, search->outputs,
+                                        search->output_stride)) {
             continue;
         }
         gbti_move_bins_left(search, moved, i + 1);

@@ -6,6 +6,9 @@
 
 #define GBTI_FEWEST_SHARD_ROWS GBTI_TUNED(2048, 16)
 #define GBTI_SHARDS_PER_THREAD 4
+/* A batch's nodes share the cache lines of a shard's columns and margins, if it is no larger. */
+#define GBTI_CACHED_SHARD_ROWS GBTI_TUNED(32768, 32)
+#define GBTI_MOST_CACHED_SHARDS 256
 
 typedef struct gbti_span {
     uint32_t begin, end;
@@ -24,7 +27,9 @@ static gbt_status gbti_make_shards(gbti_heap *heap, const gbti_binned *binned, s
     size_t rows = binned->rows;
     size_t count = gbti_max(rows / GBTI_FEWEST_SHARD_ROWS, 1);
     if (count > threads) {
-        count = gbti_min(count / threads, GBTI_SHARDS_PER_THREAD) * threads;
+        size_t to_fit_cache = gbti_min(rows / GBTI_CACHED_SHARD_ROWS, GBTI_MOST_CACHED_SHARDS);
+        size_t each = gbti_max(GBTI_SHARDS_PER_THREAD, to_fit_cache / threads);
+        count = gbti_min(count / threads, each) * threads;
     }
     shards->rows_each = binned->cache ? GBTI_PAGE_ROWS : gbti_max(gbti_divide_up(rows, count), 1);
     shards->count = gbti_divide_up(rows, shards->rows_each);

@@ -57,6 +57,21 @@ static gbt_status gbti_choose_machinery(gbt_trainer *trainer, gbti_team *team, g
     return gbti_require_max_bin(trainer->train, params->max_bin, error);
 }
 
+/* Searching a level of a tree costs about what summing so many rows does. */
+#define GBTI_SEARCH_IN_ROWS 4096
+
+static void gbti_fit_threads_to_data(gbt_trainer *trainer) {
+    gbti_job *job = &trainer->job;
+    size_t features = trainer->model->schema.feature_count;
+    size_t rows = 0;
+    for (size_t set = 0; set < job->set_count; set++) {
+        rows = gbti_max(rows, job->sets[set].x.rows);
+    }
+    if (trainer->learner == &gbti_hist_learner) {
+        gbti_limit_threads(&job->host.pool, gbti_product(rows + GBTI_SEARCH_IN_ROWS, features));
+    }
+}
+
 static gbt_status gbti_meet_other_ranks(gbt_trainer *trainer, const gbt_trainer_options *options,
                                         gbt_error *error) {
     const gbt_params *params = &trainer->params;
@@ -101,6 +116,7 @@ static gbt_status gbti_set_trainer_up(gbt_trainer *trainer, const gbt_params *pa
                                        &trainer->job.category_limits, error));
     GBTI_TRY(gbti_open_scoreboard(trainer, options, error));
     GBTI_TRY(gbti_list_sets(trainer, options, error));
+    gbti_fit_threads_to_data(trainer);
     GBTI_TRY(gbti_open_session(trainer, error));
     GBTI_TRY(trainer->learner->open(trainer, error));
     trainer->start = NULL;

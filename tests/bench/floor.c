@@ -3,7 +3,6 @@
  * node's rows. Summing a row cannot take less than the larger of the two. */
 #include <stdint.h>
 #include <stdio.h>
-#include <stdlib.h>
 #include <time.h>
 
 enum {
@@ -88,11 +87,17 @@ static double least_nanoseconds_a_row(void (*work)(void)) {
     return least * 1e9 / ROWS;
 }
 
+static uint64_t next_random(void) {
+    static uint64_t state;
+    state = state * 6364136223846793005u + 1442695040888963407u;
+    return state >> 32;
+}
+
 int main(void) {
     for (size_t row = 0; row < ROWS; row++) {
-        gradients[row] = (uint64_t)rand();
-        bins[row][0] = (uint8_t)rand();
-        cached_bins[row % CACHED_ROWS][row / CACHED_ROWS % CACHED_COLUMNS] = (uint8_t)rand();
+        gradients[row] = next_random();
+        bins[row][0] = (uint8_t)next_random();
+        cached_bins[row % CACHED_ROWS][row / CACHED_ROWS % CACHED_COLUMNS] = (uint8_t)next_random();
     }
     printf("nanoseconds a row\n");
     printf("%6.1f  %d adds of 128 bits\n", least_nanoseconds_a_row(add_to_cells), COLUMNS);

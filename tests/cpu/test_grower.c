@@ -33,9 +33,10 @@ static void every_kind_of_column(void) {
     sample_table table = sample_table_make(400, 1);
     train_on("num_round=2 max_depth=4", &table, table.targets, NULL);
     CHECK(shadow.most_depth == 4 && shadow.categorical_splits > 0 && shadow.missing_lefts > 0);
+    CHECK(shadow.sliced);
     train_on("num_round=3 max_bin=16 objective=binary:logistic", &table, table.flags,
              table.weights);
-    CHECK(shadow.splits > 10);
+    CHECK(shadow.splits > 10 && !shadow.sliced);
     train_on("num_round=2 max_bin=7 objective=multi:softprob", &table, table.classes, NULL);
     CHECK(shadow.splits > 40);
     sample_table_free(table);
@@ -288,6 +289,47 @@ static void sorting_is_stable(void) {
     }
 }
 
+enum {
+    MOST_ITEMS = 100
+};
+
+typedef struct loop_record {
+    int visits[MOST_ITEMS];
+    size_t workers[MOST_ITEMS];
+} loop_record;
+
+static void record_items(void *context, size_t begin, size_t end, size_t worker) {
+    loop_record *record = (loop_record *)context;
+    for (size_t i = begin; i < end; i++) {
+        record->visits[i]++;
+        record->workers[i] = worker;
+    }
+}
+
+static void a_loop_visits_each_item_once(void) {
+    gbt_jobs backwards = {run_backwards, NULL};
+    for (int threads = 1; threads < 8; threads++) {
+        gbti_pool pool = gbti_pool_make(threads, threads % 3 == 0 ? NULL : &backwards);
+        for (size_t count = 0; count < MOST_ITEMS; count += count / 3 + 1) {
+            loop_record record = {{0}, {0}};
+            gbti_parallel_for(&pool, count, 3, record_items, &record);
+            for (size_t i = 0; i < MOST_ITEMS; i++) {
+                CHECK(record.visits[i] == (i < count) && record.workers[i] < pool.threads);
+            }
+        }
+    }
+}
+
+/* The last runs first, and leaves the others only the start of their stretches. */
+static void a_worker_helps_the_others_with_their_stretches(void) {
+    static const size_t want[] = {0, 2, 2, 2, 1, 2, 2, 2, 2, 2};
+    gbt_jobs backwards = {run_backwards, NULL};
+    gbti_pool pool = gbti_pool_make(3, &backwards);
+    loop_record record = {{0}, {0}};
+    gbti_parallel_for(&pool, GBTI_COUNT_OF(want), 1, record_items, &record);
+    CHECK(memcmp(record.workers, want, sizeof want) == 0);
+}
+
 int main(void) {
     RUN(every_kind_of_column);
     RUN(every_regulariser);
@@ -300,5 +342,7 @@ int main(void) {
     RUN(ties_go_to_the_lowest_feature);
     RUN(long_columns_are_sampled_unless_they_have_few_values);
     RUN(sorting_is_stable);
+    RUN(a_loop_visits_each_item_once);
+    RUN(a_worker_helps_the_others_with_their_stretches);
     return test_status();
 }

@@ -229,6 +229,23 @@ static void approx_cuts_at_the_quantiles_of_the_hessians(void) {
     gbt_data_free(data);
 }
 
+static void run_and_count(void *user, void (*job)(void *, int), void *context, int count) {
+    int *most = (int *)user;
+    *most = count > *most ? count : *most;
+    for (int i = 0; i < count; i++) {
+        job(context, i);
+    }
+}
+
+static void a_small_table_gets_few_of_many_threads(void) {
+    int most = 0;
+    gbt_params params = params_from("num_round=1 nthread=64");
+    params.jobs.run = run_and_count;
+    params.jobs.user = &most;
+    gbt_trainer_free(finished_trainer(&params, targets, NULL));
+    CHECK(most == 2 + (ROWS + 4096) * SAMPLE_COLUMNS / 45000);
+}
+
 int main(void) {
     table = sample_table_make(ROWS, 1);
     targets = labelled(&table, table.targets);
@@ -241,6 +258,7 @@ int main(void) {
     RUN(a_forbidden_interaction_is_on_no_path);
     RUN(one_tree_with_vector_leaves_fits_all_targets);
     RUN(approx_cuts_at_the_quantiles_of_the_hessians);
+    RUN(a_small_table_gets_few_of_many_threads);
     gbt_data_free(targets);
     gbt_data_free(classes);
     sample_table_free(table);
