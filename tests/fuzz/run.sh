@@ -24,5 +24,7 @@ mkdir -p "$SEEDS" "$folder/finds"
         tests/fuzz/marks.dict
 } > "$folder/$TARGET.dict"
 
+# Weighing inputs by entropy costs clang 14's libFuzzer a third of its time.
 exec "$folder/fuzzer" "$SEEDS" -dict="$folder/$TARGET.dict" -max_len=$longest -timeout=10 \
-    -malloc_limit_mb=128 -artifact_prefix="$folder/finds/$TARGET-" -print_final_stats=1 "$@"
+    -entropic=0 -malloc_limit_mb=128 -artifact_prefix="$folder/finds/$TARGET-" \
+    -print_final_stats=1 "$@"
