@@ -187,6 +187,10 @@ static void check_request(const prediction *p) {
 static void choose_output(prediction *p, const cli_args *args) {
     static const char *const kinds[] = {
         "value", "margin", "leaf", "shap", "approximate-shap", "interactions", NULL};
+    const char *given = cli_value(args, "--output");
+    if (given && strpbrk(given, "./")) {
+        cli_fail(CLI_WRONG_CALL, "--output says what to predict; for a file, write -o %s", given);
+    }
     size_t kind = cli_choice(args, "--output", kinds);
     p->explains = kind > GBT_OUTPUT_LEAF;
     if (p->explains) {

@@ -22,6 +22,7 @@ explanations_name_their_columns() {
         gbt predict model.json steps.csv --output $kind device=cpu nthread=1
         prints x,colour,bias -5,0,15 -5,0,15 5,0,15 5,0,15
     done
+    refuses 2 '"x" is a feature of the model' eval model.json steps.csv --label x
     printf '"a,b",label\n1,10\n3,20\n' > comma.csv
     gbt train comma.csv $exact -o model.json
     gbt predict model.json comma.csv --output interactions
@@ -31,6 +32,7 @@ explanations_name_their_columns() {
     gbt predict model.json bare.csv --output shap --no-header --ignore -1
     [ "$(head -n 1 out)" = p:f0,p:bias,q:f0,q:bias,r:f0,r:bias ]
     refuses 2 device predict model.json bare.csv device=tpu
+    refuses 2 'write -o p.csv' predict model.json bare.csv --output p.csv
     refuses 2 'write device=VALUE' predict model.json bare.csv --device gpu
     refuses 2 'predict takes no parameter eta' predict model.json bare.csv eta=1
 }

@@ -18,17 +18,19 @@ it_says_what_it_understood() {
 }
 
 it_warns_of_columns_that_look_mistaken() {
-    awk 'BEGIN { print "no,key,price,town,size,label"
-        for (i = 1; i <= 40; i++) print i ",k" i ",$" i % 3 "," (i % 2 ? "Oslo" : "oslo") "," i * i ",1" }' \
-        > odd.csv
+    awk 'BEGIN { print "no,key,price,day,town,size,label"
+        for (i = 1; i <= 40; i++) {
+            print i ",k" i "," i " kr,0" i % 3 ".01.2024," (i % 2 ? "Oslo" : "oslo") "," i * i ",1"
+        } }' > odd.csv
     gbt train odd.csv num_round=1
     says 'column "no" looks like an id'
     says 'column "key" looks like an id'
     says 'column "price" is read as text'
+    says 'column "day" is read as text'
     says 'column "town" has both'
     fails says '"size"'
     gbt train odd.csv num_round=1 --ignore no --ignore=key
-    says '3 features'
+    says '4 features'
     says 'left out: 2 columns'
     fails says 'like an id'
     awk 'BEGIN { for (i = 1; i <= 40; i++) print 1000000 + 977 * i "," i % 5 "," i % 2 }' > bare.csv

@@ -60,6 +60,10 @@ static void numbers_read_alike_however_they_are_marked(void) {
         "size,city,label\n+1.2345E+03,Zürich,yes\n,Oslo,no\n\xe2\x88\x92"
         "2,Oslo,yes\n",
         "size,city,label\n123450%,Zürich,yes\n,Oslo,no\n-200 %,Oslo,yes\n",
+        "size,city,label\n\"$1,234.50\",Zürich,yes\n,Oslo,no\n-$2.00,Oslo,yes\n",
+        "size,city,label\n£ 1234.5,Zürich,yes\n,Oslo,no\n£-2,Oslo,yes\n",
+        "size;city;label\n1.234,50 €;Zürich;yes\n;Oslo;no\n-2€;Oslo;yes\n",
+        "size;city;label\n1.234,50 \x80;Z\xfcrich;yes\n;Oslo;no\n-2\x80;Oslo;yes\n",
     };
     check_all_read_as_clean(files, GBTI_COUNT_OF(files));
     CHECK_TEXT(render("a,label\n\"1,234\",0\n1.234,1\n"), "a: 1234 -> 0; 1.234 -> 1");
@@ -68,6 +72,15 @@ static void numbers_read_alike_however_they_are_marked(void) {
                "#: 2.5 -> 1.5; 4.5 -> 3.5");
     /* Dividing the float 8.1 by 100 would give 0.081 and a little more. */
     CHECK_TEXT(render("a,label\n8.1%,0\n"), "a: 0.081 -> 0");
+}
+
+static void a_currency_sign_needs_one_number(void) {
+    static const char *const words[] = {"$", "$$", "-$", "$5$", "$5%", "5$5", "$-$5"};
+    for (size_t i = 0; i < GBTI_COUNT_OF(words); i++) {
+        char file[64];
+        snprintf(file, sizeof file, "a,label\n1,0\n2,0\n%s,0\n", words[i]);
+        CHECK(strstr(render(file), "is not a number"));
+    }
 }
 
 static void words_for_missing_are_gaps_only_among_numbers(void) {

@@ -33,6 +33,7 @@ int main(void) {
     RUN(separators_quotes_and_line_ends_make_no_difference);
     RUN(titles_blank_rows_and_row_names_are_left_out);
     RUN(numbers_read_alike_however_they_are_marked);
+    RUN(a_currency_sign_needs_one_number);
     RUN(words_for_missing_are_gaps_only_among_numbers);
     RUN(utf16_is_read_in_both_byte_orders);
     RUN(quotes_hold_separators_line_ends_and_quotes);
