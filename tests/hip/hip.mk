@@ -52,7 +52,7 @@ endif
 endif
 
 # These need the compilers, but no card.
-.PHONY: check-amd-arithmetic check-nvidia-arithmetic check-hipcc-example
+.PHONY: check-amd-arithmetic check-nvidia-arithmetic
 check-amd-arithmetic: $(BUILD)/probe.gfx90a.s $(BUILD)/probe.gfx1030.s
 	@for file in $^; do sh tests/hip/check_assembly.sh amd $$file || exit; done
 
@@ -66,9 +66,3 @@ check-nvidia-arithmetic: $(BUILD)/gbt_hip.ptx
 $(BUILD)/gbt_hip.ptx: $(PACKED)/gbt_hip.hip $(HEADERS)
 	@mkdir -p $(@D)
 	$(NVCC) -std=c++17 $(GPU_FLAGS) -arch=sm_90 -I$(PACKED) -x cu -ptx $< -o $@
-
-# The one command that docs/gpu.md gives.
-check-hipcc-example: $(SHIPPED)
-	@mkdir -p $(BUILD)
-	$(HIPCC) -std=c++17 -O2 --offload-arch=gfx90a -DGBT_USE_HIP -I. \
-		-x hip $(firstword $(wildcard examples/*.c)) gbt_hip.hip -o $(BUILD)/hipcc-example

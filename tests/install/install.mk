@@ -3,5 +3,5 @@
 
 .PHONY: test-packages test-install
 test-packages test-install: $(SHIPPED) $(INSTALLED)
-	@MAKE='$(MAKE)' GPU='$(GPU)' MPI='$(MPI)' $(RUN_TESTS) \
+	@MAKE='$(MAKE_COMMAND)' GPU='$(GPU)' MPI='$(MPI)' $(RUN_TESTS) \
 		tests/install/packages.sh $(if $(filter test-install,$@),tests/install/sources.sh)

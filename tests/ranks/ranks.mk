@@ -1,8 +1,8 @@
-# make test-mpi   the command and the example under Open MPI, each in a build of its own
+# make test-mpi   the command, the example and the manual's uses of them, under Open MPI
 
 .PHONY: test-mpi
-test-mpi: gbt.h $(BUILD)/gbt
-	@$(RUN_TESTS) tests/cli/mpi.sh tests/ranks/mpi_example.sh
+test-mpi: gbt.h $(BUILD)/gbt $(FRAGMENTS)/stamp
+	@JOBS=1 $(RUN_TESTS) tests/cli/mpi.sh tests/docs/mpi_commands.sh tests/ranks/mpi_example.sh
 
 # The programs here run their ranks as threads.
 
