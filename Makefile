@@ -60,6 +60,12 @@ check-packed:
 		sh src/pack.sh $$file | cmp -s - $$file || { echo "$$file is stale: run make"; exit 1; }; \
 	done
 
+# A stamp is named TOPIC-CHOICE, so that another choice rebuilds what depends on it.
+$(GPU_STAMP) $(ARCH_STAMP) $(MPI_STAMP):
+	@mkdir -p $(@D)
+	@rm -f $(@D)/$(firstword $(subst -, ,$(@F)))-*.stamp
+	@touch $@
+
 $(BUILD)/gbt.o: $(HEADERS)
 	@mkdir -p $(@D)
 	echo '#include <gbt.h>' | $(COMPILE) -fPIC -DGBT_IMPLEMENTATION -x c -c - -o $@

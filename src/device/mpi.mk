@@ -3,12 +3,7 @@
 
 MPICC ?= mpicc
 
-# Named after the choice, so that a change of it rebuilds what depends on it.
 MPI_STAMP := $(BUILD)/mpi-$(if $(MPI),on,off).stamp
-$(MPI_STAMP):
-	@mkdir -p $(@D)
-	@rm -f $(BUILD)/mpi-*.stamp
-	@touch $@
 $(LIBRARY): $(MPI_STAMP)
 
 ifneq ($(MPI),)

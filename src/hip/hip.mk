@@ -8,7 +8,10 @@ NVCC ?= nvcc
 GPU_FLAGS ?= -O3
 
 ifeq ($(GPU),amd)
-GPU_COMPILE = $(HIPCC) -std=c++17 $(GPU_FLAGS) -fPIC $(addprefix --offload-arch=,$(GPU_ARCH)) -x hip
+# With no card to ask, hipcc would build for one that hardly anyone has.
+AMD_CARDS = $(or $(GPU_ARCH),$(if $(wildcard /dev/kfd /dev/dxg),,$(warning \
+	no AMD card is here, so this builds for gfx90a and gfx1030; GPU_ARCH names others)gfx90a gfx1030))
+GPU_COMPILE = $(HIPCC) -std=c++17 $(GPU_FLAGS) -fPIC $(addprefix --offload-arch=,$(AMD_CARDS)) -x hip
 GPU_LIBRARIES := -L$(or $(ROCM_PATH),/opt/rocm)/lib -lamdhip64 -lstdc++
 else ifeq ($(GPU),nvidia)
 nvidia_code = -gencode 'arch=$(subst sm_,compute_,$(1)),code=[$(1),$(subst sm_,compute_,$(1))]'
@@ -30,12 +33,8 @@ override CPPFLAGS += -DGBT_USE_RCCL
 GPU_LIBRARIES += $(if $(filter amd,$(GPU)),-lrccl)$(if $(filter nvidia,$(GPU)),-lnccl)
 endif
 
-# Named after the choice, so that a change of GPU rebuilds what depends on it.
 GPU_STAMP := $(BUILD)/gpu-$(or $(GPU),none)$(if $(RCCL),-rccl).stamp
-$(GPU_STAMP):
-	@mkdir -p $(@D)
-	@rm -f $(BUILD)/gpu-*.stamp
-	@touch $@
+ARCH_STAMP := $(BUILD)/arch-$(shell echo $(GPU_ARCH) | tr ' :' __).stamp
 $(LIBRARY) $(EXAMPLES:=.o): $(GPU_STAMP)
 
 ifneq ($(GPU),)
@@ -43,7 +42,7 @@ GPU_OBJECTS := $(BUILD)/gbt_hip.$(GPU).o $(GPU_RUNTIME)
 override CPPFLAGS += -DGBT_USE_HIP
 LDLIBS += $(GPU_LIBRARIES)
 
-$(BUILD)/gbt_hip.$(GPU).o: $(PACKED)/gbt_hip.hip $(HEADERS) $(GPU_STAMP)
+$(BUILD)/gbt_hip.$(GPU).o: $(PACKED)/gbt_hip.hip $(HEADERS) $(GPU_STAMP) $(ARCH_STAMP)
 	@mkdir -p $(@D)
 	$(GPU_COMPILE) $(CPPFLAGS) -I$(PACKED) -c $< -o $@
 endif

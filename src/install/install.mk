@@ -31,6 +31,7 @@ ifneq ($(filter install,$(MAKECMDGOALS)),)
 built_with = $(and $(filter undefined,$(origin $(1))),$(wildcard $(BUILD)/$(2).stamp),$(1)=$(3))
 FORGOTTEN := $(strip $(call built_with,GPU,gpu-amd*,amd) \
 	$(call built_with,GPU,gpu-nvidia*,nvidia) \
+	$(if $(GPU),$(call built_with,GPU_ARCH,arch-?*,...)) \
 	$(call built_with,RCCL,gpu-*-rccl,1) $(call built_with,MPI,mpi-on,1))
 ifneq ($(FORGOTTEN),)
 $(error $(BUILD) was made with $(FORGOTTEN): give `make install` that too, or `make clean` first)
