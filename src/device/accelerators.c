@@ -25,6 +25,7 @@ static gbt_status gbti_find_accelerator(gbt_device device, gbti_accelerator *fou
     return GBT_OK;
 #else
     return gbti_fail(error, GBT_ERROR_UNSUPPORTED,
-                     "device=gpu needs a build with GBT_USE_HIP defined and gbt_hip.hip linked in");
+                     "device=gpu needs a build with GBT_USE_HIP defined and gbt_hip.hip linked in, "
+                     "as make GPU=amd or GPU=nvidia gives");
 #endif
 }
