@@ -2,6 +2,7 @@
 
 PREFIX ?= /usr/local
 LIBDIR ?= lib
+NM ?= nm
 OBJCOPY ?= objcopy
 
 VERSION := $(shell sed -n 's/^.define GBT_VERSION "\(.*\)"$$/\1/p' src/api/core.h)
@@ -43,8 +44,10 @@ $(BUILD)/libgbt.so: $(LIBRARY) $(GPU_OBJECTS) src/install/exports.map
 		$(filter %.o,$^) $(LDLIBS) -o $@
 
 # Joined into one object, the library and the GPU back end can keep their inner names private.
+# objcopy hides a "unique" symbol, of which CUB has many, only once it has been made weak.
 $(BUILD)/joined.o: $(LIBRARY) $(GPU_OBJECTS)
 	$(LD) -r --force-group-allocation $^ -o $@
+	$(OBJCOPY) $$($(NM) $@ | sed -n 's/.* u /--weaken-symbol=/p') $@
 	$(OBJCOPY) --wildcard --keep-global-symbol='gbt_*' $@
 
 $(BUILD)/libgbt.a: $(if $(GPU),$(BUILD)/joined.o,$(LIBRARY)) $(GPU_STAMP)
