@@ -10035,14 +10035,26 @@ static void gbti_plain_append(gbti_plain_number *plain, gbti_bytes part) {
     plain->length += part.length;
 }
 
+static bool gbti_take_any_text(gbti_bytes *rest, const char *const *texts, size_t count) {
+    bool found = false;
+    for (size_t i = 0; !found && i < count; i++) {
+        found = gbti_take_text(rest, texts[i]);
+    }
+    return found;
+}
+
 static bool gbti_take_group_mark(gbti_bytes *rest, char decimal_mark) {
     /* After the apostrophe: the no-break space, its narrow form, and the first in Windows-1252. */
     static const char *const marks[] = {" ", "'", "\xc2\xa0", "\xe2\x80\xaf", "\xa0"};
-    bool found = gbti_take_char(rest, decimal_mark == '.' ? ',' : '.');
-    for (size_t i = 0; !found && i < GBTI_COUNT_OF(marks); i++) {
-        found = gbti_take_text(rest, marks[i]);
-    }
-    return found;
+    return gbti_take_char(rest, decimal_mark == '.' ? ',' : '.') ||
+           gbti_take_any_text(rest, marks, GBTI_COUNT_OF(marks));
+}
+
+static bool gbti_take_currency(gbti_bytes *rest) {
+    /* Dollar, euro, pound and yen, and the last three in Windows-1252. */
+    static const char *const signs[] = {"$",    "\xe2\x82\xac", "\xc2\xa3", "\xc2\xa5",
+                                        "\x80", "\xa3",         "\xa5"};
+    return gbti_take_any_text(rest, signs, GBTI_COUNT_OF(signs));
 }
 
 /* Digits, in groups of three if they are grouped at all. */
@@ -10061,7 +10073,7 @@ static void gbti_take_integer_part(gbti_bytes *rest, char decimal_mark, gbti_pla
     }
 }
 
-/* Reads numbers as people write them: 1.234,5 or 12 % or with a typographic minus. */
+/* Reads numbers as people write them: 1.234,5 or 12 % or $5, or with a typographic minus. */
 static bool gbti_read_number(gbti_bytes rest, char decimal_mark, float *value) {
     gbti_plain_number plain;
     plain.length = 0;
@@ -10069,8 +10081,13 @@ static bool gbti_read_number(gbti_bytes rest, char decimal_mark, float *value) {
         return decimal_mark == '.' &&
                gbti_parse_float(rest.start, rest.length, value) == rest.length;
     }
+    bool is_money = gbti_take_currency(&rest);
+    if (is_money) {
+        gbti_take_char(&rest, ' ');
+    }
     if (gbti_take_char(&rest, '-') || gbti_take_text(&rest, "\xe2\x88\x92")) {
         plain.text[plain.length++] = '-';
+        is_money = is_money || gbti_take_currency(&rest);
     } else {
         gbti_take_char(&rest, '+');
     }
@@ -10083,10 +10100,14 @@ static bool gbti_read_number(gbti_bytes rest, char decimal_mark, float *value) {
         gbti_plain_append(&plain, rest);
     } else if (rest.length > 0) {
         gbti_take_group_mark(&rest, rest.start[0] == ',' ? ',' : '.');
-        if (!gbti_is_word(rest, "%")) {
+        if (is_money) {
             return false;
         }
-        gbti_plain_append(&plain, gbti_bytes_of("e-2"));
+        if (gbti_is_word(rest, "%")) {
+            gbti_plain_append(&plain, gbti_bytes_of("e-2"));
+        } else if (!gbti_take_currency(&rest) || rest.length > 0) {
+            return false;
+        }
     }
     return plain.length > 0 && gbti_parse_float(plain.text, plain.length, value) == plain.length;
 }
@@ -15193,7 +15214,8 @@ static gbt_status gbti_find_accelerator(gbt_device device, gbti_accelerator *fou
     return GBT_OK;
 #else
     return gbti_fail(error, GBT_ERROR_UNSUPPORTED,
-                     "device=gpu needs a build with GBT_USE_HIP defined and gbt_hip.hip linked in");
+                     "device=gpu needs a build with GBT_USE_HIP defined and gbt_hip.hip linked in, "
+                     "as make GPU=amd or GPU=nvidia gives");
 #endif
 }
 

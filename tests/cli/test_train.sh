@@ -20,7 +20,7 @@ it_says_what_it_understood() {
 it_warns_of_columns_that_look_mistaken() {
     awk 'BEGIN { print "no,key,price,day,town,size,label"
         for (i = 1; i <= 40; i++) {
-            print i ",k" i "," i " kr,0" i % 3 ".01.2024," (i % 2 ? "Oslo" : "oslo") "," i * i ",1"
+            print i ",k" i "," i % 3 " kr,0" i % 3 ".01.2024," (i % 2 ? "Oslo" : "oslo") "," i * i ",1"
         } }' > odd.csv
     gbt train odd.csv num_round=1
     says 'column "no" looks like an id'
