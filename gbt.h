@@ -1354,7 +1354,10 @@ double sqrt(double);
  * is over a third of the library and about a hundredth of its time, so GCC is told to compile it
  * quickly. Whole files are cold by the list in src/order.txt, and single functions by GBTI_COLD.
  * GCC inlines nothing between cold code and the rest, so neither may be a step of the other's inner
- * loops. */
+ * loops.
+ *
+ * GBTI_OUTLINED stands for GBTI_RULE or `static inline` on a long function that GCC would copy into
+ * dozens of callers, which takes long to compile and gains nothing. */
 
 /* This only ever lowers the user's level. Before GCC 12 it would also undo the user's other flags.
  */
@@ -1363,10 +1366,12 @@ double sqrt(double);
 #define GBTI_COLD __attribute__((optimize("Og")))
 #define GBTI_COLD_BEGIN _Pragma("GCC push_options") _Pragma("GCC optimize(\"Og\")")
 #define GBTI_COLD_END _Pragma("GCC pop_options")
+#define GBTI_OUTLINED __attribute__((noinline, unused)) static
 #else
 #define GBTI_COLD
 #define GBTI_COLD_BEGIN
 #define GBTI_COLD_END
+#define GBTI_OUTLINED GBTI_RULE
 #endif
 
 /* ======== base/strict_begin.h ======== */
@@ -2168,7 +2173,7 @@ GBTI_RULE void gbti_sum_carry(gbti_sum *sum) {
 }
 
 /* The total, to within two units in the last place. */
-GBTI_RULE double gbti_sum_value(const gbti_sum *sum) {
+GBTI_OUTLINED double gbti_sum_value(const gbti_sum *sum) {
     const int64_t *special = sum->words + GBTI_SUM_LIMBS;
     if (special[2] > 0 || (special[0] > 0 && special[1] > 0)) {
         return gbti_nan();
@@ -2368,7 +2373,7 @@ GBTI_RULE double gbti_expm1_near_zero(double r) {
     return gbti_mul_add(square, gbti_mul_add(r, odd, even), r);
 }
 
-GBTI_RULE double gbti_exp(double x) {
+GBTI_OUTLINED double gbti_exp(double x) {
     if (!(x > -746 && x < 710)) {
         return x < 0 ? 0 : x + gbti_infinity();
     }
@@ -2426,7 +2431,7 @@ GBTI_RULE double gbti_log_of_normal(double x, int scale) {
     return gbti_mul_add(k, GBTI_LN2_HIGH, small);
 }
 
-GBTI_RULE double gbti_log(double x) {
+GBTI_OUTLINED double gbti_log(double x) {
     if (!(x > 0 && x <= DBL_MAX)) {
         return x == 0 ? -gbti_infinity() : x > 0 ? x : gbti_nan();
     }
@@ -2774,7 +2779,7 @@ GBTI_RULE float gbti_margin_of_gap(float gap) {
 
 /* The margin of output `i`, which is not finite if the link cannot give its score. A link that
  * cannot be undone has margins for base scores. */
-GBTI_RULE float gbti_undo_link(gbti_link link, const float *scores, uint32_t i) {
+GBTI_OUTLINED float gbti_undo_link(gbti_link link, const float *scores, uint32_t i) {
     switch (link) {
     case GBTI_LINK_LOGISTIC:
         return scores[i] >= 0 && scores[i] <= 1 ? gbti_logit(scores[i]) : gbti_nan();
@@ -7228,7 +7233,7 @@ static inline bool gbti_sort_by_digit(gbti_keyed from, gbti_keyed to, size_t cou
 }
 
 /* Sorts fewer than 2^32 items in ascending order. `spare` has room for as many. */
-static inline void gbti_sort_keys(gbti_keyed items, gbti_keyed spare, size_t count) {
+GBTI_OUTLINED void gbti_sort_keys(gbti_keyed items, gbti_keyed spare, size_t count) {
     if (count <= GBTI_FEW_KEYS) {
         gbti_insertion_sort(items, count);
         return;
@@ -7563,7 +7568,7 @@ static inline size_t gbti_line_length(const gbt_matrix *x) {
 }
 
 /* The number of a line's first entry; `line` may be the one after the last. */
-static inline size_t gbti_line_start(const gbt_matrix *x, size_t line) {
+GBTI_OUTLINED size_t gbti_line_start(const gbt_matrix *x, size_t line) {
     return (size_t)gbti_load_integer(x->starts, x->start_type, line);
 }
 
@@ -10675,6 +10680,7 @@ static const char *gbti_describe_misfit(const gbti_loader *loader, const gbti_ta
 }
 
 /* The error for a value that is not of its column's kind. */
+GBTI_COLD
 static gbt_status gbti_refuse_misfit(const gbti_loader *loader, const gbti_table_column *column,
                                      size_t line, gbti_bytes text, gbt_error *error) {
     return gbti_fail(error, GBT_ERROR_DATA, "line %zu, %s: \"%.*s\" %s", line,
@@ -10732,6 +10738,7 @@ static gbt_status gbti_end_block(gbti_heap *heap, gbti_pile *pile, size_t end, g
 }
 
 /* Room for more items on one of the piles that the table will keep, or null. */
+GBTI_COLD
 static void *gbti_pile_on(gbti_loader *loader, gbti_pile *pile, size_t count, size_t item_size) {
     bool exact = loader->in_batches ||
                  (pile == &loader->piles[GBTI_PART_FEATURES] && gbti_keeps_windows_apart(loader));
@@ -11873,6 +11880,7 @@ typedef struct gbti_csv_head {
     gbti_words expected;     /* the column names that the caller has given */
 } gbti_csv_head;
 
+GBTI_COLD
 static void gbti_gather_rows(gbti_csv_head *head, gbti_record text, size_t most) {
     gbti_record record;
     head->row_count = 0;
@@ -11908,6 +11916,7 @@ static gbti_row_shape gbti_record_shape(gbti_record record, char separator) {
 
 /* Sets the survey's width, and says how well its separator fits: by the rows that agree on that
  * width, and then by the share of figures, which tells "1,5;2,5" from "a;b,1,2". */
+GBTI_COLD
 static double gbti_judge_separator(gbti_csv_head *head) {
     size_t widths[GBTI_SEPARATOR_ROWS];
     size_t most_alike = 0;
@@ -12110,6 +12119,7 @@ static char gbti_choose_decimal_mark(gbti_csv_head *head, size_t first) {
     return head->separator == ',' ? '.' : '\0';
 }
 
+GBTI_COLD
 static gbt_status gbti_read_column_names(gbti_csv_head *head, gbti_record header, size_t first,
                                          gbt_error *error) {
     gbti_loader *loader = head->loader;
@@ -12155,6 +12165,7 @@ static gbt_status gbti_create_named_columns(gbti_csv_head *head, size_t top, gbt
     return gbti_read_column_names(head, head->rows[top], unnamed, error);
 }
 
+GBTI_COLD
 static void gbti_find_whole_columns(const gbti_csv_head *head, size_t first) {
     gbti_loader *loader = head->loader;
     for (size_t row = first; row < gbti_min(head->row_count, first + GBTI_SEPARATOR_ROWS); row++) {
@@ -12169,6 +12180,7 @@ static void gbti_find_whole_columns(const gbti_csv_head *head, size_t first) {
     }
 }
 
+GBTI_COLD
 static void gbti_choose_readings(gbti_csv_head *head, size_t first) {
     gbti_loader *loader = head->loader;
     if (!loader->decimal_mark) {
@@ -12812,6 +12824,7 @@ static gbt_status gbti_open_libsvm(gbti_libsvm *svm, gbti_loader *loader, size_t
     return GBT_OK;
 }
 
+GBTI_COLD
 static gbt_status gbti_advance_libsvm(gbti_loader *loader, void *reader, gbt_error *error) {
     gbti_libsvm *svm = (gbti_libsvm *)reader;
     gbti_input *input = &loader->input;
@@ -12851,6 +12864,7 @@ static gbt_status gbti_npy_await(gbti_input *input, size_t size, gbt_error *erro
 }
 
 /* What follows `'key':` in the header, or nothing. */
+GBTI_COLD
 static gbti_bytes gbti_npy_entry(gbti_bytes header, const char *quoted_key) {
     while (header.length > 0 && !gbti_take_text(&header, quoted_key)) {
         gbti_bytes_drop(&header, 1);
@@ -13018,6 +13032,7 @@ static gbt_status gbti_await_npy_rows(gbti_input *input, const gbti_npy *npy, gb
         input, gbti_product(npy->by_columns ? npy->rows : npy->rows > 0, row_size), error);
 }
 
+GBTI_COLD
 static gbt_status gbti_open_npy(gbti_npy *npy, gbti_loader *loader, gbt_error *error) {
     GBTI_TRY(gbti_read_npy_header(&loader->input, npy, error));
     GBTI_TRY(gbti_await_npy_rows(&loader->input, npy, error));
@@ -16874,6 +16889,7 @@ static gbt_status gbti_json_step(gbti_parser *parser) {
 }
 
 /* The names in a text that holds a JSON array of them; null after any fault. */
+GBTI_COLD
 static const char **gbti_read_packed_names(gbti_source *source, const gbti_value *text,
                                            size_t *count) {
     gbti_source inner = *source;
@@ -17089,6 +17105,7 @@ static gbti_numbers gbti_required_numbers(gbti_source *source, const gbti_value 
 }
 
 /* A member that is absent reads as zeroes. */
+GBTI_COLD
 static gbti_numbers gbti_optional_numbers(gbti_source *source, const gbti_value *object,
                                           const char *key, size_t count) {
     const gbti_value *array = gbti_find_member(object, key);
@@ -17824,6 +17841,7 @@ static gbt_status gbti_draft_begin(gbti_source *source, gbti_draft_features *dra
     return source->status;
 }
 
+GBTI_COLD
 static gbt_status gbti_read_feature_names(gbti_source *source, const gbti_value *learner,
                                           const gbti_value *attributes,
                                           gbti_draft_features *draft) {
@@ -17914,6 +17932,7 @@ static bool gbti_names_need_substitutes(const gbti_schema *schema) {
 }
 
 /* '%' is replaced too, so that different names keep different substitutes. */
+GBTI_COLD
 static void gbti_spell_substitute(gbti_sink *sink, const void *name) {
     static const char hex[] = "0123456789ABCDEF";
     for (const char *next = (const char *)name; *next;) {
@@ -17929,6 +17948,7 @@ static void gbti_spell_substitute(gbti_sink *sink, const void *name) {
     }
 }
 
+GBTI_COLD
 static void gbti_spell_names(gbti_sink *sink, const gbti_schema *schema, bool of_classes) {
     gbti_emitter list = gbti_emitter_to(sink, false);
     size_t count = of_classes ? schema->class_count : schema->feature_count;
@@ -17964,6 +17984,7 @@ static gbt_status gbti_write_attributes(gbti_emitter *out, const gbt_model *mode
     return GBT_OK;
 }
 
+GBTI_COLD
 static gbt_status gbti_write_feature_names(gbti_emitter *out, const gbti_schema *schema) {
     size_t count = gbti_schema_is_named(schema) ? schema->feature_count : 0;
     bool substitutes = gbti_names_need_substitutes(schema);
@@ -19022,6 +19043,7 @@ static gbti_numbers gbti_numbers_on(gbti_source *source, gbti_value line) {
 }
 
 /* A line that must have `count` numbers. One for none may be absent. */
+GBTI_COLD
 static gbti_numbers gbti_number_line(gbti_source *source, gbti_bytes block, const char *opening,
                                      size_t count) {
     gbti_value line = count > 0 ? gbti_required_line(source, block, opening) : *gbti_no_value();
@@ -21200,6 +21222,7 @@ static gbt_status gbti_take_query_scratch(gbti_heap *heap, size_t longest, size_
     return GBTI_TAKE(heap, scratch->costs, 2 * positions, error);
 }
 
+GBTI_COLD
 static gbt_status gbti_gradients_by_pairs(const gbti_job *job, uint32_t round, const float *margins,
                                           gbti_gradient *out, gbt_error *error) {
     const gbti_host *host = &job->host;
@@ -21601,6 +21624,7 @@ static void gbti_trace_curves(void *context, size_t begin, size_t end, size_t wo
     }
 }
 
+GBTI_COLD
 static gbt_status gbti_total_curves(const gbti_evaluation *evaluation, gbti_terms *totals,
                                     gbt_error *error) {
     const gbti_host *host = evaluation->host;
@@ -21662,6 +21686,7 @@ static void gbti_fill_query_terms(const void *context, size_t first, size_t coun
     }
 }
 
+GBTI_COLD
 static gbt_status gbti_total_queries(const gbti_evaluation *evaluation, gbti_terms *totals,
                                      gbt_error *error) {
     const gbti_truth *truth = evaluation->truth;
@@ -21860,6 +21885,7 @@ static gbt_status gbti_plan_panels(const gbti_host *host, gbti_column_view *view
 
 /* Makes room in `binned` for the entries of a sparse matrix, on the host's heap, and fills in their
  * starts. `view->x` is then for gbti_for_strips. */
+GBTI_COLD
 static gbt_status gbti_view_columns(const gbti_host *host, const gbt_matrix *x, gbti_binned *binned,
                                     gbti_column_view *view, gbt_error *error) {
     memset(view, 0, sizeof *view);
@@ -22535,6 +22561,7 @@ static gbti_cuts gbti_end_cuts(gbti_heap *heap, gbti_cut_job *job) {
 }
 
 /* For a table that is one matrix. The arrays of `cuts` come from the host's heap. */
+GBTI_COLD
 static gbt_status gbti_find_cuts(const gbti_host *host, const gbti_cut_source *source,
                                  const gbti_survey *surveys, gbti_cuts *cuts, gbt_error *error) {
     size_t columns = source->x->columns;
@@ -25413,6 +25440,7 @@ static void gbti_size_batches(gbti_grower *grower) {
 }
 
 /* Makes the memory for trees like the plan's. Its heap, job, bins and margins are set. */
+GBTI_COLD
 static gbt_status gbti_equip_grower(gbti_grower *grower, gbt_error *error) {
     gbti_heap *heap = grower->heap;
     const gbti_binned *binned = grower->binned;
@@ -25957,6 +25985,7 @@ struct gbti_deal {
 
 /* A feature goes to the rank whose even share of the cells has its middle. Returns the cells of the
  * largest part. */
+GBTI_COLD
 static size_t gbti_cut_portions(gbti_deal *deal, const gbti_binned *binned) {
     size_t ranks = gbti_team_size(deal->team);
     size_t widest = 0;
@@ -26666,6 +26695,7 @@ static gbt_status gbti_examine_pooled(gbti_grower *grower, gbt_error *error) {
 }
 
 /* Gives each open node in the queue its best split. */
+GBTI_COLD
 static gbt_status gbti_examine(gbti_grower *grower, gbt_error *error) {
     if (!grower->examination || grower->examination->build_count == 0) {
         return GBT_OK;
@@ -30547,6 +30577,7 @@ static void gbti_search_columns(void *context, size_t begin, size_t end, size_t 
 }
 
 /* Leaves each node's best split in the first worker's scans. */
+GBTI_COLD
 static gbt_status gbti_search_exact_level(gbti_exact *exact, uint32_t depth, gbt_error *error) {
     const gbti_host *host = &exact->job->host;
     const gbti_feature_sampling *sampling = &exact->plan->features;

@@ -67,7 +67,10 @@ double sqrt(double);
  * is over a third of the library and about a hundredth of its time, so GCC is told to compile it
  * quickly. Whole files are cold by the list in src/order.txt, and single functions by GBTI_COLD.
  * GCC inlines nothing between cold code and the rest, so neither may be a step of the other's inner
- * loops. */
+ * loops.
+ *
+ * GBTI_OUTLINED stands for GBTI_RULE or `static inline` on a long function that GCC would copy into
+ * dozens of callers, which takes long to compile and gains nothing. */
 
 /* This only ever lowers the user's level. Before GCC 12 it would also undo the user's other flags.
  */
@@ -76,10 +79,12 @@ double sqrt(double);
 #define GBTI_COLD __attribute__((optimize("Og")))
 #define GBTI_COLD_BEGIN _Pragma("GCC push_options") _Pragma("GCC optimize(\"Og\")")
 #define GBTI_COLD_END _Pragma("GCC pop_options")
+#define GBTI_OUTLINED __attribute__((noinline, unused)) static
 #else
 #define GBTI_COLD
 #define GBTI_COLD_BEGIN
 #define GBTI_COLD_END
+#define GBTI_OUTLINED GBTI_RULE
 #endif
 
 /* ======== base/strict_begin.h ======== */
@@ -881,7 +886,7 @@ GBTI_RULE void gbti_sum_carry(gbti_sum *sum) {
 }
 
 /* The total, to within two units in the last place. */
-GBTI_RULE double gbti_sum_value(const gbti_sum *sum) {
+GBTI_OUTLINED double gbti_sum_value(const gbti_sum *sum) {
     const int64_t *special = sum->words + GBTI_SUM_LIMBS;
     if (special[2] > 0 || (special[0] > 0 && special[1] > 0)) {
         return gbti_nan();
@@ -1081,7 +1086,7 @@ GBTI_RULE double gbti_expm1_near_zero(double r) {
     return gbti_mul_add(square, gbti_mul_add(r, odd, even), r);
 }
 
-GBTI_RULE double gbti_exp(double x) {
+GBTI_OUTLINED double gbti_exp(double x) {
     if (!(x > -746 && x < 710)) {
         return x < 0 ? 0 : x + gbti_infinity();
     }
@@ -1139,7 +1144,7 @@ GBTI_RULE double gbti_log_of_normal(double x, int scale) {
     return gbti_mul_add(k, GBTI_LN2_HIGH, small);
 }
 
-GBTI_RULE double gbti_log(double x) {
+GBTI_OUTLINED double gbti_log(double x) {
     if (!(x > 0 && x <= DBL_MAX)) {
         return x == 0 ? -gbti_infinity() : x > 0 ? x : gbti_nan();
     }
@@ -1487,7 +1492,7 @@ GBTI_RULE float gbti_margin_of_gap(float gap) {
 
 /* The margin of output `i`, which is not finite if the link cannot give its score. A link that
  * cannot be undone has margins for base scores. */
-GBTI_RULE float gbti_undo_link(gbti_link link, const float *scores, uint32_t i) {
+GBTI_OUTLINED float gbti_undo_link(gbti_link link, const float *scores, uint32_t i) {
     switch (link) {
     case GBTI_LINK_LOGISTIC:
         return scores[i] >= 0 && scores[i] <= 1 ? gbti_logit(scores[i]) : gbti_nan();

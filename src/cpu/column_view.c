@@ -139,6 +139,7 @@ static gbt_status gbti_plan_panels(const gbti_host *host, gbti_column_view *view
 
 /* Makes room in `binned` for the entries of a sparse matrix, on the host's heap, and fills in their
  * starts. `view->x` is then for gbti_for_strips. */
+GBTI_COLD
 static gbt_status gbti_view_columns(const gbti_host *host, const gbt_matrix *x, gbti_binned *binned,
                                     gbti_column_view *view, gbt_error *error) {
     memset(view, 0, sizeof *view);

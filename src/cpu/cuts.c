@@ -242,6 +242,7 @@ static gbti_cuts gbti_end_cuts(gbti_heap *heap, gbti_cut_job *job) {
 }
 
 /* For a table that is one matrix. The arrays of `cuts` come from the host's heap. */
+GBTI_COLD
 static gbt_status gbti_find_cuts(const gbti_host *host, const gbti_cut_source *source,
                                  const gbti_survey *surveys, gbti_cuts *cuts, gbt_error *error) {
     size_t columns = source->x->columns;

@@ -109,6 +109,7 @@ static void gbti_trace_curves(void *context, size_t begin, size_t end, size_t wo
     }
 }
 
+GBTI_COLD
 static gbt_status gbti_total_curves(const gbti_evaluation *evaluation, gbti_terms *totals,
                                     gbt_error *error) {
     const gbti_host *host = evaluation->host;
@@ -170,6 +171,7 @@ static void gbti_fill_query_terms(const void *context, size_t first, size_t coun
     }
 }
 
+GBTI_COLD
 static gbt_status gbti_total_queries(const gbti_evaluation *evaluation, gbti_terms *totals,
                                      gbt_error *error) {
     const gbti_truth *truth = evaluation->truth;

@@ -255,6 +255,7 @@ static void gbti_size_batches(gbti_grower *grower) {
 }
 
 /* Makes the memory for trees like the plan's. Its heap, job, bins and margins are set. */
+GBTI_COLD
 static gbt_status gbti_equip_grower(gbti_grower *grower, gbt_error *error) {
     gbti_heap *heap = grower->heap;
     const gbti_binned *binned = grower->binned;

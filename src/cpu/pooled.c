@@ -177,6 +177,7 @@ static gbt_status gbti_examine_pooled(gbti_grower *grower, gbt_error *error) {
 }
 
 /* Gives each open node in the queue its best split. */
+GBTI_COLD
 static gbt_status gbti_examine(gbti_grower *grower, gbt_error *error) {
     if (!grower->examination || grower->examination->build_count == 0) {
         return GBT_OK;

@@ -29,6 +29,7 @@ struct gbti_deal {
 
 /* A feature goes to the rank whose even share of the cells has its middle. Returns the cells of the
  * largest part. */
+GBTI_COLD
 static size_t gbti_cut_portions(gbti_deal *deal, const gbti_binned *binned) {
     size_t ranks = gbti_team_size(deal->team);
     size_t widest = 0;

@@ -128,6 +128,7 @@ static gbt_status gbti_take_query_scratch(gbti_heap *heap, size_t longest, size_
     return GBTI_TAKE(heap, scratch->costs, 2 * positions, error);
 }
 
+GBTI_COLD
 static gbt_status gbti_gradients_by_pairs(const gbti_job *job, uint32_t round, const float *margins,
                                           gbti_gradient *out, gbt_error *error) {
     const gbti_host *host = &job->host;

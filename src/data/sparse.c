@@ -15,7 +15,7 @@ static inline size_t gbti_line_length(const gbt_matrix *x) {
 }
 
 /* The number of a line's first entry; `line` may be the one after the last. */
-static inline size_t gbti_line_start(const gbt_matrix *x, size_t line) {
+GBTI_OUTLINED size_t gbti_line_start(const gbt_matrix *x, size_t line) {
     return (size_t)gbti_load_integer(x->starts, x->start_type, line);
 }
 

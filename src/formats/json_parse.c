@@ -109,6 +109,7 @@ static gbt_status gbti_json_step(gbti_parser *parser) {
 }
 
 /* The names in a text that holds a JSON array of them; null after any fault. */
+GBTI_COLD
 static const char **gbti_read_packed_names(gbti_source *source, const gbti_value *text,
                                            size_t *count) {
     gbti_source inner = *source;

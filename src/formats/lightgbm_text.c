@@ -72,6 +72,7 @@ static gbti_numbers gbti_numbers_on(gbti_source *source, gbti_value line) {
 }
 
 /* A line that must have `count` numbers. One for none may be absent. */
+GBTI_COLD
 static gbti_numbers gbti_number_line(gbti_source *source, gbti_bytes block, const char *opening,
                                      size_t count) {
     gbti_value line = count > 0 ? gbti_required_line(source, block, opening) : *gbti_no_value();

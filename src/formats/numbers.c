@@ -29,6 +29,7 @@ static gbti_numbers gbti_required_numbers(gbti_source *source, const gbti_value 
 }
 
 /* A member that is absent reads as zeroes. */
+GBTI_COLD
 static gbti_numbers gbti_optional_numbers(gbti_source *source, const gbti_value *object,
                                           const char *key, size_t count) {
     const gbti_value *array = gbti_find_member(object, key);

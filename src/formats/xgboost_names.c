@@ -59,6 +59,7 @@ static gbt_status gbti_draft_begin(gbti_source *source, gbti_draft_features *dra
     return source->status;
 }
 
+GBTI_COLD
 static gbt_status gbti_read_feature_names(gbti_source *source, const gbti_value *learner,
                                           const gbti_value *attributes,
                                           gbti_draft_features *draft) {
@@ -149,6 +150,7 @@ static bool gbti_names_need_substitutes(const gbti_schema *schema) {
 }
 
 /* '%' is replaced too, so that different names keep different substitutes. */
+GBTI_COLD
 static void gbti_spell_substitute(gbti_sink *sink, const void *name) {
     static const char hex[] = "0123456789ABCDEF";
     for (const char *next = (const char *)name; *next;) {
@@ -164,6 +166,7 @@ static void gbti_spell_substitute(gbti_sink *sink, const void *name) {
     }
 }
 
+GBTI_COLD
 static void gbti_spell_names(gbti_sink *sink, const gbti_schema *schema, bool of_classes) {
     gbti_emitter list = gbti_emitter_to(sink, false);
     size_t count = of_classes ? schema->class_count : schema->feature_count;
@@ -199,6 +202,7 @@ static gbt_status gbti_write_attributes(gbti_emitter *out, const gbt_model *mode
     return GBT_OK;
 }
 
+GBTI_COLD
 static gbt_status gbti_write_feature_names(gbti_emitter *out, const gbti_schema *schema) {
     size_t count = gbti_schema_is_named(schema) ? schema->feature_count : 0;
     bool substitutes = gbti_names_need_substitutes(schema);

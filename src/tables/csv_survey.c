@@ -14,6 +14,7 @@ typedef struct gbti_csv_head {
     gbti_words expected;     /* the column names that the caller has given */
 } gbti_csv_head;
 
+GBTI_COLD
 static void gbti_gather_rows(gbti_csv_head *head, gbti_record text, size_t most) {
     gbti_record record;
     head->row_count = 0;
@@ -49,6 +50,7 @@ static gbti_row_shape gbti_record_shape(gbti_record record, char separator) {
 
 /* Sets the survey's width, and says how well its separator fits: by the rows that agree on that
  * width, and then by the share of figures, which tells "1,5;2,5" from "a;b,1,2". */
+GBTI_COLD
 static double gbti_judge_separator(gbti_csv_head *head) {
     size_t widths[GBTI_SEPARATOR_ROWS];
     size_t most_alike = 0;
@@ -251,6 +253,7 @@ static char gbti_choose_decimal_mark(gbti_csv_head *head, size_t first) {
     return head->separator == ',' ? '.' : '\0';
 }
 
+GBTI_COLD
 static gbt_status gbti_read_column_names(gbti_csv_head *head, gbti_record header, size_t first,
                                          gbt_error *error) {
     gbti_loader *loader = head->loader;
@@ -296,6 +299,7 @@ static gbt_status gbti_create_named_columns(gbti_csv_head *head, size_t top, gbt
     return gbti_read_column_names(head, head->rows[top], unnamed, error);
 }
 
+GBTI_COLD
 static void gbti_find_whole_columns(const gbti_csv_head *head, size_t first) {
     gbti_loader *loader = head->loader;
     for (size_t row = first; row < gbti_min(head->row_count, first + GBTI_SEPARATOR_ROWS); row++) {
@@ -310,6 +314,7 @@ static void gbti_find_whole_columns(const gbti_csv_head *head, size_t first) {
     }
 }
 
+GBTI_COLD
 static void gbti_choose_readings(gbti_csv_head *head, size_t first) {
     gbti_loader *loader = head->loader;
     if (!loader->decimal_mark) {

@@ -317,6 +317,7 @@ static gbt_status gbti_open_libsvm(gbti_libsvm *svm, gbti_loader *loader, size_t
     return GBT_OK;
 }
 
+GBTI_COLD
 static gbt_status gbti_advance_libsvm(gbti_loader *loader, void *reader, gbt_error *error) {
     gbti_libsvm *svm = (gbti_libsvm *)reader;
     gbti_input *input = &loader->input;

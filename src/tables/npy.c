@@ -24,6 +24,7 @@ static gbt_status gbti_npy_await(gbti_input *input, size_t size, gbt_error *erro
 }
 
 /* What follows `'key':` in the header, or nothing. */
+GBTI_COLD
 static gbti_bytes gbti_npy_entry(gbti_bytes header, const char *quoted_key) {
     while (header.length > 0 && !gbti_take_text(&header, quoted_key)) {
         gbti_bytes_drop(&header, 1);
@@ -191,6 +192,7 @@ static gbt_status gbti_await_npy_rows(gbti_input *input, const gbti_npy *npy, gb
         input, gbti_product(npy->by_columns ? npy->rows : npy->rows > 0, row_size), error);
 }
 
+GBTI_COLD
 static gbt_status gbti_open_npy(gbti_npy *npy, gbti_loader *loader, gbt_error *error) {
     GBTI_TRY(gbti_read_npy_header(&loader->input, npy, error));
     GBTI_TRY(gbti_await_npy_rows(&loader->input, npy, error));

@@ -98,6 +98,7 @@ static const char *gbti_describe_misfit(const gbti_loader *loader, const gbti_ta
 }
 
 /* The error for a value that is not of its column's kind. */
+GBTI_COLD
 static gbt_status gbti_refuse_misfit(const gbti_loader *loader, const gbti_table_column *column,
                                      size_t line, gbti_bytes text, gbt_error *error) {
     return gbti_fail(error, GBT_ERROR_DATA, "line %zu, %s: \"%.*s\" %s", line,
@@ -155,6 +156,7 @@ static gbt_status gbti_end_block(gbti_heap *heap, gbti_pile *pile, size_t end, g
 }
 
 /* Room for more items on one of the piles that the table will keep, or null. */
+GBTI_COLD
 static void *gbti_pile_on(gbti_loader *loader, gbti_pile *pile, size_t count, size_t item_size) {
     bool exact = loader->in_batches ||
                  (pile == &loader->piles[GBTI_PART_FEATURES] && gbti_keeps_windows_apart(loader));
