@@ -12950,8 +12950,7 @@ static gbt_status gbti_read_npy_header(gbti_input *input, gbti_npy *npy, gbt_err
     if (!gbti_read_npy_shape(gbti_npy_entry(header, "'shape'"), npy)) {
         return gbti_fail(error, GBT_ERROR_UNSUPPORTED,
                          "the .npy file's shape must be (rows, columns) or (rows,), with at least "
-                         "one column, and "
-                         "with no rows at most %d",
+                         "one column, and with no rows at most %d",
                          GBTI_WIDEST_EMPTY_NPY);
     }
     gbti_bytes order = gbti_npy_entry(header, "'fortran_order'");
