@@ -1352,7 +1352,7 @@ double sqrt(double);
 
 /* Cold code sets up, checks and keeps books; it is never the work on each row, bin or value. That
  * is over a third of the library and about a hundredth of its time, so GCC is told to compile it
- * quickly. Whole files are cold by the list in src/order.txt, and single functions by GBTI_COLD.
+ * quickly. Whole files are cold by the list in src/order.txt, and static functions by GBTI_COLD.
  * GCC inlines nothing between cold code and the rest, so neither may be a step of the other's inner
  * loops.
  *
@@ -8716,7 +8716,6 @@ static gbt_status gbti_check_data_shape(const gbt_matrix *x, const float *labels
     return x->rows > 0 ? gbti_require(labels, "labels", error) : GBT_OK;
 }
 
-GBTI_COLD
 GBT_API gbt_data *gbt_data_create(gbt_matrix x, const float *labels,
                                   const gbt_data_options *options, gbt_error *error) {
     gbt_data_options defaults;
@@ -10783,7 +10782,6 @@ GBT_API gbt_table_contents gbt_table_describe(const gbt_table *table) {
     return table ? table->contents : nothing;
 }
 
-GBTI_COLD
 GBT_API gbt_data *gbt_data_from_table(const gbt_table *table, gbt_error *error) {
     if (gbti_require(table, "the table", error) != GBT_OK) {
         return NULL;
@@ -15666,7 +15664,6 @@ static gbt_status gbti_mean_importance(const gbt_model *model, gbt_importance ki
     return GBT_OK;
 }
 
-GBTI_COLD
 GBT_API gbt_status gbt_model_importance(const gbt_model *model, gbt_importance kind, double *out,
                                         size_t out_count, gbt_error *error) {
     gbti_clear_error(error);

@@ -65,7 +65,7 @@ double sqrt(double);
 
 /* Cold code sets up, checks and keeps books; it is never the work on each row, bin or value. That
  * is over a third of the library and about a hundredth of its time, so GCC is told to compile it
- * quickly. Whole files are cold by the list in src/order.txt, and single functions by GBTI_COLD.
+ * quickly. Whole files are cold by the list in src/order.txt, and static functions by GBTI_COLD.
  * GCC inlines nothing between cold code and the rest, so neither may be a step of the other's inner
  * loops.
  *

@@ -131,7 +131,6 @@ static gbt_status gbti_check_data_shape(const gbt_matrix *x, const float *labels
     return x->rows > 0 ? gbti_require(labels, "labels", error) : GBT_OK;
 }
 
-GBTI_COLD
 GBT_API gbt_data *gbt_data_create(gbt_matrix x, const float *labels,
                                   const gbt_data_options *options, gbt_error *error) {
     gbt_data_options defaults;

@@ -38,7 +38,6 @@ static gbt_status gbti_mean_importance(const gbt_model *model, gbt_importance ki
     return GBT_OK;
 }
 
-GBTI_COLD
 GBT_API gbt_status gbt_model_importance(const gbt_model *model, gbt_importance kind, double *out,
                                         size_t out_count, gbt_error *error) {
     gbti_clear_error(error);

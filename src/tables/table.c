@@ -201,7 +201,6 @@ GBT_API gbt_table_contents gbt_table_describe(const gbt_table *table) {
     return table ? table->contents : nothing;
 }
 
-GBTI_COLD
 GBT_API gbt_data *gbt_data_from_table(const gbt_table *table, gbt_error *error) {
     if (gbti_require(table, "the table", error) != GBT_OK) {
         return NULL;
