@@ -7,6 +7,7 @@
 #include "swept_training.h"
 #include "tasks.h"
 
+#include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <unistd.h>
@@ -242,6 +243,35 @@ static void predict_and_explain(const void *model) {
     gbt_predictor_free(options.predictor);
 }
 
+static void download_and_train(const void *x) {
+    static const float labels[] = {0, 1};
+    gbt_data_options options = {.allocator = faulty_allocator()};
+    gbt_error error;
+    gbt_data *data;
+    do {
+        data = gbt_data_create(*(const gbt_matrix *)x, labels, &options, &error);
+    } while (must_retry(&error));
+    gbt_model *model = trained("num_round=1 nthread=1", data);
+    note_model(model);
+    gbt_model_free(model);
+    gbt_data_free(data);
+}
+
+static void a_download_outlives_each_fault(void) {
+    emulator_configure(emulator_defaults());
+    gbt_matrix on_host = sparse_rows((const float[]){1, NAN, 3, 4}, 2, 2, GBT_LAYOUT_CSC);
+    gbt_matrix x = device_copy_of_sparse(on_host);
+    emulator_settings machine = emulator_defaults();
+    machine.fails_call = fails_call;
+    emulator_configure(machine);
+    size_t live_before = emulator_count().live_objects;
+    sweep(FAULT_DEVICE_CALL, download_and_train, &x, "a download");
+    sweep(FAULT_ALLOCATION, download_and_train, &x, "a download");
+    CHECK(emulator_count().live_objects == live_before);
+    device_free_matrix(x);
+    free((void *)on_host.starts);
+}
+
 static void a_predictor_outlives_each_fault(void) {
     gbt_model *model =
         random_model(&(model_shape){.features = 3, .rounds = 2, .leaves = 4, .depth = 3});
@@ -272,5 +302,6 @@ int main(void) {
     RUN(sparse_memory_follows_the_entries);
     RUN(memory_does_not_grow_with_the_rounds);
     RUN(a_predictor_outlives_each_fault);
+    RUN(a_download_outlives_each_fault);
     return test_status();
 }
