@@ -23711,17 +23711,6 @@ static gbt_status gbti_end_spill(gbti_spill_writer *writer, gbt_error *error) {
     return GBT_OK;
 }
 
-/* A sparse feature's bin, without its list of entries. A row's cells ascend. */
-static uint32_t gbti_bin_in_cells(const gbti_binned *binned, const gbti_binned_feature *feature,
-                                  size_t row) {
-    const gbti_group *group = &binned->groups[feature->group];
-    uint32_t first = (uint32_t)feature->first_cell;
-    uint32_t end = group->row_starts[row + 1];
-    uint32_t entry = gbti_lower_bound(group->row_cells, group->row_starts[row], end, first);
-    bool present = entry < end && group->row_cells[entry] - first < feature->bins;
-    return present ? group->row_cells[entry] - first : feature->bins;
-}
-
 /* Does nothing unless the bins are spilled. */
 static void gbti_let_pages_go(const gbti_binned *binned, size_t first, size_t end) {
     if (binned->cache) {
@@ -23808,6 +23797,17 @@ static uint32_t gbti_bin_at(const gbti_binned_feature *feature, size_t row) {
     }
     const uint8_t *bin = feature->stored.bytes + row * feature->stored.stride;
     return feature->storage == GBTI_TWO_BYTES ? gbti_two_byte_bin(bin) : *bin;
+}
+
+/* A sparse feature's bin, without its list of entries. A row's cells ascend. */
+static uint32_t gbti_bin_in_cells(const gbti_binned *binned, const gbti_binned_feature *feature,
+                                  size_t row) {
+    const gbti_group *group = &binned->groups[feature->group];
+    uint32_t first = (uint32_t)feature->first_cell;
+    uint32_t end = group->row_starts[row + 1];
+    uint32_t entry = gbti_lower_bound(group->row_cells, group->row_starts[row], end, first);
+    bool present = entry < end && group->row_cells[entry] - first < feature->bins;
+    return present ? group->row_cells[entry] - first : feature->bins;
 }
 
 static float gbti_stand_in(const gbti_binned *binned, size_t column, uint32_t bin) {
@@ -30958,16 +30958,18 @@ static const gbti_learner gbti_update_learner = {"process_type=update", true, gb
 #define GBTI_UNITS_IN_BOUND 0x1p50
 #define GBTI_FINE_UNIT 0x1p-28 /* so fine that a bound may be far too large */
 
-/* It wraps, like the collective's sums. */
-typedef struct gbti_fine_sum {
-    uint64_t units, fine_units;
-} gbti_fine_sum;
+/* The sums of g and of h, side by side for vector instructions. They wrap, like the collective's.
+ */
+typedef struct gbti_fine_sums {
+    uint64_t units[2], fine_units[2];
+} gbti_fine_sums;
 
 typedef struct gbti_descent {
     gbti_columns columns;
-    double *lengths;           /* of the columns, over all ranks */
-    double lambda, alpha;      /* scaled by the total weight, as the sums are */
-    gbti_fine_sum *block_sums; /* g's and h's for each */
+    float *values;        /* in the place of its keys */
+    double *lengths;      /* of the columns, over all ranks */
+    double lambda, alpha; /* scaled by the total weight, as the sums are */
+    gbti_fine_sums *block_sums;
     gbti_ranked_row *order;
 
     gbti_gradient *gradients; /* of the output in hand */
@@ -30978,33 +30980,34 @@ typedef struct gbti_descent {
     float largest_step; /* of the round */
 } gbti_descent;
 
-/* Adding a large number rounds, and leaves the whole units in the mantissa. */
-static inline void gbti_add_finely(gbti_fine_sum *sum, double units) {
-    const double fine_carrier = GBTI_CARRIER * GBTI_FINE_UNIT;
-    double whole = units + GBTI_CARRIER;
-    double rest = (units - (whole - GBTI_CARRIER)) + fine_carrier;
-    sum->units += gbti_double_bits(whole) - gbti_double_bits(GBTI_CARRIER);
-    sum->fine_units += gbti_double_bits(rest) - gbti_double_bits(fine_carrier);
-}
-
-static double gbti_fine_value(gbti_fine_sum sum) {
-    return (double)(int64_t)sum.units + gbti_mul((double)(int64_t)sum.fine_units, GBTI_FINE_UNIT);
-}
-
+/* Adding a carrier rounds a term, and leaves its units in the mantissa. The carriers' own bits are
+ * taken off beforehand. */
 static void gbti_sum_column_block(void *context, size_t begin, size_t end, size_t worker) {
     const gbti_descent *descent = (const gbti_descent *)context;
     const gbti_columns *columns = &descent->columns;
-    gbti_fine_sum g = {0, 0};
-    gbti_fine_sum h = {0, 0};
+    const double fine_carrier = GBTI_CARRIER * GBTI_FINE_UNIT;
+    uint64_t start = 0 - gbti_double_bits(GBTI_CARRIER) * (end - begin);
+    uint64_t fine_start = 0 - gbti_double_bits(fine_carrier) * (end - begin);
+    gbti_fine_sums sums = {{start, start}, {fine_start, fine_start}};
     (void)worker;
     for (size_t entry = descent->first_entry + begin; entry < descent->first_entry + end; entry++) {
         gbti_gradient gradient = descent->gradients[columns->rows[entry]];
-        double value = gbti_key_value(columns->keys[entry]);
-        gbti_add_finely(&g, gbti_mul(gradient.g * value, descent->factors.g));
-        gbti_add_finely(&h, gbti_mul(gradient.h * value * value, descent->factors.h));
+        double value = descent->values[entry];
+        double terms[2] = {gbti_mul(gradient.g, value * descent->factors.g),
+                           gbti_mul(gradient.h, value * value * descent->factors.h)};
+        for (size_t k = 0; k < 2; k++) {
+            double whole = terms[k] + GBTI_CARRIER;
+            double rest = terms[k] - (whole - GBTI_CARRIER);
+            sums.units[k] += gbti_double_bits(whole);
+            sums.fine_units[k] += gbti_double_bits(rest + fine_carrier);
+        }
     }
-    descent->block_sums[begin / GBTI_LINEAR_BLOCK * 2] = g;
-    descent->block_sums[begin / GBTI_LINEAR_BLOCK * 2 + 1] = h;
+    descent->block_sums[begin / GBTI_LINEAR_BLOCK] = sums;
+}
+
+static double gbti_fine_value(const gbti_fine_sums *sums, size_t k) {
+    return (double)(int64_t)sums->units[k] +
+           gbti_mul((double)(int64_t)sums->fine_units[k], GBTI_FINE_UNIT);
 }
 
 /* To first order, a step moves each row's gradient by its hessian. */
@@ -31014,7 +31017,7 @@ static void gbti_move_column_block(void *context, size_t begin, size_t end, size
     (void)worker;
     for (size_t entry = descent->first_entry + begin; entry < descent->first_entry + end; entry++) {
         gbti_gradient *gradient = &descent->gradients[columns->rows[entry]];
-        gradient->g += gbti_mulf(gradient->h * gbti_key_value(columns->keys[entry]), descent->step);
+        gradient->g += gbti_mulf(gradient->h * descent->values[entry], descent->step);
     }
 }
 
@@ -31031,7 +31034,7 @@ static float *gbti_coefficient(const gbt_trainer *trainer, size_t feature, size_
     return &trainer->model->coefficients[feature * trainer->job.task.outputs + output];
 }
 
-/* An exchange that fails leaves its verdict with the team, and gbti_descend asks for it last. */
+/* An exchange that fails leaves its verdict with the team, which fails the round. */
 static gbti_totals gbti_sum_column(gbt_trainer *trainer, size_t feature) {
     gbti_descent *descent = (gbti_descent *)trainer->learner_state;
     double length = descent->lengths[feature];
@@ -31040,14 +31043,16 @@ static gbti_totals gbti_sum_column(gbt_trainer *trainer, size_t feature) {
     descent->factors.h = GBTI_UNITS_IN_BOUND /
                          gbti_greater(descent->most_lengths.h * length * length, GBTI_LEAST_BOUND);
     size_t count = gbti_run_over_column(trainer, feature, gbti_sum_column_block);
-    gbti_fine_sum sums[2] = {{0, 0}, {0, 0}};
-    for (size_t i = 0; i < 2 * gbti_divide_up(count, GBTI_LINEAR_BLOCK); i++) {
-        sums[i % 2].units += descent->block_sums[i].units;
-        sums[i % 2].fine_units += descent->block_sums[i].fine_units;
+    gbti_fine_sums sums = {{0, 0}, {0, 0}};
+    for (size_t block = 0; block < gbti_divide_up(count, GBTI_LINEAR_BLOCK); block++) {
+        for (size_t k = 0; k < 2; k++) {
+            sums.units[k] += descent->block_sums[block].units[k];
+            sums.fine_units[k] += descent->block_sums[block].fine_units[k];
+        }
     }
-    gbti_team_sum(trainer->job.host.team, (int64_t *)(void *)sums, 4, NULL);
-    gbti_totals totals = {gbti_fine_value(sums[0]) / descent->factors.g,
-                          gbti_fine_value(sums[1]) / descent->factors.h};
+    gbti_team_sum(trainer->job.host.team, (int64_t *)(void *)&sums, 4, NULL);
+    gbti_totals totals = {gbti_fine_value(&sums, 0) / descent->factors.g,
+                          gbti_fine_value(&sums, 1) / descent->factors.h};
     return totals;
 }
 
@@ -31098,8 +31103,18 @@ static gbt_status gbti_measure_gradients(gbt_trainer *trainer, gbt_error *error)
                          descent->gradients, &squares, error));
     descent->most_lengths.g = sqrt(squares.loss);
     descent->most_lengths.h = sqrt(squares.weight);
-    bool finite = squares.loss + squares.weight <= DBL_MAX;
-    return finite ? GBT_OK : gbti_refuse_divergence(trainer, "a gradient", error);
+    return GBT_OK;
+}
+
+/* One that is not finite has spoiled the sums, and has stayed so. */
+static gbt_status gbti_check_gradients(const gbt_trainer *trainer, gbt_error *error) {
+    const gbti_descent *descent = (const gbti_descent *)trainer->learner_state;
+    for (size_t row = 0; row < trainer->job.sets[0].x.rows; row++) {
+        if (!gbti_is_finite(descent->gradients[row].g)) {
+            return gbti_refuse_divergence(trainer, "a gradient", error);
+        }
+    }
+    return GBT_OK;
 }
 
 static gbt_status gbti_step_bias(gbt_trainer *trainer, size_t output, gbt_error *error) {
@@ -31146,7 +31161,6 @@ static size_t gbti_select_feature(gbt_trainer *trainer, size_t output, size_t tu
     return descent->order[greedy ? 0 : turn].row;
 }
 
-/* A gradient that overflows on the way spoils the later sums, so the end checks them all. */
 GBTI_COLD
 static gbt_status gbti_descend(gbt_trainer *trainer, size_t output, gbt_error *error) {
     gbti_descent *descent = (gbti_descent *)trainer->learner_state;
@@ -31163,7 +31177,7 @@ static gbt_status gbti_descend(gbt_trainer *trainer, size_t output, gbt_error *e
                 gbti_mul(descent->most_lengths.h * descent->lengths[feature], fabsf(descent->step));
         }
     }
-    return gbti_measure_gradients(trainer, error);
+    return gbti_check_gradients(trainer, error);
 }
 
 /* Margins are predicted afresh, so that they depend on the coefficients alone. */
@@ -31185,9 +31199,9 @@ static gbt_status gbti_predict_linear_sets(gbt_trainer *trainer, gbt_error *erro
     return GBT_OK;
 }
 
-static void gbti_square_keys(const void *keys, size_t first, size_t count, gbti_terms *out) {
+static void gbti_square_values(const void *values, size_t first, size_t count, gbti_terms *out) {
     for (size_t i = 0; i < count; i++) {
-        double value = gbti_key_value(((const uint32_t *)keys)[first + i]);
+        double value = ((const float *)values)[first + i];
         out[i].loss = value * value;
         out[i].weight = 1;
     }
@@ -31197,11 +31211,15 @@ GBTI_COLD
 static gbt_status gbti_measure_columns(gbt_trainer *trainer, gbti_descent *descent,
                                        gbt_error *error) {
     const size_t *starts = descent->columns.starts;
+    descent->values = (float *)(void *)descent->columns.keys;
+    for (size_t entry = 0; entry < starts[trainer->job.features]; entry++) {
+        descent->values[entry] = gbti_key_value(descent->columns.keys[entry]);
+    }
     GBTI_TRY(GBTI_TAKE(gbti_trainer_heap(trainer), descent->lengths, trainer->job.features, error));
     for (size_t f = 0; f < trainer->job.features; f++) {
         gbti_terms squares = {0, 0};
-        GBTI_TRY(gbti_add_up(trainer, starts[f + 1] - starts[f], gbti_square_keys,
-                             descent->columns.keys + starts[f], &squares, error));
+        GBTI_TRY(gbti_add_up(trainer, starts[f + 1] - starts[f], gbti_square_values,
+                             descent->values + starts[f], &squares, error));
         descent->lengths[f] = sqrt(squares.loss);
     }
     return GBT_OK;
@@ -31219,8 +31237,8 @@ static gbt_status gbti_open_descent(gbt_trainer *trainer, gbt_error *error) {
     GBTI_TRY(gbti_add_up(trainer, truth->rows, gbti_weigh_labels, &labels, &totals, error));
     descent->lambda = trainer->params.lambda * totals.weight;
     descent->alpha = trainer->params.alpha * totals.weight;
-    GBTI_TRY(GBTI_TAKE(&model->heap, descent->block_sums, truth->rows / GBTI_LINEAR_BLOCK * 2 + 2,
-                       error));
+    GBTI_TRY(
+        GBTI_TAKE(&model->heap, descent->block_sums, truth->rows / GBTI_LINEAR_BLOCK + 1, error));
     GBTI_TRY(GBTI_TAKE(&model->heap, descent->order, trainer->job.features, error));
     GBTI_TRY(gbti_gather_columns(trainer, &descent->columns, error));
     GBTI_TRY(gbti_measure_columns(trainer, descent, error));

@@ -185,17 +185,6 @@ static gbt_status gbti_end_spill(gbti_spill_writer *writer, gbt_error *error) {
     return GBT_OK;
 }
 
-/* A sparse feature's bin, without its list of entries. A row's cells ascend. */
-static uint32_t gbti_bin_in_cells(const gbti_binned *binned, const gbti_binned_feature *feature,
-                                  size_t row) {
-    const gbti_group *group = &binned->groups[feature->group];
-    uint32_t first = (uint32_t)feature->first_cell;
-    uint32_t end = group->row_starts[row + 1];
-    uint32_t entry = gbti_lower_bound(group->row_cells, group->row_starts[row], end, first);
-    bool present = entry < end && group->row_cells[entry] - first < feature->bins;
-    return present ? group->row_cells[entry] - first : feature->bins;
-}
-
 /* Does nothing unless the bins are spilled. */
 static void gbti_let_pages_go(const gbti_binned *binned, size_t first, size_t end) {
     if (binned->cache) {

@@ -12,6 +12,17 @@ static uint32_t gbti_bin_at(const gbti_binned_feature *feature, size_t row) {
     return feature->storage == GBTI_TWO_BYTES ? gbti_two_byte_bin(bin) : *bin;
 }
 
+/* A sparse feature's bin, without its list of entries. A row's cells ascend. */
+static uint32_t gbti_bin_in_cells(const gbti_binned *binned, const gbti_binned_feature *feature,
+                                  size_t row) {
+    const gbti_group *group = &binned->groups[feature->group];
+    uint32_t first = (uint32_t)feature->first_cell;
+    uint32_t end = group->row_starts[row + 1];
+    uint32_t entry = gbti_lower_bound(group->row_cells, group->row_starts[row], end, first);
+    bool present = entry < end && group->row_cells[entry] - first < feature->bins;
+    return present ? group->row_cells[entry] - first : feature->bins;
+}
+
 static float gbti_stand_in(const gbti_binned *binned, size_t column, uint32_t bin) {
     const gbti_binned_feature *feature = &binned->features[column];
     if (bin == feature->bins) {
