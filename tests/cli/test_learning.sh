@@ -99,6 +99,13 @@ cv_keeps_groups_together() {
     refuses 2 '2 or more' cv groups.csv --folds 0
 }
 
+# No round improves on the first.
+cv_ends_its_table_at_the_best_round() {
+    printf 'x,g,label\n1,a,10\n1,b,20\n1,a,10\n1,b,20\n' > groups.csv
+    gbt cv groups.csv --group g --folds 2 num_round=9 early_stopping_rounds=2
+    prints round,train-rmse-mean,train-rmse-std,test-rmse-mean,test-rmse-std 1,0,0,10,0
+}
+
 an_area_that_is_nan_is_explained() {
     printf 'x,label\n1,0\n2,0\n3,1\n4,1\n' > few.csv
     gbt cv few.csv --folds 4 objective=binary:logistic eval_metric=auc num_round=1
@@ -151,6 +158,7 @@ run_test an_interruption_saves_the_finished_rounds
 run_test a_checkpoint_resumes_to_the_same_model
 run_test eval_scores_a_saved_model
 run_test cv_keeps_groups_together
+run_test cv_ends_its_table_at_the_best_round
 run_test an_area_that_is_nan_is_explained
 run_test more_rounds_warn_of_categories_that_the_model_lacks
 run_test queries_come_from_a_column_or_from_libsvm

@@ -246,6 +246,33 @@ static void a_small_table_gets_few_of_many_threads(void) {
     CHECK(most == 2 + (ROWS + 4096) * SAMPLE_COLUMNS / 45000);
 }
 
+/* Each tree sees one of two equal columns. The share's standard deviation is 0.022. */
+static void columns_are_sampled_in_proportion_to_their_weights(void) {
+    const float values[] = {0, 0, 1, 1};
+    const float labels[] = {0, 1000};
+    gbt_data_options options = {.feature_weights = (const float[]){1, 3}};
+    gbt_data *data = gbt_data_create(gbt_dense(values, 2, 2), labels, &options, NULL);
+    gbt_model *model = trained("num_round=400 eta=0.001 colsample_bytree=0.5", data);
+    double splits[2] = {0, 0};
+    gbt_model_importance(model, GBT_IMPORTANCE_WEIGHT, splits, 2, NULL);
+    CHECK(splits[0] + splits[1] == 400);
+    CHECK_NEAR(splits[1] / 400, 0.75, 0.07);
+    gbt_model_free(model);
+    gbt_data_free(data);
+}
+
+/* The one split gains 0^2 / 1 + 2^2 / 1 - 2^2 / 2. */
+static void a_split_that_gains_just_gamma_is_made(void) {
+    const float values[] = {0, 2};
+    gbt_data *data = gbt_data_create(gbt_dense(values, 2, 1), values, NULL, NULL);
+    gbt_model *made = trained("num_round=1 base_score=0 lambda=0 gamma=2", data);
+    gbt_model *spared = trained("num_round=1 base_score=0 lambda=0 gamma=2.000001", data);
+    CHECK(gbt_model_node(made, 0, 0).gain == 2 && gbt_model_tree(spared, 0).depth == 0);
+    gbt_model_free(made);
+    gbt_model_free(spared);
+    gbt_data_free(data);
+}
+
 int main(void) {
     table = sample_table_make(ROWS, 1);
     targets = labelled(&table, table.targets);
@@ -259,6 +286,8 @@ int main(void) {
     RUN(one_tree_with_vector_leaves_fits_all_targets);
     RUN(approx_cuts_at_the_quantiles_of_the_hessians);
     RUN(a_small_table_gets_few_of_many_threads);
+    RUN(columns_are_sampled_in_proportion_to_their_weights);
+    RUN(a_split_that_gains_just_gamma_is_made);
     gbt_data_free(targets);
     gbt_data_free(classes);
     sample_table_free(table);

@@ -147,6 +147,23 @@ static void only_a_large_batch_goes_to_the_job_system(void) {
     CHECK(same_floats(out, want, ROWS));
 }
 
+static void the_first_of_equally_likely_classes_wins(void) {
+    gbt_model *classifier = random_model(&(model_shape){.features = 1,
+                                                        .rounds = 1,
+                                                        .leaves = 2,
+                                                        .depth = 1,
+                                                        .classes = 3,
+                                                        .objective = "multi:softmax"});
+    const float row = 0;
+    const float margins[] = {1, 2, 2};
+    gbt_predict_options no_trees = {.first_round = 1, .base_margin = margins};
+    float classes[2] = {0, 0};
+    gbt_predict_row(classifier, &row, 1, &no_trees, &classes[0], 1, NULL);
+    gbt_predict(classifier, gbt_dense(&row, 1, 1), &no_trees, &classes[1], 1, NULL);
+    CHECK(classes[0] == 1 && classes[1] == 1);
+    gbt_model_free(classifier);
+}
+
 int main(void) {
     model = random_model(&shape);
     rows = random_rows(&shape, ROWS);
@@ -159,6 +176,7 @@ int main(void) {
     RUN(half_a_billion_sparse_columns_take_little_memory);
     RUN(a_predictor_serves_its_own_model_alone);
     RUN(only_a_large_batch_goes_to_the_job_system);
+    RUN(the_first_of_equally_likely_classes_wins);
     free(rows);
     gbt_model_free(model);
     return test_status();

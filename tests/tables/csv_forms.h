@@ -67,6 +67,7 @@ static void numbers_read_alike_however_they_are_marked(void) {
     };
     check_all_read_as_clean(files, GBTI_COUNT_OF(files));
     CHECK_TEXT(render("a,label\n\"1,234\",0\n1.234,1\n"), "a: 1234 -> 0; 1.234 -> 1");
+    CHECK_TEXT(render("a;label\n123.456,5;0\n12.345,5;1\n"), "a: 123456.5 -> 0; 12345.5 -> 1");
     CHECK_TEXT(render("a\tlabel\n1.234\t0\n"), "a: 1.234 -> 0");
     CHECK_TEXT(render_with("1,5;2,5\n3,5;4,5\n", ROLES({"0", GBT_ROLE_LABEL})),
                "#: 2.5 -> 1.5; 4.5 -> 3.5");
@@ -80,6 +81,22 @@ static void a_currency_sign_needs_one_number(void) {
         char file[64];
         snprintf(file, sizeof file, "a,label\n1,0\n2,0\n%s,0\n", words[i]);
         CHECK(strstr(render(file), "is not a number"));
+    }
+}
+
+/* The surrogates, U+D800 to U+DFFF, have no UTF-8. */
+static void a_text_that_is_not_quite_utf8_is_windows_1252(void) {
+    static const char *const cases[][2] = {{"\xed\x9f\xbf", "\xed\x9f\xbf"},
+                                           {"\xed\xa0\x80", "í\xc2\xa0€"},
+                                           {"\xed\xbf\xbf", "í¿¿"},
+                                           {"\xee\x80\x80", "\xee\x80\x80"},
+                                           {"\xc1\xbf", "Á¿"},
+                                           {"\xf4\x8f\xbf\xbf", "\xf4\x8f\xbf\xbf"},
+                                           {"\xf4\xa1\xa1\xa1", "ô¡¡¡"}};
+    for (size_t i = 0; i < GBTI_COUNT_OF(cases); i++) {
+        char file[64];
+        snprintf(file, sizeof file, "a,label\nx%s,0\n", cases[i][0]);
+        CHECK_SAYS(render(file), cases[i][1]);
     }
 }
 

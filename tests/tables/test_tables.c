@@ -34,6 +34,7 @@ int main(void) {
     RUN(titles_blank_rows_and_row_names_are_left_out);
     RUN(numbers_read_alike_however_they_are_marked);
     RUN(a_currency_sign_needs_one_number);
+    RUN(a_text_that_is_not_quite_utf8_is_windows_1252);
     RUN(words_for_missing_are_gaps_only_among_numbers);
     RUN(utf16_is_read_in_both_byte_orders);
     RUN(quotes_hold_separators_line_ends_and_quotes);

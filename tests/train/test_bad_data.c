@@ -71,6 +71,9 @@ static void scattered_or_unevenly_weighted_queries(void) {
     options.weights = weights;
     error = error_from_creating(gbt_dense(good, 3, 2), good, &options);
     CHECK_ERROR(error, GBT_ERROR_DATA, "row 2 has another weight");
+    options.weights = (const float[]){1, 3, 2};
+    error = error_from_creating(gbt_dense(good, 3, 2), good, &options);
+    CHECK_ERROR(error, GBT_ERROR_DATA, "row 2 has another weight");
 }
 
 static void a_lower_bound_above_the_upper(void) {

@@ -49,6 +49,18 @@ static void one_base_score_serves_every_output(void) {
                 numbers)));
 }
 
+/* The penalties grow with the total weight, as the loss does. */
+static void doubling_every_weight_leaves_a_linear_model_alone(void) {
+    const float values[] = {1, 2, 3, 5};
+    const char *settings = "booster=gblinear num_round=3 lambda=0.5 alpha=0.125";
+    gbt_data_options options = {.weights = (const float[]){2, 2, 2, 2}};
+    gbt_data *plain = gbt_data_create(gbt_dense(values, 4, 1), values, NULL, NULL);
+    gbt_data *doubled = gbt_data_create(gbt_dense(values, 4, 1), values, &options, NULL);
+    CHECK(alike(trained(settings, plain), trained(settings, doubled)));
+    gbt_data_free(doubled);
+    gbt_data_free(plain);
+}
+
 int main(void) {
     table = sample_table_make(200, 1);
     data = labelled(&table, table.classes);
@@ -56,6 +68,7 @@ int main(void) {
     RUN(constraints_may_be_pasted_as_python_prints_them);
     RUN(an_updater_names_its_tree_method);
     RUN(one_base_score_serves_every_output);
+    RUN(doubling_every_weight_leaves_a_linear_model_alone);
     gbt_data_free(numbers);
     gbt_data_free(data);
     sample_table_free(table);
