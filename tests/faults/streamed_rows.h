@@ -6,6 +6,7 @@
 #include "swept_training.h"
 #include "training.h"
 
+#include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
 
@@ -15,6 +16,15 @@ typedef struct streamed_rows {
     size_t memory_limit;
     bool sparse, shared;
 } streamed_rows;
+
+/* One column is so rare that it is kept as a list of its cells. */
+static sample_table table_to_stream(size_t rows) {
+    sample_table table = sample_table_make(rows, 1);
+    for (size_t row = 2; row < rows; row++) {
+        table.values[row * SAMPLE_COLUMNS + SAMPLE_NOISE] = NAN;
+    }
+    return table;
+}
 
 /* The arrays of the sparse batch in hand. */
 static const void *batch_arrays;

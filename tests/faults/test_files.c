@@ -110,7 +110,7 @@ static void a_table_file_outlives_each_fault(void) {
 }
 
 static void spilling_outlives_each_fault(void) {
-    sample_table table = sample_table_make(120, 1);
+    sample_table table = table_to_stream(120);
     for (int sparse = 0; sparse < 2; sparse++) {
         streamed_rows rows = {
             .table = &table, .batch_rows = 40, .memory_limit = 1, .sparse = sparse};

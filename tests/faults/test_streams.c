@@ -27,7 +27,7 @@ static void a_sparse_stream_outlives_each_fault(void) {
 }
 
 int main(void) {
-    table = sample_table_make(60, 1);
+    table = table_to_stream(60);
     RUN(a_dense_stream_outlives_each_fault);
     RUN(a_spilled_stream_outlives_each_fault);
     RUN(a_sparse_stream_outlives_each_fault);
