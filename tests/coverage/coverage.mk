@@ -4,13 +4,13 @@ GCOV ?= gcov
 COVERAGE := $(BUILD)/coverage
 
 # Inline functions are kept, so that one which nothing calls counts as missed. CPPFLAGS follow
-# CFLAGS on each command, and so undo the -O1 of the emulated GPU. The scripts that are left out
-# compile a library of their own, which would count nothing.
+# CFLAGS on each command, and so undo the -O1 of the emulated GPU. A command that ends by _Exit
+# would write no counts, and nor would the scripts that compile a library of their own.
 .PHONY: coverage coverage-report
 coverage:
 	@mkdir -p $(COVERAGE) && find $(COVERAGE) -name '*.gcda' -delete
 	@$(MAKE) --no-print-directory test DEV=1 BUILD=$(COVERAGE) CFLAGS='-O0 --coverage' \
-		CPPFLAGS=-O0 TEST_CFLAGS= LIBRARY_CFLAGS=-fkeep-inline-functions \
+		CPPFLAGS='-O0 -D_Exit=exit' TEST_CFLAGS= LIBRARY_CFLAGS=-fkeep-inline-functions \
 		EXCEPT='embedded/ test_header'
 	@$(MAKE) --no-print-directory coverage-report
 
