@@ -289,6 +289,24 @@ static void the_host_cannot_read_a_matrix_on_the_device(void) {
     device_free(copy);
 }
 
+static void a_trainer_knows_its_peak_on_the_device(void) {
+    static const char *const settings[] = {
+        "device=gpu num_round=1 max_depth=2",
+        "device=gpu num_round=1 max_depth=2 device_bin_bytes=1800"};
+    sample_table table = sample_table_make(300, 1);
+    gbt_data *data = labelled(&table, table.targets);
+    for (size_t i = 0; i < 2; i++) {
+        gbt_params wanted = params_from(settings[i]);
+        emulator_configure(emulator_defaults());
+        gbt_trainer *trainer = finished_trainer(&wanted, data, NULL);
+        CHECK_NEAR((double)gbt_trainer_usage(trainer).peak_device_bytes,
+                   (double)emulator_count().peak_memory, 0);
+        gbt_trainer_free(trainer);
+    }
+    gbt_data_free(data);
+    sample_table_free(table);
+}
+
 int main(void) {
     RUN(the_host_cannot_read_a_matrix_on_the_device);
     RUN(no_device);
@@ -303,5 +321,6 @@ int main(void) {
     RUN(memory_does_not_grow_with_the_rounds);
     RUN(a_predictor_outlives_each_fault);
     RUN(a_download_outlives_each_fault);
+    RUN(a_trainer_knows_its_peak_on_the_device);
     return test_status();
 }
