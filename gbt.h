@@ -1908,6 +1908,7 @@ typedef void (*gbti_range_job)(void *context, size_t begin, size_t end, size_t w
 typedef struct gbti_pace {
     double credit, rest_end;
     int relapses;
+    bool resting; /* loops run on the calling thread, so cutting work up gains nothing */
 } gbti_pace;
 
 typedef struct gbti_pool {
@@ -1930,13 +1931,6 @@ static inline void gbti_parallel_for(const gbti_pool *pool, size_t count, size_t
 static inline size_t gbti_worker_count(const gbti_pool *pool, size_t count, size_t grain) {
     size_t ranges = (count + grain - 1) / grain;
     return ranges < pool->threads ? ranges : pool->threads;
-}
-
-/* Keeps to the threads that loops of so many steps pay for. A loop wakes all of a pool's threads or
- * none, and each makes its start and end slower. */
-static inline void gbti_limit_threads(gbti_pool *pool, size_t steps) {
-    size_t useful = steps / GBTI_TUNED(45000, 1) + 2;
-    pool->threads = useful < pool->threads ? useful : pool->threads;
 }
 
 /* The pool, or the calling thread alone if `steps` of about a nanosecond are too few to share. */
@@ -6936,8 +6930,12 @@ GBTI_COLD_END
 #define GBTI_LONGEST_REST 1.0
 #define GBTI_MOST_REST_DOUBLINGS 5
 
-static inline bool gbti_threads_rest(const gbti_pace *pace, double now) {
-    return pace && now < pace->rest_end;
+static inline bool gbti_threads_rest(const gbti_pace *pace) {
+    return pace && pace->resting;
+}
+
+static inline void gbti_end_rest_when_due(gbti_pace *pace, double now) {
+    pace->resting = now < pace->rest_end;
 }
 
 /* `saved` is the time that a loop's threads worked in all, less the time that the loop took. A rest
@@ -6950,6 +6948,7 @@ static inline void gbti_record_loop(gbti_pace *pace, double saved, double now) {
     } else if (pace->credit < -GBTI_MOST_DEBT) {
         double rest = -pace->credit * (1 << pace->relapses);
         pace->rest_end = now + (rest < GBTI_LONGEST_REST ? rest : GBTI_LONGEST_REST);
+        pace->resting = true;
         pace->credit = 0;
         pace->relapses += pace->relapses < GBTI_MOST_REST_DOUBLINGS;
     }
@@ -6960,6 +6959,7 @@ static inline void gbti_record_loop(gbti_pace *pace, double saved, double now) {
 /* Runs the parallel loop on OpenMP, on the host's job system, or on the calling thread. */
 
 #define GBTI_MOST_THREADS 1024
+#define GBTI_STEPS_PER_THREAD 45000
 #define GBTI_COUNTERS_PER_LINE (GBTI_ALIGNMENT / sizeof(size_t))
 
 /* Each worker has a stretch of the ranges, which keeps its data in the same cache from one loop to
@@ -7020,7 +7020,7 @@ static void gbti_work_as_all(gbti_loop *loop) {
 static void gbti_run_on_openmp(const gbti_pool *pool, gbti_loop *loop) {
     double start = omp_get_wtime();
     double worked = 0;
-    if (gbti_threads_rest(pool->pace, start)) {
+    if (gbti_threads_rest(pool->pace)) {
         gbti_work_as_all(loop);
         return;
     }
@@ -7059,6 +7059,11 @@ static void gbti_share_loop(const gbti_pool *pool, gbti_loop *loop) {
 static void gbti_run_loop(const gbti_pool *pool, size_t count, size_t grain, gbti_range_job job,
                           void *context) {
     GBT_ASSERT(grain > 0);
+#ifdef _OPENMP
+    if (gbti_threads_rest(pool->pace)) {
+        gbti_end_rest_when_due(pool->pace, omp_get_wtime());
+    }
+#endif
     size_t ranges = gbti_divide_up(count, grain);
     size_t next_range = 1;
     gbti_loop loop = {
@@ -7084,6 +7089,18 @@ static inline gbti_pool gbti_pool_make(int threads, const gbt_jobs *jobs) {
     size_t wanted = (size_t)(threads > 0 ? threads : gbt_default_threads());
     pool.threads = gbti_min(wanted, GBTI_MOST_THREADS);
     return pool;
+}
+
+/* Keeps to the threads that loops of so many steps pay for, and to OpenMP's processors. A loop
+ * wakes all of a pool's threads or none, and each makes its start and end slower. */
+static inline void gbti_limit_threads(gbti_pool *pool, size_t steps) {
+    pool->threads = gbti_min(pool->threads, steps / GBTI_TUNED(GBTI_STEPS_PER_THREAD, 1) + 2);
+#ifdef _OPENMP
+    if (!pool->jobs.run) {
+        size_t processors = GBTI_TUNED((size_t)omp_get_num_procs(), GBTI_MOST_THREADS);
+        pool->threads = gbti_min(pool->threads, processors);
+    }
+#endif
 }
 
 /* ======== base/simd.c ======== */
@@ -26232,6 +26249,9 @@ static gbt_status gbti_plan_tasks(gbti_grower *grower, gbti_pool *pool, gbt_erro
         steps += gbti_summing_steps(grower, &binned->groups[g], rows);
     }
     *pool = gbti_pool_for_work(&grower->job->host.pool, steps);
+    if (gbti_threads_rest(pool->pace)) {
+        pool->threads = 1;
+    }
     size_t share = gbti_fair_share(steps, pool->threads);
     exam->piece_count = 0;
     exam->pieces_at_once = 1;
@@ -31664,9 +31684,9 @@ static void gbti_fit_threads_to_data(gbt_trainer *trainer) {
     for (size_t set = 0; set < job->set_count; set++) {
         rows = gbti_max(rows, job->sets[set].x.rows);
     }
-    if (trainer->learner == &gbti_hist_learner) {
-        gbti_limit_threads(&job->host.pool, gbti_product(rows + GBTI_SEARCH_IN_ROWS, features));
-    }
+    size_t steps = gbti_product(rows + GBTI_SEARCH_IN_ROWS, features);
+    gbti_limit_threads(&job->host.pool,
+                       trainer->learner == &gbti_hist_learner ? steps : SIZE_MAX / 2);
 }
 
 static gbt_status gbti_meet_other_ranks(gbt_trainer *trainer, const gbt_trainer_options *options,

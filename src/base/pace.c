@@ -9,8 +9,12 @@
 #define GBTI_LONGEST_REST 1.0
 #define GBTI_MOST_REST_DOUBLINGS 5
 
-static inline bool gbti_threads_rest(const gbti_pace *pace, double now) {
-    return pace && now < pace->rest_end;
+static inline bool gbti_threads_rest(const gbti_pace *pace) {
+    return pace && pace->resting;
+}
+
+static inline void gbti_end_rest_when_due(gbti_pace *pace, double now) {
+    pace->resting = now < pace->rest_end;
 }
 
 /* `saved` is the time that a loop's threads worked in all, less the time that the loop took. A rest
@@ -23,6 +27,7 @@ static inline void gbti_record_loop(gbti_pace *pace, double saved, double now) {
     } else if (pace->credit < -GBTI_MOST_DEBT) {
         double rest = -pace->credit * (1 << pace->relapses);
         pace->rest_end = now + (rest < GBTI_LONGEST_REST ? rest : GBTI_LONGEST_REST);
+        pace->resting = true;
         pace->credit = 0;
         pace->relapses += pace->relapses < GBTI_MOST_REST_DOUBLINGS;
     }

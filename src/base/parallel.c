@@ -1,6 +1,7 @@
 /* Runs the parallel loop on OpenMP, on the host's job system, or on the calling thread. */
 
 #define GBTI_MOST_THREADS 1024
+#define GBTI_STEPS_PER_THREAD 45000
 #define GBTI_COUNTERS_PER_LINE (GBTI_ALIGNMENT / sizeof(size_t))
 
 /* Each worker has a stretch of the ranges, which keeps its data in the same cache from one loop to
@@ -61,7 +62,7 @@ static void gbti_work_as_all(gbti_loop *loop) {
 static void gbti_run_on_openmp(const gbti_pool *pool, gbti_loop *loop) {
     double start = omp_get_wtime();
     double worked = 0;
-    if (gbti_threads_rest(pool->pace, start)) {
+    if (gbti_threads_rest(pool->pace)) {
         gbti_work_as_all(loop);
         return;
     }
@@ -100,6 +101,11 @@ static void gbti_share_loop(const gbti_pool *pool, gbti_loop *loop) {
 static void gbti_run_loop(const gbti_pool *pool, size_t count, size_t grain, gbti_range_job job,
                           void *context) {
     GBT_ASSERT(grain > 0);
+#ifdef _OPENMP
+    if (gbti_threads_rest(pool->pace)) {
+        gbti_end_rest_when_due(pool->pace, omp_get_wtime());
+    }
+#endif
     size_t ranges = gbti_divide_up(count, grain);
     size_t next_range = 1;
     gbti_loop loop = {
@@ -125,4 +131,16 @@ static inline gbti_pool gbti_pool_make(int threads, const gbt_jobs *jobs) {
     size_t wanted = (size_t)(threads > 0 ? threads : gbt_default_threads());
     pool.threads = gbti_min(wanted, GBTI_MOST_THREADS);
     return pool;
+}
+
+/* Keeps to the threads that loops of so many steps pay for, and to OpenMP's processors. A loop
+ * wakes all of a pool's threads or none, and each makes its start and end slower. */
+static inline void gbti_limit_threads(gbti_pool *pool, size_t steps) {
+    pool->threads = gbti_min(pool->threads, steps / GBTI_TUNED(GBTI_STEPS_PER_THREAD, 1) + 2);
+#ifdef _OPENMP
+    if (!pool->jobs.run) {
+        size_t processors = GBTI_TUNED((size_t)omp_get_num_procs(), GBTI_MOST_THREADS);
+        pool->threads = gbti_min(pool->threads, processors);
+    }
+#endif
 }

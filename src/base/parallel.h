@@ -8,6 +8,7 @@ typedef void (*gbti_range_job)(void *context, size_t begin, size_t end, size_t w
 typedef struct gbti_pace {
     double credit, rest_end;
     int relapses;
+    bool resting; /* loops run on the calling thread, so cutting work up gains nothing */
 } gbti_pace;
 
 typedef struct gbti_pool {
@@ -30,13 +31,6 @@ static inline void gbti_parallel_for(const gbti_pool *pool, size_t count, size_t
 static inline size_t gbti_worker_count(const gbti_pool *pool, size_t count, size_t grain) {
     size_t ranges = (count + grain - 1) / grain;
     return ranges < pool->threads ? ranges : pool->threads;
-}
-
-/* Keeps to the threads that loops of so many steps pay for. A loop wakes all of a pool's threads or
- * none, and each makes its start and end slower. */
-static inline void gbti_limit_threads(gbti_pool *pool, size_t steps) {
-    size_t useful = steps / GBTI_TUNED(45000, 1) + 2;
-    pool->threads = useful < pool->threads ? useful : pool->threads;
 }
 
 /* The pool, or the calling thread alone if `steps` of about a nanosecond are too few to share. */

@@ -148,6 +148,9 @@ static gbt_status gbti_plan_tasks(gbti_grower *grower, gbti_pool *pool, gbt_erro
         steps += gbti_summing_steps(grower, &binned->groups[g], rows);
     }
     *pool = gbti_pool_for_work(&grower->job->host.pool, steps);
+    if (gbti_threads_rest(pool->pace)) {
+        pool->threads = 1;
+    }
     size_t share = gbti_fair_share(steps, pool->threads);
     exam->piece_count = 0;
     exam->pieces_at_once = 1;

@@ -67,9 +67,9 @@ static void gbti_fit_threads_to_data(gbt_trainer *trainer) {
     for (size_t set = 0; set < job->set_count; set++) {
         rows = gbti_max(rows, job->sets[set].x.rows);
     }
-    if (trainer->learner == &gbti_hist_learner) {
-        gbti_limit_threads(&job->host.pool, gbti_product(rows + GBTI_SEARCH_IN_ROWS, features));
-    }
+    size_t steps = gbti_product(rows + GBTI_SEARCH_IN_ROWS, features);
+    gbti_limit_threads(&job->host.pool,
+                       trainer->learner == &gbti_hist_learner ? steps : SIZE_MAX / 2);
 }
 
 static gbt_status gbti_meet_other_ranks(gbt_trainer *trainer, const gbt_trainer_options *options,

@@ -97,10 +97,11 @@ static void one_thread_inside_a_parallel_region(void) {
 /* The seconds that 10,000 loops of 100 us take, if sharing one takes `shared` and now and then
  * `stalled`. */
 static double paced_seconds(double shared, double stalled, int stall_every) {
-    gbti_pace pace = {0, 0, 0};
+    gbti_pace pace = {0, 0, 0, false};
     double now = 0;
     for (int loop = 1; loop <= 10000; loop++) {
-        if (gbti_threads_rest(&pace, now)) {
+        gbti_end_rest_when_due(&pace, now);
+        if (gbti_threads_rest(&pace)) {
             now += 100e-6;
             continue;
         }
@@ -116,6 +117,14 @@ static void threads_rest_only_while_they_lose_time(void) {
     CHECK(paced_seconds(50e-6, 4e-3, 3) < 1.1); /* 13.7 s with no rests, and 1 s on one thread */
 }
 
+#if defined(_OPENMP) && !defined(GBTI_TINY_SIZES)
+static void training_starts_no_more_threads_than_processors(void) {
+    gbti_pool pool = gbti_pool_make(GBTI_MOST_THREADS, NULL);
+    gbti_limit_threads(&pool, SIZE_MAX / 2);
+    CHECK(pool.threads == (size_t)omp_get_num_procs());
+}
+#endif
+
 int main(void) {
 #ifdef GBTI_READS_CGROUPS
     RUN(the_affinity_mask_counts); /* first, since Clang's OpenMP reads the mask only once */
@@ -126,5 +135,8 @@ int main(void) {
 #endif
     RUN(one_thread_inside_a_parallel_region);
     RUN(threads_rest_only_while_they_lose_time);
+#if defined(_OPENMP) && !defined(GBTI_TINY_SIZES)
+    RUN(training_starts_no_more_threads_than_processors);
+#endif
     return test_status();
 }
