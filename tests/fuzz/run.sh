@@ -19,7 +19,7 @@ esac
 # The dictionary is the words that the parser's source quotes, and the marks of the formats.
 mkdir -p "$SEEDS" "$folder/finds"
 {
-    grep -ohE '"[[:alnum:]_:@#=./<>?-]{2,40}"' $parser | sort -u
+    LC_ALL=C grep -ohE '"[[:alnum:]_:@#=./<>?-]{2,40}"' $parser | sort -u
     awk -v target="$TARGET" '/^#/ { wanted = index($0 " ", " " target " ") } wanted' \
         tests/fuzz/marks.dict
 } > "$folder/$TARGET.dict"
