@@ -80,21 +80,21 @@ static void gbti_run_on_openmp(const gbti_pool *pool, gbti_loop *loop) {
 }
 #endif
 
-static void gbti_share_loop(const gbti_pool *pool, gbti_loop *loop) {
+static void gbti_share_loop(const gbti_pool *pool, gbti_loop loop) {
     size_t next_ranges[GBTI_MOST_THREADS];
-    loop->next_ranges = next_ranges;
-    loop->spacing = gbti_min(GBTI_MOST_THREADS / loop->workers, GBTI_COUNTERS_PER_LINE);
-    for (size_t worker = 0; worker < loop->workers; worker++) {
-        next_ranges[worker * loop->spacing] = gbti_stretch_start(loop, worker) + 1;
+    loop.next_ranges = next_ranges;
+    loop.spacing = gbti_min(GBTI_MOST_THREADS / loop.workers, GBTI_COUNTERS_PER_LINE);
+    for (size_t worker = 0; worker < loop.workers; worker++) {
+        next_ranges[worker * loop.spacing] = gbti_stretch_start(&loop, worker) + 1;
     }
     if (pool->jobs.run) {
-        pool->jobs.run(pool->jobs.user, gbti_work_on_loop, loop, (int)loop->workers);
+        pool->jobs.run(pool->jobs.user, gbti_work_on_loop, &loop, (int)loop.workers);
         return;
     }
 #ifdef _OPENMP
-    gbti_run_on_openmp(pool, loop);
+    gbti_run_on_openmp(pool, &loop);
 #else
-    gbti_work_as_all(loop);
+    gbti_work_as_all(&loop);
 #endif
 }
 
@@ -111,7 +111,7 @@ static void gbti_run_loop(const gbti_pool *pool, size_t count, size_t grain, gbt
     gbti_loop loop = {
         job, context, count, grain, ranges, gbti_worker_count(pool, count, grain), &next_range, 1};
     if (loop.workers > 1) {
-        gbti_share_loop(pool, &loop);
+        gbti_share_loop(pool, loop);
     } else {
         gbti_work_as_all(&loop);
     }
