@@ -96,6 +96,7 @@ GBTI_AVX2 static double gbti_ceilings_avx2(const gbti_ceiling_rule *rule, gbti_p
     uintptr_t wanted_next = rule->wanted_next;
     __m256d highest = too_light;
     for (size_t i = 0; i < count; i += GBTI_CELLS_PER_LINE) {
+        /* NOLINTNEXTLINE(performance-no-int-to-ptr): it lies in another array, and is not read. */
         gbti_prefetch((const void *)((uintptr_t)(pairs + i) + wanted_next));
         __m128i first = _mm_add_epi64(fourth, pairs[i]);
         __m128i second = _mm_add_epi64(first, pairs[i + 1]);
