@@ -2,7 +2,7 @@
  *
  *   1. Sort the rows by gbti_descending_key of their input. The order within a tie is free.
  *   2. Take running totals of gbti_row_tally. They are whole numbers, so a scan may go in any
- * order.
+ *      order.
  *   3. Each run of equal keys is one step. Add gbti_step_area of all steps in an exact sum.
  *   4. Fold the curves into one gbti_terms with gbti_add_curve, in the order of the outputs. */
 

@@ -92,6 +92,7 @@ typedef struct gbti_query {
     double worth;                 /* what turns a change in its DCG or precisions into a share */
     double units;                 /* in a pull of 1 */
     bool divides_by_gap;
+    bool diverged; /* a margin is not finite, so that no pull would be a whole number */
 } gbti_query;
 
 GBTI_RULE gbti_query gbti_open_query(const gbti_task *task, const gbti_truth *truth, size_t index,
@@ -107,13 +108,17 @@ GBTI_RULE gbti_query gbti_open_query(const gbti_task *task, const gbti_truth *tr
     double largest = (task->unbiased ? 1 / (GBTI_LEAST_BIAS_RATIO * GBTI_LEAST_BIAS_RATIO) : 1) /
                      GBTI_MARGIN_GAP_FLOOR;
     double pairs = gbti_mul(count, topk ? (double)top : gbti_pairs_per_sample(task));
+    /* Infinities and NaNs sort to the ends. */
+    float highest = ranked[0].margin;
+    float lowest = ranked[count - 1].margin;
     gbti_query query = {ranked,
                         ranks,
                         first,
                         count,
                         best > 0 ? 1 / best : 0,
                         gbti_units_for_total(gbti_mul(pairs, largest)),
-                        task->score_normalization && ranked[0].margin != ranked[count - 1].margin};
+                        task->score_normalization && highest != lowest,
+                        !gbti_is_finite(highest) || !gbti_is_finite(lowest)};
     return query;
 }
 
@@ -143,7 +148,7 @@ GBTI_RULE uint32_t gbti_count_better(const gbti_truth *truth, const gbti_query *
 /* `stream` is the round's for GBTI_DRAW_PAIRS. */
 GBTI_RULE gbti_partners gbti_partners_of(const gbti_task *task, const gbti_truth *truth,
                                          const gbti_query *query, uint32_t rank, uint64_t stream) {
-    gbti_partners partners = {gbti_pairs_per_sample(task), 0, 0, 0};
+    gbti_partners partners = {query->diverged ? 0 : gbti_pairs_per_sample(task), 0, 0, 0};
     if (task->pair_method == GBTI_PAIRS_TOPK) {
         partners.count = (uint32_t)gbti_min(partners.count, rank);
         return partners;
@@ -266,10 +271,14 @@ GBTI_RULE double gbti_pull_cost(const gbti_query *query, int64_t cost) {
 }
 
 /* What turns the query's pulls into gradients. Normalization keeps a query of many pairs from
- * drowning the others. */
+ * drowning the others. A query that has diverged gets NaN, which a learner refuses, unless it has
+ * no weight. */
 GBTI_RULE double gbti_pull_scale(const gbti_task *task, const gbti_truth *truth,
                                  const gbti_query *query, int64_t total_lambda) {
     double scale = gbti_row_weight(truth, query->first) / truth->mean_query_weight / query->units;
+    if (query->diverged && scale > 0) {
+        return gbti_nan();
+    }
     if (task->pair_normalization && task->pair_method == GBTI_PAIRS_MEAN) {
         return scale / gbti_pairs_per_sample(task);
     }

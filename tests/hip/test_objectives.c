@@ -31,6 +31,33 @@ static void each_task_with_weights(void) {
     }
 }
 
+/* Steps this long overflow the leaves or the margins of most tasks, and the rest go on. */
+static void each_task_diverges_alike(void) {
+    size_t refused_rankings = 0;
+    for (size_t i = 0; i < task_count; i++) {
+        task_set train = task_set_make(GPU_ROWS(100), 1, tasks[i].labels, true, TASK_DENSE);
+        char settings[512];
+        bool ranks = strstr(tasks[i].settings, "rank:");
+        snprintf(settings, sizeof settings, "num_round=3 max_depth=2 max_bin=8 eta=1e38 %s %s",
+                 ranks ? "base_score=3.4e38" : "", tasks[i].settings);
+        gbt_params params = params_from(settings);
+        gbt_error on_cpu;
+        gbt_model_free(gbt_train(&params, train.data, NULL, &on_cpu));
+        if (on_cpu.status == GBT_OK) {
+            check_same_on_both(settings, train.data, NULL);
+        } else {
+            gbt_error on_gpu;
+            params.device.kind = GBT_GPU;
+            CHECK(!gbt_train(&params, train.data, NULL, &on_gpu));
+            CHECK_ERROR(on_cpu, GBT_ERROR_DATA, "is not a finite float");
+            CHECK_ERROR(on_gpu, GBT_ERROR_DATA, on_cpu.message);
+            refused_rankings += ranks && strstr(on_cpu.message, "a gradient");
+        }
+        task_set_free(train);
+    }
+    CHECK(refused_rankings > 0);
+}
+
 /* Whether a task names it, or has an objective that scores by it. */
 static bool is_used(const char *name) {
     for (size_t i = 0; i < task_count; i++) {
@@ -61,6 +88,7 @@ static void the_pinned_hashes(void) {
 int main(void) {
     RUN(each_task);
     RUN(each_task_with_weights);
+    RUN(each_task_diverges_alike);
     RUN(the_tasks_leave_nothing_out);
     RUN(the_pinned_hashes);
     return test_status();

@@ -215,6 +215,25 @@ static void each_learner_says_when_it_diverges(void) {
     gbt_data_free(data);
 }
 
+/* The first tree's leaves are finite, but push a margin past the largest float, at either end. */
+static void ranking_says_when_its_margins_overflow(void) {
+    static const char *const cases[] = {
+        "objective=rank:pairwise base_score=3.4e38",
+        "objective=rank:ndcg base_score=-3.4e38 lambdarank_unbiased=1",
+        "objective=rank:map base_score=3.4e38 lambdarank_pair_method=mean tree_method=exact",
+    };
+    gbt_data *data = gbt_data_create(gbt_dense(good, 3, 2), good, NULL, NULL);
+    for (size_t i = 0; i < sizeof cases / sizeof *cases; i++) {
+        gbt_params params = params_from(cases[i]);
+        params.eta = 1e38;
+        params.min_child_weight = 0;
+        gbt_error error;
+        CHECK(!gbt_train(&params, data, NULL, &error));
+        CHECK_ERROR(error, GBT_ERROR_DATA, "a gradient in round 1 is not a finite float");
+    }
+    gbt_data_free(data);
+}
+
 static void data_that_does_not_suit_the_model_is_not_scored(void) {
     const float zeroes[3] = {0};
     gbt_data_options options = {.weights = zeroes, .is_share = 1};
@@ -252,6 +271,7 @@ int main(void) {
     RUN(a_validation_set_with_other_codes);
     RUN(labels_that_make_no_model);
     RUN(each_learner_says_when_it_diverges);
+    RUN(ranking_says_when_its_margins_overflow);
     RUN(data_that_does_not_suit_the_model_is_not_scored);
     return test_status();
 }
