@@ -1,24 +1,16 @@
-/* Proving that a model is safe to walk, whoever filled it in. */
+/* What must hold of a whole model. Each reader has checked every number against its range. */
 
 #define GBTI_UNREACHED UINT32_MAX
-
-static gbt_status gbti_bad_node(size_t tree, uint32_t node, const char *fault, gbt_error *error) {
-    return gbti_fail(error, GBT_ERROR_FORMAT, "node %u of tree %zu %s", node, tree, fault);
-}
 
 /* Children that follow their one parent make a tree: no walk can loop, and none can blow up. */
 static gbt_status gbti_check_split(const gbt_model *model, size_t index, uint32_t id,
                                    const uint32_t *depths, gbt_error *error) {
     const gbti_tree *tree = &model->forest.trees[index];
-    const gbti_node *node = &model->forest.nodes[tree->first_node + id];
-    if (node->left <= id || node->left >= tree->node_count - 1) {
-        return gbti_bad_node(index, id, "has a child out of range", error);
-    }
-    if (depths[node->left] != GBTI_UNREACHED || depths[node->left + 1] != GBTI_UNREACHED) {
-        return gbti_bad_node(index, id, "shares a child with another node", error);
-    }
-    if (gbti_node_feature(node) >= model->schema.feature_count) {
-        return gbti_bad_node(index, id, "tests a feature that the model lacks", error);
+    uint32_t left = model->forest.nodes[tree->first_node + id].left;
+    GBT_ASSERT(left > id && left < tree->node_count - 1);
+    if (depths[left] != GBTI_UNREACHED || depths[left + 1] != GBTI_UNREACHED) {
+        return gbti_fail(error, GBT_ERROR_FORMAT,
+                         "node %u of tree %zu shares a child with another node", id, index);
     }
     return GBT_OK;
 }
@@ -28,14 +20,6 @@ static gbt_status gbti_check_tree(gbt_model *model, size_t index, uint32_t *dept
                                   gbt_error *error) {
     gbti_tree *tree = &model->forest.trees[index];
     gbti_node *nodes = model->forest.nodes + tree->first_node;
-    uint32_t outputs = model->task.outputs;
-    bool fits = tree->leaf_size == 1 ? tree->output < outputs
-                                     : tree->leaf_size == outputs && tree->output == 0;
-    if (!fits) {
-        return gbti_fail(error, GBT_ERROR_FORMAT,
-                         "tree %zu adds %u values from output %u on, but the model has %u outputs",
-                         index, tree->leaf_size, tree->output, outputs);
-    }
     for (uint32_t id = 0; id < tree->node_count; id++) {
         depths[id] = id == 0 ? 0 : GBTI_UNREACHED;
     }
@@ -72,11 +56,6 @@ static gbt_status gbti_check_forest(gbt_model *model, gbt_error *error) {
 
 GBTI_COLD
 static gbt_status gbti_check_rounds(const gbt_model *model, gbt_error *error) {
-    for (size_t round = 0; model->round_ends && round < model->round_count; round++) {
-        if (model->round_ends[round] < gbti_round_start(model, round)) {
-            return gbti_fail(error, GBT_ERROR_FORMAT, "round %zu ends before it starts", round);
-        }
-    }
     size_t trees = gbti_round_start(model, model->round_count);
     if (trees != model->forest.tree_count) {
         return gbti_fail(error, GBT_ERROR_FORMAT, "the rounds hold %zu trees, but there are %zu",

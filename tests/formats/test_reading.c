@@ -166,6 +166,7 @@ static void names_each_fault(void) {
         {"'num_nodes':'5'", "'num_nodes':'0'", "\"num_nodes\" should be a whole number from 1"},
         {"'id':0", "'id':1", "\"id\" needs a whole number from 0 to 0"},
         {"[0,1],'tree_info'", "[0,0],'tree_info'", "\"iteration_indptr\" needs"},
+        {"[0,1],'tree_info'", "[0],'tree_info'", "the rounds hold 0 trees, but there are 1"},
         {"[1,-1,3,-1,-1]", "[1,-1,0,-1,-1]", "node 2 of tree 0 has a child"},
         {"[1,-1,3,-1,-1]", "[1,-1,5,-1,-1]", "node 2 of tree 0 has a child"},
         {"[0,0,1,0,0]", "[0,0,2,0,0]", "\"split_indices\" needs a whole number from 0 to 1"},
