@@ -109,6 +109,16 @@ static void sparse_rows_and_columns(void) {
     check_sparse(SHORT_RUN " max_bin=300", WEIGHTED | BY_COLUMNS);
 }
 
+/* The GPU makes it dense, a window at a time. */
+static void sparse_columns_that_are_nearly_full(void) {
+    sample_table table = sample_table_make(GPU_ROWS(300), 1);
+    gbt_matrix plain = sample_matrix(&table);
+    gbt_matrix by_columns = sparse_rows(table.values, plain.rows, plain.columns, GBT_LAYOUT_CSC);
+    check_same_as_plain(SHORT_RUN, plain, by_columns, table.flags, NULL);
+    free((void *)by_columns.starts);
+    sample_table_free(table);
+}
+
 static void sparse_rows_and_columns_on_the_device(void) {
     check_sparse(SHORT_RUN, ON_DEVICE);
     check_sparse(SHORT_RUN " rate_drop=0.5", ON_DEVICE | BY_COLUMNS);
@@ -336,6 +346,7 @@ static void memory_is_read_only_where_it_is(void) {
 
 int main(void) {
     RUN(sparse_rows_and_columns);
+    RUN(sparse_columns_that_are_nearly_full);
     RUN(sparse_rows_and_columns_on_the_device);
     RUN(a_sparse_matrix_on_the_device_is_checked);
     RUN(sparse_rows_in_pages);
