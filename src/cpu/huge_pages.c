@@ -8,9 +8,8 @@
 
 #ifdef MADV_HUGEPAGE
 #define GBTI_HUGE_PAGE_ADVICE MADV_HUGEPAGE
-#else /* Strict C hides both. */
+#else /* Strict C hides it, and madvise, which data/cache_file.c has declared. */
 #define GBTI_HUGE_PAGE_ADVICE 14
-GBTI_EXTERN int madvise(void *, size_t, int);
 #endif
 
 /* For memory that is not yet written to. That of a caller's allocator is left as it was given. */

@@ -1,7 +1,7 @@
 /* A file without a name, for bins that do not fit in memory.
  *
  * It is filled by writing, where a full disk is an error and not a signal, and then read through a
- * mapping. A mapping's pages count as the process's own until they are mapped afresh. */
+ * mapping. A mapping's pages count as the process's own until they are handed back. */
 
 /* No system's pages are larger. */
 #define GBTI_CACHE_ALIGNMENT ((size_t)65536)
@@ -19,6 +19,13 @@ typedef struct gbti_cache_file {
 #include <sys/mman.h>
 #include <sys/stat.h>
 #include <unistd.h>
+
+#ifdef MADV_DONTNEED
+#define GBTI_UNNEEDED_ADVICE MADV_DONTNEED
+#else /* Strict C hides both. */
+#define GBTI_UNNEEDED_ADVICE 4
+GBTI_EXTERN int madvise(void *, size_t, int);
+#endif
 
 #define GBTI_MOST_CACHE_NAMES 1000u
 
@@ -76,14 +83,14 @@ static gbt_status gbti_map_cache(gbti_cache_file *file, gbt_error *error) {
     return GBT_OK;
 }
 
-/* Hands some pages back to the system. They stay readable, also for other threads meanwhile. */
+/* Hands some pages back to the system. They stay readable, also for other threads meanwhile, and
+ * a refusal only leaves them in memory. */
 static void gbti_let_cache_go(const gbti_cache_file *file, const void *first, const void *last) {
     size_t begin = (size_t)((const uint8_t *)first - file->bytes);
     size_t end = (size_t)((const uint8_t *)last - file->bytes);
     begin -= begin % GBTI_CACHE_ALIGNMENT;
     end += GBTI_CACHE_ALIGNMENT - end % GBTI_CACHE_ALIGNMENT;
-    (void)mmap(file->bytes + begin, gbti_min(end, file->size) - begin, PROT_READ,
-               MAP_SHARED | MAP_FIXED, file->descriptor, (off_t)begin);
+    (void)madvise(file->bytes + begin, gbti_min(end, file->size) - begin, GBTI_UNNEEDED_ADVICE);
 }
 
 static void gbti_close_cache(const gbti_cache_file *file) {

@@ -103,10 +103,9 @@ int __wrap_fsync(int descriptor) {
     return fails(FAULT_WRITE) ? -1 : __real_fsync(descriptor);
 }
 
-/* Mapping pages afresh only hands them back to the system. */
 void *__wrap_mmap(void *at, size_t size, int protection, int flags, int descriptor, off_t offset) {
-    bool strikes = flags & MAP_FIXED ? fails_excused(FAULT_MAPPING) : fails(FAULT_MAPPING);
-    return strikes ? MAP_FAILED : __real_mmap(at, size, protection, flags, descriptor, offset);
+    return fails(FAULT_MAPPING) ? MAP_FAILED
+                                : __real_mmap(at, size, protection, flags, descriptor, offset);
 }
 
 /* Only the default allocator resizes a block. One that cannot shrink may stay as it is. */
