@@ -16,15 +16,20 @@ static float gbti_cover_share(const gbti_node_stats *stats, uint32_t split, uint
     return stats[split].cover > 0 ? stats[child].cover / stats[split].cover : 0.5f;
 }
 
+/* A tree that was refreshed on rows without curvature has no covers, but needs none, since all its
+ * leaves are 0. */
 GBTI_COLD
 static gbt_status gbti_check_covers(const gbti_forest *forest, size_t first, size_t end,
                                     gbt_error *error) {
     for (size_t t = first; t < end; t++) {
         const gbti_tree *tree = &forest->trees[t];
         const gbti_node_stats *stats = forest->stats + tree->first_node;
-        bool usable = stats[0].cover > 0;
+        const gbti_node *nodes = forest->nodes + tree->first_node;
+        bool usable = true;
         for (uint32_t id = 0; id < tree->node_count; id++) {
             usable &= gbti_is_finite(stats[id].cover) && stats[id].cover >= 0;
+            bool adds = !nodes[id].left && (tree->leaf_size > 1 || nodes[id].value != 0);
+            usable &= stats[0].cover > 0 || !adds;
         }
         if (tree->depth > 0 && !usable) {
             return gbti_fail(error, GBT_ERROR_UNSUPPORTED,

@@ -177,6 +177,28 @@ static void refresh_refits_the_leaves_and_prune_cuts_back(void) {
     gbt_data_free(shifted);
 }
 
+/* Rows of one label make no pairs, and so leave every cover and leaf at 0. */
+static void a_tree_that_was_refreshed_to_nothing_is_explained(void) {
+    const float x[] = {0, 1, 0, 1};
+    const float alike[4] = {0};
+    gbt_data *graded = gbt_data_create(gbt_dense(x, 4, 1), x, NULL, NULL);
+    gbt_data *ungraded = gbt_data_create(gbt_dense(x, 4, 1), alike, NULL, NULL);
+    gbt_model *start =
+        trained("objective=rank:pairwise num_round=1 min_child_weight=0 base_score=2", graded);
+    gbt_model *emptied = updated("objective=rank:pairwise updater=refresh", start, ungraded);
+    CHECK(gbt_model_tree(emptied, 0).depth == 1 && gbt_model_node(emptied, 0, 0).cover == 0);
+    for (int kind = GBT_SHAP_EXACT; kind <= GBT_SHAP_APPROXIMATE; kind++) {
+        gbt_predict_options options = {.shap = (gbt_shap_kind)kind};
+        float effects[2] = {-1, -1};
+        CHECK(gbt_shap(emptied, gbt_dense(x, 1, 1), &options, effects, 2, NULL) == GBT_OK);
+        CHECK(effects[0] == 0 && effects[1] == 2);
+    }
+    gbt_model_free(emptied);
+    gbt_model_free(start);
+    gbt_data_free(ungraded);
+    gbt_data_free(graded);
+}
+
 static void a_model_without_statistics_is_pruned_only_after_a_refresh(void) {
     gbt_model *start = trained("num_round=2", data);
     gbt_model *bare = gbt_model_copy(start, &(gbt_copy_options){.without_statistics = 1}, NULL);
@@ -336,6 +358,7 @@ int main(void) {
     RUN(exact_tells_neighbouring_floats_apart);
     RUN(exact_keeps_a_weak_split_above_strong_ones);
     RUN(refresh_refits_the_leaves_and_prune_cuts_back);
+    RUN(a_tree_that_was_refreshed_to_nothing_is_explained);
     RUN(a_model_without_statistics_is_pruned_only_after_a_refresh);
     RUN(a_linear_model_finds_a_plane_under_its_penalties);
     RUN(wild_labels_cost_other_coefficients_nothing);
