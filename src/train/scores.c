@@ -89,14 +89,23 @@ static gbt_status gbti_score_round(gbt_trainer *trainer, gbt_error *error) {
     return GBT_OK;
 }
 
+static const char *gbti_why_undefined(const char *metric) {
+    if (gbti_same_text(metric, "auc") || gbti_same_text(metric, "aucpr")) {
+        return "does that set have one class only";
+    }
+    return gbti_same_text(metric, "cox-nloglik") ? "is every row of that set censored"
+                                                 : "is a prediction outside the metric's range";
+}
+
 /* Notes whether the last scores, which are those after `rounds`, are the best so far. */
 static gbt_status gbti_judge_round(gbti_scoreboard *board, size_t rounds, gbt_error *error) {
     gbt_score watched = board->scores[board->score_count - 1];
     if (gbti_is_missing((float)watched.value)) {
         return gbti_fail(error, GBT_ERROR_DATA,
                          "early stopping watches %s on \"%s\", which is not defined in round %zu; "
-                         "does that set have one class only?",
-                         watched.metric, watched.set, rounds - 1);
+                         "%s?",
+                         watched.metric, watched.set, rounds - 1,
+                         gbti_why_undefined(watched.metric));
     }
     double best = board->best_score;
     if (board->best_rounds == 0 ||

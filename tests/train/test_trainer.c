@@ -101,14 +101,28 @@ static void early_stopping_maximises_auc(void) {
 static void early_stopping_needs_something_to_watch(void) {
     gbt_error error = refusal("early_stopping_rounds=3", train, NULL);
     CHECK_ERROR(error, GBT_ERROR_PARAMETER, "needs a validation set");
+}
 
-    const float ones[] = {1, 1, 1};
-    gbt_data *one_class = gbt_data_create(gbt_dense(ones, 3, 1), ones, NULL, NULL);
-    gbt_params params =
-        params_from("objective=binary:logistic eval_metric=auc early_stopping_rounds=3");
-    CHECK(gbt_train(&params, one_class, one_class, &error) == NULL);
-    CHECK_ERROR(error, GBT_ERROR_DATA, "auc on \"valid\", which is not defined");
-    gbt_data_free(one_class);
+static void a_watched_score_that_is_not_defined_is_an_error(void) {
+    static const struct {
+        float label;
+        const char *settings, *words;
+    } cases[] = {
+        {1, "objective=binary:logistic eval_metric=auc",
+         "auc on \"valid\", which is not defined in round 0; does that set have one class only?"},
+        {-1, "objective=survival:cox", "is every row of that set censored?"},
+        {1, "eval_metric=rmsle base_score=-9", "is a prediction outside the metric's range?"},
+    };
+    for (size_t i = 0; i < sizeof cases / sizeof *cases; i++) {
+        const float alike[] = {cases[i].label, cases[i].label, cases[i].label};
+        gbt_data *rows = gbt_data_create(gbt_dense(alike, 3, 1), alike, NULL, NULL);
+        gbt_params params = params_from(cases[i].settings);
+        params.early_stopping_rounds = 3;
+        gbt_error error;
+        CHECK(gbt_train(&params, rows, rows, &error) == NULL);
+        CHECK_ERROR(error, GBT_ERROR_DATA, cases[i].words);
+        gbt_data_free(rows);
+    }
 }
 
 static int cancel_after_three(void *user, const gbt_progress *progress) {
@@ -204,6 +218,7 @@ int main(void) {
     RUN(early_stopping_ends_the_model_at_its_best_round);
     RUN(early_stopping_maximises_auc);
     RUN(early_stopping_needs_something_to_watch);
+    RUN(a_watched_score_that_is_not_defined_is_an_error);
     RUN(the_callback_cancels_and_keeps_the_finished_rounds);
     RUN(a_failed_step_keeps_the_finished_rounds);
     RUN(a_job_system_gives_the_same_model);
