@@ -51,19 +51,41 @@ static gbt_status gbti_keep_bins(gbt_data *data, const gbt_params *params, gbti_
     return GBT_OK;
 }
 
-static gbt_status gbti_bin_data(gbt_data *data, const gbt_params *params, gbti_team *team,
-                                gbt_error *error) {
+/* `params` have been checked. It ends by settling with the ranks, unless it fails. */
+typedef gbt_status (*gbti_binning_call)(void *subject, const gbt_params *params, gbti_team *team,
+                                        gbt_error *error);
+
+/* What both public ways to bin do around their work. `params` may be null, and `error` not. */
+static gbt_status gbti_bin_with_ranks(gbti_binning_call call, void *subject,
+                                      const gbt_params *params, gbt_error *error) {
+    gbt_params defaults = gbt_default_params();
     gbt_params checked;
+    gbti_team joined;
+    gbti_team *team = NULL;
+    params = params ? params : &defaults;
+    gbti_clear_error(error);
+    GBTI_TRY(gbti_check_stamp(params, error));
+    GBTI_TRY(gbti_team_join(&params->collective, &joined, &team, error));
+    uint64_t mode = gbti_enter_standard_floats();
+    if (gbti_resolve_params(params, &checked, error) == GBT_OK) {
+        error->status = call(subject, &checked, team, error);
+    }
+    gbti_restore_floats(mode);
+    return error->status == GBT_OK ? GBT_OK : gbti_team_settle(team, error);
+}
+
+static gbt_status gbti_bin_data(void *subject, const gbt_params *params, gbti_team *team,
+                                gbt_error *error) {
+    gbt_data *data = (gbt_data *)subject;
     gbti_kept_bins *kept = NULL;
     GBTI_TRY(gbti_require(data, "the data", error));
-    GBTI_TRY(gbti_resolve_params(params, &checked, error));
     if (data->set.cuts) {
-        GBTI_TRY(gbti_require_max_bin(data, checked.max_bin, error));
+        GBTI_TRY(gbti_require_max_bin(data, params->max_bin, error));
         return gbti_team_settle(team, error);
     }
     GBTI_TRY(gbti_check_on_host(&data->set.x, error));
     GBTI_TRY(GBTI_TAKE(&data->heap, kept, 1, error));
-    gbt_status status = gbti_keep_bins(data, &checked, team, kept, error);
+    gbt_status status = gbti_keep_bins(data, params, team, kept, error);
     if (status != GBT_OK) {
         gbti_free_since(&data->heap, kept);
     }
@@ -71,17 +93,6 @@ static gbt_status gbti_bin_data(gbt_data *data, const gbt_params *params, gbti_t
 }
 
 GBT_API gbt_status gbt_data_bin(gbt_data *data, const gbt_params *params, gbt_error *error) {
-    gbt_params defaults = gbt_default_params();
     gbt_error unwanted;
-    gbti_team joined;
-    gbti_team *team = NULL;
-    params = params ? params : &defaults;
-    error = error ? error : &unwanted;
-    gbti_clear_error(error);
-    GBTI_TRY(gbti_check_stamp(params, error));
-    GBTI_TRY(gbti_team_join(&params->collective, &joined, &team, error));
-    uint64_t mode = gbti_enter_standard_floats();
-    error->status = gbti_bin_data(data, params, team, error);
-    gbti_restore_floats(mode);
-    return error->status == GBT_OK ? GBT_OK : gbti_team_settle(team, error);
+    return gbti_bin_with_ranks(gbti_bin_data, data, params, error ? error : &unwanted);
 }

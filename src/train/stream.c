@@ -236,17 +236,17 @@ static gbt_status gbti_check_stream(const gbt_batch_stream *stream, const gbt_da
 }
 
 /* The table is taken as sparse if no rank's stream starts with a dense batch. */
-static gbt_status gbti_run_stream(gbti_streaming *run, const gbt_params *params, gbti_team *team,
-                                  gbt_params *checked, gbt_error *error) {
+static gbt_status gbti_run_stream(void *subject, const gbt_params *params, gbti_team *team,
+                                  gbt_error *error) {
+    gbti_streaming *run = (gbti_streaming *)subject;
     gbti_stream_reader *reader = &run->reader;
     GBTI_TRY(gbti_check_stream(reader->stream, &reader->options, error));
-    GBTI_TRY(gbti_resolve_params(params, checked, error));
-    run->params = checked;
+    run->params = params;
     run->host = gbti_make_host(run->host.heap, params->nthread, &params->jobs);
     run->host.team = team;
     run->schema.feature_count = reader->stream->columns;
     run->schema.features = (gbt_feature *)reader->options.features;
-    GBTI_TRY(gbti_agree_on(&run->host, (uint64_t)checked->max_bin, GBT_ERROR_PARAMETER, "max_bin",
+    GBTI_TRY(gbti_agree_on(&run->host, (uint64_t)params->max_bin, GBT_ERROR_PARAMETER, "max_bin",
                            error));
     GBTI_TRY(gbti_agree_on(&run->host, run->schema.feature_count, GBT_ERROR_DATA,
                            "the number of columns", error));
@@ -260,18 +260,7 @@ static gbt_status gbti_run_stream(gbti_streaming *run, const gbt_params *params,
 GBT_API gbt_data *gbt_data_from_batches(const gbt_batch_stream *stream,
                                         const gbt_data_options *options, const gbt_params *params,
                                         gbt_error *error) {
-    gbt_params defaults = gbt_default_params();
-    gbt_params checked;
     gbt_error unwanted;
-    gbti_team joined;
-    gbti_team *team = NULL;
-    params = params ? params : &defaults;
-    error = error ? error : &unwanted;
-    gbti_clear_error(error);
-    if (gbti_check_stamp(params, error) != GBT_OK ||
-        gbti_team_join(&params->collective, &joined, &team, error) != GBT_OK) {
-        return NULL;
-    }
     gbti_heap heap = gbti_heap_make(options ? options->allocator : NULL);
     gbti_streaming run;
     memset(&run, 0, sizeof run);
@@ -281,15 +270,13 @@ GBT_API gbt_data *gbt_data_from_batches(const gbt_batch_stream *stream,
     run.reader.options = options ? *options : run.reader.options;
     gbt_allocator within = gbti_allocator_within(&heap);
     run.reader.options.allocator = &within;
-    uint64_t mode = gbti_enter_standard_floats();
-    error->status = gbti_run_stream(&run, params, team, &checked, error);
-    gbti_restore_floats(mode);
+    gbt_status status =
+        gbti_bin_with_ranks(gbti_run_stream, &run, params, error ? error : &unwanted);
     if (run.data) {
         gbti_heap_leave(&run.data->heap);
     }
     gbti_heap_destroy(&heap);
-    if (error->status != GBT_OK) {
-        gbti_team_settle(team, error);
+    if (status != GBT_OK) {
         gbt_data_free(run.data);
         return NULL;
     }
