@@ -2,8 +2,10 @@
  * rank 0's rows, then rank 1's, and so on, and every rank gets the model that one process would.
  *
  * The library opens no connection: it talks through these functions, on the calling thread.
- * Each returns 0, or else a code that fails the call with GBT_ERROR_CALLBACK. If a call fails on
- * one rank, it fails on all with that rank's message. */
+ * If a call fails on one rank, it fails on all with that rank's message.
+ *
+ * Each function returns 0, or else a code that fails the call with GBT_ERROR_CALLBACK. That rank
+ * then makes no further exchange, so yours is the task of failing the others' too. */
 typedef struct gbt_collective {
     int rank;
     int size; /* 0 to train alone */

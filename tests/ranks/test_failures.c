@@ -117,7 +117,7 @@ static void starve_the_second_rank(const void *planned) {
     } while (must_retry(&error) && CHECK_ERROR(error, GBT_ERROR_MEMORY, "rank 1: "));
 }
 
-static void memory_may_run_out_anywhere(void) {
+static run plan_short_run(void) {
     const division halves = {2, {0, 40, 100}};
     run planned =
         plan_run("num_round=1 max_depth=2 max_bin=8 objective=binary:logistic eval_metric=auc",
@@ -125,7 +125,37 @@ static void memory_may_run_out_anywhere(void) {
     for (size_t rank = 0; rank < 2; rank++) {
         planned.shares[rank].x[1].rows = SAMPLE_ROWS_PER_QUERY;
     }
+    return planned;
+}
+
+static void memory_may_run_out_anywhere(void) {
+    run planned = plan_short_run();
     sweep(FAULT_ALLOCATION, starve_the_second_rank, &planned, "one of two ranks");
+}
+
+static size_t failed_swaps;
+
+static void cut_the_ranks_apart(const void *planned) {
+    gbt_error error;
+    do {
+        run cut = *(const run *)planned;
+        cut.shares[0].params.allocator = *faulty_allocator(); /* to show a leak */
+        run_on_ranks(cut.ranks, train_share, &cut);
+        error = cut.outcomes[0].error;
+        CHECK(cut.outcomes[1].error.status == error.status);
+        failed_swaps += strstr(error.message, "all_to_all returned 1 on rank 0") != NULL;
+        if (error.status == GBT_OK) {
+            note_model(cut.outcomes[0].model);
+        }
+        free_run(&cut);
+    } while (must_retry(&error));
+}
+
+/* A rank alone has nothing to send by all_to_all, so this takes two. */
+static void any_exchange_may_fail(void) {
+    run planned = plan_short_run();
+    sweep(FAULT_EXCHANGE, cut_the_ranks_apart, &planned, "two ranks");
+    CHECK(failed_swaps > 0);
 }
 
 int main(void) {
@@ -136,6 +166,7 @@ int main(void) {
     RUN(some_rank_must_have_weight);
     RUN(what_cannot_be_shared_is_refused_by_name);
     RUN(memory_may_run_out_anywhere);
+    RUN(any_exchange_may_fail);
     free_tables();
     return test_status();
 }

@@ -1,6 +1,7 @@
 #include "thread_ranks.h"
 
 #include "check.h"
+#include "sweep.h"
 
 #include <pthread.h>
 #include <string.h>
@@ -26,6 +27,7 @@ typedef struct meeting {
     unsigned long exchanges;
     size_t bytes;
     bool broken;
+    bool struck; /* whether the last exchange failed by a sweep's fault */
     offer offers[MOST_THREAD_RANKS];
 } meeting;
 
@@ -65,7 +67,8 @@ static void settle_offers(meeting *all) {
         all->broken |= all->offers[rank].kind != all->offers[0].kind ||
                        all->offers[rank].size != all->offers[0].size;
     }
-    if (!all->broken) {
+    all->struck = fault_strikes(FAULT_EXCHANGE);
+    if (!all->broken && !all->struck) {
         (all->offers[0].kind == ALL_REDUCE ? reduce_offers : gather_offers)(all);
     }
     all->bytes += all->offers[0].size * (all->offers[0].kind == ALL_TO_ALL ? (size_t)all->size : 1);
@@ -87,7 +90,7 @@ static int exchange(const member *self, offer mine) {
         pthread_cond_wait(&all->changed, &all->lock);
     }
     all->broken |= all->exchanges == turn;
-    int code = all->broken ? -1 : 0;
+    int code = all->broken ? -1 : all->struck;
     pthread_mutex_unlock(&all->lock);
     return code;
 }
