@@ -510,8 +510,10 @@ typedef struct gbt_feature {
  * rank 0's rows, then rank 1's, and so on, and every rank gets the model that one process would.
  *
  * The library opens no connection: it talks through these functions, on the calling thread.
- * Each returns 0, or else a code that fails the call with GBT_ERROR_CALLBACK. If a call fails on
- * one rank, it fails on all with that rank's message. */
+ * If a call fails on one rank, it fails on all with that rank's message.
+ *
+ * Each function returns 0, or else a code that fails the call with GBT_ERROR_CALLBACK. That rank
+ * then makes no further exchange, so yours is the task of failing the others' too. */
 typedef struct gbt_collective {
     int rank;
     int size; /* 0 to train alone */
@@ -8408,7 +8410,7 @@ GBTI_COLD_BEGIN
 /* A file without a name, for bins that do not fit in memory.
  *
  * It is filled by writing, where a full disk is an error and not a signal, and then read through a
- * mapping. A mapping's pages count as the process's own until they are mapped afresh. */
+ * mapping. A mapping's pages count as the process's own until they are handed back. */
 
 /* No system's pages are larger. */
 #define GBTI_CACHE_ALIGNMENT ((size_t)65536)
@@ -8426,6 +8428,13 @@ typedef struct gbti_cache_file {
 #include <sys/mman.h>
 #include <sys/stat.h>
 #include <unistd.h>
+
+#ifdef MADV_DONTNEED
+#define GBTI_UNNEEDED_ADVICE MADV_DONTNEED
+#else /* Strict C hides both. */
+#define GBTI_UNNEEDED_ADVICE 4
+GBTI_EXTERN int madvise(void *, size_t, int);
+#endif
 
 #define GBTI_MOST_CACHE_NAMES 1000u
 
@@ -8483,14 +8492,14 @@ static gbt_status gbti_map_cache(gbti_cache_file *file, gbt_error *error) {
     return GBT_OK;
 }
 
-/* Hands some pages back to the system. They stay readable, also for other threads meanwhile. */
+/* Hands some pages back to the system. They stay readable, also for other threads meanwhile, and
+ * a refusal only leaves them in memory. */
 static void gbti_let_cache_go(const gbti_cache_file *file, const void *first, const void *last) {
     size_t begin = (size_t)((const uint8_t *)first - file->bytes);
     size_t end = (size_t)((const uint8_t *)last - file->bytes);
     begin -= begin % GBTI_CACHE_ALIGNMENT;
     end += GBTI_CACHE_ALIGNMENT - end % GBTI_CACHE_ALIGNMENT;
-    (void)mmap(file->bytes + begin, gbti_min(end, file->size) - begin, PROT_READ,
-               MAP_SHARED | MAP_FIXED, file->descriptor, (off_t)begin);
+    (void)madvise(file->bytes + begin, gbti_min(end, file->size) - begin, GBTI_UNNEEDED_ADVICE);
 }
 
 static void gbti_close_cache(const gbti_cache_file *file) {
@@ -9606,27 +9615,19 @@ GBTI_COLD_END
 
 /* ======== model/check.c ======== */
 
-/* Proving that a model is safe to walk, whoever filled it in. */
+/* What must hold of a whole model. Each reader has checked every number against its range. */
 
 #define GBTI_UNREACHED UINT32_MAX
-
-static gbt_status gbti_bad_node(size_t tree, uint32_t node, const char *fault, gbt_error *error) {
-    return gbti_fail(error, GBT_ERROR_FORMAT, "node %u of tree %zu %s", node, tree, fault);
-}
 
 /* Children that follow their one parent make a tree: no walk can loop, and none can blow up. */
 static gbt_status gbti_check_split(const gbt_model *model, size_t index, uint32_t id,
                                    const uint32_t *depths, gbt_error *error) {
     const gbti_tree *tree = &model->forest.trees[index];
-    const gbti_node *node = &model->forest.nodes[tree->first_node + id];
-    if (node->left <= id || node->left >= tree->node_count - 1) {
-        return gbti_bad_node(index, id, "has a child out of range", error);
-    }
-    if (depths[node->left] != GBTI_UNREACHED || depths[node->left + 1] != GBTI_UNREACHED) {
-        return gbti_bad_node(index, id, "shares a child with another node", error);
-    }
-    if (gbti_node_feature(node) >= model->schema.feature_count) {
-        return gbti_bad_node(index, id, "tests a feature that the model lacks", error);
+    uint32_t left = model->forest.nodes[tree->first_node + id].left;
+    GBT_ASSERT(left > id && left < tree->node_count - 1);
+    if (depths[left] != GBTI_UNREACHED || depths[left + 1] != GBTI_UNREACHED) {
+        return gbti_fail(error, GBT_ERROR_FORMAT,
+                         "node %u of tree %zu shares a child with another node", id, index);
     }
     return GBT_OK;
 }
@@ -9636,14 +9637,6 @@ static gbt_status gbti_check_tree(gbt_model *model, size_t index, uint32_t *dept
                                   gbt_error *error) {
     gbti_tree *tree = &model->forest.trees[index];
     gbti_node *nodes = model->forest.nodes + tree->first_node;
-    uint32_t outputs = model->task.outputs;
-    bool fits = tree->leaf_size == 1 ? tree->output < outputs
-                                     : tree->leaf_size == outputs && tree->output == 0;
-    if (!fits) {
-        return gbti_fail(error, GBT_ERROR_FORMAT,
-                         "tree %zu adds %u values from output %u on, but the model has %u outputs",
-                         index, tree->leaf_size, tree->output, outputs);
-    }
     for (uint32_t id = 0; id < tree->node_count; id++) {
         depths[id] = id == 0 ? 0 : GBTI_UNREACHED;
     }
@@ -9680,11 +9673,6 @@ static gbt_status gbti_check_forest(gbt_model *model, gbt_error *error) {
 
 GBTI_COLD
 static gbt_status gbti_check_rounds(const gbt_model *model, gbt_error *error) {
-    for (size_t round = 0; model->round_ends && round < model->round_count; round++) {
-        if (model->round_ends[round] < gbti_round_start(model, round)) {
-            return gbti_fail(error, GBT_ERROR_FORMAT, "round %zu ends before it starts", round);
-        }
-    }
     size_t trees = gbti_round_start(model, model->round_count);
     if (trees != model->forest.tree_count) {
         return gbti_fail(error, GBT_ERROR_FORMAT, "the rounds hold %zu trees, but there are %zu",
@@ -15787,15 +15775,20 @@ static float gbti_cover_share(const gbti_node_stats *stats, uint32_t split, uint
     return stats[split].cover > 0 ? stats[child].cover / stats[split].cover : 0.5f;
 }
 
+/* A tree that was refreshed on rows without curvature has no covers, but needs none, since all its
+ * leaves are 0. */
 GBTI_COLD
 static gbt_status gbti_check_covers(const gbti_forest *forest, size_t first, size_t end,
                                     gbt_error *error) {
     for (size_t t = first; t < end; t++) {
         const gbti_tree *tree = &forest->trees[t];
         const gbti_node_stats *stats = forest->stats + tree->first_node;
-        bool usable = stats[0].cover > 0;
+        const gbti_node *nodes = forest->nodes + tree->first_node;
+        bool usable = true;
         for (uint32_t id = 0; id < tree->node_count; id++) {
             usable &= gbti_is_finite(stats[id].cover) && stats[id].cover >= 0;
+            bool adds = !nodes[id].left && (tree->leaf_size > 1 || nodes[id].value != 0);
+            usable &= stats[0].cover > 0 || !adds;
         }
         if (tree->depth > 0 && !usable) {
             return gbti_fail(error, GBT_ERROR_UNSUPPORTED,
@@ -23030,9 +23023,8 @@ static void gbti_free_merged_survey(gbti_heap *heap, gbti_merged_survey *merged)
 
 #ifdef MADV_HUGEPAGE
 #define GBTI_HUGE_PAGE_ADVICE MADV_HUGEPAGE
-#else /* Strict C hides both. */
+#else /* Strict C hides it, and madvise, which data/cache_file.c has declared. */
 #define GBTI_HUGE_PAGE_ADVICE 14
-GBTI_EXTERN int madvise(void *, size_t, int);
 #endif
 
 /* For memory that is not yet written to. That of a caller's allocator is left as it was given. */
@@ -29879,14 +29871,23 @@ static gbt_status gbti_score_round(gbt_trainer *trainer, gbt_error *error) {
     return GBT_OK;
 }
 
+static const char *gbti_why_undefined(const char *metric) {
+    if (gbti_same_text(metric, "auc") || gbti_same_text(metric, "aucpr")) {
+        return "does that set have one class only";
+    }
+    return gbti_same_text(metric, "cox-nloglik") ? "is every row of that set censored"
+                                                 : "is a prediction outside the metric's range";
+}
+
 /* Notes whether the last scores, which are those after `rounds`, are the best so far. */
 static gbt_status gbti_judge_round(gbti_scoreboard *board, size_t rounds, gbt_error *error) {
     gbt_score watched = board->scores[board->score_count - 1];
     if (gbti_is_missing((float)watched.value)) {
         return gbti_fail(error, GBT_ERROR_DATA,
                          "early stopping watches %s on \"%s\", which is not defined in round %zu; "
-                         "does that set have one class only?",
-                         watched.metric, watched.set, rounds - 1);
+                         "%s?",
+                         watched.metric, watched.set, rounds - 1,
+                         gbti_why_undefined(watched.metric));
     }
     double best = board->best_score;
     if (board->best_rounds == 0 ||
@@ -32598,19 +32599,41 @@ static gbt_status gbti_keep_bins(gbt_data *data, const gbt_params *params, gbti_
     return GBT_OK;
 }
 
-static gbt_status gbti_bin_data(gbt_data *data, const gbt_params *params, gbti_team *team,
-                                gbt_error *error) {
+/* `params` have been checked. It ends by settling with the ranks, unless it fails. */
+typedef gbt_status (*gbti_binning_call)(void *subject, const gbt_params *params, gbti_team *team,
+                                        gbt_error *error);
+
+/* What both public ways to bin do around their work. `params` may be null, and `error` not. */
+static gbt_status gbti_bin_with_ranks(gbti_binning_call call, void *subject,
+                                      const gbt_params *params, gbt_error *error) {
+    gbt_params defaults = gbt_default_params();
     gbt_params checked;
+    gbti_team joined;
+    gbti_team *team = NULL;
+    params = params ? params : &defaults;
+    gbti_clear_error(error);
+    GBTI_TRY(gbti_check_stamp(params, error));
+    GBTI_TRY(gbti_team_join(&params->collective, &joined, &team, error));
+    uint64_t mode = gbti_enter_standard_floats();
+    if (gbti_resolve_params(params, &checked, error) == GBT_OK) {
+        error->status = call(subject, &checked, team, error);
+    }
+    gbti_restore_floats(mode);
+    return error->status == GBT_OK ? GBT_OK : gbti_team_settle(team, error);
+}
+
+static gbt_status gbti_bin_data(void *subject, const gbt_params *params, gbti_team *team,
+                                gbt_error *error) {
+    gbt_data *data = (gbt_data *)subject;
     gbti_kept_bins *kept = NULL;
     GBTI_TRY(gbti_require(data, "the data", error));
-    GBTI_TRY(gbti_resolve_params(params, &checked, error));
     if (data->set.cuts) {
-        GBTI_TRY(gbti_require_max_bin(data, checked.max_bin, error));
+        GBTI_TRY(gbti_require_max_bin(data, params->max_bin, error));
         return gbti_team_settle(team, error);
     }
     GBTI_TRY(gbti_check_on_host(&data->set.x, error));
     GBTI_TRY(GBTI_TAKE(&data->heap, kept, 1, error));
-    gbt_status status = gbti_keep_bins(data, &checked, team, kept, error);
+    gbt_status status = gbti_keep_bins(data, params, team, kept, error);
     if (status != GBT_OK) {
         gbti_free_since(&data->heap, kept);
     }
@@ -32618,19 +32641,8 @@ static gbt_status gbti_bin_data(gbt_data *data, const gbt_params *params, gbti_t
 }
 
 GBT_API gbt_status gbt_data_bin(gbt_data *data, const gbt_params *params, gbt_error *error) {
-    gbt_params defaults = gbt_default_params();
     gbt_error unwanted;
-    gbti_team joined;
-    gbti_team *team = NULL;
-    params = params ? params : &defaults;
-    error = error ? error : &unwanted;
-    gbti_clear_error(error);
-    GBTI_TRY(gbti_check_stamp(params, error));
-    GBTI_TRY(gbti_team_join(&params->collective, &joined, &team, error));
-    uint64_t mode = gbti_enter_standard_floats();
-    error->status = gbti_bin_data(data, params, team, error);
-    gbti_restore_floats(mode);
-    return error->status == GBT_OK ? GBT_OK : gbti_team_settle(team, error);
+    return gbti_bin_with_ranks(gbti_bin_data, data, params, error ? error : &unwanted);
 }
 
 GBTI_COLD_END
@@ -33008,17 +33020,17 @@ static gbt_status gbti_check_stream(const gbt_batch_stream *stream, const gbt_da
 }
 
 /* The table is taken as sparse if no rank's stream starts with a dense batch. */
-static gbt_status gbti_run_stream(gbti_streaming *run, const gbt_params *params, gbti_team *team,
-                                  gbt_params *checked, gbt_error *error) {
+static gbt_status gbti_run_stream(void *subject, const gbt_params *params, gbti_team *team,
+                                  gbt_error *error) {
+    gbti_streaming *run = (gbti_streaming *)subject;
     gbti_stream_reader *reader = &run->reader;
     GBTI_TRY(gbti_check_stream(reader->stream, &reader->options, error));
-    GBTI_TRY(gbti_resolve_params(params, checked, error));
-    run->params = checked;
+    run->params = params;
     run->host = gbti_make_host(run->host.heap, params->nthread, &params->jobs);
     run->host.team = team;
     run->schema.feature_count = reader->stream->columns;
     run->schema.features = (gbt_feature *)reader->options.features;
-    GBTI_TRY(gbti_agree_on(&run->host, (uint64_t)checked->max_bin, GBT_ERROR_PARAMETER, "max_bin",
+    GBTI_TRY(gbti_agree_on(&run->host, (uint64_t)params->max_bin, GBT_ERROR_PARAMETER, "max_bin",
                            error));
     GBTI_TRY(gbti_agree_on(&run->host, run->schema.feature_count, GBT_ERROR_DATA,
                            "the number of columns", error));
@@ -33032,18 +33044,7 @@ static gbt_status gbti_run_stream(gbti_streaming *run, const gbt_params *params,
 GBT_API gbt_data *gbt_data_from_batches(const gbt_batch_stream *stream,
                                         const gbt_data_options *options, const gbt_params *params,
                                         gbt_error *error) {
-    gbt_params defaults = gbt_default_params();
-    gbt_params checked;
     gbt_error unwanted;
-    gbti_team joined;
-    gbti_team *team = NULL;
-    params = params ? params : &defaults;
-    error = error ? error : &unwanted;
-    gbti_clear_error(error);
-    if (gbti_check_stamp(params, error) != GBT_OK ||
-        gbti_team_join(&params->collective, &joined, &team, error) != GBT_OK) {
-        return NULL;
-    }
     gbti_heap heap = gbti_heap_make(options ? options->allocator : NULL);
     gbti_streaming run;
     memset(&run, 0, sizeof run);
@@ -33053,15 +33054,13 @@ GBT_API gbt_data *gbt_data_from_batches(const gbt_batch_stream *stream,
     run.reader.options = options ? *options : run.reader.options;
     gbt_allocator within = gbti_allocator_within(&heap);
     run.reader.options.allocator = &within;
-    uint64_t mode = gbti_enter_standard_floats();
-    error->status = gbti_run_stream(&run, params, team, &checked, error);
-    gbti_restore_floats(mode);
+    gbt_status status =
+        gbti_bin_with_ranks(gbti_run_stream, &run, params, error ? error : &unwanted);
     if (run.data) {
         gbti_heap_leave(&run.data->heap);
     }
     gbti_heap_destroy(&heap);
-    if (error->status != GBT_OK) {
-        gbti_team_settle(team, error);
+    if (status != GBT_OK) {
         gbt_data_free(run.data);
         return NULL;
     }

@@ -479,8 +479,7 @@ struct gbti_gpu_block {
     void *memory;
     size_t bytes;
     bool pinned;
-    const void
-        *owner; /* the GPU itself, a gbti_scratch, the grower, or null while the block is idle */
+    const void *owner; /* the GPU itself, a gbti_scratch or the grower; null while it is idle */
 };
 
 /* Gives the idle blocks back to the runtime. */
@@ -665,12 +664,18 @@ static T *gbti_device_zero(gbti_gpu *gpu, T *device, size_t count) {
     return device;
 }
 
-/* A lasting copy of a host array, or null if that is null. */
+/* A copy of a host array, or null if that is null. */
 template <typename T>
-static T *gbti_device_clone(gbti_gpu *gpu, const T *host, size_t count) {
-    T *device = host ? gbti_device_new<T>(gpu, count) : nullptr;
+static T *gbti_gpu_clone(gbti_gpu *gpu, const T *host, size_t count, const void *owner) {
+    T *device = host ? gbti_gpu_take<T>(gpu, count, false, owner) : nullptr;
     gbti_to_device(gpu, device, host, host ? count : 0);
     return device;
+}
+
+/* One that lasts as gbti_device_new's memory does. */
+template <typename T>
+static T *gbti_device_clone(gbti_gpu *gpu, const T *host, size_t count) {
+    return gbti_gpu_clone(gpu, host, count, gpu);
 }
 
 /* Device memory that goes back to the pool at the end of a scope. */
@@ -694,9 +699,7 @@ class gbti_scratch {
     }
     template <typename T>
     T *clone(const T *host, size_t count) {
-        T *device = take<T>(count);
-        gbti_to_device(gpu, device, host, count);
-        return device;
+        return gbti_gpu_clone(gpu, host, count, this);
     }
 
   private:
@@ -707,8 +710,7 @@ class gbti_scratch {
 
 /* Sort, scan and reduce over device memory: rocPRIM's on AMD and CUB's on NVIDIA. */
 
-/* Both libraries are called twice: without storage to learn how much they need, and then with it.
- */
+/* Either library is called twice: without storage to learn how much it needs, and then with it. */
 template <typename Call>
 static void gbti_run_primitive(gbti_gpu *gpu, const char *action, size_t count, Call call) {
     size_t bytes = 0;
@@ -885,9 +887,8 @@ static gbti_terms gbti_sum_terms(gbti_gpu *gpu, size_t count, const Terms &terms
 
 #define GBTI_LEAST_CHUNK_BYTES GBTI_TUNED((size_t)1 << 20, 2048)
 #define GBTI_MOST_CHUNK_BYTES GBTI_TUNED((size_t)8 << 20, 4096)
-#define GBTI_BYTES_PER_FILL                                                                        \
-    GBTI_TUNED((size_t)64 << 10, 512) /* a thread's turn                                           \
-                                       */
+/* A thread's turn. */
+#define GBTI_BYTES_PER_FILL GBTI_TUNED((size_t)64 << 10, 512)
 
 /* Pinning a byte takes as long as sending some twenty, so a small upload has small chunks. */
 static inline size_t gbti_chunk_bytes(size_t total_bytes) {
@@ -1087,7 +1088,7 @@ static gbti_located gbti_find_untrainable(gbti_gpu *gpu, const gbt_matrix *x,
     gbti_scratch scratch(gpu);
     const gbti_window whole = {0, x->rows, 0, x->columns};
     const gbti_borrowed borrowed = gbti_borrow(gpu, &scratch, x, whole);
-    const uint32_t *limits = category_limits ? scratch.clone(category_limits, x->columns) : nullptr;
+    const uint32_t *limits = scratch.clone(category_limits, x->columns);
     auto *cells_from_end = scratch.zeroed<unsigned long long>(1);
     gbti_launch(gpu, gbti_find_untrainable_kernel, gbti_grid_for(gpu, gbti_reader_count(whole)),
                 borrowed, limits, cells_from_end);
@@ -1188,7 +1189,7 @@ static void gbti_upload_columns(gbti_gpu *gpu, const gbti_host *host, const gbt_
 
 struct gbti_hip_matrix {
     size_t rows;
-    float *values; /* if dense, column after column; null until it is uploaded */
+    float *values; /* column after column, or by entry; null until it is uploaded */
 
     /* Null if it is dense. A row's columns rise. */
     size_t *row_starts;
@@ -1397,9 +1398,8 @@ struct gbti_panel {
     size_t first_feature, width;
     uint32_t rows, max_bin;
     const float *values;
-    const uint32_t
-        *value_rows;      /* the row of each value, in any order; null if all rows are there */
-    const float *weights; /* per row, or null */
+    const uint32_t *value_rows; /* each value's row, in any order; null if all rows are there */
+    const float *weights;       /* per row, or null */
     gbti_scale weight_scale;
     gbti_column *columns;
     uint32_t *distinct_keys; /* open hash sets of sort keys, with 0 in an empty slot */
@@ -1934,8 +1934,7 @@ static size_t gbti_dense_panel_width(const gbti_cutter *cutter) {
     return gbti_min(gbti_max(groups, 1) * GBTI_CELL_GROUP, features);
 }
 
-/* `resident` is the whole matrix, if the device has it. `table` is zeroed, or from the last time.
- */
+/* `resident` is the whole matrix, if the device has it. `table` is zeroed, or the last one. */
 static gbt_status gbti_bin_dense(gbti_cutter *cutter, const gbti_hip_matrix *resident,
                                  gbti_hip_bins *table, gbt_error *error) {
     const gbti_job *job = cutter->job;
@@ -2860,12 +2859,8 @@ GBTI_DEVICE gbti_pair gbti_block_total(gbti_pair pair) {
 }
 
 GBTI_DEVICE void gbti_atomic_add_pair(gbti_pair *total, gbti_pair amount) {
-    if (amount.g != 0) {
-        gbti_atomic_add(&total->g, amount.g);
-    }
-    if (amount.h != 0) {
-        gbti_atomic_add(&total->h, amount.h);
-    }
+    gbti_atomic_add_unless_zero(&total->g, amount.g);
+    gbti_atomic_add_unless_zero(&total->h, amount.h);
 }
 
 /* Reads an item of a device array in one load, which its type's own alignment would not allow. */
@@ -4473,12 +4468,9 @@ static T *gbti_grower_zeroed(gbti_hip_grower *grower, size_t count) {
     return gbti_device_zero(grower->gpu, gbti_grower_new<T>(grower, count), count);
 }
 
-/* Null for null. */
 template <typename T>
 static const T *gbti_grower_clone(gbti_hip_grower *grower, const T *host, size_t count) {
-    T *device = host ? gbti_grower_new<T>(grower, count) : nullptr;
-    gbti_to_device(grower->gpu, device, host, host ? count : 0);
-    return device;
+    return gbti_gpu_clone(grower->gpu, host, count, grower);
 }
 
 /* Moves a device array of `kept` items, or null, to a larger place. */
@@ -4584,11 +4576,8 @@ static void gbti_copy_columns(gbti_hip_grower *grower) {
     gbti_growth *growth = &grower->growth;
     const gbti_hip_bins *table = &growth->table;
     size_t bytes = table->cells ? table->rows * table->row_bytes : 0;
-    size_t available = 0;
-    size_t total = 0;
     if (bytes <= GBTI_CACHED_TABLE_BYTES || table->row_bytes > GBTI_WIDEST_COPIED_ROW ||
-        !gbti_gpu_check(gpu, hipMemGetInfo(&available, &total), "measure its memory") ||
-        available / 4 < bytes + GBTI_POOL_BYTES) {
+        gbti_free_device_bytes(gpu) / 4 < bytes + GBTI_POOL_BYTES) {
         return;
     }
     auto *columns =
@@ -6119,7 +6108,7 @@ GBTI_KERNEL void gbti_values_kernel(gbti_task task, gbti_slab slab, float *all_m
 
 /* The largest block whose keys leave half of the shared memory to others, and that still gives
  * every processor work. If not even a small one fits, the model's nodes are walked instead. */
-static gbti_grid gbti_row_grid(const gbti_gpu *gpu, gbti_hip_model *model, size_t rows) {
+static gbti_grid gbti_walker_grid(const gbti_gpu *gpu, gbti_hip_model *model, size_t rows) {
     const uint32_t fewest_threads = 64;
     size_t thread_bytes = (model->keyed_features + (size_t)1) * sizeof(uint32_t);
     if (fewest_threads * thread_bytes > gpu->shared_bytes / 2) {
@@ -6136,7 +6125,7 @@ static gbti_grid gbti_row_grid(const gbti_gpu *gpu, gbti_hip_model *model, size_
 
 static void gbti_predict_slab(gbti_gpu *gpu, gbti_hip_model model, const gbti_task &task,
                               gbt_output output, const gbti_slab &slab) {
-    gbti_grid grid = gbti_row_grid(gpu, &model, slab.rows);
+    gbti_grid grid = gbti_walker_grid(gpu, &model, slab.rows);
     if (output == GBT_OUTPUT_LEAF) {
         gbti_launch(gpu, gbti_leaves_kernel, grid, model, slab);
         return;

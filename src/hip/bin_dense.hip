@@ -94,8 +94,7 @@ static size_t gbti_dense_panel_width(const gbti_cutter *cutter) {
     return gbti_min(gbti_max(groups, 1) * GBTI_CELL_GROUP, features);
 }
 
-/* `resident` is the whole matrix, if the device has it. `table` is zeroed, or from the last time.
- */
+/* `resident` is the whole matrix, if the device has it. `table` is zeroed, or the last one. */
 static gbt_status gbti_bin_dense(gbti_cutter *cutter, const gbti_hip_matrix *resident,
                                  gbti_hip_bins *table, gbt_error *error) {
     const gbti_job *job = cutter->job;

@@ -102,7 +102,7 @@ static gbti_located gbti_find_untrainable(gbti_gpu *gpu, const gbt_matrix *x,
     gbti_scratch scratch(gpu);
     const gbti_window whole = {0, x->rows, 0, x->columns};
     const gbti_borrowed borrowed = gbti_borrow(gpu, &scratch, x, whole);
-    const uint32_t *limits = category_limits ? scratch.clone(category_limits, x->columns) : nullptr;
+    const uint32_t *limits = scratch.clone(category_limits, x->columns);
     auto *cells_from_end = scratch.zeroed<unsigned long long>(1);
     gbti_launch(gpu, gbti_find_untrainable_kernel, gbti_grid_for(gpu, gbti_reader_count(whole)),
                 borrowed, limits, cells_from_end);

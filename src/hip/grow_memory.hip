@@ -58,12 +58,9 @@ static T *gbti_grower_zeroed(gbti_hip_grower *grower, size_t count) {
     return gbti_device_zero(grower->gpu, gbti_grower_new<T>(grower, count), count);
 }
 
-/* Null for null. */
 template <typename T>
 static const T *gbti_grower_clone(gbti_hip_grower *grower, const T *host, size_t count) {
-    T *device = host ? gbti_grower_new<T>(grower, count) : nullptr;
-    gbti_to_device(grower->gpu, device, host, host ? count : 0);
-    return device;
+    return gbti_gpu_clone(grower->gpu, host, count, grower);
 }
 
 /* Moves a device array of `kept` items, or null, to a larger place. */
@@ -169,11 +166,8 @@ static void gbti_copy_columns(gbti_hip_grower *grower) {
     gbti_growth *growth = &grower->growth;
     const gbti_hip_bins *table = &growth->table;
     size_t bytes = table->cells ? table->rows * table->row_bytes : 0;
-    size_t available = 0;
-    size_t total = 0;
     if (bytes <= GBTI_CACHED_TABLE_BYTES || table->row_bytes > GBTI_WIDEST_COPIED_ROW ||
-        !gbti_gpu_check(gpu, hipMemGetInfo(&available, &total), "measure its memory") ||
-        available / 4 < bytes + GBTI_POOL_BYTES) {
+        gbti_free_device_bytes(gpu) / 4 < bytes + GBTI_POOL_BYTES) {
         return;
     }
     auto *columns =

@@ -78,12 +78,8 @@ GBTI_DEVICE gbti_pair gbti_block_total(gbti_pair pair) {
 }
 
 GBTI_DEVICE void gbti_atomic_add_pair(gbti_pair *total, gbti_pair amount) {
-    if (amount.g != 0) {
-        gbti_atomic_add(&total->g, amount.g);
-    }
-    if (amount.h != 0) {
-        gbti_atomic_add(&total->h, amount.h);
-    }
+    gbti_atomic_add_unless_zero(&total->g, amount.g);
+    gbti_atomic_add_unless_zero(&total->h, amount.h);
 }
 
 /* Reads an item of a device array in one load, which its type's own alignment would not allow. */

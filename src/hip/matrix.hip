@@ -5,7 +5,7 @@
 
 struct gbti_hip_matrix {
     size_t rows;
-    float *values; /* if dense, column after column; null until it is uploaded */
+    float *values; /* column after column, or by entry; null until it is uploaded */
 
     /* Null if it is dense. A row's columns rise. */
     size_t *row_starts;

@@ -9,8 +9,7 @@ struct gbti_gpu_block {
     void *memory;
     size_t bytes;
     bool pinned;
-    const void
-        *owner; /* the GPU itself, a gbti_scratch, the grower, or null while the block is idle */
+    const void *owner; /* the GPU itself, a gbti_scratch or the grower; null while it is idle */
 };
 
 /* Gives the idle blocks back to the runtime. */
@@ -195,12 +194,18 @@ static T *gbti_device_zero(gbti_gpu *gpu, T *device, size_t count) {
     return device;
 }
 
-/* A lasting copy of a host array, or null if that is null. */
+/* A copy of a host array, or null if that is null. */
 template <typename T>
-static T *gbti_device_clone(gbti_gpu *gpu, const T *host, size_t count) {
-    T *device = host ? gbti_device_new<T>(gpu, count) : nullptr;
+static T *gbti_gpu_clone(gbti_gpu *gpu, const T *host, size_t count, const void *owner) {
+    T *device = host ? gbti_gpu_take<T>(gpu, count, false, owner) : nullptr;
     gbti_to_device(gpu, device, host, host ? count : 0);
     return device;
+}
+
+/* One that lasts as gbti_device_new's memory does. */
+template <typename T>
+static T *gbti_device_clone(gbti_gpu *gpu, const T *host, size_t count) {
+    return gbti_gpu_clone(gpu, host, count, gpu);
 }
 
 /* Device memory that goes back to the pool at the end of a scope. */
@@ -224,9 +229,7 @@ class gbti_scratch {
     }
     template <typename T>
     T *clone(const T *host, size_t count) {
-        T *device = take<T>(count);
-        gbti_to_device(gpu, device, host, count);
-        return device;
+        return gbti_gpu_clone(gpu, host, count, this);
     }
 
   private:

@@ -30,9 +30,8 @@ struct gbti_panel {
     size_t first_feature, width;
     uint32_t rows, max_bin;
     const float *values;
-    const uint32_t
-        *value_rows;      /* the row of each value, in any order; null if all rows are there */
-    const float *weights; /* per row, or null */
+    const uint32_t *value_rows; /* each value's row, in any order; null if all rows are there */
+    const float *weights;       /* per row, or null */
     gbti_scale weight_scale;
     gbti_column *columns;
     uint32_t *distinct_keys; /* open hash sets of sort keys, with 0 in an empty slot */

@@ -165,7 +165,7 @@ GBTI_KERNEL void gbti_values_kernel(gbti_task task, gbti_slab slab, float *all_m
 
 /* The largest block whose keys leave half of the shared memory to others, and that still gives
  * every processor work. If not even a small one fits, the model's nodes are walked instead. */
-static gbti_grid gbti_row_grid(const gbti_gpu *gpu, gbti_hip_model *model, size_t rows) {
+static gbti_grid gbti_walker_grid(const gbti_gpu *gpu, gbti_hip_model *model, size_t rows) {
     const uint32_t fewest_threads = 64;
     size_t thread_bytes = (model->keyed_features + (size_t)1) * sizeof(uint32_t);
     if (fewest_threads * thread_bytes > gpu->shared_bytes / 2) {
@@ -182,7 +182,7 @@ static gbti_grid gbti_row_grid(const gbti_gpu *gpu, gbti_hip_model *model, size_
 
 static void gbti_predict_slab(gbti_gpu *gpu, gbti_hip_model model, const gbti_task &task,
                               gbt_output output, const gbti_slab &slab) {
-    gbti_grid grid = gbti_row_grid(gpu, &model, slab.rows);
+    gbti_grid grid = gbti_walker_grid(gpu, &model, slab.rows);
     if (output == GBT_OUTPUT_LEAF) {
         gbti_launch(gpu, gbti_leaves_kernel, grid, model, slab);
         return;

@@ -1,7 +1,6 @@
 /* Sort, scan and reduce over device memory: rocPRIM's on AMD and CUB's on NVIDIA. */
 
-/* Both libraries are called twice: without storage to learn how much they need, and then with it.
- */
+/* Either library is called twice: without storage to learn how much it needs, and then with it. */
 template <typename Call>
 static void gbti_run_primitive(gbti_gpu *gpu, const char *action, size_t count, Call call) {
     size_t bytes = 0;

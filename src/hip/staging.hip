@@ -3,9 +3,8 @@
 
 #define GBTI_LEAST_CHUNK_BYTES GBTI_TUNED((size_t)1 << 20, 2048)
 #define GBTI_MOST_CHUNK_BYTES GBTI_TUNED((size_t)8 << 20, 4096)
-#define GBTI_BYTES_PER_FILL                                                                        \
-    GBTI_TUNED((size_t)64 << 10, 512) /* a thread's turn                                           \
-                                       */
+/* A thread's turn. */
+#define GBTI_BYTES_PER_FILL GBTI_TUNED((size_t)64 << 10, 512)
 
 /* Pinning a byte takes as long as sending some twenty, so a small upload has small chunks. */
 static inline size_t gbti_chunk_bytes(size_t total_bytes) {
