@@ -38,12 +38,13 @@ typedef struct gbt_error {
     char message[256];
 } gbt_error;
 
-/* "GBT_OK", "GBT_ERROR_DATA" and so on. */
+/* "GBT_OK", "GBT_ERROR_DATA" and so on, as a constant text. */
 GBT_API const char *gbt_status_name(gbt_status status);
 
 /* Where an object gets its memory. The struct is copied; `user` must outlive the object. The
- * functions are called only on the thread that called the library, and need not align. Leave both
- * null for malloc and free, or only `release` for an arena.
+ * functions are called only on the thread that called the library. `allocate` need not align, and
+ * returns null when it has no room. Leave both null for malloc and free, or only `release` for an
+ * arena.
  *
  * `limit` caps the bytes that are out at once, as `allocate` sees them, for the object or the call
  * that was given the allocator. That is its scratch memory and all that it builds: a trainer with

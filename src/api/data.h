@@ -22,8 +22,8 @@ typedef struct gbt_data_options {
 typedef struct gbt_data gbt_data;
 
 /* Borrows the values of `x`, which must stay unchanged until the data is freed, and copies the
- * rest. Labels and weights are checked here, and feature values when training first reads them. A
- * sparse matrix in a GPU's memory is copied too, to the host. */
+ * rest. Labels and weights are checked here, and feature values when training first reads them; a
+ * bad one is GBT_ERROR_DATA. A sparse matrix in a GPU's memory is copied too, to the host. */
 GBT_API gbt_data *gbt_data_create(gbt_matrix x, const float *labels,
                                   const gbt_data_options *options, gbt_error *error);
 GBT_API void gbt_data_free(gbt_data *data);

@@ -24,7 +24,8 @@
  * Throughout:
  *
  *   - A call that can fail returns a status or a null pointer, and fills the gbt_error that you
- *     pass it. It leaks nothing and leaves its arguments usable.
+ *     pass it. It leaks nothing and leaves its arguments usable. A null object makes such a call
+ *     fail with GBT_ERROR_ARGUMENT, and to any other call it is empty.
  *   - A call that returns an object, such as data or a model, by a pointer that is not const gives
  *     it to you, for its own gbt_..._free, which takes null too. No call keeps a pointer that you
  *     pass unless its comment says so.
@@ -32,8 +33,15 @@
  *     defaults; gbt_params alone comes from a function, since zero is a value there.
  *   - Rows, columns and rounds count from 0, in messages too.
  *   - The library never prints, exits or keeps a mutable global. Threads may share any object that
- *     they pass as const.
+ *     they pass as const, except a trainer; any other use needs the object to itself.
+ *   - Your callbacks must return to the library, and not leave by longjmp or an exception.
  *   - The same data, parameters and seed give the same model bytes on any machine, thread count
  *     and device. Builds with -ffast-math, x87 arithmetic or Clang's -ffp-contract=fast fall
  *     outside that promise; gbt_self_check tells you whether yours does.
+ *
+ * Later versions will compile your program and read your model files and checkpoints, but may train
+ * other bytes and word their messages otherwise. They add to the ends of structs and enums, so
+ * compile again, start each struct from zeroes or from its function, and expect new statuses. Names
+ * that start with gbti_ or GBTI_ are private, and so is all of gbt_device.h; take it and
+ * gbt_hip.hip from the same version as this file.
  */

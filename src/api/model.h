@@ -40,6 +40,7 @@ GBT_API int gbt_model_is_linear(const gbt_model *model);
 GBT_API size_t gbt_model_class_count(const gbt_model *model);
 GBT_API const char *gbt_model_class_name(const gbt_model *model, size_t index);
 
+/* Names that start with "gbt." are the library's own. */
 typedef struct gbt_attribute {
     const char *name, *value;
 } gbt_attribute;

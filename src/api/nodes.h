@@ -1,4 +1,5 @@
-/* A model's trees and their nodes. */
+/* A model's trees and their nodes. An index out of range gives zeroes, and a node's pointers live
+ * as long as the model. */
 
 typedef struct gbt_tree {
     size_t node_count; /* with any that pruning cut off; walk from the root, which is node 0 */

@@ -57,7 +57,8 @@ typedef struct gbt_custom_metric {
     int maximised; /* whether early stopping looks for a higher value */
 } gbt_custom_metric;
 
-/* Start from gbt_default_params. The struct owns nothing, so copy it as you like. */
+/* Start from gbt_default_params. The struct owns nothing, so copy it as you like. A text that you
+ * assign must last until the call that takes the struct returns. */
 typedef struct gbt_params {
     uint32_t stamp; /* tells a struct from gbt_default_params from a zeroed one */
 
@@ -136,8 +137,8 @@ typedef struct gbt_params {
 GBT_API gbt_params gbt_default_params(void);
 
 /* Sets a field by its name or alias, from text. "eval_metric" adds to its list, and an empty value
- * clears it. Python's "None" restores a default. Neither text is kept. A failure leaves `params` as
- * it was. */
+ * clears it. Python's "None" restores a default. Neither text is kept. An unknown name or a bad
+ * value is GBT_ERROR_PARAMETER, and leaves `params` as it was. */
 GBT_API gbt_status gbt_params_set(gbt_params *params, const char *name, const char *value,
                                   gbt_error *error);
 

@@ -69,7 +69,8 @@ GBT_API gbt_status gbt_shap(const gbt_model *model, gbt_matrix x,
 
 /* Copies the model to the device; the model must outlive the predictor. Calls that name it give the
  * CPU's bits, and send a matrix to the device in chunks, so its size is no limit. If the matrix is
- * already in that device's memory, `out` and any base margins must be there too. */
+ * already in that device's memory, `out` and any base margins must be there too. A GPU that is
+ * absent is GBT_ERROR_DEVICE, and a build without GBT_USE_HIP GBT_ERROR_UNSUPPORTED. */
 GBT_API gbt_predictor *gbt_predictor_create(const gbt_model *model, gbt_device device,
                                             const gbt_allocator *allocator, gbt_error *error);
 GBT_API void gbt_predictor_free(gbt_predictor *predictor);

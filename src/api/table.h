@@ -68,7 +68,7 @@ typedef struct gbt_table_options {
 } gbt_table_options;
 
 /* Any source of bytes. `read` stores up to `size` of them and returns how many: 0 at the end, and
- * less than 0 after a failure. */
+ * less than 0 after a failure, which is GBT_ERROR_IO. It runs on the calling thread. */
 typedef struct gbt_byte_stream {
     ptrdiff_t (*read)(void *user, void *buffer, size_t size);
     void *user;
@@ -129,7 +129,8 @@ GBT_API gbt_table_contents gbt_table_describe(const gbt_table *table);
 GBT_API gbt_data *gbt_data_from_table(const gbt_table *table, gbt_error *error);
 
 /* A reader gives input of any size batch by batch. It needs `model` or `like`, since codes are not
- * final before the last row. The stream, and what the options point to, must outlive it. */
+ * final before the last row. The stream, and what the options point to, must outlive it. Use it
+ * from one thread at a time. */
 typedef struct gbt_table_reader gbt_table_reader;
 
 GBT_API gbt_table_reader *

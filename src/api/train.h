@@ -1,8 +1,10 @@
-/* Training. */
+/* Training. Parameters that are out of range or do not go together are GBT_ERROR_PARAMETER. Labels
+ * that do not suit the objective, and gradients or leaves that overflow, are GBT_ERROR_DATA.
+ * `params` may be null only for binning. */
 
 /* Trains for `num_round` rounds. `valid` may be null; it is scored after each round, and with
- * `early_stopping_rounds` the model ends at its best one. `params` may not be null. Free the result
- * with gbt_model_free. A failure gives no model; a trainer would keep the finished rounds. */
+ * `early_stopping_rounds` the model ends at its best one. Free the result with gbt_model_free. A
+ * failure gives no model; a trainer would keep the finished rounds. */
 GBT_API gbt_model *gbt_train(const gbt_params *params, const gbt_data *train, const gbt_data *valid,
                              gbt_error *error);
 
@@ -46,7 +48,7 @@ GBT_API gbt_trainer *gbt_trainer_create(const gbt_params *params, const gbt_data
 GBT_API void gbt_trainer_free(gbt_trainer *trainer);
 
 /* Nonzero once the rounds are used up, early stopping or the callback has ended training, or a step
- * has failed. */
+ * has failed; also for null. */
 GBT_API int gbt_trainer_done(const gbt_trainer *trainer);
 
 /* Trains one round, unless training is done. After a failure the finished rounds remain, and every
@@ -104,5 +106,5 @@ GBT_API void gbt_cv_free(gbt_cv *cv);
 /* The pointers are good until `cv` is freed. */
 GBT_API gbt_progress gbt_cv_progress(const gbt_cv *cv);
 
-/* The fold in which a row was tested. */
+/* The fold in which a row was tested, or 0 if there is no such row. */
 GBT_API size_t gbt_cv_fold_of(const gbt_cv *cv, size_t row);
