@@ -28,7 +28,8 @@
  * Throughout:
  *
  *   - A call that can fail returns a status or a null pointer, and fills the gbt_error that you
- *     pass it. It leaks nothing and leaves its arguments usable.
+ *     pass it. It leaks nothing and leaves its arguments usable. A null object makes such a call
+ *     fail with GBT_ERROR_ARGUMENT, and to any other call it is empty.
  *   - A call that returns an object, such as data or a model, by a pointer that is not const gives
  *     it to you, for its own gbt_..._free, which takes null too. No call keeps a pointer that you
  *     pass unless its comment says so.
@@ -36,10 +37,17 @@
  *     defaults; gbt_params alone comes from a function, since zero is a value there.
  *   - Rows, columns and rounds count from 0, in messages too.
  *   - The library never prints, exits or keeps a mutable global. Threads may share any object that
- *     they pass as const.
+ *     they pass as const, except a trainer; any other use needs the object to itself.
+ *   - Your callbacks must return to the library, and not leave by longjmp or an exception.
  *   - The same data, parameters and seed give the same model bytes on any machine, thread count
  *     and device. Builds with -ffast-math, x87 arithmetic or Clang's -ffp-contract=fast fall
  *     outside that promise; gbt_self_check tells you whether yours does.
+ *
+ * Later versions will compile your program and read your model files and checkpoints, but may train
+ * other bytes and word their messages otherwise. They add to the ends of structs and enums, so
+ * compile again, start each struct from zeroes or from its function, and expect new statuses. Names
+ * that start with gbti_ or GBTI_ are private, and so is all of gbt_device.h; take it and
+ * gbt_hip.hip from the same version as this file.
  */
 
 /* Contents; search for a name to jump to it.
@@ -345,12 +353,13 @@ typedef struct gbt_error {
     char message[256];
 } gbt_error;
 
-/* "GBT_OK", "GBT_ERROR_DATA" and so on. */
+/* "GBT_OK", "GBT_ERROR_DATA" and so on, as a constant text. */
 GBT_API const char *gbt_status_name(gbt_status status);
 
 /* Where an object gets its memory. The struct is copied; `user` must outlive the object. The
- * functions are called only on the thread that called the library, and need not align. Leave both
- * null for malloc and free, or only `release` for an arena.
+ * functions are called only on the thread that called the library. `allocate` need not align, and
+ * returns null when it has no room. Leave both null for malloc and free, or only `release` for an
+ * arena.
  *
  * `limit` caps the bytes that are out at once, as `allocate` sees them, for the object or the call
  * that was given the allocator. That is its scratch memory and all that it builds: a trainer with
@@ -562,8 +571,8 @@ typedef struct gbt_data_options {
 typedef struct gbt_data gbt_data;
 
 /* Borrows the values of `x`, which must stay unchanged until the data is freed, and copies the
- * rest. Labels and weights are checked here, and feature values when training first reads them. A
- * sparse matrix in a GPU's memory is copied too, to the host. */
+ * rest. Labels and weights are checked here, and feature values when training first reads them; a
+ * bad one is GBT_ERROR_DATA. A sparse matrix in a GPU's memory is copied too, to the host. */
 GBT_API gbt_data *gbt_data_create(gbt_matrix x, const float *labels,
                                   const gbt_data_options *options, gbt_error *error);
 GBT_API void gbt_data_free(gbt_data *data);
@@ -616,6 +625,7 @@ GBT_API int gbt_model_is_linear(const gbt_model *model);
 GBT_API size_t gbt_model_class_count(const gbt_model *model);
 GBT_API const char *gbt_model_class_name(const gbt_model *model, size_t index);
 
+/* Names that start with "gbt." are the library's own. */
 typedef struct gbt_attribute {
     const char *name, *value;
 } gbt_attribute;
@@ -686,7 +696,8 @@ GBT_API size_t gbt_model_best_rounds(const gbt_model *model);
 
 /* ======== api/nodes.h ======== */
 
-/* A model's trees and their nodes. */
+/* A model's trees and their nodes. An index out of range gives zeroes, and a node's pointers live
+ * as long as the model. */
 
 typedef struct gbt_tree {
     size_t node_count; /* with any that pruning cut off; walk from the root, which is node 0 */
@@ -789,7 +800,8 @@ GBT_API gbt_status gbt_shap(const gbt_model *model, gbt_matrix x,
 
 /* Copies the model to the device; the model must outlive the predictor. Calls that name it give the
  * CPU's bits, and send a matrix to the device in chunks, so its size is no limit. If the matrix is
- * already in that device's memory, `out` and any base margins must be there too. */
+ * already in that device's memory, `out` and any base margins must be there too. A GPU that is
+ * absent is GBT_ERROR_DEVICE, and a build without GBT_USE_HIP GBT_ERROR_UNSUPPORTED. */
 GBT_API gbt_predictor *gbt_predictor_create(const gbt_model *model, gbt_device device,
                                             const gbt_allocator *allocator, gbt_error *error);
 GBT_API void gbt_predictor_free(gbt_predictor *predictor);
@@ -895,7 +907,8 @@ typedef struct gbt_custom_metric {
     int maximised; /* whether early stopping looks for a higher value */
 } gbt_custom_metric;
 
-/* Start from gbt_default_params. The struct owns nothing, so copy it as you like. */
+/* Start from gbt_default_params. The struct owns nothing, so copy it as you like. A text that you
+ * assign must last until the call that takes the struct returns. */
 typedef struct gbt_params {
     uint32_t stamp; /* tells a struct from gbt_default_params from a zeroed one */
 
@@ -974,8 +987,8 @@ typedef struct gbt_params {
 GBT_API gbt_params gbt_default_params(void);
 
 /* Sets a field by its name or alias, from text. "eval_metric" adds to its list, and an empty value
- * clears it. Python's "None" restores a default. Neither text is kept. A failure leaves `params` as
- * it was. */
+ * clears it. Python's "None" restores a default. Neither text is kept. An unknown name or a bad
+ * value is GBT_ERROR_PARAMETER, and leaves `params` as it was. */
 GBT_API gbt_status gbt_params_set(gbt_params *params, const char *name, const char *value,
                                   gbt_error *error);
 
@@ -998,11 +1011,13 @@ GBT_API gbt_param_info gbt_params_describe(size_t index);
 
 /* ======== api/train.h ======== */
 
-/* Training. */
+/* Training. Parameters that are out of range or do not go together are GBT_ERROR_PARAMETER. Labels
+ * that do not suit the objective, and gradients or leaves that overflow, are GBT_ERROR_DATA.
+ * `params` may be null only for binning. */
 
 /* Trains for `num_round` rounds. `valid` may be null; it is scored after each round, and with
- * `early_stopping_rounds` the model ends at its best one. `params` may not be null. Free the result
- * with gbt_model_free. A failure gives no model; a trainer would keep the finished rounds. */
+ * `early_stopping_rounds` the model ends at its best one. Free the result with gbt_model_free. A
+ * failure gives no model; a trainer would keep the finished rounds. */
 GBT_API gbt_model *gbt_train(const gbt_params *params, const gbt_data *train, const gbt_data *valid,
                              gbt_error *error);
 
@@ -1046,7 +1061,7 @@ GBT_API gbt_trainer *gbt_trainer_create(const gbt_params *params, const gbt_data
 GBT_API void gbt_trainer_free(gbt_trainer *trainer);
 
 /* Nonzero once the rounds are used up, early stopping or the callback has ended training, or a step
- * has failed. */
+ * has failed; also for null. */
 GBT_API int gbt_trainer_done(const gbt_trainer *trainer);
 
 /* Trains one round, unless training is done. After a failure the finished rounds remain, and every
@@ -1104,7 +1119,7 @@ GBT_API void gbt_cv_free(gbt_cv *cv);
 /* The pointers are good until `cv` is freed. */
 GBT_API gbt_progress gbt_cv_progress(const gbt_cv *cv);
 
-/* The fold in which a row was tested. */
+/* The fold in which a row was tested, or 0 if there is no such row. */
 GBT_API size_t gbt_cv_fold_of(const gbt_cv *cv, size_t row);
 
 /* ======== api/stream.h ======== */
@@ -1214,7 +1229,7 @@ typedef struct gbt_table_options {
 } gbt_table_options;
 
 /* Any source of bytes. `read` stores up to `size` of them and returns how many: 0 at the end, and
- * less than 0 after a failure. */
+ * less than 0 after a failure, which is GBT_ERROR_IO. It runs on the calling thread. */
 typedef struct gbt_byte_stream {
     ptrdiff_t (*read)(void *user, void *buffer, size_t size);
     void *user;
@@ -1275,7 +1290,8 @@ GBT_API gbt_table_contents gbt_table_describe(const gbt_table *table);
 GBT_API gbt_data *gbt_data_from_table(const gbt_table *table, gbt_error *error);
 
 /* A reader gives input of any size batch by batch. It needs `model` or `like`, since codes are not
- * final before the last row. The stream, and what the options point to, must outlive it. */
+ * final before the last row. The stream, and what the options point to, must outlive it. Use it
+ * from one thread at a time. */
 typedef struct gbt_table_reader gbt_table_reader;
 
 GBT_API gbt_table_reader *
