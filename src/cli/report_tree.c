@@ -55,18 +55,38 @@ static void fill_slots(const cli_page *page, slot *slots) {
     }
 }
 
+/* The first code in a node's set from `code` on; there is one. A set may span millions of codes. */
+static size_t next_category(const gbt_node *node, size_t code) {
+    for (;;) {
+        uint32_t rest = node->categories[code / 32] >> code % 32;
+        if (rest & 1) {
+            return code;
+        }
+        code = rest ? code + 1 : (code / 32 + 1) * 32;
+    }
+}
+
+static size_t count_categories(const gbt_node *node) {
+    size_t count = 0;
+    for (size_t i = 0; i < node->category_words; i++) {
+        for (uint32_t rest = node->categories[i]; rest; rest &= rest - 1) {
+            count++;
+        }
+    }
+    return count;
+}
+
 static cli_text describe_categories(const gbt_model *model, const gbt_node *node) {
     gbt_feature feature = gbt_model_feature(model, node->feature);
     cli_text list = {"in"};
-    size_t count = 0;
-    for (size_t code = 0; code < 32 * node->category_words; code++) {
-        if ((node->categories[code / 32] >> code % 32 & 1) && count++ < MOST_CATEGORIES_NAMED) {
-            cli_append(&list, "%s", count > 1 ? ", " : " ");
-            if (code < feature.category_count) {
-                cli_append(&list, "%s", cli_clip(feature.categories[code], BOX_CHARACTERS).text);
-            } else {
-                cli_append(&list, "%zu", code);
-            }
+    size_t count = count_categories(node);
+    for (size_t i = 0, code = 0; i < count && i < MOST_CATEGORIES_NAMED; i++, code++) {
+        code = next_category(node, code);
+        cli_append(&list, "%s", i > 0 ? ", " : " ");
+        if (code < feature.category_count) {
+            cli_append(&list, "%s", cli_clip(feature.categories[code], BOX_CHARACTERS).text);
+        } else {
+            cli_append(&list, "%zu", code);
         }
     }
     if (count > MOST_CATEGORIES_NAMED) {

@@ -68,6 +68,16 @@ report_shows_residuals() {
     has "class='dots s0' d='M52.0 10.0h0M364.0 220.0h0'"
 }
 
+# The set has words without a bit, and bits at both ends of a word.
+report_names_the_first_categories_of_a_split() {
+    awk 'BEGIN { print "c,label"
+        for (i = 0; i < 300; i++) printf "c%03d,%d\n", i, i != 31 && i != 32 && (i < 200 || i > 222) }' > many.csv
+    gbt train many.csv -o many.json $exact max_cat_threshold=300
+    gbt report many.json
+    has 'c in c031, c032, c200, c201,'
+    has 'c216, c217 and 5 more;'
+}
+
 # Of the four pairs of a yes and a no, one is ranked rightly, two tie and one is ranked wrongly. The
 # weights make those 3 * 1, 3 * 1 + 1 * 1 and 1 * 1 of 8.
 report_shows_the_area_under_the_roc_curve() {
@@ -141,6 +151,7 @@ run_test inspect_ranks_by_the_kind_asked_for
 run_test dump_writes_one_tree_or_all
 run_test report_without_data_shows_the_model
 run_test report_shows_residuals
+run_test report_names_the_first_categories_of_a_split
 run_test report_shows_the_area_under_the_roc_curve
 run_test report_shows_what_each_feature_adds
 run_test report_has_a_curve_for_each_class
