@@ -148,6 +148,9 @@ cli_file *cli_open_file(const cli_args *args, const char *path, gbt_table_option
 /* Returns false after the last batch. Each is good until the next call, and may have no rows. */
 bool cli_read_batch(cli_file *file, gbt_table_contents *batch);
 void cli_close_file(cli_file *file);
+/* In a file without names, the first column from `position` on that no option sets aside. */
+size_t cli_next_feature_position(const cli_args *args, const gbt_table_contents *contents,
+                                 size_t position);
 /* Some rows of a table's matrix, which is dense or CSR. */
 gbt_matrix cli_rows_of(gbt_matrix x, size_t first, size_t count);
 /* Fails for a table without rows, unless it is a rank's share. */

@@ -54,7 +54,7 @@ cli_source *cli_open_source(const cli_args *args, const char *const *paths,
         source->paths[i] = i < count ? path_for_this_rank(paths[i]) : NULL;
     }
     bool own = paths_differ_among_ranks(source->paths);
-    source->survey = cli_survey_files(args, source->paths, own, options);
+    source->survey = cli_survey_files(args, source->paths, count, own, options);
     if (source->survey.columns) {
         source->options.like = source->survey.columns;
     }
@@ -115,12 +115,10 @@ static void check_batch(const cli_source *source, const gbt_table_contents *batc
         cli_fail(CLI_FAILED, "%s differs from %s in its format, queries, labels or margins", path,
                  source->paths[0]);
     }
-    /* The survey has seen every category, but for those of a column that it took for numbers. */
+    /* The survey has seen every category, but it matches only names that are spelt alike. */
     if (source->survey.columns && source->unknown_cells > source->survey.totals.unknown_cells) {
-        cli_fail(CLI_FAILED,
-                 "%s: the files differ in the kind or the spelling of %s; mend that, or say "
-                 "--categorical or --numeric",
-                 path, source->survey.mixed_column[0] ? source->survey.mixed_column : "a column");
+        cli_fail(CLI_FAILED, "%s differs from %s in how it spells the name of a column of text",
+                 path, source->paths[0]);
     }
 }
 

@@ -6,6 +6,16 @@
 
 #include "cli.h"
 
+/* ---- reread.c ---- */
+
+/* For qsort, on an array of texts. */
+int cli_compare_names(const void *a, const void *b);
+/* Surveys a file again if the first survey `found` numbers in a column that is text `elsewhere`,
+ * and else returns null. `elsewhere` has the classes of all the files, and their match for each of
+ * this one's features. */
+gbt_table *cli_reread_as_text(const cli_args *args, const char *path, gbt_table_options options,
+                              const gbt_table_contents *found, gbt_data_options elsewhere);
+
 /* ---- survey.c ---- */
 
 typedef struct cli_survey {
@@ -14,13 +24,12 @@ typedef struct cli_survey {
     /* Counts over those files, and `columns` as their description. Its matrix has no values. */
     gbt_table_contents totals;
     bool has_weights;
-    char mixed_column[64]; /* the name of one that is text in some files only, if there is one */
 } cli_survey;
 
 bool cli_is_empty_file(const char *path);
 
 /* With `own`, each rank has other files, and learns what the rest have found. */
-cli_survey cli_survey_files(const cli_args *args, char *const *paths, bool own,
+cli_survey cli_survey_files(const cli_args *args, char *const *paths, size_t count, bool own,
                             gbt_table_options options);
 
 /* ---- source.c ---- */

@@ -36,11 +36,13 @@ static void put_findings(cli_buffer *out, const gbt_table *table) {
     put_count(out, found.first_unknown_feature);
     put_count(out, found.options.weights != NULL);
     put_names(out, found.options.classes, found.options.class_count);
-    put_count(out, features ? found.x.columns : 0);
-    for (size_t i = 0; features && i < found.x.columns; i++) {
-        put_text(out, features[i].name ? features[i].name : "");
-        put_count(out, features[i].kind);
-        put_names(out, features[i].categories, features[i].category_count);
+    size_t described = found.x.layout == GBT_LAYOUT_CSR ? 0 : found.x.columns;
+    put_count(out, described);
+    for (size_t i = 0; i < described; i++) {
+        gbt_feature feature = features ? features[i] : (gbt_feature){0};
+        put_text(out, feature.name ? feature.name : "");
+        put_count(out, feature.kind);
+        put_names(out, feature.categories, feature.category_count);
     }
 }
 
@@ -66,12 +68,13 @@ static void take_names(const char **next, cli_buffer *names) {
 
 typedef struct merged_feature {
     const char *name; /* empty if it has none */
-    bool as_text, as_numbers;
+    bool as_text;     /* in any file */
     cli_buffer categories;
 } merged_feature;
 
 /* The first file decides which features there are. */
 typedef struct merger {
+    cli_buffer findings;
     size_t files;
     size_t present_cells;
     cli_buffer classes;
@@ -135,18 +138,13 @@ static void merge_findings(merger *m, const char **next, cli_survey *survey) {
         merged_feature *feature = find_feature(m, name, i);
         bool text = take_count(next) == GBT_CATEGORICAL;
         take_names(next, feature ? &feature->categories : NULL);
-        if (feature) {
-            feature->as_text = feature->as_text || text;
-            feature->as_numbers = feature->as_numbers || !text;
+        if (feature && text) {
+            feature->as_text = true;
         }
     }
     if (m->files++ == 0) {
         index_features(m);
     }
-}
-
-static int compare_names(const void *a, const void *b) {
-    return strcmp(*(const char *const *)a, *(const char *const *)b);
 }
 
 /* Sorts the names and drops repeats. Returns how many are left. */
@@ -155,7 +153,7 @@ static size_t settle_names(cli_buffer names, const char *const **settled) {
     size_t count = names.size / sizeof *list;
     size_t kept = 0;
     if (count > 0) {
-        qsort(list, count, sizeof *list, compare_names);
+        qsort(list, count, sizeof *list, cli_compare_names);
     }
     for (size_t i = 0; i < count; i++) {
         if (kept == 0 || strcmp(list[kept - 1], list[i]) != 0) {
@@ -166,18 +164,19 @@ static size_t settle_names(cli_buffer names, const char *const **settled) {
     return kept;
 }
 
-static gbt_table *make_columns(const merger *m, cli_survey *survey) {
+static gbt_table *make_columns(const merger *m, const cli_survey *survey) {
     gbt_feature *features = cli_resize(NULL, m->feature_count, sizeof *features);
+    gbt_data_options described = {0};
     for (size_t i = 0; i < m->feature_count; i++) {
         const merged_feature *merged = &m->features[i];
         features[i].name = merged->name[0] ? merged->name : NULL;
         features[i].kind = merged->as_text ? GBT_CATEGORICAL : GBT_NUMERIC;
         features[i].category_count = settle_names(merged->categories, &features[i].categories);
-        if (merged->as_text && merged->as_numbers) {
-            snprintf(survey->mixed_column, sizeof survey->mixed_column, "\"%.60s\"", merged->name);
+        /* Unnamed numbers go undescribed, as they do in one file. */
+        if (features[i].name || merged->as_text) {
+            described.features = features;
         }
     }
-    gbt_data_options described = {.features = m->feature_count > 0 ? features : NULL};
     described.class_count = settle_names(m->classes, &described.classes);
     size_t count = m->feature_count > 0 ? m->feature_count : survey->totals.x.columns;
     gbt_error error;
@@ -192,59 +191,120 @@ bool cli_is_empty_file(const char *path) {
     return stat(path, &file) == 0 && file.st_size == 0;
 }
 
+/* This rank's files, each with what a survey found in it. */
+typedef struct surveyed_files {
+    const cli_args *args;
+    gbt_table_options options;
+    bool own;
+    const char **paths;
+    gbt_table **tables;
+    size_t count;
+} surveyed_files;
+
 /* Surveys the files that are empty, or else the others. */
-static void survey_some(const cli_args *args, char *const *paths, bool empty,
-                        gbt_table_options options, cli_buffer *findings, cli_survey *survey) {
+static void survey_some(surveyed_files *files, char *const *paths, bool empty) {
     for (; *paths; paths++) {
-        if (cli_is_empty_file(*paths) != empty) {
-            continue;
-        }
-        gbt_table *table = cli_load_table(args, *paths, options);
-        put_findings(findings, table);
-        if (survey->first) {
-            gbt_table_free(table);
-        } else {
-            survey->first = table;
+        if (cli_is_empty_file(*paths) == empty) {
+            files->paths[files->count] = *paths;
+            files->tables[files->count++] = cli_load_table(files->args, *paths, files->options);
         }
     }
 }
 
-cli_survey cli_survey_files(const cli_args *args, char *const *paths, bool own,
-                            gbt_table_options options) {
-    cli_survey survey = {0};
-    cli_buffer findings = {0};
-    options.survey_only = 1;
-    survey_some(args, paths, false, options, &findings, &survey);
-    /* An empty file does not show its format, and only LIBSVM's allows it. */
-    if (cli_on_any_rank(gbt_table_describe(survey.first).x.layout == GBT_LAYOUT_CSR)) {
-        options.format = GBT_TABLE_LIBSVM;
+static cli_survey merge_files(const surveyed_files *files, merger *m) {
+    cli_survey survey = {.first = files->tables[0]};
+    for (size_t i = 0; i < files->count; i++) {
+        put_findings(&m->findings, files->tables[i]);
     }
-    survey_some(args, paths, true, options, &findings, &survey);
-    if (own) {
-        cli_gather(&findings);
+    if (files->own) {
+        cli_gather(&m->findings);
     }
-    merger m = {0};
-    for (const char *next = findings.bytes; next < findings.bytes + findings.size;) {
-        merge_findings(&m, &next, &survey);
+    for (const char *next = m->findings.bytes; next < m->findings.bytes + m->findings.size;) {
+        merge_findings(m, &next, &survey);
     }
     /* A model's codes stand as they are, in whatever order. */
     gbt_table_contents first = gbt_table_describe(survey.first);
-    bool known = options.model || options.like;
-    survey.columns = known ? NULL : make_columns(&m, &survey);
+    bool known = files->options.model || files->options.like;
+    survey.columns = known ? NULL : make_columns(m, &survey);
     gbt_table_contents described = known ? first : gbt_table_describe(survey.columns);
     survey.totals.options = described.options;
     survey.totals.x.columns = described.x.columns;
     size_t cells = survey.totals.x.rows * described.x.columns;
-    survey.totals.missing_cells = cells > m.present_cells ? cells - m.present_cells : 0;
+    survey.totals.missing_cells = cells > m->present_cells ? cells - m->present_cells : 0;
     survey.totals.title_lines = first.title_lines;
     survey.totals.row_names = first.row_names;
     survey.totals.ignored_columns = first.ignored_columns;
-    for (size_t i = 0; i < m.feature_count; i++) {
-        free(m.features[i].categories.bytes);
+    return survey;
+}
+
+static void empty_merger(merger *m) {
+    for (size_t i = 0; i < m->feature_count; i++) {
+        free(m->features[i].categories.bytes);
     }
-    free(m.features);
-    free(m.by_name);
-    free(m.classes.bytes);
-    free(findings.bytes);
+    free(m->features);
+    free(m->by_name);
+    free(m->classes.bytes);
+    free(m->findings.bytes);
+    *m = (merger){0};
+}
+
+/* Returns whether any of the files had to be read again. */
+static bool reread_text_columns(surveyed_files *files, const merger *m, gbt_data_options all) {
+    bool any = false;
+    for (size_t i = 0; i < files->count; i++) {
+        gbt_table_contents found = gbt_table_describe(files->tables[i]);
+        if (found.x.layout == GBT_LAYOUT_CSR || found.surveyed_rows + found.unlabelled_rows == 0) {
+            continue;
+        }
+        gbt_feature *matches = cli_resize(NULL, found.x.columns, sizeof *matches);
+        for (size_t j = 0; j < found.x.columns; j++) {
+            const char *name = found.options.features ? found.options.features[j].name : NULL;
+            const merged_feature *match = find_feature(m, name ? name : "", j);
+            bool text = match && match->as_text;
+            matches[j] = text ? all.features[match - m->features] : (gbt_feature){0};
+        }
+        gbt_data_options elsewhere = all;
+        elsewhere.features = matches;
+        gbt_table *again =
+            cli_reread_as_text(files->args, files->paths[i], files->options, &found, elsewhere);
+        if (again) {
+            gbt_table_free(files->tables[i]);
+            files->tables[i] = again;
+            any = true;
+        }
+        free(matches);
+    }
+    return any;
+}
+
+cli_survey cli_survey_files(const cli_args *args, char *const *paths, size_t count, bool own,
+                            gbt_table_options options) {
+    surveyed_files files = {args,
+                            options,
+                            own,
+                            cli_resize(NULL, count, sizeof *files.paths),
+                            cli_resize(NULL, count, sizeof(gbt_table *)),
+                            0};
+    files.options.survey_only = 1;
+    survey_some(&files, paths, false);
+    /* An empty file does not show its format, and only LIBSVM's allows it. */
+    const gbt_table *first = files.count > 0 ? files.tables[0] : NULL;
+    if (cli_on_any_rank(gbt_table_describe(first).x.layout == GBT_LAYOUT_CSR)) {
+        files.options.format = GBT_TABLE_LIBSVM;
+    }
+    survey_some(&files, paths, true);
+    merger m = {0};
+    cli_survey survey = merge_files(&files, &m);
+    if (survey.columns && cli_on_any_rank(reread_text_columns(&files, &m, survey.totals.options))) {
+        empty_merger(&m);
+        gbt_table_free(survey.columns);
+        survey = merge_files(&files, &m);
+    }
+    empty_merger(&m);
+    for (size_t i = 1; i < files.count; i++) {
+        gbt_table_free(files.tables[i]);
+    }
+    free(files.tables);
+    free(files.paths);
     return survey;
 }

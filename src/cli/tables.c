@@ -47,11 +47,11 @@ static const struct {
     {"--numeric", GBT_ROLE_NUMERIC},
 };
 
-/* `roles` and `missing` have room for every option. */
+/* `roles` and `missing` have room for every option, and `roles` for those of `options` after them.
+ */
 static void gather_lists(const cli_args *args, gbt_column_role *roles, const char **missing,
                          gbt_table_options *options) {
-    options->roles = roles;
-    options->missing = missing;
+    size_t count = 0;
     for (size_t i = 0; i < args->option_count; i++) {
         cli_setting given = args->options[i];
         if (strcmp(given.name, "--missing") == 0) {
@@ -59,10 +59,43 @@ static void gather_lists(const cli_args *args, gbt_column_role *roles, const cha
         }
         for (size_t j = 0; j < CLI_COUNT_OF(role_options); j++) {
             if (strcmp(given.name, role_options[j].option) == 0) {
-                roles[options->role_count++] = (gbt_column_role){given.value, role_options[j].role};
+                roles[count++] = (gbt_column_role){given.value, role_options[j].role};
             }
         }
     }
+    for (size_t i = 0; i < options->role_count; i++) {
+        roles[count++] = options->roles[i];
+    }
+    options->roles = roles;
+    options->role_count = count;
+    options->missing = missing;
+}
+
+static bool is_set_aside(const cli_args *args, long position, long columns) {
+    for (size_t i = 0; i < CLI_COUNT_OF(role_options); i++) {
+        size_t place = 0;
+        const char *value = NULL;
+        while (role_options[i].role <= GBT_ROLE_IGNORED &&
+               (value = cli_next_value(args, role_options[i].option, &place))) {
+            long given = strtol(value, NULL, 10);
+            if (given == position || given + columns == position) {
+                return true;
+            }
+        }
+    }
+    return false;
+}
+
+size_t cli_next_feature_position(const cli_args *args, const gbt_table_contents *contents,
+                                 size_t position) {
+    const gbt_data_options *others = &contents->options;
+    size_t columns = contents->x.columns + contents->ignored_columns + others->label_columns +
+                     others->base_margin_columns + (others->label_upper != NULL) +
+                     (others->weights != NULL) + (others->query_ids != NULL);
+    while (is_set_aside(args, (long)position, (long)columns)) {
+        position++;
+    }
+    return position;
 }
 
 static char character_option(const cli_args *args, const char *option) {
@@ -159,10 +192,11 @@ static void close_handle(cli_file *file) {
 
 cli_file *cli_open_file(const cli_args *args, const char *path, gbt_table_options options) {
     cli_file *file = cli_resize(NULL, 1, sizeof *file);
-    *file = (cli_file){.name = cli_path_name(path),
-                       .roles = cli_resize(NULL, args->option_count, sizeof *file->roles),
-                       .missing = cli_resize(NULL, args->option_count, sizeof *file->missing),
-                       .options = options};
+    *file = (cli_file){
+        .name = cli_path_name(path),
+        .roles = cli_resize(NULL, args->option_count + options.role_count, sizeof *file->roles),
+        .missing = cli_resize(NULL, args->option_count, sizeof *file->missing),
+        .options = options};
     gather_lists(args, file->roles, file->missing, &file->options);
     apply_file_options(args, &file->options);
     open_handle(file, path);

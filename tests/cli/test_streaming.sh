@@ -13,10 +13,40 @@ several_files_are_one_table() {
     cmp whole.json parts.json
 }
 
+# like_joined HEADER FIRST SECOND OPTION...: two files of these rows, in either order, against one.
+like_joined() {
+    header=$1
+    printf "$header$2" > a.csv
+    printf "$header$3" > b.csv
+    printf "$header$2$3" > ab.csv
+    printf "$header$3$2" > ba.csv
+    shift 3
+    gbt train ab.csv "$@" $exact -o whole.json
+    gbt train a.csv b.csv "$@" $exact -o parts.json
+    cmp whole.json parts.json
+    gbt train ba.csv "$@" $exact -o whole.json
+    gbt train b.csv a.csv "$@" $exact -o parts.json
+    cmp whole.json parts.json
+}
+
+a_column_of_text_is_text_in_every_file() {
+    like_joined 'x,region,label\n' '1,EU,1\n1,AS,2\n' '1,NA,9\n1,NA,9\n'
+    says '0.0% missing'
+    like_joined 'x,paid,label\n' '1,partly,1\n' '1,true,5\n1,None,7\n1,,9\n'
+    like_joined '' '0,1,EU,7,1\n0,1,AS,7,2\n' '0,1,NA,7,9\n' --ignore 0 --weight -2 --label -1
+    like_joined 'x,label\n' '1,maybe\n2,true\n' '3,true\n4,false\n'
+    like_joined 'x,label\n' '1,EU\n2,AS\n' '3,NA\n4,\n' --skip-unlabelled
+    like_joined 'x,label\n' '1,true\n2,FALSE\n' '3,NA\n' --skip-unlabelled
+}
+
 files_that_disagree_are_refused() {
     printf 'x,town,rare,label\n1,7,,low\n' > numbered.csv
-    refuses 1 'differ in the kind or the spelling of' train towns.csv numbered.csv
+    refuses 1 'numbered.csv: column "town" has numbers such as 7 here' train towns.csv numbered.csv
     gbt train towns.csv numbered.csv --categorical town num_round=1
+    printf 'x,town,rare,label\n1,t1,,3\n' > scored.csv
+    refuses 1 'scored.csv: column "label" has numbers such as 3 here' train scored.csv towns.csv
+    printf 'x,TOWN,rare,label\n1,new,,low\n' > shouting.csv
+    refuses 1 'in how it spells the name of a column' train towns.csv shouting.csv
     printf 'x,town,label\n1,t1,low\n' > narrow.csv
     refuses 1 'narrow.csv: no column is named "rare"' train towns.csv narrow.csv
     refuses 2 'standard input is not a plain file' train - --memory 1G
@@ -69,6 +99,7 @@ spilled_bins_give_the_same_model() {
 }
 
 run_test several_files_are_one_table
+run_test a_column_of_text_is_text_in_every_file
 run_test files_that_disagree_are_refused
 run_test some_files_may_have_no_rows
 run_test a_stream_gives_the_same_model
