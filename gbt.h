@@ -8326,20 +8326,30 @@ static int gbti_compare_texts(const void *a, const void *b) {
     return strcmp(*(const char *const *)a, *(const char *const *)b);
 }
 
-/* Names must exist and differ, or a look-up by name would be a guess. Sorts `names`. */
-static gbt_status gbti_check_sortable_names(const char **names, size_t count, const char *what,
-                                            gbt_error *error) {
+/* Names must exist and differ, or a look-up by name would be a guess. */
+static gbt_status gbti_check_names(gbti_heap *heap, const char *const *names, size_t count,
+                                   const char *what, gbt_error *error) {
+    bool rising = true;
     for (size_t i = 0; i < count; i++) {
         if (!names[i]) {
             return gbti_fail(error, GBT_ERROR_ARGUMENT, "%s: number %zu has no name", what, i);
         }
+        rising = rising && (i == 0 || strcmp(names[i - 1], names[i]) < 0);
     }
-    qsort(names, count, sizeof *names, gbti_compare_texts);
+    if (rising) {
+        return GBT_OK;
+    }
+    const char **sorted = GBTI_NEW_COPY(heap, const char *, names, count);
+    if (!sorted) {
+        return gbti_out_of_memory(heap, error);
+    }
+    qsort(sorted, count, sizeof *sorted, gbti_compare_texts);
     for (size_t i = 1; i < count; i++) {
-        if (gbti_same_text(names[i - 1], names[i])) {
-            return gbti_fail(error, GBT_ERROR_DATA, "%s: \"%s\" stands twice", what, names[i]);
+        if (gbti_same_text(sorted[i - 1], sorted[i])) {
+            return gbti_fail(error, GBT_ERROR_DATA, "%s: \"%s\" stands twice", what, sorted[i]);
         }
     }
+    gbti_free(heap, (void *)sorted);
     return GBT_OK;
 }
 
@@ -8350,12 +8360,7 @@ static gbt_status gbti_copy_names(gbti_heap *heap, const char *const **names, si
         return GBT_OK;
     }
     GBTI_TRY(gbti_require(*names, what, error));
-    const char **sorted = GBTI_NEW_COPY(heap, const char *, *names, count);
-    if (!sorted) {
-        return gbti_out_of_memory(heap, error);
-    }
-    GBTI_TRY(gbti_check_sortable_names(sorted, count, what, error));
-    gbti_free(heap, (void *)sorted);
+    GBTI_TRY(gbti_check_names(heap, *names, count, what, error));
     *names = gbti_copy_texts(heap, *names, count);
     return *names ? GBT_OK : gbti_out_of_memory(heap, error);
 }
@@ -9889,9 +9894,14 @@ static inline bool gbti_take_char(gbti_bytes *rest, char c) {
 }
 
 static inline bool gbti_take_text(gbti_bytes *rest, const char *text) {
-    bool found = gbti_starts_with(*rest, text);
-    gbti_bytes_drop(rest, found ? strlen(text) : 0);
-    return found;
+    size_t length = 0;
+    for (; text[length]; length++) {
+        if (length == rest->length || rest->start[length] != text[length]) {
+            return false;
+        }
+    }
+    gbti_bytes_drop(rest, length);
+    return true;
 }
 
 static inline gbti_bytes gbti_take_digits(gbti_bytes *rest) {
@@ -10069,10 +10079,14 @@ static void gbti_plain_append(gbti_plain_number *plain, gbti_bytes part) {
     plain->length += part.length;
 }
 
-static bool gbti_take_any_text(gbti_bytes *rest, const char *const *texts, size_t count) {
+/* None of the marks starts with a digit. */
+static bool gbti_take_any_mark(gbti_bytes *rest, const char *const *marks, size_t count) {
+    if (rest->length == 0 || gbti_is_digit(rest->start[0])) {
+        return false;
+    }
     bool found = false;
     for (size_t i = 0; !found && i < count; i++) {
-        found = gbti_take_text(rest, texts[i]);
+        found = gbti_take_text(rest, marks[i]);
     }
     return found;
 }
@@ -10081,14 +10095,14 @@ static bool gbti_take_group_mark(gbti_bytes *rest, char decimal_mark) {
     /* After the apostrophe: the no-break space, its narrow form, and the first in Windows-1252. */
     static const char *const marks[] = {" ", "'", "\xc2\xa0", "\xe2\x80\xaf", "\xa0"};
     return gbti_take_char(rest, decimal_mark == '.' ? ',' : '.') ||
-           gbti_take_any_text(rest, marks, GBTI_COUNT_OF(marks));
+           gbti_take_any_mark(rest, marks, GBTI_COUNT_OF(marks));
 }
 
 static bool gbti_take_currency(gbti_bytes *rest) {
     /* Dollar, euro, pound and yen, and the last three in Windows-1252. */
     static const char *const signs[] = {"$",    "\xe2\x82\xac", "\xc2\xa3", "\xc2\xa5",
                                         "\x80", "\xa3",         "\xa5"};
-    return gbti_take_any_text(rest, signs, GBTI_COUNT_OF(signs));
+    return gbti_take_any_mark(rest, signs, GBTI_COUNT_OF(signs));
 }
 
 /* Digits, in groups of three if they are grouped at all. */
@@ -10245,6 +10259,7 @@ static inline gbti_reading gbti_reading_for(const gbti_kind_counts *kinds) {
 
 #define GBTI_NO_WORD UINT32_MAX
 #define GBTI_MOST_WORDS ((size_t)GBTI_CATEGORY_LIMIT)
+#define GBTI_COMPARED_AT_ONCE 32 /* memcmp may load this many bytes of the shortest text */
 
 typedef struct gbti_word {
     size_t start, length; /* in the list's bytes, where a terminator follows */
@@ -10252,13 +10267,19 @@ typedef struct gbti_word {
     size_t uses;          /* the cells that hold it, once they have been counted */
 } gbti_word;
 
+/* With the hash at hand, neither a probe nor a larger table has to fetch another word's text. */
+typedef struct gbti_word_slot {
+    uint32_t hash;
+    uint32_t word;
+} gbti_word_slot;
+
 /* Zeroed, it is empty. Any number of threads may look words up while none adds one. */
 typedef struct gbti_words {
     gbti_word *list;
     size_t count;
     char *bytes;
     size_t byte_count;
-    uint32_t *slots; /* a hash table of word numbers, at most half full */
+    gbti_word_slot *slots; /* a hash table, at most half full */
     size_t slot_count;
 } gbti_words;
 
@@ -10267,7 +10288,7 @@ static inline gbti_bytes gbti_word_text(const gbti_words *words, size_t index) {
     return text;
 }
 
-static inline uint64_t gbti_hash_bytes(gbti_bytes text) {
+static uint32_t gbti_hash_bytes(gbti_bytes text) {
     uint64_t hash = text.length;
     uint64_t part = 0;
     for (; text.length >= sizeof part; gbti_bytes_drop(&text, sizeof part)) {
@@ -10277,33 +10298,88 @@ static inline uint64_t gbti_hash_bytes(gbti_bytes text) {
     for (size_t i = 0; i < text.length; i++) {
         part = part << 8 | (unsigned char)text.start[i];
     }
-    return gbti_draw(hash, part);
+    return (uint32_t)gbti_draw(hash, part);
+}
+
+static inline gbti_word_slot *gbti_slot_at(const gbti_words *words, size_t place) {
+    return &words->slots[place & (words->slot_count - 1)];
+}
+
+/* From `place` on, the first slot that is free or has this hash. */
+static inline size_t gbti_probe_slots(const gbti_words *words, size_t place, uint32_t hash) {
+    while (gbti_slot_at(words, place)->word != GBTI_NO_WORD &&
+           gbti_slot_at(words, place)->hash != hash) {
+        place++;
+    }
+    return place;
 }
 
 /* The slot that holds a text, or else the free one that would. */
-static inline uint32_t *gbti_word_slot(const gbti_words *words, gbti_bytes text) {
-    size_t last = words->slot_count - 1;
-    size_t slot = (size_t)gbti_hash_bytes(text) & last;
-    while (words->slots[slot] != GBTI_NO_WORD &&
-           !gbti_same_bytes(gbti_word_text(words, words->slots[slot]), text)) {
-        slot = (slot + 1) & last;
+static gbti_word_slot *gbti_slot_of(const gbti_words *words, gbti_bytes text, uint32_t hash) {
+    for (size_t place = hash;; place++) {
+        place = gbti_probe_slots(words, place, hash);
+        gbti_word_slot *slot = gbti_slot_at(words, place);
+        if (slot->word == GBTI_NO_WORD ||
+            gbti_same_bytes(gbti_word_text(words, slot->word), text)) {
+            return slot;
+        }
     }
-    return &words->slots[slot];
 }
 
 static inline uint32_t gbti_find_word(const gbti_words *words, gbti_bytes text) {
-    return words->slots ? *gbti_word_slot(words, text) : GBTI_NO_WORD;
+    return words->slots ? gbti_slot_of(words, text, gbti_hash_bytes(text))->word : GBTI_NO_WORD;
 }
 
-GBTI_COLD
+/* One of several look-ups that are made together, in lists that are not empty. */
+typedef struct gbti_word_search {
+    const gbti_words *words;
+    gbti_bytes text;
+    uint32_t hash;
+    uint32_t found;
+} gbti_word_search;
+
+/* In a long list a look-up waits for memory three times: for the slot, the word and its text.
+ * Taking each step for all the searches before the next lets them wait together. */
+static void gbti_find_words(gbti_word_search *searches, size_t count) {
+    gbti_word_search *end = searches + count;
+    for (gbti_word_search *at = searches; at < end; at++) {
+        at->hash = gbti_hash_bytes(at->text);
+        gbti_prefetch(gbti_slot_at(at->words, at->hash));
+    }
+    for (gbti_word_search *at = searches; at < end; at++) {
+        size_t place = gbti_probe_slots(at->words, at->hash, at->hash);
+        uint32_t likely = gbti_slot_at(at->words, place)->word;
+        at->found = likely == GBTI_NO_WORD ? 0 : likely;
+        gbti_prefetch(&at->words->list[at->found]);
+    }
+    for (gbti_word_search *at = searches; at < end; at++) {
+        size_t start = at->words->list[at->found].start;
+        gbti_prefetch(at->words->bytes + start);
+        gbti_prefetch(at->words->bytes +
+                      gbti_min(start + GBTI_COMPARED_AT_ONCE, at->words->byte_count));
+    }
+    for (gbti_word_search *at = searches; at < end; at++) {
+        at->found = gbti_slot_of(at->words, at->text, at->hash)->word;
+    }
+}
+
 static gbt_status gbti_double_word_slots(gbti_heap *heap, gbti_words *words, gbt_error *error) {
-    gbti_free(heap, words->slots);
-    words->slot_count = gbti_max(2 * words->slot_count, 8);
+    gbti_word_slot *old = words->slots;
+    size_t old_count = words->slot_count;
+    words->slot_count = gbti_max(2 * old_count, 8);
     GBTI_TRY(GBTI_TAKE(heap, words->slots, words->slot_count, error));
     memset(words->slots, 0xff, words->slot_count * sizeof *words->slots);
-    for (size_t i = 0; i < words->count; i++) {
-        *gbti_word_slot(words, gbti_word_text(words, i)) = (uint32_t)i;
+    for (size_t i = 0; i < old_count; i++) {
+        if (old[i].word == GBTI_NO_WORD) {
+            continue;
+        }
+        size_t place = old[i].hash;
+        while (gbti_slot_at(words, place)->word != GBTI_NO_WORD) {
+            place++;
+        }
+        *gbti_slot_at(words, place) = old[i];
     }
+    gbti_free(heap, old);
     return GBT_OK;
 }
 
@@ -10320,7 +10396,8 @@ static gbt_status gbti_add_word(gbti_heap *heap, gbti_words *words, gbti_bytes t
     words->bytes[word.start + word.length] = '\0';
     words->byte_count += text.length + 1;
     words->list[words->count] = word;
-    *gbti_word_slot(words, text) = (uint32_t)words->count++;
+    gbti_word_slot slot = {gbti_hash_bytes(text), (uint32_t)words->count++};
+    *gbti_slot_of(words, text, slot.hash) = slot;
     return GBT_OK;
 }
 
@@ -10333,6 +10410,43 @@ static gbt_status gbti_add_words(gbti_heap *heap, gbti_words *words, const char 
         GBTI_TRY(gbti_add_word(heap, words, gbti_bytes_of(texts[i]), 0, error));
     }
     return GBT_OK;
+}
+
+/* Four bytes from `first` on, as a number in their order. Those past the text's end are 0. */
+static uint32_t gbti_key_in_text(gbti_bytes text, size_t first) {
+    uint32_t key = 0;
+    for (size_t i = first; i < first + sizeof key; i++) {
+        key = key << 8 | (i < text.length ? (unsigned char)text.start[i] : 0u);
+    }
+    return key;
+}
+
+/* Puts the numbers of `count` distinct words into the byte order of their texts. A run of words
+ * that are tied so far is sorted by its next four bytes, which takes less time than comparing texts
+ * all over memory. `scratch` is zeroed, and has room for 4 * `count`. */
+static void gbti_sort_words(const gbti_words *words, uint32_t *order, size_t count,
+                            uint32_t *scratch) {
+    const uint32_t parted = UINT32_MAX;
+    uint32_t *shared = scratch; /* the bytes known to be those of the word before, or `parted` */
+    uint32_t *keys = scratch + count;
+    gbti_keyed spare = {scratch + 2 * count, scratch + 3 * count};
+    for (size_t first = 0; first + 1 < count;) {
+        uint32_t depth = shared[first + 1];
+        if (depth == parted) {
+            first++;
+            continue;
+        }
+        gbti_keyed run = {keys, order + first};
+        size_t length = 0;
+        do {
+            keys[length] = gbti_key_in_text(gbti_word_text(words, run.payload[length]), depth);
+            length++;
+        } while (first + length < count && shared[first + length] != parted);
+        gbti_sort_keys(run, spare, length);
+        for (size_t i = 1; i < length; i++) {
+            shared[first + i] = keys[i] == keys[i - 1] ? depth + (uint32_t)sizeof *keys : parted;
+        }
+    }
 }
 
 /* ======== tables/pile.c ======== */
@@ -11416,20 +11530,25 @@ GBTI_COLD
 static gbt_status gbti_code_as_names(gbti_worded_column *worded, gbt_feature *names,
                                      gbt_error *error) {
     const gbti_words *words = &worded->column->words;
-    const char **sorted = GBTI_NEW(&worded->loader->heap, const char *, words->count);
-    if (!sorted) {
-        return gbti_out_of_memory(&worded->loader->heap, error);
-    }
+    gbti_heap *heap = &worded->loader->heap;
+    const char **sorted = NULL;
+    uint32_t *order = NULL;
+    uint32_t *scratch = NULL;
+    GBTI_TRY(GBTI_TAKE(heap, sorted, words->count, error));
+    GBTI_TRY(GBTI_TAKE(heap, order, words->count, error));
+    GBTI_TRY(GBTI_TAKE(heap, scratch, 4 * words->count, error));
     size_t count = 0;
     for (size_t i = 0; i < words->count; i++) {
         if (words->list[i].uses > 0) {
-            sorted[count++] = gbti_word_text(words, i).start;
+            order[count++] = (uint32_t)i;
         }
     }
-    qsort(sorted, count, sizeof *sorted, gbti_compare_texts);
+    gbti_sort_words(words, order, count, scratch);
     for (size_t code = 0; code < count; code++) {
-        worded->codes[gbti_find_word(words, gbti_bytes_of(sorted[code]))] = (float)code;
+        sorted[code] = gbti_word_text(words, order[code]).start;
+        worded->codes[order[code]] = (float)code;
     }
+    gbti_free_since(heap, order);
     names->kind = GBT_CATEGORICAL;
     names->categories = sorted;
     names->category_count = count;
@@ -11968,10 +12087,34 @@ static double gbti_judge_separator(gbti_csv_head *head) {
     return head->width > 1 ? (double)most_alike + figures / fields : 0;
 }
 
+/* A file of one column shows no separator, and the commas in its numbers must not pass for one.
+ * Such a file has none in its first row, unless the caller has said that they are decimal marks. */
+GBTI_COLD
+static bool gbti_commas_are_in_numbers(gbti_csv_head *head, gbti_record text) {
+    size_t first = head->loader->options.decimal_mark == ',' ? 0 : 1;
+    bool any = false;
+    head->separator = ',';
+    gbti_gather_rows(head, text, GBTI_SURVEYED_ROWS);
+    for (size_t i = 0; i < head->row_count; i++) {
+        gbti_bytes row = gbti_trim(gbti_bytes_between(head->rows[i].begin, head->rows[i].end - 1));
+        float value = 0;
+        if (memchr(row.start, ',', row.length)) {
+            if (i < first || gbti_read_marked_number(row, 0, &value) == GBTI_CELL_WORD) {
+                return false;
+            }
+            any = true;
+        }
+    }
+    return any;
+}
+
 GBTI_COLD
 static void gbti_choose_separator(gbti_csv_head *head, gbti_record text) {
     char chosen = head->loader->options.separator;
-    const char *candidates = chosen ? "" : ",\t;|";
+    const char *candidates = "";
+    if (!chosen) {
+        candidates = gbti_commas_are_in_numbers(head, text) ? ";\t|" : ",\t;|";
+    }
     double best = -1;
     for (; *candidates; candidates++) {
         head->separator = *candidates;
@@ -12303,22 +12446,45 @@ typedef struct gbti_csv {
     float *parts[GBTI_PARTS];
 } gbti_csv;
 
-/* Returns false if reading the cell takes the calling thread. */
+#define GBTI_WORDS_AT_ONCE GBTI_TUNED(64, 3)
+
+/* The words that a thread has met, and has yet to look up. */
+typedef struct gbti_waiting_words {
+    gbti_word_search searches[GBTI_WORDS_AT_ONCE];
+    float *cells[GBTI_WORDS_AT_ONCE];
+    gbti_csv_row *rows[GBTI_WORDS_AT_ONCE];
+    size_t count;
+} gbti_waiting_words;
+
+static void gbti_read_waiting_words(gbti_waiting_words *waiting) {
+    gbti_find_words(waiting->searches, waiting->count);
+    for (size_t i = 0; i < waiting->count; i++) {
+        *waiting->cells[i] = (float)waiting->searches[i].found;
+        waiting->rows[i]->put_off |= waiting->searches[i].found == GBTI_NO_WORD;
+    }
+    waiting->count = 0;
+}
+
+static inline void gbti_add_waiting_word(gbti_waiting_words *waiting, const gbti_words *words,
+                                         gbti_bytes text, gbti_csv_row *row, float *cell) {
+    gbti_word_search search = {words, text, 0, 0};
+    waiting->searches[waiting->count] = search;
+    waiting->cells[waiting->count] = cell;
+    waiting->rows[waiting->count] = row;
+    if (++waiting->count == GBTI_WORDS_AT_ONCE) {
+        gbti_read_waiting_words(waiting);
+    }
+}
+
+/* Reads a gap or a figure. Returns false for anything else. */
 static inline bool gbti_try_cell(const gbti_csv *csv, const gbti_table_column *column,
                                  gbti_field field, float *cell) {
     if (gbti_is_gap(csv->loader, field.text)) {
         *cell = gbti_nan();
         return true;
     }
-    if (field.escaped) {
-        return false;
-    }
-    if (!gbti_reads_words(column)) {
-        return gbti_reading_takes(column->reading, gbti_read_figure(csv->loader, field.text, cell));
-    }
-    uint32_t word = gbti_find_word(&column->words, field.text);
-    *cell = (float)word;
-    return word != GBTI_NO_WORD;
+    return !field.escaped && !gbti_reads_words(column) &&
+           gbti_reading_takes(column->reading, gbti_read_figure(csv->loader, field.text, cell));
 }
 
 /* For a cell that gbti_try_cell has turned down. */
@@ -12382,7 +12548,7 @@ static inline bool gbti_take_plain_number(gbti_record *rest, char separator, boo
     return true;
 }
 
-static bool gbti_try_row(const gbti_csv *csv, size_t row) {
+static bool gbti_try_row(const gbti_csv *csv, size_t row, gbti_waiting_words *waiting) {
     const gbti_loader *loader = csv->loader;
     gbti_record rest = csv->rows[row].record;
     gbti_field field;
@@ -12398,9 +12564,15 @@ static bool gbti_try_row(const gbti_csv *csv, size_t row) {
         bool numeric = column->reading == GBTI_READ_NUMBERS || column->reading == GBTI_READ_EITHER;
         bool done = numeric && csv->plain_numbers &&
                     gbti_take_plain_number(&rest, csv->separator, column->likely_whole, cell);
-        if (!done && !(gbti_take_field(&rest, csv->separator, &field) &&
-                       gbti_try_cell(csv, column, field, cell))) {
+        if (!done && !gbti_take_field(&rest, csv->separator, &field)) {
             return false;
+        }
+        if (!done && !gbti_try_cell(csv, column, field, cell)) {
+            if (field.escaped || column->words.count == 0) {
+                return false;
+            }
+            gbti_add_waiting_word(waiting, &column->words, field.text, &csv->rows[row], cell);
+            continue;
         }
         if (!gbti_is_usable(loader, column->part, *cell)) {
             return false;
@@ -12411,10 +12583,16 @@ static bool gbti_try_row(const gbti_csv *csv, size_t row) {
 
 static void gbti_try_rows(void *context, size_t begin, size_t end, size_t worker) {
     const gbti_csv *csv = (const gbti_csv *)context;
+    gbti_waiting_words waiting;
+    waiting.count = 0;
     (void)worker;
     for (size_t row = begin; row < end; row++) {
-        csv->rows[row].put_off = !gbti_try_row(csv, row);
+        csv->rows[row].put_off = false;
+        if (!gbti_try_row(csv, row, &waiting)) {
+            csv->rows[row].put_off = true;
+        }
     }
+    gbti_read_waiting_words(&waiting);
 }
 
 static gbt_status gbti_check_row_width(const gbti_csv *csv, gbti_record record, gbt_error *error) {
@@ -12607,14 +12785,19 @@ static inline bool gbti_take_svm_entry(gbti_bytes *rest, int64_t *index, float *
            gbti_take_float(rest, value) && gbti_take_item_end(rest);
 }
 
-/* `item` runs from the start of the faulty item to the end of its line. */
-static gbt_status gbti_refuse_svm_item(const gbti_svm_row *row, gbti_bytes item,
-                                       const char *problem, gbt_error *error) {
-    size_t length = 0;
-    while (length < item.length && !gbti_is_padding(item.start[length])) {
-        length++;
+/* What stands before the first padding. */
+static gbti_bytes gbti_first_svm_item(gbti_bytes text) {
+    gbti_bytes item = {text.start, 0};
+    while (item.length < text.length && !gbti_is_padding(text.start[item.length])) {
+        item.length++;
     }
-    item.length = length;
+    return item;
+}
+
+/* `rest` runs from the start of the faulty item to the end of its line. */
+static gbt_status gbti_refuse_svm_item(const gbti_svm_row *row, gbti_bytes rest,
+                                       const char *problem, gbt_error *error) {
+    gbti_bytes item = gbti_first_svm_item(rest);
     return gbti_fail(error, GBT_ERROR_DATA, "line %zu: \"%.*s\" %s", row->line,
                      gbti_excerpt_length(item), item.start, problem);
 }
@@ -12671,7 +12854,10 @@ static gbt_status gbti_read_svm_row(const gbti_loader *loader, gbti_svm_row *row
     row->width = 0;
     if (!gbti_take_svm_label(&rest, row) ||
         !(loader->options.features_only || gbti_is_finite(row->label))) {
-        return gbti_refuse_svm_item(row, row->text, "is not a label, or label:weight", error);
+        const char *problem = gbti_take_char(&rest, ',')
+                                  ? "is several labels; those need CSV, with a column for each"
+                                  : "is not a label, which in LIBSVM is a number or number:weight";
+        return gbti_refuse_svm_item(row, row->text, problem, error);
     }
     gbti_bytes item = rest;
     if (!gbti_take_svm_query(&rest, row)) {
@@ -12698,6 +12884,26 @@ static gbti_bytes gbti_take_svm_line(gbti_record *rest) {
     return gbti_trim(gbti_bytes_between(begin, comment ? comment : end));
 }
 
+/* Labels that cannot be read count too, so that they are refused for what they are. A word must
+ * have two entries after it, since one could be the time in a title. */
+GBTI_COLD
+static bool gbti_looks_like_libsvm(gbti_bytes line) {
+    gbti_bytes rest = line;
+    gbti_svm_row row;
+    int64_t index = 0;
+    bool labelled = gbti_take_svm_label(&rest, &row);
+    while (!labelled && gbti_take_char(&rest, ',')) {
+        labelled = gbti_take_svm_label(&rest, &row);
+    }
+    if (!labelled) {
+        gbti_bytes_drop(&line, gbti_first_svm_item(line).length);
+        rest = gbti_trim(line);
+        labelled = gbti_take_svm_entry(&rest, &index, &row.label);
+    }
+    return labelled && (gbti_take_text(&rest, "qid:") ||
+                        (gbti_take_whole(&rest, 1, 18, &index) && gbti_take_char(&rest, ':')));
+}
+
 /* Judges by the first line that holds more than a label. */
 GBTI_COLD
 static gbt_status gbti_detect_libsvm(gbti_input *input, size_t line, bool *found,
@@ -12707,14 +12913,11 @@ static gbt_status gbti_detect_libsvm(gbti_input *input, size_t line, bool *found
         size_t size = (size_t)(lines.end - lines.begin);
         lines.begin += judged;
         while (lines.begin < lines.end) {
-            gbti_bytes rest = gbti_take_svm_line(&lines);
+            gbti_bytes text = gbti_take_svm_line(&lines);
+            gbti_bytes rest = text;
             gbti_svm_row row;
-            int64_t index = 0;
-            bool labelled = rest.length == 0 || gbti_take_svm_label(&rest, &row);
-            if (!labelled || rest.length > 0) {
-                *found = labelled &&
-                         (gbti_take_text(&rest, "qid:") ||
-                          (gbti_take_whole(&rest, 1, 18, &index) && gbti_take_char(&rest, ':')));
+            if (text.length > 0 && !(gbti_take_svm_label(&rest, &row) && rest.length == 0)) {
+                *found = gbti_looks_like_libsvm(text);
                 return GBT_OK;
             }
         }
@@ -12878,6 +13081,7 @@ typedef struct gbti_npy {
     bool by_columns;
     size_t rows, columns;
     size_t rows_read;
+    uint32_t *spans; /* per column: how many from it on are read in one run along a row */
 } gbti_npy;
 
 /* The window grows only as bytes arrive, so a false size allocates nothing. */
@@ -12999,57 +13203,69 @@ static void gbti_swap_byte_order(char *items, size_t count, size_t size) {
     }
 }
 
-/* `first` is the number of the first of these rows. */
-static gbt_status gbti_read_npy_cells(gbti_loader *loader, gbti_table_column *column,
-                                      gbt_column from, size_t first, gbti_run to,
-                                      gbt_error *error) {
+/* Reads a run of cells that starts in `column` and `row`, and goes the way that the file does. */
+static gbt_status gbti_read_npy_cells(gbti_loader *loader, const gbti_npy *npy,
+                                      gbti_table_column *column, size_t row, const char *items,
+                                      gbti_run to, gbt_error *error) {
+    gbt_column from = {items, npy->type, (ptrdiff_t)gbti_type_size(npy->type)};
     bool plain = gbti_takes_numbers_as_they_are(loader, column);
-    if (plain) {
-        gbti_convert(from, gbti_nan(), to);
-    }
-    for (size_t row = 0; row < to.count; row++) {
-        float *cell = &to.out[row * to.stride];
-        if (!plain) {
-            const char *place = (const char *)gbti_column_from(from, row).values;
-            GBTI_TRY(
-                gbti_read_typed_cell(loader, column, place, from.type, first + row, cell, error));
+    gbti_convert(from, gbti_nan(), to);
+    for (size_t i = 0; i < to.count; i++) {
+        float *cell = &to.out[i * to.stride];
+        if (plain && gbti_is_usable(loader, column->part, *cell)) {
+            continue;
         }
-        if (!gbti_is_finite(*cell)) {
-            GBTI_TRY(gbti_check_usable(loader, column, *cell, first + row, error));
-        }
+        gbti_table_column *its_column = npy->by_columns ? column : column + i;
+        size_t its_row = npy->by_columns ? row + i : row;
+        const char *item = (const char *)gbti_column_from(from, i).values;
+        GBTI_TRY(gbti_read_typed_cell(loader, its_column, item, npy->type, its_row, cell, error));
+        GBTI_TRY(gbti_check_usable(loader, its_column, *cell, its_row, error));
     }
     return GBT_OK;
 }
 
-/* Reads `count` rows from the start of the window; `first` is the number of the first. */
-GBTI_COLD
-static gbt_status gbti_read_npy_rows(gbti_loader *loader, const gbti_npy *npy, size_t first,
-                                     size_t count, gbt_error *error) {
+/* Reads `count` rows from the start of the window. */
+static gbt_status gbti_read_npy_rows(gbti_loader *loader, const gbti_npy *npy, size_t count,
+                                     gbt_error *error) {
     char *items = loader->input.bytes + loader->input.begin;
     size_t size = gbti_type_size(npy->type);
-    size_t row_step = npy->by_columns ? size : size * npy->columns;
-    size_t column_step = npy->by_columns ? size * count : size;
     if (npy->swapped) {
         gbti_swap_byte_order(items, count * npy->columns, size);
     }
     float *parts[GBTI_PARTS];
     GBTI_TRY(gbti_loader_extend(loader, count, GBTI_PARTS, parts, error));
-    for (size_t row = 0; row < count; row += GBTI_CONVERTED_ROWS) {
-        for (size_t i = 0; i < npy->columns; i++) {
+    for (size_t row = 0; row < count; row += npy->by_columns ? GBTI_CONVERTED_ROWS : 1) {
+        for (size_t i = 0; i < npy->columns; i += npy->spans[i]) {
             gbti_table_column *column = &loader->columns[i];
             if (column->part == GBTI_PART_NONE) {
                 continue;
             }
-            gbt_column from = {items + row * row_step + i * column_step, npy->type,
-                               (ptrdiff_t)row_step};
-            gbti_run to = {gbti_cell_in(loader, parts, column, row),
-                           gbti_min(GBTI_CONVERTED_ROWS, count - row),
-                           loader->widths[column->part]};
-            GBTI_TRY(gbti_read_npy_cells(loader, column, from, first + row, to, error));
+            size_t first = row * npy->columns + i;
+            gbti_run to = {gbti_cell_in(loader, parts, column, row), npy->spans[i], 1};
+            if (npy->by_columns) {
+                first = i * count + row;
+                to.count = gbti_min(GBTI_CONVERTED_ROWS, count - row);
+                to.stride = loader->widths[column->part];
+            }
+            GBTI_TRY(gbti_read_npy_cells(loader, npy, column, npy->rows_read + row,
+                                         items + first * size, to, error));
         }
     }
     loader->input.begin += count * npy->columns * size;
     return GBT_OK;
+}
+
+/* Features are numbered in the file's order, so neighbours there are neighbours in the table. */
+GBTI_COLD
+static void gbti_measure_npy_spans(const gbti_loader *loader, gbti_npy *npy) {
+    uint32_t following = 0;
+    for (size_t i = npy->columns; i-- > 0;) {
+        const gbti_table_column *column = &loader->columns[i];
+        bool joins = !npy->by_columns && column->part == GBTI_PART_FEATURES &&
+                     gbti_takes_numbers_as_they_are(loader, column);
+        following = joins ? following + 1 : 0;
+        npy->spans[i] = joins ? following : 1;
+    }
 }
 
 /* Stored by columns, no row is whole before the file has ended. */
@@ -13064,7 +13280,10 @@ static gbt_status gbti_open_npy(gbti_npy *npy, gbti_loader *loader, gbt_error *e
     GBTI_TRY(gbti_read_npy_header(&loader->input, npy, error));
     GBTI_TRY(gbti_await_npy_rows(&loader->input, npy, error));
     GBTI_TRY(gbti_create_columns(loader, npy->columns, error));
-    return gbti_assign_typed_columns(loader, error);
+    GBTI_TRY(gbti_assign_typed_columns(loader, error));
+    GBTI_TRY(GBTI_TAKE(&loader->heap, npy->spans, npy->columns, error));
+    gbti_measure_npy_spans(loader, npy);
+    return GBT_OK;
 }
 
 GBTI_COLD
@@ -13074,7 +13293,7 @@ static gbt_status gbti_advance_npy(gbti_loader *loader, void *reader, gbt_error 
     GBTI_TRY(gbti_await_npy_rows(input, npy, error));
     size_t at_hand = (input->end - input->begin) / (npy->columns * gbti_type_size(npy->type));
     size_t count = gbti_min(at_hand, npy->rows - npy->rows_read);
-    GBTI_TRY(gbti_read_npy_rows(loader, npy, npy->rows_read, count, error));
+    GBTI_TRY(gbti_read_npy_rows(loader, npy, count, error));
     npy->rows_read += count;
     loader->ended = npy->rows_read == npy->rows;
     if (loader->ended && input->begin == input->end) {

@@ -20,20 +20,30 @@ static int gbti_compare_texts(const void *a, const void *b) {
     return strcmp(*(const char *const *)a, *(const char *const *)b);
 }
 
-/* Names must exist and differ, or a look-up by name would be a guess. Sorts `names`. */
-static gbt_status gbti_check_sortable_names(const char **names, size_t count, const char *what,
-                                            gbt_error *error) {
+/* Names must exist and differ, or a look-up by name would be a guess. */
+static gbt_status gbti_check_names(gbti_heap *heap, const char *const *names, size_t count,
+                                   const char *what, gbt_error *error) {
+    bool rising = true;
     for (size_t i = 0; i < count; i++) {
         if (!names[i]) {
             return gbti_fail(error, GBT_ERROR_ARGUMENT, "%s: number %zu has no name", what, i);
         }
+        rising = rising && (i == 0 || strcmp(names[i - 1], names[i]) < 0);
     }
-    qsort(names, count, sizeof *names, gbti_compare_texts);
+    if (rising) {
+        return GBT_OK;
+    }
+    const char **sorted = GBTI_NEW_COPY(heap, const char *, names, count);
+    if (!sorted) {
+        return gbti_out_of_memory(heap, error);
+    }
+    qsort(sorted, count, sizeof *sorted, gbti_compare_texts);
     for (size_t i = 1; i < count; i++) {
-        if (gbti_same_text(names[i - 1], names[i])) {
-            return gbti_fail(error, GBT_ERROR_DATA, "%s: \"%s\" stands twice", what, names[i]);
+        if (gbti_same_text(sorted[i - 1], sorted[i])) {
+            return gbti_fail(error, GBT_ERROR_DATA, "%s: \"%s\" stands twice", what, sorted[i]);
         }
     }
+    gbti_free(heap, (void *)sorted);
     return GBT_OK;
 }
 
@@ -44,12 +54,7 @@ static gbt_status gbti_copy_names(gbti_heap *heap, const char *const **names, si
         return GBT_OK;
     }
     GBTI_TRY(gbti_require(*names, what, error));
-    const char **sorted = GBTI_NEW_COPY(heap, const char *, *names, count);
-    if (!sorted) {
-        return gbti_out_of_memory(heap, error);
-    }
-    GBTI_TRY(gbti_check_sortable_names(sorted, count, what, error));
-    gbti_free(heap, (void *)sorted);
+    GBTI_TRY(gbti_check_names(heap, *names, count, what, error));
     *names = gbti_copy_texts(heap, *names, count);
     return *names ? GBT_OK : gbti_out_of_memory(heap, error);
 }

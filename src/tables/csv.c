@@ -20,22 +20,45 @@ typedef struct gbti_csv {
     float *parts[GBTI_PARTS];
 } gbti_csv;
 
-/* Returns false if reading the cell takes the calling thread. */
+#define GBTI_WORDS_AT_ONCE GBTI_TUNED(64, 3)
+
+/* The words that a thread has met, and has yet to look up. */
+typedef struct gbti_waiting_words {
+    gbti_word_search searches[GBTI_WORDS_AT_ONCE];
+    float *cells[GBTI_WORDS_AT_ONCE];
+    gbti_csv_row *rows[GBTI_WORDS_AT_ONCE];
+    size_t count;
+} gbti_waiting_words;
+
+static void gbti_read_waiting_words(gbti_waiting_words *waiting) {
+    gbti_find_words(waiting->searches, waiting->count);
+    for (size_t i = 0; i < waiting->count; i++) {
+        *waiting->cells[i] = (float)waiting->searches[i].found;
+        waiting->rows[i]->put_off |= waiting->searches[i].found == GBTI_NO_WORD;
+    }
+    waiting->count = 0;
+}
+
+static inline void gbti_add_waiting_word(gbti_waiting_words *waiting, const gbti_words *words,
+                                         gbti_bytes text, gbti_csv_row *row, float *cell) {
+    gbti_word_search search = {words, text, 0, 0};
+    waiting->searches[waiting->count] = search;
+    waiting->cells[waiting->count] = cell;
+    waiting->rows[waiting->count] = row;
+    if (++waiting->count == GBTI_WORDS_AT_ONCE) {
+        gbti_read_waiting_words(waiting);
+    }
+}
+
+/* Reads a gap or a figure. Returns false for anything else. */
 static inline bool gbti_try_cell(const gbti_csv *csv, const gbti_table_column *column,
                                  gbti_field field, float *cell) {
     if (gbti_is_gap(csv->loader, field.text)) {
         *cell = gbti_nan();
         return true;
     }
-    if (field.escaped) {
-        return false;
-    }
-    if (!gbti_reads_words(column)) {
-        return gbti_reading_takes(column->reading, gbti_read_figure(csv->loader, field.text, cell));
-    }
-    uint32_t word = gbti_find_word(&column->words, field.text);
-    *cell = (float)word;
-    return word != GBTI_NO_WORD;
+    return !field.escaped && !gbti_reads_words(column) &&
+           gbti_reading_takes(column->reading, gbti_read_figure(csv->loader, field.text, cell));
 }
 
 /* For a cell that gbti_try_cell has turned down. */
@@ -99,7 +122,7 @@ static inline bool gbti_take_plain_number(gbti_record *rest, char separator, boo
     return true;
 }
 
-static bool gbti_try_row(const gbti_csv *csv, size_t row) {
+static bool gbti_try_row(const gbti_csv *csv, size_t row, gbti_waiting_words *waiting) {
     const gbti_loader *loader = csv->loader;
     gbti_record rest = csv->rows[row].record;
     gbti_field field;
@@ -115,9 +138,15 @@ static bool gbti_try_row(const gbti_csv *csv, size_t row) {
         bool numeric = column->reading == GBTI_READ_NUMBERS || column->reading == GBTI_READ_EITHER;
         bool done = numeric && csv->plain_numbers &&
                     gbti_take_plain_number(&rest, csv->separator, column->likely_whole, cell);
-        if (!done && !(gbti_take_field(&rest, csv->separator, &field) &&
-                       gbti_try_cell(csv, column, field, cell))) {
+        if (!done && !gbti_take_field(&rest, csv->separator, &field)) {
             return false;
+        }
+        if (!done && !gbti_try_cell(csv, column, field, cell)) {
+            if (field.escaped || column->words.count == 0) {
+                return false;
+            }
+            gbti_add_waiting_word(waiting, &column->words, field.text, &csv->rows[row], cell);
+            continue;
         }
         if (!gbti_is_usable(loader, column->part, *cell)) {
             return false;
@@ -128,10 +157,16 @@ static bool gbti_try_row(const gbti_csv *csv, size_t row) {
 
 static void gbti_try_rows(void *context, size_t begin, size_t end, size_t worker) {
     const gbti_csv *csv = (const gbti_csv *)context;
+    gbti_waiting_words waiting;
+    waiting.count = 0;
     (void)worker;
     for (size_t row = begin; row < end; row++) {
-        csv->rows[row].put_off = !gbti_try_row(csv, row);
+        csv->rows[row].put_off = false;
+        if (!gbti_try_row(csv, row, &waiting)) {
+            csv->rows[row].put_off = true;
+        }
     }
+    gbti_read_waiting_words(&waiting);
 }
 
 static gbt_status gbti_check_row_width(const gbti_csv *csv, gbti_record record, gbt_error *error) {

@@ -74,10 +74,34 @@ static double gbti_judge_separator(gbti_csv_head *head) {
     return head->width > 1 ? (double)most_alike + figures / fields : 0;
 }
 
+/* A file of one column shows no separator, and the commas in its numbers must not pass for one.
+ * Such a file has none in its first row, unless the caller has said that they are decimal marks. */
+GBTI_COLD
+static bool gbti_commas_are_in_numbers(gbti_csv_head *head, gbti_record text) {
+    size_t first = head->loader->options.decimal_mark == ',' ? 0 : 1;
+    bool any = false;
+    head->separator = ',';
+    gbti_gather_rows(head, text, GBTI_SURVEYED_ROWS);
+    for (size_t i = 0; i < head->row_count; i++) {
+        gbti_bytes row = gbti_trim(gbti_bytes_between(head->rows[i].begin, head->rows[i].end - 1));
+        float value = 0;
+        if (memchr(row.start, ',', row.length)) {
+            if (i < first || gbti_read_marked_number(row, 0, &value) == GBTI_CELL_WORD) {
+                return false;
+            }
+            any = true;
+        }
+    }
+    return any;
+}
+
 GBTI_COLD
 static void gbti_choose_separator(gbti_csv_head *head, gbti_record text) {
     char chosen = head->loader->options.separator;
-    const char *candidates = chosen ? "" : ",\t;|";
+    const char *candidates = "";
+    if (!chosen) {
+        candidates = gbti_commas_are_in_numbers(head, text) ? ";\t|" : ",\t;|";
+    }
     double best = -1;
     for (; *candidates; candidates++) {
         head->separator = *candidates;

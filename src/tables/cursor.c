@@ -34,9 +34,14 @@ static inline bool gbti_take_char(gbti_bytes *rest, char c) {
 }
 
 static inline bool gbti_take_text(gbti_bytes *rest, const char *text) {
-    bool found = gbti_starts_with(*rest, text);
-    gbti_bytes_drop(rest, found ? strlen(text) : 0);
-    return found;
+    size_t length = 0;
+    for (; text[length]; length++) {
+        if (length == rest->length || rest->start[length] != text[length]) {
+            return false;
+        }
+    }
+    gbti_bytes_drop(rest, length);
+    return true;
 }
 
 static inline gbti_bytes gbti_take_digits(gbti_bytes *rest) {

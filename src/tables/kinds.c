@@ -89,20 +89,25 @@ GBTI_COLD
 static gbt_status gbti_code_as_names(gbti_worded_column *worded, gbt_feature *names,
                                      gbt_error *error) {
     const gbti_words *words = &worded->column->words;
-    const char **sorted = GBTI_NEW(&worded->loader->heap, const char *, words->count);
-    if (!sorted) {
-        return gbti_out_of_memory(&worded->loader->heap, error);
-    }
+    gbti_heap *heap = &worded->loader->heap;
+    const char **sorted = NULL;
+    uint32_t *order = NULL;
+    uint32_t *scratch = NULL;
+    GBTI_TRY(GBTI_TAKE(heap, sorted, words->count, error));
+    GBTI_TRY(GBTI_TAKE(heap, order, words->count, error));
+    GBTI_TRY(GBTI_TAKE(heap, scratch, 4 * words->count, error));
     size_t count = 0;
     for (size_t i = 0; i < words->count; i++) {
         if (words->list[i].uses > 0) {
-            sorted[count++] = gbti_word_text(words, i).start;
+            order[count++] = (uint32_t)i;
         }
     }
-    qsort(sorted, count, sizeof *sorted, gbti_compare_texts);
+    gbti_sort_words(words, order, count, scratch);
     for (size_t code = 0; code < count; code++) {
-        worded->codes[gbti_find_word(words, gbti_bytes_of(sorted[code]))] = (float)code;
+        sorted[code] = gbti_word_text(words, order[code]).start;
+        worded->codes[order[code]] = (float)code;
     }
+    gbti_free_since(heap, order);
     names->kind = GBT_CATEGORICAL;
     names->categories = sorted;
     names->category_count = count;

@@ -72,14 +72,19 @@ static inline bool gbti_take_svm_entry(gbti_bytes *rest, int64_t *index, float *
            gbti_take_float(rest, value) && gbti_take_item_end(rest);
 }
 
-/* `item` runs from the start of the faulty item to the end of its line. */
-static gbt_status gbti_refuse_svm_item(const gbti_svm_row *row, gbti_bytes item,
-                                       const char *problem, gbt_error *error) {
-    size_t length = 0;
-    while (length < item.length && !gbti_is_padding(item.start[length])) {
-        length++;
+/* What stands before the first padding. */
+static gbti_bytes gbti_first_svm_item(gbti_bytes text) {
+    gbti_bytes item = {text.start, 0};
+    while (item.length < text.length && !gbti_is_padding(text.start[item.length])) {
+        item.length++;
     }
-    item.length = length;
+    return item;
+}
+
+/* `rest` runs from the start of the faulty item to the end of its line. */
+static gbt_status gbti_refuse_svm_item(const gbti_svm_row *row, gbti_bytes rest,
+                                       const char *problem, gbt_error *error) {
+    gbti_bytes item = gbti_first_svm_item(rest);
     return gbti_fail(error, GBT_ERROR_DATA, "line %zu: \"%.*s\" %s", row->line,
                      gbti_excerpt_length(item), item.start, problem);
 }
@@ -136,7 +141,10 @@ static gbt_status gbti_read_svm_row(const gbti_loader *loader, gbti_svm_row *row
     row->width = 0;
     if (!gbti_take_svm_label(&rest, row) ||
         !(loader->options.features_only || gbti_is_finite(row->label))) {
-        return gbti_refuse_svm_item(row, row->text, "is not a label, or label:weight", error);
+        const char *problem = gbti_take_char(&rest, ',')
+                                  ? "is several labels; those need CSV, with a column for each"
+                                  : "is not a label, which in LIBSVM is a number or number:weight";
+        return gbti_refuse_svm_item(row, row->text, problem, error);
     }
     gbti_bytes item = rest;
     if (!gbti_take_svm_query(&rest, row)) {
@@ -163,6 +171,26 @@ static gbti_bytes gbti_take_svm_line(gbti_record *rest) {
     return gbti_trim(gbti_bytes_between(begin, comment ? comment : end));
 }
 
+/* Labels that cannot be read count too, so that they are refused for what they are. A word must
+ * have two entries after it, since one could be the time in a title. */
+GBTI_COLD
+static bool gbti_looks_like_libsvm(gbti_bytes line) {
+    gbti_bytes rest = line;
+    gbti_svm_row row;
+    int64_t index = 0;
+    bool labelled = gbti_take_svm_label(&rest, &row);
+    while (!labelled && gbti_take_char(&rest, ',')) {
+        labelled = gbti_take_svm_label(&rest, &row);
+    }
+    if (!labelled) {
+        gbti_bytes_drop(&line, gbti_first_svm_item(line).length);
+        rest = gbti_trim(line);
+        labelled = gbti_take_svm_entry(&rest, &index, &row.label);
+    }
+    return labelled && (gbti_take_text(&rest, "qid:") ||
+                        (gbti_take_whole(&rest, 1, 18, &index) && gbti_take_char(&rest, ':')));
+}
+
 /* Judges by the first line that holds more than a label. */
 GBTI_COLD
 static gbt_status gbti_detect_libsvm(gbti_input *input, size_t line, bool *found,
@@ -172,14 +200,11 @@ static gbt_status gbti_detect_libsvm(gbti_input *input, size_t line, bool *found
         size_t size = (size_t)(lines.end - lines.begin);
         lines.begin += judged;
         while (lines.begin < lines.end) {
-            gbti_bytes rest = gbti_take_svm_line(&lines);
+            gbti_bytes text = gbti_take_svm_line(&lines);
+            gbti_bytes rest = text;
             gbti_svm_row row;
-            int64_t index = 0;
-            bool labelled = rest.length == 0 || gbti_take_svm_label(&rest, &row);
-            if (!labelled || rest.length > 0) {
-                *found = labelled &&
-                         (gbti_take_text(&rest, "qid:") ||
-                          (gbti_take_whole(&rest, 1, 18, &index) && gbti_take_char(&rest, ':')));
+            if (text.length > 0 && !(gbti_take_svm_label(&rest, &row) && rest.length == 0)) {
+                *found = gbti_looks_like_libsvm(text);
                 return GBT_OK;
             }
         }

@@ -10,6 +10,7 @@ typedef struct gbti_npy {
     bool by_columns;
     size_t rows, columns;
     size_t rows_read;
+    uint32_t *spans; /* per column: how many from it on are read in one run along a row */
 } gbti_npy;
 
 /* The window grows only as bytes arrive, so a false size allocates nothing. */
@@ -131,57 +132,69 @@ static void gbti_swap_byte_order(char *items, size_t count, size_t size) {
     }
 }
 
-/* `first` is the number of the first of these rows. */
-static gbt_status gbti_read_npy_cells(gbti_loader *loader, gbti_table_column *column,
-                                      gbt_column from, size_t first, gbti_run to,
-                                      gbt_error *error) {
+/* Reads a run of cells that starts in `column` and `row`, and goes the way that the file does. */
+static gbt_status gbti_read_npy_cells(gbti_loader *loader, const gbti_npy *npy,
+                                      gbti_table_column *column, size_t row, const char *items,
+                                      gbti_run to, gbt_error *error) {
+    gbt_column from = {items, npy->type, (ptrdiff_t)gbti_type_size(npy->type)};
     bool plain = gbti_takes_numbers_as_they_are(loader, column);
-    if (plain) {
-        gbti_convert(from, gbti_nan(), to);
-    }
-    for (size_t row = 0; row < to.count; row++) {
-        float *cell = &to.out[row * to.stride];
-        if (!plain) {
-            const char *place = (const char *)gbti_column_from(from, row).values;
-            GBTI_TRY(
-                gbti_read_typed_cell(loader, column, place, from.type, first + row, cell, error));
+    gbti_convert(from, gbti_nan(), to);
+    for (size_t i = 0; i < to.count; i++) {
+        float *cell = &to.out[i * to.stride];
+        if (plain && gbti_is_usable(loader, column->part, *cell)) {
+            continue;
         }
-        if (!gbti_is_finite(*cell)) {
-            GBTI_TRY(gbti_check_usable(loader, column, *cell, first + row, error));
-        }
+        gbti_table_column *its_column = npy->by_columns ? column : column + i;
+        size_t its_row = npy->by_columns ? row + i : row;
+        const char *item = (const char *)gbti_column_from(from, i).values;
+        GBTI_TRY(gbti_read_typed_cell(loader, its_column, item, npy->type, its_row, cell, error));
+        GBTI_TRY(gbti_check_usable(loader, its_column, *cell, its_row, error));
     }
     return GBT_OK;
 }
 
-/* Reads `count` rows from the start of the window; `first` is the number of the first. */
-GBTI_COLD
-static gbt_status gbti_read_npy_rows(gbti_loader *loader, const gbti_npy *npy, size_t first,
-                                     size_t count, gbt_error *error) {
+/* Reads `count` rows from the start of the window. */
+static gbt_status gbti_read_npy_rows(gbti_loader *loader, const gbti_npy *npy, size_t count,
+                                     gbt_error *error) {
     char *items = loader->input.bytes + loader->input.begin;
     size_t size = gbti_type_size(npy->type);
-    size_t row_step = npy->by_columns ? size : size * npy->columns;
-    size_t column_step = npy->by_columns ? size * count : size;
     if (npy->swapped) {
         gbti_swap_byte_order(items, count * npy->columns, size);
     }
     float *parts[GBTI_PARTS];
     GBTI_TRY(gbti_loader_extend(loader, count, GBTI_PARTS, parts, error));
-    for (size_t row = 0; row < count; row += GBTI_CONVERTED_ROWS) {
-        for (size_t i = 0; i < npy->columns; i++) {
+    for (size_t row = 0; row < count; row += npy->by_columns ? GBTI_CONVERTED_ROWS : 1) {
+        for (size_t i = 0; i < npy->columns; i += npy->spans[i]) {
             gbti_table_column *column = &loader->columns[i];
             if (column->part == GBTI_PART_NONE) {
                 continue;
             }
-            gbt_column from = {items + row * row_step + i * column_step, npy->type,
-                               (ptrdiff_t)row_step};
-            gbti_run to = {gbti_cell_in(loader, parts, column, row),
-                           gbti_min(GBTI_CONVERTED_ROWS, count - row),
-                           loader->widths[column->part]};
-            GBTI_TRY(gbti_read_npy_cells(loader, column, from, first + row, to, error));
+            size_t first = row * npy->columns + i;
+            gbti_run to = {gbti_cell_in(loader, parts, column, row), npy->spans[i], 1};
+            if (npy->by_columns) {
+                first = i * count + row;
+                to.count = gbti_min(GBTI_CONVERTED_ROWS, count - row);
+                to.stride = loader->widths[column->part];
+            }
+            GBTI_TRY(gbti_read_npy_cells(loader, npy, column, npy->rows_read + row,
+                                         items + first * size, to, error));
         }
     }
     loader->input.begin += count * npy->columns * size;
     return GBT_OK;
+}
+
+/* Features are numbered in the file's order, so neighbours there are neighbours in the table. */
+GBTI_COLD
+static void gbti_measure_npy_spans(const gbti_loader *loader, gbti_npy *npy) {
+    uint32_t following = 0;
+    for (size_t i = npy->columns; i-- > 0;) {
+        const gbti_table_column *column = &loader->columns[i];
+        bool joins = !npy->by_columns && column->part == GBTI_PART_FEATURES &&
+                     gbti_takes_numbers_as_they_are(loader, column);
+        following = joins ? following + 1 : 0;
+        npy->spans[i] = joins ? following : 1;
+    }
 }
 
 /* Stored by columns, no row is whole before the file has ended. */
@@ -196,7 +209,10 @@ static gbt_status gbti_open_npy(gbti_npy *npy, gbti_loader *loader, gbt_error *e
     GBTI_TRY(gbti_read_npy_header(&loader->input, npy, error));
     GBTI_TRY(gbti_await_npy_rows(&loader->input, npy, error));
     GBTI_TRY(gbti_create_columns(loader, npy->columns, error));
-    return gbti_assign_typed_columns(loader, error);
+    GBTI_TRY(gbti_assign_typed_columns(loader, error));
+    GBTI_TRY(GBTI_TAKE(&loader->heap, npy->spans, npy->columns, error));
+    gbti_measure_npy_spans(loader, npy);
+    return GBT_OK;
 }
 
 GBTI_COLD
@@ -206,7 +222,7 @@ static gbt_status gbti_advance_npy(gbti_loader *loader, void *reader, gbt_error 
     GBTI_TRY(gbti_await_npy_rows(input, npy, error));
     size_t at_hand = (input->end - input->begin) / (npy->columns * gbti_type_size(npy->type));
     size_t count = gbti_min(at_hand, npy->rows - npy->rows_read);
-    GBTI_TRY(gbti_read_npy_rows(loader, npy, npy->rows_read, count, error));
+    GBTI_TRY(gbti_read_npy_rows(loader, npy, count, error));
     npy->rows_read += count;
     loader->ended = npy->rows_read == npy->rows;
     if (loader->ended && input->begin == input->end) {

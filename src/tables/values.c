@@ -22,10 +22,14 @@ static void gbti_plain_append(gbti_plain_number *plain, gbti_bytes part) {
     plain->length += part.length;
 }
 
-static bool gbti_take_any_text(gbti_bytes *rest, const char *const *texts, size_t count) {
+/* None of the marks starts with a digit. */
+static bool gbti_take_any_mark(gbti_bytes *rest, const char *const *marks, size_t count) {
+    if (rest->length == 0 || gbti_is_digit(rest->start[0])) {
+        return false;
+    }
     bool found = false;
     for (size_t i = 0; !found && i < count; i++) {
-        found = gbti_take_text(rest, texts[i]);
+        found = gbti_take_text(rest, marks[i]);
     }
     return found;
 }
@@ -34,14 +38,14 @@ static bool gbti_take_group_mark(gbti_bytes *rest, char decimal_mark) {
     /* After the apostrophe: the no-break space, its narrow form, and the first in Windows-1252. */
     static const char *const marks[] = {" ", "'", "\xc2\xa0", "\xe2\x80\xaf", "\xa0"};
     return gbti_take_char(rest, decimal_mark == '.' ? ',' : '.') ||
-           gbti_take_any_text(rest, marks, GBTI_COUNT_OF(marks));
+           gbti_take_any_mark(rest, marks, GBTI_COUNT_OF(marks));
 }
 
 static bool gbti_take_currency(gbti_bytes *rest) {
     /* Dollar, euro, pound and yen, and the last three in Windows-1252. */
     static const char *const signs[] = {"$",    "\xe2\x82\xac", "\xc2\xa3", "\xc2\xa5",
                                         "\x80", "\xa3",         "\xa5"};
-    return gbti_take_any_text(rest, signs, GBTI_COUNT_OF(signs));
+    return gbti_take_any_mark(rest, signs, GBTI_COUNT_OF(signs));
 }
 
 /* Digits, in groups of three if they are grouped at all. */

@@ -34,6 +34,46 @@ static void codes_follow_byte_order(void) {
                "a{B|a|ab|b|é}: 3 -> 0; 4 -> 1; 0 -> 2; 2 -> 3; 1 -> 4");
 }
 
+/* Row r has the number r in binary after a stem, so that texts share starts of every length. */
+static void many_words_that_start_alike_are_coded_in_byte_order(void) {
+    enum {
+        WORDS = 700
+    };
+    static char texts[WORDS][32];
+    static char file[2 * WORDS * 32];
+    char *next = file + sprintf(file, "a,label\n");
+    for (size_t row = 0; row < 2 * WORDS; row++) {
+        char *text = strcpy(texts[row % WORDS], "stem");
+        for (size_t bits = row % WORDS; bits > 0; bits /= 2) {
+            strcat(text, bits % 2 ? "é" : "z");
+        }
+        next += sprintf(next, "%s,0\n", text);
+    }
+    gbt_table *table = gbt_table_load_memory(file, strlen(file), NULL, NULL);
+    gbt_table_contents contents = gbt_table_describe(table);
+    bool right = CHECK(table && contents.options.features[0].category_count == WORDS);
+    for (size_t row = 0; right && row < 2 * WORDS; row++) {
+        size_t earlier = 0;
+        for (size_t i = 0; i < WORDS; i++) {
+            earlier += strcmp(texts[i], texts[row % WORDS]) < 0;
+        }
+        right = CHECK(((const float *)contents.x.values)[row] == (float)earlier) &&
+                CHECK_TEXT(contents.options.features[0].categories[earlier], texts[row % WORDS]);
+    }
+    gbt_table_free(table);
+}
+
+static void words_with_one_hash_stay_apart(void) {
+    const char *first = "w003332";
+    const char *second = "w045518";
+    CHECK(gbti_hash_bytes(gbti_bytes_of(first)) == gbti_hash_bytes(gbti_bytes_of(second)));
+    char file[128];
+    snprintf(file, sizeof file, "a,label\n%s,0\n%s,1\n", second, first);
+    gbt_table *known = gbt_table_load_memory(file, strlen(file), NULL, NULL);
+    CHECK_SAYS(render_with(file, (gbt_table_options){.like = known}), ": 1 -> 0; 0 -> 1");
+    gbt_table_free(known);
+}
+
 #define KNOWN "n,code{7|x},flag -> {no|yes}"
 
 static gbt_table *load_known(void) {

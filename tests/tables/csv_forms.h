@@ -75,6 +75,22 @@ static void numbers_read_alike_however_they_are_marked(void) {
     CHECK_TEXT(render("a,label\n8.1%,0\n"), "a: 0.081 -> 0");
 }
 
+static void commas_in_a_lone_column_of_numbers_separate_nothing(void) {
+    gbt_table_options options = {.features_only = 1};
+    CHECK_TEXT(render_with("x\n1,5\n2,25\n", options), "x: 1.5; 2.25");
+    CHECK_TEXT(render_with("x\n1\nNA\n2\n-1.000,5\n", options), "x: 1; _; 2; -1000.5");
+    CHECK_TEXT(render_with("x\n1,234.5\n2,000\n", options), "x: 1234.5; 2000");
+    CHECK_TEXT(render_with("7\n1,5\n", options), "#: 7; 1.5");
+    CHECK_SAYS(render_with("x\n1,234\n", options), "say --decimal . or --decimal ,");
+    CHECK_TEXT(render_with("x\n\"1\",5\n\"2\",25\n", options), "x: 5; 25");
+    CHECK_TEXT(render_with("x\n1,5\n2,2.5\n", options), "x: 5; 2.5");
+    CHECK_TEXT(render_with("\n1,5\n2,25\n", options), "#,#: 1,5; 2,25");
+    options.decimal_mark = ',';
+    CHECK_TEXT(render_with("1,5\n2,25\n", options), "#: 1.5; 2.25");
+    options.separator = ',';
+    CHECK_TEXT(render_with("x\n1,5\n2,25\n", options), "x: 5; 25");
+}
+
 static void a_currency_sign_needs_one_number(void) {
     static const char *const words[] = {"$", "$$", "-$", "$5$", "$5%", "5$5", "$-$5"};
     for (size_t i = 0; i < GBTI_COUNT_OF(words); i++) {

@@ -21,7 +21,6 @@ static void a_libsvm_file_may_be_narrower_or_wider_than_the_model(void) {
 static void a_fault_in_libsvm_is_named(void) {
     CHECK_TEXT(render("1 1:1\n\n0 1:1 2:x 3:1\n"), "line 3: \"2:x\" is not index:value");
     CHECK_TEXT(render("1 1:1\n0 -1:1\n"), "line 2: \"-1:1\" is not index:value");
-    CHECK_TEXT(render("1 1:1\n1,2 1:1\n"), "line 2: \"1,2\" is not a label, or label:weight");
     CHECK_SAYS(render("1 1:1\nnan 1:1\n"), "line 2: \"nan\" is not a label");
     CHECK_TEXT(render("1 2:1 1:1 2:3\n"), "line 1 has index 2 twice");
     CHECK_SAYS(render("1 qid:x 1:1\n"), "line 1: \"qid:x\" is not qid:");
@@ -34,6 +33,17 @@ static void a_fault_in_libsvm_is_named(void) {
                "line 1 has index 4000000000; the limit is 67108863");
     const char *file = "2:0.5 qid:7 1:1 0:3 # 5:5\n1 qid:8 1:1 2:2 3:3\n";
     check_survives_damage(file, strlen(file), &options);
+}
+
+static void labels_that_libsvm_cannot_have_are_named_on_any_line(void) {
+    CHECK_TEXT(render("1,2 1:1\n3 1:1\n"),
+               "line 1: \"1,2\" is several labels; those need CSV, with a column for each");
+    CHECK_SAYS(render("1 1:1\n0,4,7 qid:1 1:1\n"), "line 2: \"0,4,7\" is several labels");
+    CHECK_SAYS(render("# tags\n0,4,7 qid:1 1:1\n"), "line 2: \"0,4,7\" is several labels");
+    CHECK_TEXT(render("spam 1:1 4:2\n"),
+               "line 1: \"spam\" is not a label, which in LIBSVM is a number or number:weight");
+    CHECK_TEXT(render("Exported 10:30\na,label\n1,2\n"), "a: 1 -> 2");
+    CHECK_TEXT(render_with("1,1970-01-01 00:01\n", ROLES({"0", GBT_ROLE_LABEL})), "#: 60 -> 1");
 }
 
 static void a_long_libsvm_file_stays_sparse(void) {

@@ -39,6 +39,20 @@ static void npy_columns_take_roles_as_those_of_csv_do(void) {
     CHECK_TEXT(render_with("1,9,7\n0,10,6\n", roles), expected);
 }
 
+static void npy_features_may_stand_on_both_sides_of_other_columns(void) {
+    gbt_table_options roles =
+        ROLES({"2", GBT_ROLE_LABEL}, {"4", GBT_ROLE_IGNORED}, {"5", GBT_ROLE_CATEGORICAL});
+    const char *items = "\1\2\3\4\5\6\7\10\21\22\23\24\25\26\27\30";
+    CHECK_TEXT(render_npy(make_npy("|u1", "False", "(2, 8)", items, 16), roles),
+               "#,#,#,#{22|6},#,#: 1,2,4,1,7,8 -> 3; 17,18,20,0,23,24 -> 19");
+    const char *infinite_at_5 = "\0\0\0\0\0\0\0\0\0\0\x7c\0";
+    gbt_table_options first = ROLES({"0", GBT_ROLE_LABEL});
+    CHECK_SAYS(render_npy(make_npy(">f2", "False", "(2, 3)", infinite_at_5, 12), first),
+               "row 1, column 2: the value is infinite");
+    CHECK_SAYS(render_npy(make_npy(">f2", "True", "(3, 2)", infinite_at_5, 12), first),
+               "row 2, column 1: the value is infinite");
+}
+
 static void a_false_npy_header_allocates_nothing(void) {
     gbt_allocator little = {.limit = 20000};
     gbt_table_options options = ROLES({"0", GBT_ROLE_LABEL});

@@ -33,6 +33,7 @@ int main(void) {
     RUN(separators_quotes_and_line_ends_make_no_difference);
     RUN(titles_blank_rows_and_row_names_are_left_out);
     RUN(numbers_read_alike_however_they_are_marked);
+    RUN(commas_in_a_lone_column_of_numbers_separate_nothing);
     RUN(a_currency_sign_needs_one_number);
     RUN(a_text_that_is_not_quite_utf8_is_windows_1252);
     RUN(words_for_missing_are_gaps_only_among_numbers);
@@ -56,6 +57,8 @@ int main(void) {
     RUN(roles_take_columns_out_of_the_features);
     RUN(short_whole_numbers_are_read_up_to_any_other_byte);
     RUN(codes_follow_byte_order);
+    RUN(many_words_that_start_alike_are_coded_in_byte_order);
+    RUN(words_with_one_hash_stay_apart);
     RUN(a_second_file_is_read_by_name_and_by_text);
     RUN(a_model_finds_features_by_name_and_categories_by_text);
     RUN(windows_threads_and_short_reads_change_nothing);
@@ -70,10 +73,12 @@ int main(void) {
     RUN(libsvm_has_weights_queries_and_comments);
     RUN(a_libsvm_file_may_be_narrower_or_wider_than_the_model);
     RUN(a_fault_in_libsvm_is_named);
+    RUN(labels_that_libsvm_cannot_have_are_named_on_any_line);
     RUN(a_long_libsvm_file_stays_sparse);
 
     RUN(npy_is_read_in_either_order_of_cells_and_bytes);
     RUN(npy_columns_take_roles_as_those_of_csv_do);
+    RUN(npy_features_may_stand_on_both_sides_of_other_columns);
     RUN(a_false_npy_header_allocates_nothing);
 
     RUN(arrow_has_nulls_offsets_and_dictionaries);
