@@ -22001,6 +22001,7 @@ static gbt_status gbti_cpu_evaluate(const gbti_job *job, size_t set, const gbti_
 
 #define GBTI_PANELS_PER_PASS 4
 #define GBTI_PANEL_PREFETCH_ROWS 8
+#define GBTI_SHORT_ROW_ENTRIES GBTI_TUNED(32, 4) /* the processor reads ahead through such rows */
 #define GBTI_LEAST_PANEL_ENTRIES GBTI_TUNED((size_t)1 << 17, 50)
 /* A share of the rows counts for every column, so it should have this many entries for each. */
 #define GBTI_SHARE_ENTRIES_PER_COLUMN GBTI_TUNED(16, 1)
@@ -22056,12 +22057,16 @@ static void gbti_turn_share(void *context, size_t begin, size_t end, size_t work
     size_t *next = view.next + begin / view.share_rows * x.columns;
     size_t first_entry = (size_t)view.binned->entry_starts[view.first];
     uint32_t *rows = view.end > view.listed ? view.binned->entry_rows : NULL;
+    size_t row_end = gbti_line_start(&x, begin);
+    bool long_rows = gbti_stored_values(&x) / x.rows > GBTI_SHORT_ROW_ENTRIES;
     (void)worker;
     for (size_t row = begin; row < end; row++) {
-        size_t later = gbti_min(row + GBTI_PANEL_PREFETCH_ROWS, end - 1);
-        gbti_prefetch_row(&x, later, view.cursors[later]);
-        size_t start = gbti_line_start(&x, row);
-        size_t row_end = gbti_line_start(&x, row + 1);
+        if (long_rows) {
+            size_t later = gbti_min(row + GBTI_PANEL_PREFETCH_ROWS, end - 1);
+            gbti_prefetch_row(&x, later, view.cursors[later]);
+        }
+        size_t start = row_end;
+        row_end = gbti_line_start(&x, row + 1);
         size_t entry = start + view.cursors[row];
         for (; entry < row_end && gbti_entry_index(&x, entry) < view.end; entry++) {
             size_t column = gbti_entry_index(&x, entry);
@@ -22076,6 +22081,10 @@ static void gbti_turn_share(void *context, size_t begin, size_t end, size_t work
         }
         view.cursors[row] = (uint32_t)(entry - start);
     }
+}
+
+static bool gbti_panel_lies_within(const gbti_column_view *view, size_t first, size_t end) {
+    return first <= view->first && view->first < view->end && view->end <= end;
 }
 
 /* Fills the panel with as many of the columns from `first` to before `end` as it holds. */
@@ -22117,8 +22126,7 @@ static gbt_status gbti_plan_panels(const gbti_host *host, gbti_column_view *view
     view->shares = gbti_max(gbti_divide_up(x->rows, view->share_rows), 1);
     GBTI_TRY(GBTI_TAKE(host->heap, view->next, view->shares * x->columns, error));
     gbti_parallel_for(&pool, x->rows, view->share_rows, gbti_count_share, view);
-    view->room =
-        gbti_max(entries / GBTI_PANELS_PER_PASS, gbti_min(entries, GBTI_LEAST_PANEL_ENTRIES));
+    size_t longest = 0;
     uint64_t *starts = view->binned->entry_starts;
     for (size_t column = 0, total = 0; column < x->columns; column++) {
         for (size_t share = 0; share < view->shares; share++) {
@@ -22127,8 +22135,12 @@ static gbt_status gbti_plan_panels(const gbti_host *host, gbti_column_view *view
             total += count;
         }
         starts[column + 1] = total;
-        view->room = gbti_max(view->room, total - (size_t)starts[column]);
+        longest = gbti_max(longest, total - (size_t)starts[column]);
     }
+    /* A panel ends at a whole column. Without room for one more, a last small panel would cost
+     * another visit to every row. */
+    size_t room = entries / GBTI_PANELS_PER_PASS + longest;
+    view->room = gbti_min(entries, gbti_max(room, GBTI_LEAST_PANEL_ENTRIES));
     GBTI_TRY(GBTI_TAKE(host->heap, view->cursors, x->rows, error));
     return GBTI_TAKE(host->heap, view->values, view->room, error);
 }
@@ -22354,15 +22366,19 @@ static void gbti_for_strips(const gbti_pool *pool, const gbt_matrix *x, size_t f
     size_t width = gbti_strip_width(x, pool);
     gbti_pool workers = *pool;
     workers.threads = gbti_worker_count(pool, x->columns, width);
-    gbti_strip_loop loop = {job, context, first};
-    while (loop.first < end) {
-        if (view) {
-            gbti_load_panel(pool, view, loop.first, end);
+
+    /* To begin with the panel that the last pass left, and wrap around, saves turning it again. */
+    bool loaded = view && gbti_panel_lies_within(view, first, end);
+    gbti_strip_loop loop = {job, context, loaded ? view->first : first};
+    for (size_t left = end - first; left > 0; loaded = false) {
+        if (view && !loaded) {
+            gbti_load_panel(pool, view, loop.first, gbti_min(loop.first + left, end));
         }
         size_t count = (view ? view->end : end) - loop.first;
         gbti_parallel_for(&workers, count, gbti_min(width, gbti_divide_up(count, workers.threads)),
                           gbti_run_strip, &loop);
-        loop.first += count;
+        left -= count;
+        loop.first = loop.first + count < end ? loop.first + count : first;
     }
 }
 

@@ -5,6 +5,7 @@
 
 #define GBTI_PANELS_PER_PASS 4
 #define GBTI_PANEL_PREFETCH_ROWS 8
+#define GBTI_SHORT_ROW_ENTRIES GBTI_TUNED(32, 4) /* the processor reads ahead through such rows */
 #define GBTI_LEAST_PANEL_ENTRIES GBTI_TUNED((size_t)1 << 17, 50)
 /* A share of the rows counts for every column, so it should have this many entries for each. */
 #define GBTI_SHARE_ENTRIES_PER_COLUMN GBTI_TUNED(16, 1)
@@ -60,12 +61,16 @@ static void gbti_turn_share(void *context, size_t begin, size_t end, size_t work
     size_t *next = view.next + begin / view.share_rows * x.columns;
     size_t first_entry = (size_t)view.binned->entry_starts[view.first];
     uint32_t *rows = view.end > view.listed ? view.binned->entry_rows : NULL;
+    size_t row_end = gbti_line_start(&x, begin);
+    bool long_rows = gbti_stored_values(&x) / x.rows > GBTI_SHORT_ROW_ENTRIES;
     (void)worker;
     for (size_t row = begin; row < end; row++) {
-        size_t later = gbti_min(row + GBTI_PANEL_PREFETCH_ROWS, end - 1);
-        gbti_prefetch_row(&x, later, view.cursors[later]);
-        size_t start = gbti_line_start(&x, row);
-        size_t row_end = gbti_line_start(&x, row + 1);
+        if (long_rows) {
+            size_t later = gbti_min(row + GBTI_PANEL_PREFETCH_ROWS, end - 1);
+            gbti_prefetch_row(&x, later, view.cursors[later]);
+        }
+        size_t start = row_end;
+        row_end = gbti_line_start(&x, row + 1);
         size_t entry = start + view.cursors[row];
         for (; entry < row_end && gbti_entry_index(&x, entry) < view.end; entry++) {
             size_t column = gbti_entry_index(&x, entry);
@@ -80,6 +85,10 @@ static void gbti_turn_share(void *context, size_t begin, size_t end, size_t work
         }
         view.cursors[row] = (uint32_t)(entry - start);
     }
+}
+
+static bool gbti_panel_lies_within(const gbti_column_view *view, size_t first, size_t end) {
+    return first <= view->first && view->first < view->end && view->end <= end;
 }
 
 /* Fills the panel with as many of the columns from `first` to before `end` as it holds. */
@@ -121,8 +130,7 @@ static gbt_status gbti_plan_panels(const gbti_host *host, gbti_column_view *view
     view->shares = gbti_max(gbti_divide_up(x->rows, view->share_rows), 1);
     GBTI_TRY(GBTI_TAKE(host->heap, view->next, view->shares * x->columns, error));
     gbti_parallel_for(&pool, x->rows, view->share_rows, gbti_count_share, view);
-    view->room =
-        gbti_max(entries / GBTI_PANELS_PER_PASS, gbti_min(entries, GBTI_LEAST_PANEL_ENTRIES));
+    size_t longest = 0;
     uint64_t *starts = view->binned->entry_starts;
     for (size_t column = 0, total = 0; column < x->columns; column++) {
         for (size_t share = 0; share < view->shares; share++) {
@@ -131,8 +139,12 @@ static gbt_status gbti_plan_panels(const gbti_host *host, gbti_column_view *view
             total += count;
         }
         starts[column + 1] = total;
-        view->room = gbti_max(view->room, total - (size_t)starts[column]);
+        longest = gbti_max(longest, total - (size_t)starts[column]);
     }
+    /* A panel ends at a whole column. Without room for one more, a last small panel would cost
+     * another visit to every row. */
+    size_t room = entries / GBTI_PANELS_PER_PASS + longest;
+    view->room = gbti_min(entries, gbti_max(room, GBTI_LEAST_PANEL_ENTRIES));
     GBTI_TRY(GBTI_TAKE(host->heap, view->cursors, x->rows, error));
     return GBTI_TAKE(host->heap, view->values, view->room, error);
 }

@@ -177,14 +177,18 @@ static void gbti_for_strips(const gbti_pool *pool, const gbt_matrix *x, size_t f
     size_t width = gbti_strip_width(x, pool);
     gbti_pool workers = *pool;
     workers.threads = gbti_worker_count(pool, x->columns, width);
-    gbti_strip_loop loop = {job, context, first};
-    while (loop.first < end) {
-        if (view) {
-            gbti_load_panel(pool, view, loop.first, end);
+
+    /* To begin with the panel that the last pass left, and wrap around, saves turning it again. */
+    bool loaded = view && gbti_panel_lies_within(view, first, end);
+    gbti_strip_loop loop = {job, context, loaded ? view->first : first};
+    for (size_t left = end - first; left > 0; loaded = false) {
+        if (view && !loaded) {
+            gbti_load_panel(pool, view, loop.first, gbti_min(loop.first + left, end));
         }
         size_t count = (view ? view->end : end) - loop.first;
         gbti_parallel_for(&workers, count, gbti_min(width, gbti_divide_up(count, workers.threads)),
                           gbti_run_strip, &loop);
-        loop.first += count;
+        left -= count;
+        loop.first = loop.first + count < end ? loop.first + count : first;
     }
 }
