@@ -10652,17 +10652,16 @@ static gbti_encoding gbti_guess_encoding(const gbti_input *input) {
 }
 
 static gbt_status gbti_refuse_other_formats(const gbti_input *input, gbt_error *error) {
-    static const struct {
-        const char *start, *remedy;
-    } formats[] = {
-        {"\x1f\x8b", "compressed with gzip; unpack it first"},
-        {"PK\x03\x04", "a ZIP archive or a workbook; unpack it, or save it as CSV"},
-        {"\xd0\xcf\x11\xe0", "an Excel workbook; save it as CSV"},
-        {"PAR1\x15", "Parquet; save it as CSV"},
-    };
-    for (size_t i = 0; i < GBTI_COUNT_OF(formats); i++) {
-        if (gbti_input_starts_with(input, formats[i].start)) {
-            return gbti_fail(error, GBT_ERROR_FORMAT, "the file is %s", formats[i].remedy);
+    static const char starts[][8] = {"\x1f\x8b",         "BZh91AY",    "\3757zXZ",
+                                     "\x28\xb5\x2f\xfd", "PK\x03\x04", "\xd0\xcf\x11\xe0",
+                                     "PAR1\x15"};
+    const size_t compressed = 4; /* gzip, bzip2, xz and Zstandard */
+    for (size_t i = 0; i < GBTI_COUNT_OF(starts); i++) {
+        if (gbti_input_starts_with(input, starts[i])) {
+            return gbti_fail(error, GBT_ERROR_FORMAT, "the file is %s",
+                             i < compressed
+                                 ? "compressed; unpack it first"
+                                 : "a workbook, a ZIP archive or Parquet; save it as CSV");
         }
     }
     return GBT_OK;
@@ -10950,6 +10949,11 @@ typedef struct gbti_column_finder {
     char *spare;             /* for a loose name */
 } gbti_column_finder;
 
+/* In UTF-8, Latin-1's accented capitals follow this byte, 0x20 below their small letters. */
+static inline bool gbti_is_accented_capital(const char *name, size_t i) {
+    return i > 0 && name[i - 1] == '\xc3' && (unsigned char)name[i] < 0x9f && name[i] != '\x97';
+}
+
 /* A name without what people vary: letter case, and spaces for underscores. */
 static gbt_status gbti_loosen_name(gbti_column_finder *finder, const char *name, gbti_bytes *loose,
                                    gbt_error *error) {
@@ -10957,6 +10961,9 @@ static gbt_status gbti_loosen_name(gbti_column_finder *finder, const char *name,
     GBTI_TRY(GBTI_RESERVE(&finder->loader->heap, finder->spare, length + 1, error));
     for (size_t i = 0; i < length; i++) {
         finder->spare[i] = (char)(name[i] == ' ' ? '_' : gbti_lower_case(name[i]));
+        if (gbti_is_accented_capital(name, i)) {
+            finder->spare[i] |= 0x20;
+        }
     }
     *loose = gbti_trim(gbti_bytes_between(finder->spare, finder->spare + length));
     return GBT_OK;
@@ -12216,8 +12223,9 @@ static size_t gbti_count_title_rows(gbti_csv_head *head) {
             gbti_surely_header(gbti_read_header_signs(head, row))) {
             top = row;
         }
-        /* A sentence may hold any number of commas. */
-        if (shape.reach <= head->width) {
+        /* A sentence may hold any number of commas, and a comment as many as the header. */
+        const char *start = head->rows[row].begin;
+        if (shape.reach <= head->width && !(start[0] == '#' && start[1] == ' ')) {
             fullest = gbti_max(fullest, shape.filled);
         }
         if (fullest == head->width) {

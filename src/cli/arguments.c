@@ -31,6 +31,26 @@ static bool takes_param(const cli_command *command, const char *name) {
     return find_option(command, name) != NULL;
 }
 
+/* The option that starts most as `word` does, if that is more than a few letters; or null. */
+static const char *find_similar_option(const cli_command *command, const char *word) {
+    const char *nearest =
+        strncmp(word, "--out", 5) == 0 && find_option(command, "-o") ? "-o" : NULL;
+    size_t most = strlen("--") + 3;
+    for (size_t list = 0; list < CLI_MOST_OPTION_LISTS && command->options[list]; list++) {
+        for (const cli_option *option = command->options[list]; option->name; option++) {
+            size_t shared = 0;
+            while (word[shared] && word[shared] == option->name[shared]) {
+                shared++;
+            }
+            if (shared > most) {
+                most = shared;
+                nearest = option->name;
+            }
+        }
+    }
+    return nearest;
+}
+
 /* One who writes --max-depth means max_depth. */
 static _Noreturn void refuse_option(const cli_command *command, const char *word) {
     char name[64];
@@ -41,6 +61,11 @@ static _Noreturn void refuse_option(const cli_command *command, const char *word
     if (takes_param(command, name)) {
         cli_fail(CLI_WRONG_CALL, "%s is a parameter: write %s=VALUE in place of %s", name, name,
                  word);
+    }
+    const char *similar = find_similar_option(command, word);
+    if (similar) {
+        cli_fail(CLI_WRONG_CALL, "%s has no option %s; did you mean %s?", command->name, word,
+                 similar);
     }
     cli_fail(CLI_WRONG_CALL, "%s has no option %s; see `gbt %s --help`", command->name, word,
              command->name);

@@ -133,7 +133,8 @@ float *cli_feature_weights(const cli_args *args, const gbt_table_contents *conte
 /* cli_make_data for the first operand's table, with any feature weights. */
 gbt_data *cli_training_data(const cli_args *args, gbt_table_contents contents);
 /* Text labels mean classification: gives `params` the objective for them, unless one was chosen. */
-void cli_fit_objective(const cli_args *args, gbt_data_options options, gbt_params *params);
+void cli_fit_objective(const cli_args *args, const gbt_table_contents *contents,
+                       gbt_params *params);
 
 /* ---- tables.c ---- */
 
@@ -162,9 +163,9 @@ const char *cli_path_name(const char *path);
 /* ---- summary.c ---- */
 
 /* Notes what was understood of a training file, and warns of columns that look mistaken. */
-void cli_describe_table(gbt_table_contents contents, const char *path);
-/* Warns of the rows and cells that were not taken as they stood. */
+void cli_describe_table(const cli_args *args, gbt_table_contents contents, const char *path);
 void cli_add_losses(gbt_table_contents *total, const gbt_table_contents *part);
+/* Warns of the rows and cells that were not taken as they stood. */
 void cli_warn_of_losses(const gbt_table_contents *contents, const char *path);
 
 /* ---- output.c ---- */

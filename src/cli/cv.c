@@ -49,8 +49,8 @@ static void run(const cli_args *args) {
         contents.options.query_ids = NULL;
     }
     gbt_data *data = cli_training_data(args, contents);
-    cli_describe_table(contents, args->operands[0]);
-    cli_fit_objective(args, contents.options, &params);
+    cli_describe_table(args, gbt_table_describe(table), args->operands[0]);
+    cli_fit_objective(args, &contents, &params);
     cli_note("objective %s, %zu folds", params.objective, folding.folds);
 
     cli_progress display = cli_progress_start();

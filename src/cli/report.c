@@ -151,13 +151,25 @@ static size_t choose_index(const cli_args *args, const char *option, size_t coun
     return index;
 }
 
+/* A class's name goes before a number, as a column's does. Two classes share one output. */
+static size_t choose_output(const cli_args *args, const gbt_model *model) {
+    const char *wanted = cli_value(args, "--class");
+    size_t outputs = gbt_model_output_count(model);
+    for (size_t i = 0; wanted && outputs > 1 && gbt_model_class_name(model, i); i++) {
+        if (strcmp(gbt_model_class_name(model, i), wanted) == 0) {
+            return i;
+        }
+    }
+    return choose_index(args, "--class", outputs);
+}
+
 static void run(const cli_args *args) {
     const char *data_path = args->operands[1];
     cli_check_output_path(args, cli_value(args, "-o"));
     gbt_model *model = cli_load_model(args->operands[0]);
     cli_page page = {.model = model,
                      .tree = choose_index(args, "--tree", gbt_model_tree_count(model)),
-                     .output = choose_index(args, "--class", gbt_model_output_count(model)),
+                     .output = choose_output(args, model),
                      .features = cli_count(args, "--top", FEATURES_SHOWN)};
     cli_importances importances = cli_find_importances(args, model);
     gbt_table *table = NULL;
@@ -181,7 +193,7 @@ static void run(const cli_args *args) {
 static const cli_option options[] = {
     {"-o", "FILE", "where to write the page, in place of standard output"},
     {"--tree", "NUMBER", "the tree to draw, counting from 0"},
-    {"--class", "NUMBER", "the class or output to chart, counting from 0"},
+    {"--class", "CLASS", "the class or output to chart, by name or counting from 0"},
     {NULL, NULL, NULL},
 };
 

@@ -58,6 +58,7 @@ typedef struct column {
     gbt_feature feature;
     const float *values; /* null if the table is not in memory */
     size_t rows, stride;
+    size_t position; /* in the file, if it has no names */
 } column;
 
 static int compare_floats(const void *a, const void *b) {
@@ -202,11 +203,15 @@ static bool warn_of_column(column c, size_t index) {
     feature_title title = name_feature(c.feature.name, index);
     /* Numbers that were read as text hardly repeat either, so both may need saying. */
     bool warned = warn_of_names(title.text, c.feature.categories, c.feature.category_count);
-    if (looks_like_id(c)) {
-        cli_warn("%s looks like an id; --ignore leaves it out", title.text);
-        return true;
+    if (!looks_like_id(c)) {
+        return warned;
     }
-    return warned;
+    if (c.feature.name) {
+        cli_warn("%s looks like an id; --ignore leaves it out", title.text);
+    } else {
+        cli_warn("%s looks like an id; --ignore %zu leaves it out", title.text, c.position);
+    }
+    return true;
 }
 
 static void warn_of_classes(const char *const *classes, size_t count) {
@@ -224,14 +229,15 @@ static void warn_of_classes(const char *const *classes, size_t count) {
     }
 }
 
-static void warn_of_columns(const gbt_table_contents *contents) {
+static void warn_of_columns(const cli_args *args, const gbt_table_contents *contents) {
     gbt_matrix x = contents->x;
     warn_of_classes(contents->options.classes, contents->options.class_count);
     size_t warnings = 0;
     const gbt_feature *features = contents->options.features;
-    for (size_t i = 0; x.layout == GBT_LAYOUT_DENSE && i < x.columns; i++) {
+    for (size_t i = 0, position = 0; x.layout == GBT_LAYOUT_DENSE && i < x.columns; i++) {
+        position = cli_next_feature_position(args, contents, position);
         column c = {features ? features[i] : (gbt_feature){0},
-                    x.values ? (const float *)x.values + i : NULL, x.rows, x.columns};
+                    x.values ? (const float *)x.values + i : NULL, x.rows, x.columns, position++};
         warnings += warn_of_column(c, i);
         if (warnings == MOST_WARNINGS) {
             cli_warn("the remaining columns were not looked at");
@@ -264,7 +270,7 @@ static void describe_classes(const gbt_data_options *options) {
              count > 2 ? classes[2] : "", count > 3 ? ", ..." : "");
 }
 
-void cli_describe_table(gbt_table_contents contents, const char *path) {
+void cli_describe_table(const cli_args *args, gbt_table_contents contents, const char *path) {
     gbt_matrix x = contents.x;
     size_t categorical = 0;
     for (size_t i = 0; contents.options.features && i < x.columns; i++) {
@@ -292,5 +298,5 @@ void cli_describe_table(gbt_table_contents contents, const char *path) {
         cli_note("  left out: %zu column%s", ignored, cli_plural(ignored));
     }
     cli_warn_of_losses(&contents, path);
-    warn_of_columns(&contents);
+    warn_of_columns(args, &contents);
 }

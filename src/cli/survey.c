@@ -227,7 +227,10 @@ static cli_survey merge_files(const surveyed_files *files, merger *m) {
     bool known = files->options.model || files->options.like;
     survey.columns = known ? NULL : make_columns(m, &survey);
     gbt_table_contents described = known ? first : gbt_table_describe(survey.columns);
-    survey.totals.options = described.options;
+    survey.totals.options = first.options;
+    survey.totals.options.features = described.options.features;
+    survey.totals.options.classes = described.options.classes;
+    survey.totals.options.class_count = described.options.class_count;
     survey.totals.x.columns = described.x.columns;
     size_t cells = survey.totals.x.rows * described.x.columns;
     survey.totals.missing_cells = cells > m->present_cells ? cells - m->present_cells : 0;

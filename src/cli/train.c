@@ -95,10 +95,10 @@ static void load_training_set(training *t) {
         open_dataset(t, set, paths, (gbt_table_options){.model = t->start}, t->memory_limit > 0);
     snprintf(set->name, sizeof set->name, "train");
     if (whole.x.rows > 0) {
-        cli_describe_table(whole, paths[1] ? "the files" : paths[0]);
+        cli_describe_table(t->args, whole, paths[1] ? "the files" : paths[0]);
     }
     if (!t->start) {
-        cli_fit_objective(t->args, whole.options, &t->params);
+        cli_fit_objective(t->args, &whole, &t->params);
     }
     set->data = t->memory_limit > 0 ? stream_data(t, set->source)
                                     : cli_training_data(t->args, rows_of(set));

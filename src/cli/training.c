@@ -64,12 +64,30 @@ static bool classifies(const char *objective) {
            strstr(objective, ":logistic");
 }
 
-void cli_fit_objective(const cli_args *args, gbt_data_options options, gbt_params *params) {
+/* The library refuses such labels, but does not know of the option. */
+static void warn_of_coded_classes(const gbt_table_contents *contents, const char *objective) {
+    if (!strstr(objective, "binary:") || contents->x.layout != GBT_LAYOUT_DENSE) {
+        return;
+    }
+    size_t count =
+        contents->x.values && contents->options.label_columns == 1 ? contents->x.rows : 0;
+    for (size_t row = 0; row < count; row++) {
+        if (contents->labels[row] < 0 || contents->labels[row] > 1) {
+            cli_warn("if the labels are codes for classes, name their column in --categorical too");
+            return;
+        }
+    }
+}
+
+void cli_fit_objective(const cli_args *args, const gbt_table_contents *contents,
+                       gbt_params *params) {
+    gbt_data_options options = contents->options;
     if (options.class_count == 1) {
         cli_fail(CLI_FAILED, "every label is \"%s\"; classification needs two classes or more",
                  options.classes[0]);
     }
     if (options.class_count == 0) {
+        warn_of_coded_classes(contents, params->objective);
         return;
     }
     if (!was_given(args, "objective")) {

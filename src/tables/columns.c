@@ -10,6 +10,11 @@ typedef struct gbti_column_finder {
     char *spare;             /* for a loose name */
 } gbti_column_finder;
 
+/* In UTF-8, Latin-1's accented capitals follow this byte, 0x20 below their small letters. */
+static inline bool gbti_is_accented_capital(const char *name, size_t i) {
+    return i > 0 && name[i - 1] == '\xc3' && (unsigned char)name[i] < 0x9f && name[i] != '\x97';
+}
+
 /* A name without what people vary: letter case, and spaces for underscores. */
 static gbt_status gbti_loosen_name(gbti_column_finder *finder, const char *name, gbti_bytes *loose,
                                    gbt_error *error) {
@@ -17,6 +22,9 @@ static gbt_status gbti_loosen_name(gbti_column_finder *finder, const char *name,
     GBTI_TRY(GBTI_RESERVE(&finder->loader->heap, finder->spare, length + 1, error));
     for (size_t i = 0; i < length; i++) {
         finder->spare[i] = (char)(name[i] == ' ' ? '_' : gbti_lower_case(name[i]));
+        if (gbti_is_accented_capital(name, i)) {
+            finder->spare[i] |= 0x20;
+        }
     }
     *loose = gbti_trim(gbti_bytes_between(finder->spare, finder->spare + length));
     return GBT_OK;

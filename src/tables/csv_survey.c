@@ -203,8 +203,9 @@ static size_t gbti_count_title_rows(gbti_csv_head *head) {
             gbti_surely_header(gbti_read_header_signs(head, row))) {
             top = row;
         }
-        /* A sentence may hold any number of commas. */
-        if (shape.reach <= head->width) {
+        /* A sentence may hold any number of commas, and a comment as many as the header. */
+        const char *start = head->rows[row].begin;
+        if (shape.reach <= head->width && !(start[0] == '#' && start[1] == ' ')) {
             fullest = gbti_max(fullest, shape.filled);
         }
         if (fullest == head->width) {

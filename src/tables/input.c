@@ -152,17 +152,16 @@ static gbti_encoding gbti_guess_encoding(const gbti_input *input) {
 }
 
 static gbt_status gbti_refuse_other_formats(const gbti_input *input, gbt_error *error) {
-    static const struct {
-        const char *start, *remedy;
-    } formats[] = {
-        {"\x1f\x8b", "compressed with gzip; unpack it first"},
-        {"PK\x03\x04", "a ZIP archive or a workbook; unpack it, or save it as CSV"},
-        {"\xd0\xcf\x11\xe0", "an Excel workbook; save it as CSV"},
-        {"PAR1\x15", "Parquet; save it as CSV"},
-    };
-    for (size_t i = 0; i < GBTI_COUNT_OF(formats); i++) {
-        if (gbti_input_starts_with(input, formats[i].start)) {
-            return gbti_fail(error, GBT_ERROR_FORMAT, "the file is %s", formats[i].remedy);
+    static const char starts[][8] = {"\x1f\x8b",         "BZh91AY",    "\3757zXZ",
+                                     "\x28\xb5\x2f\xfd", "PK\x03\x04", "\xd0\xcf\x11\xe0",
+                                     "PAR1\x15"};
+    const size_t compressed = 4; /* gzip, bzip2, xz and Zstandard */
+    for (size_t i = 0; i < GBTI_COUNT_OF(starts); i++) {
+        if (gbti_input_starts_with(input, starts[i])) {
+            return gbti_fail(error, GBT_ERROR_FORMAT, "the file is %s",
+                             i < compressed
+                                 ? "compressed; unpack it first"
+                                 : "a workbook, a ZIP archive or Parquet; save it as CSV");
         }
     }
     return GBT_OK;

@@ -108,6 +108,8 @@ report_shows_what_each_feature_adds() {
 
 report_has_a_curve_for_each_class() {
     gbt train "$penguins" --label species -o birds.json objective=multi:softmax
+    gbt report birds.json "$penguins" --label species --class Gentoo
+    has 'adds to the margin of Gentoo, in'
     gbt report birds.json "$penguins" --label species --tree 2
     has 'Adelie: AUC 1.0000'
     has 'Gentoo: AUC 1.0000'

@@ -17,6 +17,16 @@ it_says_what_it_understood() {
     says 'to grow'
 }
 
+a_near_miss_gets_the_option_that_was_meant() {
+    refuses 2 'no option --skip-unlabeled; did you mean --skip-unlabelled?' train steps.csv --skip-unlabeled
+    refuses 2 'no option --output; did you mean -o?' train steps.csv --output model.json
+    refuses 2 'no option --colour; see' train steps.csv --colour
+    refuses 1 'takes labels from 0 to 1' train steps.csv objective=binary:logistic
+    says 'name their column in --categorical too'
+    gbt train steps.csv objective=binary:logistic --categorical label num_round=1
+    fails says 'name their column'
+}
+
 it_warns_of_columns_that_look_mistaken() {
     awk 'BEGIN { print "no,key,price,day,town,size,label"
         for (i = 1; i <= 40; i++) {
@@ -35,8 +45,13 @@ it_warns_of_columns_that_look_mistaken() {
     fails says 'like an id'
     awk 'BEGIN { for (i = 1; i <= 40; i++) print 1000000 + 977 * i "," i % 5 "," i % 2 }' > bare.csv
     gbt train bare.csv --label -1 num_round=1
-    says 'feature 0 looks like an id'
+    says 'feature 0 looks like an id; --ignore 0 leaves it out'
     fails says 'feature 1'
+    awk -F , -v OFS=, '{ print $3, $2, $1 }' bare.csv > turned.csv
+    gbt train turned.csv --label -3 num_round=1
+    says 'feature 1 looks like an id; --ignore 2 leaves it out'
+    gbt train turned.csv --label -3 --categorical 2 --memory 1G num_round=1
+    says 'feature 1 looks like an id; --ignore 2 leaves it out'
     awk 'BEGIN { print "dots,dashes,mass,code,label"
         for (i = 1; i <= 25; i++) print i ".12.2024," i "-Dec-24," i ".5 kg,-" i % 3 ".5," (i % 2 ? "NA" : "yes") }' \
         > forms.csv
@@ -81,7 +96,7 @@ gzip_is_unpacked_and_checked() {
     gzip < "$penguins" > packed.csv.gz
     gbt --version
     if grep -q 'gzip: no' out; then
-        refuses 1 'compressed with gzip' train packed.csv.gz
+        refuses 1 'compressed; unpack it first' train packed.csv.gz
         return
     fi
     gbt train "$penguins" --label species num_round=2 -o file.json
@@ -176,6 +191,7 @@ help_covers_every_command() {
 }
 
 run_test it_says_what_it_understood
+run_test a_near_miss_gets_the_option_that_was_meant
 run_test it_warns_of_columns_that_look_mistaken
 run_test validation_sets_are_scored_and_stop_training
 run_test weights_come_from_a_column

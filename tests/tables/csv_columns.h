@@ -9,6 +9,8 @@ static void roles_take_columns_out_of_the_features(void) {
     CHECK_TEXT(render_with("a,low,high\n1,2,3\n1,2,inf\n1,2,\n",
                            ROLES({"low", GBT_ROLE_LABEL}, {"high", GBT_ROLE_LABEL_UPPER})),
                "a: 1 -> 2 to 3; 1 -> 2 to inf; 1 -> 2 to inf");
+    CHECK_TEXT(render_with("a,ÉTÉ 2\n1,4\n", ROLES({"été_2", GBT_ROLE_LABEL})), "a: 1 -> 4");
+    CHECK_SAYS(render_with("a,×\n1,4\n", ROLES({"÷", GBT_ROLE_LABEL})), "no column is named");
     CHECK_TEXT(render_with("a,label\n1,4\n1,2\n", ROLES({"label", GBT_ROLE_CATEGORICAL})),
                "a -> {2|4}: 1 -> 1; 1 -> 0");
 }

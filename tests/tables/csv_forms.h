@@ -35,6 +35,7 @@ static void titles_blank_rows_and_row_names_are_left_out(void) {
         "Sizes by city,,\n,,\n" CLEAN_CSV,
         "Exported,2024-01-31\nBy,me\n" CLEAN_CSV,
         "# Sizes, weights, ages, and more, by city\n" CLEAN_CSV,
+        "# Sizes\n# in metres, by city, for 2024\n" CLEAN_CSV,
         "Place,,Outcome\n" CLEAN_CSV,
         "sep=;\nsize;city;label\n1234.5;Zürich;yes\n;Oslo;no\n-2;Oslo;yes\n",
         "\nsize,city,label\n\n1234.5,Zürich,yes\n  \n,Oslo,no\n,,\n-2,Oslo,yes\n,,\n\n\n",
@@ -193,6 +194,7 @@ static void a_header_is_told_from_data(void) {
     CHECK_TEXT(render_with("a,b,c\n3,y,4\n", last), "a,b{y}: 3,0 -> 4");
     CHECK_TEXT(render_with("a,b\nx,y\nx,z\n", last), "a{x} -> {y|z}: 0 -> 0; 0 -> 1");
     CHECK_TEXT(render_with("x,y\nx,z\nx,y\n", last), "#{x} -> {y|z}: 0 -> 0; 0 -> 1; 0 -> 0");
+    CHECK_TEXT(render("# a,label\n5,6\n"), "# a: 5 -> 6");
     CHECK_TEXT(render("0,1,2,label\n5,6,7,8\n"), "0,1,2: 5,6,7 -> 8");
     CHECK_TEXT(render_with("0,1,2\n5,6,7\n", last),
                "line 1 could be a header or data; say --header or --no-header");
