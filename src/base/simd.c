@@ -6,6 +6,8 @@
 #include <immintrin.h>
 /* Compiles one function for AVX2 whatever the flags are. It leaves FMA out on purpose. */
 #define GBTI_AVX2 __attribute__((target("avx2,bmi,bmi2,popcnt")))
+/* Only for bounds, whose rounding cannot reach a model. */
+#define GBTI_AVX2_FMA __attribute__((target("avx2,fma")))
 #define GBTI_AVX512 __attribute__((target("avx512f,avx512bw")))
 #endif
 
@@ -17,7 +19,8 @@
 
 static inline bool gbti_runs_avx2(void) {
 #ifdef GBTI_HAS_AVX2
-    return __builtin_cpu_supports("avx2") && __builtin_cpu_supports("bmi2");
+    return __builtin_cpu_supports("avx2") && __builtin_cpu_supports("bmi2") &&
+           __builtin_cpu_supports("fma");
 #else
     return false;
 #endif

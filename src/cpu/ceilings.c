@@ -81,20 +81,35 @@ static double gbti_ceilings_scalar(const gbti_ceiling_rule *rule, gbti_pair left
 }
 
 #ifdef GBTI_HAS_AVX2
-GBTI_AVX2 static double gbti_ceilings_avx2(const gbti_ceiling_rule *rule, gbti_pair left,
-                                           const gbti_pair *cells, size_t count, double *ceilings) {
+/* With L and R for the children's H + lambda, and w = G / (L + R), the ceiling is also
+ *
+ *     (L + R) (w^2 + (G_left - w L)^2 / (L R)).
+ *
+ * Lambda is rounded down, so that L and R are exact. A child that is too light shows in L R, and
+ * gives a ceiling of 0. */
+GBTI_AVX2_FMA static double gbti_ceilings_avx2(const gbti_ceiling_rule *rule, gbti_pair left,
+                                               const gbti_pair *cells, size_t count,
+                                               double *ceilings) {
+    double lambda = floor(rule->lambda);
+    double lightest = rule->least_h + lambda;
+    if (lightest < 1) {
+        return gbti_ceilings_scalar(rule, left, cells, count, ceilings);
+    }
+    double both = (double)rule->sum.h + 2 * lambda;
+    double weight = (double)rule->sum.g / both;
+    double least_product = lightest * (both - lightest) * (1 - GBTI_CEILING_SLACK);
+    const __m256d least_products = _mm256_set1_pd(least_product > 1 ? least_product : 1);
+    const __m256d boths = _mm256_set1_pd(both);
+    const __m256d weights = _mm256_set1_pd(weight);
+    const __m256d unsplit = _mm256_set1_pd(both * weight * weight);
     /* The running sums start from the carrier, so that a subtraction converts them. */
-    const __m256d carriers = _mm256_set1_pd(GBTI_CARRIER);
-    const __m256d all_g = _mm256_set1_pd((double)rule->sum.g);
-    const __m256d all_h = _mm256_set1_pd((double)rule->sum.h);
-    const __m256d lambda = _mm256_set1_pd(rule->lambda);
-    const __m256d least_h = _mm256_set1_pd(rule->least_h);
-    const __m256d too_light = _mm256_set1_pd(-1);
+    const __m256d g_carriers = _mm256_set1_pd(GBTI_CARRIER);
+    const __m256d h_carriers = _mm256_set1_pd(GBTI_CARRIER - lambda);
     const __m128i *pairs = (const __m128i *)(const void *)cells;
     __m128i fourth =
         _mm_add_epi64(_mm_set_epi64x(left.h, left.g), _mm_castpd_si128(_mm_set1_pd(GBTI_CARRIER)));
     uintptr_t wanted_next = rule->wanted_next;
-    __m256d highest = too_light;
+    __m256d highest = _mm256_set1_pd(-1);
     for (size_t i = 0; i < count; i += GBTI_CELLS_PER_LINE) {
         /* NOLINTNEXTLINE(performance-no-int-to-ptr): it lies in another array, and is not read. */
         gbti_prefetch((const void *)((uintptr_t)(pairs + i) + wanted_next));
@@ -104,17 +119,13 @@ GBTI_AVX2 static double gbti_ceilings_avx2(const gbti_ceiling_rule *rule, gbti_p
         fourth = _mm_add_epi64(third, pairs[i + 3]);
         __m256d odd = _mm256_castsi256_pd(_mm256_set_m128i(third, first));
         __m256d even = _mm256_castsi256_pd(_mm256_set_m128i(fourth, second));
-        __m256d left_g = _mm256_sub_pd(_mm256_unpacklo_pd(odd, even), carriers);
-        __m256d left_h = _mm256_sub_pd(_mm256_unpackhi_pd(odd, even), carriers);
-        __m256d right_g = _mm256_sub_pd(all_g, left_g);
-        __m256d right_h = _mm256_sub_pd(all_h, left_h);
-        __m256d light = _mm256_cmp_pd(_mm256_min_pd(left_h, right_h), least_h, _CMP_LT_OQ);
-        left_h = _mm256_add_pd(left_h, lambda);
-        right_h = _mm256_add_pd(right_h, lambda);
-        __m256d above = _mm256_add_pd(_mm256_mul_pd(_mm256_mul_pd(left_g, left_g), right_h),
-                                      _mm256_mul_pd(_mm256_mul_pd(right_g, right_g), left_h));
-        __m256d ceiling = _mm256_div_pd(above, _mm256_mul_pd(left_h, right_h));
-        ceiling = _mm256_blendv_pd(ceiling, too_light, light);
+        __m256d left_g = _mm256_sub_pd(_mm256_unpacklo_pd(odd, even), g_carriers);
+        __m256d left_h = _mm256_sub_pd(_mm256_unpackhi_pd(odd, even), h_carriers);
+        __m256d product = _mm256_mul_pd(left_h, _mm256_sub_pd(boths, left_h));
+        __m256d excess = _mm256_fnmadd_pd(weights, left_h, left_g);
+        __m256d rise = _mm256_div_pd(_mm256_mul_pd(excess, excess), product);
+        __m256d ceiling = _mm256_and_pd(_mm256_fmadd_pd(boths, rise, unsplit),
+                                        _mm256_cmp_pd(product, least_products, _CMP_GE_OQ));
         _mm256_storeu_pd(ceilings + i, ceiling);
         highest = _mm256_max_pd(highest, ceiling);
     }

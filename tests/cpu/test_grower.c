@@ -207,6 +207,41 @@ static void tables_of_few_rows(void) {
     }
 }
 
+/* A node of 64 cells, whose hessians span many powers of two and whose weight may dwarf any gain.
+ */
+static void draw_cells(uint64_t seed, gbti_pair *cells) {
+    int64_t weight = (int64_t)(gbti_draw(seed, 0) % 3) * 50;
+    for (uint64_t i = 0; i < 64; i++) {
+        uint64_t bits = gbti_draw(seed, i + 1);
+        cells[i].h = (int64_t)(bits >> 28 >> bits % 40);
+        cells[i].g = cells[i].h * weight + (int64_t)(bits % 2001) - 1000;
+    }
+}
+
+/* Rounding may lower a ceiling by a tenth of the slack. Rounding lambda down may raise it. */
+static void the_vector_filter_agrees_with_the_plain_one(void) {
+    static const double lambdas[] = {0, 0x1p-40, 0.75, 1, 4097.5, 0x1p24, 0x1p53, 1e30};
+    static const double least_hessians[] = {0, 1, 1000.5, 0x1p37};
+    gbti_ceiling_kernel kernel = gbti_choose_ceiling_kernel(0x1p49);
+    for (uint64_t seed = 0; seed < 3200; seed++) {
+        _Alignas(64) gbti_pair cells[64];
+        draw_cells(seed, cells);
+        gbti_ceiling_rule rule = {gbti_total_of_cells(cells, 64), lambdas[seed % 8],
+                                  least_hessians[seed / 8 % 4], 1, 0};
+        rule.lambda += rule.least_h == 0 ? 0x1p-40 : 0;
+        gbti_pair nothing = {0, 0};
+        double got[64], want[64];
+        double highest = kernel(&rule, nothing, cells, 64, got);
+        gbti_ceilings_scalar(&rule, nothing, cells, 64, want);
+        for (size_t i = 0; i < 64; i++) {
+            CHECK(got[i] >= want[i] * (1 - 1e-7) || got[i] == want[i]);
+            CHECK(got[i] <= highest);
+            CHECK(want[i] < 0 || rule.lambda != floor(rule.lambda) ||
+                  got[i] <= want[i] * (1 + 1e-7));
+        }
+    }
+}
+
 /* Mirrored and repeated columns tie exactly, in different groups and on different threads. */
 static void ties_go_to_the_lowest_feature(void) {
     enum {
@@ -339,6 +374,7 @@ int main(void) {
     RUN(bins_of_two_bytes);
     RUN(wild_labels_and_weights);
     RUN(tables_of_few_rows);
+    RUN(the_vector_filter_agrees_with_the_plain_one);
     RUN(ties_go_to_the_lowest_feature);
     RUN(long_columns_are_sampled_unless_they_have_few_values);
     RUN(sorting_is_stable);
