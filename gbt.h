@@ -1886,13 +1886,11 @@ static inline gbt_status gbti_reserve(gbti_heap *heap, void *array, size_t count
         return GBT_OK;
     }
     size_t roomy = capacity + capacity / 2;
-    void *larger = gbti_alloc(heap, count > roomy ? count : roomy, item_size);
+    size_t wanted = count > roomy ? count : roomy;
+    bool overflows = wanted > SIZE_MAX / item_size;
+    void *larger = gbti_resize(heap, items, bytes, overflows ? SIZE_MAX : wanted * item_size);
     if (!larger) {
         return gbti_out_of_memory(heap, error);
-    }
-    if (items) {
-        memcpy(larger, items, bytes);
-        gbti_free(heap, items);
     }
     memcpy(array, &larger, sizeof larger);
     return GBT_OK;
@@ -6986,7 +6984,7 @@ static inline void gbti_record_loop(gbti_pace *pace, double saved, double now) {
 /* Runs the parallel loop on OpenMP, on the host's job system, or on the calling thread. */
 
 #define GBTI_MOST_THREADS 1024
-#define GBTI_STEPS_PER_THREAD 45000
+#define GBTI_STEPS_PER_THREAD 32000
 #define GBTI_COUNTERS_PER_LINE (GBTI_ALIGNMENT / sizeof(size_t))
 
 /* Each worker has a stretch of the ranges, which keeps its data in the same cache from one loop to
@@ -7140,6 +7138,8 @@ static inline void gbti_limit_threads(gbti_pool *pool, size_t steps) {
 #include <immintrin.h>
 /* Compiles one function for AVX2 whatever the flags are. It leaves FMA out on purpose. */
 #define GBTI_AVX2 __attribute__((target("avx2,bmi,bmi2,popcnt")))
+/* Only for bounds, whose rounding cannot reach a model. */
+#define GBTI_AVX2_FMA __attribute__((target("avx2,fma")))
 #define GBTI_AVX512 __attribute__((target("avx512f,avx512bw")))
 #endif
 
@@ -7151,7 +7151,8 @@ static inline void gbti_limit_threads(gbti_pool *pool, size_t steps) {
 
 static inline bool gbti_runs_avx2(void) {
 #ifdef GBTI_HAS_AVX2
-    return __builtin_cpu_supports("avx2") && __builtin_cpu_supports("bmi2");
+    return __builtin_cpu_supports("avx2") && __builtin_cpu_supports("bmi2") &&
+           __builtin_cpu_supports("fma");
 #else
     return false;
 #endif
@@ -21706,6 +21707,15 @@ static void gbti_gradients_of_rows(void *context, size_t begin, size_t end, size
     }
 }
 
+/* Every thread gets some rows, so that a short table's stay in the caches that they go on to. */
+static void gbti_gradients_by_rows(const gbti_pool *threads, gbti_gradient_work work) {
+    size_t rows = work.truth->rows;
+    gbti_pool pool = gbti_pool_for_work(threads, rows * work.task->outputs * 2);
+    size_t share = (rows / pool.threads / 8 + 1) * 8;
+    gbti_parallel_for(&pool, rows, gbti_min(share, gbti_rows_per_range(work.task)),
+                      gbti_gradients_of_rows, &work);
+}
+
 typedef struct gbti_smoothing {
     gbti_gradient_work work;
     uint32_t output;
@@ -21763,8 +21773,7 @@ static gbt_status gbti_cpu_gradients(const gbti_job *job, uint32_t round, const 
     case GBTI_BY_RISK:
         return gbti_gradients_by_risk(&job->host, work.truth, margins, out, error);
     default:
-        gbti_parallel_for(&job->host.pool, work.truth->rows, gbti_rows_per_range(work.task),
-                          gbti_gradients_of_rows, &work);
+        gbti_gradients_by_rows(&job->host.pool, work);
         return GBT_OK;
     }
 }
@@ -24426,16 +24435,27 @@ GBTI_INLINED gbti_cell gbti_load_cell(const void *cell) {
     return *(const gbti_cell *)cell;
 }
 
-GBTI_INLINED gbti_cell gbti_cell_of_units(gbti_gradient units) {
-    gbti_cell cell = {(int64_t)units.g, (int64_t)units.h};
+GBTI_INLINED gbti_cell gbti_cell_of_units(const gbti_gradient *units) {
+#ifdef GBTI_HAS_AVX2
+    /* These instructions are those of every x86-64. */
+    const __m128d carrier = _mm_set1_pd(GBTI_CARRIER);
+    __m128 floats = _mm_castsi128_ps(_mm_loadl_epi64((const __m128i *)(const void *)units));
+    __m128d carried = _mm_add_pd(_mm_cvtps_pd(floats), carrier);
+    return (gbti_cell)_mm_sub_epi64(_mm_castpd_si128(carried), _mm_castpd_si128(carrier));
+#else
+    gbti_cell cell = {(int64_t)units->g, (int64_t)units->h};
     return cell;
+#endif
 }
 
 static inline gbti_pair gbti_total_of_cells(const gbti_pair *cells, size_t count) {
-    gbti_pair total = {0, 0};
+    gbti_cell sum = {0, 0};
+    GBTI_UNROLLED
     for (size_t i = 0; i < count; i++) {
-        total = gbti_pair_add(total, cells[i]);
+        gbti_add_to_cell(&sum, gbti_load_cell(&cells[i]));
     }
+    gbti_pair total;
+    memcpy(&total, &sum, sizeof total);
     return total;
 }
 
@@ -24449,7 +24469,25 @@ static void gbti_add_cells(gbti_pair *cells, const gbti_pair *others, size_t cou
     }
 }
 
+#ifdef GBTI_HAS_AVX2
+GBTI_AVX2 static void gbti_subtract_cells_avx2(gbti_pair *cells, const gbti_pair *others,
+                                               size_t count) {
+    __m256i *halves = (__m256i *)(void *)cells;
+    const __m256i *other_halves = (const __m256i *)(const void *)others;
+    for (size_t i = 0; i < count / 2; i += 2) {
+        halves[i] = _mm256_sub_epi64(halves[i], other_halves[i]);
+        halves[i + 1] = _mm256_sub_epi64(halves[i + 1], other_halves[i + 1]);
+    }
+}
+#endif
+
 static void gbti_subtract_cells(gbti_pair *cells, const gbti_pair *others, size_t count) {
+#ifdef GBTI_HAS_AVX2
+    if (gbti_runs_avx2()) {
+        gbti_subtract_cells_avx2(cells, others, count);
+        return;
+    }
+#endif
     for (size_t i = 0; i < count; i += GBTI_CELLS_PER_LINE) {
         GBTI_UNROLLED
         for (size_t k = 0; k < GBTI_CELLS_PER_LINE; k++) {
@@ -24528,7 +24566,7 @@ typedef struct gbti_stage {
     /* For each row and feature, where the cell is in the group, in int64s: an address mode can
      * scale by 8 but not by 16. */
     uint16_t places[GBTI_STAGED_ROWS][GBTI_GROUP_BYTES];
-    gbti_pair amounts[GBTI_STAGED_ROWS];
+    gbti_cell amounts[GBTI_STAGED_ROWS];
     uint32_t rows[2][GBTI_STAGED_ROWS + GBTI_PREFETCH_ROWS];
 } gbti_stage;
 
@@ -24541,7 +24579,8 @@ typedef struct gbti_row_block {
 /* What to sum, and where. */
 typedef struct gbti_group_sum {
     const gbti_group *group;
-    const gbti_gradient *units; /* each row's gradient, as whole numbers */
+    const gbti_binned_feature *features; /* of the table */
+    const gbti_gradient *units;          /* each row's gradient, as whole numbers */
     gbti_stage *stage;
     gbti_pair *cells;
     bool looks_ahead;
@@ -24559,11 +24598,10 @@ typedef struct gbti_blocks {
 
 /* Picks those of a dense group's features in `slice` that have their bit in `wanted`, or all if
  * that is null. */
-static void gbti_pick_lanes(gbti_group_sum *sum, const gbti_binned *binned, gbti_span slice,
-                            const uint32_t *wanted) {
+static void gbti_pick_lanes(gbti_group_sum *sum, gbti_span slice, const uint32_t *wanted) {
     const gbti_group *group = sum->group;
     for (size_t k = slice.begin; group->storage != GBTI_SPARSE && k < slice.end; k++) {
-        sum->first_cells[k] = (uint32_t)binned->features[group->features[k]].first_cell;
+        sum->first_cells[k] = (uint32_t)sum->features[group->features[k]].first_cell;
         if (!wanted || gbti_has_bit(wanted, group->features[k])) {
             sum->lanes[sum->lane_count++] = (uint8_t)k;
         }
@@ -24614,9 +24652,7 @@ static void gbti_stage_rows_scalar(const gbti_group_sum *sum, gbti_row_block blo
     gbti_stage *stage = sum->stage;
     for (size_t i = 0; i < block.count; i++) {
         const uint8_t *bins = gbti_fetch_row(stored, sum->units, block.rows + i);
-        gbti_gradient units = sum->units[block.rows[i]];
-        stage->amounts[i].g = (int64_t)units.g;
-        stage->amounts[i].h = (int64_t)units.h;
+        stage->amounts[i] = gbti_cell_of_units(sum->units + block.rows[i]);
         for (size_t k = 0; k < features; k++) {
             stage->places[i][k] = (uint16_t)(2 * (sum->first_cells[k] + bins[k]));
         }
@@ -24624,13 +24660,6 @@ static void gbti_stage_rows_scalar(const gbti_group_sum *sum, gbti_row_block blo
 }
 
 #ifdef GBTI_HAS_AVX2
-GBTI_AVX2 static inline __m128i gbti_amount_avx2(const gbti_gradient *units) {
-    const __m128d carrier = _mm_set1_pd(GBTI_CARRIER);
-    __m128 floats = _mm_castsi128_ps(_mm_loadl_epi64((const __m128i *)(const void *)units));
-    __m128d carried = _mm_add_pd(_mm_cvtps_pd(floats), carrier);
-    return _mm_sub_epi64(_mm_castpd_si128(carried), _mm_castpd_si128(carrier));
-}
-
 /* It reads a full group's bytes for each row, which gbti_column_bytes leaves room for. */
 GBTI_AVX2 static void gbti_stage_rows_avx2(const gbti_group_sum *sum, gbti_row_block block) {
     gbti_bin_column stored = sum->group->rows;
@@ -24649,23 +24678,12 @@ GBTI_AVX2 static void gbti_stage_rows_avx2(const gbti_group_sum *sum, gbti_row_b
         __m256i low = _mm256_add_epi16(_mm256_cvtepu8_epi16(_mm_loadu_si128(bins)), low_firsts);
         __m256i high =
             _mm256_add_epi16(_mm256_cvtepu8_epi16(_mm_loadu_si128(bins + 1)), high_firsts);
-        *(__m128i *)(void *)&stage->amounts[i] = gbti_amount_avx2(units + block.rows[i]);
+        stage->amounts[i] = gbti_cell_of_units(units + block.rows[i]);
         places[0] = _mm256_add_epi16(low, low);
         places[1] = _mm256_add_epi16(high, high);
     }
 }
 #endif
-
-/* For bins of one byte. */
-static void gbti_stage_rows(const gbti_group_sum *sum, gbti_row_block block) {
-#ifdef GBTI_HAS_AVX2
-    if (gbti_runs_avx2()) {
-        gbti_stage_rows_avx2(sum, block);
-        return;
-    }
-#endif
-    gbti_stage_rows_scalar(sum, block);
-}
 
 /* ======== cpu/histogram.c ======== */
 
@@ -24673,6 +24691,8 @@ static void gbti_stage_rows(const gbti_group_sum *sum, gbti_row_block block) {
 
 /* So many features go through a block together, and their cells fit the first-level cache. */
 #define GBTI_FEATURES_AT_ONCE 8
+/* Fewer do not pay for staging their rows. */
+#define GBTI_FEWEST_STAGED_LANES 4
 /* So many rows are added between two looks ahead. */
 #define GBTI_RUN_ROWS GBTI_TUNED(32, 6)
 
@@ -24687,7 +24707,7 @@ GBTI_INLINED void gbti_add_staged_lanes(const gbti_group_sum *sum, const uint8_t
         picked[k] = lanes[k];
     }
     for (size_t i = begin; i < end; i++) {
-        gbti_cell amount = gbti_load_cell(&stage->amounts[i]);
+        gbti_cell amount = stage->amounts[i];
         const uint16_t *places = stage->places[i];
         GBTI_UNROLLED
         for (size_t k = 0; k < width; k++) {
@@ -24696,8 +24716,8 @@ GBTI_INLINED void gbti_add_staged_lanes(const gbti_group_sum *sum, const uint8_t
     }
 }
 
-static void gbti_add_staged_run(const gbti_group_sum *sum, const uint8_t *lanes, size_t width,
-                                size_t begin, size_t end) {
+GBTI_INLINED void gbti_add_staged_run(const gbti_group_sum *sum, const uint8_t *lanes, size_t width,
+                                      size_t begin, size_t end) {
     switch (width) {
     case 8:
         gbti_add_staged_lanes(sum, lanes, 8, begin, end);
@@ -24711,23 +24731,17 @@ static void gbti_add_staged_run(const gbti_group_sum *sum, const uint8_t *lanes,
     case 5:
         gbti_add_staged_lanes(sum, lanes, 5, begin, end);
         break;
-    case 4:
-        gbti_add_staged_lanes(sum, lanes, 4, begin, end);
-        break;
     default:
-        for (size_t k = 0; k < width; k++) {
-            gbti_add_staged_lanes(sum, lanes + k, 1, begin, end);
-        }
+        gbti_add_staged_lanes(sum, lanes, 4, begin, end);
     }
 }
 
 /* Passes are of about the same width, since a narrow one would wait on its own stores. */
-static void gbti_add_byte_rows(const gbti_group_sum *sum, gbti_blocks *blocks) {
+GBTI_INLINED void gbti_add_staged_rows(const gbti_group_sum *sum, gbti_blocks *blocks) {
     size_t count = blocks->now.count;
     size_t run_rows = sum->looks_ahead ? GBTI_RUN_ROWS : count;
     size_t passes = gbti_divide_up(sum->lane_count, GBTI_FEATURES_AT_ONCE);
     size_t asked_each_run = gbti_divide_up(run_rows, passes);
-    gbti_stage_rows(sum, blocks->now);
     for (size_t lane = 0; passes > 0; passes--) {
         size_t width = (sum->lane_count - lane) / passes;
         for (size_t begin = 0; begin < count; begin += run_rows) {
@@ -24739,13 +24753,69 @@ static void gbti_add_byte_rows(const gbti_group_sum *sum, gbti_blocks *blocks) {
     }
 }
 
+#ifdef GBTI_HAS_AVX2
+/* Only for the shorter instructions. */
+GBTI_AVX2 static void gbti_add_staged_rows_avx2(const gbti_group_sum *sum, gbti_blocks *blocks) {
+    gbti_add_staged_rows(sum, blocks);
+}
+#endif
+
+static void gbti_add_byte_rows(const gbti_group_sum *sum, gbti_blocks *blocks) {
+#ifdef GBTI_HAS_AVX2
+    if (gbti_runs_avx2()) {
+        gbti_stage_rows_avx2(sum, blocks->now);
+        gbti_add_staged_rows_avx2(sum, blocks);
+        return;
+    }
+#endif
+    gbti_stage_rows_scalar(sum, blocks->now);
+    gbti_add_staged_rows(sum, blocks);
+}
+
+/* `width` is a constant wherever this is inlined. */
+GBTI_INLINED void gbti_add_unstaged_lanes(const gbti_group_sum *sum, gbti_row_block block,
+                                          size_t width) {
+    const gbti_gradient *units = sum->units;
+    const uint8_t *columns[GBTI_FEWEST_STAGED_LANES];
+    gbti_pair *cells[GBTI_FEWEST_STAGED_LANES];
+    size_t stride = 0; /* the same for all of a group's */
+    GBTI_UNROLLED
+    for (size_t k = 0; k < width; k++) {
+        const gbti_binned_feature *feature = &sum->features[sum->group->features[sum->lanes[k]]];
+        columns[k] = feature->column.bytes;
+        stride = feature->column.stride;
+        cells[k] = sum->cells + feature->first_cell;
+    }
+    for (size_t i = 0; i < block.count; i++) {
+        size_t row = block.rows[i];
+        gbti_cell amount = gbti_cell_of_units(units + row);
+        GBTI_UNROLLED
+        for (size_t k = 0; k < width; k++) {
+            gbti_add_to_cell(cells[k] + columns[k][row * stride], amount);
+        }
+    }
+}
+
+static void gbti_add_unstaged_rows(const gbti_group_sum *sum, gbti_row_block block) {
+    switch (sum->lane_count) {
+    case 3:
+        gbti_add_unstaged_lanes(sum, block, 3);
+        break;
+    case 2:
+        gbti_add_unstaged_lanes(sum, block, 2);
+        break;
+    default:
+        gbti_add_unstaged_lanes(sum, block, 1);
+    }
+}
+
 /* Their places would not fit a stage, and such features are few. */
 static void gbti_add_two_byte_rows(const gbti_group_sum *sum, gbti_row_block block) {
     const uint32_t *rows = block.rows;
     gbti_bin_column stored = sum->group->rows;
     for (size_t i = 0; i < block.count; i++) {
         const uint8_t *bins = gbti_fetch_row(stored, sum->units, rows + i);
-        gbti_cell amount = gbti_cell_of_units(sum->units[rows[i]]);
+        gbti_cell amount = gbti_cell_of_units(sum->units + rows[i]);
         for (size_t k = 0; k < sum->lane_count; k++) {
             size_t lane = sum->lanes[k];
             size_t cell = sum->first_cells[lane] + gbti_two_byte_bin(bins + 2 * lane);
@@ -24765,7 +24835,7 @@ static void gbti_add_sparse_rows(const gbti_group_sum *sum, gbti_row_block block
         gbti_prefetch(sum->units + rows[i + GBTI_PREFETCH_ROWS / 2]);
         gbti_prefetch(row_cells + starts[rows[i + GBTI_PREFETCH_ROWS / 4]]);
         gbti_prefetch(row_cells + starts[rows[i + GBTI_PREFETCH_ROWS / 4] + 1]);
-        gbti_cell amount = gbti_cell_of_units(sum->units[rows[i]]);
+        gbti_cell amount = gbti_cell_of_units(sum->units + rows[i]);
         for (size_t entry = starts[rows[i]], end = starts[rows[i] + 1]; entry < end; entry++) {
             gbti_add_to_cell(cells + row_cells[entry], amount);
         }
@@ -24784,6 +24854,8 @@ static void gbti_sum_rows(const gbti_group_sum *sum, gbti_row_cursor cursor) {
             gbti_add_sparse_rows(sum, blocks.now);
         } else if (storage == GBTI_TWO_BYTES) {
             gbti_add_two_byte_rows(sum, blocks.now);
+        } else if (sum->lane_count < GBTI_FEWEST_STAGED_LANES) {
+            gbti_add_unstaged_rows(sum, blocks.now);
         } else {
             gbti_add_byte_rows(sum, &blocks);
         }
@@ -24875,20 +24947,35 @@ static double gbti_ceilings_scalar(const gbti_ceiling_rule *rule, gbti_pair left
 }
 
 #ifdef GBTI_HAS_AVX2
-GBTI_AVX2 static double gbti_ceilings_avx2(const gbti_ceiling_rule *rule, gbti_pair left,
-                                           const gbti_pair *cells, size_t count, double *ceilings) {
+/* With L and R for the children's H + lambda, and w = G / (L + R), the ceiling is also
+ *
+ *     (L + R) (w^2 + (G_left - w L)^2 / (L R)).
+ *
+ * Lambda is rounded down, so that L and R are exact. A child that is too light shows in L R, and
+ * gives a ceiling of 0. */
+GBTI_AVX2_FMA static double gbti_ceilings_avx2(const gbti_ceiling_rule *rule, gbti_pair left,
+                                               const gbti_pair *cells, size_t count,
+                                               double *ceilings) {
+    double lambda = floor(rule->lambda);
+    double lightest = rule->least_h + lambda;
+    if (lightest < 1) {
+        return gbti_ceilings_scalar(rule, left, cells, count, ceilings);
+    }
+    double both = (double)rule->sum.h + 2 * lambda;
+    double weight = (double)rule->sum.g / both;
+    double least_product = lightest * (both - lightest) * (1 - GBTI_CEILING_SLACK);
+    const __m256d least_products = _mm256_set1_pd(least_product > 1 ? least_product : 1);
+    const __m256d boths = _mm256_set1_pd(both);
+    const __m256d weights = _mm256_set1_pd(weight);
+    const __m256d unsplit = _mm256_set1_pd(both * weight * weight);
     /* The running sums start from the carrier, so that a subtraction converts them. */
-    const __m256d carriers = _mm256_set1_pd(GBTI_CARRIER);
-    const __m256d all_g = _mm256_set1_pd((double)rule->sum.g);
-    const __m256d all_h = _mm256_set1_pd((double)rule->sum.h);
-    const __m256d lambda = _mm256_set1_pd(rule->lambda);
-    const __m256d least_h = _mm256_set1_pd(rule->least_h);
-    const __m256d too_light = _mm256_set1_pd(-1);
+    const __m256d g_carriers = _mm256_set1_pd(GBTI_CARRIER);
+    const __m256d h_carriers = _mm256_set1_pd(GBTI_CARRIER - lambda);
     const __m128i *pairs = (const __m128i *)(const void *)cells;
     __m128i fourth =
         _mm_add_epi64(_mm_set_epi64x(left.h, left.g), _mm_castpd_si128(_mm_set1_pd(GBTI_CARRIER)));
     uintptr_t wanted_next = rule->wanted_next;
-    __m256d highest = too_light;
+    __m256d highest = _mm256_set1_pd(-1);
     for (size_t i = 0; i < count; i += GBTI_CELLS_PER_LINE) {
         /* NOLINTNEXTLINE(performance-no-int-to-ptr): it lies in another array, and is not read. */
         gbti_prefetch((const void *)((uintptr_t)(pairs + i) + wanted_next));
@@ -24898,17 +24985,13 @@ GBTI_AVX2 static double gbti_ceilings_avx2(const gbti_ceiling_rule *rule, gbti_p
         fourth = _mm_add_epi64(third, pairs[i + 3]);
         __m256d odd = _mm256_castsi256_pd(_mm256_set_m128i(third, first));
         __m256d even = _mm256_castsi256_pd(_mm256_set_m128i(fourth, second));
-        __m256d left_g = _mm256_sub_pd(_mm256_unpacklo_pd(odd, even), carriers);
-        __m256d left_h = _mm256_sub_pd(_mm256_unpackhi_pd(odd, even), carriers);
-        __m256d right_g = _mm256_sub_pd(all_g, left_g);
-        __m256d right_h = _mm256_sub_pd(all_h, left_h);
-        __m256d light = _mm256_cmp_pd(_mm256_min_pd(left_h, right_h), least_h, _CMP_LT_OQ);
-        left_h = _mm256_add_pd(left_h, lambda);
-        right_h = _mm256_add_pd(right_h, lambda);
-        __m256d above = _mm256_add_pd(_mm256_mul_pd(_mm256_mul_pd(left_g, left_g), right_h),
-                                      _mm256_mul_pd(_mm256_mul_pd(right_g, right_g), left_h));
-        __m256d ceiling = _mm256_div_pd(above, _mm256_mul_pd(left_h, right_h));
-        ceiling = _mm256_blendv_pd(ceiling, too_light, light);
+        __m256d left_g = _mm256_sub_pd(_mm256_unpacklo_pd(odd, even), g_carriers);
+        __m256d left_h = _mm256_sub_pd(_mm256_unpackhi_pd(odd, even), h_carriers);
+        __m256d product = _mm256_mul_pd(left_h, _mm256_sub_pd(boths, left_h));
+        __m256d excess = _mm256_fnmadd_pd(weights, left_h, left_g);
+        __m256d rise = _mm256_div_pd(_mm256_mul_pd(excess, excess), product);
+        __m256d ceiling = _mm256_and_pd(_mm256_fmadd_pd(boths, rise, unsplit),
+                                        _mm256_cmp_pd(product, least_products, _CMP_GE_OQ));
         _mm256_storeu_pd(ceilings + i, ceiling);
         highest = _mm256_max_pd(highest, ceiling);
     }
@@ -26386,20 +26469,26 @@ typedef struct gbti_task_piece {
     size_t first_row, rows; /* among the node's */
     /* If the task is cut up: this piece's sums, which those of the task's later pieces follow. */
     gbti_pair *cells;
-    size_t piece_count; /* of the task */
-    gbti_span slice;    /* the features to sum, by their place in the group */
-    const gbti_pair
-        *wanted_next; /* the cells that its thread will most likely fill next; or null */
+    size_t piece_count;           /* of the task */
+    const gbti_pair *wanted_next; /* the cells that its thread will likely fill next; or null */
 } gbti_task_piece;
 
+/* Some of a group's features, which one thread examines for every node. */
+typedef struct gbti_slice {
+    const gbti_group *group;
+    gbti_span features; /* by their place in the group */
+    gbti_group part;    /* the same as a group of their own, for searching */
+} gbti_slice;
+
 struct gbti_examination {
+    gbti_slice *slices;
+    size_t slice_count; /* 0 unless the table is sliced */
     gbti_build *builds;
     size_t build_count;
     size_t finding_count;
     gbti_task_piece *pieces;
     size_t piece_count;
-    size_t pieces_at_once; /* that a thread takes */
-    size_t *cut_tasks;     /* the first piece of each */
+    size_t *cut_tasks; /* the first piece of each */
     size_t cut_task_count;
     gbti_pair *piece_cells;
 };
@@ -26422,17 +26511,57 @@ static size_t gbti_fair_share(size_t steps, size_t threads) {
     return threads > 1 ? gbti_max(share, GBTI_FEWEST_PIECE_STEPS / 2) : SIZE_MAX;
 }
 
-/* A slice's cells must lie together, and be searched where they are summed. */
-static size_t gbti_count_slices(const gbti_grower *grower, const gbti_group *group,
-                                size_t threads) {
+/* The group's fair share of the threads. */
+GBTI_COLD
+static size_t gbti_count_slices(const gbti_grower *grower, const gbti_group *group) {
     const gbti_binned *binned = grower->binned;
-    if (grower->outputs > 1 || gbti_pools_sums(grower) || group->storage == GBTI_SPARSE ||
+    if (group->storage == GBTI_SPARSE ||
         binned->rows > GBTI_MOST_SLICED_ROWS_PER_CELL * group->cell_count) {
         return 1;
     }
-    size_t fair = (size_t)(((uint64_t)threads * group->cell_count + binned->cell_count / 2) /
-                           binned->cell_count);
+    uint64_t threads = grower->job->host.pool.threads;
+    size_t fair =
+        (size_t)((threads * group->cell_count + binned->cell_count / 2) / binned->cell_count);
     return gbti_max(gbti_min(fair, group->feature_count / GBTI_FEWEST_SLICE_FEATURES), 1);
+}
+
+GBTI_COLD
+static gbti_slice gbti_slice_of(const gbti_binned *binned, const gbti_group *group, size_t begin,
+                                size_t end) {
+    const gbti_binned_feature *last = &binned->features[group->features[end - 1]];
+    size_t cells_before = binned->features[group->features[begin]].first_cell;
+    gbti_slice slice = {group, {(uint32_t)begin, (uint32_t)end}, *group};
+    slice.part.features += begin;
+    slice.part.feature_count = end - begin;
+    slice.part.first_cell += cells_before;
+    slice.part.cell_count = last->first_cell + gbti_feature_cells(last) - cells_before;
+    return slice;
+}
+
+/* Slices the table if any group is worth it. A slice's cells must lie together, and be searched
+ * where they are summed. */
+GBTI_COLD
+static gbt_status gbti_cut_slices(gbti_grower *grower, gbt_error *error) {
+    const gbti_binned *binned = grower->binned;
+    gbti_examination *exam = grower->examination;
+    size_t total = 0;
+    for (size_t g = 0; g < binned->group_count; g++) {
+        total += gbti_count_slices(grower, &binned->groups[g]);
+    }
+    if (total == binned->group_count || grower->outputs > 1 || gbti_pools_sums(grower)) {
+        return GBT_OK;
+    }
+    GBTI_TRY(GBTI_TAKE(grower->heap, exam->slices, total, error));
+    for (size_t g = 0; g < binned->group_count; g++) {
+        const gbti_group *group = &binned->groups[g];
+        size_t features = group->feature_count;
+        size_t count = gbti_count_slices(grower, group);
+        for (size_t k = 0; k < count; k++) {
+            exam->slices[exam->slice_count++] =
+                gbti_slice_of(binned, group, features * k / count, features * (k + 1) / count);
+        }
+    }
+    return GBT_OK;
 }
 
 GBTI_COLD
@@ -26451,27 +26580,6 @@ static gbt_status gbti_add_pieces(gbti_grower *grower, gbti_task_piece task, siz
         task.rows = (rows - task.first_row) / left;
         exam->pieces[exam->piece_count++] = task;
         task.first_row += task.rows;
-    }
-    return GBT_OK;
-}
-
-/* The tasks of a group or slice stand together, so that one thread gets them in every batch. */
-GBTI_COLD
-static gbt_status gbti_add_tasks(gbti_grower *grower, const gbti_group *group, size_t threads,
-                                 size_t share, gbt_error *error) {
-    gbti_examination *exam = grower->examination;
-    size_t slices = gbti_count_slices(grower, group, threads);
-    if (slices > 1) {
-        exam->pieces_at_once = exam->build_count;
-    }
-    for (size_t k = 0; k < slices; k++) {
-        gbti_span slice = {(uint32_t)(group->feature_count * k / slices),
-                           (uint32_t)(group->feature_count * (k + 1) / slices)};
-        for (size_t i = 0; i < exam->build_count; i++) {
-            const gbti_build *build = &exam->builds[i];
-            gbti_task_piece task = {build, group, 0, build->summed->rows, NULL, 1, slice, NULL};
-            GBTI_TRY(gbti_add_pieces(grower, task, slices > 1 ? SIZE_MAX : share, error));
-        }
     }
     return GBT_OK;
 }
@@ -26496,29 +26604,43 @@ static gbt_status gbti_give_pieces_cells(gbti_grower *grower, gbt_error *error) 
     return GBT_OK;
 }
 
-/* Lists the pieces of work, and gives the threads that they are worth. */
-GBTI_COLD
-static gbt_status gbti_plan_tasks(gbti_grower *grower, gbti_pool *pool, gbt_error *error) {
-    gbti_examination *exam = grower->examination;
-    const gbti_binned *binned = grower->binned;
+static size_t gbti_examination_steps(const gbti_grower *grower) {
+    const gbti_examination *exam = grower->examination;
     size_t rows = 0;
     for (size_t i = 0; i < exam->build_count; i++) {
         rows += exam->builds[i].summed->rows;
     }
     size_t steps = gbti_product(exam->finding_count, gbti_histogram_cells(grower));
-    for (size_t g = 0; g < binned->group_count; g++) {
-        steps += gbti_summing_steps(grower, &binned->groups[g], rows);
+    for (size_t g = 0; g < grower->binned->group_count; g++) {
+        steps += gbti_summing_steps(grower, &grower->binned->groups[g], rows);
     }
-    *pool = gbti_pool_for_work(&grower->job->host.pool, steps);
-    if (gbti_threads_rest(pool->pace)) {
-        pool->threads = 1;
+    return steps;
+}
+
+static gbti_pool gbti_pool_for_examination(const gbti_grower *grower, size_t steps) {
+    gbti_pool pool = gbti_pool_for_work(&grower->job->host.pool, steps);
+    if (gbti_threads_rest(pool.pace)) {
+        pool.threads = 1;
     }
-    size_t share = gbti_fair_share(steps, pool->threads);
+    return pool;
+}
+
+/* Lists the pieces of work. A group's stand together, so that one thread gets them in every batch.
+ */
+GBTI_COLD
+static gbt_status gbti_plan_tasks(gbti_grower *grower, size_t steps, size_t threads,
+                                  gbt_error *error) {
+    gbti_examination *exam = grower->examination;
+    size_t share = gbti_fair_share(steps, threads);
     exam->piece_count = 0;
-    exam->pieces_at_once = 1;
     exam->cut_task_count = 0;
-    for (size_t g = 0; g < binned->group_count; g++) {
-        GBTI_TRY(gbti_add_tasks(grower, &binned->groups[g], pool->threads, share, error));
+    for (size_t g = 0; g < grower->binned->group_count; g++) {
+        for (size_t i = 0; i < exam->build_count; i++) {
+            const gbti_build *build = &exam->builds[i];
+            gbti_task_piece task = {
+                build, &grower->binned->groups[g], 0, build->summed->rows, NULL, 1, NULL};
+            GBTI_TRY(gbti_add_pieces(grower, task, share, error));
+        }
     }
     return gbti_give_pieces_cells(grower, error);
 }
@@ -26598,10 +26720,17 @@ static void gbti_search_task(const gbti_grower *grower, const gbti_workbench *be
     }
 }
 
+/* Where the build keeps the sums of the group, or null. */
+static gbti_pair *gbti_kept_cells(const gbti_grower *grower, const gbti_build *build,
+                                  const gbti_group *group) {
+    gbti_pair *histogram = build->summed->histogram;
+    return histogram ? histogram + group->first_cell * grower->outputs : NULL;
+}
+
 static gbti_pair *gbti_task_cells(const gbti_grower *grower, const gbti_workbench *bench,
                                   const gbti_task_piece *task) {
-    gbti_pair *histogram = task->build->summed->histogram;
-    return histogram ? histogram + task->group->first_cell * grower->outputs : bench->cells;
+    gbti_pair *kept = gbti_kept_cells(grower, task->build, task->group);
+    return kept ? kept : bench->cells;
 }
 
 /* Where a task's rows are summed. Sums that are to be pooled only pass through. */
@@ -26627,9 +26756,10 @@ static void gbti_sum_group(const gbti_grower *grower, const gbti_workbench *benc
     gbti_group_sum sum;
     memset(&sum, 0, sizeof sum);
     sum.group = group;
+    sum.features = grower->binned->features;
     sum.stage = bench->stage;
     sum.looks_ahead = grower->binned->bytes > GBTI_CACHED_BIN_BYTES;
-    gbti_pick_lanes(&sum, grower->binned, slice, grower->tree_features);
+    gbti_pick_lanes(&sum, slice, grower->tree_features);
     for (size_t k = 0; k < grower->outputs; k++) {
         sum.units = grower->units + k * grower->binned->rows;
         sum.cells = cells + k * group->cell_count;
@@ -26637,54 +26767,46 @@ static void gbti_sum_group(const gbti_grower *grower, const gbti_workbench *benc
     }
 }
 
-/* The slice as a group of its own, for searching. */
-static gbti_group gbti_slice_of(const gbti_binned *binned, const gbti_group *group,
-                                gbti_span slice) {
-    const gbti_binned_feature *last = &binned->features[group->features[slice.end - 1]];
-    size_t cells_before = binned->features[group->features[slice.begin]].first_cell;
-    gbti_group part = *group;
-    part.features += slice.begin;
-    part.feature_count = slice.end - slice.begin;
-    part.first_cell += cells_before;
-    part.cell_count = last->first_cell + gbti_feature_cells(last) - cells_before;
-    return part;
-}
-
-/* Those of the piece after number `index`, unless it has another slice, and so another thread. */
-static const gbti_pair *gbti_cells_after(const gbti_grower *grower, size_t index,
-                                         size_t cells_before) {
-    const gbti_examination *exam = grower->examination;
-    const gbti_task_piece *next = &exam->pieces[index + 1];
-    if (index + 1 == exam->piece_count || next->slice.begin != exam->pieces[index].slice.begin ||
-        !next->build->summed->histogram) {
-        return NULL;
-    }
-    return next->build->summed->histogram + next->group->first_cell * grower->outputs +
-           cells_before;
-}
-
-static void gbti_sum_piece(const gbti_grower *grower, const gbti_workbench *bench, size_t index) {
-    const gbti_task_piece *piece = &grower->examination->pieces[index];
-    gbti_row_cursor cursor = {grower->shards.list, piece->build->summed->spans, piece->first_row,
-                              piece->rows};
-    gbti_pair *cells = piece->cells ? piece->cells : gbti_summing_cells(grower, bench, piece);
-    gbti_group part = gbti_slice_of(grower->binned, piece->group, piece->slice);
-    size_t cells_before = part.first_cell - piece->group->first_cell;
-    gbti_pair *part_cells = cells + cells_before;
-    memset(part_cells, 0, gbti_task_size(grower, &part) * sizeof *cells);
-    gbti_sum_group(grower, bench, piece->group, piece->slice, cursor, cells);
-    if (!piece->cells) {
-        gbti_task_piece task = *piece;
-        task.group = part.feature_count < piece->group->feature_count ? &part : piece->group;
-        task.wanted_next = gbti_cells_after(grower, index, cells_before);
-        gbti_finish_task(grower, bench, &task, part_cells);
-    }
-}
-
-static void gbti_sum_pieces(void *context, size_t begin, size_t end, size_t worker) {
+static void gbti_sum_piece(void *context, size_t index, size_t end, size_t worker) {
     const gbti_grower *grower = (const gbti_grower *)context;
-    for (size_t index = begin; index < end; index++) {
-        gbti_sum_piece(grower, &grower->benches[worker], index);
+    const gbti_examination *exam = grower->examination;
+    const gbti_workbench *bench = &grower->benches[worker];
+    gbti_task_piece piece = exam->pieces[index];
+    gbti_row_cursor cursor = {grower->shards.list, piece.build->summed->spans, piece.first_row,
+                              piece.rows};
+    gbti_span all_features = {0, (uint32_t)piece.group->feature_count};
+    gbti_pair *cells = piece.cells ? piece.cells : gbti_summing_cells(grower, bench, &piece);
+    memset(cells, 0, gbti_task_size(grower, piece.group) * sizeof *cells);
+    gbti_sum_group(grower, bench, piece.group, all_features, cursor, cells);
+    if (piece.cells) {
+        return;
+    }
+    if (end < exam->piece_count) {
+        const gbti_task_piece *next = &exam->pieces[end];
+        piece.wanted_next = gbti_kept_cells(grower, next->build, next->group);
+    }
+    gbti_finish_task(grower, bench, &piece, cells);
+}
+
+/* Sums and searches one slice for every build. */
+static void gbti_examine_slice(void *context, size_t index, size_t end, size_t worker) {
+    const gbti_grower *grower = (const gbti_grower *)context;
+    const gbti_examination *exam = grower->examination;
+    const gbti_workbench *bench = &grower->benches[worker];
+    const gbti_slice *slice = &exam->slices[index];
+    size_t cells_before = slice->part.first_cell - slice->group->first_cell;
+    const gbti_build *last = &exam->builds[exam->build_count - 1];
+    (void)end;
+    for (const gbti_build *build = exam->builds; build <= last; build++) {
+        gbti_row_cursor cursor = {grower->shards.list, build->summed->spans, 0,
+                                  build->summed->rows};
+        gbti_task_piece task = {build, &slice->part, 0, 0, NULL, 1, NULL};
+        gbti_pair *kept = gbti_kept_cells(grower, build, slice->group);
+        gbti_pair *cells = kept ? kept : bench->cells;
+        task.wanted_next = build < last ? gbti_kept_cells(grower, build + 1, &slice->part) : NULL;
+        memset(cells + cells_before, 0, slice->part.cell_count * sizeof *cells);
+        gbti_sum_group(grower, bench, slice->group, slice->features, cursor, cells);
+        gbti_search_task(grower, bench, &task, cells + cells_before);
     }
 }
 
@@ -26723,6 +26845,7 @@ static gbt_status gbti_queue_build(gbti_grower *grower, gbti_bud *summed, gbti_b
                                    gbt_error *error) {
     if (!grower->examination) {
         GBTI_TRY(GBTI_TAKE(grower->heap, grower->examination, 1, error));
+        GBTI_TRY(gbti_cut_slices(grower, error));
     }
     gbti_examination *exam = grower->examination;
     GBTI_TRY(GBTI_RESERVE(grower->heap, exam->builds, exam->build_count + 1, error));
@@ -26763,7 +26886,7 @@ static void gbti_begin_searches(gbti_grower *grower, const gbti_pool *pool, size
 
 static void gbti_run_tasks(gbti_grower *grower, const gbti_pool *pool) {
     const gbti_examination *exam = grower->examination;
-    gbti_parallel_for(pool, exam->piece_count, exam->pieces_at_once, gbti_sum_pieces, grower);
+    gbti_parallel_for(pool, exam->piece_count, 1, gbti_sum_piece, grower);
     gbti_parallel_for(pool, exam->cut_task_count, 1, gbti_join_pieces, grower);
 }
 
@@ -26782,11 +26905,18 @@ static void gbti_end_searches(gbti_grower *grower, size_t workers) {
 }
 
 static gbt_status gbti_examine_alone(gbti_grower *grower, gbt_error *error) {
-    gbti_pool pool;
-    GBTI_TRY(gbti_plan_tasks(grower, &pool, error));
-    size_t workers = gbti_worker_count(&pool, grower->examination->piece_count, 1);
+    const gbti_examination *exam = grower->examination;
+    size_t steps = gbti_examination_steps(grower);
+    gbti_pool pool = gbti_pool_for_examination(grower, steps);
+    bool sliced = exam->slice_count > 0 && pool.threads > 1;
+    GBTI_TRY(sliced ? GBT_OK : gbti_plan_tasks(grower, steps, pool.threads, error));
+    size_t workers = gbti_worker_count(&pool, sliced ? exam->slice_count : exam->piece_count, 1);
     gbti_begin_searches(grower, &pool, workers);
-    gbti_run_tasks(grower, &pool);
+    if (sliced) {
+        gbti_parallel_for(&pool, exam->slice_count, 1, gbti_examine_slice, grower);
+    } else {
+        gbti_run_tasks(grower, &pool);
+    }
     gbti_end_searches(grower, workers);
     return GBT_OK;
 }
@@ -26882,8 +27012,9 @@ static gbt_status gbti_pool_sums(gbti_grower *grower, const gbti_pool *pool, gbt
     } else if (grower->binned->cache) {
         gbti_sum_spilled(grower, tasks, cells);
     } else {
-        gbti_pool summing;
-        GBTI_TRY(gbti_plan_tasks(grower, &summing, error));
+        size_t steps = gbti_examination_steps(grower);
+        gbti_pool summing = gbti_pool_for_examination(grower, steps);
+        GBTI_TRY(gbti_plan_tasks(grower, steps, summing.threads, error));
         gbti_run_tasks(grower, &summing);
         tasks = 0; /* each has posted its sums */
     }
@@ -26902,7 +27033,7 @@ static void gbti_search_portion(void *context, size_t index, size_t end, size_t 
     size_t place = index / deal->own_count;
     const gbti_portion *portion = &deal->portions[deal->first_own + index % deal->own_count];
     gbti_task_piece task = {
-        &grower->examination->builds[place], &portion->features, 0, 0, NULL, 1, {0, 0}, NULL};
+        &grower->examination->builds[place], &portion->features, 0, 0, NULL, 1, NULL};
     gbti_pair *cells = gbti_task_cells(grower, bench, &task);
     (void)end;
     gbti_collect_sums(grower, place, portion, cells);

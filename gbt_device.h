@@ -581,13 +581,11 @@ static inline gbt_status gbti_reserve(gbti_heap *heap, void *array, size_t count
         return GBT_OK;
     }
     size_t roomy = capacity + capacity / 2;
-    void *larger = gbti_alloc(heap, count > roomy ? count : roomy, item_size);
+    size_t wanted = count > roomy ? count : roomy;
+    bool overflows = wanted > SIZE_MAX / item_size;
+    void *larger = gbti_resize(heap, items, bytes, overflows ? SIZE_MAX : wanted * item_size);
     if (!larger) {
         return gbti_out_of_memory(heap, error);
-    }
-    if (items) {
-        memcpy(larger, items, bytes);
-        gbti_free(heap, items);
     }
     memcpy(array, &larger, sizeof larger);
     return GBT_OK;

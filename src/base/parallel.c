@@ -1,7 +1,7 @@
 /* Runs the parallel loop on OpenMP, on the host's job system, or on the calling thread. */
 
 #define GBTI_MOST_THREADS 1024
-#define GBTI_STEPS_PER_THREAD 45000
+#define GBTI_STEPS_PER_THREAD 32000
 #define GBTI_COUNTERS_PER_LINE (GBTI_ALIGNMENT / sizeof(size_t))
 
 /* Each worker has a stretch of the ranges, which keeps its data in the same cache from one loop to

@@ -30,16 +30,27 @@ GBTI_INLINED gbti_cell gbti_load_cell(const void *cell) {
     return *(const gbti_cell *)cell;
 }
 
-GBTI_INLINED gbti_cell gbti_cell_of_units(gbti_gradient units) {
-    gbti_cell cell = {(int64_t)units.g, (int64_t)units.h};
+GBTI_INLINED gbti_cell gbti_cell_of_units(const gbti_gradient *units) {
+#ifdef GBTI_HAS_AVX2
+    /* These instructions are those of every x86-64. */
+    const __m128d carrier = _mm_set1_pd(GBTI_CARRIER);
+    __m128 floats = _mm_castsi128_ps(_mm_loadl_epi64((const __m128i *)(const void *)units));
+    __m128d carried = _mm_add_pd(_mm_cvtps_pd(floats), carrier);
+    return (gbti_cell)_mm_sub_epi64(_mm_castpd_si128(carried), _mm_castpd_si128(carrier));
+#else
+    gbti_cell cell = {(int64_t)units->g, (int64_t)units->h};
     return cell;
+#endif
 }
 
 static inline gbti_pair gbti_total_of_cells(const gbti_pair *cells, size_t count) {
-    gbti_pair total = {0, 0};
+    gbti_cell sum = {0, 0};
+    GBTI_UNROLLED
     for (size_t i = 0; i < count; i++) {
-        total = gbti_pair_add(total, cells[i]);
+        gbti_add_to_cell(&sum, gbti_load_cell(&cells[i]));
     }
+    gbti_pair total;
+    memcpy(&total, &sum, sizeof total);
     return total;
 }
 
@@ -53,7 +64,25 @@ static void gbti_add_cells(gbti_pair *cells, const gbti_pair *others, size_t cou
     }
 }
 
+#ifdef GBTI_HAS_AVX2
+GBTI_AVX2 static void gbti_subtract_cells_avx2(gbti_pair *cells, const gbti_pair *others,
+                                               size_t count) {
+    __m256i *halves = (__m256i *)(void *)cells;
+    const __m256i *other_halves = (const __m256i *)(const void *)others;
+    for (size_t i = 0; i < count / 2; i += 2) {
+        halves[i] = _mm256_sub_epi64(halves[i], other_halves[i]);
+        halves[i + 1] = _mm256_sub_epi64(halves[i + 1], other_halves[i + 1]);
+    }
+}
+#endif
+
 static void gbti_subtract_cells(gbti_pair *cells, const gbti_pair *others, size_t count) {
+#ifdef GBTI_HAS_AVX2
+    if (gbti_runs_avx2()) {
+        gbti_subtract_cells_avx2(cells, others, count);
+        return;
+    }
+#endif
     for (size_t i = 0; i < count; i += GBTI_CELLS_PER_LINE) {
         GBTI_UNROLLED
         for (size_t k = 0; k < GBTI_CELLS_PER_LINE; k++) {

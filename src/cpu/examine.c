@@ -61,10 +61,17 @@ static void gbti_search_task(const gbti_grower *grower, const gbti_workbench *be
     }
 }
 
+/* Where the build keeps the sums of the group, or null. */
+static gbti_pair *gbti_kept_cells(const gbti_grower *grower, const gbti_build *build,
+                                  const gbti_group *group) {
+    gbti_pair *histogram = build->summed->histogram;
+    return histogram ? histogram + group->first_cell * grower->outputs : NULL;
+}
+
 static gbti_pair *gbti_task_cells(const gbti_grower *grower, const gbti_workbench *bench,
                                   const gbti_task_piece *task) {
-    gbti_pair *histogram = task->build->summed->histogram;
-    return histogram ? histogram + task->group->first_cell * grower->outputs : bench->cells;
+    gbti_pair *kept = gbti_kept_cells(grower, task->build, task->group);
+    return kept ? kept : bench->cells;
 }
 
 /* Where a task's rows are summed. Sums that are to be pooled only pass through. */
@@ -90,9 +97,10 @@ static void gbti_sum_group(const gbti_grower *grower, const gbti_workbench *benc
     gbti_group_sum sum;
     memset(&sum, 0, sizeof sum);
     sum.group = group;
+    sum.features = grower->binned->features;
     sum.stage = bench->stage;
     sum.looks_ahead = grower->binned->bytes > GBTI_CACHED_BIN_BYTES;
-    gbti_pick_lanes(&sum, grower->binned, slice, grower->tree_features);
+    gbti_pick_lanes(&sum, slice, grower->tree_features);
     for (size_t k = 0; k < grower->outputs; k++) {
         sum.units = grower->units + k * grower->binned->rows;
         sum.cells = cells + k * group->cell_count;
@@ -100,54 +108,46 @@ static void gbti_sum_group(const gbti_grower *grower, const gbti_workbench *benc
     }
 }
 
-/* The slice as a group of its own, for searching. */
-static gbti_group gbti_slice_of(const gbti_binned *binned, const gbti_group *group,
-                                gbti_span slice) {
-    const gbti_binned_feature *last = &binned->features[group->features[slice.end - 1]];
-    size_t cells_before = binned->features[group->features[slice.begin]].first_cell;
-    gbti_group part = *group;
-    part.features += slice.begin;
-    part.feature_count = slice.end - slice.begin;
-    part.first_cell += cells_before;
-    part.cell_count = last->first_cell + gbti_feature_cells(last) - cells_before;
-    return part;
-}
-
-/* Those of the piece after number `index`, unless it has another slice, and so another thread. */
-static const gbti_pair *gbti_cells_after(const gbti_grower *grower, size_t index,
-                                         size_t cells_before) {
-    const gbti_examination *exam = grower->examination;
-    const gbti_task_piece *next = &exam->pieces[index + 1];
-    if (index + 1 == exam->piece_count || next->slice.begin != exam->pieces[index].slice.begin ||
-        !next->build->summed->histogram) {
-        return NULL;
-    }
-    return next->build->summed->histogram + next->group->first_cell * grower->outputs +
-           cells_before;
-}
-
-static void gbti_sum_piece(const gbti_grower *grower, const gbti_workbench *bench, size_t index) {
-    const gbti_task_piece *piece = &grower->examination->pieces[index];
-    gbti_row_cursor cursor = {grower->shards.list, piece->build->summed->spans, piece->first_row,
-                              piece->rows};
-    gbti_pair *cells = piece->cells ? piece->cells : gbti_summing_cells(grower, bench, piece);
-    gbti_group part = gbti_slice_of(grower->binned, piece->group, piece->slice);
-    size_t cells_before = part.first_cell - piece->group->first_cell;
-    gbti_pair *part_cells = cells + cells_before;
-    memset(part_cells, 0, gbti_task_size(grower, &part) * sizeof *cells);
-    gbti_sum_group(grower, bench, piece->group, piece->slice, cursor, cells);
-    if (!piece->cells) {
-        gbti_task_piece task = *piece;
-        task.group = part.feature_count < piece->group->feature_count ? &part : piece->group;
-        task.wanted_next = gbti_cells_after(grower, index, cells_before);
-        gbti_finish_task(grower, bench, &task, part_cells);
-    }
-}
-
-static void gbti_sum_pieces(void *context, size_t begin, size_t end, size_t worker) {
+static void gbti_sum_piece(void *context, size_t index, size_t end, size_t worker) {
     const gbti_grower *grower = (const gbti_grower *)context;
-    for (size_t index = begin; index < end; index++) {
-        gbti_sum_piece(grower, &grower->benches[worker], index);
+    const gbti_examination *exam = grower->examination;
+    const gbti_workbench *bench = &grower->benches[worker];
+    gbti_task_piece piece = exam->pieces[index];
+    gbti_row_cursor cursor = {grower->shards.list, piece.build->summed->spans, piece.first_row,
+                              piece.rows};
+    gbti_span all_features = {0, (uint32_t)piece.group->feature_count};
+    gbti_pair *cells = piece.cells ? piece.cells : gbti_summing_cells(grower, bench, &piece);
+    memset(cells, 0, gbti_task_size(grower, piece.group) * sizeof *cells);
+    gbti_sum_group(grower, bench, piece.group, all_features, cursor, cells);
+    if (piece.cells) {
+        return;
+    }
+    if (end < exam->piece_count) {
+        const gbti_task_piece *next = &exam->pieces[end];
+        piece.wanted_next = gbti_kept_cells(grower, next->build, next->group);
+    }
+    gbti_finish_task(grower, bench, &piece, cells);
+}
+
+/* Sums and searches one slice for every build. */
+static void gbti_examine_slice(void *context, size_t index, size_t end, size_t worker) {
+    const gbti_grower *grower = (const gbti_grower *)context;
+    const gbti_examination *exam = grower->examination;
+    const gbti_workbench *bench = &grower->benches[worker];
+    const gbti_slice *slice = &exam->slices[index];
+    size_t cells_before = slice->part.first_cell - slice->group->first_cell;
+    const gbti_build *last = &exam->builds[exam->build_count - 1];
+    (void)end;
+    for (const gbti_build *build = exam->builds; build <= last; build++) {
+        gbti_row_cursor cursor = {grower->shards.list, build->summed->spans, 0,
+                                  build->summed->rows};
+        gbti_task_piece task = {build, &slice->part, 0, 0, NULL, 1, NULL};
+        gbti_pair *kept = gbti_kept_cells(grower, build, slice->group);
+        gbti_pair *cells = kept ? kept : bench->cells;
+        task.wanted_next = build < last ? gbti_kept_cells(grower, build + 1, &slice->part) : NULL;
+        memset(cells + cells_before, 0, slice->part.cell_count * sizeof *cells);
+        gbti_sum_group(grower, bench, slice->group, slice->features, cursor, cells);
+        gbti_search_task(grower, bench, &task, cells + cells_before);
     }
 }
 
@@ -186,6 +186,7 @@ static gbt_status gbti_queue_build(gbti_grower *grower, gbti_bud *summed, gbti_b
                                    gbt_error *error) {
     if (!grower->examination) {
         GBTI_TRY(GBTI_TAKE(grower->heap, grower->examination, 1, error));
+        GBTI_TRY(gbti_cut_slices(grower, error));
     }
     gbti_examination *exam = grower->examination;
     GBTI_TRY(GBTI_RESERVE(grower->heap, exam->builds, exam->build_count + 1, error));
@@ -226,7 +227,7 @@ static void gbti_begin_searches(gbti_grower *grower, const gbti_pool *pool, size
 
 static void gbti_run_tasks(gbti_grower *grower, const gbti_pool *pool) {
     const gbti_examination *exam = grower->examination;
-    gbti_parallel_for(pool, exam->piece_count, exam->pieces_at_once, gbti_sum_pieces, grower);
+    gbti_parallel_for(pool, exam->piece_count, 1, gbti_sum_piece, grower);
     gbti_parallel_for(pool, exam->cut_task_count, 1, gbti_join_pieces, grower);
 }
 
@@ -245,11 +246,18 @@ static void gbti_end_searches(gbti_grower *grower, size_t workers) {
 }
 
 static gbt_status gbti_examine_alone(gbti_grower *grower, gbt_error *error) {
-    gbti_pool pool;
-    GBTI_TRY(gbti_plan_tasks(grower, &pool, error));
-    size_t workers = gbti_worker_count(&pool, grower->examination->piece_count, 1);
+    const gbti_examination *exam = grower->examination;
+    size_t steps = gbti_examination_steps(grower);
+    gbti_pool pool = gbti_pool_for_examination(grower, steps);
+    bool sliced = exam->slice_count > 0 && pool.threads > 1;
+    GBTI_TRY(sliced ? GBT_OK : gbti_plan_tasks(grower, steps, pool.threads, error));
+    size_t workers = gbti_worker_count(&pool, sliced ? exam->slice_count : exam->piece_count, 1);
     gbti_begin_searches(grower, &pool, workers);
-    gbti_run_tasks(grower, &pool);
+    if (sliced) {
+        gbti_parallel_for(&pool, exam->slice_count, 1, gbti_examine_slice, grower);
+    } else {
+        gbti_run_tasks(grower, &pool);
+    }
     gbti_end_searches(grower, workers);
     return GBT_OK;
 }

@@ -110,6 +110,15 @@ static void gbti_gradients_of_rows(void *context, size_t begin, size_t end, size
     }
 }
 
+/* Every thread gets some rows, so that a short table's stay in the caches that they go on to. */
+static void gbti_gradients_by_rows(const gbti_pool *threads, gbti_gradient_work work) {
+    size_t rows = work.truth->rows;
+    gbti_pool pool = gbti_pool_for_work(threads, rows * work.task->outputs * 2);
+    size_t share = (rows / pool.threads / 8 + 1) * 8;
+    gbti_parallel_for(&pool, rows, gbti_min(share, gbti_rows_per_range(work.task)),
+                      gbti_gradients_of_rows, &work);
+}
+
 typedef struct gbti_smoothing {
     gbti_gradient_work work;
     uint32_t output;
@@ -167,8 +176,7 @@ static gbt_status gbti_cpu_gradients(const gbti_job *job, uint32_t round, const 
     case GBTI_BY_RISK:
         return gbti_gradients_by_risk(&job->host, work.truth, margins, out, error);
     default:
-        gbti_parallel_for(&job->host.pool, work.truth->rows, gbti_rows_per_range(work.task),
-                          gbti_gradients_of_rows, &work);
+        gbti_gradients_by_rows(&job->host.pool, work);
         return GBT_OK;
     }
 }

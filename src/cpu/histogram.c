@@ -2,6 +2,8 @@
 
 /* So many features go through a block together, and their cells fit the first-level cache. */
 #define GBTI_FEATURES_AT_ONCE 8
+/* Fewer do not pay for staging their rows. */
+#define GBTI_FEWEST_STAGED_LANES 4
 /* So many rows are added between two looks ahead. */
 #define GBTI_RUN_ROWS GBTI_TUNED(32, 6)
 
@@ -16,7 +18,7 @@ GBTI_INLINED void gbti_add_staged_lanes(const gbti_group_sum *sum, const uint8_t
         picked[k] = lanes[k];
     }
     for (size_t i = begin; i < end; i++) {
-        gbti_cell amount = gbti_load_cell(&stage->amounts[i]);
+        gbti_cell amount = stage->amounts[i];
         const uint16_t *places = stage->places[i];
         GBTI_UNROLLED
         for (size_t k = 0; k < width; k++) {
@@ -25,8 +27,8 @@ GBTI_INLINED void gbti_add_staged_lanes(const gbti_group_sum *sum, const uint8_t
     }
 }
 
-static void gbti_add_staged_run(const gbti_group_sum *sum, const uint8_t *lanes, size_t width,
-                                size_t begin, size_t end) {
+GBTI_INLINED void gbti_add_staged_run(const gbti_group_sum *sum, const uint8_t *lanes, size_t width,
+                                      size_t begin, size_t end) {
     switch (width) {
     case 8:
         gbti_add_staged_lanes(sum, lanes, 8, begin, end);
@@ -40,23 +42,17 @@ static void gbti_add_staged_run(const gbti_group_sum *sum, const uint8_t *lanes,
     case 5:
         gbti_add_staged_lanes(sum, lanes, 5, begin, end);
         break;
-    case 4:
-        gbti_add_staged_lanes(sum, lanes, 4, begin, end);
-        break;
     default:
-        for (size_t k = 0; k < width; k++) {
-            gbti_add_staged_lanes(sum, lanes + k, 1, begin, end);
-        }
+        gbti_add_staged_lanes(sum, lanes, 4, begin, end);
     }
 }
 
 /* Passes are of about the same width, since a narrow one would wait on its own stores. */
-static void gbti_add_byte_rows(const gbti_group_sum *sum, gbti_blocks *blocks) {
+GBTI_INLINED void gbti_add_staged_rows(const gbti_group_sum *sum, gbti_blocks *blocks) {
     size_t count = blocks->now.count;
     size_t run_rows = sum->looks_ahead ? GBTI_RUN_ROWS : count;
     size_t passes = gbti_divide_up(sum->lane_count, GBTI_FEATURES_AT_ONCE);
     size_t asked_each_run = gbti_divide_up(run_rows, passes);
-    gbti_stage_rows(sum, blocks->now);
     for (size_t lane = 0; passes > 0; passes--) {
         size_t width = (sum->lane_count - lane) / passes;
         for (size_t begin = 0; begin < count; begin += run_rows) {
@@ -68,13 +64,69 @@ static void gbti_add_byte_rows(const gbti_group_sum *sum, gbti_blocks *blocks) {
     }
 }
 
+#ifdef GBTI_HAS_AVX2
+/* Only for the shorter instructions. */
+GBTI_AVX2 static void gbti_add_staged_rows_avx2(const gbti_group_sum *sum, gbti_blocks *blocks) {
+    gbti_add_staged_rows(sum, blocks);
+}
+#endif
+
+static void gbti_add_byte_rows(const gbti_group_sum *sum, gbti_blocks *blocks) {
+#ifdef GBTI_HAS_AVX2
+    if (gbti_runs_avx2()) {
+        gbti_stage_rows_avx2(sum, blocks->now);
+        gbti_add_staged_rows_avx2(sum, blocks);
+        return;
+    }
+#endif
+    gbti_stage_rows_scalar(sum, blocks->now);
+    gbti_add_staged_rows(sum, blocks);
+}
+
+/* `width` is a constant wherever this is inlined. */
+GBTI_INLINED void gbti_add_unstaged_lanes(const gbti_group_sum *sum, gbti_row_block block,
+                                          size_t width) {
+    const gbti_gradient *units = sum->units;
+    const uint8_t *columns[GBTI_FEWEST_STAGED_LANES];
+    gbti_pair *cells[GBTI_FEWEST_STAGED_LANES];
+    size_t stride = 0; /* the same for all of a group's */
+    GBTI_UNROLLED
+    for (size_t k = 0; k < width; k++) {
+        const gbti_binned_feature *feature = &sum->features[sum->group->features[sum->lanes[k]]];
+        columns[k] = feature->column.bytes;
+        stride = feature->column.stride;
+        cells[k] = sum->cells + feature->first_cell;
+    }
+    for (size_t i = 0; i < block.count; i++) {
+        size_t row = block.rows[i];
+        gbti_cell amount = gbti_cell_of_units(units + row);
+        GBTI_UNROLLED
+        for (size_t k = 0; k < width; k++) {
+            gbti_add_to_cell(cells[k] + columns[k][row * stride], amount);
+        }
+    }
+}
+
+static void gbti_add_unstaged_rows(const gbti_group_sum *sum, gbti_row_block block) {
+    switch (sum->lane_count) {
+    case 3:
+        gbti_add_unstaged_lanes(sum, block, 3);
+        break;
+    case 2:
+        gbti_add_unstaged_lanes(sum, block, 2);
+        break;
+    default:
+        gbti_add_unstaged_lanes(sum, block, 1);
+    }
+}
+
 /* Their places would not fit a stage, and such features are few. */
 static void gbti_add_two_byte_rows(const gbti_group_sum *sum, gbti_row_block block) {
     const uint32_t *rows = block.rows;
     gbti_bin_column stored = sum->group->rows;
     for (size_t i = 0; i < block.count; i++) {
         const uint8_t *bins = gbti_fetch_row(stored, sum->units, rows + i);
-        gbti_cell amount = gbti_cell_of_units(sum->units[rows[i]]);
+        gbti_cell amount = gbti_cell_of_units(sum->units + rows[i]);
         for (size_t k = 0; k < sum->lane_count; k++) {
             size_t lane = sum->lanes[k];
             size_t cell = sum->first_cells[lane] + gbti_two_byte_bin(bins + 2 * lane);
@@ -94,7 +146,7 @@ static void gbti_add_sparse_rows(const gbti_group_sum *sum, gbti_row_block block
         gbti_prefetch(sum->units + rows[i + GBTI_PREFETCH_ROWS / 2]);
         gbti_prefetch(row_cells + starts[rows[i + GBTI_PREFETCH_ROWS / 4]]);
         gbti_prefetch(row_cells + starts[rows[i + GBTI_PREFETCH_ROWS / 4] + 1]);
-        gbti_cell amount = gbti_cell_of_units(sum->units[rows[i]]);
+        gbti_cell amount = gbti_cell_of_units(sum->units + rows[i]);
         for (size_t entry = starts[rows[i]], end = starts[rows[i] + 1]; entry < end; entry++) {
             gbti_add_to_cell(cells + row_cells[entry], amount);
         }
@@ -113,6 +165,8 @@ static void gbti_sum_rows(const gbti_group_sum *sum, gbti_row_cursor cursor) {
             gbti_add_sparse_rows(sum, blocks.now);
         } else if (storage == GBTI_TWO_BYTES) {
             gbti_add_two_byte_rows(sum, blocks.now);
+        } else if (sum->lane_count < GBTI_FEWEST_STAGED_LANES) {
+            gbti_add_unstaged_rows(sum, blocks.now);
         } else {
             gbti_add_byte_rows(sum, &blocks);
         }

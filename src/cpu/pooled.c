@@ -87,8 +87,9 @@ static gbt_status gbti_pool_sums(gbti_grower *grower, const gbti_pool *pool, gbt
     } else if (grower->binned->cache) {
         gbti_sum_spilled(grower, tasks, cells);
     } else {
-        gbti_pool summing;
-        GBTI_TRY(gbti_plan_tasks(grower, &summing, error));
+        size_t steps = gbti_examination_steps(grower);
+        gbti_pool summing = gbti_pool_for_examination(grower, steps);
+        GBTI_TRY(gbti_plan_tasks(grower, steps, summing.threads, error));
         gbti_run_tasks(grower, &summing);
         tasks = 0; /* each has posted its sums */
     }
@@ -107,7 +108,7 @@ static void gbti_search_portion(void *context, size_t index, size_t end, size_t 
     size_t place = index / deal->own_count;
     const gbti_portion *portion = &deal->portions[deal->first_own + index % deal->own_count];
     gbti_task_piece task = {
-        &grower->examination->builds[place], &portion->features, 0, 0, NULL, 1, {0, 0}, NULL};
+        &grower->examination->builds[place], &portion->features, 0, 0, NULL, 1, NULL};
     gbti_pair *cells = gbti_task_cells(grower, bench, &task);
     (void)end;
     gbti_collect_sums(grower, place, portion, cells);

@@ -12,7 +12,7 @@ typedef struct gbti_stage {
     /* For each row and feature, where the cell is in the group, in int64s: an address mode can
      * scale by 8 but not by 16. */
     uint16_t places[GBTI_STAGED_ROWS][GBTI_GROUP_BYTES];
-    gbti_pair amounts[GBTI_STAGED_ROWS];
+    gbti_cell amounts[GBTI_STAGED_ROWS];
     uint32_t rows[2][GBTI_STAGED_ROWS + GBTI_PREFETCH_ROWS];
 } gbti_stage;
 
@@ -25,7 +25,8 @@ typedef struct gbti_row_block {
 /* What to sum, and where. */
 typedef struct gbti_group_sum {
     const gbti_group *group;
-    const gbti_gradient *units; /* each row's gradient, as whole numbers */
+    const gbti_binned_feature *features; /* of the table */
+    const gbti_gradient *units;          /* each row's gradient, as whole numbers */
     gbti_stage *stage;
     gbti_pair *cells;
     bool looks_ahead;
@@ -43,11 +44,10 @@ typedef struct gbti_blocks {
 
 /* Picks those of a dense group's features in `slice` that have their bit in `wanted`, or all if
  * that is null. */
-static void gbti_pick_lanes(gbti_group_sum *sum, const gbti_binned *binned, gbti_span slice,
-                            const uint32_t *wanted) {
+static void gbti_pick_lanes(gbti_group_sum *sum, gbti_span slice, const uint32_t *wanted) {
     const gbti_group *group = sum->group;
     for (size_t k = slice.begin; group->storage != GBTI_SPARSE && k < slice.end; k++) {
-        sum->first_cells[k] = (uint32_t)binned->features[group->features[k]].first_cell;
+        sum->first_cells[k] = (uint32_t)sum->features[group->features[k]].first_cell;
         if (!wanted || gbti_has_bit(wanted, group->features[k])) {
             sum->lanes[sum->lane_count++] = (uint8_t)k;
         }
@@ -98,9 +98,7 @@ static void gbti_stage_rows_scalar(const gbti_group_sum *sum, gbti_row_block blo
     gbti_stage *stage = sum->stage;
     for (size_t i = 0; i < block.count; i++) {
         const uint8_t *bins = gbti_fetch_row(stored, sum->units, block.rows + i);
-        gbti_gradient units = sum->units[block.rows[i]];
-        stage->amounts[i].g = (int64_t)units.g;
-        stage->amounts[i].h = (int64_t)units.h;
+        stage->amounts[i] = gbti_cell_of_units(sum->units + block.rows[i]);
         for (size_t k = 0; k < features; k++) {
             stage->places[i][k] = (uint16_t)(2 * (sum->first_cells[k] + bins[k]));
         }
@@ -108,13 +106,6 @@ static void gbti_stage_rows_scalar(const gbti_group_sum *sum, gbti_row_block blo
 }
 
 #ifdef GBTI_HAS_AVX2
-GBTI_AVX2 static inline __m128i gbti_amount_avx2(const gbti_gradient *units) {
-    const __m128d carrier = _mm_set1_pd(GBTI_CARRIER);
-    __m128 floats = _mm_castsi128_ps(_mm_loadl_epi64((const __m128i *)(const void *)units));
-    __m128d carried = _mm_add_pd(_mm_cvtps_pd(floats), carrier);
-    return _mm_sub_epi64(_mm_castpd_si128(carried), _mm_castpd_si128(carrier));
-}
-
 /* It reads a full group's bytes for each row, which gbti_column_bytes leaves room for. */
 GBTI_AVX2 static void gbti_stage_rows_avx2(const gbti_group_sum *sum, gbti_row_block block) {
     gbti_bin_column stored = sum->group->rows;
@@ -133,20 +124,9 @@ GBTI_AVX2 static void gbti_stage_rows_avx2(const gbti_group_sum *sum, gbti_row_b
         __m256i low = _mm256_add_epi16(_mm256_cvtepu8_epi16(_mm_loadu_si128(bins)), low_firsts);
         __m256i high =
             _mm256_add_epi16(_mm256_cvtepu8_epi16(_mm_loadu_si128(bins + 1)), high_firsts);
-        *(__m128i *)(void *)&stage->amounts[i] = gbti_amount_avx2(units + block.rows[i]);
+        stage->amounts[i] = gbti_cell_of_units(units + block.rows[i]);
         places[0] = _mm256_add_epi16(low, low);
         places[1] = _mm256_add_epi16(high, high);
     }
 }
 #endif
-
-/* For bins of one byte. */
-static void gbti_stage_rows(const gbti_group_sum *sum, gbti_row_block block) {
-#ifdef GBTI_HAS_AVX2
-    if (gbti_runs_avx2()) {
-        gbti_stage_rows_avx2(sum, block);
-        return;
-    }
-#endif
-    gbti_stage_rows_scalar(sum, block);
-}

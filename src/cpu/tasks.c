@@ -24,20 +24,26 @@ typedef struct gbti_task_piece {
     size_t first_row, rows; /* among the node's */
     /* If the task is cut up: this piece's sums, which those of the task's later pieces follow. */
     gbti_pair *cells;
-    size_t piece_count; /* of the task */
-    gbti_span slice;    /* the features to sum, by their place in the group */
-    const gbti_pair
-        *wanted_next; /* the cells that its thread will most likely fill next; or null */
+    size_t piece_count;           /* of the task */
+    const gbti_pair *wanted_next; /* the cells that its thread will likely fill next; or null */
 } gbti_task_piece;
 
+/* Some of a group's features, which one thread examines for every node. */
+typedef struct gbti_slice {
+    const gbti_group *group;
+    gbti_span features; /* by their place in the group */
+    gbti_group part;    /* the same as a group of their own, for searching */
+} gbti_slice;
+
 struct gbti_examination {
+    gbti_slice *slices;
+    size_t slice_count; /* 0 unless the table is sliced */
     gbti_build *builds;
     size_t build_count;
     size_t finding_count;
     gbti_task_piece *pieces;
     size_t piece_count;
-    size_t pieces_at_once; /* that a thread takes */
-    size_t *cut_tasks;     /* the first piece of each */
+    size_t *cut_tasks; /* the first piece of each */
     size_t cut_task_count;
     gbti_pair *piece_cells;
 };
@@ -60,17 +66,57 @@ static size_t gbti_fair_share(size_t steps, size_t threads) {
     return threads > 1 ? gbti_max(share, GBTI_FEWEST_PIECE_STEPS / 2) : SIZE_MAX;
 }
 
-/* A slice's cells must lie together, and be searched where they are summed. */
-static size_t gbti_count_slices(const gbti_grower *grower, const gbti_group *group,
-                                size_t threads) {
+/* The group's fair share of the threads. */
+GBTI_COLD
+static size_t gbti_count_slices(const gbti_grower *grower, const gbti_group *group) {
     const gbti_binned *binned = grower->binned;
-    if (grower->outputs > 1 || gbti_pools_sums(grower) || group->storage == GBTI_SPARSE ||
+    if (group->storage == GBTI_SPARSE ||
         binned->rows > GBTI_MOST_SLICED_ROWS_PER_CELL * group->cell_count) {
         return 1;
     }
-    size_t fair = (size_t)(((uint64_t)threads * group->cell_count + binned->cell_count / 2) /
-                           binned->cell_count);
+    uint64_t threads = grower->job->host.pool.threads;
+    size_t fair =
+        (size_t)((threads * group->cell_count + binned->cell_count / 2) / binned->cell_count);
     return gbti_max(gbti_min(fair, group->feature_count / GBTI_FEWEST_SLICE_FEATURES), 1);
+}
+
+GBTI_COLD
+static gbti_slice gbti_slice_of(const gbti_binned *binned, const gbti_group *group, size_t begin,
+                                size_t end) {
+    const gbti_binned_feature *last = &binned->features[group->features[end - 1]];
+    size_t cells_before = binned->features[group->features[begin]].first_cell;
+    gbti_slice slice = {group, {(uint32_t)begin, (uint32_t)end}, *group};
+    slice.part.features += begin;
+    slice.part.feature_count = end - begin;
+    slice.part.first_cell += cells_before;
+    slice.part.cell_count = last->first_cell + gbti_feature_cells(last) - cells_before;
+    return slice;
+}
+
+/* Slices the table if any group is worth it. A slice's cells must lie together, and be searched
+ * where they are summed. */
+GBTI_COLD
+static gbt_status gbti_cut_slices(gbti_grower *grower, gbt_error *error) {
+    const gbti_binned *binned = grower->binned;
+    gbti_examination *exam = grower->examination;
+    size_t total = 0;
+    for (size_t g = 0; g < binned->group_count; g++) {
+        total += gbti_count_slices(grower, &binned->groups[g]);
+    }
+    if (total == binned->group_count || grower->outputs > 1 || gbti_pools_sums(grower)) {
+        return GBT_OK;
+    }
+    GBTI_TRY(GBTI_TAKE(grower->heap, exam->slices, total, error));
+    for (size_t g = 0; g < binned->group_count; g++) {
+        const gbti_group *group = &binned->groups[g];
+        size_t features = group->feature_count;
+        size_t count = gbti_count_slices(grower, group);
+        for (size_t k = 0; k < count; k++) {
+            exam->slices[exam->slice_count++] =
+                gbti_slice_of(binned, group, features * k / count, features * (k + 1) / count);
+        }
+    }
+    return GBT_OK;
 }
 
 GBTI_COLD
@@ -89,27 +135,6 @@ static gbt_status gbti_add_pieces(gbti_grower *grower, gbti_task_piece task, siz
         task.rows = (rows - task.first_row) / left;
         exam->pieces[exam->piece_count++] = task;
         task.first_row += task.rows;
-    }
-    return GBT_OK;
-}
-
-/* The tasks of a group or slice stand together, so that one thread gets them in every batch. */
-GBTI_COLD
-static gbt_status gbti_add_tasks(gbti_grower *grower, const gbti_group *group, size_t threads,
-                                 size_t share, gbt_error *error) {
-    gbti_examination *exam = grower->examination;
-    size_t slices = gbti_count_slices(grower, group, threads);
-    if (slices > 1) {
-        exam->pieces_at_once = exam->build_count;
-    }
-    for (size_t k = 0; k < slices; k++) {
-        gbti_span slice = {(uint32_t)(group->feature_count * k / slices),
-                           (uint32_t)(group->feature_count * (k + 1) / slices)};
-        for (size_t i = 0; i < exam->build_count; i++) {
-            const gbti_build *build = &exam->builds[i];
-            gbti_task_piece task = {build, group, 0, build->summed->rows, NULL, 1, slice, NULL};
-            GBTI_TRY(gbti_add_pieces(grower, task, slices > 1 ? SIZE_MAX : share, error));
-        }
     }
     return GBT_OK;
 }
@@ -134,29 +159,43 @@ static gbt_status gbti_give_pieces_cells(gbti_grower *grower, gbt_error *error) 
     return GBT_OK;
 }
 
-/* Lists the pieces of work, and gives the threads that they are worth. */
-GBTI_COLD
-static gbt_status gbti_plan_tasks(gbti_grower *grower, gbti_pool *pool, gbt_error *error) {
-    gbti_examination *exam = grower->examination;
-    const gbti_binned *binned = grower->binned;
+static size_t gbti_examination_steps(const gbti_grower *grower) {
+    const gbti_examination *exam = grower->examination;
     size_t rows = 0;
     for (size_t i = 0; i < exam->build_count; i++) {
         rows += exam->builds[i].summed->rows;
     }
     size_t steps = gbti_product(exam->finding_count, gbti_histogram_cells(grower));
-    for (size_t g = 0; g < binned->group_count; g++) {
-        steps += gbti_summing_steps(grower, &binned->groups[g], rows);
+    for (size_t g = 0; g < grower->binned->group_count; g++) {
+        steps += gbti_summing_steps(grower, &grower->binned->groups[g], rows);
     }
-    *pool = gbti_pool_for_work(&grower->job->host.pool, steps);
-    if (gbti_threads_rest(pool->pace)) {
-        pool->threads = 1;
+    return steps;
+}
+
+static gbti_pool gbti_pool_for_examination(const gbti_grower *grower, size_t steps) {
+    gbti_pool pool = gbti_pool_for_work(&grower->job->host.pool, steps);
+    if (gbti_threads_rest(pool.pace)) {
+        pool.threads = 1;
     }
-    size_t share = gbti_fair_share(steps, pool->threads);
+    return pool;
+}
+
+/* Lists the pieces of work. A group's stand together, so that one thread gets them in every batch.
+ */
+GBTI_COLD
+static gbt_status gbti_plan_tasks(gbti_grower *grower, size_t steps, size_t threads,
+                                  gbt_error *error) {
+    gbti_examination *exam = grower->examination;
+    size_t share = gbti_fair_share(steps, threads);
     exam->piece_count = 0;
-    exam->pieces_at_once = 1;
     exam->cut_task_count = 0;
-    for (size_t g = 0; g < binned->group_count; g++) {
-        GBTI_TRY(gbti_add_tasks(grower, &binned->groups[g], pool->threads, share, error));
+    for (size_t g = 0; g < grower->binned->group_count; g++) {
+        for (size_t i = 0; i < exam->build_count; i++) {
+            const gbti_build *build = &exam->builds[i];
+            gbti_task_piece task = {
+                build, &grower->binned->groups[g], 0, build->summed->rows, NULL, 1, NULL};
+            GBTI_TRY(gbti_add_pieces(grower, task, share, error));
+        }
     }
     return gbti_give_pieces_cells(grower, error);
 }

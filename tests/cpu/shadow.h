@@ -12,7 +12,7 @@ typedef struct shadow_record {
     size_t splits, categorical_splits, missing_lefts;
     size_t splits_by_storage[GBTI_NOT_STORED + 1];
     size_t most_nodes, most_depth, groups, histograms;
-    bool sliced; /* whether the threads shared the first group by its features */
+    bool sliced; /* whether the threads shared the table by its features */
     bool failed;
 } shadow_record;
 
@@ -83,9 +83,7 @@ static gbt_status shadowed_grow(void *handle, const gbti_tree_plan *plan, gbti_g
             &session->binned.features[plain.nodes[id].best.feature];
         shadow.splits_by_storage[feature->storage] += plain.nodes[id].left > 0;
     }
-    shadow.sliced = session->binned.group_count > 0 &&
-                    gbti_count_slices(&session->grower, session->binned.groups,
-                                      session->job->host.pool.threads) > 1;
+    shadow.sliced = session->grower.examination && session->grower.examination->slice_count > 0;
     shadow.groups = session->binned.group_count;
     shadow.histograms = session->grower.histogram_count;
     plain_tree_free(&plain);

@@ -243,7 +243,7 @@ static void a_small_table_gets_few_of_many_threads(void) {
     params.jobs.run = run_and_count;
     params.jobs.user = &most;
     gbt_trainer_free(finished_trainer(&params, targets, NULL));
-    CHECK(most == 2 + (ROWS + 4096) * SAMPLE_COLUMNS / 45000);
+    CHECK(most == 2 + (ROWS + 4096) * SAMPLE_COLUMNS / 32000);
 }
 
 /* Each tree sees one of two equal columns. The share's standard deviation is 0.022. */
