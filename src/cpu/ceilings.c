@@ -52,16 +52,15 @@ static inline double gbti_ceiling(const gbti_ceiling_rule *rule, gbti_pair left)
     return (left_g * left_g * right_h + right_g * right_g * left_h) / (left_h * right_h);
 }
 
-/* Whether any split of a feature that few rows have may reach `bar`, judged by its cells' totals.
- * One child has present rows alone, and the other all but some of them. */
-static inline bool gbti_rare_feature_may_reach(const gbti_ceiling_rule *rule, gbti_pair present,
-                                               int64_t positive_g, double bar) {
-    double most_g = (double)(present.g > 0 ? positive_g : positive_g - present.g);
+/* Whether any split of a feature that few rows have may reach `bar`. One child has present rows
+ * alone, whose gradients sum to at most `most_g` either way, and the other all but some of them. */
+static inline bool gbti_rare_feature_may_reach(const gbti_ceiling_rule *rule, double most_g,
+                                               int64_t present_h, double bar) {
     double other_g = fabs((double)rule->sum.g) + most_g;
     double least_h = rule->least_h + rule->lambda;
-    double other_h = (double)(rule->sum.h - present.h) + rule->lambda;
+    double other_h = (double)(rule->sum.h - present_h) + rule->lambda;
     double above = most_g * most_g * other_h + other_g * other_g * least_h;
-    return (double)present.h >= rule->least_h && above * rule->unit >= bar * least_h * other_h;
+    return above * rule->unit >= bar * least_h * other_h;
 }
 
 /* Writes the ceiling of sending `left` and the cells up to each one left, and returns the highest.

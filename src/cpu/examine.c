@@ -21,16 +21,18 @@ static void gbti_search_group(const gbti_grower *grower, const gbti_workbench *b
     search.output_stride = group->cell_count;
     gbti_begin_search(&search);
     search.room.rules->wanted_next = wanted_next ? (uintptr_t)wanted_next - (uintptr_t)cells : 0;
-    size_t first_cell = grower->binned->features[group->features[0]].first_cell;
+    const gbti_binned_feature *features = grower->binned->features;
+    size_t first_cell = features[group->features[0]].first_cell;
     for (size_t i = 0; i < group->feature_count; i++) {
-        const gbti_binned_feature *feature = &grower->binned->features[group->features[i]];
-        search.feature = group->features[i];
-        search.bins = feature->bins;
-        search.cells = cells + (feature->first_cell - first_cell);
-        if ((allowed && !gbti_has_bit(allowed, search.feature)) ||
-            (filtered && !gbti_rare_feature_may_win(&search))) {
+        const gbti_binned_feature *feature = &features[group->features[i]];
+        const gbti_pair *own = cells + (feature->first_cell - first_cell);
+        if ((allowed && !gbti_has_bit(allowed, group->features[i])) ||
+            (filtered && !gbti_rare_feature_may_win(&search, own, feature->bins))) {
             continue;
         }
+        search.feature = group->features[i];
+        search.bins = feature->bins;
+        search.cells = own;
         search.monotone = gbti_direction_of(grower, search.feature);
         gbti_find_missing(&search, group->storage == GBTI_SPARSE);
         if (feature->categorical) {

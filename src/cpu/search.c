@@ -59,19 +59,28 @@ static void gbti_begin_search(gbti_search *search) {
     gbti_raise_bar(search);
 }
 
-/* For a sparse feature and scalar leaves. Most fail this test, at a fraction of a scan's cost. */
-static inline bool gbti_rare_feature_may_win(const gbti_search *search) {
-    gbti_pair present = {0, 0};
+/* For a sparse feature and scalar leaves. Most fail this test, at a fraction of a scan's cost, and
+ * in a small node most are too light for a child. */
+static inline bool gbti_rare_feature_may_win(const gbti_search *search, const gbti_pair *cells,
+                                             size_t bins) {
+    int64_t present_h = 0;
+    for (const gbti_pair *line = cells; line < cells + bins; line += GBTI_CELLS_PER_LINE) {
+        present_h += line[0].h + line[1].h + line[2].h + line[3].h;
+    }
+    if ((double)present_h < search->room.rules->least_h) {
+        return false;
+    }
+    int64_t all_g = 0;
     int64_t positive_g = 0;
-    for (const gbti_pair *line = search->cells; line < search->cells + search->bins;
-         line += GBTI_CELLS_PER_LINE) {
+    for (const gbti_pair *line = cells; line < cells + bins; line += GBTI_CELLS_PER_LINE) {
         GBTI_UNROLLED
         for (size_t i = 0; i < GBTI_CELLS_PER_LINE; i++) {
-            present = gbti_pair_add(present, line[i]);
+            all_g += line[i].g;
             positive_g += line[i].g > 0 ? line[i].g : 0;
         }
     }
-    return gbti_rare_feature_may_reach(search->room.rules, present, positive_g, search->bar);
+    double most_g = gbti_greater((double)positive_g, (double)(positive_g - all_g));
+    return gbti_rare_feature_may_reach(search->room.rules, most_g, present_h, search->bar);
 }
 
 static inline void gbti_find_missing(const gbti_search *search, bool sparse) {
