@@ -24918,16 +24918,15 @@ static inline double gbti_ceiling(const gbti_ceiling_rule *rule, gbti_pair left)
     return (left_g * left_g * right_h + right_g * right_g * left_h) / (left_h * right_h);
 }
 
-/* Whether any split of a feature that few rows have may reach `bar`, judged by its cells' totals.
- * One child has present rows alone, and the other all but some of them. */
-static inline bool gbti_rare_feature_may_reach(const gbti_ceiling_rule *rule, gbti_pair present,
-                                               int64_t positive_g, double bar) {
-    double most_g = (double)(present.g > 0 ? positive_g : positive_g - present.g);
+/* Whether any split of a feature that few rows have may reach `bar`. One child has present rows
+ * alone, whose gradients sum to at most `most_g` either way, and the other all but some of them. */
+static inline bool gbti_rare_feature_may_reach(const gbti_ceiling_rule *rule, double most_g,
+                                               int64_t present_h, double bar) {
     double other_g = fabs((double)rule->sum.g) + most_g;
     double least_h = rule->least_h + rule->lambda;
-    double other_h = (double)(rule->sum.h - present.h) + rule->lambda;
+    double other_h = (double)(rule->sum.h - present_h) + rule->lambda;
     double above = most_g * most_g * other_h + other_g * other_g * least_h;
-    return (double)present.h >= rule->least_h && above * rule->unit >= bar * least_h * other_h;
+    return above * rule->unit >= bar * least_h * other_h;
 }
 
 /* Writes the ceiling of sending `left` and the cells up to each one left, and returns the highest.
@@ -25177,19 +25176,28 @@ static void gbti_begin_search(gbti_search *search) {
     gbti_raise_bar(search);
 }
 
-/* For a sparse feature and scalar leaves. Most fail this test, at a fraction of a scan's cost. */
-static inline bool gbti_rare_feature_may_win(const gbti_search *search) {
-    gbti_pair present = {0, 0};
+/* For a sparse feature and scalar leaves. Most fail this test, at a fraction of a scan's cost, and
+ * in a small node most are too light for a child. */
+static inline bool gbti_rare_feature_may_win(const gbti_search *search, const gbti_pair *cells,
+                                             size_t bins) {
+    int64_t present_h = 0;
+    for (const gbti_pair *line = cells; line < cells + bins; line += GBTI_CELLS_PER_LINE) {
+        present_h += line[0].h + line[1].h + line[2].h + line[3].h;
+    }
+    if ((double)present_h < search->room.rules->least_h) {
+        return false;
+    }
+    int64_t all_g = 0;
     int64_t positive_g = 0;
-    for (const gbti_pair *line = search->cells; line < search->cells + search->bins;
-         line += GBTI_CELLS_PER_LINE) {
+    for (const gbti_pair *line = cells; line < cells + bins; line += GBTI_CELLS_PER_LINE) {
         GBTI_UNROLLED
         for (size_t i = 0; i < GBTI_CELLS_PER_LINE; i++) {
-            present = gbti_pair_add(present, line[i]);
+            all_g += line[i].g;
             positive_g += line[i].g > 0 ? line[i].g : 0;
         }
     }
-    return gbti_rare_feature_may_reach(search->room.rules, present, positive_g, search->bar);
+    double most_g = gbti_greater((double)positive_g, (double)(positive_g - all_g));
+    return gbti_rare_feature_may_reach(search->room.rules, most_g, present_h, search->bar);
 }
 
 static inline void gbti_find_missing(const gbti_search *search, bool sparse) {
@@ -26504,6 +26512,15 @@ static size_t gbti_summing_steps(const gbti_grower *grower, const gbti_group *gr
     return gbti_product(rows, (cells_per_row + 4) * grower->outputs);
 }
 
+/* The same for all groups. */
+static size_t gbti_steps_for_rows(const gbti_grower *grower, size_t rows) {
+    size_t steps = 0;
+    for (size_t g = 0; g < grower->binned->group_count; g++) {
+        steps += gbti_summing_steps(grower, &grower->binned->groups[g], rows);
+    }
+    return steps;
+}
+
 /* The steps that one piece should take, so that the threads end at about the same time. */
 static size_t gbti_fair_share(size_t steps, size_t threads) {
     size_t rounds = gbti_min(steps / threads / GBTI_FEWEST_PIECE_STEPS, GBTI_PIECES_PER_THREAD);
@@ -26610,11 +26627,8 @@ static size_t gbti_examination_steps(const gbti_grower *grower) {
     for (size_t i = 0; i < exam->build_count; i++) {
         rows += exam->builds[i].summed->rows;
     }
-    size_t steps = gbti_product(exam->finding_count, gbti_histogram_cells(grower));
-    for (size_t g = 0; g < grower->binned->group_count; g++) {
-        steps += gbti_summing_steps(grower, &grower->binned->groups[g], rows);
-    }
-    return steps;
+    return gbti_product(exam->finding_count, gbti_histogram_cells(grower)) +
+           gbti_steps_for_rows(grower, rows);
 }
 
 static gbti_pool gbti_pool_for_examination(const gbti_grower *grower, size_t steps) {
@@ -26680,16 +26694,18 @@ static void gbti_search_group(const gbti_grower *grower, const gbti_workbench *b
     search.output_stride = group->cell_count;
     gbti_begin_search(&search);
     search.room.rules->wanted_next = wanted_next ? (uintptr_t)wanted_next - (uintptr_t)cells : 0;
-    size_t first_cell = grower->binned->features[group->features[0]].first_cell;
+    const gbti_binned_feature *features = grower->binned->features;
+    size_t first_cell = features[group->features[0]].first_cell;
     for (size_t i = 0; i < group->feature_count; i++) {
-        const gbti_binned_feature *feature = &grower->binned->features[group->features[i]];
-        search.feature = group->features[i];
-        search.bins = feature->bins;
-        search.cells = cells + (feature->first_cell - first_cell);
-        if ((allowed && !gbti_has_bit(allowed, search.feature)) ||
-            (filtered && !gbti_rare_feature_may_win(&search))) {
+        const gbti_binned_feature *feature = &features[group->features[i]];
+        const gbti_pair *own = cells + (feature->first_cell - first_cell);
+        if ((allowed && !gbti_has_bit(allowed, group->features[i])) ||
+            (filtered && !gbti_rare_feature_may_win(&search, own, feature->bins))) {
             continue;
         }
+        search.feature = group->features[i];
+        search.bins = feature->bins;
+        search.cells = own;
         search.monotone = gbti_direction_of(grower, search.feature);
         gbti_find_missing(&search, group->storage == GBTI_SPARSE);
         if (feature->categorical) {
@@ -26835,8 +26851,13 @@ static void gbti_gather_findings(const gbti_grower *grower, size_t workers, size
     gbti_copy_finding(grower, out, best);
 }
 
-static bool gbti_children_may_split(const gbti_tree_plan *plan, const gbti_bud *bud) {
-    return plan->max_depth == 0 || bud->depth + 1 < plan->max_depth;
+/* Whether its children will want its histogram. Those of a node of few rows are summed sooner than
+ * one is fetched and subtracted. */
+static bool gbti_keeps_histogram(const gbti_grower *grower, const gbti_bud *bud) {
+    uint32_t max_depth = grower->plan->max_depth;
+    return (max_depth == 0 || bud->depth + 1 < max_depth) &&
+           (gbti_pools_sums(grower) ||
+            gbti_steps_for_rows(grower, bud->rows) > gbti_histogram_cells(grower));
 }
 
 /* Adds a node to the next examination. The largest go first, so that small ones fill the gaps. */
@@ -26856,7 +26877,7 @@ static gbt_status gbti_queue_build(gbti_grower *grower, gbti_bud *summed, gbti_b
     gbti_build build = {summed, derived, exam->finding_count};
     exam->builds[place] = build;
     exam->finding_count += derived ? 2 : 1;
-    if (summed->open && gbti_children_may_split(grower->plan, summed)) {
+    if (summed->open && gbti_keeps_histogram(grower, summed)) {
         return gbti_lend_histogram(grower, summed, error);
     }
     return GBT_OK;
@@ -27169,7 +27190,7 @@ static gbt_status gbti_settle(gbti_grower *grower, gbti_bud *bud, gbt_error *err
         gbti_retire_bud(grower, bud);
         return GBT_OK;
     }
-    if (!gbti_children_may_split(plan, bud)) {
+    if (!gbti_keeps_histogram(grower, bud)) {
         gbti_return_histogram(grower, bud);
     }
     return gbti_push_bud(grower, bud, error);

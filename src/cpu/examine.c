@@ -178,8 +178,13 @@ static void gbti_gather_findings(const gbti_grower *grower, size_t workers, size
     gbti_copy_finding(grower, out, best);
 }
 
-static bool gbti_children_may_split(const gbti_tree_plan *plan, const gbti_bud *bud) {
-    return plan->max_depth == 0 || bud->depth + 1 < plan->max_depth;
+/* Whether its children will want its histogram. Those of a node of few rows are summed sooner than
+ * one is fetched and subtracted. */
+static bool gbti_keeps_histogram(const gbti_grower *grower, const gbti_bud *bud) {
+    uint32_t max_depth = grower->plan->max_depth;
+    return (max_depth == 0 || bud->depth + 1 < max_depth) &&
+           (gbti_pools_sums(grower) ||
+            gbti_steps_for_rows(grower, bud->rows) > gbti_histogram_cells(grower));
 }
 
 /* Adds a node to the next examination. The largest go first, so that small ones fill the gaps. */
@@ -199,7 +204,7 @@ static gbt_status gbti_queue_build(gbti_grower *grower, gbti_bud *summed, gbti_b
     gbti_build build = {summed, derived, exam->finding_count};
     exam->builds[place] = build;
     exam->finding_count += derived ? 2 : 1;
-    if (summed->open && gbti_children_may_split(grower->plan, summed)) {
+    if (summed->open && gbti_keeps_histogram(grower, summed)) {
         return gbti_lend_histogram(grower, summed, error);
     }
     return GBT_OK;

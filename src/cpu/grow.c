@@ -53,7 +53,7 @@ static gbt_status gbti_settle(gbti_grower *grower, gbti_bud *bud, gbt_error *err
         gbti_retire_bud(grower, bud);
         return GBT_OK;
     }
-    if (!gbti_children_may_split(plan, bud)) {
+    if (!gbti_keeps_histogram(grower, bud)) {
         gbti_return_histogram(grower, bud);
     }
     return gbti_push_bud(grower, bud, error);

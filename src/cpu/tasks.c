@@ -59,6 +59,15 @@ static size_t gbti_summing_steps(const gbti_grower *grower, const gbti_group *gr
     return gbti_product(rows, (cells_per_row + 4) * grower->outputs);
 }
 
+/* The same for all groups. */
+static size_t gbti_steps_for_rows(const gbti_grower *grower, size_t rows) {
+    size_t steps = 0;
+    for (size_t g = 0; g < grower->binned->group_count; g++) {
+        steps += gbti_summing_steps(grower, &grower->binned->groups[g], rows);
+    }
+    return steps;
+}
+
 /* The steps that one piece should take, so that the threads end at about the same time. */
 static size_t gbti_fair_share(size_t steps, size_t threads) {
     size_t rounds = gbti_min(steps / threads / GBTI_FEWEST_PIECE_STEPS, GBTI_PIECES_PER_THREAD);
@@ -165,11 +174,8 @@ static size_t gbti_examination_steps(const gbti_grower *grower) {
     for (size_t i = 0; i < exam->build_count; i++) {
         rows += exam->builds[i].summed->rows;
     }
-    size_t steps = gbti_product(exam->finding_count, gbti_histogram_cells(grower));
-    for (size_t g = 0; g < grower->binned->group_count; g++) {
-        steps += gbti_summing_steps(grower, &grower->binned->groups[g], rows);
-    }
-    return steps;
+    return gbti_product(exam->finding_count, gbti_histogram_cells(grower)) +
+           gbti_steps_for_rows(grower, rows);
 }
 
 static gbti_pool gbti_pool_for_examination(const gbti_grower *grower, size_t steps) {
