@@ -101,23 +101,36 @@ struct gbti_kept_run {
     size_t count;
 };
 
-/* `cells` are the band's own. */
+/* In shared memory an atomic add of 64 bits is a loop that retries, and one of 32 is not. The carry
+ * mostly cancels the upper half of an ordinary amount. */
+GBTI_DEVICE void gbti_atomic_add_by_halves(int64_t *sum, int64_t amount) {
+    auto *halves = reinterpret_cast<uint32_t *>(sum);
+    const auto lower = (uint32_t)amount;
+    const bool carries = atomicAdd(&halves[0], lower) + lower < lower;
+    const uint32_t upper = (uint32_t)((uint64_t)amount >> 32) + carries;
+    if (upper != 0) {
+        atomicAdd(&halves[1], upper);
+    }
+}
+
+/* Calls add(cell, amount) for each entry of the run, with cells counted from the band's first. */
+template <typename Add>
 GBTI_DEVICE void gbti_add_run(const gbti_kept_rows *kept, const gbti_page *page,
-                              const gbti_kept_run *run, gbti_pair *cells) {
+                              const gbti_kept_run *run, Add add) {
     const gbti_band *band = &run->band;
     for (size_t i : gbti_block_items(0, run->count)) {
         const uint32_t row = run->rows[i];
         const gbti_pair amount = {(int64_t)run->units[row].g, (int64_t)run->units[row].h};
         if (band->sparse) {
             for (uint32_t cell : gbti_row_cells(page, band->group, row)) {
-                gbti_atomic_add_pair(&cells[cell], amount);
+                add(cell, amount);
             }
             continue;
         }
         for (uint32_t member = band->first_member; member < band->end_member; member++) {
             const gbti_kept_feature *feature = &kept->features[kept->members[member]];
             size_t cell = feature->first_cell + gbti_kept_bin(page, feature, row);
-            gbti_atomic_add_pair(&cells[cell - band->first_cell], amount);
+            add(cell - band->first_cell, amount);
         }
     }
 }
@@ -126,7 +139,9 @@ GBTI_DEVICE void gbti_sum_run(const gbti_kept_rows *kept, const gbti_page *page,
                               const gbti_kept_run *run, gbti_pair *cells) {
     const size_t cell_count = run->band.cell_count;
     if (cell_count > GBTI_BAND_CELLS || run->count < GBTI_FEWEST_BAND_ROWS) {
-        gbti_add_run(kept, page, run, cells);
+        gbti_add_run(kept, page, run, [&](size_t cell, gbti_pair amount) {
+            gbti_atomic_add_pair(&cells[cell], amount);
+        });
         return;
     }
     gbti_pair *sums = gbti_shared<gbti_pair>();
@@ -134,7 +149,10 @@ GBTI_DEVICE void gbti_sum_run(const gbti_kept_rows *kept, const gbti_page *page,
         sums[cell] = {0, 0};
     }
     __syncthreads();
-    gbti_add_run(kept, page, run, sums);
+    gbti_add_run(kept, page, run, [&](size_t cell, gbti_pair amount) {
+        gbti_atomic_add_by_halves(&sums[cell].g, amount.g);
+        gbti_atomic_add_by_halves(&sums[cell].h, amount.h);
+    });
     __syncthreads();
     for (size_t cell : gbti_block_items(0, cell_count)) {
         gbti_atomic_add_pair(&cells[cell], sums[cell]);
