@@ -121,6 +121,7 @@ static gbt_status gbti_data_fill(gbt_data *data, const gbt_data_options *options
                              "the weight of column", error);
 }
 
+GBTI_COLD
 static gbt_status gbti_check_data_shape(const gbt_matrix *x, const float *labels, bool is_share,
                                         gbt_error *error) {
     if ((x->rows == 0 && !is_share) || x->rows > GBTI_MOST_ROWS) {

@@ -17,6 +17,7 @@ static gbt_status gbti_check_column_list(const gbt_matrix *x, gbt_error *error) 
     return GBT_OK;
 }
 
+GBTI_COLD
 static gbt_status gbti_check_matrix_device(const gbt_matrix *x, gbt_error *error) {
     if ((x->device.kind != GBT_CPU && x->device.kind != GBT_GPU) || x->device.index < 0) {
         return gbti_fail(error, GBT_ERROR_ARGUMENT, "the matrix's device is not a known one");

@@ -59,6 +59,7 @@ static gbt_status gbti_copy_names(gbti_heap *heap, const char *const **names, si
     return *names ? GBT_OK : gbti_out_of_memory(heap, error);
 }
 
+GBTI_COLD
 static gbt_status gbti_copy_feature_names(gbti_heap *heap, gbti_schema *schema, gbt_error *error) {
     const char **given = GBTI_NEW(heap, const char *, schema->feature_count);
     if (!given) {
@@ -80,6 +81,7 @@ static gbt_status gbti_copy_feature_names(gbti_heap *heap, gbti_schema *schema, 
     return GBT_OK;
 }
 
+GBTI_COLD
 static gbt_status gbti_copy_categories(gbti_heap *heap, gbti_schema *schema, size_t index,
                                        gbt_error *error) {
     gbt_feature *feature = &schema->features[index];
@@ -94,6 +96,7 @@ static gbt_status gbti_copy_categories(gbti_heap *heap, gbti_schema *schema, siz
 }
 
 /* Checks a schema whose pointers are borrowed, and replaces them with copies on `heap`. */
+GBTI_COLD
 static gbt_status gbti_schema_own(gbti_heap *heap, gbti_schema *schema, gbt_error *error) {
     GBTI_TRY(gbti_copy_names(heap, &schema->classes, schema->class_count, "the classes", error));
     if (!schema->features) {

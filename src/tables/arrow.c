@@ -60,7 +60,8 @@ static gbti_arrow_column gbti_open_arrow_column(const gbti_arrow *arrow, size_t 
         gbti_arrow_schema entries = gbti_open_arrow_schema(field.dictionary);
         opened.index_type = opened.type;
         bool usable = opened.type->kind == GBTI_ARROW_NUMBERS &&
-                      gbti_is_integer_type(opened.type->type) && !entries.dictionary;
+                      gbti_is_integer_type(gbti_stored_arrow_type(opened.type)) &&
+                      !entries.dictionary;
         opened.type = usable ? gbti_find_arrow_type(entries.format) : NULL;
     }
     return opened;
@@ -88,19 +89,16 @@ static bool gbti_is_read_in_place(const gbti_loader *loader, const gbti_arrow_co
 /* Whether a batch's dictionary lies where that of the batch before does, so that they can share its
  * floats. Both have been checked. */
 static bool gbti_repeats_dictionary(const gbti_arrow *arrow, size_t batch, size_t column) {
-    if (batch == 0 || !gbti_arrow_child(arrow, batch, column).dictionary) {
+    const struct ArrowArray *entries = gbti_arrow_child(arrow, batch, column).dictionary;
+    if (batch == 0 || !entries) {
         return false;
     }
     gbti_arrow_array a =
         gbti_open_arrow_array(gbti_arrow_child(arrow, batch - 1, column).dictionary, 0);
-    gbti_arrow_array b =
-        gbti_open_arrow_array(gbti_arrow_child(arrow, batch, column).dictionary, 0);
-    bool same = a.length == b.length && a.offset == b.offset && a.null_count == b.null_count &&
-                a.buffer_count == b.buffer_count && a.buffers && b.buffers;
-    for (int64_t i = 0; same && i < a.buffer_count; i++) {
-        same = a.buffers[i] == b.buffers[i];
-    }
-    return same;
+    gbti_arrow_array b = gbti_open_arrow_array(entries, 0);
+    return a.length == b.length && a.offset == b.offset && a.null_count == b.null_count &&
+           a.buffer_count == b.buffer_count && a.buffers && b.buffers &&
+           memcmp(a.buffers, b.buffers, (size_t)a.buffer_count * sizeof *a.buffers) == 0;
 }
 
 /* Checks the column, and counts the floats that it needs. */
@@ -118,14 +116,14 @@ static gbt_status gbti_size_arrow_column(const gbti_arrow *arrow, gbti_arrow_col
     for (size_t i = 0; i < arrow->batch_count; i++) {
         gbti_arrow_array batch = gbti_open_arrow_array(arrow->batches, i);
         gbti_arrow_array array = gbti_arrow_child(arrow, i, from->index);
-        bool sound = gbti_is_sound_array(array, from->index_type ? from->index_type : from->type,
+        bool sound = gbti_is_sound_array(&array, from->index_type ? from->index_type : from->type,
                                          batch.offset, batch.length) &&
                      (array.dictionary != NULL) == (from->index_type != NULL);
         int64_t count = gbti_is_read_in_place(loader, from) ? 0 : batch.length;
         if (sound && array.dictionary) {
             gbti_arrow_array entries = gbti_open_arrow_array(array.dictionary, 0);
             count = entries.length;
-            sound = gbti_is_sound_array(entries, from->type, 0, count);
+            sound = gbti_is_sound_array(&entries, from->type, 0, count);
         }
         if (!sound || (uint64_t)count > SIZE_MAX - from->cells.count) {
             return gbti_refuse_arrow_column(loader, from->column, error);
@@ -156,7 +154,7 @@ static gbt_status gbti_read_arrow_dictionary(gbti_loader *loader, const gbti_arr
         stretch->cells += entries.length;
     }
     float *codes = stretch->cells - entries.length;
-    *view = gbti_view_arrow_numbers(stretch->array, from->index_type->type, stretch->first);
+    *view = gbti_view_arrow_numbers(&stretch->array, from->index_type, stretch->first);
     view->codes = codes;
     for (size_t row = 0; row < stretch->rows; row++) {
         if (!gbti_batch_is_filled(view, row)) {
@@ -170,8 +168,9 @@ static gbt_status gbti_read_arrow_dictionary(gbti_loader *loader, const gbti_arr
                              (long long)index);
         }
         if (gbti_float_bits(codes[index]) == unread) {
-            GBTI_TRY(gbti_read_arrow_value(loader, from->column, entries, from->type, (size_t)index,
-                                           stretch->table_row + row, &codes[index], error));
+            GBTI_TRY(gbti_read_arrow_value(loader, from->column, &entries, from->type,
+                                           (size_t)index, stretch->table_row + row, &codes[index],
+                                           error));
         }
     }
     return GBT_OK;
@@ -185,13 +184,13 @@ static gbt_status gbti_read_arrow_stretch(gbti_loader *loader, const gbti_arrow_
         return gbti_read_arrow_dictionary(loader, from, stretch, view, error);
     }
     if (gbti_is_read_in_place(loader, from)) {
-        *view = gbti_view_arrow_numbers(stretch->array, from->type->type, stretch->first);
+        *view = gbti_view_arrow_numbers(&stretch->array, from->type, stretch->first);
         return GBT_OK;
     }
     gbti_batch_column floats = {{stretch->cells, GBT_F32, sizeof(float)}, NULL, 0, NULL};
     *view = floats;
     for (size_t row = 0; row < stretch->rows; row++) {
-        GBTI_TRY(gbti_read_arrow_value(loader, from->column, stretch->array, from->type,
+        GBTI_TRY(gbti_read_arrow_value(loader, from->column, &stretch->array, from->type,
                                        stretch->first + row, stretch->table_row + row,
                                        stretch->cells++, error));
     }
@@ -220,9 +219,9 @@ static gbt_status gbti_read_arrow_column(gbti_arrow *arrow, gbti_heap *heap,
 
 GBTI_COLD
 static gbt_status gbti_add_arrow_feature(gbti_arrow *arrow, gbt_table *table, gbti_batches *batches,
-                                         gbti_arrow_column from, gbt_error *error) {
-    gbti_table_column *column = from.column;
-    GBTI_TRY(gbti_read_arrow_column(arrow, &table->heap, &from, error));
+                                         gbti_arrow_column *from, gbt_error *error) {
+    gbti_table_column *column = from->column;
+    GBTI_TRY(gbti_read_arrow_column(arrow, &table->heap, from, error));
     for (size_t i = 0; i < arrow->batch_count; i++) {
         batches->columns[i * table->contents.x.columns + column->place] = arrow->views[i];
     }
@@ -230,26 +229,27 @@ static gbt_status gbti_add_arrow_feature(gbti_arrow *arrow, gbt_table *table, gb
         return GBT_OK;
     }
     gbt_feature *names = &table->schema.features[column->place];
-    gbti_column_cells cells = {gbti_one_block(&from.cells.out, &from.cells.count), 0, 1};
-    return gbti_settle_column(arrow->loader, column, cells, names, error);
+    gbti_batches block = gbti_one_block(&from->cells.out, &from->cells.count);
+    gbti_column_cells cells = {&block, 0, 1};
+    return gbti_settle_column(arrow->loader, column, &cells, names, error);
 }
 
 /* Labels, weights and the like are copied, as gbt_data_options wants them. */
 static gbt_status gbti_copy_arrow_column(gbti_arrow *arrow, gbt_table *table,
-                                         const gbti_batches *batches, gbti_arrow_column from,
+                                         const gbti_batches *batches, gbti_arrow_column *from,
                                          gbt_error *error) {
     gbti_loader *loader = arrow->loader;
-    GBTI_TRY(gbti_read_arrow_column(arrow, &loader->heap, &from, error));
-    size_t stride = loader->widths[from.column->part];
+    GBTI_TRY(gbti_read_arrow_column(arrow, &loader->heap, from, error));
+    size_t stride = loader->widths[from->column->part];
     for (size_t i = 0, row = 0; i < batches->count; row = batches->ends[i++]) {
-        gbti_run to = {gbti_cell_in(loader, table->parts, from.column, row), batches->ends[i] - row,
-                       stride};
+        gbti_run to = {gbti_cell_in(loader, table->parts, from->column, row),
+                       batches->ends[i] - row, stride};
         gbti_read_batch_column(&arrow->views[i], 0, gbti_nan(), to);
         for (size_t j = 0; j < to.count; j++) {
-            GBTI_TRY(gbti_check_usable(loader, from.column, to.out[j * stride], row + j, error));
+            GBTI_TRY(gbti_check_usable(loader, from->column, to.out[j * stride], row + j, error));
         }
     }
-    gbti_free(&loader->heap, from.cells.out);
+    gbti_free(&loader->heap, from->cells.out);
     return GBT_OK;
 }
 
@@ -306,9 +306,9 @@ static gbt_status gbti_assemble_arrow(gbt_table *table, gbti_loader *loader, voi
     for (size_t i = 0; i < loader->column_count; i++) {
         gbti_arrow_column from = gbti_open_arrow_column(arrow, i);
         if (from.column->part == GBTI_PART_FEATURES) {
-            GBTI_TRY(gbti_add_arrow_feature(arrow, table, batches, from, error));
+            GBTI_TRY(gbti_add_arrow_feature(arrow, table, batches, &from, error));
         } else if (from.column->part != GBTI_PART_NONE) {
-            GBTI_TRY(gbti_copy_arrow_column(arrow, table, batches, from, error));
+            GBTI_TRY(gbti_copy_arrow_column(arrow, table, batches, &from, error));
         }
     }
     table->contents.unknown_cells = loader->notes.unknown_cells;

@@ -43,41 +43,26 @@ typedef enum gbti_arrow_kind {
 } gbti_arrow_kind;
 
 typedef struct gbti_arrow_type {
-    char format[6]; /* a timestamp's zone follows it, and changes no value */
-    gbti_arrow_kind kind;
-    gbt_type type; /* of the values, or of a text's offsets */
-    int buffers;
-    float seconds, ticks; /* so many seconds pass in so many ticks of a time */
+    char format[5]; /* a timestamp's zone follows it, and changes no value */
+    uint8_t kind;   /* a gbti_arrow_kind */
+    uint8_t type;   /* the gbt_type of the values, or of a text's offsets */
 } gbti_arrow_type;
 
 static const gbti_arrow_type *gbti_find_arrow_type(const char *format) {
     static const gbti_arrow_type types[] = {
-        {"n", GBTI_ARROW_NULLS, GBT_U8, 0, 0, 0},
-        {"b", GBTI_ARROW_BITS, GBT_U8, 2, 0, 0},
-        {"c", GBTI_ARROW_NUMBERS, GBT_I8, 2, 0, 0},
-        {"C", GBTI_ARROW_NUMBERS, GBT_U8, 2, 0, 0},
-        {"s", GBTI_ARROW_NUMBERS, GBT_I16, 2, 0, 0},
-        {"S", GBTI_ARROW_NUMBERS, GBT_U16, 2, 0, 0},
-        {"i", GBTI_ARROW_NUMBERS, GBT_I32, 2, 0, 0},
-        {"I", GBTI_ARROW_NUMBERS, GBT_U32, 2, 0, 0},
-        {"l", GBTI_ARROW_NUMBERS, GBT_I64, 2, 0, 0},
-        {"L", GBTI_ARROW_NUMBERS, GBT_U64, 2, 0, 0},
-        {"e", GBTI_ARROW_NUMBERS, GBT_F16, 2, 0, 0},
-        {"f", GBTI_ARROW_NUMBERS, GBT_F32, 2, 0, 0},
-        {"g", GBTI_ARROW_NUMBERS, GBT_F64, 2, 0, 0},
-        {"u", GBTI_ARROW_TEXTS, GBT_I32, 3, 0, 0},
-        {"U", GBTI_ARROW_TEXTS, GBT_I64, 3, 0, 0},
-        {"vu", GBTI_ARROW_TEXT_VIEWS, GBT_I32, 3, 0, 0},
-        {"tdD", GBTI_ARROW_TIMES, GBT_I32, 2, 86400, 1},
-        {"tdm", GBTI_ARROW_TIMES, GBT_I64, 2, 1, 1e3f},
-        {"tts", GBTI_ARROW_TIMES, GBT_I32, 2, 1, 1},
-        {"ttm", GBTI_ARROW_TIMES, GBT_I32, 2, 1, 1e3f},
-        {"ttu", GBTI_ARROW_TIMES, GBT_I64, 2, 1, 1e6f},
-        {"ttn", GBTI_ARROW_TIMES, GBT_I64, 2, 1, 1e9f},
-        {"tss:", GBTI_ARROW_TIMES, GBT_I64, 2, 1, 1},
-        {"tsm:", GBTI_ARROW_TIMES, GBT_I64, 2, 1, 1e3f},
-        {"tsu:", GBTI_ARROW_TIMES, GBT_I64, 2, 1, 1e6f},
-        {"tsn:", GBTI_ARROW_TIMES, GBT_I64, 2, 1, 1e9f},
+        {"n", GBTI_ARROW_NULLS, GBT_U8},     {"b", GBTI_ARROW_BITS, GBT_U8},
+        {"c", GBTI_ARROW_NUMBERS, GBT_I8},   {"C", GBTI_ARROW_NUMBERS, GBT_U8},
+        {"s", GBTI_ARROW_NUMBERS, GBT_I16},  {"S", GBTI_ARROW_NUMBERS, GBT_U16},
+        {"i", GBTI_ARROW_NUMBERS, GBT_I32},  {"I", GBTI_ARROW_NUMBERS, GBT_U32},
+        {"l", GBTI_ARROW_NUMBERS, GBT_I64},  {"L", GBTI_ARROW_NUMBERS, GBT_U64},
+        {"e", GBTI_ARROW_NUMBERS, GBT_F16},  {"f", GBTI_ARROW_NUMBERS, GBT_F32},
+        {"g", GBTI_ARROW_NUMBERS, GBT_F64},  {"u", GBTI_ARROW_TEXTS, GBT_I32},
+        {"U", GBTI_ARROW_TEXTS, GBT_I64},    {"vu", GBTI_ARROW_TEXT_VIEWS, GBT_I32},
+        {"tdD", GBTI_ARROW_TIMES, GBT_I32},  {"tdm", GBTI_ARROW_TIMES, GBT_I64},
+        {"tts", GBTI_ARROW_TIMES, GBT_I32},  {"ttm", GBTI_ARROW_TIMES, GBT_I32},
+        {"ttu", GBTI_ARROW_TIMES, GBT_I64},  {"ttn", GBTI_ARROW_TIMES, GBT_I64},
+        {"tss:", GBTI_ARROW_TIMES, GBT_I64}, {"tsm:", GBTI_ARROW_TIMES, GBT_I64},
+        {"tsu:", GBTI_ARROW_TIMES, GBT_I64}, {"tsn:", GBTI_ARROW_TIMES, GBT_I64},
     };
     for (size_t i = 0; format && i < GBTI_COUNT_OF(types); i++) {
         if (gbti_starts_with(gbti_bytes_of(format), types[i].format)) {
@@ -87,28 +72,50 @@ static const gbti_arrow_type *gbti_find_arrow_type(const char *format) {
     return NULL;
 }
 
+static inline gbt_type gbti_stored_arrow_type(const gbti_arrow_type *type) {
+    return (gbt_type)type->type;
+}
+
+/* The third letter of a time's format is its unit. */
+static double gbti_arrow_seconds(const gbti_arrow_type *type, int64_t ticks) {
+    switch (type->format[2]) {
+    case 'D':
+        return (double)ticks * 86400;
+    case 'm':
+        return (double)ticks / 1e3;
+    case 'u':
+        return (double)ticks / 1e6;
+    case 'n':
+        return (double)ticks / 1e9;
+    default:
+        return (double)ticks;
+    }
+}
+
 static inline bool gbti_is_arrow_text(const gbti_arrow_type *type) {
     return type->kind == GBTI_ARROW_TEXTS || type->kind == GBTI_ARROW_TEXT_VIEWS;
 }
 
 /* Whether an array has what its type needs, for `rows` rows from `first` on. */
-static bool gbti_is_sound_array(gbti_arrow_array array, const gbti_arrow_type *type, int64_t first,
-                                int64_t rows) {
-    if (array.offset < 0 || rows < 0 || array.length < rows || array.length - rows < first) {
+static bool gbti_is_sound_array(const gbti_arrow_array *array, const gbti_arrow_type *type,
+                                int64_t first, int64_t rows) {
+    if (array->offset < 0 || rows < 0 || array->length < rows || array->length - rows < first) {
         return false;
     }
-    if (type->buffers == 0) {
+    if (type->kind == GBTI_ARROW_NULLS) {
         return true;
     }
-    return array.buffer_count >= type->buffers && array.buffers && (rows == 0 || array.buffers[1]);
+    int64_t buffers = gbti_is_arrow_text(type) ? 3 : 2;
+    return array->buffer_count >= buffers && array->buffers && (rows == 0 || array->buffers[1]);
 }
 
 /* The numbers of an array, from row `first` on. */
-static gbti_batch_column gbti_view_arrow_numbers(gbti_arrow_array array, gbt_type type,
-                                                 size_t first) {
-    gbt_column values = {array.buffers[1], type, (ptrdiff_t)gbti_type_size(type)};
-    size_t offset = (size_t)array.offset + first;
-    const uint8_t *filled = array.null_count == 0 ? NULL : (const uint8_t *)array.buffers[0];
+static gbti_batch_column gbti_view_arrow_numbers(const gbti_arrow_array *array,
+                                                 const gbti_arrow_type *of, size_t first) {
+    gbt_type type = gbti_stored_arrow_type(of);
+    gbt_column values = {array->buffers[1], type, (ptrdiff_t)gbti_type_size(type)};
+    size_t offset = (size_t)array->offset + first;
+    const uint8_t *filled = array->null_count == 0 ? NULL : (const uint8_t *)array->buffers[0];
     gbti_batch_column view = {values.values ? gbti_column_from(values, offset) : values, filled,
                               offset, NULL};
     return view;
@@ -116,9 +123,9 @@ static gbti_batch_column gbti_view_arrow_numbers(gbti_arrow_array array, gbt_typ
 
 /* A view is four 32-bit fields: the length, and then either the text itself or its first bytes,
  * its buffer and its place there. The last buffer holds the sizes of the others. */
-static bool gbti_find_viewed_text(gbti_arrow_array array, size_t item, gbti_bytes *text) {
+static bool gbti_find_viewed_text(const gbti_arrow_array *array, size_t item, gbti_bytes *text) {
     const int64_t longest_inline = 12;
-    const char *view = (const char *)array.buffers[1] + 16 * item;
+    const char *view = (const char *)array->buffers[1] + 16 * item;
     int64_t length = gbti_load_integer(view, GBT_I32, 0);
     int64_t buffer = gbti_load_integer(view, GBT_I32, 2);
     int64_t start = gbti_load_integer(view, GBT_I32, 3);
@@ -127,29 +134,30 @@ static bool gbti_find_viewed_text(gbti_arrow_array array, size_t item, gbti_byte
         text->start = view + 4;
         return length >= 0;
     }
-    if (buffer < 0 || buffer >= array.buffer_count - 3 || start < 0) {
+    if (buffer < 0 || buffer >= array->buffer_count - 3 || start < 0) {
         return false;
     }
-    text->start = (const char *)array.buffers[2 + buffer] + start;
+    text->start = (const char *)array->buffers[2 + buffer] + start;
     return start + length <=
-           gbti_load_integer(array.buffers[array.buffer_count - 1], GBT_I64, (size_t)buffer);
+           gbti_load_integer(array->buffers[array->buffer_count - 1], GBT_I64, (size_t)buffer);
 }
 
-static bool gbti_find_arrow_text(gbti_arrow_array array, const gbti_arrow_type *type, size_t item,
-                                 gbti_bytes *text) {
+static bool gbti_find_arrow_text(const gbti_arrow_array *array, const gbti_arrow_type *type,
+                                 size_t item, gbti_bytes *text) {
     if (type->kind == GBTI_ARROW_TEXT_VIEWS) {
         return gbti_find_viewed_text(array, item, text);
     }
-    int64_t start = gbti_load_integer(array.buffers[1], type->type, item);
-    int64_t end = gbti_load_integer(array.buffers[1], type->type, item + 1);
-    if (start < 0 || end < start || (end > start && !array.buffers[2])) {
+    int64_t start = gbti_load_integer(array->buffers[1], gbti_stored_arrow_type(type), item);
+    int64_t end = gbti_load_integer(array->buffers[1], gbti_stored_arrow_type(type), item + 1);
+    if (start < 0 || end < start || (end > start && !array->buffers[2])) {
         return false;
     }
-    text->start = end > start ? (const char *)array.buffers[2] + start : "";
+    text->start = end > start ? (const char *)array->buffers[2] + start : "";
     text->length = (size_t)(end - start);
     return true;
 }
 
+GBTI_COLD
 static gbt_status gbti_refuse_arrow_column(const gbti_loader *loader,
                                            const gbti_table_column *column, gbt_error *error) {
     return gbti_fail(error, GBT_ERROR_ARGUMENT, "the Arrow array of %s does not fit its schema",
@@ -158,24 +166,24 @@ static gbt_status gbti_refuse_arrow_column(const gbti_loader *loader,
 
 /* Reads the value at `index` of an array that has no dictionary. Messages name `row`. */
 static gbt_status gbti_read_arrow_value(gbti_loader *loader, gbti_table_column *column,
-                                        gbti_arrow_array array, const gbti_arrow_type *type,
+                                        const gbti_arrow_array *array, const gbti_arrow_type *type,
                                         size_t index, size_t row, float *cell, gbt_error *error) {
-    size_t item = (size_t)array.offset + index;
+    size_t item = (size_t)array->offset + index;
     if (type->kind == GBTI_ARROW_NULLS ||
-        (array.null_count != 0 && array.buffers[0] &&
-         !gbti_bitmap_has((const uint8_t *)array.buffers[0], item))) {
+        (array->null_count != 0 && array->buffers[0] &&
+         !gbti_bitmap_has((const uint8_t *)array->buffers[0], item))) {
         *cell = gbti_nan();
         return GBT_OK;
     }
-    const char *values = (const char *)array.buffers[1];
+    const char *values = (const char *)array->buffers[1];
+    gbt_type stored = gbti_stored_arrow_type(type);
     gbti_field field = {{"", 0}, false};
     switch (type->kind) {
     case GBTI_ARROW_NUMBERS:
-        return gbti_read_typed_cell(loader, column, values + item * gbti_type_size(type->type),
-                                    type->type, row, cell, error);
+        return gbti_read_typed_cell(loader, column, values + item * gbti_type_size(stored), stored,
+                                    row, cell, error);
     case GBTI_ARROW_TIMES: {
-        double time = (double)gbti_load_integer(values, type->type, item);
-        time = time * type->seconds / type->ticks;
+        double time = gbti_arrow_seconds(type, gbti_load_integer(values, stored, item));
         return gbti_read_typed_cell(loader, column, (const char *)&time, GBT_F64, row, cell, error);
     }
     case GBTI_ARROW_BITS: {

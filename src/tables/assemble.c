@@ -16,6 +16,7 @@ static gbt_table *gbti_table_create(gbti_loader *loader, gbt_error *error) {
 }
 
 /* Takes the parts that come before the features. */
+GBTI_COLD
 static gbt_status gbti_table_take_parts(gbt_table *table, gbti_loader *loader, gbt_error *error) {
     for (size_t part = 0; part < GBTI_PART_FEATURES; part++) {
         if (loader->widths[part] > 0) {
@@ -30,24 +31,25 @@ static gbt_status gbti_table_take_parts(gbt_table *table, gbti_loader *loader, g
 
 /* Settles the columns of one part that were read as words. `names` has an entry for each place. */
 GBTI_COLD
-static gbt_status gbti_settle_part(gbti_loader *loader, gbti_part part, gbti_batches blocks,
+static gbt_status gbti_settle_part(gbti_loader *loader, gbti_part part, const gbti_batches *blocks,
                                    gbt_feature *names, gbt_error *error) {
     for (size_t i = 0; i < loader->column_count; i++) {
         gbti_table_column *column = &loader->columns[i];
         if (column->part == part && column->reading == GBTI_READ_NEW_WORDS) {
             gbti_column_cells cells = {blocks, column->place, loader->widths[part]};
-            GBTI_TRY(gbti_settle_column(loader, column, cells, &names[column->place], error));
+            GBTI_TRY(gbti_settle_column(loader, column, &cells, &names[column->place], error));
         }
     }
     return GBT_OK;
 }
 
 /* Only a sole label column is ever read as words. */
+GBTI_COLD
 static gbt_status gbti_settle_labels(gbt_table *table, gbti_loader *loader, gbt_error *error) {
     gbt_feature label;
     memset(&label, 0, sizeof label);
     gbti_batches labels = gbti_one_block(&table->parts[GBTI_PART_LABELS], &table->contents.x.rows);
-    GBTI_TRY(gbti_settle_part(loader, GBTI_PART_LABELS, labels, &label, error));
+    GBTI_TRY(gbti_settle_part(loader, GBTI_PART_LABELS, &labels, &label, error));
     table->schema.classes = label.categories;
     table->schema.class_count = label.category_count;
     return GBT_OK;
@@ -92,6 +94,7 @@ static size_t gbti_keep_labelled_rows(const gbti_loader *loader, float *const *p
 }
 
 /* And for the table's blocks of features. */
+GBTI_COLD
 static void gbti_keep_labelled_blocks(gbt_table *table, const gbti_loader *loader) {
     gbti_batches *blocks = &table->blocks;
     size_t width = loader->widths[GBTI_PART_FEATURES];
@@ -104,6 +107,7 @@ static void gbti_keep_labelled_blocks(gbt_table *table, const gbti_loader *loade
 }
 
 /* Gives the table a schema of numeric features, on the loader's heap. */
+GBTI_COLD
 static gbt_status gbti_name_features(gbt_table *table, gbti_loader *loader, gbt_error *error) {
     gbti_schema *schema = &table->schema;
     schema->feature_count = loader->widths[GBTI_PART_FEATURES];
@@ -147,7 +151,7 @@ static gbt_status gbti_table_number_queries(gbt_table *table, const gbti_loader 
         column++;
     }
     for (size_t row = 0; row < table->contents.x.rows; row++) {
-        ids[row] = gbti_query_id_of(gbti_word_text(&column->words, (size_t)numbers[row]));
+        ids[row] = gbti_query_id_of(gbti_word_text(&column->words, (uint32_t)numbers[row]));
     }
     table->contents.options.query_ids = ids;
     return GBT_OK;
@@ -160,6 +164,7 @@ static void gbti_open_upper_bounds(float *bounds, size_t rows) {
 }
 
 /* Unnamed numbers go undescribed, so that they give the model that a bare matrix gives. */
+GBTI_COLD
 static bool gbti_says_nothing(const gbti_schema *schema) {
     for (size_t i = 0; schema->features && i < schema->feature_count; i++) {
         if (schema->features[i].name || schema->features[i].kind != GBT_NUMERIC) {
@@ -221,7 +226,7 @@ static gbt_status gbti_assemble_dense(gbt_table *table, gbti_loader *loader, voi
     if (!loader->known) {
         GBTI_TRY(gbti_name_features(table, loader, error));
         GBTI_TRY(
-            gbti_settle_part(loader, GBTI_PART_FEATURES, *blocks, table->schema.features, error));
+            gbti_settle_part(loader, GBTI_PART_FEATURES, blocks, table->schema.features, error));
     }
     for (size_t i = 0; i < blocks->count; i++) {
         size_t rows = blocks->ends[i] - gbti_batch_start(blocks, i);

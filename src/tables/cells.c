@@ -83,10 +83,8 @@ static gbt_status gbti_read_unknown_word(gbti_loader *loader, const gbti_table_c
         return GBT_OK;
     }
     if (column->part == GBTI_PART_LABELS) {
-        return gbti_fail(error, GBT_ERROR_DATA,
-                         "%s %zu, %s: \"%.*s\" is not among the classes that were trained on",
-                         loader->unit, line, gbti_name_column(loader, column).text,
-                         gbti_excerpt_length(text), text.start);
+        return gbti_refuse_field(loader, column, line, &text,
+                                 "is not among the classes that were trained on", error);
     }
     gbti_note_unknown_cell(loader, column);
     return GBT_OK;
@@ -100,7 +98,7 @@ static gbt_status gbti_read_new_word(gbti_loader *loader, gbti_table_column *col
                          loader->unit, line, gbti_name_column(loader, column).text,
                          GBTI_MOST_WORDS);
     }
-    *cell = (float)column->words.count;
+    *cell = (float)(uint32_t)column->words.count;
     return gbti_add_word(&loader->heap, &column->words, text, line, error);
 }
 
@@ -154,6 +152,7 @@ static gbt_status gbti_read_typed_cell(gbti_loader *loader, gbti_table_column *c
 }
 
 /* Binary formats say what their columns are, so the look of the values decides nothing. */
+GBTI_COLD
 static gbt_status gbti_assign_typed_columns(gbti_loader *loader, gbt_error *error) {
     loader->unit = "row";
     GBTI_TRY(gbti_assign_columns(loader, error));

@@ -169,7 +169,9 @@ static void gbti_try_rows(void *context, size_t begin, size_t end, size_t worker
     gbti_read_waiting_words(&waiting);
 }
 
-static gbt_status gbti_check_row_width(const gbti_csv *csv, gbti_record record, gbt_error *error) {
+static gbt_status gbti_check_row_width(const gbti_csv *csv, const gbti_record *row,
+                                       gbt_error *error) {
+    gbti_record record = *row;
     const gbti_loader *loader = csv->loader;
     size_t fields = 0;
     size_t reach = 0;
@@ -197,7 +199,7 @@ static gbt_status gbti_check_row_width(const gbti_csv *csv, gbti_record record, 
 static gbt_status gbti_read_row_alone(gbti_csv *csv, size_t row, gbt_error *error) {
     gbti_loader *loader = csv->loader;
     gbti_record rest = csv->rows[row].record;
-    GBTI_TRY(gbti_check_row_width(csv, rest, error));
+    GBTI_TRY(gbti_check_row_width(csv, &rest, error));
     gbti_field field;
     for (size_t i = 0; i < loader->column_count && gbti_take_field(&rest, csv->separator, &field);
          i++) {
@@ -218,10 +220,10 @@ static bool gbti_record_is_data(gbti_csv *csv, gbti_record record) {
     if (gbti_record_is_blank(record, csv->separator)) {
         /* An empty line is never a row, but "" or ",," can be. */
         return csv->keeps_bare_rows && *gbti_skip_padding(record.begin, csv->separator) != '\n' &&
-               gbti_check_row_width(csv, record, NULL) == GBT_OK;
+               gbti_check_row_width(csv, &record, NULL) == GBT_OK;
     }
     bool bad =
-        csv->loader->options.skip_bad_rows && gbti_check_row_width(csv, record, NULL) != GBT_OK;
+        csv->loader->options.skip_bad_rows && gbti_check_row_width(csv, &record, NULL) != GBT_OK;
     csv->loader->notes.bad_rows += bad;
     return !bad;
 }
@@ -238,7 +240,7 @@ static gbt_status gbti_read_csv_window(gbti_csv *csv, gbti_record *text, gbt_err
         }
         /* Room is made by the header's width, which short rows must not be able to claim. */
         if ((size_t)(record.end - record.begin) < loader->column_count) {
-            return gbti_check_row_width(csv, record, error);
+            return gbti_check_row_width(csv, &record, error);
         }
         GBTI_TRY(GBTI_RESERVE(&loader->heap, csv->rows, count + 1, error));
         csv->rows[count++].record = record;

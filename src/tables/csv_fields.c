@@ -25,6 +25,17 @@ static inline const char *gbti_closing_quote(const char *at, const char *end, bo
     }
 }
 
+/* Reads a field without regard to quotes, and returns the separator or line end that follows it. */
+static inline const char *gbti_scan_bare_field(const char *at, char separator, gbti_field *field) {
+    const char *after = at;
+    while (*after != separator && *after != '\n') {
+        after++;
+    }
+    field->text = gbti_trim(gbti_bytes_between(at, after));
+    field->escaped = false;
+    return after;
+}
+
 /* Reads the field at `at`. Returns the separator or line end that follows it, or null if a quote is
  * still open at `end`. Quotes that do not enclose the whole field are part of its text. */
 static inline const char *gbti_scan_field(const char *at, const char *end, char separator,
@@ -41,14 +52,8 @@ static inline const char *gbti_scan_field(const char *at, const char *end, char 
             field->text = gbti_trim(gbti_bytes_between(at + 1, closing));
             return after;
         }
-        field->escaped = false;
     }
-    const char *after = at;
-    while (*after != separator && *after != '\n') {
-        after++;
-    }
-    field->text = gbti_trim(gbti_bytes_between(at, after));
-    return after;
+    return gbti_scan_bare_field(at, separator, field);
 }
 
 /* Takes the first field off a record, unless none is left. */
@@ -59,12 +64,7 @@ static inline bool gbti_take_field(gbti_record *rest, char separator, gbti_field
     const char *after = gbti_scan_field(rest->begin, rest->end, separator, field);
     if (!after) {
         /* Only a quote that the whole text showed to be literal is open in its own record. */
-        after = rest->begin;
-        while (*after != separator && *after != '\n') {
-            after++;
-        }
-        field->text = gbti_trim(gbti_bytes_between(rest->begin, after));
-        field->escaped = false;
+        after = gbti_scan_bare_field(rest->begin, separator, field);
     }
     rest->begin = after + 1;
     return true;
@@ -118,6 +118,7 @@ static gbti_record gbti_lines_in_window(const gbti_input *input, size_t line) {
 }
 
 /* Reads on, when `rest` starts with a record that is not all there. */
+GBTI_COLD
 static gbt_status gbti_read_rest_of_record(gbti_input *input, gbti_record rest, gbt_error *error) {
     size_t open = (size_t)(rest.end - rest.begin);
     if (open > 0 && (input->ended || open > GBTI_LONGEST_LINE / 8)) {

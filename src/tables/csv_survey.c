@@ -7,15 +7,17 @@
 typedef struct gbti_csv_head {
     gbti_loader *loader;
     char separator;
-    gbti_record rows[GBTI_SURVEYED_ROWS]; /* none of them blank */
+    gbti_record text; /* the whole lines in the window */
     size_t row_count;
-    gbti_kind_counts *kinds; /* per column */
-    size_t width;            /* the fields of most rows */
-    gbti_words expected;     /* the column names that the caller has given */
+    gbti_kind_counts *kinds;              /* per column */
+    size_t width;                         /* the fields of most rows */
+    gbti_words expected;                  /* the column names that the caller has given */
+    gbti_record rows[GBTI_SURVEYED_ROWS]; /* none of them blank */
 } gbti_csv_head;
 
 GBTI_COLD
-static void gbti_gather_rows(gbti_csv_head *head, gbti_record text, size_t most) {
+static void gbti_gather_rows(gbti_csv_head *head, size_t most) {
+    gbti_record text = head->text;
     gbti_record record;
     head->row_count = 0;
     while (head->row_count < most && gbti_take_record(&text, head->separator, &record)) {
@@ -32,12 +34,13 @@ typedef struct gbti_row_shape {
     size_t reach; /* the fields up to the last that is filled */
 } gbti_row_shape;
 
-static gbti_row_shape gbti_record_shape(gbti_record record, char separator) {
+static gbti_row_shape gbti_measure_head_row(const gbti_csv_head *head, size_t row) {
+    gbti_record record = head->rows[row];
     gbti_row_shape shape = {0, 0, 0, 0};
     gbti_kind_counts kinds;
     memset(&kinds, 0, sizeof kinds);
     gbti_field field;
-    while (gbti_take_field(&record, separator, &field)) {
+    while (gbti_take_field(&record, head->separator, &field)) {
         float value = 0;
         kinds.of[gbti_read_value(field.text, 0, &value)]++;
         shape.fields++;
@@ -48,20 +51,22 @@ static gbti_row_shape gbti_record_shape(gbti_record record, char separator) {
     return shape;
 }
 
-/* Sets the survey's width, and says how well its separator fits: by the rows that agree on that
+/* Sets the survey's separator and width, and says how well they fit: by the rows that agree on that
  * width, and then by the share of figures, which tells "1,5;2,5" from "a;b,1,2". */
 GBTI_COLD
-static double gbti_judge_separator(gbti_csv_head *head) {
+static uint64_t gbti_judge_separator(gbti_csv_head *head, char separator) {
+    head->separator = separator;
+    gbti_gather_rows(head, GBTI_SEPARATOR_ROWS);
     size_t widths[GBTI_SEPARATOR_ROWS];
     size_t most_alike = 0;
-    double figures = 0;
-    double fields = 1;
+    uint64_t figures = 0;
+    uint64_t fields = 1;
     head->width = 1;
     for (size_t i = 0; i < head->row_count; i++) {
-        gbti_row_shape shape = gbti_record_shape(head->rows[i], head->separator);
+        gbti_row_shape shape = gbti_measure_head_row(head, i);
         widths[i] = shape.fields;
-        figures += (double)shape.figures;
-        fields += (double)shape.fields;
+        figures += shape.figures;
+        fields += shape.fields;
         size_t alike = 0;
         for (size_t j = 0; j <= i; j++) {
             alike += widths[j] == widths[i];
@@ -71,17 +76,17 @@ static double gbti_judge_separator(gbti_csv_head *head) {
             head->width = widths[i];
         }
     }
-    return head->width > 1 ? (double)most_alike + figures / fields : 0;
+    return head->width > 1 ? ((uint64_t)most_alike << 32) + (figures << 32) / fields : 0;
 }
 
 /* A file of one column shows no separator, and the commas in its numbers must not pass for one.
  * Such a file has none in its first row, unless the caller has said that they are decimal marks. */
 GBTI_COLD
-static bool gbti_commas_are_in_numbers(gbti_csv_head *head, gbti_record text) {
+static bool gbti_commas_are_in_numbers(gbti_csv_head *head) {
     size_t first = head->loader->options.decimal_mark == ',' ? 0 : 1;
     bool any = false;
     head->separator = ',';
-    gbti_gather_rows(head, text, GBTI_SURVEYED_ROWS);
+    gbti_gather_rows(head, GBTI_SURVEYED_ROWS);
     for (size_t i = 0; i < head->row_count; i++) {
         gbti_bytes row = gbti_trim(gbti_bytes_between(head->rows[i].begin, head->rows[i].end - 1));
         float value = 0;
@@ -96,26 +101,22 @@ static bool gbti_commas_are_in_numbers(gbti_csv_head *head, gbti_record text) {
 }
 
 GBTI_COLD
-static void gbti_choose_separator(gbti_csv_head *head, gbti_record text) {
+static void gbti_choose_separator(gbti_csv_head *head) {
     char chosen = head->loader->options.separator;
     const char *candidates = "";
     if (!chosen) {
-        candidates = gbti_commas_are_in_numbers(head, text) ? ";\t|" : ",\t;|";
+        candidates = gbti_commas_are_in_numbers(head) ? ";\t|" : ",\t;|";
     }
-    double best = -1;
+    uint64_t best = 0;
     for (; *candidates; candidates++) {
-        head->separator = *candidates;
-        gbti_gather_rows(head, text, GBTI_SEPARATOR_ROWS);
-        double fit = gbti_judge_separator(head);
-        if (fit > best) {
+        uint64_t fit = gbti_judge_separator(head, *candidates);
+        if (fit > best || !chosen) {
             best = fit;
             chosen = *candidates;
         }
     }
-    head->separator = chosen;
-    gbti_gather_rows(head, text, GBTI_SEPARATOR_ROWS);
-    gbti_judge_separator(head);
-    gbti_gather_rows(head, text, GBTI_SURVEYED_ROWS);
+    gbti_judge_separator(head, chosen);
+    gbti_gather_rows(head, GBTI_SURVEYED_ROWS);
 }
 
 /* Counts the kinds of value in each column, over the rows from `first` on. */
@@ -131,6 +132,8 @@ static void gbti_count_kinds_in_rows(gbti_csv_head *head, size_t first, size_t e
             if (!gbti_is_gap(head->loader, field.text)) {
                 head->kinds[i].of[gbti_read_value(field.text, decimal_mark, &value)]++;
             }
+            gbti_take_digits(&field.text);
+            head->kinds[i].beyond_digits += field.text.length > 0;
         }
     }
 }
@@ -181,7 +184,7 @@ static gbti_header_signs gbti_read_header_signs(gbti_csv_head *head, size_t row)
         } else if (kind != GBTI_CELL_GAP) {
             signs.numbered += expected;
             signs.figures++;
-            signs.counting += value == (float)signs.fields;
+            signs.counting += value == (float)(uint32_t)signs.fields;
         }
     }
     return signs;
@@ -198,7 +201,7 @@ static size_t gbti_count_title_rows(gbti_csv_head *head) {
     size_t top = 0;
     size_t fullest = 0;
     for (size_t row = 0; row < gbti_min(head->row_count, GBTI_SEPARATOR_ROWS / 2); row++) {
-        gbti_row_shape shape = gbti_record_shape(head->rows[row], head->separator);
+        gbti_row_shape shape = gbti_measure_head_row(head, row);
         if (row > 0 && shape.filled > fullest && 2 * shape.figures < shape.filled + 2 &&
             gbti_surely_header(gbti_read_header_signs(head, row))) {
             top = row;
@@ -258,6 +261,7 @@ static gbt_status gbti_detect_header(gbti_csv_head *head, size_t top, bool *pres
 }
 
 /* The figures in those columns that have more figures than words, under one decimal mark. */
+GBTI_COLD
 static size_t gbti_count_figures(gbti_csv_head *head, size_t first, char decimal_mark) {
     size_t figures = 0;
     gbti_count_kinds_in_rows(head, first, head->row_count, decimal_mark);
@@ -269,6 +273,7 @@ static size_t gbti_count_figures(gbti_csv_head *head, size_t first, char decimal
 }
 
 /* The mark is the one under which more can be read. Between commas it is a point unless shown. */
+GBTI_COLD
 static char gbti_choose_decimal_mark(gbti_csv_head *head, size_t first) {
     size_t with_point = gbti_count_figures(head, first, '.');
     size_t with_comma = gbti_count_figures(head, first, ',');
@@ -310,33 +315,18 @@ static gbt_status gbti_read_column_names(gbti_csv_head *head, gbti_record header
 /* R writes no name above its row names. Spreadsheets write empty columns after the last. */
 GBTI_COLD
 static gbt_status gbti_create_named_columns(gbti_csv_head *head, size_t top, gbt_error *error) {
-    gbti_row_shape header = gbti_record_shape(head->rows[top], head->separator);
+    gbti_row_shape header = gbti_measure_head_row(head, top);
     size_t reach = header.reach;
     size_t longer_rows = 0;
     size_t end = gbti_min(head->row_count, top + GBTI_SEPARATOR_ROWS);
     for (size_t row = top + 1; row < end; row++) {
-        gbti_row_shape shape = gbti_record_shape(head->rows[row], head->separator);
+        gbti_row_shape shape = gbti_measure_head_row(head, row);
         reach = gbti_max(reach, shape.reach);
         longer_rows += shape.fields == header.fields + 1;
     }
     size_t unnamed = reach == header.fields + 1 && 2 * longer_rows >= end - top;
     GBTI_TRY(gbti_create_columns(head->loader, gbti_min(reach, header.fields + unnamed), error));
     return gbti_read_column_names(head, head->rows[top], unnamed, error);
-}
-
-GBTI_COLD
-static void gbti_find_whole_columns(const gbti_csv_head *head, size_t first) {
-    gbti_loader *loader = head->loader;
-    for (size_t row = first; row < gbti_min(head->row_count, first + GBTI_SEPARATOR_ROWS); row++) {
-        gbti_record rest = head->rows[row];
-        gbti_field field;
-        for (size_t i = 0;
-             i < loader->column_count && gbti_take_field(&rest, head->separator, &field); i++) {
-            gbti_take_digits(&field.text);
-            bool *whole = &loader->columns[i].likely_whole;
-            *whole = (*whole || row == first) && field.text.length == 0;
-        }
-    }
 }
 
 GBTI_COLD
@@ -347,8 +337,12 @@ static void gbti_choose_readings(gbti_csv_head *head, size_t first) {
     }
     gbti_count_kinds_in_rows(head, first, head->row_count, loader->decimal_mark);
     for (size_t i = 0; i < loader->column_count; i++) {
-        loader->columns[i].reading =
-            i < head->width ? gbti_reading_for(&head->kinds[i]) : GBTI_READ_NEW_WORDS;
+        gbti_table_column *column = &loader->columns[i];
+        column->reading = GBTI_READ_NEW_WORDS;
+        if (i < head->width) {
+            column->reading = gbti_reading_for(&head->kinds[i]);
+            column->likely_whole = 8 * head->kinds[i].beyond_digits < head->row_count;
+        }
     }
 }
 
@@ -376,7 +370,6 @@ static gbt_status gbti_survey_rows(gbti_csv_head *head, gbti_record *text, gbt_e
     }
     loader->notes.title_lines = top;
     gbti_choose_readings(head, top + present);
-    gbti_find_whole_columns(head, top + present);
     gbti_free(&loader->heap, head->kinds);
     return GBT_OK;
 }
@@ -393,7 +386,8 @@ static gbt_status gbti_survey_csv(gbti_loader *loader, gbti_record *text, char *
     head->loader = loader;
     for (;;) {
         *text = gbti_lines_in_window(input, text->line);
-        gbti_choose_separator(head, *text);
+        head->text = *text;
+        gbti_choose_separator(head);
         size_t size = input->end - input->begin;
         if (input->ended || head->row_count >= GBTI_SEPARATOR_ROWS ||
             (head->row_count > 1 && size > GBTI_LONGEST_FIELD)) {

@@ -151,6 +151,7 @@ static gbti_encoding gbti_guess_encoding(const gbti_input *input) {
     return GBTI_EIGHT_BIT;
 }
 
+GBTI_COLD
 static gbt_status gbti_refuse_other_formats(const gbti_input *input, gbt_error *error) {
     static const char starts[][8] = {"\x1f\x8b",         "BZh91AY",    "\3757zXZ",
                                      "\x28\xb5\x2f\xfd", "PK\x03\x04", "\xd0\xcf\x11\xe0",
@@ -198,6 +199,7 @@ static const char *gbti_input_lines_end(const gbti_input *input) {
 }
 
 /* Reads on in a text, when what is left in the window is the start of line `line`. */
+GBTI_COLD
 static gbt_status gbti_input_continue(gbti_input *input, size_t line, gbt_error *error) {
     if (input->end - input->begin > GBTI_LONGEST_LINE) {
         return gbti_fail(error, GBT_ERROR_FORMAT, "line %zu is longer than the limit of %zu MiB",
@@ -216,6 +218,7 @@ static double gbti_input_to_come(const gbti_input *input) {
     if (input->ended) {
         return 0;
     }
-    bool known = input->total > 0 && input->total <= input->stream.size;
-    return known ? (double)(input->stream.size - input->total) / (double)input->total : -1;
+    int64_t done = (int64_t)input->total;
+    int64_t left = (int64_t)(input->stream.size - input->total);
+    return done > 0 && left >= 0 ? (double)left / (double)done : -1;
 }

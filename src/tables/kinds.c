@@ -3,7 +3,7 @@
 
 /* A column's cells, in blocks of rows that are `width` floats long. */
 typedef struct gbti_column_cells {
-    gbti_batches blocks;
+    const gbti_batches *blocks;
     size_t place, width;
 } gbti_column_cells;
 
@@ -13,8 +13,8 @@ static gbti_batches gbti_one_block(float **floats, size_t *rows) {
 }
 
 static gbti_run gbti_cells_in_block(const gbti_column_cells *cells, size_t block) {
-    size_t rows = cells->blocks.ends[block] - gbti_batch_start(&cells->blocks, block);
-    gbti_run run = {cells->blocks.floats[block] + cells->place, rows, cells->width};
+    size_t rows = cells->blocks->ends[block] - gbti_batch_start(cells->blocks, block);
+    gbti_run run = {cells->blocks->floats[block] + cells->place, rows, cells->width};
     return run;
 }
 
@@ -29,7 +29,7 @@ static void gbti_count_word_uses(gbti_words *words, gbti_run cells) {
     for (size_t row = 0; row < cells.count; row++) {
         float cell = cells.out[row * cells.stride];
         if (!gbti_is_missing(cell)) {
-            words->list[(size_t)cell].uses++;
+            words->list[(uint32_t)cell].uses++;
         }
     }
 }
@@ -38,7 +38,7 @@ static void gbti_recode_cells(const gbti_worded_column *worded, gbti_run cells) 
     for (size_t row = 0; row < cells.count; row++) {
         float *cell = &cells.out[row * cells.stride];
         if (!gbti_is_missing(*cell)) {
-            *cell = worded->codes[(size_t)*cell];
+            *cell = worded->codes[(uint32_t)*cell];
         }
     }
 }
@@ -92,22 +92,20 @@ static gbt_status gbti_code_as_names(gbti_worded_column *worded, gbt_feature *na
     gbti_heap *heap = &worded->loader->heap;
     const char **sorted = NULL;
     uint32_t *order = NULL;
-    uint32_t *scratch = NULL;
     GBTI_TRY(GBTI_TAKE(heap, sorted, words->count, error));
-    GBTI_TRY(GBTI_TAKE(heap, order, words->count, error));
-    GBTI_TRY(GBTI_TAKE(heap, scratch, 4 * words->count, error));
+    GBTI_TRY(GBTI_TAKE(heap, order, (1 + GBTI_SORTING_ROOM) * words->count, error));
     size_t count = 0;
     for (size_t i = 0; i < words->count; i++) {
         if (words->list[i].uses > 0) {
             order[count++] = (uint32_t)i;
         }
     }
-    gbti_sort_words(words, order, count, scratch);
-    for (size_t code = 0; code < count; code++) {
+    gbti_sort_words(words, order, count, order + count);
+    for (uint32_t code = 0; code < count; code++) {
         sorted[code] = gbti_word_text(words, order[code]).start;
         worded->codes[order[code]] = (float)code;
     }
-    gbti_free_since(heap, order);
+    gbti_free(heap, order);
     names->kind = GBT_CATEGORICAL;
     names->categories = sorted;
     names->category_count = count;
@@ -138,16 +136,16 @@ static gbt_status gbti_choose_codes(gbti_worded_column *worded, gbt_feature *nam
 /* Rewrites the column's cells, and gives `names` its kind and any categories. */
 GBTI_COLD
 static gbt_status gbti_settle_column(gbti_loader *loader, gbti_table_column *column,
-                                     gbti_column_cells cells, gbt_feature *names,
+                                     const gbti_column_cells *cells, gbt_feature *names,
                                      gbt_error *error) {
     gbti_worded_column worded = {loader, column, NULL};
     GBTI_TRY(GBTI_TAKE(&loader->heap, worded.codes, column->words.count, error));
-    for (size_t block = 0; block < cells.blocks.count; block++) {
-        gbti_count_word_uses(&column->words, gbti_cells_in_block(&cells, block));
+    for (size_t block = 0; block < cells->blocks->count; block++) {
+        gbti_count_word_uses(&column->words, gbti_cells_in_block(cells, block));
     }
     GBTI_TRY(gbti_choose_codes(&worded, names, error));
-    for (size_t block = 0; block < cells.blocks.count; block++) {
-        gbti_recode_cells(&worded, gbti_cells_in_block(&cells, block));
+    for (size_t block = 0; block < cells->blocks->count; block++) {
+        gbti_recode_cells(&worded, gbti_cells_in_block(cells, block));
     }
     gbti_free(&loader->heap, worded.codes);
     return GBT_OK;

@@ -82,6 +82,7 @@ static gbti_bytes gbti_first_svm_item(gbti_bytes text) {
 }
 
 /* `rest` runs from the start of the faulty item to the end of its line. */
+GBTI_COLD
 static gbt_status gbti_refuse_svm_item(const gbti_svm_row *row, gbti_bytes rest,
                                        const char *problem, gbt_error *error) {
     gbti_bytes item = gbti_first_svm_item(rest);
@@ -326,6 +327,7 @@ static gbt_status gbti_assemble_libsvm(gbt_table *table, gbti_loader *loader, vo
     return GBT_OK;
 }
 
+GBTI_COLD
 static gbt_status gbti_open_libsvm(gbti_libsvm *svm, gbti_loader *loader, size_t first_line,
                                    gbt_error *error) {
     const gbt_table_options *options = &loader->options;

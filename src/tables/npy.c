@@ -14,6 +14,7 @@ typedef struct gbti_npy {
 } gbti_npy;
 
 /* The window grows only as bytes arrive, so a false size allocates nothing. */
+GBTI_COLD
 static gbt_status gbti_npy_await(gbti_input *input, size_t size, gbt_error *error) {
     while (input->end - input->begin < size) {
         if (input->ended) {
@@ -35,10 +36,11 @@ static gbti_bytes gbti_npy_entry(gbti_bytes header, const char *quoted_key) {
     return gbti_trim(header);
 }
 
+GBTI_COLD
 static bool gbti_read_npy_type(gbti_bytes rest, gbti_npy *npy) {
     /* In the order of gbt_type, and then booleans. */
-    static const char *const codes[] = {"f4'", "f8'", "f2'", "i1'", "u1'", "i2'",
-                                        "u2'", "i4'", "u4'", "i8'", "u8'", "b1'"};
+    static const char codes[][4] = {"f4'", "f8'", "f2'", "i1'", "u1'", "i2'",
+                                    "u2'", "i4'", "u4'", "i8'", "u8'", "b1'"};
     const uint16_t probe = 1;
     bool little_machine = *(const unsigned char *)&probe == 1;
     npy->swapped = gbti_take_text(&rest, little_machine ? "'>" : "'<");
@@ -198,6 +200,7 @@ static void gbti_measure_npy_spans(const gbti_loader *loader, gbti_npy *npy) {
 }
 
 /* Stored by columns, no row is whole before the file has ended. */
+GBTI_COLD
 static gbt_status gbti_await_npy_rows(gbti_input *input, const gbti_npy *npy, gbt_error *error) {
     size_t row_size = npy->columns * gbti_type_size(npy->type);
     return gbti_npy_await(

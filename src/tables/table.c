@@ -27,15 +27,17 @@ typedef struct gbti_table_column {
     size_t place; /* among the columns of its part */
     gbti_reading reading;
     bool forced;       /* by GBT_ROLE_NUMERIC or GBT_ROLE_CATEGORICAL */
-    bool likely_whole; /* its first cells are digits alone; this only picks the faster way */
+    bool likely_whole; /* most early cells are digits alone; this only picks the faster way */
     gbti_words words;
 } gbti_table_column;
 
 typedef struct gbti_loader {
-    gbti_heap heap; /* for all that the table will not keep */
+    gbti_heap heap;             /* for all that the table will not keep */
+    const gbti_schema *known;   /* of `model` or `like`; null if the file decides */
+    gbti_table_column *columns; /* the file's */
+    size_t column_count;
     gbti_heap kept; /* within `heap`, for the piles; the next table takes it over */
     gbt_table_options options;
-    const gbti_schema *known; /* of `model` or `like`; null if the file decides */
     gbti_pool pool;
     gbti_input input;
     gbti_words missing;
@@ -44,8 +46,6 @@ typedef struct gbti_loader {
     const char *unit; /* what messages count: "line", from 1, or in binary formats "row", from 0 */
     char *spare;      /* for a decoded text */
 
-    gbti_table_column *columns; /* the file's */
-    size_t column_count;
     size_t widths[GBTI_PARTS];
     gbti_pile piles[GBTI_PARTS]; /* the rows that no table holds yet */
     gbti_batches blocks;         /* the features of those rows that have left their pile */
@@ -62,6 +62,7 @@ static inline gbti_cell_kind gbti_read_figure(const gbti_loader *loader, gbti_by
 }
 
 /* How a message speaks of a column: by name, or by the position that options take. */
+GBTI_COLD
 static gbti_feature_label gbti_name_column(const gbti_loader *loader,
                                            const gbti_table_column *column) {
     gbti_feature_label label;
@@ -75,6 +76,7 @@ static gbti_feature_label gbti_name_column(const gbti_loader *loader,
     return label;
 }
 
+GBTI_COLD
 static const char *gbti_describe_misfit(const gbti_loader *loader, const gbti_table_column *column,
                                         gbti_bytes text) {
     float value = 0;
@@ -97,13 +99,25 @@ static const char *gbti_describe_misfit(const gbti_loader *loader, const gbti_ta
            "--categorical the column as text";
 }
 
-/* The error for a value that is not of its column's kind. */
+/* The error for one cell, with its text unless that is null. */
+GBTI_COLD
+static gbt_status gbti_refuse_field(const gbti_loader *loader, const gbti_table_column *column,
+                                    size_t line, const gbti_bytes *text, const char *problem,
+                                    gbt_error *error) {
+    char quoted[40] = "";
+    if (text) {
+        gbti_format(quoted, sizeof quoted, "\"%.*s\" ", gbti_excerpt_length(*text), text->start);
+    }
+    return gbti_fail(error, GBT_ERROR_DATA, "%s %zu, %s: %s%s", loader->unit, line,
+                     gbti_name_column(loader, column).text, quoted, problem);
+}
+
+/* For a value that is not of its column's kind. */
 GBTI_COLD
 static gbt_status gbti_refuse_misfit(const gbti_loader *loader, const gbti_table_column *column,
                                      size_t line, gbti_bytes text, gbt_error *error) {
-    return gbti_fail(error, GBT_ERROR_DATA, "line %zu, %s: \"%.*s\" %s", line,
-                     gbti_name_column(loader, column).text, gbti_excerpt_length(text), text.start,
-                     gbti_describe_misfit(loader, column, text));
+    return gbti_refuse_field(loader, column, line, &text,
+                             gbti_describe_misfit(loader, column, text), error);
 }
 
 /* Features may have gaps, and be infinite unless they are to be trained on. An upper bound may be
@@ -129,8 +143,7 @@ static gbt_status gbti_check_usable(const gbti_loader *loader, const gbti_table_
     } else if (column->part == GBTI_PART_LABELS) {
         problem = "the label is missing; --skip-unlabelled leaves such rows out";
     }
-    return gbti_fail(error, GBT_ERROR_DATA, "%s %zu, %s: %s", loader->unit, line,
-                     gbti_name_column(loader, column).text, problem);
+    return gbti_refuse_field(loader, column, line, NULL, problem, error);
 }
 
 /* Where a column's value goes, in rows for which gbti_loader_extend has made room. */
@@ -146,6 +159,7 @@ static bool gbti_keeps_windows_apart(const gbti_loader *loader) {
 }
 
 /* Empties the pile of features into a block that ends at row `end`. */
+GBTI_COLD
 static gbt_status gbti_end_block(gbti_heap *heap, gbti_pile *pile, size_t end, gbti_batches *blocks,
                                  gbt_error *error) {
     GBTI_TRY(GBTI_RESERVE(heap, blocks->floats, blocks->count + 1, error));

@@ -22,8 +22,10 @@ static void gbti_plain_append(gbti_plain_number *plain, gbti_bytes part) {
     plain->length += part.length;
 }
 
-/* None of the marks starts with a digit. */
-static bool gbti_take_any_mark(gbti_bytes *rest, const char *const *marks, size_t count) {
+/* One character, which is no digit. */
+typedef char gbti_mark[4];
+
+static bool gbti_take_any_mark(gbti_bytes *rest, const gbti_mark *marks, size_t count) {
     if (rest->length == 0 || gbti_is_digit(rest->start[0])) {
         return false;
     }
@@ -36,15 +38,15 @@ static bool gbti_take_any_mark(gbti_bytes *rest, const char *const *marks, size_
 
 static bool gbti_take_group_mark(gbti_bytes *rest, char decimal_mark) {
     /* After the apostrophe: the no-break space, its narrow form, and the first in Windows-1252. */
-    static const char *const marks[] = {" ", "'", "\xc2\xa0", "\xe2\x80\xaf", "\xa0"};
+    static const gbti_mark marks[] = {" ", "'", "\xc2\xa0", "\xe2\x80\xaf", "\xa0"};
     return gbti_take_char(rest, decimal_mark == '.' ? ',' : '.') ||
            gbti_take_any_mark(rest, marks, GBTI_COUNT_OF(marks));
 }
 
 static bool gbti_take_currency(gbti_bytes *rest) {
     /* Dollar, euro, pound and yen, and the last three in Windows-1252. */
-    static const char *const signs[] = {"$",    "\xe2\x82\xac", "\xc2\xa3", "\xc2\xa5",
-                                        "\x80", "\xa3",         "\xa5"};
+    static const gbti_mark signs[] = {"$",    "\xe2\x82\xac", "\xc2\xa3", "\xc2\xa5",
+                                      "\x80", "\xa3",         "\xa5"};
     return gbti_take_any_mark(rest, signs, GBTI_COUNT_OF(signs));
 }
 
@@ -119,8 +121,8 @@ static gbti_cell_kind gbti_read_marked_number(gbti_bytes text, char decimal_mark
 }
 
 static bool gbti_means_missing(gbti_bytes text) {
-    static const char *const words[] = {"",     "na",   "n/a", "#n/a", "nan", "-nan",
-                                        "null", "none", "?",   "<na>", "\\n"};
+    static const char words[][5] = {"",     "na",   "n/a", "#n/a", "nan", "-nan",
+                                    "null", "none", "?",   "<na>", "\\n"};
     for (size_t i = 0; i < GBTI_COUNT_OF(words); i++) {
         if (gbti_is_word(text, words[i])) {
             return true;
@@ -181,6 +183,7 @@ static inline bool gbti_reading_takes(gbti_reading reading, gbti_cell_kind kind)
 
 typedef struct gbti_kind_counts {
     size_t of[GBTI_CELL_KINDS];
+    size_t beyond_digits; /* the cells with any other character */
 } gbti_kind_counts;
 
 static inline size_t gbti_figures_among(const gbti_kind_counts *kinds) {

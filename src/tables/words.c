@@ -164,9 +164,11 @@ static uint32_t gbti_key_in_text(gbti_bytes text, size_t first) {
     return key;
 }
 
+#define GBTI_SORTING_ROOM 4
+
 /* Puts the numbers of `count` distinct words into the byte order of their texts. A run of words
  * that are tied so far is sorted by its next four bytes, which takes less time than comparing texts
- * all over memory. `scratch` is zeroed, and has room for 4 * `count`. */
+ * all over memory. `scratch` is zeroed, and has room for GBTI_SORTING_ROOM * `count`. */
 static void gbti_sort_words(const gbti_words *words, uint32_t *order, size_t count,
                             uint32_t *scratch) {
     const uint32_t parted = UINT32_MAX;
