@@ -7905,6 +7905,7 @@ static gbt_status gbti_check_column_list(const gbt_matrix *x, gbt_error *error) 
     return GBT_OK;
 }
 
+GBTI_COLD
 static gbt_status gbti_check_matrix_device(const gbt_matrix *x, gbt_error *error) {
     if ((x->device.kind != GBT_CPU && x->device.kind != GBT_GPU) || x->device.index < 0) {
         return gbti_fail(error, GBT_ERROR_ARGUMENT, "the matrix's device is not a known one");
@@ -8366,6 +8367,7 @@ static gbt_status gbti_copy_names(gbti_heap *heap, const char *const **names, si
     return *names ? GBT_OK : gbti_out_of_memory(heap, error);
 }
 
+GBTI_COLD
 static gbt_status gbti_copy_feature_names(gbti_heap *heap, gbti_schema *schema, gbt_error *error) {
     const char **given = GBTI_NEW(heap, const char *, schema->feature_count);
     if (!given) {
@@ -8387,6 +8389,7 @@ static gbt_status gbti_copy_feature_names(gbti_heap *heap, gbti_schema *schema, 
     return GBT_OK;
 }
 
+GBTI_COLD
 static gbt_status gbti_copy_categories(gbti_heap *heap, gbti_schema *schema, size_t index,
                                        gbt_error *error) {
     gbt_feature *feature = &schema->features[index];
@@ -8401,6 +8404,7 @@ static gbt_status gbti_copy_categories(gbti_heap *heap, gbti_schema *schema, siz
 }
 
 /* Checks a schema whose pointers are borrowed, and replaces them with copies on `heap`. */
+GBTI_COLD
 static gbt_status gbti_schema_own(gbti_heap *heap, gbti_schema *schema, gbt_error *error) {
     GBTI_TRY(gbti_copy_names(heap, &schema->classes, schema->class_count, "the classes", error));
     if (!schema->features) {
@@ -8763,6 +8767,7 @@ static gbt_status gbti_data_fill(gbt_data *data, const gbt_data_options *options
                              "the weight of column", error);
 }
 
+GBTI_COLD
 static gbt_status gbti_check_data_shape(const gbt_matrix *x, const float *labels, bool is_share,
                                         gbt_error *error) {
     if ((x->rows == 0 && !is_share) || x->rows > GBTI_MOST_ROWS) {
@@ -10080,8 +10085,10 @@ static void gbti_plain_append(gbti_plain_number *plain, gbti_bytes part) {
     plain->length += part.length;
 }
 
-/* None of the marks starts with a digit. */
-static bool gbti_take_any_mark(gbti_bytes *rest, const char *const *marks, size_t count) {
+/* One character, which is no digit. */
+typedef char gbti_mark[4];
+
+static bool gbti_take_any_mark(gbti_bytes *rest, const gbti_mark *marks, size_t count) {
     if (rest->length == 0 || gbti_is_digit(rest->start[0])) {
         return false;
     }
@@ -10094,15 +10101,15 @@ static bool gbti_take_any_mark(gbti_bytes *rest, const char *const *marks, size_
 
 static bool gbti_take_group_mark(gbti_bytes *rest, char decimal_mark) {
     /* After the apostrophe: the no-break space, its narrow form, and the first in Windows-1252. */
-    static const char *const marks[] = {" ", "'", "\xc2\xa0", "\xe2\x80\xaf", "\xa0"};
+    static const gbti_mark marks[] = {" ", "'", "\xc2\xa0", "\xe2\x80\xaf", "\xa0"};
     return gbti_take_char(rest, decimal_mark == '.' ? ',' : '.') ||
            gbti_take_any_mark(rest, marks, GBTI_COUNT_OF(marks));
 }
 
 static bool gbti_take_currency(gbti_bytes *rest) {
     /* Dollar, euro, pound and yen, and the last three in Windows-1252. */
-    static const char *const signs[] = {"$",    "\xe2\x82\xac", "\xc2\xa3", "\xc2\xa5",
-                                        "\x80", "\xa3",         "\xa5"};
+    static const gbti_mark signs[] = {"$",    "\xe2\x82\xac", "\xc2\xa3", "\xc2\xa5",
+                                      "\x80", "\xa3",         "\xa5"};
     return gbti_take_any_mark(rest, signs, GBTI_COUNT_OF(signs));
 }
 
@@ -10177,8 +10184,8 @@ static gbti_cell_kind gbti_read_marked_number(gbti_bytes text, char decimal_mark
 }
 
 static bool gbti_means_missing(gbti_bytes text) {
-    static const char *const words[] = {"",     "na",   "n/a", "#n/a", "nan", "-nan",
-                                        "null", "none", "?",   "<na>", "\\n"};
+    static const char words[][5] = {"",     "na",   "n/a", "#n/a", "nan", "-nan",
+                                    "null", "none", "?",   "<na>", "\\n"};
     for (size_t i = 0; i < GBTI_COUNT_OF(words); i++) {
         if (gbti_is_word(text, words[i])) {
             return true;
@@ -10239,6 +10246,7 @@ static inline bool gbti_reading_takes(gbti_reading reading, gbti_cell_kind kind)
 
 typedef struct gbti_kind_counts {
     size_t of[GBTI_CELL_KINDS];
+    size_t beyond_digits; /* the cells with any other character */
 } gbti_kind_counts;
 
 static inline size_t gbti_figures_among(const gbti_kind_counts *kinds) {
@@ -10422,9 +10430,11 @@ static uint32_t gbti_key_in_text(gbti_bytes text, size_t first) {
     return key;
 }
 
+#define GBTI_SORTING_ROOM 4
+
 /* Puts the numbers of `count` distinct words into the byte order of their texts. A run of words
  * that are tied so far is sorted by its next four bytes, which takes less time than comparing texts
- * all over memory. `scratch` is zeroed, and has room for 4 * `count`. */
+ * all over memory. `scratch` is zeroed, and has room for GBTI_SORTING_ROOM * `count`. */
 static void gbti_sort_words(const gbti_words *words, uint32_t *order, size_t count,
                             uint32_t *scratch) {
     const uint32_t parted = UINT32_MAX;
@@ -10462,6 +10472,7 @@ typedef struct gbti_pile {
 
 /* Room for `count` more items, or null. `to_come` guesses how many times the present size is still
  * to follow; it is negative if nothing is known. */
+GBTI_COLD
 static void *gbti_pile_extend(gbti_heap *heap, gbti_pile *pile, size_t count, size_t item_size,
                               double to_come) {
     size_t more = gbti_product(count, item_size);
@@ -10487,6 +10498,7 @@ static void *gbti_pile_extend(gbti_heap *heap, gbti_pile *pile, size_t count, si
 }
 
 /* Hands the array over, and leaves the pile empty. Returns null if there is no memory. */
+GBTI_COLD
 static void *gbti_pile_take(gbti_heap *heap, gbti_pile *pile) {
     void *bytes = pile->bytes;
     /* Only realloc gives spare room back without a copy. */
@@ -10652,6 +10664,7 @@ static gbti_encoding gbti_guess_encoding(const gbti_input *input) {
     return GBTI_EIGHT_BIT;
 }
 
+GBTI_COLD
 static gbt_status gbti_refuse_other_formats(const gbti_input *input, gbt_error *error) {
     static const char starts[][8] = {"\x1f\x8b",         "BZh91AY",    "\3757zXZ",
                                      "\x28\xb5\x2f\xfd", "PK\x03\x04", "\xd0\xcf\x11\xe0",
@@ -10699,6 +10712,7 @@ static const char *gbti_input_lines_end(const gbti_input *input) {
 }
 
 /* Reads on in a text, when what is left in the window is the start of line `line`. */
+GBTI_COLD
 static gbt_status gbti_input_continue(gbti_input *input, size_t line, gbt_error *error) {
     if (input->end - input->begin > GBTI_LONGEST_LINE) {
         return gbti_fail(error, GBT_ERROR_FORMAT, "line %zu is longer than the limit of %zu MiB",
@@ -10717,8 +10731,9 @@ static double gbti_input_to_come(const gbti_input *input) {
     if (input->ended) {
         return 0;
     }
-    bool known = input->total > 0 && input->total <= input->stream.size;
-    return known ? (double)(input->stream.size - input->total) / (double)input->total : -1;
+    int64_t done = (int64_t)input->total;
+    int64_t left = (int64_t)(input->stream.size - input->total);
+    return done > 0 && left >= 0 ? (double)left / (double)done : -1;
 }
 
 /* ======== tables/table.c ======== */
@@ -10752,15 +10767,17 @@ typedef struct gbti_table_column {
     size_t place; /* among the columns of its part */
     gbti_reading reading;
     bool forced;       /* by GBT_ROLE_NUMERIC or GBT_ROLE_CATEGORICAL */
-    bool likely_whole; /* its first cells are digits alone; this only picks the faster way */
+    bool likely_whole; /* most early cells are digits alone; this only picks the faster way */
     gbti_words words;
 } gbti_table_column;
 
 typedef struct gbti_loader {
-    gbti_heap heap; /* for all that the table will not keep */
+    gbti_heap heap;             /* for all that the table will not keep */
+    const gbti_schema *known;   /* of `model` or `like`; null if the file decides */
+    gbti_table_column *columns; /* the file's */
+    size_t column_count;
     gbti_heap kept; /* within `heap`, for the piles; the next table takes it over */
     gbt_table_options options;
-    const gbti_schema *known; /* of `model` or `like`; null if the file decides */
     gbti_pool pool;
     gbti_input input;
     gbti_words missing;
@@ -10769,8 +10786,6 @@ typedef struct gbti_loader {
     const char *unit; /* what messages count: "line", from 1, or in binary formats "row", from 0 */
     char *spare;      /* for a decoded text */
 
-    gbti_table_column *columns; /* the file's */
-    size_t column_count;
     size_t widths[GBTI_PARTS];
     gbti_pile piles[GBTI_PARTS]; /* the rows that no table holds yet */
     gbti_batches blocks;         /* the features of those rows that have left their pile */
@@ -10787,6 +10802,7 @@ static inline gbti_cell_kind gbti_read_figure(const gbti_loader *loader, gbti_by
 }
 
 /* How a message speaks of a column: by name, or by the position that options take. */
+GBTI_COLD
 static gbti_feature_label gbti_name_column(const gbti_loader *loader,
                                            const gbti_table_column *column) {
     gbti_feature_label label;
@@ -10800,6 +10816,7 @@ static gbti_feature_label gbti_name_column(const gbti_loader *loader,
     return label;
 }
 
+GBTI_COLD
 static const char *gbti_describe_misfit(const gbti_loader *loader, const gbti_table_column *column,
                                         gbti_bytes text) {
     float value = 0;
@@ -10822,13 +10839,25 @@ static const char *gbti_describe_misfit(const gbti_loader *loader, const gbti_ta
            "--categorical the column as text";
 }
 
-/* The error for a value that is not of its column's kind. */
+/* The error for one cell, with its text unless that is null. */
+GBTI_COLD
+static gbt_status gbti_refuse_field(const gbti_loader *loader, const gbti_table_column *column,
+                                    size_t line, const gbti_bytes *text, const char *problem,
+                                    gbt_error *error) {
+    char quoted[40] = "";
+    if (text) {
+        gbti_format(quoted, sizeof quoted, "\"%.*s\" ", gbti_excerpt_length(*text), text->start);
+    }
+    return gbti_fail(error, GBT_ERROR_DATA, "%s %zu, %s: %s%s", loader->unit, line,
+                     gbti_name_column(loader, column).text, quoted, problem);
+}
+
+/* For a value that is not of its column's kind. */
 GBTI_COLD
 static gbt_status gbti_refuse_misfit(const gbti_loader *loader, const gbti_table_column *column,
                                      size_t line, gbti_bytes text, gbt_error *error) {
-    return gbti_fail(error, GBT_ERROR_DATA, "line %zu, %s: \"%.*s\" %s", line,
-                     gbti_name_column(loader, column).text, gbti_excerpt_length(text), text.start,
-                     gbti_describe_misfit(loader, column, text));
+    return gbti_refuse_field(loader, column, line, &text,
+                             gbti_describe_misfit(loader, column, text), error);
 }
 
 /* Features may have gaps, and be infinite unless they are to be trained on. An upper bound may be
@@ -10854,8 +10883,7 @@ static gbt_status gbti_check_usable(const gbti_loader *loader, const gbti_table_
     } else if (column->part == GBTI_PART_LABELS) {
         problem = "the label is missing; --skip-unlabelled leaves such rows out";
     }
-    return gbti_fail(error, GBT_ERROR_DATA, "%s %zu, %s: %s", loader->unit, line,
-                     gbti_name_column(loader, column).text, problem);
+    return gbti_refuse_field(loader, column, line, NULL, problem, error);
 }
 
 /* Where a column's value goes, in rows for which gbti_loader_extend has made room. */
@@ -10871,6 +10899,7 @@ static bool gbti_keeps_windows_apart(const gbti_loader *loader) {
 }
 
 /* Empties the pile of features into a block that ends at row `end`. */
+GBTI_COLD
 static gbt_status gbti_end_block(gbti_heap *heap, gbti_pile *pile, size_t end, gbti_batches *blocks,
                                  gbt_error *error) {
     GBTI_TRY(GBTI_RESERVE(heap, blocks->floats, blocks->count + 1, error));
@@ -11365,10 +11394,8 @@ static gbt_status gbti_read_unknown_word(gbti_loader *loader, const gbti_table_c
         return GBT_OK;
     }
     if (column->part == GBTI_PART_LABELS) {
-        return gbti_fail(error, GBT_ERROR_DATA,
-                         "%s %zu, %s: \"%.*s\" is not among the classes that were trained on",
-                         loader->unit, line, gbti_name_column(loader, column).text,
-                         gbti_excerpt_length(text), text.start);
+        return gbti_refuse_field(loader, column, line, &text,
+                                 "is not among the classes that were trained on", error);
     }
     gbti_note_unknown_cell(loader, column);
     return GBT_OK;
@@ -11382,7 +11409,7 @@ static gbt_status gbti_read_new_word(gbti_loader *loader, gbti_table_column *col
                          loader->unit, line, gbti_name_column(loader, column).text,
                          GBTI_MOST_WORDS);
     }
-    *cell = (float)column->words.count;
+    *cell = (float)(uint32_t)column->words.count;
     return gbti_add_word(&loader->heap, &column->words, text, line, error);
 }
 
@@ -11436,6 +11463,7 @@ static gbt_status gbti_read_typed_cell(gbti_loader *loader, gbti_table_column *c
 }
 
 /* Binary formats say what their columns are, so the look of the values decides nothing. */
+GBTI_COLD
 static gbt_status gbti_assign_typed_columns(gbti_loader *loader, gbt_error *error) {
     loader->unit = "row";
     GBTI_TRY(gbti_assign_columns(loader, error));
@@ -11452,7 +11480,7 @@ static gbt_status gbti_assign_typed_columns(gbti_loader *loader, gbt_error *erro
 
 /* A column's cells, in blocks of rows that are `width` floats long. */
 typedef struct gbti_column_cells {
-    gbti_batches blocks;
+    const gbti_batches *blocks;
     size_t place, width;
 } gbti_column_cells;
 
@@ -11462,8 +11490,8 @@ static gbti_batches gbti_one_block(float **floats, size_t *rows) {
 }
 
 static gbti_run gbti_cells_in_block(const gbti_column_cells *cells, size_t block) {
-    size_t rows = cells->blocks.ends[block] - gbti_batch_start(&cells->blocks, block);
-    gbti_run run = {cells->blocks.floats[block] + cells->place, rows, cells->width};
+    size_t rows = cells->blocks->ends[block] - gbti_batch_start(cells->blocks, block);
+    gbti_run run = {cells->blocks->floats[block] + cells->place, rows, cells->width};
     return run;
 }
 
@@ -11478,7 +11506,7 @@ static void gbti_count_word_uses(gbti_words *words, gbti_run cells) {
     for (size_t row = 0; row < cells.count; row++) {
         float cell = cells.out[row * cells.stride];
         if (!gbti_is_missing(cell)) {
-            words->list[(size_t)cell].uses++;
+            words->list[(uint32_t)cell].uses++;
         }
     }
 }
@@ -11487,7 +11515,7 @@ static void gbti_recode_cells(const gbti_worded_column *worded, gbti_run cells) 
     for (size_t row = 0; row < cells.count; row++) {
         float *cell = &cells.out[row * cells.stride];
         if (!gbti_is_missing(*cell)) {
-            *cell = worded->codes[(size_t)*cell];
+            *cell = worded->codes[(uint32_t)*cell];
         }
     }
 }
@@ -11541,22 +11569,20 @@ static gbt_status gbti_code_as_names(gbti_worded_column *worded, gbt_feature *na
     gbti_heap *heap = &worded->loader->heap;
     const char **sorted = NULL;
     uint32_t *order = NULL;
-    uint32_t *scratch = NULL;
     GBTI_TRY(GBTI_TAKE(heap, sorted, words->count, error));
-    GBTI_TRY(GBTI_TAKE(heap, order, words->count, error));
-    GBTI_TRY(GBTI_TAKE(heap, scratch, 4 * words->count, error));
+    GBTI_TRY(GBTI_TAKE(heap, order, (1 + GBTI_SORTING_ROOM) * words->count, error));
     size_t count = 0;
     for (size_t i = 0; i < words->count; i++) {
         if (words->list[i].uses > 0) {
             order[count++] = (uint32_t)i;
         }
     }
-    gbti_sort_words(words, order, count, scratch);
-    for (size_t code = 0; code < count; code++) {
+    gbti_sort_words(words, order, count, order + count);
+    for (uint32_t code = 0; code < count; code++) {
         sorted[code] = gbti_word_text(words, order[code]).start;
         worded->codes[order[code]] = (float)code;
     }
-    gbti_free_since(heap, order);
+    gbti_free(heap, order);
     names->kind = GBT_CATEGORICAL;
     names->categories = sorted;
     names->category_count = count;
@@ -11587,16 +11613,16 @@ static gbt_status gbti_choose_codes(gbti_worded_column *worded, gbt_feature *nam
 /* Rewrites the column's cells, and gives `names` its kind and any categories. */
 GBTI_COLD
 static gbt_status gbti_settle_column(gbti_loader *loader, gbti_table_column *column,
-                                     gbti_column_cells cells, gbt_feature *names,
+                                     const gbti_column_cells *cells, gbt_feature *names,
                                      gbt_error *error) {
     gbti_worded_column worded = {loader, column, NULL};
     GBTI_TRY(GBTI_TAKE(&loader->heap, worded.codes, column->words.count, error));
-    for (size_t block = 0; block < cells.blocks.count; block++) {
-        gbti_count_word_uses(&column->words, gbti_cells_in_block(&cells, block));
+    for (size_t block = 0; block < cells->blocks->count; block++) {
+        gbti_count_word_uses(&column->words, gbti_cells_in_block(cells, block));
     }
     GBTI_TRY(gbti_choose_codes(&worded, names, error));
-    for (size_t block = 0; block < cells.blocks.count; block++) {
-        gbti_recode_cells(&worded, gbti_cells_in_block(&cells, block));
+    for (size_t block = 0; block < cells->blocks->count; block++) {
+        gbti_recode_cells(&worded, gbti_cells_in_block(cells, block));
     }
     gbti_free(&loader->heap, worded.codes);
     return GBT_OK;
@@ -11622,6 +11648,7 @@ static gbt_table *gbti_table_create(gbti_loader *loader, gbt_error *error) {
 }
 
 /* Takes the parts that come before the features. */
+GBTI_COLD
 static gbt_status gbti_table_take_parts(gbt_table *table, gbti_loader *loader, gbt_error *error) {
     for (size_t part = 0; part < GBTI_PART_FEATURES; part++) {
         if (loader->widths[part] > 0) {
@@ -11636,24 +11663,25 @@ static gbt_status gbti_table_take_parts(gbt_table *table, gbti_loader *loader, g
 
 /* Settles the columns of one part that were read as words. `names` has an entry for each place. */
 GBTI_COLD
-static gbt_status gbti_settle_part(gbti_loader *loader, gbti_part part, gbti_batches blocks,
+static gbt_status gbti_settle_part(gbti_loader *loader, gbti_part part, const gbti_batches *blocks,
                                    gbt_feature *names, gbt_error *error) {
     for (size_t i = 0; i < loader->column_count; i++) {
         gbti_table_column *column = &loader->columns[i];
         if (column->part == part && column->reading == GBTI_READ_NEW_WORDS) {
             gbti_column_cells cells = {blocks, column->place, loader->widths[part]};
-            GBTI_TRY(gbti_settle_column(loader, column, cells, &names[column->place], error));
+            GBTI_TRY(gbti_settle_column(loader, column, &cells, &names[column->place], error));
         }
     }
     return GBT_OK;
 }
 
 /* Only a sole label column is ever read as words. */
+GBTI_COLD
 static gbt_status gbti_settle_labels(gbt_table *table, gbti_loader *loader, gbt_error *error) {
     gbt_feature label;
     memset(&label, 0, sizeof label);
     gbti_batches labels = gbti_one_block(&table->parts[GBTI_PART_LABELS], &table->contents.x.rows);
-    GBTI_TRY(gbti_settle_part(loader, GBTI_PART_LABELS, labels, &label, error));
+    GBTI_TRY(gbti_settle_part(loader, GBTI_PART_LABELS, &labels, &label, error));
     table->schema.classes = label.categories;
     table->schema.class_count = label.category_count;
     return GBT_OK;
@@ -11698,6 +11726,7 @@ static size_t gbti_keep_labelled_rows(const gbti_loader *loader, float *const *p
 }
 
 /* And for the table's blocks of features. */
+GBTI_COLD
 static void gbti_keep_labelled_blocks(gbt_table *table, const gbti_loader *loader) {
     gbti_batches *blocks = &table->blocks;
     size_t width = loader->widths[GBTI_PART_FEATURES];
@@ -11710,6 +11739,7 @@ static void gbti_keep_labelled_blocks(gbt_table *table, const gbti_loader *loade
 }
 
 /* Gives the table a schema of numeric features, on the loader's heap. */
+GBTI_COLD
 static gbt_status gbti_name_features(gbt_table *table, gbti_loader *loader, gbt_error *error) {
     gbti_schema *schema = &table->schema;
     schema->feature_count = loader->widths[GBTI_PART_FEATURES];
@@ -11753,7 +11783,7 @@ static gbt_status gbti_table_number_queries(gbt_table *table, const gbti_loader 
         column++;
     }
     for (size_t row = 0; row < table->contents.x.rows; row++) {
-        ids[row] = gbti_query_id_of(gbti_word_text(&column->words, (size_t)numbers[row]));
+        ids[row] = gbti_query_id_of(gbti_word_text(&column->words, (uint32_t)numbers[row]));
     }
     table->contents.options.query_ids = ids;
     return GBT_OK;
@@ -11766,6 +11796,7 @@ static void gbti_open_upper_bounds(float *bounds, size_t rows) {
 }
 
 /* Unnamed numbers go undescribed, so that they give the model that a bare matrix gives. */
+GBTI_COLD
 static bool gbti_says_nothing(const gbti_schema *schema) {
     for (size_t i = 0; schema->features && i < schema->feature_count; i++) {
         if (schema->features[i].name || schema->features[i].kind != GBT_NUMERIC) {
@@ -11827,7 +11858,7 @@ static gbt_status gbti_assemble_dense(gbt_table *table, gbti_loader *loader, voi
     if (!loader->known) {
         GBTI_TRY(gbti_name_features(table, loader, error));
         GBTI_TRY(
-            gbti_settle_part(loader, GBTI_PART_FEATURES, *blocks, table->schema.features, error));
+            gbti_settle_part(loader, GBTI_PART_FEATURES, blocks, table->schema.features, error));
     }
     for (size_t i = 0; i < blocks->count; i++) {
         size_t rows = blocks->ends[i] - gbti_batch_start(blocks, i);
@@ -11915,6 +11946,17 @@ static inline const char *gbti_closing_quote(const char *at, const char *end, bo
     }
 }
 
+/* Reads a field without regard to quotes, and returns the separator or line end that follows it. */
+static inline const char *gbti_scan_bare_field(const char *at, char separator, gbti_field *field) {
+    const char *after = at;
+    while (*after != separator && *after != '\n') {
+        after++;
+    }
+    field->text = gbti_trim(gbti_bytes_between(at, after));
+    field->escaped = false;
+    return after;
+}
+
 /* Reads the field at `at`. Returns the separator or line end that follows it, or null if a quote is
  * still open at `end`. Quotes that do not enclose the whole field are part of its text. */
 static inline const char *gbti_scan_field(const char *at, const char *end, char separator,
@@ -11931,14 +11973,8 @@ static inline const char *gbti_scan_field(const char *at, const char *end, char 
             field->text = gbti_trim(gbti_bytes_between(at + 1, closing));
             return after;
         }
-        field->escaped = false;
     }
-    const char *after = at;
-    while (*after != separator && *after != '\n') {
-        after++;
-    }
-    field->text = gbti_trim(gbti_bytes_between(at, after));
-    return after;
+    return gbti_scan_bare_field(at, separator, field);
 }
 
 /* Takes the first field off a record, unless none is left. */
@@ -11949,12 +11985,7 @@ static inline bool gbti_take_field(gbti_record *rest, char separator, gbti_field
     const char *after = gbti_scan_field(rest->begin, rest->end, separator, field);
     if (!after) {
         /* Only a quote that the whole text showed to be literal is open in its own record. */
-        after = rest->begin;
-        while (*after != separator && *after != '\n') {
-            after++;
-        }
-        field->text = gbti_trim(gbti_bytes_between(rest->begin, after));
-        field->escaped = false;
+        after = gbti_scan_bare_field(rest->begin, separator, field);
     }
     rest->begin = after + 1;
     return true;
@@ -12008,6 +12039,7 @@ static gbti_record gbti_lines_in_window(const gbti_input *input, size_t line) {
 }
 
 /* Reads on, when `rest` starts with a record that is not all there. */
+GBTI_COLD
 static gbt_status gbti_read_rest_of_record(gbti_input *input, gbti_record rest, gbt_error *error) {
     size_t open = (size_t)(rest.end - rest.begin);
     if (open > 0 && (input->ended || open > GBTI_LONGEST_LINE / 8)) {
@@ -12028,15 +12060,17 @@ static gbt_status gbti_read_rest_of_record(gbti_input *input, gbti_record rest, 
 typedef struct gbti_csv_head {
     gbti_loader *loader;
     char separator;
-    gbti_record rows[GBTI_SURVEYED_ROWS]; /* none of them blank */
+    gbti_record text; /* the whole lines in the window */
     size_t row_count;
-    gbti_kind_counts *kinds; /* per column */
-    size_t width;            /* the fields of most rows */
-    gbti_words expected;     /* the column names that the caller has given */
+    gbti_kind_counts *kinds;              /* per column */
+    size_t width;                         /* the fields of most rows */
+    gbti_words expected;                  /* the column names that the caller has given */
+    gbti_record rows[GBTI_SURVEYED_ROWS]; /* none of them blank */
 } gbti_csv_head;
 
 GBTI_COLD
-static void gbti_gather_rows(gbti_csv_head *head, gbti_record text, size_t most) {
+static void gbti_gather_rows(gbti_csv_head *head, size_t most) {
+    gbti_record text = head->text;
     gbti_record record;
     head->row_count = 0;
     while (head->row_count < most && gbti_take_record(&text, head->separator, &record)) {
@@ -12053,12 +12087,13 @@ typedef struct gbti_row_shape {
     size_t reach; /* the fields up to the last that is filled */
 } gbti_row_shape;
 
-static gbti_row_shape gbti_record_shape(gbti_record record, char separator) {
+static gbti_row_shape gbti_measure_head_row(const gbti_csv_head *head, size_t row) {
+    gbti_record record = head->rows[row];
     gbti_row_shape shape = {0, 0, 0, 0};
     gbti_kind_counts kinds;
     memset(&kinds, 0, sizeof kinds);
     gbti_field field;
-    while (gbti_take_field(&record, separator, &field)) {
+    while (gbti_take_field(&record, head->separator, &field)) {
         float value = 0;
         kinds.of[gbti_read_value(field.text, 0, &value)]++;
         shape.fields++;
@@ -12069,20 +12104,22 @@ static gbti_row_shape gbti_record_shape(gbti_record record, char separator) {
     return shape;
 }
 
-/* Sets the survey's width, and says how well its separator fits: by the rows that agree on that
+/* Sets the survey's separator and width, and says how well they fit: by the rows that agree on that
  * width, and then by the share of figures, which tells "1,5;2,5" from "a;b,1,2". */
 GBTI_COLD
-static double gbti_judge_separator(gbti_csv_head *head) {
+static uint64_t gbti_judge_separator(gbti_csv_head *head, char separator) {
+    head->separator = separator;
+    gbti_gather_rows(head, GBTI_SEPARATOR_ROWS);
     size_t widths[GBTI_SEPARATOR_ROWS];
     size_t most_alike = 0;
-    double figures = 0;
-    double fields = 1;
+    uint64_t figures = 0;
+    uint64_t fields = 1;
     head->width = 1;
     for (size_t i = 0; i < head->row_count; i++) {
-        gbti_row_shape shape = gbti_record_shape(head->rows[i], head->separator);
+        gbti_row_shape shape = gbti_measure_head_row(head, i);
         widths[i] = shape.fields;
-        figures += (double)shape.figures;
-        fields += (double)shape.fields;
+        figures += shape.figures;
+        fields += shape.fields;
         size_t alike = 0;
         for (size_t j = 0; j <= i; j++) {
             alike += widths[j] == widths[i];
@@ -12092,17 +12129,17 @@ static double gbti_judge_separator(gbti_csv_head *head) {
             head->width = widths[i];
         }
     }
-    return head->width > 1 ? (double)most_alike + figures / fields : 0;
+    return head->width > 1 ? ((uint64_t)most_alike << 32) + (figures << 32) / fields : 0;
 }
 
 /* A file of one column shows no separator, and the commas in its numbers must not pass for one.
  * Such a file has none in its first row, unless the caller has said that they are decimal marks. */
 GBTI_COLD
-static bool gbti_commas_are_in_numbers(gbti_csv_head *head, gbti_record text) {
+static bool gbti_commas_are_in_numbers(gbti_csv_head *head) {
     size_t first = head->loader->options.decimal_mark == ',' ? 0 : 1;
     bool any = false;
     head->separator = ',';
-    gbti_gather_rows(head, text, GBTI_SURVEYED_ROWS);
+    gbti_gather_rows(head, GBTI_SURVEYED_ROWS);
     for (size_t i = 0; i < head->row_count; i++) {
         gbti_bytes row = gbti_trim(gbti_bytes_between(head->rows[i].begin, head->rows[i].end - 1));
         float value = 0;
@@ -12117,26 +12154,22 @@ static bool gbti_commas_are_in_numbers(gbti_csv_head *head, gbti_record text) {
 }
 
 GBTI_COLD
-static void gbti_choose_separator(gbti_csv_head *head, gbti_record text) {
+static void gbti_choose_separator(gbti_csv_head *head) {
     char chosen = head->loader->options.separator;
     const char *candidates = "";
     if (!chosen) {
-        candidates = gbti_commas_are_in_numbers(head, text) ? ";\t|" : ",\t;|";
+        candidates = gbti_commas_are_in_numbers(head) ? ";\t|" : ",\t;|";
     }
-    double best = -1;
+    uint64_t best = 0;
     for (; *candidates; candidates++) {
-        head->separator = *candidates;
-        gbti_gather_rows(head, text, GBTI_SEPARATOR_ROWS);
-        double fit = gbti_judge_separator(head);
-        if (fit > best) {
+        uint64_t fit = gbti_judge_separator(head, *candidates);
+        if (fit > best || !chosen) {
             best = fit;
             chosen = *candidates;
         }
     }
-    head->separator = chosen;
-    gbti_gather_rows(head, text, GBTI_SEPARATOR_ROWS);
-    gbti_judge_separator(head);
-    gbti_gather_rows(head, text, GBTI_SURVEYED_ROWS);
+    gbti_judge_separator(head, chosen);
+    gbti_gather_rows(head, GBTI_SURVEYED_ROWS);
 }
 
 /* Counts the kinds of value in each column, over the rows from `first` on. */
@@ -12152,6 +12185,8 @@ static void gbti_count_kinds_in_rows(gbti_csv_head *head, size_t first, size_t e
             if (!gbti_is_gap(head->loader, field.text)) {
                 head->kinds[i].of[gbti_read_value(field.text, decimal_mark, &value)]++;
             }
+            gbti_take_digits(&field.text);
+            head->kinds[i].beyond_digits += field.text.length > 0;
         }
     }
 }
@@ -12202,7 +12237,7 @@ static gbti_header_signs gbti_read_header_signs(gbti_csv_head *head, size_t row)
         } else if (kind != GBTI_CELL_GAP) {
             signs.numbered += expected;
             signs.figures++;
-            signs.counting += value == (float)signs.fields;
+            signs.counting += value == (float)(uint32_t)signs.fields;
         }
     }
     return signs;
@@ -12219,7 +12254,7 @@ static size_t gbti_count_title_rows(gbti_csv_head *head) {
     size_t top = 0;
     size_t fullest = 0;
     for (size_t row = 0; row < gbti_min(head->row_count, GBTI_SEPARATOR_ROWS / 2); row++) {
-        gbti_row_shape shape = gbti_record_shape(head->rows[row], head->separator);
+        gbti_row_shape shape = gbti_measure_head_row(head, row);
         if (row > 0 && shape.filled > fullest && 2 * shape.figures < shape.filled + 2 &&
             gbti_surely_header(gbti_read_header_signs(head, row))) {
             top = row;
@@ -12279,6 +12314,7 @@ static gbt_status gbti_detect_header(gbti_csv_head *head, size_t top, bool *pres
 }
 
 /* The figures in those columns that have more figures than words, under one decimal mark. */
+GBTI_COLD
 static size_t gbti_count_figures(gbti_csv_head *head, size_t first, char decimal_mark) {
     size_t figures = 0;
     gbti_count_kinds_in_rows(head, first, head->row_count, decimal_mark);
@@ -12290,6 +12326,7 @@ static size_t gbti_count_figures(gbti_csv_head *head, size_t first, char decimal
 }
 
 /* The mark is the one under which more can be read. Between commas it is a point unless shown. */
+GBTI_COLD
 static char gbti_choose_decimal_mark(gbti_csv_head *head, size_t first) {
     size_t with_point = gbti_count_figures(head, first, '.');
     size_t with_comma = gbti_count_figures(head, first, ',');
@@ -12331,33 +12368,18 @@ static gbt_status gbti_read_column_names(gbti_csv_head *head, gbti_record header
 /* R writes no name above its row names. Spreadsheets write empty columns after the last. */
 GBTI_COLD
 static gbt_status gbti_create_named_columns(gbti_csv_head *head, size_t top, gbt_error *error) {
-    gbti_row_shape header = gbti_record_shape(head->rows[top], head->separator);
+    gbti_row_shape header = gbti_measure_head_row(head, top);
     size_t reach = header.reach;
     size_t longer_rows = 0;
     size_t end = gbti_min(head->row_count, top + GBTI_SEPARATOR_ROWS);
     for (size_t row = top + 1; row < end; row++) {
-        gbti_row_shape shape = gbti_record_shape(head->rows[row], head->separator);
+        gbti_row_shape shape = gbti_measure_head_row(head, row);
         reach = gbti_max(reach, shape.reach);
         longer_rows += shape.fields == header.fields + 1;
     }
     size_t unnamed = reach == header.fields + 1 && 2 * longer_rows >= end - top;
     GBTI_TRY(gbti_create_columns(head->loader, gbti_min(reach, header.fields + unnamed), error));
     return gbti_read_column_names(head, head->rows[top], unnamed, error);
-}
-
-GBTI_COLD
-static void gbti_find_whole_columns(const gbti_csv_head *head, size_t first) {
-    gbti_loader *loader = head->loader;
-    for (size_t row = first; row < gbti_min(head->row_count, first + GBTI_SEPARATOR_ROWS); row++) {
-        gbti_record rest = head->rows[row];
-        gbti_field field;
-        for (size_t i = 0;
-             i < loader->column_count && gbti_take_field(&rest, head->separator, &field); i++) {
-            gbti_take_digits(&field.text);
-            bool *whole = &loader->columns[i].likely_whole;
-            *whole = (*whole || row == first) && field.text.length == 0;
-        }
-    }
 }
 
 GBTI_COLD
@@ -12368,8 +12390,12 @@ static void gbti_choose_readings(gbti_csv_head *head, size_t first) {
     }
     gbti_count_kinds_in_rows(head, first, head->row_count, loader->decimal_mark);
     for (size_t i = 0; i < loader->column_count; i++) {
-        loader->columns[i].reading =
-            i < head->width ? gbti_reading_for(&head->kinds[i]) : GBTI_READ_NEW_WORDS;
+        gbti_table_column *column = &loader->columns[i];
+        column->reading = GBTI_READ_NEW_WORDS;
+        if (i < head->width) {
+            column->reading = gbti_reading_for(&head->kinds[i]);
+            column->likely_whole = 8 * head->kinds[i].beyond_digits < head->row_count;
+        }
     }
 }
 
@@ -12397,7 +12423,6 @@ static gbt_status gbti_survey_rows(gbti_csv_head *head, gbti_record *text, gbt_e
     }
     loader->notes.title_lines = top;
     gbti_choose_readings(head, top + present);
-    gbti_find_whole_columns(head, top + present);
     gbti_free(&loader->heap, head->kinds);
     return GBT_OK;
 }
@@ -12414,7 +12439,8 @@ static gbt_status gbti_survey_csv(gbti_loader *loader, gbti_record *text, char *
     head->loader = loader;
     for (;;) {
         *text = gbti_lines_in_window(input, text->line);
-        gbti_choose_separator(head, *text);
+        head->text = *text;
+        gbti_choose_separator(head);
         size_t size = input->end - input->begin;
         if (input->ended || head->row_count >= GBTI_SEPARATOR_ROWS ||
             (head->row_count > 1 && size > GBTI_LONGEST_FIELD)) {
@@ -12604,7 +12630,9 @@ static void gbti_try_rows(void *context, size_t begin, size_t end, size_t worker
     gbti_read_waiting_words(&waiting);
 }
 
-static gbt_status gbti_check_row_width(const gbti_csv *csv, gbti_record record, gbt_error *error) {
+static gbt_status gbti_check_row_width(const gbti_csv *csv, const gbti_record *row,
+                                       gbt_error *error) {
+    gbti_record record = *row;
     const gbti_loader *loader = csv->loader;
     size_t fields = 0;
     size_t reach = 0;
@@ -12632,7 +12660,7 @@ static gbt_status gbti_check_row_width(const gbti_csv *csv, gbti_record record, 
 static gbt_status gbti_read_row_alone(gbti_csv *csv, size_t row, gbt_error *error) {
     gbti_loader *loader = csv->loader;
     gbti_record rest = csv->rows[row].record;
-    GBTI_TRY(gbti_check_row_width(csv, rest, error));
+    GBTI_TRY(gbti_check_row_width(csv, &rest, error));
     gbti_field field;
     for (size_t i = 0; i < loader->column_count && gbti_take_field(&rest, csv->separator, &field);
          i++) {
@@ -12653,10 +12681,10 @@ static bool gbti_record_is_data(gbti_csv *csv, gbti_record record) {
     if (gbti_record_is_blank(record, csv->separator)) {
         /* An empty line is never a row, but "" or ",," can be. */
         return csv->keeps_bare_rows && *gbti_skip_padding(record.begin, csv->separator) != '\n' &&
-               gbti_check_row_width(csv, record, NULL) == GBT_OK;
+               gbti_check_row_width(csv, &record, NULL) == GBT_OK;
     }
     bool bad =
-        csv->loader->options.skip_bad_rows && gbti_check_row_width(csv, record, NULL) != GBT_OK;
+        csv->loader->options.skip_bad_rows && gbti_check_row_width(csv, &record, NULL) != GBT_OK;
     csv->loader->notes.bad_rows += bad;
     return !bad;
 }
@@ -12673,7 +12701,7 @@ static gbt_status gbti_read_csv_window(gbti_csv *csv, gbti_record *text, gbt_err
         }
         /* Room is made by the header's width, which short rows must not be able to claim. */
         if ((size_t)(record.end - record.begin) < loader->column_count) {
-            return gbti_check_row_width(csv, record, error);
+            return gbti_check_row_width(csv, &record, error);
         }
         GBTI_TRY(GBTI_RESERVE(&loader->heap, csv->rows, count + 1, error));
         csv->rows[count++].record = record;
@@ -12804,6 +12832,7 @@ static gbti_bytes gbti_first_svm_item(gbti_bytes text) {
 }
 
 /* `rest` runs from the start of the faulty item to the end of its line. */
+GBTI_COLD
 static gbt_status gbti_refuse_svm_item(const gbti_svm_row *row, gbti_bytes rest,
                                        const char *problem, gbt_error *error) {
     gbti_bytes item = gbti_first_svm_item(rest);
@@ -13048,6 +13077,7 @@ static gbt_status gbti_assemble_libsvm(gbt_table *table, gbti_loader *loader, vo
     return GBT_OK;
 }
 
+GBTI_COLD
 static gbt_status gbti_open_libsvm(gbti_libsvm *svm, gbti_loader *loader, size_t first_line,
                                    gbt_error *error) {
     const gbt_table_options *options = &loader->options;
@@ -13083,17 +13113,20 @@ static gbt_status gbti_advance_libsvm(gbti_loader *loader, void *reader, gbt_err
 
 #define GBTI_NPY_MAGIC "\x93NUMPY"
 #define GBTI_LONGEST_NPY_HEADER 65535
+#define GBTI_SHORTEST_NPY_RUN GBTI_TUNED(16, 3)
 
 typedef struct gbti_npy {
     gbt_type type;
     bool swapped; /* its byte order is not this machine's */
     bool by_columns;
+    bool downwards; /* it is read down its columns: they are stored so, or its rows are short */
     size_t rows, columns;
     size_t rows_read;
     uint32_t *spans; /* per column: how many from it on are read in one run along a row */
 } gbti_npy;
 
 /* The window grows only as bytes arrive, so a false size allocates nothing. */
+GBTI_COLD
 static gbt_status gbti_npy_await(gbti_input *input, size_t size, gbt_error *error) {
     while (input->end - input->begin < size) {
         if (input->ended) {
@@ -13115,10 +13148,11 @@ static gbti_bytes gbti_npy_entry(gbti_bytes header, const char *quoted_key) {
     return gbti_trim(header);
 }
 
+GBTI_COLD
 static bool gbti_read_npy_type(gbti_bytes rest, gbti_npy *npy) {
     /* In the order of gbt_type, and then booleans. */
-    static const char *const codes[] = {"f4'", "f8'", "f2'", "i1'", "u1'", "i2'",
-                                        "u2'", "i4'", "u4'", "i8'", "u8'", "b1'"};
+    static const char codes[][4] = {"f4'", "f8'", "f2'", "i1'", "u1'", "i2'",
+                                    "u2'", "i4'", "u4'", "i8'", "u8'", "b1'"};
     const uint16_t probe = 1;
     bool little_machine = *(const unsigned char *)&probe == 1;
     npy->swapped = gbti_take_text(&rest, little_machine ? "'>" : "'<");
@@ -13212,11 +13246,12 @@ static void gbti_swap_byte_order(char *items, size_t count, size_t size) {
     }
 }
 
-/* Reads a run of cells that starts in `column` and `row`, and goes the way that the file does. */
+/* Reads a run of cells that starts in `column` and `row`. */
 static gbt_status gbti_read_npy_cells(gbti_loader *loader, const gbti_npy *npy,
                                       gbti_table_column *column, size_t row, const char *items,
                                       gbti_run to, gbt_error *error) {
-    gbt_column from = {items, npy->type, (ptrdiff_t)gbti_type_size(npy->type)};
+    size_t step = npy->downwards && !npy->by_columns ? npy->columns : 1;
+    gbt_column from = {items, npy->type, (ptrdiff_t)(step * gbti_type_size(npy->type))};
     bool plain = gbti_takes_numbers_as_they_are(loader, column);
     gbti_convert(from, gbti_nan(), to);
     for (size_t i = 0; i < to.count; i++) {
@@ -13224,8 +13259,8 @@ static gbt_status gbti_read_npy_cells(gbti_loader *loader, const gbti_npy *npy,
         if (plain && gbti_is_usable(loader, column->part, *cell)) {
             continue;
         }
-        gbti_table_column *its_column = npy->by_columns ? column : column + i;
-        size_t its_row = npy->by_columns ? row + i : row;
+        gbti_table_column *its_column = npy->downwards ? column : column + i;
+        size_t its_row = npy->downwards ? row + i : row;
         const char *item = (const char *)gbti_column_from(from, i).values;
         GBTI_TRY(gbti_read_typed_cell(loader, its_column, item, npy->type, its_row, cell, error));
         GBTI_TRY(gbti_check_usable(loader, its_column, *cell, its_row, error));
@@ -13243,16 +13278,15 @@ static gbt_status gbti_read_npy_rows(gbti_loader *loader, const gbti_npy *npy, s
     }
     float *parts[GBTI_PARTS];
     GBTI_TRY(gbti_loader_extend(loader, count, GBTI_PARTS, parts, error));
-    for (size_t row = 0; row < count; row += npy->by_columns ? GBTI_CONVERTED_ROWS : 1) {
+    for (size_t row = 0; row < count; row += npy->downwards ? GBTI_CONVERTED_ROWS : 1) {
         for (size_t i = 0; i < npy->columns; i += npy->spans[i]) {
             gbti_table_column *column = &loader->columns[i];
             if (column->part == GBTI_PART_NONE) {
                 continue;
             }
-            size_t first = row * npy->columns + i;
+            size_t first = npy->by_columns ? i * count + row : row * npy->columns + i;
             gbti_run to = {gbti_cell_in(loader, parts, column, row), npy->spans[i], 1};
-            if (npy->by_columns) {
-                first = i * count + row;
+            if (npy->downwards) {
                 to.count = gbti_min(GBTI_CONVERTED_ROWS, count - row);
                 to.stride = loader->widths[column->part];
             }
@@ -13266,11 +13300,12 @@ static gbt_status gbti_read_npy_rows(gbti_loader *loader, const gbti_npy *npy, s
 
 /* Features are numbered in the file's order, so neighbours there are neighbours in the table. */
 GBTI_COLD
-static void gbti_measure_npy_spans(const gbti_loader *loader, gbti_npy *npy) {
+static void gbti_plan_npy_runs(const gbti_loader *loader, gbti_npy *npy) {
     uint32_t following = 0;
+    npy->downwards = npy->by_columns || npy->columns < GBTI_SHORTEST_NPY_RUN;
     for (size_t i = npy->columns; i-- > 0;) {
         const gbti_table_column *column = &loader->columns[i];
-        bool joins = !npy->by_columns && column->part == GBTI_PART_FEATURES &&
+        bool joins = !npy->downwards && column->part == GBTI_PART_FEATURES &&
                      gbti_takes_numbers_as_they_are(loader, column);
         following = joins ? following + 1 : 0;
         npy->spans[i] = joins ? following : 1;
@@ -13278,6 +13313,7 @@ static void gbti_measure_npy_spans(const gbti_loader *loader, gbti_npy *npy) {
 }
 
 /* Stored by columns, no row is whole before the file has ended. */
+GBTI_COLD
 static gbt_status gbti_await_npy_rows(gbti_input *input, const gbti_npy *npy, gbt_error *error) {
     size_t row_size = npy->columns * gbti_type_size(npy->type);
     return gbti_npy_await(
@@ -13291,7 +13327,7 @@ static gbt_status gbti_open_npy(gbti_npy *npy, gbti_loader *loader, gbt_error *e
     GBTI_TRY(gbti_create_columns(loader, npy->columns, error));
     GBTI_TRY(gbti_assign_typed_columns(loader, error));
     GBTI_TRY(GBTI_TAKE(&loader->heap, npy->spans, npy->columns, error));
-    gbti_measure_npy_spans(loader, npy);
+    gbti_plan_npy_runs(loader, npy);
     return GBT_OK;
 }
 
@@ -13362,41 +13398,26 @@ typedef enum gbti_arrow_kind {
 } gbti_arrow_kind;
 
 typedef struct gbti_arrow_type {
-    char format[6]; /* a timestamp's zone follows it, and changes no value */
-    gbti_arrow_kind kind;
-    gbt_type type; /* of the values, or of a text's offsets */
-    int buffers;
-    float seconds, ticks; /* so many seconds pass in so many ticks of a time */
+    char format[5]; /* a timestamp's zone follows it, and changes no value */
+    uint8_t kind;   /* a gbti_arrow_kind */
+    uint8_t type;   /* the gbt_type of the values, or of a text's offsets */
 } gbti_arrow_type;
 
 static const gbti_arrow_type *gbti_find_arrow_type(const char *format) {
     static const gbti_arrow_type types[] = {
-        {"n", GBTI_ARROW_NULLS, GBT_U8, 0, 0, 0},
-        {"b", GBTI_ARROW_BITS, GBT_U8, 2, 0, 0},
-        {"c", GBTI_ARROW_NUMBERS, GBT_I8, 2, 0, 0},
-        {"C", GBTI_ARROW_NUMBERS, GBT_U8, 2, 0, 0},
-        {"s", GBTI_ARROW_NUMBERS, GBT_I16, 2, 0, 0},
-        {"S", GBTI_ARROW_NUMBERS, GBT_U16, 2, 0, 0},
-        {"i", GBTI_ARROW_NUMBERS, GBT_I32, 2, 0, 0},
-        {"I", GBTI_ARROW_NUMBERS, GBT_U32, 2, 0, 0},
-        {"l", GBTI_ARROW_NUMBERS, GBT_I64, 2, 0, 0},
-        {"L", GBTI_ARROW_NUMBERS, GBT_U64, 2, 0, 0},
-        {"e", GBTI_ARROW_NUMBERS, GBT_F16, 2, 0, 0},
-        {"f", GBTI_ARROW_NUMBERS, GBT_F32, 2, 0, 0},
-        {"g", GBTI_ARROW_NUMBERS, GBT_F64, 2, 0, 0},
-        {"u", GBTI_ARROW_TEXTS, GBT_I32, 3, 0, 0},
-        {"U", GBTI_ARROW_TEXTS, GBT_I64, 3, 0, 0},
-        {"vu", GBTI_ARROW_TEXT_VIEWS, GBT_I32, 3, 0, 0},
-        {"tdD", GBTI_ARROW_TIMES, GBT_I32, 2, 86400, 1},
-        {"tdm", GBTI_ARROW_TIMES, GBT_I64, 2, 1, 1e3f},
-        {"tts", GBTI_ARROW_TIMES, GBT_I32, 2, 1, 1},
-        {"ttm", GBTI_ARROW_TIMES, GBT_I32, 2, 1, 1e3f},
-        {"ttu", GBTI_ARROW_TIMES, GBT_I64, 2, 1, 1e6f},
-        {"ttn", GBTI_ARROW_TIMES, GBT_I64, 2, 1, 1e9f},
-        {"tss:", GBTI_ARROW_TIMES, GBT_I64, 2, 1, 1},
-        {"tsm:", GBTI_ARROW_TIMES, GBT_I64, 2, 1, 1e3f},
-        {"tsu:", GBTI_ARROW_TIMES, GBT_I64, 2, 1, 1e6f},
-        {"tsn:", GBTI_ARROW_TIMES, GBT_I64, 2, 1, 1e9f},
+        {"n", GBTI_ARROW_NULLS, GBT_U8},     {"b", GBTI_ARROW_BITS, GBT_U8},
+        {"c", GBTI_ARROW_NUMBERS, GBT_I8},   {"C", GBTI_ARROW_NUMBERS, GBT_U8},
+        {"s", GBTI_ARROW_NUMBERS, GBT_I16},  {"S", GBTI_ARROW_NUMBERS, GBT_U16},
+        {"i", GBTI_ARROW_NUMBERS, GBT_I32},  {"I", GBTI_ARROW_NUMBERS, GBT_U32},
+        {"l", GBTI_ARROW_NUMBERS, GBT_I64},  {"L", GBTI_ARROW_NUMBERS, GBT_U64},
+        {"e", GBTI_ARROW_NUMBERS, GBT_F16},  {"f", GBTI_ARROW_NUMBERS, GBT_F32},
+        {"g", GBTI_ARROW_NUMBERS, GBT_F64},  {"u", GBTI_ARROW_TEXTS, GBT_I32},
+        {"U", GBTI_ARROW_TEXTS, GBT_I64},    {"vu", GBTI_ARROW_TEXT_VIEWS, GBT_I32},
+        {"tdD", GBTI_ARROW_TIMES, GBT_I32},  {"tdm", GBTI_ARROW_TIMES, GBT_I64},
+        {"tts", GBTI_ARROW_TIMES, GBT_I32},  {"ttm", GBTI_ARROW_TIMES, GBT_I32},
+        {"ttu", GBTI_ARROW_TIMES, GBT_I64},  {"ttn", GBTI_ARROW_TIMES, GBT_I64},
+        {"tss:", GBTI_ARROW_TIMES, GBT_I64}, {"tsm:", GBTI_ARROW_TIMES, GBT_I64},
+        {"tsu:", GBTI_ARROW_TIMES, GBT_I64}, {"tsn:", GBTI_ARROW_TIMES, GBT_I64},
     };
     for (size_t i = 0; format && i < GBTI_COUNT_OF(types); i++) {
         if (gbti_starts_with(gbti_bytes_of(format), types[i].format)) {
@@ -13406,28 +13427,50 @@ static const gbti_arrow_type *gbti_find_arrow_type(const char *format) {
     return NULL;
 }
 
+static inline gbt_type gbti_stored_arrow_type(const gbti_arrow_type *type) {
+    return (gbt_type)type->type;
+}
+
+/* The third letter of a time's format is its unit. */
+static double gbti_arrow_seconds(const gbti_arrow_type *type, int64_t ticks) {
+    switch (type->format[2]) {
+    case 'D':
+        return (double)ticks * 86400;
+    case 'm':
+        return (double)ticks / 1e3;
+    case 'u':
+        return (double)ticks / 1e6;
+    case 'n':
+        return (double)ticks / 1e9;
+    default:
+        return (double)ticks;
+    }
+}
+
 static inline bool gbti_is_arrow_text(const gbti_arrow_type *type) {
     return type->kind == GBTI_ARROW_TEXTS || type->kind == GBTI_ARROW_TEXT_VIEWS;
 }
 
 /* Whether an array has what its type needs, for `rows` rows from `first` on. */
-static bool gbti_is_sound_array(gbti_arrow_array array, const gbti_arrow_type *type, int64_t first,
-                                int64_t rows) {
-    if (array.offset < 0 || rows < 0 || array.length < rows || array.length - rows < first) {
+static bool gbti_is_sound_array(const gbti_arrow_array *array, const gbti_arrow_type *type,
+                                int64_t first, int64_t rows) {
+    if (array->offset < 0 || rows < 0 || array->length < rows || array->length - rows < first) {
         return false;
     }
-    if (type->buffers == 0) {
+    if (type->kind == GBTI_ARROW_NULLS) {
         return true;
     }
-    return array.buffer_count >= type->buffers && array.buffers && (rows == 0 || array.buffers[1]);
+    int64_t buffers = gbti_is_arrow_text(type) ? 3 : 2;
+    return array->buffer_count >= buffers && array->buffers && (rows == 0 || array->buffers[1]);
 }
 
 /* The numbers of an array, from row `first` on. */
-static gbti_batch_column gbti_view_arrow_numbers(gbti_arrow_array array, gbt_type type,
-                                                 size_t first) {
-    gbt_column values = {array.buffers[1], type, (ptrdiff_t)gbti_type_size(type)};
-    size_t offset = (size_t)array.offset + first;
-    const uint8_t *filled = array.null_count == 0 ? NULL : (const uint8_t *)array.buffers[0];
+static gbti_batch_column gbti_view_arrow_numbers(const gbti_arrow_array *array,
+                                                 const gbti_arrow_type *of, size_t first) {
+    gbt_type type = gbti_stored_arrow_type(of);
+    gbt_column values = {array->buffers[1], type, (ptrdiff_t)gbti_type_size(type)};
+    size_t offset = (size_t)array->offset + first;
+    const uint8_t *filled = array->null_count == 0 ? NULL : (const uint8_t *)array->buffers[0];
     gbti_batch_column view = {values.values ? gbti_column_from(values, offset) : values, filled,
                               offset, NULL};
     return view;
@@ -13435,9 +13478,9 @@ static gbti_batch_column gbti_view_arrow_numbers(gbti_arrow_array array, gbt_typ
 
 /* A view is four 32-bit fields: the length, and then either the text itself or its first bytes,
  * its buffer and its place there. The last buffer holds the sizes of the others. */
-static bool gbti_find_viewed_text(gbti_arrow_array array, size_t item, gbti_bytes *text) {
+static bool gbti_find_viewed_text(const gbti_arrow_array *array, size_t item, gbti_bytes *text) {
     const int64_t longest_inline = 12;
-    const char *view = (const char *)array.buffers[1] + 16 * item;
+    const char *view = (const char *)array->buffers[1] + 16 * item;
     int64_t length = gbti_load_integer(view, GBT_I32, 0);
     int64_t buffer = gbti_load_integer(view, GBT_I32, 2);
     int64_t start = gbti_load_integer(view, GBT_I32, 3);
@@ -13446,29 +13489,30 @@ static bool gbti_find_viewed_text(gbti_arrow_array array, size_t item, gbti_byte
         text->start = view + 4;
         return length >= 0;
     }
-    if (buffer < 0 || buffer >= array.buffer_count - 3 || start < 0) {
+    if (buffer < 0 || buffer >= array->buffer_count - 3 || start < 0) {
         return false;
     }
-    text->start = (const char *)array.buffers[2 + buffer] + start;
+    text->start = (const char *)array->buffers[2 + buffer] + start;
     return start + length <=
-           gbti_load_integer(array.buffers[array.buffer_count - 1], GBT_I64, (size_t)buffer);
+           gbti_load_integer(array->buffers[array->buffer_count - 1], GBT_I64, (size_t)buffer);
 }
 
-static bool gbti_find_arrow_text(gbti_arrow_array array, const gbti_arrow_type *type, size_t item,
-                                 gbti_bytes *text) {
+static bool gbti_find_arrow_text(const gbti_arrow_array *array, const gbti_arrow_type *type,
+                                 size_t item, gbti_bytes *text) {
     if (type->kind == GBTI_ARROW_TEXT_VIEWS) {
         return gbti_find_viewed_text(array, item, text);
     }
-    int64_t start = gbti_load_integer(array.buffers[1], type->type, item);
-    int64_t end = gbti_load_integer(array.buffers[1], type->type, item + 1);
-    if (start < 0 || end < start || (end > start && !array.buffers[2])) {
+    int64_t start = gbti_load_integer(array->buffers[1], gbti_stored_arrow_type(type), item);
+    int64_t end = gbti_load_integer(array->buffers[1], gbti_stored_arrow_type(type), item + 1);
+    if (start < 0 || end < start || (end > start && !array->buffers[2])) {
         return false;
     }
-    text->start = end > start ? (const char *)array.buffers[2] + start : "";
+    text->start = end > start ? (const char *)array->buffers[2] + start : "";
     text->length = (size_t)(end - start);
     return true;
 }
 
+GBTI_COLD
 static gbt_status gbti_refuse_arrow_column(const gbti_loader *loader,
                                            const gbti_table_column *column, gbt_error *error) {
     return gbti_fail(error, GBT_ERROR_ARGUMENT, "the Arrow array of %s does not fit its schema",
@@ -13477,24 +13521,24 @@ static gbt_status gbti_refuse_arrow_column(const gbti_loader *loader,
 
 /* Reads the value at `index` of an array that has no dictionary. Messages name `row`. */
 static gbt_status gbti_read_arrow_value(gbti_loader *loader, gbti_table_column *column,
-                                        gbti_arrow_array array, const gbti_arrow_type *type,
+                                        const gbti_arrow_array *array, const gbti_arrow_type *type,
                                         size_t index, size_t row, float *cell, gbt_error *error) {
-    size_t item = (size_t)array.offset + index;
+    size_t item = (size_t)array->offset + index;
     if (type->kind == GBTI_ARROW_NULLS ||
-        (array.null_count != 0 && array.buffers[0] &&
-         !gbti_bitmap_has((const uint8_t *)array.buffers[0], item))) {
+        (array->null_count != 0 && array->buffers[0] &&
+         !gbti_bitmap_has((const uint8_t *)array->buffers[0], item))) {
         *cell = gbti_nan();
         return GBT_OK;
     }
-    const char *values = (const char *)array.buffers[1];
+    const char *values = (const char *)array->buffers[1];
+    gbt_type stored = gbti_stored_arrow_type(type);
     gbti_field field = {{"", 0}, false};
     switch (type->kind) {
     case GBTI_ARROW_NUMBERS:
-        return gbti_read_typed_cell(loader, column, values + item * gbti_type_size(type->type),
-                                    type->type, row, cell, error);
+        return gbti_read_typed_cell(loader, column, values + item * gbti_type_size(stored), stored,
+                                    row, cell, error);
     case GBTI_ARROW_TIMES: {
-        double time = (double)gbti_load_integer(values, type->type, item);
-        time = time * type->seconds / type->ticks;
+        double time = gbti_arrow_seconds(type, gbti_load_integer(values, stored, item));
         return gbti_read_typed_cell(loader, column, (const char *)&time, GBT_F64, row, cell, error);
     }
     case GBTI_ARROW_BITS: {
@@ -13575,7 +13619,8 @@ static gbti_arrow_column gbti_open_arrow_column(const gbti_arrow *arrow, size_t 
         gbti_arrow_schema entries = gbti_open_arrow_schema(field.dictionary);
         opened.index_type = opened.type;
         bool usable = opened.type->kind == GBTI_ARROW_NUMBERS &&
-                      gbti_is_integer_type(opened.type->type) && !entries.dictionary;
+                      gbti_is_integer_type(gbti_stored_arrow_type(opened.type)) &&
+                      !entries.dictionary;
         opened.type = usable ? gbti_find_arrow_type(entries.format) : NULL;
     }
     return opened;
@@ -13603,19 +13648,16 @@ static bool gbti_is_read_in_place(const gbti_loader *loader, const gbti_arrow_co
 /* Whether a batch's dictionary lies where that of the batch before does, so that they can share its
  * floats. Both have been checked. */
 static bool gbti_repeats_dictionary(const gbti_arrow *arrow, size_t batch, size_t column) {
-    if (batch == 0 || !gbti_arrow_child(arrow, batch, column).dictionary) {
+    const struct ArrowArray *entries = gbti_arrow_child(arrow, batch, column).dictionary;
+    if (batch == 0 || !entries) {
         return false;
     }
     gbti_arrow_array a =
         gbti_open_arrow_array(gbti_arrow_child(arrow, batch - 1, column).dictionary, 0);
-    gbti_arrow_array b =
-        gbti_open_arrow_array(gbti_arrow_child(arrow, batch, column).dictionary, 0);
-    bool same = a.length == b.length && a.offset == b.offset && a.null_count == b.null_count &&
-                a.buffer_count == b.buffer_count && a.buffers && b.buffers;
-    for (int64_t i = 0; same && i < a.buffer_count; i++) {
-        same = a.buffers[i] == b.buffers[i];
-    }
-    return same;
+    gbti_arrow_array b = gbti_open_arrow_array(entries, 0);
+    return a.length == b.length && a.offset == b.offset && a.null_count == b.null_count &&
+           a.buffer_count == b.buffer_count && a.buffers && b.buffers &&
+           memcmp(a.buffers, b.buffers, (size_t)a.buffer_count * sizeof *a.buffers) == 0;
 }
 
 /* Checks the column, and counts the floats that it needs. */
@@ -13633,14 +13675,14 @@ static gbt_status gbti_size_arrow_column(const gbti_arrow *arrow, gbti_arrow_col
     for (size_t i = 0; i < arrow->batch_count; i++) {
         gbti_arrow_array batch = gbti_open_arrow_array(arrow->batches, i);
         gbti_arrow_array array = gbti_arrow_child(arrow, i, from->index);
-        bool sound = gbti_is_sound_array(array, from->index_type ? from->index_type : from->type,
+        bool sound = gbti_is_sound_array(&array, from->index_type ? from->index_type : from->type,
                                          batch.offset, batch.length) &&
                      (array.dictionary != NULL) == (from->index_type != NULL);
         int64_t count = gbti_is_read_in_place(loader, from) ? 0 : batch.length;
         if (sound && array.dictionary) {
             gbti_arrow_array entries = gbti_open_arrow_array(array.dictionary, 0);
             count = entries.length;
-            sound = gbti_is_sound_array(entries, from->type, 0, count);
+            sound = gbti_is_sound_array(&entries, from->type, 0, count);
         }
         if (!sound || (uint64_t)count > SIZE_MAX - from->cells.count) {
             return gbti_refuse_arrow_column(loader, from->column, error);
@@ -13671,7 +13713,7 @@ static gbt_status gbti_read_arrow_dictionary(gbti_loader *loader, const gbti_arr
         stretch->cells += entries.length;
     }
     float *codes = stretch->cells - entries.length;
-    *view = gbti_view_arrow_numbers(stretch->array, from->index_type->type, stretch->first);
+    *view = gbti_view_arrow_numbers(&stretch->array, from->index_type, stretch->first);
     view->codes = codes;
     for (size_t row = 0; row < stretch->rows; row++) {
         if (!gbti_batch_is_filled(view, row)) {
@@ -13685,8 +13727,9 @@ static gbt_status gbti_read_arrow_dictionary(gbti_loader *loader, const gbti_arr
                              (long long)index);
         }
         if (gbti_float_bits(codes[index]) == unread) {
-            GBTI_TRY(gbti_read_arrow_value(loader, from->column, entries, from->type, (size_t)index,
-                                           stretch->table_row + row, &codes[index], error));
+            GBTI_TRY(gbti_read_arrow_value(loader, from->column, &entries, from->type,
+                                           (size_t)index, stretch->table_row + row, &codes[index],
+                                           error));
         }
     }
     return GBT_OK;
@@ -13700,13 +13743,13 @@ static gbt_status gbti_read_arrow_stretch(gbti_loader *loader, const gbti_arrow_
         return gbti_read_arrow_dictionary(loader, from, stretch, view, error);
     }
     if (gbti_is_read_in_place(loader, from)) {
-        *view = gbti_view_arrow_numbers(stretch->array, from->type->type, stretch->first);
+        *view = gbti_view_arrow_numbers(&stretch->array, from->type, stretch->first);
         return GBT_OK;
     }
     gbti_batch_column floats = {{stretch->cells, GBT_F32, sizeof(float)}, NULL, 0, NULL};
     *view = floats;
     for (size_t row = 0; row < stretch->rows; row++) {
-        GBTI_TRY(gbti_read_arrow_value(loader, from->column, stretch->array, from->type,
+        GBTI_TRY(gbti_read_arrow_value(loader, from->column, &stretch->array, from->type,
                                        stretch->first + row, stretch->table_row + row,
                                        stretch->cells++, error));
     }
@@ -13735,9 +13778,9 @@ static gbt_status gbti_read_arrow_column(gbti_arrow *arrow, gbti_heap *heap,
 
 GBTI_COLD
 static gbt_status gbti_add_arrow_feature(gbti_arrow *arrow, gbt_table *table, gbti_batches *batches,
-                                         gbti_arrow_column from, gbt_error *error) {
-    gbti_table_column *column = from.column;
-    GBTI_TRY(gbti_read_arrow_column(arrow, &table->heap, &from, error));
+                                         gbti_arrow_column *from, gbt_error *error) {
+    gbti_table_column *column = from->column;
+    GBTI_TRY(gbti_read_arrow_column(arrow, &table->heap, from, error));
     for (size_t i = 0; i < arrow->batch_count; i++) {
         batches->columns[i * table->contents.x.columns + column->place] = arrow->views[i];
     }
@@ -13745,26 +13788,27 @@ static gbt_status gbti_add_arrow_feature(gbti_arrow *arrow, gbt_table *table, gb
         return GBT_OK;
     }
     gbt_feature *names = &table->schema.features[column->place];
-    gbti_column_cells cells = {gbti_one_block(&from.cells.out, &from.cells.count), 0, 1};
-    return gbti_settle_column(arrow->loader, column, cells, names, error);
+    gbti_batches block = gbti_one_block(&from->cells.out, &from->cells.count);
+    gbti_column_cells cells = {&block, 0, 1};
+    return gbti_settle_column(arrow->loader, column, &cells, names, error);
 }
 
 /* Labels, weights and the like are copied, as gbt_data_options wants them. */
 static gbt_status gbti_copy_arrow_column(gbti_arrow *arrow, gbt_table *table,
-                                         const gbti_batches *batches, gbti_arrow_column from,
+                                         const gbti_batches *batches, gbti_arrow_column *from,
                                          gbt_error *error) {
     gbti_loader *loader = arrow->loader;
-    GBTI_TRY(gbti_read_arrow_column(arrow, &loader->heap, &from, error));
-    size_t stride = loader->widths[from.column->part];
+    GBTI_TRY(gbti_read_arrow_column(arrow, &loader->heap, from, error));
+    size_t stride = loader->widths[from->column->part];
     for (size_t i = 0, row = 0; i < batches->count; row = batches->ends[i++]) {
-        gbti_run to = {gbti_cell_in(loader, table->parts, from.column, row), batches->ends[i] - row,
-                       stride};
+        gbti_run to = {gbti_cell_in(loader, table->parts, from->column, row),
+                       batches->ends[i] - row, stride};
         gbti_read_batch_column(&arrow->views[i], 0, gbti_nan(), to);
         for (size_t j = 0; j < to.count; j++) {
-            GBTI_TRY(gbti_check_usable(loader, from.column, to.out[j * stride], row + j, error));
+            GBTI_TRY(gbti_check_usable(loader, from->column, to.out[j * stride], row + j, error));
         }
     }
-    gbti_free(&loader->heap, from.cells.out);
+    gbti_free(&loader->heap, from->cells.out);
     return GBT_OK;
 }
 
@@ -13821,9 +13865,9 @@ static gbt_status gbti_assemble_arrow(gbt_table *table, gbti_loader *loader, voi
     for (size_t i = 0; i < loader->column_count; i++) {
         gbti_arrow_column from = gbti_open_arrow_column(arrow, i);
         if (from.column->part == GBTI_PART_FEATURES) {
-            GBTI_TRY(gbti_add_arrow_feature(arrow, table, batches, from, error));
+            GBTI_TRY(gbti_add_arrow_feature(arrow, table, batches, &from, error));
         } else if (from.column->part != GBTI_PART_NONE) {
-            GBTI_TRY(gbti_copy_arrow_column(arrow, table, batches, from, error));
+            GBTI_TRY(gbti_copy_arrow_column(arrow, table, batches, &from, error));
         }
     }
     table->contents.unknown_cells = loader->notes.unknown_cells;

@@ -3,11 +3,13 @@
 
 #define GBTI_NPY_MAGIC "\x93NUMPY"
 #define GBTI_LONGEST_NPY_HEADER 65535
+#define GBTI_SHORTEST_NPY_RUN GBTI_TUNED(16, 3)
 
 typedef struct gbti_npy {
     gbt_type type;
     bool swapped; /* its byte order is not this machine's */
     bool by_columns;
+    bool downwards; /* it is read down its columns: they are stored so, or its rows are short */
     size_t rows, columns;
     size_t rows_read;
     uint32_t *spans; /* per column: how many from it on are read in one run along a row */
@@ -134,11 +136,12 @@ static void gbti_swap_byte_order(char *items, size_t count, size_t size) {
     }
 }
 
-/* Reads a run of cells that starts in `column` and `row`, and goes the way that the file does. */
+/* Reads a run of cells that starts in `column` and `row`. */
 static gbt_status gbti_read_npy_cells(gbti_loader *loader, const gbti_npy *npy,
                                       gbti_table_column *column, size_t row, const char *items,
                                       gbti_run to, gbt_error *error) {
-    gbt_column from = {items, npy->type, (ptrdiff_t)gbti_type_size(npy->type)};
+    size_t step = npy->downwards && !npy->by_columns ? npy->columns : 1;
+    gbt_column from = {items, npy->type, (ptrdiff_t)(step * gbti_type_size(npy->type))};
     bool plain = gbti_takes_numbers_as_they_are(loader, column);
     gbti_convert(from, gbti_nan(), to);
     for (size_t i = 0; i < to.count; i++) {
@@ -146,8 +149,8 @@ static gbt_status gbti_read_npy_cells(gbti_loader *loader, const gbti_npy *npy,
         if (plain && gbti_is_usable(loader, column->part, *cell)) {
             continue;
         }
-        gbti_table_column *its_column = npy->by_columns ? column : column + i;
-        size_t its_row = npy->by_columns ? row + i : row;
+        gbti_table_column *its_column = npy->downwards ? column : column + i;
+        size_t its_row = npy->downwards ? row + i : row;
         const char *item = (const char *)gbti_column_from(from, i).values;
         GBTI_TRY(gbti_read_typed_cell(loader, its_column, item, npy->type, its_row, cell, error));
         GBTI_TRY(gbti_check_usable(loader, its_column, *cell, its_row, error));
@@ -165,16 +168,15 @@ static gbt_status gbti_read_npy_rows(gbti_loader *loader, const gbti_npy *npy, s
     }
     float *parts[GBTI_PARTS];
     GBTI_TRY(gbti_loader_extend(loader, count, GBTI_PARTS, parts, error));
-    for (size_t row = 0; row < count; row += npy->by_columns ? GBTI_CONVERTED_ROWS : 1) {
+    for (size_t row = 0; row < count; row += npy->downwards ? GBTI_CONVERTED_ROWS : 1) {
         for (size_t i = 0; i < npy->columns; i += npy->spans[i]) {
             gbti_table_column *column = &loader->columns[i];
             if (column->part == GBTI_PART_NONE) {
                 continue;
             }
-            size_t first = row * npy->columns + i;
+            size_t first = npy->by_columns ? i * count + row : row * npy->columns + i;
             gbti_run to = {gbti_cell_in(loader, parts, column, row), npy->spans[i], 1};
-            if (npy->by_columns) {
-                first = i * count + row;
+            if (npy->downwards) {
                 to.count = gbti_min(GBTI_CONVERTED_ROWS, count - row);
                 to.stride = loader->widths[column->part];
             }
@@ -188,11 +190,12 @@ static gbt_status gbti_read_npy_rows(gbti_loader *loader, const gbti_npy *npy, s
 
 /* Features are numbered in the file's order, so neighbours there are neighbours in the table. */
 GBTI_COLD
-static void gbti_measure_npy_spans(const gbti_loader *loader, gbti_npy *npy) {
+static void gbti_plan_npy_runs(const gbti_loader *loader, gbti_npy *npy) {
     uint32_t following = 0;
+    npy->downwards = npy->by_columns || npy->columns < GBTI_SHORTEST_NPY_RUN;
     for (size_t i = npy->columns; i-- > 0;) {
         const gbti_table_column *column = &loader->columns[i];
-        bool joins = !npy->by_columns && column->part == GBTI_PART_FEATURES &&
+        bool joins = !npy->downwards && column->part == GBTI_PART_FEATURES &&
                      gbti_takes_numbers_as_they_are(loader, column);
         following = joins ? following + 1 : 0;
         npy->spans[i] = joins ? following : 1;
@@ -214,7 +217,7 @@ static gbt_status gbti_open_npy(gbti_npy *npy, gbti_loader *loader, gbt_error *e
     GBTI_TRY(gbti_create_columns(loader, npy->columns, error));
     GBTI_TRY(gbti_assign_typed_columns(loader, error));
     GBTI_TRY(GBTI_TAKE(&loader->heap, npy->spans, npy->columns, error));
-    gbti_measure_npy_spans(loader, npy);
+    gbti_plan_npy_runs(loader, npy);
     return GBT_OK;
 }
 

@@ -49,6 +49,8 @@ static void npy_features_may_stand_on_both_sides_of_other_columns(void) {
     gbt_table_options first = ROLES({"0", GBT_ROLE_LABEL});
     CHECK_SAYS(render_npy(make_npy(">f2", "False", "(2, 3)", infinite_at_5, 12), first),
                "row 1, column 2: the value is infinite");
+    CHECK_SAYS(render_npy(make_npy(">f2", "False", "(3, 2)", infinite_at_5, 12), first),
+               "row 2, column 1: the value is infinite");
     CHECK_SAYS(render_npy(make_npy(">f2", "True", "(3, 2)", infinite_at_5, 12), first),
                "row 2, column 1: the value is infinite");
 }
