@@ -41,6 +41,17 @@ static inline bool gbti_span_is(const char *span, size_t length, const char *tex
     return strlen(text) == length && memcmp(span, text, length) == 0;
 }
 
+/* The place of a name among `choices`, or -1. Each ends with a 0 byte, and an empty one ends all. */
+static inline int gbti_find_choice(const char *choices, const char *name, size_t length) {
+    for (int place = 0; *choices; place++) {
+        if (gbti_span_is(name, length, choices)) {
+            return place;
+        }
+        choices += strlen(choices) + 1;
+    }
+    return -1;
+}
+
 /* Borrowed text without a terminator. */
 typedef struct gbti_bytes {
     const char *start;

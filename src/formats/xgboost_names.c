@@ -18,7 +18,6 @@ enum {
     GBTI_FRAME_INDICATOR,
     GBTI_FRAME_QUANTITY,
     GBTI_FRAME_CATEGORY, /* only in a file: a feature's kind says it */
-    GBTI_FRAME_TYPE_NAMES,
     /* Categories that are integers of 8, 16, 32 and 64 bits, each signed and then unsigned. */
     GBTI_FRAME_FIRST_INTEGER = 9,
     GBTI_FRAME_UINT16 = 12,
@@ -27,10 +26,7 @@ enum {
     GBTI_FRAME_LAST_INTEGER = 16
 };
 
-static const char *const *gbti_frame_type_names(void) {
-    static const char *const names[GBTI_FRAME_TYPE_NAMES] = {"float", "int", "i", "q", "c"};
-    return names;
-}
+static const char gbti_frame_type_names[] = "float\0int\0i\0q\0c\0";
 
 static uint8_t gbti_frame_type(const gbti_schema *schema, size_t feature) {
     return schema->frame_types ? schema->frame_types[feature] : (uint8_t)GBTI_FRAME_PLAIN;
@@ -94,7 +90,7 @@ static gbt_status gbti_read_feature_types(gbti_source *source, const gbti_value 
     GBTI_TRY(gbti_draft_begin(source, draft));
     size_t f = 0;
     for (const gbti_value *given = NULL; (given = gbti_next_value(types, given)); f++) {
-        int type = gbti_read_choice(source, given, gbti_frame_type_names(), GBTI_FRAME_TYPE_NAMES);
+        int type = gbti_read_choice(source, given, gbti_frame_type_names);
         if (type == GBTI_FRAME_CATEGORY) {
             draft->features[f].kind = GBT_CATEGORICAL;
         } else {
@@ -224,7 +220,7 @@ static void gbti_write_feature_types(gbti_emitter *out, const gbti_schema *schem
     for (size_t f = 0; f < count; f++) {
         bool categorical = schema->features[f].kind == GBT_CATEGORICAL;
         uint8_t type = categorical ? (uint8_t)GBTI_FRAME_CATEGORY : gbti_frame_type(schema, f);
-        gbti_emit_text(out, gbti_frame_type_names()[type]);
+        gbti_emit_text(out, gbti_skip_texts(gbti_frame_type_names, type));
     }
     gbti_end_array(out);
 }

@@ -11,50 +11,56 @@ typedef enum gbti_setting_kind {
 
 typedef struct gbti_setting {
     const char *block, *key;
-    gbti_setting_kind kind;
-    uint32_t offset; /* in gbti_task */
+    gbti_setting_kind kind : 8;
+    uint16_t offset; /* in gbti_task */
     float usual;
-    const char *choices[3];
 } gbti_setting;
+
+/* In the order of their numbers in rules/task.h. */
+static const char gbti_aft_distributions[] = "normal\0logistic\0extreme\0";
+static const char gbti_pair_methods[] = "topk\0mean\0";
+
+static const char *gbti_setting_choices(const gbti_setting *row) {
+    return row->offset == offsetof(gbti_task, pair_method) ? gbti_pair_methods : gbti_aft_distributions;
+}
 
 /* The rows of a block stand together, in the order of their keys. Ends with a row of nulls. */
 static const gbti_setting *gbti_settings(void) {
     /* clang-format off */
     static const gbti_setting table[] = {
         {"reg_loss_param", "scale_pos_weight",
-         GBTI_SETTING_FLOAT, offsetof(gbti_task, scale_pos_weight), 1, {NULL}},
+         GBTI_SETTING_FLOAT, offsetof(gbti_task, scale_pos_weight), 1},
         {"softmax_multiclass_param", "num_class",
-         GBTI_SETTING_CLASSES, offsetof(gbti_task, num_class), 0, {NULL}},
+         GBTI_SETTING_CLASSES, offsetof(gbti_task, num_class), 0},
         {"poisson_regression_param", "max_delta_step",
-         GBTI_SETTING_FLOAT, offsetof(gbti_task, max_delta_step), 0.7f, {NULL}},
+         GBTI_SETTING_FLOAT, offsetof(gbti_task, max_delta_step), 0.7f},
         {"tweedie_regression_param", "tweedie_variance_power",
-         GBTI_SETTING_FLOAT, offsetof(gbti_task, tweedie_variance_power), 1.5f, {NULL}},
+         GBTI_SETTING_FLOAT, offsetof(gbti_task, tweedie_variance_power), 1.5f},
         {"pseudo_huber_param", "huber_slope",
-         GBTI_SETTING_FLOAT, offsetof(gbti_task, huber_slope), 1, {NULL}},
+         GBTI_SETTING_FLOAT, offsetof(gbti_task, huber_slope), 1},
         {"quantile_loss_param", "quantile_alpha",
-         GBTI_SETTING_ALPHAS, offsetof(gbti_task, alphas), 0, {NULL}},
+         GBTI_SETTING_ALPHAS, offsetof(gbti_task, alphas), 0},
         {"expectile_loss_param", "expectile_alpha",
-         GBTI_SETTING_ALPHAS, offsetof(gbti_task, alphas), 0, {NULL}},
+         GBTI_SETTING_ALPHAS, offsetof(gbti_task, alphas), 0},
         {"aft_loss_param", "aft_loss_distribution",
-         GBTI_SETTING_CHOICE, offsetof(gbti_task, aft_distribution), 0,
-         {"normal", "logistic", "extreme"}},
+         GBTI_SETTING_CHOICE, offsetof(gbti_task, aft_distribution), 0},
         {"aft_loss_param", "aft_loss_distribution_scale",
-         GBTI_SETTING_FLOAT, offsetof(gbti_task, aft_scale), 1, {NULL}},
+         GBTI_SETTING_FLOAT, offsetof(gbti_task, aft_scale), 1},
         {"lambdarank_param", "lambdarank_bias_norm",
-         GBTI_SETTING_FLOAT, offsetof(gbti_task, bias_norm), 1, {NULL}},
+         GBTI_SETTING_FLOAT, offsetof(gbti_task, bias_norm), 1},
         {"lambdarank_param", "lambdarank_normalization",
-         GBTI_SETTING_FLAG, offsetof(gbti_task, pair_normalization), 1, {NULL}},
+         GBTI_SETTING_FLAG, offsetof(gbti_task, pair_normalization), 1},
         {"lambdarank_param", "lambdarank_num_pair_per_sample",
-         GBTI_SETTING_PAIRS, offsetof(gbti_task, pairs_per_sample), 0, {NULL}},
+         GBTI_SETTING_PAIRS, offsetof(gbti_task, pairs_per_sample), 0},
         {"lambdarank_param", "lambdarank_pair_method",
-         GBTI_SETTING_CHOICE, offsetof(gbti_task, pair_method), 0, {"topk", "mean"}},
+         GBTI_SETTING_CHOICE, offsetof(gbti_task, pair_method), 0},
         {"lambdarank_param", "lambdarank_score_normalization",
-         GBTI_SETTING_FLAG, offsetof(gbti_task, score_normalization), 1, {NULL}},
+         GBTI_SETTING_FLAG, offsetof(gbti_task, score_normalization), 1},
         {"lambdarank_param", "lambdarank_unbiased",
-         GBTI_SETTING_FLAG, offsetof(gbti_task, unbiased), 0, {NULL}},
+         GBTI_SETTING_FLAG, offsetof(gbti_task, unbiased), 0},
         {"lambdarank_param", "ndcg_exp_gain",
-         GBTI_SETTING_FLAG, offsetof(gbti_task, ndcg_exp_gain), 1, {NULL}},
-        {NULL, NULL, GBTI_SETTING_FLOAT, 0, 0, {NULL}},
+         GBTI_SETTING_FLAG, offsetof(gbti_task, ndcg_exp_gain), 1},
+        {NULL, NULL, GBTI_SETTING_FLOAT, 0, 0},
     };
     /* clang-format on */
     return table;
@@ -105,12 +111,10 @@ static const gbti_setting *gbti_next_setting(int objective, const gbti_setting *
     return NULL;
 }
 
-static int gbti_read_choice(gbti_source *source, const gbti_value *given,
-                            const char *const *choices, size_t count) {
-    for (size_t i = 0; i < count && choices[i]; i++) {
-        if (gbti_spells(given->content, choices[i])) {
-            return (int)i;
-        }
+static int gbti_read_choice(gbti_source *source, const gbti_value *given, const char *choices) {
+    int place = gbti_find_choice(choices, given->content.start, given->content.length);
+    if (place >= 0) {
+        return place;
     }
     if (gbti_exists(given)) {
         gbti_reject_value(source, given, "has a value that gbt does not know");
@@ -151,7 +155,7 @@ static void gbti_read_setting(gbti_source *source, const gbti_value *block, cons
         *(uint32_t *)field = gbti_whole_setting(source, given, 0, UINT32_MAX) % UINT32_MAX;
         break;
     case GBTI_SETTING_CHOICE:
-        *(int *)field = gbti_read_choice(source, given, row->choices, GBTI_COUNT_OF(row->choices));
+        *(int *)field = gbti_read_choice(source, given, gbti_setting_choices(row));
         break;
     case GBTI_SETTING_ALPHAS:
         gbti_read_alphas(source, gbti_require_member(source, block, row->key), task);
@@ -207,7 +211,7 @@ static void gbti_write_setting(gbti_emitter *out, const gbti_setting *row, const
                                 *(const uint32_t *)field ? *(const uint32_t *)field : UINT32_MAX);
         break;
     case GBTI_SETTING_CHOICE:
-        gbti_emit_setting(out, row->key, row->choices[*(const int *)field]);
+        gbti_emit_setting(out, row->key, gbti_skip_texts(gbti_setting_choices(row), (size_t) * (const int *)field));
         break;
     case GBTI_SETTING_ALPHAS:
         gbti_emit_list_setting(out, row->key, task->alphas, task->outputs);

@@ -52,12 +52,12 @@ typedef enum gbti_suffix {
 #define GBTI_ANY_OBJECTIVE (-1)
 
 typedef struct gbti_metric_row {
-    char name[32];
+    char name[31];
     bool maximised;
-    gbti_metric_shape shape;
-    gbti_label_kind labels;
-    gbti_suffix suffix;
-    int objective; /* the only one that it goes with */
+    gbti_metric_shape shape : 8;
+    gbti_label_kind labels : 8;
+    gbti_suffix suffix : 8;
+    int8_t objective; /* the only one that it goes with */
 } gbti_metric_row;
 
 GBTI_RULE const gbti_metric_row *gbti_metric_row_of(int kind) {

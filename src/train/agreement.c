@@ -53,7 +53,7 @@ static uint64_t gbti_digest_param(const gbt_params *params, const gbti_param *pa
         param->offset == GBTI_FIELD(device_bin_bytes)) {
         return 0;
     }
-    switch (param->domain->type) {
+    switch (gbti_domain_of(param)->type) {
     case GBTI_PARAM_INT:
         return (uint64_t) * (const int *)field;
     case GBTI_PARAM_BOOL:

@@ -35,8 +35,9 @@ static gbt_status gbti_refuse_param_name(const char *name, gbt_error *error) {
     gbti_suggestion suggestion = {name, NULL, SIZE_MAX};
     for (size_t i = 0; i < GBTI_COUNT_OF(gbti_params); i++) {
         gbti_suggest(&suggestion, gbti_params[i].name);
-        if (gbti_params[i].alias) {
-            gbti_suggest(&suggestion, gbti_params[i].alias);
+        const char *alias = gbti_alias_of(&gbti_params[i]);
+        if (alias) {
+            gbti_suggest(&suggestion, alias);
         }
     }
     if (2 * suggestion.distance > strlen(name)) {

@@ -13,7 +13,7 @@ static bool gbti_is_unset(double value) {
 }
 
 static gbt_status gbti_check_number(const gbti_param *param, double value, gbt_error *error) {
-    if ((gbti_is_unset(value) && !*param->default_value) || gbti_in_domain(param->domain, value)) {
+    if ((gbti_is_unset(value) && !*param->default_value) || gbti_in_domain(gbti_domain_of(param), value)) {
         return GBT_OK;
     }
     char text[32];
@@ -24,7 +24,7 @@ static gbt_status gbti_check_number(const gbti_param *param, double value, gbt_e
 /* Also points a name at the table's copy of it, so that the caller's need not last. */
 static gbt_status gbti_check_field(gbt_params *params, const gbti_param *param, gbt_error *error) {
     const void *field = gbti_param_field(params, param);
-    switch (param->domain->type) {
+    switch (gbti_domain_of(param)->type) {
     case GBTI_PARAM_INT:
         return gbti_check_number(param, *(const int *)field, error);
     case GBTI_PARAM_REAL:
@@ -42,7 +42,7 @@ static bool gbti_has_default(const gbt_params *params, const gbt_params *default
                              const gbti_param *param) {
     const void *field = gbti_param_field(params, param);
     const void *usual = gbti_param_field(defaults, param);
-    switch (param->domain->type) {
+    switch (gbti_domain_of(param)->type) {
     case GBTI_PARAM_INT:
         return *(const int *)field == *(const int *)usual;
     case GBTI_PARAM_BOOL:
@@ -70,7 +70,7 @@ static bool gbti_meets_condition(const char *value, const char *wanted) {
 
 static gbt_status gbti_check_conditions_of(const gbt_params *params, const gbti_param *param,
                                            gbt_error *error) {
-    for (const char *next = param->condition; *next; next += strspn(next, " ")) {
+    for (const char *next = gbti_conditions[param->condition]; *next; next += strspn(next, " ")) {
         size_t name_length = strcspn(next, "=");
         size_t length = strcspn(next, " ");
         const gbti_param *other = gbti_find_param(next, name_length);
@@ -90,7 +90,7 @@ static gbt_status gbti_check_conditions(const gbt_params *params, gbt_error *err
     gbt_params defaults = gbt_default_params();
     for (size_t i = 0; i < GBTI_COUNT_OF(gbti_params); i++) {
         const gbti_param *param = &gbti_params[i];
-        if (param->condition && !gbti_has_default(params, &defaults, param)) {
+        if (param->condition != GBTI_ALWAYS && !gbti_has_default(params, &defaults, param)) {
             GBTI_TRY(gbti_check_conditions_of(params, param, error));
         }
     }

@@ -65,14 +65,12 @@ static bool gbti_set_bool(const char *text, int *field) {
 }
 
 /* Points the field at the table's copy of the name, which outlives the caller's. */
-static bool gbti_set_choice(const gbti_param *param, const char *text, const char **field) {
-    for (const char *const *name = gbti_choices_of(param); *name; name++) {
-        if (gbti_same_text(text, *name)) {
-            *field = *name;
-            return true;
-        }
+static bool gbti_set_choice(const gbti_domain *domain, const char *text, const char **field) {
+    int place = gbti_find_choice(domain->words, text, strlen(text));
+    if (place >= 0) {
+        *field = gbti_skip_texts(domain->words, (size_t)place);
     }
-    return false;
+    return place >= 0;
 }
 
 static bool gbti_set_device(const char *text, gbt_device *field) {
@@ -84,7 +82,7 @@ static bool gbti_set_device(const char *text, gbt_device *field) {
                !gbti_span_is(text, length, "cuda")) {
         return false;
     }
-    if (text[length] && !gbti_set_int(&gbti_any_count, text + length + 1, &device.index)) {
+    if (text[length] && !gbti_set_int(&gbti_domains[GBTI_ANY_COUNT], text + length + 1, &device.index)) {
         return false;
     }
     *field = device;
@@ -103,7 +101,7 @@ static gbt_status gbti_set_objective(const char *text, const char **field, gbt_e
 static gbt_status gbti_set_list(const gbti_param *param, const char *text, bool may_borrow,
                                 gbt_list *field, gbt_error *error) {
     gbti_list_reader old = gbti_read_list(field);
-    bool adds = param->domain->type == GBTI_PARAM_GROWING_LIST && *text && old.next < old.end;
+    bool adds = gbti_domain_of(param)->type == GBTI_PARAM_GROWING_LIST && *text && old.next < old.end;
     size_t kept = adds ? (size_t)(old.end - old.next) + 1 : 0;
     size_t length = strlen(text);
     gbt_list list;
@@ -130,10 +128,11 @@ static gbt_status gbti_set_list(const gbti_param *param, const char *text, bool 
 static gbt_status gbti_set_field(gbt_params *params, const gbti_param *param, const char *text,
                                  bool may_borrow, gbt_error *error) {
     void *field = (char *)params + param->offset;
+    const gbti_domain *domain = gbti_domain_of(param);
     bool taken = false;
-    switch (param->domain->type) {
+    switch (domain->type) {
     case GBTI_PARAM_INT:
-        taken = gbti_set_int(param->domain, text, (int *)field);
+        taken = gbti_set_int(domain, text, (int *)field);
         break;
     case GBTI_PARAM_BOOL:
         taken = gbti_set_bool(text, (int *)field);
@@ -142,10 +141,10 @@ static gbt_status gbti_set_field(gbt_params *params, const gbti_param *param, co
         taken = gbti_set_seed(text, (int64_t *)field);
         break;
     case GBTI_PARAM_REAL:
-        taken = gbti_set_real(param->domain, text, (double *)field);
+        taken = gbti_set_real(domain, text, (double *)field);
         break;
     case GBTI_PARAM_CHOICE:
-        taken = gbti_set_choice(param, text, (const char **)field);
+        taken = gbti_set_choice(domain, text, (const char **)field);
         break;
     case GBTI_PARAM_DEVICE:
         taken = gbti_set_device(text, (gbt_device *)field);
@@ -162,7 +161,7 @@ static gbt_status gbti_set_field(gbt_params *params, const gbti_param *param, co
 }
 
 static void gbti_set_default(gbt_params *params, const gbti_param *param) {
-    if (param->domain->type == GBTI_PARAM_REAL && !*param->default_value) {
+    if (gbti_domain_of(param)->type == GBTI_PARAM_REAL && !*param->default_value) {
         *(double *)(void *)((char *)params + param->offset) = GBT_UNSET;
     } else {
         gbti_set_field(params, param, param->default_value, false, NULL);

@@ -1,11 +1,7 @@
 /* The objective's settings, from the parameters to the task. */
 
-static int gbti_place_of_choice(const gbti_choices *choices, const char *name) {
-    int place = 0;
-    while (!gbti_same_text(choices->names[place], name)) {
-        place++;
-    }
-    return place;
+static int gbti_place_of_choice(const char *choices, const char *name) {
+    return gbti_find_choice(choices, name, strlen(name));
 }
 
 /* Gives the task an output for each. */
@@ -37,9 +33,9 @@ static void gbti_copy_settings(const gbt_params *params, gbti_task *task) {
     task->huber_slope = (float)params->huber_slope;
     task->tweedie_variance_power = (float)params->tweedie_variance_power;
     task->aft_distribution =
-        gbti_place_of_choice(&gbti_aft_distributions, params->aft_loss_distribution);
+        gbti_place_of_choice(gbti_aft_distributions, params->aft_loss_distribution);
     task->aft_scale = (float)params->aft_loss_distribution_scale;
-    task->pair_method = gbti_place_of_choice(&gbti_pair_methods, params->lambdarank_pair_method);
+    task->pair_method = gbti_place_of_choice(gbti_pair_methods, params->lambdarank_pair_method);
     task->pairs_per_sample = (uint32_t)params->lambdarank_num_pair_per_sample;
     task->pair_normalization = params->lambdarank_normalization != 0;
     task->score_normalization = params->lambdarank_score_normalization != 0;
