@@ -261,6 +261,7 @@
  *   cpu/pooled.c
  *   cpu/grow.c
  *   cpu/backend.c
+ *   train/param_domains.c
  *   train/param_table.c
  *   train/lists.c
  *   train/param_advice.c
@@ -1371,11 +1372,17 @@ double sqrt(double);
 /* Cold code sets up, checks and keeps books; it is never the work on each row, bin or value. That
  * is over a third of the library and about a hundredth of its time, so GCC is told to compile it
  * quickly. Whole files are cold by the list in src/order.txt, and static functions by GBTI_COLD.
- * GCC inlines nothing between cold code and the rest, so neither may be a step of the other's inner
- * loops.
+ * The files listed as setup do even less, a few steps for each call or round, and are not optimised
+ * at all. GCC inlines nothing between these kinds, so none may be a step of another's inner loops.
  *
- * GBTI_OUTLINED stands for GBTI_RULE or `static inline` on a long function that GCC would copy into
- * dozens of callers, which takes long to compile and gains nothing. */
+ * GBTI_OUTLINED stands for GBTI_RULE or `static inline` on a function that GCC would copy into many
+ * callers, which takes bytes and time to compile and gains nothing. */
+
+#if defined(__GNUC__) && !defined(__clang__) && !defined(__CUDACC__) && defined(__OPTIMIZE__)
+#define GBTI_OUTLINED __attribute__((noinline, unused)) static
+#else
+#define GBTI_OUTLINED GBTI_RULE
+#endif
 
 /* This only ever lowers the user's level. Before GCC 12 it would also undo the user's other flags.
  */
@@ -1384,13 +1391,14 @@ double sqrt(double);
 #define GBTI_COLD __attribute__((optimize("Og")))
 #define GBTI_COLD_BEGIN _Pragma("GCC push_options") _Pragma("GCC optimize(\"Og\")")
 #define GBTI_COLD_END _Pragma("GCC pop_options")
-#define GBTI_OUTLINED __attribute__((noinline, unused)) static
+#define GBTI_SETUP_BEGIN _Pragma("GCC push_options") _Pragma("GCC optimize(\"O0\")")
 #else
 #define GBTI_COLD
 #define GBTI_COLD_BEGIN
 #define GBTI_COLD_END
-#define GBTI_OUTLINED GBTI_RULE
+#define GBTI_SETUP_BEGIN
 #endif
+#define GBTI_SETUP_END GBTI_COLD_END
 
 /* ======== base/strict_begin.h ======== */
 
@@ -1412,10 +1420,13 @@ double sqrt(double);
 #pragma GCC optimize("no-fast-math")
 #endif
 #pragma GCC optimize("fp-contract=off")
-#if defined(__OPTIMIZE_SIZE__) && __GNUC__ >= 12 && defined(__x86_64__)
+#if __GNUC__ >= 12 && defined(__x86_64__) && defined(__OPTIMIZE_SIZE__)
 /* With so few registers, these passes of -Os add more spills and epilogues than they save. */
-#pragma GCC optimize("no-move-loop-invariants", "no-tree-loop-im", "no-optimize-sibling-calls")
-#pragma GCC optimize("no-tree-dominator-opts", "no-caller-saves")
+#pragma GCC optimize("Oz", "no-tree-loop-im", "no-move-loop-invariants", "no-thread-jumps")
+#pragma GCC optimize("no-tree-dominator-opts", "no-optimize-sibling-calls")
+#elif __GNUC__ >= 12 && defined(__x86_64__)
+/* These take a fifteenth of the compile, and make none of our loops faster. */
+#pragma GCC optimize("no-schedule-insns2", "no-gcse")
 #endif
 #elif defined(_MSC_VER)
 #pragma float_control(precise, on, push)
@@ -1486,6 +1497,7 @@ static inline void gbti_line_put_signed(gbti_line *line, long long value) {
 }
 
 /* Seven significant digits of a positive number, which suit a message but not a file. */
+GBTI_COLD
 static inline void gbti_line_put_magnitude(gbti_line *line, double value) {
     int exponent = 6;
     for (; value >= 9999999.5; exponent++) {
@@ -1513,6 +1525,7 @@ static inline void gbti_line_put_magnitude(gbti_line *line, double value) {
     }
 }
 
+GBTI_COLD
 static inline void gbti_line_put_real(gbti_line *line, double value) {
     if (value < 0) {
         gbti_line_put(line, '-');
@@ -1674,7 +1687,7 @@ static inline void *gbti_allocate_within(void *outer, size_t size) {
 }
 
 /* To hand to one of our own public calls, so that the heap that it makes is within `outer`. */
-static inline gbt_allocator gbti_allocator_within(gbti_heap *outer) {
+GBTI_OUTLINED gbt_allocator gbti_allocator_within(gbti_heap *outer) {
     gbt_allocator allocator = {gbti_allocate_within, NULL, outer, 0};
     return allocator;
 }
@@ -1944,7 +1957,7 @@ static inline void gbti_parallel_for(const gbti_pool *pool, size_t count, size_t
 }
 
 /* How many workers such a loop has. */
-static inline size_t gbti_worker_count(const gbti_pool *pool, size_t count, size_t grain) {
+GBTI_OUTLINED size_t gbti_worker_count(const gbti_pool *pool, size_t count, size_t grain) {
     size_t ranges = (count + grain - 1) / grain;
     return ranges < pool->threads ? ranges : pool->threads;
 }
@@ -2268,7 +2281,7 @@ typedef struct gbti_scales {
 
 /* Zeroes and denormals have no say in the median, and values that are not finite have none at all:
  * a back end that counts any must fail. */
-GBTI_RULE gbti_scale gbti_choose_scale(const gbti_magnitudes *magnitudes) {
+GBTI_OUTLINED gbti_scale gbti_choose_scale(const gbti_magnitudes *magnitudes) {
     const uint64_t *counts = magnitudes->counts;
     int largest = GBTI_NOT_FINITE_EXPONENT - 1;
     while (largest > 0 && counts[largest] == 0) {
@@ -2453,7 +2466,7 @@ GBTI_RULE float gbti_logf(float x) {
     return (float)gbti_log(x);
 }
 
-GBTI_RULE double gbti_log1p(double x) {
+GBTI_OUTLINED double gbti_log1p(double x) {
     return x > -0.29 && x < 0.41 ? gbti_log1p_near_zero(x) : gbti_log(1 + x);
 }
 
@@ -2468,7 +2481,7 @@ GBTI_RULE double gbti_pow(double base, double exponent) {
 
 /* ln(1 + e^x). It takes the steps of gbti_log1p but compares only floats, which spares the smallest
  * build the routines that compare doubles. */
-GBTI_RULE float gbti_softplusf(float x) {
+GBTI_OUTLINED float gbti_softplusf(float x) {
     float power = gbti_expf(x > 0 ? -x : x);
     if (!(power <= 1)) {
         return gbti_nan();
@@ -2893,7 +2906,7 @@ GBTI_RULE double gbti_aft_loss(const gbti_task *task, gbti_aft_bounds z, float t
 }
 
 /* From the derivatives in z to those in the margin, within XGBoost's limits. */
-GBTI_RULE gbti_gradient gbti_aft_limit(const gbti_task *task, double decay, double curvature) {
+GBTI_OUTLINED gbti_gradient gbti_aft_limit(const gbti_task *task, double decay, double curvature) {
     double g = gbti_at_least(-decay / task->aft_scale, -GBTI_AFT_LARGEST_DERIVATIVE);
     double h = gbti_at_least(curvature / gbti_mul(task->aft_scale, task->aft_scale),
                              GBTI_AFT_LEAST_HESSIAN);
@@ -2988,10 +3001,10 @@ typedef struct gbti_objective {
     char name[24];
     char default_metric[16]; /* gbti_default_metric adds any suffix */
     bool multiclass;
-    gbti_gradient_shape shape;
-    gbti_link link;
-    gbti_label_kind labels;
-    gbti_start start;
+    gbti_gradient_shape shape : 8;
+    gbti_link link : 8;
+    gbti_label_kind labels : 8;
+    gbti_start start : 8;
 } gbti_objective;
 
 GBTI_RULE const gbti_objective *gbti_objective_of(int objective) {
@@ -3474,12 +3487,12 @@ typedef enum gbti_suffix {
 #define GBTI_ANY_OBJECTIVE (-1)
 
 typedef struct gbti_metric_row {
-    char name[32];
+    char name[31];
     bool maximised;
-    gbti_metric_shape shape;
-    gbti_label_kind labels;
-    gbti_suffix suffix;
-    int objective; /* the only one that it goes with */
+    gbti_metric_shape shape : 8;
+    gbti_label_kind labels : 8;
+    gbti_suffix suffix : 8;
+    int8_t objective; /* the only one that it goes with */
 } gbti_metric_row;
 
 GBTI_RULE const gbti_metric_row *gbti_metric_row_of(int kind) {
@@ -5080,8 +5093,9 @@ typedef struct gbti_search_node {
 } gbti_search_node;
 
 /* As in XGBoost, a node's own weight and score keep to the bounds of its parent. */
-GBTI_RULE gbti_search_node gbti_search_node_of(const gbti_tree_params *params, gbti_scales scales,
-                                               gbti_pair sum, gbti_bounds parent_bounds) {
+GBTI_OUTLINED gbti_search_node gbti_search_node_of(const gbti_tree_params *params,
+                                                   gbti_scales scales, gbti_pair sum,
+                                                   gbti_bounds parent_bounds) {
     gbti_totals totals = gbti_totals_of(sum, scales);
     float weight = gbti_weight(params, totals, parent_bounds);
     gbti_search_node node = {sum, parent_bounds, weight, gbti_score(params, totals, weight)};
@@ -6116,10 +6130,13 @@ GBTI_EXTERN const gbti_server *gbti_hip_server(void);
 #pragma GCC optimize("no-fast-math")
 #endif
 #pragma GCC optimize("fp-contract=off")
-#if defined(__OPTIMIZE_SIZE__) && __GNUC__ >= 12 && defined(__x86_64__)
+#if __GNUC__ >= 12 && defined(__x86_64__) && defined(__OPTIMIZE_SIZE__)
 /* With so few registers, these passes of -Os add more spills and epilogues than they save. */
-#pragma GCC optimize("no-move-loop-invariants", "no-tree-loop-im", "no-optimize-sibling-calls")
-#pragma GCC optimize("no-tree-dominator-opts", "no-caller-saves")
+#pragma GCC optimize("Oz", "no-tree-loop-im", "no-move-loop-invariants", "no-thread-jumps")
+#pragma GCC optimize("no-tree-dominator-opts", "no-optimize-sibling-calls")
+#elif __GNUC__ >= 12 && defined(__x86_64__)
+/* These take a fifteenth of the compile, and make none of our loops faster. */
+#pragma GCC optimize("no-schedule-insns2", "no-gcse")
 #endif
 #elif defined(_MSC_VER)
 #pragma float_control(precise, on, push)
@@ -6177,6 +6194,7 @@ static inline char *gbti_copy_text(gbti_heap *heap, const char *text) {
 }
 
 /* Copies a list of names into one block, the pointers first. */
+GBTI_COLD
 static inline const char **gbti_copy_texts(gbti_heap *heap, const char *const *texts,
                                            size_t count) {
     size_t bytes = count * sizeof(char *);
@@ -6204,6 +6222,18 @@ static inline bool gbti_span_is(const char *span, size_t length, const char *tex
     return strlen(text) == length && memcmp(span, text, length) == 0;
 }
 
+/* The place of a name among `choices`, or -1. Each ends with a 0 byte, and an empty one ends all.
+ */
+static inline int gbti_find_choice(const char *choices, const char *name, size_t length) {
+    for (int place = 0; *choices; place++) {
+        if (gbti_span_is(name, length, choices)) {
+            return place;
+        }
+        choices += strlen(choices) + 1;
+    }
+    return -1;
+}
+
 /* Borrowed text without a terminator. */
 typedef struct gbti_bytes {
     const char *start;
@@ -6227,6 +6257,7 @@ static inline bool gbti_starts_with(gbti_bytes bytes, const char *text) {
 #define GBTI_LONGEST_COMPARED_NAME 64
 
 /* The edits that turn one name into the other, looking at their first bytes only. */
+GBTI_COLD
 static inline size_t gbti_edit_distance(const char *a, const char *b) {
     size_t row[GBTI_LONGEST_COMPARED_NAME + 1];
     size_t width = gbti_min(strlen(b), GBTI_LONGEST_COMPARED_NAME);
@@ -6825,7 +6856,7 @@ static inline void gbti_restore_floats(uint64_t saved) {
 #endif
 #ifndef GBT_VIEW_ONLY
 
-GBTI_COLD_BEGIN
+GBTI_SETUP_BEGIN
 
 /* ======== base/cpu_count.c ======== */
 
@@ -6940,7 +6971,7 @@ GBT_API int gbt_default_threads(void) {
     return (int)threads;
 }
 
-GBTI_COLD_END
+GBTI_SETUP_END
 
 /* ======== base/pace.c ======== */
 
@@ -7135,7 +7166,15 @@ static inline void gbti_limit_threads(gbti_pool *pool, size_t steps) {
 #if defined(__x86_64__) && defined(__GNUC__) && !defined(GBT_NO_SIMD) &&                           \
     !defined(__HIP_DEVICE_COMPILE__)
 #define GBTI_HAS_AVX2
+#ifdef __clang__
 #include <immintrin.h>
+#else
+/* GCC would parse our options anew for each of the thousands of intrinsics. */
+#pragma GCC push_options
+#pragma GCC reset_options
+#include <immintrin.h>
+#pragma GCC pop_options
+#endif
 /* Compiles one function for AVX2 whatever the flags are. It leaves FMA out on purpose. */
 #define GBTI_AVX2 __attribute__((target("avx2,bmi,bmi2,popcnt")))
 /* Only for bounds, whose rounding cannot reach a model. */
@@ -7301,7 +7340,7 @@ GBTI_OUTLINED void gbti_sort_keys(gbti_keyed items, gbti_keyed spare, size_t cou
     }
 }
 
-GBTI_COLD_BEGIN
+GBTI_SETUP_BEGIN
 
 /* ======== rules/metric_names.c ======== */
 
@@ -7432,9 +7471,9 @@ static inline gbt_status gbti_default_metric(const gbti_task *task, gbti_metric 
     return GBT_OK;
 }
 
-GBTI_COLD_END
+GBTI_SETUP_END
 
-GBTI_COLD_BEGIN
+GBTI_SETUP_BEGIN
 
 /* ======== rules/self_check.c ======== */
 
@@ -7495,7 +7534,7 @@ GBT_API gbt_status gbt_self_check(gbt_error *error) {
     return GBT_OK;
 }
 
-GBTI_COLD_END
+GBTI_SETUP_END
 
 /* ======== data/layouts.c ======== */
 
@@ -7790,7 +7829,7 @@ static inline gbt_status gbti_take_sparse(gbti_heap *heap, size_t lines, size_t 
     return GBTI_TAKE(heap, own->values, entries, error);
 }
 
-static inline gbt_sparse gbti_sparse_arrays(gbti_own_sparse own) {
+GBTI_OUTLINED gbt_sparse gbti_sparse_arrays(gbti_own_sparse own) {
     gbt_sparse arrays = {own.starts, GBT_U64, own.indices, GBT_U32, own.values, GBT_F32};
     return arrays;
 }
@@ -8030,7 +8069,7 @@ typedef struct gbti_tile {
 
 /* Points into the matrix where it holds plain floats, and else converts the window into `scratch`,
  * which has room for it. Converting rounds, so it needs the standard floating-point mode. */
-static inline gbti_tile gbti_matrix_tile(const gbt_matrix *x, gbti_window window, float *scratch) {
+GBTI_OUTLINED gbti_tile gbti_matrix_tile(const gbt_matrix *x, gbti_window window, float *scratch) {
     gbti_tile tile = {scratch, window.columns};
     if (gbti_is_plain(x)) {
         tile.stride = (size_t)x->row_stride / sizeof(float);
@@ -8042,7 +8081,7 @@ static inline gbti_tile gbti_matrix_tile(const gbt_matrix *x, gbti_window window
     return tile;
 }
 
-static inline void gbti_matrix_copy_window(const gbt_matrix *x, gbti_window window, float *out) {
+GBTI_OUTLINED void gbti_matrix_copy_window(const gbt_matrix *x, gbti_window window, float *out) {
     gbti_tile tile = gbti_matrix_tile(x, window, out);
     for (size_t row = 0; tile.values != out && row < window.rows; row++) {
         memcpy(out + row * window.columns, tile.values + row * tile.stride,
@@ -8187,14 +8226,14 @@ typedef struct gbti_row_reader {
     gbti_row_entries entries;
 } gbti_row_reader;
 
-static inline gbt_status gbti_open_rows(gbti_heap *heap, const gbt_matrix *x,
+GBTI_OUTLINED gbt_status gbti_open_rows(gbti_heap *heap, const gbt_matrix *x,
                                         gbti_row_reader *reader, gbt_error *error) {
     GBTI_TRY(gbti_take_row_entries(heap, x->columns, &reader->entries, error));
     return gbti_open_slices(heap, x, &reader->slices, error);
 }
 
 /* Fills `reader->entries`, and returns how many there are. */
-static inline size_t gbti_read_row(gbti_row_reader *reader, size_t row) {
+GBTI_OUTLINED size_t gbti_read_row(gbti_row_reader *reader, size_t row) {
     gbti_slices *slices = &reader->slices;
     while (row >= slices->first_row + slices->x.rows) {
         gbti_next_slice(slices);
@@ -8207,6 +8246,8 @@ static inline void gbti_close_rows(gbti_heap *heap, const gbti_row_reader *reade
     gbti_free(heap, reader->entries.values);
     gbti_free(heap, reader->entries.columns);
 }
+
+GBTI_SETUP_BEGIN
 
 /* ======== data/download.c ======== */
 
@@ -8239,7 +8280,6 @@ static gbt_status gbti_download_array(gbti_heap *heap, const gbt_matrix *x, gbti
 }
 
 /* The matrix may be some lines of a larger one, so its copy counts entries from its own first. */
-GBTI_COLD
 static gbt_status gbti_download_sparse(gbti_heap *heap, gbt_matrix *x, gbt_error *error) {
     size_t lines = gbti_line_count(x);
     gbti_device_array starts = {"its starts", &x->starts, x->start_type, 0, lines + 1};
@@ -8277,6 +8317,8 @@ static inline gbt_status gbti_download_if_sparse(gbti_heap *heap, gbt_matrix *x,
 #endif
     return GBT_OK;
 }
+
+GBTI_SETUP_END
 #endif /* GBT_VIEW_ONLY */
 
 /* ======== data/schema.h ======== */
@@ -8304,6 +8346,8 @@ static inline bool gbti_schema_is_named(const gbti_schema *schema) {
 }
 #ifndef GBT_VIEW_ONLY
 
+GBTI_COLD_BEGIN
+
 /* ======== data/schema.c ======== */
 
 /* Checking and copying a schema. */
@@ -8313,7 +8357,7 @@ typedef struct gbti_feature_label {
 } gbti_feature_label;
 
 /* How a message speaks of a feature: `column 2 ("age")`. */
-static inline gbti_feature_label gbti_label_feature(const gbti_schema *schema, size_t index) {
+GBTI_OUTLINED gbti_feature_label gbti_label_feature(const gbti_schema *schema, size_t index) {
     gbti_feature_label label;
     const char *name = gbti_schema_feature(schema, index).name;
     if (name) {
@@ -8427,9 +8471,11 @@ static gbt_status gbti_schema_own(gbti_heap *heap, gbti_schema *schema, gbt_erro
     }
     return GBT_OK;
 }
+
+GBTI_COLD_END
 #ifndef GBT_PREDICT_ONLY
 
-GBTI_COLD_BEGIN
+GBTI_SETUP_BEGIN
 
 /* ======== data/cache_file.c ======== */
 
@@ -8572,7 +8618,7 @@ static void gbti_close_cache(const gbti_cache_file *file) {
 
 #endif
 
-GBTI_COLD_END
+GBTI_SETUP_END
 
 /* ======== data/queries.c ======== */
 
@@ -9070,6 +9116,7 @@ static const uint8_t *gbti_flat_word_place(const gbti_flat *flat, int word) {
     return flat->bytes + (size_t)word * GBTI_WORD_SIZE;
 }
 
+GBTI_COLD
 static const uint8_t *gbti_check_flat_header(const gbti_flat *flat) {
     static const uint32_t words_and_limits[][3] = {
         {GBTI_FLAT_FLAGS, 0, GBTI_FLAT_IS_LINEAR | GBTI_FLAT_IS_DESCRIBED | GBTI_FLAT_IS_NAMED},
@@ -9089,6 +9136,7 @@ static const uint8_t *gbti_check_flat_header(const gbti_flat *flat) {
     return NULL;
 }
 
+GBTI_COLD
 static const uint8_t *gbti_find_flat_sections(gbti_flat *flat) {
     const uint8_t *next = gbti_flat_word_place(flat, GBTI_FLAT_HEADER_WORDS);
     const uint8_t *end = flat->bytes + flat->header[GBTI_FLAT_SIZE] - GBTI_WORD_SIZE;
@@ -9227,6 +9275,7 @@ static gbt_status gbti_open_flat(gbti_flat *flat, const void *bytes, size_t size
     return GBT_OK;
 }
 
+GBTI_COLD
 static gbt_status gbti_find_flat_objective(const gbti_flat *flat, int *objective,
                                            gbt_error *error) {
     const char *name = gbti_flat_text(flat, GBTI_FLAT_OBJECTIVE_TEXT);
@@ -9442,7 +9491,7 @@ GBT_API const char *gbt_model_attribute(const gbt_model *model, const char *name
     return gbti_order_texts(found.name, name) == 0 ? found.value : NULL;
 }
 
-GBTI_COLD_BEGIN
+GBTI_SETUP_BEGIN
 
 /* ======== model/view.c ======== */
 
@@ -9472,7 +9521,7 @@ GBT_API const gbt_model *gbt_model_view(const void *bytes, size_t size, gbt_mode
     return gbti_fill_view(model, bytes, size, error) == GBT_OK ? model : NULL;
 }
 
-GBTI_COLD_END
+GBTI_SETUP_END
 #ifndef GBT_VIEW_ONLY
 
 /* ======== model/forest.c ======== */
@@ -9494,7 +9543,7 @@ static gbt_status gbti_forest_add_tree(gbti_heap *heap, gbti_forest *forest, uin
     return GBT_OK;
 }
 
-static gbt_status gbti_check_extra_room(size_t used, size_t wanted, gbt_error *error) {
+GBTI_OUTLINED gbt_status gbti_check_extra_room(size_t used, size_t wanted, gbt_error *error) {
     if (wanted > UINT32_MAX - used) {
         return gbti_fail(error, GBT_ERROR_UNSUPPORTED,
                          "the model's category sets or leaf vectors would pass 16 GiB");
@@ -9517,7 +9566,7 @@ static gbt_status gbti_forest_add_set(gbti_heap *heap, gbti_forest *forest, gbti
 }
 
 /* Gives `leaf` room for `size` values, which start at forest->leaf_values + leaf->extra. */
-static inline gbt_status gbti_forest_add_leaf_vector(gbti_heap *heap, gbti_forest *forest,
+GBTI_OUTLINED gbt_status gbti_forest_add_leaf_vector(gbti_heap *heap, gbti_forest *forest,
                                                      gbti_node *leaf, uint32_t size,
                                                      gbt_error *error) {
     size_t first = forest->leaf_value_count;
@@ -9573,7 +9622,7 @@ static gbt_status gbti_model_end_round(gbt_model *model, size_t tree_count, gbt_
 
 GBTI_COLD_END
 
-GBTI_COLD_BEGIN
+GBTI_SETUP_BEGIN
 
 /* ======== model/attributes.c ======== */
 
@@ -9638,7 +9687,7 @@ static void gbti_drop_run_attributes(gbt_model *model) {
     gbti_model_remove_attribute(model, "best_score");
 }
 
-GBTI_COLD_END
+GBTI_SETUP_END
 
 /* ======== model/check.c ======== */
 
@@ -9734,6 +9783,8 @@ static gbt_status gbti_model_check(gbt_model *model, gbt_error *error) {
     return gbti_derive_intercepts(model, error);
 }
 
+GBTI_COLD_BEGIN
+
 /* ======== model/nodes.c ======== */
 
 /* Showing trees and their nodes to the caller. */
@@ -9785,6 +9836,8 @@ GBT_API gbt_node gbt_model_node(const gbt_model *model, size_t tree, size_t inde
     shown.cover = forest->stats[place].cover;
     return shown;
 }
+
+GBTI_COLD_END
 
 /* ======== model/copy.c ======== */
 
@@ -11379,7 +11432,7 @@ static uint32_t gbti_find_respelt_word(const gbti_words *words, gbti_bytes text)
     return gbti_find_word(words, gbti_bytes_between(text.start, rest.start));
 }
 
-static void gbti_note_unknown_cell(gbti_loader *loader, const gbti_table_column *column) {
+GBTI_OUTLINED void gbti_note_unknown_cell(gbti_loader *loader, const gbti_table_column *column) {
     if (column->part == GBTI_PART_FEATURES && loader->notes.unknown_cells++ == 0) {
         loader->notes.first_unknown_feature = column->place;
     }
@@ -13403,6 +13456,7 @@ typedef struct gbti_arrow_type {
     uint8_t type;   /* the gbt_type of the values, or of a text's offsets */
 } gbti_arrow_type;
 
+GBTI_COLD
 static const gbti_arrow_type *gbti_find_arrow_type(const char *format) {
     static const gbti_arrow_type types[] = {
         {"n", GBTI_ARROW_NULLS, GBT_U8},     {"b", GBTI_ARROW_BITS, GBT_U8},
@@ -13900,7 +13954,7 @@ static gbt_status gbti_read_arrow(gbti_loader *loader, const struct ArrowSchema 
     return gbti_assemble(loader, gbti_assemble_arrow, &arrow, table, error);
 }
 
-GBTI_COLD_BEGIN
+GBTI_SETUP_BEGIN
 
 /* ======== tables/reader.c ======== */
 
@@ -14106,9 +14160,9 @@ GBT_API const gbt_table *gbt_table_reader_next(gbt_table_reader *reader, gbt_err
     return reader->batch;
 }
 
-GBTI_COLD_END
+GBTI_SETUP_END
 
-GBTI_COLD_BEGIN
+GBTI_SETUP_BEGIN
 
 /* ======== tables/load.c ======== */
 
@@ -14215,7 +14269,7 @@ GBT_API gbt_table *gbt_table_load(const char *path, const gbt_table_options *opt
 }
 #endif
 
-GBTI_COLD_END
+GBTI_SETUP_END
 #endif /* GBT_PREDICT_ONLY */
 #endif /* GBT_VIEW_ONLY */
 
@@ -15924,6 +15978,8 @@ static gbt_status gbti_cpu_predict(void *session, const gbti_question *question,
     return GBT_OK;
 }
 
+GBTI_COLD_BEGIN
+
 /* ======== explain/importance.c ======== */
 
 /* How much a model leans on each feature, from the statistics of its splits. */
@@ -15950,7 +16006,6 @@ static void gbti_total_importance(const gbt_model *model, gbt_importance kind, d
     }
 }
 
-GBTI_COLD
 static gbt_status gbti_mean_importance(const gbt_model *model, gbt_importance kind, double *means,
                                        gbt_error *error) {
     size_t features = gbt_model_feature_count(model);
@@ -15995,6 +16050,8 @@ GBT_API gbt_status gbt_model_importance(const gbt_model *model, gbt_importance k
     }
     return GBT_OK;
 }
+
+GBTI_COLD_END
 
 GBTI_COLD_BEGIN
 
@@ -16373,7 +16430,7 @@ static gbt_status gbti_cpu_explain(void *session, const gbti_question *question,
     return GBT_OK;
 }
 
-GBTI_COLD_BEGIN
+GBTI_SETUP_BEGIN
 
 /* ======== serve/predictor.c ======== */
 
@@ -16448,7 +16505,7 @@ GBT_API void gbt_predictor_free(gbt_predictor *predictor) {
     }
 }
 
-GBTI_COLD_END
+GBTI_SETUP_END
 
 /* ======== serve/calls.c ======== */
 
@@ -16608,8 +16665,8 @@ typedef struct gbti_source {
     gbt_error *error;
 } gbti_source;
 
-static void gbti_record_fault(gbti_source *source, gbt_status status, const char *place,
-                              const char *format, va_list *values) {
+GBTI_OUTLINED void gbti_record_fault(gbti_source *source, gbt_status status, const char *place,
+                                     const char *format, va_list *values) {
     if (source->status == GBT_OK) {
         gbt_error fault;
         gbti_format_list(fault.message, sizeof fault.message, format, values);
@@ -16645,7 +16702,7 @@ static gbt_status gbti_reject_cut(gbti_source *source) {
 }
 
 /* Uninitialised scratch memory, or null after any fault. */
-static void *gbti_scratch(gbti_source *source, size_t count, size_t item_size) {
+GBTI_OUTLINED void *gbti_scratch(gbti_source *source, size_t count, size_t item_size) {
     void *memory = source->status == GBT_OK ? gbti_alloc(&source->scratch, count, item_size) : NULL;
     if (!memory && source->status == GBT_OK) {
         source->status = gbti_out_of_memory(&source->scratch, source->error);
@@ -16672,6 +16729,7 @@ static inline const char *gbti_skip_space(const char *next, const char *end) {
 }
 
 /* A terminated copy of a name that the file gives at `place`, or "" after any fault. */
+GBTI_COLD
 static const char *gbti_scratch_name(gbti_source *source, gbti_bytes name, const char *place) {
     if (memchr(name.start, '\0', name.length)) {
         gbti_reject(source, place, "a name holds a zero byte");
@@ -16729,12 +16787,13 @@ typedef struct gbti_sink {
     void *context;
 } gbti_sink;
 
-static gbti_sink gbti_memory_sink(void *memory, size_t capacity) {
+GBTI_OUTLINED gbti_sink gbti_memory_sink(void *memory, size_t capacity) {
     gbti_sink sink = {(char *)memory, memory ? capacity : 0, 0, 0, NULL, NULL};
     return sink;
 }
 
 /* Tells the caller the size of it all, and fails if memory was given that could not hold it. */
+GBTI_COLD
 static gbt_status gbti_finish_memory_sink(const gbti_sink *sink, size_t *size, gbt_error *error) {
     *size = sink->size < SIZE_MAX ? (size_t)sink->size : SIZE_MAX;
     if (sink->buffer && sink->size > sink->capacity) {
@@ -16755,7 +16814,7 @@ static inline void gbti_put_byte(gbti_sink *sink, char byte) {
 }
 
 /* Without its terminator. */
-static void gbti_put_text(gbti_sink *sink, const char *text) {
+GBTI_OUTLINED void gbti_put_text(gbti_sink *sink, const char *text) {
     for (; *text; text++) {
         gbti_put_byte(sink, *text);
     }
@@ -16764,6 +16823,7 @@ static void gbti_put_text(gbti_sink *sink, const char *text) {
 typedef void (*gbti_speller)(gbti_sink *sink, const void *subject);
 
 /* The text that `spell` makes of `subject`, with a terminator; null if the heap has no room. */
+GBTI_COLD
 static char *gbti_spell(gbti_heap *heap, gbti_speller spell, const void *subject) {
     gbti_sink sink = gbti_memory_sink(NULL, 0);
     spell(&sink, subject);
@@ -17000,6 +17060,7 @@ static const gbti_value *gbti_find_member(const gbti_value *object, const char *
 }
 
 /* Records a fault of `value`, which the message names by its key. */
+GBTI_COLD
 static gbt_status gbti_reject_value(gbti_source *source, const gbti_value *value,
                                     const char *fault) {
     const char *place = value->place ? value->place : source->start;
@@ -17029,8 +17090,8 @@ static const gbti_value *gbti_optional(gbti_source *source, const gbti_value *ob
     return gbti_exists(member) ? gbti_expect(source, member, kind) : member;
 }
 
-static const gbti_value *gbti_require_member(gbti_source *source, const gbti_value *object,
-                                             const char *key) {
+GBTI_OUTLINED const gbti_value *gbti_require_member(gbti_source *source, const gbti_value *object,
+                                                    const char *key) {
     const gbti_value *member = gbti_find_member(object, key);
     if (!gbti_exists(member)) {
         char fault[64];
@@ -17055,6 +17116,7 @@ static gbt_status gbti_expect_count(gbti_source *source, const gbti_value *array
 }
 
 /* The array holds `count` items, all texts or all objects. */
+GBTI_COLD
 static gbt_status gbti_expect_items(gbti_source *source, const gbti_value *array, size_t count,
                                     gbti_value_kind kind) {
     size_t found = 0;
@@ -17068,6 +17130,7 @@ static gbt_status gbti_expect_items(gbti_source *source, const gbti_value *array
 }
 
 /* Terminated copies of the `count` texts of an array, in scratch memory; null after any fault. */
+GBTI_COLD
 static const char **gbti_read_names(gbti_source *source, const gbti_value *array, size_t count) {
     gbti_expect_items(source, array, count, GBTI_VALUE_TEXT);
     const char **names = GBTI_SCRATCH(source, const char *, count);
@@ -17389,7 +17452,7 @@ typedef struct gbti_numbers {
 } gbti_numbers;
 
 /* `value` is an array of numbers, or one. */
-static gbti_numbers gbti_numbers_in(gbti_source *source, const gbti_value *value) {
+GBTI_OUTLINED gbti_numbers gbti_numbers_in(gbti_source *source, const gbti_value *value) {
     gbti_numbers numbers = {source,        value->key,           value->binary,
                             value->marker, value->content.start, value->count};
     if (value->extent > 1) {
@@ -17416,6 +17479,7 @@ static gbti_numbers gbti_optional_numbers(gbti_source *source, const gbti_value 
                               : gbti_numbers_in(source, array);
 }
 
+GBTI_COLD
 static void gbti_reject_number(gbti_numbers *numbers, const char *place, const char *wanted) {
     gbti_bytes key = numbers->key;
     gbti_reject(numbers->source, place, "\"%.*s\" needs %s here", gbti_quoted_length(key),
@@ -17569,7 +17633,7 @@ typedef struct gbti_emitter {
 #define GBTI_INT32_ITEMS 'l'
 #define GBTI_INT64_ITEMS 'L'
 
-static gbti_emitter gbti_emitter_to(gbti_sink *sink, bool binary) {
+GBTI_OUTLINED gbti_emitter gbti_emitter_to(gbti_sink *sink, bool binary) {
     gbti_emitter emitter = {sink, binary, false, GBTI_ANY_ITEMS, NULL, NULL};
     return emitter;
 }
@@ -17582,7 +17646,7 @@ static void gbti_start_value(gbti_emitter *out) {
 }
 
 /* A UBJSON number, whose marker an array of one type has given already. */
-static void gbti_put_marked(gbti_emitter *out, char marker, uint64_t bits) {
+GBTI_OUTLINED void gbti_put_marked(gbti_emitter *out, char marker, uint64_t bits) {
     if (!out->marker) {
         gbti_put_byte(out->sink, marker);
     }
@@ -17610,7 +17674,7 @@ static size_t gbti_write_json_float(char *out, float value) {
     return gbti_write_styled_float(out, value, &style);
 }
 
-static void gbti_emit_float(gbti_emitter *out, float value) {
+GBTI_OUTLINED void gbti_emit_float(gbti_emitter *out, float value) {
     gbti_start_value(out);
     if (out->binary) {
         gbti_put_marked(out, GBTI_FLOAT_ITEMS, gbti_float_bits(value));
@@ -17693,18 +17757,21 @@ static void gbti_emit_setting(gbti_emitter *out, const char *key, const char *te
 }
 
 /* XGBoost keeps the numbers of its settings in texts. */
+GBTI_COLD
 static void gbti_emit_whole_setting(gbti_emitter *out, const char *key, size_t value) {
     char text[24];
     gbti_format(text, sizeof text, "%zu", value);
     gbti_emit_setting(out, key, text);
 }
 
+GBTI_COLD
 static void gbti_emit_float_setting(gbti_emitter *out, const char *key, float value) {
     char text[GBT_FLOAT_TEXT_SIZE];
     gbti_write_json_float(text, value);
     gbti_emit_setting(out, key, text);
 }
 
+GBTI_COLD
 static void gbti_put_float_list(gbti_sink *sink, const float *values, size_t count) {
     gbti_emitter list = gbti_emitter_to(sink, false);
     gbti_begin_array(&list, NULL, GBTI_ANY_ITEMS, count);
@@ -17731,6 +17798,7 @@ static void gbti_emit_list_setting(gbti_emitter *out, const char *key, const flo
     gbti_put_text(out->sink, out->binary ? "" : "\"");
 }
 
+GBTI_COLD
 static gbt_status gbti_emit_spelt(gbti_emitter *out, const char *key, gbti_speller spell,
                                   const void *subject) {
     char *text = gbti_spell(out->scratch, spell, subject);
@@ -17824,7 +17892,7 @@ static size_t gbti_shaped_place(const gbti_forest *forest, const gbti_tree_shape
     return forest->node_count - shape->count + shape->numbers[id];
 }
 
-GBTI_COLD_BEGIN
+GBTI_SETUP_BEGIN
 
 /* ======== formats/xgboost_objective.c ======== */
 
@@ -17841,50 +17909,61 @@ typedef enum gbti_setting_kind {
 
 typedef struct gbti_setting {
     const char *block, *key;
-    gbti_setting_kind kind;
-    uint32_t offset; /* in gbti_task */
+    gbti_setting_kind kind : 8;
+    uint16_t offset; /* in gbti_task */
     float usual;
-    const char *choices[3];
 } gbti_setting;
+
+/* In the order of their numbers in rules/task.h. */
+static const char gbti_aft_distributions[] = "normal\0logistic\0extreme\0";
+static const char gbti_pair_methods[] = "topk\0mean\0";
+
+static const char *gbti_setting_choices(const gbti_setting *row) {
+    return row->offset == offsetof(gbti_task, pair_method) ? gbti_pair_methods
+                                                           : gbti_aft_distributions;
+}
+
+static const char *gbti_setting_choice(const gbti_setting *row, int place) {
+    return gbti_skip_texts(gbti_setting_choices(row), (size_t)place);
+}
 
 /* The rows of a block stand together, in the order of their keys. Ends with a row of nulls. */
 static const gbti_setting *gbti_settings(void) {
     /* clang-format off */
     static const gbti_setting table[] = {
         {"reg_loss_param", "scale_pos_weight",
-         GBTI_SETTING_FLOAT, offsetof(gbti_task, scale_pos_weight), 1, {NULL}},
+         GBTI_SETTING_FLOAT, offsetof(gbti_task, scale_pos_weight), 1},
         {"softmax_multiclass_param", "num_class",
-         GBTI_SETTING_CLASSES, offsetof(gbti_task, num_class), 0, {NULL}},
+         GBTI_SETTING_CLASSES, offsetof(gbti_task, num_class), 0},
         {"poisson_regression_param", "max_delta_step",
-         GBTI_SETTING_FLOAT, offsetof(gbti_task, max_delta_step), 0.7f, {NULL}},
+         GBTI_SETTING_FLOAT, offsetof(gbti_task, max_delta_step), 0.7f},
         {"tweedie_regression_param", "tweedie_variance_power",
-         GBTI_SETTING_FLOAT, offsetof(gbti_task, tweedie_variance_power), 1.5f, {NULL}},
+         GBTI_SETTING_FLOAT, offsetof(gbti_task, tweedie_variance_power), 1.5f},
         {"pseudo_huber_param", "huber_slope",
-         GBTI_SETTING_FLOAT, offsetof(gbti_task, huber_slope), 1, {NULL}},
+         GBTI_SETTING_FLOAT, offsetof(gbti_task, huber_slope), 1},
         {"quantile_loss_param", "quantile_alpha",
-         GBTI_SETTING_ALPHAS, offsetof(gbti_task, alphas), 0, {NULL}},
+         GBTI_SETTING_ALPHAS, offsetof(gbti_task, alphas), 0},
         {"expectile_loss_param", "expectile_alpha",
-         GBTI_SETTING_ALPHAS, offsetof(gbti_task, alphas), 0, {NULL}},
+         GBTI_SETTING_ALPHAS, offsetof(gbti_task, alphas), 0},
         {"aft_loss_param", "aft_loss_distribution",
-         GBTI_SETTING_CHOICE, offsetof(gbti_task, aft_distribution), 0,
-         {"normal", "logistic", "extreme"}},
+         GBTI_SETTING_CHOICE, offsetof(gbti_task, aft_distribution), 0},
         {"aft_loss_param", "aft_loss_distribution_scale",
-         GBTI_SETTING_FLOAT, offsetof(gbti_task, aft_scale), 1, {NULL}},
+         GBTI_SETTING_FLOAT, offsetof(gbti_task, aft_scale), 1},
         {"lambdarank_param", "lambdarank_bias_norm",
-         GBTI_SETTING_FLOAT, offsetof(gbti_task, bias_norm), 1, {NULL}},
+         GBTI_SETTING_FLOAT, offsetof(gbti_task, bias_norm), 1},
         {"lambdarank_param", "lambdarank_normalization",
-         GBTI_SETTING_FLAG, offsetof(gbti_task, pair_normalization), 1, {NULL}},
+         GBTI_SETTING_FLAG, offsetof(gbti_task, pair_normalization), 1},
         {"lambdarank_param", "lambdarank_num_pair_per_sample",
-         GBTI_SETTING_PAIRS, offsetof(gbti_task, pairs_per_sample), 0, {NULL}},
+         GBTI_SETTING_PAIRS, offsetof(gbti_task, pairs_per_sample), 0},
         {"lambdarank_param", "lambdarank_pair_method",
-         GBTI_SETTING_CHOICE, offsetof(gbti_task, pair_method), 0, {"topk", "mean"}},
+         GBTI_SETTING_CHOICE, offsetof(gbti_task, pair_method), 0},
         {"lambdarank_param", "lambdarank_score_normalization",
-         GBTI_SETTING_FLAG, offsetof(gbti_task, score_normalization), 1, {NULL}},
+         GBTI_SETTING_FLAG, offsetof(gbti_task, score_normalization), 1},
         {"lambdarank_param", "lambdarank_unbiased",
-         GBTI_SETTING_FLAG, offsetof(gbti_task, unbiased), 0, {NULL}},
+         GBTI_SETTING_FLAG, offsetof(gbti_task, unbiased), 0},
         {"lambdarank_param", "ndcg_exp_gain",
-         GBTI_SETTING_FLAG, offsetof(gbti_task, ndcg_exp_gain), 1, {NULL}},
-        {NULL, NULL, GBTI_SETTING_FLOAT, 0, 0, {NULL}},
+         GBTI_SETTING_FLAG, offsetof(gbti_task, ndcg_exp_gain), 1},
+        {NULL, NULL, GBTI_SETTING_FLOAT, 0, 0},
     };
     /* clang-format on */
     return table;
@@ -17935,12 +18014,10 @@ static const gbti_setting *gbti_next_setting(int objective, const gbti_setting *
     return NULL;
 }
 
-static int gbti_read_choice(gbti_source *source, const gbti_value *given,
-                            const char *const *choices, size_t count) {
-    for (size_t i = 0; i < count && choices[i]; i++) {
-        if (gbti_spells(given->content, choices[i])) {
-            return (int)i;
-        }
+static int gbti_read_choice(gbti_source *source, const gbti_value *given, const char *choices) {
+    int place = gbti_find_choice(choices, given->content.start, given->content.length);
+    if (place >= 0) {
+        return place;
     }
     if (gbti_exists(given)) {
         gbti_reject_value(source, given, "has a value that gbt does not know");
@@ -17981,7 +18058,7 @@ static void gbti_read_setting(gbti_source *source, const gbti_value *block, cons
         *(uint32_t *)field = gbti_whole_setting(source, given, 0, UINT32_MAX) % UINT32_MAX;
         break;
     case GBTI_SETTING_CHOICE:
-        *(int *)field = gbti_read_choice(source, given, row->choices, GBTI_COUNT_OF(row->choices));
+        *(int *)field = gbti_read_choice(source, given, gbti_setting_choices(row));
         break;
     case GBTI_SETTING_ALPHAS:
         gbti_read_alphas(source, gbti_require_member(source, block, row->key), task);
@@ -18037,7 +18114,7 @@ static void gbti_write_setting(gbti_emitter *out, const gbti_setting *row, const
                                 *(const uint32_t *)field ? *(const uint32_t *)field : UINT32_MAX);
         break;
     case GBTI_SETTING_CHOICE:
-        gbti_emit_setting(out, row->key, row->choices[*(const int *)field]);
+        gbti_emit_setting(out, row->key, gbti_setting_choice(row, *(const int *)field));
         break;
     case GBTI_SETTING_ALPHAS:
         gbti_emit_list_setting(out, row->key, task->alphas, task->outputs);
@@ -18079,7 +18156,9 @@ static void gbti_write_objective(gbti_emitter *out, const char *key, const gbti_
     gbti_end_object(out);
 }
 
-GBTI_COLD_END
+GBTI_SETUP_END
+
+GBTI_SETUP_BEGIN
 
 /* ======== formats/xgboost_names.c ======== */
 
@@ -18103,7 +18182,6 @@ enum {
     GBTI_FRAME_INDICATOR,
     GBTI_FRAME_QUANTITY,
     GBTI_FRAME_CATEGORY, /* only in a file: a feature's kind says it */
-    GBTI_FRAME_TYPE_NAMES,
     /* Categories that are integers of 8, 16, 32 and 64 bits, each signed and then unsigned. */
     GBTI_FRAME_FIRST_INTEGER = 9,
     GBTI_FRAME_UINT16 = 12,
@@ -18112,10 +18190,7 @@ enum {
     GBTI_FRAME_LAST_INTEGER = 16
 };
 
-static const char *const *gbti_frame_type_names(void) {
-    static const char *const names[GBTI_FRAME_TYPE_NAMES] = {"float", "int", "i", "q", "c"};
-    return names;
-}
+static const char gbti_frame_type_names[] = "float\0int\0i\0q\0c\0";
 
 static uint8_t gbti_frame_type(const gbti_schema *schema, size_t feature) {
     return schema->frame_types ? schema->frame_types[feature] : (uint8_t)GBTI_FRAME_PLAIN;
@@ -18129,7 +18204,6 @@ typedef struct gbti_draft_features {
 
 /* Gives the model its features, in scratch memory, unless it has them. The caller has weighed their
  * count against the file. */
-GBTI_COLD
 static gbt_status gbti_draft_begin(gbti_source *source, gbti_draft_features *draft) {
     gbti_schema *schema = &source->model->schema;
     if (!draft->features) {
@@ -18144,7 +18218,6 @@ static gbt_status gbti_draft_begin(gbti_source *source, gbti_draft_features *dra
     return source->status;
 }
 
-GBTI_COLD
 static gbt_status gbti_read_feature_names(gbti_source *source, const gbti_value *learner,
                                           const gbti_value *attributes,
                                           gbti_draft_features *draft) {
@@ -18179,7 +18252,7 @@ static gbt_status gbti_read_feature_types(gbti_source *source, const gbti_value 
     GBTI_TRY(gbti_draft_begin(source, draft));
     size_t f = 0;
     for (const gbti_value *given = NULL; (given = gbti_next_value(types, given)); f++) {
-        int type = gbti_read_choice(source, given, gbti_frame_type_names(), GBTI_FRAME_TYPE_NAMES);
+        int type = gbti_read_choice(source, given, gbti_frame_type_names);
         if (type == GBTI_FRAME_CATEGORY) {
             draft->features[f].kind = GBT_CATEGORICAL;
         } else {
@@ -18194,7 +18267,6 @@ static bool gbti_classes_fit(const gbti_task *task, size_t count) {
                                   : count == 2 && !task->num_class;
 }
 
-GBTI_COLD
 static gbt_status gbti_read_attributes(gbti_source *source, const gbti_value *attributes) {
     gbt_model *model = source->model;
     for (const gbti_value *given = NULL; (given = gbti_next_value(attributes, given));) {
@@ -18216,7 +18288,7 @@ static gbt_status gbti_read_attributes(gbti_source *source, const gbti_value *at
 }
 
 /* How many bytes at the start of `name` XGBoost takes as one character; 0 if it does not. */
-static size_t gbti_accepted_length(const char *name) {
+GBTI_OUTLINED size_t gbti_accepted_length(const char *name) {
     bool refused = (unsigned char)*name < ' ' || strchr("[]<", *name);
     return refused ? 0 : gbti_character_length(name);
 }
@@ -18235,7 +18307,6 @@ static bool gbti_names_need_substitutes(const gbti_schema *schema) {
 }
 
 /* '%' is replaced too, so that different names keep different substitutes. */
-GBTI_COLD
 static void gbti_spell_substitute(gbti_sink *sink, const void *name) {
     static const char hex[] = "0123456789ABCDEF";
     for (const char *next = (const char *)name; *next;) {
@@ -18251,7 +18322,6 @@ static void gbti_spell_substitute(gbti_sink *sink, const void *name) {
     }
 }
 
-GBTI_COLD
 static void gbti_spell_names(gbti_sink *sink, const gbti_schema *schema, bool of_classes) {
     gbti_emitter list = gbti_emitter_to(sink, false);
     size_t count = of_classes ? schema->class_count : schema->feature_count;
@@ -18270,7 +18340,6 @@ static void gbti_spell_feature_names(gbti_sink *sink, const void *schema) {
     gbti_spell_names(sink, (const gbti_schema *)schema, false);
 }
 
-GBTI_COLD
 static gbt_status gbti_write_attributes(gbti_emitter *out, const gbt_model *model) {
     gbti_begin_object(out, "attributes");
     for (size_t i = 0; i < model->attribute_count; i++) {
@@ -18287,7 +18356,6 @@ static gbt_status gbti_write_attributes(gbti_emitter *out, const gbt_model *mode
     return GBT_OK;
 }
 
-GBTI_COLD
 static gbt_status gbti_write_feature_names(gbti_emitter *out, const gbti_schema *schema) {
     size_t count = gbti_schema_is_named(schema) ? schema->feature_count : 0;
     bool substitutes = gbti_names_need_substitutes(schema);
@@ -18309,10 +18377,12 @@ static void gbti_write_feature_types(gbti_emitter *out, const gbti_schema *schem
     for (size_t f = 0; f < count; f++) {
         bool categorical = schema->features[f].kind == GBT_CATEGORICAL;
         uint8_t type = categorical ? (uint8_t)GBTI_FRAME_CATEGORY : gbti_frame_type(schema, f);
-        gbti_emit_text(out, gbti_frame_type_names()[type]);
+        gbti_emit_text(out, gbti_skip_texts(gbti_frame_type_names, type));
     }
     gbti_end_array(out);
 }
+
+GBTI_SETUP_END
 
 GBTI_COLD_BEGIN
 
@@ -18949,7 +19019,7 @@ static gbt_status gbti_write_tree(gbti_tree_writer *writer, size_t index, size_t
     return GBT_OK;
 }
 
-GBTI_COLD_BEGIN
+GBTI_SETUP_BEGIN
 
 /* ======== formats/xgboost_read.c ======== */
 
@@ -19120,9 +19190,9 @@ static gbt_status gbti_read_xgboost(gbti_source *source, const gbti_value *root)
     return gbti_keep_schema(source);
 }
 
-GBTI_COLD_END
+GBTI_SETUP_END
 
-GBTI_COLD_BEGIN
+GBTI_SETUP_BEGIN
 
 /* ======== formats/xgboost_write.c ======== */
 
@@ -19268,7 +19338,7 @@ static gbt_status gbti_write_xgboost(gbti_emitter *out, const gbt_model *model) 
     return GBT_OK;
 }
 
-GBTI_COLD_END
+GBTI_SETUP_END
 
 /* ======== formats/lightgbm_text.c ======== */
 
@@ -19396,7 +19466,7 @@ static gbti_numbers gbti_split_line(gbti_lightgbm_tree *tree, const char *openin
     return gbti_number_line(tree->source, tree->block, opening, tree->splits);
 }
 
-static gbti_numbers gbti_optional_line(gbti_lightgbm_tree *tree, const char *opening) {
+GBTI_OUTLINED gbti_numbers gbti_optional_line(gbti_lightgbm_tree *tree, const char *opening) {
     return gbti_numbers_on(tree->source, gbti_find_line(tree->block, opening));
 }
 
@@ -19547,7 +19617,7 @@ static gbt_status gbti_read_lightgbm_tree(gbti_lightgbm_tree *tree) {
     return gbti_read_lightgbm_values(tree);
 }
 
-GBTI_COLD_BEGIN
+GBTI_SETUP_BEGIN
 
 /* ======== formats/lightgbm_names.c ======== */
 
@@ -19656,9 +19726,9 @@ static gbt_status gbti_read_pandas_categories(gbti_source *source, gbti_bytes ta
     return source->status;
 }
 
-GBTI_COLD_END
+GBTI_SETUP_END
 
-GBTI_COLD_BEGIN
+GBTI_SETUP_BEGIN
 
 /* ======== formats/lightgbm_read.c ======== */
 
@@ -19784,7 +19854,7 @@ static gbt_status gbti_read_lightgbm(gbti_source *source, gbti_bytes text) {
     return gbti_keep_schema(source);
 }
 
-GBTI_COLD_END
+GBTI_SETUP_END
 
 /* ======== formats/flat_read.c ======== */
 
@@ -19792,6 +19862,7 @@ GBTI_COLD_END
 
 /* A view uses the file's intercepts, and a loaded model derives its own from the base scores. They
  * may differ by the rounding of a build with other arithmetic, and no more. */
+GBTI_COLD
 static gbt_status gbti_check_flat_intercepts(gbti_source *source, const gbti_flat *flat) {
     const gbt_model *model = source->model;
     gbti_link link = gbti_objective_of(model->task.objective)->link;
@@ -20022,7 +20093,7 @@ typedef struct gbti_flat_writer {
     uint32_t header[GBTI_FLAT_HEADER_WORDS];
 } gbti_flat_writer;
 
-static void gbti_flat_put(gbti_flat_writer *writer, uint32_t value, uint32_t width) {
+GBTI_OUTLINED void gbti_flat_put(gbti_flat_writer *writer, uint32_t value, uint32_t width) {
     for (uint32_t i = 0; i < width; i++) {
         uint8_t byte = (uint8_t)(value >> 8 * i);
         writer->checksum = gbti_crc32(writer->checksum, &byte, 1);
@@ -20146,6 +20217,7 @@ static void gbti_flat_put_statistics(gbti_flat_writer *writer) {
     }
 }
 
+GBTI_COLD
 static void gbti_flat_put_features(gbti_flat_writer *writer) {
     const gbti_schema *schema = &writer->model->schema;
     for (size_t f = 0; schema->features && f < schema->feature_count; f++) {
@@ -20205,6 +20277,7 @@ static uint64_t gbti_flat_survey_nodes(const gbti_forest *forest, uint32_t *head
     return extra_bytes;
 }
 
+GBTI_COLD
 static void gbti_flat_survey_names(const gbt_model *model, uint32_t *header) {
     const gbti_schema *schema = &model->schema;
     header[GBTI_FLAT_FLAGS] |= schema->features ? GBTI_FLAT_IS_DESCRIBED : 0;
@@ -20284,7 +20357,7 @@ static gbt_status gbti_write_flat(const gbt_model *model, gbti_sink *sink, gbti_
     return GBT_OK;
 }
 
-GBTI_COLD_BEGIN
+GBTI_SETUP_BEGIN
 
 /* ======== formats/load.c ======== */
 
@@ -20408,9 +20481,9 @@ GBT_API gbt_model *gbt_model_load_memory(const void *bytes, size_t size,
     return model ? gbti_finish_loading(model, gbti_read_model(model, all, error), error) : NULL;
 }
 
-GBTI_COLD_END
+GBTI_SETUP_END
 
-GBTI_COLD_BEGIN
+GBTI_SETUP_BEGIN
 
 /* ======== formats/slice.c ======== */
 
@@ -20485,9 +20558,9 @@ GBT_API size_t gbt_model_best_rounds(const gbt_model *model) {
                                                                            : rounds;
 }
 
-GBTI_COLD_END
+GBTI_SETUP_END
 
-GBTI_COLD_BEGIN
+GBTI_SETUP_BEGIN
 
 /* ======== formats/save.c ======== */
 
@@ -20558,10 +20631,10 @@ GBT_API gbt_status gbt_model_save_memory(const gbt_model *model, gbt_model_forma
     return gbti_finish_memory_sink(&sink, size, error);
 }
 
-GBTI_COLD_END
+GBTI_SETUP_END
 #ifndef GBT_NO_STDIO
 
-GBTI_COLD_BEGIN
+GBTI_SETUP_BEGIN
 
 /* ======== formats/files.c ======== */
 
@@ -20805,7 +20878,7 @@ GBT_API gbt_status gbt_model_save(const gbt_model *model, const char *path, gbt_
     return status;
 }
 
-GBTI_COLD_END
+GBTI_SETUP_END
 #endif /* GBT_NO_STDIO */
 
 GBTI_COLD_BEGIN
@@ -21402,6 +21475,7 @@ typedef struct gbti_row_sorter {
     gbti_keyed items, spare;
 } gbti_row_sorter;
 
+GBTI_COLD
 static gbt_status gbti_take_row_sorter(gbti_heap *heap, size_t count, gbti_row_sorter *sorter,
                                        gbt_error *error) {
     uint32_t *words = (uint32_t *)gbti_alloc(heap, count, 4 * sizeof *words);
@@ -21597,6 +21671,7 @@ static void gbti_fill_cox_terms(const void *context, size_t first, size_t count,
 }
 
 /* Step 1. The scratch is freed by gbti_free_since of the places. */
+GBTI_COLD
 static gbt_status gbti_open_cox(const gbti_host *host, gbti_cox *cox, gbt_error *error) {
     size_t blocks = gbti_cox_block_count(&cox->truth);
     cox->places = GBTI_NEW(host->heap, gbti_cox_place, cox->truth.rows);
@@ -22237,6 +22312,7 @@ static gbti_column_view *gbti_panels_of(const gbt_matrix *x) {
     return x->layout == GBTI_LAYOUT_PANELS ? (gbti_column_view *)x->values : NULL;
 }
 
+GBTI_COLD
 static void gbti_free_panels(gbti_heap *heap, const gbt_matrix *x) {
     const gbti_column_view *view = gbti_panels_of(x);
     if (view) {
@@ -22683,6 +22759,7 @@ static bool gbti_needs_sample(const gbti_cut_job *job, size_t column) {
     return job->surveys[column].distinct_count > gbti_column_bin_limit(job, column);
 }
 
+GBTI_COLD
 static bool gbti_any_needs_sample(const gbti_cut_job *job, size_t first, size_t end) {
     while (first < end && !gbti_needs_sample(job, first)) {
         first++;
@@ -22800,6 +22877,7 @@ static size_t gbti_most_sampled(const gbti_cut_job *job, size_t column, size_t w
 }
 
 /* The most keys that any column sorts, and one more for gbti_sample_entries to overwrite. */
+GBTI_COLD
 static size_t gbti_sample_capacity(const gbti_cut_job *job) {
     size_t sampled_rows[GBTI_SAMPLE_SHIFTS] = {0};
     size_t most = 0;
@@ -22826,6 +22904,7 @@ static gbt_status gbti_make_sample_room(gbti_heap *heap, const gbti_cut_job *job
     return GBT_OK;
 }
 
+GBTI_COLD
 static gbt_status gbti_make_sample_rooms(gbti_heap *heap, gbti_cut_job *job, size_t workers,
                                          bool weighted, gbt_error *error) {
     GBTI_TRY(GBTI_TAKE(heap, job->rooms, workers, error));
@@ -22844,6 +22923,7 @@ static gbti_scale gbti_weight_scale(const gbti_cut_source *source) {
 }
 
 /* Starts each column with the most bins that it can get, which is exact for a categorical one. */
+GBTI_COLD
 static void gbti_bound_bin_counts(gbti_cut_job *job) {
     job->cuts.starts[0] = 0;
     for (size_t column = 0; column < job->cuts.features; column++) {
@@ -22929,6 +23009,7 @@ typedef struct gbti_merged_survey {
     uint64_t weighted_parts, dense_parts; /* of those that have rows */
 } gbti_merged_survey;
 
+GBTI_COLD
 static gbt_status gbti_begin_merging(gbti_heap *heap, size_t columns, uint32_t max_bin,
                                      gbti_merged_survey *merged, gbt_error *error) {
     memset(merged, 0, sizeof *merged);
@@ -23315,6 +23396,7 @@ static gbt_status gbti_find_merged_cuts(const gbti_host *host, const gbti_cut_so
     return GBT_OK;
 }
 
+GBTI_COLD
 static void gbti_free_merged_survey(gbti_heap *heap, gbti_merged_survey *merged) {
     for (size_t column = 0; column < merged->columns; column++) {
         gbti_free(heap, merged->surveys[column].distinct);
@@ -23387,6 +23469,7 @@ static inline uint32_t gbti_two_byte_bin(const uint8_t *bytes) {
     return bin;
 }
 
+GBTI_COLD
 static gbti_storage gbti_choose_storage(const gbti_binned_feature *feature, size_t rows,
                                         bool sparse) {
     uint32_t bins = feature->bins + (feature->present < rows);
@@ -23417,6 +23500,7 @@ static void gbti_describe_features(gbti_binned *binned, const gbti_cut_source *s
 }
 
 /* A sparse group counts entries and cells in 32 bits, and a feature adds fewer than 2^31. */
+GBTI_COLD
 static bool gbti_group_is_full(const gbti_group *group, size_t rows) {
     if (group->storage != GBTI_SPARSE) {
         return group->feature_count * gbti_bin_bytes(group->storage) == GBTI_FULL_GROUP_BYTES;
@@ -23426,6 +23510,7 @@ static bool gbti_group_is_full(const gbti_group *group, size_t rows) {
             group->entries / rows >= GBTI_SPARSE_ROW_ENTRIES);
 }
 
+GBTI_COLD
 static void gbti_join_group(gbti_binned *binned, gbti_group *group, gbti_binned_feature *feature) {
     bool sparse = group->storage == GBTI_SPARSE;
     size_t entries = sparse ? feature->present : binned->rows;
@@ -23479,6 +23564,7 @@ static size_t gbti_group_stride(const gbti_group *group) {
     return stride;
 }
 
+GBTI_COLD
 static void gbti_point_into_group(const gbti_binned *binned, const gbti_group *group) {
     for (size_t i = 0; i < group->feature_count; i++) {
         gbti_binned_feature *feature = &binned->features[group->features[i]];
@@ -23556,6 +23642,7 @@ static gbt_status gbti_lay_out_bins(gbti_heap *heap, gbti_binned *binned,
 }
 
 /* Counts the rows and entries of one rank's share, in place of the table's. */
+GBTI_COLD
 static void gbti_keep_share(gbti_binned *binned, const gbt_matrix *share) {
     binned->rows = share->rows;
     for (size_t g = 0; g < binned->group_count; g++) {
@@ -24051,7 +24138,7 @@ static void gbti_let_pages_go(const gbti_binned *binned, size_t first, size_t en
 
 GBTI_COLD_END
 
-GBTI_COLD_BEGIN
+GBTI_SETUP_BEGIN
 
 /* ======== cpu/binned.c ======== */
 
@@ -24111,7 +24198,7 @@ static gbt_status gbti_bin_matrix(const gbti_host *host, gbti_cut_source source,
                   : gbti_bin_dense(host, source.x, binned, error);
 }
 
-GBTI_COLD_END
+GBTI_SETUP_END
 
 /* ======== cpu/stand_ins.c ======== */
 
@@ -25774,7 +25861,7 @@ static void gbti_return_histogram(gbti_grower *grower, gbti_bud *bud) {
     }
 }
 
-static void gbti_recycle_bud(gbti_grower *grower, gbti_bud *bud) {
+GBTI_OUTLINED void gbti_recycle_bud(gbti_grower *grower, gbti_bud *bud) {
     gbti_return_histogram(grower, bud);
     bud->next = grower->spare_buds;
     grower->spare_buds = bud;
@@ -25833,6 +25920,7 @@ static gbt_status gbti_make_workbench(gbti_grower *grower, gbti_workbench *bench
 
 /* Each batch is a sweep through the shards, so it may have as many cells as there are rows.
  * Best-first growth must see each split's children before it picks the next. */
+GBTI_COLD
 static void gbti_size_batches(gbti_grower *grower) {
     const gbti_binned *binned = grower->binned;
     bool pooled = gbti_pools_sums(grower);
@@ -26027,6 +26115,7 @@ static void gbti_count_sizes(void *context, size_t begin, size_t end, size_t wor
     }
 }
 
+GBTI_COLD
 static gbt_status gbti_choose_size_threshold(gbti_root_job *job, gbt_error *error) {
     const gbti_grower *grower = job->grower;
     gbti_team *team = grower->job->host.team;
@@ -26293,6 +26382,8 @@ static void gbti_route(gbti_grower *grower) {
     gbti_recycle_leaves(grower);
 }
 
+GBTI_COLD_BEGIN
+
 /* ======== cpu/keeping.c ======== */
 
 /* The grower's side of a row keeper, which takes the place of the shards' lists. */
@@ -26300,7 +26391,6 @@ static void gbti_route(gbti_grower *grower) {
 #define GBTI_KEPT_ROWS_PER_RANGE GBTI_TUNED(16384, 16)
 
 /* Opens this rank's keeper, if it has one, and asks whether all ranks can sum on their devices. */
-GBTI_COLD
 static gbt_status gbti_open_keeper(gbti_grower *grower, gbt_error *error) {
     const gbti_row_keeper *keeper = grower->job->keeper;
     gbti_team *team = grower->job->host.team;
@@ -26360,6 +26450,8 @@ static gbt_status gbti_move_kept_margins(gbti_grower *grower, gbt_error *error) 
                       gbti_add_kept_leaves, grower);
     return GBT_OK;
 }
+
+GBTI_COLD_END
 
 /* ======== cpu/portions.c ======== */
 
@@ -27527,6 +27619,7 @@ static size_t gbti_cpu_peak_device_bytes(const void *handle) {
     return grower->kept ? grower->job->keeper->peak_bytes(grower->kept) : 0;
 }
 
+GBTI_COLD
 static void gbti_use_bins(gbti_cpu_session *session, gbti_cuts *cuts) {
     gbti_grower *grower = &session->grower;
     memset(grower, 0, sizeof *grower);
@@ -27664,11 +27757,11 @@ static const gbti_backend *gbti_cpu_backend(void) {
     return &backend;
 }
 
-GBTI_COLD_BEGIN
+GBTI_SETUP_BEGIN
 
-/* ======== train/param_table.c ======== */
+/* ======== train/param_domains.c ======== */
 
-/* The one table of parameters. It drives the defaults, the setter, the checks and the manual. */
+/* The values that a parameter may take, and the conditions under which it has an effect. */
 
 typedef enum gbti_param_type {
     GBTI_PARAM_INT,
@@ -27683,261 +27776,325 @@ typedef enum gbti_param_type {
     GBTI_PARAM_GROWING_LIST /* each setting adds to it */
 } gbti_param_type;
 
-/* The values that a parameter takes. */
 typedef struct gbti_domain {
     gbti_param_type type;
-    double lowest, highest;
-    const char *words; /* how a message describes it; null for a choice */
+    float lowest;
+    double highest;
+    const char *words; /* how a message describes it; or for a choice, the list of them */
 } gbti_domain;
 
-#define GBTI_MOST_CHOICES 6
+typedef enum gbti_domain_name {
+    GBTI_ANY_COUNT,
+    GBTI_ANY_POSITIVE_COUNT,
+    GBTI_ANY_AMOUNT,
+    GBTI_ANY_THREAD_COUNT,
+    GBTI_ANY_BIN_COUNT,
+    GBTI_ANY_CLASS_COUNT,
+    GBTI_ANY_FOREST_SIZE,
+    GBTI_ANY_SEED,
+    GBTI_ANY_LOSS,
+    GBTI_ANY_DEVICE,
+    GBTI_ANY_NUMBERS,
+    GBTI_ANY_METRICS,
+    GBTI_ANY_FLAG,
+    GBTI_ANY_CHANCE,
+    GBTI_ANY_SHARE,
+    GBTI_ANY_SCALE,
+    GBTI_ANY_POWER,
+    GBTI_ANY_VERBOSITY,
+    GBTI_ANY_LIST,
+    GBTI_ANY_HINT,
+    GBTI_ANY_BOOSTER,
+    GBTI_ANY_TREE_METHOD,
+    GBTI_ANY_GROW_POLICY,
+    GBTI_ANY_MULTI_STRATEGY,
+    GBTI_ANY_SAMPLING_METHOD,
+    GBTI_ANY_DIRECTION,
+    GBTI_ANY_PROCESS_TYPE,
+    GBTI_ANY_SAMPLE_TYPE,
+    GBTI_ANY_NORMALIZE_TYPE,
+    GBTI_ANY_SELECTOR,
+    GBTI_ANY_DISTRIBUTION,
+    GBTI_ANY_PAIR_METHOD
+} gbti_domain_name;
 
-typedef struct gbti_choices {
-    gbti_domain domain;
-    const char *names[GBTI_MOST_CHOICES + 1]; /* null after the last */
-} gbti_choices;
+/* In the order of gbti_domain_name. */
+static const gbti_domain gbti_domains[] = {
+    {GBTI_PARAM_INT, 0, INT32_MAX, "a whole number from 0"},
+    {GBTI_PARAM_INT, 1, INT32_MAX, "a whole number from 1"},
+    {GBTI_PARAM_REAL, 0, FLT_MAX, "a number from 0"},
+    {GBTI_PARAM_INT, -1, GBTI_MOST_THREADS, "a whole number from -1 to 1024"},
+    {GBTI_PARAM_INT, 2, GBTI_MOST_BINS, "a whole number from 2 to 65535"},
+    {GBTI_PARAM_INT, 0, 65535, "a whole number from 0 to 65535"},
+    {GBTI_PARAM_INT, 1, 65535, "a whole number from 1 to 65535"},
+    {GBTI_PARAM_SEED, 0, 0, "a whole number of 64 bits"},
+    {GBTI_PARAM_OBJECTIVE, 0, 0, "the name of an objective"},
+    {GBTI_PARAM_DEVICE, 0, 0, "cpu, gpu or gpu:N"},
+    {GBTI_PARAM_LIST, 0, 0, "a number or a list of numbers"},
+    {GBTI_PARAM_GROWING_LIST, 0, 0, "a list of metrics"},
+    {GBTI_PARAM_BOOL, 0, 1, "true or false"},
+    {GBTI_PARAM_REAL, 0, 1, "a number from 0 to 1"},
+    {GBTI_PARAM_REAL, FLT_MIN, 1, "a number above 0, up to 1"},
+    {GBTI_PARAM_REAL, FLT_MIN, FLT_MAX, "a number above 0"},
+    {GBTI_PARAM_REAL, 1, 2 - FLT_EPSILON, "a number from 1 to below 2"},
+    {GBTI_PARAM_INT, 0, 3, "0, 1, 2 or 3"},
+    {GBTI_PARAM_LIST, 0, 0, "a list"},
+    {GBTI_PARAM_HINT, 0, 0, "anything"},
+    {GBTI_PARAM_CHOICE, 0, 0, "gbtree\0dart\0gblinear\0"},
+    {GBTI_PARAM_CHOICE, 0, 0, "auto\0hist\0approx\0exact\0"},
+    {GBTI_PARAM_CHOICE, 0, 0, "depthwise\0lossguide\0"},
+    {GBTI_PARAM_CHOICE, 0, 0, "one_output_per_tree\0multi_output_tree\0"},
+    {GBTI_PARAM_CHOICE, 0, 0, "uniform\0gradient_based\0"},
+    {GBTI_PARAM_CHOICE, 0, 0, "learn\0left\0right\0"},
+    {GBTI_PARAM_CHOICE, 0, 0, "default\0update\0"},
+    {GBTI_PARAM_CHOICE, 0, 0, "uniform\0weighted\0"},
+    {GBTI_PARAM_CHOICE, 0, 0, "tree\0forest\0"},
+    {GBTI_PARAM_CHOICE, 0, 0, "cyclic\0shuffle\0random\0greedy\0thrifty\0"},
+    {GBTI_PARAM_CHOICE, 0, 0, gbti_aft_distributions},
+    {GBTI_PARAM_CHOICE, 0, 0, gbti_pair_methods},
+};
 
-static const gbti_domain gbti_any_count = {GBTI_PARAM_INT, 0, INT32_MAX, "a whole number from 0"};
-static const gbti_domain gbti_any_positive_count = {GBTI_PARAM_INT, 1, INT32_MAX,
-                                                    "a whole number from 1"};
-static const gbti_domain gbti_any_amount = {GBTI_PARAM_REAL, 0, FLT_MAX, "a number from 0"};
-static const gbti_domain gbti_any_thread_count = {GBTI_PARAM_INT, -1, GBTI_MOST_THREADS,
-                                                  "a whole number from -1 to 1024"};
-static const gbti_domain gbti_any_bin_count = {GBTI_PARAM_INT, 2, GBTI_MOST_BINS,
-                                               "a whole number from 2 to 65535"};
-static const gbti_domain gbti_any_class_count = {GBTI_PARAM_INT, 0, 65535,
-                                                 "a whole number from 0 to 65535"};
-static const gbti_domain gbti_any_forest_size = {GBTI_PARAM_INT, 1, 65535,
-                                                 "a whole number from 1 to 65535"};
-static const gbti_domain gbti_any_seed = {GBTI_PARAM_SEED, 0, 0, "a whole number of 64 bits"};
-static const gbti_domain gbti_any_objective = {GBTI_PARAM_OBJECTIVE, 0, 0,
-                                               "the name of an objective"};
-static const gbti_domain gbti_any_device = {GBTI_PARAM_DEVICE, 0, 0, "cpu, gpu or gpu:N"};
-static const gbti_domain gbti_any_numbers = {GBTI_PARAM_LIST, 0, 0,
-                                             "a number or a list of numbers"};
-static const gbti_domain gbti_any_metrics = {GBTI_PARAM_GROWING_LIST, 0, 0, "a list of metrics"};
+typedef enum gbti_condition_name {
+    GBTI_ALWAYS,
+    GBTI_IF_TREES,
+    GBTI_IF_GROWING,
+    GBTI_IF_BINNING,
+    GBTI_IF_HIST,
+    GBTI_IF_EXACT,
+    GBTI_IF_UPDATING,
+    GBTI_IF_LINEAR,
+    GBTI_IF_TOP_K,
+    GBTI_IF_MULTICLASS,
+    GBTI_IF_WEIGHING_ONES,
+    GBTI_IF_TWEEDIE,
+    GBTI_IF_QUANTILES,
+    GBTI_IF_EXPECTILES,
+    GBTI_IF_AFT,
+    GBTI_IF_RANKING
+} gbti_condition_name;
 
-static const gbti_domain gbti_any_flag = {GBTI_PARAM_BOOL, 0, 1, "true or false"};
-static const gbti_domain gbti_any_chance = {GBTI_PARAM_REAL, 0, 1, "a number from 0 to 1"};
-static const gbti_domain gbti_any_share = {GBTI_PARAM_REAL, FLT_MIN, 1,
-                                           "a number above 0, up to 1"};
-static const gbti_domain gbti_any_scale = {GBTI_PARAM_REAL, FLT_MIN, FLT_MAX, "a number above 0"};
-static const gbti_domain gbti_any_power = {GBTI_PARAM_REAL, 1, 2 - FLT_EPSILON,
-                                           "a number from 1 to below 2"};
-static const gbti_domain gbti_any_verbosity = {GBTI_PARAM_INT, 0, 3, "0, 1, 2 or 3"};
-static const gbti_domain gbti_any_list = {GBTI_PARAM_LIST, 0, 0, "a list"};
-static const gbti_domain gbti_any_hint = {GBTI_PARAM_HINT, 0, 0, "anything"};
+/* In the order of gbti_condition_name. "name=a|b" holds when that parameter starts with a or b;
+ * several such stand with spaces between. */
+static const char *const gbti_conditions[] = {
+    NULL,
+    "booster=gbtree|dart",
+    "booster=gbtree|dart process_type=default",
+    "booster=gbtree|dart process_type=default tree_method=auto|hist|approx",
+    "booster=gbtree|dart process_type=default tree_method=auto|hist",
+    "booster=gbtree|dart process_type=default tree_method=exact",
+    "process_type=update",
+    "booster=gblinear",
+    "feature_selector=greedy|thrifty",
+    "objective=multi:",
+    "objective=binary:logistic|binary:logitraw|reg:logistic|reg:squarederror|reg:gamma",
+    "objective=reg:tweedie",
+    "objective=reg:quantileerror",
+    "objective=reg:expectileerror",
+    "objective=survival:aft",
+    "objective=rank:",
+};
 
-#define GBTI_CHOICE                                                                                \
-    { GBTI_PARAM_CHOICE, 0, 0, NULL }
+GBTI_SETUP_END
 
-static const gbti_choices gbti_boosters = {GBTI_CHOICE, {"gbtree", "dart", "gblinear"}};
-static const gbti_choices gbti_tree_methods = {GBTI_CHOICE, {"auto", "hist", "approx", "exact"}};
-static const gbti_choices gbti_grow_policies = {GBTI_CHOICE, {"depthwise", "lossguide"}};
-static const gbti_choices gbti_multi_strategies = {GBTI_CHOICE,
-                                                   {"one_output_per_tree", "multi_output_tree"}};
-static const gbti_choices gbti_sampling_methods = {GBTI_CHOICE, {"uniform", "gradient_based"}};
-static const gbti_choices gbti_directions = {GBTI_CHOICE, {"learn", "left", "right"}};
-static const gbti_choices gbti_process_types = {GBTI_CHOICE, {"default", "update"}};
-static const gbti_choices gbti_sample_types = {GBTI_CHOICE, {"uniform", "weighted"}};
-static const gbti_choices gbti_normalize_types = {GBTI_CHOICE, {"tree", "forest"}};
-static const gbti_choices gbti_selectors = {GBTI_CHOICE,
-                                            {"cyclic", "shuffle", "random", "greedy", "thrifty"}};
-/* These two are in the order of their numbers in rules/task.h. */
-static const gbti_choices gbti_aft_distributions = {GBTI_CHOICE, {"normal", "logistic", "extreme"}};
-static const gbti_choices gbti_pair_methods = {GBTI_CHOICE, {"topk", "mean"}};
+GBTI_SETUP_BEGIN
+
+/* ======== train/param_table.c ======== */
+
+/* The one table of parameters. It drives the defaults, the setter, the checks and the manual. */
 
 typedef struct gbti_param {
-    const char *name, *alias;
-    size_t offset;
-    const gbti_domain *domain;
+    const char *name;
+    uint16_t offset;
+    gbti_domain_name domain : 8;
+    gbti_condition_name condition : 8;
     const char *default_value; /* "" leaves a real number GBT_UNSET */
-    /* "name=a|b" if it has an effect only when that parameter starts with a or b; several such
-     * stand with spaces between. */
-    const char *condition;
     const char *description;
 } gbti_param;
 
 #define GBTI_FIELD(name) offsetof(gbt_params, name)
-
-#define GBTI_IF_TREES "booster=gbtree|dart"
-#define GBTI_IF_GROWING GBTI_IF_TREES " process_type=default"
-#define GBTI_IF_BINNING GBTI_IF_GROWING " tree_method=auto|hist|approx"
-#define GBTI_IF_EXACT GBTI_IF_GROWING " tree_method=exact"
-#define GBTI_IF_RANKING "objective=rank:"
-#define GBTI_IF_LINEAR "booster=gblinear"
+#define GBTI_NAMED(field) #field, GBTI_FIELD(field)
 
 static const char gbti_hint_description[] = "Taken for XGBoost's sake; it changes nothing.";
 
 static const gbti_param gbti_params[] = {
-    {"num_round", "n_estimators", GBTI_FIELD(num_round), &gbti_any_count, "100", NULL,
-     "Boosting rounds."},
-    {"early_stopping_rounds", NULL, GBTI_FIELD(early_stopping_rounds), &gbti_any_count, "0", NULL,
+    {GBTI_NAMED(num_round), GBTI_ANY_COUNT, GBTI_ALWAYS, "100", "Boosting rounds."},
+    {GBTI_NAMED(early_stopping_rounds), GBTI_ANY_COUNT, GBTI_ALWAYS, "0",
      "Stop after this many rounds without a better score, and keep the best round; 0 never stops."},
-    {"device", NULL, GBTI_FIELD(device), &gbti_any_device, "cpu", NULL,
+    {GBTI_NAMED(device), GBTI_ANY_DEVICE, GBTI_ALWAYS, "cpu",
      "Where to train; hip and cuda mean gpu."},
-    {"device_bin_bytes", NULL, GBTI_FIELD(device_bin_bytes), &gbti_any_amount, "0", NULL,
+    {GBTI_NAMED(device_bin_bytes), GBTI_ANY_AMOUNT, GBTI_ALWAYS, "0",
      "The most bytes of bins that a GPU holds; more are paged from the host. 0 for what fits."},
-    {"nthread", "n_jobs", GBTI_FIELD(nthread), &gbti_any_thread_count, "0", NULL,
+    {GBTI_NAMED(nthread), GBTI_ANY_THREAD_COUNT, GBTI_ALWAYS, "0",
      "Threads; 0 and -1 mean all that the process may use."},
-    {"seed", "random_state", GBTI_FIELD(seed), &gbti_any_seed, "0", NULL,
-     "The seed of every random draw."},
-    {"verbosity", NULL, GBTI_FIELD(verbosity), &gbti_any_verbosity, "1", NULL,
+    {GBTI_NAMED(seed), GBTI_ANY_SEED, GBTI_ALWAYS, "0", "The seed of every random draw."},
+    {GBTI_NAMED(verbosity), GBTI_ANY_VERBOSITY, GBTI_ALWAYS, "1",
      "What the command line reports: 0 only errors, 1 progress, 2 also time and memory by phase."},
 
-    {"booster", NULL, GBTI_FIELD(booster), &gbti_boosters.domain, "gbtree", NULL,
+    {GBTI_NAMED(booster), GBTI_ANY_BOOSTER, GBTI_ALWAYS, "gbtree",
      "Trees or a linear model; dart is another name for gbtree."},
-    {"objective", NULL, GBTI_FIELD(objective), &gbti_any_objective, "reg:squarederror", NULL,
+    {GBTI_NAMED(objective), GBTI_ANY_LOSS, GBTI_ALWAYS, "reg:squarederror",
      "The loss to minimise."},
-    {"num_class", NULL, GBTI_FIELD(num_class), &gbti_any_class_count, "0",
-     "objective=multi:", "Classes; 0 counts them in the labels."},
-    {"num_target", NULL, GBTI_FIELD(num_target), &gbti_any_count, "0", NULL,
+    {GBTI_NAMED(num_class), GBTI_ANY_CLASS_COUNT, GBTI_IF_MULTICLASS, "0",
+     "Classes; 0 counts them in the labels."},
+    {GBTI_NAMED(num_target), GBTI_ANY_COUNT, GBTI_ALWAYS, "0",
      "Label columns, or quantiles or expectiles; 0 counts them."},
-    {"base_score", NULL, GBTI_FIELD(base_score), &gbti_any_numbers, "", NULL,
+    {GBTI_NAMED(base_score), GBTI_ANY_NUMBERS, GBTI_ALWAYS, "",
      "The prediction before any tree, for all outputs or for each; by default it is estimated."},
-    {"boost_from_average", NULL, GBTI_FIELD(boost_from_average), &gbti_any_flag, "true", NULL,
+    {GBTI_NAMED(boost_from_average), GBTI_ANY_FLAG, GBTI_ALWAYS, "true",
      "If false, a base_score that is not given is 0.5."},
-    {"eval_metric", NULL, GBTI_FIELD(eval_metric), &gbti_any_metrics, "", NULL,
+    {GBTI_NAMED(eval_metric), GBTI_ANY_METRICS, GBTI_ALWAYS, "",
      "What to score validation sets by; by default the objective's own metric."},
-    {"disable_default_eval_metric", NULL, GBTI_FIELD(disable_default_eval_metric), &gbti_any_flag,
-     "false", NULL, "Leave the objective's own metric out."},
+    {GBTI_NAMED(disable_default_eval_metric), GBTI_ANY_FLAG, GBTI_ALWAYS, "false",
+     "Leave the objective's own metric out."},
 
-    {"scale_pos_weight", NULL, GBTI_FIELD(scale_pos_weight), &gbti_any_amount, "1",
-     "objective=binary:logistic|binary:logitraw|reg:logistic|reg:squarederror|reg:gamma",
+    {GBTI_NAMED(scale_pos_weight), GBTI_ANY_AMOUNT, GBTI_IF_WEIGHING_ONES, "1",
      "Multiplies the weight of each label that is 1, in training but not in metrics."},
-    {"huber_slope", NULL, GBTI_FIELD(huber_slope), &gbti_any_scale, "1", NULL,
+    {GBTI_NAMED(huber_slope), GBTI_ANY_SCALE, GBTI_ALWAYS, "1",
      "Where reg:pseudohubererror and mphe turn from squared to absolute error."},
-    {"tweedie_variance_power", NULL, GBTI_FIELD(tweedie_variance_power), &gbti_any_power, "1.5",
-     "objective=reg:tweedie",
+    {GBTI_NAMED(tweedie_variance_power), GBTI_ANY_POWER, GBTI_IF_TWEEDIE, "1.5",
      "Near 1 the labels vary as Poisson counts do, and near 2 as gamma amounts."},
-    {"quantile_alpha", NULL, GBTI_FIELD(quantile_alpha), &gbti_any_numbers, "",
-     "objective=reg:quantileerror", "The quantiles to predict, ascending from 0 to 1."},
-    {"expectile_alpha", NULL, GBTI_FIELD(expectile_alpha), &gbti_any_numbers, "",
-     "objective=reg:expectileerror", "The expectiles to predict, ascending from 0 to 1."},
-    {"aft_loss_distribution", NULL, GBTI_FIELD(aft_loss_distribution),
-     &gbti_aft_distributions.domain, "normal", "objective=survival:aft",
+    {GBTI_NAMED(quantile_alpha), GBTI_ANY_NUMBERS, GBTI_IF_QUANTILES, "",
+     "The quantiles to predict, ascending from 0 to 1."},
+    {GBTI_NAMED(expectile_alpha), GBTI_ANY_NUMBERS, GBTI_IF_EXPECTILES, "",
+     "The expectiles to predict, ascending from 0 to 1."},
+    {GBTI_NAMED(aft_loss_distribution), GBTI_ANY_DISTRIBUTION, GBTI_IF_AFT, "normal",
      "The noise in the logarithm of a survival time."},
-    {"aft_loss_distribution_scale", NULL, GBTI_FIELD(aft_loss_distribution_scale), &gbti_any_scale,
-     "1", "objective=survival:aft", "The width of that noise."},
-    {"lambdarank_pair_method", NULL, GBTI_FIELD(lambdarank_pair_method), &gbti_pair_methods.domain,
-     "topk", GBTI_IF_RANKING,
+    {GBTI_NAMED(aft_loss_distribution_scale), GBTI_ANY_SCALE, GBTI_IF_AFT, "1",
+     "The width of that noise."},
+    {GBTI_NAMED(lambdarank_pair_method), GBTI_ANY_PAIR_METHOD, GBTI_IF_RANKING, "topk",
      "Pair each of the top ranks with all below it, or draw partners for every row."},
-    {"lambdarank_num_pair_per_sample", NULL, GBTI_FIELD(lambdarank_num_pair_per_sample),
-     &gbti_any_count, "0", GBTI_IF_RANKING,
+    {GBTI_NAMED(lambdarank_num_pair_per_sample), GBTI_ANY_COUNT, GBTI_IF_RANKING, "0",
      "How many top ranks, or partners; 0 means 32 for topk and 1 for mean."},
-    {"lambdarank_normalization", NULL, GBTI_FIELD(lambdarank_normalization), &gbti_any_flag, "true",
-     GBTI_IF_RANKING, "Keep a query of many pairs from drowning the others."},
-    {"lambdarank_score_normalization", NULL, GBTI_FIELD(lambdarank_score_normalization),
-     &gbti_any_flag, "true", GBTI_IF_RANKING,
+    {GBTI_NAMED(lambdarank_normalization), GBTI_ANY_FLAG, GBTI_IF_RANKING, "true",
+     "Keep a query of many pairs from drowning the others."},
+    {GBTI_NAMED(lambdarank_score_normalization), GBTI_ANY_FLAG, GBTI_IF_RANKING, "true",
      "Weigh a pair less the further apart its margins are."},
-    {"lambdarank_unbiased", NULL, GBTI_FIELD(lambdarank_unbiased), &gbti_any_flag, "false",
-     GBTI_IF_RANKING, "Correct click labels for the position of each row in its query."},
-    {"lambdarank_bias_norm", NULL, GBTI_FIELD(lambdarank_bias_norm), &gbti_any_amount, "1",
-     GBTI_IF_RANKING, "The higher it is, the milder that correction."},
-    {"ndcg_exp_gain", NULL, GBTI_FIELD(ndcg_exp_gain), &gbti_any_flag, "true", NULL,
+    {GBTI_NAMED(lambdarank_unbiased), GBTI_ANY_FLAG, GBTI_IF_RANKING, "false",
+     "Correct click labels for the position of each row in its query."},
+    {GBTI_NAMED(lambdarank_bias_norm), GBTI_ANY_AMOUNT, GBTI_IF_RANKING, "1",
+     "The higher it is, the milder that correction."},
+    {GBTI_NAMED(ndcg_exp_gain), GBTI_ANY_FLAG, GBTI_ALWAYS, "true",
      "In rank:ndcg and ndcg a row gains 2^label - 1; if false, its label."},
 
-    {"eta", "learning_rate", GBTI_FIELD(eta), &gbti_any_amount, "", NULL,
+    {GBTI_NAMED(eta), GBTI_ANY_AMOUNT, GBTI_ALWAYS, "",
      "The share of each step that is taken; by default 0.3, or 0.5 in a linear model."},
-    {"lambda", "reg_lambda", GBTI_FIELD(lambda), &gbti_any_amount, "", NULL,
+    {GBTI_NAMED(lambda), GBTI_ANY_AMOUNT, GBTI_ALWAYS, "",
      "The L2 penalty on weights; by default 1, or 0 in a linear model."},
-    {"alpha", "reg_alpha", GBTI_FIELD(alpha), &gbti_any_amount, "0", NULL,
-     "The L1 penalty on weights."},
-    {"updater", NULL, GBTI_FIELD(updater), &gbti_any_list, "", NULL,
+    {GBTI_NAMED(alpha), GBTI_ANY_AMOUNT, GBTI_ALWAYS, "0", "The L1 penalty on weights."},
+    {GBTI_NAMED(updater), GBTI_ANY_LIST, GBTI_ALWAYS, "",
      "refresh, prune or both with process_type=update; else XGBoost's other name for a method."},
 
-    {"tree_method", NULL, GBTI_FIELD(tree_method), &gbti_tree_methods.domain, "auto", GBTI_IF_TREES,
+    {GBTI_NAMED(tree_method), GBTI_ANY_TREE_METHOD, GBTI_IF_TREES, "auto",
      "How splits are found; auto means hist, and exact runs on the CPU only."},
-    {"grow_policy", NULL, GBTI_FIELD(grow_policy), &gbti_grow_policies.domain, "depthwise",
-     GBTI_IF_BINNING, "Split level by level, or the leaf that gains most."},
-    {"multi_strategy", NULL, GBTI_FIELD(multi_strategy), &gbti_multi_strategies.domain,
-     "one_output_per_tree", GBTI_IF_GROWING " tree_method=auto|hist",
+    {GBTI_NAMED(grow_policy), GBTI_ANY_GROW_POLICY, GBTI_IF_BINNING, "depthwise",
+     "Split level by level, or the leaf that gains most."},
+    {GBTI_NAMED(multi_strategy), GBTI_ANY_MULTI_STRATEGY, GBTI_IF_HIST, "one_output_per_tree",
      "A tree for each output, or one with a vector in each leaf."},
-    {"gamma", "min_split_loss", GBTI_FIELD(gamma), &gbti_any_amount, "0", GBTI_IF_TREES,
-     "The least gain that a split needs."},
-    {"min_child_weight", NULL, GBTI_FIELD(min_child_weight), &gbti_any_amount, "1", GBTI_IF_TREES,
+    {GBTI_NAMED(gamma), GBTI_ANY_AMOUNT, GBTI_IF_TREES, "0", "The least gain that a split needs."},
+    {GBTI_NAMED(min_child_weight), GBTI_ANY_AMOUNT, GBTI_IF_TREES, "1",
      "The least sum of hessians in a child."},
-    {"max_delta_step", NULL, GBTI_FIELD(max_delta_step), &gbti_any_amount, "", NULL,
+    {GBTI_NAMED(max_delta_step), GBTI_ANY_AMOUNT, GBTI_ALWAYS, "",
      "The largest leaf weight before eta; by default 0 for no limit, or 0.7 in count:poisson."},
-    {"max_depth", NULL, GBTI_FIELD(max_depth), &gbti_any_count, "6", GBTI_IF_TREES,
+    {GBTI_NAMED(max_depth), GBTI_ANY_COUNT, GBTI_IF_TREES, "6",
      "The most splits on a path; 0 for no limit."},
-    {"max_leaves", NULL, GBTI_FIELD(max_leaves), &gbti_any_count, "0", GBTI_IF_BINNING,
+    {GBTI_NAMED(max_leaves), GBTI_ANY_COUNT, GBTI_IF_BINNING, "0",
      "The most leaves in a tree; 0 for no limit."},
-    {"max_bin", NULL, GBTI_FIELD(max_bin), &gbti_any_bin_count, "256", GBTI_IF_BINNING,
+    {GBTI_NAMED(max_bin), GBTI_ANY_BIN_COUNT, GBTI_IF_BINNING, "256",
      "The most bins in a numeric column."},
-    {"max_cat_to_onehot", NULL, GBTI_FIELD(max_cat_to_onehot), &gbti_any_positive_count, "4",
-     GBTI_IF_BINNING,
+    {GBTI_NAMED(max_cat_to_onehot), GBTI_ANY_POSITIVE_COUNT, GBTI_IF_BINNING, "4",
      "A column with fewer categories splits one off at a time; any other splits into two sets."},
-    {"max_cat_threshold", NULL, GBTI_FIELD(max_cat_threshold), &gbti_any_positive_count, "64",
-     GBTI_IF_BINNING, "The smaller side of a split into sets has fewer categories than this."},
-    {"num_parallel_tree", NULL, GBTI_FIELD(num_parallel_tree), &gbti_any_forest_size, "1",
-     GBTI_IF_TREES, "Trees for each output in a round, which share eta: a random forest."},
-    {"subsample", NULL, GBTI_FIELD(subsample), &gbti_any_share, "1", GBTI_IF_GROWING,
+    {GBTI_NAMED(max_cat_threshold), GBTI_ANY_POSITIVE_COUNT, GBTI_IF_BINNING, "64",
+     "The smaller side of a split into sets has fewer categories than this."},
+    {GBTI_NAMED(num_parallel_tree), GBTI_ANY_FOREST_SIZE, GBTI_IF_TREES, "1",
+     "Trees for each output in a round, which share eta: a random forest."},
+    {GBTI_NAMED(subsample), GBTI_ANY_SHARE, GBTI_IF_GROWING, "1",
      "The share of rows that a tree sees."},
-    {"sampling_method", NULL, GBTI_FIELD(sampling_method), &gbti_sampling_methods.domain, "uniform",
-     GBTI_IF_GROWING, "Give all rows the same chance, or more to those with large gradients."},
-    {"colsample_bytree", NULL, GBTI_FIELD(colsample_bytree), &gbti_any_chance, "1", GBTI_IF_GROWING,
+    {GBTI_NAMED(sampling_method), GBTI_ANY_SAMPLING_METHOD, GBTI_IF_GROWING, "uniform",
+     "Give all rows the same chance, or more to those with large gradients."},
+    {GBTI_NAMED(colsample_bytree), GBTI_ANY_CHANCE, GBTI_IF_GROWING, "1",
      "The share of columns that a tree sees."},
-    {"colsample_bylevel", NULL, GBTI_FIELD(colsample_bylevel), &gbti_any_chance, "1",
-     GBTI_IF_GROWING, "The share of the tree's columns that a level sees."},
-    {"colsample_bynode", NULL, GBTI_FIELD(colsample_bynode), &gbti_any_chance, "1", GBTI_IF_BINNING,
+    {GBTI_NAMED(colsample_bylevel), GBTI_ANY_CHANCE, GBTI_IF_GROWING, "1",
+     "The share of the tree's columns that a level sees."},
+    {GBTI_NAMED(colsample_bynode), GBTI_ANY_CHANCE, GBTI_IF_BINNING, "1",
      "The share of the level's columns that a node sees."},
-    {"monotone_constraints", NULL, GBTI_FIELD(monotone_constraints), &gbti_any_list, "",
-     GBTI_IF_GROWING,
+    {GBTI_NAMED(monotone_constraints), GBTI_ANY_LIST, GBTI_IF_GROWING, "",
      "Per column 1 if predictions may only rise with it, -1 if only fall: (1,0,-1) or {age:1}."},
-    {"interaction_constraints", NULL, GBTI_FIELD(interaction_constraints), &gbti_any_list, "",
-     GBTI_IF_GROWING, "Groups of columns that may share a path: [[0,1],[age,pay]]."},
-    {"default_direction", NULL, GBTI_FIELD(default_direction), &gbti_directions.domain, "learn",
-     GBTI_IF_EXACT, "Where missing values go."},
-    {"opt_dense_col", NULL, GBTI_FIELD(opt_dense_col), &gbti_any_chance, "1", GBTI_IF_EXACT,
+    {GBTI_NAMED(interaction_constraints), GBTI_ANY_LIST, GBTI_IF_GROWING, "",
+     "Groups of columns that may share a path: [[0,1],[age,pay]]."},
+    {GBTI_NAMED(default_direction), GBTI_ANY_DIRECTION, GBTI_IF_EXACT, "learn",
+     "Where missing values go."},
+    {GBTI_NAMED(opt_dense_col), GBTI_ANY_CHANCE, GBTI_IF_EXACT, "1",
      "In a column that is at least this full, missing values always go left."},
-    {"process_type", NULL, GBTI_FIELD(process_type), &gbti_process_types.domain, "default",
-     GBTI_IF_TREES, "Grow new trees, or pass a model's trees through the updaters, on the CPU."},
-    {"refresh_leaf", NULL, GBTI_FIELD(refresh_leaf), &gbti_any_flag, "true", "process_type=update",
+    {GBTI_NAMED(process_type), GBTI_ANY_PROCESS_TYPE, GBTI_IF_TREES, "default",
+     "Grow new trees, or pass a model's trees through the updaters, on the CPU."},
+    {GBTI_NAMED(refresh_leaf), GBTI_ANY_FLAG, GBTI_IF_UPDATING, "true",
      "Whether refresh sets the leaves' values, and not only the statistics."},
 
-    {"rate_drop", NULL, GBTI_FIELD(rate_drop), &gbti_any_chance, "0", GBTI_IF_GROWING,
+    {GBTI_NAMED(rate_drop), GBTI_ANY_CHANCE, GBTI_IF_GROWING, "0",
      "Each earlier tree's chance of being left out of a round's gradients."},
-    {"skip_drop", NULL, GBTI_FIELD(skip_drop), &gbti_any_chance, "0", GBTI_IF_GROWING,
+    {GBTI_NAMED(skip_drop), GBTI_ANY_CHANCE, GBTI_IF_GROWING, "0",
      "A round's chance of dropping nothing."},
-    {"one_drop", NULL, GBTI_FIELD(one_drop), &gbti_any_flag, "false", GBTI_IF_GROWING,
+    {GBTI_NAMED(one_drop), GBTI_ANY_FLAG, GBTI_IF_GROWING, "false",
      "Drop at least one tree in a round that is not skipped."},
-    {"sample_type", NULL, GBTI_FIELD(sample_type), &gbti_sample_types.domain, "uniform",
-     GBTI_IF_GROWING, "Drop all trees alike, or in proportion to their weights."},
-    {"normalize_type", NULL, GBTI_FIELD(normalize_type), &gbti_normalize_types.domain, "tree",
-     GBTI_IF_GROWING, "A new tree weighs as much as one dropped tree, or as all of them."},
+    {GBTI_NAMED(sample_type), GBTI_ANY_SAMPLE_TYPE, GBTI_IF_GROWING, "uniform",
+     "Drop all trees alike, or in proportion to their weights."},
+    {GBTI_NAMED(normalize_type), GBTI_ANY_NORMALIZE_TYPE, GBTI_IF_GROWING, "tree",
+     "A new tree weighs as much as one dropped tree, or as all of them."},
 
-    {"feature_selector", NULL, GBTI_FIELD(feature_selector), &gbti_selectors.domain, "cyclic",
-     GBTI_IF_LINEAR, "The order in which a round visits the coefficients."},
-    {"top_k", NULL, GBTI_FIELD(top_k), &gbti_any_count, "0", "feature_selector=greedy|thrifty",
+    {GBTI_NAMED(feature_selector), GBTI_ANY_SELECTOR, GBTI_IF_LINEAR, "cyclic",
+     "The order in which a round visits the coefficients."},
+    {GBTI_NAMED(top_k), GBTI_ANY_COUNT, GBTI_IF_TOP_K, "0",
      "How many coefficients a round visits; 0 for all."},
-    {"tolerance", NULL, GBTI_FIELD(tolerance), &gbti_any_amount, "0", GBTI_IF_LINEAR,
+    {GBTI_NAMED(tolerance), GBTI_ANY_AMOUNT, GBTI_IF_LINEAR, "0",
      "Stop after a round in which no coefficient moves by more than this."},
 
-    {"max_cached_hist_node", NULL, 0, &gbti_any_hint, "", NULL, gbti_hint_description},
-    {"sparse_threshold", NULL, 0, &gbti_any_hint, "", NULL, gbti_hint_description},
-    {"max_row_perbatch", NULL, 0, &gbti_any_hint, "", NULL, gbti_hint_description},
-    {"seed_per_iteration", NULL, 0, &gbti_any_hint, "", NULL, gbti_hint_description},
-    {"validate_parameters", NULL, 0, &gbti_any_hint, "", NULL, gbti_hint_description},
-    {"debug_synchronize", NULL, 0, &gbti_any_hint, "", NULL, gbti_hint_description},
-    {"fail_on_invalid_gpu_id", NULL, 0, &gbti_any_hint, "", NULL, gbti_hint_description},
-    {"enable_categorical", NULL, 0, &gbti_any_hint, "", NULL, gbti_hint_description},
-    {"predictor", NULL, 0, &gbti_any_hint, "", NULL, gbti_hint_description},
+    {"max_cached_hist_node", 0, GBTI_ANY_HINT, GBTI_ALWAYS, "", gbti_hint_description},
+    {"sparse_threshold", 0, GBTI_ANY_HINT, GBTI_ALWAYS, "", gbti_hint_description},
+    {"max_row_perbatch", 0, GBTI_ANY_HINT, GBTI_ALWAYS, "", gbti_hint_description},
+    {"seed_per_iteration", 0, GBTI_ANY_HINT, GBTI_ALWAYS, "", gbti_hint_description},
+    {"validate_parameters", 0, GBTI_ANY_HINT, GBTI_ALWAYS, "", gbti_hint_description},
+    {"debug_synchronize", 0, GBTI_ANY_HINT, GBTI_ALWAYS, "", gbti_hint_description},
+    {"fail_on_invalid_gpu_id", 0, GBTI_ANY_HINT, GBTI_ALWAYS, "", gbti_hint_description},
+    {"enable_categorical", 0, GBTI_ANY_HINT, GBTI_ALWAYS, "", gbti_hint_description},
+    {"predictor", 0, GBTI_ANY_HINT, GBTI_ALWAYS, "", gbti_hint_description},
 };
+
+/* The second name of a parameter, or null. */
+static const char *gbti_alias_of(const gbti_param *param) {
+    switch (param->offset) {
+    case GBTI_FIELD(num_round):
+        return "n_estimators";
+    case GBTI_FIELD(nthread):
+        return "n_jobs";
+    case GBTI_FIELD(seed):
+        return "random_state";
+    case GBTI_FIELD(eta):
+        return "learning_rate";
+    case GBTI_FIELD(lambda):
+        return "reg_lambda";
+    case GBTI_FIELD(alpha):
+        return "reg_alpha";
+    case GBTI_FIELD(gamma):
+        return "min_split_loss";
+    default:
+        return NULL;
+    }
+}
+
+static const gbti_domain *gbti_domain_of(const gbti_param *param) {
+    return &gbti_domains[param->domain];
+}
 
 static const gbti_param *gbti_find_param(const char *name, size_t length) {
     for (size_t i = 0; i < GBTI_COUNT_OF(gbti_params); i++) {
         const gbti_param *param = &gbti_params[i];
+        const char *alias = gbti_alias_of(param);
         if (gbti_span_is(name, length, param->name) ||
-            (param->alias && gbti_span_is(name, length, param->alias))) {
+            (alias && gbti_span_is(name, length, alias))) {
             return param;
         }
     }
     return NULL;
-}
-
-static const char *const *gbti_choices_of(const gbti_param *param) {
-    return ((const gbti_choices *)(const void *)param->domain)->names;
 }
 
 GBT_API gbt_param_info gbt_params_describe(size_t index) {
@@ -27947,28 +28104,27 @@ GBT_API gbt_param_info gbt_params_describe(size_t index) {
         return info;
     }
     const gbti_param *param = &gbti_params[index];
+    const gbti_domain *domain = gbti_domain_of(param);
     info.name = param->name;
-    info.alias = param->alias;
+    info.alias = gbti_alias_of(param);
     info.default_value = param->default_value;
     info.description = param->description;
-    info.condition = param->condition;
-    if (param->domain->type != GBTI_PARAM_CHOICE) {
-        gbti_format(info.values, sizeof info.values, "%s", param->domain->words);
-        return info;
-    }
-    const char *const *names = gbti_choices_of(param);
-    for (size_t i = 0; names[i]; i++) {
-        const char *between = names[i + 1] ? ", " : " or ";
+    info.condition = gbti_conditions[param->condition];
+    gbti_format(info.values, sizeof info.values, "%s", domain->words);
+    const char *next = domain->type == GBTI_PARAM_CHOICE ? gbti_skip_texts(domain->words, 1) : "";
+    while (*next) {
+        const char *choice = next;
         size_t used = strlen(info.values);
-        gbti_format(info.values + used, sizeof info.values - used, "%s%s", i > 0 ? between : "",
-                    names[i]);
+        next = gbti_skip_texts(choice, 1);
+        gbti_format(info.values + used, sizeof info.values - used, *next ? ", %s" : " or %s",
+                    choice);
     }
     return info;
 }
 
-GBTI_COLD_END
+GBTI_SETUP_END
 
-GBTI_COLD_BEGIN
+GBTI_SETUP_BEGIN
 
 /* ======== train/lists.c ======== */
 
@@ -28067,9 +28223,9 @@ static gbt_status gbti_list_to_floats(const gbt_list *list, const char *name, fl
     return GBT_OK;
 }
 
-GBTI_COLD_END
+GBTI_SETUP_END
 
-GBTI_COLD_BEGIN
+GBTI_SETUP_BEGIN
 
 /* ======== train/param_advice.c ======== */
 
@@ -28110,8 +28266,9 @@ static gbt_status gbti_refuse_param_name(const char *name, gbt_error *error) {
     gbti_suggestion suggestion = {name, NULL, SIZE_MAX};
     for (size_t i = 0; i < GBTI_COUNT_OF(gbti_params); i++) {
         gbti_suggest(&suggestion, gbti_params[i].name);
-        if (gbti_params[i].alias) {
-            gbti_suggest(&suggestion, gbti_params[i].alias);
+        const char *alias = gbti_alias_of(&gbti_params[i]);
+        if (alias) {
+            gbti_suggest(&suggestion, alias);
         }
     }
     if (2 * suggestion.distance > strlen(name)) {
@@ -28136,9 +28293,9 @@ static gbt_status gbti_answer_other_name(const char *name, const char *value, gb
     return gbti_refuse_param_name(name, error);
 }
 
-GBTI_COLD_END
+GBTI_SETUP_END
 
-GBTI_COLD_BEGIN
+GBTI_SETUP_BEGIN
 
 /* ======== train/param_set.c ======== */
 
@@ -28209,14 +28366,12 @@ static bool gbti_set_bool(const char *text, int *field) {
 }
 
 /* Points the field at the table's copy of the name, which outlives the caller's. */
-static bool gbti_set_choice(const gbti_param *param, const char *text, const char **field) {
-    for (const char *const *name = gbti_choices_of(param); *name; name++) {
-        if (gbti_same_text(text, *name)) {
-            *field = *name;
-            return true;
-        }
+static bool gbti_set_choice(const gbti_domain *domain, const char *text, const char **field) {
+    int place = gbti_find_choice(domain->words, text, strlen(text));
+    if (place >= 0) {
+        *field = gbti_skip_texts(domain->words, (size_t)place);
     }
-    return false;
+    return place >= 0;
 }
 
 static bool gbti_set_device(const char *text, gbt_device *field) {
@@ -28228,7 +28383,8 @@ static bool gbti_set_device(const char *text, gbt_device *field) {
                !gbti_span_is(text, length, "cuda")) {
         return false;
     }
-    if (text[length] && !gbti_set_int(&gbti_any_count, text + length + 1, &device.index)) {
+    if (text[length] &&
+        !gbti_set_int(&gbti_domains[GBTI_ANY_COUNT], text + length + 1, &device.index)) {
         return false;
     }
     *field = device;
@@ -28247,7 +28403,8 @@ static gbt_status gbti_set_objective(const char *text, const char **field, gbt_e
 static gbt_status gbti_set_list(const gbti_param *param, const char *text, bool may_borrow,
                                 gbt_list *field, gbt_error *error) {
     gbti_list_reader old = gbti_read_list(field);
-    bool adds = param->domain->type == GBTI_PARAM_GROWING_LIST && *text && old.next < old.end;
+    bool adds =
+        gbti_domain_of(param)->type == GBTI_PARAM_GROWING_LIST && *text && old.next < old.end;
     size_t kept = adds ? (size_t)(old.end - old.next) + 1 : 0;
     size_t length = strlen(text);
     gbt_list list;
@@ -28274,10 +28431,11 @@ static gbt_status gbti_set_list(const gbti_param *param, const char *text, bool 
 static gbt_status gbti_set_field(gbt_params *params, const gbti_param *param, const char *text,
                                  bool may_borrow, gbt_error *error) {
     void *field = (char *)params + param->offset;
+    const gbti_domain *domain = gbti_domain_of(param);
     bool taken = false;
-    switch (param->domain->type) {
+    switch (domain->type) {
     case GBTI_PARAM_INT:
-        taken = gbti_set_int(param->domain, text, (int *)field);
+        taken = gbti_set_int(domain, text, (int *)field);
         break;
     case GBTI_PARAM_BOOL:
         taken = gbti_set_bool(text, (int *)field);
@@ -28286,10 +28444,10 @@ static gbt_status gbti_set_field(gbt_params *params, const gbti_param *param, co
         taken = gbti_set_seed(text, (int64_t *)field);
         break;
     case GBTI_PARAM_REAL:
-        taken = gbti_set_real(param->domain, text, (double *)field);
+        taken = gbti_set_real(domain, text, (double *)field);
         break;
     case GBTI_PARAM_CHOICE:
-        taken = gbti_set_choice(param, text, (const char **)field);
+        taken = gbti_set_choice(domain, text, (const char **)field);
         break;
     case GBTI_PARAM_DEVICE:
         taken = gbti_set_device(text, (gbt_device *)field);
@@ -28306,7 +28464,7 @@ static gbt_status gbti_set_field(gbt_params *params, const gbti_param *param, co
 }
 
 static void gbti_set_default(gbt_params *params, const gbti_param *param) {
-    if (param->domain->type == GBTI_PARAM_REAL && !*param->default_value) {
+    if (gbti_domain_of(param)->type == GBTI_PARAM_REAL && !*param->default_value) {
         *(double *)(void *)((char *)params + param->offset) = GBT_UNSET;
     } else {
         gbti_set_field(params, param, param->default_value, false, NULL);
@@ -28365,9 +28523,9 @@ GBT_API gbt_status gbt_params_set_borrowed(gbt_params *params, const char *name,
     return gbti_params_set(params, name, value, true, error);
 }
 
-GBTI_COLD_END
+GBTI_SETUP_END
 
-GBTI_COLD_BEGIN
+GBTI_SETUP_BEGIN
 
 /* ======== train/param_check.c ======== */
 
@@ -28386,7 +28544,8 @@ static bool gbti_is_unset(double value) {
 }
 
 static gbt_status gbti_check_number(const gbti_param *param, double value, gbt_error *error) {
-    if ((gbti_is_unset(value) && !*param->default_value) || gbti_in_domain(param->domain, value)) {
+    if ((gbti_is_unset(value) && !*param->default_value) ||
+        gbti_in_domain(gbti_domain_of(param), value)) {
         return GBT_OK;
     }
     char text[32];
@@ -28397,7 +28556,7 @@ static gbt_status gbti_check_number(const gbti_param *param, double value, gbt_e
 /* Also points a name at the table's copy of it, so that the caller's need not last. */
 static gbt_status gbti_check_field(gbt_params *params, const gbti_param *param, gbt_error *error) {
     const void *field = gbti_param_field(params, param);
-    switch (param->domain->type) {
+    switch (gbti_domain_of(param)->type) {
     case GBTI_PARAM_INT:
         return gbti_check_number(param, *(const int *)field, error);
     case GBTI_PARAM_REAL:
@@ -28415,7 +28574,7 @@ static bool gbti_has_default(const gbt_params *params, const gbt_params *default
                              const gbti_param *param) {
     const void *field = gbti_param_field(params, param);
     const void *usual = gbti_param_field(defaults, param);
-    switch (param->domain->type) {
+    switch (gbti_domain_of(param)->type) {
     case GBTI_PARAM_INT:
         return *(const int *)field == *(const int *)usual;
     case GBTI_PARAM_BOOL:
@@ -28443,7 +28602,7 @@ static bool gbti_meets_condition(const char *value, const char *wanted) {
 
 static gbt_status gbti_check_conditions_of(const gbt_params *params, const gbti_param *param,
                                            gbt_error *error) {
-    for (const char *next = param->condition; *next; next += strspn(next, " ")) {
+    for (const char *next = gbti_conditions[param->condition]; *next; next += strspn(next, " ")) {
         size_t name_length = strcspn(next, "=");
         size_t length = strcspn(next, " ");
         const gbti_param *other = gbti_find_param(next, name_length);
@@ -28463,7 +28622,7 @@ static gbt_status gbti_check_conditions(const gbt_params *params, gbt_error *err
     gbt_params defaults = gbt_default_params();
     for (size_t i = 0; i < GBTI_COUNT_OF(gbti_params); i++) {
         const gbti_param *param = &gbti_params[i];
-        if (param->condition && !gbti_has_default(params, &defaults, param)) {
+        if (param->condition != GBTI_ALWAYS && !gbti_has_default(params, &defaults, param)) {
             GBTI_TRY(gbti_check_conditions_of(params, param, error));
         }
     }
@@ -28558,7 +28717,7 @@ static gbt_status gbti_resolve_params(const gbt_params *given, gbt_params *param
     return GBT_OK;
 }
 
-GBTI_COLD_END
+GBTI_SETUP_END
 
 GBTI_COLD_BEGIN
 
@@ -28691,7 +28850,7 @@ static gbt_status gbti_check_metric(const gbti_metric *metric, const gbti_task *
 
 GBTI_COLD_END
 
-GBTI_COLD_BEGIN
+GBTI_SETUP_BEGIN
 
 /* ======== train/label_order.c ======== */
 
@@ -28755,7 +28914,7 @@ static gbt_status gbti_order_labels(const gbti_host *host, const gbti_task *task
     return truth->by_label ? GBT_OK : gbti_out_of_memory(heap, error);
 }
 
-GBTI_COLD_END
+GBTI_SETUP_END
 
 GBTI_COLD_BEGIN
 
@@ -29001,11 +29160,13 @@ static double gbti_seconds(void) {
 }
 
 /* Adds the time since `*mark` to `*total`, and moves the mark to now. */
-static void gbti_charge_time(double *mark, double *total) {
+GBTI_OUTLINED void gbti_charge_time(double *mark, double *total) {
     double now = gbti_seconds();
     *total += now > *mark ? now - *mark : 0;
     *mark = now;
 }
+
+GBTI_COLD_BEGIN
 
 /* ======== train/state.c ======== */
 
@@ -29107,7 +29268,9 @@ static gbt_status gbti_measure_last_tree(gbt_trainer *trainer, gbt_error *error)
     return gbti_check_tree(trainer->model, last, trainer->node_depths, error);
 }
 
-GBTI_COLD_BEGIN
+GBTI_COLD_END
+
+GBTI_SETUP_BEGIN
 
 /* ======== train/devices.c ======== */
 
@@ -29151,9 +29314,9 @@ static gbt_status gbti_consider_keeper(const gbt_params *params, gbti_job *job,
     return GBT_OK;
 }
 
-GBTI_COLD_END
+GBTI_SETUP_END
 
-GBTI_COLD_BEGIN
+GBTI_SETUP_BEGIN
 
 /* ======== train/agreement.c ======== */
 
@@ -29212,7 +29375,7 @@ static uint64_t gbti_digest_param(const gbt_params *params, const gbti_param *pa
         param->offset == GBTI_FIELD(device_bin_bytes)) {
         return 0;
     }
-    switch (param->domain->type) {
+    switch (gbti_domain_of(param)->type) {
     case GBTI_PARAM_INT:
         return (uint64_t) * (const int *)field;
     case GBTI_PARAM_BOOL:
@@ -29425,15 +29588,15 @@ static gbt_status gbti_agree_on_bins(const gbt_trainer *trainer, gbt_error *erro
                          "the binning, which needs the collective too,", error);
 }
 
-static gbt_status gbti_refuse_ranks(const gbt_collective *collective, const char *what,
-                                    gbt_error *error) {
+GBTI_OUTLINED gbt_status gbti_refuse_ranks(const gbt_collective *collective, const char *what,
+                                           gbt_error *error) {
     if (collective->size > 1) {
         return gbti_fail(error, GBT_ERROR_UNSUPPORTED, "%s cannot be shared between ranks", what);
     }
     return GBT_OK;
 }
 
-GBTI_COLD_END
+GBTI_SETUP_END
 
 /* ======== train/values.c ======== */
 
@@ -29508,6 +29671,7 @@ static gbt_status gbti_check_cells_on_device(gbt_trainer *trainer, const gbt_mat
 }
 
 /* A validation set may hold categories that training never saw. */
+GBTI_COLD
 static gbt_status gbti_check_values(gbt_trainer *trainer, const gbt_matrix *x, bool trained_on,
                                     gbt_error *error) {
     const uint32_t *limits = trained_on ? trainer->job.category_limits : NULL;
@@ -29518,18 +29682,14 @@ static gbt_status gbti_check_values(gbt_trainer *trainer, const gbt_matrix *x, b
                             error);
 }
 
-GBTI_COLD_BEGIN
+GBTI_SETUP_BEGIN
 
 /* ======== train/settings.c ======== */
 
 /* The objective's settings, from the parameters to the task. */
 
-static int gbti_place_of_choice(const gbti_choices *choices, const char *name) {
-    int place = 0;
-    while (!gbti_same_text(choices->names[place], name)) {
-        place++;
-    }
-    return place;
+static int gbti_place_of_choice(const char *choices, const char *name) {
+    return gbti_find_choice(choices, name, strlen(name));
 }
 
 /* Gives the task an output for each. */
@@ -29561,9 +29721,9 @@ static void gbti_copy_settings(const gbt_params *params, gbti_task *task) {
     task->huber_slope = (float)params->huber_slope;
     task->tweedie_variance_power = (float)params->tweedie_variance_power;
     task->aft_distribution =
-        gbti_place_of_choice(&gbti_aft_distributions, params->aft_loss_distribution);
+        gbti_place_of_choice(gbti_aft_distributions, params->aft_loss_distribution);
     task->aft_scale = (float)params->aft_loss_distribution_scale;
-    task->pair_method = gbti_place_of_choice(&gbti_pair_methods, params->lambdarank_pair_method);
+    task->pair_method = gbti_place_of_choice(gbti_pair_methods, params->lambdarank_pair_method);
     task->pairs_per_sample = (uint32_t)params->lambdarank_num_pair_per_sample;
     task->pair_normalization = params->lambdarank_normalization != 0;
     task->score_normalization = params->lambdarank_score_normalization != 0;
@@ -29597,9 +29757,9 @@ static gbt_status gbti_check_settings_are_used(const gbt_params *params, const g
     return unused ? gbti_fail(error, GBT_ERROR_PARAMETER, "%s", unused) : GBT_OK;
 }
 
-GBTI_COLD_END
+GBTI_SETUP_END
 
-GBTI_COLD_BEGIN
+GBTI_SETUP_BEGIN
 
 /* ======== train/task.c ======== */
 
@@ -29761,9 +29921,9 @@ static gbt_status gbti_begin_model(gbt_trainer *trainer, gbt_error *error) {
     return gbti_is_linear(&trainer->params) ? gbti_begin_linear_model(model, error) : GBT_OK;
 }
 
-GBTI_COLD_END
+GBTI_SETUP_END
 
-GBTI_COLD_BEGIN
+GBTI_SETUP_BEGIN
 
 /* ======== train/data_check.c ======== */
 
@@ -29830,9 +29990,9 @@ static gbt_status gbti_check_data_suits(const gbt_model *model, const gbt_data *
     return gbti_check_labels(&model->task, &data->set.truth, error);
 }
 
-GBTI_COLD_END
+GBTI_SETUP_END
 
-GBTI_COLD_BEGIN
+GBTI_SETUP_BEGIN
 
 /* ======== train/sets.c ======== */
 
@@ -29917,9 +30077,9 @@ static gbt_status gbti_list_sets(gbt_trainer *trainer, const gbt_trainer_options
     return GBT_OK;
 }
 
-GBTI_COLD_END
+GBTI_SETUP_END
 
-GBTI_COLD_BEGIN
+GBTI_SETUP_BEGIN
 
 /* ======== train/constraints.c ======== */
 
@@ -30019,9 +30179,9 @@ static gbt_status gbti_read_interactions(gbt_trainer *trainer, gbt_error *error)
     return GBT_OK;
 }
 
-GBTI_COLD_END
+GBTI_SETUP_END
 
-GBTI_COLD_BEGIN
+GBTI_SETUP_BEGIN
 
 /* ======== train/plan.c ======== */
 
@@ -30108,7 +30268,7 @@ static gbti_tree_plan gbti_plan_tree(gbt_trainer *trainer, size_t place_in_round
     return plan;
 }
 
-GBTI_COLD_END
+GBTI_SETUP_END
 
 GBTI_COLD_BEGIN
 
@@ -30231,7 +30391,7 @@ static gbt_status gbti_copy_custom_metrics(gbt_trainer *trainer, gbt_error *erro
 
 GBTI_COLD_END
 
-GBTI_COLD_BEGIN
+GBTI_SETUP_BEGIN
 
 /* ======== train/scores.c ======== */
 
@@ -30294,8 +30454,8 @@ static gbt_status gbti_open_scoreboard(gbt_trainer *trainer, const gbt_trainer_o
 }
 
 /* Makes room in the history for a round, counted from its first. */
-static gbt_status gbti_history_row(gbti_heap *heap, gbti_scoreboard *board, size_t round,
-                                   double **row, gbt_error *error) {
+GBTI_OUTLINED gbt_status gbti_history_row(gbti_heap *heap, gbti_scoreboard *board, size_t round,
+                                          double **row, gbt_error *error) {
     GBTI_TRY(GBTI_RESERVE(heap, board->history, (round + 1) * board->score_count, error));
     *row = board->history + round * board->score_count;
     return GBT_OK;
@@ -30368,7 +30528,7 @@ static gbt_progress gbti_progress_of(const gbti_scoreboard *board, size_t rounds
     return progress;
 }
 
-GBTI_COLD_END
+GBTI_SETUP_END
 
 GBTI_COLD_BEGIN
 
@@ -30455,7 +30615,7 @@ static void gbti_weigh_after_dropout(gbt_trainer *trainer, size_t first_new) {
 
 GBTI_COLD_END
 
-GBTI_COLD_BEGIN
+GBTI_SETUP_BEGIN
 
 /* ======== train/tree_round.c ======== */
 
@@ -30518,7 +30678,7 @@ static gbt_status gbti_boost_trees(gbt_trainer *trainer, gbt_error *error) {
     return gbti_rebuild_scored_margins(trainer, error);
 }
 
-GBTI_COLD_END
+GBTI_SETUP_END
 
 GBTI_COLD_BEGIN
 
@@ -30649,6 +30809,7 @@ typedef struct gbti_columns {
     uint32_t *keys; /* gbti_sort_key of the values */
 } gbti_columns;
 
+GBTI_COLD
 static gbt_status gbti_refuse_categories(const gbt_trainer *trainer, gbt_error *error) {
     for (size_t i = 0; i < trainer->job.features; i++) {
         if (trainer->job.category_limits[i] > 0) {
@@ -30718,6 +30879,7 @@ static void gbti_sort_some_columns(void *context, size_t begin, size_t end, size
     }
 }
 
+GBTI_COLD
 static gbt_status gbti_sort_columns(const gbti_host *host, gbti_columns *columns, size_t rows,
                                     gbt_error *error) {
     gbti_pool pool = gbti_pool_for_work(&host->pool, columns->starts[columns->count]);
@@ -30755,8 +30917,8 @@ static gbt_status gbti_find_size_threshold(gbti_heap *heap, const gbti_gradient 
     return GBT_OK;
 }
 
-static float gbti_sampling_factor(const gbti_row_sampling *sampling, size_t row,
-                                  const gbti_gradient *gradient, float threshold) {
+GBTI_OUTLINED float gbti_sampling_factor(const gbti_row_sampling *sampling, size_t row,
+                                         const gbti_gradient *gradient, float threshold) {
     if (sampling->share == 1) {
         return 1;
     }
@@ -31567,8 +31729,8 @@ static void gbti_take_step(gbt_trainer *trainer, size_t feature, size_t output, 
     }
 }
 
-static gbt_status gbti_add_up(const gbt_trainer *trainer, size_t count, gbti_terms_job job,
-                              const void *context, gbti_terms *totals, gbt_error *error) {
+GBTI_OUTLINED gbt_status gbti_add_up(const gbt_trainer *trainer, size_t count, gbti_terms_job job,
+                                     const void *context, gbti_terms *totals, gbt_error *error) {
     return gbti_sum_terms(&trainer->job.host, count, GBTI_LINEAR_BLOCK, job, context, totals,
                           error);
 }
@@ -31768,6 +31930,7 @@ static size_t gbti_snapshot_size(const gbt_trainer *trainer) {
     return gbti_uses_dropout(&trainer->params) ? model->forest.tree_count : 0;
 }
 
+GBTI_COLD
 static gbt_status gbti_reserve_snapshots(gbt_trainer *trainer, gbt_error *error) {
     size_t count = gbti_snapshot_size(trainer);
     GBTI_TRY(GBTI_RESERVE(gbti_trainer_heap(trainer), trainer->last.values, count, error));
@@ -31796,7 +31959,7 @@ static void gbti_restore_snapshot(const gbti_snapshot *snapshot, gbt_model *mode
     }
 }
 
-GBTI_COLD_BEGIN
+GBTI_SETUP_BEGIN
 
 /* ======== train/resume.c ======== */
 
@@ -31982,7 +32145,8 @@ static gbt_status gbti_check_settings_are_kept(const gbti_task *earlier, const g
         }
         char number[GBT_FLOAT_TEXT_SIZE];
         gbt_float_text(theirs, number);
-        const char *text = row->kind == GBTI_SETTING_CHOICE ? row->choices[(int)theirs] : number;
+        const char *text =
+            row->kind == GBTI_SETTING_CHOICE ? gbti_setting_choice(row, (int)theirs) : number;
         return gbti_fail(error, GBT_ERROR_PARAMETER,
                          "the model to start from has %s=%s, which the default would replace; give "
                          "it again",
@@ -32033,9 +32197,9 @@ static gbt_status gbti_continue_model(gbt_trainer *trainer, gbt_error *error) {
     return state ? gbti_resume_run(trainer, state, error) : GBT_OK;
 }
 
-GBTI_COLD_END
+GBTI_SETUP_END
 
-GBTI_COLD_BEGIN
+GBTI_SETUP_BEGIN
 
 /* ======== train/position_bias.c ======== */
 
@@ -32075,9 +32239,9 @@ static gbt_status gbti_open_position_bias(gbt_trainer *trainer, gbt_error *error
     return gbti_read_position_bias(trainer, GBTI_BEST_BIAS_ATTRIBUTE, &trainer->best.bias, error);
 }
 
-GBTI_COLD_END
+GBTI_SETUP_END
 
-GBTI_COLD_BEGIN
+GBTI_SETUP_BEGIN
 
 /* ======== train/trainer.c ======== */
 
@@ -32348,9 +32512,9 @@ GBT_API gbt_status gbt_trainer_step(gbt_trainer *trainer, gbt_error *error) {
     return trainer->failure.status;
 }
 
-GBTI_COLD_END
+GBTI_SETUP_END
 
-GBTI_COLD_BEGIN
+GBTI_SETUP_BEGIN
 
 /* ======== train/result.c ======== */
 
@@ -32525,9 +32689,9 @@ GBT_API gbt_model *gbt_train(const gbt_params *params, const gbt_data *train, co
     return model;
 }
 
-GBTI_COLD_END
+GBTI_SETUP_END
 
-GBTI_COLD_BEGIN
+GBTI_SETUP_BEGIN
 
 /* ======== train/evaluate.c ======== */
 
@@ -32585,7 +32749,7 @@ GBT_API gbt_status gbt_evaluate(const gbt_model *model, const gbt_data *data, co
     return status;
 }
 
-GBTI_COLD_END
+GBTI_SETUP_END
 
 GBTI_COLD_BEGIN
 
@@ -32765,7 +32929,7 @@ static gbt_status gbti_make_subset(gbti_heap *heap, const gbt_data *data, gbti_r
 
 GBTI_COLD_END
 
-GBTI_COLD_BEGIN
+GBTI_SETUP_BEGIN
 
 /* ======== train/cross_validation.c ======== */
 
@@ -32995,9 +33159,9 @@ GBT_API size_t gbt_cv_fold_of(const gbt_cv *cv, size_t row) {
     return cv && row < cv->rows ? cv->fold_of[row] : 0;
 }
 
-GBTI_COLD_END
+GBTI_SETUP_END
 
-GBTI_COLD_BEGIN
+GBTI_SETUP_BEGIN
 
 /* ======== train/kept_bins.c ======== */
 
@@ -33100,9 +33264,9 @@ GBT_API gbt_status gbt_data_bin(gbt_data *data, const gbt_params *params, gbt_er
     return gbti_bin_with_ranks(gbti_bin_data, data, params, error ? error : &unwanted);
 }
 
-GBTI_COLD_END
+GBTI_SETUP_END
 
-GBTI_COLD_BEGIN
+GBTI_SETUP_BEGIN
 
 /* ======== train/stream_passes.c ======== */
 
@@ -33231,7 +33395,7 @@ static gbt_status gbti_keep_row_arrays(gbti_stream_reader *reader, gbt_error *er
     return GBT_OK;
 }
 
-GBTI_COLD_END
+GBTI_SETUP_END
 
 GBTI_COLD_BEGIN
 

@@ -66,11 +66,17 @@ double sqrt(double);
 /* Cold code sets up, checks and keeps books; it is never the work on each row, bin or value. That
  * is over a third of the library and about a hundredth of its time, so GCC is told to compile it
  * quickly. Whole files are cold by the list in src/order.txt, and static functions by GBTI_COLD.
- * GCC inlines nothing between cold code and the rest, so neither may be a step of the other's inner
- * loops.
+ * The files listed as setup do even less, a few steps for each call or round, and are not optimised
+ * at all. GCC inlines nothing between these kinds, so none may be a step of another's inner loops.
  *
- * GBTI_OUTLINED stands for GBTI_RULE or `static inline` on a long function that GCC would copy into
- * dozens of callers, which takes long to compile and gains nothing. */
+ * GBTI_OUTLINED stands for GBTI_RULE or `static inline` on a function that GCC would copy into many
+ * callers, which takes bytes and time to compile and gains nothing. */
+
+#if defined(__GNUC__) && !defined(__clang__) && !defined(__CUDACC__) && defined(__OPTIMIZE__)
+#define GBTI_OUTLINED __attribute__((noinline, unused)) static
+#else
+#define GBTI_OUTLINED GBTI_RULE
+#endif
 
 /* This only ever lowers the user's level. Before GCC 12 it would also undo the user's other flags.
  */
@@ -79,13 +85,14 @@ double sqrt(double);
 #define GBTI_COLD __attribute__((optimize("Og")))
 #define GBTI_COLD_BEGIN _Pragma("GCC push_options") _Pragma("GCC optimize(\"Og\")")
 #define GBTI_COLD_END _Pragma("GCC pop_options")
-#define GBTI_OUTLINED __attribute__((noinline, unused)) static
+#define GBTI_SETUP_BEGIN _Pragma("GCC push_options") _Pragma("GCC optimize(\"O0\")")
 #else
 #define GBTI_COLD
 #define GBTI_COLD_BEGIN
 #define GBTI_COLD_END
-#define GBTI_OUTLINED GBTI_RULE
+#define GBTI_SETUP_BEGIN
 #endif
+#define GBTI_SETUP_END GBTI_COLD_END
 
 /* ======== base/strict_begin.h ======== */
 
@@ -107,10 +114,13 @@ double sqrt(double);
 #pragma GCC optimize("no-fast-math")
 #endif
 #pragma GCC optimize("fp-contract=off")
-#if defined(__OPTIMIZE_SIZE__) && __GNUC__ >= 12 && defined(__x86_64__)
+#if __GNUC__ >= 12 && defined(__x86_64__) && defined(__OPTIMIZE_SIZE__)
 /* With so few registers, these passes of -Os add more spills and epilogues than they save. */
-#pragma GCC optimize("no-move-loop-invariants", "no-tree-loop-im", "no-optimize-sibling-calls")
-#pragma GCC optimize("no-tree-dominator-opts", "no-caller-saves")
+#pragma GCC optimize("Oz", "no-tree-loop-im", "no-move-loop-invariants", "no-thread-jumps")
+#pragma GCC optimize("no-tree-dominator-opts", "no-optimize-sibling-calls")
+#elif __GNUC__ >= 12 && defined(__x86_64__)
+/* These take a fifteenth of the compile, and make none of our loops faster. */
+#pragma GCC optimize("no-schedule-insns2", "no-gcse")
 #endif
 #elif defined(_MSC_VER)
 #pragma float_control(precise, on, push)
@@ -181,6 +191,7 @@ static inline void gbti_line_put_signed(gbti_line *line, long long value) {
 }
 
 /* Seven significant digits of a positive number, which suit a message but not a file. */
+GBTI_COLD
 static inline void gbti_line_put_magnitude(gbti_line *line, double value) {
     int exponent = 6;
     for (; value >= 9999999.5; exponent++) {
@@ -208,6 +219,7 @@ static inline void gbti_line_put_magnitude(gbti_line *line, double value) {
     }
 }
 
+GBTI_COLD
 static inline void gbti_line_put_real(gbti_line *line, double value) {
     if (value < 0) {
         gbti_line_put(line, '-');
@@ -369,7 +381,7 @@ static inline void *gbti_allocate_within(void *outer, size_t size) {
 }
 
 /* To hand to one of our own public calls, so that the heap that it makes is within `outer`. */
-static inline gbt_allocator gbti_allocator_within(gbti_heap *outer) {
+GBTI_OUTLINED gbt_allocator gbti_allocator_within(gbti_heap *outer) {
     gbt_allocator allocator = {gbti_allocate_within, NULL, outer, 0};
     return allocator;
 }
@@ -639,7 +651,7 @@ static inline void gbti_parallel_for(const gbti_pool *pool, size_t count, size_t
 }
 
 /* How many workers such a loop has. */
-static inline size_t gbti_worker_count(const gbti_pool *pool, size_t count, size_t grain) {
+GBTI_OUTLINED size_t gbti_worker_count(const gbti_pool *pool, size_t count, size_t grain) {
     size_t ranges = (count + grain - 1) / grain;
     return ranges < pool->threads ? ranges : pool->threads;
 }
@@ -963,7 +975,7 @@ typedef struct gbti_scales {
 
 /* Zeroes and denormals have no say in the median, and values that are not finite have none at all:
  * a back end that counts any must fail. */
-GBTI_RULE gbti_scale gbti_choose_scale(const gbti_magnitudes *magnitudes) {
+GBTI_OUTLINED gbti_scale gbti_choose_scale(const gbti_magnitudes *magnitudes) {
     const uint64_t *counts = magnitudes->counts;
     int largest = GBTI_NOT_FINITE_EXPONENT - 1;
     while (largest > 0 && counts[largest] == 0) {
@@ -1148,7 +1160,7 @@ GBTI_RULE float gbti_logf(float x) {
     return (float)gbti_log(x);
 }
 
-GBTI_RULE double gbti_log1p(double x) {
+GBTI_OUTLINED double gbti_log1p(double x) {
     return x > -0.29 && x < 0.41 ? gbti_log1p_near_zero(x) : gbti_log(1 + x);
 }
 
@@ -1163,7 +1175,7 @@ GBTI_RULE double gbti_pow(double base, double exponent) {
 
 /* ln(1 + e^x). It takes the steps of gbti_log1p but compares only floats, which spares the smallest
  * build the routines that compare doubles. */
-GBTI_RULE float gbti_softplusf(float x) {
+GBTI_OUTLINED float gbti_softplusf(float x) {
     float power = gbti_expf(x > 0 ? -x : x);
     if (!(power <= 1)) {
         return gbti_nan();
@@ -1588,7 +1600,7 @@ GBTI_RULE double gbti_aft_loss(const gbti_task *task, gbti_aft_bounds z, float t
 }
 
 /* From the derivatives in z to those in the margin, within XGBoost's limits. */
-GBTI_RULE gbti_gradient gbti_aft_limit(const gbti_task *task, double decay, double curvature) {
+GBTI_OUTLINED gbti_gradient gbti_aft_limit(const gbti_task *task, double decay, double curvature) {
     double g = gbti_at_least(-decay / task->aft_scale, -GBTI_AFT_LARGEST_DERIVATIVE);
     double h = gbti_at_least(curvature / gbti_mul(task->aft_scale, task->aft_scale),
                              GBTI_AFT_LEAST_HESSIAN);
@@ -1683,10 +1695,10 @@ typedef struct gbti_objective {
     char name[24];
     char default_metric[16]; /* gbti_default_metric adds any suffix */
     bool multiclass;
-    gbti_gradient_shape shape;
-    gbti_link link;
-    gbti_label_kind labels;
-    gbti_start start;
+    gbti_gradient_shape shape : 8;
+    gbti_link link : 8;
+    gbti_label_kind labels : 8;
+    gbti_start start : 8;
 } gbti_objective;
 
 GBTI_RULE const gbti_objective *gbti_objective_of(int objective) {
@@ -2169,12 +2181,12 @@ typedef enum gbti_suffix {
 #define GBTI_ANY_OBJECTIVE (-1)
 
 typedef struct gbti_metric_row {
-    char name[32];
+    char name[31];
     bool maximised;
-    gbti_metric_shape shape;
-    gbti_label_kind labels;
-    gbti_suffix suffix;
-    int objective; /* the only one that it goes with */
+    gbti_metric_shape shape : 8;
+    gbti_label_kind labels : 8;
+    gbti_suffix suffix : 8;
+    int8_t objective; /* the only one that it goes with */
 } gbti_metric_row;
 
 GBTI_RULE const gbti_metric_row *gbti_metric_row_of(int kind) {
@@ -3775,8 +3787,9 @@ typedef struct gbti_search_node {
 } gbti_search_node;
 
 /* As in XGBoost, a node's own weight and score keep to the bounds of its parent. */
-GBTI_RULE gbti_search_node gbti_search_node_of(const gbti_tree_params *params, gbti_scales scales,
-                                               gbti_pair sum, gbti_bounds parent_bounds) {
+GBTI_OUTLINED gbti_search_node gbti_search_node_of(const gbti_tree_params *params,
+                                                   gbti_scales scales, gbti_pair sum,
+                                                   gbti_bounds parent_bounds) {
     gbti_totals totals = gbti_totals_of(sum, scales);
     float weight = gbti_weight(params, totals, parent_bounds);
     gbti_search_node node = {sum, parent_bounds, weight, gbti_score(params, totals, weight)};

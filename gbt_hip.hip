@@ -173,10 +173,13 @@
 #pragma GCC optimize("no-fast-math")
 #endif
 #pragma GCC optimize("fp-contract=off")
-#if defined(__OPTIMIZE_SIZE__) && __GNUC__ >= 12 && defined(__x86_64__)
+#if __GNUC__ >= 12 && defined(__x86_64__) && defined(__OPTIMIZE_SIZE__)
 /* With so few registers, these passes of -Os add more spills and epilogues than they save. */
-#pragma GCC optimize("no-move-loop-invariants", "no-tree-loop-im", "no-optimize-sibling-calls")
-#pragma GCC optimize("no-tree-dominator-opts", "no-caller-saves")
+#pragma GCC optimize("Oz", "no-tree-loop-im", "no-move-loop-invariants", "no-thread-jumps")
+#pragma GCC optimize("no-tree-dominator-opts", "no-optimize-sibling-calls")
+#elif __GNUC__ >= 12 && defined(__x86_64__)
+/* These take a fifteenth of the compile, and make none of our loops faster. */
+#pragma GCC optimize("no-schedule-insns2", "no-gcse")
 #endif
 #elif defined(_MSC_VER)
 #pragma float_control(precise, on, push)

@@ -20,6 +20,7 @@ section() {
 }
 
 cold_files=$(section cold)
+setup_files=$(section setup)
 
 source_file() {
     if [ "$mode" = --linked ]; then
@@ -28,6 +29,20 @@ source_file() {
         printf '\n/* ======== %s ======== */\n\n' "$1"
         cat "$src/$1"
     fi
+}
+
+# The same, between the marks of base/cold.h for the kind $2.
+marked_file() {
+    printf '\nGBTI_%s_BEGIN\n' "$2"
+    source_file "$1"
+    printf '\nGBTI_%s_END\n' "$2"
+}
+
+listed() {
+    case $2 in
+    *"$1"*) return 0 ;;
+    *) return 1 ;;
+    esac
 }
 
 printf '/* %s is generated from src/ by `make`; edit the sources, not this file. */\n' "$name"
@@ -40,14 +55,13 @@ section "$name" | while IFS= read -r line; do
         printf ' */\n\n'
         ;;
     *)
-        case $cold_files in
-        *"$line"*)
-            printf '\nGBTI_COLD_BEGIN\n'
+        if listed "$line" "$cold_files"; then
+            marked_file "$line" COLD
+        elif listed "$line" "$setup_files"; then
+            marked_file "$line" SETUP
+        else
             source_file "$line"
-            printf '\nGBTI_COLD_END\n'
-            ;;
-        *) source_file "$line" ;;
-        esac
+        fi
         ;;
     esac
 done

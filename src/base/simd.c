@@ -3,7 +3,15 @@
 #if defined(__x86_64__) && defined(__GNUC__) && !defined(GBT_NO_SIMD) &&                           \
     !defined(__HIP_DEVICE_COMPILE__)
 #define GBTI_HAS_AVX2
+#ifdef __clang__
 #include <immintrin.h>
+#else
+/* GCC would parse our options anew for each of the thousands of intrinsics. */
+#pragma GCC push_options
+#pragma GCC reset_options
+#include <immintrin.h>
+#pragma GCC pop_options
+#endif
 /* Compiles one function for AVX2 whatever the flags are. It leaves FMA out on purpose. */
 #define GBTI_AVX2 __attribute__((target("avx2,bmi,bmi2,popcnt")))
 /* Only for bounds, whose rounding cannot reach a model. */

@@ -14,6 +14,7 @@ static inline char *gbti_copy_text(gbti_heap *heap, const char *text) {
 }
 
 /* Copies a list of names into one block, the pointers first. */
+GBTI_COLD
 static inline const char **gbti_copy_texts(gbti_heap *heap, const char *const *texts,
                                            size_t count) {
     size_t bytes = count * sizeof(char *);
@@ -41,7 +42,8 @@ static inline bool gbti_span_is(const char *span, size_t length, const char *tex
     return strlen(text) == length && memcmp(span, text, length) == 0;
 }
 
-/* The place of a name among `choices`, or -1. Each ends with a 0 byte, and an empty one ends all. */
+/* The place of a name among `choices`, or -1. Each ends with a 0 byte, and an empty one ends all.
+ */
 static inline int gbti_find_choice(const char *choices, const char *name, size_t length) {
     for (int place = 0; *choices; place++) {
         if (gbti_span_is(name, length, choices)) {
@@ -75,6 +77,7 @@ static inline bool gbti_starts_with(gbti_bytes bytes, const char *text) {
 #define GBTI_LONGEST_COMPARED_NAME 64
 
 /* The edits that turn one name into the other, looking at their first bytes only. */
+GBTI_COLD
 static inline size_t gbti_edit_distance(const char *a, const char *b) {
     size_t row[GBTI_LONGEST_COMPARED_NAME + 1];
     size_t width = gbti_min(strlen(b), GBTI_LONGEST_COMPARED_NAME);

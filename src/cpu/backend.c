@@ -54,6 +54,7 @@ static size_t gbti_cpu_peak_device_bytes(const void *handle) {
     return grower->kept ? grower->job->keeper->peak_bytes(grower->kept) : 0;
 }
 
+GBTI_COLD
 static void gbti_use_bins(gbti_cpu_session *session, gbti_cuts *cuts) {
     gbti_grower *grower = &session->grower;
     memset(grower, 0, sizeof *grower);

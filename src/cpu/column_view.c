@@ -180,6 +180,7 @@ static gbti_column_view *gbti_panels_of(const gbt_matrix *x) {
     return x->layout == GBTI_LAYOUT_PANELS ? (gbti_column_view *)x->values : NULL;
 }
 
+GBTI_COLD
 static void gbti_free_panels(gbti_heap *heap, const gbt_matrix *x) {
     const gbti_column_view *view = gbti_panels_of(x);
     if (view) {

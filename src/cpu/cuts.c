@@ -37,6 +37,7 @@ static bool gbti_needs_sample(const gbti_cut_job *job, size_t column) {
     return job->surveys[column].distinct_count > gbti_column_bin_limit(job, column);
 }
 
+GBTI_COLD
 static bool gbti_any_needs_sample(const gbti_cut_job *job, size_t first, size_t end) {
     while (first < end && !gbti_needs_sample(job, first)) {
         first++;
@@ -154,6 +155,7 @@ static size_t gbti_most_sampled(const gbti_cut_job *job, size_t column, size_t w
 }
 
 /* The most keys that any column sorts, and one more for gbti_sample_entries to overwrite. */
+GBTI_COLD
 static size_t gbti_sample_capacity(const gbti_cut_job *job) {
     size_t sampled_rows[GBTI_SAMPLE_SHIFTS] = {0};
     size_t most = 0;
@@ -180,6 +182,7 @@ static gbt_status gbti_make_sample_room(gbti_heap *heap, const gbti_cut_job *job
     return GBT_OK;
 }
 
+GBTI_COLD
 static gbt_status gbti_make_sample_rooms(gbti_heap *heap, gbti_cut_job *job, size_t workers,
                                          bool weighted, gbt_error *error) {
     GBTI_TRY(GBTI_TAKE(heap, job->rooms, workers, error));
@@ -198,6 +201,7 @@ static gbti_scale gbti_weight_scale(const gbti_cut_source *source) {
 }
 
 /* Starts each column with the most bins that it can get, which is exact for a categorical one. */
+GBTI_COLD
 static void gbti_bound_bin_counts(gbti_cut_job *job) {
     job->cuts.starts[0] = 0;
     for (size_t column = 0; column < job->cuts.features; column++) {

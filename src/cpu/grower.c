@@ -180,7 +180,7 @@ static void gbti_return_histogram(gbti_grower *grower, gbti_bud *bud) {
     }
 }
 
-static void gbti_recycle_bud(gbti_grower *grower, gbti_bud *bud) {
+GBTI_OUTLINED void gbti_recycle_bud(gbti_grower *grower, gbti_bud *bud) {
     gbti_return_histogram(grower, bud);
     bud->next = grower->spare_buds;
     grower->spare_buds = bud;
@@ -239,6 +239,7 @@ static gbt_status gbti_make_workbench(gbti_grower *grower, gbti_workbench *bench
 
 /* Each batch is a sweep through the shards, so it may have as many cells as there are rows.
  * Best-first growth must see each split's children before it picks the next. */
+GBTI_COLD
 static void gbti_size_batches(gbti_grower *grower) {
     const gbti_binned *binned = grower->binned;
     bool pooled = gbti_pools_sums(grower);

@@ -3,7 +3,6 @@
 #define GBTI_KEPT_ROWS_PER_RANGE GBTI_TUNED(16384, 16)
 
 /* Opens this rank's keeper, if it has one, and asks whether all ranks can sum on their devices. */
-GBTI_COLD
 static gbt_status gbti_open_keeper(gbti_grower *grower, gbt_error *error) {
     const gbti_row_keeper *keeper = grower->job->keeper;
     gbti_team *team = grower->job->host.team;

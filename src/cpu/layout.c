@@ -28,6 +28,7 @@ static inline uint32_t gbti_two_byte_bin(const uint8_t *bytes) {
     return bin;
 }
 
+GBTI_COLD
 static gbti_storage gbti_choose_storage(const gbti_binned_feature *feature, size_t rows,
                                         bool sparse) {
     uint32_t bins = feature->bins + (feature->present < rows);
@@ -58,6 +59,7 @@ static void gbti_describe_features(gbti_binned *binned, const gbti_cut_source *s
 }
 
 /* A sparse group counts entries and cells in 32 bits, and a feature adds fewer than 2^31. */
+GBTI_COLD
 static bool gbti_group_is_full(const gbti_group *group, size_t rows) {
     if (group->storage != GBTI_SPARSE) {
         return group->feature_count * gbti_bin_bytes(group->storage) == GBTI_FULL_GROUP_BYTES;
@@ -67,6 +69,7 @@ static bool gbti_group_is_full(const gbti_group *group, size_t rows) {
             group->entries / rows >= GBTI_SPARSE_ROW_ENTRIES);
 }
 
+GBTI_COLD
 static void gbti_join_group(gbti_binned *binned, gbti_group *group, gbti_binned_feature *feature) {
     bool sparse = group->storage == GBTI_SPARSE;
     size_t entries = sparse ? feature->present : binned->rows;
@@ -120,6 +123,7 @@ static size_t gbti_group_stride(const gbti_group *group) {
     return stride;
 }
 
+GBTI_COLD
 static void gbti_point_into_group(const gbti_binned *binned, const gbti_group *group) {
     for (size_t i = 0; i < group->feature_count; i++) {
         gbti_binned_feature *feature = &binned->features[group->features[i]];
@@ -197,6 +201,7 @@ static gbt_status gbti_lay_out_bins(gbti_heap *heap, gbti_binned *binned,
 }
 
 /* Counts the rows and entries of one rank's share, in place of the table's. */
+GBTI_COLD
 static void gbti_keep_share(gbti_binned *binned, const gbt_matrix *share) {
     binned->rows = share->rows;
     for (size_t g = 0; g < binned->group_count; g++) {

@@ -226,6 +226,7 @@ static gbt_status gbti_find_merged_cuts(const gbti_host *host, const gbti_cut_so
     return GBT_OK;
 }
 
+GBTI_COLD
 static void gbti_free_merged_survey(gbti_heap *heap, gbti_merged_survey *merged) {
     for (size_t column = 0; column < merged->columns; column++) {
         gbti_free(heap, merged->surveys[column].distinct);

@@ -15,6 +15,7 @@ typedef struct gbti_merged_survey {
     uint64_t weighted_parts, dense_parts; /* of those that have rows */
 } gbti_merged_survey;
 
+GBTI_COLD
 static gbt_status gbti_begin_merging(gbti_heap *heap, size_t columns, uint32_t max_bin,
                                      gbti_merged_survey *merged, gbt_error *error) {
     memset(merged, 0, sizeof *merged);

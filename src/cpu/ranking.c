@@ -5,6 +5,7 @@ typedef struct gbti_row_sorter {
     gbti_keyed items, spare;
 } gbti_row_sorter;
 
+GBTI_COLD
 static gbt_status gbti_take_row_sorter(gbti_heap *heap, size_t count, gbti_row_sorter *sorter,
                                        gbt_error *error) {
     uint32_t *words = (uint32_t *)gbti_alloc(heap, count, 4 * sizeof *words);

@@ -28,6 +28,7 @@ static void gbti_count_sizes(void *context, size_t begin, size_t end, size_t wor
     }
 }
 
+GBTI_COLD
 static gbt_status gbti_choose_size_threshold(gbti_root_job *job, gbt_error *error) {
     const gbti_grower *grower = job->grower;
     gbti_team *team = grower->job->host.team;

@@ -36,6 +36,7 @@ static void gbti_fill_cox_terms(const void *context, size_t first, size_t count,
 }
 
 /* Step 1. The scratch is freed by gbti_free_since of the places. */
+GBTI_COLD
 static gbt_status gbti_open_cox(const gbti_host *host, gbti_cox *cox, gbt_error *error) {
     size_t blocks = gbti_cox_block_count(&cox->truth);
     cox->places = GBTI_NEW(host->heap, gbti_cox_place, cox->truth.rows);

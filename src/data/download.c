@@ -27,7 +27,6 @@ static gbt_status gbti_download_array(gbti_heap *heap, const gbt_matrix *x, gbti
 }
 
 /* The matrix may be some lines of a larger one, so its copy counts entries from its own first. */
-GBTI_COLD
 static gbt_status gbti_download_sparse(gbti_heap *heap, gbt_matrix *x, gbt_error *error) {
     size_t lines = gbti_line_count(x);
     gbti_device_array starts = {"its starts", &x->starts, x->start_type, 0, lines + 1};

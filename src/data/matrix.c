@@ -142,7 +142,7 @@ typedef struct gbti_tile {
 
 /* Points into the matrix where it holds plain floats, and else converts the window into `scratch`,
  * which has room for it. Converting rounds, so it needs the standard floating-point mode. */
-static inline gbti_tile gbti_matrix_tile(const gbt_matrix *x, gbti_window window, float *scratch) {
+GBTI_OUTLINED gbti_tile gbti_matrix_tile(const gbt_matrix *x, gbti_window window, float *scratch) {
     gbti_tile tile = {scratch, window.columns};
     if (gbti_is_plain(x)) {
         tile.stride = (size_t)x->row_stride / sizeof(float);
@@ -154,7 +154,7 @@ static inline gbti_tile gbti_matrix_tile(const gbt_matrix *x, gbti_window window
     return tile;
 }
 
-static inline void gbti_matrix_copy_window(const gbt_matrix *x, gbti_window window, float *out) {
+GBTI_OUTLINED void gbti_matrix_copy_window(const gbt_matrix *x, gbti_window window, float *out) {
     gbti_tile tile = gbti_matrix_tile(x, window, out);
     for (size_t row = 0; tile.values != out && row < window.rows; row++) {
         memcpy(out + row * window.columns, tile.values + row * tile.stride,

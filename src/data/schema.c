@@ -5,7 +5,7 @@ typedef struct gbti_feature_label {
 } gbti_feature_label;
 
 /* How a message speaks of a feature: `column 2 ("age")`. */
-static inline gbti_feature_label gbti_label_feature(const gbti_schema *schema, size_t index) {
+GBTI_OUTLINED gbti_feature_label gbti_label_feature(const gbti_schema *schema, size_t index) {
     gbti_feature_label label;
     const char *name = gbti_schema_feature(schema, index).name;
     if (name) {

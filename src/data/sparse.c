@@ -192,7 +192,7 @@ static inline gbt_status gbti_take_sparse(gbti_heap *heap, size_t lines, size_t 
     return GBTI_TAKE(heap, own->values, entries, error);
 }
 
-static inline gbt_sparse gbti_sparse_arrays(gbti_own_sparse own) {
+GBTI_OUTLINED gbt_sparse gbti_sparse_arrays(gbti_own_sparse own) {
     gbt_sparse arrays = {own.starts, GBT_U64, own.indices, GBT_U32, own.values, GBT_F32};
     return arrays;
 }

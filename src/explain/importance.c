@@ -22,7 +22,6 @@ static void gbti_total_importance(const gbt_model *model, gbt_importance kind, d
     }
 }
 
-GBTI_COLD
 static gbt_status gbti_mean_importance(const gbt_model *model, gbt_importance kind, double *means,
                                        gbt_error *error) {
     size_t features = gbt_model_feature_count(model);

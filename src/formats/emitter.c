@@ -20,7 +20,7 @@ typedef struct gbti_emitter {
 #define GBTI_INT32_ITEMS 'l'
 #define GBTI_INT64_ITEMS 'L'
 
-static gbti_emitter gbti_emitter_to(gbti_sink *sink, bool binary) {
+GBTI_OUTLINED gbti_emitter gbti_emitter_to(gbti_sink *sink, bool binary) {
     gbti_emitter emitter = {sink, binary, false, GBTI_ANY_ITEMS, NULL, NULL};
     return emitter;
 }
@@ -33,7 +33,7 @@ static void gbti_start_value(gbti_emitter *out) {
 }
 
 /* A UBJSON number, whose marker an array of one type has given already. */
-static void gbti_put_marked(gbti_emitter *out, char marker, uint64_t bits) {
+GBTI_OUTLINED void gbti_put_marked(gbti_emitter *out, char marker, uint64_t bits) {
     if (!out->marker) {
         gbti_put_byte(out->sink, marker);
     }
@@ -61,7 +61,7 @@ static size_t gbti_write_json_float(char *out, float value) {
     return gbti_write_styled_float(out, value, &style);
 }
 
-static void gbti_emit_float(gbti_emitter *out, float value) {
+GBTI_OUTLINED void gbti_emit_float(gbti_emitter *out, float value) {
     gbti_start_value(out);
     if (out->binary) {
         gbti_put_marked(out, GBTI_FLOAT_ITEMS, gbti_float_bits(value));
@@ -144,18 +144,21 @@ static void gbti_emit_setting(gbti_emitter *out, const char *key, const char *te
 }
 
 /* XGBoost keeps the numbers of its settings in texts. */
+GBTI_COLD
 static void gbti_emit_whole_setting(gbti_emitter *out, const char *key, size_t value) {
     char text[24];
     gbti_format(text, sizeof text, "%zu", value);
     gbti_emit_setting(out, key, text);
 }
 
+GBTI_COLD
 static void gbti_emit_float_setting(gbti_emitter *out, const char *key, float value) {
     char text[GBT_FLOAT_TEXT_SIZE];
     gbti_write_json_float(text, value);
     gbti_emit_setting(out, key, text);
 }
 
+GBTI_COLD
 static void gbti_put_float_list(gbti_sink *sink, const float *values, size_t count) {
     gbti_emitter list = gbti_emitter_to(sink, false);
     gbti_begin_array(&list, NULL, GBTI_ANY_ITEMS, count);
@@ -182,6 +185,7 @@ static void gbti_emit_list_setting(gbti_emitter *out, const char *key, const flo
     gbti_put_text(out->sink, out->binary ? "" : "\"");
 }
 
+GBTI_COLD
 static gbt_status gbti_emit_spelt(gbti_emitter *out, const char *key, gbti_speller spell,
                                   const void *subject) {
     char *text = gbti_spell(out->scratch, spell, subject);

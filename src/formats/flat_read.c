@@ -2,6 +2,7 @@
 
 /* A view uses the file's intercepts, and a loaded model derives its own from the base scores. They
  * may differ by the rounding of a build with other arithmetic, and no more. */
+GBTI_COLD
 static gbt_status gbti_check_flat_intercepts(gbti_source *source, const gbti_flat *flat) {
     const gbt_model *model = source->model;
     gbti_link link = gbti_objective_of(model->task.objective)->link;

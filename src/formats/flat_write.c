@@ -7,7 +7,7 @@ typedef struct gbti_flat_writer {
     uint32_t header[GBTI_FLAT_HEADER_WORDS];
 } gbti_flat_writer;
 
-static void gbti_flat_put(gbti_flat_writer *writer, uint32_t value, uint32_t width) {
+GBTI_OUTLINED void gbti_flat_put(gbti_flat_writer *writer, uint32_t value, uint32_t width) {
     for (uint32_t i = 0; i < width; i++) {
         uint8_t byte = (uint8_t)(value >> 8 * i);
         writer->checksum = gbti_crc32(writer->checksum, &byte, 1);
@@ -131,6 +131,7 @@ static void gbti_flat_put_statistics(gbti_flat_writer *writer) {
     }
 }
 
+GBTI_COLD
 static void gbti_flat_put_features(gbti_flat_writer *writer) {
     const gbti_schema *schema = &writer->model->schema;
     for (size_t f = 0; schema->features && f < schema->feature_count; f++) {
@@ -190,6 +191,7 @@ static uint64_t gbti_flat_survey_nodes(const gbti_forest *forest, uint32_t *head
     return extra_bytes;
 }
 
+GBTI_COLD
 static void gbti_flat_survey_names(const gbt_model *model, uint32_t *header) {
     const gbti_schema *schema = &model->schema;
     header[GBTI_FLAT_FLAGS] |= schema->features ? GBTI_FLAT_IS_DESCRIBED : 0;

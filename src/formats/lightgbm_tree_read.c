@@ -24,7 +24,7 @@ static gbti_numbers gbti_split_line(gbti_lightgbm_tree *tree, const char *openin
     return gbti_number_line(tree->source, tree->block, opening, tree->splits);
 }
 
-static gbti_numbers gbti_optional_line(gbti_lightgbm_tree *tree, const char *opening) {
+GBTI_OUTLINED gbti_numbers gbti_optional_line(gbti_lightgbm_tree *tree, const char *opening) {
     return gbti_numbers_on(tree->source, gbti_find_line(tree->block, opening));
 }
 

@@ -10,7 +10,7 @@ typedef struct gbti_numbers {
 } gbti_numbers;
 
 /* `value` is an array of numbers, or one. */
-static gbti_numbers gbti_numbers_in(gbti_source *source, const gbti_value *value) {
+GBTI_OUTLINED gbti_numbers gbti_numbers_in(gbti_source *source, const gbti_value *value) {
     gbti_numbers numbers = {source,        value->key,           value->binary,
                             value->marker, value->content.start, value->count};
     if (value->extent > 1) {
@@ -37,6 +37,7 @@ static gbti_numbers gbti_optional_numbers(gbti_source *source, const gbti_value 
                               : gbti_numbers_in(source, array);
 }
 
+GBTI_COLD
 static void gbti_reject_number(gbti_numbers *numbers, const char *place, const char *wanted) {
     gbti_bytes key = numbers->key;
     gbti_reject(numbers->source, place, "\"%.*s\" needs %s here", gbti_quoted_length(key),

@@ -10,12 +10,13 @@ typedef struct gbti_sink {
     void *context;
 } gbti_sink;
 
-static gbti_sink gbti_memory_sink(void *memory, size_t capacity) {
+GBTI_OUTLINED gbti_sink gbti_memory_sink(void *memory, size_t capacity) {
     gbti_sink sink = {(char *)memory, memory ? capacity : 0, 0, 0, NULL, NULL};
     return sink;
 }
 
 /* Tells the caller the size of it all, and fails if memory was given that could not hold it. */
+GBTI_COLD
 static gbt_status gbti_finish_memory_sink(const gbti_sink *sink, size_t *size, gbt_error *error) {
     *size = sink->size < SIZE_MAX ? (size_t)sink->size : SIZE_MAX;
     if (sink->buffer && sink->size > sink->capacity) {
@@ -36,7 +37,7 @@ static inline void gbti_put_byte(gbti_sink *sink, char byte) {
 }
 
 /* Without its terminator. */
-static void gbti_put_text(gbti_sink *sink, const char *text) {
+GBTI_OUTLINED void gbti_put_text(gbti_sink *sink, const char *text) {
     for (; *text; text++) {
         gbti_put_byte(sink, *text);
     }
@@ -45,6 +46,7 @@ static void gbti_put_text(gbti_sink *sink, const char *text) {
 typedef void (*gbti_speller)(gbti_sink *sink, const void *subject);
 
 /* The text that `spell` makes of `subject`, with a terminator; null if the heap has no room. */
+GBTI_COLD
 static char *gbti_spell(gbti_heap *heap, gbti_speller spell, const void *subject) {
     gbti_sink sink = gbti_memory_sink(NULL, 0);
     spell(&sink, subject);

@@ -9,8 +9,8 @@ typedef struct gbti_source {
     gbt_error *error;
 } gbti_source;
 
-static void gbti_record_fault(gbti_source *source, gbt_status status, const char *place,
-                              const char *format, va_list *values) {
+GBTI_OUTLINED void gbti_record_fault(gbti_source *source, gbt_status status, const char *place,
+                                     const char *format, va_list *values) {
     if (source->status == GBT_OK) {
         gbt_error fault;
         gbti_format_list(fault.message, sizeof fault.message, format, values);
@@ -46,7 +46,7 @@ static gbt_status gbti_reject_cut(gbti_source *source) {
 }
 
 /* Uninitialised scratch memory, or null after any fault. */
-static void *gbti_scratch(gbti_source *source, size_t count, size_t item_size) {
+GBTI_OUTLINED void *gbti_scratch(gbti_source *source, size_t count, size_t item_size) {
     void *memory = source->status == GBT_OK ? gbti_alloc(&source->scratch, count, item_size) : NULL;
     if (!memory && source->status == GBT_OK) {
         source->status = gbti_out_of_memory(&source->scratch, source->error);
@@ -73,6 +73,7 @@ static inline const char *gbti_skip_space(const char *next, const char *end) {
 }
 
 /* A terminated copy of a name that the file gives at `place`, or "" after any fault. */
+GBTI_COLD
 static const char *gbti_scratch_name(gbti_source *source, gbti_bytes name, const char *place) {
     if (memchr(name.start, '\0', name.length)) {
         gbti_reject(source, place, "a name holds a zero byte");

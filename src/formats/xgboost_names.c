@@ -40,7 +40,6 @@ typedef struct gbti_draft_features {
 
 /* Gives the model its features, in scratch memory, unless it has them. The caller has weighed their
  * count against the file. */
-GBTI_COLD
 static gbt_status gbti_draft_begin(gbti_source *source, gbti_draft_features *draft) {
     gbti_schema *schema = &source->model->schema;
     if (!draft->features) {
@@ -55,7 +54,6 @@ static gbt_status gbti_draft_begin(gbti_source *source, gbti_draft_features *dra
     return source->status;
 }
 
-GBTI_COLD
 static gbt_status gbti_read_feature_names(gbti_source *source, const gbti_value *learner,
                                           const gbti_value *attributes,
                                           gbti_draft_features *draft) {
@@ -105,7 +103,6 @@ static bool gbti_classes_fit(const gbti_task *task, size_t count) {
                                   : count == 2 && !task->num_class;
 }
 
-GBTI_COLD
 static gbt_status gbti_read_attributes(gbti_source *source, const gbti_value *attributes) {
     gbt_model *model = source->model;
     for (const gbti_value *given = NULL; (given = gbti_next_value(attributes, given));) {
@@ -127,7 +124,7 @@ static gbt_status gbti_read_attributes(gbti_source *source, const gbti_value *at
 }
 
 /* How many bytes at the start of `name` XGBoost takes as one character; 0 if it does not. */
-static size_t gbti_accepted_length(const char *name) {
+GBTI_OUTLINED size_t gbti_accepted_length(const char *name) {
     bool refused = (unsigned char)*name < ' ' || strchr("[]<", *name);
     return refused ? 0 : gbti_character_length(name);
 }
@@ -146,7 +143,6 @@ static bool gbti_names_need_substitutes(const gbti_schema *schema) {
 }
 
 /* '%' is replaced too, so that different names keep different substitutes. */
-GBTI_COLD
 static void gbti_spell_substitute(gbti_sink *sink, const void *name) {
     static const char hex[] = "0123456789ABCDEF";
     for (const char *next = (const char *)name; *next;) {
@@ -162,7 +158,6 @@ static void gbti_spell_substitute(gbti_sink *sink, const void *name) {
     }
 }
 
-GBTI_COLD
 static void gbti_spell_names(gbti_sink *sink, const gbti_schema *schema, bool of_classes) {
     gbti_emitter list = gbti_emitter_to(sink, false);
     size_t count = of_classes ? schema->class_count : schema->feature_count;
@@ -181,7 +176,6 @@ static void gbti_spell_feature_names(gbti_sink *sink, const void *schema) {
     gbti_spell_names(sink, (const gbti_schema *)schema, false);
 }
 
-GBTI_COLD
 static gbt_status gbti_write_attributes(gbti_emitter *out, const gbt_model *model) {
     gbti_begin_object(out, "attributes");
     for (size_t i = 0; i < model->attribute_count; i++) {
@@ -198,7 +192,6 @@ static gbt_status gbti_write_attributes(gbti_emitter *out, const gbt_model *mode
     return GBT_OK;
 }
 
-GBTI_COLD
 static gbt_status gbti_write_feature_names(gbti_emitter *out, const gbti_schema *schema) {
     size_t count = gbti_schema_is_named(schema) ? schema->feature_count : 0;
     bool substitutes = gbti_names_need_substitutes(schema);

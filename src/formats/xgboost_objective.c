@@ -21,7 +21,12 @@ static const char gbti_aft_distributions[] = "normal\0logistic\0extreme\0";
 static const char gbti_pair_methods[] = "topk\0mean\0";
 
 static const char *gbti_setting_choices(const gbti_setting *row) {
-    return row->offset == offsetof(gbti_task, pair_method) ? gbti_pair_methods : gbti_aft_distributions;
+    return row->offset == offsetof(gbti_task, pair_method) ? gbti_pair_methods
+                                                           : gbti_aft_distributions;
+}
+
+static const char *gbti_setting_choice(const gbti_setting *row, int place) {
+    return gbti_skip_texts(gbti_setting_choices(row), (size_t)place);
 }
 
 /* The rows of a block stand together, in the order of their keys. Ends with a row of nulls. */
@@ -211,7 +216,7 @@ static void gbti_write_setting(gbti_emitter *out, const gbti_setting *row, const
                                 *(const uint32_t *)field ? *(const uint32_t *)field : UINT32_MAX);
         break;
     case GBTI_SETTING_CHOICE:
-        gbti_emit_setting(out, row->key, gbti_skip_texts(gbti_setting_choices(row), (size_t) * (const int *)field));
+        gbti_emit_setting(out, row->key, gbti_setting_choice(row, *(const int *)field));
         break;
     case GBTI_SETTING_ALPHAS:
         gbti_emit_list_setting(out, row->key, task->alphas, task->outputs);

@@ -6,6 +6,7 @@ static const uint8_t *gbti_flat_word_place(const gbti_flat *flat, int word) {
     return flat->bytes + (size_t)word * GBTI_WORD_SIZE;
 }
 
+GBTI_COLD
 static const uint8_t *gbti_check_flat_header(const gbti_flat *flat) {
     static const uint32_t words_and_limits[][3] = {
         {GBTI_FLAT_FLAGS, 0, GBTI_FLAT_IS_LINEAR | GBTI_FLAT_IS_DESCRIBED | GBTI_FLAT_IS_NAMED},
@@ -25,6 +26,7 @@ static const uint8_t *gbti_check_flat_header(const gbti_flat *flat) {
     return NULL;
 }
 
+GBTI_COLD
 static const uint8_t *gbti_find_flat_sections(gbti_flat *flat) {
     const uint8_t *next = gbti_flat_word_place(flat, GBTI_FLAT_HEADER_WORDS);
     const uint8_t *end = flat->bytes + flat->header[GBTI_FLAT_SIZE] - GBTI_WORD_SIZE;
@@ -163,6 +165,7 @@ static gbt_status gbti_open_flat(gbti_flat *flat, const void *bytes, size_t size
     return GBT_OK;
 }
 
+GBTI_COLD
 static gbt_status gbti_find_flat_objective(const gbti_flat *flat, int *objective,
                                            gbt_error *error) {
     const char *name = gbti_flat_text(flat, GBTI_FLAT_OBJECTIVE_TEXT);

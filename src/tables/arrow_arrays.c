@@ -48,6 +48,7 @@ typedef struct gbti_arrow_type {
     uint8_t type;   /* the gbt_type of the values, or of a text's offsets */
 } gbti_arrow_type;
 
+GBTI_COLD
 static const gbti_arrow_type *gbti_find_arrow_type(const char *format) {
     static const gbti_arrow_type types[] = {
         {"n", GBTI_ARROW_NULLS, GBT_U8},     {"b", GBTI_ARROW_BITS, GBT_U8},

@@ -68,7 +68,7 @@ static uint32_t gbti_find_respelt_word(const gbti_words *words, gbti_bytes text)
     return gbti_find_word(words, gbti_bytes_between(text.start, rest.start));
 }
 
-static void gbti_note_unknown_cell(gbti_loader *loader, const gbti_table_column *column) {
+GBTI_OUTLINED void gbti_note_unknown_cell(gbti_loader *loader, const gbti_table_column *column) {
     if (column->part == GBTI_PART_FEATURES && loader->notes.unknown_cells++ == 0) {
         loader->notes.first_unknown_feature = column->place;
     }

@@ -14,7 +14,7 @@ static double gbti_seconds(void) {
 }
 
 /* Adds the time since `*mark` to `*total`, and moves the mark to now. */
-static void gbti_charge_time(double *mark, double *total) {
+GBTI_OUTLINED void gbti_charge_time(double *mark, double *total) {
     double now = gbti_seconds();
     *total += now > *mark ? now - *mark : 0;
     *mark = now;

@@ -133,8 +133,8 @@ static void gbti_take_step(gbt_trainer *trainer, size_t feature, size_t output, 
     }
 }
 
-static gbt_status gbti_add_up(const gbt_trainer *trainer, size_t count, gbti_terms_job job,
-                              const void *context, gbti_terms *totals, gbt_error *error) {
+GBTI_OUTLINED gbt_status gbti_add_up(const gbt_trainer *trainer, size_t count, gbti_terms_job job,
+                                     const void *context, gbti_terms *totals, gbt_error *error) {
     return gbti_sum_terms(&trainer->job.host, count, GBTI_LINEAR_BLOCK, job, context, totals,
                           error);
 }

@@ -13,7 +13,8 @@ static bool gbti_is_unset(double value) {
 }
 
 static gbt_status gbti_check_number(const gbti_param *param, double value, gbt_error *error) {
-    if ((gbti_is_unset(value) && !*param->default_value) || gbti_in_domain(gbti_domain_of(param), value)) {
+    if ((gbti_is_unset(value) && !*param->default_value) ||
+        gbti_in_domain(gbti_domain_of(param), value)) {
         return GBT_OK;
     }
     char text[32];

@@ -82,7 +82,8 @@ static bool gbti_set_device(const char *text, gbt_device *field) {
                !gbti_span_is(text, length, "cuda")) {
         return false;
     }
-    if (text[length] && !gbti_set_int(&gbti_domains[GBTI_ANY_COUNT], text + length + 1, &device.index)) {
+    if (text[length] &&
+        !gbti_set_int(&gbti_domains[GBTI_ANY_COUNT], text + length + 1, &device.index)) {
         return false;
     }
     *field = device;
@@ -101,7 +102,8 @@ static gbt_status gbti_set_objective(const char *text, const char **field, gbt_e
 static gbt_status gbti_set_list(const gbti_param *param, const char *text, bool may_borrow,
                                 gbt_list *field, gbt_error *error) {
     gbti_list_reader old = gbti_read_list(field);
-    bool adds = gbti_domain_of(param)->type == GBTI_PARAM_GROWING_LIST && *text && old.next < old.end;
+    bool adds =
+        gbti_domain_of(param)->type == GBTI_PARAM_GROWING_LIST && *text && old.next < old.end;
     size_t kept = adds ? (size_t)(old.end - old.next) + 1 : 0;
     size_t length = strlen(text);
     gbt_list list;

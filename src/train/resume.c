@@ -180,7 +180,8 @@ static gbt_status gbti_check_settings_are_kept(const gbti_task *earlier, const g
         }
         char number[GBT_FLOAT_TEXT_SIZE];
         gbt_float_text(theirs, number);
-        const char *text = row->kind == GBTI_SETTING_CHOICE ? gbti_skip_texts(gbti_setting_choices(row), (size_t)theirs) : number;
+        const char *text =
+            row->kind == GBTI_SETTING_CHOICE ? gbti_setting_choice(row, (int)theirs) : number;
         return gbti_fail(error, GBT_ERROR_PARAMETER,
                          "the model to start from has %s=%s, which the default would replace; give "
                          "it again",

@@ -69,6 +69,7 @@ static gbt_status gbti_check_cells_on_device(gbt_trainer *trainer, const gbt_mat
 }
 
 /* A validation set may hold categories that training never saw. */
+GBTI_COLD
 static gbt_status gbti_check_values(gbt_trainer *trainer, const gbt_matrix *x, bool trained_on,
                                     gbt_error *error) {
     const uint32_t *limits = trained_on ? trainer->job.category_limits : NULL;

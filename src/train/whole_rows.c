@@ -22,8 +22,8 @@ static gbt_status gbti_find_size_threshold(gbti_heap *heap, const gbti_gradient 
     return GBT_OK;
 }
 
-static float gbti_sampling_factor(const gbti_row_sampling *sampling, size_t row,
-                                  const gbti_gradient *gradient, float threshold) {
+GBTI_OUTLINED float gbti_sampling_factor(const gbti_row_sampling *sampling, size_t row,
+                                         const gbti_gradient *gradient, float threshold) {
     if (sampling->share == 1) {
         return 1;
     }
