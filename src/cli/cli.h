@@ -113,6 +113,7 @@ void cli_extend(cli_buffer *buffer, const void *items, size_t size);
 /* Every rank must make these calls. A buffer becomes all the ranks' buffers, end to end. */
 void cli_gather(cli_buffer *buffer);
 bool cli_on_any_rank(bool here);
+bool cli_differs_among_ranks(const void *bytes, size_t size);
 
 /* ---- parameter_file.c ---- */
 

@@ -109,3 +109,14 @@ void cli_gather(cli_buffer *buffer) {
     free(all);
     free(sizes);
 }
+
+bool cli_differs_among_ranks(const void *bytes, size_t size) {
+    size_t count = ranks.size > 0 ? (size_t)ranks.size : 1;
+    cli_buffer all = {0};
+    cli_extend(&all, bytes, size);
+    cli_gather(&all);
+    bool differs =
+        all.size != count * size || memcmp(all.bytes, all.bytes + size, all.size - size) != 0;
+    free(all.bytes);
+    return cli_on_any_rank(differs);
+}

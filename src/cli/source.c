@@ -2,6 +2,7 @@
 #define _POSIX_C_SOURCE 200809L
 #include "source.h"
 
+#include <errno.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -32,13 +33,32 @@ static bool paths_differ_among_ranks(char *const *paths) {
     for (; *paths; paths++) {
         cli_extend(&all, *paths, strlen(*paths) + 1);
     }
-    size_t size = all.size;
-    size_t count = cli_ranks().size > 0 ? (size_t)cli_ranks().size : 1;
-    cli_gather(&all);
-    bool differ =
-        all.size != count * size || memcmp(all.bytes, all.bytes + size, all.size - size) != 0;
+    bool differ = cli_differs_among_ranks(all.bytes, all.size);
     free(all.bytes);
-    return cli_on_any_rank(differ);
+    return differ;
+}
+
+/* On several machines one path may name several files, and dividing those would lose rows. A file
+ * is known by its size and its end, where no format has a header. */
+static void check_same_on_all_ranks(const char *path) {
+    struct {
+        long size;
+        char end[1024];
+    } mark = {0};
+    FILE *file = fopen(path, "rb");
+    bool sound = file && fseek(file, 0, SEEK_END) == 0 && (mark.size = ftell(file)) >= 0;
+    size_t count = (size_t)mark.size < sizeof mark.end ? (size_t)mark.size : sizeof mark.end;
+    if (!sound || fseek(file, -(long)count, SEEK_END) != 0 ||
+        fread(mark.end, 1, count, file) != count) {
+        cli_fail(CLI_FAILED, "cannot read %s: %s", path, strerror(errno));
+    }
+    fclose(file);
+    if (cli_differs_among_ranks(&mark, sizeof mark)) {
+        cli_fail(CLI_FAILED,
+                 "%s is not the same file on every rank; if each has its own rows, put {rank} in "
+                 "the path",
+                 path);
+    }
 }
 
 cli_source *cli_open_source(const cli_args *args, const char *const *paths,
@@ -64,6 +84,9 @@ cli_source *cli_open_source(const cli_args *args, const char *const *paths,
     }
     gbt_collective ranks = cli_ranks();
     if (!own && ranks.size > 0) {
+        for (size_t i = 0; i < count; i++) {
+            check_same_on_all_ranks(source->paths[i]);
+        }
         source->begin = (size_t)(rows * (uint64_t)ranks.rank / (uint64_t)ranks.size);
         source->end = (size_t)(rows * (uint64_t)(ranks.rank + 1) / (uint64_t)ranks.size);
     }

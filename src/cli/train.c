@@ -29,6 +29,14 @@ typedef struct training {
     bool scores_training_set;
 } training;
 
+/* For what decides which exchanges a rank makes, so that none waits for one that never comes. The
+ * library compares all else. */
+static void agree_on(const char *option, bool here) {
+    if (cli_differs_among_ranks(&here, sizeof here)) {
+        cli_fail(CLI_WRONG_CALL, "%s is not the same on every rank", option);
+    }
+}
+
 static void read_request(training *t) {
     const cli_args *args = t->args;
     t->model_path = cli_value(args, "-o");
@@ -39,6 +47,7 @@ static void read_request(training *t) {
         cli_fail(CLI_WRONG_CALL, "--checkpoint-every needs a count above 0, and --checkpoint FILE");
     }
     t->memory_limit = cli_bytes(args, "--memory");
+    agree_on("--memory", t->memory_limit > 0);
     if (t->memory_limit == 0 && cli_value(args, "--cache")) {
         cli_fail(CLI_WRONG_CALL, "--cache has no use without --memory");
     }
@@ -47,7 +56,9 @@ static void read_request(training *t) {
     }
     cli_check_model_path(args, t->model_path);
     cli_check_model_path(args, t->checkpoint_path);
-    t->start = cli_value(args, "--from") ? cli_load_model(cli_value(args, "--from")) : NULL;
+    const char *start_path = cli_value(args, "--from");
+    agree_on("--from", start_path != NULL);
+    t->start = start_path ? cli_load_model(start_path) : NULL;
     t->params = cli_params(args, t->start);
     t->params.collective = cli_ranks();
     if (cli_value(args, "--checkpoint") && strcmp(t->params.process_type, "update") == 0) {
@@ -118,14 +129,22 @@ static void load_validation_set(training *t, const char *path) {
     cli_warn_of_losses(&whole, path);
 }
 
+static const char *next_validation_path(const training *t, size_t *place) {
+    const char *path = cli_next_value(t->args, "--valid", place);
+    agree_on("--valid", path != NULL);
+    return path;
+}
+
 /* The training set is scored if it is named as a validation set too, or if none is. */
 static void load_sets(training *t) {
     t->sets = cli_resize(NULL, 1 + t->args->option_count, sizeof *t->sets);
     load_training_set(t);
     t->scores_training_set = !cli_value(t->args, "--valid");
-    const char *path = NULL;
-    for (size_t place = 0; (path = cli_next_value(t->args, "--valid", &place));) {
-        if (strcmp(path, t->args->operands[0]) == 0 && !t->args->operands[1]) {
+    size_t place = 0;
+    for (const char *path = NULL; (path = next_validation_path(t, &place));) {
+        bool is_training_set = strcmp(path, t->args->operands[0]) == 0 && !t->args->operands[1];
+        agree_on("--valid", is_training_set);
+        if (is_training_set) {
             t->scores_training_set = true;
         } else {
             load_validation_set(t, path);

@@ -98,6 +98,31 @@ a_fault_on_one_rank_ends_all() {
     [ ! -e never.json ]
 }
 
+# unlike STATUS WORDS FIRST SECOND: two ranks, each with arguments of its own, end with the words.
+unlike() {
+    on 1 "$1" $3 : -n 1 "$shared_program" train $4
+    says "$2"
+}
+
+ranks_with_other_options_all_end() {
+    gbt train towns.csv $towns -o start.json
+    for option in '--valid towns-2.csv' '--from start.json' '--memory 1G'; do
+        unlike 2 "${option% *} is not the same" "towns.csv $option" towns.csv
+    done
+    unlike 2 '--valid is not the same' 'towns.csv --valid towns.csv' 'towns.csv --valid towns-2.csv'
+    unlike 2 'rank 1: eta is not the same' 'towns.csv eta=0.1' towns.csv
+}
+
+# As on two machines. The files have the same size and columns.
+one_path_must_name_one_file() {
+    mkdir machine-0 machine-1
+    printf 'x,label\n1,10\n2,20\n' > machine-0/rows.csv
+    printf 'x,label\n3,30\n4,40\n' > machine-1/rows.csv
+    fails launch 2 sh -c 'cd "machine-$OMPI_COMM_WORLD_RANK"; exec "$@"' sh "$shared_program" \
+        train rows.csv
+    says 'rows.csv is not the same file on every rank'
+}
+
 shared_program=${program%/gbt}/mpi/gbt
 if ! command -v mpicc > /dev/null || ! mpirun --version 2>&1 | grep -q 'Open MPI'; then
     echo "skip mpi.sh: Open MPI is not installed"
@@ -111,3 +136,5 @@ run_test a_ranks_libsvm_file_may_be_empty
 run_test a_checkpoint_goes_to_any_number_of_ranks
 run_test a_killed_rank_ends_all_and_others_take_over
 run_test a_fault_on_one_rank_ends_all
+run_test ranks_with_other_options_all_end
+run_test one_path_must_name_one_file
