@@ -98,9 +98,28 @@ spilled_bins_give_the_same_model() {
     refuses 1 absent train long.csv --memory 1K --cache absent
 }
 
+# cramped ARGS... must fail when no file may pass two blocks, which leaves room for the message.
+cramped() {
+    status=0
+    (ulimit -f 2 && exec "$program" "$@") > out 2> err || status=$?
+    [ "$status" -eq 1 ]
+    says 'File too large'
+}
+
+a_file_that_cannot_grow_is_an_error_and_leaves_nothing() {
+    gbt train towns.csv $towns -o whole.json
+    mkdir tight
+    cramped train towns.csv $towns --quiet --memory 1K --cache tight
+    says 'cache folder'
+    cramped train towns.csv $towns --quiet -o tight/model.json
+    cramped predict whole.json towns.csv -o tight/predictions.csv
+    [ -z "$(ls tight)" ]
+}
+
 run_test several_files_are_one_table
 run_test a_column_of_text_is_text_in_every_file
 run_test files_that_disagree_are_refused
 run_test some_files_may_have_no_rows
 run_test a_stream_gives_the_same_model
 run_test spilled_bins_give_the_same_model
+run_test a_file_that_cannot_grow_is_an_error_and_leaves_nothing
