@@ -39,9 +39,11 @@ static void load_model(const void *name) {
 }
 
 static void check_file_holds(const char *name, const gbt_model *model) {
+    bool armed = arm_faults(false);
     gbt_model *loaded = gbt_model_load(scratch_path(name), NULL, NULL);
     CHECK(loaded && save_alike(loaded, model, GBT_MODEL_FLAT));
     gbt_model_free(loaded);
+    arm_faults(armed);
 }
 
 /* A save that fails leaves the file as it was. */

@@ -51,6 +51,12 @@ void excuse_faults(bool excused) {
     current.excused = excused;
 }
 
+bool arm_faults(bool armed) {
+    bool before = current.armed;
+    current.armed = armed;
+    return before;
+}
+
 bool lift_fault(void) {
     if (!current.struck || !current.armed) {
         return false;
@@ -96,12 +102,11 @@ void note_result(const void *bytes, size_t size) {
 
 /* The flat format is the quickest to write. */
 void note_model(const gbt_model *model) {
-    bool armed = current.armed;
-    current.armed = false;
+    bool armed = arm_faults(false);
     saved_model saved = save_model(model, GBT_MODEL_FLAT);
     note_result(saved.bytes, saved.size);
     free(saved.bytes);
-    current.armed = armed;
+    arm_faults(armed);
 }
 
 static run run_job(swept_job job, const void *context, fault_kind kind, size_t first, size_t last) {

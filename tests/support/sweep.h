@@ -42,6 +42,8 @@ bool fault_strikes(fault_kind kind);
 
 /* While this is on, a fault needs no report, since what it strikes is not needed for the result. */
 void excuse_faults(bool excused);
+/* A job turns faults off for work that only checks. Returns whether they were on. */
+bool arm_faults(bool armed);
 
 /* Its requests are the points of FAULT_ALLOCATION. Any sweep checks that all is given back. */
 const gbt_allocator *faulty_allocator(void);
