@@ -159,6 +159,7 @@
  *   tables/kinds.c
  *   tables/assemble.c
  *   tables/csv_fields.c
+ *   tables/csv_head.c
  *   tables/csv_survey.c
  *   tables/csv.c
  *   tables/libsvm.c
@@ -12102,10 +12103,9 @@ static gbt_status gbti_read_rest_of_record(gbti_input *input, gbti_record rest, 
     return gbti_input_continue(input, rest.line, error);
 }
 
-/* ======== tables/csv_survey.c ======== */
+/* ======== tables/csv_head.c ======== */
 
-/* Works out a CSV file's form from its first rows: the separator, any title, the header, the
- * decimal mark, and which columns hold figures. */
+/* A CSV file's first rows, and the separator that fits them. */
 
 #define GBTI_SURVEYED_ROWS 1000
 #define GBTI_SEPARATOR_ROWS 64 /* enough to tell the separator by, and more than any title has */
@@ -12224,6 +12224,11 @@ static void gbti_choose_separator(gbti_csv_head *head) {
     gbti_judge_separator(head, chosen);
     gbti_gather_rows(head, GBTI_SURVEYED_ROWS);
 }
+
+/* ======== tables/csv_survey.c ======== */
+
+/* Works out a CSV file's form from its first rows: any title, the header, the decimal mark, and
+ * which columns hold figures. */
 
 /* Counts the kinds of value in each column, over the rows from `first` on. */
 static void gbti_count_kinds_in_rows(gbti_csv_head *head, size_t first, size_t end,

@@ -1,0 +1,119 @@
+/* A CSV file's first rows, and the separator that fits them. */
+
+#define GBTI_SURVEYED_ROWS 1000
+#define GBTI_SEPARATOR_ROWS 64 /* enough to tell the separator by, and more than any title has */
+
+typedef struct gbti_csv_head {
+    gbti_loader *loader;
+    char separator;
+    gbti_record text; /* the whole lines in the window */
+    size_t row_count;
+    gbti_kind_counts *kinds;              /* per column */
+    size_t width;                         /* the fields of most rows */
+    gbti_words expected;                  /* the column names that the caller has given */
+    gbti_record rows[GBTI_SURVEYED_ROWS]; /* none of them blank */
+} gbti_csv_head;
+
+GBTI_COLD
+static void gbti_gather_rows(gbti_csv_head *head, size_t most) {
+    gbti_record text = head->text;
+    gbti_record record;
+    head->row_count = 0;
+    while (head->row_count < most && gbti_take_record(&text, head->separator, &record)) {
+        if (!gbti_record_is_blank(record, head->separator)) {
+            head->rows[head->row_count++] = record;
+        }
+    }
+}
+
+typedef struct gbti_row_shape {
+    size_t fields;
+    size_t filled;
+    size_t figures;
+    size_t reach; /* the fields up to the last that is filled */
+} gbti_row_shape;
+
+static gbti_row_shape gbti_measure_head_row(const gbti_csv_head *head, size_t row) {
+    gbti_record record = head->rows[row];
+    gbti_row_shape shape = {0, 0, 0, 0};
+    gbti_kind_counts kinds;
+    memset(&kinds, 0, sizeof kinds);
+    gbti_field field;
+    while (gbti_take_field(&record, head->separator, &field)) {
+        float value = 0;
+        kinds.of[gbti_read_value(field.text, 0, &value)]++;
+        shape.fields++;
+        shape.filled += field.text.length > 0;
+        shape.reach = field.text.length > 0 ? shape.fields : shape.reach;
+    }
+    shape.figures = gbti_figures_among(&kinds);
+    return shape;
+}
+
+/* Sets the survey's separator and width, and says how well they fit: by the rows that agree on that
+ * width, and then by the share of figures, which tells "1,5;2,5" from "a;b,1,2". */
+GBTI_COLD
+static uint64_t gbti_judge_separator(gbti_csv_head *head, char separator) {
+    head->separator = separator;
+    gbti_gather_rows(head, GBTI_SEPARATOR_ROWS);
+    size_t widths[GBTI_SEPARATOR_ROWS];
+    size_t most_alike = 0;
+    uint64_t figures = 0;
+    uint64_t fields = 1;
+    head->width = 1;
+    for (size_t i = 0; i < head->row_count; i++) {
+        gbti_row_shape shape = gbti_measure_head_row(head, i);
+        widths[i] = shape.fields;
+        figures += shape.figures;
+        fields += shape.fields;
+        size_t alike = 0;
+        for (size_t j = 0; j <= i; j++) {
+            alike += widths[j] == widths[i];
+        }
+        if (alike >= most_alike) {
+            most_alike = alike;
+            head->width = widths[i];
+        }
+    }
+    return head->width > 1 ? ((uint64_t)most_alike << 32) + (figures << 32) / fields : 0;
+}
+
+/* A file of one column shows no separator, and the commas in its numbers must not pass for one.
+ * Such a file has none in its first row, unless the caller has said that they are decimal marks. */
+GBTI_COLD
+static bool gbti_commas_are_in_numbers(gbti_csv_head *head) {
+    size_t first = head->loader->options.decimal_mark == ',' ? 0 : 1;
+    bool any = false;
+    head->separator = ',';
+    gbti_gather_rows(head, GBTI_SURVEYED_ROWS);
+    for (size_t i = 0; i < head->row_count; i++) {
+        gbti_bytes row = gbti_trim(gbti_bytes_between(head->rows[i].begin, head->rows[i].end - 1));
+        float value = 0;
+        if (memchr(row.start, ',', row.length)) {
+            if (i < first || gbti_read_marked_number(row, 0, &value) == GBTI_CELL_WORD) {
+                return false;
+            }
+            any = true;
+        }
+    }
+    return any;
+}
+
+GBTI_COLD
+static void gbti_choose_separator(gbti_csv_head *head) {
+    char chosen = head->loader->options.separator;
+    const char *candidates = "";
+    if (!chosen) {
+        candidates = gbti_commas_are_in_numbers(head) ? ";\t|" : ",\t;|";
+    }
+    uint64_t best = 0;
+    for (; *candidates; candidates++) {
+        uint64_t fit = gbti_judge_separator(head, *candidates);
+        if (fit > best || !chosen) {
+            best = fit;
+            chosen = *candidates;
+        }
+    }
+    gbti_judge_separator(head, chosen);
+    gbti_gather_rows(head, GBTI_SURVEYED_ROWS);
+}
