@@ -24545,7 +24545,7 @@ static size_t gbti_partition(gbti_signpost post, const gbti_lane_lists *lists, u
 #define GBTI_CARRIER 0x1.8p52
 
 /* One 128-bit operation where the compiler has vectors. Cells are aligned for it. */
-#ifdef __GNUC__
+#if defined(__GNUC__) && (!defined(__i386__) || defined(__SSE2__))
 typedef int64_t gbti_cell __attribute__((vector_size(sizeof(gbti_pair)), may_alias));
 
 GBTI_INLINED void gbti_add_to_cell(void *cell, gbti_cell amount) {
