@@ -28,10 +28,22 @@ static bool gbti_is_dump(gbti_bytes opening) {
            gbti_starts_with(opening, "{ \"bias\": [");
 }
 
+/* Protocols before 2 have no mark, and joblib may wrap a pickle in zlib's format. */
+static bool gbti_is_pickle(gbti_bytes opening) {
+    if (opening.length < 2) {
+        return false;
+    }
+    uint8_t first = (uint8_t)opening.start[0];
+    uint8_t second = (uint8_t)opening.start[1];
+    return (first == 0x80 && second >= 2 && second <= 5) ||
+           gbti_starts_with(opening, "ccopy_reg") ||
+           (first == 0x78 &&
+            (second == 0x01 || second == 0x5e || second == 0x9c || second == 0xda));
+}
+
 /* What to say of a file that people often take for a model, or null. */
 static const char *gbti_name_stranger(gbti_bytes opening) {
-    if (opening.length > 1 && opening.start[0] == '\x80' && opening.start[1] >= 2 &&
-        opening.start[1] <= 5) {
+    if (gbti_is_pickle(opening)) {
         return "this is a Python pickle; load it in Python and call "
                "save_model(\"model.json\") on it";
     }

@@ -136,7 +136,7 @@ static gbt_status gbti_read_booster(gbti_source *source, const gbti_value *learn
     return linear ? gbti_read_linear(source, given) : gbti_read_forest(source, booster, given);
 }
 
-/* JSON that XGBoost writes for other ends gets a message of its own. */
+/* JSON that the peers write for other ends gets a message of its own. */
 static const gbti_value *gbti_find_learner(gbti_source *source, const gbti_value *root) {
     const gbti_value *learner = gbti_find_member(root, "learner");
     if (gbti_exists(gbti_find_member(learner, "learner_train_param"))) {
@@ -144,7 +144,10 @@ static const gbti_value *gbti_find_learner(gbti_source *source, const gbti_value
                     "this is XGBoost's configuration, which has no trees; use save_model, not "
                     "save_config");
     } else if (!gbti_exists(learner)) {
-        gbti_reject(source, root->place, "this is not an XGBoost model: it has no \"learner\"");
+        gbti_reject(source, root->place,
+                    gbti_exists(gbti_find_member(root, "tree_info"))
+                        ? "this is a dump of LightGBM's trees; use save_model, not dump_model"
+                        : "this is not an XGBoost model: it has no \"learner\"");
     }
     return gbti_expect(source, learner, GBTI_VALUE_OBJECT);
 }

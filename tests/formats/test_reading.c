@@ -205,6 +205,10 @@ static void names_what_is_no_model(void) {
     const char *strangers[][2] = {
         {" \n", "the model is empty"},
         {"\x80\x04\x95", "Python pickle"},
+        {"ccopy_reg\n_reconstructor\n", "Python pickle"},
+        {"x^\xdd\x9b", "Python pickle"},
+        {"x,y\n1,2\n", "byte 0: this is not a model"},
+        {"{\"name\": \"tree\", \"tree_info\": []}", "dump of LightGBM's trees"},
         {"\x1f\x8b\x08", "compressed"},
         {"binf", "old binary format"},
         {"booster[0]:\n0:[f0<3] yes=1", "not dump_model"},
