@@ -61,10 +61,11 @@ static gbt_status gbti_begin_spill(gbti_spill_writer *writer, const char *folder
     if (!page->features || !page->groups) {
         return gbti_out_of_memory(heap, error);
     }
+    size_t rows = gbti_min(binned->rows, GBTI_PAGE_ROWS);
     for (size_t g = 0; g < page->group_count; g++) {
         gbti_group *group = &page->groups[g];
         uint8_t *run = NULL;
-        GBTI_TRY(GBTI_TAKE(heap, run, (GBTI_PAGE_ROWS + 1) * gbti_spilled_stride(group), error));
+        GBTI_TRY(GBTI_TAKE(heap, run, (rows + 1) * gbti_spilled_stride(group), error));
         gbti_point_into_run(page, group, run);
         group->entries = 0;
     }

@@ -97,10 +97,38 @@ static void dropout_and_resuming_let_sparse_pages_go(void) {
     check_pages_are_let_go(true);
 }
 
+enum {
+    FEW_ROWS = 8,
+    MANY_COLUMNS = 1024
+};
+
+static gbt_status give_few_rows(void *values, size_t index, gbt_batch *batch, gbt_error *error) {
+    (void)error;
+    batch->x = gbt_dense((const float *)values, index == 0 ? FEW_ROWS : 0, MANY_COLUMNS);
+    batch->labels = values;
+    return GBT_OK;
+}
+
+/* A whole page of these columns would take 32 MiB. */
+static void a_page_is_no_longer_than_its_table(void) {
+    static float values[FEW_ROWS * MANY_COLUMNS];
+    for (size_t i = 0; i < FEW_ROWS * MANY_COLUMNS; i++) {
+        values[i] = (float)(i % 7);
+    }
+    gbt_allocator modest = {.limit = 16 << 20};
+    gbt_data_options options = {.allocator = &modest};
+    gbt_params params = params_from("nthread=1");
+    gbt_batch_stream stream = {give_few_rows, values, MANY_COLUMNS, 1, getenv("SCRATCH")};
+    gbt_data *data = gbt_data_from_batches(&stream, &options, &params, NULL);
+    CHECK(data && cache_kibibytes("Size:") > 0);
+    gbt_data_free(data);
+}
+
 int main(void) {
 #ifdef __linux__
     RUN(dropout_and_resuming_let_dense_pages_go);
     RUN(dropout_and_resuming_let_sparse_pages_go);
+    RUN(a_page_is_no_longer_than_its_table);
 #else
     puts("skip test_spill: it reads Linux's list of mappings");
 #endif
