@@ -193,6 +193,7 @@ typedef struct cli_progress {
     double started, drawn; /* seconds */
 } cli_progress;
 
+double cli_seconds_now(void);
 cli_progress cli_progress_start(void);
 void cli_progress_show(cli_progress *display, const gbt_progress *progress);
 void cli_progress_end(const cli_progress *display, const gbt_progress *progress);

@@ -12,7 +12,7 @@
 #define BAR_WIDTH 20
 #define SECONDS_BETWEEN_DRAWS 0.1
 
-static double seconds_now(void) {
+double cli_seconds_now(void) {
     struct timespec now;
     clock_gettime(CLOCK_MONOTONIC, &now);
     return (double)now.tv_sec + 1e-9 * (double)now.tv_nsec;
@@ -21,7 +21,7 @@ static double seconds_now(void) {
 cli_progress cli_progress_start(void) {
     const char *terminal = getenv("TERM");
     bool dumb = terminal && strcmp(terminal, "dumb") == 0;
-    return (cli_progress){isatty(STDERR_FILENO) && !dumb, seconds_now(), 0};
+    return (cli_progress){isatty(STDERR_FILENO) && !dumb, cli_seconds_now(), 0};
 }
 
 /* One short of the terminal's width, so that the line never wraps. */
@@ -78,7 +78,7 @@ void cli_progress_show(cli_progress *display, const gbt_progress *progress) {
         cli_note("round %zu/%zu%s", progress->rounds, progress->final_rounds, scores);
         return;
     }
-    double now = seconds_now();
+    double now = cli_seconds_now();
     if (now - display->drawn >= SECONDS_BETWEEN_DRAWS) {
         display->drawn = now;
         draw_bar(progress, now - display->started);
@@ -109,7 +109,7 @@ void cli_progress_end(const cli_progress *display, const gbt_progress *progress)
         snprintf(best, sizeof best, "; kept the best, round %zu", progress->best_rounds);
     }
     cli_note("trained %zu round%s in %.2f s%s%s%s", rounds, cli_plural(rounds),
-             seconds_now() - display->started, best, scores[0] ? ":" : "",
+             cli_seconds_now() - display->started, best, scores[0] ? ":" : "",
              scores[0] ? scores + 1 : "");
     explain_nans(progress);
 }

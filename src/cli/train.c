@@ -27,6 +27,7 @@ typedef struct training {
     dataset *sets; /* the training set, and then the validation sets */
     size_t set_count;
     bool scores_training_set;
+    double reading_seconds; /* with the binning of a stream */
 } training;
 
 /* For what decides which exchanges a rank makes, so that none waits for one that never comes. The
@@ -137,6 +138,7 @@ static const char *next_validation_path(const training *t, size_t *place) {
 
 /* The training set is scored if it is named as a validation set too, or if none is. */
 static void load_sets(training *t) {
+    double start = cli_seconds_now();
     t->sets = cli_resize(NULL, 1 + t->args->option_count, sizeof *t->sets);
     load_training_set(t);
     t->scores_training_set = !cli_value(t->args, "--valid");
@@ -153,6 +155,7 @@ static void load_sets(training *t) {
     if (t->set_count == 2) {
         snprintf(t->sets[1].name, sizeof t->sets[1].name, "valid");
     }
+    t->reading_seconds = cli_seconds_now() - start;
 }
 
 static gbt_trainer *create_trainer(const training *t) {
@@ -178,11 +181,12 @@ static void save(const gbt_trainer *trainer, gbt_model *(*make)(const gbt_traine
     }
 }
 
-static void note_usage(gbt_usage usage) {
+static void note_usage(const training *t, gbt_usage usage) {
     const double mebibyte = 1 << 20;
-    cli_note("seconds: %.3f to set up, %.3f for gradients, %.3f to grow, %.3f to score",
-             usage.setup_seconds, usage.gradient_seconds, usage.growing_seconds,
-             usage.scoring_seconds);
+    cli_note(
+        "seconds: %.3f to read, %.3f to set up, %.3f for gradients, %.3f to grow, %.3f to score",
+        t->reading_seconds, usage.setup_seconds, usage.gradient_seconds, usage.growing_seconds,
+        usage.scoring_seconds);
     cli_note("peak MiB beside the data: %.1f on the host, %.1f on the device",
              (double)usage.peak_host_bytes / mebibyte, (double)usage.peak_device_bytes / mebibyte);
 }
@@ -219,7 +223,7 @@ static void train_and_save(const training *t, gbt_trainer *trainer) {
     gbt_progress progress = gbt_trainer_progress(trainer);
     cli_progress_end(&display, &progress);
     if (t->params.verbosity >= 2) {
-        note_usage(gbt_trainer_usage(trainer));
+        note_usage(t, gbt_trainer_usage(trainer));
     }
     save(trainer, gbt_trainer_checkpoint, t->checkpoint_path, &checkpoint_error);
     cli_check(&error, NULL);

@@ -14,7 +14,9 @@ it_says_what_it_understood() {
     [ ! -s err ]
     cmp model.json quiet.json
     gbt train steps.csv num_round=1 verbosity=2
-    says 'to grow'
+    for figure in 'to read' 'to set up' 'for gradients' 'to grow' 'to score' 'on the host' 'on the device'; do
+        grep -q "[0-9] $figure" err
+    done
 }
 
 a_near_miss_gets_the_option_that_was_meant() {
