@@ -111,7 +111,7 @@ static size_t gbti_write_styled_float(char *out, float value, const gbti_float_s
 
 /* `out` has GBT_FLOAT_TEXT_SIZE bytes. Returns the length, without the terminator. */
 static inline size_t gbti_write_float(char *out, float value) {
-    const gbti_float_style plain = {"nan", "inf", 'e', -4, 15};
+    static const gbti_float_style plain = {"nan", "inf", 'e', -4, 15};
     return gbti_write_styled_float(out, value, &plain);
 }
 

@@ -140,7 +140,7 @@ static gbt_status gbti_add_trees_by_pages(const gbti_job *job, const gbti_forest
     for (size_t row = 0; row < binned->rows; row += GBTI_PAGE_ROWS) {
         size_t rows = gbti_min(binned->rows - row, GBTI_PAGE_ROWS);
         GBTI_TRY(gbti_list_sparse_page(heap, &page, row, rows, error));
-        gbt_matrix x = gbt_csr(gbti_sparse_arrays(page.rows), rows, job->features);
+        gbt_matrix x = gbti_own_csr(&page.rows, rows, job->features);
         GBTI_TRY(gbti_cpu_add_trees(&job->host, &x, forest, first, end, job->task.outputs,
                                     margins + row * job->task.outputs, error));
         gbti_free_since(heap, page.rows.starts);

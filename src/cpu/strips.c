@@ -27,7 +27,7 @@ static size_t gbti_most_entries(const gbt_matrix *x, size_t column) {
 }
 
 /* For one pass over the values. */
-static gbti_pool gbti_pool_for_matrix(const gbti_pool *pool, const gbt_matrix *x) {
+GBTI_OUTLINED gbti_pool gbti_pool_for_matrix(const gbti_pool *pool, const gbt_matrix *x) {
     return gbti_pool_for_work(pool, gbti_stored_values(x));
 }
 

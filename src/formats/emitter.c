@@ -57,7 +57,7 @@ static void gbti_emit_integer(gbti_emitter *out, int64_t value) {
 
 /* Always with an exponent: XGBoost takes "3" for an integer, which it refuses among floats. */
 static size_t gbti_write_json_float(char *out, float value) {
-    const gbti_float_style style = {"NaN", "Infinity", 'E', 1, 0};
+    static const gbti_float_style style = {"NaN", "Infinity", 'E', 1, 0};
     return gbti_write_styled_float(out, value, &style);
 }
 

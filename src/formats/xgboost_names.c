@@ -98,7 +98,7 @@ static gbt_status gbti_read_feature_types(gbti_source *source, const gbti_value 
     return source->status;
 }
 
-static bool gbti_classes_fit(const gbti_task *task, size_t count) {
+GBTI_OUTLINED bool gbti_classes_fit(const gbti_task *task, size_t count) {
     return count == task->outputs ? count > 1 || task->num_class > 0
                                   : count == 2 && !task->num_class;
 }

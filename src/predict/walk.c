@@ -28,10 +28,7 @@ static gbti_hop gbti_hop_of_split(const gbti_node *node, uint32_t jump,
 
 static gbt_status gbti_plan_walk(gbti_heap *heap, const gbti_forest *forest,
                                  gbti_feature_list keyed, gbti_walk_plan *plan, gbt_error *error) {
-    plan->hops = GBTI_NEW_ZEROED(heap, gbti_hop, forest->node_count);
-    if (!plan->hops) {
-        return gbti_out_of_memory(heap, error);
-    }
+    GBTI_TRY(GBTI_TAKE(heap, plan->hops, forest->node_count, error));
     keyed.count = keyed.count <= GBTI_MOST_KEYED_FEATURES ? keyed.count : 0;
     plan->keyed_features = keyed.count;
     for (size_t t = 0; t < forest->tree_count; t++) {

@@ -319,7 +319,7 @@ static gbt_status gbti_assemble_libsvm(gbt_table *table, gbti_loader *loader, vo
         table->parts[GBTI_PART_WEIGHTS] = NULL;
     }
     table->schema.feature_count = columns;
-    table->contents.x = gbt_csr(gbti_sparse_arrays(own), rows, columns);
+    table->contents.x = gbti_own_csr(&own, rows, columns);
     table->contents.options.query_ids = svm->has_queries ? queries : NULL;
     table->contents.missing_cells = gbti_product(rows + loader->notes.surveyed_rows, columns) -
                                     (size_t)own.starts[rows] - svm->surveyed_entries;

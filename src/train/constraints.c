@@ -48,10 +48,8 @@ static gbt_status gbti_read_monotone(gbt_trainer *trainer, gbt_error *error) {
     const gbti_schema *schema = &trainer->model->schema;
     gbti_list_reader reader = gbti_read_list(&trainer->params.monotone_constraints);
     bool paired = memchr(reader.next, ':', (size_t)(reader.end - reader.next)) != NULL;
-    int8_t *directions = GBTI_NEW_ZEROED(gbti_trainer_heap(trainer), int8_t, schema->feature_count);
-    if (!directions) {
-        return gbti_out_of_memory(gbti_trainer_heap(trainer), error);
-    }
+    int8_t *directions = NULL;
+    GBTI_TRY(GBTI_TAKE(gbti_trainer_heap(trainer), directions, schema->feature_count, error));
     gbti_list_item item;
     for (size_t column = 0; gbti_next_item(&reader, &item); column++) {
         if (paired) {

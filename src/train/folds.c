@@ -123,7 +123,7 @@ static gbt_status gbti_pick_sparse_rows(gbti_heap *heap, gbti_row_list list, con
     GBTI_TRY(gbti_pick_entries(heap, list, x, own, error));
     GBTI_TRY(GBTI_TAKE(heap, own.indices, (size_t)own.starts[list.count], error));
     GBTI_TRY(GBTI_TAKE(heap, own.values, (size_t)own.starts[list.count], error));
-    *picked = gbt_csr(gbti_sparse_arrays(own), list.count, x->columns);
+    *picked = gbti_own_csr(&own, list.count, x->columns);
     return gbti_pick_entries(heap, list, x, own, error);
 }
 

@@ -61,7 +61,8 @@ static gbt_status gbti_count_share_values(gbti_streaming *run, gbt_error *error)
         run->entries += run->merged.surveys[column].present;
         counts.starts[column + 1] = run->entries;
     }
-    run->share = gbt_csc(gbti_sparse_arrays(counts), run->reader.total_rows, run->merged.columns);
+    run->share = gbti_own_csr(&counts, run->reader.total_rows, run->merged.columns);
+    run->share.layout = GBT_LAYOUT_CSC;
     return GBT_OK;
 }
 
@@ -161,7 +162,7 @@ static gbt_status gbti_bin_gathered(gbti_streaming *run, const gbti_host *keepin
                                     gbti_binned *binned, gbt_error *error) {
     GBTI_TRY(gbti_take_sparse(run->host.heap, binned->rows, run->entries, &run->gathered, error));
     GBTI_TRY(gbti_bin_batches(run, binned, error));
-    gbt_matrix x = gbt_csr(gbti_sparse_arrays(run->gathered), binned->rows, binned->cuts.features);
+    gbt_matrix x = gbti_own_csr(&run->gathered, binned->rows, binned->cuts.features);
     gbti_column_view columns;
     GBTI_TRY(gbti_view_columns(keeping, &x, binned, &columns, error));
     gbti_keep_share(binned, &columns.x);

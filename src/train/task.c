@@ -103,10 +103,7 @@ static gbt_status gbti_read_base_scores(const gbt_list *list, uint32_t outputs, 
 
 static gbt_status gbti_choose_base_scores(gbt_trainer *trainer, gbt_error *error) {
     gbt_model *model = trainer->model;
-    model->base_scores = GBTI_NEW(&model->heap, float, model->task.outputs);
-    if (!model->base_scores) {
-        return gbti_out_of_memory(&model->heap, error);
-    }
+    GBTI_TRY(GBTI_TAKE(&model->heap, model->base_scores, model->task.outputs, error));
     if (gbti_list_length(&trainer->params.base_score) > 0) {
         return gbti_read_base_scores(&trainer->params.base_score, model->task.outputs,
                                      model->base_scores, error);
@@ -122,10 +119,7 @@ static gbt_status gbti_choose_base_scores(gbt_trainer *trainer, gbt_error *error
 }
 
 static gbt_status gbti_find_intercepts(gbt_model *model, gbt_error *error) {
-    model->intercepts = GBTI_NEW(&model->heap, float, model->task.outputs);
-    if (!model->intercepts) {
-        return gbti_out_of_memory(&model->heap, error);
-    }
+    GBTI_TRY(GBTI_TAKE(&model->heap, model->intercepts, model->task.outputs, error));
     gbti_intercepts_of(&model->task, model->base_scores, model->intercepts);
     for (uint32_t i = 0; i < model->task.outputs; i++) {
         if (!gbti_is_finite(model->intercepts[i])) {
