@@ -6771,7 +6771,7 @@ static size_t gbti_write_styled_float(char *out, float value, const gbti_float_s
 
 /* `out` has GBT_FLOAT_TEXT_SIZE bytes. Returns the length, without the terminator. */
 static inline size_t gbti_write_float(char *out, float value) {
-    const gbti_float_style plain = {"nan", "inf", 'e', -4, 15};
+    static const gbti_float_style plain = {"nan", "inf", 'e', -4, 15};
     return gbti_write_styled_float(out, value, &plain);
 }
 
@@ -6803,7 +6803,7 @@ static inline void gbti_restore_floats(uint64_t saved) {
 
 #define GBTI_STANDARD_MXCSR 0x1f80u /* round to nearest, keep denormals, trap on nothing */
 
-static inline uint64_t gbti_enter_standard_floats(void) {
+GBTI_OUTLINED uint64_t gbti_enter_standard_floats(void) {
     unsigned saved = _mm_getcsr();
     _mm_setcsr(GBTI_STANDARD_MXCSR);
     return saved;
@@ -7683,7 +7683,7 @@ static inline float gbti_entry_value(const gbt_matrix *x, size_t line, size_t en
 }
 
 /* The entries stored in `count` lines from `first` on, with any that mean missing. */
-static inline size_t gbti_count_entries(const gbt_matrix *x, size_t first, size_t count) {
+GBTI_OUTLINED size_t gbti_count_entries(const gbt_matrix *x, size_t first, size_t count) {
     return count > 0 ? gbti_line_start(x, first + count) - gbti_line_start(x, first) : 0;
 }
 
@@ -7830,9 +7830,9 @@ static inline gbt_status gbti_take_sparse(gbti_heap *heap, size_t lines, size_t 
     return GBTI_TAKE(heap, own->values, entries, error);
 }
 
-GBTI_OUTLINED gbt_sparse gbti_sparse_arrays(gbti_own_sparse own) {
-    gbt_sparse arrays = {own.starts, GBT_U64, own.indices, GBT_U32, own.values, GBT_F32};
-    return arrays;
+GBTI_OUTLINED gbt_matrix gbti_own_csr(const gbti_own_sparse *own, size_t rows, size_t columns) {
+    gbt_sparse arrays = {own->starts, GBT_U64, own->indices, GBT_U32, own->values, GBT_F32};
+    return gbt_csr(arrays, rows, columns);
 }
 
 /* ======== data/batches.c ======== */
@@ -13127,7 +13127,7 @@ static gbt_status gbti_assemble_libsvm(gbt_table *table, gbti_loader *loader, vo
         table->parts[GBTI_PART_WEIGHTS] = NULL;
     }
     table->schema.feature_count = columns;
-    table->contents.x = gbt_csr(gbti_sparse_arrays(own), rows, columns);
+    table->contents.x = gbti_own_csr(&own, rows, columns);
     table->contents.options.query_ids = svm->has_queries ? queries : NULL;
     table->contents.missing_cells = gbti_product(rows + loader->notes.surveyed_rows, columns) -
                                     (size_t)own.starts[rows] - svm->surveyed_entries;
@@ -14612,10 +14612,7 @@ static gbti_hop gbti_hop_of_split(const gbti_node *node, uint32_t jump,
 
 static gbt_status gbti_plan_walk(gbti_heap *heap, const gbti_forest *forest,
                                  gbti_feature_list keyed, gbti_walk_plan *plan, gbt_error *error) {
-    plan->hops = GBTI_NEW_ZEROED(heap, gbti_hop, forest->node_count);
-    if (!plan->hops) {
-        return gbti_out_of_memory(heap, error);
-    }
+    GBTI_TRY(GBTI_TAKE(heap, plan->hops, forest->node_count, error));
     keyed.count = keyed.count <= GBTI_MOST_KEYED_FEATURES ? keyed.count : 0;
     plan->keyed_features = keyed.count;
     for (size_t t = 0; t < forest->tree_count; t++) {
@@ -17675,7 +17672,7 @@ static void gbti_emit_integer(gbti_emitter *out, int64_t value) {
 
 /* Always with an exponent: XGBoost takes "3" for an integer, which it refuses among floats. */
 static size_t gbti_write_json_float(char *out, float value) {
-    const gbti_float_style style = {"NaN", "Infinity", 'E', 1, 0};
+    static const gbti_float_style style = {"NaN", "Infinity", 'E', 1, 0};
     return gbti_write_styled_float(out, value, &style);
 }
 
@@ -18267,7 +18264,7 @@ static gbt_status gbti_read_feature_types(gbti_source *source, const gbti_value 
     return source->status;
 }
 
-static bool gbti_classes_fit(const gbti_task *task, size_t count) {
+GBTI_OUTLINED bool gbti_classes_fit(const gbti_task *task, size_t count) {
     return count == task->outputs ? count > 1 || task->num_class > 0
                                   : count == 2 && !task->num_class;
 }
@@ -19166,7 +19163,7 @@ static gbt_status gbti_read_booster(gbti_source *source, const gbti_value *learn
     return linear ? gbti_read_linear(source, given) : gbti_read_forest(source, booster, given);
 }
 
-/* JSON that XGBoost writes for other ends gets a message of its own. */
+/* JSON that the peers write for other ends gets a message of its own. */
 static const gbti_value *gbti_find_learner(gbti_source *source, const gbti_value *root) {
     const gbti_value *learner = gbti_find_member(root, "learner");
     if (gbti_exists(gbti_find_member(learner, "learner_train_param"))) {
@@ -19174,7 +19171,10 @@ static const gbti_value *gbti_find_learner(gbti_source *source, const gbti_value
                     "this is XGBoost's configuration, which has no trees; use save_model, not "
                     "save_config");
     } else if (!gbti_exists(learner)) {
-        gbti_reject(source, root->place, "this is not an XGBoost model: it has no \"learner\"");
+        gbti_reject(source, root->place,
+                    gbti_exists(gbti_find_member(root, "tree_info"))
+                        ? "this is a dump of LightGBM's trees; use save_model, not dump_model"
+                        : "this is not an XGBoost model: it has no \"learner\"");
     }
     return gbti_expect(source, learner, GBTI_VALUE_OBJECT);
 }
@@ -20396,10 +20396,22 @@ static bool gbti_is_dump(gbti_bytes opening) {
            gbti_starts_with(opening, "{ \"bias\": [");
 }
 
+/* Protocols before 2 have no mark, and joblib may wrap a pickle in zlib's format. */
+static bool gbti_is_pickle(gbti_bytes opening) {
+    if (opening.length < 2) {
+        return false;
+    }
+    uint8_t first = (uint8_t)opening.start[0];
+    uint8_t second = (uint8_t)opening.start[1];
+    return (first == 0x80 && second >= 2 && second <= 5) ||
+           gbti_starts_with(opening, "ccopy_reg") ||
+           (first == 0x78 &&
+            (second == 0x01 || second == 0x5e || second == 0x9c || second == 0xda));
+}
+
 /* What to say of a file that people often take for a model, or null. */
 static const char *gbti_name_stranger(gbti_bytes opening) {
-    if (opening.length > 1 && opening.start[0] == '\x80' && opening.start[1] >= 2 &&
-        opening.start[1] <= 5) {
+    if (gbti_is_pickle(opening)) {
         return "this is a Python pickle; load it in Python and call "
                "save_model(\"model.json\") on it";
     }
@@ -22358,7 +22370,7 @@ static size_t gbti_most_entries(const gbt_matrix *x, size_t column) {
 }
 
 /* For one pass over the values. */
-static gbti_pool gbti_pool_for_matrix(const gbti_pool *pool, const gbt_matrix *x) {
+GBTI_OUTLINED gbti_pool gbti_pool_for_matrix(const gbti_pool *pool, const gbt_matrix *x) {
     return gbti_pool_for_work(pool, gbti_stored_values(x));
 }
 
@@ -24009,10 +24021,11 @@ static gbt_status gbti_begin_spill(gbti_spill_writer *writer, const char *folder
     if (!page->features || !page->groups) {
         return gbti_out_of_memory(heap, error);
     }
+    size_t rows = gbti_min(binned->rows, GBTI_PAGE_ROWS);
     for (size_t g = 0; g < page->group_count; g++) {
         gbti_group *group = &page->groups[g];
         uint8_t *run = NULL;
-        GBTI_TRY(GBTI_TAKE(heap, run, (GBTI_PAGE_ROWS + 1) * gbti_spilled_stride(group), error));
+        GBTI_TRY(GBTI_TAKE(heap, run, (rows + 1) * gbti_spilled_stride(group), error));
         gbti_point_into_run(page, group, run);
         group->entries = 0;
     }
@@ -24349,7 +24362,7 @@ static gbt_status gbti_add_trees_by_pages(const gbti_job *job, const gbti_forest
     for (size_t row = 0; row < binned->rows; row += GBTI_PAGE_ROWS) {
         size_t rows = gbti_min(binned->rows - row, GBTI_PAGE_ROWS);
         GBTI_TRY(gbti_list_sparse_page(heap, &page, row, rows, error));
-        gbt_matrix x = gbt_csr(gbti_sparse_arrays(page.rows), rows, job->features);
+        gbt_matrix x = gbti_own_csr(&page.rows, rows, job->features);
         GBTI_TRY(gbti_cpu_add_trees(&job->host, &x, forest, first, end, job->task.outputs,
                                     margins + row * job->task.outputs, error));
         gbti_free_since(heap, page.rows.starts);
@@ -25066,7 +25079,8 @@ static inline bool gbti_rare_feature_may_reach(const gbti_ceiling_rule *rule, do
 }
 
 /* Writes the ceiling of sending `left` and the cells up to each one left, and returns the highest.
- * A kernel may go on to the end of the cache line, and return a height from there. */
+ * A kernel may go on to the end of the cache line, and return a height from there. Where a child is
+ * too light it may write anything, so the exact rule must refuse that cut itself. */
 typedef double (*gbti_ceiling_kernel)(const gbti_ceiling_rule *rule, gbti_pair left,
                                       const gbti_pair *cells, size_t count, double *ceilings);
 
@@ -25086,8 +25100,8 @@ static double gbti_ceilings_scalar(const gbti_ceiling_rule *rule, gbti_pair left
  *
  *     (L + R) (w^2 + (G_left - w L)^2 / (L R)).
  *
- * Lambda is rounded down, so that L and R are exact. A child that is too light shows in L R, and
- * gives a ceiling of 0. */
+ * Lambda is rounded down, which can only raise it, so that L and R are whole and R does not cancel.
+ * A child that is clearly too light shows in L R, and gives a ceiling of 0. */
 GBTI_AVX2_FMA static double gbti_ceilings_avx2(const gbti_ceiling_rule *rule, gbti_pair left,
                                                const gbti_pair *cells, size_t count,
                                                double *ceilings) {
@@ -26602,7 +26616,7 @@ static void gbti_collect_sums(const gbti_grower *grower, size_t place, const gbt
 #define GBTI_FEWEST_PIECE_STEPS GBTI_TUNED(100000, 100)
 #define GBTI_PIECES_PER_THREAD 4
 #define GBTI_FEWEST_SLICE_FEATURES 2
-/* Each slice stages all the rows. Up to here that costs less than moving cells between threads. */
+/* Each slice visits all the rows. Up to here that costs less than moving cells between threads. */
 #define GBTI_MOST_SLICED_ROWS_PER_CELL GBTI_TUNED(4, 1)
 
 /* A node that is summed from its rows. */
@@ -29873,10 +29887,7 @@ static gbt_status gbti_read_base_scores(const gbt_list *list, uint32_t outputs, 
 
 static gbt_status gbti_choose_base_scores(gbt_trainer *trainer, gbt_error *error) {
     gbt_model *model = trainer->model;
-    model->base_scores = GBTI_NEW(&model->heap, float, model->task.outputs);
-    if (!model->base_scores) {
-        return gbti_out_of_memory(&model->heap, error);
-    }
+    GBTI_TRY(GBTI_TAKE(&model->heap, model->base_scores, model->task.outputs, error));
     if (gbti_list_length(&trainer->params.base_score) > 0) {
         return gbti_read_base_scores(&trainer->params.base_score, model->task.outputs,
                                      model->base_scores, error);
@@ -29892,10 +29903,7 @@ static gbt_status gbti_choose_base_scores(gbt_trainer *trainer, gbt_error *error
 }
 
 static gbt_status gbti_find_intercepts(gbt_model *model, gbt_error *error) {
-    model->intercepts = GBTI_NEW(&model->heap, float, model->task.outputs);
-    if (!model->intercepts) {
-        return gbti_out_of_memory(&model->heap, error);
-    }
+    GBTI_TRY(GBTI_TAKE(&model->heap, model->intercepts, model->task.outputs, error));
     gbti_intercepts_of(&model->task, model->base_scores, model->intercepts);
     for (uint32_t i = 0; i < model->task.outputs; i++) {
         if (!gbti_is_finite(model->intercepts[i])) {
@@ -30138,10 +30146,8 @@ static gbt_status gbti_read_monotone(gbt_trainer *trainer, gbt_error *error) {
     const gbti_schema *schema = &trainer->model->schema;
     gbti_list_reader reader = gbti_read_list(&trainer->params.monotone_constraints);
     bool paired = memchr(reader.next, ':', (size_t)(reader.end - reader.next)) != NULL;
-    int8_t *directions = GBTI_NEW_ZEROED(gbti_trainer_heap(trainer), int8_t, schema->feature_count);
-    if (!directions) {
-        return gbti_out_of_memory(gbti_trainer_heap(trainer), error);
-    }
+    int8_t *directions = NULL;
+    GBTI_TRY(GBTI_TAKE(gbti_trainer_heap(trainer), directions, schema->feature_count, error));
     gbti_list_item item;
     for (size_t column = 0; gbti_next_item(&reader, &item); column++) {
         if (paired) {
@@ -30192,7 +30198,7 @@ GBTI_SETUP_BEGIN
 
 /* The plan of each tree, from the parameters and the seed. */
 
-static uint32_t gbti_share_of(double share, uint32_t count) {
+GBTI_OUTLINED uint32_t gbti_share_of(double share, uint32_t count) {
     return (uint32_t)gbti_max(gbti_min((uint32_t)((float)share * (float)count), count), 1);
 }
 
@@ -32885,7 +32891,7 @@ static gbt_status gbti_pick_sparse_rows(gbti_heap *heap, gbti_row_list list, con
     GBTI_TRY(gbti_pick_entries(heap, list, x, own, error));
     GBTI_TRY(GBTI_TAKE(heap, own.indices, (size_t)own.starts[list.count], error));
     GBTI_TRY(GBTI_TAKE(heap, own.values, (size_t)own.starts[list.count], error));
-    *picked = gbt_csr(gbti_sparse_arrays(own), list.count, x->columns);
+    *picked = gbti_own_csr(&own, list.count, x->columns);
     return gbti_pick_entries(heap, list, x, own, error);
 }
 
@@ -33469,7 +33475,8 @@ static gbt_status gbti_count_share_values(gbti_streaming *run, gbt_error *error)
         run->entries += run->merged.surveys[column].present;
         counts.starts[column + 1] = run->entries;
     }
-    run->share = gbt_csc(gbti_sparse_arrays(counts), run->reader.total_rows, run->merged.columns);
+    run->share = gbti_own_csr(&counts, run->reader.total_rows, run->merged.columns);
+    run->share.layout = GBT_LAYOUT_CSC;
     return GBT_OK;
 }
 
@@ -33569,7 +33576,7 @@ static gbt_status gbti_bin_gathered(gbti_streaming *run, const gbti_host *keepin
                                     gbti_binned *binned, gbt_error *error) {
     GBTI_TRY(gbti_take_sparse(run->host.heap, binned->rows, run->entries, &run->gathered, error));
     GBTI_TRY(gbti_bin_batches(run, binned, error));
-    gbt_matrix x = gbt_csr(gbti_sparse_arrays(run->gathered), binned->rows, binned->cuts.features);
+    gbt_matrix x = gbti_own_csr(&run->gathered, binned->rows, binned->cuts.features);
     gbti_column_view columns;
     GBTI_TRY(gbti_view_columns(keeping, &x, binned, &columns, error));
     gbti_keep_share(binned, &columns.x);

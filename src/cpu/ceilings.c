@@ -64,7 +64,8 @@ static inline bool gbti_rare_feature_may_reach(const gbti_ceiling_rule *rule, do
 }
 
 /* Writes the ceiling of sending `left` and the cells up to each one left, and returns the highest.
- * A kernel may go on to the end of the cache line, and return a height from there. */
+ * A kernel may go on to the end of the cache line, and return a height from there. Where a child is
+ * too light it may write anything, so the exact rule must refuse that cut itself. */
 typedef double (*gbti_ceiling_kernel)(const gbti_ceiling_rule *rule, gbti_pair left,
                                       const gbti_pair *cells, size_t count, double *ceilings);
 
@@ -84,8 +85,8 @@ static double gbti_ceilings_scalar(const gbti_ceiling_rule *rule, gbti_pair left
  *
  *     (L + R) (w^2 + (G_left - w L)^2 / (L R)).
  *
- * Lambda is rounded down, so that L and R are exact. A child that is too light shows in L R, and
- * gives a ceiling of 0. */
+ * Lambda is rounded down, which can only raise it, so that L and R are whole and R does not cancel.
+ * A child that is clearly too light shows in L R, and gives a ceiling of 0. */
 GBTI_AVX2_FMA static double gbti_ceilings_avx2(const gbti_ceiling_rule *rule, gbti_pair left,
                                                const gbti_pair *cells, size_t count,
                                                double *ceilings) {

@@ -8,7 +8,7 @@
 #define GBTI_FEWEST_PIECE_STEPS GBTI_TUNED(100000, 100)
 #define GBTI_PIECES_PER_THREAD 4
 #define GBTI_FEWEST_SLICE_FEATURES 2
-/* Each slice stages all the rows. Up to here that costs less than moving cells between threads. */
+/* Each slice visits all the rows. Up to here that costs less than moving cells between threads. */
 #define GBTI_MOST_SLICED_ROWS_PER_CELL GBTI_TUNED(4, 1)
 
 /* A node that is summed from its rows. */
