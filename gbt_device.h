@@ -78,14 +78,18 @@ double sqrt(double);
 #define GBTI_OUTLINED GBTI_RULE
 #endif
 
-/* This only ever lowers the user's level. Before GCC 12 it would also undo the user's other flags.
- */
+/* This only ever lowers the user's level. Before GCC 12 it would also undo their other flags. */
 #if defined(__GNUC__) && __GNUC__ >= 12 && !defined(__clang__) && !defined(__CUDACC__) &&          \
     defined(__OPTIMIZE__) && !defined(__OPTIMIZE_SIZE__)
 #define GBTI_COLD __attribute__((optimize("Og")))
 #define GBTI_COLD_BEGIN _Pragma("GCC push_options") _Pragma("GCC optimize(\"Og\")")
 #define GBTI_COLD_END _Pragma("GCC pop_options")
+#ifdef GBT_STATIC
+/* GCC keeps a function that it does not optimise, even if nothing calls it. */
+#define GBTI_SETUP_BEGIN GBTI_COLD_BEGIN
+#else
 #define GBTI_SETUP_BEGIN _Pragma("GCC push_options") _Pragma("GCC optimize(\"O0\")")
+#endif
 #else
 #define GBTI_COLD
 #define GBTI_COLD_BEGIN
