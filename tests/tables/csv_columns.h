@@ -45,9 +45,10 @@ static void many_words_that_start_alike_are_coded_in_byte_order(void) {
     static char file[2 * WORDS * 32];
     char *next = file + sprintf(file, "a,label\n");
     for (size_t row = 0; row < 2 * WORDS; row++) {
-        char *text = strcpy(texts[row % WORDS], "stem");
+        char *text = texts[row % WORDS];
+        char *end = text + sprintf(text, "stem");
         for (size_t bits = row % WORDS; bits > 0; bits /= 2) {
-            strcat(text, bits % 2 ? "é" : "z");
+            end += sprintf(end, "%s", bits % 2 ? "é" : "z");
         }
         next += sprintf(next, "%s,0\n", text);
     }
