@@ -1,66 +1,60 @@
 /* Sums rows' gradients by bin, for one group of features. Most of training's time is spent here. */
 
-/* So many features go through a block together, and their cells fit the first-level cache. */
-#define GBTI_FEATURES_AT_ONCE 8
 /* Fewer do not pay for staging their rows. */
 #define GBTI_FEWEST_STAGED_LANES 4
 /* So many rows are added between two looks ahead. */
 #define GBTI_RUN_ROWS GBTI_TUNED(32, 6)
 
 /* `width` is a constant wherever this is inlined. */
-GBTI_INLINED void gbti_add_staged_lanes(const gbti_group_sum *sum, const uint8_t *lanes,
-                                        size_t width, size_t begin, size_t end) {
-    const gbti_stage *stage = sum->stage;
+GBTI_INLINED void gbti_add_staged_slots(const gbti_group_sum *sum, size_t pass, size_t width,
+                                        size_t begin, size_t end) {
+    const gbti_staged_places *places = sum->stage->places[pass];
+    const gbti_cell *amounts = sum->stage->amounts;
     int64_t *cells = (int64_t *)(void *)sum->cells;
-    size_t picked[GBTI_FEATURES_AT_ONCE];
-    GBTI_UNROLLED
-    for (size_t k = 0; k < width; k++) {
-        picked[k] = lanes[k];
-    }
     for (size_t i = begin; i < end; i++) {
-        gbti_cell amount = stage->amounts[i];
-        const uint16_t *places = stage->places[i];
+        gbti_cell amount = amounts[i];
+        uint32_t pairs[GBTI_PASS_SLOTS / 2];
         GBTI_UNROLLED
-        for (size_t k = 0; k < width; k++) {
-            gbti_add_to_cell(cells + places[picked[k]], amount);
+        for (size_t slot = 0; slot < width; slot += 2) {
+            pairs[slot / 2] = places[i].pairs[slot / 2];
+        }
+        GBTI_UNROLLED
+        for (size_t slot = 0; slot < width; slot++) {
+            uint32_t pair = pairs[slot / 2];
+            gbti_add_to_cell(cells + (slot % 2 ? pair >> 16 : pair & 0xffff), amount);
         }
     }
 }
 
-GBTI_INLINED void gbti_add_staged_run(const gbti_group_sum *sum, const uint8_t *lanes, size_t width,
-                                      size_t begin, size_t end) {
-    switch (width) {
+GBTI_INLINED void gbti_add_staged_run(const gbti_group_sum *sum, size_t pass, size_t begin,
+                                      size_t end) {
+    switch (sum->passes.widths[pass]) {
     case 8:
-        gbti_add_staged_lanes(sum, lanes, 8, begin, end);
+        gbti_add_staged_slots(sum, pass, 8, begin, end);
         break;
     case 7:
-        gbti_add_staged_lanes(sum, lanes, 7, begin, end);
+        gbti_add_staged_slots(sum, pass, 7, begin, end);
         break;
     case 6:
-        gbti_add_staged_lanes(sum, lanes, 6, begin, end);
+        gbti_add_staged_slots(sum, pass, 6, begin, end);
         break;
     case 5:
-        gbti_add_staged_lanes(sum, lanes, 5, begin, end);
+        gbti_add_staged_slots(sum, pass, 5, begin, end);
         break;
     default:
-        gbti_add_staged_lanes(sum, lanes, 4, begin, end);
+        gbti_add_staged_slots(sum, pass, 4, begin, end);
     }
 }
 
-/* Passes are of about the same width, since a narrow one would wait on its own stores. */
 GBTI_INLINED void gbti_add_staged_rows(const gbti_group_sum *sum, gbti_blocks *blocks) {
     size_t count = blocks->now.count;
     size_t run_rows = sum->looks_ahead ? GBTI_RUN_ROWS : count;
-    size_t passes = gbti_divide_up(sum->lane_count, GBTI_FEATURES_AT_ONCE);
-    size_t asked_each_run = gbti_divide_up(run_rows, passes);
-    for (size_t lane = 0; passes > 0; passes--) {
-        size_t width = (sum->lane_count - lane) / passes;
+    size_t asked_each_run = gbti_divide_up(run_rows, sum->passes.count);
+    for (size_t pass = 0; pass < sum->passes.count; pass++) {
         for (size_t begin = 0; begin < count; begin += run_rows) {
             gbti_look_ahead(sum, blocks, asked_each_run);
-            gbti_add_staged_run(sum, sum->lanes + lane, width, begin,
-                                gbti_min(begin + run_rows, count));
+            gbti_add_staged_run(sum, pass, begin, gbti_min(begin + run_rows, count));
         }
-        lane += width;
     }
 }
 
@@ -129,7 +123,7 @@ static void gbti_add_two_byte_rows(const gbti_group_sum *sum, gbti_row_block blo
         gbti_cell amount = gbti_cell_of_units(sum->units + rows[i]);
         for (size_t k = 0; k < sum->lane_count; k++) {
             size_t lane = sum->lanes[k];
-            size_t cell = sum->first_cells[lane] + gbti_two_byte_bin(bins + 2 * lane);
+            size_t cell = sum->first_cells[k] + gbti_two_byte_bin(bins + 2 * lane);
             gbti_add_to_cell(sum->cells + cell, amount);
         }
     }
