@@ -29,6 +29,9 @@ bench-predict: shared $(BUILD)/shared/callers.so
 bench-scaling: shared
 	@$(PYTHON_ENVIRONMENT) $(PYTHON) tests/bench/train_scaling.py $(BENCH)
 
+# What is timed is optimised as the library is.
+$(BUILD)/tests/bench/%.o: TEST_CFLAGS =
+
 $(BUILD)/tests/bench/floor: %: %.o
 	$(LINK) $^ $(LDLIBS) -o $@
 

@@ -10,49 +10,55 @@ enum {
     COLUMNS = 28,
     ROW_BYTES = 32,
     BINS = 256,
-    CACHED_ROWS = 512,
-    CACHED_COLUMNS = 4,
+    PASS_PAIRS = 4,
+    PASSES = ROWS * COLUMNS / (2 * PASS_PAIRS),
+    CACHED_ROWS = 256,
+    CACHED_CELLS = 1024,
     DEEPEST = 7,
     AHEAD = 48,
     TURNS = 5
 };
 
-typedef int64_t cell __attribute__((vector_size(16)));
+typedef int64_t cell __attribute__((vector_size(16), may_alias));
 
 static uint8_t bins[ROWS][ROW_BYTES] __attribute__((aligned(64)));
 static uint64_t gradients[ROWS];
 static uint32_t listed[ROWS + AHEAD];
 
-static uint8_t cached_bins[CACHED_ROWS][CACHED_COLUMNS];
-static cell cells[CACHED_COLUMNS][BINS + 4];
-static uint64_t packed_cells[CACHED_COLUMNS][BINS + 8];
+/* Where a row's cells are, two to a word and counted in int64s, as the library stages them. */
+typedef struct staged {
+    uint32_t pairs[PASS_PAIRS];
+} staged;
+
+static staged places[CACHED_ROWS];
+static int64_t cells[2 * CACHED_CELLS] __attribute__((aligned(64)));
 static volatile uint64_t sink;
 
 /* Here and below, as many adds as the whole table takes. */
 static void add_to_cells(void) {
-    for (size_t i = 0; i < (size_t)ROWS * COLUMNS / CACHED_COLUMNS; i++) {
-        const uint8_t *row = cached_bins[i % CACHED_ROWS];
-        size_t first = row[0], second = row[1], third = row[2], fourth = row[3];
+    for (size_t pass = 0; pass < PASSES; pass++) {
         cell amount = {1, 2};
-        cells[0][first] += amount;
-        cells[1][second] += amount;
-        cells[2][third] += amount;
-        cells[3][fourth] += amount;
+        staged row = places[pass % CACHED_ROWS];
+#pragma GCC unroll 4
+        for (size_t k = 0; k < PASS_PAIRS; k++) {
+            *(cell *)(void *)(cells + (row.pairs[k] & 0xffff)) += amount;
+            *(cell *)(void *)(cells + (row.pairs[k] >> 16)) += amount;
+        }
     }
-    sink = (uint64_t)cells[sink % CACHED_COLUMNS][0][0];
+    sink = (uint64_t)cells[sink % CACHED_CELLS];
 }
 
 /* As if a gradient and a hessian shared 64 bits, and never had to be flushed. */
 static void add_to_packed_cells(void) {
-    for (size_t i = 0; i < (size_t)ROWS * COLUMNS / CACHED_COLUMNS; i++) {
-        const uint8_t *row = cached_bins[i % CACHED_ROWS];
-        size_t first = row[0], second = row[1], third = row[2], fourth = row[3];
-        packed_cells[0][first] += i;
-        packed_cells[1][second] += i;
-        packed_cells[2][third] += i;
-        packed_cells[3][fourth] += i;
+    for (size_t pass = 0; pass < PASSES; pass++) {
+        staged row = places[pass % CACHED_ROWS];
+#pragma GCC unroll 4
+        for (size_t k = 0; k < PASS_PAIRS; k++) {
+            cells[row.pairs[k] & 0xffff] += (int64_t)pass;
+            cells[row.pairs[k] >> 16] += (int64_t)pass;
+        }
     }
-    sink = packed_cells[sink % CACHED_COLUMNS][0];
+    sink = (uint64_t)cells[sink % CACHED_CELLS];
 }
 
 static void fetch_listed_rows(void) {
@@ -97,7 +103,8 @@ int main(void) {
     for (size_t row = 0; row < ROWS; row++) {
         gradients[row] = next_random();
         bins[row][0] = (uint8_t)next_random();
-        cached_bins[row % CACHED_ROWS][row / CACHED_ROWS % CACHED_COLUMNS] = (uint8_t)next_random();
+        uint64_t pair = next_random() % CACHED_CELLS | next_random() % CACHED_CELLS << 16;
+        places[row % CACHED_ROWS].pairs[row / CACHED_ROWS % PASS_PAIRS] = (uint32_t)(2 * pair);
     }
     printf("nanoseconds a row\n");
     printf("%6.1f  %d adds of 128 bits\n", least_nanoseconds_a_row(add_to_cells), COLUMNS);
