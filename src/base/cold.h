@@ -19,8 +19,9 @@
 #define GBTI_COLD __attribute__((optimize("Og")))
 #define GBTI_COLD_BEGIN _Pragma("GCC push_options") _Pragma("GCC optimize(\"Og\")")
 #define GBTI_COLD_END _Pragma("GCC pop_options")
-#ifdef GBT_STATIC
-/* GCC keeps a function that it does not optimise, even if nothing calls it. */
+#if defined(GBT_STATIC) || (defined(_FORTIFY_SOURCE) && _FORTIFY_SOURCE > 0)
+/* GCC keeps a function that it does not optimise, even if nothing calls it. And the C library's
+ * fortified wrappers, Ubuntu's default, do not compile within one. */
 #define GBTI_SETUP_BEGIN GBTI_COLD_BEGIN
 #else
 #define GBTI_SETUP_BEGIN _Pragma("GCC push_options") _Pragma("GCC optimize(\"O0\")")

@@ -10,8 +10,9 @@ gcc_unoptimised_scalar_without_openmp() {
     passes gcc
 }
 
-gcc_native_with_tiny_sizes() {
-    library gcc -std=gnu11 -O3 -march=native -fopenmp -DGBTI_TINY_SIZES
+gcc_native_fortified_with_tiny_sizes() {
+    library gcc -std=gnu11 -O3 -march=native -fopenmp -DGBTI_TINY_SIZES \
+        -U_FORTIFY_SOURCE -D_FORTIFY_SOURCE=3
     passes "gcc -fopenmp"
 }
 
@@ -36,7 +37,7 @@ code_and_data_fit_in_300_kib_and_all_in_325() {
 }
 
 run_test_with gcc gcc_unoptimised_scalar_without_openmp
-run_test_with gcc gcc_native_with_tiny_sizes
+run_test_with gcc gcc_native_fortified_with_tiny_sizes
 run_test_with clang clang_native_as_cxx_called_from_c
 run_test_with clang clang_sanitized_with_tiny_sizes
 run_test_with gcc code_and_data_fit_in_300_kib_and_all_in_325
