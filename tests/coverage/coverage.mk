@@ -10,8 +10,8 @@ COVERAGE := $(BUILD)/coverage
 coverage:
 	@mkdir -p $(COVERAGE) && find $(COVERAGE) -name '*.gcda' -delete
 	@$(MAKE) --no-print-directory test DEV=1 BUILD=$(COVERAGE) CFLAGS='-O0 --coverage' \
-		CPPFLAGS='-O0 -D_Exit=exit' TEST_CFLAGS= LIBRARY_CFLAGS=-fkeep-inline-functions \
-		EXCEPT='embedded/ test_header'
+		CPPFLAGS=-O0 TEST_CFLAGS= LIBRARY_CFLAGS=-fkeep-inline-functions \
+		COMMAND_CFLAGS=-D_Exit=exit EXCEPT='embedded/ test_header'
 	@$(MAKE) --no-print-directory coverage-report
 
 coverage-report:
@@ -22,3 +22,4 @@ coverage-report:
 	done | awk -v missed=$(COVERAGE)/missed.txt -f tests/coverage/summary.awk
 
 $(LIBRARY): COMPILE += $(LIBRARY_CFLAGS)
+$(BUILD)/src/cli/%.o: COMPILE += $(COMMAND_CFLAGS)
