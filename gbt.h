@@ -27863,13 +27863,26 @@ typedef enum gbti_param_type {
 } gbti_param_type;
 
 typedef struct gbti_domain {
-    gbti_param_type type;
-    float lowest;
-    double highest;
     const char *words; /* how a message describes it; or for a choice, the list of them */
+    gbti_param_type type : 8;
+    int lowest : 8;
+    unsigned excludes_zero : 1;
+    float highest;
 } gbti_domain;
 
 typedef enum gbti_domain_name {
+    GBTI_ANY_BOOSTER,
+    GBTI_ANY_TREE_METHOD,
+    GBTI_ANY_GROW_POLICY,
+    GBTI_ANY_MULTI_STRATEGY,
+    GBTI_ANY_SAMPLING_METHOD,
+    GBTI_ANY_DIRECTION,
+    GBTI_ANY_PROCESS_TYPE,
+    GBTI_ANY_SAMPLE_TYPE,
+    GBTI_ANY_NORMALIZE_TYPE,
+    GBTI_ANY_SELECTOR,
+    GBTI_ANY_DISTRIBUTION,
+    GBTI_ANY_PAIR_METHOD,
     GBTI_ANY_COUNT,
     GBTI_ANY_POSITIVE_COUNT,
     GBTI_ANY_AMOUNT,
@@ -27889,56 +27902,50 @@ typedef enum gbti_domain_name {
     GBTI_ANY_POWER,
     GBTI_ANY_VERBOSITY,
     GBTI_ANY_LIST,
-    GBTI_ANY_HINT,
-    GBTI_ANY_BOOSTER,
-    GBTI_ANY_TREE_METHOD,
-    GBTI_ANY_GROW_POLICY,
-    GBTI_ANY_MULTI_STRATEGY,
-    GBTI_ANY_SAMPLING_METHOD,
-    GBTI_ANY_DIRECTION,
-    GBTI_ANY_PROCESS_TYPE,
-    GBTI_ANY_SAMPLE_TYPE,
-    GBTI_ANY_NORMALIZE_TYPE,
-    GBTI_ANY_SELECTOR,
-    GBTI_ANY_DISTRIBUTION,
-    GBTI_ANY_PAIR_METHOD
+    GBTI_ANY_HINT
 } gbti_domain_name;
+
+#define GBTI_CHOICE_DOMAINS GBTI_ANY_COUNT /* they come first */
 
 /* In the order of gbti_domain_name. */
 static const gbti_domain gbti_domains[] = {
-    {GBTI_PARAM_INT, 0, INT32_MAX, "a whole number from 0"},
-    {GBTI_PARAM_INT, 1, INT32_MAX, "a whole number from 1"},
-    {GBTI_PARAM_REAL, 0, FLT_MAX, "a number from 0"},
-    {GBTI_PARAM_INT, -1, GBTI_MOST_THREADS, "a whole number from -1 to 1024"},
-    {GBTI_PARAM_INT, 2, GBTI_MOST_BINS, "a whole number from 2 to 65535"},
-    {GBTI_PARAM_INT, 0, 65535, "a whole number from 0 to 65535"},
-    {GBTI_PARAM_INT, 1, 65535, "a whole number from 1 to 65535"},
-    {GBTI_PARAM_SEED, 0, 0, "a whole number of 64 bits"},
-    {GBTI_PARAM_OBJECTIVE, 0, 0, "the name of an objective"},
-    {GBTI_PARAM_DEVICE, 0, 0, "cpu, gpu or gpu:N"},
-    {GBTI_PARAM_LIST, 0, 0, "a number or a list of numbers"},
-    {GBTI_PARAM_GROWING_LIST, 0, 0, "a list of metrics"},
-    {GBTI_PARAM_BOOL, 0, 1, "true or false"},
-    {GBTI_PARAM_REAL, 0, 1, "a number from 0 to 1"},
-    {GBTI_PARAM_REAL, FLT_MIN, 1, "a number above 0, up to 1"},
-    {GBTI_PARAM_REAL, FLT_MIN, FLT_MAX, "a number above 0"},
-    {GBTI_PARAM_REAL, 1, 2 - FLT_EPSILON, "a number from 1 to below 2"},
-    {GBTI_PARAM_INT, 0, 3, "0, 1, 2 or 3"},
-    {GBTI_PARAM_LIST, 0, 0, "a list"},
-    {GBTI_PARAM_HINT, 0, 0, "anything"},
-    {GBTI_PARAM_CHOICE, 0, 0, "gbtree\0dart\0gblinear\0"},
-    {GBTI_PARAM_CHOICE, 0, 0, "auto\0hist\0approx\0exact\0"},
-    {GBTI_PARAM_CHOICE, 0, 0, "depthwise\0lossguide\0"},
-    {GBTI_PARAM_CHOICE, 0, 0, "one_output_per_tree\0multi_output_tree\0"},
-    {GBTI_PARAM_CHOICE, 0, 0, "uniform\0gradient_based\0"},
-    {GBTI_PARAM_CHOICE, 0, 0, "learn\0left\0right\0"},
-    {GBTI_PARAM_CHOICE, 0, 0, "default\0update\0"},
-    {GBTI_PARAM_CHOICE, 0, 0, "uniform\0weighted\0"},
-    {GBTI_PARAM_CHOICE, 0, 0, "tree\0forest\0"},
-    {GBTI_PARAM_CHOICE, 0, 0, "cyclic\0shuffle\0random\0greedy\0thrifty\0"},
-    {GBTI_PARAM_CHOICE, 0, 0, gbti_aft_distributions},
-    {GBTI_PARAM_CHOICE, 0, 0, gbti_pair_methods},
+    {"gbtree\0dart\0gblinear\0", GBTI_PARAM_CHOICE, 0, false, 0},
+    {"auto\0hist\0approx\0exact\0", GBTI_PARAM_CHOICE, 0, false, 0},
+    {"depthwise\0lossguide\0", GBTI_PARAM_CHOICE, 0, false, 0},
+    {"one_output_per_tree\0multi_output_tree\0", GBTI_PARAM_CHOICE, 0, false, 0},
+    {"uniform\0gradient_based\0", GBTI_PARAM_CHOICE, 0, false, 0},
+    {"learn\0left\0right\0", GBTI_PARAM_CHOICE, 0, false, 0},
+    {"default\0update\0", GBTI_PARAM_CHOICE, 0, false, 0},
+    {"uniform\0weighted\0", GBTI_PARAM_CHOICE, 0, false, 0},
+    {"tree\0forest\0", GBTI_PARAM_CHOICE, 0, false, 0},
+    {"cyclic\0shuffle\0random\0greedy\0thrifty\0", GBTI_PARAM_CHOICE, 0, false, 0},
+    {gbti_aft_distributions, GBTI_PARAM_CHOICE, 0, false, 0},
+    {gbti_pair_methods, GBTI_PARAM_CHOICE, 0, false, 0},
+    {"a whole number from 0", GBTI_PARAM_INT, 0, false, FLT_MAX},
+    {"a whole number from 1", GBTI_PARAM_INT, 1, false, FLT_MAX},
+    {"a number from 0", GBTI_PARAM_REAL, 0, false, FLT_MAX},
+    {"a whole number from -1 to 1024", GBTI_PARAM_INT, -1, false, GBTI_MOST_THREADS},
+    {"a whole number from 2 to 65535", GBTI_PARAM_INT, 2, false, GBTI_MOST_BINS},
+    {"a whole number from 0 to 65535", GBTI_PARAM_INT, 0, false, 65535},
+    {"a whole number from 1 to 65535", GBTI_PARAM_INT, 1, false, 65535},
+    {"a whole number of 64 bits", GBTI_PARAM_SEED, 0, false, 0},
+    {"the name of an objective", GBTI_PARAM_OBJECTIVE, 0, false, 0},
+    {"cpu, gpu or gpu:N", GBTI_PARAM_DEVICE, 0, false, 0},
+    {"a number or a list of numbers", GBTI_PARAM_LIST, 0, false, 0},
+    {"a list of metrics", GBTI_PARAM_GROWING_LIST, 0, false, 0},
+    {"true or false", GBTI_PARAM_BOOL, 0, false, 1},
+    {"a number from 0 to 1", GBTI_PARAM_REAL, 0, false, 1},
+    {"a number above 0, up to 1", GBTI_PARAM_REAL, 0, true, 1},
+    {"a number above 0", GBTI_PARAM_REAL, 0, true, FLT_MAX},
+    {"a number from 1 to below 2", GBTI_PARAM_REAL, 1, false, 2 - FLT_EPSILON},
+    {"0, 1, 2 or 3", GBTI_PARAM_INT, 0, false, 3},
+    {"a list", GBTI_PARAM_LIST, 0, false, 0},
+    {"anything", GBTI_PARAM_HINT, 0, false, 0},
 };
+
+static int gbti_place_of_choice(const char *choices, const char *name) {
+    return gbti_find_choice(choices, name, strlen(name));
+}
 
 typedef enum gbti_condition_name {
     GBTI_ALWAYS,
@@ -27961,24 +27968,23 @@ typedef enum gbti_condition_name {
 
 /* In the order of gbti_condition_name. "name=a|b" holds when that parameter starts with a or b;
  * several such stand with spaces between. */
-static const char *const gbti_conditions[] = {
-    NULL,
-    "booster=gbtree|dart",
-    "booster=gbtree|dart process_type=default",
-    "booster=gbtree|dart process_type=default tree_method=auto|hist|approx",
-    "booster=gbtree|dart process_type=default tree_method=auto|hist",
-    "booster=gbtree|dart process_type=default tree_method=exact",
-    "process_type=update",
-    "booster=gblinear",
-    "feature_selector=greedy|thrifty",
-    "objective=multi:",
-    "objective=binary:logistic|binary:logitraw|reg:logistic|reg:squarederror|reg:gamma",
-    "objective=reg:tweedie",
-    "objective=reg:quantileerror",
-    "objective=reg:expectileerror",
-    "objective=survival:aft",
-    "objective=rank:",
-};
+static const char gbti_conditions[] =
+    "\0"
+    "booster=gbtree|dart\0"
+    "booster=gbtree|dart process_type=default\0"
+    "booster=gbtree|dart process_type=default tree_method=auto|hist|approx\0"
+    "booster=gbtree|dart process_type=default tree_method=auto|hist\0"
+    "booster=gbtree|dart process_type=default tree_method=exact\0"
+    "process_type=update\0"
+    "booster=gblinear\0"
+    "feature_selector=greedy|thrifty\0"
+    "objective=multi:\0"
+    "objective=binary:logistic|binary:logitraw|reg:logistic|reg:squarederror|reg:gamma\0"
+    "objective=reg:tweedie\0"
+    "objective=reg:quantileerror\0"
+    "objective=reg:expectileerror\0"
+    "objective=survival:aft\0"
+    "objective=rank:\0";
 
 GBTI_SETUP_END
 
@@ -27989,160 +27995,169 @@ GBTI_SETUP_BEGIN
 /* The one table of parameters. It drives the defaults, the setter, the checks and the manual. */
 
 typedef struct gbti_param {
-    const char *name;
+    const char *name; /* followed by two more texts: its default and its description */
     uint16_t offset;
     gbti_domain_name domain : 8;
     gbti_condition_name condition : 8;
-    const char *default_value; /* "" leaves a real number GBT_UNSET */
-    const char *description;
 } gbti_param;
 
 #define GBTI_FIELD(name) offsetof(gbt_params, name)
-#define GBTI_NAMED(field) #field, GBTI_FIELD(field)
 
-static const char gbti_hint_description[] = "Taken for XGBoost's sake; it changes nothing.";
+/* A default of "" leaves a real number GBT_UNSET. */
+#define GBTI_PARAM(field, domain, condition, default_value, description)                           \
+    { #field "\0" default_value "\0" description, GBTI_FIELD(field), domain, condition }
+/* All hints have one description. */
+#define GBTI_HINT(name)                                                                            \
+    { #name "\0", 0, GBTI_ANY_HINT, GBTI_ALWAYS }
 
 static const gbti_param gbti_params[] = {
-    {GBTI_NAMED(num_round), GBTI_ANY_COUNT, GBTI_ALWAYS, "100", "Boosting rounds."},
-    {GBTI_NAMED(early_stopping_rounds), GBTI_ANY_COUNT, GBTI_ALWAYS, "0",
-     "Stop after this many rounds without a better score, and keep the best round; 0 never stops."},
-    {GBTI_NAMED(device), GBTI_ANY_DEVICE, GBTI_ALWAYS, "cpu",
-     "Where to train; hip and cuda mean gpu."},
-    {GBTI_NAMED(device_bin_bytes), GBTI_ANY_AMOUNT, GBTI_ALWAYS, "0",
-     "The most bytes of bins that a GPU holds; more are paged from the host. 0 for what fits."},
-    {GBTI_NAMED(nthread), GBTI_ANY_THREAD_COUNT, GBTI_ALWAYS, "0",
-     "Threads; 0 and -1 mean all that the process may use."},
-    {GBTI_NAMED(seed), GBTI_ANY_SEED, GBTI_ALWAYS, "0", "The seed of every random draw."},
-    {GBTI_NAMED(verbosity), GBTI_ANY_VERBOSITY, GBTI_ALWAYS, "1",
-     "What the command line reports: 0 only errors, 1 progress, 2 also time and memory by phase."},
+    GBTI_PARAM(num_round, GBTI_ANY_COUNT, GBTI_ALWAYS, "100", "Boosting rounds."),
+    GBTI_PARAM(early_stopping_rounds, GBTI_ANY_COUNT, GBTI_ALWAYS, "0",
+               "Stop after this many rounds without a better score, and keep the best round; 0 "
+               "never stops."),
+    GBTI_PARAM(device, GBTI_ANY_DEVICE, GBTI_ALWAYS, "cpu",
+               "Where to train; hip and cuda mean gpu."),
+    GBTI_PARAM(
+        device_bin_bytes, GBTI_ANY_AMOUNT, GBTI_ALWAYS, "0",
+        "The most bytes of bins that a GPU holds; more are paged from the host. 0 for what fits."),
+    GBTI_PARAM(nthread, GBTI_ANY_THREAD_COUNT, GBTI_ALWAYS, "0",
+               "Threads; 0 and -1 mean all that the process may use."),
+    GBTI_PARAM(seed, GBTI_ANY_SEED, GBTI_ALWAYS, "0", "The seed of every random draw."),
+    GBTI_PARAM(verbosity, GBTI_ANY_VERBOSITY, GBTI_ALWAYS, "1",
+               "What the command line reports: 0 only errors, 1 progress, 2 also time and memory "
+               "by phase."),
 
-    {GBTI_NAMED(booster), GBTI_ANY_BOOSTER, GBTI_ALWAYS, "gbtree",
-     "Trees or a linear model; dart is another name for gbtree."},
-    {GBTI_NAMED(objective), GBTI_ANY_LOSS, GBTI_ALWAYS, "reg:squarederror",
-     "The loss to minimise."},
-    {GBTI_NAMED(num_class), GBTI_ANY_CLASS_COUNT, GBTI_IF_MULTICLASS, "0",
-     "Classes; 0 counts them in the labels."},
-    {GBTI_NAMED(num_target), GBTI_ANY_COUNT, GBTI_ALWAYS, "0",
-     "Label columns, or quantiles or expectiles; 0 counts them."},
-    {GBTI_NAMED(base_score), GBTI_ANY_NUMBERS, GBTI_ALWAYS, "",
-     "The prediction before any tree, for all outputs or for each; by default it is estimated."},
-    {GBTI_NAMED(boost_from_average), GBTI_ANY_FLAG, GBTI_ALWAYS, "true",
-     "If false, a base_score that is not given is 0.5."},
-    {GBTI_NAMED(eval_metric), GBTI_ANY_METRICS, GBTI_ALWAYS, "",
-     "What to score validation sets by; by default the objective's own metric."},
-    {GBTI_NAMED(disable_default_eval_metric), GBTI_ANY_FLAG, GBTI_ALWAYS, "false",
-     "Leave the objective's own metric out."},
+    GBTI_PARAM(booster, GBTI_ANY_BOOSTER, GBTI_ALWAYS, "gbtree",
+               "Trees or a linear model; dart is another name for gbtree."),
+    GBTI_PARAM(objective, GBTI_ANY_LOSS, GBTI_ALWAYS, "reg:squarederror", "The loss to minimise."),
+    GBTI_PARAM(num_class, GBTI_ANY_CLASS_COUNT, GBTI_IF_MULTICLASS, "0",
+               "Classes; 0 counts them in the labels."),
+    GBTI_PARAM(num_target, GBTI_ANY_COUNT, GBTI_ALWAYS, "0",
+               "Label columns, or quantiles or expectiles; 0 counts them."),
+    GBTI_PARAM(
+        base_score, GBTI_ANY_NUMBERS, GBTI_ALWAYS, "",
+        "The prediction before any tree, for all outputs or for each; by default it is estimated."),
+    GBTI_PARAM(boost_from_average, GBTI_ANY_FLAG, GBTI_ALWAYS, "true",
+               "If false, a base_score that is not given is 0.5."),
+    GBTI_PARAM(eval_metric, GBTI_ANY_METRICS, GBTI_ALWAYS, "",
+               "What to score validation sets by; by default the objective's own metric."),
+    GBTI_PARAM(disable_default_eval_metric, GBTI_ANY_FLAG, GBTI_ALWAYS, "false",
+               "Leave the objective's own metric out."),
 
-    {GBTI_NAMED(scale_pos_weight), GBTI_ANY_AMOUNT, GBTI_IF_WEIGHING_ONES, "1",
-     "Multiplies the weight of each label that is 1, in training but not in metrics."},
-    {GBTI_NAMED(huber_slope), GBTI_ANY_SCALE, GBTI_ALWAYS, "1",
-     "Where reg:pseudohubererror and mphe turn from squared to absolute error."},
-    {GBTI_NAMED(tweedie_variance_power), GBTI_ANY_POWER, GBTI_IF_TWEEDIE, "1.5",
-     "Near 1 the labels vary as Poisson counts do, and near 2 as gamma amounts."},
-    {GBTI_NAMED(quantile_alpha), GBTI_ANY_NUMBERS, GBTI_IF_QUANTILES, "",
-     "The quantiles to predict, ascending from 0 to 1."},
-    {GBTI_NAMED(expectile_alpha), GBTI_ANY_NUMBERS, GBTI_IF_EXPECTILES, "",
-     "The expectiles to predict, ascending from 0 to 1."},
-    {GBTI_NAMED(aft_loss_distribution), GBTI_ANY_DISTRIBUTION, GBTI_IF_AFT, "normal",
-     "The noise in the logarithm of a survival time."},
-    {GBTI_NAMED(aft_loss_distribution_scale), GBTI_ANY_SCALE, GBTI_IF_AFT, "1",
-     "The width of that noise."},
-    {GBTI_NAMED(lambdarank_pair_method), GBTI_ANY_PAIR_METHOD, GBTI_IF_RANKING, "topk",
-     "Pair each of the top ranks with all below it, or draw partners for every row."},
-    {GBTI_NAMED(lambdarank_num_pair_per_sample), GBTI_ANY_COUNT, GBTI_IF_RANKING, "0",
-     "How many top ranks, or partners; 0 means 32 for topk and 1 for mean."},
-    {GBTI_NAMED(lambdarank_normalization), GBTI_ANY_FLAG, GBTI_IF_RANKING, "true",
-     "Keep a query of many pairs from drowning the others."},
-    {GBTI_NAMED(lambdarank_score_normalization), GBTI_ANY_FLAG, GBTI_IF_RANKING, "true",
-     "Weigh a pair less the further apart its margins are."},
-    {GBTI_NAMED(lambdarank_unbiased), GBTI_ANY_FLAG, GBTI_IF_RANKING, "false",
-     "Correct click labels for the position of each row in its query."},
-    {GBTI_NAMED(lambdarank_bias_norm), GBTI_ANY_AMOUNT, GBTI_IF_RANKING, "1",
-     "The higher it is, the milder that correction."},
-    {GBTI_NAMED(ndcg_exp_gain), GBTI_ANY_FLAG, GBTI_ALWAYS, "true",
-     "In rank:ndcg and ndcg a row gains 2^label - 1; if false, its label."},
+    GBTI_PARAM(scale_pos_weight, GBTI_ANY_AMOUNT, GBTI_IF_WEIGHING_ONES, "1",
+               "Multiplies the weight of each label that is 1, in training but not in metrics."),
+    GBTI_PARAM(huber_slope, GBTI_ANY_SCALE, GBTI_ALWAYS, "1",
+               "Where reg:pseudohubererror and mphe turn from squared to absolute error."),
+    GBTI_PARAM(tweedie_variance_power, GBTI_ANY_POWER, GBTI_IF_TWEEDIE, "1.5",
+               "Near 1 the labels vary as Poisson counts do, and near 2 as gamma amounts."),
+    GBTI_PARAM(quantile_alpha, GBTI_ANY_NUMBERS, GBTI_IF_QUANTILES, "",
+               "The quantiles to predict, ascending from 0 to 1."),
+    GBTI_PARAM(expectile_alpha, GBTI_ANY_NUMBERS, GBTI_IF_EXPECTILES, "",
+               "The expectiles to predict, ascending from 0 to 1."),
+    GBTI_PARAM(aft_loss_distribution, GBTI_ANY_DISTRIBUTION, GBTI_IF_AFT, "normal",
+               "The noise in the logarithm of a survival time."),
+    GBTI_PARAM(aft_loss_distribution_scale, GBTI_ANY_SCALE, GBTI_IF_AFT, "1",
+               "The width of that noise."),
+    GBTI_PARAM(lambdarank_pair_method, GBTI_ANY_PAIR_METHOD, GBTI_IF_RANKING, "topk",
+               "Pair each of the top ranks with all below it, or draw partners for every row."),
+    GBTI_PARAM(lambdarank_num_pair_per_sample, GBTI_ANY_COUNT, GBTI_IF_RANKING, "0",
+               "How many top ranks, or partners; 0 means 32 for topk and 1 for mean."),
+    GBTI_PARAM(lambdarank_normalization, GBTI_ANY_FLAG, GBTI_IF_RANKING, "true",
+               "Keep a query of many pairs from drowning the others."),
+    GBTI_PARAM(lambdarank_score_normalization, GBTI_ANY_FLAG, GBTI_IF_RANKING, "true",
+               "Weigh a pair less the further apart its margins are."),
+    GBTI_PARAM(lambdarank_unbiased, GBTI_ANY_FLAG, GBTI_IF_RANKING, "false",
+               "Correct click labels for the position of each row in its query."),
+    GBTI_PARAM(lambdarank_bias_norm, GBTI_ANY_AMOUNT, GBTI_IF_RANKING, "1",
+               "The higher it is, the milder that correction."),
+    GBTI_PARAM(ndcg_exp_gain, GBTI_ANY_FLAG, GBTI_ALWAYS, "true",
+               "In rank:ndcg and ndcg a row gains 2^label - 1; if false, its label."),
 
-    {GBTI_NAMED(eta), GBTI_ANY_AMOUNT, GBTI_ALWAYS, "",
-     "The share of each step that is taken; by default 0.3, or 0.5 in a linear model."},
-    {GBTI_NAMED(lambda), GBTI_ANY_AMOUNT, GBTI_ALWAYS, "",
-     "The L2 penalty on weights; by default 1, or 0 in a linear model."},
-    {GBTI_NAMED(alpha), GBTI_ANY_AMOUNT, GBTI_ALWAYS, "0", "The L1 penalty on weights."},
-    {GBTI_NAMED(updater), GBTI_ANY_LIST, GBTI_ALWAYS, "",
-     "refresh, prune or both with process_type=update; else XGBoost's other name for a method."},
+    GBTI_PARAM(eta, GBTI_ANY_AMOUNT, GBTI_ALWAYS, "",
+               "The share of each step that is taken; by default 0.3, or 0.5 in a linear model."),
+    GBTI_PARAM(lambda, GBTI_ANY_AMOUNT, GBTI_ALWAYS, "",
+               "The L2 penalty on weights; by default 1, or 0 in a linear model."),
+    GBTI_PARAM(alpha, GBTI_ANY_AMOUNT, GBTI_ALWAYS, "0", "The L1 penalty on weights."),
+    GBTI_PARAM(
+        updater, GBTI_ANY_LIST, GBTI_ALWAYS, "",
+        "refresh, prune or both with process_type=update; else XGBoost's other name for a method."),
 
-    {GBTI_NAMED(tree_method), GBTI_ANY_TREE_METHOD, GBTI_IF_TREES, "auto",
-     "How splits are found; auto means hist, and exact runs on the CPU only."},
-    {GBTI_NAMED(grow_policy), GBTI_ANY_GROW_POLICY, GBTI_IF_BINNING, "depthwise",
-     "Split level by level, or the leaf that gains most."},
-    {GBTI_NAMED(multi_strategy), GBTI_ANY_MULTI_STRATEGY, GBTI_IF_HIST, "one_output_per_tree",
-     "A tree for each output, or one with a vector in each leaf."},
-    {GBTI_NAMED(gamma), GBTI_ANY_AMOUNT, GBTI_IF_TREES, "0", "The least gain that a split needs."},
-    {GBTI_NAMED(min_child_weight), GBTI_ANY_AMOUNT, GBTI_IF_TREES, "1",
-     "The least sum of hessians in a child."},
-    {GBTI_NAMED(max_delta_step), GBTI_ANY_AMOUNT, GBTI_ALWAYS, "",
-     "The largest leaf weight before eta; by default 0 for no limit, or 0.7 in count:poisson."},
-    {GBTI_NAMED(max_depth), GBTI_ANY_COUNT, GBTI_IF_TREES, "6",
-     "The most splits on a path; 0 for no limit."},
-    {GBTI_NAMED(max_leaves), GBTI_ANY_COUNT, GBTI_IF_BINNING, "0",
-     "The most leaves in a tree; 0 for no limit."},
-    {GBTI_NAMED(max_bin), GBTI_ANY_BIN_COUNT, GBTI_IF_BINNING, "256",
-     "The most bins in a numeric column."},
-    {GBTI_NAMED(max_cat_to_onehot), GBTI_ANY_POSITIVE_COUNT, GBTI_IF_BINNING, "4",
-     "A column with fewer categories splits one off at a time; any other splits into two sets."},
-    {GBTI_NAMED(max_cat_threshold), GBTI_ANY_POSITIVE_COUNT, GBTI_IF_BINNING, "64",
-     "The smaller side of a split into sets has fewer categories than this."},
-    {GBTI_NAMED(num_parallel_tree), GBTI_ANY_FOREST_SIZE, GBTI_IF_TREES, "1",
-     "Trees for each output in a round, which share eta: a random forest."},
-    {GBTI_NAMED(subsample), GBTI_ANY_SHARE, GBTI_IF_GROWING, "1",
-     "The share of rows that a tree sees."},
-    {GBTI_NAMED(sampling_method), GBTI_ANY_SAMPLING_METHOD, GBTI_IF_GROWING, "uniform",
-     "Give all rows the same chance, or more to those with large gradients."},
-    {GBTI_NAMED(colsample_bytree), GBTI_ANY_CHANCE, GBTI_IF_GROWING, "1",
-     "The share of columns that a tree sees."},
-    {GBTI_NAMED(colsample_bylevel), GBTI_ANY_CHANCE, GBTI_IF_GROWING, "1",
-     "The share of the tree's columns that a level sees."},
-    {GBTI_NAMED(colsample_bynode), GBTI_ANY_CHANCE, GBTI_IF_BINNING, "1",
-     "The share of the level's columns that a node sees."},
-    {GBTI_NAMED(monotone_constraints), GBTI_ANY_LIST, GBTI_IF_GROWING, "",
-     "Per column 1 if predictions may only rise with it, -1 if only fall: (1,0,-1) or {age:1}."},
-    {GBTI_NAMED(interaction_constraints), GBTI_ANY_LIST, GBTI_IF_GROWING, "",
-     "Groups of columns that may share a path: [[0,1],[age,pay]]."},
-    {GBTI_NAMED(default_direction), GBTI_ANY_DIRECTION, GBTI_IF_EXACT, "learn",
-     "Where missing values go."},
-    {GBTI_NAMED(opt_dense_col), GBTI_ANY_CHANCE, GBTI_IF_EXACT, "1",
-     "In a column that is at least this full, missing values always go left."},
-    {GBTI_NAMED(process_type), GBTI_ANY_PROCESS_TYPE, GBTI_IF_TREES, "default",
-     "Grow new trees, or pass a model's trees through the updaters, on the CPU."},
-    {GBTI_NAMED(refresh_leaf), GBTI_ANY_FLAG, GBTI_IF_UPDATING, "true",
-     "Whether refresh sets the leaves' values, and not only the statistics."},
+    GBTI_PARAM(tree_method, GBTI_ANY_TREE_METHOD, GBTI_IF_TREES, "auto",
+               "How splits are found; auto means hist, and exact runs on the CPU only."),
+    GBTI_PARAM(grow_policy, GBTI_ANY_GROW_POLICY, GBTI_IF_BINNING, "depthwise",
+               "Split level by level, or the leaf that gains most."),
+    GBTI_PARAM(multi_strategy, GBTI_ANY_MULTI_STRATEGY, GBTI_IF_HIST, "one_output_per_tree",
+               "A tree for each output, or one with a vector in each leaf."),
+    GBTI_PARAM(gamma, GBTI_ANY_AMOUNT, GBTI_IF_TREES, "0", "The least gain that a split needs."),
+    GBTI_PARAM(min_child_weight, GBTI_ANY_AMOUNT, GBTI_IF_TREES, "1",
+               "The least sum of hessians in a child."),
+    GBTI_PARAM(
+        max_delta_step, GBTI_ANY_AMOUNT, GBTI_ALWAYS, "",
+        "The largest leaf weight before eta; by default 0 for no limit, or 0.7 in count:poisson."),
+    GBTI_PARAM(max_depth, GBTI_ANY_COUNT, GBTI_IF_TREES, "6",
+               "The most splits on a path; 0 for no limit."),
+    GBTI_PARAM(max_leaves, GBTI_ANY_COUNT, GBTI_IF_BINNING, "0",
+               "The most leaves in a tree; 0 for no limit."),
+    GBTI_PARAM(max_bin, GBTI_ANY_BIN_COUNT, GBTI_IF_BINNING, "256",
+               "The most bins in a numeric column."),
+    GBTI_PARAM(
+        max_cat_to_onehot, GBTI_ANY_POSITIVE_COUNT, GBTI_IF_BINNING, "4",
+        "A column with fewer categories splits one off at a time; any other splits into two sets."),
+    GBTI_PARAM(max_cat_threshold, GBTI_ANY_POSITIVE_COUNT, GBTI_IF_BINNING, "64",
+               "The smaller side of a split into sets has fewer categories than this."),
+    GBTI_PARAM(num_parallel_tree, GBTI_ANY_FOREST_SIZE, GBTI_IF_TREES, "1",
+               "Trees for each output in a round, which share eta: a random forest."),
+    GBTI_PARAM(subsample, GBTI_ANY_SHARE, GBTI_IF_GROWING, "1",
+               "The share of rows that a tree sees."),
+    GBTI_PARAM(sampling_method, GBTI_ANY_SAMPLING_METHOD, GBTI_IF_GROWING, "uniform",
+               "Give all rows the same chance, or more to those with large gradients."),
+    GBTI_PARAM(colsample_bytree, GBTI_ANY_CHANCE, GBTI_IF_GROWING, "1",
+               "The share of columns that a tree sees."),
+    GBTI_PARAM(colsample_bylevel, GBTI_ANY_CHANCE, GBTI_IF_GROWING, "1",
+               "The share of the tree's columns that a level sees."),
+    GBTI_PARAM(colsample_bynode, GBTI_ANY_CHANCE, GBTI_IF_BINNING, "1",
+               "The share of the level's columns that a node sees."),
+    GBTI_PARAM(
+        monotone_constraints, GBTI_ANY_LIST, GBTI_IF_GROWING, "",
+        "Per column 1 if predictions may only rise with it, -1 if only fall: (1,0,-1) or {age:1}."),
+    GBTI_PARAM(interaction_constraints, GBTI_ANY_LIST, GBTI_IF_GROWING, "",
+               "Groups of columns that may share a path: [[0,1],[age,pay]]."),
+    GBTI_PARAM(default_direction, GBTI_ANY_DIRECTION, GBTI_IF_EXACT, "learn",
+               "Where missing values go."),
+    GBTI_PARAM(opt_dense_col, GBTI_ANY_CHANCE, GBTI_IF_EXACT, "1",
+               "In a column that is at least this full, missing values always go left."),
+    GBTI_PARAM(process_type, GBTI_ANY_PROCESS_TYPE, GBTI_IF_TREES, "default",
+               "Grow new trees, or pass a model's trees through the updaters, on the CPU."),
+    GBTI_PARAM(refresh_leaf, GBTI_ANY_FLAG, GBTI_IF_UPDATING, "true",
+               "Whether refresh sets the leaves' values, and not only the statistics."),
 
-    {GBTI_NAMED(rate_drop), GBTI_ANY_CHANCE, GBTI_IF_GROWING, "0",
-     "Each earlier tree's chance of being left out of a round's gradients."},
-    {GBTI_NAMED(skip_drop), GBTI_ANY_CHANCE, GBTI_IF_GROWING, "0",
-     "A round's chance of dropping nothing."},
-    {GBTI_NAMED(one_drop), GBTI_ANY_FLAG, GBTI_IF_GROWING, "false",
-     "Drop at least one tree in a round that is not skipped."},
-    {GBTI_NAMED(sample_type), GBTI_ANY_SAMPLE_TYPE, GBTI_IF_GROWING, "uniform",
-     "Drop all trees alike, or in proportion to their weights."},
-    {GBTI_NAMED(normalize_type), GBTI_ANY_NORMALIZE_TYPE, GBTI_IF_GROWING, "tree",
-     "A new tree weighs as much as one dropped tree, or as all of them."},
+    GBTI_PARAM(rate_drop, GBTI_ANY_CHANCE, GBTI_IF_GROWING, "0",
+               "Each earlier tree's chance of being left out of a round's gradients."),
+    GBTI_PARAM(skip_drop, GBTI_ANY_CHANCE, GBTI_IF_GROWING, "0",
+               "A round's chance of dropping nothing."),
+    GBTI_PARAM(one_drop, GBTI_ANY_FLAG, GBTI_IF_GROWING, "false",
+               "Drop at least one tree in a round that is not skipped."),
+    GBTI_PARAM(sample_type, GBTI_ANY_SAMPLE_TYPE, GBTI_IF_GROWING, "uniform",
+               "Drop all trees alike, or in proportion to their weights."),
+    GBTI_PARAM(normalize_type, GBTI_ANY_NORMALIZE_TYPE, GBTI_IF_GROWING, "tree",
+               "A new tree weighs as much as one dropped tree, or as all of them."),
 
-    {GBTI_NAMED(feature_selector), GBTI_ANY_SELECTOR, GBTI_IF_LINEAR, "cyclic",
-     "The order in which a round visits the coefficients."},
-    {GBTI_NAMED(top_k), GBTI_ANY_COUNT, GBTI_IF_TOP_K, "0",
-     "How many coefficients a round visits; 0 for all."},
-    {GBTI_NAMED(tolerance), GBTI_ANY_AMOUNT, GBTI_IF_LINEAR, "0",
-     "Stop after a round in which no coefficient moves by more than this."},
+    GBTI_PARAM(feature_selector, GBTI_ANY_SELECTOR, GBTI_IF_LINEAR, "cyclic",
+               "The order in which a round visits the coefficients."),
+    GBTI_PARAM(top_k, GBTI_ANY_COUNT, GBTI_IF_TOP_K, "0",
+               "How many coefficients a round visits; 0 for all."),
+    GBTI_PARAM(tolerance, GBTI_ANY_AMOUNT, GBTI_IF_LINEAR, "0",
+               "Stop after a round in which no coefficient moves by more than this."),
 
-    {"max_cached_hist_node", 0, GBTI_ANY_HINT, GBTI_ALWAYS, "", gbti_hint_description},
-    {"sparse_threshold", 0, GBTI_ANY_HINT, GBTI_ALWAYS, "", gbti_hint_description},
-    {"max_row_perbatch", 0, GBTI_ANY_HINT, GBTI_ALWAYS, "", gbti_hint_description},
-    {"seed_per_iteration", 0, GBTI_ANY_HINT, GBTI_ALWAYS, "", gbti_hint_description},
-    {"validate_parameters", 0, GBTI_ANY_HINT, GBTI_ALWAYS, "", gbti_hint_description},
-    {"debug_synchronize", 0, GBTI_ANY_HINT, GBTI_ALWAYS, "", gbti_hint_description},
-    {"fail_on_invalid_gpu_id", 0, GBTI_ANY_HINT, GBTI_ALWAYS, "", gbti_hint_description},
-    {"enable_categorical", 0, GBTI_ANY_HINT, GBTI_ALWAYS, "", gbti_hint_description},
-    {"predictor", 0, GBTI_ANY_HINT, GBTI_ALWAYS, "", gbti_hint_description},
+    GBTI_HINT(max_cached_hist_node),
+    GBTI_HINT(sparse_threshold),
+    GBTI_HINT(max_row_perbatch),
+    GBTI_HINT(seed_per_iteration),
+    GBTI_HINT(validate_parameters),
+    GBTI_HINT(debug_synchronize),
+    GBTI_HINT(fail_on_invalid_gpu_id),
+    GBTI_HINT(enable_categorical),
+    GBTI_HINT(predictor),
 };
 
 /* The second name of a parameter, or null. */
@@ -28171,6 +28186,10 @@ static const gbti_domain *gbti_domain_of(const gbti_param *param) {
     return &gbti_domains[param->domain];
 }
 
+static const char *gbti_default_of(const gbti_param *param) {
+    return gbti_skip_texts(param->name, 1);
+}
+
 static const gbti_param *gbti_find_param(const char *name, size_t length) {
     for (size_t i = 0; i < GBTI_COUNT_OF(gbti_params); i++) {
         const gbti_param *param = &gbti_params[i];
@@ -28193,9 +28212,13 @@ GBT_API gbt_param_info gbt_params_describe(size_t index) {
     const gbti_domain *domain = gbti_domain_of(param);
     info.name = param->name;
     info.alias = gbti_alias_of(param);
-    info.default_value = param->default_value;
-    info.description = param->description;
-    info.condition = gbti_conditions[param->condition];
+    info.default_value = gbti_default_of(param);
+    info.description = domain->type == GBTI_PARAM_HINT
+                           ? "Taken for XGBoost's sake; it changes nothing."
+                           : gbti_skip_texts(param->name, 2);
+    if (param->condition != GBTI_ALWAYS) {
+        info.condition = gbti_skip_texts(gbti_conditions, param->condition);
+    }
     gbti_format(info.values, sizeof info.values, "%s", domain->words);
     const char *next = domain->type == GBTI_PARAM_CHOICE ? gbti_skip_texts(domain->words, 1) : "";
     while (*next) {
@@ -28317,31 +28340,21 @@ GBTI_SETUP_BEGIN
 
 /* Names that come along in XGBoost's dictionaries and configurations, but are no parameters. */
 
-typedef struct gbti_advice {
-    const char *name;
-    const char *harmless; /* a value that asks for nothing, or null */
-    const char *text;
-} gbti_advice;
+/* Three texts for each: the name, any value that asks for nothing, and what to do instead. */
+static const char gbti_advices[] =
+    "missing\0nan\0give it with the data: gbt_matrix.missing, or --missing\0"
+    "feature_types\0\0give them with the data: gbt_feature.kind, or --categorical\0"
+    "feature_weights\0\0give them with the data: gbt_data_options, or --feature-weight\0"
+    "callbacks\0\0gbt_params.on_round takes their place\0"
+    "importance_type\0\0choose the kind when you ask the model for importances\0"
+    "maximize\0\0each metric knows which way is better\0"
+    "use_label_encoder\0False\0a table's text labels become classes unasked\0"
+    "gpu_id\0-1\0device=gpu:N takes its place\0"
+    "silent\0\0verbosity takes its place\0"
+    "num_boost_round\0\0num_round takes its place\0"
+    "num_trees\0\0num_round says how many rounds to train\0";
 
-#define GBTI_ADVICE_ON_STATE "it is XGBoost's record of a trained model; leave it out"
-
-static const gbti_advice gbti_advices[] = {
-    {"missing", "nan", "give it with the data: gbt_matrix.missing, or --missing"},
-    {"feature_types", NULL, "give them with the data: gbt_feature.kind, or --categorical"},
-    {"feature_weights", NULL, "give them with the data: gbt_data_options, or --feature-weight"},
-    {"callbacks", NULL, "gbt_params.on_round takes their place"},
-    {"importance_type", NULL, "choose the kind when you ask the model for importances"},
-    {"maximize", NULL, "each metric knows which way is better"},
-    {"use_label_encoder", "False", "a table's text labels become classes unasked"},
-    {"gpu_id", "-1", "device=gpu:N takes its place"},
-    {"silent", NULL, "verbosity takes its place"},
-    {"num_boost_round", NULL, "num_round takes its place"},
-    {"num_trees", NULL, "num_round says how many rounds to train"},
-    {"num_feature", NULL, GBTI_ADVICE_ON_STATE},
-    {"rng_state", NULL, GBTI_ADVICE_ON_STATE},
-    {"specified_updater", NULL, GBTI_ADVICE_ON_STATE},
-    {"updater_seq", NULL, GBTI_ADVICE_ON_STATE},
-};
+static const char gbti_state_names[] = "num_feature\0rng_state\0specified_updater\0updater_seq\0";
 
 /* How Python prints what was left unset. */
 static bool gbti_is_none(const char *value) {
@@ -28366,17 +28379,20 @@ static gbt_status gbti_refuse_param_name(const char *name, gbt_error *error) {
 
 /* For a name that the table of parameters lacks. */
 static gbt_status gbti_answer_other_name(const char *name, const char *value, gbt_error *error) {
-    for (size_t i = 0; i < GBTI_COUNT_OF(gbti_advices); i++) {
-        const gbti_advice *advice = &gbti_advices[i];
-        if (!gbti_same_text(name, advice->name)) {
-            continue;
-        }
-        if (gbti_is_none(value) || (advice->harmless && gbti_same_text(value, advice->harmless))) {
-            return GBT_OK;
-        }
-        return gbti_fail(error, GBT_ERROR_PARAMETER, "%s is no parameter; %s", name, advice->text);
+    const char *row = gbti_advices;
+    while (*row && !gbti_same_text(name, row)) {
+        row = gbti_skip_texts(row, 3);
     }
-    return gbti_refuse_param_name(name, error);
+    if (!*row && gbti_place_of_choice(gbti_state_names, name) < 0) {
+        return gbti_refuse_param_name(name, error);
+    }
+    const char *harmless = *row ? gbti_skip_texts(row, 1) : "";
+    if (gbti_is_none(value) || (*harmless && gbti_same_text(value, harmless))) {
+        return GBT_OK;
+    }
+    const char *advice =
+        *row ? gbti_skip_texts(row, 2) : "it is XGBoost's record of a trained model; leave it out";
+    return gbti_fail(error, GBT_ERROR_PARAMETER, "%s is no parameter; %s", name, advice);
 }
 
 GBTI_SETUP_END
@@ -28415,7 +28431,8 @@ static bool gbti_set_seed(const char *text, int64_t *field) {
 }
 
 static bool gbti_in_domain(const gbti_domain *domain, double value) {
-    return gbti_is_finite((float)value) && value >= domain->lowest && value <= domain->highest;
+    double lowest = domain->excludes_zero ? FLT_MIN : (float)domain->lowest;
+    return gbti_is_finite((float)value) && value >= lowest && value <= domain->highest;
 }
 
 static bool gbti_set_real(const gbti_domain *domain, const char *text, double *field) {
@@ -28432,7 +28449,7 @@ static bool gbti_set_real(const gbti_domain *domain, const char *text, double *f
 /* Takes "6.0" too, which is how a search over parameters often prints a depth. */
 static bool gbti_set_int(const gbti_domain *domain, const char *text, int *field) {
     double value = 0;
-    if (!gbti_set_real(domain, text, &value) || value != (int)value) {
+    if (!gbti_set_real(domain, text, &value) || value > INT32_MAX || value != (int)value) {
         return false;
     }
     *field = (int)value;
@@ -28440,20 +28457,18 @@ static bool gbti_set_int(const gbti_domain *domain, const char *text, int *field
 }
 
 static bool gbti_set_bool(const char *text, int *field) {
-    static const char *const spellings[] = {"0",     "1",    "false", "true",
-                                            "False", "True", "FALSE", "TRUE"};
-    for (size_t i = 0; i < GBTI_COUNT_OF(spellings); i++) {
-        if (gbti_same_text(text, spellings[i])) {
-            *field = (int)(i % 2);
-            return true;
-        }
+    int place = gbti_place_of_choice("0\0"
+                                     "1\0false\0true\0False\0True\0FALSE\0TRUE\0",
+                                     text);
+    if (place >= 0) {
+        *field = place % 2;
     }
-    return false;
+    return place >= 0;
 }
 
 /* Points the field at the table's copy of the name, which outlives the caller's. */
 static bool gbti_set_choice(const gbti_domain *domain, const char *text, const char **field) {
-    int place = gbti_find_choice(domain->words, text, strlen(text));
+    int place = gbti_place_of_choice(domain->words, text);
     if (place >= 0) {
         *field = gbti_skip_texts(domain->words, (size_t)place);
     }
@@ -28465,8 +28480,7 @@ static bool gbti_set_device(const char *text, gbt_device *field) {
     gbt_device device = {GBT_GPU, 0};
     if (gbti_same_text(text, "cpu")) {
         device.kind = GBT_CPU;
-    } else if (!gbti_span_is(text, length, "gpu") && !gbti_span_is(text, length, "hip") &&
-               !gbti_span_is(text, length, "cuda")) {
+    } else if (gbti_find_choice("gpu\0hip\0cuda\0", text, length) < 0) {
         return false;
     }
     if (text[length] &&
@@ -28550,10 +28564,11 @@ static gbt_status gbti_set_field(gbt_params *params, const gbti_param *param, co
 }
 
 static void gbti_set_default(gbt_params *params, const gbti_param *param) {
-    if (gbti_domain_of(param)->type == GBTI_PARAM_REAL && !*param->default_value) {
+    const char *text = gbti_default_of(param);
+    if (gbti_domain_of(param)->type == GBTI_PARAM_REAL && !*text) {
         *(double *)(void *)((char *)params + param->offset) = GBT_UNSET;
     } else {
-        gbti_set_field(params, param, param->default_value, false, NULL);
+        gbti_set_field(params, param, text, false, NULL);
     }
 }
 
@@ -28625,12 +28640,30 @@ static const char *gbti_param_text(const gbt_params *params, const gbti_param *p
     return *(const char *const *)gbti_param_field(params, param);
 }
 
+/* Of a number or a flag; or a choice's place in its list. */
+static double gbti_param_number(const gbt_params *params, const gbti_param *param) {
+    const void *field = gbti_param_field(params, param);
+    const gbti_domain *domain = gbti_domain_of(param);
+    switch (domain->type) {
+    case GBTI_PARAM_INT:
+        return *(const int *)field;
+    case GBTI_PARAM_BOOL:
+        return *(const int *)field != 0;
+    case GBTI_PARAM_REAL:
+        return *(const double *)field;
+    case GBTI_PARAM_CHOICE:
+        return gbti_place_of_choice(domain->words, gbti_param_text(params, param));
+    default:
+        return 0;
+    }
+}
+
 static bool gbti_is_unset(double value) {
     return gbti_double_bits(value) == gbti_double_bits(GBT_UNSET);
 }
 
 static gbt_status gbti_check_number(const gbti_param *param, double value, gbt_error *error) {
-    if ((gbti_is_unset(value) && !*param->default_value) ||
+    if ((gbti_is_unset(value) && !*gbti_default_of(param)) ||
         gbti_in_domain(gbti_domain_of(param), value)) {
         return GBT_OK;
     }
@@ -28641,12 +28674,10 @@ static gbt_status gbti_check_number(const gbti_param *param, double value, gbt_e
 
 /* Also points a name at the table's copy of it, so that the caller's need not last. */
 static gbt_status gbti_check_field(gbt_params *params, const gbti_param *param, gbt_error *error) {
-    const void *field = gbti_param_field(params, param);
     switch (gbti_domain_of(param)->type) {
     case GBTI_PARAM_INT:
-        return gbti_check_number(param, *(const int *)field, error);
     case GBTI_PARAM_REAL:
-        return gbti_check_number(param, *(const double *)field, error);
+        return gbti_check_number(param, gbti_param_number(params, param), error);
     case GBTI_PARAM_CHOICE:
     case GBTI_PARAM_OBJECTIVE:
         GBTI_TRY(gbti_require(gbti_param_text(params, param), param->name, error));
@@ -28658,20 +28689,10 @@ static gbt_status gbti_check_field(gbt_params *params, const gbti_param *param, 
 
 static bool gbti_has_default(const gbt_params *params, const gbt_params *defaults,
                              const gbti_param *param) {
-    const void *field = gbti_param_field(params, param);
-    const void *usual = gbti_param_field(defaults, param);
-    switch (gbti_domain_of(param)->type) {
-    case GBTI_PARAM_INT:
-        return *(const int *)field == *(const int *)usual;
-    case GBTI_PARAM_BOOL:
-        return !*(const int *)field == !*(const int *)usual;
-    case GBTI_PARAM_REAL:
-        return *(const double *)field == *(const double *)usual;
-    case GBTI_PARAM_CHOICE:
-        return gbti_same_text(gbti_param_text(params, param), gbti_param_text(defaults, param));
-    default:
-        return gbti_list_length((const gbt_list *)field) == 0;
+    if (gbti_domain_of(param)->type == GBTI_PARAM_LIST) {
+        return gbti_list_length((const gbt_list *)gbti_param_field(params, param)) == 0;
     }
+    return gbti_param_number(params, param) == gbti_param_number(defaults, param);
 }
 
 /* `wanted` is the rest of one condition, from its '=' on. */
@@ -28688,7 +28709,8 @@ static bool gbti_meets_condition(const char *value, const char *wanted) {
 
 static gbt_status gbti_check_conditions_of(const gbt_params *params, const gbti_param *param,
                                            gbt_error *error) {
-    for (const char *next = gbti_conditions[param->condition]; *next; next += strspn(next, " ")) {
+    const char *next = gbti_skip_texts(gbti_conditions, param->condition);
+    for (; *next; next += strspn(next, " ")) {
         size_t name_length = strcspn(next, "=");
         size_t length = strcspn(next, " ");
         const gbti_param *other = gbti_find_param(next, name_length);
@@ -28715,38 +28737,31 @@ static gbt_status gbti_check_conditions(const gbt_params *params, gbt_error *err
     return GBT_OK;
 }
 
-/* Each of XGBoost's updaters is another name for a choice, or needs one. */
-typedef struct gbti_updater {
-    const char *name;
-    const char *param, *value;
-} gbti_updater;
-
-static const gbti_updater gbti_updaters[] = {
-    {"grow_quantile_histmaker", "tree_method", "hist"},
-    {"grow_gpu_hist", "tree_method", "hist"},
-    {"grow_histmaker", "tree_method", "approx"},
-    {"grow_gpu_approx", "tree_method", "approx"},
-    {"grow_colmaker", "tree_method", "exact"},
-    {"prune", "booster", "gbtree"}, /* growing obeys gamma anyway */
-    {"refresh", "process_type", "update"},
-    {"coord_descent", "booster", "gblinear"},
-    {"shotgun", "booster", "gblinear"},
+/* Each of XGBoost's updaters is another name for a choice, or needs one. A row has the choice, and
+ * then its updaters. */
+static const char *const gbti_updaters[] = {
+    "tree_method=hist\0grow_quantile_histmaker\0grow_gpu_hist\0",
+    "tree_method=approx\0grow_histmaker\0grow_gpu_approx\0",
+    "tree_method=exact\0grow_colmaker\0",
+    "booster=gbtree\0prune\0", /* growing obeys gamma anyway */
+    "process_type=update\0refresh\0",
+    "booster=gblinear\0coord_descent\0shotgun\0",
 };
 
 static gbt_status gbti_apply_updater(gbt_params *params, gbti_list_item name, gbt_error *error) {
     for (size_t i = 0; i < GBTI_COUNT_OF(gbti_updaters); i++) {
-        const gbti_updater *updater = &gbti_updaters[i];
-        if (!gbti_span_is(name.text, name.length, updater->name)) {
+        const char *choice = gbti_updaters[i];
+        if (gbti_find_choice(choice, name.text, name.length) < 1) {
             continue;
         }
-        if (gbti_same_text(updater->param, "tree_method") &&
-            gbti_same_text(params->tree_method, "auto")) {
-            params->tree_method = updater->value;
-        }
-        const gbti_param *param = gbti_find_param(updater->param, strlen(updater->param));
-        if (!gbti_same_text(gbti_param_text(params, param), updater->value)) {
-            return gbti_fail(error, GBT_ERROR_PARAMETER, "updater %s needs %s=%s", updater->name,
-                             updater->param, updater->value);
+        size_t length = strcspn(choice, "=");
+        const gbti_param *param = gbti_find_param(choice, length);
+        const char *value = gbti_param_text(params, param);
+        if (gbti_same_text(value, "auto")) {
+            params->tree_method = choice + length + 1;
+        } else if (!gbti_same_text(value, choice + length + 1)) {
+            return gbti_fail(error, GBT_ERROR_PARAMETER, "updater %.*s needs %s", (int)name.length,
+                             name.text, choice);
         }
         return GBT_OK;
     }
@@ -28778,10 +28793,9 @@ static void gbti_fill_unset(double *field, double value) {
     }
 }
 
-/* Makes a checked copy in which nothing is unset. */
+/* Makes a checked copy in which nothing is unset. `given` has its stamp. */
 static gbt_status gbti_resolve_params(const gbt_params *given, gbt_params *params,
                                       gbt_error *error) {
-    GBTI_TRY(gbti_check_stamp(given, error));
     *params = *given;
     for (size_t i = 0; i < GBTI_COUNT_OF(gbti_params); i++) {
         GBTI_TRY(gbti_check_field(params, &gbti_params[i], error));
@@ -28789,17 +28803,17 @@ static gbt_status gbti_resolve_params(const gbt_params *given, gbt_params *param
     if (gbti_same_text(params->booster, "dart")) {
         params->booster = "gbtree";
     }
+    int objective = gbti_find_objective(params->objective);
     /* Many dictionaries say num_class=1 to mean one output, and XGBoost lets them. */
-    if (params->num_class == 1 &&
-        !gbti_objective_of(gbti_find_objective(params->objective))->multiclass) {
+    if (params->num_class == 1 && !gbti_objective_of(objective)->multiclass) {
         params->num_class = 0;
     }
     GBTI_TRY(gbti_apply_updaters(params, error));
     GBTI_TRY(gbti_check_conditions(params, error));
-    gbti_fill_unset(&params->eta, gbti_is_linear(params) ? 0.5 : 0.3);
-    gbti_fill_unset(&params->lambda, gbti_is_linear(params) ? 0 : 1);
-    gbti_fill_unset(&params->max_delta_step,
-                    gbti_find_objective(params->objective) == GBTI_POISSON ? 0.7 : 0);
+    bool linear = gbti_is_linear(params);
+    gbti_fill_unset(&params->eta, linear ? 0.5 : 0.3);
+    gbti_fill_unset(&params->lambda, linear ? 0 : 1);
+    gbti_fill_unset(&params->max_delta_step, objective == GBTI_POISSON ? 0.7 : 0);
     return GBT_OK;
 }
 
@@ -29454,32 +29468,24 @@ static gbt_status gbti_agree_on(const gbti_host *host, uint64_t digest, gbt_stat
     return odd == 0 ? gbti_refuse_odd_rank(status, what, error) : GBT_OK;
 }
 
-/* 0 for those that cannot reach the model. */
+/* The same everywhere for those that cannot reach the model. */
 static uint64_t gbti_digest_param(const gbt_params *params, const gbti_param *param) {
-    const void *field = gbti_param_field(params, param);
     if (param->offset == GBTI_FIELD(nthread) || param->offset == GBTI_FIELD(verbosity) ||
         param->offset == GBTI_FIELD(device_bin_bytes)) {
         return 0;
     }
     switch (gbti_domain_of(param)->type) {
-    case GBTI_PARAM_INT:
-        return (uint64_t) * (const int *)field;
-    case GBTI_PARAM_BOOL:
-        return *(const int *)field != 0;
     case GBTI_PARAM_SEED:
         return (uint64_t)params->seed;
-    case GBTI_PARAM_REAL:
-        return gbti_double_bits(*(const double *)field);
-    case GBTI_PARAM_CHOICE:
     case GBTI_PARAM_OBJECTIVE:
-        return gbti_digest_text(0, gbti_param_text(params, param));
+        return gbti_digest_text(0, params->objective);
     case GBTI_PARAM_LIST:
     case GBTI_PARAM_GROWING_LIST: {
-        gbti_list_reader list = gbti_read_list((const gbt_list *)field);
+        gbti_list_reader list = gbti_read_list((const gbt_list *)gbti_param_field(params, param));
         return gbti_digest(0, list.next, (size_t)(list.end - list.next));
     }
     default:
-        return 0;
+        return gbti_double_bits(gbti_param_number(params, param));
     }
 }
 
@@ -29544,12 +29550,12 @@ static gbti_share_facts gbti_facts_of(const gbti_set *set) {
 /* Holds a share against the last one before it that has rows. */
 static gbt_status gbti_check_shares(const gbti_share_facts *earlier, const gbti_share_facts *later,
                                     gbt_error *error) {
-    static const char *const parts[] = {"query ids", "weights", "upper bounds", "a base margin"};
-    for (size_t i = 0; i < GBTI_COUNT_OF(parts); i++) {
+    static const char parts[] = "query ids\0weights\0upper bounds\0a base margin";
+    for (size_t i = 0; i < GBTI_COUNT_OF(later->parts); i++) {
         if (earlier->parts[i] != later->parts[i]) {
             return gbti_fail(error, GBT_ERROR_DATA,
                              "the rows %s %s, unlike those of the rank before",
-                             later->parts[i] ? "have" : "lack", parts[i]);
+                             later->parts[i] ? "have" : "lack", gbti_skip_texts(parts, i));
         }
     }
     if (later->parts[GBTI_QUERIES_PART] && earlier->last_query_id == later->first_query_id) {
@@ -29773,10 +29779,6 @@ GBTI_SETUP_BEGIN
 /* ======== train/settings.c ======== */
 
 /* The objective's settings, from the parameters to the task. */
-
-static int gbti_place_of_choice(const char *choices, const char *name) {
-    return gbti_find_choice(choices, name, strlen(name));
-}
 
 /* Gives the task an output for each. */
 static gbt_status gbti_read_alpha_list(const gbt_params *params, gbti_task *task,

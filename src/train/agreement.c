@@ -46,32 +46,24 @@ static gbt_status gbti_agree_on(const gbti_host *host, uint64_t digest, gbt_stat
     return odd == 0 ? gbti_refuse_odd_rank(status, what, error) : GBT_OK;
 }
 
-/* 0 for those that cannot reach the model. */
+/* The same everywhere for those that cannot reach the model. */
 static uint64_t gbti_digest_param(const gbt_params *params, const gbti_param *param) {
-    const void *field = gbti_param_field(params, param);
     if (param->offset == GBTI_FIELD(nthread) || param->offset == GBTI_FIELD(verbosity) ||
         param->offset == GBTI_FIELD(device_bin_bytes)) {
         return 0;
     }
     switch (gbti_domain_of(param)->type) {
-    case GBTI_PARAM_INT:
-        return (uint64_t) * (const int *)field;
-    case GBTI_PARAM_BOOL:
-        return *(const int *)field != 0;
     case GBTI_PARAM_SEED:
         return (uint64_t)params->seed;
-    case GBTI_PARAM_REAL:
-        return gbti_double_bits(*(const double *)field);
-    case GBTI_PARAM_CHOICE:
     case GBTI_PARAM_OBJECTIVE:
-        return gbti_digest_text(0, gbti_param_text(params, param));
+        return gbti_digest_text(0, params->objective);
     case GBTI_PARAM_LIST:
     case GBTI_PARAM_GROWING_LIST: {
-        gbti_list_reader list = gbti_read_list((const gbt_list *)field);
+        gbti_list_reader list = gbti_read_list((const gbt_list *)gbti_param_field(params, param));
         return gbti_digest(0, list.next, (size_t)(list.end - list.next));
     }
     default:
-        return 0;
+        return gbti_double_bits(gbti_param_number(params, param));
     }
 }
 
@@ -136,12 +128,12 @@ static gbti_share_facts gbti_facts_of(const gbti_set *set) {
 /* Holds a share against the last one before it that has rows. */
 static gbt_status gbti_check_shares(const gbti_share_facts *earlier, const gbti_share_facts *later,
                                     gbt_error *error) {
-    static const char *const parts[] = {"query ids", "weights", "upper bounds", "a base margin"};
-    for (size_t i = 0; i < GBTI_COUNT_OF(parts); i++) {
+    static const char parts[] = "query ids\0weights\0upper bounds\0a base margin";
+    for (size_t i = 0; i < GBTI_COUNT_OF(later->parts); i++) {
         if (earlier->parts[i] != later->parts[i]) {
             return gbti_fail(error, GBT_ERROR_DATA,
                              "the rows %s %s, unlike those of the rank before",
-                             later->parts[i] ? "have" : "lack", parts[i]);
+                             later->parts[i] ? "have" : "lack", gbti_skip_texts(parts, i));
         }
     }
     if (later->parts[GBTI_QUERIES_PART] && earlier->last_query_id == later->first_query_id) {

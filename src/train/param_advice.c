@@ -1,30 +1,20 @@
 /* Names that come along in XGBoost's dictionaries and configurations, but are no parameters. */
 
-typedef struct gbti_advice {
-    const char *name;
-    const char *harmless; /* a value that asks for nothing, or null */
-    const char *text;
-} gbti_advice;
+/* Three texts for each: the name, any value that asks for nothing, and what to do instead. */
+static const char gbti_advices[] =
+    "missing\0nan\0give it with the data: gbt_matrix.missing, or --missing\0"
+    "feature_types\0\0give them with the data: gbt_feature.kind, or --categorical\0"
+    "feature_weights\0\0give them with the data: gbt_data_options, or --feature-weight\0"
+    "callbacks\0\0gbt_params.on_round takes their place\0"
+    "importance_type\0\0choose the kind when you ask the model for importances\0"
+    "maximize\0\0each metric knows which way is better\0"
+    "use_label_encoder\0False\0a table's text labels become classes unasked\0"
+    "gpu_id\0-1\0device=gpu:N takes its place\0"
+    "silent\0\0verbosity takes its place\0"
+    "num_boost_round\0\0num_round takes its place\0"
+    "num_trees\0\0num_round says how many rounds to train\0";
 
-#define GBTI_ADVICE_ON_STATE "it is XGBoost's record of a trained model; leave it out"
-
-static const gbti_advice gbti_advices[] = {
-    {"missing", "nan", "give it with the data: gbt_matrix.missing, or --missing"},
-    {"feature_types", NULL, "give them with the data: gbt_feature.kind, or --categorical"},
-    {"feature_weights", NULL, "give them with the data: gbt_data_options, or --feature-weight"},
-    {"callbacks", NULL, "gbt_params.on_round takes their place"},
-    {"importance_type", NULL, "choose the kind when you ask the model for importances"},
-    {"maximize", NULL, "each metric knows which way is better"},
-    {"use_label_encoder", "False", "a table's text labels become classes unasked"},
-    {"gpu_id", "-1", "device=gpu:N takes its place"},
-    {"silent", NULL, "verbosity takes its place"},
-    {"num_boost_round", NULL, "num_round takes its place"},
-    {"num_trees", NULL, "num_round says how many rounds to train"},
-    {"num_feature", NULL, GBTI_ADVICE_ON_STATE},
-    {"rng_state", NULL, GBTI_ADVICE_ON_STATE},
-    {"specified_updater", NULL, GBTI_ADVICE_ON_STATE},
-    {"updater_seq", NULL, GBTI_ADVICE_ON_STATE},
-};
+static const char gbti_state_names[] = "num_feature\0rng_state\0specified_updater\0updater_seq\0";
 
 /* How Python prints what was left unset. */
 static bool gbti_is_none(const char *value) {
@@ -49,15 +39,18 @@ static gbt_status gbti_refuse_param_name(const char *name, gbt_error *error) {
 
 /* For a name that the table of parameters lacks. */
 static gbt_status gbti_answer_other_name(const char *name, const char *value, gbt_error *error) {
-    for (size_t i = 0; i < GBTI_COUNT_OF(gbti_advices); i++) {
-        const gbti_advice *advice = &gbti_advices[i];
-        if (!gbti_same_text(name, advice->name)) {
-            continue;
-        }
-        if (gbti_is_none(value) || (advice->harmless && gbti_same_text(value, advice->harmless))) {
-            return GBT_OK;
-        }
-        return gbti_fail(error, GBT_ERROR_PARAMETER, "%s is no parameter; %s", name, advice->text);
+    const char *row = gbti_advices;
+    while (*row && !gbti_same_text(name, row)) {
+        row = gbti_skip_texts(row, 3);
     }
-    return gbti_refuse_param_name(name, error);
+    if (!*row && gbti_place_of_choice(gbti_state_names, name) < 0) {
+        return gbti_refuse_param_name(name, error);
+    }
+    const char *harmless = *row ? gbti_skip_texts(row, 1) : "";
+    if (gbti_is_none(value) || (*harmless && gbti_same_text(value, harmless))) {
+        return GBT_OK;
+    }
+    const char *advice =
+        *row ? gbti_skip_texts(row, 2) : "it is XGBoost's record of a trained model; leave it out";
+    return gbti_fail(error, GBT_ERROR_PARAMETER, "%s is no parameter; %s", name, advice);
 }

@@ -8,12 +8,30 @@ static const char *gbti_param_text(const gbt_params *params, const gbti_param *p
     return *(const char *const *)gbti_param_field(params, param);
 }
 
+/* Of a number or a flag; or a choice's place in its list. */
+static double gbti_param_number(const gbt_params *params, const gbti_param *param) {
+    const void *field = gbti_param_field(params, param);
+    const gbti_domain *domain = gbti_domain_of(param);
+    switch (domain->type) {
+    case GBTI_PARAM_INT:
+        return *(const int *)field;
+    case GBTI_PARAM_BOOL:
+        return *(const int *)field != 0;
+    case GBTI_PARAM_REAL:
+        return *(const double *)field;
+    case GBTI_PARAM_CHOICE:
+        return gbti_place_of_choice(domain->words, gbti_param_text(params, param));
+    default:
+        return 0;
+    }
+}
+
 static bool gbti_is_unset(double value) {
     return gbti_double_bits(value) == gbti_double_bits(GBT_UNSET);
 }
 
 static gbt_status gbti_check_number(const gbti_param *param, double value, gbt_error *error) {
-    if ((gbti_is_unset(value) && !*param->default_value) ||
+    if ((gbti_is_unset(value) && !*gbti_default_of(param)) ||
         gbti_in_domain(gbti_domain_of(param), value)) {
         return GBT_OK;
     }
@@ -24,12 +42,10 @@ static gbt_status gbti_check_number(const gbti_param *param, double value, gbt_e
 
 /* Also points a name at the table's copy of it, so that the caller's need not last. */
 static gbt_status gbti_check_field(gbt_params *params, const gbti_param *param, gbt_error *error) {
-    const void *field = gbti_param_field(params, param);
     switch (gbti_domain_of(param)->type) {
     case GBTI_PARAM_INT:
-        return gbti_check_number(param, *(const int *)field, error);
     case GBTI_PARAM_REAL:
-        return gbti_check_number(param, *(const double *)field, error);
+        return gbti_check_number(param, gbti_param_number(params, param), error);
     case GBTI_PARAM_CHOICE:
     case GBTI_PARAM_OBJECTIVE:
         GBTI_TRY(gbti_require(gbti_param_text(params, param), param->name, error));
@@ -41,20 +57,10 @@ static gbt_status gbti_check_field(gbt_params *params, const gbti_param *param, 
 
 static bool gbti_has_default(const gbt_params *params, const gbt_params *defaults,
                              const gbti_param *param) {
-    const void *field = gbti_param_field(params, param);
-    const void *usual = gbti_param_field(defaults, param);
-    switch (gbti_domain_of(param)->type) {
-    case GBTI_PARAM_INT:
-        return *(const int *)field == *(const int *)usual;
-    case GBTI_PARAM_BOOL:
-        return !*(const int *)field == !*(const int *)usual;
-    case GBTI_PARAM_REAL:
-        return *(const double *)field == *(const double *)usual;
-    case GBTI_PARAM_CHOICE:
-        return gbti_same_text(gbti_param_text(params, param), gbti_param_text(defaults, param));
-    default:
-        return gbti_list_length((const gbt_list *)field) == 0;
+    if (gbti_domain_of(param)->type == GBTI_PARAM_LIST) {
+        return gbti_list_length((const gbt_list *)gbti_param_field(params, param)) == 0;
     }
+    return gbti_param_number(params, param) == gbti_param_number(defaults, param);
 }
 
 /* `wanted` is the rest of one condition, from its '=' on. */
@@ -71,7 +77,8 @@ static bool gbti_meets_condition(const char *value, const char *wanted) {
 
 static gbt_status gbti_check_conditions_of(const gbt_params *params, const gbti_param *param,
                                            gbt_error *error) {
-    for (const char *next = gbti_conditions[param->condition]; *next; next += strspn(next, " ")) {
+    const char *next = gbti_skip_texts(gbti_conditions, param->condition);
+    for (; *next; next += strspn(next, " ")) {
         size_t name_length = strcspn(next, "=");
         size_t length = strcspn(next, " ");
         const gbti_param *other = gbti_find_param(next, name_length);
@@ -98,38 +105,31 @@ static gbt_status gbti_check_conditions(const gbt_params *params, gbt_error *err
     return GBT_OK;
 }
 
-/* Each of XGBoost's updaters is another name for a choice, or needs one. */
-typedef struct gbti_updater {
-    const char *name;
-    const char *param, *value;
-} gbti_updater;
-
-static const gbti_updater gbti_updaters[] = {
-    {"grow_quantile_histmaker", "tree_method", "hist"},
-    {"grow_gpu_hist", "tree_method", "hist"},
-    {"grow_histmaker", "tree_method", "approx"},
-    {"grow_gpu_approx", "tree_method", "approx"},
-    {"grow_colmaker", "tree_method", "exact"},
-    {"prune", "booster", "gbtree"}, /* growing obeys gamma anyway */
-    {"refresh", "process_type", "update"},
-    {"coord_descent", "booster", "gblinear"},
-    {"shotgun", "booster", "gblinear"},
+/* Each of XGBoost's updaters is another name for a choice, or needs one. A row has the choice, and
+ * then its updaters. */
+static const char *const gbti_updaters[] = {
+    "tree_method=hist\0grow_quantile_histmaker\0grow_gpu_hist\0",
+    "tree_method=approx\0grow_histmaker\0grow_gpu_approx\0",
+    "tree_method=exact\0grow_colmaker\0",
+    "booster=gbtree\0prune\0", /* growing obeys gamma anyway */
+    "process_type=update\0refresh\0",
+    "booster=gblinear\0coord_descent\0shotgun\0",
 };
 
 static gbt_status gbti_apply_updater(gbt_params *params, gbti_list_item name, gbt_error *error) {
     for (size_t i = 0; i < GBTI_COUNT_OF(gbti_updaters); i++) {
-        const gbti_updater *updater = &gbti_updaters[i];
-        if (!gbti_span_is(name.text, name.length, updater->name)) {
+        const char *choice = gbti_updaters[i];
+        if (gbti_find_choice(choice, name.text, name.length) < 1) {
             continue;
         }
-        if (gbti_same_text(updater->param, "tree_method") &&
-            gbti_same_text(params->tree_method, "auto")) {
-            params->tree_method = updater->value;
-        }
-        const gbti_param *param = gbti_find_param(updater->param, strlen(updater->param));
-        if (!gbti_same_text(gbti_param_text(params, param), updater->value)) {
-            return gbti_fail(error, GBT_ERROR_PARAMETER, "updater %s needs %s=%s", updater->name,
-                             updater->param, updater->value);
+        size_t length = strcspn(choice, "=");
+        const gbti_param *param = gbti_find_param(choice, length);
+        const char *value = gbti_param_text(params, param);
+        if (gbti_same_text(value, "auto")) {
+            params->tree_method = choice + length + 1;
+        } else if (!gbti_same_text(value, choice + length + 1)) {
+            return gbti_fail(error, GBT_ERROR_PARAMETER, "updater %.*s needs %s", (int)name.length,
+                             name.text, choice);
         }
         return GBT_OK;
     }
@@ -161,10 +161,9 @@ static void gbti_fill_unset(double *field, double value) {
     }
 }
 
-/* Makes a checked copy in which nothing is unset. */
+/* Makes a checked copy in which nothing is unset. `given` has its stamp. */
 static gbt_status gbti_resolve_params(const gbt_params *given, gbt_params *params,
                                       gbt_error *error) {
-    GBTI_TRY(gbti_check_stamp(given, error));
     *params = *given;
     for (size_t i = 0; i < GBTI_COUNT_OF(gbti_params); i++) {
         GBTI_TRY(gbti_check_field(params, &gbti_params[i], error));
@@ -172,16 +171,16 @@ static gbt_status gbti_resolve_params(const gbt_params *given, gbt_params *param
     if (gbti_same_text(params->booster, "dart")) {
         params->booster = "gbtree";
     }
+    int objective = gbti_find_objective(params->objective);
     /* Many dictionaries say num_class=1 to mean one output, and XGBoost lets them. */
-    if (params->num_class == 1 &&
-        !gbti_objective_of(gbti_find_objective(params->objective))->multiclass) {
+    if (params->num_class == 1 && !gbti_objective_of(objective)->multiclass) {
         params->num_class = 0;
     }
     GBTI_TRY(gbti_apply_updaters(params, error));
     GBTI_TRY(gbti_check_conditions(params, error));
-    gbti_fill_unset(&params->eta, gbti_is_linear(params) ? 0.5 : 0.3);
-    gbti_fill_unset(&params->lambda, gbti_is_linear(params) ? 0 : 1);
-    gbti_fill_unset(&params->max_delta_step,
-                    gbti_find_objective(params->objective) == GBTI_POISSON ? 0.7 : 0);
+    bool linear = gbti_is_linear(params);
+    gbti_fill_unset(&params->eta, linear ? 0.5 : 0.3);
+    gbti_fill_unset(&params->lambda, linear ? 0 : 1);
+    gbti_fill_unset(&params->max_delta_step, objective == GBTI_POISSON ? 0.7 : 0);
     return GBT_OK;
 }

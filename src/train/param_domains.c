@@ -14,13 +14,26 @@ typedef enum gbti_param_type {
 } gbti_param_type;
 
 typedef struct gbti_domain {
-    gbti_param_type type;
-    float lowest;
-    double highest;
     const char *words; /* how a message describes it; or for a choice, the list of them */
+    gbti_param_type type : 8;
+    int lowest : 8;
+    unsigned excludes_zero : 1;
+    float highest;
 } gbti_domain;
 
 typedef enum gbti_domain_name {
+    GBTI_ANY_BOOSTER,
+    GBTI_ANY_TREE_METHOD,
+    GBTI_ANY_GROW_POLICY,
+    GBTI_ANY_MULTI_STRATEGY,
+    GBTI_ANY_SAMPLING_METHOD,
+    GBTI_ANY_DIRECTION,
+    GBTI_ANY_PROCESS_TYPE,
+    GBTI_ANY_SAMPLE_TYPE,
+    GBTI_ANY_NORMALIZE_TYPE,
+    GBTI_ANY_SELECTOR,
+    GBTI_ANY_DISTRIBUTION,
+    GBTI_ANY_PAIR_METHOD,
     GBTI_ANY_COUNT,
     GBTI_ANY_POSITIVE_COUNT,
     GBTI_ANY_AMOUNT,
@@ -40,56 +53,50 @@ typedef enum gbti_domain_name {
     GBTI_ANY_POWER,
     GBTI_ANY_VERBOSITY,
     GBTI_ANY_LIST,
-    GBTI_ANY_HINT,
-    GBTI_ANY_BOOSTER,
-    GBTI_ANY_TREE_METHOD,
-    GBTI_ANY_GROW_POLICY,
-    GBTI_ANY_MULTI_STRATEGY,
-    GBTI_ANY_SAMPLING_METHOD,
-    GBTI_ANY_DIRECTION,
-    GBTI_ANY_PROCESS_TYPE,
-    GBTI_ANY_SAMPLE_TYPE,
-    GBTI_ANY_NORMALIZE_TYPE,
-    GBTI_ANY_SELECTOR,
-    GBTI_ANY_DISTRIBUTION,
-    GBTI_ANY_PAIR_METHOD
+    GBTI_ANY_HINT
 } gbti_domain_name;
+
+#define GBTI_CHOICE_DOMAINS GBTI_ANY_COUNT /* they come first */
 
 /* In the order of gbti_domain_name. */
 static const gbti_domain gbti_domains[] = {
-    {GBTI_PARAM_INT, 0, INT32_MAX, "a whole number from 0"},
-    {GBTI_PARAM_INT, 1, INT32_MAX, "a whole number from 1"},
-    {GBTI_PARAM_REAL, 0, FLT_MAX, "a number from 0"},
-    {GBTI_PARAM_INT, -1, GBTI_MOST_THREADS, "a whole number from -1 to 1024"},
-    {GBTI_PARAM_INT, 2, GBTI_MOST_BINS, "a whole number from 2 to 65535"},
-    {GBTI_PARAM_INT, 0, 65535, "a whole number from 0 to 65535"},
-    {GBTI_PARAM_INT, 1, 65535, "a whole number from 1 to 65535"},
-    {GBTI_PARAM_SEED, 0, 0, "a whole number of 64 bits"},
-    {GBTI_PARAM_OBJECTIVE, 0, 0, "the name of an objective"},
-    {GBTI_PARAM_DEVICE, 0, 0, "cpu, gpu or gpu:N"},
-    {GBTI_PARAM_LIST, 0, 0, "a number or a list of numbers"},
-    {GBTI_PARAM_GROWING_LIST, 0, 0, "a list of metrics"},
-    {GBTI_PARAM_BOOL, 0, 1, "true or false"},
-    {GBTI_PARAM_REAL, 0, 1, "a number from 0 to 1"},
-    {GBTI_PARAM_REAL, FLT_MIN, 1, "a number above 0, up to 1"},
-    {GBTI_PARAM_REAL, FLT_MIN, FLT_MAX, "a number above 0"},
-    {GBTI_PARAM_REAL, 1, 2 - FLT_EPSILON, "a number from 1 to below 2"},
-    {GBTI_PARAM_INT, 0, 3, "0, 1, 2 or 3"},
-    {GBTI_PARAM_LIST, 0, 0, "a list"},
-    {GBTI_PARAM_HINT, 0, 0, "anything"},
-    {GBTI_PARAM_CHOICE, 0, 0, "gbtree\0dart\0gblinear\0"},
-    {GBTI_PARAM_CHOICE, 0, 0, "auto\0hist\0approx\0exact\0"},
-    {GBTI_PARAM_CHOICE, 0, 0, "depthwise\0lossguide\0"},
-    {GBTI_PARAM_CHOICE, 0, 0, "one_output_per_tree\0multi_output_tree\0"},
-    {GBTI_PARAM_CHOICE, 0, 0, "uniform\0gradient_based\0"},
-    {GBTI_PARAM_CHOICE, 0, 0, "learn\0left\0right\0"},
-    {GBTI_PARAM_CHOICE, 0, 0, "default\0update\0"},
-    {GBTI_PARAM_CHOICE, 0, 0, "uniform\0weighted\0"},
-    {GBTI_PARAM_CHOICE, 0, 0, "tree\0forest\0"},
-    {GBTI_PARAM_CHOICE, 0, 0, "cyclic\0shuffle\0random\0greedy\0thrifty\0"},
-    {GBTI_PARAM_CHOICE, 0, 0, gbti_aft_distributions},
-    {GBTI_PARAM_CHOICE, 0, 0, gbti_pair_methods},
+    {"gbtree\0dart\0gblinear\0", GBTI_PARAM_CHOICE, 0, false, 0},
+    {"auto\0hist\0approx\0exact\0", GBTI_PARAM_CHOICE, 0, false, 0},
+    {"depthwise\0lossguide\0", GBTI_PARAM_CHOICE, 0, false, 0},
+    {"one_output_per_tree\0multi_output_tree\0", GBTI_PARAM_CHOICE, 0, false, 0},
+    {"uniform\0gradient_based\0", GBTI_PARAM_CHOICE, 0, false, 0},
+    {"learn\0left\0right\0", GBTI_PARAM_CHOICE, 0, false, 0},
+    {"default\0update\0", GBTI_PARAM_CHOICE, 0, false, 0},
+    {"uniform\0weighted\0", GBTI_PARAM_CHOICE, 0, false, 0},
+    {"tree\0forest\0", GBTI_PARAM_CHOICE, 0, false, 0},
+    {"cyclic\0shuffle\0random\0greedy\0thrifty\0", GBTI_PARAM_CHOICE, 0, false, 0},
+    {gbti_aft_distributions, GBTI_PARAM_CHOICE, 0, false, 0},
+    {gbti_pair_methods, GBTI_PARAM_CHOICE, 0, false, 0},
+    {"a whole number from 0", GBTI_PARAM_INT, 0, false, FLT_MAX},
+    {"a whole number from 1", GBTI_PARAM_INT, 1, false, FLT_MAX},
+    {"a number from 0", GBTI_PARAM_REAL, 0, false, FLT_MAX},
+    {"a whole number from -1 to 1024", GBTI_PARAM_INT, -1, false, GBTI_MOST_THREADS},
+    {"a whole number from 2 to 65535", GBTI_PARAM_INT, 2, false, GBTI_MOST_BINS},
+    {"a whole number from 0 to 65535", GBTI_PARAM_INT, 0, false, 65535},
+    {"a whole number from 1 to 65535", GBTI_PARAM_INT, 1, false, 65535},
+    {"a whole number of 64 bits", GBTI_PARAM_SEED, 0, false, 0},
+    {"the name of an objective", GBTI_PARAM_OBJECTIVE, 0, false, 0},
+    {"cpu, gpu or gpu:N", GBTI_PARAM_DEVICE, 0, false, 0},
+    {"a number or a list of numbers", GBTI_PARAM_LIST, 0, false, 0},
+    {"a list of metrics", GBTI_PARAM_GROWING_LIST, 0, false, 0},
+    {"true or false", GBTI_PARAM_BOOL, 0, false, 1},
+    {"a number from 0 to 1", GBTI_PARAM_REAL, 0, false, 1},
+    {"a number above 0, up to 1", GBTI_PARAM_REAL, 0, true, 1},
+    {"a number above 0", GBTI_PARAM_REAL, 0, true, FLT_MAX},
+    {"a number from 1 to below 2", GBTI_PARAM_REAL, 1, false, 2 - FLT_EPSILON},
+    {"0, 1, 2 or 3", GBTI_PARAM_INT, 0, false, 3},
+    {"a list", GBTI_PARAM_LIST, 0, false, 0},
+    {"anything", GBTI_PARAM_HINT, 0, false, 0},
 };
+
+static int gbti_place_of_choice(const char *choices, const char *name) {
+    return gbti_find_choice(choices, name, strlen(name));
+}
 
 typedef enum gbti_condition_name {
     GBTI_ALWAYS,
@@ -112,21 +119,20 @@ typedef enum gbti_condition_name {
 
 /* In the order of gbti_condition_name. "name=a|b" holds when that parameter starts with a or b;
  * several such stand with spaces between. */
-static const char *const gbti_conditions[] = {
-    NULL,
-    "booster=gbtree|dart",
-    "booster=gbtree|dart process_type=default",
-    "booster=gbtree|dart process_type=default tree_method=auto|hist|approx",
-    "booster=gbtree|dart process_type=default tree_method=auto|hist",
-    "booster=gbtree|dart process_type=default tree_method=exact",
-    "process_type=update",
-    "booster=gblinear",
-    "feature_selector=greedy|thrifty",
-    "objective=multi:",
-    "objective=binary:logistic|binary:logitraw|reg:logistic|reg:squarederror|reg:gamma",
-    "objective=reg:tweedie",
-    "objective=reg:quantileerror",
-    "objective=reg:expectileerror",
-    "objective=survival:aft",
-    "objective=rank:",
-};
+static const char gbti_conditions[] =
+    "\0"
+    "booster=gbtree|dart\0"
+    "booster=gbtree|dart process_type=default\0"
+    "booster=gbtree|dart process_type=default tree_method=auto|hist|approx\0"
+    "booster=gbtree|dart process_type=default tree_method=auto|hist\0"
+    "booster=gbtree|dart process_type=default tree_method=exact\0"
+    "process_type=update\0"
+    "booster=gblinear\0"
+    "feature_selector=greedy|thrifty\0"
+    "objective=multi:\0"
+    "objective=binary:logistic|binary:logitraw|reg:logistic|reg:squarederror|reg:gamma\0"
+    "objective=reg:tweedie\0"
+    "objective=reg:quantileerror\0"
+    "objective=reg:expectileerror\0"
+    "objective=survival:aft\0"
+    "objective=rank:\0";

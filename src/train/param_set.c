@@ -28,7 +28,8 @@ static bool gbti_set_seed(const char *text, int64_t *field) {
 }
 
 static bool gbti_in_domain(const gbti_domain *domain, double value) {
-    return gbti_is_finite((float)value) && value >= domain->lowest && value <= domain->highest;
+    double lowest = domain->excludes_zero ? FLT_MIN : (float)domain->lowest;
+    return gbti_is_finite((float)value) && value >= lowest && value <= domain->highest;
 }
 
 static bool gbti_set_real(const gbti_domain *domain, const char *text, double *field) {
@@ -45,7 +46,7 @@ static bool gbti_set_real(const gbti_domain *domain, const char *text, double *f
 /* Takes "6.0" too, which is how a search over parameters often prints a depth. */
 static bool gbti_set_int(const gbti_domain *domain, const char *text, int *field) {
     double value = 0;
-    if (!gbti_set_real(domain, text, &value) || value != (int)value) {
+    if (!gbti_set_real(domain, text, &value) || value > INT32_MAX || value != (int)value) {
         return false;
     }
     *field = (int)value;
@@ -53,20 +54,18 @@ static bool gbti_set_int(const gbti_domain *domain, const char *text, int *field
 }
 
 static bool gbti_set_bool(const char *text, int *field) {
-    static const char *const spellings[] = {"0",     "1",    "false", "true",
-                                            "False", "True", "FALSE", "TRUE"};
-    for (size_t i = 0; i < GBTI_COUNT_OF(spellings); i++) {
-        if (gbti_same_text(text, spellings[i])) {
-            *field = (int)(i % 2);
-            return true;
-        }
+    int place = gbti_place_of_choice("0\0"
+                                     "1\0false\0true\0False\0True\0FALSE\0TRUE\0",
+                                     text);
+    if (place >= 0) {
+        *field = place % 2;
     }
-    return false;
+    return place >= 0;
 }
 
 /* Points the field at the table's copy of the name, which outlives the caller's. */
 static bool gbti_set_choice(const gbti_domain *domain, const char *text, const char **field) {
-    int place = gbti_find_choice(domain->words, text, strlen(text));
+    int place = gbti_place_of_choice(domain->words, text);
     if (place >= 0) {
         *field = gbti_skip_texts(domain->words, (size_t)place);
     }
@@ -78,8 +77,7 @@ static bool gbti_set_device(const char *text, gbt_device *field) {
     gbt_device device = {GBT_GPU, 0};
     if (gbti_same_text(text, "cpu")) {
         device.kind = GBT_CPU;
-    } else if (!gbti_span_is(text, length, "gpu") && !gbti_span_is(text, length, "hip") &&
-               !gbti_span_is(text, length, "cuda")) {
+    } else if (gbti_find_choice("gpu\0hip\0cuda\0", text, length) < 0) {
         return false;
     }
     if (text[length] &&
@@ -163,10 +161,11 @@ static gbt_status gbti_set_field(gbt_params *params, const gbti_param *param, co
 }
 
 static void gbti_set_default(gbt_params *params, const gbti_param *param) {
-    if (gbti_domain_of(param)->type == GBTI_PARAM_REAL && !*param->default_value) {
+    const char *text = gbti_default_of(param);
+    if (gbti_domain_of(param)->type == GBTI_PARAM_REAL && !*text) {
         *(double *)(void *)((char *)params + param->offset) = GBT_UNSET;
     } else {
-        gbti_set_field(params, param, param->default_value, false, NULL);
+        gbti_set_field(params, param, text, false, NULL);
     }
 }
 

@@ -1,9 +1,5 @@
 /* The objective's settings, from the parameters to the task. */
 
-static int gbti_place_of_choice(const char *choices, const char *name) {
-    return gbti_find_choice(choices, name, strlen(name));
-}
-
 /* Gives the task an output for each. */
 static gbt_status gbti_read_alpha_list(const gbt_params *params, gbti_task *task,
                                        gbt_error *error) {
