@@ -27943,6 +27943,50 @@ static const gbti_domain gbti_domains[] = {
     {"anything", GBTI_PARAM_HINT, 0, false, 0},
 };
 
+/* The places of choices in those lists. */
+enum {
+    GBTI_AUTO_METHOD,
+    GBTI_HIST_METHOD,
+    GBTI_APPROX_METHOD,
+    GBTI_EXACT_METHOD
+};
+enum {
+    GBTI_DEPTHWISE,
+    GBTI_LOSSGUIDE
+};
+enum {
+    GBTI_ONE_OUTPUT_PER_TREE,
+    GBTI_MULTI_OUTPUT_TREE
+};
+enum {
+    GBTI_SAMPLE_UNIFORMLY,
+    GBTI_SAMPLE_BY_GRADIENT
+};
+enum {
+    GBTI_LEARN_DIRECTION,
+    GBTI_ALWAYS_LEFT,
+    GBTI_ALWAYS_RIGHT
+};
+enum {
+    GBTI_DEFAULT_PROCESS,
+    GBTI_UPDATE_PROCESS
+};
+enum {
+    GBTI_DROP_UNIFORMLY,
+    GBTI_DROP_BY_WEIGHT
+};
+enum {
+    GBTI_WEIGH_AS_TREE,
+    GBTI_WEIGH_AS_FOREST
+};
+enum {
+    GBTI_CYCLIC,
+    GBTI_SHUFFLE,
+    GBTI_RANDOM,
+    GBTI_GREEDY,
+    GBTI_THRIFTY
+};
+
 static int gbti_place_of_choice(const char *choices, const char *name) {
     return gbti_find_choice(choices, name, strlen(name));
 }
@@ -28817,6 +28861,16 @@ static gbt_status gbti_resolve_params(const gbt_params *given, gbt_params *param
     return GBT_OK;
 }
 
+/* Writes the place of each choice, by its domain. */
+static void gbti_list_choices(const gbt_params *params, uint8_t *chosen) {
+    for (size_t i = 0; i < GBTI_COUNT_OF(gbti_params); i++) {
+        const gbti_param *param = &gbti_params[i];
+        if (param->domain < GBTI_CHOICE_DOMAINS) {
+            chosen[param->domain] = (uint8_t)gbti_param_number(params, param);
+        }
+    }
+}
+
 GBTI_SETUP_END
 
 GBTI_COLD_BEGIN
@@ -29259,13 +29313,6 @@ static double gbti_seconds(void) {
 #endif
 }
 
-/* Adds the time since `*mark` to `*total`, and moves the mark to now. */
-GBTI_OUTLINED void gbti_charge_time(double *mark, double *total) {
-    double now = gbti_seconds();
-    *total += now > *mark ? now - *mark : 0;
-    *mark = now;
-}
-
 GBTI_COLD_BEGIN
 
 /* ======== train/state.c ======== */
@@ -29296,52 +29343,56 @@ typedef struct gbti_learner {
     gbt_status (*open)(gbt_trainer *trainer, gbt_error *error);
     /* Leaves the margins of the scored sets up to date. */
     gbt_status (*boost)(gbt_trainer *trainer, gbt_error *error);
-    /* Adds one tree to the model and to the training margins; null if `boost` does not ask. */
-    gbt_status (*grow)(gbt_trainer *trainer, const gbti_tree_plan *plan, gbt_error *error);
+    /* Adds the planned tree to the model and the training margins; null if `boost` does not ask. */
+    gbt_status (*grow)(gbt_trainer *trainer, gbt_error *error);
 } gbti_learner;
 
+/* The fields that are used most come first, where the code that reaches them is shortest. */
 struct gbt_trainer {
     /* The model so far. Its heap holds the trainer and the back end's memory too, so that the
      * allocator's limit covers them all. */
     gbt_model *model;
     const gbt_data *train;
-    bool has_queries; /* on any rank */
+    const gbt_model *start; /* only while the trainer is set up */
+    size_t rows, features;  /* of the training data */
 
     const gbti_backend *backend;
     void *session;
+    const gbti_learner *learner;
+    void *learner_state;
+
+    gbti_metric *metrics; /* the custom ones are scored after these */
+    size_t metric_count;
+    size_t dropped_count;
+
+    uint8_t chosen[GBTI_CHOICE_DOMAINS]; /* see gbti_list_choices */
+    bool has_queries;                    /* on any rank */
+    bool keeps_history;
+    bool training_margins_stale;
+    bool stopped;   /* by the callback */
+    bool converged; /* within the linear learner's tolerance */
+
     gbti_job job;
     gbti_team team; /* if the job's host points to it */
     gbti_pace pace;
     const gbt_data **set_data; /* beside the job's sets */
 
-    const gbti_learner *learner;
-    void *learner_state;
-    const gbt_model *start; /* only while the trainer is set up */
-
     gbti_cuts cuts;
-    gbti_tree_plan plan; /* the part that all trees share */
+    gbti_tree_plan plan; /* of the tree in hand */
     uint32_t *tree_features;
     uint64_t *feature_keys;
     uint32_t *node_depths;
+    size_t *dropped; /* the `dropped_count` trees that this round leaves out */
 
-    size_t *dropped; /* the trees that this round leaves out */
-    size_t dropped_count;
-    bool training_margins_stale;
-
-    gbti_metric *metrics; /* the custom ones are scored after these */
-    size_t metric_count;
     size_t *scored_sets; /* for each validation set, its number in the job */
     size_t valid_count;
     gbti_scoreboard board;
-    bool keeps_history;
 
     gbti_snapshot last, best;
     size_t run_start; /* the round that num_round counts from */
     size_t first_round, final_rounds;
     gbt_usage usage;
     double time_mark;  /* when time was last charged to a phase */
-    bool stopped;      /* by the callback */
-    bool converged;    /* within the linear learner's tolerance */
     gbt_error failure; /* why a step failed, if one did */
 
     gbt_params params; /* checked, with nothing unset */
@@ -29349,6 +29400,21 @@ struct gbt_trainer {
 
 static gbti_heap *gbti_trainer_heap(gbt_trainer *trainer) {
     return &trainer->model->heap;
+}
+
+/* Adds the time since the mark to `*total`, and moves the mark to now. */
+GBTI_OUTLINED void gbti_charge_time(gbt_trainer *trainer, double *total) {
+    double now = gbti_seconds();
+    *total += now > trainer->time_mark ? now - trainer->time_mark : 0;
+    trainer->time_mark = now;
+}
+
+/* Adds the trees from `first` on to a set's margins. */
+static gbt_status gbti_add_trees_from(gbt_trainer *trainer, size_t first, size_t set,
+                                      gbt_error *error) {
+    const gbti_forest *forest = &trainer->model->forest;
+    return trainer->backend->add_trees(trainer->session, set, forest, first, forest->tree_count,
+                                       error);
 }
 
 static gbt_status gbti_refuse_divergence(const gbt_trainer *trainer, const char *what,
@@ -29803,15 +29869,15 @@ static gbt_status gbti_read_alpha_list(const gbt_params *params, gbti_task *task
     return GBT_OK;
 }
 
-static void gbti_copy_settings(const gbt_params *params, gbti_task *task) {
+static void gbti_copy_settings(const gbt_trainer *trainer, gbti_task *task) {
+    const gbt_params *params = &trainer->params;
     task->scale_pos_weight = (float)params->scale_pos_weight;
     task->max_delta_step = (float)params->max_delta_step;
     task->huber_slope = (float)params->huber_slope;
     task->tweedie_variance_power = (float)params->tweedie_variance_power;
-    task->aft_distribution =
-        gbti_place_of_choice(gbti_aft_distributions, params->aft_loss_distribution);
+    task->aft_distribution = trainer->chosen[GBTI_ANY_DISTRIBUTION];
     task->aft_scale = (float)params->aft_loss_distribution_scale;
-    task->pair_method = gbti_place_of_choice(gbti_pair_methods, params->lambdarank_pair_method);
+    task->pair_method = trainer->chosen[GBTI_ANY_PAIR_METHOD];
     task->pairs_per_sample = (uint32_t)params->lambdarank_num_pair_per_sample;
     task->pair_normalization = params->lambdarank_normalization != 0;
     task->score_normalization = params->lambdarank_score_normalization != 0;
@@ -29922,13 +29988,17 @@ static gbt_status gbti_check_class_names(const gbti_task *task, const gbti_schem
     return GBT_OK;
 }
 
-static gbt_status gbti_make_task(const gbti_host *host, const gbt_params *params,
-                                 const gbt_data *data, gbti_task *task, gbt_error *error) {
+/* Gives the model its task, and the size of its forests. */
+static gbt_status gbti_make_task(gbt_trainer *trainer, gbt_error *error) {
+    const gbt_params *params = &trainer->params;
+    const gbt_data *data = trainer->train;
+    gbti_task *task = &trainer->model->task;
+    trainer->model->parallel_trees = (uint32_t)params->num_parallel_tree;
     memset(task, 0, sizeof *task);
     task->objective = gbti_find_objective(params->objective);
     task->label_columns = (uint32_t)data->set.truth.label_columns;
-    gbti_copy_settings(params, task);
-    GBTI_TRY(gbti_count_outputs(host, params, data, task, error));
+    gbti_copy_settings(trainer, task);
+    GBTI_TRY(gbti_count_outputs(&trainer->job.host, params, data, task, error));
     if (task->outputs > GBTI_MOST_OUTPUTS) {
         return gbti_fail(error, GBT_ERROR_UNSUPPORTED,
                          "the labels ask for %u outputs; a model has at most %u", task->outputs,
@@ -29996,9 +30066,7 @@ static gbt_status gbti_begin_linear_model(gbt_model *model, gbt_error *error) {
 static gbt_status gbti_begin_model(gbt_trainer *trainer, gbt_error *error) {
     gbt_model *model = trainer->model;
     model->schema = trainer->train->schema;
-    model->parallel_trees = (uint32_t)trainer->params.num_parallel_tree;
-    GBTI_TRY(
-        gbti_make_task(&trainer->job.host, &trainer->params, trainer->train, &model->task, error));
+    GBTI_TRY(gbti_make_task(trainer, error));
     GBTI_TRY(gbti_choose_base_scores(trainer, error));
     return gbti_is_linear(&trainer->params) ? gbti_begin_linear_model(model, error) : GBT_OK;
 }
@@ -30286,7 +30354,7 @@ static gbti_tree_params gbti_tree_params_of(const gbt_params *params) {
 static gbt_status gbti_plan_feature_sampling(gbt_trainer *trainer, gbt_error *error) {
     const gbt_params *params = &trainer->params;
     gbti_feature_sampling *sampling = &trainer->plan.features;
-    uint32_t features = (uint32_t)trainer->model->schema.feature_count;
+    uint32_t features = (uint32_t)trainer->features;
     sampling->tree_count = gbti_share_of(params->colsample_bytree, features);
     sampling->level_count = gbti_share_of(params->colsample_bylevel, sampling->tree_count);
     sampling->node_count = gbti_share_of(params->colsample_bynode, sampling->level_count);
@@ -30295,26 +30363,24 @@ static gbt_status gbti_plan_feature_sampling(gbt_trainer *trainer, gbt_error *er
         return GBT_OK;
     }
     gbti_heap *heap = gbti_trainer_heap(trainer);
-    trainer->tree_features = GBTI_NEW(heap, uint32_t, sampling->tree_count);
-    trainer->feature_keys = GBTI_NEW(heap, uint64_t, features);
+    GBTI_TRY(GBTI_TAKE(heap, trainer->tree_features, sampling->tree_count, error));
     sampling->features = trainer->tree_features;
-    return trainer->tree_features && trainer->feature_keys ? GBT_OK
-                                                           : gbti_out_of_memory(heap, error);
+    return GBTI_TAKE(heap, trainer->feature_keys, features, error);
 }
 
 static gbt_status gbti_make_shared_plan(gbt_trainer *trainer, gbt_error *error) {
     const gbt_params *params = &trainer->params;
     gbti_tree_plan *plan = &trainer->plan;
-    bool vector_leaves = gbti_same_text(params->multi_strategy, "multi_output_tree");
+    bool vector_leaves = trainer->chosen[GBTI_ANY_MULTI_STRATEGY] == GBTI_MULTI_OUTPUT_TREE;
     plan->params = gbti_tree_params_of(params);
     plan->max_depth = (uint32_t)params->max_depth;
     plan->max_leaves = (uint32_t)params->max_leaves;
-    plan->best_first = gbti_same_text(params->grow_policy, "lossguide");
+    plan->best_first = trainer->chosen[GBTI_ANY_GROW_POLICY] == GBTI_LOSSGUIDE;
     plan->leaf_size = vector_leaves ? trainer->model->task.outputs : 1;
     plan->eta = (float)params->eta / (float)params->num_parallel_tree;
     plan->rows.share = (float)params->subsample;
-    plan->rows.by_gradient =
-        plan->rows.share < 1 && gbti_same_text(params->sampling_method, "gradient_based");
+    plan->rows.by_gradient = plan->rows.share < 1 &&
+                             trainer->chosen[GBTI_ANY_SAMPLING_METHOD] == GBTI_SAMPLE_BY_GRADIENT;
     GBTI_TRY(gbti_plan_feature_sampling(trainer, error));
     GBTI_TRY(gbti_read_monotone(trainer, error));
     return gbti_read_interactions(trainer, error);
@@ -30329,23 +30395,26 @@ static size_t gbti_trees_per_round(const gbt_trainer *trainer) {
            trainer->model->parallel_trees;
 }
 
-/* A round's trees stand output by output, with those of a forest together. */
-static gbti_tree_plan gbti_plan_tree(gbt_trainer *trainer, size_t place_in_round) {
-    gbti_tree_plan plan = trainer->plan;
-    plan.output = (uint32_t)(place_in_round / trainer->model->parallel_trees);
-    plan.rows.stream = gbti_draw(gbti_round_stream(trainer, GBTI_DRAW_ROWS), place_in_round);
-    plan.features.level_streams =
-        gbti_draw(gbti_round_stream(trainer, GBTI_DRAW_LEVEL_FEATURES), place_in_round);
-    plan.features.root_stream =
-        gbti_draw(gbti_round_stream(trainer, GBTI_DRAW_NODE_FEATURES), place_in_round);
-    if (plan.features.features) {
-        uint64_t stream =
-            gbti_draw(gbti_round_stream(trainer, GBTI_DRAW_TREE_FEATURES), place_in_round);
-        gbti_sample_features(NULL, (uint32_t)trainer->job.features, plan.features.tree_count,
-                             stream, trainer->job.feature_weights, trainer->feature_keys,
+static uint64_t gbti_stream_in_round(const gbt_trainer *trainer, gbti_purpose purpose,
+                                     size_t place) {
+    return gbti_draw(gbti_round_stream(trainer, purpose), place);
+}
+
+/* Sets the parts of the plan that differ from tree to tree. A round's trees stand output by output,
+ * with those of a forest together. */
+static void gbti_plan_tree(gbt_trainer *trainer, size_t place) {
+    gbti_tree_plan *plan = &trainer->plan;
+    gbti_feature_sampling *sampling = &plan->features;
+    plan->output = (uint32_t)(place / trainer->model->parallel_trees);
+    plan->rows.stream = gbti_stream_in_round(trainer, GBTI_DRAW_ROWS, place);
+    sampling->level_streams = gbti_stream_in_round(trainer, GBTI_DRAW_LEVEL_FEATURES, place);
+    sampling->root_stream = gbti_stream_in_round(trainer, GBTI_DRAW_NODE_FEATURES, place);
+    if (sampling->features) {
+        uint64_t stream = gbti_stream_in_round(trainer, GBTI_DRAW_TREE_FEATURES, place);
+        gbti_sample_features(NULL, (uint32_t)trainer->features, sampling->tree_count, stream,
+                             trainer->job.feature_weights, trainer->feature_keys,
                              trainer->tree_features);
     }
-    return plan;
 }
 
 GBTI_SETUP_END
@@ -30416,7 +30485,7 @@ static gbt_status gbti_take_gradients(gbt_trainer *trainer, gbt_error *error) {
     GBTI_TRY(trainer->params.custom_objective
                  ? gbti_call_objective(trainer, error)
                  : trainer->backend->compute_gradients(trainer->session, round, error));
-    gbti_charge_time(&trainer->time_mark, &trainer->usage.gradient_seconds);
+    gbti_charge_time(trainer, &trainer->usage.gradient_seconds);
     return GBT_OK;
 }
 
@@ -30627,7 +30696,7 @@ static bool gbti_uses_dropout(const gbt_params *params) {
 }
 
 static double gbti_drop_odds(const gbt_trainer *trainer, size_t tree) {
-    bool weighted = gbti_same_text(trainer->params.sample_type, "weighted");
+    bool weighted = trainer->chosen[GBTI_ANY_SAMPLE_TYPE] == GBTI_DROP_BY_WEIGHT;
     return weighted ? trainer->model->forest.trees[tree].weight : 1;
 }
 
@@ -30682,7 +30751,7 @@ static gbt_status gbti_drop_trees(gbt_trainer *trainer, gbt_error *error) {
 static void gbti_weigh_after_dropout(gbt_trainer *trainer, size_t first_new) {
     gbti_forest *forest = &trainer->model->forest;
     float eta = (float)trainer->params.eta;
-    bool as_forest = gbti_same_text(trainer->params.normalize_type, "forest");
+    bool as_forest = trainer->chosen[GBTI_ANY_NORMALIZE_TYPE] == GBTI_WEIGH_AS_FOREST;
     float equals = as_forest ? 1 : (float)trainer->dropped_count;
     for (size_t i = 0; i < trainer->dropped_count; i++) {
         size_t tree = trainer->dropped[i];
@@ -30703,9 +30772,8 @@ GBTI_SETUP_BEGIN
 
 /* Sums every tree afresh, so that margins depend on the model and not on how it came about. */
 static gbt_status gbti_rebuild_margins(gbt_trainer *trainer, size_t set, gbt_error *error) {
-    const gbti_forest *forest = &trainer->model->forest;
     GBTI_TRY(trainer->backend->reset_margins(trainer->session, set, error));
-    return trainer->backend->add_trees(trainer->session, set, forest, 0, forest->tree_count, error);
+    return gbti_add_trees_from(trainer, 0, set, error);
 }
 
 /* Adds the trees from `first_tree` on to the sets from `first_set` on. */
@@ -30714,8 +30782,7 @@ static gbt_status gbti_add_trees_to_sets(gbt_trainer *trainer, size_t first_tree
     const gbti_forest *forest = &trainer->model->forest;
     for (size_t set = first_set; set < trainer->job.set_count && first_tree < forest->tree_count;
          set++) {
-        GBTI_TRY(trainer->backend->add_trees(trainer->session, set, forest, first_tree,
-                                             forest->tree_count, error));
+        GBTI_TRY(gbti_add_trees_from(trainer, first_tree, set, error));
     }
     return GBT_OK;
 }
@@ -30747,10 +30814,10 @@ static gbt_status gbti_boost_trees(gbt_trainer *trainer, gbt_error *error) {
     }
     GBTI_TRY(gbti_take_gradients(trainer, error));
     for (size_t place = 0; place < gbti_trees_per_round(trainer); place++) {
-        gbti_tree_plan plan = gbti_plan_tree(trainer, place);
-        GBTI_TRY(trainer->learner->grow(trainer, &plan, error));
+        gbti_plan_tree(trainer, place);
+        GBTI_TRY(trainer->learner->grow(trainer, error));
     }
-    gbti_charge_time(&trainer->time_mark, &trainer->usage.growing_seconds);
+    gbti_charge_time(trainer, &trainer->usage.growing_seconds);
     if (trainer->dropped_count == 0) {
         return gbti_add_trees_to_sets(trainer, first_tree, 1, error);
     }
@@ -30848,8 +30915,8 @@ static gbt_status gbti_blame_gradients(const gbt_trainer *trainer, gbt_status st
     return status == GBT_ERROR_DATA ? gbti_refuse_divergence(trainer, "a gradient", error) : status;
 }
 
-static gbt_status gbti_grow_on_bins(gbt_trainer *trainer, const gbti_tree_plan *plan,
-                                    gbt_error *error) {
+static gbt_status gbti_grow_on_bins(gbt_trainer *trainer, gbt_error *error) {
+    const gbti_tree_plan *plan = &trainer->plan;
     gbti_grown_tree tree;
     memset(&tree, 0, sizeof tree);
     gbt_status status = trainer->backend->grow(trainer->session, plan, &tree, error);
@@ -30858,17 +30925,16 @@ static gbt_status gbti_grow_on_bins(gbt_trainer *trainer, const gbti_tree_plan *
 }
 
 /* Squared error needs no new cuts: its hessians are the weights that the first cuts followed. */
-static gbt_status gbti_grow_on_fresh_bins(gbt_trainer *trainer, const gbti_tree_plan *plan,
-                                          gbt_error *error) {
+static gbt_status gbti_grow_on_fresh_bins(gbt_trainer *trainer, gbt_error *error) {
     const gbt_model *model = trainer->model;
     size_t place = model->forest.tree_count - gbti_round_start(model, model->round_count);
     bool steady = model->task.objective == GBTI_SQUARED_ERROR && !trainer->params.custom_objective;
     if (!steady && place % model->parallel_trees == 0) {
-        gbt_status status = trainer->backend->bin_by_hessians(trainer->session, plan->output,
-                                                              &trainer->cuts, error);
+        gbt_status status = trainer->backend->bin_by_hessians(
+            trainer->session, trainer->plan.output, &trainer->cuts, error);
         GBTI_TRY(gbti_blame_gradients(trainer, status, error));
     }
-    return gbti_grow_on_bins(trainer, plan, error);
+    return gbti_grow_on_bins(trainer, error);
 }
 
 static const gbti_learner gbti_hist_learner = {"tree_method=hist", false, gbti_bin_training_set,
@@ -30891,7 +30957,7 @@ typedef struct gbti_columns {
 
 GBTI_COLD
 static gbt_status gbti_refuse_categories(const gbt_trainer *trainer, gbt_error *error) {
-    for (size_t i = 0; i < trainer->job.features; i++) {
+    for (size_t i = 0; i < trainer->features; i++) {
         if (trainer->job.category_limits[i] > 0) {
             return gbti_fail(error, GBT_ERROR_UNSUPPORTED,
                              "%s takes no categories, and %s has them", trainer->learner->name,
@@ -31008,9 +31074,10 @@ GBTI_OUTLINED float gbti_sampling_factor(const gbti_row_sampling *sampling, size
 
 /* Puts the sampled rows at the root, and the others at GBTI_LEFT_OUT. Of its learners only the one
  * that takes no sample runs on ranks. */
-static gbt_status gbti_fill_whole_rows(gbt_trainer *trainer, const gbti_tree_plan *plan,
-                                       gbti_whole_row *out, gbti_scales *scales, gbt_error *error) {
-    size_t rows = trainer->job.sets[0].x.rows;
+static gbt_status gbti_fill_whole_rows(gbt_trainer *trainer, gbti_whole_row *out,
+                                       gbti_scales *scales, gbt_error *error) {
+    const gbti_tree_plan *plan = &trainer->plan;
+    size_t rows = trainer->rows;
     const gbti_gradient *gradients =
         trainer->backend->host_gradients(trainer->session) + plan->output * rows;
     float threshold = 0;
@@ -31146,8 +31213,7 @@ static gbt_status gbti_commit_last_tree(gbt_trainer *trainer, gbt_error *error) 
         }
     }
     GBTI_TRY(gbti_measure_last_tree(trainer, error));
-    return trainer->backend->add_trees(trainer->session, 0, forest, forest->tree_count - 1,
-                                       forest->tree_count, error);
+    return gbti_add_trees_from(trainer, forest->tree_count - 1, 0, error);
 }
 
 GBTI_COLD_END
@@ -31330,18 +31396,18 @@ static gbt_status gbti_search_exact_level(gbti_exact *exact, uint32_t depth, gbt
 GBTI_COLD
 static gbt_status gbti_open_exact(gbt_trainer *trainer, gbt_error *error) {
     gbti_heap *heap = gbti_trainer_heap(trainer);
-    const gbt_params *params = &trainer->params;
-    size_t rows = trainer->job.sets[0].x.rows;
+    size_t rows = trainer->rows;
     gbti_exact *exact = NULL;
     GBTI_TRY(GBTI_TAKE(heap, exact, 1, error));
     trainer->learner_state = exact;
     exact->job = &trainer->job;
-    exact->must_go_right = gbti_same_text(params->default_direction, "right");
-    bool must_go_left = gbti_same_text(params->default_direction, "left");
-    exact->dense_share = must_go_left ? 0 : (float)params->opt_dense_col;
+    exact->plan = &trainer->plan;
+    int direction = trainer->chosen[GBTI_ANY_DIRECTION];
+    exact->must_go_right = direction == GBTI_ALWAYS_RIGHT;
+    exact->dense_share = direction == GBTI_ALWAYS_LEFT ? 0 : (float)trainer->params.opt_dense_col;
     GBTI_TRY(GBTI_TAKE(heap, exact->rows, rows, error));
-    GBTI_TRY(GBTI_TAKE(heap, exact->features, trainer->job.features, error));
-    GBTI_TRY(GBTI_TAKE(heap, exact->feature_keys, trainer->job.features, error));
+    GBTI_TRY(GBTI_TAKE(heap, exact->features, trainer->features, error));
+    GBTI_TRY(GBTI_TAKE(heap, exact->feature_keys, trainer->features, error));
     GBTI_TRY(gbti_gather_columns(trainer, &exact->columns, error));
     return gbti_sort_columns(&trainer->job.host, &exact->columns, rows, error);
 }
@@ -31474,11 +31540,10 @@ static gbt_status gbti_adopt_exact_tree(gbt_trainer *trainer, const gbti_exact *
 }
 
 GBTI_COLD
-static gbt_status gbti_grow_exactly(gbt_trainer *trainer, const gbti_tree_plan *plan,
-                                    gbt_error *error) {
+static gbt_status gbti_grow_exactly(gbt_trainer *trainer, gbt_error *error) {
     gbti_exact *exact = (gbti_exact *)trainer->learner_state;
-    exact->plan = plan;
-    GBTI_TRY(gbti_fill_whole_rows(trainer, plan, exact->rows, &exact->scales, error));
+    const gbti_tree_plan *plan = exact->plan;
+    GBTI_TRY(gbti_fill_whole_rows(trainer, exact->rows, &exact->scales, error));
     GBTI_TRY(gbti_plant_exact_root(exact, error));
     uint32_t levels = plan->max_depth > 0 ? plan->max_depth : UINT32_MAX;
     for (uint32_t depth = 0; depth < levels && exact->level_begin < exact->level_end; depth++) {
@@ -31563,7 +31628,7 @@ static gbt_status gbti_check_updatable(const gbt_trainer *trainer, bool prunes_f
 GBTI_COLD
 static gbt_status gbti_open_update(gbt_trainer *trainer, gbt_error *error) {
     gbt_model *model = trainer->model;
-    size_t rows = trainer->job.sets[0].x.rows;
+    size_t rows = trainer->rows;
     gbti_update *update = NULL;
     GBTI_TRY(GBTI_TAKE(&model->heap, update, 1, error));
     trainer->learner_state = update;
@@ -31626,10 +31691,9 @@ static gbt_status gbti_refresh_last_tree(gbt_trainer *trainer, gbti_update *upda
                                          gbt_error *error) {
     gbti_heap *heap = gbti_trainer_heap(trainer);
     gbti_last_tree last = gbti_last_tree_of(&trainer->model->forest);
-    gbti_tree_plan plan = trainer->plan;
-    plan.output = last.tree->output;
+    trainer->plan.output = last.tree->output;
     gbti_scales scales = {{1, 1}, {1, 1}};
-    GBTI_TRY(gbti_fill_whole_rows(trainer, &plan, update->rows, &scales, error));
+    GBTI_TRY(gbti_fill_whole_rows(trainer, update->rows, &scales, error));
     GBTI_TRY(gbti_place_rows(trainer, update, error));
     gbti_search_node *nodes = NULL;
     gbti_pair *sums = NULL;
@@ -31637,7 +31701,7 @@ static gbt_status gbti_refresh_last_tree(gbt_trainer *trainer, gbti_update *upda
     GBTI_TRY(GBTI_TAKE(heap, nodes, last.tree->node_count, error));
     GBTI_TRY(GBTI_TAKE(heap, sums, last.tree->node_count, error));
     GBTI_TRY(GBTI_TAKE(heap, order, last.tree->node_count, error));
-    for (size_t row = 0; row < trainer->job.sets[0].x.rows; row++) {
+    for (size_t row = 0; row < trainer->rows; row++) {
         gbti_pair *sum = &sums[(uint32_t)update->leaves[row]];
         *sum = gbti_pair_add(*sum, update->rows[row].units);
     }
@@ -31665,7 +31729,7 @@ static gbt_status gbti_update_round(gbt_trainer *trainer, gbt_error *error) {
         }
         GBTI_TRY(gbti_commit_last_tree(trainer, error));
     }
-    gbti_charge_time(&trainer->time_mark, &trainer->usage.growing_seconds);
+    gbti_charge_time(trainer, &trainer->usage.growing_seconds);
     return gbti_add_trees_to_sets(trainer, first, 1, error);
 }
 
@@ -31827,8 +31891,8 @@ GBTI_COLD
 static gbt_status gbti_measure_gradients(gbt_trainer *trainer, gbt_error *error) {
     gbti_descent *descent = (gbti_descent *)trainer->learner_state;
     gbti_terms squares = {0, 0};
-    GBTI_TRY(gbti_add_up(trainer, trainer->job.sets[0].x.rows, gbti_square_gradients,
-                         descent->gradients, &squares, error));
+    GBTI_TRY(gbti_add_up(trainer, trainer->rows, gbti_square_gradients, descent->gradients,
+                         &squares, error));
     descent->most_lengths.g = sqrt(squares.loss);
     descent->most_lengths.h = sqrt(squares.weight);
     return GBT_OK;
@@ -31837,7 +31901,7 @@ static gbt_status gbti_measure_gradients(gbt_trainer *trainer, gbt_error *error)
 /* One that is not finite has spoiled the sums, and has stayed so. */
 static gbt_status gbti_check_gradients(const gbt_trainer *trainer, gbt_error *error) {
     const gbti_descent *descent = (const gbti_descent *)trainer->learner_state;
-    for (size_t row = 0; row < trainer->job.sets[0].x.rows; row++) {
+    for (size_t row = 0; row < trainer->rows; row++) {
         if (!gbti_is_finite(descent->gradients[row].g)) {
             return gbti_refuse_divergence(trainer, "a gradient", error);
         }
@@ -31847,10 +31911,10 @@ static gbt_status gbti_check_gradients(const gbt_trainer *trainer, gbt_error *er
 
 static gbt_status gbti_step_bias(gbt_trainer *trainer, size_t output, gbt_error *error) {
     gbti_descent *descent = (gbti_descent *)trainer->learner_state;
-    size_t rows = trainer->job.sets[0].x.rows;
+    size_t rows = trainer->rows;
     gbti_terms sum = {0, 0};
     GBTI_TRY(gbti_add_up(trainer, rows, gbti_copy_derivatives, descent->gradients, &sum, error));
-    gbti_take_step(trainer, trainer->job.features, output,
+    gbti_take_step(trainer, trainer->features, output,
                    sum.weight > 0 ? (float)(-sum.loss / sum.weight) : 0);
     for (size_t row = 0; row < rows; row++) {
         descent->gradients[row].g += gbti_mulf(descent->gradients[row].h, descent->step);
@@ -31862,29 +31926,29 @@ static gbt_status gbti_step_bias(gbt_trainer *trainer, size_t output, gbt_error 
 static void gbti_rank_features(gbt_trainer *trainer, size_t output, bool by_step) {
     const gbti_descent *descent = (const gbti_descent *)trainer->learner_state;
     uint64_t stream = gbti_round_stream(trainer, GBTI_DRAW_COORDINATES);
-    for (uint32_t i = 0; i < trainer->job.features; i++) {
+    for (uint32_t i = 0; i < trainer->features; i++) {
         descent->order[i].row = i;
         descent->order[i].key =
             by_step ? ~gbti_sort_key(fabsf(gbti_coordinate_step(trainer, i, output)))
                     : gbti_draw(stream, i);
     }
-    qsort(descent->order, trainer->job.features, sizeof *descent->order, gbti_compare_ranked_rows);
+    qsort(descent->order, trainer->features, sizeof *descent->order, gbti_compare_ranked_rows);
 }
 
 GBTI_COLD
 static size_t gbti_select_feature(gbt_trainer *trainer, size_t output, size_t turn) {
     const gbti_descent *descent = (const gbti_descent *)trainer->learner_state;
-    const char *selector = trainer->params.feature_selector;
-    if (gbti_same_text(selector, "cyclic")) {
+    int selector = trainer->chosen[GBTI_ANY_SELECTOR];
+    if (selector == GBTI_CYCLIC) {
         return turn;
     }
-    if (gbti_same_text(selector, "random")) {
-        uint64_t stream = gbti_draw(gbti_round_stream(trainer, GBTI_DRAW_COORDINATES), output);
-        return gbti_draw_below(stream, turn, (uint32_t)trainer->job.features);
+    if (selector == GBTI_RANDOM) {
+        uint64_t stream = gbti_stream_in_round(trainer, GBTI_DRAW_COORDINATES, output);
+        return gbti_draw_below(stream, turn, (uint32_t)trainer->features);
     }
-    bool greedy = gbti_same_text(selector, "greedy");
+    bool greedy = selector == GBTI_GREEDY;
     if (greedy || turn == 0) {
-        gbti_rank_features(trainer, output, !gbti_same_text(selector, "shuffle"));
+        gbti_rank_features(trainer, output, selector != GBTI_SHUFFLE);
     }
     return descent->order[greedy ? 0 : turn].row;
 }
@@ -31892,7 +31956,7 @@ static size_t gbti_select_feature(gbt_trainer *trainer, size_t output, size_t tu
 GBTI_COLD
 static gbt_status gbti_descend(gbt_trainer *trainer, size_t output, gbt_error *error) {
     gbti_descent *descent = (gbti_descent *)trainer->learner_state;
-    size_t features = trainer->job.features;
+    size_t features = trainer->features;
     size_t top_k = (size_t)trainer->params.top_k;
     GBTI_TRY(gbti_step_bias(trainer, output, error));
     for (size_t turn = 0; turn < (top_k > 0 ? gbti_min(top_k, features) : features); turn++) {
@@ -31940,11 +32004,11 @@ static gbt_status gbti_measure_columns(gbt_trainer *trainer, gbti_descent *desce
                                        gbt_error *error) {
     const size_t *starts = descent->columns.starts;
     descent->values = (float *)(void *)descent->columns.keys;
-    for (size_t entry = 0; entry < starts[trainer->job.features]; entry++) {
+    for (size_t entry = 0; entry < starts[trainer->features]; entry++) {
         descent->values[entry] = gbti_key_value(descent->columns.keys[entry]);
     }
-    GBTI_TRY(GBTI_TAKE(gbti_trainer_heap(trainer), descent->lengths, trainer->job.features, error));
-    for (size_t f = 0; f < trainer->job.features; f++) {
+    GBTI_TRY(GBTI_TAKE(gbti_trainer_heap(trainer), descent->lengths, trainer->features, error));
+    for (size_t f = 0; f < trainer->features; f++) {
         gbti_terms squares = {0, 0};
         GBTI_TRY(gbti_add_up(trainer, starts[f + 1] - starts[f], gbti_square_values,
                              descent->values + starts[f], &squares, error));
@@ -31967,7 +32031,7 @@ static gbt_status gbti_open_descent(gbt_trainer *trainer, gbt_error *error) {
     descent->alpha = trainer->params.alpha * totals.weight;
     GBTI_TRY(
         GBTI_TAKE(&model->heap, descent->block_sums, truth->rows / GBTI_LINEAR_BLOCK + 1, error));
-    GBTI_TRY(GBTI_TAKE(&model->heap, descent->order, trainer->job.features, error));
+    GBTI_TRY(GBTI_TAKE(&model->heap, descent->order, trainer->features, error));
     GBTI_TRY(gbti_gather_columns(trainer, &descent->columns, error));
     GBTI_TRY(gbti_measure_columns(trainer, descent, error));
     GBTI_TRY(gbti_model_finish(model, error));
@@ -31977,7 +32041,7 @@ static gbt_status gbti_open_descent(gbt_trainer *trainer, gbt_error *error) {
 GBTI_COLD
 static gbt_status gbti_descend_one_round(gbt_trainer *trainer, gbt_error *error) {
     gbti_descent *descent = (gbti_descent *)trainer->learner_state;
-    size_t rows = trainer->job.sets[0].x.rows;
+    size_t rows = trainer->rows;
     GBTI_TRY(gbti_take_gradients(trainer, error));
     descent->largest_step = 0;
     for (size_t output = 0; output < trainer->job.task.outputs; output++) {
@@ -31989,7 +32053,7 @@ static gbt_status gbti_descend_one_round(gbt_trainer *trainer, gbt_error *error)
             return gbti_refuse_divergence(trainer, "a coefficient", error);
         }
     }
-    gbti_charge_time(&trainer->time_mark, &trainer->usage.growing_seconds);
+    gbti_charge_time(trainer, &trainer->usage.growing_seconds);
     double tolerance = trainer->params.tolerance;
     trainer->converged = tolerance > 0 && descent->largest_step <= tolerance;
     return gbti_predict_linear_sets(trainer, error);
@@ -32104,11 +32168,12 @@ static gbt_status gbti_refuse_other_kind(const char *name, const char *ours, con
                      name, ours, theirs);
 }
 
-static gbt_status gbti_check_same_kind(const gbt_params *params, const gbt_model *start,
-                                       gbt_error *error) {
-    if (!gbti_same_text(params->objective, gbt_model_objective(start))) {
-        return gbti_refuse_other_kind("objective", params->objective, gbt_model_objective(start),
-                                      error);
+static gbt_status gbti_check_same_kind(const gbt_trainer *trainer, gbt_error *error) {
+    const gbt_params *params = &trainer->params;
+    const gbt_model *start = trainer->start;
+    const char *objective = gbt_model_objective(start);
+    if (!gbti_same_text(params->objective, objective)) {
+        return gbti_refuse_other_kind("objective", params->objective, objective, error);
     }
     if (gbti_is_linear(params) != (start->coefficients != NULL)) {
         return gbti_refuse_other_kind("booster", params->booster,
@@ -32117,9 +32182,11 @@ static gbt_status gbti_check_same_kind(const gbt_params *params, const gbt_model
     if (start->forest.tree_count == 0) {
         return GBT_OK;
     }
-    bool vector_leaves = start->forest.trees[0].leaf_size > 1;
-    const char *strategy = vector_leaves ? "multi_output_tree" : "one_output_per_tree";
-    if (start->task.outputs > 1 && !gbti_same_text(params->multi_strategy, strategy)) {
+    int place =
+        start->forest.trees[0].leaf_size > 1 ? GBTI_MULTI_OUTPUT_TREE : GBTI_ONE_OUTPUT_PER_TREE;
+    if (start->task.outputs > 1 && trainer->chosen[GBTI_ANY_MULTI_STRATEGY] != place) {
+        const char *strategy =
+            gbti_skip_texts(gbti_domains[GBTI_ANY_MULTI_STRATEGY].words, (size_t)place);
         return gbti_refuse_other_kind("multi_strategy", params->multi_strategy, strategy, error);
     }
     if ((uint32_t)params->num_parallel_tree != start->parallel_trees) {
@@ -32241,8 +32308,7 @@ static gbt_status gbti_continue_task(gbt_trainer *trainer, gbt_error *error) {
     if (trainer->params.num_class == 0) {
         trainer->params.num_class = (int)earlier.num_class;
     }
-    GBTI_TRY(
-        gbti_make_task(&trainer->job.host, &trainer->params, trainer->train, &model->task, error));
+    GBTI_TRY(gbti_make_task(trainer, error));
     if (model->task.outputs != earlier.outputs) {
         return gbti_fail(error, GBT_ERROR_PARAMETER,
                          "these parameters and labels give %u outputs, but the model to start from "
@@ -32257,9 +32323,8 @@ static gbt_status gbti_continue_task(gbt_trainer *trainer, gbt_error *error) {
 static gbt_status gbti_continue_model(gbt_trainer *trainer, gbt_error *error) {
     gbt_model *model = trainer->model;
     const gbt_model *start = trainer->start;
-    GBTI_TRY(gbti_check_same_kind(&trainer->params, start, error));
+    GBTI_TRY(gbti_check_same_kind(trainer, error));
     GBTI_TRY(gbti_model_copy_head(model, start, error));
-    model->parallel_trees = (uint32_t)trainer->params.num_parallel_tree;
     GBTI_TRY(gbti_blame(gbti_extend_schema(&model->schema, &trainer->train->schema, error), "set",
                         "train", error));
     if (trainer->train->set.cuts) {
@@ -32344,7 +32409,7 @@ static gbt_status gbti_open_session(gbt_trainer *trainer, gbt_error *error) {
     job->task = trainer->model->task;
     job->intercepts = trainer->model->intercepts;
     job->seed = (uint64_t)trainer->params.seed;
-    job->features = trainer->model->schema.feature_count;
+    job->features = trainer->features;
     job->max_bin = (uint32_t)trainer->params.max_bin;
     GBTI_TRY(gbti_consider_keeper(&trainer->params, job, &trainer->backend, error));
     void *session = NULL;
@@ -32353,18 +32418,18 @@ static gbt_status gbti_open_session(gbt_trainer *trainer, gbt_error *error) {
     return GBT_OK;
 }
 
-static const gbti_learner *gbti_learner_for(const gbt_params *params) {
-    if (gbti_is_linear(params)) {
+static const gbti_learner *gbti_learner_for(const gbt_trainer *trainer) {
+    int method = trainer->chosen[GBTI_ANY_TREE_METHOD];
+    if (gbti_is_linear(&trainer->params)) {
         return &gbti_linear_learner;
     }
-    if (gbti_same_text(params->process_type, "update")) {
+    if (trainer->chosen[GBTI_ANY_PROCESS_TYPE] == GBTI_UPDATE_PROCESS) {
         return &gbti_update_learner;
     }
-    if (gbti_same_text(params->tree_method, "exact")) {
+    if (method == GBTI_EXACT_METHOD) {
         return &gbti_exact_learner;
     }
-    return gbti_same_text(params->tree_method, "approx") ? &gbti_approx_learner
-                                                         : &gbti_hist_learner;
+    return method == GBTI_APPROX_METHOD ? &gbti_approx_learner : &gbti_hist_learner;
 }
 
 static gbt_status gbti_choose_machinery(gbt_trainer *trainer, gbti_team *team, gbt_error *error) {
@@ -32373,7 +32438,7 @@ static gbt_status gbti_choose_machinery(gbt_trainer *trainer, gbti_team *team, g
     trainer->job.host.pool.pace = &trainer->pace;
     trainer->job.host.team = team;
     GBTI_TRY(gbti_pick_backend(params->device, &trainer->backend, error));
-    trainer->learner = gbti_learner_for(params);
+    trainer->learner = gbti_learner_for(trainer);
     if (trainer->learner->needs_host_arrays && !trainer->backend->host_gradients) {
         return gbti_fail(error, GBT_ERROR_UNSUPPORTED, "%s does not run on the %s; use device=cpu",
                          trainer->learner->name, trainer->backend->name);
@@ -32389,12 +32454,11 @@ static gbt_status gbti_choose_machinery(gbt_trainer *trainer, gbti_team *team, g
 
 static void gbti_fit_threads_to_data(gbt_trainer *trainer) {
     gbti_job *job = &trainer->job;
-    size_t features = trainer->model->schema.feature_count;
     size_t rows = 0;
     for (size_t set = 0; set < job->set_count; set++) {
         rows = gbti_max(rows, job->sets[set].x.rows);
     }
-    size_t steps = gbti_product(rows + GBTI_SEARCH_IN_ROWS, features);
+    size_t steps = gbti_product(rows + GBTI_SEARCH_IN_ROWS, trainer->features);
     gbti_limit_threads(&job->host.pool,
                        trainer->learner == &gbti_hist_learner ? steps : SIZE_MAX / 2);
 }
@@ -32411,7 +32475,7 @@ static gbt_status gbti_meet_other_ranks(gbt_trainer *trainer, const gbt_trainer_
         GBTI_TRY(gbti_refuse_ranks(&params->collective, params->objective, error));
     }
     GBTI_TRY(gbti_agree_on_data(host, trainer->train, &trainer->has_queries, error));
-    return gbti_team_count_rows(host->team, host->heap, trainer->train->set.x.rows, error);
+    return gbti_team_count_rows(host->team, host->heap, trainer->rows, error);
 }
 
 static gbt_status gbti_prepare_model(gbt_trainer *trainer, gbt_error *error) {
@@ -32434,6 +32498,7 @@ static gbt_status gbti_set_trainer_up(gbt_trainer *trainer, const gbt_params *pa
     trainer->start = options->start;
     trainer->keeps_history = options->keep_history != 0;
     GBTI_TRY(gbti_resolve_params(params, &trainer->params, error));
+    gbti_list_choices(&trainer->params, trainer->chosen);
     GBTI_TRY(gbti_check_trainer_options(options, error));
     GBTI_TRY(gbti_choose_machinery(trainer, team, error));
     GBTI_TRY(gbti_meet_other_ranks(trainer, options, error));
@@ -32448,7 +32513,7 @@ static gbt_status gbti_set_trainer_up(gbt_trainer *trainer, const gbt_params *pa
     GBTI_TRY(trainer->learner->open(trainer, error));
     trainer->start = NULL;
     GBTI_TRY(gbti_add_trees_to_sets(trainer, 0, 0, error));
-    gbti_charge_time(&trainer->time_mark, &trainer->usage.setup_seconds);
+    gbti_charge_time(trainer, &trainer->usage.setup_seconds);
     return GBT_OK;
 }
 
@@ -32465,6 +32530,8 @@ static gbt_trainer *gbti_new_trainer(const gbt_params *params, const gbt_data *t
     }
     trainer->model = model;
     trainer->train = train;
+    trainer->rows = train->set.x.rows;
+    trainer->features = train->schema.feature_count;
     return trainer;
 }
 
@@ -32548,7 +32615,7 @@ static gbt_status gbti_train_round(gbt_trainer *trainer, gbt_error *error) {
     trainer->time_mark = gbti_seconds();
     GBTI_TRY(trainer->learner->boost(trainer, error));
     GBTI_TRY(gbti_score_round(trainer, error));
-    gbti_charge_time(&trainer->time_mark, &trainer->usage.scoring_seconds);
+    gbti_charge_time(trainer, &trainer->usage.scoring_seconds);
     GBTI_TRY(GBTI_RESERVE(&model->heap, model->round_ends, rounds, error));
     GBTI_TRY(gbti_reserve_snapshots(trainer, error));
     GBTI_TRY(gbti_team_settle(trainer->job.host.team, error));

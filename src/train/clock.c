@@ -12,10 +12,3 @@ static double gbti_seconds(void) {
     return (double)clock() / CLOCKS_PER_SEC;
 #endif
 }
-
-/* Adds the time since `*mark` to `*total`, and moves the mark to now. */
-GBTI_OUTLINED void gbti_charge_time(double *mark, double *total) {
-    double now = gbti_seconds();
-    *total += now > *mark ? now - *mark : 0;
-    *mark = now;
-}

@@ -9,7 +9,7 @@ typedef struct gbti_columns {
 
 GBTI_COLD
 static gbt_status gbti_refuse_categories(const gbt_trainer *trainer, gbt_error *error) {
-    for (size_t i = 0; i < trainer->job.features; i++) {
+    for (size_t i = 0; i < trainer->features; i++) {
         if (trainer->job.category_limits[i] > 0) {
             return gbti_fail(error, GBT_ERROR_UNSUPPORTED,
                              "%s takes no categories, and %s has them", trainer->learner->name,

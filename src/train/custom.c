@@ -60,7 +60,7 @@ static gbt_status gbti_take_gradients(gbt_trainer *trainer, gbt_error *error) {
     GBTI_TRY(trainer->params.custom_objective
                  ? gbti_call_objective(trainer, error)
                  : trainer->backend->compute_gradients(trainer->session, round, error));
-    gbti_charge_time(&trainer->time_mark, &trainer->usage.gradient_seconds);
+    gbti_charge_time(trainer, &trainer->usage.gradient_seconds);
     return GBT_OK;
 }
 

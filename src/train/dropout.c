@@ -11,7 +11,7 @@ static bool gbti_uses_dropout(const gbt_params *params) {
 }
 
 static double gbti_drop_odds(const gbt_trainer *trainer, size_t tree) {
-    bool weighted = gbti_same_text(trainer->params.sample_type, "weighted");
+    bool weighted = trainer->chosen[GBTI_ANY_SAMPLE_TYPE] == GBTI_DROP_BY_WEIGHT;
     return weighted ? trainer->model->forest.trees[tree].weight : 1;
 }
 
@@ -66,7 +66,7 @@ static gbt_status gbti_drop_trees(gbt_trainer *trainer, gbt_error *error) {
 static void gbti_weigh_after_dropout(gbt_trainer *trainer, size_t first_new) {
     gbti_forest *forest = &trainer->model->forest;
     float eta = (float)trainer->params.eta;
-    bool as_forest = gbti_same_text(trainer->params.normalize_type, "forest");
+    bool as_forest = trainer->chosen[GBTI_ANY_NORMALIZE_TYPE] == GBTI_WEIGH_AS_FOREST;
     float equals = as_forest ? 1 : (float)trainer->dropped_count;
     for (size_t i = 0; i < trainer->dropped_count; i++) {
         size_t tree = trainer->dropped[i];

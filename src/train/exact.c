@@ -3,18 +3,18 @@
 GBTI_COLD
 static gbt_status gbti_open_exact(gbt_trainer *trainer, gbt_error *error) {
     gbti_heap *heap = gbti_trainer_heap(trainer);
-    const gbt_params *params = &trainer->params;
-    size_t rows = trainer->job.sets[0].x.rows;
+    size_t rows = trainer->rows;
     gbti_exact *exact = NULL;
     GBTI_TRY(GBTI_TAKE(heap, exact, 1, error));
     trainer->learner_state = exact;
     exact->job = &trainer->job;
-    exact->must_go_right = gbti_same_text(params->default_direction, "right");
-    bool must_go_left = gbti_same_text(params->default_direction, "left");
-    exact->dense_share = must_go_left ? 0 : (float)params->opt_dense_col;
+    exact->plan = &trainer->plan;
+    int direction = trainer->chosen[GBTI_ANY_DIRECTION];
+    exact->must_go_right = direction == GBTI_ALWAYS_RIGHT;
+    exact->dense_share = direction == GBTI_ALWAYS_LEFT ? 0 : (float)trainer->params.opt_dense_col;
     GBTI_TRY(GBTI_TAKE(heap, exact->rows, rows, error));
-    GBTI_TRY(GBTI_TAKE(heap, exact->features, trainer->job.features, error));
-    GBTI_TRY(GBTI_TAKE(heap, exact->feature_keys, trainer->job.features, error));
+    GBTI_TRY(GBTI_TAKE(heap, exact->features, trainer->features, error));
+    GBTI_TRY(GBTI_TAKE(heap, exact->feature_keys, trainer->features, error));
     GBTI_TRY(gbti_gather_columns(trainer, &exact->columns, error));
     return gbti_sort_columns(&trainer->job.host, &exact->columns, rows, error);
 }
@@ -147,11 +147,10 @@ static gbt_status gbti_adopt_exact_tree(gbt_trainer *trainer, const gbti_exact *
 }
 
 GBTI_COLD
-static gbt_status gbti_grow_exactly(gbt_trainer *trainer, const gbti_tree_plan *plan,
-                                    gbt_error *error) {
+static gbt_status gbti_grow_exactly(gbt_trainer *trainer, gbt_error *error) {
     gbti_exact *exact = (gbti_exact *)trainer->learner_state;
-    exact->plan = plan;
-    GBTI_TRY(gbti_fill_whole_rows(trainer, plan, exact->rows, &exact->scales, error));
+    const gbti_tree_plan *plan = exact->plan;
+    GBTI_TRY(gbti_fill_whole_rows(trainer, exact->rows, &exact->scales, error));
     GBTI_TRY(gbti_plant_exact_root(exact, error));
     uint32_t levels = plan->max_depth > 0 ? plan->max_depth : UINT32_MAX;
     for (uint32_t depth = 0; depth < levels && exact->level_begin < exact->level_end; depth++) {

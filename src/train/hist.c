@@ -82,8 +82,8 @@ static gbt_status gbti_blame_gradients(const gbt_trainer *trainer, gbt_status st
     return status == GBT_ERROR_DATA ? gbti_refuse_divergence(trainer, "a gradient", error) : status;
 }
 
-static gbt_status gbti_grow_on_bins(gbt_trainer *trainer, const gbti_tree_plan *plan,
-                                    gbt_error *error) {
+static gbt_status gbti_grow_on_bins(gbt_trainer *trainer, gbt_error *error) {
+    const gbti_tree_plan *plan = &trainer->plan;
     gbti_grown_tree tree;
     memset(&tree, 0, sizeof tree);
     gbt_status status = trainer->backend->grow(trainer->session, plan, &tree, error);
@@ -92,17 +92,16 @@ static gbt_status gbti_grow_on_bins(gbt_trainer *trainer, const gbti_tree_plan *
 }
 
 /* Squared error needs no new cuts: its hessians are the weights that the first cuts followed. */
-static gbt_status gbti_grow_on_fresh_bins(gbt_trainer *trainer, const gbti_tree_plan *plan,
-                                          gbt_error *error) {
+static gbt_status gbti_grow_on_fresh_bins(gbt_trainer *trainer, gbt_error *error) {
     const gbt_model *model = trainer->model;
     size_t place = model->forest.tree_count - gbti_round_start(model, model->round_count);
     bool steady = model->task.objective == GBTI_SQUARED_ERROR && !trainer->params.custom_objective;
     if (!steady && place % model->parallel_trees == 0) {
-        gbt_status status = trainer->backend->bin_by_hessians(trainer->session, plan->output,
-                                                              &trainer->cuts, error);
+        gbt_status status = trainer->backend->bin_by_hessians(
+            trainer->session, trainer->plan.output, &trainer->cuts, error);
         GBTI_TRY(gbti_blame_gradients(trainer, status, error));
     }
-    return gbti_grow_on_bins(trainer, plan, error);
+    return gbti_grow_on_bins(trainer, error);
 }
 
 static const gbti_learner gbti_hist_learner = {"tree_method=hist", false, gbti_bin_training_set,

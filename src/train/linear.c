@@ -151,8 +151,8 @@ GBTI_COLD
 static gbt_status gbti_measure_gradients(gbt_trainer *trainer, gbt_error *error) {
     gbti_descent *descent = (gbti_descent *)trainer->learner_state;
     gbti_terms squares = {0, 0};
-    GBTI_TRY(gbti_add_up(trainer, trainer->job.sets[0].x.rows, gbti_square_gradients,
-                         descent->gradients, &squares, error));
+    GBTI_TRY(gbti_add_up(trainer, trainer->rows, gbti_square_gradients, descent->gradients,
+                         &squares, error));
     descent->most_lengths.g = sqrt(squares.loss);
     descent->most_lengths.h = sqrt(squares.weight);
     return GBT_OK;
@@ -161,7 +161,7 @@ static gbt_status gbti_measure_gradients(gbt_trainer *trainer, gbt_error *error)
 /* One that is not finite has spoiled the sums, and has stayed so. */
 static gbt_status gbti_check_gradients(const gbt_trainer *trainer, gbt_error *error) {
     const gbti_descent *descent = (const gbti_descent *)trainer->learner_state;
-    for (size_t row = 0; row < trainer->job.sets[0].x.rows; row++) {
+    for (size_t row = 0; row < trainer->rows; row++) {
         if (!gbti_is_finite(descent->gradients[row].g)) {
             return gbti_refuse_divergence(trainer, "a gradient", error);
         }
@@ -171,10 +171,10 @@ static gbt_status gbti_check_gradients(const gbt_trainer *trainer, gbt_error *er
 
 static gbt_status gbti_step_bias(gbt_trainer *trainer, size_t output, gbt_error *error) {
     gbti_descent *descent = (gbti_descent *)trainer->learner_state;
-    size_t rows = trainer->job.sets[0].x.rows;
+    size_t rows = trainer->rows;
     gbti_terms sum = {0, 0};
     GBTI_TRY(gbti_add_up(trainer, rows, gbti_copy_derivatives, descent->gradients, &sum, error));
-    gbti_take_step(trainer, trainer->job.features, output,
+    gbti_take_step(trainer, trainer->features, output,
                    sum.weight > 0 ? (float)(-sum.loss / sum.weight) : 0);
     for (size_t row = 0; row < rows; row++) {
         descent->gradients[row].g += gbti_mulf(descent->gradients[row].h, descent->step);
@@ -186,29 +186,29 @@ static gbt_status gbti_step_bias(gbt_trainer *trainer, size_t output, gbt_error 
 static void gbti_rank_features(gbt_trainer *trainer, size_t output, bool by_step) {
     const gbti_descent *descent = (const gbti_descent *)trainer->learner_state;
     uint64_t stream = gbti_round_stream(trainer, GBTI_DRAW_COORDINATES);
-    for (uint32_t i = 0; i < trainer->job.features; i++) {
+    for (uint32_t i = 0; i < trainer->features; i++) {
         descent->order[i].row = i;
         descent->order[i].key =
             by_step ? ~gbti_sort_key(fabsf(gbti_coordinate_step(trainer, i, output)))
                     : gbti_draw(stream, i);
     }
-    qsort(descent->order, trainer->job.features, sizeof *descent->order, gbti_compare_ranked_rows);
+    qsort(descent->order, trainer->features, sizeof *descent->order, gbti_compare_ranked_rows);
 }
 
 GBTI_COLD
 static size_t gbti_select_feature(gbt_trainer *trainer, size_t output, size_t turn) {
     const gbti_descent *descent = (const gbti_descent *)trainer->learner_state;
-    const char *selector = trainer->params.feature_selector;
-    if (gbti_same_text(selector, "cyclic")) {
+    int selector = trainer->chosen[GBTI_ANY_SELECTOR];
+    if (selector == GBTI_CYCLIC) {
         return turn;
     }
-    if (gbti_same_text(selector, "random")) {
-        uint64_t stream = gbti_draw(gbti_round_stream(trainer, GBTI_DRAW_COORDINATES), output);
-        return gbti_draw_below(stream, turn, (uint32_t)trainer->job.features);
+    if (selector == GBTI_RANDOM) {
+        uint64_t stream = gbti_stream_in_round(trainer, GBTI_DRAW_COORDINATES, output);
+        return gbti_draw_below(stream, turn, (uint32_t)trainer->features);
     }
-    bool greedy = gbti_same_text(selector, "greedy");
+    bool greedy = selector == GBTI_GREEDY;
     if (greedy || turn == 0) {
-        gbti_rank_features(trainer, output, !gbti_same_text(selector, "shuffle"));
+        gbti_rank_features(trainer, output, selector != GBTI_SHUFFLE);
     }
     return descent->order[greedy ? 0 : turn].row;
 }
@@ -216,7 +216,7 @@ static size_t gbti_select_feature(gbt_trainer *trainer, size_t output, size_t tu
 GBTI_COLD
 static gbt_status gbti_descend(gbt_trainer *trainer, size_t output, gbt_error *error) {
     gbti_descent *descent = (gbti_descent *)trainer->learner_state;
-    size_t features = trainer->job.features;
+    size_t features = trainer->features;
     size_t top_k = (size_t)trainer->params.top_k;
     GBTI_TRY(gbti_step_bias(trainer, output, error));
     for (size_t turn = 0; turn < (top_k > 0 ? gbti_min(top_k, features) : features); turn++) {
@@ -264,11 +264,11 @@ static gbt_status gbti_measure_columns(gbt_trainer *trainer, gbti_descent *desce
                                        gbt_error *error) {
     const size_t *starts = descent->columns.starts;
     descent->values = (float *)(void *)descent->columns.keys;
-    for (size_t entry = 0; entry < starts[trainer->job.features]; entry++) {
+    for (size_t entry = 0; entry < starts[trainer->features]; entry++) {
         descent->values[entry] = gbti_key_value(descent->columns.keys[entry]);
     }
-    GBTI_TRY(GBTI_TAKE(gbti_trainer_heap(trainer), descent->lengths, trainer->job.features, error));
-    for (size_t f = 0; f < trainer->job.features; f++) {
+    GBTI_TRY(GBTI_TAKE(gbti_trainer_heap(trainer), descent->lengths, trainer->features, error));
+    for (size_t f = 0; f < trainer->features; f++) {
         gbti_terms squares = {0, 0};
         GBTI_TRY(gbti_add_up(trainer, starts[f + 1] - starts[f], gbti_square_values,
                              descent->values + starts[f], &squares, error));
@@ -291,7 +291,7 @@ static gbt_status gbti_open_descent(gbt_trainer *trainer, gbt_error *error) {
     descent->alpha = trainer->params.alpha * totals.weight;
     GBTI_TRY(
         GBTI_TAKE(&model->heap, descent->block_sums, truth->rows / GBTI_LINEAR_BLOCK + 1, error));
-    GBTI_TRY(GBTI_TAKE(&model->heap, descent->order, trainer->job.features, error));
+    GBTI_TRY(GBTI_TAKE(&model->heap, descent->order, trainer->features, error));
     GBTI_TRY(gbti_gather_columns(trainer, &descent->columns, error));
     GBTI_TRY(gbti_measure_columns(trainer, descent, error));
     GBTI_TRY(gbti_model_finish(model, error));
@@ -301,7 +301,7 @@ static gbt_status gbti_open_descent(gbt_trainer *trainer, gbt_error *error) {
 GBTI_COLD
 static gbt_status gbti_descend_one_round(gbt_trainer *trainer, gbt_error *error) {
     gbti_descent *descent = (gbti_descent *)trainer->learner_state;
-    size_t rows = trainer->job.sets[0].x.rows;
+    size_t rows = trainer->rows;
     GBTI_TRY(gbti_take_gradients(trainer, error));
     descent->largest_step = 0;
     for (size_t output = 0; output < trainer->job.task.outputs; output++) {
@@ -313,7 +313,7 @@ static gbt_status gbti_descend_one_round(gbt_trainer *trainer, gbt_error *error)
             return gbti_refuse_divergence(trainer, "a coefficient", error);
         }
     }
-    gbti_charge_time(&trainer->time_mark, &trainer->usage.growing_seconds);
+    gbti_charge_time(trainer, &trainer->usage.growing_seconds);
     double tolerance = trainer->params.tolerance;
     trainer->converged = tolerance > 0 && descent->largest_step <= tolerance;
     return gbti_predict_linear_sets(trainer, error);

@@ -184,3 +184,13 @@ static gbt_status gbti_resolve_params(const gbt_params *given, gbt_params *param
     gbti_fill_unset(&params->max_delta_step, objective == GBTI_POISSON ? 0.7 : 0);
     return GBT_OK;
 }
+
+/* Writes the place of each choice, by its domain. */
+static void gbti_list_choices(const gbt_params *params, uint8_t *chosen) {
+    for (size_t i = 0; i < GBTI_COUNT_OF(gbti_params); i++) {
+        const gbti_param *param = &gbti_params[i];
+        if (param->domain < GBTI_CHOICE_DOMAINS) {
+            chosen[param->domain] = (uint8_t)gbti_param_number(params, param);
+        }
+    }
+}

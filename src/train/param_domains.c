@@ -94,6 +94,50 @@ static const gbti_domain gbti_domains[] = {
     {"anything", GBTI_PARAM_HINT, 0, false, 0},
 };
 
+/* The places of choices in those lists. */
+enum {
+    GBTI_AUTO_METHOD,
+    GBTI_HIST_METHOD,
+    GBTI_APPROX_METHOD,
+    GBTI_EXACT_METHOD
+};
+enum {
+    GBTI_DEPTHWISE,
+    GBTI_LOSSGUIDE
+};
+enum {
+    GBTI_ONE_OUTPUT_PER_TREE,
+    GBTI_MULTI_OUTPUT_TREE
+};
+enum {
+    GBTI_SAMPLE_UNIFORMLY,
+    GBTI_SAMPLE_BY_GRADIENT
+};
+enum {
+    GBTI_LEARN_DIRECTION,
+    GBTI_ALWAYS_LEFT,
+    GBTI_ALWAYS_RIGHT
+};
+enum {
+    GBTI_DEFAULT_PROCESS,
+    GBTI_UPDATE_PROCESS
+};
+enum {
+    GBTI_DROP_UNIFORMLY,
+    GBTI_DROP_BY_WEIGHT
+};
+enum {
+    GBTI_WEIGH_AS_TREE,
+    GBTI_WEIGH_AS_FOREST
+};
+enum {
+    GBTI_CYCLIC,
+    GBTI_SHUFFLE,
+    GBTI_RANDOM,
+    GBTI_GREEDY,
+    GBTI_THRIFTY
+};
+
 static int gbti_place_of_choice(const char *choices, const char *name) {
     return gbti_find_choice(choices, name, strlen(name));
 }

@@ -19,7 +19,7 @@ static gbti_tree_params gbti_tree_params_of(const gbt_params *params) {
 static gbt_status gbti_plan_feature_sampling(gbt_trainer *trainer, gbt_error *error) {
     const gbt_params *params = &trainer->params;
     gbti_feature_sampling *sampling = &trainer->plan.features;
-    uint32_t features = (uint32_t)trainer->model->schema.feature_count;
+    uint32_t features = (uint32_t)trainer->features;
     sampling->tree_count = gbti_share_of(params->colsample_bytree, features);
     sampling->level_count = gbti_share_of(params->colsample_bylevel, sampling->tree_count);
     sampling->node_count = gbti_share_of(params->colsample_bynode, sampling->level_count);
@@ -28,26 +28,24 @@ static gbt_status gbti_plan_feature_sampling(gbt_trainer *trainer, gbt_error *er
         return GBT_OK;
     }
     gbti_heap *heap = gbti_trainer_heap(trainer);
-    trainer->tree_features = GBTI_NEW(heap, uint32_t, sampling->tree_count);
-    trainer->feature_keys = GBTI_NEW(heap, uint64_t, features);
+    GBTI_TRY(GBTI_TAKE(heap, trainer->tree_features, sampling->tree_count, error));
     sampling->features = trainer->tree_features;
-    return trainer->tree_features && trainer->feature_keys ? GBT_OK
-                                                           : gbti_out_of_memory(heap, error);
+    return GBTI_TAKE(heap, trainer->feature_keys, features, error);
 }
 
 static gbt_status gbti_make_shared_plan(gbt_trainer *trainer, gbt_error *error) {
     const gbt_params *params = &trainer->params;
     gbti_tree_plan *plan = &trainer->plan;
-    bool vector_leaves = gbti_same_text(params->multi_strategy, "multi_output_tree");
+    bool vector_leaves = trainer->chosen[GBTI_ANY_MULTI_STRATEGY] == GBTI_MULTI_OUTPUT_TREE;
     plan->params = gbti_tree_params_of(params);
     plan->max_depth = (uint32_t)params->max_depth;
     plan->max_leaves = (uint32_t)params->max_leaves;
-    plan->best_first = gbti_same_text(params->grow_policy, "lossguide");
+    plan->best_first = trainer->chosen[GBTI_ANY_GROW_POLICY] == GBTI_LOSSGUIDE;
     plan->leaf_size = vector_leaves ? trainer->model->task.outputs : 1;
     plan->eta = (float)params->eta / (float)params->num_parallel_tree;
     plan->rows.share = (float)params->subsample;
-    plan->rows.by_gradient =
-        plan->rows.share < 1 && gbti_same_text(params->sampling_method, "gradient_based");
+    plan->rows.by_gradient = plan->rows.share < 1 &&
+                             trainer->chosen[GBTI_ANY_SAMPLING_METHOD] == GBTI_SAMPLE_BY_GRADIENT;
     GBTI_TRY(gbti_plan_feature_sampling(trainer, error));
     GBTI_TRY(gbti_read_monotone(trainer, error));
     return gbti_read_interactions(trainer, error);
@@ -62,21 +60,24 @@ static size_t gbti_trees_per_round(const gbt_trainer *trainer) {
            trainer->model->parallel_trees;
 }
 
-/* A round's trees stand output by output, with those of a forest together. */
-static gbti_tree_plan gbti_plan_tree(gbt_trainer *trainer, size_t place_in_round) {
-    gbti_tree_plan plan = trainer->plan;
-    plan.output = (uint32_t)(place_in_round / trainer->model->parallel_trees);
-    plan.rows.stream = gbti_draw(gbti_round_stream(trainer, GBTI_DRAW_ROWS), place_in_round);
-    plan.features.level_streams =
-        gbti_draw(gbti_round_stream(trainer, GBTI_DRAW_LEVEL_FEATURES), place_in_round);
-    plan.features.root_stream =
-        gbti_draw(gbti_round_stream(trainer, GBTI_DRAW_NODE_FEATURES), place_in_round);
-    if (plan.features.features) {
-        uint64_t stream =
-            gbti_draw(gbti_round_stream(trainer, GBTI_DRAW_TREE_FEATURES), place_in_round);
-        gbti_sample_features(NULL, (uint32_t)trainer->job.features, plan.features.tree_count,
-                             stream, trainer->job.feature_weights, trainer->feature_keys,
+static uint64_t gbti_stream_in_round(const gbt_trainer *trainer, gbti_purpose purpose,
+                                     size_t place) {
+    return gbti_draw(gbti_round_stream(trainer, purpose), place);
+}
+
+/* Sets the parts of the plan that differ from tree to tree. A round's trees stand output by output,
+ * with those of a forest together. */
+static void gbti_plan_tree(gbt_trainer *trainer, size_t place) {
+    gbti_tree_plan *plan = &trainer->plan;
+    gbti_feature_sampling *sampling = &plan->features;
+    plan->output = (uint32_t)(place / trainer->model->parallel_trees);
+    plan->rows.stream = gbti_stream_in_round(trainer, GBTI_DRAW_ROWS, place);
+    sampling->level_streams = gbti_stream_in_round(trainer, GBTI_DRAW_LEVEL_FEATURES, place);
+    sampling->root_stream = gbti_stream_in_round(trainer, GBTI_DRAW_NODE_FEATURES, place);
+    if (sampling->features) {
+        uint64_t stream = gbti_stream_in_round(trainer, GBTI_DRAW_TREE_FEATURES, place);
+        gbti_sample_features(NULL, (uint32_t)trainer->features, sampling->tree_count, stream,
+                             trainer->job.feature_weights, trainer->feature_keys,
                              trainer->tree_features);
     }
-    return plan;
 }

@@ -99,6 +99,5 @@ static gbt_status gbti_commit_last_tree(gbt_trainer *trainer, gbt_error *error) 
         }
     }
     GBTI_TRY(gbti_measure_last_tree(trainer, error));
-    return trainer->backend->add_trees(trainer->session, 0, forest, forest->tree_count - 1,
-                                       forest->tree_count, error);
+    return gbti_add_trees_from(trainer, forest->tree_count - 1, 0, error);
 }

@@ -59,11 +59,12 @@ static gbt_status gbti_refuse_other_kind(const char *name, const char *ours, con
                      name, ours, theirs);
 }
 
-static gbt_status gbti_check_same_kind(const gbt_params *params, const gbt_model *start,
-                                       gbt_error *error) {
-    if (!gbti_same_text(params->objective, gbt_model_objective(start))) {
-        return gbti_refuse_other_kind("objective", params->objective, gbt_model_objective(start),
-                                      error);
+static gbt_status gbti_check_same_kind(const gbt_trainer *trainer, gbt_error *error) {
+    const gbt_params *params = &trainer->params;
+    const gbt_model *start = trainer->start;
+    const char *objective = gbt_model_objective(start);
+    if (!gbti_same_text(params->objective, objective)) {
+        return gbti_refuse_other_kind("objective", params->objective, objective, error);
     }
     if (gbti_is_linear(params) != (start->coefficients != NULL)) {
         return gbti_refuse_other_kind("booster", params->booster,
@@ -72,9 +73,11 @@ static gbt_status gbti_check_same_kind(const gbt_params *params, const gbt_model
     if (start->forest.tree_count == 0) {
         return GBT_OK;
     }
-    bool vector_leaves = start->forest.trees[0].leaf_size > 1;
-    const char *strategy = vector_leaves ? "multi_output_tree" : "one_output_per_tree";
-    if (start->task.outputs > 1 && !gbti_same_text(params->multi_strategy, strategy)) {
+    int place =
+        start->forest.trees[0].leaf_size > 1 ? GBTI_MULTI_OUTPUT_TREE : GBTI_ONE_OUTPUT_PER_TREE;
+    if (start->task.outputs > 1 && trainer->chosen[GBTI_ANY_MULTI_STRATEGY] != place) {
+        const char *strategy =
+            gbti_skip_texts(gbti_domains[GBTI_ANY_MULTI_STRATEGY].words, (size_t)place);
         return gbti_refuse_other_kind("multi_strategy", params->multi_strategy, strategy, error);
     }
     if ((uint32_t)params->num_parallel_tree != start->parallel_trees) {
@@ -196,8 +199,7 @@ static gbt_status gbti_continue_task(gbt_trainer *trainer, gbt_error *error) {
     if (trainer->params.num_class == 0) {
         trainer->params.num_class = (int)earlier.num_class;
     }
-    GBTI_TRY(
-        gbti_make_task(&trainer->job.host, &trainer->params, trainer->train, &model->task, error));
+    GBTI_TRY(gbti_make_task(trainer, error));
     if (model->task.outputs != earlier.outputs) {
         return gbti_fail(error, GBT_ERROR_PARAMETER,
                          "these parameters and labels give %u outputs, but the model to start from "
@@ -212,9 +214,8 @@ static gbt_status gbti_continue_task(gbt_trainer *trainer, gbt_error *error) {
 static gbt_status gbti_continue_model(gbt_trainer *trainer, gbt_error *error) {
     gbt_model *model = trainer->model;
     const gbt_model *start = trainer->start;
-    GBTI_TRY(gbti_check_same_kind(&trainer->params, start, error));
+    GBTI_TRY(gbti_check_same_kind(trainer, error));
     GBTI_TRY(gbti_model_copy_head(model, start, error));
-    model->parallel_trees = (uint32_t)trainer->params.num_parallel_tree;
     GBTI_TRY(gbti_blame(gbti_extend_schema(&model->schema, &trainer->train->schema, error), "set",
                         "train", error));
     if (trainer->train->set.cuts) {

@@ -23,15 +23,15 @@ static gbt_status gbti_read_alpha_list(const gbt_params *params, gbti_task *task
     return GBT_OK;
 }
 
-static void gbti_copy_settings(const gbt_params *params, gbti_task *task) {
+static void gbti_copy_settings(const gbt_trainer *trainer, gbti_task *task) {
+    const gbt_params *params = &trainer->params;
     task->scale_pos_weight = (float)params->scale_pos_weight;
     task->max_delta_step = (float)params->max_delta_step;
     task->huber_slope = (float)params->huber_slope;
     task->tweedie_variance_power = (float)params->tweedie_variance_power;
-    task->aft_distribution =
-        gbti_place_of_choice(gbti_aft_distributions, params->aft_loss_distribution);
+    task->aft_distribution = trainer->chosen[GBTI_ANY_DISTRIBUTION];
     task->aft_scale = (float)params->aft_loss_distribution_scale;
-    task->pair_method = gbti_place_of_choice(gbti_pair_methods, params->lambdarank_pair_method);
+    task->pair_method = trainer->chosen[GBTI_ANY_PAIR_METHOD];
     task->pairs_per_sample = (uint32_t)params->lambdarank_num_pair_per_sample;
     task->pair_normalization = params->lambdarank_normalization != 0;
     task->score_normalization = params->lambdarank_score_normalization != 0;

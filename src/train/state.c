@@ -24,52 +24,56 @@ typedef struct gbti_learner {
     gbt_status (*open)(gbt_trainer *trainer, gbt_error *error);
     /* Leaves the margins of the scored sets up to date. */
     gbt_status (*boost)(gbt_trainer *trainer, gbt_error *error);
-    /* Adds one tree to the model and to the training margins; null if `boost` does not ask. */
-    gbt_status (*grow)(gbt_trainer *trainer, const gbti_tree_plan *plan, gbt_error *error);
+    /* Adds the planned tree to the model and the training margins; null if `boost` does not ask. */
+    gbt_status (*grow)(gbt_trainer *trainer, gbt_error *error);
 } gbti_learner;
 
+/* The fields that are used most come first, where the code that reaches them is shortest. */
 struct gbt_trainer {
     /* The model so far. Its heap holds the trainer and the back end's memory too, so that the
      * allocator's limit covers them all. */
     gbt_model *model;
     const gbt_data *train;
-    bool has_queries; /* on any rank */
+    const gbt_model *start; /* only while the trainer is set up */
+    size_t rows, features;  /* of the training data */
 
     const gbti_backend *backend;
     void *session;
+    const gbti_learner *learner;
+    void *learner_state;
+
+    gbti_metric *metrics; /* the custom ones are scored after these */
+    size_t metric_count;
+    size_t dropped_count;
+
+    uint8_t chosen[GBTI_CHOICE_DOMAINS]; /* see gbti_list_choices */
+    bool has_queries;                    /* on any rank */
+    bool keeps_history;
+    bool training_margins_stale;
+    bool stopped;   /* by the callback */
+    bool converged; /* within the linear learner's tolerance */
+
     gbti_job job;
     gbti_team team; /* if the job's host points to it */
     gbti_pace pace;
     const gbt_data **set_data; /* beside the job's sets */
 
-    const gbti_learner *learner;
-    void *learner_state;
-    const gbt_model *start; /* only while the trainer is set up */
-
     gbti_cuts cuts;
-    gbti_tree_plan plan; /* the part that all trees share */
+    gbti_tree_plan plan; /* of the tree in hand */
     uint32_t *tree_features;
     uint64_t *feature_keys;
     uint32_t *node_depths;
+    size_t *dropped; /* the `dropped_count` trees that this round leaves out */
 
-    size_t *dropped; /* the trees that this round leaves out */
-    size_t dropped_count;
-    bool training_margins_stale;
-
-    gbti_metric *metrics; /* the custom ones are scored after these */
-    size_t metric_count;
     size_t *scored_sets; /* for each validation set, its number in the job */
     size_t valid_count;
     gbti_scoreboard board;
-    bool keeps_history;
 
     gbti_snapshot last, best;
     size_t run_start; /* the round that num_round counts from */
     size_t first_round, final_rounds;
     gbt_usage usage;
     double time_mark;  /* when time was last charged to a phase */
-    bool stopped;      /* by the callback */
-    bool converged;    /* within the linear learner's tolerance */
     gbt_error failure; /* why a step failed, if one did */
 
     gbt_params params; /* checked, with nothing unset */
@@ -77,6 +81,21 @@ struct gbt_trainer {
 
 static gbti_heap *gbti_trainer_heap(gbt_trainer *trainer) {
     return &trainer->model->heap;
+}
+
+/* Adds the time since the mark to `*total`, and moves the mark to now. */
+GBTI_OUTLINED void gbti_charge_time(gbt_trainer *trainer, double *total) {
+    double now = gbti_seconds();
+    *total += now > trainer->time_mark ? now - trainer->time_mark : 0;
+    trainer->time_mark = now;
+}
+
+/* Adds the trees from `first` on to a set's margins. */
+static gbt_status gbti_add_trees_from(gbt_trainer *trainer, size_t first, size_t set,
+                                      gbt_error *error) {
+    const gbti_forest *forest = &trainer->model->forest;
+    return trainer->backend->add_trees(trainer->session, set, forest, first, forest->tree_count,
+                                       error);
 }
 
 static gbt_status gbti_refuse_divergence(const gbt_trainer *trainer, const char *what,

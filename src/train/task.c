@@ -69,13 +69,17 @@ static gbt_status gbti_check_class_names(const gbti_task *task, const gbti_schem
     return GBT_OK;
 }
 
-static gbt_status gbti_make_task(const gbti_host *host, const gbt_params *params,
-                                 const gbt_data *data, gbti_task *task, gbt_error *error) {
+/* Gives the model its task, and the size of its forests. */
+static gbt_status gbti_make_task(gbt_trainer *trainer, gbt_error *error) {
+    const gbt_params *params = &trainer->params;
+    const gbt_data *data = trainer->train;
+    gbti_task *task = &trainer->model->task;
+    trainer->model->parallel_trees = (uint32_t)params->num_parallel_tree;
     memset(task, 0, sizeof *task);
     task->objective = gbti_find_objective(params->objective);
     task->label_columns = (uint32_t)data->set.truth.label_columns;
-    gbti_copy_settings(params, task);
-    GBTI_TRY(gbti_count_outputs(host, params, data, task, error));
+    gbti_copy_settings(trainer, task);
+    GBTI_TRY(gbti_count_outputs(&trainer->job.host, params, data, task, error));
     if (task->outputs > GBTI_MOST_OUTPUTS) {
         return gbti_fail(error, GBT_ERROR_UNSUPPORTED,
                          "the labels ask for %u outputs; a model has at most %u", task->outputs,
@@ -143,9 +147,7 @@ static gbt_status gbti_begin_linear_model(gbt_model *model, gbt_error *error) {
 static gbt_status gbti_begin_model(gbt_trainer *trainer, gbt_error *error) {
     gbt_model *model = trainer->model;
     model->schema = trainer->train->schema;
-    model->parallel_trees = (uint32_t)trainer->params.num_parallel_tree;
-    GBTI_TRY(
-        gbti_make_task(&trainer->job.host, &trainer->params, trainer->train, &model->task, error));
+    GBTI_TRY(gbti_make_task(trainer, error));
     GBTI_TRY(gbti_choose_base_scores(trainer, error));
     return gbti_is_linear(&trainer->params) ? gbti_begin_linear_model(model, error) : GBT_OK;
 }

@@ -17,7 +17,7 @@ static gbt_status gbti_open_session(gbt_trainer *trainer, gbt_error *error) {
     job->task = trainer->model->task;
     job->intercepts = trainer->model->intercepts;
     job->seed = (uint64_t)trainer->params.seed;
-    job->features = trainer->model->schema.feature_count;
+    job->features = trainer->features;
     job->max_bin = (uint32_t)trainer->params.max_bin;
     GBTI_TRY(gbti_consider_keeper(&trainer->params, job, &trainer->backend, error));
     void *session = NULL;
@@ -26,18 +26,18 @@ static gbt_status gbti_open_session(gbt_trainer *trainer, gbt_error *error) {
     return GBT_OK;
 }
 
-static const gbti_learner *gbti_learner_for(const gbt_params *params) {
-    if (gbti_is_linear(params)) {
+static const gbti_learner *gbti_learner_for(const gbt_trainer *trainer) {
+    int method = trainer->chosen[GBTI_ANY_TREE_METHOD];
+    if (gbti_is_linear(&trainer->params)) {
         return &gbti_linear_learner;
     }
-    if (gbti_same_text(params->process_type, "update")) {
+    if (trainer->chosen[GBTI_ANY_PROCESS_TYPE] == GBTI_UPDATE_PROCESS) {
         return &gbti_update_learner;
     }
-    if (gbti_same_text(params->tree_method, "exact")) {
+    if (method == GBTI_EXACT_METHOD) {
         return &gbti_exact_learner;
     }
-    return gbti_same_text(params->tree_method, "approx") ? &gbti_approx_learner
-                                                         : &gbti_hist_learner;
+    return method == GBTI_APPROX_METHOD ? &gbti_approx_learner : &gbti_hist_learner;
 }
 
 static gbt_status gbti_choose_machinery(gbt_trainer *trainer, gbti_team *team, gbt_error *error) {
@@ -46,7 +46,7 @@ static gbt_status gbti_choose_machinery(gbt_trainer *trainer, gbti_team *team, g
     trainer->job.host.pool.pace = &trainer->pace;
     trainer->job.host.team = team;
     GBTI_TRY(gbti_pick_backend(params->device, &trainer->backend, error));
-    trainer->learner = gbti_learner_for(params);
+    trainer->learner = gbti_learner_for(trainer);
     if (trainer->learner->needs_host_arrays && !trainer->backend->host_gradients) {
         return gbti_fail(error, GBT_ERROR_UNSUPPORTED, "%s does not run on the %s; use device=cpu",
                          trainer->learner->name, trainer->backend->name);
@@ -62,12 +62,11 @@ static gbt_status gbti_choose_machinery(gbt_trainer *trainer, gbti_team *team, g
 
 static void gbti_fit_threads_to_data(gbt_trainer *trainer) {
     gbti_job *job = &trainer->job;
-    size_t features = trainer->model->schema.feature_count;
     size_t rows = 0;
     for (size_t set = 0; set < job->set_count; set++) {
         rows = gbti_max(rows, job->sets[set].x.rows);
     }
-    size_t steps = gbti_product(rows + GBTI_SEARCH_IN_ROWS, features);
+    size_t steps = gbti_product(rows + GBTI_SEARCH_IN_ROWS, trainer->features);
     gbti_limit_threads(&job->host.pool,
                        trainer->learner == &gbti_hist_learner ? steps : SIZE_MAX / 2);
 }
@@ -84,7 +83,7 @@ static gbt_status gbti_meet_other_ranks(gbt_trainer *trainer, const gbt_trainer_
         GBTI_TRY(gbti_refuse_ranks(&params->collective, params->objective, error));
     }
     GBTI_TRY(gbti_agree_on_data(host, trainer->train, &trainer->has_queries, error));
-    return gbti_team_count_rows(host->team, host->heap, trainer->train->set.x.rows, error);
+    return gbti_team_count_rows(host->team, host->heap, trainer->rows, error);
 }
 
 static gbt_status gbti_prepare_model(gbt_trainer *trainer, gbt_error *error) {
@@ -107,6 +106,7 @@ static gbt_status gbti_set_trainer_up(gbt_trainer *trainer, const gbt_params *pa
     trainer->start = options->start;
     trainer->keeps_history = options->keep_history != 0;
     GBTI_TRY(gbti_resolve_params(params, &trainer->params, error));
+    gbti_list_choices(&trainer->params, trainer->chosen);
     GBTI_TRY(gbti_check_trainer_options(options, error));
     GBTI_TRY(gbti_choose_machinery(trainer, team, error));
     GBTI_TRY(gbti_meet_other_ranks(trainer, options, error));
@@ -121,7 +121,7 @@ static gbt_status gbti_set_trainer_up(gbt_trainer *trainer, const gbt_params *pa
     GBTI_TRY(trainer->learner->open(trainer, error));
     trainer->start = NULL;
     GBTI_TRY(gbti_add_trees_to_sets(trainer, 0, 0, error));
-    gbti_charge_time(&trainer->time_mark, &trainer->usage.setup_seconds);
+    gbti_charge_time(trainer, &trainer->usage.setup_seconds);
     return GBT_OK;
 }
 
@@ -138,6 +138,8 @@ static gbt_trainer *gbti_new_trainer(const gbt_params *params, const gbt_data *t
     }
     trainer->model = model;
     trainer->train = train;
+    trainer->rows = train->set.x.rows;
+    trainer->features = train->schema.feature_count;
     return trainer;
 }
 
@@ -221,7 +223,7 @@ static gbt_status gbti_train_round(gbt_trainer *trainer, gbt_error *error) {
     trainer->time_mark = gbti_seconds();
     GBTI_TRY(trainer->learner->boost(trainer, error));
     GBTI_TRY(gbti_score_round(trainer, error));
-    gbti_charge_time(&trainer->time_mark, &trainer->usage.scoring_seconds);
+    gbti_charge_time(trainer, &trainer->usage.scoring_seconds);
     GBTI_TRY(GBTI_RESERVE(&model->heap, model->round_ends, rounds, error));
     GBTI_TRY(gbti_reserve_snapshots(trainer, error));
     GBTI_TRY(gbti_team_settle(trainer->job.host.team, error));

@@ -2,9 +2,8 @@
 
 /* Sums every tree afresh, so that margins depend on the model and not on how it came about. */
 static gbt_status gbti_rebuild_margins(gbt_trainer *trainer, size_t set, gbt_error *error) {
-    const gbti_forest *forest = &trainer->model->forest;
     GBTI_TRY(trainer->backend->reset_margins(trainer->session, set, error));
-    return trainer->backend->add_trees(trainer->session, set, forest, 0, forest->tree_count, error);
+    return gbti_add_trees_from(trainer, 0, set, error);
 }
 
 /* Adds the trees from `first_tree` on to the sets from `first_set` on. */
@@ -13,8 +12,7 @@ static gbt_status gbti_add_trees_to_sets(gbt_trainer *trainer, size_t first_tree
     const gbti_forest *forest = &trainer->model->forest;
     for (size_t set = first_set; set < trainer->job.set_count && first_tree < forest->tree_count;
          set++) {
-        GBTI_TRY(trainer->backend->add_trees(trainer->session, set, forest, first_tree,
-                                             forest->tree_count, error));
+        GBTI_TRY(gbti_add_trees_from(trainer, first_tree, set, error));
     }
     return GBT_OK;
 }
@@ -46,10 +44,10 @@ static gbt_status gbti_boost_trees(gbt_trainer *trainer, gbt_error *error) {
     }
     GBTI_TRY(gbti_take_gradients(trainer, error));
     for (size_t place = 0; place < gbti_trees_per_round(trainer); place++) {
-        gbti_tree_plan plan = gbti_plan_tree(trainer, place);
-        GBTI_TRY(trainer->learner->grow(trainer, &plan, error));
+        gbti_plan_tree(trainer, place);
+        GBTI_TRY(trainer->learner->grow(trainer, error));
     }
-    gbti_charge_time(&trainer->time_mark, &trainer->usage.growing_seconds);
+    gbti_charge_time(trainer, &trainer->usage.growing_seconds);
     if (trainer->dropped_count == 0) {
         return gbti_add_trees_to_sets(trainer, first_tree, 1, error);
     }

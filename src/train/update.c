@@ -67,7 +67,7 @@ static gbt_status gbti_check_updatable(const gbt_trainer *trainer, bool prunes_f
 GBTI_COLD
 static gbt_status gbti_open_update(gbt_trainer *trainer, gbt_error *error) {
     gbt_model *model = trainer->model;
-    size_t rows = trainer->job.sets[0].x.rows;
+    size_t rows = trainer->rows;
     gbti_update *update = NULL;
     GBTI_TRY(GBTI_TAKE(&model->heap, update, 1, error));
     trainer->learner_state = update;
@@ -130,10 +130,9 @@ static gbt_status gbti_refresh_last_tree(gbt_trainer *trainer, gbti_update *upda
                                          gbt_error *error) {
     gbti_heap *heap = gbti_trainer_heap(trainer);
     gbti_last_tree last = gbti_last_tree_of(&trainer->model->forest);
-    gbti_tree_plan plan = trainer->plan;
-    plan.output = last.tree->output;
+    trainer->plan.output = last.tree->output;
     gbti_scales scales = {{1, 1}, {1, 1}};
-    GBTI_TRY(gbti_fill_whole_rows(trainer, &plan, update->rows, &scales, error));
+    GBTI_TRY(gbti_fill_whole_rows(trainer, update->rows, &scales, error));
     GBTI_TRY(gbti_place_rows(trainer, update, error));
     gbti_search_node *nodes = NULL;
     gbti_pair *sums = NULL;
@@ -141,7 +140,7 @@ static gbt_status gbti_refresh_last_tree(gbt_trainer *trainer, gbti_update *upda
     GBTI_TRY(GBTI_TAKE(heap, nodes, last.tree->node_count, error));
     GBTI_TRY(GBTI_TAKE(heap, sums, last.tree->node_count, error));
     GBTI_TRY(GBTI_TAKE(heap, order, last.tree->node_count, error));
-    for (size_t row = 0; row < trainer->job.sets[0].x.rows; row++) {
+    for (size_t row = 0; row < trainer->rows; row++) {
         gbti_pair *sum = &sums[(uint32_t)update->leaves[row]];
         *sum = gbti_pair_add(*sum, update->rows[row].units);
     }
@@ -169,7 +168,7 @@ static gbt_status gbti_update_round(gbt_trainer *trainer, gbt_error *error) {
         }
         GBTI_TRY(gbti_commit_last_tree(trainer, error));
     }
-    gbti_charge_time(&trainer->time_mark, &trainer->usage.growing_seconds);
+    gbti_charge_time(trainer, &trainer->usage.growing_seconds);
     return gbti_add_trees_to_sets(trainer, first, 1, error);
 }
 

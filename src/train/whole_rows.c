@@ -33,9 +33,10 @@ GBTI_OUTLINED float gbti_sampling_factor(const gbti_row_sampling *sampling, size
 
 /* Puts the sampled rows at the root, and the others at GBTI_LEFT_OUT. Of its learners only the one
  * that takes no sample runs on ranks. */
-static gbt_status gbti_fill_whole_rows(gbt_trainer *trainer, const gbti_tree_plan *plan,
-                                       gbti_whole_row *out, gbti_scales *scales, gbt_error *error) {
-    size_t rows = trainer->job.sets[0].x.rows;
+static gbt_status gbti_fill_whole_rows(gbt_trainer *trainer, gbti_whole_row *out,
+                                       gbti_scales *scales, gbt_error *error) {
+    const gbti_tree_plan *plan = &trainer->plan;
+    size_t rows = trainer->rows;
     const gbti_gradient *gradients =
         trainer->backend->host_gradients(trainer->session) + plan->output * rows;
     float threshold = 0;
