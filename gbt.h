@@ -6048,7 +6048,8 @@ GBTI_EXTERN const gbti_row_keeper *gbti_hip_row_keeper(void);
 /* The seam's other half: all that prediction and explanation ask of a device. The terms of
  * device/backend.h hold here too, except that a session stays usable after a failure. */
 
-/* A model's parts, in host memory. They stay valid and unchanged until `close`. */
+/* A model's parts, in host memory. They stay valid and unchanged until `close`. The CPU is given
+ * only `whole`. */
 typedef struct gbti_served_model {
     const gbt_model *whole;
     gbti_task task;
@@ -15572,26 +15573,34 @@ typedef struct gbti_accelerator {
 } gbti_accelerator;
 
 GBTI_COLD
-static gbt_status gbti_find_accelerator(gbt_device device, gbti_accelerator *found,
-                                        gbt_error *error) {
-    memset(found, 0, sizeof *found);
+static gbt_status gbti_check_device(gbt_device device, gbt_error *error) {
     if ((device.kind != GBT_CPU && device.kind != GBT_GPU) || device.index < 0) {
         return gbti_fail(error, GBT_ERROR_PARAMETER, "device cannot have kind %d and index %d",
                          (int)device.kind, device.index);
     }
-    if (device.kind == GBT_CPU) {
-        return GBT_OK;
+#ifndef GBT_USE_HIP
+    if (device.kind == GBT_GPU) {
+        return gbti_fail(
+            error, GBT_ERROR_UNSUPPORTED,
+            "device=gpu needs a build with GBT_USE_HIP defined and gbt_hip.hip linked in, "
+            "as make GPU=amd or GPU=nvidia gives");
     }
-#ifdef GBT_USE_HIP
-    found->backend = gbti_hip_backend();
-    found->keeper = gbti_hip_row_keeper();
-    found->server = gbti_hip_server();
-    return GBT_OK;
-#else
-    return gbti_fail(error, GBT_ERROR_UNSUPPORTED,
-                     "device=gpu needs a build with GBT_USE_HIP defined and gbt_hip.hip linked in, "
-                     "as make GPU=amd or GPU=nvidia gives");
 #endif
+    return GBT_OK;
+}
+
+/* For a device that has been checked. In a build without a GPU the answer is a constant, so the
+ * compiler drops all that depends on one. */
+static inline gbti_accelerator gbti_accelerator_of(gbt_device device) {
+    gbti_accelerator found = {NULL, NULL, NULL};
+    if (device.kind == GBT_GPU) {
+#ifdef GBT_USE_HIP
+        found.backend = gbti_hip_backend();
+        found.keeper = gbti_hip_row_keeper();
+        found.server = gbti_hip_server();
+#endif
+    }
+    return found;
 }
 
 /* ======== predict/view_batch.c ======== */
@@ -16445,35 +16454,17 @@ GBTI_SETUP_BEGIN
 
 struct gbt_predictor {
     gbti_heap heap;
-    gbti_served_model model;
     gbt_device device;
     const gbti_server *server;
     void *session;
+    gbti_served_model model;
 };
 
-/* The CPU needs nothing that the model lacks, so that is its session. */
-static gbt_status gbti_cpu_open_model(const gbti_served_model *model, int device_index,
-                                      gbti_heap *heap, void **session, gbt_error *error) {
-    (void)device_index, (void)heap, (void)error;
-    *session = (void *)model;
-    return GBT_OK;
-}
+/* The CPU needs nothing but the whole model, so that is its session, and it opens nothing. */
+static const gbti_server gbti_cpu_server = {NULL, NULL, gbti_cpu_predict, gbti_cpu_explain};
 
-static void gbti_cpu_close_model(void *session) {
-    (void)session;
-}
-
-static const gbti_server gbti_cpu_server = {gbti_cpu_open_model, gbti_cpu_close_model,
-                                            gbti_cpu_predict, gbti_cpu_explain};
-
-/* The predictor has its heap, and must not move afterwards. */
-static gbt_status gbti_open_predictor(gbt_predictor *predictor, const gbt_model *model,
-                                      gbt_device device, gbt_error *error) {
-    GBTI_TRY(gbti_require_loaded(model, error));
-    gbti_accelerator accelerator;
-    GBTI_TRY(gbti_find_accelerator(device, &accelerator, error));
-    gbti_served_model *served = &predictor->model;
-    served->whole = model;
+static void gbti_list_model_parts(gbti_served_model *served) {
+    const gbt_model *model = served->whole;
     served->task = model->task;
     served->features = model->schema.feature_count;
     served->intercepts = model->intercepts;
@@ -16483,10 +16474,23 @@ static gbt_status gbti_open_predictor(gbt_predictor *predictor, const gbt_model 
     served->narrow_nodes = model->layout->narrow.forest.nodes;
     served->hops = model->layout->walk.hops;
     served->keyed_features = model->layout->walk.keyed_features;
+}
+
+/* The predictor has its heap, and must not move afterwards. */
+static gbt_status gbti_open_predictor(gbt_predictor *predictor, const gbt_model *model,
+                                      gbt_device device, gbt_error *error) {
+    GBTI_TRY(gbti_require_loaded(model, error));
+    GBTI_TRY(gbti_check_device(device, error));
+    const gbti_server *gpu = gbti_accelerator_of(device).server;
+    predictor->model.whole = model;
     predictor->device = device;
-    predictor->server = accelerator.server ? accelerator.server : &gbti_cpu_server;
-    return predictor->server->open(served, device.index, &predictor->heap, &predictor->session,
-                                   error);
+    predictor->server = gpu ? gpu : &gbti_cpu_server;
+    if (!gpu) {
+        predictor->session = &predictor->model;
+        return GBT_OK;
+    }
+    gbti_list_model_parts(&predictor->model);
+    return gpu->open(&predictor->model, device.index, &predictor->heap, &predictor->session, error);
 }
 
 GBT_API gbt_predictor *gbt_predictor_create(const gbt_model *model, gbt_device device,
@@ -16507,7 +16511,9 @@ GBT_API gbt_predictor *gbt_predictor_create(const gbt_model *model, gbt_device d
 
 GBT_API void gbt_predictor_free(gbt_predictor *predictor) {
     if (predictor) {
-        predictor->server->close(predictor->session);
+        if (predictor->server->close) {
+            predictor->server->close(predictor->session);
+        }
         gbti_heap_destroy(&predictor->heap);
     }
 }
@@ -27865,7 +27871,7 @@ typedef enum gbti_param_type {
 typedef struct gbti_domain {
     const char *words; /* how a message describes it; or for a choice, the list of them */
     gbti_param_type type : 8;
-    int lowest : 8;
+    signed int lowest : 8;
     unsigned excludes_zero : 1;
     float highest;
 } gbti_domain;
@@ -29442,11 +29448,15 @@ GBTI_SETUP_BEGIN
 
 /* Which back end trains. */
 
-static gbt_status gbti_pick_backend(gbt_device device, const gbti_backend **backend,
-                                    gbt_error *error) {
-    gbti_accelerator accelerator;
-    GBTI_TRY(gbti_find_accelerator(device, &accelerator, error));
-    *backend = accelerator.backend ? accelerator.backend : gbti_cpu_backend();
+/* The learner has been chosen. */
+static gbt_status gbti_pick_backend(gbt_trainer *trainer, gbt_error *error) {
+    GBTI_TRY(gbti_check_device(trainer->params.device, error));
+    const gbti_backend *gpu = gbti_accelerator_of(trainer->params.device).backend;
+    trainer->backend = gpu ? gpu : gbti_cpu_backend();
+    if (gpu && trainer->learner->needs_host_arrays && !gpu->host_gradients) {
+        return gbti_fail(error, GBT_ERROR_UNSUPPORTED, "%s does not run on the %s; use device=cpu",
+                         trainer->learner->name, gpu->name);
+    }
     return GBT_OK;
 }
 
@@ -29454,9 +29464,7 @@ static gbt_status gbti_pick_backend(gbt_device device, const gbti_backend **back
  * GPU keeps its rows. */
 static gbt_status gbti_consider_keeper(const gbt_params *params, gbti_job *job,
                                        const gbti_backend **backend, gbt_error *error) {
-    gbti_accelerator accelerator;
-    GBTI_TRY(gbti_find_accelerator(params->device, &accelerator, error));
-    job->keeper = accelerator.keeper;
+    job->keeper = gbti_accelerator_of(params->device).keeper;
     if (!job->keeper) {
         return GBT_OK;
     }
@@ -29819,7 +29827,6 @@ GBTI_COLD
 static gbt_status gbti_check_cells_on_device(gbt_trainer *trainer, const gbt_matrix *x,
                                              const uint32_t *limits, gbt_error *error) {
     gbti_located bad = {0, 0, 0};
-    GBTI_TRY(gbti_check_readable(x, trainer->params.device, error));
     GBTI_TRY(trainer->backend->find_untrainable(&trainer->job.host, x, limits, &bad, error));
     if (bad.row == x->rows) {
         return GBT_OK;
@@ -29833,7 +29840,9 @@ GBTI_COLD
 static gbt_status gbti_check_values(gbt_trainer *trainer, const gbt_matrix *x, bool trained_on,
                                     gbt_error *error) {
     const uint32_t *limits = trained_on ? trainer->job.category_limits : NULL;
-    if (gbti_is_on_gpu(x)) {
+    gbt_device device = trainer->params.device;
+    GBTI_TRY(gbti_check_readable(x, device, error));
+    if (gbti_accelerator_of(device).backend && gbti_is_on_gpu(x)) {
         return gbti_check_cells_on_device(trainer, x, limits, error);
     }
     return gbti_check_cells(gbti_trainer_heap(trainer), &trainer->model->schema, x, limits, 0,
@@ -32437,12 +32446,8 @@ static gbt_status gbti_choose_machinery(gbt_trainer *trainer, gbti_team *team, g
     trainer->job.host = gbti_make_host(gbti_trainer_heap(trainer), params->nthread, &params->jobs);
     trainer->job.host.pool.pace = &trainer->pace;
     trainer->job.host.team = team;
-    GBTI_TRY(gbti_pick_backend(params->device, &trainer->backend, error));
     trainer->learner = gbti_learner_for(trainer);
-    if (trainer->learner->needs_host_arrays && !trainer->backend->host_gradients) {
-        return gbti_fail(error, GBT_ERROR_UNSUPPORTED, "%s does not run on the %s; use device=cpu",
-                         trainer->learner->name, trainer->backend->name);
-    }
+    GBTI_TRY(gbti_pick_backend(trainer, error));
     if (trainer->learner != &gbti_hist_learner) {
         GBTI_TRY(gbti_require_values(trainer->train, trainer->learner->name, error));
     }

@@ -4741,7 +4741,8 @@ GBTI_EXTERN const gbti_row_keeper *gbti_hip_row_keeper(void);
 /* The seam's other half: all that prediction and explanation ask of a device. The terms of
  * device/backend.h hold here too, except that a session stays usable after a failure. */
 
-/* A model's parts, in host memory. They stay valid and unchanged until `close`. */
+/* A model's parts, in host memory. They stay valid and unchanged until `close`. The CPU is given
+ * only `whole`. */
 typedef struct gbti_served_model {
     const gbt_model *whole;
     gbti_task task;

@@ -8,24 +8,32 @@ typedef struct gbti_accelerator {
 } gbti_accelerator;
 
 GBTI_COLD
-static gbt_status gbti_find_accelerator(gbt_device device, gbti_accelerator *found,
-                                        gbt_error *error) {
-    memset(found, 0, sizeof *found);
+static gbt_status gbti_check_device(gbt_device device, gbt_error *error) {
     if ((device.kind != GBT_CPU && device.kind != GBT_GPU) || device.index < 0) {
         return gbti_fail(error, GBT_ERROR_PARAMETER, "device cannot have kind %d and index %d",
                          (int)device.kind, device.index);
     }
-    if (device.kind == GBT_CPU) {
-        return GBT_OK;
+#ifndef GBT_USE_HIP
+    if (device.kind == GBT_GPU) {
+        return gbti_fail(
+            error, GBT_ERROR_UNSUPPORTED,
+            "device=gpu needs a build with GBT_USE_HIP defined and gbt_hip.hip linked in, "
+            "as make GPU=amd or GPU=nvidia gives");
     }
-#ifdef GBT_USE_HIP
-    found->backend = gbti_hip_backend();
-    found->keeper = gbti_hip_row_keeper();
-    found->server = gbti_hip_server();
-    return GBT_OK;
-#else
-    return gbti_fail(error, GBT_ERROR_UNSUPPORTED,
-                     "device=gpu needs a build with GBT_USE_HIP defined and gbt_hip.hip linked in, "
-                     "as make GPU=amd or GPU=nvidia gives");
 #endif
+    return GBT_OK;
+}
+
+/* For a device that has been checked. In a build without a GPU the answer is a constant, so the
+ * compiler drops all that depends on one. */
+static inline gbti_accelerator gbti_accelerator_of(gbt_device device) {
+    gbti_accelerator found = {NULL, NULL, NULL};
+    if (device.kind == GBT_GPU) {
+#ifdef GBT_USE_HIP
+        found.backend = gbti_hip_backend();
+        found.keeper = gbti_hip_row_keeper();
+        found.server = gbti_hip_server();
+#endif
+    }
+    return found;
 }

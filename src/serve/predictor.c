@@ -2,35 +2,17 @@
 
 struct gbt_predictor {
     gbti_heap heap;
-    gbti_served_model model;
     gbt_device device;
     const gbti_server *server;
     void *session;
+    gbti_served_model model;
 };
 
-/* The CPU needs nothing that the model lacks, so that is its session. */
-static gbt_status gbti_cpu_open_model(const gbti_served_model *model, int device_index,
-                                      gbti_heap *heap, void **session, gbt_error *error) {
-    (void)device_index, (void)heap, (void)error;
-    *session = (void *)model;
-    return GBT_OK;
-}
+/* The CPU needs nothing but the whole model, so that is its session, and it opens nothing. */
+static const gbti_server gbti_cpu_server = {NULL, NULL, gbti_cpu_predict, gbti_cpu_explain};
 
-static void gbti_cpu_close_model(void *session) {
-    (void)session;
-}
-
-static const gbti_server gbti_cpu_server = {gbti_cpu_open_model, gbti_cpu_close_model,
-                                            gbti_cpu_predict, gbti_cpu_explain};
-
-/* The predictor has its heap, and must not move afterwards. */
-static gbt_status gbti_open_predictor(gbt_predictor *predictor, const gbt_model *model,
-                                      gbt_device device, gbt_error *error) {
-    GBTI_TRY(gbti_require_loaded(model, error));
-    gbti_accelerator accelerator;
-    GBTI_TRY(gbti_find_accelerator(device, &accelerator, error));
-    gbti_served_model *served = &predictor->model;
-    served->whole = model;
+static void gbti_list_model_parts(gbti_served_model *served) {
+    const gbt_model *model = served->whole;
     served->task = model->task;
     served->features = model->schema.feature_count;
     served->intercepts = model->intercepts;
@@ -40,10 +22,23 @@ static gbt_status gbti_open_predictor(gbt_predictor *predictor, const gbt_model 
     served->narrow_nodes = model->layout->narrow.forest.nodes;
     served->hops = model->layout->walk.hops;
     served->keyed_features = model->layout->walk.keyed_features;
+}
+
+/* The predictor has its heap, and must not move afterwards. */
+static gbt_status gbti_open_predictor(gbt_predictor *predictor, const gbt_model *model,
+                                      gbt_device device, gbt_error *error) {
+    GBTI_TRY(gbti_require_loaded(model, error));
+    GBTI_TRY(gbti_check_device(device, error));
+    const gbti_server *gpu = gbti_accelerator_of(device).server;
+    predictor->model.whole = model;
     predictor->device = device;
-    predictor->server = accelerator.server ? accelerator.server : &gbti_cpu_server;
-    return predictor->server->open(served, device.index, &predictor->heap, &predictor->session,
-                                   error);
+    predictor->server = gpu ? gpu : &gbti_cpu_server;
+    if (!gpu) {
+        predictor->session = &predictor->model;
+        return GBT_OK;
+    }
+    gbti_list_model_parts(&predictor->model);
+    return gpu->open(&predictor->model, device.index, &predictor->heap, &predictor->session, error);
 }
 
 GBT_API gbt_predictor *gbt_predictor_create(const gbt_model *model, gbt_device device,
@@ -64,7 +59,9 @@ GBT_API gbt_predictor *gbt_predictor_create(const gbt_model *model, gbt_device d
 
 GBT_API void gbt_predictor_free(gbt_predictor *predictor) {
     if (predictor) {
-        predictor->server->close(predictor->session);
+        if (predictor->server->close) {
+            predictor->server->close(predictor->session);
+        }
         gbti_heap_destroy(&predictor->heap);
     }
 }

@@ -1,10 +1,14 @@
 /* Which back end trains. */
 
-static gbt_status gbti_pick_backend(gbt_device device, const gbti_backend **backend,
-                                    gbt_error *error) {
-    gbti_accelerator accelerator;
-    GBTI_TRY(gbti_find_accelerator(device, &accelerator, error));
-    *backend = accelerator.backend ? accelerator.backend : gbti_cpu_backend();
+/* The learner has been chosen. */
+static gbt_status gbti_pick_backend(gbt_trainer *trainer, gbt_error *error) {
+    GBTI_TRY(gbti_check_device(trainer->params.device, error));
+    const gbti_backend *gpu = gbti_accelerator_of(trainer->params.device).backend;
+    trainer->backend = gpu ? gpu : gbti_cpu_backend();
+    if (gpu && trainer->learner->needs_host_arrays && !gpu->host_gradients) {
+        return gbti_fail(error, GBT_ERROR_UNSUPPORTED, "%s does not run on the %s; use device=cpu",
+                         trainer->learner->name, gpu->name);
+    }
     return GBT_OK;
 }
 
@@ -12,9 +16,7 @@ static gbt_status gbti_pick_backend(gbt_device device, const gbti_backend **back
  * GPU keeps its rows. */
 static gbt_status gbti_consider_keeper(const gbt_params *params, gbti_job *job,
                                        const gbti_backend **backend, gbt_error *error) {
-    gbti_accelerator accelerator;
-    GBTI_TRY(gbti_find_accelerator(params->device, &accelerator, error));
-    job->keeper = accelerator.keeper;
+    job->keeper = gbti_accelerator_of(params->device).keeper;
     if (!job->keeper) {
         return GBT_OK;
     }

@@ -16,7 +16,7 @@ typedef enum gbti_param_type {
 typedef struct gbti_domain {
     const char *words; /* how a message describes it; or for a choice, the list of them */
     gbti_param_type type : 8;
-    int lowest : 8;
+    signed int lowest : 8;
     unsigned excludes_zero : 1;
     float highest;
 } gbti_domain;

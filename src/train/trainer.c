@@ -45,12 +45,8 @@ static gbt_status gbti_choose_machinery(gbt_trainer *trainer, gbti_team *team, g
     trainer->job.host = gbti_make_host(gbti_trainer_heap(trainer), params->nthread, &params->jobs);
     trainer->job.host.pool.pace = &trainer->pace;
     trainer->job.host.team = team;
-    GBTI_TRY(gbti_pick_backend(params->device, &trainer->backend, error));
     trainer->learner = gbti_learner_for(trainer);
-    if (trainer->learner->needs_host_arrays && !trainer->backend->host_gradients) {
-        return gbti_fail(error, GBT_ERROR_UNSUPPORTED, "%s does not run on the %s; use device=cpu",
-                         trainer->learner->name, trainer->backend->name);
-    }
+    GBTI_TRY(gbti_pick_backend(trainer, error));
     if (trainer->learner != &gbti_hist_learner) {
         GBTI_TRY(gbti_require_values(trainer->train, trainer->learner->name, error));
     }
