@@ -1929,6 +1929,33 @@ static inline gbt_status gbti_take(gbti_heap *heap, void *array, size_t count, s
 #define GBTI_TAKE(heap, array, count, error)                                                       \
     gbti_take((heap), (void *)&(array), (count), sizeof *(array), (error))
 
+/* Replaces the pointer at `array`, which borrows `count` items, with one to a copy of them. Null
+ * stays null. */
+static inline gbt_status gbti_own(gbti_heap *heap, void *array, size_t count, size_t item_size,
+                                  gbt_error *error) {
+    const void *items = NULL;
+    memcpy(&items, array, sizeof items);
+    if (!items) {
+        return GBT_OK;
+    }
+    void *copy = gbti_alloc_copy(heap, items, count, item_size);
+    memcpy(array, &copy, sizeof copy);
+    return copy ? GBT_OK : gbti_out_of_memory(heap, error);
+}
+
+#define GBTI_OWN(heap, array, count, error)                                                        \
+    gbti_own((heap), (void *)&(array), (count), sizeof *(array), (error))
+
+/* A zeroed object whose first field is the heap that holds it; or null. */
+static inline void *gbti_new_object(const gbt_allocator *allocator, size_t size, gbt_error *error) {
+    gbti_heap heap = gbti_heap_make(allocator);
+    void *object = NULL;
+    if (gbti_take(&heap, (void *)&object, 1, size, error) == GBT_OK) {
+        *(gbti_heap *)object = heap;
+    }
+    return object;
+}
+
 GBTI_COLD_END
 
 /* ======== base/parallel.h ======== */
@@ -6200,6 +6227,11 @@ static inline char *gbti_copy_text(gbti_heap *heap, const char *text) {
     return gbti_copy_span(heap, text, strlen(text));
 }
 
+/* Replaces a borrowed text with a copy. */
+static inline gbt_status gbti_own_text(gbti_heap *heap, const char **text, gbt_error *error) {
+    return GBTI_OWN(heap, *text, strlen(*text) + 1, error);
+}
+
 /* Copies a list of names into one block, the pointers first. */
 GBTI_COLD
 static inline const char **gbti_copy_texts(gbti_heap *heap, const char *const *texts,
@@ -8461,17 +8493,8 @@ static gbt_status gbti_schema_own(gbti_heap *heap, gbti_schema *schema, gbt_erro
     if (!schema->features) {
         return GBT_OK;
     }
-    schema->features = GBTI_NEW_COPY(heap, gbt_feature, schema->features, schema->feature_count);
-    if (!schema->features) {
-        return gbti_out_of_memory(heap, error);
-    }
-    if (schema->frame_types) {
-        schema->frame_types =
-            GBTI_NEW_COPY(heap, uint8_t, schema->frame_types, schema->feature_count);
-        if (!schema->frame_types) {
-            return gbti_out_of_memory(heap, error);
-        }
-    }
+    GBTI_TRY(GBTI_OWN(heap, schema->features, schema->feature_count, error));
+    GBTI_TRY(GBTI_OWN(heap, schema->frame_types, schema->feature_count, error));
     GBTI_TRY(gbti_copy_feature_names(heap, schema, error));
     for (size_t i = 0; i < schema->feature_count; i++) {
         GBTI_TRY(gbti_copy_categories(heap, schema, i, error));
@@ -8778,10 +8801,7 @@ static gbt_status gbti_copy_weights(gbti_heap *heap, const float **weights, size
 /* An upper bound may be infinite. */
 static gbt_status gbti_copy_upper_bounds(gbti_heap *heap, gbti_truth *truth, const float *bounds,
                                          gbt_error *error) {
-    if (!bounds) {
-        return GBT_OK;
-    }
-    for (size_t row = 0; row < truth->rows; row++) {
+    for (size_t row = 0; bounds && row < truth->rows; row++) {
         float lower = gbti_row_labels(truth, row)[0];
         if (gbti_is_missing(bounds[row]) || gbti_sort_key(bounds[row]) < gbti_sort_key(lower)) {
             return gbti_fail(error, GBT_ERROR_DATA,
@@ -8789,8 +8809,8 @@ static gbt_status gbti_copy_upper_bounds(gbti_heap *heap, gbti_truth *truth, con
                              row, bounds[row], lower);
         }
     }
-    truth->label_upper = GBTI_NEW_COPY(heap, float, bounds, truth->rows);
-    return truth->label_upper ? GBT_OK : gbti_out_of_memory(heap, error);
+    truth->label_upper = bounds;
+    return GBTI_OWN(heap, truth->label_upper, truth->rows, error);
 }
 
 GBTI_COLD
@@ -8840,13 +8860,10 @@ GBT_API gbt_data *gbt_data_create(gbt_matrix x, const float *labels,
     if (gbti_check_data_shape(&x, labels, options->is_share != 0, error) != GBT_OK) {
         return NULL;
     }
-    gbti_heap heap = gbti_heap_make(options->allocator);
-    gbt_data *data = GBTI_NEW_ZEROED(&heap, gbt_data, 1);
+    gbt_data *data = (gbt_data *)gbti_new_object(options->allocator, sizeof *data, error);
     if (!data) {
-        gbti_out_of_memory(&heap, error);
         return NULL;
     }
-    data->heap = heap;
     data->is_share = options->is_share != 0;
     data->schema.feature_count = x.columns;
     data->set.x = x;
@@ -9603,14 +9620,10 @@ GBTI_COLD_BEGIN
 /* Making a model of its own memory, and freeing it. */
 
 static gbt_model *gbti_model_create(const gbt_allocator *allocator, gbt_error *error) {
-    gbti_heap heap = gbti_heap_make(allocator);
-    gbt_model *model = GBTI_NEW_ZEROED(&heap, gbt_model, 1);
-    if (!model) {
-        gbti_out_of_memory(&heap, error);
-        return NULL;
+    gbt_model *model = (gbt_model *)gbti_new_object(allocator, sizeof *model, error);
+    if (model) {
+        model->parallel_trees = 1;
     }
-    model->heap = heap;
-    model->parallel_trees = 1;
     return model;
 }
 
@@ -9906,14 +9919,10 @@ static gbt_status gbti_model_copy_head(gbt_model *to, const gbt_model *from, gbt
     to->task = from->task;
     to->parallel_trees = from->parallel_trees;
     GBTI_TRY(gbti_schema_own(&to->heap, &to->schema, error));
-    to->base_scores = GBTI_NEW_COPY(&to->heap, float, from->base_scores, from->task.outputs);
-    if (from->coefficients) {
-        to->coefficients =
-            GBTI_NEW_COPY(&to->heap, float, from->coefficients, gbti_coefficient_count(from));
-    }
-    if (!to->base_scores || (from->coefficients && !to->coefficients)) {
-        return gbti_out_of_memory(&to->heap, error);
-    }
+    to->base_scores = from->base_scores;
+    GBTI_TRY(GBTI_OWN(&to->heap, to->base_scores, from->task.outputs, error));
+    to->coefficients = from->coefficients;
+    GBTI_TRY(GBTI_OWN(&to->heap, to->coefficients, gbti_coefficient_count(from), error));
     for (size_t i = 0; i < from->attribute_count; i++) {
         const gbt_attribute *attribute = &from->attributes[i];
         GBTI_TRY(gbti_model_set_attribute(to, attribute->name, attribute->value, error));
@@ -16496,13 +16505,9 @@ static gbt_status gbti_open_predictor(gbt_predictor *predictor, const gbt_model 
 GBT_API gbt_predictor *gbt_predictor_create(const gbt_model *model, gbt_device device,
                                             const gbt_allocator *allocator, gbt_error *error) {
     gbti_clear_error(error);
-    gbti_heap heap = gbti_heap_make(allocator);
-    gbt_predictor *predictor = NULL;
-    if (GBTI_TAKE(&heap, predictor, 1, error) != GBT_OK) {
-        return NULL;
-    }
-    predictor->heap = heap;
-    if (gbti_open_predictor(predictor, model, device, error) != GBT_OK) {
+    gbt_predictor *predictor =
+        (gbt_predictor *)gbti_new_object(allocator, sizeof *predictor, error);
+    if (predictor && gbti_open_predictor(predictor, model, device, error) != GBT_OK) {
         gbti_heap_destroy(&predictor->heap);
         return NULL;
     }
@@ -29069,9 +29074,10 @@ static gbt_status gbti_order_labels(const gbti_host *host, const gbti_task *task
     } else {
         gbti_sort_by_relevance(truth, sorter);
     }
-    truth->by_label = GBTI_NEW_COPY(heap, uint32_t, sorter.items.payload, truth->rows);
+    truth->by_label = sorter.items.payload;
+    gbt_status status = GBTI_OWN(heap, truth->by_label, truth->rows, error);
     gbti_free(heap, sorter.items.keys);
-    return truth->by_label ? GBT_OK : gbti_out_of_memory(heap, error);
+    return status;
 }
 
 GBTI_SETUP_END
@@ -30538,10 +30544,7 @@ static gbt_status gbti_copy_custom_metrics(gbt_trainer *trainer, gbt_error *erro
             return gbti_fail(error, GBT_ERROR_ARGUMENT,
                              "custom metric %zu lacks its name or its function", i);
         }
-        copies[i].name = gbti_copy_text(heap, copies[i].name);
-        if (!copies[i].name) {
-            return gbti_out_of_memory(heap, error);
-        }
+        GBTI_TRY(gbti_own_text(heap, &copies[i].name, error));
     }
     params->custom_metrics = copies;
     return GBT_OK;
@@ -31667,10 +31670,8 @@ static gbt_status gbti_place_rows(gbt_trainer *trainer, gbti_update *update, gbt
     numbered.trees = &tree;
     numbered.tree_count = 1;
     numbered.node_count = tree.node_count;
-    numbered.nodes = GBTI_NEW_COPY(heap, gbti_node, last.nodes, tree.node_count);
-    if (!numbered.nodes) {
-        return gbti_out_of_memory(heap, error);
-    }
+    numbered.nodes = last.nodes;
+    GBTI_TRY(GBTI_OWN(heap, numbered.nodes, tree.node_count, error));
     for (uint32_t id = 0; id < tree.node_count; id++) {
         numbered.nodes[id].value = last.nodes[id].left ? last.nodes[id].value : (float)id;
     }
@@ -33273,12 +33274,10 @@ GBT_API gbt_cv *gbt_cross_validate(const gbt_params *params, const gbt_data *dat
     gbt_cv_options chosen = {0, 0, NULL};
     chosen = options ? *options : chosen;
     chosen.folds = chosen.folds > 0 ? chosen.folds : GBTI_USUAL_FOLDS;
-    gbti_heap heap = gbti_heap_make(&params->allocator);
-    gbt_cv *cv = NULL;
-    if (GBTI_TAKE(&heap, cv, 1, error) != GBT_OK) {
+    gbt_cv *cv = (gbt_cv *)gbti_new_object(&params->allocator, sizeof *cv, error);
+    if (!cv) {
         return NULL;
     }
-    cv->heap = heap;
     cv->rows = data->set.x.rows;
     gbti_cv_run run = {cv, gbti_heap_within(&cv->heap), params, data, NULL, 0};
     bool sound =

@@ -279,3 +279,30 @@ static inline gbt_status gbti_take(gbti_heap *heap, void *array, size_t count, s
 
 #define GBTI_TAKE(heap, array, count, error)                                                       \
     gbti_take((heap), (void *)&(array), (count), sizeof *(array), (error))
+
+/* Replaces the pointer at `array`, which borrows `count` items, with one to a copy of them. Null
+ * stays null. */
+static inline gbt_status gbti_own(gbti_heap *heap, void *array, size_t count, size_t item_size,
+                                  gbt_error *error) {
+    const void *items = NULL;
+    memcpy(&items, array, sizeof items);
+    if (!items) {
+        return GBT_OK;
+    }
+    void *copy = gbti_alloc_copy(heap, items, count, item_size);
+    memcpy(array, &copy, sizeof copy);
+    return copy ? GBT_OK : gbti_out_of_memory(heap, error);
+}
+
+#define GBTI_OWN(heap, array, count, error)                                                        \
+    gbti_own((heap), (void *)&(array), (count), sizeof *(array), (error))
+
+/* A zeroed object whose first field is the heap that holds it; or null. */
+static inline void *gbti_new_object(const gbt_allocator *allocator, size_t size, gbt_error *error) {
+    gbti_heap heap = gbti_heap_make(allocator);
+    void *object = NULL;
+    if (gbti_take(&heap, (void *)&object, 1, size, error) == GBT_OK) {
+        *(gbti_heap *)object = heap;
+    }
+    return object;
+}

@@ -13,6 +13,11 @@ static inline char *gbti_copy_text(gbti_heap *heap, const char *text) {
     return gbti_copy_span(heap, text, strlen(text));
 }
 
+/* Replaces a borrowed text with a copy. */
+static inline gbt_status gbti_own_text(gbti_heap *heap, const char **text, gbt_error *error) {
+    return GBTI_OWN(heap, *text, strlen(*text) + 1, error);
+}
+
 /* Copies a list of names into one block, the pointers first. */
 GBTI_COLD
 static inline const char **gbti_copy_texts(gbti_heap *heap, const char *const *texts,

@@ -79,10 +79,7 @@ static gbt_status gbti_copy_weights(gbti_heap *heap, const float **weights, size
 /* An upper bound may be infinite. */
 static gbt_status gbti_copy_upper_bounds(gbti_heap *heap, gbti_truth *truth, const float *bounds,
                                          gbt_error *error) {
-    if (!bounds) {
-        return GBT_OK;
-    }
-    for (size_t row = 0; row < truth->rows; row++) {
+    for (size_t row = 0; bounds && row < truth->rows; row++) {
         float lower = gbti_row_labels(truth, row)[0];
         if (gbti_is_missing(bounds[row]) || gbti_sort_key(bounds[row]) < gbti_sort_key(lower)) {
             return gbti_fail(error, GBT_ERROR_DATA,
@@ -90,8 +87,8 @@ static gbt_status gbti_copy_upper_bounds(gbti_heap *heap, gbti_truth *truth, con
                              row, bounds[row], lower);
         }
     }
-    truth->label_upper = GBTI_NEW_COPY(heap, float, bounds, truth->rows);
-    return truth->label_upper ? GBT_OK : gbti_out_of_memory(heap, error);
+    truth->label_upper = bounds;
+    return GBTI_OWN(heap, truth->label_upper, truth->rows, error);
 }
 
 GBTI_COLD
@@ -141,13 +138,10 @@ GBT_API gbt_data *gbt_data_create(gbt_matrix x, const float *labels,
     if (gbti_check_data_shape(&x, labels, options->is_share != 0, error) != GBT_OK) {
         return NULL;
     }
-    gbti_heap heap = gbti_heap_make(options->allocator);
-    gbt_data *data = GBTI_NEW_ZEROED(&heap, gbt_data, 1);
+    gbt_data *data = (gbt_data *)gbti_new_object(options->allocator, sizeof *data, error);
     if (!data) {
-        gbti_out_of_memory(&heap, error);
         return NULL;
     }
-    data->heap = heap;
     data->is_share = options->is_share != 0;
     data->schema.feature_count = x.columns;
     data->set.x = x;

@@ -102,17 +102,8 @@ static gbt_status gbti_schema_own(gbti_heap *heap, gbti_schema *schema, gbt_erro
     if (!schema->features) {
         return GBT_OK;
     }
-    schema->features = GBTI_NEW_COPY(heap, gbt_feature, schema->features, schema->feature_count);
-    if (!schema->features) {
-        return gbti_out_of_memory(heap, error);
-    }
-    if (schema->frame_types) {
-        schema->frame_types =
-            GBTI_NEW_COPY(heap, uint8_t, schema->frame_types, schema->feature_count);
-        if (!schema->frame_types) {
-            return gbti_out_of_memory(heap, error);
-        }
-    }
+    GBTI_TRY(GBTI_OWN(heap, schema->features, schema->feature_count, error));
+    GBTI_TRY(GBTI_OWN(heap, schema->frame_types, schema->feature_count, error));
     GBTI_TRY(gbti_copy_feature_names(heap, schema, error));
     for (size_t i = 0; i < schema->feature_count; i++) {
         GBTI_TRY(gbti_copy_categories(heap, schema, i, error));

@@ -1,14 +1,10 @@
 /* Making a model of its own memory, and freeing it. */
 
 static gbt_model *gbti_model_create(const gbt_allocator *allocator, gbt_error *error) {
-    gbti_heap heap = gbti_heap_make(allocator);
-    gbt_model *model = GBTI_NEW_ZEROED(&heap, gbt_model, 1);
-    if (!model) {
-        gbti_out_of_memory(&heap, error);
-        return NULL;
+    gbt_model *model = (gbt_model *)gbti_new_object(allocator, sizeof *model, error);
+    if (model) {
+        model->parallel_trees = 1;
     }
-    model->heap = heap;
-    model->parallel_trees = 1;
     return model;
 }
 

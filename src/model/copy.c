@@ -56,14 +56,10 @@ static gbt_status gbti_model_copy_head(gbt_model *to, const gbt_model *from, gbt
     to->task = from->task;
     to->parallel_trees = from->parallel_trees;
     GBTI_TRY(gbti_schema_own(&to->heap, &to->schema, error));
-    to->base_scores = GBTI_NEW_COPY(&to->heap, float, from->base_scores, from->task.outputs);
-    if (from->coefficients) {
-        to->coefficients =
-            GBTI_NEW_COPY(&to->heap, float, from->coefficients, gbti_coefficient_count(from));
-    }
-    if (!to->base_scores || (from->coefficients && !to->coefficients)) {
-        return gbti_out_of_memory(&to->heap, error);
-    }
+    to->base_scores = from->base_scores;
+    GBTI_TRY(GBTI_OWN(&to->heap, to->base_scores, from->task.outputs, error));
+    to->coefficients = from->coefficients;
+    GBTI_TRY(GBTI_OWN(&to->heap, to->coefficients, gbti_coefficient_count(from), error));
     for (size_t i = 0; i < from->attribute_count; i++) {
         const gbt_attribute *attribute = &from->attributes[i];
         GBTI_TRY(gbti_model_set_attribute(to, attribute->name, attribute->value, error));

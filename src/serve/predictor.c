@@ -44,13 +44,9 @@ static gbt_status gbti_open_predictor(gbt_predictor *predictor, const gbt_model 
 GBT_API gbt_predictor *gbt_predictor_create(const gbt_model *model, gbt_device device,
                                             const gbt_allocator *allocator, gbt_error *error) {
     gbti_clear_error(error);
-    gbti_heap heap = gbti_heap_make(allocator);
-    gbt_predictor *predictor = NULL;
-    if (GBTI_TAKE(&heap, predictor, 1, error) != GBT_OK) {
-        return NULL;
-    }
-    predictor->heap = heap;
-    if (gbti_open_predictor(predictor, model, device, error) != GBT_OK) {
+    gbt_predictor *predictor =
+        (gbt_predictor *)gbti_new_object(allocator, sizeof *predictor, error);
+    if (predictor && gbti_open_predictor(predictor, model, device, error) != GBT_OK) {
         gbti_heap_destroy(&predictor->heap);
         return NULL;
     }

@@ -186,12 +186,10 @@ GBT_API gbt_cv *gbt_cross_validate(const gbt_params *params, const gbt_data *dat
     gbt_cv_options chosen = {0, 0, NULL};
     chosen = options ? *options : chosen;
     chosen.folds = chosen.folds > 0 ? chosen.folds : GBTI_USUAL_FOLDS;
-    gbti_heap heap = gbti_heap_make(&params->allocator);
-    gbt_cv *cv = NULL;
-    if (GBTI_TAKE(&heap, cv, 1, error) != GBT_OK) {
+    gbt_cv *cv = (gbt_cv *)gbti_new_object(&params->allocator, sizeof *cv, error);
+    if (!cv) {
         return NULL;
     }
-    cv->heap = heap;
     cv->rows = data->set.x.rows;
     gbti_cv_run run = {cv, gbti_heap_within(&cv->heap), params, data, NULL, 0};
     bool sound =

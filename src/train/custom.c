@@ -104,10 +104,7 @@ static gbt_status gbti_copy_custom_metrics(gbt_trainer *trainer, gbt_error *erro
             return gbti_fail(error, GBT_ERROR_ARGUMENT,
                              "custom metric %zu lacks its name or its function", i);
         }
-        copies[i].name = gbti_copy_text(heap, copies[i].name);
-        if (!copies[i].name) {
-            return gbti_out_of_memory(heap, error);
-        }
+        GBTI_TRY(gbti_own_text(heap, &copies[i].name, error));
     }
     params->custom_metrics = copies;
     return GBT_OK;

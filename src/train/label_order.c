@@ -53,7 +53,8 @@ static gbt_status gbti_order_labels(const gbti_host *host, const gbti_task *task
     } else {
         gbti_sort_by_relevance(truth, sorter);
     }
-    truth->by_label = GBTI_NEW_COPY(heap, uint32_t, sorter.items.payload, truth->rows);
+    truth->by_label = sorter.items.payload;
+    gbt_status status = GBTI_OWN(heap, truth->by_label, truth->rows, error);
     gbti_free(heap, sorter.items.keys);
-    return truth->by_label ? GBT_OK : gbti_out_of_memory(heap, error);
+    return status;
 }

@@ -97,10 +97,8 @@ static gbt_status gbti_place_rows(gbt_trainer *trainer, gbti_update *update, gbt
     numbered.trees = &tree;
     numbered.tree_count = 1;
     numbered.node_count = tree.node_count;
-    numbered.nodes = GBTI_NEW_COPY(heap, gbti_node, last.nodes, tree.node_count);
-    if (!numbered.nodes) {
-        return gbti_out_of_memory(heap, error);
-    }
+    numbered.nodes = last.nodes;
+    GBTI_TRY(GBTI_OWN(heap, numbered.nodes, tree.node_count, error));
     for (uint32_t id = 0; id < tree.node_count; id++) {
         numbered.nodes[id].value = last.nodes[id].left ? last.nodes[id].value : (float)id;
     }
