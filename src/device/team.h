@@ -61,20 +61,20 @@ static inline void gbti_team_spread_failure(gbti_team *team, const gbt_error *mi
         }
         *(below > 0 ? &end : &first) = middle;
     }
-    gbt_error spread = {GBT_OK, ""};
-    int64_t words[sizeof spread.message] = {0};
+    gbt_error *verdict = &team->verdict; /* all zero so far */
     if (mine && team->collective.rank == first) {
-        words[0] = mine->status;
-        gbti_format(spread.message, sizeof spread.message, "rank %d: ", first);
-        gbti_append_message(&spread, mine->message);
+        gbti_fail(verdict, mine->status, "rank %d: ", first);
+        gbti_append_message(verdict, mine->message);
     }
+    int64_t words[sizeof verdict->message];
+    words[0] = verdict->status;
     for (size_t i = 1; i < GBTI_COUNT_OF(words); i++) {
-        words[i] = (unsigned char)spread.message[i - 1];
+        words[i] = (unsigned char)verdict->message[i - 1];
     }
     if (gbti_team_reduce(team, words, GBTI_COUNT_OF(words))) {
-        team->verdict.status = (gbt_status)words[0];
+        verdict->status = (gbt_status)words[0];
         for (size_t i = 1; i < GBTI_COUNT_OF(words); i++) {
-            team->verdict.message[i - 1] = (char)words[i];
+            verdict->message[i - 1] = (char)words[i];
         }
     }
 }
@@ -137,17 +137,33 @@ static inline gbt_status gbti_team_swap(gbti_team *team, const void *mine, size_
     return gbti_team_verdict(team, error);
 }
 
+/* The ranks' amounts of something, laid end to end. */
+typedef struct gbti_stacked {
+    int64_t *starts; /* of each rank's, and then the total; for the caller to free */
+    size_t largest;
+} gbti_stacked;
+
+static inline gbt_status gbti_team_stack(gbti_team *team, gbti_heap *heap, size_t amount,
+                                         gbti_stacked *all, gbt_error *error) {
+    size_t ranks = gbti_team_size(team);
+    all->largest = 0;
+    GBTI_TRY(GBTI_TAKE(heap, all->starts, ranks + 1, error));
+    all->starts[gbti_team_rank(team) + 1] = (int64_t)amount;
+    GBTI_TRY(gbti_team_sum(team, all->starts + 1, ranks, error));
+    for (size_t rank = 0; rank < ranks; rank++) {
+        all->largest = gbti_max(all->largest, (size_t)all->starts[rank + 1]);
+        all->starts[rank + 1] += all->starts[rank];
+    }
+    return GBT_OK;
+}
+
 /* Replaces the value with the largest of the ranks'. */
 static inline gbt_status gbti_team_max(gbti_team *team, gbti_heap *heap, size_t *value,
                                        gbt_error *error) {
-    int64_t *values = NULL;
-    GBTI_TRY(GBTI_TAKE(heap, values, gbti_team_size(team), error));
-    values[gbti_team_rank(team)] = (int64_t)*value;
-    GBTI_TRY(gbti_team_sum(team, values, gbti_team_size(team), error));
-    for (size_t rank = 0; rank < gbti_team_size(team); rank++) {
-        *value = gbti_max(*value, (size_t)values[rank]);
-    }
-    gbti_free(heap, values);
+    gbti_stacked values;
+    GBTI_TRY(gbti_team_stack(team, heap, *value, &values, error));
+    *value = values.largest;
+    gbti_free(heap, values.starts);
     return GBT_OK;
 }
 
@@ -157,16 +173,11 @@ static inline gbt_status gbti_team_count_rows(gbti_team *team, gbti_heap *heap, 
     if (!team) {
         return GBT_OK;
     }
-    int64_t *counts = NULL;
-    GBTI_TRY(GBTI_TAKE(heap, counts, gbti_team_size(team), error));
-    counts[gbti_team_rank(team)] = (int64_t)own_rows;
-    GBTI_TRY(gbti_team_sum(team, counts, gbti_team_size(team), error));
-    team->first_row = team->total_rows = 0;
-    for (size_t rank = 0; rank < gbti_team_size(team); rank++) {
-        team->first_row += rank < gbti_team_rank(team) ? (uint64_t)counts[rank] : 0;
-        team->total_rows += (uint64_t)counts[rank];
-    }
-    gbti_free(heap, counts);
+    gbti_stacked rows;
+    GBTI_TRY(gbti_team_stack(team, heap, own_rows, &rows, error));
+    team->first_row = (uint64_t)rows.starts[team->collective.rank];
+    team->total_rows = (uint64_t)rows.starts[team->collective.size];
+    gbti_free(heap, rows.starts);
     return GBT_OK;
 }
 
@@ -181,14 +192,10 @@ typedef struct gbti_gathered {
 static inline gbt_status gbti_team_gather(gbti_team *team, gbti_heap *heap, const void *mine,
                                           size_t size, gbti_gathered *all, gbt_error *error) {
     size_t ranks = gbti_team_size(team);
-    GBTI_TRY(GBTI_TAKE(heap, all->starts, ranks + 1, error));
-    all->starts[gbti_team_rank(team) + 1] = (int64_t)size;
-    GBTI_TRY(gbti_team_sum(team, all->starts + 1, ranks, error));
-    size_t widest = 0;
-    for (size_t rank = 0; rank < ranks; rank++) {
-        widest = gbti_max(widest, (size_t)all->starts[rank + 1]);
-        all->starts[rank + 1] += all->starts[rank];
-    }
+    gbti_stacked sizes;
+    GBTI_TRY(gbti_team_stack(team, heap, size, &sizes, error));
+    size_t widest = sizes.largest;
+    all->starts = sizes.starts;
     GBTI_TRY(GBTI_TAKE(heap, all->bytes, gbti_product(widest, ranks), error));
     char *padded = all->bytes;
     if (team) {

@@ -114,15 +114,16 @@ typedef struct gbti_share_facts {
 
 #define GBTI_QUERIES_PART 0
 
-static gbti_share_facts gbti_facts_of(const gbti_set *set) {
+static void gbti_note_facts(const gbti_set *set, gbti_share_facts *facts) {
     const gbti_truth *truth = &set->truth;
-    gbti_share_facts facts = {(int64_t)truth->rows,
-                              gbti_total_weight(truth) > 0,
-                              {truth->query_starts != NULL, truth->weights != NULL,
-                               truth->label_upper != NULL, set->base_margin != NULL},
-                              truth->first_query_id,
-                              truth->last_query_id};
-    return facts;
+    facts->rows = (int64_t)truth->rows;
+    facts->has_weight = gbti_total_weight(truth) > 0;
+    facts->parts[GBTI_QUERIES_PART] = truth->query_starts != NULL;
+    facts->parts[1] = truth->weights != NULL;
+    facts->parts[2] = truth->label_upper != NULL;
+    facts->parts[3] = set->base_margin != NULL;
+    facts->first_query_id = truth->first_query_id;
+    facts->last_query_id = truth->last_query_id;
 }
 
 /* Holds a share against the last one before it that has rows. */
@@ -151,7 +152,7 @@ static gbt_status gbti_agree_on_rows(const gbti_host *host, const gbti_set *set,
     size_t own = gbti_team_rank(host->team);
     gbti_share_facts *facts = NULL;
     GBTI_TRY(GBTI_TAKE(host->heap, facts, ranks, error));
-    facts[own] = gbti_facts_of(set);
+    gbti_note_facts(set, &facts[own]);
     GBTI_TRY(
         gbti_team_sum(host->team, &facts->rows, ranks * sizeof *facts / sizeof(int64_t), error));
     const gbti_share_facts *earlier = NULL;

@@ -44,21 +44,22 @@ static gbt_status gbti_fill_whole_rows(gbt_trainer *trainer, gbti_whole_row *out
         GBTI_TRY(gbti_find_size_threshold(gbti_trainer_heap(trainer), gradients, rows,
                                           plan->rows.share, &threshold, error));
     }
-    gbti_magnitudes g = {{0}};
-    gbti_magnitudes h = {{0}};
+    struct {
+        gbti_magnitudes g, h;
+    } seen = {{{0}}, {{0}}};
     for (size_t row = 0; row < rows; row++) {
         float factor = gbti_sampling_factor(&plan->rows, row, &gradients[row], threshold);
         gbti_gradient sampled = gbti_weigh(gradients[row], factor);
-        g.counts[gbti_exponent_field(sampled.g)]++;
-        h.counts[gbti_exponent_field(sampled.h)]++;
+        seen.g.counts[gbti_exponent_field(sampled.g)]++;
+        seen.h.counts[gbti_exponent_field(sampled.h)]++;
     }
-    GBTI_TRY(gbti_team_sum(trainer->job.host.team, (int64_t *)g.counts, GBTI_EXPONENTS, error));
-    GBTI_TRY(gbti_team_sum(trainer->job.host.team, (int64_t *)h.counts, GBTI_EXPONENTS, error));
-    if (g.counts[GBTI_NOT_FINITE_EXPONENT] + h.counts[GBTI_NOT_FINITE_EXPONENT] > 0) {
+    GBTI_TRY(gbti_team_sum(trainer->job.host.team, (int64_t *)(void *)&seen,
+                           sizeof seen / sizeof(int64_t), error));
+    if (seen.g.counts[GBTI_NOT_FINITE_EXPONENT] + seen.h.counts[GBTI_NOT_FINITE_EXPONENT] > 0) {
         return gbti_refuse_divergence(trainer, "a gradient", error);
     }
-    scales->g = gbti_choose_scale(&g);
-    scales->h = gbti_choose_scale(&h);
+    scales->g = gbti_choose_scale(&seen.g);
+    scales->h = gbti_choose_scale(&seen.h);
     for (size_t row = 0; row < rows; row++) {
         float factor = gbti_sampling_factor(&plan->rows, row, &gradients[row], threshold);
         out[row].units = gbti_quantise(gbti_weigh(gradients[row], factor), *scales);
