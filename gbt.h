@@ -29346,6 +29346,8 @@ typedef struct gbti_scoreboard {
     bool maximised;     /* whether the last score is better when higher */
     size_t best_rounds; /* 0 before the first score, and without early stopping */
     double best_score;
+    size_t first_round, final_rounds;
+    double *deviations; /* beside `history`, in cross-validation */
 } gbti_scoreboard;
 
 /* What later rounds change in place: dropout's weights, or a linear model's coefficients. */
@@ -29409,7 +29411,6 @@ struct gbt_trainer {
 
     gbti_snapshot last, best;
     size_t run_start; /* the round that num_round counts from */
-    size_t first_round, final_rounds;
     gbt_usage usage;
     double time_mark;  /* when time was last charged to a phase */
     gbt_error failure; /* why a step failed, if one did */
@@ -30100,7 +30101,7 @@ GBTI_SETUP_BEGIN
 
 /* ======== train/data_check.c ======== */
 
-/* Whether data suits a model: its columns, categories, classes, margins and labels. */
+/* Whether data suits a model: its columns, categories, classes and margins. */
 
 /* Codes agree if the shorter list of names opens the longer. */
 static gbt_status gbti_check_same_codes(const char *const *ours, const char *const *theirs,
@@ -30159,8 +30160,7 @@ static gbt_status gbti_check_base_margin(const gbti_task *task, const gbt_data *
 static gbt_status gbti_check_data_suits(const gbt_model *model, const gbt_data *data,
                                         gbt_error *error) {
     GBTI_TRY(gbti_check_same_schema(&model->schema, &data->schema, error));
-    GBTI_TRY(gbti_check_base_margin(&model->task, data, error));
-    return gbti_check_labels(&model->task, &data->set.truth, error);
+    return gbti_check_base_margin(&model->task, data, error);
 }
 
 GBTI_SETUP_END
@@ -30189,6 +30189,7 @@ static gbt_status gbti_check_valid_data(gbt_trainer *trainer, const gbt_data *da
     if (data != trainer->train) {
         GBTI_TRY(gbti_require_values(data, "scoring", error));
         GBTI_TRY(gbti_check_data_suits(trainer->model, data, error));
+        GBTI_TRY(gbti_check_labels(&trainer->model->task, &data->set.truth, error));
         GBTI_TRY(gbti_check_values(trainer, &data->set.x, false, error));
     }
     for (size_t i = 0; i < trainer->metric_count; i++) {
@@ -30584,36 +30585,35 @@ static gbt_status gbti_read_metrics(gbt_trainer *trainer, gbt_error *error) {
                                         trainer->metric_count, error);
 }
 
-static gbt_status gbti_add_score(gbti_heap *heap, gbti_scoreboard *board, const char *set,
-                                 const char *metric, bool maximised, gbt_error *error) {
-    GBTI_TRY(GBTI_RESERVE(heap, board->scores, board->score_count + 1, error));
-    gbt_score score = {gbti_copy_text(heap, set), gbti_copy_text(heap, metric), gbti_nan()};
-    board->scores[board->score_count++] = score;
-    board->maximised = maximised;
-    return score.set && score.metric ? GBT_OK : gbti_out_of_memory(heap, error);
-}
-
-static gbt_status gbti_add_scores_of_set(gbt_trainer *trainer, const char *set, gbt_error *error) {
-    gbti_heap *heap = gbti_trainer_heap(trainer);
-    for (size_t i = 0; i < trainer->metric_count; i++) {
-        const gbti_metric *metric = &trainer->metrics[i];
-        GBTI_TRY(
-            gbti_add_score(heap, &trainer->board, set, metric->name, metric->maximised, error));
+/* The board has room for them. The metrics' names last as long as the trainer. */
+static void gbti_add_scores_of_set(gbt_trainer *trainer, const char *set) {
+    gbti_scoreboard *board = &trainer->board;
+    size_t built_in = trainer->metric_count;
+    for (size_t i = 0; i < built_in + trainer->params.custom_metric_count; i++) {
+        gbt_score *score = &board->scores[board->score_count++];
+        score->set = set;
+        score->value = gbti_nan();
+        if (i < built_in) {
+            score->metric = trainer->metrics[i].name;
+            board->maximised = trainer->metrics[i].maximised;
+        } else {
+            score->metric = trainer->params.custom_metrics[i - built_in].name;
+            board->maximised = trainer->params.custom_metrics[i - built_in].maximised;
+        }
     }
-    for (size_t i = 0; i < trainer->params.custom_metric_count; i++) {
-        const gbt_custom_metric *metric = &trainer->params.custom_metrics[i];
-        GBTI_TRY(
-            gbti_add_score(heap, &trainer->board, set, metric->name, metric->maximised, error));
-    }
-    return GBT_OK;
 }
 
 static gbt_status gbti_open_scoreboard(gbt_trainer *trainer, const gbt_trainer_options *options,
                                        gbt_error *error) {
     GBTI_TRY(gbti_read_metrics(trainer, error));
     GBTI_TRY(gbti_copy_custom_metrics(trainer, error));
-    for (size_t i = 0; i < options->valid_count; i++) {
-        GBTI_TRY(gbti_add_scores_of_set(trainer, options->valid[i].name, error));
+    gbti_heap *heap = gbti_trainer_heap(trainer);
+    size_t per_set = trainer->metric_count + trainer->params.custom_metric_count;
+    for (size_t i = 0; per_set > 0 && i < options->valid_count; i++) {
+        const char *name = options->valid[i].name;
+        GBTI_TRY(gbti_own_text(heap, &name, error));
+        GBTI_TRY(GBTI_RESERVE(heap, trainer->board.scores, (i + 1) * per_set, error));
+        gbti_add_scores_of_set(trainer, name);
     }
     if (trainer->board.score_count == 0 && trainer->params.early_stopping_rounds > 0) {
         return gbti_fail(error, GBT_ERROR_PARAMETER,
@@ -30638,7 +30638,7 @@ static void gbti_post_scores(gbti_scoreboard *board, const double *row) {
 
 /* Scores the round that is about to be closed. */
 static gbt_status gbti_score_round(gbt_trainer *trainer, gbt_error *error) {
-    size_t round = trainer->model->round_count - trainer->first_round;
+    size_t round = trainer->model->round_count - trainer->board.first_round;
     double *row = NULL;
     GBTI_TRY(gbti_history_row(gbti_trainer_heap(trainer), &trainer->board, round, &row, error));
     double *next = row;
@@ -30656,7 +30656,7 @@ static gbt_status gbti_score_round(gbt_trainer *trainer, gbt_error *error) {
 }
 
 static const char *gbti_why_undefined(const char *metric) {
-    if (gbti_same_text(metric, "auc") || gbti_same_text(metric, "aucpr")) {
+    if (gbti_place_of_choice("auc\0aucpr\0", metric) >= 0) {
         return "does that set have one class only";
     }
     return gbti_same_text(metric, "cox-nloglik") ? "is every row of that set censored"
@@ -30686,14 +30686,18 @@ static bool gbti_out_of_patience(const gbti_scoreboard *board, size_t rounds, in
     return board->best_rounds > 0 && rounds - board->best_rounds >= (size_t)patience;
 }
 
+/* `board` may be null. */
 static gbt_progress gbti_progress_of(const gbti_scoreboard *board, size_t rounds) {
-    gbt_progress progress;
-    memset(&progress, 0, sizeof progress);
-    progress.rounds = rounds;
-    progress.best_rounds = board->best_rounds > 0 ? board->best_rounds : rounds;
-    progress.scores = board->scores;
-    progress.score_count = board->score_count;
-    progress.history = board->history;
+    gbt_progress progress = {rounds, 0, 0, rounds, NULL, 0, NULL, NULL};
+    if (board) {
+        progress.first_round = board->first_round;
+        progress.final_rounds = board->final_rounds;
+        progress.best_rounds = board->best_rounds > 0 ? board->best_rounds : rounds;
+        progress.scores = board->scores;
+        progress.score_count = board->score_count;
+        progress.history = board->history;
+        progress.deviations = board->deviations;
+    }
     return progress;
 }
 
@@ -31623,10 +31627,10 @@ static gbt_status gbti_check_updatable(const gbt_trainer *trainer, bool prunes_f
         return gbti_fail(error, GBT_ERROR_PARAMETER,
                          "process_type=update needs a model to start from");
     }
-    if (trainer->final_rounds > start->round_count) {
+    if (trainer->board.final_rounds > start->round_count) {
         return gbti_fail(error, GBT_ERROR_PARAMETER,
                          "num_round is %zu, but the model to update has %zu rounds",
-                         trainer->final_rounds, start->round_count);
+                         trainer->board.final_rounds, start->round_count);
     }
     for (size_t i = 0; i < start->forest.tree_count; i++) {
         const gbti_tree *tree = &start->forest.trees[i];
@@ -31656,7 +31660,7 @@ static gbt_status gbti_open_update(gbt_trainer *trainer, gbt_error *error) {
     GBTI_TRY(gbti_read_updaters(&trainer->params, update, error));
     GBTI_TRY(gbti_check_updatable(trainer, !update->refreshes[0], error));
     GBTI_TRY(gbti_check_values(trainer, &trainer->job.sets[0].x, false, error));
-    GBTI_TRY(gbti_model_copy_rounds(model, trainer->start, 0, trainer->final_rounds, error));
+    GBTI_TRY(gbti_model_copy_rounds(model, trainer->start, 0, trainer->board.final_rounds, error));
     update->source = model->forest;
     update->round_ends = model->round_ends;
     memset(&model->forest, 0, sizeof model->forest);
@@ -32496,8 +32500,8 @@ static gbt_status gbti_meet_other_ranks(gbt_trainer *trainer, const gbt_trainer_
 static gbt_status gbti_prepare_model(gbt_trainer *trainer, gbt_error *error) {
     GBTI_TRY(trainer->start ? gbti_continue_model(trainer, error)
                             : gbti_begin_model(trainer, error));
-    trainer->first_round = trainer->model->round_count;
-    trainer->final_rounds = trainer->run_start + (size_t)trainer->params.num_round;
+    trainer->board.first_round = trainer->model->round_count;
+    trainer->board.final_rounds = trainer->run_start + (size_t)trainer->params.num_round;
     GBTI_TRY(gbti_find_intercepts(trainer->model, error));
     GBTI_TRY(gbti_open_position_bias(trainer, error));
     GBTI_TRY(gbti_reserve_snapshots(trainer, error));
@@ -32596,20 +32600,13 @@ GBT_API int gbt_trainer_done(const gbt_trainer *trainer) {
         return 1;
     }
     size_t rounds = trainer->model->round_count;
-    return rounds >= trainer->final_rounds ||
+    return rounds >= trainer->board.final_rounds ||
            gbti_out_of_patience(&trainer->board, rounds, trainer->params.early_stopping_rounds);
 }
 
 GBT_API gbt_progress gbt_trainer_progress(const gbt_trainer *trainer) {
-    gbti_scoreboard empty;
-    memset(&empty, 0, sizeof empty);
-    if (!trainer) {
-        return gbti_progress_of(&empty, 0);
-    }
-    gbt_progress progress = gbti_progress_of(&trainer->board, trainer->model->round_count);
-    progress.first_round = trainer->first_round;
-    progress.final_rounds = trainer->final_rounds;
-    return progress;
+    return gbti_progress_of(trainer ? &trainer->board : NULL,
+                            trainer ? trainer->model->round_count : 0);
 }
 
 GBT_API gbt_usage gbt_trainer_usage(const gbt_trainer *trainer) {
@@ -32722,11 +32719,11 @@ static gbt_status gbti_note_history_of(const gbt_trainer *trainer, size_t index,
     }
     const char *earlier = gbt_model_attribute(trainer->model, name.text);
     GBTI_TRY(gbti_append_text(&values, earlier ? earlier : "", error));
-    for (size_t round = model->round_count; round < trainer->first_round; round++) {
+    for (size_t round = model->round_count; round < board->first_round; round++) {
         gbti_drop_last_word(&values);
     }
-    for (size_t round = trainer->first_round; round < model->round_count; round++) {
-        double value = board->history[(round - trainer->first_round) * board->score_count + index];
+    for (size_t round = board->first_round; round < model->round_count; round++) {
+        double value = board->history[(round - board->first_round) * board->score_count + index];
         GBTI_TRY(gbti_append_number(&values, (float)value, error));
     }
     GBTI_TRY(gbti_model_set_attribute(model, name.text, values.text, error));
@@ -32831,10 +32828,7 @@ GBT_API gbt_model *gbt_trainer_checkpoint(const gbt_trainer *trainer, gbt_error 
 GBT_API gbt_model *gbt_train(const gbt_params *params, const gbt_data *train, const gbt_data *valid,
                              gbt_error *error) {
     gbt_valid_set set = {"valid", valid};
-    gbt_trainer_options options;
-    memset(&options, 0, sizeof options);
-    options.valid = &set;
-    options.valid_count = valid ? 1 : 0;
+    gbt_trainer_options options = {&set, valid ? 1u : 0u, NULL, 0};
     gbt_error unwanted;
     error = error ? error : &unwanted;
     gbt_trainer *trainer = gbt_trainer_create(params, train, &options, error);
@@ -32860,23 +32854,22 @@ GBTI_SETUP_BEGIN
 /* Scoring a finished model on some data. */
 
 static gbt_status gbti_evaluate_model(gbti_heap *heap, const gbt_model *model, const gbt_data *data,
-                                      const gbti_metric *metric, gbt_predict_options options,
+                                      const gbti_metric *metric, gbt_predict_options *options,
                                       double *value, gbt_error *error) {
     GBTI_TRY(gbti_require_rows(data, error));
-    GBTI_TRY(gbti_check_same_schema(&model->schema, &data->schema, error));
-    GBTI_TRY(gbti_check_base_margin(&model->task, data, error));
+    GBTI_TRY(gbti_check_data_suits(model, data, error));
     GBTI_TRY(gbti_check_metric(metric, &model->task, &data->set.truth, error));
     size_t count = gbti_product(data->set.x.rows, model->task.outputs);
     float *margins = NULL;
     GBTI_TRY(GBTI_TAKE(heap, margins, count, error));
-    options.output = GBT_OUTPUT_MARGIN;
-    options.base_margin = data->set.base_margin;
-    options.predictor = NULL;
-    GBTI_TRY(gbt_predict(model, data->set.x, &options, margins, count, error));
+    options->output = GBT_OUTPUT_MARGIN;
+    options->base_margin = data->set.base_margin;
+    options->predictor = NULL;
+    GBTI_TRY(gbt_predict(model, data->set.x, options, margins, count, error));
     gbti_set set = data->set;
     gbti_job job;
     memset(&job, 0, sizeof job);
-    job.host = gbti_make_host(heap, options.nthread, options.jobs);
+    job.host = gbti_make_host(heap, options->nthread, options->jobs);
     job.task = model->task;
     job.sets = &set;
     job.set_count = 1;
@@ -32887,9 +32880,6 @@ static gbt_status gbti_evaluate_model(gbti_heap *heap, const gbt_model *model, c
 GBT_API gbt_status gbt_evaluate(const gbt_model *model, const gbt_data *data, const char *metric,
                                 const gbt_predict_options *options, gbt_evaluation *result,
                                 gbt_error *error) {
-    gbt_predict_options defaults;
-    memset(&defaults, 0, sizeof defaults);
-    options = options ? options : &defaults;
     gbti_clear_error(error);
     GBTI_TRY(gbti_require_loaded(model, error));
     GBTI_TRY(gbti_require(data, "the data", error));
@@ -32899,13 +32889,17 @@ GBT_API gbt_status gbt_evaluate(const gbt_model *model, const gbt_data *data, co
     GBTI_TRY(metric ? gbti_metric_parse(metric, &model->task, &parsed, error)
                     : gbti_default_metric(&model->task, &parsed, error));
     gbti_format(result->metric, sizeof result->metric, "%s", parsed.name);
-    gbti_heap heap = gbti_heap_make(options->allocator);
+    gbt_predict_options own;
+    memset(&own, 0, sizeof own);
+    if (options) {
+        own = *options;
+    }
+    gbti_heap heap = gbti_heap_make(own.allocator);
     gbt_allocator within = gbti_allocator_within(&heap);
-    gbt_predict_options own = *options;
     own.allocator = &within;
     uint64_t mode = gbti_enter_standard_floats();
     gbt_status status =
-        gbti_evaluate_model(&heap, model, data, &parsed, own, &result->value, error);
+        gbti_evaluate_model(&heap, model, data, &parsed, &own, &result->value, error);
     gbti_restore_floats(mode);
     gbti_heap_destroy(&heap);
     return status;
@@ -32982,32 +32976,34 @@ static gbt_status gbti_deal_folds(gbti_heap *heap, const gbti_truth *truth,
 }
 
 typedef struct gbti_row_list {
+    gbti_heap *heap; /* for what is picked */
     uint32_t *rows;
     size_t count;
 } gbti_row_list;
 
-/* Null stays null. */
-static gbt_status gbti_pick_rows(gbti_heap *heap, gbti_row_list list, const float *all,
-                                 size_t width, const float **picked, gbt_error *error) {
-    float *values = NULL;
-    if (all) {
-        GBTI_TRY(GBTI_TAKE(heap, values, gbti_product(list.count, width), error));
-        for (size_t i = 0; i < list.count; i++) {
-            memcpy(values + i * width, all + list.rows[i] * width, width * sizeof *values);
-        }
+/* Replaces all rows' values with a copy of the listed ones. Null stays null. */
+static gbt_status gbti_pick_rows(const gbti_row_list *list, const float **values, size_t width,
+                                 gbt_error *error) {
+    if (!*values) {
+        return GBT_OK;
     }
-    *picked = values;
+    float *picked = NULL;
+    GBTI_TRY(GBTI_TAKE(list->heap, picked, gbti_product(list->count, width), error));
+    for (size_t i = 0; i < list->count; i++) {
+        memcpy(picked + i * width, *values + list->rows[i] * width, width * sizeof *picked);
+    }
+    *values = picked;
     return GBT_OK;
 }
 
-static gbt_status gbti_pick_queries(gbti_heap *heap, gbti_row_list list, const gbti_truth *truth,
+static gbt_status gbti_pick_queries(const gbti_row_list *list, const gbti_truth *truth,
                                     const int64_t **picked, gbt_error *error) {
     int64_t *ids = NULL;
     if (truth->query_starts) {
-        GBTI_TRY(GBTI_TAKE(heap, ids, list.count, error));
+        GBTI_TRY(GBTI_TAKE(list->heap, ids, list->count, error));
         int64_t query = 0;
-        for (size_t i = 0; i < list.count; i++) {
-            while (truth->query_starts[query + 1] <= list.rows[i]) {
+        for (size_t i = 0; i < list->count; i++) {
+            while (truth->query_starts[query + 1] <= list->rows[i]) {
                 query++;
             }
             ids[i] = query;
@@ -33018,51 +33014,51 @@ static gbt_status gbti_pick_queries(gbti_heap *heap, gbti_row_list list, const g
 }
 
 /* Finds where each picked row starts, and copies its entries if there is room by now. */
-static gbt_status gbti_pick_entries(gbti_heap *heap, gbti_row_list list, const gbt_matrix *x,
-                                    gbti_own_sparse own, gbt_error *error) {
+static gbt_status gbti_pick_entries(const gbti_row_list *list, const gbt_matrix *x,
+                                    const gbti_own_sparse *own, gbt_error *error) {
     gbti_row_reader reader;
-    GBTI_TRY(gbti_open_rows(heap, x, &reader, error));
-    for (size_t i = 0; i < list.count; i++) {
-        size_t count = gbti_read_row(&reader, list.rows[i]);
-        size_t start = (size_t)own.starts[i];
-        own.starts[i + 1] = start + count;
-        if (own.values) {
-            memcpy(own.indices + start, reader.entries.columns, count * sizeof *own.indices);
-            memcpy(own.values + start, reader.entries.values, count * sizeof *own.values);
+    GBTI_TRY(gbti_open_rows(list->heap, x, &reader, error));
+    for (size_t i = 0; i < list->count; i++) {
+        size_t count = gbti_read_row(&reader, list->rows[i]);
+        size_t start = (size_t)own->starts[i];
+        own->starts[i + 1] = start + count;
+        if (own->values) {
+            memcpy(own->indices + start, reader.entries.columns, count * sizeof *own->indices);
+            memcpy(own->values + start, reader.entries.values, count * sizeof *own->values);
         }
     }
-    gbti_close_rows(heap, &reader);
+    gbti_close_rows(list->heap, &reader);
     return GBT_OK;
 }
 
-static gbt_status gbti_pick_sparse_rows(gbti_heap *heap, gbti_row_list list, const gbt_matrix *x,
+static gbt_status gbti_pick_sparse_rows(const gbti_row_list *list, const gbt_matrix *x,
                                         gbt_matrix *picked, gbt_error *error) {
     gbti_own_sparse own = {NULL, NULL, NULL};
-    GBTI_TRY(GBTI_TAKE(heap, own.starts, list.count + 1, error));
-    GBTI_TRY(gbti_pick_entries(heap, list, x, own, error));
-    GBTI_TRY(GBTI_TAKE(heap, own.indices, (size_t)own.starts[list.count], error));
-    GBTI_TRY(GBTI_TAKE(heap, own.values, (size_t)own.starts[list.count], error));
-    *picked = gbti_own_csr(&own, list.count, x->columns);
-    return gbti_pick_entries(heap, list, x, own, error);
+    GBTI_TRY(GBTI_TAKE(list->heap, own.starts, list->count + 1, error));
+    GBTI_TRY(gbti_pick_entries(list, x, &own, error));
+    GBTI_TRY(GBTI_TAKE(list->heap, own.indices, (size_t)own.starts[list->count], error));
+    GBTI_TRY(GBTI_TAKE(list->heap, own.values, (size_t)own.starts[list->count], error));
+    *picked = gbti_own_csr(&own, list->count, x->columns);
+    return gbti_pick_entries(list, x, &own, error);
 }
 
-static gbt_status gbti_pick_matrix(gbti_heap *heap, gbti_row_list list, const gbt_matrix *x,
+static gbt_status gbti_pick_matrix(const gbti_row_list *list, const gbt_matrix *x,
                                    gbt_matrix *picked, gbt_error *error) {
     GBTI_TRY(gbti_check_on_host(x, error));
     if (gbti_is_sparse(x)) {
-        return gbti_pick_sparse_rows(heap, list, x, picked, error);
+        return gbti_pick_sparse_rows(list, x, picked, error);
     }
     float *values = NULL;
-    GBTI_TRY(GBTI_TAKE(heap, values, gbti_product(list.count, x->columns), error));
-    for (size_t i = 0; i < list.count; i++) {
-        gbti_matrix_copy_rows(x, list.rows[i], 1, values + i * x->columns);
+    GBTI_TRY(GBTI_TAKE(list->heap, values, gbti_product(list->count, x->columns), error));
+    for (size_t i = 0; i < list->count; i++) {
+        gbti_matrix_copy_rows(x, list->rows[i], 1, values + i * x->columns);
     }
-    *picked = gbt_dense(values, list.count, x->columns);
+    *picked = gbt_dense(values, list->count, x->columns);
     return GBT_OK;
 }
 
-/* The subset borrows its matrix from `heap`. `error` is not null. */
-static gbt_status gbti_make_subset(gbti_heap *heap, const gbt_data *data, gbti_row_list list,
+/* The subset borrows its matrix from the list's heap. `error` is not null. */
+static gbt_status gbti_make_subset(const gbt_data *data, const gbti_row_list *list,
                                    gbt_data **subset, gbt_error *error) {
     const gbti_truth *truth = &data->set.truth;
     gbt_data_options options;
@@ -33071,21 +33067,23 @@ static gbt_status gbti_make_subset(gbti_heap *heap, const gbt_data *data, gbti_r
     options.classes = data->schema.classes;
     options.class_count = data->schema.class_count;
     options.label_columns = truth->label_columns;
+    options.weights = truth->weights;
+    options.label_upper = truth->label_upper;
+    options.base_margin = data->set.base_margin;
     options.base_margin_columns = data->base_margin_columns;
     options.feature_weights = data->feature_weights;
-    gbt_allocator within = gbti_allocator_within(heap);
+    gbt_allocator within = gbti_allocator_within(list->heap);
     options.allocator = &within;
     gbt_matrix x = data->set.x;
-    const float *labels = NULL;
-    GBTI_TRY(gbti_pick_matrix(heap, list, &data->set.x, &x, error));
-    GBTI_TRY(gbti_pick_rows(heap, list, truth->labels, truth->label_columns, &labels, error));
-    GBTI_TRY(gbti_pick_rows(heap, list, truth->weights, 1, &options.weights, error));
-    GBTI_TRY(gbti_pick_rows(heap, list, truth->label_upper, 1, &options.label_upper, error));
-    GBTI_TRY(gbti_pick_rows(heap, list, data->set.base_margin, data->base_margin_columns,
-                            &options.base_margin, error));
-    GBTI_TRY(gbti_pick_queries(heap, list, truth, &options.query_ids, error));
+    const float *labels = truth->labels;
+    GBTI_TRY(gbti_pick_matrix(list, &data->set.x, &x, error));
+    GBTI_TRY(gbti_pick_rows(list, &labels, truth->label_columns, error));
+    GBTI_TRY(gbti_pick_rows(list, &options.weights, 1, error));
+    GBTI_TRY(gbti_pick_rows(list, &options.label_upper, 1, error));
+    GBTI_TRY(gbti_pick_rows(list, &options.base_margin, data->base_margin_columns, error));
+    GBTI_TRY(gbti_pick_queries(list, truth, &options.query_ids, error));
     *subset = gbt_data_create(x, labels, &options, error);
-    gbti_free_since(heap, (void *)labels);
+    gbti_free_since(list->heap, (void *)labels);
     return error->status;
 }
 
@@ -33108,32 +33106,31 @@ struct gbt_cv {
     gbti_heap heap;
     size_t rows;
     uint32_t *fold_of;
+    size_t rounds;
     gbti_scoreboard board;
-    double *deviations;
-    size_t rounds, final_rounds;
 };
 
 /* What is needed only while the folds train. */
 typedef struct gbti_cv_run {
     gbt_cv *cv;
-    gbti_heap heap;
     const gbt_params *params;
     const gbt_data *data;
     gbti_fold *folds;
     size_t fold_count;
+    gbti_heap *heap;
 } gbti_cv_run;
 
 static gbt_status gbti_make_fold_data(gbti_cv_run *run, size_t fold, bool inside, gbt_data **data,
                                       gbt_error *error) {
-    gbti_row_list list = {NULL, 0};
-    GBTI_TRY(GBTI_TAKE(&run->heap, list.rows, run->cv->rows, error));
+    gbti_row_list list = {run->heap, NULL, 0};
+    GBTI_TRY(GBTI_TAKE(run->heap, list.rows, run->cv->rows, error));
     for (uint32_t row = 0; row < run->cv->rows; row++) {
         if ((run->cv->fold_of[row] == fold) == inside) {
             list.rows[list.count++] = row;
         }
     }
-    GBTI_TRY(gbti_make_subset(&run->heap, run->data, list, data, error));
-    gbti_free(&run->heap, list.rows);
+    GBTI_TRY(gbti_make_subset(run->data, &list, data, error));
+    gbti_free(run->heap, list.rows);
     return GBT_OK;
 }
 
@@ -33143,10 +33140,7 @@ static gbt_status gbti_open_fold(gbti_cv_run *run, size_t index, const gbt_param
     GBTI_TRY(gbti_make_fold_data(run, index, false, &fold->train, error));
     GBTI_TRY(gbti_make_fold_data(run, index, true, &fold->test, error));
     gbt_valid_set sets[] = {{"train", fold->train}, {"test", fold->test}};
-    gbt_trainer_options options;
-    memset(&options, 0, sizeof options);
-    options.valid = sets;
-    options.valid_count = GBTI_COUNT_OF(sets);
+    gbt_trainer_options options = {sets, GBTI_COUNT_OF(sets), NULL, 0};
     fold->trainer = gbt_trainer_create(params, fold->train, &options, error);
     return error->status;
 }
@@ -33158,10 +33152,7 @@ static gbt_status gbti_params_for_folds(const gbti_cv_run *run, gbt_params *para
     *params = *run->params;
     params->allocator = gbti_allocator_within(&run->cv->heap);
     gbt_valid_set whole = {"train", run->data};
-    gbt_trainer_options options;
-    memset(&options, 0, sizeof options);
-    options.valid = &whole;
-    options.valid_count = 1;
+    gbt_trainer_options options = {&whole, 1, NULL, 0};
     gbt_trainer *trainer = gbt_trainer_create(params, run->data, &options, error);
     if (trainer) {
         params->num_class = (int)trainer->model->task.num_class;
@@ -33170,6 +33161,17 @@ static gbt_status gbti_params_for_folds(const gbti_cv_run *run, gbt_params *para
     params->early_stopping_rounds = 0;
     params->on_round = NULL;
     return error->status;
+}
+
+/* `board` is a fold's, before its first round. Its names must outlive the fold. */
+static gbt_status gbti_copy_scoreboard(gbt_cv *cv, const gbti_scoreboard *board, gbt_error *error) {
+    cv->board = *board;
+    GBTI_TRY(GBTI_OWN(&cv->heap, cv->board.scores, board->score_count, error));
+    for (size_t i = 0; i < board->score_count; i++) {
+        GBTI_TRY(gbti_own_text(&cv->heap, &cv->board.scores[i].set, error));
+        GBTI_TRY(gbti_own_text(&cv->heap, &cv->board.scores[i].metric, error));
+    }
+    return GBT_OK;
 }
 
 static gbt_status gbti_open_folds(gbti_cv_run *run, const gbt_cv_options *options,
@@ -33185,22 +33187,16 @@ static gbt_status gbti_open_folds(gbti_cv_run *run, const gbt_cv_options *option
     gbt_params params;
     GBTI_TRY(gbti_params_for_folds(run, &params, error));
     GBTI_TRY(GBTI_TAKE(&cv->heap, cv->fold_of, cv->rows, error));
-    GBTI_TRY(gbti_deal_folds(&run->heap, &run->data->set.truth, options, (uint64_t)params.seed,
+    GBTI_TRY(gbti_deal_folds(run->heap, &run->data->set.truth, options, (uint64_t)params.seed,
                              cv->fold_of, error));
-    GBTI_TRY(GBTI_TAKE(&run->heap, run->folds, options->folds, error));
+    GBTI_TRY(GBTI_TAKE(run->heap, run->folds, options->folds, error));
     run->fold_count = options->folds;
     for (size_t i = 0; i < run->fold_count; i++) {
         char name[24];
         gbti_format(name, sizeof name, "%zu", i);
         GBTI_TRY(gbti_blame(gbti_open_fold(run, i, &params, error), "fold", name, error));
     }
-    const gbti_scoreboard *board = &run->folds[0].trainer->board;
-    for (size_t i = 0; i < board->score_count; i++) {
-        GBTI_TRY(gbti_add_score(&cv->heap, &cv->board, board->scores[i].set,
-                                board->scores[i].metric, board->maximised, error));
-    }
-    cv->final_rounds = (size_t)params.num_round;
-    return GBT_OK;
+    return gbti_copy_scoreboard(cv, &run->folds[0].trainer->board, error);
 }
 
 static void gbti_average_folds(const gbti_cv_run *run, size_t score, double *mean,
@@ -33223,9 +33219,9 @@ static gbt_status gbti_record_cv_round(gbti_cv_run *run, gbt_error *error) {
     size_t count = cv->board.score_count;
     double *means = NULL;
     GBTI_TRY(gbti_history_row(&cv->heap, &cv->board, cv->rounds, &means, error));
-    GBTI_TRY(GBTI_RESERVE(&cv->heap, cv->deviations, (cv->rounds + 1) * count, error));
+    GBTI_TRY(GBTI_RESERVE(&cv->heap, cv->board.deviations, (cv->rounds + 1) * count, error));
     for (size_t i = 0; i < count; i++) {
-        gbti_average_folds(run, i, &means[i], &cv->deviations[cv->rounds * count + i]);
+        gbti_average_folds(run, i, &means[i], &cv->board.deviations[cv->rounds * count + i]);
     }
     gbti_post_scores(&cv->board, means);
     cv->rounds++;
@@ -33268,7 +33264,7 @@ static void gbti_close_folds(gbti_cv_run *run) {
         gbt_data_free(run->folds[i].train);
         gbt_data_free(run->folds[i].test);
     }
-    gbti_heap_destroy(&run->heap);
+    gbti_heap_destroy(run->heap);
 }
 
 GBT_API gbt_cv *gbt_cross_validate(const gbt_params *params, const gbt_data *data,
@@ -33288,7 +33284,8 @@ GBT_API gbt_cv *gbt_cross_validate(const gbt_params *params, const gbt_data *dat
         return NULL;
     }
     cv->rows = data->set.x.rows;
-    gbti_cv_run run = {cv, gbti_heap_within(&cv->heap), params, data, NULL, 0};
+    gbti_heap scratch = gbti_heap_within(&cv->heap);
+    gbti_cv_run run = {cv, params, data, NULL, 0, &scratch};
     bool sound =
         gbti_open_folds(&run, &chosen, error) == GBT_OK && gbti_run_folds(&run, error) == GBT_OK;
     gbti_close_folds(&run);
@@ -33306,13 +33303,7 @@ GBT_API void gbt_cv_free(gbt_cv *cv) {
 }
 
 GBT_API gbt_progress gbt_cv_progress(const gbt_cv *cv) {
-    if (!cv) {
-        return gbt_trainer_progress(NULL);
-    }
-    gbt_progress progress = gbti_progress_of(&cv->board, cv->rounds);
-    progress.final_rounds = cv->final_rounds;
-    progress.deviations = cv->deviations;
-    return progress;
+    return gbti_progress_of(cv ? &cv->board : NULL, cv ? cv->rounds : 0);
 }
 
 GBT_API size_t gbt_cv_fold_of(const gbt_cv *cv, size_t row) {

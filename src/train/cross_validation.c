@@ -11,32 +11,31 @@ struct gbt_cv {
     gbti_heap heap;
     size_t rows;
     uint32_t *fold_of;
+    size_t rounds;
     gbti_scoreboard board;
-    double *deviations;
-    size_t rounds, final_rounds;
 };
 
 /* What is needed only while the folds train. */
 typedef struct gbti_cv_run {
     gbt_cv *cv;
-    gbti_heap heap;
     const gbt_params *params;
     const gbt_data *data;
     gbti_fold *folds;
     size_t fold_count;
+    gbti_heap *heap;
 } gbti_cv_run;
 
 static gbt_status gbti_make_fold_data(gbti_cv_run *run, size_t fold, bool inside, gbt_data **data,
                                       gbt_error *error) {
-    gbti_row_list list = {NULL, 0};
-    GBTI_TRY(GBTI_TAKE(&run->heap, list.rows, run->cv->rows, error));
+    gbti_row_list list = {run->heap, NULL, 0};
+    GBTI_TRY(GBTI_TAKE(run->heap, list.rows, run->cv->rows, error));
     for (uint32_t row = 0; row < run->cv->rows; row++) {
         if ((run->cv->fold_of[row] == fold) == inside) {
             list.rows[list.count++] = row;
         }
     }
-    GBTI_TRY(gbti_make_subset(&run->heap, run->data, list, data, error));
-    gbti_free(&run->heap, list.rows);
+    GBTI_TRY(gbti_make_subset(run->data, &list, data, error));
+    gbti_free(run->heap, list.rows);
     return GBT_OK;
 }
 
@@ -46,10 +45,7 @@ static gbt_status gbti_open_fold(gbti_cv_run *run, size_t index, const gbt_param
     GBTI_TRY(gbti_make_fold_data(run, index, false, &fold->train, error));
     GBTI_TRY(gbti_make_fold_data(run, index, true, &fold->test, error));
     gbt_valid_set sets[] = {{"train", fold->train}, {"test", fold->test}};
-    gbt_trainer_options options;
-    memset(&options, 0, sizeof options);
-    options.valid = sets;
-    options.valid_count = GBTI_COUNT_OF(sets);
+    gbt_trainer_options options = {sets, GBTI_COUNT_OF(sets), NULL, 0};
     fold->trainer = gbt_trainer_create(params, fold->train, &options, error);
     return error->status;
 }
@@ -61,10 +57,7 @@ static gbt_status gbti_params_for_folds(const gbti_cv_run *run, gbt_params *para
     *params = *run->params;
     params->allocator = gbti_allocator_within(&run->cv->heap);
     gbt_valid_set whole = {"train", run->data};
-    gbt_trainer_options options;
-    memset(&options, 0, sizeof options);
-    options.valid = &whole;
-    options.valid_count = 1;
+    gbt_trainer_options options = {&whole, 1, NULL, 0};
     gbt_trainer *trainer = gbt_trainer_create(params, run->data, &options, error);
     if (trainer) {
         params->num_class = (int)trainer->model->task.num_class;
@@ -73,6 +66,17 @@ static gbt_status gbti_params_for_folds(const gbti_cv_run *run, gbt_params *para
     params->early_stopping_rounds = 0;
     params->on_round = NULL;
     return error->status;
+}
+
+/* `board` is a fold's, before its first round. Its names must outlive the fold. */
+static gbt_status gbti_copy_scoreboard(gbt_cv *cv, const gbti_scoreboard *board, gbt_error *error) {
+    cv->board = *board;
+    GBTI_TRY(GBTI_OWN(&cv->heap, cv->board.scores, board->score_count, error));
+    for (size_t i = 0; i < board->score_count; i++) {
+        GBTI_TRY(gbti_own_text(&cv->heap, &cv->board.scores[i].set, error));
+        GBTI_TRY(gbti_own_text(&cv->heap, &cv->board.scores[i].metric, error));
+    }
+    return GBT_OK;
 }
 
 static gbt_status gbti_open_folds(gbti_cv_run *run, const gbt_cv_options *options,
@@ -88,22 +92,16 @@ static gbt_status gbti_open_folds(gbti_cv_run *run, const gbt_cv_options *option
     gbt_params params;
     GBTI_TRY(gbti_params_for_folds(run, &params, error));
     GBTI_TRY(GBTI_TAKE(&cv->heap, cv->fold_of, cv->rows, error));
-    GBTI_TRY(gbti_deal_folds(&run->heap, &run->data->set.truth, options, (uint64_t)params.seed,
+    GBTI_TRY(gbti_deal_folds(run->heap, &run->data->set.truth, options, (uint64_t)params.seed,
                              cv->fold_of, error));
-    GBTI_TRY(GBTI_TAKE(&run->heap, run->folds, options->folds, error));
+    GBTI_TRY(GBTI_TAKE(run->heap, run->folds, options->folds, error));
     run->fold_count = options->folds;
     for (size_t i = 0; i < run->fold_count; i++) {
         char name[24];
         gbti_format(name, sizeof name, "%zu", i);
         GBTI_TRY(gbti_blame(gbti_open_fold(run, i, &params, error), "fold", name, error));
     }
-    const gbti_scoreboard *board = &run->folds[0].trainer->board;
-    for (size_t i = 0; i < board->score_count; i++) {
-        GBTI_TRY(gbti_add_score(&cv->heap, &cv->board, board->scores[i].set,
-                                board->scores[i].metric, board->maximised, error));
-    }
-    cv->final_rounds = (size_t)params.num_round;
-    return GBT_OK;
+    return gbti_copy_scoreboard(cv, &run->folds[0].trainer->board, error);
 }
 
 static void gbti_average_folds(const gbti_cv_run *run, size_t score, double *mean,
@@ -126,9 +124,9 @@ static gbt_status gbti_record_cv_round(gbti_cv_run *run, gbt_error *error) {
     size_t count = cv->board.score_count;
     double *means = NULL;
     GBTI_TRY(gbti_history_row(&cv->heap, &cv->board, cv->rounds, &means, error));
-    GBTI_TRY(GBTI_RESERVE(&cv->heap, cv->deviations, (cv->rounds + 1) * count, error));
+    GBTI_TRY(GBTI_RESERVE(&cv->heap, cv->board.deviations, (cv->rounds + 1) * count, error));
     for (size_t i = 0; i < count; i++) {
-        gbti_average_folds(run, i, &means[i], &cv->deviations[cv->rounds * count + i]);
+        gbti_average_folds(run, i, &means[i], &cv->board.deviations[cv->rounds * count + i]);
     }
     gbti_post_scores(&cv->board, means);
     cv->rounds++;
@@ -171,7 +169,7 @@ static void gbti_close_folds(gbti_cv_run *run) {
         gbt_data_free(run->folds[i].train);
         gbt_data_free(run->folds[i].test);
     }
-    gbti_heap_destroy(&run->heap);
+    gbti_heap_destroy(run->heap);
 }
 
 GBT_API gbt_cv *gbt_cross_validate(const gbt_params *params, const gbt_data *data,
@@ -191,7 +189,8 @@ GBT_API gbt_cv *gbt_cross_validate(const gbt_params *params, const gbt_data *dat
         return NULL;
     }
     cv->rows = data->set.x.rows;
-    gbti_cv_run run = {cv, gbti_heap_within(&cv->heap), params, data, NULL, 0};
+    gbti_heap scratch = gbti_heap_within(&cv->heap);
+    gbti_cv_run run = {cv, params, data, NULL, 0, &scratch};
     bool sound =
         gbti_open_folds(&run, &chosen, error) == GBT_OK && gbti_run_folds(&run, error) == GBT_OK;
     gbti_close_folds(&run);
@@ -209,13 +208,7 @@ GBT_API void gbt_cv_free(gbt_cv *cv) {
 }
 
 GBT_API gbt_progress gbt_cv_progress(const gbt_cv *cv) {
-    if (!cv) {
-        return gbt_trainer_progress(NULL);
-    }
-    gbt_progress progress = gbti_progress_of(&cv->board, cv->rounds);
-    progress.final_rounds = cv->final_rounds;
-    progress.deviations = cv->deviations;
-    return progress;
+    return gbti_progress_of(cv ? &cv->board : NULL, cv ? cv->rounds : 0);
 }
 
 GBT_API size_t gbt_cv_fold_of(const gbt_cv *cv, size_t row) {

@@ -1,4 +1,4 @@
-/* Whether data suits a model: its columns, categories, classes, margins and labels. */
+/* Whether data suits a model: its columns, categories, classes and margins. */
 
 /* Codes agree if the shorter list of names opens the longer. */
 static gbt_status gbti_check_same_codes(const char *const *ours, const char *const *theirs,
@@ -57,6 +57,5 @@ static gbt_status gbti_check_base_margin(const gbti_task *task, const gbt_data *
 static gbt_status gbti_check_data_suits(const gbt_model *model, const gbt_data *data,
                                         gbt_error *error) {
     GBTI_TRY(gbti_check_same_schema(&model->schema, &data->schema, error));
-    GBTI_TRY(gbti_check_base_margin(&model->task, data, error));
-    return gbti_check_labels(&model->task, &data->set.truth, error);
+    return gbti_check_base_margin(&model->task, data, error);
 }

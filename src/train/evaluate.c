@@ -1,23 +1,22 @@
 /* Scoring a finished model on some data. */
 
 static gbt_status gbti_evaluate_model(gbti_heap *heap, const gbt_model *model, const gbt_data *data,
-                                      const gbti_metric *metric, gbt_predict_options options,
+                                      const gbti_metric *metric, gbt_predict_options *options,
                                       double *value, gbt_error *error) {
     GBTI_TRY(gbti_require_rows(data, error));
-    GBTI_TRY(gbti_check_same_schema(&model->schema, &data->schema, error));
-    GBTI_TRY(gbti_check_base_margin(&model->task, data, error));
+    GBTI_TRY(gbti_check_data_suits(model, data, error));
     GBTI_TRY(gbti_check_metric(metric, &model->task, &data->set.truth, error));
     size_t count = gbti_product(data->set.x.rows, model->task.outputs);
     float *margins = NULL;
     GBTI_TRY(GBTI_TAKE(heap, margins, count, error));
-    options.output = GBT_OUTPUT_MARGIN;
-    options.base_margin = data->set.base_margin;
-    options.predictor = NULL;
-    GBTI_TRY(gbt_predict(model, data->set.x, &options, margins, count, error));
+    options->output = GBT_OUTPUT_MARGIN;
+    options->base_margin = data->set.base_margin;
+    options->predictor = NULL;
+    GBTI_TRY(gbt_predict(model, data->set.x, options, margins, count, error));
     gbti_set set = data->set;
     gbti_job job;
     memset(&job, 0, sizeof job);
-    job.host = gbti_make_host(heap, options.nthread, options.jobs);
+    job.host = gbti_make_host(heap, options->nthread, options->jobs);
     job.task = model->task;
     job.sets = &set;
     job.set_count = 1;
@@ -28,9 +27,6 @@ static gbt_status gbti_evaluate_model(gbti_heap *heap, const gbt_model *model, c
 GBT_API gbt_status gbt_evaluate(const gbt_model *model, const gbt_data *data, const char *metric,
                                 const gbt_predict_options *options, gbt_evaluation *result,
                                 gbt_error *error) {
-    gbt_predict_options defaults;
-    memset(&defaults, 0, sizeof defaults);
-    options = options ? options : &defaults;
     gbti_clear_error(error);
     GBTI_TRY(gbti_require_loaded(model, error));
     GBTI_TRY(gbti_require(data, "the data", error));
@@ -40,13 +36,17 @@ GBT_API gbt_status gbt_evaluate(const gbt_model *model, const gbt_data *data, co
     GBTI_TRY(metric ? gbti_metric_parse(metric, &model->task, &parsed, error)
                     : gbti_default_metric(&model->task, &parsed, error));
     gbti_format(result->metric, sizeof result->metric, "%s", parsed.name);
-    gbti_heap heap = gbti_heap_make(options->allocator);
+    gbt_predict_options own;
+    memset(&own, 0, sizeof own);
+    if (options) {
+        own = *options;
+    }
+    gbti_heap heap = gbti_heap_make(own.allocator);
     gbt_allocator within = gbti_allocator_within(&heap);
-    gbt_predict_options own = *options;
     own.allocator = &within;
     uint64_t mode = gbti_enter_standard_floats();
     gbt_status status =
-        gbti_evaluate_model(&heap, model, data, &parsed, own, &result->value, error);
+        gbti_evaluate_model(&heap, model, data, &parsed, &own, &result->value, error);
     gbti_restore_floats(mode);
     gbti_heap_destroy(&heap);
     return status;

@@ -63,32 +63,34 @@ static gbt_status gbti_deal_folds(gbti_heap *heap, const gbti_truth *truth,
 }
 
 typedef struct gbti_row_list {
+    gbti_heap *heap; /* for what is picked */
     uint32_t *rows;
     size_t count;
 } gbti_row_list;
 
-/* Null stays null. */
-static gbt_status gbti_pick_rows(gbti_heap *heap, gbti_row_list list, const float *all,
-                                 size_t width, const float **picked, gbt_error *error) {
-    float *values = NULL;
-    if (all) {
-        GBTI_TRY(GBTI_TAKE(heap, values, gbti_product(list.count, width), error));
-        for (size_t i = 0; i < list.count; i++) {
-            memcpy(values + i * width, all + list.rows[i] * width, width * sizeof *values);
-        }
+/* Replaces all rows' values with a copy of the listed ones. Null stays null. */
+static gbt_status gbti_pick_rows(const gbti_row_list *list, const float **values, size_t width,
+                                 gbt_error *error) {
+    if (!*values) {
+        return GBT_OK;
     }
-    *picked = values;
+    float *picked = NULL;
+    GBTI_TRY(GBTI_TAKE(list->heap, picked, gbti_product(list->count, width), error));
+    for (size_t i = 0; i < list->count; i++) {
+        memcpy(picked + i * width, *values + list->rows[i] * width, width * sizeof *picked);
+    }
+    *values = picked;
     return GBT_OK;
 }
 
-static gbt_status gbti_pick_queries(gbti_heap *heap, gbti_row_list list, const gbti_truth *truth,
+static gbt_status gbti_pick_queries(const gbti_row_list *list, const gbti_truth *truth,
                                     const int64_t **picked, gbt_error *error) {
     int64_t *ids = NULL;
     if (truth->query_starts) {
-        GBTI_TRY(GBTI_TAKE(heap, ids, list.count, error));
+        GBTI_TRY(GBTI_TAKE(list->heap, ids, list->count, error));
         int64_t query = 0;
-        for (size_t i = 0; i < list.count; i++) {
-            while (truth->query_starts[query + 1] <= list.rows[i]) {
+        for (size_t i = 0; i < list->count; i++) {
+            while (truth->query_starts[query + 1] <= list->rows[i]) {
                 query++;
             }
             ids[i] = query;
@@ -99,51 +101,51 @@ static gbt_status gbti_pick_queries(gbti_heap *heap, gbti_row_list list, const g
 }
 
 /* Finds where each picked row starts, and copies its entries if there is room by now. */
-static gbt_status gbti_pick_entries(gbti_heap *heap, gbti_row_list list, const gbt_matrix *x,
-                                    gbti_own_sparse own, gbt_error *error) {
+static gbt_status gbti_pick_entries(const gbti_row_list *list, const gbt_matrix *x,
+                                    const gbti_own_sparse *own, gbt_error *error) {
     gbti_row_reader reader;
-    GBTI_TRY(gbti_open_rows(heap, x, &reader, error));
-    for (size_t i = 0; i < list.count; i++) {
-        size_t count = gbti_read_row(&reader, list.rows[i]);
-        size_t start = (size_t)own.starts[i];
-        own.starts[i + 1] = start + count;
-        if (own.values) {
-            memcpy(own.indices + start, reader.entries.columns, count * sizeof *own.indices);
-            memcpy(own.values + start, reader.entries.values, count * sizeof *own.values);
+    GBTI_TRY(gbti_open_rows(list->heap, x, &reader, error));
+    for (size_t i = 0; i < list->count; i++) {
+        size_t count = gbti_read_row(&reader, list->rows[i]);
+        size_t start = (size_t)own->starts[i];
+        own->starts[i + 1] = start + count;
+        if (own->values) {
+            memcpy(own->indices + start, reader.entries.columns, count * sizeof *own->indices);
+            memcpy(own->values + start, reader.entries.values, count * sizeof *own->values);
         }
     }
-    gbti_close_rows(heap, &reader);
+    gbti_close_rows(list->heap, &reader);
     return GBT_OK;
 }
 
-static gbt_status gbti_pick_sparse_rows(gbti_heap *heap, gbti_row_list list, const gbt_matrix *x,
+static gbt_status gbti_pick_sparse_rows(const gbti_row_list *list, const gbt_matrix *x,
                                         gbt_matrix *picked, gbt_error *error) {
     gbti_own_sparse own = {NULL, NULL, NULL};
-    GBTI_TRY(GBTI_TAKE(heap, own.starts, list.count + 1, error));
-    GBTI_TRY(gbti_pick_entries(heap, list, x, own, error));
-    GBTI_TRY(GBTI_TAKE(heap, own.indices, (size_t)own.starts[list.count], error));
-    GBTI_TRY(GBTI_TAKE(heap, own.values, (size_t)own.starts[list.count], error));
-    *picked = gbti_own_csr(&own, list.count, x->columns);
-    return gbti_pick_entries(heap, list, x, own, error);
+    GBTI_TRY(GBTI_TAKE(list->heap, own.starts, list->count + 1, error));
+    GBTI_TRY(gbti_pick_entries(list, x, &own, error));
+    GBTI_TRY(GBTI_TAKE(list->heap, own.indices, (size_t)own.starts[list->count], error));
+    GBTI_TRY(GBTI_TAKE(list->heap, own.values, (size_t)own.starts[list->count], error));
+    *picked = gbti_own_csr(&own, list->count, x->columns);
+    return gbti_pick_entries(list, x, &own, error);
 }
 
-static gbt_status gbti_pick_matrix(gbti_heap *heap, gbti_row_list list, const gbt_matrix *x,
+static gbt_status gbti_pick_matrix(const gbti_row_list *list, const gbt_matrix *x,
                                    gbt_matrix *picked, gbt_error *error) {
     GBTI_TRY(gbti_check_on_host(x, error));
     if (gbti_is_sparse(x)) {
-        return gbti_pick_sparse_rows(heap, list, x, picked, error);
+        return gbti_pick_sparse_rows(list, x, picked, error);
     }
     float *values = NULL;
-    GBTI_TRY(GBTI_TAKE(heap, values, gbti_product(list.count, x->columns), error));
-    for (size_t i = 0; i < list.count; i++) {
-        gbti_matrix_copy_rows(x, list.rows[i], 1, values + i * x->columns);
+    GBTI_TRY(GBTI_TAKE(list->heap, values, gbti_product(list->count, x->columns), error));
+    for (size_t i = 0; i < list->count; i++) {
+        gbti_matrix_copy_rows(x, list->rows[i], 1, values + i * x->columns);
     }
-    *picked = gbt_dense(values, list.count, x->columns);
+    *picked = gbt_dense(values, list->count, x->columns);
     return GBT_OK;
 }
 
-/* The subset borrows its matrix from `heap`. `error` is not null. */
-static gbt_status gbti_make_subset(gbti_heap *heap, const gbt_data *data, gbti_row_list list,
+/* The subset borrows its matrix from the list's heap. `error` is not null. */
+static gbt_status gbti_make_subset(const gbt_data *data, const gbti_row_list *list,
                                    gbt_data **subset, gbt_error *error) {
     const gbti_truth *truth = &data->set.truth;
     gbt_data_options options;
@@ -152,20 +154,22 @@ static gbt_status gbti_make_subset(gbti_heap *heap, const gbt_data *data, gbti_r
     options.classes = data->schema.classes;
     options.class_count = data->schema.class_count;
     options.label_columns = truth->label_columns;
+    options.weights = truth->weights;
+    options.label_upper = truth->label_upper;
+    options.base_margin = data->set.base_margin;
     options.base_margin_columns = data->base_margin_columns;
     options.feature_weights = data->feature_weights;
-    gbt_allocator within = gbti_allocator_within(heap);
+    gbt_allocator within = gbti_allocator_within(list->heap);
     options.allocator = &within;
     gbt_matrix x = data->set.x;
-    const float *labels = NULL;
-    GBTI_TRY(gbti_pick_matrix(heap, list, &data->set.x, &x, error));
-    GBTI_TRY(gbti_pick_rows(heap, list, truth->labels, truth->label_columns, &labels, error));
-    GBTI_TRY(gbti_pick_rows(heap, list, truth->weights, 1, &options.weights, error));
-    GBTI_TRY(gbti_pick_rows(heap, list, truth->label_upper, 1, &options.label_upper, error));
-    GBTI_TRY(gbti_pick_rows(heap, list, data->set.base_margin, data->base_margin_columns,
-                            &options.base_margin, error));
-    GBTI_TRY(gbti_pick_queries(heap, list, truth, &options.query_ids, error));
+    const float *labels = truth->labels;
+    GBTI_TRY(gbti_pick_matrix(list, &data->set.x, &x, error));
+    GBTI_TRY(gbti_pick_rows(list, &labels, truth->label_columns, error));
+    GBTI_TRY(gbti_pick_rows(list, &options.weights, 1, error));
+    GBTI_TRY(gbti_pick_rows(list, &options.label_upper, 1, error));
+    GBTI_TRY(gbti_pick_rows(list, &options.base_margin, data->base_margin_columns, error));
+    GBTI_TRY(gbti_pick_queries(list, truth, &options.query_ids, error));
     *subset = gbt_data_create(x, labels, &options, error);
-    gbti_free_since(heap, (void *)labels);
+    gbti_free_since(list->heap, (void *)labels);
     return error->status;
 }

@@ -40,11 +40,11 @@ static gbt_status gbti_note_history_of(const gbt_trainer *trainer, size_t index,
     }
     const char *earlier = gbt_model_attribute(trainer->model, name.text);
     GBTI_TRY(gbti_append_text(&values, earlier ? earlier : "", error));
-    for (size_t round = model->round_count; round < trainer->first_round; round++) {
+    for (size_t round = model->round_count; round < board->first_round; round++) {
         gbti_drop_last_word(&values);
     }
-    for (size_t round = trainer->first_round; round < model->round_count; round++) {
-        double value = board->history[(round - trainer->first_round) * board->score_count + index];
+    for (size_t round = board->first_round; round < model->round_count; round++) {
+        double value = board->history[(round - board->first_round) * board->score_count + index];
         GBTI_TRY(gbti_append_number(&values, (float)value, error));
     }
     GBTI_TRY(gbti_model_set_attribute(model, name.text, values.text, error));
@@ -149,10 +149,7 @@ GBT_API gbt_model *gbt_trainer_checkpoint(const gbt_trainer *trainer, gbt_error 
 GBT_API gbt_model *gbt_train(const gbt_params *params, const gbt_data *train, const gbt_data *valid,
                              gbt_error *error) {
     gbt_valid_set set = {"valid", valid};
-    gbt_trainer_options options;
-    memset(&options, 0, sizeof options);
-    options.valid = &set;
-    options.valid_count = valid ? 1 : 0;
+    gbt_trainer_options options = {&set, valid ? 1u : 0u, NULL, 0};
     gbt_error unwanted;
     error = error ? error : &unwanted;
     gbt_trainer *trainer = gbt_trainer_create(params, train, &options, error);

@@ -18,36 +18,35 @@ static gbt_status gbti_read_metrics(gbt_trainer *trainer, gbt_error *error) {
                                         trainer->metric_count, error);
 }
 
-static gbt_status gbti_add_score(gbti_heap *heap, gbti_scoreboard *board, const char *set,
-                                 const char *metric, bool maximised, gbt_error *error) {
-    GBTI_TRY(GBTI_RESERVE(heap, board->scores, board->score_count + 1, error));
-    gbt_score score = {gbti_copy_text(heap, set), gbti_copy_text(heap, metric), gbti_nan()};
-    board->scores[board->score_count++] = score;
-    board->maximised = maximised;
-    return score.set && score.metric ? GBT_OK : gbti_out_of_memory(heap, error);
-}
-
-static gbt_status gbti_add_scores_of_set(gbt_trainer *trainer, const char *set, gbt_error *error) {
-    gbti_heap *heap = gbti_trainer_heap(trainer);
-    for (size_t i = 0; i < trainer->metric_count; i++) {
-        const gbti_metric *metric = &trainer->metrics[i];
-        GBTI_TRY(
-            gbti_add_score(heap, &trainer->board, set, metric->name, metric->maximised, error));
+/* The board has room for them. The metrics' names last as long as the trainer. */
+static void gbti_add_scores_of_set(gbt_trainer *trainer, const char *set) {
+    gbti_scoreboard *board = &trainer->board;
+    size_t built_in = trainer->metric_count;
+    for (size_t i = 0; i < built_in + trainer->params.custom_metric_count; i++) {
+        gbt_score *score = &board->scores[board->score_count++];
+        score->set = set;
+        score->value = gbti_nan();
+        if (i < built_in) {
+            score->metric = trainer->metrics[i].name;
+            board->maximised = trainer->metrics[i].maximised;
+        } else {
+            score->metric = trainer->params.custom_metrics[i - built_in].name;
+            board->maximised = trainer->params.custom_metrics[i - built_in].maximised;
+        }
     }
-    for (size_t i = 0; i < trainer->params.custom_metric_count; i++) {
-        const gbt_custom_metric *metric = &trainer->params.custom_metrics[i];
-        GBTI_TRY(
-            gbti_add_score(heap, &trainer->board, set, metric->name, metric->maximised, error));
-    }
-    return GBT_OK;
 }
 
 static gbt_status gbti_open_scoreboard(gbt_trainer *trainer, const gbt_trainer_options *options,
                                        gbt_error *error) {
     GBTI_TRY(gbti_read_metrics(trainer, error));
     GBTI_TRY(gbti_copy_custom_metrics(trainer, error));
-    for (size_t i = 0; i < options->valid_count; i++) {
-        GBTI_TRY(gbti_add_scores_of_set(trainer, options->valid[i].name, error));
+    gbti_heap *heap = gbti_trainer_heap(trainer);
+    size_t per_set = trainer->metric_count + trainer->params.custom_metric_count;
+    for (size_t i = 0; per_set > 0 && i < options->valid_count; i++) {
+        const char *name = options->valid[i].name;
+        GBTI_TRY(gbti_own_text(heap, &name, error));
+        GBTI_TRY(GBTI_RESERVE(heap, trainer->board.scores, (i + 1) * per_set, error));
+        gbti_add_scores_of_set(trainer, name);
     }
     if (trainer->board.score_count == 0 && trainer->params.early_stopping_rounds > 0) {
         return gbti_fail(error, GBT_ERROR_PARAMETER,
@@ -72,7 +71,7 @@ static void gbti_post_scores(gbti_scoreboard *board, const double *row) {
 
 /* Scores the round that is about to be closed. */
 static gbt_status gbti_score_round(gbt_trainer *trainer, gbt_error *error) {
-    size_t round = trainer->model->round_count - trainer->first_round;
+    size_t round = trainer->model->round_count - trainer->board.first_round;
     double *row = NULL;
     GBTI_TRY(gbti_history_row(gbti_trainer_heap(trainer), &trainer->board, round, &row, error));
     double *next = row;
@@ -90,7 +89,7 @@ static gbt_status gbti_score_round(gbt_trainer *trainer, gbt_error *error) {
 }
 
 static const char *gbti_why_undefined(const char *metric) {
-    if (gbti_same_text(metric, "auc") || gbti_same_text(metric, "aucpr")) {
+    if (gbti_place_of_choice("auc\0aucpr\0", metric) >= 0) {
         return "does that set have one class only";
     }
     return gbti_same_text(metric, "cox-nloglik") ? "is every row of that set censored"
@@ -120,13 +119,17 @@ static bool gbti_out_of_patience(const gbti_scoreboard *board, size_t rounds, in
     return board->best_rounds > 0 && rounds - board->best_rounds >= (size_t)patience;
 }
 
+/* `board` may be null. */
 static gbt_progress gbti_progress_of(const gbti_scoreboard *board, size_t rounds) {
-    gbt_progress progress;
-    memset(&progress, 0, sizeof progress);
-    progress.rounds = rounds;
-    progress.best_rounds = board->best_rounds > 0 ? board->best_rounds : rounds;
-    progress.scores = board->scores;
-    progress.score_count = board->score_count;
-    progress.history = board->history;
+    gbt_progress progress = {rounds, 0, 0, rounds, NULL, 0, NULL, NULL};
+    if (board) {
+        progress.first_round = board->first_round;
+        progress.final_rounds = board->final_rounds;
+        progress.best_rounds = board->best_rounds > 0 ? board->best_rounds : rounds;
+        progress.scores = board->scores;
+        progress.score_count = board->score_count;
+        progress.history = board->history;
+        progress.deviations = board->deviations;
+    }
     return progress;
 }

@@ -18,6 +18,7 @@ static gbt_status gbti_check_valid_data(gbt_trainer *trainer, const gbt_data *da
     if (data != trainer->train) {
         GBTI_TRY(gbti_require_values(data, "scoring", error));
         GBTI_TRY(gbti_check_data_suits(trainer->model, data, error));
+        GBTI_TRY(gbti_check_labels(&trainer->model->task, &data->set.truth, error));
         GBTI_TRY(gbti_check_values(trainer, &data->set.x, false, error));
     }
     for (size_t i = 0; i < trainer->metric_count; i++) {

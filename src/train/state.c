@@ -8,6 +8,8 @@ typedef struct gbti_scoreboard {
     bool maximised;     /* whether the last score is better when higher */
     size_t best_rounds; /* 0 before the first score, and without early stopping */
     double best_score;
+    size_t first_round, final_rounds;
+    double *deviations; /* beside `history`, in cross-validation */
 } gbti_scoreboard;
 
 /* What later rounds change in place: dropout's weights, or a linear model's coefficients. */
@@ -71,7 +73,6 @@ struct gbt_trainer {
 
     gbti_snapshot last, best;
     size_t run_start; /* the round that num_round counts from */
-    size_t first_round, final_rounds;
     gbt_usage usage;
     double time_mark;  /* when time was last charged to a phase */
     gbt_error failure; /* why a step failed, if one did */

@@ -85,8 +85,8 @@ static gbt_status gbti_meet_other_ranks(gbt_trainer *trainer, const gbt_trainer_
 static gbt_status gbti_prepare_model(gbt_trainer *trainer, gbt_error *error) {
     GBTI_TRY(trainer->start ? gbti_continue_model(trainer, error)
                             : gbti_begin_model(trainer, error));
-    trainer->first_round = trainer->model->round_count;
-    trainer->final_rounds = trainer->run_start + (size_t)trainer->params.num_round;
+    trainer->board.first_round = trainer->model->round_count;
+    trainer->board.final_rounds = trainer->run_start + (size_t)trainer->params.num_round;
     GBTI_TRY(gbti_find_intercepts(trainer->model, error));
     GBTI_TRY(gbti_open_position_bias(trainer, error));
     GBTI_TRY(gbti_reserve_snapshots(trainer, error));
@@ -185,20 +185,13 @@ GBT_API int gbt_trainer_done(const gbt_trainer *trainer) {
         return 1;
     }
     size_t rounds = trainer->model->round_count;
-    return rounds >= trainer->final_rounds ||
+    return rounds >= trainer->board.final_rounds ||
            gbti_out_of_patience(&trainer->board, rounds, trainer->params.early_stopping_rounds);
 }
 
 GBT_API gbt_progress gbt_trainer_progress(const gbt_trainer *trainer) {
-    gbti_scoreboard empty;
-    memset(&empty, 0, sizeof empty);
-    if (!trainer) {
-        return gbti_progress_of(&empty, 0);
-    }
-    gbt_progress progress = gbti_progress_of(&trainer->board, trainer->model->round_count);
-    progress.first_round = trainer->first_round;
-    progress.final_rounds = trainer->final_rounds;
-    return progress;
+    return gbti_progress_of(trainer ? &trainer->board : NULL,
+                            trainer ? trainer->model->round_count : 0);
 }
 
 GBT_API gbt_usage gbt_trainer_usage(const gbt_trainer *trainer) {

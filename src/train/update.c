@@ -41,10 +41,10 @@ static gbt_status gbti_check_updatable(const gbt_trainer *trainer, bool prunes_f
         return gbti_fail(error, GBT_ERROR_PARAMETER,
                          "process_type=update needs a model to start from");
     }
-    if (trainer->final_rounds > start->round_count) {
+    if (trainer->board.final_rounds > start->round_count) {
         return gbti_fail(error, GBT_ERROR_PARAMETER,
                          "num_round is %zu, but the model to update has %zu rounds",
-                         trainer->final_rounds, start->round_count);
+                         trainer->board.final_rounds, start->round_count);
     }
     for (size_t i = 0; i < start->forest.tree_count; i++) {
         const gbti_tree *tree = &start->forest.trees[i];
@@ -74,7 +74,7 @@ static gbt_status gbti_open_update(gbt_trainer *trainer, gbt_error *error) {
     GBTI_TRY(gbti_read_updaters(&trainer->params, update, error));
     GBTI_TRY(gbti_check_updatable(trainer, !update->refreshes[0], error));
     GBTI_TRY(gbti_check_values(trainer, &trainer->job.sets[0].x, false, error));
-    GBTI_TRY(gbti_model_copy_rounds(model, trainer->start, 0, trainer->final_rounds, error));
+    GBTI_TRY(gbti_model_copy_rounds(model, trainer->start, 0, trainer->board.final_rounds, error));
     update->source = model->forest;
     update->round_ends = model->round_ends;
     memset(&model->forest, 0, sizeof model->forest);
