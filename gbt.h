@@ -33319,30 +33319,40 @@ GBTI_SETUP_BEGIN
 /* Binning data once, for any number of trainings. */
 
 typedef struct gbti_kept_bins {
-    gbti_binned binned;
     gbti_computed_values stand_ins;
     gbti_computed_entries sparse_stand_ins;
+    gbti_binned binned;
 } gbti_kept_bins;
 
 /* What the back ends and dropout read once the caller's values are gone. */
 static gbt_matrix gbti_stand_in_matrix(gbti_kept_bins *kept) {
-    if (kept->binned.entry_rows) {
+    const gbti_binned *binned = &kept->binned;
+    if (binned->entry_rows) {
         kept->sparse_stand_ins.value = gbti_entry_stand_in;
-        kept->sparse_stand_ins.context = &kept->binned;
-        return gbti_listed_entries(&kept->binned, GBTI_LAYOUT_COMPUTED_CSC, &kept->sparse_stand_ins,
-                                   kept->binned.rows, kept->binned.cuts.features);
+        kept->sparse_stand_ins.context = binned;
+        return gbti_listed_entries(binned, GBTI_LAYOUT_COMPUTED_CSC, &kept->sparse_stand_ins,
+                                   binned->rows, binned->cuts.features);
     }
     kept->stand_ins.read = gbti_read_stand_ins;
-    kept->stand_ins.context = &kept->binned;
-    return gbti_computed_matrix(&kept->stand_ins, kept->binned.rows, kept->binned.cuts.features);
+    kept->stand_ins.context = binned;
+    return gbti_computed_matrix(&kept->stand_ins, binned->rows, binned->cuts.features);
 }
 
-static void gbti_adopt_bins(gbt_data *data, const gbti_kept_bins *kept, gbt_matrix own,
-                            int max_bin) {
-    data->set.x = own;
+static void gbti_adopt_bins(gbt_data *data, gbti_kept_bins *kept, bool has_stand_ins, int max_bin) {
+    if (has_stand_ins) {
+        data->set.x = gbti_stand_in_matrix(kept);
+    }
     data->set.cuts = &kept->binned.cuts;
     data->set.binned = &kept->binned;
     data->max_bin = max_bin;
+}
+
+/* Fills `host`, once the ranks have found that they want the same bins. */
+static gbt_status gbti_host_for_binning(gbti_heap *heap, const gbt_params *params, gbti_team *team,
+                                        gbti_host *host, gbt_error *error) {
+    *host = gbti_make_host(heap, params->nthread, &params->jobs);
+    host->team = team;
+    return gbti_agree_on(host, (uint64_t)params->max_bin, GBT_ERROR_PARAMETER, "max_bin", error);
 }
 
 /* Changes the data only once nothing can fail. */
@@ -33350,11 +33360,9 @@ static gbt_status gbti_keep_bins(gbt_data *data, const gbt_params *params, gbti_
                                  gbti_kept_bins *kept, gbt_error *error) {
     gbti_heap *heap = &data->heap;
     gbti_set *set = &data->set;
-    gbti_host host = gbti_make_host(heap, params->nthread, &params->jobs);
-    host.team = team;
+    gbti_host host;
     bool has_queries = false;
-    GBTI_TRY(
-        gbti_agree_on(&host, (uint64_t)params->max_bin, GBT_ERROR_PARAMETER, "max_bin", error));
+    GBTI_TRY(gbti_host_for_binning(heap, params, team, &host, error));
     GBTI_TRY(gbti_agree_on_data(&host, data, &has_queries, error));
     GBTI_TRY(gbti_team_count_rows(team, heap, set->x.rows, error));
     gbti_cut_source source = {&set->x, set->truth.weights, NULL, (uint32_t)params->max_bin, 0, 0};
@@ -33365,7 +33373,7 @@ static gbt_status gbti_keep_bins(gbt_data *data, const gbt_params *params, gbti_
     }
     GBTI_TRY(status);
     GBTI_TRY(gbti_team_settle(team, error));
-    gbti_adopt_bins(data, kept, gbti_stand_in_matrix(kept), params->max_bin);
+    gbti_adopt_bins(data, kept, true, params->max_bin);
     return GBT_OK;
 }
 
@@ -33423,16 +33431,26 @@ GBTI_SETUP_BEGIN
 
 /* Passes over a stream's batches, and keeping what goes with their rows. */
 
+/* The arrays that go with a batch's rows. */
+enum {
+    GBTI_LABEL_ARRAY,
+    GBTI_WEIGHT_ARRAY,
+    GBTI_UPPER_ARRAY,
+    GBTI_MARGIN_ARRAY,
+    GBTI_QUERY_ARRAY,
+    GBTI_ROW_ARRAYS
+};
+
 typedef struct gbti_stream_reader {
     const gbt_batch_stream *stream;
     const gbti_host *host;
-    gbt_data_options options; /* with the arrays that have been kept so far */
-    const float *labels;
-    bool counted;      /* whether the first pass has ended */
-    size_t total_rows; /* 0 until then */
+    bool counted;                /* whether the first pass has ended */
+    size_t total_rows;           /* 0 until then */
+    void *kept[GBTI_ROW_ARRAYS]; /* of all rows so far */
 
+    size_t first_row; /* of the batch */
     gbt_batch batch;
-    size_t first_row;         /* of the batch */
+    gbt_data_options options;
     gbti_binned lists;        /* for `columns` */
     gbti_column_view columns; /* its matrix is the batch's, in a layout that strips can read */
 } gbti_stream_reader;
@@ -33464,10 +33482,11 @@ static gbt_status gbti_check_batch(const gbti_stream_reader *reader, size_t inde
 
 static gbt_status gbti_view_batch_columns(gbti_stream_reader *reader, gbt_error *error) {
     const gbt_matrix *x = &reader->batch.x;
-    gbti_free_panels(reader->host->heap, &reader->columns.x);
-    gbti_free(reader->host->heap, reader->lists.entry_starts);
-    gbti_free(reader->host->heap, reader->lists.entry_rows);
-    gbti_free(reader->host->heap, reader->lists.entry_bins);
+    gbti_heap *heap = reader->host->heap;
+    gbti_free_panels(heap, &reader->columns.x);
+    gbti_free(heap, reader->lists.entry_starts);
+    gbti_free(heap, reader->lists.entry_rows);
+    gbti_free(heap, reader->lists.entry_bins);
     memset(&reader->lists, 0, sizeof reader->lists);
     reader->columns.x = *x;
     if (x->layout != GBT_LAYOUT_CSR || x->rows == 0) {
@@ -33502,46 +33521,41 @@ static gbt_status gbti_read_batch_as_part(void *state, size_t index, gbti_cut_so
     return GBT_OK;
 }
 
-/* One of a batch's arrays, and where all its rows are kept. */
-typedef struct gbti_row_array {
-    const char *name;
-    const void *given;
-    void *kept; /* the address of a pointer */
-    size_t row_bytes;
-} gbti_row_array;
-
-static gbt_status gbti_keep_row_array(gbti_stream_reader *reader, gbti_row_array array,
-                                      gbt_error *error) {
-    char *kept = NULL;
-    memcpy(&kept, array.kept, sizeof kept);
-    if (reader->first_row > 0 && !kept != !array.given) {
+static gbt_status gbti_keep_row_array(gbti_stream_reader *reader, size_t array, const void *given,
+                                      size_t row_bytes, gbt_error *error) {
+    static const char names[] = "labels\0weights\0label_upper\0base_margin\0query_ids";
+    void **kept = &reader->kept[array];
+    if (reader->first_row > 0 && !*kept != !given) {
         return gbti_fail(error, GBT_ERROR_DATA, "the batch from row %zu on %s %s, unlike the first",
-                         reader->first_row, array.given ? "has" : "lacks", array.name);
+                         reader->first_row, given ? "has" : "lacks", gbti_skip_texts(names, array));
     }
-    if (array.given) {
+    if (given) {
         size_t rows = reader->batch.x.rows;
-        GBTI_TRY(gbti_reserve(reader->host->heap, array.kept, reader->first_row + rows,
-                              array.row_bytes, error));
-        memcpy(&kept, array.kept, sizeof kept);
-        memcpy(kept + reader->first_row * array.row_bytes, array.given, rows * array.row_bytes);
+        GBTI_TRY(gbti_reserve(reader->host->heap, (void *)kept, reader->first_row + rows, row_bytes,
+                              error));
+        memcpy((char *)*kept + reader->first_row * row_bytes, given, rows * row_bytes);
     }
     return GBT_OK;
 }
 
+static size_t gbti_row_bytes_of(const gbt_data_options *options, size_t array) {
+    switch (array) {
+    case GBTI_LABEL_ARRAY:
+        return gbti_product(gbti_max(options->label_columns, 1), sizeof(float));
+    case GBTI_MARGIN_ARRAY:
+        return gbti_product(gbti_max(options->base_margin_columns, 1), sizeof(float));
+    default:
+        return array == GBTI_QUERY_ARRAY ? sizeof(int64_t) : sizeof(float);
+    }
+}
+
 static gbt_status gbti_keep_row_arrays(gbti_stream_reader *reader, gbt_error *error) {
     const gbt_batch *batch = &reader->batch;
-    gbt_data_options *options = &reader->options;
-    size_t label_bytes = gbti_product(gbti_max(options->label_columns, 1), sizeof(float));
-    size_t margin_bytes = gbti_product(gbti_max(options->base_margin_columns, 1), sizeof(float));
-    const gbti_row_array arrays[] = {
-        {"labels", batch->labels, (void *)&reader->labels, label_bytes},
-        {"weights", batch->weights, (void *)&options->weights, sizeof(float)},
-        {"label_upper", batch->label_upper, (void *)&options->label_upper, sizeof(float)},
-        {"base_margin", batch->base_margin, (void *)&options->base_margin, margin_bytes},
-        {"query_ids", batch->query_ids, (void *)&options->query_ids, sizeof(int64_t)},
-    };
-    for (size_t i = 0; i < GBTI_COUNT_OF(arrays); i++) {
-        GBTI_TRY(gbti_keep_row_array(reader, arrays[i], error));
+    const void *given[] = {batch->labels, batch->weights, batch->label_upper, batch->base_margin,
+                           batch->query_ids};
+    for (size_t i = 0; i < GBTI_ROW_ARRAYS; i++) {
+        GBTI_TRY(gbti_keep_row_array(reader, i, given[i], gbti_row_bytes_of(&reader->options, i),
+                                     error));
     }
     return GBT_OK;
 }
@@ -33566,29 +33580,36 @@ GBTI_COLD_BEGIN
 #define GBTI_BYTES_PER_ENTRY 14
 
 typedef struct gbti_streaming {
-    gbti_stream_reader reader;
-    gbti_host host; /* its heap is for what is dropped at the end */
     const gbt_params *params;
+    gbt_data *data;
+    bool sparse;
+    size_t entries; /* the values that this rank has */
+    gbti_host host; /* its heap is for what is dropped at the end */
+    gbti_stream_reader reader;
     gbti_schema schema;
     gbti_cut_source table;
     gbti_merged_survey merged;
-    bool sparse;
-    gbt_matrix share; /* a CSC matrix's starts alone, which count this rank's values */
-    size_t entries;   /* their total */
-    gbt_data *data;
+    gbt_matrix share; /* a CSC matrix's starts alone, which count those values by column */
 
     gbti_spill_writer writer; /* its file is null if the bins fit in memory */
     gbti_own_sparse gathered; /* a sparse table that fits */
 } gbti_streaming;
 
-static gbt_status gbti_create_streamed(gbti_streaming *run, gbt_matrix x, gbt_error *error) {
-    gbti_stream_reader *reader = &run->reader;
-    reader->options.is_share = run->host.team != NULL;
-    run->data = gbt_data_create(x, reader->labels, &reader->options, error);
-    const void *copied[] = {reader->labels, reader->options.weights, reader->options.label_upper,
-                            reader->options.base_margin, reader->options.query_ids};
-    for (size_t i = 0; i < GBTI_COUNT_OF(copied); i++) {
-        gbti_free(run->host.heap, (void *)copied[i]);
+/* Its matrix is a shape alone, until there are bins. */
+static gbt_status gbti_create_streamed(gbti_streaming *run, gbt_error *error) {
+    static const float zero = 0;
+    void **kept = run->reader.kept;
+    gbt_data_options *options = &run->reader.options;
+    options->is_share = run->host.team != NULL;
+    options->weights = (const float *)kept[GBTI_WEIGHT_ARRAY];
+    options->label_upper = (const float *)kept[GBTI_UPPER_ARRAY];
+    options->base_margin = (const float *)kept[GBTI_MARGIN_ARRAY];
+    options->query_ids = (const int64_t *)kept[GBTI_QUERY_ARRAY];
+    gbt_matrix shape =
+        gbt_strided(&zero, GBT_F32, run->reader.total_rows, run->schema.feature_count, 0, 0);
+    run->data = gbt_data_create(shape, (const float *)kept[GBTI_LABEL_ARRAY], options, error);
+    for (size_t i = 0; i < GBTI_ROW_ARRAYS; i++) {
+        gbti_free(run->host.heap, kept[i]);
     }
     return error->status;
 }
@@ -33747,10 +33768,7 @@ static gbt_status gbti_bin_stream(gbti_streaming *run, const gbti_host *keeping,
 static gbt_status gbti_take_passes(gbti_streaming *run, gbt_error *error) {
     gbti_stream_reader *reader = &run->reader;
     GBTI_TRY(gbti_survey_stream(run, error));
-    static const float zero = 0;
-    gbt_matrix unread = gbt_dense(&zero, reader->total_rows, run->schema.feature_count);
-    unread.row_stride = unread.column_stride = 0; /* a shape alone, until there are bins */
-    GBTI_TRY(gbti_create_streamed(run, unread, error));
+    GBTI_TRY(gbti_create_streamed(run, error));
     gbt_data *data = run->data;
     gbti_kept_bins *kept = NULL;
     bool has_queries = false;
@@ -33770,8 +33788,7 @@ static gbt_status gbti_take_passes(gbti_streaming *run, gbt_error *error) {
                                run->sparse, error));
     GBTI_TRY(gbti_bin_stream(run, &keeping, &kept->binned, error));
     bool has_stand_ins = !run->sparse || !kept->binned.cache;
-    gbti_adopt_bins(data, kept, has_stand_ins ? gbti_stand_in_matrix(kept) : unread,
-                    run->params->max_bin);
+    gbti_adopt_bins(data, kept, has_stand_ins, run->params->max_bin);
     return gbti_team_settle(run->host.team, error);
 }
 
@@ -33797,12 +33814,9 @@ static gbt_status gbti_run_stream(void *subject, const gbt_params *params, gbti_
     gbti_stream_reader *reader = &run->reader;
     GBTI_TRY(gbti_check_stream(reader->stream, &reader->options, error));
     run->params = params;
-    run->host = gbti_make_host(run->host.heap, params->nthread, &params->jobs);
-    run->host.team = team;
     run->schema.feature_count = reader->stream->columns;
     run->schema.features = (gbt_feature *)reader->options.features;
-    GBTI_TRY(gbti_agree_on(&run->host, (uint64_t)params->max_bin, GBT_ERROR_PARAMETER, "max_bin",
-                           error));
+    GBTI_TRY(gbti_host_for_binning(run->host.heap, params, team, &run->host, error));
     GBTI_TRY(gbti_agree_on(&run->host, run->schema.feature_count, GBT_ERROR_DATA,
                            "the number of columns", error));
     GBTI_TRY(gbti_read_batch(reader, 0, error));
@@ -33816,14 +33830,16 @@ GBT_API gbt_data *gbt_data_from_batches(const gbt_batch_stream *stream,
                                         const gbt_data_options *options, const gbt_params *params,
                                         gbt_error *error) {
     gbt_error unwanted;
-    gbti_heap heap = gbti_heap_make(options ? options->allocator : NULL);
     gbti_streaming run;
     memset(&run, 0, sizeof run);
     run.reader.stream = stream;
-    run.host.heap = &heap;
     run.reader.host = &run.host;
-    run.reader.options = options ? *options : run.reader.options;
+    if (options) {
+        run.reader.options = *options;
+    }
+    gbti_heap heap = gbti_heap_make(run.reader.options.allocator);
     gbt_allocator within = gbti_allocator_within(&heap);
+    run.host.heap = &heap;
     run.reader.options.allocator = &within;
     gbt_status status =
         gbti_bin_with_ranks(gbti_run_stream, &run, params, error ? error : &unwanted);

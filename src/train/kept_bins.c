@@ -1,30 +1,40 @@
 /* Binning data once, for any number of trainings. */
 
 typedef struct gbti_kept_bins {
-    gbti_binned binned;
     gbti_computed_values stand_ins;
     gbti_computed_entries sparse_stand_ins;
+    gbti_binned binned;
 } gbti_kept_bins;
 
 /* What the back ends and dropout read once the caller's values are gone. */
 static gbt_matrix gbti_stand_in_matrix(gbti_kept_bins *kept) {
-    if (kept->binned.entry_rows) {
+    const gbti_binned *binned = &kept->binned;
+    if (binned->entry_rows) {
         kept->sparse_stand_ins.value = gbti_entry_stand_in;
-        kept->sparse_stand_ins.context = &kept->binned;
-        return gbti_listed_entries(&kept->binned, GBTI_LAYOUT_COMPUTED_CSC, &kept->sparse_stand_ins,
-                                   kept->binned.rows, kept->binned.cuts.features);
+        kept->sparse_stand_ins.context = binned;
+        return gbti_listed_entries(binned, GBTI_LAYOUT_COMPUTED_CSC, &kept->sparse_stand_ins,
+                                   binned->rows, binned->cuts.features);
     }
     kept->stand_ins.read = gbti_read_stand_ins;
-    kept->stand_ins.context = &kept->binned;
-    return gbti_computed_matrix(&kept->stand_ins, kept->binned.rows, kept->binned.cuts.features);
+    kept->stand_ins.context = binned;
+    return gbti_computed_matrix(&kept->stand_ins, binned->rows, binned->cuts.features);
 }
 
-static void gbti_adopt_bins(gbt_data *data, const gbti_kept_bins *kept, gbt_matrix own,
-                            int max_bin) {
-    data->set.x = own;
+static void gbti_adopt_bins(gbt_data *data, gbti_kept_bins *kept, bool has_stand_ins, int max_bin) {
+    if (has_stand_ins) {
+        data->set.x = gbti_stand_in_matrix(kept);
+    }
     data->set.cuts = &kept->binned.cuts;
     data->set.binned = &kept->binned;
     data->max_bin = max_bin;
+}
+
+/* Fills `host`, once the ranks have found that they want the same bins. */
+static gbt_status gbti_host_for_binning(gbti_heap *heap, const gbt_params *params, gbti_team *team,
+                                        gbti_host *host, gbt_error *error) {
+    *host = gbti_make_host(heap, params->nthread, &params->jobs);
+    host->team = team;
+    return gbti_agree_on(host, (uint64_t)params->max_bin, GBT_ERROR_PARAMETER, "max_bin", error);
 }
 
 /* Changes the data only once nothing can fail. */
@@ -32,11 +42,9 @@ static gbt_status gbti_keep_bins(gbt_data *data, const gbt_params *params, gbti_
                                  gbti_kept_bins *kept, gbt_error *error) {
     gbti_heap *heap = &data->heap;
     gbti_set *set = &data->set;
-    gbti_host host = gbti_make_host(heap, params->nthread, &params->jobs);
-    host.team = team;
+    gbti_host host;
     bool has_queries = false;
-    GBTI_TRY(
-        gbti_agree_on(&host, (uint64_t)params->max_bin, GBT_ERROR_PARAMETER, "max_bin", error));
+    GBTI_TRY(gbti_host_for_binning(heap, params, team, &host, error));
     GBTI_TRY(gbti_agree_on_data(&host, data, &has_queries, error));
     GBTI_TRY(gbti_team_count_rows(team, heap, set->x.rows, error));
     gbti_cut_source source = {&set->x, set->truth.weights, NULL, (uint32_t)params->max_bin, 0, 0};
@@ -47,7 +55,7 @@ static gbt_status gbti_keep_bins(gbt_data *data, const gbt_params *params, gbti_
     }
     GBTI_TRY(status);
     GBTI_TRY(gbti_team_settle(team, error));
-    gbti_adopt_bins(data, kept, gbti_stand_in_matrix(kept), params->max_bin);
+    gbti_adopt_bins(data, kept, true, params->max_bin);
     return GBT_OK;
 }
 

@@ -12,29 +12,36 @@
 #define GBTI_BYTES_PER_ENTRY 14
 
 typedef struct gbti_streaming {
-    gbti_stream_reader reader;
-    gbti_host host; /* its heap is for what is dropped at the end */
     const gbt_params *params;
+    gbt_data *data;
+    bool sparse;
+    size_t entries; /* the values that this rank has */
+    gbti_host host; /* its heap is for what is dropped at the end */
+    gbti_stream_reader reader;
     gbti_schema schema;
     gbti_cut_source table;
     gbti_merged_survey merged;
-    bool sparse;
-    gbt_matrix share; /* a CSC matrix's starts alone, which count this rank's values */
-    size_t entries;   /* their total */
-    gbt_data *data;
+    gbt_matrix share; /* a CSC matrix's starts alone, which count those values by column */
 
     gbti_spill_writer writer; /* its file is null if the bins fit in memory */
     gbti_own_sparse gathered; /* a sparse table that fits */
 } gbti_streaming;
 
-static gbt_status gbti_create_streamed(gbti_streaming *run, gbt_matrix x, gbt_error *error) {
-    gbti_stream_reader *reader = &run->reader;
-    reader->options.is_share = run->host.team != NULL;
-    run->data = gbt_data_create(x, reader->labels, &reader->options, error);
-    const void *copied[] = {reader->labels, reader->options.weights, reader->options.label_upper,
-                            reader->options.base_margin, reader->options.query_ids};
-    for (size_t i = 0; i < GBTI_COUNT_OF(copied); i++) {
-        gbti_free(run->host.heap, (void *)copied[i]);
+/* Its matrix is a shape alone, until there are bins. */
+static gbt_status gbti_create_streamed(gbti_streaming *run, gbt_error *error) {
+    static const float zero = 0;
+    void **kept = run->reader.kept;
+    gbt_data_options *options = &run->reader.options;
+    options->is_share = run->host.team != NULL;
+    options->weights = (const float *)kept[GBTI_WEIGHT_ARRAY];
+    options->label_upper = (const float *)kept[GBTI_UPPER_ARRAY];
+    options->base_margin = (const float *)kept[GBTI_MARGIN_ARRAY];
+    options->query_ids = (const int64_t *)kept[GBTI_QUERY_ARRAY];
+    gbt_matrix shape =
+        gbt_strided(&zero, GBT_F32, run->reader.total_rows, run->schema.feature_count, 0, 0);
+    run->data = gbt_data_create(shape, (const float *)kept[GBTI_LABEL_ARRAY], options, error);
+    for (size_t i = 0; i < GBTI_ROW_ARRAYS; i++) {
+        gbti_free(run->host.heap, kept[i]);
     }
     return error->status;
 }
@@ -193,10 +200,7 @@ static gbt_status gbti_bin_stream(gbti_streaming *run, const gbti_host *keeping,
 static gbt_status gbti_take_passes(gbti_streaming *run, gbt_error *error) {
     gbti_stream_reader *reader = &run->reader;
     GBTI_TRY(gbti_survey_stream(run, error));
-    static const float zero = 0;
-    gbt_matrix unread = gbt_dense(&zero, reader->total_rows, run->schema.feature_count);
-    unread.row_stride = unread.column_stride = 0; /* a shape alone, until there are bins */
-    GBTI_TRY(gbti_create_streamed(run, unread, error));
+    GBTI_TRY(gbti_create_streamed(run, error));
     gbt_data *data = run->data;
     gbti_kept_bins *kept = NULL;
     bool has_queries = false;
@@ -216,8 +220,7 @@ static gbt_status gbti_take_passes(gbti_streaming *run, gbt_error *error) {
                                run->sparse, error));
     GBTI_TRY(gbti_bin_stream(run, &keeping, &kept->binned, error));
     bool has_stand_ins = !run->sparse || !kept->binned.cache;
-    gbti_adopt_bins(data, kept, has_stand_ins ? gbti_stand_in_matrix(kept) : unread,
-                    run->params->max_bin);
+    gbti_adopt_bins(data, kept, has_stand_ins, run->params->max_bin);
     return gbti_team_settle(run->host.team, error);
 }
 
@@ -243,12 +246,9 @@ static gbt_status gbti_run_stream(void *subject, const gbt_params *params, gbti_
     gbti_stream_reader *reader = &run->reader;
     GBTI_TRY(gbti_check_stream(reader->stream, &reader->options, error));
     run->params = params;
-    run->host = gbti_make_host(run->host.heap, params->nthread, &params->jobs);
-    run->host.team = team;
     run->schema.feature_count = reader->stream->columns;
     run->schema.features = (gbt_feature *)reader->options.features;
-    GBTI_TRY(gbti_agree_on(&run->host, (uint64_t)params->max_bin, GBT_ERROR_PARAMETER, "max_bin",
-                           error));
+    GBTI_TRY(gbti_host_for_binning(run->host.heap, params, team, &run->host, error));
     GBTI_TRY(gbti_agree_on(&run->host, run->schema.feature_count, GBT_ERROR_DATA,
                            "the number of columns", error));
     GBTI_TRY(gbti_read_batch(reader, 0, error));
@@ -262,14 +262,16 @@ GBT_API gbt_data *gbt_data_from_batches(const gbt_batch_stream *stream,
                                         const gbt_data_options *options, const gbt_params *params,
                                         gbt_error *error) {
     gbt_error unwanted;
-    gbti_heap heap = gbti_heap_make(options ? options->allocator : NULL);
     gbti_streaming run;
     memset(&run, 0, sizeof run);
     run.reader.stream = stream;
-    run.host.heap = &heap;
     run.reader.host = &run.host;
-    run.reader.options = options ? *options : run.reader.options;
+    if (options) {
+        run.reader.options = *options;
+    }
+    gbti_heap heap = gbti_heap_make(run.reader.options.allocator);
     gbt_allocator within = gbti_allocator_within(&heap);
+    run.host.heap = &heap;
     run.reader.options.allocator = &within;
     gbt_status status =
         gbti_bin_with_ranks(gbti_run_stream, &run, params, error ? error : &unwanted);

@@ -1,15 +1,25 @@
 /* Passes over a stream's batches, and keeping what goes with their rows. */
 
+/* The arrays that go with a batch's rows. */
+enum {
+    GBTI_LABEL_ARRAY,
+    GBTI_WEIGHT_ARRAY,
+    GBTI_UPPER_ARRAY,
+    GBTI_MARGIN_ARRAY,
+    GBTI_QUERY_ARRAY,
+    GBTI_ROW_ARRAYS
+};
+
 typedef struct gbti_stream_reader {
     const gbt_batch_stream *stream;
     const gbti_host *host;
-    gbt_data_options options; /* with the arrays that have been kept so far */
-    const float *labels;
-    bool counted;      /* whether the first pass has ended */
-    size_t total_rows; /* 0 until then */
+    bool counted;                /* whether the first pass has ended */
+    size_t total_rows;           /* 0 until then */
+    void *kept[GBTI_ROW_ARRAYS]; /* of all rows so far */
 
+    size_t first_row; /* of the batch */
     gbt_batch batch;
-    size_t first_row;         /* of the batch */
+    gbt_data_options options;
     gbti_binned lists;        /* for `columns` */
     gbti_column_view columns; /* its matrix is the batch's, in a layout that strips can read */
 } gbti_stream_reader;
@@ -41,10 +51,11 @@ static gbt_status gbti_check_batch(const gbti_stream_reader *reader, size_t inde
 
 static gbt_status gbti_view_batch_columns(gbti_stream_reader *reader, gbt_error *error) {
     const gbt_matrix *x = &reader->batch.x;
-    gbti_free_panels(reader->host->heap, &reader->columns.x);
-    gbti_free(reader->host->heap, reader->lists.entry_starts);
-    gbti_free(reader->host->heap, reader->lists.entry_rows);
-    gbti_free(reader->host->heap, reader->lists.entry_bins);
+    gbti_heap *heap = reader->host->heap;
+    gbti_free_panels(heap, &reader->columns.x);
+    gbti_free(heap, reader->lists.entry_starts);
+    gbti_free(heap, reader->lists.entry_rows);
+    gbti_free(heap, reader->lists.entry_bins);
     memset(&reader->lists, 0, sizeof reader->lists);
     reader->columns.x = *x;
     if (x->layout != GBT_LAYOUT_CSR || x->rows == 0) {
@@ -79,46 +90,41 @@ static gbt_status gbti_read_batch_as_part(void *state, size_t index, gbti_cut_so
     return GBT_OK;
 }
 
-/* One of a batch's arrays, and where all its rows are kept. */
-typedef struct gbti_row_array {
-    const char *name;
-    const void *given;
-    void *kept; /* the address of a pointer */
-    size_t row_bytes;
-} gbti_row_array;
-
-static gbt_status gbti_keep_row_array(gbti_stream_reader *reader, gbti_row_array array,
-                                      gbt_error *error) {
-    char *kept = NULL;
-    memcpy(&kept, array.kept, sizeof kept);
-    if (reader->first_row > 0 && !kept != !array.given) {
+static gbt_status gbti_keep_row_array(gbti_stream_reader *reader, size_t array, const void *given,
+                                      size_t row_bytes, gbt_error *error) {
+    static const char names[] = "labels\0weights\0label_upper\0base_margin\0query_ids";
+    void **kept = &reader->kept[array];
+    if (reader->first_row > 0 && !*kept != !given) {
         return gbti_fail(error, GBT_ERROR_DATA, "the batch from row %zu on %s %s, unlike the first",
-                         reader->first_row, array.given ? "has" : "lacks", array.name);
+                         reader->first_row, given ? "has" : "lacks", gbti_skip_texts(names, array));
     }
-    if (array.given) {
+    if (given) {
         size_t rows = reader->batch.x.rows;
-        GBTI_TRY(gbti_reserve(reader->host->heap, array.kept, reader->first_row + rows,
-                              array.row_bytes, error));
-        memcpy(&kept, array.kept, sizeof kept);
-        memcpy(kept + reader->first_row * array.row_bytes, array.given, rows * array.row_bytes);
+        GBTI_TRY(gbti_reserve(reader->host->heap, (void *)kept, reader->first_row + rows, row_bytes,
+                              error));
+        memcpy((char *)*kept + reader->first_row * row_bytes, given, rows * row_bytes);
     }
     return GBT_OK;
 }
 
+static size_t gbti_row_bytes_of(const gbt_data_options *options, size_t array) {
+    switch (array) {
+    case GBTI_LABEL_ARRAY:
+        return gbti_product(gbti_max(options->label_columns, 1), sizeof(float));
+    case GBTI_MARGIN_ARRAY:
+        return gbti_product(gbti_max(options->base_margin_columns, 1), sizeof(float));
+    default:
+        return array == GBTI_QUERY_ARRAY ? sizeof(int64_t) : sizeof(float);
+    }
+}
+
 static gbt_status gbti_keep_row_arrays(gbti_stream_reader *reader, gbt_error *error) {
     const gbt_batch *batch = &reader->batch;
-    gbt_data_options *options = &reader->options;
-    size_t label_bytes = gbti_product(gbti_max(options->label_columns, 1), sizeof(float));
-    size_t margin_bytes = gbti_product(gbti_max(options->base_margin_columns, 1), sizeof(float));
-    const gbti_row_array arrays[] = {
-        {"labels", batch->labels, (void *)&reader->labels, label_bytes},
-        {"weights", batch->weights, (void *)&options->weights, sizeof(float)},
-        {"label_upper", batch->label_upper, (void *)&options->label_upper, sizeof(float)},
-        {"base_margin", batch->base_margin, (void *)&options->base_margin, margin_bytes},
-        {"query_ids", batch->query_ids, (void *)&options->query_ids, sizeof(int64_t)},
-    };
-    for (size_t i = 0; i < GBTI_COUNT_OF(arrays); i++) {
-        GBTI_TRY(gbti_keep_row_array(reader, arrays[i], error));
+    const void *given[] = {batch->labels, batch->weights, batch->label_upper, batch->base_margin,
+                           batch->query_ids};
+    for (size_t i = 0; i < GBTI_ROW_ARRAYS; i++) {
+        GBTI_TRY(gbti_keep_row_array(reader, i, given[i], gbti_row_bytes_of(&reader->options, i),
+                                     error));
     }
     return GBT_OK;
 }
