@@ -6394,10 +6394,10 @@ static inline bool gbti_is_utf8(const char *text, size_t length) {
 #define GBTI_BIG_LIMBS 96
 
 typedef struct gbti_big {
-    uint32_t limbs[GBTI_BIG_LIMBS]; /* the lowest first; the highest in use is not 0 */
     int count;
-    int exponent; /* the number is limbs * 2^exponent */
-    bool inexact; /* and a little more: a remainder was dropped */
+    int exponent;                   /* the number is limbs * 2^exponent */
+    bool inexact;                   /* and a little more: a remainder was dropped */
+    uint32_t limbs[GBTI_BIG_LIMBS]; /* the lowest first; the highest in use is not 0 */
 } gbti_big;
 
 /* big = big * factor + addend */
@@ -9784,8 +9784,20 @@ static gbt_status gbti_check_rounds(const gbt_model *model, gbt_error *error) {
     return GBT_OK;
 }
 
+static gbt_status gbti_refuse_base_score(const gbt_model *model, float score, bool from_params,
+                                         gbt_error *error) {
+    const char *objective = gbti_objective_of(model->task.objective)->name;
+    if (from_params) {
+        return gbti_fail(error, GBT_ERROR_PARAMETER,
+                         "base_score is %g, which objective %s can never predict", score,
+                         objective);
+    }
+    return gbti_fail(error, GBT_ERROR_FORMAT, "%s cannot have a base score of %g", objective,
+                     score);
+}
+
 GBTI_COLD
-static gbt_status gbti_derive_intercepts(gbt_model *model, gbt_error *error) {
+static gbt_status gbti_derive_intercepts(gbt_model *model, bool from_params, gbt_error *error) {
     const gbti_task *task = &model->task;
     GBTI_TRY(GBTI_RESERVE(&model->heap, model->intercepts, task->outputs, error));
     uint64_t mode = gbti_enter_standard_floats();
@@ -9795,8 +9807,7 @@ static gbt_status gbti_derive_intercepts(gbt_model *model, gbt_error *error) {
         /* XGBoost starts every output of a linear model from the first intercept. */
         model->intercepts[k] = model->intercepts[model->coefficients ? 0 : k];
         if (!gbti_is_finite(model->intercepts[k])) {
-            return gbti_fail(error, GBT_ERROR_FORMAT, "%s cannot have a base score of %g",
-                             gbti_objective_of(task->objective)->name, model->base_scores[k]);
+            return gbti_refuse_base_score(model, model->base_scores[k], from_params, error);
         }
     }
     return GBT_OK;
@@ -9807,7 +9818,7 @@ static gbt_status gbti_derive_intercepts(gbt_model *model, gbt_error *error) {
 static gbt_status gbti_model_check(gbt_model *model, gbt_error *error) {
     GBTI_TRY(gbti_check_rounds(model, error));
     GBTI_TRY(gbti_check_forest(model, error));
-    return gbti_derive_intercepts(model, error);
+    return gbti_derive_intercepts(model, false, error);
 }
 
 GBTI_COLD_BEGIN
@@ -16492,19 +16503,25 @@ static void gbti_list_model_parts(gbti_served_model *served) {
     served->keyed_features = model->layout->walk.keyed_features;
 }
 
+/* Sets it up for the CPU. */
+static void gbti_begin_predictor(gbt_predictor *predictor, const gbt_model *model) {
+    predictor->model.whole = model;
+    predictor->server = &gbti_cpu_server;
+    predictor->session = &predictor->model;
+}
+
 /* The predictor has its heap, and must not move afterwards. */
 static gbt_status gbti_open_predictor(gbt_predictor *predictor, const gbt_model *model,
                                       gbt_device device, gbt_error *error) {
     GBTI_TRY(gbti_require_loaded(model, error));
     GBTI_TRY(gbti_check_device(device, error));
     const gbti_server *gpu = gbti_accelerator_of(device).server;
-    predictor->model.whole = model;
+    gbti_begin_predictor(predictor, model);
     predictor->device = device;
-    predictor->server = gpu ? gpu : &gbti_cpu_server;
     if (!gpu) {
-        predictor->session = &predictor->model;
         return GBT_OK;
     }
+    predictor->server = gpu;
     gbti_list_model_parts(&predictor->model);
     return gpu->open(&predictor->model, device.index, &predictor->heap, &predictor->session, error);
 }
@@ -16542,41 +16559,42 @@ GBTI_SETUP_END
 
 typedef struct gbti_call {
     const gbt_model *model;
-    gbti_request request;
+    const gbti_request *request;
     bool explains;
-    gbt_matrix x;
+    const gbt_matrix *x;
     float *out;
 } gbti_call;
 
 static int gbti_call_threads(const gbti_call *call) {
-    size_t trees = call->request.end_tree - call->request.first_tree;
+    size_t trees = call->request->end_tree - call->request->first_tree;
     bool few_rows = call->explains || trees > GBTI_TREES_WORTH_THREADS
-                        ? call->x.rows <= GBTI_SHAP_LANES
-                        : call->x.rows <= GBTI_SWEEP_ROWS;
-    return few_rows && call->request.options.nthread <= 0 ? 1 : call->request.options.nthread;
+                        ? call->x->rows <= GBTI_SHAP_LANES
+                        : call->x->rows <= GBTI_SWEEP_ROWS;
+    return few_rows && call->request->options.nthread <= 0 ? 1 : call->request->options.nthread;
 }
 
 /* The slice's scratch is freed before the next one takes its own. */
 static gbt_status gbti_ask_of_slice(const gbti_call *call, const gbt_predictor *predictor,
-                                    const gbti_feed *feed, gbti_host host, gbt_error *error) {
-    const gbt_predict_options *options = &call->request.options;
+                                    const gbti_feed *feed, const gbti_host *host,
+                                    gbt_error *error) {
+    const gbt_predict_options *options = &call->request->options;
     size_t first_row = feed->slices.first_row;
     const float *base_margin = options->base_margin;
-    gbti_heap scratch = gbti_heap_within(host.heap);
-    host.heap = &scratch;
-    gbti_question question = {host,
+    gbti_heap scratch = gbti_heap_within(host->heap);
+    gbti_question question = {*host,
                               feed->x,
                               feed->used != NULL,
-                              call->request.first_tree,
-                              call->request.end_tree,
+                              call->request->first_tree,
+                              call->request->end_tree,
                               options->output,
                               options->shap,
-                              gbti_is_on_gpu(&call->x),
+                              gbti_is_on_gpu(call->x),
                               base_margin ? base_margin + first_row * call->model->task.outputs
                                           : NULL,
-                              call->out + first_row * call->request.row_size,
-                              call->request.row_size,
+                              call->out + first_row * call->request->row_size,
+                              call->request->row_size,
                               gbti_plan_shap};
+    question.host.heap = &scratch;
     const gbti_server *server = predictor->server;
     gbt_status status =
         (call->explains ? server->explain : server->predict)(predictor->session, &question, error);
@@ -16586,47 +16604,47 @@ static gbt_status gbti_ask_of_slice(const gbti_call *call, const gbt_predictor *
 
 static gbt_status gbti_ask(const gbti_call *call, const gbt_predictor *predictor, gbti_heap *heap,
                            gbt_error *error) {
-    gbti_host host = gbti_make_host(heap, gbti_call_threads(call), call->request.options.jobs);
+    gbti_host host = gbti_make_host(heap, gbti_call_threads(call), call->request->options.jobs);
     const gbti_feature_list *used =
-        call->explains ? NULL : gbti_narrowing(call->model->layout, &call->x);
-    gbt_matrix x = call->x;
+        call->explains ? NULL : gbti_narrowing(call->model->layout, call->x);
+    gbt_matrix x = *call->x;
     gbti_feed feed;
     GBTI_TRY(gbti_download_if_sparse(heap, &x, error));
     GBTI_TRY(gbti_open_feed(heap, &x, used, &feed, error));
     while (gbti_advance_feed(&feed)) {
-        GBTI_TRY(gbti_ask_of_slice(call, predictor, &feed, host, error));
+        GBTI_TRY(gbti_ask_of_slice(call, predictor, &feed, &host, error));
     }
     return GBT_OK;
 }
 
 static gbt_status gbti_answer(const gbti_call *call, gbti_heap *heap, gbt_error *error) {
-    if (call->request.options.predictor) {
-        return gbti_ask(call, call->request.options.predictor, heap, error);
-    }
     if (gbti_is_view(call->model)) {
-        return gbti_predict_viewed_rows(call->model, &call->request, &call->x, call->out, heap,
+        return gbti_predict_viewed_rows(call->model, call->request, call->x, call->out, heap,
                                         error);
     }
-    gbt_predictor predictor;
-    gbt_device cpu = {GBT_CPU, 0};
-    GBTI_TRY(gbti_open_predictor(&predictor, call->model, cpu, error));
-    return gbti_ask(call, &predictor, heap, error);
+    const gbt_predictor *predictor = call->request->options.predictor;
+    gbt_predictor on_cpu;
+    if (!predictor) {
+        gbti_begin_predictor(&on_cpu, call->model);
+        predictor = &on_cpu;
+    }
+    return gbti_ask(call, predictor, heap, error);
 }
 
 static gbt_status gbti_serve(const gbti_call *call, size_t out_count, gbt_error *error) {
-    const gbt_predictor *predictor = call->request.options.predictor;
+    const gbt_predictor *predictor = call->request->options.predictor;
     if (predictor && predictor->model.whole != call->model) {
         return gbti_fail(error, GBT_ERROR_ARGUMENT, "the predictor was made from another model");
     }
-    GBTI_TRY(gbti_matrix_check_anywhere(&call->x, error));
-    GBTI_TRY(predictor ? gbti_check_readable(&call->x, predictor->device, error)
-                       : gbti_check_on_host(&call->x, error));
-    GBTI_TRY(gbti_check_width(call->model, call->x.columns, error));
-    GBTI_TRY(gbti_check_room(&call->request, call->x.rows, call->out, out_count, error));
-    if (call->x.rows == 0 || call->request.row_size == 0) {
+    GBTI_TRY(gbti_matrix_check_anywhere(call->x, error));
+    gbt_device cpu = {GBT_CPU, 0};
+    GBTI_TRY(gbti_check_readable(call->x, predictor ? predictor->device : cpu, error));
+    GBTI_TRY(gbti_check_width(call->model, call->x->columns, error));
+    GBTI_TRY(gbti_check_room(call->request, call->x->rows, call->out, out_count, error));
+    if (call->x->rows == 0 || call->request->row_size == 0) {
         return GBT_OK;
     }
-    gbti_heap heap = gbti_heap_make(call->request.options.allocator);
+    gbti_heap heap = gbti_heap_make(call->request->options.allocator);
     uint64_t mode = gbti_enter_standard_floats();
     gbt_status status = gbti_answer(call, &heap, error);
     gbti_restore_floats(mode);
@@ -16640,7 +16658,7 @@ GBT_API gbt_status gbt_predict(const gbt_model *model, gbt_matrix x,
     gbti_clear_error(error);
     gbti_request request;
     GBTI_TRY(gbti_request_prediction(model, options, &request, error));
-    gbti_call call = {model, request, false, x, out};
+    gbti_call call = {model, &request, false, &x, out};
     return gbti_serve(&call, out_count, error);
 }
 
@@ -16673,7 +16691,7 @@ GBT_API gbt_status gbt_shap(const gbt_model *model, gbt_matrix x,
     gbti_request request;
     GBTI_TRY(gbti_request_shap(model, options, &request, error));
     GBTI_TRY(gbti_check_covers(&model->forest, request.first_tree, request.end_tree, error));
-    gbti_call call = {model, request, true, x, out};
+    gbti_call call = {model, &request, true, &x, out};
     return gbti_serve(&call, out_count, error);
 }
 
@@ -29045,6 +29063,12 @@ static void gbti_sort_by_relevance(const gbti_truth *truth, gbti_row_sorter sort
     }
 }
 
+/* Sums the terms of `count` items over all ranks. */
+GBTI_OUTLINED gbt_status gbti_add_up(const gbti_host *host, size_t count, gbti_terms_job job,
+                                     const void *context, gbti_terms *totals, gbt_error *error) {
+    return gbti_sum_terms(host, count, GBTI_OUTPUTS_PER_RANGE, job, context, totals, error);
+}
+
 static void gbti_weigh_queries(const void *context, size_t first, size_t count, gbti_terms *out) {
     const gbti_truth *truth = (const gbti_truth *)context;
     for (size_t i = 0; i < count; i++) {
@@ -29071,8 +29095,8 @@ static gbt_status gbti_order_labels(const gbti_host *host, const gbti_task *task
     }
     gbti_heap *heap = host->heap;
     gbti_terms weights = {0, 0};
-    GBTI_TRY(gbti_sum_terms(host, gbti_query_count(truth), GBTI_OUTPUTS_PER_RANGE,
-                            gbti_weigh_queries, truth, &weights, error));
+    GBTI_TRY(
+        gbti_add_up(host, gbti_query_count(truth), gbti_weigh_queries, truth, &weights, error));
     truth->mean_query_weight = weights.loss / weights.weight;
     gbti_row_sorter sorter;
     GBTI_TRY(gbti_take_row_sorter(heap, truth->rows, &sorter, error));
@@ -29113,8 +29137,7 @@ static gbt_status gbti_start_from_means(const gbti_host *host, const gbti_truth 
     for (size_t i = 0; i < truth->label_columns; i++) {
         gbti_label_column column = {truth, i};
         gbti_terms totals = {0, 0};
-        GBTI_TRY(gbti_sum_terms(host, truth->rows, GBTI_OUTPUTS_PER_RANGE, gbti_weigh_labels,
-                                &column, &totals, error));
+        GBTI_TRY(gbti_add_up(host, truth->rows, gbti_weigh_labels, &column, &totals, error));
         scores[i] = (float)(totals.loss / totals.weight);
     }
     return GBT_OK;
@@ -29184,8 +29207,8 @@ static gbt_status gbti_take_newton_step(const gbti_host *host, const gbti_task *
     GBTI_TRY(gbti_gradients_at(host, task, truth, scores, gradients, error));
     for (size_t i = 0; i < task->outputs; i++) {
         gbti_terms totals = {0, 0};
-        GBTI_TRY(gbti_sum_terms(host, truth->rows, GBTI_OUTPUTS_PER_RANGE, gbti_copy_derivatives,
-                                gradients + i * truth->rows, &totals, error));
+        GBTI_TRY(gbti_add_up(host, truth->rows, gbti_copy_derivatives, gradients + i * truth->rows,
+                             &totals, error));
         scores[i] -= (float)(totals.loss / gbti_at_least(totals.weight, GBTI_EPSILON));
     }
     gbti_free_since(host->heap, gradients);
@@ -29260,8 +29283,7 @@ static gbt_status gbti_start_from_expectiles(const gbti_host *host, const gbti_t
     for (size_t i = 0; i < task->outputs; i++) {
         gbti_expectile_guess guess = {truth, mean, task->alphas[i]};
         gbti_terms totals = {0, 0};
-        GBTI_TRY(gbti_sum_terms(host, truth->rows, GBTI_OUTPUTS_PER_RANGE, gbti_tilt_residuals,
-                                &guess, &totals, error));
+        GBTI_TRY(gbti_add_up(host, truth->rows, gbti_tilt_residuals, &guess, &totals, error));
         scores[i] = mean - (float)(totals.loss / gbti_at_least(totals.weight, GBTI_EPSILON));
         scores[i] = i > 0 ? gbti_at_leastf(scores[i], scores[i - 1]) : scores[i];
     }
@@ -30063,19 +30085,6 @@ static gbt_status gbti_choose_base_scores(gbt_trainer *trainer, gbt_error *error
     }
     return gbti_estimate_base_scores(&trainer->job.host, &model->task, &trainer->train->set.truth,
                                      model->base_scores, error);
-}
-
-static gbt_status gbti_find_intercepts(gbt_model *model, gbt_error *error) {
-    GBTI_TRY(GBTI_TAKE(&model->heap, model->intercepts, model->task.outputs, error));
-    gbti_intercepts_of(&model->task, model->base_scores, model->intercepts);
-    for (uint32_t i = 0; i < model->task.outputs; i++) {
-        if (!gbti_is_finite(model->intercepts[i])) {
-            return gbti_fail(error, GBT_ERROR_PARAMETER,
-                             "base_score is %g, which objective %s can never predict",
-                             model->base_scores[i], gbt_model_objective(model));
-        }
-    }
-    return GBT_OK;
 }
 
 /* XGBoost adds a linear model's first intercept to every output, so we store no other. */
@@ -31171,11 +31180,11 @@ static uint32_t gbti_list_by_level(const gbti_node *nodes, gbti_reached_node *or
     return count;
 }
 
-static void gbti_make_leaf(gbti_last_tree last, uint32_t id, float weight, float eta) {
+static void gbti_make_leaf(const gbti_last_tree *last, uint32_t id, float weight, float eta) {
     gbti_node leaf = {gbti_mulf(weight, eta), 0, 0, 0};
-    last.nodes[id] = leaf;
-    last.stats[id].gain = 0;
-    last.stats[id].weight = leaf.value;
+    last->nodes[id] = leaf;
+    last->stats[id].gain = 0;
+    last->stats[id].weight = leaf.value;
 }
 
 static gbt_status gbti_close_gaps(gbti_heap *heap, gbti_forest *forest, gbti_reached_node *order,
@@ -31217,7 +31226,7 @@ static gbt_status gbti_prune_last_tree(gbt_trainer *trainer, gbt_error *error) {
         bool twig = left && !last.nodes[left].left && !last.nodes[left + 1].left;
         bool too_deep = plan->max_depth > 0 && order[i].depth >= plan->max_depth;
         if (twig && (too_deep || !gbti_worth_splitting(&plan->params, last.stats[id].gain))) {
-            gbti_make_leaf(last, id, last.stats[id].weight, plan->eta);
+            gbti_make_leaf(&last, id, last.stats[id].weight, plan->eta);
             pruned = true;
         }
     }
@@ -31558,7 +31567,7 @@ static gbt_status gbti_adopt_exact_tree(gbt_trainer *trainer, const gbti_exact *
         last.nodes[id] = grown->node;
         last.stats[id] = stats;
         if (!grown->node.left) {
-            gbti_make_leaf(last, id, stats.weight, exact->plan->eta);
+            gbti_make_leaf(&last, id, stats.weight, exact->plan->eta);
         }
     }
     return GBT_OK;
@@ -31695,16 +31704,15 @@ static gbt_status gbti_place_rows(gbt_trainer *trainer, gbti_update *update, gbt
 }
 
 /* `nodes` has the leaves' sums, and all of this node's children. */
-static void gbti_refresh_node(const gbt_trainer *trainer, gbti_scales scales, uint32_t id,
-                              gbti_search_node *nodes) {
-    gbti_last_tree last = gbti_last_tree_of(&trainer->model->forest);
-    uint32_t left = last.nodes[id].left;
+static void gbti_refresh_node(const gbt_trainer *trainer, const gbti_last_tree *last,
+                              gbti_scales scales, uint32_t id, gbti_search_node *nodes) {
+    uint32_t left = last->nodes[id].left;
     gbti_pair sum = left ? gbti_pair_add(nodes[left].sum, nodes[left + 1].sum) : nodes[id].sum;
     nodes[id] = gbti_search_node_of(&trainer->plan.params, scales, sum, gbti_no_bounds());
-    last.stats[id].cover = (float)gbti_from_units(sum.h, scales.h);
+    last->stats[id].cover = (float)gbti_from_units(sum.h, scales.h);
     if (left) {
-        last.stats[id].gain = nodes[left].score + nodes[left + 1].score - nodes[id].score;
-        last.stats[id].weight = nodes[id].weight;
+        last->stats[id].gain = nodes[left].score + nodes[left + 1].score - nodes[id].score;
+        last->stats[id].weight = nodes[id].weight;
     } else if (trainer->params.refresh_leaf) {
         gbti_make_leaf(last, id, nodes[id].weight, trainer->plan.eta);
     }
@@ -31732,7 +31740,7 @@ static gbt_status gbti_refresh_last_tree(gbt_trainer *trainer, gbti_update *upda
                            2 * (size_t)last.tree->node_count, error));
     for (uint32_t i = gbti_list_by_level(last.nodes, order); i-- > 0;) {
         nodes[order[i].id].sum = sums[order[i].id];
-        gbti_refresh_node(trainer, scales, order[i].id, nodes);
+        gbti_refresh_node(trainer, &last, scales, order[i].id, nodes);
     }
     gbti_free_since(heap, nodes);
     return GBT_OK;
@@ -31896,12 +31904,6 @@ static void gbti_take_step(gbt_trainer *trainer, size_t feature, size_t output, 
     }
 }
 
-GBTI_OUTLINED gbt_status gbti_add_up(const gbt_trainer *trainer, size_t count, gbti_terms_job job,
-                                     const void *context, gbti_terms *totals, gbt_error *error) {
-    return gbti_sum_terms(&trainer->job.host, count, GBTI_LINEAR_BLOCK, job, context, totals,
-                          error);
-}
-
 static void gbti_square_gradients(const void *all, size_t first, size_t count, gbti_terms *out) {
     gbti_copy_derivatives(all, first, count, out);
     for (size_t i = 0; i < count; i++) {
@@ -31914,8 +31916,8 @@ GBTI_COLD
 static gbt_status gbti_measure_gradients(gbt_trainer *trainer, gbt_error *error) {
     gbti_descent *descent = (gbti_descent *)trainer->learner_state;
     gbti_terms squares = {0, 0};
-    GBTI_TRY(gbti_add_up(trainer, trainer->rows, gbti_square_gradients, descent->gradients,
-                         &squares, error));
+    GBTI_TRY(gbti_add_up(&trainer->job.host, trainer->rows, gbti_square_gradients,
+                         descent->gradients, &squares, error));
     descent->most_lengths.g = sqrt(squares.loss);
     descent->most_lengths.h = sqrt(squares.weight);
     return GBT_OK;
@@ -31936,7 +31938,8 @@ static gbt_status gbti_step_bias(gbt_trainer *trainer, size_t output, gbt_error 
     gbti_descent *descent = (gbti_descent *)trainer->learner_state;
     size_t rows = trainer->rows;
     gbti_terms sum = {0, 0};
-    GBTI_TRY(gbti_add_up(trainer, rows, gbti_copy_derivatives, descent->gradients, &sum, error));
+    GBTI_TRY(gbti_add_up(&trainer->job.host, rows, gbti_copy_derivatives, descent->gradients, &sum,
+                         error));
     gbti_take_step(trainer, trainer->features, output,
                    sum.weight > 0 ? (float)(-sum.loss / sum.weight) : 0);
     for (size_t row = 0; row < rows; row++) {
@@ -32033,7 +32036,7 @@ static gbt_status gbti_measure_columns(gbt_trainer *trainer, gbti_descent *desce
     GBTI_TRY(GBTI_TAKE(gbti_trainer_heap(trainer), descent->lengths, trainer->features, error));
     for (size_t f = 0; f < trainer->features; f++) {
         gbti_terms squares = {0, 0};
-        GBTI_TRY(gbti_add_up(trainer, starts[f + 1] - starts[f], gbti_square_values,
+        GBTI_TRY(gbti_add_up(&trainer->job.host, starts[f + 1] - starts[f], gbti_square_values,
                              descent->values + starts[f], &squares, error));
         descent->lengths[f] = sqrt(squares.loss);
     }
@@ -32049,7 +32052,8 @@ static gbt_status gbti_open_descent(gbt_trainer *trainer, gbt_error *error) {
     trainer->learner_state = descent;
     gbti_label_column labels = {truth, 0};
     gbti_terms totals = {0, 0};
-    GBTI_TRY(gbti_add_up(trainer, truth->rows, gbti_weigh_labels, &labels, &totals, error));
+    GBTI_TRY(
+        gbti_add_up(&trainer->job.host, truth->rows, gbti_weigh_labels, &labels, &totals, error));
     descent->lambda = trainer->params.lambda * totals.weight;
     descent->alpha = trainer->params.alpha * totals.weight;
     GBTI_TRY(
@@ -32132,9 +32136,8 @@ GBTI_SETUP_BEGIN
 
 /* Taking over a model, or a checkpoint, to train on from it. */
 
-static gbt_status gbti_refuse_checkpoint(const char *attribute, gbt_error *error) {
-    return gbti_fail(error, GBT_ERROR_FORMAT, "the checkpoint's attribute %s is damaged",
-                     attribute);
+static gbt_status gbti_refuse_attribute(const char *attribute, gbt_error *error) {
+    return gbti_fail(error, GBT_ERROR_FORMAT, "the model's attribute %s is damaged", attribute);
 }
 
 /* Takes the first of an attribute's numbers, which have spaces between. */
@@ -32156,7 +32159,7 @@ static gbt_status gbti_read_snapshot(gbt_trainer *trainer, size_t count, gbt_err
         best->count++;
     }
     bool whole = !*text && best->count == count;
-    return whole ? GBT_OK : gbti_refuse_checkpoint(GBTI_SNAPSHOT_ATTRIBUTE, error);
+    return whole ? GBT_OK : gbti_refuse_attribute(GBTI_SNAPSHOT_ATTRIBUTE, error);
 }
 
 static gbt_status gbti_resume_run(gbt_trainer *trainer, const char *state, gbt_error *error) {
@@ -32165,12 +32168,12 @@ static gbt_status gbti_resume_run(gbt_trainer *trainer, const char *state, gbt_e
     for (size_t i = 0; i < GBTI_COUNT_OF(fields); i++) {
         size_t length = strcspn(state, " ");
         if (length == 0 || gbti_parse_integer(state, length, &fields[i]) != length) {
-            return gbti_refuse_checkpoint(GBTI_CHECKPOINT_ATTRIBUTE, error);
+            return gbti_refuse_attribute(GBTI_CHECKPOINT_ATTRIBUTE, error);
         }
         state += length + (state[length] == ' ');
     }
     if ((uint64_t)fields[0] > model->round_count || (uint64_t)fields[1] > model->round_count) {
-        return gbti_refuse_checkpoint(GBTI_CHECKPOINT_ATTRIBUTE, error);
+        return gbti_refuse_attribute(GBTI_CHECKPOINT_ATTRIBUTE, error);
     }
     trainer->run_start = (size_t)fields[0];
     trainer->converged = trainer->params.tolerance > 0 && gbti_same_text(state, "converged");
@@ -32386,8 +32389,7 @@ static gbt_status gbti_read_position_bias(gbt_trainer *trainer, const char *attr
         float ratio = 1;
         bool read = !text || !*text || gbti_take_stored_float(&text, &ratio);
         if (!read || (ratio != 0 && ratio < GBTI_LEAST_BIAS_RATIO)) {
-            return gbti_fail(error, GBT_ERROR_FORMAT, "the model's attribute %s is damaged",
-                             attribute);
+            return gbti_refuse_attribute(attribute, error);
         }
         (*ratios)[i] = ratio;
     }
@@ -32502,7 +32504,7 @@ static gbt_status gbti_prepare_model(gbt_trainer *trainer, gbt_error *error) {
                             : gbti_begin_model(trainer, error));
     trainer->board.first_round = trainer->model->round_count;
     trainer->board.final_rounds = trainer->run_start + (size_t)trainer->params.num_round;
-    GBTI_TRY(gbti_find_intercepts(trainer->model, error));
+    GBTI_TRY(gbti_derive_intercepts(trainer->model, true, error));
     GBTI_TRY(gbti_open_position_bias(trainer, error));
     GBTI_TRY(gbti_reserve_snapshots(trainer, error));
     gbti_fill_snapshot(trainer, &trainer->last);

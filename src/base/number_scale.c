@@ -6,10 +6,10 @@
 #define GBTI_BIG_LIMBS 96
 
 typedef struct gbti_big {
-    uint32_t limbs[GBTI_BIG_LIMBS]; /* the lowest first; the highest in use is not 0 */
     int count;
-    int exponent; /* the number is limbs * 2^exponent */
-    bool inexact; /* and a little more: a remainder was dropped */
+    int exponent;                   /* the number is limbs * 2^exponent */
+    bool inexact;                   /* and a little more: a remainder was dropped */
+    uint32_t limbs[GBTI_BIG_LIMBS]; /* the lowest first; the highest in use is not 0 */
 } gbti_big;
 
 /* big = big * factor + addend */

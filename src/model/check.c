@@ -64,8 +64,20 @@ static gbt_status gbti_check_rounds(const gbt_model *model, gbt_error *error) {
     return GBT_OK;
 }
 
+static gbt_status gbti_refuse_base_score(const gbt_model *model, float score, bool from_params,
+                                         gbt_error *error) {
+    const char *objective = gbti_objective_of(model->task.objective)->name;
+    if (from_params) {
+        return gbti_fail(error, GBT_ERROR_PARAMETER,
+                         "base_score is %g, which objective %s can never predict", score,
+                         objective);
+    }
+    return gbti_fail(error, GBT_ERROR_FORMAT, "%s cannot have a base score of %g", objective,
+                     score);
+}
+
 GBTI_COLD
-static gbt_status gbti_derive_intercepts(gbt_model *model, gbt_error *error) {
+static gbt_status gbti_derive_intercepts(gbt_model *model, bool from_params, gbt_error *error) {
     const gbti_task *task = &model->task;
     GBTI_TRY(GBTI_RESERVE(&model->heap, model->intercepts, task->outputs, error));
     uint64_t mode = gbti_enter_standard_floats();
@@ -75,8 +87,7 @@ static gbt_status gbti_derive_intercepts(gbt_model *model, gbt_error *error) {
         /* XGBoost starts every output of a linear model from the first intercept. */
         model->intercepts[k] = model->intercepts[model->coefficients ? 0 : k];
         if (!gbti_is_finite(model->intercepts[k])) {
-            return gbti_fail(error, GBT_ERROR_FORMAT, "%s cannot have a base score of %g",
-                             gbti_objective_of(task->objective)->name, model->base_scores[k]);
+            return gbti_refuse_base_score(model, model->base_scores[k], from_params, error);
         }
     }
     return GBT_OK;
@@ -87,5 +98,5 @@ static gbt_status gbti_derive_intercepts(gbt_model *model, gbt_error *error) {
 static gbt_status gbti_model_check(gbt_model *model, gbt_error *error) {
     GBTI_TRY(gbti_check_rounds(model, error));
     GBTI_TRY(gbti_check_forest(model, error));
-    return gbti_derive_intercepts(model, error);
+    return gbti_derive_intercepts(model, false, error);
 }

@@ -6,41 +6,42 @@
 
 typedef struct gbti_call {
     const gbt_model *model;
-    gbti_request request;
+    const gbti_request *request;
     bool explains;
-    gbt_matrix x;
+    const gbt_matrix *x;
     float *out;
 } gbti_call;
 
 static int gbti_call_threads(const gbti_call *call) {
-    size_t trees = call->request.end_tree - call->request.first_tree;
+    size_t trees = call->request->end_tree - call->request->first_tree;
     bool few_rows = call->explains || trees > GBTI_TREES_WORTH_THREADS
-                        ? call->x.rows <= GBTI_SHAP_LANES
-                        : call->x.rows <= GBTI_SWEEP_ROWS;
-    return few_rows && call->request.options.nthread <= 0 ? 1 : call->request.options.nthread;
+                        ? call->x->rows <= GBTI_SHAP_LANES
+                        : call->x->rows <= GBTI_SWEEP_ROWS;
+    return few_rows && call->request->options.nthread <= 0 ? 1 : call->request->options.nthread;
 }
 
 /* The slice's scratch is freed before the next one takes its own. */
 static gbt_status gbti_ask_of_slice(const gbti_call *call, const gbt_predictor *predictor,
-                                    const gbti_feed *feed, gbti_host host, gbt_error *error) {
-    const gbt_predict_options *options = &call->request.options;
+                                    const gbti_feed *feed, const gbti_host *host,
+                                    gbt_error *error) {
+    const gbt_predict_options *options = &call->request->options;
     size_t first_row = feed->slices.first_row;
     const float *base_margin = options->base_margin;
-    gbti_heap scratch = gbti_heap_within(host.heap);
-    host.heap = &scratch;
-    gbti_question question = {host,
+    gbti_heap scratch = gbti_heap_within(host->heap);
+    gbti_question question = {*host,
                               feed->x,
                               feed->used != NULL,
-                              call->request.first_tree,
-                              call->request.end_tree,
+                              call->request->first_tree,
+                              call->request->end_tree,
                               options->output,
                               options->shap,
-                              gbti_is_on_gpu(&call->x),
+                              gbti_is_on_gpu(call->x),
                               base_margin ? base_margin + first_row * call->model->task.outputs
                                           : NULL,
-                              call->out + first_row * call->request.row_size,
-                              call->request.row_size,
+                              call->out + first_row * call->request->row_size,
+                              call->request->row_size,
                               gbti_plan_shap};
+    question.host.heap = &scratch;
     const gbti_server *server = predictor->server;
     gbt_status status =
         (call->explains ? server->explain : server->predict)(predictor->session, &question, error);
@@ -50,47 +51,47 @@ static gbt_status gbti_ask_of_slice(const gbti_call *call, const gbt_predictor *
 
 static gbt_status gbti_ask(const gbti_call *call, const gbt_predictor *predictor, gbti_heap *heap,
                            gbt_error *error) {
-    gbti_host host = gbti_make_host(heap, gbti_call_threads(call), call->request.options.jobs);
+    gbti_host host = gbti_make_host(heap, gbti_call_threads(call), call->request->options.jobs);
     const gbti_feature_list *used =
-        call->explains ? NULL : gbti_narrowing(call->model->layout, &call->x);
-    gbt_matrix x = call->x;
+        call->explains ? NULL : gbti_narrowing(call->model->layout, call->x);
+    gbt_matrix x = *call->x;
     gbti_feed feed;
     GBTI_TRY(gbti_download_if_sparse(heap, &x, error));
     GBTI_TRY(gbti_open_feed(heap, &x, used, &feed, error));
     while (gbti_advance_feed(&feed)) {
-        GBTI_TRY(gbti_ask_of_slice(call, predictor, &feed, host, error));
+        GBTI_TRY(gbti_ask_of_slice(call, predictor, &feed, &host, error));
     }
     return GBT_OK;
 }
 
 static gbt_status gbti_answer(const gbti_call *call, gbti_heap *heap, gbt_error *error) {
-    if (call->request.options.predictor) {
-        return gbti_ask(call, call->request.options.predictor, heap, error);
-    }
     if (gbti_is_view(call->model)) {
-        return gbti_predict_viewed_rows(call->model, &call->request, &call->x, call->out, heap,
+        return gbti_predict_viewed_rows(call->model, call->request, call->x, call->out, heap,
                                         error);
     }
-    gbt_predictor predictor;
-    gbt_device cpu = {GBT_CPU, 0};
-    GBTI_TRY(gbti_open_predictor(&predictor, call->model, cpu, error));
-    return gbti_ask(call, &predictor, heap, error);
+    const gbt_predictor *predictor = call->request->options.predictor;
+    gbt_predictor on_cpu;
+    if (!predictor) {
+        gbti_begin_predictor(&on_cpu, call->model);
+        predictor = &on_cpu;
+    }
+    return gbti_ask(call, predictor, heap, error);
 }
 
 static gbt_status gbti_serve(const gbti_call *call, size_t out_count, gbt_error *error) {
-    const gbt_predictor *predictor = call->request.options.predictor;
+    const gbt_predictor *predictor = call->request->options.predictor;
     if (predictor && predictor->model.whole != call->model) {
         return gbti_fail(error, GBT_ERROR_ARGUMENT, "the predictor was made from another model");
     }
-    GBTI_TRY(gbti_matrix_check_anywhere(&call->x, error));
-    GBTI_TRY(predictor ? gbti_check_readable(&call->x, predictor->device, error)
-                       : gbti_check_on_host(&call->x, error));
-    GBTI_TRY(gbti_check_width(call->model, call->x.columns, error));
-    GBTI_TRY(gbti_check_room(&call->request, call->x.rows, call->out, out_count, error));
-    if (call->x.rows == 0 || call->request.row_size == 0) {
+    GBTI_TRY(gbti_matrix_check_anywhere(call->x, error));
+    gbt_device cpu = {GBT_CPU, 0};
+    GBTI_TRY(gbti_check_readable(call->x, predictor ? predictor->device : cpu, error));
+    GBTI_TRY(gbti_check_width(call->model, call->x->columns, error));
+    GBTI_TRY(gbti_check_room(call->request, call->x->rows, call->out, out_count, error));
+    if (call->x->rows == 0 || call->request->row_size == 0) {
         return GBT_OK;
     }
-    gbti_heap heap = gbti_heap_make(call->request.options.allocator);
+    gbti_heap heap = gbti_heap_make(call->request->options.allocator);
     uint64_t mode = gbti_enter_standard_floats();
     gbt_status status = gbti_answer(call, &heap, error);
     gbti_restore_floats(mode);
@@ -104,7 +105,7 @@ GBT_API gbt_status gbt_predict(const gbt_model *model, gbt_matrix x,
     gbti_clear_error(error);
     gbti_request request;
     GBTI_TRY(gbti_request_prediction(model, options, &request, error));
-    gbti_call call = {model, request, false, x, out};
+    gbti_call call = {model, &request, false, &x, out};
     return gbti_serve(&call, out_count, error);
 }
 
@@ -137,6 +138,6 @@ GBT_API gbt_status gbt_shap(const gbt_model *model, gbt_matrix x,
     gbti_request request;
     GBTI_TRY(gbti_request_shap(model, options, &request, error));
     GBTI_TRY(gbti_check_covers(&model->forest, request.first_tree, request.end_tree, error));
-    gbti_call call = {model, request, true, x, out};
+    gbti_call call = {model, &request, true, &x, out};
     return gbti_serve(&call, out_count, error);
 }

@@ -24,19 +24,25 @@ static void gbti_list_model_parts(gbti_served_model *served) {
     served->keyed_features = model->layout->walk.keyed_features;
 }
 
+/* Sets it up for the CPU. */
+static void gbti_begin_predictor(gbt_predictor *predictor, const gbt_model *model) {
+    predictor->model.whole = model;
+    predictor->server = &gbti_cpu_server;
+    predictor->session = &predictor->model;
+}
+
 /* The predictor has its heap, and must not move afterwards. */
 static gbt_status gbti_open_predictor(gbt_predictor *predictor, const gbt_model *model,
                                       gbt_device device, gbt_error *error) {
     GBTI_TRY(gbti_require_loaded(model, error));
     GBTI_TRY(gbti_check_device(device, error));
     const gbti_server *gpu = gbti_accelerator_of(device).server;
-    predictor->model.whole = model;
+    gbti_begin_predictor(predictor, model);
     predictor->device = device;
-    predictor->server = gpu ? gpu : &gbti_cpu_server;
     if (!gpu) {
-        predictor->session = &predictor->model;
         return GBT_OK;
     }
+    predictor->server = gpu;
     gbti_list_model_parts(&predictor->model);
     return gpu->open(&predictor->model, device.index, &predictor->heap, &predictor->session, error);
 }

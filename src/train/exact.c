@@ -140,7 +140,7 @@ static gbt_status gbti_adopt_exact_tree(gbt_trainer *trainer, const gbti_exact *
         last.nodes[id] = grown->node;
         last.stats[id] = stats;
         if (!grown->node.left) {
-            gbti_make_leaf(last, id, stats.weight, exact->plan->eta);
+            gbti_make_leaf(&last, id, stats.weight, exact->plan->eta);
         }
     }
     return GBT_OK;

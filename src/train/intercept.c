@@ -18,8 +18,7 @@ static gbt_status gbti_start_from_means(const gbti_host *host, const gbti_truth 
     for (size_t i = 0; i < truth->label_columns; i++) {
         gbti_label_column column = {truth, i};
         gbti_terms totals = {0, 0};
-        GBTI_TRY(gbti_sum_terms(host, truth->rows, GBTI_OUTPUTS_PER_RANGE, gbti_weigh_labels,
-                                &column, &totals, error));
+        GBTI_TRY(gbti_add_up(host, truth->rows, gbti_weigh_labels, &column, &totals, error));
         scores[i] = (float)(totals.loss / totals.weight);
     }
     return GBT_OK;
@@ -89,8 +88,8 @@ static gbt_status gbti_take_newton_step(const gbti_host *host, const gbti_task *
     GBTI_TRY(gbti_gradients_at(host, task, truth, scores, gradients, error));
     for (size_t i = 0; i < task->outputs; i++) {
         gbti_terms totals = {0, 0};
-        GBTI_TRY(gbti_sum_terms(host, truth->rows, GBTI_OUTPUTS_PER_RANGE, gbti_copy_derivatives,
-                                gradients + i * truth->rows, &totals, error));
+        GBTI_TRY(gbti_add_up(host, truth->rows, gbti_copy_derivatives, gradients + i * truth->rows,
+                             &totals, error));
         scores[i] -= (float)(totals.loss / gbti_at_least(totals.weight, GBTI_EPSILON));
     }
     gbti_free_since(host->heap, gradients);
@@ -165,8 +164,7 @@ static gbt_status gbti_start_from_expectiles(const gbti_host *host, const gbti_t
     for (size_t i = 0; i < task->outputs; i++) {
         gbti_expectile_guess guess = {truth, mean, task->alphas[i]};
         gbti_terms totals = {0, 0};
-        GBTI_TRY(gbti_sum_terms(host, truth->rows, GBTI_OUTPUTS_PER_RANGE, gbti_tilt_residuals,
-                                &guess, &totals, error));
+        GBTI_TRY(gbti_add_up(host, truth->rows, gbti_tilt_residuals, &guess, &totals, error));
         scores[i] = mean - (float)(totals.loss / gbti_at_least(totals.weight, GBTI_EPSILON));
         scores[i] = i > 0 ? gbti_at_leastf(scores[i], scores[i - 1]) : scores[i];
     }

@@ -17,6 +17,12 @@ static void gbti_sort_by_relevance(const gbti_truth *truth, gbti_row_sorter sort
     }
 }
 
+/* Sums the terms of `count` items over all ranks. */
+GBTI_OUTLINED gbt_status gbti_add_up(const gbti_host *host, size_t count, gbti_terms_job job,
+                                     const void *context, gbti_terms *totals, gbt_error *error) {
+    return gbti_sum_terms(host, count, GBTI_OUTPUTS_PER_RANGE, job, context, totals, error);
+}
+
 static void gbti_weigh_queries(const void *context, size_t first, size_t count, gbti_terms *out) {
     const gbti_truth *truth = (const gbti_truth *)context;
     for (size_t i = 0; i < count; i++) {
@@ -43,8 +49,8 @@ static gbt_status gbti_order_labels(const gbti_host *host, const gbti_task *task
     }
     gbti_heap *heap = host->heap;
     gbti_terms weights = {0, 0};
-    GBTI_TRY(gbti_sum_terms(host, gbti_query_count(truth), GBTI_OUTPUTS_PER_RANGE,
-                            gbti_weigh_queries, truth, &weights, error));
+    GBTI_TRY(
+        gbti_add_up(host, gbti_query_count(truth), gbti_weigh_queries, truth, &weights, error));
     truth->mean_query_weight = weights.loss / weights.weight;
     gbti_row_sorter sorter;
     GBTI_TRY(gbti_take_row_sorter(heap, truth->rows, &sorter, error));

@@ -133,12 +133,6 @@ static void gbti_take_step(gbt_trainer *trainer, size_t feature, size_t output, 
     }
 }
 
-GBTI_OUTLINED gbt_status gbti_add_up(const gbt_trainer *trainer, size_t count, gbti_terms_job job,
-                                     const void *context, gbti_terms *totals, gbt_error *error) {
-    return gbti_sum_terms(&trainer->job.host, count, GBTI_LINEAR_BLOCK, job, context, totals,
-                          error);
-}
-
 static void gbti_square_gradients(const void *all, size_t first, size_t count, gbti_terms *out) {
     gbti_copy_derivatives(all, first, count, out);
     for (size_t i = 0; i < count; i++) {
@@ -151,8 +145,8 @@ GBTI_COLD
 static gbt_status gbti_measure_gradients(gbt_trainer *trainer, gbt_error *error) {
     gbti_descent *descent = (gbti_descent *)trainer->learner_state;
     gbti_terms squares = {0, 0};
-    GBTI_TRY(gbti_add_up(trainer, trainer->rows, gbti_square_gradients, descent->gradients,
-                         &squares, error));
+    GBTI_TRY(gbti_add_up(&trainer->job.host, trainer->rows, gbti_square_gradients,
+                         descent->gradients, &squares, error));
     descent->most_lengths.g = sqrt(squares.loss);
     descent->most_lengths.h = sqrt(squares.weight);
     return GBT_OK;
@@ -173,7 +167,8 @@ static gbt_status gbti_step_bias(gbt_trainer *trainer, size_t output, gbt_error 
     gbti_descent *descent = (gbti_descent *)trainer->learner_state;
     size_t rows = trainer->rows;
     gbti_terms sum = {0, 0};
-    GBTI_TRY(gbti_add_up(trainer, rows, gbti_copy_derivatives, descent->gradients, &sum, error));
+    GBTI_TRY(gbti_add_up(&trainer->job.host, rows, gbti_copy_derivatives, descent->gradients, &sum,
+                         error));
     gbti_take_step(trainer, trainer->features, output,
                    sum.weight > 0 ? (float)(-sum.loss / sum.weight) : 0);
     for (size_t row = 0; row < rows; row++) {
@@ -270,7 +265,7 @@ static gbt_status gbti_measure_columns(gbt_trainer *trainer, gbti_descent *desce
     GBTI_TRY(GBTI_TAKE(gbti_trainer_heap(trainer), descent->lengths, trainer->features, error));
     for (size_t f = 0; f < trainer->features; f++) {
         gbti_terms squares = {0, 0};
-        GBTI_TRY(gbti_add_up(trainer, starts[f + 1] - starts[f], gbti_square_values,
+        GBTI_TRY(gbti_add_up(&trainer->job.host, starts[f + 1] - starts[f], gbti_square_values,
                              descent->values + starts[f], &squares, error));
         descent->lengths[f] = sqrt(squares.loss);
     }
@@ -286,7 +281,8 @@ static gbt_status gbti_open_descent(gbt_trainer *trainer, gbt_error *error) {
     trainer->learner_state = descent;
     gbti_label_column labels = {truth, 0};
     gbti_terms totals = {0, 0};
-    GBTI_TRY(gbti_add_up(trainer, truth->rows, gbti_weigh_labels, &labels, &totals, error));
+    GBTI_TRY(
+        gbti_add_up(&trainer->job.host, truth->rows, gbti_weigh_labels, &labels, &totals, error));
     descent->lambda = trainer->params.lambda * totals.weight;
     descent->alpha = trainer->params.alpha * totals.weight;
     GBTI_TRY(

@@ -13,8 +13,7 @@ static gbt_status gbti_read_position_bias(gbt_trainer *trainer, const char *attr
         float ratio = 1;
         bool read = !text || !*text || gbti_take_stored_float(&text, &ratio);
         if (!read || (ratio != 0 && ratio < GBTI_LEAST_BIAS_RATIO)) {
-            return gbti_fail(error, GBT_ERROR_FORMAT, "the model's attribute %s is damaged",
-                             attribute);
+            return gbti_refuse_attribute(attribute, error);
         }
         (*ratios)[i] = ratio;
     }

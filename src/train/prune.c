@@ -32,11 +32,11 @@ static uint32_t gbti_list_by_level(const gbti_node *nodes, gbti_reached_node *or
     return count;
 }
 
-static void gbti_make_leaf(gbti_last_tree last, uint32_t id, float weight, float eta) {
+static void gbti_make_leaf(const gbti_last_tree *last, uint32_t id, float weight, float eta) {
     gbti_node leaf = {gbti_mulf(weight, eta), 0, 0, 0};
-    last.nodes[id] = leaf;
-    last.stats[id].gain = 0;
-    last.stats[id].weight = leaf.value;
+    last->nodes[id] = leaf;
+    last->stats[id].gain = 0;
+    last->stats[id].weight = leaf.value;
 }
 
 static gbt_status gbti_close_gaps(gbti_heap *heap, gbti_forest *forest, gbti_reached_node *order,
@@ -78,7 +78,7 @@ static gbt_status gbti_prune_last_tree(gbt_trainer *trainer, gbt_error *error) {
         bool twig = left && !last.nodes[left].left && !last.nodes[left + 1].left;
         bool too_deep = plan->max_depth > 0 && order[i].depth >= plan->max_depth;
         if (twig && (too_deep || !gbti_worth_splitting(&plan->params, last.stats[id].gain))) {
-            gbti_make_leaf(last, id, last.stats[id].weight, plan->eta);
+            gbti_make_leaf(&last, id, last.stats[id].weight, plan->eta);
             pruned = true;
         }
     }

@@ -1,8 +1,7 @@
 /* Taking over a model, or a checkpoint, to train on from it. */
 
-static gbt_status gbti_refuse_checkpoint(const char *attribute, gbt_error *error) {
-    return gbti_fail(error, GBT_ERROR_FORMAT, "the checkpoint's attribute %s is damaged",
-                     attribute);
+static gbt_status gbti_refuse_attribute(const char *attribute, gbt_error *error) {
+    return gbti_fail(error, GBT_ERROR_FORMAT, "the model's attribute %s is damaged", attribute);
 }
 
 /* Takes the first of an attribute's numbers, which have spaces between. */
@@ -24,7 +23,7 @@ static gbt_status gbti_read_snapshot(gbt_trainer *trainer, size_t count, gbt_err
         best->count++;
     }
     bool whole = !*text && best->count == count;
-    return whole ? GBT_OK : gbti_refuse_checkpoint(GBTI_SNAPSHOT_ATTRIBUTE, error);
+    return whole ? GBT_OK : gbti_refuse_attribute(GBTI_SNAPSHOT_ATTRIBUTE, error);
 }
 
 static gbt_status gbti_resume_run(gbt_trainer *trainer, const char *state, gbt_error *error) {
@@ -33,12 +32,12 @@ static gbt_status gbti_resume_run(gbt_trainer *trainer, const char *state, gbt_e
     for (size_t i = 0; i < GBTI_COUNT_OF(fields); i++) {
         size_t length = strcspn(state, " ");
         if (length == 0 || gbti_parse_integer(state, length, &fields[i]) != length) {
-            return gbti_refuse_checkpoint(GBTI_CHECKPOINT_ATTRIBUTE, error);
+            return gbti_refuse_attribute(GBTI_CHECKPOINT_ATTRIBUTE, error);
         }
         state += length + (state[length] == ' ');
     }
     if ((uint64_t)fields[0] > model->round_count || (uint64_t)fields[1] > model->round_count) {
-        return gbti_refuse_checkpoint(GBTI_CHECKPOINT_ATTRIBUTE, error);
+        return gbti_refuse_attribute(GBTI_CHECKPOINT_ATTRIBUTE, error);
     }
     trainer->run_start = (size_t)fields[0];
     trainer->converged = trainer->params.tolerance > 0 && gbti_same_text(state, "converged");

@@ -122,19 +122,6 @@ static gbt_status gbti_choose_base_scores(gbt_trainer *trainer, gbt_error *error
                                      model->base_scores, error);
 }
 
-static gbt_status gbti_find_intercepts(gbt_model *model, gbt_error *error) {
-    GBTI_TRY(GBTI_TAKE(&model->heap, model->intercepts, model->task.outputs, error));
-    gbti_intercepts_of(&model->task, model->base_scores, model->intercepts);
-    for (uint32_t i = 0; i < model->task.outputs; i++) {
-        if (!gbti_is_finite(model->intercepts[i])) {
-            return gbti_fail(error, GBT_ERROR_PARAMETER,
-                             "base_score is %g, which objective %s can never predict",
-                             model->base_scores[i], gbt_model_objective(model));
-        }
-    }
-    return GBT_OK;
-}
-
 /* XGBoost adds a linear model's first intercept to every output, so we store no other. */
 static gbt_status gbti_begin_linear_model(gbt_model *model, gbt_error *error) {
     for (uint32_t i = 1; i < model->task.outputs; i++) {

@@ -87,7 +87,7 @@ static gbt_status gbti_prepare_model(gbt_trainer *trainer, gbt_error *error) {
                             : gbti_begin_model(trainer, error));
     trainer->board.first_round = trainer->model->round_count;
     trainer->board.final_rounds = trainer->run_start + (size_t)trainer->params.num_round;
-    GBTI_TRY(gbti_find_intercepts(trainer->model, error));
+    GBTI_TRY(gbti_derive_intercepts(trainer->model, true, error));
     GBTI_TRY(gbti_open_position_bias(trainer, error));
     GBTI_TRY(gbti_reserve_snapshots(trainer, error));
     gbti_fill_snapshot(trainer, &trainer->last);

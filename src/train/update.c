@@ -109,16 +109,15 @@ static gbt_status gbti_place_rows(gbt_trainer *trainer, gbti_update *update, gbt
 }
 
 /* `nodes` has the leaves' sums, and all of this node's children. */
-static void gbti_refresh_node(const gbt_trainer *trainer, gbti_scales scales, uint32_t id,
-                              gbti_search_node *nodes) {
-    gbti_last_tree last = gbti_last_tree_of(&trainer->model->forest);
-    uint32_t left = last.nodes[id].left;
+static void gbti_refresh_node(const gbt_trainer *trainer, const gbti_last_tree *last,
+                              gbti_scales scales, uint32_t id, gbti_search_node *nodes) {
+    uint32_t left = last->nodes[id].left;
     gbti_pair sum = left ? gbti_pair_add(nodes[left].sum, nodes[left + 1].sum) : nodes[id].sum;
     nodes[id] = gbti_search_node_of(&trainer->plan.params, scales, sum, gbti_no_bounds());
-    last.stats[id].cover = (float)gbti_from_units(sum.h, scales.h);
+    last->stats[id].cover = (float)gbti_from_units(sum.h, scales.h);
     if (left) {
-        last.stats[id].gain = nodes[left].score + nodes[left + 1].score - nodes[id].score;
-        last.stats[id].weight = nodes[id].weight;
+        last->stats[id].gain = nodes[left].score + nodes[left + 1].score - nodes[id].score;
+        last->stats[id].weight = nodes[id].weight;
     } else if (trainer->params.refresh_leaf) {
         gbti_make_leaf(last, id, nodes[id].weight, trainer->plan.eta);
     }
@@ -146,7 +145,7 @@ static gbt_status gbti_refresh_last_tree(gbt_trainer *trainer, gbti_update *upda
                            2 * (size_t)last.tree->node_count, error));
     for (uint32_t i = gbti_list_by_level(last.nodes, order); i-- > 0;) {
         nodes[order[i].id].sum = sums[order[i].id];
-        gbti_refresh_node(trainer, scales, order[i].id, nodes);
+        gbti_refresh_node(trainer, &last, scales, order[i].id, nodes);
     }
     gbti_free_since(heap, nodes);
     return GBT_OK;
