@@ -15579,12 +15579,15 @@ static gbti_host gbti_make_host(gbti_heap *heap, int threads, const gbt_jobs *jo
     memset(&host, 0, sizeof host);
     host.heap = heap;
     host.pool = gbti_pool_make(threads, jobs);
+#ifdef GBT_USE_HIP
+    /* The CPU's back end calls these by name. */
     host.copy_window = gbti_matrix_copy_window;
     host.stored_values = gbti_stored_values;
     host.open_slices = gbti_open_slices;
     host.next_slice = gbti_next_slice;
     host.count_entries = gbti_count_entries;
     host.copy_entries = gbti_copy_line;
+#endif
     return host;
 }
 
@@ -16482,7 +16485,6 @@ GBTI_SETUP_BEGIN
 struct gbt_predictor {
     gbti_heap heap;
     gbt_device device;
-    const gbti_server *server;
     void *session;
     gbti_served_model model;
 };
@@ -16503,10 +16505,16 @@ static void gbti_list_model_parts(gbti_served_model *served) {
     served->keyed_features = model->layout->walk.keyed_features;
 }
 
-/* Sets it up for the CPU. */
-static void gbti_begin_predictor(gbt_predictor *predictor, const gbt_model *model) {
+static inline const gbti_server *gbti_server_of(const gbt_predictor *predictor) {
+    const gbti_server *gpu = gbti_accelerator_of(predictor->device).server;
+    return gpu ? gpu : &gbti_cpu_server;
+}
+
+/* This is all that the CPU needs. */
+static void gbti_begin_predictor(gbt_predictor *predictor, const gbt_model *model,
+                                 gbt_device device) {
     predictor->model.whole = model;
-    predictor->server = &gbti_cpu_server;
+    predictor->device = device;
     predictor->session = &predictor->model;
 }
 
@@ -16515,15 +16523,14 @@ static gbt_status gbti_open_predictor(gbt_predictor *predictor, const gbt_model 
                                       gbt_device device, gbt_error *error) {
     GBTI_TRY(gbti_require_loaded(model, error));
     GBTI_TRY(gbti_check_device(device, error));
-    const gbti_server *gpu = gbti_accelerator_of(device).server;
-    gbti_begin_predictor(predictor, model);
-    predictor->device = device;
-    if (!gpu) {
+    gbti_begin_predictor(predictor, model, device);
+    const gbti_server *server = gbti_server_of(predictor);
+    if (!server->open) {
         return GBT_OK;
     }
-    predictor->server = gpu;
     gbti_list_model_parts(&predictor->model);
-    return gpu->open(&predictor->model, device.index, &predictor->heap, &predictor->session, error);
+    return server->open(&predictor->model, device.index, &predictor->heap, &predictor->session,
+                        error);
 }
 
 GBT_API gbt_predictor *gbt_predictor_create(const gbt_model *model, gbt_device device,
@@ -16540,8 +16547,9 @@ GBT_API gbt_predictor *gbt_predictor_create(const gbt_model *model, gbt_device d
 
 GBT_API void gbt_predictor_free(gbt_predictor *predictor) {
     if (predictor) {
-        if (predictor->server->close) {
-            predictor->server->close(predictor->session);
+        const gbti_server *server = gbti_server_of(predictor);
+        if (server->close) {
+            server->close(predictor->session);
         }
         gbti_heap_destroy(&predictor->heap);
     }
@@ -16595,9 +16603,9 @@ static gbt_status gbti_ask_of_slice(const gbti_call *call, const gbt_predictor *
                               call->request->row_size,
                               gbti_plan_shap};
     question.host.heap = &scratch;
-    const gbti_server *server = predictor->server;
-    gbt_status status =
-        (call->explains ? server->explain : server->predict)(predictor->session, &question, error);
+    const gbti_server *server = gbti_server_of(predictor);
+    gbt_status status = call->explains ? server->explain(predictor->session, &question, error)
+                                       : server->predict(predictor->session, &question, error);
     gbti_heap_destroy(&scratch);
     return status;
 }
@@ -16625,7 +16633,8 @@ static gbt_status gbti_answer(const gbti_call *call, gbti_heap *heap, gbt_error 
     const gbt_predictor *predictor = call->request->options.predictor;
     gbt_predictor on_cpu;
     if (!predictor) {
-        gbti_begin_predictor(&on_cpu, call->model);
+        gbt_device cpu = {GBT_CPU, 0};
+        gbti_begin_predictor(&on_cpu, call->model, cpu);
         predictor = &on_cpu;
     }
     return gbti_ask(call, predictor, heap, error);

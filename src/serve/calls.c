@@ -42,9 +42,9 @@ static gbt_status gbti_ask_of_slice(const gbti_call *call, const gbt_predictor *
                               call->request->row_size,
                               gbti_plan_shap};
     question.host.heap = &scratch;
-    const gbti_server *server = predictor->server;
-    gbt_status status =
-        (call->explains ? server->explain : server->predict)(predictor->session, &question, error);
+    const gbti_server *server = gbti_server_of(predictor);
+    gbt_status status = call->explains ? server->explain(predictor->session, &question, error)
+                                       : server->predict(predictor->session, &question, error);
     gbti_heap_destroy(&scratch);
     return status;
 }
@@ -72,7 +72,8 @@ static gbt_status gbti_answer(const gbti_call *call, gbti_heap *heap, gbt_error 
     const gbt_predictor *predictor = call->request->options.predictor;
     gbt_predictor on_cpu;
     if (!predictor) {
-        gbti_begin_predictor(&on_cpu, call->model);
+        gbt_device cpu = {GBT_CPU, 0};
+        gbti_begin_predictor(&on_cpu, call->model, cpu);
         predictor = &on_cpu;
     }
     return gbti_ask(call, predictor, heap, error);

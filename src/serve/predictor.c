@@ -3,7 +3,6 @@
 struct gbt_predictor {
     gbti_heap heap;
     gbt_device device;
-    const gbti_server *server;
     void *session;
     gbti_served_model model;
 };
@@ -24,10 +23,16 @@ static void gbti_list_model_parts(gbti_served_model *served) {
     served->keyed_features = model->layout->walk.keyed_features;
 }
 
-/* Sets it up for the CPU. */
-static void gbti_begin_predictor(gbt_predictor *predictor, const gbt_model *model) {
+static inline const gbti_server *gbti_server_of(const gbt_predictor *predictor) {
+    const gbti_server *gpu = gbti_accelerator_of(predictor->device).server;
+    return gpu ? gpu : &gbti_cpu_server;
+}
+
+/* This is all that the CPU needs. */
+static void gbti_begin_predictor(gbt_predictor *predictor, const gbt_model *model,
+                                 gbt_device device) {
     predictor->model.whole = model;
-    predictor->server = &gbti_cpu_server;
+    predictor->device = device;
     predictor->session = &predictor->model;
 }
 
@@ -36,15 +41,14 @@ static gbt_status gbti_open_predictor(gbt_predictor *predictor, const gbt_model 
                                       gbt_device device, gbt_error *error) {
     GBTI_TRY(gbti_require_loaded(model, error));
     GBTI_TRY(gbti_check_device(device, error));
-    const gbti_server *gpu = gbti_accelerator_of(device).server;
-    gbti_begin_predictor(predictor, model);
-    predictor->device = device;
-    if (!gpu) {
+    gbti_begin_predictor(predictor, model, device);
+    const gbti_server *server = gbti_server_of(predictor);
+    if (!server->open) {
         return GBT_OK;
     }
-    predictor->server = gpu;
     gbti_list_model_parts(&predictor->model);
-    return gpu->open(&predictor->model, device.index, &predictor->heap, &predictor->session, error);
+    return server->open(&predictor->model, device.index, &predictor->heap, &predictor->session,
+                        error);
 }
 
 GBT_API gbt_predictor *gbt_predictor_create(const gbt_model *model, gbt_device device,
@@ -61,8 +65,9 @@ GBT_API gbt_predictor *gbt_predictor_create(const gbt_model *model, gbt_device d
 
 GBT_API void gbt_predictor_free(gbt_predictor *predictor) {
     if (predictor) {
-        if (predictor->server->close) {
-            predictor->server->close(predictor->session);
+        const gbti_server *server = gbti_server_of(predictor);
+        if (server->close) {
+            server->close(predictor->session);
         }
         gbti_heap_destroy(&predictor->heap);
     }
