@@ -7832,17 +7832,17 @@ static inline void gbti_fill_with_nan(float *values, size_t count) {
 }
 
 static void gbti_copy_sparse_window(const gbt_matrix *x, gbti_window window, float *out) {
+    bool by_rows = x->layout == GBT_LAYOUT_CSR;
+    size_t first_line = by_rows ? window.first_row : window.first_column;
+    size_t first_index = by_rows ? window.first_column : window.first_row;
+    size_t lines = by_rows ? window.rows : window.columns;
+    gbti_run row = {out, window.columns, 1};
+    gbti_run column = {out, window.rows, window.columns};
+    gbti_run to = by_rows ? row : column;
     gbti_fill_with_nan(out, window.rows * window.columns);
-    if (x->layout == GBT_LAYOUT_CSR) {
-        for (size_t i = 0; i < window.rows; i++) {
-            gbti_run row = {out + i * window.columns, window.columns, 1};
-            gbti_scatter_line(x, window.first_row + i, window.first_column, row);
-        }
-    } else if (window.rows > 0) {
-        for (size_t i = 0; i < window.columns; i++) {
-            gbti_run column = {out + i, window.rows, window.columns};
-            gbti_scatter_line(x, window.first_column + i, window.first_row, column);
-        }
+    for (size_t i = 0; window.rows > 0 && i < lines; i++) {
+        to.out = out + (by_rows ? i * window.columns : i);
+        gbti_scatter_line(x, first_line + i, first_index, to);
     }
 }
 
@@ -9327,19 +9327,19 @@ struct gbt_model {
 #ifndef GBT_VIEW_ONLY
     gbti_heap heap;
 #endif
+    size_t round_count;
+    /* A linear model has these and no trees: feature f's for output k at f * outputs + k, and then
+     * the outputs' biases. */
+    float *coefficients;
+
     gbti_schema schema;
     float *base_scores; /* per output, as XGBoost stores them: mostly in the space of predictions */
     float *intercepts;  /* the margins that follow from them */
 
     gbti_forest forest;
     size_t *round_ends; /* the trees up to and including each round */
-    size_t round_count;
     uint32_t parallel_trees;
     struct gbti_layout *layout; /* of the forest, for prediction */
-
-    /* A linear model has these and no trees: feature f's for output k at f * outputs + k, and then
-     * the outputs' biases. */
-    float *coefficients;
 
     gbt_attribute *attributes; /* in the order of their names */
     size_t attribute_count;
@@ -9735,11 +9735,15 @@ static gbt_status gbti_check_split(const gbt_model *model, size_t index, uint32_
     return GBT_OK;
 }
 
-/* Also measures the depth, and zeroes the nodes that nothing leads to. */
-static gbt_status gbti_check_tree(gbt_model *model, size_t index, uint32_t *depths,
+/* Also measures the depth, and zeroes the nodes that nothing leads to. `scratch` is a growing array
+ * on the model's heap. */
+static gbt_status gbti_check_tree(gbt_model *model, size_t index, uint32_t **scratch,
                                   gbt_error *error) {
     gbti_tree *tree = &model->forest.trees[index];
     gbti_node *nodes = model->forest.nodes + tree->first_node;
+    GBT_ASSERT(tree->node_count > 0);
+    GBTI_TRY(GBTI_RESERVE(&model->heap, *scratch, tree->node_count, error));
+    uint32_t *depths = *scratch;
     for (uint32_t id = 0; id < tree->node_count; id++) {
         depths[id] = id == 0 ? 0 : GBTI_UNREACHED;
     }
@@ -9759,19 +9763,12 @@ static gbt_status gbti_check_tree(gbt_model *model, size_t index, uint32_t *dept
 
 GBTI_COLD
 static gbt_status gbti_check_forest(gbt_model *model, gbt_error *error) {
-    const gbti_forest *forest = &model->forest;
-    size_t most_nodes = 0;
-    for (size_t i = 0; i < forest->tree_count; i++) {
-        GBT_ASSERT(forest->trees[i].node_count > 0);
-        most_nodes = gbti_max(most_nodes, forest->trees[i].node_count);
+    uint32_t *scratch = NULL;
+    for (size_t i = 0; i < model->forest.tree_count; i++) {
+        GBTI_TRY(gbti_check_tree(model, i, &scratch, error));
     }
-    uint32_t *depths = GBTI_NEW(&model->heap, uint32_t, most_nodes);
-    gbt_status status = depths ? GBT_OK : gbti_out_of_memory(&model->heap, error);
-    for (size_t i = 0; status == GBT_OK && i < forest->tree_count; i++) {
-        status = gbti_check_tree(model, i, depths, error);
-    }
-    gbti_free(&model->heap, depths);
-    return status;
+    gbti_free(&model->heap, scratch);
+    return GBT_OK;
 }
 
 GBTI_COLD
@@ -28957,7 +28954,6 @@ static bool gbti_label_fits(gbti_label_range range, float label) {
     return label == (range.whole ? (float)(int32_t)kept : kept);
 }
 
-/* `user` names the objective or metric. */
 static gbt_status gbti_check_label_kind(gbti_label_kind kind, const char *user,
                                         const gbti_task *task, const gbti_truth *truth,
                                         gbt_error *error) {
@@ -29019,14 +29015,22 @@ static gbt_status gbti_check_one_query_weight(const char *user, const gbti_truth
     return GBT_OK;
 }
 
+/* `user` names the objective or metric. */
+static gbt_status gbti_check_truth(gbti_label_kind kind, bool by_queries, const char *user,
+                                   const gbti_task *task, const gbti_truth *truth,
+                                   gbt_error *error) {
+    GBTI_TRY(gbti_check_label_columns(task, truth, error));
+    if (by_queries) {
+        GBTI_TRY(gbti_check_one_query_weight(user, truth, error));
+    }
+    return gbti_check_label_kind(kind, user, task, truth, error);
+}
+
 static gbt_status gbti_check_labels(const gbti_task *task, const gbti_truth *truth,
                                     gbt_error *error) {
     const gbti_objective *objective = gbti_objective_of(task->objective);
-    GBTI_TRY(gbti_check_label_columns(task, truth, error));
-    if (objective->shape == GBTI_BY_PAIRS) {
-        GBTI_TRY(gbti_check_one_query_weight(objective->name, truth, error));
-    }
-    return gbti_check_label_kind(objective->labels, objective->name, task, truth, error);
+    return gbti_check_truth(objective->labels, objective->shape == GBTI_BY_PAIRS, objective->name,
+                            task, truth, error);
 }
 
 /* A back end may evaluate only what has passed this. */
@@ -29034,17 +29038,16 @@ static gbt_status gbti_check_metric(const gbti_metric *metric, const gbti_task *
                                     const gbti_truth *truth, gbt_error *error) {
     gbti_label_kind kind =
         task->num_class > 0 ? GBTI_LABELS_CLASS : gbti_metric_row_of(metric->kind)->labels;
-    GBTI_TRY(gbti_check_label_columns(task, truth, error));
-    if (gbti_shape_of(metric, truth) == GBTI_OVER_QUERIES) {
+    bool by_queries = gbti_shape_of(metric, truth) == GBTI_OVER_QUERIES;
+    if (by_queries) {
         if (task->outputs > 1) {
             return gbti_fail(error, GBT_ERROR_UNSUPPORTED,
                              "with query ids %s takes one output, not %u", metric->name,
                              task->outputs);
         }
-        GBTI_TRY(gbti_check_one_query_weight(metric->name, truth, error));
         kind = metric->kind == GBTI_AUC ? GBTI_LABELS_ANY : kind;
     }
-    return gbti_check_label_kind(kind, metric->name, task, truth, error);
+    return gbti_check_truth(kind, by_queries, metric->name, task, truth, error);
 }
 
 GBTI_COLD_END
@@ -29103,7 +29106,7 @@ static gbt_status gbti_order_labels(const gbti_host *host, const gbti_task *task
                          "without query ids all rows are one query, which ranks cannot share");
     }
     gbti_heap *heap = host->heap;
-    gbti_terms weights = {0, 0};
+    gbti_terms weights;
     GBTI_TRY(
         gbti_add_up(host, gbti_query_count(truth), gbti_weigh_queries, truth, &weights, error));
     truth->mean_query_weight = weights.loss / weights.weight;
@@ -29145,7 +29148,7 @@ static gbt_status gbti_start_from_means(const gbti_host *host, const gbti_truth 
                                         float *scores, gbt_error *error) {
     for (size_t i = 0; i < truth->label_columns; i++) {
         gbti_label_column column = {truth, i};
-        gbti_terms totals = {0, 0};
+        gbti_terms totals;
         GBTI_TRY(gbti_add_up(host, truth->rows, gbti_weigh_labels, &column, &totals, error));
         scores[i] = (float)(totals.loss / totals.weight);
     }
@@ -29215,7 +29218,7 @@ static gbt_status gbti_take_newton_step(const gbti_host *host, const gbti_task *
     GBTI_TRY(GBTI_TAKE(host->heap, gradients, gbti_product(truth->rows, task->outputs), error));
     GBTI_TRY(gbti_gradients_at(host, task, truth, scores, gradients, error));
     for (size_t i = 0; i < task->outputs; i++) {
-        gbti_terms totals = {0, 0};
+        gbti_terms totals;
         GBTI_TRY(gbti_add_up(host, truth->rows, gbti_copy_derivatives, gradients + i * truth->rows,
                              &totals, error));
         scores[i] -= (float)(totals.loss / gbti_at_least(totals.weight, GBTI_EPSILON));
@@ -29226,13 +29229,12 @@ static gbt_status gbti_take_newton_step(const gbti_host *host, const gbti_task *
 }
 
 /* Interpolates at place alpha (count + 1), counting from 1. */
-static float gbti_plain_quantile(const uint32_t *sorted_keys, size_t count, double alpha) {
-    double place =
-        gbti_at_most(gbti_at_least(alpha * (double)(count + 1) - 1, 0), (double)(count - 1));
-    size_t below = (size_t)place;
+static float gbti_plain_quantile(const uint32_t *sorted_keys, uint32_t count, double alpha) {
+    double place = gbti_at_most(gbti_at_least(alpha * (count + 1.0) - 1, 0), count - 1);
+    uint32_t below = (uint32_t)place;
     double lower = gbti_key_value(sorted_keys[below]);
     double upper = gbti_key_value(sorted_keys[gbti_min(below + 1, count - 1)]);
-    return (float)gbti_mul_add(place - (double)below, upper - lower, lower);
+    return (float)gbti_mul_add(place - below, upper - lower, lower);
 }
 
 /* The first label at which the running weight reaches its share. */
@@ -29260,9 +29262,10 @@ static gbt_status gbti_start_from_quantiles(const gbti_host *host, const gbti_ta
     GBTI_TRY(gbti_take_row_sorter(host->heap, truth->rows, &sorter, error));
     gbti_sort_ascending(truth, false, sorter);
     for (size_t i = 0; i < task->outputs; i++) {
-        scores[i] = truth->weights
-                        ? gbti_weighted_quantile(truth, sorter.items.payload, task->alphas[i])
-                        : gbti_plain_quantile(sorter.items.keys, truth->rows, task->alphas[i]);
+        scores[i] =
+            truth->weights
+                ? gbti_weighted_quantile(truth, sorter.items.payload, task->alphas[i])
+                : gbti_plain_quantile(sorter.items.keys, (uint32_t)truth->rows, task->alphas[i]);
     }
     gbti_free_since(host->heap, truth);
     return GBT_OK;
@@ -29283,15 +29286,14 @@ static void gbti_tilt_residuals(const void *context, size_t first, size_t count,
     }
 }
 
-/* One step from the mean for each alpha, as if it were the only one. */
+/* One step from the mean, in the first score, for each alpha as if it were the only one. */
 static gbt_status gbti_start_from_expectiles(const gbti_host *host, const gbti_task *task,
                                              const gbti_truth *truth, float *scores,
                                              gbt_error *error) {
-    float mean = 0;
-    GBTI_TRY(gbti_start_from_means(host, truth, &mean, error));
+    float mean = scores[0];
     for (size_t i = 0; i < task->outputs; i++) {
         gbti_expectile_guess guess = {truth, mean, task->alphas[i]};
-        gbti_terms totals = {0, 0};
+        gbti_terms totals;
         GBTI_TRY(gbti_add_up(host, truth->rows, gbti_tilt_residuals, &guess, &totals, error));
         scores[i] = mean - (float)(totals.loss / gbti_at_least(totals.weight, GBTI_EPSILON));
         scores[i] = i > 0 ? gbti_at_leastf(scores[i], scores[i - 1]) : scores[i];
@@ -29305,13 +29307,14 @@ static gbt_status gbti_start_scores(const gbti_host *host, const gbti_task *task
     for (size_t i = 0; i < task->outputs; i++) {
         scores[i] = start == GBTI_START_HALF ? 0.5f : 0;
     }
-    switch (task->scale_pos_weight == 1 ? start : GBTI_START_NEWTON) {
-    case GBTI_START_MEAN:
-        return gbti_start_from_means(host, truth, scores, error);
-    case GBTI_START_NEWTON:
-        return gbti_take_newton_step(host, task, truth, scores, error);
-    case GBTI_START_NEWTON_FROM_MEAN:
+    start = task->scale_pos_weight == 1 ? start : GBTI_START_NEWTON;
+    if (start == GBTI_START_MEAN || start == GBTI_START_NEWTON_FROM_MEAN ||
+        start == GBTI_START_EXPECTILES) {
         GBTI_TRY(gbti_start_from_means(host, truth, scores, error));
+    }
+    switch (start) {
+    case GBTI_START_NEWTON:
+    case GBTI_START_NEWTON_FROM_MEAN:
         return gbti_take_newton_step(host, task, truth, scores, error);
     case GBTI_START_CLASS_SHARES:
         return gbti_start_from_class_shares(host, truth, task->outputs, scores, error);
@@ -29478,11 +29481,8 @@ static gbt_status gbti_refuse_divergence(const gbt_trainer *trainer, const char 
 
 /* Gives a new tree its depth, which the fast ways of adding it to margins go by. */
 static gbt_status gbti_measure_last_tree(gbt_trainer *trainer, gbt_error *error) {
-    const gbti_forest *forest = &trainer->model->forest;
-    size_t last = forest->tree_count - 1;
-    GBTI_TRY(GBTI_RESERVE(gbti_trainer_heap(trainer), trainer->node_depths,
-                          forest->trees[last].node_count, error));
-    return gbti_check_tree(trainer->model, last, trainer->node_depths, error);
+    gbt_model *model = trainer->model;
+    return gbti_check_tree(model, model->forest.tree_count - 1, &trainer->node_depths, error);
 }
 
 GBTI_COLD_END
@@ -30064,28 +30064,34 @@ static gbt_status gbti_make_task(gbt_trainer *trainer, gbt_error *error) {
     return gbti_check_labels(task, &data->set.truth, error);
 }
 
-static gbt_status gbti_read_base_scores(const gbt_list *list, uint32_t outputs, float *scores,
-                                        gbt_error *error) {
+/* Points `*scores` at one for each output, if the parameters give any. */
+static gbt_status gbti_read_base_scores(gbt_trainer *trainer, float **scores, gbt_error *error) {
+    const gbt_list *list = &trainer->params.base_score;
+    uint32_t outputs = trainer->model->task.outputs;
     size_t count = gbti_list_length(list);
+    if (count == 0) {
+        return GBT_OK;
+    }
     if (count != 1 && count != outputs) {
         return gbti_fail(error, GBT_ERROR_PARAMETER,
                          "base_score has %zu values; it takes one, or one for each of %u outputs",
                          count, outputs);
     }
-    GBTI_TRY(gbti_list_to_floats(list, "base_score", scores, error));
+    GBTI_TRY(GBTI_TAKE(gbti_trainer_heap(trainer), *scores, outputs, error));
+    GBTI_TRY(gbti_list_to_floats(list, "base_score", *scores, error));
     for (size_t i = count; i < outputs; i++) {
-        scores[i] = scores[0];
+        (*scores)[i] = **scores;
     }
     return GBT_OK;
 }
 
 static gbt_status gbti_choose_base_scores(gbt_trainer *trainer, gbt_error *error) {
     gbt_model *model = trainer->model;
-    GBTI_TRY(GBTI_TAKE(&model->heap, model->base_scores, model->task.outputs, error));
-    if (gbti_list_length(&trainer->params.base_score) > 0) {
-        return gbti_read_base_scores(&trainer->params.base_score, model->task.outputs,
-                                     model->base_scores, error);
+    GBTI_TRY(gbti_read_base_scores(trainer, &model->base_scores, error));
+    if (model->base_scores) {
+        return GBT_OK;
     }
+    GBTI_TRY(GBTI_TAKE(&model->heap, model->base_scores, model->task.outputs, error));
     if (trainer->params.custom_objective || !trainer->params.boost_from_average) {
         for (uint32_t i = 0; i < model->task.outputs; i++) {
             model->base_scores[i] = 0.5f;
@@ -31295,6 +31301,7 @@ typedef struct gbti_exact {
     const gbti_tree_plan *plan;
     gbti_scales scales;
     gbti_whole_row *rows;
+    uint32_t row_count;
     gbti_exact_node *nodes;
     uint32_t *masks; /* per node, for interaction constraints */
     uint32_t level_begin, level_end;
@@ -31380,7 +31387,7 @@ static void gbti_pass_over_column(const gbti_exact *exact, uint32_t feature, boo
 static bool gbti_tries_missing_right(const gbti_exact *exact, uint32_t feature) {
     const size_t *starts = exact->columns.starts + feature;
     const uint32_t *keys = exact->columns.keys;
-    double share = (double)(starts[1] - starts[0]) / (double)exact->job->sets[0].x.rows;
+    double share = (uint32_t)(starts[1] - starts[0]) / (double)exact->row_count;
     bool varies = keys[starts[0]] != keys[starts[1] - 1];
     return exact->must_go_right || (share < exact->dense_share && varies);
 }
@@ -31445,6 +31452,7 @@ static gbt_status gbti_open_exact(gbt_trainer *trainer, gbt_error *error) {
     trainer->learner_state = exact;
     exact->job = &trainer->job;
     exact->plan = &trainer->plan;
+    exact->row_count = (uint32_t)rows;
     int direction = trainer->chosen[GBTI_ANY_DIRECTION];
     exact->must_go_right = direction == GBTI_ALWAYS_RIGHT;
     exact->dense_share = direction == GBTI_ALWAYS_LEFT ? 0 : (float)trainer->params.opt_dense_col;
@@ -31464,7 +31472,7 @@ static gbt_status gbti_reserve_exact_nodes(gbti_exact *exact, size_t count, gbt_
 GBTI_COLD
 static gbt_status gbti_plant_exact_root(gbti_exact *exact, gbt_error *error) {
     gbti_pair sum = {0, 0};
-    for (size_t row = 0; row < exact->job->sets[0].x.rows; row++) {
+    for (size_t row = 0; row < exact->row_count; row++) {
         sum = gbti_pair_add(sum, exact->rows[row].units);
     }
     GBTI_TRY(gbti_reserve_exact_nodes(exact, 1, error));
@@ -31530,7 +31538,7 @@ static void gbti_route_exact_rows(gbti_exact *exact) {
             gbti_route_by_column(exact, gbti_node_feature(node));
         }
     }
-    for (size_t i = 0; i < exact->job->sets[0].x.rows; i++) {
+    for (size_t i = 0; i < exact->row_count; i++) {
         const gbti_node *split = gbti_pending_split(exact, &exact->rows[i]);
         if (split) {
             exact->rows[i].node = split->left + !(split->test & GBTI_MISSING_LEFT);
@@ -31924,7 +31932,7 @@ static void gbti_square_gradients(const void *all, size_t first, size_t count, g
 GBTI_COLD
 static gbt_status gbti_measure_gradients(gbt_trainer *trainer, gbt_error *error) {
     gbti_descent *descent = (gbti_descent *)trainer->learner_state;
-    gbti_terms squares = {0, 0};
+    gbti_terms squares;
     GBTI_TRY(gbti_add_up(&trainer->job.host, trainer->rows, gbti_square_gradients,
                          descent->gradients, &squares, error));
     descent->most_lengths.g = sqrt(squares.loss);
@@ -31946,7 +31954,7 @@ static gbt_status gbti_check_gradients(const gbt_trainer *trainer, gbt_error *er
 static gbt_status gbti_step_bias(gbt_trainer *trainer, size_t output, gbt_error *error) {
     gbti_descent *descent = (gbti_descent *)trainer->learner_state;
     size_t rows = trainer->rows;
-    gbti_terms sum = {0, 0};
+    gbti_terms sum;
     GBTI_TRY(gbti_add_up(&trainer->job.host, rows, gbti_copy_derivatives, descent->gradients, &sum,
                          error));
     gbti_take_step(trainer, trainer->features, output,
@@ -32044,7 +32052,7 @@ static gbt_status gbti_measure_columns(gbt_trainer *trainer, gbti_descent *desce
     }
     GBTI_TRY(GBTI_TAKE(gbti_trainer_heap(trainer), descent->lengths, trainer->features, error));
     for (size_t f = 0; f < trainer->features; f++) {
-        gbti_terms squares = {0, 0};
+        gbti_terms squares;
         GBTI_TRY(gbti_add_up(&trainer->job.host, starts[f + 1] - starts[f], gbti_square_values,
                              descent->values + starts[f], &squares, error));
         descent->lengths[f] = sqrt(squares.loss);
@@ -32060,7 +32068,7 @@ static gbt_status gbti_open_descent(gbt_trainer *trainer, gbt_error *error) {
     GBTI_TRY(GBTI_TAKE(&model->heap, descent, 1, error));
     trainer->learner_state = descent;
     gbti_label_column labels = {truth, 0};
-    gbti_terms totals = {0, 0};
+    gbti_terms totals;
     GBTI_TRY(
         gbti_add_up(&trainer->job.host, truth->rows, gbti_weigh_labels, &labels, &totals, error));
     descent->lambda = trainer->params.lambda * totals.weight;
@@ -32234,13 +32242,9 @@ static gbt_status gbti_check_same_kind(const gbt_trainer *trainer, gbt_error *er
 
 static gbt_status gbti_check_same_base_scores(gbt_trainer *trainer, gbt_error *error) {
     const gbt_model *model = trainer->model;
-    if (gbti_list_length(&trainer->params.base_score) == 0) {
-        return GBT_OK;
-    }
     float *given = NULL;
-    GBTI_TRY(GBTI_TAKE(gbti_trainer_heap(trainer), given, model->task.outputs, error));
-    GBTI_TRY(gbti_read_base_scores(&trainer->params.base_score, model->task.outputs, given, error));
-    for (uint32_t i = 0; i < (model->coefficients ? 1 : model->task.outputs); i++) {
+    GBTI_TRY(gbti_read_base_scores(trainer, &given, error));
+    for (uint32_t i = 0; given && i < (model->coefficients ? 1 : model->task.outputs); i++) {
         if (given[i] != model->base_scores[i]) {
             return gbti_fail(error, GBT_ERROR_PARAMETER,
                              "base_score is %g, but the model to start from has %g", given[i],
@@ -33127,7 +33131,7 @@ typedef struct gbti_cv_run {
     const gbt_params *params;
     const gbt_data *data;
     gbti_fold *folds;
-    size_t fold_count;
+    uint32_t fold_count;
     gbti_heap *heap;
 } gbti_cv_run;
 
@@ -33201,7 +33205,7 @@ static gbt_status gbti_open_folds(gbti_cv_run *run, const gbt_cv_options *option
     GBTI_TRY(gbti_deal_folds(run->heap, &run->data->set.truth, options, (uint64_t)params.seed,
                              cv->fold_of, error));
     GBTI_TRY(GBTI_TAKE(run->heap, run->folds, options->folds, error));
-    run->fold_count = options->folds;
+    run->fold_count = (uint32_t)options->folds;
     for (size_t i = 0; i < run->fold_count; i++) {
         char name[24];
         gbti_format(name, sizeof name, "%zu", i);
@@ -33216,13 +33220,13 @@ static void gbti_average_folds(const gbti_cv_run *run, size_t score, double *mea
     for (size_t i = 0; i < run->fold_count; i++) {
         total += run->folds[i].trainer->board.scores[score].value;
     }
-    *mean = total / (double)run->fold_count;
+    *mean = total / run->fold_count;
     double squares = 0;
     for (size_t i = 0; i < run->fold_count; i++) {
         double distance = run->folds[i].trainer->board.scores[score].value - *mean;
         squares += gbti_mul(distance, distance);
     }
-    *deviation = sqrt(squares / (double)run->fold_count);
+    *deviation = sqrt(squares / run->fold_count);
 }
 
 static gbt_status gbti_record_cv_round(gbti_cv_run *run, gbt_error *error) {

@@ -149,17 +149,17 @@ static inline void gbti_fill_with_nan(float *values, size_t count) {
 }
 
 static void gbti_copy_sparse_window(const gbt_matrix *x, gbti_window window, float *out) {
+    bool by_rows = x->layout == GBT_LAYOUT_CSR;
+    size_t first_line = by_rows ? window.first_row : window.first_column;
+    size_t first_index = by_rows ? window.first_column : window.first_row;
+    size_t lines = by_rows ? window.rows : window.columns;
+    gbti_run row = {out, window.columns, 1};
+    gbti_run column = {out, window.rows, window.columns};
+    gbti_run to = by_rows ? row : column;
     gbti_fill_with_nan(out, window.rows * window.columns);
-    if (x->layout == GBT_LAYOUT_CSR) {
-        for (size_t i = 0; i < window.rows; i++) {
-            gbti_run row = {out + i * window.columns, window.columns, 1};
-            gbti_scatter_line(x, window.first_row + i, window.first_column, row);
-        }
-    } else if (window.rows > 0) {
-        for (size_t i = 0; i < window.columns; i++) {
-            gbti_run column = {out + i, window.rows, window.columns};
-            gbti_scatter_line(x, window.first_column + i, window.first_row, column);
-        }
+    for (size_t i = 0; window.rows > 0 && i < lines; i++) {
+        to.out = out + (by_rows ? i * window.columns : i);
+        gbti_scatter_line(x, first_line + i, first_index, to);
     }
 }
 

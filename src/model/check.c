@@ -15,11 +15,15 @@ static gbt_status gbti_check_split(const gbt_model *model, size_t index, uint32_
     return GBT_OK;
 }
 
-/* Also measures the depth, and zeroes the nodes that nothing leads to. */
-static gbt_status gbti_check_tree(gbt_model *model, size_t index, uint32_t *depths,
+/* Also measures the depth, and zeroes the nodes that nothing leads to. `scratch` is a growing array
+ * on the model's heap. */
+static gbt_status gbti_check_tree(gbt_model *model, size_t index, uint32_t **scratch,
                                   gbt_error *error) {
     gbti_tree *tree = &model->forest.trees[index];
     gbti_node *nodes = model->forest.nodes + tree->first_node;
+    GBT_ASSERT(tree->node_count > 0);
+    GBTI_TRY(GBTI_RESERVE(&model->heap, *scratch, tree->node_count, error));
+    uint32_t *depths = *scratch;
     for (uint32_t id = 0; id < tree->node_count; id++) {
         depths[id] = id == 0 ? 0 : GBTI_UNREACHED;
     }
@@ -39,19 +43,12 @@ static gbt_status gbti_check_tree(gbt_model *model, size_t index, uint32_t *dept
 
 GBTI_COLD
 static gbt_status gbti_check_forest(gbt_model *model, gbt_error *error) {
-    const gbti_forest *forest = &model->forest;
-    size_t most_nodes = 0;
-    for (size_t i = 0; i < forest->tree_count; i++) {
-        GBT_ASSERT(forest->trees[i].node_count > 0);
-        most_nodes = gbti_max(most_nodes, forest->trees[i].node_count);
+    uint32_t *scratch = NULL;
+    for (size_t i = 0; i < model->forest.tree_count; i++) {
+        GBTI_TRY(gbti_check_tree(model, i, &scratch, error));
     }
-    uint32_t *depths = GBTI_NEW(&model->heap, uint32_t, most_nodes);
-    gbt_status status = depths ? GBT_OK : gbti_out_of_memory(&model->heap, error);
-    for (size_t i = 0; status == GBT_OK && i < forest->tree_count; i++) {
-        status = gbti_check_tree(model, i, depths, error);
-    }
-    gbti_free(&model->heap, depths);
-    return status;
+    gbti_free(&model->heap, scratch);
+    return GBT_OK;
 }
 
 GBTI_COLD

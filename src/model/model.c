@@ -6,19 +6,19 @@ struct gbt_model {
 #ifndef GBT_VIEW_ONLY
     gbti_heap heap;
 #endif
+    size_t round_count;
+    /* A linear model has these and no trees: feature f's for output k at f * outputs + k, and then
+     * the outputs' biases. */
+    float *coefficients;
+
     gbti_schema schema;
     float *base_scores; /* per output, as XGBoost stores them: mostly in the space of predictions */
     float *intercepts;  /* the margins that follow from them */
 
     gbti_forest forest;
     size_t *round_ends; /* the trees up to and including each round */
-    size_t round_count;
     uint32_t parallel_trees;
     struct gbti_layout *layout; /* of the forest, for prediction */
-
-    /* A linear model has these and no trees: feature f's for output k at f * outputs + k, and then
-     * the outputs' biases. */
-    float *coefficients;
 
     gbt_attribute *attributes; /* in the order of their names */
     size_t attribute_count;

@@ -21,7 +21,7 @@ typedef struct gbti_cv_run {
     const gbt_params *params;
     const gbt_data *data;
     gbti_fold *folds;
-    size_t fold_count;
+    uint32_t fold_count;
     gbti_heap *heap;
 } gbti_cv_run;
 
@@ -95,7 +95,7 @@ static gbt_status gbti_open_folds(gbti_cv_run *run, const gbt_cv_options *option
     GBTI_TRY(gbti_deal_folds(run->heap, &run->data->set.truth, options, (uint64_t)params.seed,
                              cv->fold_of, error));
     GBTI_TRY(GBTI_TAKE(run->heap, run->folds, options->folds, error));
-    run->fold_count = options->folds;
+    run->fold_count = (uint32_t)options->folds;
     for (size_t i = 0; i < run->fold_count; i++) {
         char name[24];
         gbti_format(name, sizeof name, "%zu", i);
@@ -110,13 +110,13 @@ static void gbti_average_folds(const gbti_cv_run *run, size_t score, double *mea
     for (size_t i = 0; i < run->fold_count; i++) {
         total += run->folds[i].trainer->board.scores[score].value;
     }
-    *mean = total / (double)run->fold_count;
+    *mean = total / run->fold_count;
     double squares = 0;
     for (size_t i = 0; i < run->fold_count; i++) {
         double distance = run->folds[i].trainer->board.scores[score].value - *mean;
         squares += gbti_mul(distance, distance);
     }
-    *deviation = sqrt(squares / (double)run->fold_count);
+    *deviation = sqrt(squares / run->fold_count);
 }
 
 static gbt_status gbti_record_cv_round(gbti_cv_run *run, gbt_error *error) {

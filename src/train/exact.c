@@ -9,6 +9,7 @@ static gbt_status gbti_open_exact(gbt_trainer *trainer, gbt_error *error) {
     trainer->learner_state = exact;
     exact->job = &trainer->job;
     exact->plan = &trainer->plan;
+    exact->row_count = (uint32_t)rows;
     int direction = trainer->chosen[GBTI_ANY_DIRECTION];
     exact->must_go_right = direction == GBTI_ALWAYS_RIGHT;
     exact->dense_share = direction == GBTI_ALWAYS_LEFT ? 0 : (float)trainer->params.opt_dense_col;
@@ -28,7 +29,7 @@ static gbt_status gbti_reserve_exact_nodes(gbti_exact *exact, size_t count, gbt_
 GBTI_COLD
 static gbt_status gbti_plant_exact_root(gbti_exact *exact, gbt_error *error) {
     gbti_pair sum = {0, 0};
-    for (size_t row = 0; row < exact->job->sets[0].x.rows; row++) {
+    for (size_t row = 0; row < exact->row_count; row++) {
         sum = gbti_pair_add(sum, exact->rows[row].units);
     }
     GBTI_TRY(gbti_reserve_exact_nodes(exact, 1, error));
@@ -94,7 +95,7 @@ static void gbti_route_exact_rows(gbti_exact *exact) {
             gbti_route_by_column(exact, gbti_node_feature(node));
         }
     }
-    for (size_t i = 0; i < exact->job->sets[0].x.rows; i++) {
+    for (size_t i = 0; i < exact->row_count; i++) {
         const gbti_node *split = gbti_pending_split(exact, &exact->rows[i]);
         if (split) {
             exact->rows[i].node = split->left + !(split->test & GBTI_MISSING_LEFT);

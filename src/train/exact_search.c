@@ -30,6 +30,7 @@ typedef struct gbti_exact {
     const gbti_tree_plan *plan;
     gbti_scales scales;
     gbti_whole_row *rows;
+    uint32_t row_count;
     gbti_exact_node *nodes;
     uint32_t *masks; /* per node, for interaction constraints */
     uint32_t level_begin, level_end;
@@ -115,7 +116,7 @@ static void gbti_pass_over_column(const gbti_exact *exact, uint32_t feature, boo
 static bool gbti_tries_missing_right(const gbti_exact *exact, uint32_t feature) {
     const size_t *starts = exact->columns.starts + feature;
     const uint32_t *keys = exact->columns.keys;
-    double share = (double)(starts[1] - starts[0]) / (double)exact->job->sets[0].x.rows;
+    double share = (uint32_t)(starts[1] - starts[0]) / (double)exact->row_count;
     bool varies = keys[starts[0]] != keys[starts[1] - 1];
     return exact->must_go_right || (share < exact->dense_share && varies);
 }

@@ -17,7 +17,7 @@ static gbt_status gbti_start_from_means(const gbti_host *host, const gbti_truth 
                                         float *scores, gbt_error *error) {
     for (size_t i = 0; i < truth->label_columns; i++) {
         gbti_label_column column = {truth, i};
-        gbti_terms totals = {0, 0};
+        gbti_terms totals;
         GBTI_TRY(gbti_add_up(host, truth->rows, gbti_weigh_labels, &column, &totals, error));
         scores[i] = (float)(totals.loss / totals.weight);
     }
@@ -87,7 +87,7 @@ static gbt_status gbti_take_newton_step(const gbti_host *host, const gbti_task *
     GBTI_TRY(GBTI_TAKE(host->heap, gradients, gbti_product(truth->rows, task->outputs), error));
     GBTI_TRY(gbti_gradients_at(host, task, truth, scores, gradients, error));
     for (size_t i = 0; i < task->outputs; i++) {
-        gbti_terms totals = {0, 0};
+        gbti_terms totals;
         GBTI_TRY(gbti_add_up(host, truth->rows, gbti_copy_derivatives, gradients + i * truth->rows,
                              &totals, error));
         scores[i] -= (float)(totals.loss / gbti_at_least(totals.weight, GBTI_EPSILON));
@@ -98,13 +98,12 @@ static gbt_status gbti_take_newton_step(const gbti_host *host, const gbti_task *
 }
 
 /* Interpolates at place alpha (count + 1), counting from 1. */
-static float gbti_plain_quantile(const uint32_t *sorted_keys, size_t count, double alpha) {
-    double place =
-        gbti_at_most(gbti_at_least(alpha * (double)(count + 1) - 1, 0), (double)(count - 1));
-    size_t below = (size_t)place;
+static float gbti_plain_quantile(const uint32_t *sorted_keys, uint32_t count, double alpha) {
+    double place = gbti_at_most(gbti_at_least(alpha * (count + 1.0) - 1, 0), count - 1);
+    uint32_t below = (uint32_t)place;
     double lower = gbti_key_value(sorted_keys[below]);
     double upper = gbti_key_value(sorted_keys[gbti_min(below + 1, count - 1)]);
-    return (float)gbti_mul_add(place - (double)below, upper - lower, lower);
+    return (float)gbti_mul_add(place - below, upper - lower, lower);
 }
 
 /* The first label at which the running weight reaches its share. */
@@ -132,9 +131,10 @@ static gbt_status gbti_start_from_quantiles(const gbti_host *host, const gbti_ta
     GBTI_TRY(gbti_take_row_sorter(host->heap, truth->rows, &sorter, error));
     gbti_sort_ascending(truth, false, sorter);
     for (size_t i = 0; i < task->outputs; i++) {
-        scores[i] = truth->weights
-                        ? gbti_weighted_quantile(truth, sorter.items.payload, task->alphas[i])
-                        : gbti_plain_quantile(sorter.items.keys, truth->rows, task->alphas[i]);
+        scores[i] =
+            truth->weights
+                ? gbti_weighted_quantile(truth, sorter.items.payload, task->alphas[i])
+                : gbti_plain_quantile(sorter.items.keys, (uint32_t)truth->rows, task->alphas[i]);
     }
     gbti_free_since(host->heap, truth);
     return GBT_OK;
@@ -155,15 +155,14 @@ static void gbti_tilt_residuals(const void *context, size_t first, size_t count,
     }
 }
 
-/* One step from the mean for each alpha, as if it were the only one. */
+/* One step from the mean, in the first score, for each alpha as if it were the only one. */
 static gbt_status gbti_start_from_expectiles(const gbti_host *host, const gbti_task *task,
                                              const gbti_truth *truth, float *scores,
                                              gbt_error *error) {
-    float mean = 0;
-    GBTI_TRY(gbti_start_from_means(host, truth, &mean, error));
+    float mean = scores[0];
     for (size_t i = 0; i < task->outputs; i++) {
         gbti_expectile_guess guess = {truth, mean, task->alphas[i]};
-        gbti_terms totals = {0, 0};
+        gbti_terms totals;
         GBTI_TRY(gbti_add_up(host, truth->rows, gbti_tilt_residuals, &guess, &totals, error));
         scores[i] = mean - (float)(totals.loss / gbti_at_least(totals.weight, GBTI_EPSILON));
         scores[i] = i > 0 ? gbti_at_leastf(scores[i], scores[i - 1]) : scores[i];
@@ -177,13 +176,14 @@ static gbt_status gbti_start_scores(const gbti_host *host, const gbti_task *task
     for (size_t i = 0; i < task->outputs; i++) {
         scores[i] = start == GBTI_START_HALF ? 0.5f : 0;
     }
-    switch (task->scale_pos_weight == 1 ? start : GBTI_START_NEWTON) {
-    case GBTI_START_MEAN:
-        return gbti_start_from_means(host, truth, scores, error);
-    case GBTI_START_NEWTON:
-        return gbti_take_newton_step(host, task, truth, scores, error);
-    case GBTI_START_NEWTON_FROM_MEAN:
+    start = task->scale_pos_weight == 1 ? start : GBTI_START_NEWTON;
+    if (start == GBTI_START_MEAN || start == GBTI_START_NEWTON_FROM_MEAN ||
+        start == GBTI_START_EXPECTILES) {
         GBTI_TRY(gbti_start_from_means(host, truth, scores, error));
+    }
+    switch (start) {
+    case GBTI_START_NEWTON:
+    case GBTI_START_NEWTON_FROM_MEAN:
         return gbti_take_newton_step(host, task, truth, scores, error);
     case GBTI_START_CLASS_SHARES:
         return gbti_start_from_class_shares(host, truth, task->outputs, scores, error);

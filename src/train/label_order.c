@@ -48,7 +48,7 @@ static gbt_status gbti_order_labels(const gbti_host *host, const gbti_task *task
                          "without query ids all rows are one query, which ranks cannot share");
     }
     gbti_heap *heap = host->heap;
-    gbti_terms weights = {0, 0};
+    gbti_terms weights;
     GBTI_TRY(
         gbti_add_up(host, gbti_query_count(truth), gbti_weigh_queries, truth, &weights, error));
     truth->mean_query_weight = weights.loss / weights.weight;

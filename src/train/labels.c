@@ -33,7 +33,6 @@ static bool gbti_label_fits(gbti_label_range range, float label) {
     return label == (range.whole ? (float)(int32_t)kept : kept);
 }
 
-/* `user` names the objective or metric. */
 static gbt_status gbti_check_label_kind(gbti_label_kind kind, const char *user,
                                         const gbti_task *task, const gbti_truth *truth,
                                         gbt_error *error) {
@@ -95,14 +94,22 @@ static gbt_status gbti_check_one_query_weight(const char *user, const gbti_truth
     return GBT_OK;
 }
 
+/* `user` names the objective or metric. */
+static gbt_status gbti_check_truth(gbti_label_kind kind, bool by_queries, const char *user,
+                                   const gbti_task *task, const gbti_truth *truth,
+                                   gbt_error *error) {
+    GBTI_TRY(gbti_check_label_columns(task, truth, error));
+    if (by_queries) {
+        GBTI_TRY(gbti_check_one_query_weight(user, truth, error));
+    }
+    return gbti_check_label_kind(kind, user, task, truth, error);
+}
+
 static gbt_status gbti_check_labels(const gbti_task *task, const gbti_truth *truth,
                                     gbt_error *error) {
     const gbti_objective *objective = gbti_objective_of(task->objective);
-    GBTI_TRY(gbti_check_label_columns(task, truth, error));
-    if (objective->shape == GBTI_BY_PAIRS) {
-        GBTI_TRY(gbti_check_one_query_weight(objective->name, truth, error));
-    }
-    return gbti_check_label_kind(objective->labels, objective->name, task, truth, error);
+    return gbti_check_truth(objective->labels, objective->shape == GBTI_BY_PAIRS, objective->name,
+                            task, truth, error);
 }
 
 /* A back end may evaluate only what has passed this. */
@@ -110,15 +117,14 @@ static gbt_status gbti_check_metric(const gbti_metric *metric, const gbti_task *
                                     const gbti_truth *truth, gbt_error *error) {
     gbti_label_kind kind =
         task->num_class > 0 ? GBTI_LABELS_CLASS : gbti_metric_row_of(metric->kind)->labels;
-    GBTI_TRY(gbti_check_label_columns(task, truth, error));
-    if (gbti_shape_of(metric, truth) == GBTI_OVER_QUERIES) {
+    bool by_queries = gbti_shape_of(metric, truth) == GBTI_OVER_QUERIES;
+    if (by_queries) {
         if (task->outputs > 1) {
             return gbti_fail(error, GBT_ERROR_UNSUPPORTED,
                              "with query ids %s takes one output, not %u", metric->name,
                              task->outputs);
         }
-        GBTI_TRY(gbti_check_one_query_weight(metric->name, truth, error));
         kind = metric->kind == GBTI_AUC ? GBTI_LABELS_ANY : kind;
     }
-    return gbti_check_label_kind(kind, metric->name, task, truth, error);
+    return gbti_check_truth(kind, by_queries, metric->name, task, truth, error);
 }

@@ -144,7 +144,7 @@ static void gbti_square_gradients(const void *all, size_t first, size_t count, g
 GBTI_COLD
 static gbt_status gbti_measure_gradients(gbt_trainer *trainer, gbt_error *error) {
     gbti_descent *descent = (gbti_descent *)trainer->learner_state;
-    gbti_terms squares = {0, 0};
+    gbti_terms squares;
     GBTI_TRY(gbti_add_up(&trainer->job.host, trainer->rows, gbti_square_gradients,
                          descent->gradients, &squares, error));
     descent->most_lengths.g = sqrt(squares.loss);
@@ -166,7 +166,7 @@ static gbt_status gbti_check_gradients(const gbt_trainer *trainer, gbt_error *er
 static gbt_status gbti_step_bias(gbt_trainer *trainer, size_t output, gbt_error *error) {
     gbti_descent *descent = (gbti_descent *)trainer->learner_state;
     size_t rows = trainer->rows;
-    gbti_terms sum = {0, 0};
+    gbti_terms sum;
     GBTI_TRY(gbti_add_up(&trainer->job.host, rows, gbti_copy_derivatives, descent->gradients, &sum,
                          error));
     gbti_take_step(trainer, trainer->features, output,
@@ -264,7 +264,7 @@ static gbt_status gbti_measure_columns(gbt_trainer *trainer, gbti_descent *desce
     }
     GBTI_TRY(GBTI_TAKE(gbti_trainer_heap(trainer), descent->lengths, trainer->features, error));
     for (size_t f = 0; f < trainer->features; f++) {
-        gbti_terms squares = {0, 0};
+        gbti_terms squares;
         GBTI_TRY(gbti_add_up(&trainer->job.host, starts[f + 1] - starts[f], gbti_square_values,
                              descent->values + starts[f], &squares, error));
         descent->lengths[f] = sqrt(squares.loss);
@@ -280,7 +280,7 @@ static gbt_status gbti_open_descent(gbt_trainer *trainer, gbt_error *error) {
     GBTI_TRY(GBTI_TAKE(&model->heap, descent, 1, error));
     trainer->learner_state = descent;
     gbti_label_column labels = {truth, 0};
-    gbti_terms totals = {0, 0};
+    gbti_terms totals;
     GBTI_TRY(
         gbti_add_up(&trainer->job.host, truth->rows, gbti_weigh_labels, &labels, &totals, error));
     descent->lambda = trainer->params.lambda * totals.weight;

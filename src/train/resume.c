@@ -89,13 +89,9 @@ static gbt_status gbti_check_same_kind(const gbt_trainer *trainer, gbt_error *er
 
 static gbt_status gbti_check_same_base_scores(gbt_trainer *trainer, gbt_error *error) {
     const gbt_model *model = trainer->model;
-    if (gbti_list_length(&trainer->params.base_score) == 0) {
-        return GBT_OK;
-    }
     float *given = NULL;
-    GBTI_TRY(GBTI_TAKE(gbti_trainer_heap(trainer), given, model->task.outputs, error));
-    GBTI_TRY(gbti_read_base_scores(&trainer->params.base_score, model->task.outputs, given, error));
-    for (uint32_t i = 0; i < (model->coefficients ? 1 : model->task.outputs); i++) {
+    GBTI_TRY(gbti_read_base_scores(trainer, &given, error));
+    for (uint32_t i = 0; given && i < (model->coefficients ? 1 : model->task.outputs); i++) {
         if (given[i] != model->base_scores[i]) {
             return gbti_fail(error, GBT_ERROR_PARAMETER,
                              "base_score is %g, but the model to start from has %g", given[i],

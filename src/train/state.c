@@ -109,9 +109,6 @@ static gbt_status gbti_refuse_divergence(const gbt_trainer *trainer, const char 
 
 /* Gives a new tree its depth, which the fast ways of adding it to margins go by. */
 static gbt_status gbti_measure_last_tree(gbt_trainer *trainer, gbt_error *error) {
-    const gbti_forest *forest = &trainer->model->forest;
-    size_t last = forest->tree_count - 1;
-    GBTI_TRY(GBTI_RESERVE(gbti_trainer_heap(trainer), trainer->node_depths,
-                          forest->trees[last].node_count, error));
-    return gbti_check_tree(trainer->model, last, trainer->node_depths, error);
+    gbt_model *model = trainer->model;
+    return gbti_check_tree(model, model->forest.tree_count - 1, &trainer->node_depths, error);
 }

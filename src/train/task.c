@@ -90,28 +90,34 @@ static gbt_status gbti_make_task(gbt_trainer *trainer, gbt_error *error) {
     return gbti_check_labels(task, &data->set.truth, error);
 }
 
-static gbt_status gbti_read_base_scores(const gbt_list *list, uint32_t outputs, float *scores,
-                                        gbt_error *error) {
+/* Points `*scores` at one for each output, if the parameters give any. */
+static gbt_status gbti_read_base_scores(gbt_trainer *trainer, float **scores, gbt_error *error) {
+    const gbt_list *list = &trainer->params.base_score;
+    uint32_t outputs = trainer->model->task.outputs;
     size_t count = gbti_list_length(list);
+    if (count == 0) {
+        return GBT_OK;
+    }
     if (count != 1 && count != outputs) {
         return gbti_fail(error, GBT_ERROR_PARAMETER,
                          "base_score has %zu values; it takes one, or one for each of %u outputs",
                          count, outputs);
     }
-    GBTI_TRY(gbti_list_to_floats(list, "base_score", scores, error));
+    GBTI_TRY(GBTI_TAKE(gbti_trainer_heap(trainer), *scores, outputs, error));
+    GBTI_TRY(gbti_list_to_floats(list, "base_score", *scores, error));
     for (size_t i = count; i < outputs; i++) {
-        scores[i] = scores[0];
+        (*scores)[i] = **scores;
     }
     return GBT_OK;
 }
 
 static gbt_status gbti_choose_base_scores(gbt_trainer *trainer, gbt_error *error) {
     gbt_model *model = trainer->model;
-    GBTI_TRY(GBTI_TAKE(&model->heap, model->base_scores, model->task.outputs, error));
-    if (gbti_list_length(&trainer->params.base_score) > 0) {
-        return gbti_read_base_scores(&trainer->params.base_score, model->task.outputs,
-                                     model->base_scores, error);
+    GBTI_TRY(gbti_read_base_scores(trainer, &model->base_scores, error));
+    if (model->base_scores) {
+        return GBT_OK;
     }
+    GBTI_TRY(GBTI_TAKE(&model->heap, model->base_scores, model->task.outputs, error));
     if (trainer->params.custom_objective || !trainer->params.boost_from_average) {
         for (uint32_t i = 0; i < model->task.outputs; i++) {
             model->base_scores[i] = 0.5f;
