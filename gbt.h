@@ -29058,13 +29058,14 @@ GBTI_SETUP_BEGIN
 
 /* The order in which ranking, Cox's loss and the quantiles want a set's labels. */
 
-static void gbti_sort_ascending(const gbti_truth *truth, bool by_size, gbti_row_sorter sorter) {
+static void gbti_sort_ascending(const gbti_truth *truth, bool by_size,
+                                const gbti_row_sorter *sorter) {
     for (size_t row = 0; row < truth->rows; row++) {
-        sorter.items.keys[row] =
+        sorter->items.keys[row] =
             gbti_sort_key(by_size ? fabsf(truth->labels[row]) : truth->labels[row]);
-        sorter.items.payload[row] = (uint32_t)row;
+        sorter->items.payload[row] = (uint32_t)row;
     }
-    gbti_sort_keys(sorter.items, sorter.spare, truth->rows);
+    gbti_sort_keys(sorter->items, sorter->spare, truth->rows);
 }
 
 static void gbti_sort_by_relevance(const gbti_truth *truth, gbti_row_sorter sorter) {
@@ -29113,7 +29114,7 @@ static gbt_status gbti_order_labels(const gbti_host *host, const gbti_task *task
     gbti_row_sorter sorter;
     GBTI_TRY(gbti_take_row_sorter(heap, truth->rows, &sorter, error));
     if (shape == GBTI_BY_RISK) {
-        gbti_sort_ascending(truth, true, sorter);
+        gbti_sort_ascending(truth, true, &sorter);
     } else {
         gbti_sort_by_relevance(truth, sorter);
     }
@@ -29260,7 +29261,7 @@ static gbt_status gbti_start_from_quantiles(const gbti_host *host, const gbti_ta
     GBTI_TRY(gbti_gather_set(host, 0, truth, NULL, error));
     gbti_row_sorter sorter;
     GBTI_TRY(gbti_take_row_sorter(host->heap, truth->rows, &sorter, error));
-    gbti_sort_ascending(truth, false, sorter);
+    gbti_sort_ascending(truth, false, &sorter);
     for (size_t i = 0; i < task->outputs; i++) {
         scores[i] =
             truth->weights
@@ -29391,6 +29392,12 @@ typedef struct gbti_snapshot {
     float *bias; /* the position bias's ratios, or null */
 } gbti_snapshot;
 
+/* A validation set. */
+typedef struct gbti_scored_set {
+    const gbt_data *data;
+    size_t number; /* among the job's sets */
+} gbti_scored_set;
+
 /* One way to improve a model by a round. */
 typedef struct gbti_learner {
     const char *name; /* as a message speaks of it */
@@ -29423,6 +29430,7 @@ struct gbt_trainer {
     uint8_t chosen[GBTI_CHOICE_DOMAINS]; /* see gbti_list_choices */
     bool has_queries;                    /* on any rank */
     bool keeps_history;
+    bool scores_training_set;
     bool training_margins_stale;
     bool stopped;   /* by the callback */
     bool converged; /* within the linear learner's tolerance */
@@ -29430,7 +29438,6 @@ struct gbt_trainer {
     gbti_job job;
     gbti_team team; /* if the job's host points to it */
     gbti_pace pace;
-    const gbt_data **set_data; /* beside the job's sets */
 
     gbti_cuts cuts;
     gbti_tree_plan plan; /* of the tree in hand */
@@ -29439,7 +29446,7 @@ struct gbt_trainer {
     uint32_t *node_depths;
     size_t *dropped; /* the `dropped_count` trees that this round leaves out */
 
-    size_t *scored_sets; /* for each validation set, its number in the job */
+    gbti_scored_set *scored_sets;
     size_t valid_count;
     gbti_scoreboard board;
 
@@ -30255,18 +30262,18 @@ static gbt_status gbti_list_sets(gbt_trainer *trainer, const gbt_trainer_options
     GBTI_TRY(gbti_check_readable(&trainer->train->set.x, trainer->params.device, error));
     GBTI_TRY(gbti_check_base_margin(&trainer->model->task, trainer->train, error));
     GBTI_TRY(GBTI_TAKE(heap, sets, options->valid_count + 1, error));
-    GBTI_TRY(GBTI_TAKE(heap, trainer->set_data, options->valid_count + 1, error));
     GBTI_TRY(GBTI_TAKE(heap, trainer->scored_sets, options->valid_count, error));
     size_t count = 1;
-    trainer->set_data[0] = trainer->train;
     GBTI_TRY(gbti_describe_set(trainer, trainer->train, trainer->has_queries, &sets[0], error));
     for (size_t i = 0; i < options->valid_count; i++) {
         gbt_valid_set valid = options->valid[i];
         GBTI_TRY(gbti_blame(gbti_take_valid_data(trainer, valid.data, &sets[count], error),
                             "validation set", valid.name, error));
-        if (valid.data != trainer->train) {
-            trainer->scored_sets[i] = count;
-            trainer->set_data[count++] = valid.data;
+        trainer->scored_sets[i].data = valid.data;
+        if (valid.data == trainer->train) {
+            trainer->scores_training_set = true;
+        } else {
+            trainer->scored_sets[i].number = count++;
         }
     }
     trainer->valid_count = options->valid_count;
@@ -30284,24 +30291,24 @@ GBTI_SETUP_BEGIN
 /* Reading monotone and interaction constraints, whose columns go by number or by name. */
 
 /* Digits alone are a number, unless they are quoted. */
-static gbt_status gbti_find_listed_column(const gbti_schema *schema, gbti_list_item item,
+static gbt_status gbti_find_listed_column(const gbti_schema *schema, const gbti_list_item *item,
                                           const char *list, size_t *column, gbt_error *error) {
     int64_t number = 0;
     bool numbered =
-        !item.quoted && gbti_parse_integer(item.text, item.length, &number) == item.length;
+        !item->quoted && gbti_parse_integer(item->text, item->length, &number) == item->length;
     if (numbered && number >= 0 && (uint64_t)number < schema->feature_count) {
         *column = (size_t)number;
         return GBT_OK;
     }
     for (size_t i = 0; !numbered && gbti_schema_is_named(schema) && i < schema->feature_count;
          i++) {
-        if (gbti_span_is(item.text, item.length, schema->features[i].name)) {
+        if (gbti_span_is(item->text, item->length, schema->features[i].name)) {
             *column = i;
             return GBT_OK;
         }
     }
     return gbti_fail(error, GBT_ERROR_PARAMETER, "%s: \"%.*s\" is none of the %zu columns", list,
-                     (int)item.length, item.text, schema->feature_count);
+                     (int)item->length, item->text, schema->feature_count);
 }
 
 static gbt_status gbti_set_direction(const gbti_schema *schema, size_t column, gbti_list_item item,
@@ -30336,7 +30343,8 @@ static gbt_status gbti_read_monotone(gbt_trainer *trainer, gbt_error *error) {
     gbti_list_item item;
     for (size_t column = 0; gbti_next_item(&reader, &item); column++) {
         if (paired) {
-            GBTI_TRY(gbti_find_listed_column(schema, item, "monotone_constraints", &column, error));
+            GBTI_TRY(
+                gbti_find_listed_column(schema, &item, "monotone_constraints", &column, error));
             item.length = gbti_next_item(&reader, &item) ? item.length : 0;
         }
         GBTI_TRY(gbti_set_direction(schema, column, item, directions, error));
@@ -30359,15 +30367,12 @@ static gbt_status gbti_read_interactions(gbt_trainer *trainer, gbt_error *error)
     if (words == 0) {
         return GBT_OK;
     }
-    gbti_heap *heap = gbti_trainer_heap(trainer);
-    uint32_t *groups =
-        (uint32_t *)gbti_alloc_zeroed(heap, schema->feature_count, words * sizeof(uint32_t));
-    if (!groups) {
-        return gbti_out_of_memory(heap, error);
-    }
+    uint32_t *groups = NULL;
+    GBTI_TRY(GBTI_TAKE(gbti_trainer_heap(trainer), groups,
+                       gbti_product(schema->feature_count, words), error));
     for (reader = gbti_read_list(list); gbti_next_item(&reader, &item);) {
         size_t column = 0;
-        GBTI_TRY(gbti_find_listed_column(schema, item, "interaction_constraints", &column, error));
+        GBTI_TRY(gbti_find_listed_column(schema, &item, "interaction_constraints", &column, error));
         gbti_set_bit(groups + column * words, reader.groups_ended);
     }
     trainer->job.interactions.groups = groups;
@@ -30474,18 +30479,19 @@ GBTI_COLD_BEGIN
 /* Calling the user's objective and metrics. They run on the host, whichever device trains. */
 
 /* The margins are the heap's youngest block, for the caller to free. */
-static gbt_status gbti_show_margins(gbt_trainer *trainer, size_t set, gbt_margins *at,
+static gbt_status gbti_show_margins(gbt_trainer *trainer, gbti_scored_set set, gbt_margins *at,
                                     gbt_error *error) {
-    const gbti_truth *truth = &trainer->job.sets[set].truth;
-    gbt_margins shown = {trainer->set_data[set], truth->rows, trainer->job.task.outputs,
-                         truth->label_columns,   NULL,        truth->labels,
-                         truth->weights};
-    float *margins = NULL;
-    GBTI_TRY(GBTI_TAKE(gbti_trainer_heap(trainer), margins, gbti_product(shown.rows, shown.outputs),
+    const gbti_truth *truth = &set.data->set.truth;
+    at->data = set.data;
+    at->rows = truth->rows;
+    at->outputs = trainer->job.task.outputs;
+    at->label_columns = truth->label_columns;
+    at->labels = truth->labels;
+    at->weights = truth->weights;
+    GBTI_TRY(GBTI_TAKE(gbti_trainer_heap(trainer), at->margins, gbti_product(at->rows, at->outputs),
                        error));
-    shown.margins = margins;
-    *at = shown;
-    return trainer->backend->read_margins(trainer->session, set, margins, error);
+    return trainer->backend->read_margins(trainer->session, set.number, (float *)at->margins,
+                                          error);
 }
 
 /* The seam wants them output by output. */
@@ -30508,7 +30514,8 @@ static gbt_status gbti_gather_gradients(const gbt_margins *at, const float *g, c
 static gbt_status gbti_call_objective(gbt_trainer *trainer, gbt_error *error) {
     gbti_heap *heap = gbti_trainer_heap(trainer);
     gbt_margins at;
-    GBTI_TRY(gbti_show_margins(trainer, 0, &at, error));
+    gbti_scored_set training = {trainer->train, 0};
+    GBTI_TRY(gbti_show_margins(trainer, training, &at, error));
     size_t count = at.rows * at.outputs;
     float *derivatives = NULL;
     gbti_gradient *gradients = NULL;
@@ -30537,7 +30544,7 @@ static gbt_status gbti_take_gradients(gbt_trainer *trainer, gbt_error *error) {
     return GBT_OK;
 }
 
-static gbt_status gbti_call_metrics(gbt_trainer *trainer, size_t set, double *values,
+static gbt_status gbti_call_metrics(gbt_trainer *trainer, gbti_scored_set set, double *values,
                                     gbt_error *error) {
     const gbt_params *params = &trainer->params;
     if (params->custom_metric_count == 0) {
@@ -30546,7 +30553,7 @@ static gbt_status gbti_call_metrics(gbt_trainer *trainer, size_t set, double *va
     gbt_margins at;
     GBTI_TRY(gbti_show_margins(trainer, set, &at, error));
     void *own_margins = (void *)at.margins;
-    gbti_truth whole = trainer->job.sets[set].truth;
+    gbti_truth whole = trainer->job.sets[set.number].truth;
     GBTI_TRY(gbti_gather_set(&trainer->job.host, at.outputs, &whole, &at.margins, error));
     at.rows = whole.rows;
     at.labels = whole.labels;
@@ -30597,14 +30604,16 @@ static gbt_status gbti_read_metrics(gbt_trainer *trainer, gbt_error *error) {
     GBTI_TRY(GBTI_TAKE(gbti_trainer_heap(trainer), trainer->metrics, count + 1, error));
     gbti_list_reader reader = gbti_read_list(&trainer->params.eval_metric);
     gbti_list_item item;
-    while (gbti_next_item(&reader, &item)) {
+    for (size_t i = 0; gbti_next_item(&reader, &item); i++) {
         char name[GBTI_LONGEST_QUOTE];
         gbti_format(name, sizeof name, "%.*s", (int)item.length, item.text);
-        GBTI_TRY(gbti_metric_parse(name, task, &trainer->metrics[trainer->metric_count++], error));
+        GBTI_TRY(gbti_metric_parse(name, task, &trainer->metrics[i], error));
     }
     if (count == 0 && !trainer->params.disable_default_eval_metric) {
-        GBTI_TRY(gbti_default_metric(task, &trainer->metrics[trainer->metric_count++], error));
+        GBTI_TRY(gbti_default_metric(task, trainer->metrics, error));
+        count = 1;
     }
+    trainer->metric_count = count;
     return gbti_check_settings_are_used(&trainer->params, task, trainer->metrics,
                                         trainer->metric_count, error);
 }
@@ -30667,10 +30676,10 @@ static gbt_status gbti_score_round(gbt_trainer *trainer, gbt_error *error) {
     GBTI_TRY(gbti_history_row(gbti_trainer_heap(trainer), &trainer->board, round, &row, error));
     double *next = row;
     for (size_t valid = 0; valid < trainer->valid_count; valid++) {
-        size_t set = trainer->scored_sets[valid];
+        gbti_scored_set set = trainer->scored_sets[valid];
         for (size_t i = 0; i < trainer->metric_count; i++) {
-            GBTI_TRY(trainer->backend->evaluate(trainer->session, set, &trainer->metrics[i], next++,
-                                                error));
+            GBTI_TRY(trainer->backend->evaluate(trainer->session, set.number, &trainer->metrics[i],
+                                                next++, error));
         }
         GBTI_TRY(gbti_call_metrics(trainer, set, next, error));
         next += trainer->params.custom_metric_count;
@@ -30835,18 +30844,9 @@ static gbt_status gbti_add_trees_to_sets(gbt_trainer *trainer, size_t first_tree
     return GBT_OK;
 }
 
-static bool gbti_scores_training_set(const gbt_trainer *trainer) {
-    for (size_t i = 0; i < trainer->valid_count; i++) {
-        if (trainer->scored_sets[i] == 0) {
-            return true;
-        }
-    }
-    return false;
-}
-
 /* Unless they are scored, the training margins wait: the next round most likely rebuilds them. */
 static gbt_status gbti_rebuild_scored_margins(gbt_trainer *trainer, gbt_error *error) {
-    trainer->training_margins_stale = !gbti_scores_training_set(trainer);
+    trainer->training_margins_stale = !trainer->scores_training_set;
     for (size_t set = trainer->training_margins_stale; set < trainer->job.set_count; set++) {
         GBTI_TRY(gbti_rebuild_margins(trainer, set, error));
     }
@@ -33396,13 +33396,15 @@ static gbt_status gbti_keep_bins(gbt_data *data, const gbt_params *params, gbti_
 typedef gbt_status (*gbti_binning_call)(void *subject, const gbt_params *params, gbti_team *team,
                                         gbt_error *error);
 
-/* What both public ways to bin do around their work. `params` may be null, and `error` not. */
+/* What both public ways to bin do around their work. `params` may be null. */
 static gbt_status gbti_bin_with_ranks(gbti_binning_call call, void *subject,
                                       const gbt_params *params, gbt_error *error) {
     gbt_params defaults = gbt_default_params();
     gbt_params checked;
     gbti_team joined;
     gbti_team *team = NULL;
+    gbt_error unwanted;
+    error = error ? error : &unwanted;
     params = params ? params : &defaults;
     gbti_clear_error(error);
     GBTI_TRY(gbti_check_stamp(params, error));
@@ -33434,8 +33436,7 @@ static gbt_status gbti_bin_data(void *subject, const gbt_params *params, gbti_te
 }
 
 GBT_API gbt_status gbt_data_bin(gbt_data *data, const gbt_params *params, gbt_error *error) {
-    gbt_error unwanted;
-    return gbti_bin_with_ranks(gbti_bin_data, data, params, error ? error : &unwanted);
+    return gbti_bin_with_ranks(gbti_bin_data, data, params, error);
 }
 
 GBTI_SETUP_END
@@ -33750,8 +33751,6 @@ static gbt_status gbti_bin_batches(gbti_streaming *run, gbti_binned *binned, gbt
 /* Its bins have lists by column too, which are made from the whole table. */
 static gbt_status gbti_bin_gathered(gbti_streaming *run, const gbti_host *keeping,
                                     gbti_binned *binned, gbt_error *error) {
-    GBTI_TRY(gbti_take_sparse(run->host.heap, binned->rows, run->entries, &run->gathered, error));
-    GBTI_TRY(gbti_bin_batches(run, binned, error));
     gbt_matrix x = gbti_own_csr(&run->gathered, binned->rows, binned->cuts.features);
     gbti_column_view columns;
     GBTI_TRY(gbti_view_columns(keeping, &x, binned, &columns, error));
@@ -33759,24 +33758,32 @@ static gbt_status gbti_bin_gathered(gbti_streaming *run, const gbti_host *keepin
     return gbti_bin_columns(keeping, &columns.x, binned, error);
 }
 
-/* `keeping` has the data's heap. */
-static gbt_status gbti_bin_stream(gbti_streaming *run, const gbti_host *keeping,
-                                  gbti_binned *binned, gbt_error *error) {
+/* Makes room for what the last pass writes: a file, the whole sparse table, or the bins. */
+static gbt_status gbti_prepare_last_pass(gbti_streaming *run, gbti_binned *binned,
+                                         gbt_error *error) {
     gbti_keep_share(binned, &run->share);
     binned->window_pages = gbti_spill_window(run, binned);
     if (binned->window_pages > 0) {
         run->writer.host = &run->host;
         run->writer.file = &run->data->cache;
         run->writer.binned = binned;
-        GBTI_TRY(gbti_begin_spill(&run->writer, run->reader.stream->cache_folder, error));
-        GBTI_TRY(gbti_bin_batches(run, binned, error));
-        return gbti_end_spill(&run->writer, error);
+        return gbti_begin_spill(&run->writer, run->reader.stream->cache_folder, error);
     }
     if (run->sparse) {
-        return gbti_bin_gathered(run, keeping, binned, error);
+        return gbti_take_sparse(run->host.heap, binned->rows, run->entries, &run->gathered, error);
     }
-    GBTI_TRY(gbti_make_storage(keeping->heap, binned, error));
-    return gbti_bin_batches(run, binned, error);
+    return gbti_make_storage(&run->data->heap, binned, error);
+}
+
+/* `keeping` has the data's heap. */
+static gbt_status gbti_bin_stream(gbti_streaming *run, const gbti_host *keeping,
+                                  gbti_binned *binned, gbt_error *error) {
+    GBTI_TRY(gbti_prepare_last_pass(run, binned, error));
+    GBTI_TRY(gbti_bin_batches(run, binned, error));
+    if (run->writer.file) {
+        return gbti_end_spill(&run->writer, error);
+    }
+    return run->sparse ? gbti_bin_gathered(run, keeping, binned, error) : GBT_OK;
 }
 
 /* Settles with the ranks. */
@@ -33844,7 +33851,6 @@ static gbt_status gbti_run_stream(void *subject, const gbt_params *params, gbti_
 GBT_API gbt_data *gbt_data_from_batches(const gbt_batch_stream *stream,
                                         const gbt_data_options *options, const gbt_params *params,
                                         gbt_error *error) {
-    gbt_error unwanted;
     gbti_streaming run;
     memset(&run, 0, sizeof run);
     run.reader.stream = stream;
@@ -33856,8 +33862,7 @@ GBT_API gbt_data *gbt_data_from_batches(const gbt_batch_stream *stream,
     gbt_allocator within = gbti_allocator_within(&heap);
     run.host.heap = &heap;
     run.reader.options.allocator = &within;
-    gbt_status status =
-        gbti_bin_with_ranks(gbti_run_stream, &run, params, error ? error : &unwanted);
+    gbt_status status = gbti_bin_with_ranks(gbti_run_stream, &run, params, error);
     if (run.data) {
         gbti_heap_leave(&run.data->heap);
     }

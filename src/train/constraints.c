@@ -1,24 +1,24 @@
 /* Reading monotone and interaction constraints, whose columns go by number or by name. */
 
 /* Digits alone are a number, unless they are quoted. */
-static gbt_status gbti_find_listed_column(const gbti_schema *schema, gbti_list_item item,
+static gbt_status gbti_find_listed_column(const gbti_schema *schema, const gbti_list_item *item,
                                           const char *list, size_t *column, gbt_error *error) {
     int64_t number = 0;
     bool numbered =
-        !item.quoted && gbti_parse_integer(item.text, item.length, &number) == item.length;
+        !item->quoted && gbti_parse_integer(item->text, item->length, &number) == item->length;
     if (numbered && number >= 0 && (uint64_t)number < schema->feature_count) {
         *column = (size_t)number;
         return GBT_OK;
     }
     for (size_t i = 0; !numbered && gbti_schema_is_named(schema) && i < schema->feature_count;
          i++) {
-        if (gbti_span_is(item.text, item.length, schema->features[i].name)) {
+        if (gbti_span_is(item->text, item->length, schema->features[i].name)) {
             *column = i;
             return GBT_OK;
         }
     }
     return gbti_fail(error, GBT_ERROR_PARAMETER, "%s: \"%.*s\" is none of the %zu columns", list,
-                     (int)item.length, item.text, schema->feature_count);
+                     (int)item->length, item->text, schema->feature_count);
 }
 
 static gbt_status gbti_set_direction(const gbti_schema *schema, size_t column, gbti_list_item item,
@@ -53,7 +53,8 @@ static gbt_status gbti_read_monotone(gbt_trainer *trainer, gbt_error *error) {
     gbti_list_item item;
     for (size_t column = 0; gbti_next_item(&reader, &item); column++) {
         if (paired) {
-            GBTI_TRY(gbti_find_listed_column(schema, item, "monotone_constraints", &column, error));
+            GBTI_TRY(
+                gbti_find_listed_column(schema, &item, "monotone_constraints", &column, error));
             item.length = gbti_next_item(&reader, &item) ? item.length : 0;
         }
         GBTI_TRY(gbti_set_direction(schema, column, item, directions, error));
@@ -76,15 +77,12 @@ static gbt_status gbti_read_interactions(gbt_trainer *trainer, gbt_error *error)
     if (words == 0) {
         return GBT_OK;
     }
-    gbti_heap *heap = gbti_trainer_heap(trainer);
-    uint32_t *groups =
-        (uint32_t *)gbti_alloc_zeroed(heap, schema->feature_count, words * sizeof(uint32_t));
-    if (!groups) {
-        return gbti_out_of_memory(heap, error);
-    }
+    uint32_t *groups = NULL;
+    GBTI_TRY(GBTI_TAKE(gbti_trainer_heap(trainer), groups,
+                       gbti_product(schema->feature_count, words), error));
     for (reader = gbti_read_list(list); gbti_next_item(&reader, &item);) {
         size_t column = 0;
-        GBTI_TRY(gbti_find_listed_column(schema, item, "interaction_constraints", &column, error));
+        GBTI_TRY(gbti_find_listed_column(schema, &item, "interaction_constraints", &column, error));
         gbti_set_bit(groups + column * words, reader.groups_ended);
     }
     trainer->job.interactions.groups = groups;

@@ -1,18 +1,19 @@
 /* Calling the user's objective and metrics. They run on the host, whichever device trains. */
 
 /* The margins are the heap's youngest block, for the caller to free. */
-static gbt_status gbti_show_margins(gbt_trainer *trainer, size_t set, gbt_margins *at,
+static gbt_status gbti_show_margins(gbt_trainer *trainer, gbti_scored_set set, gbt_margins *at,
                                     gbt_error *error) {
-    const gbti_truth *truth = &trainer->job.sets[set].truth;
-    gbt_margins shown = {trainer->set_data[set], truth->rows, trainer->job.task.outputs,
-                         truth->label_columns,   NULL,        truth->labels,
-                         truth->weights};
-    float *margins = NULL;
-    GBTI_TRY(GBTI_TAKE(gbti_trainer_heap(trainer), margins, gbti_product(shown.rows, shown.outputs),
+    const gbti_truth *truth = &set.data->set.truth;
+    at->data = set.data;
+    at->rows = truth->rows;
+    at->outputs = trainer->job.task.outputs;
+    at->label_columns = truth->label_columns;
+    at->labels = truth->labels;
+    at->weights = truth->weights;
+    GBTI_TRY(GBTI_TAKE(gbti_trainer_heap(trainer), at->margins, gbti_product(at->rows, at->outputs),
                        error));
-    shown.margins = margins;
-    *at = shown;
-    return trainer->backend->read_margins(trainer->session, set, margins, error);
+    return trainer->backend->read_margins(trainer->session, set.number, (float *)at->margins,
+                                          error);
 }
 
 /* The seam wants them output by output. */
@@ -35,7 +36,8 @@ static gbt_status gbti_gather_gradients(const gbt_margins *at, const float *g, c
 static gbt_status gbti_call_objective(gbt_trainer *trainer, gbt_error *error) {
     gbti_heap *heap = gbti_trainer_heap(trainer);
     gbt_margins at;
-    GBTI_TRY(gbti_show_margins(trainer, 0, &at, error));
+    gbti_scored_set training = {trainer->train, 0};
+    GBTI_TRY(gbti_show_margins(trainer, training, &at, error));
     size_t count = at.rows * at.outputs;
     float *derivatives = NULL;
     gbti_gradient *gradients = NULL;
@@ -64,7 +66,7 @@ static gbt_status gbti_take_gradients(gbt_trainer *trainer, gbt_error *error) {
     return GBT_OK;
 }
 
-static gbt_status gbti_call_metrics(gbt_trainer *trainer, size_t set, double *values,
+static gbt_status gbti_call_metrics(gbt_trainer *trainer, gbti_scored_set set, double *values,
                                     gbt_error *error) {
     const gbt_params *params = &trainer->params;
     if (params->custom_metric_count == 0) {
@@ -73,7 +75,7 @@ static gbt_status gbti_call_metrics(gbt_trainer *trainer, size_t set, double *va
     gbt_margins at;
     GBTI_TRY(gbti_show_margins(trainer, set, &at, error));
     void *own_margins = (void *)at.margins;
-    gbti_truth whole = trainer->job.sets[set].truth;
+    gbti_truth whole = trainer->job.sets[set.number].truth;
     GBTI_TRY(gbti_gather_set(&trainer->job.host, at.outputs, &whole, &at.margins, error));
     at.rows = whole.rows;
     at.labels = whole.labels;

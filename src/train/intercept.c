@@ -129,7 +129,7 @@ static gbt_status gbti_start_from_quantiles(const gbti_host *host, const gbti_ta
     GBTI_TRY(gbti_gather_set(host, 0, truth, NULL, error));
     gbti_row_sorter sorter;
     GBTI_TRY(gbti_take_row_sorter(host->heap, truth->rows, &sorter, error));
-    gbti_sort_ascending(truth, false, sorter);
+    gbti_sort_ascending(truth, false, &sorter);
     for (size_t i = 0; i < task->outputs; i++) {
         scores[i] =
             truth->weights

@@ -63,13 +63,15 @@ static gbt_status gbti_keep_bins(gbt_data *data, const gbt_params *params, gbti_
 typedef gbt_status (*gbti_binning_call)(void *subject, const gbt_params *params, gbti_team *team,
                                         gbt_error *error);
 
-/* What both public ways to bin do around their work. `params` may be null, and `error` not. */
+/* What both public ways to bin do around their work. `params` may be null. */
 static gbt_status gbti_bin_with_ranks(gbti_binning_call call, void *subject,
                                       const gbt_params *params, gbt_error *error) {
     gbt_params defaults = gbt_default_params();
     gbt_params checked;
     gbti_team joined;
     gbti_team *team = NULL;
+    gbt_error unwanted;
+    error = error ? error : &unwanted;
     params = params ? params : &defaults;
     gbti_clear_error(error);
     GBTI_TRY(gbti_check_stamp(params, error));
@@ -101,6 +103,5 @@ static gbt_status gbti_bin_data(void *subject, const gbt_params *params, gbti_te
 }
 
 GBT_API gbt_status gbt_data_bin(gbt_data *data, const gbt_params *params, gbt_error *error) {
-    gbt_error unwanted;
-    return gbti_bin_with_ranks(gbti_bin_data, data, params, error ? error : &unwanted);
+    return gbti_bin_with_ranks(gbti_bin_data, data, params, error);
 }

@@ -1,12 +1,13 @@
 /* The order in which ranking, Cox's loss and the quantiles want a set's labels. */
 
-static void gbti_sort_ascending(const gbti_truth *truth, bool by_size, gbti_row_sorter sorter) {
+static void gbti_sort_ascending(const gbti_truth *truth, bool by_size,
+                                const gbti_row_sorter *sorter) {
     for (size_t row = 0; row < truth->rows; row++) {
-        sorter.items.keys[row] =
+        sorter->items.keys[row] =
             gbti_sort_key(by_size ? fabsf(truth->labels[row]) : truth->labels[row]);
-        sorter.items.payload[row] = (uint32_t)row;
+        sorter->items.payload[row] = (uint32_t)row;
     }
-    gbti_sort_keys(sorter.items, sorter.spare, truth->rows);
+    gbti_sort_keys(sorter->items, sorter->spare, truth->rows);
 }
 
 static void gbti_sort_by_relevance(const gbti_truth *truth, gbti_row_sorter sorter) {
@@ -55,7 +56,7 @@ static gbt_status gbti_order_labels(const gbti_host *host, const gbti_task *task
     gbti_row_sorter sorter;
     GBTI_TRY(gbti_take_row_sorter(heap, truth->rows, &sorter, error));
     if (shape == GBTI_BY_RISK) {
-        gbti_sort_ascending(truth, true, sorter);
+        gbti_sort_ascending(truth, true, &sorter);
     } else {
         gbti_sort_by_relevance(truth, sorter);
     }

@@ -6,14 +6,16 @@ static gbt_status gbti_read_metrics(gbt_trainer *trainer, gbt_error *error) {
     GBTI_TRY(GBTI_TAKE(gbti_trainer_heap(trainer), trainer->metrics, count + 1, error));
     gbti_list_reader reader = gbti_read_list(&trainer->params.eval_metric);
     gbti_list_item item;
-    while (gbti_next_item(&reader, &item)) {
+    for (size_t i = 0; gbti_next_item(&reader, &item); i++) {
         char name[GBTI_LONGEST_QUOTE];
         gbti_format(name, sizeof name, "%.*s", (int)item.length, item.text);
-        GBTI_TRY(gbti_metric_parse(name, task, &trainer->metrics[trainer->metric_count++], error));
+        GBTI_TRY(gbti_metric_parse(name, task, &trainer->metrics[i], error));
     }
     if (count == 0 && !trainer->params.disable_default_eval_metric) {
-        GBTI_TRY(gbti_default_metric(task, &trainer->metrics[trainer->metric_count++], error));
+        GBTI_TRY(gbti_default_metric(task, trainer->metrics, error));
+        count = 1;
     }
+    trainer->metric_count = count;
     return gbti_check_settings_are_used(&trainer->params, task, trainer->metrics,
                                         trainer->metric_count, error);
 }
@@ -76,10 +78,10 @@ static gbt_status gbti_score_round(gbt_trainer *trainer, gbt_error *error) {
     GBTI_TRY(gbti_history_row(gbti_trainer_heap(trainer), &trainer->board, round, &row, error));
     double *next = row;
     for (size_t valid = 0; valid < trainer->valid_count; valid++) {
-        size_t set = trainer->scored_sets[valid];
+        gbti_scored_set set = trainer->scored_sets[valid];
         for (size_t i = 0; i < trainer->metric_count; i++) {
-            GBTI_TRY(trainer->backend->evaluate(trainer->session, set, &trainer->metrics[i], next++,
-                                                error));
+            GBTI_TRY(trainer->backend->evaluate(trainer->session, set.number, &trainer->metrics[i],
+                                                next++, error));
         }
         GBTI_TRY(gbti_call_metrics(trainer, set, next, error));
         next += trainer->params.custom_metric_count;

@@ -60,18 +60,18 @@ static gbt_status gbti_list_sets(gbt_trainer *trainer, const gbt_trainer_options
     GBTI_TRY(gbti_check_readable(&trainer->train->set.x, trainer->params.device, error));
     GBTI_TRY(gbti_check_base_margin(&trainer->model->task, trainer->train, error));
     GBTI_TRY(GBTI_TAKE(heap, sets, options->valid_count + 1, error));
-    GBTI_TRY(GBTI_TAKE(heap, trainer->set_data, options->valid_count + 1, error));
     GBTI_TRY(GBTI_TAKE(heap, trainer->scored_sets, options->valid_count, error));
     size_t count = 1;
-    trainer->set_data[0] = trainer->train;
     GBTI_TRY(gbti_describe_set(trainer, trainer->train, trainer->has_queries, &sets[0], error));
     for (size_t i = 0; i < options->valid_count; i++) {
         gbt_valid_set valid = options->valid[i];
         GBTI_TRY(gbti_blame(gbti_take_valid_data(trainer, valid.data, &sets[count], error),
                             "validation set", valid.name, error));
-        if (valid.data != trainer->train) {
-            trainer->scored_sets[i] = count;
-            trainer->set_data[count++] = valid.data;
+        trainer->scored_sets[i].data = valid.data;
+        if (valid.data == trainer->train) {
+            trainer->scores_training_set = true;
+        } else {
+            trainer->scored_sets[i].number = count++;
         }
     }
     trainer->valid_count = options->valid_count;

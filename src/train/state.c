@@ -19,6 +19,12 @@ typedef struct gbti_snapshot {
     float *bias; /* the position bias's ratios, or null */
 } gbti_snapshot;
 
+/* A validation set. */
+typedef struct gbti_scored_set {
+    const gbt_data *data;
+    size_t number; /* among the job's sets */
+} gbti_scored_set;
+
 /* One way to improve a model by a round. */
 typedef struct gbti_learner {
     const char *name; /* as a message speaks of it */
@@ -51,6 +57,7 @@ struct gbt_trainer {
     uint8_t chosen[GBTI_CHOICE_DOMAINS]; /* see gbti_list_choices */
     bool has_queries;                    /* on any rank */
     bool keeps_history;
+    bool scores_training_set;
     bool training_margins_stale;
     bool stopped;   /* by the callback */
     bool converged; /* within the linear learner's tolerance */
@@ -58,7 +65,6 @@ struct gbt_trainer {
     gbti_job job;
     gbti_team team; /* if the job's host points to it */
     gbti_pace pace;
-    const gbt_data **set_data; /* beside the job's sets */
 
     gbti_cuts cuts;
     gbti_tree_plan plan; /* of the tree in hand */
@@ -67,7 +73,7 @@ struct gbt_trainer {
     uint32_t *node_depths;
     size_t *dropped; /* the `dropped_count` trees that this round leaves out */
 
-    size_t *scored_sets; /* for each validation set, its number in the job */
+    gbti_scored_set *scored_sets;
     size_t valid_count;
     gbti_scoreboard board;
 

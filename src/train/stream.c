@@ -167,8 +167,6 @@ static gbt_status gbti_bin_batches(gbti_streaming *run, gbti_binned *binned, gbt
 /* Its bins have lists by column too, which are made from the whole table. */
 static gbt_status gbti_bin_gathered(gbti_streaming *run, const gbti_host *keeping,
                                     gbti_binned *binned, gbt_error *error) {
-    GBTI_TRY(gbti_take_sparse(run->host.heap, binned->rows, run->entries, &run->gathered, error));
-    GBTI_TRY(gbti_bin_batches(run, binned, error));
     gbt_matrix x = gbti_own_csr(&run->gathered, binned->rows, binned->cuts.features);
     gbti_column_view columns;
     GBTI_TRY(gbti_view_columns(keeping, &x, binned, &columns, error));
@@ -176,24 +174,32 @@ static gbt_status gbti_bin_gathered(gbti_streaming *run, const gbti_host *keepin
     return gbti_bin_columns(keeping, &columns.x, binned, error);
 }
 
-/* `keeping` has the data's heap. */
-static gbt_status gbti_bin_stream(gbti_streaming *run, const gbti_host *keeping,
-                                  gbti_binned *binned, gbt_error *error) {
+/* Makes room for what the last pass writes: a file, the whole sparse table, or the bins. */
+static gbt_status gbti_prepare_last_pass(gbti_streaming *run, gbti_binned *binned,
+                                         gbt_error *error) {
     gbti_keep_share(binned, &run->share);
     binned->window_pages = gbti_spill_window(run, binned);
     if (binned->window_pages > 0) {
         run->writer.host = &run->host;
         run->writer.file = &run->data->cache;
         run->writer.binned = binned;
-        GBTI_TRY(gbti_begin_spill(&run->writer, run->reader.stream->cache_folder, error));
-        GBTI_TRY(gbti_bin_batches(run, binned, error));
-        return gbti_end_spill(&run->writer, error);
+        return gbti_begin_spill(&run->writer, run->reader.stream->cache_folder, error);
     }
     if (run->sparse) {
-        return gbti_bin_gathered(run, keeping, binned, error);
+        return gbti_take_sparse(run->host.heap, binned->rows, run->entries, &run->gathered, error);
     }
-    GBTI_TRY(gbti_make_storage(keeping->heap, binned, error));
-    return gbti_bin_batches(run, binned, error);
+    return gbti_make_storage(&run->data->heap, binned, error);
+}
+
+/* `keeping` has the data's heap. */
+static gbt_status gbti_bin_stream(gbti_streaming *run, const gbti_host *keeping,
+                                  gbti_binned *binned, gbt_error *error) {
+    GBTI_TRY(gbti_prepare_last_pass(run, binned, error));
+    GBTI_TRY(gbti_bin_batches(run, binned, error));
+    if (run->writer.file) {
+        return gbti_end_spill(&run->writer, error);
+    }
+    return run->sparse ? gbti_bin_gathered(run, keeping, binned, error) : GBT_OK;
 }
 
 /* Settles with the ranks. */
@@ -261,7 +267,6 @@ static gbt_status gbti_run_stream(void *subject, const gbt_params *params, gbti_
 GBT_API gbt_data *gbt_data_from_batches(const gbt_batch_stream *stream,
                                         const gbt_data_options *options, const gbt_params *params,
                                         gbt_error *error) {
-    gbt_error unwanted;
     gbti_streaming run;
     memset(&run, 0, sizeof run);
     run.reader.stream = stream;
@@ -273,8 +278,7 @@ GBT_API gbt_data *gbt_data_from_batches(const gbt_batch_stream *stream,
     gbt_allocator within = gbti_allocator_within(&heap);
     run.host.heap = &heap;
     run.reader.options.allocator = &within;
-    gbt_status status =
-        gbti_bin_with_ranks(gbti_run_stream, &run, params, error ? error : &unwanted);
+    gbt_status status = gbti_bin_with_ranks(gbti_run_stream, &run, params, error);
     if (run.data) {
         gbti_heap_leave(&run.data->heap);
     }

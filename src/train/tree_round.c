@@ -17,18 +17,9 @@ static gbt_status gbti_add_trees_to_sets(gbt_trainer *trainer, size_t first_tree
     return GBT_OK;
 }
 
-static bool gbti_scores_training_set(const gbt_trainer *trainer) {
-    for (size_t i = 0; i < trainer->valid_count; i++) {
-        if (trainer->scored_sets[i] == 0) {
-            return true;
-        }
-    }
-    return false;
-}
-
 /* Unless they are scored, the training margins wait: the next round most likely rebuilds them. */
 static gbt_status gbti_rebuild_scored_margins(gbt_trainer *trainer, gbt_error *error) {
-    trainer->training_margins_stale = !gbti_scores_training_set(trainer);
+    trainer->training_margins_stale = !trainer->scores_training_set;
     for (size_t set = trainer->training_margins_stale; set < trainer->job.set_count; set++) {
         GBTI_TRY(gbti_rebuild_margins(trainer, set, error));
     }
