@@ -31463,9 +31463,12 @@ static gbt_status gbti_open_exact(gbt_trainer *trainer, gbt_error *error) {
     return gbti_sort_columns(&trainer->job.host, &exact->columns, rows, error);
 }
 
-static gbt_status gbti_reserve_exact_nodes(gbti_exact *exact, size_t count, gbt_error *error) {
+/* Makes room for `added` nodes after the level's, which start as leaves. */
+static gbt_status gbti_reserve_exact_nodes(gbti_exact *exact, size_t added, gbt_error *error) {
     gbti_heap *heap = exact->job->host.heap;
+    size_t count = exact->level_end + added;
     GBTI_TRY(GBTI_RESERVE(heap, exact->nodes, count, error));
+    memset(exact->nodes + exact->level_end, 0, added * sizeof *exact->nodes);
     return GBTI_RESERVE(heap, exact->masks, count * exact->job->interactions.words, error);
 }
 
@@ -31475,15 +31478,12 @@ static gbt_status gbti_plant_exact_root(gbti_exact *exact, gbt_error *error) {
     for (size_t row = 0; row < exact->row_count; row++) {
         sum = gbti_pair_add(sum, exact->rows[row].units);
     }
+    exact->level_begin = exact->level_end = 0;
     GBTI_TRY(gbti_reserve_exact_nodes(exact, 1, error));
-    gbti_exact_node root = {
-        gbti_search_node_of(&exact->plan->params, exact->scales, sum, gbti_no_bounds()),
-        GBTI_NO_FEATURE,
-        {0, 0, 0, 0},
-        0};
-    exact->nodes[0] = root;
+    exact->nodes->search =
+        gbti_search_node_of(&exact->plan->params, exact->scales, sum, gbti_no_bounds());
+    exact->nodes->parent_feature = GBTI_NO_FEATURE;
     memset(exact->masks, 0xff, exact->job->interactions.words * sizeof *exact->masks);
-    exact->level_begin = 0;
     exact->level_end = 1;
     return GBT_OK;
 }
@@ -31504,8 +31504,8 @@ static void gbti_split_exact_node(gbti_exact *exact, size_t id, const gbti_exact
                        children);
     size_t words = job->interactions.words;
     for (size_t side = 0; side < 2; side++) {
-        gbti_exact_node child = {children[side], feature, {0, 0, 0, 0}, 0};
-        exact->nodes[left + side] = child;
+        exact->nodes[left + side].search = children[side];
+        exact->nodes[left + side].parent_feature = feature;
         gbti_narrow_interactions(job->interactions, exact->masks + id * words, feature,
                                  exact->masks + (left + side) * words);
     }
@@ -31553,7 +31553,7 @@ static gbt_status gbti_grow_exact_level(gbti_exact *exact, uint32_t depth, gbt_e
     lenient.gamma = 0;
     size_t width = exact->level_end - exact->level_begin;
     GBTI_TRY(gbti_search_exact_level(exact, depth, error));
-    GBTI_TRY(gbti_reserve_exact_nodes(exact, exact->level_end + 2 * width, error));
+    GBTI_TRY(gbti_reserve_exact_nodes(exact, 2 * width, error));
     uint32_t next = exact->level_end;
     for (size_t place = 0; place < width; place++) {
         const gbti_exact_split *best = &exact->scans[place].best;
@@ -31698,24 +31698,26 @@ static gbt_status gbti_open_update(gbt_trainer *trainer, gbt_error *error) {
 
 /* Predicts with a copy of the last tree whose leaves hold their own numbers. */
 GBTI_COLD
-static gbt_status gbti_place_rows(gbt_trainer *trainer, gbti_update *update, gbt_error *error) {
+static gbt_status gbti_place_rows(gbt_trainer *trainer, const gbti_last_tree *last, float *leaves,
+                                  gbt_error *error) {
     const gbt_matrix *x = &trainer->job.sets[0].x;
     gbti_heap *heap = gbti_trainer_heap(trainer);
-    gbti_last_tree last = gbti_last_tree_of(&trainer->model->forest);
-    gbti_tree tree = *last.tree;
+    gbti_tree tree = *last->tree;
     tree.first_node = 0;
     tree.output = 0;
     gbti_forest numbered = trainer->model->forest;
     numbered.trees = &tree;
     numbered.tree_count = 1;
     numbered.node_count = tree.node_count;
-    numbered.nodes = last.nodes;
+    numbered.nodes = last->nodes;
     GBTI_TRY(GBTI_OWN(heap, numbered.nodes, tree.node_count, error));
     for (uint32_t id = 0; id < tree.node_count; id++) {
-        numbered.nodes[id].value = last.nodes[id].left ? last.nodes[id].value : (float)id;
+        if (!numbered.nodes[id].left) {
+            numbered.nodes[id].value = (float)id;
+        }
     }
-    memset(update->leaves, 0, x->rows * sizeof *update->leaves);
-    GBTI_TRY(gbti_cpu_add_trees(&trainer->job.host, x, &numbered, 0, 1, 1, update->leaves, error));
+    memset(leaves, 0, x->rows * sizeof *leaves);
+    GBTI_TRY(gbti_cpu_add_trees(&trainer->job.host, x, &numbered, 0, 1, 1, leaves, error));
     gbti_free(heap, numbered.nodes);
     return GBT_OK;
 }
@@ -31740,9 +31742,9 @@ static gbt_status gbti_refresh_last_tree(gbt_trainer *trainer, gbti_update *upda
     gbti_heap *heap = gbti_trainer_heap(trainer);
     gbti_last_tree last = gbti_last_tree_of(&trainer->model->forest);
     trainer->plan.output = last.tree->output;
-    gbti_scales scales = {{1, 1}, {1, 1}};
+    gbti_scales scales;
     GBTI_TRY(gbti_fill_whole_rows(trainer, update->rows, &scales, error));
-    GBTI_TRY(gbti_place_rows(trainer, update, error));
+    GBTI_TRY(gbti_place_rows(trainer, &last, update->leaves, error));
     gbti_search_node *nodes = NULL;
     gbti_pair *sums = NULL;
     gbti_reached_node *order = NULL;

@@ -20,9 +20,12 @@ static gbt_status gbti_open_exact(gbt_trainer *trainer, gbt_error *error) {
     return gbti_sort_columns(&trainer->job.host, &exact->columns, rows, error);
 }
 
-static gbt_status gbti_reserve_exact_nodes(gbti_exact *exact, size_t count, gbt_error *error) {
+/* Makes room for `added` nodes after the level's, which start as leaves. */
+static gbt_status gbti_reserve_exact_nodes(gbti_exact *exact, size_t added, gbt_error *error) {
     gbti_heap *heap = exact->job->host.heap;
+    size_t count = exact->level_end + added;
     GBTI_TRY(GBTI_RESERVE(heap, exact->nodes, count, error));
+    memset(exact->nodes + exact->level_end, 0, added * sizeof *exact->nodes);
     return GBTI_RESERVE(heap, exact->masks, count * exact->job->interactions.words, error);
 }
 
@@ -32,15 +35,12 @@ static gbt_status gbti_plant_exact_root(gbti_exact *exact, gbt_error *error) {
     for (size_t row = 0; row < exact->row_count; row++) {
         sum = gbti_pair_add(sum, exact->rows[row].units);
     }
+    exact->level_begin = exact->level_end = 0;
     GBTI_TRY(gbti_reserve_exact_nodes(exact, 1, error));
-    gbti_exact_node root = {
-        gbti_search_node_of(&exact->plan->params, exact->scales, sum, gbti_no_bounds()),
-        GBTI_NO_FEATURE,
-        {0, 0, 0, 0},
-        0};
-    exact->nodes[0] = root;
+    exact->nodes->search =
+        gbti_search_node_of(&exact->plan->params, exact->scales, sum, gbti_no_bounds());
+    exact->nodes->parent_feature = GBTI_NO_FEATURE;
     memset(exact->masks, 0xff, exact->job->interactions.words * sizeof *exact->masks);
-    exact->level_begin = 0;
     exact->level_end = 1;
     return GBT_OK;
 }
@@ -61,8 +61,8 @@ static void gbti_split_exact_node(gbti_exact *exact, size_t id, const gbti_exact
                        children);
     size_t words = job->interactions.words;
     for (size_t side = 0; side < 2; side++) {
-        gbti_exact_node child = {children[side], feature, {0, 0, 0, 0}, 0};
-        exact->nodes[left + side] = child;
+        exact->nodes[left + side].search = children[side];
+        exact->nodes[left + side].parent_feature = feature;
         gbti_narrow_interactions(job->interactions, exact->masks + id * words, feature,
                                  exact->masks + (left + side) * words);
     }
@@ -110,7 +110,7 @@ static gbt_status gbti_grow_exact_level(gbti_exact *exact, uint32_t depth, gbt_e
     lenient.gamma = 0;
     size_t width = exact->level_end - exact->level_begin;
     GBTI_TRY(gbti_search_exact_level(exact, depth, error));
-    GBTI_TRY(gbti_reserve_exact_nodes(exact, exact->level_end + 2 * width, error));
+    GBTI_TRY(gbti_reserve_exact_nodes(exact, 2 * width, error));
     uint32_t next = exact->level_end;
     for (size_t place = 0; place < width; place++) {
         const gbti_exact_split *best = &exact->scans[place].best;

@@ -86,24 +86,26 @@ static gbt_status gbti_open_update(gbt_trainer *trainer, gbt_error *error) {
 
 /* Predicts with a copy of the last tree whose leaves hold their own numbers. */
 GBTI_COLD
-static gbt_status gbti_place_rows(gbt_trainer *trainer, gbti_update *update, gbt_error *error) {
+static gbt_status gbti_place_rows(gbt_trainer *trainer, const gbti_last_tree *last, float *leaves,
+                                  gbt_error *error) {
     const gbt_matrix *x = &trainer->job.sets[0].x;
     gbti_heap *heap = gbti_trainer_heap(trainer);
-    gbti_last_tree last = gbti_last_tree_of(&trainer->model->forest);
-    gbti_tree tree = *last.tree;
+    gbti_tree tree = *last->tree;
     tree.first_node = 0;
     tree.output = 0;
     gbti_forest numbered = trainer->model->forest;
     numbered.trees = &tree;
     numbered.tree_count = 1;
     numbered.node_count = tree.node_count;
-    numbered.nodes = last.nodes;
+    numbered.nodes = last->nodes;
     GBTI_TRY(GBTI_OWN(heap, numbered.nodes, tree.node_count, error));
     for (uint32_t id = 0; id < tree.node_count; id++) {
-        numbered.nodes[id].value = last.nodes[id].left ? last.nodes[id].value : (float)id;
+        if (!numbered.nodes[id].left) {
+            numbered.nodes[id].value = (float)id;
+        }
     }
-    memset(update->leaves, 0, x->rows * sizeof *update->leaves);
-    GBTI_TRY(gbti_cpu_add_trees(&trainer->job.host, x, &numbered, 0, 1, 1, update->leaves, error));
+    memset(leaves, 0, x->rows * sizeof *leaves);
+    GBTI_TRY(gbti_cpu_add_trees(&trainer->job.host, x, &numbered, 0, 1, 1, leaves, error));
     gbti_free(heap, numbered.nodes);
     return GBT_OK;
 }
@@ -128,9 +130,9 @@ static gbt_status gbti_refresh_last_tree(gbt_trainer *trainer, gbti_update *upda
     gbti_heap *heap = gbti_trainer_heap(trainer);
     gbti_last_tree last = gbti_last_tree_of(&trainer->model->forest);
     trainer->plan.output = last.tree->output;
-    gbti_scales scales = {{1, 1}, {1, 1}};
+    gbti_scales scales;
     GBTI_TRY(gbti_fill_whole_rows(trainer, update->rows, &scales, error));
-    GBTI_TRY(gbti_place_rows(trainer, update, error));
+    GBTI_TRY(gbti_place_rows(trainer, &last, update->leaves, error));
     gbti_search_node *nodes = NULL;
     gbti_pair *sums = NULL;
     gbti_reached_node *order = NULL;
