@@ -7,13 +7,13 @@
 
 /* One table of rows. Set 0 is trained on; the others are only evaluated. */
 typedef struct gbti_set {
-    gbt_matrix x;
     gbti_truth truth;
     const float *base_margin; /* rows x outputs, or null to start from the intercepts */
     /* Null unless the set was binned beforehand. Then `bin` takes these cuts, and `x` may hold no
      * more than a value from each cell's bin. The CPU keeps its own bins beside them. */
     const gbti_cuts *cuts;
     const gbti_binned *binned;
+    gbt_matrix x;
 } gbti_set;
 
 /* The library's own layouts, dense and sparse, whose values are worked out when they are read. */
@@ -47,9 +47,6 @@ typedef struct gbti_window {
 
 /* A matrix's rows in turn, so that a sparse one is always CSR; see data/slices.c. */
 typedef struct gbti_slices {
-    gbt_matrix x; /* the present slice */
-    size_t first_row;
-
     const gbt_matrix *whole;
     const uint32_t *columns;
     size_t column_count;
@@ -58,6 +55,9 @@ typedef struct gbti_slices {
     uint32_t *indices;
     float *values;
     size_t room; /* for entries */
+
+    size_t first_row;
+    gbt_matrix x; /* the present slice */
 } gbti_slices;
 
 /* The host's services, for a back end that is compiled apart from gbt.h. */
@@ -81,21 +81,21 @@ typedef struct gbti_host {
 
 /* It stays valid and unchanged until `close`. */
 typedef struct gbti_job {
-    gbti_host host;
-    int device_index;
-    size_t device_bin_bytes;              /* the most that a GPU may hold of the bins, or 0 */
-    const struct gbti_row_keeper *keeper; /* for the CPU back end; null unless a GPU helps it */
-    const float *intercepts;              /* one margin per output */
-    uint64_t seed;
     const gbti_set *sets;
     size_t set_count;
     size_t features;
     /* Per feature: 0 if it is numeric, and else the number that its codes must stay below. */
     const uint32_t *category_limits;
-    uint32_t max_bin;
-    const int8_t *monotone;       /* per feature -1, 0 or 1; or null */
-    const float *feature_weights; /* for sampling, or null */
+    const int8_t *monotone; /* per feature -1, 0 or 1; or null */
     gbti_interactions interactions;
+    const struct gbti_row_keeper *keeper; /* for the CPU back end; null unless a GPU helps it */
+    gbti_host host;
+    int device_index;
+    size_t device_bin_bytes; /* the most that a GPU may hold of the bins, or 0 */
+    const float *intercepts; /* one margin per output */
+    uint64_t seed;
+    uint32_t max_bin;
+    const float *feature_weights;     /* for sampling, or null */
     gbti_position_bias position_bias; /* `compute_gradients` reads its ratios, then updates them */
     gbti_task task;
 } gbti_job;

@@ -19,12 +19,10 @@ typedef struct gbti_served_model {
 
 /* One call, already checked. It has rows, and each has results. */
 typedef struct gbti_question {
-    gbti_host host;
-    gbt_matrix x;  /* never CSC */
-    bool narrowed; /* its columns are ranks; never when explaining */
     size_t first_tree, end_tree;
     gbt_output output;
     gbt_shap_kind shap;
+    bool narrowed; /* the columns of `x` are ranks; never when explaining */
 
     /* Both are in the same memory as the caller's matrix, of which `x` may be the host's copy. */
     bool on_device;
@@ -36,6 +34,9 @@ typedef struct gbti_question {
     gbt_status (*plan_shap)(gbti_heap *heap, const gbt_model *model, size_t first_tree,
                             size_t end_tree, gbt_shap_kind kind, gbti_shap_plan *plan,
                             gbt_error *error);
+
+    gbti_host host;
+    gbt_matrix x; /* never CSC */
 } gbti_question;
 
 typedef struct gbti_server {

@@ -28,19 +28,19 @@ static gbt_status gbti_ask_of_slice(const gbti_call *call, const gbt_predictor *
     size_t first_row = feed->slices.first_row;
     const float *base_margin = options->base_margin;
     gbti_heap scratch = gbti_heap_within(host->heap);
-    gbti_question question = {*host,
-                              feed->x,
-                              feed->used != NULL,
-                              call->request->first_tree,
+    gbti_question question = {call->request->first_tree,
                               call->request->end_tree,
                               options->output,
                               options->shap,
+                              feed->used != NULL,
                               gbti_is_on_gpu(call->x),
                               base_margin ? base_margin + first_row * call->model->task.outputs
                                           : NULL,
                               call->out + first_row * call->request->row_size,
                               call->request->row_size,
-                              gbti_plan_shap};
+                              gbti_plan_shap,
+                              *host,
+                              feed->x};
     question.host.heap = &scratch;
     const gbti_server *server = gbti_server_of(predictor);
     gbt_status status = call->explains ? server->explain(predictor->session, &question, error)
