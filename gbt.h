@@ -9664,10 +9664,9 @@ static gbt_status gbti_model_set_attribute(gbt_model *model, const char *name, c
                                            gbt_error *error) {
     gbti_heap *heap = &model->heap;
     GBTI_TRY(GBTI_RESERVE(heap, model->attributes, model->attribute_count + 1, error));
-    gbt_attribute copy = {gbti_copy_text(heap, name), gbti_copy_text(heap, value)};
-    if (!copy.name || !copy.value) {
-        return gbti_out_of_memory(heap, error);
-    }
+    gbt_attribute copy = {name, value};
+    GBTI_TRY(gbti_own_text(heap, &copy.name, error));
+    GBTI_TRY(gbti_own_text(heap, &copy.value, error));
     size_t place = gbti_attribute_place(model, name);
     if (!gbt_model_attribute(model, name)) {
         if (model->attribute_count == GBTI_MOST_ATTRIBUTES) {
@@ -29098,7 +29097,7 @@ static gbt_status gbti_order_labels(const gbti_host *host, const gbti_task *task
     gbti_gradient_shape shape = gbti_objective_of(task->objective)->shape;
     bool needed = shape == GBTI_BY_PAIRS || shape == GBTI_BY_RISK;
     for (size_t i = 0; i < metric_count; i++) {
-        needed = needed || gbti_shape_of(&metrics[i], truth) == GBTI_OVER_QUERIES;
+        needed |= gbti_shape_of(&metrics[i], truth) == GBTI_OVER_QUERIES;
     }
     if (!needed) {
         return GBT_OK;
@@ -29714,7 +29713,7 @@ static gbt_status gbti_agree_on_rows(const gbti_host *host, const gbti_set *set,
             GBTI_TRY(gbti_check_shares(earlier, &facts[rank], error));
         }
         earlier = &facts[rank];
-        has_weight = has_weight || earlier->has_weight;
+        has_weight |= earlier->has_weight != 0;
         *has_queries = earlier->parts[GBTI_QUERIES_PART] != 0;
     }
     gbti_free(host->heap, facts);
@@ -29956,8 +29955,8 @@ static gbt_status gbti_check_settings_are_used(const gbt_params *params, const g
     bool uses_slope = task->objective == GBTI_PSEUDO_HUBER;
     bool uses_gain = task->objective == GBTI_RANK_NDCG;
     for (size_t i = 0; i < metric_count; i++) {
-        uses_slope = uses_slope || metrics[i].kind == GBTI_MPHE;
-        uses_gain = uses_gain || metrics[i].kind == GBTI_NDCG;
+        uses_slope |= metrics[i].kind == GBTI_MPHE;
+        uses_gain |= metrics[i].kind == GBTI_NDCG;
     }
     const char *unused = NULL;
     if (task->huber_slope != 1 && !uses_slope) {
@@ -31203,15 +31202,13 @@ static void gbti_make_leaf(const gbti_last_tree *last, uint32_t id, float weight
     last->stats[id].weight = leaf.value;
 }
 
-static gbt_status gbti_close_gaps(gbti_heap *heap, gbti_forest *forest, gbti_reached_node *order,
+static gbt_status gbti_close_gaps(gbt_model *model, gbti_last_tree last, gbti_reached_node *order,
                                   gbt_error *error) {
-    gbti_last_tree last = gbti_last_tree_of(forest);
-    const gbti_node *nodes = GBTI_NEW_COPY(heap, gbti_node, last.nodes, last.tree->node_count);
-    const gbti_node_stats *stats =
-        GBTI_NEW_COPY(heap, gbti_node_stats, last.stats, last.tree->node_count);
-    if (!nodes || !stats) {
-        return gbti_out_of_memory(heap, error);
-    }
+    gbti_heap *heap = &model->heap;
+    const gbti_node *nodes = last.nodes;
+    const gbti_node_stats *stats = last.stats;
+    GBTI_TRY(GBTI_OWN(heap, nodes, last.tree->node_count, error));
+    GBTI_TRY(GBTI_OWN(heap, stats, last.tree->node_count, error));
     uint32_t count = gbti_list_by_level(nodes, order);
     uint32_t next_child = 1;
     for (uint32_t id = 0; id < count; id++) {
@@ -31223,7 +31220,7 @@ static gbt_status gbti_close_gaps(gbti_heap *heap, gbti_forest *forest, gbti_rea
         }
     }
     last.tree->node_count = count;
-    forest->node_count = last.tree->first_node + count;
+    model->forest.node_count = last.tree->first_node + count;
     return GBT_OK;
 }
 
@@ -31247,7 +31244,7 @@ static gbt_status gbti_prune_last_tree(gbt_trainer *trainer, gbt_error *error) {
         }
     }
     if (pruned) {
-        GBTI_TRY(gbti_close_gaps(heap, &trainer->model->forest, order, error));
+        GBTI_TRY(gbti_close_gaps(trainer->model, last, order, error));
     }
     gbti_free_since(heap, order);
     return GBT_OK;
@@ -32346,18 +32343,18 @@ static gbt_status gbti_check_settings_are_kept(const gbti_task *earlier, const g
 
 static gbt_status gbti_continue_task(gbt_trainer *trainer, gbt_error *error) {
     gbt_model *model = trainer->model;
-    gbti_task earlier = model->task;
+    const gbti_task *earlier = &trainer->start->task;
     if (trainer->params.num_class == 0) {
-        trainer->params.num_class = (int)earlier.num_class;
+        trainer->params.num_class = (int)earlier->num_class;
     }
     GBTI_TRY(gbti_make_task(trainer, error));
-    if (model->task.outputs != earlier.outputs) {
+    if (model->task.outputs != earlier->outputs) {
         return gbti_fail(error, GBT_ERROR_PARAMETER,
                          "these parameters and labels give %u outputs, but the model to start from "
                          "has %u",
-                         model->task.outputs, earlier.outputs);
+                         model->task.outputs, earlier->outputs);
     }
-    GBTI_TRY(gbti_check_settings_are_kept(&earlier, &model->task, error));
+    GBTI_TRY(gbti_check_settings_are_kept(earlier, &model->task, error));
     return gbti_check_same_base_scores(trainer, error);
 }
 
@@ -32505,11 +32502,10 @@ static gbt_status gbti_meet_other_ranks(gbt_trainer *trainer, const gbt_trainer_
     const gbt_params *params = &trainer->params;
     const gbti_host *host = &trainer->job.host;
     GBTI_TRY(gbti_agree_on_run(trainer, options, error));
-    if (trainer->learner == &gbti_exact_learner) {
-        GBTI_TRY(gbti_refuse_ranks(&params->collective, trainer->learner->name, error));
-    }
-    if (gbti_find_objective(params->objective) == GBTI_COX) {
-        GBTI_TRY(gbti_refuse_ranks(&params->collective, params->objective, error));
+    bool exact = trainer->learner == &gbti_exact_learner;
+    if (exact || gbti_find_objective(params->objective) == GBTI_COX) {
+        const char *what = exact ? trainer->learner->name : params->objective;
+        GBTI_TRY(gbti_refuse_ranks(&params->collective, what, error));
     }
     GBTI_TRY(gbti_agree_on_data(host, trainer->train, &trainer->has_queries, error));
     return gbti_team_count_rows(host->team, host->heap, trainer->rows, error);

@@ -8,10 +8,9 @@ static gbt_status gbti_model_set_attribute(gbt_model *model, const char *name, c
                                            gbt_error *error) {
     gbti_heap *heap = &model->heap;
     GBTI_TRY(GBTI_RESERVE(heap, model->attributes, model->attribute_count + 1, error));
-    gbt_attribute copy = {gbti_copy_text(heap, name), gbti_copy_text(heap, value)};
-    if (!copy.name || !copy.value) {
-        return gbti_out_of_memory(heap, error);
-    }
+    gbt_attribute copy = {name, value};
+    GBTI_TRY(gbti_own_text(heap, &copy.name, error));
+    GBTI_TRY(gbti_own_text(heap, &copy.value, error));
     size_t place = gbti_attribute_place(model, name);
     if (!gbt_model_attribute(model, name)) {
         if (model->attribute_count == GBTI_MOST_ATTRIBUTES) {

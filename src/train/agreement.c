@@ -165,7 +165,7 @@ static gbt_status gbti_agree_on_rows(const gbti_host *host, const gbti_set *set,
             GBTI_TRY(gbti_check_shares(earlier, &facts[rank], error));
         }
         earlier = &facts[rank];
-        has_weight = has_weight || earlier->has_weight;
+        has_weight |= earlier->has_weight != 0;
         *has_queries = earlier->parts[GBTI_QUERIES_PART] != 0;
     }
     gbti_free(host->heap, facts);

@@ -39,7 +39,7 @@ static gbt_status gbti_order_labels(const gbti_host *host, const gbti_task *task
     gbti_gradient_shape shape = gbti_objective_of(task->objective)->shape;
     bool needed = shape == GBTI_BY_PAIRS || shape == GBTI_BY_RISK;
     for (size_t i = 0; i < metric_count; i++) {
-        needed = needed || gbti_shape_of(&metrics[i], truth) == GBTI_OVER_QUERIES;
+        needed |= gbti_shape_of(&metrics[i], truth) == GBTI_OVER_QUERIES;
     }
     if (!needed) {
         return GBT_OK;

@@ -39,15 +39,13 @@ static void gbti_make_leaf(const gbti_last_tree *last, uint32_t id, float weight
     last->stats[id].weight = leaf.value;
 }
 
-static gbt_status gbti_close_gaps(gbti_heap *heap, gbti_forest *forest, gbti_reached_node *order,
+static gbt_status gbti_close_gaps(gbt_model *model, gbti_last_tree last, gbti_reached_node *order,
                                   gbt_error *error) {
-    gbti_last_tree last = gbti_last_tree_of(forest);
-    const gbti_node *nodes = GBTI_NEW_COPY(heap, gbti_node, last.nodes, last.tree->node_count);
-    const gbti_node_stats *stats =
-        GBTI_NEW_COPY(heap, gbti_node_stats, last.stats, last.tree->node_count);
-    if (!nodes || !stats) {
-        return gbti_out_of_memory(heap, error);
-    }
+    gbti_heap *heap = &model->heap;
+    const gbti_node *nodes = last.nodes;
+    const gbti_node_stats *stats = last.stats;
+    GBTI_TRY(GBTI_OWN(heap, nodes, last.tree->node_count, error));
+    GBTI_TRY(GBTI_OWN(heap, stats, last.tree->node_count, error));
     uint32_t count = gbti_list_by_level(nodes, order);
     uint32_t next_child = 1;
     for (uint32_t id = 0; id < count; id++) {
@@ -59,7 +57,7 @@ static gbt_status gbti_close_gaps(gbti_heap *heap, gbti_forest *forest, gbti_rea
         }
     }
     last.tree->node_count = count;
-    forest->node_count = last.tree->first_node + count;
+    model->forest.node_count = last.tree->first_node + count;
     return GBT_OK;
 }
 
@@ -83,7 +81,7 @@ static gbt_status gbti_prune_last_tree(gbt_trainer *trainer, gbt_error *error) {
         }
     }
     if (pruned) {
-        GBTI_TRY(gbti_close_gaps(heap, &trainer->model->forest, order, error));
+        GBTI_TRY(gbti_close_gaps(trainer->model, last, order, error));
     }
     gbti_free_since(heap, order);
     return GBT_OK;

@@ -190,18 +190,18 @@ static gbt_status gbti_check_settings_are_kept(const gbti_task *earlier, const g
 
 static gbt_status gbti_continue_task(gbt_trainer *trainer, gbt_error *error) {
     gbt_model *model = trainer->model;
-    gbti_task earlier = model->task;
+    const gbti_task *earlier = &trainer->start->task;
     if (trainer->params.num_class == 0) {
-        trainer->params.num_class = (int)earlier.num_class;
+        trainer->params.num_class = (int)earlier->num_class;
     }
     GBTI_TRY(gbti_make_task(trainer, error));
-    if (model->task.outputs != earlier.outputs) {
+    if (model->task.outputs != earlier->outputs) {
         return gbti_fail(error, GBT_ERROR_PARAMETER,
                          "these parameters and labels give %u outputs, but the model to start from "
                          "has %u",
-                         model->task.outputs, earlier.outputs);
+                         model->task.outputs, earlier->outputs);
     }
-    GBTI_TRY(gbti_check_settings_are_kept(&earlier, &model->task, error));
+    GBTI_TRY(gbti_check_settings_are_kept(earlier, &model->task, error));
     return gbti_check_same_base_scores(trainer, error);
 }
 

@@ -47,8 +47,8 @@ static gbt_status gbti_check_settings_are_used(const gbt_params *params, const g
     bool uses_slope = task->objective == GBTI_PSEUDO_HUBER;
     bool uses_gain = task->objective == GBTI_RANK_NDCG;
     for (size_t i = 0; i < metric_count; i++) {
-        uses_slope = uses_slope || metrics[i].kind == GBTI_MPHE;
-        uses_gain = uses_gain || metrics[i].kind == GBTI_NDCG;
+        uses_slope |= metrics[i].kind == GBTI_MPHE;
+        uses_gain |= metrics[i].kind == GBTI_NDCG;
     }
     const char *unused = NULL;
     if (task->huber_slope != 1 && !uses_slope) {

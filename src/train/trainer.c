@@ -72,11 +72,10 @@ static gbt_status gbti_meet_other_ranks(gbt_trainer *trainer, const gbt_trainer_
     const gbt_params *params = &trainer->params;
     const gbti_host *host = &trainer->job.host;
     GBTI_TRY(gbti_agree_on_run(trainer, options, error));
-    if (trainer->learner == &gbti_exact_learner) {
-        GBTI_TRY(gbti_refuse_ranks(&params->collective, trainer->learner->name, error));
-    }
-    if (gbti_find_objective(params->objective) == GBTI_COX) {
-        GBTI_TRY(gbti_refuse_ranks(&params->collective, params->objective, error));
+    bool exact = trainer->learner == &gbti_exact_learner;
+    if (exact || gbti_find_objective(params->objective) == GBTI_COX) {
+        const char *what = exact ? trainer->learner->name : params->objective;
+        GBTI_TRY(gbti_refuse_ranks(&params->collective, what, error));
     }
     GBTI_TRY(gbti_agree_on_data(host, trainer->train, &trainer->has_queries, error));
     return gbti_team_count_rows(host->team, host->heap, trainer->rows, error);
