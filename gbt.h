@@ -15577,7 +15577,7 @@ static gbti_host gbti_make_host(gbti_heap *heap, int threads, const gbt_jobs *jo
     host.heap = heap;
     host.pool = gbti_pool_make(threads, jobs);
 #ifdef GBT_USE_HIP
-    /* The CPU's back end calls these by name. */
+    /* Only a back end that is compiled apart needs these; the CPU's calls them by name. */
     host.copy_window = gbti_matrix_copy_window;
     host.stored_values = gbti_stored_values;
     host.open_slices = gbti_open_slices;
@@ -28543,9 +28543,11 @@ static bool gbti_set_int(const gbti_domain *domain, const char *text, int *field
 }
 
 static bool gbti_set_bool(const char *text, int *field) {
-    int place = gbti_place_of_choice("0\0"
-                                     "1\0false\0true\0False\0True\0FALSE\0TRUE\0",
-                                     text);
+    /* Each spelling of false, and then its true. */
+    static const char spellings[] = "false\0true\0False\0True\0FALSE\0TRUE\0"
+                                    "0\0"
+                                    "1\0";
+    int place = gbti_place_of_choice(spellings, text);
     if (place >= 0) {
         *field = place % 2;
     }

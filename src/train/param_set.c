@@ -54,9 +54,11 @@ static bool gbti_set_int(const gbti_domain *domain, const char *text, int *field
 }
 
 static bool gbti_set_bool(const char *text, int *field) {
-    int place = gbti_place_of_choice("0\0"
-                                     "1\0false\0true\0False\0True\0FALSE\0TRUE\0",
-                                     text);
+    /* Each spelling of false, and then its true. */
+    static const char spellings[] = "false\0true\0False\0True\0FALSE\0TRUE\0"
+                                    "0\0"
+                                    "1\0";
+    int place = gbti_place_of_choice(spellings, text);
     if (place >= 0) {
         *field = place % 2;
     }
