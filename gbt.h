@@ -16707,9 +16707,10 @@ GBT_API gbt_status gbt_shap(const gbt_model *model, gbt_matrix x,
  * several steps and then look at the status once. */
 
 typedef struct gbti_source {
+    gbti_heap scratch; /* lives until the reading ends */
     const char *start, *end;
     gbt_model *model;
-    gbti_heap scratch; /* lives until the reading ends */
+    uint8_t *frame_types; /* those of the model's schema, to be filled in */
     gbt_status status;
     gbt_error *error;
 } gbti_source;
@@ -16750,11 +16751,12 @@ static gbt_status gbti_reject_cut(gbti_source *source) {
     return gbti_reject(source, source->end, "the model is cut off");
 }
 
-/* Uninitialised scratch memory, or null after any fault. */
+/* Zeroed scratch memory, or null after any fault. */
 GBTI_OUTLINED void *gbti_scratch(gbti_source *source, size_t count, size_t item_size) {
-    void *memory = source->status == GBT_OK ? gbti_alloc(&source->scratch, count, item_size) : NULL;
-    if (!memory && source->status == GBT_OK) {
-        source->status = gbti_out_of_memory(&source->scratch, source->error);
+    void *memory = NULL;
+    if (source->status == GBT_OK) {
+        source->status =
+            gbti_take(&source->scratch, (void *)&memory, count, item_size, source->error);
     }
     return memory;
 }
@@ -16777,6 +16779,14 @@ static inline const char *gbti_skip_space(const char *next, const char *end) {
     return next;
 }
 
+/* Each of `texts` ends with a 0 byte, and an empty one ends all. */
+static bool gbti_starts_with_any(gbti_bytes bytes, const char *texts) {
+    while (*texts && !gbti_starts_with(bytes, texts)) {
+        texts = gbti_skip_texts(texts, 1);
+    }
+    return *texts != '\0';
+}
+
 /* A terminated copy of a name that the file gives at `place`, or "" after any fault. */
 GBTI_COLD
 static const char *gbti_scratch_name(gbti_source *source, gbti_bytes name, const char *place) {
@@ -16784,12 +16794,7 @@ static const char *gbti_scratch_name(gbti_source *source, gbti_bytes name, const
         gbti_reject(source, place, "a name holds a zero byte");
     }
     char *copy = GBTI_SCRATCH(source, char, name.length + 1);
-    if (!copy) {
-        return "";
-    }
-    memcpy(copy, name.start, name.length);
-    copy[name.length] = '\0';
-    return copy;
+    return copy ? (const char *)memcpy(copy, name.start, name.length) : "";
 }
 
 /* A set takes a bit for each code up to its highest, so a few bytes of a file can ask for 2 MiB.
@@ -16807,19 +16812,6 @@ static gbt_status gbti_add_weighed_set(gbti_source *source, const char *place, g
                             "1,024 times the file's size");
     }
     return gbti_forest_add_set(&model->heap, &model->forest, node, words, source->error);
-}
-
-/* Moves the model's names out of the file and the scratch memory, and checks that they differ. */
-GBTI_COLD
-static gbt_status gbti_keep_schema(gbti_source *source) {
-    GBTI_TRY(source->status);
-    gbt_error fault = {GBT_OK, ""};
-    gbt_status status = gbti_schema_own(&source->model->heap, &source->model->schema, &fault);
-    if (status == GBT_OK) {
-        return GBT_OK;
-    }
-    status = status == GBT_ERROR_MEMORY ? status : GBT_ERROR_FORMAT;
-    return gbti_fail(source->error, status, "%s", fault.message);
 }
 
 /* ======== formats/sink.c ======== */
@@ -17022,13 +17014,19 @@ typedef struct gbti_parser {
     const char *next, *end;
     gbti_value *values;
     size_t count;
-    size_t open;  /* the innermost array or object that has not ended */
-    size_t depth; /* how many have not */
+    size_t open;      /* the innermost array or object that has not ended */
+    size_t depth;     /* how many have not */
+    gbti_value value; /* the one being read */
 } gbti_parser;
+
+/* Reads the next value, with its key, or else steps over the end of `open` and returns false.
+ * `open` is null for the outermost value. A step leaves its faults in the source. */
+typedef bool (*gbti_parser_step)(gbti_parser *parser, gbti_value *open);
 
 /* What a look-up finds when there is nothing: it has no key, no text and no items. */
 static const gbti_value *gbti_no_value(void) {
-    static const gbti_value none = {{"", 0}, {"", 0}, NULL, 0, 1, GBTI_VALUE_NULL, false, 0, 0, 0};
+    static const gbti_value none = {{"", 0},         {"", 0}, NULL, 0, 1,
+                                    GBTI_VALUE_NULL, false,   0,    0, SIZE_MAX};
     return &none;
 }
 
@@ -17036,61 +17034,60 @@ static inline bool gbti_exists(const gbti_value *value) {
     return value->kind != GBTI_VALUE_NULL;
 }
 
-static gbti_value gbti_value_at(const char *place) {
-    gbti_value value = *gbti_no_value();
-    value.place = place;
-    value.declared_count = SIZE_MAX;
-    return value;
-}
-
-/* Adds a value to the open container. An array or object then is the open one. */
-static gbt_status gbti_parser_add(gbti_parser *parser, const gbti_value *value) {
-    if (parser->depth > 0) {
-        gbti_value *open = &parser->values[parser->open];
+/* Adds the value that was read to the open container. An array or object then is the open one. */
+static gbt_status gbti_parser_add(gbti_parser *parser, gbti_value *open) {
+    gbti_source *source = parser->source;
+    gbti_value *value = &parser->value;
+    if (open) {
         open->count++;
         if (open->kind == GBTI_VALUE_ARRAY && value->kind == GBTI_VALUE_NUMBER) {
             return GBT_OK;
         }
     }
-    gbti_source *source = parser->source;
-    GBTI_TRY(GBTI_RESERVE(&source->scratch, parser->values, parser->count + 1, source->error));
-    gbti_value *added = &parser->values[parser->count];
-    *added = *value;
-    added->count = value->kind == GBTI_VALUE_NUMBER;
+    value->count = value->kind == GBTI_VALUE_NUMBER;
     if (value->kind == GBTI_VALUE_ARRAY || value->kind == GBTI_VALUE_OBJECT) {
-        added->parent = parser->open;
+        value->parent = parser->open;
         parser->open = parser->count;
-        parser->depth++;
+        if (++parser->depth > GBTI_DEEPEST_NESTING) {
+            return gbti_reject(source, parser->next, "values nest more than %d deep",
+                               GBTI_DEEPEST_NESTING);
+        }
     }
-    parser->count++;
+    GBTI_TRY(GBTI_RESERVE(&source->scratch, parser->values, parser->count + 1, source->error));
+    parser->values[parser->count++] = *value;
     return GBT_OK;
 }
 
-static void gbti_parser_close(gbti_parser *parser) {
-    gbti_value *open = &parser->values[parser->open];
+static void gbti_parser_close(gbti_parser *parser, gbti_value *open) {
     open->extent = parser->count - parser->open;
     parser->open = open->parent;
     parser->depth--;
 }
 
-/* Repeats `step` until the outermost value has ended. White space and terminators may follow. */
-static gbt_status gbti_parse_document(gbti_source *source, gbti_bytes text,
-                                      gbt_status (*step)(gbti_parser *), const gbti_value **root) {
-    gbti_parser parser = {source, text.start, text.start + text.length, NULL, 0, 0, 0};
+/* Repeats `step` until the outermost value has ended, and returns that, or gbti_no_value() after
+ * any fault. White space and terminators may follow it. */
+static const gbti_value *gbti_parse_document(gbti_source *source, gbti_bytes text,
+                                             gbti_parser_step step) {
+    gbti_parser parser;
+    memset(&parser, 0, sizeof parser);
+    parser.source = source;
+    parser.next = text.start;
+    parser.end = text.start + text.length;
     do {
-        GBTI_TRY(step(&parser));
-        if (parser.depth > GBTI_DEEPEST_NESTING) {
-            return gbti_reject(source, parser.next, "values nest more than %d deep",
-                               GBTI_DEEPEST_NESTING);
+        gbti_value *open = parser.depth > 0 ? &parser.values[parser.open] : NULL;
+        parser.value = *gbti_no_value();
+        if (!step(&parser, open)) {
+            gbti_parser_close(&parser, open);
+        } else if (source->status == GBT_OK) {
+            source->status = gbti_parser_add(&parser, open);
         }
-    } while (parser.depth > 0);
-    for (; parser.next < parser.end; parser.next++) {
+    } while (parser.depth > 0 && source->status == GBT_OK);
+    for (; parser.next < parser.end && source->status == GBT_OK; parser.next++) {
         if (*parser.next != '\0' && !gbti_is_space(*parser.next)) {
-            return gbti_reject(source, parser.next, "something follows the end of the model");
+            gbti_reject(source, parser.next, "something follows the end of the model");
         }
     }
-    *root = parser.values;
-    return GBT_OK;
+    return source->status == GBT_OK ? parser.values : gbti_no_value();
 }
 
 /* The value inside `container` that follows `previous`, or its first after null. Ends with null. */
@@ -17124,10 +17121,10 @@ static gbt_status gbti_reject_value(gbti_source *source, const gbti_value *value
 
 static const gbti_value *gbti_expect(gbti_source *source, const gbti_value *value,
                                      gbti_value_kind kind) {
-    static const char *const faults[] = {"should be null", "should be a number", "should be a text",
-                                         "should be an array", "should be an object"};
+    static const char faults[] = "should be null\0should be a number\0should be a text\0"
+                                 "should be an array\0should be an object";
     if (value->kind != kind) {
-        gbti_reject_value(source, value, faults[kind]);
+        gbti_reject_value(source, value, gbti_skip_texts(faults, kind));
         return gbti_no_value();
     }
     return value;
@@ -17208,62 +17205,60 @@ static inline const char *gbti_json_word_end(const char *next, const char *end) 
     return next;
 }
 
-/* Skips white space, after which there must be more. */
-static inline gbt_status gbti_json_advance(gbti_parser *parser) {
+/* Skips white space, after which there must be more. Returns the next byte, or else 0. */
+static inline char gbti_json_peek(gbti_parser *parser) {
     parser->next = gbti_skip_space(parser->next, parser->end);
-    return parser->next < parser->end ? GBT_OK : gbti_reject_cut(parser->source);
+    if (parser->next == parser->end) {
+        gbti_reject_cut(parser->source);
+        return '\0';
+    }
+    return *parser->next;
 }
 
-static inline gbt_status gbti_json_take(gbti_parser *parser, char mark, const char *name) {
-    GBTI_TRY(gbti_json_advance(parser));
-    if (*parser->next != mark) {
-        return gbti_reject(parser->source, parser->next, "expected %s in the JSON", name);
-    }
-    parser->next++;
-    return GBT_OK;
-}
-
-static gbt_status gbti_json_text(gbti_parser *parser, gbti_bytes *text) {
-    GBTI_TRY(gbti_json_take(parser, '"', "a quote"));
-    size_t room = (size_t)(parser->end - parser->next);
-    size_t length = 0;
-    bool escaped = false;
-    while (length < room && parser->next[length] != '"') {
-        escaped = escaped || parser->next[length] == '\\';
-        length += parser->next[length] == '\\' ? 2 : 1;
-    }
-    if (length >= room) {
-        return gbti_reject_cut(parser->source);
-    }
-    *text = gbti_bytes_between(parser->next, parser->next + length);
-    parser->next += length + 1;
-    char *decoded = escaped ? GBTI_SCRATCH(parser->source, char, length) : NULL;
-    if (decoded) {
-        *text = gbti_unescape(*text, decoded);
-    }
-    return parser->source->status;
-}
-
-static gbt_status gbti_json_value(gbti_parser *parser, gbti_bytes key) {
-    GBTI_TRY(gbti_json_advance(parser));
-    const char *first = parser->next;
-    gbti_value value = gbti_value_at(first);
-    value.key = key;
-    if (*first == '"') {
-        value.kind = GBTI_VALUE_TEXT;
-        GBTI_TRY(gbti_json_text(parser, &value.content));
-    } else if (*first == '{' || *first == '[') {
-        value.kind = *first == '{' ? GBTI_VALUE_OBJECT : GBTI_VALUE_ARRAY;
-        value.content.start = ++parser->next;
+static inline void gbti_json_take(gbti_parser *parser, char mark, const char *name) {
+    if (gbti_json_peek(parser) == mark) {
+        parser->next++;
     } else {
-        parser->next = gbti_json_word_end(first, parser->end);
-        if (parser->next == first) {
-            return gbti_reject(parser->source, first, "expected a value in the JSON");
-        }
-        value.content = gbti_bytes_between(first, parser->next);
-        value.kind = gbti_spells(value.content, "null") ? GBTI_VALUE_NULL : GBTI_VALUE_NUMBER;
+        gbti_reject(parser->source, parser->next, "expected %s in the JSON", name);
     }
-    return gbti_parser_add(parser, &value);
+}
+
+static gbti_bytes gbti_json_text(gbti_parser *parser) {
+    gbti_json_take(parser, '"', "a quote");
+    size_t room = (size_t)(parser->end - parser->next);
+    gbti_bytes text = {parser->next, 0};
+    bool escaped = false;
+    while (text.length < room && text.start[text.length] != '"') {
+        escaped = escaped || text.start[text.length] == '\\';
+        text.length += text.start[text.length] == '\\' ? 2 : 1;
+    }
+    if (text.length >= room) {
+        gbti_reject_cut(parser->source);
+        return text;
+    }
+    parser->next += text.length + 1;
+    char *decoded = escaped ? GBTI_SCRATCH(parser->source, char, text.length) : NULL;
+    return decoded ? gbti_unescape(text, decoded) : text;
+}
+
+static void gbti_json_value(gbti_parser *parser) {
+    gbti_value *value = &parser->value;
+    char first = gbti_json_peek(parser);
+    value->place = parser->next;
+    if (first == '"') {
+        value->kind = GBTI_VALUE_TEXT;
+        value->content = gbti_json_text(parser);
+    } else if (first == '{' || first == '[') {
+        value->kind = first == '{' ? GBTI_VALUE_OBJECT : GBTI_VALUE_ARRAY;
+        value->content.start = ++parser->next;
+    } else {
+        parser->next = gbti_json_word_end(value->place, parser->end);
+        value->content = gbti_bytes_between(value->place, parser->next);
+        value->kind = gbti_spells(value->content, "null") ? GBTI_VALUE_NULL : GBTI_VALUE_NUMBER;
+        if (value->content.length == 0) {
+            gbti_reject(parser->source, value->place, "expected a value in the JSON");
+        }
+    }
 }
 
 /* Nearly all of a model is numbers that follow a comma in an array, so those take a short cut. */
@@ -17276,56 +17271,54 @@ static void gbti_json_skip_numbers(gbti_parser *parser, gbti_value *array) {
     parser->next = next;
 }
 
-/* Takes the next value, with its comma and its key, or the bracket that ends the open container. */
-static gbt_status gbti_json_step(gbti_parser *parser) {
-    gbti_bytes key = {"", 0};
-    if (parser->depth == 0) {
-        return gbti_json_value(parser, key);
-    }
-    gbti_value *open = &parser->values[parser->open];
+/* Takes the comma and the key before the next value, or else the bracket that ends `open`. */
+static bool gbti_json_reach_value(gbti_parser *parser, gbti_value *open) {
     bool in_object = open->kind == GBTI_VALUE_OBJECT;
     if (!in_object && open->count > 0) {
         gbti_json_skip_numbers(parser, open);
     }
-    GBTI_TRY(gbti_json_advance(parser));
-    if (*parser->next == (in_object ? '}' : ']')) {
+    if (gbti_json_peek(parser) == (in_object ? '}' : ']')) {
         parser->next++;
-        gbti_parser_close(parser);
-        return GBT_OK;
+        return false;
     }
     if (open->count > 0) {
-        GBTI_TRY(gbti_json_take(parser, ',', "a comma or a closing bracket"));
+        gbti_json_take(parser, ',', "a comma or a closing bracket");
     }
     if (in_object) {
-        GBTI_TRY(gbti_json_text(parser, &key));
-        GBTI_TRY(gbti_json_take(parser, ':', "a colon"));
+        parser->value.key = gbti_json_text(parser);
+        gbti_json_take(parser, ':', "a colon");
     }
-    return gbti_json_value(parser, key);
+    return true;
+}
+
+static bool gbti_json_step(gbti_parser *parser, gbti_value *open) {
+    if (open && !gbti_json_reach_value(parser, open)) {
+        return false;
+    }
+    gbti_json_value(parser);
+    return true;
 }
 
 /* The names in a text that holds a JSON array of them; null after any fault. */
 GBTI_COLD
 static const char **gbti_read_packed_names(gbti_source *source, const gbti_value *text,
                                            size_t *count) {
-    gbti_source inner = *source;
-    inner.start = text->content.start;
-    inner.end = inner.start + text->content.length;
-    const gbti_value *list = NULL;
-    const char **names = NULL;
-    gbt_status status = source->status;
-    if (status == GBT_OK) {
-        status = gbti_parse_document(&inner, text->content, gbti_json_step, &list);
+    if (source->status != GBT_OK) {
+        return NULL;
     }
-    if (status == GBT_OK) {
-        *count = list->count;
-        names = gbti_read_names(&inner, gbti_expect(&inner, list, GBTI_VALUE_ARRAY), *count);
-        status = inner.status;
-    }
-    source->scratch = inner.scratch;
-    if (status == GBT_ERROR_FORMAT) {
+    /* Once unescaped, the text lies outside the file. It stands in for that while it is read. */
+    const char *start = source->start;
+    const char *end = source->end;
+    source->start = text->content.start;
+    source->end = source->start + text->content.length;
+    const gbti_value *list = gbti_parse_document(source, text->content, gbti_json_step);
+    *count = gbti_expect(source, list, GBTI_VALUE_ARRAY)->count;
+    const char **names = gbti_read_names(source, list, *count);
+    source->start = start;
+    source->end = end;
+    if (source->status == GBT_ERROR_FORMAT) {
+        source->status = GBT_OK; /* to tell of the fault at a place in the file */
         gbti_reject_value(source, text, "should hold a JSON array of names");
-    } else {
-        source->status = status;
     }
     return names;
 }
@@ -17372,18 +17365,18 @@ static inline int64_t gbti_ubjson_number(const char *bytes, char marker) {
     return (int64_t)bits;
 }
 
-static gbt_status gbti_ubjson_skip(gbti_parser *parser, size_t count, size_t width) {
+/* Returns whether there was as much to skip. */
+static bool gbti_ubjson_skip(gbti_parser *parser, size_t count, size_t width) {
     if (width > 0 && count > (size_t)(parser->end - parser->next) / width) {
-        return gbti_reject_cut(parser->source);
+        gbti_reject_cut(parser->source);
+        return false;
     }
     parser->next += count * width;
-    return GBT_OK;
+    return true;
 }
 
-static gbt_status gbti_ubjson_marker(gbti_parser *parser, char *marker) {
-    GBTI_TRY(gbti_ubjson_skip(parser, 1, 1));
-    *marker = parser->next[-1];
-    return GBT_OK;
+static char gbti_ubjson_marker(gbti_parser *parser) {
+    return (char)(gbti_ubjson_skip(parser, 1, 1) ? parser->next[-1] : '\0');
 }
 
 static bool gbti_ubjson_takes(gbti_parser *parser, char marker) {
@@ -17392,99 +17385,102 @@ static bool gbti_ubjson_takes(gbti_parser *parser, char marker) {
     return found;
 }
 
-/* A length or a count, which the bytes that remain must have room for. */
-static gbt_status gbti_ubjson_length(gbti_parser *parser, size_t *length) {
-    const char *place = parser->next;
-    char marker = 0;
-    GBTI_TRY(gbti_ubjson_marker(parser, &marker));
-    int width = gbti_ubjson_width(marker);
-    if (width <= 0 || gbti_ubjson_is_real(marker)) {
-        return gbti_reject(parser->source, place, "expected a length in the UBJSON");
-    }
-    GBTI_TRY(gbti_ubjson_skip(parser, 1, (size_t)width));
-    int64_t value = gbti_ubjson_number(place + 1, marker);
-    if (value < 0 || value > parser->end - parser->next) {
-        return gbti_reject(parser->source, place,
-                           "a length of %lld passes the end: the model is cut off or damaged",
-                           (long long)value);
-    }
-    *length = (size_t)value;
-    return GBT_OK;
+static void gbti_ubjson_reject(gbti_parser *parser, const char *place, const char *wanted) {
+    gbti_reject(parser->source, place, "expected a %s in the UBJSON", wanted);
 }
 
-static gbt_status gbti_ubjson_text(gbti_parser *parser, gbti_bytes *text) {
-    GBTI_TRY(gbti_ubjson_length(parser, &text->length));
-    text->start = parser->next;
-    parser->next += text->length;
-    return GBT_OK;
+/* A length or a count, which the bytes that remain must have room for; 0 if it is at fault. */
+static size_t gbti_ubjson_length(gbti_parser *parser) {
+    const char *place = parser->next;
+    char marker = gbti_ubjson_marker(parser);
+    int width = gbti_ubjson_width(marker);
+    if (width <= 0 || gbti_ubjson_is_real(marker)) {
+        gbti_ubjson_reject(parser, place, "length");
+    } else if (gbti_ubjson_skip(parser, 1, (size_t)width)) {
+        int64_t length = gbti_ubjson_number(place + 1, marker);
+        if (length >= 0 && length <= parser->end - parser->next) {
+            return (size_t)length;
+        }
+        gbti_reject(parser->source, place,
+                    "a length of %lld passes the end: the model is cut off or damaged",
+                    (long long)length);
+    }
+    return 0;
+}
+
+static gbti_bytes gbti_ubjson_text(gbti_parser *parser) {
+    size_t length = gbti_ubjson_length(parser);
+    gbti_bytes text = {parser->next, length};
+    parser->next += length;
+    return text;
 }
 
 /* After its bracket, a container may give one type for all its values, and their count. */
 GBTI_COLD
-static gbt_status gbti_ubjson_container(gbti_parser *parser, gbti_value *container) {
-    bool typed = gbti_ubjson_takes(parser, '$');
-    if (typed) {
-        GBTI_TRY(gbti_ubjson_marker(parser, &container->marker));
-    }
-    if (typed && gbti_ubjson_width(container->marker) <= 0 && container->marker != 'S') {
-        return gbti_reject(parser->source, parser->next - 1, "expected a type in the UBJSON");
+static void gbti_ubjson_container(gbti_parser *parser, gbti_value *container) {
+    if (gbti_ubjson_takes(parser, '$')) {
+        container->marker = gbti_ubjson_marker(parser);
+        if (gbti_ubjson_width(container->marker) <= 0 && container->marker != 'S') {
+            gbti_ubjson_reject(parser, parser->next - 1, "type");
+        }
     }
     if (gbti_ubjson_takes(parser, '#')) {
-        GBTI_TRY(gbti_ubjson_length(parser, &container->declared_count));
-    } else if (typed) {
-        return gbti_reject(parser->source, parser->next, "expected a count in the UBJSON");
+        container->declared_count = gbti_ubjson_length(parser);
+    } else if (container->marker) {
+        gbti_ubjson_reject(parser, parser->next, "count");
     }
     container->content.start = parser->next;
-    return GBT_OK;
 }
 
 /* `marker` is the container's type, or 0. */
-static gbt_status gbti_ubjson_value(gbti_parser *parser, gbti_bytes key, char marker) {
-    gbti_value value = gbti_value_at(parser->next);
-    value.key = key;
-    value.binary = true;
+static void gbti_ubjson_value(gbti_parser *parser, char marker) {
+    gbti_value *value = &parser->value;
+    value->place = parser->next;
+    value->binary = true;
     if (!marker) {
-        GBTI_TRY(gbti_ubjson_marker(parser, &marker));
+        marker = gbti_ubjson_marker(parser);
     }
-    if (gbti_ubjson_width(marker) >= 0) {
-        value.kind = GBTI_VALUE_NUMBER;
-        value.marker = marker;
-        value.content.start = parser->next;
-        GBTI_TRY(gbti_ubjson_skip(parser, 1, (size_t)gbti_ubjson_width(marker)));
+    int width = gbti_ubjson_width(marker);
+    if (width >= 0) {
+        value->kind = GBTI_VALUE_NUMBER;
+        value->marker = marker;
+        value->content.start = parser->next;
+        gbti_ubjson_skip(parser, 1, (size_t)width);
     } else if (marker == 'S' || marker == 'H') {
-        value.kind = GBTI_VALUE_TEXT;
-        GBTI_TRY(gbti_ubjson_text(parser, &value.content));
+        value->kind = GBTI_VALUE_TEXT;
+        value->content = gbti_ubjson_text(parser);
     } else if (marker == '{' || marker == '[') {
-        value.kind = marker == '{' ? GBTI_VALUE_OBJECT : GBTI_VALUE_ARRAY;
-        GBTI_TRY(gbti_ubjson_container(parser, &value));
+        value->kind = marker == '{' ? GBTI_VALUE_OBJECT : GBTI_VALUE_ARRAY;
+        gbti_ubjson_container(parser, value);
     } else if (marker != 'Z') {
-        return gbti_reject(parser->source, value.place, "expected a value in the UBJSON");
+        gbti_ubjson_reject(parser, value->place, "value");
     }
-    return gbti_parser_add(parser, &value);
 }
 
-/* Takes the next value with its key, or ends the open container. */
-static gbt_status gbti_ubjson_step(gbti_parser *parser) {
-    gbti_bytes key = {"", 0};
-    if (parser->depth == 0) {
-        return gbti_ubjson_value(parser, key, 0);
-    }
-    gbti_value *open = &parser->values[parser->open];
+/* Takes the key before the next value, unless `open` ends first. */
+static bool gbti_ubjson_reach_value(gbti_parser *parser, gbti_value *open) {
     bool in_object = open->kind == GBTI_VALUE_OBJECT;
     int width = gbti_ubjson_width(open->marker);
     if (!in_object && width > 0) {
-        GBTI_TRY(gbti_ubjson_skip(parser, open->declared_count, (size_t)width));
+        gbti_ubjson_skip(parser, open->declared_count, (size_t)width);
         open->count = open->declared_count;
     }
     if (open->declared_count == SIZE_MAX ? gbti_ubjson_takes(parser, in_object ? '}' : ']')
                                          : open->count == open->declared_count) {
-        gbti_parser_close(parser);
-        return GBT_OK;
+        return false;
     }
     if (in_object) {
-        GBTI_TRY(gbti_ubjson_text(parser, &key));
+        parser->value.key = gbti_ubjson_text(parser);
     }
-    return gbti_ubjson_value(parser, key, open->marker);
+    return true;
+}
+
+static bool gbti_ubjson_step(gbti_parser *parser, gbti_value *open) {
+    if (open && !gbti_ubjson_reach_value(parser, open)) {
+        return false;
+    }
+    gbti_ubjson_value(parser, (char)(open ? open->marker : '\0'));
+    return true;
 }
 
 /* ======== formats/numbers.c ======== */
@@ -17511,21 +17507,26 @@ GBTI_OUTLINED gbti_numbers gbti_numbers_in(gbti_source *source, const gbti_value
     return numbers;
 }
 
-/* The `count` numbers of a member that must be there. */
-static gbti_numbers gbti_required_numbers(gbti_source *source, const gbti_value *object,
+/* The numbers of a member, however many it has; none if it is absent. */
+static gbti_numbers gbti_listed_numbers(gbti_source *source, const gbti_value *object,
+                                        const char *key) {
+    return gbti_numbers_in(source, gbti_optional(source, object, key, GBTI_VALUE_ARRAY));
+}
+
+/* The `count` numbers of a member. One that is absent reads as zeroes. */
+static gbti_numbers gbti_optional_numbers(gbti_source *source, const gbti_value *object,
                                           const char *key, size_t count) {
-    const gbti_value *array = gbti_required(source, object, key, GBTI_VALUE_ARRAY);
-    gbti_expect_count(source, array, count);
+    const gbti_value *array = gbti_optional(source, object, key, GBTI_VALUE_ARRAY);
+    if (gbti_exists(array)) {
+        gbti_expect_count(source, array, count);
+    }
     return gbti_numbers_in(source, array);
 }
 
-/* A member that is absent reads as zeroes. */
-GBTI_COLD
-static gbti_numbers gbti_optional_numbers(gbti_source *source, const gbti_value *object,
+static gbti_numbers gbti_required_numbers(gbti_source *source, const gbti_value *object,
                                           const char *key, size_t count) {
-    const gbti_value *array = gbti_find_member(object, key);
-    return gbti_exists(array) ? gbti_required_numbers(source, object, key, count)
-                              : gbti_numbers_in(source, array);
+    gbti_require_member(source, object, key);
+    return gbti_optional_numbers(source, object, key, count);
 }
 
 GBTI_COLD
@@ -17607,6 +17608,10 @@ static int64_t gbti_next_integer(gbti_numbers *numbers, int64_t least, int64_t m
     return value;
 }
 
+static bool gbti_is_integer_text(gbti_bytes text, int64_t *value) {
+    return text.length > 0 && gbti_parse_integer(text.start, text.length, value) == text.length;
+}
+
 /* A setting is a number or, as XGBoost writes most, a text that holds one. */
 static uint32_t gbti_whole_setting(gbti_source *source, const gbti_value *setting, uint32_t least,
                                    uint32_t most) {
@@ -17614,11 +17619,8 @@ static uint32_t gbti_whole_setting(gbti_source *source, const gbti_value *settin
         gbti_numbers number = gbti_numbers_in(source, setting);
         return (uint32_t)gbti_max((size_t)gbti_next_integer(&number, least, most), least);
     }
-    gbti_bytes text = setting->content;
     int64_t value = 0;
-    bool valid =
-        text.length > 0 && gbti_parse_integer(text.start, text.length, &value) == text.length;
-    if (valid && value >= least && value <= most) {
+    if (gbti_is_integer_text(setting->content, &value) && value >= least && value <= most) {
         return (uint32_t)value;
     }
     if (gbti_exists(setting)) {
@@ -17869,41 +17871,50 @@ static gbt_status gbti_emit_spelt(gbti_emitter *out, const char *key, gbti_spell
 
 #define GBTI_NO_CHILD UINT32_MAX
 
-/* The arrays are indexed by the peer's numbers, and serve one tree after another. */
+/* A node under the peer's number. */
+typedef struct gbti_peer_node {
+    uint32_t children[2]; /* from the reader; a leaf's first is GBTI_NO_CHILD */
+    uint32_t number;      /* ours, or GBTI_UNREACHED */
+    uint32_t queued;      /* the node that has this place in the walk */
+} gbti_peer_node;
+
+/* It serves one tree after another. */
 typedef struct gbti_tree_shape {
+    gbti_peer_node *peers;
     uint32_t count;
-    uint32_t *left, *right; /* from the reader; a leaf's left is GBTI_NO_CHILD */
-    uint32_t *numbers;      /* ours, or GBTI_UNREACHED */
-    uint32_t *queue;
+    gbti_node *nodes; /* the tree's in the forest, once it has been added */
+    gbti_node_stats *stats;
 } gbti_tree_shape;
 
+/* Makes `count` leaves that nothing reaches. */
 GBTI_COLD
-static gbt_status gbti_shape_resize(gbti_source *source, gbti_tree_shape *shape, uint32_t count) {
+static gbt_status gbti_shape_reset(gbti_source *source, gbti_tree_shape *shape, uint32_t count) {
     GBTI_TRY(source->status);
+    GBTI_TRY(GBTI_RESERVE(&source->scratch, shape->peers, count, source->error));
+    memset(shape->peers, 0xff, count * sizeof *shape->peers);
     shape->count = count;
-    GBTI_TRY(GBTI_RESERVE(&source->scratch, shape->left, count, source->error));
-    GBTI_TRY(GBTI_RESERVE(&source->scratch, shape->right, count, source->error));
-    GBTI_TRY(GBTI_RESERVE(&source->scratch, shape->numbers, count, source->error));
-    return GBTI_RESERVE(&source->scratch, shape->queue, count, source->error);
+    return GBT_OK;
+}
+
+static bool gbti_peer_is_leaf(const gbti_peer_node *peer) {
+    return peer->children[0] == GBTI_NO_CHILD;
 }
 
 /* Numbers the nodes level by level. Returns a node with a bad child, or GBTI_NO_CHILD. */
-static uint32_t gbti_shape_walk(gbti_tree_shape *shape, bool *in_order) {
-    for (uint32_t id = 0; id < shape->count; id++) {
-        shape->numbers[id] = id == 0 ? 0 : GBTI_UNREACHED;
-    }
-    shape->queue[0] = 0;
+static uint32_t gbti_shape_walk(gbti_peer_node *peers, uint32_t count, bool *in_order) {
+    peers[0].number = 0;
+    peers[0].queued = 0;
     for (uint32_t done = 0, queued = 1; done < queued; done++) {
-        uint32_t id = shape->queue[done];
-        const uint32_t children[] = {shape->left[id], shape->right[id]};
-        for (uint32_t side = 0; side < 2 && children[0] != GBTI_NO_CHILD; side++) {
+        uint32_t id = peers[done].queued;
+        const uint32_t *children = peers[id].children;
+        for (uint32_t side = 0; side < 2 && !gbti_peer_is_leaf(&peers[id]); side++) {
             uint32_t child = children[side];
-            if (child >= shape->count || shape->numbers[child] != GBTI_UNREACHED) {
+            if (child >= count || peers[child].number != GBTI_UNREACHED) {
                 return id;
             }
             *in_order = *in_order && child > id && child == children[0] + side;
-            shape->numbers[child] = queued;
-            shape->queue[queued++] = child;
+            peers[child].number = queued;
+            peers[queued++].queued = child;
         }
     }
     return GBTI_NO_CHILD;
@@ -17916,29 +17927,29 @@ static gbt_status gbti_add_shaped_tree(gbti_source *source, gbti_tree_shape *sha
     GBTI_TRY(source->status);
     gbti_forest *forest = &source->model->forest;
     bool in_order = true;
-    uint32_t culprit = gbti_shape_walk(shape, &in_order);
+    gbti_peer_node *peers = shape->peers;
+    uint32_t culprit = gbti_shape_walk(peers, shape->count, &in_order);
     if (culprit != GBTI_NO_CHILD) {
         return gbti_reject(source, place,
                            "node %u of tree %zu has a child that is out of range or not its own",
                            culprit, forest->tree_count);
     }
-    for (uint32_t id = 0; in_order && id < shape->count; id++) {
-        shape->numbers[id] = shape->numbers[id] == GBTI_UNREACHED ? GBTI_UNREACHED : id;
-    }
     size_t first = forest->node_count;
     GBTI_TRY(gbti_forest_add_tree(&source->model->heap, forest, shape->count, source->error));
+    shape->nodes = forest->nodes + first;
+    shape->stats = forest->stats + first;
     for (uint32_t id = 0; id < shape->count; id++) {
-        if (shape->numbers[id] != GBTI_UNREACHED && shape->left[id] != GBTI_NO_CHILD) {
-            forest->nodes[first + shape->numbers[id]].left = shape->numbers[shape->left[id]];
+        gbti_peer_node *peer = &peers[id];
+        if (peer->number == GBTI_UNREACHED) {
+            continue;
+        }
+        peer->number = in_order ? id : peer->number;
+        if (!gbti_peer_is_leaf(peer)) {
+            uint32_t left = peer->children[0];
+            shape->nodes[peer->number].left = in_order ? left : peers[left].number;
         }
     }
     return GBT_OK;
-}
-
-/* Where the peer's node `id` of the last tree stands in the forest's nodes and statistics. */
-static size_t gbti_shaped_place(const gbti_forest *forest, const gbti_tree_shape *shape,
-                                uint32_t id) {
-    return forest->node_count - shape->count + shape->numbers[id];
 }
 
 GBTI_SETUP_BEGIN
@@ -17956,8 +17967,28 @@ typedef enum gbti_setting_kind {
     GBTI_SETTING_CLASSES /* repeats the model's num_class */
 } gbti_setting_kind;
 
+/* The blocks that settings stand in, in the order of their names below. */
+typedef enum gbti_settings_block {
+    GBTI_NO_BLOCK,
+    GBTI_REG_LOSS_BLOCK,
+    GBTI_SOFTMAX_BLOCK,
+    GBTI_POISSON_BLOCK,
+    GBTI_TWEEDIE_BLOCK,
+    GBTI_HUBER_BLOCK,
+    GBTI_QUANTILE_BLOCK,
+    GBTI_EXPECTILE_BLOCK,
+    GBTI_AFT_BLOCK,
+    GBTI_LAMBDARANK_BLOCK
+} gbti_settings_block;
+
+static const char gbti_block_names[] =
+    "\0reg_loss_param\0softmax_multiclass_param\0poisson_regression_param\0"
+    "tweedie_regression_param\0pseudo_huber_param\0quantile_loss_param\0expectile_loss_param\0"
+    "aft_loss_param\0lambdarank_param";
+
 typedef struct gbti_setting {
-    const char *block, *key;
+    const char *key;
+    gbti_settings_block block : 8;
     gbti_setting_kind kind : 8;
     uint16_t offset; /* in gbti_task */
     float usual;
@@ -17980,46 +18011,45 @@ static const char *gbti_setting_choice(const gbti_setting *row, int place) {
 static const gbti_setting *gbti_settings(void) {
     /* clang-format off */
     static const gbti_setting table[] = {
-        {"reg_loss_param", "scale_pos_weight",
+        {"scale_pos_weight", GBTI_REG_LOSS_BLOCK,
          GBTI_SETTING_FLOAT, offsetof(gbti_task, scale_pos_weight), 1},
-        {"softmax_multiclass_param", "num_class",
+        {"num_class", GBTI_SOFTMAX_BLOCK,
          GBTI_SETTING_CLASSES, offsetof(gbti_task, num_class), 0},
-        {"poisson_regression_param", "max_delta_step",
+        {"max_delta_step", GBTI_POISSON_BLOCK,
          GBTI_SETTING_FLOAT, offsetof(gbti_task, max_delta_step), 0.7f},
-        {"tweedie_regression_param", "tweedie_variance_power",
+        {"tweedie_variance_power", GBTI_TWEEDIE_BLOCK,
          GBTI_SETTING_FLOAT, offsetof(gbti_task, tweedie_variance_power), 1.5f},
-        {"pseudo_huber_param", "huber_slope",
+        {"huber_slope", GBTI_HUBER_BLOCK,
          GBTI_SETTING_FLOAT, offsetof(gbti_task, huber_slope), 1},
-        {"quantile_loss_param", "quantile_alpha",
+        {"quantile_alpha", GBTI_QUANTILE_BLOCK,
          GBTI_SETTING_ALPHAS, offsetof(gbti_task, alphas), 0},
-        {"expectile_loss_param", "expectile_alpha",
+        {"expectile_alpha", GBTI_EXPECTILE_BLOCK,
          GBTI_SETTING_ALPHAS, offsetof(gbti_task, alphas), 0},
-        {"aft_loss_param", "aft_loss_distribution",
+        {"aft_loss_distribution", GBTI_AFT_BLOCK,
          GBTI_SETTING_CHOICE, offsetof(gbti_task, aft_distribution), 0},
-        {"aft_loss_param", "aft_loss_distribution_scale",
+        {"aft_loss_distribution_scale", GBTI_AFT_BLOCK,
          GBTI_SETTING_FLOAT, offsetof(gbti_task, aft_scale), 1},
-        {"lambdarank_param", "lambdarank_bias_norm",
+        {"lambdarank_bias_norm", GBTI_LAMBDARANK_BLOCK,
          GBTI_SETTING_FLOAT, offsetof(gbti_task, bias_norm), 1},
-        {"lambdarank_param", "lambdarank_normalization",
+        {"lambdarank_normalization", GBTI_LAMBDARANK_BLOCK,
          GBTI_SETTING_FLAG, offsetof(gbti_task, pair_normalization), 1},
-        {"lambdarank_param", "lambdarank_num_pair_per_sample",
+        {"lambdarank_num_pair_per_sample", GBTI_LAMBDARANK_BLOCK,
          GBTI_SETTING_PAIRS, offsetof(gbti_task, pairs_per_sample), 0},
-        {"lambdarank_param", "lambdarank_pair_method",
+        {"lambdarank_pair_method", GBTI_LAMBDARANK_BLOCK,
          GBTI_SETTING_CHOICE, offsetof(gbti_task, pair_method), 0},
-        {"lambdarank_param", "lambdarank_score_normalization",
+        {"lambdarank_score_normalization", GBTI_LAMBDARANK_BLOCK,
          GBTI_SETTING_FLAG, offsetof(gbti_task, score_normalization), 1},
-        {"lambdarank_param", "lambdarank_unbiased",
+        {"lambdarank_unbiased", GBTI_LAMBDARANK_BLOCK,
          GBTI_SETTING_FLAG, offsetof(gbti_task, unbiased), 0},
-        {"lambdarank_param", "ndcg_exp_gain",
+        {"ndcg_exp_gain", GBTI_LAMBDARANK_BLOCK,
          GBTI_SETTING_FLAG, offsetof(gbti_task, ndcg_exp_gain), 1},
-        {NULL, NULL, GBTI_SETTING_FLOAT, 0, 0},
+        {NULL, GBTI_NO_BLOCK, GBTI_SETTING_FLOAT, 0, 0},
     };
     /* clang-format on */
     return table;
 }
 
-/* The name of an objective's block, or "" if it has none. */
-static const char *gbti_settings_block(int objective) {
+static gbti_settings_block gbti_block_of(int objective) {
     switch (objective) {
     case GBTI_SQUARED_ERROR:
     case GBTI_SQUARED_LOG_ERROR: /* for XGBoost before 3.0 */
@@ -18027,36 +18057,40 @@ static const char *gbti_settings_block(int objective) {
     case GBTI_REG_LOGISTIC:
     case GBTI_BINARY_LOGISTIC:
     case GBTI_LOGITRAW:
-        return "reg_loss_param";
+        return GBTI_REG_LOSS_BLOCK;
     case GBTI_SOFTPROB:
     case GBTI_SOFTMAX:
-        return "softmax_multiclass_param";
+        return GBTI_SOFTMAX_BLOCK;
     case GBTI_POISSON:
-        return "poisson_regression_param";
+        return GBTI_POISSON_BLOCK;
     case GBTI_TWEEDIE:
-        return "tweedie_regression_param";
+        return GBTI_TWEEDIE_BLOCK;
     case GBTI_PSEUDO_HUBER:
-        return "pseudo_huber_param";
+        return GBTI_HUBER_BLOCK;
     case GBTI_QUANTILE_ERROR:
-        return "quantile_loss_param";
+        return GBTI_QUANTILE_BLOCK;
     case GBTI_EXPECTILE_ERROR:
-        return "expectile_loss_param";
+        return GBTI_EXPECTILE_BLOCK;
     case GBTI_AFT:
-        return "aft_loss_param";
+        return GBTI_AFT_BLOCK;
     case GBTI_RANK_NDCG:
     case GBTI_RANK_MAP:
     case GBTI_RANK_PAIRWISE:
-        return "lambdarank_param";
+        return GBTI_LAMBDARANK_BLOCK;
     default:
-        return "";
+        return GBTI_NO_BLOCK;
     }
+}
+
+/* The name of an objective's block, or "" if it has none. */
+static const char *gbti_block_name(int objective) {
+    return gbti_skip_texts(gbti_block_names, gbti_block_of(objective));
 }
 
 /* The objective's setting after `previous`, or its first after null. Ends with null. */
 static const gbti_setting *gbti_next_setting(int objective, const gbti_setting *previous) {
-    const char *block = gbti_settings_block(objective);
-    for (const gbti_setting *row = previous ? previous + 1 : gbti_settings(); row->block; row++) {
-        if (gbti_same_text(row->block, block)) {
+    for (const gbti_setting *row = previous ? previous + 1 : gbti_settings(); row->key; row++) {
+        if (row->block == gbti_block_of(objective)) {
             return row;
         }
     }
@@ -18117,10 +18151,12 @@ static void gbti_read_setting(gbti_source *source, const gbti_value *block, cons
     }
 }
 
-/* Sets the model's task. The settings that `block` lacks take XGBoost's defaults. */
+/* Sets the model's task, and gives it base scores of 0. The settings that `block` lacks take
+ * XGBoost's defaults. */
 static gbt_status gbti_read_task(gbti_source *source, int objective, uint32_t outputs,
                                  const gbti_value *block) {
-    gbti_task *task = &source->model->task;
+    gbt_model *model = source->model;
+    gbti_task *task = &model->task;
     bool multiclass = gbti_objective_of(objective)->multiclass;
     task->objective = objective;
     task->outputs = outputs;
@@ -18132,7 +18168,8 @@ static gbt_status gbti_read_task(gbti_source *source, int objective, uint32_t ou
     for (const gbti_setting *row = NULL; (row = gbti_next_setting(objective, row));) {
         gbti_read_setting(source, block, row, task);
     }
-    return source->status;
+    GBTI_TRY(source->status);
+    return GBTI_TAKE(&model->heap, model->base_scores, outputs, source->error);
 }
 
 static gbt_status gbti_read_objective(gbti_source *source, const gbti_value *given,
@@ -18143,7 +18180,7 @@ static gbt_status gbti_read_objective(gbti_source *source, const gbti_value *giv
     if (objective < 0) {
         return gbti_decline(source, text->place, "gbt has no objective \"%s\"", name);
     }
-    const char *block = gbti_settings_block(objective);
+    const char *block = gbti_block_name(objective);
     return gbti_read_task(source, objective, outputs,
                           gbti_optional(source, given, block, GBTI_VALUE_OBJECT));
 }
@@ -18193,7 +18230,7 @@ static void gbti_write_settings(gbti_emitter *out, const char *key, const gbti_t
 }
 
 static void gbti_write_objective(gbti_emitter *out, const char *key, const gbti_task *task) {
-    const char *block = gbti_settings_block(task->objective);
+    const char *block = gbti_block_name(task->objective);
     gbti_begin_object(out, key);
     gbti_emit_setting(out, "name", gbti_objective_of(task->objective)->name);
     if (*block) {
@@ -18245,32 +18282,22 @@ static uint8_t gbti_frame_type(const gbti_schema *schema, size_t feature) {
     return schema->frame_types ? schema->frame_types[feature] : (uint8_t)GBTI_FRAME_PLAIN;
 }
 
-/* Features that a reader is filling in. */
-typedef struct gbti_draft_features {
-    gbt_feature *features;
-    uint8_t *frame_types;
-} gbti_draft_features;
-
 /* Gives the model its features, in scratch memory, unless it has them. The caller has weighed their
  * count against the file. */
-static gbt_status gbti_draft_begin(gbti_source *source, gbti_draft_features *draft) {
+static gbt_status gbti_draft_features(gbti_source *source) {
     gbti_schema *schema = &source->model->schema;
-    if (!draft->features) {
-        draft->features = GBTI_SCRATCH(source, gbt_feature, schema->feature_count);
-        draft->frame_types = GBTI_SCRATCH(source, uint8_t, schema->feature_count);
-        GBTI_TRY(source->status);
-        memset(draft->features, 0, schema->feature_count * sizeof *draft->features);
-        memset(draft->frame_types, GBTI_FRAME_PLAIN, schema->feature_count);
-        schema->features = draft->features;
-        schema->frame_types = draft->frame_types;
+    if (!schema->features) {
+        schema->features = GBTI_SCRATCH(source, gbt_feature, schema->feature_count);
+        source->frame_types = GBTI_SCRATCH(source, uint8_t, schema->feature_count);
+        schema->frame_types = source->frame_types;
     }
     return source->status;
 }
 
 static gbt_status gbti_read_feature_names(gbti_source *source, const gbti_value *learner,
-                                          const gbti_value *attributes,
-                                          gbti_draft_features *draft) {
-    size_t count = source->model->schema.feature_count;
+                                          const gbti_value *attributes) {
+    const gbti_schema *schema = &source->model->schema;
+    size_t count = schema->feature_count;
     const gbti_value *given = gbti_optional(source, learner, "feature_names", GBTI_VALUE_ARRAY);
     const gbti_value *originals = gbti_find_member(attributes, GBTI_NAMES_ATTRIBUTE);
     if (given->count == 0) {
@@ -18284,28 +18311,28 @@ static gbt_status gbti_read_feature_names(gbti_source *source, const gbti_value 
             gbti_reject_value(source, originals, "should name every feature");
         }
     }
-    GBTI_TRY(gbti_draft_begin(source, draft));
+    GBTI_TRY(gbti_draft_features(source));
     for (size_t f = 0; f < count; f++) {
-        draft->features[f].name = names[f];
+        schema->features[f].name = names[f];
     }
     return GBT_OK;
 }
 
-static gbt_status gbti_read_feature_types(gbti_source *source, const gbti_value *learner,
-                                          gbti_draft_features *draft) {
+static gbt_status gbti_read_feature_types(gbti_source *source, const gbti_value *learner) {
     const gbti_value *types = gbti_optional(source, learner, "feature_types", GBTI_VALUE_ARRAY);
     if (types->count == 0) {
         return source->status;
     }
-    gbti_expect_items(source, types, source->model->schema.feature_count, GBTI_VALUE_TEXT);
-    GBTI_TRY(gbti_draft_begin(source, draft));
+    const gbti_schema *schema = &source->model->schema;
+    gbti_expect_items(source, types, schema->feature_count, GBTI_VALUE_TEXT);
+    GBTI_TRY(gbti_draft_features(source));
     size_t f = 0;
     for (const gbti_value *given = NULL; (given = gbti_next_value(types, given)); f++) {
         int type = gbti_read_choice(source, given, gbti_frame_type_names);
         if (type == GBTI_FRAME_CATEGORY) {
-            draft->features[f].kind = GBT_CATEGORICAL;
+            schema->features[f].kind = GBT_CATEGORICAL;
         } else {
-            draft->frame_types[f] = (uint8_t)type;
+            source->frame_types[f] = (uint8_t)type;
         }
     }
     return source->status;
@@ -18445,16 +18472,15 @@ GBTI_COLD_BEGIN
 #define GBTI_INTEGER_TEXT_SIZE 24
 
 static const char **gbti_read_text_categories(gbti_source *source, const gbti_value *entry,
-                                              size_t *count) {
+                                              const gbti_value *values, size_t *count) {
     const gbti_value *starts = gbti_required(source, entry, "offsets", GBTI_VALUE_ARRAY);
-    const gbti_value *values = gbti_required(source, entry, "values", GBTI_VALUE_ARRAY);
     gbti_numbers offsets = gbti_numbers_in(source, starts);
     gbti_numbers bytes = gbti_numbers_in(source, values);
     *count = gbti_max(starts->count, 1) - 1;
     const char **names = GBTI_SCRATCH(source, const char *, *count);
     char *next = GBTI_SCRATCH(source, char, values->count + *count);
     int64_t done = gbti_next_integer(&offsets, 0, 0);
-    for (size_t code = 0; code < *count && source->status == GBT_OK; code++) {
+    for (size_t code = 0; code < *count && source->status == GBT_OK; code++, next++) {
         names[code] = next;
         for (int64_t end = gbti_next_integer(&offsets, done, (int64_t)values->count); done < end;
              done++) {
@@ -18463,7 +18489,6 @@ static const char **gbti_read_text_categories(gbti_source *source, const gbti_va
                 gbti_reject_value(source, values, "holds a zero byte");
             }
         }
-        *next++ = '\0';
     }
     if (bytes.left > 0) {
         gbti_reject_value(source, starts, "should end at the last byte of the values");
@@ -18479,47 +18504,47 @@ static void gbti_name_integer(int64_t stored, uint32_t type, char *text) {
     gbti_format(text, GBTI_INTEGER_TEXT_SIZE, "%lld", value);
 }
 
-static const char **gbti_read_integer_categories(gbti_source *source, const gbti_value *entry,
+static const char **gbti_read_integer_categories(gbti_source *source, const gbti_value *values,
                                                  uint32_t type, size_t *count) {
-    gbti_numbers values =
-        gbti_numbers_in(source, gbti_required(source, entry, "values", GBTI_VALUE_ARRAY));
-    *count = values.left;
+    gbti_numbers integers = gbti_numbers_in(source, values);
+    *count = integers.left;
     const char **names = GBTI_SCRATCH(source, const char *, *count);
     char *texts = (char *)gbti_scratch(source, *count, GBTI_INTEGER_TEXT_SIZE);
     for (size_t code = 0; code < *count && source->status == GBT_OK; code++) {
         char *text = texts + code * GBTI_INTEGER_TEXT_SIZE;
-        gbti_name_integer(gbti_next_integer(&values, INT64_MIN, INT64_MAX), type, text);
+        gbti_name_integer(gbti_next_integer(&integers, INT64_MIN, INT64_MAX), type, text);
         names[code] = text;
     }
     return names;
 }
 
-static gbt_status gbti_read_categories(gbti_source *source, const gbti_value *booster_model,
-                                       gbti_draft_features *draft) {
+static gbt_status gbti_read_categories(gbti_source *source, const gbti_value *booster_model) {
     const gbti_value *cats = gbti_optional(source, booster_model, "cats", GBTI_VALUE_OBJECT);
     const gbti_value *entries = gbti_optional(source, cats, "enc", GBTI_VALUE_ARRAY);
     if (entries->count == 0) {
         return source->status;
     }
-    gbti_expect_items(source, entries, source->model->schema.feature_count, GBTI_VALUE_OBJECT);
-    GBTI_TRY(gbti_draft_begin(source, draft));
+    const gbti_schema *schema = &source->model->schema;
+    gbti_expect_items(source, entries, schema->feature_count, GBTI_VALUE_OBJECT);
+    GBTI_TRY(gbti_draft_features(source));
     size_t f = 0;
     for (const gbti_value *entry = NULL; (entry = gbti_next_value(entries, entry)); f++) {
-        gbt_feature *feature = &draft->features[f];
+        gbt_feature *feature = &schema->features[f];
         const gbti_value *given = gbti_find_member(entry, "type");
+        const gbti_value *values = gbti_required(source, entry, "values", GBTI_VALUE_ARRAY);
         uint32_t type = GBTI_FRAME_PLAIN;
         if (gbti_exists(given)) {
             type = gbti_whole_setting(source, given, GBTI_FRAME_FIRST_INTEGER,
                                       GBTI_FRAME_LAST_INTEGER);
             feature->categories =
-                gbti_read_integer_categories(source, entry, type, &feature->category_count);
+                gbti_read_integer_categories(source, values, type, &feature->category_count);
         } else {
             feature->categories =
-                gbti_read_text_categories(source, entry, &feature->category_count);
+                gbti_read_text_categories(source, entry, values, &feature->category_count);
         }
         if (feature->category_count > 0) {
             feature->kind = GBT_CATEGORICAL;
-            draft->frame_types[f] = (uint8_t)type;
+            source->frame_types[f] = (uint8_t)type;
         }
     }
     return source->status;
@@ -18684,62 +18709,65 @@ static gbt_status gbti_read_shape(gbti_tree_reader *reader, const gbti_value *se
                                       INT32_MAX);
     gbti_numbers lefts = gbti_node_column(reader, "left_children");
     gbti_numbers rights = gbti_node_column(reader, "right_children");
-    GBTI_TRY(gbti_shape_resize(source, shape, shape->count));
+    GBTI_TRY(gbti_shape_reset(source, shape, shape->count));
     for (uint32_t id = 0; id < shape->count; id++) {
-        shape->left[id] = (uint32_t)gbti_next_integer(&lefts, -1, INT32_MAX);
-        shape->right[id] = (uint32_t)gbti_next_integer(&rights, -1, INT32_MAX);
+        shape->peers[id].children[0] = (uint32_t)gbti_next_integer(&lefts, -1, INT32_MAX);
+        shape->peers[id].children[1] = (uint32_t)gbti_next_integer(&rights, -1, INT32_MAX);
     }
     return gbti_add_shaped_tree(source, shape, reader->given->place);
 }
 
+/* The forest's node for the peer's `id`, or null if nothing reaches that. */
+static gbti_node *gbti_shaped_node(const gbti_tree_shape *shape, uint32_t id) {
+    uint32_t number = shape->peers[id].number;
+    return number == GBTI_UNREACHED ? NULL : &shape->nodes[number];
+}
+
 /* A deleted node may hold anything, and a pruned one keeps the test and the gain that it had. */
-static gbt_status gbti_read_tests(gbti_tree_reader *reader, bool vector) {
-    gbti_forest *forest = &reader->source->model->forest;
+static void gbti_read_tests(gbti_tree_reader *reader, bool vector) {
+    const gbti_tree_shape *shape = &reader->shape;
     gbti_numbers conditions = gbti_node_column(reader, "split_conditions");
     gbti_numbers features = gbti_node_column(reader, "split_indices");
     gbti_numbers defaults = gbti_node_column(reader, "default_left");
     gbti_numbers kinds = gbti_optional_column(reader, "split_type");
     int64_t last_feature = (int64_t)reader->source->model->schema.feature_count - 1;
-    for (uint32_t id = 0; id < reader->shape.count; id++) {
-        bool reached = reader->shape.numbers[id] != GBTI_UNREACHED;
-        bool splits = reached && reader->shape.left[id] != GBTI_NO_CHILD;
+    for (uint32_t id = 0; id < shape->count; id++) {
+        gbti_node *node = gbti_shaped_node(shape, id);
+        bool splits = node && node->left;
         float condition = gbti_next_float(&conditions);
-        int64_t feature = splits ? gbti_next_integer(&features, 0, last_feature)
-                                 : gbti_next_integer(&features, INT64_MIN, INT64_MAX);
-        uint32_t flags = gbti_next_integer(&defaults, 0, 1) ? GBTI_MISSING_LEFT : 0;
-        flags |= gbti_next_integer(&kinds, 0, 1) ? GBTI_CATEGORY_SPLIT : 0;
-        if (!reached) {
-            continue;
-        }
-        gbti_node *node = &forest->nodes[gbti_shaped_place(forest, &reader->shape, id)];
-        node->test = splits ? (uint32_t)feature | flags : 0;
-        if (splits && !(flags & GBTI_CATEGORY_SPLIT)) {
+        uint32_t test = (uint32_t)(splits ? gbti_next_integer(&features, 0, last_feature)
+                                          : gbti_next_integer(&features, INT64_MIN, INT64_MAX));
+        test |= gbti_next_integer(&defaults, 0, 1) ? GBTI_MISSING_LEFT : 0;
+        bool by_set = gbti_next_integer(&kinds, 0, 1) != 0;
+        if (splits && by_set) {
+            node->test = test | GBTI_CATEGORY_SPLIT;
+        } else if (splits) {
+            node->test = test;
             /* XGBoost asks whether a value is below the threshold, and none is below NaN. */
             node->value = gbti_is_missing(condition) ? -gbti_infinity() : condition;
-        } else if (!splits && !vector) {
+        } else if (node && !vector) {
             node->value = condition;
         }
     }
-    return reader->source->status;
 }
 
-static gbt_status gbti_read_stats(gbti_tree_reader *reader, bool vector) {
-    gbti_forest *forest = &reader->source->model->forest;
+static void gbti_read_stats(gbti_tree_reader *reader, bool vector) {
+    const gbti_tree_shape *shape = &reader->shape;
     gbti_numbers gains = gbti_optional_column(reader, "loss_changes");
     gbti_numbers covers = gbti_optional_column(reader, "sum_hessian");
     gbti_numbers weights = vector ? gbti_numbers_in(reader->source, gbti_no_value())
                                   : gbti_optional_column(reader, "base_weights");
-    for (uint32_t id = 0; id < reader->shape.count; id++) {
+    for (uint32_t id = 0; id < shape->count; id++) {
+        const gbti_peer_node *peer = &shape->peers[id];
         gbti_node_stats stats;
         stats.gain = gbti_next_float(&gains);
         stats.cover = gbti_next_float(&covers);
         stats.weight = gbti_next_float(&weights);
-        if (reader->shape.numbers[id] != GBTI_UNREACHED) {
-            stats.gain = reader->shape.left[id] == GBTI_NO_CHILD ? 0 : stats.gain;
-            forest->stats[gbti_shaped_place(forest, &reader->shape, id)] = stats;
+        if (peer->number != GBTI_UNREACHED) {
+            stats.gain = gbti_peer_is_leaf(peer) ? 0 : stats.gain;
+            shape->stats[peer->number] = stats;
         }
     }
-    return reader->source->status;
 }
 
 /* Gives `node` the next `size` codes as its set. */
@@ -18764,25 +18792,20 @@ static gbt_status gbti_read_set(gbti_source *source, gbti_numbers *codes, int64_
 /* The sets are listed in the order of their nodes, and those of pruned nodes stay in the list. */
 static gbt_status gbti_read_sets(gbti_tree_reader *reader) {
     gbti_source *source = reader->source;
-    gbti_forest *forest = &source->model->forest;
     const gbti_value *given = reader->given;
-    const gbti_value *all_codes = gbti_optional(source, given, "categories", GBTI_VALUE_ARRAY);
-    gbti_numbers codes = gbti_numbers_in(source, all_codes);
-    gbti_numbers owners =
-        gbti_numbers_in(source, gbti_optional(source, given, "categories_nodes", GBTI_VALUE_ARRAY));
+    gbti_numbers codes = gbti_listed_numbers(source, given, "categories");
+    gbti_numbers owners = gbti_listed_numbers(source, given, "categories_nodes");
     gbti_numbers starts = gbti_optional_numbers(source, given, "categories_segments", owners.left);
     gbti_numbers sizes = gbti_optional_numbers(source, given, "categories_sizes", owners.left);
+    int64_t total = (int64_t)codes.left;
     int64_t owner = -1;
     for (uint32_t id = 0; id < reader->shape.count && source->status == GBT_OK; id++) {
         if (owner < id && owners.left > 0) {
             owner = gbti_next_integer(&owners, id, reader->shape.count - 1);
         }
-        gbti_node *node = reader->shape.numbers[id] == GBTI_UNREACHED
-                              ? NULL
-                              : &forest->nodes[gbti_shaped_place(forest, &reader->shape, id)];
+        gbti_node *node = gbti_shaped_node(&reader->shape, id);
         bool wanted = node && node->test & GBTI_CATEGORY_SPLIT;
         if (owner == id) {
-            int64_t total = (int64_t)all_codes->count;
             int64_t start = gbti_next_integer(&starts, total - (int64_t)codes.left, total);
             int64_t size = gbti_next_integer(&sizes, 0, total - start);
             while ((int64_t)codes.left > total - start) {
@@ -18791,7 +18814,7 @@ static gbt_status gbti_read_sets(gbti_tree_reader *reader) {
             GBTI_TRY(wanted ? gbti_read_set(source, &codes, size, node) : GBT_OK);
         } else if (wanted) {
             gbti_reject(source, given->place, "node %u of tree %zu has no set of categories", id,
-                        forest->tree_count - 1);
+                        source->model->forest.tree_count - 1);
         }
     }
     return source->status;
@@ -18814,14 +18837,14 @@ static gbt_status gbti_read_vector_leaves(gbti_tree_reader *reader, uint32_t siz
     }
     size_t rows = table->count / size;
     for (uint32_t id = 0, leaves = 0; id < shape->count && source->status == GBT_OK; id++) {
-        if (shape->numbers[id] == GBTI_UNREACHED || shape->left[id] != GBTI_NO_CHILD) {
+        gbti_node *leaf = gbti_shaped_node(shape, id);
+        if (!leaf || leaf->left) {
             continue;
         }
-        size_t row = recent ? shape->right[id] : id;
+        size_t row = recent ? shape->peers[id].children[1] : id;
         if (row >= rows || ++leaves > rows) {
             return gbti_reject_value(source, table, "lacks the values of a leaf");
         }
-        gbti_node *leaf = &model->forest.nodes[gbti_shaped_place(&model->forest, shape, id)];
         GBTI_TRY(
             gbti_forest_add_leaf_vector(&model->heap, &model->forest, leaf, size, source->error));
         memcpy(model->forest.leaf_values + leaf->extra, reader->leaf_rows + row * size,
@@ -18847,8 +18870,8 @@ static gbt_status gbti_read_tree(gbti_tree_reader *reader, const gbti_value *giv
     }
     GBTI_TRY(gbti_read_shape(reader, settings));
     forest->trees[index].leaf_size = vector ? leaf_size : 1;
-    GBTI_TRY(gbti_read_tests(reader, vector));
-    GBTI_TRY(gbti_read_stats(reader, vector));
+    gbti_read_tests(reader, vector);
+    gbti_read_stats(reader, vector);
     GBTI_TRY(gbti_read_sets(reader));
     return vector ? gbti_read_vector_leaves(reader, leaf_size) : GBT_OK;
 }
@@ -19077,7 +19100,6 @@ GBTI_SETUP_BEGIN
 static gbt_status gbti_read_base_score(gbti_source *source, const gbti_value *given) {
     gbt_model *model = source->model;
     uint32_t outputs = model->task.outputs;
-    GBTI_TRY(GBTI_RESERVE(&model->heap, model->base_scores, outputs, source->error));
     size_t count = gbti_float_settings(source, given, model->base_scores, outputs);
     if (count != 1 && count != outputs) {
         return gbti_reject_value(source, given, "should have one value, or one for each output");
@@ -19091,8 +19113,7 @@ static gbt_status gbti_read_base_score(gbti_source *source, const gbti_value *gi
 /* Before 1.4, binary:logitraw kept its base score as a probability. */
 static void gbti_update_raw_base_score(gbti_source *source, const gbti_value *root) {
     gbt_model *model = source->model;
-    gbti_numbers version =
-        gbti_numbers_in(source, gbti_optional(source, root, "version", GBTI_VALUE_ARRAY));
+    gbti_numbers version = gbti_listed_numbers(source, root, "version");
     int64_t major = gbti_next_integer(&version, 0, INT32_MAX);
     int64_t minor = gbti_next_integer(&version, 0, INT32_MAX);
     bool old = major == 1 && minor < 4;
@@ -19144,10 +19165,9 @@ static gbt_status gbti_make_even_rounds(gbti_source *source, size_t trees_per_ro
 
 static gbt_status gbti_read_rounds(gbti_source *source, const gbti_value *given) {
     gbt_model *model = source->model;
-    const gbti_value *listed = gbti_optional(source, given, "iteration_indptr", GBTI_VALUE_ARRAY);
-    gbti_numbers ends = gbti_numbers_in(source, listed);
+    gbti_numbers ends = gbti_listed_numbers(source, given, "iteration_indptr");
     GBTI_TRY(source->status);
-    if (listed->count == 0) {
+    if (ends.left == 0) {
         bool vector = model->forest.leaf_value_count > 0;
         size_t outputs = vector ? 1 : model->task.outputs;
         return gbti_make_even_rounds(source, gbti_product(outputs, model->parallel_trees));
@@ -19192,8 +19212,7 @@ static gbt_status gbti_read_forest(gbti_source *source, const gbti_value *booste
     return gbti_read_rounds(source, given);
 }
 
-static gbt_status gbti_read_booster(gbti_source *source, const gbti_value *learner,
-                                    gbti_draft_features *draft) {
+static gbt_status gbti_read_booster(gbti_source *source, const gbti_value *learner) {
     const gbti_value *booster =
         gbti_required(source, learner, "gradient_booster", GBTI_VALUE_OBJECT);
     const gbti_value *name = gbti_required(source, booster, "name", GBTI_VALUE_TEXT);
@@ -19206,7 +19225,7 @@ static gbt_status gbti_read_booster(gbti_source *source, const gbti_value *learn
     const gbti_value *inner =
         wrapped ? gbti_required(source, booster, "gbtree", GBTI_VALUE_OBJECT) : booster;
     const gbti_value *given = gbti_required(source, inner, "model", GBTI_VALUE_OBJECT);
-    GBTI_TRY(gbti_read_categories(source, given, draft));
+    GBTI_TRY(gbti_read_categories(source, given));
     return linear ? gbti_read_linear(source, given) : gbti_read_forest(source, booster, given);
 }
 
@@ -19234,12 +19253,10 @@ static gbt_status gbti_read_xgboost(gbti_source *source, const gbti_value *root)
     GBTI_TRY(gbti_read_learner_settings(source, learner));
     gbti_update_raw_base_score(source, root);
     const gbti_value *attributes = gbti_optional(source, learner, "attributes", GBTI_VALUE_OBJECT);
-    gbti_draft_features draft = {NULL, NULL};
     GBTI_TRY(gbti_read_attributes(source, attributes));
-    GBTI_TRY(gbti_read_feature_names(source, learner, attributes, &draft));
-    GBTI_TRY(gbti_read_feature_types(source, learner, &draft));
-    GBTI_TRY(gbti_read_booster(source, learner, &draft));
-    return gbti_keep_schema(source);
+    GBTI_TRY(gbti_read_feature_names(source, learner, attributes));
+    GBTI_TRY(gbti_read_feature_types(source, learner));
+    return gbti_read_booster(source, learner);
 }
 
 GBTI_SETUP_END
@@ -19420,62 +19437,62 @@ static gbti_bytes gbti_take_block(gbti_bytes *text) {
     const char *start = text->start;
     do {
         gbti_take_line(text);
-    } while (text->length > 0 && !gbti_starts_with(*text, "Tree=") &&
-             !gbti_starts_with(*text, "end of trees"));
+    } while (text->length > 0 && !gbti_starts_with_any(*text, "Tree=\0end of trees\0"));
     return gbti_bytes_between(start, text->start);
 }
 
+/* A block in which lines are looked up. */
+typedef struct gbti_lines {
+    gbti_source *source;
+    gbti_bytes block;
+    gbti_value found; /* by the last look-up */
+} gbti_lines;
+
 /* The rest of the line that starts with `opening`, as a text whose key is the opening without its
- * last mark. It does not exist if there is no such line. */
-static gbti_value gbti_find_line(gbti_bytes block, const char *opening) {
-    gbti_value found = gbti_value_at(block.start);
-    while (block.length > 0) {
-        gbti_bytes line = gbti_take_line(&block);
+ * last mark. It does not exist if there is no such line, and lasts until the next look-up. */
+static gbti_value *gbti_find_line(gbti_lines *lines, const char *opening) {
+    gbti_value *found = &lines->found;
+    *found = *gbti_no_value();
+    for (gbti_bytes rest = lines->block; rest.length > 0 && !gbti_exists(found);) {
+        gbti_bytes line = gbti_take_line(&rest);
         if (gbti_starts_with(line, opening)) {
-            const char *rest = line.start + strlen(opening);
-            found.kind = GBTI_VALUE_TEXT;
-            found.place = line.start;
-            found.key = gbti_bytes_between(line.start, rest - 1);
-            found.content = gbti_bytes_between(rest, line.start + line.length);
-            break;
+            const char *content = line.start + strlen(opening);
+            found->kind = GBTI_VALUE_TEXT;
+            found->place = line.start;
+            found->key = gbti_bytes_between(line.start, content - 1);
+            found->content = gbti_bytes_between(content, line.start + line.length);
         }
     }
     return found;
 }
 
-static gbti_value gbti_required_line(gbti_source *source, gbti_bytes block, const char *opening) {
-    gbti_value line = gbti_find_line(block, opening);
-    if (!gbti_exists(&line)) {
-        gbti_reject(source, block.start, "this block has no line \"%s\"", opening);
+static gbti_value *gbti_required_line(gbti_lines *lines, const char *opening) {
+    if (!gbti_exists(gbti_find_line(lines, opening))) {
+        gbti_reject(lines->source, lines->block.start, "this block has no line \"%s\"", opening);
     }
-    return line;
+    return &lines->found;
 }
 
-static uint32_t gbti_whole_line(gbti_source *source, gbti_bytes block, const char *opening,
-                                uint32_t least, uint32_t most) {
-    gbti_value line = gbti_required_line(source, block, opening);
-    return gbti_whole_setting(source, &line, least, most);
+static uint32_t gbti_whole_line(gbti_lines *lines, const char *opening, uint32_t least,
+                                uint32_t most) {
+    return gbti_whole_setting(lines->source, gbti_required_line(lines, opening), least, most);
 }
 
-/* The numbers on a line, whatever stands between them. */
-static gbti_numbers gbti_numbers_on(gbti_source *source, gbti_value line) {
-    const char *end = line.content.start + line.content.length;
-    for (const char *next = line.content.start; next < end;) {
-        line.count += gbti_json_in_word(*next);
-        next = gbti_json_in_word(*next) ? gbti_json_word_end(next, end) : next + 1;
+/* The numbers on a line, whatever stands between them. Unless `count` is 0, the line must be there
+ * and have that many. */
+static gbti_numbers gbti_number_line(gbti_lines *lines, const char *opening, size_t count) {
+    gbti_value *line =
+        count > 0 ? gbti_required_line(lines, opening) : gbti_find_line(lines, opening);
+    const char *end = line->content.start + line->content.length;
+    for (const char *next = line->content.start; next < end;) {
+        const char *word_end = gbti_json_word_end(next, end);
+        line->count += word_end > next;
+        next = word_end > next ? word_end : next + 1;
     }
-    return gbti_numbers_in(source, &line);
-}
-
-/* A line that must have `count` numbers. One for none may be absent. */
-GBTI_COLD
-static gbti_numbers gbti_number_line(gbti_source *source, gbti_bytes block, const char *opening,
-                                     size_t count) {
-    gbti_value line = count > 0 ? gbti_required_line(source, block, opening) : *gbti_no_value();
-    gbti_numbers numbers = gbti_numbers_on(source, line);
-    line.count = numbers.left;
-    gbti_expect_count(source, &line, count);
-    return numbers;
+    if (count > 0) {
+        gbti_expect_count(lines->source, line, count);
+    }
+    return gbti_numbers_in(lines->source, line);
 }
 
 static double gbti_next_double(gbti_numbers *numbers) {
@@ -19506,20 +19523,49 @@ enum {
     GBTI_NAN_IS_MISSING
 };
 
+/* The lines of numbers that a tree has, in the order of their openings below. */
+enum {
+    /* These have a number for each split. */
+    GBTI_LINE_LEFTS,
+    GBTI_LINE_RIGHTS,
+    GBTI_LINE_DECISIONS,
+    GBTI_LINE_FEATURES,
+    GBTI_LINE_LIMITS,
+    GBTI_LINE_LEAF_VALUES,
+    /* These may be absent. */
+    GBTI_LINE_SET_ENDS,
+    GBTI_LINE_SET_WORDS,
+    GBTI_LINE_LEAF_COUNTS,
+    GBTI_LINE_SPLIT_VALUES,
+    GBTI_LINE_SPLIT_COUNTS,
+    GBTI_LINE_GAINS,
+    GBTI_TREE_LINES
+};
+
+static const char gbti_tree_line_openings[] =
+    "left_child=\0right_child=\0decision_type=\0split_feature=\0threshold=\0leaf_value=\0"
+    "cat_boundaries=\0cat_threshold=\0leaf_count=\0internal_value=\0internal_count=\0split_gain=";
+
 typedef struct gbti_lightgbm_tree {
-    gbti_source *source;
-    gbti_bytes block;
+    gbti_lines *lines;
     double scale; /* of every leaf */
     gbti_tree_shape shape;
     uint32_t splits;
+    int64_t sets_taken, set_words_taken; /* the splits take the sets in their order */
+    gbti_numbers numbers[GBTI_TREE_LINES];
 } gbti_lightgbm_tree;
 
-static gbti_numbers gbti_split_line(gbti_lightgbm_tree *tree, const char *opening) {
-    return gbti_number_line(tree->source, tree->block, opening, tree->splits);
+static void gbti_find_tree_lines(gbti_lightgbm_tree *tree) {
+    for (size_t line = 0; line < GBTI_TREE_LINES; line++) {
+        size_t count = line == GBTI_LINE_LEAF_VALUES ? tree->splits + 1 : tree->splits;
+        tree->numbers[line] =
+            gbti_number_line(tree->lines, gbti_skip_texts(gbti_tree_line_openings, line),
+                             line < GBTI_LINE_SET_ENDS ? count : 0);
+    }
 }
 
-GBTI_OUTLINED gbti_numbers gbti_optional_line(gbti_lightgbm_tree *tree, const char *opening) {
-    return gbti_numbers_on(tree->source, gbti_find_line(tree->block, opening));
+static gbt_status gbti_reject_tree(const gbti_lightgbm_tree *tree, const char *fault) {
+    return gbti_reject(tree->lines->source, tree->lines->block.start, "%s", fault);
 }
 
 static uint32_t gbti_next_child(gbti_numbers *children, uint32_t splits) {
@@ -19529,24 +19575,22 @@ static uint32_t gbti_next_child(gbti_numbers *children, uint32_t splits) {
 
 /* LightGBM sends a set of categories left and we send it right, so those children swap. */
 static gbt_status gbti_read_lightgbm_shape(gbti_lightgbm_tree *tree) {
+    gbti_source *source = tree->lines->source;
     gbti_tree_shape *shape = &tree->shape;
-    gbti_numbers lefts = gbti_split_line(tree, "left_child=");
-    gbti_numbers rights = gbti_split_line(tree, "right_child=");
-    gbti_numbers decisions = gbti_split_line(tree, "decision_type=");
-    GBTI_TRY(gbti_shape_resize(tree->source, shape, 2 * tree->splits + 1));
-    for (uint32_t id = 0; id < shape->count; id++) {
+    gbti_numbers decisions = tree->numbers[GBTI_LINE_DECISIONS];
+    GBTI_TRY(gbti_shape_reset(source, shape, 2 * tree->splits + 1));
+    for (uint32_t id = 0; id < tree->splits; id++) {
         bool swaps =
             gbti_next_integer(&decisions, 0, GBTI_LAST_DECISION) & GBTI_DECIDES_BY_CATEGORY;
-        bool leaf = id >= tree->splits;
-        shape->left[id] =
-            leaf ? GBTI_NO_CHILD : gbti_next_child(swaps ? &rights : &lefts, tree->splits);
-        shape->right[id] =
-            leaf ? GBTI_NO_CHILD : gbti_next_child(swaps ? &lefts : &rights, tree->splits);
+        for (int side = 0; side < 2; side++) {
+            shape->peers[id].children[side ^ swaps] =
+                gbti_next_child(&tree->numbers[GBTI_LINE_LEFTS + side], tree->splits);
+        }
     }
-    GBTI_TRY(gbti_add_shaped_tree(tree->source, shape, tree->block.start));
+    GBTI_TRY(gbti_add_shaped_tree(source, shape, tree->lines->block.start));
     for (uint32_t id = 0; id < shape->count; id++) {
-        if (shape->numbers[id] == GBTI_UNREACHED) {
-            return gbti_reject(tree->source, tree->block.start, "this tree has a stray node");
+        if (shape->peers[id].number == GBTI_UNREACHED) {
+            return gbti_reject_tree(tree, "this tree has a stray node");
         }
     }
     return GBT_OK;
@@ -19577,96 +19621,79 @@ static void gbti_set_numeric_test(gbti_node *node, double limit, int64_t decisio
     }
 }
 
-/* The sets of a tree, which its splits take in their order. */
-typedef struct gbti_lightgbm_sets {
-    gbti_numbers ends, words;
-    int64_t taken, words_taken;
-} gbti_lightgbm_sets;
-
-static gbt_status gbti_read_lightgbm_set(gbti_lightgbm_tree *tree, gbti_lightgbm_sets *sets,
-                                         double index, gbti_node *node) {
-    gbti_source *source = tree->source;
-    if (index != (double)sets->taken++ || sets->ends.left == 0) {
-        return gbti_reject(source, tree->block.start,
-                           "a split of this tree has no set of categories");
+static gbt_status gbti_read_lightgbm_set(gbti_lightgbm_tree *tree, double index, gbti_node *node) {
+    gbti_source *source = tree->lines->source;
+    gbti_numbers *ends = &tree->numbers[GBTI_LINE_SET_ENDS];
+    gbti_numbers *words = &tree->numbers[GBTI_LINE_SET_WORDS];
+    if (index != (double)tree->sets_taken++ || ends->left == 0) {
+        return gbti_reject_tree(tree, "a split of this tree has no set of categories");
     }
-    const int64_t most_words = (int64_t)GBTI_CATEGORY_LIMIT / 32;
-    int64_t start = sets->words_taken;
-    int64_t room = (int64_t)gbti_min(sets->words.left, (size_t)most_words);
-    sets->words_taken = gbti_next_integer(&sets->ends, start, start + room);
+    const size_t most_words = (size_t)GBTI_CATEGORY_LIMIT / 32;
+    int64_t start = tree->set_words_taken;
+    tree->set_words_taken =
+        gbti_next_integer(ends, start, start + (int64_t)gbti_min(words->left, most_words));
     GBTI_TRY(source->status);
     gbti_forest *forest = &source->model->forest;
-    uint32_t count = (uint32_t)(sets->words_taken - start);
+    uint32_t count = (uint32_t)(tree->set_words_taken - start);
     GBTI_TRY(gbti_forest_add_set(&source->model->heap, forest, node, count, source->error));
     for (uint32_t i = 0; i < count; i++) {
-        forest->sets[node->extra + 1 + i] =
-            (uint32_t)gbti_next_integer(&sets->words, 0, UINT32_MAX);
+        forest->sets[node->extra + 1 + i] = (uint32_t)gbti_next_integer(words, 0, UINT32_MAX);
     }
     node->test |= GBTI_MISSING_LEFT;
     return GBT_OK;
 }
 
-GBTI_COLD
-static gbt_status gbti_read_lightgbm_splits(gbti_lightgbm_tree *tree) {
-    gbti_forest *forest = &tree->source->model->forest;
-    int64_t last_feature = (int64_t)tree->source->model->schema.feature_count - 1;
-    gbti_numbers features = gbti_split_line(tree, "split_feature=");
-    gbti_numbers limits = gbti_split_line(tree, "threshold=");
-    gbti_numbers decisions = gbti_split_line(tree, "decision_type=");
-    gbti_lightgbm_sets sets = {gbti_optional_line(tree, "cat_boundaries="),
-                               gbti_optional_line(tree, "cat_threshold="), 0, 0};
-    gbti_next_integer(&sets.ends, 0, 0);
-    for (uint32_t id = 0; id < tree->splits; id++) {
-        gbti_node *node = &forest->nodes[gbti_shaped_place(forest, &tree->shape, id)];
-        node->test = (uint32_t)gbti_next_integer(&features, 0, last_feature);
-        double limit = gbti_next_double(&limits);
-        int64_t decision = gbti_next_integer(&decisions, 0, GBTI_LAST_DECISION);
-        if (decision & GBTI_DECIDES_BY_CATEGORY) {
-            GBTI_TRY(gbti_read_lightgbm_set(tree, &sets, limit, node));
-        } else {
-            gbti_set_numeric_test(node, limit, decision);
-        }
+static gbt_status gbti_read_lightgbm_split(gbti_lightgbm_tree *tree, gbti_node *node) {
+    int64_t last_feature = (int64_t)tree->lines->source->model->schema.feature_count - 1;
+    node->test = (uint32_t)gbti_next_integer(&tree->numbers[GBTI_LINE_FEATURES], 0, last_feature);
+    double limit = gbti_next_double(&tree->numbers[GBTI_LINE_LIMITS]);
+    int64_t decision =
+        gbti_next_integer(&tree->numbers[GBTI_LINE_DECISIONS], 0, GBTI_LAST_DECISION);
+    if (decision & GBTI_DECIDES_BY_CATEGORY) {
+        return gbti_read_lightgbm_set(tree, limit, node);
     }
-    return tree->source->status;
+    gbti_set_numeric_test(node, limit, decision);
+    return GBT_OK;
 }
 
 /* A node's cover is its count of rows, by which LightGBM weighs its own explanations. */
-static gbt_status gbti_read_lightgbm_values(gbti_lightgbm_tree *tree) {
-    gbti_forest *forest = &tree->source->model->forest;
-    gbti_numbers leaf_values =
-        gbti_number_line(tree->source, tree->block, "leaf_value=", tree->splits + 1);
-    gbti_numbers leaf_counts = gbti_optional_line(tree, "leaf_count=");
-    gbti_numbers split_values = gbti_optional_line(tree, "internal_value=");
-    gbti_numbers split_counts = gbti_optional_line(tree, "internal_count=");
-    gbti_numbers gains = gbti_optional_line(tree, "split_gain=");
-    for (uint32_t id = 0; id < tree->shape.count; id++) {
+static gbt_status gbti_read_lightgbm_nodes(gbti_lightgbm_tree *tree) {
+    const gbti_tree_shape *shape = &tree->shape;
+    gbti_numbers *numbers = tree->numbers;
+    tree->sets_taken = 0;
+    tree->set_words_taken = gbti_next_integer(&numbers[GBTI_LINE_SET_ENDS], 0, 0);
+    for (uint32_t id = 0; id < shape->count; id++) {
         bool leaf = id >= tree->splits;
-        size_t place = gbti_shaped_place(forest, &tree->shape, id);
-        gbti_node_stats *stats = &forest->stats[place];
-        stats->gain = leaf ? 0 : gbti_next_float(&gains);
-        stats->cover = gbti_next_float(leaf ? &leaf_counts : &split_counts);
-        stats->weight =
-            (float)(gbti_next_double(leaf ? &leaf_values : &split_values) * tree->scale);
+        gbti_node *node = &shape->nodes[shape->peers[id].number];
+        gbti_node_stats *stats = &shape->stats[shape->peers[id].number];
+        double value =
+            gbti_next_double(&numbers[leaf ? GBTI_LINE_LEAF_VALUES : GBTI_LINE_SPLIT_VALUES]);
+        stats->weight = (float)(value * tree->scale);
+        stats->cover =
+            gbti_next_float(&numbers[leaf ? GBTI_LINE_LEAF_COUNTS : GBTI_LINE_SPLIT_COUNTS]);
         if (leaf) {
-            forest->nodes[place].value = stats->weight;
+            node->value = stats->weight;
+        } else {
+            stats->gain = gbti_next_float(&numbers[GBTI_LINE_GAINS]);
+            GBTI_TRY(gbti_read_lightgbm_split(tree, node));
         }
     }
-    return tree->source->status;
+    return tree->lines->source->status;
 }
 
-/* Appends the tree of `tree->block` to the model, with output 0. */
+/* Appends the tree of `tree->lines` to the model, with output 0. */
 GBTI_COLD
 static gbt_status gbti_read_lightgbm_tree(gbti_lightgbm_tree *tree) {
-    gbti_source *source = tree->source;
-    gbti_value linear = gbti_find_line(tree->block, "is_linear=");
-    if (gbti_whole_setting(source, &linear, 0, 1)) {
-        return gbti_decline(source, linear.place,
+    gbti_source *source = tree->lines->source;
+    const gbti_value *linear = gbti_find_line(tree->lines, "is_linear=");
+    if (gbti_whole_setting(source, linear, 0, 1)) {
+        return gbti_decline(source, linear->place,
                             "gbt has no linear leaves; train the model without linear_tree");
     }
-    tree->splits = gbti_whole_line(source, tree->block, "num_leaves=", 1, INT32_MAX / 2) - 1;
+    tree->splits = gbti_whole_line(tree->lines, "num_leaves=", 1, INT32_MAX / 2) - 1;
+    gbti_find_tree_lines(tree);
     GBTI_TRY(gbti_read_lightgbm_shape(tree));
-    GBTI_TRY(gbti_read_lightgbm_splits(tree));
-    return gbti_read_lightgbm_values(tree);
+    return gbti_read_lightgbm_nodes(tree);
 }
 
 GBTI_SETUP_BEGIN
@@ -19676,48 +19703,44 @@ GBTI_SETUP_BEGIN
 /* The names of the features and categories of LightGBM's models. */
 
 /* LightGBM calls the columns of a plain array Column_0, Column_1 and so on: those are no names. */
-static gbt_status gbti_read_lightgbm_features(gbti_source *source, gbti_bytes header,
-                                              gbti_draft_features *draft) {
-    size_t count = source->model->schema.feature_count;
-    gbti_value names = gbti_required_line(source, header, "feature_names=");
-    gbti_value ranges = gbti_required_line(source, header, "feature_infos=");
-    for (gbti_bytes rest = names.content; gbti_take_spaced_word(&rest).length > 0;) {
-        names.count++;
+static gbt_status gbti_read_lightgbm_features(gbti_lines *header) {
+    gbti_source *source = header->source;
+    const gbti_schema *schema = &source->model->schema;
+    size_t count = schema->feature_count;
+    gbti_bytes ranges = gbti_required_line(header, "feature_infos=")->content;
+    gbti_value *names = gbti_required_line(header, "feature_names=");
+    for (gbti_bytes rest = names->content; gbti_take_spaced_word(&rest).length > 0;) {
+        names->count++;
     }
-    gbti_expect_count(source, &names, count);
-    GBTI_TRY(gbti_draft_begin(source, draft));
+    gbti_expect_count(source, names, count);
+    GBTI_TRY(gbti_draft_features(source));
     bool named = false;
     for (size_t f = 0; f < count; f++) {
         char placeholder[32];
         gbti_format(placeholder, sizeof placeholder, "Column_%zu", f);
         const char *name =
-            gbti_scratch_name(source, gbti_take_spaced_word(&names.content), names.place);
+            gbti_scratch_name(source, gbti_take_spaced_word(&names->content), names->place);
         named = named || !gbti_same_text(name, placeholder);
-        draft->features[f].name = name;
+        schema->features[f].name = name;
         /* A number has a range in brackets, a category its codes, and an unused column "none". */
-        gbti_bytes range = gbti_take_spaced_word(&ranges.content);
+        gbti_bytes range = gbti_take_spaced_word(&ranges);
         bool categorical = range.length > 0 && range.start[0] != '[' && !gbti_spells(range, "none");
-        draft->features[f].kind = categorical ? GBT_CATEGORICAL : GBT_NUMERIC;
+        schema->features[f].kind = categorical ? GBT_CATEGORICAL : GBT_NUMERIC;
     }
     for (size_t f = 0; !named && f < count; f++) {
-        draft->features[f].name = NULL;
+        schema->features[f].name = NULL;
     }
     return source->status;
 }
 
 /* The parameters also list the categorical columns that were of no use. They may do so by name,
  * which pandas frames never do. */
-static void gbti_mark_listed_categoricals(gbti_source *source, gbti_bytes tail,
-                                          gbti_draft_features *draft) {
-    gbti_numbers listed = gbti_numbers_on(source, gbti_find_line(tail, "[categorical_feature:"));
-    for (; listed.left > 0; listed.left--) {
-        gbti_bytes word = gbti_take_word(&listed);
-        int64_t f = 0;
-        if (gbti_parse_integer(word.start, word.length, &f) != word.length) {
-            return;
-        }
-        if ((uint64_t)f < source->model->schema.feature_count) {
-            draft->features[f].kind = GBT_CATEGORICAL;
+static void gbti_mark_listed_categoricals(gbti_lines *tail, const gbti_schema *schema) {
+    gbti_numbers listed = gbti_number_line(tail, "[categorical_feature:", 0);
+    int64_t f = 0;
+    for (; listed.left > 0 && gbti_is_integer_text(gbti_take_word(&listed), &f); listed.left--) {
+        if ((uint64_t)f < schema->feature_count) {
+            schema->features[f].kind = GBT_CATEGORICAL;
         }
     }
 }
@@ -19736,7 +19759,7 @@ static void gbti_name_pandas_categories(gbti_source *source, const gbti_value *l
     for (size_t code = 0; names && code < list->count; code++) {
         gbti_bytes word = gbti_take_word(&numbers);
         int64_t value = 0;
-        integers = integers && gbti_parse_integer(word.start, word.length, &value) == word.length;
+        integers = integers && gbti_is_integer_text(word, &value);
         names[code] = gbti_scratch_name(source, word, list->place);
     }
     feature->categories = names;
@@ -19746,33 +19769,34 @@ static void gbti_name_pandas_categories(gbti_source *source, const gbti_value *l
 /* The file lists the categories of each categorical column of a pandas frame, but not which columns
  * those were. An ordered one passes for a number, and then the lists cannot be matched: they are
  * kept as an attribute, and the model takes codes. */
-static gbt_status gbti_read_pandas_categories(gbti_source *source, gbti_bytes tail,
-                                              gbti_draft_features *draft) {
-    gbt_model *model = source->model;
-    gbti_value line = gbti_find_line(tail, "pandas_categorical:");
-    const gbti_value *lists = gbti_no_value();
-    if (gbti_exists(&line)) {
-        GBTI_TRY(gbti_parse_document(source, line.content, gbti_json_step, &lists));
-    }
+static gbt_status gbti_read_pandas_categories(gbti_lines *tail) {
+    gbti_source *source = tail->source;
+    const gbti_schema *schema = &source->model->schema;
+    const gbti_value *line = gbti_find_line(tail, "pandas_categorical:");
+    gbti_bytes given = line->content;
+    const char *place = line->place;
+    const gbti_value *lists =
+        gbti_exists(line) ? gbti_parse_document(source, given, gbti_json_step) : line;
     if (!gbti_exists(lists) || gbti_expect(source, lists, GBTI_VALUE_ARRAY)->count == 0) {
         return source->status;
     }
     GBTI_TRY(gbti_expect_items(source, lists, lists->count, GBTI_VALUE_ARRAY));
-    gbti_mark_listed_categoricals(source, tail, draft);
+    gbti_mark_listed_categoricals(tail, schema);
     size_t categoricals = 0;
-    for (size_t f = 0; f < model->schema.feature_count; f++) {
-        categoricals += draft->features[f].kind == GBT_CATEGORICAL;
+    for (size_t f = 0; f < schema->feature_count; f++) {
+        categoricals += schema->features[f].kind == GBT_CATEGORICAL;
     }
     if (categoricals != lists->count) {
-        const char *text = gbti_scratch_name(source, line.content, line.place);
+        const char *text = gbti_scratch_name(source, given, place);
         GBTI_TRY(source->status);
-        return gbti_model_set_attribute(model, "pandas_categorical", text, source->error);
+        return gbti_model_set_attribute(source->model, "pandas_categorical", text, source->error);
     }
     const gbti_value *list = NULL;
-    for (size_t f = 0; f < model->schema.feature_count; f++) {
-        if (draft->features[f].kind == GBT_CATEGORICAL) {
+    for (size_t f = 0; f < schema->feature_count; f++) {
+        if (schema->features[f].kind == GBT_CATEGORICAL) {
             list = gbti_next_value(lists, list);
-            gbti_name_pandas_categories(source, list, &draft->features[f], &draft->frame_types[f]);
+            gbti_name_pandas_categories(source, list, &schema->features[f],
+                                        &source->frame_types[f]);
         }
     }
     return source->status;
@@ -19788,49 +19812,41 @@ GBTI_SETUP_BEGIN
 
 static int gbti_lightgbm_objective(gbti_bytes name) {
     static const struct {
-        const char *name;
         int objective;
+        const char *names;
     } twins[] = {
-        {"", GBTI_SQUARED_ERROR},
-        {"custom", GBTI_SQUARED_ERROR},
-        {"regression", GBTI_SQUARED_ERROR},
-        {"regression_l1", GBTI_ABSOLUTE_ERROR},
-        {"huber", GBTI_SQUARED_ERROR},
-        {"fair", GBTI_SQUARED_ERROR},
-        {"quantile", GBTI_SQUARED_ERROR},
-        {"mape", GBTI_SQUARED_ERROR},
-        {"poisson", GBTI_POISSON},
-        {"gamma", GBTI_GAMMA},
-        {"tweedie", GBTI_TWEEDIE},
-        {"binary", GBTI_BINARY_LOGISTIC},
-        {"multiclassova", GBTI_BINARY_LOGISTIC},
-        {"multiclass", GBTI_SOFTPROB},
-        {"cross_entropy", GBTI_REG_LOGISTIC},
-        {"cross_entropy_lambda", GBTI_LIGHTGBM_SOFTPLUS},
-        {"lambdarank", GBTI_RANK_NDCG},
-        {"rank_xendcg", GBTI_RANK_NDCG},
+        {GBTI_SQUARED_ERROR, "custom\0regression\0huber\0fair\0quantile\0mape\0"},
+        {GBTI_ABSOLUTE_ERROR, "regression_l1\0"},
+        {GBTI_POISSON, "poisson\0"},
+        {GBTI_GAMMA, "gamma\0"},
+        {GBTI_TWEEDIE, "tweedie\0"},
+        {GBTI_BINARY_LOGISTIC, "binary\0multiclassova\0"},
+        {GBTI_SOFTPROB, "multiclass\0"},
+        {GBTI_REG_LOGISTIC, "cross_entropy\0"},
+        {GBTI_LIGHTGBM_SOFTPLUS, "cross_entropy_lambda\0"},
+        {GBTI_RANK_NDCG, "lambdarank\0rank_xendcg\0"},
     };
     for (size_t i = 0; i < GBTI_COUNT_OF(twins); i++) {
-        if (gbti_spells(name, twins[i].name)) {
+        if (gbti_find_choice(twins[i].names, name.start, name.length) >= 0) {
             return twins[i].objective;
         }
     }
-    return -1;
+    return name.length == 0 ? GBTI_SQUARED_ERROR : -1;
 }
 
 /* The line is a name and then words such as "sqrt" and "sigmoid:2". The latter multiplies the
  * margin, so it goes into the `scale` of the leaves. */
-static gbt_status gbti_read_lightgbm_task(gbti_source *source, gbti_bytes header, double *scale) {
-    uint32_t outputs =
-        gbti_whole_line(source, header, "num_tree_per_iteration=", 1, GBTI_MOST_OUTPUTS);
-    gbti_value line = gbti_find_line(header, "objective=");
-    gbti_bytes name = gbti_take_spaced_word(&line.content);
+static gbt_status gbti_read_lightgbm_task(gbti_lines *header, double *scale) {
+    gbti_source *source = header->source;
+    uint32_t outputs = gbti_whole_line(header, "num_tree_per_iteration=", 1, GBTI_MOST_OUTPUTS);
+    gbti_value *line = gbti_find_line(header, "objective=");
+    gbti_bytes name = gbti_take_spaced_word(&line->content);
     int objective = gbti_lightgbm_objective(name);
     if (objective < 0) {
-        return gbti_decline(source, line.place, "gbt does not know LightGBM's objective \"%.*s\"",
+        return gbti_decline(source, line->place, "gbt does not know LightGBM's objective \"%.*s\"",
                             gbti_quoted_length(name), name.start);
     }
-    for (gbti_bytes word; (word = gbti_take_spaced_word(&line.content)).length > 0;) {
+    for (gbti_bytes word; (word = gbti_take_spaced_word(&line->content)).length > 0;) {
         static const char sigmoid[] = "sigmoid:";
         size_t digits = word.length - gbti_min(word.length, strlen(sigmoid));
         if (gbti_spells(word, "sqrt")) {
@@ -19845,19 +19861,17 @@ static gbt_status gbti_read_lightgbm_task(gbti_source *source, gbti_bytes header
 }
 
 /* The intercept is in the first trees, so the base score is what a margin of 0 predicts. */
-static gbt_status gbti_start_from_zero(gbti_source *source) {
-    gbt_model *model = source->model;
+static void gbti_start_from_zero(gbt_model *model) {
     gbti_link link = gbti_objective_of(model->task.objective)->link;
-    GBTI_TRY(GBTI_TAKE(&model->heap, model->base_scores, model->task.outputs, source->error));
     if (link == GBTI_LINK_LOGISTIC || link == GBTI_LINK_EXP) {
         gbti_transform(&model->task, model->base_scores);
     }
-    return GBT_OK;
 }
 
 /* `text` starts at the first tree, and is left at the end of the trees. */
-static gbt_status gbti_read_lightgbm_forest(gbti_source *source, gbti_bytes *text, double scale,
+static gbt_status gbti_read_lightgbm_forest(gbti_lines *lines, gbti_bytes *text, double scale,
                                             bool averages) {
+    gbti_source *source = lines->source;
     gbt_model *model = source->model;
     size_t count = 0;
     gbti_bytes rest = *text;
@@ -19873,11 +19887,11 @@ static gbt_status gbti_read_lightgbm_forest(gbti_source *source, gbti_bytes *tex
     }
     gbti_lightgbm_tree tree;
     memset(&tree, 0, sizeof tree);
-    tree.source = source;
+    tree.lines = lines;
     tree.scale = averages && rounds > 0 ? scale / (double)rounds : scale;
     for (size_t t = 0; t < count; t++) {
-        tree.block = gbti_take_block(text);
-        gbti_whole_line(source, tree.block, "Tree=", (uint32_t)t, (uint32_t)t);
+        lines->block = gbti_take_block(text);
+        gbti_whole_line(lines, "Tree=", (uint32_t)t, (uint32_t)t);
         GBTI_TRY(gbti_read_lightgbm_tree(&tree));
         model->forest.trees[t].output = (uint32_t)(t % model->task.outputs);
     }
@@ -19885,25 +19899,26 @@ static gbt_status gbti_read_lightgbm_forest(gbti_source *source, gbti_bytes *tex
 }
 
 static bool gbti_is_lightgbm(gbti_bytes text) {
-    return gbti_starts_with(text, "tree\n") || gbti_starts_with(text, "tree\r\n");
+    return gbti_starts_with_any(text, "tree\n\0tree\r\n\0");
 }
 
 static gbt_status gbti_read_lightgbm(gbti_source *source, gbti_bytes text) {
-    gbti_bytes header = gbti_take_block(&text);
+    gbti_lines lines;
+    lines.source = source;
+    lines.block = gbti_take_block(&text);
     if (text.length == 0) {
         return gbti_reject_cut(source);
     }
     source->model->schema.feature_count =
-        (size_t)gbti_whole_line(source, header, "max_feature_idx=", 0, GBTI_MOST_COLUMNS - 1) + 1;
-    gbti_value averages = gbti_find_line(header, "average_output");
-    gbti_draft_features draft = {NULL, NULL};
+        (size_t)gbti_whole_line(&lines, "max_feature_idx=", 0, GBTI_MOST_COLUMNS - 1) + 1;
+    bool averages = gbti_exists(gbti_find_line(&lines, "average_output"));
     double scale = 1;
-    GBTI_TRY(gbti_read_lightgbm_features(source, header, &draft));
-    GBTI_TRY(gbti_read_lightgbm_task(source, header, &scale));
-    GBTI_TRY(gbti_start_from_zero(source));
-    GBTI_TRY(gbti_read_lightgbm_forest(source, &text, scale, gbti_exists(&averages)));
-    GBTI_TRY(gbti_read_pandas_categories(source, text, &draft));
-    return gbti_keep_schema(source);
+    GBTI_TRY(gbti_read_lightgbm_features(&lines));
+    GBTI_TRY(gbti_read_lightgbm_task(&lines, &scale));
+    gbti_start_from_zero(source->model);
+    GBTI_TRY(gbti_read_lightgbm_forest(&lines, &text, scale, averages));
+    lines.block = text;
+    return gbti_read_pandas_categories(&lines);
 }
 
 GBTI_SETUP_END
@@ -19935,12 +19950,10 @@ static gbt_status gbti_read_flat_task(gbti_source *source, const gbti_flat *flat
     int objective = 0;
     GBTI_TRY(gbti_find_flat_objective(flat, &objective, source->error));
     const char *text = gbti_flat_text(flat, GBTI_FLAT_SETTINGS_TEXT);
-    const gbti_value *settings = NULL;
-    GBTI_TRY(gbti_parse_document(source, gbti_bytes_between(text, text + strlen(text)),
-                                 gbti_json_step, &settings));
+    const gbti_value *settings =
+        gbti_parse_document(source, gbti_bytes_between(text, text + strlen(text)), gbti_json_step);
     uint32_t outputs = flat->header[GBTI_FLAT_OUTPUTS];
     GBTI_TRY(gbti_read_task(source, objective, outputs, settings));
-    GBTI_TRY(GBTI_TAKE(&model->heap, model->base_scores, outputs, source->error));
     for (size_t k = 0; k < outputs; k++) {
         const uint8_t *record = flat->sections[GBTI_SECTION_OUTPUTS] + k * GBTI_FLAT_OUTPUT_SIZE;
         model->base_scores[k] = gbti_float_at(record + GBTI_WORD_SIZE);
@@ -20069,20 +20082,19 @@ static bool gbti_frame_type_fits(uint8_t type, gbt_feature_kind kind) {
 GBTI_COLD
 static gbt_status gbti_read_flat_features(gbti_source *source, const gbti_flat *flat,
                                           const char **texts) {
-    gbti_draft_features draft = {NULL, NULL};
-    GBTI_TRY(gbti_draft_begin(source, &draft));
+    GBTI_TRY(gbti_draft_features(source));
     const char **names = texts + gbti_flat_first_name(flat);
     const char **categories = texts + gbti_flat_first_category(flat);
     for (size_t f = 0; f < flat->header[GBTI_FLAT_FEATURES]; f++) {
         const uint8_t *record = gbti_flat_feature_record(flat, f);
-        gbt_feature *feature = &draft.features[f];
+        gbt_feature *feature = &source->model->schema.features[f];
         feature->name = gbti_flat_is(flat, GBTI_FLAT_IS_NAMED) ? names[f] : NULL;
         feature->kind = gbti_flat_feature_kind(flat, f);
         feature->categories = categories;
         feature->category_count = gbti_word_at(record);
         categories += feature->category_count;
-        draft.frame_types[f] = (uint8_t)(record[GBTI_WORD_SIZE] & ~GBTI_FLAT_CATEGORICAL);
-        if (!gbti_frame_type_fits(draft.frame_types[f], feature->kind)) {
+        source->frame_types[f] = (uint8_t)(record[GBTI_WORD_SIZE] & ~GBTI_FLAT_CATEGORICAL);
+        if (!gbti_frame_type_fits(source->frame_types[f], feature->kind)) {
             return gbti_reject(source, (const char *)record, "feature %zu has an unknown type", f);
         }
     }
@@ -20112,10 +20124,8 @@ static gbt_status gbti_read_flat_names(gbti_source *source, const gbti_flat *fla
         }
         GBTI_TRY(gbti_model_set_attribute(model, texts[i], texts[i + 1], source->error));
     }
-    if (gbti_flat_is(flat, GBTI_FLAT_IS_DESCRIBED)) {
-        GBTI_TRY(gbti_read_flat_features(source, flat, texts));
-    }
-    return gbti_keep_schema(source);
+    return gbti_flat_is(flat, GBTI_FLAT_IS_DESCRIBED) ? gbti_read_flat_features(source, flat, texts)
+                                                      : GBT_OK;
 }
 
 GBTI_COLD
@@ -20415,9 +20425,9 @@ GBTI_SETUP_BEGIN
 
 /* Loading a model from memory: telling its format, and naming what is not a model. */
 
-static bool gbti_bytes_hold(gbti_bytes bytes, const char *text) {
+static bool gbti_holds_any(gbti_bytes bytes, const char *texts) {
     for (; bytes.length > 0; bytes.start++, bytes.length--) {
-        if (gbti_starts_with(bytes, text)) {
+        if (gbti_starts_with_any(bytes, texts)) {
             return true;
         }
     }
@@ -20426,10 +20436,9 @@ static bool gbti_bytes_hold(gbti_bytes bytes, const char *text) {
 
 /* XGBoost's first format has 136 bytes of numbers, and then names its objective and booster. */
 static bool gbti_is_old_binary(gbti_bytes opening) {
-    return gbti_starts_with(opening, "binf") || gbti_starts_with(opening, "CONFIG-offset:") ||
+    return gbti_starts_with_any(opening, "binf\0CONFIG-offset:\0") ||
            (memchr(opening.start, '\0', opening.length) &&
-            (gbti_bytes_hold(opening, "gbtree") || gbti_bytes_hold(opening, "gblinear") ||
-             gbti_bytes_hold(opening, "dart")));
+            gbti_holds_any(opening, "gbtree\0gblinear\0dart\0"));
 }
 
 /* Only the very start counts, since a model's names may spell anything. */
@@ -20437,23 +20446,16 @@ static bool gbti_is_dump(gbti_bytes opening) {
     while (opening.length > 0 && (opening.start[0] == '[' || gbti_is_space(opening.start[0]))) {
         opening = gbti_bytes_between(opening.start + 1, opening.start + opening.length);
     }
-    return gbti_starts_with(opening, "booster[") || gbti_starts_with(opening, "0:[") ||
-           gbti_starts_with(opening, "0:leaf") || gbti_starts_with(opening, "digraph") ||
-           gbti_starts_with(opening, "bias:") || gbti_starts_with(opening, "{ \"nodeid\": 0") ||
-           gbti_starts_with(opening, "{ \"bias\": [");
+    return gbti_starts_with_any(opening, "0:[\0"
+                                         "0:leaf\0booster[\0digraph\0bias:\0"
+                                         "{ \"nodeid\": 0\0{ \"bias\": [\0");
 }
 
 /* Protocols before 2 have no mark, and joblib may wrap a pickle in zlib's format. */
 static bool gbti_is_pickle(gbti_bytes opening) {
-    if (opening.length < 2) {
-        return false;
-    }
-    uint8_t first = (uint8_t)opening.start[0];
-    uint8_t second = (uint8_t)opening.start[1];
-    return (first == 0x80 && second >= 2 && second <= 5) ||
-           gbti_starts_with(opening, "ccopy_reg") ||
-           (first == 0x78 &&
-            (second == 0x01 || second == 0x5e || second == 0x9c || second == 0xda));
+    static const char protocols[] = "ccopy_reg\0\x80\x02\0\x80\x03\0\x80\x04\0\x80\x05\0";
+    static const char zlib_levels[] = "\x78\x01\0\x78\x5e\0\x78\x9c\0\x78\xda\0";
+    return gbti_starts_with_any(opening, protocols) || gbti_starts_with_any(opening, zlib_levels);
 }
 
 /* What to say of a file that people often take for a model, or null. */
@@ -20462,7 +20464,7 @@ static const char *gbti_name_stranger(gbti_bytes opening) {
         return "this is a Python pickle; load it in Python and call "
                "save_model(\"model.json\") on it";
     }
-    if (gbti_starts_with(opening, "\x1f\x8b") || gbti_starts_with(opening, "PK\x03\x04")) {
+    if (gbti_starts_with_any(opening, "\x1f\x8b\0PK\x03\x04\0")) {
         return "this is a compressed file; unpack it first";
     }
     if (gbti_is_dump(opening)) {
@@ -20470,13 +20472,6 @@ static const char *gbti_name_stranger(gbti_bytes opening) {
                "use save_model(\"model.json\"), not dump_model";
     }
     return NULL;
-}
-
-static gbt_status gbti_read_document(gbti_source *source, gbti_bytes text,
-                                     gbt_status (*step)(gbti_parser *)) {
-    const gbti_value *root = NULL;
-    GBTI_TRY(gbti_parse_document(source, text, step, &root));
-    return gbti_read_xgboost(source, root);
 }
 
 static gbt_status gbti_read_by_content(gbti_source *source) {
@@ -20498,29 +20493,47 @@ static gbt_status gbti_read_by_content(gbti_source *source) {
     if (gbti_is_lightgbm(text)) {
         return gbti_read_lightgbm(source, text);
     }
-    if (text.length > 1 && text.start[0] == '{' && text.start[1] &&
-        strchr("LlIiU$#", text.start[1])) {
-        return gbti_read_document(source, text, gbti_ubjson_step);
-    }
-    if (!gbti_starts_with(text, "{\"") && gbti_is_old_binary(opening)) {
+    bool binary = text.length > 1 && text.start[0] == '{' && text.start[1] &&
+                  strchr("LlIiU$#", text.start[1]);
+    if (!binary && !gbti_starts_with(text, "{\"") && gbti_is_old_binary(opening)) {
         return gbti_fail(source->error, GBT_ERROR_FORMAT,
                          "this is XGBoost's old binary format; load it in XGBoost 3.0 or earlier "
                          "and call save_model(\"model.json\")");
     }
-    if (text.start[0] == '{') {
-        return gbti_read_document(source, text, gbti_json_step);
+    if (text.start[0] != '{') {
+        return gbti_reject(source, text.start, "this is not a model of XGBoost, LightGBM or gbt");
     }
-    return gbti_reject(source, text.start, "this is not a model of XGBoost, LightGBM or gbt");
+    return gbti_read_xgboost(
+        source, gbti_parse_document(source, text, binary ? gbti_ubjson_step : gbti_json_step));
+}
+
+/* Moves the model's names out of the file and the scratch memory, and checks that they differ. */
+static gbt_status gbti_keep_schema(gbt_model *model, gbt_error *error) {
+    gbt_status status = gbti_schema_own(&model->heap, &model->schema, error);
+    if (status == GBT_OK || status == GBT_ERROR_MEMORY) {
+        return status;
+    }
+    if (error) {
+        error->status = GBT_ERROR_FORMAT;
+    }
+    return GBT_ERROR_FORMAT;
 }
 
 /* Fills a fresh model. One limit covers it and the scratch memory. */
 static gbt_status gbti_read_model(gbt_model *model, gbti_bytes bytes, gbt_error *error) {
-    gbti_source source = {bytes.start, bytes.start + bytes.length,
-                          model,       gbti_heap_within(&model->heap),
-                          GBT_OK,      error};
+    gbti_source source = {gbti_heap_within(&model->heap),
+                          bytes.start,
+                          bytes.start + bytes.length,
+                          model,
+                          NULL,
+                          GBT_OK,
+                          error};
     uint64_t mode = gbti_enter_standard_floats();
     gbt_status status = gbti_read_by_content(&source);
     gbti_restore_floats(mode);
+    if (status == GBT_OK) {
+        status = gbti_keep_schema(model, error);
+    }
     gbti_heap_destroy(&source.scratch);
     return status;
 }

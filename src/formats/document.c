@@ -34,13 +34,19 @@ typedef struct gbti_parser {
     const char *next, *end;
     gbti_value *values;
     size_t count;
-    size_t open;  /* the innermost array or object that has not ended */
-    size_t depth; /* how many have not */
+    size_t open;      /* the innermost array or object that has not ended */
+    size_t depth;     /* how many have not */
+    gbti_value value; /* the one being read */
 } gbti_parser;
+
+/* Reads the next value, with its key, or else steps over the end of `open` and returns false.
+ * `open` is null for the outermost value. A step leaves its faults in the source. */
+typedef bool (*gbti_parser_step)(gbti_parser *parser, gbti_value *open);
 
 /* What a look-up finds when there is nothing: it has no key, no text and no items. */
 static const gbti_value *gbti_no_value(void) {
-    static const gbti_value none = {{"", 0}, {"", 0}, NULL, 0, 1, GBTI_VALUE_NULL, false, 0, 0, 0};
+    static const gbti_value none = {{"", 0},         {"", 0}, NULL, 0, 1,
+                                    GBTI_VALUE_NULL, false,   0,    0, SIZE_MAX};
     return &none;
 }
 
@@ -48,61 +54,60 @@ static inline bool gbti_exists(const gbti_value *value) {
     return value->kind != GBTI_VALUE_NULL;
 }
 
-static gbti_value gbti_value_at(const char *place) {
-    gbti_value value = *gbti_no_value();
-    value.place = place;
-    value.declared_count = SIZE_MAX;
-    return value;
-}
-
-/* Adds a value to the open container. An array or object then is the open one. */
-static gbt_status gbti_parser_add(gbti_parser *parser, const gbti_value *value) {
-    if (parser->depth > 0) {
-        gbti_value *open = &parser->values[parser->open];
+/* Adds the value that was read to the open container. An array or object then is the open one. */
+static gbt_status gbti_parser_add(gbti_parser *parser, gbti_value *open) {
+    gbti_source *source = parser->source;
+    gbti_value *value = &parser->value;
+    if (open) {
         open->count++;
         if (open->kind == GBTI_VALUE_ARRAY && value->kind == GBTI_VALUE_NUMBER) {
             return GBT_OK;
         }
     }
-    gbti_source *source = parser->source;
-    GBTI_TRY(GBTI_RESERVE(&source->scratch, parser->values, parser->count + 1, source->error));
-    gbti_value *added = &parser->values[parser->count];
-    *added = *value;
-    added->count = value->kind == GBTI_VALUE_NUMBER;
+    value->count = value->kind == GBTI_VALUE_NUMBER;
     if (value->kind == GBTI_VALUE_ARRAY || value->kind == GBTI_VALUE_OBJECT) {
-        added->parent = parser->open;
+        value->parent = parser->open;
         parser->open = parser->count;
-        parser->depth++;
+        if (++parser->depth > GBTI_DEEPEST_NESTING) {
+            return gbti_reject(source, parser->next, "values nest more than %d deep",
+                               GBTI_DEEPEST_NESTING);
+        }
     }
-    parser->count++;
+    GBTI_TRY(GBTI_RESERVE(&source->scratch, parser->values, parser->count + 1, source->error));
+    parser->values[parser->count++] = *value;
     return GBT_OK;
 }
 
-static void gbti_parser_close(gbti_parser *parser) {
-    gbti_value *open = &parser->values[parser->open];
+static void gbti_parser_close(gbti_parser *parser, gbti_value *open) {
     open->extent = parser->count - parser->open;
     parser->open = open->parent;
     parser->depth--;
 }
 
-/* Repeats `step` until the outermost value has ended. White space and terminators may follow. */
-static gbt_status gbti_parse_document(gbti_source *source, gbti_bytes text,
-                                      gbt_status (*step)(gbti_parser *), const gbti_value **root) {
-    gbti_parser parser = {source, text.start, text.start + text.length, NULL, 0, 0, 0};
+/* Repeats `step` until the outermost value has ended, and returns that, or gbti_no_value() after
+ * any fault. White space and terminators may follow it. */
+static const gbti_value *gbti_parse_document(gbti_source *source, gbti_bytes text,
+                                             gbti_parser_step step) {
+    gbti_parser parser;
+    memset(&parser, 0, sizeof parser);
+    parser.source = source;
+    parser.next = text.start;
+    parser.end = text.start + text.length;
     do {
-        GBTI_TRY(step(&parser));
-        if (parser.depth > GBTI_DEEPEST_NESTING) {
-            return gbti_reject(source, parser.next, "values nest more than %d deep",
-                               GBTI_DEEPEST_NESTING);
+        gbti_value *open = parser.depth > 0 ? &parser.values[parser.open] : NULL;
+        parser.value = *gbti_no_value();
+        if (!step(&parser, open)) {
+            gbti_parser_close(&parser, open);
+        } else if (source->status == GBT_OK) {
+            source->status = gbti_parser_add(&parser, open);
         }
-    } while (parser.depth > 0);
-    for (; parser.next < parser.end; parser.next++) {
+    } while (parser.depth > 0 && source->status == GBT_OK);
+    for (; parser.next < parser.end && source->status == GBT_OK; parser.next++) {
         if (*parser.next != '\0' && !gbti_is_space(*parser.next)) {
-            return gbti_reject(source, parser.next, "something follows the end of the model");
+            gbti_reject(source, parser.next, "something follows the end of the model");
         }
     }
-    *root = parser.values;
-    return GBT_OK;
+    return source->status == GBT_OK ? parser.values : gbti_no_value();
 }
 
 /* The value inside `container` that follows `previous`, or its first after null. Ends with null. */
@@ -136,10 +141,10 @@ static gbt_status gbti_reject_value(gbti_source *source, const gbti_value *value
 
 static const gbti_value *gbti_expect(gbti_source *source, const gbti_value *value,
                                      gbti_value_kind kind) {
-    static const char *const faults[] = {"should be null", "should be a number", "should be a text",
-                                         "should be an array", "should be an object"};
+    static const char faults[] = "should be null\0should be a number\0should be a text\0"
+                                 "should be an array\0should be an object";
     if (value->kind != kind) {
-        gbti_reject_value(source, value, faults[kind]);
+        gbti_reject_value(source, value, gbti_skip_texts(faults, kind));
         return gbti_no_value();
     }
     return value;

@@ -23,12 +23,10 @@ static gbt_status gbti_read_flat_task(gbti_source *source, const gbti_flat *flat
     int objective = 0;
     GBTI_TRY(gbti_find_flat_objective(flat, &objective, source->error));
     const char *text = gbti_flat_text(flat, GBTI_FLAT_SETTINGS_TEXT);
-    const gbti_value *settings = NULL;
-    GBTI_TRY(gbti_parse_document(source, gbti_bytes_between(text, text + strlen(text)),
-                                 gbti_json_step, &settings));
+    const gbti_value *settings =
+        gbti_parse_document(source, gbti_bytes_between(text, text + strlen(text)), gbti_json_step);
     uint32_t outputs = flat->header[GBTI_FLAT_OUTPUTS];
     GBTI_TRY(gbti_read_task(source, objective, outputs, settings));
-    GBTI_TRY(GBTI_TAKE(&model->heap, model->base_scores, outputs, source->error));
     for (size_t k = 0; k < outputs; k++) {
         const uint8_t *record = flat->sections[GBTI_SECTION_OUTPUTS] + k * GBTI_FLAT_OUTPUT_SIZE;
         model->base_scores[k] = gbti_float_at(record + GBTI_WORD_SIZE);
@@ -157,20 +155,19 @@ static bool gbti_frame_type_fits(uint8_t type, gbt_feature_kind kind) {
 GBTI_COLD
 static gbt_status gbti_read_flat_features(gbti_source *source, const gbti_flat *flat,
                                           const char **texts) {
-    gbti_draft_features draft = {NULL, NULL};
-    GBTI_TRY(gbti_draft_begin(source, &draft));
+    GBTI_TRY(gbti_draft_features(source));
     const char **names = texts + gbti_flat_first_name(flat);
     const char **categories = texts + gbti_flat_first_category(flat);
     for (size_t f = 0; f < flat->header[GBTI_FLAT_FEATURES]; f++) {
         const uint8_t *record = gbti_flat_feature_record(flat, f);
-        gbt_feature *feature = &draft.features[f];
+        gbt_feature *feature = &source->model->schema.features[f];
         feature->name = gbti_flat_is(flat, GBTI_FLAT_IS_NAMED) ? names[f] : NULL;
         feature->kind = gbti_flat_feature_kind(flat, f);
         feature->categories = categories;
         feature->category_count = gbti_word_at(record);
         categories += feature->category_count;
-        draft.frame_types[f] = (uint8_t)(record[GBTI_WORD_SIZE] & ~GBTI_FLAT_CATEGORICAL);
-        if (!gbti_frame_type_fits(draft.frame_types[f], feature->kind)) {
+        source->frame_types[f] = (uint8_t)(record[GBTI_WORD_SIZE] & ~GBTI_FLAT_CATEGORICAL);
+        if (!gbti_frame_type_fits(source->frame_types[f], feature->kind)) {
             return gbti_reject(source, (const char *)record, "feature %zu has an unknown type", f);
         }
     }
@@ -200,10 +197,8 @@ static gbt_status gbti_read_flat_names(gbti_source *source, const gbti_flat *fla
         }
         GBTI_TRY(gbti_model_set_attribute(model, texts[i], texts[i + 1], source->error));
     }
-    if (gbti_flat_is(flat, GBTI_FLAT_IS_DESCRIBED)) {
-        GBTI_TRY(gbti_read_flat_features(source, flat, texts));
-    }
-    return gbti_keep_schema(source);
+    return gbti_flat_is(flat, GBTI_FLAT_IS_DESCRIBED) ? gbti_read_flat_features(source, flat, texts)
+                                                      : GBT_OK;
 }
 
 GBTI_COLD

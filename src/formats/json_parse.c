@@ -13,62 +13,60 @@ static inline const char *gbti_json_word_end(const char *next, const char *end) 
     return next;
 }
 
-/* Skips white space, after which there must be more. */
-static inline gbt_status gbti_json_advance(gbti_parser *parser) {
+/* Skips white space, after which there must be more. Returns the next byte, or else 0. */
+static inline char gbti_json_peek(gbti_parser *parser) {
     parser->next = gbti_skip_space(parser->next, parser->end);
-    return parser->next < parser->end ? GBT_OK : gbti_reject_cut(parser->source);
+    if (parser->next == parser->end) {
+        gbti_reject_cut(parser->source);
+        return '\0';
+    }
+    return *parser->next;
 }
 
-static inline gbt_status gbti_json_take(gbti_parser *parser, char mark, const char *name) {
-    GBTI_TRY(gbti_json_advance(parser));
-    if (*parser->next != mark) {
-        return gbti_reject(parser->source, parser->next, "expected %s in the JSON", name);
-    }
-    parser->next++;
-    return GBT_OK;
-}
-
-static gbt_status gbti_json_text(gbti_parser *parser, gbti_bytes *text) {
-    GBTI_TRY(gbti_json_take(parser, '"', "a quote"));
-    size_t room = (size_t)(parser->end - parser->next);
-    size_t length = 0;
-    bool escaped = false;
-    while (length < room && parser->next[length] != '"') {
-        escaped = escaped || parser->next[length] == '\\';
-        length += parser->next[length] == '\\' ? 2 : 1;
-    }
-    if (length >= room) {
-        return gbti_reject_cut(parser->source);
-    }
-    *text = gbti_bytes_between(parser->next, parser->next + length);
-    parser->next += length + 1;
-    char *decoded = escaped ? GBTI_SCRATCH(parser->source, char, length) : NULL;
-    if (decoded) {
-        *text = gbti_unescape(*text, decoded);
-    }
-    return parser->source->status;
-}
-
-static gbt_status gbti_json_value(gbti_parser *parser, gbti_bytes key) {
-    GBTI_TRY(gbti_json_advance(parser));
-    const char *first = parser->next;
-    gbti_value value = gbti_value_at(first);
-    value.key = key;
-    if (*first == '"') {
-        value.kind = GBTI_VALUE_TEXT;
-        GBTI_TRY(gbti_json_text(parser, &value.content));
-    } else if (*first == '{' || *first == '[') {
-        value.kind = *first == '{' ? GBTI_VALUE_OBJECT : GBTI_VALUE_ARRAY;
-        value.content.start = ++parser->next;
+static inline void gbti_json_take(gbti_parser *parser, char mark, const char *name) {
+    if (gbti_json_peek(parser) == mark) {
+        parser->next++;
     } else {
-        parser->next = gbti_json_word_end(first, parser->end);
-        if (parser->next == first) {
-            return gbti_reject(parser->source, first, "expected a value in the JSON");
-        }
-        value.content = gbti_bytes_between(first, parser->next);
-        value.kind = gbti_spells(value.content, "null") ? GBTI_VALUE_NULL : GBTI_VALUE_NUMBER;
+        gbti_reject(parser->source, parser->next, "expected %s in the JSON", name);
     }
-    return gbti_parser_add(parser, &value);
+}
+
+static gbti_bytes gbti_json_text(gbti_parser *parser) {
+    gbti_json_take(parser, '"', "a quote");
+    size_t room = (size_t)(parser->end - parser->next);
+    gbti_bytes text = {parser->next, 0};
+    bool escaped = false;
+    while (text.length < room && text.start[text.length] != '"') {
+        escaped = escaped || text.start[text.length] == '\\';
+        text.length += text.start[text.length] == '\\' ? 2 : 1;
+    }
+    if (text.length >= room) {
+        gbti_reject_cut(parser->source);
+        return text;
+    }
+    parser->next += text.length + 1;
+    char *decoded = escaped ? GBTI_SCRATCH(parser->source, char, text.length) : NULL;
+    return decoded ? gbti_unescape(text, decoded) : text;
+}
+
+static void gbti_json_value(gbti_parser *parser) {
+    gbti_value *value = &parser->value;
+    char first = gbti_json_peek(parser);
+    value->place = parser->next;
+    if (first == '"') {
+        value->kind = GBTI_VALUE_TEXT;
+        value->content = gbti_json_text(parser);
+    } else if (first == '{' || first == '[') {
+        value->kind = first == '{' ? GBTI_VALUE_OBJECT : GBTI_VALUE_ARRAY;
+        value->content.start = ++parser->next;
+    } else {
+        parser->next = gbti_json_word_end(value->place, parser->end);
+        value->content = gbti_bytes_between(value->place, parser->next);
+        value->kind = gbti_spells(value->content, "null") ? GBTI_VALUE_NULL : GBTI_VALUE_NUMBER;
+        if (value->content.length == 0) {
+            gbti_reject(parser->source, value->place, "expected a value in the JSON");
+        }
+    }
 }
 
 /* Nearly all of a model is numbers that follow a comma in an array, so those take a short cut. */
@@ -81,56 +79,54 @@ static void gbti_json_skip_numbers(gbti_parser *parser, gbti_value *array) {
     parser->next = next;
 }
 
-/* Takes the next value, with its comma and its key, or the bracket that ends the open container. */
-static gbt_status gbti_json_step(gbti_parser *parser) {
-    gbti_bytes key = {"", 0};
-    if (parser->depth == 0) {
-        return gbti_json_value(parser, key);
-    }
-    gbti_value *open = &parser->values[parser->open];
+/* Takes the comma and the key before the next value, or else the bracket that ends `open`. */
+static bool gbti_json_reach_value(gbti_parser *parser, gbti_value *open) {
     bool in_object = open->kind == GBTI_VALUE_OBJECT;
     if (!in_object && open->count > 0) {
         gbti_json_skip_numbers(parser, open);
     }
-    GBTI_TRY(gbti_json_advance(parser));
-    if (*parser->next == (in_object ? '}' : ']')) {
+    if (gbti_json_peek(parser) == (in_object ? '}' : ']')) {
         parser->next++;
-        gbti_parser_close(parser);
-        return GBT_OK;
+        return false;
     }
     if (open->count > 0) {
-        GBTI_TRY(gbti_json_take(parser, ',', "a comma or a closing bracket"));
+        gbti_json_take(parser, ',', "a comma or a closing bracket");
     }
     if (in_object) {
-        GBTI_TRY(gbti_json_text(parser, &key));
-        GBTI_TRY(gbti_json_take(parser, ':', "a colon"));
+        parser->value.key = gbti_json_text(parser);
+        gbti_json_take(parser, ':', "a colon");
     }
-    return gbti_json_value(parser, key);
+    return true;
+}
+
+static bool gbti_json_step(gbti_parser *parser, gbti_value *open) {
+    if (open && !gbti_json_reach_value(parser, open)) {
+        return false;
+    }
+    gbti_json_value(parser);
+    return true;
 }
 
 /* The names in a text that holds a JSON array of them; null after any fault. */
 GBTI_COLD
 static const char **gbti_read_packed_names(gbti_source *source, const gbti_value *text,
                                            size_t *count) {
-    gbti_source inner = *source;
-    inner.start = text->content.start;
-    inner.end = inner.start + text->content.length;
-    const gbti_value *list = NULL;
-    const char **names = NULL;
-    gbt_status status = source->status;
-    if (status == GBT_OK) {
-        status = gbti_parse_document(&inner, text->content, gbti_json_step, &list);
+    if (source->status != GBT_OK) {
+        return NULL;
     }
-    if (status == GBT_OK) {
-        *count = list->count;
-        names = gbti_read_names(&inner, gbti_expect(&inner, list, GBTI_VALUE_ARRAY), *count);
-        status = inner.status;
-    }
-    source->scratch = inner.scratch;
-    if (status == GBT_ERROR_FORMAT) {
+    /* Once unescaped, the text lies outside the file. It stands in for that while it is read. */
+    const char *start = source->start;
+    const char *end = source->end;
+    source->start = text->content.start;
+    source->end = source->start + text->content.length;
+    const gbti_value *list = gbti_parse_document(source, text->content, gbti_json_step);
+    *count = gbti_expect(source, list, GBTI_VALUE_ARRAY)->count;
+    const char **names = gbti_read_names(source, list, *count);
+    source->start = start;
+    source->end = end;
+    if (source->status == GBT_ERROR_FORMAT) {
+        source->status = GBT_OK; /* to tell of the fault at a place in the file */
         gbti_reject_value(source, text, "should hold a JSON array of names");
-    } else {
-        source->status = status;
     }
     return names;
 }

@@ -1,48 +1,44 @@
 /* The names of the features and categories of LightGBM's models. */
 
 /* LightGBM calls the columns of a plain array Column_0, Column_1 and so on: those are no names. */
-static gbt_status gbti_read_lightgbm_features(gbti_source *source, gbti_bytes header,
-                                              gbti_draft_features *draft) {
-    size_t count = source->model->schema.feature_count;
-    gbti_value names = gbti_required_line(source, header, "feature_names=");
-    gbti_value ranges = gbti_required_line(source, header, "feature_infos=");
-    for (gbti_bytes rest = names.content; gbti_take_spaced_word(&rest).length > 0;) {
-        names.count++;
+static gbt_status gbti_read_lightgbm_features(gbti_lines *header) {
+    gbti_source *source = header->source;
+    const gbti_schema *schema = &source->model->schema;
+    size_t count = schema->feature_count;
+    gbti_bytes ranges = gbti_required_line(header, "feature_infos=")->content;
+    gbti_value *names = gbti_required_line(header, "feature_names=");
+    for (gbti_bytes rest = names->content; gbti_take_spaced_word(&rest).length > 0;) {
+        names->count++;
     }
-    gbti_expect_count(source, &names, count);
-    GBTI_TRY(gbti_draft_begin(source, draft));
+    gbti_expect_count(source, names, count);
+    GBTI_TRY(gbti_draft_features(source));
     bool named = false;
     for (size_t f = 0; f < count; f++) {
         char placeholder[32];
         gbti_format(placeholder, sizeof placeholder, "Column_%zu", f);
         const char *name =
-            gbti_scratch_name(source, gbti_take_spaced_word(&names.content), names.place);
+            gbti_scratch_name(source, gbti_take_spaced_word(&names->content), names->place);
         named = named || !gbti_same_text(name, placeholder);
-        draft->features[f].name = name;
+        schema->features[f].name = name;
         /* A number has a range in brackets, a category its codes, and an unused column "none". */
-        gbti_bytes range = gbti_take_spaced_word(&ranges.content);
+        gbti_bytes range = gbti_take_spaced_word(&ranges);
         bool categorical = range.length > 0 && range.start[0] != '[' && !gbti_spells(range, "none");
-        draft->features[f].kind = categorical ? GBT_CATEGORICAL : GBT_NUMERIC;
+        schema->features[f].kind = categorical ? GBT_CATEGORICAL : GBT_NUMERIC;
     }
     for (size_t f = 0; !named && f < count; f++) {
-        draft->features[f].name = NULL;
+        schema->features[f].name = NULL;
     }
     return source->status;
 }
 
 /* The parameters also list the categorical columns that were of no use. They may do so by name,
  * which pandas frames never do. */
-static void gbti_mark_listed_categoricals(gbti_source *source, gbti_bytes tail,
-                                          gbti_draft_features *draft) {
-    gbti_numbers listed = gbti_numbers_on(source, gbti_find_line(tail, "[categorical_feature:"));
-    for (; listed.left > 0; listed.left--) {
-        gbti_bytes word = gbti_take_word(&listed);
-        int64_t f = 0;
-        if (gbti_parse_integer(word.start, word.length, &f) != word.length) {
-            return;
-        }
-        if ((uint64_t)f < source->model->schema.feature_count) {
-            draft->features[f].kind = GBT_CATEGORICAL;
+static void gbti_mark_listed_categoricals(gbti_lines *tail, const gbti_schema *schema) {
+    gbti_numbers listed = gbti_number_line(tail, "[categorical_feature:", 0);
+    int64_t f = 0;
+    for (; listed.left > 0 && gbti_is_integer_text(gbti_take_word(&listed), &f); listed.left--) {
+        if ((uint64_t)f < schema->feature_count) {
+            schema->features[f].kind = GBT_CATEGORICAL;
         }
     }
 }
@@ -61,7 +57,7 @@ static void gbti_name_pandas_categories(gbti_source *source, const gbti_value *l
     for (size_t code = 0; names && code < list->count; code++) {
         gbti_bytes word = gbti_take_word(&numbers);
         int64_t value = 0;
-        integers = integers && gbti_parse_integer(word.start, word.length, &value) == word.length;
+        integers = integers && gbti_is_integer_text(word, &value);
         names[code] = gbti_scratch_name(source, word, list->place);
     }
     feature->categories = names;
@@ -71,33 +67,34 @@ static void gbti_name_pandas_categories(gbti_source *source, const gbti_value *l
 /* The file lists the categories of each categorical column of a pandas frame, but not which columns
  * those were. An ordered one passes for a number, and then the lists cannot be matched: they are
  * kept as an attribute, and the model takes codes. */
-static gbt_status gbti_read_pandas_categories(gbti_source *source, gbti_bytes tail,
-                                              gbti_draft_features *draft) {
-    gbt_model *model = source->model;
-    gbti_value line = gbti_find_line(tail, "pandas_categorical:");
-    const gbti_value *lists = gbti_no_value();
-    if (gbti_exists(&line)) {
-        GBTI_TRY(gbti_parse_document(source, line.content, gbti_json_step, &lists));
-    }
+static gbt_status gbti_read_pandas_categories(gbti_lines *tail) {
+    gbti_source *source = tail->source;
+    const gbti_schema *schema = &source->model->schema;
+    const gbti_value *line = gbti_find_line(tail, "pandas_categorical:");
+    gbti_bytes given = line->content;
+    const char *place = line->place;
+    const gbti_value *lists =
+        gbti_exists(line) ? gbti_parse_document(source, given, gbti_json_step) : line;
     if (!gbti_exists(lists) || gbti_expect(source, lists, GBTI_VALUE_ARRAY)->count == 0) {
         return source->status;
     }
     GBTI_TRY(gbti_expect_items(source, lists, lists->count, GBTI_VALUE_ARRAY));
-    gbti_mark_listed_categoricals(source, tail, draft);
+    gbti_mark_listed_categoricals(tail, schema);
     size_t categoricals = 0;
-    for (size_t f = 0; f < model->schema.feature_count; f++) {
-        categoricals += draft->features[f].kind == GBT_CATEGORICAL;
+    for (size_t f = 0; f < schema->feature_count; f++) {
+        categoricals += schema->features[f].kind == GBT_CATEGORICAL;
     }
     if (categoricals != lists->count) {
-        const char *text = gbti_scratch_name(source, line.content, line.place);
+        const char *text = gbti_scratch_name(source, given, place);
         GBTI_TRY(source->status);
-        return gbti_model_set_attribute(model, "pandas_categorical", text, source->error);
+        return gbti_model_set_attribute(source->model, "pandas_categorical", text, source->error);
     }
     const gbti_value *list = NULL;
-    for (size_t f = 0; f < model->schema.feature_count; f++) {
-        if (draft->features[f].kind == GBT_CATEGORICAL) {
+    for (size_t f = 0; f < schema->feature_count; f++) {
+        if (schema->features[f].kind == GBT_CATEGORICAL) {
             list = gbti_next_value(lists, list);
-            gbti_name_pandas_categories(source, list, &draft->features[f], &draft->frame_types[f]);
+            gbti_name_pandas_categories(source, list, &schema->features[f],
+                                        &source->frame_types[f]);
         }
     }
     return source->status;

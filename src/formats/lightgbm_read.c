@@ -2,49 +2,41 @@
 
 static int gbti_lightgbm_objective(gbti_bytes name) {
     static const struct {
-        const char *name;
         int objective;
+        const char *names;
     } twins[] = {
-        {"", GBTI_SQUARED_ERROR},
-        {"custom", GBTI_SQUARED_ERROR},
-        {"regression", GBTI_SQUARED_ERROR},
-        {"regression_l1", GBTI_ABSOLUTE_ERROR},
-        {"huber", GBTI_SQUARED_ERROR},
-        {"fair", GBTI_SQUARED_ERROR},
-        {"quantile", GBTI_SQUARED_ERROR},
-        {"mape", GBTI_SQUARED_ERROR},
-        {"poisson", GBTI_POISSON},
-        {"gamma", GBTI_GAMMA},
-        {"tweedie", GBTI_TWEEDIE},
-        {"binary", GBTI_BINARY_LOGISTIC},
-        {"multiclassova", GBTI_BINARY_LOGISTIC},
-        {"multiclass", GBTI_SOFTPROB},
-        {"cross_entropy", GBTI_REG_LOGISTIC},
-        {"cross_entropy_lambda", GBTI_LIGHTGBM_SOFTPLUS},
-        {"lambdarank", GBTI_RANK_NDCG},
-        {"rank_xendcg", GBTI_RANK_NDCG},
+        {GBTI_SQUARED_ERROR, "custom\0regression\0huber\0fair\0quantile\0mape\0"},
+        {GBTI_ABSOLUTE_ERROR, "regression_l1\0"},
+        {GBTI_POISSON, "poisson\0"},
+        {GBTI_GAMMA, "gamma\0"},
+        {GBTI_TWEEDIE, "tweedie\0"},
+        {GBTI_BINARY_LOGISTIC, "binary\0multiclassova\0"},
+        {GBTI_SOFTPROB, "multiclass\0"},
+        {GBTI_REG_LOGISTIC, "cross_entropy\0"},
+        {GBTI_LIGHTGBM_SOFTPLUS, "cross_entropy_lambda\0"},
+        {GBTI_RANK_NDCG, "lambdarank\0rank_xendcg\0"},
     };
     for (size_t i = 0; i < GBTI_COUNT_OF(twins); i++) {
-        if (gbti_spells(name, twins[i].name)) {
+        if (gbti_find_choice(twins[i].names, name.start, name.length) >= 0) {
             return twins[i].objective;
         }
     }
-    return -1;
+    return name.length == 0 ? GBTI_SQUARED_ERROR : -1;
 }
 
 /* The line is a name and then words such as "sqrt" and "sigmoid:2". The latter multiplies the
  * margin, so it goes into the `scale` of the leaves. */
-static gbt_status gbti_read_lightgbm_task(gbti_source *source, gbti_bytes header, double *scale) {
-    uint32_t outputs =
-        gbti_whole_line(source, header, "num_tree_per_iteration=", 1, GBTI_MOST_OUTPUTS);
-    gbti_value line = gbti_find_line(header, "objective=");
-    gbti_bytes name = gbti_take_spaced_word(&line.content);
+static gbt_status gbti_read_lightgbm_task(gbti_lines *header, double *scale) {
+    gbti_source *source = header->source;
+    uint32_t outputs = gbti_whole_line(header, "num_tree_per_iteration=", 1, GBTI_MOST_OUTPUTS);
+    gbti_value *line = gbti_find_line(header, "objective=");
+    gbti_bytes name = gbti_take_spaced_word(&line->content);
     int objective = gbti_lightgbm_objective(name);
     if (objective < 0) {
-        return gbti_decline(source, line.place, "gbt does not know LightGBM's objective \"%.*s\"",
+        return gbti_decline(source, line->place, "gbt does not know LightGBM's objective \"%.*s\"",
                             gbti_quoted_length(name), name.start);
     }
-    for (gbti_bytes word; (word = gbti_take_spaced_word(&line.content)).length > 0;) {
+    for (gbti_bytes word; (word = gbti_take_spaced_word(&line->content)).length > 0;) {
         static const char sigmoid[] = "sigmoid:";
         size_t digits = word.length - gbti_min(word.length, strlen(sigmoid));
         if (gbti_spells(word, "sqrt")) {
@@ -59,19 +51,17 @@ static gbt_status gbti_read_lightgbm_task(gbti_source *source, gbti_bytes header
 }
 
 /* The intercept is in the first trees, so the base score is what a margin of 0 predicts. */
-static gbt_status gbti_start_from_zero(gbti_source *source) {
-    gbt_model *model = source->model;
+static void gbti_start_from_zero(gbt_model *model) {
     gbti_link link = gbti_objective_of(model->task.objective)->link;
-    GBTI_TRY(GBTI_TAKE(&model->heap, model->base_scores, model->task.outputs, source->error));
     if (link == GBTI_LINK_LOGISTIC || link == GBTI_LINK_EXP) {
         gbti_transform(&model->task, model->base_scores);
     }
-    return GBT_OK;
 }
 
 /* `text` starts at the first tree, and is left at the end of the trees. */
-static gbt_status gbti_read_lightgbm_forest(gbti_source *source, gbti_bytes *text, double scale,
+static gbt_status gbti_read_lightgbm_forest(gbti_lines *lines, gbti_bytes *text, double scale,
                                             bool averages) {
+    gbti_source *source = lines->source;
     gbt_model *model = source->model;
     size_t count = 0;
     gbti_bytes rest = *text;
@@ -87,11 +77,11 @@ static gbt_status gbti_read_lightgbm_forest(gbti_source *source, gbti_bytes *tex
     }
     gbti_lightgbm_tree tree;
     memset(&tree, 0, sizeof tree);
-    tree.source = source;
+    tree.lines = lines;
     tree.scale = averages && rounds > 0 ? scale / (double)rounds : scale;
     for (size_t t = 0; t < count; t++) {
-        tree.block = gbti_take_block(text);
-        gbti_whole_line(source, tree.block, "Tree=", (uint32_t)t, (uint32_t)t);
+        lines->block = gbti_take_block(text);
+        gbti_whole_line(lines, "Tree=", (uint32_t)t, (uint32_t)t);
         GBTI_TRY(gbti_read_lightgbm_tree(&tree));
         model->forest.trees[t].output = (uint32_t)(t % model->task.outputs);
     }
@@ -99,23 +89,24 @@ static gbt_status gbti_read_lightgbm_forest(gbti_source *source, gbti_bytes *tex
 }
 
 static bool gbti_is_lightgbm(gbti_bytes text) {
-    return gbti_starts_with(text, "tree\n") || gbti_starts_with(text, "tree\r\n");
+    return gbti_starts_with_any(text, "tree\n\0tree\r\n\0");
 }
 
 static gbt_status gbti_read_lightgbm(gbti_source *source, gbti_bytes text) {
-    gbti_bytes header = gbti_take_block(&text);
+    gbti_lines lines;
+    lines.source = source;
+    lines.block = gbti_take_block(&text);
     if (text.length == 0) {
         return gbti_reject_cut(source);
     }
     source->model->schema.feature_count =
-        (size_t)gbti_whole_line(source, header, "max_feature_idx=", 0, GBTI_MOST_COLUMNS - 1) + 1;
-    gbti_value averages = gbti_find_line(header, "average_output");
-    gbti_draft_features draft = {NULL, NULL};
+        (size_t)gbti_whole_line(&lines, "max_feature_idx=", 0, GBTI_MOST_COLUMNS - 1) + 1;
+    bool averages = gbti_exists(gbti_find_line(&lines, "average_output"));
     double scale = 1;
-    GBTI_TRY(gbti_read_lightgbm_features(source, header, &draft));
-    GBTI_TRY(gbti_read_lightgbm_task(source, header, &scale));
-    GBTI_TRY(gbti_start_from_zero(source));
-    GBTI_TRY(gbti_read_lightgbm_forest(source, &text, scale, gbti_exists(&averages)));
-    GBTI_TRY(gbti_read_pandas_categories(source, text, &draft));
-    return gbti_keep_schema(source);
+    GBTI_TRY(gbti_read_lightgbm_features(&lines));
+    GBTI_TRY(gbti_read_lightgbm_task(&lines, &scale));
+    gbti_start_from_zero(source->model);
+    GBTI_TRY(gbti_read_lightgbm_forest(&lines, &text, scale, averages));
+    lines.block = text;
+    return gbti_read_pandas_categories(&lines);
 }

@@ -24,62 +24,62 @@ static gbti_bytes gbti_take_block(gbti_bytes *text) {
     const char *start = text->start;
     do {
         gbti_take_line(text);
-    } while (text->length > 0 && !gbti_starts_with(*text, "Tree=") &&
-             !gbti_starts_with(*text, "end of trees"));
+    } while (text->length > 0 && !gbti_starts_with_any(*text, "Tree=\0end of trees\0"));
     return gbti_bytes_between(start, text->start);
 }
 
+/* A block in which lines are looked up. */
+typedef struct gbti_lines {
+    gbti_source *source;
+    gbti_bytes block;
+    gbti_value found; /* by the last look-up */
+} gbti_lines;
+
 /* The rest of the line that starts with `opening`, as a text whose key is the opening without its
- * last mark. It does not exist if there is no such line. */
-static gbti_value gbti_find_line(gbti_bytes block, const char *opening) {
-    gbti_value found = gbti_value_at(block.start);
-    while (block.length > 0) {
-        gbti_bytes line = gbti_take_line(&block);
+ * last mark. It does not exist if there is no such line, and lasts until the next look-up. */
+static gbti_value *gbti_find_line(gbti_lines *lines, const char *opening) {
+    gbti_value *found = &lines->found;
+    *found = *gbti_no_value();
+    for (gbti_bytes rest = lines->block; rest.length > 0 && !gbti_exists(found);) {
+        gbti_bytes line = gbti_take_line(&rest);
         if (gbti_starts_with(line, opening)) {
-            const char *rest = line.start + strlen(opening);
-            found.kind = GBTI_VALUE_TEXT;
-            found.place = line.start;
-            found.key = gbti_bytes_between(line.start, rest - 1);
-            found.content = gbti_bytes_between(rest, line.start + line.length);
-            break;
+            const char *content = line.start + strlen(opening);
+            found->kind = GBTI_VALUE_TEXT;
+            found->place = line.start;
+            found->key = gbti_bytes_between(line.start, content - 1);
+            found->content = gbti_bytes_between(content, line.start + line.length);
         }
     }
     return found;
 }
 
-static gbti_value gbti_required_line(gbti_source *source, gbti_bytes block, const char *opening) {
-    gbti_value line = gbti_find_line(block, opening);
-    if (!gbti_exists(&line)) {
-        gbti_reject(source, block.start, "this block has no line \"%s\"", opening);
+static gbti_value *gbti_required_line(gbti_lines *lines, const char *opening) {
+    if (!gbti_exists(gbti_find_line(lines, opening))) {
+        gbti_reject(lines->source, lines->block.start, "this block has no line \"%s\"", opening);
     }
-    return line;
+    return &lines->found;
 }
 
-static uint32_t gbti_whole_line(gbti_source *source, gbti_bytes block, const char *opening,
-                                uint32_t least, uint32_t most) {
-    gbti_value line = gbti_required_line(source, block, opening);
-    return gbti_whole_setting(source, &line, least, most);
+static uint32_t gbti_whole_line(gbti_lines *lines, const char *opening, uint32_t least,
+                                uint32_t most) {
+    return gbti_whole_setting(lines->source, gbti_required_line(lines, opening), least, most);
 }
 
-/* The numbers on a line, whatever stands between them. */
-static gbti_numbers gbti_numbers_on(gbti_source *source, gbti_value line) {
-    const char *end = line.content.start + line.content.length;
-    for (const char *next = line.content.start; next < end;) {
-        line.count += gbti_json_in_word(*next);
-        next = gbti_json_in_word(*next) ? gbti_json_word_end(next, end) : next + 1;
+/* The numbers on a line, whatever stands between them. Unless `count` is 0, the line must be there
+ * and have that many. */
+static gbti_numbers gbti_number_line(gbti_lines *lines, const char *opening, size_t count) {
+    gbti_value *line =
+        count > 0 ? gbti_required_line(lines, opening) : gbti_find_line(lines, opening);
+    const char *end = line->content.start + line->content.length;
+    for (const char *next = line->content.start; next < end;) {
+        const char *word_end = gbti_json_word_end(next, end);
+        line->count += word_end > next;
+        next = word_end > next ? word_end : next + 1;
     }
-    return gbti_numbers_in(source, &line);
-}
-
-/* A line that must have `count` numbers. One for none may be absent. */
-GBTI_COLD
-static gbti_numbers gbti_number_line(gbti_source *source, gbti_bytes block, const char *opening,
-                                     size_t count) {
-    gbti_value line = count > 0 ? gbti_required_line(source, block, opening) : *gbti_no_value();
-    gbti_numbers numbers = gbti_numbers_on(source, line);
-    line.count = numbers.left;
-    gbti_expect_count(source, &line, count);
-    return numbers;
+    if (count > 0) {
+        gbti_expect_count(lines->source, line, count);
+    }
+    return gbti_numbers_in(lines->source, line);
 }
 
 static double gbti_next_double(gbti_numbers *numbers) {

@@ -12,20 +12,49 @@ enum {
     GBTI_NAN_IS_MISSING
 };
 
+/* The lines of numbers that a tree has, in the order of their openings below. */
+enum {
+    /* These have a number for each split. */
+    GBTI_LINE_LEFTS,
+    GBTI_LINE_RIGHTS,
+    GBTI_LINE_DECISIONS,
+    GBTI_LINE_FEATURES,
+    GBTI_LINE_LIMITS,
+    GBTI_LINE_LEAF_VALUES,
+    /* These may be absent. */
+    GBTI_LINE_SET_ENDS,
+    GBTI_LINE_SET_WORDS,
+    GBTI_LINE_LEAF_COUNTS,
+    GBTI_LINE_SPLIT_VALUES,
+    GBTI_LINE_SPLIT_COUNTS,
+    GBTI_LINE_GAINS,
+    GBTI_TREE_LINES
+};
+
+static const char gbti_tree_line_openings[] =
+    "left_child=\0right_child=\0decision_type=\0split_feature=\0threshold=\0leaf_value=\0"
+    "cat_boundaries=\0cat_threshold=\0leaf_count=\0internal_value=\0internal_count=\0split_gain=";
+
 typedef struct gbti_lightgbm_tree {
-    gbti_source *source;
-    gbti_bytes block;
+    gbti_lines *lines;
     double scale; /* of every leaf */
     gbti_tree_shape shape;
     uint32_t splits;
+    int64_t sets_taken, set_words_taken; /* the splits take the sets in their order */
+    gbti_numbers numbers[GBTI_TREE_LINES];
 } gbti_lightgbm_tree;
 
-static gbti_numbers gbti_split_line(gbti_lightgbm_tree *tree, const char *opening) {
-    return gbti_number_line(tree->source, tree->block, opening, tree->splits);
+static void gbti_find_tree_lines(gbti_lightgbm_tree *tree) {
+    for (size_t line = 0; line < GBTI_TREE_LINES; line++) {
+        size_t count = line == GBTI_LINE_LEAF_VALUES ? tree->splits + 1 : tree->splits;
+        tree->numbers[line] =
+            gbti_number_line(tree->lines, gbti_skip_texts(gbti_tree_line_openings, line),
+                             line < GBTI_LINE_SET_ENDS ? count : 0);
+    }
 }
 
-GBTI_OUTLINED gbti_numbers gbti_optional_line(gbti_lightgbm_tree *tree, const char *opening) {
-    return gbti_numbers_on(tree->source, gbti_find_line(tree->block, opening));
+static gbt_status gbti_reject_tree(const gbti_lightgbm_tree *tree, const char *fault) {
+    return gbti_reject(tree->lines->source, tree->lines->block.start, "%s", fault);
 }
 
 static uint32_t gbti_next_child(gbti_numbers *children, uint32_t splits) {
@@ -35,24 +64,22 @@ static uint32_t gbti_next_child(gbti_numbers *children, uint32_t splits) {
 
 /* LightGBM sends a set of categories left and we send it right, so those children swap. */
 static gbt_status gbti_read_lightgbm_shape(gbti_lightgbm_tree *tree) {
+    gbti_source *source = tree->lines->source;
     gbti_tree_shape *shape = &tree->shape;
-    gbti_numbers lefts = gbti_split_line(tree, "left_child=");
-    gbti_numbers rights = gbti_split_line(tree, "right_child=");
-    gbti_numbers decisions = gbti_split_line(tree, "decision_type=");
-    GBTI_TRY(gbti_shape_resize(tree->source, shape, 2 * tree->splits + 1));
-    for (uint32_t id = 0; id < shape->count; id++) {
+    gbti_numbers decisions = tree->numbers[GBTI_LINE_DECISIONS];
+    GBTI_TRY(gbti_shape_reset(source, shape, 2 * tree->splits + 1));
+    for (uint32_t id = 0; id < tree->splits; id++) {
         bool swaps =
             gbti_next_integer(&decisions, 0, GBTI_LAST_DECISION) & GBTI_DECIDES_BY_CATEGORY;
-        bool leaf = id >= tree->splits;
-        shape->left[id] =
-            leaf ? GBTI_NO_CHILD : gbti_next_child(swaps ? &rights : &lefts, tree->splits);
-        shape->right[id] =
-            leaf ? GBTI_NO_CHILD : gbti_next_child(swaps ? &lefts : &rights, tree->splits);
+        for (int side = 0; side < 2; side++) {
+            shape->peers[id].children[side ^ swaps] =
+                gbti_next_child(&tree->numbers[GBTI_LINE_LEFTS + side], tree->splits);
+        }
     }
-    GBTI_TRY(gbti_add_shaped_tree(tree->source, shape, tree->block.start));
+    GBTI_TRY(gbti_add_shaped_tree(source, shape, tree->lines->block.start));
     for (uint32_t id = 0; id < shape->count; id++) {
-        if (shape->numbers[id] == GBTI_UNREACHED) {
-            return gbti_reject(tree->source, tree->block.start, "this tree has a stray node");
+        if (shape->peers[id].number == GBTI_UNREACHED) {
+            return gbti_reject_tree(tree, "this tree has a stray node");
         }
     }
     return GBT_OK;
@@ -83,94 +110,77 @@ static void gbti_set_numeric_test(gbti_node *node, double limit, int64_t decisio
     }
 }
 
-/* The sets of a tree, which its splits take in their order. */
-typedef struct gbti_lightgbm_sets {
-    gbti_numbers ends, words;
-    int64_t taken, words_taken;
-} gbti_lightgbm_sets;
-
-static gbt_status gbti_read_lightgbm_set(gbti_lightgbm_tree *tree, gbti_lightgbm_sets *sets,
-                                         double index, gbti_node *node) {
-    gbti_source *source = tree->source;
-    if (index != (double)sets->taken++ || sets->ends.left == 0) {
-        return gbti_reject(source, tree->block.start,
-                           "a split of this tree has no set of categories");
+static gbt_status gbti_read_lightgbm_set(gbti_lightgbm_tree *tree, double index, gbti_node *node) {
+    gbti_source *source = tree->lines->source;
+    gbti_numbers *ends = &tree->numbers[GBTI_LINE_SET_ENDS];
+    gbti_numbers *words = &tree->numbers[GBTI_LINE_SET_WORDS];
+    if (index != (double)tree->sets_taken++ || ends->left == 0) {
+        return gbti_reject_tree(tree, "a split of this tree has no set of categories");
     }
-    const int64_t most_words = (int64_t)GBTI_CATEGORY_LIMIT / 32;
-    int64_t start = sets->words_taken;
-    int64_t room = (int64_t)gbti_min(sets->words.left, (size_t)most_words);
-    sets->words_taken = gbti_next_integer(&sets->ends, start, start + room);
+    const size_t most_words = (size_t)GBTI_CATEGORY_LIMIT / 32;
+    int64_t start = tree->set_words_taken;
+    tree->set_words_taken =
+        gbti_next_integer(ends, start, start + (int64_t)gbti_min(words->left, most_words));
     GBTI_TRY(source->status);
     gbti_forest *forest = &source->model->forest;
-    uint32_t count = (uint32_t)(sets->words_taken - start);
+    uint32_t count = (uint32_t)(tree->set_words_taken - start);
     GBTI_TRY(gbti_forest_add_set(&source->model->heap, forest, node, count, source->error));
     for (uint32_t i = 0; i < count; i++) {
-        forest->sets[node->extra + 1 + i] =
-            (uint32_t)gbti_next_integer(&sets->words, 0, UINT32_MAX);
+        forest->sets[node->extra + 1 + i] = (uint32_t)gbti_next_integer(words, 0, UINT32_MAX);
     }
     node->test |= GBTI_MISSING_LEFT;
     return GBT_OK;
 }
 
-GBTI_COLD
-static gbt_status gbti_read_lightgbm_splits(gbti_lightgbm_tree *tree) {
-    gbti_forest *forest = &tree->source->model->forest;
-    int64_t last_feature = (int64_t)tree->source->model->schema.feature_count - 1;
-    gbti_numbers features = gbti_split_line(tree, "split_feature=");
-    gbti_numbers limits = gbti_split_line(tree, "threshold=");
-    gbti_numbers decisions = gbti_split_line(tree, "decision_type=");
-    gbti_lightgbm_sets sets = {gbti_optional_line(tree, "cat_boundaries="),
-                               gbti_optional_line(tree, "cat_threshold="), 0, 0};
-    gbti_next_integer(&sets.ends, 0, 0);
-    for (uint32_t id = 0; id < tree->splits; id++) {
-        gbti_node *node = &forest->nodes[gbti_shaped_place(forest, &tree->shape, id)];
-        node->test = (uint32_t)gbti_next_integer(&features, 0, last_feature);
-        double limit = gbti_next_double(&limits);
-        int64_t decision = gbti_next_integer(&decisions, 0, GBTI_LAST_DECISION);
-        if (decision & GBTI_DECIDES_BY_CATEGORY) {
-            GBTI_TRY(gbti_read_lightgbm_set(tree, &sets, limit, node));
-        } else {
-            gbti_set_numeric_test(node, limit, decision);
-        }
+static gbt_status gbti_read_lightgbm_split(gbti_lightgbm_tree *tree, gbti_node *node) {
+    int64_t last_feature = (int64_t)tree->lines->source->model->schema.feature_count - 1;
+    node->test = (uint32_t)gbti_next_integer(&tree->numbers[GBTI_LINE_FEATURES], 0, last_feature);
+    double limit = gbti_next_double(&tree->numbers[GBTI_LINE_LIMITS]);
+    int64_t decision =
+        gbti_next_integer(&tree->numbers[GBTI_LINE_DECISIONS], 0, GBTI_LAST_DECISION);
+    if (decision & GBTI_DECIDES_BY_CATEGORY) {
+        return gbti_read_lightgbm_set(tree, limit, node);
     }
-    return tree->source->status;
+    gbti_set_numeric_test(node, limit, decision);
+    return GBT_OK;
 }
 
 /* A node's cover is its count of rows, by which LightGBM weighs its own explanations. */
-static gbt_status gbti_read_lightgbm_values(gbti_lightgbm_tree *tree) {
-    gbti_forest *forest = &tree->source->model->forest;
-    gbti_numbers leaf_values =
-        gbti_number_line(tree->source, tree->block, "leaf_value=", tree->splits + 1);
-    gbti_numbers leaf_counts = gbti_optional_line(tree, "leaf_count=");
-    gbti_numbers split_values = gbti_optional_line(tree, "internal_value=");
-    gbti_numbers split_counts = gbti_optional_line(tree, "internal_count=");
-    gbti_numbers gains = gbti_optional_line(tree, "split_gain=");
-    for (uint32_t id = 0; id < tree->shape.count; id++) {
+static gbt_status gbti_read_lightgbm_nodes(gbti_lightgbm_tree *tree) {
+    const gbti_tree_shape *shape = &tree->shape;
+    gbti_numbers *numbers = tree->numbers;
+    tree->sets_taken = 0;
+    tree->set_words_taken = gbti_next_integer(&numbers[GBTI_LINE_SET_ENDS], 0, 0);
+    for (uint32_t id = 0; id < shape->count; id++) {
         bool leaf = id >= tree->splits;
-        size_t place = gbti_shaped_place(forest, &tree->shape, id);
-        gbti_node_stats *stats = &forest->stats[place];
-        stats->gain = leaf ? 0 : gbti_next_float(&gains);
-        stats->cover = gbti_next_float(leaf ? &leaf_counts : &split_counts);
-        stats->weight =
-            (float)(gbti_next_double(leaf ? &leaf_values : &split_values) * tree->scale);
+        gbti_node *node = &shape->nodes[shape->peers[id].number];
+        gbti_node_stats *stats = &shape->stats[shape->peers[id].number];
+        double value =
+            gbti_next_double(&numbers[leaf ? GBTI_LINE_LEAF_VALUES : GBTI_LINE_SPLIT_VALUES]);
+        stats->weight = (float)(value * tree->scale);
+        stats->cover =
+            gbti_next_float(&numbers[leaf ? GBTI_LINE_LEAF_COUNTS : GBTI_LINE_SPLIT_COUNTS]);
         if (leaf) {
-            forest->nodes[place].value = stats->weight;
+            node->value = stats->weight;
+        } else {
+            stats->gain = gbti_next_float(&numbers[GBTI_LINE_GAINS]);
+            GBTI_TRY(gbti_read_lightgbm_split(tree, node));
         }
     }
-    return tree->source->status;
+    return tree->lines->source->status;
 }
 
-/* Appends the tree of `tree->block` to the model, with output 0. */
+/* Appends the tree of `tree->lines` to the model, with output 0. */
 GBTI_COLD
 static gbt_status gbti_read_lightgbm_tree(gbti_lightgbm_tree *tree) {
-    gbti_source *source = tree->source;
-    gbti_value linear = gbti_find_line(tree->block, "is_linear=");
-    if (gbti_whole_setting(source, &linear, 0, 1)) {
-        return gbti_decline(source, linear.place,
+    gbti_source *source = tree->lines->source;
+    const gbti_value *linear = gbti_find_line(tree->lines, "is_linear=");
+    if (gbti_whole_setting(source, linear, 0, 1)) {
+        return gbti_decline(source, linear->place,
                             "gbt has no linear leaves; train the model without linear_tree");
     }
-    tree->splits = gbti_whole_line(source, tree->block, "num_leaves=", 1, INT32_MAX / 2) - 1;
+    tree->splits = gbti_whole_line(tree->lines, "num_leaves=", 1, INT32_MAX / 2) - 1;
+    gbti_find_tree_lines(tree);
     GBTI_TRY(gbti_read_lightgbm_shape(tree));
-    GBTI_TRY(gbti_read_lightgbm_splits(tree));
-    return gbti_read_lightgbm_values(tree);
+    return gbti_read_lightgbm_nodes(tree);
 }

@@ -1,8 +1,8 @@
 /* Loading a model from memory: telling its format, and naming what is not a model. */
 
-static bool gbti_bytes_hold(gbti_bytes bytes, const char *text) {
+static bool gbti_holds_any(gbti_bytes bytes, const char *texts) {
     for (; bytes.length > 0; bytes.start++, bytes.length--) {
-        if (gbti_starts_with(bytes, text)) {
+        if (gbti_starts_with_any(bytes, texts)) {
             return true;
         }
     }
@@ -11,10 +11,9 @@ static bool gbti_bytes_hold(gbti_bytes bytes, const char *text) {
 
 /* XGBoost's first format has 136 bytes of numbers, and then names its objective and booster. */
 static bool gbti_is_old_binary(gbti_bytes opening) {
-    return gbti_starts_with(opening, "binf") || gbti_starts_with(opening, "CONFIG-offset:") ||
+    return gbti_starts_with_any(opening, "binf\0CONFIG-offset:\0") ||
            (memchr(opening.start, '\0', opening.length) &&
-            (gbti_bytes_hold(opening, "gbtree") || gbti_bytes_hold(opening, "gblinear") ||
-             gbti_bytes_hold(opening, "dart")));
+            gbti_holds_any(opening, "gbtree\0gblinear\0dart\0"));
 }
 
 /* Only the very start counts, since a model's names may spell anything. */
@@ -22,23 +21,16 @@ static bool gbti_is_dump(gbti_bytes opening) {
     while (opening.length > 0 && (opening.start[0] == '[' || gbti_is_space(opening.start[0]))) {
         opening = gbti_bytes_between(opening.start + 1, opening.start + opening.length);
     }
-    return gbti_starts_with(opening, "booster[") || gbti_starts_with(opening, "0:[") ||
-           gbti_starts_with(opening, "0:leaf") || gbti_starts_with(opening, "digraph") ||
-           gbti_starts_with(opening, "bias:") || gbti_starts_with(opening, "{ \"nodeid\": 0") ||
-           gbti_starts_with(opening, "{ \"bias\": [");
+    return gbti_starts_with_any(opening, "0:[\0"
+                                         "0:leaf\0booster[\0digraph\0bias:\0"
+                                         "{ \"nodeid\": 0\0{ \"bias\": [\0");
 }
 
 /* Protocols before 2 have no mark, and joblib may wrap a pickle in zlib's format. */
 static bool gbti_is_pickle(gbti_bytes opening) {
-    if (opening.length < 2) {
-        return false;
-    }
-    uint8_t first = (uint8_t)opening.start[0];
-    uint8_t second = (uint8_t)opening.start[1];
-    return (first == 0x80 && second >= 2 && second <= 5) ||
-           gbti_starts_with(opening, "ccopy_reg") ||
-           (first == 0x78 &&
-            (second == 0x01 || second == 0x5e || second == 0x9c || second == 0xda));
+    static const char protocols[] = "ccopy_reg\0\x80\x02\0\x80\x03\0\x80\x04\0\x80\x05\0";
+    static const char zlib_levels[] = "\x78\x01\0\x78\x5e\0\x78\x9c\0\x78\xda\0";
+    return gbti_starts_with_any(opening, protocols) || gbti_starts_with_any(opening, zlib_levels);
 }
 
 /* What to say of a file that people often take for a model, or null. */
@@ -47,7 +39,7 @@ static const char *gbti_name_stranger(gbti_bytes opening) {
         return "this is a Python pickle; load it in Python and call "
                "save_model(\"model.json\") on it";
     }
-    if (gbti_starts_with(opening, "\x1f\x8b") || gbti_starts_with(opening, "PK\x03\x04")) {
+    if (gbti_starts_with_any(opening, "\x1f\x8b\0PK\x03\x04\0")) {
         return "this is a compressed file; unpack it first";
     }
     if (gbti_is_dump(opening)) {
@@ -55,13 +47,6 @@ static const char *gbti_name_stranger(gbti_bytes opening) {
                "use save_model(\"model.json\"), not dump_model";
     }
     return NULL;
-}
-
-static gbt_status gbti_read_document(gbti_source *source, gbti_bytes text,
-                                     gbt_status (*step)(gbti_parser *)) {
-    const gbti_value *root = NULL;
-    GBTI_TRY(gbti_parse_document(source, text, step, &root));
-    return gbti_read_xgboost(source, root);
 }
 
 static gbt_status gbti_read_by_content(gbti_source *source) {
@@ -83,29 +68,47 @@ static gbt_status gbti_read_by_content(gbti_source *source) {
     if (gbti_is_lightgbm(text)) {
         return gbti_read_lightgbm(source, text);
     }
-    if (text.length > 1 && text.start[0] == '{' && text.start[1] &&
-        strchr("LlIiU$#", text.start[1])) {
-        return gbti_read_document(source, text, gbti_ubjson_step);
-    }
-    if (!gbti_starts_with(text, "{\"") && gbti_is_old_binary(opening)) {
+    bool binary = text.length > 1 && text.start[0] == '{' && text.start[1] &&
+                  strchr("LlIiU$#", text.start[1]);
+    if (!binary && !gbti_starts_with(text, "{\"") && gbti_is_old_binary(opening)) {
         return gbti_fail(source->error, GBT_ERROR_FORMAT,
                          "this is XGBoost's old binary format; load it in XGBoost 3.0 or earlier "
                          "and call save_model(\"model.json\")");
     }
-    if (text.start[0] == '{') {
-        return gbti_read_document(source, text, gbti_json_step);
+    if (text.start[0] != '{') {
+        return gbti_reject(source, text.start, "this is not a model of XGBoost, LightGBM or gbt");
     }
-    return gbti_reject(source, text.start, "this is not a model of XGBoost, LightGBM or gbt");
+    return gbti_read_xgboost(
+        source, gbti_parse_document(source, text, binary ? gbti_ubjson_step : gbti_json_step));
+}
+
+/* Moves the model's names out of the file and the scratch memory, and checks that they differ. */
+static gbt_status gbti_keep_schema(gbt_model *model, gbt_error *error) {
+    gbt_status status = gbti_schema_own(&model->heap, &model->schema, error);
+    if (status == GBT_OK || status == GBT_ERROR_MEMORY) {
+        return status;
+    }
+    if (error) {
+        error->status = GBT_ERROR_FORMAT;
+    }
+    return GBT_ERROR_FORMAT;
 }
 
 /* Fills a fresh model. One limit covers it and the scratch memory. */
 static gbt_status gbti_read_model(gbt_model *model, gbti_bytes bytes, gbt_error *error) {
-    gbti_source source = {bytes.start, bytes.start + bytes.length,
-                          model,       gbti_heap_within(&model->heap),
-                          GBT_OK,      error};
+    gbti_source source = {gbti_heap_within(&model->heap),
+                          bytes.start,
+                          bytes.start + bytes.length,
+                          model,
+                          NULL,
+                          GBT_OK,
+                          error};
     uint64_t mode = gbti_enter_standard_floats();
     gbt_status status = gbti_read_by_content(&source);
     gbti_restore_floats(mode);
+    if (status == GBT_OK) {
+        status = gbti_keep_schema(model, error);
+    }
     gbti_heap_destroy(&source.scratch);
     return status;
 }

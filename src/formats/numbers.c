@@ -20,21 +20,26 @@ GBTI_OUTLINED gbti_numbers gbti_numbers_in(gbti_source *source, const gbti_value
     return numbers;
 }
 
-/* The `count` numbers of a member that must be there. */
-static gbti_numbers gbti_required_numbers(gbti_source *source, const gbti_value *object,
+/* The numbers of a member, however many it has; none if it is absent. */
+static gbti_numbers gbti_listed_numbers(gbti_source *source, const gbti_value *object,
+                                        const char *key) {
+    return gbti_numbers_in(source, gbti_optional(source, object, key, GBTI_VALUE_ARRAY));
+}
+
+/* The `count` numbers of a member. One that is absent reads as zeroes. */
+static gbti_numbers gbti_optional_numbers(gbti_source *source, const gbti_value *object,
                                           const char *key, size_t count) {
-    const gbti_value *array = gbti_required(source, object, key, GBTI_VALUE_ARRAY);
-    gbti_expect_count(source, array, count);
+    const gbti_value *array = gbti_optional(source, object, key, GBTI_VALUE_ARRAY);
+    if (gbti_exists(array)) {
+        gbti_expect_count(source, array, count);
+    }
     return gbti_numbers_in(source, array);
 }
 
-/* A member that is absent reads as zeroes. */
-GBTI_COLD
-static gbti_numbers gbti_optional_numbers(gbti_source *source, const gbti_value *object,
+static gbti_numbers gbti_required_numbers(gbti_source *source, const gbti_value *object,
                                           const char *key, size_t count) {
-    const gbti_value *array = gbti_find_member(object, key);
-    return gbti_exists(array) ? gbti_required_numbers(source, object, key, count)
-                              : gbti_numbers_in(source, array);
+    gbti_require_member(source, object, key);
+    return gbti_optional_numbers(source, object, key, count);
 }
 
 GBTI_COLD
@@ -116,6 +121,10 @@ static int64_t gbti_next_integer(gbti_numbers *numbers, int64_t least, int64_t m
     return value;
 }
 
+static bool gbti_is_integer_text(gbti_bytes text, int64_t *value) {
+    return text.length > 0 && gbti_parse_integer(text.start, text.length, value) == text.length;
+}
+
 /* A setting is a number or, as XGBoost writes most, a text that holds one. */
 static uint32_t gbti_whole_setting(gbti_source *source, const gbti_value *setting, uint32_t least,
                                    uint32_t most) {
@@ -123,11 +132,8 @@ static uint32_t gbti_whole_setting(gbti_source *source, const gbti_value *settin
         gbti_numbers number = gbti_numbers_in(source, setting);
         return (uint32_t)gbti_max((size_t)gbti_next_integer(&number, least, most), least);
     }
-    gbti_bytes text = setting->content;
     int64_t value = 0;
-    bool valid =
-        text.length > 0 && gbti_parse_integer(text.start, text.length, &value) == text.length;
-    if (valid && value >= least && value <= most) {
+    if (gbti_is_integer_text(setting->content, &value) && value >= least && value <= most) {
         return (uint32_t)value;
     }
     if (gbti_exists(setting)) {

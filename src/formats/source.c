@@ -2,9 +2,10 @@
  * several steps and then look at the status once. */
 
 typedef struct gbti_source {
+    gbti_heap scratch; /* lives until the reading ends */
     const char *start, *end;
     gbt_model *model;
-    gbti_heap scratch; /* lives until the reading ends */
+    uint8_t *frame_types; /* those of the model's schema, to be filled in */
     gbt_status status;
     gbt_error *error;
 } gbti_source;
@@ -45,11 +46,12 @@ static gbt_status gbti_reject_cut(gbti_source *source) {
     return gbti_reject(source, source->end, "the model is cut off");
 }
 
-/* Uninitialised scratch memory, or null after any fault. */
+/* Zeroed scratch memory, or null after any fault. */
 GBTI_OUTLINED void *gbti_scratch(gbti_source *source, size_t count, size_t item_size) {
-    void *memory = source->status == GBT_OK ? gbti_alloc(&source->scratch, count, item_size) : NULL;
-    if (!memory && source->status == GBT_OK) {
-        source->status = gbti_out_of_memory(&source->scratch, source->error);
+    void *memory = NULL;
+    if (source->status == GBT_OK) {
+        source->status =
+            gbti_take(&source->scratch, (void *)&memory, count, item_size, source->error);
     }
     return memory;
 }
@@ -72,6 +74,14 @@ static inline const char *gbti_skip_space(const char *next, const char *end) {
     return next;
 }
 
+/* Each of `texts` ends with a 0 byte, and an empty one ends all. */
+static bool gbti_starts_with_any(gbti_bytes bytes, const char *texts) {
+    while (*texts && !gbti_starts_with(bytes, texts)) {
+        texts = gbti_skip_texts(texts, 1);
+    }
+    return *texts != '\0';
+}
+
 /* A terminated copy of a name that the file gives at `place`, or "" after any fault. */
 GBTI_COLD
 static const char *gbti_scratch_name(gbti_source *source, gbti_bytes name, const char *place) {
@@ -79,12 +89,7 @@ static const char *gbti_scratch_name(gbti_source *source, gbti_bytes name, const
         gbti_reject(source, place, "a name holds a zero byte");
     }
     char *copy = GBTI_SCRATCH(source, char, name.length + 1);
-    if (!copy) {
-        return "";
-    }
-    memcpy(copy, name.start, name.length);
-    copy[name.length] = '\0';
-    return copy;
+    return copy ? (const char *)memcpy(copy, name.start, name.length) : "";
 }
 
 /* A set takes a bit for each code up to its highest, so a few bytes of a file can ask for 2 MiB.
@@ -102,17 +107,4 @@ static gbt_status gbti_add_weighed_set(gbti_source *source, const char *place, g
                             "1,024 times the file's size");
     }
     return gbti_forest_add_set(&model->heap, &model->forest, node, words, source->error);
-}
-
-/* Moves the model's names out of the file and the scratch memory, and checks that they differ. */
-GBTI_COLD
-static gbt_status gbti_keep_schema(gbti_source *source) {
-    GBTI_TRY(source->status);
-    gbt_error fault = {GBT_OK, ""};
-    gbt_status status = gbti_schema_own(&source->model->heap, &source->model->schema, &fault);
-    if (status == GBT_OK) {
-        return GBT_OK;
-    }
-    status = status == GBT_ERROR_MEMORY ? status : GBT_ERROR_FORMAT;
-    return gbti_fail(source->error, status, "%s", fault.message);
 }

@@ -3,41 +3,50 @@
 
 #define GBTI_NO_CHILD UINT32_MAX
 
-/* The arrays are indexed by the peer's numbers, and serve one tree after another. */
+/* A node under the peer's number. */
+typedef struct gbti_peer_node {
+    uint32_t children[2]; /* from the reader; a leaf's first is GBTI_NO_CHILD */
+    uint32_t number;      /* ours, or GBTI_UNREACHED */
+    uint32_t queued;      /* the node that has this place in the walk */
+} gbti_peer_node;
+
+/* It serves one tree after another. */
 typedef struct gbti_tree_shape {
+    gbti_peer_node *peers;
     uint32_t count;
-    uint32_t *left, *right; /* from the reader; a leaf's left is GBTI_NO_CHILD */
-    uint32_t *numbers;      /* ours, or GBTI_UNREACHED */
-    uint32_t *queue;
+    gbti_node *nodes; /* the tree's in the forest, once it has been added */
+    gbti_node_stats *stats;
 } gbti_tree_shape;
 
+/* Makes `count` leaves that nothing reaches. */
 GBTI_COLD
-static gbt_status gbti_shape_resize(gbti_source *source, gbti_tree_shape *shape, uint32_t count) {
+static gbt_status gbti_shape_reset(gbti_source *source, gbti_tree_shape *shape, uint32_t count) {
     GBTI_TRY(source->status);
+    GBTI_TRY(GBTI_RESERVE(&source->scratch, shape->peers, count, source->error));
+    memset(shape->peers, 0xff, count * sizeof *shape->peers);
     shape->count = count;
-    GBTI_TRY(GBTI_RESERVE(&source->scratch, shape->left, count, source->error));
-    GBTI_TRY(GBTI_RESERVE(&source->scratch, shape->right, count, source->error));
-    GBTI_TRY(GBTI_RESERVE(&source->scratch, shape->numbers, count, source->error));
-    return GBTI_RESERVE(&source->scratch, shape->queue, count, source->error);
+    return GBT_OK;
+}
+
+static bool gbti_peer_is_leaf(const gbti_peer_node *peer) {
+    return peer->children[0] == GBTI_NO_CHILD;
 }
 
 /* Numbers the nodes level by level. Returns a node with a bad child, or GBTI_NO_CHILD. */
-static uint32_t gbti_shape_walk(gbti_tree_shape *shape, bool *in_order) {
-    for (uint32_t id = 0; id < shape->count; id++) {
-        shape->numbers[id] = id == 0 ? 0 : GBTI_UNREACHED;
-    }
-    shape->queue[0] = 0;
+static uint32_t gbti_shape_walk(gbti_peer_node *peers, uint32_t count, bool *in_order) {
+    peers[0].number = 0;
+    peers[0].queued = 0;
     for (uint32_t done = 0, queued = 1; done < queued; done++) {
-        uint32_t id = shape->queue[done];
-        const uint32_t children[] = {shape->left[id], shape->right[id]};
-        for (uint32_t side = 0; side < 2 && children[0] != GBTI_NO_CHILD; side++) {
+        uint32_t id = peers[done].queued;
+        const uint32_t *children = peers[id].children;
+        for (uint32_t side = 0; side < 2 && !gbti_peer_is_leaf(&peers[id]); side++) {
             uint32_t child = children[side];
-            if (child >= shape->count || shape->numbers[child] != GBTI_UNREACHED) {
+            if (child >= count || peers[child].number != GBTI_UNREACHED) {
                 return id;
             }
             *in_order = *in_order && child > id && child == children[0] + side;
-            shape->numbers[child] = queued;
-            shape->queue[queued++] = child;
+            peers[child].number = queued;
+            peers[queued++].queued = child;
         }
     }
     return GBTI_NO_CHILD;
@@ -50,27 +59,27 @@ static gbt_status gbti_add_shaped_tree(gbti_source *source, gbti_tree_shape *sha
     GBTI_TRY(source->status);
     gbti_forest *forest = &source->model->forest;
     bool in_order = true;
-    uint32_t culprit = gbti_shape_walk(shape, &in_order);
+    gbti_peer_node *peers = shape->peers;
+    uint32_t culprit = gbti_shape_walk(peers, shape->count, &in_order);
     if (culprit != GBTI_NO_CHILD) {
         return gbti_reject(source, place,
                            "node %u of tree %zu has a child that is out of range or not its own",
                            culprit, forest->tree_count);
     }
-    for (uint32_t id = 0; in_order && id < shape->count; id++) {
-        shape->numbers[id] = shape->numbers[id] == GBTI_UNREACHED ? GBTI_UNREACHED : id;
-    }
     size_t first = forest->node_count;
     GBTI_TRY(gbti_forest_add_tree(&source->model->heap, forest, shape->count, source->error));
+    shape->nodes = forest->nodes + first;
+    shape->stats = forest->stats + first;
     for (uint32_t id = 0; id < shape->count; id++) {
-        if (shape->numbers[id] != GBTI_UNREACHED && shape->left[id] != GBTI_NO_CHILD) {
-            forest->nodes[first + shape->numbers[id]].left = shape->numbers[shape->left[id]];
+        gbti_peer_node *peer = &peers[id];
+        if (peer->number == GBTI_UNREACHED) {
+            continue;
+        }
+        peer->number = in_order ? id : peer->number;
+        if (!gbti_peer_is_leaf(peer)) {
+            uint32_t left = peer->children[0];
+            shape->nodes[peer->number].left = in_order ? left : peers[left].number;
         }
     }
     return GBT_OK;
-}
-
-/* Where the peer's node `id` of the last tree stands in the forest's nodes and statistics. */
-static size_t gbti_shaped_place(const gbti_forest *forest, const gbti_tree_shape *shape,
-                                uint32_t id) {
-    return forest->node_count - shape->count + shape->numbers[id];
 }

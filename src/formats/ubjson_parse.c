@@ -38,18 +38,18 @@ static inline int64_t gbti_ubjson_number(const char *bytes, char marker) {
     return (int64_t)bits;
 }
 
-static gbt_status gbti_ubjson_skip(gbti_parser *parser, size_t count, size_t width) {
+/* Returns whether there was as much to skip. */
+static bool gbti_ubjson_skip(gbti_parser *parser, size_t count, size_t width) {
     if (width > 0 && count > (size_t)(parser->end - parser->next) / width) {
-        return gbti_reject_cut(parser->source);
+        gbti_reject_cut(parser->source);
+        return false;
     }
     parser->next += count * width;
-    return GBT_OK;
+    return true;
 }
 
-static gbt_status gbti_ubjson_marker(gbti_parser *parser, char *marker) {
-    GBTI_TRY(gbti_ubjson_skip(parser, 1, 1));
-    *marker = parser->next[-1];
-    return GBT_OK;
+static char gbti_ubjson_marker(gbti_parser *parser) {
+    return (char)(gbti_ubjson_skip(parser, 1, 1) ? parser->next[-1] : '\0');
 }
 
 static bool gbti_ubjson_takes(gbti_parser *parser, char marker) {
@@ -58,97 +58,100 @@ static bool gbti_ubjson_takes(gbti_parser *parser, char marker) {
     return found;
 }
 
-/* A length or a count, which the bytes that remain must have room for. */
-static gbt_status gbti_ubjson_length(gbti_parser *parser, size_t *length) {
-    const char *place = parser->next;
-    char marker = 0;
-    GBTI_TRY(gbti_ubjson_marker(parser, &marker));
-    int width = gbti_ubjson_width(marker);
-    if (width <= 0 || gbti_ubjson_is_real(marker)) {
-        return gbti_reject(parser->source, place, "expected a length in the UBJSON");
-    }
-    GBTI_TRY(gbti_ubjson_skip(parser, 1, (size_t)width));
-    int64_t value = gbti_ubjson_number(place + 1, marker);
-    if (value < 0 || value > parser->end - parser->next) {
-        return gbti_reject(parser->source, place,
-                           "a length of %lld passes the end: the model is cut off or damaged",
-                           (long long)value);
-    }
-    *length = (size_t)value;
-    return GBT_OK;
+static void gbti_ubjson_reject(gbti_parser *parser, const char *place, const char *wanted) {
+    gbti_reject(parser->source, place, "expected a %s in the UBJSON", wanted);
 }
 
-static gbt_status gbti_ubjson_text(gbti_parser *parser, gbti_bytes *text) {
-    GBTI_TRY(gbti_ubjson_length(parser, &text->length));
-    text->start = parser->next;
-    parser->next += text->length;
-    return GBT_OK;
+/* A length or a count, which the bytes that remain must have room for; 0 if it is at fault. */
+static size_t gbti_ubjson_length(gbti_parser *parser) {
+    const char *place = parser->next;
+    char marker = gbti_ubjson_marker(parser);
+    int width = gbti_ubjson_width(marker);
+    if (width <= 0 || gbti_ubjson_is_real(marker)) {
+        gbti_ubjson_reject(parser, place, "length");
+    } else if (gbti_ubjson_skip(parser, 1, (size_t)width)) {
+        int64_t length = gbti_ubjson_number(place + 1, marker);
+        if (length >= 0 && length <= parser->end - parser->next) {
+            return (size_t)length;
+        }
+        gbti_reject(parser->source, place,
+                    "a length of %lld passes the end: the model is cut off or damaged",
+                    (long long)length);
+    }
+    return 0;
+}
+
+static gbti_bytes gbti_ubjson_text(gbti_parser *parser) {
+    size_t length = gbti_ubjson_length(parser);
+    gbti_bytes text = {parser->next, length};
+    parser->next += length;
+    return text;
 }
 
 /* After its bracket, a container may give one type for all its values, and their count. */
 GBTI_COLD
-static gbt_status gbti_ubjson_container(gbti_parser *parser, gbti_value *container) {
-    bool typed = gbti_ubjson_takes(parser, '$');
-    if (typed) {
-        GBTI_TRY(gbti_ubjson_marker(parser, &container->marker));
-    }
-    if (typed && gbti_ubjson_width(container->marker) <= 0 && container->marker != 'S') {
-        return gbti_reject(parser->source, parser->next - 1, "expected a type in the UBJSON");
+static void gbti_ubjson_container(gbti_parser *parser, gbti_value *container) {
+    if (gbti_ubjson_takes(parser, '$')) {
+        container->marker = gbti_ubjson_marker(parser);
+        if (gbti_ubjson_width(container->marker) <= 0 && container->marker != 'S') {
+            gbti_ubjson_reject(parser, parser->next - 1, "type");
+        }
     }
     if (gbti_ubjson_takes(parser, '#')) {
-        GBTI_TRY(gbti_ubjson_length(parser, &container->declared_count));
-    } else if (typed) {
-        return gbti_reject(parser->source, parser->next, "expected a count in the UBJSON");
+        container->declared_count = gbti_ubjson_length(parser);
+    } else if (container->marker) {
+        gbti_ubjson_reject(parser, parser->next, "count");
     }
     container->content.start = parser->next;
-    return GBT_OK;
 }
 
 /* `marker` is the container's type, or 0. */
-static gbt_status gbti_ubjson_value(gbti_parser *parser, gbti_bytes key, char marker) {
-    gbti_value value = gbti_value_at(parser->next);
-    value.key = key;
-    value.binary = true;
+static void gbti_ubjson_value(gbti_parser *parser, char marker) {
+    gbti_value *value = &parser->value;
+    value->place = parser->next;
+    value->binary = true;
     if (!marker) {
-        GBTI_TRY(gbti_ubjson_marker(parser, &marker));
+        marker = gbti_ubjson_marker(parser);
     }
-    if (gbti_ubjson_width(marker) >= 0) {
-        value.kind = GBTI_VALUE_NUMBER;
-        value.marker = marker;
-        value.content.start = parser->next;
-        GBTI_TRY(gbti_ubjson_skip(parser, 1, (size_t)gbti_ubjson_width(marker)));
+    int width = gbti_ubjson_width(marker);
+    if (width >= 0) {
+        value->kind = GBTI_VALUE_NUMBER;
+        value->marker = marker;
+        value->content.start = parser->next;
+        gbti_ubjson_skip(parser, 1, (size_t)width);
     } else if (marker == 'S' || marker == 'H') {
-        value.kind = GBTI_VALUE_TEXT;
-        GBTI_TRY(gbti_ubjson_text(parser, &value.content));
+        value->kind = GBTI_VALUE_TEXT;
+        value->content = gbti_ubjson_text(parser);
     } else if (marker == '{' || marker == '[') {
-        value.kind = marker == '{' ? GBTI_VALUE_OBJECT : GBTI_VALUE_ARRAY;
-        GBTI_TRY(gbti_ubjson_container(parser, &value));
+        value->kind = marker == '{' ? GBTI_VALUE_OBJECT : GBTI_VALUE_ARRAY;
+        gbti_ubjson_container(parser, value);
     } else if (marker != 'Z') {
-        return gbti_reject(parser->source, value.place, "expected a value in the UBJSON");
+        gbti_ubjson_reject(parser, value->place, "value");
     }
-    return gbti_parser_add(parser, &value);
 }
 
-/* Takes the next value with its key, or ends the open container. */
-static gbt_status gbti_ubjson_step(gbti_parser *parser) {
-    gbti_bytes key = {"", 0};
-    if (parser->depth == 0) {
-        return gbti_ubjson_value(parser, key, 0);
-    }
-    gbti_value *open = &parser->values[parser->open];
+/* Takes the key before the next value, unless `open` ends first. */
+static bool gbti_ubjson_reach_value(gbti_parser *parser, gbti_value *open) {
     bool in_object = open->kind == GBTI_VALUE_OBJECT;
     int width = gbti_ubjson_width(open->marker);
     if (!in_object && width > 0) {
-        GBTI_TRY(gbti_ubjson_skip(parser, open->declared_count, (size_t)width));
+        gbti_ubjson_skip(parser, open->declared_count, (size_t)width);
         open->count = open->declared_count;
     }
     if (open->declared_count == SIZE_MAX ? gbti_ubjson_takes(parser, in_object ? '}' : ']')
                                          : open->count == open->declared_count) {
-        gbti_parser_close(parser);
-        return GBT_OK;
+        return false;
     }
     if (in_object) {
-        GBTI_TRY(gbti_ubjson_text(parser, &key));
+        parser->value.key = gbti_ubjson_text(parser);
     }
-    return gbti_ubjson_value(parser, key, open->marker);
+    return true;
+}
+
+static bool gbti_ubjson_step(gbti_parser *parser, gbti_value *open) {
+    if (open && !gbti_ubjson_reach_value(parser, open)) {
+        return false;
+    }
+    gbti_ubjson_value(parser, (char)(open ? open->marker : '\0'));
+    return true;
 }

@@ -6,16 +6,15 @@
 #define GBTI_INTEGER_TEXT_SIZE 24
 
 static const char **gbti_read_text_categories(gbti_source *source, const gbti_value *entry,
-                                              size_t *count) {
+                                              const gbti_value *values, size_t *count) {
     const gbti_value *starts = gbti_required(source, entry, "offsets", GBTI_VALUE_ARRAY);
-    const gbti_value *values = gbti_required(source, entry, "values", GBTI_VALUE_ARRAY);
     gbti_numbers offsets = gbti_numbers_in(source, starts);
     gbti_numbers bytes = gbti_numbers_in(source, values);
     *count = gbti_max(starts->count, 1) - 1;
     const char **names = GBTI_SCRATCH(source, const char *, *count);
     char *next = GBTI_SCRATCH(source, char, values->count + *count);
     int64_t done = gbti_next_integer(&offsets, 0, 0);
-    for (size_t code = 0; code < *count && source->status == GBT_OK; code++) {
+    for (size_t code = 0; code < *count && source->status == GBT_OK; code++, next++) {
         names[code] = next;
         for (int64_t end = gbti_next_integer(&offsets, done, (int64_t)values->count); done < end;
              done++) {
@@ -24,7 +23,6 @@ static const char **gbti_read_text_categories(gbti_source *source, const gbti_va
                 gbti_reject_value(source, values, "holds a zero byte");
             }
         }
-        *next++ = '\0';
     }
     if (bytes.left > 0) {
         gbti_reject_value(source, starts, "should end at the last byte of the values");
@@ -40,47 +38,47 @@ static void gbti_name_integer(int64_t stored, uint32_t type, char *text) {
     gbti_format(text, GBTI_INTEGER_TEXT_SIZE, "%lld", value);
 }
 
-static const char **gbti_read_integer_categories(gbti_source *source, const gbti_value *entry,
+static const char **gbti_read_integer_categories(gbti_source *source, const gbti_value *values,
                                                  uint32_t type, size_t *count) {
-    gbti_numbers values =
-        gbti_numbers_in(source, gbti_required(source, entry, "values", GBTI_VALUE_ARRAY));
-    *count = values.left;
+    gbti_numbers integers = gbti_numbers_in(source, values);
+    *count = integers.left;
     const char **names = GBTI_SCRATCH(source, const char *, *count);
     char *texts = (char *)gbti_scratch(source, *count, GBTI_INTEGER_TEXT_SIZE);
     for (size_t code = 0; code < *count && source->status == GBT_OK; code++) {
         char *text = texts + code * GBTI_INTEGER_TEXT_SIZE;
-        gbti_name_integer(gbti_next_integer(&values, INT64_MIN, INT64_MAX), type, text);
+        gbti_name_integer(gbti_next_integer(&integers, INT64_MIN, INT64_MAX), type, text);
         names[code] = text;
     }
     return names;
 }
 
-static gbt_status gbti_read_categories(gbti_source *source, const gbti_value *booster_model,
-                                       gbti_draft_features *draft) {
+static gbt_status gbti_read_categories(gbti_source *source, const gbti_value *booster_model) {
     const gbti_value *cats = gbti_optional(source, booster_model, "cats", GBTI_VALUE_OBJECT);
     const gbti_value *entries = gbti_optional(source, cats, "enc", GBTI_VALUE_ARRAY);
     if (entries->count == 0) {
         return source->status;
     }
-    gbti_expect_items(source, entries, source->model->schema.feature_count, GBTI_VALUE_OBJECT);
-    GBTI_TRY(gbti_draft_begin(source, draft));
+    const gbti_schema *schema = &source->model->schema;
+    gbti_expect_items(source, entries, schema->feature_count, GBTI_VALUE_OBJECT);
+    GBTI_TRY(gbti_draft_features(source));
     size_t f = 0;
     for (const gbti_value *entry = NULL; (entry = gbti_next_value(entries, entry)); f++) {
-        gbt_feature *feature = &draft->features[f];
+        gbt_feature *feature = &schema->features[f];
         const gbti_value *given = gbti_find_member(entry, "type");
+        const gbti_value *values = gbti_required(source, entry, "values", GBTI_VALUE_ARRAY);
         uint32_t type = GBTI_FRAME_PLAIN;
         if (gbti_exists(given)) {
             type = gbti_whole_setting(source, given, GBTI_FRAME_FIRST_INTEGER,
                                       GBTI_FRAME_LAST_INTEGER);
             feature->categories =
-                gbti_read_integer_categories(source, entry, type, &feature->category_count);
+                gbti_read_integer_categories(source, values, type, &feature->category_count);
         } else {
             feature->categories =
-                gbti_read_text_categories(source, entry, &feature->category_count);
+                gbti_read_text_categories(source, entry, values, &feature->category_count);
         }
         if (feature->category_count > 0) {
             feature->kind = GBT_CATEGORICAL;
-            draft->frame_types[f] = (uint8_t)type;
+            source->frame_types[f] = (uint8_t)type;
         }
     }
     return source->status;

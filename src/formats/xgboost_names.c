@@ -32,32 +32,22 @@ static uint8_t gbti_frame_type(const gbti_schema *schema, size_t feature) {
     return schema->frame_types ? schema->frame_types[feature] : (uint8_t)GBTI_FRAME_PLAIN;
 }
 
-/* Features that a reader is filling in. */
-typedef struct gbti_draft_features {
-    gbt_feature *features;
-    uint8_t *frame_types;
-} gbti_draft_features;
-
 /* Gives the model its features, in scratch memory, unless it has them. The caller has weighed their
  * count against the file. */
-static gbt_status gbti_draft_begin(gbti_source *source, gbti_draft_features *draft) {
+static gbt_status gbti_draft_features(gbti_source *source) {
     gbti_schema *schema = &source->model->schema;
-    if (!draft->features) {
-        draft->features = GBTI_SCRATCH(source, gbt_feature, schema->feature_count);
-        draft->frame_types = GBTI_SCRATCH(source, uint8_t, schema->feature_count);
-        GBTI_TRY(source->status);
-        memset(draft->features, 0, schema->feature_count * sizeof *draft->features);
-        memset(draft->frame_types, GBTI_FRAME_PLAIN, schema->feature_count);
-        schema->features = draft->features;
-        schema->frame_types = draft->frame_types;
+    if (!schema->features) {
+        schema->features = GBTI_SCRATCH(source, gbt_feature, schema->feature_count);
+        source->frame_types = GBTI_SCRATCH(source, uint8_t, schema->feature_count);
+        schema->frame_types = source->frame_types;
     }
     return source->status;
 }
 
 static gbt_status gbti_read_feature_names(gbti_source *source, const gbti_value *learner,
-                                          const gbti_value *attributes,
-                                          gbti_draft_features *draft) {
-    size_t count = source->model->schema.feature_count;
+                                          const gbti_value *attributes) {
+    const gbti_schema *schema = &source->model->schema;
+    size_t count = schema->feature_count;
     const gbti_value *given = gbti_optional(source, learner, "feature_names", GBTI_VALUE_ARRAY);
     const gbti_value *originals = gbti_find_member(attributes, GBTI_NAMES_ATTRIBUTE);
     if (given->count == 0) {
@@ -71,28 +61,28 @@ static gbt_status gbti_read_feature_names(gbti_source *source, const gbti_value 
             gbti_reject_value(source, originals, "should name every feature");
         }
     }
-    GBTI_TRY(gbti_draft_begin(source, draft));
+    GBTI_TRY(gbti_draft_features(source));
     for (size_t f = 0; f < count; f++) {
-        draft->features[f].name = names[f];
+        schema->features[f].name = names[f];
     }
     return GBT_OK;
 }
 
-static gbt_status gbti_read_feature_types(gbti_source *source, const gbti_value *learner,
-                                          gbti_draft_features *draft) {
+static gbt_status gbti_read_feature_types(gbti_source *source, const gbti_value *learner) {
     const gbti_value *types = gbti_optional(source, learner, "feature_types", GBTI_VALUE_ARRAY);
     if (types->count == 0) {
         return source->status;
     }
-    gbti_expect_items(source, types, source->model->schema.feature_count, GBTI_VALUE_TEXT);
-    GBTI_TRY(gbti_draft_begin(source, draft));
+    const gbti_schema *schema = &source->model->schema;
+    gbti_expect_items(source, types, schema->feature_count, GBTI_VALUE_TEXT);
+    GBTI_TRY(gbti_draft_features(source));
     size_t f = 0;
     for (const gbti_value *given = NULL; (given = gbti_next_value(types, given)); f++) {
         int type = gbti_read_choice(source, given, gbti_frame_type_names);
         if (type == GBTI_FRAME_CATEGORY) {
-            draft->features[f].kind = GBT_CATEGORICAL;
+            schema->features[f].kind = GBT_CATEGORICAL;
         } else {
-            draft->frame_types[f] = (uint8_t)type;
+            source->frame_types[f] = (uint8_t)type;
         }
     }
     return source->status;

@@ -9,8 +9,28 @@ typedef enum gbti_setting_kind {
     GBTI_SETTING_CLASSES /* repeats the model's num_class */
 } gbti_setting_kind;
 
+/* The blocks that settings stand in, in the order of their names below. */
+typedef enum gbti_settings_block {
+    GBTI_NO_BLOCK,
+    GBTI_REG_LOSS_BLOCK,
+    GBTI_SOFTMAX_BLOCK,
+    GBTI_POISSON_BLOCK,
+    GBTI_TWEEDIE_BLOCK,
+    GBTI_HUBER_BLOCK,
+    GBTI_QUANTILE_BLOCK,
+    GBTI_EXPECTILE_BLOCK,
+    GBTI_AFT_BLOCK,
+    GBTI_LAMBDARANK_BLOCK
+} gbti_settings_block;
+
+static const char gbti_block_names[] =
+    "\0reg_loss_param\0softmax_multiclass_param\0poisson_regression_param\0"
+    "tweedie_regression_param\0pseudo_huber_param\0quantile_loss_param\0expectile_loss_param\0"
+    "aft_loss_param\0lambdarank_param";
+
 typedef struct gbti_setting {
-    const char *block, *key;
+    const char *key;
+    gbti_settings_block block : 8;
     gbti_setting_kind kind : 8;
     uint16_t offset; /* in gbti_task */
     float usual;
@@ -33,46 +53,45 @@ static const char *gbti_setting_choice(const gbti_setting *row, int place) {
 static const gbti_setting *gbti_settings(void) {
     /* clang-format off */
     static const gbti_setting table[] = {
-        {"reg_loss_param", "scale_pos_weight",
+        {"scale_pos_weight", GBTI_REG_LOSS_BLOCK,
          GBTI_SETTING_FLOAT, offsetof(gbti_task, scale_pos_weight), 1},
-        {"softmax_multiclass_param", "num_class",
+        {"num_class", GBTI_SOFTMAX_BLOCK,
          GBTI_SETTING_CLASSES, offsetof(gbti_task, num_class), 0},
-        {"poisson_regression_param", "max_delta_step",
+        {"max_delta_step", GBTI_POISSON_BLOCK,
          GBTI_SETTING_FLOAT, offsetof(gbti_task, max_delta_step), 0.7f},
-        {"tweedie_regression_param", "tweedie_variance_power",
+        {"tweedie_variance_power", GBTI_TWEEDIE_BLOCK,
          GBTI_SETTING_FLOAT, offsetof(gbti_task, tweedie_variance_power), 1.5f},
-        {"pseudo_huber_param", "huber_slope",
+        {"huber_slope", GBTI_HUBER_BLOCK,
          GBTI_SETTING_FLOAT, offsetof(gbti_task, huber_slope), 1},
-        {"quantile_loss_param", "quantile_alpha",
+        {"quantile_alpha", GBTI_QUANTILE_BLOCK,
          GBTI_SETTING_ALPHAS, offsetof(gbti_task, alphas), 0},
-        {"expectile_loss_param", "expectile_alpha",
+        {"expectile_alpha", GBTI_EXPECTILE_BLOCK,
          GBTI_SETTING_ALPHAS, offsetof(gbti_task, alphas), 0},
-        {"aft_loss_param", "aft_loss_distribution",
+        {"aft_loss_distribution", GBTI_AFT_BLOCK,
          GBTI_SETTING_CHOICE, offsetof(gbti_task, aft_distribution), 0},
-        {"aft_loss_param", "aft_loss_distribution_scale",
+        {"aft_loss_distribution_scale", GBTI_AFT_BLOCK,
          GBTI_SETTING_FLOAT, offsetof(gbti_task, aft_scale), 1},
-        {"lambdarank_param", "lambdarank_bias_norm",
+        {"lambdarank_bias_norm", GBTI_LAMBDARANK_BLOCK,
          GBTI_SETTING_FLOAT, offsetof(gbti_task, bias_norm), 1},
-        {"lambdarank_param", "lambdarank_normalization",
+        {"lambdarank_normalization", GBTI_LAMBDARANK_BLOCK,
          GBTI_SETTING_FLAG, offsetof(gbti_task, pair_normalization), 1},
-        {"lambdarank_param", "lambdarank_num_pair_per_sample",
+        {"lambdarank_num_pair_per_sample", GBTI_LAMBDARANK_BLOCK,
          GBTI_SETTING_PAIRS, offsetof(gbti_task, pairs_per_sample), 0},
-        {"lambdarank_param", "lambdarank_pair_method",
+        {"lambdarank_pair_method", GBTI_LAMBDARANK_BLOCK,
          GBTI_SETTING_CHOICE, offsetof(gbti_task, pair_method), 0},
-        {"lambdarank_param", "lambdarank_score_normalization",
+        {"lambdarank_score_normalization", GBTI_LAMBDARANK_BLOCK,
          GBTI_SETTING_FLAG, offsetof(gbti_task, score_normalization), 1},
-        {"lambdarank_param", "lambdarank_unbiased",
+        {"lambdarank_unbiased", GBTI_LAMBDARANK_BLOCK,
          GBTI_SETTING_FLAG, offsetof(gbti_task, unbiased), 0},
-        {"lambdarank_param", "ndcg_exp_gain",
+        {"ndcg_exp_gain", GBTI_LAMBDARANK_BLOCK,
          GBTI_SETTING_FLAG, offsetof(gbti_task, ndcg_exp_gain), 1},
-        {NULL, NULL, GBTI_SETTING_FLOAT, 0, 0},
+        {NULL, GBTI_NO_BLOCK, GBTI_SETTING_FLOAT, 0, 0},
     };
     /* clang-format on */
     return table;
 }
 
-/* The name of an objective's block, or "" if it has none. */
-static const char *gbti_settings_block(int objective) {
+static gbti_settings_block gbti_block_of(int objective) {
     switch (objective) {
     case GBTI_SQUARED_ERROR:
     case GBTI_SQUARED_LOG_ERROR: /* for XGBoost before 3.0 */
@@ -80,36 +99,40 @@ static const char *gbti_settings_block(int objective) {
     case GBTI_REG_LOGISTIC:
     case GBTI_BINARY_LOGISTIC:
     case GBTI_LOGITRAW:
-        return "reg_loss_param";
+        return GBTI_REG_LOSS_BLOCK;
     case GBTI_SOFTPROB:
     case GBTI_SOFTMAX:
-        return "softmax_multiclass_param";
+        return GBTI_SOFTMAX_BLOCK;
     case GBTI_POISSON:
-        return "poisson_regression_param";
+        return GBTI_POISSON_BLOCK;
     case GBTI_TWEEDIE:
-        return "tweedie_regression_param";
+        return GBTI_TWEEDIE_BLOCK;
     case GBTI_PSEUDO_HUBER:
-        return "pseudo_huber_param";
+        return GBTI_HUBER_BLOCK;
     case GBTI_QUANTILE_ERROR:
-        return "quantile_loss_param";
+        return GBTI_QUANTILE_BLOCK;
     case GBTI_EXPECTILE_ERROR:
-        return "expectile_loss_param";
+        return GBTI_EXPECTILE_BLOCK;
     case GBTI_AFT:
-        return "aft_loss_param";
+        return GBTI_AFT_BLOCK;
     case GBTI_RANK_NDCG:
     case GBTI_RANK_MAP:
     case GBTI_RANK_PAIRWISE:
-        return "lambdarank_param";
+        return GBTI_LAMBDARANK_BLOCK;
     default:
-        return "";
+        return GBTI_NO_BLOCK;
     }
+}
+
+/* The name of an objective's block, or "" if it has none. */
+static const char *gbti_block_name(int objective) {
+    return gbti_skip_texts(gbti_block_names, gbti_block_of(objective));
 }
 
 /* The objective's setting after `previous`, or its first after null. Ends with null. */
 static const gbti_setting *gbti_next_setting(int objective, const gbti_setting *previous) {
-    const char *block = gbti_settings_block(objective);
-    for (const gbti_setting *row = previous ? previous + 1 : gbti_settings(); row->block; row++) {
-        if (gbti_same_text(row->block, block)) {
+    for (const gbti_setting *row = previous ? previous + 1 : gbti_settings(); row->key; row++) {
+        if (row->block == gbti_block_of(objective)) {
             return row;
         }
     }
@@ -170,10 +193,12 @@ static void gbti_read_setting(gbti_source *source, const gbti_value *block, cons
     }
 }
 
-/* Sets the model's task. The settings that `block` lacks take XGBoost's defaults. */
+/* Sets the model's task, and gives it base scores of 0. The settings that `block` lacks take
+ * XGBoost's defaults. */
 static gbt_status gbti_read_task(gbti_source *source, int objective, uint32_t outputs,
                                  const gbti_value *block) {
-    gbti_task *task = &source->model->task;
+    gbt_model *model = source->model;
+    gbti_task *task = &model->task;
     bool multiclass = gbti_objective_of(objective)->multiclass;
     task->objective = objective;
     task->outputs = outputs;
@@ -185,7 +210,8 @@ static gbt_status gbti_read_task(gbti_source *source, int objective, uint32_t ou
     for (const gbti_setting *row = NULL; (row = gbti_next_setting(objective, row));) {
         gbti_read_setting(source, block, row, task);
     }
-    return source->status;
+    GBTI_TRY(source->status);
+    return GBTI_TAKE(&model->heap, model->base_scores, outputs, source->error);
 }
 
 static gbt_status gbti_read_objective(gbti_source *source, const gbti_value *given,
@@ -196,7 +222,7 @@ static gbt_status gbti_read_objective(gbti_source *source, const gbti_value *giv
     if (objective < 0) {
         return gbti_decline(source, text->place, "gbt has no objective \"%s\"", name);
     }
-    const char *block = gbti_settings_block(objective);
+    const char *block = gbti_block_name(objective);
     return gbti_read_task(source, objective, outputs,
                           gbti_optional(source, given, block, GBTI_VALUE_OBJECT));
 }
@@ -246,7 +272,7 @@ static void gbti_write_settings(gbti_emitter *out, const char *key, const gbti_t
 }
 
 static void gbti_write_objective(gbti_emitter *out, const char *key, const gbti_task *task) {
-    const char *block = gbti_settings_block(task->objective);
+    const char *block = gbti_block_name(task->objective);
     gbti_begin_object(out, key);
     gbti_emit_setting(out, "name", gbti_objective_of(task->objective)->name);
     if (*block) {

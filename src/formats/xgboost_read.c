@@ -3,7 +3,6 @@
 static gbt_status gbti_read_base_score(gbti_source *source, const gbti_value *given) {
     gbt_model *model = source->model;
     uint32_t outputs = model->task.outputs;
-    GBTI_TRY(GBTI_RESERVE(&model->heap, model->base_scores, outputs, source->error));
     size_t count = gbti_float_settings(source, given, model->base_scores, outputs);
     if (count != 1 && count != outputs) {
         return gbti_reject_value(source, given, "should have one value, or one for each output");
@@ -17,8 +16,7 @@ static gbt_status gbti_read_base_score(gbti_source *source, const gbti_value *gi
 /* Before 1.4, binary:logitraw kept its base score as a probability. */
 static void gbti_update_raw_base_score(gbti_source *source, const gbti_value *root) {
     gbt_model *model = source->model;
-    gbti_numbers version =
-        gbti_numbers_in(source, gbti_optional(source, root, "version", GBTI_VALUE_ARRAY));
+    gbti_numbers version = gbti_listed_numbers(source, root, "version");
     int64_t major = gbti_next_integer(&version, 0, INT32_MAX);
     int64_t minor = gbti_next_integer(&version, 0, INT32_MAX);
     bool old = major == 1 && minor < 4;
@@ -70,10 +68,9 @@ static gbt_status gbti_make_even_rounds(gbti_source *source, size_t trees_per_ro
 
 static gbt_status gbti_read_rounds(gbti_source *source, const gbti_value *given) {
     gbt_model *model = source->model;
-    const gbti_value *listed = gbti_optional(source, given, "iteration_indptr", GBTI_VALUE_ARRAY);
-    gbti_numbers ends = gbti_numbers_in(source, listed);
+    gbti_numbers ends = gbti_listed_numbers(source, given, "iteration_indptr");
     GBTI_TRY(source->status);
-    if (listed->count == 0) {
+    if (ends.left == 0) {
         bool vector = model->forest.leaf_value_count > 0;
         size_t outputs = vector ? 1 : model->task.outputs;
         return gbti_make_even_rounds(source, gbti_product(outputs, model->parallel_trees));
@@ -118,8 +115,7 @@ static gbt_status gbti_read_forest(gbti_source *source, const gbti_value *booste
     return gbti_read_rounds(source, given);
 }
 
-static gbt_status gbti_read_booster(gbti_source *source, const gbti_value *learner,
-                                    gbti_draft_features *draft) {
+static gbt_status gbti_read_booster(gbti_source *source, const gbti_value *learner) {
     const gbti_value *booster =
         gbti_required(source, learner, "gradient_booster", GBTI_VALUE_OBJECT);
     const gbti_value *name = gbti_required(source, booster, "name", GBTI_VALUE_TEXT);
@@ -132,7 +128,7 @@ static gbt_status gbti_read_booster(gbti_source *source, const gbti_value *learn
     const gbti_value *inner =
         wrapped ? gbti_required(source, booster, "gbtree", GBTI_VALUE_OBJECT) : booster;
     const gbti_value *given = gbti_required(source, inner, "model", GBTI_VALUE_OBJECT);
-    GBTI_TRY(gbti_read_categories(source, given, draft));
+    GBTI_TRY(gbti_read_categories(source, given));
     return linear ? gbti_read_linear(source, given) : gbti_read_forest(source, booster, given);
 }
 
@@ -160,10 +156,8 @@ static gbt_status gbti_read_xgboost(gbti_source *source, const gbti_value *root)
     GBTI_TRY(gbti_read_learner_settings(source, learner));
     gbti_update_raw_base_score(source, root);
     const gbti_value *attributes = gbti_optional(source, learner, "attributes", GBTI_VALUE_OBJECT);
-    gbti_draft_features draft = {NULL, NULL};
     GBTI_TRY(gbti_read_attributes(source, attributes));
-    GBTI_TRY(gbti_read_feature_names(source, learner, attributes, &draft));
-    GBTI_TRY(gbti_read_feature_types(source, learner, &draft));
-    GBTI_TRY(gbti_read_booster(source, learner, &draft));
-    return gbti_keep_schema(source);
+    GBTI_TRY(gbti_read_feature_names(source, learner, attributes));
+    GBTI_TRY(gbti_read_feature_types(source, learner));
+    return gbti_read_booster(source, learner);
 }

@@ -22,62 +22,65 @@ static gbt_status gbti_read_shape(gbti_tree_reader *reader, const gbti_value *se
                                       INT32_MAX);
     gbti_numbers lefts = gbti_node_column(reader, "left_children");
     gbti_numbers rights = gbti_node_column(reader, "right_children");
-    GBTI_TRY(gbti_shape_resize(source, shape, shape->count));
+    GBTI_TRY(gbti_shape_reset(source, shape, shape->count));
     for (uint32_t id = 0; id < shape->count; id++) {
-        shape->left[id] = (uint32_t)gbti_next_integer(&lefts, -1, INT32_MAX);
-        shape->right[id] = (uint32_t)gbti_next_integer(&rights, -1, INT32_MAX);
+        shape->peers[id].children[0] = (uint32_t)gbti_next_integer(&lefts, -1, INT32_MAX);
+        shape->peers[id].children[1] = (uint32_t)gbti_next_integer(&rights, -1, INT32_MAX);
     }
     return gbti_add_shaped_tree(source, shape, reader->given->place);
 }
 
+/* The forest's node for the peer's `id`, or null if nothing reaches that. */
+static gbti_node *gbti_shaped_node(const gbti_tree_shape *shape, uint32_t id) {
+    uint32_t number = shape->peers[id].number;
+    return number == GBTI_UNREACHED ? NULL : &shape->nodes[number];
+}
+
 /* A deleted node may hold anything, and a pruned one keeps the test and the gain that it had. */
-static gbt_status gbti_read_tests(gbti_tree_reader *reader, bool vector) {
-    gbti_forest *forest = &reader->source->model->forest;
+static void gbti_read_tests(gbti_tree_reader *reader, bool vector) {
+    const gbti_tree_shape *shape = &reader->shape;
     gbti_numbers conditions = gbti_node_column(reader, "split_conditions");
     gbti_numbers features = gbti_node_column(reader, "split_indices");
     gbti_numbers defaults = gbti_node_column(reader, "default_left");
     gbti_numbers kinds = gbti_optional_column(reader, "split_type");
     int64_t last_feature = (int64_t)reader->source->model->schema.feature_count - 1;
-    for (uint32_t id = 0; id < reader->shape.count; id++) {
-        bool reached = reader->shape.numbers[id] != GBTI_UNREACHED;
-        bool splits = reached && reader->shape.left[id] != GBTI_NO_CHILD;
+    for (uint32_t id = 0; id < shape->count; id++) {
+        gbti_node *node = gbti_shaped_node(shape, id);
+        bool splits = node && node->left;
         float condition = gbti_next_float(&conditions);
-        int64_t feature = splits ? gbti_next_integer(&features, 0, last_feature)
-                                 : gbti_next_integer(&features, INT64_MIN, INT64_MAX);
-        uint32_t flags = gbti_next_integer(&defaults, 0, 1) ? GBTI_MISSING_LEFT : 0;
-        flags |= gbti_next_integer(&kinds, 0, 1) ? GBTI_CATEGORY_SPLIT : 0;
-        if (!reached) {
-            continue;
-        }
-        gbti_node *node = &forest->nodes[gbti_shaped_place(forest, &reader->shape, id)];
-        node->test = splits ? (uint32_t)feature | flags : 0;
-        if (splits && !(flags & GBTI_CATEGORY_SPLIT)) {
+        uint32_t test = (uint32_t)(splits ? gbti_next_integer(&features, 0, last_feature)
+                                          : gbti_next_integer(&features, INT64_MIN, INT64_MAX));
+        test |= gbti_next_integer(&defaults, 0, 1) ? GBTI_MISSING_LEFT : 0;
+        bool by_set = gbti_next_integer(&kinds, 0, 1) != 0;
+        if (splits && by_set) {
+            node->test = test | GBTI_CATEGORY_SPLIT;
+        } else if (splits) {
+            node->test = test;
             /* XGBoost asks whether a value is below the threshold, and none is below NaN. */
             node->value = gbti_is_missing(condition) ? -gbti_infinity() : condition;
-        } else if (!splits && !vector) {
+        } else if (node && !vector) {
             node->value = condition;
         }
     }
-    return reader->source->status;
 }
 
-static gbt_status gbti_read_stats(gbti_tree_reader *reader, bool vector) {
-    gbti_forest *forest = &reader->source->model->forest;
+static void gbti_read_stats(gbti_tree_reader *reader, bool vector) {
+    const gbti_tree_shape *shape = &reader->shape;
     gbti_numbers gains = gbti_optional_column(reader, "loss_changes");
     gbti_numbers covers = gbti_optional_column(reader, "sum_hessian");
     gbti_numbers weights = vector ? gbti_numbers_in(reader->source, gbti_no_value())
                                   : gbti_optional_column(reader, "base_weights");
-    for (uint32_t id = 0; id < reader->shape.count; id++) {
+    for (uint32_t id = 0; id < shape->count; id++) {
+        const gbti_peer_node *peer = &shape->peers[id];
         gbti_node_stats stats;
         stats.gain = gbti_next_float(&gains);
         stats.cover = gbti_next_float(&covers);
         stats.weight = gbti_next_float(&weights);
-        if (reader->shape.numbers[id] != GBTI_UNREACHED) {
-            stats.gain = reader->shape.left[id] == GBTI_NO_CHILD ? 0 : stats.gain;
-            forest->stats[gbti_shaped_place(forest, &reader->shape, id)] = stats;
+        if (peer->number != GBTI_UNREACHED) {
+            stats.gain = gbti_peer_is_leaf(peer) ? 0 : stats.gain;
+            shape->stats[peer->number] = stats;
         }
     }
-    return reader->source->status;
 }
 
 /* Gives `node` the next `size` codes as its set. */
@@ -102,25 +105,20 @@ static gbt_status gbti_read_set(gbti_source *source, gbti_numbers *codes, int64_
 /* The sets are listed in the order of their nodes, and those of pruned nodes stay in the list. */
 static gbt_status gbti_read_sets(gbti_tree_reader *reader) {
     gbti_source *source = reader->source;
-    gbti_forest *forest = &source->model->forest;
     const gbti_value *given = reader->given;
-    const gbti_value *all_codes = gbti_optional(source, given, "categories", GBTI_VALUE_ARRAY);
-    gbti_numbers codes = gbti_numbers_in(source, all_codes);
-    gbti_numbers owners =
-        gbti_numbers_in(source, gbti_optional(source, given, "categories_nodes", GBTI_VALUE_ARRAY));
+    gbti_numbers codes = gbti_listed_numbers(source, given, "categories");
+    gbti_numbers owners = gbti_listed_numbers(source, given, "categories_nodes");
     gbti_numbers starts = gbti_optional_numbers(source, given, "categories_segments", owners.left);
     gbti_numbers sizes = gbti_optional_numbers(source, given, "categories_sizes", owners.left);
+    int64_t total = (int64_t)codes.left;
     int64_t owner = -1;
     for (uint32_t id = 0; id < reader->shape.count && source->status == GBT_OK; id++) {
         if (owner < id && owners.left > 0) {
             owner = gbti_next_integer(&owners, id, reader->shape.count - 1);
         }
-        gbti_node *node = reader->shape.numbers[id] == GBTI_UNREACHED
-                              ? NULL
-                              : &forest->nodes[gbti_shaped_place(forest, &reader->shape, id)];
+        gbti_node *node = gbti_shaped_node(&reader->shape, id);
         bool wanted = node && node->test & GBTI_CATEGORY_SPLIT;
         if (owner == id) {
-            int64_t total = (int64_t)all_codes->count;
             int64_t start = gbti_next_integer(&starts, total - (int64_t)codes.left, total);
             int64_t size = gbti_next_integer(&sizes, 0, total - start);
             while ((int64_t)codes.left > total - start) {
@@ -129,7 +127,7 @@ static gbt_status gbti_read_sets(gbti_tree_reader *reader) {
             GBTI_TRY(wanted ? gbti_read_set(source, &codes, size, node) : GBT_OK);
         } else if (wanted) {
             gbti_reject(source, given->place, "node %u of tree %zu has no set of categories", id,
-                        forest->tree_count - 1);
+                        source->model->forest.tree_count - 1);
         }
     }
     return source->status;
@@ -152,14 +150,14 @@ static gbt_status gbti_read_vector_leaves(gbti_tree_reader *reader, uint32_t siz
     }
     size_t rows = table->count / size;
     for (uint32_t id = 0, leaves = 0; id < shape->count && source->status == GBT_OK; id++) {
-        if (shape->numbers[id] == GBTI_UNREACHED || shape->left[id] != GBTI_NO_CHILD) {
+        gbti_node *leaf = gbti_shaped_node(shape, id);
+        if (!leaf || leaf->left) {
             continue;
         }
-        size_t row = recent ? shape->right[id] : id;
+        size_t row = recent ? shape->peers[id].children[1] : id;
         if (row >= rows || ++leaves > rows) {
             return gbti_reject_value(source, table, "lacks the values of a leaf");
         }
-        gbti_node *leaf = &model->forest.nodes[gbti_shaped_place(&model->forest, shape, id)];
         GBTI_TRY(
             gbti_forest_add_leaf_vector(&model->heap, &model->forest, leaf, size, source->error));
         memcpy(model->forest.leaf_values + leaf->extra, reader->leaf_rows + row * size,
@@ -185,8 +183,8 @@ static gbt_status gbti_read_tree(gbti_tree_reader *reader, const gbti_value *giv
     }
     GBTI_TRY(gbti_read_shape(reader, settings));
     forest->trees[index].leaf_size = vector ? leaf_size : 1;
-    GBTI_TRY(gbti_read_tests(reader, vector));
-    GBTI_TRY(gbti_read_stats(reader, vector));
+    gbti_read_tests(reader, vector);
+    gbti_read_stats(reader, vector);
     GBTI_TRY(gbti_read_sets(reader));
     return vector ? gbti_read_vector_leaves(reader, leaf_size) : GBT_OK;
 }
