@@ -16823,7 +16823,7 @@ typedef struct gbti_sink {
     char *buffer;
     size_t capacity, used;
     uint64_t size; /* all that was put, kept or not */
-    /* Empties a full buffer. Without it, what does not fit is dropped. */
+    /* Empties or enlarges a full buffer. Without it, what does not fit is dropped. */
     void (*drain)(struct gbti_sink *sink);
     void *context;
 } gbti_sink;
@@ -16859,20 +16859,6 @@ GBTI_OUTLINED void gbti_put_text(gbti_sink *sink, const char *text) {
     for (; *text; text++) {
         gbti_put_byte(sink, *text);
     }
-}
-
-typedef void (*gbti_speller)(gbti_sink *sink, const void *subject);
-
-/* The text that `spell` makes of `subject`, with a terminator; null if the heap has no room. */
-GBTI_COLD
-static char *gbti_spell(gbti_heap *heap, gbti_speller spell, const void *subject) {
-    gbti_sink sink = gbti_memory_sink(NULL, 0);
-    spell(&sink, subject);
-    size_t length = (size_t)sink.size;
-    char *text = GBTI_NEW_ZEROED(heap, char, length + 1);
-    sink = gbti_memory_sink(text, length);
-    spell(&sink, subject);
-    return text;
 }
 
 /* ======== formats/json_text.c ======== */
@@ -17664,15 +17650,17 @@ static size_t gbti_float_settings(gbti_source *source, const gbti_value *setting
 
 /* Writing a tree of values as JSON or as UBJSON, in the forms that XGBoost reads.
  *
- * A member of an object is a key and then a value. An array is told its count when it begins. */
+ * A member of an object is a key and then a value. An array is told its count when it begins. An
+ * emitter keeps the first failure to get memory, so a writer need not look after each step. */
 
 typedef struct gbti_emitter {
-    gbti_sink *sink;
+    gbti_sink sink; /* first, so that its drain can find the rest */
     bool binary;
     bool follows; /* a value came before, so JSON needs a comma */
     char marker;  /* the UBJSON type of all items of the open array, or 0 */
 
     /* For the writers that need memory. */
+    gbt_status status;
     gbti_heap *scratch;
     gbt_error *error;
 } gbti_emitter;
@@ -17684,14 +17672,34 @@ typedef struct gbti_emitter {
 #define GBTI_INT32_ITEMS 'l'
 #define GBTI_INT64_ITEMS 'L'
 
-GBTI_OUTLINED gbti_emitter gbti_emitter_to(gbti_sink *sink, bool binary) {
-    gbti_emitter emitter = {sink, binary, false, GBTI_ANY_ITEMS, NULL, NULL};
-    return emitter;
+/* It starts out as JSON that goes nowhere. */
+GBTI_OUTLINED void gbti_start_emitter(gbti_emitter *out, gbti_heap *scratch, gbt_error *error) {
+    memset(out, 0, sizeof *out);
+    out->scratch = scratch;
+    out->error = error;
+}
+
+/* gbti_reserve in scratch memory. Returns false after any failure. */
+static bool gbti_emitter_reserve(gbti_emitter *out, void *array, size_t count, size_t item_size) {
+    if (out->status == GBT_OK) {
+        out->status = gbti_reserve(out->scratch, array, count, item_size, out->error);
+    }
+    return out->status == GBT_OK;
+}
+
+#define GBTI_EMITTER_RESERVE(out, array, count)                                                    \
+    gbti_emitter_reserve((out), (void *)&(array), (count), sizeof *(array))
+
+/* Punctuation that UBJSON does without. */
+static void gbti_put_json_mark(gbti_emitter *out, char mark) {
+    if (!out->binary) {
+        gbti_put_byte(&out->sink, mark);
+    }
 }
 
 static void gbti_start_value(gbti_emitter *out) {
-    if (out->follows && !out->binary) {
-        gbti_put_byte(out->sink, ',');
+    if (out->follows) {
+        gbti_put_json_mark(out, ',');
     }
     out->follows = true;
 }
@@ -17699,10 +17707,10 @@ static void gbti_start_value(gbti_emitter *out) {
 /* A UBJSON number, whose marker an array of one type has given already. */
 GBTI_OUTLINED void gbti_put_marked(gbti_emitter *out, char marker, uint64_t bits) {
     if (!out->marker) {
-        gbti_put_byte(out->sink, marker);
+        gbti_put_byte(&out->sink, marker);
     }
     for (int byte = gbti_ubjson_width(marker) - 1; byte >= 0; byte--) {
-        gbti_put_byte(out->sink, (char)(bits >> 8 * byte & 0xff));
+        gbti_put_byte(&out->sink, (char)(bits >> 8 * byte & 0xff));
     }
 }
 
@@ -17715,7 +17723,7 @@ static void gbti_emit_integer(gbti_emitter *out, int64_t value) {
     } else {
         char text[24];
         gbti_format(text, sizeof text, "%lld", (long long)value);
-        gbti_put_text(out->sink, text);
+        gbti_put_text(&out->sink, text);
     }
 }
 
@@ -17732,35 +17740,37 @@ GBTI_OUTLINED void gbti_emit_float(gbti_emitter *out, float value) {
     } else {
         char text[GBT_FLOAT_TEXT_SIZE];
         gbti_write_json_float(text, value);
-        gbti_put_text(out->sink, text);
+        gbti_put_text(&out->sink, text);
     }
 }
 
 static void gbti_put_string(gbti_emitter *out, const char *text) {
     if (out->binary) {
         gbti_put_marked(out, GBTI_INT64_ITEMS, strlen(text));
-        gbti_put_text(out->sink, text);
+        gbti_put_text(&out->sink, text);
         return;
     }
-    gbti_put_byte(out->sink, '"');
+    gbti_put_byte(&out->sink, '"');
     while (*text) {
         char spelling[GBTI_UNICODE_ESCAPE_LENGTH + 1];
         text += gbti_escape(text, spelling);
-        gbti_put_text(out->sink, spelling);
+        gbti_put_text(&out->sink, spelling);
     }
-    gbti_put_byte(out->sink, '"');
+    gbti_put_byte(&out->sink, '"');
 }
 
 static void gbti_emit_text(gbti_emitter *out, const char *text) {
     gbti_start_value(out);
-    gbti_put_text(out->sink, out->binary ? "S" : "");
+    if (out->binary) {
+        gbti_put_byte(&out->sink, 'S');
+    }
     gbti_put_string(out, text);
 }
 
 static void gbti_emit_key(gbti_emitter *out, const char *key) {
     gbti_start_value(out);
     gbti_put_string(out, key);
-    gbti_put_text(out->sink, out->binary ? "" : ":");
+    gbti_put_json_mark(out, ':');
     out->follows = false;
 }
 
@@ -17770,7 +17780,7 @@ static void gbti_begin_container(gbti_emitter *out, const char *key, char bracke
         gbti_emit_key(out, key);
     }
     gbti_start_value(out);
-    gbti_put_byte(out->sink, bracket);
+    gbti_put_byte(&out->sink, bracket);
     out->follows = false;
 }
 
@@ -17779,7 +17789,7 @@ static void gbti_begin_object(gbti_emitter *out, const char *key) {
 }
 
 static void gbti_end_object(gbti_emitter *out) {
-    gbti_put_byte(out->sink, '}');
+    gbti_put_byte(&out->sink, '}');
     out->follows = true;
 }
 
@@ -17787,17 +17797,17 @@ static void gbti_begin_array(gbti_emitter *out, const char *key, char items, siz
     gbti_begin_container(out, key, '[');
     if (out->binary) {
         if (items != GBTI_ANY_ITEMS) {
-            gbti_put_byte(out->sink, '$');
-            gbti_put_byte(out->sink, items);
+            gbti_put_byte(&out->sink, '$');
+            gbti_put_byte(&out->sink, items);
         }
-        gbti_put_byte(out->sink, '#');
+        gbti_put_byte(&out->sink, '#');
         gbti_put_marked(out, GBTI_INT64_ITEMS, count);
         out->marker = items;
     }
 }
 
 static void gbti_end_array(gbti_emitter *out) {
-    gbti_put_text(out->sink, out->binary ? "" : "]");
+    gbti_put_json_mark(out, ']');
     out->marker = GBTI_ANY_ITEMS;
     out->follows = true;
 }
@@ -17822,46 +17832,52 @@ static void gbti_emit_float_setting(gbti_emitter *out, const char *key, float va
     gbti_emit_setting(out, key, text);
 }
 
+/* A text such as "[1E0,2.5E0]". */
 GBTI_COLD
-static void gbti_put_float_list(gbti_sink *sink, const float *values, size_t count) {
-    gbti_emitter list = gbti_emitter_to(sink, false);
-    gbti_begin_array(&list, NULL, GBTI_ANY_ITEMS, count);
-    for (size_t i = 0; i < count; i++) {
-        gbti_emit_float(&list, values[i]);
+static void gbti_enlarge_draft(gbti_sink *sink) {
+    size_t capacity = sink->capacity + sink->capacity / 2 + 64;
+    if (GBTI_EMITTER_RESERVE((gbti_emitter *)sink, sink->buffer, capacity)) {
+        sink->capacity = capacity;
     }
-    gbti_end_array(&list);
+}
+
+/* A draft gathers JSON in scratch memory, to become one text of `out`. */
+static void gbti_begin_draft(gbti_emitter *draft, const gbti_emitter *out) {
+    gbti_start_emitter(draft, out->scratch, out->error);
+    draft->status = out->status;
+    draft->sink.drain = gbti_enlarge_draft;
+}
+
+/* Returns its text, or "" after any failure. */
+static const char *gbti_end_draft(gbti_emitter *draft, gbti_emitter *out) {
+    gbti_put_byte(&draft->sink, '\0');
+    out->status = draft->status;
+    return draft->status == GBT_OK ? draft->sink.buffer : "";
+}
+
+static void gbti_emit_draft(gbti_emitter *out, gbti_emitter *draft) {
+    gbti_emit_text(out, gbti_end_draft(draft, out));
+    gbti_free(out->scratch, draft->sink.buffer);
+}
+
+static void gbti_emit_floats(gbti_emitter *out, const char *key, const float *values,
+                             size_t count) {
+    gbti_begin_array(out, key, GBTI_FLOAT_ITEMS, count);
+    for (size_t i = 0; i < count; i++) {
+        gbti_emit_float(out, values[i]);
+    }
+    gbti_end_array(out);
 }
 
 /* A text such as "[1E0,2.5E0]". */
 GBTI_COLD
 static void gbti_emit_list_setting(gbti_emitter *out, const char *key, const float *values,
                                    size_t count) {
+    gbti_emitter list;
+    gbti_begin_draft(&list, out);
+    gbti_emit_floats(&list, NULL, values, count);
     gbti_emit_key(out, key);
-    gbti_start_value(out);
-    if (out->binary) {
-        gbti_sink measure = gbti_memory_sink(NULL, 0);
-        gbti_put_float_list(&measure, values, count);
-        gbti_put_byte(out->sink, 'S');
-        gbti_put_marked(out, GBTI_INT64_ITEMS, measure.size);
-    }
-    gbti_put_text(out->sink, out->binary ? "" : "\"");
-    gbti_put_float_list(out->sink, values, count);
-    gbti_put_text(out->sink, out->binary ? "" : "\"");
-}
-
-GBTI_COLD
-static gbt_status gbti_emit_spelt(gbti_emitter *out, const char *key, gbti_speller spell,
-                                  const void *subject) {
-    char *text = gbti_spell(out->scratch, spell, subject);
-    if (!text) {
-        return gbti_out_of_memory(out->scratch, out->error);
-    }
-    if (key) {
-        gbti_emit_key(out, key);
-    }
-    gbti_emit_text(out, text);
-    gbti_free(out->scratch, text);
-    return GBT_OK;
+    gbti_emit_draft(out, &list);
 }
 
 /* ======== formats/tree_shape.c ======== */
@@ -18216,8 +18232,7 @@ static void gbti_write_ranking_extras(gbti_emitter *out, const gbti_task *task) 
     gbti_emit_setting(out, "num_pairsample", "1");
     gbti_end_object(out);
     for (int side = 0; task->unbiased && side < 2; side++) {
-        gbti_begin_array(out, side == 0 ? "ti+" : "tj-", GBTI_FLOAT_ITEMS, 0);
-        gbti_end_array(out);
+        gbti_emit_floats(out, side == 0 ? "ti+" : "tj-", NULL, 0);
     }
 }
 
@@ -18229,9 +18244,9 @@ static void gbti_write_settings(gbti_emitter *out, const char *key, const gbti_t
     gbti_end_object(out);
 }
 
-static void gbti_write_objective(gbti_emitter *out, const char *key, const gbti_task *task) {
+static void gbti_write_objective(gbti_emitter *out, const gbti_task *task) {
     const char *block = gbti_block_name(task->objective);
-    gbti_begin_object(out, key);
+    gbti_begin_object(out, "objective");
     gbti_emit_setting(out, "name", gbti_objective_of(task->objective)->name);
     if (*block) {
         gbti_write_settings(out, block, task);
@@ -18383,68 +18398,64 @@ static bool gbti_names_need_substitutes(const gbti_schema *schema) {
 }
 
 /* '%' is replaced too, so that different names keep different substitutes. */
-static void gbti_spell_substitute(gbti_sink *sink, const void *name) {
+static void gbti_emit_substitute(gbti_emitter *out, const char *name) {
     static const char hex[] = "0123456789ABCDEF";
-    for (const char *next = (const char *)name; *next;) {
+    gbti_emitter draft;
+    gbti_begin_draft(&draft, out);
+    for (const char *next = name; *next;) {
         size_t length = *next == '%' ? 0 : gbti_accepted_length(next);
         if (length == 0) {
             unsigned char byte = (unsigned char)*next++;
             const char code[] = {'%', hex[byte / 16], hex[byte % 16], '\0'};
-            gbti_put_text(sink, code);
+            gbti_put_text(&draft.sink, code);
         }
         for (; length > 0; length--) {
-            gbti_put_byte(sink, *next++);
+            gbti_put_byte(&draft.sink, *next++);
         }
     }
+    gbti_emit_draft(out, &draft);
 }
 
-static void gbti_spell_names(gbti_sink *sink, const gbti_schema *schema, bool of_classes) {
-    gbti_emitter list = gbti_emitter_to(sink, false);
+static void gbti_write_names_attribute(gbti_emitter *out, const gbti_schema *schema,
+                                       bool of_classes) {
+    gbti_emitter list;
+    gbti_begin_draft(&list, out);
     size_t count = of_classes ? schema->class_count : schema->feature_count;
     gbti_begin_array(&list, NULL, GBTI_ANY_ITEMS, count);
     for (size_t i = 0; i < count; i++) {
         gbti_emit_text(&list, of_classes ? schema->classes[i] : schema->features[i].name);
     }
     gbti_end_array(&list);
+    gbti_emit_key(out, of_classes ? GBTI_CLASSES_ATTRIBUTE : GBTI_NAMES_ATTRIBUTE);
+    gbti_emit_draft(out, &list);
 }
 
-static void gbti_spell_classes(gbti_sink *sink, const void *schema) {
-    gbti_spell_names(sink, (const gbti_schema *)schema, true);
-}
-
-static void gbti_spell_feature_names(gbti_sink *sink, const void *schema) {
-    gbti_spell_names(sink, (const gbti_schema *)schema, false);
-}
-
-static gbt_status gbti_write_attributes(gbti_emitter *out, const gbt_model *model) {
+static void gbti_write_attributes(gbti_emitter *out, const gbt_model *model, bool substitutes) {
     gbti_begin_object(out, "attributes");
     for (size_t i = 0; i < model->attribute_count; i++) {
         gbti_emit_setting(out, model->attributes[i].name, model->attributes[i].value);
     }
     if (model->schema.class_count > 0) {
-        GBTI_TRY(gbti_emit_spelt(out, GBTI_CLASSES_ATTRIBUTE, gbti_spell_classes, &model->schema));
+        gbti_write_names_attribute(out, &model->schema, true);
     }
-    if (gbti_names_need_substitutes(&model->schema)) {
-        GBTI_TRY(
-            gbti_emit_spelt(out, GBTI_NAMES_ATTRIBUTE, gbti_spell_feature_names, &model->schema));
+    if (substitutes) {
+        gbti_write_names_attribute(out, &model->schema, false);
     }
     gbti_end_object(out);
-    return GBT_OK;
 }
 
-static gbt_status gbti_write_feature_names(gbti_emitter *out, const gbti_schema *schema) {
+static void gbti_write_feature_names(gbti_emitter *out, const gbti_schema *schema,
+                                     bool substitutes) {
     size_t count = gbti_schema_is_named(schema) ? schema->feature_count : 0;
-    bool substitutes = gbti_names_need_substitutes(schema);
     gbti_begin_array(out, "feature_names", GBTI_ANY_ITEMS, count);
     for (size_t f = 0; f < count; f++) {
         if (substitutes) {
-            GBTI_TRY(gbti_emit_spelt(out, NULL, gbti_spell_substitute, schema->features[f].name));
+            gbti_emit_substitute(out, schema->features[f].name);
         } else {
             gbti_emit_text(out, schema->features[f].name);
         }
     }
     gbti_end_array(out);
-    return GBT_OK;
 }
 
 static void gbti_write_feature_types(gbti_emitter *out, const gbti_schema *schema) {
@@ -18560,28 +18571,29 @@ static int64_t gbti_category_integer(const char *name) {
     return value;
 }
 
-static void gbti_write_integer_categories(gbti_emitter *out, gbt_feature feature, uint8_t type) {
+static void gbti_write_integer_categories(gbti_emitter *out, const gbt_feature *feature,
+                                          uint8_t type) {
     gbti_emit_key(out, "type");
     gbti_emit_integer(out, type);
-    gbti_begin_array(out, "values", GBTI_ANY_ITEMS, feature.category_count);
-    for (size_t code = 0; code < feature.category_count; code++) {
-        gbti_emit_integer(out, gbti_category_integer(feature.categories[code]));
+    gbti_begin_array(out, "values", GBTI_ANY_ITEMS, feature->category_count);
+    for (size_t code = 0; code < feature->category_count; code++) {
+        gbti_emit_integer(out, gbti_category_integer(feature->categories[code]));
     }
     gbti_end_array(out);
 }
 
-static void gbti_write_text_categories(gbti_emitter *out, gbt_feature feature) {
-    size_t count = feature.category_count;
+static void gbti_write_text_categories(gbti_emitter *out, const gbt_feature *feature) {
+    size_t count = feature->category_count;
     size_t bytes = 0;
     gbti_begin_array(out, "offsets", GBTI_ANY_ITEMS, count > 0 ? count + 1 : 0);
     for (size_t code = 0; count > 0 && code <= count; code++) {
         gbti_emit_integer(out, (int64_t)bytes);
-        bytes += code < count ? strlen(feature.categories[code]) : 0;
+        bytes += code < count ? strlen(feature->categories[code]) : 0;
     }
     gbti_end_array(out);
     gbti_begin_array(out, "values", GBTI_ANY_ITEMS, bytes);
     for (size_t code = 0; code < count; code++) {
-        for (const char *byte = feature.categories[code]; *byte; byte++) {
+        for (const char *byte = feature->categories[code]; *byte; byte++) {
             gbti_emit_integer(out, gbti_signed_byte(*byte));
         }
     }
@@ -18611,20 +18623,22 @@ static int gbti_compare_categories(const void *first, const void *second) {
     return gbti_signed_byte(a->name[i]) - gbti_signed_byte(b->name[i]);
 }
 
-static gbt_status gbti_write_category_order(gbti_emitter *out, gbt_feature feature, bool integers) {
+static void gbti_write_category_order(gbti_emitter *out, const gbt_feature *feature,
+                                      bool integers) {
     gbti_ranked_category *ranks = NULL;
-    GBTI_TRY(GBTI_RESERVE(out->scratch, ranks, feature.category_count, out->error));
-    for (uint32_t code = 0; code < feature.category_count; code++) {
-        const char *name = feature.categories[code];
+    if (!GBTI_EMITTER_RESERVE(out, ranks, feature->category_count)) {
+        return;
+    }
+    for (uint32_t code = 0; code < feature->category_count; code++) {
+        const char *name = feature->categories[code];
         gbti_ranked_category rank = {integers ? gbti_category_integer(name) : 0, name, code};
         ranks[code] = rank;
     }
-    qsort(ranks, feature.category_count, sizeof *ranks, gbti_compare_categories);
-    for (size_t i = 0; i < feature.category_count; i++) {
+    qsort(ranks, feature->category_count, sizeof *ranks, gbti_compare_categories);
+    for (size_t i = 0; i < feature->category_count; i++) {
         gbti_emit_integer(out, ranks[i].code);
     }
     gbti_free(out->scratch, ranks);
-    return GBT_OK;
 }
 
 /* Names such as "07" would read back as others, and so stay texts. */
@@ -18648,37 +18662,37 @@ static size_t gbti_count_categories(const gbti_schema *schema) {
     return total;
 }
 
-static gbt_status gbti_write_categories(gbti_emitter *out, const gbti_schema *schema) {
+static void gbti_write_categories(gbti_emitter *out, const gbti_schema *schema) {
     size_t total = gbti_count_categories(schema);
     if (total == 0) {
-        return GBT_OK;
+        return;
     }
     gbti_begin_object(out, "cats");
     gbti_begin_array(out, "enc", GBTI_ANY_ITEMS, schema->feature_count);
     for (size_t f = 0; f < schema->feature_count; f++) {
         gbti_begin_object(out, NULL);
         if (gbti_has_integer_categories(schema, f)) {
-            gbti_write_integer_categories(out, schema->features[f], gbti_frame_type(schema, f));
+            gbti_write_integer_categories(out, &schema->features[f], gbti_frame_type(schema, f));
         } else {
-            gbti_write_text_categories(out, schema->features[f]);
+            gbti_write_text_categories(out, &schema->features[f]);
         }
         gbti_end_object(out);
     }
     gbti_end_array(out);
     gbti_begin_array(out, "feature_segments", GBTI_ANY_ITEMS, schema->feature_count + 1);
-    for (size_t f = 0, before = 0; f <= schema->feature_count; f++) {
-        gbti_emit_integer(out, (int64_t)before);
-        before += gbti_schema_feature(schema, f).category_count;
+    gbti_emit_integer(out, 0);
+    for (size_t f = 0, end = 0; f < schema->feature_count; f++) {
+        end += schema->features[f].category_count;
+        gbti_emit_integer(out, (int64_t)end);
     }
     gbti_end_array(out);
     gbti_begin_array(out, "sorted_idx", GBTI_ANY_ITEMS, total);
     for (size_t f = 0; f < schema->feature_count; f++) {
         bool integers = gbti_has_integer_categories(schema, f);
-        GBTI_TRY(gbti_write_category_order(out, schema->features[f], integers));
+        gbti_write_category_order(out, &schema->features[f], integers);
     }
     gbti_end_array(out);
     gbti_end_object(out);
-    return GBT_OK;
 }
 
 GBTI_COLD_END
@@ -18885,24 +18899,35 @@ static gbt_status gbti_read_tree(gbti_tree_reader *reader, const gbti_value *giv
 typedef struct gbti_tree_writer {
     gbti_emitter *out;
     const gbti_forest *forest;
-    const gbti_tree *tree;
     const gbti_node *nodes;
     const gbti_node_stats *stats;
     uint32_t *parents; /* GBTI_UNREACHED where there is none */
+    uint32_t node_count, leaf_size;
     uint32_t leaves, deleted, set_count;
     size_t code_count;
+    int64_t passed; /* the leaves or codes so far, in the array that is being written */
 } gbti_tree_writer;
 
-/* The arrays with one number for each node. */
+/* A tree's arrays. */
 typedef enum gbti_node_field {
+    /* One number for each node. */
     GBTI_FIELD_DEFAULT_LEFT,
     GBTI_FIELD_LEFT,
+    GBTI_FIELD_RIGHT,
     GBTI_FIELD_PARENT,
     GBTI_FIELD_FEATURE,
     GBTI_FIELD_KIND,
     GBTI_FIELD_GAIN,
     GBTI_FIELD_CONDITION,
-    GBTI_FIELD_COVER
+    GBTI_FIELD_COVER,
+    /* A row of weights for each node, or for each leaf. */
+    GBTI_FIELD_WEIGHTS,
+    GBTI_FIELD_LEAF_WEIGHTS,
+    /* For each set: its codes, its node, where its codes start, and how many they are. */
+    GBTI_FIELD_CODES,
+    GBTI_FIELD_SET_NODE,
+    GBTI_FIELD_SET_START,
+    GBTI_FIELD_SET_SIZE
 } gbti_node_field;
 
 static uint32_t gbti_set_size(const uint32_t *set) {
@@ -18915,21 +18940,23 @@ static uint32_t gbti_set_size(const uint32_t *set) {
 
 /* XGBoost deletes no nodes from vector trees; there they pass for leaves that nothing reaches. */
 static bool gbti_is_deleted(const gbti_tree_writer *writer, uint32_t id) {
-    return id > 0 && writer->parents[id] == GBTI_UNREACHED && writer->tree->leaf_size == 1;
+    return id > 0 && writer->parents[id] == GBTI_UNREACHED && writer->leaf_size == 1;
 }
 
-static gbt_status gbti_survey_tree(gbti_tree_writer *writer, size_t index) {
+/* Returns false if there is no memory for it. */
+static bool gbti_survey_tree(gbti_tree_writer *writer, const gbti_tree *tree) {
     const gbti_forest *forest = writer->forest;
-    writer->tree = &forest->trees[index];
-    writer->nodes = forest->nodes + writer->tree->first_node;
-    writer->stats = forest->stats + writer->tree->first_node;
+    uint32_t count = tree->node_count;
+    writer->nodes = forest->nodes + tree->first_node;
+    writer->stats = forest->stats + tree->first_node;
+    writer->node_count = count;
+    writer->leaf_size = tree->leaf_size;
     writer->leaves = writer->deleted = writer->set_count = 0;
     writer->code_count = 0;
-    uint32_t count = writer->tree->node_count;
-    GBTI_TRY(GBTI_RESERVE(writer->out->scratch, writer->parents, count, writer->out->error));
-    for (uint32_t id = 0; id < count; id++) {
-        writer->parents[id] = GBTI_UNREACHED;
+    if (!GBTI_EMITTER_RESERVE(writer->out, writer->parents, count)) {
+        return false;
     }
+    memset(writer->parents, 0xff, count * sizeof *writer->parents);
     for (uint32_t id = 0; id < count; id++) {
         const gbti_node *node = &writer->nodes[id];
         writer->deleted += gbti_is_deleted(writer, id);
@@ -18942,141 +18969,136 @@ static gbt_status gbti_survey_tree(gbti_tree_writer *writer, size_t index) {
             writer->code_count += gbti_set_size(forest->sets + node->extra);
         }
     }
-    return GBT_OK;
+    return true;
 }
 
 static int64_t gbti_written_parent(const gbti_tree_writer *writer, uint32_t id) {
     if (id == 0) {
-        return writer->tree->leaf_size > 1 ? -1 : GBTI_XGBOOST_NONE;
+        return writer->leaf_size > 1 ? -1 : GBTI_XGBOOST_NONE;
     }
     return writer->parents[id] == GBTI_UNREACHED ? 0 : writer->parents[id];
 }
 
-static void gbti_write_field(const gbti_tree_writer *writer, gbti_node_field field, uint32_t id) {
-    gbti_emitter *out = writer->out;
+static int64_t gbti_integer_field(gbti_tree_writer *writer, gbti_node_field field, uint32_t id) {
     const gbti_node *node = &writer->nodes[id];
-    uint32_t test = node->left ? node->test : 0;
+    int64_t left = node->left;
+    uint32_t test = left ? node->test : 0;
     bool deleted = gbti_is_deleted(writer, id);
-    bool has_value = node->left ? !gbti_has_set(node) : writer->tree->leaf_size == 1;
     switch (field) {
     case GBTI_FIELD_DEFAULT_LEFT:
-        gbti_emit_integer(out, deleted || test & GBTI_MISSING_LEFT);
-        break;
+        return deleted || test & GBTI_MISSING_LEFT;
     case GBTI_FIELD_LEFT:
-        gbti_emit_integer(out, node->left ? (int64_t)node->left : -1);
-        break;
+        return left ? left : -1;
+    case GBTI_FIELD_RIGHT:
+        if (left) {
+            return left + 1;
+        }
+        return writer->leaf_size > 1 ? writer->passed++ : -1;
     case GBTI_FIELD_PARENT:
-        gbti_emit_integer(out, gbti_written_parent(writer, id));
-        break;
+        return gbti_written_parent(writer, id);
     case GBTI_FIELD_FEATURE:
-        gbti_emit_integer(out, deleted ? GBTI_XGBOOST_NONE : test & GBTI_FEATURE_MASK);
-        break;
-    case GBTI_FIELD_KIND:
-        gbti_emit_integer(out, gbti_has_set(node));
-        break;
-    case GBTI_FIELD_GAIN:
-        gbti_emit_float(out, node->left ? writer->stats[id].gain : 0);
-        break;
-    case GBTI_FIELD_CONDITION:
-        gbti_emit_float(out, has_value ? node->value : 0);
-        break;
-    case GBTI_FIELD_COVER:
-        gbti_emit_float(out, writer->stats[id].cover);
-        break;
+        return deleted ? GBTI_XGBOOST_NONE : test & GBTI_FEATURE_MASK;
+    default:
+        return (test & GBTI_CATEGORY_SPLIT) != 0;
     }
 }
 
-static void gbti_write_column(const gbti_tree_writer *writer, const char *key, char items,
+static float gbti_float_field(const gbti_tree_writer *writer, gbti_node_field field, uint32_t id) {
+    const gbti_node *node = &writer->nodes[id];
+    switch (field) {
+    case GBTI_FIELD_GAIN:
+        return node->left ? writer->stats[id].gain : 0;
+    case GBTI_FIELD_CONDITION: {
+        bool has_value = node->left ? !gbti_has_set(node) : writer->leaf_size == 1;
+        return has_value ? node->value : 0;
+    }
+    case GBTI_FIELD_COVER:
+        return writer->stats[id].cover;
+    default:
+        return writer->stats[id].weight;
+    }
+}
+
+/* The splits of a vector tree keep no weights. */
+static void gbti_write_vector(const gbti_tree_writer *writer, uint32_t id) {
+    const gbti_node *node = &writer->nodes[id];
+    bool in_use = !node->left && (id == 0 || writer->parents[id] != GBTI_UNREACHED);
+    for (uint32_t k = 0; k < writer->leaf_size; k++) {
+        gbti_emit_float(writer->out, in_use ? writer->forest->leaf_values[node->extra + k] : 0);
+    }
+}
+
+static void gbti_write_set_field(gbti_tree_writer *writer, gbti_node_field field, uint32_t id) {
+    const uint32_t *set = writer->forest->sets + writer->nodes[id].extra;
+    int64_t start = writer->passed;
+    for (uint32_t code = 0; gbti_next_in_set(set, &code); code++) {
+        writer->passed++;
+        if (field == GBTI_FIELD_CODES) {
+            gbti_emit_integer(writer->out, code);
+        }
+    }
+    if (field != GBTI_FIELD_CODES) {
+        const int64_t entries[] = {id, start, writer->passed - start};
+        gbti_emit_integer(writer->out, entries[field - GBTI_FIELD_SET_NODE]);
+    }
+}
+
+static void gbti_write_field(gbti_tree_writer *writer, gbti_node_field field, uint32_t id) {
+    const gbti_node *node = &writer->nodes[id];
+    if (field < GBTI_FIELD_GAIN) {
+        gbti_emit_integer(writer->out, gbti_integer_field(writer, field, id));
+    } else if (field >= GBTI_FIELD_CODES) {
+        if (gbti_has_set(node)) {
+            gbti_write_set_field(writer, field, id);
+        }
+    } else if (field < GBTI_FIELD_WEIGHTS || writer->leaf_size == 1) {
+        gbti_emit_float(writer->out, gbti_float_field(writer, field, id));
+    } else if (field == GBTI_FIELD_WEIGHTS || !node->left) {
+        gbti_write_vector(writer, id);
+    }
+}
+
+static size_t gbti_field_length(const gbti_tree_writer *writer, gbti_node_field field) {
+    if (field >= GBTI_FIELD_CODES) {
+        return field == GBTI_FIELD_CODES ? writer->code_count : writer->set_count;
+    }
+    size_t rows = field == GBTI_FIELD_LEAF_WEIGHTS ? writer->leaves : writer->node_count;
+    return field >= GBTI_FIELD_WEIGHTS ? rows * writer->leaf_size : rows;
+}
+
+static void gbti_write_column(gbti_tree_writer *writer, const char *key, char items,
                               gbti_node_field field) {
-    gbti_begin_array(writer->out, key, items, writer->tree->node_count);
-    for (uint32_t id = 0; id < writer->tree->node_count; id++) {
+    size_t length = gbti_field_length(writer, field);
+    gbti_begin_array(writer->out, key, items, length);
+    writer->passed = 0;
+    for (uint32_t id = 0; length > 0 && id < writer->node_count; id++) {
         gbti_write_field(writer, field, id);
     }
     gbti_end_array(writer->out);
 }
 
-static void gbti_write_right_children(const gbti_tree_writer *writer) {
-    int64_t leaves = 0;
-    gbti_begin_array(writer->out, "right_children", GBTI_INT32_ITEMS, writer->tree->node_count);
-    for (uint32_t id = 0; id < writer->tree->node_count; id++) {
-        int64_t left = writer->nodes[id].left;
-        int64_t in_leaf = writer->tree->leaf_size > 1 ? leaves : -1;
-        gbti_emit_integer(writer->out, left ? left + 1 : in_leaf);
-        leaves += !left;
-    }
-    gbti_end_array(writer->out);
-}
-
-/* A row of weights for each node, or for each leaf. The splits of a vector tree keep none. */
-static void gbti_write_weights(const gbti_tree_writer *writer, const char *key, bool leaves_only) {
-    uint32_t size = writer->tree->leaf_size;
-    size_t rows = leaves_only ? writer->leaves : writer->tree->node_count;
-    gbti_begin_array(writer->out, key, GBTI_FLOAT_ITEMS, rows * size);
-    for (uint32_t id = 0; id < writer->tree->node_count; id++) {
-        const gbti_node *node = &writer->nodes[id];
-        bool in_use = !node->left && (id == 0 || writer->parents[id] != GBTI_UNREACHED);
-        for (uint32_t k = 0; k < size && !(leaves_only && node->left); k++) {
-            float weight = size == 1 ? writer->stats[id].weight
-                           : in_use  ? writer->forest->leaf_values[node->extra + k]
-                                     : 0;
-            gbti_emit_float(writer->out, weight);
-        }
-    }
-    gbti_end_array(writer->out);
-}
-
-static void gbti_write_set_codes(const gbti_tree_writer *writer) {
-    gbti_begin_array(writer->out, "categories", GBTI_INT32_ITEMS, writer->code_count);
-    for (uint32_t id = 0; id < writer->tree->node_count; id++) {
-        if (!gbti_has_set(&writer->nodes[id])) {
-            continue;
-        }
-        const uint32_t *set = writer->forest->sets + writer->nodes[id].extra;
-        for (uint32_t code = 0; gbti_next_in_set(set, &code); code++) {
-            gbti_emit_integer(writer->out, code);
-        }
-    }
-    gbti_end_array(writer->out);
-}
-
-/* For each set: its node, where its codes start, and how many they are. */
-static void gbti_write_set_index(const gbti_tree_writer *writer) {
-    static const char *const keys[] = {"categories_nodes", "categories_segments",
-                                       "categories_sizes"};
-    for (size_t array = 0; array < GBTI_COUNT_OF(keys); array++) {
-        char items = array == 0 ? GBTI_INT32_ITEMS : GBTI_INT64_ITEMS;
-        gbti_begin_array(writer->out, keys[array], items, writer->set_count);
-        int64_t start = 0;
-        for (uint32_t id = 0; id < writer->tree->node_count; id++) {
-            if (gbti_has_set(&writer->nodes[id])) {
-                uint32_t size = gbti_set_size(writer->forest->sets + writer->nodes[id].extra);
-                const int64_t entries[] = {id, start, size};
-                gbti_emit_integer(writer->out, entries[array]);
-                start += size;
-            }
-        }
-        gbti_end_array(writer->out);
-    }
-}
-
 GBTI_COLD
-static gbt_status gbti_write_tree(gbti_tree_writer *writer, size_t index, size_t feature_count) {
-    GBTI_TRY(gbti_survey_tree(writer, index));
+static void gbti_write_tree(gbti_tree_writer *writer, size_t index, size_t feature_count) {
+    if (!gbti_survey_tree(writer, &writer->forest->trees[index])) {
+        return;
+    }
     gbti_emitter *out = writer->out;
     gbti_begin_object(out, NULL);
-    gbti_write_weights(writer, "base_weights", false);
-    gbti_write_set_codes(writer);
-    gbti_write_set_index(writer);
+    gbti_write_column(writer, "base_weights", GBTI_FLOAT_ITEMS, GBTI_FIELD_WEIGHTS);
+    gbti_write_column(writer, "categories", GBTI_INT32_ITEMS, GBTI_FIELD_CODES);
+    gbti_write_column(writer, "categories_nodes", GBTI_INT32_ITEMS, GBTI_FIELD_SET_NODE);
+    gbti_write_column(writer, "categories_segments", GBTI_INT64_ITEMS, GBTI_FIELD_SET_START);
+    gbti_write_column(writer, "categories_sizes", GBTI_INT64_ITEMS, GBTI_FIELD_SET_SIZE);
     gbti_write_column(writer, "default_left", GBTI_UINT8_ITEMS, GBTI_FIELD_DEFAULT_LEFT);
     gbti_emit_key(out, "id");
     gbti_emit_integer(out, (int64_t)index);
-    if (writer->tree->leaf_size > 1) {
-        gbti_write_weights(writer, "leaf_weights", true);
+    if (writer->leaf_size > 1) {
+        gbti_write_column(writer, "leaf_weights", GBTI_FLOAT_ITEMS, GBTI_FIELD_LEAF_WEIGHTS);
     }
     gbti_write_column(writer, "left_children", GBTI_INT32_ITEMS, GBTI_FIELD_LEFT);
     gbti_write_column(writer, "loss_changes", GBTI_FLOAT_ITEMS, GBTI_FIELD_GAIN);
     gbti_write_column(writer, "parents", GBTI_INT32_ITEMS, GBTI_FIELD_PARENT);
-    gbti_write_right_children(writer);
+    gbti_write_column(writer, "right_children", GBTI_INT32_ITEMS, GBTI_FIELD_RIGHT);
     gbti_write_column(writer, "split_conditions", GBTI_FLOAT_ITEMS, GBTI_FIELD_CONDITION);
     gbti_write_column(writer, "split_indices", GBTI_INT32_ITEMS, GBTI_FIELD_FEATURE);
     gbti_write_column(writer, "split_type", GBTI_UINT8_ITEMS, GBTI_FIELD_KIND);
@@ -19084,11 +19106,10 @@ static gbt_status gbti_write_tree(gbti_tree_writer *writer, size_t index, size_t
     gbti_begin_object(out, "tree_param");
     gbti_emit_whole_setting(out, "num_deleted", writer->deleted);
     gbti_emit_whole_setting(out, "num_feature", feature_count);
-    gbti_emit_whole_setting(out, "num_nodes", writer->tree->node_count);
-    gbti_emit_whole_setting(out, "size_leaf_vector", writer->tree->leaf_size);
+    gbti_emit_whole_setting(out, "num_nodes", writer->node_count);
+    gbti_emit_whole_setting(out, "size_leaf_vector", writer->leaf_size);
     gbti_end_object(out);
     gbti_end_object(out);
-    return GBT_OK;
 }
 
 GBTI_SETUP_BEGIN
@@ -19277,7 +19298,7 @@ static bool gbti_has_dropout(const gbti_forest *forest) {
     return false;
 }
 
-static gbt_status gbti_write_forest(gbti_emitter *out, const gbt_model *model) {
+static void gbti_write_forest(gbti_emitter *out, const gbt_model *model) {
     const gbti_forest *forest = &model->forest;
     gbti_begin_object(out, "gbtree_model_param");
     gbti_emit_whole_setting(out, "num_parallel_tree", model->parallel_trees);
@@ -19300,49 +19321,49 @@ static gbt_status gbti_write_forest(gbti_emitter *out, const gbt_model *model) {
     writer.forest = forest;
     gbti_begin_array(out, "trees", GBTI_ANY_ITEMS, forest->tree_count);
     for (size_t t = 0; t < forest->tree_count; t++) {
-        GBTI_TRY(gbti_write_tree(&writer, t, model->schema.feature_count));
+        gbti_write_tree(&writer, t, model->schema.feature_count);
     }
     gbti_end_array(out);
-    return GBT_OK;
 }
 
 static void gbti_write_linear(gbti_emitter *out, const gbt_model *model) {
     gbti_emit_key(out, "boosted_rounds");
     gbti_emit_integer(out, (int64_t)model->round_count);
-    gbti_begin_array(out, "weights", GBTI_FLOAT_ITEMS, gbti_coefficient_count(model));
-    for (size_t i = 0; i < gbti_coefficient_count(model); i++) {
-        gbti_emit_float(out, model->coefficients[i]);
-    }
-    gbti_end_array(out);
+    gbti_emit_floats(out, "weights", model->coefficients, gbti_coefficient_count(model));
 }
 
-static gbt_status gbti_write_booster(gbti_emitter *out, const char *key, const gbt_model *model) {
-    gbti_begin_object(out, key);
+static void gbti_write_plain_booster(gbti_emitter *out, const gbt_model *model) {
     gbti_begin_object(out, "model");
-    GBTI_TRY(gbti_write_categories(out, &model->schema));
+    gbti_write_categories(out, &model->schema);
     if (model->coefficients) {
         gbti_write_linear(out, model);
     } else {
-        GBTI_TRY(gbti_write_forest(out, model));
+        gbti_write_forest(out, model);
     }
     gbti_end_object(out);
     gbti_emit_setting(out, "name", model->coefficients ? "gblinear" : "gbtree");
-    gbti_end_object(out);
-    return GBT_OK;
 }
 
-/* The oldest of the three forms: a version that does not know a newer one ignores its weights. */
-static gbt_status gbti_write_dropout_booster(gbti_emitter *out, const gbt_model *model) {
+/* The oldest of dropout's three forms: a version that does not know a newer one ignores its
+ * weights. */
+static void gbti_write_booster(gbti_emitter *out, const gbt_model *model) {
+    const gbti_forest *forest = &model->forest;
+    bool dropout = gbti_has_dropout(forest);
     gbti_begin_object(out, "gradient_booster");
-    GBTI_TRY(gbti_write_booster(out, "gbtree", model));
-    gbti_emit_setting(out, "name", "dart");
-    gbti_begin_array(out, "weight_drop", GBTI_ANY_ITEMS, model->forest.tree_count);
-    for (size_t t = 0; t < model->forest.tree_count; t++) {
-        gbti_emit_float(out, model->forest.trees[t].weight);
+    if (dropout) {
+        gbti_begin_object(out, "gbtree");
     }
-    gbti_end_array(out);
+    gbti_write_plain_booster(out, model);
+    if (dropout) {
+        gbti_end_object(out);
+        gbti_emit_setting(out, "name", "dart");
+        gbti_begin_array(out, "weight_drop", GBTI_ANY_ITEMS, forest->tree_count);
+        for (size_t t = 0; t < forest->tree_count; t++) {
+            gbti_emit_float(out, forest->trees[t].weight);
+        }
+        gbti_end_array(out);
+    }
     gbti_end_object(out);
-    return GBT_OK;
 }
 
 /* Versions before 3.1 take a list for 0.5 without a word, so a list is the last resort. */
@@ -19386,17 +19407,17 @@ static gbt_status gbti_check_fits_xgboost(const gbt_model *model, gbt_error *err
 }
 
 static gbt_status gbti_write_xgboost(gbti_emitter *out, const gbt_model *model) {
-    static const int64_t version[] = {3, 4, 0}; /* whose meaning of a file we follow */
+    static const uint8_t version[] = {3, 4, 0}; /* whose meaning of a file we follow */
     GBTI_TRY(gbti_check_fits_xgboost(model, out->error));
     gbti_begin_object(out, NULL);
     gbti_begin_object(out, "learner");
-    GBTI_TRY(gbti_write_attributes(out, model));
-    GBTI_TRY(gbti_write_feature_names(out, &model->schema));
+    bool substitutes = gbti_names_need_substitutes(&model->schema);
+    gbti_write_attributes(out, model, substitutes);
+    gbti_write_feature_names(out, &model->schema, substitutes);
     gbti_write_feature_types(out, &model->schema);
-    GBTI_TRY(gbti_has_dropout(&model->forest) ? gbti_write_dropout_booster(out, model)
-                                              : gbti_write_booster(out, "gradient_booster", model));
+    gbti_write_booster(out, model);
     gbti_write_learner_settings(out, model);
-    gbti_write_objective(out, "objective", &model->task);
+    gbti_write_objective(out, &model->task);
     gbti_end_object(out);
     gbti_begin_array(out, "version", GBTI_ANY_ITEMS, GBTI_COUNT_OF(version));
     for (size_t i = 0; i < GBTI_COUNT_OF(version); i++) {
@@ -19404,7 +19425,7 @@ static gbt_status gbti_write_xgboost(gbti_emitter *out, const gbt_model *model) 
     }
     gbti_end_array(out);
     gbti_end_object(out);
-    return GBT_OK;
+    return out->status;
 }
 
 GBTI_SETUP_END
@@ -20151,6 +20172,7 @@ static gbt_status gbti_read_flat(gbti_source *source) {
 typedef struct gbti_flat_writer {
     const gbt_model *model;
     gbti_sink *sink;
+    const char *settings; /* the objective's, as JSON */
     uint32_t checksum;
     uint32_t header[GBTI_FLAT_HEADER_WORDS];
 } gbti_flat_writer;
@@ -20167,8 +20189,10 @@ static void gbti_flat_put_word(gbti_flat_writer *writer, size_t value) {
     gbti_flat_put(writer, (uint32_t)value, GBTI_WORD_SIZE);
 }
 
-static void gbti_flat_put_float(gbti_flat_writer *writer, float value) {
-    gbti_flat_put_word(writer, gbti_float_bits(value));
+static void gbti_flat_put_floats(gbti_flat_writer *writer, const float *values, size_t count) {
+    for (size_t i = 0; i < count; i++) {
+        gbti_flat_put_word(writer, gbti_float_bits(values[i]));
+    }
 }
 
 static void gbti_flat_put_text(gbti_flat_writer *writer, const char *text) {
@@ -20228,52 +20252,42 @@ static uint32_t gbti_flat_test_of(const gbti_node *node) {
     return test << GBTI_FLAT_FLAG_BITS | test >> (32 - GBTI_FLAT_FLAG_BITS);
 }
 
-static void gbti_flat_put_nodes(gbti_flat_writer *writer) {
+/* `extra_bytes` counts the extras of the nodes so far. */
+static void gbti_flat_put_node(gbti_flat_writer *writer, const gbti_tree *tree,
+                               const gbti_node *node, size_t *extra_bytes) {
+    size_t size = gbti_flat_extra_size(&writer->model->forest, tree, node);
+    gbti_flat_put_word(writer, size > 0 ? *extra_bytes : gbti_float_bits(node->value));
+    gbti_flat_put(writer, node->left, writer->header[GBTI_FLAT_LEFT_WIDTH]);
+    gbti_flat_put(writer, gbti_flat_test_of(node), writer->header[GBTI_FLAT_TEST_WIDTH]);
+    *extra_bytes += size;
+}
+
+static void gbti_flat_put_extra(gbti_flat_writer *writer, const gbti_tree *tree,
+                                const gbti_node *node) {
+    const gbti_forest *forest = &writer->model->forest;
+    if (gbti_has_set(node)) {
+        gbti_flat_put_set(writer, forest->sets + node->extra);
+    } else if (!node->left && tree->leaf_size > 1) {
+        gbti_flat_put_floats(writer, forest->leaf_values + node->extra, tree->leaf_size);
+    }
+}
+
+/* One of the three sections that go node by node. */
+static void gbti_flat_put_section(gbti_flat_writer *writer, int section) {
     const gbti_forest *forest = &writer->model->forest;
     size_t extra_bytes = 0;
     for (size_t t = 0; t < forest->tree_count; t++) {
         const gbti_tree *tree = &forest->trees[t];
         for (uint32_t id = 0; id < tree->node_count; id++) {
             const gbti_node *node = &forest->nodes[tree->first_node + id];
-            size_t size = gbti_flat_extra_size(forest, tree, node);
-            gbti_flat_put_word(writer, size > 0 ? extra_bytes : gbti_float_bits(node->value));
-            gbti_flat_put(writer, node->left, writer->header[GBTI_FLAT_LEFT_WIDTH]);
-            gbti_flat_put(writer, gbti_flat_test_of(node), writer->header[GBTI_FLAT_TEST_WIDTH]);
-            extra_bytes += size;
-        }
-    }
-}
-
-static void gbti_flat_put_extras(gbti_flat_writer *writer) {
-    const gbt_model *model = writer->model;
-    const gbti_forest *forest = &model->forest;
-    for (size_t i = 0; model->coefficients && i < gbti_coefficient_count(model); i++) {
-        gbti_flat_put_float(writer, model->coefficients[i]);
-    }
-    for (size_t t = 0; t < forest->tree_count; t++) {
-        const gbti_tree *tree = &forest->trees[t];
-        for (uint32_t id = 0; id < tree->node_count; id++) {
-            const gbti_node *node = &forest->nodes[tree->first_node + id];
-            if (gbti_has_set(node)) {
-                gbti_flat_put_set(writer, forest->sets + node->extra);
-            }
-            for (uint32_t k = 0; !node->left && tree->leaf_size > 1 && k < tree->leaf_size; k++) {
-                gbti_flat_put_float(writer, forest->leaf_values[node->extra + k]);
-            }
-        }
-    }
-}
-
-static void gbti_flat_put_statistics(gbti_flat_writer *writer) {
-    const gbti_forest *forest = &writer->model->forest;
-    for (size_t t = 0; writer->header[GBTI_FLAT_STATISTICS] > 0 && t < forest->tree_count; t++) {
-        for (uint32_t id = 0; id < forest->trees[t].node_count; id++) {
-            size_t place = forest->trees[t].first_node + id;
-            const gbti_node_stats *stats = &forest->stats[place];
-            gbti_flat_put_float(writer, stats->cover);
-            if (gbti_flat_statistics_of(&forest->nodes[place], id) > 1) {
-                gbti_flat_put_float(writer, stats->gain);
-                gbti_flat_put_float(writer, stats->weight);
+            if (section == GBTI_SECTION_NODES) {
+                gbti_flat_put_node(writer, tree, node, &extra_bytes);
+            } else if (section == GBTI_SECTION_EXTRAS) {
+                gbti_flat_put_extra(writer, tree, node);
+            } else {
+                const gbti_node_stats *stats = &forest->stats[tree->first_node + id];
+                const float values[] = {stats->cover, stats->gain, stats->weight};
+                gbti_flat_put_floats(writer, values, gbti_flat_statistics_of(node, id));
             }
         }
     }
@@ -20290,11 +20304,11 @@ static void gbti_flat_put_features(gbti_flat_writer *writer) {
 }
 
 GBTI_COLD
-static void gbti_flat_put_texts(gbti_flat_writer *writer, const char *settings) {
+static void gbti_flat_put_texts(gbti_flat_writer *writer) {
     const gbt_model *model = writer->model;
     const gbti_schema *schema = &model->schema;
     gbti_flat_put_text(writer, gbt_model_objective(model));
-    gbti_flat_put_text(writer, settings);
+    gbti_flat_put_text(writer, writer->settings);
     for (size_t i = 0; i < schema->class_count; i++) {
         gbti_flat_put_text(writer, schema->classes[i]);
     }
@@ -20351,8 +20365,9 @@ static void gbti_flat_survey_names(const gbt_model *model, uint32_t *header) {
 }
 
 GBTI_COLD
-static gbt_status gbti_make_flat_header(const gbt_model *model, const char *settings,
-                                        uint32_t *header, gbt_error *error) {
+static gbt_status gbti_make_flat_header(gbti_flat_writer *writer, gbt_error *error) {
+    const gbt_model *model = writer->model;
+    uint32_t *header = writer->header;
     header[GBTI_FLAT_MAGIC_WORD] = GBTI_FLAT_MAGIC;
     header[GBTI_FLAT_VERSION_WORD] = GBTI_FLAT_VERSION;
     header[GBTI_FLAT_FLAGS] = model->coefficients ? GBTI_FLAT_IS_LINEAR : 0;
@@ -20365,9 +20380,10 @@ static gbt_status gbti_make_flat_header(const gbt_model *model, const char *sett
     header[GBTI_FLAT_EXTRA_BYTES] = (uint32_t)size;
 
     gbti_sink texts = gbti_memory_sink(NULL, 0);
-    gbti_flat_writer measurer = {model, &texts, 0, {0}};
-    gbti_flat_put_texts(&measurer, settings);
-    size += sizeof measurer.header + texts.size + GBTI_WORD_SIZE;
+    gbti_flat_writer measurer = *writer;
+    measurer.sink = &texts;
+    gbti_flat_put_texts(&measurer);
+    size += sizeof writer->header + texts.size + GBTI_WORD_SIZE;
     for (int section = 0; section < GBTI_SECTION_TEXTS; section++) {
         size += section == GBTI_SECTION_EXTRAS ? 0 : gbti_flat_section_size(header, section);
     }
@@ -20379,27 +20395,21 @@ static gbt_status gbti_make_flat_header(const gbt_model *model, const char *sett
     return GBT_OK;
 }
 
-static void gbti_spell_settings(gbti_sink *sink, const void *task) {
-    gbti_emitter out = gbti_emitter_to(sink, false);
-    gbti_write_settings(&out, NULL, (const gbti_task *)task);
-}
-
 GBTI_COLD
-static gbt_status gbti_write_flat(const gbt_model *model, gbti_sink *sink, gbti_heap *scratch,
-                                  gbt_error *error) {
+static gbt_status gbti_write_flat(gbti_emitter *out, const gbt_model *model) {
     const gbti_forest *forest = &model->forest;
-    gbti_flat_writer writer = {model, sink, 0, {0}};
-    const char *settings = gbti_spell(scratch, gbti_spell_settings, &model->task);
-    if (!settings) {
-        return gbti_out_of_memory(scratch, error);
-    }
-    GBTI_TRY(gbti_make_flat_header(model, settings, writer.header, error));
+    gbti_emitter settings;
+    gbti_begin_draft(&settings, out);
+    gbti_write_settings(&settings, NULL, &model->task);
+    gbti_flat_writer writer = {model, &out->sink, gbti_end_draft(&settings, out), 0, {0}};
+    GBTI_TRY(out->status);
+    GBTI_TRY(gbti_make_flat_header(&writer, out->error));
     for (int word = 0; word < GBTI_FLAT_HEADER_WORDS; word++) {
         gbti_flat_put_word(&writer, writer.header[word]);
     }
     for (uint32_t k = 0; k < model->task.outputs; k++) {
-        gbti_flat_put_float(&writer, model->intercepts[k]);
-        gbti_flat_put_float(&writer, model->base_scores[k]);
+        gbti_flat_put_floats(&writer, &model->intercepts[k], 1);
+        gbti_flat_put_floats(&writer, &model->base_scores[k], 1);
     }
     for (size_t round = 0; !model->coefficients && round < model->round_count; round++) {
         gbti_flat_put_word(&writer, model->round_ends[round]);
@@ -20408,13 +20418,18 @@ static gbt_status gbti_write_flat(const gbt_model *model, gbti_sink *sink, gbti_
         const gbti_tree *tree = &forest->trees[t];
         gbti_flat_put_word(&writer, tree->first_node + tree->node_count);
         gbti_flat_put_word(&writer, tree->leaf_size > 1 ? GBTI_FLAT_ALL_OUTPUTS : tree->output);
-        gbti_flat_put_float(&writer, tree->weight);
+        gbti_flat_put_floats(&writer, &tree->weight, 1);
     }
-    gbti_flat_put_nodes(&writer);
-    gbti_flat_put_extras(&writer);
-    gbti_flat_put_statistics(&writer);
+    if (model->coefficients) {
+        gbti_flat_put_floats(&writer, model->coefficients, gbti_coefficient_count(model));
+    }
+    int last =
+        writer.header[GBTI_FLAT_STATISTICS] > 0 ? GBTI_SECTION_STATISTICS : GBTI_SECTION_EXTRAS;
+    for (int section = GBTI_SECTION_NODES; section <= last; section++) {
+        gbti_flat_put_section(&writer, section);
+    }
     gbti_flat_put_features(&writer);
-    gbti_flat_put_texts(&writer, settings);
+    gbti_flat_put_texts(&writer);
     gbti_flat_put_word(&writer, writer.checksum);
     return GBT_OK;
 }
@@ -20630,7 +20645,7 @@ GBT_API size_t gbt_model_best_rounds(const gbt_model *model) {
     const char *text = gbt_model_attribute(model, "best_iteration");
     size_t rounds = gbt_model_round_count(model);
     int64_t best = 0;
-    bool valid = text && *text && gbti_parse_integer(text, strlen(text), &best) == strlen(text);
+    bool valid = text && gbti_is_integer_text(gbti_bytes_between(text, text + strlen(text)), &best);
     return valid && (uint64_t)best < rounds && !gbt_model_is_linear(model) ? (size_t)best + 1
                                                                            : rounds;
 }
@@ -20663,7 +20678,7 @@ static bool gbti_has_extension(const char *path, const char *extension) {
 
 GBT_API gbt_status gbt_model_format_of(const char *path, gbt_model_format *format,
                                        gbt_error *error) {
-    static const char *const extensions[] = {".json", ".ubj", ".gbt"};
+    static const char extensions[][6] = {".json", ".ubj", ".gbt"};
     gbti_clear_error(error);
     GBTI_TRY(gbti_require(path, "the path", error));
     GBTI_TRY(gbti_require(format, "the format pointer", error));
@@ -20678,34 +20693,34 @@ GBT_API gbt_status gbt_model_format_of(const char *path, gbt_model_format *forma
                      gbti_path_tail(path));
 }
 
-static gbt_status gbti_write_model(const gbt_model *model, gbt_model_format format, gbti_sink *sink,
-                                   gbti_heap *scratch, gbt_error *error) {
-    gbti_emitter out = gbti_emitter_to(sink, format == GBT_MODEL_UBJSON);
-    out.scratch = scratch;
-    out.error = error;
-    switch (format) {
-    case GBT_MODEL_JSON:
-    case GBT_MODEL_UBJSON:
-        return gbti_write_xgboost(&out, model);
-    case GBT_MODEL_FLAT:
-        return gbti_write_flat(model, sink, scratch, error);
-    default:
-        return gbti_fail(error, GBT_ERROR_ARGUMENT, "the format is not a gbt_model_format");
+static gbt_status gbti_write_model(gbti_emitter *out, const gbt_model *model,
+                                   gbt_model_format format) {
+    if ((unsigned)format > GBT_MODEL_FLAT) {
+        return gbti_fail(out->error, GBT_ERROR_ARGUMENT, "the format is not a gbt_model_format");
     }
+    out->binary = format == GBT_MODEL_UBJSON;
+    return format == GBT_MODEL_FLAT ? gbti_write_flat(out, model) : gbti_write_xgboost(out, model);
+}
+
+/* The first steps of a call that writes a model to memory, and tells its size. */
+static gbt_status gbti_begin_sized_call(const gbt_model *model, size_t *size, gbt_error *error) {
+    gbti_clear_error(error);
+    GBTI_TRY(gbti_require(size, "the size pointer", error));
+    *size = 0;
+    return gbti_require_loaded(model, error);
 }
 
 GBT_API gbt_status gbt_model_save_memory(const gbt_model *model, gbt_model_format format, void *out,
                                          size_t capacity, size_t *size, gbt_error *error) {
-    gbti_clear_error(error);
-    GBTI_TRY(gbti_require(size, "the size pointer", error));
-    *size = 0;
-    GBTI_TRY(gbti_require_loaded(model, error));
-    gbti_sink sink = gbti_memory_sink(out, capacity);
+    GBTI_TRY(gbti_begin_sized_call(model, size, error));
     gbti_heap scratch = gbti_heap_make(&model->heap.allocator);
-    gbt_status status = gbti_write_model(model, format, &sink, &scratch, error);
+    gbti_emitter emitter;
+    gbti_start_emitter(&emitter, &scratch, error);
+    emitter.sink = gbti_memory_sink(out, capacity);
+    gbt_status status = gbti_write_model(&emitter, model, format);
     gbti_heap_destroy(&scratch);
     GBTI_TRY(status);
-    return gbti_finish_memory_sink(&sink, size, error);
+    return gbti_finish_memory_sink(&emitter.sink, size, error);
 }
 
 GBTI_SETUP_END
@@ -20918,20 +20933,21 @@ static gbt_status gbti_write_model_file(const gbt_model *model, gbt_model_format
     GBTI_TRY(gbti_follow_links(&path, scratch, error));
 #endif
     size_t name_size = strlen(path) + sizeof ".999.tmp";
-    char *name = GBTI_NEW(scratch, char, name_size);
-    char *buffer = name ? GBTI_NEW(scratch, char, GBTI_FILE_BUFFER) : NULL;
-    if (!buffer) {
-        return gbti_out_of_memory(scratch, error);
-    }
+    char *buffer = NULL;
+    GBTI_TRY(GBTI_RESERVE(scratch, buffer, GBTI_FILE_BUFFER + name_size, error));
+    char *name = buffer + GBTI_FILE_BUFFER;
     gbti_output_file output = {gbti_create_unfinished(path, name, name_size), 0};
     if (!output.file) {
         return gbti_fail_on_file("write", path, errno, error);
     }
-    gbti_sink sink = gbti_memory_sink(buffer, GBTI_FILE_BUFFER);
-    sink.drain = gbti_drain_to_file;
-    sink.context = &output;
-    gbt_status status = gbti_write_model(model, format, &sink, scratch, error);
-    gbti_drain_to_file(&sink);
+    gbti_emitter out;
+    gbti_start_emitter(&out, scratch, error);
+    out.sink.buffer = buffer;
+    out.sink.capacity = GBTI_FILE_BUFFER;
+    out.sink.drain = gbti_drain_to_file;
+    out.sink.context = &output;
+    gbt_status status = gbti_write_model(&out, model, format);
+    gbti_drain_to_file(&out.sink);
     gbti_note_failure(&output, fclose(output.file) == 0);
     if (status == GBT_OK && output.failure == 0) {
         gbti_note_failure(&output, gbti_replace_file(name, path));
@@ -20965,42 +20981,43 @@ GBTI_COLD_BEGIN
 /* The pieces that the three forms of a dump are made of. */
 
 typedef struct gbti_dump {
+    gbti_sink sink;
     const gbt_model *model;
     size_t tree;
     gbt_dump_options options;
-    gbti_sink *sink;
+    size_t leaf_size;
 } gbti_dump;
 
 /* For the layout and its whole numbers; a name or a float has a function of its own. */
 GBTI_PRINTF_LIKE(2, 3)
-static void gbti_dump_format(const gbti_dump *dump, const char *format, ...) {
+static void gbti_dump_format(gbti_dump *dump, const char *format, ...) {
     char text[160];
     va_list values;
     va_start(values, format);
     gbti_format_list(text, sizeof text, format, &values);
     va_end(values);
-    gbti_put_text(dump->sink, text);
+    gbti_put_text(&dump->sink, text);
 }
 
-static void gbti_dump_repeated(const gbti_dump *dump, const char *text, size_t count) {
+static void gbti_dump_repeated(gbti_dump *dump, const char *text, size_t count) {
     for (size_t i = 0; i < count; i++) {
-        gbti_put_text(dump->sink, text);
+        gbti_put_text(&dump->sink, text);
     }
 }
 
 /* JSON has no infinity, but its readers take a number that is too large for one. */
-static void gbti_dump_float(const gbti_dump *dump, const char *before, float value) {
+static void gbti_dump_float(gbti_dump *dump, const char *before, float value) {
     char text[GBT_FLOAT_TEXT_SIZE];
     gbti_write_float(text, value);
     const char *spelling = text;
     if (dump->options.format == GBT_DUMP_JSON && !gbti_is_finite(value)) {
         spelling = gbti_is_missing(value) ? "null" : value < 0 ? "-1e999" : "1e999";
     }
-    gbti_put_text(dump->sink, before);
-    gbti_put_text(dump->sink, spelling);
+    gbti_put_text(&dump->sink, before);
+    gbti_put_text(&dump->sink, spelling);
 }
 
-static void gbti_dump_floats(const gbti_dump *dump, const float *values, size_t count,
+static void gbti_dump_floats(gbti_dump *dump, const float *values, size_t count,
                              const char *between) {
     for (size_t i = 0; i < count; i++) {
         gbti_dump_float(dump, i > 0 ? between : "", values[i]);
@@ -21014,7 +21031,7 @@ static bool gbti_starts_with_control_code(const char *text) {
 
 /* Writes the first character of a name so that it stays text, and returns how many bytes it has.
  * Graphviz reads entities even in a plain label. */
-static size_t gbti_dump_character(const gbti_dump *dump, const char *text) {
+static size_t gbti_dump_character(gbti_dump *dump, const char *text) {
     char spelling[GBTI_UNICODE_ESCAPE_LENGTH + 1];
     size_t length = gbti_escape(text, spelling);
     gbt_dump_format form = dump->options.format;
@@ -21031,11 +21048,11 @@ static size_t gbti_dump_character(const gbti_dump *dump, const char *text) {
     } else if (form == GBT_DUMP_TEXT && spelling[0] == '\\') {
         shown = spelling + 1;
     }
-    gbti_put_text(dump->sink, shown);
+    gbti_put_text(&dump->sink, shown);
     return length;
 }
 
-static void gbti_dump_feature(const gbti_dump *dump, size_t feature) {
+static void gbti_dump_feature(gbti_dump *dump, size_t feature) {
     const char *name = gbt_model_feature(dump->model, feature).name;
     if (!name) {
         gbti_dump_format(dump, "f%zu", feature);
@@ -21045,35 +21062,42 @@ static void gbti_dump_feature(const gbti_dump *dump, size_t feature) {
     }
 }
 
-static void gbti_dump_categories(const gbti_dump *dump, const gbt_node *node, const char *between) {
+/* The set or the threshold: ":{0,2}" or "<30", and in JSON "[0, 2]" or "30". */
+static void gbti_dump_condition(gbti_dump *dump, const gbt_node *node) {
+    bool json = dump->options.format == GBT_DUMP_JSON;
+    if (!node->categories) {
+        gbti_dump_float(dump, json ? "" : "<", node->threshold);
+        return;
+    }
+    gbti_put_text(&dump->sink, json ? "[" : ":{");
     const char *before = "";
     const uint32_t *set = node->categories - 1; /* the count of its words comes first */
     for (uint32_t code = 0; gbti_next_in_set(set, &code); code++) {
-        gbti_dump_format(dump, "%s%zu", before, (size_t)code);
-        before = between;
+        gbti_dump_format(dump, "%s%u", before, (unsigned)code);
+        before = json ? ", " : ",";
     }
+    gbti_put_byte(&dump->sink, json ? ']' : '}');
 }
 
-/* "age<30" or "colour:{0,2}". */
-static void gbti_dump_test(const gbti_dump *dump, const gbt_node *node) {
-    gbti_dump_feature(dump, node->feature);
-    if (node->categories) {
-        gbti_put_text(dump->sink, ":{");
-        gbti_dump_categories(dump, node, ",");
-        gbti_put_text(dump->sink, "}");
-    } else {
-        gbti_dump_float(dump, "<", node->threshold);
-    }
-}
-
-static void gbti_dump_leaf(const gbti_dump *dump, const gbt_node *node) {
-    size_t size = gbt_model_tree(dump->model, dump->tree).leaf_size;
-    gbti_put_text(dump->sink, size > 1 ? "[" : "");
+static void gbti_dump_leaf(gbti_dump *dump, const gbt_node *node) {
+    size_t size = dump->leaf_size;
+    gbti_put_text(&dump->sink, size > 1 ? "[" : "");
     gbti_dump_floats(dump, node->values, size, ", ");
-    gbti_put_text(dump->sink, size > 1 ? "]" : "");
+    gbti_put_text(&dump->sink, size > 1 ? "]" : "");
 }
 
-static void gbti_dump_stats(const gbti_dump *dump, const gbt_node *node, const char *before_gain,
+/* "age<30", "colour:{0,2}" or "leaf=0.5". */
+static void gbti_dump_label(gbti_dump *dump, const gbt_node *node) {
+    if (node->left) {
+        gbti_dump_feature(dump, node->feature);
+        gbti_dump_condition(dump, node);
+    } else {
+        gbti_put_text(&dump->sink, "leaf=");
+        gbti_dump_leaf(dump, node);
+    }
+}
+
+static void gbti_dump_stats(gbti_dump *dump, const gbt_node *node, const char *before_gain,
                             const char *before_cover) {
     if (dump->options.with_statistics) {
         if (node->left) {
@@ -21107,84 +21131,71 @@ static gbti_branches gbti_branches_of(const gbt_node *node) {
     return branches;
 }
 
-static void gbti_dump_text_node(const gbti_dump *dump, const gbt_node *node, gbti_dump_place at) {
+static void gbti_dump_text_node(gbti_dump *dump, const gbt_node *node, gbti_dump_place at,
+                                const gbti_branches *to) {
     gbti_dump_repeated(dump, "\t", at.depth);
-    gbti_dump_format(dump, "%zu:%s", at.index, node->left ? "[" : "leaf=");
+    gbti_dump_format(dump, "%zu:%s", at.index, node->left ? "[" : "");
+    gbti_dump_label(dump, node);
     if (node->left) {
-        gbti_branches to = gbti_branches_of(node);
-        gbti_dump_test(dump, node);
-        gbti_dump_format(dump, "] yes=%zu,no=%zu,missing=%zu", to.yes, to.no, to.missing);
-    } else {
-        gbti_dump_leaf(dump, node);
+        gbti_dump_format(dump, "] yes=%zu,no=%zu,missing=%zu", to->yes, to->no, to->missing);
     }
     gbti_dump_stats(dump, node, ",gain=", ",cover=");
-    gbti_put_text(dump->sink, "\n");
+    gbti_put_text(&dump->sink, "\n");
 }
 
-static void gbti_dump_json_split(const gbti_dump *dump, const gbt_node *node, size_t depth) {
+static void gbti_dump_json_split(gbti_dump *dump, const gbt_node *node, size_t depth,
+                                 const gbti_branches *to) {
     gbti_dump_format(dump, "\"depth\": %zu, \"split\": \"", depth);
     gbti_dump_feature(dump, node->feature);
-    gbti_put_text(dump->sink, "\", \"split_condition\": ");
-    if (node->categories) {
-        gbti_put_text(dump->sink, "[");
-        gbti_dump_categories(dump, node, ", ");
-        gbti_put_text(dump->sink, "]");
-    } else {
-        gbti_dump_float(dump, "", node->threshold);
-    }
-    gbti_branches to = gbti_branches_of(node);
-    gbti_dump_format(dump, ", \"yes\": %zu, \"no\": %zu, \"missing\": %zu ", to.yes, to.no,
-                     to.missing);
+    gbti_put_text(&dump->sink, "\", \"split_condition\": ");
+    gbti_dump_condition(dump, node);
+    gbti_dump_format(dump, ", \"yes\": %zu, \"no\": %zu, \"missing\": %zu ", to->yes, to->no,
+                     to->missing);
 }
 
 /* A leaf also closes the splits that end with it: those down from `next_depth`. */
-static void gbti_dump_json_node(const gbti_dump *dump, const gbt_node *node, gbti_dump_place at,
-                                size_t next_depth) {
+static void gbti_dump_json_node(gbti_dump *dump, const gbt_node *node, gbti_dump_place at,
+                                const gbti_branches *to, size_t next_depth) {
     gbti_dump_repeated(dump, "  ", at.depth + 1);
     gbti_dump_format(dump, "{ \"nodeid\": %zu, ", at.index);
     if (node->left) {
-        gbti_dump_json_split(dump, node, at.depth);
+        gbti_dump_json_split(dump, node, at.depth, to);
         gbti_dump_stats(dump, node, ", \"gain\": ", ", \"cover\": ");
-        gbti_put_text(dump->sink, ", \"children\": [\n");
+        gbti_put_text(&dump->sink, ", \"children\": [\n");
         return;
     }
-    gbti_put_text(dump->sink, "\"leaf\": ");
+    gbti_put_text(&dump->sink, "\"leaf\": ");
     gbti_dump_leaf(dump, node);
     gbti_dump_stats(dump, node, "", " , \"cover\": ");
-    gbti_put_text(dump->sink, " }");
+    gbti_put_text(&dump->sink, " }");
     for (size_t depth = at.depth; depth > next_depth; depth--) {
-        gbti_put_text(dump->sink, "\n");
+        gbti_put_text(&dump->sink, "\n");
         gbti_dump_repeated(dump, "  ", depth);
-        gbti_put_text(dump->sink, "]}");
+        gbti_put_text(&dump->sink, "]}");
     }
-    gbti_put_text(dump->sink, next_depth > 0 ? ", \n" : "");
+    gbti_put_text(&dump->sink, next_depth > 0 ? ", \n" : "");
 }
 
-static void gbti_dump_dot_edge(const gbti_dump *dump, size_t from, size_t to, gbti_branches ways) {
-    gbti_dump_format(dump, "    %zu -> %zu [label=\"%s%s\" color=\"%s\"]", from, to,
-                     to == ways.yes ? "yes" : "no", to == ways.missing ? ", missing" : "",
-                     to == ways.missing ? "#0000FF" : "#FF0000");
-    gbti_put_text(dump->sink, "\n");
+static void gbti_dump_dot_edge(gbti_dump *dump, size_t from, size_t child,
+                               const gbti_branches *to) {
+    gbti_dump_format(
+        dump, "    %zu -> %zu [label=\"%s%s]\n", from, child, child == to->yes ? "yes" : "no",
+        child == to->missing ? ", missing\" color=\"#0000FF\"" : "\" color=\"#FF0000\"");
 }
 
-static void gbti_dump_dot_node(const gbti_dump *dump, const gbt_node *node, size_t index) {
-    gbti_put_text(dump->sink, "\n");
-    gbti_dump_format(dump, "    %zu [ label=\"%s", index, node->left ? "" : "leaf=");
-    if (node->left) {
-        gbti_dump_test(dump, node);
-    } else {
-        gbti_dump_leaf(dump, node);
-    }
+static void gbti_dump_dot_node(gbti_dump *dump, const gbt_node *node, size_t index,
+                               const gbti_branches *to) {
+    gbti_dump_format(dump, "\n    %zu [ label=\"", index);
+    gbti_dump_label(dump, node);
     gbti_dump_stats(dump, node, "\ngain=", "\ncover=");
-    gbti_put_text(dump->sink, "\" ]\n");
-    if (node->left) {
-        gbti_dump_dot_edge(dump, index, node->left, gbti_branches_of(node));
-        gbti_dump_dot_edge(dump, index, node->right, gbti_branches_of(node));
+    gbti_put_text(&dump->sink, "\" ]\n");
+    for (size_t child = node->left; node->left && child <= node->right; child++) {
+        gbti_dump_dot_edge(dump, index, child, to);
     }
 }
 
 /* Parents first and left before right. `waiting` has a place for each level of the tree. */
-static void gbti_dump_nodes(const gbti_dump *dump, gbti_dump_place *waiting) {
+static void gbti_dump_nodes(gbti_dump *dump, gbti_dump_place *waiting) {
     const gbti_dump_place root = {0, 0};
     waiting[0] = root;
     for (size_t count = 1; count > 0;) {
@@ -21196,67 +21207,67 @@ static void gbti_dump_nodes(const gbti_dump *dump, gbti_dump_place *waiting) {
             waiting[count++] = right;
             waiting[count++] = left;
         }
+        gbti_branches to = gbti_branches_of(&node);
         if (dump->options.format == GBT_DUMP_TEXT) {
-            gbti_dump_text_node(dump, &node, at);
+            gbti_dump_text_node(dump, &node, at, &to);
         } else if (dump->options.format == GBT_DUMP_JSON) {
-            gbti_dump_json_node(dump, &node, at, count > 0 ? waiting[count - 1].depth : 0);
+            gbti_dump_json_node(dump, &node, at, &to, count > 0 ? waiting[count - 1].depth : 0);
         } else {
-            gbti_dump_dot_node(dump, &node, at.index);
+            gbti_dump_dot_node(dump, &node, at.index, &to);
         }
     }
 }
 
-static gbt_status gbti_dump_tree(const gbti_dump *dump, gbt_error *error) {
+static gbt_status gbti_dump_tree(gbti_dump *dump, gbt_error *error) {
     gbti_heap heap = gbti_heap_make(&dump->model->heap.allocator);
     gbti_dump_place *waiting = NULL;
-    GBTI_TRY(GBTI_TAKE(&heap, waiting, gbt_model_tree(dump->model, dump->tree).depth + 1, error));
+    const gbti_tree *tree = &dump->model->forest.trees[dump->tree];
+    dump->leaf_size = tree->leaf_size;
+    GBTI_TRY(GBTI_TAKE(&heap, waiting, (size_t)tree->depth + 1, error));
     bool dot = dump->options.format == GBT_DUMP_DOT;
-    gbti_put_text(dump->sink, dot ? "digraph {\n    graph [ rankdir=TB ]\n" : "");
+    gbti_put_text(&dump->sink, dot ? "digraph {\n    graph [ rankdir=TB ]\n" : "");
     gbti_dump_nodes(dump, waiting);
-    gbti_put_text(dump->sink, dot ? "}" : "");
+    gbti_put_text(&dump->sink, dot ? "}" : "");
     gbti_heap_destroy(&heap);
     return GBT_OK;
 }
 
-static gbt_status gbti_dump_linear(const gbti_dump *dump, gbt_error *error) {
+static gbt_status gbti_dump_linear(gbti_dump *dump, gbt_error *error) {
     if (dump->options.format == GBT_DUMP_DOT) {
         return gbti_fail(error, GBT_ERROR_UNSUPPORTED,
                          "a linear model has no graph; dump it as text or JSON");
     }
     const gbt_model *model = dump->model;
-    size_t weights = gbt_model_feature_count(model) * model->task.outputs;
+    size_t weights = model->schema.feature_count * model->task.outputs;
     bool json = dump->options.format == GBT_DUMP_JSON;
     const char *between = json ? ",\n      " : "\n";
-    gbti_put_text(dump->sink, json ? "  { \"bias\": [\n      " : "bias:\n");
+    gbti_put_text(&dump->sink, json ? "  { \"bias\": [\n      " : "bias:\n");
     gbti_dump_floats(dump, model->coefficients + weights, model->task.outputs, between);
-    gbti_put_text(dump->sink, json ? "\n    ],\n    \"weight\": [\n      " : "\nweight:\n");
+    gbti_put_text(&dump->sink, json ? "\n    ],\n    \"weight\": [\n      " : "\nweight:\n");
     gbti_dump_floats(dump, model->coefficients, weights, between);
-    gbti_put_text(dump->sink, json ? "\n    ]\n  }" : "\n");
+    gbti_put_text(&dump->sink, json ? "\n    ]\n  }" : "\n");
     return GBT_OK;
 }
 
 GBT_API gbt_status gbt_model_dump(const gbt_model *model, size_t tree,
                                   const gbt_dump_options *options, char *out, size_t capacity,
                                   size_t *size, gbt_error *error) {
-    gbti_clear_error(error);
-    GBTI_TRY(gbti_require(size, "the size pointer", error));
-    *size = 0;
-    GBTI_TRY(gbti_require_loaded(model, error));
+    GBTI_TRY(gbti_begin_sized_call(model, size, error));
     const gbt_dump_options defaults = {GBT_DUMP_TEXT, 0};
-    gbti_sink sink = gbti_memory_sink(out, capacity);
-    gbti_dump dump = {model, tree, options ? *options : defaults, &sink};
+    gbti_dump dump = {gbti_memory_sink(out, capacity), model, tree, options ? *options : defaults,
+                      0};
     if ((unsigned)dump.options.format > GBT_DUMP_DOT) {
         return gbti_fail(error, GBT_ERROR_ARGUMENT, "%d is no form of dump",
                          (int)dump.options.format);
     }
-    size_t trees = model->coefficients ? 1 : gbt_model_tree_count(model);
+    size_t trees = model->coefficients ? 1 : model->forest.tree_count;
     if (tree >= trees) {
         return gbti_fail(error, GBT_ERROR_ARGUMENT, "there is no tree %zu: the model has %zu", tree,
                          trees);
     }
     GBTI_TRY(model->coefficients ? gbti_dump_linear(&dump, error) : gbti_dump_tree(&dump, error));
-    gbti_put_byte(&sink, '\0');
-    return gbti_finish_memory_sink(&sink, size, error);
+    gbti_put_byte(&dump.sink, '\0');
+    return gbti_finish_memory_sink(&dump.sink, size, error);
 }
 
 GBTI_COLD_END

@@ -16,84 +16,71 @@ static gbti_branches gbti_branches_of(const gbt_node *node) {
     return branches;
 }
 
-static void gbti_dump_text_node(const gbti_dump *dump, const gbt_node *node, gbti_dump_place at) {
+static void gbti_dump_text_node(gbti_dump *dump, const gbt_node *node, gbti_dump_place at,
+                                const gbti_branches *to) {
     gbti_dump_repeated(dump, "\t", at.depth);
-    gbti_dump_format(dump, "%zu:%s", at.index, node->left ? "[" : "leaf=");
+    gbti_dump_format(dump, "%zu:%s", at.index, node->left ? "[" : "");
+    gbti_dump_label(dump, node);
     if (node->left) {
-        gbti_branches to = gbti_branches_of(node);
-        gbti_dump_test(dump, node);
-        gbti_dump_format(dump, "] yes=%zu,no=%zu,missing=%zu", to.yes, to.no, to.missing);
-    } else {
-        gbti_dump_leaf(dump, node);
+        gbti_dump_format(dump, "] yes=%zu,no=%zu,missing=%zu", to->yes, to->no, to->missing);
     }
     gbti_dump_stats(dump, node, ",gain=", ",cover=");
-    gbti_put_text(dump->sink, "\n");
+    gbti_put_text(&dump->sink, "\n");
 }
 
-static void gbti_dump_json_split(const gbti_dump *dump, const gbt_node *node, size_t depth) {
+static void gbti_dump_json_split(gbti_dump *dump, const gbt_node *node, size_t depth,
+                                 const gbti_branches *to) {
     gbti_dump_format(dump, "\"depth\": %zu, \"split\": \"", depth);
     gbti_dump_feature(dump, node->feature);
-    gbti_put_text(dump->sink, "\", \"split_condition\": ");
-    if (node->categories) {
-        gbti_put_text(dump->sink, "[");
-        gbti_dump_categories(dump, node, ", ");
-        gbti_put_text(dump->sink, "]");
-    } else {
-        gbti_dump_float(dump, "", node->threshold);
-    }
-    gbti_branches to = gbti_branches_of(node);
-    gbti_dump_format(dump, ", \"yes\": %zu, \"no\": %zu, \"missing\": %zu ", to.yes, to.no,
-                     to.missing);
+    gbti_put_text(&dump->sink, "\", \"split_condition\": ");
+    gbti_dump_condition(dump, node);
+    gbti_dump_format(dump, ", \"yes\": %zu, \"no\": %zu, \"missing\": %zu ", to->yes, to->no,
+                     to->missing);
 }
 
 /* A leaf also closes the splits that end with it: those down from `next_depth`. */
-static void gbti_dump_json_node(const gbti_dump *dump, const gbt_node *node, gbti_dump_place at,
-                                size_t next_depth) {
+static void gbti_dump_json_node(gbti_dump *dump, const gbt_node *node, gbti_dump_place at,
+                                const gbti_branches *to, size_t next_depth) {
     gbti_dump_repeated(dump, "  ", at.depth + 1);
     gbti_dump_format(dump, "{ \"nodeid\": %zu, ", at.index);
     if (node->left) {
-        gbti_dump_json_split(dump, node, at.depth);
+        gbti_dump_json_split(dump, node, at.depth, to);
         gbti_dump_stats(dump, node, ", \"gain\": ", ", \"cover\": ");
-        gbti_put_text(dump->sink, ", \"children\": [\n");
+        gbti_put_text(&dump->sink, ", \"children\": [\n");
         return;
     }
-    gbti_put_text(dump->sink, "\"leaf\": ");
+    gbti_put_text(&dump->sink, "\"leaf\": ");
     gbti_dump_leaf(dump, node);
     gbti_dump_stats(dump, node, "", " , \"cover\": ");
-    gbti_put_text(dump->sink, " }");
+    gbti_put_text(&dump->sink, " }");
     for (size_t depth = at.depth; depth > next_depth; depth--) {
-        gbti_put_text(dump->sink, "\n");
+        gbti_put_text(&dump->sink, "\n");
         gbti_dump_repeated(dump, "  ", depth);
-        gbti_put_text(dump->sink, "]}");
+        gbti_put_text(&dump->sink, "]}");
     }
-    gbti_put_text(dump->sink, next_depth > 0 ? ", \n" : "");
+    gbti_put_text(&dump->sink, next_depth > 0 ? ", \n" : "");
 }
 
-static void gbti_dump_dot_edge(const gbti_dump *dump, size_t from, size_t to, gbti_branches ways) {
-    gbti_dump_format(dump, "    %zu -> %zu [label=\"%s%s\" color=\"%s\"]", from, to,
-                     to == ways.yes ? "yes" : "no", to == ways.missing ? ", missing" : "",
-                     to == ways.missing ? "#0000FF" : "#FF0000");
-    gbti_put_text(dump->sink, "\n");
+static void gbti_dump_dot_edge(gbti_dump *dump, size_t from, size_t child,
+                               const gbti_branches *to) {
+    gbti_dump_format(
+        dump, "    %zu -> %zu [label=\"%s%s]\n", from, child, child == to->yes ? "yes" : "no",
+        child == to->missing ? ", missing\" color=\"#0000FF\"" : "\" color=\"#FF0000\"");
 }
 
-static void gbti_dump_dot_node(const gbti_dump *dump, const gbt_node *node, size_t index) {
-    gbti_put_text(dump->sink, "\n");
-    gbti_dump_format(dump, "    %zu [ label=\"%s", index, node->left ? "" : "leaf=");
-    if (node->left) {
-        gbti_dump_test(dump, node);
-    } else {
-        gbti_dump_leaf(dump, node);
-    }
+static void gbti_dump_dot_node(gbti_dump *dump, const gbt_node *node, size_t index,
+                               const gbti_branches *to) {
+    gbti_dump_format(dump, "\n    %zu [ label=\"", index);
+    gbti_dump_label(dump, node);
     gbti_dump_stats(dump, node, "\ngain=", "\ncover=");
-    gbti_put_text(dump->sink, "\" ]\n");
-    if (node->left) {
-        gbti_dump_dot_edge(dump, index, node->left, gbti_branches_of(node));
-        gbti_dump_dot_edge(dump, index, node->right, gbti_branches_of(node));
+    gbti_put_text(&dump->sink, "\" ]\n");
+    for (size_t child = node->left; node->left && child <= node->right; child++) {
+        gbti_dump_dot_edge(dump, index, child, to);
     }
 }
 
 /* Parents first and left before right. `waiting` has a place for each level of the tree. */
-static void gbti_dump_nodes(const gbti_dump *dump, gbti_dump_place *waiting) {
+static void gbti_dump_nodes(gbti_dump *dump, gbti_dump_place *waiting) {
     const gbti_dump_place root = {0, 0};
     waiting[0] = root;
     for (size_t count = 1; count > 0;) {
@@ -105,65 +92,65 @@ static void gbti_dump_nodes(const gbti_dump *dump, gbti_dump_place *waiting) {
             waiting[count++] = right;
             waiting[count++] = left;
         }
+        gbti_branches to = gbti_branches_of(&node);
         if (dump->options.format == GBT_DUMP_TEXT) {
-            gbti_dump_text_node(dump, &node, at);
+            gbti_dump_text_node(dump, &node, at, &to);
         } else if (dump->options.format == GBT_DUMP_JSON) {
-            gbti_dump_json_node(dump, &node, at, count > 0 ? waiting[count - 1].depth : 0);
+            gbti_dump_json_node(dump, &node, at, &to, count > 0 ? waiting[count - 1].depth : 0);
         } else {
-            gbti_dump_dot_node(dump, &node, at.index);
+            gbti_dump_dot_node(dump, &node, at.index, &to);
         }
     }
 }
 
-static gbt_status gbti_dump_tree(const gbti_dump *dump, gbt_error *error) {
+static gbt_status gbti_dump_tree(gbti_dump *dump, gbt_error *error) {
     gbti_heap heap = gbti_heap_make(&dump->model->heap.allocator);
     gbti_dump_place *waiting = NULL;
-    GBTI_TRY(GBTI_TAKE(&heap, waiting, gbt_model_tree(dump->model, dump->tree).depth + 1, error));
+    const gbti_tree *tree = &dump->model->forest.trees[dump->tree];
+    dump->leaf_size = tree->leaf_size;
+    GBTI_TRY(GBTI_TAKE(&heap, waiting, (size_t)tree->depth + 1, error));
     bool dot = dump->options.format == GBT_DUMP_DOT;
-    gbti_put_text(dump->sink, dot ? "digraph {\n    graph [ rankdir=TB ]\n" : "");
+    gbti_put_text(&dump->sink, dot ? "digraph {\n    graph [ rankdir=TB ]\n" : "");
     gbti_dump_nodes(dump, waiting);
-    gbti_put_text(dump->sink, dot ? "}" : "");
+    gbti_put_text(&dump->sink, dot ? "}" : "");
     gbti_heap_destroy(&heap);
     return GBT_OK;
 }
 
-static gbt_status gbti_dump_linear(const gbti_dump *dump, gbt_error *error) {
+static gbt_status gbti_dump_linear(gbti_dump *dump, gbt_error *error) {
     if (dump->options.format == GBT_DUMP_DOT) {
         return gbti_fail(error, GBT_ERROR_UNSUPPORTED,
                          "a linear model has no graph; dump it as text or JSON");
     }
     const gbt_model *model = dump->model;
-    size_t weights = gbt_model_feature_count(model) * model->task.outputs;
+    size_t weights = model->schema.feature_count * model->task.outputs;
     bool json = dump->options.format == GBT_DUMP_JSON;
     const char *between = json ? ",\n      " : "\n";
-    gbti_put_text(dump->sink, json ? "  { \"bias\": [\n      " : "bias:\n");
+    gbti_put_text(&dump->sink, json ? "  { \"bias\": [\n      " : "bias:\n");
     gbti_dump_floats(dump, model->coefficients + weights, model->task.outputs, between);
-    gbti_put_text(dump->sink, json ? "\n    ],\n    \"weight\": [\n      " : "\nweight:\n");
+    gbti_put_text(&dump->sink, json ? "\n    ],\n    \"weight\": [\n      " : "\nweight:\n");
     gbti_dump_floats(dump, model->coefficients, weights, between);
-    gbti_put_text(dump->sink, json ? "\n    ]\n  }" : "\n");
+    gbti_put_text(&dump->sink, json ? "\n    ]\n  }" : "\n");
     return GBT_OK;
 }
 
 GBT_API gbt_status gbt_model_dump(const gbt_model *model, size_t tree,
                                   const gbt_dump_options *options, char *out, size_t capacity,
                                   size_t *size, gbt_error *error) {
-    gbti_clear_error(error);
-    GBTI_TRY(gbti_require(size, "the size pointer", error));
-    *size = 0;
-    GBTI_TRY(gbti_require_loaded(model, error));
+    GBTI_TRY(gbti_begin_sized_call(model, size, error));
     const gbt_dump_options defaults = {GBT_DUMP_TEXT, 0};
-    gbti_sink sink = gbti_memory_sink(out, capacity);
-    gbti_dump dump = {model, tree, options ? *options : defaults, &sink};
+    gbti_dump dump = {gbti_memory_sink(out, capacity), model, tree, options ? *options : defaults,
+                      0};
     if ((unsigned)dump.options.format > GBT_DUMP_DOT) {
         return gbti_fail(error, GBT_ERROR_ARGUMENT, "%d is no form of dump",
                          (int)dump.options.format);
     }
-    size_t trees = model->coefficients ? 1 : gbt_model_tree_count(model);
+    size_t trees = model->coefficients ? 1 : model->forest.tree_count;
     if (tree >= trees) {
         return gbti_fail(error, GBT_ERROR_ARGUMENT, "there is no tree %zu: the model has %zu", tree,
                          trees);
     }
     GBTI_TRY(model->coefficients ? gbti_dump_linear(&dump, error) : gbti_dump_tree(&dump, error));
-    gbti_put_byte(&sink, '\0');
-    return gbti_finish_memory_sink(&sink, size, error);
+    gbti_put_byte(&dump.sink, '\0');
+    return gbti_finish_memory_sink(&dump.sink, size, error);
 }

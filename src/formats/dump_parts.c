@@ -1,42 +1,43 @@
 /* The pieces that the three forms of a dump are made of. */
 
 typedef struct gbti_dump {
+    gbti_sink sink;
     const gbt_model *model;
     size_t tree;
     gbt_dump_options options;
-    gbti_sink *sink;
+    size_t leaf_size;
 } gbti_dump;
 
 /* For the layout and its whole numbers; a name or a float has a function of its own. */
 GBTI_PRINTF_LIKE(2, 3)
-static void gbti_dump_format(const gbti_dump *dump, const char *format, ...) {
+static void gbti_dump_format(gbti_dump *dump, const char *format, ...) {
     char text[160];
     va_list values;
     va_start(values, format);
     gbti_format_list(text, sizeof text, format, &values);
     va_end(values);
-    gbti_put_text(dump->sink, text);
+    gbti_put_text(&dump->sink, text);
 }
 
-static void gbti_dump_repeated(const gbti_dump *dump, const char *text, size_t count) {
+static void gbti_dump_repeated(gbti_dump *dump, const char *text, size_t count) {
     for (size_t i = 0; i < count; i++) {
-        gbti_put_text(dump->sink, text);
+        gbti_put_text(&dump->sink, text);
     }
 }
 
 /* JSON has no infinity, but its readers take a number that is too large for one. */
-static void gbti_dump_float(const gbti_dump *dump, const char *before, float value) {
+static void gbti_dump_float(gbti_dump *dump, const char *before, float value) {
     char text[GBT_FLOAT_TEXT_SIZE];
     gbti_write_float(text, value);
     const char *spelling = text;
     if (dump->options.format == GBT_DUMP_JSON && !gbti_is_finite(value)) {
         spelling = gbti_is_missing(value) ? "null" : value < 0 ? "-1e999" : "1e999";
     }
-    gbti_put_text(dump->sink, before);
-    gbti_put_text(dump->sink, spelling);
+    gbti_put_text(&dump->sink, before);
+    gbti_put_text(&dump->sink, spelling);
 }
 
-static void gbti_dump_floats(const gbti_dump *dump, const float *values, size_t count,
+static void gbti_dump_floats(gbti_dump *dump, const float *values, size_t count,
                              const char *between) {
     for (size_t i = 0; i < count; i++) {
         gbti_dump_float(dump, i > 0 ? between : "", values[i]);
@@ -50,7 +51,7 @@ static bool gbti_starts_with_control_code(const char *text) {
 
 /* Writes the first character of a name so that it stays text, and returns how many bytes it has.
  * Graphviz reads entities even in a plain label. */
-static size_t gbti_dump_character(const gbti_dump *dump, const char *text) {
+static size_t gbti_dump_character(gbti_dump *dump, const char *text) {
     char spelling[GBTI_UNICODE_ESCAPE_LENGTH + 1];
     size_t length = gbti_escape(text, spelling);
     gbt_dump_format form = dump->options.format;
@@ -67,11 +68,11 @@ static size_t gbti_dump_character(const gbti_dump *dump, const char *text) {
     } else if (form == GBT_DUMP_TEXT && spelling[0] == '\\') {
         shown = spelling + 1;
     }
-    gbti_put_text(dump->sink, shown);
+    gbti_put_text(&dump->sink, shown);
     return length;
 }
 
-static void gbti_dump_feature(const gbti_dump *dump, size_t feature) {
+static void gbti_dump_feature(gbti_dump *dump, size_t feature) {
     const char *name = gbt_model_feature(dump->model, feature).name;
     if (!name) {
         gbti_dump_format(dump, "f%zu", feature);
@@ -81,35 +82,42 @@ static void gbti_dump_feature(const gbti_dump *dump, size_t feature) {
     }
 }
 
-static void gbti_dump_categories(const gbti_dump *dump, const gbt_node *node, const char *between) {
+/* The set or the threshold: ":{0,2}" or "<30", and in JSON "[0, 2]" or "30". */
+static void gbti_dump_condition(gbti_dump *dump, const gbt_node *node) {
+    bool json = dump->options.format == GBT_DUMP_JSON;
+    if (!node->categories) {
+        gbti_dump_float(dump, json ? "" : "<", node->threshold);
+        return;
+    }
+    gbti_put_text(&dump->sink, json ? "[" : ":{");
     const char *before = "";
     const uint32_t *set = node->categories - 1; /* the count of its words comes first */
     for (uint32_t code = 0; gbti_next_in_set(set, &code); code++) {
-        gbti_dump_format(dump, "%s%zu", before, (size_t)code);
-        before = between;
+        gbti_dump_format(dump, "%s%u", before, (unsigned)code);
+        before = json ? ", " : ",";
     }
+    gbti_put_byte(&dump->sink, json ? ']' : '}');
 }
 
-/* "age<30" or "colour:{0,2}". */
-static void gbti_dump_test(const gbti_dump *dump, const gbt_node *node) {
-    gbti_dump_feature(dump, node->feature);
-    if (node->categories) {
-        gbti_put_text(dump->sink, ":{");
-        gbti_dump_categories(dump, node, ",");
-        gbti_put_text(dump->sink, "}");
-    } else {
-        gbti_dump_float(dump, "<", node->threshold);
-    }
-}
-
-static void gbti_dump_leaf(const gbti_dump *dump, const gbt_node *node) {
-    size_t size = gbt_model_tree(dump->model, dump->tree).leaf_size;
-    gbti_put_text(dump->sink, size > 1 ? "[" : "");
+static void gbti_dump_leaf(gbti_dump *dump, const gbt_node *node) {
+    size_t size = dump->leaf_size;
+    gbti_put_text(&dump->sink, size > 1 ? "[" : "");
     gbti_dump_floats(dump, node->values, size, ", ");
-    gbti_put_text(dump->sink, size > 1 ? "]" : "");
+    gbti_put_text(&dump->sink, size > 1 ? "]" : "");
 }
 
-static void gbti_dump_stats(const gbti_dump *dump, const gbt_node *node, const char *before_gain,
+/* "age<30", "colour:{0,2}" or "leaf=0.5". */
+static void gbti_dump_label(gbti_dump *dump, const gbt_node *node) {
+    if (node->left) {
+        gbti_dump_feature(dump, node->feature);
+        gbti_dump_condition(dump, node);
+    } else {
+        gbti_put_text(&dump->sink, "leaf=");
+        gbti_dump_leaf(dump, node);
+    }
+}
+
+static void gbti_dump_stats(gbti_dump *dump, const gbt_node *node, const char *before_gain,
                             const char *before_cover) {
     if (dump->options.with_statistics) {
         if (node->left) {

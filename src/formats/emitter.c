@@ -1,14 +1,16 @@
 /* Writing a tree of values as JSON or as UBJSON, in the forms that XGBoost reads.
  *
- * A member of an object is a key and then a value. An array is told its count when it begins. */
+ * A member of an object is a key and then a value. An array is told its count when it begins. An
+ * emitter keeps the first failure to get memory, so a writer need not look after each step. */
 
 typedef struct gbti_emitter {
-    gbti_sink *sink;
+    gbti_sink sink; /* first, so that its drain can find the rest */
     bool binary;
     bool follows; /* a value came before, so JSON needs a comma */
     char marker;  /* the UBJSON type of all items of the open array, or 0 */
 
     /* For the writers that need memory. */
+    gbt_status status;
     gbti_heap *scratch;
     gbt_error *error;
 } gbti_emitter;
@@ -20,14 +22,34 @@ typedef struct gbti_emitter {
 #define GBTI_INT32_ITEMS 'l'
 #define GBTI_INT64_ITEMS 'L'
 
-GBTI_OUTLINED gbti_emitter gbti_emitter_to(gbti_sink *sink, bool binary) {
-    gbti_emitter emitter = {sink, binary, false, GBTI_ANY_ITEMS, NULL, NULL};
-    return emitter;
+/* It starts out as JSON that goes nowhere. */
+GBTI_OUTLINED void gbti_start_emitter(gbti_emitter *out, gbti_heap *scratch, gbt_error *error) {
+    memset(out, 0, sizeof *out);
+    out->scratch = scratch;
+    out->error = error;
+}
+
+/* gbti_reserve in scratch memory. Returns false after any failure. */
+static bool gbti_emitter_reserve(gbti_emitter *out, void *array, size_t count, size_t item_size) {
+    if (out->status == GBT_OK) {
+        out->status = gbti_reserve(out->scratch, array, count, item_size, out->error);
+    }
+    return out->status == GBT_OK;
+}
+
+#define GBTI_EMITTER_RESERVE(out, array, count)                                                    \
+    gbti_emitter_reserve((out), (void *)&(array), (count), sizeof *(array))
+
+/* Punctuation that UBJSON does without. */
+static void gbti_put_json_mark(gbti_emitter *out, char mark) {
+    if (!out->binary) {
+        gbti_put_byte(&out->sink, mark);
+    }
 }
 
 static void gbti_start_value(gbti_emitter *out) {
-    if (out->follows && !out->binary) {
-        gbti_put_byte(out->sink, ',');
+    if (out->follows) {
+        gbti_put_json_mark(out, ',');
     }
     out->follows = true;
 }
@@ -35,10 +57,10 @@ static void gbti_start_value(gbti_emitter *out) {
 /* A UBJSON number, whose marker an array of one type has given already. */
 GBTI_OUTLINED void gbti_put_marked(gbti_emitter *out, char marker, uint64_t bits) {
     if (!out->marker) {
-        gbti_put_byte(out->sink, marker);
+        gbti_put_byte(&out->sink, marker);
     }
     for (int byte = gbti_ubjson_width(marker) - 1; byte >= 0; byte--) {
-        gbti_put_byte(out->sink, (char)(bits >> 8 * byte & 0xff));
+        gbti_put_byte(&out->sink, (char)(bits >> 8 * byte & 0xff));
     }
 }
 
@@ -51,7 +73,7 @@ static void gbti_emit_integer(gbti_emitter *out, int64_t value) {
     } else {
         char text[24];
         gbti_format(text, sizeof text, "%lld", (long long)value);
-        gbti_put_text(out->sink, text);
+        gbti_put_text(&out->sink, text);
     }
 }
 
@@ -68,35 +90,37 @@ GBTI_OUTLINED void gbti_emit_float(gbti_emitter *out, float value) {
     } else {
         char text[GBT_FLOAT_TEXT_SIZE];
         gbti_write_json_float(text, value);
-        gbti_put_text(out->sink, text);
+        gbti_put_text(&out->sink, text);
     }
 }
 
 static void gbti_put_string(gbti_emitter *out, const char *text) {
     if (out->binary) {
         gbti_put_marked(out, GBTI_INT64_ITEMS, strlen(text));
-        gbti_put_text(out->sink, text);
+        gbti_put_text(&out->sink, text);
         return;
     }
-    gbti_put_byte(out->sink, '"');
+    gbti_put_byte(&out->sink, '"');
     while (*text) {
         char spelling[GBTI_UNICODE_ESCAPE_LENGTH + 1];
         text += gbti_escape(text, spelling);
-        gbti_put_text(out->sink, spelling);
+        gbti_put_text(&out->sink, spelling);
     }
-    gbti_put_byte(out->sink, '"');
+    gbti_put_byte(&out->sink, '"');
 }
 
 static void gbti_emit_text(gbti_emitter *out, const char *text) {
     gbti_start_value(out);
-    gbti_put_text(out->sink, out->binary ? "S" : "");
+    if (out->binary) {
+        gbti_put_byte(&out->sink, 'S');
+    }
     gbti_put_string(out, text);
 }
 
 static void gbti_emit_key(gbti_emitter *out, const char *key) {
     gbti_start_value(out);
     gbti_put_string(out, key);
-    gbti_put_text(out->sink, out->binary ? "" : ":");
+    gbti_put_json_mark(out, ':');
     out->follows = false;
 }
 
@@ -106,7 +130,7 @@ static void gbti_begin_container(gbti_emitter *out, const char *key, char bracke
         gbti_emit_key(out, key);
     }
     gbti_start_value(out);
-    gbti_put_byte(out->sink, bracket);
+    gbti_put_byte(&out->sink, bracket);
     out->follows = false;
 }
 
@@ -115,7 +139,7 @@ static void gbti_begin_object(gbti_emitter *out, const char *key) {
 }
 
 static void gbti_end_object(gbti_emitter *out) {
-    gbti_put_byte(out->sink, '}');
+    gbti_put_byte(&out->sink, '}');
     out->follows = true;
 }
 
@@ -123,17 +147,17 @@ static void gbti_begin_array(gbti_emitter *out, const char *key, char items, siz
     gbti_begin_container(out, key, '[');
     if (out->binary) {
         if (items != GBTI_ANY_ITEMS) {
-            gbti_put_byte(out->sink, '$');
-            gbti_put_byte(out->sink, items);
+            gbti_put_byte(&out->sink, '$');
+            gbti_put_byte(&out->sink, items);
         }
-        gbti_put_byte(out->sink, '#');
+        gbti_put_byte(&out->sink, '#');
         gbti_put_marked(out, GBTI_INT64_ITEMS, count);
         out->marker = items;
     }
 }
 
 static void gbti_end_array(gbti_emitter *out) {
-    gbti_put_text(out->sink, out->binary ? "" : "]");
+    gbti_put_json_mark(out, ']');
     out->marker = GBTI_ANY_ITEMS;
     out->follows = true;
 }
@@ -158,44 +182,50 @@ static void gbti_emit_float_setting(gbti_emitter *out, const char *key, float va
     gbti_emit_setting(out, key, text);
 }
 
+/* A text such as "[1E0,2.5E0]". */
 GBTI_COLD
-static void gbti_put_float_list(gbti_sink *sink, const float *values, size_t count) {
-    gbti_emitter list = gbti_emitter_to(sink, false);
-    gbti_begin_array(&list, NULL, GBTI_ANY_ITEMS, count);
-    for (size_t i = 0; i < count; i++) {
-        gbti_emit_float(&list, values[i]);
+static void gbti_enlarge_draft(gbti_sink *sink) {
+    size_t capacity = sink->capacity + sink->capacity / 2 + 64;
+    if (GBTI_EMITTER_RESERVE((gbti_emitter *)sink, sink->buffer, capacity)) {
+        sink->capacity = capacity;
     }
-    gbti_end_array(&list);
+}
+
+/* A draft gathers JSON in scratch memory, to become one text of `out`. */
+static void gbti_begin_draft(gbti_emitter *draft, const gbti_emitter *out) {
+    gbti_start_emitter(draft, out->scratch, out->error);
+    draft->status = out->status;
+    draft->sink.drain = gbti_enlarge_draft;
+}
+
+/* Returns its text, or "" after any failure. */
+static const char *gbti_end_draft(gbti_emitter *draft, gbti_emitter *out) {
+    gbti_put_byte(&draft->sink, '\0');
+    out->status = draft->status;
+    return draft->status == GBT_OK ? draft->sink.buffer : "";
+}
+
+static void gbti_emit_draft(gbti_emitter *out, gbti_emitter *draft) {
+    gbti_emit_text(out, gbti_end_draft(draft, out));
+    gbti_free(out->scratch, draft->sink.buffer);
+}
+
+static void gbti_emit_floats(gbti_emitter *out, const char *key, const float *values,
+                             size_t count) {
+    gbti_begin_array(out, key, GBTI_FLOAT_ITEMS, count);
+    for (size_t i = 0; i < count; i++) {
+        gbti_emit_float(out, values[i]);
+    }
+    gbti_end_array(out);
 }
 
 /* A text such as "[1E0,2.5E0]". */
 GBTI_COLD
 static void gbti_emit_list_setting(gbti_emitter *out, const char *key, const float *values,
                                    size_t count) {
+    gbti_emitter list;
+    gbti_begin_draft(&list, out);
+    gbti_emit_floats(&list, NULL, values, count);
     gbti_emit_key(out, key);
-    gbti_start_value(out);
-    if (out->binary) {
-        gbti_sink measure = gbti_memory_sink(NULL, 0);
-        gbti_put_float_list(&measure, values, count);
-        gbti_put_byte(out->sink, 'S');
-        gbti_put_marked(out, GBTI_INT64_ITEMS, measure.size);
-    }
-    gbti_put_text(out->sink, out->binary ? "" : "\"");
-    gbti_put_float_list(out->sink, values, count);
-    gbti_put_text(out->sink, out->binary ? "" : "\"");
-}
-
-GBTI_COLD
-static gbt_status gbti_emit_spelt(gbti_emitter *out, const char *key, gbti_speller spell,
-                                  const void *subject) {
-    char *text = gbti_spell(out->scratch, spell, subject);
-    if (!text) {
-        return gbti_out_of_memory(out->scratch, out->error);
-    }
-    if (key) {
-        gbti_emit_key(out, key);
-    }
-    gbti_emit_text(out, text);
-    gbti_free(out->scratch, text);
-    return GBT_OK;
+    gbti_emit_draft(out, &list);
 }

@@ -201,20 +201,21 @@ static gbt_status gbti_write_model_file(const gbt_model *model, gbt_model_format
     GBTI_TRY(gbti_follow_links(&path, scratch, error));
 #endif
     size_t name_size = strlen(path) + sizeof ".999.tmp";
-    char *name = GBTI_NEW(scratch, char, name_size);
-    char *buffer = name ? GBTI_NEW(scratch, char, GBTI_FILE_BUFFER) : NULL;
-    if (!buffer) {
-        return gbti_out_of_memory(scratch, error);
-    }
+    char *buffer = NULL;
+    GBTI_TRY(GBTI_RESERVE(scratch, buffer, GBTI_FILE_BUFFER + name_size, error));
+    char *name = buffer + GBTI_FILE_BUFFER;
     gbti_output_file output = {gbti_create_unfinished(path, name, name_size), 0};
     if (!output.file) {
         return gbti_fail_on_file("write", path, errno, error);
     }
-    gbti_sink sink = gbti_memory_sink(buffer, GBTI_FILE_BUFFER);
-    sink.drain = gbti_drain_to_file;
-    sink.context = &output;
-    gbt_status status = gbti_write_model(model, format, &sink, scratch, error);
-    gbti_drain_to_file(&sink);
+    gbti_emitter out;
+    gbti_start_emitter(&out, scratch, error);
+    out.sink.buffer = buffer;
+    out.sink.capacity = GBTI_FILE_BUFFER;
+    out.sink.drain = gbti_drain_to_file;
+    out.sink.context = &output;
+    gbt_status status = gbti_write_model(&out, model, format);
+    gbti_drain_to_file(&out.sink);
     gbti_note_failure(&output, fclose(output.file) == 0);
     if (status == GBT_OK && output.failure == 0) {
         gbti_note_failure(&output, gbti_replace_file(name, path));

@@ -3,6 +3,7 @@
 typedef struct gbti_flat_writer {
     const gbt_model *model;
     gbti_sink *sink;
+    const char *settings; /* the objective's, as JSON */
     uint32_t checksum;
     uint32_t header[GBTI_FLAT_HEADER_WORDS];
 } gbti_flat_writer;
@@ -19,8 +20,10 @@ static void gbti_flat_put_word(gbti_flat_writer *writer, size_t value) {
     gbti_flat_put(writer, (uint32_t)value, GBTI_WORD_SIZE);
 }
 
-static void gbti_flat_put_float(gbti_flat_writer *writer, float value) {
-    gbti_flat_put_word(writer, gbti_float_bits(value));
+static void gbti_flat_put_floats(gbti_flat_writer *writer, const float *values, size_t count) {
+    for (size_t i = 0; i < count; i++) {
+        gbti_flat_put_word(writer, gbti_float_bits(values[i]));
+    }
 }
 
 static void gbti_flat_put_text(gbti_flat_writer *writer, const char *text) {
@@ -80,52 +83,42 @@ static uint32_t gbti_flat_test_of(const gbti_node *node) {
     return test << GBTI_FLAT_FLAG_BITS | test >> (32 - GBTI_FLAT_FLAG_BITS);
 }
 
-static void gbti_flat_put_nodes(gbti_flat_writer *writer) {
+/* `extra_bytes` counts the extras of the nodes so far. */
+static void gbti_flat_put_node(gbti_flat_writer *writer, const gbti_tree *tree,
+                               const gbti_node *node, size_t *extra_bytes) {
+    size_t size = gbti_flat_extra_size(&writer->model->forest, tree, node);
+    gbti_flat_put_word(writer, size > 0 ? *extra_bytes : gbti_float_bits(node->value));
+    gbti_flat_put(writer, node->left, writer->header[GBTI_FLAT_LEFT_WIDTH]);
+    gbti_flat_put(writer, gbti_flat_test_of(node), writer->header[GBTI_FLAT_TEST_WIDTH]);
+    *extra_bytes += size;
+}
+
+static void gbti_flat_put_extra(gbti_flat_writer *writer, const gbti_tree *tree,
+                                const gbti_node *node) {
+    const gbti_forest *forest = &writer->model->forest;
+    if (gbti_has_set(node)) {
+        gbti_flat_put_set(writer, forest->sets + node->extra);
+    } else if (!node->left && tree->leaf_size > 1) {
+        gbti_flat_put_floats(writer, forest->leaf_values + node->extra, tree->leaf_size);
+    }
+}
+
+/* One of the three sections that go node by node. */
+static void gbti_flat_put_section(gbti_flat_writer *writer, int section) {
     const gbti_forest *forest = &writer->model->forest;
     size_t extra_bytes = 0;
     for (size_t t = 0; t < forest->tree_count; t++) {
         const gbti_tree *tree = &forest->trees[t];
         for (uint32_t id = 0; id < tree->node_count; id++) {
             const gbti_node *node = &forest->nodes[tree->first_node + id];
-            size_t size = gbti_flat_extra_size(forest, tree, node);
-            gbti_flat_put_word(writer, size > 0 ? extra_bytes : gbti_float_bits(node->value));
-            gbti_flat_put(writer, node->left, writer->header[GBTI_FLAT_LEFT_WIDTH]);
-            gbti_flat_put(writer, gbti_flat_test_of(node), writer->header[GBTI_FLAT_TEST_WIDTH]);
-            extra_bytes += size;
-        }
-    }
-}
-
-static void gbti_flat_put_extras(gbti_flat_writer *writer) {
-    const gbt_model *model = writer->model;
-    const gbti_forest *forest = &model->forest;
-    for (size_t i = 0; model->coefficients && i < gbti_coefficient_count(model); i++) {
-        gbti_flat_put_float(writer, model->coefficients[i]);
-    }
-    for (size_t t = 0; t < forest->tree_count; t++) {
-        const gbti_tree *tree = &forest->trees[t];
-        for (uint32_t id = 0; id < tree->node_count; id++) {
-            const gbti_node *node = &forest->nodes[tree->first_node + id];
-            if (gbti_has_set(node)) {
-                gbti_flat_put_set(writer, forest->sets + node->extra);
-            }
-            for (uint32_t k = 0; !node->left && tree->leaf_size > 1 && k < tree->leaf_size; k++) {
-                gbti_flat_put_float(writer, forest->leaf_values[node->extra + k]);
-            }
-        }
-    }
-}
-
-static void gbti_flat_put_statistics(gbti_flat_writer *writer) {
-    const gbti_forest *forest = &writer->model->forest;
-    for (size_t t = 0; writer->header[GBTI_FLAT_STATISTICS] > 0 && t < forest->tree_count; t++) {
-        for (uint32_t id = 0; id < forest->trees[t].node_count; id++) {
-            size_t place = forest->trees[t].first_node + id;
-            const gbti_node_stats *stats = &forest->stats[place];
-            gbti_flat_put_float(writer, stats->cover);
-            if (gbti_flat_statistics_of(&forest->nodes[place], id) > 1) {
-                gbti_flat_put_float(writer, stats->gain);
-                gbti_flat_put_float(writer, stats->weight);
+            if (section == GBTI_SECTION_NODES) {
+                gbti_flat_put_node(writer, tree, node, &extra_bytes);
+            } else if (section == GBTI_SECTION_EXTRAS) {
+                gbti_flat_put_extra(writer, tree, node);
+            } else {
+                const gbti_node_stats *stats = &forest->stats[tree->first_node + id];
+                const float values[] = {stats->cover, stats->gain, stats->weight};
+                gbti_flat_put_floats(writer, values, gbti_flat_statistics_of(node, id));
             }
         }
     }
@@ -142,11 +135,11 @@ static void gbti_flat_put_features(gbti_flat_writer *writer) {
 }
 
 GBTI_COLD
-static void gbti_flat_put_texts(gbti_flat_writer *writer, const char *settings) {
+static void gbti_flat_put_texts(gbti_flat_writer *writer) {
     const gbt_model *model = writer->model;
     const gbti_schema *schema = &model->schema;
     gbti_flat_put_text(writer, gbt_model_objective(model));
-    gbti_flat_put_text(writer, settings);
+    gbti_flat_put_text(writer, writer->settings);
     for (size_t i = 0; i < schema->class_count; i++) {
         gbti_flat_put_text(writer, schema->classes[i]);
     }
@@ -203,8 +196,9 @@ static void gbti_flat_survey_names(const gbt_model *model, uint32_t *header) {
 }
 
 GBTI_COLD
-static gbt_status gbti_make_flat_header(const gbt_model *model, const char *settings,
-                                        uint32_t *header, gbt_error *error) {
+static gbt_status gbti_make_flat_header(gbti_flat_writer *writer, gbt_error *error) {
+    const gbt_model *model = writer->model;
+    uint32_t *header = writer->header;
     header[GBTI_FLAT_MAGIC_WORD] = GBTI_FLAT_MAGIC;
     header[GBTI_FLAT_VERSION_WORD] = GBTI_FLAT_VERSION;
     header[GBTI_FLAT_FLAGS] = model->coefficients ? GBTI_FLAT_IS_LINEAR : 0;
@@ -217,9 +211,10 @@ static gbt_status gbti_make_flat_header(const gbt_model *model, const char *sett
     header[GBTI_FLAT_EXTRA_BYTES] = (uint32_t)size;
 
     gbti_sink texts = gbti_memory_sink(NULL, 0);
-    gbti_flat_writer measurer = {model, &texts, 0, {0}};
-    gbti_flat_put_texts(&measurer, settings);
-    size += sizeof measurer.header + texts.size + GBTI_WORD_SIZE;
+    gbti_flat_writer measurer = *writer;
+    measurer.sink = &texts;
+    gbti_flat_put_texts(&measurer);
+    size += sizeof writer->header + texts.size + GBTI_WORD_SIZE;
     for (int section = 0; section < GBTI_SECTION_TEXTS; section++) {
         size += section == GBTI_SECTION_EXTRAS ? 0 : gbti_flat_section_size(header, section);
     }
@@ -231,27 +226,21 @@ static gbt_status gbti_make_flat_header(const gbt_model *model, const char *sett
     return GBT_OK;
 }
 
-static void gbti_spell_settings(gbti_sink *sink, const void *task) {
-    gbti_emitter out = gbti_emitter_to(sink, false);
-    gbti_write_settings(&out, NULL, (const gbti_task *)task);
-}
-
 GBTI_COLD
-static gbt_status gbti_write_flat(const gbt_model *model, gbti_sink *sink, gbti_heap *scratch,
-                                  gbt_error *error) {
+static gbt_status gbti_write_flat(gbti_emitter *out, const gbt_model *model) {
     const gbti_forest *forest = &model->forest;
-    gbti_flat_writer writer = {model, sink, 0, {0}};
-    const char *settings = gbti_spell(scratch, gbti_spell_settings, &model->task);
-    if (!settings) {
-        return gbti_out_of_memory(scratch, error);
-    }
-    GBTI_TRY(gbti_make_flat_header(model, settings, writer.header, error));
+    gbti_emitter settings;
+    gbti_begin_draft(&settings, out);
+    gbti_write_settings(&settings, NULL, &model->task);
+    gbti_flat_writer writer = {model, &out->sink, gbti_end_draft(&settings, out), 0, {0}};
+    GBTI_TRY(out->status);
+    GBTI_TRY(gbti_make_flat_header(&writer, out->error));
     for (int word = 0; word < GBTI_FLAT_HEADER_WORDS; word++) {
         gbti_flat_put_word(&writer, writer.header[word]);
     }
     for (uint32_t k = 0; k < model->task.outputs; k++) {
-        gbti_flat_put_float(&writer, model->intercepts[k]);
-        gbti_flat_put_float(&writer, model->base_scores[k]);
+        gbti_flat_put_floats(&writer, &model->intercepts[k], 1);
+        gbti_flat_put_floats(&writer, &model->base_scores[k], 1);
     }
     for (size_t round = 0; !model->coefficients && round < model->round_count; round++) {
         gbti_flat_put_word(&writer, model->round_ends[round]);
@@ -260,13 +249,18 @@ static gbt_status gbti_write_flat(const gbt_model *model, gbti_sink *sink, gbti_
         const gbti_tree *tree = &forest->trees[t];
         gbti_flat_put_word(&writer, tree->first_node + tree->node_count);
         gbti_flat_put_word(&writer, tree->leaf_size > 1 ? GBTI_FLAT_ALL_OUTPUTS : tree->output);
-        gbti_flat_put_float(&writer, tree->weight);
+        gbti_flat_put_floats(&writer, &tree->weight, 1);
     }
-    gbti_flat_put_nodes(&writer);
-    gbti_flat_put_extras(&writer);
-    gbti_flat_put_statistics(&writer);
+    if (model->coefficients) {
+        gbti_flat_put_floats(&writer, model->coefficients, gbti_coefficient_count(model));
+    }
+    int last =
+        writer.header[GBTI_FLAT_STATISTICS] > 0 ? GBTI_SECTION_STATISTICS : GBTI_SECTION_EXTRAS;
+    for (int section = GBTI_SECTION_NODES; section <= last; section++) {
+        gbti_flat_put_section(&writer, section);
+    }
     gbti_flat_put_features(&writer);
-    gbti_flat_put_texts(&writer, settings);
+    gbti_flat_put_texts(&writer);
     gbti_flat_put_word(&writer, writer.checksum);
     return GBT_OK;
 }

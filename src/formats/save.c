@@ -20,7 +20,7 @@ static bool gbti_has_extension(const char *path, const char *extension) {
 
 GBT_API gbt_status gbt_model_format_of(const char *path, gbt_model_format *format,
                                        gbt_error *error) {
-    static const char *const extensions[] = {".json", ".ubj", ".gbt"};
+    static const char extensions[][6] = {".json", ".ubj", ".gbt"};
     gbti_clear_error(error);
     GBTI_TRY(gbti_require(path, "the path", error));
     GBTI_TRY(gbti_require(format, "the format pointer", error));
@@ -35,32 +35,32 @@ GBT_API gbt_status gbt_model_format_of(const char *path, gbt_model_format *forma
                      gbti_path_tail(path));
 }
 
-static gbt_status gbti_write_model(const gbt_model *model, gbt_model_format format, gbti_sink *sink,
-                                   gbti_heap *scratch, gbt_error *error) {
-    gbti_emitter out = gbti_emitter_to(sink, format == GBT_MODEL_UBJSON);
-    out.scratch = scratch;
-    out.error = error;
-    switch (format) {
-    case GBT_MODEL_JSON:
-    case GBT_MODEL_UBJSON:
-        return gbti_write_xgboost(&out, model);
-    case GBT_MODEL_FLAT:
-        return gbti_write_flat(model, sink, scratch, error);
-    default:
-        return gbti_fail(error, GBT_ERROR_ARGUMENT, "the format is not a gbt_model_format");
+static gbt_status gbti_write_model(gbti_emitter *out, const gbt_model *model,
+                                   gbt_model_format format) {
+    if ((unsigned)format > GBT_MODEL_FLAT) {
+        return gbti_fail(out->error, GBT_ERROR_ARGUMENT, "the format is not a gbt_model_format");
     }
+    out->binary = format == GBT_MODEL_UBJSON;
+    return format == GBT_MODEL_FLAT ? gbti_write_flat(out, model) : gbti_write_xgboost(out, model);
+}
+
+/* The first steps of a call that writes a model to memory, and tells its size. */
+static gbt_status gbti_begin_sized_call(const gbt_model *model, size_t *size, gbt_error *error) {
+    gbti_clear_error(error);
+    GBTI_TRY(gbti_require(size, "the size pointer", error));
+    *size = 0;
+    return gbti_require_loaded(model, error);
 }
 
 GBT_API gbt_status gbt_model_save_memory(const gbt_model *model, gbt_model_format format, void *out,
                                          size_t capacity, size_t *size, gbt_error *error) {
-    gbti_clear_error(error);
-    GBTI_TRY(gbti_require(size, "the size pointer", error));
-    *size = 0;
-    GBTI_TRY(gbti_require_loaded(model, error));
-    gbti_sink sink = gbti_memory_sink(out, capacity);
+    GBTI_TRY(gbti_begin_sized_call(model, size, error));
     gbti_heap scratch = gbti_heap_make(&model->heap.allocator);
-    gbt_status status = gbti_write_model(model, format, &sink, &scratch, error);
+    gbti_emitter emitter;
+    gbti_start_emitter(&emitter, &scratch, error);
+    emitter.sink = gbti_memory_sink(out, capacity);
+    gbt_status status = gbti_write_model(&emitter, model, format);
     gbti_heap_destroy(&scratch);
     GBTI_TRY(status);
-    return gbti_finish_memory_sink(&sink, size, error);
+    return gbti_finish_memory_sink(&emitter.sink, size, error);
 }

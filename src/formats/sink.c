@@ -5,7 +5,7 @@ typedef struct gbti_sink {
     char *buffer;
     size_t capacity, used;
     uint64_t size; /* all that was put, kept or not */
-    /* Empties a full buffer. Without it, what does not fit is dropped. */
+    /* Empties or enlarges a full buffer. Without it, what does not fit is dropped. */
     void (*drain)(struct gbti_sink *sink);
     void *context;
 } gbti_sink;
@@ -41,18 +41,4 @@ GBTI_OUTLINED void gbti_put_text(gbti_sink *sink, const char *text) {
     for (; *text; text++) {
         gbti_put_byte(sink, *text);
     }
-}
-
-typedef void (*gbti_speller)(gbti_sink *sink, const void *subject);
-
-/* The text that `spell` makes of `subject`, with a terminator; null if the heap has no room. */
-GBTI_COLD
-static char *gbti_spell(gbti_heap *heap, gbti_speller spell, const void *subject) {
-    gbti_sink sink = gbti_memory_sink(NULL, 0);
-    spell(&sink, subject);
-    size_t length = (size_t)sink.size;
-    char *text = GBTI_NEW_ZEROED(heap, char, length + 1);
-    sink = gbti_memory_sink(text, length);
-    spell(&sink, subject);
-    return text;
 }

@@ -94,28 +94,29 @@ static int64_t gbti_category_integer(const char *name) {
     return value;
 }
 
-static void gbti_write_integer_categories(gbti_emitter *out, gbt_feature feature, uint8_t type) {
+static void gbti_write_integer_categories(gbti_emitter *out, const gbt_feature *feature,
+                                          uint8_t type) {
     gbti_emit_key(out, "type");
     gbti_emit_integer(out, type);
-    gbti_begin_array(out, "values", GBTI_ANY_ITEMS, feature.category_count);
-    for (size_t code = 0; code < feature.category_count; code++) {
-        gbti_emit_integer(out, gbti_category_integer(feature.categories[code]));
+    gbti_begin_array(out, "values", GBTI_ANY_ITEMS, feature->category_count);
+    for (size_t code = 0; code < feature->category_count; code++) {
+        gbti_emit_integer(out, gbti_category_integer(feature->categories[code]));
     }
     gbti_end_array(out);
 }
 
-static void gbti_write_text_categories(gbti_emitter *out, gbt_feature feature) {
-    size_t count = feature.category_count;
+static void gbti_write_text_categories(gbti_emitter *out, const gbt_feature *feature) {
+    size_t count = feature->category_count;
     size_t bytes = 0;
     gbti_begin_array(out, "offsets", GBTI_ANY_ITEMS, count > 0 ? count + 1 : 0);
     for (size_t code = 0; count > 0 && code <= count; code++) {
         gbti_emit_integer(out, (int64_t)bytes);
-        bytes += code < count ? strlen(feature.categories[code]) : 0;
+        bytes += code < count ? strlen(feature->categories[code]) : 0;
     }
     gbti_end_array(out);
     gbti_begin_array(out, "values", GBTI_ANY_ITEMS, bytes);
     for (size_t code = 0; code < count; code++) {
-        for (const char *byte = feature.categories[code]; *byte; byte++) {
+        for (const char *byte = feature->categories[code]; *byte; byte++) {
             gbti_emit_integer(out, gbti_signed_byte(*byte));
         }
     }
@@ -145,20 +146,22 @@ static int gbti_compare_categories(const void *first, const void *second) {
     return gbti_signed_byte(a->name[i]) - gbti_signed_byte(b->name[i]);
 }
 
-static gbt_status gbti_write_category_order(gbti_emitter *out, gbt_feature feature, bool integers) {
+static void gbti_write_category_order(gbti_emitter *out, const gbt_feature *feature,
+                                      bool integers) {
     gbti_ranked_category *ranks = NULL;
-    GBTI_TRY(GBTI_RESERVE(out->scratch, ranks, feature.category_count, out->error));
-    for (uint32_t code = 0; code < feature.category_count; code++) {
-        const char *name = feature.categories[code];
+    if (!GBTI_EMITTER_RESERVE(out, ranks, feature->category_count)) {
+        return;
+    }
+    for (uint32_t code = 0; code < feature->category_count; code++) {
+        const char *name = feature->categories[code];
         gbti_ranked_category rank = {integers ? gbti_category_integer(name) : 0, name, code};
         ranks[code] = rank;
     }
-    qsort(ranks, feature.category_count, sizeof *ranks, gbti_compare_categories);
-    for (size_t i = 0; i < feature.category_count; i++) {
+    qsort(ranks, feature->category_count, sizeof *ranks, gbti_compare_categories);
+    for (size_t i = 0; i < feature->category_count; i++) {
         gbti_emit_integer(out, ranks[i].code);
     }
     gbti_free(out->scratch, ranks);
-    return GBT_OK;
 }
 
 /* Names such as "07" would read back as others, and so stay texts. */
@@ -182,35 +185,35 @@ static size_t gbti_count_categories(const gbti_schema *schema) {
     return total;
 }
 
-static gbt_status gbti_write_categories(gbti_emitter *out, const gbti_schema *schema) {
+static void gbti_write_categories(gbti_emitter *out, const gbti_schema *schema) {
     size_t total = gbti_count_categories(schema);
     if (total == 0) {
-        return GBT_OK;
+        return;
     }
     gbti_begin_object(out, "cats");
     gbti_begin_array(out, "enc", GBTI_ANY_ITEMS, schema->feature_count);
     for (size_t f = 0; f < schema->feature_count; f++) {
         gbti_begin_object(out, NULL);
         if (gbti_has_integer_categories(schema, f)) {
-            gbti_write_integer_categories(out, schema->features[f], gbti_frame_type(schema, f));
+            gbti_write_integer_categories(out, &schema->features[f], gbti_frame_type(schema, f));
         } else {
-            gbti_write_text_categories(out, schema->features[f]);
+            gbti_write_text_categories(out, &schema->features[f]);
         }
         gbti_end_object(out);
     }
     gbti_end_array(out);
     gbti_begin_array(out, "feature_segments", GBTI_ANY_ITEMS, schema->feature_count + 1);
-    for (size_t f = 0, before = 0; f <= schema->feature_count; f++) {
-        gbti_emit_integer(out, (int64_t)before);
-        before += gbti_schema_feature(schema, f).category_count;
+    gbti_emit_integer(out, 0);
+    for (size_t f = 0, end = 0; f < schema->feature_count; f++) {
+        end += schema->features[f].category_count;
+        gbti_emit_integer(out, (int64_t)end);
     }
     gbti_end_array(out);
     gbti_begin_array(out, "sorted_idx", GBTI_ANY_ITEMS, total);
     for (size_t f = 0; f < schema->feature_count; f++) {
         bool integers = gbti_has_integer_categories(schema, f);
-        GBTI_TRY(gbti_write_category_order(out, schema->features[f], integers));
+        gbti_write_category_order(out, &schema->features[f], integers);
     }
     gbti_end_array(out);
     gbti_end_object(out);
-    return GBT_OK;
 }

@@ -133,68 +133,64 @@ static bool gbti_names_need_substitutes(const gbti_schema *schema) {
 }
 
 /* '%' is replaced too, so that different names keep different substitutes. */
-static void gbti_spell_substitute(gbti_sink *sink, const void *name) {
+static void gbti_emit_substitute(gbti_emitter *out, const char *name) {
     static const char hex[] = "0123456789ABCDEF";
-    for (const char *next = (const char *)name; *next;) {
+    gbti_emitter draft;
+    gbti_begin_draft(&draft, out);
+    for (const char *next = name; *next;) {
         size_t length = *next == '%' ? 0 : gbti_accepted_length(next);
         if (length == 0) {
             unsigned char byte = (unsigned char)*next++;
             const char code[] = {'%', hex[byte / 16], hex[byte % 16], '\0'};
-            gbti_put_text(sink, code);
+            gbti_put_text(&draft.sink, code);
         }
         for (; length > 0; length--) {
-            gbti_put_byte(sink, *next++);
+            gbti_put_byte(&draft.sink, *next++);
         }
     }
+    gbti_emit_draft(out, &draft);
 }
 
-static void gbti_spell_names(gbti_sink *sink, const gbti_schema *schema, bool of_classes) {
-    gbti_emitter list = gbti_emitter_to(sink, false);
+static void gbti_write_names_attribute(gbti_emitter *out, const gbti_schema *schema,
+                                       bool of_classes) {
+    gbti_emitter list;
+    gbti_begin_draft(&list, out);
     size_t count = of_classes ? schema->class_count : schema->feature_count;
     gbti_begin_array(&list, NULL, GBTI_ANY_ITEMS, count);
     for (size_t i = 0; i < count; i++) {
         gbti_emit_text(&list, of_classes ? schema->classes[i] : schema->features[i].name);
     }
     gbti_end_array(&list);
+    gbti_emit_key(out, of_classes ? GBTI_CLASSES_ATTRIBUTE : GBTI_NAMES_ATTRIBUTE);
+    gbti_emit_draft(out, &list);
 }
 
-static void gbti_spell_classes(gbti_sink *sink, const void *schema) {
-    gbti_spell_names(sink, (const gbti_schema *)schema, true);
-}
-
-static void gbti_spell_feature_names(gbti_sink *sink, const void *schema) {
-    gbti_spell_names(sink, (const gbti_schema *)schema, false);
-}
-
-static gbt_status gbti_write_attributes(gbti_emitter *out, const gbt_model *model) {
+static void gbti_write_attributes(gbti_emitter *out, const gbt_model *model, bool substitutes) {
     gbti_begin_object(out, "attributes");
     for (size_t i = 0; i < model->attribute_count; i++) {
         gbti_emit_setting(out, model->attributes[i].name, model->attributes[i].value);
     }
     if (model->schema.class_count > 0) {
-        GBTI_TRY(gbti_emit_spelt(out, GBTI_CLASSES_ATTRIBUTE, gbti_spell_classes, &model->schema));
+        gbti_write_names_attribute(out, &model->schema, true);
     }
-    if (gbti_names_need_substitutes(&model->schema)) {
-        GBTI_TRY(
-            gbti_emit_spelt(out, GBTI_NAMES_ATTRIBUTE, gbti_spell_feature_names, &model->schema));
+    if (substitutes) {
+        gbti_write_names_attribute(out, &model->schema, false);
     }
     gbti_end_object(out);
-    return GBT_OK;
 }
 
-static gbt_status gbti_write_feature_names(gbti_emitter *out, const gbti_schema *schema) {
+static void gbti_write_feature_names(gbti_emitter *out, const gbti_schema *schema,
+                                     bool substitutes) {
     size_t count = gbti_schema_is_named(schema) ? schema->feature_count : 0;
-    bool substitutes = gbti_names_need_substitutes(schema);
     gbti_begin_array(out, "feature_names", GBTI_ANY_ITEMS, count);
     for (size_t f = 0; f < count; f++) {
         if (substitutes) {
-            GBTI_TRY(gbti_emit_spelt(out, NULL, gbti_spell_substitute, schema->features[f].name));
+            gbti_emit_substitute(out, schema->features[f].name);
         } else {
             gbti_emit_text(out, schema->features[f].name);
         }
     }
     gbti_end_array(out);
-    return GBT_OK;
 }
 
 static void gbti_write_feature_types(gbti_emitter *out, const gbti_schema *schema) {

@@ -258,8 +258,7 @@ static void gbti_write_ranking_extras(gbti_emitter *out, const gbti_task *task) 
     gbti_emit_setting(out, "num_pairsample", "1");
     gbti_end_object(out);
     for (int side = 0; task->unbiased && side < 2; side++) {
-        gbti_begin_array(out, side == 0 ? "ti+" : "tj-", GBTI_FLOAT_ITEMS, 0);
-        gbti_end_array(out);
+        gbti_emit_floats(out, side == 0 ? "ti+" : "tj-", NULL, 0);
     }
 }
 
@@ -271,9 +270,9 @@ static void gbti_write_settings(gbti_emitter *out, const char *key, const gbti_t
     gbti_end_object(out);
 }
 
-static void gbti_write_objective(gbti_emitter *out, const char *key, const gbti_task *task) {
+static void gbti_write_objective(gbti_emitter *out, const gbti_task *task) {
     const char *block = gbti_block_name(task->objective);
-    gbti_begin_object(out, key);
+    gbti_begin_object(out, "objective");
     gbti_emit_setting(out, "name", gbti_objective_of(task->objective)->name);
     if (*block) {
         gbti_write_settings(out, block, task);

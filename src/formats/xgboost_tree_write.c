@@ -5,24 +5,35 @@
 typedef struct gbti_tree_writer {
     gbti_emitter *out;
     const gbti_forest *forest;
-    const gbti_tree *tree;
     const gbti_node *nodes;
     const gbti_node_stats *stats;
     uint32_t *parents; /* GBTI_UNREACHED where there is none */
+    uint32_t node_count, leaf_size;
     uint32_t leaves, deleted, set_count;
     size_t code_count;
+    int64_t passed; /* the leaves or codes so far, in the array that is being written */
 } gbti_tree_writer;
 
-/* The arrays with one number for each node. */
+/* A tree's arrays. */
 typedef enum gbti_node_field {
+    /* One number for each node. */
     GBTI_FIELD_DEFAULT_LEFT,
     GBTI_FIELD_LEFT,
+    GBTI_FIELD_RIGHT,
     GBTI_FIELD_PARENT,
     GBTI_FIELD_FEATURE,
     GBTI_FIELD_KIND,
     GBTI_FIELD_GAIN,
     GBTI_FIELD_CONDITION,
-    GBTI_FIELD_COVER
+    GBTI_FIELD_COVER,
+    /* A row of weights for each node, or for each leaf. */
+    GBTI_FIELD_WEIGHTS,
+    GBTI_FIELD_LEAF_WEIGHTS,
+    /* For each set: its codes, its node, where its codes start, and how many they are. */
+    GBTI_FIELD_CODES,
+    GBTI_FIELD_SET_NODE,
+    GBTI_FIELD_SET_START,
+    GBTI_FIELD_SET_SIZE
 } gbti_node_field;
 
 static uint32_t gbti_set_size(const uint32_t *set) {
@@ -35,21 +46,23 @@ static uint32_t gbti_set_size(const uint32_t *set) {
 
 /* XGBoost deletes no nodes from vector trees; there they pass for leaves that nothing reaches. */
 static bool gbti_is_deleted(const gbti_tree_writer *writer, uint32_t id) {
-    return id > 0 && writer->parents[id] == GBTI_UNREACHED && writer->tree->leaf_size == 1;
+    return id > 0 && writer->parents[id] == GBTI_UNREACHED && writer->leaf_size == 1;
 }
 
-static gbt_status gbti_survey_tree(gbti_tree_writer *writer, size_t index) {
+/* Returns false if there is no memory for it. */
+static bool gbti_survey_tree(gbti_tree_writer *writer, const gbti_tree *tree) {
     const gbti_forest *forest = writer->forest;
-    writer->tree = &forest->trees[index];
-    writer->nodes = forest->nodes + writer->tree->first_node;
-    writer->stats = forest->stats + writer->tree->first_node;
+    uint32_t count = tree->node_count;
+    writer->nodes = forest->nodes + tree->first_node;
+    writer->stats = forest->stats + tree->first_node;
+    writer->node_count = count;
+    writer->leaf_size = tree->leaf_size;
     writer->leaves = writer->deleted = writer->set_count = 0;
     writer->code_count = 0;
-    uint32_t count = writer->tree->node_count;
-    GBTI_TRY(GBTI_RESERVE(writer->out->scratch, writer->parents, count, writer->out->error));
-    for (uint32_t id = 0; id < count; id++) {
-        writer->parents[id] = GBTI_UNREACHED;
+    if (!GBTI_EMITTER_RESERVE(writer->out, writer->parents, count)) {
+        return false;
     }
+    memset(writer->parents, 0xff, count * sizeof *writer->parents);
     for (uint32_t id = 0; id < count; id++) {
         const gbti_node *node = &writer->nodes[id];
         writer->deleted += gbti_is_deleted(writer, id);
@@ -62,141 +75,136 @@ static gbt_status gbti_survey_tree(gbti_tree_writer *writer, size_t index) {
             writer->code_count += gbti_set_size(forest->sets + node->extra);
         }
     }
-    return GBT_OK;
+    return true;
 }
 
 static int64_t gbti_written_parent(const gbti_tree_writer *writer, uint32_t id) {
     if (id == 0) {
-        return writer->tree->leaf_size > 1 ? -1 : GBTI_XGBOOST_NONE;
+        return writer->leaf_size > 1 ? -1 : GBTI_XGBOOST_NONE;
     }
     return writer->parents[id] == GBTI_UNREACHED ? 0 : writer->parents[id];
 }
 
-static void gbti_write_field(const gbti_tree_writer *writer, gbti_node_field field, uint32_t id) {
-    gbti_emitter *out = writer->out;
+static int64_t gbti_integer_field(gbti_tree_writer *writer, gbti_node_field field, uint32_t id) {
     const gbti_node *node = &writer->nodes[id];
-    uint32_t test = node->left ? node->test : 0;
+    int64_t left = node->left;
+    uint32_t test = left ? node->test : 0;
     bool deleted = gbti_is_deleted(writer, id);
-    bool has_value = node->left ? !gbti_has_set(node) : writer->tree->leaf_size == 1;
     switch (field) {
     case GBTI_FIELD_DEFAULT_LEFT:
-        gbti_emit_integer(out, deleted || test & GBTI_MISSING_LEFT);
-        break;
+        return deleted || test & GBTI_MISSING_LEFT;
     case GBTI_FIELD_LEFT:
-        gbti_emit_integer(out, node->left ? (int64_t)node->left : -1);
-        break;
+        return left ? left : -1;
+    case GBTI_FIELD_RIGHT:
+        if (left) {
+            return left + 1;
+        }
+        return writer->leaf_size > 1 ? writer->passed++ : -1;
     case GBTI_FIELD_PARENT:
-        gbti_emit_integer(out, gbti_written_parent(writer, id));
-        break;
+        return gbti_written_parent(writer, id);
     case GBTI_FIELD_FEATURE:
-        gbti_emit_integer(out, deleted ? GBTI_XGBOOST_NONE : test & GBTI_FEATURE_MASK);
-        break;
-    case GBTI_FIELD_KIND:
-        gbti_emit_integer(out, gbti_has_set(node));
-        break;
-    case GBTI_FIELD_GAIN:
-        gbti_emit_float(out, node->left ? writer->stats[id].gain : 0);
-        break;
-    case GBTI_FIELD_CONDITION:
-        gbti_emit_float(out, has_value ? node->value : 0);
-        break;
-    case GBTI_FIELD_COVER:
-        gbti_emit_float(out, writer->stats[id].cover);
-        break;
+        return deleted ? GBTI_XGBOOST_NONE : test & GBTI_FEATURE_MASK;
+    default:
+        return (test & GBTI_CATEGORY_SPLIT) != 0;
     }
 }
 
-static void gbti_write_column(const gbti_tree_writer *writer, const char *key, char items,
+static float gbti_float_field(const gbti_tree_writer *writer, gbti_node_field field, uint32_t id) {
+    const gbti_node *node = &writer->nodes[id];
+    switch (field) {
+    case GBTI_FIELD_GAIN:
+        return node->left ? writer->stats[id].gain : 0;
+    case GBTI_FIELD_CONDITION: {
+        bool has_value = node->left ? !gbti_has_set(node) : writer->leaf_size == 1;
+        return has_value ? node->value : 0;
+    }
+    case GBTI_FIELD_COVER:
+        return writer->stats[id].cover;
+    default:
+        return writer->stats[id].weight;
+    }
+}
+
+/* The splits of a vector tree keep no weights. */
+static void gbti_write_vector(const gbti_tree_writer *writer, uint32_t id) {
+    const gbti_node *node = &writer->nodes[id];
+    bool in_use = !node->left && (id == 0 || writer->parents[id] != GBTI_UNREACHED);
+    for (uint32_t k = 0; k < writer->leaf_size; k++) {
+        gbti_emit_float(writer->out, in_use ? writer->forest->leaf_values[node->extra + k] : 0);
+    }
+}
+
+static void gbti_write_set_field(gbti_tree_writer *writer, gbti_node_field field, uint32_t id) {
+    const uint32_t *set = writer->forest->sets + writer->nodes[id].extra;
+    int64_t start = writer->passed;
+    for (uint32_t code = 0; gbti_next_in_set(set, &code); code++) {
+        writer->passed++;
+        if (field == GBTI_FIELD_CODES) {
+            gbti_emit_integer(writer->out, code);
+        }
+    }
+    if (field != GBTI_FIELD_CODES) {
+        const int64_t entries[] = {id, start, writer->passed - start};
+        gbti_emit_integer(writer->out, entries[field - GBTI_FIELD_SET_NODE]);
+    }
+}
+
+static void gbti_write_field(gbti_tree_writer *writer, gbti_node_field field, uint32_t id) {
+    const gbti_node *node = &writer->nodes[id];
+    if (field < GBTI_FIELD_GAIN) {
+        gbti_emit_integer(writer->out, gbti_integer_field(writer, field, id));
+    } else if (field >= GBTI_FIELD_CODES) {
+        if (gbti_has_set(node)) {
+            gbti_write_set_field(writer, field, id);
+        }
+    } else if (field < GBTI_FIELD_WEIGHTS || writer->leaf_size == 1) {
+        gbti_emit_float(writer->out, gbti_float_field(writer, field, id));
+    } else if (field == GBTI_FIELD_WEIGHTS || !node->left) {
+        gbti_write_vector(writer, id);
+    }
+}
+
+static size_t gbti_field_length(const gbti_tree_writer *writer, gbti_node_field field) {
+    if (field >= GBTI_FIELD_CODES) {
+        return field == GBTI_FIELD_CODES ? writer->code_count : writer->set_count;
+    }
+    size_t rows = field == GBTI_FIELD_LEAF_WEIGHTS ? writer->leaves : writer->node_count;
+    return field >= GBTI_FIELD_WEIGHTS ? rows * writer->leaf_size : rows;
+}
+
+static void gbti_write_column(gbti_tree_writer *writer, const char *key, char items,
                               gbti_node_field field) {
-    gbti_begin_array(writer->out, key, items, writer->tree->node_count);
-    for (uint32_t id = 0; id < writer->tree->node_count; id++) {
+    size_t length = gbti_field_length(writer, field);
+    gbti_begin_array(writer->out, key, items, length);
+    writer->passed = 0;
+    for (uint32_t id = 0; length > 0 && id < writer->node_count; id++) {
         gbti_write_field(writer, field, id);
     }
     gbti_end_array(writer->out);
 }
 
-static void gbti_write_right_children(const gbti_tree_writer *writer) {
-    int64_t leaves = 0;
-    gbti_begin_array(writer->out, "right_children", GBTI_INT32_ITEMS, writer->tree->node_count);
-    for (uint32_t id = 0; id < writer->tree->node_count; id++) {
-        int64_t left = writer->nodes[id].left;
-        int64_t in_leaf = writer->tree->leaf_size > 1 ? leaves : -1;
-        gbti_emit_integer(writer->out, left ? left + 1 : in_leaf);
-        leaves += !left;
-    }
-    gbti_end_array(writer->out);
-}
-
-/* A row of weights for each node, or for each leaf. The splits of a vector tree keep none. */
-static void gbti_write_weights(const gbti_tree_writer *writer, const char *key, bool leaves_only) {
-    uint32_t size = writer->tree->leaf_size;
-    size_t rows = leaves_only ? writer->leaves : writer->tree->node_count;
-    gbti_begin_array(writer->out, key, GBTI_FLOAT_ITEMS, rows * size);
-    for (uint32_t id = 0; id < writer->tree->node_count; id++) {
-        const gbti_node *node = &writer->nodes[id];
-        bool in_use = !node->left && (id == 0 || writer->parents[id] != GBTI_UNREACHED);
-        for (uint32_t k = 0; k < size && !(leaves_only && node->left); k++) {
-            float weight = size == 1 ? writer->stats[id].weight
-                           : in_use  ? writer->forest->leaf_values[node->extra + k]
-                                     : 0;
-            gbti_emit_float(writer->out, weight);
-        }
-    }
-    gbti_end_array(writer->out);
-}
-
-static void gbti_write_set_codes(const gbti_tree_writer *writer) {
-    gbti_begin_array(writer->out, "categories", GBTI_INT32_ITEMS, writer->code_count);
-    for (uint32_t id = 0; id < writer->tree->node_count; id++) {
-        if (!gbti_has_set(&writer->nodes[id])) {
-            continue;
-        }
-        const uint32_t *set = writer->forest->sets + writer->nodes[id].extra;
-        for (uint32_t code = 0; gbti_next_in_set(set, &code); code++) {
-            gbti_emit_integer(writer->out, code);
-        }
-    }
-    gbti_end_array(writer->out);
-}
-
-/* For each set: its node, where its codes start, and how many they are. */
-static void gbti_write_set_index(const gbti_tree_writer *writer) {
-    static const char *const keys[] = {"categories_nodes", "categories_segments",
-                                       "categories_sizes"};
-    for (size_t array = 0; array < GBTI_COUNT_OF(keys); array++) {
-        char items = array == 0 ? GBTI_INT32_ITEMS : GBTI_INT64_ITEMS;
-        gbti_begin_array(writer->out, keys[array], items, writer->set_count);
-        int64_t start = 0;
-        for (uint32_t id = 0; id < writer->tree->node_count; id++) {
-            if (gbti_has_set(&writer->nodes[id])) {
-                uint32_t size = gbti_set_size(writer->forest->sets + writer->nodes[id].extra);
-                const int64_t entries[] = {id, start, size};
-                gbti_emit_integer(writer->out, entries[array]);
-                start += size;
-            }
-        }
-        gbti_end_array(writer->out);
-    }
-}
-
 GBTI_COLD
-static gbt_status gbti_write_tree(gbti_tree_writer *writer, size_t index, size_t feature_count) {
-    GBTI_TRY(gbti_survey_tree(writer, index));
+static void gbti_write_tree(gbti_tree_writer *writer, size_t index, size_t feature_count) {
+    if (!gbti_survey_tree(writer, &writer->forest->trees[index])) {
+        return;
+    }
     gbti_emitter *out = writer->out;
     gbti_begin_object(out, NULL);
-    gbti_write_weights(writer, "base_weights", false);
-    gbti_write_set_codes(writer);
-    gbti_write_set_index(writer);
+    gbti_write_column(writer, "base_weights", GBTI_FLOAT_ITEMS, GBTI_FIELD_WEIGHTS);
+    gbti_write_column(writer, "categories", GBTI_INT32_ITEMS, GBTI_FIELD_CODES);
+    gbti_write_column(writer, "categories_nodes", GBTI_INT32_ITEMS, GBTI_FIELD_SET_NODE);
+    gbti_write_column(writer, "categories_segments", GBTI_INT64_ITEMS, GBTI_FIELD_SET_START);
+    gbti_write_column(writer, "categories_sizes", GBTI_INT64_ITEMS, GBTI_FIELD_SET_SIZE);
     gbti_write_column(writer, "default_left", GBTI_UINT8_ITEMS, GBTI_FIELD_DEFAULT_LEFT);
     gbti_emit_key(out, "id");
     gbti_emit_integer(out, (int64_t)index);
-    if (writer->tree->leaf_size > 1) {
-        gbti_write_weights(writer, "leaf_weights", true);
+    if (writer->leaf_size > 1) {
+        gbti_write_column(writer, "leaf_weights", GBTI_FLOAT_ITEMS, GBTI_FIELD_LEAF_WEIGHTS);
     }
     gbti_write_column(writer, "left_children", GBTI_INT32_ITEMS, GBTI_FIELD_LEFT);
     gbti_write_column(writer, "loss_changes", GBTI_FLOAT_ITEMS, GBTI_FIELD_GAIN);
     gbti_write_column(writer, "parents", GBTI_INT32_ITEMS, GBTI_FIELD_PARENT);
-    gbti_write_right_children(writer);
+    gbti_write_column(writer, "right_children", GBTI_INT32_ITEMS, GBTI_FIELD_RIGHT);
     gbti_write_column(writer, "split_conditions", GBTI_FLOAT_ITEMS, GBTI_FIELD_CONDITION);
     gbti_write_column(writer, "split_indices", GBTI_INT32_ITEMS, GBTI_FIELD_FEATURE);
     gbti_write_column(writer, "split_type", GBTI_UINT8_ITEMS, GBTI_FIELD_KIND);
@@ -204,9 +212,8 @@ static gbt_status gbti_write_tree(gbti_tree_writer *writer, size_t index, size_t
     gbti_begin_object(out, "tree_param");
     gbti_emit_whole_setting(out, "num_deleted", writer->deleted);
     gbti_emit_whole_setting(out, "num_feature", feature_count);
-    gbti_emit_whole_setting(out, "num_nodes", writer->tree->node_count);
-    gbti_emit_whole_setting(out, "size_leaf_vector", writer->tree->leaf_size);
+    gbti_emit_whole_setting(out, "num_nodes", writer->node_count);
+    gbti_emit_whole_setting(out, "size_leaf_vector", writer->leaf_size);
     gbti_end_object(out);
     gbti_end_object(out);
-    return GBT_OK;
 }

@@ -10,7 +10,7 @@ static bool gbti_has_dropout(const gbti_forest *forest) {
     return false;
 }
 
-static gbt_status gbti_write_forest(gbti_emitter *out, const gbt_model *model) {
+static void gbti_write_forest(gbti_emitter *out, const gbt_model *model) {
     const gbti_forest *forest = &model->forest;
     gbti_begin_object(out, "gbtree_model_param");
     gbti_emit_whole_setting(out, "num_parallel_tree", model->parallel_trees);
@@ -33,49 +33,49 @@ static gbt_status gbti_write_forest(gbti_emitter *out, const gbt_model *model) {
     writer.forest = forest;
     gbti_begin_array(out, "trees", GBTI_ANY_ITEMS, forest->tree_count);
     for (size_t t = 0; t < forest->tree_count; t++) {
-        GBTI_TRY(gbti_write_tree(&writer, t, model->schema.feature_count));
+        gbti_write_tree(&writer, t, model->schema.feature_count);
     }
     gbti_end_array(out);
-    return GBT_OK;
 }
 
 static void gbti_write_linear(gbti_emitter *out, const gbt_model *model) {
     gbti_emit_key(out, "boosted_rounds");
     gbti_emit_integer(out, (int64_t)model->round_count);
-    gbti_begin_array(out, "weights", GBTI_FLOAT_ITEMS, gbti_coefficient_count(model));
-    for (size_t i = 0; i < gbti_coefficient_count(model); i++) {
-        gbti_emit_float(out, model->coefficients[i]);
-    }
-    gbti_end_array(out);
+    gbti_emit_floats(out, "weights", model->coefficients, gbti_coefficient_count(model));
 }
 
-static gbt_status gbti_write_booster(gbti_emitter *out, const char *key, const gbt_model *model) {
-    gbti_begin_object(out, key);
+static void gbti_write_plain_booster(gbti_emitter *out, const gbt_model *model) {
     gbti_begin_object(out, "model");
-    GBTI_TRY(gbti_write_categories(out, &model->schema));
+    gbti_write_categories(out, &model->schema);
     if (model->coefficients) {
         gbti_write_linear(out, model);
     } else {
-        GBTI_TRY(gbti_write_forest(out, model));
+        gbti_write_forest(out, model);
     }
     gbti_end_object(out);
     gbti_emit_setting(out, "name", model->coefficients ? "gblinear" : "gbtree");
-    gbti_end_object(out);
-    return GBT_OK;
 }
 
-/* The oldest of the three forms: a version that does not know a newer one ignores its weights. */
-static gbt_status gbti_write_dropout_booster(gbti_emitter *out, const gbt_model *model) {
+/* The oldest of dropout's three forms: a version that does not know a newer one ignores its
+ * weights. */
+static void gbti_write_booster(gbti_emitter *out, const gbt_model *model) {
+    const gbti_forest *forest = &model->forest;
+    bool dropout = gbti_has_dropout(forest);
     gbti_begin_object(out, "gradient_booster");
-    GBTI_TRY(gbti_write_booster(out, "gbtree", model));
-    gbti_emit_setting(out, "name", "dart");
-    gbti_begin_array(out, "weight_drop", GBTI_ANY_ITEMS, model->forest.tree_count);
-    for (size_t t = 0; t < model->forest.tree_count; t++) {
-        gbti_emit_float(out, model->forest.trees[t].weight);
+    if (dropout) {
+        gbti_begin_object(out, "gbtree");
     }
-    gbti_end_array(out);
+    gbti_write_plain_booster(out, model);
+    if (dropout) {
+        gbti_end_object(out);
+        gbti_emit_setting(out, "name", "dart");
+        gbti_begin_array(out, "weight_drop", GBTI_ANY_ITEMS, forest->tree_count);
+        for (size_t t = 0; t < forest->tree_count; t++) {
+            gbti_emit_float(out, forest->trees[t].weight);
+        }
+        gbti_end_array(out);
+    }
     gbti_end_object(out);
-    return GBT_OK;
 }
 
 /* Versions before 3.1 take a list for 0.5 without a word, so a list is the last resort. */
@@ -119,17 +119,17 @@ static gbt_status gbti_check_fits_xgboost(const gbt_model *model, gbt_error *err
 }
 
 static gbt_status gbti_write_xgboost(gbti_emitter *out, const gbt_model *model) {
-    static const int64_t version[] = {3, 4, 0}; /* whose meaning of a file we follow */
+    static const uint8_t version[] = {3, 4, 0}; /* whose meaning of a file we follow */
     GBTI_TRY(gbti_check_fits_xgboost(model, out->error));
     gbti_begin_object(out, NULL);
     gbti_begin_object(out, "learner");
-    GBTI_TRY(gbti_write_attributes(out, model));
-    GBTI_TRY(gbti_write_feature_names(out, &model->schema));
+    bool substitutes = gbti_names_need_substitutes(&model->schema);
+    gbti_write_attributes(out, model, substitutes);
+    gbti_write_feature_names(out, &model->schema, substitutes);
     gbti_write_feature_types(out, &model->schema);
-    GBTI_TRY(gbti_has_dropout(&model->forest) ? gbti_write_dropout_booster(out, model)
-                                              : gbti_write_booster(out, "gradient_booster", model));
+    gbti_write_booster(out, model);
     gbti_write_learner_settings(out, model);
-    gbti_write_objective(out, "objective", &model->task);
+    gbti_write_objective(out, &model->task);
     gbti_end_object(out);
     gbti_begin_array(out, "version", GBTI_ANY_ITEMS, GBTI_COUNT_OF(version));
     for (size_t i = 0; i < GBTI_COUNT_OF(version); i++) {
@@ -137,5 +137,5 @@ static gbt_status gbti_write_xgboost(gbti_emitter *out, const gbt_model *model) 
     }
     gbti_end_array(out);
     gbti_end_object(out);
-    return GBT_OK;
+    return out->status;
 }
