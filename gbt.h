@@ -10003,17 +10003,17 @@ static inline gbti_bytes gbti_take_digits(gbti_bytes *rest) {
     return digits;
 }
 
-/* A whole number of `fewest` to `most` digits, where `most` is 18 or less. */
-static inline bool gbti_take_whole(gbti_bytes *rest, size_t fewest, size_t most, int64_t *value) {
+/* A whole number of `fewest` to `most` digits, where `most` is 18 or less; or else -1. */
+static inline int64_t gbti_take_whole(gbti_bytes *rest, size_t fewest, size_t most) {
     gbti_bytes digits = gbti_take_digits(rest);
-    *value = 0;
     if (digits.length < fewest || digits.length > most) {
-        return false;
+        return -1;
     }
+    int64_t value = 0;
     for (size_t i = 0; i < digits.length; i++) {
-        *value = 10 * *value + (digits.start[i] - '0');
+        value = 10 * value + (digits.start[i] - '0');
     }
-    return true;
+    return value;
 }
 
 /* Fixed-width exports pad with NUL. */
@@ -10044,76 +10044,73 @@ static inline int gbti_excerpt_length(gbti_bytes bytes) {
 
 /* ISO 8601 dates and times, as seconds since 1970 in UTC, or since midnight for a time alone. */
 
-static int64_t gbti_days_in_month(int64_t year, int64_t month) {
+static int gbti_days_in_month(int year, int month) {
     static const unsigned char days[] = {31, 28, 31, 30, 31, 30, 31, 31, 30, 31, 30, 31};
     bool leap = year % 4 == 0 && (year % 100 != 0 || year % 400 == 0);
     return days[month - 1] + (leap && month == 2);
 }
 
-static int64_t gbti_days_before_year(int64_t year) {
-    int64_t leap_years = (year + 3) / 4 - (year + 99) / 100 + (year + 399) / 400;
+static int gbti_days_before_year(int year) {
+    int leap_years = (year + 3) / 4 - (year + 99) / 100 + (year + 399) / 400;
     return 365 * year + leap_years;
+}
+
+/* `mark`, and then a number of `fewest` to 2 digits; or else -1. */
+static int gbti_take_time_part(gbti_bytes *rest, char mark, size_t fewest) {
+    return gbti_take_char(rest, mark) ? (int)gbti_take_whole(rest, fewest, 2) : -1;
 }
 
 /* 2024-01-31, or 2024/01/31, which can mean nothing else. */
 static bool gbti_take_date(gbti_bytes *rest, int64_t *seconds) {
-    int64_t year = 0;
-    int64_t month = 0;
-    int64_t day = 0;
-    if (!gbti_take_whole(rest, 4, 4, &year)) {
+    int year = (int)gbti_take_whole(rest, 4, 4);
+    if (year < 0) {
         return false;
     }
     char mark = rest->length > 0 && rest->start[0] == '/' ? '/' : '-';
-    if (!gbti_take_char(rest, mark) || !gbti_take_whole(rest, 1, 2, &month) ||
-        !gbti_take_char(rest, mark) || !gbti_take_whole(rest, 1, 2, &day)) {
-        return false;
-    }
+    int month = gbti_take_time_part(rest, mark, 1);
+    int day = gbti_take_time_part(rest, mark, 1);
     if (month < 1 || month > 12 || day < 1 || day > gbti_days_in_month(year, month)) {
         return false;
     }
-    int64_t days = gbti_days_before_year(year) - gbti_days_before_year(1970) + day - 1;
-    for (int64_t earlier = 1; earlier < month; earlier++) {
+    int days = gbti_days_before_year(year) - gbti_days_before_year(1970) + day - 1;
+    for (int earlier = 1; earlier < month; earlier++) {
         days += gbti_days_in_month(year, earlier);
     }
-    *seconds = days * 86400;
+    *seconds = (int64_t)days * 86400;
     return true;
 }
 
 /* 14:19, 14:19:05 or 14:19:05.25. */
 static bool gbti_take_clock(gbti_bytes *rest, double *seconds) {
-    int64_t hour = 0;
-    int64_t minute = 0;
-    int64_t second = 0;
-    double fraction = 0;
-    if (!gbti_take_whole(rest, 1, 2, &hour) || !gbti_take_char(rest, ':') ||
-        !gbti_take_whole(rest, 2, 2, &minute)) {
+    int hour = (int)gbti_take_whole(rest, 1, 2);
+    int minute = hour < 0 ? -1 : gbti_take_time_part(rest, ':', 2);
+    if (minute < 0) {
         return false;
     }
+    int second = 0;
+    double fraction = 0;
     if (gbti_take_char(rest, ':')) {
-        if (!gbti_take_whole(rest, 2, 2, &second)) {
-            return false;
-        }
+        second = (int)gbti_take_whole(rest, 2, 2);
         const char *point = rest->start;
         if (gbti_take_char(rest, '.')) {
             gbti_parse_double(point, 1 + gbti_take_digits(rest).length, &fraction);
         }
     }
     *seconds = (double)(3600 * hour + 60 * minute + second) + fraction;
-    return hour <= 24 && minute < 60 && second <= 60;
+    return hour <= 24 && minute < 60 && second >= 0 && second <= 60;
 }
 
 /* Nothing, Z, UTC, +01, +0100 or +01:00. */
-static bool gbti_take_zone(gbti_bytes *rest, int64_t *seconds_ahead) {
+static bool gbti_take_zone(gbti_bytes *rest, int *seconds_ahead) {
     gbti_take_char(rest, ' ');
     bool behind = gbti_take_char(rest, '-');
     if (!behind && !gbti_take_char(rest, '+')) {
         return rest->length == 0 || gbti_take_char(rest, 'Z') || gbti_take_text(rest, "UTC");
     }
     bool compact = rest->length == 4;
-    int64_t hours = 0;
-    int64_t minutes = 0;
-    if (!gbti_take_whole(rest, 2, compact ? 4 : 2, &hours) ||
-        (gbti_take_char(rest, ':') && !gbti_take_whole(rest, 2, 2, &minutes))) {
+    int hours = (int)gbti_take_whole(rest, 2, compact ? 4 : 2);
+    int minutes = gbti_take_char(rest, ':') ? (int)gbti_take_whole(rest, 2, 2) : 0;
+    if (hours < 0 || minutes < 0) {
         return false;
     }
     if (compact) {
@@ -10127,7 +10124,7 @@ static bool gbti_take_zone(gbti_bytes *rest, int64_t *seconds_ahead) {
 static bool gbti_read_time(gbti_bytes text, float *value) {
     gbti_bytes rest = text;
     int64_t midnight = 0;
-    int64_t ahead = 0;
+    int ahead = 0;
     double clock = 0;
     if (!gbti_take_date(&rest, &midnight)) {
         rest = text;
@@ -10278,6 +10275,11 @@ static bool gbti_means_missing(gbti_bytes text) {
     return false;
 }
 
+/* 1 for "true" and 0 for "false", in any case; or else -1. */
+static int gbti_spelt_truth(gbti_bytes text) {
+    return gbti_is_word(text, "true") ? 1 : gbti_is_word(text, "false") ? 0 : -1;
+}
+
 /* `value` is NaN for a gap or a word. */
 static gbti_cell_kind gbti_read_value(gbti_bytes text, char decimal_mark, float *value) {
     gbti_cell_kind kind = gbti_read_marked_number(text, decimal_mark, value);
@@ -10287,8 +10289,9 @@ static gbti_cell_kind gbti_read_value(gbti_bytes text, char decimal_mark, float 
     if (gbti_read_time(text, value)) {
         return GBTI_CELL_TIME;
     }
-    if (gbti_is_word(text, "true") || gbti_is_word(text, "false")) {
-        *value = gbti_is_word(text, "true") ? 1.0f : 0.0f;
+    int truth = gbti_spelt_truth(text);
+    if (truth >= 0) {
+        *value = (float)truth;
         return GBTI_CELL_TRUTH;
     }
     *value = gbti_nan();
@@ -10308,8 +10311,8 @@ static gbti_cell_kind gbti_read_value(gbti_bytes text, char decimal_mark, float 
 typedef enum gbti_reading {
     GBTI_READ_NUMBERS,
     GBTI_READ_TIMES,
-    GBTI_READ_EITHER, /* a model does not record which of the two it was trained on */
-    GBTI_READ_NEW_WORDS,
+    GBTI_READ_EITHER,    /* a model does not record which of the two it was trained on */
+    GBTI_READ_NEW_WORDS, /* this and the next are the readings of words */
     GBTI_READ_KNOWN_WORDS
 } gbti_reading;
 
@@ -10612,6 +10615,7 @@ typedef enum gbti_encoding {
 typedef struct gbti_input {
     gbt_byte_stream stream;
     gbti_heap *heap;
+    gbt_error *error;
     gbti_encoding encoding;
     char *bytes;
     size_t begin, end; /* what has been read and not yet used */
@@ -10625,13 +10629,12 @@ typedef struct gbti_input {
 } gbti_input;
 
 /* Stores fewer than `size` bytes only at the end of the stream. */
-static gbt_status gbti_read_fully(gbti_input *input, void *out, size_t size, size_t *count,
-                                  gbt_error *error) {
+static gbt_status gbti_read_fully(gbti_input *input, void *out, size_t size, size_t *count) {
     *count = 0;
     while (*count < size && !input->ended) {
         ptrdiff_t got = input->stream.read(input->stream.user, (char *)out + *count, size - *count);
         if (got < 0 || (size_t)got > size - *count) {
-            return gbti_fail(error, GBT_ERROR_IO, "the input could not be read");
+            return gbti_fail(input->error, GBT_ERROR_IO, "the input could not be read");
         }
         *count += (size_t)got;
         input->total += (size_t)got;
@@ -10664,7 +10667,7 @@ static size_t gbti_unify_line_ends(gbti_input *input, char *text, size_t size) {
 }
 
 /* Writes at most 3 bytes of UTF-8 for each unit, and 3 more. */
-static gbt_status gbti_decode_utf16(gbti_input *input, size_t *size, char *out, gbt_error *error) {
+static gbt_status gbti_decode_utf16(gbti_input *input, size_t *size, char *out) {
     size_t high = input->encoding == GBTI_UTF16_LITTLE;
     char *next = out;
     bool whole = *size % 2 == 0;
@@ -10679,7 +10682,8 @@ static gbt_status gbti_decode_utf16(gbti_input *input, size_t *size, char *out, 
         next += input->leading_half ? 0 : gbti_write_utf8(next, code);
     }
     if (!whole || (input->ended && input->leading_half)) {
-        return gbti_fail(error, GBT_ERROR_FORMAT, "the UTF-16 text has half a character in it");
+        return gbti_fail(input->error, GBT_ERROR_FORMAT,
+                         "the UTF-16 text has half a character in it");
     }
     *size = (size_t)(next - out);
     return GBT_OK;
@@ -10687,10 +10691,10 @@ static gbt_status gbti_decode_utf16(gbti_input *input, size_t *size, char *out, 
 
 /* Adds `size` bytes, just read, to the window. The last line of a text gets a line end. */
 GBTI_COLD
-static gbt_status gbti_input_accept(gbti_input *input, size_t size, gbt_error *error) {
+static gbt_status gbti_input_accept(gbti_input *input, size_t size) {
     char *fresh = input->bytes + input->end;
     if (input->units) {
-        GBTI_TRY(gbti_decode_utf16(input, &size, fresh, error));
+        GBTI_TRY(gbti_decode_utf16(input, &size, fresh));
     }
     if (input->encoding == GBTI_BINARY) {
         input->end += size;
@@ -10705,7 +10709,7 @@ static gbt_status gbti_input_accept(gbti_input *input, size_t size, gbt_error *e
 
 /* Reads on, keeping what has not been used. Pointers into the window do not survive. */
 GBTI_COLD
-static gbt_status gbti_input_fill(gbti_input *input, gbt_error *error) {
+static gbt_status gbti_input_fill(gbti_input *input) {
     size_t kept = input->end - input->begin;
     if (kept > 0) {
         memmove(input->bytes, input->bytes + input->begin, kept);
@@ -10715,16 +10719,16 @@ static gbt_status gbti_input_fill(gbti_input *input, gbt_error *error) {
     if (input->window < GBTI_FULL_WINDOW || kept > input->window / 2) {
         input->window = gbti_max(2 * input->window, GBTI_FIRST_WINDOW);
     }
-    GBTI_TRY(GBTI_RESERVE(input->heap, input->bytes, input->window + 4, error));
+    GBTI_TRY(GBTI_RESERVE(input->heap, input->bytes, input->window + 4, input->error));
     size_t room = input->window - kept;
     size_t size = 0;
     if (input->units) {
-        GBTI_TRY(GBTI_RESERVE(input->heap, input->units, room, error));
-        GBTI_TRY(gbti_read_fully(input, input->units, room / 3 * 2, &size, error));
+        GBTI_TRY(GBTI_RESERVE(input->heap, input->units, room, input->error));
+        GBTI_TRY(gbti_read_fully(input, input->units, room / 3 * 2, &size));
     } else {
-        GBTI_TRY(gbti_read_fully(input, input->bytes + kept, room, &size, error));
+        GBTI_TRY(gbti_read_fully(input, input->bytes + kept, room, &size));
     }
-    return gbti_input_accept(input, size, error);
+    return gbti_input_accept(input, size);
 }
 
 static bool gbti_input_starts_with(const gbti_input *input, const char *prefix) {
@@ -10749,14 +10753,14 @@ static gbti_encoding gbti_guess_encoding(const gbti_input *input) {
 }
 
 GBTI_COLD
-static gbt_status gbti_refuse_other_formats(const gbti_input *input, gbt_error *error) {
+static gbt_status gbti_refuse_other_formats(const gbti_input *input) {
     static const char starts[][8] = {"\x1f\x8b",         "BZh91AY",    "\3757zXZ",
                                      "\x28\xb5\x2f\xfd", "PK\x03\x04", "\xd0\xcf\x11\xe0",
                                      "PAR1\x15"};
     const size_t compressed = 4; /* gzip, bzip2, xz and Zstandard */
     for (size_t i = 0; i < GBTI_COUNT_OF(starts); i++) {
         if (gbti_input_starts_with(input, starts[i])) {
-            return gbti_fail(error, GBT_ERROR_FORMAT, "the file is %s",
+            return gbti_fail(input->error, GBT_ERROR_FORMAT, "the file is %s",
                              i < compressed
                                  ? "compressed; unpack it first"
                                  : "a workbook, a ZIP archive or Parquet; save it as CSV");
@@ -10767,8 +10771,8 @@ static gbt_status gbti_refuse_other_formats(const gbti_input *input, gbt_error *
 
 /* After the first fill: takes the window, and all that follows, as text. */
 GBTI_COLD
-static gbt_status gbti_input_begin_text(gbti_input *input, gbt_error *error) {
-    GBTI_TRY(gbti_refuse_other_formats(input, error));
+static gbt_status gbti_input_begin_text(gbti_input *input) {
+    GBTI_TRY(gbti_refuse_other_formats(input));
     size_t size = input->end;
     input->encoding = gbti_guess_encoding(input);
     input->end = 0;
@@ -10776,12 +10780,13 @@ static gbt_status gbti_input_begin_text(gbti_input *input, gbt_error *error) {
         input->units = (unsigned char *)input->bytes;
         input->bytes = NULL;
         input->window *= 2;
-        GBTI_TRY(GBTI_RESERVE(input->heap, input->bytes, input->window + 4, error));
+        GBTI_TRY(GBTI_RESERVE(input->heap, input->bytes, input->window + 4, input->error));
     }
-    GBTI_TRY(gbti_input_accept(input, size, error));
+    GBTI_TRY(gbti_input_accept(input, size));
     input->begin = gbti_input_starts_with(input, "\xef\xbb\xbf") ? 3 : 0;
     if (memchr(input->bytes, 0, gbti_min(input->end, 8))) {
-        return gbti_fail(error, GBT_ERROR_FORMAT, "the file is not text: it starts with a 0 byte");
+        return gbti_fail(input->error, GBT_ERROR_FORMAT,
+                         "the file is not text: it starts with a 0 byte");
     }
     return GBT_OK;
 }
@@ -10797,12 +10802,13 @@ static const char *gbti_input_lines_end(const gbti_input *input) {
 
 /* Reads on in a text, when what is left in the window is the start of line `line`. */
 GBTI_COLD
-static gbt_status gbti_input_continue(gbti_input *input, size_t line, gbt_error *error) {
+static gbt_status gbti_input_continue(gbti_input *input, size_t line) {
     if (input->end - input->begin > GBTI_LONGEST_LINE) {
-        return gbti_fail(error, GBT_ERROR_FORMAT, "line %zu is longer than the limit of %zu MiB",
-                         line, GBTI_LONGEST_LINE >> 20);
+        return gbti_fail(input->error, GBT_ERROR_FORMAT,
+                         "line %zu is longer than the limit of %zu MiB", line,
+                         GBTI_LONGEST_LINE >> 20);
     }
-    return gbti_input_fill(input, error);
+    return gbti_input_fill(input);
 }
 
 /* How many of a window's rows a thread takes at a time, when together they have `size` bytes. */
@@ -10841,7 +10847,7 @@ struct gbt_table {
     gbt_allocator allocator; /* as given; the heap's limit leaves room for the reader */
     gbti_schema schema;
     float *parts[GBTI_PARTS]; /* row-major, or null */
-    gbti_batches blocks;      /* the features of a dense table, in place of their part */
+    gbti_batches blocks;      /* the features of a dense or Arrow table, in place of their part */
     gbt_table_contents contents;
 };
 
@@ -10856,10 +10862,13 @@ typedef struct gbti_table_column {
 } gbti_table_column;
 
 typedef struct gbti_loader {
-    gbti_heap heap;             /* for all that the table will not keep */
+    gbti_heap heap; /* for all that the table will not keep */
+    gbt_error *error;
+    size_t line;                /* of the cell that the calling thread is reading, in `unit`s */
     const gbti_schema *known;   /* of `model` or `like`; null if the file decides */
     gbti_table_column *columns; /* the file's */
     size_t column_count;
+    size_t rows;    /* that have been piled up, and no table holds yet */
     gbti_heap kept; /* within `heap`, for the piles; the next table takes it over */
     gbt_table_options options;
     gbti_pool pool;
@@ -10871,12 +10880,12 @@ typedef struct gbti_loader {
     char *spare;      /* for a decoded text */
 
     size_t widths[GBTI_PARTS];
-    gbti_pile piles[GBTI_PARTS]; /* the rows that no table holds yet */
+    gbti_pile piles[GBTI_PARTS]; /* those rows */
     gbti_batches blocks;         /* the features of those rows that have left their pile */
-    size_t rows;
-    bool in_batches; /* the piles are emptied after each window */
-    bool ended;      /* the last window has been read */
+    bool in_batches;             /* the piles are emptied after each window */
+    bool ended;                  /* the last window has been read */
     gbt_table_contents notes;
+    char column_name[48]; /* the last that gbti_name_column gave */
 } gbti_loader;
 
 static inline gbti_cell_kind gbti_read_figure(const gbti_loader *loader, gbti_bytes text,
@@ -10887,17 +10896,16 @@ static inline gbti_cell_kind gbti_read_figure(const gbti_loader *loader, gbti_by
 
 /* How a message speaks of a column: by name, or by the position that options take. */
 GBTI_COLD
-static gbti_feature_label gbti_name_column(const gbti_loader *loader,
-                                           const gbti_table_column *column) {
-    gbti_feature_label label;
+static const char *gbti_name_column(gbti_loader *loader, const gbti_table_column *column) {
+    char *text = loader->column_name;
     if (column->name) {
         int length = gbti_excerpt_length(gbti_bytes_of(column->name));
-        gbti_format(label.text, sizeof label.text, "column \"%.*s\"", length, column->name);
+        gbti_format(text, sizeof loader->column_name, "column \"%.*s\"", length, column->name);
     } else {
-        gbti_format(label.text, sizeof label.text, "column %zu",
+        gbti_format(text, sizeof loader->column_name, "column %zu",
                     (size_t)(column - loader->columns));
     }
-    return label;
+    return text;
 }
 
 GBTI_COLD
@@ -10925,23 +10933,21 @@ static const char *gbti_describe_misfit(const gbti_loader *loader, const gbti_ta
 
 /* The error for one cell, with its text unless that is null. */
 GBTI_COLD
-static gbt_status gbti_refuse_field(const gbti_loader *loader, const gbti_table_column *column,
-                                    size_t line, const gbti_bytes *text, const char *problem,
-                                    gbt_error *error) {
+static gbt_status gbti_refuse_field(gbti_loader *loader, const gbti_table_column *column,
+                                    const gbti_bytes *text, const char *problem) {
     char quoted[40] = "";
     if (text) {
         gbti_format(quoted, sizeof quoted, "\"%.*s\" ", gbti_excerpt_length(*text), text->start);
     }
-    return gbti_fail(error, GBT_ERROR_DATA, "%s %zu, %s: %s%s", loader->unit, line,
-                     gbti_name_column(loader, column).text, quoted, problem);
+    return gbti_fail(loader->error, GBT_ERROR_DATA, "%s %zu, %s: %s%s", loader->unit, loader->line,
+                     gbti_name_column(loader, column), quoted, problem);
 }
 
 /* For a value that is not of its column's kind. */
 GBTI_COLD
-static gbt_status gbti_refuse_misfit(const gbti_loader *loader, const gbti_table_column *column,
-                                     size_t line, gbti_bytes text, gbt_error *error) {
-    return gbti_refuse_field(loader, column, line, &text,
-                             gbti_describe_misfit(loader, column, text), error);
+static gbt_status gbti_refuse_misfit(gbti_loader *loader, const gbti_table_column *column,
+                                     gbti_bytes text) {
+    return gbti_refuse_field(loader, column, &text, gbti_describe_misfit(loader, column, text));
 }
 
 /* Features may have gaps, and be infinite unless they are to be trained on. An upper bound may be
@@ -10956,8 +10962,8 @@ static inline bool gbti_is_usable(const gbti_loader *loader, gbti_part part, flo
     return part == GBTI_PART_LABELS && gbti_is_missing(value) && loader->options.skip_unlabelled;
 }
 
-static gbt_status gbti_check_usable(const gbti_loader *loader, const gbti_table_column *column,
-                                    float value, size_t line, gbt_error *error) {
+static gbt_status gbti_check_usable(gbti_loader *loader, const gbti_table_column *column,
+                                    float value) {
     if (gbti_is_usable(loader, column->part, value)) {
         return GBT_OK;
     }
@@ -10967,7 +10973,7 @@ static gbt_status gbti_check_usable(const gbti_loader *loader, const gbti_table_
     } else if (column->part == GBTI_PART_LABELS) {
         problem = "the label is missing; --skip-unlabelled leaves such rows out";
     }
-    return gbti_refuse_field(loader, column, line, NULL, problem, error);
+    return gbti_refuse_field(loader, column, NULL, problem);
 }
 
 /* Where a column's value goes, in rows for which gbti_loader_extend has made room. */
@@ -11007,11 +11013,11 @@ static void *gbti_pile_on(gbti_loader *loader, gbti_pile *pile, size_t count, si
 
 /* Makes room for more rows in the parts before `end`, and points `parts` at it. */
 GBTI_COLD
-static gbt_status gbti_loader_extend(gbti_loader *loader, size_t rows, size_t end, float **parts,
-                                     gbt_error *error) {
+static gbt_status gbti_loader_extend(gbti_loader *loader, size_t rows, size_t end, float **parts) {
     gbti_pile *features = &loader->piles[GBTI_PART_FEATURES];
     if (rows > 0 && features->size > 0 && gbti_keeps_windows_apart(loader)) {
-        GBTI_TRY(gbti_end_block(&loader->kept, features, loader->rows, &loader->blocks, error));
+        GBTI_TRY(
+            gbti_end_block(&loader->kept, features, loader->rows, &loader->blocks, loader->error));
     }
     for (size_t part = 0; part < end; part++) {
         size_t row_size = loader->widths[part] * sizeof(float);
@@ -11019,7 +11025,7 @@ static gbt_status gbti_loader_extend(gbti_loader *loader, size_t rows, size_t en
         if (row_size > 0) {
             parts[part] = (float *)gbti_pile_on(loader, &loader->piles[part], rows, row_size);
             if (!parts[part]) {
-                return gbti_out_of_memory(&loader->kept, error);
+                return gbti_out_of_memory(&loader->kept, loader->error);
             }
         }
     }
@@ -11069,10 +11075,10 @@ static inline bool gbti_is_accented_capital(const char *name, size_t i) {
 }
 
 /* A name without what people vary: letter case, and spaces for underscores. */
-static gbt_status gbti_loosen_name(gbti_column_finder *finder, const char *name, gbti_bytes *loose,
-                                   gbt_error *error) {
+static gbt_status gbti_loosen_name(gbti_column_finder *finder, const char *name,
+                                   gbti_bytes *loose) {
     size_t length = strlen(name);
-    GBTI_TRY(GBTI_RESERVE(&finder->loader->heap, finder->spare, length + 1, error));
+    GBTI_TRY(GBTI_RESERVE(&finder->loader->heap, finder->spare, length + 1, finder->loader->error));
     for (size_t i = 0; i < length; i++) {
         finder->spare[i] = (char)(name[i] == ' ' ? '_' : gbti_lower_case(name[i]));
         if (gbti_is_accented_capital(name, i)) {
@@ -11089,14 +11095,15 @@ static gbt_status gbti_index_name(gbti_heap *heap, gbti_words *names, gbti_bytes
     return gbti_add_word(heap, names, name, gbti_find_word(names, name) != GBTI_NO_WORD, error);
 }
 
-static gbt_status gbti_index_columns(gbti_column_finder *finder, gbt_error *error) {
+static gbt_status gbti_index_columns(gbti_column_finder *finder) {
     gbti_loader *loader = finder->loader;
     for (size_t i = 0; i < loader->column_count && loader->columns[i].name; i++) {
         const char *name = loader->columns[i].name;
         gbti_bytes loose;
-        GBTI_TRY(gbti_loosen_name(finder, name, &loose, error));
-        GBTI_TRY(gbti_index_name(&loader->heap, &finder->exact, gbti_bytes_of(name), error));
-        GBTI_TRY(gbti_index_name(&loader->heap, &finder->loose, loose, error));
+        GBTI_TRY(gbti_loosen_name(finder, name, &loose));
+        GBTI_TRY(
+            gbti_index_name(&loader->heap, &finder->exact, gbti_bytes_of(name), loader->error));
+        GBTI_TRY(gbti_index_name(&loader->heap, &finder->loose, loose, loader->error));
     }
     return GBT_OK;
 }
@@ -11122,20 +11129,20 @@ static size_t gbti_only_column_named(const gbti_loader *loader, const gbti_words
     return count == 1 ? found : GBTI_NO_COLUMN;
 }
 
-static gbt_status gbti_find_column(gbti_column_finder *finder, const char *name, size_t *column,
-                                   gbt_error *error) {
+static gbt_status gbti_find_column(gbti_column_finder *finder, const char *name, size_t *column) {
     const gbti_words *names = &finder->exact;
     uint32_t found = gbti_find_word(names, gbti_bytes_of(name));
     if (found == GBTI_NO_WORD) {
         gbti_bytes loose;
-        GBTI_TRY(gbti_loosen_name(finder, name, &loose, error));
+        GBTI_TRY(gbti_loosen_name(finder, name, &loose));
         names = &finder->loose;
         found = gbti_find_word(names, loose);
     }
     *column = found == GBTI_NO_WORD ? GBTI_NO_COLUMN : found;
     if (found != GBTI_NO_WORD && names->list[found].line) {
         *column = gbti_only_column_named(finder->loader, names, found);
-        return *column == GBTI_NO_COLUMN ? gbti_refuse_repeated_name(name, error) : GBT_OK;
+        return *column == GBTI_NO_COLUMN ? gbti_refuse_repeated_name(name, finder->loader->error)
+                                         : GBT_OK;
     }
     return GBT_OK;
 }
@@ -11143,8 +11150,8 @@ static gbt_status gbti_find_column(gbti_column_finder *finder, const char *name,
 static size_t gbti_column_at_position(const char *position, size_t column_count) {
     gbti_bytes rest = gbti_bytes_of(position);
     bool from_the_end = gbti_take_char(&rest, '-');
-    int64_t count = 0;
-    if (!gbti_take_whole(&rest, 1, 9, &count) || rest.length > 0) {
+    int64_t count = gbti_take_whole(&rest, 1, 9);
+    if (count < 0 || rest.length > 0) {
         return GBTI_NO_COLUMN;
     }
     size_t index = from_the_end ? column_count - (size_t)count : (size_t)count;
@@ -11153,7 +11160,7 @@ static size_t gbti_column_at_position(const char *position, size_t column_count)
 
 /* Lists as many of the columns as the message has room for. */
 static gbt_status gbti_refuse_absent_column(const gbti_loader *loader, const char *name,
-                                            const char *remedy, gbt_error *error) {
+                                            const char *remedy) {
     char list[GBTI_LONGEST_QUOTE];
     size_t used = 0;
     if (!loader->columns[0].name) {
@@ -11169,12 +11176,12 @@ static gbt_status gbti_refuse_absent_column(const gbti_loader *loader, const cha
         gbti_format(list + used, sizeof list - used, "%s%s", i > 0 ? ", " : "", next);
         used += strlen(list + used);
     }
-    return gbti_fail(error, GBT_ERROR_DATA, "no column is named \"%.*s\"%s; the columns are %s",
+    return gbti_fail(loader->error, GBT_ERROR_DATA,
+                     "no column is named \"%.*s\"%s; the columns are %s",
                      gbti_excerpt_length(gbti_bytes_of(name)), name, remedy, list);
 }
 
-static gbt_status gbti_give_role(gbti_loader *loader, size_t index, gbt_role role,
-                                 gbt_error *error) {
+static gbt_status gbti_give_role(gbti_loader *loader, size_t index, gbt_role role) {
     gbti_table_column *column = &loader->columns[index];
     if (role == GBT_ROLE_NUMERIC || role == GBT_ROLE_CATEGORICAL) {
         column->forced = true;
@@ -11186,8 +11193,8 @@ static gbt_status gbti_give_role(gbti_loader *loader, size_t index, gbt_role rol
 
     if (column->part != GBTI_PART_FEATURES && column->part != GBTI_PART_NONE &&
         column->part != part) {
-        return gbti_fail(error, GBT_ERROR_ARGUMENT, "%s has been given two roles",
-                         gbti_name_column(loader, column).text);
+        return gbti_fail(loader->error, GBT_ERROR_ARGUMENT, "%s has been given two roles",
+                         gbti_name_column(loader, column));
     }
     if (column->part != part && part != GBTI_PART_NONE) {
         column->place = loader->widths[part]++;
@@ -11197,24 +11204,23 @@ static gbt_status gbti_give_role(gbti_loader *loader, size_t index, gbt_role rol
 }
 
 /* Sets `found` if the role's text names any column. */
-static gbt_status gbti_apply_role(gbti_column_finder *finder, gbt_column_role role, bool *found,
-                                  gbt_error *error) {
+static gbt_status gbti_apply_role(gbti_column_finder *finder, gbt_column_role role, bool *found) {
     gbti_loader *loader = finder->loader;
     size_t index = GBTI_NO_COLUMN;
-    GBTI_TRY(gbti_find_column(finder, role.column, &index, error));
+    GBTI_TRY(gbti_find_column(finder, role.column, &index));
     if (index == GBTI_NO_COLUMN) {
         index = gbti_column_at_position(role.column, loader->column_count);
     }
     *found = index != GBTI_NO_COLUMN;
     if (*found) {
-        return gbti_give_role(loader, index, role.role, error);
+        return gbti_give_role(loader, index, role.role);
     }
     size_t length = strlen(role.column);
     bool is_prefix = length > 0 && role.column[length - 1] == '*';
     for (size_t i = 0; is_prefix && i < finder->exact.count; i++) {
         if (strncmp(loader->columns[i].name, role.column, length - 1) == 0) {
             *found = true;
-            GBTI_TRY(gbti_give_role(loader, i, role.role, error));
+            GBTI_TRY(gbti_give_role(loader, i, role.role));
         }
     }
     return GBT_OK;
@@ -11240,16 +11246,16 @@ static bool gbti_schema_has_feature(const gbti_schema *schema, const char *name)
     return false;
 }
 
-static gbt_status gbti_apply_roles(gbti_column_finder *finder, gbt_error *error) {
+static gbt_status gbti_apply_roles(gbti_column_finder *finder) {
     const gbti_loader *loader = finder->loader;
     const gbt_table_options *options = &loader->options;
     bool label_told = false;
     bool found = false;
     for (size_t i = 0; i < options->role_count; i++) {
         gbt_column_role role = options->roles[i];
-        GBTI_TRY(gbti_apply_role(finder, role, &found, error));
+        GBTI_TRY(gbti_apply_role(finder, role, &found));
         if (!found && gbti_role_is_required(loader, role.role)) {
-            return gbti_refuse_absent_column(loader, role.column, "", error);
+            return gbti_refuse_absent_column(loader, role.column, "");
         }
         label_told = label_told || role.role == GBT_ROLE_LABEL;
     }
@@ -11257,32 +11263,32 @@ static gbt_status gbti_apply_roles(gbti_column_finder *finder, gbt_error *error)
         return GBT_OK;
     }
     gbt_column_role usual = {"label", GBT_ROLE_LABEL};
-    GBTI_TRY(gbti_apply_role(finder, usual, &found, error));
+    GBTI_TRY(gbti_apply_role(finder, usual, &found));
     if (!found && !options->features_only) {
-        return gbti_refuse_absent_column(loader, "label", ", so choose one with --label", error);
+        return gbti_refuse_absent_column(loader, "label", ", so choose one with --label");
     }
     return GBT_OK;
 }
 
-static gbt_status gbti_match_features_by_name(gbti_column_finder *finder, gbt_error *error) {
+static gbt_status gbti_match_features_by_name(gbti_column_finder *finder) {
     gbti_loader *loader = finder->loader;
     for (size_t i = 0; i < loader->known->feature_count; i++) {
         const char *name = loader->known->features[i].name;
         size_t index = GBTI_NO_COLUMN;
-        GBTI_TRY(gbti_find_column(finder, name, &index, error));
+        GBTI_TRY(gbti_find_column(finder, name, &index));
         if (index != GBTI_NO_COLUMN && loader->columns[index].part != GBTI_PART_FEATURES) {
-            return gbti_fail(error, GBT_ERROR_ARGUMENT,
+            return gbti_fail(loader->error, GBT_ERROR_ARGUMENT,
                              "\"%s\" is a feature of the model, and can have no other role", name);
         }
         if (index == GBTI_NO_COLUMN || loader->columns[index].place != GBTI_NO_COLUMN) {
-            return gbti_refuse_absent_column(loader, name, ", a feature of the model", error);
+            return gbti_refuse_absent_column(loader, name, ", a feature of the model");
         }
         loader->columns[index].place = loader->widths[GBTI_PART_FEATURES]++;
     }
     return GBT_OK;
 }
 
-static gbt_status gbti_number_features(gbti_column_finder *finder, gbt_error *error) {
+static gbt_status gbti_number_features(gbti_column_finder *finder) {
     gbti_loader *loader = finder->loader;
     size_t *count = &loader->widths[GBTI_PART_FEATURES];
     for (size_t i = 0; i < loader->column_count; i++) {
@@ -11292,23 +11298,22 @@ static gbt_status gbti_number_features(gbti_column_finder *finder, gbt_error *er
             column->place = (*count)++;
         }
         if (column->part == GBTI_PART_FEATURES && column->name && !loader->known) {
-            GBTI_TRY(gbti_find_column(finder, column->name, &namesake, error));
+            GBTI_TRY(gbti_find_column(finder, column->name, &namesake));
         }
     }
     if (loader->known && *count != loader->known->feature_count) {
-        return gbti_fail(error, GBT_ERROR_DATA,
+        return gbti_fail(loader->error, GBT_ERROR_DATA,
                          "the file has %zu feature columns and the model %zu, to be matched by "
                          "position; --label and --ignore set columns aside",
                          *count, loader->known->feature_count);
     }
     return *count > 0 ? GBT_OK
-                      : gbti_fail(error, GBT_ERROR_DATA,
+                      : gbti_fail(loader->error, GBT_ERROR_DATA,
                                   "no column is left to be a feature; is --separator needed?");
 }
 
 /* Where a known schema or a column's part settles how it is read, this overrules its looks. */
-static gbt_status gbti_fix_reading(gbti_loader *loader, gbti_table_column *column,
-                                   gbt_error *error) {
+static gbt_status gbti_fix_reading(gbti_loader *loader, gbti_table_column *column) {
     const gbti_schema *known = loader->known;
     bool sole_label = column->part == GBTI_PART_LABELS && loader->widths[GBTI_PART_LABELS] == 1;
     if (column->part == GBTI_PART_QUERIES) {
@@ -11322,11 +11327,11 @@ static gbt_status gbti_fix_reading(gbti_loader *loader, gbti_table_column *colum
     column->reading = GBTI_READ_EITHER;
     if (known && sole_label) {
         GBTI_TRY(gbti_add_words(&loader->heap, &column->words, known->classes, known->class_count,
-                                error));
+                                loader->error));
     } else if (known && column->part == GBTI_PART_FEATURES) {
         gbt_feature feature = gbti_schema_feature(known, column->place);
         GBTI_TRY(gbti_add_words(&loader->heap, &column->words, feature.categories,
-                                feature.category_count, error));
+                                feature.category_count, loader->error));
     }
     if (column->words.count > 0) {
         column->reading = GBTI_READ_KNOWN_WORDS;
@@ -11334,11 +11339,11 @@ static gbt_status gbti_fix_reading(gbti_loader *loader, gbti_table_column *colum
     return GBT_OK;
 }
 
-static gbt_status gbti_check_part_widths(const gbti_loader *loader, gbt_error *error) {
+static gbt_status gbti_check_part_widths(const gbti_loader *loader) {
     const size_t *widths = loader->widths;
     if (widths[GBTI_PART_UPPER] > 1 || widths[GBTI_PART_WEIGHTS] > 1 ||
         widths[GBTI_PART_QUERIES] > 1) {
-        return gbti_fail(error, GBT_ERROR_ARGUMENT,
+        return gbti_fail(loader->error, GBT_ERROR_ARGUMENT,
                          "only one column can be the weight, the query or the upper bound");
     }
     return GBT_OK;
@@ -11353,9 +11358,9 @@ static gbt_status gbti_check_column_count(size_t count, gbt_error *error) {
 }
 
 /* Makes `count` columns, each a feature without a name. */
-static gbt_status gbti_create_columns(gbti_loader *loader, size_t count, gbt_error *error) {
-    GBTI_TRY(gbti_check_column_count(count, error));
-    GBTI_TRY(GBTI_TAKE(&loader->heap, loader->columns, count, error));
+static gbt_status gbti_create_columns(gbti_loader *loader, size_t count) {
+    GBTI_TRY(gbti_check_column_count(count, loader->error));
+    GBTI_TRY(GBTI_TAKE(&loader->heap, loader->columns, count, loader->error));
     loader->column_count = count;
     for (size_t i = 0; i < count; i++) {
         loader->columns[i].part = GBTI_PART_FEATURES;
@@ -11365,17 +11370,17 @@ static gbt_status gbti_create_columns(gbti_loader *loader, size_t count, gbt_err
 }
 
 /* For columns that have their names, and the readings that their looks suggest. */
-static gbt_status gbti_assign_columns(gbti_loader *loader, gbt_error *error) {
+static gbt_status gbti_assign_columns(gbti_loader *loader) {
     gbti_column_finder finder;
     memset(&finder, 0, sizeof finder);
     finder.loader = loader;
-    GBTI_TRY(gbti_index_columns(&finder, error));
-    GBTI_TRY(gbti_apply_roles(&finder, error));
-    GBTI_TRY(gbti_check_part_widths(loader, error));
+    GBTI_TRY(gbti_index_columns(&finder));
+    GBTI_TRY(gbti_apply_roles(&finder));
+    GBTI_TRY(gbti_check_part_widths(loader));
     if (loader->known && gbti_schema_is_named(loader->known) && loader->columns[0].name) {
-        GBTI_TRY(gbti_match_features_by_name(&finder, error));
+        GBTI_TRY(gbti_match_features_by_name(&finder));
     } else {
-        GBTI_TRY(gbti_number_features(&finder, error));
+        GBTI_TRY(gbti_number_features(&finder));
     }
     for (size_t i = 0; i < loader->column_count; i++) {
         gbti_table_column *column = &loader->columns[i];
@@ -11383,7 +11388,7 @@ static gbt_status gbti_assign_columns(gbti_loader *loader, gbt_error *error) {
             column->part = GBTI_PART_NONE;
             loader->notes.ignored_columns++;
         } else {
-            GBTI_TRY(gbti_fix_reading(loader, column, error));
+            GBTI_TRY(gbti_fix_reading(loader, column));
         }
     }
     return GBT_OK;
@@ -11393,8 +11398,7 @@ GBTI_COLD_END
 
 /* ======== tables/cells.c ======== */
 
-/* Turning the text of a cell into its column's code, for the readers of every format. `line` counts
- * in the loader's unit. */
+/* Turning the text of a cell into its column's code, for the readers of every format. */
 
 #define GBTI_LONGEST_FIELD ((size_t)1 << 20)
 
@@ -11412,20 +11416,21 @@ static uint32_t gbti_from_windows_1252(unsigned char byte) {
     return byte >= 0x80 && byte < 0xa0 ? codes[byte - 0x80] : byte;
 }
 
-/* The text that a field stands for, as UTF-8 with a terminator. It lasts until the next call. */
-static gbt_status gbti_decode_field(gbti_loader *loader, gbti_field field, size_t line,
-                                    gbti_bytes *decoded, gbt_error *error) {
-    gbti_bytes raw = field.text;
+/* Makes a field the text that it stands for, as UTF-8 with a terminator. That lasts until the next
+ * call. */
+static gbt_status gbti_decode_field(gbti_loader *loader, gbti_field *field) {
+    gbti_bytes raw = field->text;
+    bool escaped = field->escaped;
     if (raw.length > GBTI_LONGEST_FIELD) {
-        return gbti_fail(error, GBT_ERROR_FORMAT,
-                         "%s %zu has a text of %zu bytes; the limit is %zu", loader->unit, line,
-                         raw.length, GBTI_LONGEST_FIELD);
+        return gbti_fail(loader->error, GBT_ERROR_FORMAT,
+                         "%s %zu has a text of %zu bytes; the limit is %zu", loader->unit,
+                         loader->line, raw.length, GBTI_LONGEST_FIELD);
     }
     if (memchr(raw.start, 0, raw.length)) {
-        return gbti_fail(error, GBT_ERROR_FORMAT, "%s %zu is not text: it holds a 0 byte",
-                         loader->unit, line);
+        return gbti_fail(loader->error, GBT_ERROR_FORMAT, "%s %zu is not text: it holds a 0 byte",
+                         loader->unit, loader->line);
     }
-    GBTI_TRY(GBTI_RESERVE(&loader->heap, loader->spare, 3 * raw.length + 1, error));
+    GBTI_TRY(GBTI_RESERVE(&loader->heap, loader->spare, 3 * raw.length + 1, loader->error));
     bool is_utf8 = gbti_is_utf8(raw.start, raw.length);
     char *next = loader->spare;
     for (size_t i = 0; i < raw.length; i++) {
@@ -11434,15 +11439,16 @@ static gbt_status gbti_decode_field(gbti_loader *loader, gbti_field field, size_
         } else {
             next += gbti_write_utf8(next, gbti_from_windows_1252((unsigned char)raw.start[i]));
         }
-        i += field.escaped && raw.start[i] == '"';
+        i += escaped && raw.start[i] == '"';
     }
     *next = '\0';
-    *decoded = gbti_bytes_between(loader->spare, next);
+    field->text = gbti_bytes_between(loader->spare, next);
+    field->escaped = false;
     return GBT_OK;
 }
 
 static inline bool gbti_reads_words(const gbti_table_column *column) {
-    return column->reading == GBTI_READ_NEW_WORDS || column->reading == GBTI_READ_KNOWN_WORDS;
+    return column->reading >= GBTI_READ_NEW_WORDS;
 }
 
 /* In any column; among figures, NA and its like are gaps too. */
@@ -11452,8 +11458,9 @@ static inline bool gbti_is_gap(const gbti_loader *loader, gbti_bytes text) {
 
 /* Other programs write the categories 7 and TRUE as 7.0 and True. */
 static uint32_t gbti_find_respelt_word(const gbti_words *words, gbti_bytes text) {
-    if (gbti_is_word(text, "true") || gbti_is_word(text, "false")) {
-        return gbti_find_word(words, gbti_bytes_of(gbti_is_word(text, "true") ? "TRUE" : "FALSE"));
+    int truth = gbti_spelt_truth(text);
+    if (truth >= 0) {
+        return gbti_find_word(words, gbti_bytes_of(truth ? "TRUE" : "FALSE"));
     }
     gbti_bytes rest = text;
     gbti_take_char(&rest, '-');
@@ -11470,38 +11477,37 @@ GBTI_OUTLINED void gbti_note_unknown_cell(gbti_loader *loader, const gbti_table_
 }
 
 static gbt_status gbti_read_unknown_word(gbti_loader *loader, const gbti_table_column *column,
-                                         gbti_bytes text, size_t line, float *cell,
-                                         gbt_error *error) {
+                                         gbti_bytes text, float *cell) {
     uint32_t word = gbti_find_respelt_word(&column->words, text);
     *cell = word == GBTI_NO_WORD ? gbti_nan() : (float)word;
     if (word != GBTI_NO_WORD || gbti_means_missing(text)) {
         return GBT_OK;
     }
     if (column->part == GBTI_PART_LABELS) {
-        return gbti_refuse_field(loader, column, line, &text,
-                                 "is not among the classes that were trained on", error);
+        return gbti_refuse_field(loader, column, &text,
+                                 "is not among the classes that were trained on");
     }
     gbti_note_unknown_cell(loader, column);
     return GBT_OK;
 }
 
 static gbt_status gbti_read_new_word(gbti_loader *loader, gbti_table_column *column,
-                                     gbti_bytes text, size_t line, float *cell, gbt_error *error) {
+                                     gbti_bytes text, float *cell) {
     if (column->words.count == GBTI_MOST_WORDS) {
-        return gbti_fail(error, GBT_ERROR_DATA,
+        return gbti_fail(loader->error, GBT_ERROR_DATA,
                          "%s %zu, %s: past the limit of %zu distinct texts; --ignore the column",
-                         loader->unit, line, gbti_name_column(loader, column).text,
+                         loader->unit, loader->line, gbti_name_column(loader, column),
                          GBTI_MOST_WORDS);
     }
     *cell = (float)(uint32_t)column->words.count;
-    return gbti_add_word(&loader->heap, &column->words, text, line, error);
+    return gbti_add_word(&loader->heap, &column->words, text, loader->line, loader->error);
 }
 
 /* For a column that is read as words. It may add one, so it is not for workers. */
-static gbt_status gbti_read_word(gbti_loader *loader, gbti_table_column *column, gbti_field field,
-                                 size_t line, float *cell, gbt_error *error) {
-    gbti_bytes text = field.text;
-    GBTI_TRY(gbti_decode_field(loader, field, line, &text, error));
+static gbt_status gbti_read_word(gbti_loader *loader, gbti_table_column *column, gbti_field *field,
+                                 float *cell) {
+    GBTI_TRY(gbti_decode_field(loader, field));
+    gbti_bytes text = field->text;
     if (gbti_is_gap(loader, text)) {
         *cell = gbti_nan();
         return GBT_OK;
@@ -11512,8 +11518,8 @@ static gbt_status gbti_read_word(gbti_loader *loader, gbti_table_column *column,
         return GBT_OK;
     }
     return column->reading == GBTI_READ_NEW_WORDS
-               ? gbti_read_new_word(loader, column, text, line, cell, error)
-               : gbti_read_unknown_word(loader, column, text, line, cell, error);
+               ? gbti_read_new_word(loader, column, text, cell)
+               : gbti_read_unknown_word(loader, column, text, cell);
 }
 
 static inline bool gbti_takes_numbers_as_they_are(const gbti_loader *loader,
@@ -11523,24 +11529,23 @@ static inline bool gbti_takes_numbers_as_they_are(const gbti_loader *loader,
 
 /* A number from a binary format. In a column of words it stands for its text, as in CSV. */
 static gbt_status gbti_read_typed_cell(gbti_loader *loader, gbti_table_column *column,
-                                       const char *place, gbt_type type, size_t row, float *cell,
-                                       gbt_error *error) {
+                                       const char *place, gbt_type type, float *cell) {
     *cell = gbti_load_float(place, type, gbti_nan());
     if (gbti_is_missing(*cell) || gbti_takes_numbers_as_they_are(loader, column)) {
         return GBT_OK;
     }
     char text[GBT_FLOAT_TEXT_SIZE + 20];
     double exact = type == GBT_F64 ? gbti_load_scalar(place, type).f64 : *cell;
-    if (gbti_is_integer_type(type)) {
-        gbti_format(text, sizeof text, "%lld", (long long)gbti_load_integer(place, type, 0));
-    } else if (exact > -1e18 && exact < 1e18 && exact == (double)(long long)exact) {
-        gbti_format(text, sizeof text, "%lld", (long long)exact);
+    bool integer = gbti_is_integer_type(type);
+    if (integer || (exact > -1e18 && exact < 1e18 && exact == (double)(long long)exact)) {
+        long long whole = integer ? gbti_load_integer(place, type, 0) : (long long)exact;
+        gbti_format(text, sizeof text, "%lld", whole);
     } else {
         gbt_float_text(*cell, text);
     }
     gbti_field field = {gbti_bytes_of(text), false};
     if (gbti_reads_words(column)) {
-        return gbti_read_word(loader, column, field, row, cell, error);
+        return gbti_read_word(loader, column, &field, cell);
     }
     *cell = gbti_is_gap(loader, field.text) ? gbti_nan() : *cell;
     return GBT_OK;
@@ -11548,9 +11553,9 @@ static gbt_status gbti_read_typed_cell(gbti_loader *loader, gbti_table_column *c
 
 /* Binary formats say what their columns are, so the look of the values decides nothing. */
 GBTI_COLD
-static gbt_status gbti_assign_typed_columns(gbti_loader *loader, gbt_error *error) {
+static gbt_status gbti_assign_typed_columns(gbti_loader *loader) {
     loader->unit = "row";
-    GBTI_TRY(gbti_assign_columns(loader, error));
+    GBTI_TRY(gbti_assign_columns(loader));
     for (size_t i = 0; i < loader->column_count; i++) {
         loader->columns[i].forced = true;
     }
@@ -11627,34 +11632,33 @@ static gbti_reading gbti_judge_words(const gbti_worded_column *worded, gbti_kind
 }
 
 GBTI_COLD
-static gbt_status gbti_code_as_figures(gbti_worded_column *worded, gbt_error *error) {
-    const gbti_loader *loader = worded->loader;
+static gbt_status gbti_code_as_figures(gbti_worded_column *worded) {
+    gbti_loader *loader = worded->loader;
     const gbti_table_column *column = worded->column;
     for (size_t i = 0; i < column->words.count; i++) {
         gbti_bytes text = gbti_word_text(&column->words, i);
-        size_t line = column->words.list[i].line;
+        loader->line = column->words.list[i].line;
         gbti_cell_kind kind = gbti_read_figure(loader, text, &worded->codes[i]);
         if (column->words.list[i].uses == 0) {
             continue;
         }
         if (!gbti_reading_takes(column->reading, kind)) {
-            return gbti_refuse_misfit(loader, column, line, text, error);
+            return gbti_refuse_misfit(loader, column, text);
         }
-        GBTI_TRY(gbti_check_usable(loader, column, worded->codes[i], line, error));
+        GBTI_TRY(gbti_check_usable(loader, column, worded->codes[i]));
     }
     return GBT_OK;
 }
 
 /* `names` gets the words that are in use, in byte order, borrowed from the column. */
 GBTI_COLD
-static gbt_status gbti_code_as_names(gbti_worded_column *worded, gbt_feature *names,
-                                     gbt_error *error) {
+static gbt_status gbti_code_as_names(gbti_worded_column *worded, gbt_feature *names) {
     const gbti_words *words = &worded->column->words;
     gbti_heap *heap = &worded->loader->heap;
     const char **sorted = NULL;
     uint32_t *order = NULL;
-    GBTI_TRY(GBTI_TAKE(heap, sorted, words->count, error));
-    GBTI_TRY(GBTI_TAKE(heap, order, (1 + GBTI_SORTING_ROOM) * words->count, error));
+    GBTI_TRY(GBTI_TAKE(heap, sorted, words->count, worded->loader->error));
+    GBTI_TRY(GBTI_TAKE(heap, order, (1 + GBTI_SORTING_ROOM) * words->count, worded->loader->error));
     size_t count = 0;
     for (size_t i = 0; i < words->count; i++) {
         if (words->list[i].uses > 0) {
@@ -11674,8 +11678,7 @@ static gbt_status gbti_code_as_names(gbti_worded_column *worded, gbt_feature *na
 }
 
 GBTI_COLD
-static gbt_status gbti_choose_codes(gbti_worded_column *worded, gbt_feature *names,
-                                    gbt_error *error) {
+static gbt_status gbti_choose_codes(gbti_worded_column *worded, gbt_feature *names) {
     static const char *const truths[] = {"FALSE", "TRUE"};
     gbti_table_column *column = worded->column;
     gbti_kind_counts cells;
@@ -11684,27 +11687,26 @@ static gbt_status gbti_choose_codes(gbti_worded_column *worded, gbt_feature *nam
         column->reading = gbti_judge_words(worded, &cells);
     }
     if (column->reading == GBTI_READ_NEW_WORDS) {
-        return gbti_code_as_names(worded, names, error);
+        return gbti_code_as_names(worded, names);
     }
     if (column->part == GBTI_PART_LABELS && cells.of[GBTI_CELL_TRUTH] > 0 &&
         gbti_figures_among(&cells) == 0) {
         names->categories = truths;
         names->category_count = GBTI_COUNT_OF(truths);
     }
-    return gbti_code_as_figures(worded, error);
+    return gbti_code_as_figures(worded);
 }
 
 /* Rewrites the column's cells, and gives `names` its kind and any categories. */
 GBTI_COLD
 static gbt_status gbti_settle_column(gbti_loader *loader, gbti_table_column *column,
-                                     const gbti_column_cells *cells, gbt_feature *names,
-                                     gbt_error *error) {
+                                     const gbti_column_cells *cells, gbt_feature *names) {
     gbti_worded_column worded = {loader, column, NULL};
-    GBTI_TRY(GBTI_TAKE(&loader->heap, worded.codes, column->words.count, error));
+    GBTI_TRY(GBTI_TAKE(&loader->heap, worded.codes, column->words.count, loader->error));
     for (size_t block = 0; block < cells->blocks->count; block++) {
         gbti_count_word_uses(&column->words, gbti_cells_in_block(cells, block));
     }
-    GBTI_TRY(gbti_choose_codes(&worded, names, error));
+    GBTI_TRY(gbti_choose_codes(&worded, names));
     for (size_t block = 0; block < cells->blocks->count; block++) {
         gbti_recode_cells(&worded, gbti_cells_in_block(cells, block));
     }
@@ -11717,10 +11719,10 @@ static gbt_status gbti_settle_column(gbti_loader *loader, gbti_table_column *col
 /* Makes a table of the rows that a reader has piled up. */
 
 GBTI_COLD
-static gbt_table *gbti_table_create(gbti_loader *loader, gbt_error *error) {
+static gbt_table *gbti_table_create(gbti_loader *loader) {
     gbt_table *table = GBTI_NEW_ZEROED(&loader->kept, gbt_table, 1);
     if (!table) {
-        gbti_out_of_memory(&loader->kept, error);
+        gbti_out_of_memory(&loader->kept, loader->error);
         return NULL;
     }
     table->heap = loader->kept;
@@ -11733,12 +11735,12 @@ static gbt_table *gbti_table_create(gbti_loader *loader, gbt_error *error) {
 
 /* Takes the parts that come before the features. */
 GBTI_COLD
-static gbt_status gbti_table_take_parts(gbt_table *table, gbti_loader *loader, gbt_error *error) {
+static gbt_status gbti_table_take_parts(gbt_table *table, gbti_loader *loader) {
     for (size_t part = 0; part < GBTI_PART_FEATURES; part++) {
         if (loader->widths[part] > 0) {
             table->parts[part] = (float *)gbti_pile_take(&table->heap, &loader->piles[part]);
             if (!table->parts[part]) {
-                return gbti_out_of_memory(&table->heap, error);
+                return gbti_out_of_memory(&table->heap, loader->error);
             }
         }
     }
@@ -11748,12 +11750,12 @@ static gbt_status gbti_table_take_parts(gbt_table *table, gbti_loader *loader, g
 /* Settles the columns of one part that were read as words. `names` has an entry for each place. */
 GBTI_COLD
 static gbt_status gbti_settle_part(gbti_loader *loader, gbti_part part, const gbti_batches *blocks,
-                                   gbt_feature *names, gbt_error *error) {
+                                   gbt_feature *names) {
     for (size_t i = 0; i < loader->column_count; i++) {
         gbti_table_column *column = &loader->columns[i];
         if (column->part == part && column->reading == GBTI_READ_NEW_WORDS) {
             gbti_column_cells cells = {blocks, column->place, loader->widths[part]};
-            GBTI_TRY(gbti_settle_column(loader, column, &cells, &names[column->place], error));
+            GBTI_TRY(gbti_settle_column(loader, column, &cells, &names[column->place]));
         }
     }
     return GBT_OK;
@@ -11761,11 +11763,11 @@ static gbt_status gbti_settle_part(gbti_loader *loader, gbti_part part, const gb
 
 /* Only a sole label column is ever read as words. */
 GBTI_COLD
-static gbt_status gbti_settle_labels(gbt_table *table, gbti_loader *loader, gbt_error *error) {
+static gbt_status gbti_settle_labels(gbt_table *table, gbti_loader *loader) {
     gbt_feature label;
     memset(&label, 0, sizeof label);
     gbti_batches labels = gbti_one_block(&table->parts[GBTI_PART_LABELS], &table->contents.x.rows);
-    GBTI_TRY(gbti_settle_part(loader, GBTI_PART_LABELS, &labels, &label, error));
+    GBTI_TRY(gbti_settle_part(loader, GBTI_PART_LABELS, &labels, &label));
     table->schema.classes = label.categories;
     table->schema.class_count = label.category_count;
     return GBT_OK;
@@ -11824,10 +11826,10 @@ static void gbti_keep_labelled_blocks(gbt_table *table, const gbti_loader *loade
 
 /* Gives the table a schema of numeric features, on the loader's heap. */
 GBTI_COLD
-static gbt_status gbti_name_features(gbt_table *table, gbti_loader *loader, gbt_error *error) {
+static gbt_status gbti_name_features(gbt_table *table, gbti_loader *loader) {
     gbti_schema *schema = &table->schema;
     schema->feature_count = loader->widths[GBTI_PART_FEATURES];
-    GBTI_TRY(GBTI_TAKE(&loader->heap, schema->features, schema->feature_count, error));
+    GBTI_TRY(GBTI_TAKE(&loader->heap, schema->features, schema->feature_count, loader->error));
     for (size_t i = 0; i < loader->column_count; i++) {
         const gbti_table_column *column = &loader->columns[i];
         if (column->part == GBTI_PART_FEATURES) {
@@ -11852,15 +11854,14 @@ static int64_t gbti_query_id_of(gbti_bytes text) {
 }
 
 GBTI_COLD
-static gbt_status gbti_table_number_queries(gbt_table *table, const gbti_loader *loader,
-                                            gbt_error *error) {
+static gbt_status gbti_table_number_queries(gbt_table *table, const gbti_loader *loader) {
     const float *numbers = table->parts[GBTI_PART_QUERIES];
     if (!numbers) {
         return GBT_OK;
     }
     int64_t *ids = GBTI_NEW(&table->heap, int64_t, table->contents.x.rows);
     if (!ids) {
-        return gbti_out_of_memory(&table->heap, error);
+        return gbti_out_of_memory(&table->heap, loader->error);
     }
     const gbti_table_column *column = loader->columns;
     while (column->part != GBTI_PART_QUERIES) {
@@ -11892,8 +11893,7 @@ static bool gbti_says_nothing(const gbti_schema *schema) {
 
 /* The last step for any format: copies the schema, and points the contents at the parts. */
 GBTI_COLD
-static gbt_status gbti_table_publish(gbt_table *table, const gbti_loader *loader,
-                                     gbt_error *error) {
+static gbt_status gbti_table_publish(gbt_table *table, const gbti_loader *loader) {
     if (loader->known) {
         table->schema = *loader->known;
     } else if (gbti_says_nothing(&table->schema)) {
@@ -11901,9 +11901,9 @@ static gbt_status gbti_table_publish(gbt_table *table, const gbti_loader *loader
     }
     /* A reader's batch is outlived by the schema, which may be far larger than its rows. */
     if (!loader->in_batches || loader->options.survey_only) {
-        GBTI_TRY(gbti_schema_own(&table->heap, &table->schema, error));
+        GBTI_TRY(gbti_schema_own(&table->heap, &table->schema, loader->error));
     }
-    GBTI_TRY(gbti_table_number_queries(table, loader, error));
+    GBTI_TRY(gbti_table_number_queries(table, loader));
     gbti_open_upper_bounds(table->parts[GBTI_PART_UPPER], table->contents.x.rows);
     gbt_data_options *options = &table->contents.options;
     table->contents.labels = table->parts[GBTI_PART_LABELS];
@@ -11920,14 +11920,13 @@ static gbt_status gbti_table_publish(gbt_table *table, const gbti_loader *loader
 }
 
 GBTI_COLD
-static gbt_status gbti_assemble_dense(gbt_table *table, gbti_loader *loader, void *reader,
-                                      gbt_error *error) {
+static gbt_status gbti_assemble_dense(gbt_table *table, gbti_loader *loader, void *reader) {
     (void)reader;
     gbt_matrix *x = &table->contents.x;
     gbti_batches *blocks = &table->blocks;
-    GBTI_TRY(gbti_table_take_parts(table, loader, error));
+    GBTI_TRY(gbti_table_take_parts(table, loader));
     GBTI_TRY(gbti_end_block(&table->heap, &loader->piles[GBTI_PART_FEATURES], loader->rows, blocks,
-                            error));
+                            loader->error));
     *x = gbt_dense(blocks->floats[0], loader->rows, loader->widths[GBTI_PART_FEATURES]);
     if (blocks->count > 1) {
         x->layout = GBT_LAYOUT_ARROW;
@@ -11935,14 +11934,13 @@ static gbt_status gbti_assemble_dense(gbt_table *table, gbti_loader *loader, voi
     }
 
     /* Labels come first, so that a row without one adds no category. */
-    GBTI_TRY(gbti_settle_labels(table, loader, error));
+    GBTI_TRY(gbti_settle_labels(table, loader));
     gbti_keep_labelled_blocks(table, loader);
     x->rows = gbti_keep_labelled_rows(loader, table->parts);
     table->contents.unlabelled_rows += loader->rows - x->rows;
     if (!loader->known) {
-        GBTI_TRY(gbti_name_features(table, loader, error));
-        GBTI_TRY(
-            gbti_settle_part(loader, GBTI_PART_FEATURES, blocks, table->schema.features, error));
+        GBTI_TRY(gbti_name_features(table, loader));
+        GBTI_TRY(gbti_settle_part(loader, GBTI_PART_FEATURES, blocks, table->schema.features));
     }
     for (size_t i = 0; i < blocks->count; i++) {
         size_t rows = blocks->ends[i] - gbti_batch_start(blocks, i);
@@ -11952,19 +11950,18 @@ static gbt_status gbti_assemble_dense(gbt_table *table, gbti_loader *loader, voi
 }
 
 /* Moves the piled rows into `table`, as its matrix and parts, and borrows a schema for it. */
-typedef gbt_status (*gbti_assembler)(gbt_table *table, gbti_loader *loader, void *reader,
-                                     gbt_error *error);
+typedef gbt_status (*gbti_assembler)(gbt_table *table, gbti_loader *loader, void *reader);
 
 GBTI_COLD
 static gbt_status gbti_assemble(gbti_loader *loader, gbti_assembler fill, void *reader,
-                                gbt_table **out, gbt_error *error) {
-    gbt_table *table = gbti_table_create(loader, error);
+                                gbt_table **out) {
+    gbt_table *table = gbti_table_create(loader);
     if (!table) {
         return GBT_ERROR_MEMORY;
     }
-    gbt_status status = fill(table, loader, reader, error);
+    gbt_status status = fill(table, loader, reader);
     if (status == GBT_OK) {
-        status = gbti_table_publish(table, loader, error);
+        status = gbti_table_publish(table, loader);
     }
     if (status != GBT_OK) {
         gbt_table_free(table);
@@ -12106,9 +12103,10 @@ static inline bool gbti_take_record(gbti_record *rest, char separator, gbti_reco
 }
 
 /* Whether a record holds nothing but padding and separators. */
-static inline bool gbti_record_is_blank(gbti_record record, char separator) {
+static inline bool gbti_record_is_blank(const gbti_record *record, char separator) {
+    gbti_record rest = *record;
     gbti_field field;
-    while (gbti_take_field(&record, separator, &field)) {
+    while (gbti_take_field(&rest, separator, &field)) {
         if (field.text.length > 0) {
             return false;
         }
@@ -12124,13 +12122,13 @@ static gbti_record gbti_lines_in_window(const gbti_input *input, size_t line) {
 
 /* Reads on, when `rest` starts with a record that is not all there. */
 GBTI_COLD
-static gbt_status gbti_read_rest_of_record(gbti_input *input, gbti_record rest, gbt_error *error) {
-    size_t open = (size_t)(rest.end - rest.begin);
+static gbt_status gbti_read_rest_of_record(gbti_input *input, const gbti_record *rest) {
+    size_t open = (size_t)(rest->end - rest->begin);
     if (open > 0 && (input->ended || open > GBTI_LONGEST_LINE / 8)) {
-        return gbti_fail(error, GBT_ERROR_FORMAT, "line %zu opens a quote that is not closed",
-                         rest.line);
+        return gbti_fail(input->error, GBT_ERROR_FORMAT,
+                         "line %zu opens a quote that is not closed", rest->line);
     }
-    return gbti_input_continue(input, rest.line, error);
+    return gbti_input_continue(input, rest->line);
 }
 
 /* ======== tables/csv_head.c ======== */
@@ -12154,12 +12152,10 @@ typedef struct gbti_csv_head {
 GBTI_COLD
 static void gbti_gather_rows(gbti_csv_head *head, size_t most) {
     gbti_record text = head->text;
-    gbti_record record;
     head->row_count = 0;
-    while (head->row_count < most && gbti_take_record(&text, head->separator, &record)) {
-        if (!gbti_record_is_blank(record, head->separator)) {
-            head->rows[head->row_count++] = record;
-        }
+    while (head->row_count < most &&
+           gbti_take_record(&text, head->separator, &head->rows[head->row_count])) {
+        head->row_count += !gbti_record_is_blank(&head->rows[head->row_count], head->separator);
     }
 }
 
@@ -12280,18 +12276,18 @@ static void gbti_count_kinds_in_rows(gbti_csv_head *head, size_t first, size_t e
 }
 
 GBTI_COLD
-static gbt_status gbti_expect_names(gbti_csv_head *head, gbt_error *error) {
+static gbt_status gbti_expect_names(gbti_csv_head *head) {
     gbti_loader *loader = head->loader;
     const gbti_schema *known = loader->known;
     gbti_heap *heap = &loader->heap;
     for (size_t i = 0; i < loader->options.role_count; i++) {
         const char *name = loader->options.roles[i].column;
         if (gbti_column_at_position(name, head->width) == GBTI_NO_COLUMN) {
-            GBTI_TRY(gbti_add_words(heap, &head->expected, &name, 1, error));
+            GBTI_TRY(gbti_add_words(heap, &head->expected, &name, 1, loader->error));
         }
     }
     for (size_t i = 0; known && gbti_schema_is_named(known) && i < known->feature_count; i++) {
-        GBTI_TRY(gbti_add_words(heap, &head->expected, &known->features[i].name, 1, error));
+        GBTI_TRY(gbti_add_words(heap, &head->expected, &known->features[i].name, 1, loader->error));
     }
     return GBT_OK;
 }
@@ -12304,11 +12300,12 @@ typedef struct gbti_header_signs {
     size_t figures;
     size_t counting; /* cells that hold their own position, as pandas names columns */
     size_t fields;
+    bool sure; /* that it is the header */
 } gbti_header_signs;
 
 GBTI_COLD
 static gbti_header_signs gbti_read_header_signs(gbti_csv_head *head, size_t row) {
-    gbti_header_signs signs = {0, 0, 0, 0, 0, 0};
+    gbti_header_signs signs = {0, 0, 0, 0, 0, 0, false};
     gbti_count_kinds_in_rows(head, row + 1, row + GBTI_SEPARATOR_ROWS, 0);
     gbti_record rest = head->rows[row];
     gbti_field field;
@@ -12328,12 +12325,9 @@ static gbti_header_signs gbti_read_header_signs(gbti_csv_head *head, size_t row)
             signs.counting += value == (float)(uint32_t)signs.fields;
         }
     }
+    signs.sure = signs.expected > 0 || 2 * signs.numbered > signs.fields ||
+                 signs.above_figures > signs.figures;
     return signs;
-}
-
-static bool gbti_surely_header(gbti_header_signs signs) {
-    return signs.expected > 0 || 2 * signs.numbered > signs.fields ||
-           signs.above_figures > signs.figures;
 }
 
 /* A title is any lines above a header that has more cells filled than each of them. */
@@ -12344,7 +12338,7 @@ static size_t gbti_count_title_rows(gbti_csv_head *head) {
     for (size_t row = 0; row < gbti_min(head->row_count, GBTI_SEPARATOR_ROWS / 2); row++) {
         gbti_row_shape shape = gbti_measure_head_row(head, row);
         if (row > 0 && shape.filled > fullest && 2 * shape.figures < shape.filled + 2 &&
-            gbti_surely_header(gbti_read_header_signs(head, row))) {
+            gbti_read_header_signs(head, row).sure) {
             top = row;
         }
         /* A sentence may hold any number of commas, and a comment as many as the header. */
@@ -12380,10 +12374,9 @@ static bool gbti_row_recurs(gbti_csv_head *head, size_t top) {
 }
 
 GBTI_COLD
-static gbt_status gbti_detect_header(gbti_csv_head *head, size_t top, bool *present,
-                                     gbt_error *error) {
+static gbt_status gbti_detect_header(gbti_csv_head *head, size_t top, bool *present) {
     gbti_header_signs signs = gbti_read_header_signs(head, top);
-    *present = gbti_surely_header(signs);
+    *present = signs.sure;
     if (*present) {
         return GBT_OK;
     }
@@ -12394,7 +12387,7 @@ static gbt_status gbti_detect_header(gbti_csv_head *head, size_t top, bool *pres
         *present = !gbti_row_recurs(head, top);
     } else if (stray_words || signs.numbered > 0 ||
                (signs.counting == signs.fields && signs.fields > 2)) {
-        return gbti_fail(error, GBT_ERROR_DATA,
+        return gbti_fail(head->loader->error, GBT_ERROR_DATA,
                          "line %zu could be a header or data; say --header or --no-header",
                          head->rows[top].line);
     }
@@ -12425,26 +12418,25 @@ static char gbti_choose_decimal_mark(gbti_csv_head *head, size_t first) {
 }
 
 GBTI_COLD
-static gbt_status gbti_read_column_names(gbti_csv_head *head, gbti_record header, size_t first,
-                                         gbt_error *error) {
+static gbt_status gbti_read_column_names(gbti_csv_head *head, gbti_record header, size_t first) {
     gbti_loader *loader = head->loader;
-    size_t line = header.line;
+    loader->line = header.line;
     for (size_t i = 0; i < loader->column_count; i++) {
         gbti_field field = {{"", 0}, false};
-        gbti_bytes name = field.text;
         char stand_in[32];
         if (i >= first) {
             gbti_take_field(&header, head->separator, &field);
         }
-        GBTI_TRY(gbti_decode_field(loader, field, line, &name, error));
-        if (name.length == 0) {
+        GBTI_TRY(gbti_decode_field(loader, &field));
+        const char *name = field.text.start;
+        if (!*name) {
             gbti_format(stand_in, sizeof stand_in, "unnamed_%zu", i);
-            name = gbti_bytes_of(stand_in);
+            name = stand_in;
             loader->notes.row_names |= i == 0;
         }
-        loader->columns[i].name = gbti_copy_span(&loader->heap, name.start, name.length);
+        loader->columns[i].name = gbti_copy_text(&loader->heap, name);
         if (!loader->columns[i].name) {
-            return gbti_out_of_memory(&loader->heap, error);
+            return gbti_out_of_memory(&loader->heap, loader->error);
         }
     }
     if (loader->notes.row_names) {
@@ -12455,7 +12447,7 @@ static gbt_status gbti_read_column_names(gbti_csv_head *head, gbti_record header
 
 /* R writes no name above its row names. Spreadsheets write empty columns after the last. */
 GBTI_COLD
-static gbt_status gbti_create_named_columns(gbti_csv_head *head, size_t top, gbt_error *error) {
+static gbt_status gbti_create_named_columns(gbti_csv_head *head, size_t top) {
     gbti_row_shape header = gbti_measure_head_row(head, top);
     size_t reach = header.reach;
     size_t longer_rows = 0;
@@ -12466,8 +12458,8 @@ static gbt_status gbti_create_named_columns(gbti_csv_head *head, size_t top, gbt
         longer_rows += shape.fields == header.fields + 1;
     }
     size_t unnamed = reach == header.fields + 1 && 2 * longer_rows >= end - top;
-    GBTI_TRY(gbti_create_columns(head->loader, gbti_min(reach, header.fields + unnamed), error));
-    return gbti_read_column_names(head, head->rows[top], unnamed, error);
+    GBTI_TRY(gbti_create_columns(head->loader, gbti_min(reach, header.fields + unnamed)));
+    return gbti_read_column_names(head, head->rows[top], unnamed);
 }
 
 GBTI_COLD
@@ -12489,25 +12481,25 @@ static void gbti_choose_readings(gbti_csv_head *head, size_t first) {
 
 /* Creates the loader's columns, and moves `text` past any title and header. */
 GBTI_COLD
-static gbt_status gbti_survey_rows(gbti_csv_head *head, gbti_record *text, gbt_error *error) {
+static gbt_status gbti_survey_rows(gbti_csv_head *head, gbti_record *text) {
     gbti_loader *loader = head->loader;
     gbt_header header = loader->options.header;
-    GBTI_TRY(gbti_check_column_count(head->width, error));
-    GBTI_TRY(GBTI_TAKE(&loader->heap, head->kinds, head->width, error));
-    GBTI_TRY(gbti_expect_names(head, error));
+    GBTI_TRY(gbti_check_column_count(head->width, loader->error));
+    GBTI_TRY(GBTI_TAKE(&loader->heap, head->kinds, head->width, loader->error));
+    GBTI_TRY(gbti_expect_names(head));
     size_t top = header == GBT_HEADER_ABSENT ? 0 : gbti_count_title_rows(head);
     bool present = header == GBT_HEADER_PRESENT;
     if (header == GBT_HEADER_AUTO) {
-        GBTI_TRY(gbti_detect_header(head, top, &present, error));
+        GBTI_TRY(gbti_detect_header(head, top, &present));
     }
     if (present) {
-        GBTI_TRY(gbti_create_named_columns(head, top, error));
+        GBTI_TRY(gbti_create_named_columns(head, top));
         gbti_record record;
         while (text->begin < head->rows[top].end) {
             gbti_take_record(text, head->separator, &record);
         }
     } else {
-        GBTI_TRY(gbti_create_columns(loader, head->width, error));
+        GBTI_TRY(gbti_create_columns(loader, head->width));
     }
     loader->notes.title_lines = top;
     gbti_choose_readings(head, top + present);
@@ -12517,12 +12509,11 @@ static gbt_status gbti_survey_rows(gbti_csv_head *head, gbti_record *text, gbt_e
 
 /* Reads on until the window holds enough rows to judge by. `text` gets what follows the header. */
 GBTI_COLD
-static gbt_status gbti_survey_csv(gbti_loader *loader, gbti_record *text, char *separator,
-                                  gbt_error *error) {
+static gbt_status gbti_survey_csv(gbti_loader *loader, gbti_record *text, char *separator) {
     gbti_input *input = &loader->input;
     gbti_csv_head *head = GBTI_NEW_ZEROED(&loader->heap, gbti_csv_head, 1);
     if (!head) {
-        return gbti_out_of_memory(&loader->heap, error);
+        return gbti_out_of_memory(&loader->heap, loader->error);
     }
     head->loader = loader;
     for (;;) {
@@ -12534,15 +12525,15 @@ static gbt_status gbti_survey_csv(gbti_loader *loader, gbti_record *text, char *
             (head->row_count > 1 && size > GBTI_LONGEST_FIELD)) {
             break;
         }
-        GBTI_TRY(gbti_input_continue(input, text->line + head->row_count, error));
+        GBTI_TRY(gbti_input_continue(input, text->line + head->row_count));
     }
     *separator = head->separator;
     if (head->row_count == 0) {
         bool quoted = memchr(text->begin, '"', (size_t)(text->end - text->begin)) != NULL;
-        return gbti_fail(error, GBT_ERROR_DATA, "the file %s",
+        return gbti_fail(loader->error, GBT_ERROR_DATA, "the file %s",
                          quoted ? "has no whole row; is a quote not closed?" : "is empty");
     }
-    return gbti_survey_rows(head, text, error);
+    return gbti_survey_rows(head, text);
 }
 
 /* ======== tables/csv.c ======== */
@@ -12601,29 +12592,28 @@ static inline void gbti_add_waiting_word(gbti_waiting_words *waiting, const gbti
 
 /* Reads a gap or a figure. Returns false for anything else. */
 static inline bool gbti_try_cell(const gbti_csv *csv, const gbti_table_column *column,
-                                 gbti_field field, float *cell) {
-    if (gbti_is_gap(csv->loader, field.text)) {
+                                 const gbti_field *field, float *cell) {
+    if (gbti_is_gap(csv->loader, field->text)) {
         *cell = gbti_nan();
         return true;
     }
-    return !field.escaped && !gbti_reads_words(column) &&
-           gbti_reading_takes(column->reading, gbti_read_figure(csv->loader, field.text, cell));
+    return !field->escaped && !gbti_reads_words(column) &&
+           gbti_reading_takes(column->reading, gbti_read_figure(csv->loader, field->text, cell));
 }
 
 /* For a cell that gbti_try_cell has turned down. */
-static gbt_status gbti_read_hard_cell(gbti_csv *csv, gbti_table_column *column, gbti_field field,
-                                      size_t line, float *cell, gbt_error *error) {
+static gbt_status gbti_read_hard_cell(gbti_csv *csv, gbti_table_column *column, gbti_field *field,
+                                      float *cell) {
     gbti_loader *loader = csv->loader;
     if (gbti_reads_words(column)) {
-        return gbti_read_word(loader, column, field, line, cell, error);
+        return gbti_read_word(loader, column, field, cell);
     }
-    gbti_field decoded = {{"", 0}, false};
-    GBTI_TRY(gbti_decode_field(loader, field, line, &decoded.text, error));
-    if (gbti_try_cell(csv, column, decoded, cell)) {
+    GBTI_TRY(gbti_decode_field(loader, field));
+    if (gbti_try_cell(csv, column, field, cell)) {
         return GBT_OK;
     }
-    if (!column->forced || gbti_read_marked_number(decoded.text, 0, cell) != GBTI_CELL_WORD) {
-        return gbti_refuse_misfit(loader, column, line, decoded.text, error);
+    if (!column->forced || gbti_read_marked_number(field->text, 0, cell) != GBTI_CELL_WORD) {
+        return gbti_refuse_misfit(loader, column, field->text);
     }
     *cell = gbti_nan();
     gbti_note_unknown_cell(loader, column);
@@ -12690,7 +12680,7 @@ static bool gbti_try_row(const gbti_csv *csv, size_t row, gbti_waiting_words *wa
         if (!done && !gbti_take_field(&rest, csv->separator, &field)) {
             return false;
         }
-        if (!done && !gbti_try_cell(csv, column, field, cell)) {
+        if (!done && !gbti_try_cell(csv, column, &field, cell)) {
             if (field.escaped || column->words.count == 0) {
                 return false;
             }
@@ -12701,7 +12691,7 @@ static bool gbti_try_row(const gbti_csv *csv, size_t row, gbti_waiting_words *wa
             return false;
         }
     }
-    return gbti_record_is_blank(rest, csv->separator);
+    return gbti_record_is_blank(&rest, csv->separator);
 }
 
 static void gbti_try_rows(void *context, size_t begin, size_t end, size_t worker) {
@@ -12721,7 +12711,7 @@ static void gbti_try_rows(void *context, size_t begin, size_t end, size_t worker
 static gbt_status gbti_check_row_width(const gbti_csv *csv, const gbti_record *row,
                                        gbt_error *error) {
     gbti_record record = *row;
-    const gbti_loader *loader = csv->loader;
+    gbti_loader *loader = csv->loader;
     size_t fields = 0;
     size_t reach = 0;
     gbti_field field;
@@ -12734,7 +12724,7 @@ static gbt_status gbti_check_row_width(const gbti_csv *csv, const gbti_record *r
                          "line %zu has %zu of its %zu fields, and stops before %s; --skip-bad-rows "
                          "leaves such rows out",
                          record.line, fields, loader->column_count,
-                         gbti_name_column(loader, &loader->columns[fields]).text);
+                         gbti_name_column(loader, &loader->columns[fields]));
     }
     if (reach > loader->column_count) {
         return gbti_fail(error, GBT_ERROR_DATA,
@@ -12745,10 +12735,11 @@ static gbt_status gbti_check_row_width(const gbti_csv *csv, const gbti_record *r
     return GBT_OK;
 }
 
-static gbt_status gbti_read_row_alone(gbti_csv *csv, size_t row, gbt_error *error) {
+static gbt_status gbti_read_row_alone(gbti_csv *csv, size_t row) {
     gbti_loader *loader = csv->loader;
     gbti_record rest = csv->rows[row].record;
-    GBTI_TRY(gbti_check_row_width(csv, &rest, error));
+    GBTI_TRY(gbti_check_row_width(csv, &rest, loader->error));
+    loader->line = rest.line;
     gbti_field field;
     for (size_t i = 0; i < loader->column_count && gbti_take_field(&rest, csv->separator, &field);
          i++) {
@@ -12757,60 +12748,59 @@ static gbt_status gbti_read_row_alone(gbti_csv *csv, size_t row, gbt_error *erro
             continue;
         }
         float *cell = gbti_cell_in(loader, csv->parts, column, row);
-        if (!gbti_try_cell(csv, column, field, cell)) {
-            GBTI_TRY(gbti_read_hard_cell(csv, column, field, rest.line, cell, error));
+        if (!gbti_try_cell(csv, column, &field, cell)) {
+            GBTI_TRY(gbti_read_hard_cell(csv, column, &field, cell));
         }
-        GBTI_TRY(gbti_check_usable(loader, column, *cell, rest.line, error));
+        GBTI_TRY(gbti_check_usable(loader, column, *cell));
     }
     return GBT_OK;
 }
 
-static bool gbti_record_is_data(gbti_csv *csv, gbti_record record) {
+static bool gbti_record_is_data(gbti_csv *csv, const gbti_record *record) {
     if (gbti_record_is_blank(record, csv->separator)) {
         /* An empty line is never a row, but "" or ",," can be. */
-        return csv->keeps_bare_rows && *gbti_skip_padding(record.begin, csv->separator) != '\n' &&
-               gbti_check_row_width(csv, &record, NULL) == GBT_OK;
+        return csv->keeps_bare_rows && *gbti_skip_padding(record->begin, csv->separator) != '\n' &&
+               gbti_check_row_width(csv, record, NULL) == GBT_OK;
     }
     bool bad =
-        csv->loader->options.skip_bad_rows && gbti_check_row_width(csv, &record, NULL) != GBT_OK;
+        csv->loader->options.skip_bad_rows && gbti_check_row_width(csv, record, NULL) != GBT_OK;
     csv->loader->notes.bad_rows += bad;
     return !bad;
 }
 
 /* Reads the whole records of `text`, and moves it past them. */
-static gbt_status gbti_read_csv_window(gbti_csv *csv, gbti_record *text, gbt_error *error) {
+static gbt_status gbti_read_csv_window(gbti_csv *csv, gbti_record *text) {
     gbti_loader *loader = csv->loader;
     size_t size = (size_t)(text->end - text->begin);
     size_t count = 0;
     gbti_record record;
     while (gbti_take_record(text, csv->separator, &record)) {
-        if (!gbti_record_is_data(csv, record)) {
+        if (!gbti_record_is_data(csv, &record)) {
             continue;
         }
         /* Room is made by the header's width, which short rows must not be able to claim. */
         if ((size_t)(record.end - record.begin) < loader->column_count) {
-            return gbti_check_row_width(csv, &record, error);
+            return gbti_check_row_width(csv, &record, loader->error);
         }
-        GBTI_TRY(GBTI_RESERVE(&loader->heap, csv->rows, count + 1, error));
+        GBTI_TRY(GBTI_RESERVE(&loader->heap, csv->rows, count + 1, loader->error));
         csv->rows[count++].record = record;
     }
-    GBTI_TRY(gbti_loader_extend(loader, count, GBTI_PARTS, csv->parts, error));
+    GBTI_TRY(gbti_loader_extend(loader, count, GBTI_PARTS, csv->parts));
     gbti_parallel_for(&loader->pool, count, gbti_rows_per_share(count, size), gbti_try_rows, csv);
     for (size_t row = 0; row < count; row++) {
         if (csv->rows[row].put_off) {
-            GBTI_TRY(gbti_read_row_alone(csv, row, error));
+            GBTI_TRY(gbti_read_row_alone(csv, row));
         }
     }
     return GBT_OK;
 }
 
 GBTI_COLD
-static gbt_status gbti_open_csv(gbti_csv *csv, gbti_loader *loader, size_t first_line,
-                                gbt_error *error) {
+static gbt_status gbti_open_csv(gbti_csv *csv, gbti_loader *loader, size_t first_line) {
     csv->loader = loader;
     csv->text.line = first_line;
-    GBTI_TRY(gbti_survey_csv(loader, &csv->text, &csv->separator, error));
-    GBTI_TRY(gbti_assign_columns(loader, error));
+    GBTI_TRY(gbti_survey_csv(loader, &csv->text, &csv->separator));
+    GBTI_TRY(gbti_assign_columns(loader));
     /* Only a file with semicolons is likely to group its thousands with points. */
     loader->points_are_decimal =
         loader->decimal_mark ? loader->decimal_mark == '.' : csv->separator != ';';
@@ -12820,15 +12810,15 @@ static gbt_status gbti_open_csv(gbti_csv *csv, gbti_loader *loader, size_t first
 }
 
 GBTI_COLD
-static gbt_status gbti_advance_csv(gbti_loader *loader, void *reader, gbt_error *error) {
+static gbt_status gbti_advance_csv(gbti_loader *loader, void *reader) {
     gbti_csv *csv = (gbti_csv *)reader;
     gbti_input *input = &loader->input;
     if (csv->started) {
-        GBTI_TRY(gbti_read_rest_of_record(input, csv->text, error));
+        GBTI_TRY(gbti_read_rest_of_record(input, &csv->text));
         csv->text = gbti_lines_in_window(input, csv->text.line);
     }
     csv->started = true;
-    GBTI_TRY(gbti_read_csv_window(csv, &csv->text, error));
+    GBTI_TRY(gbti_read_csv_window(csv, &csv->text));
     input->begin = (size_t)(csv->text.begin - input->bytes);
     loader->ended = input->ended && input->begin == input->end;
     return GBT_OK;
@@ -12905,9 +12895,14 @@ static bool gbti_take_svm_query(gbti_bytes *rest, gbti_svm_row *row) {
     return used > 0 && gbti_take_item_end(rest);
 }
 
-static inline bool gbti_take_svm_entry(gbti_bytes *rest, int64_t *index, float *value) {
-    return gbti_take_whole(rest, 1, 18, index) && gbti_take_char(rest, ':') &&
-           gbti_take_float(rest, value) && gbti_take_item_end(rest);
+/* Takes "index:", and returns the index, or else -1. */
+static inline int64_t gbti_take_svm_index(gbti_bytes *rest) {
+    int64_t index = gbti_take_whole(rest, 1, 18);
+    return index >= 0 && gbti_take_char(rest, ':') ? index : -1;
+}
+
+static inline bool gbti_take_svm_value(gbti_bytes *rest, float *value) {
+    return gbti_take_float(rest, value) && gbti_take_item_end(rest);
 }
 
 /* What stands before the first padding. */
@@ -12952,9 +12947,9 @@ static gbt_status gbti_read_svm_entries(const gbti_loader *loader, gbti_bytes re
     bool rising = true;
     while (rest.length > 0) {
         gbti_bytes item = rest;
-        int64_t index = 0;
+        int64_t index = gbti_take_svm_index(&rest);
         float value = 0;
-        if (!gbti_take_svm_entry(&rest, &index, &value)) {
+        if (index < 0 || !gbti_take_svm_value(&rest, &value)) {
             return gbti_refuse_svm_item(row, item, "is not index:value", error);
         }
         if (index >= (int64_t)GBTI_MOST_LIBSVM_COLUMNS) {
@@ -13016,7 +13011,6 @@ GBTI_COLD
 static bool gbti_looks_like_libsvm(gbti_bytes line) {
     gbti_bytes rest = line;
     gbti_svm_row row;
-    int64_t index = 0;
     bool labelled = gbti_take_svm_label(&rest, &row);
     while (!labelled && gbti_take_char(&rest, ',')) {
         labelled = gbti_take_svm_label(&rest, &row);
@@ -13024,16 +13018,14 @@ static bool gbti_looks_like_libsvm(gbti_bytes line) {
     if (!labelled) {
         gbti_bytes_drop(&line, gbti_first_svm_item(line).length);
         rest = gbti_trim(line);
-        labelled = gbti_take_svm_entry(&rest, &index, &row.label);
+        labelled = gbti_take_svm_index(&rest) >= 0 && gbti_take_svm_value(&rest, &row.label);
     }
-    return labelled && (gbti_take_text(&rest, "qid:") ||
-                        (gbti_take_whole(&rest, 1, 18, &index) && gbti_take_char(&rest, ':')));
+    return labelled && (gbti_take_text(&rest, "qid:") || gbti_take_svm_index(&rest) >= 0);
 }
 
 /* Judges by the first line that holds more than a label. */
 GBTI_COLD
-static gbt_status gbti_detect_libsvm(gbti_input *input, size_t line, bool *found,
-                                     gbt_error *error) {
+static gbt_status gbti_detect_libsvm(gbti_input *input, size_t line, bool *found) {
     for (size_t judged = 0;;) {
         gbti_record lines = gbti_lines_in_window(input, line);
         size_t size = (size_t)(lines.end - lines.begin);
@@ -13051,24 +13043,23 @@ static gbt_status gbti_detect_libsvm(gbti_input *input, size_t line, bool *found
             return GBT_OK;
         }
         judged = size;
-        GBTI_TRY(gbti_input_continue(input, line, error));
+        GBTI_TRY(gbti_input_continue(input, line));
     }
 }
 
 /* Reports the first fault, and counts the entries. */
-static gbt_status gbti_check_svm_rows(gbti_libsvm *svm, size_t count, size_t *entries,
-                                      gbt_error *error) {
+static gbt_status gbti_check_svm_rows(gbti_libsvm *svm, size_t count, size_t *entries) {
     for (size_t i = 0; i < count; i++) {
         gbti_svm_row *row = &svm->rows[i];
         if (row->faulty) {
-            return gbti_read_svm_row(svm->loader, row, error);
+            return gbti_read_svm_row(svm->loader, row, svm->loader->error);
         }
         if (svm->first_line == 0) {
             svm->first_line = row->line;
             svm->has_queries = row->has_query;
         }
         if (row->has_query != svm->has_queries) {
-            return gbti_fail(error, GBT_ERROR_DATA,
+            return gbti_fail(svm->loader->error, GBT_ERROR_DATA,
                              "of lines %zu and %zu only one has a qid; all need one, or none",
                              svm->first_line, row->line);
         }
@@ -13079,17 +13070,16 @@ static gbt_status gbti_check_svm_rows(gbti_libsvm *svm, size_t count, size_t *en
     return GBT_OK;
 }
 
-static gbt_status gbti_pile_svm_rows(gbti_libsvm *svm, size_t count, size_t entries,
-                                     gbt_error *error) {
+static gbt_status gbti_pile_svm_rows(gbti_libsvm *svm, size_t count, size_t entries) {
     float *parts[GBTI_PARTS];
-    GBTI_TRY(gbti_loader_extend(svm->loader, count, GBTI_PART_FEATURES, parts, error));
+    GBTI_TRY(gbti_loader_extend(svm->loader, count, GBTI_PART_FEATURES, parts));
     uint32_t *counts = GBTI_PILE_ON(svm->loader, &svm->counts, uint32_t, count);
     int64_t *queries =
         GBTI_PILE_ON(svm->loader, &svm->queries, int64_t, svm->has_queries ? count : 0);
     uint32_t *indices = GBTI_PILE_ON(svm->loader, &svm->indices, uint32_t, entries);
     float *values = GBTI_PILE_ON(svm->loader, &svm->values, float, entries);
     if (!counts || !queries || !indices || !values) {
-        return gbti_out_of_memory(&svm->loader->kept, error);
+        return gbti_out_of_memory(&svm->loader->kept, svm->loader->error);
     }
     for (size_t i = 0; i < count; i++) {
         const gbti_svm_row *row = &svm->rows[i];
@@ -13109,14 +13099,15 @@ static gbt_status gbti_pile_svm_rows(gbti_libsvm *svm, size_t count, size_t entr
     return GBT_OK;
 }
 
-static gbt_status gbti_read_svm_window(gbti_libsvm *svm, gbti_record *text, gbt_error *error) {
+static gbt_status gbti_read_svm_window(gbti_libsvm *svm, gbti_record *text) {
     gbti_loader *loader = svm->loader;
     const char *begin = text->begin;
     size_t size = (size_t)(text->end - begin);
-    GBTI_TRY(GBTI_RESERVE(&loader->heap, svm->entries, size / GBTI_SHORTEST_ENTRY + 1, error));
+    GBTI_TRY(
+        GBTI_RESERVE(&loader->heap, svm->entries, size / GBTI_SHORTEST_ENTRY + 1, loader->error));
     size_t count = 0;
     while (text->begin < text->end) {
-        GBTI_TRY(GBTI_RESERVE(&loader->heap, svm->rows, count + 1, error));
+        GBTI_TRY(GBTI_RESERVE(&loader->heap, svm->rows, count + 1, loader->error));
         gbti_svm_row *row = &svm->rows[count];
         row->line = text->line;
         row->entries = svm->entries + (text->begin - begin) / GBTI_SHORTEST_ENTRY;
@@ -13126,27 +13117,26 @@ static gbt_status gbti_read_svm_window(gbti_libsvm *svm, gbti_record *text, gbt_
     gbti_parallel_for(&loader->pool, count, gbti_rows_per_share(count, size), gbti_read_svm_rows,
                       svm);
     size_t entries = 0;
-    GBTI_TRY(gbti_check_svm_rows(svm, count, &entries, error));
+    GBTI_TRY(gbti_check_svm_rows(svm, count, &entries));
     bool kept = !loader->options.survey_only;
     loader->notes.surveyed_rows += kept ? 0 : count;
     svm->surveyed_entries += kept ? 0 : entries;
-    return kept ? gbti_pile_svm_rows(svm, count, entries, error) : GBT_OK;
+    return kept ? gbti_pile_svm_rows(svm, count, entries) : GBT_OK;
 }
 
 GBTI_COLD
-static gbt_status gbti_assemble_libsvm(gbt_table *table, gbti_loader *loader, void *reader,
-                                       gbt_error *error) {
+static gbt_status gbti_assemble_libsvm(gbt_table *table, gbti_loader *loader, void *reader) {
     gbti_libsvm *svm = (gbti_libsvm *)reader;
     size_t rows = loader->rows;
     size_t columns = loader->known ? loader->known->feature_count : gbti_max(svm->width, 1);
-    GBTI_TRY(gbti_table_take_parts(table, loader, error));
+    GBTI_TRY(gbti_table_take_parts(table, loader));
     gbti_own_sparse own = {GBTI_NEW_ZEROED(&table->heap, uint64_t, rows + 1),
                            (uint32_t *)gbti_pile_take(&table->heap, &svm->indices),
                            (float *)gbti_pile_take(&table->heap, &svm->values)};
     const int64_t *queries = (const int64_t *)gbti_pile_take(&table->heap, &svm->queries);
     uint32_t *counts = (uint32_t *)gbti_pile_take(&table->heap, &svm->counts);
     if (!counts || !own.starts || !own.indices || !own.values || !queries) {
-        return gbti_out_of_memory(&table->heap, error);
+        return gbti_out_of_memory(&table->heap, loader->error);
     }
     for (size_t row = 0; row < rows; row++) {
         own.starts[row + 1] = own.starts[row] + counts[row];
@@ -13166,12 +13156,11 @@ static gbt_status gbti_assemble_libsvm(gbt_table *table, gbti_loader *loader, vo
 }
 
 GBTI_COLD
-static gbt_status gbti_open_libsvm(gbti_libsvm *svm, gbti_loader *loader, size_t first_line,
-                                   gbt_error *error) {
+static gbt_status gbti_open_libsvm(gbti_libsvm *svm, gbti_loader *loader, size_t first_line) {
     const gbt_table_options *options = &loader->options;
     if (options->role_count > 0 || options->missing_count > 0) {
         return gbti_fail(
-            error, GBT_ERROR_ARGUMENT,
+            loader->error, GBT_ERROR_ARGUMENT,
             "each line of a LIBSVM file says what its items are, so --label, --missing "
             "and the other options for columns do not apply");
     }
@@ -13183,15 +13172,15 @@ static gbt_status gbti_open_libsvm(gbti_libsvm *svm, gbti_loader *loader, size_t
 }
 
 GBTI_COLD
-static gbt_status gbti_advance_libsvm(gbti_loader *loader, void *reader, gbt_error *error) {
+static gbt_status gbti_advance_libsvm(gbti_loader *loader, void *reader) {
     gbti_libsvm *svm = (gbti_libsvm *)reader;
     gbti_input *input = &loader->input;
     gbti_record text = gbti_lines_in_window(input, svm->next_line);
-    GBTI_TRY(gbti_read_svm_window(svm, &text, error));
+    GBTI_TRY(gbti_read_svm_window(svm, &text));
     input->begin = (size_t)(text.begin - input->bytes);
     svm->next_line = text.line;
     loader->ended = input->ended;
-    return loader->ended ? GBT_OK : gbti_input_continue(input, text.line, error);
+    return loader->ended ? GBT_OK : gbti_input_continue(input, text.line);
 }
 
 /* ======== tables/npy.c ======== */
@@ -13215,12 +13204,12 @@ typedef struct gbti_npy {
 
 /* The window grows only as bytes arrive, so a false size allocates nothing. */
 GBTI_COLD
-static gbt_status gbti_npy_await(gbti_input *input, size_t size, gbt_error *error) {
+static gbt_status gbti_npy_await(gbti_input *input, size_t size) {
     while (input->end - input->begin < size) {
         if (input->ended) {
-            return gbti_fail(error, GBT_ERROR_FORMAT, "the .npy file is cut off");
+            return gbti_fail(input->error, GBT_ERROR_FORMAT, "the .npy file is cut off");
         }
-        GBTI_TRY(gbti_input_fill(input, error));
+        GBTI_TRY(gbti_input_fill(input));
     }
     return GBT_OK;
 }
@@ -13263,16 +13252,12 @@ static bool gbti_read_npy_type(gbti_bytes rest, gbti_npy *npy) {
 /* (rows, columns), or (rows,) for one column. */
 GBTI_COLD
 static bool gbti_read_npy_shape(gbti_bytes rest, gbti_npy *npy) {
-    int64_t rows = 0;
-    int64_t columns = 1;
-    if (!gbti_take_char(&rest, '(') || !gbti_take_whole(&rest, 1, 18, &rows) ||
-        !gbti_take_char(&rest, ',')) {
+    int64_t rows = gbti_take_char(&rest, '(') ? gbti_take_whole(&rest, 1, 18) : -1;
+    if (rows < 0 || !gbti_take_char(&rest, ',')) {
         return false;
     }
     rest = gbti_trim(rest);
-    if (!gbti_starts_with(rest, ")") && !gbti_take_whole(&rest, 1, 18, &columns)) {
-        return false;
-    }
+    int64_t columns = gbti_starts_with(rest, ")") ? 1 : gbti_take_whole(&rest, 1, 18);
     npy->rows = (uint64_t)rows < SIZE_MAX ? (size_t)rows : SIZE_MAX;
     npy->columns = (uint64_t)columns < SIZE_MAX ? (size_t)columns : SIZE_MAX;
     return gbti_take_char(&rest, ')') && columns > 0 &&
@@ -13281,9 +13266,9 @@ static bool gbti_read_npy_shape(gbti_bytes rest, gbti_npy *npy) {
 
 /* After the magic come two bytes of version, and the header's length in 2 bytes, or later 4. */
 GBTI_COLD
-static gbt_status gbti_take_npy_header(gbti_input *input, gbti_bytes *header, gbt_error *error) {
+static gbt_status gbti_take_npy_header(gbti_input *input, gbti_bytes *header) {
     const size_t version_place = sizeof GBTI_NPY_MAGIC - 1;
-    GBTI_TRY(gbti_npy_await(input, version_place + 6, error));
+    GBTI_TRY(gbti_npy_await(input, version_place + 6));
     const unsigned char *version = (const unsigned char *)input->bytes + version_place;
     size_t length_size = version[0] == 1 ? 2 : 4;
     size_t length = 0;
@@ -13291,27 +13276,27 @@ static gbt_status gbti_take_npy_header(gbti_input *input, gbti_bytes *header, gb
         length |= (size_t)version[2 + i] << 8 * i;
     }
     if (version[0] < 1 || version[0] > 3 || length > GBTI_LONGEST_NPY_HEADER) {
-        return gbti_fail(error, GBT_ERROR_FORMAT, "the .npy file's header is damaged");
+        return gbti_fail(input->error, GBT_ERROR_FORMAT, "the .npy file's header is damaged");
     }
     size_t start = version_place + 2 + length_size;
-    GBTI_TRY(gbti_npy_await(input, start + length, error));
+    GBTI_TRY(gbti_npy_await(input, start + length));
     input->begin = start + length;
     *header = gbti_bytes_between(input->bytes + start, input->bytes + input->begin);
     return GBT_OK;
 }
 
 GBTI_COLD
-static gbt_status gbti_read_npy_header(gbti_input *input, gbti_npy *npy, gbt_error *error) {
+static gbt_status gbti_read_npy_header(gbti_input *input, gbti_npy *npy) {
     gbti_bytes header = {"", 0};
-    GBTI_TRY(gbti_take_npy_header(input, &header, error));
+    GBTI_TRY(gbti_take_npy_header(input, &header));
     gbti_bytes type = gbti_npy_entry(header, "'descr'");
     if (!gbti_read_npy_type(type, npy)) {
-        return gbti_fail(error, GBT_ERROR_UNSUPPORTED,
+        return gbti_fail(input->error, GBT_ERROR_UNSUPPORTED,
                          "the .npy file's type, which starts %.*s, is not one of plain numbers",
                          (int)gbti_min(type.length, 6), type.start);
     }
     if (!gbti_read_npy_shape(gbti_npy_entry(header, "'shape'"), npy)) {
-        return gbti_fail(error, GBT_ERROR_UNSUPPORTED,
+        return gbti_fail(input->error, GBT_ERROR_UNSUPPORTED,
                          "the .npy file's shape must be (rows, columns) or (rows,), with at least "
                          "one column, and with no rows at most %d",
                          GBTI_WIDEST_EMPTY_NPY);
@@ -13319,9 +13304,9 @@ static gbt_status gbti_read_npy_header(gbti_input *input, gbti_npy *npy, gbt_err
     gbti_bytes order = gbti_npy_entry(header, "'fortran_order'");
     npy->by_columns = gbti_starts_with(order, "True");
     if (!npy->by_columns && !gbti_starts_with(order, "False")) {
-        return gbti_fail(error, GBT_ERROR_FORMAT, "the .npy file's header is damaged");
+        return gbti_fail(input->error, GBT_ERROR_FORMAT, "the .npy file's header is damaged");
     }
-    return gbti_check_column_count(npy->columns, error);
+    return gbti_check_column_count(npy->columns, input->error);
 }
 
 static void gbti_swap_byte_order(char *items, size_t count, size_t size) {
@@ -13337,7 +13322,7 @@ static void gbti_swap_byte_order(char *items, size_t count, size_t size) {
 /* Reads a run of cells that starts in `column` and `row`. */
 static gbt_status gbti_read_npy_cells(gbti_loader *loader, const gbti_npy *npy,
                                       gbti_table_column *column, size_t row, const char *items,
-                                      gbti_run to, gbt_error *error) {
+                                      gbti_run to) {
     size_t step = npy->downwards && !npy->by_columns ? npy->columns : 1;
     gbt_column from = {items, npy->type, (ptrdiff_t)(step * gbti_type_size(npy->type))};
     bool plain = gbti_takes_numbers_as_they_are(loader, column);
@@ -13348,24 +13333,23 @@ static gbt_status gbti_read_npy_cells(gbti_loader *loader, const gbti_npy *npy,
             continue;
         }
         gbti_table_column *its_column = npy->downwards ? column : column + i;
-        size_t its_row = npy->downwards ? row + i : row;
+        loader->line = npy->downwards ? row + i : row;
         const char *item = (const char *)gbti_column_from(from, i).values;
-        GBTI_TRY(gbti_read_typed_cell(loader, its_column, item, npy->type, its_row, cell, error));
-        GBTI_TRY(gbti_check_usable(loader, its_column, *cell, its_row, error));
+        GBTI_TRY(gbti_read_typed_cell(loader, its_column, item, npy->type, cell));
+        GBTI_TRY(gbti_check_usable(loader, its_column, *cell));
     }
     return GBT_OK;
 }
 
 /* Reads `count` rows from the start of the window. */
-static gbt_status gbti_read_npy_rows(gbti_loader *loader, const gbti_npy *npy, size_t count,
-                                     gbt_error *error) {
+static gbt_status gbti_read_npy_rows(gbti_loader *loader, const gbti_npy *npy, size_t count) {
     char *items = loader->input.bytes + loader->input.begin;
     size_t size = gbti_type_size(npy->type);
     if (npy->swapped) {
         gbti_swap_byte_order(items, count * npy->columns, size);
     }
     float *parts[GBTI_PARTS];
-    GBTI_TRY(gbti_loader_extend(loader, count, GBTI_PARTS, parts, error));
+    GBTI_TRY(gbti_loader_extend(loader, count, GBTI_PARTS, parts));
     for (size_t row = 0; row < count; row += npy->downwards ? GBTI_CONVERTED_ROWS : 1) {
         for (size_t i = 0; i < npy->columns; i += npy->spans[i]) {
             gbti_table_column *column = &loader->columns[i];
@@ -13379,7 +13363,7 @@ static gbt_status gbti_read_npy_rows(gbti_loader *loader, const gbti_npy *npy, s
                 to.stride = loader->widths[column->part];
             }
             GBTI_TRY(gbti_read_npy_cells(loader, npy, column, npy->rows_read + row,
-                                         items + first * size, to, error));
+                                         items + first * size, to));
         }
     }
     loader->input.begin += count * npy->columns * size;
@@ -13402,39 +13386,39 @@ static void gbti_plan_npy_runs(const gbti_loader *loader, gbti_npy *npy) {
 
 /* Stored by columns, no row is whole before the file has ended. */
 GBTI_COLD
-static gbt_status gbti_await_npy_rows(gbti_input *input, const gbti_npy *npy, gbt_error *error) {
+static gbt_status gbti_await_npy_rows(gbti_input *input, const gbti_npy *npy) {
     size_t row_size = npy->columns * gbti_type_size(npy->type);
-    return gbti_npy_await(
-        input, gbti_product(npy->by_columns ? npy->rows : npy->rows > 0, row_size), error);
+    return gbti_npy_await(input,
+                          gbti_product(npy->by_columns ? npy->rows : npy->rows > 0, row_size));
 }
 
 GBTI_COLD
-static gbt_status gbti_open_npy(gbti_npy *npy, gbti_loader *loader, gbt_error *error) {
-    GBTI_TRY(gbti_read_npy_header(&loader->input, npy, error));
-    GBTI_TRY(gbti_await_npy_rows(&loader->input, npy, error));
-    GBTI_TRY(gbti_create_columns(loader, npy->columns, error));
-    GBTI_TRY(gbti_assign_typed_columns(loader, error));
-    GBTI_TRY(GBTI_TAKE(&loader->heap, npy->spans, npy->columns, error));
+static gbt_status gbti_open_npy(gbti_npy *npy, gbti_loader *loader) {
+    GBTI_TRY(gbti_read_npy_header(&loader->input, npy));
+    GBTI_TRY(gbti_await_npy_rows(&loader->input, npy));
+    GBTI_TRY(gbti_create_columns(loader, npy->columns));
+    GBTI_TRY(gbti_assign_typed_columns(loader));
+    GBTI_TRY(GBTI_TAKE(&loader->heap, npy->spans, npy->columns, loader->error));
     gbti_plan_npy_runs(loader, npy);
     return GBT_OK;
 }
 
 GBTI_COLD
-static gbt_status gbti_advance_npy(gbti_loader *loader, void *reader, gbt_error *error) {
+static gbt_status gbti_advance_npy(gbti_loader *loader, void *reader) {
     gbti_npy *npy = (gbti_npy *)reader;
     gbti_input *input = &loader->input;
-    GBTI_TRY(gbti_await_npy_rows(input, npy, error));
+    GBTI_TRY(gbti_await_npy_rows(input, npy));
     size_t at_hand = (input->end - input->begin) / (npy->columns * gbti_type_size(npy->type));
     size_t count = gbti_min(at_hand, npy->rows - npy->rows_read);
-    GBTI_TRY(gbti_read_npy_rows(loader, npy, count, error));
+    GBTI_TRY(gbti_read_npy_rows(loader, npy, count));
     npy->rows_read += count;
     loader->ended = npy->rows_read == npy->rows;
     if (loader->ended && input->begin == input->end) {
-        GBTI_TRY(gbti_input_fill(input, error));
+        GBTI_TRY(gbti_input_fill(input));
     }
     if (loader->ended && input->begin < input->end) {
-        return gbti_fail(error, GBT_ERROR_FORMAT, "the .npy file goes on after its %zu rows",
-                         npy->rows);
+        return gbti_fail(loader->error, GBT_ERROR_FORMAT,
+                         "the .npy file goes on after its %zu rows", npy->rows);
     }
     return GBT_OK;
 }
@@ -13470,10 +13454,8 @@ static inline gbti_arrow_schema gbti_open_arrow_schema(const struct ArrowSchema 
     return schema;
 }
 
-static inline gbti_arrow_array gbti_open_arrow_array(const struct ArrowArray *list, size_t index) {
-    gbti_arrow_array array;
-    memcpy(&array, (const char *)list + index * sizeof array, sizeof array);
-    return array;
+static inline void gbti_open_arrow_array(gbti_arrow_array *array, const void *given) {
+    memcpy(array, given, sizeof *array);
 }
 
 typedef enum gbti_arrow_kind {
@@ -13602,16 +13584,16 @@ static bool gbti_find_arrow_text(const gbti_arrow_array *array, const gbti_arrow
 }
 
 GBTI_COLD
-static gbt_status gbti_refuse_arrow_column(const gbti_loader *loader,
-                                           const gbti_table_column *column, gbt_error *error) {
-    return gbti_fail(error, GBT_ERROR_ARGUMENT, "the Arrow array of %s does not fit its schema",
-                     gbti_name_column(loader, column).text);
+static gbt_status gbti_refuse_arrow_column(gbti_loader *loader, const gbti_table_column *column) {
+    return gbti_fail(loader->error, GBT_ERROR_ARGUMENT,
+                     "the Arrow array of %s does not fit its schema",
+                     gbti_name_column(loader, column));
 }
 
-/* Reads the value at `index` of an array that has no dictionary. Messages name `row`. */
+/* Reads the value at `index` of an array that has no dictionary. */
 static gbt_status gbti_read_arrow_value(gbti_loader *loader, gbti_table_column *column,
                                         const gbti_arrow_array *array, const gbti_arrow_type *type,
-                                        size_t index, size_t row, float *cell, gbt_error *error) {
+                                        size_t index, float *cell) {
     size_t item = (size_t)array->offset + index;
     if (type->kind == GBTI_ARROW_NULLS ||
         (array->null_count != 0 && array->buffers[0] &&
@@ -13625,23 +13607,24 @@ static gbt_status gbti_read_arrow_value(gbti_loader *loader, gbti_table_column *
     switch (type->kind) {
     case GBTI_ARROW_NUMBERS:
         return gbti_read_typed_cell(loader, column, values + item * gbti_type_size(stored), stored,
-                                    row, cell, error);
+                                    cell);
     case GBTI_ARROW_TIMES: {
         double time = gbti_arrow_seconds(type, gbti_load_integer(values, stored, item));
-        return gbti_read_typed_cell(loader, column, (const char *)&time, GBT_F64, row, cell, error);
+        return gbti_read_typed_cell(loader, column, (const char *)&time, GBT_F64, cell);
     }
     case GBTI_ARROW_BITS: {
         bool truth = gbti_bitmap_has((const uint8_t *)values, item);
         *cell = truth ? 1.0f : 0.0f;
         field.text = gbti_bytes_of(truth ? "TRUE" : "FALSE");
-        return gbti_reads_words(column) ? gbti_read_word(loader, column, field, row, cell, error)
-                                        : GBT_OK;
+        break;
     }
     default:
-        return gbti_find_arrow_text(array, type, item, &field.text)
-                   ? gbti_read_word(loader, column, field, row, cell, error)
-                   : gbti_refuse_arrow_column(loader, column, error);
+        if (!gbti_find_arrow_text(array, type, item, &field.text)) {
+            return gbti_refuse_arrow_column(loader, column);
+        }
     }
+    /* Only a truth may stand in a column of numbers. */
+    return gbti_reads_words(column) ? gbti_read_word(loader, column, &field, cell) : GBT_OK;
 }
 
 /* ======== tables/arrow.c ======== */
@@ -13651,34 +13634,40 @@ static gbt_status gbti_read_arrow_value(gbti_loader *loader, gbti_table_column *
  * Numbers are read where they lie. So are a dictionary's indices, through a float for each of its
  * entries. Any other column takes a float for each row. */
 
-/* One column, through all the batches. */
-typedef struct gbti_arrow_column {
-    gbti_table_column *column;
-    size_t index;
-    const gbti_arrow_type *type;       /* of its values */
-    const gbti_arrow_type *index_type; /* null unless it has a dictionary */
-    gbti_run cells;                    /* the floats made for it, batch after batch */
-} gbti_arrow_column;
+/* One batch, and what it has of the column in hand. */
+typedef struct gbti_arrow_stretch {
+    const struct ArrowArray *const *children;
+    int64_t first, rows;     /* of each child */
+    bool repeats_dictionary; /* and shares the floats of the batch before */
+    gbti_batch_column view;
+    gbti_arrow_array array, entries; /* the latter of its dictionary */
+} gbti_arrow_stretch;
 
 typedef struct gbti_arrow {
     gbti_loader *loader;
-    gbti_arrow_schema schema;
-    const struct ArrowArray *batches;
+    gbti_arrow_stretch *stretches;
     size_t batch_count;
     size_t rows;
-    gbti_batch_column *views; /* of the column in hand, one for each batch */
+    const struct ArrowSchema *const *fields;
+
+    /* The column in hand, through all the batches. */
+    gbti_table_column *column;
+    const gbti_arrow_type *type;       /* of its values */
+    const gbti_arrow_type *index_type; /* null unless it has a dictionary */
+    float *cells;                      /* the floats made for it, batch after batch */
+    size_t cell_count;
 } gbti_arrow;
 
-static gbti_arrow_array gbti_arrow_child(const gbti_arrow *arrow, size_t batch, size_t column) {
-    return gbti_open_arrow_array(gbti_open_arrow_array(arrow->batches, batch).children[column], 0);
-}
-
 GBTI_COLD
-static gbt_status gbti_check_arrow_batches(gbti_arrow *arrow, gbt_error *error) {
+static gbt_status gbti_open_arrow_batches(gbti_arrow *arrow, const struct ArrowArray *batches,
+                                          int64_t columns) {
+    gbt_error *error = arrow->loader->error;
+    GBTI_TRY(GBTI_TAKE(&arrow->loader->heap, arrow->stretches, arrow->batch_count, error));
     for (size_t i = 0; i < arrow->batch_count; i++) {
-        gbti_arrow_array batch = gbti_open_arrow_array(arrow->batches, i);
-        bool sound = batch.release && batch.child_count == arrow->schema.child_count &&
-                     batch.children && batch.offset >= 0 && batch.length >= 0;
+        gbti_arrow_array batch;
+        gbti_open_arrow_array(&batch, (const char *)batches + i * sizeof batch);
+        bool sound = batch.release && batch.child_count == columns && batch.children &&
+                     batch.offset >= 0 && batch.length >= 0;
         if (!sound) {
             return gbti_fail(error, GBT_ERROR_ARGUMENT,
                              "Arrow batch %zu has been released, or does not fit the schema", i);
@@ -13692,213 +13681,204 @@ static gbt_status gbti_check_arrow_batches(gbti_arrow *arrow, gbt_error *error) 
                              GBTI_MOST_ROWS);
         }
         arrow->rows += (size_t)batch.length;
+        gbti_arrow_stretch *stretch = &arrow->stretches[i];
+        stretch->children = batch.children;
+        stretch->first = batch.offset;
+        stretch->rows = batch.length;
     }
     return GBT_OK;
 }
 
+/* Takes a column in hand, and returns its name. */
 GBTI_COLD
-static gbti_arrow_column gbti_open_arrow_column(const gbti_arrow *arrow, size_t index) {
-    gbti_arrow_schema field = gbti_open_arrow_schema(arrow->schema.children[index]);
-    gbti_arrow_column opened = {&arrow->loader->columns[index],
-                                index,
-                                gbti_find_arrow_type(field.format),
-                                NULL,
-                                {NULL, 0, 1}};
-    if (field.dictionary && opened.type) {
+static const char *gbti_open_arrow_column(gbti_arrow *arrow, size_t index) {
+    gbti_arrow_schema field = gbti_open_arrow_schema(arrow->fields[index]);
+    const gbti_arrow_type *type = gbti_find_arrow_type(field.format);
+    arrow->column = &arrow->loader->columns[index];
+    arrow->type = type;
+    arrow->index_type = field.dictionary ? type : NULL;
+    if (arrow->index_type) {
         gbti_arrow_schema entries = gbti_open_arrow_schema(field.dictionary);
-        opened.index_type = opened.type;
-        bool usable = opened.type->kind == GBTI_ARROW_NUMBERS &&
-                      gbti_is_integer_type(gbti_stored_arrow_type(opened.type)) &&
-                      !entries.dictionary;
-        opened.type = usable ? gbti_find_arrow_type(entries.format) : NULL;
+        bool usable = type->kind == GBTI_ARROW_NUMBERS &&
+                      gbti_is_integer_type(gbti_stored_arrow_type(type)) && !entries.dictionary;
+        arrow->type = usable ? gbti_find_arrow_type(entries.format) : NULL;
     }
-    return opened;
+    return field.name ? field.name : "";
 }
 
 GBTI_COLD
-static gbt_status gbti_create_arrow_columns(const gbti_arrow *arrow, gbt_error *error) {
+static gbt_status gbti_create_arrow_columns(gbti_arrow *arrow, size_t count) {
     gbti_loader *loader = arrow->loader;
-    GBTI_TRY(gbti_create_columns(loader, (size_t)arrow->schema.child_count, error));
-    for (size_t i = 0; i < loader->column_count; i++) {
-        const char *name = gbti_open_arrow_schema(arrow->schema.children[i]).name;
-        gbti_arrow_column opened = gbti_open_arrow_column(arrow, i);
-        bool worded = opened.index_type || (opened.type && gbti_is_arrow_text(opened.type));
-        opened.column->name = name ? name : "";
-        opened.column->reading = worded ? GBTI_READ_NEW_WORDS : GBTI_READ_NUMBERS;
+    GBTI_TRY(gbti_create_columns(loader, count));
+    for (size_t i = 0; i < count; i++) {
+        const char *name = gbti_open_arrow_column(arrow, i);
+        bool worded = arrow->index_type || (arrow->type && gbti_is_arrow_text(arrow->type));
+        arrow->column->name = name;
+        arrow->column->reading = worded ? GBTI_READ_NEW_WORDS : GBTI_READ_NUMBERS;
     }
-    return gbti_assign_typed_columns(loader, error);
+    return gbti_assign_typed_columns(loader);
 }
 
-static bool gbti_is_read_in_place(const gbti_loader *loader, const gbti_arrow_column *from) {
-    return !from->index_type && from->type->kind == GBTI_ARROW_NUMBERS &&
-           gbti_takes_numbers_as_they_are(loader, from->column);
+/* The type of what the column's own arrays hold. */
+static const gbti_arrow_type *gbti_outer_arrow_type(const gbti_arrow *arrow) {
+    return arrow->index_type ? arrow->index_type : arrow->type;
 }
 
-/* Whether a batch's dictionary lies where that of the batch before does, so that they can share its
- * floats. Both have been checked. */
-static bool gbti_repeats_dictionary(const gbti_arrow *arrow, size_t batch, size_t column) {
-    const struct ArrowArray *entries = gbti_arrow_child(arrow, batch, column).dictionary;
-    if (batch == 0 || !entries) {
-        return false;
+static bool gbti_is_read_in_place(const gbti_arrow *arrow) {
+    return !arrow->index_type && arrow->type->kind == GBTI_ARROW_NUMBERS &&
+           gbti_takes_numbers_as_they_are(arrow->loader, arrow->column);
+}
+
+/* Whether two arrays that have been checked lie in the same place. */
+static bool gbti_same_arrow_array(const gbti_arrow_array *a, const gbti_arrow_array *b) {
+    return a->length == b->length && a->offset == b->offset && a->null_count == b->null_count &&
+           a->buffer_count == b->buffer_count && a->buffers && b->buffers &&
+           memcmp(a->buffers, b->buffers, (size_t)a->buffer_count * sizeof *a->buffers) == 0;
+}
+
+/* Opens a batch's array of the column. Returns the floats that it needs, or -1 if it is unsound. */
+static int64_t gbti_open_arrow_stretch(const gbti_arrow *arrow, gbti_arrow_stretch *stretch,
+                                       size_t index) {
+    const gbti_arrow_array *array = &stretch->array;
+    const gbti_arrow_array *entries = &stretch->entries;
+    gbti_open_arrow_array(&stretch->array, stretch->children[index]);
+    if (!gbti_is_sound_array(array, gbti_outer_arrow_type(arrow), stretch->first, stretch->rows) ||
+        (array->dictionary != NULL) != (arrow->index_type != NULL)) {
+        return -1;
     }
-    gbti_arrow_array a =
-        gbti_open_arrow_array(gbti_arrow_child(arrow, batch - 1, column).dictionary, 0);
-    gbti_arrow_array b = gbti_open_arrow_array(entries, 0);
-    return a.length == b.length && a.offset == b.offset && a.null_count == b.null_count &&
-           a.buffer_count == b.buffer_count && a.buffers && b.buffers &&
-           memcmp(a.buffers, b.buffers, (size_t)a.buffer_count * sizeof *a.buffers) == 0;
+    if (!array->dictionary) {
+        return gbti_is_read_in_place(arrow) ? 0 : stretch->rows;
+    }
+    gbti_open_arrow_array(&stretch->entries, array->dictionary);
+    if (!gbti_is_sound_array(entries, arrow->type, 0, entries->length)) {
+        return -1;
+    }
+    stretch->repeats_dictionary =
+        stretch > arrow->stretches && gbti_same_arrow_array(&stretch[-1].entries, entries);
+    return stretch->repeats_dictionary ? 0 : entries->length;
 }
 
 /* Checks the column, and counts the floats that it needs. */
 GBTI_COLD
-static gbt_status gbti_size_arrow_column(const gbti_arrow *arrow, gbti_arrow_column *from,
-                                         gbt_error *error) {
-    const gbti_loader *loader = arrow->loader;
-    if (!from->type || (gbti_is_arrow_text(from->type) && !gbti_reads_words(from->column))) {
-        return gbti_fail(error, GBT_ERROR_UNSUPPORTED, "%s %s; cast it, or --ignore it",
-                         gbti_name_column(loader, from->column).text,
-                         from->type
+static gbt_status gbti_size_arrow_column(gbti_arrow *arrow, size_t index) {
+    gbti_loader *loader = arrow->loader;
+    if (!arrow->type || (gbti_is_arrow_text(arrow->type) && !gbti_reads_words(arrow->column))) {
+        return gbti_fail(loader->error, GBT_ERROR_UNSUPPORTED, "%s %s; cast it, or --ignore it",
+                         gbti_name_column(loader, arrow->column),
+                         arrow->type
                              ? "holds text where numbers are needed"
                              : "has an Arrow type that is not a number, time, truth or text");
     }
+    arrow->cell_count = 0;
     for (size_t i = 0; i < arrow->batch_count; i++) {
-        gbti_arrow_array batch = gbti_open_arrow_array(arrow->batches, i);
-        gbti_arrow_array array = gbti_arrow_child(arrow, i, from->index);
-        bool sound = gbti_is_sound_array(&array, from->index_type ? from->index_type : from->type,
-                                         batch.offset, batch.length) &&
-                     (array.dictionary != NULL) == (from->index_type != NULL);
-        int64_t count = gbti_is_read_in_place(loader, from) ? 0 : batch.length;
-        if (sound && array.dictionary) {
-            gbti_arrow_array entries = gbti_open_arrow_array(array.dictionary, 0);
-            count = entries.length;
-            sound = gbti_is_sound_array(&entries, from->type, 0, count);
+        int64_t count = gbti_open_arrow_stretch(arrow, &arrow->stretches[i], index);
+        if (count < 0 || (uint64_t)count > SIZE_MAX - arrow->cell_count) {
+            return gbti_refuse_arrow_column(loader, arrow->column);
         }
-        if (!sound || (uint64_t)count > SIZE_MAX - from->cells.count) {
-            return gbti_refuse_arrow_column(loader, from->column, error);
-        }
-        from->cells.count += gbti_repeats_dictionary(arrow, i, from->index) ? 0 : (size_t)count;
+        arrow->cell_count += (size_t)count;
     }
     return GBT_OK;
 }
 
-/* A stretch of one column, and the floats that are made for it. */
-typedef struct gbti_arrow_stretch {
-    gbti_arrow_array array;
-    size_t first, rows; /* of the array */
-    size_t table_row;   /* of the first */
-    float *cells;
-    bool repeats_dictionary; /* whose floats end at `cells` */
-} gbti_arrow_stretch;
-
 /* Reads the entries that some row uses. The others keep the NaN that marks them as unread. */
 GBTI_COLD
-static gbt_status gbti_read_arrow_dictionary(gbti_loader *loader, const gbti_arrow_column *from,
-                                             gbti_arrow_stretch *stretch, gbti_batch_column *view,
-                                             gbt_error *error) {
+static gbt_status gbti_read_arrow_dictionary(const gbti_arrow *arrow, gbti_arrow_stretch *stretch,
+                                             float **cells) {
     const uint32_t unread = UINT32_MAX;
-    gbti_arrow_array entries = gbti_open_arrow_array(stretch->array.dictionary, 0);
+    gbti_loader *loader = arrow->loader;
+    const gbti_arrow_array *entries = &stretch->entries;
+    const gbti_batch_column *view = &stretch->view;
     if (!stretch->repeats_dictionary) {
-        memset(stretch->cells, 0xff, (size_t)entries.length * sizeof *stretch->cells);
-        stretch->cells += entries.length;
+        memset(*cells, 0xff, (size_t)entries->length * sizeof **cells);
+        *cells += entries->length;
     }
-    float *codes = stretch->cells - entries.length;
-    *view = gbti_view_arrow_numbers(&stretch->array, from->index_type, stretch->first);
-    view->codes = codes;
-    for (size_t row = 0; row < stretch->rows; row++) {
+    float *codes = *cells - entries->length;
+    stretch->view.codes = codes;
+    for (size_t row = 0; row < (size_t)stretch->rows; row++, loader->line++) {
         if (!gbti_batch_is_filled(view, row)) {
             continue;
         }
         int64_t index = gbti_load_integer(view->column.values, view->column.type, row);
-        if (index < 0 || index >= entries.length) {
-            return gbti_fail(error, GBT_ERROR_DATA,
-                             "row %zu, %s: index %lld is not in its dictionary",
-                             stretch->table_row + row, gbti_name_column(loader, from->column).text,
-                             (long long)index);
+        if (index < 0 || index >= entries->length) {
+            return gbti_fail(loader->error, GBT_ERROR_DATA,
+                             "row %zu, %s: index %lld is not in its dictionary", loader->line,
+                             gbti_name_column(loader, arrow->column), (long long)index);
         }
         if (gbti_float_bits(codes[index]) == unread) {
-            GBTI_TRY(gbti_read_arrow_value(loader, from->column, &entries, from->type,
-                                           (size_t)index, stretch->table_row + row, &codes[index],
-                                           error));
+            GBTI_TRY(gbti_read_arrow_value(loader, arrow->column, entries, arrow->type,
+                                           (size_t)index, &codes[index]));
         }
     }
     return GBT_OK;
 }
 
-/* Moves the stretch's cells past those that it has used. */
-static gbt_status gbti_read_arrow_stretch(gbti_loader *loader, const gbti_arrow_column *from,
-                                          gbti_arrow_stretch *stretch, gbti_batch_column *view,
-                                          gbt_error *error) {
-    if (from->index_type) {
-        return gbti_read_arrow_dictionary(loader, from, stretch, view, error);
+/* Gives the stretch its view, and moves `cells` past the floats that it has used. */
+static gbt_status gbti_read_arrow_stretch(const gbti_arrow *arrow, gbti_arrow_stretch *stretch,
+                                          float **cells) {
+    gbti_loader *loader = arrow->loader;
+    size_t first = (size_t)stretch->first;
+    if (arrow->index_type || gbti_is_read_in_place(arrow)) {
+        stretch->view =
+            gbti_view_arrow_numbers(&stretch->array, gbti_outer_arrow_type(arrow), first);
+        return arrow->index_type ? gbti_read_arrow_dictionary(arrow, stretch, cells) : GBT_OK;
     }
-    if (gbti_is_read_in_place(loader, from)) {
-        *view = gbti_view_arrow_numbers(&stretch->array, from->type, stretch->first);
-        return GBT_OK;
-    }
-    gbti_batch_column floats = {{stretch->cells, GBT_F32, sizeof(float)}, NULL, 0, NULL};
-    *view = floats;
-    for (size_t row = 0; row < stretch->rows; row++) {
-        GBTI_TRY(gbti_read_arrow_value(loader, from->column, &stretch->array, from->type,
-                                       stretch->first + row, stretch->table_row + row,
-                                       stretch->cells++, error));
+    gbti_batch_column floats = {{*cells, GBT_F32, sizeof(float)}, NULL, 0, NULL};
+    stretch->view = floats;
+    for (size_t row = 0; row < (size_t)stretch->rows; row++, loader->line++) {
+        GBTI_TRY(gbti_read_arrow_value(loader, arrow->column, &stretch->array, arrow->type,
+                                       first + row, (*cells)++));
     }
     return GBT_OK;
 }
 
-/* Fills `views`. The floats that they point to are on `heap`. */
-static gbt_status gbti_read_arrow_column(gbti_arrow *arrow, gbti_heap *heap,
-                                         gbti_arrow_column *from, gbt_error *error) {
-    GBTI_TRY(gbti_size_arrow_column(arrow, from, error));
-    GBTI_TRY(GBTI_TAKE(heap, from->cells.out, from->cells.count, error));
-    gbti_arrow_stretch stretch;
-    stretch.table_row = 0;
-    stretch.cells = from->cells.out;
+static gbt_status gbti_add_arrow_feature(gbti_arrow *arrow, gbt_table *table) {
+    gbti_table_column *column = arrow->column;
     for (size_t i = 0; i < arrow->batch_count; i++) {
-        gbti_arrow_array batch = gbti_open_arrow_array(arrow->batches, i);
-        stretch.array = gbti_arrow_child(arrow, i, from->index);
-        stretch.first = (size_t)batch.offset;
-        stretch.rows = (size_t)batch.length;
-        stretch.repeats_dictionary = gbti_repeats_dictionary(arrow, i, from->index);
-        GBTI_TRY(gbti_read_arrow_stretch(arrow->loader, from, &stretch, &arrow->views[i], error));
-        stretch.table_row += stretch.rows;
-    }
-    return GBT_OK;
-}
-
-GBTI_COLD
-static gbt_status gbti_add_arrow_feature(gbti_arrow *arrow, gbt_table *table, gbti_batches *batches,
-                                         gbti_arrow_column *from, gbt_error *error) {
-    gbti_table_column *column = from->column;
-    GBTI_TRY(gbti_read_arrow_column(arrow, &table->heap, from, error));
-    for (size_t i = 0; i < arrow->batch_count; i++) {
-        batches->columns[i * table->contents.x.columns + column->place] = arrow->views[i];
+        table->blocks.columns[i * table->contents.x.columns + column->place] =
+            arrow->stretches[i].view;
     }
     if (column->reading != GBTI_READ_NEW_WORDS) {
         return GBT_OK;
     }
-    gbt_feature *names = &table->schema.features[column->place];
-    gbti_batches block = gbti_one_block(&from->cells.out, &from->cells.count);
+    gbti_batches block = gbti_one_block(&arrow->cells, &arrow->cell_count);
     gbti_column_cells cells = {&block, 0, 1};
-    return gbti_settle_column(arrow->loader, column, &cells, names, error);
+    return gbti_settle_column(arrow->loader, column, &cells,
+                              &table->schema.features[column->place]);
 }
 
 /* Labels, weights and the like are copied, as gbt_data_options wants them. */
-static gbt_status gbti_copy_arrow_column(gbti_arrow *arrow, gbt_table *table,
-                                         const gbti_batches *batches, gbti_arrow_column *from,
-                                         gbt_error *error) {
+static gbt_status gbti_copy_arrow_column(const gbti_arrow *arrow, gbt_table *table) {
     gbti_loader *loader = arrow->loader;
-    GBTI_TRY(gbti_read_arrow_column(arrow, &loader->heap, from, error));
-    size_t stride = loader->widths[from->column->part];
-    for (size_t i = 0, row = 0; i < batches->count; row = batches->ends[i++]) {
-        gbti_run to = {gbti_cell_in(loader, table->parts, from->column, row),
-                       batches->ends[i] - row, stride};
-        gbti_read_batch_column(&arrow->views[i], 0, gbti_nan(), to);
-        for (size_t j = 0; j < to.count; j++) {
-            GBTI_TRY(gbti_check_usable(loader, from->column, to.out[j * stride], row + j, error));
+    const gbti_table_column *column = arrow->column;
+    gbti_run to = {gbti_cell_in(loader, table->parts, column, 0), 0, loader->widths[column->part]};
+    loader->line = 0;
+    for (size_t i = 0; i < arrow->batch_count; i++) {
+        to.count = (size_t)arrow->stretches[i].rows;
+        gbti_read_batch_column(&arrow->stretches[i].view, 0, gbti_nan(), to);
+        for (size_t row = 0; row < to.count; row++, loader->line++) {
+            GBTI_TRY(gbti_check_usable(loader, column, to.out[row * to.stride]));
         }
+        to.out += to.count * to.stride;
     }
-    gbti_free(&loader->heap, from->cells.out);
+    gbti_free(&table->heap, arrow->cells);
     return GBT_OK;
+}
+
+static gbt_status gbti_read_arrow_column(gbti_arrow *arrow, size_t index, gbt_table *table) {
+    gbti_loader *loader = arrow->loader;
+    gbti_open_arrow_column(arrow, index);
+    if (arrow->column->part == GBTI_PART_NONE) {
+        return GBT_OK;
+    }
+    GBTI_TRY(gbti_size_arrow_column(arrow, index));
+    GBTI_TRY(GBTI_TAKE(&table->heap, arrow->cells, arrow->cell_count, loader->error));
+    float *cells = arrow->cells;
+    loader->line = 0;
+    for (size_t i = 0; i < arrow->batch_count; i++) {
+        GBTI_TRY(gbti_read_arrow_stretch(arrow, &arrow->stretches[i], &cells));
+    }
+    return arrow->column->part == GBTI_PART_FEATURES ? gbti_add_arrow_feature(arrow, table)
+                                                     : gbti_copy_arrow_column(arrow, table);
 }
 
 GBTI_COLD
@@ -13918,18 +13898,17 @@ static gbt_status gbti_count_missing_cells(gbti_heap *heap, gbt_table_contents *
 
 /* Gives the table its matrix, whose columns are yet to be filled in, and room for its parts. */
 GBTI_COLD
-static gbt_status gbti_lay_out_arrow_table(gbt_table *table, const gbti_arrow *arrow,
-                                           gbti_batches **out, gbt_error *error) {
+static gbt_status gbti_lay_out_arrow_table(gbt_table *table, const gbti_arrow *arrow) {
     const size_t *widths = arrow->loader->widths;
     gbti_heap *heap = &table->heap;
-    gbti_batches *batches = NULL;
-    GBTI_TRY(GBTI_TAKE(heap, batches, 1, error));
+    gbt_error *error = arrow->loader->error;
+    gbti_batches *batches = &table->blocks;
     batches->count = arrow->batch_count;
     GBTI_TRY(GBTI_TAKE(heap, batches->ends, batches->count, error));
     GBTI_TRY(GBTI_TAKE(heap, batches->columns,
                        gbti_product(batches->count, widths[GBTI_PART_FEATURES]), error));
     for (size_t i = 0, rows = 0; i < batches->count; i++) {
-        rows += (size_t)gbti_open_arrow_array(arrow->batches, i).length;
+        rows += (size_t)arrow->stretches[i].rows;
         batches->ends[i] = rows;
     }
     for (size_t part = 0; part < GBTI_PART_FEATURES; part++) {
@@ -13940,53 +13919,44 @@ static gbt_status gbti_lay_out_arrow_table(gbt_table *table, const gbti_arrow *a
     }
     table->contents.x = gbti_matrix_make(GBT_LAYOUT_ARROW, arrow->rows, widths[GBTI_PART_FEATURES]);
     table->contents.x.values = batches;
-    *out = batches;
     return GBT_OK;
 }
 
 GBTI_COLD
-static gbt_status gbti_assemble_arrow(gbt_table *table, gbti_loader *loader, void *reader,
-                                      gbt_error *error) {
+static gbt_status gbti_assemble_arrow(gbt_table *table, gbti_loader *loader, void *reader) {
     gbti_arrow *arrow = (gbti_arrow *)reader;
-    gbti_batches *batches = NULL;
-    GBTI_TRY(gbti_lay_out_arrow_table(table, arrow, &batches, error));
-    GBTI_TRY(gbti_name_features(table, loader, error));
+    GBTI_TRY(gbti_lay_out_arrow_table(table, arrow));
+    GBTI_TRY(gbti_name_features(table, loader));
     for (size_t i = 0; i < loader->column_count; i++) {
-        gbti_arrow_column from = gbti_open_arrow_column(arrow, i);
-        if (from.column->part == GBTI_PART_FEATURES) {
-            GBTI_TRY(gbti_add_arrow_feature(arrow, table, batches, &from, error));
-        } else if (from.column->part != GBTI_PART_NONE) {
-            GBTI_TRY(gbti_copy_arrow_column(arrow, table, batches, &from, error));
-        }
+        GBTI_TRY(gbti_read_arrow_column(arrow, i, table));
     }
     table->contents.unknown_cells = loader->notes.unknown_cells;
     table->contents.first_unknown_feature = loader->notes.first_unknown_feature;
-    GBTI_TRY(gbti_settle_labels(table, loader, error));
-    return gbti_count_missing_cells(&loader->heap, &table->contents, error);
+    GBTI_TRY(gbti_settle_labels(table, loader));
+    return gbti_count_missing_cells(&loader->heap, &table->contents, loader->error);
 }
 
 GBTI_COLD
 static gbt_status gbti_read_arrow(gbti_loader *loader, const struct ArrowSchema *schema,
                                   const struct ArrowArray *batches, size_t batch_count,
-                                  gbt_table **table, gbt_error *error) {
-    GBTI_TRY(gbti_require(schema, "the Arrow schema", error));
-    GBTI_TRY(gbti_require(batches, "the list of Arrow batches", error));
-    gbti_arrow arrow = {loader, gbti_open_arrow_schema(schema), batches, batch_count, 0, NULL};
-    if (!arrow.schema.release || !arrow.schema.format ||
-        !gbti_same_text(arrow.schema.format, "+s") || arrow.schema.child_count < 1 ||
-        !arrow.schema.children) {
-        return gbti_fail(error, GBT_ERROR_ARGUMENT,
+                                  gbt_table **table) {
+    GBTI_TRY(gbti_require(schema, "the Arrow schema", loader->error));
+    GBTI_TRY(gbti_require(batches, "the list of Arrow batches", loader->error));
+    gbti_arrow_schema record = gbti_open_arrow_schema(schema);
+    if (!record.release || !record.format || !gbti_same_text(record.format, "+s") ||
+        record.child_count < 1 || !record.children) {
+        return gbti_fail(loader->error, GBT_ERROR_ARGUMENT,
                          "the Arrow schema has been released, or is not that of a record batch");
     }
     if (loader->options.survey_only || loader->options.skip_unlabelled) {
         return gbti_fail(
-            error, GBT_ERROR_UNSUPPORTED,
+            loader->error, GBT_ERROR_UNSUPPORTED,
             "Arrow batches are borrowed whole, so survey_only and skip_unlabelled do not apply");
     }
-    GBTI_TRY(gbti_check_arrow_batches(&arrow, error));
-    GBTI_TRY(gbti_create_arrow_columns(&arrow, error));
-    GBTI_TRY(GBTI_TAKE(&loader->heap, arrow.views, batch_count, error));
-    return gbti_assemble(loader, gbti_assemble_arrow, &arrow, table, error);
+    gbti_arrow arrow = {loader, NULL, batch_count, 0, record.children, NULL, NULL, NULL, NULL, 0};
+    GBTI_TRY(gbti_open_arrow_batches(&arrow, batches, record.child_count));
+    GBTI_TRY(gbti_create_arrow_columns(&arrow, (size_t)record.child_count));
+    return gbti_assemble(loader, gbti_assemble_arrow, &arrow, table);
 }
 
 GBTI_SETUP_BEGIN
@@ -14017,7 +13987,7 @@ static gbt_status gbti_check_table_options(const gbt_table_options *options, gbt
     return problem ? gbti_fail(error, GBT_ERROR_ARGUMENT, "%s", problem) : GBT_OK;
 }
 
-static gbt_status gbti_skip_lines(gbti_input *input, size_t count, gbt_error *error) {
+static gbt_status gbti_skip_lines(gbti_input *input, size_t count) {
     for (size_t skipped = 0; skipped < count;) {
         const char *begin = input->bytes + input->begin;
         const char *last = (const char *)memchr(begin, '\n', input->end - input->begin);
@@ -14025,9 +13995,10 @@ static gbt_status gbti_skip_lines(gbti_input *input, size_t count, gbt_error *er
             input->begin += (size_t)(last - begin) + 1;
             skipped++;
         } else if (input->ended) {
-            return gbti_fail(error, GBT_ERROR_DATA, "the file has only %zu lines to skip", skipped);
+            return gbti_fail(input->error, GBT_ERROR_DATA, "the file has only %zu lines to skip",
+                             skipped);
         } else {
-            GBTI_TRY(gbti_input_continue(input, skipped + 1, error));
+            GBTI_TRY(gbti_input_continue(input, skipped + 1));
         }
     }
     return GBT_OK;
@@ -14044,6 +14015,7 @@ static gbt_status gbti_loader_open(gbti_loader *loader, const gbt_table_options 
     const gbt_table_options *options = &loader->options;
     loader->heap = gbti_heap_make(options->allocator);
     loader->kept = gbti_heap_within(&loader->heap);
+    loader->error = error;
     loader->unit = "line";
     GBTI_TRY(gbti_check_table_options(options, error));
     if (options->model || options->like) {
@@ -14068,7 +14040,7 @@ static gbt_table *gbti_loader_close(gbti_loader *loader, gbt_table *table) {
 struct gbt_table_reader {
     gbti_loader loader;
     /* Piles up the rows of one more window. */
-    gbt_status (*advance)(gbti_loader *loader, void *format, gbt_error *error);
+    gbt_status (*advance)(gbti_loader *loader, void *format);
     gbti_assembler assemble;
     union {
         gbti_csv csv;
@@ -14080,55 +14052,56 @@ struct gbt_table_reader {
 };
 
 /* Whatever it returns, gbti_loader_close must follow. */
-static gbt_status gbti_reader_open(gbt_table_reader *reader, gbt_byte_stream stream,
+static gbt_status gbti_reader_open(gbt_table_reader *reader, const gbt_byte_stream *stream,
                                    const gbt_table_options *options, gbt_error *error) {
     gbti_loader *loader = &reader->loader;
     gbti_input *input = &loader->input;
     memset(reader, 0, sizeof *reader);
     GBTI_TRY(gbti_loader_open(loader, options, error));
-    if (!stream.read) {
+    if (!stream->read) {
         return gbti_fail(error, GBT_ERROR_ARGUMENT, "the stream's read function is null");
     }
-    input->stream = stream;
+    input->stream = *stream;
     input->heap = &loader->heap;
+    input->error = error;
     loader->in_batches = loader->options.survey_only;
     reader->assemble = gbti_assemble_dense;
-    GBTI_TRY(gbti_input_fill(input, error));
+    GBTI_TRY(gbti_input_fill(input));
     if (gbti_input_starts_with(input, GBTI_NPY_MAGIC)) {
         reader->advance = gbti_advance_npy;
-        return gbti_open_npy(&reader->format.npy, loader, error);
+        return gbti_open_npy(&reader->format.npy, loader);
     }
-    GBTI_TRY(gbti_input_begin_text(input, error));
-    GBTI_TRY(gbti_skip_lines(input, loader->options.skip_lines, error));
+    GBTI_TRY(gbti_input_begin_text(input));
+    GBTI_TRY(gbti_skip_lines(input, loader->options.skip_lines));
     size_t line = loader->options.skip_lines + 1;
     bool libsvm = loader->options.format == GBT_TABLE_LIBSVM;
     if (loader->options.format == GBT_TABLE_AUTO) {
-        GBTI_TRY(gbti_detect_libsvm(input, line, &libsvm, error));
+        GBTI_TRY(gbti_detect_libsvm(input, line, &libsvm));
     }
     if (libsvm) {
         reader->advance = gbti_advance_libsvm;
         reader->assemble = gbti_assemble_libsvm;
-        return gbti_open_libsvm(&reader->format.libsvm, loader, line, error);
+        return gbti_open_libsvm(&reader->format.libsvm, loader, line);
     }
     reader->advance = gbti_advance_csv;
-    return gbti_open_csv(&reader->format.csv, loader, line, error);
+    return gbti_open_csv(&reader->format.csv, loader, line);
 }
 
 /* Makes a table of the next window, or of all that are left. Numbers are rounded on the calling
  * thread too, hence the floating-point mode. */
-static gbt_table *gbti_reader_take(gbt_table_reader *reader, bool all, gbt_error *error) {
+static gbt_table *gbti_reader_take(gbt_table_reader *reader, bool all) {
     gbti_loader *loader = &reader->loader;
     gbt_table *table = NULL;
     gbt_status status = GBT_OK;
     uint64_t mode = gbti_enter_standard_floats();
     do {
-        status = reader->advance(loader, &reader->format, error);
+        status = reader->advance(loader, &reader->format);
         if (status == GBT_OK && loader->options.survey_only) {
             gbti_forget_rows(loader);
         }
     } while (status == GBT_OK && all && !loader->ended);
     if (status == GBT_OK) {
-        gbti_assemble(loader, reader->assemble, &reader->format, &table, error);
+        gbti_assemble(loader, reader->assemble, &reader->format, &table);
     }
     gbti_restore_floats(mode);
     return table;
@@ -14137,8 +14110,8 @@ static gbt_table *gbti_reader_take(gbt_table_reader *reader, bool all, gbt_error
 GBT_API gbt_table *gbt_table_load_stream(gbt_byte_stream stream, const gbt_table_options *options,
                                          gbt_error *error) {
     gbt_table_reader reader;
-    bool opened = gbti_reader_open(&reader, stream, options, error) == GBT_OK;
-    gbt_table *table = opened ? gbti_reader_take(&reader, true, error) : NULL;
+    bool opened = gbti_reader_open(&reader, &stream, options, error) == GBT_OK;
+    gbt_table *table = opened ? gbti_reader_take(&reader, true) : NULL;
     return gbti_loader_close(&reader.loader, table);
 }
 
@@ -14166,11 +14139,13 @@ GBT_API gbt_table_reader *gbt_table_reader_create(gbt_byte_stream stream,
     gbt_allocator within = gbti_allocator_within(&held->heap);
     gbt_table_options own = *options;
     own.allocator = &within;
-    if (gbti_reader_open(&held->reader, stream, &own, error) != GBT_OK) {
+    if (gbti_reader_open(&held->reader, &stream, &own, error) != GBT_OK) {
         gbt_table_reader_free(&held->reader);
         return NULL;
     }
-    held->reader.loader.in_batches = true;
+    gbti_loader *loader = &held->reader.loader;
+    loader->in_batches = true;
+    loader->error = loader->input.error = &held->reader.failure;
     return &held->reader;
 }
 
@@ -14188,7 +14163,7 @@ GBT_API const gbt_table *gbt_table_reader_next(gbt_table_reader *reader, gbt_err
     }
     gbt_table_free(reader->batch);
     bool more = !reader->loader.ended && reader->failure.status == GBT_OK;
-    reader->batch = more ? gbti_reader_take(reader, false, &reader->failure) : NULL;
+    reader->batch = more ? gbti_reader_take(reader, false) : NULL;
     if (error) {
         *error = reader->failure;
     }
@@ -14217,14 +14192,14 @@ GBT_API gbt_table *gbt_table_create_empty(size_t columns, const gbt_data_options
         schema.class_count = options->class_count;
         loader.options.allocator = options->allocator;
     }
+    loader.error = error;
     loader.known = &schema;
     loader.heap = gbti_heap_make(loader.options.allocator);
     loader.kept = loader.heap;
     loader.notes.x = gbt_dense(NULL, 0, columns);
-    gbt_table *table = gbti_matrix_check(&loader.notes.x, error) == GBT_OK
-                           ? gbti_table_create(&loader, error)
-                           : NULL;
-    if (table && gbti_table_publish(table, &loader, error) != GBT_OK) {
+    gbt_table *table =
+        gbti_matrix_check(&loader.notes.x, error) == GBT_OK ? gbti_table_create(&loader) : NULL;
+    if (table && gbti_table_publish(table, &loader) != GBT_OK) {
         gbt_table_free(table);
         return NULL;
     }
@@ -14238,7 +14213,7 @@ GBT_API gbt_table *gbt_table_from_arrow(const struct ArrowSchema *schema,
     gbt_table *table = NULL;
     uint64_t mode = gbti_enter_standard_floats();
     if (gbti_loader_open(&loader, options, error) == GBT_OK) {
-        gbti_read_arrow(&loader, schema, batches, batch_count, &table, error);
+        gbti_read_arrow(&loader, schema, batches, batch_count, &table);
     }
     gbti_restore_floats(mode);
     return gbti_loader_close(&loader, table);

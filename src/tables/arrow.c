@@ -3,34 +3,40 @@
  * Numbers are read where they lie. So are a dictionary's indices, through a float for each of its
  * entries. Any other column takes a float for each row. */
 
-/* One column, through all the batches. */
-typedef struct gbti_arrow_column {
-    gbti_table_column *column;
-    size_t index;
-    const gbti_arrow_type *type;       /* of its values */
-    const gbti_arrow_type *index_type; /* null unless it has a dictionary */
-    gbti_run cells;                    /* the floats made for it, batch after batch */
-} gbti_arrow_column;
+/* One batch, and what it has of the column in hand. */
+typedef struct gbti_arrow_stretch {
+    const struct ArrowArray *const *children;
+    int64_t first, rows;     /* of each child */
+    bool repeats_dictionary; /* and shares the floats of the batch before */
+    gbti_batch_column view;
+    gbti_arrow_array array, entries; /* the latter of its dictionary */
+} gbti_arrow_stretch;
 
 typedef struct gbti_arrow {
     gbti_loader *loader;
-    gbti_arrow_schema schema;
-    const struct ArrowArray *batches;
+    gbti_arrow_stretch *stretches;
     size_t batch_count;
     size_t rows;
-    gbti_batch_column *views; /* of the column in hand, one for each batch */
+    const struct ArrowSchema *const *fields;
+
+    /* The column in hand, through all the batches. */
+    gbti_table_column *column;
+    const gbti_arrow_type *type;       /* of its values */
+    const gbti_arrow_type *index_type; /* null unless it has a dictionary */
+    float *cells;                      /* the floats made for it, batch after batch */
+    size_t cell_count;
 } gbti_arrow;
 
-static gbti_arrow_array gbti_arrow_child(const gbti_arrow *arrow, size_t batch, size_t column) {
-    return gbti_open_arrow_array(gbti_open_arrow_array(arrow->batches, batch).children[column], 0);
-}
-
 GBTI_COLD
-static gbt_status gbti_check_arrow_batches(gbti_arrow *arrow, gbt_error *error) {
+static gbt_status gbti_open_arrow_batches(gbti_arrow *arrow, const struct ArrowArray *batches,
+                                          int64_t columns) {
+    gbt_error *error = arrow->loader->error;
+    GBTI_TRY(GBTI_TAKE(&arrow->loader->heap, arrow->stretches, arrow->batch_count, error));
     for (size_t i = 0; i < arrow->batch_count; i++) {
-        gbti_arrow_array batch = gbti_open_arrow_array(arrow->batches, i);
-        bool sound = batch.release && batch.child_count == arrow->schema.child_count &&
-                     batch.children && batch.offset >= 0 && batch.length >= 0;
+        gbti_arrow_array batch;
+        gbti_open_arrow_array(&batch, (const char *)batches + i * sizeof batch);
+        bool sound = batch.release && batch.child_count == columns && batch.children &&
+                     batch.offset >= 0 && batch.length >= 0;
         if (!sound) {
             return gbti_fail(error, GBT_ERROR_ARGUMENT,
                              "Arrow batch %zu has been released, or does not fit the schema", i);
@@ -44,213 +50,204 @@ static gbt_status gbti_check_arrow_batches(gbti_arrow *arrow, gbt_error *error) 
                              GBTI_MOST_ROWS);
         }
         arrow->rows += (size_t)batch.length;
+        gbti_arrow_stretch *stretch = &arrow->stretches[i];
+        stretch->children = batch.children;
+        stretch->first = batch.offset;
+        stretch->rows = batch.length;
     }
     return GBT_OK;
 }
 
+/* Takes a column in hand, and returns its name. */
 GBTI_COLD
-static gbti_arrow_column gbti_open_arrow_column(const gbti_arrow *arrow, size_t index) {
-    gbti_arrow_schema field = gbti_open_arrow_schema(arrow->schema.children[index]);
-    gbti_arrow_column opened = {&arrow->loader->columns[index],
-                                index,
-                                gbti_find_arrow_type(field.format),
-                                NULL,
-                                {NULL, 0, 1}};
-    if (field.dictionary && opened.type) {
+static const char *gbti_open_arrow_column(gbti_arrow *arrow, size_t index) {
+    gbti_arrow_schema field = gbti_open_arrow_schema(arrow->fields[index]);
+    const gbti_arrow_type *type = gbti_find_arrow_type(field.format);
+    arrow->column = &arrow->loader->columns[index];
+    arrow->type = type;
+    arrow->index_type = field.dictionary ? type : NULL;
+    if (arrow->index_type) {
         gbti_arrow_schema entries = gbti_open_arrow_schema(field.dictionary);
-        opened.index_type = opened.type;
-        bool usable = opened.type->kind == GBTI_ARROW_NUMBERS &&
-                      gbti_is_integer_type(gbti_stored_arrow_type(opened.type)) &&
-                      !entries.dictionary;
-        opened.type = usable ? gbti_find_arrow_type(entries.format) : NULL;
+        bool usable = type->kind == GBTI_ARROW_NUMBERS &&
+                      gbti_is_integer_type(gbti_stored_arrow_type(type)) && !entries.dictionary;
+        arrow->type = usable ? gbti_find_arrow_type(entries.format) : NULL;
     }
-    return opened;
+    return field.name ? field.name : "";
 }
 
 GBTI_COLD
-static gbt_status gbti_create_arrow_columns(const gbti_arrow *arrow, gbt_error *error) {
+static gbt_status gbti_create_arrow_columns(gbti_arrow *arrow, size_t count) {
     gbti_loader *loader = arrow->loader;
-    GBTI_TRY(gbti_create_columns(loader, (size_t)arrow->schema.child_count, error));
-    for (size_t i = 0; i < loader->column_count; i++) {
-        const char *name = gbti_open_arrow_schema(arrow->schema.children[i]).name;
-        gbti_arrow_column opened = gbti_open_arrow_column(arrow, i);
-        bool worded = opened.index_type || (opened.type && gbti_is_arrow_text(opened.type));
-        opened.column->name = name ? name : "";
-        opened.column->reading = worded ? GBTI_READ_NEW_WORDS : GBTI_READ_NUMBERS;
+    GBTI_TRY(gbti_create_columns(loader, count));
+    for (size_t i = 0; i < count; i++) {
+        const char *name = gbti_open_arrow_column(arrow, i);
+        bool worded = arrow->index_type || (arrow->type && gbti_is_arrow_text(arrow->type));
+        arrow->column->name = name;
+        arrow->column->reading = worded ? GBTI_READ_NEW_WORDS : GBTI_READ_NUMBERS;
     }
-    return gbti_assign_typed_columns(loader, error);
+    return gbti_assign_typed_columns(loader);
 }
 
-static bool gbti_is_read_in_place(const gbti_loader *loader, const gbti_arrow_column *from) {
-    return !from->index_type && from->type->kind == GBTI_ARROW_NUMBERS &&
-           gbti_takes_numbers_as_they_are(loader, from->column);
+/* The type of what the column's own arrays hold. */
+static const gbti_arrow_type *gbti_outer_arrow_type(const gbti_arrow *arrow) {
+    return arrow->index_type ? arrow->index_type : arrow->type;
 }
 
-/* Whether a batch's dictionary lies where that of the batch before does, so that they can share its
- * floats. Both have been checked. */
-static bool gbti_repeats_dictionary(const gbti_arrow *arrow, size_t batch, size_t column) {
-    const struct ArrowArray *entries = gbti_arrow_child(arrow, batch, column).dictionary;
-    if (batch == 0 || !entries) {
-        return false;
+static bool gbti_is_read_in_place(const gbti_arrow *arrow) {
+    return !arrow->index_type && arrow->type->kind == GBTI_ARROW_NUMBERS &&
+           gbti_takes_numbers_as_they_are(arrow->loader, arrow->column);
+}
+
+/* Whether two arrays that have been checked lie in the same place. */
+static bool gbti_same_arrow_array(const gbti_arrow_array *a, const gbti_arrow_array *b) {
+    return a->length == b->length && a->offset == b->offset && a->null_count == b->null_count &&
+           a->buffer_count == b->buffer_count && a->buffers && b->buffers &&
+           memcmp(a->buffers, b->buffers, (size_t)a->buffer_count * sizeof *a->buffers) == 0;
+}
+
+/* Opens a batch's array of the column. Returns the floats that it needs, or -1 if it is unsound. */
+static int64_t gbti_open_arrow_stretch(const gbti_arrow *arrow, gbti_arrow_stretch *stretch,
+                                       size_t index) {
+    const gbti_arrow_array *array = &stretch->array;
+    const gbti_arrow_array *entries = &stretch->entries;
+    gbti_open_arrow_array(&stretch->array, stretch->children[index]);
+    if (!gbti_is_sound_array(array, gbti_outer_arrow_type(arrow), stretch->first, stretch->rows) ||
+        (array->dictionary != NULL) != (arrow->index_type != NULL)) {
+        return -1;
     }
-    gbti_arrow_array a =
-        gbti_open_arrow_array(gbti_arrow_child(arrow, batch - 1, column).dictionary, 0);
-    gbti_arrow_array b = gbti_open_arrow_array(entries, 0);
-    return a.length == b.length && a.offset == b.offset && a.null_count == b.null_count &&
-           a.buffer_count == b.buffer_count && a.buffers && b.buffers &&
-           memcmp(a.buffers, b.buffers, (size_t)a.buffer_count * sizeof *a.buffers) == 0;
+    if (!array->dictionary) {
+        return gbti_is_read_in_place(arrow) ? 0 : stretch->rows;
+    }
+    gbti_open_arrow_array(&stretch->entries, array->dictionary);
+    if (!gbti_is_sound_array(entries, arrow->type, 0, entries->length)) {
+        return -1;
+    }
+    stretch->repeats_dictionary =
+        stretch > arrow->stretches && gbti_same_arrow_array(&stretch[-1].entries, entries);
+    return stretch->repeats_dictionary ? 0 : entries->length;
 }
 
 /* Checks the column, and counts the floats that it needs. */
 GBTI_COLD
-static gbt_status gbti_size_arrow_column(const gbti_arrow *arrow, gbti_arrow_column *from,
-                                         gbt_error *error) {
-    const gbti_loader *loader = arrow->loader;
-    if (!from->type || (gbti_is_arrow_text(from->type) && !gbti_reads_words(from->column))) {
-        return gbti_fail(error, GBT_ERROR_UNSUPPORTED, "%s %s; cast it, or --ignore it",
-                         gbti_name_column(loader, from->column).text,
-                         from->type
+static gbt_status gbti_size_arrow_column(gbti_arrow *arrow, size_t index) {
+    gbti_loader *loader = arrow->loader;
+    if (!arrow->type || (gbti_is_arrow_text(arrow->type) && !gbti_reads_words(arrow->column))) {
+        return gbti_fail(loader->error, GBT_ERROR_UNSUPPORTED, "%s %s; cast it, or --ignore it",
+                         gbti_name_column(loader, arrow->column),
+                         arrow->type
                              ? "holds text where numbers are needed"
                              : "has an Arrow type that is not a number, time, truth or text");
     }
+    arrow->cell_count = 0;
     for (size_t i = 0; i < arrow->batch_count; i++) {
-        gbti_arrow_array batch = gbti_open_arrow_array(arrow->batches, i);
-        gbti_arrow_array array = gbti_arrow_child(arrow, i, from->index);
-        bool sound = gbti_is_sound_array(&array, from->index_type ? from->index_type : from->type,
-                                         batch.offset, batch.length) &&
-                     (array.dictionary != NULL) == (from->index_type != NULL);
-        int64_t count = gbti_is_read_in_place(loader, from) ? 0 : batch.length;
-        if (sound && array.dictionary) {
-            gbti_arrow_array entries = gbti_open_arrow_array(array.dictionary, 0);
-            count = entries.length;
-            sound = gbti_is_sound_array(&entries, from->type, 0, count);
+        int64_t count = gbti_open_arrow_stretch(arrow, &arrow->stretches[i], index);
+        if (count < 0 || (uint64_t)count > SIZE_MAX - arrow->cell_count) {
+            return gbti_refuse_arrow_column(loader, arrow->column);
         }
-        if (!sound || (uint64_t)count > SIZE_MAX - from->cells.count) {
-            return gbti_refuse_arrow_column(loader, from->column, error);
-        }
-        from->cells.count += gbti_repeats_dictionary(arrow, i, from->index) ? 0 : (size_t)count;
+        arrow->cell_count += (size_t)count;
     }
     return GBT_OK;
 }
 
-/* A stretch of one column, and the floats that are made for it. */
-typedef struct gbti_arrow_stretch {
-    gbti_arrow_array array;
-    size_t first, rows; /* of the array */
-    size_t table_row;   /* of the first */
-    float *cells;
-    bool repeats_dictionary; /* whose floats end at `cells` */
-} gbti_arrow_stretch;
-
 /* Reads the entries that some row uses. The others keep the NaN that marks them as unread. */
 GBTI_COLD
-static gbt_status gbti_read_arrow_dictionary(gbti_loader *loader, const gbti_arrow_column *from,
-                                             gbti_arrow_stretch *stretch, gbti_batch_column *view,
-                                             gbt_error *error) {
+static gbt_status gbti_read_arrow_dictionary(const gbti_arrow *arrow, gbti_arrow_stretch *stretch,
+                                             float **cells) {
     const uint32_t unread = UINT32_MAX;
-    gbti_arrow_array entries = gbti_open_arrow_array(stretch->array.dictionary, 0);
+    gbti_loader *loader = arrow->loader;
+    const gbti_arrow_array *entries = &stretch->entries;
+    const gbti_batch_column *view = &stretch->view;
     if (!stretch->repeats_dictionary) {
-        memset(stretch->cells, 0xff, (size_t)entries.length * sizeof *stretch->cells);
-        stretch->cells += entries.length;
+        memset(*cells, 0xff, (size_t)entries->length * sizeof **cells);
+        *cells += entries->length;
     }
-    float *codes = stretch->cells - entries.length;
-    *view = gbti_view_arrow_numbers(&stretch->array, from->index_type, stretch->first);
-    view->codes = codes;
-    for (size_t row = 0; row < stretch->rows; row++) {
+    float *codes = *cells - entries->length;
+    stretch->view.codes = codes;
+    for (size_t row = 0; row < (size_t)stretch->rows; row++, loader->line++) {
         if (!gbti_batch_is_filled(view, row)) {
             continue;
         }
         int64_t index = gbti_load_integer(view->column.values, view->column.type, row);
-        if (index < 0 || index >= entries.length) {
-            return gbti_fail(error, GBT_ERROR_DATA,
-                             "row %zu, %s: index %lld is not in its dictionary",
-                             stretch->table_row + row, gbti_name_column(loader, from->column).text,
-                             (long long)index);
+        if (index < 0 || index >= entries->length) {
+            return gbti_fail(loader->error, GBT_ERROR_DATA,
+                             "row %zu, %s: index %lld is not in its dictionary", loader->line,
+                             gbti_name_column(loader, arrow->column), (long long)index);
         }
         if (gbti_float_bits(codes[index]) == unread) {
-            GBTI_TRY(gbti_read_arrow_value(loader, from->column, &entries, from->type,
-                                           (size_t)index, stretch->table_row + row, &codes[index],
-                                           error));
+            GBTI_TRY(gbti_read_arrow_value(loader, arrow->column, entries, arrow->type,
+                                           (size_t)index, &codes[index]));
         }
     }
     return GBT_OK;
 }
 
-/* Moves the stretch's cells past those that it has used. */
-static gbt_status gbti_read_arrow_stretch(gbti_loader *loader, const gbti_arrow_column *from,
-                                          gbti_arrow_stretch *stretch, gbti_batch_column *view,
-                                          gbt_error *error) {
-    if (from->index_type) {
-        return gbti_read_arrow_dictionary(loader, from, stretch, view, error);
+/* Gives the stretch its view, and moves `cells` past the floats that it has used. */
+static gbt_status gbti_read_arrow_stretch(const gbti_arrow *arrow, gbti_arrow_stretch *stretch,
+                                          float **cells) {
+    gbti_loader *loader = arrow->loader;
+    size_t first = (size_t)stretch->first;
+    if (arrow->index_type || gbti_is_read_in_place(arrow)) {
+        stretch->view =
+            gbti_view_arrow_numbers(&stretch->array, gbti_outer_arrow_type(arrow), first);
+        return arrow->index_type ? gbti_read_arrow_dictionary(arrow, stretch, cells) : GBT_OK;
     }
-    if (gbti_is_read_in_place(loader, from)) {
-        *view = gbti_view_arrow_numbers(&stretch->array, from->type, stretch->first);
-        return GBT_OK;
-    }
-    gbti_batch_column floats = {{stretch->cells, GBT_F32, sizeof(float)}, NULL, 0, NULL};
-    *view = floats;
-    for (size_t row = 0; row < stretch->rows; row++) {
-        GBTI_TRY(gbti_read_arrow_value(loader, from->column, &stretch->array, from->type,
-                                       stretch->first + row, stretch->table_row + row,
-                                       stretch->cells++, error));
+    gbti_batch_column floats = {{*cells, GBT_F32, sizeof(float)}, NULL, 0, NULL};
+    stretch->view = floats;
+    for (size_t row = 0; row < (size_t)stretch->rows; row++, loader->line++) {
+        GBTI_TRY(gbti_read_arrow_value(loader, arrow->column, &stretch->array, arrow->type,
+                                       first + row, (*cells)++));
     }
     return GBT_OK;
 }
 
-/* Fills `views`. The floats that they point to are on `heap`. */
-static gbt_status gbti_read_arrow_column(gbti_arrow *arrow, gbti_heap *heap,
-                                         gbti_arrow_column *from, gbt_error *error) {
-    GBTI_TRY(gbti_size_arrow_column(arrow, from, error));
-    GBTI_TRY(GBTI_TAKE(heap, from->cells.out, from->cells.count, error));
-    gbti_arrow_stretch stretch;
-    stretch.table_row = 0;
-    stretch.cells = from->cells.out;
+static gbt_status gbti_add_arrow_feature(gbti_arrow *arrow, gbt_table *table) {
+    gbti_table_column *column = arrow->column;
     for (size_t i = 0; i < arrow->batch_count; i++) {
-        gbti_arrow_array batch = gbti_open_arrow_array(arrow->batches, i);
-        stretch.array = gbti_arrow_child(arrow, i, from->index);
-        stretch.first = (size_t)batch.offset;
-        stretch.rows = (size_t)batch.length;
-        stretch.repeats_dictionary = gbti_repeats_dictionary(arrow, i, from->index);
-        GBTI_TRY(gbti_read_arrow_stretch(arrow->loader, from, &stretch, &arrow->views[i], error));
-        stretch.table_row += stretch.rows;
-    }
-    return GBT_OK;
-}
-
-GBTI_COLD
-static gbt_status gbti_add_arrow_feature(gbti_arrow *arrow, gbt_table *table, gbti_batches *batches,
-                                         gbti_arrow_column *from, gbt_error *error) {
-    gbti_table_column *column = from->column;
-    GBTI_TRY(gbti_read_arrow_column(arrow, &table->heap, from, error));
-    for (size_t i = 0; i < arrow->batch_count; i++) {
-        batches->columns[i * table->contents.x.columns + column->place] = arrow->views[i];
+        table->blocks.columns[i * table->contents.x.columns + column->place] =
+            arrow->stretches[i].view;
     }
     if (column->reading != GBTI_READ_NEW_WORDS) {
         return GBT_OK;
     }
-    gbt_feature *names = &table->schema.features[column->place];
-    gbti_batches block = gbti_one_block(&from->cells.out, &from->cells.count);
+    gbti_batches block = gbti_one_block(&arrow->cells, &arrow->cell_count);
     gbti_column_cells cells = {&block, 0, 1};
-    return gbti_settle_column(arrow->loader, column, &cells, names, error);
+    return gbti_settle_column(arrow->loader, column, &cells,
+                              &table->schema.features[column->place]);
 }
 
 /* Labels, weights and the like are copied, as gbt_data_options wants them. */
-static gbt_status gbti_copy_arrow_column(gbti_arrow *arrow, gbt_table *table,
-                                         const gbti_batches *batches, gbti_arrow_column *from,
-                                         gbt_error *error) {
+static gbt_status gbti_copy_arrow_column(const gbti_arrow *arrow, gbt_table *table) {
     gbti_loader *loader = arrow->loader;
-    GBTI_TRY(gbti_read_arrow_column(arrow, &loader->heap, from, error));
-    size_t stride = loader->widths[from->column->part];
-    for (size_t i = 0, row = 0; i < batches->count; row = batches->ends[i++]) {
-        gbti_run to = {gbti_cell_in(loader, table->parts, from->column, row),
-                       batches->ends[i] - row, stride};
-        gbti_read_batch_column(&arrow->views[i], 0, gbti_nan(), to);
-        for (size_t j = 0; j < to.count; j++) {
-            GBTI_TRY(gbti_check_usable(loader, from->column, to.out[j * stride], row + j, error));
+    const gbti_table_column *column = arrow->column;
+    gbti_run to = {gbti_cell_in(loader, table->parts, column, 0), 0, loader->widths[column->part]};
+    loader->line = 0;
+    for (size_t i = 0; i < arrow->batch_count; i++) {
+        to.count = (size_t)arrow->stretches[i].rows;
+        gbti_read_batch_column(&arrow->stretches[i].view, 0, gbti_nan(), to);
+        for (size_t row = 0; row < to.count; row++, loader->line++) {
+            GBTI_TRY(gbti_check_usable(loader, column, to.out[row * to.stride]));
         }
+        to.out += to.count * to.stride;
     }
-    gbti_free(&loader->heap, from->cells.out);
+    gbti_free(&table->heap, arrow->cells);
     return GBT_OK;
+}
+
+static gbt_status gbti_read_arrow_column(gbti_arrow *arrow, size_t index, gbt_table *table) {
+    gbti_loader *loader = arrow->loader;
+    gbti_open_arrow_column(arrow, index);
+    if (arrow->column->part == GBTI_PART_NONE) {
+        return GBT_OK;
+    }
+    GBTI_TRY(gbti_size_arrow_column(arrow, index));
+    GBTI_TRY(GBTI_TAKE(&table->heap, arrow->cells, arrow->cell_count, loader->error));
+    float *cells = arrow->cells;
+    loader->line = 0;
+    for (size_t i = 0; i < arrow->batch_count; i++) {
+        GBTI_TRY(gbti_read_arrow_stretch(arrow, &arrow->stretches[i], &cells));
+    }
+    return arrow->column->part == GBTI_PART_FEATURES ? gbti_add_arrow_feature(arrow, table)
+                                                     : gbti_copy_arrow_column(arrow, table);
 }
 
 GBTI_COLD
@@ -270,18 +267,17 @@ static gbt_status gbti_count_missing_cells(gbti_heap *heap, gbt_table_contents *
 
 /* Gives the table its matrix, whose columns are yet to be filled in, and room for its parts. */
 GBTI_COLD
-static gbt_status gbti_lay_out_arrow_table(gbt_table *table, const gbti_arrow *arrow,
-                                           gbti_batches **out, gbt_error *error) {
+static gbt_status gbti_lay_out_arrow_table(gbt_table *table, const gbti_arrow *arrow) {
     const size_t *widths = arrow->loader->widths;
     gbti_heap *heap = &table->heap;
-    gbti_batches *batches = NULL;
-    GBTI_TRY(GBTI_TAKE(heap, batches, 1, error));
+    gbt_error *error = arrow->loader->error;
+    gbti_batches *batches = &table->blocks;
     batches->count = arrow->batch_count;
     GBTI_TRY(GBTI_TAKE(heap, batches->ends, batches->count, error));
     GBTI_TRY(GBTI_TAKE(heap, batches->columns,
                        gbti_product(batches->count, widths[GBTI_PART_FEATURES]), error));
     for (size_t i = 0, rows = 0; i < batches->count; i++) {
-        rows += (size_t)gbti_open_arrow_array(arrow->batches, i).length;
+        rows += (size_t)arrow->stretches[i].rows;
         batches->ends[i] = rows;
     }
     for (size_t part = 0; part < GBTI_PART_FEATURES; part++) {
@@ -292,51 +288,42 @@ static gbt_status gbti_lay_out_arrow_table(gbt_table *table, const gbti_arrow *a
     }
     table->contents.x = gbti_matrix_make(GBT_LAYOUT_ARROW, arrow->rows, widths[GBTI_PART_FEATURES]);
     table->contents.x.values = batches;
-    *out = batches;
     return GBT_OK;
 }
 
 GBTI_COLD
-static gbt_status gbti_assemble_arrow(gbt_table *table, gbti_loader *loader, void *reader,
-                                      gbt_error *error) {
+static gbt_status gbti_assemble_arrow(gbt_table *table, gbti_loader *loader, void *reader) {
     gbti_arrow *arrow = (gbti_arrow *)reader;
-    gbti_batches *batches = NULL;
-    GBTI_TRY(gbti_lay_out_arrow_table(table, arrow, &batches, error));
-    GBTI_TRY(gbti_name_features(table, loader, error));
+    GBTI_TRY(gbti_lay_out_arrow_table(table, arrow));
+    GBTI_TRY(gbti_name_features(table, loader));
     for (size_t i = 0; i < loader->column_count; i++) {
-        gbti_arrow_column from = gbti_open_arrow_column(arrow, i);
-        if (from.column->part == GBTI_PART_FEATURES) {
-            GBTI_TRY(gbti_add_arrow_feature(arrow, table, batches, &from, error));
-        } else if (from.column->part != GBTI_PART_NONE) {
-            GBTI_TRY(gbti_copy_arrow_column(arrow, table, batches, &from, error));
-        }
+        GBTI_TRY(gbti_read_arrow_column(arrow, i, table));
     }
     table->contents.unknown_cells = loader->notes.unknown_cells;
     table->contents.first_unknown_feature = loader->notes.first_unknown_feature;
-    GBTI_TRY(gbti_settle_labels(table, loader, error));
-    return gbti_count_missing_cells(&loader->heap, &table->contents, error);
+    GBTI_TRY(gbti_settle_labels(table, loader));
+    return gbti_count_missing_cells(&loader->heap, &table->contents, loader->error);
 }
 
 GBTI_COLD
 static gbt_status gbti_read_arrow(gbti_loader *loader, const struct ArrowSchema *schema,
                                   const struct ArrowArray *batches, size_t batch_count,
-                                  gbt_table **table, gbt_error *error) {
-    GBTI_TRY(gbti_require(schema, "the Arrow schema", error));
-    GBTI_TRY(gbti_require(batches, "the list of Arrow batches", error));
-    gbti_arrow arrow = {loader, gbti_open_arrow_schema(schema), batches, batch_count, 0, NULL};
-    if (!arrow.schema.release || !arrow.schema.format ||
-        !gbti_same_text(arrow.schema.format, "+s") || arrow.schema.child_count < 1 ||
-        !arrow.schema.children) {
-        return gbti_fail(error, GBT_ERROR_ARGUMENT,
+                                  gbt_table **table) {
+    GBTI_TRY(gbti_require(schema, "the Arrow schema", loader->error));
+    GBTI_TRY(gbti_require(batches, "the list of Arrow batches", loader->error));
+    gbti_arrow_schema record = gbti_open_arrow_schema(schema);
+    if (!record.release || !record.format || !gbti_same_text(record.format, "+s") ||
+        record.child_count < 1 || !record.children) {
+        return gbti_fail(loader->error, GBT_ERROR_ARGUMENT,
                          "the Arrow schema has been released, or is not that of a record batch");
     }
     if (loader->options.survey_only || loader->options.skip_unlabelled) {
         return gbti_fail(
-            error, GBT_ERROR_UNSUPPORTED,
+            loader->error, GBT_ERROR_UNSUPPORTED,
             "Arrow batches are borrowed whole, so survey_only and skip_unlabelled do not apply");
     }
-    GBTI_TRY(gbti_check_arrow_batches(&arrow, error));
-    GBTI_TRY(gbti_create_arrow_columns(&arrow, error));
-    GBTI_TRY(GBTI_TAKE(&loader->heap, arrow.views, batch_count, error));
-    return gbti_assemble(loader, gbti_assemble_arrow, &arrow, table, error);
+    gbti_arrow arrow = {loader, NULL, batch_count, 0, record.children, NULL, NULL, NULL, NULL, 0};
+    GBTI_TRY(gbti_open_arrow_batches(&arrow, batches, record.child_count));
+    GBTI_TRY(gbti_create_arrow_columns(&arrow, (size_t)record.child_count));
+    return gbti_assemble(loader, gbti_assemble_arrow, &arrow, table);
 }

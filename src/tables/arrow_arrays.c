@@ -27,10 +27,8 @@ static inline gbti_arrow_schema gbti_open_arrow_schema(const struct ArrowSchema 
     return schema;
 }
 
-static inline gbti_arrow_array gbti_open_arrow_array(const struct ArrowArray *list, size_t index) {
-    gbti_arrow_array array;
-    memcpy(&array, (const char *)list + index * sizeof array, sizeof array);
-    return array;
+static inline void gbti_open_arrow_array(gbti_arrow_array *array, const void *given) {
+    memcpy(array, given, sizeof *array);
 }
 
 typedef enum gbti_arrow_kind {
@@ -159,16 +157,16 @@ static bool gbti_find_arrow_text(const gbti_arrow_array *array, const gbti_arrow
 }
 
 GBTI_COLD
-static gbt_status gbti_refuse_arrow_column(const gbti_loader *loader,
-                                           const gbti_table_column *column, gbt_error *error) {
-    return gbti_fail(error, GBT_ERROR_ARGUMENT, "the Arrow array of %s does not fit its schema",
-                     gbti_name_column(loader, column).text);
+static gbt_status gbti_refuse_arrow_column(gbti_loader *loader, const gbti_table_column *column) {
+    return gbti_fail(loader->error, GBT_ERROR_ARGUMENT,
+                     "the Arrow array of %s does not fit its schema",
+                     gbti_name_column(loader, column));
 }
 
-/* Reads the value at `index` of an array that has no dictionary. Messages name `row`. */
+/* Reads the value at `index` of an array that has no dictionary. */
 static gbt_status gbti_read_arrow_value(gbti_loader *loader, gbti_table_column *column,
                                         const gbti_arrow_array *array, const gbti_arrow_type *type,
-                                        size_t index, size_t row, float *cell, gbt_error *error) {
+                                        size_t index, float *cell) {
     size_t item = (size_t)array->offset + index;
     if (type->kind == GBTI_ARROW_NULLS ||
         (array->null_count != 0 && array->buffers[0] &&
@@ -182,21 +180,22 @@ static gbt_status gbti_read_arrow_value(gbti_loader *loader, gbti_table_column *
     switch (type->kind) {
     case GBTI_ARROW_NUMBERS:
         return gbti_read_typed_cell(loader, column, values + item * gbti_type_size(stored), stored,
-                                    row, cell, error);
+                                    cell);
     case GBTI_ARROW_TIMES: {
         double time = gbti_arrow_seconds(type, gbti_load_integer(values, stored, item));
-        return gbti_read_typed_cell(loader, column, (const char *)&time, GBT_F64, row, cell, error);
+        return gbti_read_typed_cell(loader, column, (const char *)&time, GBT_F64, cell);
     }
     case GBTI_ARROW_BITS: {
         bool truth = gbti_bitmap_has((const uint8_t *)values, item);
         *cell = truth ? 1.0f : 0.0f;
         field.text = gbti_bytes_of(truth ? "TRUE" : "FALSE");
-        return gbti_reads_words(column) ? gbti_read_word(loader, column, field, row, cell, error)
-                                        : GBT_OK;
+        break;
     }
     default:
-        return gbti_find_arrow_text(array, type, item, &field.text)
-                   ? gbti_read_word(loader, column, field, row, cell, error)
-                   : gbti_refuse_arrow_column(loader, column, error);
+        if (!gbti_find_arrow_text(array, type, item, &field.text)) {
+            return gbti_refuse_arrow_column(loader, column);
+        }
     }
+    /* Only a truth may stand in a column of numbers. */
+    return gbti_reads_words(column) ? gbti_read_word(loader, column, &field, cell) : GBT_OK;
 }

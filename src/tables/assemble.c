@@ -1,10 +1,10 @@
 /* Makes a table of the rows that a reader has piled up. */
 
 GBTI_COLD
-static gbt_table *gbti_table_create(gbti_loader *loader, gbt_error *error) {
+static gbt_table *gbti_table_create(gbti_loader *loader) {
     gbt_table *table = GBTI_NEW_ZEROED(&loader->kept, gbt_table, 1);
     if (!table) {
-        gbti_out_of_memory(&loader->kept, error);
+        gbti_out_of_memory(&loader->kept, loader->error);
         return NULL;
     }
     table->heap = loader->kept;
@@ -17,12 +17,12 @@ static gbt_table *gbti_table_create(gbti_loader *loader, gbt_error *error) {
 
 /* Takes the parts that come before the features. */
 GBTI_COLD
-static gbt_status gbti_table_take_parts(gbt_table *table, gbti_loader *loader, gbt_error *error) {
+static gbt_status gbti_table_take_parts(gbt_table *table, gbti_loader *loader) {
     for (size_t part = 0; part < GBTI_PART_FEATURES; part++) {
         if (loader->widths[part] > 0) {
             table->parts[part] = (float *)gbti_pile_take(&table->heap, &loader->piles[part]);
             if (!table->parts[part]) {
-                return gbti_out_of_memory(&table->heap, error);
+                return gbti_out_of_memory(&table->heap, loader->error);
             }
         }
     }
@@ -32,12 +32,12 @@ static gbt_status gbti_table_take_parts(gbt_table *table, gbti_loader *loader, g
 /* Settles the columns of one part that were read as words. `names` has an entry for each place. */
 GBTI_COLD
 static gbt_status gbti_settle_part(gbti_loader *loader, gbti_part part, const gbti_batches *blocks,
-                                   gbt_feature *names, gbt_error *error) {
+                                   gbt_feature *names) {
     for (size_t i = 0; i < loader->column_count; i++) {
         gbti_table_column *column = &loader->columns[i];
         if (column->part == part && column->reading == GBTI_READ_NEW_WORDS) {
             gbti_column_cells cells = {blocks, column->place, loader->widths[part]};
-            GBTI_TRY(gbti_settle_column(loader, column, &cells, &names[column->place], error));
+            GBTI_TRY(gbti_settle_column(loader, column, &cells, &names[column->place]));
         }
     }
     return GBT_OK;
@@ -45,11 +45,11 @@ static gbt_status gbti_settle_part(gbti_loader *loader, gbti_part part, const gb
 
 /* Only a sole label column is ever read as words. */
 GBTI_COLD
-static gbt_status gbti_settle_labels(gbt_table *table, gbti_loader *loader, gbt_error *error) {
+static gbt_status gbti_settle_labels(gbt_table *table, gbti_loader *loader) {
     gbt_feature label;
     memset(&label, 0, sizeof label);
     gbti_batches labels = gbti_one_block(&table->parts[GBTI_PART_LABELS], &table->contents.x.rows);
-    GBTI_TRY(gbti_settle_part(loader, GBTI_PART_LABELS, &labels, &label, error));
+    GBTI_TRY(gbti_settle_part(loader, GBTI_PART_LABELS, &labels, &label));
     table->schema.classes = label.categories;
     table->schema.class_count = label.category_count;
     return GBT_OK;
@@ -108,10 +108,10 @@ static void gbti_keep_labelled_blocks(gbt_table *table, const gbti_loader *loade
 
 /* Gives the table a schema of numeric features, on the loader's heap. */
 GBTI_COLD
-static gbt_status gbti_name_features(gbt_table *table, gbti_loader *loader, gbt_error *error) {
+static gbt_status gbti_name_features(gbt_table *table, gbti_loader *loader) {
     gbti_schema *schema = &table->schema;
     schema->feature_count = loader->widths[GBTI_PART_FEATURES];
-    GBTI_TRY(GBTI_TAKE(&loader->heap, schema->features, schema->feature_count, error));
+    GBTI_TRY(GBTI_TAKE(&loader->heap, schema->features, schema->feature_count, loader->error));
     for (size_t i = 0; i < loader->column_count; i++) {
         const gbti_table_column *column = &loader->columns[i];
         if (column->part == GBTI_PART_FEATURES) {
@@ -136,15 +136,14 @@ static int64_t gbti_query_id_of(gbti_bytes text) {
 }
 
 GBTI_COLD
-static gbt_status gbti_table_number_queries(gbt_table *table, const gbti_loader *loader,
-                                            gbt_error *error) {
+static gbt_status gbti_table_number_queries(gbt_table *table, const gbti_loader *loader) {
     const float *numbers = table->parts[GBTI_PART_QUERIES];
     if (!numbers) {
         return GBT_OK;
     }
     int64_t *ids = GBTI_NEW(&table->heap, int64_t, table->contents.x.rows);
     if (!ids) {
-        return gbti_out_of_memory(&table->heap, error);
+        return gbti_out_of_memory(&table->heap, loader->error);
     }
     const gbti_table_column *column = loader->columns;
     while (column->part != GBTI_PART_QUERIES) {
@@ -176,8 +175,7 @@ static bool gbti_says_nothing(const gbti_schema *schema) {
 
 /* The last step for any format: copies the schema, and points the contents at the parts. */
 GBTI_COLD
-static gbt_status gbti_table_publish(gbt_table *table, const gbti_loader *loader,
-                                     gbt_error *error) {
+static gbt_status gbti_table_publish(gbt_table *table, const gbti_loader *loader) {
     if (loader->known) {
         table->schema = *loader->known;
     } else if (gbti_says_nothing(&table->schema)) {
@@ -185,9 +183,9 @@ static gbt_status gbti_table_publish(gbt_table *table, const gbti_loader *loader
     }
     /* A reader's batch is outlived by the schema, which may be far larger than its rows. */
     if (!loader->in_batches || loader->options.survey_only) {
-        GBTI_TRY(gbti_schema_own(&table->heap, &table->schema, error));
+        GBTI_TRY(gbti_schema_own(&table->heap, &table->schema, loader->error));
     }
-    GBTI_TRY(gbti_table_number_queries(table, loader, error));
+    GBTI_TRY(gbti_table_number_queries(table, loader));
     gbti_open_upper_bounds(table->parts[GBTI_PART_UPPER], table->contents.x.rows);
     gbt_data_options *options = &table->contents.options;
     table->contents.labels = table->parts[GBTI_PART_LABELS];
@@ -204,14 +202,13 @@ static gbt_status gbti_table_publish(gbt_table *table, const gbti_loader *loader
 }
 
 GBTI_COLD
-static gbt_status gbti_assemble_dense(gbt_table *table, gbti_loader *loader, void *reader,
-                                      gbt_error *error) {
+static gbt_status gbti_assemble_dense(gbt_table *table, gbti_loader *loader, void *reader) {
     (void)reader;
     gbt_matrix *x = &table->contents.x;
     gbti_batches *blocks = &table->blocks;
-    GBTI_TRY(gbti_table_take_parts(table, loader, error));
+    GBTI_TRY(gbti_table_take_parts(table, loader));
     GBTI_TRY(gbti_end_block(&table->heap, &loader->piles[GBTI_PART_FEATURES], loader->rows, blocks,
-                            error));
+                            loader->error));
     *x = gbt_dense(blocks->floats[0], loader->rows, loader->widths[GBTI_PART_FEATURES]);
     if (blocks->count > 1) {
         x->layout = GBT_LAYOUT_ARROW;
@@ -219,14 +216,13 @@ static gbt_status gbti_assemble_dense(gbt_table *table, gbti_loader *loader, voi
     }
 
     /* Labels come first, so that a row without one adds no category. */
-    GBTI_TRY(gbti_settle_labels(table, loader, error));
+    GBTI_TRY(gbti_settle_labels(table, loader));
     gbti_keep_labelled_blocks(table, loader);
     x->rows = gbti_keep_labelled_rows(loader, table->parts);
     table->contents.unlabelled_rows += loader->rows - x->rows;
     if (!loader->known) {
-        GBTI_TRY(gbti_name_features(table, loader, error));
-        GBTI_TRY(
-            gbti_settle_part(loader, GBTI_PART_FEATURES, blocks, table->schema.features, error));
+        GBTI_TRY(gbti_name_features(table, loader));
+        GBTI_TRY(gbti_settle_part(loader, GBTI_PART_FEATURES, blocks, table->schema.features));
     }
     for (size_t i = 0; i < blocks->count; i++) {
         size_t rows = blocks->ends[i] - gbti_batch_start(blocks, i);
@@ -236,19 +232,18 @@ static gbt_status gbti_assemble_dense(gbt_table *table, gbti_loader *loader, voi
 }
 
 /* Moves the piled rows into `table`, as its matrix and parts, and borrows a schema for it. */
-typedef gbt_status (*gbti_assembler)(gbt_table *table, gbti_loader *loader, void *reader,
-                                     gbt_error *error);
+typedef gbt_status (*gbti_assembler)(gbt_table *table, gbti_loader *loader, void *reader);
 
 GBTI_COLD
 static gbt_status gbti_assemble(gbti_loader *loader, gbti_assembler fill, void *reader,
-                                gbt_table **out, gbt_error *error) {
-    gbt_table *table = gbti_table_create(loader, error);
+                                gbt_table **out) {
+    gbt_table *table = gbti_table_create(loader);
     if (!table) {
         return GBT_ERROR_MEMORY;
     }
-    gbt_status status = fill(table, loader, reader, error);
+    gbt_status status = fill(table, loader, reader);
     if (status == GBT_OK) {
-        status = gbti_table_publish(table, loader, error);
+        status = gbti_table_publish(table, loader);
     }
     if (status != GBT_OK) {
         gbt_table_free(table);

@@ -16,10 +16,10 @@ static inline bool gbti_is_accented_capital(const char *name, size_t i) {
 }
 
 /* A name without what people vary: letter case, and spaces for underscores. */
-static gbt_status gbti_loosen_name(gbti_column_finder *finder, const char *name, gbti_bytes *loose,
-                                   gbt_error *error) {
+static gbt_status gbti_loosen_name(gbti_column_finder *finder, const char *name,
+                                   gbti_bytes *loose) {
     size_t length = strlen(name);
-    GBTI_TRY(GBTI_RESERVE(&finder->loader->heap, finder->spare, length + 1, error));
+    GBTI_TRY(GBTI_RESERVE(&finder->loader->heap, finder->spare, length + 1, finder->loader->error));
     for (size_t i = 0; i < length; i++) {
         finder->spare[i] = (char)(name[i] == ' ' ? '_' : gbti_lower_case(name[i]));
         if (gbti_is_accented_capital(name, i)) {
@@ -36,14 +36,15 @@ static gbt_status gbti_index_name(gbti_heap *heap, gbti_words *names, gbti_bytes
     return gbti_add_word(heap, names, name, gbti_find_word(names, name) != GBTI_NO_WORD, error);
 }
 
-static gbt_status gbti_index_columns(gbti_column_finder *finder, gbt_error *error) {
+static gbt_status gbti_index_columns(gbti_column_finder *finder) {
     gbti_loader *loader = finder->loader;
     for (size_t i = 0; i < loader->column_count && loader->columns[i].name; i++) {
         const char *name = loader->columns[i].name;
         gbti_bytes loose;
-        GBTI_TRY(gbti_loosen_name(finder, name, &loose, error));
-        GBTI_TRY(gbti_index_name(&loader->heap, &finder->exact, gbti_bytes_of(name), error));
-        GBTI_TRY(gbti_index_name(&loader->heap, &finder->loose, loose, error));
+        GBTI_TRY(gbti_loosen_name(finder, name, &loose));
+        GBTI_TRY(
+            gbti_index_name(&loader->heap, &finder->exact, gbti_bytes_of(name), loader->error));
+        GBTI_TRY(gbti_index_name(&loader->heap, &finder->loose, loose, loader->error));
     }
     return GBT_OK;
 }
@@ -69,20 +70,20 @@ static size_t gbti_only_column_named(const gbti_loader *loader, const gbti_words
     return count == 1 ? found : GBTI_NO_COLUMN;
 }
 
-static gbt_status gbti_find_column(gbti_column_finder *finder, const char *name, size_t *column,
-                                   gbt_error *error) {
+static gbt_status gbti_find_column(gbti_column_finder *finder, const char *name, size_t *column) {
     const gbti_words *names = &finder->exact;
     uint32_t found = gbti_find_word(names, gbti_bytes_of(name));
     if (found == GBTI_NO_WORD) {
         gbti_bytes loose;
-        GBTI_TRY(gbti_loosen_name(finder, name, &loose, error));
+        GBTI_TRY(gbti_loosen_name(finder, name, &loose));
         names = &finder->loose;
         found = gbti_find_word(names, loose);
     }
     *column = found == GBTI_NO_WORD ? GBTI_NO_COLUMN : found;
     if (found != GBTI_NO_WORD && names->list[found].line) {
         *column = gbti_only_column_named(finder->loader, names, found);
-        return *column == GBTI_NO_COLUMN ? gbti_refuse_repeated_name(name, error) : GBT_OK;
+        return *column == GBTI_NO_COLUMN ? gbti_refuse_repeated_name(name, finder->loader->error)
+                                         : GBT_OK;
     }
     return GBT_OK;
 }
@@ -90,8 +91,8 @@ static gbt_status gbti_find_column(gbti_column_finder *finder, const char *name,
 static size_t gbti_column_at_position(const char *position, size_t column_count) {
     gbti_bytes rest = gbti_bytes_of(position);
     bool from_the_end = gbti_take_char(&rest, '-');
-    int64_t count = 0;
-    if (!gbti_take_whole(&rest, 1, 9, &count) || rest.length > 0) {
+    int64_t count = gbti_take_whole(&rest, 1, 9);
+    if (count < 0 || rest.length > 0) {
         return GBTI_NO_COLUMN;
     }
     size_t index = from_the_end ? column_count - (size_t)count : (size_t)count;
@@ -100,7 +101,7 @@ static size_t gbti_column_at_position(const char *position, size_t column_count)
 
 /* Lists as many of the columns as the message has room for. */
 static gbt_status gbti_refuse_absent_column(const gbti_loader *loader, const char *name,
-                                            const char *remedy, gbt_error *error) {
+                                            const char *remedy) {
     char list[GBTI_LONGEST_QUOTE];
     size_t used = 0;
     if (!loader->columns[0].name) {
@@ -116,12 +117,12 @@ static gbt_status gbti_refuse_absent_column(const gbti_loader *loader, const cha
         gbti_format(list + used, sizeof list - used, "%s%s", i > 0 ? ", " : "", next);
         used += strlen(list + used);
     }
-    return gbti_fail(error, GBT_ERROR_DATA, "no column is named \"%.*s\"%s; the columns are %s",
+    return gbti_fail(loader->error, GBT_ERROR_DATA,
+                     "no column is named \"%.*s\"%s; the columns are %s",
                      gbti_excerpt_length(gbti_bytes_of(name)), name, remedy, list);
 }
 
-static gbt_status gbti_give_role(gbti_loader *loader, size_t index, gbt_role role,
-                                 gbt_error *error) {
+static gbt_status gbti_give_role(gbti_loader *loader, size_t index, gbt_role role) {
     gbti_table_column *column = &loader->columns[index];
     if (role == GBT_ROLE_NUMERIC || role == GBT_ROLE_CATEGORICAL) {
         column->forced = true;
@@ -133,8 +134,8 @@ static gbt_status gbti_give_role(gbti_loader *loader, size_t index, gbt_role rol
 
     if (column->part != GBTI_PART_FEATURES && column->part != GBTI_PART_NONE &&
         column->part != part) {
-        return gbti_fail(error, GBT_ERROR_ARGUMENT, "%s has been given two roles",
-                         gbti_name_column(loader, column).text);
+        return gbti_fail(loader->error, GBT_ERROR_ARGUMENT, "%s has been given two roles",
+                         gbti_name_column(loader, column));
     }
     if (column->part != part && part != GBTI_PART_NONE) {
         column->place = loader->widths[part]++;
@@ -144,24 +145,23 @@ static gbt_status gbti_give_role(gbti_loader *loader, size_t index, gbt_role rol
 }
 
 /* Sets `found` if the role's text names any column. */
-static gbt_status gbti_apply_role(gbti_column_finder *finder, gbt_column_role role, bool *found,
-                                  gbt_error *error) {
+static gbt_status gbti_apply_role(gbti_column_finder *finder, gbt_column_role role, bool *found) {
     gbti_loader *loader = finder->loader;
     size_t index = GBTI_NO_COLUMN;
-    GBTI_TRY(gbti_find_column(finder, role.column, &index, error));
+    GBTI_TRY(gbti_find_column(finder, role.column, &index));
     if (index == GBTI_NO_COLUMN) {
         index = gbti_column_at_position(role.column, loader->column_count);
     }
     *found = index != GBTI_NO_COLUMN;
     if (*found) {
-        return gbti_give_role(loader, index, role.role, error);
+        return gbti_give_role(loader, index, role.role);
     }
     size_t length = strlen(role.column);
     bool is_prefix = length > 0 && role.column[length - 1] == '*';
     for (size_t i = 0; is_prefix && i < finder->exact.count; i++) {
         if (strncmp(loader->columns[i].name, role.column, length - 1) == 0) {
             *found = true;
-            GBTI_TRY(gbti_give_role(loader, i, role.role, error));
+            GBTI_TRY(gbti_give_role(loader, i, role.role));
         }
     }
     return GBT_OK;
@@ -187,16 +187,16 @@ static bool gbti_schema_has_feature(const gbti_schema *schema, const char *name)
     return false;
 }
 
-static gbt_status gbti_apply_roles(gbti_column_finder *finder, gbt_error *error) {
+static gbt_status gbti_apply_roles(gbti_column_finder *finder) {
     const gbti_loader *loader = finder->loader;
     const gbt_table_options *options = &loader->options;
     bool label_told = false;
     bool found = false;
     for (size_t i = 0; i < options->role_count; i++) {
         gbt_column_role role = options->roles[i];
-        GBTI_TRY(gbti_apply_role(finder, role, &found, error));
+        GBTI_TRY(gbti_apply_role(finder, role, &found));
         if (!found && gbti_role_is_required(loader, role.role)) {
-            return gbti_refuse_absent_column(loader, role.column, "", error);
+            return gbti_refuse_absent_column(loader, role.column, "");
         }
         label_told = label_told || role.role == GBT_ROLE_LABEL;
     }
@@ -204,32 +204,32 @@ static gbt_status gbti_apply_roles(gbti_column_finder *finder, gbt_error *error)
         return GBT_OK;
     }
     gbt_column_role usual = {"label", GBT_ROLE_LABEL};
-    GBTI_TRY(gbti_apply_role(finder, usual, &found, error));
+    GBTI_TRY(gbti_apply_role(finder, usual, &found));
     if (!found && !options->features_only) {
-        return gbti_refuse_absent_column(loader, "label", ", so choose one with --label", error);
+        return gbti_refuse_absent_column(loader, "label", ", so choose one with --label");
     }
     return GBT_OK;
 }
 
-static gbt_status gbti_match_features_by_name(gbti_column_finder *finder, gbt_error *error) {
+static gbt_status gbti_match_features_by_name(gbti_column_finder *finder) {
     gbti_loader *loader = finder->loader;
     for (size_t i = 0; i < loader->known->feature_count; i++) {
         const char *name = loader->known->features[i].name;
         size_t index = GBTI_NO_COLUMN;
-        GBTI_TRY(gbti_find_column(finder, name, &index, error));
+        GBTI_TRY(gbti_find_column(finder, name, &index));
         if (index != GBTI_NO_COLUMN && loader->columns[index].part != GBTI_PART_FEATURES) {
-            return gbti_fail(error, GBT_ERROR_ARGUMENT,
+            return gbti_fail(loader->error, GBT_ERROR_ARGUMENT,
                              "\"%s\" is a feature of the model, and can have no other role", name);
         }
         if (index == GBTI_NO_COLUMN || loader->columns[index].place != GBTI_NO_COLUMN) {
-            return gbti_refuse_absent_column(loader, name, ", a feature of the model", error);
+            return gbti_refuse_absent_column(loader, name, ", a feature of the model");
         }
         loader->columns[index].place = loader->widths[GBTI_PART_FEATURES]++;
     }
     return GBT_OK;
 }
 
-static gbt_status gbti_number_features(gbti_column_finder *finder, gbt_error *error) {
+static gbt_status gbti_number_features(gbti_column_finder *finder) {
     gbti_loader *loader = finder->loader;
     size_t *count = &loader->widths[GBTI_PART_FEATURES];
     for (size_t i = 0; i < loader->column_count; i++) {
@@ -239,23 +239,22 @@ static gbt_status gbti_number_features(gbti_column_finder *finder, gbt_error *er
             column->place = (*count)++;
         }
         if (column->part == GBTI_PART_FEATURES && column->name && !loader->known) {
-            GBTI_TRY(gbti_find_column(finder, column->name, &namesake, error));
+            GBTI_TRY(gbti_find_column(finder, column->name, &namesake));
         }
     }
     if (loader->known && *count != loader->known->feature_count) {
-        return gbti_fail(error, GBT_ERROR_DATA,
+        return gbti_fail(loader->error, GBT_ERROR_DATA,
                          "the file has %zu feature columns and the model %zu, to be matched by "
                          "position; --label and --ignore set columns aside",
                          *count, loader->known->feature_count);
     }
     return *count > 0 ? GBT_OK
-                      : gbti_fail(error, GBT_ERROR_DATA,
+                      : gbti_fail(loader->error, GBT_ERROR_DATA,
                                   "no column is left to be a feature; is --separator needed?");
 }
 
 /* Where a known schema or a column's part settles how it is read, this overrules its looks. */
-static gbt_status gbti_fix_reading(gbti_loader *loader, gbti_table_column *column,
-                                   gbt_error *error) {
+static gbt_status gbti_fix_reading(gbti_loader *loader, gbti_table_column *column) {
     const gbti_schema *known = loader->known;
     bool sole_label = column->part == GBTI_PART_LABELS && loader->widths[GBTI_PART_LABELS] == 1;
     if (column->part == GBTI_PART_QUERIES) {
@@ -269,11 +268,11 @@ static gbt_status gbti_fix_reading(gbti_loader *loader, gbti_table_column *colum
     column->reading = GBTI_READ_EITHER;
     if (known && sole_label) {
         GBTI_TRY(gbti_add_words(&loader->heap, &column->words, known->classes, known->class_count,
-                                error));
+                                loader->error));
     } else if (known && column->part == GBTI_PART_FEATURES) {
         gbt_feature feature = gbti_schema_feature(known, column->place);
         GBTI_TRY(gbti_add_words(&loader->heap, &column->words, feature.categories,
-                                feature.category_count, error));
+                                feature.category_count, loader->error));
     }
     if (column->words.count > 0) {
         column->reading = GBTI_READ_KNOWN_WORDS;
@@ -281,11 +280,11 @@ static gbt_status gbti_fix_reading(gbti_loader *loader, gbti_table_column *colum
     return GBT_OK;
 }
 
-static gbt_status gbti_check_part_widths(const gbti_loader *loader, gbt_error *error) {
+static gbt_status gbti_check_part_widths(const gbti_loader *loader) {
     const size_t *widths = loader->widths;
     if (widths[GBTI_PART_UPPER] > 1 || widths[GBTI_PART_WEIGHTS] > 1 ||
         widths[GBTI_PART_QUERIES] > 1) {
-        return gbti_fail(error, GBT_ERROR_ARGUMENT,
+        return gbti_fail(loader->error, GBT_ERROR_ARGUMENT,
                          "only one column can be the weight, the query or the upper bound");
     }
     return GBT_OK;
@@ -300,9 +299,9 @@ static gbt_status gbti_check_column_count(size_t count, gbt_error *error) {
 }
 
 /* Makes `count` columns, each a feature without a name. */
-static gbt_status gbti_create_columns(gbti_loader *loader, size_t count, gbt_error *error) {
-    GBTI_TRY(gbti_check_column_count(count, error));
-    GBTI_TRY(GBTI_TAKE(&loader->heap, loader->columns, count, error));
+static gbt_status gbti_create_columns(gbti_loader *loader, size_t count) {
+    GBTI_TRY(gbti_check_column_count(count, loader->error));
+    GBTI_TRY(GBTI_TAKE(&loader->heap, loader->columns, count, loader->error));
     loader->column_count = count;
     for (size_t i = 0; i < count; i++) {
         loader->columns[i].part = GBTI_PART_FEATURES;
@@ -312,17 +311,17 @@ static gbt_status gbti_create_columns(gbti_loader *loader, size_t count, gbt_err
 }
 
 /* For columns that have their names, and the readings that their looks suggest. */
-static gbt_status gbti_assign_columns(gbti_loader *loader, gbt_error *error) {
+static gbt_status gbti_assign_columns(gbti_loader *loader) {
     gbti_column_finder finder;
     memset(&finder, 0, sizeof finder);
     finder.loader = loader;
-    GBTI_TRY(gbti_index_columns(&finder, error));
-    GBTI_TRY(gbti_apply_roles(&finder, error));
-    GBTI_TRY(gbti_check_part_widths(loader, error));
+    GBTI_TRY(gbti_index_columns(&finder));
+    GBTI_TRY(gbti_apply_roles(&finder));
+    GBTI_TRY(gbti_check_part_widths(loader));
     if (loader->known && gbti_schema_is_named(loader->known) && loader->columns[0].name) {
-        GBTI_TRY(gbti_match_features_by_name(&finder, error));
+        GBTI_TRY(gbti_match_features_by_name(&finder));
     } else {
-        GBTI_TRY(gbti_number_features(&finder, error));
+        GBTI_TRY(gbti_number_features(&finder));
     }
     for (size_t i = 0; i < loader->column_count; i++) {
         gbti_table_column *column = &loader->columns[i];
@@ -330,7 +329,7 @@ static gbt_status gbti_assign_columns(gbti_loader *loader, gbt_error *error) {
             column->part = GBTI_PART_NONE;
             loader->notes.ignored_columns++;
         } else {
-            GBTI_TRY(gbti_fix_reading(loader, column, error));
+            GBTI_TRY(gbti_fix_reading(loader, column));
         }
     }
     return GBT_OK;

@@ -52,29 +52,28 @@ static inline void gbti_add_waiting_word(gbti_waiting_words *waiting, const gbti
 
 /* Reads a gap or a figure. Returns false for anything else. */
 static inline bool gbti_try_cell(const gbti_csv *csv, const gbti_table_column *column,
-                                 gbti_field field, float *cell) {
-    if (gbti_is_gap(csv->loader, field.text)) {
+                                 const gbti_field *field, float *cell) {
+    if (gbti_is_gap(csv->loader, field->text)) {
         *cell = gbti_nan();
         return true;
     }
-    return !field.escaped && !gbti_reads_words(column) &&
-           gbti_reading_takes(column->reading, gbti_read_figure(csv->loader, field.text, cell));
+    return !field->escaped && !gbti_reads_words(column) &&
+           gbti_reading_takes(column->reading, gbti_read_figure(csv->loader, field->text, cell));
 }
 
 /* For a cell that gbti_try_cell has turned down. */
-static gbt_status gbti_read_hard_cell(gbti_csv *csv, gbti_table_column *column, gbti_field field,
-                                      size_t line, float *cell, gbt_error *error) {
+static gbt_status gbti_read_hard_cell(gbti_csv *csv, gbti_table_column *column, gbti_field *field,
+                                      float *cell) {
     gbti_loader *loader = csv->loader;
     if (gbti_reads_words(column)) {
-        return gbti_read_word(loader, column, field, line, cell, error);
+        return gbti_read_word(loader, column, field, cell);
     }
-    gbti_field decoded = {{"", 0}, false};
-    GBTI_TRY(gbti_decode_field(loader, field, line, &decoded.text, error));
-    if (gbti_try_cell(csv, column, decoded, cell)) {
+    GBTI_TRY(gbti_decode_field(loader, field));
+    if (gbti_try_cell(csv, column, field, cell)) {
         return GBT_OK;
     }
-    if (!column->forced || gbti_read_marked_number(decoded.text, 0, cell) != GBTI_CELL_WORD) {
-        return gbti_refuse_misfit(loader, column, line, decoded.text, error);
+    if (!column->forced || gbti_read_marked_number(field->text, 0, cell) != GBTI_CELL_WORD) {
+        return gbti_refuse_misfit(loader, column, field->text);
     }
     *cell = gbti_nan();
     gbti_note_unknown_cell(loader, column);
@@ -141,7 +140,7 @@ static bool gbti_try_row(const gbti_csv *csv, size_t row, gbti_waiting_words *wa
         if (!done && !gbti_take_field(&rest, csv->separator, &field)) {
             return false;
         }
-        if (!done && !gbti_try_cell(csv, column, field, cell)) {
+        if (!done && !gbti_try_cell(csv, column, &field, cell)) {
             if (field.escaped || column->words.count == 0) {
                 return false;
             }
@@ -152,7 +151,7 @@ static bool gbti_try_row(const gbti_csv *csv, size_t row, gbti_waiting_words *wa
             return false;
         }
     }
-    return gbti_record_is_blank(rest, csv->separator);
+    return gbti_record_is_blank(&rest, csv->separator);
 }
 
 static void gbti_try_rows(void *context, size_t begin, size_t end, size_t worker) {
@@ -172,7 +171,7 @@ static void gbti_try_rows(void *context, size_t begin, size_t end, size_t worker
 static gbt_status gbti_check_row_width(const gbti_csv *csv, const gbti_record *row,
                                        gbt_error *error) {
     gbti_record record = *row;
-    const gbti_loader *loader = csv->loader;
+    gbti_loader *loader = csv->loader;
     size_t fields = 0;
     size_t reach = 0;
     gbti_field field;
@@ -185,7 +184,7 @@ static gbt_status gbti_check_row_width(const gbti_csv *csv, const gbti_record *r
                          "line %zu has %zu of its %zu fields, and stops before %s; --skip-bad-rows "
                          "leaves such rows out",
                          record.line, fields, loader->column_count,
-                         gbti_name_column(loader, &loader->columns[fields]).text);
+                         gbti_name_column(loader, &loader->columns[fields]));
     }
     if (reach > loader->column_count) {
         return gbti_fail(error, GBT_ERROR_DATA,
@@ -196,10 +195,11 @@ static gbt_status gbti_check_row_width(const gbti_csv *csv, const gbti_record *r
     return GBT_OK;
 }
 
-static gbt_status gbti_read_row_alone(gbti_csv *csv, size_t row, gbt_error *error) {
+static gbt_status gbti_read_row_alone(gbti_csv *csv, size_t row) {
     gbti_loader *loader = csv->loader;
     gbti_record rest = csv->rows[row].record;
-    GBTI_TRY(gbti_check_row_width(csv, &rest, error));
+    GBTI_TRY(gbti_check_row_width(csv, &rest, loader->error));
+    loader->line = rest.line;
     gbti_field field;
     for (size_t i = 0; i < loader->column_count && gbti_take_field(&rest, csv->separator, &field);
          i++) {
@@ -208,60 +208,59 @@ static gbt_status gbti_read_row_alone(gbti_csv *csv, size_t row, gbt_error *erro
             continue;
         }
         float *cell = gbti_cell_in(loader, csv->parts, column, row);
-        if (!gbti_try_cell(csv, column, field, cell)) {
-            GBTI_TRY(gbti_read_hard_cell(csv, column, field, rest.line, cell, error));
+        if (!gbti_try_cell(csv, column, &field, cell)) {
+            GBTI_TRY(gbti_read_hard_cell(csv, column, &field, cell));
         }
-        GBTI_TRY(gbti_check_usable(loader, column, *cell, rest.line, error));
+        GBTI_TRY(gbti_check_usable(loader, column, *cell));
     }
     return GBT_OK;
 }
 
-static bool gbti_record_is_data(gbti_csv *csv, gbti_record record) {
+static bool gbti_record_is_data(gbti_csv *csv, const gbti_record *record) {
     if (gbti_record_is_blank(record, csv->separator)) {
         /* An empty line is never a row, but "" or ",," can be. */
-        return csv->keeps_bare_rows && *gbti_skip_padding(record.begin, csv->separator) != '\n' &&
-               gbti_check_row_width(csv, &record, NULL) == GBT_OK;
+        return csv->keeps_bare_rows && *gbti_skip_padding(record->begin, csv->separator) != '\n' &&
+               gbti_check_row_width(csv, record, NULL) == GBT_OK;
     }
     bool bad =
-        csv->loader->options.skip_bad_rows && gbti_check_row_width(csv, &record, NULL) != GBT_OK;
+        csv->loader->options.skip_bad_rows && gbti_check_row_width(csv, record, NULL) != GBT_OK;
     csv->loader->notes.bad_rows += bad;
     return !bad;
 }
 
 /* Reads the whole records of `text`, and moves it past them. */
-static gbt_status gbti_read_csv_window(gbti_csv *csv, gbti_record *text, gbt_error *error) {
+static gbt_status gbti_read_csv_window(gbti_csv *csv, gbti_record *text) {
     gbti_loader *loader = csv->loader;
     size_t size = (size_t)(text->end - text->begin);
     size_t count = 0;
     gbti_record record;
     while (gbti_take_record(text, csv->separator, &record)) {
-        if (!gbti_record_is_data(csv, record)) {
+        if (!gbti_record_is_data(csv, &record)) {
             continue;
         }
         /* Room is made by the header's width, which short rows must not be able to claim. */
         if ((size_t)(record.end - record.begin) < loader->column_count) {
-            return gbti_check_row_width(csv, &record, error);
+            return gbti_check_row_width(csv, &record, loader->error);
         }
-        GBTI_TRY(GBTI_RESERVE(&loader->heap, csv->rows, count + 1, error));
+        GBTI_TRY(GBTI_RESERVE(&loader->heap, csv->rows, count + 1, loader->error));
         csv->rows[count++].record = record;
     }
-    GBTI_TRY(gbti_loader_extend(loader, count, GBTI_PARTS, csv->parts, error));
+    GBTI_TRY(gbti_loader_extend(loader, count, GBTI_PARTS, csv->parts));
     gbti_parallel_for(&loader->pool, count, gbti_rows_per_share(count, size), gbti_try_rows, csv);
     for (size_t row = 0; row < count; row++) {
         if (csv->rows[row].put_off) {
-            GBTI_TRY(gbti_read_row_alone(csv, row, error));
+            GBTI_TRY(gbti_read_row_alone(csv, row));
         }
     }
     return GBT_OK;
 }
 
 GBTI_COLD
-static gbt_status gbti_open_csv(gbti_csv *csv, gbti_loader *loader, size_t first_line,
-                                gbt_error *error) {
+static gbt_status gbti_open_csv(gbti_csv *csv, gbti_loader *loader, size_t first_line) {
     csv->loader = loader;
     csv->text.line = first_line;
-    GBTI_TRY(gbti_survey_csv(loader, &csv->text, &csv->separator, error));
-    GBTI_TRY(gbti_assign_columns(loader, error));
+    GBTI_TRY(gbti_survey_csv(loader, &csv->text, &csv->separator));
+    GBTI_TRY(gbti_assign_columns(loader));
     /* Only a file with semicolons is likely to group its thousands with points. */
     loader->points_are_decimal =
         loader->decimal_mark ? loader->decimal_mark == '.' : csv->separator != ';';
@@ -271,15 +270,15 @@ static gbt_status gbti_open_csv(gbti_csv *csv, gbti_loader *loader, size_t first
 }
 
 GBTI_COLD
-static gbt_status gbti_advance_csv(gbti_loader *loader, void *reader, gbt_error *error) {
+static gbt_status gbti_advance_csv(gbti_loader *loader, void *reader) {
     gbti_csv *csv = (gbti_csv *)reader;
     gbti_input *input = &loader->input;
     if (csv->started) {
-        GBTI_TRY(gbti_read_rest_of_record(input, csv->text, error));
+        GBTI_TRY(gbti_read_rest_of_record(input, &csv->text));
         csv->text = gbti_lines_in_window(input, csv->text.line);
     }
     csv->started = true;
-    GBTI_TRY(gbti_read_csv_window(csv, &csv->text, error));
+    GBTI_TRY(gbti_read_csv_window(csv, &csv->text));
     input->begin = (size_t)(csv->text.begin - input->bytes);
     loader->ended = input->ended && input->begin == input->end;
     return GBT_OK;

@@ -101,9 +101,10 @@ static inline bool gbti_take_record(gbti_record *rest, char separator, gbti_reco
 }
 
 /* Whether a record holds nothing but padding and separators. */
-static inline bool gbti_record_is_blank(gbti_record record, char separator) {
+static inline bool gbti_record_is_blank(const gbti_record *record, char separator) {
+    gbti_record rest = *record;
     gbti_field field;
-    while (gbti_take_field(&record, separator, &field)) {
+    while (gbti_take_field(&rest, separator, &field)) {
         if (field.text.length > 0) {
             return false;
         }
@@ -119,11 +120,11 @@ static gbti_record gbti_lines_in_window(const gbti_input *input, size_t line) {
 
 /* Reads on, when `rest` starts with a record that is not all there. */
 GBTI_COLD
-static gbt_status gbti_read_rest_of_record(gbti_input *input, gbti_record rest, gbt_error *error) {
-    size_t open = (size_t)(rest.end - rest.begin);
+static gbt_status gbti_read_rest_of_record(gbti_input *input, const gbti_record *rest) {
+    size_t open = (size_t)(rest->end - rest->begin);
     if (open > 0 && (input->ended || open > GBTI_LONGEST_LINE / 8)) {
-        return gbti_fail(error, GBT_ERROR_FORMAT, "line %zu opens a quote that is not closed",
-                         rest.line);
+        return gbti_fail(input->error, GBT_ERROR_FORMAT,
+                         "line %zu opens a quote that is not closed", rest->line);
     }
-    return gbti_input_continue(input, rest.line, error);
+    return gbti_input_continue(input, rest->line);
 }

@@ -17,12 +17,10 @@ typedef struct gbti_csv_head {
 GBTI_COLD
 static void gbti_gather_rows(gbti_csv_head *head, size_t most) {
     gbti_record text = head->text;
-    gbti_record record;
     head->row_count = 0;
-    while (head->row_count < most && gbti_take_record(&text, head->separator, &record)) {
-        if (!gbti_record_is_blank(record, head->separator)) {
-            head->rows[head->row_count++] = record;
-        }
+    while (head->row_count < most &&
+           gbti_take_record(&text, head->separator, &head->rows[head->row_count])) {
+        head->row_count += !gbti_record_is_blank(&head->rows[head->row_count], head->separator);
     }
 }
 

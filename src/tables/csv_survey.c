@@ -21,18 +21,18 @@ static void gbti_count_kinds_in_rows(gbti_csv_head *head, size_t first, size_t e
 }
 
 GBTI_COLD
-static gbt_status gbti_expect_names(gbti_csv_head *head, gbt_error *error) {
+static gbt_status gbti_expect_names(gbti_csv_head *head) {
     gbti_loader *loader = head->loader;
     const gbti_schema *known = loader->known;
     gbti_heap *heap = &loader->heap;
     for (size_t i = 0; i < loader->options.role_count; i++) {
         const char *name = loader->options.roles[i].column;
         if (gbti_column_at_position(name, head->width) == GBTI_NO_COLUMN) {
-            GBTI_TRY(gbti_add_words(heap, &head->expected, &name, 1, error));
+            GBTI_TRY(gbti_add_words(heap, &head->expected, &name, 1, loader->error));
         }
     }
     for (size_t i = 0; known && gbti_schema_is_named(known) && i < known->feature_count; i++) {
-        GBTI_TRY(gbti_add_words(heap, &head->expected, &known->features[i].name, 1, error));
+        GBTI_TRY(gbti_add_words(heap, &head->expected, &known->features[i].name, 1, loader->error));
     }
     return GBT_OK;
 }
@@ -45,11 +45,12 @@ typedef struct gbti_header_signs {
     size_t figures;
     size_t counting; /* cells that hold their own position, as pandas names columns */
     size_t fields;
+    bool sure; /* that it is the header */
 } gbti_header_signs;
 
 GBTI_COLD
 static gbti_header_signs gbti_read_header_signs(gbti_csv_head *head, size_t row) {
-    gbti_header_signs signs = {0, 0, 0, 0, 0, 0};
+    gbti_header_signs signs = {0, 0, 0, 0, 0, 0, false};
     gbti_count_kinds_in_rows(head, row + 1, row + GBTI_SEPARATOR_ROWS, 0);
     gbti_record rest = head->rows[row];
     gbti_field field;
@@ -69,12 +70,9 @@ static gbti_header_signs gbti_read_header_signs(gbti_csv_head *head, size_t row)
             signs.counting += value == (float)(uint32_t)signs.fields;
         }
     }
+    signs.sure = signs.expected > 0 || 2 * signs.numbered > signs.fields ||
+                 signs.above_figures > signs.figures;
     return signs;
-}
-
-static bool gbti_surely_header(gbti_header_signs signs) {
-    return signs.expected > 0 || 2 * signs.numbered > signs.fields ||
-           signs.above_figures > signs.figures;
 }
 
 /* A title is any lines above a header that has more cells filled than each of them. */
@@ -85,7 +83,7 @@ static size_t gbti_count_title_rows(gbti_csv_head *head) {
     for (size_t row = 0; row < gbti_min(head->row_count, GBTI_SEPARATOR_ROWS / 2); row++) {
         gbti_row_shape shape = gbti_measure_head_row(head, row);
         if (row > 0 && shape.filled > fullest && 2 * shape.figures < shape.filled + 2 &&
-            gbti_surely_header(gbti_read_header_signs(head, row))) {
+            gbti_read_header_signs(head, row).sure) {
             top = row;
         }
         /* A sentence may hold any number of commas, and a comment as many as the header. */
@@ -121,10 +119,9 @@ static bool gbti_row_recurs(gbti_csv_head *head, size_t top) {
 }
 
 GBTI_COLD
-static gbt_status gbti_detect_header(gbti_csv_head *head, size_t top, bool *present,
-                                     gbt_error *error) {
+static gbt_status gbti_detect_header(gbti_csv_head *head, size_t top, bool *present) {
     gbti_header_signs signs = gbti_read_header_signs(head, top);
-    *present = gbti_surely_header(signs);
+    *present = signs.sure;
     if (*present) {
         return GBT_OK;
     }
@@ -135,7 +132,7 @@ static gbt_status gbti_detect_header(gbti_csv_head *head, size_t top, bool *pres
         *present = !gbti_row_recurs(head, top);
     } else if (stray_words || signs.numbered > 0 ||
                (signs.counting == signs.fields && signs.fields > 2)) {
-        return gbti_fail(error, GBT_ERROR_DATA,
+        return gbti_fail(head->loader->error, GBT_ERROR_DATA,
                          "line %zu could be a header or data; say --header or --no-header",
                          head->rows[top].line);
     }
@@ -166,26 +163,25 @@ static char gbti_choose_decimal_mark(gbti_csv_head *head, size_t first) {
 }
 
 GBTI_COLD
-static gbt_status gbti_read_column_names(gbti_csv_head *head, gbti_record header, size_t first,
-                                         gbt_error *error) {
+static gbt_status gbti_read_column_names(gbti_csv_head *head, gbti_record header, size_t first) {
     gbti_loader *loader = head->loader;
-    size_t line = header.line;
+    loader->line = header.line;
     for (size_t i = 0; i < loader->column_count; i++) {
         gbti_field field = {{"", 0}, false};
-        gbti_bytes name = field.text;
         char stand_in[32];
         if (i >= first) {
             gbti_take_field(&header, head->separator, &field);
         }
-        GBTI_TRY(gbti_decode_field(loader, field, line, &name, error));
-        if (name.length == 0) {
+        GBTI_TRY(gbti_decode_field(loader, &field));
+        const char *name = field.text.start;
+        if (!*name) {
             gbti_format(stand_in, sizeof stand_in, "unnamed_%zu", i);
-            name = gbti_bytes_of(stand_in);
+            name = stand_in;
             loader->notes.row_names |= i == 0;
         }
-        loader->columns[i].name = gbti_copy_span(&loader->heap, name.start, name.length);
+        loader->columns[i].name = gbti_copy_text(&loader->heap, name);
         if (!loader->columns[i].name) {
-            return gbti_out_of_memory(&loader->heap, error);
+            return gbti_out_of_memory(&loader->heap, loader->error);
         }
     }
     if (loader->notes.row_names) {
@@ -196,7 +192,7 @@ static gbt_status gbti_read_column_names(gbti_csv_head *head, gbti_record header
 
 /* R writes no name above its row names. Spreadsheets write empty columns after the last. */
 GBTI_COLD
-static gbt_status gbti_create_named_columns(gbti_csv_head *head, size_t top, gbt_error *error) {
+static gbt_status gbti_create_named_columns(gbti_csv_head *head, size_t top) {
     gbti_row_shape header = gbti_measure_head_row(head, top);
     size_t reach = header.reach;
     size_t longer_rows = 0;
@@ -207,8 +203,8 @@ static gbt_status gbti_create_named_columns(gbti_csv_head *head, size_t top, gbt
         longer_rows += shape.fields == header.fields + 1;
     }
     size_t unnamed = reach == header.fields + 1 && 2 * longer_rows >= end - top;
-    GBTI_TRY(gbti_create_columns(head->loader, gbti_min(reach, header.fields + unnamed), error));
-    return gbti_read_column_names(head, head->rows[top], unnamed, error);
+    GBTI_TRY(gbti_create_columns(head->loader, gbti_min(reach, header.fields + unnamed)));
+    return gbti_read_column_names(head, head->rows[top], unnamed);
 }
 
 GBTI_COLD
@@ -230,25 +226,25 @@ static void gbti_choose_readings(gbti_csv_head *head, size_t first) {
 
 /* Creates the loader's columns, and moves `text` past any title and header. */
 GBTI_COLD
-static gbt_status gbti_survey_rows(gbti_csv_head *head, gbti_record *text, gbt_error *error) {
+static gbt_status gbti_survey_rows(gbti_csv_head *head, gbti_record *text) {
     gbti_loader *loader = head->loader;
     gbt_header header = loader->options.header;
-    GBTI_TRY(gbti_check_column_count(head->width, error));
-    GBTI_TRY(GBTI_TAKE(&loader->heap, head->kinds, head->width, error));
-    GBTI_TRY(gbti_expect_names(head, error));
+    GBTI_TRY(gbti_check_column_count(head->width, loader->error));
+    GBTI_TRY(GBTI_TAKE(&loader->heap, head->kinds, head->width, loader->error));
+    GBTI_TRY(gbti_expect_names(head));
     size_t top = header == GBT_HEADER_ABSENT ? 0 : gbti_count_title_rows(head);
     bool present = header == GBT_HEADER_PRESENT;
     if (header == GBT_HEADER_AUTO) {
-        GBTI_TRY(gbti_detect_header(head, top, &present, error));
+        GBTI_TRY(gbti_detect_header(head, top, &present));
     }
     if (present) {
-        GBTI_TRY(gbti_create_named_columns(head, top, error));
+        GBTI_TRY(gbti_create_named_columns(head, top));
         gbti_record record;
         while (text->begin < head->rows[top].end) {
             gbti_take_record(text, head->separator, &record);
         }
     } else {
-        GBTI_TRY(gbti_create_columns(loader, head->width, error));
+        GBTI_TRY(gbti_create_columns(loader, head->width));
     }
     loader->notes.title_lines = top;
     gbti_choose_readings(head, top + present);
@@ -258,12 +254,11 @@ static gbt_status gbti_survey_rows(gbti_csv_head *head, gbti_record *text, gbt_e
 
 /* Reads on until the window holds enough rows to judge by. `text` gets what follows the header. */
 GBTI_COLD
-static gbt_status gbti_survey_csv(gbti_loader *loader, gbti_record *text, char *separator,
-                                  gbt_error *error) {
+static gbt_status gbti_survey_csv(gbti_loader *loader, gbti_record *text, char *separator) {
     gbti_input *input = &loader->input;
     gbti_csv_head *head = GBTI_NEW_ZEROED(&loader->heap, gbti_csv_head, 1);
     if (!head) {
-        return gbti_out_of_memory(&loader->heap, error);
+        return gbti_out_of_memory(&loader->heap, loader->error);
     }
     head->loader = loader;
     for (;;) {
@@ -275,13 +270,13 @@ static gbt_status gbti_survey_csv(gbti_loader *loader, gbti_record *text, char *
             (head->row_count > 1 && size > GBTI_LONGEST_FIELD)) {
             break;
         }
-        GBTI_TRY(gbti_input_continue(input, text->line + head->row_count, error));
+        GBTI_TRY(gbti_input_continue(input, text->line + head->row_count));
     }
     *separator = head->separator;
     if (head->row_count == 0) {
         bool quoted = memchr(text->begin, '"', (size_t)(text->end - text->begin)) != NULL;
-        return gbti_fail(error, GBT_ERROR_DATA, "the file %s",
+        return gbti_fail(loader->error, GBT_ERROR_DATA, "the file %s",
                          quoted ? "has no whole row; is a quote not closed?" : "is empty");
     }
-    return gbti_survey_rows(head, text, error);
+    return gbti_survey_rows(head, text);
 }

@@ -53,17 +53,17 @@ static inline gbti_bytes gbti_take_digits(gbti_bytes *rest) {
     return digits;
 }
 
-/* A whole number of `fewest` to `most` digits, where `most` is 18 or less. */
-static inline bool gbti_take_whole(gbti_bytes *rest, size_t fewest, size_t most, int64_t *value) {
+/* A whole number of `fewest` to `most` digits, where `most` is 18 or less; or else -1. */
+static inline int64_t gbti_take_whole(gbti_bytes *rest, size_t fewest, size_t most) {
     gbti_bytes digits = gbti_take_digits(rest);
-    *value = 0;
     if (digits.length < fewest || digits.length > most) {
-        return false;
+        return -1;
     }
+    int64_t value = 0;
     for (size_t i = 0; i < digits.length; i++) {
-        *value = 10 * *value + (digits.start[i] - '0');
+        value = 10 * value + (digits.start[i] - '0');
     }
-    return true;
+    return value;
 }
 
 /* Fixed-width exports pad with NUL. */

@@ -15,6 +15,7 @@ typedef enum gbti_encoding {
 typedef struct gbti_input {
     gbt_byte_stream stream;
     gbti_heap *heap;
+    gbt_error *error;
     gbti_encoding encoding;
     char *bytes;
     size_t begin, end; /* what has been read and not yet used */
@@ -28,13 +29,12 @@ typedef struct gbti_input {
 } gbti_input;
 
 /* Stores fewer than `size` bytes only at the end of the stream. */
-static gbt_status gbti_read_fully(gbti_input *input, void *out, size_t size, size_t *count,
-                                  gbt_error *error) {
+static gbt_status gbti_read_fully(gbti_input *input, void *out, size_t size, size_t *count) {
     *count = 0;
     while (*count < size && !input->ended) {
         ptrdiff_t got = input->stream.read(input->stream.user, (char *)out + *count, size - *count);
         if (got < 0 || (size_t)got > size - *count) {
-            return gbti_fail(error, GBT_ERROR_IO, "the input could not be read");
+            return gbti_fail(input->error, GBT_ERROR_IO, "the input could not be read");
         }
         *count += (size_t)got;
         input->total += (size_t)got;
@@ -67,7 +67,7 @@ static size_t gbti_unify_line_ends(gbti_input *input, char *text, size_t size) {
 }
 
 /* Writes at most 3 bytes of UTF-8 for each unit, and 3 more. */
-static gbt_status gbti_decode_utf16(gbti_input *input, size_t *size, char *out, gbt_error *error) {
+static gbt_status gbti_decode_utf16(gbti_input *input, size_t *size, char *out) {
     size_t high = input->encoding == GBTI_UTF16_LITTLE;
     char *next = out;
     bool whole = *size % 2 == 0;
@@ -82,7 +82,8 @@ static gbt_status gbti_decode_utf16(gbti_input *input, size_t *size, char *out, 
         next += input->leading_half ? 0 : gbti_write_utf8(next, code);
     }
     if (!whole || (input->ended && input->leading_half)) {
-        return gbti_fail(error, GBT_ERROR_FORMAT, "the UTF-16 text has half a character in it");
+        return gbti_fail(input->error, GBT_ERROR_FORMAT,
+                         "the UTF-16 text has half a character in it");
     }
     *size = (size_t)(next - out);
     return GBT_OK;
@@ -90,10 +91,10 @@ static gbt_status gbti_decode_utf16(gbti_input *input, size_t *size, char *out, 
 
 /* Adds `size` bytes, just read, to the window. The last line of a text gets a line end. */
 GBTI_COLD
-static gbt_status gbti_input_accept(gbti_input *input, size_t size, gbt_error *error) {
+static gbt_status gbti_input_accept(gbti_input *input, size_t size) {
     char *fresh = input->bytes + input->end;
     if (input->units) {
-        GBTI_TRY(gbti_decode_utf16(input, &size, fresh, error));
+        GBTI_TRY(gbti_decode_utf16(input, &size, fresh));
     }
     if (input->encoding == GBTI_BINARY) {
         input->end += size;
@@ -108,7 +109,7 @@ static gbt_status gbti_input_accept(gbti_input *input, size_t size, gbt_error *e
 
 /* Reads on, keeping what has not been used. Pointers into the window do not survive. */
 GBTI_COLD
-static gbt_status gbti_input_fill(gbti_input *input, gbt_error *error) {
+static gbt_status gbti_input_fill(gbti_input *input) {
     size_t kept = input->end - input->begin;
     if (kept > 0) {
         memmove(input->bytes, input->bytes + input->begin, kept);
@@ -118,16 +119,16 @@ static gbt_status gbti_input_fill(gbti_input *input, gbt_error *error) {
     if (input->window < GBTI_FULL_WINDOW || kept > input->window / 2) {
         input->window = gbti_max(2 * input->window, GBTI_FIRST_WINDOW);
     }
-    GBTI_TRY(GBTI_RESERVE(input->heap, input->bytes, input->window + 4, error));
+    GBTI_TRY(GBTI_RESERVE(input->heap, input->bytes, input->window + 4, input->error));
     size_t room = input->window - kept;
     size_t size = 0;
     if (input->units) {
-        GBTI_TRY(GBTI_RESERVE(input->heap, input->units, room, error));
-        GBTI_TRY(gbti_read_fully(input, input->units, room / 3 * 2, &size, error));
+        GBTI_TRY(GBTI_RESERVE(input->heap, input->units, room, input->error));
+        GBTI_TRY(gbti_read_fully(input, input->units, room / 3 * 2, &size));
     } else {
-        GBTI_TRY(gbti_read_fully(input, input->bytes + kept, room, &size, error));
+        GBTI_TRY(gbti_read_fully(input, input->bytes + kept, room, &size));
     }
-    return gbti_input_accept(input, size, error);
+    return gbti_input_accept(input, size);
 }
 
 static bool gbti_input_starts_with(const gbti_input *input, const char *prefix) {
@@ -152,14 +153,14 @@ static gbti_encoding gbti_guess_encoding(const gbti_input *input) {
 }
 
 GBTI_COLD
-static gbt_status gbti_refuse_other_formats(const gbti_input *input, gbt_error *error) {
+static gbt_status gbti_refuse_other_formats(const gbti_input *input) {
     static const char starts[][8] = {"\x1f\x8b",         "BZh91AY",    "\3757zXZ",
                                      "\x28\xb5\x2f\xfd", "PK\x03\x04", "\xd0\xcf\x11\xe0",
                                      "PAR1\x15"};
     const size_t compressed = 4; /* gzip, bzip2, xz and Zstandard */
     for (size_t i = 0; i < GBTI_COUNT_OF(starts); i++) {
         if (gbti_input_starts_with(input, starts[i])) {
-            return gbti_fail(error, GBT_ERROR_FORMAT, "the file is %s",
+            return gbti_fail(input->error, GBT_ERROR_FORMAT, "the file is %s",
                              i < compressed
                                  ? "compressed; unpack it first"
                                  : "a workbook, a ZIP archive or Parquet; save it as CSV");
@@ -170,8 +171,8 @@ static gbt_status gbti_refuse_other_formats(const gbti_input *input, gbt_error *
 
 /* After the first fill: takes the window, and all that follows, as text. */
 GBTI_COLD
-static gbt_status gbti_input_begin_text(gbti_input *input, gbt_error *error) {
-    GBTI_TRY(gbti_refuse_other_formats(input, error));
+static gbt_status gbti_input_begin_text(gbti_input *input) {
+    GBTI_TRY(gbti_refuse_other_formats(input));
     size_t size = input->end;
     input->encoding = gbti_guess_encoding(input);
     input->end = 0;
@@ -179,12 +180,13 @@ static gbt_status gbti_input_begin_text(gbti_input *input, gbt_error *error) {
         input->units = (unsigned char *)input->bytes;
         input->bytes = NULL;
         input->window *= 2;
-        GBTI_TRY(GBTI_RESERVE(input->heap, input->bytes, input->window + 4, error));
+        GBTI_TRY(GBTI_RESERVE(input->heap, input->bytes, input->window + 4, input->error));
     }
-    GBTI_TRY(gbti_input_accept(input, size, error));
+    GBTI_TRY(gbti_input_accept(input, size));
     input->begin = gbti_input_starts_with(input, "\xef\xbb\xbf") ? 3 : 0;
     if (memchr(input->bytes, 0, gbti_min(input->end, 8))) {
-        return gbti_fail(error, GBT_ERROR_FORMAT, "the file is not text: it starts with a 0 byte");
+        return gbti_fail(input->error, GBT_ERROR_FORMAT,
+                         "the file is not text: it starts with a 0 byte");
     }
     return GBT_OK;
 }
@@ -200,12 +202,13 @@ static const char *gbti_input_lines_end(const gbti_input *input) {
 
 /* Reads on in a text, when what is left in the window is the start of line `line`. */
 GBTI_COLD
-static gbt_status gbti_input_continue(gbti_input *input, size_t line, gbt_error *error) {
+static gbt_status gbti_input_continue(gbti_input *input, size_t line) {
     if (input->end - input->begin > GBTI_LONGEST_LINE) {
-        return gbti_fail(error, GBT_ERROR_FORMAT, "line %zu is longer than the limit of %zu MiB",
-                         line, GBTI_LONGEST_LINE >> 20);
+        return gbti_fail(input->error, GBT_ERROR_FORMAT,
+                         "line %zu is longer than the limit of %zu MiB", line,
+                         GBTI_LONGEST_LINE >> 20);
     }
-    return gbti_input_fill(input, error);
+    return gbti_input_fill(input);
 }
 
 /* How many of a window's rows a thread takes at a time, when together they have `size` bytes. */

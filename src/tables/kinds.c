@@ -66,34 +66,33 @@ static gbti_reading gbti_judge_words(const gbti_worded_column *worded, gbti_kind
 }
 
 GBTI_COLD
-static gbt_status gbti_code_as_figures(gbti_worded_column *worded, gbt_error *error) {
-    const gbti_loader *loader = worded->loader;
+static gbt_status gbti_code_as_figures(gbti_worded_column *worded) {
+    gbti_loader *loader = worded->loader;
     const gbti_table_column *column = worded->column;
     for (size_t i = 0; i < column->words.count; i++) {
         gbti_bytes text = gbti_word_text(&column->words, i);
-        size_t line = column->words.list[i].line;
+        loader->line = column->words.list[i].line;
         gbti_cell_kind kind = gbti_read_figure(loader, text, &worded->codes[i]);
         if (column->words.list[i].uses == 0) {
             continue;
         }
         if (!gbti_reading_takes(column->reading, kind)) {
-            return gbti_refuse_misfit(loader, column, line, text, error);
+            return gbti_refuse_misfit(loader, column, text);
         }
-        GBTI_TRY(gbti_check_usable(loader, column, worded->codes[i], line, error));
+        GBTI_TRY(gbti_check_usable(loader, column, worded->codes[i]));
     }
     return GBT_OK;
 }
 
 /* `names` gets the words that are in use, in byte order, borrowed from the column. */
 GBTI_COLD
-static gbt_status gbti_code_as_names(gbti_worded_column *worded, gbt_feature *names,
-                                     gbt_error *error) {
+static gbt_status gbti_code_as_names(gbti_worded_column *worded, gbt_feature *names) {
     const gbti_words *words = &worded->column->words;
     gbti_heap *heap = &worded->loader->heap;
     const char **sorted = NULL;
     uint32_t *order = NULL;
-    GBTI_TRY(GBTI_TAKE(heap, sorted, words->count, error));
-    GBTI_TRY(GBTI_TAKE(heap, order, (1 + GBTI_SORTING_ROOM) * words->count, error));
+    GBTI_TRY(GBTI_TAKE(heap, sorted, words->count, worded->loader->error));
+    GBTI_TRY(GBTI_TAKE(heap, order, (1 + GBTI_SORTING_ROOM) * words->count, worded->loader->error));
     size_t count = 0;
     for (size_t i = 0; i < words->count; i++) {
         if (words->list[i].uses > 0) {
@@ -113,8 +112,7 @@ static gbt_status gbti_code_as_names(gbti_worded_column *worded, gbt_feature *na
 }
 
 GBTI_COLD
-static gbt_status gbti_choose_codes(gbti_worded_column *worded, gbt_feature *names,
-                                    gbt_error *error) {
+static gbt_status gbti_choose_codes(gbti_worded_column *worded, gbt_feature *names) {
     static const char *const truths[] = {"FALSE", "TRUE"};
     gbti_table_column *column = worded->column;
     gbti_kind_counts cells;
@@ -123,27 +121,26 @@ static gbt_status gbti_choose_codes(gbti_worded_column *worded, gbt_feature *nam
         column->reading = gbti_judge_words(worded, &cells);
     }
     if (column->reading == GBTI_READ_NEW_WORDS) {
-        return gbti_code_as_names(worded, names, error);
+        return gbti_code_as_names(worded, names);
     }
     if (column->part == GBTI_PART_LABELS && cells.of[GBTI_CELL_TRUTH] > 0 &&
         gbti_figures_among(&cells) == 0) {
         names->categories = truths;
         names->category_count = GBTI_COUNT_OF(truths);
     }
-    return gbti_code_as_figures(worded, error);
+    return gbti_code_as_figures(worded);
 }
 
 /* Rewrites the column's cells, and gives `names` its kind and any categories. */
 GBTI_COLD
 static gbt_status gbti_settle_column(gbti_loader *loader, gbti_table_column *column,
-                                     const gbti_column_cells *cells, gbt_feature *names,
-                                     gbt_error *error) {
+                                     const gbti_column_cells *cells, gbt_feature *names) {
     gbti_worded_column worded = {loader, column, NULL};
-    GBTI_TRY(GBTI_TAKE(&loader->heap, worded.codes, column->words.count, error));
+    GBTI_TRY(GBTI_TAKE(&loader->heap, worded.codes, column->words.count, loader->error));
     for (size_t block = 0; block < cells->blocks->count; block++) {
         gbti_count_word_uses(&column->words, gbti_cells_in_block(cells, block));
     }
-    GBTI_TRY(gbti_choose_codes(&worded, names, error));
+    GBTI_TRY(gbti_choose_codes(&worded, names));
     for (size_t block = 0; block < cells->blocks->count; block++) {
         gbti_recode_cells(&worded, gbti_cells_in_block(cells, block));
     }

@@ -67,9 +67,14 @@ static bool gbti_take_svm_query(gbti_bytes *rest, gbti_svm_row *row) {
     return used > 0 && gbti_take_item_end(rest);
 }
 
-static inline bool gbti_take_svm_entry(gbti_bytes *rest, int64_t *index, float *value) {
-    return gbti_take_whole(rest, 1, 18, index) && gbti_take_char(rest, ':') &&
-           gbti_take_float(rest, value) && gbti_take_item_end(rest);
+/* Takes "index:", and returns the index, or else -1. */
+static inline int64_t gbti_take_svm_index(gbti_bytes *rest) {
+    int64_t index = gbti_take_whole(rest, 1, 18);
+    return index >= 0 && gbti_take_char(rest, ':') ? index : -1;
+}
+
+static inline bool gbti_take_svm_value(gbti_bytes *rest, float *value) {
+    return gbti_take_float(rest, value) && gbti_take_item_end(rest);
 }
 
 /* What stands before the first padding. */
@@ -114,9 +119,9 @@ static gbt_status gbti_read_svm_entries(const gbti_loader *loader, gbti_bytes re
     bool rising = true;
     while (rest.length > 0) {
         gbti_bytes item = rest;
-        int64_t index = 0;
+        int64_t index = gbti_take_svm_index(&rest);
         float value = 0;
-        if (!gbti_take_svm_entry(&rest, &index, &value)) {
+        if (index < 0 || !gbti_take_svm_value(&rest, &value)) {
             return gbti_refuse_svm_item(row, item, "is not index:value", error);
         }
         if (index >= (int64_t)GBTI_MOST_LIBSVM_COLUMNS) {
@@ -178,7 +183,6 @@ GBTI_COLD
 static bool gbti_looks_like_libsvm(gbti_bytes line) {
     gbti_bytes rest = line;
     gbti_svm_row row;
-    int64_t index = 0;
     bool labelled = gbti_take_svm_label(&rest, &row);
     while (!labelled && gbti_take_char(&rest, ',')) {
         labelled = gbti_take_svm_label(&rest, &row);
@@ -186,16 +190,14 @@ static bool gbti_looks_like_libsvm(gbti_bytes line) {
     if (!labelled) {
         gbti_bytes_drop(&line, gbti_first_svm_item(line).length);
         rest = gbti_trim(line);
-        labelled = gbti_take_svm_entry(&rest, &index, &row.label);
+        labelled = gbti_take_svm_index(&rest) >= 0 && gbti_take_svm_value(&rest, &row.label);
     }
-    return labelled && (gbti_take_text(&rest, "qid:") ||
-                        (gbti_take_whole(&rest, 1, 18, &index) && gbti_take_char(&rest, ':')));
+    return labelled && (gbti_take_text(&rest, "qid:") || gbti_take_svm_index(&rest) >= 0);
 }
 
 /* Judges by the first line that holds more than a label. */
 GBTI_COLD
-static gbt_status gbti_detect_libsvm(gbti_input *input, size_t line, bool *found,
-                                     gbt_error *error) {
+static gbt_status gbti_detect_libsvm(gbti_input *input, size_t line, bool *found) {
     for (size_t judged = 0;;) {
         gbti_record lines = gbti_lines_in_window(input, line);
         size_t size = (size_t)(lines.end - lines.begin);
@@ -213,24 +215,23 @@ static gbt_status gbti_detect_libsvm(gbti_input *input, size_t line, bool *found
             return GBT_OK;
         }
         judged = size;
-        GBTI_TRY(gbti_input_continue(input, line, error));
+        GBTI_TRY(gbti_input_continue(input, line));
     }
 }
 
 /* Reports the first fault, and counts the entries. */
-static gbt_status gbti_check_svm_rows(gbti_libsvm *svm, size_t count, size_t *entries,
-                                      gbt_error *error) {
+static gbt_status gbti_check_svm_rows(gbti_libsvm *svm, size_t count, size_t *entries) {
     for (size_t i = 0; i < count; i++) {
         gbti_svm_row *row = &svm->rows[i];
         if (row->faulty) {
-            return gbti_read_svm_row(svm->loader, row, error);
+            return gbti_read_svm_row(svm->loader, row, svm->loader->error);
         }
         if (svm->first_line == 0) {
             svm->first_line = row->line;
             svm->has_queries = row->has_query;
         }
         if (row->has_query != svm->has_queries) {
-            return gbti_fail(error, GBT_ERROR_DATA,
+            return gbti_fail(svm->loader->error, GBT_ERROR_DATA,
                              "of lines %zu and %zu only one has a qid; all need one, or none",
                              svm->first_line, row->line);
         }
@@ -241,17 +242,16 @@ static gbt_status gbti_check_svm_rows(gbti_libsvm *svm, size_t count, size_t *en
     return GBT_OK;
 }
 
-static gbt_status gbti_pile_svm_rows(gbti_libsvm *svm, size_t count, size_t entries,
-                                     gbt_error *error) {
+static gbt_status gbti_pile_svm_rows(gbti_libsvm *svm, size_t count, size_t entries) {
     float *parts[GBTI_PARTS];
-    GBTI_TRY(gbti_loader_extend(svm->loader, count, GBTI_PART_FEATURES, parts, error));
+    GBTI_TRY(gbti_loader_extend(svm->loader, count, GBTI_PART_FEATURES, parts));
     uint32_t *counts = GBTI_PILE_ON(svm->loader, &svm->counts, uint32_t, count);
     int64_t *queries =
         GBTI_PILE_ON(svm->loader, &svm->queries, int64_t, svm->has_queries ? count : 0);
     uint32_t *indices = GBTI_PILE_ON(svm->loader, &svm->indices, uint32_t, entries);
     float *values = GBTI_PILE_ON(svm->loader, &svm->values, float, entries);
     if (!counts || !queries || !indices || !values) {
-        return gbti_out_of_memory(&svm->loader->kept, error);
+        return gbti_out_of_memory(&svm->loader->kept, svm->loader->error);
     }
     for (size_t i = 0; i < count; i++) {
         const gbti_svm_row *row = &svm->rows[i];
@@ -271,14 +271,15 @@ static gbt_status gbti_pile_svm_rows(gbti_libsvm *svm, size_t count, size_t entr
     return GBT_OK;
 }
 
-static gbt_status gbti_read_svm_window(gbti_libsvm *svm, gbti_record *text, gbt_error *error) {
+static gbt_status gbti_read_svm_window(gbti_libsvm *svm, gbti_record *text) {
     gbti_loader *loader = svm->loader;
     const char *begin = text->begin;
     size_t size = (size_t)(text->end - begin);
-    GBTI_TRY(GBTI_RESERVE(&loader->heap, svm->entries, size / GBTI_SHORTEST_ENTRY + 1, error));
+    GBTI_TRY(
+        GBTI_RESERVE(&loader->heap, svm->entries, size / GBTI_SHORTEST_ENTRY + 1, loader->error));
     size_t count = 0;
     while (text->begin < text->end) {
-        GBTI_TRY(GBTI_RESERVE(&loader->heap, svm->rows, count + 1, error));
+        GBTI_TRY(GBTI_RESERVE(&loader->heap, svm->rows, count + 1, loader->error));
         gbti_svm_row *row = &svm->rows[count];
         row->line = text->line;
         row->entries = svm->entries + (text->begin - begin) / GBTI_SHORTEST_ENTRY;
@@ -288,27 +289,26 @@ static gbt_status gbti_read_svm_window(gbti_libsvm *svm, gbti_record *text, gbt_
     gbti_parallel_for(&loader->pool, count, gbti_rows_per_share(count, size), gbti_read_svm_rows,
                       svm);
     size_t entries = 0;
-    GBTI_TRY(gbti_check_svm_rows(svm, count, &entries, error));
+    GBTI_TRY(gbti_check_svm_rows(svm, count, &entries));
     bool kept = !loader->options.survey_only;
     loader->notes.surveyed_rows += kept ? 0 : count;
     svm->surveyed_entries += kept ? 0 : entries;
-    return kept ? gbti_pile_svm_rows(svm, count, entries, error) : GBT_OK;
+    return kept ? gbti_pile_svm_rows(svm, count, entries) : GBT_OK;
 }
 
 GBTI_COLD
-static gbt_status gbti_assemble_libsvm(gbt_table *table, gbti_loader *loader, void *reader,
-                                       gbt_error *error) {
+static gbt_status gbti_assemble_libsvm(gbt_table *table, gbti_loader *loader, void *reader) {
     gbti_libsvm *svm = (gbti_libsvm *)reader;
     size_t rows = loader->rows;
     size_t columns = loader->known ? loader->known->feature_count : gbti_max(svm->width, 1);
-    GBTI_TRY(gbti_table_take_parts(table, loader, error));
+    GBTI_TRY(gbti_table_take_parts(table, loader));
     gbti_own_sparse own = {GBTI_NEW_ZEROED(&table->heap, uint64_t, rows + 1),
                            (uint32_t *)gbti_pile_take(&table->heap, &svm->indices),
                            (float *)gbti_pile_take(&table->heap, &svm->values)};
     const int64_t *queries = (const int64_t *)gbti_pile_take(&table->heap, &svm->queries);
     uint32_t *counts = (uint32_t *)gbti_pile_take(&table->heap, &svm->counts);
     if (!counts || !own.starts || !own.indices || !own.values || !queries) {
-        return gbti_out_of_memory(&table->heap, error);
+        return gbti_out_of_memory(&table->heap, loader->error);
     }
     for (size_t row = 0; row < rows; row++) {
         own.starts[row + 1] = own.starts[row] + counts[row];
@@ -328,12 +328,11 @@ static gbt_status gbti_assemble_libsvm(gbt_table *table, gbti_loader *loader, vo
 }
 
 GBTI_COLD
-static gbt_status gbti_open_libsvm(gbti_libsvm *svm, gbti_loader *loader, size_t first_line,
-                                   gbt_error *error) {
+static gbt_status gbti_open_libsvm(gbti_libsvm *svm, gbti_loader *loader, size_t first_line) {
     const gbt_table_options *options = &loader->options;
     if (options->role_count > 0 || options->missing_count > 0) {
         return gbti_fail(
-            error, GBT_ERROR_ARGUMENT,
+            loader->error, GBT_ERROR_ARGUMENT,
             "each line of a LIBSVM file says what its items are, so --label, --missing "
             "and the other options for columns do not apply");
     }
@@ -345,13 +344,13 @@ static gbt_status gbti_open_libsvm(gbti_libsvm *svm, gbti_loader *loader, size_t
 }
 
 GBTI_COLD
-static gbt_status gbti_advance_libsvm(gbti_loader *loader, void *reader, gbt_error *error) {
+static gbt_status gbti_advance_libsvm(gbti_loader *loader, void *reader) {
     gbti_libsvm *svm = (gbti_libsvm *)reader;
     gbti_input *input = &loader->input;
     gbti_record text = gbti_lines_in_window(input, svm->next_line);
-    GBTI_TRY(gbti_read_svm_window(svm, &text, error));
+    GBTI_TRY(gbti_read_svm_window(svm, &text));
     input->begin = (size_t)(text.begin - input->bytes);
     svm->next_line = text.line;
     loader->ended = input->ended;
-    return loader->ended ? GBT_OK : gbti_input_continue(input, text.line, error);
+    return loader->ended ? GBT_OK : gbti_input_continue(input, text.line);
 }

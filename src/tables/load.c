@@ -14,14 +14,14 @@ GBT_API gbt_table *gbt_table_create_empty(size_t columns, const gbt_data_options
         schema.class_count = options->class_count;
         loader.options.allocator = options->allocator;
     }
+    loader.error = error;
     loader.known = &schema;
     loader.heap = gbti_heap_make(loader.options.allocator);
     loader.kept = loader.heap;
     loader.notes.x = gbt_dense(NULL, 0, columns);
-    gbt_table *table = gbti_matrix_check(&loader.notes.x, error) == GBT_OK
-                           ? gbti_table_create(&loader, error)
-                           : NULL;
-    if (table && gbti_table_publish(table, &loader, error) != GBT_OK) {
+    gbt_table *table =
+        gbti_matrix_check(&loader.notes.x, error) == GBT_OK ? gbti_table_create(&loader) : NULL;
+    if (table && gbti_table_publish(table, &loader) != GBT_OK) {
         gbt_table_free(table);
         return NULL;
     }
@@ -35,7 +35,7 @@ GBT_API gbt_table *gbt_table_from_arrow(const struct ArrowSchema *schema,
     gbt_table *table = NULL;
     uint64_t mode = gbti_enter_standard_floats();
     if (gbti_loader_open(&loader, options, error) == GBT_OK) {
-        gbti_read_arrow(&loader, schema, batches, batch_count, &table, error);
+        gbti_read_arrow(&loader, schema, batches, batch_count, &table);
     }
     gbti_restore_floats(mode);
     return gbti_loader_close(&loader, table);

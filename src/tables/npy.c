@@ -17,12 +17,12 @@ typedef struct gbti_npy {
 
 /* The window grows only as bytes arrive, so a false size allocates nothing. */
 GBTI_COLD
-static gbt_status gbti_npy_await(gbti_input *input, size_t size, gbt_error *error) {
+static gbt_status gbti_npy_await(gbti_input *input, size_t size) {
     while (input->end - input->begin < size) {
         if (input->ended) {
-            return gbti_fail(error, GBT_ERROR_FORMAT, "the .npy file is cut off");
+            return gbti_fail(input->error, GBT_ERROR_FORMAT, "the .npy file is cut off");
         }
-        GBTI_TRY(gbti_input_fill(input, error));
+        GBTI_TRY(gbti_input_fill(input));
     }
     return GBT_OK;
 }
@@ -65,16 +65,12 @@ static bool gbti_read_npy_type(gbti_bytes rest, gbti_npy *npy) {
 /* (rows, columns), or (rows,) for one column. */
 GBTI_COLD
 static bool gbti_read_npy_shape(gbti_bytes rest, gbti_npy *npy) {
-    int64_t rows = 0;
-    int64_t columns = 1;
-    if (!gbti_take_char(&rest, '(') || !gbti_take_whole(&rest, 1, 18, &rows) ||
-        !gbti_take_char(&rest, ',')) {
+    int64_t rows = gbti_take_char(&rest, '(') ? gbti_take_whole(&rest, 1, 18) : -1;
+    if (rows < 0 || !gbti_take_char(&rest, ',')) {
         return false;
     }
     rest = gbti_trim(rest);
-    if (!gbti_starts_with(rest, ")") && !gbti_take_whole(&rest, 1, 18, &columns)) {
-        return false;
-    }
+    int64_t columns = gbti_starts_with(rest, ")") ? 1 : gbti_take_whole(&rest, 1, 18);
     npy->rows = (uint64_t)rows < SIZE_MAX ? (size_t)rows : SIZE_MAX;
     npy->columns = (uint64_t)columns < SIZE_MAX ? (size_t)columns : SIZE_MAX;
     return gbti_take_char(&rest, ')') && columns > 0 &&
@@ -83,9 +79,9 @@ static bool gbti_read_npy_shape(gbti_bytes rest, gbti_npy *npy) {
 
 /* After the magic come two bytes of version, and the header's length in 2 bytes, or later 4. */
 GBTI_COLD
-static gbt_status gbti_take_npy_header(gbti_input *input, gbti_bytes *header, gbt_error *error) {
+static gbt_status gbti_take_npy_header(gbti_input *input, gbti_bytes *header) {
     const size_t version_place = sizeof GBTI_NPY_MAGIC - 1;
-    GBTI_TRY(gbti_npy_await(input, version_place + 6, error));
+    GBTI_TRY(gbti_npy_await(input, version_place + 6));
     const unsigned char *version = (const unsigned char *)input->bytes + version_place;
     size_t length_size = version[0] == 1 ? 2 : 4;
     size_t length = 0;
@@ -93,27 +89,27 @@ static gbt_status gbti_take_npy_header(gbti_input *input, gbti_bytes *header, gb
         length |= (size_t)version[2 + i] << 8 * i;
     }
     if (version[0] < 1 || version[0] > 3 || length > GBTI_LONGEST_NPY_HEADER) {
-        return gbti_fail(error, GBT_ERROR_FORMAT, "the .npy file's header is damaged");
+        return gbti_fail(input->error, GBT_ERROR_FORMAT, "the .npy file's header is damaged");
     }
     size_t start = version_place + 2 + length_size;
-    GBTI_TRY(gbti_npy_await(input, start + length, error));
+    GBTI_TRY(gbti_npy_await(input, start + length));
     input->begin = start + length;
     *header = gbti_bytes_between(input->bytes + start, input->bytes + input->begin);
     return GBT_OK;
 }
 
 GBTI_COLD
-static gbt_status gbti_read_npy_header(gbti_input *input, gbti_npy *npy, gbt_error *error) {
+static gbt_status gbti_read_npy_header(gbti_input *input, gbti_npy *npy) {
     gbti_bytes header = {"", 0};
-    GBTI_TRY(gbti_take_npy_header(input, &header, error));
+    GBTI_TRY(gbti_take_npy_header(input, &header));
     gbti_bytes type = gbti_npy_entry(header, "'descr'");
     if (!gbti_read_npy_type(type, npy)) {
-        return gbti_fail(error, GBT_ERROR_UNSUPPORTED,
+        return gbti_fail(input->error, GBT_ERROR_UNSUPPORTED,
                          "the .npy file's type, which starts %.*s, is not one of plain numbers",
                          (int)gbti_min(type.length, 6), type.start);
     }
     if (!gbti_read_npy_shape(gbti_npy_entry(header, "'shape'"), npy)) {
-        return gbti_fail(error, GBT_ERROR_UNSUPPORTED,
+        return gbti_fail(input->error, GBT_ERROR_UNSUPPORTED,
                          "the .npy file's shape must be (rows, columns) or (rows,), with at least "
                          "one column, and with no rows at most %d",
                          GBTI_WIDEST_EMPTY_NPY);
@@ -121,9 +117,9 @@ static gbt_status gbti_read_npy_header(gbti_input *input, gbti_npy *npy, gbt_err
     gbti_bytes order = gbti_npy_entry(header, "'fortran_order'");
     npy->by_columns = gbti_starts_with(order, "True");
     if (!npy->by_columns && !gbti_starts_with(order, "False")) {
-        return gbti_fail(error, GBT_ERROR_FORMAT, "the .npy file's header is damaged");
+        return gbti_fail(input->error, GBT_ERROR_FORMAT, "the .npy file's header is damaged");
     }
-    return gbti_check_column_count(npy->columns, error);
+    return gbti_check_column_count(npy->columns, input->error);
 }
 
 static void gbti_swap_byte_order(char *items, size_t count, size_t size) {
@@ -139,7 +135,7 @@ static void gbti_swap_byte_order(char *items, size_t count, size_t size) {
 /* Reads a run of cells that starts in `column` and `row`. */
 static gbt_status gbti_read_npy_cells(gbti_loader *loader, const gbti_npy *npy,
                                       gbti_table_column *column, size_t row, const char *items,
-                                      gbti_run to, gbt_error *error) {
+                                      gbti_run to) {
     size_t step = npy->downwards && !npy->by_columns ? npy->columns : 1;
     gbt_column from = {items, npy->type, (ptrdiff_t)(step * gbti_type_size(npy->type))};
     bool plain = gbti_takes_numbers_as_they_are(loader, column);
@@ -150,24 +146,23 @@ static gbt_status gbti_read_npy_cells(gbti_loader *loader, const gbti_npy *npy,
             continue;
         }
         gbti_table_column *its_column = npy->downwards ? column : column + i;
-        size_t its_row = npy->downwards ? row + i : row;
+        loader->line = npy->downwards ? row + i : row;
         const char *item = (const char *)gbti_column_from(from, i).values;
-        GBTI_TRY(gbti_read_typed_cell(loader, its_column, item, npy->type, its_row, cell, error));
-        GBTI_TRY(gbti_check_usable(loader, its_column, *cell, its_row, error));
+        GBTI_TRY(gbti_read_typed_cell(loader, its_column, item, npy->type, cell));
+        GBTI_TRY(gbti_check_usable(loader, its_column, *cell));
     }
     return GBT_OK;
 }
 
 /* Reads `count` rows from the start of the window. */
-static gbt_status gbti_read_npy_rows(gbti_loader *loader, const gbti_npy *npy, size_t count,
-                                     gbt_error *error) {
+static gbt_status gbti_read_npy_rows(gbti_loader *loader, const gbti_npy *npy, size_t count) {
     char *items = loader->input.bytes + loader->input.begin;
     size_t size = gbti_type_size(npy->type);
     if (npy->swapped) {
         gbti_swap_byte_order(items, count * npy->columns, size);
     }
     float *parts[GBTI_PARTS];
-    GBTI_TRY(gbti_loader_extend(loader, count, GBTI_PARTS, parts, error));
+    GBTI_TRY(gbti_loader_extend(loader, count, GBTI_PARTS, parts));
     for (size_t row = 0; row < count; row += npy->downwards ? GBTI_CONVERTED_ROWS : 1) {
         for (size_t i = 0; i < npy->columns; i += npy->spans[i]) {
             gbti_table_column *column = &loader->columns[i];
@@ -181,7 +176,7 @@ static gbt_status gbti_read_npy_rows(gbti_loader *loader, const gbti_npy *npy, s
                 to.stride = loader->widths[column->part];
             }
             GBTI_TRY(gbti_read_npy_cells(loader, npy, column, npy->rows_read + row,
-                                         items + first * size, to, error));
+                                         items + first * size, to));
         }
     }
     loader->input.begin += count * npy->columns * size;
@@ -204,39 +199,39 @@ static void gbti_plan_npy_runs(const gbti_loader *loader, gbti_npy *npy) {
 
 /* Stored by columns, no row is whole before the file has ended. */
 GBTI_COLD
-static gbt_status gbti_await_npy_rows(gbti_input *input, const gbti_npy *npy, gbt_error *error) {
+static gbt_status gbti_await_npy_rows(gbti_input *input, const gbti_npy *npy) {
     size_t row_size = npy->columns * gbti_type_size(npy->type);
-    return gbti_npy_await(
-        input, gbti_product(npy->by_columns ? npy->rows : npy->rows > 0, row_size), error);
+    return gbti_npy_await(input,
+                          gbti_product(npy->by_columns ? npy->rows : npy->rows > 0, row_size));
 }
 
 GBTI_COLD
-static gbt_status gbti_open_npy(gbti_npy *npy, gbti_loader *loader, gbt_error *error) {
-    GBTI_TRY(gbti_read_npy_header(&loader->input, npy, error));
-    GBTI_TRY(gbti_await_npy_rows(&loader->input, npy, error));
-    GBTI_TRY(gbti_create_columns(loader, npy->columns, error));
-    GBTI_TRY(gbti_assign_typed_columns(loader, error));
-    GBTI_TRY(GBTI_TAKE(&loader->heap, npy->spans, npy->columns, error));
+static gbt_status gbti_open_npy(gbti_npy *npy, gbti_loader *loader) {
+    GBTI_TRY(gbti_read_npy_header(&loader->input, npy));
+    GBTI_TRY(gbti_await_npy_rows(&loader->input, npy));
+    GBTI_TRY(gbti_create_columns(loader, npy->columns));
+    GBTI_TRY(gbti_assign_typed_columns(loader));
+    GBTI_TRY(GBTI_TAKE(&loader->heap, npy->spans, npy->columns, loader->error));
     gbti_plan_npy_runs(loader, npy);
     return GBT_OK;
 }
 
 GBTI_COLD
-static gbt_status gbti_advance_npy(gbti_loader *loader, void *reader, gbt_error *error) {
+static gbt_status gbti_advance_npy(gbti_loader *loader, void *reader) {
     gbti_npy *npy = (gbti_npy *)reader;
     gbti_input *input = &loader->input;
-    GBTI_TRY(gbti_await_npy_rows(input, npy, error));
+    GBTI_TRY(gbti_await_npy_rows(input, npy));
     size_t at_hand = (input->end - input->begin) / (npy->columns * gbti_type_size(npy->type));
     size_t count = gbti_min(at_hand, npy->rows - npy->rows_read);
-    GBTI_TRY(gbti_read_npy_rows(loader, npy, count, error));
+    GBTI_TRY(gbti_read_npy_rows(loader, npy, count));
     npy->rows_read += count;
     loader->ended = npy->rows_read == npy->rows;
     if (loader->ended && input->begin == input->end) {
-        GBTI_TRY(gbti_input_fill(input, error));
+        GBTI_TRY(gbti_input_fill(input));
     }
     if (loader->ended && input->begin < input->end) {
-        return gbti_fail(error, GBT_ERROR_FORMAT, "the .npy file goes on after its %zu rows",
-                         npy->rows);
+        return gbti_fail(loader->error, GBT_ERROR_FORMAT,
+                         "the .npy file goes on after its %zu rows", npy->rows);
     }
     return GBT_OK;
 }

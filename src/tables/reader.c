@@ -22,7 +22,7 @@ static gbt_status gbti_check_table_options(const gbt_table_options *options, gbt
     return problem ? gbti_fail(error, GBT_ERROR_ARGUMENT, "%s", problem) : GBT_OK;
 }
 
-static gbt_status gbti_skip_lines(gbti_input *input, size_t count, gbt_error *error) {
+static gbt_status gbti_skip_lines(gbti_input *input, size_t count) {
     for (size_t skipped = 0; skipped < count;) {
         const char *begin = input->bytes + input->begin;
         const char *last = (const char *)memchr(begin, '\n', input->end - input->begin);
@@ -30,9 +30,10 @@ static gbt_status gbti_skip_lines(gbti_input *input, size_t count, gbt_error *er
             input->begin += (size_t)(last - begin) + 1;
             skipped++;
         } else if (input->ended) {
-            return gbti_fail(error, GBT_ERROR_DATA, "the file has only %zu lines to skip", skipped);
+            return gbti_fail(input->error, GBT_ERROR_DATA, "the file has only %zu lines to skip",
+                             skipped);
         } else {
-            GBTI_TRY(gbti_input_continue(input, skipped + 1, error));
+            GBTI_TRY(gbti_input_continue(input, skipped + 1));
         }
     }
     return GBT_OK;
@@ -49,6 +50,7 @@ static gbt_status gbti_loader_open(gbti_loader *loader, const gbt_table_options 
     const gbt_table_options *options = &loader->options;
     loader->heap = gbti_heap_make(options->allocator);
     loader->kept = gbti_heap_within(&loader->heap);
+    loader->error = error;
     loader->unit = "line";
     GBTI_TRY(gbti_check_table_options(options, error));
     if (options->model || options->like) {
@@ -73,7 +75,7 @@ static gbt_table *gbti_loader_close(gbti_loader *loader, gbt_table *table) {
 struct gbt_table_reader {
     gbti_loader loader;
     /* Piles up the rows of one more window. */
-    gbt_status (*advance)(gbti_loader *loader, void *format, gbt_error *error);
+    gbt_status (*advance)(gbti_loader *loader, void *format);
     gbti_assembler assemble;
     union {
         gbti_csv csv;
@@ -85,55 +87,56 @@ struct gbt_table_reader {
 };
 
 /* Whatever it returns, gbti_loader_close must follow. */
-static gbt_status gbti_reader_open(gbt_table_reader *reader, gbt_byte_stream stream,
+static gbt_status gbti_reader_open(gbt_table_reader *reader, const gbt_byte_stream *stream,
                                    const gbt_table_options *options, gbt_error *error) {
     gbti_loader *loader = &reader->loader;
     gbti_input *input = &loader->input;
     memset(reader, 0, sizeof *reader);
     GBTI_TRY(gbti_loader_open(loader, options, error));
-    if (!stream.read) {
+    if (!stream->read) {
         return gbti_fail(error, GBT_ERROR_ARGUMENT, "the stream's read function is null");
     }
-    input->stream = stream;
+    input->stream = *stream;
     input->heap = &loader->heap;
+    input->error = error;
     loader->in_batches = loader->options.survey_only;
     reader->assemble = gbti_assemble_dense;
-    GBTI_TRY(gbti_input_fill(input, error));
+    GBTI_TRY(gbti_input_fill(input));
     if (gbti_input_starts_with(input, GBTI_NPY_MAGIC)) {
         reader->advance = gbti_advance_npy;
-        return gbti_open_npy(&reader->format.npy, loader, error);
+        return gbti_open_npy(&reader->format.npy, loader);
     }
-    GBTI_TRY(gbti_input_begin_text(input, error));
-    GBTI_TRY(gbti_skip_lines(input, loader->options.skip_lines, error));
+    GBTI_TRY(gbti_input_begin_text(input));
+    GBTI_TRY(gbti_skip_lines(input, loader->options.skip_lines));
     size_t line = loader->options.skip_lines + 1;
     bool libsvm = loader->options.format == GBT_TABLE_LIBSVM;
     if (loader->options.format == GBT_TABLE_AUTO) {
-        GBTI_TRY(gbti_detect_libsvm(input, line, &libsvm, error));
+        GBTI_TRY(gbti_detect_libsvm(input, line, &libsvm));
     }
     if (libsvm) {
         reader->advance = gbti_advance_libsvm;
         reader->assemble = gbti_assemble_libsvm;
-        return gbti_open_libsvm(&reader->format.libsvm, loader, line, error);
+        return gbti_open_libsvm(&reader->format.libsvm, loader, line);
     }
     reader->advance = gbti_advance_csv;
-    return gbti_open_csv(&reader->format.csv, loader, line, error);
+    return gbti_open_csv(&reader->format.csv, loader, line);
 }
 
 /* Makes a table of the next window, or of all that are left. Numbers are rounded on the calling
  * thread too, hence the floating-point mode. */
-static gbt_table *gbti_reader_take(gbt_table_reader *reader, bool all, gbt_error *error) {
+static gbt_table *gbti_reader_take(gbt_table_reader *reader, bool all) {
     gbti_loader *loader = &reader->loader;
     gbt_table *table = NULL;
     gbt_status status = GBT_OK;
     uint64_t mode = gbti_enter_standard_floats();
     do {
-        status = reader->advance(loader, &reader->format, error);
+        status = reader->advance(loader, &reader->format);
         if (status == GBT_OK && loader->options.survey_only) {
             gbti_forget_rows(loader);
         }
     } while (status == GBT_OK && all && !loader->ended);
     if (status == GBT_OK) {
-        gbti_assemble(loader, reader->assemble, &reader->format, &table, error);
+        gbti_assemble(loader, reader->assemble, &reader->format, &table);
     }
     gbti_restore_floats(mode);
     return table;
@@ -142,8 +145,8 @@ static gbt_table *gbti_reader_take(gbt_table_reader *reader, bool all, gbt_error
 GBT_API gbt_table *gbt_table_load_stream(gbt_byte_stream stream, const gbt_table_options *options,
                                          gbt_error *error) {
     gbt_table_reader reader;
-    bool opened = gbti_reader_open(&reader, stream, options, error) == GBT_OK;
-    gbt_table *table = opened ? gbti_reader_take(&reader, true, error) : NULL;
+    bool opened = gbti_reader_open(&reader, &stream, options, error) == GBT_OK;
+    gbt_table *table = opened ? gbti_reader_take(&reader, true) : NULL;
     return gbti_loader_close(&reader.loader, table);
 }
 
@@ -171,11 +174,13 @@ GBT_API gbt_table_reader *gbt_table_reader_create(gbt_byte_stream stream,
     gbt_allocator within = gbti_allocator_within(&held->heap);
     gbt_table_options own = *options;
     own.allocator = &within;
-    if (gbti_reader_open(&held->reader, stream, &own, error) != GBT_OK) {
+    if (gbti_reader_open(&held->reader, &stream, &own, error) != GBT_OK) {
         gbt_table_reader_free(&held->reader);
         return NULL;
     }
-    held->reader.loader.in_batches = true;
+    gbti_loader *loader = &held->reader.loader;
+    loader->in_batches = true;
+    loader->error = loader->input.error = &held->reader.failure;
     return &held->reader;
 }
 
@@ -193,7 +198,7 @@ GBT_API const gbt_table *gbt_table_reader_next(gbt_table_reader *reader, gbt_err
     }
     gbt_table_free(reader->batch);
     bool more = !reader->loader.ended && reader->failure.status == GBT_OK;
-    reader->batch = more ? gbti_reader_take(reader, false, &reader->failure) : NULL;
+    reader->batch = more ? gbti_reader_take(reader, false) : NULL;
     if (error) {
         *error = reader->failure;
     }

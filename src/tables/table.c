@@ -17,7 +17,7 @@ struct gbt_table {
     gbt_allocator allocator; /* as given; the heap's limit leaves room for the reader */
     gbti_schema schema;
     float *parts[GBTI_PARTS]; /* row-major, or null */
-    gbti_batches blocks;      /* the features of a dense table, in place of their part */
+    gbti_batches blocks;      /* the features of a dense or Arrow table, in place of their part */
     gbt_table_contents contents;
 };
 
@@ -32,10 +32,13 @@ typedef struct gbti_table_column {
 } gbti_table_column;
 
 typedef struct gbti_loader {
-    gbti_heap heap;             /* for all that the table will not keep */
+    gbti_heap heap; /* for all that the table will not keep */
+    gbt_error *error;
+    size_t line;                /* of the cell that the calling thread is reading, in `unit`s */
     const gbti_schema *known;   /* of `model` or `like`; null if the file decides */
     gbti_table_column *columns; /* the file's */
     size_t column_count;
+    size_t rows;    /* that have been piled up, and no table holds yet */
     gbti_heap kept; /* within `heap`, for the piles; the next table takes it over */
     gbt_table_options options;
     gbti_pool pool;
@@ -47,12 +50,12 @@ typedef struct gbti_loader {
     char *spare;      /* for a decoded text */
 
     size_t widths[GBTI_PARTS];
-    gbti_pile piles[GBTI_PARTS]; /* the rows that no table holds yet */
+    gbti_pile piles[GBTI_PARTS]; /* those rows */
     gbti_batches blocks;         /* the features of those rows that have left their pile */
-    size_t rows;
-    bool in_batches; /* the piles are emptied after each window */
-    bool ended;      /* the last window has been read */
+    bool in_batches;             /* the piles are emptied after each window */
+    bool ended;                  /* the last window has been read */
     gbt_table_contents notes;
+    char column_name[48]; /* the last that gbti_name_column gave */
 } gbti_loader;
 
 static inline gbti_cell_kind gbti_read_figure(const gbti_loader *loader, gbti_bytes text,
@@ -63,17 +66,16 @@ static inline gbti_cell_kind gbti_read_figure(const gbti_loader *loader, gbti_by
 
 /* How a message speaks of a column: by name, or by the position that options take. */
 GBTI_COLD
-static gbti_feature_label gbti_name_column(const gbti_loader *loader,
-                                           const gbti_table_column *column) {
-    gbti_feature_label label;
+static const char *gbti_name_column(gbti_loader *loader, const gbti_table_column *column) {
+    char *text = loader->column_name;
     if (column->name) {
         int length = gbti_excerpt_length(gbti_bytes_of(column->name));
-        gbti_format(label.text, sizeof label.text, "column \"%.*s\"", length, column->name);
+        gbti_format(text, sizeof loader->column_name, "column \"%.*s\"", length, column->name);
     } else {
-        gbti_format(label.text, sizeof label.text, "column %zu",
+        gbti_format(text, sizeof loader->column_name, "column %zu",
                     (size_t)(column - loader->columns));
     }
-    return label;
+    return text;
 }
 
 GBTI_COLD
@@ -101,23 +103,21 @@ static const char *gbti_describe_misfit(const gbti_loader *loader, const gbti_ta
 
 /* The error for one cell, with its text unless that is null. */
 GBTI_COLD
-static gbt_status gbti_refuse_field(const gbti_loader *loader, const gbti_table_column *column,
-                                    size_t line, const gbti_bytes *text, const char *problem,
-                                    gbt_error *error) {
+static gbt_status gbti_refuse_field(gbti_loader *loader, const gbti_table_column *column,
+                                    const gbti_bytes *text, const char *problem) {
     char quoted[40] = "";
     if (text) {
         gbti_format(quoted, sizeof quoted, "\"%.*s\" ", gbti_excerpt_length(*text), text->start);
     }
-    return gbti_fail(error, GBT_ERROR_DATA, "%s %zu, %s: %s%s", loader->unit, line,
-                     gbti_name_column(loader, column).text, quoted, problem);
+    return gbti_fail(loader->error, GBT_ERROR_DATA, "%s %zu, %s: %s%s", loader->unit, loader->line,
+                     gbti_name_column(loader, column), quoted, problem);
 }
 
 /* For a value that is not of its column's kind. */
 GBTI_COLD
-static gbt_status gbti_refuse_misfit(const gbti_loader *loader, const gbti_table_column *column,
-                                     size_t line, gbti_bytes text, gbt_error *error) {
-    return gbti_refuse_field(loader, column, line, &text,
-                             gbti_describe_misfit(loader, column, text), error);
+static gbt_status gbti_refuse_misfit(gbti_loader *loader, const gbti_table_column *column,
+                                     gbti_bytes text) {
+    return gbti_refuse_field(loader, column, &text, gbti_describe_misfit(loader, column, text));
 }
 
 /* Features may have gaps, and be infinite unless they are to be trained on. An upper bound may be
@@ -132,8 +132,8 @@ static inline bool gbti_is_usable(const gbti_loader *loader, gbti_part part, flo
     return part == GBTI_PART_LABELS && gbti_is_missing(value) && loader->options.skip_unlabelled;
 }
 
-static gbt_status gbti_check_usable(const gbti_loader *loader, const gbti_table_column *column,
-                                    float value, size_t line, gbt_error *error) {
+static gbt_status gbti_check_usable(gbti_loader *loader, const gbti_table_column *column,
+                                    float value) {
     if (gbti_is_usable(loader, column->part, value)) {
         return GBT_OK;
     }
@@ -143,7 +143,7 @@ static gbt_status gbti_check_usable(const gbti_loader *loader, const gbti_table_
     } else if (column->part == GBTI_PART_LABELS) {
         problem = "the label is missing; --skip-unlabelled leaves such rows out";
     }
-    return gbti_refuse_field(loader, column, line, NULL, problem, error);
+    return gbti_refuse_field(loader, column, NULL, problem);
 }
 
 /* Where a column's value goes, in rows for which gbti_loader_extend has made room. */
@@ -183,11 +183,11 @@ static void *gbti_pile_on(gbti_loader *loader, gbti_pile *pile, size_t count, si
 
 /* Makes room for more rows in the parts before `end`, and points `parts` at it. */
 GBTI_COLD
-static gbt_status gbti_loader_extend(gbti_loader *loader, size_t rows, size_t end, float **parts,
-                                     gbt_error *error) {
+static gbt_status gbti_loader_extend(gbti_loader *loader, size_t rows, size_t end, float **parts) {
     gbti_pile *features = &loader->piles[GBTI_PART_FEATURES];
     if (rows > 0 && features->size > 0 && gbti_keeps_windows_apart(loader)) {
-        GBTI_TRY(gbti_end_block(&loader->kept, features, loader->rows, &loader->blocks, error));
+        GBTI_TRY(
+            gbti_end_block(&loader->kept, features, loader->rows, &loader->blocks, loader->error));
     }
     for (size_t part = 0; part < end; part++) {
         size_t row_size = loader->widths[part] * sizeof(float);
@@ -195,7 +195,7 @@ static gbt_status gbti_loader_extend(gbti_loader *loader, size_t rows, size_t en
         if (row_size > 0) {
             parts[part] = (float *)gbti_pile_on(loader, &loader->piles[part], rows, row_size);
             if (!parts[part]) {
-                return gbti_out_of_memory(&loader->kept, error);
+                return gbti_out_of_memory(&loader->kept, loader->error);
             }
         }
     }

@@ -131,6 +131,11 @@ static bool gbti_means_missing(gbti_bytes text) {
     return false;
 }
 
+/* 1 for "true" and 0 for "false", in any case; or else -1. */
+static int gbti_spelt_truth(gbti_bytes text) {
+    return gbti_is_word(text, "true") ? 1 : gbti_is_word(text, "false") ? 0 : -1;
+}
+
 /* `value` is NaN for a gap or a word. */
 static gbti_cell_kind gbti_read_value(gbti_bytes text, char decimal_mark, float *value) {
     gbti_cell_kind kind = gbti_read_marked_number(text, decimal_mark, value);
@@ -140,8 +145,9 @@ static gbti_cell_kind gbti_read_value(gbti_bytes text, char decimal_mark, float 
     if (gbti_read_time(text, value)) {
         return GBTI_CELL_TIME;
     }
-    if (gbti_is_word(text, "true") || gbti_is_word(text, "false")) {
-        *value = gbti_is_word(text, "true") ? 1.0f : 0.0f;
+    int truth = gbti_spelt_truth(text);
+    if (truth >= 0) {
+        *value = (float)truth;
         return GBTI_CELL_TRUTH;
     }
     *value = gbti_nan();
@@ -161,8 +167,8 @@ static gbti_cell_kind gbti_read_value(gbti_bytes text, char decimal_mark, float 
 typedef enum gbti_reading {
     GBTI_READ_NUMBERS,
     GBTI_READ_TIMES,
-    GBTI_READ_EITHER, /* a model does not record which of the two it was trained on */
-    GBTI_READ_NEW_WORDS,
+    GBTI_READ_EITHER,    /* a model does not record which of the two it was trained on */
+    GBTI_READ_NEW_WORDS, /* this and the next are the readings of words */
     GBTI_READ_KNOWN_WORDS
 } gbti_reading;
 
