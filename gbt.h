@@ -17626,7 +17626,7 @@ static size_t gbti_float_settings(gbti_source *source, const gbti_value *setting
 /* Writing a tree of values as JSON or as UBJSON, in the forms that XGBoost reads.
  *
  * A member of an object is a key and then a value. An array is told its count when it begins. An
- * emitter keeps the first failure to get memory, so a writer need not look after each step. */
+ * emitter keeps the first failure to get memory, so a writer need not check each step. */
 
 typedef struct gbti_emitter {
     gbti_sink sink; /* first, so that its drain can find the rest */
@@ -17807,8 +17807,6 @@ static void gbti_emit_float_setting(gbti_emitter *out, const char *key, float va
     gbti_emit_setting(out, key, text);
 }
 
-/* A text such as "[1E0,2.5E0]". */
-GBTI_COLD
 static void gbti_enlarge_draft(gbti_sink *sink) {
     size_t capacity = sink->capacity + sink->capacity / 2 + 64;
     if (GBTI_EMITTER_RESERVE((gbti_emitter *)sink, sink->buffer, capacity)) {
@@ -18676,34 +18674,56 @@ GBTI_COLD_END
 
 /* Reading one of XGBoost's trees. It has an array for each field of its nodes. */
 
+/* The arrays with a number for each node, in the order of their keys below. */
+enum {
+    GBTI_COLUMN_LEFTS,
+    GBTI_COLUMN_RIGHTS,
+    GBTI_COLUMN_CONDITIONS,
+    GBTI_COLUMN_FEATURES,
+    GBTI_COLUMN_DEFAULTS,
+    /* These may be absent. */
+    GBTI_COLUMN_KINDS,
+    GBTI_COLUMN_GAINS,
+    GBTI_COLUMN_COVERS,
+    GBTI_COLUMN_WEIGHTS,
+    GBTI_NODE_COLUMNS
+};
+
+static const char *const gbti_node_column_keys[] = {
+    "left_children", "right_children", "split_conditions", "split_indices", "default_left",
+    "split_type",    "loss_changes",   "sum_hessian",      "base_weights"};
+
 typedef struct gbti_tree_reader {
     gbti_source *source;
     const gbti_value *given;
     gbti_tree_shape shape;
     float *leaf_rows; /* the values of vector leaves, as the file has them */
+    gbti_numbers columns[GBTI_NODE_COLUMNS];
 } gbti_tree_reader;
 
-static gbti_numbers gbti_node_column(gbti_tree_reader *reader, const char *key) {
-    return gbti_required_numbers(reader->source, reader->given, key, reader->shape.count);
-}
-
-static gbti_numbers gbti_optional_column(gbti_tree_reader *reader, const char *key) {
-    return gbti_optional_numbers(reader->source, reader->given, key, reader->shape.count);
-}
-
-static gbt_status gbti_read_shape(gbti_tree_reader *reader, const gbti_value *settings) {
-    gbti_source *source = reader->source;
-    gbti_tree_shape *shape = &reader->shape;
-    shape->count = gbti_whole_setting(source, gbti_require_member(source, settings, "num_nodes"), 1,
-                                      INT32_MAX);
-    gbti_numbers lefts = gbti_node_column(reader, "left_children");
-    gbti_numbers rights = gbti_node_column(reader, "right_children");
-    GBTI_TRY(gbti_shape_reset(source, shape, shape->count));
-    for (uint32_t id = 0; id < shape->count; id++) {
-        shape->peers[id].children[0] = (uint32_t)gbti_next_integer(&lefts, -1, INT32_MAX);
-        shape->peers[id].children[1] = (uint32_t)gbti_next_integer(&rights, -1, INT32_MAX);
+/* The weights of a vector tree are no such column, and read as zeroes. */
+static void gbti_find_node_columns(gbti_tree_reader *reader, uint32_t count, bool vector) {
+    for (size_t i = 0; i < GBTI_NODE_COLUMNS; i++) {
+        const gbti_value *tree =
+            vector && i == GBTI_COLUMN_WEIGHTS ? gbti_no_value() : reader->given;
+        if (i < GBTI_COLUMN_KINDS) {
+            gbti_require_member(reader->source, tree, gbti_node_column_keys[i]);
+        }
+        reader->columns[i] =
+            gbti_optional_numbers(reader->source, tree, gbti_node_column_keys[i], count);
     }
-    return gbti_add_shaped_tree(source, shape, reader->given->place);
+}
+
+static gbt_status gbti_read_shape(gbti_tree_reader *reader, uint32_t count) {
+    gbti_tree_shape *shape = &reader->shape;
+    GBTI_TRY(gbti_shape_reset(reader->source, shape, count));
+    for (uint32_t id = 0; id < count; id++) {
+        for (int side = 0; side < 2; side++) {
+            shape->peers[id].children[side] = (uint32_t)gbti_next_integer(
+                &reader->columns[GBTI_COLUMN_LEFTS + side], -1, INT32_MAX);
+        }
+    }
+    return gbti_add_shaped_tree(reader->source, shape, reader->given->place);
 }
 
 /* The forest's node for the peer's `id`, or null if nothing reaches that. */
@@ -18712,49 +18732,40 @@ static gbti_node *gbti_shaped_node(const gbti_tree_shape *shape, uint32_t id) {
     return number == GBTI_UNREACHED ? NULL : &shape->nodes[number];
 }
 
+static void gbti_set_xgboost_test(gbti_node *node, uint32_t test, float condition) {
+    node->test = test;
+    if (!(test & GBTI_CATEGORY_SPLIT)) {
+        /* XGBoost asks whether a value is below the threshold, and none is below NaN. */
+        node->value = gbti_is_missing(condition) ? -gbti_infinity() : condition;
+    }
+}
+
 /* A deleted node may hold anything, and a pruned one keeps the test and the gain that it had. */
-static void gbti_read_tests(gbti_tree_reader *reader, bool vector) {
+static void gbti_read_nodes(gbti_tree_reader *reader, bool vector) {
     const gbti_tree_shape *shape = &reader->shape;
-    gbti_numbers conditions = gbti_node_column(reader, "split_conditions");
-    gbti_numbers features = gbti_node_column(reader, "split_indices");
-    gbti_numbers defaults = gbti_node_column(reader, "default_left");
-    gbti_numbers kinds = gbti_optional_column(reader, "split_type");
+    gbti_numbers *columns = reader->columns;
     int64_t last_feature = (int64_t)reader->source->model->schema.feature_count - 1;
     for (uint32_t id = 0; id < shape->count; id++) {
         gbti_node *node = gbti_shaped_node(shape, id);
         bool splits = node && node->left;
-        float condition = gbti_next_float(&conditions);
-        uint32_t test = (uint32_t)(splits ? gbti_next_integer(&features, 0, last_feature)
-                                          : gbti_next_integer(&features, INT64_MIN, INT64_MAX));
-        test |= gbti_next_integer(&defaults, 0, 1) ? GBTI_MISSING_LEFT : 0;
-        bool by_set = gbti_next_integer(&kinds, 0, 1) != 0;
-        if (splits && by_set) {
-            node->test = test | GBTI_CATEGORY_SPLIT;
-        } else if (splits) {
-            node->test = test;
-            /* XGBoost asks whether a value is below the threshold, and none is below NaN. */
-            node->value = gbti_is_missing(condition) ? -gbti_infinity() : condition;
-        } else if (node && !vector) {
-            node->value = condition;
-        }
-    }
-}
-
-static void gbti_read_stats(gbti_tree_reader *reader, bool vector) {
-    const gbti_tree_shape *shape = &reader->shape;
-    gbti_numbers gains = gbti_optional_column(reader, "loss_changes");
-    gbti_numbers covers = gbti_optional_column(reader, "sum_hessian");
-    gbti_numbers weights = vector ? gbti_numbers_in(reader->source, gbti_no_value())
-                                  : gbti_optional_column(reader, "base_weights");
-    for (uint32_t id = 0; id < shape->count; id++) {
-        const gbti_peer_node *peer = &shape->peers[id];
+        float condition = gbti_next_float(&columns[GBTI_COLUMN_CONDITIONS]);
+        uint32_t test =
+            (uint32_t)gbti_next_integer(&columns[GBTI_COLUMN_FEATURES], splits ? 0 : INT64_MIN,
+                                        splits ? last_feature : INT64_MAX);
+        test |= gbti_next_integer(&columns[GBTI_COLUMN_DEFAULTS], 0, 1) ? GBTI_MISSING_LEFT : 0;
+        test |= gbti_next_integer(&columns[GBTI_COLUMN_KINDS], 0, 1) ? GBTI_CATEGORY_SPLIT : 0;
         gbti_node_stats stats;
-        stats.gain = gbti_next_float(&gains);
-        stats.cover = gbti_next_float(&covers);
-        stats.weight = gbti_next_float(&weights);
-        if (peer->number != GBTI_UNREACHED) {
-            stats.gain = gbti_peer_is_leaf(peer) ? 0 : stats.gain;
-            shape->stats[peer->number] = stats;
+        stats.gain = gbti_next_float(&columns[GBTI_COLUMN_GAINS]);
+        stats.cover = gbti_next_float(&columns[GBTI_COLUMN_COVERS]);
+        stats.weight = gbti_next_float(&columns[GBTI_COLUMN_WEIGHTS]);
+        if (splits) {
+            gbti_set_xgboost_test(node, test, condition);
+        } else if (node) {
+            node->value = vector ? 0 : condition;
+            stats.gain = 0;
+        }
+        if (node) {
+            shape->stats[shape->peers[id].number] = stats;
         }
     }
 }
@@ -18857,10 +18868,12 @@ static gbt_status gbti_read_tree(gbti_tree_reader *reader, const gbti_value *giv
     if (vector && leaf_size != source->model->task.outputs) {
         return gbti_reject_value(source, size, "should be the number of outputs");
     }
-    GBTI_TRY(gbti_read_shape(reader, settings));
+    uint32_t count = gbti_whole_setting(source, gbti_require_member(source, settings, "num_nodes"),
+                                        1, INT32_MAX);
+    gbti_find_node_columns(reader, count, vector);
+    GBTI_TRY(gbti_read_shape(reader, count));
     forest->trees[index].leaf_size = vector ? leaf_size : 1;
-    gbti_read_tests(reader, vector);
-    gbti_read_stats(reader, vector);
+    gbti_read_nodes(reader, vector);
     GBTI_TRY(gbti_read_sets(reader));
     return vector ? gbti_read_vector_leaves(reader, leaf_size) : GBT_OK;
 }
@@ -19193,13 +19206,13 @@ static gbt_status gbti_read_forest(gbti_source *source, const gbti_value *booste
     const gbti_value *holder =
         gbti_exists(gbti_find_member(given, "weight_drop")) ? given : booster;
     gbti_numbers weights = gbti_optional_numbers(source, holder, "weight_drop", count);
-    GBTI_TRY(gbti_expect_items(source, trees, count, GBTI_VALUE_OBJECT));
+    gbti_expect_items(source, trees, count, GBTI_VALUE_OBJECT);
 
-    gbti_tree_reader reader;
-    memset(&reader, 0, sizeof reader);
-    reader.source = source;
+    gbti_tree_reader *reader = GBTI_SCRATCH(source, gbti_tree_reader, 1);
+    GBTI_TRY(source->status);
+    reader->source = source;
     for (const gbti_value *item = NULL; (item = gbti_next_value(trees, item));) {
-        GBTI_TRY(gbti_read_tree(&reader, item));
+        GBTI_TRY(gbti_read_tree(reader, item));
         gbti_tree *tree = &model->forest.trees[model->forest.tree_count - 1];
         tree->output =
             (uint32_t)gbti_next_integer(&outputs, 0, model->task.outputs - tree->leaf_size);
@@ -19560,10 +19573,6 @@ static void gbti_find_tree_lines(gbti_lightgbm_tree *tree) {
     }
 }
 
-static gbt_status gbti_reject_tree(const gbti_lightgbm_tree *tree, const char *fault) {
-    return gbti_reject(tree->lines->source, tree->lines->block.start, "%s", fault);
-}
-
 static uint32_t gbti_next_child(gbti_numbers *children, uint32_t splits) {
     int64_t child = gbti_next_integer(children, -1 - (int64_t)splits, (int64_t)splits - 1);
     return (uint32_t)(child >= 0 ? child : splits - 1 - child);
@@ -19586,7 +19595,7 @@ static gbt_status gbti_read_lightgbm_shape(gbti_lightgbm_tree *tree) {
     GBTI_TRY(gbti_add_shaped_tree(source, shape, tree->lines->block.start));
     for (uint32_t id = 0; id < shape->count; id++) {
         if (shape->peers[id].number == GBTI_UNREACHED) {
-            return gbti_reject_tree(tree, "this tree has a stray node");
+            return gbti_reject(source, tree->lines->block.start, "this tree has a stray node");
         }
     }
     return GBT_OK;
@@ -19622,7 +19631,8 @@ static gbt_status gbti_read_lightgbm_set(gbti_lightgbm_tree *tree, double index,
     gbti_numbers *ends = &tree->numbers[GBTI_LINE_SET_ENDS];
     gbti_numbers *words = &tree->numbers[GBTI_LINE_SET_WORDS];
     if (index != (double)tree->sets_taken++ || ends->left == 0) {
-        return gbti_reject_tree(tree, "a split of this tree has no set of categories");
+        return gbti_reject(source, tree->lines->block.start,
+                           "a split of this tree has no set of categories");
     }
     const size_t most_words = (size_t)GBTI_CATEGORY_LIMIT / 32;
     int64_t start = tree->set_words_taken;
@@ -19881,14 +19891,14 @@ static gbt_status gbti_read_lightgbm_forest(gbti_lines *lines, gbti_bytes *text,
     if (count % model->task.outputs != 0) {
         return gbti_reject(source, rest.start, "the last round lacks some of its trees");
     }
-    gbti_lightgbm_tree tree;
-    memset(&tree, 0, sizeof tree);
-    tree.lines = lines;
-    tree.scale = averages && rounds > 0 ? scale / (double)rounds : scale;
+    gbti_lightgbm_tree *tree = GBTI_SCRATCH(source, gbti_lightgbm_tree, 1);
+    GBTI_TRY(source->status);
+    tree->lines = lines;
+    tree->scale = averages && rounds > 0 ? scale / (double)rounds : scale;
     for (size_t t = 0; t < count; t++) {
         lines->block = gbti_take_block(text);
         gbti_whole_line(lines, "Tree=", (uint32_t)t, (uint32_t)t);
-        GBTI_TRY(gbti_read_lightgbm_tree(&tree));
+        GBTI_TRY(gbti_read_lightgbm_tree(tree));
         model->forest.trees[t].output = (uint32_t)(t % model->task.outputs);
     }
     return gbti_make_even_rounds(source, model->task.outputs);
@@ -20014,43 +20024,42 @@ static gbt_status gbti_read_flat_node(gbti_source *source, const gbti_flat *flat
     return GBT_OK;
 }
 
+/* Takes a node's statistics from `next`. Where a leaf's weight is not stored, it is its value. */
+static gbt_status gbti_read_flat_statistics(gbti_source *source, const gbti_flat *flat,
+                                            const uint8_t **next, size_t place, uint32_t id) {
+    gbti_forest *forest = &source->model->forest;
+    float values[] = {0, 0, forest->nodes[place].value};
+    for (uint32_t i = 0; i < gbti_flat_statistics_of(&forest->nodes[place], id); i++) {
+        if (*next == flat->sections[GBTI_SECTION_FEATURES]) {
+            return gbti_reject(source, (const char *)*next, "the statistics end too soon");
+        }
+        values[i] = gbti_float_at(*next);
+        *next += GBTI_WORD_SIZE;
+    }
+    gbti_node_stats stats = {values[1], values[0], values[2]};
+    forest->stats[place] = stats;
+    return GBT_OK;
+}
+
 static gbt_status gbti_read_flat_forest(gbti_source *source, const gbti_flat *flat) {
     gbt_model *model = source->model;
+    const uint8_t *statistics = flat->sections[GBTI_SECTION_STATISTICS];
     for (size_t t = 0; t < flat->header[GBTI_FLAT_TREES]; t++) {
         gbti_tree tree = gbti_flat_tree(flat, t);
         GBTI_TRY(
             gbti_forest_add_tree(&model->heap, &model->forest, tree.node_count, source->error));
         model->forest.trees[t] = tree;
         for (uint32_t id = 0; id < tree.node_count; id++) {
-            GBTI_TRY(gbti_read_flat_node(source, flat, tree.first_node + id, tree.leaf_size));
+            size_t place = tree.first_node + id;
+            GBTI_TRY(gbti_read_flat_node(source, flat, place, tree.leaf_size));
+            if (flat->header[GBTI_FLAT_STATISTICS] > 0) {
+                GBTI_TRY(gbti_read_flat_statistics(source, flat, &statistics, place, id));
+            }
         }
     }
     for (size_t round = 0; round < flat->header[GBTI_FLAT_ROUNDS]; round++) {
         GBTI_TRY(
             gbti_model_end_round(model, gbti_flat_round_start(flat, round + 1), source->error));
-    }
-    return GBT_OK;
-}
-
-/* Where a leaf's weight is not stored, it is the leaf's value. */
-static gbt_status gbti_read_flat_statistics(gbti_source *source, const gbti_flat *flat) {
-    gbti_forest *forest = &source->model->forest;
-    const uint8_t *next = flat->sections[GBTI_SECTION_STATISTICS];
-    const uint8_t *end = flat->sections[GBTI_SECTION_FEATURES];
-    for (size_t t = 0; flat->header[GBTI_FLAT_STATISTICS] > 0 && t < forest->tree_count; t++) {
-        for (uint32_t id = 0; id < forest->trees[t].node_count; id++) {
-            size_t place = forest->trees[t].first_node + id;
-            float values[] = {0, 0, forest->nodes[place].value};
-            for (uint32_t i = 0; i < gbti_flat_statistics_of(&forest->nodes[place], id); i++) {
-                if (next == end) {
-                    return gbti_reject(source, (const char *)end, "the statistics end too soon");
-                }
-                values[i] = gbti_float_at(next);
-                next += GBTI_WORD_SIZE;
-            }
-            gbti_node_stats stats = {values[1], values[0], values[2]};
-            forest->stats[place] = stats;
-        }
     }
     return GBT_OK;
 }
@@ -20136,8 +20145,7 @@ static gbt_status gbti_read_flat(gbti_source *source) {
     if (gbti_flat_is(&flat, GBTI_FLAT_IS_LINEAR)) {
         return gbti_read_flat_linear(source, &flat);
     }
-    GBTI_TRY(gbti_read_flat_forest(source, &flat));
-    return gbti_read_flat_statistics(source, &flat);
+    return gbti_read_flat_forest(source, &flat);
 }
 
 /* ======== formats/flat_write.c ======== */
@@ -20310,14 +20318,14 @@ static uint64_t gbti_flat_survey_nodes(const gbti_forest *forest, uint32_t *head
     uint64_t extra_bytes = 0;
     for (size_t t = 0; t < forest->tree_count; t++) {
         const gbti_tree *tree = &forest->trees[t];
-        for (size_t i = tree->first_node; i < tree->first_node + tree->node_count; i++) {
-            lefts |= forest->nodes[i].left;
-            tests |= gbti_flat_test_of(&forest->nodes[i]);
-            statistics +=
-                gbti_flat_statistics_of(&forest->nodes[i], (uint32_t)(i - tree->first_node));
-            has_statistics |= (gbti_float_bits(forest->stats[i].cover) |
-                               gbti_float_bits(forest->stats[i].gain)) != 0;
-            extra_bytes += gbti_flat_extra_size(forest, tree, &forest->nodes[i]);
+        for (uint32_t id = 0; id < tree->node_count; id++) {
+            const gbti_node *node = &forest->nodes[tree->first_node + id];
+            const gbti_node_stats *stats = &forest->stats[tree->first_node + id];
+            lefts |= node->left;
+            tests |= gbti_flat_test_of(node);
+            statistics += gbti_flat_statistics_of(node, id);
+            has_statistics |= (gbti_float_bits(stats->cover) | gbti_float_bits(stats->gain)) != 0;
+            extra_bytes += gbti_flat_extra_size(forest, tree, node);
         }
     }
     header[GBTI_FLAT_TREES] = (uint32_t)forest->tree_count;
@@ -20963,14 +20971,11 @@ typedef struct gbti_dump {
     size_t leaf_size;
 } gbti_dump;
 
-/* For the layout and its whole numbers; a name or a float has a function of its own. */
-GBTI_PRINTF_LIKE(2, 3)
-static void gbti_dump_format(gbti_dump *dump, const char *format, ...) {
-    char text[160];
-    va_list values;
-    va_start(values, format);
-    gbti_format_list(text, sizeof text, format, &values);
-    va_end(values);
+/* `before` is the layout that leads up to a piece, here and below. */
+static void gbti_dump_whole(gbti_dump *dump, const char *before, size_t value) {
+    char text[24];
+    gbti_format(text, sizeof text, "%zu", value);
+    gbti_put_text(&dump->sink, before);
     gbti_put_text(&dump->sink, text);
 }
 
@@ -21030,7 +21035,7 @@ static size_t gbti_dump_character(gbti_dump *dump, const char *text) {
 static void gbti_dump_feature(gbti_dump *dump, size_t feature) {
     const char *name = gbt_model_feature(dump->model, feature).name;
     if (!name) {
-        gbti_dump_format(dump, "f%zu", feature);
+        gbti_dump_whole(dump, "f", feature);
     }
     while (name && *name) {
         name += gbti_dump_character(dump, name);
@@ -21048,7 +21053,7 @@ static void gbti_dump_condition(gbti_dump *dump, const gbt_node *node) {
     const char *before = "";
     const uint32_t *set = node->categories - 1; /* the count of its words comes first */
     for (uint32_t code = 0; gbti_next_in_set(set, &code); code++) {
-        gbti_dump_format(dump, "%s%u", before, (unsigned)code);
+        gbti_dump_whole(dump, before, code);
         before = json ? ", " : ",";
     }
     gbti_put_byte(&dump->sink, json ? ']' : '}');
@@ -21094,52 +21099,56 @@ typedef struct gbti_dump_place {
     size_t index, depth;
 } gbti_dump_place;
 
-/* Where a row goes if the test as written holds, if it fails, and if the value is missing. */
-typedef struct gbti_branches {
-    size_t yes, no, missing;
-} gbti_branches;
-
-static gbti_branches gbti_branches_of(const gbt_node *node) {
-    gbti_branches branches = {node->categories ? node->right : node->left,
-                              node->categories ? node->left : node->right,
-                              node->missing_left ? node->left : node->right};
-    return branches;
+/* Where a row goes if the test as written holds. */
+static size_t gbti_yes_child(const gbt_node *node) {
+    return node->categories ? node->right : node->left;
 }
 
-static void gbti_dump_text_node(gbti_dump *dump, const gbt_node *node, gbti_dump_place at,
-                                const gbti_branches *to) {
+static size_t gbti_missing_child(const gbt_node *node) {
+    return node->missing_left ? node->left : node->right;
+}
+
+static void gbti_dump_branches(gbti_dump *dump, const gbt_node *node, const char *before_yes,
+                               const char *before_no, const char *before_missing) {
+    gbti_dump_whole(dump, before_yes, gbti_yes_child(node));
+    gbti_dump_whole(dump, before_no, node->categories ? node->left : node->right);
+    gbti_dump_whole(dump, before_missing, gbti_missing_child(node));
+}
+
+static void gbti_dump_text_node(gbti_dump *dump, const gbt_node *node, gbti_dump_place at) {
     gbti_dump_repeated(dump, "\t", at.depth);
-    gbti_dump_format(dump, "%zu:%s", at.index, node->left ? "[" : "");
+    gbti_dump_whole(dump, "", at.index);
+    gbti_put_text(&dump->sink, node->left ? ":[" : ":");
     gbti_dump_label(dump, node);
     if (node->left) {
-        gbti_dump_format(dump, "] yes=%zu,no=%zu,missing=%zu", to->yes, to->no, to->missing);
+        gbti_dump_branches(dump, node, "] yes=", ",no=", ",missing=");
     }
     gbti_dump_stats(dump, node, ",gain=", ",cover=");
     gbti_put_text(&dump->sink, "\n");
 }
 
-static void gbti_dump_json_split(gbti_dump *dump, const gbt_node *node, size_t depth,
-                                 const gbti_branches *to) {
-    gbti_dump_format(dump, "\"depth\": %zu, \"split\": \"", depth);
+static void gbti_dump_json_split(gbti_dump *dump, const gbt_node *node, size_t depth) {
+    gbti_dump_whole(dump, ", \"depth\": ", depth);
+    gbti_put_text(&dump->sink, ", \"split\": \"");
     gbti_dump_feature(dump, node->feature);
     gbti_put_text(&dump->sink, "\", \"split_condition\": ");
     gbti_dump_condition(dump, node);
-    gbti_dump_format(dump, ", \"yes\": %zu, \"no\": %zu, \"missing\": %zu ", to->yes, to->no,
-                     to->missing);
+    gbti_dump_branches(dump, node, ", \"yes\": ", ", \"no\": ", ", \"missing\": ");
+    gbti_put_byte(&dump->sink, ' ');
 }
 
 /* A leaf also closes the splits that end with it: those down from `next_depth`. */
 static void gbti_dump_json_node(gbti_dump *dump, const gbt_node *node, gbti_dump_place at,
-                                const gbti_branches *to, size_t next_depth) {
+                                size_t next_depth) {
     gbti_dump_repeated(dump, "  ", at.depth + 1);
-    gbti_dump_format(dump, "{ \"nodeid\": %zu, ", at.index);
+    gbti_dump_whole(dump, "{ \"nodeid\": ", at.index);
     if (node->left) {
-        gbti_dump_json_split(dump, node, at.depth, to);
+        gbti_dump_json_split(dump, node, at.depth);
         gbti_dump_stats(dump, node, ", \"gain\": ", ", \"cover\": ");
         gbti_put_text(&dump->sink, ", \"children\": [\n");
         return;
     }
-    gbti_put_text(&dump->sink, "\"leaf\": ");
+    gbti_put_text(&dump->sink, ", \"leaf\": ");
     gbti_dump_leaf(dump, node);
     gbti_dump_stats(dump, node, "", " , \"cover\": ");
     gbti_put_text(&dump->sink, " }");
@@ -21151,21 +21160,23 @@ static void gbti_dump_json_node(gbti_dump *dump, const gbt_node *node, gbti_dump
     gbti_put_text(&dump->sink, next_depth > 0 ? ", \n" : "");
 }
 
-static void gbti_dump_dot_edge(gbti_dump *dump, size_t from, size_t child,
-                               const gbti_branches *to) {
-    gbti_dump_format(
-        dump, "    %zu -> %zu [label=\"%s%s]\n", from, child, child == to->yes ? "yes" : "no",
-        child == to->missing ? ", missing\" color=\"#0000FF\"" : "\" color=\"#FF0000\"");
+static void gbti_dump_dot_edge(gbti_dump *dump, const gbt_node *node, size_t index, size_t child) {
+    gbti_dump_whole(dump, "    ", index);
+    gbti_dump_whole(dump, " -> ", child);
+    gbti_put_text(&dump->sink, child == gbti_yes_child(node) ? " [label=\"yes" : " [label=\"no");
+    gbti_put_text(&dump->sink, child == gbti_missing_child(node)
+                                   ? ", missing\" color=\"#0000FF\"]\n"
+                                   : "\" color=\"#FF0000\"]\n");
 }
 
-static void gbti_dump_dot_node(gbti_dump *dump, const gbt_node *node, size_t index,
-                               const gbti_branches *to) {
-    gbti_dump_format(dump, "\n    %zu [ label=\"", index);
+static void gbti_dump_dot_node(gbti_dump *dump, const gbt_node *node, size_t index) {
+    gbti_dump_whole(dump, "\n    ", index);
+    gbti_put_text(&dump->sink, " [ label=\"");
     gbti_dump_label(dump, node);
     gbti_dump_stats(dump, node, "\ngain=", "\ncover=");
     gbti_put_text(&dump->sink, "\" ]\n");
     for (size_t child = node->left; node->left && child <= node->right; child++) {
-        gbti_dump_dot_edge(dump, index, child, to);
+        gbti_dump_dot_edge(dump, node, index, child);
     }
 }
 
@@ -21182,13 +21193,12 @@ static void gbti_dump_nodes(gbti_dump *dump, gbti_dump_place *waiting) {
             waiting[count++] = right;
             waiting[count++] = left;
         }
-        gbti_branches to = gbti_branches_of(&node);
         if (dump->options.format == GBT_DUMP_TEXT) {
-            gbti_dump_text_node(dump, &node, at, &to);
+            gbti_dump_text_node(dump, &node, at);
         } else if (dump->options.format == GBT_DUMP_JSON) {
-            gbti_dump_json_node(dump, &node, at, &to, count > 0 ? waiting[count - 1].depth : 0);
+            gbti_dump_json_node(dump, &node, at, count > 0 ? waiting[count - 1].depth : 0);
         } else {
-            gbti_dump_dot_node(dump, &node, at.index, &to);
+            gbti_dump_dot_node(dump, &node, at.index);
         }
     }
 }

@@ -4,52 +4,56 @@ typedef struct gbti_dump_place {
     size_t index, depth;
 } gbti_dump_place;
 
-/* Where a row goes if the test as written holds, if it fails, and if the value is missing. */
-typedef struct gbti_branches {
-    size_t yes, no, missing;
-} gbti_branches;
-
-static gbti_branches gbti_branches_of(const gbt_node *node) {
-    gbti_branches branches = {node->categories ? node->right : node->left,
-                              node->categories ? node->left : node->right,
-                              node->missing_left ? node->left : node->right};
-    return branches;
+/* Where a row goes if the test as written holds. */
+static size_t gbti_yes_child(const gbt_node *node) {
+    return node->categories ? node->right : node->left;
 }
 
-static void gbti_dump_text_node(gbti_dump *dump, const gbt_node *node, gbti_dump_place at,
-                                const gbti_branches *to) {
+static size_t gbti_missing_child(const gbt_node *node) {
+    return node->missing_left ? node->left : node->right;
+}
+
+static void gbti_dump_branches(gbti_dump *dump, const gbt_node *node, const char *before_yes,
+                               const char *before_no, const char *before_missing) {
+    gbti_dump_whole(dump, before_yes, gbti_yes_child(node));
+    gbti_dump_whole(dump, before_no, node->categories ? node->left : node->right);
+    gbti_dump_whole(dump, before_missing, gbti_missing_child(node));
+}
+
+static void gbti_dump_text_node(gbti_dump *dump, const gbt_node *node, gbti_dump_place at) {
     gbti_dump_repeated(dump, "\t", at.depth);
-    gbti_dump_format(dump, "%zu:%s", at.index, node->left ? "[" : "");
+    gbti_dump_whole(dump, "", at.index);
+    gbti_put_text(&dump->sink, node->left ? ":[" : ":");
     gbti_dump_label(dump, node);
     if (node->left) {
-        gbti_dump_format(dump, "] yes=%zu,no=%zu,missing=%zu", to->yes, to->no, to->missing);
+        gbti_dump_branches(dump, node, "] yes=", ",no=", ",missing=");
     }
     gbti_dump_stats(dump, node, ",gain=", ",cover=");
     gbti_put_text(&dump->sink, "\n");
 }
 
-static void gbti_dump_json_split(gbti_dump *dump, const gbt_node *node, size_t depth,
-                                 const gbti_branches *to) {
-    gbti_dump_format(dump, "\"depth\": %zu, \"split\": \"", depth);
+static void gbti_dump_json_split(gbti_dump *dump, const gbt_node *node, size_t depth) {
+    gbti_dump_whole(dump, ", \"depth\": ", depth);
+    gbti_put_text(&dump->sink, ", \"split\": \"");
     gbti_dump_feature(dump, node->feature);
     gbti_put_text(&dump->sink, "\", \"split_condition\": ");
     gbti_dump_condition(dump, node);
-    gbti_dump_format(dump, ", \"yes\": %zu, \"no\": %zu, \"missing\": %zu ", to->yes, to->no,
-                     to->missing);
+    gbti_dump_branches(dump, node, ", \"yes\": ", ", \"no\": ", ", \"missing\": ");
+    gbti_put_byte(&dump->sink, ' ');
 }
 
 /* A leaf also closes the splits that end with it: those down from `next_depth`. */
 static void gbti_dump_json_node(gbti_dump *dump, const gbt_node *node, gbti_dump_place at,
-                                const gbti_branches *to, size_t next_depth) {
+                                size_t next_depth) {
     gbti_dump_repeated(dump, "  ", at.depth + 1);
-    gbti_dump_format(dump, "{ \"nodeid\": %zu, ", at.index);
+    gbti_dump_whole(dump, "{ \"nodeid\": ", at.index);
     if (node->left) {
-        gbti_dump_json_split(dump, node, at.depth, to);
+        gbti_dump_json_split(dump, node, at.depth);
         gbti_dump_stats(dump, node, ", \"gain\": ", ", \"cover\": ");
         gbti_put_text(&dump->sink, ", \"children\": [\n");
         return;
     }
-    gbti_put_text(&dump->sink, "\"leaf\": ");
+    gbti_put_text(&dump->sink, ", \"leaf\": ");
     gbti_dump_leaf(dump, node);
     gbti_dump_stats(dump, node, "", " , \"cover\": ");
     gbti_put_text(&dump->sink, " }");
@@ -61,21 +65,23 @@ static void gbti_dump_json_node(gbti_dump *dump, const gbt_node *node, gbti_dump
     gbti_put_text(&dump->sink, next_depth > 0 ? ", \n" : "");
 }
 
-static void gbti_dump_dot_edge(gbti_dump *dump, size_t from, size_t child,
-                               const gbti_branches *to) {
-    gbti_dump_format(
-        dump, "    %zu -> %zu [label=\"%s%s]\n", from, child, child == to->yes ? "yes" : "no",
-        child == to->missing ? ", missing\" color=\"#0000FF\"" : "\" color=\"#FF0000\"");
+static void gbti_dump_dot_edge(gbti_dump *dump, const gbt_node *node, size_t index, size_t child) {
+    gbti_dump_whole(dump, "    ", index);
+    gbti_dump_whole(dump, " -> ", child);
+    gbti_put_text(&dump->sink, child == gbti_yes_child(node) ? " [label=\"yes" : " [label=\"no");
+    gbti_put_text(&dump->sink, child == gbti_missing_child(node)
+                                   ? ", missing\" color=\"#0000FF\"]\n"
+                                   : "\" color=\"#FF0000\"]\n");
 }
 
-static void gbti_dump_dot_node(gbti_dump *dump, const gbt_node *node, size_t index,
-                               const gbti_branches *to) {
-    gbti_dump_format(dump, "\n    %zu [ label=\"", index);
+static void gbti_dump_dot_node(gbti_dump *dump, const gbt_node *node, size_t index) {
+    gbti_dump_whole(dump, "\n    ", index);
+    gbti_put_text(&dump->sink, " [ label=\"");
     gbti_dump_label(dump, node);
     gbti_dump_stats(dump, node, "\ngain=", "\ncover=");
     gbti_put_text(&dump->sink, "\" ]\n");
     for (size_t child = node->left; node->left && child <= node->right; child++) {
-        gbti_dump_dot_edge(dump, index, child, to);
+        gbti_dump_dot_edge(dump, node, index, child);
     }
 }
 
@@ -92,13 +98,12 @@ static void gbti_dump_nodes(gbti_dump *dump, gbti_dump_place *waiting) {
             waiting[count++] = right;
             waiting[count++] = left;
         }
-        gbti_branches to = gbti_branches_of(&node);
         if (dump->options.format == GBT_DUMP_TEXT) {
-            gbti_dump_text_node(dump, &node, at, &to);
+            gbti_dump_text_node(dump, &node, at);
         } else if (dump->options.format == GBT_DUMP_JSON) {
-            gbti_dump_json_node(dump, &node, at, &to, count > 0 ? waiting[count - 1].depth : 0);
+            gbti_dump_json_node(dump, &node, at, count > 0 ? waiting[count - 1].depth : 0);
         } else {
-            gbti_dump_dot_node(dump, &node, at.index, &to);
+            gbti_dump_dot_node(dump, &node, at.index);
         }
     }
 }

@@ -8,14 +8,11 @@ typedef struct gbti_dump {
     size_t leaf_size;
 } gbti_dump;
 
-/* For the layout and its whole numbers; a name or a float has a function of its own. */
-GBTI_PRINTF_LIKE(2, 3)
-static void gbti_dump_format(gbti_dump *dump, const char *format, ...) {
-    char text[160];
-    va_list values;
-    va_start(values, format);
-    gbti_format_list(text, sizeof text, format, &values);
-    va_end(values);
+/* `before` is the layout that leads up to a piece, here and below. */
+static void gbti_dump_whole(gbti_dump *dump, const char *before, size_t value) {
+    char text[24];
+    gbti_format(text, sizeof text, "%zu", value);
+    gbti_put_text(&dump->sink, before);
     gbti_put_text(&dump->sink, text);
 }
 
@@ -75,7 +72,7 @@ static size_t gbti_dump_character(gbti_dump *dump, const char *text) {
 static void gbti_dump_feature(gbti_dump *dump, size_t feature) {
     const char *name = gbt_model_feature(dump->model, feature).name;
     if (!name) {
-        gbti_dump_format(dump, "f%zu", feature);
+        gbti_dump_whole(dump, "f", feature);
     }
     while (name && *name) {
         name += gbti_dump_character(dump, name);
@@ -93,7 +90,7 @@ static void gbti_dump_condition(gbti_dump *dump, const gbt_node *node) {
     const char *before = "";
     const uint32_t *set = node->categories - 1; /* the count of its words comes first */
     for (uint32_t code = 0; gbti_next_in_set(set, &code); code++) {
-        gbti_dump_format(dump, "%s%u", before, (unsigned)code);
+        gbti_dump_whole(dump, before, code);
         before = json ? ", " : ",";
     }
     gbti_put_byte(&dump->sink, json ? ']' : '}');

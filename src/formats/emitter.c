@@ -1,7 +1,7 @@
 /* Writing a tree of values as JSON or as UBJSON, in the forms that XGBoost reads.
  *
  * A member of an object is a key and then a value. An array is told its count when it begins. An
- * emitter keeps the first failure to get memory, so a writer need not look after each step. */
+ * emitter keeps the first failure to get memory, so a writer need not check each step. */
 
 typedef struct gbti_emitter {
     gbti_sink sink; /* first, so that its drain can find the rest */
@@ -182,8 +182,6 @@ static void gbti_emit_float_setting(gbti_emitter *out, const char *key, float va
     gbti_emit_setting(out, key, text);
 }
 
-/* A text such as "[1E0,2.5E0]". */
-GBTI_COLD
 static void gbti_enlarge_draft(gbti_sink *sink) {
     size_t capacity = sink->capacity + sink->capacity / 2 + 64;
     if (GBTI_EMITTER_RESERVE((gbti_emitter *)sink, sink->buffer, capacity)) {

@@ -91,43 +91,42 @@ static gbt_status gbti_read_flat_node(gbti_source *source, const gbti_flat *flat
     return GBT_OK;
 }
 
+/* Takes a node's statistics from `next`. Where a leaf's weight is not stored, it is its value. */
+static gbt_status gbti_read_flat_statistics(gbti_source *source, const gbti_flat *flat,
+                                            const uint8_t **next, size_t place, uint32_t id) {
+    gbti_forest *forest = &source->model->forest;
+    float values[] = {0, 0, forest->nodes[place].value};
+    for (uint32_t i = 0; i < gbti_flat_statistics_of(&forest->nodes[place], id); i++) {
+        if (*next == flat->sections[GBTI_SECTION_FEATURES]) {
+            return gbti_reject(source, (const char *)*next, "the statistics end too soon");
+        }
+        values[i] = gbti_float_at(*next);
+        *next += GBTI_WORD_SIZE;
+    }
+    gbti_node_stats stats = {values[1], values[0], values[2]};
+    forest->stats[place] = stats;
+    return GBT_OK;
+}
+
 static gbt_status gbti_read_flat_forest(gbti_source *source, const gbti_flat *flat) {
     gbt_model *model = source->model;
+    const uint8_t *statistics = flat->sections[GBTI_SECTION_STATISTICS];
     for (size_t t = 0; t < flat->header[GBTI_FLAT_TREES]; t++) {
         gbti_tree tree = gbti_flat_tree(flat, t);
         GBTI_TRY(
             gbti_forest_add_tree(&model->heap, &model->forest, tree.node_count, source->error));
         model->forest.trees[t] = tree;
         for (uint32_t id = 0; id < tree.node_count; id++) {
-            GBTI_TRY(gbti_read_flat_node(source, flat, tree.first_node + id, tree.leaf_size));
+            size_t place = tree.first_node + id;
+            GBTI_TRY(gbti_read_flat_node(source, flat, place, tree.leaf_size));
+            if (flat->header[GBTI_FLAT_STATISTICS] > 0) {
+                GBTI_TRY(gbti_read_flat_statistics(source, flat, &statistics, place, id));
+            }
         }
     }
     for (size_t round = 0; round < flat->header[GBTI_FLAT_ROUNDS]; round++) {
         GBTI_TRY(
             gbti_model_end_round(model, gbti_flat_round_start(flat, round + 1), source->error));
-    }
-    return GBT_OK;
-}
-
-/* Where a leaf's weight is not stored, it is the leaf's value. */
-static gbt_status gbti_read_flat_statistics(gbti_source *source, const gbti_flat *flat) {
-    gbti_forest *forest = &source->model->forest;
-    const uint8_t *next = flat->sections[GBTI_SECTION_STATISTICS];
-    const uint8_t *end = flat->sections[GBTI_SECTION_FEATURES];
-    for (size_t t = 0; flat->header[GBTI_FLAT_STATISTICS] > 0 && t < forest->tree_count; t++) {
-        for (uint32_t id = 0; id < forest->trees[t].node_count; id++) {
-            size_t place = forest->trees[t].first_node + id;
-            float values[] = {0, 0, forest->nodes[place].value};
-            for (uint32_t i = 0; i < gbti_flat_statistics_of(&forest->nodes[place], id); i++) {
-                if (next == end) {
-                    return gbti_reject(source, (const char *)end, "the statistics end too soon");
-                }
-                values[i] = gbti_float_at(next);
-                next += GBTI_WORD_SIZE;
-            }
-            gbti_node_stats stats = {values[1], values[0], values[2]};
-            forest->stats[place] = stats;
-        }
     }
     return GBT_OK;
 }
@@ -213,6 +212,5 @@ static gbt_status gbti_read_flat(gbti_source *source) {
     if (gbti_flat_is(&flat, GBTI_FLAT_IS_LINEAR)) {
         return gbti_read_flat_linear(source, &flat);
     }
-    GBTI_TRY(gbti_read_flat_forest(source, &flat));
-    return gbti_read_flat_statistics(source, &flat);
+    return gbti_read_flat_forest(source, &flat);
 }

@@ -166,14 +166,14 @@ static uint64_t gbti_flat_survey_nodes(const gbti_forest *forest, uint32_t *head
     uint64_t extra_bytes = 0;
     for (size_t t = 0; t < forest->tree_count; t++) {
         const gbti_tree *tree = &forest->trees[t];
-        for (size_t i = tree->first_node; i < tree->first_node + tree->node_count; i++) {
-            lefts |= forest->nodes[i].left;
-            tests |= gbti_flat_test_of(&forest->nodes[i]);
-            statistics +=
-                gbti_flat_statistics_of(&forest->nodes[i], (uint32_t)(i - tree->first_node));
-            has_statistics |= (gbti_float_bits(forest->stats[i].cover) |
-                               gbti_float_bits(forest->stats[i].gain)) != 0;
-            extra_bytes += gbti_flat_extra_size(forest, tree, &forest->nodes[i]);
+        for (uint32_t id = 0; id < tree->node_count; id++) {
+            const gbti_node *node = &forest->nodes[tree->first_node + id];
+            const gbti_node_stats *stats = &forest->stats[tree->first_node + id];
+            lefts |= node->left;
+            tests |= gbti_flat_test_of(node);
+            statistics += gbti_flat_statistics_of(node, id);
+            has_statistics |= (gbti_float_bits(stats->cover) | gbti_float_bits(stats->gain)) != 0;
+            extra_bytes += gbti_flat_extra_size(forest, tree, node);
         }
     }
     header[GBTI_FLAT_TREES] = (uint32_t)forest->tree_count;

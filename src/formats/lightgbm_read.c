@@ -75,14 +75,14 @@ static gbt_status gbti_read_lightgbm_forest(gbti_lines *lines, gbti_bytes *text,
     if (count % model->task.outputs != 0) {
         return gbti_reject(source, rest.start, "the last round lacks some of its trees");
     }
-    gbti_lightgbm_tree tree;
-    memset(&tree, 0, sizeof tree);
-    tree.lines = lines;
-    tree.scale = averages && rounds > 0 ? scale / (double)rounds : scale;
+    gbti_lightgbm_tree *tree = GBTI_SCRATCH(source, gbti_lightgbm_tree, 1);
+    GBTI_TRY(source->status);
+    tree->lines = lines;
+    tree->scale = averages && rounds > 0 ? scale / (double)rounds : scale;
     for (size_t t = 0; t < count; t++) {
         lines->block = gbti_take_block(text);
         gbti_whole_line(lines, "Tree=", (uint32_t)t, (uint32_t)t);
-        GBTI_TRY(gbti_read_lightgbm_tree(&tree));
+        GBTI_TRY(gbti_read_lightgbm_tree(tree));
         model->forest.trees[t].output = (uint32_t)(t % model->task.outputs);
     }
     return gbti_make_even_rounds(source, model->task.outputs);

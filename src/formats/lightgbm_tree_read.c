@@ -53,10 +53,6 @@ static void gbti_find_tree_lines(gbti_lightgbm_tree *tree) {
     }
 }
 
-static gbt_status gbti_reject_tree(const gbti_lightgbm_tree *tree, const char *fault) {
-    return gbti_reject(tree->lines->source, tree->lines->block.start, "%s", fault);
-}
-
 static uint32_t gbti_next_child(gbti_numbers *children, uint32_t splits) {
     int64_t child = gbti_next_integer(children, -1 - (int64_t)splits, (int64_t)splits - 1);
     return (uint32_t)(child >= 0 ? child : splits - 1 - child);
@@ -79,7 +75,7 @@ static gbt_status gbti_read_lightgbm_shape(gbti_lightgbm_tree *tree) {
     GBTI_TRY(gbti_add_shaped_tree(source, shape, tree->lines->block.start));
     for (uint32_t id = 0; id < shape->count; id++) {
         if (shape->peers[id].number == GBTI_UNREACHED) {
-            return gbti_reject_tree(tree, "this tree has a stray node");
+            return gbti_reject(source, tree->lines->block.start, "this tree has a stray node");
         }
     }
     return GBT_OK;
@@ -115,7 +111,8 @@ static gbt_status gbti_read_lightgbm_set(gbti_lightgbm_tree *tree, double index,
     gbti_numbers *ends = &tree->numbers[GBTI_LINE_SET_ENDS];
     gbti_numbers *words = &tree->numbers[GBTI_LINE_SET_WORDS];
     if (index != (double)tree->sets_taken++ || ends->left == 0) {
-        return gbti_reject_tree(tree, "a split of this tree has no set of categories");
+        return gbti_reject(source, tree->lines->block.start,
+                           "a split of this tree has no set of categories");
     }
     const size_t most_words = (size_t)GBTI_CATEGORY_LIMIT / 32;
     int64_t start = tree->set_words_taken;

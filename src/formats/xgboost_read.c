@@ -100,13 +100,13 @@ static gbt_status gbti_read_forest(gbti_source *source, const gbti_value *booste
     const gbti_value *holder =
         gbti_exists(gbti_find_member(given, "weight_drop")) ? given : booster;
     gbti_numbers weights = gbti_optional_numbers(source, holder, "weight_drop", count);
-    GBTI_TRY(gbti_expect_items(source, trees, count, GBTI_VALUE_OBJECT));
+    gbti_expect_items(source, trees, count, GBTI_VALUE_OBJECT);
 
-    gbti_tree_reader reader;
-    memset(&reader, 0, sizeof reader);
-    reader.source = source;
+    gbti_tree_reader *reader = GBTI_SCRATCH(source, gbti_tree_reader, 1);
+    GBTI_TRY(source->status);
+    reader->source = source;
     for (const gbti_value *item = NULL; (item = gbti_next_value(trees, item));) {
-        GBTI_TRY(gbti_read_tree(&reader, item));
+        GBTI_TRY(gbti_read_tree(reader, item));
         gbti_tree *tree = &model->forest.trees[model->forest.tree_count - 1];
         tree->output =
             (uint32_t)gbti_next_integer(&outputs, 0, model->task.outputs - tree->leaf_size);

@@ -1,33 +1,55 @@
 /* Reading one of XGBoost's trees. It has an array for each field of its nodes. */
 
+/* The arrays with a number for each node, in the order of their keys below. */
+enum {
+    GBTI_COLUMN_LEFTS,
+    GBTI_COLUMN_RIGHTS,
+    GBTI_COLUMN_CONDITIONS,
+    GBTI_COLUMN_FEATURES,
+    GBTI_COLUMN_DEFAULTS,
+    /* These may be absent. */
+    GBTI_COLUMN_KINDS,
+    GBTI_COLUMN_GAINS,
+    GBTI_COLUMN_COVERS,
+    GBTI_COLUMN_WEIGHTS,
+    GBTI_NODE_COLUMNS
+};
+
+static const char *const gbti_node_column_keys[] = {
+    "left_children", "right_children", "split_conditions", "split_indices", "default_left",
+    "split_type",    "loss_changes",   "sum_hessian",      "base_weights"};
+
 typedef struct gbti_tree_reader {
     gbti_source *source;
     const gbti_value *given;
     gbti_tree_shape shape;
     float *leaf_rows; /* the values of vector leaves, as the file has them */
+    gbti_numbers columns[GBTI_NODE_COLUMNS];
 } gbti_tree_reader;
 
-static gbti_numbers gbti_node_column(gbti_tree_reader *reader, const char *key) {
-    return gbti_required_numbers(reader->source, reader->given, key, reader->shape.count);
-}
-
-static gbti_numbers gbti_optional_column(gbti_tree_reader *reader, const char *key) {
-    return gbti_optional_numbers(reader->source, reader->given, key, reader->shape.count);
-}
-
-static gbt_status gbti_read_shape(gbti_tree_reader *reader, const gbti_value *settings) {
-    gbti_source *source = reader->source;
-    gbti_tree_shape *shape = &reader->shape;
-    shape->count = gbti_whole_setting(source, gbti_require_member(source, settings, "num_nodes"), 1,
-                                      INT32_MAX);
-    gbti_numbers lefts = gbti_node_column(reader, "left_children");
-    gbti_numbers rights = gbti_node_column(reader, "right_children");
-    GBTI_TRY(gbti_shape_reset(source, shape, shape->count));
-    for (uint32_t id = 0; id < shape->count; id++) {
-        shape->peers[id].children[0] = (uint32_t)gbti_next_integer(&lefts, -1, INT32_MAX);
-        shape->peers[id].children[1] = (uint32_t)gbti_next_integer(&rights, -1, INT32_MAX);
+/* The weights of a vector tree are no such column, and read as zeroes. */
+static void gbti_find_node_columns(gbti_tree_reader *reader, uint32_t count, bool vector) {
+    for (size_t i = 0; i < GBTI_NODE_COLUMNS; i++) {
+        const gbti_value *tree =
+            vector && i == GBTI_COLUMN_WEIGHTS ? gbti_no_value() : reader->given;
+        if (i < GBTI_COLUMN_KINDS) {
+            gbti_require_member(reader->source, tree, gbti_node_column_keys[i]);
+        }
+        reader->columns[i] =
+            gbti_optional_numbers(reader->source, tree, gbti_node_column_keys[i], count);
     }
-    return gbti_add_shaped_tree(source, shape, reader->given->place);
+}
+
+static gbt_status gbti_read_shape(gbti_tree_reader *reader, uint32_t count) {
+    gbti_tree_shape *shape = &reader->shape;
+    GBTI_TRY(gbti_shape_reset(reader->source, shape, count));
+    for (uint32_t id = 0; id < count; id++) {
+        for (int side = 0; side < 2; side++) {
+            shape->peers[id].children[side] = (uint32_t)gbti_next_integer(
+                &reader->columns[GBTI_COLUMN_LEFTS + side], -1, INT32_MAX);
+        }
+    }
+    return gbti_add_shaped_tree(reader->source, shape, reader->given->place);
 }
 
 /* The forest's node for the peer's `id`, or null if nothing reaches that. */
@@ -36,49 +58,40 @@ static gbti_node *gbti_shaped_node(const gbti_tree_shape *shape, uint32_t id) {
     return number == GBTI_UNREACHED ? NULL : &shape->nodes[number];
 }
 
+static void gbti_set_xgboost_test(gbti_node *node, uint32_t test, float condition) {
+    node->test = test;
+    if (!(test & GBTI_CATEGORY_SPLIT)) {
+        /* XGBoost asks whether a value is below the threshold, and none is below NaN. */
+        node->value = gbti_is_missing(condition) ? -gbti_infinity() : condition;
+    }
+}
+
 /* A deleted node may hold anything, and a pruned one keeps the test and the gain that it had. */
-static void gbti_read_tests(gbti_tree_reader *reader, bool vector) {
+static void gbti_read_nodes(gbti_tree_reader *reader, bool vector) {
     const gbti_tree_shape *shape = &reader->shape;
-    gbti_numbers conditions = gbti_node_column(reader, "split_conditions");
-    gbti_numbers features = gbti_node_column(reader, "split_indices");
-    gbti_numbers defaults = gbti_node_column(reader, "default_left");
-    gbti_numbers kinds = gbti_optional_column(reader, "split_type");
+    gbti_numbers *columns = reader->columns;
     int64_t last_feature = (int64_t)reader->source->model->schema.feature_count - 1;
     for (uint32_t id = 0; id < shape->count; id++) {
         gbti_node *node = gbti_shaped_node(shape, id);
         bool splits = node && node->left;
-        float condition = gbti_next_float(&conditions);
-        uint32_t test = (uint32_t)(splits ? gbti_next_integer(&features, 0, last_feature)
-                                          : gbti_next_integer(&features, INT64_MIN, INT64_MAX));
-        test |= gbti_next_integer(&defaults, 0, 1) ? GBTI_MISSING_LEFT : 0;
-        bool by_set = gbti_next_integer(&kinds, 0, 1) != 0;
-        if (splits && by_set) {
-            node->test = test | GBTI_CATEGORY_SPLIT;
-        } else if (splits) {
-            node->test = test;
-            /* XGBoost asks whether a value is below the threshold, and none is below NaN. */
-            node->value = gbti_is_missing(condition) ? -gbti_infinity() : condition;
-        } else if (node && !vector) {
-            node->value = condition;
-        }
-    }
-}
-
-static void gbti_read_stats(gbti_tree_reader *reader, bool vector) {
-    const gbti_tree_shape *shape = &reader->shape;
-    gbti_numbers gains = gbti_optional_column(reader, "loss_changes");
-    gbti_numbers covers = gbti_optional_column(reader, "sum_hessian");
-    gbti_numbers weights = vector ? gbti_numbers_in(reader->source, gbti_no_value())
-                                  : gbti_optional_column(reader, "base_weights");
-    for (uint32_t id = 0; id < shape->count; id++) {
-        const gbti_peer_node *peer = &shape->peers[id];
+        float condition = gbti_next_float(&columns[GBTI_COLUMN_CONDITIONS]);
+        uint32_t test =
+            (uint32_t)gbti_next_integer(&columns[GBTI_COLUMN_FEATURES], splits ? 0 : INT64_MIN,
+                                        splits ? last_feature : INT64_MAX);
+        test |= gbti_next_integer(&columns[GBTI_COLUMN_DEFAULTS], 0, 1) ? GBTI_MISSING_LEFT : 0;
+        test |= gbti_next_integer(&columns[GBTI_COLUMN_KINDS], 0, 1) ? GBTI_CATEGORY_SPLIT : 0;
         gbti_node_stats stats;
-        stats.gain = gbti_next_float(&gains);
-        stats.cover = gbti_next_float(&covers);
-        stats.weight = gbti_next_float(&weights);
-        if (peer->number != GBTI_UNREACHED) {
-            stats.gain = gbti_peer_is_leaf(peer) ? 0 : stats.gain;
-            shape->stats[peer->number] = stats;
+        stats.gain = gbti_next_float(&columns[GBTI_COLUMN_GAINS]);
+        stats.cover = gbti_next_float(&columns[GBTI_COLUMN_COVERS]);
+        stats.weight = gbti_next_float(&columns[GBTI_COLUMN_WEIGHTS]);
+        if (splits) {
+            gbti_set_xgboost_test(node, test, condition);
+        } else if (node) {
+            node->value = vector ? 0 : condition;
+            stats.gain = 0;
+        }
+        if (node) {
+            shape->stats[shape->peers[id].number] = stats;
         }
     }
 }
@@ -181,10 +194,12 @@ static gbt_status gbti_read_tree(gbti_tree_reader *reader, const gbti_value *giv
     if (vector && leaf_size != source->model->task.outputs) {
         return gbti_reject_value(source, size, "should be the number of outputs");
     }
-    GBTI_TRY(gbti_read_shape(reader, settings));
+    uint32_t count = gbti_whole_setting(source, gbti_require_member(source, settings, "num_nodes"),
+                                        1, INT32_MAX);
+    gbti_find_node_columns(reader, count, vector);
+    GBTI_TRY(gbti_read_shape(reader, count));
     forest->trees[index].leaf_size = vector ? leaf_size : 1;
-    gbti_read_tests(reader, vector);
-    gbti_read_stats(reader, vector);
+    gbti_read_nodes(reader, vector);
     GBTI_TRY(gbti_read_sets(reader));
     return vector ? gbti_read_vector_leaves(reader, leaf_size) : GBT_OK;
 }
