@@ -10844,11 +10844,11 @@ typedef enum gbti_part {
 
 struct gbt_table {
     gbti_heap heap;
-    gbt_allocator allocator; /* as given; the heap's limit leaves room for the reader */
-    gbti_schema schema;
     float *parts[GBTI_PARTS]; /* row-major, or null */
-    gbti_batches blocks;      /* the features of a dense or Arrow table, in place of their part */
+    gbti_schema schema;
+    gbti_batches blocks; /* the features of a dense or Arrow table, in place of their part */
     gbt_table_contents contents;
+    gbt_allocator allocator; /* as given; the heap's limit leaves room for the reader */
 };
 
 typedef struct gbti_table_column {
@@ -10864,29 +10864,35 @@ typedef struct gbti_table_column {
 typedef struct gbti_loader {
     gbti_heap heap; /* for all that the table will not keep */
     gbt_error *error;
-    size_t line;                /* of the cell that the calling thread is reading, in `unit`s */
+    const char *unit; /* what messages count: "line", from 1, or in binary formats "row", from 0 */
+    size_t line;      /* of the cell that the calling thread is reading */
     const gbti_schema *known;   /* of `model` or `like`; null if the file decides */
     gbti_table_column *columns; /* the file's */
     size_t column_count;
-    size_t rows;    /* that have been piled up, and no table holds yet */
+    size_t rows;             /* on the piles and in the blocks */
+    bool in_batches;         /* the piles are emptied after each window */
+    bool ended;              /* the last window has been read */
+    char decimal_mark;       /* 0 if the file does not show it */
+    bool points_are_decimal; /* at least in a number without a comma */
+
     gbti_heap kept; /* within `heap`, for the piles; the next table takes it over */
     gbt_table_options options;
     gbti_pool pool;
     gbti_input input;
     gbti_words missing;
-    char decimal_mark;       /* 0 if the file does not show it */
-    bool points_are_decimal; /* at least in a number without a comma */
-    const char *unit; /* what messages count: "line", from 1, or in binary formats "row", from 0 */
-    char *spare;      /* for a decoded text */
+    char *spare; /* for a decoded text */
 
     size_t widths[GBTI_PARTS];
-    gbti_pile piles[GBTI_PARTS]; /* those rows */
+    gbti_pile piles[GBTI_PARTS]; /* the rows that no table holds yet */
     gbti_batches blocks;         /* the features of those rows that have left their pile */
-    bool in_batches;             /* the piles are emptied after each window */
-    bool ended;                  /* the last window has been read */
     gbt_table_contents notes;
     char column_name[48]; /* the last that gbti_name_column gave */
 } gbti_loader;
+
+/* The known schema, if it names its features; or null. */
+static const gbti_schema *gbti_known_names(const gbti_loader *loader) {
+    return loader->known && gbti_schema_is_named(loader->known) ? loader->known : NULL;
+}
 
 static inline gbti_cell_kind gbti_read_figure(const gbti_loader *loader, gbti_bytes text,
                                               float *value) {
@@ -11065,8 +11071,9 @@ GBTI_COLD_BEGIN
 /* Finds columns by their exact names, and failing that by their loose ones. */
 typedef struct gbti_column_finder {
     gbti_loader *loader;
+    char *spare;
+    gbti_bytes loose_name;   /* the last that was made, in `spare` */
     gbti_words exact, loose; /* one word for each column */
-    char *spare;             /* for a loose name */
 } gbti_column_finder;
 
 /* In UTF-8, Latin-1's accented capitals follow this byte, 0x20 below their small letters. */
@@ -11075,8 +11082,7 @@ static inline bool gbti_is_accented_capital(const char *name, size_t i) {
 }
 
 /* A name without what people vary: letter case, and spaces for underscores. */
-static gbt_status gbti_loosen_name(gbti_column_finder *finder, const char *name,
-                                   gbti_bytes *loose) {
+static gbt_status gbti_loosen_name(gbti_column_finder *finder, const char *name) {
     size_t length = strlen(name);
     GBTI_TRY(GBTI_RESERVE(&finder->loader->heap, finder->spare, length + 1, finder->loader->error));
     for (size_t i = 0; i < length; i++) {
@@ -11085,25 +11091,23 @@ static gbt_status gbti_loosen_name(gbti_column_finder *finder, const char *name,
             finder->spare[i] |= 0x20;
         }
     }
-    *loose = gbti_trim(gbti_bytes_between(finder->spare, finder->spare + length));
+    finder->loose_name = gbti_trim(gbti_bytes_between(finder->spare, finder->spare + length));
     return GBT_OK;
 }
 
 /* A repeated name keeps 1 as its line, so that asking for it can be refused. */
-static gbt_status gbti_index_name(gbti_heap *heap, gbti_words *names, gbti_bytes name,
-                                  gbt_error *error) {
-    return gbti_add_word(heap, names, name, gbti_find_word(names, name) != GBTI_NO_WORD, error);
+static gbt_status gbti_index_name(gbti_loader *loader, gbti_words *names, gbti_bytes name) {
+    bool repeated = gbti_find_word(names, name) != GBTI_NO_WORD;
+    return gbti_add_word(&loader->heap, names, name, repeated, loader->error);
 }
 
 static gbt_status gbti_index_columns(gbti_column_finder *finder) {
     gbti_loader *loader = finder->loader;
     for (size_t i = 0; i < loader->column_count && loader->columns[i].name; i++) {
         const char *name = loader->columns[i].name;
-        gbti_bytes loose;
-        GBTI_TRY(gbti_loosen_name(finder, name, &loose));
-        GBTI_TRY(
-            gbti_index_name(&loader->heap, &finder->exact, gbti_bytes_of(name), loader->error));
-        GBTI_TRY(gbti_index_name(&loader->heap, &finder->loose, loose, loader->error));
+        GBTI_TRY(gbti_loosen_name(finder, name));
+        GBTI_TRY(gbti_index_name(loader, &finder->exact, gbti_bytes_of(name)));
+        GBTI_TRY(gbti_index_name(loader, &finder->loose, finder->loose_name));
     }
     return GBT_OK;
 }
@@ -11133,10 +11137,9 @@ static gbt_status gbti_find_column(gbti_column_finder *finder, const char *name,
     const gbti_words *names = &finder->exact;
     uint32_t found = gbti_find_word(names, gbti_bytes_of(name));
     if (found == GBTI_NO_WORD) {
-        gbti_bytes loose;
-        GBTI_TRY(gbti_loosen_name(finder, name, &loose));
+        GBTI_TRY(gbti_loosen_name(finder, name));
         names = &finder->loose;
-        found = gbti_find_word(names, loose);
+        found = gbti_find_word(names, finder->loose_name);
     }
     *column = found == GBTI_NO_WORD ? GBTI_NO_COLUMN : found;
     if (found != GBTI_NO_WORD && names->list[found].line) {
@@ -11238,7 +11241,7 @@ static bool gbti_role_is_required(const gbti_loader *loader, gbt_role role) {
 }
 
 static bool gbti_schema_has_feature(const gbti_schema *schema, const char *name) {
-    for (size_t i = 0; schema && gbti_schema_is_named(schema) && i < schema->feature_count; i++) {
+    for (size_t i = 0; schema && i < schema->feature_count; i++) {
         if (gbti_is_word(gbti_bytes_of(schema->features[i].name), name)) {
             return true;
         }
@@ -11259,7 +11262,8 @@ static gbt_status gbti_apply_roles(gbti_column_finder *finder) {
         }
         label_told = label_told || role.role == GBT_ROLE_LABEL;
     }
-    if (label_told || (options->features_only && gbti_schema_has_feature(loader->known, "label"))) {
+    if (label_told ||
+        (options->features_only && gbti_schema_has_feature(gbti_known_names(loader), "label"))) {
         return GBT_OK;
     }
     gbt_column_role usual = {"label", GBT_ROLE_LABEL};
@@ -11324,19 +11328,17 @@ static gbt_status gbti_fix_reading(gbti_loader *loader, gbti_table_column *colum
         return GBT_OK;
     }
     column->forced = column->forced && column->reading == GBTI_READ_EITHER;
-    column->reading = GBTI_READ_EITHER;
+    const char *const *texts = NULL;
+    size_t count = 0;
     if (known && sole_label) {
-        GBTI_TRY(gbti_add_words(&loader->heap, &column->words, known->classes, known->class_count,
-                                loader->error));
-    } else if (known && column->part == GBTI_PART_FEATURES) {
-        gbt_feature feature = gbti_schema_feature(known, column->place);
-        GBTI_TRY(gbti_add_words(&loader->heap, &column->words, feature.categories,
-                                feature.category_count, loader->error));
+        texts = known->classes;
+        count = known->class_count;
+    } else if (known && known->features && column->part == GBTI_PART_FEATURES) {
+        texts = known->features[column->place].categories;
+        count = known->features[column->place].category_count;
     }
-    if (column->words.count > 0) {
-        column->reading = GBTI_READ_KNOWN_WORDS;
-    }
-    return GBT_OK;
+    column->reading = count > 0 ? GBTI_READ_KNOWN_WORDS : GBTI_READ_EITHER;
+    return gbti_add_words(&loader->heap, &column->words, texts, count, loader->error);
 }
 
 static gbt_status gbti_check_part_widths(const gbti_loader *loader) {
@@ -11377,7 +11379,7 @@ static gbt_status gbti_assign_columns(gbti_loader *loader) {
     GBTI_TRY(gbti_index_columns(&finder));
     GBTI_TRY(gbti_apply_roles(&finder));
     GBTI_TRY(gbti_check_part_widths(loader));
-    if (loader->known && gbti_schema_is_named(loader->known) && loader->columns[0].name) {
+    if (gbti_known_names(loader) && loader->columns[0].name) {
         GBTI_TRY(gbti_match_features_by_name(&finder));
     } else {
         GBTI_TRY(gbti_number_features(&finder));
@@ -12278,7 +12280,7 @@ static void gbti_count_kinds_in_rows(gbti_csv_head *head, size_t first, size_t e
 GBTI_COLD
 static gbt_status gbti_expect_names(gbti_csv_head *head) {
     gbti_loader *loader = head->loader;
-    const gbti_schema *known = loader->known;
+    const gbti_schema *known = gbti_known_names(loader);
     gbti_heap *heap = &loader->heap;
     for (size_t i = 0; i < loader->options.role_count; i++) {
         const char *name = loader->options.roles[i].column;
@@ -12286,7 +12288,7 @@ static gbt_status gbti_expect_names(gbti_csv_head *head) {
             GBTI_TRY(gbti_add_words(heap, &head->expected, &name, 1, loader->error));
         }
     }
-    for (size_t i = 0; known && gbti_schema_is_named(known) && i < known->feature_count; i++) {
+    for (size_t i = 0; known && i < known->feature_count; i++) {
         GBTI_TRY(gbti_add_words(heap, &head->expected, &known->features[i].name, 1, loader->error));
     }
     return GBT_OK;
@@ -12381,8 +12383,7 @@ static gbt_status gbti_detect_header(gbti_csv_head *head, size_t top, bool *pres
         return GBT_OK;
     }
     /* A header would have shown one of a known schema's names. */
-    const gbti_schema *known = head->loader->known;
-    bool stray_words = signs.above_figures > 0 && !(known && gbti_schema_is_named(known));
+    bool stray_words = signs.above_figures > 0 && !gbti_known_names(head->loader);
     if (signs.figures == 0) {
         *present = !gbti_row_recurs(head, top);
     } else if (stray_words || signs.numbered > 0 ||
@@ -13198,6 +13199,7 @@ typedef struct gbti_npy {
     bool by_columns;
     bool downwards; /* it is read down its columns: they are stored so, or its rows are short */
     size_t rows, columns;
+    size_t item_size, row_size;
     size_t rows_read;
     uint32_t *spans; /* per column: how many from it on are read in one run along a row */
 } gbti_npy;
@@ -13306,6 +13308,8 @@ static gbt_status gbti_read_npy_header(gbti_input *input, gbti_npy *npy) {
     if (!npy->by_columns && !gbti_starts_with(order, "False")) {
         return gbti_fail(input->error, GBT_ERROR_FORMAT, "the .npy file's header is damaged");
     }
+    npy->item_size = gbti_type_size(npy->type);
+    npy->row_size = npy->columns * npy->item_size;
     return gbti_check_column_count(npy->columns, input->error);
 }
 
@@ -13323,8 +13327,8 @@ static void gbti_swap_byte_order(char *items, size_t count, size_t size) {
 static gbt_status gbti_read_npy_cells(gbti_loader *loader, const gbti_npy *npy,
                                       gbti_table_column *column, size_t row, const char *items,
                                       gbti_run to) {
-    size_t step = npy->downwards && !npy->by_columns ? npy->columns : 1;
-    gbt_column from = {items, npy->type, (ptrdiff_t)(step * gbti_type_size(npy->type))};
+    size_t step = npy->downwards && !npy->by_columns ? npy->row_size : npy->item_size;
+    gbt_column from = {items, npy->type, (ptrdiff_t)step};
     bool plain = gbti_takes_numbers_as_they_are(loader, column);
     gbti_convert(from, gbti_nan(), to);
     for (size_t i = 0; i < to.count; i++) {
@@ -13344,9 +13348,8 @@ static gbt_status gbti_read_npy_cells(gbti_loader *loader, const gbti_npy *npy,
 /* Reads `count` rows from the start of the window. */
 static gbt_status gbti_read_npy_rows(gbti_loader *loader, const gbti_npy *npy, size_t count) {
     char *items = loader->input.bytes + loader->input.begin;
-    size_t size = gbti_type_size(npy->type);
     if (npy->swapped) {
-        gbti_swap_byte_order(items, count * npy->columns, size);
+        gbti_swap_byte_order(items, count * npy->columns, npy->item_size);
     }
     float *parts[GBTI_PARTS];
     GBTI_TRY(gbti_loader_extend(loader, count, GBTI_PARTS, parts));
@@ -13363,10 +13366,10 @@ static gbt_status gbti_read_npy_rows(gbti_loader *loader, const gbti_npy *npy, s
                 to.stride = loader->widths[column->part];
             }
             GBTI_TRY(gbti_read_npy_cells(loader, npy, column, npy->rows_read + row,
-                                         items + first * size, to));
+                                         items + first * npy->item_size, to));
         }
     }
-    loader->input.begin += count * npy->columns * size;
+    loader->input.begin += count * npy->row_size;
     return GBT_OK;
 }
 
@@ -13387,9 +13390,8 @@ static void gbti_plan_npy_runs(const gbti_loader *loader, gbti_npy *npy) {
 /* Stored by columns, no row is whole before the file has ended. */
 GBTI_COLD
 static gbt_status gbti_await_npy_rows(gbti_input *input, const gbti_npy *npy) {
-    size_t row_size = npy->columns * gbti_type_size(npy->type);
     return gbti_npy_await(input,
-                          gbti_product(npy->by_columns ? npy->rows : npy->rows > 0, row_size));
+                          gbti_product(npy->by_columns ? npy->rows : npy->rows > 0, npy->row_size));
 }
 
 GBTI_COLD
@@ -13408,15 +13410,18 @@ static gbt_status gbti_advance_npy(gbti_loader *loader, void *reader) {
     gbti_npy *npy = (gbti_npy *)reader;
     gbti_input *input = &loader->input;
     GBTI_TRY(gbti_await_npy_rows(input, npy));
-    size_t at_hand = (input->end - input->begin) / (npy->columns * gbti_type_size(npy->type));
+    size_t at_hand = (input->end - input->begin) / npy->row_size;
     size_t count = gbti_min(at_hand, npy->rows - npy->rows_read);
     GBTI_TRY(gbti_read_npy_rows(loader, npy, count));
     npy->rows_read += count;
     loader->ended = npy->rows_read == npy->rows;
-    if (loader->ended && input->begin == input->end) {
+    if (!loader->ended) {
+        return GBT_OK;
+    }
+    if (input->begin == input->end) {
         GBTI_TRY(gbti_input_fill(input));
     }
-    if (loader->ended && input->begin < input->end) {
+    if (input->begin < input->end) {
         return gbti_fail(loader->error, GBT_ERROR_FORMAT,
                          "the .npy file goes on after its %zu rows", npy->rows);
     }

@@ -6,8 +6,9 @@
 /* Finds columns by their exact names, and failing that by their loose ones. */
 typedef struct gbti_column_finder {
     gbti_loader *loader;
+    char *spare;
+    gbti_bytes loose_name;   /* the last that was made, in `spare` */
     gbti_words exact, loose; /* one word for each column */
-    char *spare;             /* for a loose name */
 } gbti_column_finder;
 
 /* In UTF-8, Latin-1's accented capitals follow this byte, 0x20 below their small letters. */
@@ -16,8 +17,7 @@ static inline bool gbti_is_accented_capital(const char *name, size_t i) {
 }
 
 /* A name without what people vary: letter case, and spaces for underscores. */
-static gbt_status gbti_loosen_name(gbti_column_finder *finder, const char *name,
-                                   gbti_bytes *loose) {
+static gbt_status gbti_loosen_name(gbti_column_finder *finder, const char *name) {
     size_t length = strlen(name);
     GBTI_TRY(GBTI_RESERVE(&finder->loader->heap, finder->spare, length + 1, finder->loader->error));
     for (size_t i = 0; i < length; i++) {
@@ -26,25 +26,23 @@ static gbt_status gbti_loosen_name(gbti_column_finder *finder, const char *name,
             finder->spare[i] |= 0x20;
         }
     }
-    *loose = gbti_trim(gbti_bytes_between(finder->spare, finder->spare + length));
+    finder->loose_name = gbti_trim(gbti_bytes_between(finder->spare, finder->spare + length));
     return GBT_OK;
 }
 
 /* A repeated name keeps 1 as its line, so that asking for it can be refused. */
-static gbt_status gbti_index_name(gbti_heap *heap, gbti_words *names, gbti_bytes name,
-                                  gbt_error *error) {
-    return gbti_add_word(heap, names, name, gbti_find_word(names, name) != GBTI_NO_WORD, error);
+static gbt_status gbti_index_name(gbti_loader *loader, gbti_words *names, gbti_bytes name) {
+    bool repeated = gbti_find_word(names, name) != GBTI_NO_WORD;
+    return gbti_add_word(&loader->heap, names, name, repeated, loader->error);
 }
 
 static gbt_status gbti_index_columns(gbti_column_finder *finder) {
     gbti_loader *loader = finder->loader;
     for (size_t i = 0; i < loader->column_count && loader->columns[i].name; i++) {
         const char *name = loader->columns[i].name;
-        gbti_bytes loose;
-        GBTI_TRY(gbti_loosen_name(finder, name, &loose));
-        GBTI_TRY(
-            gbti_index_name(&loader->heap, &finder->exact, gbti_bytes_of(name), loader->error));
-        GBTI_TRY(gbti_index_name(&loader->heap, &finder->loose, loose, loader->error));
+        GBTI_TRY(gbti_loosen_name(finder, name));
+        GBTI_TRY(gbti_index_name(loader, &finder->exact, gbti_bytes_of(name)));
+        GBTI_TRY(gbti_index_name(loader, &finder->loose, finder->loose_name));
     }
     return GBT_OK;
 }
@@ -74,10 +72,9 @@ static gbt_status gbti_find_column(gbti_column_finder *finder, const char *name,
     const gbti_words *names = &finder->exact;
     uint32_t found = gbti_find_word(names, gbti_bytes_of(name));
     if (found == GBTI_NO_WORD) {
-        gbti_bytes loose;
-        GBTI_TRY(gbti_loosen_name(finder, name, &loose));
+        GBTI_TRY(gbti_loosen_name(finder, name));
         names = &finder->loose;
-        found = gbti_find_word(names, loose);
+        found = gbti_find_word(names, finder->loose_name);
     }
     *column = found == GBTI_NO_WORD ? GBTI_NO_COLUMN : found;
     if (found != GBTI_NO_WORD && names->list[found].line) {
@@ -179,7 +176,7 @@ static bool gbti_role_is_required(const gbti_loader *loader, gbt_role role) {
 }
 
 static bool gbti_schema_has_feature(const gbti_schema *schema, const char *name) {
-    for (size_t i = 0; schema && gbti_schema_is_named(schema) && i < schema->feature_count; i++) {
+    for (size_t i = 0; schema && i < schema->feature_count; i++) {
         if (gbti_is_word(gbti_bytes_of(schema->features[i].name), name)) {
             return true;
         }
@@ -200,7 +197,8 @@ static gbt_status gbti_apply_roles(gbti_column_finder *finder) {
         }
         label_told = label_told || role.role == GBT_ROLE_LABEL;
     }
-    if (label_told || (options->features_only && gbti_schema_has_feature(loader->known, "label"))) {
+    if (label_told ||
+        (options->features_only && gbti_schema_has_feature(gbti_known_names(loader), "label"))) {
         return GBT_OK;
     }
     gbt_column_role usual = {"label", GBT_ROLE_LABEL};
@@ -265,19 +263,17 @@ static gbt_status gbti_fix_reading(gbti_loader *loader, gbti_table_column *colum
         return GBT_OK;
     }
     column->forced = column->forced && column->reading == GBTI_READ_EITHER;
-    column->reading = GBTI_READ_EITHER;
+    const char *const *texts = NULL;
+    size_t count = 0;
     if (known && sole_label) {
-        GBTI_TRY(gbti_add_words(&loader->heap, &column->words, known->classes, known->class_count,
-                                loader->error));
-    } else if (known && column->part == GBTI_PART_FEATURES) {
-        gbt_feature feature = gbti_schema_feature(known, column->place);
-        GBTI_TRY(gbti_add_words(&loader->heap, &column->words, feature.categories,
-                                feature.category_count, loader->error));
+        texts = known->classes;
+        count = known->class_count;
+    } else if (known && known->features && column->part == GBTI_PART_FEATURES) {
+        texts = known->features[column->place].categories;
+        count = known->features[column->place].category_count;
     }
-    if (column->words.count > 0) {
-        column->reading = GBTI_READ_KNOWN_WORDS;
-    }
-    return GBT_OK;
+    column->reading = count > 0 ? GBTI_READ_KNOWN_WORDS : GBTI_READ_EITHER;
+    return gbti_add_words(&loader->heap, &column->words, texts, count, loader->error);
 }
 
 static gbt_status gbti_check_part_widths(const gbti_loader *loader) {
@@ -318,7 +314,7 @@ static gbt_status gbti_assign_columns(gbti_loader *loader) {
     GBTI_TRY(gbti_index_columns(&finder));
     GBTI_TRY(gbti_apply_roles(&finder));
     GBTI_TRY(gbti_check_part_widths(loader));
-    if (loader->known && gbti_schema_is_named(loader->known) && loader->columns[0].name) {
+    if (gbti_known_names(loader) && loader->columns[0].name) {
         GBTI_TRY(gbti_match_features_by_name(&finder));
     } else {
         GBTI_TRY(gbti_number_features(&finder));

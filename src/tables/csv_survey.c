@@ -23,7 +23,7 @@ static void gbti_count_kinds_in_rows(gbti_csv_head *head, size_t first, size_t e
 GBTI_COLD
 static gbt_status gbti_expect_names(gbti_csv_head *head) {
     gbti_loader *loader = head->loader;
-    const gbti_schema *known = loader->known;
+    const gbti_schema *known = gbti_known_names(loader);
     gbti_heap *heap = &loader->heap;
     for (size_t i = 0; i < loader->options.role_count; i++) {
         const char *name = loader->options.roles[i].column;
@@ -31,7 +31,7 @@ static gbt_status gbti_expect_names(gbti_csv_head *head) {
             GBTI_TRY(gbti_add_words(heap, &head->expected, &name, 1, loader->error));
         }
     }
-    for (size_t i = 0; known && gbti_schema_is_named(known) && i < known->feature_count; i++) {
+    for (size_t i = 0; known && i < known->feature_count; i++) {
         GBTI_TRY(gbti_add_words(heap, &head->expected, &known->features[i].name, 1, loader->error));
     }
     return GBT_OK;
@@ -126,8 +126,7 @@ static gbt_status gbti_detect_header(gbti_csv_head *head, size_t top, bool *pres
         return GBT_OK;
     }
     /* A header would have shown one of a known schema's names. */
-    const gbti_schema *known = head->loader->known;
-    bool stray_words = signs.above_figures > 0 && !(known && gbti_schema_is_named(known));
+    bool stray_words = signs.above_figures > 0 && !gbti_known_names(head->loader);
     if (signs.figures == 0) {
         *present = !gbti_row_recurs(head, top);
     } else if (stray_words || signs.numbered > 0 ||

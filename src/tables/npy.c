@@ -11,6 +11,7 @@ typedef struct gbti_npy {
     bool by_columns;
     bool downwards; /* it is read down its columns: they are stored so, or its rows are short */
     size_t rows, columns;
+    size_t item_size, row_size;
     size_t rows_read;
     uint32_t *spans; /* per column: how many from it on are read in one run along a row */
 } gbti_npy;
@@ -119,6 +120,8 @@ static gbt_status gbti_read_npy_header(gbti_input *input, gbti_npy *npy) {
     if (!npy->by_columns && !gbti_starts_with(order, "False")) {
         return gbti_fail(input->error, GBT_ERROR_FORMAT, "the .npy file's header is damaged");
     }
+    npy->item_size = gbti_type_size(npy->type);
+    npy->row_size = npy->columns * npy->item_size;
     return gbti_check_column_count(npy->columns, input->error);
 }
 
@@ -136,8 +139,8 @@ static void gbti_swap_byte_order(char *items, size_t count, size_t size) {
 static gbt_status gbti_read_npy_cells(gbti_loader *loader, const gbti_npy *npy,
                                       gbti_table_column *column, size_t row, const char *items,
                                       gbti_run to) {
-    size_t step = npy->downwards && !npy->by_columns ? npy->columns : 1;
-    gbt_column from = {items, npy->type, (ptrdiff_t)(step * gbti_type_size(npy->type))};
+    size_t step = npy->downwards && !npy->by_columns ? npy->row_size : npy->item_size;
+    gbt_column from = {items, npy->type, (ptrdiff_t)step};
     bool plain = gbti_takes_numbers_as_they_are(loader, column);
     gbti_convert(from, gbti_nan(), to);
     for (size_t i = 0; i < to.count; i++) {
@@ -157,9 +160,8 @@ static gbt_status gbti_read_npy_cells(gbti_loader *loader, const gbti_npy *npy,
 /* Reads `count` rows from the start of the window. */
 static gbt_status gbti_read_npy_rows(gbti_loader *loader, const gbti_npy *npy, size_t count) {
     char *items = loader->input.bytes + loader->input.begin;
-    size_t size = gbti_type_size(npy->type);
     if (npy->swapped) {
-        gbti_swap_byte_order(items, count * npy->columns, size);
+        gbti_swap_byte_order(items, count * npy->columns, npy->item_size);
     }
     float *parts[GBTI_PARTS];
     GBTI_TRY(gbti_loader_extend(loader, count, GBTI_PARTS, parts));
@@ -176,10 +178,10 @@ static gbt_status gbti_read_npy_rows(gbti_loader *loader, const gbti_npy *npy, s
                 to.stride = loader->widths[column->part];
             }
             GBTI_TRY(gbti_read_npy_cells(loader, npy, column, npy->rows_read + row,
-                                         items + first * size, to));
+                                         items + first * npy->item_size, to));
         }
     }
-    loader->input.begin += count * npy->columns * size;
+    loader->input.begin += count * npy->row_size;
     return GBT_OK;
 }
 
@@ -200,9 +202,8 @@ static void gbti_plan_npy_runs(const gbti_loader *loader, gbti_npy *npy) {
 /* Stored by columns, no row is whole before the file has ended. */
 GBTI_COLD
 static gbt_status gbti_await_npy_rows(gbti_input *input, const gbti_npy *npy) {
-    size_t row_size = npy->columns * gbti_type_size(npy->type);
     return gbti_npy_await(input,
-                          gbti_product(npy->by_columns ? npy->rows : npy->rows > 0, row_size));
+                          gbti_product(npy->by_columns ? npy->rows : npy->rows > 0, npy->row_size));
 }
 
 GBTI_COLD
@@ -221,15 +222,18 @@ static gbt_status gbti_advance_npy(gbti_loader *loader, void *reader) {
     gbti_npy *npy = (gbti_npy *)reader;
     gbti_input *input = &loader->input;
     GBTI_TRY(gbti_await_npy_rows(input, npy));
-    size_t at_hand = (input->end - input->begin) / (npy->columns * gbti_type_size(npy->type));
+    size_t at_hand = (input->end - input->begin) / npy->row_size;
     size_t count = gbti_min(at_hand, npy->rows - npy->rows_read);
     GBTI_TRY(gbti_read_npy_rows(loader, npy, count));
     npy->rows_read += count;
     loader->ended = npy->rows_read == npy->rows;
-    if (loader->ended && input->begin == input->end) {
+    if (!loader->ended) {
+        return GBT_OK;
+    }
+    if (input->begin == input->end) {
         GBTI_TRY(gbti_input_fill(input));
     }
-    if (loader->ended && input->begin < input->end) {
+    if (input->begin < input->end) {
         return gbti_fail(loader->error, GBT_ERROR_FORMAT,
                          "the .npy file goes on after its %zu rows", npy->rows);
     }

@@ -14,11 +14,11 @@ typedef enum gbti_part {
 
 struct gbt_table {
     gbti_heap heap;
-    gbt_allocator allocator; /* as given; the heap's limit leaves room for the reader */
-    gbti_schema schema;
     float *parts[GBTI_PARTS]; /* row-major, or null */
-    gbti_batches blocks;      /* the features of a dense or Arrow table, in place of their part */
+    gbti_schema schema;
+    gbti_batches blocks; /* the features of a dense or Arrow table, in place of their part */
     gbt_table_contents contents;
+    gbt_allocator allocator; /* as given; the heap's limit leaves room for the reader */
 };
 
 typedef struct gbti_table_column {
@@ -34,29 +34,35 @@ typedef struct gbti_table_column {
 typedef struct gbti_loader {
     gbti_heap heap; /* for all that the table will not keep */
     gbt_error *error;
-    size_t line;                /* of the cell that the calling thread is reading, in `unit`s */
+    const char *unit; /* what messages count: "line", from 1, or in binary formats "row", from 0 */
+    size_t line;      /* of the cell that the calling thread is reading */
     const gbti_schema *known;   /* of `model` or `like`; null if the file decides */
     gbti_table_column *columns; /* the file's */
     size_t column_count;
-    size_t rows;    /* that have been piled up, and no table holds yet */
+    size_t rows;             /* on the piles and in the blocks */
+    bool in_batches;         /* the piles are emptied after each window */
+    bool ended;              /* the last window has been read */
+    char decimal_mark;       /* 0 if the file does not show it */
+    bool points_are_decimal; /* at least in a number without a comma */
+
     gbti_heap kept; /* within `heap`, for the piles; the next table takes it over */
     gbt_table_options options;
     gbti_pool pool;
     gbti_input input;
     gbti_words missing;
-    char decimal_mark;       /* 0 if the file does not show it */
-    bool points_are_decimal; /* at least in a number without a comma */
-    const char *unit; /* what messages count: "line", from 1, or in binary formats "row", from 0 */
-    char *spare;      /* for a decoded text */
+    char *spare; /* for a decoded text */
 
     size_t widths[GBTI_PARTS];
-    gbti_pile piles[GBTI_PARTS]; /* those rows */
+    gbti_pile piles[GBTI_PARTS]; /* the rows that no table holds yet */
     gbti_batches blocks;         /* the features of those rows that have left their pile */
-    bool in_batches;             /* the piles are emptied after each window */
-    bool ended;                  /* the last window has been read */
     gbt_table_contents notes;
     char column_name[48]; /* the last that gbti_name_column gave */
 } gbti_loader;
+
+/* The known schema, if it names its features; or null. */
+static const gbti_schema *gbti_known_names(const gbti_loader *loader) {
+    return loader->known && gbti_schema_is_named(loader->known) ? loader->known : NULL;
+}
 
 static inline gbti_cell_kind gbti_read_figure(const gbti_loader *loader, gbti_bytes text,
                                               float *value) {
