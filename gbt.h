@@ -24477,9 +24477,9 @@ static gbt_status gbti_make_shards(gbti_heap *heap, const gbti_binned *binned, s
     return GBTI_RESERVE(heap, shards->list, rows, error);
 }
 
-static size_t gbti_count_rows(const gbti_shards *shards, const gbti_span *spans) {
+static size_t gbti_count_rows(const gbti_span *spans, size_t shards) {
     size_t rows = 0;
-    for (size_t shard = 0; shard < shards->count; shard++) {
+    for (size_t shard = 0; shard < shards; shard++) {
         rows += spans[shard].end - spans[shard].begin;
     }
     return rows;
@@ -24574,9 +24574,13 @@ GBTI_AVX2 static inline void gbti_store_lanes(uint32_t *out, __m256i rows, const
     _mm256_storeu_si256((__m256i *)(void *)out, _mm256_permutevar8x32_epi32(rows, order));
 }
 
-/* For bins of one byte. It leaves the last few rows to the plain loop. */
-GBTI_AVX2 static gbti_parting gbti_part_rows_avx2(gbti_signpost post, const gbti_lane_lists *lists,
-                                                  gbti_parting parting, size_t count) {
+/* For bins of one byte. It leaves the last few rows to the plain loop, and returns how many of the
+ * others go right. */
+GBTI_AVX2 static size_t gbti_part_rows_avx2(const gbti_signpost *signpost,
+                                            const gbti_lane_lists *lists, uint32_t *list,
+                                            size_t count, uint32_t *spare) {
+    const gbti_signpost post = *signpost;
+    gbti_parting parting = {list, spare, 0, 0};
     for (size_t i = 0; i + GBTI_PARTITION_LANES <= count; i += GBTI_PARTITION_LANES) {
         const uint32_t *next = parting.rows + i;
         size_t rights = 0;
@@ -24591,7 +24595,7 @@ GBTI_AVX2 static gbti_parting gbti_part_rows_avx2(gbti_signpost post, const gbti
         parting.rights += (size_t)_mm_popcnt_u64(rights);
         parting.lefts = i + GBTI_PARTITION_LANES - parting.rights;
     }
-    return parting;
+    return parting.rights;
 }
 #endif
 
@@ -24601,7 +24605,9 @@ static size_t gbti_partition(gbti_signpost post, const gbti_lane_lists *lists, u
     gbti_parting parting = {rows, spare, 0, 0};
 #ifdef GBTI_HAS_AVX2
     if (!post.two_bytes && gbti_runs_avx2()) {
-        parting = gbti_part_rows_avx2(post, lists, parting, count);
+        const gbti_signpost copy = post; /* keeps `post` in registers for the loop below */
+        parting.rights = gbti_part_rows_avx2(&copy, lists, rows, count, spare);
+        parting.lefts = count - count % GBTI_PARTITION_LANES - parting.rights;
     }
 #endif
     (void)lists;
@@ -24817,7 +24823,7 @@ typedef struct gbti_group_sum {
     gbti_passes passes;
 } gbti_group_sum;
 
-/* Goes through a cursor's rows. Start from gbti_blocks_of. */
+/* Goes through a cursor's rows. The first move only fills `next`. */
 typedef struct gbti_blocks {
     gbti_row_cursor cursor;
     gbti_row_block now, next;
@@ -24862,12 +24868,6 @@ static bool gbti_move_to_next_block(gbti_blocks *blocks, gbti_stage *stage) {
     blocks->asked = 0;
     memset(rows + blocks->next.count, 0, GBTI_PREFETCH_ROWS * sizeof *rows);
     return blocks->now.count > 0;
-}
-
-static gbti_blocks gbti_blocks_of(gbti_row_cursor cursor, gbti_stage *stage) {
-    gbti_blocks blocks = {cursor, {NULL, 0}, {NULL, 0}, 0};
-    gbti_move_to_next_block(&blocks, stage);
-    return blocks;
 }
 
 GBTI_INLINED void gbti_ask_for_row(gbti_bin_column stored, const gbti_gradient *units, size_t row) {
@@ -25115,12 +25115,13 @@ static void gbti_add_sparse_rows(const gbti_group_sum *sum, gbti_row_block block
 }
 
 /* Adds the cursor's rows to the cells. */
-static void gbti_sum_rows(const gbti_group_sum *sum, gbti_row_cursor cursor) {
+static void gbti_sum_rows(const gbti_group_sum *sum, const gbti_row_cursor *cursor) {
     gbti_storage storage = sum->group->storage;
     if (storage != GBTI_SPARSE && sum->lane_count == 0) {
         return;
     }
-    gbti_blocks blocks = gbti_blocks_of(cursor, sum->stage);
+    gbti_blocks blocks = {*cursor, {NULL, 0}, {NULL, 0}, 0};
+    gbti_move_to_next_block(&blocks, sum->stage);
     while (gbti_move_to_next_block(&blocks, sum->stage)) {
         if (storage == GBTI_SPARSE) {
             gbti_add_sparse_rows(sum, blocks.now);
@@ -25158,14 +25159,18 @@ typedef struct gbti_ceiling_rule {
 } gbti_ceiling_rule;
 
 /* One of several outputs may have no hessian at all, so its lambda is kept above 0. */
-static gbti_ceiling_rule gbti_ceiling_rule_of(const gbti_tree_params *params, gbti_scales scales,
-                                              gbti_pair sum, uint32_t outputs) {
-    double lambda = params->lambda * scales.h.factor;
-    double least_h = params->min_child_weight * scales.h.factor;
-    double unit = scales.g.unit * scales.g.unit * scales.h.factor;
-    gbti_ceiling_rule alone = {sum, lambda, least_h > 1 ? least_h : 1, unit, 0};
-    gbti_ceiling_rule one_of_several = {sum, lambda + 0x1p-40, 0, unit, 0};
-    return outputs == 1 ? alone : one_of_several;
+static void gbti_set_ceiling_rule(const gbti_tree_params *params, const gbti_scales *scales,
+                                  gbti_pair sum, uint32_t outputs, gbti_ceiling_rule *rule) {
+    double least_h = params->min_child_weight * scales->h.factor;
+    rule->sum = sum;
+    rule->lambda = params->lambda * scales->h.factor;
+    rule->least_h = least_h > 1 ? least_h : 1;
+    rule->unit = scales->g.unit * scales->g.unit * scales->h.factor;
+    rule->wanted_next = 0;
+    if (outputs > 1) {
+        rule->lambda += 0x1p-40;
+        rule->least_h = 0;
+    }
 }
 
 /* A node's score less the slack, and less what its children's scores gain if the square of a weight
@@ -25339,10 +25344,13 @@ GBTI_INLINED gbti_restrained_child gbti_restrain(gbti_restraints restraints, dou
     return child;
 }
 
-/* The loop over a line has a fixed length and no branch, so it becomes vector instructions. */
-GBTI_INLINED void gbti_restrain_lines(gbti_ceiling_rule rule, gbti_restraints restraints,
-                                      gbti_pair left, const gbti_pair *cells, size_t count,
-                                      double *ceilings) {
+/* The loop over a line has a fixed length and no branch, and reads copies that `ceilings` cannot
+ * alias, so it becomes vector instructions. */
+GBTI_INLINED void gbti_restrain_lines(const gbti_ceiling_rule *of_node,
+                                      const gbti_restraints *of_weights, gbti_pair left,
+                                      const gbti_pair *cells, size_t count, double *ceilings) {
+    const gbti_ceiling_rule rule = *of_node;
+    const gbti_restraints restraints = *of_weights;
     for (size_t first = 0; first < count; first += GBTI_CELLS_PER_LINE) {
         double g[2][GBTI_CELLS_PER_LINE];
         double h[2][GBTI_CELLS_PER_LINE];
@@ -25366,17 +25374,18 @@ GBTI_INLINED void gbti_restrain_lines(gbti_ceiling_rule rule, gbti_restraints re
 }
 
 #ifdef GBTI_HAS_AVX2
-GBTI_AVX2 static void gbti_restrain_lines_avx2(gbti_ceiling_rule rule, gbti_restraints restraints,
-                                               gbti_pair left, const gbti_pair *cells, size_t count,
+GBTI_AVX2 static void gbti_restrain_lines_avx2(const gbti_ceiling_rule *rule,
+                                               const gbti_restraints *restraints, gbti_pair left,
+                                               const gbti_pair *cells, size_t count,
                                                double *ceilings) {
     gbti_restrain_lines(rule, restraints, left, cells, count, ceilings);
 }
 #endif
 
 /* Writes what a gbti_ceiling_kernel would. */
-static void gbti_restrained_ceilings(gbti_ceiling_rule rule, gbti_restraints restraints,
-                                     gbti_pair left, const gbti_pair *cells, size_t count,
-                                     double *ceilings) {
+static void gbti_restrained_ceilings(const gbti_ceiling_rule *rule,
+                                     const gbti_restraints *restraints, gbti_pair left,
+                                     const gbti_pair *cells, size_t count, double *ceilings) {
 #ifdef GBTI_HAS_AVX2
     if (gbti_runs_avx2()) {
         gbti_restrain_lines_avx2(rule, restraints, left, cells, count, ceilings);
@@ -25405,20 +25414,19 @@ typedef struct gbti_search_room {
     gbti_pair *missing; /* the sums of the rows that lack the feature */
     gbti_pair *left;    /* the candidate in hand */
     double *ceilings, *output_ceilings;
-    gbti_keyed categories, spare; /* keys from the categories' weights, with their codes */
+    gbti_row_sorter categories; /* keys from the categories' weights, with their codes */
 } gbti_search_room;
 
 /* The search of one node. */
 typedef struct gbti_search {
     const gbti_tree_params *params;
-    uint32_t outputs;
     const gbti_scales *scales;
     const gbti_search_node *nodes;
     gbti_ceiling_kernel find_ceilings;
-    gbti_search_room room;
     gbti_finding *finding;
     double own_score; /* the node's, less all rounding */
     double bar;       /* no candidate with a lower ceiling can win */
+    uint32_t outputs;
 
     /* The feature in hand. */
     uint32_t feature;
@@ -25426,6 +25434,8 @@ typedef struct gbti_search {
     int monotone;
     const gbti_pair *cells;
     size_t output_stride; /* of the cells */
+
+    gbti_search_room room;
 } gbti_search;
 
 static inline const gbti_pair *gbti_output_cells(const gbti_search *search, uint32_t output) {
@@ -25442,8 +25452,8 @@ static void gbti_begin_search(gbti_search *search) {
     search->own_score = 0;
     for (uint32_t k = 0; k < search->outputs; k++) {
         const gbti_search_node *node = &search->nodes[k];
-        search->room.rules[k] =
-            gbti_ceiling_rule_of(search->params, search->scales[k], node->sum, search->outputs);
+        gbti_set_ceiling_rule(search->params, &search->scales[k], node->sum, search->outputs,
+                              &search->room.rules[k]);
         search->own_score += gbti_safe_score(search->params, search->scales[k], node);
     }
     gbti_raise_bar(search);
@@ -25568,7 +25578,7 @@ static inline double gbti_find_output_ceilings(const gbti_search *search, uint32
     }
     gbti_restraints restraints =
         gbti_restraints_of(search->params, search->scales[k], &search->nodes[k], monotone);
-    gbti_restrained_ceilings(*rule, restraints, search->room.left[k], cells, count, ceilings);
+    gbti_restrained_ceilings(rule, &restraints, search->room.left[k], cells, count, ceilings);
     return gbti_highest_of(ceilings, count);
 }
 
@@ -25761,7 +25771,7 @@ static uint32_t gbti_list_categories(const gbti_search *search, uint32_t steps, 
 
 /* Lists in the room at least the first and the last `steps` categories, and returns how many. */
 static uint32_t gbti_order_categories(const gbti_search *search, uint32_t steps) {
-    gbti_keyed categories = search->room.categories;
+    gbti_keyed categories = search->room.categories.items;
     uint32_t count = gbti_list_categories(search, steps, categories.payload);
     for (uint32_t i = 0; i < count; i++) {
         categories.keys[i] = (uint32_t)(gbti_key_of_category(search, categories.payload[i]) >> 32);
@@ -25769,7 +25779,7 @@ static uint32_t gbti_order_categories(const gbti_search *search, uint32_t steps)
     if (count >= GBTI_MANY_CATEGORIES) {
         count = gbti_keep_extremes(categories, count, steps);
     }
-    gbti_sort_keys(categories, search->room.spare, count);
+    gbti_sort_keys(categories, search->room.categories.spare, count);
     return count;
 }
 
@@ -25794,7 +25804,7 @@ static void gbti_keep_partition(const gbti_search *search, const uint32_t *codes
 static void gbti_search_partitions(gbti_search *search) {
     uint32_t steps = gbti_partition_steps(search->params, search->bins);
     uint32_t count = gbti_order_categories(search, steps);
-    const uint32_t *codes = search->room.categories.payload;
+    const uint32_t *codes = search->room.categories.items.payload;
     gbti_start_all_left(search);
     for (uint32_t i = 0; i < steps; i++) {
         gbti_move_right(search, search->cells + codes[i], search->output_stride);
@@ -25840,9 +25850,10 @@ typedef struct gbti_bud {
     gbti_finding finding;
     uint32_t id; /* in the order of growth */
     uint32_t depth;
-    bool open;   /* whether it may be split */
-    size_t rows; /* of the tree's sample, on this rank */
-    double size; /* what says which nodes are cheap: the rows, or if they are pooled the cover */
+    bool open;     /* whether it may be split */
+    uint32_t rows; /* of the tree's sample, on this rank */
+    size_t slot;   /* of the workers' findings for it, while it is examined */
+    double size;   /* what says which nodes are cheap: the rows, or if they are pooled the cover */
     /* For each shard its rows of the sample, and then for each shard those that were left out. */
     gbti_span *spans;
     /* Group after group, and in a group output after output; or null. */
@@ -25863,56 +25874,59 @@ typedef struct gbti_fork {
     uint8_t *sides; /* for each bin of the feature and for missing, 1 if it goes right */
 } gbti_fork;
 
-/* What one worker has learned of one output's gradients. */
+/* The magnitudes of one output's gradients. */
 typedef struct gbti_census {
     gbti_magnitudes g, h;
-    gbti_pair sum;
 } gbti_census;
 
 /* One worker's memory. */
 typedef struct gbti_workbench {
-    gbti_census *censuses;
-    uint64_t *size_buckets; /* for sampling rows by gradient */
+    void *counts;           /* of the pass over the root's rows that is under way */
     uint64_t *feature_keys; /* for sampling a node's features */
     uint32_t *feature_list;
     uint32_t *spare_rows; /* room for a shard's */
     gbti_stage *stage;
-    gbti_pair *cells; /* a group's, for a node that keeps no histogram */
-    gbti_search_room room;
+    gbti_pair *cells;       /* a group's, for a node that keeps no histogram */
     gbti_finding *findings; /* one per child in the batch */
+    gbti_search_room room;
 } gbti_workbench;
 
 typedef struct gbti_examination gbti_examination;
 typedef struct gbti_deal gbti_deal;
 
+/* The most used fields come first, where shorter instructions reach them. */
 typedef struct gbti_grower {
     gbti_heap *heap;
     const gbti_job *job;
     const gbti_binned *binned;
-    float *margins;
-    uint32_t outputs; /* of a tree */
-    gbti_shards shards;
-    size_t span_count;  /* of a bud */
-    uint8_t *row_sides; /* where each row goes at a fork on a sparse feature */
+    const gbti_tree_plan *plan;
     gbti_workbench *benches;
-    size_t batch_size;
+    gbti_examination *examination;
+    gbti_deal *deal;  /* null unless sums are pooled */
+    uint32_t outputs; /* of a tree */
+    /* Whether histograms come from other ranks, a keeper or a file. Then no choice may depend on
+     * this rank's rows or threads, and a batch is large, since each costs an exchange or a pass. */
+    bool pools_sums;
+    bool nodes_differ_in_features;
+    gbti_shards shards;
 
     /* The tree in hand. */
-    const gbti_tree_plan *plan;
-    uint32_t *tree_features; /* a bit for each; null for all */
     gbti_scales *scales;
-    gbti_gradient *units; /* the gradients in whole units, output-major */
-    gbti_ceiling_kernel find_ceilings;
-    gbti_bud **frontier;
-    size_t frontier_size;
     gbti_fork *forks;
     size_t fork_count;
+    size_t frontier_size;
     gbti_bud *leaves; /* a list of those that are not yet in the margins */
+    gbti_bud **frontier;
     gbti_grown_node *nodes, *numbered_nodes;
     float *weights, *numbered_weights; /* nodes x outputs */
     uint32_t node_count;
     uint32_t *sets;
     size_t set_words;
+
+    /* Kept from tree to tree. */
+    gbti_bud *spare_buds;
+    gbti_pair **spare_histograms;
+    size_t spare_histogram_count, histogram_count, most_histograms;
 
     /* For the job's row keeper, if it has one. */
     void *kept;
@@ -25920,47 +25934,36 @@ typedef struct gbti_grower {
     gbti_row_fork *kept_forks;
     uint32_t *kept_nodes, *node_of_row;
 
-    /* Kept from tree to tree. */
-    gbti_bud *spare_buds;
-    gbti_pair **spare_histograms;
-    size_t spare_histogram_count, histogram_count, most_histograms;
-    gbti_examination *examination;
-    gbti_deal *deal; /* null unless sums are pooled */
-
+    size_t batch_size;
+    size_t span_count;      /* of a bud */
+    size_t histogram_cells; /* for all outputs */
+    size_t feature_words;   /* of a bit for each feature */
+    float *margins;
+    gbti_gradient *units;    /* the tree's gradients in whole units, output-major */
+    uint32_t *tree_features; /* a bit for each; null for all */
+    uint8_t *row_sides;      /* where each row goes at a fork on a sparse feature */
+    gbti_ceiling_kernel find_ceilings;
     gbti_lane_lists lane_lists;
 } gbti_grower;
 
-/* Whether histograms come from other ranks, a keeper or a file. Then no choice may depend on this
- * rank's rows or threads, and a batch is large, since each costs an exchange or a pass. */
-static bool gbti_pools_sums(const gbti_grower *grower) {
-    return grower->job->host.team || grower->job->keeper || grower->binned->cache;
-}
-
 static bool gbti_samples_rows(const gbti_tree_plan *plan) {
     return plan->rows.share < 1;
-}
-
-static bool gbti_nodes_differ_in_features(const gbti_grower *grower) {
-    const gbti_feature_sampling *sampling = &grower->plan->features;
-    return sampling->node_count < sampling->tree_count || grower->job->interactions.groups;
-}
-
-static size_t gbti_feature_words(const gbti_grower *grower) {
-    return gbti_divide_up(grower->job->features, 32);
 }
 
 static int gbti_direction_of(const gbti_grower *grower, uint32_t feature) {
     return grower->job->monotone ? grower->job->monotone[feature] : 0;
 }
 
-static size_t gbti_histogram_cells(const gbti_grower *grower) {
-    return gbti_product(grower->binned->cell_count, grower->outputs);
+/* A finding's sums, and then its set. */
+static size_t gbti_finding_bytes(const gbti_grower *grower) {
+    return grower->outputs * sizeof(gbti_pair) +
+           gbti_set_words(grower->binned->most_categories) * sizeof(uint32_t);
 }
 
 static gbt_status gbti_make_finding(gbti_grower *grower, gbti_finding *finding, gbt_error *error) {
-    size_t words = gbti_set_words(grower->binned->most_categories);
-    GBTI_TRY(GBTI_TAKE(grower->heap, finding->left_sums, grower->outputs, error));
-    return words > 0 ? GBTI_TAKE(grower->heap, finding->set, words, error) : GBT_OK;
+    GBTI_TRY(gbti_take(grower->heap, &finding->left_sums, gbti_finding_bytes(grower), 1, error));
+    finding->set = (uint32_t *)(void *)(finding->left_sums + grower->outputs);
+    return GBT_OK;
 }
 
 GBTI_COLD
@@ -25975,9 +25978,10 @@ static gbt_status gbti_new_bud(gbti_grower *grower, gbti_bud **made, gbt_error *
     gbti_bud *bud = *made;
     GBTI_TRY(GBTI_TAKE(heap, bud->nodes, grower->outputs, error));
     GBTI_TRY(GBTI_TAKE(heap, bud->spans, grower->span_count, error));
-    if (gbti_nodes_differ_in_features(grower)) {
-        GBTI_TRY(GBTI_TAKE(heap, bud->interaction_mask, grower->job->interactions.words, error));
-        GBTI_TRY(GBTI_TAKE(heap, bud->features, gbti_feature_words(grower), error));
+    if (grower->nodes_differ_in_features) {
+        size_t words = grower->feature_words + grower->job->interactions.words;
+        GBTI_TRY(GBTI_TAKE(heap, bud->features, words, error));
+        bud->interaction_mask = bud->features + grower->feature_words;
     }
     return gbti_make_finding(grower, &bud->finding, error);
 }
@@ -25991,7 +25995,7 @@ static gbt_status gbti_lend_histogram(gbti_grower *grower, gbti_bud *bud, gbt_er
         grower->histogram_count++;
         GBTI_TRY(
             GBTI_RESERVE(grower->heap, grower->spare_histograms, grower->histogram_count, error));
-        GBTI_TRY(GBTI_RESERVE(grower->heap, bud->histogram, gbti_histogram_cells(grower), error));
+        GBTI_TRY(GBTI_RESERVE(grower->heap, bud->histogram, grower->histogram_cells, error));
     }
     return GBT_OK;
 }
@@ -26021,18 +26025,14 @@ GBTI_COLD
 static gbt_status gbti_make_search_room(gbti_grower *grower, gbti_search_room *room,
                                         gbt_error *error) {
     gbti_heap *heap = grower->heap;
-    size_t categories = grower->binned->most_categories;
+    size_t outputs = grower->outputs;
     size_t ceilings = grower->binned->most_bins + GBTI_CELLS_PER_LINE;
-    GBTI_TRY(GBTI_TAKE(heap, room->rules, grower->outputs, error));
-    GBTI_TRY(GBTI_TAKE(heap, room->missing, grower->outputs, error));
-    GBTI_TRY(GBTI_TAKE(heap, room->left, grower->outputs, error));
+    GBTI_TRY(GBTI_TAKE(heap, room->rules, outputs, error));
+    GBTI_TRY(GBTI_TAKE(heap, room->missing, 2 * outputs, error));
     GBTI_TRY(GBTI_TAKE(heap, room->ceilings, 2 * ceilings, error));
-    GBTI_TRY(GBTI_TAKE(heap, room->categories.keys, 4 * categories, error));
+    room->left = room->missing + outputs;
     room->output_ceilings = room->ceilings + ceilings;
-    room->categories.payload = room->categories.keys + categories;
-    room->spare.keys = room->categories.payload + categories;
-    room->spare.payload = room->spare.keys + categories;
-    return GBT_OK;
+    return gbti_take_row_sorter(heap, grower->binned->most_categories, &room->categories, error);
 }
 
 GBTI_COLD
@@ -26040,24 +26040,27 @@ static gbt_status gbti_make_workbench(gbti_grower *grower, gbti_workbench *bench
                                       gbt_error *error) {
     gbti_heap *heap = grower->heap;
     const gbti_tree_plan *plan = grower->plan;
-    size_t cells = gbti_product(grower->binned->most_group_cells, grower->outputs);
-    GBTI_TRY(GBTI_TAKE(heap, bench->censuses, grower->outputs, error));
-    if (plan->rows.by_gradient) {
-        GBTI_TRY(GBTI_TAKE(heap, bench->size_buckets, GBTI_SIZE_BUCKETS, error));
+    size_t size_counts = plan->rows.by_gradient ? GBTI_SIZE_BUCKETS * sizeof(uint64_t) : 0;
+    size_t censuses = gbti_max(grower->outputs, gbti_divide_up(size_counts, sizeof(gbti_census)));
+    size_t findings = 2 * grower->batch_size;
+    bench->counts = GBTI_NEW(heap, gbti_census, censuses);
+    bench->spare_rows = GBTI_NEW(heap, uint32_t, grower->shards.rows_each);
+    bench->stage = GBTI_NEW(heap, gbti_stage, 1);
+    bench->cells = (gbti_pair *)gbti_alloc(heap, grower->binned->most_group_cells,
+                                           grower->outputs * sizeof(gbti_pair));
+    bench->findings = GBTI_NEW_ZEROED(heap, gbti_finding, findings);
+    if (!bench->counts || !bench->spare_rows || !bench->stage || !bench->cells ||
+        !bench->findings) {
+        return gbti_out_of_memory(heap, error);
     }
-    if (gbti_nodes_differ_in_features(grower)) {
+    for (size_t i = 0; i < findings; i++) {
+        GBTI_TRY(gbti_make_finding(grower, &bench->findings[i], error));
+    }
+    if (grower->nodes_differ_in_features) {
         GBTI_TRY(GBTI_TAKE(heap, bench->feature_keys, plan->features.tree_count, error));
         GBTI_TRY(GBTI_TAKE(heap, bench->feature_list, plan->features.tree_count, error));
     }
-    GBTI_TRY(GBTI_RESERVE(heap, bench->spare_rows, grower->shards.rows_each, error));
-    GBTI_TRY(GBTI_RESERVE(heap, bench->stage, 1, error));
-    GBTI_TRY(GBTI_RESERVE(heap, bench->cells, cells, error));
-    GBTI_TRY(gbti_make_search_room(grower, &bench->room, error));
-    GBTI_TRY(GBTI_TAKE(heap, bench->findings, 2 * grower->batch_size, error));
-    for (size_t i = 0; i < 2 * grower->batch_size; i++) {
-        GBTI_TRY(gbti_make_finding(grower, &bench->findings[i], error));
-    }
-    return GBT_OK;
+    return gbti_make_search_room(grower, &bench->room, error);
 }
 
 /* Each batch is a sweep through the shards, so it may have as many cells as there are rows.
@@ -26065,17 +26068,29 @@ static gbt_status gbti_make_workbench(gbti_grower *grower, gbti_workbench *bench
 GBTI_COLD
 static void gbti_size_batches(gbti_grower *grower) {
     const gbti_binned *binned = grower->binned;
-    bool pooled = gbti_pools_sums(grower);
+    bool pooled = grower->pools_sums;
+    size_t cells = gbti_max(grower->histogram_cells, 1);
     size_t budget = GBTI_TUNED(gbti_max(GBTI_HISTOGRAM_BUDGET, pooled ? 0 : binned->bytes), 0);
-    size_t affordable = budget / sizeof(gbti_pair) / gbti_max(gbti_histogram_cells(grower), 1);
+    size_t affordable = budget / sizeof(gbti_pair) / cells;
     size_t tasks = GBTI_TASKS_PER_THREAD * grower->job->host.pool.threads;
     size_t for_threads = gbti_divide_up(tasks, gbti_max(binned->group_count, 1));
-    size_t for_rows =
-        gbti_min(binned->rows / gbti_max(gbti_histogram_cells(grower), 1), GBTI_LARGE_BATCH);
+    size_t for_rows = gbti_min(binned->rows / cells, GBTI_LARGE_BATCH);
     size_t enough = pooled ? GBTI_LARGE_BATCH : gbti_max(for_threads, for_rows);
     grower->most_histograms = gbti_max(affordable, GBTI_FEWEST_HISTOGRAMS);
     grower->batch_size =
         grower->plan->best_first ? 1 : gbti_min(enough, gbti_divide_up(grower->most_histograms, 2));
+}
+
+GBTI_COLD
+static void gbti_size_up_trees(gbti_grower *grower) {
+    const gbti_job *job = grower->job;
+    const gbti_feature_sampling *sampling = &grower->plan->features;
+    grower->outputs = grower->plan->leaf_size;
+    grower->pools_sums = job->host.team || job->keeper || grower->binned->cache;
+    grower->nodes_differ_in_features =
+        sampling->node_count < sampling->tree_count || job->interactions.groups;
+    grower->histogram_cells = gbti_product(grower->binned->cell_count, grower->outputs);
+    grower->feature_words = gbti_divide_up(job->features, 32);
 }
 
 /* Makes the memory for trees like the plan's. Its heap, job, bins and margins are set. */
@@ -26084,7 +26099,7 @@ static gbt_status gbti_equip_grower(gbti_grower *grower, gbt_error *error) {
     gbti_heap *heap = grower->heap;
     const gbti_binned *binned = grower->binned;
     size_t threads = grower->job->host.pool.threads;
-    grower->outputs = grower->plan->leaf_size;
+    gbti_size_up_trees(grower);
     gbti_size_batches(grower);
     gbti_list_lanes(&grower->lane_lists);
     GBTI_TRY(gbti_make_shards(heap, binned, threads, &grower->shards, error));
@@ -26093,17 +26108,20 @@ static gbt_status gbti_equip_grower(gbti_grower *grower, gbt_error *error) {
         GBTI_TRY(GBTI_RESERVE(heap, grower->row_sides, binned->rows, error));
     }
     if (grower->plan->features.features) {
-        GBTI_TRY(GBTI_TAKE(heap, grower->tree_features, gbti_feature_words(grower), error));
+        GBTI_TRY(GBTI_TAKE(heap, grower->tree_features, grower->feature_words, error));
     }
-    GBTI_TRY(GBTI_TAKE(heap, grower->scales, grower->outputs, error));
-    GBTI_TRY(GBTI_RESERVE(heap, grower->units, gbti_product(binned->rows, grower->outputs), error));
-    gbti_prefer_huge_pages(heap, grower->units,
-                           binned->rows * grower->outputs * sizeof *grower->units);
-    GBTI_TRY(GBTI_TAKE(heap, grower->forks, grower->batch_size, error));
+    size_t units = gbti_product(binned->rows, grower->outputs);
+    grower->units = GBTI_NEW(heap, gbti_gradient, units);
+    grower->scales = GBTI_NEW(heap, gbti_scales, grower->outputs);
+    grower->forks = GBTI_NEW_ZEROED(heap, gbti_fork, grower->batch_size);
+    grower->benches = GBTI_NEW_ZEROED(heap, gbti_workbench, threads);
+    if (!grower->units || !grower->scales || !grower->forks || !grower->benches) {
+        return gbti_out_of_memory(heap, error);
+    }
+    gbti_prefer_huge_pages(heap, grower->units, units * sizeof *grower->units);
     for (size_t i = 0; i < grower->batch_size; i++) {
         GBTI_TRY(GBTI_TAKE(heap, grower->forks[i].sides, (size_t)binned->most_bins + 1, error));
     }
-    GBTI_TRY(GBTI_TAKE(heap, grower->benches, threads, error));
     for (size_t worker = 0; worker < threads; worker++) {
         GBTI_TRY(gbti_make_workbench(grower, &grower->benches[worker], error));
     }
@@ -26169,7 +26187,7 @@ static gbti_bud *gbti_pop_bud(gbti_grower *grower) {
 static void gbti_mark_tree_features(const gbti_grower *grower) {
     const gbti_feature_sampling *sampling = &grower->plan->features;
     if (grower->tree_features) {
-        memset(grower->tree_features, 0, gbti_feature_words(grower) * sizeof(uint32_t));
+        memset(grower->tree_features, 0, grower->feature_words * sizeof(uint32_t));
         for (uint32_t i = 0; i < sampling->tree_count; i++) {
             gbti_set_bit(grower->tree_features, sampling->features[i]);
         }
@@ -26210,7 +26228,7 @@ static void gbti_mark_node_features(const gbti_grower *grower, const gbti_workbe
                              job->feature_weights, bench->feature_keys, bench->feature_list);
         sample = bench->feature_list;
     }
-    memset(bud->features, 0, gbti_feature_words(grower) * sizeof *bud->features);
+    memset(bud->features, 0, grower->feature_words * sizeof *bud->features);
     for (uint32_t i = 0; i < sampling->node_count; i++) {
         uint32_t feature = sample ? sample[i] : i;
         if (gbti_may_interact(job->interactions, bud->interaction_mask, bud->parent_feature,
@@ -26232,16 +26250,36 @@ static const uint32_t *gbti_node_features(const gbti_grower *grower, const gbti_
 
 typedef struct gbti_root_job {
     gbti_grower *grower;
-    gbti_pool pool;
-    size_t workers;
+    gbti_bud *root;
     const gbti_gradient *gradients; /* output-major */
     float size_threshold;
-    gbti_bud *root;
+    gbti_pool pool;
 } gbti_root_job;
 
 static void gbti_run_root_pass(gbti_root_job *job, gbti_range_job pass) {
     const gbti_grower *grower = job->grower;
     gbti_parallel_for(&job->pool, grower->binned->rows, grower->shards.rows_each, pass, job);
+}
+
+/* Runs a pass in which each worker adds to 64-bit numbers, the first `bytes` of its counts. The
+ * first worker's get the totals of all workers and ranks. */
+static gbt_status gbti_run_counting_pass(gbti_root_job *job, gbti_range_job pass, size_t bytes,
+                                         gbt_error *error) {
+    const gbti_grower *grower = job->grower;
+    const gbti_workbench *benches = grower->benches;
+    size_t workers = gbti_max(gbti_worker_count(&job->pool, grower->shards.count, 1), 1);
+    size_t cells =
+        gbti_divide_up(bytes / sizeof(gbti_pair), GBTI_CELLS_PER_LINE) * GBTI_CELLS_PER_LINE;
+    for (size_t worker = 0; worker < workers; worker++) {
+        memset(benches[worker].counts, 0, cells * sizeof(gbti_pair));
+    }
+    gbti_run_root_pass(job, pass);
+    for (size_t worker = 1; worker < workers; worker++) {
+        gbti_add_cells((gbti_pair *)benches->counts, (const gbti_pair *)benches[worker].counts,
+                       cells);
+    }
+    return gbti_team_sum(grower->job->host.team, (int64_t *)benches->counts,
+                         bytes / sizeof(int64_t), error);
 }
 
 static inline float gbti_row_size(const gbti_root_job *job, size_t row) {
@@ -26251,7 +26289,7 @@ static inline float gbti_row_size(const gbti_root_job *job, size_t row) {
 
 static void gbti_count_sizes(void *context, size_t begin, size_t end, size_t worker) {
     const gbti_root_job *job = (const gbti_root_job *)context;
-    uint64_t *buckets = job->grower->benches[worker].size_buckets;
+    uint64_t *buckets = (uint64_t *)job->grower->benches[worker].counts;
     for (size_t row = begin; row < end; row++) {
         buckets[gbti_size_bucket(gbti_row_size(job, row))]++;
     }
@@ -26260,20 +26298,11 @@ static void gbti_count_sizes(void *context, size_t begin, size_t end, size_t wor
 GBTI_COLD
 static gbt_status gbti_choose_size_threshold(gbti_root_job *job, gbt_error *error) {
     const gbti_grower *grower = job->grower;
-    gbti_team *team = grower->job->host.team;
-    uint64_t *all = grower->benches[0].size_buckets;
-    for (size_t worker = 0; worker < job->workers; worker++) {
-        memset(grower->benches[worker].size_buckets, 0, GBTI_SIZE_BUCKETS * sizeof *all);
-    }
-    gbti_run_root_pass(job, gbti_count_sizes);
-    for (size_t worker = 1; worker < job->workers; worker++) {
-        for (size_t bucket = 0; bucket < GBTI_SIZE_BUCKETS; bucket++) {
-            all[bucket] += grower->benches[worker].size_buckets[bucket];
-        }
-    }
-    GBTI_TRY(gbti_team_sum(team, (int64_t *)all, GBTI_SIZE_BUCKETS, error));
-    uint64_t rows = gbti_team_rows(team, grower->binned->rows);
-    job->size_threshold = gbti_size_threshold(all, rows, grower->plan->rows.share);
+    const uint64_t *buckets = (const uint64_t *)grower->benches->counts;
+    GBTI_TRY(
+        gbti_run_counting_pass(job, gbti_count_sizes, GBTI_SIZE_BUCKETS * sizeof *buckets, error));
+    uint64_t rows = gbti_team_rows(grower->job->host.team, grower->binned->rows);
+    job->size_threshold = gbti_size_threshold(buckets, rows, grower->plan->rows.share);
     return GBT_OK;
 }
 
@@ -26315,7 +26344,7 @@ static void gbti_count_magnitudes(void *context, size_t begin, size_t end, size_
     const gbti_grower *grower = job->grower;
     for (size_t k = 0; k < grower->outputs; k++) {
         const gbti_gradient *gradients = job->gradients + k * grower->binned->rows;
-        gbti_census *census = &grower->benches[worker].censuses[k];
+        gbti_census *census = (gbti_census *)grower->benches[worker].counts + k;
         for (size_t row = begin; row < end; row++) {
             census->g.counts[gbti_exponent_field(gradients[row].g)]++;
             census->h.counts[gbti_exponent_field(gradients[row].h)]++;
@@ -26330,56 +26359,42 @@ static void gbti_quantise_shard(void *context, size_t begin, size_t end, size_t 
         size_t first = k * grower->binned->rows + begin;
         gbti_pair sum = gbti_quantise_rows(job->gradients + first, end - begin, grower->scales[k],
                                            grower->units + first);
-        gbti_census *census = &grower->benches[worker].censuses[k];
-        census->sum = gbti_pair_add(census->sum, sum);
+        gbti_pair *total = (gbti_pair *)grower->benches[worker].counts + k;
+        *total = gbti_pair_add(*total, sum);
     }
     if (!gbti_samples_rows(grower->plan)) {
         gbti_list_shard(job, begin, end);
     }
 }
 
-/* No sum of the counted values is larger, in units. */
-static double gbti_largest_sum(const gbti_magnitudes *magnitudes, gbti_scale scale) {
+/* Returns a bound on any sum of the counted values, in units. */
+static double gbti_fit_scale(const gbti_magnitudes *magnitudes, gbti_scale *scale) {
+    *scale = gbti_choose_scale(magnitudes);
     double largest = 0;
     for (int field = 0; field < GBTI_NOT_FINITE_EXPONENT; field++) {
         if (magnitudes->counts[field] > 0) {
-            double most_units = gbti_power_of_two(field - 126) * scale.factor + 1;
+            double most_units = gbti_power_of_two(field - 126) * scale->factor + 1;
             largest += (double)magnitudes->counts[field] * most_units;
         }
     }
     return largest;
 }
 
-/* Adds the other workers' counts to the first's. */
-static gbti_census *gbti_merge_magnitudes(const gbti_root_job *job, size_t output) {
-    gbti_census *all = &job->grower->benches[0].censuses[output];
-    for (size_t worker = 1; worker < job->workers; worker++) {
-        const gbti_census *census = &job->grower->benches[worker].censuses[output];
-        for (size_t field = 0; field < GBTI_EXPONENTS; field++) {
-            all->g.counts[field] += census->g.counts[field];
-            all->h.counts[field] += census->h.counts[field];
-        }
-    }
-    return all;
-}
-
 static gbt_status gbti_choose_scales(gbti_root_job *job, gbt_error *error) {
     gbti_grower *grower = job->grower;
-    for (size_t worker = 0; worker < job->workers; worker++) {
-        memset(grower->benches[worker].censuses, 0, grower->outputs * sizeof(gbti_census));
-    }
-    gbti_run_root_pass(job, gbti_count_magnitudes);
+    const gbti_census *census = (const gbti_census *)grower->benches->counts;
+    GBTI_TRY(gbti_run_counting_pass(job, gbti_count_magnitudes, grower->outputs * sizeof *census,
+                                    error));
     double largest_sum = 0;
-    for (size_t k = 0; k < grower->outputs; k++) {
-        gbti_census *all = gbti_merge_magnitudes(job, k);
-        GBTI_TRY(gbti_team_sum(grower->job->host.team, (int64_t *)(void *)all,
-                               sizeof *all / sizeof(int64_t), error));
-        if (all->g.counts[GBTI_NOT_FINITE_EXPONENT] + all->h.counts[GBTI_NOT_FINITE_EXPONENT] > 0) {
+    for (size_t k = 0; k < grower->outputs; k++, census++) {
+        if (census->g.counts[GBTI_NOT_FINITE_EXPONENT] +
+                census->h.counts[GBTI_NOT_FINITE_EXPONENT] >
+            0) {
             return gbti_fail(error, GBT_ERROR_DATA, "a gradient is not finite");
         }
-        gbti_scales scales = {gbti_choose_scale(&all->g), gbti_choose_scale(&all->h)};
-        grower->scales[k] = scales;
-        largest_sum += gbti_largest_sum(&all->g, scales.g) + gbti_largest_sum(&all->h, scales.h);
+        gbti_scales *scales = &grower->scales[k];
+        largest_sum +=
+            gbti_fit_scale(&census->g, &scales->g) + gbti_fit_scale(&census->h, &scales->h);
     }
     grower->find_ceilings = gbti_choose_ceiling_kernel(largest_sum);
     return GBT_OK;
@@ -26389,10 +26404,9 @@ static gbt_status gbti_choose_scales(gbti_root_job *job, gbt_error *error) {
 static gbt_status gbti_fill_root(gbti_grower *grower, const gbti_gradient *gradients,
                                  gbti_bud *root, gbt_error *error) {
     const gbti_tree_plan *plan = grower->plan;
-    size_t rows = grower->binned->rows;
-    gbti_pool pool = gbti_pool_for_work(&grower->job->host.pool, rows * grower->outputs * 2);
-    size_t workers = gbti_max(gbti_worker_count(&pool, rows, grower->shards.rows_each), 1);
-    gbti_root_job job = {grower, pool, workers, gradients, 0, root};
+    size_t steps = grower->binned->rows * grower->outputs * 2;
+    gbti_root_job job = {grower, root, gradients, 0,
+                         gbti_pool_for_work(&grower->job->host.pool, steps)};
     if (plan->rows.by_gradient) {
         GBTI_TRY(gbti_choose_size_threshold(&job, error));
     }
@@ -26401,17 +26415,14 @@ static gbt_status gbti_fill_root(gbti_grower *grower, const gbti_gradient *gradi
         job.gradients = grower->units;
     }
     GBTI_TRY(gbti_choose_scales(&job, error));
-    gbti_run_root_pass(&job, gbti_quantise_shard);
+    const gbti_pair *sums = (const gbti_pair *)grower->benches->counts;
+    GBTI_TRY(
+        gbti_run_counting_pass(&job, gbti_quantise_shard, grower->outputs * sizeof *sums, error));
     for (size_t k = 0; k < grower->outputs; k++) {
-        gbti_pair sum = {0, 0};
-        for (size_t worker = 0; worker < workers; worker++) {
-            sum = gbti_pair_add(sum, grower->benches[worker].censuses[k].sum);
-        }
-        GBTI_TRY(gbti_team_sum(grower->job->host.team, (int64_t *)(void *)&sum, 2, error));
         root->nodes[k] =
-            gbti_search_node_of(&plan->params, grower->scales[k], sum, gbti_no_bounds());
+            gbti_search_node_of(&plan->params, grower->scales[k], sums[k], gbti_no_bounds());
     }
-    root->rows = gbti_count_rows(&grower->shards, root->spans);
+    root->rows = (uint32_t)gbti_count_rows(root->spans, grower->shards.count);
     return GBT_OK;
 }
 
@@ -26510,7 +26521,7 @@ static void gbti_route_shard(void *context, size_t shard, size_t end, size_t wor
     gbti_let_pages_go(grower->binned, shard, shard + 1);
 }
 
-/* Carries out the batch's forks, and empties the list of leaves. */
+/* Carries out the batch's forks, and adds the list of leaves to the margins. */
 static void gbti_route(gbti_grower *grower) {
     size_t rows = 0;
     for (const gbti_bud *leaf = grower->leaves; leaf; leaf = leaf->next) {
@@ -26521,7 +26532,6 @@ static void gbti_route(gbti_grower *grower) {
     }
     gbti_pool pool = gbti_pool_for_work(&grower->job->host.pool, gbti_product(rows, 2));
     gbti_parallel_for(&pool, grower->shards.count, 1, gbti_route_shard, grower);
-    gbti_recycle_leaves(grower);
 }
 
 GBTI_COLD_BEGIN
@@ -26560,7 +26570,6 @@ static void gbti_close_keeper(gbti_grower *grower) {
 
 /* Margins wait for the end of the tree, so leaves need nothing here. */
 static gbt_status gbti_route_kept_rows(gbti_grower *grower, gbt_error *error) {
-    gbti_recycle_leaves(grower);
     for (size_t i = 0; i < grower->fork_count; i++) {
         const gbti_fork *fork = &grower->forks[i];
         gbti_row_fork kept = {fork->parent->id, fork->children[0]->id,
@@ -26611,7 +26620,8 @@ typedef struct gbti_portion {
 } gbti_portion;
 
 struct gbti_deal {
-    gbti_team *team; /* null if this rank searches everything */
+    gbti_team *team;    /* null if this rank searches everything */
+    size_t ranks, rank; /* of that team */
     gbti_portion *portions;
     size_t portion_count;
     size_t first_own, own_count;
@@ -26630,7 +26640,6 @@ struct gbti_deal {
  * largest part. */
 GBTI_COLD
 static size_t gbti_cut_portions(gbti_deal *deal, const gbti_binned *binned) {
-    size_t ranks = gbti_team_size(deal->team);
     size_t widest = 0;
     uint64_t last_share = UINT64_MAX;
     gbti_portion *portion = NULL;
@@ -26640,7 +26649,7 @@ static size_t gbti_cut_portions(gbti_deal *deal, const gbti_binned *binned) {
             const gbti_binned_feature *feature = &binned->features[group->features[i]];
             size_t cells = gbti_feature_cells(feature);
             size_t first = group->first_cell + feature->first_cell;
-            uint64_t share = (uint64_t)(first + cells / 2) * ranks / binned->cell_count;
+            uint64_t share = (uint64_t)(first + cells / 2) * deal->ranks / binned->cell_count;
             if (share != last_share) {
                 deal->part_starts[deal->owners++] = first;
             }
@@ -26651,8 +26660,8 @@ static size_t gbti_cut_portions(gbti_deal *deal, const gbti_binned *binned) {
                 portion->features.storage = group->storage;
                 portion->features.features = group->features + i;
                 portion->features.first_cell = first - deal->part_starts[portion->owner];
-                deal->first_own += portion->owner < gbti_team_rank(deal->team);
-                deal->own_count += portion->owner == gbti_team_rank(deal->team);
+                deal->first_own += portion->owner < deal->rank;
+                deal->own_count += portion->owner == deal->rank;
             }
             portion->features.feature_count++;
             portion->features.cell_count += cells;
@@ -26674,6 +26683,8 @@ static gbt_status gbti_deal_features(gbti_grower *grower, gbt_error *error) {
     GBTI_TRY(GBTI_TAKE(grower->heap, deal->portions, binned->group_count + ranks, error));
     GBTI_TRY(GBTI_TAKE(grower->heap, deal->part_starts, ranks + 1, error));
     deal->team = ranks > 1 ? team : NULL;
+    deal->ranks = ranks;
+    deal->rank = gbti_team_rank(deal->team);
     size_t widest = gbti_cut_portions(deal, binned);
     int64_t able = deal->team && team->collective.all_to_all;
     GBTI_TRY(gbti_team_sum(deal->team, &able, 1, error));
@@ -26719,7 +26730,7 @@ static void gbti_collect_sums(const gbti_grower *grower, size_t place, const gbt
     const gbti_pair *own =
         deal->sent + gbti_place_in_blocks(grower, portion->owner, place, portion);
     memcpy(cells, own, count * sizeof *cells);
-    for (size_t rank = 0; deal->all_to_all && rank < gbti_team_size(deal->team); rank++) {
+    for (size_t rank = 0; deal->all_to_all && rank < deal->ranks; rank++) {
         if (rank != portion->owner) {
             gbti_add_cells(cells, deal->summed + gbti_place_in_blocks(grower, rank, place, portion),
                            count);
@@ -26746,17 +26757,15 @@ static void gbti_collect_sums(const gbti_grower *grower, size_t place, const gbt
 typedef struct gbti_build {
     gbti_bud *summed;
     gbti_bud *derived; /* the sibling, which holds the parent's histogram; or null */
-    size_t finding;    /* where the workers keep theirs for `summed`; the sibling's is the next */
 } gbti_build;
 
 typedef struct gbti_task_piece {
     const gbti_build *build;
     const gbti_group *group;
     size_t first_row, rows; /* among the node's */
-    /* If the task is cut up: this piece's sums, which those of the task's later pieces follow. */
-    gbti_pair *cells;
-    size_t piece_count;           /* of the task */
-    const gbti_pair *wanted_next; /* the cells that its thread will likely fill next; or null */
+    size_t piece_count;     /* of the task */
+    /* If the task is cut up: where this piece's sums are among the pieces' cells. */
+    size_t first_cell;
 } gbti_task_piece;
 
 /* Some of a group's features, which one thread examines for every node. */
@@ -26777,6 +26786,7 @@ struct gbti_examination {
     size_t *cut_tasks; /* the first piece of each */
     size_t cut_task_count;
     gbti_pair *piece_cells;
+    size_t piece_cell_count;
 };
 
 /* A group's cells for all outputs. */
@@ -26821,16 +26831,20 @@ static size_t gbti_count_slices(const gbti_grower *grower, const gbti_group *gro
 }
 
 GBTI_COLD
-static gbti_slice gbti_slice_of(const gbti_binned *binned, const gbti_group *group, size_t begin,
-                                size_t end) {
-    const gbti_binned_feature *last = &binned->features[group->features[end - 1]];
-    size_t cells_before = binned->features[group->features[begin]].first_cell;
-    gbti_slice slice = {group, {(uint32_t)begin, (uint32_t)end}, *group};
-    slice.part.features += begin;
-    slice.part.feature_count = end - begin;
-    slice.part.first_cell += cells_before;
-    slice.part.cell_count = last->first_cell + gbti_feature_cells(last) - cells_before;
-    return slice;
+static void gbti_add_slice(const gbti_grower *grower, const gbti_group *group, size_t begin,
+                           size_t end) {
+    const gbti_binned_feature *features = grower->binned->features;
+    const gbti_binned_feature *last = &features[group->features[end - 1]];
+    size_t cells_before = features[group->features[begin]].first_cell;
+    gbti_slice *slice = &grower->examination->slices[grower->examination->slice_count++];
+    slice->group = group;
+    slice->features.begin = (uint32_t)begin;
+    slice->features.end = (uint32_t)end;
+    slice->part = *group;
+    slice->part.features += begin;
+    slice->part.feature_count = end - begin;
+    slice->part.first_cell += cells_before;
+    slice->part.cell_count = last->first_cell + gbti_feature_cells(last) - cells_before;
 }
 
 /* Slices the table if any group is worth it. A slice's cells must lie together, and be searched
@@ -26843,7 +26857,7 @@ static gbt_status gbti_cut_slices(gbti_grower *grower, gbt_error *error) {
     for (size_t g = 0; g < binned->group_count; g++) {
         total += gbti_count_slices(grower, &binned->groups[g]);
     }
-    if (total == binned->group_count || grower->outputs > 1 || gbti_pools_sums(grower)) {
+    if (total == binned->group_count || grower->outputs > 1 || grower->pools_sums) {
         return GBT_OK;
     }
     GBTI_TRY(GBTI_TAKE(grower->heap, exam->slices, total, error));
@@ -26852,49 +26866,39 @@ static gbt_status gbti_cut_slices(gbti_grower *grower, gbt_error *error) {
         size_t features = group->feature_count;
         size_t count = gbti_count_slices(grower, group);
         for (size_t k = 0; k < count; k++) {
-            exam->slices[exam->slice_count++] =
-                gbti_slice_of(binned, group, features * k / count, features * (k + 1) / count);
+            gbti_add_slice(grower, group, features * k / count, features * (k + 1) / count);
         }
     }
     return GBT_OK;
 }
 
 GBTI_COLD
-static gbt_status gbti_add_pieces(gbti_grower *grower, gbti_task_piece task, size_t share,
-                                  gbt_error *error) {
+static gbt_status gbti_open_examination(gbti_grower *grower, gbt_error *error) {
+    GBTI_TRY(GBTI_TAKE(grower->heap, grower->examination, 1, error));
+    GBTI_TRY(GBTI_TAKE(grower->heap, grower->examination->builds, 2 * grower->batch_size, error));
+    return gbti_cut_slices(grower, error);
+}
+
+GBTI_COLD
+static gbt_status gbti_add_pieces(gbti_grower *grower, const gbti_build *build,
+                                  const gbti_group *group, size_t share, gbt_error *error) {
     gbti_examination *exam = grower->examination;
-    size_t rows = task.rows;
-    size_t steps = gbti_summing_steps(grower, task.group, rows);
-    task.piece_count = steps > share ? gbti_min(gbti_divide_up(steps, share), rows) : 1;
-    GBTI_TRY(GBTI_RESERVE(grower->heap, exam->pieces, exam->piece_count + task.piece_count, error));
-    if (task.piece_count > 1) {
+    size_t rows = build->summed->rows;
+    size_t steps = gbti_summing_steps(grower, group, rows);
+    size_t count = steps > share ? gbti_min(gbti_divide_up(steps, share), rows) : 1;
+    size_t cells_each = 0;
+    GBTI_TRY(GBTI_RESERVE(grower->heap, exam->pieces, exam->piece_count + count, error));
+    if (count > 1) {
         GBTI_TRY(GBTI_RESERVE(grower->heap, exam->cut_tasks, exam->cut_task_count + 1, error));
         exam->cut_tasks[exam->cut_task_count++] = exam->piece_count;
+        cells_each = gbti_task_size(grower, group);
     }
-    for (size_t left = task.piece_count; left > 0; left--) {
-        task.rows = (rows - task.first_row) / left;
-        exam->pieces[exam->piece_count++] = task;
-        task.first_row += task.rows;
-    }
-    return GBT_OK;
-}
-
-GBTI_COLD
-static gbt_status gbti_give_pieces_cells(gbti_grower *grower, gbt_error *error) {
-    gbti_examination *exam = grower->examination;
-    size_t count = 0;
-    for (size_t i = 0; i < exam->cut_task_count; i++) {
-        const gbti_task_piece *first = &exam->pieces[exam->cut_tasks[i]];
-        count += first->piece_count * gbti_task_size(grower, first->group);
-    }
-    GBTI_TRY(GBTI_RESERVE(grower->heap, exam->piece_cells, count, error));
-    gbti_pair *cells = exam->piece_cells;
-    for (size_t i = 0; i < exam->cut_task_count; i++) {
-        gbti_task_piece *pieces = &exam->pieces[exam->cut_tasks[i]];
-        for (size_t k = 0; k < pieces->piece_count; k++) {
-            pieces[k].cells = cells;
-            cells += gbti_task_size(grower, pieces->group);
-        }
+    for (size_t left = count, row = 0; left > 0; left--) {
+        gbti_task_piece piece = {
+            build, group, row, (rows - row) / left, count, exam->piece_cell_count};
+        exam->pieces[exam->piece_count++] = piece;
+        exam->piece_cell_count += cells_each;
+        row += piece.rows;
     }
     return GBT_OK;
 }
@@ -26905,7 +26909,7 @@ static size_t gbti_examination_steps(const gbti_grower *grower) {
     for (size_t i = 0; i < exam->build_count; i++) {
         rows += exam->builds[i].summed->rows;
     }
-    return gbti_product(exam->finding_count, gbti_histogram_cells(grower)) +
+    return gbti_product(exam->finding_count, grower->histogram_cells) +
            gbti_steps_for_rows(grower, rows);
 }
 
@@ -26926,15 +26930,14 @@ static gbt_status gbti_plan_tasks(gbti_grower *grower, size_t steps, size_t thre
     size_t share = gbti_fair_share(steps, threads);
     exam->piece_count = 0;
     exam->cut_task_count = 0;
+    exam->piece_cell_count = 0;
     for (size_t g = 0; g < grower->binned->group_count; g++) {
         for (size_t i = 0; i < exam->build_count; i++) {
-            const gbti_build *build = &exam->builds[i];
-            gbti_task_piece task = {
-                build, &grower->binned->groups[g], 0, build->summed->rows, NULL, 1, NULL};
-            GBTI_TRY(gbti_add_pieces(grower, task, share, error));
+            GBTI_TRY(gbti_add_pieces(grower, &exam->builds[i], &grower->binned->groups[g], share,
+                                     error));
         }
     }
-    return gbti_give_pieces_cells(grower, error);
+    return GBTI_RESERVE(grower->heap, exam->piece_cells, exam->piece_cell_count, error);
 }
 
 static void gbti_copy_finding(const gbti_grower *grower, gbti_finding *to,
@@ -26957,8 +26960,8 @@ static void gbti_copy_finding(const gbti_grower *grower, gbti_finding *to,
 /* Searching keeps the processor busy and memory idle, so it asks for the cells at `wanted_next`,
  * unless that is null. */
 static void gbti_search_group(const gbti_grower *grower, const gbti_workbench *bench,
-                              const gbti_bud *bud, gbti_finding *finding, const gbti_group *group,
-                              const gbti_pair *cells, const gbti_pair *wanted_next) {
+                              const gbti_bud *bud, const gbti_group *group, const gbti_pair *cells,
+                              const gbti_pair *wanted_next) {
     const uint32_t *allowed = gbti_node_features(grower, bud);
     bool filtered = group->storage == GBTI_SPARSE && grower->outputs == 1;
     gbti_search search;
@@ -26968,7 +26971,7 @@ static void gbti_search_group(const gbti_grower *grower, const gbti_workbench *b
     search.nodes = bud->nodes;
     search.find_ceilings = grower->find_ceilings;
     search.room = bench->room;
-    search.finding = finding;
+    search.finding = &bench->findings[bud->slot];
     search.output_stride = group->cell_count;
     gbti_begin_search(&search);
     search.room.rules->wanted_next = wanted_next ? (uintptr_t)wanted_next - (uintptr_t)cells : 0;
@@ -26994,23 +26997,21 @@ static void gbti_search_group(const gbti_grower *grower, const gbti_workbench *b
     }
 }
 
-/* `cells` are the group's sums over all the node's rows. */
+/* `cells` are the group's sums over all the node's rows. `wanted_next` are those that the thread
+ * will likely fill next, or null. */
 static void gbti_search_task(const gbti_grower *grower, const gbti_workbench *bench,
-                             const gbti_task_piece *task, const gbti_pair *cells) {
-    const gbti_build *build = task->build;
-    const gbti_group *group = task->group;
-    gbti_finding *findings = bench->findings + build->finding;
+                             const gbti_build *build, const gbti_group *group,
+                             const gbti_pair *cells, const gbti_pair *wanted_next) {
     gbti_pair *remainder = NULL;
     if (build->derived) {
         remainder = build->derived->histogram + group->first_cell * grower->outputs;
     }
     if (build->summed->open) {
-        gbti_search_group(grower, bench, build->summed, &findings[0], group, cells, remainder);
+        gbti_search_group(grower, bench, build->summed, group, cells, remainder);
     }
     if (remainder) {
         gbti_subtract_cells(remainder, cells, gbti_task_size(grower, group));
-        gbti_search_group(grower, bench, build->derived, &findings[1], group, remainder,
-                          task->wanted_next);
+        gbti_search_group(grower, bench, build->derived, group, remainder, wanted_next);
     }
 }
 
@@ -27021,31 +27022,27 @@ static gbti_pair *gbti_kept_cells(const gbti_grower *grower, const gbti_build *b
     return histogram ? histogram + group->first_cell * grower->outputs : NULL;
 }
 
-static gbti_pair *gbti_task_cells(const gbti_grower *grower, const gbti_workbench *bench,
-                                  const gbti_task_piece *task) {
-    gbti_pair *kept = gbti_kept_cells(grower, task->build, task->group);
-    return kept ? kept : bench->cells;
-}
-
 /* Where a task's rows are summed. Sums that are to be pooled only pass through. */
 static gbti_pair *gbti_summing_cells(const gbti_grower *grower, const gbti_workbench *bench,
-                                     const gbti_task_piece *task) {
-    return grower->deal ? bench->cells : gbti_task_cells(grower, bench, task);
+                                     const gbti_build *build, const gbti_group *group) {
+    gbti_pair *kept = gbti_kept_cells(grower, build, group);
+    return kept && !grower->deal ? kept : bench->cells;
 }
 
 static void gbti_finish_task(const gbti_grower *grower, const gbti_workbench *bench,
-                             const gbti_task_piece *task, const gbti_pair *cells) {
+                             const gbti_task_piece *task, const gbti_pair *cells,
+                             const gbti_pair *wanted_next) {
     if (grower->deal) {
         size_t place = (size_t)(task->build - grower->examination->builds);
         gbti_post_sums(grower, place, task->group, cells);
     } else {
-        gbti_search_task(grower, bench, task, cells);
+        gbti_search_task(grower, bench, task->build, task->group, cells, wanted_next);
     }
 }
 
 /* Adds to a group's cells for every output. */
 static void gbti_sum_group(const gbti_grower *grower, const gbti_workbench *bench,
-                           const gbti_group *group, gbti_span slice, gbti_row_cursor cursor,
+                           const gbti_group *group, gbti_span slice, const gbti_row_cursor *cursor,
                            gbti_pair *cells) {
     gbti_group_sum sum;
     memset(&sum, 0, sizeof sum);
@@ -27065,21 +27062,22 @@ static void gbti_sum_piece(void *context, size_t index, size_t end, size_t worke
     const gbti_grower *grower = (const gbti_grower *)context;
     const gbti_examination *exam = grower->examination;
     const gbti_workbench *bench = &grower->benches[worker];
-    gbti_task_piece piece = exam->pieces[index];
-    gbti_row_cursor cursor = {grower->shards.list, piece.build->summed->spans, piece.first_row,
-                              piece.rows};
-    gbti_span all_features = {0, (uint32_t)piece.group->feature_count};
-    gbti_pair *cells = piece.cells ? piece.cells : gbti_summing_cells(grower, bench, &piece);
-    memset(cells, 0, gbti_task_size(grower, piece.group) * sizeof *cells);
-    gbti_sum_group(grower, bench, piece.group, all_features, cursor, cells);
-    if (piece.cells) {
-        return;
+    const gbti_task_piece *piece = &exam->pieces[index];
+    const gbti_group *group = piece->group;
+    gbti_row_cursor cursor = {grower->shards.list, piece->build->summed->spans, piece->first_row,
+                              piece->rows};
+    gbti_span all_features = {0, (uint32_t)group->feature_count};
+    gbti_pair *cells = piece->piece_count > 1
+                           ? exam->piece_cells + piece->first_cell
+                           : gbti_summing_cells(grower, bench, piece->build, group);
+    memset(cells, 0, gbti_task_size(grower, group) * sizeof *cells);
+    gbti_sum_group(grower, bench, group, all_features, &cursor, cells);
+    if (piece->piece_count == 1) {
+        const gbti_task_piece *next = piece + 1;
+        gbti_finish_task(grower, bench, piece, cells,
+                         end < exam->piece_count ? gbti_kept_cells(grower, next->build, next->group)
+                                                 : NULL);
     }
-    if (end < exam->piece_count) {
-        const gbti_task_piece *next = &exam->pieces[end];
-        piece.wanted_next = gbti_kept_cells(grower, next->build, next->group);
-    }
-    gbti_finish_task(grower, bench, &piece, cells);
 }
 
 /* Sums and searches one slice for every build. */
@@ -27094,13 +27092,11 @@ static void gbti_examine_slice(void *context, size_t index, size_t end, size_t w
     for (const gbti_build *build = exam->builds; build <= last; build++) {
         gbti_row_cursor cursor = {grower->shards.list, build->summed->spans, 0,
                                   build->summed->rows};
-        gbti_task_piece task = {build, &slice->part, 0, 0, NULL, 1, NULL};
-        gbti_pair *kept = gbti_kept_cells(grower, build, slice->group);
-        gbti_pair *cells = kept ? kept : bench->cells;
-        task.wanted_next = build < last ? gbti_kept_cells(grower, build + 1, &slice->part) : NULL;
+        gbti_pair *cells = gbti_summing_cells(grower, bench, build, slice->group);
         memset(cells + cells_before, 0, slice->part.cell_count * sizeof *cells);
-        gbti_sum_group(grower, bench, slice->group, slice->features, cursor, cells);
-        gbti_search_task(grower, bench, &task, cells + cells_before);
+        gbti_sum_group(grower, bench, slice->group, slice->features, &cursor, cells);
+        gbti_search_task(grower, bench, build, &slice->part, cells + cells_before,
+                         build < last ? gbti_kept_cells(grower, build + 1, &slice->part) : NULL);
     }
 }
 
@@ -27110,13 +27106,14 @@ static void gbti_join_pieces(void *context, size_t index, size_t end, size_t wor
     const gbti_workbench *bench = &grower->benches[worker];
     const gbti_task_piece *pieces = &exam->pieces[exam->cut_tasks[index]];
     size_t count = gbti_task_size(grower, pieces->group);
-    gbti_pair *cells = gbti_summing_cells(grower, bench, pieces);
+    gbti_pair *cells = gbti_summing_cells(grower, bench, pieces->build, pieces->group);
+    const gbti_pair *sums = exam->piece_cells + pieces->first_cell;
     (void)end;
-    memcpy(cells, pieces[0].cells, count * sizeof *cells);
+    memcpy(cells, sums, count * sizeof *cells);
     for (size_t i = 1; i < pieces->piece_count; i++) {
-        gbti_add_cells(cells, pieces[i].cells, count);
+        gbti_add_cells(cells, sums + i * count, count);
     }
-    gbti_finish_task(grower, bench, pieces, cells);
+    gbti_finish_task(grower, bench, pieces, cells, NULL);
 }
 
 static void gbti_gather_findings(const gbti_grower *grower, size_t workers, size_t index,
@@ -27134,27 +27131,24 @@ static void gbti_gather_findings(const gbti_grower *grower, size_t workers, size
 static bool gbti_keeps_histogram(const gbti_grower *grower, const gbti_bud *bud) {
     uint32_t max_depth = grower->plan->max_depth;
     return (max_depth == 0 || bud->depth + 1 < max_depth) &&
-           (gbti_pools_sums(grower) ||
-            gbti_steps_for_rows(grower, bud->rows) > gbti_histogram_cells(grower));
+           (grower->pools_sums || gbti_steps_for_rows(grower, bud->rows) > grower->histogram_cells);
 }
 
 /* Adds a node to the next examination. The largest go first, so that small ones fill the gaps. */
 GBTI_COLD
 static gbt_status gbti_queue_build(gbti_grower *grower, gbti_bud *summed, gbti_bud *derived,
                                    gbt_error *error) {
-    if (!grower->examination) {
-        GBTI_TRY(GBTI_TAKE(grower->heap, grower->examination, 1, error));
-        GBTI_TRY(gbti_cut_slices(grower, error));
-    }
     gbti_examination *exam = grower->examination;
-    GBTI_TRY(GBTI_RESERVE(grower->heap, exam->builds, exam->build_count + 1, error));
     size_t place = exam->build_count++;
     for (; place > 0 && exam->builds[place - 1].summed->size < summed->size; place--) {
         exam->builds[place] = exam->builds[place - 1];
     }
-    gbti_build build = {summed, derived, exam->finding_count};
+    gbti_build build = {summed, derived};
     exam->builds[place] = build;
-    exam->finding_count += derived ? 2 : 1;
+    summed->slot = exam->finding_count++;
+    if (derived) {
+        derived->slot = exam->finding_count++;
+    }
     if (summed->open && gbti_keeps_histogram(grower, summed)) {
         return gbti_lend_histogram(grower, summed, error);
     }
@@ -27178,7 +27172,7 @@ static void gbti_begin_searches(gbti_grower *grower, const gbti_pool *pool, size
             memset(&grower->benches[worker].findings[i].best, 0, sizeof(gbti_candidate));
         }
     }
-    if (gbti_nodes_differ_in_features(grower)) {
+    if (grower->nodes_differ_in_features) {
         gbti_parallel_for(pool, exam->build_count, 1, gbti_mark_build_features, grower);
     }
 }
@@ -27194,9 +27188,9 @@ static void gbti_end_searches(gbti_grower *grower, size_t workers) {
     gbti_examination *exam = grower->examination;
     for (size_t i = 0; i < exam->build_count; i++) {
         const gbti_build *build = &exam->builds[i];
-        gbti_gather_findings(grower, workers, build->finding, &build->summed->finding);
+        gbti_gather_findings(grower, workers, build->summed->slot, &build->summed->finding);
         if (build->derived) {
-            gbti_gather_findings(grower, workers, build->finding + 1, &build->derived->finding);
+            gbti_gather_findings(grower, workers, build->derived->slot, &build->derived->finding);
         }
     }
     exam->build_count = 0;
@@ -27252,13 +27246,12 @@ static void gbti_sum_window(void *context, size_t index, size_t end, size_t work
     const gbti_grower *grower = window->grower;
     size_t place = index / grower->binned->group_count;
     const gbti_group *group = &grower->binned->groups[index % grower->binned->group_count];
-    gbti_shards pages = grower->shards;
-    pages.count = window->end - window->first;
     const gbti_span *spans = grower->examination->builds[place].summed->spans + window->first;
-    gbti_row_cursor cursor = {pages.list, spans, 0, gbti_count_rows(&pages, spans)};
+    gbti_row_cursor cursor = {grower->shards.list, spans, 0,
+                              gbti_count_rows(spans, window->end - window->first)};
     gbti_span all_features = {0, (uint32_t)group->feature_count};
     (void)end;
-    gbti_sum_group(grower, &grower->benches[worker], group, all_features, cursor,
+    gbti_sum_group(grower, &grower->benches[worker], group, all_features, &cursor,
                    gbti_summed_cells(grower, place, group));
 }
 
@@ -27301,7 +27294,7 @@ static gbt_status gbti_make_blocks(gbti_grower *grower, size_t cells, gbt_error 
 GBTI_COLD
 static gbt_status gbti_pool_sums(gbti_grower *grower, const gbti_pool *pool, gbt_error *error) {
     gbti_deal *deal = grower->deal;
-    size_t ranks = gbti_team_size(deal->team);
+    size_t ranks = deal->ranks;
     deal->histograms = grower->examination->build_count;
     size_t tasks = deal->histograms * grower->binned->group_count;
     size_t cells = gbti_product(deal->histograms * grower->outputs, deal->part_starts[ranks]);
@@ -27331,12 +27324,12 @@ static void gbti_search_portion(void *context, size_t index, size_t end, size_t 
     const gbti_workbench *bench = &grower->benches[worker];
     size_t place = index / deal->own_count;
     const gbti_portion *portion = &deal->portions[deal->first_own + index % deal->own_count];
-    gbti_task_piece task = {
-        &grower->examination->builds[place], &portion->features, 0, 0, NULL, 1, NULL};
-    gbti_pair *cells = gbti_task_cells(grower, bench, &task);
+    const gbti_build *build = &grower->examination->builds[place];
+    gbti_pair *kept = gbti_kept_cells(grower, build, &portion->features);
+    gbti_pair *cells = kept ? kept : bench->cells;
     (void)end;
     gbti_collect_sums(grower, place, portion, cells);
-    gbti_search_task(grower, bench, &task, cells);
+    gbti_search_task(grower, bench, build, &portion->features, cells, NULL);
 }
 
 /* A finding travels as a ballot of words. */
@@ -27362,13 +27355,13 @@ static gbti_finding gbti_read_ballot(const gbti_grower *grower, int64_t *ballot)
 static gbt_status gbti_elect_findings(gbti_grower *grower, size_t workers, gbt_error *error) {
     gbti_deal *deal = grower->deal;
     size_t findings = grower->examination->finding_count;
-    size_t words = GBTI_BALLOT_SUMS + 2 * (size_t)grower->outputs +
-                   gbti_divide_up(gbti_set_words(grower->binned->most_categories), 2);
+    size_t words =
+        GBTI_BALLOT_SUMS + gbti_divide_up(gbti_finding_bytes(grower), sizeof *deal->ballots);
     size_t total = gbti_product(findings * deal->owners, words);
     GBTI_TRY(GBTI_RESERVE(grower->heap, deal->ballots, total, error));
     memset(deal->ballots, 0, total * sizeof *deal->ballots);
     for (size_t i = 0; deal->own_count > 0 && i < findings; i++) {
-        int64_t *ballot = deal->ballots + (i * deal->owners + gbti_team_rank(deal->team)) * words;
+        int64_t *ballot = deal->ballots + (i * deal->owners + deal->rank) * words;
         gbti_finding own = gbti_read_ballot(grower, ballot);
         gbti_gather_findings(grower, workers, i, &own);
         ballot[GBTI_BALLOT_GAIN] = gbti_float_bits(own.best.gain);
@@ -27388,7 +27381,7 @@ static gbt_status gbti_elect_findings(gbti_grower *grower, size_t workers, gbt_e
 
 static gbt_status gbti_examine_pooled(gbti_grower *grower, gbt_error *error) {
     const gbti_examination *exam = grower->examination;
-    size_t steps = gbti_product(exam->finding_count, gbti_histogram_cells(grower));
+    size_t steps = gbti_product(exam->finding_count, grower->histogram_cells);
     gbti_pool pool = gbti_pool_for_work(&grower->job->host.pool, steps);
     GBTI_TRY(grower->deal ? GBT_OK : gbti_deal_features(grower, error));
     GBTI_TRY(gbti_pool_sums(grower, &pool, error));
@@ -27404,11 +27397,11 @@ static gbt_status gbti_examine_pooled(gbti_grower *grower, gbt_error *error) {
 /* Gives each open node in the queue its best split. */
 GBTI_COLD
 static gbt_status gbti_examine(gbti_grower *grower, gbt_error *error) {
-    if (!grower->examination || grower->examination->build_count == 0) {
+    if (grower->examination->build_count == 0) {
         return GBT_OK;
     }
-    return gbti_pools_sums(grower) ? gbti_examine_pooled(grower, error)
-                                   : gbti_examine_alone(grower, error);
+    return grower->pools_sums ? gbti_examine_pooled(grower, error)
+                              : gbti_examine_alone(grower, error);
 }
 
 /* ======== cpu/grow.c ======== */
@@ -27424,12 +27417,11 @@ static double gbti_cover_of(const gbti_grower *grower, const gbti_bud *bud) {
 }
 
 /* Whether the limits leave any split to look for. */
-static bool gbti_may_split(const gbti_grower *grower, const gbti_bud *bud) {
+static bool gbti_may_split(const gbti_grower *grower, uint32_t depth, double cover) {
     const gbti_tree_plan *plan = grower->plan;
     double two_children = 2.0 * grower->outputs * plan->params.min_child_weight;
-    return (plan->max_depth == 0 || bud->depth < plan->max_depth) &&
-           grower->binned->group_count > 0 &&
-           gbti_cover_of(grower, bud) > two_children * (1 - GBTI_CEILING_SLACK);
+    return (plan->max_depth == 0 || depth < plan->max_depth) && grower->binned->group_count > 0 &&
+           cover > two_children * (1 - GBTI_CEILING_SLACK);
 }
 
 static bool gbti_has_all_leaves(const gbti_grower *grower) {
@@ -27444,11 +27436,13 @@ static gbt_status gbti_add_node(gbti_grower *grower, gbti_bud *bud, gbt_error *e
     size_t outputs = grower->outputs;
     GBTI_TRY(GBTI_RESERVE(grower->heap, grower->nodes, id + 1, error));
     GBTI_TRY(GBTI_RESERVE(grower->heap, grower->weights, gbti_product(id + 1, outputs), error));
+    double cover = gbti_cover_of(grower, bud);
     bud->id = (uint32_t)id;
-    bud->open = gbti_may_split(grower, bud);
-    memset(&grower->nodes[id], 0, sizeof *grower->nodes);
-    grower->nodes[id].cover = (float)gbti_cover_of(grower, bud);
-    grower->nodes[id].weight = bud->nodes->weight;
+    bud->size = cover;
+    bud->open = gbti_may_split(grower, bud->depth, cover);
+    gbti_grown_node *node = (gbti_grown_node *)memset(&grower->nodes[id], 0, sizeof *node);
+    node->cover = (float)cover;
+    node->weight = bud->nodes->weight;
     for (size_t k = 0; k < outputs; k++) {
         grower->weights[id * outputs + k] = bud->nodes[k].weight;
     }
@@ -27565,11 +27559,12 @@ GBTI_COLD
 static void gbti_order_children(const gbti_grower *grower, gbti_fork *fork) {
     gbti_bud *left = fork->children[0];
     gbti_bud *right = fork->children[1];
-    bool pooled = gbti_pools_sums(grower);
-    left->rows = grower->kept ? 0 : gbti_count_rows(&grower->shards, left->spans);
+    left->rows = grower->kept ? 0 : (uint32_t)gbti_count_rows(left->spans, grower->shards.count);
     right->rows = fork->parent->rows - left->rows;
-    left->size = pooled ? gbti_cover_of(grower, left) : (double)left->rows;
-    right->size = pooled ? gbti_cover_of(grower, right) : (double)right->rows;
+    if (!grower->pools_sums) {
+        left->size = (double)left->rows;
+        right->size = (double)right->rows;
+    }
     if (left->size < right->size) {
         fork->children[0] = right;
         fork->children[1] = left;
@@ -27616,6 +27611,7 @@ static gbt_status gbti_grow_batch(gbti_grower *grower, gbt_error *error) {
     } else {
         gbti_route(grower);
     }
+    gbti_recycle_leaves(grower);
     for (size_t i = 0; i < grower->fork_count; i++) {
         if (!gbti_ends_in_leaves(&grower->forks[i])) {
             GBTI_TRY(gbti_queue_children(grower, &grower->forks[i], error));
@@ -27683,6 +27679,7 @@ static gbt_status gbti_grow_tree(gbti_grower *grower, const gbti_tree_plan *plan
     grower->set_words = 0;
     if (!grower->benches) {
         GBTI_TRY(gbti_equip_grower(grower, error));
+        GBTI_TRY(gbti_open_examination(grower, error));
         GBTI_TRY(gbti_open_keeper(grower, error));
     }
     GBTI_TRY(gbti_plant(grower, gradients, error));
@@ -27713,22 +27710,29 @@ typedef struct gbti_cpu_session {
     gbti_gradient *gradients; /* output-major */
     float *hessians;          /* one output's, as weights for the cuts */
     /* The bins and the grower, which tree_method=approx makes anew each round. */
+    gbti_grower *grower;
     gbti_heap bin_heap;
     gbti_binned binned;
-    gbti_grower grower;
 } gbti_cpu_session;
 
-static void gbti_start_margins(const gbti_job *job, const gbti_set *set, float *margins) {
+static gbt_status gbti_cpu_reset_margins(void *handle, size_t set, gbt_error *error) {
+    const gbti_cpu_session *session = (const gbti_cpu_session *)handle;
+    const gbti_job *job = session->job;
+    const float *base_margin = job->sets[set].base_margin;
+    float *margins = session->margins[set];
+    size_t rows = job->sets[set].x.rows;
     size_t outputs = job->task.outputs;
-    if (set->base_margin) {
-        memcpy(margins, set->base_margin, set->x.rows * outputs * sizeof *margins);
-        return;
+    (void)error;
+    if (base_margin) {
+        memcpy(margins, base_margin, rows * outputs * sizeof *margins);
+        return GBT_OK;
     }
-    for (size_t row = 0; row < set->x.rows; row++) {
+    for (size_t row = 0; row < rows; row++) {
         for (size_t output = 0; output < outputs; output++) {
             margins[row * outputs + output] = job->intercepts[output];
         }
     }
+    return GBT_OK;
 }
 
 GBTI_COLD
@@ -27737,12 +27741,12 @@ static gbt_status gbti_cpu_open(const gbti_job *job, void **handle, gbt_error *e
     gbti_cpu_session *session = NULL;
     GBTI_TRY(GBTI_TAKE(heap, session, 1, error));
     session->job = job;
-    session->bin_heap = gbti_heap_within(heap);
+    GBTI_TRY(GBTI_TAKE(heap, session->grower, 1, error));
     GBTI_TRY(GBTI_TAKE(heap, session->margins, job->set_count, error));
     for (size_t set = 0; set < job->set_count; set++) {
         size_t count = gbti_product(job->sets[set].x.rows, job->task.outputs);
         GBTI_TRY(GBTI_RESERVE(heap, session->margins[set], count, error));
-        gbti_start_margins(job, &job->sets[set], session->margins[set]);
+        gbti_cpu_reset_margins(session, set, error);
     }
     size_t gradients = gbti_product(job->sets[0].x.rows, job->task.outputs);
     GBTI_TRY(GBTI_RESERVE(heap, session->gradients, gradients, error));
@@ -27752,38 +27756,43 @@ static gbt_status gbti_cpu_open(const gbti_job *job, void **handle, gbt_error *e
 
 static void gbti_cpu_close(void *handle) {
     gbti_cpu_session *session = (gbti_cpu_session *)handle;
-    gbti_close_keeper(&session->grower);
+    gbti_close_keeper(session->grower);
     gbti_heap_destroy(&session->bin_heap);
 }
 
 static size_t gbti_cpu_peak_device_bytes(const void *handle) {
-    const gbti_grower *grower = &((const gbti_cpu_session *)handle)->grower;
+    const gbti_grower *grower = ((const gbti_cpu_session *)handle)->grower;
     return grower->kept ? grower->job->keeper->peak_bytes(grower->kept) : 0;
 }
 
 GBTI_COLD
-static void gbti_use_bins(gbti_cpu_session *session, gbti_cuts *cuts) {
-    gbti_grower *grower = &session->grower;
-    memset(grower, 0, sizeof *grower);
+static gbt_status gbti_bin_by_weights(gbti_cpu_session *session, const float *weights,
+                                      gbt_error *error) {
+    const gbti_job *job = session->job;
+    gbti_host host = job->host;
+    host.heap = &session->bin_heap;
+    gbti_cut_source source = {&job->sets[0].x, weights, job->category_limits, job->max_bin, 0, 0};
+    return gbti_bin_matrix(&host, source, &session->binned, error);
+}
+
+/* Drops any bins and grower. The new bins are those `given`, or if that is null made by the
+ * weights. */
+GBTI_COLD
+static gbt_status gbti_renew_bins(gbti_cpu_session *session, const gbti_binned *given,
+                                  const float *weights, gbti_cuts *cuts, gbt_error *error) {
+    gbti_cpu_close(session);
+    session->bin_heap = gbti_heap_within(session->job->host.heap);
+    if (given) {
+        session->binned = *given;
+    } else {
+        GBTI_TRY(gbti_bin_by_weights(session, weights, error));
+    }
+    gbti_grower *grower = (gbti_grower *)memset(session->grower, 0, sizeof *grower);
     grower->heap = &session->bin_heap;
     grower->job = session->job;
     grower->binned = &session->binned;
     grower->margins = session->margins[0];
     *cuts = session->binned.cuts;
-}
-
-GBTI_COLD
-static gbt_status gbti_bin_by_weights(gbti_cpu_session *session, const float *weights,
-                                      gbti_cuts *cuts, gbt_error *error) {
-    const gbti_job *job = session->job;
-    gbti_host host = job->host;
-    host.heap = &session->bin_heap;
-    gbti_close_keeper(&session->grower);
-    gbti_heap_destroy(&session->bin_heap);
-    session->bin_heap = gbti_heap_within(job->host.heap);
-    gbti_cut_source source = {&job->sets[0].x, weights, job->category_limits, job->max_bin, 0, 0};
-    GBTI_TRY(gbti_bin_matrix(&host, source, &session->binned, error));
-    gbti_use_bins(session, cuts);
     return GBT_OK;
 }
 
@@ -27791,12 +27800,7 @@ GBTI_COLD
 static gbt_status gbti_cpu_bin(void *handle, gbti_cuts *cuts, gbt_error *error) {
     gbti_cpu_session *session = (gbti_cpu_session *)handle;
     const gbti_set *set = &session->job->sets[0];
-    if (!set->binned) {
-        return gbti_bin_by_weights(session, set->truth.weights, cuts, error);
-    }
-    session->binned = *set->binned;
-    gbti_use_bins(session, cuts);
-    return GBT_OK;
+    return gbti_renew_bins(session, set->binned, set->truth.weights, cuts, error);
 }
 
 GBTI_COLD
@@ -27812,7 +27816,7 @@ static gbt_status gbti_cpu_bin_by_hessians(void *handle, uint32_t output, gbti_c
         }
         session->hessians[row] = gradients[row].h;
     }
-    return gbti_bin_by_weights(session, session->hessians, cuts, error);
+    return gbti_renew_bins(session, NULL, session->hessians, cuts, error);
 }
 
 static gbt_status gbti_cpu_compute_gradients(void *handle, uint32_t round, gbt_error *error) {
@@ -27824,7 +27828,7 @@ static gbt_status gbti_cpu_grow(void *handle, const gbti_tree_plan *plan, gbti_g
                                 gbt_error *error) {
     gbti_cpu_session *session = (gbti_cpu_session *)handle;
     const gbti_gradient *gradients = session->gradients + plan->output * session->binned.rows;
-    return gbti_grow_tree(&session->grower, plan, gradients, tree, error);
+    return gbti_grow_tree(session->grower, plan, gradients, tree, error);
 }
 
 static gbt_status gbti_cpu_add_to_set(void *handle, size_t set, const gbti_forest *forest,
@@ -27858,13 +27862,6 @@ static gbt_status gbti_cpu_write_gradients(void *handle, const gbti_gradient *gr
     size_t count = session->job->sets[0].x.rows * session->job->task.outputs;
     (void)error;
     memcpy(session->gradients, gradients, count * sizeof *gradients);
-    return GBT_OK;
-}
-
-static gbt_status gbti_cpu_reset_margins(void *handle, size_t set, gbt_error *error) {
-    const gbti_cpu_session *session = (const gbti_cpu_session *)handle;
-    (void)error;
-    gbti_start_margins(session->job, &session->job->sets[set], session->margins[set]);
     return GBT_OK;
 }
 

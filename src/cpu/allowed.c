@@ -3,7 +3,7 @@
 static void gbti_mark_tree_features(const gbti_grower *grower) {
     const gbti_feature_sampling *sampling = &grower->plan->features;
     if (grower->tree_features) {
-        memset(grower->tree_features, 0, gbti_feature_words(grower) * sizeof(uint32_t));
+        memset(grower->tree_features, 0, grower->feature_words * sizeof(uint32_t));
         for (uint32_t i = 0; i < sampling->tree_count; i++) {
             gbti_set_bit(grower->tree_features, sampling->features[i]);
         }
@@ -44,7 +44,7 @@ static void gbti_mark_node_features(const gbti_grower *grower, const gbti_workbe
                              job->feature_weights, bench->feature_keys, bench->feature_list);
         sample = bench->feature_list;
     }
-    memset(bud->features, 0, gbti_feature_words(grower) * sizeof *bud->features);
+    memset(bud->features, 0, grower->feature_words * sizeof *bud->features);
     for (uint32_t i = 0; i < sampling->node_count; i++) {
         uint32_t feature = sample ? sample[i] : i;
         if (gbti_may_interact(job->interactions, bud->interaction_mask, bud->parent_feature,

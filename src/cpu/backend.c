@@ -6,22 +6,29 @@ typedef struct gbti_cpu_session {
     gbti_gradient *gradients; /* output-major */
     float *hessians;          /* one output's, as weights for the cuts */
     /* The bins and the grower, which tree_method=approx makes anew each round. */
+    gbti_grower *grower;
     gbti_heap bin_heap;
     gbti_binned binned;
-    gbti_grower grower;
 } gbti_cpu_session;
 
-static void gbti_start_margins(const gbti_job *job, const gbti_set *set, float *margins) {
+static gbt_status gbti_cpu_reset_margins(void *handle, size_t set, gbt_error *error) {
+    const gbti_cpu_session *session = (const gbti_cpu_session *)handle;
+    const gbti_job *job = session->job;
+    const float *base_margin = job->sets[set].base_margin;
+    float *margins = session->margins[set];
+    size_t rows = job->sets[set].x.rows;
     size_t outputs = job->task.outputs;
-    if (set->base_margin) {
-        memcpy(margins, set->base_margin, set->x.rows * outputs * sizeof *margins);
-        return;
+    (void)error;
+    if (base_margin) {
+        memcpy(margins, base_margin, rows * outputs * sizeof *margins);
+        return GBT_OK;
     }
-    for (size_t row = 0; row < set->x.rows; row++) {
+    for (size_t row = 0; row < rows; row++) {
         for (size_t output = 0; output < outputs; output++) {
             margins[row * outputs + output] = job->intercepts[output];
         }
     }
+    return GBT_OK;
 }
 
 GBTI_COLD
@@ -30,12 +37,12 @@ static gbt_status gbti_cpu_open(const gbti_job *job, void **handle, gbt_error *e
     gbti_cpu_session *session = NULL;
     GBTI_TRY(GBTI_TAKE(heap, session, 1, error));
     session->job = job;
-    session->bin_heap = gbti_heap_within(heap);
+    GBTI_TRY(GBTI_TAKE(heap, session->grower, 1, error));
     GBTI_TRY(GBTI_TAKE(heap, session->margins, job->set_count, error));
     for (size_t set = 0; set < job->set_count; set++) {
         size_t count = gbti_product(job->sets[set].x.rows, job->task.outputs);
         GBTI_TRY(GBTI_RESERVE(heap, session->margins[set], count, error));
-        gbti_start_margins(job, &job->sets[set], session->margins[set]);
+        gbti_cpu_reset_margins(session, set, error);
     }
     size_t gradients = gbti_product(job->sets[0].x.rows, job->task.outputs);
     GBTI_TRY(GBTI_RESERVE(heap, session->gradients, gradients, error));
@@ -45,38 +52,43 @@ static gbt_status gbti_cpu_open(const gbti_job *job, void **handle, gbt_error *e
 
 static void gbti_cpu_close(void *handle) {
     gbti_cpu_session *session = (gbti_cpu_session *)handle;
-    gbti_close_keeper(&session->grower);
+    gbti_close_keeper(session->grower);
     gbti_heap_destroy(&session->bin_heap);
 }
 
 static size_t gbti_cpu_peak_device_bytes(const void *handle) {
-    const gbti_grower *grower = &((const gbti_cpu_session *)handle)->grower;
+    const gbti_grower *grower = ((const gbti_cpu_session *)handle)->grower;
     return grower->kept ? grower->job->keeper->peak_bytes(grower->kept) : 0;
 }
 
 GBTI_COLD
-static void gbti_use_bins(gbti_cpu_session *session, gbti_cuts *cuts) {
-    gbti_grower *grower = &session->grower;
-    memset(grower, 0, sizeof *grower);
+static gbt_status gbti_bin_by_weights(gbti_cpu_session *session, const float *weights,
+                                      gbt_error *error) {
+    const gbti_job *job = session->job;
+    gbti_host host = job->host;
+    host.heap = &session->bin_heap;
+    gbti_cut_source source = {&job->sets[0].x, weights, job->category_limits, job->max_bin, 0, 0};
+    return gbti_bin_matrix(&host, source, &session->binned, error);
+}
+
+/* Drops any bins and grower. The new bins are those `given`, or if that is null made by the
+ * weights. */
+GBTI_COLD
+static gbt_status gbti_renew_bins(gbti_cpu_session *session, const gbti_binned *given,
+                                  const float *weights, gbti_cuts *cuts, gbt_error *error) {
+    gbti_cpu_close(session);
+    session->bin_heap = gbti_heap_within(session->job->host.heap);
+    if (given) {
+        session->binned = *given;
+    } else {
+        GBTI_TRY(gbti_bin_by_weights(session, weights, error));
+    }
+    gbti_grower *grower = (gbti_grower *)memset(session->grower, 0, sizeof *grower);
     grower->heap = &session->bin_heap;
     grower->job = session->job;
     grower->binned = &session->binned;
     grower->margins = session->margins[0];
     *cuts = session->binned.cuts;
-}
-
-GBTI_COLD
-static gbt_status gbti_bin_by_weights(gbti_cpu_session *session, const float *weights,
-                                      gbti_cuts *cuts, gbt_error *error) {
-    const gbti_job *job = session->job;
-    gbti_host host = job->host;
-    host.heap = &session->bin_heap;
-    gbti_close_keeper(&session->grower);
-    gbti_heap_destroy(&session->bin_heap);
-    session->bin_heap = gbti_heap_within(job->host.heap);
-    gbti_cut_source source = {&job->sets[0].x, weights, job->category_limits, job->max_bin, 0, 0};
-    GBTI_TRY(gbti_bin_matrix(&host, source, &session->binned, error));
-    gbti_use_bins(session, cuts);
     return GBT_OK;
 }
 
@@ -84,12 +96,7 @@ GBTI_COLD
 static gbt_status gbti_cpu_bin(void *handle, gbti_cuts *cuts, gbt_error *error) {
     gbti_cpu_session *session = (gbti_cpu_session *)handle;
     const gbti_set *set = &session->job->sets[0];
-    if (!set->binned) {
-        return gbti_bin_by_weights(session, set->truth.weights, cuts, error);
-    }
-    session->binned = *set->binned;
-    gbti_use_bins(session, cuts);
-    return GBT_OK;
+    return gbti_renew_bins(session, set->binned, set->truth.weights, cuts, error);
 }
 
 GBTI_COLD
@@ -105,7 +112,7 @@ static gbt_status gbti_cpu_bin_by_hessians(void *handle, uint32_t output, gbti_c
         }
         session->hessians[row] = gradients[row].h;
     }
-    return gbti_bin_by_weights(session, session->hessians, cuts, error);
+    return gbti_renew_bins(session, NULL, session->hessians, cuts, error);
 }
 
 static gbt_status gbti_cpu_compute_gradients(void *handle, uint32_t round, gbt_error *error) {
@@ -117,7 +124,7 @@ static gbt_status gbti_cpu_grow(void *handle, const gbti_tree_plan *plan, gbti_g
                                 gbt_error *error) {
     gbti_cpu_session *session = (gbti_cpu_session *)handle;
     const gbti_gradient *gradients = session->gradients + plan->output * session->binned.rows;
-    return gbti_grow_tree(&session->grower, plan, gradients, tree, error);
+    return gbti_grow_tree(session->grower, plan, gradients, tree, error);
 }
 
 static gbt_status gbti_cpu_add_to_set(void *handle, size_t set, const gbti_forest *forest,
@@ -151,13 +158,6 @@ static gbt_status gbti_cpu_write_gradients(void *handle, const gbti_gradient *gr
     size_t count = session->job->sets[0].x.rows * session->job->task.outputs;
     (void)error;
     memcpy(session->gradients, gradients, count * sizeof *gradients);
-    return GBT_OK;
-}
-
-static gbt_status gbti_cpu_reset_margins(void *handle, size_t set, gbt_error *error) {
-    const gbti_cpu_session *session = (const gbti_cpu_session *)handle;
-    (void)error;
-    gbti_start_margins(session->job, &session->job->sets[set], session->margins[set]);
     return GBT_OK;
 }
 

@@ -104,7 +104,7 @@ static uint32_t gbti_list_categories(const gbti_search *search, uint32_t steps, 
 
 /* Lists in the room at least the first and the last `steps` categories, and returns how many. */
 static uint32_t gbti_order_categories(const gbti_search *search, uint32_t steps) {
-    gbti_keyed categories = search->room.categories;
+    gbti_keyed categories = search->room.categories.items;
     uint32_t count = gbti_list_categories(search, steps, categories.payload);
     for (uint32_t i = 0; i < count; i++) {
         categories.keys[i] = (uint32_t)(gbti_key_of_category(search, categories.payload[i]) >> 32);
@@ -112,7 +112,7 @@ static uint32_t gbti_order_categories(const gbti_search *search, uint32_t steps)
     if (count >= GBTI_MANY_CATEGORIES) {
         count = gbti_keep_extremes(categories, count, steps);
     }
-    gbti_sort_keys(categories, search->room.spare, count);
+    gbti_sort_keys(categories, search->room.categories.spare, count);
     return count;
 }
 
@@ -137,7 +137,7 @@ static void gbti_keep_partition(const gbti_search *search, const uint32_t *codes
 static void gbti_search_partitions(gbti_search *search) {
     uint32_t steps = gbti_partition_steps(search->params, search->bins);
     uint32_t count = gbti_order_categories(search, steps);
-    const uint32_t *codes = search->room.categories.payload;
+    const uint32_t *codes = search->room.categories.items.payload;
     gbti_start_all_left(search);
     for (uint32_t i = 0; i < steps; i++) {
         gbti_move_right(search, search->cells + codes[i], search->output_stride);

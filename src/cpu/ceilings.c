@@ -20,14 +20,18 @@ typedef struct gbti_ceiling_rule {
 } gbti_ceiling_rule;
 
 /* One of several outputs may have no hessian at all, so its lambda is kept above 0. */
-static gbti_ceiling_rule gbti_ceiling_rule_of(const gbti_tree_params *params, gbti_scales scales,
-                                              gbti_pair sum, uint32_t outputs) {
-    double lambda = params->lambda * scales.h.factor;
-    double least_h = params->min_child_weight * scales.h.factor;
-    double unit = scales.g.unit * scales.g.unit * scales.h.factor;
-    gbti_ceiling_rule alone = {sum, lambda, least_h > 1 ? least_h : 1, unit, 0};
-    gbti_ceiling_rule one_of_several = {sum, lambda + 0x1p-40, 0, unit, 0};
-    return outputs == 1 ? alone : one_of_several;
+static void gbti_set_ceiling_rule(const gbti_tree_params *params, const gbti_scales *scales,
+                                  gbti_pair sum, uint32_t outputs, gbti_ceiling_rule *rule) {
+    double least_h = params->min_child_weight * scales->h.factor;
+    rule->sum = sum;
+    rule->lambda = params->lambda * scales->h.factor;
+    rule->least_h = least_h > 1 ? least_h : 1;
+    rule->unit = scales->g.unit * scales->g.unit * scales->h.factor;
+    rule->wanted_next = 0;
+    if (outputs > 1) {
+        rule->lambda += 0x1p-40;
+        rule->least_h = 0;
+    }
 }
 
 /* A node's score less the slack, and less what its children's scores gain if the square of a weight

@@ -6,8 +6,8 @@
 /* Searching keeps the processor busy and memory idle, so it asks for the cells at `wanted_next`,
  * unless that is null. */
 static void gbti_search_group(const gbti_grower *grower, const gbti_workbench *bench,
-                              const gbti_bud *bud, gbti_finding *finding, const gbti_group *group,
-                              const gbti_pair *cells, const gbti_pair *wanted_next) {
+                              const gbti_bud *bud, const gbti_group *group, const gbti_pair *cells,
+                              const gbti_pair *wanted_next) {
     const uint32_t *allowed = gbti_node_features(grower, bud);
     bool filtered = group->storage == GBTI_SPARSE && grower->outputs == 1;
     gbti_search search;
@@ -17,7 +17,7 @@ static void gbti_search_group(const gbti_grower *grower, const gbti_workbench *b
     search.nodes = bud->nodes;
     search.find_ceilings = grower->find_ceilings;
     search.room = bench->room;
-    search.finding = finding;
+    search.finding = &bench->findings[bud->slot];
     search.output_stride = group->cell_count;
     gbti_begin_search(&search);
     search.room.rules->wanted_next = wanted_next ? (uintptr_t)wanted_next - (uintptr_t)cells : 0;
@@ -43,23 +43,21 @@ static void gbti_search_group(const gbti_grower *grower, const gbti_workbench *b
     }
 }
 
-/* `cells` are the group's sums over all the node's rows. */
+/* `cells` are the group's sums over all the node's rows. `wanted_next` are those that the thread
+ * will likely fill next, or null. */
 static void gbti_search_task(const gbti_grower *grower, const gbti_workbench *bench,
-                             const gbti_task_piece *task, const gbti_pair *cells) {
-    const gbti_build *build = task->build;
-    const gbti_group *group = task->group;
-    gbti_finding *findings = bench->findings + build->finding;
+                             const gbti_build *build, const gbti_group *group,
+                             const gbti_pair *cells, const gbti_pair *wanted_next) {
     gbti_pair *remainder = NULL;
     if (build->derived) {
         remainder = build->derived->histogram + group->first_cell * grower->outputs;
     }
     if (build->summed->open) {
-        gbti_search_group(grower, bench, build->summed, &findings[0], group, cells, remainder);
+        gbti_search_group(grower, bench, build->summed, group, cells, remainder);
     }
     if (remainder) {
         gbti_subtract_cells(remainder, cells, gbti_task_size(grower, group));
-        gbti_search_group(grower, bench, build->derived, &findings[1], group, remainder,
-                          task->wanted_next);
+        gbti_search_group(grower, bench, build->derived, group, remainder, wanted_next);
     }
 }
 
@@ -70,31 +68,27 @@ static gbti_pair *gbti_kept_cells(const gbti_grower *grower, const gbti_build *b
     return histogram ? histogram + group->first_cell * grower->outputs : NULL;
 }
 
-static gbti_pair *gbti_task_cells(const gbti_grower *grower, const gbti_workbench *bench,
-                                  const gbti_task_piece *task) {
-    gbti_pair *kept = gbti_kept_cells(grower, task->build, task->group);
-    return kept ? kept : bench->cells;
-}
-
 /* Where a task's rows are summed. Sums that are to be pooled only pass through. */
 static gbti_pair *gbti_summing_cells(const gbti_grower *grower, const gbti_workbench *bench,
-                                     const gbti_task_piece *task) {
-    return grower->deal ? bench->cells : gbti_task_cells(grower, bench, task);
+                                     const gbti_build *build, const gbti_group *group) {
+    gbti_pair *kept = gbti_kept_cells(grower, build, group);
+    return kept && !grower->deal ? kept : bench->cells;
 }
 
 static void gbti_finish_task(const gbti_grower *grower, const gbti_workbench *bench,
-                             const gbti_task_piece *task, const gbti_pair *cells) {
+                             const gbti_task_piece *task, const gbti_pair *cells,
+                             const gbti_pair *wanted_next) {
     if (grower->deal) {
         size_t place = (size_t)(task->build - grower->examination->builds);
         gbti_post_sums(grower, place, task->group, cells);
     } else {
-        gbti_search_task(grower, bench, task, cells);
+        gbti_search_task(grower, bench, task->build, task->group, cells, wanted_next);
     }
 }
 
 /* Adds to a group's cells for every output. */
 static void gbti_sum_group(const gbti_grower *grower, const gbti_workbench *bench,
-                           const gbti_group *group, gbti_span slice, gbti_row_cursor cursor,
+                           const gbti_group *group, gbti_span slice, const gbti_row_cursor *cursor,
                            gbti_pair *cells) {
     gbti_group_sum sum;
     memset(&sum, 0, sizeof sum);
@@ -114,21 +108,22 @@ static void gbti_sum_piece(void *context, size_t index, size_t end, size_t worke
     const gbti_grower *grower = (const gbti_grower *)context;
     const gbti_examination *exam = grower->examination;
     const gbti_workbench *bench = &grower->benches[worker];
-    gbti_task_piece piece = exam->pieces[index];
-    gbti_row_cursor cursor = {grower->shards.list, piece.build->summed->spans, piece.first_row,
-                              piece.rows};
-    gbti_span all_features = {0, (uint32_t)piece.group->feature_count};
-    gbti_pair *cells = piece.cells ? piece.cells : gbti_summing_cells(grower, bench, &piece);
-    memset(cells, 0, gbti_task_size(grower, piece.group) * sizeof *cells);
-    gbti_sum_group(grower, bench, piece.group, all_features, cursor, cells);
-    if (piece.cells) {
-        return;
+    const gbti_task_piece *piece = &exam->pieces[index];
+    const gbti_group *group = piece->group;
+    gbti_row_cursor cursor = {grower->shards.list, piece->build->summed->spans, piece->first_row,
+                              piece->rows};
+    gbti_span all_features = {0, (uint32_t)group->feature_count};
+    gbti_pair *cells = piece->piece_count > 1
+                           ? exam->piece_cells + piece->first_cell
+                           : gbti_summing_cells(grower, bench, piece->build, group);
+    memset(cells, 0, gbti_task_size(grower, group) * sizeof *cells);
+    gbti_sum_group(grower, bench, group, all_features, &cursor, cells);
+    if (piece->piece_count == 1) {
+        const gbti_task_piece *next = piece + 1;
+        gbti_finish_task(grower, bench, piece, cells,
+                         end < exam->piece_count ? gbti_kept_cells(grower, next->build, next->group)
+                                                 : NULL);
     }
-    if (end < exam->piece_count) {
-        const gbti_task_piece *next = &exam->pieces[end];
-        piece.wanted_next = gbti_kept_cells(grower, next->build, next->group);
-    }
-    gbti_finish_task(grower, bench, &piece, cells);
 }
 
 /* Sums and searches one slice for every build. */
@@ -143,13 +138,11 @@ static void gbti_examine_slice(void *context, size_t index, size_t end, size_t w
     for (const gbti_build *build = exam->builds; build <= last; build++) {
         gbti_row_cursor cursor = {grower->shards.list, build->summed->spans, 0,
                                   build->summed->rows};
-        gbti_task_piece task = {build, &slice->part, 0, 0, NULL, 1, NULL};
-        gbti_pair *kept = gbti_kept_cells(grower, build, slice->group);
-        gbti_pair *cells = kept ? kept : bench->cells;
-        task.wanted_next = build < last ? gbti_kept_cells(grower, build + 1, &slice->part) : NULL;
+        gbti_pair *cells = gbti_summing_cells(grower, bench, build, slice->group);
         memset(cells + cells_before, 0, slice->part.cell_count * sizeof *cells);
-        gbti_sum_group(grower, bench, slice->group, slice->features, cursor, cells);
-        gbti_search_task(grower, bench, &task, cells + cells_before);
+        gbti_sum_group(grower, bench, slice->group, slice->features, &cursor, cells);
+        gbti_search_task(grower, bench, build, &slice->part, cells + cells_before,
+                         build < last ? gbti_kept_cells(grower, build + 1, &slice->part) : NULL);
     }
 }
 
@@ -159,13 +152,14 @@ static void gbti_join_pieces(void *context, size_t index, size_t end, size_t wor
     const gbti_workbench *bench = &grower->benches[worker];
     const gbti_task_piece *pieces = &exam->pieces[exam->cut_tasks[index]];
     size_t count = gbti_task_size(grower, pieces->group);
-    gbti_pair *cells = gbti_summing_cells(grower, bench, pieces);
+    gbti_pair *cells = gbti_summing_cells(grower, bench, pieces->build, pieces->group);
+    const gbti_pair *sums = exam->piece_cells + pieces->first_cell;
     (void)end;
-    memcpy(cells, pieces[0].cells, count * sizeof *cells);
+    memcpy(cells, sums, count * sizeof *cells);
     for (size_t i = 1; i < pieces->piece_count; i++) {
-        gbti_add_cells(cells, pieces[i].cells, count);
+        gbti_add_cells(cells, sums + i * count, count);
     }
-    gbti_finish_task(grower, bench, pieces, cells);
+    gbti_finish_task(grower, bench, pieces, cells, NULL);
 }
 
 static void gbti_gather_findings(const gbti_grower *grower, size_t workers, size_t index,
@@ -183,27 +177,24 @@ static void gbti_gather_findings(const gbti_grower *grower, size_t workers, size
 static bool gbti_keeps_histogram(const gbti_grower *grower, const gbti_bud *bud) {
     uint32_t max_depth = grower->plan->max_depth;
     return (max_depth == 0 || bud->depth + 1 < max_depth) &&
-           (gbti_pools_sums(grower) ||
-            gbti_steps_for_rows(grower, bud->rows) > gbti_histogram_cells(grower));
+           (grower->pools_sums || gbti_steps_for_rows(grower, bud->rows) > grower->histogram_cells);
 }
 
 /* Adds a node to the next examination. The largest go first, so that small ones fill the gaps. */
 GBTI_COLD
 static gbt_status gbti_queue_build(gbti_grower *grower, gbti_bud *summed, gbti_bud *derived,
                                    gbt_error *error) {
-    if (!grower->examination) {
-        GBTI_TRY(GBTI_TAKE(grower->heap, grower->examination, 1, error));
-        GBTI_TRY(gbti_cut_slices(grower, error));
-    }
     gbti_examination *exam = grower->examination;
-    GBTI_TRY(GBTI_RESERVE(grower->heap, exam->builds, exam->build_count + 1, error));
     size_t place = exam->build_count++;
     for (; place > 0 && exam->builds[place - 1].summed->size < summed->size; place--) {
         exam->builds[place] = exam->builds[place - 1];
     }
-    gbti_build build = {summed, derived, exam->finding_count};
+    gbti_build build = {summed, derived};
     exam->builds[place] = build;
-    exam->finding_count += derived ? 2 : 1;
+    summed->slot = exam->finding_count++;
+    if (derived) {
+        derived->slot = exam->finding_count++;
+    }
     if (summed->open && gbti_keeps_histogram(grower, summed)) {
         return gbti_lend_histogram(grower, summed, error);
     }
@@ -227,7 +218,7 @@ static void gbti_begin_searches(gbti_grower *grower, const gbti_pool *pool, size
             memset(&grower->benches[worker].findings[i].best, 0, sizeof(gbti_candidate));
         }
     }
-    if (gbti_nodes_differ_in_features(grower)) {
+    if (grower->nodes_differ_in_features) {
         gbti_parallel_for(pool, exam->build_count, 1, gbti_mark_build_features, grower);
     }
 }
@@ -243,9 +234,9 @@ static void gbti_end_searches(gbti_grower *grower, size_t workers) {
     gbti_examination *exam = grower->examination;
     for (size_t i = 0; i < exam->build_count; i++) {
         const gbti_build *build = &exam->builds[i];
-        gbti_gather_findings(grower, workers, build->finding, &build->summed->finding);
+        gbti_gather_findings(grower, workers, build->summed->slot, &build->summed->finding);
         if (build->derived) {
-            gbti_gather_findings(grower, workers, build->finding + 1, &build->derived->finding);
+            gbti_gather_findings(grower, workers, build->derived->slot, &build->derived->finding);
         }
     }
     exam->build_count = 0;

@@ -9,12 +9,11 @@ static double gbti_cover_of(const gbti_grower *grower, const gbti_bud *bud) {
 }
 
 /* Whether the limits leave any split to look for. */
-static bool gbti_may_split(const gbti_grower *grower, const gbti_bud *bud) {
+static bool gbti_may_split(const gbti_grower *grower, uint32_t depth, double cover) {
     const gbti_tree_plan *plan = grower->plan;
     double two_children = 2.0 * grower->outputs * plan->params.min_child_weight;
-    return (plan->max_depth == 0 || bud->depth < plan->max_depth) &&
-           grower->binned->group_count > 0 &&
-           gbti_cover_of(grower, bud) > two_children * (1 - GBTI_CEILING_SLACK);
+    return (plan->max_depth == 0 || depth < plan->max_depth) && grower->binned->group_count > 0 &&
+           cover > two_children * (1 - GBTI_CEILING_SLACK);
 }
 
 static bool gbti_has_all_leaves(const gbti_grower *grower) {
@@ -29,11 +28,13 @@ static gbt_status gbti_add_node(gbti_grower *grower, gbti_bud *bud, gbt_error *e
     size_t outputs = grower->outputs;
     GBTI_TRY(GBTI_RESERVE(grower->heap, grower->nodes, id + 1, error));
     GBTI_TRY(GBTI_RESERVE(grower->heap, grower->weights, gbti_product(id + 1, outputs), error));
+    double cover = gbti_cover_of(grower, bud);
     bud->id = (uint32_t)id;
-    bud->open = gbti_may_split(grower, bud);
-    memset(&grower->nodes[id], 0, sizeof *grower->nodes);
-    grower->nodes[id].cover = (float)gbti_cover_of(grower, bud);
-    grower->nodes[id].weight = bud->nodes->weight;
+    bud->size = cover;
+    bud->open = gbti_may_split(grower, bud->depth, cover);
+    gbti_grown_node *node = (gbti_grown_node *)memset(&grower->nodes[id], 0, sizeof *node);
+    node->cover = (float)cover;
+    node->weight = bud->nodes->weight;
     for (size_t k = 0; k < outputs; k++) {
         grower->weights[id * outputs + k] = bud->nodes[k].weight;
     }
@@ -150,11 +151,12 @@ GBTI_COLD
 static void gbti_order_children(const gbti_grower *grower, gbti_fork *fork) {
     gbti_bud *left = fork->children[0];
     gbti_bud *right = fork->children[1];
-    bool pooled = gbti_pools_sums(grower);
-    left->rows = grower->kept ? 0 : gbti_count_rows(&grower->shards, left->spans);
+    left->rows = grower->kept ? 0 : (uint32_t)gbti_count_rows(left->spans, grower->shards.count);
     right->rows = fork->parent->rows - left->rows;
-    left->size = pooled ? gbti_cover_of(grower, left) : (double)left->rows;
-    right->size = pooled ? gbti_cover_of(grower, right) : (double)right->rows;
+    if (!grower->pools_sums) {
+        left->size = (double)left->rows;
+        right->size = (double)right->rows;
+    }
     if (left->size < right->size) {
         fork->children[0] = right;
         fork->children[1] = left;
@@ -201,6 +203,7 @@ static gbt_status gbti_grow_batch(gbti_grower *grower, gbt_error *error) {
     } else {
         gbti_route(grower);
     }
+    gbti_recycle_leaves(grower);
     for (size_t i = 0; i < grower->fork_count; i++) {
         if (!gbti_ends_in_leaves(&grower->forks[i])) {
             GBTI_TRY(gbti_queue_children(grower, &grower->forks[i], error));
@@ -268,6 +271,7 @@ static gbt_status gbti_grow_tree(gbti_grower *grower, const gbti_tree_plan *plan
     grower->set_words = 0;
     if (!grower->benches) {
         GBTI_TRY(gbti_equip_grower(grower, error));
+        GBTI_TRY(gbti_open_examination(grower, error));
         GBTI_TRY(gbti_open_keeper(grower, error));
     }
     GBTI_TRY(gbti_plant(grower, gradients, error));

@@ -17,9 +17,10 @@ typedef struct gbti_bud {
     gbti_finding finding;
     uint32_t id; /* in the order of growth */
     uint32_t depth;
-    bool open;   /* whether it may be split */
-    size_t rows; /* of the tree's sample, on this rank */
-    double size; /* what says which nodes are cheap: the rows, or if they are pooled the cover */
+    bool open;     /* whether it may be split */
+    uint32_t rows; /* of the tree's sample, on this rank */
+    size_t slot;   /* of the workers' findings for it, while it is examined */
+    double size;   /* what says which nodes are cheap: the rows, or if they are pooled the cover */
     /* For each shard its rows of the sample, and then for each shard those that were left out. */
     gbti_span *spans;
     /* Group after group, and in a group output after output; or null. */
@@ -40,56 +41,59 @@ typedef struct gbti_fork {
     uint8_t *sides; /* for each bin of the feature and for missing, 1 if it goes right */
 } gbti_fork;
 
-/* What one worker has learned of one output's gradients. */
+/* The magnitudes of one output's gradients. */
 typedef struct gbti_census {
     gbti_magnitudes g, h;
-    gbti_pair sum;
 } gbti_census;
 
 /* One worker's memory. */
 typedef struct gbti_workbench {
-    gbti_census *censuses;
-    uint64_t *size_buckets; /* for sampling rows by gradient */
+    void *counts;           /* of the pass over the root's rows that is under way */
     uint64_t *feature_keys; /* for sampling a node's features */
     uint32_t *feature_list;
     uint32_t *spare_rows; /* room for a shard's */
     gbti_stage *stage;
-    gbti_pair *cells; /* a group's, for a node that keeps no histogram */
-    gbti_search_room room;
+    gbti_pair *cells;       /* a group's, for a node that keeps no histogram */
     gbti_finding *findings; /* one per child in the batch */
+    gbti_search_room room;
 } gbti_workbench;
 
 typedef struct gbti_examination gbti_examination;
 typedef struct gbti_deal gbti_deal;
 
+/* The most used fields come first, where shorter instructions reach them. */
 typedef struct gbti_grower {
     gbti_heap *heap;
     const gbti_job *job;
     const gbti_binned *binned;
-    float *margins;
-    uint32_t outputs; /* of a tree */
-    gbti_shards shards;
-    size_t span_count;  /* of a bud */
-    uint8_t *row_sides; /* where each row goes at a fork on a sparse feature */
+    const gbti_tree_plan *plan;
     gbti_workbench *benches;
-    size_t batch_size;
+    gbti_examination *examination;
+    gbti_deal *deal;  /* null unless sums are pooled */
+    uint32_t outputs; /* of a tree */
+    /* Whether histograms come from other ranks, a keeper or a file. Then no choice may depend on
+     * this rank's rows or threads, and a batch is large, since each costs an exchange or a pass. */
+    bool pools_sums;
+    bool nodes_differ_in_features;
+    gbti_shards shards;
 
     /* The tree in hand. */
-    const gbti_tree_plan *plan;
-    uint32_t *tree_features; /* a bit for each; null for all */
     gbti_scales *scales;
-    gbti_gradient *units; /* the gradients in whole units, output-major */
-    gbti_ceiling_kernel find_ceilings;
-    gbti_bud **frontier;
-    size_t frontier_size;
     gbti_fork *forks;
     size_t fork_count;
+    size_t frontier_size;
     gbti_bud *leaves; /* a list of those that are not yet in the margins */
+    gbti_bud **frontier;
     gbti_grown_node *nodes, *numbered_nodes;
     float *weights, *numbered_weights; /* nodes x outputs */
     uint32_t node_count;
     uint32_t *sets;
     size_t set_words;
+
+    /* Kept from tree to tree. */
+    gbti_bud *spare_buds;
+    gbti_pair **spare_histograms;
+    size_t spare_histogram_count, histogram_count, most_histograms;
 
     /* For the job's row keeper, if it has one. */
     void *kept;
@@ -97,47 +101,36 @@ typedef struct gbti_grower {
     gbti_row_fork *kept_forks;
     uint32_t *kept_nodes, *node_of_row;
 
-    /* Kept from tree to tree. */
-    gbti_bud *spare_buds;
-    gbti_pair **spare_histograms;
-    size_t spare_histogram_count, histogram_count, most_histograms;
-    gbti_examination *examination;
-    gbti_deal *deal; /* null unless sums are pooled */
-
+    size_t batch_size;
+    size_t span_count;      /* of a bud */
+    size_t histogram_cells; /* for all outputs */
+    size_t feature_words;   /* of a bit for each feature */
+    float *margins;
+    gbti_gradient *units;    /* the tree's gradients in whole units, output-major */
+    uint32_t *tree_features; /* a bit for each; null for all */
+    uint8_t *row_sides;      /* where each row goes at a fork on a sparse feature */
+    gbti_ceiling_kernel find_ceilings;
     gbti_lane_lists lane_lists;
 } gbti_grower;
 
-/* Whether histograms come from other ranks, a keeper or a file. Then no choice may depend on this
- * rank's rows or threads, and a batch is large, since each costs an exchange or a pass. */
-static bool gbti_pools_sums(const gbti_grower *grower) {
-    return grower->job->host.team || grower->job->keeper || grower->binned->cache;
-}
-
 static bool gbti_samples_rows(const gbti_tree_plan *plan) {
     return plan->rows.share < 1;
-}
-
-static bool gbti_nodes_differ_in_features(const gbti_grower *grower) {
-    const gbti_feature_sampling *sampling = &grower->plan->features;
-    return sampling->node_count < sampling->tree_count || grower->job->interactions.groups;
-}
-
-static size_t gbti_feature_words(const gbti_grower *grower) {
-    return gbti_divide_up(grower->job->features, 32);
 }
 
 static int gbti_direction_of(const gbti_grower *grower, uint32_t feature) {
     return grower->job->monotone ? grower->job->monotone[feature] : 0;
 }
 
-static size_t gbti_histogram_cells(const gbti_grower *grower) {
-    return gbti_product(grower->binned->cell_count, grower->outputs);
+/* A finding's sums, and then its set. */
+static size_t gbti_finding_bytes(const gbti_grower *grower) {
+    return grower->outputs * sizeof(gbti_pair) +
+           gbti_set_words(grower->binned->most_categories) * sizeof(uint32_t);
 }
 
 static gbt_status gbti_make_finding(gbti_grower *grower, gbti_finding *finding, gbt_error *error) {
-    size_t words = gbti_set_words(grower->binned->most_categories);
-    GBTI_TRY(GBTI_TAKE(grower->heap, finding->left_sums, grower->outputs, error));
-    return words > 0 ? GBTI_TAKE(grower->heap, finding->set, words, error) : GBT_OK;
+    GBTI_TRY(gbti_take(grower->heap, &finding->left_sums, gbti_finding_bytes(grower), 1, error));
+    finding->set = (uint32_t *)(void *)(finding->left_sums + grower->outputs);
+    return GBT_OK;
 }
 
 GBTI_COLD
@@ -152,9 +145,10 @@ static gbt_status gbti_new_bud(gbti_grower *grower, gbti_bud **made, gbt_error *
     gbti_bud *bud = *made;
     GBTI_TRY(GBTI_TAKE(heap, bud->nodes, grower->outputs, error));
     GBTI_TRY(GBTI_TAKE(heap, bud->spans, grower->span_count, error));
-    if (gbti_nodes_differ_in_features(grower)) {
-        GBTI_TRY(GBTI_TAKE(heap, bud->interaction_mask, grower->job->interactions.words, error));
-        GBTI_TRY(GBTI_TAKE(heap, bud->features, gbti_feature_words(grower), error));
+    if (grower->nodes_differ_in_features) {
+        size_t words = grower->feature_words + grower->job->interactions.words;
+        GBTI_TRY(GBTI_TAKE(heap, bud->features, words, error));
+        bud->interaction_mask = bud->features + grower->feature_words;
     }
     return gbti_make_finding(grower, &bud->finding, error);
 }
@@ -168,7 +162,7 @@ static gbt_status gbti_lend_histogram(gbti_grower *grower, gbti_bud *bud, gbt_er
         grower->histogram_count++;
         GBTI_TRY(
             GBTI_RESERVE(grower->heap, grower->spare_histograms, grower->histogram_count, error));
-        GBTI_TRY(GBTI_RESERVE(grower->heap, bud->histogram, gbti_histogram_cells(grower), error));
+        GBTI_TRY(GBTI_RESERVE(grower->heap, bud->histogram, grower->histogram_cells, error));
     }
     return GBT_OK;
 }
@@ -198,18 +192,14 @@ GBTI_COLD
 static gbt_status gbti_make_search_room(gbti_grower *grower, gbti_search_room *room,
                                         gbt_error *error) {
     gbti_heap *heap = grower->heap;
-    size_t categories = grower->binned->most_categories;
+    size_t outputs = grower->outputs;
     size_t ceilings = grower->binned->most_bins + GBTI_CELLS_PER_LINE;
-    GBTI_TRY(GBTI_TAKE(heap, room->rules, grower->outputs, error));
-    GBTI_TRY(GBTI_TAKE(heap, room->missing, grower->outputs, error));
-    GBTI_TRY(GBTI_TAKE(heap, room->left, grower->outputs, error));
+    GBTI_TRY(GBTI_TAKE(heap, room->rules, outputs, error));
+    GBTI_TRY(GBTI_TAKE(heap, room->missing, 2 * outputs, error));
     GBTI_TRY(GBTI_TAKE(heap, room->ceilings, 2 * ceilings, error));
-    GBTI_TRY(GBTI_TAKE(heap, room->categories.keys, 4 * categories, error));
+    room->left = room->missing + outputs;
     room->output_ceilings = room->ceilings + ceilings;
-    room->categories.payload = room->categories.keys + categories;
-    room->spare.keys = room->categories.payload + categories;
-    room->spare.payload = room->spare.keys + categories;
-    return GBT_OK;
+    return gbti_take_row_sorter(heap, grower->binned->most_categories, &room->categories, error);
 }
 
 GBTI_COLD
@@ -217,24 +207,27 @@ static gbt_status gbti_make_workbench(gbti_grower *grower, gbti_workbench *bench
                                       gbt_error *error) {
     gbti_heap *heap = grower->heap;
     const gbti_tree_plan *plan = grower->plan;
-    size_t cells = gbti_product(grower->binned->most_group_cells, grower->outputs);
-    GBTI_TRY(GBTI_TAKE(heap, bench->censuses, grower->outputs, error));
-    if (plan->rows.by_gradient) {
-        GBTI_TRY(GBTI_TAKE(heap, bench->size_buckets, GBTI_SIZE_BUCKETS, error));
+    size_t size_counts = plan->rows.by_gradient ? GBTI_SIZE_BUCKETS * sizeof(uint64_t) : 0;
+    size_t censuses = gbti_max(grower->outputs, gbti_divide_up(size_counts, sizeof(gbti_census)));
+    size_t findings = 2 * grower->batch_size;
+    bench->counts = GBTI_NEW(heap, gbti_census, censuses);
+    bench->spare_rows = GBTI_NEW(heap, uint32_t, grower->shards.rows_each);
+    bench->stage = GBTI_NEW(heap, gbti_stage, 1);
+    bench->cells = (gbti_pair *)gbti_alloc(heap, grower->binned->most_group_cells,
+                                           grower->outputs * sizeof(gbti_pair));
+    bench->findings = GBTI_NEW_ZEROED(heap, gbti_finding, findings);
+    if (!bench->counts || !bench->spare_rows || !bench->stage || !bench->cells ||
+        !bench->findings) {
+        return gbti_out_of_memory(heap, error);
     }
-    if (gbti_nodes_differ_in_features(grower)) {
+    for (size_t i = 0; i < findings; i++) {
+        GBTI_TRY(gbti_make_finding(grower, &bench->findings[i], error));
+    }
+    if (grower->nodes_differ_in_features) {
         GBTI_TRY(GBTI_TAKE(heap, bench->feature_keys, plan->features.tree_count, error));
         GBTI_TRY(GBTI_TAKE(heap, bench->feature_list, plan->features.tree_count, error));
     }
-    GBTI_TRY(GBTI_RESERVE(heap, bench->spare_rows, grower->shards.rows_each, error));
-    GBTI_TRY(GBTI_RESERVE(heap, bench->stage, 1, error));
-    GBTI_TRY(GBTI_RESERVE(heap, bench->cells, cells, error));
-    GBTI_TRY(gbti_make_search_room(grower, &bench->room, error));
-    GBTI_TRY(GBTI_TAKE(heap, bench->findings, 2 * grower->batch_size, error));
-    for (size_t i = 0; i < 2 * grower->batch_size; i++) {
-        GBTI_TRY(gbti_make_finding(grower, &bench->findings[i], error));
-    }
-    return GBT_OK;
+    return gbti_make_search_room(grower, &bench->room, error);
 }
 
 /* Each batch is a sweep through the shards, so it may have as many cells as there are rows.
@@ -242,17 +235,29 @@ static gbt_status gbti_make_workbench(gbti_grower *grower, gbti_workbench *bench
 GBTI_COLD
 static void gbti_size_batches(gbti_grower *grower) {
     const gbti_binned *binned = grower->binned;
-    bool pooled = gbti_pools_sums(grower);
+    bool pooled = grower->pools_sums;
+    size_t cells = gbti_max(grower->histogram_cells, 1);
     size_t budget = GBTI_TUNED(gbti_max(GBTI_HISTOGRAM_BUDGET, pooled ? 0 : binned->bytes), 0);
-    size_t affordable = budget / sizeof(gbti_pair) / gbti_max(gbti_histogram_cells(grower), 1);
+    size_t affordable = budget / sizeof(gbti_pair) / cells;
     size_t tasks = GBTI_TASKS_PER_THREAD * grower->job->host.pool.threads;
     size_t for_threads = gbti_divide_up(tasks, gbti_max(binned->group_count, 1));
-    size_t for_rows =
-        gbti_min(binned->rows / gbti_max(gbti_histogram_cells(grower), 1), GBTI_LARGE_BATCH);
+    size_t for_rows = gbti_min(binned->rows / cells, GBTI_LARGE_BATCH);
     size_t enough = pooled ? GBTI_LARGE_BATCH : gbti_max(for_threads, for_rows);
     grower->most_histograms = gbti_max(affordable, GBTI_FEWEST_HISTOGRAMS);
     grower->batch_size =
         grower->plan->best_first ? 1 : gbti_min(enough, gbti_divide_up(grower->most_histograms, 2));
+}
+
+GBTI_COLD
+static void gbti_size_up_trees(gbti_grower *grower) {
+    const gbti_job *job = grower->job;
+    const gbti_feature_sampling *sampling = &grower->plan->features;
+    grower->outputs = grower->plan->leaf_size;
+    grower->pools_sums = job->host.team || job->keeper || grower->binned->cache;
+    grower->nodes_differ_in_features =
+        sampling->node_count < sampling->tree_count || job->interactions.groups;
+    grower->histogram_cells = gbti_product(grower->binned->cell_count, grower->outputs);
+    grower->feature_words = gbti_divide_up(job->features, 32);
 }
 
 /* Makes the memory for trees like the plan's. Its heap, job, bins and margins are set. */
@@ -261,7 +266,7 @@ static gbt_status gbti_equip_grower(gbti_grower *grower, gbt_error *error) {
     gbti_heap *heap = grower->heap;
     const gbti_binned *binned = grower->binned;
     size_t threads = grower->job->host.pool.threads;
-    grower->outputs = grower->plan->leaf_size;
+    gbti_size_up_trees(grower);
     gbti_size_batches(grower);
     gbti_list_lanes(&grower->lane_lists);
     GBTI_TRY(gbti_make_shards(heap, binned, threads, &grower->shards, error));
@@ -270,17 +275,20 @@ static gbt_status gbti_equip_grower(gbti_grower *grower, gbt_error *error) {
         GBTI_TRY(GBTI_RESERVE(heap, grower->row_sides, binned->rows, error));
     }
     if (grower->plan->features.features) {
-        GBTI_TRY(GBTI_TAKE(heap, grower->tree_features, gbti_feature_words(grower), error));
+        GBTI_TRY(GBTI_TAKE(heap, grower->tree_features, grower->feature_words, error));
     }
-    GBTI_TRY(GBTI_TAKE(heap, grower->scales, grower->outputs, error));
-    GBTI_TRY(GBTI_RESERVE(heap, grower->units, gbti_product(binned->rows, grower->outputs), error));
-    gbti_prefer_huge_pages(heap, grower->units,
-                           binned->rows * grower->outputs * sizeof *grower->units);
-    GBTI_TRY(GBTI_TAKE(heap, grower->forks, grower->batch_size, error));
+    size_t units = gbti_product(binned->rows, grower->outputs);
+    grower->units = GBTI_NEW(heap, gbti_gradient, units);
+    grower->scales = GBTI_NEW(heap, gbti_scales, grower->outputs);
+    grower->forks = GBTI_NEW_ZEROED(heap, gbti_fork, grower->batch_size);
+    grower->benches = GBTI_NEW_ZEROED(heap, gbti_workbench, threads);
+    if (!grower->units || !grower->scales || !grower->forks || !grower->benches) {
+        return gbti_out_of_memory(heap, error);
+    }
+    gbti_prefer_huge_pages(heap, grower->units, units * sizeof *grower->units);
     for (size_t i = 0; i < grower->batch_size; i++) {
         GBTI_TRY(GBTI_TAKE(heap, grower->forks[i].sides, (size_t)binned->most_bins + 1, error));
     }
-    GBTI_TRY(GBTI_TAKE(heap, grower->benches, threads, error));
     for (size_t worker = 0; worker < threads; worker++) {
         GBTI_TRY(gbti_make_workbench(grower, &grower->benches[worker], error));
     }

@@ -148,12 +148,13 @@ static void gbti_add_sparse_rows(const gbti_group_sum *sum, gbti_row_block block
 }
 
 /* Adds the cursor's rows to the cells. */
-static void gbti_sum_rows(const gbti_group_sum *sum, gbti_row_cursor cursor) {
+static void gbti_sum_rows(const gbti_group_sum *sum, const gbti_row_cursor *cursor) {
     gbti_storage storage = sum->group->storage;
     if (storage != GBTI_SPARSE && sum->lane_count == 0) {
         return;
     }
-    gbti_blocks blocks = gbti_blocks_of(cursor, sum->stage);
+    gbti_blocks blocks = {*cursor, {NULL, 0}, {NULL, 0}, 0};
+    gbti_move_to_next_block(&blocks, sum->stage);
     while (gbti_move_to_next_block(&blocks, sum->stage)) {
         if (storage == GBTI_SPARSE) {
             gbti_add_sparse_rows(sum, blocks.now);

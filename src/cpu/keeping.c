@@ -30,7 +30,6 @@ static void gbti_close_keeper(gbti_grower *grower) {
 
 /* Margins wait for the end of the tree, so leaves need nothing here. */
 static gbt_status gbti_route_kept_rows(gbti_grower *grower, gbt_error *error) {
-    gbti_recycle_leaves(grower);
     for (size_t i = 0; i < grower->fork_count; i++) {
         const gbti_fork *fork = &grower->forks[i];
         gbti_row_fork kept = {fork->parent->id, fork->children[0]->id,

@@ -57,9 +57,13 @@ GBTI_AVX2 static inline void gbti_store_lanes(uint32_t *out, __m256i rows, const
     _mm256_storeu_si256((__m256i *)(void *)out, _mm256_permutevar8x32_epi32(rows, order));
 }
 
-/* For bins of one byte. It leaves the last few rows to the plain loop. */
-GBTI_AVX2 static gbti_parting gbti_part_rows_avx2(gbti_signpost post, const gbti_lane_lists *lists,
-                                                  gbti_parting parting, size_t count) {
+/* For bins of one byte. It leaves the last few rows to the plain loop, and returns how many of the
+ * others go right. */
+GBTI_AVX2 static size_t gbti_part_rows_avx2(const gbti_signpost *signpost,
+                                            const gbti_lane_lists *lists, uint32_t *list,
+                                            size_t count, uint32_t *spare) {
+    const gbti_signpost post = *signpost;
+    gbti_parting parting = {list, spare, 0, 0};
     for (size_t i = 0; i + GBTI_PARTITION_LANES <= count; i += GBTI_PARTITION_LANES) {
         const uint32_t *next = parting.rows + i;
         size_t rights = 0;
@@ -74,7 +78,7 @@ GBTI_AVX2 static gbti_parting gbti_part_rows_avx2(gbti_signpost post, const gbti
         parting.rights += (size_t)_mm_popcnt_u64(rights);
         parting.lefts = i + GBTI_PARTITION_LANES - parting.rights;
     }
-    return parting;
+    return parting.rights;
 }
 #endif
 
@@ -84,7 +88,9 @@ static size_t gbti_partition(gbti_signpost post, const gbti_lane_lists *lists, u
     gbti_parting parting = {rows, spare, 0, 0};
 #ifdef GBTI_HAS_AVX2
     if (!post.two_bytes && gbti_runs_avx2()) {
-        parting = gbti_part_rows_avx2(post, lists, parting, count);
+        const gbti_signpost copy = post; /* keeps `post` in registers for the loop below */
+        parting.rights = gbti_part_rows_avx2(&copy, lists, rows, count, spare);
+        parting.lefts = count - count % GBTI_PARTITION_LANES - parting.rights;
     }
 #endif
     (void)lists;

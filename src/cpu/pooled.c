@@ -28,13 +28,12 @@ static void gbti_sum_window(void *context, size_t index, size_t end, size_t work
     const gbti_grower *grower = window->grower;
     size_t place = index / grower->binned->group_count;
     const gbti_group *group = &grower->binned->groups[index % grower->binned->group_count];
-    gbti_shards pages = grower->shards;
-    pages.count = window->end - window->first;
     const gbti_span *spans = grower->examination->builds[place].summed->spans + window->first;
-    gbti_row_cursor cursor = {pages.list, spans, 0, gbti_count_rows(&pages, spans)};
+    gbti_row_cursor cursor = {grower->shards.list, spans, 0,
+                              gbti_count_rows(spans, window->end - window->first)};
     gbti_span all_features = {0, (uint32_t)group->feature_count};
     (void)end;
-    gbti_sum_group(grower, &grower->benches[worker], group, all_features, cursor,
+    gbti_sum_group(grower, &grower->benches[worker], group, all_features, &cursor,
                    gbti_summed_cells(grower, place, group));
 }
 
@@ -77,7 +76,7 @@ static gbt_status gbti_make_blocks(gbti_grower *grower, size_t cells, gbt_error 
 GBTI_COLD
 static gbt_status gbti_pool_sums(gbti_grower *grower, const gbti_pool *pool, gbt_error *error) {
     gbti_deal *deal = grower->deal;
-    size_t ranks = gbti_team_size(deal->team);
+    size_t ranks = deal->ranks;
     deal->histograms = grower->examination->build_count;
     size_t tasks = deal->histograms * grower->binned->group_count;
     size_t cells = gbti_product(deal->histograms * grower->outputs, deal->part_starts[ranks]);
@@ -107,12 +106,12 @@ static void gbti_search_portion(void *context, size_t index, size_t end, size_t 
     const gbti_workbench *bench = &grower->benches[worker];
     size_t place = index / deal->own_count;
     const gbti_portion *portion = &deal->portions[deal->first_own + index % deal->own_count];
-    gbti_task_piece task = {
-        &grower->examination->builds[place], &portion->features, 0, 0, NULL, 1, NULL};
-    gbti_pair *cells = gbti_task_cells(grower, bench, &task);
+    const gbti_build *build = &grower->examination->builds[place];
+    gbti_pair *kept = gbti_kept_cells(grower, build, &portion->features);
+    gbti_pair *cells = kept ? kept : bench->cells;
     (void)end;
     gbti_collect_sums(grower, place, portion, cells);
-    gbti_search_task(grower, bench, &task, cells);
+    gbti_search_task(grower, bench, build, &portion->features, cells, NULL);
 }
 
 /* A finding travels as a ballot of words. */
@@ -138,13 +137,13 @@ static gbti_finding gbti_read_ballot(const gbti_grower *grower, int64_t *ballot)
 static gbt_status gbti_elect_findings(gbti_grower *grower, size_t workers, gbt_error *error) {
     gbti_deal *deal = grower->deal;
     size_t findings = grower->examination->finding_count;
-    size_t words = GBTI_BALLOT_SUMS + 2 * (size_t)grower->outputs +
-                   gbti_divide_up(gbti_set_words(grower->binned->most_categories), 2);
+    size_t words =
+        GBTI_BALLOT_SUMS + gbti_divide_up(gbti_finding_bytes(grower), sizeof *deal->ballots);
     size_t total = gbti_product(findings * deal->owners, words);
     GBTI_TRY(GBTI_RESERVE(grower->heap, deal->ballots, total, error));
     memset(deal->ballots, 0, total * sizeof *deal->ballots);
     for (size_t i = 0; deal->own_count > 0 && i < findings; i++) {
-        int64_t *ballot = deal->ballots + (i * deal->owners + gbti_team_rank(deal->team)) * words;
+        int64_t *ballot = deal->ballots + (i * deal->owners + deal->rank) * words;
         gbti_finding own = gbti_read_ballot(grower, ballot);
         gbti_gather_findings(grower, workers, i, &own);
         ballot[GBTI_BALLOT_GAIN] = gbti_float_bits(own.best.gain);
@@ -164,7 +163,7 @@ static gbt_status gbti_elect_findings(gbti_grower *grower, size_t workers, gbt_e
 
 static gbt_status gbti_examine_pooled(gbti_grower *grower, gbt_error *error) {
     const gbti_examination *exam = grower->examination;
-    size_t steps = gbti_product(exam->finding_count, gbti_histogram_cells(grower));
+    size_t steps = gbti_product(exam->finding_count, grower->histogram_cells);
     gbti_pool pool = gbti_pool_for_work(&grower->job->host.pool, steps);
     GBTI_TRY(grower->deal ? GBT_OK : gbti_deal_features(grower, error));
     GBTI_TRY(gbti_pool_sums(grower, &pool, error));
@@ -180,9 +179,9 @@ static gbt_status gbti_examine_pooled(gbti_grower *grower, gbt_error *error) {
 /* Gives each open node in the queue its best split. */
 GBTI_COLD
 static gbt_status gbti_examine(gbti_grower *grower, gbt_error *error) {
-    if (!grower->examination || grower->examination->build_count == 0) {
+    if (grower->examination->build_count == 0) {
         return GBT_OK;
     }
-    return gbti_pools_sums(grower) ? gbti_examine_pooled(grower, error)
-                                   : gbti_examine_alone(grower, error);
+    return grower->pools_sums ? gbti_examine_pooled(grower, error)
+                              : gbti_examine_alone(grower, error);
 }

@@ -12,7 +12,8 @@ typedef struct gbti_portion {
 } gbti_portion;
 
 struct gbti_deal {
-    gbti_team *team; /* null if this rank searches everything */
+    gbti_team *team;    /* null if this rank searches everything */
+    size_t ranks, rank; /* of that team */
     gbti_portion *portions;
     size_t portion_count;
     size_t first_own, own_count;
@@ -31,7 +32,6 @@ struct gbti_deal {
  * largest part. */
 GBTI_COLD
 static size_t gbti_cut_portions(gbti_deal *deal, const gbti_binned *binned) {
-    size_t ranks = gbti_team_size(deal->team);
     size_t widest = 0;
     uint64_t last_share = UINT64_MAX;
     gbti_portion *portion = NULL;
@@ -41,7 +41,7 @@ static size_t gbti_cut_portions(gbti_deal *deal, const gbti_binned *binned) {
             const gbti_binned_feature *feature = &binned->features[group->features[i]];
             size_t cells = gbti_feature_cells(feature);
             size_t first = group->first_cell + feature->first_cell;
-            uint64_t share = (uint64_t)(first + cells / 2) * ranks / binned->cell_count;
+            uint64_t share = (uint64_t)(first + cells / 2) * deal->ranks / binned->cell_count;
             if (share != last_share) {
                 deal->part_starts[deal->owners++] = first;
             }
@@ -52,8 +52,8 @@ static size_t gbti_cut_portions(gbti_deal *deal, const gbti_binned *binned) {
                 portion->features.storage = group->storage;
                 portion->features.features = group->features + i;
                 portion->features.first_cell = first - deal->part_starts[portion->owner];
-                deal->first_own += portion->owner < gbti_team_rank(deal->team);
-                deal->own_count += portion->owner == gbti_team_rank(deal->team);
+                deal->first_own += portion->owner < deal->rank;
+                deal->own_count += portion->owner == deal->rank;
             }
             portion->features.feature_count++;
             portion->features.cell_count += cells;
@@ -75,6 +75,8 @@ static gbt_status gbti_deal_features(gbti_grower *grower, gbt_error *error) {
     GBTI_TRY(GBTI_TAKE(grower->heap, deal->portions, binned->group_count + ranks, error));
     GBTI_TRY(GBTI_TAKE(grower->heap, deal->part_starts, ranks + 1, error));
     deal->team = ranks > 1 ? team : NULL;
+    deal->ranks = ranks;
+    deal->rank = gbti_team_rank(deal->team);
     size_t widest = gbti_cut_portions(deal, binned);
     int64_t able = deal->team && team->collective.all_to_all;
     GBTI_TRY(gbti_team_sum(deal->team, &able, 1, error));
@@ -120,7 +122,7 @@ static void gbti_collect_sums(const gbti_grower *grower, size_t place, const gbt
     const gbti_pair *own =
         deal->sent + gbti_place_in_blocks(grower, portion->owner, place, portion);
     memcpy(cells, own, count * sizeof *cells);
-    for (size_t rank = 0; deal->all_to_all && rank < gbti_team_size(deal->team); rank++) {
+    for (size_t rank = 0; deal->all_to_all && rank < deal->ranks; rank++) {
         if (rank != portion->owner) {
             gbti_add_cells(cells, deal->summed + gbti_place_in_blocks(grower, rank, place, portion),
                            count);

@@ -52,10 +52,13 @@ GBTI_INLINED gbti_restrained_child gbti_restrain(gbti_restraints restraints, dou
     return child;
 }
 
-/* The loop over a line has a fixed length and no branch, so it becomes vector instructions. */
-GBTI_INLINED void gbti_restrain_lines(gbti_ceiling_rule rule, gbti_restraints restraints,
-                                      gbti_pair left, const gbti_pair *cells, size_t count,
-                                      double *ceilings) {
+/* The loop over a line has a fixed length and no branch, and reads copies that `ceilings` cannot
+ * alias, so it becomes vector instructions. */
+GBTI_INLINED void gbti_restrain_lines(const gbti_ceiling_rule *of_node,
+                                      const gbti_restraints *of_weights, gbti_pair left,
+                                      const gbti_pair *cells, size_t count, double *ceilings) {
+    const gbti_ceiling_rule rule = *of_node;
+    const gbti_restraints restraints = *of_weights;
     for (size_t first = 0; first < count; first += GBTI_CELLS_PER_LINE) {
         double g[2][GBTI_CELLS_PER_LINE];
         double h[2][GBTI_CELLS_PER_LINE];
@@ -79,17 +82,18 @@ GBTI_INLINED void gbti_restrain_lines(gbti_ceiling_rule rule, gbti_restraints re
 }
 
 #ifdef GBTI_HAS_AVX2
-GBTI_AVX2 static void gbti_restrain_lines_avx2(gbti_ceiling_rule rule, gbti_restraints restraints,
-                                               gbti_pair left, const gbti_pair *cells, size_t count,
+GBTI_AVX2 static void gbti_restrain_lines_avx2(const gbti_ceiling_rule *rule,
+                                               const gbti_restraints *restraints, gbti_pair left,
+                                               const gbti_pair *cells, size_t count,
                                                double *ceilings) {
     gbti_restrain_lines(rule, restraints, left, cells, count, ceilings);
 }
 #endif
 
 /* Writes what a gbti_ceiling_kernel would. */
-static void gbti_restrained_ceilings(gbti_ceiling_rule rule, gbti_restraints restraints,
-                                     gbti_pair left, const gbti_pair *cells, size_t count,
-                                     double *ceilings) {
+static void gbti_restrained_ceilings(const gbti_ceiling_rule *rule,
+                                     const gbti_restraints *restraints, gbti_pair left,
+                                     const gbti_pair *cells, size_t count, double *ceilings) {
 #ifdef GBTI_HAS_AVX2
     if (gbti_runs_avx2()) {
         gbti_restrain_lines_avx2(rule, restraints, left, cells, count, ceilings);

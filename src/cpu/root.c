@@ -3,16 +3,36 @@
 
 typedef struct gbti_root_job {
     gbti_grower *grower;
-    gbti_pool pool;
-    size_t workers;
+    gbti_bud *root;
     const gbti_gradient *gradients; /* output-major */
     float size_threshold;
-    gbti_bud *root;
+    gbti_pool pool;
 } gbti_root_job;
 
 static void gbti_run_root_pass(gbti_root_job *job, gbti_range_job pass) {
     const gbti_grower *grower = job->grower;
     gbti_parallel_for(&job->pool, grower->binned->rows, grower->shards.rows_each, pass, job);
+}
+
+/* Runs a pass in which each worker adds to 64-bit numbers, the first `bytes` of its counts. The
+ * first worker's get the totals of all workers and ranks. */
+static gbt_status gbti_run_counting_pass(gbti_root_job *job, gbti_range_job pass, size_t bytes,
+                                         gbt_error *error) {
+    const gbti_grower *grower = job->grower;
+    const gbti_workbench *benches = grower->benches;
+    size_t workers = gbti_max(gbti_worker_count(&job->pool, grower->shards.count, 1), 1);
+    size_t cells =
+        gbti_divide_up(bytes / sizeof(gbti_pair), GBTI_CELLS_PER_LINE) * GBTI_CELLS_PER_LINE;
+    for (size_t worker = 0; worker < workers; worker++) {
+        memset(benches[worker].counts, 0, cells * sizeof(gbti_pair));
+    }
+    gbti_run_root_pass(job, pass);
+    for (size_t worker = 1; worker < workers; worker++) {
+        gbti_add_cells((gbti_pair *)benches->counts, (const gbti_pair *)benches[worker].counts,
+                       cells);
+    }
+    return gbti_team_sum(grower->job->host.team, (int64_t *)benches->counts,
+                         bytes / sizeof(int64_t), error);
 }
 
 static inline float gbti_row_size(const gbti_root_job *job, size_t row) {
@@ -22,7 +42,7 @@ static inline float gbti_row_size(const gbti_root_job *job, size_t row) {
 
 static void gbti_count_sizes(void *context, size_t begin, size_t end, size_t worker) {
     const gbti_root_job *job = (const gbti_root_job *)context;
-    uint64_t *buckets = job->grower->benches[worker].size_buckets;
+    uint64_t *buckets = (uint64_t *)job->grower->benches[worker].counts;
     for (size_t row = begin; row < end; row++) {
         buckets[gbti_size_bucket(gbti_row_size(job, row))]++;
     }
@@ -31,20 +51,11 @@ static void gbti_count_sizes(void *context, size_t begin, size_t end, size_t wor
 GBTI_COLD
 static gbt_status gbti_choose_size_threshold(gbti_root_job *job, gbt_error *error) {
     const gbti_grower *grower = job->grower;
-    gbti_team *team = grower->job->host.team;
-    uint64_t *all = grower->benches[0].size_buckets;
-    for (size_t worker = 0; worker < job->workers; worker++) {
-        memset(grower->benches[worker].size_buckets, 0, GBTI_SIZE_BUCKETS * sizeof *all);
-    }
-    gbti_run_root_pass(job, gbti_count_sizes);
-    for (size_t worker = 1; worker < job->workers; worker++) {
-        for (size_t bucket = 0; bucket < GBTI_SIZE_BUCKETS; bucket++) {
-            all[bucket] += grower->benches[worker].size_buckets[bucket];
-        }
-    }
-    GBTI_TRY(gbti_team_sum(team, (int64_t *)all, GBTI_SIZE_BUCKETS, error));
-    uint64_t rows = gbti_team_rows(team, grower->binned->rows);
-    job->size_threshold = gbti_size_threshold(all, rows, grower->plan->rows.share);
+    const uint64_t *buckets = (const uint64_t *)grower->benches->counts;
+    GBTI_TRY(
+        gbti_run_counting_pass(job, gbti_count_sizes, GBTI_SIZE_BUCKETS * sizeof *buckets, error));
+    uint64_t rows = gbti_team_rows(grower->job->host.team, grower->binned->rows);
+    job->size_threshold = gbti_size_threshold(buckets, rows, grower->plan->rows.share);
     return GBT_OK;
 }
 
@@ -86,7 +97,7 @@ static void gbti_count_magnitudes(void *context, size_t begin, size_t end, size_
     const gbti_grower *grower = job->grower;
     for (size_t k = 0; k < grower->outputs; k++) {
         const gbti_gradient *gradients = job->gradients + k * grower->binned->rows;
-        gbti_census *census = &grower->benches[worker].censuses[k];
+        gbti_census *census = (gbti_census *)grower->benches[worker].counts + k;
         for (size_t row = begin; row < end; row++) {
             census->g.counts[gbti_exponent_field(gradients[row].g)]++;
             census->h.counts[gbti_exponent_field(gradients[row].h)]++;
@@ -101,56 +112,42 @@ static void gbti_quantise_shard(void *context, size_t begin, size_t end, size_t 
         size_t first = k * grower->binned->rows + begin;
         gbti_pair sum = gbti_quantise_rows(job->gradients + first, end - begin, grower->scales[k],
                                            grower->units + first);
-        gbti_census *census = &grower->benches[worker].censuses[k];
-        census->sum = gbti_pair_add(census->sum, sum);
+        gbti_pair *total = (gbti_pair *)grower->benches[worker].counts + k;
+        *total = gbti_pair_add(*total, sum);
     }
     if (!gbti_samples_rows(grower->plan)) {
         gbti_list_shard(job, begin, end);
     }
 }
 
-/* No sum of the counted values is larger, in units. */
-static double gbti_largest_sum(const gbti_magnitudes *magnitudes, gbti_scale scale) {
+/* Returns a bound on any sum of the counted values, in units. */
+static double gbti_fit_scale(const gbti_magnitudes *magnitudes, gbti_scale *scale) {
+    *scale = gbti_choose_scale(magnitudes);
     double largest = 0;
     for (int field = 0; field < GBTI_NOT_FINITE_EXPONENT; field++) {
         if (magnitudes->counts[field] > 0) {
-            double most_units = gbti_power_of_two(field - 126) * scale.factor + 1;
+            double most_units = gbti_power_of_two(field - 126) * scale->factor + 1;
             largest += (double)magnitudes->counts[field] * most_units;
         }
     }
     return largest;
 }
 
-/* Adds the other workers' counts to the first's. */
-static gbti_census *gbti_merge_magnitudes(const gbti_root_job *job, size_t output) {
-    gbti_census *all = &job->grower->benches[0].censuses[output];
-    for (size_t worker = 1; worker < job->workers; worker++) {
-        const gbti_census *census = &job->grower->benches[worker].censuses[output];
-        for (size_t field = 0; field < GBTI_EXPONENTS; field++) {
-            all->g.counts[field] += census->g.counts[field];
-            all->h.counts[field] += census->h.counts[field];
-        }
-    }
-    return all;
-}
-
 static gbt_status gbti_choose_scales(gbti_root_job *job, gbt_error *error) {
     gbti_grower *grower = job->grower;
-    for (size_t worker = 0; worker < job->workers; worker++) {
-        memset(grower->benches[worker].censuses, 0, grower->outputs * sizeof(gbti_census));
-    }
-    gbti_run_root_pass(job, gbti_count_magnitudes);
+    const gbti_census *census = (const gbti_census *)grower->benches->counts;
+    GBTI_TRY(gbti_run_counting_pass(job, gbti_count_magnitudes, grower->outputs * sizeof *census,
+                                    error));
     double largest_sum = 0;
-    for (size_t k = 0; k < grower->outputs; k++) {
-        gbti_census *all = gbti_merge_magnitudes(job, k);
-        GBTI_TRY(gbti_team_sum(grower->job->host.team, (int64_t *)(void *)all,
-                               sizeof *all / sizeof(int64_t), error));
-        if (all->g.counts[GBTI_NOT_FINITE_EXPONENT] + all->h.counts[GBTI_NOT_FINITE_EXPONENT] > 0) {
+    for (size_t k = 0; k < grower->outputs; k++, census++) {
+        if (census->g.counts[GBTI_NOT_FINITE_EXPONENT] +
+                census->h.counts[GBTI_NOT_FINITE_EXPONENT] >
+            0) {
             return gbti_fail(error, GBT_ERROR_DATA, "a gradient is not finite");
         }
-        gbti_scales scales = {gbti_choose_scale(&all->g), gbti_choose_scale(&all->h)};
-        grower->scales[k] = scales;
-        largest_sum += gbti_largest_sum(&all->g, scales.g) + gbti_largest_sum(&all->h, scales.h);
+        gbti_scales *scales = &grower->scales[k];
+        largest_sum +=
+            gbti_fit_scale(&census->g, &scales->g) + gbti_fit_scale(&census->h, &scales->h);
     }
     grower->find_ceilings = gbti_choose_ceiling_kernel(largest_sum);
     return GBT_OK;
@@ -160,10 +157,9 @@ static gbt_status gbti_choose_scales(gbti_root_job *job, gbt_error *error) {
 static gbt_status gbti_fill_root(gbti_grower *grower, const gbti_gradient *gradients,
                                  gbti_bud *root, gbt_error *error) {
     const gbti_tree_plan *plan = grower->plan;
-    size_t rows = grower->binned->rows;
-    gbti_pool pool = gbti_pool_for_work(&grower->job->host.pool, rows * grower->outputs * 2);
-    size_t workers = gbti_max(gbti_worker_count(&pool, rows, grower->shards.rows_each), 1);
-    gbti_root_job job = {grower, pool, workers, gradients, 0, root};
+    size_t steps = grower->binned->rows * grower->outputs * 2;
+    gbti_root_job job = {grower, root, gradients, 0,
+                         gbti_pool_for_work(&grower->job->host.pool, steps)};
     if (plan->rows.by_gradient) {
         GBTI_TRY(gbti_choose_size_threshold(&job, error));
     }
@@ -172,16 +168,13 @@ static gbt_status gbti_fill_root(gbti_grower *grower, const gbti_gradient *gradi
         job.gradients = grower->units;
     }
     GBTI_TRY(gbti_choose_scales(&job, error));
-    gbti_run_root_pass(&job, gbti_quantise_shard);
+    const gbti_pair *sums = (const gbti_pair *)grower->benches->counts;
+    GBTI_TRY(
+        gbti_run_counting_pass(&job, gbti_quantise_shard, grower->outputs * sizeof *sums, error));
     for (size_t k = 0; k < grower->outputs; k++) {
-        gbti_pair sum = {0, 0};
-        for (size_t worker = 0; worker < workers; worker++) {
-            sum = gbti_pair_add(sum, grower->benches[worker].censuses[k].sum);
-        }
-        GBTI_TRY(gbti_team_sum(grower->job->host.team, (int64_t *)(void *)&sum, 2, error));
         root->nodes[k] =
-            gbti_search_node_of(&plan->params, grower->scales[k], sum, gbti_no_bounds());
+            gbti_search_node_of(&plan->params, grower->scales[k], sums[k], gbti_no_bounds());
     }
-    root->rows = gbti_count_rows(&grower->shards, root->spans);
+    root->rows = (uint32_t)gbti_count_rows(root->spans, grower->shards.count);
     return GBT_OK;
 }

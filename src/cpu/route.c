@@ -91,7 +91,7 @@ static void gbti_route_shard(void *context, size_t shard, size_t end, size_t wor
     gbti_let_pages_go(grower->binned, shard, shard + 1);
 }
 
-/* Carries out the batch's forks, and empties the list of leaves. */
+/* Carries out the batch's forks, and adds the list of leaves to the margins. */
 static void gbti_route(gbti_grower *grower) {
     size_t rows = 0;
     for (const gbti_bud *leaf = grower->leaves; leaf; leaf = leaf->next) {
@@ -102,5 +102,4 @@ static void gbti_route(gbti_grower *grower) {
     }
     gbti_pool pool = gbti_pool_for_work(&grower->job->host.pool, gbti_product(rows, 2));
     gbti_parallel_for(&pool, grower->shards.count, 1, gbti_route_shard, grower);
-    gbti_recycle_leaves(grower);
 }

@@ -15,20 +15,19 @@ typedef struct gbti_search_room {
     gbti_pair *missing; /* the sums of the rows that lack the feature */
     gbti_pair *left;    /* the candidate in hand */
     double *ceilings, *output_ceilings;
-    gbti_keyed categories, spare; /* keys from the categories' weights, with their codes */
+    gbti_row_sorter categories; /* keys from the categories' weights, with their codes */
 } gbti_search_room;
 
 /* The search of one node. */
 typedef struct gbti_search {
     const gbti_tree_params *params;
-    uint32_t outputs;
     const gbti_scales *scales;
     const gbti_search_node *nodes;
     gbti_ceiling_kernel find_ceilings;
-    gbti_search_room room;
     gbti_finding *finding;
     double own_score; /* the node's, less all rounding */
     double bar;       /* no candidate with a lower ceiling can win */
+    uint32_t outputs;
 
     /* The feature in hand. */
     uint32_t feature;
@@ -36,6 +35,8 @@ typedef struct gbti_search {
     int monotone;
     const gbti_pair *cells;
     size_t output_stride; /* of the cells */
+
+    gbti_search_room room;
 } gbti_search;
 
 static inline const gbti_pair *gbti_output_cells(const gbti_search *search, uint32_t output) {
@@ -52,8 +53,8 @@ static void gbti_begin_search(gbti_search *search) {
     search->own_score = 0;
     for (uint32_t k = 0; k < search->outputs; k++) {
         const gbti_search_node *node = &search->nodes[k];
-        search->room.rules[k] =
-            gbti_ceiling_rule_of(search->params, search->scales[k], node->sum, search->outputs);
+        gbti_set_ceiling_rule(search->params, &search->scales[k], node->sum, search->outputs,
+                              &search->room.rules[k]);
         search->own_score += gbti_safe_score(search->params, search->scales[k], node);
     }
     gbti_raise_bar(search);
@@ -178,7 +179,7 @@ static inline double gbti_find_output_ceilings(const gbti_search *search, uint32
     }
     gbti_restraints restraints =
         gbti_restraints_of(search->params, search->scales[k], &search->nodes[k], monotone);
-    gbti_restrained_ceilings(*rule, restraints, search->room.left[k], cells, count, ceilings);
+    gbti_restrained_ceilings(rule, &restraints, search->room.left[k], cells, count, ceilings);
     return gbti_highest_of(ceilings, count);
 }
 

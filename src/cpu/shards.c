@@ -36,9 +36,9 @@ static gbt_status gbti_make_shards(gbti_heap *heap, const gbti_binned *binned, s
     return GBTI_RESERVE(heap, shards->list, rows, error);
 }
 
-static size_t gbti_count_rows(const gbti_shards *shards, const gbti_span *spans) {
+static size_t gbti_count_rows(const gbti_span *spans, size_t shards) {
     size_t rows = 0;
-    for (size_t shard = 0; shard < shards->count; shard++) {
+    for (size_t shard = 0; shard < shards; shard++) {
         rows += spans[shard].end - spans[shard].begin;
     }
     return rows;

@@ -53,7 +53,7 @@ typedef struct gbti_group_sum {
     gbti_passes passes;
 } gbti_group_sum;
 
-/* Goes through a cursor's rows. Start from gbti_blocks_of. */
+/* Goes through a cursor's rows. The first move only fills `next`. */
 typedef struct gbti_blocks {
     gbti_row_cursor cursor;
     gbti_row_block now, next;
@@ -98,12 +98,6 @@ static bool gbti_move_to_next_block(gbti_blocks *blocks, gbti_stage *stage) {
     blocks->asked = 0;
     memset(rows + blocks->next.count, 0, GBTI_PREFETCH_ROWS * sizeof *rows);
     return blocks->now.count > 0;
-}
-
-static gbti_blocks gbti_blocks_of(gbti_row_cursor cursor, gbti_stage *stage) {
-    gbti_blocks blocks = {cursor, {NULL, 0}, {NULL, 0}, 0};
-    gbti_move_to_next_block(&blocks, stage);
-    return blocks;
 }
 
 GBTI_INLINED void gbti_ask_for_row(gbti_bin_column stored, const gbti_gradient *units, size_t row) {

@@ -15,17 +15,15 @@
 typedef struct gbti_build {
     gbti_bud *summed;
     gbti_bud *derived; /* the sibling, which holds the parent's histogram; or null */
-    size_t finding;    /* where the workers keep theirs for `summed`; the sibling's is the next */
 } gbti_build;
 
 typedef struct gbti_task_piece {
     const gbti_build *build;
     const gbti_group *group;
     size_t first_row, rows; /* among the node's */
-    /* If the task is cut up: this piece's sums, which those of the task's later pieces follow. */
-    gbti_pair *cells;
-    size_t piece_count;           /* of the task */
-    const gbti_pair *wanted_next; /* the cells that its thread will likely fill next; or null */
+    size_t piece_count;     /* of the task */
+    /* If the task is cut up: where this piece's sums are among the pieces' cells. */
+    size_t first_cell;
 } gbti_task_piece;
 
 /* Some of a group's features, which one thread examines for every node. */
@@ -46,6 +44,7 @@ struct gbti_examination {
     size_t *cut_tasks; /* the first piece of each */
     size_t cut_task_count;
     gbti_pair *piece_cells;
+    size_t piece_cell_count;
 };
 
 /* A group's cells for all outputs. */
@@ -90,16 +89,20 @@ static size_t gbti_count_slices(const gbti_grower *grower, const gbti_group *gro
 }
 
 GBTI_COLD
-static gbti_slice gbti_slice_of(const gbti_binned *binned, const gbti_group *group, size_t begin,
-                                size_t end) {
-    const gbti_binned_feature *last = &binned->features[group->features[end - 1]];
-    size_t cells_before = binned->features[group->features[begin]].first_cell;
-    gbti_slice slice = {group, {(uint32_t)begin, (uint32_t)end}, *group};
-    slice.part.features += begin;
-    slice.part.feature_count = end - begin;
-    slice.part.first_cell += cells_before;
-    slice.part.cell_count = last->first_cell + gbti_feature_cells(last) - cells_before;
-    return slice;
+static void gbti_add_slice(const gbti_grower *grower, const gbti_group *group, size_t begin,
+                           size_t end) {
+    const gbti_binned_feature *features = grower->binned->features;
+    const gbti_binned_feature *last = &features[group->features[end - 1]];
+    size_t cells_before = features[group->features[begin]].first_cell;
+    gbti_slice *slice = &grower->examination->slices[grower->examination->slice_count++];
+    slice->group = group;
+    slice->features.begin = (uint32_t)begin;
+    slice->features.end = (uint32_t)end;
+    slice->part = *group;
+    slice->part.features += begin;
+    slice->part.feature_count = end - begin;
+    slice->part.first_cell += cells_before;
+    slice->part.cell_count = last->first_cell + gbti_feature_cells(last) - cells_before;
 }
 
 /* Slices the table if any group is worth it. A slice's cells must lie together, and be searched
@@ -112,7 +115,7 @@ static gbt_status gbti_cut_slices(gbti_grower *grower, gbt_error *error) {
     for (size_t g = 0; g < binned->group_count; g++) {
         total += gbti_count_slices(grower, &binned->groups[g]);
     }
-    if (total == binned->group_count || grower->outputs > 1 || gbti_pools_sums(grower)) {
+    if (total == binned->group_count || grower->outputs > 1 || grower->pools_sums) {
         return GBT_OK;
     }
     GBTI_TRY(GBTI_TAKE(grower->heap, exam->slices, total, error));
@@ -121,49 +124,39 @@ static gbt_status gbti_cut_slices(gbti_grower *grower, gbt_error *error) {
         size_t features = group->feature_count;
         size_t count = gbti_count_slices(grower, group);
         for (size_t k = 0; k < count; k++) {
-            exam->slices[exam->slice_count++] =
-                gbti_slice_of(binned, group, features * k / count, features * (k + 1) / count);
+            gbti_add_slice(grower, group, features * k / count, features * (k + 1) / count);
         }
     }
     return GBT_OK;
 }
 
 GBTI_COLD
-static gbt_status gbti_add_pieces(gbti_grower *grower, gbti_task_piece task, size_t share,
-                                  gbt_error *error) {
+static gbt_status gbti_open_examination(gbti_grower *grower, gbt_error *error) {
+    GBTI_TRY(GBTI_TAKE(grower->heap, grower->examination, 1, error));
+    GBTI_TRY(GBTI_TAKE(grower->heap, grower->examination->builds, 2 * grower->batch_size, error));
+    return gbti_cut_slices(grower, error);
+}
+
+GBTI_COLD
+static gbt_status gbti_add_pieces(gbti_grower *grower, const gbti_build *build,
+                                  const gbti_group *group, size_t share, gbt_error *error) {
     gbti_examination *exam = grower->examination;
-    size_t rows = task.rows;
-    size_t steps = gbti_summing_steps(grower, task.group, rows);
-    task.piece_count = steps > share ? gbti_min(gbti_divide_up(steps, share), rows) : 1;
-    GBTI_TRY(GBTI_RESERVE(grower->heap, exam->pieces, exam->piece_count + task.piece_count, error));
-    if (task.piece_count > 1) {
+    size_t rows = build->summed->rows;
+    size_t steps = gbti_summing_steps(grower, group, rows);
+    size_t count = steps > share ? gbti_min(gbti_divide_up(steps, share), rows) : 1;
+    size_t cells_each = 0;
+    GBTI_TRY(GBTI_RESERVE(grower->heap, exam->pieces, exam->piece_count + count, error));
+    if (count > 1) {
         GBTI_TRY(GBTI_RESERVE(grower->heap, exam->cut_tasks, exam->cut_task_count + 1, error));
         exam->cut_tasks[exam->cut_task_count++] = exam->piece_count;
+        cells_each = gbti_task_size(grower, group);
     }
-    for (size_t left = task.piece_count; left > 0; left--) {
-        task.rows = (rows - task.first_row) / left;
-        exam->pieces[exam->piece_count++] = task;
-        task.first_row += task.rows;
-    }
-    return GBT_OK;
-}
-
-GBTI_COLD
-static gbt_status gbti_give_pieces_cells(gbti_grower *grower, gbt_error *error) {
-    gbti_examination *exam = grower->examination;
-    size_t count = 0;
-    for (size_t i = 0; i < exam->cut_task_count; i++) {
-        const gbti_task_piece *first = &exam->pieces[exam->cut_tasks[i]];
-        count += first->piece_count * gbti_task_size(grower, first->group);
-    }
-    GBTI_TRY(GBTI_RESERVE(grower->heap, exam->piece_cells, count, error));
-    gbti_pair *cells = exam->piece_cells;
-    for (size_t i = 0; i < exam->cut_task_count; i++) {
-        gbti_task_piece *pieces = &exam->pieces[exam->cut_tasks[i]];
-        for (size_t k = 0; k < pieces->piece_count; k++) {
-            pieces[k].cells = cells;
-            cells += gbti_task_size(grower, pieces->group);
-        }
+    for (size_t left = count, row = 0; left > 0; left--) {
+        gbti_task_piece piece = {
+            build, group, row, (rows - row) / left, count, exam->piece_cell_count};
+        exam->pieces[exam->piece_count++] = piece;
+        exam->piece_cell_count += cells_each;
+        row += piece.rows;
     }
     return GBT_OK;
 }
@@ -174,7 +167,7 @@ static size_t gbti_examination_steps(const gbti_grower *grower) {
     for (size_t i = 0; i < exam->build_count; i++) {
         rows += exam->builds[i].summed->rows;
     }
-    return gbti_product(exam->finding_count, gbti_histogram_cells(grower)) +
+    return gbti_product(exam->finding_count, grower->histogram_cells) +
            gbti_steps_for_rows(grower, rows);
 }
 
@@ -195,15 +188,14 @@ static gbt_status gbti_plan_tasks(gbti_grower *grower, size_t steps, size_t thre
     size_t share = gbti_fair_share(steps, threads);
     exam->piece_count = 0;
     exam->cut_task_count = 0;
+    exam->piece_cell_count = 0;
     for (size_t g = 0; g < grower->binned->group_count; g++) {
         for (size_t i = 0; i < exam->build_count; i++) {
-            const gbti_build *build = &exam->builds[i];
-            gbti_task_piece task = {
-                build, &grower->binned->groups[g], 0, build->summed->rows, NULL, 1, NULL};
-            GBTI_TRY(gbti_add_pieces(grower, task, share, error));
+            GBTI_TRY(gbti_add_pieces(grower, &exam->builds[i], &grower->binned->groups[g], share,
+                                     error));
         }
     }
-    return gbti_give_pieces_cells(grower, error);
+    return GBTI_RESERVE(grower->heap, exam->piece_cells, exam->piece_cell_count, error);
 }
 
 static void gbti_copy_finding(const gbti_grower *grower, gbti_finding *to,

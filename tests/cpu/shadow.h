@@ -83,9 +83,9 @@ static gbt_status shadowed_grow(void *handle, const gbti_tree_plan *plan, gbti_g
             &session->binned.features[plain.nodes[id].best.feature];
         shadow.splits_by_storage[feature->storage] += plain.nodes[id].left > 0;
     }
-    shadow.sliced = session->grower.examination && session->grower.examination->slice_count > 0;
+    shadow.sliced = session->grower->examination->slice_count > 0;
     shadow.groups = session->binned.group_count;
-    shadow.histograms = session->grower.histogram_count;
+    shadow.histograms = session->grower->histogram_count;
     plain_tree_free(&plain);
     free(margins);
     return status;
