@@ -14608,10 +14608,11 @@ typedef struct gbti_walk_plan {
     bool asks; /* whether any split asks its node */
 } gbti_walk_plan;
 
+/* `keyed` is null if rows get no keys. */
 static gbti_hop gbti_hop_of_split(const gbti_node *node, uint32_t jump,
                                   const gbti_feature_list *keyed) {
     gbti_hop hop = {jump, GBTI_ASK_THE_NODE, 0};
-    if (keyed->count > 0 && gbti_is_plain_split(node) && jump <= UINT16_MAX) {
+    if (keyed && gbti_is_plain_split(node) && jump <= UINT16_MAX) {
         uint32_t rank = gbti_feature_rank(keyed, gbti_node_feature(node));
         hop.bar = gbti_bar_of(node);
         hop.key = (uint16_t)(2 * rank + (node->test & GBTI_MISSING_LEFT ? 1 : 2));
@@ -14621,17 +14622,18 @@ static gbti_hop gbti_hop_of_split(const gbti_node *node, uint32_t jump,
 }
 
 static gbt_status gbti_plan_walk(gbti_heap *heap, const gbti_forest *forest,
-                                 gbti_feature_list keyed, gbti_walk_plan *plan, gbt_error *error) {
+                                 const gbti_feature_list *used, gbti_walk_plan *plan,
+                                 gbt_error *error) {
     GBTI_TRY(GBTI_TAKE(heap, plan->hops, forest->node_count, error));
-    keyed.count = keyed.count <= GBTI_MOST_KEYED_FEATURES ? keyed.count : 0;
-    plan->keyed_features = keyed.count;
+    const gbti_feature_list *keyed = used->count <= GBTI_MOST_KEYED_FEATURES ? used : NULL;
+    plan->keyed_features = keyed ? used->count : 0;
     for (size_t t = 0; t < forest->tree_count; t++) {
         const gbti_tree *tree = &forest->trees[t];
         for (uint32_t id = 0; id < tree->node_count; id++) {
             const gbti_node *node = &forest->nodes[tree->first_node + id];
             gbti_hop *hop = &plan->hops[tree->first_node + id];
             if (node->left) {
-                *hop = gbti_hop_of_split(node, node->left - id, &keyed);
+                *hop = gbti_hop_of_split(node, node->left - id, keyed);
                 plan->asks |= hop->key == GBTI_ASK_THE_NODE;
             } else {
                 hop->bar = gbti_float_bits(gbti_mulf(node->value, tree->weight));
@@ -15155,13 +15157,16 @@ static gbt_status gbti_plan_sweep(gbti_heap *heap, const gbti_forest *forest,
         plan->trees[t] = gbti_size_up_tree(forest, &forest->trees[t], plan->step_count);
         plan->step_count += plan->trees[t].step_count;
     }
-    gbti_sweep_planner planner = {heap, plan, forest, features, NULL};
-    uint32_t *room = NULL;
-    GBTI_TRY(GBTI_RESERVE(heap, plan->steps, plan->step_count, error));
-    GBTI_TRY(GBTI_RESERVE(heap, plan->leaf_ids, plan->step_count + forest->tree_count, error));
-    GBTI_TRY(GBTI_RESERVE(heap, plan->leaf_values, plan->step_count + forest->tree_count, error));
-    GBTI_TRY(GBTI_RESERVE(heap, planner.splits, plan->step_count, error));
-    GBTI_TRY(GBTI_RESERVE(heap, room, 4 * plan->step_count, error));
+    size_t steps = plan->step_count;
+    size_t leaves = steps + forest->tree_count;
+    plan->steps = GBTI_NEW(heap, gbti_step, steps);
+    plan->leaf_ids = GBTI_NEW(heap, uint32_t, leaves);
+    plan->leaf_values = GBTI_NEW(heap, float, leaves);
+    gbti_sweep_planner planner = {heap, plan, forest, features, GBTI_NEW(heap, gbti_node, steps)};
+    uint32_t *room = GBTI_NEW(heap, uint32_t, 4 * steps);
+    if (!plan->steps || !plan->leaf_ids || !plan->leaf_values || !planner.splits || !room) {
+        return gbti_out_of_memory(heap, error);
+    }
     for (size_t t = 0; t < forest->tree_count; t++) {
         if (plan->trees[t].swept) {
             gbti_order_splits(&planner, t);
@@ -15287,10 +15292,8 @@ static size_t gbti_sweep(const gbti_swept_block *block, size_t tree, uint8_t *le
     return swept.first_step + tree;
 }
 
-static void gbti_sweep_to_margins(const gbti_swept_block *block, size_t index, float *margins,
-                                  size_t outputs) {
-    uint8_t leaves[GBTI_SWEEP_ROWS];
-    size_t first_leaf = gbti_sweep(block, index, leaves);
+static void gbti_add_swept_leaves(const gbti_swept_block *block, size_t index, size_t first_leaf,
+                                  const uint8_t *leaves, float *margins, size_t outputs) {
     const gbti_forest *forest = block->rows->forest;
     const gbti_tree *tree = &forest->trees[index];
     size_t count = block->rows->count;
@@ -15309,15 +15312,6 @@ static void gbti_sweep_to_margins(const gbti_swept_block *block, size_t index, f
     }
 }
 
-static void gbti_sweep_to_leaves(const gbti_swept_block *block, size_t index, float *out,
-                                 size_t stride) {
-    uint8_t leaves[GBTI_SWEEP_ROWS];
-    const uint32_t *ids = block->plan->leaf_ids + gbti_sweep(block, index, leaves);
-    for (size_t r = 0; r < block->rows->count; r++) {
-        out[r * stride] = (float)ids[leaves[r]];
-    }
-}
-
 /* ======== predict/layout.c ======== */
 
 /* A forest as the kernels want it. It is made once, when a model is loaded or trained. */
@@ -15325,9 +15319,9 @@ static void gbti_sweep_to_leaves(const gbti_swept_block *block, size_t index, fl
 typedef struct gbti_layout {
     const gbti_forest *forest;
     gbti_feature_list used;
-    gbti_narrow_forest narrow;
     gbti_walk_plan walk;
     gbti_sweep_plan sweep;
+    gbti_narrow_forest narrow;
 } gbti_layout;
 
 /* The layout borrows the forest. `features` is the width that sparse rows may be narrowed from, or
@@ -15345,7 +15339,7 @@ static gbt_status gbti_lay_out(gbti_heap *heap, const gbti_forest *forest, size_
     if (features > 2 * layout->used.count + GBTI_FEW_SPARE_FEATURES) {
         GBTI_TRY(gbti_narrow_the_forest(heap, forest, &layout->used, &layout->narrow, error));
     }
-    GBTI_TRY(gbti_plan_walk(heap, forest, layout->used, &layout->walk, error));
+    GBTI_TRY(gbti_plan_walk(heap, forest, &layout->used, &layout->walk, error));
     return gbti_plan_sweep(heap, forest, &layout->used, &layout->sweep, error);
 }
 
@@ -15365,26 +15359,19 @@ static inline gbt_status gbti_model_finish(gbt_model *model, gbt_error *error) {
     return status;
 }
 
-/* `keys` has room for GBTI_MOST_KEYS. */
-static gbti_walker gbti_start_walk(const gbti_layout *layout, const float *row, uint32_t *keys) {
+/* Adds the trees to a row's margins, or if the request is for leaves writes those to `out`. */
+static void gbti_walk_row(const gbt_model *model, const gbti_request *request, const float *row,
+                          const gbti_margin_span *out) {
+    const gbti_layout *layout = model->layout;
+    uint32_t keys[GBTI_MOST_KEYS];
     gbti_rows rows = {row, 0, 1, layout->forest, layout->used.features};
     gbti_make_keys(&layout->walk, &rows, keys);
     gbti_walker walker = {&layout->walk, layout->forest, row, keys};
-    return walker;
-}
-
-static void gbti_add_trees_to_row(const gbt_model *model, size_t first, size_t end,
-                                  const float *row, gbti_margin_span margins) {
-    uint32_t keys[GBTI_MOST_KEYS];
-    gbti_walker walker = gbti_start_walk(model->layout, row, keys);
-    gbti_walk_to_margins(&walker, first, end, margins);
-}
-
-static void gbti_find_row_leaves(const gbt_model *model, size_t first, size_t end, const float *row,
-                                 float *leaves) {
-    uint32_t keys[GBTI_MOST_KEYS];
-    gbti_walker walker = gbti_start_walk(model->layout, row, keys);
-    gbti_walk_to_leaves(&walker, first, end, leaves);
+    if (request->options.output == GBT_OUTPUT_LEAF) {
+        gbti_walk_to_leaves(&walker, request->first_tree, request->end_tree, out->values);
+    } else {
+        gbti_walk_to_margins(&walker, request->first_tree, request->end_tree, *out);
+    }
 }
 #endif /* GBT_VIEW_ONLY */
 
@@ -15480,7 +15467,7 @@ static void gbti_row_margins(const gbt_model *model, const gbti_request *request
     } else if (model->coefficients) {
         gbti_add_linear(model, row, margins);
     } else {
-        gbti_add_trees_to_row(model, request->first_tree, request->end_tree, row, margins);
+        gbti_walk_row(model, request, row, &margins);
 #endif
     }
 }
@@ -15491,7 +15478,8 @@ static void gbti_row_leaves(const gbt_model *model, const gbti_request *request,
         gbti_flat_find_leaves(&model->flat, request, row, leaves);
 #ifndef GBT_VIEW_ONLY
     } else {
-        gbti_find_row_leaves(model, request->first_tree, request->end_tree, row, leaves);
+        gbti_margin_span out = {leaves, 0, request->row_size};
+        gbti_walk_row(model, request, row, &out);
 #endif
     }
 }
@@ -15680,9 +15668,11 @@ typedef struct gbti_batch {
     bool narrowed;
     const gbti_layout *layout;
     size_t first_tree, end_tree;
+
     bool sweeps;
     size_t block_rows;
     size_t grain; /* whole blocks */
+    size_t workers;
 
     /* A block's worth for each worker. */
     float *cells;
@@ -15707,35 +15697,37 @@ static uint64_t gbti_sweep_cycles(const gbti_batch *batch, size_t rows) {
 }
 
 /* Chooses the kernel and the sizes, for a matrix that has rows. */
-static gbti_batch gbti_batch_make(const gbt_matrix *x, bool narrowed, const gbti_layout *layout,
-                                  size_t first_tree, size_t end_tree) {
-    gbti_batch batch = {x, narrowed, layout, first_tree, end_tree, false, 0, 0, NULL, NULL, NULL};
+static void gbti_size_batch(gbti_batch *batch) {
+    const gbt_matrix *x = batch->x;
+    const gbti_layout *layout = batch->layout;
     size_t rows = gbti_min(x->rows, GBTI_SWEEP_ROWS);
     uint64_t cycles = 0;
-    for (size_t t = first_tree; t < end_tree; t++) {
+    for (size_t t = batch->first_tree; t < batch->end_tree; t++) {
         cycles += gbti_walk_cycles(&layout->forest->trees[t], rows);
     }
-    uint64_t swept_cycles = layout->sweep.sweeper.kernel ? gbti_sweep_cycles(&batch, rows) : cycles;
-    batch.sweeps = swept_cycles < cycles;
+    uint64_t swept_cycles = layout->sweep.sweeper.kernel ? gbti_sweep_cycles(batch, rows) : cycles;
+    batch->sweeps = swept_cycles < cycles;
     size_t walked_rows = gbti_min(GBTI_WALKED_ROWS, gbti_divide_up(GBTI_WALKED_CELLS, x->columns));
-    batch.block_rows = batch.sweeps ? rows : gbti_min(rows, walked_rows);
-    uint64_t row_cycles = (batch.sweeps ? swept_cycles : cycles) / rows + x->columns;
-    size_t blocks = (size_t)(GBTI_CYCLES_WORTH_A_THREAD / (row_cycles * batch.block_rows)) + 1;
-    batch.grain = blocks * batch.block_rows;
-    return batch;
+    batch->block_rows = batch->sweeps ? rows : gbti_min(rows, walked_rows);
+    uint64_t row_cycles = (batch->sweeps ? swept_cycles : cycles) / rows + x->columns;
+    size_t blocks = (size_t)(GBTI_CYCLES_WORTH_A_THREAD / (row_cycles * batch->block_rows)) + 1;
+    batch->grain = blocks * batch->block_rows;
 }
 
 static size_t gbti_batch_column_bytes(const gbti_batch *batch) {
     return batch->sweeps ? (size_t)batch->layout->sweep.column_count * GBTI_SWEEP_ROWS : 0;
 }
 
-static gbt_status gbti_batch_reserve(gbti_batch *batch, gbti_heap *heap, size_t workers,
-                                     gbt_error *error) {
-    size_t rows = workers * batch->block_rows;
+/* The batch has its matrix, layout and trees. Its `cells` are the oldest of the blocks it takes. */
+static gbt_status gbti_open_batch(gbti_batch *batch, const gbti_host *host, gbt_error *error) {
+    gbti_heap *heap = host->heap;
+    gbti_size_batch(batch);
+    batch->workers = gbti_worker_count(&host->pool, batch->x->rows, batch->grain);
+    size_t rows = batch->workers * batch->block_rows;
     size_t keys = gbti_key_count(&batch->layout->walk);
     batch->cells = (float *)gbti_alloc(heap, rows, batch->x->columns * sizeof(float));
     batch->keys = (uint32_t *)gbti_alloc(heap, rows, keys * sizeof(uint32_t));
-    batch->columns = (int8_t *)gbti_alloc(heap, workers, gbti_batch_column_bytes(batch));
+    batch->columns = (int8_t *)gbti_alloc(heap, batch->workers, gbti_batch_column_bytes(batch));
     return batch->cells && batch->keys && batch->columns ? GBT_OK : gbti_out_of_memory(heap, error);
 }
 
@@ -15777,11 +15769,16 @@ static void gbti_walk_block(const gbti_batch *batch, const gbti_rows *rows, cons
 
 static void gbti_sweep_block(const gbti_batch *batch, const gbti_swept_block *block, size_t index,
                              gbti_results results) {
-    if (results.leaves) {
-        gbti_sweep_to_leaves(block, index, results.values + (index - batch->first_tree),
-                             results.size);
-    } else {
-        gbti_sweep_to_margins(block, index, results.values, results.size);
+    uint8_t leaves[GBTI_SWEEP_ROWS];
+    size_t first_leaf = gbti_sweep(block, index, leaves);
+    if (!results.leaves) {
+        gbti_add_swept_leaves(block, index, first_leaf, leaves, results.values, results.size);
+        return;
+    }
+    const uint32_t *ids = block->plan->leaf_ids + first_leaf;
+    float *out = results.values + (index - batch->first_tree);
+    for (size_t r = 0; r < block->rows->count; r++) {
+        out[r * results.size] = (float)ids[leaves[r]];
     }
 }
 
@@ -15832,8 +15829,11 @@ static void gbti_run_block(const gbti_batch *batch, const gbti_rows *rows, size_
 
 typedef struct gbti_addition {
     gbti_batch batch;
-    float *margins;
+    float *margins; /* of the feed's slice */
     size_t outputs;
+    gbti_forest picked;
+    gbti_feed feed;
+    gbti_layout layout;
 } gbti_addition;
 
 static void gbti_add_trees_to_range(void *context, size_t begin, size_t end, size_t worker) {
@@ -15848,43 +15848,45 @@ static void gbti_add_trees_to_range(void *context, size_t begin, size_t end, siz
     }
 }
 
-/* Copies the range's trees that have a weight. Sets and leaf vectors stay where they are. */
+/* Copies the range's trees that have a weight to a zeroed forest. Sets and leaf vectors stay where
+ * they are. */
 static gbt_status gbti_pick_trees(gbti_heap *heap, const gbti_forest *forest, size_t first,
                                   size_t end, gbti_forest *picked, gbt_error *error) {
-    memset(picked, 0, sizeof *picked);
     picked->sets = forest->sets;
     picked->leaf_values = forest->leaf_values;
     for (size_t t = first; t < end; t++) {
-        gbti_tree tree = forest->trees[t];
-        if (tree.weight != 0) {
-            const gbti_node *nodes = forest->nodes + tree.first_node;
-            tree.first_node = picked->node_count;
-            picked->node_count += tree.node_count;
+        const gbti_tree *tree = &forest->trees[t];
+        if (tree->weight != 0) {
+            size_t first_node = picked->node_count;
+            picked->node_count += tree->node_count;
             GBTI_TRY(GBTI_RESERVE(heap, picked->trees, picked->tree_count + 1, error));
             GBTI_TRY(GBTI_RESERVE(heap, picked->nodes, picked->node_count, error));
-            memcpy(picked->nodes + tree.first_node, nodes, tree.node_count * sizeof *nodes);
-            picked->trees[picked->tree_count++] = tree;
+            memcpy(picked->nodes + first_node, forest->nodes + tree->first_node,
+                   tree->node_count * sizeof(gbti_node));
+            gbti_tree *copy = &picked->trees[picked->tree_count++];
+            *copy = *tree;
+            copy->first_node = first_node;
         }
     }
     return GBT_OK;
 }
 
-static gbt_status gbti_add_forest(const gbti_host *host, const gbt_matrix *x,
-                                  const gbti_forest *forest, size_t outputs, float *margins,
-                                  gbt_error *error) {
-    gbti_layout layout;
-    gbti_feed feed;
-    GBTI_TRY(gbti_lay_out(host->heap, forest, x->columns, &layout, error));
-    GBTI_TRY(gbti_open_feed(host->heap, x, gbti_narrowing(&layout, x), &feed, error));
-    while (gbti_advance_feed(&feed)) {
-        gbti_addition addition = {
-            gbti_batch_make(&feed.x, feed.used != NULL, &layout, 0, forest->tree_count),
-            margins + feed.slices.first_row * outputs, outputs};
-        gbti_batch *batch = &addition.batch;
-        size_t workers = gbti_worker_count(&host->pool, feed.x.rows, batch->grain);
-        GBTI_TRY(gbti_batch_reserve(batch, host->heap, workers, error));
-        gbti_parallel_for(&host->pool, feed.x.rows, batch->grain, gbti_add_trees_to_range,
-                          &addition);
+static gbt_status gbti_add_picked_trees(const gbti_host *host, const gbt_matrix *x,
+                                        gbti_addition *addition, float *margins, gbt_error *error) {
+    gbti_layout *layout = &addition->layout;
+    gbti_feed *feed = &addition->feed;
+    GBTI_TRY(gbti_lay_out(host->heap, &addition->picked, x->columns, layout, error));
+    GBTI_TRY(gbti_open_feed(host->heap, x, gbti_narrowing(layout, x), feed, error));
+    gbti_batch *batch = &addition->batch;
+    batch->x = &feed->x;
+    batch->narrowed = feed->used != NULL;
+    batch->layout = layout;
+    batch->end_tree = addition->picked.tree_count;
+    while (gbti_advance_feed(feed)) {
+        addition->margins = margins + feed->slices.first_row * addition->outputs;
+        GBTI_TRY(gbti_open_batch(batch, host, error));
+        gbti_parallel_for(&host->pool, feed->x.rows, batch->grain, gbti_add_trees_to_range,
+                          addition);
         gbti_free_since(host->heap, batch->cells);
     }
     return GBT_OK;
@@ -15894,16 +15896,14 @@ static gbt_status gbti_add_forest(const gbti_host *host, const gbt_matrix *x,
 static inline gbt_status gbti_cpu_add_trees(const gbti_host *host, const gbt_matrix *x,
                                             const gbti_forest *forest, size_t first, size_t end,
                                             size_t outputs, float *margins, gbt_error *error) {
-    char *mark = GBTI_NEW(host->heap, char, 0);
-    if (!mark) {
-        return gbti_out_of_memory(host->heap, error);
+    gbti_addition *addition = NULL;
+    GBTI_TRY(GBTI_TAKE(host->heap, addition, 1, error));
+    addition->outputs = outputs;
+    gbt_status status = gbti_pick_trees(host->heap, forest, first, end, &addition->picked, error);
+    if (status == GBT_OK && addition->picked.tree_count > 0 && x->rows > 0) {
+        status = gbti_add_picked_trees(host, x, addition, margins, error);
     }
-    gbti_forest picked;
-    gbt_status status = gbti_pick_trees(host->heap, forest, first, end, &picked, error);
-    if (status == GBT_OK && picked.tree_count > 0 && x->rows > 0) {
-        status = gbti_add_forest(host, x, &picked, outputs, margins, error);
-    }
-    gbti_free_since(host->heap, mark);
+    gbti_free_since(host->heap, addition);
     return status;
 }
 
@@ -15914,8 +15914,8 @@ static inline gbt_status gbti_cpu_add_trees(const gbti_host *host, const gbt_mat
 typedef struct gbti_prediction {
     const gbt_model *model;
     const gbti_question *question;
-    gbti_batch batch;
     float *margins; /* a block's worth per worker, if `out` has no room for them; or null */
+    gbti_batch batch;
 } gbti_prediction;
 
 /* The same sum as gbti_add_linear, in the time of the entries and not of the columns. */
@@ -15934,44 +15934,42 @@ static void gbti_add_sparse_linear(const gbt_model *model, const gbt_matrix *x, 
     }
 }
 
-static void gbti_block_margins(const gbti_prediction *prediction, size_t first_row, size_t count,
-                               size_t worker, gbti_results margins) {
+/* Gives the margins all but the trees. A linear model's sparse rows are not in the block. */
+static void gbti_begin_block(const gbti_prediction *prediction, size_t first_row, size_t count,
+                             const gbti_rows *rows, gbti_results margins) {
     const gbt_model *model = prediction->model;
-    const gbti_batch *batch = &prediction->batch;
-    bool by_entries = model->coefficients && gbti_is_sparse(batch->x);
-    gbti_rows rows = gbti_read_block(batch, first_row, by_entries ? 0 : count, worker);
+    bool by_entries = rows->count == 0;
     for (size_t r = 0; r < count; r++) {
         gbti_margin_span span = {margins.values + r * margins.size, 0, margins.size};
         gbti_begin_margins(model, prediction->question->base_margin, first_row + r, span);
         if (by_entries) {
-            gbti_add_sparse_linear(model, batch->x, first_row + r, span);
+            gbti_add_sparse_linear(model, prediction->batch.x, first_row + r, span);
         } else if (model->coefficients) {
-            gbti_add_linear(model, rows.values + r * rows.stride, span);
+            gbti_add_linear(model, rows->values + r * rows->stride, span);
         }
     }
-    gbti_run_block(batch, &rows, worker, margins);
 }
 
 static void gbti_predict_block(const gbti_prediction *prediction, size_t first_row, size_t count,
                                size_t worker) {
     const gbti_question *question = prediction->question;
-    const gbti_task *task = &prediction->model->task;
+    const gbt_model *model = prediction->model;
     const gbti_batch *batch = &prediction->batch;
     float *out = question->out + first_row * question->row_size;
-    if (question->output == GBT_OUTPUT_LEAF) {
-        gbti_rows rows = gbti_read_block(batch, first_row, count, worker);
-        gbti_results leaves = {out, question->row_size, true};
-        gbti_run_block(batch, &rows, worker, leaves);
-        return;
-    }
-    gbti_results margins = {out, task->outputs, false};
+    gbti_results results = {out, question->row_size, question->output == GBT_OUTPUT_LEAF};
     if (prediction->margins) {
-        margins.values = prediction->margins + worker * batch->block_rows * margins.size;
+        results.size = model->task.outputs;
+        results.values = prediction->margins + worker * batch->block_rows * results.size;
     }
-    gbti_block_margins(prediction, first_row, count, worker, margins);
+    bool by_entries = model->coefficients && gbti_is_sparse(batch->x);
+    gbti_rows rows = gbti_read_block(batch, first_row, by_entries ? 0 : count, worker);
+    if (!results.leaves) {
+        gbti_begin_block(prediction, first_row, count, &rows, results);
+    }
+    gbti_run_block(batch, &rows, worker, results);
     for (size_t r = 0; question->output == GBT_OUTPUT_VALUE && r < count; r++) {
-        gbti_transform(task, margins.values + r * margins.size);
-        out[r * question->row_size] = margins.values[r * margins.size];
+        gbti_transform(&model->task, results.values + r * results.size);
+        out[r * question->row_size] = results.values[r * results.size];
     }
 }
 
@@ -15986,15 +15984,19 @@ static void gbti_predict_range(void *context, size_t begin, size_t end, size_t w
 static gbt_status gbti_cpu_predict(void *session, const gbti_question *question, gbt_error *error) {
     const gbt_model *model = ((const gbti_served_model *)session)->whole;
     const gbti_host *host = &question->host;
-    gbti_prediction prediction = {model, question,
-                                  gbti_batch_make(&question->x, question->narrowed, model->layout,
-                                                  question->first_tree, question->end_tree),
-                                  NULL};
+    gbti_prediction prediction;
+    prediction.model = model;
+    prediction.question = question;
+    prediction.margins = NULL;
     gbti_batch *batch = &prediction.batch;
-    size_t workers = gbti_worker_count(&host->pool, question->x.rows, batch->grain);
-    GBTI_TRY(gbti_batch_reserve(batch, host->heap, workers, error));
+    batch->x = &question->x;
+    batch->narrowed = question->narrowed;
+    batch->layout = model->layout;
+    batch->first_tree = question->first_tree;
+    batch->end_tree = question->end_tree;
+    GBTI_TRY(gbti_open_batch(batch, host, error));
     if (question->output == GBT_OUTPUT_VALUE && question->row_size < model->task.outputs) {
-        size_t count = gbti_product(workers * batch->block_rows, model->task.outputs);
+        size_t count = gbti_product(batch->workers * batch->block_rows, model->task.outputs);
         GBTI_TRY(GBTI_RESERVE(host->heap, prediction.margins, count, error));
     }
     gbti_parallel_for(&host->pool, question->x.rows, batch->grain, gbti_predict_range, &prediction);
@@ -16138,9 +16140,13 @@ typedef struct gbti_shap_planner {
     uint32_t points;
 } gbti_shap_planner;
 
-/* Where no weight came in training, neither side is the likelier. */
-static float gbti_cover_share(const gbti_node_stats *stats, uint32_t split, uint32_t child) {
-    return stats[split].cover > 0 ? stats[child].cover / stats[split].cover : 0.5f;
+/* Of each side. Where no weight came in training, neither is the likelier. */
+static void gbti_share_cover(const gbti_node_stats *stats, uint32_t split, uint32_t left,
+                             float *shares) {
+    for (uint32_t side = 0; side < 2; side++) {
+        shares[side] =
+            stats[split].cover > 0 ? stats[left + side].cover / stats[split].cover : 0.5f;
+    }
 }
 
 /* A tree that was refreshed on rows without curvature has no covers, but needs none, since all its
@@ -16182,34 +16188,32 @@ static void gbti_find_means(const gbti_forest *forest, const gbti_tree *tree, fl
             }
             continue;
         }
-        double left_share = gbti_cover_share(stats, id, node->left);
-        double right_share = gbti_cover_share(stats, id, node->left + 1);
+        float shares[2];
+        gbti_share_cover(stats, id, node->left, shares);
         const float *left = means + node->left * size;
         for (size_t k = 0; k < size; k++) {
-            mean[k] =
-                (float)(gbti_mul(left_share, left[k]) + gbti_mul(right_share, left[size + k]));
+            mean[k] = (float)(gbti_mul(shares[0], left[k]) + gbti_mul(shares[1], left[size + k]));
         }
     }
 }
 
 /* `reach` is the feature's z above the fork. */
-static gbti_fork_point gbti_tabulate_point(double t, double reach, const float *shares) {
+static void gbti_tabulate_point(double t, double reach, const float *shares,
+                                gbti_fork_point *point) {
     double over_before = 1 / (t + gbti_mul(1 - t, reach));
     double credit_before = gbti_mul(1 - reach, over_before);
     float credit_for_straying = (float)(-1 / (1 - t) - credit_before);
-    gbti_fork_point point;
     for (size_t side = 0; side < 2; side++) {
         double after = gbti_mul(reach, shares[side]);
         double unknown = gbti_mul(1 - t, after);
         float follows = (float)((t + unknown) * over_before);
         float strays = (float)(unknown * over_before);
         float credit = (float)((1 - after) / (t + unknown) - credit_before);
-        point.factors[side].left = side == 0 ? follows : strays;
-        point.factors[side].right = side == 0 ? strays : follows;
-        point.credits[side].left = side == 0 ? credit : credit_for_straying;
-        point.credits[side].right = side == 0 ? credit_for_straying : credit;
+        point->factors[side].left = side == 0 ? follows : strays;
+        point->factors[side].right = side == 0 ? strays : follows;
+        point->credits[side].left = side == 0 ? credit : credit_for_straying;
+        point->credits[side].right = side == 0 ? credit_for_straying : credit;
     }
-    return point;
 }
 
 /* Sets the fork's `earlier`, and returns the reach of that branch. */
@@ -16241,15 +16245,15 @@ static uint32_t gbti_list_fork(const gbti_shap_planner *planner, uint32_t parent
     fork->level = parent_level + 1;
     fork->above = 2 * parent_level + side;
     float reach = gbti_find_earlier(forks, fork);
+    gbti_share_cover(stats, id, fork->split.left, fork->shares);
     for (uint32_t i = 0; i < 2; i++) {
-        fork->shares[i] = gbti_cover_share(stats, id, fork->split.left + i);
         fork->reaches[i] = reach * fork->shares[i];
         fork->leaves[i] = !nodes[fork->split.left + i].left;
     }
     gbti_fork_point *table =
         planner->plan->points + tree->first_point + (size_t)index * tree->points;
     for (size_t q = 0; q < tree->points; q++) {
-        table[q] = gbti_tabulate_point(planner->places[q], reach, fork->shares);
+        gbti_tabulate_point(planner->places[q], reach, fork->shares, &table[q]);
     }
     return index;
 }
@@ -16295,15 +16299,18 @@ static size_t gbti_add_product(size_t total, size_t a, size_t b) {
  * features gives a polynomial of degree d - 1. */
 GBTI_COLD
 static void gbti_allot_tree(gbti_shap_plan *plan, const gbti_tree *tree, size_t most_features) {
-    gbti_shap_tree allotted = {*tree, plan->mean_count, plan->fork_count, plan->point_count, 0, 0,
-                               0};
-    allotted.points = (uint32_t)gbti_divide_up(gbti_min(tree->depth, most_features), 2);
-    plan->trees[plan->tree_count++] = allotted;
+    size_t points = gbti_divide_up(gbti_min(tree->depth, most_features), 2);
+    size_t most_forks = points > 0 ? tree->node_count / 2 : 0;
+    gbti_shap_tree *allotted = &plan->trees[plan->tree_count++];
+    allotted->tree = *tree;
+    allotted->first_mean = plan->mean_count;
+    allotted->first_fork = plan->fork_count;
+    allotted->first_point = plan->point_count;
+    allotted->points = (uint32_t)points;
     plan->mean_count = gbti_add_product(plan->mean_count, tree->node_count, tree->leaf_size);
-    size_t most_forks = allotted.points > 0 ? tree->node_count / 2 : 0;
     plan->fork_count += most_forks;
-    plan->point_count = gbti_add_product(plan->point_count, most_forks, allotted.points);
-    size_t slots = gbti_product(2 * ((size_t)tree->depth + 1), 1 + (size_t)allotted.points);
+    plan->point_count = gbti_add_product(plan->point_count, most_forks, points);
+    size_t slots = gbti_product(2 * ((size_t)tree->depth + 1), 1 + points);
     plan->scratch_slots = gbti_max(plan->scratch_slots, slots);
 }
 
@@ -16315,7 +16322,7 @@ static gbt_status gbti_plan_shap(gbti_heap *heap, const gbt_model *model, size_t
     const gbti_forest *forest = &model->forest;
     size_t most_features = kind == GBT_SHAP_APPROXIMATE ? 0 : model->layout->used.count;
     memset(plan, 0, sizeof *plan);
-    GBTI_TRY(GBTI_RESERVE(heap, plan->trees, end_tree - first_tree, error));
+    GBTI_TRY(GBTI_TAKE(heap, plan->trees, end_tree - first_tree, error));
     for (size_t t = first_tree; t < end_tree; t++) {
         gbti_allot_tree(plan, &forest->trees[t], most_features);
     }
@@ -16343,12 +16350,13 @@ static gbt_status gbti_plan_shap(gbti_heap *heap, const gbt_model *model, size_t
 typedef struct gbti_explanation {
     const gbt_model *model;
     const gbti_question *question;
-    gbti_shap_plan plan;
     bool begins, finishes; /* whether this plan is the first, and the last */
 
     /* For each worker. */
     float *cells;
     float *scratch;
+
+    gbti_shap_plan plan;
 } gbti_explanation;
 
 static void gbti_explain_trees_scalar(const gbti_explanation *explanation, gbti_shap_rows rows) {
@@ -21592,7 +21600,7 @@ static size_t gbti_queries_per_range(const gbti_truth *truth) {
 typedef struct gbti_query_scratch {
     gbti_row_sorter sorter;
     gbti_contender *ranked;
-    uint32_t *ranks;
+    uint32_t *ranks;   /* in the spares that sorting is done with */
     gbti_pulls *pulls; /* by rank */
     gbti_sum *costs;   /* laid out as the position bias is */
 } gbti_query_scratch;
@@ -21671,8 +21679,8 @@ GBTI_COLD
 static gbt_status gbti_take_query_scratch(gbti_heap *heap, size_t longest, size_t positions,
                                           gbti_query_scratch *scratch, gbt_error *error) {
     GBTI_TRY(gbti_take_row_sorter(heap, longest, &scratch->sorter, error));
+    scratch->ranks = scratch->sorter.spare.keys;
     GBTI_TRY(GBTI_TAKE(heap, scratch->ranked, longest, error));
-    GBTI_TRY(GBTI_TAKE(heap, scratch->ranks, longest, error));
     GBTI_TRY(GBTI_TAKE(heap, scratch->pulls, longest, error));
     return GBTI_TAKE(heap, scratch->costs, 2 * positions, error);
 }
@@ -21695,16 +21703,17 @@ static gbt_status gbti_gradients_by_pairs(const gbti_job *job, uint32_t round, c
                                          &work.scratch[worker], error));
     }
     gbti_parallel_for(&host->pool, queries, grain, gbti_gradients_of_queries, &work);
+    gbti_sum *costs = work.scratch[0].costs;
+    size_t cost_count = 2 * work.bias.positions;
     for (size_t worker = 1; worker < workers; worker++) {
-        for (size_t i = 0; i < 2 * work.bias.positions; i++) {
-            gbti_sum_merge(&work.scratch[0].costs[i], &work.scratch[worker].costs[i]);
+        for (size_t i = 0; i < cost_count; i++) {
+            gbti_sum_merge(&costs[i], &work.scratch[worker].costs[i]);
         }
     }
-    if (work.bias.positions > 0) {
-        GBTI_TRY(
-            gbti_team_merge(host->team, work.scratch[0].costs, 2 * work.bias.positions, error));
+    if (cost_count > 0) {
+        GBTI_TRY(gbti_team_merge(host->team, costs, cost_count, error));
     }
-    gbti_update_position_bias(work.task, work.scratch[0].costs, work.bias);
+    gbti_update_position_bias(&job->task, costs, job->position_bias);
     gbti_free_since(host->heap, work.scratch);
     return GBT_OK;
 }
@@ -21715,31 +21724,37 @@ static gbt_status gbti_gradients_by_pairs(const gbti_job *job, uint32_t round, c
 
 #define GBTI_COX_BLOCKS_PER_RANGE GBTI_TUNED(8, 1)
 
+typedef enum gbti_cox_step {
+    GBTI_ADD_RISKS,
+    GBTI_ADD_HAZARDS,
+    GBTI_WRITE_GRADIENTS
+} gbti_cox_step;
+
 typedef struct gbti_cox_work {
-    gbti_cox cox;
+    const gbti_host *host;
+    gbti_cox_step step;
     gbti_gradient *out;
+    gbti_cox cox;
 } gbti_cox_work;
 
-static void gbti_add_risks_of_blocks(void *context, size_t begin, size_t end, size_t worker) {
-    (void)worker;
-    for (size_t block = begin; block < end; block++) {
-        gbti_cox_add_risks((const gbti_cox *)context, block);
-    }
-}
-
-static void gbti_add_hazards_of_blocks(void *context, size_t begin, size_t end, size_t worker) {
-    (void)worker;
-    for (size_t block = begin; block < end; block++) {
-        gbti_cox_add_hazards((const gbti_cox *)context, block);
-    }
-}
-
-static void gbti_gradients_of_blocks(void *context, size_t begin, size_t end, size_t worker) {
+static void gbti_step_blocks(void *context, size_t begin, size_t end, size_t worker) {
     const gbti_cox_work *work = (const gbti_cox_work *)context;
     (void)worker;
     for (size_t block = begin; block < end; block++) {
-        gbti_cox_gradients(&work->cox, block, work->out);
+        if (work->step == GBTI_ADD_RISKS) {
+            gbti_cox_add_risks(&work->cox, block);
+        } else if (work->step == GBTI_ADD_HAZARDS) {
+            gbti_cox_add_hazards(&work->cox, block);
+        } else {
+            gbti_cox_gradients(&work->cox, block, work->out);
+        }
     }
+}
+
+static void gbti_take_cox_step(gbti_cox_work *work, gbti_cox_step step) {
+    work->step = step;
+    gbti_parallel_for(&work->host->pool, gbti_cox_block_count(&work->cox.truth),
+                      GBTI_COX_BLOCKS_PER_RANGE, gbti_step_blocks, work);
 }
 
 static void gbti_fill_cox_terms(const void *context, size_t first, size_t count, gbti_terms *out) {
@@ -21750,15 +21765,18 @@ static void gbti_fill_cox_terms(const void *context, size_t first, size_t count,
 
 /* Step 1. The scratch is freed by gbti_free_since of the places. */
 GBTI_COLD
-static gbt_status gbti_open_cox(const gbti_host *host, gbti_cox *cox, gbt_error *error) {
-    size_t blocks = gbti_cox_block_count(&cox->truth);
-    cox->places = GBTI_NEW(host->heap, gbti_cox_place, cox->truth.rows);
-    cox->blocks = GBTI_NEW(host->heap, gbti_cox_block, blocks);
+static gbt_status gbti_open_cox(const gbti_host *host, const gbti_truth *truth,
+                                const float *margins, gbti_cox_work *work, gbt_error *error) {
+    gbti_cox *cox = &work->cox;
+    work->host = host;
+    cox->truth = *truth;
+    cox->margins = margins;
+    cox->places = GBTI_NEW(host->heap, gbti_cox_place, truth->rows);
+    cox->blocks = GBTI_NEW(host->heap, gbti_cox_block, gbti_cox_block_count(truth));
     if (!cox->places || !cox->blocks) {
         return gbti_out_of_memory(host->heap, error);
     }
-    gbti_parallel_for(&host->pool, blocks, GBTI_COX_BLOCKS_PER_RANGE, gbti_add_risks_of_blocks,
-                      cox);
+    gbti_take_cox_step(work, GBTI_ADD_RISKS);
     gbti_cox_join_risks(cox);
     return GBT_OK;
 }
@@ -21767,27 +21785,24 @@ GBTI_COLD
 static gbt_status gbti_gradients_by_risk(const gbti_host *host, const gbti_truth *truth,
                                          const float *margins, gbti_gradient *out,
                                          gbt_error *error) {
-    gbti_cox_work work = {{*truth, margins, NULL, NULL}, out};
-    size_t blocks = gbti_cox_block_count(truth);
-    GBTI_TRY(gbti_open_cox(host, &work.cox, error));
-    gbti_parallel_for(&host->pool, blocks, GBTI_COX_BLOCKS_PER_RANGE, gbti_add_hazards_of_blocks,
-                      &work.cox);
+    gbti_cox_work work;
+    work.out = out;
+    GBTI_TRY(gbti_open_cox(host, truth, margins, &work, error));
+    gbti_take_cox_step(&work, GBTI_ADD_HAZARDS);
     gbti_cox_join_hazards(&work.cox);
-    gbti_parallel_for(&host->pool, blocks, GBTI_COX_BLOCKS_PER_RANGE, gbti_gradients_of_blocks,
-                      &work);
+    gbti_take_cox_step(&work, GBTI_WRITE_GRADIENTS);
     gbti_free_since(host->heap, work.cox.places);
     return GBT_OK;
 }
 
+/* It leaves scratch memory for the caller to free. */
 GBTI_COLD
 static gbt_status gbti_total_risks(const gbti_host *host, const gbti_truth *truth,
                                    const float *margins, gbti_terms *totals, gbt_error *error) {
-    gbti_cox cox = {*truth, margins, NULL, NULL};
-    GBTI_TRY(gbti_open_cox(host, &cox, error));
-    GBTI_TRY(gbti_sum_terms(host, gbti_cox_block_count(truth), GBTI_COX_BLOCKS_PER_RANGE,
-                            gbti_fill_cox_terms, &cox, totals, error));
-    gbti_free_since(host->heap, cox.places);
-    return GBT_OK;
+    gbti_cox_work work;
+    GBTI_TRY(gbti_open_cox(host, truth, margins, &work, error));
+    return gbti_sum_terms(host, gbti_cox_block_count(truth), GBTI_COX_BLOCKS_PER_RANGE,
+                          gbti_fill_cox_terms, &work.cox, totals, error);
 }
 
 /* ======== cpu/gradients.c ======== */
@@ -21835,7 +21850,9 @@ GBTI_AVX2 static inline void gbti_store_entropy_x8(gbti_gradient *out, __m256 p,
                           gbti_at_leastf_x8(h, GBTI_LEAST_PROBABILITY), weights);
 }
 
-GBTI_AVX2 static void gbti_squared_error_avx2(gbti_gradient_work work, size_t begin, size_t end) {
+GBTI_AVX2 static void gbti_squared_error_avx2(const gbti_gradient_work *shared, size_t begin,
+                                              size_t end) {
+    const gbti_gradient_work work = *shared;
     for (size_t row = begin; row < end; row += GBTI_FLOAT_LANES) {
         __m256 labels = _mm256_loadu_ps(work.truth->labels + row);
         __m256 residuals = _mm256_sub_ps(_mm256_loadu_ps(work.margins + row), labels);
@@ -21844,7 +21861,9 @@ GBTI_AVX2 static void gbti_squared_error_avx2(gbti_gradient_work work, size_t be
     }
 }
 
-GBTI_AVX2 static void gbti_logistic_avx2(gbti_gradient_work work, size_t begin, size_t end) {
+GBTI_AVX2 static void gbti_logistic_avx2(const gbti_gradient_work *shared, size_t begin,
+                                         size_t end) {
+    const gbti_gradient_work work = *shared;
     for (size_t row = begin; row < end; row += GBTI_FLOAT_LANES) {
         __m256 p = gbti_sigmoidf_x8(_mm256_loadu_ps(work.margins + row));
         __m256 labels = _mm256_loadu_ps(work.truth->labels + row);
@@ -21854,7 +21873,9 @@ GBTI_AVX2 static void gbti_logistic_avx2(gbti_gradient_work work, size_t begin, 
 }
 
 /* The odds wait where their gradients will go. */
-GBTI_AVX2 static void gbti_softmax_avx2(gbti_gradient_work work, size_t begin, size_t end) {
+GBTI_AVX2 static void gbti_softmax_avx2(const gbti_gradient_work *shared, size_t begin,
+                                        size_t end) {
+    const gbti_gradient_work work = *shared;
     size_t classes = work.task->outputs;
     size_t rows = work.truth->rows;
     for (size_t row = begin; row < end; row += GBTI_FLOAT_LANES) {
@@ -21872,15 +21893,16 @@ GBTI_AVX2 static void gbti_softmax_avx2(gbti_gradient_work work, size_t begin, s
 }
 
 /* Returns the first row that it has left. */
-static size_t gbti_gradients_avx2(gbti_gradient_work work, size_t begin, size_t end) {
-    const gbti_objective *objective = gbti_objective_of(work.task->objective);
-    bool logistic = objective->link == GBTI_LINK_LOGISTIC || work.task->objective == GBTI_LOGITRAW;
+static size_t gbti_gradients_avx2(const gbti_gradient_work *work, size_t begin, size_t end) {
+    const gbti_task *task = work->task;
+    const gbti_objective *objective = gbti_objective_of(task->objective);
+    bool logistic = objective->link == GBTI_LINK_LOGISTIC || task->objective == GBTI_LOGITRAW;
     end -= (end - begin) % GBTI_FLOAT_LANES;
     if (objective->multiclass) {
         gbti_softmax_avx2(work, begin, end);
-    } else if (work.task->outputs == 1 && logistic) {
+    } else if (task->outputs == 1 && logistic) {
         gbti_logistic_avx2(work, begin, end);
-    } else if (work.task->outputs == 1 && work.task->objective == GBTI_SQUARED_ERROR) {
+    } else if (task->outputs == 1 && task->objective == GBTI_SQUARED_ERROR) {
         gbti_squared_error_avx2(work, begin, end);
     } else {
         return begin;
@@ -21891,13 +21913,14 @@ static size_t gbti_gradients_avx2(gbti_gradient_work work, size_t begin, size_t 
 #endif
 
 static void gbti_gradients_of_rows(void *context, size_t begin, size_t end, size_t worker) {
-    gbti_gradient_work work = *(const gbti_gradient_work *)context;
+    const gbti_gradient_work *shared = (const gbti_gradient_work *)context;
     (void)worker;
 #ifdef GBTI_HAS_AVX2
     if (gbti_runs_avx2()) {
-        begin = gbti_gradients_avx2(work, begin, end);
+        begin = gbti_gradients_avx2(shared, begin, end);
     }
 #endif
+    const gbti_gradient_work work = *shared;
     for (size_t row = begin; row < end; row++) {
         gbti_row_gradients(work.task, work.truth, row, work.margins + row * work.task->outputs,
                            work.out + row, work.truth->rows);
@@ -21905,16 +21928,16 @@ static void gbti_gradients_of_rows(void *context, size_t begin, size_t end, size
 }
 
 /* Every thread gets some rows, so that a short table's stay in the caches that they go on to. */
-static void gbti_gradients_by_rows(const gbti_pool *threads, gbti_gradient_work work) {
-    size_t rows = work.truth->rows;
-    gbti_pool pool = gbti_pool_for_work(threads, rows * work.task->outputs * 2);
+static void gbti_gradients_by_rows(const gbti_pool *threads, gbti_gradient_work *work) {
+    size_t rows = work->truth->rows;
+    gbti_pool pool = gbti_pool_for_work(threads, rows * work->task->outputs * 2);
     size_t share = (rows / pool.threads / 8 + 1) * 8;
-    gbti_parallel_for(&pool, rows, gbti_min(share, gbti_rows_per_range(work.task)),
-                      gbti_gradients_of_rows, &work);
+    gbti_parallel_for(&pool, rows, gbti_min(share, gbti_rows_per_range(work->task)),
+                      gbti_gradients_of_rows, work);
 }
 
 typedef struct gbti_smoothing {
-    gbti_gradient_work work;
+    const gbti_gradient_work *work;
     uint32_t output;
     double spread;
 } gbti_smoothing;
@@ -21922,7 +21945,7 @@ typedef struct gbti_smoothing {
 static void gbti_fill_spread_terms(const void *context, size_t first, size_t count,
                                    gbti_terms *out) {
     const gbti_smoothing *smoothing = (const gbti_smoothing *)context;
-    gbti_gradient_work work = smoothing->work;
+    gbti_gradient_work work = *smoothing->work;
     for (size_t row = first; row < first + count; row++) {
         double residual =
             gbti_residual(work.task, work.truth, work.margins, row, smoothing->output);
@@ -21932,7 +21955,7 @@ static void gbti_fill_spread_terms(const void *context, size_t first, size_t cou
 
 static void gbti_smooth_rows(void *context, size_t begin, size_t end, size_t worker) {
     gbti_smoothing smoothing = *(const gbti_smoothing *)context;
-    gbti_gradient_work work = smoothing.work;
+    gbti_gradient_work work = *smoothing.work;
     gbti_gradient *out = work.out + smoothing.output * work.truth->rows;
     (void)worker;
     for (size_t row = begin; row < end; row++) {
@@ -21943,10 +21966,10 @@ static void gbti_smooth_rows(void *context, size_t begin, size_t end, size_t wor
 }
 
 GBTI_COLD
-static gbt_status gbti_gradients_by_spread(const gbti_host *host, gbti_gradient_work work,
+static gbt_status gbti_gradients_by_spread(const gbti_host *host, const gbti_gradient_work *work,
                                            gbt_error *error) {
-    size_t rows = work.truth->rows;
-    for (uint32_t output = 0; output < work.task->outputs; output++) {
+    size_t rows = work->truth->rows;
+    for (uint32_t output = 0; output < work->task->outputs; output++) {
         gbti_smoothing smoothing = {work, output, 0};
         gbti_terms totals = {0, 0};
         GBTI_TRY(gbti_sum_terms(host, rows, GBTI_OUTPUTS_PER_RANGE, gbti_fill_spread_terms,
@@ -21964,13 +21987,13 @@ static gbt_status gbti_cpu_gradients(const gbti_job *job, uint32_t round, const 
     gbti_gradient_work work = {&job->task, &job->sets[0].truth, margins, out};
     switch (gbti_objective_of(job->task.objective)->shape) {
     case GBTI_BY_SPREAD:
-        return gbti_gradients_by_spread(&job->host, work, error);
+        return gbti_gradients_by_spread(&job->host, &work, error);
     case GBTI_BY_PAIRS:
         return gbti_gradients_by_pairs(job, round, margins, out, error);
     case GBTI_BY_RISK:
         return gbti_gradients_by_risk(&job->host, work.truth, margins, out, error);
     default:
-        gbti_gradients_by_rows(&job->host.pool, work);
+        gbti_gradients_by_rows(&job->host.pool, &work);
         return GBT_OK;
     }
 }
@@ -22060,11 +22083,11 @@ typedef struct gbti_curve_work {
 } gbti_curve_work;
 
 static gbti_curve gbti_trace_curve(const gbti_evaluation *work, uint32_t output, double units,
-                                   gbti_row_sorter sorter) {
+                                   const gbti_row_sorter *sorter) {
     size_t count = work->truth->rows;
-    const uint32_t *keys = sorter.items.keys;
+    const uint32_t *keys = sorter->items.keys;
     const uint32_t *rows =
-        gbti_sort_rows(sorter, work->inputs + output, work->task->outputs, 0, count);
+        gbti_sort_rows(*sorter, work->inputs + output, work->task->outputs, 0, count);
     gbti_sum area = {{0}};
     gbti_tally before = {0, 0};
     gbti_tally after = before;
@@ -22084,7 +22107,7 @@ static void gbti_trace_curves(void *context, size_t begin, size_t end, size_t wo
     const gbti_curve_work *work = (const gbti_curve_work *)context;
     for (size_t i = begin; i < end; i++) {
         work->curves[i] =
-            gbti_trace_curve(work->evaluation, (uint32_t)i, work->units, work->sorters[worker]);
+            gbti_trace_curve(work->evaluation, (uint32_t)i, work->units, &work->sorters[worker]);
     }
 }
 
@@ -22163,9 +22186,9 @@ static gbt_status gbti_total_queries(const gbti_evaluation *evaluation, gbti_ter
 
 /* It leaves scratch memory for the caller to free. */
 GBTI_COLD
-static gbt_status gbti_total_terms(const gbti_evaluation *work, gbti_terms *totals,
-                                   gbt_error *error) {
-    switch (gbti_shape_of(work->metric, work->truth)) {
+static gbt_status gbti_total_terms(const gbti_evaluation *work, gbti_metric_shape shape,
+                                   gbti_terms *totals, gbt_error *error) {
+    switch (shape) {
     case GBTI_OVER_CURVES:
         return gbti_total_curves(work, totals, error);
     case GBTI_OVER_CUTS:
@@ -22200,7 +22223,7 @@ static gbt_status gbti_cpu_evaluate(const gbti_job *job, size_t set, const gbti_
         work.inputs = (float *)whole;
     }
     gbti_terms totals = {0, 0};
-    GBTI_TRY(gbti_total_terms(&work, &totals, error));
+    GBTI_TRY(gbti_total_terms(&work, shape, &totals, error));
     gbti_free_since(host->heap, inputs);
     *value = gbti_metric_value(metric, totals);
     return GBT_OK;
@@ -22222,8 +22245,6 @@ static gbt_status gbti_cpu_evaluate(const gbti_job *job, size_t set, const gbti_
 
 /* It must not move. */
 typedef struct gbti_column_view {
-    gbt_matrix x; /* CSC as given, or else GBTI_LAYOUT_PANELS with this view for its values */
-
     const gbt_matrix *by_rows;
     gbti_binned *binned;
     size_t listed; /* the columns whose rows the bins have by now */
@@ -22234,6 +22255,8 @@ typedef struct gbti_column_view {
     size_t first, end; /* the panel's columns */
     float *values;
     size_t room;
+
+    gbt_matrix x; /* CSC as given, or else GBTI_LAYOUT_PANELS with this view for its values */
 } gbti_column_view;
 
 /* The entries that `binned` lists, as a matrix of columns in one of the library's own layouts. */
@@ -22305,8 +22328,9 @@ static bool gbti_panel_lies_within(const gbti_column_view *view, size_t first, s
 static void gbti_load_panel(const gbti_pool *pool, gbti_column_view *view, size_t first,
                             size_t end) {
     const uint64_t *starts = view->binned->entry_starts;
+    const gbt_matrix *x = view->by_rows;
     if (first < view->end) {
-        memset(view->cursors, 0, view->x.rows * sizeof *view->cursors);
+        memset(view->cursors, 0, x->rows * sizeof *view->cursors);
     }
     view->first = first;
     view->end = first;
@@ -22314,15 +22338,15 @@ static void gbti_load_panel(const gbti_pool *pool, gbti_column_view *view, size_
         view->end++;
     }
     if (starts[view->end] > starts[first]) {
-        gbti_parallel_for(pool, view->x.rows, view->share_rows, gbti_turn_share, view);
+        gbti_parallel_for(pool, x->rows, view->share_rows, gbti_turn_share, view);
     }
     view->listed = first <= view->listed ? gbti_max(view->listed, view->end) : view->listed;
 
     /* Each share has stopped where the next one began. */
     for (size_t column = first; column < view->end; column++) {
         for (size_t share = view->shares - 1; share > 0; share--) {
-            size_t *next = view->next + share * view->x.columns + column;
-            *next = *(next - view->x.columns);
+            size_t *next = view->next + share * x->columns + column;
+            *next = *(next - x->columns);
         }
         view->next[column] = (size_t)starts[column];
     }
@@ -22334,18 +22358,20 @@ static gbt_status gbti_plan_panels(const gbti_host *host, gbti_column_view *view
                                    gbt_error *error) {
     const gbt_matrix *x = view->by_rows;
     size_t entries = gbti_stored_values(x);
+    size_t columns = x->columns;
     gbti_pool pool = gbti_pool_for_work(&host->pool, entries);
-    size_t earned = entries / x->columns / GBTI_SHARE_ENTRIES_PER_COLUMN + 1;
+    size_t earned = entries / columns / GBTI_SHARE_ENTRIES_PER_COLUMN + 1;
     view->share_rows = x->rows / gbti_min(pool.threads, earned) + 1;
     view->shares = gbti_max(gbti_divide_up(x->rows, view->share_rows), 1);
-    GBTI_TRY(GBTI_TAKE(host->heap, view->next, view->shares * x->columns, error));
+    GBTI_TRY(GBTI_TAKE(host->heap, view->next, view->shares * columns, error));
     gbti_parallel_for(&pool, x->rows, view->share_rows, gbti_count_share, view);
     size_t longest = 0;
     uint64_t *starts = view->binned->entry_starts;
-    for (size_t column = 0, total = 0; column < x->columns; column++) {
+    for (size_t column = 0, total = 0; column < columns; column++) {
         for (size_t share = 0; share < view->shares; share++) {
-            size_t count = view->next[share * x->columns + column];
-            view->next[share * x->columns + column] = total;
+            size_t *next = &view->next[share * columns + column];
+            size_t count = *next;
+            *next = total;
             total += count;
         }
         starts[column + 1] = total;
@@ -22365,10 +22391,11 @@ GBTI_COLD
 static gbt_status gbti_view_columns(const gbti_host *host, const gbt_matrix *x, gbti_binned *binned,
                                     gbti_column_view *view, gbt_error *error) {
     memset(view, 0, sizeof *view);
-    GBTI_TRY(GBTI_TAKE(host->heap, binned->entry_starts, x->columns + 1, error));
-    binned->entry_rows = GBTI_NEW(host->heap, uint32_t, gbti_stored_values(x));
-    binned->entry_bins = GBTI_NEW(host->heap, uint16_t, gbti_stored_values(x));
-    if (!binned->entry_rows || !binned->entry_bins) {
+    size_t entries = gbti_stored_values(x);
+    binned->entry_starts = GBTI_NEW_ZEROED(host->heap, uint64_t, x->columns + 1);
+    binned->entry_rows = GBTI_NEW(host->heap, uint32_t, entries);
+    binned->entry_bins = GBTI_NEW(host->heap, uint16_t, entries);
+    if (!binned->entry_starts || !binned->entry_rows || !binned->entry_bins) {
         return gbti_out_of_memory(host->heap, error);
     }
     /* A matrix without rows need have no arrays. */
@@ -22430,14 +22457,19 @@ static size_t gbti_most_entries(const gbt_matrix *x, size_t column) {
     return gbti_is_sparse(x) ? gbti_count_entries(x, column, 1) : x->rows;
 }
 
-/* For one pass over the values. */
-GBTI_OUTLINED gbti_pool gbti_pool_for_matrix(const gbti_pool *pool, const gbt_matrix *x) {
-    return gbti_pool_for_work(pool, gbti_stored_values(x));
-}
+/* How one pass over a matrix's values is shared out. */
+typedef struct gbti_strips {
+    const gbt_matrix *x;
+    size_t width; /* enough to use whole cache lines, but not so much that a thread gets nothing */
+    size_t workers;
+    gbti_pool pool;
+} gbti_strips;
 
-/* Wide enough to use whole cache lines, but not so wide that a thread gets nothing. */
-static size_t gbti_strip_width(const gbt_matrix *x, const gbti_pool *pool) {
-    return gbti_min(gbti_divide_up(x->columns, pool->threads), GBTI_WIDEST_STRIP);
+static void gbti_plan_strips(const gbti_host *host, const gbt_matrix *x, gbti_strips *strips) {
+    strips->x = x;
+    strips->pool = gbti_pool_for_work(&host->pool, gbti_stored_values(x));
+    strips->width = gbti_min(gbti_divide_up(x->columns, strips->pool.threads), GBTI_WIDEST_STRIP);
+    strips->workers = gbti_worker_count(&strips->pool, x->columns, strips->width);
 }
 
 GBTI_INLINED void gbti_turn_rows(gbti_tile tile, size_t rows, size_t width,
@@ -22573,24 +22605,24 @@ static void gbti_run_strip(void *context, size_t begin, size_t end, size_t worke
     loop->job(loop->context, loop->first + begin, loop->first + end, worker);
 }
 
-/* Runs `job` on the columns from `first` to before `end`, in strips of at most gbti_strip_width.
- * It may read those of its own strip. There are no more workers than strips of that width. */
-static void gbti_for_strips(const gbti_pool *pool, const gbt_matrix *x, size_t first, size_t end,
-                            gbti_range_job job, void *context) {
-    gbti_column_view *view = gbti_panels_of(x);
-    size_t width = gbti_strip_width(x, pool);
-    gbti_pool workers = *pool;
-    workers.threads = gbti_worker_count(pool, x->columns, width);
+/* Runs `job` on the columns from `first` to before `end`, in strips of at most the planned width.
+ * It may read those of its own strip. */
+static void gbti_for_strips(const gbti_strips *strips, size_t first, size_t end, gbti_range_job job,
+                            void *context) {
+    gbti_column_view *view = gbti_panels_of(strips->x);
+    gbti_pool workers = strips->pool;
+    workers.threads = strips->workers;
 
     /* To begin with the panel that the last pass left, and wrap around, saves turning it again. */
     bool loaded = view && gbti_panel_lies_within(view, first, end);
     gbti_strip_loop loop = {job, context, loaded ? view->first : first};
     for (size_t left = end - first; left > 0; loaded = false) {
         if (view && !loaded) {
-            gbti_load_panel(pool, view, loop.first, gbti_min(loop.first + left, end));
+            gbti_load_panel(&strips->pool, view, loop.first, gbti_min(loop.first + left, end));
         }
         size_t count = (view ? view->end : end) - loop.first;
-        gbti_parallel_for(&workers, count, gbti_min(width, gbti_divide_up(count, workers.threads)),
+        gbti_parallel_for(&workers, count,
+                          gbti_min(strips->width, gbti_divide_up(count, workers.threads)),
                           gbti_run_strip, &loop);
         left -= count;
         loop.first = loop.first + count < end ? loop.first + count : first;
@@ -22625,10 +22657,10 @@ typedef struct gbti_cut_source {
 typedef struct gbti_survey_job {
     const gbti_cut_source *source;
     gbti_survey *surveys;
-    size_t strip_width;
     /* A hash set of keys for each worker and lane. No value has the key 0, which marks a gap. */
     uint32_t *tables;
     uint32_t table_bits; /* of the largest */
+    gbti_strips strips;
 } gbti_survey_job;
 
 typedef struct gbti_survey_strip {
@@ -22731,11 +22763,13 @@ static size_t gbti_most_distinct(const gbti_cut_source *source, size_t column) {
 
 /* A table stays three quarters empty, so that most probes are the only one. */
 static uint32_t gbti_table_bits(const gbti_cut_source *source, size_t first, size_t end) {
-    uint32_t bits = 1;
+    size_t most = 0;
     for (size_t column = first; column < end; column++) {
-        while ((size_t)1 << bits < 4 * gbti_most_distinct(source, column)) {
-            bits++;
-        }
+        most = gbti_max(most, gbti_most_distinct(source, column));
+    }
+    uint32_t bits = 1;
+    while ((size_t)1 << bits < 4 * most) {
+        bits++;
     }
     return bits;
 }
@@ -22743,7 +22777,7 @@ static uint32_t gbti_table_bits(const gbti_cut_source *source, size_t first, siz
 static void gbti_survey_columns(void *context, size_t begin, size_t end, size_t worker) {
     const gbti_survey_job *job = (const gbti_survey_job *)context;
     gbti_survey_strip strip = {job, begin,
-                               job->tables + (worker * job->strip_width << job->table_bits),
+                               job->tables + (worker * job->strips.width << job->table_bits),
                                gbti_table_bits(job->source, begin, end)};
     memset(strip.tables, 0, ((end - begin) << strip.table_bits) * sizeof *strip.tables);
     gbti_read_strip(job->source->x, begin, end, gbti_survey_entries, &strip);
@@ -22772,14 +22806,17 @@ GBTI_COLD
 static gbt_status gbti_take_surveys(const gbti_host *host, const gbti_cut_source *source,
                                     gbti_survey **surveys, gbt_error *error) {
     size_t columns = source->x->columns;
-    gbti_pool pool = gbti_pool_for_matrix(&host->pool, source->x);
-    gbti_survey_job job = {source, NULL, gbti_strip_width(source->x, &pool), NULL,
-                           gbti_table_bits(source, 0, columns)};
-    size_t tables = gbti_worker_count(&pool, columns, job.strip_width) * job.strip_width;
+    gbti_survey_job job;
+    job.source = source;
+    job.table_bits = gbti_table_bits(source, 0, columns);
+    gbti_plan_strips(host, source->x, &job.strips);
     GBTI_TRY(gbti_make_surveys(host->heap, source, &job.surveys, error));
-    GBTI_TRY(GBTI_RESERVE(host->heap, job.tables, gbti_product(tables, (size_t)1 << job.table_bits),
-                          error));
-    gbti_for_strips(&pool, source->x, 0, columns, gbti_survey_columns, &job);
+    job.tables = (uint32_t *)gbti_alloc(host->heap, job.strips.workers * job.strips.width,
+                                        sizeof *job.tables << job.table_bits);
+    if (!job.tables) {
+        return gbti_out_of_memory(host->heap, error);
+    }
+    gbti_for_strips(&job.strips, 0, columns, gbti_survey_columns, &job);
     gbti_free(host->heap, job.tables);
     *surveys = job.surveys;
     for (size_t column = 0; column < columns; column++) {
@@ -22817,7 +22854,7 @@ typedef struct gbti_cut_job {
     size_t capacity; /* of the largest sample */
     gbti_sample_room *rooms;
     gbti_scale weight_scale;
-    gbti_cuts cuts; /* with room for the most bins that each column may get */
+    gbti_cuts *cuts; /* with room for the most bins that each column may get */
     uint32_t *bin_counts;
 } gbti_cut_job;
 
@@ -22910,7 +22947,7 @@ static void gbti_cut_column(const gbti_cut_job *job, size_t column, gbti_keyed s
         return;
     }
     const gbti_survey *survey = &job->surveys[column];
-    float *cuts = job->cuts.values + job->cuts.starts[column];
+    float *cuts = job->cuts->values + job->cuts->starts[column];
     uint32_t bins = gbti_column_bin_limit(job, column);
     uint32_t count = gbti_needs_sample(job, column)
                          ? gbti_cut_at_quantiles(job, sample, sampled, bins, room, cuts)
@@ -22959,7 +22996,7 @@ GBTI_COLD
 static size_t gbti_sample_capacity(const gbti_cut_job *job) {
     size_t sampled_rows[GBTI_SAMPLE_SHIFTS] = {0};
     size_t most = 0;
-    for (size_t column = 0; column < job->cuts.features; column++) {
+    for (size_t column = 0; column < job->cuts->features; column++) {
         const gbti_survey *survey = &job->surveys[column];
         most = gbti_max(most, gbti_needs_sample(job, column)
                                   ? gbti_most_sampled(job, column, survey->weighted, sampled_rows)
@@ -22971,12 +23008,12 @@ static size_t gbti_sample_capacity(const gbti_cut_job *job) {
 GBTI_COLD
 static gbt_status gbti_make_sample_room(gbti_heap *heap, const gbti_cut_job *job, bool weighted,
                                         gbti_sample_room *room, gbt_error *error) {
-    size_t strip_keys = gbti_product(job->capacity, job->strip_width);
-    GBTI_TRY(GBTI_RESERVE(heap, room->lanes.keys, strip_keys, error));
-    GBTI_TRY(GBTI_RESERVE(heap, room->spare.keys, job->capacity, error));
+    size_t words = gbti_product(job->capacity, 1 + job->strip_width);
+    GBTI_TRY(GBTI_RESERVE(heap, room->spare.keys, words, error));
+    room->lanes.keys = room->spare.keys + job->capacity;
     if (weighted) {
-        GBTI_TRY(GBTI_RESERVE(heap, room->lanes.payload, strip_keys, error));
-        GBTI_TRY(GBTI_RESERVE(heap, room->spare.payload, job->capacity, error));
+        GBTI_TRY(GBTI_RESERVE(heap, room->spare.payload, words, error));
+        room->lanes.payload = room->spare.payload + job->capacity;
         GBTI_TRY(GBTI_RESERVE(heap, room->weight_through, job->capacity, error));
     }
     return GBT_OK;
@@ -23003,13 +23040,12 @@ static gbti_scale gbti_weight_scale(const gbti_cut_source *source) {
 /* Starts each column with the most bins that it can get, which is exact for a categorical one. */
 GBTI_COLD
 static void gbti_bound_bin_counts(gbti_cut_job *job) {
-    job->cuts.starts[0] = 0;
-    for (size_t column = 0; column < job->cuts.features; column++) {
+    for (size_t column = 0; column < job->cuts->features; column++) {
         const gbti_survey *survey = &job->surveys[column];
         job->bin_counts[column] = job->source->category_limits[column] > 0
                                       ? (uint32_t)survey->largest + 1
                                       : (uint32_t)gbti_max(survey->distinct_count, 1);
-        job->cuts.starts[column + 1] = job->cuts.starts[column] + job->bin_counts[column];
+        job->cuts->starts[column + 1] = job->cuts->starts[column] + job->bin_counts[column];
     }
 }
 
@@ -23025,24 +23061,21 @@ static void gbti_pack_cuts(gbti_cuts *cuts, const uint32_t *bin_counts) {
     cuts->starts[cuts->features] = used;
 }
 
+/* The job has its source, surveys and `cuts`. The counts and the values get one to spare, so that
+ * ranks can sum them in pairs. */
 GBTI_COLD
-static gbt_status gbti_begin_cuts(gbti_heap *heap, const gbti_cut_source *source,
-                                  const gbti_survey *surveys, size_t columns, gbti_cut_job *job,
+static gbt_status gbti_begin_cuts(gbti_heap *heap, gbti_cut_job *job, size_t columns,
                                   gbt_error *error) {
-    memset(job, 0, sizeof *job);
-    job->source = source;
-    job->surveys = surveys;
-    job->cuts.features = columns;
-    GBTI_TRY(GBTI_TAKE(heap, job->bin_counts, columns, error));
-    GBTI_TRY(GBTI_TAKE(heap, job->cuts.starts, columns + 1, error));
+    job->cuts->features = columns;
+    GBTI_TRY(GBTI_TAKE(heap, job->bin_counts, columns + 1, error));
+    GBTI_TRY(GBTI_TAKE(heap, job->cuts->starts, columns + 1, error));
     gbti_bound_bin_counts(job);
-    return GBTI_TAKE(heap, job->cuts.values, job->cuts.starts[columns], error);
+    return GBTI_TAKE(heap, job->cuts->values, job->cuts->starts[columns] + 1, error);
 }
 
-static gbti_cuts gbti_end_cuts(gbti_heap *heap, gbti_cut_job *job) {
-    gbti_pack_cuts(&job->cuts, job->bin_counts);
+static void gbti_end_cuts(gbti_heap *heap, const gbti_cut_job *job) {
+    gbti_pack_cuts(job->cuts, job->bin_counts);
     gbti_free(heap, job->bin_counts);
-    return job->cuts;
 }
 
 /* For a table that is one matrix. The arrays of `cuts` come from the host's heap. */
@@ -23050,21 +23083,21 @@ GBTI_COLD
 static gbt_status gbti_find_cuts(const gbti_host *host, const gbti_cut_source *source,
                                  const gbti_survey *surveys, gbti_cuts *cuts, gbt_error *error) {
     size_t columns = source->x->columns;
-    gbti_pool pool = gbti_pool_for_matrix(&host->pool, source->x);
-    gbti_cut_job job;
-    GBTI_TRY(gbti_begin_cuts(host->heap, source, surveys, columns, &job, error));
-    job.strip_width = gbti_strip_width(source->x, &pool);
-    job.weight_scale = gbti_weight_scale(source);
+    gbti_strips strips;
+    gbti_plan_strips(host, source->x, &strips);
+    gbti_cut_job job = {source, surveys, strips.width, 0, NULL, gbti_weight_scale(source),
+                        cuts,   NULL};
+    GBTI_TRY(gbti_begin_cuts(host->heap, &job, columns, error));
     job.capacity = gbti_sample_capacity(&job);
-    size_t workers = gbti_worker_count(&pool, columns, job.strip_width);
-    GBTI_TRY(gbti_make_sample_rooms(host->heap, &job, workers, source->weights != NULL, error));
+    GBTI_TRY(
+        gbti_make_sample_rooms(host->heap, &job, strips.workers, source->weights != NULL, error));
     if (gbti_any_needs_sample(&job, 0, columns)) {
-        gbti_for_strips(&pool, source->x, 0, columns, gbti_cut_columns, &job);
+        gbti_for_strips(&strips, 0, columns, gbti_cut_columns, &job);
     } else {
-        gbti_parallel_for(&pool, columns, job.strip_width, gbti_cut_columns, &job);
+        gbti_parallel_for(&strips.pool, columns, strips.width, gbti_cut_columns, &job);
     }
     gbti_free_since(host->heap, job.rooms);
-    *cuts = gbti_end_cuts(host->heap, &job);
+    gbti_end_cuts(host->heap, &job);
     return GBT_OK;
 }
 
@@ -23078,13 +23111,18 @@ typedef struct gbti_parts {
     void *state;
 } gbti_parts;
 
+/* Whole 64-bit words, which ranks sum. */
+typedef struct gbti_part_counts {
+    uint64_t weighted, dense; /* parts, of those that have rows */
+    gbti_magnitudes weights;
+} gbti_part_counts;
+
 typedef struct gbti_merged_survey {
     size_t columns;
     uint32_t max_bin;
     gbti_survey *surveys; /* each with its own array of distinct keys, in ascending order */
     uint32_t *spare;      /* room for one list of distinct keys */
-    gbti_magnitudes weights;
-    uint64_t weighted_parts, dense_parts; /* of those that have rows */
+    gbti_part_counts counts;
 } gbti_merged_survey;
 
 GBTI_COLD
@@ -23143,11 +23181,14 @@ static gbt_status gbti_merge_part(const gbti_host *host, gbti_merged_survey *mer
         GBTI_TRY(gbti_merge_column(host->heap, merged, column, &surveys[column], error));
     }
     gbti_free_surveys(host->heap, surveys);
+    gbti_part_counts *counts = &merged->counts;
     for (size_t row = 0; row < part->x->rows; row++) {
-        merged->weights.counts[gbti_exponent_field(part->weights ? part->weights[row] : 1)]++;
+        counts->weights.counts[gbti_exponent_field(part->weights ? part->weights[row] : 1)]++;
     }
-    merged->weighted_parts += part->weights && part->x->rows > 0;
-    merged->dense_parts += !gbti_is_sparse(part->x) && part->x->rows > 0;
+    if (part->x->rows > 0) {
+        counts->weighted += part->weights != NULL;
+        counts->dense += !gbti_is_sparse(part->x);
+    }
     return GBT_OK;
 }
 
@@ -23187,7 +23228,7 @@ static gbt_status gbti_merge_sent_surveys(gbti_heap *heap, gbti_merged_survey *m
                                           uint32_t *words, gbt_error *error) {
     for (size_t column = 0; column < merged->columns; column++) {
         gbti_survey survey;
-        memset(&survey, 0, sizeof survey);
+        survey.untrainable = false;
         survey.present = words[GBTI_SENT_PRESENT];
         survey.weighted = words[GBTI_SENT_WEIGHTED];
         survey.largest = gbti_float_from_bits(words[GBTI_SENT_LARGEST]);
@@ -23208,9 +23249,8 @@ static gbt_status gbti_merge_over_ranks(const gbti_host *host, gbti_merged_surve
     }
     /* The vote's topic keeps ranks with other columns from reading each other's words. */
     GBTI_TRY(gbti_team_vote(team, NULL, gbti_draw(merged->columns, merged->max_bin), error));
-    GBTI_TRY(gbti_team_sum(team, (int64_t *)merged->weights.counts, GBTI_EXPONENTS, error));
-    GBTI_TRY(gbti_team_sum(team, (int64_t *)&merged->weighted_parts, 1, error));
-    GBTI_TRY(gbti_team_sum(team, (int64_t *)&merged->dense_parts, 1, error));
+    GBTI_TRY(gbti_team_sum(team, (int64_t *)(void *)&merged->counts,
+                           sizeof merged->counts / sizeof(int64_t), error));
     gbti_gathered all;
     GBTI_TRY(gbti_gather_surveys(host, merged, &all, error));
     for (size_t rank = 0; rank < gbti_team_size(team); rank++) {
@@ -23254,22 +23294,27 @@ static gbt_status gbti_survey_again(const gbti_host *host, const gbti_merged_sur
 #define GBTI_PANEL_BYTES GBTI_TUNED((size_t)256 << 20, 4096)
 
 typedef struct gbti_sample_panel {
-    gbti_host host; /* with a heap that lasts for this panel */
     const gbti_merged_survey *merged;
-    gbti_cut_job job;
-    size_t first, end;   /* columns */
-    gbti_keyed *samples; /* from `first` on; with weights for payloads, if any part has them */
+    size_t first, width; /* of its columns */
+    size_t lists;        /* in a sample: its keys, and then weights if any part has them */
+    gbti_keyed *samples; /* from `first` on */
     size_t *counts;
+    gbti_cut_job job;
+    gbti_host host; /* with a heap that lasts for this panel */
 } gbti_sample_panel;
 
-static gbt_status gbti_reserve_sample(gbti_sample_panel *panel, size_t column, size_t more,
+/* Here and below, `place` is a column's in the panel. */
+static uint32_t **gbti_sample_list(const gbti_sample_panel *panel, size_t place, size_t list) {
+    return list == 0 ? &panel->samples[place].keys : &panel->samples[place].payload;
+}
+
+static gbt_status gbti_reserve_sample(gbti_sample_panel *panel, size_t place, size_t more,
                                       gbt_error *error) {
-    gbti_keyed *sample = &panel->samples[column - panel->first];
-    size_t room = panel->counts[column - panel->first] + more + 1;
-    if (panel->merged->weighted_parts > 0) {
-        GBTI_TRY(GBTI_RESERVE(panel->host.heap, sample->payload, room, error));
+    for (size_t list = 0; list < panel->lists; list++) {
+        GBTI_TRY(GBTI_RESERVE(panel->host.heap, *gbti_sample_list(panel, place, list),
+                              panel->counts[place] + more + 1, error));
     }
-    return GBTI_RESERVE(panel->host.heap, sample->keys, room, error);
+    return GBT_OK;
 }
 
 static void gbti_sample_strip(void *context, size_t begin, size_t end, size_t worker) {
@@ -23280,23 +23325,23 @@ static void gbti_sample_strip(void *context, size_t begin, size_t end, size_t wo
     gbti_read_strip(panel->job.source->x, begin, end, gbti_sample_entries, &strip);
 }
 
-static gbt_status gbti_sample_part(gbti_sample_panel *panel, const gbti_cut_source *part,
-                                   gbt_error *error) {
+/* The part is the job's source. */
+static gbt_status gbti_sample_part(gbti_sample_panel *panel, gbt_error *error) {
+    const gbti_cut_job *job = &panel->job;
     gbti_survey *surveys = NULL;
     size_t sampled_rows[GBTI_SAMPLE_SHIFTS] = {0};
-    GBTI_TRY(gbti_survey_again(&panel->host, panel->merged, part, &surveys, error));
-    gbti_sample_panel work = *panel;
-    work.job.source = part;
-    for (size_t column = panel->first; column < panel->end; column++) {
-        if (gbti_needs_sample(&work.job, column)) {
-            size_t more =
-                gbti_most_sampled(&work.job, column, surveys[column].weighted, sampled_rows);
-            GBTI_TRY(gbti_reserve_sample(panel, column, more, error));
+    GBTI_TRY(gbti_survey_again(&panel->host, panel->merged, job->source, &surveys, error));
+    for (size_t place = 0; place < panel->width; place++) {
+        size_t column = panel->first + place;
+        if (gbti_needs_sample(job, column)) {
+            size_t more = gbti_most_sampled(job, column, surveys[column].weighted, sampled_rows);
+            GBTI_TRY(gbti_reserve_sample(panel, place, more, error));
         }
     }
     gbti_free_surveys(panel->host.heap, surveys);
-    gbti_pool pool = gbti_pool_for_matrix(&panel->host.pool, part->x);
-    gbti_for_strips(&pool, part->x, panel->first, panel->end, gbti_sample_strip, &work);
+    gbti_strips strips;
+    gbti_plan_strips(&panel->host, job->source->x, &strips);
+    gbti_for_strips(&strips, panel->first, panel->first + panel->width, gbti_sample_strip, panel);
     return GBT_OK;
 }
 
@@ -23308,43 +23353,39 @@ static bool gbti_cuts_column_here(const gbti_team *team, size_t column) {
 GBTI_COLD
 static gbt_status gbti_gather_samples(gbti_sample_panel *panel, gbti_gathered *all,
                                       gbt_error *error) {
-    size_t lists = panel->merged->weighted_parts > 0 ? 2 : 1;
+    gbti_heap *heap = panel->host.heap;
     size_t total = 0;
-    for (size_t i = 0; i < panel->end - panel->first; i++) {
-        total += 1 + lists * panel->counts[i];
+    for (size_t place = 0; place < panel->width; place++) {
+        total += 1 + panel->lists * panel->counts[place];
     }
     uint32_t *words = NULL;
-    GBTI_TRY(GBTI_RESERVE(panel->host.heap, words, total, error));
+    GBTI_TRY(GBTI_RESERVE(heap, words, total, error));
     uint32_t *next = words;
-    for (size_t i = 0; i < panel->end - panel->first; i++) {
-        size_t count = panel->counts[i];
+    for (size_t place = 0; place < panel->width; place++) {
+        size_t count = panel->counts[place];
         *next++ = (uint32_t)count;
-        for (size_t list = 0; count > 0 && list < lists; list++, next += count) {
-            memcpy(next, list == 0 ? panel->samples[i].keys : panel->samples[i].payload,
-                   count * sizeof *next);
+        for (size_t list = 0; count > 0 && list < panel->lists; list++, next += count) {
+            memcpy(next, *gbti_sample_list(panel, place, list), count * sizeof *next);
         }
     }
-    GBTI_TRY(gbti_team_gather(panel->host.team, panel->host.heap, words, total * sizeof *words, all,
-                              error));
-    gbti_free(panel->host.heap, words);
+    GBTI_TRY(gbti_team_gather(panel->host.team, heap, words, total * sizeof *words, all, error));
+    gbti_free(heap, words);
     return GBT_OK;
 }
 
 static gbt_status gbti_add_sent_samples(gbti_sample_panel *panel, const uint32_t *words,
                                         gbt_error *error) {
-    bool weighted = panel->merged->weighted_parts > 0;
-    for (size_t i = 0; i < panel->end - panel->first; i++) {
+    for (size_t place = 0; place < panel->width; place++) {
         size_t count = *words++;
-        if (count > 0 && gbti_cuts_column_here(panel->host.team, panel->first + i)) {
-            GBTI_TRY(gbti_reserve_sample(panel, panel->first + i, count, error));
-            memcpy(panel->samples[i].keys + panel->counts[i], words, count * sizeof *words);
-            if (weighted) {
-                memcpy(panel->samples[i].payload + panel->counts[i], words + count,
-                       count * sizeof *words);
+        if (count > 0 && gbti_cuts_column_here(panel->host.team, panel->first + place)) {
+            GBTI_TRY(gbti_reserve_sample(panel, place, count, error));
+            for (size_t list = 0; list < panel->lists; list++) {
+                memcpy(*gbti_sample_list(panel, place, list) + panel->counts[place],
+                       words + list * count, count * sizeof *words);
             }
-            panel->counts[i] += count;
+            panel->counts[place] += count;
         }
-        words += weighted ? 2 * count : count;
+        words += panel->lists * count;
     }
     return GBT_OK;
 }
@@ -23352,13 +23393,17 @@ static gbt_status gbti_add_sent_samples(gbti_sample_panel *panel, const uint32_t
 GBTI_COLD
 static gbt_status gbti_draw_panel(gbti_sample_panel *panel, gbti_parts parts, gbt_error *error) {
     gbti_team *team = panel->host.team;
+    const gbti_cut_source *table = panel->job.source;
     for (size_t index = 0;; index++) {
-        gbti_cut_source part = *panel->job.source;
+        gbti_cut_source part = *table;
         GBTI_TRY(parts.read(parts.state, index, &part, error));
         if (!part.x) {
             break;
         }
-        GBTI_TRY(gbti_sample_part(panel, &part, error));
+        panel->job.source = &part;
+        gbt_status status = gbti_sample_part(panel, error);
+        panel->job.source = table;
+        GBTI_TRY(status);
     }
     if (!team) {
         return GBT_OK;
@@ -23388,18 +23433,17 @@ static gbt_status gbti_cut_panel(gbti_sample_panel *panel, gbti_parts parts, boo
                                  gbt_error *error) {
     gbti_heap *heap = panel->host.heap;
     gbti_cut_job *job = &panel->job;
-    size_t width = panel->end - panel->first;
+    size_t width = panel->width;
     GBTI_TRY(GBTI_TAKE(heap, panel->samples, width, error));
     GBTI_TRY(GBTI_TAKE(heap, panel->counts, width, error));
     GBTI_TRY(sampled ? gbti_draw_panel(panel, parts, error) : GBT_OK);
-    job->strip_width = 0; /* the samples have their room already */
     job->capacity = (size_t)panel->merged->max_bin + 1;
     for (size_t i = 0; i < width; i++) {
         job->capacity = gbti_max(job->capacity, panel->counts[i]);
     }
     gbti_pool pool = gbti_pool_for_work(&panel->host.pool, gbti_product(width, job->capacity));
-    GBTI_TRY(gbti_make_sample_rooms(heap, job, gbti_worker_count(&pool, width, 1),
-                                    panel->merged->weighted_parts > 0, error));
+    GBTI_TRY(gbti_make_sample_rooms(heap, job, gbti_worker_count(&pool, width, 1), panel->lists > 1,
+                                    error));
     gbti_parallel_for(&pool, width, 1, gbti_cut_panel_column, panel);
     return GBT_OK;
 }
@@ -23409,40 +23453,31 @@ GBTI_COLD
 static bool gbti_choose_panel(gbti_sample_panel *panel, size_t budget) {
     const gbti_merged_survey *merged = panel->merged;
     size_t bytes = 0;
-    for (panel->end = panel->first; panel->end < merged->columns && bytes < budget; panel->end++) {
-        if (gbti_needs_sample(&panel->job, panel->end)) {
-            size_t weighted = merged->surveys[panel->end].weighted;
+    size_t column = panel->first;
+    for (; column < merged->columns && bytes < budget; column++) {
+        if (gbti_needs_sample(&panel->job, column)) {
+            size_t weighted = merged->surveys[column].weighted;
             size_t keys = weighted >> gbti_sample_shift(weighted, merged->max_bin);
-            bytes += keys * sizeof(uint32_t) * (merged->weighted_parts > 0 ? 2 : 1);
+            bytes += keys * sizeof(uint32_t) * panel->lists;
         }
     }
+    panel->width = column - panel->first;
     return bytes > 0;
 }
 
-/* Each column's cuts are zeroes on all ranks but one, so a sum spreads them. */
+/* Each column's cuts and count are zeroes on all ranks but one, so a sum spreads them. Nothing is
+ * carried, and so two can share a word. */
 GBTI_COLD
-static gbt_status gbti_share_cuts(const gbti_host *host, const gbti_cut_job *job,
-                                  gbt_error *error) {
-    size_t columns = job->cuts.features;
-    size_t values = job->cuts.starts[columns];
-    int64_t *words = NULL;
-    GBTI_TRY(GBTI_TAKE(host->heap, words, values + columns, error));
-    for (size_t i = 0; i < values; i++) {
-        words[i] = gbti_float_bits(job->cuts.values[i]);
-    }
+static gbt_status gbti_share_cuts(gbti_team *team, const gbti_cut_job *job, gbt_error *error) {
+    size_t columns = job->cuts->features;
+    size_t values = job->cuts->starts[columns];
     for (size_t column = 0; column < columns; column++) {
-        words[values + column] =
-            gbti_cuts_column_here(host->team, column) ? job->bin_counts[column] : 0;
+        if (!gbti_cuts_column_here(team, column)) {
+            job->bin_counts[column] = 0;
+        }
     }
-    GBTI_TRY(gbti_team_sum(host->team, words, values + columns, error));
-    for (size_t i = 0; i < values; i++) {
-        job->cuts.values[i] = gbti_float_from_bits((uint32_t)words[i]);
-    }
-    for (size_t column = 0; column < columns; column++) {
-        job->bin_counts[column] = (uint32_t)words[values + column];
-    }
-    gbti_free(host->heap, words);
-    return GBT_OK;
+    GBTI_TRY(gbti_team_sum(team, (int64_t *)(void *)job->bin_counts, (columns + 1) / 2, error));
+    return gbti_team_sum(team, (int64_t *)(void *)job->cuts->values, (values + 1) / 2, error);
 }
 
 /* `table` stands for the whole, and needs no matrix. `budget` bounds the bytes of samples at a
@@ -23454,23 +23489,29 @@ static gbt_status gbti_find_merged_cuts(const gbti_host *host, const gbti_cut_so
     int64_t budgets = (int64_t)budget;
     GBTI_TRY(gbti_team_sum(host->team, &budgets, 1, error));
     budget = gbti_max((size_t)((uint64_t)budgets / gbti_team_size(host->team)), 1);
-    gbti_sample_panel panel;
-    memset(&panel, 0, sizeof panel);
-    panel.host = *host;
-    panel.merged = merged;
-    GBTI_TRY(
-        gbti_begin_cuts(host->heap, table, merged->surveys, merged->columns, &panel.job, error));
-    panel.job.weight_scale = gbti_choose_scale(&merged->weights);
-    for (; panel.first < merged->columns; panel.first = panel.end) {
+    gbti_sample_panel *panel = NULL;
+    GBTI_TRY(GBTI_TAKE(host->heap, panel, 1, error));
+    panel->host = *host;
+    panel->merged = merged;
+    panel->lists = merged->counts.weighted > 0 ? 2 : 1;
+    gbti_cut_job *job =
+        &panel->job; /* without a strip's width, since the samples have their room */
+    job->source = table;
+    job->surveys = merged->surveys;
+    job->weight_scale = gbti_choose_scale(&merged->counts.weights);
+    job->cuts = cuts;
+    GBTI_TRY(gbti_begin_cuts(host->heap, job, merged->columns, error));
+    for (; panel->first < merged->columns; panel->first += panel->width) {
         gbti_heap heap = gbti_heap_within(host->heap);
-        panel.host.heap = &heap;
-        bool sampled = gbti_choose_panel(&panel, budget);
-        gbt_status status = gbti_cut_panel(&panel, parts, sampled, error);
+        panel->host.heap = &heap;
+        bool sampled = gbti_choose_panel(panel, budget);
+        gbt_status status = gbti_cut_panel(panel, parts, sampled, error);
         gbti_heap_destroy(&heap);
         GBTI_TRY(status);
     }
-    GBTI_TRY(host->team ? gbti_share_cuts(host, &panel.job, error) : GBT_OK);
-    *cuts = gbti_end_cuts(host->heap, &panel.job);
+    GBTI_TRY(gbti_share_cuts(host->team, job, error));
+    gbti_end_cuts(host->heap, job);
+    gbti_free(host->heap, panel);
     return GBT_OK;
 }
 
@@ -24007,11 +24048,12 @@ static gbt_status gbti_bin_columns(const gbti_host *host, const gbt_matrix *colu
                                    gbti_binned *binned, gbt_error *error) {
     gbti_heap *heap = host->heap;
     gbti_sparse_job job = {columns, binned};
-    gbti_pool pool = gbti_pool_for_matrix(&host->pool, columns);
-    gbti_for_strips(&pool, columns, 0, columns->columns, gbti_bin_entries, &job);
+    gbti_strips strips;
+    gbti_plan_strips(host, columns, &strips);
+    gbti_for_strips(&strips, 0, columns->columns, gbti_bin_entries, &job);
     gbti_free_panels(heap, columns);
     GBTI_TRY(gbti_make_storage(heap, binned, error));
-    gbti_parallel_for(&pool, binned->group_count, 1, gbti_fill_group, &job);
+    gbti_parallel_for(&strips.pool, binned->group_count, 1, gbti_fill_group, &job);
     return GBT_OK;
 }
 
@@ -24031,19 +24073,18 @@ typedef struct gbti_spill_writer {
     const gbti_host *host;
     gbti_cache_file *file;
     gbti_binned *binned; /* a sparse group's `entries` are those that it has room for */
-    gbti_binned page;    /* and here those so far, which its starts count too */
-    size_t page_rows;    /* that are filled */
     size_t written_rows;
+    size_t page_rows; /* that are filled */
+    gbti_binned page; /* its `entries` are those so far, which its starts count too */
 } gbti_spill_writer;
 
 static size_t gbti_spilled_stride(const gbti_group *group) {
     return group->storage == GBTI_SPARSE ? sizeof *group->row_starts : gbti_group_stride(group);
 }
 
-/* Those before any cells, in whole cache lines. A vector load may reach past the last row. */
+/* Those before any cells. */
 static size_t gbti_spilled_row_bytes(const gbti_binned *binned, const gbti_group *group) {
-    size_t rows = (binned->rows / GBTI_ALIGNMENT + 2) * GBTI_ALIGNMENT;
-    return gbti_product(rows, gbti_spilled_stride(group));
+    return gbti_column_bytes(binned->rows, gbti_spilled_stride(group));
 }
 
 static size_t gbti_spilled_group_bytes(const gbti_binned *binned, const gbti_group *group) {
@@ -24252,7 +24293,7 @@ static gbt_status gbti_plan_shared_bins(const gbti_host *host, gbti_cut_source *
     GBTI_TRY(gbti_merge_over_ranks(host, &merged, error));
     GBTI_TRY(
         gbti_find_merged_cuts(host, share, &merged, parts, GBTI_PANEL_BYTES, &binned->cuts, error));
-    GBTI_TRY(gbti_lay_out_bins(host->heap, binned, share, merged.surveys, merged.dense_parts == 0,
+    GBTI_TRY(gbti_lay_out_bins(host->heap, binned, share, merged.surveys, merged.counts.dense == 0,
                                error));
     gbti_keep_share(binned, share->x);
     gbti_free_merged_survey(host->heap, &merged);

@@ -29,7 +29,7 @@ static gbt_status gbti_plan_shared_bins(const gbti_host *host, gbti_cut_source *
     GBTI_TRY(gbti_merge_over_ranks(host, &merged, error));
     GBTI_TRY(
         gbti_find_merged_cuts(host, share, &merged, parts, GBTI_PANEL_BYTES, &binned->cuts, error));
-    GBTI_TRY(gbti_lay_out_bins(host->heap, binned, share, merged.surveys, merged.dense_parts == 0,
+    GBTI_TRY(gbti_lay_out_bins(host->heap, binned, share, merged.surveys, merged.counts.dense == 0,
                                error));
     gbti_keep_share(binned, share->x);
     gbti_free_merged_survey(host->heap, &merged);

@@ -12,8 +12,6 @@
 
 /* It must not move. */
 typedef struct gbti_column_view {
-    gbt_matrix x; /* CSC as given, or else GBTI_LAYOUT_PANELS with this view for its values */
-
     const gbt_matrix *by_rows;
     gbti_binned *binned;
     size_t listed; /* the columns whose rows the bins have by now */
@@ -24,6 +22,8 @@ typedef struct gbti_column_view {
     size_t first, end; /* the panel's columns */
     float *values;
     size_t room;
+
+    gbt_matrix x; /* CSC as given, or else GBTI_LAYOUT_PANELS with this view for its values */
 } gbti_column_view;
 
 /* The entries that `binned` lists, as a matrix of columns in one of the library's own layouts. */
@@ -95,8 +95,9 @@ static bool gbti_panel_lies_within(const gbti_column_view *view, size_t first, s
 static void gbti_load_panel(const gbti_pool *pool, gbti_column_view *view, size_t first,
                             size_t end) {
     const uint64_t *starts = view->binned->entry_starts;
+    const gbt_matrix *x = view->by_rows;
     if (first < view->end) {
-        memset(view->cursors, 0, view->x.rows * sizeof *view->cursors);
+        memset(view->cursors, 0, x->rows * sizeof *view->cursors);
     }
     view->first = first;
     view->end = first;
@@ -104,15 +105,15 @@ static void gbti_load_panel(const gbti_pool *pool, gbti_column_view *view, size_
         view->end++;
     }
     if (starts[view->end] > starts[first]) {
-        gbti_parallel_for(pool, view->x.rows, view->share_rows, gbti_turn_share, view);
+        gbti_parallel_for(pool, x->rows, view->share_rows, gbti_turn_share, view);
     }
     view->listed = first <= view->listed ? gbti_max(view->listed, view->end) : view->listed;
 
     /* Each share has stopped where the next one began. */
     for (size_t column = first; column < view->end; column++) {
         for (size_t share = view->shares - 1; share > 0; share--) {
-            size_t *next = view->next + share * view->x.columns + column;
-            *next = *(next - view->x.columns);
+            size_t *next = view->next + share * x->columns + column;
+            *next = *(next - x->columns);
         }
         view->next[column] = (size_t)starts[column];
     }
@@ -124,18 +125,20 @@ static gbt_status gbti_plan_panels(const gbti_host *host, gbti_column_view *view
                                    gbt_error *error) {
     const gbt_matrix *x = view->by_rows;
     size_t entries = gbti_stored_values(x);
+    size_t columns = x->columns;
     gbti_pool pool = gbti_pool_for_work(&host->pool, entries);
-    size_t earned = entries / x->columns / GBTI_SHARE_ENTRIES_PER_COLUMN + 1;
+    size_t earned = entries / columns / GBTI_SHARE_ENTRIES_PER_COLUMN + 1;
     view->share_rows = x->rows / gbti_min(pool.threads, earned) + 1;
     view->shares = gbti_max(gbti_divide_up(x->rows, view->share_rows), 1);
-    GBTI_TRY(GBTI_TAKE(host->heap, view->next, view->shares * x->columns, error));
+    GBTI_TRY(GBTI_TAKE(host->heap, view->next, view->shares * columns, error));
     gbti_parallel_for(&pool, x->rows, view->share_rows, gbti_count_share, view);
     size_t longest = 0;
     uint64_t *starts = view->binned->entry_starts;
-    for (size_t column = 0, total = 0; column < x->columns; column++) {
+    for (size_t column = 0, total = 0; column < columns; column++) {
         for (size_t share = 0; share < view->shares; share++) {
-            size_t count = view->next[share * x->columns + column];
-            view->next[share * x->columns + column] = total;
+            size_t *next = &view->next[share * columns + column];
+            size_t count = *next;
+            *next = total;
             total += count;
         }
         starts[column + 1] = total;
@@ -155,10 +158,11 @@ GBTI_COLD
 static gbt_status gbti_view_columns(const gbti_host *host, const gbt_matrix *x, gbti_binned *binned,
                                     gbti_column_view *view, gbt_error *error) {
     memset(view, 0, sizeof *view);
-    GBTI_TRY(GBTI_TAKE(host->heap, binned->entry_starts, x->columns + 1, error));
-    binned->entry_rows = GBTI_NEW(host->heap, uint32_t, gbti_stored_values(x));
-    binned->entry_bins = GBTI_NEW(host->heap, uint16_t, gbti_stored_values(x));
-    if (!binned->entry_rows || !binned->entry_bins) {
+    size_t entries = gbti_stored_values(x);
+    binned->entry_starts = GBTI_NEW_ZEROED(host->heap, uint64_t, x->columns + 1);
+    binned->entry_rows = GBTI_NEW(host->heap, uint32_t, entries);
+    binned->entry_bins = GBTI_NEW(host->heap, uint16_t, entries);
+    if (!binned->entry_starts || !binned->entry_rows || !binned->entry_bins) {
         return gbti_out_of_memory(host->heap, error);
     }
     /* A matrix without rows need have no arrays. */

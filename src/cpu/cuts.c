@@ -17,7 +17,7 @@ typedef struct gbti_cut_job {
     size_t capacity; /* of the largest sample */
     gbti_sample_room *rooms;
     gbti_scale weight_scale;
-    gbti_cuts cuts; /* with room for the most bins that each column may get */
+    gbti_cuts *cuts; /* with room for the most bins that each column may get */
     uint32_t *bin_counts;
 } gbti_cut_job;
 
@@ -110,7 +110,7 @@ static void gbti_cut_column(const gbti_cut_job *job, size_t column, gbti_keyed s
         return;
     }
     const gbti_survey *survey = &job->surveys[column];
-    float *cuts = job->cuts.values + job->cuts.starts[column];
+    float *cuts = job->cuts->values + job->cuts->starts[column];
     uint32_t bins = gbti_column_bin_limit(job, column);
     uint32_t count = gbti_needs_sample(job, column)
                          ? gbti_cut_at_quantiles(job, sample, sampled, bins, room, cuts)
@@ -159,7 +159,7 @@ GBTI_COLD
 static size_t gbti_sample_capacity(const gbti_cut_job *job) {
     size_t sampled_rows[GBTI_SAMPLE_SHIFTS] = {0};
     size_t most = 0;
-    for (size_t column = 0; column < job->cuts.features; column++) {
+    for (size_t column = 0; column < job->cuts->features; column++) {
         const gbti_survey *survey = &job->surveys[column];
         most = gbti_max(most, gbti_needs_sample(job, column)
                                   ? gbti_most_sampled(job, column, survey->weighted, sampled_rows)
@@ -171,12 +171,12 @@ static size_t gbti_sample_capacity(const gbti_cut_job *job) {
 GBTI_COLD
 static gbt_status gbti_make_sample_room(gbti_heap *heap, const gbti_cut_job *job, bool weighted,
                                         gbti_sample_room *room, gbt_error *error) {
-    size_t strip_keys = gbti_product(job->capacity, job->strip_width);
-    GBTI_TRY(GBTI_RESERVE(heap, room->lanes.keys, strip_keys, error));
-    GBTI_TRY(GBTI_RESERVE(heap, room->spare.keys, job->capacity, error));
+    size_t words = gbti_product(job->capacity, 1 + job->strip_width);
+    GBTI_TRY(GBTI_RESERVE(heap, room->spare.keys, words, error));
+    room->lanes.keys = room->spare.keys + job->capacity;
     if (weighted) {
-        GBTI_TRY(GBTI_RESERVE(heap, room->lanes.payload, strip_keys, error));
-        GBTI_TRY(GBTI_RESERVE(heap, room->spare.payload, job->capacity, error));
+        GBTI_TRY(GBTI_RESERVE(heap, room->spare.payload, words, error));
+        room->lanes.payload = room->spare.payload + job->capacity;
         GBTI_TRY(GBTI_RESERVE(heap, room->weight_through, job->capacity, error));
     }
     return GBT_OK;
@@ -203,13 +203,12 @@ static gbti_scale gbti_weight_scale(const gbti_cut_source *source) {
 /* Starts each column with the most bins that it can get, which is exact for a categorical one. */
 GBTI_COLD
 static void gbti_bound_bin_counts(gbti_cut_job *job) {
-    job->cuts.starts[0] = 0;
-    for (size_t column = 0; column < job->cuts.features; column++) {
+    for (size_t column = 0; column < job->cuts->features; column++) {
         const gbti_survey *survey = &job->surveys[column];
         job->bin_counts[column] = job->source->category_limits[column] > 0
                                       ? (uint32_t)survey->largest + 1
                                       : (uint32_t)gbti_max(survey->distinct_count, 1);
-        job->cuts.starts[column + 1] = job->cuts.starts[column] + job->bin_counts[column];
+        job->cuts->starts[column + 1] = job->cuts->starts[column] + job->bin_counts[column];
     }
 }
 
@@ -225,24 +224,21 @@ static void gbti_pack_cuts(gbti_cuts *cuts, const uint32_t *bin_counts) {
     cuts->starts[cuts->features] = used;
 }
 
+/* The job has its source, surveys and `cuts`. The counts and the values get one to spare, so that
+ * ranks can sum them in pairs. */
 GBTI_COLD
-static gbt_status gbti_begin_cuts(gbti_heap *heap, const gbti_cut_source *source,
-                                  const gbti_survey *surveys, size_t columns, gbti_cut_job *job,
+static gbt_status gbti_begin_cuts(gbti_heap *heap, gbti_cut_job *job, size_t columns,
                                   gbt_error *error) {
-    memset(job, 0, sizeof *job);
-    job->source = source;
-    job->surveys = surveys;
-    job->cuts.features = columns;
-    GBTI_TRY(GBTI_TAKE(heap, job->bin_counts, columns, error));
-    GBTI_TRY(GBTI_TAKE(heap, job->cuts.starts, columns + 1, error));
+    job->cuts->features = columns;
+    GBTI_TRY(GBTI_TAKE(heap, job->bin_counts, columns + 1, error));
+    GBTI_TRY(GBTI_TAKE(heap, job->cuts->starts, columns + 1, error));
     gbti_bound_bin_counts(job);
-    return GBTI_TAKE(heap, job->cuts.values, job->cuts.starts[columns], error);
+    return GBTI_TAKE(heap, job->cuts->values, job->cuts->starts[columns] + 1, error);
 }
 
-static gbti_cuts gbti_end_cuts(gbti_heap *heap, gbti_cut_job *job) {
-    gbti_pack_cuts(&job->cuts, job->bin_counts);
+static void gbti_end_cuts(gbti_heap *heap, const gbti_cut_job *job) {
+    gbti_pack_cuts(job->cuts, job->bin_counts);
     gbti_free(heap, job->bin_counts);
-    return job->cuts;
 }
 
 /* For a table that is one matrix. The arrays of `cuts` come from the host's heap. */
@@ -250,20 +246,20 @@ GBTI_COLD
 static gbt_status gbti_find_cuts(const gbti_host *host, const gbti_cut_source *source,
                                  const gbti_survey *surveys, gbti_cuts *cuts, gbt_error *error) {
     size_t columns = source->x->columns;
-    gbti_pool pool = gbti_pool_for_matrix(&host->pool, source->x);
-    gbti_cut_job job;
-    GBTI_TRY(gbti_begin_cuts(host->heap, source, surveys, columns, &job, error));
-    job.strip_width = gbti_strip_width(source->x, &pool);
-    job.weight_scale = gbti_weight_scale(source);
+    gbti_strips strips;
+    gbti_plan_strips(host, source->x, &strips);
+    gbti_cut_job job = {source, surveys, strips.width, 0, NULL, gbti_weight_scale(source),
+                        cuts,   NULL};
+    GBTI_TRY(gbti_begin_cuts(host->heap, &job, columns, error));
     job.capacity = gbti_sample_capacity(&job);
-    size_t workers = gbti_worker_count(&pool, columns, job.strip_width);
-    GBTI_TRY(gbti_make_sample_rooms(host->heap, &job, workers, source->weights != NULL, error));
+    GBTI_TRY(
+        gbti_make_sample_rooms(host->heap, &job, strips.workers, source->weights != NULL, error));
     if (gbti_any_needs_sample(&job, 0, columns)) {
-        gbti_for_strips(&pool, source->x, 0, columns, gbti_cut_columns, &job);
+        gbti_for_strips(&strips, 0, columns, gbti_cut_columns, &job);
     } else {
-        gbti_parallel_for(&pool, columns, job.strip_width, gbti_cut_columns, &job);
+        gbti_parallel_for(&strips.pool, columns, strips.width, gbti_cut_columns, &job);
     }
     gbti_free_since(host->heap, job.rooms);
-    *cuts = gbti_end_cuts(host->heap, &job);
+    gbti_end_cuts(host->heap, &job);
     return GBT_OK;
 }

@@ -81,11 +81,11 @@ typedef struct gbti_curve_work {
 } gbti_curve_work;
 
 static gbti_curve gbti_trace_curve(const gbti_evaluation *work, uint32_t output, double units,
-                                   gbti_row_sorter sorter) {
+                                   const gbti_row_sorter *sorter) {
     size_t count = work->truth->rows;
-    const uint32_t *keys = sorter.items.keys;
+    const uint32_t *keys = sorter->items.keys;
     const uint32_t *rows =
-        gbti_sort_rows(sorter, work->inputs + output, work->task->outputs, 0, count);
+        gbti_sort_rows(*sorter, work->inputs + output, work->task->outputs, 0, count);
     gbti_sum area = {{0}};
     gbti_tally before = {0, 0};
     gbti_tally after = before;
@@ -105,7 +105,7 @@ static void gbti_trace_curves(void *context, size_t begin, size_t end, size_t wo
     const gbti_curve_work *work = (const gbti_curve_work *)context;
     for (size_t i = begin; i < end; i++) {
         work->curves[i] =
-            gbti_trace_curve(work->evaluation, (uint32_t)i, work->units, work->sorters[worker]);
+            gbti_trace_curve(work->evaluation, (uint32_t)i, work->units, &work->sorters[worker]);
     }
 }
 
@@ -184,9 +184,9 @@ static gbt_status gbti_total_queries(const gbti_evaluation *evaluation, gbti_ter
 
 /* It leaves scratch memory for the caller to free. */
 GBTI_COLD
-static gbt_status gbti_total_terms(const gbti_evaluation *work, gbti_terms *totals,
-                                   gbt_error *error) {
-    switch (gbti_shape_of(work->metric, work->truth)) {
+static gbt_status gbti_total_terms(const gbti_evaluation *work, gbti_metric_shape shape,
+                                   gbti_terms *totals, gbt_error *error) {
+    switch (shape) {
     case GBTI_OVER_CURVES:
         return gbti_total_curves(work, totals, error);
     case GBTI_OVER_CUTS:
@@ -221,7 +221,7 @@ static gbt_status gbti_cpu_evaluate(const gbti_job *job, size_t set, const gbti_
         work.inputs = (float *)whole;
     }
     gbti_terms totals = {0, 0};
-    GBTI_TRY(gbti_total_terms(&work, &totals, error));
+    GBTI_TRY(gbti_total_terms(&work, shape, &totals, error));
     gbti_free_since(host->heap, inputs);
     *value = gbti_metric_value(metric, totals);
     return GBT_OK;

@@ -41,7 +41,9 @@ GBTI_AVX2 static inline void gbti_store_entropy_x8(gbti_gradient *out, __m256 p,
                           gbti_at_leastf_x8(h, GBTI_LEAST_PROBABILITY), weights);
 }
 
-GBTI_AVX2 static void gbti_squared_error_avx2(gbti_gradient_work work, size_t begin, size_t end) {
+GBTI_AVX2 static void gbti_squared_error_avx2(const gbti_gradient_work *shared, size_t begin,
+                                              size_t end) {
+    const gbti_gradient_work work = *shared;
     for (size_t row = begin; row < end; row += GBTI_FLOAT_LANES) {
         __m256 labels = _mm256_loadu_ps(work.truth->labels + row);
         __m256 residuals = _mm256_sub_ps(_mm256_loadu_ps(work.margins + row), labels);
@@ -50,7 +52,9 @@ GBTI_AVX2 static void gbti_squared_error_avx2(gbti_gradient_work work, size_t be
     }
 }
 
-GBTI_AVX2 static void gbti_logistic_avx2(gbti_gradient_work work, size_t begin, size_t end) {
+GBTI_AVX2 static void gbti_logistic_avx2(const gbti_gradient_work *shared, size_t begin,
+                                         size_t end) {
+    const gbti_gradient_work work = *shared;
     for (size_t row = begin; row < end; row += GBTI_FLOAT_LANES) {
         __m256 p = gbti_sigmoidf_x8(_mm256_loadu_ps(work.margins + row));
         __m256 labels = _mm256_loadu_ps(work.truth->labels + row);
@@ -60,7 +64,9 @@ GBTI_AVX2 static void gbti_logistic_avx2(gbti_gradient_work work, size_t begin, 
 }
 
 /* The odds wait where their gradients will go. */
-GBTI_AVX2 static void gbti_softmax_avx2(gbti_gradient_work work, size_t begin, size_t end) {
+GBTI_AVX2 static void gbti_softmax_avx2(const gbti_gradient_work *shared, size_t begin,
+                                        size_t end) {
+    const gbti_gradient_work work = *shared;
     size_t classes = work.task->outputs;
     size_t rows = work.truth->rows;
     for (size_t row = begin; row < end; row += GBTI_FLOAT_LANES) {
@@ -78,15 +84,16 @@ GBTI_AVX2 static void gbti_softmax_avx2(gbti_gradient_work work, size_t begin, s
 }
 
 /* Returns the first row that it has left. */
-static size_t gbti_gradients_avx2(gbti_gradient_work work, size_t begin, size_t end) {
-    const gbti_objective *objective = gbti_objective_of(work.task->objective);
-    bool logistic = objective->link == GBTI_LINK_LOGISTIC || work.task->objective == GBTI_LOGITRAW;
+static size_t gbti_gradients_avx2(const gbti_gradient_work *work, size_t begin, size_t end) {
+    const gbti_task *task = work->task;
+    const gbti_objective *objective = gbti_objective_of(task->objective);
+    bool logistic = objective->link == GBTI_LINK_LOGISTIC || task->objective == GBTI_LOGITRAW;
     end -= (end - begin) % GBTI_FLOAT_LANES;
     if (objective->multiclass) {
         gbti_softmax_avx2(work, begin, end);
-    } else if (work.task->outputs == 1 && logistic) {
+    } else if (task->outputs == 1 && logistic) {
         gbti_logistic_avx2(work, begin, end);
-    } else if (work.task->outputs == 1 && work.task->objective == GBTI_SQUARED_ERROR) {
+    } else if (task->outputs == 1 && task->objective == GBTI_SQUARED_ERROR) {
         gbti_squared_error_avx2(work, begin, end);
     } else {
         return begin;
@@ -97,13 +104,14 @@ static size_t gbti_gradients_avx2(gbti_gradient_work work, size_t begin, size_t 
 #endif
 
 static void gbti_gradients_of_rows(void *context, size_t begin, size_t end, size_t worker) {
-    gbti_gradient_work work = *(const gbti_gradient_work *)context;
+    const gbti_gradient_work *shared = (const gbti_gradient_work *)context;
     (void)worker;
 #ifdef GBTI_HAS_AVX2
     if (gbti_runs_avx2()) {
-        begin = gbti_gradients_avx2(work, begin, end);
+        begin = gbti_gradients_avx2(shared, begin, end);
     }
 #endif
+    const gbti_gradient_work work = *shared;
     for (size_t row = begin; row < end; row++) {
         gbti_row_gradients(work.task, work.truth, row, work.margins + row * work.task->outputs,
                            work.out + row, work.truth->rows);
@@ -111,16 +119,16 @@ static void gbti_gradients_of_rows(void *context, size_t begin, size_t end, size
 }
 
 /* Every thread gets some rows, so that a short table's stay in the caches that they go on to. */
-static void gbti_gradients_by_rows(const gbti_pool *threads, gbti_gradient_work work) {
-    size_t rows = work.truth->rows;
-    gbti_pool pool = gbti_pool_for_work(threads, rows * work.task->outputs * 2);
+static void gbti_gradients_by_rows(const gbti_pool *threads, gbti_gradient_work *work) {
+    size_t rows = work->truth->rows;
+    gbti_pool pool = gbti_pool_for_work(threads, rows * work->task->outputs * 2);
     size_t share = (rows / pool.threads / 8 + 1) * 8;
-    gbti_parallel_for(&pool, rows, gbti_min(share, gbti_rows_per_range(work.task)),
-                      gbti_gradients_of_rows, &work);
+    gbti_parallel_for(&pool, rows, gbti_min(share, gbti_rows_per_range(work->task)),
+                      gbti_gradients_of_rows, work);
 }
 
 typedef struct gbti_smoothing {
-    gbti_gradient_work work;
+    const gbti_gradient_work *work;
     uint32_t output;
     double spread;
 } gbti_smoothing;
@@ -128,7 +136,7 @@ typedef struct gbti_smoothing {
 static void gbti_fill_spread_terms(const void *context, size_t first, size_t count,
                                    gbti_terms *out) {
     const gbti_smoothing *smoothing = (const gbti_smoothing *)context;
-    gbti_gradient_work work = smoothing->work;
+    gbti_gradient_work work = *smoothing->work;
     for (size_t row = first; row < first + count; row++) {
         double residual =
             gbti_residual(work.task, work.truth, work.margins, row, smoothing->output);
@@ -138,7 +146,7 @@ static void gbti_fill_spread_terms(const void *context, size_t first, size_t cou
 
 static void gbti_smooth_rows(void *context, size_t begin, size_t end, size_t worker) {
     gbti_smoothing smoothing = *(const gbti_smoothing *)context;
-    gbti_gradient_work work = smoothing.work;
+    gbti_gradient_work work = *smoothing.work;
     gbti_gradient *out = work.out + smoothing.output * work.truth->rows;
     (void)worker;
     for (size_t row = begin; row < end; row++) {
@@ -149,10 +157,10 @@ static void gbti_smooth_rows(void *context, size_t begin, size_t end, size_t wor
 }
 
 GBTI_COLD
-static gbt_status gbti_gradients_by_spread(const gbti_host *host, gbti_gradient_work work,
+static gbt_status gbti_gradients_by_spread(const gbti_host *host, const gbti_gradient_work *work,
                                            gbt_error *error) {
-    size_t rows = work.truth->rows;
-    for (uint32_t output = 0; output < work.task->outputs; output++) {
+    size_t rows = work->truth->rows;
+    for (uint32_t output = 0; output < work->task->outputs; output++) {
         gbti_smoothing smoothing = {work, output, 0};
         gbti_terms totals = {0, 0};
         GBTI_TRY(gbti_sum_terms(host, rows, GBTI_OUTPUTS_PER_RANGE, gbti_fill_spread_terms,
@@ -170,13 +178,13 @@ static gbt_status gbti_cpu_gradients(const gbti_job *job, uint32_t round, const 
     gbti_gradient_work work = {&job->task, &job->sets[0].truth, margins, out};
     switch (gbti_objective_of(job->task.objective)->shape) {
     case GBTI_BY_SPREAD:
-        return gbti_gradients_by_spread(&job->host, work, error);
+        return gbti_gradients_by_spread(&job->host, &work, error);
     case GBTI_BY_PAIRS:
         return gbti_gradients_by_pairs(job, round, margins, out, error);
     case GBTI_BY_RISK:
         return gbti_gradients_by_risk(&job->host, work.truth, margins, out, error);
     default:
-        gbti_gradients_by_rows(&job->host.pool, work);
+        gbti_gradients_by_rows(&job->host.pool, &work);
         return GBT_OK;
     }
 }

@@ -6,13 +6,18 @@ typedef struct gbti_parts {
     void *state;
 } gbti_parts;
 
+/* Whole 64-bit words, which ranks sum. */
+typedef struct gbti_part_counts {
+    uint64_t weighted, dense; /* parts, of those that have rows */
+    gbti_magnitudes weights;
+} gbti_part_counts;
+
 typedef struct gbti_merged_survey {
     size_t columns;
     uint32_t max_bin;
     gbti_survey *surveys; /* each with its own array of distinct keys, in ascending order */
     uint32_t *spare;      /* room for one list of distinct keys */
-    gbti_magnitudes weights;
-    uint64_t weighted_parts, dense_parts; /* of those that have rows */
+    gbti_part_counts counts;
 } gbti_merged_survey;
 
 GBTI_COLD
@@ -71,11 +76,14 @@ static gbt_status gbti_merge_part(const gbti_host *host, gbti_merged_survey *mer
         GBTI_TRY(gbti_merge_column(host->heap, merged, column, &surveys[column], error));
     }
     gbti_free_surveys(host->heap, surveys);
+    gbti_part_counts *counts = &merged->counts;
     for (size_t row = 0; row < part->x->rows; row++) {
-        merged->weights.counts[gbti_exponent_field(part->weights ? part->weights[row] : 1)]++;
+        counts->weights.counts[gbti_exponent_field(part->weights ? part->weights[row] : 1)]++;
     }
-    merged->weighted_parts += part->weights && part->x->rows > 0;
-    merged->dense_parts += !gbti_is_sparse(part->x) && part->x->rows > 0;
+    if (part->x->rows > 0) {
+        counts->weighted += part->weights != NULL;
+        counts->dense += !gbti_is_sparse(part->x);
+    }
     return GBT_OK;
 }
 
@@ -115,7 +123,7 @@ static gbt_status gbti_merge_sent_surveys(gbti_heap *heap, gbti_merged_survey *m
                                           uint32_t *words, gbt_error *error) {
     for (size_t column = 0; column < merged->columns; column++) {
         gbti_survey survey;
-        memset(&survey, 0, sizeof survey);
+        survey.untrainable = false;
         survey.present = words[GBTI_SENT_PRESENT];
         survey.weighted = words[GBTI_SENT_WEIGHTED];
         survey.largest = gbti_float_from_bits(words[GBTI_SENT_LARGEST]);
@@ -136,9 +144,8 @@ static gbt_status gbti_merge_over_ranks(const gbti_host *host, gbti_merged_surve
     }
     /* The vote's topic keeps ranks with other columns from reading each other's words. */
     GBTI_TRY(gbti_team_vote(team, NULL, gbti_draw(merged->columns, merged->max_bin), error));
-    GBTI_TRY(gbti_team_sum(team, (int64_t *)merged->weights.counts, GBTI_EXPONENTS, error));
-    GBTI_TRY(gbti_team_sum(team, (int64_t *)&merged->weighted_parts, 1, error));
-    GBTI_TRY(gbti_team_sum(team, (int64_t *)&merged->dense_parts, 1, error));
+    GBTI_TRY(gbti_team_sum(team, (int64_t *)(void *)&merged->counts,
+                           sizeof merged->counts / sizeof(int64_t), error));
     gbti_gathered all;
     GBTI_TRY(gbti_gather_surveys(host, merged, &all, error));
     for (size_t rank = 0; rank < gbti_team_size(team); rank++) {

@@ -44,7 +44,7 @@ static size_t gbti_queries_per_range(const gbti_truth *truth) {
 typedef struct gbti_query_scratch {
     gbti_row_sorter sorter;
     gbti_contender *ranked;
-    uint32_t *ranks;
+    uint32_t *ranks;   /* in the spares that sorting is done with */
     gbti_pulls *pulls; /* by rank */
     gbti_sum *costs;   /* laid out as the position bias is */
 } gbti_query_scratch;
@@ -123,8 +123,8 @@ GBTI_COLD
 static gbt_status gbti_take_query_scratch(gbti_heap *heap, size_t longest, size_t positions,
                                           gbti_query_scratch *scratch, gbt_error *error) {
     GBTI_TRY(gbti_take_row_sorter(heap, longest, &scratch->sorter, error));
+    scratch->ranks = scratch->sorter.spare.keys;
     GBTI_TRY(GBTI_TAKE(heap, scratch->ranked, longest, error));
-    GBTI_TRY(GBTI_TAKE(heap, scratch->ranks, longest, error));
     GBTI_TRY(GBTI_TAKE(heap, scratch->pulls, longest, error));
     return GBTI_TAKE(heap, scratch->costs, 2 * positions, error);
 }
@@ -147,16 +147,17 @@ static gbt_status gbti_gradients_by_pairs(const gbti_job *job, uint32_t round, c
                                          &work.scratch[worker], error));
     }
     gbti_parallel_for(&host->pool, queries, grain, gbti_gradients_of_queries, &work);
+    gbti_sum *costs = work.scratch[0].costs;
+    size_t cost_count = 2 * work.bias.positions;
     for (size_t worker = 1; worker < workers; worker++) {
-        for (size_t i = 0; i < 2 * work.bias.positions; i++) {
-            gbti_sum_merge(&work.scratch[0].costs[i], &work.scratch[worker].costs[i]);
+        for (size_t i = 0; i < cost_count; i++) {
+            gbti_sum_merge(&costs[i], &work.scratch[worker].costs[i]);
         }
     }
-    if (work.bias.positions > 0) {
-        GBTI_TRY(
-            gbti_team_merge(host->team, work.scratch[0].costs, 2 * work.bias.positions, error));
+    if (cost_count > 0) {
+        GBTI_TRY(gbti_team_merge(host->team, costs, cost_count, error));
     }
-    gbti_update_position_bias(work.task, work.scratch[0].costs, work.bias);
+    gbti_update_position_bias(&job->task, costs, job->position_bias);
     gbti_free_since(host->heap, work.scratch);
     return GBT_OK;
 }

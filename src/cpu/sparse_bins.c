@@ -116,10 +116,11 @@ static gbt_status gbti_bin_columns(const gbti_host *host, const gbt_matrix *colu
                                    gbti_binned *binned, gbt_error *error) {
     gbti_heap *heap = host->heap;
     gbti_sparse_job job = {columns, binned};
-    gbti_pool pool = gbti_pool_for_matrix(&host->pool, columns);
-    gbti_for_strips(&pool, columns, 0, columns->columns, gbti_bin_entries, &job);
+    gbti_strips strips;
+    gbti_plan_strips(host, columns, &strips);
+    gbti_for_strips(&strips, 0, columns->columns, gbti_bin_entries, &job);
     gbti_free_panels(heap, columns);
     GBTI_TRY(gbti_make_storage(heap, binned, error));
-    gbti_parallel_for(&pool, binned->group_count, 1, gbti_fill_group, &job);
+    gbti_parallel_for(&strips.pool, binned->group_count, 1, gbti_fill_group, &job);
     return GBT_OK;
 }

@@ -10,19 +10,18 @@ typedef struct gbti_spill_writer {
     const gbti_host *host;
     gbti_cache_file *file;
     gbti_binned *binned; /* a sparse group's `entries` are those that it has room for */
-    gbti_binned page;    /* and here those so far, which its starts count too */
-    size_t page_rows;    /* that are filled */
     size_t written_rows;
+    size_t page_rows; /* that are filled */
+    gbti_binned page; /* its `entries` are those so far, which its starts count too */
 } gbti_spill_writer;
 
 static size_t gbti_spilled_stride(const gbti_group *group) {
     return group->storage == GBTI_SPARSE ? sizeof *group->row_starts : gbti_group_stride(group);
 }
 
-/* Those before any cells, in whole cache lines. A vector load may reach past the last row. */
+/* Those before any cells. */
 static size_t gbti_spilled_row_bytes(const gbti_binned *binned, const gbti_group *group) {
-    size_t rows = (binned->rows / GBTI_ALIGNMENT + 2) * GBTI_ALIGNMENT;
-    return gbti_product(rows, gbti_spilled_stride(group));
+    return gbti_column_bytes(binned->rows, gbti_spilled_stride(group));
 }
 
 static size_t gbti_spilled_group_bytes(const gbti_binned *binned, const gbti_group *group) {

@@ -26,14 +26,19 @@ static size_t gbti_most_entries(const gbt_matrix *x, size_t column) {
     return gbti_is_sparse(x) ? gbti_count_entries(x, column, 1) : x->rows;
 }
 
-/* For one pass over the values. */
-GBTI_OUTLINED gbti_pool gbti_pool_for_matrix(const gbti_pool *pool, const gbt_matrix *x) {
-    return gbti_pool_for_work(pool, gbti_stored_values(x));
-}
+/* How one pass over a matrix's values is shared out. */
+typedef struct gbti_strips {
+    const gbt_matrix *x;
+    size_t width; /* enough to use whole cache lines, but not so much that a thread gets nothing */
+    size_t workers;
+    gbti_pool pool;
+} gbti_strips;
 
-/* Wide enough to use whole cache lines, but not so wide that a thread gets nothing. */
-static size_t gbti_strip_width(const gbt_matrix *x, const gbti_pool *pool) {
-    return gbti_min(gbti_divide_up(x->columns, pool->threads), GBTI_WIDEST_STRIP);
+static void gbti_plan_strips(const gbti_host *host, const gbt_matrix *x, gbti_strips *strips) {
+    strips->x = x;
+    strips->pool = gbti_pool_for_work(&host->pool, gbti_stored_values(x));
+    strips->width = gbti_min(gbti_divide_up(x->columns, strips->pool.threads), GBTI_WIDEST_STRIP);
+    strips->workers = gbti_worker_count(&strips->pool, x->columns, strips->width);
 }
 
 GBTI_INLINED void gbti_turn_rows(gbti_tile tile, size_t rows, size_t width,
@@ -169,24 +174,24 @@ static void gbti_run_strip(void *context, size_t begin, size_t end, size_t worke
     loop->job(loop->context, loop->first + begin, loop->first + end, worker);
 }
 
-/* Runs `job` on the columns from `first` to before `end`, in strips of at most gbti_strip_width.
- * It may read those of its own strip. There are no more workers than strips of that width. */
-static void gbti_for_strips(const gbti_pool *pool, const gbt_matrix *x, size_t first, size_t end,
-                            gbti_range_job job, void *context) {
-    gbti_column_view *view = gbti_panels_of(x);
-    size_t width = gbti_strip_width(x, pool);
-    gbti_pool workers = *pool;
-    workers.threads = gbti_worker_count(pool, x->columns, width);
+/* Runs `job` on the columns from `first` to before `end`, in strips of at most the planned width.
+ * It may read those of its own strip. */
+static void gbti_for_strips(const gbti_strips *strips, size_t first, size_t end, gbti_range_job job,
+                            void *context) {
+    gbti_column_view *view = gbti_panels_of(strips->x);
+    gbti_pool workers = strips->pool;
+    workers.threads = strips->workers;
 
     /* To begin with the panel that the last pass left, and wrap around, saves turning it again. */
     bool loaded = view && gbti_panel_lies_within(view, first, end);
     gbti_strip_loop loop = {job, context, loaded ? view->first : first};
     for (size_t left = end - first; left > 0; loaded = false) {
         if (view && !loaded) {
-            gbti_load_panel(pool, view, loop.first, gbti_min(loop.first + left, end));
+            gbti_load_panel(&strips->pool, view, loop.first, gbti_min(loop.first + left, end));
         }
         size_t count = (view ? view->end : end) - loop.first;
-        gbti_parallel_for(&workers, count, gbti_min(width, gbti_divide_up(count, workers.threads)),
+        gbti_parallel_for(&workers, count,
+                          gbti_min(strips->width, gbti_divide_up(count, workers.threads)),
                           gbti_run_strip, &loop);
         left -= count;
         loop.first = loop.first + count < end ? loop.first + count : first;

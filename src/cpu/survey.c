@@ -24,10 +24,10 @@ typedef struct gbti_cut_source {
 typedef struct gbti_survey_job {
     const gbti_cut_source *source;
     gbti_survey *surveys;
-    size_t strip_width;
     /* A hash set of keys for each worker and lane. No value has the key 0, which marks a gap. */
     uint32_t *tables;
     uint32_t table_bits; /* of the largest */
+    gbti_strips strips;
 } gbti_survey_job;
 
 typedef struct gbti_survey_strip {
@@ -130,11 +130,13 @@ static size_t gbti_most_distinct(const gbti_cut_source *source, size_t column) {
 
 /* A table stays three quarters empty, so that most probes are the only one. */
 static uint32_t gbti_table_bits(const gbti_cut_source *source, size_t first, size_t end) {
-    uint32_t bits = 1;
+    size_t most = 0;
     for (size_t column = first; column < end; column++) {
-        while ((size_t)1 << bits < 4 * gbti_most_distinct(source, column)) {
-            bits++;
-        }
+        most = gbti_max(most, gbti_most_distinct(source, column));
+    }
+    uint32_t bits = 1;
+    while ((size_t)1 << bits < 4 * most) {
+        bits++;
     }
     return bits;
 }
@@ -142,7 +144,7 @@ static uint32_t gbti_table_bits(const gbti_cut_source *source, size_t first, siz
 static void gbti_survey_columns(void *context, size_t begin, size_t end, size_t worker) {
     const gbti_survey_job *job = (const gbti_survey_job *)context;
     gbti_survey_strip strip = {job, begin,
-                               job->tables + (worker * job->strip_width << job->table_bits),
+                               job->tables + (worker * job->strips.width << job->table_bits),
                                gbti_table_bits(job->source, begin, end)};
     memset(strip.tables, 0, ((end - begin) << strip.table_bits) * sizeof *strip.tables);
     gbti_read_strip(job->source->x, begin, end, gbti_survey_entries, &strip);
@@ -171,14 +173,17 @@ GBTI_COLD
 static gbt_status gbti_take_surveys(const gbti_host *host, const gbti_cut_source *source,
                                     gbti_survey **surveys, gbt_error *error) {
     size_t columns = source->x->columns;
-    gbti_pool pool = gbti_pool_for_matrix(&host->pool, source->x);
-    gbti_survey_job job = {source, NULL, gbti_strip_width(source->x, &pool), NULL,
-                           gbti_table_bits(source, 0, columns)};
-    size_t tables = gbti_worker_count(&pool, columns, job.strip_width) * job.strip_width;
+    gbti_survey_job job;
+    job.source = source;
+    job.table_bits = gbti_table_bits(source, 0, columns);
+    gbti_plan_strips(host, source->x, &job.strips);
     GBTI_TRY(gbti_make_surveys(host->heap, source, &job.surveys, error));
-    GBTI_TRY(GBTI_RESERVE(host->heap, job.tables, gbti_product(tables, (size_t)1 << job.table_bits),
-                          error));
-    gbti_for_strips(&pool, source->x, 0, columns, gbti_survey_columns, &job);
+    job.tables = (uint32_t *)gbti_alloc(host->heap, job.strips.workers * job.strips.width,
+                                        sizeof *job.tables << job.table_bits);
+    if (!job.tables) {
+        return gbti_out_of_memory(host->heap, error);
+    }
+    gbti_for_strips(&job.strips, 0, columns, gbti_survey_columns, &job);
     gbti_free(host->heap, job.tables);
     *surveys = job.surveys;
     for (size_t column = 0; column < columns; column++) {

@@ -11,9 +11,13 @@ typedef struct gbti_shap_planner {
     uint32_t points;
 } gbti_shap_planner;
 
-/* Where no weight came in training, neither side is the likelier. */
-static float gbti_cover_share(const gbti_node_stats *stats, uint32_t split, uint32_t child) {
-    return stats[split].cover > 0 ? stats[child].cover / stats[split].cover : 0.5f;
+/* Of each side. Where no weight came in training, neither is the likelier. */
+static void gbti_share_cover(const gbti_node_stats *stats, uint32_t split, uint32_t left,
+                             float *shares) {
+    for (uint32_t side = 0; side < 2; side++) {
+        shares[side] =
+            stats[split].cover > 0 ? stats[left + side].cover / stats[split].cover : 0.5f;
+    }
 }
 
 /* A tree that was refreshed on rows without curvature has no covers, but needs none, since all its
@@ -55,34 +59,32 @@ static void gbti_find_means(const gbti_forest *forest, const gbti_tree *tree, fl
             }
             continue;
         }
-        double left_share = gbti_cover_share(stats, id, node->left);
-        double right_share = gbti_cover_share(stats, id, node->left + 1);
+        float shares[2];
+        gbti_share_cover(stats, id, node->left, shares);
         const float *left = means + node->left * size;
         for (size_t k = 0; k < size; k++) {
-            mean[k] =
-                (float)(gbti_mul(left_share, left[k]) + gbti_mul(right_share, left[size + k]));
+            mean[k] = (float)(gbti_mul(shares[0], left[k]) + gbti_mul(shares[1], left[size + k]));
         }
     }
 }
 
 /* `reach` is the feature's z above the fork. */
-static gbti_fork_point gbti_tabulate_point(double t, double reach, const float *shares) {
+static void gbti_tabulate_point(double t, double reach, const float *shares,
+                                gbti_fork_point *point) {
     double over_before = 1 / (t + gbti_mul(1 - t, reach));
     double credit_before = gbti_mul(1 - reach, over_before);
     float credit_for_straying = (float)(-1 / (1 - t) - credit_before);
-    gbti_fork_point point;
     for (size_t side = 0; side < 2; side++) {
         double after = gbti_mul(reach, shares[side]);
         double unknown = gbti_mul(1 - t, after);
         float follows = (float)((t + unknown) * over_before);
         float strays = (float)(unknown * over_before);
         float credit = (float)((1 - after) / (t + unknown) - credit_before);
-        point.factors[side].left = side == 0 ? follows : strays;
-        point.factors[side].right = side == 0 ? strays : follows;
-        point.credits[side].left = side == 0 ? credit : credit_for_straying;
-        point.credits[side].right = side == 0 ? credit_for_straying : credit;
+        point->factors[side].left = side == 0 ? follows : strays;
+        point->factors[side].right = side == 0 ? strays : follows;
+        point->credits[side].left = side == 0 ? credit : credit_for_straying;
+        point->credits[side].right = side == 0 ? credit_for_straying : credit;
     }
-    return point;
 }
 
 /* Sets the fork's `earlier`, and returns the reach of that branch. */
@@ -114,15 +116,15 @@ static uint32_t gbti_list_fork(const gbti_shap_planner *planner, uint32_t parent
     fork->level = parent_level + 1;
     fork->above = 2 * parent_level + side;
     float reach = gbti_find_earlier(forks, fork);
+    gbti_share_cover(stats, id, fork->split.left, fork->shares);
     for (uint32_t i = 0; i < 2; i++) {
-        fork->shares[i] = gbti_cover_share(stats, id, fork->split.left + i);
         fork->reaches[i] = reach * fork->shares[i];
         fork->leaves[i] = !nodes[fork->split.left + i].left;
     }
     gbti_fork_point *table =
         planner->plan->points + tree->first_point + (size_t)index * tree->points;
     for (size_t q = 0; q < tree->points; q++) {
-        table[q] = gbti_tabulate_point(planner->places[q], reach, fork->shares);
+        gbti_tabulate_point(planner->places[q], reach, fork->shares, &table[q]);
     }
     return index;
 }
@@ -168,15 +170,18 @@ static size_t gbti_add_product(size_t total, size_t a, size_t b) {
  * features gives a polynomial of degree d - 1. */
 GBTI_COLD
 static void gbti_allot_tree(gbti_shap_plan *plan, const gbti_tree *tree, size_t most_features) {
-    gbti_shap_tree allotted = {*tree, plan->mean_count, plan->fork_count, plan->point_count, 0, 0,
-                               0};
-    allotted.points = (uint32_t)gbti_divide_up(gbti_min(tree->depth, most_features), 2);
-    plan->trees[plan->tree_count++] = allotted;
+    size_t points = gbti_divide_up(gbti_min(tree->depth, most_features), 2);
+    size_t most_forks = points > 0 ? tree->node_count / 2 : 0;
+    gbti_shap_tree *allotted = &plan->trees[plan->tree_count++];
+    allotted->tree = *tree;
+    allotted->first_mean = plan->mean_count;
+    allotted->first_fork = plan->fork_count;
+    allotted->first_point = plan->point_count;
+    allotted->points = (uint32_t)points;
     plan->mean_count = gbti_add_product(plan->mean_count, tree->node_count, tree->leaf_size);
-    size_t most_forks = allotted.points > 0 ? tree->node_count / 2 : 0;
     plan->fork_count += most_forks;
-    plan->point_count = gbti_add_product(plan->point_count, most_forks, allotted.points);
-    size_t slots = gbti_product(2 * ((size_t)tree->depth + 1), 1 + (size_t)allotted.points);
+    plan->point_count = gbti_add_product(plan->point_count, most_forks, points);
+    size_t slots = gbti_product(2 * ((size_t)tree->depth + 1), 1 + points);
     plan->scratch_slots = gbti_max(plan->scratch_slots, slots);
 }
 
@@ -188,7 +193,7 @@ static gbt_status gbti_plan_shap(gbti_heap *heap, const gbt_model *model, size_t
     const gbti_forest *forest = &model->forest;
     size_t most_features = kind == GBT_SHAP_APPROXIMATE ? 0 : model->layout->used.count;
     memset(plan, 0, sizeof *plan);
-    GBTI_TRY(GBTI_RESERVE(heap, plan->trees, end_tree - first_tree, error));
+    GBTI_TRY(GBTI_TAKE(heap, plan->trees, end_tree - first_tree, error));
     for (size_t t = first_tree; t < end_tree; t++) {
         gbti_allot_tree(plan, &forest->trees[t], most_features);
     }

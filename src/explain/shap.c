@@ -6,12 +6,13 @@
 typedef struct gbti_explanation {
     const gbt_model *model;
     const gbti_question *question;
-    gbti_shap_plan plan;
     bool begins, finishes; /* whether this plan is the first, and the last */
 
     /* For each worker. */
     float *cells;
     float *scratch;
+
+    gbti_shap_plan plan;
 } gbti_explanation;
 
 static void gbti_explain_trees_scalar(const gbti_explanation *explanation, gbti_shap_rows rows) {

@@ -2,8 +2,11 @@
 
 typedef struct gbti_addition {
     gbti_batch batch;
-    float *margins;
+    float *margins; /* of the feed's slice */
     size_t outputs;
+    gbti_forest picked;
+    gbti_feed feed;
+    gbti_layout layout;
 } gbti_addition;
 
 static void gbti_add_trees_to_range(void *context, size_t begin, size_t end, size_t worker) {
@@ -18,43 +21,45 @@ static void gbti_add_trees_to_range(void *context, size_t begin, size_t end, siz
     }
 }
 
-/* Copies the range's trees that have a weight. Sets and leaf vectors stay where they are. */
+/* Copies the range's trees that have a weight to a zeroed forest. Sets and leaf vectors stay where
+ * they are. */
 static gbt_status gbti_pick_trees(gbti_heap *heap, const gbti_forest *forest, size_t first,
                                   size_t end, gbti_forest *picked, gbt_error *error) {
-    memset(picked, 0, sizeof *picked);
     picked->sets = forest->sets;
     picked->leaf_values = forest->leaf_values;
     for (size_t t = first; t < end; t++) {
-        gbti_tree tree = forest->trees[t];
-        if (tree.weight != 0) {
-            const gbti_node *nodes = forest->nodes + tree.first_node;
-            tree.first_node = picked->node_count;
-            picked->node_count += tree.node_count;
+        const gbti_tree *tree = &forest->trees[t];
+        if (tree->weight != 0) {
+            size_t first_node = picked->node_count;
+            picked->node_count += tree->node_count;
             GBTI_TRY(GBTI_RESERVE(heap, picked->trees, picked->tree_count + 1, error));
             GBTI_TRY(GBTI_RESERVE(heap, picked->nodes, picked->node_count, error));
-            memcpy(picked->nodes + tree.first_node, nodes, tree.node_count * sizeof *nodes);
-            picked->trees[picked->tree_count++] = tree;
+            memcpy(picked->nodes + first_node, forest->nodes + tree->first_node,
+                   tree->node_count * sizeof(gbti_node));
+            gbti_tree *copy = &picked->trees[picked->tree_count++];
+            *copy = *tree;
+            copy->first_node = first_node;
         }
     }
     return GBT_OK;
 }
 
-static gbt_status gbti_add_forest(const gbti_host *host, const gbt_matrix *x,
-                                  const gbti_forest *forest, size_t outputs, float *margins,
-                                  gbt_error *error) {
-    gbti_layout layout;
-    gbti_feed feed;
-    GBTI_TRY(gbti_lay_out(host->heap, forest, x->columns, &layout, error));
-    GBTI_TRY(gbti_open_feed(host->heap, x, gbti_narrowing(&layout, x), &feed, error));
-    while (gbti_advance_feed(&feed)) {
-        gbti_addition addition = {
-            gbti_batch_make(&feed.x, feed.used != NULL, &layout, 0, forest->tree_count),
-            margins + feed.slices.first_row * outputs, outputs};
-        gbti_batch *batch = &addition.batch;
-        size_t workers = gbti_worker_count(&host->pool, feed.x.rows, batch->grain);
-        GBTI_TRY(gbti_batch_reserve(batch, host->heap, workers, error));
-        gbti_parallel_for(&host->pool, feed.x.rows, batch->grain, gbti_add_trees_to_range,
-                          &addition);
+static gbt_status gbti_add_picked_trees(const gbti_host *host, const gbt_matrix *x,
+                                        gbti_addition *addition, float *margins, gbt_error *error) {
+    gbti_layout *layout = &addition->layout;
+    gbti_feed *feed = &addition->feed;
+    GBTI_TRY(gbti_lay_out(host->heap, &addition->picked, x->columns, layout, error));
+    GBTI_TRY(gbti_open_feed(host->heap, x, gbti_narrowing(layout, x), feed, error));
+    gbti_batch *batch = &addition->batch;
+    batch->x = &feed->x;
+    batch->narrowed = feed->used != NULL;
+    batch->layout = layout;
+    batch->end_tree = addition->picked.tree_count;
+    while (gbti_advance_feed(feed)) {
+        addition->margins = margins + feed->slices.first_row * addition->outputs;
+        GBTI_TRY(gbti_open_batch(batch, host, error));
+        gbti_parallel_for(&host->pool, feed->x.rows, batch->grain, gbti_add_trees_to_range,
+                          addition);
         gbti_free_since(host->heap, batch->cells);
     }
     return GBT_OK;
@@ -64,15 +69,13 @@ static gbt_status gbti_add_forest(const gbti_host *host, const gbt_matrix *x,
 static inline gbt_status gbti_cpu_add_trees(const gbti_host *host, const gbt_matrix *x,
                                             const gbti_forest *forest, size_t first, size_t end,
                                             size_t outputs, float *margins, gbt_error *error) {
-    char *mark = GBTI_NEW(host->heap, char, 0);
-    if (!mark) {
-        return gbti_out_of_memory(host->heap, error);
+    gbti_addition *addition = NULL;
+    GBTI_TRY(GBTI_TAKE(host->heap, addition, 1, error));
+    addition->outputs = outputs;
+    gbt_status status = gbti_pick_trees(host->heap, forest, first, end, &addition->picked, error);
+    if (status == GBT_OK && addition->picked.tree_count > 0 && x->rows > 0) {
+        status = gbti_add_picked_trees(host, x, addition, margins, error);
     }
-    gbti_forest picked;
-    gbt_status status = gbti_pick_trees(host->heap, forest, first, end, &picked, error);
-    if (status == GBT_OK && picked.tree_count > 0 && x->rows > 0) {
-        status = gbti_add_forest(host, x, &picked, outputs, margins, error);
-    }
-    gbti_free_since(host->heap, mark);
+    gbti_free_since(host->heap, addition);
     return status;
 }

@@ -19,9 +19,11 @@ typedef struct gbti_batch {
     bool narrowed;
     const gbti_layout *layout;
     size_t first_tree, end_tree;
+
     bool sweeps;
     size_t block_rows;
     size_t grain; /* whole blocks */
+    size_t workers;
 
     /* A block's worth for each worker. */
     float *cells;
@@ -46,35 +48,37 @@ static uint64_t gbti_sweep_cycles(const gbti_batch *batch, size_t rows) {
 }
 
 /* Chooses the kernel and the sizes, for a matrix that has rows. */
-static gbti_batch gbti_batch_make(const gbt_matrix *x, bool narrowed, const gbti_layout *layout,
-                                  size_t first_tree, size_t end_tree) {
-    gbti_batch batch = {x, narrowed, layout, first_tree, end_tree, false, 0, 0, NULL, NULL, NULL};
+static void gbti_size_batch(gbti_batch *batch) {
+    const gbt_matrix *x = batch->x;
+    const gbti_layout *layout = batch->layout;
     size_t rows = gbti_min(x->rows, GBTI_SWEEP_ROWS);
     uint64_t cycles = 0;
-    for (size_t t = first_tree; t < end_tree; t++) {
+    for (size_t t = batch->first_tree; t < batch->end_tree; t++) {
         cycles += gbti_walk_cycles(&layout->forest->trees[t], rows);
     }
-    uint64_t swept_cycles = layout->sweep.sweeper.kernel ? gbti_sweep_cycles(&batch, rows) : cycles;
-    batch.sweeps = swept_cycles < cycles;
+    uint64_t swept_cycles = layout->sweep.sweeper.kernel ? gbti_sweep_cycles(batch, rows) : cycles;
+    batch->sweeps = swept_cycles < cycles;
     size_t walked_rows = gbti_min(GBTI_WALKED_ROWS, gbti_divide_up(GBTI_WALKED_CELLS, x->columns));
-    batch.block_rows = batch.sweeps ? rows : gbti_min(rows, walked_rows);
-    uint64_t row_cycles = (batch.sweeps ? swept_cycles : cycles) / rows + x->columns;
-    size_t blocks = (size_t)(GBTI_CYCLES_WORTH_A_THREAD / (row_cycles * batch.block_rows)) + 1;
-    batch.grain = blocks * batch.block_rows;
-    return batch;
+    batch->block_rows = batch->sweeps ? rows : gbti_min(rows, walked_rows);
+    uint64_t row_cycles = (batch->sweeps ? swept_cycles : cycles) / rows + x->columns;
+    size_t blocks = (size_t)(GBTI_CYCLES_WORTH_A_THREAD / (row_cycles * batch->block_rows)) + 1;
+    batch->grain = blocks * batch->block_rows;
 }
 
 static size_t gbti_batch_column_bytes(const gbti_batch *batch) {
     return batch->sweeps ? (size_t)batch->layout->sweep.column_count * GBTI_SWEEP_ROWS : 0;
 }
 
-static gbt_status gbti_batch_reserve(gbti_batch *batch, gbti_heap *heap, size_t workers,
-                                     gbt_error *error) {
-    size_t rows = workers * batch->block_rows;
+/* The batch has its matrix, layout and trees. Its `cells` are the oldest of the blocks it takes. */
+static gbt_status gbti_open_batch(gbti_batch *batch, const gbti_host *host, gbt_error *error) {
+    gbti_heap *heap = host->heap;
+    gbti_size_batch(batch);
+    batch->workers = gbti_worker_count(&host->pool, batch->x->rows, batch->grain);
+    size_t rows = batch->workers * batch->block_rows;
     size_t keys = gbti_key_count(&batch->layout->walk);
     batch->cells = (float *)gbti_alloc(heap, rows, batch->x->columns * sizeof(float));
     batch->keys = (uint32_t *)gbti_alloc(heap, rows, keys * sizeof(uint32_t));
-    batch->columns = (int8_t *)gbti_alloc(heap, workers, gbti_batch_column_bytes(batch));
+    batch->columns = (int8_t *)gbti_alloc(heap, batch->workers, gbti_batch_column_bytes(batch));
     return batch->cells && batch->keys && batch->columns ? GBT_OK : gbti_out_of_memory(heap, error);
 }
 
@@ -116,11 +120,16 @@ static void gbti_walk_block(const gbti_batch *batch, const gbti_rows *rows, cons
 
 static void gbti_sweep_block(const gbti_batch *batch, const gbti_swept_block *block, size_t index,
                              gbti_results results) {
-    if (results.leaves) {
-        gbti_sweep_to_leaves(block, index, results.values + (index - batch->first_tree),
-                             results.size);
-    } else {
-        gbti_sweep_to_margins(block, index, results.values, results.size);
+    uint8_t leaves[GBTI_SWEEP_ROWS];
+    size_t first_leaf = gbti_sweep(block, index, leaves);
+    if (!results.leaves) {
+        gbti_add_swept_leaves(block, index, first_leaf, leaves, results.values, results.size);
+        return;
+    }
+    const uint32_t *ids = block->plan->leaf_ids + first_leaf;
+    float *out = results.values + (index - batch->first_tree);
+    for (size_t r = 0; r < block->rows->count; r++) {
+        out[r * results.size] = (float)ids[leaves[r]];
     }
 }
 

@@ -3,9 +3,9 @@
 typedef struct gbti_layout {
     const gbti_forest *forest;
     gbti_feature_list used;
-    gbti_narrow_forest narrow;
     gbti_walk_plan walk;
     gbti_sweep_plan sweep;
+    gbti_narrow_forest narrow;
 } gbti_layout;
 
 /* The layout borrows the forest. `features` is the width that sparse rows may be narrowed from, or
@@ -23,7 +23,7 @@ static gbt_status gbti_lay_out(gbti_heap *heap, const gbti_forest *forest, size_
     if (features > 2 * layout->used.count + GBTI_FEW_SPARE_FEATURES) {
         GBTI_TRY(gbti_narrow_the_forest(heap, forest, &layout->used, &layout->narrow, error));
     }
-    GBTI_TRY(gbti_plan_walk(heap, forest, layout->used, &layout->walk, error));
+    GBTI_TRY(gbti_plan_walk(heap, forest, &layout->used, &layout->walk, error));
     return gbti_plan_sweep(heap, forest, &layout->used, &layout->sweep, error);
 }
 
@@ -43,24 +43,17 @@ static inline gbt_status gbti_model_finish(gbt_model *model, gbt_error *error) {
     return status;
 }
 
-/* `keys` has room for GBTI_MOST_KEYS. */
-static gbti_walker gbti_start_walk(const gbti_layout *layout, const float *row, uint32_t *keys) {
+/* Adds the trees to a row's margins, or if the request is for leaves writes those to `out`. */
+static void gbti_walk_row(const gbt_model *model, const gbti_request *request, const float *row,
+                          const gbti_margin_span *out) {
+    const gbti_layout *layout = model->layout;
+    uint32_t keys[GBTI_MOST_KEYS];
     gbti_rows rows = {row, 0, 1, layout->forest, layout->used.features};
     gbti_make_keys(&layout->walk, &rows, keys);
     gbti_walker walker = {&layout->walk, layout->forest, row, keys};
-    return walker;
-}
-
-static void gbti_add_trees_to_row(const gbt_model *model, size_t first, size_t end,
-                                  const float *row, gbti_margin_span margins) {
-    uint32_t keys[GBTI_MOST_KEYS];
-    gbti_walker walker = gbti_start_walk(model->layout, row, keys);
-    gbti_walk_to_margins(&walker, first, end, margins);
-}
-
-static void gbti_find_row_leaves(const gbt_model *model, size_t first, size_t end, const float *row,
-                                 float *leaves) {
-    uint32_t keys[GBTI_MOST_KEYS];
-    gbti_walker walker = gbti_start_walk(model->layout, row, keys);
-    gbti_walk_to_leaves(&walker, first, end, leaves);
+    if (request->options.output == GBT_OUTPUT_LEAF) {
+        gbti_walk_to_leaves(&walker, request->first_tree, request->end_tree, out->values);
+    } else {
+        gbti_walk_to_margins(&walker, request->first_tree, request->end_tree, *out);
+    }
 }

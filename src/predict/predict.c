@@ -3,8 +3,8 @@
 typedef struct gbti_prediction {
     const gbt_model *model;
     const gbti_question *question;
-    gbti_batch batch;
     float *margins; /* a block's worth per worker, if `out` has no room for them; or null */
+    gbti_batch batch;
 } gbti_prediction;
 
 /* The same sum as gbti_add_linear, in the time of the entries and not of the columns. */
@@ -23,44 +23,42 @@ static void gbti_add_sparse_linear(const gbt_model *model, const gbt_matrix *x, 
     }
 }
 
-static void gbti_block_margins(const gbti_prediction *prediction, size_t first_row, size_t count,
-                               size_t worker, gbti_results margins) {
+/* Gives the margins all but the trees. A linear model's sparse rows are not in the block. */
+static void gbti_begin_block(const gbti_prediction *prediction, size_t first_row, size_t count,
+                             const gbti_rows *rows, gbti_results margins) {
     const gbt_model *model = prediction->model;
-    const gbti_batch *batch = &prediction->batch;
-    bool by_entries = model->coefficients && gbti_is_sparse(batch->x);
-    gbti_rows rows = gbti_read_block(batch, first_row, by_entries ? 0 : count, worker);
+    bool by_entries = rows->count == 0;
     for (size_t r = 0; r < count; r++) {
         gbti_margin_span span = {margins.values + r * margins.size, 0, margins.size};
         gbti_begin_margins(model, prediction->question->base_margin, first_row + r, span);
         if (by_entries) {
-            gbti_add_sparse_linear(model, batch->x, first_row + r, span);
+            gbti_add_sparse_linear(model, prediction->batch.x, first_row + r, span);
         } else if (model->coefficients) {
-            gbti_add_linear(model, rows.values + r * rows.stride, span);
+            gbti_add_linear(model, rows->values + r * rows->stride, span);
         }
     }
-    gbti_run_block(batch, &rows, worker, margins);
 }
 
 static void gbti_predict_block(const gbti_prediction *prediction, size_t first_row, size_t count,
                                size_t worker) {
     const gbti_question *question = prediction->question;
-    const gbti_task *task = &prediction->model->task;
+    const gbt_model *model = prediction->model;
     const gbti_batch *batch = &prediction->batch;
     float *out = question->out + first_row * question->row_size;
-    if (question->output == GBT_OUTPUT_LEAF) {
-        gbti_rows rows = gbti_read_block(batch, first_row, count, worker);
-        gbti_results leaves = {out, question->row_size, true};
-        gbti_run_block(batch, &rows, worker, leaves);
-        return;
-    }
-    gbti_results margins = {out, task->outputs, false};
+    gbti_results results = {out, question->row_size, question->output == GBT_OUTPUT_LEAF};
     if (prediction->margins) {
-        margins.values = prediction->margins + worker * batch->block_rows * margins.size;
+        results.size = model->task.outputs;
+        results.values = prediction->margins + worker * batch->block_rows * results.size;
     }
-    gbti_block_margins(prediction, first_row, count, worker, margins);
+    bool by_entries = model->coefficients && gbti_is_sparse(batch->x);
+    gbti_rows rows = gbti_read_block(batch, first_row, by_entries ? 0 : count, worker);
+    if (!results.leaves) {
+        gbti_begin_block(prediction, first_row, count, &rows, results);
+    }
+    gbti_run_block(batch, &rows, worker, results);
     for (size_t r = 0; question->output == GBT_OUTPUT_VALUE && r < count; r++) {
-        gbti_transform(task, margins.values + r * margins.size);
-        out[r * question->row_size] = margins.values[r * margins.size];
+        gbti_transform(&model->task, results.values + r * results.size);
+        out[r * question->row_size] = results.values[r * results.size];
     }
 }
 
@@ -75,15 +73,19 @@ static void gbti_predict_range(void *context, size_t begin, size_t end, size_t w
 static gbt_status gbti_cpu_predict(void *session, const gbti_question *question, gbt_error *error) {
     const gbt_model *model = ((const gbti_served_model *)session)->whole;
     const gbti_host *host = &question->host;
-    gbti_prediction prediction = {model, question,
-                                  gbti_batch_make(&question->x, question->narrowed, model->layout,
-                                                  question->first_tree, question->end_tree),
-                                  NULL};
+    gbti_prediction prediction;
+    prediction.model = model;
+    prediction.question = question;
+    prediction.margins = NULL;
     gbti_batch *batch = &prediction.batch;
-    size_t workers = gbti_worker_count(&host->pool, question->x.rows, batch->grain);
-    GBTI_TRY(gbti_batch_reserve(batch, host->heap, workers, error));
+    batch->x = &question->x;
+    batch->narrowed = question->narrowed;
+    batch->layout = model->layout;
+    batch->first_tree = question->first_tree;
+    batch->end_tree = question->end_tree;
+    GBTI_TRY(gbti_open_batch(batch, host, error));
     if (question->output == GBT_OUTPUT_VALUE && question->row_size < model->task.outputs) {
-        size_t count = gbti_product(workers * batch->block_rows, model->task.outputs);
+        size_t count = gbti_product(batch->workers * batch->block_rows, model->task.outputs);
         GBTI_TRY(GBTI_RESERVE(host->heap, prediction.margins, count, error));
     }
     gbti_parallel_for(&host->pool, question->x.rows, batch->grain, gbti_predict_range, &prediction);

@@ -11,7 +11,7 @@ static void gbti_row_margins(const gbt_model *model, const gbti_request *request
     } else if (model->coefficients) {
         gbti_add_linear(model, row, margins);
     } else {
-        gbti_add_trees_to_row(model, request->first_tree, request->end_tree, row, margins);
+        gbti_walk_row(model, request, row, &margins);
 #endif
     }
 }
@@ -22,7 +22,8 @@ static void gbti_row_leaves(const gbt_model *model, const gbti_request *request,
         gbti_flat_find_leaves(&model->flat, request, row, leaves);
 #ifndef GBT_VIEW_ONLY
     } else {
-        gbti_find_row_leaves(model, request->first_tree, request->end_tree, row, leaves);
+        gbti_margin_span out = {leaves, 0, request->row_size};
+        gbti_walk_row(model, request, row, &out);
 #endif
     }
 }

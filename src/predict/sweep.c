@@ -110,10 +110,8 @@ static size_t gbti_sweep(const gbti_swept_block *block, size_t tree, uint8_t *le
     return swept.first_step + tree;
 }
 
-static void gbti_sweep_to_margins(const gbti_swept_block *block, size_t index, float *margins,
-                                  size_t outputs) {
-    uint8_t leaves[GBTI_SWEEP_ROWS];
-    size_t first_leaf = gbti_sweep(block, index, leaves);
+static void gbti_add_swept_leaves(const gbti_swept_block *block, size_t index, size_t first_leaf,
+                                  const uint8_t *leaves, float *margins, size_t outputs) {
     const gbti_forest *forest = block->rows->forest;
     const gbti_tree *tree = &forest->trees[index];
     size_t count = block->rows->count;
@@ -129,14 +127,5 @@ static void gbti_sweep_to_margins(const gbti_swept_block *block, size_t index, f
     GBTI_UNROLLED
     for (size_t r = 0; r < count; r++) {
         margins[r * outputs] += values[leaves[r]];
-    }
-}
-
-static void gbti_sweep_to_leaves(const gbti_swept_block *block, size_t index, float *out,
-                                 size_t stride) {
-    uint8_t leaves[GBTI_SWEEP_ROWS];
-    const uint32_t *ids = block->plan->leaf_ids + gbti_sweep(block, index, leaves);
-    for (size_t r = 0; r < block->rows->count; r++) {
-        out[r * stride] = (float)ids[leaves[r]];
     }
 }

@@ -239,13 +239,16 @@ static gbt_status gbti_plan_sweep(gbti_heap *heap, const gbti_forest *forest,
         plan->trees[t] = gbti_size_up_tree(forest, &forest->trees[t], plan->step_count);
         plan->step_count += plan->trees[t].step_count;
     }
-    gbti_sweep_planner planner = {heap, plan, forest, features, NULL};
-    uint32_t *room = NULL;
-    GBTI_TRY(GBTI_RESERVE(heap, plan->steps, plan->step_count, error));
-    GBTI_TRY(GBTI_RESERVE(heap, plan->leaf_ids, plan->step_count + forest->tree_count, error));
-    GBTI_TRY(GBTI_RESERVE(heap, plan->leaf_values, plan->step_count + forest->tree_count, error));
-    GBTI_TRY(GBTI_RESERVE(heap, planner.splits, plan->step_count, error));
-    GBTI_TRY(GBTI_RESERVE(heap, room, 4 * plan->step_count, error));
+    size_t steps = plan->step_count;
+    size_t leaves = steps + forest->tree_count;
+    plan->steps = GBTI_NEW(heap, gbti_step, steps);
+    plan->leaf_ids = GBTI_NEW(heap, uint32_t, leaves);
+    plan->leaf_values = GBTI_NEW(heap, float, leaves);
+    gbti_sweep_planner planner = {heap, plan, forest, features, GBTI_NEW(heap, gbti_node, steps)};
+    uint32_t *room = GBTI_NEW(heap, uint32_t, 4 * steps);
+    if (!plan->steps || !plan->leaf_ids || !plan->leaf_values || !planner.splits || !room) {
+        return gbti_out_of_memory(heap, error);
+    }
     for (size_t t = 0; t < forest->tree_count; t++) {
         if (plan->trees[t].swept) {
             gbti_order_splits(&planner, t);

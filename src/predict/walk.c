@@ -14,10 +14,11 @@ typedef struct gbti_walk_plan {
     bool asks; /* whether any split asks its node */
 } gbti_walk_plan;
 
+/* `keyed` is null if rows get no keys. */
 static gbti_hop gbti_hop_of_split(const gbti_node *node, uint32_t jump,
                                   const gbti_feature_list *keyed) {
     gbti_hop hop = {jump, GBTI_ASK_THE_NODE, 0};
-    if (keyed->count > 0 && gbti_is_plain_split(node) && jump <= UINT16_MAX) {
+    if (keyed && gbti_is_plain_split(node) && jump <= UINT16_MAX) {
         uint32_t rank = gbti_feature_rank(keyed, gbti_node_feature(node));
         hop.bar = gbti_bar_of(node);
         hop.key = (uint16_t)(2 * rank + (node->test & GBTI_MISSING_LEFT ? 1 : 2));
@@ -27,17 +28,18 @@ static gbti_hop gbti_hop_of_split(const gbti_node *node, uint32_t jump,
 }
 
 static gbt_status gbti_plan_walk(gbti_heap *heap, const gbti_forest *forest,
-                                 gbti_feature_list keyed, gbti_walk_plan *plan, gbt_error *error) {
+                                 const gbti_feature_list *used, gbti_walk_plan *plan,
+                                 gbt_error *error) {
     GBTI_TRY(GBTI_TAKE(heap, plan->hops, forest->node_count, error));
-    keyed.count = keyed.count <= GBTI_MOST_KEYED_FEATURES ? keyed.count : 0;
-    plan->keyed_features = keyed.count;
+    const gbti_feature_list *keyed = used->count <= GBTI_MOST_KEYED_FEATURES ? used : NULL;
+    plan->keyed_features = keyed ? used->count : 0;
     for (size_t t = 0; t < forest->tree_count; t++) {
         const gbti_tree *tree = &forest->trees[t];
         for (uint32_t id = 0; id < tree->node_count; id++) {
             const gbti_node *node = &forest->nodes[tree->first_node + id];
             gbti_hop *hop = &plan->hops[tree->first_node + id];
             if (node->left) {
-                *hop = gbti_hop_of_split(node, node->left - id, &keyed);
+                *hop = gbti_hop_of_split(node, node->left - id, keyed);
                 plan->asks |= hop->key == GBTI_ASK_THE_NODE;
             } else {
                 hop->bar = gbti_float_bits(gbti_mulf(node->value, tree->weight));
