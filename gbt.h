@@ -21529,24 +21529,21 @@ static gbt_status gbti_gather_set(const gbti_host *host, size_t outputs, gbti_tr
     if (gbti_team_size(host->team) == 1) {
         return GBT_OK;
     }
-    gbti_truth whole;
-    memset(&whole, 0, sizeof whole);
-    whole.label_columns = truth->label_columns;
-    whole.labels = truth->labels;
-    whole.weights = truth->weights;
+    truth->label_upper = NULL;
+    truth->query_starts = NULL;
+    truth->by_label = NULL;
     size_t label_count = truth->rows * truth->label_columns;
     size_t weight_count = truth->rows;
     size_t margin_count = truth->rows * outputs;
-    GBTI_TRY(gbti_gather_floats(host, &whole.labels, &label_count, error));
-    GBTI_TRY(gbti_gather_floats(host, &whole.weights, &weight_count, error));
-    whole.rows = label_count / whole.label_columns;
-    if (whole.rows > GBTI_MOST_ROWS) {
+    GBTI_TRY(gbti_gather_floats(host, &truth->labels, &label_count, error));
+    GBTI_TRY(gbti_gather_floats(host, &truth->weights, &weight_count, error));
+    truth->rows = label_count / truth->label_columns;
+    if (truth->rows > GBTI_MOST_ROWS) {
         return gbti_fail(error, GBT_ERROR_UNSUPPORTED,
                          "an area under a curve, a custom metric or the labels' quantiles need all "
                          "%zu rows on each rank, which takes at most %u",
-                         whole.rows, GBTI_MOST_ROWS);
+                         truth->rows, GBTI_MOST_ROWS);
     }
-    *truth = whole;
     return margins ? gbti_gather_floats(host, margins, &margin_count, error) : GBT_OK;
 }
 
@@ -22082,8 +22079,8 @@ typedef struct gbti_curve_work {
     gbti_curve *curves;       /* per output */
 } gbti_curve_work;
 
-static gbti_curve gbti_trace_curve(const gbti_evaluation *work, uint32_t output, double units,
-                                   const gbti_row_sorter *sorter) {
+static void gbti_trace_curve(const gbti_evaluation *work, uint32_t output, double units,
+                             const gbti_row_sorter *sorter, gbti_curve *curve) {
     size_t count = work->truth->rows;
     const uint32_t *keys = sorter->items.keys;
     const uint32_t *rows =
@@ -22099,15 +22096,15 @@ static gbti_curve gbti_trace_curve(const gbti_evaluation *work, uint32_t output,
             before = after;
         }
     }
-    gbti_curve curve = {gbti_sum_value(&area), after};
-    return curve;
+    curve->area = gbti_sum_value(&area);
+    curve->total = after;
 }
 
 static void gbti_trace_curves(void *context, size_t begin, size_t end, size_t worker) {
     const gbti_curve_work *work = (const gbti_curve_work *)context;
     for (size_t i = begin; i < end; i++) {
-        work->curves[i] =
-            gbti_trace_curve(work->evaluation, (uint32_t)i, work->units, &work->sorters[worker]);
+        gbti_trace_curve(work->evaluation, (uint32_t)i, work->units, &work->sorters[worker],
+                         &work->curves[i]);
     }
 }
 
@@ -23039,13 +23036,14 @@ static gbti_scale gbti_weight_scale(const gbti_cut_source *source) {
 
 /* Starts each column with the most bins that it can get, which is exact for a categorical one. */
 GBTI_COLD
-static void gbti_bound_bin_counts(gbti_cut_job *job) {
+static void gbti_bound_bin_counts(const gbti_cut_job *job) {
+    size_t *starts = job->cuts->starts;
     for (size_t column = 0; column < job->cuts->features; column++) {
         const gbti_survey *survey = &job->surveys[column];
         job->bin_counts[column] = job->source->category_limits[column] > 0
                                       ? (uint32_t)survey->largest + 1
                                       : (uint32_t)gbti_max(survey->distinct_count, 1);
-        job->cuts->starts[column + 1] = job->cuts->starts[column] + job->bin_counts[column];
+        starts[column + 1] = starts[column] + job->bin_counts[column];
     }
 }
 
@@ -23085,8 +23083,12 @@ static gbt_status gbti_find_cuts(const gbti_host *host, const gbti_cut_source *s
     size_t columns = source->x->columns;
     gbti_strips strips;
     gbti_plan_strips(host, source->x, &strips);
-    gbti_cut_job job = {source, surveys, strips.width, 0, NULL, gbti_weight_scale(source),
-                        cuts,   NULL};
+    gbti_cut_job job;
+    job.source = source;
+    job.surveys = surveys;
+    job.strip_width = strips.width;
+    job.weight_scale = gbti_weight_scale(source);
+    job.cuts = cuts;
     GBTI_TRY(gbti_begin_cuts(host->heap, &job, columns, error));
     job.capacity = gbti_sample_capacity(&job);
     GBTI_TRY(
@@ -23438,8 +23440,8 @@ static gbt_status gbti_cut_panel(gbti_sample_panel *panel, gbti_parts parts, boo
     GBTI_TRY(GBTI_TAKE(heap, panel->counts, width, error));
     GBTI_TRY(sampled ? gbti_draw_panel(panel, parts, error) : GBT_OK);
     job->capacity = (size_t)panel->merged->max_bin + 1;
-    for (size_t i = 0; i < width; i++) {
-        job->capacity = gbti_max(job->capacity, panel->counts[i]);
+    for (size_t place = 0; place < width; place++) {
+        job->capacity = gbti_max(job->capacity, panel->counts[place]);
     }
     gbti_pool pool = gbti_pool_for_work(&panel->host.pool, gbti_product(width, job->capacity));
     GBTI_TRY(gbti_make_sample_rooms(heap, job, gbti_worker_count(&pool, width, 1), panel->lists > 1,
@@ -23556,6 +23558,15 @@ static void gbti_prefer_huge_pages(const gbti_heap *heap, void *memory, size_t b
 }
 #endif
 
+/* gbti_alloc, for an array that may be large. */
+static void *gbti_alloc_huge(gbti_heap *heap, size_t count, size_t item_size) {
+    void *memory = gbti_alloc(heap, count, item_size);
+    if (memory) {
+        gbti_prefer_huge_pages(heap, memory, count * item_size);
+    }
+    return memory;
+}
+
 /* ======== cpu/layout.c ======== */
 
 /* Chooses how each feature is stored and which group it joins, as device/binned.h describes. */
@@ -23633,12 +23644,13 @@ GBTI_COLD
 static void gbti_join_group(gbti_binned *binned, gbti_group *group, gbti_binned_feature *feature) {
     bool sparse = group->storage == GBTI_SPARSE;
     size_t entries = sparse ? feature->present : binned->rows;
+    size_t cells = gbti_feature_cells(feature);
     feature->group = (uint32_t)(group - binned->groups);
     feature->first_cell = group->cell_count;
     group->feature_count++;
     group->entries += entries;
-    group->cell_count += gbti_feature_cells(feature);
-    binned->cell_count += gbti_feature_cells(feature);
+    group->cell_count += cells;
+    binned->cell_count += cells;
     binned->most_group_cells = gbti_max(binned->most_group_cells, group->cell_count);
     binned->bytes += entries * (sparse ? sizeof *group->row_cells : gbti_bin_bytes(group->storage));
 }
@@ -23726,18 +23738,19 @@ static gbt_status gbti_make_storage(gbti_heap *heap, gbti_binned *binned, gbt_er
     for (size_t g = 0; g < binned->group_count; g++) {
         gbti_group *group = &binned->groups[g];
         if (group->storage == GBTI_SPARSE) {
-            GBTI_TRY(GBTI_TAKE(heap, group->row_starts, binned->rows + 2, error));
-            GBTI_TRY(GBTI_RESERVE(heap, group->row_cells, group->entries, error));
-            gbti_prefer_huge_pages(heap, group->row_cells,
-                                   group->entries * sizeof *group->row_cells);
+            group->row_starts = GBTI_NEW_ZEROED(heap, uint32_t, binned->rows + 2);
+            group->row_cells = (uint32_t *)gbti_alloc_huge(heap, group->entries, sizeof(uint32_t));
+            if (!group->row_starts || !group->row_cells) {
+                return gbti_out_of_memory(heap, error);
+            }
         } else {
             row_bytes += gbti_dense_row_bytes(binned, group);
         }
     }
-    uint8_t *room = NULL;
-    size_t bytes = gbti_column_bytes(binned->rows, row_bytes);
-    GBTI_TRY(GBTI_RESERVE(heap, room, bytes, error));
-    gbti_prefer_huge_pages(heap, room, bytes);
+    uint8_t *room = (uint8_t *)gbti_alloc_huge(heap, gbti_column_bytes(binned->rows, row_bytes), 1);
+    if (!room) {
+        return gbti_out_of_memory(heap, error);
+    }
     for (size_t g = 0; g < binned->group_count; g++) {
         if (binned->groups[g].storage != GBTI_SPARSE) {
             gbti_carve_dense_group(binned, &binned->groups[g], &room);
@@ -24453,7 +24466,9 @@ static gbt_status gbti_add_trees_by_pages(const gbti_job *job, const gbti_forest
                                           gbt_error *error) {
     gbti_heap *heap = job->host.heap;
     const gbti_binned *binned = job->sets[0].binned;
-    gbti_sparse_page page = {binned, NULL, 0, {NULL, NULL, NULL}, 0};
+    gbti_sparse_page page;
+    page.binned = binned;
+    page.other_count = 0;
     GBTI_TRY(GBTI_TAKE(heap, page.others, job->features + 1, error));
     for (uint32_t f = 0; f < job->features; f++) {
         page.others[page.other_count] = f;
@@ -24771,9 +24786,10 @@ static gbti_pair gbti_quantise_rows_scalar(const gbti_gradient *gradients, size_
 #ifdef GBTI_HAS_AVX2
 /* For an even count. */
 GBTI_AVX2 static gbti_pair gbti_quantise_rows_avx2(const gbti_gradient *gradients, size_t count,
-                                                   gbti_scales scales, gbti_gradient *units) {
+                                                   const gbti_scales *scales,
+                                                   gbti_gradient *units) {
     const __m256d factors =
-        _mm256_setr_pd(scales.g.factor, scales.h.factor, scales.g.factor, scales.h.factor);
+        _mm256_setr_pd(scales->g.factor, scales->h.factor, scales->g.factor, scales->h.factor);
     const __m256d least_positive = _mm256_setr_pd(0, 1, 0, 1);
     const __m256d carriers = _mm256_set1_pd(GBTI_CARRIER);
     __m256i sums = _mm256_setzero_si256();
@@ -24794,7 +24810,7 @@ GBTI_AVX2 static gbti_pair gbti_quantise_rows_avx2(const gbti_gradient *gradient
 
 /* Returns their sum. `units` may be `gradients`. */
 static gbti_pair gbti_quantise_rows(const gbti_gradient *gradients, size_t count,
-                                    gbti_scales scales, gbti_gradient *units) {
+                                    const gbti_scales *scales, gbti_gradient *units) {
     gbti_pair sum = {0, 0};
     size_t done = 0;
 #ifdef GBTI_HAS_AVX2
@@ -24804,7 +24820,7 @@ static gbti_pair gbti_quantise_rows(const gbti_gradient *gradients, size_t count
     }
 #endif
     return gbti_pair_add(
-        sum, gbti_quantise_rows_scalar(gradients + done, count - done, scales, units + done));
+        sum, gbti_quantise_rows_scalar(gradients + done, count - done, *scales, units + done));
 }
 
 /* ======== cpu/stage.c ======== */
@@ -26048,10 +26064,15 @@ static void gbti_return_histogram(gbti_grower *grower, gbti_bud *bud) {
     }
 }
 
-GBTI_OUTLINED void gbti_recycle_bud(gbti_grower *grower, gbti_bud *bud) {
+/* `list` is the grower's leaves or its spare buds. */
+GBTI_OUTLINED void gbti_shelve_bud(gbti_grower *grower, gbti_bud *bud, gbti_bud **list) {
     gbti_return_histogram(grower, bud);
-    bud->next = grower->spare_buds;
-    grower->spare_buds = bud;
+    bud->next = *list;
+    *list = bud;
+}
+
+static void gbti_recycle_bud(gbti_grower *grower, gbti_bud *bud) {
+    gbti_shelve_bud(grower, bud, &grower->spare_buds);
 }
 
 static void gbti_recycle_leaves(gbti_grower *grower) {
@@ -26151,15 +26172,14 @@ static gbt_status gbti_equip_grower(gbti_grower *grower, gbt_error *error) {
     if (grower->plan->features.features) {
         GBTI_TRY(GBTI_TAKE(heap, grower->tree_features, grower->feature_words, error));
     }
-    size_t units = gbti_product(binned->rows, grower->outputs);
-    grower->units = GBTI_NEW(heap, gbti_gradient, units);
+    grower->units = (gbti_gradient *)gbti_alloc_huge(heap, binned->rows,
+                                                     grower->outputs * sizeof(gbti_gradient));
     grower->scales = GBTI_NEW(heap, gbti_scales, grower->outputs);
     grower->forks = GBTI_NEW_ZEROED(heap, gbti_fork, grower->batch_size);
     grower->benches = GBTI_NEW_ZEROED(heap, gbti_workbench, threads);
     if (!grower->units || !grower->scales || !grower->forks || !grower->benches) {
         return gbti_out_of_memory(heap, error);
     }
-    gbti_prefer_huge_pages(heap, grower->units, units * sizeof *grower->units);
     for (size_t i = 0; i < grower->batch_size; i++) {
         GBTI_TRY(GBTI_TAKE(heap, grower->forks[i].sides, (size_t)binned->most_bins + 1, error));
     }
@@ -26398,7 +26418,7 @@ static void gbti_quantise_shard(void *context, size_t begin, size_t end, size_t 
     const gbti_grower *grower = job->grower;
     for (size_t k = 0; k < grower->outputs; k++) {
         size_t first = k * grower->binned->rows + begin;
-        gbti_pair sum = gbti_quantise_rows(job->gradients + first, end - begin, grower->scales[k],
+        gbti_pair sum = gbti_quantise_rows(job->gradients + first, end - begin, &grower->scales[k],
                                            grower->units + first);
         gbti_pair *total = (gbti_pair *)grower->benches[worker].counts + k;
         *total = gbti_pair_add(*total, sum);
@@ -26571,7 +26591,7 @@ static void gbti_route(gbti_grower *grower) {
     for (size_t i = 0; i < grower->fork_count; i++) {
         rows += grower->forks[i].parent->rows;
     }
-    gbti_pool pool = gbti_pool_for_work(&grower->job->host.pool, gbti_product(rows, 2));
+    gbti_pool pool = gbti_pool_for_work(&grower->job->host.pool, 2 * rows);
     gbti_parallel_for(&pool, grower->shards.count, 1, gbti_route_shard, grower);
 }
 
@@ -26588,9 +26608,11 @@ static gbt_status gbti_open_keeper(gbti_grower *grower, gbt_error *error) {
     const gbti_row_keeper *keeper = grower->job->keeper;
     gbti_team *team = grower->job->host.team;
     if (keeper) {
+        size_t nodes = 2 * grower->batch_size;
         GBTI_TRY(GBTI_TAKE(grower->heap, grower->kept_forks, grower->batch_size, error));
-        GBTI_TRY(GBTI_TAKE(grower->heap, grower->kept_nodes, 2 * grower->batch_size, error));
-        GBTI_TRY(GBTI_RESERVE(grower->heap, grower->node_of_row, grower->binned->rows, error));
+        GBTI_TRY(
+            GBTI_RESERVE(grower->heap, grower->kept_nodes, nodes + grower->binned->rows, error));
+        grower->node_of_row = grower->kept_nodes + nodes;
         GBTI_TRY(keeper->open(grower->job, grower->binned, grower->outputs, &grower->kept, error));
     }
     bool can_connect = team && keeper && keeper->connect;
@@ -26671,7 +26693,8 @@ struct gbti_deal {
     bool all_to_all;     /* then all parts are padded to one size */
 
     size_t histograms; /* in the batch */
-    size_t room;       /* the cells of `sent` and `summed` */
+    size_t cells;      /* of all its blocks */
+    size_t room;       /* the cells that `sent` and `summed` each hold */
     gbti_pair *sent;
     gbti_pair *summed; /* whole histograms from a keeper or a file, and then the blocks received */
     int64_t *ballots;
@@ -26821,7 +26844,9 @@ struct gbti_examination {
     size_t slice_count; /* 0 unless the table is sliced */
     gbti_build *builds;
     size_t build_count;
-    size_t finding_count;
+    gbti_bud **buds; /* those of the builds, each at its slot */
+    size_t bud_count;
+    size_t searchers; /* the workers that may have findings */
     gbti_task_piece *pieces;
     size_t piece_count;
     size_t *cut_tasks; /* the first piece of each */
@@ -26888,20 +26913,13 @@ static void gbti_add_slice(const gbti_grower *grower, const gbti_group *group, s
     slice->part.cell_count = last->first_cell + gbti_feature_cells(last) - cells_before;
 }
 
-/* Slices the table if any group is worth it. A slice's cells must lie together, and be searched
- * where they are summed. */
+/* Slices the table if any group is worth it. */
 GBTI_COLD
 static gbt_status gbti_cut_slices(gbti_grower *grower, gbt_error *error) {
     const gbti_binned *binned = grower->binned;
     gbti_examination *exam = grower->examination;
-    size_t total = 0;
-    for (size_t g = 0; g < binned->group_count; g++) {
-        total += gbti_count_slices(grower, &binned->groups[g]);
-    }
-    if (total == binned->group_count || grower->outputs > 1 || grower->pools_sums) {
-        return GBT_OK;
-    }
-    GBTI_TRY(GBTI_TAKE(grower->heap, exam->slices, total, error));
+    size_t most = binned->group_count + grower->job->host.pool.threads;
+    GBTI_TRY(GBTI_TAKE(grower->heap, exam->slices, most, error));
     for (size_t g = 0; g < binned->group_count; g++) {
         const gbti_group *group = &binned->groups[g];
         size_t features = group->feature_count;
@@ -26910,14 +26928,21 @@ static gbt_status gbti_cut_slices(gbti_grower *grower, gbt_error *error) {
             gbti_add_slice(grower, group, features * k / count, features * (k + 1) / count);
         }
     }
+    if (exam->slice_count == binned->group_count) {
+        gbti_free(grower->heap, exam->slices);
+        exam->slice_count = 0;
+    }
     return GBT_OK;
 }
 
+/* A slice's cells must lie together, and be searched where they are summed. */
 GBTI_COLD
 static gbt_status gbti_open_examination(gbti_grower *grower, gbt_error *error) {
     GBTI_TRY(GBTI_TAKE(grower->heap, grower->examination, 1, error));
-    GBTI_TRY(GBTI_TAKE(grower->heap, grower->examination->builds, 2 * grower->batch_size, error));
-    return gbti_cut_slices(grower, error);
+    gbti_examination *exam = grower->examination;
+    GBTI_TRY(GBTI_TAKE(grower->heap, exam->builds, 2 * grower->batch_size, error));
+    GBTI_TRY(GBTI_TAKE(grower->heap, exam->buds, 2 * grower->batch_size, error));
+    return grower->outputs > 1 || grower->pools_sums ? GBT_OK : gbti_cut_slices(grower, error);
 }
 
 GBTI_COLD
@@ -26950,7 +26975,7 @@ static size_t gbti_examination_steps(const gbti_grower *grower) {
     for (size_t i = 0; i < exam->build_count; i++) {
         rows += exam->builds[i].summed->rows;
     }
-    return gbti_product(exam->finding_count, grower->histogram_cells) +
+    return gbti_product(exam->bud_count, grower->histogram_cells) +
            gbti_steps_for_rows(grower, rows);
 }
 
@@ -26965,10 +26990,8 @@ static gbti_pool gbti_pool_for_examination(const gbti_grower *grower, size_t ste
 /* Lists the pieces of work. A group's stand together, so that one thread gets them in every batch.
  */
 GBTI_COLD
-static gbt_status gbti_plan_tasks(gbti_grower *grower, size_t steps, size_t threads,
-                                  gbt_error *error) {
+static gbt_status gbti_plan_tasks(gbti_grower *grower, size_t share, gbt_error *error) {
     gbti_examination *exam = grower->examination;
-    size_t share = gbti_fair_share(steps, threads);
     exam->piece_count = 0;
     exam->cut_task_count = 0;
     exam->piece_cell_count = 0;
@@ -27157,14 +27180,18 @@ static void gbti_join_pieces(void *context, size_t index, size_t end, size_t wor
     gbti_finish_task(grower, bench, pieces, cells, NULL);
 }
 
-static void gbti_gather_findings(const gbti_grower *grower, size_t workers, size_t index,
-                                 gbti_finding *out) {
-    const gbti_finding *best = &grower->benches[0].findings[index];
-    for (size_t worker = 1; worker < workers; worker++) {
-        const gbti_finding *finding = &grower->benches[worker].findings[index];
+/* Gives a bud the best of the workers' findings, and clears theirs for the next examination. */
+static void gbti_gather_findings(const gbti_grower *grower, gbti_bud *bud) {
+    size_t searchers = grower->examination->searchers;
+    const gbti_finding *best = &grower->benches[0].findings[bud->slot];
+    for (size_t worker = 1; worker < searchers; worker++) {
+        const gbti_finding *finding = &grower->benches[worker].findings[bud->slot];
         best = gbti_beats(&finding->best, &best->best) ? finding : best;
     }
-    gbti_copy_finding(grower, out, best);
+    gbti_copy_finding(grower, &bud->finding, best);
+    for (size_t worker = 0; worker < searchers; worker++) {
+        memset(&grower->benches[worker].findings[bud->slot].best, 0, sizeof(gbti_candidate));
+    }
 }
 
 /* Whether its children will want its histogram. Those of a node of few rows are summed sooner than
@@ -27173,6 +27200,11 @@ static bool gbti_keeps_histogram(const gbti_grower *grower, const gbti_bud *bud)
     uint32_t max_depth = grower->plan->max_depth;
     return (max_depth == 0 || bud->depth + 1 < max_depth) &&
            (grower->pools_sums || gbti_steps_for_rows(grower, bud->rows) > grower->histogram_cells);
+}
+
+static void gbti_give_slot(gbti_examination *exam, gbti_bud *bud) {
+    bud->slot = exam->bud_count++;
+    exam->buds[bud->slot] = bud;
 }
 
 /* Adds a node to the next examination. The largest go first, so that small ones fill the gaps. */
@@ -27186,9 +27218,9 @@ static gbt_status gbti_queue_build(gbti_grower *grower, gbti_bud *summed, gbti_b
     }
     gbti_build build = {summed, derived};
     exam->builds[place] = build;
-    summed->slot = exam->finding_count++;
+    gbti_give_slot(exam, summed);
     if (derived) {
-        derived->slot = exam->finding_count++;
+        gbti_give_slot(exam, derived);
     }
     if (summed->open && gbti_keeps_histogram(grower, summed)) {
         return gbti_lend_histogram(grower, summed, error);
@@ -27196,62 +27228,30 @@ static gbt_status gbti_queue_build(gbti_grower *grower, gbti_bud *summed, gbti_b
     return GBT_OK;
 }
 
-static void gbti_mark_build_features(void *context, size_t index, size_t end, size_t worker) {
+static void gbti_mark_bud_features(void *context, size_t begin, size_t end, size_t worker) {
     const gbti_grower *grower = (const gbti_grower *)context;
-    const gbti_build *build = &grower->examination->builds[index];
-    (void)end;
-    gbti_mark_node_features(grower, &grower->benches[worker], build->summed);
-    if (build->derived) {
-        gbti_mark_node_features(grower, &grower->benches[worker], build->derived);
+    for (size_t slot = begin; slot < end; slot++) {
+        gbti_mark_node_features(grower, &grower->benches[worker], grower->examination->buds[slot]);
     }
 }
 
-static void gbti_begin_searches(gbti_grower *grower, const gbti_pool *pool, size_t workers) {
-    const gbti_examination *exam = grower->examination;
-    for (size_t worker = 0; worker < workers; worker++) {
-        for (size_t i = 0; i < exam->finding_count; i++) {
-            memset(&grower->benches[worker].findings[i].best, 0, sizeof(gbti_candidate));
-        }
-    }
-    if (grower->nodes_differ_in_features) {
-        gbti_parallel_for(pool, exam->build_count, 1, gbti_mark_build_features, grower);
-    }
+static void gbti_run_searches(gbti_grower *grower, const gbti_pool *pool, size_t count,
+                              gbti_range_job job) {
+    grower->examination->searchers = gbti_worker_count(pool, count, 1);
+    gbti_parallel_for(pool, count, 1, job, grower);
 }
 
-static void gbti_run_tasks(gbti_grower *grower, const gbti_pool *pool) {
-    const gbti_examination *exam = grower->examination;
-    gbti_parallel_for(pool, exam->piece_count, 1, gbti_sum_piece, grower);
-    gbti_parallel_for(pool, exam->cut_task_count, 1, gbti_join_pieces, grower);
-}
-
-/* Gives each node the best of its workers' findings, and empties the queue. */
-static void gbti_end_searches(gbti_grower *grower, size_t workers) {
+/* Sums the builds from this rank's rows, and searches or posts them. */
+static gbt_status gbti_run_tasks(gbti_grower *grower, const gbti_pool *pool, size_t steps,
+                                 gbt_error *error) {
     gbti_examination *exam = grower->examination;
-    for (size_t i = 0; i < exam->build_count; i++) {
-        const gbti_build *build = &exam->builds[i];
-        gbti_gather_findings(grower, workers, build->summed->slot, &build->summed->finding);
-        if (build->derived) {
-            gbti_gather_findings(grower, workers, build->derived->slot, &build->derived->finding);
-        }
+    if (exam->slice_count > 0 && pool->threads > 1) {
+        gbti_run_searches(grower, pool, exam->slice_count, gbti_examine_slice);
+        return GBT_OK;
     }
-    exam->build_count = 0;
-    exam->finding_count = 0;
-}
-
-static gbt_status gbti_examine_alone(gbti_grower *grower, gbt_error *error) {
-    const gbti_examination *exam = grower->examination;
-    size_t steps = gbti_examination_steps(grower);
-    gbti_pool pool = gbti_pool_for_examination(grower, steps);
-    bool sliced = exam->slice_count > 0 && pool.threads > 1;
-    GBTI_TRY(sliced ? GBT_OK : gbti_plan_tasks(grower, steps, pool.threads, error));
-    size_t workers = gbti_worker_count(&pool, sliced ? exam->slice_count : exam->piece_count, 1);
-    gbti_begin_searches(grower, &pool, workers);
-    if (sliced) {
-        gbti_parallel_for(&pool, exam->slice_count, 1, gbti_examine_slice, grower);
-    } else {
-        gbti_run_tasks(grower, &pool);
-    }
-    gbti_end_searches(grower, workers);
+    GBTI_TRY(gbti_plan_tasks(grower, gbti_fair_share(steps, pool->threads), error));
+    gbti_run_searches(grower, pool, exam->piece_count, gbti_sum_piece);
+    gbti_parallel_for(pool, exam->cut_task_count, 1, gbti_join_pieces, grower);
     return GBT_OK;
 }
 
@@ -27298,9 +27298,10 @@ static void gbti_sum_window(void *context, size_t index, size_t end, size_t work
 
 /* The whole batch takes one pass through the file, a window of pages at a time. */
 GBTI_COLD
-static void gbti_sum_spilled(const gbti_grower *grower, size_t tasks, size_t cells) {
+static void gbti_sum_spilled(const gbti_grower *grower) {
     const gbti_binned *binned = grower->binned;
-    memset(grower->deal->summed, 0, cells * sizeof(gbti_pair));
+    size_t tasks = grower->deal->histograms * binned->group_count;
+    memset(grower->deal->summed, 0, grower->deal->cells * sizeof(gbti_pair));
     for (gbti_page_window window = {grower, 0, 0}; window.end < grower->shards.count;) {
         window.first = window.end;
         window.end = gbti_min(window.first + binned->window_pages, grower->shards.count);
@@ -27319,8 +27320,12 @@ static void gbti_post_summed(void *context, size_t index, size_t end, size_t wor
 }
 
 /* Zeroed, since the padding is sent too. A rank by itself has one block, of whole histograms. */
-static gbt_status gbti_make_blocks(gbti_grower *grower, size_t cells, gbt_error *error) {
+static gbt_status gbti_make_blocks(gbti_grower *grower, gbt_error *error) {
+    GBTI_TRY(grower->deal ? GBT_OK : gbti_deal_features(grower, error));
     gbti_deal *deal = grower->deal;
+    deal->histograms = grower->examination->build_count;
+    size_t cells = gbti_product(deal->histograms * grower->outputs, deal->part_starts[deal->ranks]);
+    deal->cells = cells;
     size_t copies = deal->team ? 2 : 1;
     if (cells > deal->room) {
         gbti_free(grower->heap, deal->sent);
@@ -27331,32 +27336,19 @@ static gbt_status gbti_make_blocks(gbti_grower *grower, size_t cells, gbt_error 
     return GBT_OK;
 }
 
-/* `pool` is for passes over the batch's cells. */
+/* Sums from this rank's lists of rows have been posted by their tasks. */
 GBTI_COLD
-static gbt_status gbti_pool_sums(gbti_grower *grower, const gbti_pool *pool, gbt_error *error) {
+static gbt_status gbti_exchange_sums(gbti_grower *grower, const gbti_pool *pool, gbt_error *error) {
     gbti_deal *deal = grower->deal;
-    size_t ranks = deal->ranks;
-    deal->histograms = grower->examination->build_count;
-    size_t tasks = deal->histograms * grower->binned->group_count;
-    size_t cells = gbti_product(deal->histograms * grower->outputs, deal->part_starts[ranks]);
-    GBTI_TRY(gbti_make_blocks(grower, cells, error));
-    if (grower->job->keeper) {
-        GBTI_TRY(gbti_sum_by_keeper(grower, error));
-    } else if (grower->binned->cache) {
-        gbti_sum_spilled(grower, tasks, cells);
-    } else {
-        size_t steps = gbti_examination_steps(grower);
-        gbti_pool summing = gbti_pool_for_examination(grower, steps);
-        GBTI_TRY(gbti_plan_tasks(grower, steps, summing.threads, error));
-        gbti_run_tasks(grower, &summing);
-        tasks = 0; /* each has posted its sums */
+    if (deal->team && (grower->job->keeper || grower->binned->cache)) {
+        gbti_parallel_for(pool, deal->histograms * grower->binned->group_count, 1, gbti_post_summed,
+                          grower);
     }
-    gbti_parallel_for(pool, deal->team ? tasks : 0, 1, gbti_post_summed, grower);
     if (deal->all_to_all) {
-        return gbti_team_swap(deal->team, deal->sent, cells / ranks * sizeof(gbti_pair),
+        return gbti_team_swap(deal->team, deal->sent, deal->cells / deal->ranks * sizeof(gbti_pair),
                               deal->summed, error);
     }
-    return gbti_team_sum(deal->team, (int64_t *)(void *)deal->sent, 2 * cells, error);
+    return gbti_team_sum(deal->team, (int64_t *)(void *)deal->sent, 2 * deal->cells, error);
 }
 
 static void gbti_search_portion(void *context, size_t index, size_t end, size_t worker) {
@@ -27391,11 +27383,12 @@ static gbti_finding gbti_read_ballot(const gbti_grower *grower, int64_t *ballot)
     return finding;
 }
 
-/* Gives the first worker the best findings of all ranks' workers. Each ballot is zeroes on all
+/* Gives each bud the best of all ranks' findings. Each ballot is zeroes on all
  * ranks but one, so a sum spreads them. */
-static gbt_status gbti_elect_findings(gbti_grower *grower, size_t workers, gbt_error *error) {
+static gbt_status gbti_elect_findings(gbti_grower *grower, gbt_error *error) {
     gbti_deal *deal = grower->deal;
-    size_t findings = grower->examination->finding_count;
+    gbti_bud *const *buds = grower->examination->buds;
+    size_t findings = grower->examination->bud_count;
     size_t words =
         GBTI_BALLOT_SUMS + gbti_divide_up(gbti_finding_bytes(grower), sizeof *deal->ballots);
     size_t total = gbti_product(findings * deal->owners, words);
@@ -27404,14 +27397,14 @@ static gbt_status gbti_elect_findings(gbti_grower *grower, size_t workers, gbt_e
     for (size_t i = 0; deal->own_count > 0 && i < findings; i++) {
         int64_t *ballot = deal->ballots + (i * deal->owners + deal->rank) * words;
         gbti_finding own = gbti_read_ballot(grower, ballot);
-        gbti_gather_findings(grower, workers, i, &own);
+        gbti_copy_finding(grower, &own, &buds[i]->finding);
         ballot[GBTI_BALLOT_GAIN] = gbti_float_bits(own.best.gain);
         ballot[GBTI_BALLOT_FEATURE] = own.best.feature;
         ballot[GBTI_BALLOT_ORDER] = own.best.order;
     }
     GBTI_TRY(gbti_team_sum(deal->team, deal->ballots, total, error));
     for (size_t i = 0; i < findings * deal->owners; i++) {
-        gbti_finding *best = &grower->benches[0].findings[i / deal->owners];
+        gbti_finding *best = &buds[i / deal->owners]->finding;
         gbti_finding other = gbti_read_ballot(grower, deal->ballots + i * words);
         if (gbti_beats(&other.best, &best->best)) {
             gbti_copy_finding(grower, best, &other);
@@ -27420,29 +27413,44 @@ static gbt_status gbti_elect_findings(gbti_grower *grower, size_t workers, gbt_e
     return GBT_OK;
 }
 
-static gbt_status gbti_examine_pooled(gbti_grower *grower, gbt_error *error) {
-    const gbti_examination *exam = grower->examination;
-    size_t steps = gbti_product(exam->finding_count, grower->histogram_cells);
+static gbt_status gbti_search_pooled(gbti_grower *grower, gbt_error *error) {
+    size_t steps = gbti_product(grower->examination->bud_count, grower->histogram_cells);
     gbti_pool pool = gbti_pool_for_work(&grower->job->host.pool, steps);
-    GBTI_TRY(grower->deal ? GBT_OK : gbti_deal_features(grower, error));
-    GBTI_TRY(gbti_pool_sums(grower, &pool, error));
-    size_t tasks = exam->build_count * grower->deal->own_count;
-    size_t workers = gbti_max(gbti_worker_count(&pool, tasks, 1), 1);
-    gbti_begin_searches(grower, &pool, workers);
-    gbti_parallel_for(&pool, tasks, 1, gbti_search_portion, grower);
-    GBTI_TRY(gbti_elect_findings(grower, workers, error));
-    gbti_end_searches(grower, 1);
+    GBTI_TRY(gbti_exchange_sums(grower, &pool, error));
+    gbti_run_searches(grower, &pool, grower->deal->histograms * grower->deal->own_count,
+                      gbti_search_portion);
     return GBT_OK;
 }
 
-/* Gives each open node in the queue its best split. */
+/* Gives each open node in the queue its best split, and empties the queue. */
 GBTI_COLD
 static gbt_status gbti_examine(gbti_grower *grower, gbt_error *error) {
-    if (grower->examination->build_count == 0) {
+    gbti_examination *exam = grower->examination;
+    if (exam->build_count == 0) {
         return GBT_OK;
     }
-    return grower->pools_sums ? gbti_examine_pooled(grower, error)
-                              : gbti_examine_alone(grower, error);
+    size_t steps = gbti_examination_steps(grower);
+    gbti_pool pool = gbti_pool_for_examination(grower, steps);
+    if (grower->nodes_differ_in_features) {
+        size_t per_build = gbti_divide_up(exam->bud_count, exam->build_count);
+        gbti_parallel_for(&pool, exam->bud_count, per_build, gbti_mark_bud_features, grower);
+    }
+    GBTI_TRY(grower->pools_sums ? gbti_make_blocks(grower, error) : GBT_OK);
+    if (grower->job->keeper) {
+        GBTI_TRY(gbti_sum_by_keeper(grower, error));
+    } else if (grower->binned->cache) {
+        gbti_sum_spilled(grower);
+    } else {
+        GBTI_TRY(gbti_run_tasks(grower, &pool, steps, error));
+    }
+    GBTI_TRY(grower->pools_sums ? gbti_search_pooled(grower, error) : GBT_OK);
+    for (size_t slot = 0; slot < exam->bud_count; slot++) {
+        gbti_gather_findings(grower, exam->buds[slot]);
+    }
+    GBTI_TRY(grower->pools_sums ? gbti_elect_findings(grower, error) : GBT_OK);
+    exam->build_count = 0;
+    exam->bud_count = 0;
+    return GBT_OK;
 }
 
 /* ======== cpu/grow.c ======== */
@@ -27491,9 +27499,7 @@ static gbt_status gbti_add_node(gbti_grower *grower, gbti_bud *bud, gbt_error *e
 }
 
 static void gbti_retire_bud(gbti_grower *grower, gbti_bud *bud) {
-    gbti_return_histogram(grower, bud);
-    bud->next = grower->leaves;
-    grower->leaves = bud;
+    gbti_shelve_bud(grower, bud, &grower->leaves);
 }
 
 /* Puts an examined bud on the frontier, or among the leaves. */
@@ -27546,6 +27552,7 @@ static gbt_status gbti_record_split(gbti_grower *grower, const gbti_fork *fork, 
     return GBT_OK;
 }
 
+/* A scalar split that has won keeps the order of its weights, so those are never pooled. */
 GBTI_COLD
 static void gbti_weigh_children(const gbti_grower *grower, const gbti_fork *fork) {
     const gbti_tree_params *params = &grower->plan->params;
@@ -27553,9 +27560,8 @@ static void gbti_weigh_children(const gbti_grower *grower, const gbti_fork *fork
     int monotone = gbti_direction_of(grower, parent->finding.best.feature);
     for (size_t k = 0; k < grower->outputs; k++) {
         gbti_search_node children[2];
-        (grower->outputs == 1 ? gbti_make_children : gbti_make_pooled_children)(
-            params, grower->scales[k], &parent->nodes[k], parent->finding.left_sums[k], monotone,
-            children);
+        gbti_make_pooled_children(params, grower->scales[k], &parent->nodes[k],
+                                  parent->finding.left_sums[k], monotone, children);
         fork->children[0]->nodes[k] = children[0];
         fork->children[1]->nodes[k] = children[1];
     }
@@ -27684,27 +27690,28 @@ static gbt_status gbti_plant(gbti_grower *grower, const gbti_gradient *gradients
     return gbti_settle(grower, root, error);
 }
 
+/* Copies the nodes level by level, as depthwise growth numbers them. Until its turn comes, a copy's
+ * `left` says which node it is to be. */
 GBTI_COLD
-static void gbti_copy_numbered(const gbti_grower *grower, size_t to, size_t from, size_t count) {
-    size_t outputs = grower->outputs;
-    memcpy(grower->numbered_nodes + to, grower->nodes + from, count * sizeof *grower->nodes);
-    memcpy(grower->numbered_weights + to * outputs, grower->weights + from * outputs,
-           count * outputs * sizeof *grower->weights);
-}
-
-/* Copies the nodes level by level, as depthwise growth numbers them. */
-GBTI_COLD
-static gbt_status gbti_number_nodes(gbti_grower *grower, gbt_error *error) {
+static gbt_status gbti_number_nodes(gbti_grower *grower, gbti_grown_tree *tree, gbt_error *error) {
     size_t total = grower->node_count;
+    size_t outputs = grower->outputs;
     GBTI_TRY(GBTI_RESERVE(grower->heap, grower->numbered_nodes, total, error));
-    GBTI_TRY(GBTI_RESERVE(grower->heap, grower->numbered_weights, total * grower->outputs, error));
-    gbti_copy_numbered(grower, 0, 0, 1);
+    GBTI_TRY(GBTI_RESERVE(grower->heap, grower->numbered_weights, total * outputs, error));
+    gbti_grown_node *copies = grower->numbered_nodes;
+    tree->nodes = copies;
+    tree->weights = grower->numbered_weights;
+    copies[0].left = 0;
     for (uint32_t id = 0, count = 1; id < count; id++) {
-        gbti_grown_node *node = &grower->numbered_nodes[id];
-        if (node->left) {
-            gbti_copy_numbered(grower, count, node->left, 2);
-            node->left = count;
-            count += 2;
+        size_t from = copies[id].left;
+        copies[id] = grower->nodes[from];
+        memcpy(grower->numbered_weights + id * outputs, grower->weights + from * outputs,
+               outputs * sizeof(float));
+        uint32_t left = copies[id].left;
+        if (left) {
+            copies[id].left = count;
+            copies[count++].left = left;
+            copies[count++].left = left + 1;
         }
     }
     return GBT_OK;
@@ -27730,15 +27737,11 @@ static gbt_status gbti_grow_tree(gbti_grower *grower, const gbti_tree_plan *plan
     if (grower->kept) {
         GBTI_TRY(gbti_move_kept_margins(grower, error));
     }
-    bool in_order = gbti_grows_in_order(plan);
-    if (!in_order) {
-        GBTI_TRY(gbti_number_nodes(grower, error));
-    }
-    tree->nodes = in_order ? grower->nodes : grower->numbered_nodes;
-    tree->weights = in_order ? grower->weights : grower->numbered_weights;
+    tree->nodes = grower->nodes;
+    tree->weights = grower->weights;
     tree->node_count = grower->node_count;
     tree->sets = grower->sets;
-    return GBT_OK;
+    return gbti_grows_in_order(plan) ? GBT_OK : gbti_number_nodes(grower, tree, error);
 }
 
 /* ======== cpu/backend.c ======== */

@@ -202,13 +202,14 @@ static gbti_scale gbti_weight_scale(const gbti_cut_source *source) {
 
 /* Starts each column with the most bins that it can get, which is exact for a categorical one. */
 GBTI_COLD
-static void gbti_bound_bin_counts(gbti_cut_job *job) {
+static void gbti_bound_bin_counts(const gbti_cut_job *job) {
+    size_t *starts = job->cuts->starts;
     for (size_t column = 0; column < job->cuts->features; column++) {
         const gbti_survey *survey = &job->surveys[column];
         job->bin_counts[column] = job->source->category_limits[column] > 0
                                       ? (uint32_t)survey->largest + 1
                                       : (uint32_t)gbti_max(survey->distinct_count, 1);
-        job->cuts->starts[column + 1] = job->cuts->starts[column] + job->bin_counts[column];
+        starts[column + 1] = starts[column] + job->bin_counts[column];
     }
 }
 
@@ -248,8 +249,12 @@ static gbt_status gbti_find_cuts(const gbti_host *host, const gbti_cut_source *s
     size_t columns = source->x->columns;
     gbti_strips strips;
     gbti_plan_strips(host, source->x, &strips);
-    gbti_cut_job job = {source, surveys, strips.width, 0, NULL, gbti_weight_scale(source),
-                        cuts,   NULL};
+    gbti_cut_job job;
+    job.source = source;
+    job.surveys = surveys;
+    job.strip_width = strips.width;
+    job.weight_scale = gbti_weight_scale(source);
+    job.cuts = cuts;
     GBTI_TRY(gbti_begin_cuts(host->heap, &job, columns, error));
     job.capacity = gbti_sample_capacity(&job);
     GBTI_TRY(

@@ -80,8 +80,8 @@ typedef struct gbti_curve_work {
     gbti_curve *curves;       /* per output */
 } gbti_curve_work;
 
-static gbti_curve gbti_trace_curve(const gbti_evaluation *work, uint32_t output, double units,
-                                   const gbti_row_sorter *sorter) {
+static void gbti_trace_curve(const gbti_evaluation *work, uint32_t output, double units,
+                             const gbti_row_sorter *sorter, gbti_curve *curve) {
     size_t count = work->truth->rows;
     const uint32_t *keys = sorter->items.keys;
     const uint32_t *rows =
@@ -97,15 +97,15 @@ static gbti_curve gbti_trace_curve(const gbti_evaluation *work, uint32_t output,
             before = after;
         }
     }
-    gbti_curve curve = {gbti_sum_value(&area), after};
-    return curve;
+    curve->area = gbti_sum_value(&area);
+    curve->total = after;
 }
 
 static void gbti_trace_curves(void *context, size_t begin, size_t end, size_t worker) {
     const gbti_curve_work *work = (const gbti_curve_work *)context;
     for (size_t i = begin; i < end; i++) {
-        work->curves[i] =
-            gbti_trace_curve(work->evaluation, (uint32_t)i, work->units, &work->sorters[worker]);
+        gbti_trace_curve(work->evaluation, (uint32_t)i, work->units, &work->sorters[worker],
+                         &work->curves[i]);
     }
 }
 

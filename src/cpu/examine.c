@@ -162,14 +162,18 @@ static void gbti_join_pieces(void *context, size_t index, size_t end, size_t wor
     gbti_finish_task(grower, bench, pieces, cells, NULL);
 }
 
-static void gbti_gather_findings(const gbti_grower *grower, size_t workers, size_t index,
-                                 gbti_finding *out) {
-    const gbti_finding *best = &grower->benches[0].findings[index];
-    for (size_t worker = 1; worker < workers; worker++) {
-        const gbti_finding *finding = &grower->benches[worker].findings[index];
+/* Gives a bud the best of the workers' findings, and clears theirs for the next examination. */
+static void gbti_gather_findings(const gbti_grower *grower, gbti_bud *bud) {
+    size_t searchers = grower->examination->searchers;
+    const gbti_finding *best = &grower->benches[0].findings[bud->slot];
+    for (size_t worker = 1; worker < searchers; worker++) {
+        const gbti_finding *finding = &grower->benches[worker].findings[bud->slot];
         best = gbti_beats(&finding->best, &best->best) ? finding : best;
     }
-    gbti_copy_finding(grower, out, best);
+    gbti_copy_finding(grower, &bud->finding, best);
+    for (size_t worker = 0; worker < searchers; worker++) {
+        memset(&grower->benches[worker].findings[bud->slot].best, 0, sizeof(gbti_candidate));
+    }
 }
 
 /* Whether its children will want its histogram. Those of a node of few rows are summed sooner than
@@ -178,6 +182,11 @@ static bool gbti_keeps_histogram(const gbti_grower *grower, const gbti_bud *bud)
     uint32_t max_depth = grower->plan->max_depth;
     return (max_depth == 0 || bud->depth + 1 < max_depth) &&
            (grower->pools_sums || gbti_steps_for_rows(grower, bud->rows) > grower->histogram_cells);
+}
+
+static void gbti_give_slot(gbti_examination *exam, gbti_bud *bud) {
+    bud->slot = exam->bud_count++;
+    exam->buds[bud->slot] = bud;
 }
 
 /* Adds a node to the next examination. The largest go first, so that small ones fill the gaps. */
@@ -191,9 +200,9 @@ static gbt_status gbti_queue_build(gbti_grower *grower, gbti_bud *summed, gbti_b
     }
     gbti_build build = {summed, derived};
     exam->builds[place] = build;
-    summed->slot = exam->finding_count++;
+    gbti_give_slot(exam, summed);
     if (derived) {
-        derived->slot = exam->finding_count++;
+        gbti_give_slot(exam, derived);
     }
     if (summed->open && gbti_keeps_histogram(grower, summed)) {
         return gbti_lend_histogram(grower, summed, error);
@@ -201,61 +210,29 @@ static gbt_status gbti_queue_build(gbti_grower *grower, gbti_bud *summed, gbti_b
     return GBT_OK;
 }
 
-static void gbti_mark_build_features(void *context, size_t index, size_t end, size_t worker) {
+static void gbti_mark_bud_features(void *context, size_t begin, size_t end, size_t worker) {
     const gbti_grower *grower = (const gbti_grower *)context;
-    const gbti_build *build = &grower->examination->builds[index];
-    (void)end;
-    gbti_mark_node_features(grower, &grower->benches[worker], build->summed);
-    if (build->derived) {
-        gbti_mark_node_features(grower, &grower->benches[worker], build->derived);
+    for (size_t slot = begin; slot < end; slot++) {
+        gbti_mark_node_features(grower, &grower->benches[worker], grower->examination->buds[slot]);
     }
 }
 
-static void gbti_begin_searches(gbti_grower *grower, const gbti_pool *pool, size_t workers) {
-    const gbti_examination *exam = grower->examination;
-    for (size_t worker = 0; worker < workers; worker++) {
-        for (size_t i = 0; i < exam->finding_count; i++) {
-            memset(&grower->benches[worker].findings[i].best, 0, sizeof(gbti_candidate));
-        }
-    }
-    if (grower->nodes_differ_in_features) {
-        gbti_parallel_for(pool, exam->build_count, 1, gbti_mark_build_features, grower);
-    }
+static void gbti_run_searches(gbti_grower *grower, const gbti_pool *pool, size_t count,
+                              gbti_range_job job) {
+    grower->examination->searchers = gbti_worker_count(pool, count, 1);
+    gbti_parallel_for(pool, count, 1, job, grower);
 }
 
-static void gbti_run_tasks(gbti_grower *grower, const gbti_pool *pool) {
-    const gbti_examination *exam = grower->examination;
-    gbti_parallel_for(pool, exam->piece_count, 1, gbti_sum_piece, grower);
-    gbti_parallel_for(pool, exam->cut_task_count, 1, gbti_join_pieces, grower);
-}
-
-/* Gives each node the best of its workers' findings, and empties the queue. */
-static void gbti_end_searches(gbti_grower *grower, size_t workers) {
+/* Sums the builds from this rank's rows, and searches or posts them. */
+static gbt_status gbti_run_tasks(gbti_grower *grower, const gbti_pool *pool, size_t steps,
+                                 gbt_error *error) {
     gbti_examination *exam = grower->examination;
-    for (size_t i = 0; i < exam->build_count; i++) {
-        const gbti_build *build = &exam->builds[i];
-        gbti_gather_findings(grower, workers, build->summed->slot, &build->summed->finding);
-        if (build->derived) {
-            gbti_gather_findings(grower, workers, build->derived->slot, &build->derived->finding);
-        }
+    if (exam->slice_count > 0 && pool->threads > 1) {
+        gbti_run_searches(grower, pool, exam->slice_count, gbti_examine_slice);
+        return GBT_OK;
     }
-    exam->build_count = 0;
-    exam->finding_count = 0;
-}
-
-static gbt_status gbti_examine_alone(gbti_grower *grower, gbt_error *error) {
-    const gbti_examination *exam = grower->examination;
-    size_t steps = gbti_examination_steps(grower);
-    gbti_pool pool = gbti_pool_for_examination(grower, steps);
-    bool sliced = exam->slice_count > 0 && pool.threads > 1;
-    GBTI_TRY(sliced ? GBT_OK : gbti_plan_tasks(grower, steps, pool.threads, error));
-    size_t workers = gbti_worker_count(&pool, sliced ? exam->slice_count : exam->piece_count, 1);
-    gbti_begin_searches(grower, &pool, workers);
-    if (sliced) {
-        gbti_parallel_for(&pool, exam->slice_count, 1, gbti_examine_slice, grower);
-    } else {
-        gbti_run_tasks(grower, &pool);
-    }
-    gbti_end_searches(grower, workers);
+    GBTI_TRY(gbti_plan_tasks(grower, gbti_fair_share(steps, pool->threads), error));
+    gbti_run_searches(grower, pool, exam->piece_count, gbti_sum_piece);
+    gbti_parallel_for(pool, exam->cut_task_count, 1, gbti_join_pieces, grower);
     return GBT_OK;
 }

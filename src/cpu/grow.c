@@ -42,9 +42,7 @@ static gbt_status gbti_add_node(gbti_grower *grower, gbti_bud *bud, gbt_error *e
 }
 
 static void gbti_retire_bud(gbti_grower *grower, gbti_bud *bud) {
-    gbti_return_histogram(grower, bud);
-    bud->next = grower->leaves;
-    grower->leaves = bud;
+    gbti_shelve_bud(grower, bud, &grower->leaves);
 }
 
 /* Puts an examined bud on the frontier, or among the leaves. */
@@ -97,6 +95,7 @@ static gbt_status gbti_record_split(gbti_grower *grower, const gbti_fork *fork, 
     return GBT_OK;
 }
 
+/* A scalar split that has won keeps the order of its weights, so those are never pooled. */
 GBTI_COLD
 static void gbti_weigh_children(const gbti_grower *grower, const gbti_fork *fork) {
     const gbti_tree_params *params = &grower->plan->params;
@@ -104,9 +103,8 @@ static void gbti_weigh_children(const gbti_grower *grower, const gbti_fork *fork
     int monotone = gbti_direction_of(grower, parent->finding.best.feature);
     for (size_t k = 0; k < grower->outputs; k++) {
         gbti_search_node children[2];
-        (grower->outputs == 1 ? gbti_make_children : gbti_make_pooled_children)(
-            params, grower->scales[k], &parent->nodes[k], parent->finding.left_sums[k], monotone,
-            children);
+        gbti_make_pooled_children(params, grower->scales[k], &parent->nodes[k],
+                                  parent->finding.left_sums[k], monotone, children);
         fork->children[0]->nodes[k] = children[0];
         fork->children[1]->nodes[k] = children[1];
     }
@@ -235,27 +233,28 @@ static gbt_status gbti_plant(gbti_grower *grower, const gbti_gradient *gradients
     return gbti_settle(grower, root, error);
 }
 
+/* Copies the nodes level by level, as depthwise growth numbers them. Until its turn comes, a copy's
+ * `left` says which node it is to be. */
 GBTI_COLD
-static void gbti_copy_numbered(const gbti_grower *grower, size_t to, size_t from, size_t count) {
-    size_t outputs = grower->outputs;
-    memcpy(grower->numbered_nodes + to, grower->nodes + from, count * sizeof *grower->nodes);
-    memcpy(grower->numbered_weights + to * outputs, grower->weights + from * outputs,
-           count * outputs * sizeof *grower->weights);
-}
-
-/* Copies the nodes level by level, as depthwise growth numbers them. */
-GBTI_COLD
-static gbt_status gbti_number_nodes(gbti_grower *grower, gbt_error *error) {
+static gbt_status gbti_number_nodes(gbti_grower *grower, gbti_grown_tree *tree, gbt_error *error) {
     size_t total = grower->node_count;
+    size_t outputs = grower->outputs;
     GBTI_TRY(GBTI_RESERVE(grower->heap, grower->numbered_nodes, total, error));
-    GBTI_TRY(GBTI_RESERVE(grower->heap, grower->numbered_weights, total * grower->outputs, error));
-    gbti_copy_numbered(grower, 0, 0, 1);
+    GBTI_TRY(GBTI_RESERVE(grower->heap, grower->numbered_weights, total * outputs, error));
+    gbti_grown_node *copies = grower->numbered_nodes;
+    tree->nodes = copies;
+    tree->weights = grower->numbered_weights;
+    copies[0].left = 0;
     for (uint32_t id = 0, count = 1; id < count; id++) {
-        gbti_grown_node *node = &grower->numbered_nodes[id];
-        if (node->left) {
-            gbti_copy_numbered(grower, count, node->left, 2);
-            node->left = count;
-            count += 2;
+        size_t from = copies[id].left;
+        copies[id] = grower->nodes[from];
+        memcpy(grower->numbered_weights + id * outputs, grower->weights + from * outputs,
+               outputs * sizeof(float));
+        uint32_t left = copies[id].left;
+        if (left) {
+            copies[id].left = count;
+            copies[count++].left = left;
+            copies[count++].left = left + 1;
         }
     }
     return GBT_OK;
@@ -281,13 +280,9 @@ static gbt_status gbti_grow_tree(gbti_grower *grower, const gbti_tree_plan *plan
     if (grower->kept) {
         GBTI_TRY(gbti_move_kept_margins(grower, error));
     }
-    bool in_order = gbti_grows_in_order(plan);
-    if (!in_order) {
-        GBTI_TRY(gbti_number_nodes(grower, error));
-    }
-    tree->nodes = in_order ? grower->nodes : grower->numbered_nodes;
-    tree->weights = in_order ? grower->weights : grower->numbered_weights;
+    tree->nodes = grower->nodes;
+    tree->weights = grower->weights;
     tree->node_count = grower->node_count;
     tree->sets = grower->sets;
-    return GBT_OK;
+    return gbti_grows_in_order(plan) ? GBT_OK : gbti_number_nodes(grower, tree, error);
 }

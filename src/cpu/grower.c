@@ -174,10 +174,15 @@ static void gbti_return_histogram(gbti_grower *grower, gbti_bud *bud) {
     }
 }
 
-GBTI_OUTLINED void gbti_recycle_bud(gbti_grower *grower, gbti_bud *bud) {
+/* `list` is the grower's leaves or its spare buds. */
+GBTI_OUTLINED void gbti_shelve_bud(gbti_grower *grower, gbti_bud *bud, gbti_bud **list) {
     gbti_return_histogram(grower, bud);
-    bud->next = grower->spare_buds;
-    grower->spare_buds = bud;
+    bud->next = *list;
+    *list = bud;
+}
+
+static void gbti_recycle_bud(gbti_grower *grower, gbti_bud *bud) {
+    gbti_shelve_bud(grower, bud, &grower->spare_buds);
 }
 
 static void gbti_recycle_leaves(gbti_grower *grower) {
@@ -277,15 +282,14 @@ static gbt_status gbti_equip_grower(gbti_grower *grower, gbt_error *error) {
     if (grower->plan->features.features) {
         GBTI_TRY(GBTI_TAKE(heap, grower->tree_features, grower->feature_words, error));
     }
-    size_t units = gbti_product(binned->rows, grower->outputs);
-    grower->units = GBTI_NEW(heap, gbti_gradient, units);
+    grower->units = (gbti_gradient *)gbti_alloc_huge(heap, binned->rows,
+                                                     grower->outputs * sizeof(gbti_gradient));
     grower->scales = GBTI_NEW(heap, gbti_scales, grower->outputs);
     grower->forks = GBTI_NEW_ZEROED(heap, gbti_fork, grower->batch_size);
     grower->benches = GBTI_NEW_ZEROED(heap, gbti_workbench, threads);
     if (!grower->units || !grower->scales || !grower->forks || !grower->benches) {
         return gbti_out_of_memory(heap, error);
     }
-    gbti_prefer_huge_pages(heap, grower->units, units * sizeof *grower->units);
     for (size_t i = 0; i < grower->batch_size; i++) {
         GBTI_TRY(GBTI_TAKE(heap, grower->forks[i].sides, (size_t)binned->most_bins + 1, error));
     }

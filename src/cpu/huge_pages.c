@@ -27,3 +27,12 @@ static void gbti_prefer_huge_pages(const gbti_heap *heap, void *memory, size_t b
     (void)bytes;
 }
 #endif
+
+/* gbti_alloc, for an array that may be large. */
+static void *gbti_alloc_huge(gbti_heap *heap, size_t count, size_t item_size) {
+    void *memory = gbti_alloc(heap, count, item_size);
+    if (memory) {
+        gbti_prefer_huge_pages(heap, memory, count * item_size);
+    }
+    return memory;
+}

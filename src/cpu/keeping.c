@@ -7,9 +7,11 @@ static gbt_status gbti_open_keeper(gbti_grower *grower, gbt_error *error) {
     const gbti_row_keeper *keeper = grower->job->keeper;
     gbti_team *team = grower->job->host.team;
     if (keeper) {
+        size_t nodes = 2 * grower->batch_size;
         GBTI_TRY(GBTI_TAKE(grower->heap, grower->kept_forks, grower->batch_size, error));
-        GBTI_TRY(GBTI_TAKE(grower->heap, grower->kept_nodes, 2 * grower->batch_size, error));
-        GBTI_TRY(GBTI_RESERVE(grower->heap, grower->node_of_row, grower->binned->rows, error));
+        GBTI_TRY(
+            GBTI_RESERVE(grower->heap, grower->kept_nodes, nodes + grower->binned->rows, error));
+        grower->node_of_row = grower->kept_nodes + nodes;
         GBTI_TRY(keeper->open(grower->job, grower->binned, grower->outputs, &grower->kept, error));
     }
     bool can_connect = team && keeper && keeper->connect;

@@ -73,12 +73,13 @@ GBTI_COLD
 static void gbti_join_group(gbti_binned *binned, gbti_group *group, gbti_binned_feature *feature) {
     bool sparse = group->storage == GBTI_SPARSE;
     size_t entries = sparse ? feature->present : binned->rows;
+    size_t cells = gbti_feature_cells(feature);
     feature->group = (uint32_t)(group - binned->groups);
     feature->first_cell = group->cell_count;
     group->feature_count++;
     group->entries += entries;
-    group->cell_count += gbti_feature_cells(feature);
-    binned->cell_count += gbti_feature_cells(feature);
+    group->cell_count += cells;
+    binned->cell_count += cells;
     binned->most_group_cells = gbti_max(binned->most_group_cells, group->cell_count);
     binned->bytes += entries * (sparse ? sizeof *group->row_cells : gbti_bin_bytes(group->storage));
 }
@@ -166,18 +167,19 @@ static gbt_status gbti_make_storage(gbti_heap *heap, gbti_binned *binned, gbt_er
     for (size_t g = 0; g < binned->group_count; g++) {
         gbti_group *group = &binned->groups[g];
         if (group->storage == GBTI_SPARSE) {
-            GBTI_TRY(GBTI_TAKE(heap, group->row_starts, binned->rows + 2, error));
-            GBTI_TRY(GBTI_RESERVE(heap, group->row_cells, group->entries, error));
-            gbti_prefer_huge_pages(heap, group->row_cells,
-                                   group->entries * sizeof *group->row_cells);
+            group->row_starts = GBTI_NEW_ZEROED(heap, uint32_t, binned->rows + 2);
+            group->row_cells = (uint32_t *)gbti_alloc_huge(heap, group->entries, sizeof(uint32_t));
+            if (!group->row_starts || !group->row_cells) {
+                return gbti_out_of_memory(heap, error);
+            }
         } else {
             row_bytes += gbti_dense_row_bytes(binned, group);
         }
     }
-    uint8_t *room = NULL;
-    size_t bytes = gbti_column_bytes(binned->rows, row_bytes);
-    GBTI_TRY(GBTI_RESERVE(heap, room, bytes, error));
-    gbti_prefer_huge_pages(heap, room, bytes);
+    uint8_t *room = (uint8_t *)gbti_alloc_huge(heap, gbti_column_bytes(binned->rows, row_bytes), 1);
+    if (!room) {
+        return gbti_out_of_memory(heap, error);
+    }
     for (size_t g = 0; g < binned->group_count; g++) {
         if (binned->groups[g].storage != GBTI_SPARSE) {
             gbti_carve_dense_group(binned, &binned->groups[g], &room);

@@ -150,8 +150,8 @@ static gbt_status gbti_cut_panel(gbti_sample_panel *panel, gbti_parts parts, boo
     GBTI_TRY(GBTI_TAKE(heap, panel->counts, width, error));
     GBTI_TRY(sampled ? gbti_draw_panel(panel, parts, error) : GBT_OK);
     job->capacity = (size_t)panel->merged->max_bin + 1;
-    for (size_t i = 0; i < width; i++) {
-        job->capacity = gbti_max(job->capacity, panel->counts[i]);
+    for (size_t place = 0; place < width; place++) {
+        job->capacity = gbti_max(job->capacity, panel->counts[place]);
     }
     gbti_pool pool = gbti_pool_for_work(&panel->host.pool, gbti_product(width, job->capacity));
     GBTI_TRY(gbti_make_sample_rooms(heap, job, gbti_worker_count(&pool, width, 1), panel->lists > 1,

@@ -39,9 +39,10 @@ static void gbti_sum_window(void *context, size_t index, size_t end, size_t work
 
 /* The whole batch takes one pass through the file, a window of pages at a time. */
 GBTI_COLD
-static void gbti_sum_spilled(const gbti_grower *grower, size_t tasks, size_t cells) {
+static void gbti_sum_spilled(const gbti_grower *grower) {
     const gbti_binned *binned = grower->binned;
-    memset(grower->deal->summed, 0, cells * sizeof(gbti_pair));
+    size_t tasks = grower->deal->histograms * binned->group_count;
+    memset(grower->deal->summed, 0, grower->deal->cells * sizeof(gbti_pair));
     for (gbti_page_window window = {grower, 0, 0}; window.end < grower->shards.count;) {
         window.first = window.end;
         window.end = gbti_min(window.first + binned->window_pages, grower->shards.count);
@@ -60,8 +61,12 @@ static void gbti_post_summed(void *context, size_t index, size_t end, size_t wor
 }
 
 /* Zeroed, since the padding is sent too. A rank by itself has one block, of whole histograms. */
-static gbt_status gbti_make_blocks(gbti_grower *grower, size_t cells, gbt_error *error) {
+static gbt_status gbti_make_blocks(gbti_grower *grower, gbt_error *error) {
+    GBTI_TRY(grower->deal ? GBT_OK : gbti_deal_features(grower, error));
     gbti_deal *deal = grower->deal;
+    deal->histograms = grower->examination->build_count;
+    size_t cells = gbti_product(deal->histograms * grower->outputs, deal->part_starts[deal->ranks]);
+    deal->cells = cells;
     size_t copies = deal->team ? 2 : 1;
     if (cells > deal->room) {
         gbti_free(grower->heap, deal->sent);
@@ -72,32 +77,19 @@ static gbt_status gbti_make_blocks(gbti_grower *grower, size_t cells, gbt_error 
     return GBT_OK;
 }
 
-/* `pool` is for passes over the batch's cells. */
+/* Sums from this rank's lists of rows have been posted by their tasks. */
 GBTI_COLD
-static gbt_status gbti_pool_sums(gbti_grower *grower, const gbti_pool *pool, gbt_error *error) {
+static gbt_status gbti_exchange_sums(gbti_grower *grower, const gbti_pool *pool, gbt_error *error) {
     gbti_deal *deal = grower->deal;
-    size_t ranks = deal->ranks;
-    deal->histograms = grower->examination->build_count;
-    size_t tasks = deal->histograms * grower->binned->group_count;
-    size_t cells = gbti_product(deal->histograms * grower->outputs, deal->part_starts[ranks]);
-    GBTI_TRY(gbti_make_blocks(grower, cells, error));
-    if (grower->job->keeper) {
-        GBTI_TRY(gbti_sum_by_keeper(grower, error));
-    } else if (grower->binned->cache) {
-        gbti_sum_spilled(grower, tasks, cells);
-    } else {
-        size_t steps = gbti_examination_steps(grower);
-        gbti_pool summing = gbti_pool_for_examination(grower, steps);
-        GBTI_TRY(gbti_plan_tasks(grower, steps, summing.threads, error));
-        gbti_run_tasks(grower, &summing);
-        tasks = 0; /* each has posted its sums */
+    if (deal->team && (grower->job->keeper || grower->binned->cache)) {
+        gbti_parallel_for(pool, deal->histograms * grower->binned->group_count, 1, gbti_post_summed,
+                          grower);
     }
-    gbti_parallel_for(pool, deal->team ? tasks : 0, 1, gbti_post_summed, grower);
     if (deal->all_to_all) {
-        return gbti_team_swap(deal->team, deal->sent, cells / ranks * sizeof(gbti_pair),
+        return gbti_team_swap(deal->team, deal->sent, deal->cells / deal->ranks * sizeof(gbti_pair),
                               deal->summed, error);
     }
-    return gbti_team_sum(deal->team, (int64_t *)(void *)deal->sent, 2 * cells, error);
+    return gbti_team_sum(deal->team, (int64_t *)(void *)deal->sent, 2 * deal->cells, error);
 }
 
 static void gbti_search_portion(void *context, size_t index, size_t end, size_t worker) {
@@ -132,11 +124,12 @@ static gbti_finding gbti_read_ballot(const gbti_grower *grower, int64_t *ballot)
     return finding;
 }
 
-/* Gives the first worker the best findings of all ranks' workers. Each ballot is zeroes on all
+/* Gives each bud the best of all ranks' findings. Each ballot is zeroes on all
  * ranks but one, so a sum spreads them. */
-static gbt_status gbti_elect_findings(gbti_grower *grower, size_t workers, gbt_error *error) {
+static gbt_status gbti_elect_findings(gbti_grower *grower, gbt_error *error) {
     gbti_deal *deal = grower->deal;
-    size_t findings = grower->examination->finding_count;
+    gbti_bud *const *buds = grower->examination->buds;
+    size_t findings = grower->examination->bud_count;
     size_t words =
         GBTI_BALLOT_SUMS + gbti_divide_up(gbti_finding_bytes(grower), sizeof *deal->ballots);
     size_t total = gbti_product(findings * deal->owners, words);
@@ -145,14 +138,14 @@ static gbt_status gbti_elect_findings(gbti_grower *grower, size_t workers, gbt_e
     for (size_t i = 0; deal->own_count > 0 && i < findings; i++) {
         int64_t *ballot = deal->ballots + (i * deal->owners + deal->rank) * words;
         gbti_finding own = gbti_read_ballot(grower, ballot);
-        gbti_gather_findings(grower, workers, i, &own);
+        gbti_copy_finding(grower, &own, &buds[i]->finding);
         ballot[GBTI_BALLOT_GAIN] = gbti_float_bits(own.best.gain);
         ballot[GBTI_BALLOT_FEATURE] = own.best.feature;
         ballot[GBTI_BALLOT_ORDER] = own.best.order;
     }
     GBTI_TRY(gbti_team_sum(deal->team, deal->ballots, total, error));
     for (size_t i = 0; i < findings * deal->owners; i++) {
-        gbti_finding *best = &grower->benches[0].findings[i / deal->owners];
+        gbti_finding *best = &buds[i / deal->owners]->finding;
         gbti_finding other = gbti_read_ballot(grower, deal->ballots + i * words);
         if (gbti_beats(&other.best, &best->best)) {
             gbti_copy_finding(grower, best, &other);
@@ -161,27 +154,42 @@ static gbt_status gbti_elect_findings(gbti_grower *grower, size_t workers, gbt_e
     return GBT_OK;
 }
 
-static gbt_status gbti_examine_pooled(gbti_grower *grower, gbt_error *error) {
-    const gbti_examination *exam = grower->examination;
-    size_t steps = gbti_product(exam->finding_count, grower->histogram_cells);
+static gbt_status gbti_search_pooled(gbti_grower *grower, gbt_error *error) {
+    size_t steps = gbti_product(grower->examination->bud_count, grower->histogram_cells);
     gbti_pool pool = gbti_pool_for_work(&grower->job->host.pool, steps);
-    GBTI_TRY(grower->deal ? GBT_OK : gbti_deal_features(grower, error));
-    GBTI_TRY(gbti_pool_sums(grower, &pool, error));
-    size_t tasks = exam->build_count * grower->deal->own_count;
-    size_t workers = gbti_max(gbti_worker_count(&pool, tasks, 1), 1);
-    gbti_begin_searches(grower, &pool, workers);
-    gbti_parallel_for(&pool, tasks, 1, gbti_search_portion, grower);
-    GBTI_TRY(gbti_elect_findings(grower, workers, error));
-    gbti_end_searches(grower, 1);
+    GBTI_TRY(gbti_exchange_sums(grower, &pool, error));
+    gbti_run_searches(grower, &pool, grower->deal->histograms * grower->deal->own_count,
+                      gbti_search_portion);
     return GBT_OK;
 }
 
-/* Gives each open node in the queue its best split. */
+/* Gives each open node in the queue its best split, and empties the queue. */
 GBTI_COLD
 static gbt_status gbti_examine(gbti_grower *grower, gbt_error *error) {
-    if (grower->examination->build_count == 0) {
+    gbti_examination *exam = grower->examination;
+    if (exam->build_count == 0) {
         return GBT_OK;
     }
-    return grower->pools_sums ? gbti_examine_pooled(grower, error)
-                              : gbti_examine_alone(grower, error);
+    size_t steps = gbti_examination_steps(grower);
+    gbti_pool pool = gbti_pool_for_examination(grower, steps);
+    if (grower->nodes_differ_in_features) {
+        size_t per_build = gbti_divide_up(exam->bud_count, exam->build_count);
+        gbti_parallel_for(&pool, exam->bud_count, per_build, gbti_mark_bud_features, grower);
+    }
+    GBTI_TRY(grower->pools_sums ? gbti_make_blocks(grower, error) : GBT_OK);
+    if (grower->job->keeper) {
+        GBTI_TRY(gbti_sum_by_keeper(grower, error));
+    } else if (grower->binned->cache) {
+        gbti_sum_spilled(grower);
+    } else {
+        GBTI_TRY(gbti_run_tasks(grower, &pool, steps, error));
+    }
+    GBTI_TRY(grower->pools_sums ? gbti_search_pooled(grower, error) : GBT_OK);
+    for (size_t slot = 0; slot < exam->bud_count; slot++) {
+        gbti_gather_findings(grower, exam->buds[slot]);
+    }
+    GBTI_TRY(grower->pools_sums ? gbti_elect_findings(grower, error) : GBT_OK);
+    exam->build_count = 0;
+    exam->bud_count = 0;
+    return GBT_OK;
 }

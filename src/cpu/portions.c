@@ -22,7 +22,8 @@ struct gbti_deal {
     bool all_to_all;     /* then all parts are padded to one size */
 
     size_t histograms; /* in the batch */
-    size_t room;       /* the cells of `sent` and `summed` */
+    size_t cells;      /* of all its blocks */
+    size_t room;       /* the cells that `sent` and `summed` each hold */
     gbti_pair *sent;
     gbti_pair *summed; /* whole histograms from a keeper or a file, and then the blocks received */
     int64_t *ballots;

@@ -14,9 +14,10 @@ static gbti_pair gbti_quantise_rows_scalar(const gbti_gradient *gradients, size_
 #ifdef GBTI_HAS_AVX2
 /* For an even count. */
 GBTI_AVX2 static gbti_pair gbti_quantise_rows_avx2(const gbti_gradient *gradients, size_t count,
-                                                   gbti_scales scales, gbti_gradient *units) {
+                                                   const gbti_scales *scales,
+                                                   gbti_gradient *units) {
     const __m256d factors =
-        _mm256_setr_pd(scales.g.factor, scales.h.factor, scales.g.factor, scales.h.factor);
+        _mm256_setr_pd(scales->g.factor, scales->h.factor, scales->g.factor, scales->h.factor);
     const __m256d least_positive = _mm256_setr_pd(0, 1, 0, 1);
     const __m256d carriers = _mm256_set1_pd(GBTI_CARRIER);
     __m256i sums = _mm256_setzero_si256();
@@ -37,7 +38,7 @@ GBTI_AVX2 static gbti_pair gbti_quantise_rows_avx2(const gbti_gradient *gradient
 
 /* Returns their sum. `units` may be `gradients`. */
 static gbti_pair gbti_quantise_rows(const gbti_gradient *gradients, size_t count,
-                                    gbti_scales scales, gbti_gradient *units) {
+                                    const gbti_scales *scales, gbti_gradient *units) {
     gbti_pair sum = {0, 0};
     size_t done = 0;
 #ifdef GBTI_HAS_AVX2
@@ -47,5 +48,5 @@ static gbti_pair gbti_quantise_rows(const gbti_gradient *gradients, size_t count
     }
 #endif
     return gbti_pair_add(
-        sum, gbti_quantise_rows_scalar(gradients + done, count - done, scales, units + done));
+        sum, gbti_quantise_rows_scalar(gradients + done, count - done, *scales, units + done));
 }

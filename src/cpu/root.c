@@ -110,7 +110,7 @@ static void gbti_quantise_shard(void *context, size_t begin, size_t end, size_t 
     const gbti_grower *grower = job->grower;
     for (size_t k = 0; k < grower->outputs; k++) {
         size_t first = k * grower->binned->rows + begin;
-        gbti_pair sum = gbti_quantise_rows(job->gradients + first, end - begin, grower->scales[k],
+        gbti_pair sum = gbti_quantise_rows(job->gradients + first, end - begin, &grower->scales[k],
                                            grower->units + first);
         gbti_pair *total = (gbti_pair *)grower->benches[worker].counts + k;
         *total = gbti_pair_add(*total, sum);

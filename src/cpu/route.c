@@ -100,6 +100,6 @@ static void gbti_route(gbti_grower *grower) {
     for (size_t i = 0; i < grower->fork_count; i++) {
         rows += grower->forks[i].parent->rows;
     }
-    gbti_pool pool = gbti_pool_for_work(&grower->job->host.pool, gbti_product(rows, 2));
+    gbti_pool pool = gbti_pool_for_work(&grower->job->host.pool, 2 * rows);
     gbti_parallel_for(&pool, grower->shards.count, 1, gbti_route_shard, grower);
 }

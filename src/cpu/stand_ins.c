@@ -129,7 +129,9 @@ static gbt_status gbti_add_trees_by_pages(const gbti_job *job, const gbti_forest
                                           gbt_error *error) {
     gbti_heap *heap = job->host.heap;
     const gbti_binned *binned = job->sets[0].binned;
-    gbti_sparse_page page = {binned, NULL, 0, {NULL, NULL, NULL}, 0};
+    gbti_sparse_page page;
+    page.binned = binned;
+    page.other_count = 0;
     GBTI_TRY(GBTI_TAKE(heap, page.others, job->features + 1, error));
     for (uint32_t f = 0; f < job->features; f++) {
         page.others[page.other_count] = f;

@@ -38,7 +38,9 @@ struct gbti_examination {
     size_t slice_count; /* 0 unless the table is sliced */
     gbti_build *builds;
     size_t build_count;
-    size_t finding_count;
+    gbti_bud **buds; /* those of the builds, each at its slot */
+    size_t bud_count;
+    size_t searchers; /* the workers that may have findings */
     gbti_task_piece *pieces;
     size_t piece_count;
     size_t *cut_tasks; /* the first piece of each */
@@ -105,20 +107,13 @@ static void gbti_add_slice(const gbti_grower *grower, const gbti_group *group, s
     slice->part.cell_count = last->first_cell + gbti_feature_cells(last) - cells_before;
 }
 
-/* Slices the table if any group is worth it. A slice's cells must lie together, and be searched
- * where they are summed. */
+/* Slices the table if any group is worth it. */
 GBTI_COLD
 static gbt_status gbti_cut_slices(gbti_grower *grower, gbt_error *error) {
     const gbti_binned *binned = grower->binned;
     gbti_examination *exam = grower->examination;
-    size_t total = 0;
-    for (size_t g = 0; g < binned->group_count; g++) {
-        total += gbti_count_slices(grower, &binned->groups[g]);
-    }
-    if (total == binned->group_count || grower->outputs > 1 || grower->pools_sums) {
-        return GBT_OK;
-    }
-    GBTI_TRY(GBTI_TAKE(grower->heap, exam->slices, total, error));
+    size_t most = binned->group_count + grower->job->host.pool.threads;
+    GBTI_TRY(GBTI_TAKE(grower->heap, exam->slices, most, error));
     for (size_t g = 0; g < binned->group_count; g++) {
         const gbti_group *group = &binned->groups[g];
         size_t features = group->feature_count;
@@ -127,14 +122,21 @@ static gbt_status gbti_cut_slices(gbti_grower *grower, gbt_error *error) {
             gbti_add_slice(grower, group, features * k / count, features * (k + 1) / count);
         }
     }
+    if (exam->slice_count == binned->group_count) {
+        gbti_free(grower->heap, exam->slices);
+        exam->slice_count = 0;
+    }
     return GBT_OK;
 }
 
+/* A slice's cells must lie together, and be searched where they are summed. */
 GBTI_COLD
 static gbt_status gbti_open_examination(gbti_grower *grower, gbt_error *error) {
     GBTI_TRY(GBTI_TAKE(grower->heap, grower->examination, 1, error));
-    GBTI_TRY(GBTI_TAKE(grower->heap, grower->examination->builds, 2 * grower->batch_size, error));
-    return gbti_cut_slices(grower, error);
+    gbti_examination *exam = grower->examination;
+    GBTI_TRY(GBTI_TAKE(grower->heap, exam->builds, 2 * grower->batch_size, error));
+    GBTI_TRY(GBTI_TAKE(grower->heap, exam->buds, 2 * grower->batch_size, error));
+    return grower->outputs > 1 || grower->pools_sums ? GBT_OK : gbti_cut_slices(grower, error);
 }
 
 GBTI_COLD
@@ -167,7 +169,7 @@ static size_t gbti_examination_steps(const gbti_grower *grower) {
     for (size_t i = 0; i < exam->build_count; i++) {
         rows += exam->builds[i].summed->rows;
     }
-    return gbti_product(exam->finding_count, grower->histogram_cells) +
+    return gbti_product(exam->bud_count, grower->histogram_cells) +
            gbti_steps_for_rows(grower, rows);
 }
 
@@ -182,10 +184,8 @@ static gbti_pool gbti_pool_for_examination(const gbti_grower *grower, size_t ste
 /* Lists the pieces of work. A group's stand together, so that one thread gets them in every batch.
  */
 GBTI_COLD
-static gbt_status gbti_plan_tasks(gbti_grower *grower, size_t steps, size_t threads,
-                                  gbt_error *error) {
+static gbt_status gbti_plan_tasks(gbti_grower *grower, size_t share, gbt_error *error) {
     gbti_examination *exam = grower->examination;
-    size_t share = gbti_fair_share(steps, threads);
     exam->piece_count = 0;
     exam->cut_task_count = 0;
     exam->piece_cell_count = 0;

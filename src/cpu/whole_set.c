@@ -20,23 +20,20 @@ static gbt_status gbti_gather_set(const gbti_host *host, size_t outputs, gbti_tr
     if (gbti_team_size(host->team) == 1) {
         return GBT_OK;
     }
-    gbti_truth whole;
-    memset(&whole, 0, sizeof whole);
-    whole.label_columns = truth->label_columns;
-    whole.labels = truth->labels;
-    whole.weights = truth->weights;
+    truth->label_upper = NULL;
+    truth->query_starts = NULL;
+    truth->by_label = NULL;
     size_t label_count = truth->rows * truth->label_columns;
     size_t weight_count = truth->rows;
     size_t margin_count = truth->rows * outputs;
-    GBTI_TRY(gbti_gather_floats(host, &whole.labels, &label_count, error));
-    GBTI_TRY(gbti_gather_floats(host, &whole.weights, &weight_count, error));
-    whole.rows = label_count / whole.label_columns;
-    if (whole.rows > GBTI_MOST_ROWS) {
+    GBTI_TRY(gbti_gather_floats(host, &truth->labels, &label_count, error));
+    GBTI_TRY(gbti_gather_floats(host, &truth->weights, &weight_count, error));
+    truth->rows = label_count / truth->label_columns;
+    if (truth->rows > GBTI_MOST_ROWS) {
         return gbti_fail(error, GBT_ERROR_UNSUPPORTED,
                          "an area under a curve, a custom metric or the labels' quantiles need all "
                          "%zu rows on each rank, which takes at most %u",
-                         whole.rows, GBTI_MOST_ROWS);
+                         truth->rows, GBTI_MOST_ROWS);
     }
-    *truth = whole;
     return margins ? gbti_gather_floats(host, margins, &margin_count, error) : GBT_OK;
 }
