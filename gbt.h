@@ -183,8 +183,8 @@
  *   device/accelerators.c
  *   predict/view_batch.c
  *   predict/batch.c
- *   predict/add_trees.c
  *   predict/predict.c
+ *   predict/add_trees.c
  *   explain/importance.c
  *   explain/quadrature.c
  *   explain/plan.c
@@ -14420,10 +14420,11 @@ static inline gbti_line_of_fit gbti_fit_of(const gbt_model *model, size_t output
     return fit;
 }
 
-static void gbti_add_linear(const gbt_model *model, const float *row, gbti_margin_span margins) {
-    for (size_t k = 0; k < margins.count; k++) {
-        gbti_line_of_fit fit = gbti_fit_of(model, margins.first + k);
-        margins.values[k] = gbti_add_linear_terms(fit, row, 1, margins.values[k]);
+static void gbti_add_linear(const gbt_model *model, const float *row,
+                            const gbti_margin_span *margins) {
+    for (size_t k = 0; k < margins->count; k++) {
+        gbti_line_of_fit fit = gbti_fit_of(model, margins->first + k);
+        margins->values[k] = gbti_add_linear_terms(fit, row, 1, margins->values[k]);
     }
 }
 
@@ -14577,16 +14578,16 @@ static gbt_status gbti_open_feed(gbti_heap *heap, const gbt_matrix *x,
     feed->used = used;
     feed->narrow.read = gbti_read_narrowed;
     feed->narrow.context = feed;
-    return used ? gbti_open_slices_of(heap, x, used->features, used->count, &feed->slices, error)
-                : gbti_open_slices(heap, x, &feed->slices, error);
+    return gbti_open_slices_of(heap, x, used ? used->features : NULL,
+                               used ? used->count : x->columns, &feed->slices, error);
 }
 
 static bool gbti_advance_feed(gbti_feed *feed) {
     bool more = gbti_next_slice(&feed->slices);
-    feed->x = feed->slices.x;
-    if (feed->used) {
-        feed->x = gbti_computed_matrix(&feed->narrow, feed->x.rows, gbti_max(feed->used->count, 1));
-    }
+    const gbt_matrix *slice = &feed->slices.x;
+    feed->x = feed->used
+                  ? gbti_computed_matrix(&feed->narrow, slice->rows, gbti_max(feed->used->count, 1))
+                  : *slice;
     return more;
 }
 
@@ -15094,10 +15095,12 @@ static gbt_status gbti_add_set_table(gbti_sweep_planner *planner, gbti_step_run 
         words = gbti_max(words, sets[planner->splits[run->steps[i]].extra]);
     }
     size_t size = 1 + 32 * words + 1;
+    GBTI_TRY(GBTI_RESERVE(planner->heap, plan->tables, plan->table_count + 1, error));
+    GBTI_TRY(GBTI_RESERVE(planner->heap, plan->table_bytes, plan->table_byte_count + size, error));
     gbti_set_table table = {run->rank, plan->column_count++, plan->table_byte_count,
                             (uint32_t)size - 1};
-    GBTI_TRY(GBTI_RESERVE(planner->heap, plan->tables, plan->table_count + 1, error));
-    GBTI_TRY(GBTI_RESERVE(planner->heap, plan->table_bytes, table.first_byte + size, error));
+    plan->tables[plan->table_count++] = table;
+    plan->table_byte_count += size;
     int8_t *bytes = (int8_t *)memset(plan->table_bytes + table.first_byte, 0, size);
     for (size_t i = 0; i < count; i++, gbti_advance_run(run)) {
         const gbti_node *split = &planner->splits[*run->steps];
@@ -15108,8 +15111,6 @@ static gbt_status gbti_add_set_table(gbti_sweep_planner *planner, gbti_step_run 
         bytes[0] = (int8_t)(bytes[0] | (split->test & GBTI_MISSING_LEFT ? 0 : step->mask));
         gbti_mark_set(sets + split->extra, step->mask, bytes + 1);
     }
-    plan->tables[plan->table_count++] = table;
-    plan->table_byte_count += size;
     return GBT_OK;
 }
 
@@ -15465,7 +15466,7 @@ static void gbti_row_margins(const gbt_model *model, const gbti_request *request
         gbti_flat_add_margins(&model->flat, request, row, margins);
 #ifndef GBT_VIEW_ONLY
     } else if (model->coefficients) {
-        gbti_add_linear(model, row, margins);
+        gbti_add_linear(model, row, &margins);
     } else {
         gbti_walk_row(model, request, row, &margins);
 #endif
@@ -15680,18 +15681,24 @@ typedef struct gbti_batch {
     int8_t *columns;
 } gbti_batch;
 
-static uint64_t gbti_walk_cycles(const gbti_tree *tree, size_t rows) {
-    return rows * ((uint64_t)tree->depth * GBTI_CYCLES_PER_HOP + GBTI_CYCLES_PER_LEAF);
-}
+typedef struct gbti_cycles {
+    uint64_t walked, swept;
+} gbti_cycles;
 
-static uint64_t gbti_sweep_cycles(const gbti_batch *batch, size_t rows) {
+/* What each kernel would take for so many rows. */
+static gbti_cycles gbti_count_cycles(const gbti_batch *batch, size_t rows) {
     const gbti_sweep_plan *plan = &batch->layout->sweep;
-    uint64_t vectors = gbti_divide_up(rows, plan->sweeper.vector_rows);
-    uint64_t cycles = rows * ((uint64_t)plan->ladder_count * GBTI_CYCLES_PER_LADDER +
-                              (uint64_t)plan->table_count * GBTI_CYCLES_PER_TABLE);
+    bool can_sweep = plan->sweeper.kernel != NULL;
+    uint64_t vectors = can_sweep ? gbti_divide_up(rows, plan->sweeper.vector_rows) : 0;
+    gbti_cycles cycles = {0, rows * ((uint64_t)plan->ladder_count * GBTI_CYCLES_PER_LADDER +
+                                     (uint64_t)plan->table_count * GBTI_CYCLES_PER_TABLE)};
     for (size_t t = batch->first_tree; t < batch->end_tree; t++) {
-        cycles += plan->trees[t].swept ? vectors * plan->trees[t].step_count * GBTI_CYCLES_PER_STEP
-                                       : gbti_walk_cycles(&batch->layout->forest->trees[t], rows);
+        uint64_t depth = batch->layout->forest->trees[t].depth;
+        uint64_t walked = rows * (depth * GBTI_CYCLES_PER_HOP + GBTI_CYCLES_PER_LEAF);
+        cycles.walked += walked;
+        cycles.swept += can_sweep && plan->trees[t].swept
+                            ? vectors * plan->trees[t].step_count * GBTI_CYCLES_PER_STEP
+                            : walked;
     }
     return cycles;
 }
@@ -15699,17 +15706,12 @@ static uint64_t gbti_sweep_cycles(const gbti_batch *batch, size_t rows) {
 /* Chooses the kernel and the sizes, for a matrix that has rows. */
 static void gbti_size_batch(gbti_batch *batch) {
     const gbt_matrix *x = batch->x;
-    const gbti_layout *layout = batch->layout;
     size_t rows = gbti_min(x->rows, GBTI_SWEEP_ROWS);
-    uint64_t cycles = 0;
-    for (size_t t = batch->first_tree; t < batch->end_tree; t++) {
-        cycles += gbti_walk_cycles(&layout->forest->trees[t], rows);
-    }
-    uint64_t swept_cycles = layout->sweep.sweeper.kernel ? gbti_sweep_cycles(batch, rows) : cycles;
-    batch->sweeps = swept_cycles < cycles;
+    gbti_cycles cycles = gbti_count_cycles(batch, rows);
+    batch->sweeps = cycles.swept < cycles.walked;
     size_t walked_rows = gbti_min(GBTI_WALKED_ROWS, gbti_divide_up(GBTI_WALKED_CELLS, x->columns));
     batch->block_rows = batch->sweeps ? rows : gbti_min(rows, walked_rows);
-    uint64_t row_cycles = (batch->sweeps ? swept_cycles : cycles) / rows + x->columns;
+    uint64_t row_cycles = (batch->sweeps ? cycles.swept : cycles.walked) / rows + x->columns;
     size_t blocks = (size_t)(GBTI_CYCLES_WORTH_A_THREAD / (row_cycles * batch->block_rows)) + 1;
     batch->grain = blocks * batch->block_rows;
 }
@@ -15739,12 +15741,12 @@ typedef struct gbti_results {
 } gbti_results;
 
 static void gbti_descend_block(const gbti_batch *batch, const gbti_rows *rows, size_t index,
-                               gbti_results results) {
+                               const gbti_results *results) {
     const gbti_tree *tree = &rows->forest->trees[index];
     for (size_t r = 0; r < rows->count; r++) {
-        float *out = results.values + r * results.size;
+        float *out = results->values + r * results->size;
         uint32_t leaf = gbti_find_leaf(rows->forest, tree, rows->values + r * rows->stride);
-        if (results.leaves) {
+        if (results->leaves) {
             out[index - batch->first_tree] = (float)leaf;
         } else {
             gbti_add_leaf(rows->forest, tree, leaf, tree->weight, out);
@@ -15753,13 +15755,13 @@ static void gbti_descend_block(const gbti_batch *batch, const gbti_rows *rows, s
 }
 
 static void gbti_walk_block(const gbti_batch *batch, const gbti_rows *rows, const uint32_t *keys,
-                            size_t first, size_t end, gbti_results results) {
+                            size_t first, size_t end, const gbti_results *results) {
     const gbti_walk_plan *plan = &batch->layout->walk;
     for (size_t r = 0; r < rows->count; r++) {
         gbti_walker walker = {plan, rows->forest, rows->values + r * rows->stride,
                               keys + r * gbti_key_count(plan)};
-        gbti_margin_span out = {results.values + r * results.size, 0, results.size};
-        if (results.leaves) {
+        gbti_margin_span out = {results->values + r * results->size, 0, results->size};
+        if (results->leaves) {
             gbti_walk_to_leaves(&walker, first, end, out.values + (first - batch->first_tree));
         } else {
             gbti_walk_to_margins(&walker, first, end, out);
@@ -15768,17 +15770,17 @@ static void gbti_walk_block(const gbti_batch *batch, const gbti_rows *rows, cons
 }
 
 static void gbti_sweep_block(const gbti_batch *batch, const gbti_swept_block *block, size_t index,
-                             gbti_results results) {
+                             const gbti_results *results) {
     uint8_t leaves[GBTI_SWEEP_ROWS];
     size_t first_leaf = gbti_sweep(block, index, leaves);
-    if (!results.leaves) {
-        gbti_add_swept_leaves(block, index, first_leaf, leaves, results.values, results.size);
+    if (!results->leaves) {
+        gbti_add_swept_leaves(block, index, first_leaf, leaves, results->values, results->size);
         return;
     }
     const uint32_t *ids = block->plan->leaf_ids + first_leaf;
-    float *out = results.values + (index - batch->first_tree);
+    float *out = results->values + (index - batch->first_tree);
     for (size_t r = 0; r < block->rows->count; r++) {
-        out[r * results.size] = (float)ids[leaves[r]];
+        out[r * results->size] = (float)ids[leaves[r]];
     }
 }
 
@@ -15798,7 +15800,7 @@ static gbti_rows gbti_read_block(const gbti_batch *batch, size_t first_row, size
 
 /* Takes at most a block of rows through the batch's trees, in their order. */
 static void gbti_run_block(const gbti_batch *batch, const gbti_rows *rows, size_t worker,
-                           gbti_results results) {
+                           const gbti_results *results) {
     const gbti_layout *layout = batch->layout;
     gbti_swept_block block = {&layout->sweep, rows, NULL};
     if (batch->sweeps) {
@@ -15823,30 +15825,118 @@ static void gbti_run_block(const gbti_batch *batch, const gbti_rows *rows, size_
     }
 }
 
+/* ======== predict/predict.c ======== */
+
+/* Values, margins and leaves for a batch, on the CPU. */
+
+typedef struct gbti_prediction {
+    const gbt_model *model; /* null if the trees add to the margins that `out` holds */
+    const gbti_question *question;
+    float *margins; /* a block's worth per worker, if `out` has no room for them; or null */
+    gbti_batch batch;
+} gbti_prediction;
+
+/* The same sum as gbti_add_linear, in the time of the entries and not of the columns. */
+static void gbti_add_sparse_linear(const gbt_model *model, const gbt_matrix *x, size_t row,
+                                   gbti_margin_span margins) {
+    size_t end = gbti_line_start(x, row + 1);
+    for (size_t k = 0; k < margins.count; k++) {
+        gbti_line_of_fit fit = gbti_fit_of(model, k);
+        margins.values[k] += gbti_linear_bias(fit);
+        for (size_t entry = gbti_line_start(x, row); entry < end; entry++) {
+            float value = gbti_entry_value(x, row, entry);
+            if (!gbti_is_missing(value)) {
+                margins.values[k] += gbti_linear_term(fit, gbti_entry_index(x, entry), value);
+            }
+        }
+    }
+}
+
+/* Gives the margins all but the trees. A linear model's sparse rows are not in the block. */
+static void gbti_begin_block(const gbti_prediction *prediction, size_t first_row, size_t count,
+                             const gbti_rows *rows, const gbti_results *margins) {
+    const gbt_model *model = prediction->model;
+    bool by_entries = rows->count == 0;
+    for (size_t r = 0; r < count; r++) {
+        gbti_margin_span span = {margins->values + r * margins->size, 0, margins->size};
+        gbti_begin_margins(model, prediction->question->base_margin, first_row + r, span);
+        if (by_entries) {
+            gbti_add_sparse_linear(model, prediction->batch.x, first_row + r, span);
+        } else if (model->coefficients) {
+            gbti_add_linear(model, rows->values + r * rows->stride, &span);
+        }
+    }
+}
+
+static void gbti_predict_block(const gbti_prediction *prediction, size_t first_row, size_t count,
+                               size_t worker) {
+    const gbti_question *question = prediction->question;
+    const gbt_model *model = prediction->model;
+    const gbti_batch *batch = &prediction->batch;
+    float *out = question->out + first_row * question->row_size;
+    gbti_results results = {out, question->row_size, question->output == GBT_OUTPUT_LEAF};
+    if (prediction->margins) {
+        results.size = model->task.outputs;
+        results.values = prediction->margins + worker * batch->block_rows * results.size;
+    }
+    bool by_entries = model && model->coefficients && gbti_is_sparse(batch->x);
+    gbti_rows rows = gbti_read_block(batch, first_row, by_entries ? 0 : count, worker);
+    if (model && !results.leaves) {
+        gbti_begin_block(prediction, first_row, count, &rows, &results);
+    }
+    gbti_run_block(batch, &rows, worker, &results);
+    for (size_t r = 0; question->output == GBT_OUTPUT_VALUE && r < count; r++) {
+        gbti_transform(&model->task, results.values + r * results.size);
+        out[r * question->row_size] = results.values[r * results.size];
+    }
+}
+
+static void gbti_predict_range(void *context, size_t begin, size_t end, size_t worker) {
+    const gbti_prediction *prediction = (const gbti_prediction *)context;
+    size_t block_rows = prediction->batch.block_rows;
+    for (size_t row = begin; row < end; row += block_rows) {
+        gbti_predict_block(prediction, row, gbti_min(block_rows, end - row), worker);
+    }
+}
+
+static gbt_status gbti_predict_with(const gbt_model *model, const gbti_layout *layout,
+                                    const gbti_question *question, gbt_error *error) {
+    const gbti_host *host = &question->host;
+    gbti_prediction prediction;
+    prediction.model = model;
+    prediction.question = question;
+    prediction.margins = NULL;
+    gbti_batch *batch = &prediction.batch;
+    batch->x = &question->x;
+    batch->narrowed = question->narrowed;
+    batch->layout = layout;
+    batch->first_tree = question->first_tree;
+    batch->end_tree = question->end_tree;
+    GBTI_TRY(gbti_open_batch(batch, host, error));
+    if (question->output == GBT_OUTPUT_VALUE && question->row_size < model->task.outputs) {
+        size_t count = gbti_product(batch->workers * batch->block_rows, model->task.outputs);
+        GBTI_TRY(GBTI_RESERVE(host->heap, prediction.margins, count, error));
+    }
+    gbti_parallel_for(&host->pool, question->x.rows, batch->grain, gbti_predict_range, &prediction);
+    gbti_free_since(host->heap, batch->cells);
+    return GBT_OK;
+}
+
+static gbt_status gbti_cpu_predict(void *session, const gbti_question *question, gbt_error *error) {
+    const gbt_model *model = ((const gbti_served_model *)session)->whole;
+    return gbti_predict_with(model, model->layout, question, error);
+}
+
 /* ======== predict/add_trees.c ======== */
 
 /* Adding some of a growing forest's trees to the margins of a set of rows, during training. */
 
 typedef struct gbti_addition {
-    gbti_batch batch;
-    float *margins; /* of the feed's slice */
-    size_t outputs;
     gbti_forest picked;
+    gbti_question question;
     gbti_feed feed;
     gbti_layout layout;
 } gbti_addition;
-
-static void gbti_add_trees_to_range(void *context, size_t begin, size_t end, size_t worker) {
-    const gbti_addition *addition = (const gbti_addition *)context;
-    const gbti_batch *batch = &addition->batch;
-    for (size_t row = begin; row < end; row += batch->block_rows) {
-        gbti_rows rows =
-            gbti_read_block(batch, row, gbti_min(batch->block_rows, end - row), worker);
-        gbti_results results = {addition->margins + row * addition->outputs, addition->outputs,
-                                false};
-        gbti_run_block(batch, &rows, worker, results);
-    }
-}
 
 /* Copies the range's trees that have a weight to a zeroed forest. Sets and leaf vectors stay where
  * they are. */
@@ -15871,23 +15961,21 @@ static gbt_status gbti_pick_trees(gbti_heap *heap, const gbti_forest *forest, si
     return GBT_OK;
 }
 
-static gbt_status gbti_add_picked_trees(const gbti_host *host, const gbt_matrix *x,
-                                        gbti_addition *addition, float *margins, gbt_error *error) {
+static gbt_status gbti_add_picked_trees(const gbt_matrix *x, gbti_addition *addition,
+                                        float *margins, gbt_error *error) {
+    gbti_question *question = &addition->question;
+    gbti_heap *heap = question->host.heap;
     gbti_layout *layout = &addition->layout;
     gbti_feed *feed = &addition->feed;
-    GBTI_TRY(gbti_lay_out(host->heap, &addition->picked, x->columns, layout, error));
-    GBTI_TRY(gbti_open_feed(host->heap, x, gbti_narrowing(layout, x), feed, error));
-    gbti_batch *batch = &addition->batch;
-    batch->x = &feed->x;
-    batch->narrowed = feed->used != NULL;
-    batch->layout = layout;
-    batch->end_tree = addition->picked.tree_count;
+    GBTI_TRY(gbti_lay_out(heap, &addition->picked, x->columns, layout, error));
+    GBTI_TRY(gbti_open_feed(heap, x, gbti_narrowing(layout, x), feed, error));
+    question->narrowed = feed->used != NULL;
+    question->end_tree = addition->picked.tree_count;
+    question->output = GBT_OUTPUT_MARGIN;
     while (gbti_advance_feed(feed)) {
-        addition->margins = margins + feed->slices.first_row * addition->outputs;
-        GBTI_TRY(gbti_open_batch(batch, host, error));
-        gbti_parallel_for(&host->pool, feed->x.rows, batch->grain, gbti_add_trees_to_range,
-                          addition);
-        gbti_free_since(host->heap, batch->cells);
+        question->x = feed->x;
+        question->out = margins + feed->slices.first_row * question->row_size;
+        GBTI_TRY(gbti_predict_with(NULL, layout, question, error));
     }
     return GBT_OK;
 }
@@ -15898,109 +15986,14 @@ static inline gbt_status gbti_cpu_add_trees(const gbti_host *host, const gbt_mat
                                             size_t outputs, float *margins, gbt_error *error) {
     gbti_addition *addition = NULL;
     GBTI_TRY(GBTI_TAKE(host->heap, addition, 1, error));
-    addition->outputs = outputs;
+    addition->question.host = *host;
+    addition->question.row_size = outputs;
     gbt_status status = gbti_pick_trees(host->heap, forest, first, end, &addition->picked, error);
     if (status == GBT_OK && addition->picked.tree_count > 0 && x->rows > 0) {
-        status = gbti_add_picked_trees(host, x, addition, margins, error);
+        status = gbti_add_picked_trees(x, addition, margins, error);
     }
     gbti_free_since(host->heap, addition);
     return status;
-}
-
-/* ======== predict/predict.c ======== */
-
-/* Values, margins and leaves for a batch, on the CPU. */
-
-typedef struct gbti_prediction {
-    const gbt_model *model;
-    const gbti_question *question;
-    float *margins; /* a block's worth per worker, if `out` has no room for them; or null */
-    gbti_batch batch;
-} gbti_prediction;
-
-/* The same sum as gbti_add_linear, in the time of the entries and not of the columns. */
-static void gbti_add_sparse_linear(const gbt_model *model, const gbt_matrix *x, size_t row,
-                                   gbti_margin_span margins) {
-    size_t end = gbti_line_start(x, row + 1);
-    for (size_t k = 0; k < margins.count; k++) {
-        gbti_line_of_fit fit = gbti_fit_of(model, k);
-        margins.values[k] += gbti_linear_bias(fit);
-        for (size_t entry = gbti_line_start(x, row); entry < end; entry++) {
-            float value = gbti_entry_value(x, row, entry);
-            if (!gbti_is_missing(value)) {
-                margins.values[k] += gbti_linear_term(fit, gbti_entry_index(x, entry), value);
-            }
-        }
-    }
-}
-
-/* Gives the margins all but the trees. A linear model's sparse rows are not in the block. */
-static void gbti_begin_block(const gbti_prediction *prediction, size_t first_row, size_t count,
-                             const gbti_rows *rows, gbti_results margins) {
-    const gbt_model *model = prediction->model;
-    bool by_entries = rows->count == 0;
-    for (size_t r = 0; r < count; r++) {
-        gbti_margin_span span = {margins.values + r * margins.size, 0, margins.size};
-        gbti_begin_margins(model, prediction->question->base_margin, first_row + r, span);
-        if (by_entries) {
-            gbti_add_sparse_linear(model, prediction->batch.x, first_row + r, span);
-        } else if (model->coefficients) {
-            gbti_add_linear(model, rows->values + r * rows->stride, span);
-        }
-    }
-}
-
-static void gbti_predict_block(const gbti_prediction *prediction, size_t first_row, size_t count,
-                               size_t worker) {
-    const gbti_question *question = prediction->question;
-    const gbt_model *model = prediction->model;
-    const gbti_batch *batch = &prediction->batch;
-    float *out = question->out + first_row * question->row_size;
-    gbti_results results = {out, question->row_size, question->output == GBT_OUTPUT_LEAF};
-    if (prediction->margins) {
-        results.size = model->task.outputs;
-        results.values = prediction->margins + worker * batch->block_rows * results.size;
-    }
-    bool by_entries = model->coefficients && gbti_is_sparse(batch->x);
-    gbti_rows rows = gbti_read_block(batch, first_row, by_entries ? 0 : count, worker);
-    if (!results.leaves) {
-        gbti_begin_block(prediction, first_row, count, &rows, results);
-    }
-    gbti_run_block(batch, &rows, worker, results);
-    for (size_t r = 0; question->output == GBT_OUTPUT_VALUE && r < count; r++) {
-        gbti_transform(&model->task, results.values + r * results.size);
-        out[r * question->row_size] = results.values[r * results.size];
-    }
-}
-
-static void gbti_predict_range(void *context, size_t begin, size_t end, size_t worker) {
-    const gbti_prediction *prediction = (const gbti_prediction *)context;
-    size_t block_rows = prediction->batch.block_rows;
-    for (size_t row = begin; row < end; row += block_rows) {
-        gbti_predict_block(prediction, row, gbti_min(block_rows, end - row), worker);
-    }
-}
-
-static gbt_status gbti_cpu_predict(void *session, const gbti_question *question, gbt_error *error) {
-    const gbt_model *model = ((const gbti_served_model *)session)->whole;
-    const gbti_host *host = &question->host;
-    gbti_prediction prediction;
-    prediction.model = model;
-    prediction.question = question;
-    prediction.margins = NULL;
-    gbti_batch *batch = &prediction.batch;
-    batch->x = &question->x;
-    batch->narrowed = question->narrowed;
-    batch->layout = model->layout;
-    batch->first_tree = question->first_tree;
-    batch->end_tree = question->end_tree;
-    GBTI_TRY(gbti_open_batch(batch, host, error));
-    if (question->output == GBT_OUTPUT_VALUE && question->row_size < model->task.outputs) {
-        size_t count = gbti_product(batch->workers * batch->block_rows, model->task.outputs);
-        GBTI_TRY(GBTI_RESERVE(host->heap, prediction.margins, count, error));
-    }
-    gbti_parallel_for(&host->pool, question->x.rows, batch->grain, gbti_predict_range, &prediction);
-    return GBT_OK;
 }
 
 GBTI_COLD_BEGIN
@@ -16017,8 +16010,10 @@ static double gbti_split_importance(const gbt_node *node, gbt_importance kind) {
     return by_gain ? node->gain : node->cover;
 }
 
-/* Nodes that pruning cut off show as leaves, so no walk from the root is needed. */
-static void gbti_total_importance(const gbt_model *model, gbt_importance kind, double *totals) {
+/* Nodes that pruning cut off show as leaves, so no walk from the root is needed. `splits` is null,
+ * or counts each feature's. */
+static void gbti_total_importance(const gbt_model *model, gbt_importance kind, double *totals,
+                                  double *splits) {
     memset(totals, 0, gbt_model_feature_count(model) * sizeof *totals);
     for (size_t tree = 0; tree < gbt_model_tree_count(model); tree++) {
         size_t node_count = gbt_model_tree(model, tree).node_count;
@@ -16026,21 +16021,25 @@ static void gbti_total_importance(const gbt_model *model, gbt_importance kind, d
             gbt_node node = gbt_model_node(model, tree, index);
             if (node.left) {
                 totals[node.feature] += gbti_split_importance(&node, kind);
+                if (splits) {
+                    splits[node.feature]++;
+                }
             }
         }
     }
 }
 
-static gbt_status gbti_mean_importance(const gbt_model *model, gbt_importance kind, double *means,
+static gbt_status gbti_tree_importance(const gbt_model *model, gbt_importance kind, double *out,
                                        gbt_error *error) {
     size_t features = gbt_model_feature_count(model);
     gbti_heap heap = gbti_heap_make(&model->heap.allocator);
     double *splits = NULL;
-    GBTI_TRY(GBTI_TAKE(&heap, splits, features, error));
-    gbti_total_importance(model, GBT_IMPORTANCE_WEIGHT, splits);
-    gbti_total_importance(model, kind, means);
-    for (size_t feature = 0; feature < features; feature++) {
-        means[feature] /= splits[feature] > 0 ? splits[feature] : 1;
+    if (kind == GBT_IMPORTANCE_GAIN || kind == GBT_IMPORTANCE_COVER) {
+        GBTI_TRY(GBTI_TAKE(&heap, splits, features, error));
+    }
+    gbti_total_importance(model, kind, out, splits);
+    for (size_t feature = 0; splits && feature < features; feature++) {
+        out[feature] /= splits[feature] > 0 ? splits[feature] : 1;
     }
     gbti_heap_destroy(&heap);
     return GBT_OK;
@@ -16064,14 +16063,11 @@ GBT_API gbt_status gbt_model_importance(const gbt_model *model, gbt_importance k
                          "out has room for %zu values, and the importances are %zu", out_count,
                          count);
     }
-    if (model->coefficients) {
-        for (size_t i = 0; i < count; i++) {
-            out[i] = model->coefficients[i];
-        }
-    } else if (kind == GBT_IMPORTANCE_GAIN || kind == GBT_IMPORTANCE_COVER) {
-        return gbti_mean_importance(model, kind, out, error);
-    } else {
-        gbti_total_importance(model, kind, out);
+    if (!model->coefficients) {
+        return gbti_tree_importance(model, kind, out, error);
+    }
+    for (size_t i = 0; i < count; i++) {
+        out[i] = model->coefficients[i];
     }
     return GBT_OK;
 }
@@ -16140,13 +16136,9 @@ typedef struct gbti_shap_planner {
     uint32_t points;
 } gbti_shap_planner;
 
-/* Of each side. Where no weight came in training, neither is the likelier. */
-static void gbti_share_cover(const gbti_node_stats *stats, uint32_t split, uint32_t left,
-                             float *shares) {
-    for (uint32_t side = 0; side < 2; side++) {
-        shares[side] =
-            stats[split].cover > 0 ? stats[left + side].cover / stats[split].cover : 0.5f;
-    }
+/* Where no weight came in training, neither side is the likelier. */
+static float gbti_cover_share(const gbti_node_stats *stats, uint32_t split, uint32_t child) {
+    return stats[split].cover > 0 ? stats[child].cover / stats[split].cover : 0.5f;
 }
 
 /* A tree that was refreshed on rows without curvature has no covers, but needs none, since all its
@@ -16188,11 +16180,12 @@ static void gbti_find_means(const gbti_forest *forest, const gbti_tree *tree, fl
             }
             continue;
         }
-        float shares[2];
-        gbti_share_cover(stats, id, node->left, shares);
+        double left_share = gbti_cover_share(stats, id, node->left);
+        double right_share = gbti_cover_share(stats, id, node->left + 1);
         const float *left = means + node->left * size;
         for (size_t k = 0; k < size; k++) {
-            mean[k] = (float)(gbti_mul(shares[0], left[k]) + gbti_mul(shares[1], left[size + k]));
+            mean[k] =
+                (float)(gbti_mul(left_share, left[k]) + gbti_mul(right_share, left[size + k]));
         }
     }
 }
@@ -16245,8 +16238,8 @@ static uint32_t gbti_list_fork(const gbti_shap_planner *planner, uint32_t parent
     fork->level = parent_level + 1;
     fork->above = 2 * parent_level + side;
     float reach = gbti_find_earlier(forks, fork);
-    gbti_share_cover(stats, id, fork->split.left, fork->shares);
     for (uint32_t i = 0; i < 2; i++) {
+        fork->shares[i] = gbti_cover_share(stats, id, fork->split.left + i);
         fork->reaches[i] = reach * fork->shares[i];
         fork->leaves[i] = !nodes[fork->split.left + i].left;
     }
@@ -16326,9 +16319,12 @@ static gbt_status gbti_plan_shap(gbti_heap *heap, const gbt_model *model, size_t
     for (size_t t = first_tree; t < end_tree; t++) {
         gbti_allot_tree(plan, &forest->trees[t], most_features);
     }
-    GBTI_TRY(GBTI_RESERVE(heap, plan->means, plan->mean_count, error));
-    GBTI_TRY(GBTI_RESERVE(heap, plan->forks, plan->fork_count, error));
-    GBTI_TRY(GBTI_RESERVE(heap, plan->points, plan->point_count, error));
+    plan->means = GBTI_NEW(heap, float, plan->mean_count);
+    plan->forks = GBTI_NEW(heap, gbti_shap_fork, plan->fork_count);
+    plan->points = GBTI_NEW(heap, gbti_fork_point, plan->point_count);
+    if (!plan->means || !plan->forks || !plan->points) {
+        return gbti_out_of_memory(heap, error);
+    }
     gbti_shap_planner planner = {heap, plan, forest, plan->trees, NULL, 0};
     for (; planner.tree < plan->trees + plan->tree_count; planner.tree++) {
         gbti_find_means(forest, &planner.tree->tree, plan->means + planner.tree->first_mean);
@@ -16443,7 +16439,7 @@ static gbt_status gbti_explain_some_trees(gbti_explanation *explanation, size_t 
 
 static gbt_status gbti_cpu_explain(void *session, const gbti_question *question, gbt_error *error) {
     gbti_explanation explanation;
-    memset(&explanation, 0, sizeof explanation);
+    explanation.cells = NULL;
     explanation.model = ((const gbti_served_model *)session)->whole;
     explanation.question = question;
     size_t workers = gbti_worker_count(&question->host.pool, question->x.rows, GBTI_SHAP_LANES);

@@ -8,8 +8,10 @@ static double gbti_split_importance(const gbt_node *node, gbt_importance kind) {
     return by_gain ? node->gain : node->cover;
 }
 
-/* Nodes that pruning cut off show as leaves, so no walk from the root is needed. */
-static void gbti_total_importance(const gbt_model *model, gbt_importance kind, double *totals) {
+/* Nodes that pruning cut off show as leaves, so no walk from the root is needed. `splits` is null,
+ * or counts each feature's. */
+static void gbti_total_importance(const gbt_model *model, gbt_importance kind, double *totals,
+                                  double *splits) {
     memset(totals, 0, gbt_model_feature_count(model) * sizeof *totals);
     for (size_t tree = 0; tree < gbt_model_tree_count(model); tree++) {
         size_t node_count = gbt_model_tree(model, tree).node_count;
@@ -17,21 +19,25 @@ static void gbti_total_importance(const gbt_model *model, gbt_importance kind, d
             gbt_node node = gbt_model_node(model, tree, index);
             if (node.left) {
                 totals[node.feature] += gbti_split_importance(&node, kind);
+                if (splits) {
+                    splits[node.feature]++;
+                }
             }
         }
     }
 }
 
-static gbt_status gbti_mean_importance(const gbt_model *model, gbt_importance kind, double *means,
+static gbt_status gbti_tree_importance(const gbt_model *model, gbt_importance kind, double *out,
                                        gbt_error *error) {
     size_t features = gbt_model_feature_count(model);
     gbti_heap heap = gbti_heap_make(&model->heap.allocator);
     double *splits = NULL;
-    GBTI_TRY(GBTI_TAKE(&heap, splits, features, error));
-    gbti_total_importance(model, GBT_IMPORTANCE_WEIGHT, splits);
-    gbti_total_importance(model, kind, means);
-    for (size_t feature = 0; feature < features; feature++) {
-        means[feature] /= splits[feature] > 0 ? splits[feature] : 1;
+    if (kind == GBT_IMPORTANCE_GAIN || kind == GBT_IMPORTANCE_COVER) {
+        GBTI_TRY(GBTI_TAKE(&heap, splits, features, error));
+    }
+    gbti_total_importance(model, kind, out, splits);
+    for (size_t feature = 0; splits && feature < features; feature++) {
+        out[feature] /= splits[feature] > 0 ? splits[feature] : 1;
     }
     gbti_heap_destroy(&heap);
     return GBT_OK;
@@ -55,14 +61,11 @@ GBT_API gbt_status gbt_model_importance(const gbt_model *model, gbt_importance k
                          "out has room for %zu values, and the importances are %zu", out_count,
                          count);
     }
-    if (model->coefficients) {
-        for (size_t i = 0; i < count; i++) {
-            out[i] = model->coefficients[i];
-        }
-    } else if (kind == GBT_IMPORTANCE_GAIN || kind == GBT_IMPORTANCE_COVER) {
-        return gbti_mean_importance(model, kind, out, error);
-    } else {
-        gbti_total_importance(model, kind, out);
+    if (!model->coefficients) {
+        return gbti_tree_importance(model, kind, out, error);
+    }
+    for (size_t i = 0; i < count; i++) {
+        out[i] = model->coefficients[i];
     }
     return GBT_OK;
 }

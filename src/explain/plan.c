@@ -11,13 +11,9 @@ typedef struct gbti_shap_planner {
     uint32_t points;
 } gbti_shap_planner;
 
-/* Of each side. Where no weight came in training, neither is the likelier. */
-static void gbti_share_cover(const gbti_node_stats *stats, uint32_t split, uint32_t left,
-                             float *shares) {
-    for (uint32_t side = 0; side < 2; side++) {
-        shares[side] =
-            stats[split].cover > 0 ? stats[left + side].cover / stats[split].cover : 0.5f;
-    }
+/* Where no weight came in training, neither side is the likelier. */
+static float gbti_cover_share(const gbti_node_stats *stats, uint32_t split, uint32_t child) {
+    return stats[split].cover > 0 ? stats[child].cover / stats[split].cover : 0.5f;
 }
 
 /* A tree that was refreshed on rows without curvature has no covers, but needs none, since all its
@@ -59,11 +55,12 @@ static void gbti_find_means(const gbti_forest *forest, const gbti_tree *tree, fl
             }
             continue;
         }
-        float shares[2];
-        gbti_share_cover(stats, id, node->left, shares);
+        double left_share = gbti_cover_share(stats, id, node->left);
+        double right_share = gbti_cover_share(stats, id, node->left + 1);
         const float *left = means + node->left * size;
         for (size_t k = 0; k < size; k++) {
-            mean[k] = (float)(gbti_mul(shares[0], left[k]) + gbti_mul(shares[1], left[size + k]));
+            mean[k] =
+                (float)(gbti_mul(left_share, left[k]) + gbti_mul(right_share, left[size + k]));
         }
     }
 }
@@ -116,8 +113,8 @@ static uint32_t gbti_list_fork(const gbti_shap_planner *planner, uint32_t parent
     fork->level = parent_level + 1;
     fork->above = 2 * parent_level + side;
     float reach = gbti_find_earlier(forks, fork);
-    gbti_share_cover(stats, id, fork->split.left, fork->shares);
     for (uint32_t i = 0; i < 2; i++) {
+        fork->shares[i] = gbti_cover_share(stats, id, fork->split.left + i);
         fork->reaches[i] = reach * fork->shares[i];
         fork->leaves[i] = !nodes[fork->split.left + i].left;
     }
@@ -197,9 +194,12 @@ static gbt_status gbti_plan_shap(gbti_heap *heap, const gbt_model *model, size_t
     for (size_t t = first_tree; t < end_tree; t++) {
         gbti_allot_tree(plan, &forest->trees[t], most_features);
     }
-    GBTI_TRY(GBTI_RESERVE(heap, plan->means, plan->mean_count, error));
-    GBTI_TRY(GBTI_RESERVE(heap, plan->forks, plan->fork_count, error));
-    GBTI_TRY(GBTI_RESERVE(heap, plan->points, plan->point_count, error));
+    plan->means = GBTI_NEW(heap, float, plan->mean_count);
+    plan->forks = GBTI_NEW(heap, gbti_shap_fork, plan->fork_count);
+    plan->points = GBTI_NEW(heap, gbti_fork_point, plan->point_count);
+    if (!plan->means || !plan->forks || !plan->points) {
+        return gbti_out_of_memory(heap, error);
+    }
     gbti_shap_planner planner = {heap, plan, forest, plan->trees, NULL, 0};
     for (; planner.tree < plan->trees + plan->tree_count; planner.tree++) {
         gbti_find_means(forest, &planner.tree->tree, plan->means + planner.tree->first_mean);

@@ -99,7 +99,7 @@ static gbt_status gbti_explain_some_trees(gbti_explanation *explanation, size_t 
 
 static gbt_status gbti_cpu_explain(void *session, const gbti_question *question, gbt_error *error) {
     gbti_explanation explanation;
-    memset(&explanation, 0, sizeof explanation);
+    explanation.cells = NULL;
     explanation.model = ((const gbti_served_model *)session)->whole;
     explanation.question = question;
     size_t workers = gbti_worker_count(&question->host.pool, question->x.rows, GBTI_SHAP_LANES);

@@ -1,25 +1,11 @@
 /* Adding some of a growing forest's trees to the margins of a set of rows, during training. */
 
 typedef struct gbti_addition {
-    gbti_batch batch;
-    float *margins; /* of the feed's slice */
-    size_t outputs;
     gbti_forest picked;
+    gbti_question question;
     gbti_feed feed;
     gbti_layout layout;
 } gbti_addition;
-
-static void gbti_add_trees_to_range(void *context, size_t begin, size_t end, size_t worker) {
-    const gbti_addition *addition = (const gbti_addition *)context;
-    const gbti_batch *batch = &addition->batch;
-    for (size_t row = begin; row < end; row += batch->block_rows) {
-        gbti_rows rows =
-            gbti_read_block(batch, row, gbti_min(batch->block_rows, end - row), worker);
-        gbti_results results = {addition->margins + row * addition->outputs, addition->outputs,
-                                false};
-        gbti_run_block(batch, &rows, worker, results);
-    }
-}
 
 /* Copies the range's trees that have a weight to a zeroed forest. Sets and leaf vectors stay where
  * they are. */
@@ -44,23 +30,21 @@ static gbt_status gbti_pick_trees(gbti_heap *heap, const gbti_forest *forest, si
     return GBT_OK;
 }
 
-static gbt_status gbti_add_picked_trees(const gbti_host *host, const gbt_matrix *x,
-                                        gbti_addition *addition, float *margins, gbt_error *error) {
+static gbt_status gbti_add_picked_trees(const gbt_matrix *x, gbti_addition *addition,
+                                        float *margins, gbt_error *error) {
+    gbti_question *question = &addition->question;
+    gbti_heap *heap = question->host.heap;
     gbti_layout *layout = &addition->layout;
     gbti_feed *feed = &addition->feed;
-    GBTI_TRY(gbti_lay_out(host->heap, &addition->picked, x->columns, layout, error));
-    GBTI_TRY(gbti_open_feed(host->heap, x, gbti_narrowing(layout, x), feed, error));
-    gbti_batch *batch = &addition->batch;
-    batch->x = &feed->x;
-    batch->narrowed = feed->used != NULL;
-    batch->layout = layout;
-    batch->end_tree = addition->picked.tree_count;
+    GBTI_TRY(gbti_lay_out(heap, &addition->picked, x->columns, layout, error));
+    GBTI_TRY(gbti_open_feed(heap, x, gbti_narrowing(layout, x), feed, error));
+    question->narrowed = feed->used != NULL;
+    question->end_tree = addition->picked.tree_count;
+    question->output = GBT_OUTPUT_MARGIN;
     while (gbti_advance_feed(feed)) {
-        addition->margins = margins + feed->slices.first_row * addition->outputs;
-        GBTI_TRY(gbti_open_batch(batch, host, error));
-        gbti_parallel_for(&host->pool, feed->x.rows, batch->grain, gbti_add_trees_to_range,
-                          addition);
-        gbti_free_since(host->heap, batch->cells);
+        question->x = feed->x;
+        question->out = margins + feed->slices.first_row * question->row_size;
+        GBTI_TRY(gbti_predict_with(NULL, layout, question, error));
     }
     return GBT_OK;
 }
@@ -71,10 +55,11 @@ static inline gbt_status gbti_cpu_add_trees(const gbti_host *host, const gbt_mat
                                             size_t outputs, float *margins, gbt_error *error) {
     gbti_addition *addition = NULL;
     GBTI_TRY(GBTI_TAKE(host->heap, addition, 1, error));
-    addition->outputs = outputs;
+    addition->question.host = *host;
+    addition->question.row_size = outputs;
     gbt_status status = gbti_pick_trees(host->heap, forest, first, end, &addition->picked, error);
     if (status == GBT_OK && addition->picked.tree_count > 0 && x->rows > 0) {
-        status = gbti_add_picked_trees(host, x, addition, margins, error);
+        status = gbti_add_picked_trees(x, addition, margins, error);
     }
     gbti_free_since(host->heap, addition);
     return status;

@@ -31,18 +31,24 @@ typedef struct gbti_batch {
     int8_t *columns;
 } gbti_batch;
 
-static uint64_t gbti_walk_cycles(const gbti_tree *tree, size_t rows) {
-    return rows * ((uint64_t)tree->depth * GBTI_CYCLES_PER_HOP + GBTI_CYCLES_PER_LEAF);
-}
+typedef struct gbti_cycles {
+    uint64_t walked, swept;
+} gbti_cycles;
 
-static uint64_t gbti_sweep_cycles(const gbti_batch *batch, size_t rows) {
+/* What each kernel would take for so many rows. */
+static gbti_cycles gbti_count_cycles(const gbti_batch *batch, size_t rows) {
     const gbti_sweep_plan *plan = &batch->layout->sweep;
-    uint64_t vectors = gbti_divide_up(rows, plan->sweeper.vector_rows);
-    uint64_t cycles = rows * ((uint64_t)plan->ladder_count * GBTI_CYCLES_PER_LADDER +
-                              (uint64_t)plan->table_count * GBTI_CYCLES_PER_TABLE);
+    bool can_sweep = plan->sweeper.kernel != NULL;
+    uint64_t vectors = can_sweep ? gbti_divide_up(rows, plan->sweeper.vector_rows) : 0;
+    gbti_cycles cycles = {0, rows * ((uint64_t)plan->ladder_count * GBTI_CYCLES_PER_LADDER +
+                                     (uint64_t)plan->table_count * GBTI_CYCLES_PER_TABLE)};
     for (size_t t = batch->first_tree; t < batch->end_tree; t++) {
-        cycles += plan->trees[t].swept ? vectors * plan->trees[t].step_count * GBTI_CYCLES_PER_STEP
-                                       : gbti_walk_cycles(&batch->layout->forest->trees[t], rows);
+        uint64_t depth = batch->layout->forest->trees[t].depth;
+        uint64_t walked = rows * (depth * GBTI_CYCLES_PER_HOP + GBTI_CYCLES_PER_LEAF);
+        cycles.walked += walked;
+        cycles.swept += can_sweep && plan->trees[t].swept
+                            ? vectors * plan->trees[t].step_count * GBTI_CYCLES_PER_STEP
+                            : walked;
     }
     return cycles;
 }
@@ -50,17 +56,12 @@ static uint64_t gbti_sweep_cycles(const gbti_batch *batch, size_t rows) {
 /* Chooses the kernel and the sizes, for a matrix that has rows. */
 static void gbti_size_batch(gbti_batch *batch) {
     const gbt_matrix *x = batch->x;
-    const gbti_layout *layout = batch->layout;
     size_t rows = gbti_min(x->rows, GBTI_SWEEP_ROWS);
-    uint64_t cycles = 0;
-    for (size_t t = batch->first_tree; t < batch->end_tree; t++) {
-        cycles += gbti_walk_cycles(&layout->forest->trees[t], rows);
-    }
-    uint64_t swept_cycles = layout->sweep.sweeper.kernel ? gbti_sweep_cycles(batch, rows) : cycles;
-    batch->sweeps = swept_cycles < cycles;
+    gbti_cycles cycles = gbti_count_cycles(batch, rows);
+    batch->sweeps = cycles.swept < cycles.walked;
     size_t walked_rows = gbti_min(GBTI_WALKED_ROWS, gbti_divide_up(GBTI_WALKED_CELLS, x->columns));
     batch->block_rows = batch->sweeps ? rows : gbti_min(rows, walked_rows);
-    uint64_t row_cycles = (batch->sweeps ? swept_cycles : cycles) / rows + x->columns;
+    uint64_t row_cycles = (batch->sweeps ? cycles.swept : cycles.walked) / rows + x->columns;
     size_t blocks = (size_t)(GBTI_CYCLES_WORTH_A_THREAD / (row_cycles * batch->block_rows)) + 1;
     batch->grain = blocks * batch->block_rows;
 }
@@ -90,12 +91,12 @@ typedef struct gbti_results {
 } gbti_results;
 
 static void gbti_descend_block(const gbti_batch *batch, const gbti_rows *rows, size_t index,
-                               gbti_results results) {
+                               const gbti_results *results) {
     const gbti_tree *tree = &rows->forest->trees[index];
     for (size_t r = 0; r < rows->count; r++) {
-        float *out = results.values + r * results.size;
+        float *out = results->values + r * results->size;
         uint32_t leaf = gbti_find_leaf(rows->forest, tree, rows->values + r * rows->stride);
-        if (results.leaves) {
+        if (results->leaves) {
             out[index - batch->first_tree] = (float)leaf;
         } else {
             gbti_add_leaf(rows->forest, tree, leaf, tree->weight, out);
@@ -104,13 +105,13 @@ static void gbti_descend_block(const gbti_batch *batch, const gbti_rows *rows, s
 }
 
 static void gbti_walk_block(const gbti_batch *batch, const gbti_rows *rows, const uint32_t *keys,
-                            size_t first, size_t end, gbti_results results) {
+                            size_t first, size_t end, const gbti_results *results) {
     const gbti_walk_plan *plan = &batch->layout->walk;
     for (size_t r = 0; r < rows->count; r++) {
         gbti_walker walker = {plan, rows->forest, rows->values + r * rows->stride,
                               keys + r * gbti_key_count(plan)};
-        gbti_margin_span out = {results.values + r * results.size, 0, results.size};
-        if (results.leaves) {
+        gbti_margin_span out = {results->values + r * results->size, 0, results->size};
+        if (results->leaves) {
             gbti_walk_to_leaves(&walker, first, end, out.values + (first - batch->first_tree));
         } else {
             gbti_walk_to_margins(&walker, first, end, out);
@@ -119,17 +120,17 @@ static void gbti_walk_block(const gbti_batch *batch, const gbti_rows *rows, cons
 }
 
 static void gbti_sweep_block(const gbti_batch *batch, const gbti_swept_block *block, size_t index,
-                             gbti_results results) {
+                             const gbti_results *results) {
     uint8_t leaves[GBTI_SWEEP_ROWS];
     size_t first_leaf = gbti_sweep(block, index, leaves);
-    if (!results.leaves) {
-        gbti_add_swept_leaves(block, index, first_leaf, leaves, results.values, results.size);
+    if (!results->leaves) {
+        gbti_add_swept_leaves(block, index, first_leaf, leaves, results->values, results->size);
         return;
     }
     const uint32_t *ids = block->plan->leaf_ids + first_leaf;
-    float *out = results.values + (index - batch->first_tree);
+    float *out = results->values + (index - batch->first_tree);
     for (size_t r = 0; r < block->rows->count; r++) {
-        out[r * results.size] = (float)ids[leaves[r]];
+        out[r * results->size] = (float)ids[leaves[r]];
     }
 }
 
@@ -149,7 +150,7 @@ static gbti_rows gbti_read_block(const gbti_batch *batch, size_t first_row, size
 
 /* Takes at most a block of rows through the batch's trees, in their order. */
 static void gbti_run_block(const gbti_batch *batch, const gbti_rows *rows, size_t worker,
-                           gbti_results results) {
+                           const gbti_results *results) {
     const gbti_layout *layout = batch->layout;
     gbti_swept_block block = {&layout->sweep, rows, NULL};
     if (batch->sweeps) {

@@ -6,9 +6,10 @@ static inline gbti_line_of_fit gbti_fit_of(const gbt_model *model, size_t output
     return fit;
 }
 
-static void gbti_add_linear(const gbt_model *model, const float *row, gbti_margin_span margins) {
-    for (size_t k = 0; k < margins.count; k++) {
-        gbti_line_of_fit fit = gbti_fit_of(model, margins.first + k);
-        margins.values[k] = gbti_add_linear_terms(fit, row, 1, margins.values[k]);
+static void gbti_add_linear(const gbt_model *model, const float *row,
+                            const gbti_margin_span *margins) {
+    for (size_t k = 0; k < margins->count; k++) {
+        gbti_line_of_fit fit = gbti_fit_of(model, margins->first + k);
+        margins->values[k] = gbti_add_linear_terms(fit, row, 1, margins->values[k]);
     }
 }

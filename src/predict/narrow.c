@@ -58,15 +58,15 @@ static gbt_status gbti_open_feed(gbti_heap *heap, const gbt_matrix *x,
     feed->used = used;
     feed->narrow.read = gbti_read_narrowed;
     feed->narrow.context = feed;
-    return used ? gbti_open_slices_of(heap, x, used->features, used->count, &feed->slices, error)
-                : gbti_open_slices(heap, x, &feed->slices, error);
+    return gbti_open_slices_of(heap, x, used ? used->features : NULL,
+                               used ? used->count : x->columns, &feed->slices, error);
 }
 
 static bool gbti_advance_feed(gbti_feed *feed) {
     bool more = gbti_next_slice(&feed->slices);
-    feed->x = feed->slices.x;
-    if (feed->used) {
-        feed->x = gbti_computed_matrix(&feed->narrow, feed->x.rows, gbti_max(feed->used->count, 1));
-    }
+    const gbt_matrix *slice = &feed->slices.x;
+    feed->x = feed->used
+                  ? gbti_computed_matrix(&feed->narrow, slice->rows, gbti_max(feed->used->count, 1))
+                  : *slice;
     return more;
 }

@@ -1,7 +1,7 @@
 /* Values, margins and leaves for a batch, on the CPU. */
 
 typedef struct gbti_prediction {
-    const gbt_model *model;
+    const gbt_model *model; /* null if the trees add to the margins that `out` holds */
     const gbti_question *question;
     float *margins; /* a block's worth per worker, if `out` has no room for them; or null */
     gbti_batch batch;
@@ -25,16 +25,16 @@ static void gbti_add_sparse_linear(const gbt_model *model, const gbt_matrix *x, 
 
 /* Gives the margins all but the trees. A linear model's sparse rows are not in the block. */
 static void gbti_begin_block(const gbti_prediction *prediction, size_t first_row, size_t count,
-                             const gbti_rows *rows, gbti_results margins) {
+                             const gbti_rows *rows, const gbti_results *margins) {
     const gbt_model *model = prediction->model;
     bool by_entries = rows->count == 0;
     for (size_t r = 0; r < count; r++) {
-        gbti_margin_span span = {margins.values + r * margins.size, 0, margins.size};
+        gbti_margin_span span = {margins->values + r * margins->size, 0, margins->size};
         gbti_begin_margins(model, prediction->question->base_margin, first_row + r, span);
         if (by_entries) {
             gbti_add_sparse_linear(model, prediction->batch.x, first_row + r, span);
         } else if (model->coefficients) {
-            gbti_add_linear(model, rows->values + r * rows->stride, span);
+            gbti_add_linear(model, rows->values + r * rows->stride, &span);
         }
     }
 }
@@ -50,12 +50,12 @@ static void gbti_predict_block(const gbti_prediction *prediction, size_t first_r
         results.size = model->task.outputs;
         results.values = prediction->margins + worker * batch->block_rows * results.size;
     }
-    bool by_entries = model->coefficients && gbti_is_sparse(batch->x);
+    bool by_entries = model && model->coefficients && gbti_is_sparse(batch->x);
     gbti_rows rows = gbti_read_block(batch, first_row, by_entries ? 0 : count, worker);
-    if (!results.leaves) {
-        gbti_begin_block(prediction, first_row, count, &rows, results);
+    if (model && !results.leaves) {
+        gbti_begin_block(prediction, first_row, count, &rows, &results);
     }
-    gbti_run_block(batch, &rows, worker, results);
+    gbti_run_block(batch, &rows, worker, &results);
     for (size_t r = 0; question->output == GBT_OUTPUT_VALUE && r < count; r++) {
         gbti_transform(&model->task, results.values + r * results.size);
         out[r * question->row_size] = results.values[r * results.size];
@@ -70,8 +70,8 @@ static void gbti_predict_range(void *context, size_t begin, size_t end, size_t w
     }
 }
 
-static gbt_status gbti_cpu_predict(void *session, const gbti_question *question, gbt_error *error) {
-    const gbt_model *model = ((const gbti_served_model *)session)->whole;
+static gbt_status gbti_predict_with(const gbt_model *model, const gbti_layout *layout,
+                                    const gbti_question *question, gbt_error *error) {
     const gbti_host *host = &question->host;
     gbti_prediction prediction;
     prediction.model = model;
@@ -80,7 +80,7 @@ static gbt_status gbti_cpu_predict(void *session, const gbti_question *question,
     gbti_batch *batch = &prediction.batch;
     batch->x = &question->x;
     batch->narrowed = question->narrowed;
-    batch->layout = model->layout;
+    batch->layout = layout;
     batch->first_tree = question->first_tree;
     batch->end_tree = question->end_tree;
     GBTI_TRY(gbti_open_batch(batch, host, error));
@@ -89,5 +89,11 @@ static gbt_status gbti_cpu_predict(void *session, const gbti_question *question,
         GBTI_TRY(GBTI_RESERVE(host->heap, prediction.margins, count, error));
     }
     gbti_parallel_for(&host->pool, question->x.rows, batch->grain, gbti_predict_range, &prediction);
+    gbti_free_since(host->heap, batch->cells);
     return GBT_OK;
+}
+
+static gbt_status gbti_cpu_predict(void *session, const gbti_question *question, gbt_error *error) {
+    const gbt_model *model = ((const gbti_served_model *)session)->whole;
+    return gbti_predict_with(model, model->layout, question, error);
 }

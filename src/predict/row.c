@@ -9,7 +9,7 @@ static void gbti_row_margins(const gbt_model *model, const gbti_request *request
         gbti_flat_add_margins(&model->flat, request, row, margins);
 #ifndef GBT_VIEW_ONLY
     } else if (model->coefficients) {
-        gbti_add_linear(model, row, margins);
+        gbti_add_linear(model, row, &margins);
     } else {
         gbti_walk_row(model, request, row, &margins);
 #endif

@@ -176,10 +176,12 @@ static gbt_status gbti_add_set_table(gbti_sweep_planner *planner, gbti_step_run 
         words = gbti_max(words, sets[planner->splits[run->steps[i]].extra]);
     }
     size_t size = 1 + 32 * words + 1;
+    GBTI_TRY(GBTI_RESERVE(planner->heap, plan->tables, plan->table_count + 1, error));
+    GBTI_TRY(GBTI_RESERVE(planner->heap, plan->table_bytes, plan->table_byte_count + size, error));
     gbti_set_table table = {run->rank, plan->column_count++, plan->table_byte_count,
                             (uint32_t)size - 1};
-    GBTI_TRY(GBTI_RESERVE(planner->heap, plan->tables, plan->table_count + 1, error));
-    GBTI_TRY(GBTI_RESERVE(planner->heap, plan->table_bytes, table.first_byte + size, error));
+    plan->tables[plan->table_count++] = table;
+    plan->table_byte_count += size;
     int8_t *bytes = (int8_t *)memset(plan->table_bytes + table.first_byte, 0, size);
     for (size_t i = 0; i < count; i++, gbti_advance_run(run)) {
         const gbti_node *split = &planner->splits[*run->steps];
@@ -190,8 +192,6 @@ static gbt_status gbti_add_set_table(gbti_sweep_planner *planner, gbti_step_run 
         bytes[0] = (int8_t)(bytes[0] | (split->test & GBTI_MISSING_LEFT ? 0 : step->mask));
         gbti_mark_set(sets + split->extra, step->mask, bytes + 1);
     }
-    plan->tables[plan->table_count++] = table;
-    plan->table_byte_count += size;
     return GBT_OK;
 }
 
