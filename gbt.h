@@ -14740,7 +14740,8 @@ static void gbti_add_walked_leaves(const gbti_walker *walker, const gbti_tree *t
 }
 
 static void gbti_walk_to_margins(const gbti_walker *walker, size_t first, size_t end,
-                                 gbti_margin_span margins) {
+                                 const gbti_margin_span *span) {
+    const gbti_margin_span margins = *span;
     if (margins.first + margins.count == 1 && !walker->plan->asks) {
         float margin = margins.values[0];
         for (; end - first >= GBTI_LANES; first += GBTI_LANES) {
@@ -15371,7 +15372,7 @@ static void gbti_walk_row(const gbt_model *model, const gbti_request *request, c
     if (request->options.output == GBT_OUTPUT_LEAF) {
         gbti_walk_to_leaves(&walker, request->first_tree, request->end_tree, out->values);
     } else {
-        gbti_walk_to_margins(&walker, request->first_tree, request->end_tree, *out);
+        gbti_walk_to_margins(&walker, request->first_tree, request->end_tree, out);
     }
 }
 #endif /* GBT_VIEW_ONLY */
@@ -15740,8 +15741,9 @@ typedef struct gbti_results {
     bool leaves;
 } gbti_results;
 
-static void gbti_descend_block(const gbti_batch *batch, const gbti_rows *rows, size_t index,
-                               const gbti_results *results) {
+/* Within its caller, the way down would be short of registers. */
+GBTI_OUTLINED void gbti_descend_block(const gbti_batch *batch, const gbti_rows *rows, size_t index,
+                                      const gbti_results *results) {
     const gbti_tree *tree = &rows->forest->trees[index];
     for (size_t r = 0; r < rows->count; r++) {
         float *out = results->values + r * results->size;
@@ -15764,7 +15766,7 @@ static void gbti_walk_block(const gbti_batch *batch, const gbti_rows *rows, cons
         if (results->leaves) {
             gbti_walk_to_leaves(&walker, first, end, out.values + (first - batch->first_tree));
         } else {
-            gbti_walk_to_margins(&walker, first, end, out);
+            gbti_walk_to_margins(&walker, first, end, &out);
         }
     }
 }
@@ -26243,10 +26245,11 @@ static gbti_bud *gbti_pop_bud(gbti_grower *grower) {
 
 static void gbti_mark_tree_features(const gbti_grower *grower) {
     const gbti_feature_sampling *sampling = &grower->plan->features;
-    if (grower->tree_features) {
-        memset(grower->tree_features, 0, grower->feature_words * sizeof(uint32_t));
+    uint32_t *bits = grower->tree_features;
+    if (bits) {
+        memset(bits, 0, grower->feature_words * sizeof(uint32_t));
         for (uint32_t i = 0; i < sampling->tree_count; i++) {
-            gbti_set_bit(grower->tree_features, sampling->features[i]);
+            gbti_set_bit(bits, sampling->features[i]);
         }
     }
 }
@@ -26934,10 +26937,12 @@ static gbt_status gbti_cut_slices(gbti_grower *grower, gbt_error *error) {
 /* A slice's cells must lie together, and be searched where they are summed. */
 GBTI_COLD
 static gbt_status gbti_open_examination(gbti_grower *grower, gbt_error *error) {
-    GBTI_TRY(GBTI_TAKE(grower->heap, grower->examination, 1, error));
+    gbti_heap *heap = grower->heap;
+    size_t children = 2 * grower->batch_size;
+    GBTI_TRY(GBTI_TAKE(heap, grower->examination, 1, error));
     gbti_examination *exam = grower->examination;
-    GBTI_TRY(GBTI_TAKE(grower->heap, exam->builds, 2 * grower->batch_size, error));
-    GBTI_TRY(GBTI_TAKE(grower->heap, exam->buds, 2 * grower->batch_size, error));
+    GBTI_TRY(GBTI_TAKE(heap, exam->builds, children, error));
+    GBTI_TRY(GBTI_TAKE(heap, exam->buds, children, error));
     return grower->outputs > 1 || grower->pools_sums ? GBT_OK : gbti_cut_slices(grower, error);
 }
 
@@ -27515,11 +27520,12 @@ static gbt_status gbti_record_set(gbti_grower *grower, const gbti_fork *fork, ui
                                   gbti_grown_node *node, gbt_error *error) {
     const uint32_t *set = fork->parent->finding.set;
     size_t words = gbti_set_words(bins);
-    GBTI_TRY(gbti_check_extra_room(grower->set_words, words, error));
-    GBTI_TRY(GBTI_RESERVE(grower->heap, grower->sets, grower->set_words + words, error));
-    memcpy(grower->sets + grower->set_words, set, words * sizeof *set);
-    node->position = (uint32_t)grower->set_words;
-    grower->set_words += words;
+    size_t start = grower->set_words;
+    GBTI_TRY(gbti_check_extra_room(start, words, error));
+    GBTI_TRY(GBTI_RESERVE(grower->heap, grower->sets, start + words, error));
+    memcpy(grower->sets + start, set, words * sizeof *set);
+    node->position = (uint32_t)start;
+    grower->set_words = start + words;
     for (uint32_t code = 0; code < bins; code++) {
         fork->sides[code] = gbti_has_bit(set, code);
     }

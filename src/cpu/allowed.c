@@ -2,10 +2,11 @@
 
 static void gbti_mark_tree_features(const gbti_grower *grower) {
     const gbti_feature_sampling *sampling = &grower->plan->features;
-    if (grower->tree_features) {
-        memset(grower->tree_features, 0, grower->feature_words * sizeof(uint32_t));
+    uint32_t *bits = grower->tree_features;
+    if (bits) {
+        memset(bits, 0, grower->feature_words * sizeof(uint32_t));
         for (uint32_t i = 0; i < sampling->tree_count; i++) {
-            gbti_set_bit(grower->tree_features, sampling->features[i]);
+            gbti_set_bit(bits, sampling->features[i]);
         }
     }
 }

@@ -62,11 +62,12 @@ static gbt_status gbti_record_set(gbti_grower *grower, const gbti_fork *fork, ui
                                   gbti_grown_node *node, gbt_error *error) {
     const uint32_t *set = fork->parent->finding.set;
     size_t words = gbti_set_words(bins);
-    GBTI_TRY(gbti_check_extra_room(grower->set_words, words, error));
-    GBTI_TRY(GBTI_RESERVE(grower->heap, grower->sets, grower->set_words + words, error));
-    memcpy(grower->sets + grower->set_words, set, words * sizeof *set);
-    node->position = (uint32_t)grower->set_words;
-    grower->set_words += words;
+    size_t start = grower->set_words;
+    GBTI_TRY(gbti_check_extra_room(start, words, error));
+    GBTI_TRY(GBTI_RESERVE(grower->heap, grower->sets, start + words, error));
+    memcpy(grower->sets + start, set, words * sizeof *set);
+    node->position = (uint32_t)start;
+    grower->set_words = start + words;
     for (uint32_t code = 0; code < bins; code++) {
         fork->sides[code] = gbti_has_bit(set, code);
     }

@@ -132,10 +132,12 @@ static gbt_status gbti_cut_slices(gbti_grower *grower, gbt_error *error) {
 /* A slice's cells must lie together, and be searched where they are summed. */
 GBTI_COLD
 static gbt_status gbti_open_examination(gbti_grower *grower, gbt_error *error) {
-    GBTI_TRY(GBTI_TAKE(grower->heap, grower->examination, 1, error));
+    gbti_heap *heap = grower->heap;
+    size_t children = 2 * grower->batch_size;
+    GBTI_TRY(GBTI_TAKE(heap, grower->examination, 1, error));
     gbti_examination *exam = grower->examination;
-    GBTI_TRY(GBTI_TAKE(grower->heap, exam->builds, 2 * grower->batch_size, error));
-    GBTI_TRY(GBTI_TAKE(grower->heap, exam->buds, 2 * grower->batch_size, error));
+    GBTI_TRY(GBTI_TAKE(heap, exam->builds, children, error));
+    GBTI_TRY(GBTI_TAKE(heap, exam->buds, children, error));
     return grower->outputs > 1 || grower->pools_sums ? GBT_OK : gbti_cut_slices(grower, error);
 }
 

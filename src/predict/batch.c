@@ -90,8 +90,9 @@ typedef struct gbti_results {
     bool leaves;
 } gbti_results;
 
-static void gbti_descend_block(const gbti_batch *batch, const gbti_rows *rows, size_t index,
-                               const gbti_results *results) {
+/* Within its caller, the way down would be short of registers. */
+GBTI_OUTLINED void gbti_descend_block(const gbti_batch *batch, const gbti_rows *rows, size_t index,
+                                      const gbti_results *results) {
     const gbti_tree *tree = &rows->forest->trees[index];
     for (size_t r = 0; r < rows->count; r++) {
         float *out = results->values + r * results->size;
@@ -114,7 +115,7 @@ static void gbti_walk_block(const gbti_batch *batch, const gbti_rows *rows, cons
         if (results->leaves) {
             gbti_walk_to_leaves(&walker, first, end, out.values + (first - batch->first_tree));
         } else {
-            gbti_walk_to_margins(&walker, first, end, out);
+            gbti_walk_to_margins(&walker, first, end, &out);
         }
     }
 }

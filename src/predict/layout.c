@@ -54,6 +54,6 @@ static void gbti_walk_row(const gbt_model *model, const gbti_request *request, c
     if (request->options.output == GBT_OUTPUT_LEAF) {
         gbti_walk_to_leaves(&walker, request->first_tree, request->end_tree, out->values);
     } else {
-        gbti_walk_to_margins(&walker, request->first_tree, request->end_tree, *out);
+        gbti_walk_to_margins(&walker, request->first_tree, request->end_tree, out);
     }
 }

@@ -145,7 +145,8 @@ static void gbti_add_walked_leaves(const gbti_walker *walker, const gbti_tree *t
 }
 
 static void gbti_walk_to_margins(const gbti_walker *walker, size_t first, size_t end,
-                                 gbti_margin_span margins) {
+                                 const gbti_margin_span *span) {
+    const gbti_margin_span margins = *span;
     if (margins.first + margins.count == 1 && !walker->plan->asks) {
         float margin = margins.values[0];
         for (; end - first >= GBTI_LANES; first += GBTI_LANES) {
