@@ -23494,8 +23494,8 @@ static gbt_status gbti_find_merged_cuts(const gbti_host *host, const gbti_cut_so
     panel->host = *host;
     panel->merged = merged;
     panel->lists = merged->counts.weighted > 0 ? 2 : 1;
-    gbti_cut_job *job =
-        &panel->job; /* without a strip's width, since the samples have their room */
+    /* The job's strips have no width, since the samples have their own room. */
+    gbti_cut_job *job = &panel->job;
     job->source = table;
     job->surveys = merged->surveys;
     job->weight_scale = gbti_choose_scale(&merged->counts.weights);
@@ -27384,8 +27384,8 @@ static gbti_finding gbti_read_ballot(const gbti_grower *grower, int64_t *ballot)
     return finding;
 }
 
-/* Gives each bud the best of all ranks' findings. Each ballot is zeroes on all
- * ranks but one, so a sum spreads them. */
+/* Gives each bud the best of all ranks' findings. Each ballot is zeroes on all ranks but one, so a
+ * sum spreads them. */
 static gbt_status gbti_elect_findings(gbti_grower *grower, gbt_error *error) {
     gbti_deal *deal = grower->deal;
     gbti_bud *const *buds = grower->examination->buds;

@@ -206,8 +206,8 @@ static gbt_status gbti_find_merged_cuts(const gbti_host *host, const gbti_cut_so
     panel->host = *host;
     panel->merged = merged;
     panel->lists = merged->counts.weighted > 0 ? 2 : 1;
-    gbti_cut_job *job =
-        &panel->job; /* without a strip's width, since the samples have their room */
+    /* The job's strips have no width, since the samples have their own room. */
+    gbti_cut_job *job = &panel->job;
     job->source = table;
     job->surveys = merged->surveys;
     job->weight_scale = gbti_choose_scale(&merged->counts.weights);

@@ -124,8 +124,8 @@ static gbti_finding gbti_read_ballot(const gbti_grower *grower, int64_t *ballot)
     return finding;
 }
 
-/* Gives each bud the best of all ranks' findings. Each ballot is zeroes on all
- * ranks but one, so a sum spreads them. */
+/* Gives each bud the best of all ranks' findings. Each ballot is zeroes on all ranks but one, so a
+ * sum spreads them. */
 static gbt_status gbti_elect_findings(gbti_grower *grower, gbt_error *error) {
     gbti_deal *deal = grower->deal;
     gbti_bud *const *buds = grower->examination->buds;
