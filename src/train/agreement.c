@@ -105,23 +105,30 @@ static gbt_status gbti_agree_on_columns(const gbti_host *host, const gbt_data *d
     return GBT_OK;
 }
 
+/* What a set may have or lack, in the order in which gbti_check_shares names them. */
+enum {
+    GBTI_QUERIES_PART,
+    GBTI_WEIGHTS_PART,
+    GBTI_BOUNDS_PART,
+    GBTI_MARGIN_PART,
+    GBTI_SET_PARTS
+};
+
 /* What a rank tells the others of its share of a set. */
 typedef struct gbti_share_facts {
     int64_t rows, has_weight;
-    int64_t parts[4]; /* whether it has each of those that gbti_check_shares names */
+    int64_t parts[GBTI_SET_PARTS]; /* whether it has each */
     int64_t first_query_id, last_query_id;
 } gbti_share_facts;
-
-#define GBTI_QUERIES_PART 0
 
 static void gbti_note_facts(const gbti_set *set, gbti_share_facts *facts) {
     const gbti_truth *truth = &set->truth;
     facts->rows = (int64_t)truth->rows;
     facts->has_weight = gbti_total_weight(truth) > 0;
     facts->parts[GBTI_QUERIES_PART] = truth->query_starts != NULL;
-    facts->parts[1] = truth->weights != NULL;
-    facts->parts[2] = truth->label_upper != NULL;
-    facts->parts[3] = set->base_margin != NULL;
+    facts->parts[GBTI_WEIGHTS_PART] = truth->weights != NULL;
+    facts->parts[GBTI_BOUNDS_PART] = truth->label_upper != NULL;
+    facts->parts[GBTI_MARGIN_PART] = set->base_margin != NULL;
     facts->first_query_id = truth->first_query_id;
     facts->last_query_id = truth->last_query_id;
 }
