@@ -26001,6 +26001,16 @@ typedef struct gbti_grower {
     gbti_lane_lists lane_lists;
 } gbti_grower;
 
+/* A constant in a build without a GPU, so the compiler drops all that depends on a keeper. */
+static inline const gbti_row_keeper *gbti_keeper_of(const gbti_grower *grower) {
+#ifdef GBT_USE_HIP
+    return grower->job->keeper;
+#else
+    (void)grower;
+    return NULL;
+#endif
+}
+
 static bool gbti_samples_rows(const gbti_tree_plan *plan) {
     return plan->rows.share < 1;
 }
@@ -26146,7 +26156,7 @@ static void gbti_size_up_trees(gbti_grower *grower) {
     const gbti_job *job = grower->job;
     const gbti_feature_sampling *sampling = &grower->plan->features;
     grower->outputs = grower->plan->leaf_size;
-    grower->pools_sums = job->host.team || job->keeper || grower->binned->cache;
+    grower->pools_sums = job->host.team || gbti_keeper_of(grower) || grower->binned->cache;
     grower->nodes_differ_in_features =
         sampling->node_count < sampling->tree_count || job->interactions.groups;
     grower->histogram_cells = gbti_product(grower->binned->cell_count, grower->outputs);
@@ -26604,7 +26614,7 @@ GBTI_COLD_BEGIN
 
 /* Opens this rank's keeper, if it has one, and asks whether all ranks can sum on their devices. */
 static gbt_status gbti_open_keeper(gbti_grower *grower, gbt_error *error) {
-    const gbti_row_keeper *keeper = grower->job->keeper;
+    const gbti_row_keeper *keeper = gbti_keeper_of(grower);
     gbti_team *team = grower->job->host.team;
     if (keeper) {
         size_t nodes = 2 * grower->batch_size;
@@ -27341,7 +27351,7 @@ static gbt_status gbti_make_blocks(gbti_grower *grower, gbt_error *error) {
 GBTI_COLD
 static gbt_status gbti_exchange_sums(gbti_grower *grower, const gbti_pool *pool, gbt_error *error) {
     gbti_deal *deal = grower->deal;
-    if (deal->team && (grower->job->keeper || grower->binned->cache)) {
+    if (deal->team && (gbti_keeper_of(grower) || grower->binned->cache)) {
         gbti_parallel_for(pool, deal->histograms * grower->binned->group_count, 1, gbti_post_summed,
                           grower);
     }
@@ -27437,7 +27447,7 @@ static gbt_status gbti_examine(gbti_grower *grower, gbt_error *error) {
         gbti_parallel_for(&pool, exam->bud_count, per_build, gbti_mark_bud_features, grower);
     }
     GBTI_TRY(grower->pools_sums ? gbti_make_blocks(grower, error) : GBT_OK);
-    if (grower->job->keeper) {
+    if (gbti_keeper_of(grower)) {
         GBTI_TRY(gbti_sum_by_keeper(grower, error));
     } else if (grower->binned->cache) {
         gbti_sum_spilled(grower);
@@ -27608,7 +27618,8 @@ GBTI_COLD
 static void gbti_order_children(const gbti_grower *grower, gbti_fork *fork) {
     gbti_bud *left = fork->children[0];
     gbti_bud *right = fork->children[1];
-    left->rows = grower->kept ? 0 : (uint32_t)gbti_count_rows(left->spans, grower->shards.count);
+    left->rows =
+        gbti_keeper_of(grower) ? 0 : (uint32_t)gbti_count_rows(left->spans, grower->shards.count);
     right->rows = fork->parent->rows - left->rows;
     if (!grower->pools_sums) {
         left->size = (double)left->rows;
@@ -27655,7 +27666,7 @@ static gbt_status gbti_close_fork(gbti_grower *grower, const gbti_fork *fork, gb
 GBTI_COLD
 static gbt_status gbti_grow_batch(gbti_grower *grower, gbt_error *error) {
     GBTI_TRY(gbti_choose_forks(grower, error));
-    if (grower->kept) {
+    if (gbti_keeper_of(grower)) {
         GBTI_TRY(gbti_route_kept_rows(grower, error));
     } else {
         gbti_route(grower);
@@ -27679,7 +27690,7 @@ static gbt_status gbti_plant(gbti_grower *grower, const gbti_gradient *gradients
     gbti_bud *root = NULL;
     GBTI_TRY(gbti_new_bud(grower, &root, error));
     GBTI_TRY(gbti_fill_root(grower, gradients, root, error));
-    if (grower->kept) {
+    if (gbti_keeper_of(grower)) {
         GBTI_TRY(grower->job->keeper->plant(grower->kept, grower->units, error));
     }
     gbti_mark_tree_features(grower);
@@ -27736,7 +27747,7 @@ static gbt_status gbti_grow_tree(gbti_grower *grower, const gbti_tree_plan *plan
     while (grower->frontier_size > 0 || grower->leaves) {
         GBTI_TRY(gbti_grow_batch(grower, error));
     }
-    if (grower->kept) {
+    if (gbti_keeper_of(grower)) {
         GBTI_TRY(gbti_move_kept_margins(grower, error));
     }
     tree->nodes = grower->nodes;
@@ -29712,23 +29723,30 @@ static gbt_status gbti_agree_on_columns(const gbti_host *host, const gbt_data *d
     return GBT_OK;
 }
 
+/* What a set may have or lack, in the order in which gbti_check_shares names them. */
+enum {
+    GBTI_QUERIES_PART,
+    GBTI_WEIGHTS_PART,
+    GBTI_BOUNDS_PART,
+    GBTI_MARGIN_PART,
+    GBTI_SET_PARTS
+};
+
 /* What a rank tells the others of its share of a set. */
 typedef struct gbti_share_facts {
     int64_t rows, has_weight;
-    int64_t parts[4]; /* whether it has each of those that gbti_check_shares names */
+    int64_t parts[GBTI_SET_PARTS]; /* whether it has each */
     int64_t first_query_id, last_query_id;
 } gbti_share_facts;
-
-#define GBTI_QUERIES_PART 0
 
 static void gbti_note_facts(const gbti_set *set, gbti_share_facts *facts) {
     const gbti_truth *truth = &set->truth;
     facts->rows = (int64_t)truth->rows;
     facts->has_weight = gbti_total_weight(truth) > 0;
     facts->parts[GBTI_QUERIES_PART] = truth->query_starts != NULL;
-    facts->parts[1] = truth->weights != NULL;
-    facts->parts[2] = truth->label_upper != NULL;
-    facts->parts[3] = set->base_margin != NULL;
+    facts->parts[GBTI_WEIGHTS_PART] = truth->weights != NULL;
+    facts->parts[GBTI_BOUNDS_PART] = truth->label_upper != NULL;
+    facts->parts[GBTI_MARGIN_PART] = set->base_margin != NULL;
     facts->first_query_id = truth->first_query_id;
     facts->last_query_id = truth->last_query_id;
 }

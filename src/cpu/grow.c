@@ -150,7 +150,8 @@ GBTI_COLD
 static void gbti_order_children(const gbti_grower *grower, gbti_fork *fork) {
     gbti_bud *left = fork->children[0];
     gbti_bud *right = fork->children[1];
-    left->rows = grower->kept ? 0 : (uint32_t)gbti_count_rows(left->spans, grower->shards.count);
+    left->rows =
+        gbti_keeper_of(grower) ? 0 : (uint32_t)gbti_count_rows(left->spans, grower->shards.count);
     right->rows = fork->parent->rows - left->rows;
     if (!grower->pools_sums) {
         left->size = (double)left->rows;
@@ -197,7 +198,7 @@ static gbt_status gbti_close_fork(gbti_grower *grower, const gbti_fork *fork, gb
 GBTI_COLD
 static gbt_status gbti_grow_batch(gbti_grower *grower, gbt_error *error) {
     GBTI_TRY(gbti_choose_forks(grower, error));
-    if (grower->kept) {
+    if (gbti_keeper_of(grower)) {
         GBTI_TRY(gbti_route_kept_rows(grower, error));
     } else {
         gbti_route(grower);
@@ -221,7 +222,7 @@ static gbt_status gbti_plant(gbti_grower *grower, const gbti_gradient *gradients
     gbti_bud *root = NULL;
     GBTI_TRY(gbti_new_bud(grower, &root, error));
     GBTI_TRY(gbti_fill_root(grower, gradients, root, error));
-    if (grower->kept) {
+    if (gbti_keeper_of(grower)) {
         GBTI_TRY(grower->job->keeper->plant(grower->kept, grower->units, error));
     }
     gbti_mark_tree_features(grower);
@@ -278,7 +279,7 @@ static gbt_status gbti_grow_tree(gbti_grower *grower, const gbti_tree_plan *plan
     while (grower->frontier_size > 0 || grower->leaves) {
         GBTI_TRY(gbti_grow_batch(grower, error));
     }
-    if (grower->kept) {
+    if (gbti_keeper_of(grower)) {
         GBTI_TRY(gbti_move_kept_margins(grower, error));
     }
     tree->nodes = grower->nodes;

@@ -113,6 +113,16 @@ typedef struct gbti_grower {
     gbti_lane_lists lane_lists;
 } gbti_grower;
 
+/* A constant in a build without a GPU, so the compiler drops all that depends on a keeper. */
+static inline const gbti_row_keeper *gbti_keeper_of(const gbti_grower *grower) {
+#ifdef GBT_USE_HIP
+    return grower->job->keeper;
+#else
+    (void)grower;
+    return NULL;
+#endif
+}
+
 static bool gbti_samples_rows(const gbti_tree_plan *plan) {
     return plan->rows.share < 1;
 }
@@ -258,7 +268,7 @@ static void gbti_size_up_trees(gbti_grower *grower) {
     const gbti_job *job = grower->job;
     const gbti_feature_sampling *sampling = &grower->plan->features;
     grower->outputs = grower->plan->leaf_size;
-    grower->pools_sums = job->host.team || job->keeper || grower->binned->cache;
+    grower->pools_sums = job->host.team || gbti_keeper_of(grower) || grower->binned->cache;
     grower->nodes_differ_in_features =
         sampling->node_count < sampling->tree_count || job->interactions.groups;
     grower->histogram_cells = gbti_product(grower->binned->cell_count, grower->outputs);

@@ -4,7 +4,7 @@
 
 /* Opens this rank's keeper, if it has one, and asks whether all ranks can sum on their devices. */
 static gbt_status gbti_open_keeper(gbti_grower *grower, gbt_error *error) {
-    const gbti_row_keeper *keeper = grower->job->keeper;
+    const gbti_row_keeper *keeper = gbti_keeper_of(grower);
     gbti_team *team = grower->job->host.team;
     if (keeper) {
         size_t nodes = 2 * grower->batch_size;

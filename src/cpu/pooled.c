@@ -81,7 +81,7 @@ static gbt_status gbti_make_blocks(gbti_grower *grower, gbt_error *error) {
 GBTI_COLD
 static gbt_status gbti_exchange_sums(gbti_grower *grower, const gbti_pool *pool, gbt_error *error) {
     gbti_deal *deal = grower->deal;
-    if (deal->team && (grower->job->keeper || grower->binned->cache)) {
+    if (deal->team && (gbti_keeper_of(grower) || grower->binned->cache)) {
         gbti_parallel_for(pool, deal->histograms * grower->binned->group_count, 1, gbti_post_summed,
                           grower);
     }
@@ -177,7 +177,7 @@ static gbt_status gbti_examine(gbti_grower *grower, gbt_error *error) {
         gbti_parallel_for(&pool, exam->bud_count, per_build, gbti_mark_bud_features, grower);
     }
     GBTI_TRY(grower->pools_sums ? gbti_make_blocks(grower, error) : GBT_OK);
-    if (grower->job->keeper) {
+    if (gbti_keeper_of(grower)) {
         GBTI_TRY(gbti_sum_by_keeper(grower, error));
     } else if (grower->binned->cache) {
         gbti_sum_spilled(grower);
