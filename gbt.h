@@ -1433,6 +1433,9 @@ double sqrt(double);
 #elif __GNUC__ >= 12 && defined(__x86_64__)
 /* These take a fifteenth of the compile, and make none of our loops faster. */
 #pragma GCC optimize("no-schedule-insns2", "no-gcse")
+/* Intel's Skylake is slow at a jump that crosses 32 bytes, so a loop's speed would hang on the size
+ * of all the code before it. */
+#pragma GCC optimize("align-functions=32", "align-loops=32")
 #endif
 #elif defined(_MSC_VER)
 #pragma float_control(precise, on, push)
@@ -6179,6 +6182,9 @@ GBTI_EXTERN const gbti_server *gbti_hip_server(void);
 #elif __GNUC__ >= 12 && defined(__x86_64__)
 /* These take a fifteenth of the compile, and make none of our loops faster. */
 #pragma GCC optimize("no-schedule-insns2", "no-gcse")
+/* Intel's Skylake is slow at a jump that crosses 32 bytes, so a loop's speed would hang on the size
+ * of all the code before it. */
+#pragma GCC optimize("align-functions=32", "align-loops=32")
 #endif
 #elif defined(_MSC_VER)
 #pragma float_control(precise, on, push)
