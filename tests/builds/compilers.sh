@@ -27,17 +27,15 @@ clang_sanitized_with_tiny_sizes() {
     passes "clang $sanitize"
 }
 
-# The second limit counts the compiler's tables for unwinding the stack too.
-code_and_data_fit_in_300_kib_and_all_in_325() {
+# Code, data and the compiler's tables for unwinding the stack all count.
+the_whole_library_fits_in_300_kib() {
     library gcc -std=c11 -Os -fopenmp
-    all=$(size "$SCRATCH/gbt.o" | awk 'NR == 2 { print $1 + $2 }')
-    unwinding=$(size -A "$SCRATCH/gbt.o" | awk '$1 == ".eh_frame" { print $2 }')
-    [ $((all - unwinding)) -le $((300 * 1024)) ]
-    [ "$all" -le $((325 * 1024)) ]
+    bytes=$(size "$SCRATCH/gbt.o" | awk 'NR == 2 { print $1 + $2 }')
+    [ "$bytes" -le $((300 * 1024)) ]
 }
 
 run_test_with gcc gcc_unoptimised_scalar_without_openmp
 run_test_with gcc gcc_native_fortified_with_tiny_sizes
 run_test_with clang clang_native_as_cxx_called_from_c
 run_test_with clang clang_sanitized_with_tiny_sizes
-run_test_with gcc code_and_data_fit_in_300_kib_and_all_in_325
+run_test_with gcc the_whole_library_fits_in_300_kib
