@@ -21,18 +21,19 @@ static gbt_status gbti_run_counting_pass(gbti_root_job *job, gbti_range_job pass
     const gbti_grower *grower = job->grower;
     const gbti_workbench *benches = grower->benches;
     size_t workers = gbti_max(gbti_worker_count(&job->pool, grower->shards.count, 1), 1);
-    size_t cells =
-        gbti_divide_up(bytes / sizeof(gbti_pair), GBTI_CELLS_PER_LINE) * GBTI_CELLS_PER_LINE;
+    size_t count = bytes / sizeof(uint64_t);
+    uint64_t *totals = (uint64_t *)benches->counts;
     for (size_t worker = 0; worker < workers; worker++) {
-        memset(benches[worker].counts, 0, cells * sizeof(gbti_pair));
+        memset(benches[worker].counts, 0, bytes);
     }
     gbti_run_root_pass(job, pass);
     for (size_t worker = 1; worker < workers; worker++) {
-        gbti_add_cells((gbti_pair *)benches->counts, (const gbti_pair *)benches[worker].counts,
-                       cells);
+        const uint64_t *counts = (const uint64_t *)benches[worker].counts;
+        for (size_t i = 0; i < count; i++) {
+            totals[i] += counts[i];
+        }
     }
-    return gbti_team_sum(grower->job->host.team, (int64_t *)benches->counts,
-                         bytes / sizeof(int64_t), error);
+    return gbti_team_sum(grower->job->host.team, (int64_t *)totals, count, error);
 }
 
 static inline float gbti_row_size(const gbti_root_job *job, size_t row) {
