@@ -13861,15 +13861,17 @@ static gbt_status gbti_add_arrow_feature(gbti_arrow *arrow, gbt_table *table) {
 static gbt_status gbti_copy_arrow_column(const gbti_arrow *arrow, gbt_table *table) {
     gbti_loader *loader = arrow->loader;
     const gbti_table_column *column = arrow->column;
-    gbti_run to = {gbti_cell_in(loader, table->parts, column, 0), 0, loader->widths[column->part]};
     loader->line = 0;
     for (size_t i = 0; i < arrow->batch_count; i++) {
-        to.count = (size_t)arrow->stretches[i].rows;
+        if (arrow->stretches[i].rows == 0) {
+            continue;
+        }
+        gbti_run to = {gbti_cell_in(loader, table->parts, column, loader->line),
+                       (size_t)arrow->stretches[i].rows, loader->widths[column->part]};
         gbti_read_batch_column(&arrow->stretches[i].view, 0, gbti_nan(), to);
         for (size_t row = 0; row < to.count; row++, loader->line++) {
             GBTI_TRY(gbti_check_usable(loader, column, to.out[row * to.stride]));
         }
-        to.out += to.count * to.stride;
     }
     gbti_free(&table->heap, arrow->cells);
     return GBT_OK;
@@ -26344,18 +26346,19 @@ static gbt_status gbti_run_counting_pass(gbti_root_job *job, gbti_range_job pass
     const gbti_grower *grower = job->grower;
     const gbti_workbench *benches = grower->benches;
     size_t workers = gbti_max(gbti_worker_count(&job->pool, grower->shards.count, 1), 1);
-    size_t cells =
-        gbti_divide_up(bytes / sizeof(gbti_pair), GBTI_CELLS_PER_LINE) * GBTI_CELLS_PER_LINE;
+    size_t count = bytes / sizeof(uint64_t);
+    uint64_t *totals = (uint64_t *)benches->counts;
     for (size_t worker = 0; worker < workers; worker++) {
-        memset(benches[worker].counts, 0, cells * sizeof(gbti_pair));
+        memset(benches[worker].counts, 0, bytes);
     }
     gbti_run_root_pass(job, pass);
     for (size_t worker = 1; worker < workers; worker++) {
-        gbti_add_cells((gbti_pair *)benches->counts, (const gbti_pair *)benches[worker].counts,
-                       cells);
+        const uint64_t *counts = (const uint64_t *)benches[worker].counts;
+        for (size_t i = 0; i < count; i++) {
+            totals[i] += counts[i];
+        }
     }
-    return gbti_team_sum(grower->job->host.team, (int64_t *)benches->counts,
-                         bytes / sizeof(int64_t), error);
+    return gbti_team_sum(grower->job->host.team, (int64_t *)totals, count, error);
 }
 
 static inline float gbti_row_size(const gbti_root_job *job, size_t row) {

@@ -219,15 +219,17 @@ static gbt_status gbti_add_arrow_feature(gbti_arrow *arrow, gbt_table *table) {
 static gbt_status gbti_copy_arrow_column(const gbti_arrow *arrow, gbt_table *table) {
     gbti_loader *loader = arrow->loader;
     const gbti_table_column *column = arrow->column;
-    gbti_run to = {gbti_cell_in(loader, table->parts, column, 0), 0, loader->widths[column->part]};
     loader->line = 0;
     for (size_t i = 0; i < arrow->batch_count; i++) {
-        to.count = (size_t)arrow->stretches[i].rows;
+        if (arrow->stretches[i].rows == 0) {
+            continue;
+        }
+        gbti_run to = {gbti_cell_in(loader, table->parts, column, loader->line),
+                       (size_t)arrow->stretches[i].rows, loader->widths[column->part]};
         gbti_read_batch_column(&arrow->stretches[i].view, 0, gbti_nan(), to);
         for (size_t row = 0; row < to.count; row++, loader->line++) {
             GBTI_TRY(gbti_check_usable(loader, column, to.out[row * to.stride]));
         }
-        to.out += to.count * to.stride;
     }
     gbti_free(&table->heap, arrow->cells);
     return GBT_OK;
