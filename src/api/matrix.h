@@ -38,7 +38,9 @@ typedef struct gbt_column {
 typedef struct gbt_matrix {
     gbt_layout layout;
     size_t rows, columns;
-    double missing; /* a value that means missing, besides NaN */
+    /* A value that means missing, besides NaN. A model does not keep it, so set it in every matrix,
+     * and give gbt_predict_row NaN. */
+    double missing;
     /* Whose memory holds the values: by default the host's. They may be on a GPU, which alone
      * can then read them, and with them go a sparse matrix's starts and indices. A list of columns
      * is the host's. */
@@ -60,7 +62,7 @@ GBT_API gbt_matrix gbt_dense(const float *values, size_t rows, size_t columns);
 GBT_API gbt_matrix gbt_strided(const void *values, gbt_type type, size_t rows, size_t columns,
                                ptrdiff_t row_stride, ptrdiff_t column_stride);
 
-/* The list is borrowed, as the values are. */
+/* The matrix borrows the list, as it does the values; gbt_data_create copies the list. */
 GBT_API gbt_matrix gbt_columns(const gbt_column *list, size_t rows, size_t columns);
 
 /* The arrays of a sparse matrix, as SciPy and Eigen keep them. Line i, which is a row in CSR and a

@@ -99,6 +99,9 @@ static gbt_status gbti_data_fill(gbt_data *data, const gbt_data_options *options
     truth->label_columns = gbti_max(options->label_columns, 1);
     truth->weights = options->weights;
     GBTI_TRY(gbti_download_if_sparse(heap, &data->set.x, error));
+    if (data->set.x.layout == GBT_LAYOUT_COLUMNS) {
+        GBTI_TRY(GBTI_OWN(heap, data->set.x.column_list, data->set.x.columns, error));
+    }
     data->schema.features = (gbt_feature *)options->features;
     data->schema.classes = options->classes;
     data->schema.class_count = options->class_count;

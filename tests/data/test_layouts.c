@@ -139,6 +139,21 @@ static void an_array_of_structs_is_a_table(void) {
     check_same_as_plain(x);
 }
 
+static void data_outlives_its_list_of_columns(void) {
+    gbt_column columns[COLUMNS];
+    for (size_t i = 0; i < COLUMNS; i++) {
+        columns[i] = (gbt_column){&plain[0][i], GBT_F32, sizeof plain[0]};
+    }
+    gbt_data *data = gbt_data_create(gbt_columns(columns, ROWS, COLUMNS), labels, NULL, NULL);
+    columns[1] = columns[0];
+    gbt_model *model = trained("num_round=2", data);
+    gbt_model *expected = train_on(gbt_dense(&plain[0][0], ROWS, COLUMNS), "num_round=2");
+    CHECK(same_bytes(model, expected));
+    gbt_model_free(expected);
+    gbt_model_free(model);
+    gbt_data_free(data);
+}
+
 /* Starts at entry 3, as a slice of a larger matrix would, and stores some of the gaps. */
 static gbt_matrix sparse_copy(bool by_rows, gbt_type index_type, gbt_type type) {
     static int64_t starts[ROWS + 1];
@@ -252,6 +267,7 @@ int main(void) {
     RUN(every_type_by_rows_by_columns_and_backwards);
     RUN(floats_in_padded_rows_are_used_where_they_lie);
     RUN(an_array_of_structs_is_a_table);
+    RUN(data_outlives_its_list_of_columns);
     RUN(what_a_sparse_matrix_leaves_out_is_missing);
     RUN(folds_of_a_sparse_matrix_score_alike);
     RUN(values_round_once_to_the_nearest_float);
