@@ -2,16 +2,18 @@
  *
  *     xgboost.XGBRegressor().fit(x, y).save_model("model.ubj")
  *
- *     serve model.ubj 64,4 120,nan
+ *     serve model.ubj 64,4,Oslo 120,,Bergen
  *
- * Each argument after the model stands for a request: one row, with commas between its values.
+ * Each argument after the model stands for a request: one row, with commas between its fields.
  */
 #define GBT_IMPLEMENTATION
 #include "gbt.h"
 
+#include <math.h>
 #include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 
 enum {
     MOST_REQUESTS = 64,
@@ -20,22 +22,46 @@ enum {
 
 typedef struct request {
     const gbt_model *model;
-    char *text;
+    const char *text;
     float answer[MOST_VALUES];
     gbt_error error;
     pthread_t thread;
 } request;
 
-/* A row of the wrong width gets an error, and the other requests are none the worse. */
+/* A category goes by its name, if the model has names. An empty field is missing. */
+static float value_of(request *asked, size_t column, const char *field) {
+    if (gbt_model_feature(asked->model, column).categories) {
+        return gbt_model_category_code(asked->model, column, field);
+    }
+    char *end = NULL;
+    float value = strtof(field, &end);
+    if (*end) {
+        asked->error.status = GBT_ERROR_DATA;
+        snprintf(asked->error.message, sizeof asked->error.message, "%.99s is no number", field);
+    }
+    return *field ? value : NAN;
+}
+
+/* A bad row gets an error, and the other requests are none the worse. */
 static void *answer(void *argument) {
     request *asked = (request *)argument;
     float row[MOST_VALUES];
     size_t columns = 0;
-    char *next = asked->text;
+    const char *next = asked->text;
     do {
-        row[columns++] = strtof(next, &next);
-    } while (*next++ == ',' && columns < MOST_VALUES);
-    gbt_predict_row(asked->model, row, columns, NULL, asked->answer, MOST_VALUES, &asked->error);
+        char field[256];
+        size_t length = strcspn(next, ",");
+        snprintf(field, sizeof field, "%.*s", (int)length, next);
+        row[columns] = value_of(asked, columns, field);
+        next += length;
+    } while (++columns < MOST_VALUES && *next++ == ',');
+
+    /* Python's estimators leave out the rounds after the best, if they stopped early. */
+    gbt_predict_options options = {.end_round = gbt_model_best_rounds(asked->model)};
+    if (asked->error.status == GBT_OK) {
+        gbt_predict_row(asked->model, row, columns, &options, asked->answer, MOST_VALUES,
+                        &asked->error);
+    }
     return NULL;
 }
 

@@ -36,10 +36,12 @@ the_game_learns_which_shots_hit() {
 serve_answers_each_request_on_its_own() {
     cd "$SCRATCH"
     "$examples/quick_start"
-    "$examples/serve" flats.json 64,4 7 50,nan > out
+    "$examples/serve" flats.json 64,4 7 50,nan 50, 50,old > out
     grep -E '^64,4: (239\.9|240)' out
     grep '^7: the model takes 2 columns' out
     grep -E '^50,nan: (159\.9|160)' out
+    grep -E '^50,: (159\.9|160)' out
+    grep '^50,old: old is no number' out
 }
 
 the_stream_learns_areas_and_leaves_no_file() {
