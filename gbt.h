@@ -1284,6 +1284,7 @@ typedef struct gbt_table_contents {
     size_t title_lines;           /* found above the header, and left out */
     size_t unlabelled_rows;       /* left out under `skip_unlabelled` */
     size_t bad_rows;              /* left out under `skip_bad_rows` */
+    size_t blank_rows;            /* left out before a row of a CSV file */
     size_t ignored_columns;
     int row_names; /* the first column had no name, and is among the ignored */
 } gbt_table_contents;
@@ -11983,6 +11984,7 @@ static gbt_status gbti_assemble(gbti_loader *loader, gbti_assembler fill, void *
     loader->rows = 0;
     loader->notes.unknown_cells = 0;
     loader->notes.bad_rows = 0;
+    loader->notes.blank_rows = 0;
     *out = table;
     return GBT_OK;
 }
@@ -12568,6 +12570,7 @@ typedef struct gbti_csv {
     char separator;
     bool plain_numbers;   /* what the number parser accepts needs no second look */
     bool keeps_bare_rows; /* a row of separators alone is data with every value missing */
+    size_t blank_run;     /* the blank rows that were left out since the last row of data */
     gbti_csv_row *rows;   /* the window's */
     float *parts[GBTI_PARTS];
 } gbti_csv;
@@ -12771,8 +12774,11 @@ static gbt_status gbti_read_row_alone(gbti_csv *csv, size_t row) {
 static bool gbti_record_is_data(gbti_csv *csv, const gbti_record *record) {
     if (gbti_record_is_blank(record, csv->separator)) {
         /* An empty line is never a row, but "" or ",," can be. */
-        return csv->keeps_bare_rows && *gbti_skip_padding(record->begin, csv->separator) != '\n' &&
-               gbti_check_row_width(csv, record, NULL) == GBT_OK;
+        bool kept = csv->keeps_bare_rows &&
+                    *gbti_skip_padding(record->begin, csv->separator) != '\n' &&
+                    gbti_check_row_width(csv, record, NULL) == GBT_OK;
+        csv->blank_run += !kept;
+        return kept;
     }
     bool bad =
         csv->loader->options.skip_bad_rows && gbti_check_row_width(csv, record, NULL) != GBT_OK;
@@ -12796,6 +12802,8 @@ static gbt_status gbti_read_csv_window(gbti_csv *csv, gbti_record *text) {
         }
         GBTI_TRY(GBTI_RESERVE(&loader->heap, csv->rows, count + 1, loader->error));
         csv->rows[count++].record = record;
+        loader->notes.blank_rows += csv->blank_run;
+        csv->blank_run = 0;
     }
     GBTI_TRY(gbti_loader_extend(loader, count, GBTI_PARTS, csv->parts));
     gbti_parallel_for(&loader->pool, count, gbti_rows_per_share(count, size), gbti_try_rows, csv);

@@ -119,6 +119,7 @@ typedef struct gbt_table_contents {
     size_t title_lines;           /* found above the header, and left out */
     size_t unlabelled_rows;       /* left out under `skip_unlabelled` */
     size_t bad_rows;              /* left out under `skip_bad_rows` */
+    size_t blank_rows;            /* left out before a row of a CSV file */
     size_t ignored_columns;
     int row_names; /* the first column had no name, and is among the ignored */
 } gbt_table_contents;

@@ -168,6 +168,8 @@ void cli_describe_table(const cli_args *args, gbt_table_contents contents, const
 void cli_add_losses(gbt_table_contents *total, const gbt_table_contents *part);
 /* Warns of the rows and cells that were not taken as they stood. */
 void cli_warn_of_losses(const gbt_table_contents *contents, const char *path);
+/* For a binary model. Spelling picked that class, so the user may have the other in mind. */
+void cli_note_positive_class(const gbt_model *model);
 
 /* ---- output.c ---- */
 

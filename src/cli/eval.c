@@ -41,6 +41,7 @@ static void run(const cli_args *args) {
     gbt_table_contents contents = gbt_table_describe(table);
     gbt_data *data = cli_make_data(&contents, args->operands[1]);
     cli_warn_of_losses(&contents, args->operands[1]);
+    cli_note_positive_class(model);
     print_scores(model, data, params.eval_metric, &options);
     gbt_data_free(data);
     gbt_table_free(table);

@@ -221,6 +221,10 @@ static void warn_of_losses(prediction *p, const char *path) {
     p->losses.options.features = features;
     cli_warn_of_losses(&p->losses, path);
     free(features);
+    if (p->losses.blank_rows > 0) {
+        cli_warn("%s: left out %zu blank row%s, so later results do not line up with its rows",
+                 cli_path_name(path), p->losses.blank_rows, cli_plural(p->losses.blank_rows));
+    }
 }
 
 static void run(const cli_args *args) {
@@ -233,6 +237,9 @@ static void run(const cli_args *args) {
     p.model = model;
     p.options.end_round = cli_end_round(args, model);
     check_request(&p);
+    if (p.explains || p.options.output == GBT_OUTPUT_MARGIN) {
+        cli_note_positive_class(model);
+    }
     p.options.predictor = make_predictor(model, params.device);
     p.width = (p.explains ? gbt_shap_out_count : gbt_predict_out_count)(model, 1, &p.options);
     p.out = cli_open_output(cli_value(args, "-o"));

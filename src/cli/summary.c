@@ -30,6 +30,7 @@ void cli_add_losses(gbt_table_contents *total, const gbt_table_contents *part) {
     total->unknown_cells += part->unknown_cells;
     total->unlabelled_rows += part->unlabelled_rows;
     total->bad_rows += part->bad_rows;
+    total->blank_rows += part->blank_rows;
 }
 
 void cli_warn_of_losses(const gbt_table_contents *contents, const char *path) {
@@ -265,9 +266,20 @@ static void describe_categorical(const gbt_table_contents *contents, size_t coun
 static void describe_classes(const gbt_data_options *options) {
     const char *const *classes = options->classes;
     size_t count = options->class_count;
-    cli_note("  %zu class%s: %.40s%s%.40s%s%.40s%s", count, count == 1 ? "" : "es", classes[0],
-             count > 1 ? ", " : "", count > 1 ? classes[1] : "", count > 2 ? ", " : "",
-             count > 2 ? classes[2] : "", count > 3 ? ", ..." : "");
+    if (count == 1) {
+        cli_note("  1 class: %.40s", classes[0]);
+    } else if (count == 2) {
+        cli_note("  2 classes: %.40s, %.40s (positive)", classes[0], classes[1]);
+    } else {
+        cli_note("  %zu classes: %.40s, %.40s, %.40s%s", count, classes[0], classes[1], classes[2],
+                 count > 3 ? ", ..." : "");
+    }
+}
+
+void cli_note_positive_class(const gbt_model *model) {
+    if (gbt_model_class_count(model) == 2 && gbt_model_output_count(model) == 1) {
+        cli_note("the positive class is \"%.40s\"", gbt_model_class_name(model, 1));
+    }
 }
 
 void cli_describe_table(const cli_args *args, gbt_table_contents contents, const char *path) {

@@ -252,6 +252,7 @@ static gbt_status gbti_assemble(gbti_loader *loader, gbti_assembler fill, void *
     loader->rows = 0;
     loader->notes.unknown_cells = 0;
     loader->notes.bad_rows = 0;
+    loader->notes.blank_rows = 0;
     *out = table;
     return GBT_OK;
 }

@@ -16,6 +16,18 @@ numeric_labels_give_one_column_per_output() {
     prints prediction_0,prediction_1 30,1 10,3
 }
 
+blank_rows_that_shift_the_results_are_named() {
+    gbt train steps.csv $exact -o model.json
+    printf 'id,x,colour\nA,1,red\n,,\n\nB,4,red\n,,\n' > gaps.csv
+    gbt predict model.json gaps.csv
+    prints prediction 10 20
+    says 'gaps.csv: left out 2 blank rows'
+    printf 'id,x,colour\nA,1,red\nB,4,red\n,,\n\n' > padded.csv
+    gbt predict model.json padded.csv
+    prints prediction 10 20
+    [ ! -s err ]
+}
+
 explanations_name_their_columns() {
     gbt train steps.csv $exact -o model.json
     for kind in shap approximate-shap; do
@@ -52,6 +64,21 @@ text_labels_give_the_class_and_probabilities() {
     gbt train lopsided.csv num_round=1 -o model.json
     gbt predict model.json lopsided.csv
     grep -Eq '^yes,0\.2(5|4999)[0-9]*,0\.7(5|4999)[0-9]*$' out
+}
+
+the_positive_class_is_named_wherever_it_matters() {
+    printf 'x,label\n1,stayed\n1,churned\n1,stayed\n1,stayed\n' > churn.csv
+    gbt train churn.csv num_round=1 -o model.json
+    says '2 classes: churned, stayed (positive)'
+    for output in margin shap; do
+        gbt predict model.json churn.csv --output $output
+        says 'the positive class is "stayed"'
+        grep -q '1\.0986' out # log(3 / 1)
+    done
+    gbt eval model.json churn.csv
+    says 'the positive class is "stayed"'
+    gbt predict model.json churn.csv
+    [ ! -s err ]
 }
 
 columns_and_categories_are_matched_by_name() {
@@ -131,8 +158,10 @@ a_failure_leaves_no_half_written_file() {
 }
 
 run_test numeric_labels_give_one_column_per_output
+run_test blank_rows_that_shift_the_results_are_named
 run_test explanations_name_their_columns
 run_test text_labels_give_the_class_and_probabilities
+run_test the_positive_class_is_named_wherever_it_matters
 run_test columns_and_categories_are_matched_by_name
 run_test a_long_input_is_predicted_in_order
 if [ -r /proc/self/status ]; then

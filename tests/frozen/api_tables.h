@@ -90,6 +90,7 @@ static void options_say_how_a_text_is_written(void) {
     gbt_table_contents got = gbt_table_describe(table);
     CHECK(got.x.rows == 1 && *(const float *)got.x.values == 1.5f);
     CHECK(got.unlabelled_rows == 1 && got.bad_rows == 1 && got.title_lines == 0);
+    CHECK(got.blank_rows == 0);
     gbt_table_free(table);
 
     table = table_of("1 0:2\n3 4:5\n", (gbt_table_options){.format = GBT_TABLE_LIBSVM});
