@@ -4,7 +4,7 @@
 
 /* gbt.h: gradient boosted trees in one header. MIT licence.
  *
- * In one C or C++ file of your program, write
+ * In one file of your program, in C11 or C++17 or later, write
  *
  *     #define GBT_IMPLEMENTATION
  *     #include "gbt.h"
@@ -592,7 +592,7 @@ GBT_API size_t gbt_data_column_count(const gbt_data *data);
 
 typedef struct gbt_model gbt_model;
 
-/* Room for a view. What it holds is private. */
+/* Room for a view. What it holds is private, and a later version may make it larger. */
 typedef union gbt_model_storage {
     unsigned char bytes[1024];
     uint64_t aligned_as_a_number;
@@ -602,8 +602,9 @@ typedef union gbt_model_storage {
 /* Checks a model in the flat format and uses it where it lies, at any alignment, with no heap. The
  * bytes and `storage` must stay as they are while the view is in use; there is nothing to free.
  *
- * A view serves gbt_predict, gbt_predict_row and the calls up to gbt_model_attribute_name. To all
- * others it shows no trees, or is GBT_ERROR_UNSUPPORTED. */
+ * A view serves gbt_predict, gbt_predict_row, gbt_predict_out_count, gbt_model_best_rounds and the
+ * calls up to gbt_model_attribute_name. To all others it shows no trees, or is
+ * GBT_ERROR_UNSUPPORTED. */
 GBT_API const gbt_model *gbt_model_view(const void *bytes, size_t size, gbt_model_storage *storage,
                                         gbt_error *error);
 
@@ -854,7 +855,7 @@ GBT_API gbt_status gbt_model_dump(const gbt_model *model, size_t tree,
 
 /* Parameters, with XGBoost's names and defaults. `gbt params` describes each. */
 
-/* In a field whose default depends on the booster or the objective. */
+/* The default of eta, lambda and max_delta_step, which the booster or the objective decides. */
 #define GBT_UNSET (-1e300)
 
 #define GBT_LIST_BYTES 256
@@ -30142,9 +30143,9 @@ static gbt_status gbti_check_class_names(const gbti_task *task, const gbti_schem
     size_t classes = task->num_class > 0 ? task->num_class : 2;
     if (schema->class_count > 0 && schema->class_count != classes) {
         return gbti_fail(error, GBT_ERROR_PARAMETER,
-                         "the labels name %zu classes, but objective %s%s has %zu",
-                         schema->class_count, gbti_objective_of(task->objective)->name,
-                         task->num_class > 0 ? " with this num_class" : "", classes);
+                         "the labels name %zu classes, but objective %s has %zu%s",
+                         schema->class_count, gbti_objective_of(task->objective)->name, classes,
+                         task->num_class > 0 ? " with this num_class" : "; try multi:softprob");
     }
     return GBT_OK;
 }

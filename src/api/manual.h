@@ -1,6 +1,6 @@
 /* gbt.h: gradient boosted trees in one header. MIT licence.
  *
- * In one C or C++ file of your program, write
+ * In one file of your program, in C11 or C++17 or later, write
  *
  *     #define GBT_IMPLEMENTATION
  *     #include "gbt.h"

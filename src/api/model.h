@@ -3,7 +3,7 @@
 
 typedef struct gbt_model gbt_model;
 
-/* Room for a view. What it holds is private. */
+/* Room for a view. What it holds is private, and a later version may make it larger. */
 typedef union gbt_model_storage {
     unsigned char bytes[1024];
     uint64_t aligned_as_a_number;
@@ -13,8 +13,9 @@ typedef union gbt_model_storage {
 /* Checks a model in the flat format and uses it where it lies, at any alignment, with no heap. The
  * bytes and `storage` must stay as they are while the view is in use; there is nothing to free.
  *
- * A view serves gbt_predict, gbt_predict_row and the calls up to gbt_model_attribute_name. To all
- * others it shows no trees, or is GBT_ERROR_UNSUPPORTED. */
+ * A view serves gbt_predict, gbt_predict_row, gbt_predict_out_count, gbt_model_best_rounds and the
+ * calls up to gbt_model_attribute_name. To all others it shows no trees, or is
+ * GBT_ERROR_UNSUPPORTED. */
 GBT_API const gbt_model *gbt_model_view(const void *bytes, size_t size, gbt_model_storage *storage,
                                         gbt_error *error);
 

@@ -1,6 +1,6 @@
 /* Parameters, with XGBoost's names and defaults. `gbt params` describes each. */
 
-/* In a field whose default depends on the booster or the objective. */
+/* The default of eta, lambda and max_delta_step, which the booster or the objective decides. */
 #define GBT_UNSET (-1e300)
 
 #define GBT_LIST_BYTES 256

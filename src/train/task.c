@@ -62,9 +62,9 @@ static gbt_status gbti_check_class_names(const gbti_task *task, const gbti_schem
     size_t classes = task->num_class > 0 ? task->num_class : 2;
     if (schema->class_count > 0 && schema->class_count != classes) {
         return gbti_fail(error, GBT_ERROR_PARAMETER,
-                         "the labels name %zu classes, but objective %s%s has %zu",
-                         schema->class_count, gbti_objective_of(task->objective)->name,
-                         task->num_class > 0 ? " with this num_class" : "", classes);
+                         "the labels name %zu classes, but objective %s has %zu%s",
+                         schema->class_count, gbti_objective_of(task->objective)->name, classes,
+                         task->num_class > 0 ? " with this num_class" : "; try multi:softprob");
     }
     return GBT_OK;
 }

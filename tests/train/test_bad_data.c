@@ -130,6 +130,7 @@ static void class_names_that_the_objective_cannot_hold(void) {
     options.class_count = 3;
     gbt_error error = error_from_training("objective=binary:logistic", good, good, &options);
     CHECK_ERROR(error, GBT_ERROR_PARAMETER, "the labels name 3 classes");
+    CHECK_ERROR(error, GBT_ERROR_PARAMETER, "try multi:softprob");
 }
 
 static void an_impossible_base_score(void) {
