@@ -1,8 +1,10 @@
-# make test-huge   outputs of more than 2^31 values, which take too long for `make test`
+# make test-huge   tables and outputs of more than 2^31 values, which take too long for `make test`
+
+HUGE_PROGRAMS := $(BUILD)/tests/predict/huge_output $(BUILD)/tests/train/huge_table
 
 .PHONY: test-huge
-test-huge: $(BUILD)/tests/predict/huge_output
-	@sh tests/run.sh $<
+test-huge: $(HUGE_PROGRAMS)
+	@sh tests/run.sh $^
 
-$(BUILD)/tests/predict/huge_output: %: %.o $(TEST_SUPPORT) $(LIBRARY) $(GPU_OBJECTS)
+$(HUGE_PROGRAMS): %: %.o $(TEST_SUPPORT) $(LIBRARY) $(GPU_OBJECTS)
 	$(LINK) $^ $(LDLIBS) -o $@
