@@ -1328,6 +1328,11 @@ GBT_API const gbt_table *gbt_table_reader_next(gbt_table_reader *reader, gbt_err
 #define GBTI_RULE static inline
 #endif
 
+/* Whether there is a back end besides the CPU's. If not, the code that serves one is left out. */
+#ifdef GBT_USE_HIP
+#define GBTI_HAS_ACCELERATOR
+#endif
+
 #ifdef __cplusplus
 #define GBTI_EXTERN extern "C"
 #else
@@ -15568,7 +15573,7 @@ static gbti_host gbti_make_host(gbti_heap *heap, int threads, const gbt_jobs *jo
     memset(&host, 0, sizeof host);
     host.heap = heap;
     host.pool = gbti_pool_make(threads, jobs);
-#ifdef GBT_USE_HIP
+#ifdef GBTI_HAS_ACCELERATOR
     /* Only a back end that is compiled apart needs these; the CPU's calls them by name. */
     host.copy_window = gbti_matrix_copy_window;
     host.stored_values = gbti_stored_values;
@@ -15582,7 +15587,7 @@ static gbti_host gbti_make_host(gbti_heap *heap, int threads, const gbt_jobs *jo
 
 /* ======== device/accelerators.c ======== */
 
-/* The back ends besides the CPU's that this build can reach. No other file names one. */
+/* The back ends besides the CPU's that this build can reach. */
 
 /* A back end's tables of operations. They are all null for the CPU. */
 typedef struct gbti_accelerator {
@@ -26025,7 +26030,7 @@ typedef struct gbti_grower {
 
 /* A constant in a build without a GPU, so the compiler drops all that depends on a keeper. */
 static inline const gbti_row_keeper *gbti_keeper_of(const gbti_grower *grower) {
-#ifdef GBT_USE_HIP
+#ifdef GBTI_HAS_ACCELERATOR
     return grower->job->keeper;
 #else
     (void)grower;

@@ -10,6 +10,11 @@
 #define GBTI_RULE static inline
 #endif
 
+/* Whether there is a back end besides the CPU's. If not, the code that serves one is left out. */
+#ifdef GBT_USE_HIP
+#define GBTI_HAS_ACCELERATOR
+#endif
+
 #ifdef __cplusplus
 #define GBTI_EXTERN extern "C"
 #else

@@ -115,7 +115,7 @@ typedef struct gbti_grower {
 
 /* A constant in a build without a GPU, so the compiler drops all that depends on a keeper. */
 static inline const gbti_row_keeper *gbti_keeper_of(const gbti_grower *grower) {
-#ifdef GBT_USE_HIP
+#ifdef GBTI_HAS_ACCELERATOR
     return grower->job->keeper;
 #else
     (void)grower;

@@ -1,4 +1,4 @@
-/* The back ends besides the CPU's that this build can reach. No other file names one. */
+/* The back ends besides the CPU's that this build can reach. */
 
 /* A back end's tables of operations. They are all null for the CPU. */
 typedef struct gbti_accelerator {

@@ -5,7 +5,7 @@ static gbti_host gbti_make_host(gbti_heap *heap, int threads, const gbt_jobs *jo
     memset(&host, 0, sizeof host);
     host.heap = heap;
     host.pool = gbti_pool_make(threads, jobs);
-#ifdef GBT_USE_HIP
+#ifdef GBTI_HAS_ACCELERATOR
     /* Only a back end that is compiled apart needs these; the CPU's calls them by name. */
     host.copy_window = gbti_matrix_copy_window;
     host.stored_values = gbti_stored_values;
