@@ -9220,6 +9220,19 @@ static const uint8_t *gbti_check_flat_texts(const gbti_flat *flat) {
     return agree ? NULL : flat->sections[GBTI_SECTION_TEXTS];
 }
 
+/* A view finds an attribute by halving, so the names must rise. */
+static const uint8_t *gbti_check_flat_attributes(const gbti_flat *flat) {
+    const char *name = gbti_flat_text(flat, (size_t)gbti_flat_first_attribute(flat));
+    for (uint32_t left = flat->header[GBTI_FLAT_ATTRIBUTES]; left > 1; left--) {
+        const char *next = gbti_skip_texts(name, 2);
+        if (gbti_order_texts(name, next) >= 0) {
+            return (const uint8_t *)next;
+        }
+        name = next;
+    }
+    return NULL;
+}
+
 static const uint8_t *gbti_check_flat_rounds(const gbti_flat *flat) {
     const uint32_t *header = flat->header;
     uint32_t trees = 0;
@@ -9316,6 +9329,7 @@ static gbt_status gbti_open_flat(gbti_flat *flat, const void *bytes, size_t size
     const uint8_t *fault = gbti_check_flat_header(flat);
     fault = fault ? fault : gbti_find_flat_sections(flat);
     fault = fault ? fault : gbti_check_flat_texts(flat);
+    fault = fault ? fault : gbti_check_flat_attributes(flat);
     fault = fault ? fault : gbti_check_flat_rounds(flat);
     fault = fault ? fault : gbti_check_flat_trees(flat);
     if (fault) {

@@ -132,6 +132,32 @@ static void names_each_fault(void) {
     CHECK_ERROR(error, GBT_ERROR_ARGUMENT, "the storage is null");
 }
 
+/* Its two attributes are "note", and one that is given each of the names below in turn. */
+static void attributes_must_be_in_order(void) {
+    gbt_model *model = load_text(small_text(), NULL);
+    gbt_copy_options options = {.attributes = &(gbt_attribute){"zzzz", "1"}, .attribute_count = 1};
+    gbt_model *copy = gbt_model_copy(model, &options, NULL);
+    saved_model saved = save_model(copy, GBT_MODEL_FLAT);
+    char *name = saved.bytes + saved.size - 4 - sizeof "size\0colour\0red\0\xc3\xa9\0blue" -
+                 sizeof "zzzz\0001";
+    CHECK_TEXT(name, "zzzz");
+    static const char *const names[] = {"notf", "note", "notd"};
+    for (size_t i = 0; i < 3; i++) {
+        memcpy(name, names[i], 4);
+        mend_checksum(saved.bytes, saved.size);
+        gbt_error error;
+        const gbt_model *view = gbt_model_view(saved.bytes, saved.size, &storage, &error);
+        if (i == 0) {
+            CHECK_TEXT(gbt_model_attribute(view, names[i]), "1");
+        } else {
+            CHECK_ERROR(error, GBT_ERROR_FORMAT, "contradicts itself");
+        }
+    }
+    free(saved.bytes);
+    gbt_model_free(copy);
+    gbt_model_free(model);
+}
+
 static void *refuse_memory(void *user, size_t size) {
     (void)user;
     (void)size;
@@ -215,6 +241,7 @@ int main(void) {
     RUN(a_view_has_the_names);
     RUN(a_view_refuses_all_but_prediction);
     RUN(names_each_fault);
+    RUN(attributes_must_be_in_order);
     RUN(is_small_loses_nothing_and_predicts_the_same_bits);
     RUN(keeps_a_sparse_set_as_gaps);
     return test_status();
