@@ -23,7 +23,8 @@ enum {
     CONTINUED = 1 << 7,
     RANKS = 1 << 8, /* all that one of several ranks does */
     CUSTOM = 1 << 9,
-    NO_BINS = 1 << 10
+    NO_BINS = 1 << 10,
+    COLUMNS = 1 << 11
 };
 
 typedef struct recipe {
@@ -34,6 +35,7 @@ typedef struct recipe {
 
 static sample_table table;
 static gbt_matrix csr, csc;
+static gbt_column columns[SAMPLE_COLUMNS];
 static gbt_model *earlier;
 
 static const recipe recipes[] = {
@@ -48,7 +50,8 @@ static const recipe recipes[] = {
      &table.amounts, EXTRAS | CSC},
     {"objective=survival:cox one_drop=1 early_stopping_rounds=2", &table.amounts, 0},
     {"objective=reg:quantileerror quantile_alpha=0.2,0.7", &table.targets, WEIGHTS},
-    {"objective=reg:expectileerror expectile_alpha=0.5 num_parallel_tree=2", &table.targets, 0},
+    {"objective=reg:expectileerror expectile_alpha=0.5 num_parallel_tree=2", &table.targets,
+     COLUMNS},
     {"objective=rank:ndcg lambdarank_unbiased=1 eval_metric=ndcg,auc early_stopping_rounds=2",
      &table.classes, QUERIES},
     {"tree_method=approx objective=binary:hinge", &table.flags, CATEGORIES},
@@ -112,6 +115,7 @@ static gbt_data *data_of(const recipe *how) {
         options.label_upper = options.feature_weights = table.amounts;
     }
     gbt_matrix x = how->traits & CSR ? csr : how->traits & CSC ? csc : sample_matrix(&table);
+    x = how->traits & COLUMNS ? gbt_columns(columns, ROWS, SAMPLE_COLUMNS) : x;
     gbt_error error;
     gbt_data *data;
     do {
@@ -227,6 +231,9 @@ int main(void) {
     table = sample_table_make(ROWS, 1);
     csr = sparse_rows(table.values, ROWS, SAMPLE_COLUMNS, GBT_LAYOUT_CSR);
     csc = sparse_rows(table.values, ROWS, SAMPLE_COLUMNS, GBT_LAYOUT_CSC);
+    for (size_t i = 0; i < SAMPLE_COLUMNS; i++) {
+        columns[i] = (gbt_column){table.values + i, GBT_F32, SAMPLE_COLUMNS * sizeof(float)};
+    }
     gbt_data *data = labelled(&table, table.targets);
     earlier = trained("num_round=2 max_depth=2 base_score=1", data);
     gbt_data_free(data);

@@ -22,6 +22,11 @@ static void arrow_times_are_seconds(void) {
                ": 1 -> 0; 60 -> 0; -0.25 -> 1; 0.5 -> 1");
     CHECK_SAYS(render_first_column(sample_with("ttu", (const void *[]){NULL, ticks}, 2)),
                ": 0.001 -> 0; 0.06 -> 0;");
+    CHECK_SAYS(render_first_column(sample_with("tss:", (const void *[]){NULL, ticks}, 2)),
+               ": 1000 -> 0; 60000 -> 0; -250 -> 1; 500 -> 1");
+    const int64_t nanoseconds[] = {500000000, 1000000000, 60000000000, -250000000};
+    CHECK_SAYS(render_first_column(sample_with("tsn:", (const void *[]){NULL, nanoseconds}, 2)),
+               ": 1 -> 0; 60 -> 0; -0.25 -> 1; 0.5 -> 1");
 }
 
 static void arrow_truths_are_numbers_or_categories(void) {

@@ -34,6 +34,41 @@ static void null_and_empty_data(void) {
     CHECK(gbt_train(NULL, NULL, NULL, NULL) == NULL);
 }
 
+static void a_matrix_on_no_known_device(void) {
+    gbt_matrix x = gbt_dense(good, 3, 2);
+    x.device = (gbt_device){GBT_GPU, -1};
+    gbt_error error = error_from_creating(x, good, NULL);
+    CHECK_ERROR(error, GBT_ERROR_ARGUMENT, "device is not a known one");
+}
+
+static gbt_status read_nothing(void *user, size_t index, gbt_batch *batch, gbt_error *error) {
+    (void)user, (void)index, (void)batch, (void)error;
+    return GBT_OK;
+}
+
+static void a_stream_that_is_described_wrongly(void) {
+    gbt_error error;
+    gbt_batch_stream stream = {.read = read_nothing};
+    CHECK(!gbt_data_from_batches(&stream, NULL, NULL, &error));
+    CHECK_ERROR(error, GBT_ERROR_ARGUMENT, "a stream needs its function, and 1 to");
+    stream.columns = 2;
+    CHECK(!gbt_data_from_batches(&stream, &(gbt_data_options){.weights = good}, NULL, &error));
+    CHECK_ERROR(error, GBT_ERROR_ARGUMENT, "come with its batches");
+}
+
+static void a_collective_that_is_described_wrongly(void) {
+    gbt_error error;
+    gbt_data *data = gbt_data_create(gbt_dense(good, 3, 2), good, NULL, NULL);
+    gbt_params params = gbt_default_params();
+    params.collective = (gbt_collective){.rank = 2, .size = 2};
+    CHECK(!gbt_train(&params, data, NULL, &error));
+    CHECK_ERROR(error, GBT_ERROR_ARGUMENT, "cannot have rank 2 of 2");
+    params.collective.rank = 1;
+    CHECK(!gbt_train(&params, data, NULL, &error));
+    CHECK_ERROR(error, GBT_ERROR_ARGUMENT, "lacks all_reduce or all_gather");
+    gbt_data_free(data);
+}
+
 static void labels_that_are_not_finite(void) {
     const float labels[] = {0, 1, NAN};
     gbt_error error = error_from_creating(gbt_dense(good, 3, 2), labels, NULL);
@@ -258,6 +293,9 @@ static void data_that_does_not_suit_the_model_is_not_scored(void) {
 
 int main(void) {
     RUN(null_and_empty_data);
+    RUN(a_matrix_on_no_known_device);
+    RUN(a_stream_that_is_described_wrongly);
+    RUN(a_collective_that_is_described_wrongly);
     RUN(labels_that_are_not_finite);
     RUN(labels_out_of_range);
     RUN(negative_and_vanishing_weights);
