@@ -17,6 +17,7 @@ from binding import BUILD, lib
 Runner = Callable[[int], object]
 CALLERS = ctypes.CDLL(str((BUILD / "shared" / "callers.so").resolve()))
 SHAP_KINDS = {"shap": lib.GBT_SHAP_EXACT, "interactions": lib.GBT_SHAP_INTERACTIONS}
+CHECKED_ROWS = {"values": 1_000_000, "shap": 2000, "interactions": 100}  # What the CPU does soon.
 XGBOOST_SETTINGS = (
     b'{"type":0,"training":false,"iteration_begin":0,"iteration_end":0,"missing":NaN,'
     b'"strict_shape":false,"cache_id":0}'
@@ -121,6 +122,15 @@ def explainers(models: Models, kind: str, batch: int) -> dict[str, Runner]:
     }
 
 
+def by_xgboost_on_cpu(models: Models, kind: str, rows: int) -> np.ndarray:
+    """With categories, XGBoost 3.2's SHAP values on a GPU do not even sum to its margins."""
+    booster = models.xgboost.copy()
+    booster.set_param({"device": "cpu", "nthread": 0})
+    matrix = xgboost.DMatrix(models.x[:rows], **models.matrix_options)
+    choice = {"pred_contribs": kind == "shap", "pred_interactions": kind == "interactions"}
+    return np.ravel(booster.predict(matrix, **choice))
+
+
 def on_gpu(models: Models, kind: str, batch: int) -> dict[str, Runner]:
     """The rows are already on the device. Every call takes the same ones."""
     import cupy
@@ -148,7 +158,8 @@ def on_gpu(models: Models, kind: str, batch: int) -> dict[str, Runner]:
         return results
 
     ours()
-    assert abs(out - cupy.asarray(theirs()).ravel()).max() < 1e-3, f"{kind} differs on the GPU"
+    expected = by_xgboost_on_cpu(models, kind, min(batch, CHECKED_ROWS[kind]))
+    assert abs(out[: expected.size].get() - expected).max() < 1e-3, f"{kind} differs on the GPU"
     return {
         "gbt": lambda calls: [ours() for _ in range(calls)],  # type: ignore[func-returns-value]
         "xgboost": lambda calls: [theirs() for _ in range(calls)],
