@@ -2,8 +2,7 @@
 
 Each run has a fresh process, which first trains on a few rows to load its library and wake the
 device. "ratio" is the median over the turns of a peer's time over gbt's. Memory is the peak beyond
-the caller's arrays, in MiB. Loss is RMSE, log loss or 1 - NDCG@10 on rows that were held out. Of
-XGBoost and the two LightGBMs, one that is clearly not the fastest sits out the later turns.
+the caller's arrays, in MiB. Loss is RMSE, log loss or 1 - NDCG@10 on rows that were held out.
 """
 
 import argparse
@@ -18,30 +17,24 @@ from workloads import GROUPS, WORKLOADS
 
 ROW = "{:<11}{:<20}{:>9}{:>8}{:>10}{:>12}{:>11}   {}"
 RIVALS = ["xgboost", "lightgbm", "lightgbm-quantized"]
-CLEARLY_SLOWER = 1.15
 
 Runs = dict[str, list[Run]]
 Losses = dict[str, list[float]]
 
 
 def median_ratio(runs: list[Run], ours: list[Run]) -> float:
-    return median(theirs.seconds / own.seconds for theirs, own in zip(runs, ours, strict=False))
+    return median(theirs.seconds / own.seconds for theirs, own in zip(runs, ours, strict=True))
 
 
 def most_host_bytes(runs: list[Run]) -> int:
     return max(run.host_bytes for run in runs)
 
 
-def sits_out(library: str, runs: Runs) -> bool:
-    firsts = {key: runs[key][0].seconds for key in RIVALS if runs.get(key)}
-    return library in firsts and firsts[library] > CLEARLY_SLOWER * min(firsts.values())
-
-
 def take_turns(libraries: list[str], job: Job, turns: int) -> Runs:
     """A library that fails is left out."""
     runs: Runs = {library: [] for library in libraries}
     for _ in range(turns):
-        for library in [key for key in runs if not sits_out(key, runs)]:
+        for library in list(runs):
             if run := run_apart(library, job):
                 runs[library].append(run)
             else:
