@@ -10226,6 +10226,15 @@ static bool gbti_take_currency(gbti_bytes *rest) {
     return gbti_take_any_mark(rest, signs, GBTI_COUNT_OF(signs));
 }
 
+/* A minus, plain or typographic, or the brackets in which accountants write a loss. */
+static bool gbti_take_minus(gbti_bytes *rest) {
+    if (rest->length > 0 && rest->start[rest->length - 1] == ')' && gbti_take_char(rest, '(')) {
+        rest->length--;
+        return true;
+    }
+    return gbti_take_char(rest, '-') || gbti_take_text(rest, "\xe2\x88\x92");
+}
+
 /* Digits, in groups of three if they are grouped at all. */
 static void gbti_take_integer_part(gbti_bytes *rest, char decimal_mark, gbti_plain_number *plain) {
     gbti_bytes first = gbti_take_digits(rest);
@@ -10242,7 +10251,7 @@ static void gbti_take_integer_part(gbti_bytes *rest, char decimal_mark, gbti_pla
     }
 }
 
-/* Reads numbers as people write them: 1.234,5 or 12 % or $5, or with a typographic minus. */
+/* Reads numbers as people write them: 1.234,5 or 12 % or $5 or ($5). */
 static bool gbti_read_number(gbti_bytes rest, char decimal_mark, float *value) {
     gbti_plain_number plain;
     plain.length = 0;
@@ -10253,8 +10262,10 @@ static bool gbti_read_number(gbti_bytes rest, char decimal_mark, float *value) {
     bool is_money = gbti_take_currency(&rest);
     if (is_money) {
         gbti_take_char(&rest, ' ');
+        /* A spreadsheet's accounting format writes 0 as a dash. */
+        rest = gbti_is_word(rest, "-") ? gbti_bytes_of("0") : rest;
     }
-    if (gbti_take_char(&rest, '-') || gbti_take_text(&rest, "\xe2\x88\x92")) {
+    if (gbti_take_minus(&rest)) {
         plain.text[plain.length++] = '-';
         is_money = is_money || gbti_take_currency(&rest);
     } else {

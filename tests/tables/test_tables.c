@@ -35,6 +35,7 @@ int main(void) {
     RUN(numbers_read_alike_however_they_are_marked);
     RUN(commas_in_a_lone_column_of_numbers_separate_nothing);
     RUN(a_currency_sign_needs_one_number);
+    RUN(accounts_have_losses_in_brackets_and_a_dash_for_nothing);
     RUN(a_text_that_is_not_quite_utf8_is_windows_1252);
     RUN(words_for_missing_are_gaps_only_among_numbers);
     RUN(utf16_is_read_in_both_byte_orders);
