@@ -39,6 +39,9 @@ static void run(const cli_args *args) {
     if (cli_value(args, "--group") && cli_value(args, "--query")) {
         cli_fail(CLI_WRONG_CALL, "--group cannot go with --query, whose rows stay together anyway");
     }
+    if (folding.stratified && (cli_value(args, "--group") || cli_value(args, "--query"))) {
+        cli_fail(CLI_WRONG_CALL, "--stratified cannot go with --group or --query");
+    }
     cli_check_output_path(args, cli_value(args, "-o"));
     gbt_table_options reading = {.nthread = params.nthread};
     gbt_table *table = cli_load_table(args, args->operands[0], reading);

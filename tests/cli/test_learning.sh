@@ -97,6 +97,8 @@ cv_keeps_groups_together() {
     tail -n 1 out | grep -qx 1,5,0,5,0
     refuses 1 '3 folds need' cv groups.csv --group g --folds 3
     refuses 2 '2 or more' cv groups.csv --folds 0
+    refuses 2 'cannot go with' cv groups.csv --group g --stratified
+    refuses 2 'cannot go with' cv groups.csv --query g --stratified
 }
 
 # No round improves on the first.
