@@ -853,7 +853,7 @@ GBT_API gbt_status gbt_model_dump(const gbt_model *model, size_t tree,
 
 /* ======== api/params.h ======== */
 
-/* Parameters, with XGBoost's names and defaults. `gbt params` describes each. */
+/* Parameters, named as in XGBoost. `gbt params` describes each and gives its default. */
 
 /* The default of eta, lambda and max_delta_step, which the booster or the objective decides. */
 #define GBT_UNSET (-1e300)
@@ -1107,7 +1107,7 @@ GBT_API gbt_status gbt_evaluate(const gbt_model *model, const gbt_data *data, co
 
 typedef struct gbt_cv_options {
     size_t folds;   /* 0 means 5 */
-    int stratified; /* give each fold an even share of every label */
+    int stratified; /* give each fold an even share of every label; not with groups or queries */
     /* One per row: rows of one id stay in one fold. So does a query, by its first row's id. */
     const int64_t *group_ids;
 } gbt_cv_options;
@@ -28231,8 +28231,8 @@ static const gbti_param gbti_params[] = {
                "Threads; 0 and -1 mean all that the process may use."),
     GBTI_PARAM(seed, GBTI_ANY_SEED, GBTI_ALWAYS, "0", "The seed of every random draw."),
     GBTI_PARAM(verbosity, GBTI_ANY_VERBOSITY, GBTI_ALWAYS, "1",
-               "What the command line reports: 0 warnings and errors, 1 also progress, 2 also time "
-               "and memory by phase."),
+               "What the command line reports: 0 warnings and errors, 1 also progress, 2 also the "
+               "time by phase and peak memory of gbt train."),
 
     GBTI_PARAM(booster, GBTI_ANY_BOOSTER, GBTI_ALWAYS, "gbtree",
                "Trees or a linear model; dart is another name for gbtree."),

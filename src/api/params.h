@@ -1,4 +1,4 @@
-/* Parameters, with XGBoost's names and defaults. `gbt params` describes each. */
+/* Parameters, named as in XGBoost. `gbt params` describes each and gives its default. */
 
 /* The default of eta, lambda and max_delta_step, which the booster or the objective decides. */
 #define GBT_UNSET (-1e300)

@@ -89,7 +89,7 @@ GBT_API gbt_status gbt_evaluate(const gbt_model *model, const gbt_data *data, co
 
 typedef struct gbt_cv_options {
     size_t folds;   /* 0 means 5 */
-    int stratified; /* give each fold an even share of every label */
+    int stratified; /* give each fold an even share of every label; not with groups or queries */
     /* One per row: rows of one id stay in one fold. So does a query, by its first row's id. */
     const int64_t *group_ids;
 } gbt_cv_options;

@@ -91,7 +91,7 @@ int main(void) {
     put_text(cli_table_note);
     put_options(cli_column_options);
     put_options(cli_file_options);
-    puts(".SH PARAMETERS\nThese are XGBoost's, each with its default.");
+    puts(".SH PARAMETERS\nThese are named as in XGBoost. Each has its default beside it.");
     for (size_t i = 0; gbt_params_describe(i).name; i++) {
         gbt_param_info param = gbt_params_describe(i);
         put_param(&param);

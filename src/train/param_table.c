@@ -30,8 +30,8 @@ static const gbti_param gbti_params[] = {
                "Threads; 0 and -1 mean all that the process may use."),
     GBTI_PARAM(seed, GBTI_ANY_SEED, GBTI_ALWAYS, "0", "The seed of every random draw."),
     GBTI_PARAM(verbosity, GBTI_ANY_VERBOSITY, GBTI_ALWAYS, "1",
-               "What the command line reports: 0 warnings and errors, 1 also progress, 2 also time "
-               "and memory by phase."),
+               "What the command line reports: 0 warnings and errors, 1 also progress, 2 also the "
+               "time by phase and peak memory of gbt train."),
 
     GBTI_PARAM(booster, GBTI_ANY_BOOSTER, GBTI_ALWAYS, "gbtree",
                "Trees or a linear model; dart is another name for gbtree."),
