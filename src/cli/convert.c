@@ -46,7 +46,7 @@ size_t cli_end_round(const cli_args *args, const gbt_model *model) {
         return best;
     }
     if (!given && best < gbt_model_round_count(model)) {
-        cli_note("using all %zu rounds; early stopping chose the first %zu (--rounds best)",
+        cli_note("going up to round %zu; early stopping chose the first %zu (--rounds best)",
                  gbt_model_round_count(model), best);
     }
     size_t rounds = cli_count(args, "--rounds", 0);
@@ -56,11 +56,21 @@ size_t cli_end_round(const cli_args *args, const gbt_model *model) {
     return rounds;
 }
 
+static size_t first_round(const cli_args *args, const gbt_model *model, size_t end_round) {
+    size_t skipped = cli_count(args, "--skip-rounds", 0);
+    size_t rounds = end_round > 0 ? end_round : gbt_model_round_count(model);
+    if (skipped > 0 && skipped >= rounds) {
+        cli_fail(CLI_WRONG_CALL, "--skip-rounds %zu leaves none of %zu rounds", skipped, rounds);
+    }
+    return skipped;
+}
+
 gbt_model *cli_load_changed_model(const cli_args *args, bool strip) {
     gbt_model *model = cli_load_model(args->operands[0]);
     changes attributes = changes_of(args, model, strip);
-    gbt_copy_options options = {.first_round = cli_count(args, "--skip-rounds", 0),
-                                .end_round = cli_end_round(args, model),
+    size_t end_round = cli_end_round(args, model);
+    gbt_copy_options options = {.first_round = first_round(args, model, end_round),
+                                .end_round = end_round,
                                 .attributes = attributes.list,
                                 .attribute_count = attributes.count,
                                 .without_statistics = strip};

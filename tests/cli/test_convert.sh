@@ -47,6 +47,9 @@ refuses_wrong_calls() {
     refuses 2 'NAME=VALUE' convert model.json other.json --set note
     refuses 1 "the model's 4 rounds" convert model.json other.json --rounds 5
     refuses 2 'a count above 0' convert model.json other.json --rounds 0
+    refuses 2 'leaves none of 4 rounds' convert model.json other.json --skip-rounds 4
+    refuses 2 'leaves none of 4 rounds' embed model.json --skip-rounds 5
+    refuses 2 'leaves none of 2 rounds' convert model.json other.json --rounds 2 --skip-rounds 2
     refuses 1 'not a model' convert steps.csv other.json
     refuses 2 'a C identifier' embed model.json --name 9lives
     [ ! -e other.json ]
