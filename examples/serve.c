@@ -28,7 +28,8 @@ typedef struct request {
     pthread_t thread;
 } request;
 
-/* A category goes by its name, if the model has names. An empty field is missing. */
+/* A category goes by its name, if the model has names. An empty field is missing, and so is a
+ * name that training never saw. */
 static float value_of(request *asked, size_t column, const char *field) {
     if (gbt_model_feature(asked->model, column).categories) {
         return gbt_model_category_code(asked->model, column, field);
