@@ -58,7 +58,9 @@ static void *answer(void *argument) {
     } while (++columns < MOST_VALUES && *next++ == ',');
 
     /* Python's estimators leave out the rounds after the best, if they stopped early. */
-    gbt_predict_options options = {.end_round = gbt_model_best_rounds(asked->model)};
+    gbt_predict_options options;
+    memset(&options, 0, sizeof options);
+    options.end_round = gbt_model_best_rounds(asked->model);
     if (asked->error.status == GBT_OK) {
         gbt_predict_row(asked->model, row, columns, &options, asked->answer, MOST_VALUES,
                         &asked->error);
