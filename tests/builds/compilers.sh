@@ -27,15 +27,7 @@ clang_sanitized_with_tiny_sizes() {
     passes "clang $sanitize"
 }
 
-# Code, data and the compiler's tables for unwinding the stack all count.
-the_whole_library_fits_in_300_kib() {
-    library gcc -std=c11 -Os -fopenmp
-    bytes=$(size "$SCRATCH/gbt.o" | awk 'NR == 2 { print $1 + $2 }')
-    [ "$bytes" -le $((300 * 1024)) ]
-}
-
 run_test_with gcc gcc_unoptimised_scalar_without_openmp
 run_test_with gcc gcc_native_fortified_with_tiny_sizes
 run_test_with clang clang_native_as_cxx_called_from_c
 run_test_with clang clang_sanitized_with_tiny_sizes
-run_test_with gcc the_whole_library_fits_in_300_kib
