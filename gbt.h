@@ -9377,6 +9377,8 @@ struct gbt_model {
     gbt_attribute *attributes; /* in the order of their names */
     size_t attribute_count;
 
+    bool compares_doubles; /* as LightGBM does; XGBoost rounds every value to a float first */
+
     gbti_flat flat;
     gbti_task task;
 };
@@ -9388,6 +9390,11 @@ static inline bool gbti_is_view(const gbt_model *model) {
 #else
     return model->flat.bytes != NULL;
 #endif
+}
+
+/* Whether a value that no float holds must reach the model unrounded. */
+static inline bool gbti_model_compares_doubles(const gbt_model *model) {
+    return model->compares_doubles;
 }
 
 /* For the calls that need a model's arrays. */
@@ -19982,6 +19989,7 @@ static gbt_status gbti_read_lightgbm(gbti_source *source, gbti_bytes text) {
         (size_t)gbti_whole_line(&lines, "max_feature_idx=", 0, GBTI_MOST_COLUMNS - 1) + 1;
     bool averages = gbti_exists(gbti_find_line(&lines, "average_output"));
     double scale = 1;
+    source->model->compares_doubles = true;
     GBTI_TRY(gbti_read_lightgbm_features(&lines));
     GBTI_TRY(gbti_read_lightgbm_task(&lines, &scale));
     gbti_start_from_zero(source->model);

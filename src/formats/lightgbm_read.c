@@ -103,6 +103,7 @@ static gbt_status gbti_read_lightgbm(gbti_source *source, gbti_bytes text) {
         (size_t)gbti_whole_line(&lines, "max_feature_idx=", 0, GBTI_MOST_COLUMNS - 1) + 1;
     bool averages = gbti_exists(gbti_find_line(&lines, "average_output"));
     double scale = 1;
+    source->model->compares_doubles = true;
     GBTI_TRY(gbti_read_lightgbm_features(&lines));
     GBTI_TRY(gbti_read_lightgbm_task(&lines, &scale));
     gbti_start_from_zero(source->model);

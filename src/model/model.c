@@ -23,6 +23,8 @@ struct gbt_model {
     gbt_attribute *attributes; /* in the order of their names */
     size_t attribute_count;
 
+    bool compares_doubles; /* as LightGBM does; XGBoost rounds every value to a float first */
+
     gbti_flat flat;
     gbti_task task;
 };
@@ -34,6 +36,11 @@ static inline bool gbti_is_view(const gbt_model *model) {
 #else
     return model->flat.bytes != NULL;
 #endif
+}
+
+/* Whether a value that no float holds must reach the model unrounded. */
+static inline bool gbti_model_compares_doubles(const gbt_model *model) {
+    return model->compares_doubles;
 }
 
 /* For the calls that need a model's arrays. */
