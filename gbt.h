@@ -66,6 +66,7 @@
  *   api/params.h
  *   api/train.h
  *   api/stream.h
+ *   api/table_forms.h
  *   api/table.h
  *   base/platform.h
  *   base/cold.h
@@ -149,6 +150,7 @@
  *   model/copy.c
  *   tables/cursor.c
  *   tables/times.c
+ *   tables/units.c
  *   tables/values.c
  *   tables/words.c
  *   tables/pile.c
@@ -1161,6 +1163,25 @@ typedef struct gbt_batch_stream {
 GBT_API gbt_data *gbt_data_from_batches(const gbt_batch_stream *stream,
                                         const gbt_data_options *options, const gbt_params *params,
                                         gbt_error *error);
+
+/* ======== api/table_forms.h ======== */
+
+/* Choices about a file's form that gbt_table_options can settle when the file does not. */
+
+/* How to read a date such as 1/2/2024. */
+typedef enum gbt_date_order {
+    GBT_DATES_AUTO,
+    GBT_DATES_DAY_FIRST,
+    GBT_DATES_MONTH_FIRST
+} gbt_date_order;
+
+/* Whether the lines of a LIBSVM file start with a label: 0:2.5 is an entry, or a label and weight.
+ */
+typedef enum gbt_libsvm_labels {
+    GBT_LIBSVM_LABELS_AUTO,
+    GBT_LIBSVM_LABELS_PRESENT,
+    GBT_LIBSVM_LABELS_ABSENT
+} gbt_libsvm_labels;
 
 /* ======== api/table.h ======== */
 
@@ -10042,6 +10063,19 @@ static inline gbti_bytes gbti_take_digits(gbti_bytes *rest) {
     return digits;
 }
 
+static inline bool gbti_is_ascii_letter(char c) {
+    return gbti_lower_case(c) >= 'a' && gbti_lower_case(c) <= 'z';
+}
+
+static inline gbti_bytes gbti_take_letters(gbti_bytes *rest) {
+    gbti_bytes letters = {rest->start, 0};
+    while (letters.length < rest->length && gbti_is_ascii_letter(rest->start[letters.length])) {
+        letters.length++;
+    }
+    gbti_bytes_drop(rest, letters.length);
+    return letters;
+}
+
 /* A whole number of `fewest` to `most` digits, where `most` is 18 or less; or else -1. */
 static inline int64_t gbti_take_whole(gbti_bytes *rest, size_t fewest, size_t most) {
     gbti_bytes digits = gbti_take_digits(rest);
@@ -10081,7 +10115,7 @@ static inline int gbti_excerpt_length(gbti_bytes bytes) {
 
 /* ======== tables/times.c ======== */
 
-/* ISO 8601 dates and times, as seconds since 1970 in UTC, or since midnight for a time alone. */
+/* Dates and times, as seconds since 1970 in UTC, or since midnight for a time alone. */
 
 static int gbti_days_in_month(int year, int month) {
     static const unsigned char days[] = {31, 28, 31, 30, 31, 30, 31, 31, 30, 31, 30, 31};
@@ -10099,16 +10133,9 @@ static int gbti_take_time_part(gbti_bytes *rest, char mark, size_t fewest) {
     return gbti_take_char(rest, mark) ? (int)gbti_take_whole(rest, fewest, 2) : -1;
 }
 
-/* 2024-01-31, or 2024/01/31, which can mean nothing else. */
-static bool gbti_take_date(gbti_bytes *rest, int64_t *seconds) {
-    int year = (int)gbti_take_whole(rest, 4, 4);
-    if (year < 0) {
-        return false;
-    }
-    char mark = rest->length > 0 && rest->start[0] == '/' ? '/' : '-';
-    int month = gbti_take_time_part(rest, mark, 1);
-    int day = gbti_take_time_part(rest, mark, 1);
-    if (month < 1 || month > 12 || day < 1 || day > gbti_days_in_month(year, month)) {
+/* Returns false for a day that does not exist. */
+static bool gbti_date_to_seconds(int year, int month, int day, int64_t *seconds) {
+    if (year < 0 || month < 1 || month > 12 || day < 1 || day > gbti_days_in_month(year, month)) {
         return false;
     }
     int days = gbti_days_before_year(year) - gbti_days_before_year(1970) + day - 1;
@@ -10119,7 +10146,114 @@ static bool gbti_take_date(gbti_bytes *rest, int64_t *seconds) {
     return true;
 }
 
-/* 14:19, 14:19:05 or 14:19:05.25. */
+/* Takes one of the characters of `marks` and returns it, or else 0. */
+static char gbti_take_date_mark(gbti_bytes *rest, const char *marks) {
+    while (*marks && !gbti_take_char(rest, *marks)) {
+        marks++;
+    }
+    return *marks;
+}
+
+/* Four digits, or if allowed two, which as in POSIX mean 1969 to 2068; or else -1. */
+static int gbti_take_year(gbti_bytes *rest, bool may_be_short) {
+    size_t before = rest->length;
+    int year = (int)gbti_take_whole(rest, 2, 4);
+    size_t digits = before - rest->length;
+    if (digits == 2 && may_be_short) {
+        return year + (year < 69 ? 2000 : 1900);
+    }
+    return digits == 4 ? year : -1;
+}
+
+/* An English month, in full or by its first three letters; or else -1. */
+static int gbti_take_month_name(gbti_bytes *rest) {
+    static const char *const names[] = {"january",   "february", "march",    "april",
+                                        "may",       "june",     "july",     "august",
+                                        "september", "october",  "november", "december"};
+    gbti_bytes word = gbti_take_letters(rest);
+    for (int month = 1; month <= 12 && word.length >= 3; month++) {
+        const char *name = names[month - 1];
+        char abbreviation[] = {name[0], name[1], name[2], '\0'};
+        if (gbti_is_word(word, abbreviation) || gbti_is_word(word, name)) {
+            return month;
+        }
+    }
+    return gbti_is_word(word, "sept") ? 9 : -1;
+}
+
+/* 2024-01-31, 2024/01/31 or 2024.01.31. */
+static bool gbti_take_year_first_date(gbti_bytes *rest, int64_t *seconds) {
+    int year = gbti_take_year(rest, false);
+    char mark = gbti_take_date_mark(rest, "-/.");
+    if (year < 0 || !mark) {
+        return false;
+    }
+    int month = (int)gbti_take_whole(rest, 1, 2);
+    return gbti_date_to_seconds(year, month, gbti_take_time_part(rest, mark, 1), seconds);
+}
+
+/* 31-Jan-24, 31 January 2024 or 31JAN2024. */
+static bool gbti_take_day_and_month_name(gbti_bytes *rest, int64_t *seconds) {
+    int day = (int)gbti_take_whole(rest, 1, 2);
+    gbti_take_date_mark(rest, "-/ ");
+    int month = day < 0 ? -1 : gbti_take_month_name(rest);
+    gbti_take_date_mark(rest, "-/ ");
+    return gbti_date_to_seconds(gbti_take_year(rest, true), month, day, seconds);
+}
+
+/* Jan 31, 2024. */
+static bool gbti_take_month_name_and_day(gbti_bytes *rest, int64_t *seconds) {
+    int month = gbti_take_month_name(rest);
+    int day = gbti_take_time_part(rest, ' ', 1);
+    gbti_take_char(rest, ',');
+    int year = gbti_take_char(rest, ' ') ? gbti_take_year(rest, false) : -1;
+    return gbti_date_to_seconds(year, month, day, seconds);
+}
+
+/* 1/2/2024, 1/2/24 or 1-2-2024 in the given order; 1.2.2024 always has the day first. */
+static bool gbti_take_year_last_date(gbti_bytes *rest, bool day_first, int64_t *seconds) {
+    int first = (int)gbti_take_whole(rest, 1, 2);
+    char mark = gbti_take_date_mark(rest, "-/.");
+    int second = (int)gbti_take_whole(rest, 1, 2);
+    if (!mark || !gbti_take_char(rest, mark)) {
+        return false;
+    }
+    int year = gbti_take_year(rest, mark == '/');
+    return day_first || mark == '.' ? gbti_date_to_seconds(year, second, first, seconds)
+                                    : gbti_date_to_seconds(year, first, second, seconds);
+}
+
+static bool gbti_take_date(gbti_bytes *rest, bool day_first, int64_t *seconds) {
+    gbti_bytes start = *rest;
+    if (gbti_take_year_first_date(rest, seconds)) {
+        return true;
+    }
+    *rest = start;
+    if (gbti_take_year_last_date(rest, day_first, seconds)) {
+        return true;
+    }
+    *rest = start;
+    if (gbti_take_day_and_month_name(rest, seconds)) {
+        return true;
+    }
+    *rest = start;
+    return gbti_take_month_name_and_day(rest, seconds);
+}
+
+/* Takes any AM or PM, and returns the hour of the day, or -1 if there is no such hour. */
+static int gbti_take_half_of_day(gbti_bytes *rest, int hour) {
+    gbti_bytes ahead = *rest;
+    gbti_take_char(&ahead, ' ');
+    gbti_bytes word = gbti_take_letters(&ahead);
+    bool afternoon = gbti_is_word(word, "pm");
+    if (!afternoon && !gbti_is_word(word, "am")) {
+        return hour;
+    }
+    *rest = ahead;
+    return hour > 12 ? -1 : hour % 12 + (afternoon ? 12 : 0);
+}
+
+/* 14:19, 14:19:05, 14:19:05.25 or 2:19 PM. */
 static bool gbti_take_clock(gbti_bytes *rest, double *seconds) {
     int hour = (int)gbti_take_whole(rest, 1, 2);
     int minute = hour < 0 ? -1 : gbti_take_time_part(rest, ':', 2);
@@ -10135,8 +10269,9 @@ static bool gbti_take_clock(gbti_bytes *rest, double *seconds) {
             gbti_parse_double(point, 1 + gbti_take_digits(rest).length, &fraction);
         }
     }
+    hour = gbti_take_half_of_day(rest, hour);
     *seconds = (double)(3600 * hour + 60 * minute + second) + fraction;
-    return hour <= 24 && minute < 60 && second >= 0 && second <= 60;
+    return hour >= 0 && hour <= 24 && minute < 60 && second >= 0 && second <= 60;
 }
 
 /* Nothing, Z, UTC, +01, +0100 or +01:00. */
@@ -10160,12 +10295,12 @@ static bool gbti_take_zone(gbti_bytes *rest, int *seconds_ahead) {
     return hours < 24 && minutes < 60;
 }
 
-static bool gbti_read_time(gbti_bytes text, float *value) {
+static bool gbti_read_time(gbti_bytes text, bool day_first, double *value) {
     gbti_bytes rest = text;
     int64_t midnight = 0;
     int ahead = 0;
     double clock = 0;
-    if (!gbti_take_date(&rest, &midnight)) {
+    if (!gbti_take_date(&rest, day_first, &midnight)) {
         rest = text;
         if (!gbti_take_clock(&rest, &clock)) {
             return false;
@@ -10175,8 +10310,116 @@ static bool gbti_read_time(gbti_bytes text, float *value) {
             return false;
         }
     }
-    *value = (float)((double)(midnight - ahead) + clock);
+    *value = (double)(midnight - ahead) + clock;
     return rest.length == 0;
+}
+
+/* ======== tables/units.c ======== */
+
+/* The units that may follow a number, as in "39.1 mm". A list keeps "1st" and "4WD" from passing
+ * for measurements. */
+
+/* Returns the unit that `text` ends with, in any case, and sets `number` to what precedes it; or
+ * returns null. One unit always gives the same pointer. */
+static const char *gbti_find_unit(gbti_bytes text, gbti_bytes *number) {
+    static const char *const units[] = {"mm",
+                                        "cm",
+                                        "m",
+                                        "km",
+                                        "in",
+                                        "ft",
+                                        "mi",
+                                        "mile",
+                                        "m2",
+                                        "m\xc2\xb2",
+                                        "sqm",
+                                        "sqft",
+                                        "sq ft",
+                                        "mg",
+                                        "g",
+                                        "kg",
+                                        "t",
+                                        "lb",
+                                        "oz",
+                                        "ml",
+                                        "l",
+                                        "cc",
+                                        "ms",
+                                        "s",
+                                        "sec",
+                                        "min",
+                                        "h",
+                                        "hr",
+                                        "hour",
+                                        "day",
+                                        "week",
+                                        "month",
+                                        "year",
+                                        "yr",
+                                        "\xc2\xb0",
+                                        "\xc2\xb0"
+                                        "c",
+                                        "\xc2\xb0"
+                                        "f",
+                                        "km/h",
+                                        "m/s",
+                                        "mph",
+                                        "mpg",
+                                        "kmpl",
+                                        "rpm",
+                                        "bpm",
+                                        "w",
+                                        "kw",
+                                        "kwh",
+                                        "mah",
+                                        "v",
+                                        "hp",
+                                        "bhp",
+                                        "nm",
+                                        "hz",
+                                        "mhz",
+                                        "ghz",
+                                        "kcal",
+                                        "pa",
+                                        "kpa",
+                                        "hpa",
+                                        "bar",
+                                        "psi",
+                                        "mmhg",
+                                        "ppm",
+                                        "mg/dl",
+                                        "db",
+                                        "kb",
+                                        "mb",
+                                        "gb",
+                                        "tb",
+                                        "usd",
+                                        "eur",
+                                        "gbp",
+                                        "chf"};
+    size_t end = 0;
+    while (end < text.length &&
+           (gbti_is_digit(text.start[end]) || strchr("+-.,' ", text.start[end]))) {
+        end++;
+    }
+    *number = gbti_trim(gbti_bytes_between(text.start, text.start + end));
+    if (number->length == 0 || !gbti_is_digit(number->start[number->length - 1])) {
+        return NULL;
+    }
+    gbti_bytes suffix = {text.start + end, text.length - end};
+    /* A lone capital straight after digits is more often a seat, a size or a million. */
+    if (suffix.length == 0 || (suffix.length == 1 && number->length == end &&
+                               gbti_lower_case(suffix.start[0]) != suffix.start[0])) {
+        return NULL;
+    }
+    bool plural = suffix.length > 2 && gbti_lower_case(suffix.start[suffix.length - 1]) == 's';
+    gbti_bytes singular = {suffix.start, suffix.length - plural};
+    for (size_t i = 0; i < GBTI_COUNT_OF(units); i++) {
+        if (gbti_is_word(suffix, units[i]) || gbti_is_word(singular, units[i])) {
+            return units[i];
+        }
+    }
+    return NULL;
 }
 
 /* ======== tables/values.c ======== */
@@ -10190,6 +10433,7 @@ typedef enum gbti_cell_kind {
     GBTI_CELL_AMBIGUOUS, /* 1,234, where nothing tells which mark is the decimal one */
     GBTI_CELL_TRUTH,
     GBTI_CELL_TIME,
+    GBTI_CELL_AMBIGUOUS_DATE, /* 1/2/2024, where nothing tells whether the day comes first */
     GBTI_CELL_WORD,
     GBTI_CELL_KINDS
 } gbti_cell_kind;
@@ -10258,14 +10502,9 @@ static void gbti_take_integer_part(gbti_bytes *rest, char decimal_mark, gbti_pla
     }
 }
 
-/* Reads numbers as people write them: 1.234,5 or 12 % or $5 or ($5). */
-static bool gbti_read_number(gbti_bytes rest, char decimal_mark, float *value) {
-    gbti_plain_number plain;
-    plain.length = 0;
-    if (rest.length > sizeof plain.text - 4) {
-        return decimal_mark == '.' &&
-               gbti_parse_float(rest.start, rest.length, value) == rest.length;
-    }
+/* Rewrites a short number as people write it: 1.234,5 or 12 % or $5 or ($5). */
+static bool gbti_rewrite_number(gbti_bytes rest, char decimal_mark, gbti_plain_number *plain) {
+    plain->length = 0;
     bool is_money = gbti_take_currency(&rest);
     if (is_money) {
         gbti_take_char(&rest, ' ');
@@ -10273,30 +10512,52 @@ static bool gbti_read_number(gbti_bytes rest, char decimal_mark, float *value) {
         rest = gbti_is_word(rest, "-") ? gbti_bytes_of("0") : rest;
     }
     if (gbti_take_minus(&rest)) {
-        plain.text[plain.length++] = '-';
+        plain->text[plain->length++] = '-';
         is_money = is_money || gbti_take_currency(&rest);
     } else {
         gbti_take_char(&rest, '+');
     }
-    gbti_take_integer_part(&rest, decimal_mark, &plain);
+    gbti_take_integer_part(&rest, decimal_mark, plain);
     if (gbti_take_char(&rest, decimal_mark)) {
-        plain.text[plain.length++] = '.';
-        gbti_plain_append(&plain, gbti_take_digits(&rest));
+        plain->text[plain->length++] = '.';
+        gbti_plain_append(plain, gbti_take_digits(&rest));
     }
     if (rest.length > 0 && gbti_lower_case(rest.start[0]) == 'e') {
-        gbti_plain_append(&plain, rest);
+        gbti_plain_append(plain, rest);
     } else if (rest.length > 0) {
         gbti_take_group_mark(&rest, rest.start[0] == ',' ? ',' : '.');
         if (is_money) {
             return false;
         }
         if (gbti_is_word(rest, "%")) {
-            gbti_plain_append(&plain, gbti_bytes_of("e-2"));
+            gbti_plain_append(plain, gbti_bytes_of("e-2"));
         } else if (!gbti_take_currency(&rest) || rest.length > 0) {
             return false;
         }
     }
-    return plain.length > 0 && gbti_parse_float(plain.text, plain.length, value) == plain.length;
+    return plain->length > 0;
+}
+
+/* Makes `text` what the exact parser takes, in `plain` unless it is too long to have any marks. */
+static bool gbti_make_number_plain(gbti_bytes *text, char decimal_mark, gbti_plain_number *plain) {
+    if (text->length > sizeof plain->text - 4) {
+        return decimal_mark == '.';
+    }
+    bool rewritten = gbti_rewrite_number(*text, decimal_mark, plain);
+    *text = gbti_bytes_between(plain->text, plain->text + plain->length);
+    return rewritten;
+}
+
+static bool gbti_read_number(gbti_bytes text, char decimal_mark, float *value) {
+    gbti_plain_number plain;
+    return gbti_make_number_plain(&text, decimal_mark, &plain) &&
+           gbti_parse_float(text.start, text.length, value) == text.length;
+}
+
+static bool gbti_read_exact_number(gbti_bytes text, char decimal_mark, double *value) {
+    gbti_plain_number plain;
+    return gbti_make_number_plain(&text, decimal_mark, &plain) &&
+           gbti_parse_double(text.start, text.length, value) == text.length;
 }
 
 /* With a decimal mark of 0, a number must mean one thing under both. */
@@ -10315,8 +10576,9 @@ static gbti_cell_kind gbti_read_marked_number(gbti_bytes text, char decimal_mark
 }
 
 static bool gbti_means_missing(gbti_bytes text) {
-    static const char words[][5] = {"",     "na",   "n/a", "#n/a", "nan", "-nan",
-                                    "null", "none", "?",   "<na>", "\\n"};
+    static const char *const words[] = {
+        "",     "na",  "n/a", "#n/a",     "nan",    "-nan",    "null",    "none",    "?",
+        "<na>", "\\n", "#na", "#n/a n/a", "1.#ind", "-1.#ind", "1.#qnan", "-1.#qnan"};
     for (size_t i = 0; i < GBTI_COUNT_OF(words); i++) {
         if (gbti_is_word(text, words[i])) {
             return true;
@@ -10330,14 +10592,46 @@ static int gbti_spelt_truth(gbti_bytes text) {
     return gbti_is_word(text, "true") ? 1 : gbti_is_word(text, "false") ? 0 : -1;
 }
 
+/* What a column's cells share, beyond the file's decimal mark. Zeroed, nothing is known. */
+typedef struct gbti_notation {
+    gbt_date_order date_order;
+    const char *unit; /* that follows every number, from gbti_find_unit; or null */
+} gbti_notation;
+
+/* Without an order, a date must be valid in only one, or mean the same in both. */
+static gbti_cell_kind gbti_read_ordered_time(gbti_bytes text, gbt_date_order order, double *value) {
+    if (order != GBT_DATES_AUTO) {
+        bool valid = gbti_read_time(text, order == GBT_DATES_DAY_FIRST, value);
+        return valid ? GBTI_CELL_TIME : GBTI_CELL_WORD;
+    }
+    double month_first = 0;
+    bool day_fits = gbti_read_time(text, true, value);
+    if (!gbti_read_time(text, false, &month_first)) {
+        return day_fits ? GBTI_CELL_TIME : GBTI_CELL_WORD;
+    }
+    bool differ = day_fits && *value != month_first;
+    *value = month_first;
+    return differ ? GBTI_CELL_AMBIGUOUS_DATE : GBTI_CELL_TIME;
+}
+
+static gbti_bytes gbti_without_unit(gbti_bytes text, const char *unit) {
+    gbti_bytes number = text;
+    return unit && gbti_find_unit(text, &number) == unit ? number : text;
+}
+
 /* `value` is NaN for a gap or a word. */
-static gbti_cell_kind gbti_read_value(gbti_bytes text, char decimal_mark, float *value) {
-    gbti_cell_kind kind = gbti_read_marked_number(text, decimal_mark, value);
+static gbti_cell_kind gbti_read_cell(gbti_bytes text, char decimal_mark,
+                                     const gbti_notation *notation, float *value) {
+    gbti_cell_kind kind =
+        gbti_read_marked_number(gbti_without_unit(text, notation->unit), decimal_mark, value);
     if (kind != GBTI_CELL_WORD) {
         return kind;
     }
-    if (gbti_read_time(text, value)) {
-        return GBTI_CELL_TIME;
+    double time = 0;
+    kind = gbti_read_ordered_time(text, notation->date_order, &time);
+    if (kind != GBTI_CELL_WORD) {
+        *value = (float)time;
+        return kind;
     }
     int truth = gbti_spelt_truth(text);
     if (truth >= 0) {
@@ -10355,6 +10649,27 @@ static gbti_cell_kind gbti_read_value(gbti_bytes text, char decimal_mark, float 
         return GBTI_CELL_INFINITY;
     }
     return GBTI_CELL_WORD;
+}
+
+/* The same, for a cell whose column has not been looked at. */
+static gbti_cell_kind gbti_read_value(gbti_bytes text, char decimal_mark, float *value) {
+    gbti_notation unknown = {GBT_DATES_AUTO, NULL};
+    return gbti_read_cell(text, decimal_mark, &unknown, value);
+}
+
+/* What gbti_read_cell gives, rounded once to a double. */
+static inline double gbti_read_double(gbti_bytes text, char decimal_mark,
+                                      const gbti_notation *notation) {
+    gbti_bytes number = gbti_without_unit(text, notation->unit);
+    double exact = 0;
+    if ((decimal_mark != ',' && gbti_read_exact_number(number, '.', &exact)) ||
+        (decimal_mark != '.' && gbti_read_exact_number(number, ',', &exact)) ||
+        gbti_read_ordered_time(text, notation->date_order, &exact) == GBTI_CELL_TIME) {
+        return exact;
+    }
+    float value = 0;
+    gbti_read_cell(text, decimal_mark, notation, &value);
+    return value;
 }
 
 /* How a column is read. */
@@ -10386,8 +10701,12 @@ typedef struct gbti_kind_counts {
     size_t beyond_digits; /* the cells with any other character */
 } gbti_kind_counts;
 
+static inline size_t gbti_times_among(const gbti_kind_counts *kinds) {
+    return kinds->of[GBTI_CELL_TIME] + kinds->of[GBTI_CELL_AMBIGUOUS_DATE];
+}
+
 static inline size_t gbti_figures_among(const gbti_kind_counts *kinds) {
-    return kinds->of[GBTI_CELL_NUMBER] + kinds->of[GBTI_CELL_AMBIGUOUS] + kinds->of[GBTI_CELL_TIME];
+    return kinds->of[GBTI_CELL_NUMBER] + kinds->of[GBTI_CELL_AMBIGUOUS] + gbti_times_among(kinds);
 }
 
 /* Figures make a column numeric if they outnumber its words, which are then errors. */
@@ -10396,7 +10715,7 @@ static inline gbti_reading gbti_reading_for(const gbti_kind_counts *kinds) {
     if (figures <= kinds->of[GBTI_CELL_WORD]) {
         return GBTI_READ_NEW_WORDS;
     }
-    return 2 * kinds->of[GBTI_CELL_TIME] > figures ? GBTI_READ_TIMES : GBTI_READ_NUMBERS;
+    return 2 * gbti_times_among(kinds) > figures ? GBTI_READ_TIMES : GBTI_READ_NUMBERS;
 }
 
 /* ======== tables/words.c ======== */

@@ -53,6 +53,19 @@ static inline gbti_bytes gbti_take_digits(gbti_bytes *rest) {
     return digits;
 }
 
+static inline bool gbti_is_ascii_letter(char c) {
+    return gbti_lower_case(c) >= 'a' && gbti_lower_case(c) <= 'z';
+}
+
+static inline gbti_bytes gbti_take_letters(gbti_bytes *rest) {
+    gbti_bytes letters = {rest->start, 0};
+    while (letters.length < rest->length && gbti_is_ascii_letter(rest->start[letters.length])) {
+        letters.length++;
+    }
+    gbti_bytes_drop(rest, letters.length);
+    return letters;
+}
+
 /* A whole number of `fewest` to `most` digits, where `most` is 18 or less; or else -1. */
 static inline int64_t gbti_take_whole(gbti_bytes *rest, size_t fewest, size_t most) {
     gbti_bytes digits = gbti_take_digits(rest);

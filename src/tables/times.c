@@ -1,4 +1,4 @@
-/* ISO 8601 dates and times, as seconds since 1970 in UTC, or since midnight for a time alone. */
+/* Dates and times, as seconds since 1970 in UTC, or since midnight for a time alone. */
 
 static int gbti_days_in_month(int year, int month) {
     static const unsigned char days[] = {31, 28, 31, 30, 31, 30, 31, 31, 30, 31, 30, 31};
@@ -16,16 +16,9 @@ static int gbti_take_time_part(gbti_bytes *rest, char mark, size_t fewest) {
     return gbti_take_char(rest, mark) ? (int)gbti_take_whole(rest, fewest, 2) : -1;
 }
 
-/* 2024-01-31, or 2024/01/31, which can mean nothing else. */
-static bool gbti_take_date(gbti_bytes *rest, int64_t *seconds) {
-    int year = (int)gbti_take_whole(rest, 4, 4);
-    if (year < 0) {
-        return false;
-    }
-    char mark = rest->length > 0 && rest->start[0] == '/' ? '/' : '-';
-    int month = gbti_take_time_part(rest, mark, 1);
-    int day = gbti_take_time_part(rest, mark, 1);
-    if (month < 1 || month > 12 || day < 1 || day > gbti_days_in_month(year, month)) {
+/* Returns false for a day that does not exist. */
+static bool gbti_date_to_seconds(int year, int month, int day, int64_t *seconds) {
+    if (year < 0 || month < 1 || month > 12 || day < 1 || day > gbti_days_in_month(year, month)) {
         return false;
     }
     int days = gbti_days_before_year(year) - gbti_days_before_year(1970) + day - 1;
@@ -36,7 +29,114 @@ static bool gbti_take_date(gbti_bytes *rest, int64_t *seconds) {
     return true;
 }
 
-/* 14:19, 14:19:05 or 14:19:05.25. */
+/* Takes one of the characters of `marks` and returns it, or else 0. */
+static char gbti_take_date_mark(gbti_bytes *rest, const char *marks) {
+    while (*marks && !gbti_take_char(rest, *marks)) {
+        marks++;
+    }
+    return *marks;
+}
+
+/* Four digits, or if allowed two, which as in POSIX mean 1969 to 2068; or else -1. */
+static int gbti_take_year(gbti_bytes *rest, bool may_be_short) {
+    size_t before = rest->length;
+    int year = (int)gbti_take_whole(rest, 2, 4);
+    size_t digits = before - rest->length;
+    if (digits == 2 && may_be_short) {
+        return year + (year < 69 ? 2000 : 1900);
+    }
+    return digits == 4 ? year : -1;
+}
+
+/* An English month, in full or by its first three letters; or else -1. */
+static int gbti_take_month_name(gbti_bytes *rest) {
+    static const char *const names[] = {"january",   "february", "march",    "april",
+                                        "may",       "june",     "july",     "august",
+                                        "september", "october",  "november", "december"};
+    gbti_bytes word = gbti_take_letters(rest);
+    for (int month = 1; month <= 12 && word.length >= 3; month++) {
+        const char *name = names[month - 1];
+        char abbreviation[] = {name[0], name[1], name[2], '\0'};
+        if (gbti_is_word(word, abbreviation) || gbti_is_word(word, name)) {
+            return month;
+        }
+    }
+    return gbti_is_word(word, "sept") ? 9 : -1;
+}
+
+/* 2024-01-31, 2024/01/31 or 2024.01.31. */
+static bool gbti_take_year_first_date(gbti_bytes *rest, int64_t *seconds) {
+    int year = gbti_take_year(rest, false);
+    char mark = gbti_take_date_mark(rest, "-/.");
+    if (year < 0 || !mark) {
+        return false;
+    }
+    int month = (int)gbti_take_whole(rest, 1, 2);
+    return gbti_date_to_seconds(year, month, gbti_take_time_part(rest, mark, 1), seconds);
+}
+
+/* 31-Jan-24, 31 January 2024 or 31JAN2024. */
+static bool gbti_take_day_and_month_name(gbti_bytes *rest, int64_t *seconds) {
+    int day = (int)gbti_take_whole(rest, 1, 2);
+    gbti_take_date_mark(rest, "-/ ");
+    int month = day < 0 ? -1 : gbti_take_month_name(rest);
+    gbti_take_date_mark(rest, "-/ ");
+    return gbti_date_to_seconds(gbti_take_year(rest, true), month, day, seconds);
+}
+
+/* Jan 31, 2024. */
+static bool gbti_take_month_name_and_day(gbti_bytes *rest, int64_t *seconds) {
+    int month = gbti_take_month_name(rest);
+    int day = gbti_take_time_part(rest, ' ', 1);
+    gbti_take_char(rest, ',');
+    int year = gbti_take_char(rest, ' ') ? gbti_take_year(rest, false) : -1;
+    return gbti_date_to_seconds(year, month, day, seconds);
+}
+
+/* 1/2/2024, 1/2/24 or 1-2-2024 in the given order; 1.2.2024 always has the day first. */
+static bool gbti_take_year_last_date(gbti_bytes *rest, bool day_first, int64_t *seconds) {
+    int first = (int)gbti_take_whole(rest, 1, 2);
+    char mark = gbti_take_date_mark(rest, "-/.");
+    int second = (int)gbti_take_whole(rest, 1, 2);
+    if (!mark || !gbti_take_char(rest, mark)) {
+        return false;
+    }
+    int year = gbti_take_year(rest, mark == '/');
+    return day_first || mark == '.' ? gbti_date_to_seconds(year, second, first, seconds)
+                                    : gbti_date_to_seconds(year, first, second, seconds);
+}
+
+static bool gbti_take_date(gbti_bytes *rest, bool day_first, int64_t *seconds) {
+    gbti_bytes start = *rest;
+    if (gbti_take_year_first_date(rest, seconds)) {
+        return true;
+    }
+    *rest = start;
+    if (gbti_take_year_last_date(rest, day_first, seconds)) {
+        return true;
+    }
+    *rest = start;
+    if (gbti_take_day_and_month_name(rest, seconds)) {
+        return true;
+    }
+    *rest = start;
+    return gbti_take_month_name_and_day(rest, seconds);
+}
+
+/* Takes any AM or PM, and returns the hour of the day, or -1 if there is no such hour. */
+static int gbti_take_half_of_day(gbti_bytes *rest, int hour) {
+    gbti_bytes ahead = *rest;
+    gbti_take_char(&ahead, ' ');
+    gbti_bytes word = gbti_take_letters(&ahead);
+    bool afternoon = gbti_is_word(word, "pm");
+    if (!afternoon && !gbti_is_word(word, "am")) {
+        return hour;
+    }
+    *rest = ahead;
+    return hour > 12 ? -1 : hour % 12 + (afternoon ? 12 : 0);
+}
+
+/* 14:19, 14:19:05, 14:19:05.25 or 2:19 PM. */
 static bool gbti_take_clock(gbti_bytes *rest, double *seconds) {
     int hour = (int)gbti_take_whole(rest, 1, 2);
     int minute = hour < 0 ? -1 : gbti_take_time_part(rest, ':', 2);
@@ -52,8 +152,9 @@ static bool gbti_take_clock(gbti_bytes *rest, double *seconds) {
             gbti_parse_double(point, 1 + gbti_take_digits(rest).length, &fraction);
         }
     }
+    hour = gbti_take_half_of_day(rest, hour);
     *seconds = (double)(3600 * hour + 60 * minute + second) + fraction;
-    return hour <= 24 && minute < 60 && second >= 0 && second <= 60;
+    return hour >= 0 && hour <= 24 && minute < 60 && second >= 0 && second <= 60;
 }
 
 /* Nothing, Z, UTC, +01, +0100 or +01:00. */
@@ -77,12 +178,12 @@ static bool gbti_take_zone(gbti_bytes *rest, int *seconds_ahead) {
     return hours < 24 && minutes < 60;
 }
 
-static bool gbti_read_time(gbti_bytes text, float *value) {
+static bool gbti_read_time(gbti_bytes text, bool day_first, double *value) {
     gbti_bytes rest = text;
     int64_t midnight = 0;
     int ahead = 0;
     double clock = 0;
-    if (!gbti_take_date(&rest, &midnight)) {
+    if (!gbti_take_date(&rest, day_first, &midnight)) {
         rest = text;
         if (!gbti_take_clock(&rest, &clock)) {
             return false;
@@ -92,6 +193,6 @@ static bool gbti_read_time(gbti_bytes text, float *value) {
             return false;
         }
     }
-    *value = (float)((double)(midnight - ahead) + clock);
+    *value = (double)(midnight - ahead) + clock;
     return rest.length == 0;
 }

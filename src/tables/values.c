@@ -7,6 +7,7 @@ typedef enum gbti_cell_kind {
     GBTI_CELL_AMBIGUOUS, /* 1,234, where nothing tells which mark is the decimal one */
     GBTI_CELL_TRUTH,
     GBTI_CELL_TIME,
+    GBTI_CELL_AMBIGUOUS_DATE, /* 1/2/2024, where nothing tells whether the day comes first */
     GBTI_CELL_WORD,
     GBTI_CELL_KINDS
 } gbti_cell_kind;
@@ -75,14 +76,9 @@ static void gbti_take_integer_part(gbti_bytes *rest, char decimal_mark, gbti_pla
     }
 }
 
-/* Reads numbers as people write them: 1.234,5 or 12 % or $5 or ($5). */
-static bool gbti_read_number(gbti_bytes rest, char decimal_mark, float *value) {
-    gbti_plain_number plain;
-    plain.length = 0;
-    if (rest.length > sizeof plain.text - 4) {
-        return decimal_mark == '.' &&
-               gbti_parse_float(rest.start, rest.length, value) == rest.length;
-    }
+/* Rewrites a short number as people write it: 1.234,5 or 12 % or $5 or ($5). */
+static bool gbti_rewrite_number(gbti_bytes rest, char decimal_mark, gbti_plain_number *plain) {
+    plain->length = 0;
     bool is_money = gbti_take_currency(&rest);
     if (is_money) {
         gbti_take_char(&rest, ' ');
@@ -90,30 +86,52 @@ static bool gbti_read_number(gbti_bytes rest, char decimal_mark, float *value) {
         rest = gbti_is_word(rest, "-") ? gbti_bytes_of("0") : rest;
     }
     if (gbti_take_minus(&rest)) {
-        plain.text[plain.length++] = '-';
+        plain->text[plain->length++] = '-';
         is_money = is_money || gbti_take_currency(&rest);
     } else {
         gbti_take_char(&rest, '+');
     }
-    gbti_take_integer_part(&rest, decimal_mark, &plain);
+    gbti_take_integer_part(&rest, decimal_mark, plain);
     if (gbti_take_char(&rest, decimal_mark)) {
-        plain.text[plain.length++] = '.';
-        gbti_plain_append(&plain, gbti_take_digits(&rest));
+        plain->text[plain->length++] = '.';
+        gbti_plain_append(plain, gbti_take_digits(&rest));
     }
     if (rest.length > 0 && gbti_lower_case(rest.start[0]) == 'e') {
-        gbti_plain_append(&plain, rest);
+        gbti_plain_append(plain, rest);
     } else if (rest.length > 0) {
         gbti_take_group_mark(&rest, rest.start[0] == ',' ? ',' : '.');
         if (is_money) {
             return false;
         }
         if (gbti_is_word(rest, "%")) {
-            gbti_plain_append(&plain, gbti_bytes_of("e-2"));
+            gbti_plain_append(plain, gbti_bytes_of("e-2"));
         } else if (!gbti_take_currency(&rest) || rest.length > 0) {
             return false;
         }
     }
-    return plain.length > 0 && gbti_parse_float(plain.text, plain.length, value) == plain.length;
+    return plain->length > 0;
+}
+
+/* Makes `text` what the exact parser takes, in `plain` unless it is too long to have any marks. */
+static bool gbti_make_number_plain(gbti_bytes *text, char decimal_mark, gbti_plain_number *plain) {
+    if (text->length > sizeof plain->text - 4) {
+        return decimal_mark == '.';
+    }
+    bool rewritten = gbti_rewrite_number(*text, decimal_mark, plain);
+    *text = gbti_bytes_between(plain->text, plain->text + plain->length);
+    return rewritten;
+}
+
+static bool gbti_read_number(gbti_bytes text, char decimal_mark, float *value) {
+    gbti_plain_number plain;
+    return gbti_make_number_plain(&text, decimal_mark, &plain) &&
+           gbti_parse_float(text.start, text.length, value) == text.length;
+}
+
+static bool gbti_read_exact_number(gbti_bytes text, char decimal_mark, double *value) {
+    gbti_plain_number plain;
+    return gbti_make_number_plain(&text, decimal_mark, &plain) &&
+           gbti_parse_double(text.start, text.length, value) == text.length;
 }
 
 /* With a decimal mark of 0, a number must mean one thing under both. */
@@ -132,8 +150,9 @@ static gbti_cell_kind gbti_read_marked_number(gbti_bytes text, char decimal_mark
 }
 
 static bool gbti_means_missing(gbti_bytes text) {
-    static const char words[][5] = {"",     "na",   "n/a", "#n/a", "nan", "-nan",
-                                    "null", "none", "?",   "<na>", "\\n"};
+    static const char *const words[] = {
+        "",     "na",  "n/a", "#n/a",     "nan",    "-nan",    "null",    "none",    "?",
+        "<na>", "\\n", "#na", "#n/a n/a", "1.#ind", "-1.#ind", "1.#qnan", "-1.#qnan"};
     for (size_t i = 0; i < GBTI_COUNT_OF(words); i++) {
         if (gbti_is_word(text, words[i])) {
             return true;
@@ -147,14 +166,46 @@ static int gbti_spelt_truth(gbti_bytes text) {
     return gbti_is_word(text, "true") ? 1 : gbti_is_word(text, "false") ? 0 : -1;
 }
 
+/* What a column's cells share, beyond the file's decimal mark. Zeroed, nothing is known. */
+typedef struct gbti_notation {
+    gbt_date_order date_order;
+    const char *unit; /* that follows every number, from gbti_find_unit; or null */
+} gbti_notation;
+
+/* Without an order, a date must be valid in only one, or mean the same in both. */
+static gbti_cell_kind gbti_read_ordered_time(gbti_bytes text, gbt_date_order order, double *value) {
+    if (order != GBT_DATES_AUTO) {
+        bool valid = gbti_read_time(text, order == GBT_DATES_DAY_FIRST, value);
+        return valid ? GBTI_CELL_TIME : GBTI_CELL_WORD;
+    }
+    double month_first = 0;
+    bool day_fits = gbti_read_time(text, true, value);
+    if (!gbti_read_time(text, false, &month_first)) {
+        return day_fits ? GBTI_CELL_TIME : GBTI_CELL_WORD;
+    }
+    bool differ = day_fits && *value != month_first;
+    *value = month_first;
+    return differ ? GBTI_CELL_AMBIGUOUS_DATE : GBTI_CELL_TIME;
+}
+
+static gbti_bytes gbti_without_unit(gbti_bytes text, const char *unit) {
+    gbti_bytes number = text;
+    return unit && gbti_find_unit(text, &number) == unit ? number : text;
+}
+
 /* `value` is NaN for a gap or a word. */
-static gbti_cell_kind gbti_read_value(gbti_bytes text, char decimal_mark, float *value) {
-    gbti_cell_kind kind = gbti_read_marked_number(text, decimal_mark, value);
+static gbti_cell_kind gbti_read_cell(gbti_bytes text, char decimal_mark,
+                                     const gbti_notation *notation, float *value) {
+    gbti_cell_kind kind =
+        gbti_read_marked_number(gbti_without_unit(text, notation->unit), decimal_mark, value);
     if (kind != GBTI_CELL_WORD) {
         return kind;
     }
-    if (gbti_read_time(text, value)) {
-        return GBTI_CELL_TIME;
+    double time = 0;
+    kind = gbti_read_ordered_time(text, notation->date_order, &time);
+    if (kind != GBTI_CELL_WORD) {
+        *value = (float)time;
+        return kind;
     }
     int truth = gbti_spelt_truth(text);
     if (truth >= 0) {
@@ -172,6 +223,27 @@ static gbti_cell_kind gbti_read_value(gbti_bytes text, char decimal_mark, float 
         return GBTI_CELL_INFINITY;
     }
     return GBTI_CELL_WORD;
+}
+
+/* The same, for a cell whose column has not been looked at. */
+static gbti_cell_kind gbti_read_value(gbti_bytes text, char decimal_mark, float *value) {
+    gbti_notation unknown = {GBT_DATES_AUTO, NULL};
+    return gbti_read_cell(text, decimal_mark, &unknown, value);
+}
+
+/* What gbti_read_cell gives, rounded once to a double. */
+static inline double gbti_read_double(gbti_bytes text, char decimal_mark,
+                                      const gbti_notation *notation) {
+    gbti_bytes number = gbti_without_unit(text, notation->unit);
+    double exact = 0;
+    if ((decimal_mark != ',' && gbti_read_exact_number(number, '.', &exact)) ||
+        (decimal_mark != '.' && gbti_read_exact_number(number, ',', &exact)) ||
+        gbti_read_ordered_time(text, notation->date_order, &exact) == GBTI_CELL_TIME) {
+        return exact;
+    }
+    float value = 0;
+    gbti_read_cell(text, decimal_mark, notation, &value);
+    return value;
 }
 
 /* How a column is read. */
@@ -203,8 +275,12 @@ typedef struct gbti_kind_counts {
     size_t beyond_digits; /* the cells with any other character */
 } gbti_kind_counts;
 
+static inline size_t gbti_times_among(const gbti_kind_counts *kinds) {
+    return kinds->of[GBTI_CELL_TIME] + kinds->of[GBTI_CELL_AMBIGUOUS_DATE];
+}
+
 static inline size_t gbti_figures_among(const gbti_kind_counts *kinds) {
-    return kinds->of[GBTI_CELL_NUMBER] + kinds->of[GBTI_CELL_AMBIGUOUS] + kinds->of[GBTI_CELL_TIME];
+    return kinds->of[GBTI_CELL_NUMBER] + kinds->of[GBTI_CELL_AMBIGUOUS] + gbti_times_among(kinds);
 }
 
 /* Figures make a column numeric if they outnumber its words, which are then errors. */
@@ -213,5 +289,5 @@ static inline gbti_reading gbti_reading_for(const gbti_kind_counts *kinds) {
     if (figures <= kinds->of[GBTI_CELL_WORD]) {
         return GBTI_READ_NEW_WORDS;
     }
-    return 2 * kinds->of[GBTI_CELL_TIME] > figures ? GBTI_READ_TIMES : GBTI_READ_NUMBERS;
+    return 2 * gbti_times_among(kinds) > figures ? GBTI_READ_TIMES : GBTI_READ_NUMBERS;
 }
