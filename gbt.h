@@ -136,6 +136,7 @@
  *   data/schema.c
  *   data/cache_file.c
  *   data/queries.c
+ *   data/attributes.c
  *   data/data.c
  *   model/flat.c
  *   model/flat_check.c
@@ -277,6 +278,7 @@
  *   train/state.c
  *   train/devices.c
  *   train/agreement.c
+ *   train/data_attributes.c
  *   train/values.c
  *   train/settings.c
  *   train/task.c
@@ -572,6 +574,10 @@ typedef struct gbt_data_options {
     int is_share; /* nonzero for one rank's share of a table, which may have no rows or no weight */
 
     const gbt_allocator *allocator;
+
+    /* For the models that are trained on this data. A table notes its columns' roles here. */
+    const struct gbt_attribute *attributes;
+    size_t attribute_count;
 } gbt_data_options;
 
 typedef struct gbt_data gbt_data;
@@ -8762,6 +8768,56 @@ static gbt_status gbti_find_queries(gbti_heap *heap, gbti_truth *truth, const in
     return gbti_check_queries_are_whole(heap, truth, ids, error);
 }
 
+/* ======== data/attributes.c ======== */
+
+/* The attributes that data passes on to the models that are trained on it. */
+
+typedef struct gbti_attribute_list {
+    gbt_attribute *items;
+    size_t count;
+} gbti_attribute_list;
+
+static bool gbti_list_has_attribute(const gbti_attribute_list *list, const char *name) {
+    for (size_t i = 0; i < list->count; i++) {
+        if (gbti_same_text(list->items[i].name, name)) {
+            return true;
+        }
+    }
+    return false;
+}
+
+static gbt_status gbti_append_attribute(gbti_heap *heap, gbti_attribute_list *list,
+                                        gbt_attribute attribute, gbt_error *error) {
+    GBTI_TRY(gbti_require(attribute.name, "an attribute's name", error));
+    GBTI_TRY(gbti_require(attribute.value, "an attribute's value", error));
+    GBTI_TRY(gbti_own_text(heap, &attribute.name, error));
+    GBTI_TRY(gbti_own_text(heap, &attribute.value, error));
+    GBTI_TRY(GBTI_RESERVE(heap, list->items, list->count + 1, error));
+    list->items[list->count++] = attribute;
+    return GBT_OK;
+}
+
+/* Copies those of `options`, and records a matrix's `missing` value unless they list their own. */
+static gbt_status gbti_copy_data_attributes(gbti_heap *heap, const gbt_data_options *options,
+                                            double missing, gbti_attribute_list *list,
+                                            gbt_error *error) {
+    for (size_t i = 0; i < options->attribute_count; i++) {
+        GBTI_TRY(gbti_require(options->attributes, "the list of attributes", error));
+        GBTI_TRY(gbti_append_attribute(heap, list, options->attributes[i], error));
+    }
+    if (gbti_is_missing((float)missing) || gbti_list_has_attribute(list, "gbt.missing")) {
+        return GBT_OK;
+    }
+    char number[GBT_FLOAT_TEXT_SIZE];
+    char json[GBT_FLOAT_TEXT_SIZE + 4];
+    uint64_t mode = gbti_enter_standard_floats();
+    gbt_float_text((float)missing, number);
+    gbti_restore_floats(mode);
+    gbti_format(json, sizeof json, "[\"%s\"]", number);
+    gbt_attribute attribute = {"gbt.missing", json};
+    return gbti_append_attribute(heap, list, attribute, error);
+}
+
 /* ======== data/data.c ======== */
 
 /* gbt_data: a borrowed matrix, and checked copies of all that goes with it. */
@@ -8772,6 +8828,7 @@ struct gbt_data {
     gbti_set set;
     size_t base_margin_columns;
     const float *feature_weights; /* or null */
+    gbti_attribute_list attributes;
     bool is_share;
     int max_bin; /* if the set is binned */
     gbti_cache_file cache;
@@ -8868,6 +8925,8 @@ static gbt_status gbti_data_fill(gbt_data *data, const gbt_data_options *options
     if (data->set.x.layout == GBT_LAYOUT_COLUMNS) {
         GBTI_TRY(GBTI_OWN(heap, data->set.x.column_list, data->set.x.columns, error));
     }
+    GBTI_TRY(
+        gbti_copy_data_attributes(heap, options, data->set.x.missing, &data->attributes, error));
     data->schema.features = (gbt_feature *)options->features;
     data->schema.classes = options->classes;
     data->schema.class_count = options->class_count;
@@ -30274,6 +30333,87 @@ GBTI_OUTLINED gbt_status gbti_refuse_ranks(const gbt_collective *collective, con
 
 GBTI_SETUP_END
 
+/* ======== train/data_attributes.c ======== */
+
+/* Passing the training data's attributes on to the model, the same on every rank. */
+
+/* Each name and value with its terminator, one after another. */
+static gbt_status gbti_pack_attributes(gbti_heap *heap, const gbti_attribute_list *list,
+                                       gbti_bytes *packed, gbt_error *error) {
+    char *bytes = NULL;
+    size_t length = 0;
+    GBTI_TRY(GBTI_RESERVE(heap, bytes, 1, error));
+    for (size_t i = 0; i < 2 * list->count; i++) {
+        const char *text = i % 2 == 0 ? list->items[i / 2].name : list->items[i / 2].value;
+        size_t size = strlen(text) + 1;
+        GBTI_TRY(GBTI_RESERVE(heap, bytes, length + size, error));
+        memcpy(bytes + length, text, size);
+        length += size;
+    }
+    *packed = gbti_bytes_between(bytes, bytes + length);
+    return GBT_OK;
+}
+
+/* Replaces `bytes` with those of rank `root`. */
+static gbt_status gbti_broadcast_bytes(gbti_team *team, gbti_heap *heap, size_t root,
+                                       gbti_bytes *bytes, gbt_error *error) {
+    bool sends = gbti_team_rank(team) == root;
+    int64_t length = sends ? (int64_t)bytes->length : 0;
+    GBTI_TRY(gbti_team_sum(team, &length, 1, error));
+    size_t word_count = gbti_divide_up((size_t)length, sizeof(int64_t));
+    int64_t *words = NULL;
+    GBTI_TRY(GBTI_TAKE(heap, words, word_count, error));
+    if (sends) {
+        memcpy(words, bytes->start, bytes->length);
+    }
+    bytes->start = (const char *)words;
+    bytes->length = (size_t)length;
+    return word_count > 0 ? gbti_team_sum(team, words, word_count, error) : GBT_OK;
+}
+
+/* A share without rows may not know the table's missing value, so it takes another rank's word. */
+static gbt_status gbti_share_attributes(const gbt_trainer *trainer, gbti_heap *scratch,
+                                        gbti_bytes *packed, gbt_error *error) {
+    gbti_team *team = trainer->job.host.team;
+    gbti_bytes own = *packed;
+    size_t root = trainer->rows > 0 ? gbti_team_rank(team) : 0;
+    GBTI_TRY(gbti_team_max(team, scratch, &root, error));
+    GBTI_TRY(gbti_broadcast_bytes(team, scratch, root, packed, error));
+    bool same = own.length == packed->length && memcmp(own.start, packed->start, own.length) == 0;
+    if (trainer->rows > 0 && !same) {
+        return gbti_fail(error, GBT_ERROR_DATA,
+                         "the data's missing value or attributes are not the same as on rank %zu",
+                         root);
+    }
+    return GBT_OK;
+}
+
+static gbt_status gbti_copy_attributes_to_model(gbt_trainer *trainer, gbti_heap *scratch,
+                                                gbt_error *error) {
+    gbti_bytes packed;
+    GBTI_TRY(gbti_pack_attributes(scratch, &trainer->train->attributes, &packed, error));
+    if (gbti_team_size(trainer->job.host.team) > 1) {
+        GBTI_TRY(gbti_share_attributes(trainer, scratch, &packed, error));
+    }
+    for (const char *name = packed.start; name < packed.start + packed.length;) {
+        const char *value = name + strlen(name) + 1;
+        if (gbti_is_kept_for_files(name)) {
+            return gbti_fail(error, GBT_ERROR_ARGUMENT, "the attribute %s is the library's own",
+                             name);
+        }
+        GBTI_TRY(gbti_model_set_attribute(trainer->model, name, value, error));
+        name = value + strlen(value) + 1;
+    }
+    return GBT_OK;
+}
+
+static gbt_status gbti_inherit_data_attributes(gbt_trainer *trainer, gbt_error *error) {
+    gbti_heap scratch = gbti_heap_within(gbti_trainer_heap(trainer));
+    gbt_status status = gbti_copy_attributes_to_model(trainer, &scratch, error);
+    gbti_heap_destroy(&scratch);
+    return status;
+}
+
 /* ======== train/values.c ======== */
 
 /* Which feature values training takes, and the message for one that it does not. */
@@ -32971,6 +33111,7 @@ static gbt_status gbti_meet_other_ranks(gbt_trainer *trainer, const gbt_trainer_
 static gbt_status gbti_prepare_model(gbt_trainer *trainer, gbt_error *error) {
     GBTI_TRY(trainer->start ? gbti_continue_model(trainer, error)
                             : gbti_begin_model(trainer, error));
+    GBTI_TRY(gbti_inherit_data_attributes(trainer, error));
     trainer->board.first_round = trainer->model->round_count;
     trainer->board.final_rounds = trainer->run_start + (size_t)trainer->params.num_round;
     GBTI_TRY(gbti_derive_intercepts(trainer->model, true, error));

@@ -17,6 +17,10 @@ typedef struct gbt_data_options {
     int is_share; /* nonzero for one rank's share of a table, which may have no rows or no weight */
 
     const gbt_allocator *allocator;
+
+    /* For the models that are trained on this data. A table notes its columns' roles here. */
+    const struct gbt_attribute *attributes;
+    size_t attribute_count;
 } gbt_data_options;
 
 typedef struct gbt_data gbt_data;

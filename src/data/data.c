@@ -6,6 +6,7 @@ struct gbt_data {
     gbti_set set;
     size_t base_margin_columns;
     const float *feature_weights; /* or null */
+    gbti_attribute_list attributes;
     bool is_share;
     int max_bin; /* if the set is binned */
     gbti_cache_file cache;
@@ -102,6 +103,8 @@ static gbt_status gbti_data_fill(gbt_data *data, const gbt_data_options *options
     if (data->set.x.layout == GBT_LAYOUT_COLUMNS) {
         GBTI_TRY(GBTI_OWN(heap, data->set.x.column_list, data->set.x.columns, error));
     }
+    GBTI_TRY(
+        gbti_copy_data_attributes(heap, options, data->set.x.missing, &data->attributes, error));
     data->schema.features = (gbt_feature *)options->features;
     data->schema.classes = options->classes;
     data->schema.class_count = options->class_count;

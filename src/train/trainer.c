@@ -84,6 +84,7 @@ static gbt_status gbti_meet_other_ranks(gbt_trainer *trainer, const gbt_trainer_
 static gbt_status gbti_prepare_model(gbt_trainer *trainer, gbt_error *error) {
     GBTI_TRY(trainer->start ? gbti_continue_model(trainer, error)
                             : gbti_begin_model(trainer, error));
+    GBTI_TRY(gbti_inherit_data_attributes(trainer, error));
     trainer->board.first_round = trainer->model->round_count;
     trainer->board.final_rounds = trainer->run_start + (size_t)trainer->params.num_round;
     GBTI_TRY(gbti_derive_intercepts(trainer->model, true, error));

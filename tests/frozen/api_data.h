@@ -84,6 +84,17 @@ static void data_takes_what_goes_with_its_rows(void) {
     gbt_model_free(train_on(gbt_data_create(x, prices, &options, &error), params));
 }
 
+static void data_passes_its_attributes_on(void) {
+    gbt_attribute source = {"source", "the spring survey"};
+    gbt_data_options options = {.attributes = &source, .attribute_count = 1};
+    gbt_matrix x = gbt_dense(cells, ROWS, COLUMNS);
+    x.missing = -999;
+    gbt_model *model = train_on(gbt_data_create(x, prices, &options, &error), stump_params());
+    CHECK(is(gbt_model_attribute(model, "source"), "the spring survey"));
+    CHECK(is(gbt_model_attribute(model, "gbt.missing"), "[\"-999\"]"));
+    gbt_model_free(model);
+}
+
 static gbt_status read_halves(void *user, size_t index, gbt_batch *batch, gbt_error *failure) {
     (void)user, (void)failure;
     if (index < 2) {
@@ -114,5 +125,6 @@ static void run_data_tests(void) {
     RUN(a_strided_matrix_has_a_value_for_missing);
     RUN(sparse_matrices_go_by_row_or_by_column);
     RUN(data_takes_what_goes_with_its_rows);
+    RUN(data_passes_its_attributes_on);
     RUN(data_comes_in_batches);
 }
