@@ -20161,8 +20161,11 @@ static gbt_status gbti_read_lightgbm_features(gbti_lines *header) {
     gbti_source *source = header->source;
     const gbti_schema *schema = &source->model->schema;
     size_t count = schema->feature_count;
-    gbti_bytes ranges = gbti_required_line(header, "feature_infos=")->content;
-    gbti_value *names = gbti_required_line(header, "feature_names=");
+    gbti_bytes ranges = gbti_find_line(header, "feature_infos=")->content;
+    gbti_value *names = gbti_find_line(header, "feature_names=");
+    if (!gbti_exists(names)) {
+        return source->status;
+    }
     for (gbti_bytes rest = names->content; gbti_take_spaced_word(&rest).length > 0;) {
         names->count++;
     }
