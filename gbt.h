@@ -146,6 +146,8 @@
  *   model/forest.c
  *   model/build.c
  *   model/attributes.c
+ *   model/categories.c
+ *   model/category_types.c
  *   model/check.c
  *   model/nodes.c
  *   model/copy.c
@@ -217,6 +219,7 @@
  *   formats/flat_read.c
  *   formats/flat_write.c
  *   formats/load.c
+ *   formats/category_lists.c
  *   formats/slice.c
  *   formats/save.c
  *   formats/files.c
@@ -683,11 +686,18 @@ GBT_API gbt_status gbt_model_save_memory(const gbt_model *model, gbt_model_forma
 GBT_API gbt_model *gbt_model_load(const char *path, const gbt_allocator *allocator,
                                   gbt_error *error);
 
-/* Writes the format that the path's extension names. Until the new file is complete it has another
- * name, so whatever goes wrong, a file that was at `path` stays whole. On POSIX systems it keeps
- * its permissions, and a symbolic link stays and has the file that it names replaced. */
+/* Writes the format that the path's extension names, as a gbt_output_file: all or nothing. */
 GBT_API gbt_status gbt_model_save(const gbt_model *model, const char *path, gbt_error *error);
 #endif
+
+/* A feature's categories, for a model whose file does not name them. */
+typedef struct gbt_category_list {
+    size_t feature;
+    /* The name of each code, from code 0 on. With a count of 0, the feature's values are the codes
+     * themselves, or plain numbers. */
+    const char *const *categories;
+    size_t category_count;
+} gbt_category_list;
 
 typedef struct gbt_copy_options {
     /* The rounds from first_round to before end_round, where an end of 0 means all that are left.
@@ -697,6 +707,8 @@ typedef struct gbt_copy_options {
     size_t attribute_count;
     int without_statistics; /* drops gains and covers, which explaining needs and predicting not */
     const gbt_allocator *allocator;
+    const gbt_category_list *category_lists; /* copied into the model */
+    size_t category_list_count;
 } gbt_copy_options;
 
 /* A new model, yours to free, which shares nothing with the old. */
@@ -8419,10 +8431,42 @@ typedef struct gbti_schema {
     gbt_feature *features; /* null when all are unnamed numbers */
     const char *const *classes;
     size_t class_count;
-    /* Per feature, its type in the data frame that a peer trained on, which only model files need
-     * (formats/xgboost_names.c). Null for floats and text categories. */
+    /* Per feature, its type in the data frame that a peer trained on, which only model files need.
+     * Null for floats and text categories. */
     const uint8_t *frame_types;
+    const uint8_t *category_states; /* a model's gbti_category_state per feature, or null */
 } gbti_schema;
+
+/* What a schema's frame_types hold, in XGBoost's numbers from GBTI_FRAME_FIRST_INTEGER on. */
+enum {
+    GBTI_FRAME_PLAIN,
+    GBTI_FRAME_INT,
+    GBTI_FRAME_INDICATOR,
+    GBTI_FRAME_QUANTITY,
+    GBTI_FRAME_CATEGORY, /* only in a file: a feature's kind says it */
+    /* Categories that are integers of 8, 16, 32 and 64 bits, each signed and then unsigned. */
+    GBTI_FRAME_FIRST_INTEGER = 9,
+    GBTI_FRAME_UINT16 = 12,
+    GBTI_FRAME_UINT32 = 14,
+    GBTI_FRAME_INT64 = 15,
+    GBTI_FRAME_LAST_INTEGER = 16
+};
+
+static inline uint8_t gbti_frame_type(const gbti_schema *schema, size_t feature) {
+    return schema->frame_types ? schema->frame_types[feature] : (uint8_t)GBTI_FRAME_PLAIN;
+}
+
+/* See model/categories.c. */
+typedef enum gbti_category_state {
+    GBTI_CATEGORIES_KNOWN, /* it has names, or its values are codes or plain numbers */
+    GBTI_CATEGORIES_LACKING,
+    GBTI_CATEGORIES_DROPPED
+} gbti_category_state;
+
+static inline gbti_category_state gbti_category_state_of(const gbti_schema *schema, size_t index) {
+    bool listed = schema->category_states && index < schema->feature_count;
+    return listed ? (gbti_category_state)schema->category_states[index] : GBTI_CATEGORIES_KNOWN;
+}
 
 static inline gbt_feature gbti_schema_feature(const gbti_schema *schema, size_t index) {
     gbt_feature plain;
@@ -8545,6 +8589,7 @@ static gbt_status gbti_schema_own(gbti_heap *heap, gbti_schema *schema, gbt_erro
     }
     GBTI_TRY(GBTI_OWN(heap, schema->features, schema->feature_count, error));
     GBTI_TRY(GBTI_OWN(heap, schema->frame_types, schema->feature_count, error));
+    GBTI_TRY(GBTI_OWN(heap, schema->category_states, schema->feature_count, error));
     GBTI_TRY(gbti_copy_feature_names(heap, schema, error));
     for (size_t i = 0; i < schema->feature_count; i++) {
         GBTI_TRY(gbti_copy_categories(heap, schema, i, error));
@@ -9807,6 +9852,36 @@ static void gbti_model_remove_attribute(gbt_model *model, const char *name) {
     }
 }
 
+/* A JSON array that grows. After each item its text is complete. */
+typedef struct gbti_json_array {
+    gbti_heap *heap;
+    char *text;
+    size_t length; /* without the closing bracket */
+} gbti_json_array;
+
+static gbt_status gbti_append_json_item(gbti_json_array *array, const char *item,
+                                        gbt_error *error) {
+    size_t length = strlen(item);
+    GBTI_TRY(GBTI_RESERVE(array->heap, array->text, array->length + length + sizeof ",]", error));
+    array->text[array->length] = array->length == 0 ? '[' : ',';
+    memcpy(array->text + array->length + 1, item, length);
+    array->length += length + 1;
+    memcpy(array->text + array->length, "]", sizeof "]");
+    return GBT_OK;
+}
+
+/* Frees the array. An empty one removes the attribute. */
+static gbt_status gbti_set_array_attribute(gbt_model *model, const char *name,
+                                           gbti_json_array *array, gbt_error *error) {
+    if (!array->text) {
+        gbti_model_remove_attribute(model, name);
+        return GBT_OK;
+    }
+    GBTI_TRY(gbti_model_set_attribute(model, name, array->text, error));
+    gbti_free(array->heap, array->text);
+    return GBT_OK;
+}
+
 /* A checkpoint is a model with these attributes. The first holds the round that its run began at,
  * the rounds up to the best, the bits of the best score, and "converged" if a linear model has. The
  * second is the best snapshot. */
@@ -9834,6 +9909,156 @@ static void gbti_drop_run_attributes(gbt_model *model) {
 }
 
 GBTI_SETUP_END
+
+/* ======== model/categories.c ======== */
+
+/* The features whose category names a model lacks, so that a value in a file may or may not be the
+ * code. An attribute lists them, which every format and XGBoost itself keep. */
+
+#define GBTI_UNKNOWN_CATEGORIES_ATTRIBUTE "gbt.unknown_categories"
+
+/* Whether a split uses the feature and a value cannot be turned into its code. The feature may be
+ * numeric, since LightGBM splits an ordered categorical as a number. If it has names, they are
+ * right, but only those of its first codes. */
+static inline bool gbti_model_lacks_categories(const gbt_model *model, size_t feature) {
+    return gbti_category_state_of(&model->schema, feature) == GBTI_CATEGORIES_LACKING;
+}
+
+/* Whether the feature's names are not stored, and no split needs them. */
+static inline bool gbti_model_dropped_categories(const gbt_model *model, size_t feature) {
+    return gbti_category_state_of(&model->schema, feature) == GBTI_CATEGORIES_DROPPED;
+}
+
+/* Sets `listed` to a new array with a flag for each feature: whether the attribute, a JSON array of
+ * numbers, lists it. */
+static gbt_status gbti_read_feature_list(const gbt_model *model, const char *attribute,
+                                         gbti_heap *heap, bool **listed, gbt_error *error) {
+    size_t count = model->schema.feature_count;
+    GBTI_TRY(GBTI_TAKE(heap, *listed, count, error));
+    const char *next = gbt_model_attribute(model, attribute);
+    while (next && *(next += strspn(next, "[], "))) {
+        int64_t feature = 0;
+        size_t length = strcspn(next, "[], ");
+        if (gbti_parse_integer(next, length, &feature) != length || (uint64_t)feature >= count) {
+            return gbti_fail(error, GBT_ERROR_FORMAT,
+                             "the attribute %s should list features from 0 to %zu", attribute,
+                             count - 1);
+        }
+        (*listed)[feature] = true;
+        next += length;
+    }
+    return GBT_OK;
+}
+
+/* The reverse. With no feature listed there is no attribute. */
+static gbt_status gbti_write_feature_list(gbt_model *model, const char *attribute,
+                                          const bool *listed, gbt_error *error) {
+    gbti_json_array list = {&model->heap, NULL, 0};
+    for (size_t f = 0; f < model->schema.feature_count; f++) {
+        if (listed[f]) {
+            char number[24];
+            gbti_format(number, sizeof number, "%zu", f);
+            GBTI_TRY(gbti_append_json_item(&list, number, error));
+        }
+    }
+    return gbti_set_array_attribute(model, attribute, &list, error);
+}
+
+/* Sets `used` to a new array with a flag for each feature: whether it affects predictions. */
+static gbt_status gbti_find_used_features(const gbt_model *model, gbti_heap *heap, bool **used,
+                                          gbt_error *error) {
+    GBTI_TRY(GBTI_TAKE(heap, *used, model->schema.feature_count, error));
+    for (size_t f = 0; model->coefficients && f < model->schema.feature_count; f++) {
+        (*used)[f] = true;
+    }
+    for (size_t i = 0; i < model->forest.node_count; i++) {
+        const gbti_node *node = &model->forest.nodes[i];
+        if (node->left) {
+            (*used)[gbti_node_feature(node)] = true;
+        }
+    }
+    return GBT_OK;
+}
+
+/* Fills in the schema's category_states, once the trees are complete. */
+static inline gbt_status gbti_derive_category_states(gbt_model *model, gbt_error *error) {
+    gbti_schema *schema = &model->schema;
+    schema->category_states = NULL;
+    if (!schema->features || !gbt_model_attribute(model, GBTI_UNKNOWN_CATEGORIES_ATTRIBUTE)) {
+        return GBT_OK;
+    }
+    gbti_heap *heap = &model->heap;
+    uint8_t *states = NULL;
+    bool *unknown = NULL;
+    bool *used = NULL;
+    GBTI_TRY(GBTI_TAKE(heap, states, schema->feature_count, error));
+    GBTI_TRY(
+        gbti_read_feature_list(model, GBTI_UNKNOWN_CATEGORIES_ATTRIBUTE, heap, &unknown, error));
+    GBTI_TRY(gbti_find_used_features(model, heap, &used, error));
+    for (size_t f = 0; f < schema->feature_count; f++) {
+        const gbt_feature *feature = &schema->features[f];
+        if (unknown[f] && used[f]) {
+            states[f] = GBTI_CATEGORIES_LACKING;
+        } else if (unknown[f] && feature->kind == GBT_CATEGORICAL && !feature->categories) {
+            states[f] = GBTI_CATEGORIES_DROPPED;
+        }
+    }
+    gbti_free(heap, used);
+    gbti_free(heap, unknown);
+    schema->category_states = states;
+    return GBT_OK;
+}
+
+/* ======== model/category_types.c ======== */
+
+/* Which categories are integers. XGBoost takes a data frame only if its categories have the type
+ * that the model's have, and pandas reads a column of whole numbers as 64-bit integers. */
+
+#define GBTI_INTEGER_TEXT_SIZE 24
+
+/* A data attribute: the features whose categories are strings in the file, whatever they spell. */
+#define GBTI_STRING_CATEGORIES_ATTRIBUTE "gbt.string_categories"
+
+/* How pandas writes an integer in a column that has missing values. */
+#define GBTI_WHOLE_FLOAT_SUFFIX ".0"
+
+static int64_t gbti_category_integer(const char *name) {
+    int64_t value = 0;
+    gbti_parse_integer(name, strlen(name), &value);
+    return value;
+}
+
+/* Whether each name is an integer in its plain spelling, and then `suffix`. "07" and "+7" are not:
+ * they would read back as other names. */
+static bool gbti_names_spell_integers(const gbt_feature *feature, const char *suffix) {
+    for (size_t code = 0; code < feature->category_count; code++) {
+        const char *name = feature->categories[code];
+        char text[GBTI_INTEGER_TEXT_SIZE];
+        gbti_format(text, sizeof text, "%lld%s", (long long)gbti_category_integer(name), suffix);
+        if (!gbti_same_text(text, name)) {
+            return false;
+        }
+    }
+    return feature->category_count > 0;
+}
+
+/* A schema that a model borrows gets frame types of its own first. */
+static gbt_status gbti_own_frame_types(gbt_model *model, uint8_t **types, gbt_error *error) {
+    gbti_schema *schema = &model->schema;
+    GBTI_TRY(GBTI_TAKE(&model->heap, *types, schema->feature_count, error));
+    for (size_t f = 0; f < schema->feature_count; f++) {
+        (*types)[f] = gbti_frame_type(schema, f);
+    }
+    schema->frame_types = *types;
+    return GBT_OK;
+}
+
+/* For a categorical feature whose names came without a type. */
+static uint8_t gbti_infer_category_type(const gbt_feature *feature) {
+    bool integers = gbti_names_spell_integers(feature, "") ||
+                    gbti_names_spell_integers(feature, GBTI_WHOLE_FLOAT_SUFFIX);
+    return (uint8_t)(integers ? GBTI_FRAME_INT64 : GBTI_FRAME_PLAIN);
+}
 
 /* ======== model/check.c ======== */
 
@@ -18697,26 +18922,7 @@ static bool gbti_is_kept_for_files(const char *attribute) {
            gbti_same_text(attribute, GBTI_NAMES_ATTRIBUTE);
 }
 
-/* What a schema's frame_types hold, in XGBoost's numbers from GBTI_FRAME_FIRST_INTEGER on. */
-enum {
-    GBTI_FRAME_PLAIN,
-    GBTI_FRAME_INT,
-    GBTI_FRAME_INDICATOR,
-    GBTI_FRAME_QUANTITY,
-    GBTI_FRAME_CATEGORY, /* only in a file: a feature's kind says it */
-    /* Categories that are integers of 8, 16, 32 and 64 bits, each signed and then unsigned. */
-    GBTI_FRAME_FIRST_INTEGER = 9,
-    GBTI_FRAME_UINT16 = 12,
-    GBTI_FRAME_UINT32 = 14,
-    GBTI_FRAME_INT64 = 15,
-    GBTI_FRAME_LAST_INTEGER = 16
-};
-
 static const char gbti_frame_type_names[] = "float\0int\0i\0q\0c\0";
-
-static uint8_t gbti_frame_type(const gbti_schema *schema, size_t feature) {
-    return schema->frame_types ? schema->frame_types[feature] : (uint8_t)GBTI_FRAME_PLAIN;
-}
 
 /* Gives the model its features, in scratch memory, unless it has them. The caller has weighed their
  * count against the file. */
@@ -18901,8 +19107,6 @@ GBTI_COLD_BEGIN
  *
  * In UBJSON we give these arrays no type, since versions before 3.0 cannot parse one of bytes. */
 
-#define GBTI_INTEGER_TEXT_SIZE 24
-
 static const char **gbti_read_text_categories(gbti_source *source, const gbti_value *entry,
                                               const gbti_value *values, size_t *count) {
     const gbti_value *starts = gbti_required(source, entry, "offsets", GBTI_VALUE_ARRAY);
@@ -18984,12 +19188,6 @@ static gbt_status gbti_read_categories(gbti_source *source, const gbti_value *bo
 
 static int gbti_signed_byte(char byte) {
     return ((unsigned char)byte ^ 0x80) - 0x80;
-}
-
-static int64_t gbti_category_integer(const char *name) {
-    int64_t value = 0;
-    gbti_parse_integer(name, strlen(name), &value);
-    return value;
 }
 
 static void gbti_write_integer_categories(gbti_emitter *out, const gbt_feature *feature,
@@ -21010,11 +21208,113 @@ GBT_API gbt_model *gbt_model_load_memory(const void *bytes, size_t size,
 
 GBTI_SETUP_END
 
+/* ======== formats/category_lists.c ======== */
+
+/* Giving a copy of a model the categories that its caller lists. */
+
+static gbt_status gbti_check_list_covers_splits(const gbt_model *model,
+                                                const gbt_category_list *list, gbt_error *error) {
+    const gbti_forest *forest = &model->forest;
+    for (size_t i = 0; i < forest->node_count; i++) {
+        const gbti_node *node = &forest->nodes[i];
+        uint32_t code = (uint32_t)gbti_min(list->category_count, UINT32_MAX);
+        if (gbti_has_set(node) && gbti_node_feature(node) == list->feature &&
+            gbti_next_in_set(forest->sets + node->extra, &code)) {
+            return gbti_fail(error, GBT_ERROR_ARGUMENT,
+                             "%zu categories are given for %s, but the model splits on code %u; "
+                             "list all of them, in the order of their codes",
+                             list->category_count,
+                             gbti_label_feature(&model->schema, list->feature).text, code);
+        }
+    }
+    return GBT_OK;
+}
+
+/* What a model that lacks some names does know must agree with the list. */
+static gbt_status gbti_check_list_keeps_names(const gbti_schema *schema,
+                                              const gbt_category_list *list, gbt_error *error) {
+    const gbt_feature *feature = &schema->features[list->feature];
+    for (size_t code = 0; code < feature->category_count; code++) {
+        const char *given = code < list->category_count ? list->categories[code] : NULL;
+        if (!given || !gbti_same_text(given, feature->categories[code])) {
+            return gbti_fail(error, GBT_ERROR_ARGUMENT,
+                             "code %zu of %s is \"%.*s\" in the model, but not in the given list",
+                             code, gbti_label_feature(schema, list->feature).text, 40,
+                             feature->categories[code]);
+        }
+    }
+    return GBT_OK;
+}
+
+static gbt_status gbti_check_category_list(const gbt_model *model, const gbt_category_list *list,
+                                           const bool *unknown, gbt_error *error) {
+    const gbti_schema *schema = &model->schema;
+    if (list->feature >= schema->feature_count) {
+        return gbti_fail(error, GBT_ERROR_ARGUMENT,
+                         "categories are given for column %zu, but the model has %zu columns",
+                         list->feature, schema->feature_count);
+    }
+    if (list->category_count == 0) {
+        return GBT_OK;
+    }
+    GBTI_TRY(gbti_require(list->categories, "a list's categories pointer", error));
+    bool numeric = gbti_schema_feature(schema, list->feature).kind == GBT_NUMERIC;
+    if (!schema->features || (numeric && !unknown[list->feature])) {
+        return gbti_fail(error, GBT_ERROR_ARGUMENT,
+                         "categories are given for %s, which is a number in the model",
+                         gbti_label_feature(schema, list->feature).text);
+    }
+    if (unknown[list->feature]) {
+        GBTI_TRY(gbti_check_list_keeps_names(schema, list, error));
+    }
+    return gbti_check_list_covers_splits(model, list, error);
+}
+
+static gbt_status gbti_apply_category_list(gbt_model *model, const gbt_category_list *list,
+                                           uint8_t *types, gbt_error *error) {
+    gbti_schema *schema = &model->schema;
+    gbt_feature *feature = &schema->features[list->feature];
+    feature->kind = list->category_count > 0 ? GBT_CATEGORICAL : feature->kind;
+    feature->categories = list->categories;
+    feature->category_count = list->category_count;
+    GBTI_TRY(gbti_copy_categories(&model->heap, schema, list->feature, error));
+    if (feature->kind == GBT_CATEGORICAL) {
+        types[list->feature] = gbti_infer_category_type(feature);
+    }
+    return GBT_OK;
+}
+
+/* `model` owns its schema. */
+static gbt_status gbti_apply_category_lists(gbt_model *model, const gbt_copy_options *options,
+                                            gbt_error *error) {
+    const char *attribute = GBTI_UNKNOWN_CATEGORIES_ATTRIBUTE;
+    if (options->category_list_count == 0) {
+        return GBT_OK;
+    }
+    GBTI_TRY(gbti_require(options->category_lists, "the category_lists pointer", error));
+    bool *unknown = NULL;
+    uint8_t *types = NULL;
+    GBTI_TRY(gbti_own_frame_types(model, &types, error));
+    GBTI_TRY(gbti_read_feature_list(model, attribute, &model->heap, &unknown, error));
+    for (size_t i = 0; i < options->category_list_count; i++) {
+        const gbt_category_list *list = &options->category_lists[i];
+        GBTI_TRY(gbti_check_category_list(model, list, unknown, error));
+        if (model->schema.features) {
+            GBTI_TRY(gbti_apply_category_list(model, list, types, error));
+        }
+        unknown[list->feature] = false;
+    }
+    GBTI_TRY(gbti_write_feature_list(model, attribute, unknown, error));
+    gbti_free(&model->heap, unknown);
+    return GBT_OK;
+}
+
 GBTI_SETUP_BEGIN
 
 /* ======== formats/slice.c ======== */
 
-/* gbt_model_copy: some of a model's rounds, with other attributes or without its statistics. */
+/* gbt_model_copy: some of a model's rounds, with other attributes or categories, or without its
+ * statistics. */
 
 static gbt_status gbti_apply_attribute(gbt_model *model, gbt_attribute attribute,
                                        gbt_error *error) {
@@ -21062,7 +21362,7 @@ static gbt_status gbti_fill_copy(gbt_model *copy, const gbt_model *model,
         GBTI_TRY(gbti_require(options->attributes, "the attributes pointer", error));
         GBTI_TRY(gbti_apply_attribute(copy, options->attributes[i], error));
     }
-    return GBT_OK;
+    return gbti_apply_category_lists(copy, options, error);
 }
 
 GBT_API gbt_model *gbt_model_copy(const gbt_model *model, const gbt_copy_options *options,

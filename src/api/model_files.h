@@ -30,11 +30,18 @@ GBT_API gbt_status gbt_model_save_memory(const gbt_model *model, gbt_model_forma
 GBT_API gbt_model *gbt_model_load(const char *path, const gbt_allocator *allocator,
                                   gbt_error *error);
 
-/* Writes the format that the path's extension names. Until the new file is complete it has another
- * name, so whatever goes wrong, a file that was at `path` stays whole. On POSIX systems it keeps
- * its permissions, and a symbolic link stays and has the file that it names replaced. */
+/* Writes the format that the path's extension names, as a gbt_output_file: all or nothing. */
 GBT_API gbt_status gbt_model_save(const gbt_model *model, const char *path, gbt_error *error);
 #endif
+
+/* A feature's categories, for a model whose file does not name them. */
+typedef struct gbt_category_list {
+    size_t feature;
+    /* The name of each code, from code 0 on. With a count of 0, the feature's values are the codes
+     * themselves, or plain numbers. */
+    const char *const *categories;
+    size_t category_count;
+} gbt_category_list;
 
 typedef struct gbt_copy_options {
     /* The rounds from first_round to before end_round, where an end of 0 means all that are left.
@@ -44,6 +51,8 @@ typedef struct gbt_copy_options {
     size_t attribute_count;
     int without_statistics; /* drops gains and covers, which explaining needs and predicting not */
     const gbt_allocator *allocator;
+    const gbt_category_list *category_lists; /* copied into the model */
+    size_t category_list_count;
 } gbt_copy_options;
 
 /* A new model, yours to free, which shares nothing with the old. */

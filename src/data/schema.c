@@ -104,6 +104,7 @@ static gbt_status gbti_schema_own(gbti_heap *heap, gbti_schema *schema, gbt_erro
     }
     GBTI_TRY(GBTI_OWN(heap, schema->features, schema->feature_count, error));
     GBTI_TRY(GBTI_OWN(heap, schema->frame_types, schema->feature_count, error));
+    GBTI_TRY(GBTI_OWN(heap, schema->category_states, schema->feature_count, error));
     GBTI_TRY(gbti_copy_feature_names(heap, schema, error));
     for (size_t i = 0; i < schema->feature_count; i++) {
         GBTI_TRY(gbti_copy_categories(heap, schema, i, error));

@@ -1,4 +1,5 @@
-/* gbt_model_copy: some of a model's rounds, with other attributes or without its statistics. */
+/* gbt_model_copy: some of a model's rounds, with other attributes or categories, or without its
+ * statistics. */
 
 static gbt_status gbti_apply_attribute(gbt_model *model, gbt_attribute attribute,
                                        gbt_error *error) {
@@ -46,7 +47,7 @@ static gbt_status gbti_fill_copy(gbt_model *copy, const gbt_model *model,
         GBTI_TRY(gbti_require(options->attributes, "the attributes pointer", error));
         GBTI_TRY(gbti_apply_attribute(copy, options->attributes[i], error));
     }
-    return GBT_OK;
+    return gbti_apply_category_lists(copy, options, error);
 }
 
 GBT_API gbt_model *gbt_model_copy(const gbt_model *model, const gbt_copy_options *options,

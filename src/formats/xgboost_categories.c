@@ -3,8 +3,6 @@
  *
  * In UBJSON we give these arrays no type, since versions before 3.0 cannot parse one of bytes. */
 
-#define GBTI_INTEGER_TEXT_SIZE 24
-
 static const char **gbti_read_text_categories(gbti_source *source, const gbti_value *entry,
                                               const gbti_value *values, size_t *count) {
     const gbti_value *starts = gbti_required(source, entry, "offsets", GBTI_VALUE_ARRAY);
@@ -86,12 +84,6 @@ static gbt_status gbti_read_categories(gbti_source *source, const gbti_value *bo
 
 static int gbti_signed_byte(char byte) {
     return ((unsigned char)byte ^ 0x80) - 0x80;
-}
-
-static int64_t gbti_category_integer(const char *name) {
-    int64_t value = 0;
-    gbti_parse_integer(name, strlen(name), &value);
-    return value;
 }
 
 static void gbti_write_integer_categories(gbti_emitter *out, const gbt_feature *feature,

@@ -11,26 +11,7 @@ static bool gbti_is_kept_for_files(const char *attribute) {
            gbti_same_text(attribute, GBTI_NAMES_ATTRIBUTE);
 }
 
-/* What a schema's frame_types hold, in XGBoost's numbers from GBTI_FRAME_FIRST_INTEGER on. */
-enum {
-    GBTI_FRAME_PLAIN,
-    GBTI_FRAME_INT,
-    GBTI_FRAME_INDICATOR,
-    GBTI_FRAME_QUANTITY,
-    GBTI_FRAME_CATEGORY, /* only in a file: a feature's kind says it */
-    /* Categories that are integers of 8, 16, 32 and 64 bits, each signed and then unsigned. */
-    GBTI_FRAME_FIRST_INTEGER = 9,
-    GBTI_FRAME_UINT16 = 12,
-    GBTI_FRAME_UINT32 = 14,
-    GBTI_FRAME_INT64 = 15,
-    GBTI_FRAME_LAST_INTEGER = 16
-};
-
 static const char gbti_frame_type_names[] = "float\0int\0i\0q\0c\0";
-
-static uint8_t gbti_frame_type(const gbti_schema *schema, size_t feature) {
-    return schema->frame_types ? schema->frame_types[feature] : (uint8_t)GBTI_FRAME_PLAIN;
-}
 
 /* Gives the model its features, in scratch memory, unless it has them. The caller has weighed their
  * count against the file. */

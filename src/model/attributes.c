@@ -32,6 +32,36 @@ static void gbti_model_remove_attribute(gbt_model *model, const char *name) {
     }
 }
 
+/* A JSON array that grows. After each item its text is complete. */
+typedef struct gbti_json_array {
+    gbti_heap *heap;
+    char *text;
+    size_t length; /* without the closing bracket */
+} gbti_json_array;
+
+static gbt_status gbti_append_json_item(gbti_json_array *array, const char *item,
+                                        gbt_error *error) {
+    size_t length = strlen(item);
+    GBTI_TRY(GBTI_RESERVE(array->heap, array->text, array->length + length + sizeof ",]", error));
+    array->text[array->length] = array->length == 0 ? '[' : ',';
+    memcpy(array->text + array->length + 1, item, length);
+    array->length += length + 1;
+    memcpy(array->text + array->length, "]", sizeof "]");
+    return GBT_OK;
+}
+
+/* Frees the array. An empty one removes the attribute. */
+static gbt_status gbti_set_array_attribute(gbt_model *model, const char *name,
+                                           gbti_json_array *array, gbt_error *error) {
+    if (!array->text) {
+        gbti_model_remove_attribute(model, name);
+        return GBT_OK;
+    }
+    GBTI_TRY(gbti_model_set_attribute(model, name, array->text, error));
+    gbti_free(array->heap, array->text);
+    return GBT_OK;
+}
+
 /* A checkpoint is a model with these attributes. The first holds the round that its run began at,
  * the rounds up to the best, the bits of the best score, and "converged" if a linear model has. The
  * second is the best snapshot. */

@@ -94,6 +94,17 @@ static void a_model_is_copied_with_changes(void) {
     gbt_model_free(model);
 }
 
+static void a_copy_takes_the_names_of_categories(void) {
+    gbt_model *model = sample_model();
+    const char *const names[] = {"cyan", "teal", "navy"};
+    gbt_category_list list = {.feature = 1, .categories = names, .category_count = 3};
+    gbt_copy_options options = {.category_lists = &list, .category_list_count = 1};
+    gbt_model *copy = gbt_model_copy(model, &options, &error);
+    CHECK(gbt_model_category_code(copy, 1, "navy") == 2);
+    gbt_model_free(copy);
+    gbt_model_free(model);
+}
+
 static void a_row_gives_values_margins_and_leaves(void) {
     const gbt_output outputs[] = {GBT_OUTPUT_VALUE, GBT_OUTPUT_MARGIN, GBT_OUTPUT_LEAF};
     const float expected[] = {11, 11, 2};
@@ -144,6 +155,7 @@ static void run_model_tests(void) {
     RUN(a_model_has_importances_and_dumps);
     RUN(a_model_is_saved_loaded_and_viewed);
     RUN(a_model_is_copied_with_changes);
+    RUN(a_copy_takes_the_names_of_categories);
     RUN(a_row_gives_values_margins_and_leaves);
     RUN(a_predictor_explains);
 }
