@@ -273,7 +273,9 @@
  *   train/lists.c
  *   train/param_advice.c
  *   train/param_set.c
+ *   train/param_recall.c
  *   train/param_check.c
+ *   train/attribute_text.c
  *   train/labels.c
  *   train/label_order.c
  *   train/intercept.c
@@ -289,6 +291,7 @@
  *   train/sets.c
  *   train/constraints.c
  *   train/plan.c
+ *   train/param_record.c
  *   train/custom.c
  *   train/scores.c
  *   train/dropout.c
@@ -1007,6 +1010,8 @@ typedef struct gbt_params {
      * is no failure, and the finished rounds are kept. */
     int (*on_round)(void *user, const gbt_progress *progress);
     void *user; /* passed to the callbacks */
+
+    uint64_t given[2]; /* private: the parameters that gbt_params_set has set */
 } gbt_params;
 
 GBT_API gbt_params gbt_default_params(void);
@@ -1021,6 +1026,13 @@ GBT_API gbt_status gbt_params_set(gbt_params *params, const char *name, const ch
  * until the trainer has been created. */
 GBT_API gbt_status gbt_params_set_borrowed(gbt_params *params, const char *name, const char *value,
                                            gbt_error *error);
+
+/* Sets the parameters that a model was trained with, and leaves the others as they are. Call it
+ * before you set your own. Every model knows its objective with its settings, its booster and its
+ * trees per round. One that gbt trained also lists the rest in the attribute "gbt.params", without
+ * those of the machine, and with `num_round` only if it is a checkpoint. Long lists are borrowed
+ * from the model. */
+GBT_API gbt_status gbt_model_params(const gbt_model *model, gbt_params *params, gbt_error *error);
 
 typedef struct gbt_param_info {
     const char *name;          /* null past the last parameter */
@@ -29495,6 +29507,17 @@ static gbt_status gbti_check_stamp(const gbt_params *params, gbt_error *error) {
     return GBT_OK;
 }
 
+static bool gbti_was_given(const gbt_params *params, const char *name) {
+    size_t index = (size_t)(gbti_find_param(name, strlen(name)) - gbti_params);
+    return params->given[index / 64] >> index % 64 & 1;
+}
+
+static void gbti_mark_given(gbt_params *params, const gbti_param *param) {
+    size_t index = (size_t)(param - gbti_params);
+    GBT_ASSERT(index / 64 < GBTI_COUNT_OF(params->given));
+    params->given[index / 64] |= (uint64_t)1 << index % 64;
+}
+
 static gbt_status gbti_params_set(gbt_params *params, const char *name, const char *value,
                                   bool may_borrow, gbt_error *error) {
     gbti_clear_error(error);
@@ -29509,7 +29532,9 @@ static gbt_status gbti_params_set(gbt_params *params, const char *name, const ch
         gbti_set_default(params, param);
         return GBT_OK;
     }
-    return gbti_set_field(params, param, value, may_borrow, error);
+    GBTI_TRY(gbti_set_field(params, param, value, may_borrow, error));
+    gbti_mark_given(params, param);
+    return GBT_OK;
 }
 
 GBT_API gbt_status gbt_params_set(gbt_params *params, const char *name, const char *value,
@@ -29523,6 +29548,122 @@ GBT_API gbt_status gbt_params_set_borrowed(gbt_params *params, const char *name,
 }
 
 GBTI_SETUP_END
+
+/* ======== train/param_recall.c ======== */
+
+/* Reading back the parameters that a model was trained with. */
+
+#define GBTI_PARAMS_ATTRIBUTE "gbt.params"
+
+static gbt_status gbti_refuse_attribute(const char *attribute, gbt_error *error) {
+    return gbti_fail(error, GBT_ERROR_FORMAT, "the model's attribute %s is damaged", attribute);
+}
+
+static bool gbti_is_list_param(const gbti_param *param) {
+    gbti_param_type type = gbti_domain_of(param)->type;
+    return type == GBTI_PARAM_LIST || type == GBTI_PARAM_GROWING_LIST;
+}
+
+/* Those that say where and how fast to train, and cannot change a model. */
+static bool gbti_is_machine_param(const gbti_param *param) {
+    return param->offset == GBTI_FIELD(nthread) || param->offset == GBTI_FIELD(verbosity) ||
+           param->offset == GBTI_FIELD(device) || param->offset == GBTI_FIELD(device_bin_bytes);
+}
+
+/* A list that is too long for its field borrows `value`. */
+static bool gbti_recall_value(gbt_params *params, const gbti_param *param, gbti_bytes value) {
+    char text[GBT_LIST_BYTES];
+    gbti_set_default(params, param);
+    if (value.length < sizeof text) {
+        memcpy(text, value.start, value.length);
+        text[value.length] = '\0';
+        return gbti_set_field(params, param, text, false, NULL) == GBT_OK;
+    }
+    if (!gbti_is_list_param(param)) {
+        return false;
+    }
+    gbt_list *list = (gbt_list *)(void *)((char *)params + param->offset);
+    list->borrowed = value.start;
+    list->borrowed_size = value.length;
+    return true;
+}
+
+/* The attribute is a line of name=value with spaces between. `model` may be null. */
+static gbt_status gbti_recall_listed_params(const gbt_model *model, gbt_params *params,
+                                            gbt_error *error) {
+    const char *word = gbt_model_attribute(model, GBTI_PARAMS_ATTRIBUTE);
+    while (word && *word) {
+        const char *end = word + strcspn(word, " ");
+        const char *equals = word + strcspn(word, "= ");
+        const gbti_param *param = gbti_find_param(word, (size_t)(equals - word));
+        if (equals == end || !param || gbti_is_machine_param(param) ||
+            !gbti_recall_value(params, param, gbti_bytes_between(equals + 1, end))) {
+            return gbti_refuse_attribute(GBTI_PARAMS_ATTRIBUTE, error);
+        }
+        word = end + strspn(end, " ");
+    }
+    return GBT_OK;
+}
+
+/* A setting as a number, where a choice is its place. Alphas and classes count as unchanged. */
+static float gbti_setting_value(const gbti_setting *setting, const gbti_task *task) {
+    const void *field = (const char *)task + setting->offset;
+    switch (setting->kind) {
+    case GBTI_SETTING_FLOAT:
+        return *(const float *)field;
+    case GBTI_SETTING_FLAG:
+        return *(const bool *)field ? 1.0f : 0.0f;
+    case GBTI_SETTING_PAIRS:
+        return (float)*(const uint32_t *)field;
+    case GBTI_SETTING_CHOICE:
+        return (float)*(const int *)field;
+    default:
+        return setting->usual;
+    }
+}
+
+/* As its parameter spells it. `number` has room for GBT_FLOAT_TEXT_SIZE bytes. */
+static const char *gbti_setting_text(const gbti_setting *setting, float value, char *number) {
+    gbt_float_text(value, number);
+    return setting->kind == GBTI_SETTING_CHOICE ? gbti_setting_choice(setting, (int)value) : number;
+}
+
+/* XGBoost's files keep these beside the objective. */
+static gbt_status gbti_recall_objective_settings(const gbti_task *task, gbt_params *params,
+                                                 gbt_error *error) {
+    for (const gbti_setting *row = NULL; (row = gbti_next_setting(task->objective, row));) {
+        float value = gbti_setting_value(row, task);
+        if (value != row->usual) {
+            char number[GBT_FLOAT_TEXT_SIZE];
+            const gbti_param *param = gbti_find_param(row->key, strlen(row->key));
+            GBTI_TRY(
+                gbti_set_field(params, param, gbti_setting_text(row, value, number), false, error));
+        }
+    }
+    return GBT_OK;
+}
+
+static void gbti_recall_model_kind(const gbt_model *model, gbt_params *params) {
+    params->objective = gbt_model_objective(model);
+    params->booster = model->coefficients ? "gblinear" : "gbtree";
+    if (model->forest.tree_count > 0) {
+        bool vector_leaves = model->forest.trees[0].leaf_size > 1;
+        params->num_parallel_tree = (int)model->parallel_trees;
+        params->multi_strategy = vector_leaves ? "multi_output_tree" : "one_output_per_tree";
+    }
+}
+
+GBT_API gbt_status gbt_model_params(const gbt_model *model, gbt_params *params, gbt_error *error) {
+    gbti_clear_error(error);
+    GBTI_TRY(gbti_require_loaded(model, error));
+    GBTI_TRY(gbti_check_stamp(params, error));
+    gbt_params recalled = *params;
+    GBTI_TRY(gbti_recall_listed_params(model, &recalled, error));
+    GBTI_TRY(gbti_recall_objective_settings(&model->task, &recalled, error));
+    gbti_recall_model_kind(model, &recalled);
+    *params = recalled;
+    return GBT_OK;
+}
 
 GBTI_SETUP_BEGIN
 
@@ -29585,12 +29726,32 @@ static gbt_status gbti_check_field(gbt_params *params, const gbti_param *param, 
     }
 }
 
-static bool gbti_has_default(const gbt_params *params, const gbt_params *defaults,
-                             const gbti_param *param) {
-    if (gbti_domain_of(param)->type == GBTI_PARAM_LIST) {
-        return gbti_list_length((const gbt_list *)gbti_param_field(params, param)) == 0;
+static bool gbti_same_list(const gbt_list *first, const gbt_list *second) {
+    gbti_list_reader readers[] = {gbti_read_list(first), gbti_read_list(second)};
+    for (;;) {
+        gbti_list_item items[2];
+        bool first_has_more = gbti_next_item(&readers[0], &items[0]);
+        bool second_has_more = gbti_next_item(&readers[1], &items[1]);
+        if (!first_has_more || !second_has_more) {
+            return first_has_more == second_has_more;
+        }
+        if (items[0].length != items[1].length ||
+            memcmp(items[0].text, items[1].text, items[0].length) != 0) {
+            return false;
+        }
     }
-    return gbti_param_number(params, param) == gbti_param_number(defaults, param);
+}
+
+/* Numbers are compared as the floats that training uses. */
+static bool gbti_same_value(const gbt_params *first, const gbt_params *second,
+                            const gbti_param *param) {
+    if (gbti_is_list_param(param)) {
+        return gbti_same_list((const gbt_list *)gbti_param_field(first, param),
+                              (const gbt_list *)gbti_param_field(second, param));
+    }
+    double values[] = {gbti_param_number(first, param), gbti_param_number(second, param)};
+    bool real = gbti_domain_of(param)->type == GBTI_PARAM_REAL;
+    return real ? (float)values[0] == (float)values[1] : values[0] == values[1];
 }
 
 /* `wanted` is the rest of one condition, from its '=' on. */
@@ -29623,13 +29784,22 @@ static gbt_status gbti_check_conditions_of(const gbt_params *params, const gbti_
     return GBT_OK;
 }
 
-/* A parameter that was changed and would do nothing is more likely a mistake than a wish. */
-static gbt_status gbti_check_conditions(const gbt_params *params, gbt_error *error) {
+/* A parameter that was changed and would do nothing is more likely a mistake than a wish, unless
+ * it came along from the model to start from. */
+static gbt_status gbti_check_conditions(gbt_params *params, const gbt_model *start,
+                                        gbt_error *error) {
     gbt_params defaults = gbt_default_params();
+    gbt_params recalled = defaults;
+    GBTI_TRY(gbti_recall_listed_params(start, &recalled, error));
     for (size_t i = 0; i < GBTI_COUNT_OF(gbti_params); i++) {
         const gbti_param *param = &gbti_params[i];
-        if (param->condition != GBTI_ALWAYS && !gbti_has_default(params, &defaults, param)) {
+        if (param->condition == GBTI_ALWAYS || gbti_same_value(params, &defaults, param)) {
+            continue;
+        }
+        if (!gbti_same_value(params, &recalled, param)) {
             GBTI_TRY(gbti_check_conditions_of(params, param, error));
+        } else if (gbti_check_conditions_of(params, param, NULL) != GBT_OK) {
+            gbti_set_default(params, param);
         }
     }
     return GBT_OK;
@@ -29691,9 +29861,28 @@ static void gbti_fill_unset(double *field, double value) {
     }
 }
 
-/* Makes a checked copy in which nothing is unset. `given` has its stamp. */
-static gbt_status gbti_resolve_params(const gbt_params *given, gbt_params *params,
-                                      gbt_error *error) {
+static void gbti_fill_unset_params(gbt_params *params) {
+    bool linear = gbti_is_linear(params);
+    bool poisson = gbti_find_objective(params->objective) == GBTI_POISSON;
+    gbti_fill_unset(&params->eta, linear ? 0.5 : 0.3);
+    gbti_fill_unset(&params->lambda, linear ? 0 : 1);
+    gbti_fill_unset(&params->max_delta_step, poisson ? 0.7 : 0);
+}
+
+/* As in XGBoost. A model then records exactly the values that it was trained with. */
+static void gbti_round_params_to_floats(gbt_params *params) {
+    for (size_t i = 0; i < GBTI_COUNT_OF(gbti_params); i++) {
+        const gbti_param *param = &gbti_params[i];
+        if (gbti_domain_of(param)->type == GBTI_PARAM_REAL && !gbti_is_machine_param(param)) {
+            double *field = (double *)(void *)((char *)params + param->offset);
+            *field = (float)*field;
+        }
+    }
+}
+
+/* Makes a checked copy in which nothing is unset. `given` has its stamp; `start` may be null. */
+static gbt_status gbti_resolve_params_from(const gbt_params *given, const gbt_model *start,
+                                           gbt_params *params, gbt_error *error) {
     *params = *given;
     for (size_t i = 0; i < GBTI_COUNT_OF(gbti_params); i++) {
         GBTI_TRY(gbti_check_field(params, &gbti_params[i], error));
@@ -29707,12 +29896,15 @@ static gbt_status gbti_resolve_params(const gbt_params *given, gbt_params *param
         params->num_class = 0;
     }
     GBTI_TRY(gbti_apply_updaters(params, error));
-    GBTI_TRY(gbti_check_conditions(params, error));
-    bool linear = gbti_is_linear(params);
-    gbti_fill_unset(&params->eta, linear ? 0.5 : 0.3);
-    gbti_fill_unset(&params->lambda, linear ? 0 : 1);
-    gbti_fill_unset(&params->max_delta_step, objective == GBTI_POISSON ? 0.7 : 0);
+    GBTI_TRY(gbti_check_conditions(params, start, error));
+    gbti_fill_unset_params(params);
+    gbti_round_params_to_floats(params);
     return GBT_OK;
+}
+
+static gbt_status gbti_resolve_params(const gbt_params *given, gbt_params *params,
+                                      gbt_error *error) {
+    return gbti_resolve_params_from(given, NULL, params, error);
 }
 
 /* Writes the place of each choice, by its domain. */
@@ -29726,6 +29918,58 @@ static void gbti_list_choices(const gbt_params *params, uint8_t *chosen) {
 }
 
 GBTI_SETUP_END
+
+/* ======== train/attribute_text.c ======== */
+
+/* Writing and reading the attributes that are lines of words or numbers. */
+
+/* A growing line of words with spaces between. */
+typedef struct gbti_word_line {
+    gbti_heap *heap;
+    char *text;
+    size_t length;
+} gbti_word_line;
+
+static gbt_status gbti_append_text(gbti_word_line *words, const char *text, gbt_error *error) {
+    size_t length = strlen(text);
+    GBTI_TRY(GBTI_RESERVE(words->heap, words->text, words->length + length + 1, error));
+    memcpy(words->text + words->length, text, length + 1);
+    words->length += length;
+    return GBT_OK;
+}
+
+static gbt_status gbti_append_number(gbti_word_line *words, float value, gbt_error *error) {
+    char text[GBT_FLOAT_TEXT_SIZE + 1] = " ";
+    gbt_float_text(value, text + 1);
+    return gbti_append_text(words, text + (words->length == 0), error);
+}
+
+static void gbti_drop_last_word(gbti_word_line *words) {
+    while (words->length > 0 && words->text[--words->length] != ' ') {
+    }
+    words->text[words->length] = '\0';
+}
+
+/* With no numbers there is no attribute. */
+static gbt_status gbti_note_numbers(gbt_model *model, const char *attribute, const float *numbers,
+                                    size_t count, gbt_error *error) {
+    gbti_word_line words = {&model->heap, NULL, 0};
+    for (size_t i = 0; i < count; i++) {
+        GBTI_TRY(gbti_append_number(&words, numbers[i], error));
+    }
+    if (words.text) {
+        GBTI_TRY(gbti_model_set_attribute(model, attribute, words.text, error));
+    }
+    gbti_free(&model->heap, words.text);
+    return GBT_OK;
+}
+
+/* Takes the first of an attribute's numbers, which have spaces between. */
+static bool gbti_take_stored_float(const char **text, float *value) {
+    gbti_list_item item = {*text, strcspn(*text, " "), false};
+    *text += item.length + strspn(*text + item.length, " ");
+    return gbti_item_to_float(item, value);
+}
 
 GBTI_COLD_BEGIN
 
@@ -30210,6 +30454,11 @@ typedef struct gbti_scored_set {
     size_t number; /* among the job's sets */
 } gbti_scored_set;
 
+/* A column in one group of the interaction constraints. */
+typedef struct gbti_group_member {
+    size_t group, column;
+} gbti_group_member;
+
 /* One way to improve a model by a round. */
 typedef struct gbti_learner {
     const char *name; /* as a message speaks of it */
@@ -30250,6 +30499,9 @@ struct gbt_trainer {
     gbti_job job;
     gbti_team team; /* if the job's host points to it */
     gbti_pace pace;
+
+    gbti_group_member *group_members; /* in the order of the groups */
+    size_t group_member_count;
 
     gbti_cuts cuts;
     gbti_tree_plan plan; /* of the tree in hand */
@@ -30408,8 +30660,7 @@ static gbt_status gbti_agree_on(const gbti_host *host, uint64_t digest, gbt_stat
 
 /* The same everywhere for those that cannot reach the model. */
 static uint64_t gbti_digest_param(const gbt_params *params, const gbti_param *param) {
-    if (param->offset == GBTI_FIELD(nthread) || param->offset == GBTI_FIELD(verbosity) ||
-        param->offset == GBTI_FIELD(device_bin_bytes)) {
+    if (gbti_is_machine_param(param)) {
         return 0;
     }
     switch (gbti_domain_of(param)->type) {
@@ -30808,13 +31059,18 @@ GBTI_SETUP_BEGIN
 
 /* The objective's settings, from the parameters to the task. */
 
-/* Gives the task an output for each. */
-static gbt_status gbti_read_alpha_list(const gbt_params *params, gbti_task *task,
-                                       gbt_error *error) {
+/* Gives the task an output for each. Without a list they are those of `start`, if there is one. */
+static gbt_status gbti_read_alpha_list(const gbt_params *params, const gbt_model *start,
+                                       gbti_task *task, gbt_error *error) {
     bool quantiles = task->objective == GBTI_QUANTILE_ERROR;
     const gbt_list *list = quantiles ? &params->quantile_alpha : &params->expectile_alpha;
     const char *name = quantiles ? "quantile_alpha" : "expectile_alpha";
     size_t count = gbti_list_length(list);
+    if (count == 0 && start) {
+        task->outputs = start->task.outputs;
+        memcpy(task->alphas, start->task.alphas, sizeof task->alphas);
+        return GBT_OK;
+    }
     if (count == 0 || count > GBTI_MOST_ALPHAS) {
         return gbti_fail(error, GBT_ERROR_PARAMETER, "%s needs 1 to %d values in %s, not %zu",
                          params->objective, GBTI_MOST_ALPHAS, name, count);
@@ -30897,8 +31153,11 @@ static uint32_t gbti_count_classes(const gbt_data *data) {
     return (uint32_t)largest + 1;
 }
 
-static gbt_status gbti_count_outputs(const gbti_host *host, const gbt_params *params,
-                                     const gbt_data *data, gbti_task *task, gbt_error *error) {
+static gbt_status gbti_count_outputs(const gbt_trainer *trainer, gbti_task *task,
+                                     gbt_error *error) {
+    const gbti_host *host = &trainer->job.host;
+    const gbt_params *params = &trainer->params;
+    const gbt_data *data = trainer->train;
     task->outputs = task->label_columns;
     if (gbti_has_output_per_label(task->objective)) {
         return GBT_OK;
@@ -30908,7 +31167,7 @@ static gbt_status gbti_count_outputs(const gbti_host *host, const gbt_params *pa
                          params->objective, task->label_columns);
     }
     if (gbti_has_output_per_alpha(task->objective)) {
-        return gbti_read_alpha_list(params, task, error);
+        return gbti_read_alpha_list(params, trainer->start, task, error);
     }
     if (!gbti_objective_of(task->objective)->multiclass) {
         return GBT_OK;
@@ -30960,7 +31219,7 @@ static gbt_status gbti_make_task(gbt_trainer *trainer, gbt_error *error) {
     task->objective = gbti_find_objective(params->objective);
     task->label_columns = (uint32_t)data->set.truth.label_columns;
     gbti_copy_settings(trainer, task);
-    GBTI_TRY(gbti_count_outputs(&trainer->job.host, params, data, task, error));
+    GBTI_TRY(gbti_count_outputs(trainer, task, error));
     if (task->outputs > GBTI_MOST_OUTPUTS) {
         return gbti_fail(error, GBT_ERROR_UNSUPPORTED,
                          "the labels ask for %u outputs; a model has at most %u", task->outputs,
@@ -31190,25 +31449,63 @@ GBTI_SETUP_BEGIN
 
 /* Reading monotone and interaction constraints, whose columns go by number or by name. */
 
+typedef struct gbti_named_column {
+    gbti_bytes name;
+    size_t column;
+} gbti_named_column;
+
+/* The columns in the order of their names, so that finding one does not visit them all. */
+typedef struct gbti_column_index {
+    const gbti_schema *schema;
+    gbti_named_column *sorted; /* null if they have no names */
+} gbti_column_index;
+
+static int gbti_compare_column_names(const void *first, const void *second) {
+    gbti_bytes a = ((const gbti_named_column *)first)->name;
+    gbti_bytes b = ((const gbti_named_column *)second)->name;
+    int order = memcmp(a.start, b.start, gbti_min(a.length, b.length));
+    return order != 0 ? order : (a.length > b.length) - (a.length < b.length);
+}
+
+static gbt_status gbti_sort_column_names(gbti_heap *heap, gbti_column_index *index,
+                                         gbt_error *error) {
+    const gbti_schema *schema = index->schema;
+    if (!gbti_schema_is_named(schema)) {
+        return GBT_OK;
+    }
+    GBTI_TRY(GBTI_TAKE(heap, index->sorted, schema->feature_count, error));
+    for (size_t i = 0; i < schema->feature_count; i++) {
+        const char *name = schema->features[i].name;
+        index->sorted[i].name = gbti_bytes_between(name, name + strlen(name));
+        index->sorted[i].column = i;
+    }
+    qsort(index->sorted, schema->feature_count, sizeof *index->sorted, gbti_compare_column_names);
+    return GBT_OK;
+}
+
 /* Digits alone are a number, unless they are quoted. */
-static gbt_status gbti_find_listed_column(const gbti_schema *schema, const gbti_list_item *item,
-                                          const char *list, size_t *column, gbt_error *error) {
+static gbt_status gbti_find_listed_column(const gbti_column_index *index,
+                                          const gbti_list_item *item, const char *list,
+                                          size_t *column, gbt_error *error) {
+    size_t count = index->schema->feature_count;
     int64_t number = 0;
     bool numbered =
         !item->quoted && gbti_parse_integer(item->text, item->length, &number) == item->length;
-    if (numbered && number >= 0 && (uint64_t)number < schema->feature_count) {
+    if (numbered && number >= 0 && (uint64_t)number < count) {
         *column = (size_t)number;
         return GBT_OK;
     }
-    for (size_t i = 0; !numbered && gbti_schema_is_named(schema) && i < schema->feature_count;
-         i++) {
-        if (gbti_span_is(item->text, item->length, schema->features[i].name)) {
-            *column = i;
-            return GBT_OK;
-        }
+    gbti_named_column wanted = {{item->text, item->length}, 0};
+    const void *found = NULL;
+    if (!numbered && index->sorted) {
+        found = bsearch(&wanted, index->sorted, count, sizeof wanted, gbti_compare_column_names);
     }
-    return gbti_fail(error, GBT_ERROR_PARAMETER, "%s: \"%.*s\" is none of the %zu columns", list,
-                     (int)item->length, item->text, schema->feature_count);
+    if (!found) {
+        return gbti_fail(error, GBT_ERROR_PARAMETER, "%s: \"%.*s\" is none of the %zu columns",
+                         list, (int)item->length, item->text, count);
+    }
+    *column = ((const gbti_named_column *)found)->column;
+    return GBT_OK;
 }
 
 static gbt_status gbti_set_direction(const gbti_schema *schema, size_t column, gbti_list_item item,
@@ -31234,8 +31531,9 @@ static gbt_status gbti_set_direction(const gbti_schema *schema, size_t column, g
 }
 
 /* Either a direction for each column in turn, or pairs of column:direction. */
-static gbt_status gbti_read_monotone(gbt_trainer *trainer, gbt_error *error) {
-    const gbti_schema *schema = &trainer->model->schema;
+static gbt_status gbti_read_monotone(gbt_trainer *trainer, const gbti_column_index *index,
+                                     gbt_error *error) {
+    const gbti_schema *schema = index->schema;
     gbti_list_reader reader = gbti_read_list(&trainer->params.monotone_constraints);
     bool paired = memchr(reader.next, ':', (size_t)(reader.end - reader.next)) != NULL;
     int8_t *directions = NULL;
@@ -31243,8 +31541,7 @@ static gbt_status gbti_read_monotone(gbt_trainer *trainer, gbt_error *error) {
     gbti_list_item item;
     for (size_t column = 0; gbti_next_item(&reader, &item); column++) {
         if (paired) {
-            GBTI_TRY(
-                gbti_find_listed_column(schema, &item, "monotone_constraints", &column, error));
+            GBTI_TRY(gbti_find_listed_column(index, &item, "monotone_constraints", &column, error));
             item.length = gbti_next_item(&reader, &item) ? item.length : 0;
         }
         GBTI_TRY(gbti_set_direction(schema, column, item, directions, error));
@@ -31255,29 +31552,53 @@ static gbt_status gbti_read_monotone(gbt_trainer *trainer, gbt_error *error) {
     return GBT_OK;
 }
 
-static gbt_status gbti_read_interactions(gbt_trainer *trainer, gbt_error *error) {
-    const gbti_schema *schema = &trainer->model->schema;
+static gbt_status gbti_read_group_members(gbt_trainer *trainer, const gbti_column_index *index,
+                                          gbt_error *error) {
     const gbt_list *list = &trainer->params.interaction_constraints;
+    trainer->group_member_count = gbti_list_length(list);
+    GBTI_TRY(GBTI_TAKE(gbti_trainer_heap(trainer), trainer->group_members,
+                       trainer->group_member_count, error));
     gbti_list_reader reader = gbti_read_list(list);
     gbti_list_item item;
-    size_t words = 0;
-    while (gbti_next_item(&reader, &item)) {
-        words = reader.groups_ended / 32 + 1;
+    for (gbti_group_member *next = trainer->group_members; gbti_next_item(&reader, &item); next++) {
+        next->group = reader.groups_ended;
+        GBTI_TRY(
+            gbti_find_listed_column(index, &item, "interaction_constraints", &next->column, error));
     }
-    if (words == 0) {
+    return GBT_OK;
+}
+
+/* Gives each column a bit for each group. */
+static gbt_status gbti_mark_groups(gbt_trainer *trainer, gbt_error *error) {
+    const gbti_group_member *members = trainer->group_members;
+    size_t count = trainer->group_member_count;
+    if (count == 0) {
         return GBT_OK;
     }
+    size_t words = members[count - 1].group / 32 + 1;
     uint32_t *groups = NULL;
-    GBTI_TRY(GBTI_TAKE(gbti_trainer_heap(trainer), groups,
-                       gbti_product(schema->feature_count, words), error));
-    for (reader = gbti_read_list(list); gbti_next_item(&reader, &item);) {
-        size_t column = 0;
-        GBTI_TRY(gbti_find_listed_column(schema, &item, "interaction_constraints", &column, error));
-        gbti_set_bit(groups + column * words, reader.groups_ended);
+    GBTI_TRY(GBTI_TAKE(gbti_trainer_heap(trainer), groups, gbti_product(trainer->features, words),
+                       error));
+    for (size_t i = 0; i < count; i++) {
+        gbti_set_bit(groups + members[i].column * words, members[i].group);
     }
     trainer->job.interactions.groups = groups;
     trainer->job.interactions.words = (uint32_t)words;
     return GBT_OK;
+}
+
+static gbt_status gbti_read_constraints(gbt_trainer *trainer, gbt_error *error) {
+    const gbt_params *params = &trainer->params;
+    if (gbti_list_length(&params->monotone_constraints) == 0 &&
+        gbti_list_length(&params->interaction_constraints) == 0) {
+        return GBT_OK;
+    }
+    gbti_column_index index = {&trainer->model->schema, NULL};
+    GBTI_TRY(gbti_sort_column_names(gbti_trainer_heap(trainer), &index, error));
+    GBTI_TRY(gbti_read_monotone(trainer, &index, error));
+    GBTI_TRY(gbti_read_group_members(trainer, &index, error));
+    gbti_free(gbti_trainer_heap(trainer), index.sorted);
+    return gbti_mark_groups(trainer, error);
 }
 
 GBTI_SETUP_END
@@ -31311,7 +31632,6 @@ static gbt_status gbti_plan_feature_sampling(gbt_trainer *trainer, gbt_error *er
     sampling->tree_count = gbti_share_of(params->colsample_bytree, features);
     sampling->level_count = gbti_share_of(params->colsample_bylevel, sampling->tree_count);
     sampling->node_count = gbti_share_of(params->colsample_bynode, sampling->level_count);
-    trainer->job.feature_weights = trainer->train->feature_weights;
     if (sampling->tree_count == features) {
         return GBT_OK;
     }
@@ -31335,8 +31655,7 @@ static gbt_status gbti_make_shared_plan(gbt_trainer *trainer, gbt_error *error) 
     plan->rows.by_gradient = plan->rows.share < 1 &&
                              trainer->chosen[GBTI_ANY_SAMPLING_METHOD] == GBTI_SAMPLE_BY_GRADIENT;
     GBTI_TRY(gbti_plan_feature_sampling(trainer, error));
-    GBTI_TRY(gbti_read_monotone(trainer, error));
-    return gbti_read_interactions(trainer, error);
+    return gbti_read_constraints(trainer, error);
 }
 
 static uint64_t gbti_round_stream(const gbt_trainer *trainer, gbti_purpose purpose) {
@@ -31371,6 +31690,209 @@ static void gbti_plan_tree(gbt_trainer *trainer, size_t place) {
 }
 
 GBTI_SETUP_END
+
+/* ======== train/param_record.c ======== */
+
+/* Recording in a model the parameters that it is trained with. Each value has one spelling, so that
+ * the same training gives the same bytes however it was asked for. */
+
+#define GBTI_FEATURE_WEIGHTS_ATTRIBUTE "gbt.feature_weights"
+
+/* The model itself holds its outputs and intercept, `updater` has become a tree_method, and the
+ * rounds that one run adds say nothing of the whole. */
+static bool gbti_is_recorded_param(const gbti_param *param) {
+    switch (param->offset) {
+    case GBTI_FIELD(num_round):
+    case GBTI_FIELD(num_class):
+    case GBTI_FIELD(num_target):
+    case GBTI_FIELD(base_score):
+    case GBTI_FIELD(boost_from_average):
+    case GBTI_FIELD(updater):
+        return false;
+    default:
+        return !gbti_is_machine_param(param) && gbti_domain_of(param)->type != GBTI_PARAM_HINT;
+    }
+}
+
+static gbt_status gbti_append_pair(gbti_word_line *line, const char *first, const char *second,
+                                   gbt_error *error) {
+    GBTI_TRY(gbti_append_text(line, first, error));
+    return gbti_append_text(line, second, error);
+}
+
+static gbt_status gbti_spell_alphas(const gbti_task *task, gbti_word_line *value,
+                                    gbt_error *error) {
+    for (size_t i = 0; i < task->outputs; i++) {
+        char number[GBT_FLOAT_TEXT_SIZE];
+        gbt_float_text(task->alphas[i], number);
+        GBTI_TRY(gbti_append_pair(value, i > 0 ? "," : "", number, error));
+    }
+    return GBT_OK;
+}
+
+static gbt_status gbti_spell_metrics(const gbt_trainer *trainer, gbti_word_line *value,
+                                     gbt_error *error) {
+    size_t count = gbti_list_length(&trainer->params.eval_metric);
+    for (size_t i = 0; i < count; i++) {
+        GBTI_TRY(gbti_append_pair(value, i > 0 ? "," : "", trainer->metrics[i].name, error));
+    }
+    return GBT_OK;
+}
+
+static gbt_status gbti_spell_monotone(const gbt_trainer *trainer, gbti_word_line *value,
+                                      gbt_error *error) {
+    const int8_t *directions = trainer->job.monotone;
+    for (size_t column = 0; directions && column < trainer->features; column++) {
+        char pair[32];
+        gbti_format(pair, sizeof pair, "%zu:%d", column, directions[column]);
+        if (directions[column] != 0) {
+            GBTI_TRY(gbti_append_pair(value, value->length > 0 ? "," : "{", pair, error));
+        }
+    }
+    return directions ? gbti_append_text(value, "}", error) : GBT_OK;
+}
+
+static gbt_status gbti_spell_interactions(const gbt_trainer *trainer, gbti_word_line *value,
+                                          gbt_error *error) {
+    const gbti_group_member *members = trainer->group_members;
+    for (size_t i = 0; i < trainer->group_member_count; i++) {
+        const char *before = i == 0 ? "[[" : members[i].group == members[i - 1].group ? "," : "],[";
+        char number[24];
+        gbti_format(number, sizeof number, "%zu", members[i].column);
+        GBTI_TRY(gbti_append_pair(value, before, number, error));
+    }
+    return value->length > 0 ? gbti_append_text(value, "]]", error) : GBT_OK;
+}
+
+static gbt_status gbti_spell_list(const gbt_trainer *trainer, const gbti_param *param,
+                                  gbti_word_line *value, gbt_error *error) {
+    const gbti_task *task = &trainer->model->task;
+    switch (param->offset) {
+    case GBTI_FIELD(quantile_alpha):
+        return task->objective == GBTI_QUANTILE_ERROR ? gbti_spell_alphas(task, value, error)
+                                                      : GBT_OK;
+    case GBTI_FIELD(expectile_alpha):
+        return task->objective == GBTI_EXPECTILE_ERROR ? gbti_spell_alphas(task, value, error)
+                                                       : GBT_OK;
+    case GBTI_FIELD(eval_metric):
+        return gbti_spell_metrics(trainer, value, error);
+    case GBTI_FIELD(monotone_constraints):
+        return gbti_spell_monotone(trainer, value, error);
+    default:
+        return gbti_spell_interactions(trainer, value, error);
+    }
+}
+
+/* Of any but a list. `number` has room for GBT_FLOAT_TEXT_SIZE bytes. */
+static const char *gbti_spell_scalar(const gbt_params *params, const gbti_param *param,
+                                     char *number) {
+    double value = gbti_param_number(params, param);
+    switch (gbti_domain_of(param)->type) {
+    case GBTI_PARAM_INT:
+        gbti_format(number, GBT_FLOAT_TEXT_SIZE, "%d", (int)value);
+        return number;
+    case GBTI_PARAM_SEED:
+        gbti_format(number, GBT_FLOAT_TEXT_SIZE, "%lld", (long long)params->seed);
+        return number;
+    case GBTI_PARAM_REAL:
+        gbt_float_text((float)value + 0, number); /* adding 0 turns -0 into 0 */
+        return number;
+    case GBTI_PARAM_BOOL:
+        return value != 0 ? "true" : "false";
+    default:
+        /* "auto" and "hist" are one method. */
+        return gbti_same_text(gbti_param_text(params, param), "auto")
+                   ? "hist"
+                   : gbti_param_text(params, param);
+    }
+}
+
+/* Leaves `value` empty if the parameter has its default. */
+static gbt_status gbti_spell_param(const gbt_trainer *trainer, const gbt_params *defaults,
+                                   const gbti_param *param, gbti_word_line *value,
+                                   gbt_error *error) {
+    value->length = 0;
+    if (gbti_is_list_param(param)) {
+        return gbti_spell_list(trainer, param, value, error);
+    }
+    char numbers[2][GBT_FLOAT_TEXT_SIZE];
+    const char *text = gbti_spell_scalar(&trainer->params, param, numbers[0]);
+    bool is_default = gbti_same_text(text, gbti_spell_scalar(defaults, param, numbers[1]));
+    return is_default ? GBT_OK : gbti_append_text(value, text, error);
+}
+
+/* The defaults of eta and the like follow from the booster and the objective. */
+static gbt_params gbti_defaults_beside(const gbt_params *params) {
+    gbt_params plain = gbt_default_params();
+    gbt_params defaults = plain;
+    defaults.booster = params->booster;
+    defaults.objective = params->objective;
+    gbti_fill_unset_params(&defaults);
+    defaults.booster = plain.booster;
+    defaults.objective = plain.objective;
+    return defaults;
+}
+
+static gbt_status gbti_list_changed_params(gbt_trainer *trainer, gbti_heap *scratch,
+                                           gbt_error *error) {
+    gbt_params defaults = gbti_defaults_beside(&trainer->params);
+    gbti_word_line line = {scratch, NULL, 0};
+    gbti_word_line value = {scratch, NULL, 0};
+    GBTI_TRY(gbti_append_text(&line, "", error));
+    for (size_t i = 0; i < GBTI_COUNT_OF(gbti_params); i++) {
+        const gbti_param *param = &gbti_params[i];
+        if (!gbti_is_recorded_param(param)) {
+            continue;
+        }
+        GBTI_TRY(gbti_spell_param(trainer, &defaults, param, &value, error));
+        if (value.length > 0) {
+            GBTI_TRY(gbti_append_pair(&line, line.length > 0 ? " " : "", param->name, error));
+            GBTI_TRY(gbti_append_pair(&line, "=", value.text, error));
+        }
+    }
+    return gbti_model_set_attribute(trainer->model, GBTI_PARAMS_ATTRIBUTE, line.text, error);
+}
+
+/* The constraints and the metrics have been read. */
+static gbt_status gbti_record_params(gbt_trainer *trainer, gbt_error *error) {
+    gbti_heap scratch = gbti_heap_within(gbti_trainer_heap(trainer));
+    gbt_status status = gbti_list_changed_params(trainer, &scratch, error);
+    gbti_heap_destroy(&scratch);
+    const float *weights = trainer->job.feature_weights;
+    GBTI_TRY(status);
+    return gbti_note_numbers(trainer->model, GBTI_FEATURE_WEIGHTS_ATTRIBUTE, weights,
+                             weights ? trainer->features : 0, error);
+}
+
+/* A checkpoint also knows where its run ends. */
+static gbt_status gbti_record_num_round(gbt_model *checkpoint, int num_round, gbt_error *error) {
+    const char *others = gbt_model_attribute(checkpoint, GBTI_PARAMS_ATTRIBUTE);
+    gbti_word_line line = {&checkpoint->heap, NULL, 0};
+    char word[32];
+    gbti_format(word, sizeof word, "num_round=%d%s", num_round, *others ? " " : "");
+    GBTI_TRY(gbti_append_pair(&line, word, others, error));
+    GBTI_TRY(gbti_model_set_attribute(checkpoint, GBTI_PARAMS_ATTRIBUTE, line.text, error));
+    gbti_free(&checkpoint->heap, line.text);
+    return GBT_OK;
+}
+
+/* Data without feature weights goes on with those of the model to start from. */
+static gbt_status gbti_choose_feature_weights(gbt_trainer *trainer, gbt_error *error) {
+    const char *text = gbt_model_attribute(trainer->start, GBTI_FEATURE_WEIGHTS_ATTRIBUTE);
+    trainer->job.feature_weights = trainer->train->feature_weights;
+    if (trainer->job.feature_weights || !text) {
+        return GBT_OK;
+    }
+    float *weights = NULL;
+    GBTI_TRY(GBTI_TAKE(gbti_trainer_heap(trainer), weights, trainer->features, error));
+    for (size_t i = 0; i < trainer->features; i++) {
+        if (!gbti_take_stored_float(&text, &weights[i]) || weights[i] < 0) {
+            return gbti_refuse_attribute(GBTI_FEATURE_WEIGHTS_ATTRIBUTE, error);
+        }
+    }
+    trainer->job.feature_weights = weights;
+    return GBT_OK;
+}
 
 GBTI_COLD_BEGIN
 
@@ -33053,17 +33575,6 @@ GBTI_SETUP_BEGIN
 
 /* Taking over a model, or a checkpoint, to train on from it. */
 
-static gbt_status gbti_refuse_attribute(const char *attribute, gbt_error *error) {
-    return gbti_fail(error, GBT_ERROR_FORMAT, "the model's attribute %s is damaged", attribute);
-}
-
-/* Takes the first of an attribute's numbers, which have spaces between. */
-static bool gbti_take_stored_float(const char **text, float *value) {
-    gbti_list_item item = {*text, strcspn(*text, " "), false};
-    *text += item.length + strspn(*text + item.length, " ");
-    return gbti_item_to_float(item, value);
-}
-
 /* If the checkpoint has a best snapshot at all, it has `count` numbers. */
 static gbt_status gbti_read_snapshot(gbt_trainer *trainer, size_t count, gbt_error *error) {
     gbti_snapshot *best = &trainer->best;
@@ -33203,42 +33714,31 @@ static gbt_status gbti_check_model_suits_bins(const gbt_model *start, const gbt_
     return GBT_OK;
 }
 
-/* A setting as a number, where a choice is its place. Alphas and classes count as unchanged. */
-static float gbti_setting_value(const gbti_setting *setting, const gbti_task *task) {
-    const void *field = (const char *)task + setting->offset;
-    switch (setting->kind) {
-    case GBTI_SETTING_FLOAT:
-        return *(const float *)field;
-    case GBTI_SETTING_FLAG:
-        return *(const bool *)field ? 1.0f : 0.0f;
-    case GBTI_SETTING_PAIRS:
-        return (float)*(const uint32_t *)field;
-    case GBTI_SETTING_CHOICE:
-        return (float)*(const int *)field;
-    default:
-        return setting->usual;
-    }
-}
-
-/* XGBoost keeps a model's settings unless told otherwise. We cannot tell a default from a value
- * that was left out, and going on under another loss must not happen by oversight. */
-static gbt_status gbti_check_settings_are_kept(const gbti_task *earlier, const gbti_task *task,
-                                               gbt_error *error) {
+/* A field that holds its default may have been left out, and going on under another loss must not
+ * happen by oversight. */
+static gbt_status gbti_check_settings_are_kept(const gbt_params *params, const gbti_task *earlier,
+                                               const gbti_task *task, gbt_error *error) {
     for (const gbti_setting *row = NULL; (row = gbti_next_setting(task->objective, row));) {
         float theirs = gbti_setting_value(row, earlier);
-        if (theirs == row->usual || gbti_setting_value(row, task) != row->usual) {
+        if (theirs == row->usual || gbti_setting_value(row, task) != row->usual ||
+            gbti_was_given(params, row->key)) {
             continue;
         }
         char number[GBT_FLOAT_TEXT_SIZE];
-        gbt_float_text(theirs, number);
-        const char *text =
-            row->kind == GBTI_SETTING_CHOICE ? gbti_setting_choice(row, (int)theirs) : number;
         return gbti_fail(error, GBT_ERROR_PARAMETER,
-                         "the model to start from has %s=%s, which the default would replace; give "
-                         "it again",
-                         row->key, text);
+                         "the model to start from has %s=%s, which the default would replace; "
+                         "keep it with gbt_model_params, or change it with gbt_params_set",
+                         row->key, gbti_setting_text(row, theirs, number));
     }
     return GBT_OK;
+}
+
+/* The default of num_round would cut a longer model short, so it stands for all rounds. */
+static void gbti_update_all_rounds_by_default(gbt_params *params, const gbt_model *start) {
+    if (params->num_round == gbt_default_params().num_round &&
+        !gbti_was_given(params, "num_round")) {
+        params->num_round = (int)start->round_count;
+    }
 }
 
 static gbt_status gbti_continue_task(gbt_trainer *trainer, gbt_error *error) {
@@ -33254,7 +33754,7 @@ static gbt_status gbti_continue_task(gbt_trainer *trainer, gbt_error *error) {
                          "has %u",
                          model->task.outputs, earlier->outputs);
     }
-    GBTI_TRY(gbti_check_settings_are_kept(earlier, &model->task, error));
+    GBTI_TRY(gbti_check_settings_are_kept(&trainer->params, earlier, &model->task, error));
     return gbti_check_same_base_scores(trainer, error);
 }
 
@@ -33273,6 +33773,7 @@ static gbt_status gbti_continue_model(gbt_trainer *trainer, gbt_error *error) {
     gbti_drop_run_attributes(model);
     if (trainer->learner == &gbti_update_learner) {
         gbti_drop_attributes(model, GBTI_HISTORY_PREFIX);
+        gbti_update_all_rounds_by_default(&trainer->params, start);
         return GBT_OK;
     }
     GBTI_TRY(gbti_model_copy_rounds(model, start, 0, start->round_count, error));
@@ -33431,16 +33932,20 @@ static gbt_status gbti_set_trainer_up(gbt_trainer *trainer, const gbt_params *pa
     GBTI_TRY(options->start ? gbti_require_loaded(options->start, error) : GBT_OK);
     trainer->start = options->start;
     trainer->keeps_history = options->keep_history != 0;
-    GBTI_TRY(gbti_resolve_params(params, &trainer->params, error));
+    GBTI_TRY(gbti_resolve_params_from(params, options->start, &trainer->params, error));
     gbti_list_choices(&trainer->params, trainer->chosen);
     GBTI_TRY(gbti_check_trainer_options(options, error));
     GBTI_TRY(gbti_choose_machinery(trainer, team, error));
     GBTI_TRY(gbti_meet_other_ranks(trainer, options, error));
     GBTI_TRY(gbti_prepare_model(trainer, error));
+    GBTI_TRY(gbti_choose_feature_weights(trainer, error));
     GBTI_TRY(gbti_make_shared_plan(trainer, error));
     GBTI_TRY(gbti_find_category_limits(gbti_trainer_heap(trainer), &trainer->model->schema,
                                        &trainer->job.category_limits, error));
     GBTI_TRY(gbti_open_scoreboard(trainer, options, error));
+    /* An update grows nothing, so the model keeps the parameters that grew it. */
+    GBTI_TRY(trainer->learner == &gbti_update_learner ? GBT_OK
+                                                      : gbti_record_params(trainer, error));
     GBTI_TRY(gbti_list_sets(trainer, options, error));
     gbti_fit_threads_to_data(trainer);
     GBTI_TRY(gbti_open_session(trainer, error));
@@ -33594,33 +34099,6 @@ GBTI_SETUP_BEGIN
 
 /* The models and checkpoints that a trainer gives, and training in one call. */
 
-/* A growing line of words with spaces between. */
-typedef struct gbti_word_line {
-    gbti_heap *heap;
-    char *text;
-    size_t length;
-} gbti_word_line;
-
-static gbt_status gbti_append_text(gbti_word_line *words, const char *text, gbt_error *error) {
-    size_t length = strlen(text);
-    GBTI_TRY(GBTI_RESERVE(words->heap, words->text, words->length + length + 1, error));
-    memcpy(words->text + words->length, text, length + 1);
-    words->length += length;
-    return GBT_OK;
-}
-
-static gbt_status gbti_append_number(gbti_word_line *words, float value, gbt_error *error) {
-    char text[GBT_FLOAT_TEXT_SIZE + 1] = " ";
-    gbt_float_text(value, text + 1);
-    return gbti_append_text(words, text + (words->length == 0), error);
-}
-
-static void gbti_drop_last_word(gbti_word_line *words) {
-    while (words->length > 0 && words->text[--words->length] != ' ') {
-    }
-    words->text[words->length] = '\0';
-}
-
 /* One score's history up to the model's last round, after that of the model it started from. */
 static gbt_status gbti_note_history_of(const gbt_trainer *trainer, size_t index, gbt_model *model,
                                        gbt_error *error) {
@@ -33660,20 +34138,6 @@ static gbt_status gbti_note_best_round(const gbti_scoreboard *board, gbt_model *
     return gbti_model_set_attribute(model, "best_score", text, error);
 }
 
-/* With no numbers there is no attribute. */
-static gbt_status gbti_note_numbers(gbt_model *model, const char *attribute, const float *numbers,
-                                    size_t count, gbt_error *error) {
-    gbti_word_line words = {&model->heap, NULL, 0};
-    for (size_t i = 0; i < count; i++) {
-        GBTI_TRY(gbti_append_number(&words, numbers[i], error));
-    }
-    if (words.text) {
-        GBTI_TRY(gbti_model_set_attribute(model, attribute, words.text, error));
-    }
-    gbti_free(&model->heap, words.text);
-    return GBT_OK;
-}
-
 static gbt_status gbti_note_checkpoint(const gbt_trainer *trainer, gbt_model *model,
                                        gbt_error *error) {
     const gbti_scoreboard *board = &trainer->board;
@@ -33682,6 +34146,7 @@ static gbt_status gbti_note_checkpoint(const gbt_trainer *trainer, gbt_model *mo
     gbti_format(state, sizeof state, "%zu %zu %lld%s", trainer->run_start, board->best_rounds,
                 (long long)gbti_double_bits(board->best_score), converged ? " converged" : "");
     GBTI_TRY(gbti_model_set_attribute(model, GBTI_CHECKPOINT_ATTRIBUTE, state, error));
+    GBTI_TRY(gbti_record_num_round(model, trainer->params.num_round, error));
     GBTI_TRY(gbti_note_numbers(model, GBTI_BEST_BIAS_ATTRIBUTE, trainer->best.bias,
                                2 * trainer->job.position_bias.positions, error));
     return gbti_note_numbers(model, GBTI_SNAPSHOT_ATTRIBUTE, trainer->best.values,

@@ -132,6 +132,8 @@ typedef struct gbt_params {
      * is no failure, and the finished rounds are kept. */
     int (*on_round)(void *user, const gbt_progress *progress);
     void *user; /* passed to the callbacks */
+
+    uint64_t given[2]; /* private: the parameters that gbt_params_set has set */
 } gbt_params;
 
 GBT_API gbt_params gbt_default_params(void);
@@ -146,6 +148,13 @@ GBT_API gbt_status gbt_params_set(gbt_params *params, const char *name, const ch
  * until the trainer has been created. */
 GBT_API gbt_status gbt_params_set_borrowed(gbt_params *params, const char *name, const char *value,
                                            gbt_error *error);
+
+/* Sets the parameters that a model was trained with, and leaves the others as they are. Call it
+ * before you set your own. Every model knows its objective with its settings, its booster and its
+ * trees per round. One that gbt trained also lists the rest in the attribute "gbt.params", without
+ * those of the machine, and with `num_round` only if it is a checkpoint. Long lists are borrowed
+ * from the model. */
+GBT_API gbt_status gbt_model_params(const gbt_model *model, gbt_params *params, gbt_error *error);
 
 typedef struct gbt_param_info {
     const char *name;          /* null past the last parameter */

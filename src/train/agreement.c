@@ -48,8 +48,7 @@ static gbt_status gbti_agree_on(const gbti_host *host, uint64_t digest, gbt_stat
 
 /* The same everywhere for those that cannot reach the model. */
 static uint64_t gbti_digest_param(const gbt_params *params, const gbti_param *param) {
-    if (param->offset == GBTI_FIELD(nthread) || param->offset == GBTI_FIELD(verbosity) ||
-        param->offset == GBTI_FIELD(device_bin_bytes)) {
+    if (gbti_is_machine_param(param)) {
         return 0;
     }
     switch (gbti_domain_of(param)->type) {

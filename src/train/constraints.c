@@ -1,24 +1,62 @@
 /* Reading monotone and interaction constraints, whose columns go by number or by name. */
 
+typedef struct gbti_named_column {
+    gbti_bytes name;
+    size_t column;
+} gbti_named_column;
+
+/* The columns in the order of their names, so that finding one does not visit them all. */
+typedef struct gbti_column_index {
+    const gbti_schema *schema;
+    gbti_named_column *sorted; /* null if they have no names */
+} gbti_column_index;
+
+static int gbti_compare_column_names(const void *first, const void *second) {
+    gbti_bytes a = ((const gbti_named_column *)first)->name;
+    gbti_bytes b = ((const gbti_named_column *)second)->name;
+    int order = memcmp(a.start, b.start, gbti_min(a.length, b.length));
+    return order != 0 ? order : (a.length > b.length) - (a.length < b.length);
+}
+
+static gbt_status gbti_sort_column_names(gbti_heap *heap, gbti_column_index *index,
+                                         gbt_error *error) {
+    const gbti_schema *schema = index->schema;
+    if (!gbti_schema_is_named(schema)) {
+        return GBT_OK;
+    }
+    GBTI_TRY(GBTI_TAKE(heap, index->sorted, schema->feature_count, error));
+    for (size_t i = 0; i < schema->feature_count; i++) {
+        const char *name = schema->features[i].name;
+        index->sorted[i].name = gbti_bytes_between(name, name + strlen(name));
+        index->sorted[i].column = i;
+    }
+    qsort(index->sorted, schema->feature_count, sizeof *index->sorted, gbti_compare_column_names);
+    return GBT_OK;
+}
+
 /* Digits alone are a number, unless they are quoted. */
-static gbt_status gbti_find_listed_column(const gbti_schema *schema, const gbti_list_item *item,
-                                          const char *list, size_t *column, gbt_error *error) {
+static gbt_status gbti_find_listed_column(const gbti_column_index *index,
+                                          const gbti_list_item *item, const char *list,
+                                          size_t *column, gbt_error *error) {
+    size_t count = index->schema->feature_count;
     int64_t number = 0;
     bool numbered =
         !item->quoted && gbti_parse_integer(item->text, item->length, &number) == item->length;
-    if (numbered && number >= 0 && (uint64_t)number < schema->feature_count) {
+    if (numbered && number >= 0 && (uint64_t)number < count) {
         *column = (size_t)number;
         return GBT_OK;
     }
-    for (size_t i = 0; !numbered && gbti_schema_is_named(schema) && i < schema->feature_count;
-         i++) {
-        if (gbti_span_is(item->text, item->length, schema->features[i].name)) {
-            *column = i;
-            return GBT_OK;
-        }
+    gbti_named_column wanted = {{item->text, item->length}, 0};
+    const void *found = NULL;
+    if (!numbered && index->sorted) {
+        found = bsearch(&wanted, index->sorted, count, sizeof wanted, gbti_compare_column_names);
     }
-    return gbti_fail(error, GBT_ERROR_PARAMETER, "%s: \"%.*s\" is none of the %zu columns", list,
-                     (int)item->length, item->text, schema->feature_count);
+    if (!found) {
+        return gbti_fail(error, GBT_ERROR_PARAMETER, "%s: \"%.*s\" is none of the %zu columns",
+                         list, (int)item->length, item->text, count);
+    }
+    *column = ((const gbti_named_column *)found)->column;
+    return GBT_OK;
 }
 
 static gbt_status gbti_set_direction(const gbti_schema *schema, size_t column, gbti_list_item item,
@@ -44,8 +82,9 @@ static gbt_status gbti_set_direction(const gbti_schema *schema, size_t column, g
 }
 
 /* Either a direction for each column in turn, or pairs of column:direction. */
-static gbt_status gbti_read_monotone(gbt_trainer *trainer, gbt_error *error) {
-    const gbti_schema *schema = &trainer->model->schema;
+static gbt_status gbti_read_monotone(gbt_trainer *trainer, const gbti_column_index *index,
+                                     gbt_error *error) {
+    const gbti_schema *schema = index->schema;
     gbti_list_reader reader = gbti_read_list(&trainer->params.monotone_constraints);
     bool paired = memchr(reader.next, ':', (size_t)(reader.end - reader.next)) != NULL;
     int8_t *directions = NULL;
@@ -53,8 +92,7 @@ static gbt_status gbti_read_monotone(gbt_trainer *trainer, gbt_error *error) {
     gbti_list_item item;
     for (size_t column = 0; gbti_next_item(&reader, &item); column++) {
         if (paired) {
-            GBTI_TRY(
-                gbti_find_listed_column(schema, &item, "monotone_constraints", &column, error));
+            GBTI_TRY(gbti_find_listed_column(index, &item, "monotone_constraints", &column, error));
             item.length = gbti_next_item(&reader, &item) ? item.length : 0;
         }
         GBTI_TRY(gbti_set_direction(schema, column, item, directions, error));
@@ -65,27 +103,51 @@ static gbt_status gbti_read_monotone(gbt_trainer *trainer, gbt_error *error) {
     return GBT_OK;
 }
 
-static gbt_status gbti_read_interactions(gbt_trainer *trainer, gbt_error *error) {
-    const gbti_schema *schema = &trainer->model->schema;
+static gbt_status gbti_read_group_members(gbt_trainer *trainer, const gbti_column_index *index,
+                                          gbt_error *error) {
     const gbt_list *list = &trainer->params.interaction_constraints;
+    trainer->group_member_count = gbti_list_length(list);
+    GBTI_TRY(GBTI_TAKE(gbti_trainer_heap(trainer), trainer->group_members,
+                       trainer->group_member_count, error));
     gbti_list_reader reader = gbti_read_list(list);
     gbti_list_item item;
-    size_t words = 0;
-    while (gbti_next_item(&reader, &item)) {
-        words = reader.groups_ended / 32 + 1;
+    for (gbti_group_member *next = trainer->group_members; gbti_next_item(&reader, &item); next++) {
+        next->group = reader.groups_ended;
+        GBTI_TRY(
+            gbti_find_listed_column(index, &item, "interaction_constraints", &next->column, error));
     }
-    if (words == 0) {
+    return GBT_OK;
+}
+
+/* Gives each column a bit for each group. */
+static gbt_status gbti_mark_groups(gbt_trainer *trainer, gbt_error *error) {
+    const gbti_group_member *members = trainer->group_members;
+    size_t count = trainer->group_member_count;
+    if (count == 0) {
         return GBT_OK;
     }
+    size_t words = members[count - 1].group / 32 + 1;
     uint32_t *groups = NULL;
-    GBTI_TRY(GBTI_TAKE(gbti_trainer_heap(trainer), groups,
-                       gbti_product(schema->feature_count, words), error));
-    for (reader = gbti_read_list(list); gbti_next_item(&reader, &item);) {
-        size_t column = 0;
-        GBTI_TRY(gbti_find_listed_column(schema, &item, "interaction_constraints", &column, error));
-        gbti_set_bit(groups + column * words, reader.groups_ended);
+    GBTI_TRY(GBTI_TAKE(gbti_trainer_heap(trainer), groups, gbti_product(trainer->features, words),
+                       error));
+    for (size_t i = 0; i < count; i++) {
+        gbti_set_bit(groups + members[i].column * words, members[i].group);
     }
     trainer->job.interactions.groups = groups;
     trainer->job.interactions.words = (uint32_t)words;
     return GBT_OK;
+}
+
+static gbt_status gbti_read_constraints(gbt_trainer *trainer, gbt_error *error) {
+    const gbt_params *params = &trainer->params;
+    if (gbti_list_length(&params->monotone_constraints) == 0 &&
+        gbti_list_length(&params->interaction_constraints) == 0) {
+        return GBT_OK;
+    }
+    gbti_column_index index = {&trainer->model->schema, NULL};
+    GBTI_TRY(gbti_sort_column_names(gbti_trainer_heap(trainer), &index, error));
+    GBTI_TRY(gbti_read_monotone(trainer, &index, error));
+    GBTI_TRY(gbti_read_group_members(trainer, &index, error));
+    gbti_free(gbti_trainer_heap(trainer), index.sorted);
+    return gbti_mark_groups(trainer, error);
 }

@@ -55,12 +55,32 @@ static gbt_status gbti_check_field(gbt_params *params, const gbti_param *param, 
     }
 }
 
-static bool gbti_has_default(const gbt_params *params, const gbt_params *defaults,
-                             const gbti_param *param) {
-    if (gbti_domain_of(param)->type == GBTI_PARAM_LIST) {
-        return gbti_list_length((const gbt_list *)gbti_param_field(params, param)) == 0;
+static bool gbti_same_list(const gbt_list *first, const gbt_list *second) {
+    gbti_list_reader readers[] = {gbti_read_list(first), gbti_read_list(second)};
+    for (;;) {
+        gbti_list_item items[2];
+        bool first_has_more = gbti_next_item(&readers[0], &items[0]);
+        bool second_has_more = gbti_next_item(&readers[1], &items[1]);
+        if (!first_has_more || !second_has_more) {
+            return first_has_more == second_has_more;
+        }
+        if (items[0].length != items[1].length ||
+            memcmp(items[0].text, items[1].text, items[0].length) != 0) {
+            return false;
+        }
     }
-    return gbti_param_number(params, param) == gbti_param_number(defaults, param);
+}
+
+/* Numbers are compared as the floats that training uses. */
+static bool gbti_same_value(const gbt_params *first, const gbt_params *second,
+                            const gbti_param *param) {
+    if (gbti_is_list_param(param)) {
+        return gbti_same_list((const gbt_list *)gbti_param_field(first, param),
+                              (const gbt_list *)gbti_param_field(second, param));
+    }
+    double values[] = {gbti_param_number(first, param), gbti_param_number(second, param)};
+    bool real = gbti_domain_of(param)->type == GBTI_PARAM_REAL;
+    return real ? (float)values[0] == (float)values[1] : values[0] == values[1];
 }
 
 /* `wanted` is the rest of one condition, from its '=' on. */
@@ -93,13 +113,22 @@ static gbt_status gbti_check_conditions_of(const gbt_params *params, const gbti_
     return GBT_OK;
 }
 
-/* A parameter that was changed and would do nothing is more likely a mistake than a wish. */
-static gbt_status gbti_check_conditions(const gbt_params *params, gbt_error *error) {
+/* A parameter that was changed and would do nothing is more likely a mistake than a wish, unless
+ * it came along from the model to start from. */
+static gbt_status gbti_check_conditions(gbt_params *params, const gbt_model *start,
+                                        gbt_error *error) {
     gbt_params defaults = gbt_default_params();
+    gbt_params recalled = defaults;
+    GBTI_TRY(gbti_recall_listed_params(start, &recalled, error));
     for (size_t i = 0; i < GBTI_COUNT_OF(gbti_params); i++) {
         const gbti_param *param = &gbti_params[i];
-        if (param->condition != GBTI_ALWAYS && !gbti_has_default(params, &defaults, param)) {
+        if (param->condition == GBTI_ALWAYS || gbti_same_value(params, &defaults, param)) {
+            continue;
+        }
+        if (!gbti_same_value(params, &recalled, param)) {
             GBTI_TRY(gbti_check_conditions_of(params, param, error));
+        } else if (gbti_check_conditions_of(params, param, NULL) != GBT_OK) {
+            gbti_set_default(params, param);
         }
     }
     return GBT_OK;
@@ -161,9 +190,28 @@ static void gbti_fill_unset(double *field, double value) {
     }
 }
 
-/* Makes a checked copy in which nothing is unset. `given` has its stamp. */
-static gbt_status gbti_resolve_params(const gbt_params *given, gbt_params *params,
-                                      gbt_error *error) {
+static void gbti_fill_unset_params(gbt_params *params) {
+    bool linear = gbti_is_linear(params);
+    bool poisson = gbti_find_objective(params->objective) == GBTI_POISSON;
+    gbti_fill_unset(&params->eta, linear ? 0.5 : 0.3);
+    gbti_fill_unset(&params->lambda, linear ? 0 : 1);
+    gbti_fill_unset(&params->max_delta_step, poisson ? 0.7 : 0);
+}
+
+/* As in XGBoost. A model then records exactly the values that it was trained with. */
+static void gbti_round_params_to_floats(gbt_params *params) {
+    for (size_t i = 0; i < GBTI_COUNT_OF(gbti_params); i++) {
+        const gbti_param *param = &gbti_params[i];
+        if (gbti_domain_of(param)->type == GBTI_PARAM_REAL && !gbti_is_machine_param(param)) {
+            double *field = (double *)(void *)((char *)params + param->offset);
+            *field = (float)*field;
+        }
+    }
+}
+
+/* Makes a checked copy in which nothing is unset. `given` has its stamp; `start` may be null. */
+static gbt_status gbti_resolve_params_from(const gbt_params *given, const gbt_model *start,
+                                           gbt_params *params, gbt_error *error) {
     *params = *given;
     for (size_t i = 0; i < GBTI_COUNT_OF(gbti_params); i++) {
         GBTI_TRY(gbti_check_field(params, &gbti_params[i], error));
@@ -177,12 +225,15 @@ static gbt_status gbti_resolve_params(const gbt_params *given, gbt_params *param
         params->num_class = 0;
     }
     GBTI_TRY(gbti_apply_updaters(params, error));
-    GBTI_TRY(gbti_check_conditions(params, error));
-    bool linear = gbti_is_linear(params);
-    gbti_fill_unset(&params->eta, linear ? 0.5 : 0.3);
-    gbti_fill_unset(&params->lambda, linear ? 0 : 1);
-    gbti_fill_unset(&params->max_delta_step, objective == GBTI_POISSON ? 0.7 : 0);
+    GBTI_TRY(gbti_check_conditions(params, start, error));
+    gbti_fill_unset_params(params);
+    gbti_round_params_to_floats(params);
     return GBT_OK;
+}
+
+static gbt_status gbti_resolve_params(const gbt_params *given, gbt_params *params,
+                                      gbt_error *error) {
+    return gbti_resolve_params_from(given, NULL, params, error);
 }
 
 /* Writes the place of each choice, by its domain. */

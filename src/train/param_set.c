@@ -196,6 +196,17 @@ static gbt_status gbti_check_stamp(const gbt_params *params, gbt_error *error) {
     return GBT_OK;
 }
 
+static bool gbti_was_given(const gbt_params *params, const char *name) {
+    size_t index = (size_t)(gbti_find_param(name, strlen(name)) - gbti_params);
+    return params->given[index / 64] >> index % 64 & 1;
+}
+
+static void gbti_mark_given(gbt_params *params, const gbti_param *param) {
+    size_t index = (size_t)(param - gbti_params);
+    GBT_ASSERT(index / 64 < GBTI_COUNT_OF(params->given));
+    params->given[index / 64] |= (uint64_t)1 << index % 64;
+}
+
 static gbt_status gbti_params_set(gbt_params *params, const char *name, const char *value,
                                   bool may_borrow, gbt_error *error) {
     gbti_clear_error(error);
@@ -210,7 +221,9 @@ static gbt_status gbti_params_set(gbt_params *params, const char *name, const ch
         gbti_set_default(params, param);
         return GBT_OK;
     }
-    return gbti_set_field(params, param, value, may_borrow, error);
+    GBTI_TRY(gbti_set_field(params, param, value, may_borrow, error));
+    gbti_mark_given(params, param);
+    return GBT_OK;
 }
 
 GBT_API gbt_status gbt_params_set(gbt_params *params, const char *name, const char *value,

@@ -23,7 +23,6 @@ static gbt_status gbti_plan_feature_sampling(gbt_trainer *trainer, gbt_error *er
     sampling->tree_count = gbti_share_of(params->colsample_bytree, features);
     sampling->level_count = gbti_share_of(params->colsample_bylevel, sampling->tree_count);
     sampling->node_count = gbti_share_of(params->colsample_bynode, sampling->level_count);
-    trainer->job.feature_weights = trainer->train->feature_weights;
     if (sampling->tree_count == features) {
         return GBT_OK;
     }
@@ -47,8 +46,7 @@ static gbt_status gbti_make_shared_plan(gbt_trainer *trainer, gbt_error *error) 
     plan->rows.by_gradient = plan->rows.share < 1 &&
                              trainer->chosen[GBTI_ANY_SAMPLING_METHOD] == GBTI_SAMPLE_BY_GRADIENT;
     GBTI_TRY(gbti_plan_feature_sampling(trainer, error));
-    GBTI_TRY(gbti_read_monotone(trainer, error));
-    return gbti_read_interactions(trainer, error);
+    return gbti_read_constraints(trainer, error);
 }
 
 static uint64_t gbti_round_stream(const gbt_trainer *trainer, gbti_purpose purpose) {

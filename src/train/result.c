@@ -1,32 +1,5 @@
 /* The models and checkpoints that a trainer gives, and training in one call. */
 
-/* A growing line of words with spaces between. */
-typedef struct gbti_word_line {
-    gbti_heap *heap;
-    char *text;
-    size_t length;
-} gbti_word_line;
-
-static gbt_status gbti_append_text(gbti_word_line *words, const char *text, gbt_error *error) {
-    size_t length = strlen(text);
-    GBTI_TRY(GBTI_RESERVE(words->heap, words->text, words->length + length + 1, error));
-    memcpy(words->text + words->length, text, length + 1);
-    words->length += length;
-    return GBT_OK;
-}
-
-static gbt_status gbti_append_number(gbti_word_line *words, float value, gbt_error *error) {
-    char text[GBT_FLOAT_TEXT_SIZE + 1] = " ";
-    gbt_float_text(value, text + 1);
-    return gbti_append_text(words, text + (words->length == 0), error);
-}
-
-static void gbti_drop_last_word(gbti_word_line *words) {
-    while (words->length > 0 && words->text[--words->length] != ' ') {
-    }
-    words->text[words->length] = '\0';
-}
-
 /* One score's history up to the model's last round, after that of the model it started from. */
 static gbt_status gbti_note_history_of(const gbt_trainer *trainer, size_t index, gbt_model *model,
                                        gbt_error *error) {
@@ -66,20 +39,6 @@ static gbt_status gbti_note_best_round(const gbti_scoreboard *board, gbt_model *
     return gbti_model_set_attribute(model, "best_score", text, error);
 }
 
-/* With no numbers there is no attribute. */
-static gbt_status gbti_note_numbers(gbt_model *model, const char *attribute, const float *numbers,
-                                    size_t count, gbt_error *error) {
-    gbti_word_line words = {&model->heap, NULL, 0};
-    for (size_t i = 0; i < count; i++) {
-        GBTI_TRY(gbti_append_number(&words, numbers[i], error));
-    }
-    if (words.text) {
-        GBTI_TRY(gbti_model_set_attribute(model, attribute, words.text, error));
-    }
-    gbti_free(&model->heap, words.text);
-    return GBT_OK;
-}
-
 static gbt_status gbti_note_checkpoint(const gbt_trainer *trainer, gbt_model *model,
                                        gbt_error *error) {
     const gbti_scoreboard *board = &trainer->board;
@@ -88,6 +47,7 @@ static gbt_status gbti_note_checkpoint(const gbt_trainer *trainer, gbt_model *mo
     gbti_format(state, sizeof state, "%zu %zu %lld%s", trainer->run_start, board->best_rounds,
                 (long long)gbti_double_bits(board->best_score), converged ? " converged" : "");
     GBTI_TRY(gbti_model_set_attribute(model, GBTI_CHECKPOINT_ATTRIBUTE, state, error));
+    GBTI_TRY(gbti_record_num_round(model, trainer->params.num_round, error));
     GBTI_TRY(gbti_note_numbers(model, GBTI_BEST_BIAS_ATTRIBUTE, trainer->best.bias,
                                2 * trainer->job.position_bias.positions, error));
     return gbti_note_numbers(model, GBTI_SNAPSHOT_ATTRIBUTE, trainer->best.values,

@@ -1,16 +1,5 @@
 /* Taking over a model, or a checkpoint, to train on from it. */
 
-static gbt_status gbti_refuse_attribute(const char *attribute, gbt_error *error) {
-    return gbti_fail(error, GBT_ERROR_FORMAT, "the model's attribute %s is damaged", attribute);
-}
-
-/* Takes the first of an attribute's numbers, which have spaces between. */
-static bool gbti_take_stored_float(const char **text, float *value) {
-    gbti_list_item item = {*text, strcspn(*text, " "), false};
-    *text += item.length + strspn(*text + item.length, " ");
-    return gbti_item_to_float(item, value);
-}
-
 /* If the checkpoint has a best snapshot at all, it has `count` numbers. */
 static gbt_status gbti_read_snapshot(gbt_trainer *trainer, size_t count, gbt_error *error) {
     gbti_snapshot *best = &trainer->best;
@@ -150,42 +139,31 @@ static gbt_status gbti_check_model_suits_bins(const gbt_model *start, const gbt_
     return GBT_OK;
 }
 
-/* A setting as a number, where a choice is its place. Alphas and classes count as unchanged. */
-static float gbti_setting_value(const gbti_setting *setting, const gbti_task *task) {
-    const void *field = (const char *)task + setting->offset;
-    switch (setting->kind) {
-    case GBTI_SETTING_FLOAT:
-        return *(const float *)field;
-    case GBTI_SETTING_FLAG:
-        return *(const bool *)field ? 1.0f : 0.0f;
-    case GBTI_SETTING_PAIRS:
-        return (float)*(const uint32_t *)field;
-    case GBTI_SETTING_CHOICE:
-        return (float)*(const int *)field;
-    default:
-        return setting->usual;
-    }
-}
-
-/* XGBoost keeps a model's settings unless told otherwise. We cannot tell a default from a value
- * that was left out, and going on under another loss must not happen by oversight. */
-static gbt_status gbti_check_settings_are_kept(const gbti_task *earlier, const gbti_task *task,
-                                               gbt_error *error) {
+/* A field that holds its default may have been left out, and going on under another loss must not
+ * happen by oversight. */
+static gbt_status gbti_check_settings_are_kept(const gbt_params *params, const gbti_task *earlier,
+                                               const gbti_task *task, gbt_error *error) {
     for (const gbti_setting *row = NULL; (row = gbti_next_setting(task->objective, row));) {
         float theirs = gbti_setting_value(row, earlier);
-        if (theirs == row->usual || gbti_setting_value(row, task) != row->usual) {
+        if (theirs == row->usual || gbti_setting_value(row, task) != row->usual ||
+            gbti_was_given(params, row->key)) {
             continue;
         }
         char number[GBT_FLOAT_TEXT_SIZE];
-        gbt_float_text(theirs, number);
-        const char *text =
-            row->kind == GBTI_SETTING_CHOICE ? gbti_setting_choice(row, (int)theirs) : number;
         return gbti_fail(error, GBT_ERROR_PARAMETER,
-                         "the model to start from has %s=%s, which the default would replace; give "
-                         "it again",
-                         row->key, text);
+                         "the model to start from has %s=%s, which the default would replace; "
+                         "keep it with gbt_model_params, or change it with gbt_params_set",
+                         row->key, gbti_setting_text(row, theirs, number));
     }
     return GBT_OK;
+}
+
+/* The default of num_round would cut a longer model short, so it stands for all rounds. */
+static void gbti_update_all_rounds_by_default(gbt_params *params, const gbt_model *start) {
+    if (params->num_round == gbt_default_params().num_round &&
+        !gbti_was_given(params, "num_round")) {
+        params->num_round = (int)start->round_count;
+    }
 }
 
 static gbt_status gbti_continue_task(gbt_trainer *trainer, gbt_error *error) {
@@ -201,7 +179,7 @@ static gbt_status gbti_continue_task(gbt_trainer *trainer, gbt_error *error) {
                          "has %u",
                          model->task.outputs, earlier->outputs);
     }
-    GBTI_TRY(gbti_check_settings_are_kept(earlier, &model->task, error));
+    GBTI_TRY(gbti_check_settings_are_kept(&trainer->params, earlier, &model->task, error));
     return gbti_check_same_base_scores(trainer, error);
 }
 
@@ -220,6 +198,7 @@ static gbt_status gbti_continue_model(gbt_trainer *trainer, gbt_error *error) {
     gbti_drop_run_attributes(model);
     if (trainer->learner == &gbti_update_learner) {
         gbti_drop_attributes(model, GBTI_HISTORY_PREFIX);
+        gbti_update_all_rounds_by_default(&trainer->params, start);
         return GBT_OK;
     }
     GBTI_TRY(gbti_model_copy_rounds(model, start, 0, start->round_count, error));

@@ -1,12 +1,17 @@
 /* The objective's settings, from the parameters to the task. */
 
-/* Gives the task an output for each. */
-static gbt_status gbti_read_alpha_list(const gbt_params *params, gbti_task *task,
-                                       gbt_error *error) {
+/* Gives the task an output for each. Without a list they are those of `start`, if there is one. */
+static gbt_status gbti_read_alpha_list(const gbt_params *params, const gbt_model *start,
+                                       gbti_task *task, gbt_error *error) {
     bool quantiles = task->objective == GBTI_QUANTILE_ERROR;
     const gbt_list *list = quantiles ? &params->quantile_alpha : &params->expectile_alpha;
     const char *name = quantiles ? "quantile_alpha" : "expectile_alpha";
     size_t count = gbti_list_length(list);
+    if (count == 0 && start) {
+        task->outputs = start->task.outputs;
+        memcpy(task->alphas, start->task.alphas, sizeof task->alphas);
+        return GBT_OK;
+    }
     if (count == 0 || count > GBTI_MOST_ALPHAS) {
         return gbti_fail(error, GBT_ERROR_PARAMETER, "%s needs 1 to %d values in %s, not %zu",
                          params->objective, GBTI_MOST_ALPHAS, name, count);

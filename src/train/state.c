@@ -25,6 +25,11 @@ typedef struct gbti_scored_set {
     size_t number; /* among the job's sets */
 } gbti_scored_set;
 
+/* A column in one group of the interaction constraints. */
+typedef struct gbti_group_member {
+    size_t group, column;
+} gbti_group_member;
+
 /* One way to improve a model by a round. */
 typedef struct gbti_learner {
     const char *name; /* as a message speaks of it */
@@ -65,6 +70,9 @@ struct gbt_trainer {
     gbti_job job;
     gbti_team team; /* if the job's host points to it */
     gbti_pace pace;
+
+    gbti_group_member *group_members; /* in the order of the groups */
+    size_t group_member_count;
 
     gbti_cuts cuts;
     gbti_tree_plan plan; /* of the tree in hand */

@@ -16,8 +16,11 @@ static uint32_t gbti_count_classes(const gbt_data *data) {
     return (uint32_t)largest + 1;
 }
 
-static gbt_status gbti_count_outputs(const gbti_host *host, const gbt_params *params,
-                                     const gbt_data *data, gbti_task *task, gbt_error *error) {
+static gbt_status gbti_count_outputs(const gbt_trainer *trainer, gbti_task *task,
+                                     gbt_error *error) {
+    const gbti_host *host = &trainer->job.host;
+    const gbt_params *params = &trainer->params;
+    const gbt_data *data = trainer->train;
     task->outputs = task->label_columns;
     if (gbti_has_output_per_label(task->objective)) {
         return GBT_OK;
@@ -27,7 +30,7 @@ static gbt_status gbti_count_outputs(const gbti_host *host, const gbt_params *pa
                          params->objective, task->label_columns);
     }
     if (gbti_has_output_per_alpha(task->objective)) {
-        return gbti_read_alpha_list(params, task, error);
+        return gbti_read_alpha_list(params, trainer->start, task, error);
     }
     if (!gbti_objective_of(task->objective)->multiclass) {
         return GBT_OK;
@@ -79,7 +82,7 @@ static gbt_status gbti_make_task(gbt_trainer *trainer, gbt_error *error) {
     task->objective = gbti_find_objective(params->objective);
     task->label_columns = (uint32_t)data->set.truth.label_columns;
     gbti_copy_settings(trainer, task);
-    GBTI_TRY(gbti_count_outputs(&trainer->job.host, params, data, task, error));
+    GBTI_TRY(gbti_count_outputs(trainer, task, error));
     if (task->outputs > GBTI_MOST_OUTPUTS) {
         return gbti_fail(error, GBT_ERROR_UNSUPPORTED,
                          "the labels ask for %u outputs; a model has at most %u", task->outputs,

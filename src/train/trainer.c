@@ -101,16 +101,20 @@ static gbt_status gbti_set_trainer_up(gbt_trainer *trainer, const gbt_params *pa
     GBTI_TRY(options->start ? gbti_require_loaded(options->start, error) : GBT_OK);
     trainer->start = options->start;
     trainer->keeps_history = options->keep_history != 0;
-    GBTI_TRY(gbti_resolve_params(params, &trainer->params, error));
+    GBTI_TRY(gbti_resolve_params_from(params, options->start, &trainer->params, error));
     gbti_list_choices(&trainer->params, trainer->chosen);
     GBTI_TRY(gbti_check_trainer_options(options, error));
     GBTI_TRY(gbti_choose_machinery(trainer, team, error));
     GBTI_TRY(gbti_meet_other_ranks(trainer, options, error));
     GBTI_TRY(gbti_prepare_model(trainer, error));
+    GBTI_TRY(gbti_choose_feature_weights(trainer, error));
     GBTI_TRY(gbti_make_shared_plan(trainer, error));
     GBTI_TRY(gbti_find_category_limits(gbti_trainer_heap(trainer), &trainer->model->schema,
                                        &trainer->job.category_limits, error));
     GBTI_TRY(gbti_open_scoreboard(trainer, options, error));
+    /* An update grows nothing, so the model keeps the parameters that grew it. */
+    GBTI_TRY(trainer->learner == &gbti_update_learner ? GBT_OK
+                                                      : gbti_record_params(trainer, error));
     GBTI_TRY(gbti_list_sets(trainer, options, error));
     gbti_fit_threads_to_data(trainer);
     GBTI_TRY(gbti_open_session(trainer, error));

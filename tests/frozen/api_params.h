@@ -105,6 +105,16 @@ static void a_long_list_is_borrowed(void) {
     CHECK(list.borrowed == zeros && list.borrowed_size == strlen(zeros));
 }
 
+static void a_model_gives_its_parameters_back(void) {
+    gbt_data *data = gbt_data_create(gbt_dense(cells, ROWS, COLUMNS), prices, NULL, &error);
+    gbt_model *model = train_on(data, params_from("num_round=1 max_depth=2 eta=0.25"));
+    gbt_params params = gbt_default_params();
+    CHECK(gbt_model_params(model, &params, &error) == GBT_OK);
+    CHECK(params.max_depth == 2 && params.eta == 0.25 && params.num_round == 100);
+    CHECK(params.given[0] == 0);
+    gbt_model_free(model);
+}
+
 static void parameters_describe_themselves(void) {
     gbt_param_info info = gbt_params_describe(0);
     for (size_t i = 1; info.name && !is(info.name, "gamma"); i++) {
@@ -121,5 +131,6 @@ static void run_params_tests(void) {
     RUN(trees_parameters_have_fields);
     RUN(dropout_and_linear_parameters_have_fields);
     RUN(a_long_list_is_borrowed);
+    RUN(a_model_gives_its_parameters_back);
     RUN(parameters_describe_themselves);
 }
