@@ -60,6 +60,7 @@
  *   api/data.h
  *   api/model.h
  *   api/model_files.h
+ *   api/output.h
  *   api/nodes.h
  *   api/predict.h
  *   api/inspect.h
@@ -222,6 +223,11 @@
  *   formats/category_lists.c
  *   formats/slice.c
  *   formats/save.c
+ *   formats/output_state.c
+ *   formats/output_posix.c
+ *   formats/output_windows.c
+ *   formats/output_iso.c
+ *   formats/output.c
  *   formats/files.c
  *   formats/dump_parts.c
  *   formats/dump.c
@@ -721,6 +727,44 @@ GBT_API gbt_model *gbt_model_copy(const gbt_model *model, const gbt_copy_options
 /* The rounds up to and including "best_iteration", or all if there is no such attribute. XGBoost's
  * early stopping keeps later rounds, and its scikit-learn classes predict with only these. */
 GBT_API size_t gbt_model_best_rounds(const gbt_model *model);
+
+/* ======== api/output.h ======== */
+
+/* Files that are written all or nothing, as gbt_model_save writes them.
+ *
+ * The bytes go to a draft, which replaces the file only when it is committed. The file keeps its
+ * permissions, owner and group, and links to it stay. A device, a pipe or a name such as
+ * /dev/stdout has no draft, and gets the bytes as they are written. */
+
+#ifndef GBT_NO_STDIO
+#include <stdio.h>
+
+/* Use it from one thread at a time. */
+typedef struct gbt_output_file gbt_output_file;
+
+/* A path that cannot be written is GBT_ERROR_IO. Free the result with gbt_output_file_free. */
+GBT_API gbt_output_file *gbt_output_file_open(const char *path, const gbt_allocator *allocator,
+                                              gbt_error *error);
+
+/* The binary stream to write to, which you must not close. Null after a commit. */
+GBT_API FILE *gbt_output_file_stream(const gbt_output_file *file);
+
+/* The draft's path, for a signal handler to remove. Null if there is nothing to remove: on Linux a
+ * draft mostly has no name, and vanishes however the process ends. */
+GBT_API const char *gbt_output_file_draft(const gbt_output_file *file);
+
+/* Puts the draft in the file's place, and syncs the file and its folder to the disk. If that or an
+ * earlier write to the stream fails, it is GBT_ERROR_IO and the file stays as it was, unless the
+ * message says otherwise. A file can be committed once.
+ *
+ * Where renaming cannot do it, the draft is copied over the file: one that is a mount point, has
+ * hard links, lies in a read-only folder or belongs to another user. Hold back signals meanwhile.
+ */
+GBT_API gbt_status gbt_output_file_commit(gbt_output_file *file, gbt_error *error);
+
+/* Discards a draft that was not committed. Does nothing to null. */
+GBT_API void gbt_output_file_free(gbt_output_file *file);
+#endif
 
 /* ======== api/nodes.h ======== */
 
@@ -21473,33 +21517,384 @@ GBT_API gbt_status gbt_model_save_memory(const gbt_model *model, gbt_model_forma
 GBTI_SETUP_END
 #ifndef GBT_NO_STDIO
 
-GBTI_SETUP_BEGIN
+/* ======== formats/output_state.c ======== */
 
-/* ======== formats/files.c ======== */
-
-/* Loading a model from a file, and saving one so that no failure can harm the file it replaces. */
+/* The state of an output file, and what it needs from the operating system. */
 
 #include <errno.h>
 #include <stdio.h>
 
-#define GBTI_FILE_BUFFER 65536
-#define GBTI_MOST_UNFINISHED_FILES 1000
-#define GBTI_MOST_LINKS 40
-#define GBTI_LONGEST_LINK 4096
-
-/* What ISO C leaves open: whether renaming replaces, and when data reaches the disk. */
 #if defined(_WIN32)
+#define GBTI_WINDOWS_FILES
+#elif defined(__unix__) || defined(__APPLE__)
+#define GBTI_POSIX_FILES
+#endif
+
+#define GBTI_PATH_BYTES 4096
+
+typedef struct gbti_draft {
+    FILE *stream;
+    bool has_name;
+    char name[GBTI_PATH_BYTES];
+} gbti_draft;
+
+/* The file that a path leads to. */
+typedef struct gbti_destination {
+    char path[GBTI_PATH_BYTES]; /* after symbolic links */
+    bool exists, has_hard_links;
+    FILE *device; /* open, if it is no regular file */
+} gbti_destination;
+
+struct gbt_output_file {
+    gbti_heap heap;
+    const char *path; /* as given, for messages */
+    gbti_destination destination;
+    char folder[GBTI_PATH_BYTES]; /* the destination's, with a separator at its end */
+    gbti_draft draft;
+    bool draft_is_beside; /* in that folder */
+    bool must_copy;       /* since renaming would fail, or lose the owner or a link */
+};
+
+/* Each system defines these. A failure returns false or null, and sets errno. */
+static bool gbti_find_destination(const char *path, gbti_destination *found);
+static bool gbti_can_write(const char *path);
+/* For reading and writing. The first fails with EEXIST if the name is taken. */
+static FILE *gbti_create_file(const char *name, bool is_private);
+static FILE *gbti_create_nameless_file(const char *folder, bool is_private);
+static bool gbti_name_file(FILE *nameless, const char *name);
+/* The owner, the group and who may read and write. */
+static bool gbti_copy_permissions(const char *from, const gbti_draft *to);
+static bool gbti_sync_file(FILE *stream);
+static bool gbti_sync_folder(const char *folder);
+static bool gbti_replace_file(const char *from, const char *to);
+
+/* Writes `text` from `offset` on in a buffer of GBTI_PATH_BYTES. */
+static bool gbti_put_path(char *path, size_t offset, const char *text) {
+    size_t size = strlen(text) + 1;
+    if (size > GBTI_PATH_BYTES - offset) {
+        errno = ENAMETOOLONG;
+        return false;
+    }
+    memcpy(path + offset, text, size);
+    return true;
+}
+
+/* With its last separator; 0 for a bare name. */
+static size_t gbti_folder_length(const char *path) {
+#ifdef GBTI_WINDOWS_FILES
+    const char *separators = "/\\:";
+#else
+    const char *separators = "/";
+#endif
+    size_t length = strlen(path);
+    while (length > 0 && !strchr(separators, path[length - 1])) {
+        length--;
+    }
+    return length;
+}
+
+static gbt_status gbti_fail_on_file(const char *verb, const char *path, int code,
+                                    gbt_error *error) {
+    const char *tail = gbti_path_tail(path);
+    return gbti_fail(error, GBT_ERROR_IO, "cannot %s %s%s: %s", verb, tail == path ? "" : "...",
+                     tail, strerror(code ? code : EIO));
+}
+
+/* ======== formats/output_posix.c ======== */
+
+/* Output files on POSIX systems. */
+
+#ifdef GBTI_POSIX_FILES
+#include <fcntl.h>
+#include <sys/stat.h>
+#include <unistd.h>
+#ifdef __linux__
+#include <sys/xattr.h>
+#endif
+
+/* A strict -std=c11 hides these. */
+#ifndef __cplusplus
+ssize_t readlink(const char *, char *, size_t);
+int linkat(int, const char *, int, const char *, int);
+int fchmod(int, mode_t);
+int fchown(int, uid_t, gid_t);
+FILE *fdopen(int, const char *);
+int(fileno)(FILE *);
+#endif
+
+#if defined(__linux__) && defined(O_TMPFILE)
+#define GBTI_NAMELESS_FLAG O_TMPFILE
+#elif defined(__linux__) && defined(__O_TMPFILE)
+#define GBTI_NAMELESS_FLAG __O_TMPFILE
+#endif
+
+#define GBTI_MOST_LINKS 40
+
+/* Takes over the descriptor, which may be that of a failed call. */
+static FILE *gbti_stream_of(int descriptor, const char *mode) {
+    if (descriptor < 0) {
+        return NULL;
+    }
+    fcntl(descriptor, F_SETFD, FD_CLOEXEC);
+    FILE *stream = fdopen(descriptor, mode);
+    if (!stream) {
+        int cause = errno;
+        close(descriptor);
+        errno = cause;
+    }
+    return stream;
+}
+
+/* The descriptor that a path such as /dev/fd/3 stands for, or -1. */
+static int gbti_descriptor_named(const char *path) {
+    static const char *const standard[] = {"/dev/stdin", "/dev/stdout", "/dev/stderr"};
+    static const char *const folders[] = {"/dev/fd/", "/proc/self/fd/"};
+    for (size_t i = 0; i < GBTI_COUNT_OF(standard); i++) {
+        if (strcmp(path, standard[i]) == 0) {
+            return (int)i;
+        }
+    }
+    size_t length = gbti_folder_length(path);
+    size_t digits = strspn(path + length, "0123456789");
+    bool is_number = digits > 0 && digits < 9 && !path[length + digits];
+    for (size_t i = 0; is_number && i < GBTI_COUNT_OF(folders); i++) {
+        if (strlen(folders[i]) == length && strncmp(path, folders[i], length) == 0) {
+            return (int)strtol(path + length, NULL, 10);
+        }
+    }
+    return -1;
+}
+
+/* The file at the end of the links need not exist yet. */
+static bool gbti_follow_links(char *path) {
+    char target[GBTI_PATH_BYTES];
+    for (int links = 0; links < GBTI_MOST_LINKS && gbti_descriptor_named(path) < 0; links++) {
+        ssize_t length = readlink(path, target, sizeof target - 1);
+        if (length < 0) {
+            break;
+        }
+        target[length] = '\0';
+        if (!gbti_put_path(path, target[0] == '/' ? 0 : gbti_folder_length(path), target)) {
+            return false;
+        }
+    }
+    return true;
+}
+
+static bool gbti_find_destination(const char *path, gbti_destination *found) {
+    /* The system goes first, since it refuses loops, and links that it does not trust. */
+    struct stat file;
+    found->exists = stat(path, &file) == 0;
+    if ((!found->exists && errno != ENOENT) || !gbti_put_path(found->path, 0, path) ||
+        !gbti_follow_links(found->path)) {
+        return false;
+    }
+    /* Sharing the descriptor keeps its position, so that `>> log` appends. */
+    int descriptor = gbti_descriptor_named(found->path);
+    if (descriptor >= 0 || (found->exists && !S_ISREG(file.st_mode))) {
+        descriptor = descriptor >= 0 ? dup(descriptor) : open(path, O_WRONLY | O_NOCTTY);
+        found->device = gbti_stream_of(descriptor, "wb");
+        return found->device != NULL;
+    }
+    found->has_hard_links = found->exists && file.st_nlink > 1;
+    return true;
+}
+
+static bool gbti_can_write(const char *path) {
+    return access(path, W_OK) == 0;
+}
+
+static FILE *gbti_open_new_file(const char *path, int flags, bool is_private) {
+    return gbti_stream_of(open(path, O_RDWR | flags, is_private ? 0600 : 0666), "w+b");
+}
+
+static FILE *gbti_create_file(const char *name, bool is_private) {
+    return gbti_open_new_file(name, O_CREAT | O_EXCL, is_private);
+}
+
+#ifdef GBTI_NAMELESS_FLAG
+/* Only /proc can give such a file a name later. */
+static FILE *gbti_create_nameless_file(const char *folder, bool is_private) {
+    bool can_name = access("/proc/self/fd", X_OK) == 0;
+    return can_name ? gbti_open_new_file(folder, GBTI_NAMELESS_FLAG, is_private) : NULL;
+}
+
+static bool gbti_name_file(FILE *nameless, const char *name) {
+    const int working_folder = -100; /* AT_FDCWD and AT_SYMLINK_FOLLOW, which strict C hides */
+    const int follow_link = 0x400;
+    char link[32];
+    gbti_format(link, sizeof link, "/proc/self/fd/%d", fileno(nameless));
+    return linkat(working_folder, link, working_folder, name, follow_link) == 0;
+}
+#endif
+
+/* With an access control list, the mode's group bits are a mask, and alone would grant too much. */
+static bool gbti_copy_access_list(const char *from, int descriptor) {
+#ifdef __linux__
+    const char *name = "system.posix_acl_access";
+    char list[4096];
+    ssize_t size = getxattr(from, name, list, sizeof list);
+    if (size >= 0) {
+        return fsetxattr(descriptor, name, list, (size_t)size, 0) == 0;
+    }
+    if (errno == ERANGE) {
+        return false;
+    }
+    fremovexattr(descriptor, name); /* one that the folder handed down */
+#else
+    (void)from;
+    (void)descriptor;
+#endif
+    return true;
+}
+
+static bool gbti_copy_permissions(const char *from, const gbti_draft *to) {
+    int descriptor = fileno(to->stream);
+    struct stat old, draft;
+    if (stat(from, &old) != 0 || fstat(descriptor, &draft) != 0) {
+        return false;
+    }
+    bool same_owner = old.st_uid == draft.st_uid && old.st_gid == draft.st_gid;
+    return (same_owner || fchown(descriptor, old.st_uid, old.st_gid) == 0) &&
+           gbti_copy_access_list(from, descriptor) &&
+           (old.st_mode == draft.st_mode || fchmod(descriptor, old.st_mode & 07777) == 0);
+}
+
+/* Some file systems cannot sync. A network disk may report that it is full only now. */
+static bool gbti_sync_descriptor(int descriptor) {
+#ifdef F_FULLFSYNC /* macOS's fsync stops at the drive's cache */
+    if (fcntl(descriptor, F_FULLFSYNC) == 0) {
+        return true;
+    }
+#endif
+    return fsync(descriptor) == 0 || errno == EINVAL || errno == ENOTSUP;
+}
+
+static bool gbti_sync_file(FILE *stream) {
+    return gbti_sync_descriptor(fileno(stream));
+}
+
+/* A folder that may be written but not read cannot be synced. */
+static bool gbti_sync_folder(const char *folder) {
+    int descriptor = open(folder, O_RDONLY);
+    if (descriptor < 0) {
+        return errno == EACCES;
+    }
+    bool synced = gbti_sync_descriptor(descriptor);
+    int cause = errno;
+    close(descriptor);
+    errno = cause;
+    return synced;
+}
+#endif /* GBTI_POSIX_FILES */
+
+/* ======== formats/output_windows.c ======== */
+
+/* Output files on Windows. Its functions are declared here, to spare the user windows.h. */
+
+#ifdef GBTI_WINDOWS_FILES
 #include <fcntl.h>
 #include <io.h>
 #include <sys/stat.h>
 
-GBTI_EXTERN __declspec(dllimport) int __stdcall MoveFileExA(const char *, const char *,
-                                                            unsigned long);
+#ifdef _MSC_VER
+#pragma comment(lib, "advapi32")
+#endif
 
-static FILE *gbti_create_file(const char *path, const char *replaced) {
-    (void)replaced;
-    int descriptor = _open(path, _O_WRONLY | _O_CREAT | _O_EXCL | _O_BINARY, _S_IREAD | _S_IWRITE);
-    return descriptor >= 0 ? _fdopen(descriptor, "wb") : NULL;
+#define GBTI_WINDOWS_CALL(result) GBTI_EXTERN __declspec(dllimport) result __stdcall
+
+struct _SECURITY_ATTRIBUTES;
+GBTI_WINDOWS_CALL(void *)
+CreateFileA(const char *, unsigned long, unsigned long, struct _SECURITY_ATTRIBUTES *,
+            unsigned long, unsigned long, void *);
+GBTI_WINDOWS_CALL(int) CloseHandle(void *);
+GBTI_WINDOWS_CALL(int) FlushFileBuffers(void *);
+GBTI_WINDOWS_CALL(int) MoveFileExA(const char *, const char *, unsigned long);
+GBTI_WINDOWS_CALL(unsigned long)
+GetFinalPathNameByHandleA(void *, char *, unsigned long, unsigned long);
+GBTI_WINDOWS_CALL(int)
+GetFileSecurityA(const char *, unsigned long, void *, unsigned long, unsigned long *);
+GBTI_WINDOWS_CALL(int) SetFileSecurityA(const char *, unsigned long, void *);
+
+/* Takes over the descriptor, which may be that of a failed call. */
+static FILE *gbti_stream_of(int descriptor, const char *mode) {
+    FILE *stream = descriptor >= 0 ? _fdopen(descriptor, mode) : NULL;
+    if (!stream && descriptor >= 0) {
+        _close(descriptor);
+    }
+    return stream;
+}
+
+/* Where the system cannot say, the path stays as it was given. */
+static void gbti_follow_links(int descriptor, char *path) {
+    char target[GBTI_PATH_BYTES];
+    void *handle = (void *)_get_osfhandle(descriptor);
+    unsigned long length = GetFinalPathNameByHandleA(handle, target, sizeof target, 0);
+    if (length > 0 && length < sizeof target) {
+        gbti_put_path(path, 0, target);
+    }
+}
+
+static bool gbti_find_destination(const char *path, gbti_destination *found) {
+    if (!gbti_put_path(found->path, 0, path)) {
+        return false;
+    }
+    int descriptor = _open(path, _O_WRONLY | _O_BINARY | _O_NOINHERIT);
+    found->exists = descriptor >= 0;
+    if (!found->exists) {
+        return errno == ENOENT;
+    }
+    struct _stati64 file;
+    if (_fstati64(descriptor, &file) != 0 || (file.st_mode & _S_IFMT) != _S_IFREG) {
+        found->device = gbti_stream_of(descriptor, "wb");
+        return found->device != NULL;
+    }
+    found->has_hard_links = file.st_nlink > 1;
+    gbti_follow_links(descriptor, found->path);
+    _close(descriptor);
+    return true;
+}
+
+static bool gbti_can_write(const char *path) {
+    const int write_permission = 2;
+    return _access(path, write_permission) == 0;
+}
+
+/* A draft gets its permissions from gbti_copy_permissions, before anything is written to it. */
+static FILE *gbti_create_file(const char *name, bool is_private) {
+    (void)is_private;
+    int flags = _O_RDWR | _O_CREAT | _O_EXCL | _O_BINARY | _O_NOINHERIT;
+    return gbti_stream_of(_open(name, flags, _S_IREAD | _S_IWRITE), "w+b");
+}
+
+static bool gbti_copy_permissions(const char *from, const gbti_draft *to) {
+    const unsigned long owner_and_group = 1 | 2;
+    const unsigned long access_list = 4;
+    uint64_t security[512];
+    unsigned long size = 0;
+    return GetFileSecurityA(from, owner_and_group | access_list, security, sizeof security,
+                            &size) &&
+           SetFileSecurityA(to->name, access_list, security) &&
+           SetFileSecurityA(to->name, owner_and_group, security);
+}
+
+static bool gbti_sync_file(FILE *stream) {
+    return _commit(_fileno(stream)) == 0;
+}
+
+/* Not every file system can flush a folder, but the move has been written through anyway. */
+static bool gbti_sync_folder(const char *folder) {
+    const unsigned long write_access = 0x40000000;
+    const unsigned long share_all = 7;
+    const unsigned long open_existing = 3;
+    const unsigned long allow_folder = 0x02000000;
+    void *handle =
+        CreateFileA(folder, write_access, share_all, NULL, open_existing, allow_folder, NULL);
+    if ((intptr_t)handle != -1) {
+        FlushFileBuffers(handle);
+        CloseHandle(handle);
+    }
+    return true;
 }
 
 static bool gbti_replace_file(const char *from, const char *to) {
@@ -21508,85 +21903,303 @@ static bool gbti_replace_file(const char *from, const char *to) {
     errno = EACCES;
     return MoveFileExA(from, to, replace_existing | write_through) != 0;
 }
+#endif /* GBTI_WINDOWS_FILES */
 
-#elif defined(__unix__) || defined(__APPLE__)
-#include <fcntl.h>
-#include <sys/stat.h>
-#include <unistd.h>
+/* ======== formats/output_iso.c ======== */
 
-#define GBTI_HAS_LINKS
-#ifndef __cplusplus
-ssize_t readlink(const char *, char *, size_t); /* which a strict -std=c11 hides */
+/* Output files in ISO C, for what the system offers nothing better. */
+
+#ifndef GBTI_WINDOWS_FILES
+static bool gbti_replace_file(const char *from, const char *to) {
+    return rename(from, to) == 0;
+}
 #endif
 
-/* A private model stays private. A file system without permissions is no reason to fail. */
-static FILE *gbti_create_file(const char *path, const char *replaced) {
-    FILE *file = fopen(path, "wbx");
-    struct stat old;
-    if (file && stat(replaced, &old) == 0) {
-        chmod(path, old.st_mode & (S_IRWXU | S_IRWXG | S_IRWXO));
+#ifndef GBTI_NAMELESS_FLAG
+static FILE *gbti_create_nameless_file(const char *folder, bool is_private) {
+    (void)folder;
+    (void)is_private;
+    return NULL;
+}
+
+static bool gbti_name_file(FILE *nameless, const char *name) {
+    (void)nameless;
+    (void)name;
+    return false;
+}
+#endif
+
+#if !defined(GBTI_WINDOWS_FILES) && !defined(GBTI_POSIX_FILES)
+static bool gbti_find_destination(const char *path, gbti_destination *found) {
+    return gbti_put_path(found->path, 0, path);
+}
+
+static bool gbti_can_write(const char *path) {
+    (void)path;
+    return true;
+}
+
+static FILE *gbti_create_file(const char *name, bool is_private) {
+    (void)is_private;
+    return fopen(name, "w+bx");
+}
+
+static bool gbti_copy_permissions(const char *from, const gbti_draft *to) {
+    (void)from;
+    (void)to;
+    return true;
+}
+
+static bool gbti_sync_file(FILE *stream) {
+    (void)stream;
+    return true;
+}
+
+static bool gbti_sync_folder(const char *folder) {
+    (void)folder;
+    return true;
+}
+#endif
+
+/* ======== formats/output.c ======== */
+
+/* Writing a file all or nothing: a draft, which is then renamed or copied over the file. */
+
+#define GBTI_MOST_DRAFT_NAMES 10000
+
+/* Creates the draft under a free name in `folder`, or gives that name to a nameless one. The name
+ * is short, since the file's own may be as long as the system allows. */
+static bool gbti_name_draft(gbti_draft *draft, const char *folder, bool is_private) {
+    size_t length = strlen(folder);
+    const char *separator = gbti_folder_length(folder) == length ? "" : "/";
+    errno = EEXIST;
+    for (int i = 0; !draft->has_name && errno == EEXIST && i < GBTI_MOST_DRAFT_NAMES; i++) {
+        char name[32];
+        gbti_format(name, sizeof name, "%s.gbt-%d.tmp", separator, i);
+        if (!gbti_put_path(draft->name, 0, folder) || !gbti_put_path(draft->name, length, name)) {
+            return false;
+        }
+        if (draft->stream) {
+            draft->has_name = gbti_name_file(draft->stream, draft->name);
+        } else {
+            draft->stream = gbti_create_file(draft->name, is_private);
+            draft->has_name = draft->stream != NULL;
+        }
+    }
+    return draft->has_name;
+}
+
+static bool gbti_create_draft(gbti_draft *draft, const char *folder, bool is_private) {
+    draft->stream = gbti_create_nameless_file(folder, is_private);
+    return draft->stream || gbti_name_draft(draft, folder, is_private);
+}
+
+/* A container may have a read-only root, and nothing writable but its shared memory. */
+static bool gbti_create_draft_elsewhere(gbti_draft *draft) {
+    const char *folders[] = {getenv("TMPDIR"), getenv("TEMP"), "/var/tmp", "/tmp", "/dev/shm"};
+    for (size_t i = 0; i < GBTI_COUNT_OF(folders); i++) {
+        if (folders[i] && folders[i][0] && gbti_create_draft(draft, folders[i], true)) {
+            return true;
+        }
+    }
+    return false;
+}
+
+/* For a stream that has been synced or is not wanted. Keeps errno. */
+static void gbti_close_stream(FILE **stream) {
+    int cause = errno;
+    if (*stream) {
+        fclose(*stream);
+        *stream = NULL;
+    }
+    errno = cause;
+}
+
+static void gbti_discard_draft(gbti_draft *draft) {
+    gbti_close_stream(&draft->stream);
+    if (draft->has_name) {
+        remove(draft->name);
+        draft->has_name = false;
+    }
+}
+
+/* Whether the folder or a mount forbids what writing the file itself may still achieve. */
+static bool gbti_is_forbidden(int code) {
+    return code == EACCES || code == EPERM || code == EROFS || code == EBUSY || code == EXDEV;
+}
+
+static bool gbti_prepare_output(gbt_output_file *file) {
+    const gbti_destination *destination = &file->destination;
+    errno = ENOENT;
+    if (!file->path[0] || !gbti_find_destination(file->path, &file->destination)) {
+        return false;
+    }
+    if (destination->device) {
+        return true;
+    }
+    size_t length = gbti_folder_length(destination->path);
+    memcpy(file->folder, length > 0 ? destination->path : "./", length > 0 ? length : 2);
+    file->draft_is_beside = gbti_create_draft(&file->draft, file->folder, destination->exists);
+    if (!destination->exists) {
+        return file->draft_is_beside;
+    }
+    if (!file->draft_is_beside &&
+        !(gbti_is_forbidden(errno) && gbti_create_draft_elsewhere(&file->draft))) {
+        return false;
+    }
+    file->must_copy = !file->draft_is_beside ||
+                      !gbti_copy_permissions(destination->path, &file->draft) ||
+                      destination->has_hard_links;
+    /* Renaming replaces a file without write permission, but not a read-only mount. */
+    return gbti_can_write(destination->path) || (!file->must_copy && errno == EACCES);
+}
+
+GBT_API gbt_output_file *gbt_output_file_open(const char *path, const gbt_allocator *allocator,
+                                              gbt_error *error) {
+    gbti_clear_error(error);
+    if (gbti_require(path, "the path", error) != GBT_OK) {
+        return NULL;
+    }
+    gbt_output_file *file = (gbt_output_file *)gbti_new_object(allocator, sizeof *file, error);
+    if (!file) {
+        return NULL;
+    }
+    file->path = path;
+    gbt_status status = GBTI_OWN(&file->heap, file->path, strlen(path) + 1, error);
+    if (status == GBT_OK && !gbti_prepare_output(file)) {
+        status = gbti_fail_on_file("write", path, errno, error);
+    }
+    if (status != GBT_OK) {
+        gbt_output_file_free(file);
+        return NULL;
     }
     return file;
 }
 
-/* A network disk may report that it is full only now. */
-static bool gbti_replace_file(const char *from, const char *to) {
-    int descriptor = open(from, O_RDONLY);
-    bool stored = descriptor < 0 || fsync(descriptor) == 0 || errno == EINVAL;
-    if (descriptor >= 0) {
-        close(descriptor);
+GBT_API FILE *gbt_output_file_stream(const gbt_output_file *file) {
+    if (!file) {
+        return NULL;
     }
-    return stored && rename(from, to) == 0;
+    return file->destination.device ? file->destination.device : file->draft.stream;
 }
 
-#else
-
-static FILE *gbti_create_file(const char *path, const char *replaced) {
-    (void)replaced;
-    return fopen(path, "wbx");
+GBT_API const char *gbt_output_file_draft(const gbt_output_file *file) {
+    return file && file->draft.has_name ? file->draft.name : NULL;
 }
 
-static bool gbti_replace_file(const char *from, const char *to) {
-    return rename(from, to) == 0;
+static bool gbti_flush_stream(FILE *stream) {
+    return fflush(stream) == 0 && !ferror(stream);
 }
 
-#endif
-
-static gbt_status gbti_fail_on_file(const char *verb, const char *path, int code,
-                                    gbt_error *error) {
-    const char *tail = gbti_path_tail(path);
-    return gbti_fail(error, GBT_ERROR_IO, "cannot %s %s%s: %s", verb, tail == path ? "" : "...",
-                     tail, strerror(code));
-}
-
-#ifdef GBTI_HAS_LINKS
-/* Changes `path` to that of the file at the end of its symbolic links, which need not exist yet. */
-static gbt_status gbti_follow_links(const char **path, gbti_heap *heap, gbt_error *error) {
-    /* The system goes first, since it refuses loops, and links that it does not trust. */
-    struct stat found;
-    bool exists = stat(*path, &found) == 0;
-    if (!exists && errno != ENOENT) {
-        return gbti_fail_on_file("write", *path, errno, error);
+/* All of `from`, from its start. */
+static bool gbti_copy_stream(FILE *from, FILE *to) {
+    char bytes[4096];
+    bool sound = fseek(from, 0, SEEK_SET) == 0;
+    for (size_t count = sizeof bytes; sound && count == sizeof bytes;) {
+        count = fread(bytes, 1, sizeof bytes, from);
+        sound = !ferror(from) && fwrite(bytes, 1, count, to) == count;
     }
-    if (exists && !S_ISREG(found.st_mode) && !S_ISDIR(found.st_mode)) {
-        return gbti_fail(error, GBT_ERROR_IO, "cannot write %s: it is not a regular file",
-                         gbti_path_tail(*path));
+    return sound && gbti_flush_stream(to);
+}
+
+/* Sets `emptied` once the old content is gone. */
+static bool gbti_overwrite(const char *path, FILE *content, bool *emptied) {
+    FILE *stream = fopen(path, "wb");
+    *emptied = stream != NULL;
+    bool written = stream && gbti_copy_stream(content, stream) && gbti_sync_file(stream);
+    gbti_close_stream(&stream);
+    return written;
+}
+
+/* A file that may be written but not read gets no backup. */
+static bool gbti_back_up(const gbt_output_file *file, gbti_draft *backup) {
+    FILE *old = fopen(file->destination.path, "rb");
+    if (!old) {
+        return errno == EACCES;
     }
-    for (int links = 0; links < GBTI_MOST_LINKS; links++) {
-        const char *slash = strrchr(*path, '/');
-        size_t folder = slash ? (size_t)(slash + 1 - *path) : 0;
-        char *next = NULL;
-        GBTI_TRY(GBTI_TAKE(heap, next, folder + GBTI_LONGEST_LINK + 1, error));
-        memcpy(next, *path, folder);
-        if (readlink(*path, next + folder, GBTI_LONGEST_LINK) < 0) {
-            gbti_free(heap, next);
-            break;
+    bool created =
+        gbti_create_draft(backup, file->folder, true) || gbti_create_draft_elsewhere(backup);
+    bool copied = created && gbti_copy_stream(old, backup->stream);
+    gbti_close_stream(&old);
+    return copied;
+}
+
+/* After a failure the old content is put back, into the room that it had before. */
+static gbt_status gbti_copy_draft(gbt_output_file *file, gbt_error *error) {
+    const char *path = file->destination.path;
+    gbti_draft backup = {NULL, false, ""};
+    bool emptied = false;
+    gbt_status status = GBT_OK;
+    if (!gbti_back_up(file, &backup) || !gbti_overwrite(path, file->draft.stream, &emptied)) {
+        status = gbti_fail_on_file("write", file->path, errno, error);
+        bool intact = !emptied || (backup.stream && gbti_overwrite(path, backup.stream, &emptied));
+        if (!intact && error) {
+            gbti_append_message(error, "; its old content could not be put back");
         }
-        *path = next[folder] == '/' ? next + folder : next;
     }
-    return GBT_OK;
+    gbti_discard_draft(&backup);
+    return status;
 }
-#endif
+
+static gbt_status gbti_rename_draft(gbt_output_file *file, gbt_error *error) {
+    gbti_draft *draft = &file->draft;
+    gbti_close_stream(&draft->stream);
+    if (gbti_replace_file(draft->name, file->destination.path)) {
+        draft->has_name = false;
+        return gbti_sync_folder(file->folder)
+                   ? GBT_OK
+                   : gbti_fail_on_file("sync the folder after writing", file->path, errno, error);
+    }
+    if (file->destination.exists && gbti_is_forbidden(errno)) {
+        draft->stream = fopen(draft->name, "rb");
+    }
+    return draft->stream ? gbti_copy_draft(file, error)
+                         : gbti_fail_on_file("write", file->path, errno, error);
+}
+
+/* A draft that will be copied gets a name too, so that a crash during the copy leaves it whole. */
+static gbt_status gbti_commit_draft(gbt_output_file *file, gbt_error *error) {
+    gbti_draft *draft = &file->draft;
+    if (!gbti_flush_stream(draft->stream) || !gbti_sync_file(draft->stream) ||
+        (file->draft_is_beside && !gbti_name_draft(draft, file->folder, true))) {
+        return gbti_fail_on_file("write", file->path, errno, error);
+    }
+    return file->must_copy ? gbti_copy_draft(file, error) : gbti_rename_draft(file, error);
+}
+
+GBT_API gbt_status gbt_output_file_commit(gbt_output_file *file, gbt_error *error) {
+    gbti_clear_error(error);
+    GBTI_TRY(gbti_require(file, "the output file", error));
+    FILE *stream = gbt_output_file_stream(file);
+    if (!stream) {
+        return gbti_fail(error, GBT_ERROR_ARGUMENT, "the output file has been committed already");
+    }
+    gbt_status status = GBT_OK;
+    if (!file->destination.device) {
+        status = gbti_commit_draft(file, error);
+    } else if (!gbti_flush_stream(stream)) {
+        status = gbti_fail_on_file("write", file->path, errno, error);
+    }
+    gbti_close_stream(&file->destination.device);
+    gbti_discard_draft(&file->draft);
+    return status;
+}
+
+GBT_API void gbt_output_file_free(gbt_output_file *file) {
+    if (file) {
+        gbti_close_stream(&file->destination.device);
+        gbti_discard_draft(&file->draft);
+        gbti_heap_destroy(&file->heap);
+    }
+}
+
+GBTI_SETUP_BEGIN
+
+/* ======== formats/files.c ======== */
+
+/* Loading a model from a file, and saving one to a file. */
+
+#define GBTI_FILE_BUFFER 65536
 
 /* Reads to the end, since a pipe has no size to ask for. */
 static gbt_status gbti_read_stream(FILE *file, const char *path, gbti_heap *heap, char **bytes,
@@ -21641,80 +22254,45 @@ GBT_API gbt_model *gbt_model_load(const char *path, const gbt_allocator *allocat
     return model;
 }
 
-typedef struct gbti_output_file {
-    FILE *file;
-    int failure; /* the errno of the first call that failed */
-} gbti_output_file;
+typedef struct gbti_stream_sink {
+    FILE *stream;
+    int failure; /* the errno of the first write that failed */
+} gbti_stream_sink;
 
-static void gbti_note_failure(gbti_output_file *output, bool succeeded) {
-    if (!succeeded && output->failure == 0) {
-        output->failure = errno ? errno : EIO;
-    }
-}
-
-static void gbti_drain_to_file(gbti_sink *sink) {
-    gbti_output_file *output = (gbti_output_file *)sink->context;
-    if (output->failure == 0) {
-        gbti_note_failure(output, fwrite(sink->buffer, 1, sink->used, output->file) == sink->used);
+static void gbti_drain_to_stream(gbti_sink *sink) {
+    gbti_stream_sink *to = (gbti_stream_sink *)sink->context;
+    if (to->failure == 0 && fwrite(sink->buffer, 1, sink->used, to->stream) != sink->used) {
+        to->failure = errno ? errno : EIO;
     }
     sink->used = 0;
 }
 
-/* Beside `path`, since a rename cannot leave its file system, and under a name that is not taken by
- * another saver or by one that was killed. */
-static FILE *gbti_create_unfinished(const char *path, char *name, size_t name_size) {
-    size_t length = strlen(path);
-    memcpy(name, path, length + 1);
-    FILE *file = NULL;
-    errno = EEXIST;
-    for (int i = 0; !file && errno == EEXIST && i < GBTI_MOST_UNFINISHED_FILES; i++) {
-        gbti_format(name + length, name_size - length, ".%d.tmp", i);
-        file = gbti_create_file(name, path);
-    }
-    return file;
-}
-
 static gbt_status gbti_write_model_file(const gbt_model *model, gbt_model_format format,
-                                        const char *path, gbti_heap *scratch, gbt_error *error) {
-#ifdef GBTI_HAS_LINKS
-    GBTI_TRY(gbti_follow_links(&path, scratch, error));
-#endif
-    size_t name_size = strlen(path) + sizeof ".999.tmp";
-    char *buffer = NULL;
-    GBTI_TRY(GBTI_RESERVE(scratch, buffer, GBTI_FILE_BUFFER + name_size, error));
-    char *name = buffer + GBTI_FILE_BUFFER;
-    gbti_output_file output = {gbti_create_unfinished(path, name, name_size), 0};
-    if (!output.file) {
-        return gbti_fail_on_file("write", path, errno, error);
-    }
+                                        gbt_output_file *file, gbt_error *error) {
+    gbti_stream_sink to = {gbt_output_file_stream(file), 0};
     gbti_emitter out;
-    gbti_start_emitter(&out, scratch, error);
-    out.sink.buffer = buffer;
+    gbti_start_emitter(&out, &file->heap, error);
+    GBTI_TRY(GBTI_RESERVE(&file->heap, out.sink.buffer, GBTI_FILE_BUFFER, error));
     out.sink.capacity = GBTI_FILE_BUFFER;
-    out.sink.drain = gbti_drain_to_file;
-    out.sink.context = &output;
-    gbt_status status = gbti_write_model(&out, model, format);
-    gbti_drain_to_file(&out.sink);
-    gbti_note_failure(&output, fclose(output.file) == 0);
-    if (status == GBT_OK && output.failure == 0) {
-        gbti_note_failure(&output, gbti_replace_file(name, path));
+    out.sink.drain = gbti_drain_to_stream;
+    out.sink.context = &to;
+    GBTI_TRY(gbti_write_model(&out, model, format));
+    gbti_drain_to_stream(&out.sink);
+    if (to.failure != 0) {
+        return gbti_fail_on_file("write", file->path, to.failure, error);
     }
-    if (status == GBT_OK && output.failure != 0) {
-        status = gbti_fail_on_file("write", path, output.failure, error);
-    }
-    if (status != GBT_OK) {
-        remove(name);
-    }
-    return status;
+    return gbt_output_file_commit(file, error);
 }
 
 GBT_API gbt_status gbt_model_save(const gbt_model *model, const char *path, gbt_error *error) {
+    gbt_error unwanted;
+    error = error ? error : &unwanted;
     gbt_model_format format = GBT_MODEL_JSON;
     GBTI_TRY(gbt_model_format_of(path, &format, error));
     GBTI_TRY(gbti_require_loaded(model, error));
-    gbti_heap scratch = gbti_heap_make(&model->heap.allocator);
-    gbt_status status = gbti_write_model_file(model, format, path, &scratch, error);
-    gbti_heap_destroy(&scratch);
+    gbt_output_file *file = gbt_output_file_open(path, &model->heap.allocator, error);
+    gbt_status status = file ? gbti_write_model_file(model, format, file, error) : error->status;
+    gbt_output_file_free(file);
     return status;
 }
 

@@ -40,8 +40,26 @@ void cli_put_text(FILE *out, const char *text);
 size_t cli_control_length(const char *text);
 /* realloc, for at least one item. */
 void *cli_resize(void *items, size_t count, size_t item_size);
+/* A new string; free it. */
+CLI_PRINTF_LIKE(1, 2) char *cli_format(const char *format, ...);
 /* "s" unless `count` is 1. */
 const char *cli_plural(size_t count);
+
+/* ---- signals.c ---- */
+
+/* Catches the signals that would end the program, unless they are ignored, as under nohup. */
+void cli_catch_signals(void);
+/* Between these a signal waits. They nest. */
+void cli_hold_signals(void);
+void cli_release_signals(void);
+/* The file to remove before ending by a signal, or null. */
+void cli_remove_on_signal(const char *path);
+/* From now on a signal is only noted, and a closed pipe is a failed write. A second Ctrl-C still
+ * ends the program, unless signals are held. */
+void cli_stop_gently(void);
+bool cli_is_interrupted(void);
+/* Ending by the signal lets a shell script that runs us stop too. */
+void cli_end_if_interrupted(void);
 
 /* ---- arguments.c ---- */
 
@@ -137,6 +155,30 @@ gbt_data *cli_training_data(const cli_args *args, gbt_table_contents contents);
 void cli_fit_objective(const cli_args *args, const gbt_table_contents *contents,
                        gbt_params *params);
 
+/* ---- input.c ---- */
+
+typedef struct cli_input cli_input;
+
+typedef struct cli_fingerprint {
+    uint64_t size, hash;
+} cli_fingerprint;
+
+/* A path as messages show it. */
+const char *cli_path_name(const char *path);
+/* Standard input for "-". */
+cli_input *cli_open_input(const char *path);
+/* For gbt_byte_stream, with the input as `user`. */
+ptrdiff_t cli_read_input(void *user, void *buffer, size_t size);
+/* Reads any rest first, to find damage and changes there too. */
+void cli_close_input(cli_input *input);
+/* Every reading of such a file must give the bytes of the first. A file is known by the address of
+ * its path, and none may be open during this call. */
+void cli_watch_inputs(char *const *paths, size_t count);
+/* Of a watched file that has been read. */
+cli_fingerprint cli_fingerprint_of(const char *path);
+/* Skips the rest of a watched file, and fails if it has changed. */
+void cli_check_input_unchanged(cli_input *input);
+
 /* ---- tables.c ---- */
 
 extern const cli_option cli_column_options[]; /* which column is what */
@@ -158,8 +200,7 @@ gbt_matrix cli_rows_of(gbt_matrix x, size_t first, size_t count);
 /* Fails for a table without rows, unless it is a rank's share. */
 gbt_data *cli_make_data(const gbt_table_contents *contents, const char *path);
 gbt_model *cli_load_model(const char *path);
-/* A path as messages show it. */
-const char *cli_path_name(const char *path);
+bool cli_is_checkpoint(const gbt_model *model);
 
 /* ---- summary.c ---- */
 
@@ -171,18 +212,31 @@ void cli_warn_of_losses(const gbt_table_contents *contents, const char *path);
 /* For a binary model. Spelling picked that class, so the user may have the other in mind. */
 void cli_note_positive_class(const gbt_model *model);
 
+/* ---- paths.c ---- */
+
+/* With the rank's number in place of {rank}; free it. */
+char *cli_path_for_rank(const char *pattern, int rank);
+/* What follows the last slash. */
+const char *cli_file_name(const char *path);
+/* The file need not exist yet. */
+bool cli_is_same_file(const char *a, const char *b);
+/* Standard output, a pipe or a device. */
+bool cli_is_stream(const char *path);
+/* Fails now, rather than after long work, if `path` cannot be written or is one of the inputs.
+ * Null means standard output. */
+void cli_check_output_path(const cli_args *args, const char *path);
+/* The same for a path that is not null, and that its extension names a format of models. */
+void cli_check_model_path(const cli_args *args, const char *path);
+
 /* ---- output.c ---- */
 
-/* Fails now, rather than after long work, if `path` cannot be written or is one of the inputs.
- * A null path passes. */
-void cli_check_output_path(const cli_args *args, const char *path);
-/* The same, and that its extension names a format of models. */
-void cli_check_model_path(const cli_args *args, const char *path);
 /* Standard output for null or "-". A file takes its name only when it is closed. */
 FILE *cli_open_output(const char *path);
 void cli_close_output(FILE *out);
-/* Removes a file that is half written. */
+/* Discards a file that is half written. */
 void cli_abandon_output(void);
+/* Returns false after a failure, which leaves the caller free to save the model elsewhere. */
+bool cli_save_model(const gbt_model *model, const char *path, gbt_error *error);
 /* A CSV field that no spreadsheet takes for a formula. */
 void cli_put_csv_text(FILE *out, const char *text);
 void cli_put_float(FILE *out, float value);

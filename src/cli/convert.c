@@ -92,7 +92,7 @@ static void run(const cli_args *args) {
     cli_check_model_path(&inputs, args->operands[1]);
     gbt_model *model = cli_load_changed_model(args, cli_value(args, "--no-statistics") != NULL);
     gbt_error error;
-    gbt_model_save(model, args->operands[1], &error);
+    cli_save_model(model, args->operands[1], &error);
     cli_check(&error, NULL);
     gbt_model_free(model);
 }

@@ -33,6 +33,7 @@ static void print_scores(const gbt_model *model, const gbt_data *data, gbt_list 
 
 static void run(const cli_args *args) {
     gbt_params params = cli_params(args, NULL);
+    cli_check_output_path(args, NULL);
     gbt_model *model = cli_load_model(args->operands[0]);
     gbt_predict_options options = {.end_round = cli_end_round(args, model),
                                    .nthread = params.nthread};

@@ -51,6 +51,7 @@ static void print_importances(const cli_args *args, const gbt_model *model,
 }
 
 static void run(const cli_args *args) {
+    cli_check_output_path(args, NULL);
     gbt_model *model = cli_load_model(args->operands[0]);
     cli_importances importances = cli_find_importances(args, model);
     print_facts(model);

@@ -1,8 +1,6 @@
 /* The gbt program: finds the command and runs it. */
-#define _XOPEN_SOURCE 700
 #include "cli.h"
 
-#include <signal.h>
 #include <string.h>
 
 static const cli_command *find_command(const char *name) {
@@ -33,8 +31,7 @@ static void run_command(const cli_command *command, char **words) {
 int main(int argc, char **argv) {
     /* Messages are put together a character at a time. */
     setvbuf(stderr, NULL, _IOLBF, BUFSIZ);
-    /* A limit on the size of files is then a failed write, like a full disk. */
-    signal(SIGXFSZ, SIG_IGN);
+    cli_catch_signals();
     if (argc < 2) {
         cli_print_commands(stderr);
         return CLI_WRONG_CALL;

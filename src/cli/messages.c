@@ -1,6 +1,8 @@
 /* What the program says on standard error, and how it ends after a failure. */
+#define _POSIX_C_SOURCE 200809L
 #include "cli.h"
 
+#include <signal.h>
 #include <stdarg.h>
 #include <stdlib.h>
 
@@ -34,10 +36,13 @@ CLI_PRINTF_LIKE(2, 0)
 static void say(const char *prefix, const char *format, va_list values) {
     char line[2048];
     vsnprintf(line, sizeof line, format, values);
+    /* The work goes on when the reader of the messages has left. */
+    void (*usual)(int) = signal(SIGPIPE, SIG_IGN);
     fputs(prefix, stderr);
     cli_put_text(stderr, line);
     fputc('\n', stderr);
     fflush(stderr);
+    signal(SIGPIPE, usual);
 }
 
 void cli_note(const char *format, ...) {
@@ -86,6 +91,18 @@ void *cli_resize(void *items, size_t count, size_t item_size) {
         cli_fail(CLI_FAILED, "out of memory: %zu items of %zu bytes wanted", count, item_size);
     }
     return resized;
+}
+
+char *cli_format(const char *format, ...) {
+    va_list values;
+    va_start(values, format);
+    size_t size = (size_t)vsnprintf(NULL, 0, format, values) + 1;
+    va_end(values);
+    char *text = cli_resize(NULL, size, 1);
+    va_start(values, format);
+    vsnprintf(text, size, format, values);
+    va_end(values);
+    return text;
 }
 
 const char *cli_plural(size_t count) {

@@ -1,103 +1,90 @@
 /* Where results go, and how text stands in CSV. A command has one output open at a time. */
-#define _POSIX_C_SOURCE 200809L
 #include "cli.h"
 
 #include <errno.h>
-#include <libgen.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
-#include <unistd.h>
 
-static const char *final_path;
-static char *draft_path; /* null unless a file is being written under another name */
-
-static bool same_file(const char *path, const struct stat *other) {
-    struct stat file;
-    return stat(path, &file) == 0 && file.st_dev == other->st_dev && file.st_ino == other->st_ino;
-}
-
-static bool is_input(const cli_args *args, const struct stat *file) {
-    bool found = false;
-    for (size_t i = 0; args->operands[i]; i++) {
-        found = found || same_file(args->operands[i], file);
-    }
-    const char *valid = NULL;
-    for (size_t place = 0; (valid = cli_next_value(args, "--valid", &place));) {
-        found = found || same_file(valid, file);
-    }
-    return found;
-}
-
-void cli_check_output_path(const cli_args *args, const char *path) {
-    if (!path || strcmp(path, "-") == 0) {
-        return;
-    }
-    struct stat file;
-    bool exists = stat(path, &file) == 0;
-    if (exists && S_ISDIR(file.st_mode)) {
-        cli_fail(CLI_FAILED, "cannot write \"%s\": it is a folder", path);
-    }
-    if (exists && !S_ISREG(file.st_mode)) {
-        return;
-    }
-    if (exists && is_input(args, &file)) {
-        cli_fail(CLI_WRONG_CALL, "\"%s\" is an input, and would be overwritten", path);
-    }
-    size_t size = strlen(path) + 1;
-    char *copy = memcpy(cli_resize(NULL, size, 1), path, size);
-    if (access(dirname(copy), W_OK) != 0) {
-        cli_fail(CLI_FAILED, "cannot write \"%s\": %s", path, strerror(errno));
-    }
-    free(copy);
-}
-
-void cli_check_model_path(const cli_args *args, const char *path) {
-    cli_check_output_path(args, path);
-    gbt_model_format format;
-    gbt_error error;
-    if (path && gbt_model_format_of(path, &format, &error) != GBT_OK) {
-        cli_fail(CLI_WRONG_CALL, "%s", error.message);
-    }
-}
+static gbt_output_file *output; /* null while results go to standard output */
 
 FILE *cli_open_output(const char *path) {
     if (!path || strcmp(path, "-") == 0) {
         return stdout;
     }
-    /* A device, a pipe or a link is written through, since renaming would replace it. */
-    struct stat file;
-    if (lstat(path, &file) != 0 || S_ISREG(file.st_mode)) {
-        size_t size = strlen(path) + 32;
-        draft_path = cli_resize(NULL, size, 1);
-        snprintf(draft_path, size, "%s.%ld.part", path, (long)getpid());
+    /* Opening a pipe waits for its reader, and a signal must be able to end that. */
+    bool has_draft = !cli_is_stream(path);
+    gbt_error error;
+    if (has_draft) {
+        cli_hold_signals();
     }
-    final_path = path;
-    FILE *out = fopen(draft_path ? draft_path : path, "wb");
-    if (!out) {
-        cli_fail(CLI_FAILED, "cannot write \"%s\": %s", path, strerror(errno));
+    output = gbt_output_file_open(path, NULL, &error);
+    cli_remove_on_signal(gbt_output_file_draft(output));
+    if (has_draft) {
+        cli_release_signals();
     }
-    return out;
+    cli_check(&error, NULL);
+    return gbt_output_file_stream(output);
 }
 
 void cli_close_output(FILE *out) {
-    bool written = fflush(out) == 0 && !ferror(out);
-    if (written && out != stdout) {
-        written = fclose(out) == 0 && (!draft_path || rename(draft_path, final_path) == 0);
+    /* Like opening a pipe, writing to one may wait. */
+    bool flushed = fflush(out) == 0 && !ferror(out);
+    if (out == stdout) {
+        if (!flushed) {
+            cli_fail(CLI_FAILED, "cannot write standard output: %s", strerror(errno));
+        }
+        return;
     }
-    if (!written) {
-        cli_fail(CLI_FAILED, "cannot write %s: %s", final_path ? final_path : "standard output",
-                 strerror(errno));
-    }
-    free(draft_path);
-    draft_path = NULL;
-    final_path = NULL;
+    gbt_error error;
+    cli_hold_signals();
+    gbt_output_file_commit(output, &error);
+    cli_abandon_output();
+    cli_release_signals();
+    cli_check(&error, NULL);
 }
 
 void cli_abandon_output(void) {
-    if (draft_path) {
-        remove(draft_path);
+    cli_hold_signals();
+    cli_remove_on_signal(NULL);
+    gbt_output_file_free(output);
+    output = NULL;
+    cli_release_signals();
+}
+
+/* A stream's name need not have an extension, and then it gets JSON. */
+static bool send_model(const gbt_model *model, const char *path, gbt_error *error) {
+    gbt_model_format format = GBT_MODEL_JSON;
+    gbt_model_format_of(path, &format, NULL);
+    size_t size = 0;
+    if (gbt_model_save_memory(model, format, NULL, 0, &size, error) != GBT_OK) {
+        return false;
     }
+    char *bytes = cli_resize(NULL, size, 1);
+    gbt_output_file *file = NULL;
+    if (gbt_model_save_memory(model, format, bytes, size, &size, error) == GBT_OK) {
+        file = gbt_output_file_open(strcmp(path, "-") == 0 ? "/dev/stdout" : path, NULL, error);
+    }
+    if (file) {
+        fwrite(bytes, 1, size, gbt_output_file_stream(file));
+        gbt_output_file_commit(file, error);
+    }
+    gbt_output_file_free(file);
+    free(bytes);
+    return error->status == GBT_OK;
+}
+
+bool cli_save_model(const gbt_model *model, const char *path, gbt_error *error) {
+    if (strcmp(path, "/dev/null") == 0) {
+        *error = (gbt_error){GBT_OK, ""};
+        return true;
+    }
+    if (cli_is_stream(path)) {
+        return send_model(model, path, error);
+    }
+    cli_hold_signals();
+    gbt_status status = gbt_model_save(model, path, error);
+    cli_release_signals();
+    return status == GBT_OK;
 }
 
 /* A sign starts a formula too, unless only a number follows. */

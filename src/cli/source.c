@@ -2,30 +2,20 @@
 #define _POSIX_C_SOURCE 200809L
 #include "source.h"
 
-#include <errno.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
 
 static char *path_for_this_rank(const char *pattern) {
-    static const char mark[] = "{rank}";
-    char number[16];
-    snprintf(number, sizeof number, "%d", cli_ranks().rank);
-    cli_buffer path = {0};
-    for (const char *found = NULL; (found = strstr(pattern, mark));) {
-        cli_extend(&path, pattern, (size_t)(found - pattern));
-        cli_extend(&path, number, strlen(number));
-        pattern = found + strlen(mark);
-    }
-    cli_extend(&path, pattern, strlen(pattern) + 1);
+    char *path = cli_path_for_rank(pattern, cli_ranks().rank);
     struct stat file;
-    if (strcmp(path.bytes, "-") == 0 || (stat(path.bytes, &file) == 0 && !S_ISREG(file.st_mode))) {
+    if (strcmp(path, "-") == 0 || (stat(path, &file) == 0 && !S_ISREG(file.st_mode))) {
         cli_fail(CLI_WRONG_CALL,
                  "%s is not a plain file; several files, several ranks and --memory need one that "
                  "can be read again",
-                 cli_path_name(path.bytes));
+                 cli_path_name(path));
     }
-    return path.bytes;
+    return path;
 }
 
 static bool paths_differ_among_ranks(char *const *paths) {
@@ -38,21 +28,9 @@ static bool paths_differ_among_ranks(char *const *paths) {
     return differ;
 }
 
-/* On several machines one path may name several files, and dividing those would lose rows. A file
- * is known by its size and its end, where no format has a header. */
+/* On several machines one path may name several files, and dividing those would lose rows. */
 static void check_same_on_all_ranks(const char *path) {
-    struct {
-        long size;
-        char end[1024];
-    } mark = {0};
-    FILE *file = fopen(path, "rb");
-    bool sound = file && fseek(file, 0, SEEK_END) == 0 && (mark.size = ftell(file)) >= 0;
-    size_t count = (size_t)mark.size < sizeof mark.end ? (size_t)mark.size : sizeof mark.end;
-    if (!sound || fseek(file, -(long)count, SEEK_END) != 0 ||
-        fread(mark.end, 1, count, file) != count) {
-        cli_fail(CLI_FAILED, "cannot read %s: %s", path, strerror(errno));
-    }
-    fclose(file);
+    cli_fingerprint mark = cli_fingerprint_of(path);
     if (cli_differs_among_ranks(&mark, sizeof mark)) {
         cli_fail(CLI_FAILED,
                  "%s is not the same file on every rank; if each has its own rows, put {rank} in "
@@ -73,6 +51,7 @@ cli_source *cli_open_source(const cli_args *args, const char *const *paths,
     for (size_t i = 0; i <= count; i++) {
         source->paths[i] = i < count ? path_for_this_rank(paths[i]) : NULL;
     }
+    cli_watch_inputs(source->paths, count);
     bool own = paths_differ_among_ranks(source->paths);
     source->survey = cli_survey_files(args, source->paths, count, own, options);
     if (source->survey.columns) {
@@ -106,7 +85,6 @@ void cli_close_source(cli_source *source) {
     for (char **path = source->paths; *path; path++) {
         free(*path);
     }
-    cli_close_file(source->file);
     gbt_table_free(source->survey.first);
     gbt_table_free(source->survey.columns);
     free(source->paths);
@@ -128,18 +106,25 @@ gbt_table_contents cli_describe_source(const cli_source *source) {
     return contents;
 }
 
-static void check_batch(const cli_source *source, const gbt_table_contents *batch) {
+static void close_present_file(cli_source *source) {
+    cli_close_file(source->file);
+    source->file = NULL;
+}
+
+static void check_batch(cli_source *source, const gbt_table_contents *batch) {
     const char *path = source->paths[source->next_path - 1];
     gbt_table_contents first = gbt_table_describe(source->survey.first);
     if (batch->x.layout != first.x.layout ||
         !batch->options.query_ids != !first.options.query_ids ||
         batch->options.label_columns != first.options.label_columns ||
         batch->options.base_margin_columns != first.options.base_margin_columns) {
+        close_present_file(source); /* which finds out if the file has changed instead */
         cli_fail(CLI_FAILED, "%s differs from %s in its format, queries, labels or margins", path,
                  source->paths[0]);
     }
     /* The survey has seen every category, but it matches only names that are spelt alike. */
     if (source->survey.columns && source->unknown_cells > source->survey.totals.unknown_cells) {
+        close_present_file(source);
         cli_fail(CLI_FAILED, "%s differs from %s in how it spells the name of a column of text",
                  path, source->paths[0]);
     }
@@ -148,13 +133,12 @@ static void check_batch(const cli_source *source, const gbt_table_contents *batc
 /* The next batch of the files, whoever's rows it has. */
 static bool read_files(cli_source *source, gbt_table_contents *batch) {
     while (!source->file || !cli_read_batch(source->file, batch)) {
-        cli_close_file(source->file);
-        source->file = NULL;
+        close_present_file(source);
         if (!source->paths[source->next_path]) {
             return false;
         }
         const char *path = source->paths[source->next_path++];
-        if (!cli_is_empty_file(path)) {
+        if (cli_fingerprint_of(path).size > 0) {
             source->file = cli_open_file(source->args, path, source->options);
         }
     }
@@ -201,8 +185,7 @@ gbt_status cli_read_source(void *user, size_t index, gbt_batch *batch, gbt_error
     cli_source *source = user;
     (void)error;
     if (index == 0) {
-        cli_close_file(source->file);
-        source->file = NULL;
+        close_present_file(source);
         source->next_path = source->row = source->query_start = source->unknown_cells = 0;
     }
     gbt_table_contents read;
@@ -210,6 +193,7 @@ gbt_status cli_read_source(void *user, size_t index, gbt_batch *batch, gbt_error
     size_t count = 0;
     while (count == 0) {
         if ((source->row > 0 && source->query_start >= source->end) || !read_files(source, &read)) {
+            close_present_file(source);
             return GBT_OK;
         }
         count = find_own_rows(source, &read, &first);

@@ -1,15 +1,8 @@
-/* Reading the files that a command is given. With zlib, any of them may be compressed. */
-#define _POSIX_C_SOURCE 200809L
+/* Reading the tables that a command is given, under its options. */
 #include "cli.h"
 
-#include <errno.h>
 #include <stdlib.h>
 #include <string.h>
-#include <unistd.h>
-
-#ifdef CLI_HAS_ZLIB
-#include <zlib.h>
-#endif
 
 const cli_option cli_column_options[] = {
     {"--label", "COLUMN", "what to predict; by default the column named label"},
@@ -132,63 +125,14 @@ static void apply_file_options(const cli_args *args, gbt_table_options *options)
     options->skip_bad_rows = cli_value(args, "--skip-bad-rows") != NULL;
 }
 
-const char *cli_path_name(const char *path) {
-    return strcmp(path, "-") == 0 ? "standard input" : path;
-}
-
 struct cli_file {
     const char *name;
-#ifdef CLI_HAS_ZLIB
-    gzFile handle;
-#else
-    FILE *handle;
-#endif
+    cli_input *input;
     gbt_column_role *roles;
     const char **missing;
     gbt_table_options options;
     gbt_table_reader *reader; /* null until a batch is asked for */
 };
-
-#ifdef CLI_HAS_ZLIB
-static void open_handle(cli_file *file, const char *path) {
-    file->handle = strcmp(path, "-") == 0 ? gzdopen(dup(STDIN_FILENO), "rb") : gzopen(path, "rb");
-}
-
-/* zlib passes on unchanged what is not compressed. */
-static ptrdiff_t read_bytes(void *user, void *buffer, size_t size) {
-    const cli_file *file = user;
-    const size_t most = (size_t)1 << 30;
-    int count = gzread(file->handle, buffer, (unsigned)(size < most ? size : most));
-    int code = Z_OK;
-    gzerror(file->handle, &code);
-    if (code != Z_OK) {
-        cli_fail(CLI_FAILED, "cannot read %s: %s", file->name,
-                 code == Z_ERRNO ? strerror(errno) : "its gzip data is damaged or cut off");
-    }
-    return count;
-}
-
-static void close_handle(cli_file *file) {
-    gzclose(file->handle);
-}
-#else
-static void open_handle(cli_file *file, const char *path) {
-    file->handle = strcmp(path, "-") == 0 ? fdopen(dup(STDIN_FILENO), "rb") : fopen(path, "rb");
-}
-
-static ptrdiff_t read_bytes(void *user, void *buffer, size_t size) {
-    const cli_file *file = user;
-    size_t count = fread(buffer, 1, size, file->handle);
-    if (ferror(file->handle)) {
-        cli_fail(CLI_FAILED, "cannot read %s: %s", file->name, strerror(errno));
-    }
-    return (ptrdiff_t)count;
-}
-
-static void close_handle(cli_file *file) {
-    fclose(file->handle);
-}
-#endif
 
 cli_file *cli_open_file(const cli_args *args, const char *path, gbt_table_options options) {
     cli_file *file = cli_resize(NULL, 1, sizeof *file);
@@ -199,17 +143,14 @@ cli_file *cli_open_file(const cli_args *args, const char *path, gbt_table_option
         .options = options};
     gather_lists(args, file->roles, file->missing, &file->options);
     apply_file_options(args, &file->options);
-    open_handle(file, path);
-    if (!file->handle) {
-        cli_fail(CLI_FAILED, "cannot open %s: %s", file->name, strerror(errno));
-    }
+    file->input = cli_open_input(path);
     return file;
 }
 
 void cli_close_file(cli_file *file) {
     if (file) {
         gbt_table_reader_free(file->reader);
-        close_handle(file);
+        cli_close_input(file->input);
         free(file->roles);
         free(file->missing);
         free(file);
@@ -221,14 +162,17 @@ static void check_reading(const cli_file *file, const gbt_error *error) {
     if (error->status == GBT_ERROR_ARGUMENT) {
         cli_fail(CLI_WRONG_CALL, "%s", error->message);
     }
+    if (error->status != GBT_OK) {
+        cli_check_input_unchanged(file->input);
+    }
     cli_check(error, file->name);
 }
 
 bool cli_read_batch(cli_file *file, gbt_table_contents *batch) {
     gbt_error error;
     if (!file->reader) {
-        file->reader =
-            gbt_table_reader_create((gbt_byte_stream){read_bytes, file, 0}, &file->options, &error);
+        file->reader = gbt_table_reader_create((gbt_byte_stream){cli_read_input, file->input, 0},
+                                               &file->options, &error);
         check_reading(file, &error);
     }
     const gbt_table *table = gbt_table_reader_next(file->reader, &error);
@@ -240,8 +184,8 @@ bool cli_read_batch(cli_file *file, gbt_table_contents *batch) {
 gbt_table *cli_load_table(const cli_args *args, const char *path, gbt_table_options options) {
     cli_file *file = cli_open_file(args, path, options);
     gbt_error error;
-    gbt_table *table =
-        gbt_table_load_stream((gbt_byte_stream){read_bytes, file, 0}, &file->options, &error);
+    gbt_table *table = gbt_table_load_stream((gbt_byte_stream){cli_read_input, file->input, 0},
+                                             &file->options, &error);
     check_reading(file, &error);
     cli_close_file(file);
     return table;
@@ -272,4 +216,8 @@ gbt_model *cli_load_model(const char *path) {
     gbt_model *model = gbt_model_load(path, NULL, &error);
     cli_check(&error, NULL);
     return model;
+}
+
+bool cli_is_checkpoint(const gbt_model *model) {
+    return gbt_model_attribute(model, "gbt.checkpoint") != NULL;
 }

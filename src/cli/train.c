@@ -1,12 +1,9 @@
 /* gbt train: from a table to a saved model. */
-#define _POSIX_C_SOURCE 200809L
+#include "saving.h"
 #include "source.h"
 
-#include <signal.h>
 #include <stdlib.h>
 #include <string.h>
-
-#define USUAL_CHECKPOINT_ROUNDS 10
 
 /* A table, read and ready to train on or to score. */
 typedef struct dataset {
@@ -18,8 +15,7 @@ typedef struct dataset {
 
 typedef struct training {
     const cli_args *args;
-    const char *model_path, *checkpoint_path; /* or null */
-    size_t checkpoint_rounds;
+    cli_saver saver;
     size_t memory_limit; /* 0 unless the training set is streamed */
     gbt_model *start;    /* or null */
     gbt_params params;
@@ -40,31 +36,17 @@ static void agree_on(const char *option, bool here) {
 
 static void read_request(training *t) {
     const cli_args *args = t->args;
-    t->model_path = cli_value(args, "-o");
-    t->checkpoint_path = cli_value(args, "--checkpoint");
-    t->checkpoint_rounds = cli_count(args, "--checkpoint-every", USUAL_CHECKPOINT_ROUNDS);
-    if (t->checkpoint_rounds == 0 ||
-        (!t->checkpoint_path && cli_value(args, "--checkpoint-every"))) {
-        cli_fail(CLI_WRONG_CALL, "--checkpoint-every needs a count above 0, and --checkpoint FILE");
-    }
     t->memory_limit = cli_bytes(args, "--memory");
     agree_on("--memory", t->memory_limit > 0);
     if (t->memory_limit == 0 && cli_value(args, "--cache")) {
         cli_fail(CLI_WRONG_CALL, "--cache has no use without --memory");
     }
-    if (cli_ranks().rank > 0) {
-        t->model_path = t->checkpoint_path = NULL;
-    }
-    cli_check_model_path(args, t->model_path);
-    cli_check_model_path(args, t->checkpoint_path);
     const char *start_path = cli_value(args, "--from");
     agree_on("--from", start_path != NULL);
     t->start = start_path ? cli_load_model(start_path) : NULL;
     t->params = cli_params(args, t->start);
     t->params.collective = cli_ranks();
-    if (cli_value(args, "--checkpoint") && strcmp(t->params.process_type, "update") == 0) {
-        cli_fail(CLI_WRONG_CALL, "process_type=update makes no checkpoints; drop --checkpoint");
-    }
+    t->saver = cli_plan_saving(args, &t->params);
     if (t->params.early_stopping_rounds > 0 && !cli_value(args, "--valid")) {
         cli_fail(CLI_WRONG_CALL, "early_stopping_rounds needs a validation set: --valid FILE");
     }
@@ -171,16 +153,6 @@ static gbt_trainer *create_trainer(const training *t) {
     return trainer;
 }
 
-/* `make` is gbt_trainer_model or gbt_trainer_checkpoint. A null path saves nothing. */
-static void save(const gbt_trainer *trainer, gbt_model *(*make)(const gbt_trainer *, gbt_error *),
-                 const char *path, gbt_error *error) {
-    gbt_model *model = path && error->status == GBT_OK ? make(trainer, error) : NULL;
-    if (model) {
-        gbt_model_save(model, path, error);
-        gbt_model_free(model);
-    }
-}
-
 static void note_usage(const training *t, gbt_usage usage) {
     const double mebibyte = 1 << 20;
     cli_note(
@@ -191,58 +163,46 @@ static void note_usage(const training *t, gbt_usage usage) {
              (double)usage.peak_host_bytes / mebibyte, (double)usage.peak_device_bytes / mebibyte);
 }
 
-static volatile sig_atomic_t interruption; /* the signal that asked for an end, or 0 */
-
-static void note_interruption(int number) {
-    interruption = number;
+static void save_unfinished(training *t, const gbt_trainer *trainer, const gbt_error *error) {
+    gbt_progress progress = gbt_trainer_progress(trainer);
+    char *outcome = cli_save_unfinished(&t->saver, trainer);
+    /* A rank that ended now would take the first one with it, in the midst of saving. A failed
+     * exchange would only fail again. */
+    if (error->status != GBT_ERROR_CALLBACK) {
+        cli_on_any_rank(false);
+    }
+    if (error->status != GBT_OK) {
+        cli_fail(error->status == GBT_ERROR_PARAMETER ? CLI_WRONG_CALL : CLI_FAILED, "%s; %s",
+                 error->message, outcome);
+    }
+    cli_warn("interrupted after round %zu of %zu; %s", progress.rounds, progress.final_rounds,
+             outcome);
+    free(outcome);
 }
 
-/* The first signal lets the round finish; a second one ends the program at once. */
-static void catch_interruptions(void) {
-    struct sigaction action = {.sa_handler = note_interruption,
-                               .sa_flags = (int)SA_RESETHAND | SA_RESTART};
-    sigemptyset(&action.sa_mask);
-    sigaction(SIGINT, &action, NULL);
-    sigaction(SIGTERM, &action, NULL);
-}
-
-/* A checkpoint that cannot be written ends training as an interruption does. */
-static void train_and_save(const training *t, gbt_trainer *trainer) {
+/* Returns whether training came to its end. */
+static bool train_and_save(training *t, gbt_trainer *trainer) {
     cli_progress display = cli_progress_start();
     gbt_error error = {GBT_OK, ""};
-    gbt_error checkpoint_error = {GBT_OK, ""};
-    while (!gbt_trainer_done(trainer) &&
-           !cli_on_any_rank(interruption || checkpoint_error.status != GBT_OK) &&
+    cli_checkpoint_if_due(&t->saver, trainer);
+    while (!gbt_trainer_done(trainer) && !cli_on_any_rank(cli_is_interrupted()) &&
            gbt_trainer_step(trainer, &error) == GBT_OK) {
         gbt_progress progress = gbt_trainer_progress(trainer);
         cli_progress_show(&display, &progress);
-        if (progress.rounds % t->checkpoint_rounds == 0) {
-            save(trainer, gbt_trainer_checkpoint, t->checkpoint_path, &checkpoint_error);
-        }
+        cli_checkpoint_if_due(&t->saver, trainer);
     }
     gbt_progress progress = gbt_trainer_progress(trainer);
     cli_progress_end(&display, &progress);
     if (t->params.verbosity >= 2) {
         note_usage(t, gbt_trainer_usage(trainer));
     }
-    save(trainer, gbt_trainer_checkpoint, t->checkpoint_path, &checkpoint_error);
-    cli_check(&error, NULL);
-    save(trainer, gbt_trainer_model, t->model_path, &error);
-    cli_check(&error, NULL);
-    if (t->model_path) {
-        cli_note("saved %s", t->model_path);
+    bool finished = error.status == GBT_OK && gbt_trainer_done(trainer);
+    if (finished) {
+        cli_save_finished(&t->saver, trainer);
+    } else {
+        save_unfinished(t, trainer, &error);
     }
-    cli_check(&checkpoint_error, NULL);
-    if (!gbt_trainer_done(trainer)) {
-        cli_warn("interrupted after round %zu of %zu", progress.rounds, progress.final_rounds);
-    }
-}
-
-/* Said before the work, and again after it, by when the first has scrolled away. */
-static void warn_if_nothing_is_saved(const training *t) {
-    if (!t->model_path && !t->checkpoint_path) {
-        cli_warn("no model is saved without -o MODEL, such as -o model.json");
-    }
+    return finished;
 }
 
 static void run(const cli_args *args) {
@@ -251,11 +211,9 @@ static void run(const cli_args *args) {
     read_request(&t);
     load_sets(&t);
     gbt_trainer *trainer = create_trainer(&t);
-    catch_interruptions();
+    cli_stop_gently();
     cli_note("objective %s", t.params.objective);
-    warn_if_nothing_is_saved(&t);
-    train_and_save(&t, trainer);
-    warn_if_nothing_is_saved(&t);
+    bool finished = train_and_save(&t, trainer);
     gbt_trainer_free(trainer);
     for (size_t i = 0; i < t.set_count; i++) {
         gbt_data_free(t.sets[i].data);
@@ -265,9 +223,9 @@ static void run(const cli_args *args) {
     free(t.sets);
     gbt_model_free(t.start);
     cli_leave_ranks();
-    /* Ending by the signal lets a shell script that runs us stop too. */
-    if (interruption) {
-        raise(interruption);
+    cli_end_if_interrupted();
+    if (!finished) {
+        exit(CLI_FAILED); /* another rank got the signal */
     }
 }
 
@@ -276,7 +234,7 @@ static const cli_option options[] = {
     {"--valid", "FILE", "data to score after each round; early stopping watches the last"},
     {"--from", "MODEL", "add rounds to a model, or resume from a checkpoint"},
     {"--checkpoint", "MODEL", "where to keep the state of training, for --from"},
-    {"--checkpoint-every", "COUNT", "rounds between checkpoints; 10 by default"},
+    {"--checkpoint-every", "COUNT", "rounds between checkpoints; by default paced by their cost"},
     {"--memory", "SIZE", "such as 2G: keep only the bins, and put those beyond SIZE on disk"},
     {"--cache", "FOLDER", "where those go; by default $TMPDIR or /var/tmp"},
     {NULL, NULL, NULL},

@@ -1,5 +1,5 @@
 # The ways to learn that the command line reaches: files of parameters, margins, more rounds,
-# checkpoints, interruptions, cross-validation and scoring.
+# cross-validation and scoring.
 . tests/cli/commands.sh
 
 sampled="--label species subsample=0.7 colsample_bytree=0.7 seed=3"
@@ -42,40 +42,6 @@ more_rounds_equal_a_longer_run() {
     gbt train "$penguins" $sampled num_round=3 --from half.ubj -o rest.json
     says 'round 4/6'
     cmp whole.json rest.json
-}
-
-# interrupt SIGNAL STATUS ARGS...: signals a training once it has shown its third round.
-interrupt() {
-    signal=$1
-    expected=$2
-    shift 2
-    : > err
-    "$program" train "$@" 2> err &
-    child=$!
-    until grep -q '^round 3/' err; do
-        kill -0 $child
-    done
-    kill -"$signal" $child
-    status=0
-    wait $child || status=$?
-    [ "$status" -eq "$expected" ]
-    rounds=$(sed -n 's/.*interrupted after round \([0-9]*\) of.*/\1/p' err)
-}
-
-an_interruption_saves_the_finished_rounds() {
-    interrupt INT 130 "$penguins" $sampled nthread=1 num_round=10000000 -o cut.json
-    gbt train "$penguins" $sampled nthread=1 num_round="$rounds" -o whole.json
-    cmp cut.json whole.json
-}
-
-a_checkpoint_resumes_to_the_same_model() {
-    interrupt TERM 143 "$penguins" $sampled nthread=1 num_round=10000000 --checkpoint state.ubj \
-        --checkpoint-every 1000
-    total=$((rounds + 2))
-    gbt train "$penguins" $sampled nthread=1 num_round=$total --from state.ubj -o resumed.json
-    says 'trained 2 rounds'
-    gbt train "$penguins" $sampled nthread=1 num_round=$total -o whole.json
-    cmp resumed.json whole.json
 }
 
 eval_scores_a_saved_model() {
@@ -156,8 +122,6 @@ run_test parameters_come_from_a_file_and_the_line_wins
 run_test margins_replace_the_intercept
 run_test feature_weights_steer_the_sampling
 run_test more_rounds_equal_a_longer_run
-run_test an_interruption_saves_the_finished_rounds
-run_test a_checkpoint_resumes_to_the_same_model
 run_test eval_scores_a_saved_model
 run_test cv_keeps_groups_together
 run_test cv_ends_its_table_at_the_best_round

@@ -111,9 +111,9 @@ a_file_that_cannot_grow_is_an_error_and_leaves_nothing() {
     mkdir tight
     cramped train towns.csv $towns --quiet --memory 1K --cache tight
     says 'cache folder'
-    cramped train towns.csv $towns --quiet -o tight/model.json
+    TMPDIR=tight cramped train towns.csv $towns --quiet -o tight/model.json
     cramped predict whole.json towns.csv -o tight/predictions.csv
-    [ -z "$(ls tight)" ]
+    [ -z "$(ls -A tight)" ]
 }
 
 run_test several_files_are_one_table

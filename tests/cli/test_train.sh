@@ -32,7 +32,7 @@ a_near_miss_gets_the_option_that_was_meant() {
 it_warns_of_columns_that_look_mistaken() {
     awk 'BEGIN { print "no,key,price,day,town,size,label"
         for (i = 1; i <= 40; i++) {
-            print i ",k" i "," i % 3 " kr,0" i % 3 ".01.2024," (i % 2 ? "Oslo" : "oslo") "," i * i ",1"
+            print i ",k" i "," i % 3 " kr,0" 1 + i % 3 "/01/2024," (i % 2 ? "Oslo" : "oslo") "," i * i ",1"
         } }' > odd.csv
     gbt train odd.csv num_round=1
     says 'column "no" looks like an id'
@@ -166,13 +166,6 @@ names_cannot_drive_the_terminal() {
     says 'a?[2Jb? (1)'
 }
 
-it_says_when_nothing_is_saved() {
-    gbt train steps.csv --quiet
-    tail -n 1 err | grep 'no model is saved without -o'
-    gbt train steps.csv --checkpoint state.ubj
-    fails says 'no model'
-}
-
 a_parameter_written_as_an_option_is_put_right() {
     refuses 2 'write max_depth=VALUE' train steps.csv --max-depth 3
     refuses 2 'write learning_rate=VALUE' cv steps.csv --learning_rate=0.1
@@ -205,6 +198,5 @@ run_test options_that_cannot_work_are_refused_before_training
 run_test a_failed_round_leaves_the_earlier_ones_in_the_checkpoint
 run_test a_failure_exits_with_1_and_keeps_the_old_model
 run_test names_cannot_drive_the_terminal
-run_test it_says_when_nothing_is_saved
 run_test a_parameter_written_as_an_option_is_put_right
 run_test help_covers_every_command

@@ -8,7 +8,7 @@ count-faults:
 
 # Faults of the system are injected by the --wrap of Linux's linkers.
 ifeq ($(shell uname -s),Linux)
-WRAPPED := fopen fread fwrite fseek ferror fclose rename open write lseek fsync mmap realloc
+WRAPPED := fopen fread fwrite fseek ferror fclose fflush linkat rename open write lseek fsync mmap realloc
 $(BUILD)/tests/faults/test_files: $(BUILD)/tests/faults/system_calls.o
 $(BUILD)/tests/faults/test_files: private LDLIBS += $(WRAPPED:%=-Wl,--wrap=%)
 else

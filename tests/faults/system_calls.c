@@ -1,6 +1,6 @@
 /* Stand-ins for the C library's calls on files, each a point at which a fault can strike. The
  * linker's --wrap sends a call of NAME to __wrap_NAME, and one of __real_NAME to the C library. */
-#define _POSIX_C_SOURCE 200809L
+#define _GNU_SOURCE
 #include "sweep.h"
 
 #include <errno.h>
@@ -17,6 +17,8 @@ size_t __real_fwrite(const void *bytes, size_t size, size_t count, FILE *file);
 int __real_fseek(FILE *file, long offset, int origin);
 int __real_ferror(FILE *file);
 int __real_fclose(FILE *file);
+int __real_fflush(FILE *file);
+int __real_linkat(int from_folder, const char *from, int to_folder, const char *to, int flags);
 int __real_rename(const char *from, const char *to);
 int __real_open(const char *path, int flags, ...);
 ssize_t __real_write(int descriptor, const void *bytes, size_t count);
@@ -26,7 +28,6 @@ void *__real_mmap(void *at, size_t size, int protection, int flags, int descript
 void *__real_realloc(void *memory, size_t size);
 
 static FILE *unreadable;
-static FILE *written;
 
 static bool fails(fault_kind kind) {
     bool strikes = fault_strikes(kind);
@@ -56,7 +57,6 @@ size_t __wrap_fread(void *bytes, size_t size, size_t count, FILE *file) {
 }
 
 size_t __wrap_fwrite(const void *bytes, size_t size, size_t count, FILE *file) {
-    written = file;
     return __real_fwrite(bytes, size, count > 0 && fails(FAULT_WRITE) ? count / 2 : count, file);
 }
 
@@ -69,25 +69,34 @@ int __wrap_ferror(FILE *file) {
 }
 
 int __wrap_fclose(FILE *file) {
-    bool flushes = file == written;
-    unreadable = written = NULL;
-    int result = __real_fclose(file);
-    return flushes && fails(FAULT_WRITE) ? EOF : result;
+    unreadable = NULL;
+    return __real_fclose(file);
+}
+
+int __wrap_fflush(FILE *file) {
+    return file != stdout && fails(FAULT_WRITE) ? EOF : __real_fflush(file);
+}
+
+int __wrap_linkat(int from_folder, const char *from, int to_folder, const char *to, int flags) {
+    return fails(FAULT_WRITE) ? -1 : __real_linkat(from_folder, from, to_folder, to, flags);
 }
 
 int __wrap_rename(const char *from, const char *to) {
     return fails(FAULT_WRITE) ? -1 : __real_rename(from, to);
 }
 
+/* Where a file without a name cannot be made, one with a name serves. */
 int __wrap_open(const char *path, int flags, ...) {
-    if (!(flags & O_CREAT)) {
-        return fails_excused(FAULT_WRITE) ? -1 : __real_open(path, flags);
+    bool nameless = (flags & O_TMPFILE) == O_TMPFILE;
+    if (!nameless && !(flags & O_CREAT)) {
+        return fails(FAULT_WRITE) ? -1 : __real_open(path, flags);
     }
     va_list rest;
     va_start(rest, flags);
     unsigned permissions = va_arg(rest, unsigned);
     va_end(rest);
-    return fails(FAULT_WRITE) ? -1 : __real_open(path, flags, permissions);
+    bool strikes = nameless ? fails_excused(FAULT_WRITE) : fails(FAULT_WRITE);
+    return strikes ? -1 : __real_open(path, flags, permissions);
 }
 
 /* Even a write that succeeds is cut short, as a signal would cut it. */

@@ -46,7 +46,7 @@ static void check_file_holds(const char *name, const gbt_model *model) {
     arm_faults(armed);
 }
 
-/* A save that fails leaves the file as it was. */
+/* A save that fails leaves the file as it was, unless only the folder could not be synced. */
 static void replace_file(const char *name, const gbt_model *old, const gbt_model *model) {
     gbt_copy_options options = {.allocator = faulty_allocator()};
     gbt_error error;
@@ -56,6 +56,7 @@ static void replace_file(const char *name, const gbt_model *old, const gbt_model
     } while (must_retry(&error));
     do {
         bool saved = gbt_model_save(copy, scratch_path(name), &error) == GBT_OK;
+        old = strstr(error.message, "sync the folder after writing") ? model : old;
         check_file_holds(name, saved ? model : old);
     } while (must_retry(&error));
     note_model(copy);
