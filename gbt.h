@@ -10316,6 +10316,7 @@ static gbt_status gbti_derive_intercepts(gbt_model *model, bool from_params, gbt
 static gbt_status gbti_model_check(gbt_model *model, gbt_error *error) {
     GBTI_TRY(gbti_check_rounds(model, error));
     GBTI_TRY(gbti_check_forest(model, error));
+    GBTI_TRY(gbti_derive_category_states(model, error));
     return gbti_derive_intercepts(model, false, error);
 }
 
