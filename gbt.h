@@ -463,11 +463,14 @@ typedef enum gbt_layout {
     GBT_LAYOUT_ARROW /* batches of rows, which only a gbt_table makes */
 } gbt_layout;
 
+/* The stride of a column that has one value for all rows. */
+#define GBT_CONSTANT_STRIDE PTRDIFF_MIN
+
 /* One column with a type and a place of its own, such as a field in an array of structs. */
 typedef struct gbt_column {
     const void *values;
     gbt_type type;
-    ptrdiff_t stride; /* bytes from one row to the next */
+    ptrdiff_t stride; /* bytes from one row to the next; 0 is an error, as if it were left out */
 } gbt_column;
 
 /* Make one with a function below; then set `missing` and `device` if you need them. */
@@ -494,7 +497,7 @@ typedef struct gbt_matrix {
 GBT_API gbt_matrix gbt_dense(const float *values, size_t rows, size_t columns);
 
 /* The value of row r and column c starts r * row_stride + c * column_stride bytes from `values`.
- * A stride may be negative or 0. */
+ * A stride may be negative or 0, but not less than a value's size otherwise. */
 GBT_API gbt_matrix gbt_strided(const void *values, gbt_type type, size_t rows, size_t columns,
                                ptrdiff_t row_stride, ptrdiff_t column_stride);
 
@@ -4470,7 +4473,9 @@ GBTI_RULE float gbti_load_float(const char *place, gbt_type type, double missing
 /* For GBT_LAYOUT_DENSE and GBT_LAYOUT_COLUMNS. */
 static inline gbt_column gbti_matrix_column(const gbt_matrix *x, size_t index) {
     if (x->layout == GBT_LAYOUT_COLUMNS) {
-        return x->column_list[index];
+        gbt_column listed = x->column_list[index];
+        listed.stride = listed.stride == GBT_CONSTANT_STRIDE ? 0 : listed.stride;
+        return listed;
     }
     gbt_column column = {(const char *)x->values + (ptrdiff_t)index * x->column_stride, x->type,
                          x->row_stride};

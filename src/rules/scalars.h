@@ -105,7 +105,9 @@ GBTI_RULE float gbti_load_float(const char *place, gbt_type type, double missing
 /* For GBT_LAYOUT_DENSE and GBT_LAYOUT_COLUMNS. */
 static inline gbt_column gbti_matrix_column(const gbt_matrix *x, size_t index) {
     if (x->layout == GBT_LAYOUT_COLUMNS) {
-        return x->column_list[index];
+        gbt_column listed = x->column_list[index];
+        listed.stride = listed.stride == GBT_CONSTANT_STRIDE ? 0 : listed.stride;
+        return listed;
     }
     gbt_column column = {(const char *)x->values + (ptrdiff_t)index * x->column_stride, x->type,
                          x->row_stride};
