@@ -143,6 +143,7 @@
  *   model/flat.c
  *   model/flat_check.c
  *   model/model.c
+ *   model/spelling.c
  *   model/names.c
  *   model/view.c
  *   model/forest.c
@@ -158,10 +159,20 @@
  *   tables/units.c
  *   tables/values.c
  *   tables/words.c
+ *   tables/spellings.c
+ *   tables/double_text.c
  *   tables/pile.c
  *   tables/input.c
  *   tables/table.c
+ *   tables/missing.c
+ *   tables/remembered.c
+ *   tables/attributes.c
+ *   tables/unseen.c
+ *   tables/ids.c
+ *   tables/category_order.c
  *   tables/columns.c
+ *   tables/known.c
+ *   tables/roles.c
  *   tables/cells.c
  *   tables/kinds.c
  *   tables/assemble.c
@@ -1266,7 +1277,8 @@ typedef enum gbt_libsvm_labels {
  *
  * The format, separator, header, decimal mark and each column's kind are found by looking. A column
  * of text becomes a categorical feature, and labels of text become classes; both are coded in the
- * byte order of their UTF-8. Messages count lines from 1, and spell an option as the command line
+ * byte order of their UTF-8, but categories that are all numbers in the order of their values.
+ * Messages count lines from 1, and spell an option as the command line
  * does: --ignore for GBT_ROLE_IGNORED, --skip-lines for `skip_lines`. */
 
 typedef struct gbt_table gbt_table;
@@ -1311,7 +1323,8 @@ typedef struct gbt_table_options {
 
     /* Read the features of this model, or of this table, and code categories and classes as it
      * does. Columns are matched by name, or by position if either side has no names. Other columns
-     * are ignored, and a category that it does not know is missing. */
+     * are ignored, and a category that it does not know is missing. The roles and missing values
+     * of its training file apply too, unless they are given here. */
     const gbt_model *model;
     const gbt_table *like;
 
@@ -1320,7 +1333,7 @@ typedef struct gbt_table_options {
     char decimal_mark; /* '.' or ','; 0 to find it */
     gbt_header header;
     size_t skip_lines;
-    const char *const *missing; /* texts that mean missing in any column */
+    const char *const *missing; /* in any column; "-999" stands for -999.0 too */
     size_t missing_count;
 
     /* Keep no rows, and only find the features and classes: a first pass over input of any size. */
@@ -1329,6 +1342,20 @@ typedef struct gbt_table_options {
     int nthread; /* 0 for gbt_default_threads */
     const gbt_jobs *jobs;
     const gbt_allocator *allocator;
+
+    /* Accept a column most of whose values `model` or `like` does not know. That is an error
+     * otherwise, which a reader reports in place of its last batch. */
+    int allow_unseen;
+    int no_margin;       /* do without the margin columns that `model` or `like` remembers */
+    int keep_na;         /* NA, None and their like are ordinary strings in a column of strings */
+    int drop_id_columns; /* leave out what gbt_find_id_columns finds; not with `model` or `like` */
+
+    gbt_date_order date_order;
+    gbt_libsvm_labels libsvm_labels;
+    int ignore_extra_indices; /* in LIBSVM, those beyond the features of `model` or `like` */
+    /* The file that a stream reads, so that side files such as PATH.query are found; or null.
+     * gbt_table_load sets it. */
+    const char *path;
 } gbt_table_options;
 
 /* Any source of bytes. `read` stores up to `size` of them and returns how many: 0 at the end, and
@@ -1360,7 +1387,8 @@ GBT_API gbt_table *gbt_table_from_arrow(const struct ArrowSchema *schema,
                                         const struct ArrowArray *batches, size_t batch_count,
                                         const gbt_table_options *options, gbt_error *error);
 
-/* A table without rows, for `like`, with a copy of the features and classes of `options`. */
+/* A table without rows, for `like`, with a copy of the features, classes and attributes of
+ * `options`. */
 GBT_API gbt_table *gbt_table_create_empty(size_t columns, const gbt_data_options *options,
                                           gbt_error *error);
 
@@ -1369,7 +1397,8 @@ GBT_API void gbt_table_free(gbt_table *table);
 /* What a table holds, and what was made of its file. The pointers live as long as the table. */
 typedef struct gbt_table_contents {
     /* From a file: gbt_dense, or for LIBSVM CSR of U64, U32 and F32. With your own allocator and a
-     * stream of unknown size, dense rows may lie in several blocks, as GBT_LAYOUT_ARROW. */
+     * stream of unknown size, dense rows may lie in several blocks, as GBT_LAYOUT_ARROW. For a
+     * model of LightGBM's, which compares doubles, the values are GBT_F64. */
     gbt_matrix x;
     const float *labels;      /* null under `features_only` */
     gbt_data_options options; /* features, classes, weights and the rest, for gbt_data_create */
@@ -1385,10 +1414,27 @@ typedef struct gbt_table_contents {
     size_t bad_rows;              /* left out under `skip_bad_rows` */
     size_t blank_rows;            /* left out before a row of a CSV file */
     size_t ignored_columns;
-    int row_names; /* the first column had no name, and is among the ignored */
+    int row_names;     /* the first column had no name, and is among the ignored */
+    size_t total_rows; /* 1 if a last row of totals was left out */
+
+    /* Per feature, its cells that hold a string; 0 if it is numeric or GBT_ROLE_CATEGORICAL. Null
+     * for LIBSVM, and with `model` or `like`. */
+    const size_t *string_cells;
+    /* Left out under `drop_id_columns`, and among the ignored: names, or else positions. */
+    const char *const *id_columns;
+    size_t id_column_count;
 } gbt_table_contents;
 
 GBT_API gbt_table_contents gbt_table_describe(const gbt_table *table);
+
+/* Sets a flag in `is_id` for each of `count` features, and returns how many are set. An id has 50
+ * or more `string_cells`, of which nine in ten are distinct; but if all features are ids, none is.
+ * For a table in several files, merge their surveys' categories and add their counts. */
+GBT_API size_t gbt_find_id_columns(const gbt_feature *features, const size_t *string_cells,
+                                   size_t count, unsigned char *is_id);
+
+/* Puts a feature's categories in the order in which a table codes them. */
+GBT_API void gbt_sort_categories(const char **names, size_t count);
 
 /* gbt_data_create on the table's contents. The table must outlive the data. */
 GBT_API gbt_data *gbt_data_from_table(const gbt_table *table, gbt_error *error);
@@ -9734,6 +9780,169 @@ GBT_API int gbt_model_is_linear(const gbt_model *model) {
     return model && (model->coefficients || gbti_flat_is(&model->flat, GBTI_FLAT_IS_LINEAR));
 }
 
+/* ======== model/spelling.c ======== */
+
+/* The spellings of a category that count as the same, since pandas, R and spreadsheets differ.
+ *
+ * A value finds a category exactly; or else without the padding around both; or else by the keys of
+ * both. The first way that fits any category decides, and it must fit only one. */
+#ifndef GBT_VIEW_ONLY
+
+#define GBTI_KEY_DIGITS 40
+#define GBTI_FRACTION_DIGITS 15 /* R and spreadsheets write no more */
+
+typedef struct gbti_key_buffer {
+    char text[GBTI_KEY_DIGITS + 32];
+} gbti_key_buffer;
+
+static inline gbti_bytes gbti_strip_spaces(gbti_bytes text) {
+    const char *start = text.start;
+    const char *end = start + text.length;
+    while (start < end && (end[-1] == ' ' || end[-1] == '\t')) {
+        end--;
+    }
+    while (start < end && (*start == ' ' || *start == '\t')) {
+        start++;
+    }
+    return gbti_bytes_between(start, end);
+}
+
+/* What read_csv of pandas takes as missing, even in a column of strings. */
+static bool gbti_is_na_string(gbti_bytes text) {
+    static const char strings[] = "NA\0N/A\0n/a\0#N/A\0#NA\0#N/A N/A\0<NA>\0None\0NULL\0null\0"
+                                  "NaN\0nan\0-NaN\0-nan\0"
+                                  "1.#IND\0-1.#IND\0"
+                                  "1.#QNAN\0-1.#QNAN\0";
+    return text.length == 0 ||
+           (text.length <= 8 && gbti_find_choice(strings, text.start, text.length) >= 0);
+}
+
+static bool gbti_is_in_any_case(gbti_bytes text, const char *lower_case) {
+    bool same = text.length == strlen(lower_case);
+    for (size_t i = 0; same && i < text.length; i++) {
+        same = (text.start[i] | ' ') == lower_case[i];
+    }
+    return same;
+}
+
+/* Keeps the first GBTI_FRACTION_DIGITS of more digits, rounded. Returns the power of the last. */
+static int64_t gbti_round_key_digits(char *digits, size_t *count, int64_t power) {
+    bool up = digits[GBTI_FRACTION_DIGITS] >= '5';
+    size_t kept = GBTI_FRACTION_DIGITS;
+    while (kept > 0 && digits[kept - 1] == (up ? '9' : '0')) {
+        kept--;
+    }
+    power += (int64_t)(*count - kept);
+    if (kept == 0) {
+        digits[kept++] = '1';
+    } else if (up) {
+        digits[kept - 1]++;
+    }
+    *count = kept;
+    return power;
+}
+
+/* The significant digits and a power of ten: 2.50 is "25e-1". Going by the digits keeps long ids
+ * apart that one double would stand for. */
+static bool gbti_write_number_key(gbti_decimal number, gbti_key_buffer *key) {
+    while (number.first < number.last && (*number.first == '0' || *number.first == '.')) {
+        number.first++;
+    }
+    while (number.first < number.last && (number.last[-1] == '0' || number.last[-1] == '.')) {
+        number.power += *--number.last == '0';
+    }
+    char digits[GBTI_KEY_DIGITS];
+    size_t count = 0;
+    for (const char *next = number.first; next < number.last; next++) {
+        if (count == GBTI_KEY_DIGITS) {
+            return false;
+        }
+        if (*next != '.') {
+            digits[count++] = *next;
+        }
+    }
+    bool long_fraction = count > GBTI_FRACTION_DIGITS && number.power < 0 &&
+                         (int64_t)count + number.power < GBTI_FRACTION_DIGITS;
+    if (long_fraction) {
+        number.power = gbti_round_key_digits(digits, &count, number.power);
+    }
+    if (count == 0) {
+        gbti_format(key->text, sizeof key->text, "0");
+    } else {
+        gbti_format(key->text, sizeof key->text, "%s%.*se%lld", number.negative ? "-" : "",
+                    (int)count, digits, (long long)number.power);
+    }
+    return true;
+}
+
+/* The same for all spellings of a number or a boolean. It lies in `text` or in `buffer`. */
+static gbti_bytes gbti_spelling_key(gbti_bytes text, gbti_key_buffer *buffer) {
+    text = gbti_strip_spaces(text);
+    /* pandas keeps the quotes of a field that starts with a space. */
+    if (text.length >= 2 && text.start[0] == '"' && text.start[text.length - 1] == '"') {
+        text = gbti_strip_spaces(gbti_bytes_between(text.start + 1, text.start + text.length - 1));
+    }
+    const char *end = text.start + text.length;
+    gbti_decimal number;
+    if (gbti_is_in_any_case(text, "true") || gbti_is_in_any_case(text, "false")) {
+        gbti_format(buffer->text, sizeof buffer->text, "%s", text.length == 4 ? "TRUE" : "FALSE");
+    } else if (gbti_scan_decimal(text.start, end, &number) != end || number.digit_count == 0 ||
+               !gbti_write_number_key(number, buffer)) {
+        return text;
+    }
+    return gbti_bytes_between(buffer->text, buffer->text + strlen(buffer->text));
+}
+
+typedef enum gbti_match {
+    GBTI_MATCH_EXACT,
+    GBTI_MATCH_STRIPPED,
+    GBTI_MATCH_KEY,
+    GBTI_MATCH_NONE
+} gbti_match;
+
+static inline bool gbti_equal_spellings(gbti_bytes a, gbti_bytes b) {
+    return a.length == b.length && memcmp(a.start, b.start, a.length) == 0;
+}
+
+static gbti_match gbti_match_category(gbti_bytes value, gbti_bytes category) {
+    if (gbti_equal_spellings(value, category)) {
+        return GBTI_MATCH_EXACT;
+    }
+    /* To pandas, NA is missing beside a category " NA". */
+    if (gbti_is_na_string(value)) {
+        return GBTI_MATCH_NONE;
+    }
+    if (gbti_equal_spellings(gbti_strip_spaces(value), gbti_strip_spaces(category))) {
+        return GBTI_MATCH_STRIPPED;
+    }
+    gbti_key_buffer buffers[2];
+    bool same = gbti_equal_spellings(gbti_spelling_key(value, &buffers[0]),
+                                     gbti_spelling_key(category, &buffers[1]));
+    return same ? GBTI_MATCH_KEY : GBTI_MATCH_NONE;
+}
+
+/* The code of `value` among `count` categories; NaN if it fits none, or several equally well. They
+ * are `list`, or if that is null, terminated strings that follow one another from `packed` on. */
+static inline float gbti_find_spelt_category(const char *value, const char *const *list,
+                                             const char *packed, size_t count) {
+    gbti_bytes wanted = {value, strlen(value)};
+    gbti_match best = GBTI_MATCH_NONE;
+    float found = gbti_nan();
+    for (size_t code = 0; code < count; code++) {
+        const char *name = list ? list[code] : packed;
+        gbti_bytes category = {name, strlen(name)};
+        packed = name + category.length + 1;
+        gbti_match match = gbti_match_category(wanted, category);
+        if (match <= best) {
+            found = match < best ? (float)code : gbti_nan();
+            best = match;
+        }
+    }
+    return found;
+}
+
+#endif
+
 /* ======== model/names.c ======== */
 
 /* The names that a model has: of features, categories, classes and attributes. */
@@ -11363,6 +11572,124 @@ static void gbti_sort_words(const gbti_words *words, uint32_t *order, size_t cou
     }
 }
 
+/* ======== tables/spellings.c ======== */
+
+/* Finds a value among a column's known categories by the rule of model/spelling.c, in hash tables.
+ * Any number of threads may search at once. */
+
+#define GBTI_SEVERAL_WORDS (GBTI_NO_WORD - 1)
+
+/* Each list has a word for each category, with a line of 1 if an earlier one is the same. */
+typedef struct gbti_spellings {
+    gbti_words stripped; /* empty if no category has padding */
+    gbti_words keys;     /* empty if each category without its padding is its own key */
+} gbti_spellings;
+
+static gbti_bytes gbti_respell(gbti_bytes text, gbti_match way, gbti_key_buffer *buffer) {
+    return way == GBTI_MATCH_KEY ? gbti_spelling_key(text, buffer) : gbti_strip_spaces(text);
+}
+
+/* Fills `index` with the respelt words of `from`, unless that would change none. */
+static gbt_status gbti_index_respelt(gbti_heap *heap, const gbti_words *from, gbti_match way,
+                                     gbti_words *index, gbt_error *error) {
+    gbti_key_buffer buffer;
+    bool changes = false;
+    for (size_t i = 0; !changes && i < from->count; i++) {
+        gbti_bytes text = gbti_word_text(from, i);
+        changes = !gbti_same_bytes(text, gbti_respell(text, way, &buffer));
+    }
+    for (size_t i = 0; changes && i < from->count; i++) {
+        gbti_bytes text = gbti_respell(gbti_word_text(from, i), way, &buffer);
+        bool repeated = gbti_find_word(index, text) != GBTI_NO_WORD;
+        GBTI_TRY(gbti_add_word(heap, index, text, repeated, error));
+    }
+    return GBT_OK;
+}
+
+static gbt_status gbti_index_spellings(gbti_heap *heap, const gbti_words *categories,
+                                       gbti_spellings *spellings, gbt_error *error) {
+    GBTI_TRY(
+        gbti_index_respelt(heap, categories, GBTI_MATCH_STRIPPED, &spellings->stripped, error));
+    const gbti_words *stripped = spellings->stripped.count > 0 ? &spellings->stripped : categories;
+    return gbti_index_respelt(heap, stripped, GBTI_MATCH_KEY, &spellings->keys, error);
+}
+
+static uint32_t gbti_find_only_word(const gbti_words *words, gbti_bytes text) {
+    uint32_t found = gbti_find_word(words, text);
+    return found != GBTI_NO_WORD && words->list[found].line ? GBTI_SEVERAL_WORDS : found;
+}
+
+/* The code of `value`, by the ways up to `loosest`; or GBTI_NO_WORD, or GBTI_SEVERAL_WORDS. */
+static uint32_t gbti_find_category(const gbti_words *categories, const gbti_spellings *spellings,
+                                   gbti_bytes value, gbti_match loosest) {
+    uint32_t found = gbti_find_word(categories, value);
+    if (found != GBTI_NO_WORD || gbti_is_na_string(value)) {
+        return found;
+    }
+    const gbti_words *stripped = spellings->stripped.count > 0 ? &spellings->stripped : categories;
+    found = gbti_find_only_word(stripped, gbti_strip_spaces(value));
+    if (found != GBTI_NO_WORD || loosest == GBTI_MATCH_STRIPPED) {
+        return found;
+    }
+    gbti_key_buffer buffer;
+    return gbti_find_only_word(spellings->keys.count > 0 ? &spellings->keys : stripped,
+                               gbti_spelling_key(value, &buffer));
+}
+
+/* ======== tables/double_text.c ======== */
+
+/* The text of a double that stands for a category, with enough digits to tell it from any other. */
+
+#define GBTI_DOUBLE_TEXT_SIZE 48
+
+/* The magnitude of a normal double times 10^power, rounded to a whole number that fits 63 bits. */
+static uint64_t gbti_scale_double(double value, int power) {
+    const int fraction_bits = DBL_MANT_DIG - 1;
+    const int low_bits = 26;
+    uint64_t bits = gbti_double_bits(value);
+    uint64_t significand = bits % ((uint64_t)1 << fraction_bits) + ((uint64_t)1 << fraction_bits);
+    int exponent = (int)(bits >> fraction_bits & 0x7ff) - (DBL_MAX_EXP - 1) - fraction_bits;
+    gbti_big big;
+    gbti_big_set(&big, (uint32_t)(significand >> low_bits), exponent);
+    gbti_big_multiply(&big, 1u << low_bits, (uint32_t)(significand % (1u << low_bits)));
+    gbti_big_scale(&big, power);
+    return (gbti_big_floor(&big, -1) + 1) / 2;
+}
+
+/* Writes `whole` / 10^decimals. */
+static void gbti_write_decimals(char *text, bool negative, uint64_t whole, int decimals) {
+    char digits[24];
+    gbti_format(digits, sizeof digits, "%lld", (long long)whole);
+    int before = (int)strlen(digits) - decimals;
+    const char *sign = negative ? "-" : "";
+    if (before > 0) {
+        gbti_format(text, GBTI_DOUBLE_TEXT_SIZE, "%s%.*s.%s", sign, before, digits,
+                    digits + before);
+    } else {
+        gbti_format(text, GBTI_DOUBLE_TEXT_SIZE, "%s0.%.*s%s", sign, -before, "00000000000000",
+                    digits);
+    }
+}
+
+/* Whole numbers have no point. Those beyond any likely category get the digits of a float. */
+static void gbti_write_double_category(char text[GBTI_DOUBLE_TEXT_SIZE], double value) {
+    double size = value < 0 ? -value : value;
+    if (size < 1e18 && value == (double)(long long)value) {
+        gbti_format(text, GBTI_DOUBLE_TEXT_SIZE, "%lld", (long long)value);
+        return;
+    }
+    if (size < 1e-12 || size >= 1e18) {
+        gbt_float_text((float)value, text);
+        return;
+    }
+    /* With 17 significant digits at the latest, the text reads back as the same double. */
+    double read = 0;
+    for (int decimals = 1; read != value; decimals++) {
+        gbti_write_decimals(text, value < 0, gbti_scale_double(value, decimals), decimals);
+        gbti_parse_double(text, strlen(text), &read);
+    }
+}
+
 /* ======== tables/pile.c ======== */
 
 /* An array that is filled before its size is known, without ever holding it twice where that can be
@@ -11664,7 +11991,9 @@ struct gbt_table {
     gbti_schema schema;
     gbti_batches blocks; /* the features of a dense or Arrow table, in place of their part */
     gbt_table_contents contents;
-    gbt_allocator allocator; /* as given; the heap's limit leaves room for the reader */
+    gbt_allocator allocator;   /* as given; the heap's limit leaves room for the reader */
+    gbt_attribute *attributes; /* those of `contents` */
+    bool doubles;              /* it was read for a model that compares doubles */
 };
 
 typedef struct gbti_table_column {
@@ -11674,8 +12003,31 @@ typedef struct gbti_table_column {
     gbti_reading reading;
     bool forced;       /* by GBT_ROLE_NUMERIC or GBT_ROLE_CATEGORICAL */
     bool likely_whole; /* most early cells are digits alone; this only picks the faster way */
+    gbti_notation notation;
     gbti_words words;
+    gbti_spellings spellings; /* of known words */
+
+    bool named_categorical; /* by the caller */
+    bool typed_as_strings;  /* by a binary format, whatever they spell */
+    bool partly_known;      /* the model has the names of only some of its categories */
+    bool unused;            /* by the splits of the model */
+    size_t category_cells, unseen_cells;
+    char first_unseen[40];
 } gbti_table_column;
+
+/* The columns that had roles in training. Each has a name, or else a position. */
+typedef struct gbti_remembered {
+    const char **names;
+    size_t *positions;
+    gbt_role *roles;
+    size_t count;
+    size_t column_count; /* of a file without a header, or 0 */
+} gbti_remembered;
+
+typedef struct gbti_missing_number {
+    double exact;
+    float rounded;
+} gbti_missing_number;
 
 typedef struct gbti_loader {
     gbti_heap heap; /* for all that the table will not keep */
@@ -11695,12 +12047,22 @@ typedef struct gbti_loader {
     gbt_table_options options;
     gbti_pool pool;
     gbti_input input;
-    gbti_words missing;
-    char *spare; /* for a decoded text */
+    bool has_reader; /* the rows go to the caller batch by batch */
+    gbti_remembered remembered;
+    gbti_words missing; /* given, or else remembered */
+    gbti_missing_number *missing_numbers;
+    size_t missing_number_count;
+    bool missing_in_features_only; /* and there, in the numeric ones */
+    char *spare;                   /* for a decoded text */
 
     size_t widths[GBTI_PARTS];
     gbti_pile piles[GBTI_PARTS]; /* the rows that no table holds yet */
     gbti_batches blocks;         /* the features of those rows that have left their pile */
+    /* For a model that compares doubles, the features have a second pile. The floats still say
+     * what is missing, and hold the codes of categories. */
+    bool doubles;
+    gbti_pile exact_pile;
+    double *exact_rows; /* those of the last gbti_loader_extend */
     gbt_table_contents notes;
     char column_name[48]; /* the last that gbti_name_column gave */
 } gbti_loader;
@@ -11710,10 +12072,35 @@ static const gbti_schema *gbti_known_names(const gbti_loader *loader) {
     return loader->known && gbti_schema_is_named(loader->known) ? loader->known : NULL;
 }
 
-static inline gbti_cell_kind gbti_read_figure(const gbti_loader *loader, gbti_bytes text,
-                                              float *value) {
+static inline bool gbti_reads_words(const gbti_table_column *column) {
+    return column->reading >= GBTI_READ_NEW_WORDS;
+}
+
+static inline char gbti_decimal_mark_of(const gbti_loader *loader, gbti_bytes text) {
     bool by_point = loader->points_are_decimal && !memchr(text.start, ',', text.length);
-    return gbti_read_value(text, (char)(by_point ? '.' : loader->decimal_mark), value);
+    return (char)(by_point ? '.' : loader->decimal_mark);
+}
+
+static inline gbti_cell_kind gbti_read_figure(const gbti_loader *loader,
+                                              const gbti_table_column *column, gbti_bytes text,
+                                              float *value) {
+    return gbti_read_cell(text, gbti_decimal_mark_of(loader, text), &column->notation, value);
+}
+
+/* Most numbers are a quotient of two doubles that are exact, which one division rounds rightly. */
+static inline double gbti_read_exact_figure(const gbti_loader *loader,
+                                            const gbti_table_column *column, gbti_bytes text) {
+    static const double powers[] = {1e0, 1e1, 1e2,  1e3,  1e4,  1e5,  1e6,  1e7,
+                                    1e8, 1e9, 1e10, 1e11, 1e12, 1e13, 1e14, 1e15};
+    const char *end = text.start + text.length;
+    gbti_decimal decimal;
+    bool plain = loader->points_are_decimal && gbti_scan_decimal(text.start, end, &decimal) == end;
+    if (plain && decimal.digit_count > 0 && decimal.digit_count <= DBL_DIG && decimal.power <= 0 &&
+        decimal.power >= -DBL_DIG && FLT_EVAL_METHOD != 2) {
+        double size = (double)decimal.digits / powers[-decimal.power];
+        return decimal.negative ? -size : size;
+    }
+    return gbti_read_double(text, gbti_decimal_mark_of(loader, text), &column->notation);
 }
 
 /* How a message speaks of a column: by name, or by the position that options take. */
@@ -11734,11 +12121,15 @@ GBTI_COLD
 static const char *gbti_describe_misfit(const gbti_loader *loader, const gbti_table_column *column,
                                         gbti_bytes text) {
     float value = 0;
-    if (gbti_read_figure(loader, text, &value) == GBTI_CELL_AMBIGUOUS) {
+    gbti_cell_kind kind = gbti_read_figure(loader, column, text, &value);
+    if (kind == GBTI_CELL_AMBIGUOUS_DATE) {
+        return "may have the day or the month first; say --dates day-first or --dates month-first";
+    }
+    if (kind == GBTI_CELL_AMBIGUOUS) {
         return "may have a decimal mark or a thousands separator; say --decimal . or --decimal ,";
     }
     if (column->reading == GBTI_READ_TIMES) {
-        return "is not an ISO date or time, as the others are; --numeric reads such cells as "
+        return "is not a date or time, as the others are; --numeric reads such cells as "
                "missing, and --categorical the column as text";
     }
     if (gbti_read_marked_number(text, 0, &value) != GBTI_CELL_WORD) {
@@ -11804,10 +12195,20 @@ static inline float *gbti_cell_in(const gbti_loader *loader, float *const *parts
     return parts[column->part] + row * loader->widths[column->part] + column->place;
 }
 
+/* Where its double goes too, or null if none is kept. */
+static inline double *gbti_exact_cell(const gbti_loader *loader, const gbti_table_column *column,
+                                      size_t row) {
+    if (!loader->doubles || column->part != GBTI_PART_FEATURES || gbti_reads_words(column)) {
+        return NULL;
+    }
+    return loader->exact_rows + row * loader->widths[GBTI_PART_FEATURES] + column->place;
+}
+
 /* The caller's allocator cannot grow a block in place, and a copy would hold the features twice.
  * So where their size cannot be foreseen, those of each window stay in a block of their own. */
 static bool gbti_keeps_windows_apart(const gbti_loader *loader) {
-    return loader->kept.allocator.allocate && loader->input.stream.size == 0 && !loader->in_batches;
+    return loader->kept.allocator.allocate && loader->input.stream.size == 0 &&
+           !loader->in_batches && !loader->doubles;
 }
 
 /* Empties the pile of features into a block that ends at row `end`. */
@@ -11851,6 +12252,13 @@ static gbt_status gbti_loader_extend(gbti_loader *loader, size_t rows, size_t en
             }
         }
     }
+    if (loader->doubles && end == GBTI_PARTS) {
+        size_t row_size = loader->widths[GBTI_PART_FEATURES] * sizeof(double);
+        loader->exact_rows = (double *)gbti_pile_on(loader, &loader->exact_pile, rows, row_size);
+        if (!loader->exact_rows) {
+            return gbti_out_of_memory(&loader->kept, loader->error);
+        }
+    }
     loader->rows += rows;
     return GBT_OK;
 }
@@ -11875,11 +12283,725 @@ GBT_API gbt_data *gbt_data_from_table(const gbt_table *table, gbt_error *error) 
     return gbt_data_create(contents->x, contents->labels, &contents->options, error);
 }
 
+/* ======== tables/missing.c ======== */
+
+/* The values that the caller or the model has named as missing. Those that are numbers are compared
+ * as numbers, in a feature at the precision that the model has, as prediction does. */
+
+static double gbti_read_bare_double(gbti_bytes text, char decimal_mark) {
+    gbti_notation unknown = {GBT_DATES_AUTO, NULL};
+    return gbti_read_double(text, decimal_mark, &unknown);
+}
+
+static gbt_status gbti_add_missing_values(gbti_loader *loader, const char *const *texts,
+                                          size_t count) {
+    GBTI_TRY(GBTI_TAKE(&loader->heap, loader->missing_numbers, count, loader->error));
+    for (size_t i = 0; i < count; i++) {
+        GBTI_TRY(gbti_require(texts, "a list of texts", loader->error));
+        GBTI_TRY(gbti_require(texts[i], "a text in a list", loader->error));
+        gbti_bytes text = gbti_trim(gbti_bytes_of(texts[i]));
+        GBTI_TRY(gbti_add_word(&loader->heap, &loader->missing, text, 0, loader->error));
+        char mark = memchr(text.start, ',', text.length) ? loader->options.decimal_mark : '.';
+        gbti_missing_number number = {0, 0};
+        gbti_cell_kind kind = gbti_read_value(text, mark, &number.rounded);
+        if (kind == GBTI_CELL_NUMBER || kind == GBTI_CELL_INFINITY) {
+            number.exact = gbti_read_bare_double(text, mark);
+            loader->missing_numbers[loader->missing_number_count++] = number;
+        }
+    }
+    return GBT_OK;
+}
+
+static inline bool gbti_is_missing_float(const gbti_loader *loader, float value) {
+    for (size_t i = 0; i < loader->missing_number_count; i++) {
+        if (value == loader->missing_numbers[i].rounded) {
+            return true;
+        }
+    }
+    return false;
+}
+
+static inline bool gbti_is_missing_double(const gbti_loader *loader, double value) {
+    for (size_t i = 0; i < loader->missing_number_count; i++) {
+        if (value == loader->missing_numbers[i].exact) {
+            return true;
+        }
+    }
+    return false;
+}
+
+/* For the value of a numeric feature. */
+static inline bool gbti_is_missing_number(const gbti_loader *loader, double value) {
+    return loader->doubles ? gbti_is_missing_double(loader, value)
+                           : gbti_is_missing_float(loader, (float)value);
+}
+
+/* Whether a text is another spelling of one of the numbers, as -999.0 is of -999. */
+static bool gbti_spells_missing_number(const gbti_loader *loader, gbti_bytes text) {
+    float value = 0;
+    if (loader->missing_number_count == 0) {
+        return false;
+    }
+    char mark = gbti_decimal_mark_of(loader, text);
+    gbti_cell_kind kind = gbti_read_value(text, mark, &value);
+    return (kind == GBTI_CELL_NUMBER || kind == GBTI_CELL_INFINITY) &&
+           gbti_is_missing_double(loader, gbti_read_bare_double(text, mark));
+}
+
+/* For judging a file's form, before its columns have roles. */
+static inline bool gbti_is_gap(const gbti_loader *loader, gbti_bytes text) {
+    return text.length == 0 || gbti_find_word(&loader->missing, text) != GBTI_NO_WORD ||
+           gbti_spells_missing_number(loader, text);
+}
+
+static inline bool gbti_has_missing_values(const gbti_loader *loader,
+                                           const gbti_table_column *column) {
+    if (loader->missing_in_features_only) {
+        return column->part == GBTI_PART_FEATURES && !gbti_reads_words(column);
+    }
+    return loader->missing.count > 0;
+}
+
+static inline bool gbti_is_missing_text(const gbti_loader *loader, const gbti_table_column *column,
+                                        gbti_bytes text) {
+    return gbti_has_missing_values(loader, column) &&
+           gbti_find_word(&loader->missing, text) != GBTI_NO_WORD;
+}
+
+/* For a cell of a numeric column whose `text` has been read as `value`. */
+static inline bool gbti_is_missing_figure(const gbti_loader *loader,
+                                          const gbti_table_column *column, gbti_bytes text,
+                                          float value) {
+    if (!gbti_is_missing_float(loader, value) || !gbti_has_missing_values(loader, column)) {
+        return false;
+    }
+    if (column->part != GBTI_PART_FEATURES) {
+        return gbti_spells_missing_number(loader, text);
+    }
+    return !loader->doubles ||
+           gbti_is_missing_double(loader, gbti_read_exact_figure(loader, column, text));
+}
+
+/* ======== tables/remembered.c ======== */
+
+/* Reads what a model, or the table given as `like`, remembers of the file that it came from.
+ *
+ *     gbt.columns  {"label":["price"],"weight":["w"],"margin":["a","b"]}
+ *                  {"label":[0],"ignored":[3],"count":5}  for a file without a header
+ *     gbt.missing  ["-999","n/a"] */
+
+#define GBTI_TABLE_COLUMNS_KEY "gbt.columns"
+#define GBTI_TABLE_MISSING_KEY "gbt.missing"
+#define GBTI_COUNT_KEY "count"
+#define GBTI_FEATURES_ONLY_KEY "missing_in_features_only"
+
+/* In the order of gbt_role. */
+static const char *const gbti_role_keys[] = {"label", "label_upper", "weight",
+                                             "query", "margin",      "ignored"};
+
+/* The value of an attribute of `model` or `like`, or null. */
+static const char *gbti_known_attribute(const gbti_loader *loader, const char *name) {
+    const gbt_table *like = loader->options.like;
+    for (size_t i = 0; like && i < like->contents.options.attribute_count; i++) {
+        if (gbti_same_text(like->contents.options.attributes[i].name, name)) {
+            return like->contents.options.attributes[i].value;
+        }
+    }
+    return gbt_model_attribute(loader->options.model, name);
+}
+
+typedef struct gbti_attribute_parser {
+    gbti_loader *loader;
+    const char *name;
+    gbti_bytes rest;
+} gbti_attribute_parser;
+
+static gbt_status gbti_refuse_remembered(const gbti_attribute_parser *parser) {
+    return gbti_fail(parser->loader->error, GBT_ERROR_FORMAT,
+                     "the model's attribute %s is damaged at \"%.*s\"", parser->name,
+                     gbti_excerpt_length(parser->rest), parser->rest.start);
+}
+
+/* Moves past any white space, and then past `token` if that comes next. */
+static bool gbti_take_json_token(gbti_attribute_parser *parser, char token) {
+    while (parser->rest.length > 0 && strchr(" \t\r\n", parser->rest.start[0])) {
+        gbti_bytes_drop(&parser->rest, 1);
+    }
+    return gbti_take_char(&parser->rest, token);
+}
+
+static gbt_status gbti_expect_json_token(gbti_attribute_parser *parser, char token) {
+    return gbti_take_json_token(parser, token) ? GBT_OK : gbti_refuse_remembered(parser);
+}
+
+/* A string, which stays on the loader's heap; or else a count, and then `string` is null. */
+static gbt_status gbti_take_json_item(gbti_attribute_parser *parser, const char **string,
+                                      size_t *number) {
+    gbti_bytes *rest = &parser->rest;
+    *string = NULL;
+    if (!gbti_take_json_token(parser, '"')) {
+        int64_t whole = gbti_take_whole(rest, 1, 9);
+        *number = (size_t)whole;
+        return whole >= 0 ? GBT_OK : gbti_refuse_remembered(parser);
+    }
+    gbti_bytes escaped = {rest->start, 0};
+    while (escaped.length < rest->length && rest->start[escaped.length] != '"') {
+        escaped.length += rest->start[escaped.length] == '\\' ? 2 : 1;
+    }
+    if (escaped.length >= rest->length) {
+        return gbti_refuse_remembered(parser);
+    }
+    char *room = NULL;
+    GBTI_TRY(GBTI_TAKE(&parser->loader->heap, room, escaped.length + 1, parser->loader->error));
+    *string = gbti_unescape(escaped, room).start;
+    gbti_bytes_drop(rest, escaped.length + 1);
+    return GBT_OK;
+}
+
+/* Appends the items of an array to `list`, each with this role. */
+static gbt_status gbti_take_json_array(gbti_attribute_parser *parser, gbt_role role,
+                                       gbti_remembered *list) {
+    gbti_loader *loader = parser->loader;
+    GBTI_TRY(gbti_expect_json_token(parser, '['));
+    if (gbti_take_json_token(parser, ']')) {
+        return GBT_OK;
+    }
+    do {
+        size_t i = list->count++;
+        GBTI_TRY(GBTI_RESERVE(&loader->heap, list->names, list->count, loader->error));
+        GBTI_TRY(GBTI_RESERVE(&loader->heap, list->positions, list->count, loader->error));
+        GBTI_TRY(GBTI_RESERVE(&loader->heap, list->roles, list->count, loader->error));
+        list->roles[i] = role;
+        list->positions[i] = SIZE_MAX;
+        GBTI_TRY(gbti_take_json_item(parser, &list->names[i], &list->positions[i]));
+    } while (gbti_take_json_token(parser, ','));
+    return gbti_expect_json_token(parser, ']');
+}
+
+static gbt_status gbti_take_remembered_member(gbti_attribute_parser *parser) {
+    gbti_loader *loader = parser->loader;
+    const char *key = NULL;
+    size_t number = 0;
+    GBTI_TRY(gbti_take_json_item(parser, &key, &number));
+    if (!key || !gbti_take_json_token(parser, ':')) {
+        return gbti_refuse_remembered(parser);
+    }
+    for (size_t role = 0; role < GBTI_COUNT_OF(gbti_role_keys); role++) {
+        if (gbti_same_text(key, gbti_role_keys[role])) {
+            return gbti_take_json_array(parser, (gbt_role)role, &loader->remembered);
+        }
+    }
+    const char *string = NULL;
+    GBTI_TRY(gbti_take_json_item(parser, &string, &number));
+    if (gbti_same_text(key, GBTI_COUNT_KEY)) {
+        loader->remembered.column_count = number;
+    } else if (gbti_same_text(key, GBTI_FEATURES_ONLY_KEY)) {
+        loader->missing_in_features_only = number > 0;
+    }
+    return GBT_OK;
+}
+
+static gbt_status gbti_recall_columns(gbti_loader *loader) {
+    const char *text = gbti_known_attribute(loader, GBTI_TABLE_COLUMNS_KEY);
+    /* A model that was trained on a matrix has the missing value of that matrix alone. */
+    loader->missing_in_features_only = !text;
+    if (!text) {
+        return GBT_OK;
+    }
+    gbti_attribute_parser parser = {loader, GBTI_TABLE_COLUMNS_KEY, gbti_bytes_of(text)};
+    GBTI_TRY(gbti_expect_json_token(&parser, '{'));
+    if (gbti_take_json_token(&parser, '}')) {
+        return GBT_OK;
+    }
+    do {
+        GBTI_TRY(gbti_take_remembered_member(&parser));
+    } while (gbti_take_json_token(&parser, ','));
+    return gbti_expect_json_token(&parser, '}');
+}
+
+/* Call it after gbti_recall_columns. Missing values that are given replace those remembered. */
+static gbt_status gbti_recall_missing(gbti_loader *loader) {
+    const gbt_table_options *options = &loader->options;
+    const char *text = gbti_known_attribute(loader, GBTI_TABLE_MISSING_KEY);
+    if (options->missing_count > 0 || !text) {
+        loader->missing_in_features_only = false;
+        return gbti_add_missing_values(loader, options->missing, options->missing_count);
+    }
+    gbti_attribute_parser parser = {loader, GBTI_TABLE_MISSING_KEY, gbti_bytes_of(text)};
+    gbti_remembered list;
+    memset(&list, 0, sizeof list);
+    GBTI_TRY(gbti_take_json_array(&parser, GBT_ROLE_IGNORED, &list));
+    for (size_t i = 0; i < list.count; i++) {
+        if (!list.names[i]) {
+            return gbti_refuse_remembered(&parser);
+        }
+    }
+    return gbti_add_missing_values(loader, list.names, list.count);
+}
+
+/* ======== tables/attributes.c ======== */
+
+/* Writes the attributes that remembered.c reads. They hold nothing that depends on the order of a
+ * file's named columns or on how a role was spelt, so one table always gives one model. */
+
+/* Copies the value, and borrows the name. */
+static gbt_status gbti_table_add_attribute(gbt_table *table, const char *name, const char *value,
+                                           gbt_error *error) {
+    gbt_data_options *options = &table->contents.options;
+    GBTI_TRY(GBTI_RESERVE(&table->heap, table->attributes, options->attribute_count + 1, error));
+    GBTI_TRY(gbti_own_text(&table->heap, &value, error));
+    gbt_attribute attribute = {name, value};
+    table->attributes[options->attribute_count++] = attribute;
+    options->attributes = table->attributes;
+    return GBT_OK;
+}
+
+/* After a failure it takes no more, so that only the end needs a check. */
+typedef struct gbti_attribute_writer {
+    gbti_loader *loader;
+    char *text;
+    size_t length;
+    gbt_status status;
+} gbti_attribute_writer;
+
+static void gbti_attribute_put(gbti_attribute_writer *writer, const char *part) {
+    gbti_loader *loader = writer->loader;
+    size_t size = strlen(part) + 1;
+    if (writer->status == GBT_OK) {
+        writer->status =
+            GBTI_RESERVE(&loader->heap, writer->text, writer->length + size, loader->error);
+    }
+    if (writer->status == GBT_OK) {
+        memcpy(writer->text + writer->length, part, size);
+        writer->length += size - 1;
+    }
+}
+
+static void gbti_attribute_put_string(gbti_attribute_writer *writer, const char *string) {
+    gbti_attribute_put(writer, "\"");
+    while (*string) {
+        char spelling[GBTI_UNICODE_ESCAPE_LENGTH + 1];
+        string += gbti_escape(string, spelling);
+        gbti_attribute_put(writer, spelling);
+    }
+    gbti_attribute_put(writer, "\"");
+}
+
+static void gbti_attribute_put_count(gbti_attribute_writer *writer, size_t count) {
+    char digits[24];
+    gbti_format(digits, sizeof digits, "%zu", count);
+    gbti_attribute_put(writer, digits);
+}
+
+/* In an object whose brace is the first byte. */
+static void gbti_attribute_put_key(gbti_attribute_writer *writer, const char *key) {
+    gbti_attribute_put(writer, writer->length > 1 ? "," : "");
+    gbti_attribute_put_string(writer, key);
+    gbti_attribute_put(writer, ":");
+}
+
+static gbt_status gbti_attribute_finish(gbti_attribute_writer *writer, gbt_table *table,
+                                        const char *name) {
+    GBTI_TRY(writer->status);
+    GBTI_TRY(gbti_table_add_attribute(table, name, writer->text, writer->loader->error));
+    gbti_free(&writer->loader->heap, writer->text);
+    return GBT_OK;
+}
+
+/* Lists the columns of a role in the order of their places. `order` has room for all columns. */
+static void gbti_attribute_put_role(gbti_attribute_writer *writer, gbt_role role, size_t *order) {
+    const gbti_loader *loader = writer->loader;
+    gbti_part part = role == GBT_ROLE_IGNORED ? GBTI_PART_NONE : (gbti_part)role;
+    size_t count = 0;
+    for (size_t i = 0; i < loader->column_count; i++) {
+        if (loader->columns[i].part == part) {
+            order[part == GBTI_PART_NONE ? count : loader->columns[i].place] = i;
+            count++;
+        }
+    }
+    if (count == 0) {
+        return;
+    }
+    gbti_attribute_put_key(writer, gbti_role_keys[role]);
+    for (size_t i = 0; i < count; i++) {
+        gbti_attribute_put(writer, i > 0 ? "," : "[");
+        if (loader->columns[order[i]].name) {
+            gbti_attribute_put_string(writer, loader->columns[order[i]].name);
+        } else {
+            gbti_attribute_put_count(writer, order[i]);
+        }
+    }
+    gbti_attribute_put(writer, "]");
+}
+
+/* Whether reading the file again needs more than the defaults. If not, the table gives the model
+ * that its matrix gives. */
+static bool gbti_has_columns_to_record(const gbti_loader *loader) {
+    if (loader->missing.count > 0 || loader->remembered.count > 0) {
+        return true;
+    }
+    for (size_t i = 0; i < loader->column_count; i++) {
+        const gbti_table_column *column = &loader->columns[i];
+        if (column->part == GBTI_PART_FEATURES ||
+            (column->part == GBTI_PART_NONE && column->name)) {
+            continue;
+        }
+        if (column->part != GBTI_PART_LABELS || !column->name ||
+            !gbti_same_text(column->name, "label")) {
+            return true;
+        }
+    }
+    return false;
+}
+
+static gbt_status gbti_record_columns(gbt_table *table, gbti_loader *loader) {
+    size_t *order = NULL;
+    GBTI_TRY(GBTI_TAKE(&loader->heap, order, loader->column_count, loader->error));
+    gbti_attribute_writer writer = {loader, NULL, 0, GBT_OK};
+    gbti_attribute_put(&writer, "{");
+    for (int role = GBT_ROLE_LABEL; role <= GBT_ROLE_MARGIN; role++) {
+        gbti_attribute_put_role(&writer, (gbt_role)role, order);
+    }
+    if (!loader->columns[0].name) {
+        gbti_attribute_put_role(&writer, GBT_ROLE_IGNORED, order);
+        gbti_attribute_put_key(&writer, GBTI_COUNT_KEY);
+        gbti_attribute_put_count(&writer, loader->column_count);
+    }
+    if (loader->missing_in_features_only) {
+        gbti_attribute_put_key(&writer, GBTI_FEATURES_ONLY_KEY);
+        gbti_attribute_put_count(&writer, 1);
+    }
+    gbti_attribute_put(&writer, "}");
+    gbti_free(&loader->heap, order);
+    return gbti_attribute_finish(&writer, table, GBTI_TABLE_COLUMNS_KEY);
+}
+
+static gbt_status gbti_record_missing(gbt_table *table, gbti_loader *loader) {
+    gbti_attribute_writer writer = {loader, NULL, 0, GBT_OK};
+    for (size_t i = 0; i < loader->missing.count; i++) {
+        gbti_attribute_put(&writer, i > 0 ? "," : "[");
+        gbti_attribute_put_string(&writer, gbti_word_text(&loader->missing, i).start);
+    }
+    gbti_attribute_put(&writer, "]");
+    return gbti_attribute_finish(&writer, table, GBTI_TABLE_MISSING_KEY);
+}
+
+/* A model stores categories that spell integers as integers, unless this attribute lists them. */
+static gbt_status gbti_record_string_categories(gbt_table *table, gbti_loader *loader) {
+    gbti_attribute_writer writer = {loader, NULL, 0, GBT_OK};
+    for (size_t i = 0; i < loader->column_count; i++) {
+        const gbti_table_column *column = &loader->columns[i];
+        if (column->part != GBTI_PART_FEATURES || !column->typed_as_strings ||
+            column->reading != GBTI_READ_NEW_WORDS) {
+            continue;
+        }
+        gbt_feature feature = gbti_schema_feature(&table->schema, column->place);
+        if (gbti_names_spell_integers(&feature, "") ||
+            gbti_names_spell_integers(&feature, GBTI_WHOLE_FLOAT_SUFFIX)) {
+            gbti_attribute_put(&writer, writer.length > 0 ? "," : "[");
+            gbti_attribute_put_count(&writer, column->place);
+        }
+    }
+    if (writer.length == 0) {
+        return writer.status;
+    }
+    gbti_attribute_put(&writer, "]");
+    return gbti_attribute_finish(&writer, table, GBTI_STRING_CATEGORIES_ATTRIBUTE);
+}
+
+/* Rows for prediction give no model, and have lost their roles. */
+static gbt_status gbti_table_record_reading(gbt_table *table, gbti_loader *loader) {
+    if (loader->options.features_only) {
+        return GBT_OK;
+    }
+    if (loader->column_count > 0 && gbti_has_columns_to_record(loader)) {
+        GBTI_TRY(gbti_record_columns(table, loader));
+    }
+    GBTI_TRY(gbti_record_string_categories(table, loader));
+    return loader->missing.count > 0 ? gbti_record_missing(table, loader) : GBT_OK;
+}
+
+/* For gbt_table_create_empty. */
+static gbt_status gbti_table_copy_attributes(gbt_table *table, const gbt_data_options *options,
+                                             gbt_error *error) {
+    for (size_t i = 0; options && i < options->attribute_count; i++) {
+        GBTI_TRY(gbti_require(options->attributes, "the list of attributes", error));
+        gbt_attribute given = options->attributes[i];
+        GBTI_TRY(gbti_require(given.name, "an attribute's name", error));
+        GBTI_TRY(gbti_require(given.value, "an attribute's value", error));
+        GBTI_TRY(gbti_own_text(&table->heap, &given.name, error));
+        GBTI_TRY(gbti_table_add_attribute(table, given.name, given.value, error));
+    }
+    return GBT_OK;
+}
+
+/* ======== tables/unseen.c ======== */
+
+/* Refuses a column most of whose values are not among the known categories. That is rarely news in
+ * the data, and mostly another column or another coding.
+ *
+ * The counts run over the whole input, so the verdict does not depend on the size of a batch. */
+
+/* One or two new values are no evidence, however short the file. */
+#define GBTI_FEWEST_UNSEEN_TO_REFUSE 3
+
+/* An unseen category is this NaN until it has been counted, since one entry of an Arrow dictionary
+ * may stand for any number of rows. */
+#define GBTI_UNSEEN_BITS 0x7fc00001u
+
+#define GBTI_COUNTED_ROWS GBTI_TUNED(256, 3)
+
+static void gbti_count_category_cells(gbti_table_column *column, gbti_run cells) {
+    for (size_t row = 0; row < cells.count; row++) {
+        float *cell = &cells.out[row * cells.stride];
+        if (gbti_float_bits(*cell) == GBTI_UNSEEN_BITS) {
+            column->unseen_cells++;
+            *cell = gbti_nan();
+        }
+        column->category_cells += !gbti_is_missing(*cell);
+    }
+}
+
+static inline bool gbti_is_category_feature(const gbti_table_column *column) {
+    return column->part == GBTI_PART_FEATURES && gbti_reads_words(column);
+}
+
+/* For `rows` rows of features, one after another. */
+static void gbti_count_categories_in_rows(gbti_loader *loader, float *features, size_t rows) {
+    size_t width = loader->widths[GBTI_PART_FEATURES];
+    for (size_t first = 0; first < rows; first += GBTI_COUNTED_ROWS) {
+        for (size_t i = 0; i < loader->column_count; i++) {
+            gbti_table_column *column = &loader->columns[i];
+            if (gbti_is_category_feature(column)) {
+                gbti_run cells = {features + first * width + column->place,
+                                  gbti_min(GBTI_COUNTED_ROWS, rows - first), width};
+                gbti_count_category_cells(column, cells);
+            }
+        }
+    }
+}
+
+/* For a table that borrows its columns. */
+static void gbti_count_categories_in_matrix(gbti_loader *loader, const gbt_matrix *x) {
+    float values[GBTI_COUNTED_ROWS];
+    for (size_t i = 0; i < loader->column_count; i++) {
+        gbti_table_column *column = &loader->columns[i];
+        for (size_t first = 0; gbti_is_category_feature(column) && first < x->rows;
+             first += GBTI_COUNTED_ROWS) {
+            gbti_run cells = {values, gbti_min(GBTI_COUNTED_ROWS, x->rows - first), 1};
+            gbti_window window = {first, cells.count, column->place, 1};
+            gbti_matrix_copy_window(x, window, values);
+            gbti_count_category_cells(column, cells);
+        }
+    }
+}
+
+/* Call it once the input has ended. */
+static gbt_status gbti_check_unseen(gbti_loader *loader) {
+    for (size_t i = 0; !loader->options.allow_unseen && i < loader->column_count; i++) {
+        const gbti_table_column *column = &loader->columns[i];
+        size_t unseen = column->unseen_cells;
+        if (column->unused || unseen < GBTI_FEWEST_UNSEEN_TO_REFUSE ||
+            unseen <= column->category_cells) {
+            continue;
+        }
+        gbti_bytes known = gbti_word_text(&column->words, 0);
+        return gbti_fail(loader->error, GBT_ERROR_DATA,
+                         "%s: %zu of %zu values are unknown categories, such as \"%s\" where "
+                         "training had \"%.*s\"; --allow-unseen reads them as missing",
+                         gbti_name_column(loader, column), unseen, unseen + column->category_cells,
+                         column->first_unseen, gbti_excerpt_length(known), known.start);
+    }
+    return GBT_OK;
+}
+
+/* ======== tables/ids.c ======== */
+
+/* Finds and leaves out the columns of nearly all-distinct strings. Trees can only memorise those,
+ * and the model would carry every string. */
+
+#define GBTI_FEWEST_ID_CELLS 50
+
+GBT_API size_t gbt_find_id_columns(const gbt_feature *features, const size_t *string_cells,
+                                   size_t count, unsigned char *is_id) {
+    size_t found = 0;
+    for (size_t i = 0; is_id && i < count; i++) {
+        size_t cells = features && string_cells ? string_cells[i] : 0;
+        is_id[i] =
+            cells >= GBTI_FEWEST_ID_CELLS && features[i].category_count >= cells - cells / 10;
+        found += is_id[i];
+    }
+    if (found > 0 && found == count) {
+        memset(is_id, 0, count);
+        return 0;
+    }
+    return found;
+}
+
+static gbt_status gbti_list_string_cells(gbt_table *table, const gbti_loader *loader) {
+    size_t *cells = NULL;
+    GBTI_TRY(GBTI_TAKE(&table->heap, cells, table->contents.x.columns, loader->error));
+    for (size_t i = 0; i < loader->column_count; i++) {
+        const gbti_table_column *column = &loader->columns[i];
+        if (gbti_is_category_feature(column) && !column->named_categorical) {
+            cells[column->place] = column->category_cells;
+        }
+    }
+    table->contents.string_cells = cells;
+    return GBT_OK;
+}
+
+/* Removes the marked columns from `rows` rows of `width` items. */
+static void gbti_remove_marked(void *items, size_t item_size, size_t rows, size_t width,
+                               const unsigned char *marks) {
+    const char *from = (const char *)items;
+    char *to = (char *)items;
+    for (size_t row = 0; row < rows; row++) {
+        for (size_t i = 0; i < width; i++, from += item_size) {
+            if (!marks[i]) {
+                memmove(to, from, item_size);
+                to += item_size;
+            }
+        }
+    }
+}
+
+static void gbti_remove_id_values(gbt_table *table, const unsigned char *is_id, size_t count) {
+    gbt_matrix *x = &table->contents.x;
+    gbti_batches *blocks = &table->blocks;
+    if (blocks->columns) {
+        gbti_remove_marked(blocks->columns, sizeof *blocks->columns, blocks->count, x->columns,
+                           is_id);
+    }
+    for (size_t i = 0; blocks->floats && i < blocks->count; i++) {
+        size_t rows = blocks->ends[i] - gbti_batch_start(blocks, i);
+        gbti_remove_marked(blocks->floats[i], sizeof(float), rows, x->columns, is_id);
+    }
+    gbti_remove_marked(table->schema.features, sizeof(gbt_feature), 1, x->columns, is_id);
+    table->schema.feature_count -= count;
+    x->columns -= count;
+    if (x->layout == GBT_LAYOUT_DENSE) {
+        *x = gbt_dense(blocks->floats[0], x->rows, x->columns);
+    }
+}
+
+/* Makes the marked features ignored columns, and lists them as a role would name them. */
+static gbt_status gbti_ignore_id_columns(gbt_table *table, gbti_loader *loader,
+                                         const unsigned char *is_id, size_t count) {
+    gbt_table_contents *contents = &table->contents;
+    const char **names = NULL;
+    GBTI_TRY(GBTI_TAKE(&table->heap, names, count, loader->error));
+    contents->id_columns = names;
+    contents->ignored_columns += count;
+    loader->widths[GBTI_PART_FEATURES] -= count;
+    for (size_t i = 0; i < loader->column_count; i++) {
+        gbti_table_column *column = &loader->columns[i];
+        if (column->part != GBTI_PART_FEATURES) {
+            continue;
+        }
+        if (!is_id[column->place]) {
+            column->place -= contents->id_column_count;
+            continue;
+        }
+        char position[24];
+        gbti_format(position, sizeof position, "%zu", i);
+        const char *name = column->name ? column->name : position;
+        GBTI_TRY(gbti_own_text(&table->heap, &name, loader->error));
+        names[contents->id_column_count++] = name;
+        column->part = GBTI_PART_NONE;
+        contents->missing_cells -=
+            contents->x.rows + contents->surveyed_rows - column->category_cells;
+    }
+    return GBT_OK;
+}
+
+/* For a table whose file has decided its features, before it owns their names. */
+static gbt_status gbti_settle_id_columns(gbt_table *table, gbti_loader *loader) {
+    GBTI_TRY(gbti_list_string_cells(table, loader));
+    if (!loader->options.drop_id_columns) {
+        return GBT_OK;
+    }
+    size_t width = table->contents.x.columns;
+    unsigned char *is_id = NULL;
+    GBTI_TRY(GBTI_TAKE(&loader->heap, is_id, width, loader->error));
+    size_t count =
+        gbt_find_id_columns(table->schema.features, table->contents.string_cells, width, is_id);
+    if (count == 0) {
+        return GBT_OK;
+    }
+    GBTI_TRY(gbti_ignore_id_columns(table, loader, is_id, count));
+    gbti_remove_id_values(table, is_id, count);
+    return gbti_list_string_cells(table, loader);
+}
+
+/* ======== tables/category_order.c ======== */
+
+/* The order of a feature's categories. Numbers go by value, as in pandas, since XGBoost before 3.1
+ * takes the codes of a data frame as they are. */
+
+/* Digits, with any minus and decimal point. */
+static bool gbti_is_plain_decimal(const char *text) {
+    gbti_bytes rest = gbti_bytes_of(text);
+    gbti_take_char(&rest, '-');
+    bool has_digits = gbti_take_digits(&rest).length > 0;
+    if (gbti_take_char(&rest, '.')) {
+        gbti_take_digits(&rest);
+    }
+    return has_digits && rest.length == 0;
+}
+
+static int gbti_compare_magnitudes(const char *a, const char *b) {
+    a += strspn(a, "-0");
+    b += strspn(b, "-0");
+    size_t a_digits = strcspn(a, ".");
+    size_t b_digits = strcspn(b, ".");
+    return a_digits == b_digits ? strcmp(a, b) : a_digits < b_digits ? -1 : 1;
+}
+
+static int gbti_compare_decimals(const void *first, const void *second) {
+    const char *a = *(const char *const *)first;
+    const char *b = *(const char *const *)second;
+    if ((a[0] == '-') != (b[0] == '-')) {
+        return a[0] == '-' ? -1 : 1;
+    }
+    int order = a[0] == '-' ? gbti_compare_magnitudes(b, a) : gbti_compare_magnitudes(a, b);
+    return order != 0 ? order : strcmp(a, b);
+}
+
+static bool gbti_are_plain_decimals(const char *const *names, size_t count) {
+    for (size_t i = 0; i < count; i++) {
+        if (!gbti_is_plain_decimal(names[i])) {
+            return false;
+        }
+    }
+    return count > 0;
+}
+
+GBT_API void gbt_sort_categories(const char **names, size_t count) {
+    if (names && count > 0) {
+        bool numbers = gbti_are_plain_decimals(names, count);
+        qsort(names, count, sizeof *names, numbers ? gbti_compare_decimals : gbti_compare_texts);
+    }
+}
+
+/* For a column's `names` in byte order, with the `codes` of its words to match. */
+static inline void gbti_order_numeric_categories(const gbti_table_column *column,
+                                                 const char **names, size_t count, float *codes) {
+    if (column->part != GBTI_PART_FEATURES || column->typed_as_strings ||
+        !gbti_are_plain_decimals(names, count)) {
+        return;
+    }
+    gbt_sort_categories(names, count);
+    for (size_t code = 0; code < count; code++) {
+        codes[gbti_find_word(&column->words, gbti_bytes_of(names[code]))] = (float)code;
+    }
+}
+
 GBTI_COLD_BEGIN
 
 /* ======== tables/columns.c ======== */
 
-/* Gives each of a file's columns its part: by the caller's roles, and by a known schema. */
+/* Finds a file's columns: those that the caller's roles name, and a known schema's features. */
 
 #define GBTI_MOST_TABLE_COLUMNS ((size_t)1 << 22)
 #define GBTI_NO_COLUMN SIZE_MAX
@@ -11890,6 +13012,7 @@ typedef struct gbti_column_finder {
     char *spare;
     gbti_bytes loose_name;   /* the last that was made, in `spare` */
     gbti_words exact, loose; /* one word for each column */
+    bool *is_known_feature;  /* per column */
 } gbti_column_finder;
 
 /* In UTF-8, Latin-1's accented capitals follow this byte, 0x20 below their small letters. */
@@ -12004,6 +13127,7 @@ static gbt_status gbti_give_role(gbti_loader *loader, size_t index, gbt_role rol
     gbti_table_column *column = &loader->columns[index];
     if (role == GBT_ROLE_NUMERIC || role == GBT_ROLE_CATEGORICAL) {
         column->forced = true;
+        column->named_categorical = role == GBT_ROLE_CATEGORICAL;
         column->reading = role == GBT_ROLE_NUMERIC ? GBTI_READ_EITHER : GBTI_READ_NEW_WORDS;
         return GBT_OK;
     }
@@ -12056,36 +13180,31 @@ static bool gbti_role_is_required(const gbti_loader *loader, gbt_role role) {
     return role == GBT_ROLE_MARGIN || !loader->options.features_only;
 }
 
-static bool gbti_schema_has_feature(const gbti_schema *schema, const char *name) {
-    for (size_t i = 0; schema && i < schema->feature_count; i++) {
-        if (gbti_is_word(gbti_bytes_of(schema->features[i].name), name)) {
-            return true;
+/* Marks the columns that the features of a known schema will be matched to. */
+static gbt_status gbti_mark_known_features(gbti_column_finder *finder) {
+    gbti_loader *loader = finder->loader;
+    const gbti_schema *known = gbti_known_names(loader);
+    GBTI_TRY(
+        GBTI_TAKE(&loader->heap, finder->is_known_feature, loader->column_count, loader->error));
+    for (size_t i = 0; known && i < known->feature_count; i++) {
+        size_t index = GBTI_NO_COLUMN;
+        GBTI_TRY(gbti_find_column(finder, known->features[i].name, &index));
+        if (index != GBTI_NO_COLUMN) {
+            finder->is_known_feature[index] = true;
         }
     }
-    return false;
+    return GBT_OK;
 }
 
-static gbt_status gbti_apply_roles(gbti_column_finder *finder) {
+static gbt_status gbti_apply_given_roles(gbti_column_finder *finder) {
     const gbti_loader *loader = finder->loader;
-    const gbt_table_options *options = &loader->options;
-    bool label_told = false;
-    bool found = false;
-    for (size_t i = 0; i < options->role_count; i++) {
-        gbt_column_role role = options->roles[i];
+    for (size_t i = 0; i < loader->options.role_count; i++) {
+        gbt_column_role role = loader->options.roles[i];
+        bool found = false;
         GBTI_TRY(gbti_apply_role(finder, role, &found));
         if (!found && gbti_role_is_required(loader, role.role)) {
             return gbti_refuse_absent_column(loader, role.column, "");
         }
-        label_told = label_told || role.role == GBT_ROLE_LABEL;
-    }
-    if (label_told ||
-        (options->features_only && gbti_schema_has_feature(gbti_known_names(loader), "label"))) {
-        return GBT_OK;
-    }
-    gbt_column_role usual = {"label", GBT_ROLE_LABEL};
-    GBTI_TRY(gbti_apply_role(finder, usual, &found));
-    if (!found && !options->features_only) {
-        return gbti_refuse_absent_column(loader, "label", ", so choose one with --label");
     }
     return GBT_OK;
 }
@@ -12132,31 +13251,6 @@ static gbt_status gbti_number_features(gbti_column_finder *finder) {
                                   "no column is left to be a feature; is --separator needed?");
 }
 
-/* Where a known schema or a column's part settles how it is read, this overrules its looks. */
-static gbt_status gbti_fix_reading(gbti_loader *loader, gbti_table_column *column) {
-    const gbti_schema *known = loader->known;
-    bool sole_label = column->part == GBTI_PART_LABELS && loader->widths[GBTI_PART_LABELS] == 1;
-    if (column->part == GBTI_PART_QUERIES) {
-        column->reading = GBTI_READ_NEW_WORDS;
-        return GBT_OK;
-    }
-    if (!known && (sole_label || column->part == GBTI_PART_FEATURES)) {
-        return GBT_OK;
-    }
-    column->forced = column->forced && column->reading == GBTI_READ_EITHER;
-    const char *const *texts = NULL;
-    size_t count = 0;
-    if (known && sole_label) {
-        texts = known->classes;
-        count = known->class_count;
-    } else if (known && known->features && column->part == GBTI_PART_FEATURES) {
-        texts = known->features[column->place].categories;
-        count = known->features[column->place].category_count;
-    }
-    column->reading = count > 0 ? GBTI_READ_KNOWN_WORDS : GBTI_READ_EITHER;
-    return gbti_add_words(&loader->heap, &column->words, texts, count, loader->error);
-}
-
 static gbt_status gbti_check_part_widths(const gbti_loader *loader) {
     const size_t *widths = loader->widths;
     if (widths[GBTI_PART_UPPER] > 1 || widths[GBTI_PART_WEIGHTS] > 1 ||
@@ -12187,6 +13281,273 @@ static gbt_status gbti_create_columns(gbti_loader *loader, size_t count) {
     return GBT_OK;
 }
 
+GBTI_COLD_END
+
+/* ======== tables/known.c ======== */
+
+/* How a column is read where a model or another table says what its feature is. */
+
+static gbt_status gbti_expect_categories(gbti_loader *loader, gbti_table_column *column,
+                                         const char *const *names, size_t count) {
+    column->reading = GBTI_READ_KNOWN_WORDS;
+    GBTI_TRY(gbti_add_words(&loader->heap, &column->words, names, count, loader->error));
+    return gbti_index_spellings(&loader->heap, &column->words, &column->spellings, loader->error);
+}
+
+/* No tree depends on the codes of such a column, so further training may choose its own. A reader
+ * cannot, since codes are not final before the last row. */
+static void gbti_read_without_names(const gbti_loader *loader, gbti_table_column *column) {
+    bool learns = !loader->options.features_only && !loader->has_reader;
+    column->reading = learns ? GBTI_READ_NEW_WORDS : GBTI_READ_KNOWN_WORDS;
+    column->forced = true;
+}
+
+/* For a column that is set to be read as numbers. */
+static gbt_status gbti_read_as_known_feature(gbti_loader *loader, gbti_table_column *column) {
+    const gbt_model *model = loader->options.model;
+    gbt_feature feature = gbti_schema_feature(loader->known, column->place);
+    column->partly_known = model && gbti_model_lacks_categories(model, column->place);
+    if (column->partly_known && feature.category_count == 0) {
+        return gbti_fail(loader->error, GBT_ERROR_DATA,
+                         "%s: the model does not say which categories it was trained on, so a "
+                         "value may or may not be the code; give them, or say that the values are "
+                         "codes, with --categories",
+                         gbti_name_column(loader, column));
+    }
+    if (feature.category_count > 0) {
+        return gbti_expect_categories(loader, column, feature.categories, feature.category_count);
+    }
+    if (model && gbti_model_dropped_categories(model, column->place)) {
+        gbti_read_without_names(loader, column);
+    } else if (column->unused && feature.kind == GBT_CATEGORICAL) {
+        column->forced = true;
+    }
+    return GBT_OK;
+}
+
+/* Where a known schema or a column's part settles how it is read, this overrules its looks. */
+static gbt_status gbti_fix_reading(gbti_loader *loader, gbti_table_column *column) {
+    const gbti_schema *known = loader->known;
+    bool sole_label = column->part == GBTI_PART_LABELS && loader->widths[GBTI_PART_LABELS] == 1;
+    if (column->part == GBTI_PART_QUERIES) {
+        column->reading = GBTI_READ_NEW_WORDS;
+        return GBT_OK;
+    }
+    if (!known && (sole_label || column->part == GBTI_PART_FEATURES)) {
+        return GBT_OK;
+    }
+    column->forced = column->forced && column->reading == GBTI_READ_EITHER;
+    column->reading = GBTI_READ_EITHER;
+    if (column->part == GBTI_PART_FEATURES) {
+        return gbti_read_as_known_feature(loader, column);
+    }
+    if (sole_label && known->class_count > 0) {
+        return gbti_expect_categories(loader, column, known->classes, known->class_count);
+    }
+    return GBT_OK;
+}
+
+/* For columns that have their parts and places. */
+static gbt_status gbti_fix_readings(gbti_loader *loader) {
+    const gbt_model *model = loader->options.model;
+    bool *used = NULL;
+    if (model && model->schema.features) {
+        GBTI_TRY(gbti_find_used_features(model, &loader->heap, &used, loader->error));
+    }
+    for (size_t i = 0; i < loader->column_count; i++) {
+        gbti_table_column *column = &loader->columns[i];
+        if (column->part == GBTI_PART_NONE || column->place == GBTI_NO_COLUMN) {
+            column->part = GBTI_PART_NONE;
+            loader->notes.ignored_columns++;
+        } else {
+            column->unused = used && column->part == GBTI_PART_FEATURES && !used[column->place];
+            GBTI_TRY(gbti_fix_reading(loader, column));
+        }
+    }
+    return GBT_OK;
+}
+
+/* ======== tables/roles.c ======== */
+
+/* Gives columns the roles that a model remembers, where the caller has not given them again. */
+
+static bool gbti_role_was_given(const gbti_loader *loader, gbt_role role) {
+    for (size_t i = 0; i < loader->options.role_count; i++) {
+        if (loader->options.roles[i].role == role) {
+            return true;
+        }
+    }
+    return false;
+}
+
+static bool gbti_is_ignored_by_name(const gbti_loader *loader, const char *name) {
+    for (size_t i = 0; name && i < loader->options.role_count; i++) {
+        gbt_column_role given = loader->options.roles[i];
+        if (given.role == GBT_ROLE_IGNORED && gbti_same_text(given.column, name)) {
+            return true;
+        }
+    }
+    return false;
+}
+
+/* The file lacks remembered column `i`. Only some roles change a result by their absence. */
+static gbt_status gbti_check_lacking_role(const gbti_loader *loader, size_t i) {
+    static const char *const meanings[] = {"label", "upper bound", NULL, "query", "margin", NULL};
+    static const char *const options[] = {"--label", "--label-upper", NULL, "--query", "--margin"};
+    gbt_role role = loader->remembered.roles[i];
+    const char *name = loader->remembered.names[i];
+    bool needed = role == GBT_ROLE_MARGIN ? !loader->options.no_margin
+                                          : meanings[role] && !loader->options.features_only;
+    if (!needed || gbti_role_was_given(loader, role) || gbti_is_ignored_by_name(loader, name)) {
+        return GBT_OK;
+    }
+    char column[48];
+    if (name) {
+        gbti_format(column, sizeof column, "\"%.*s\"", gbti_excerpt_length(gbti_bytes_of(name)),
+                    name);
+    } else {
+        gbti_format(column, sizeof column, "%zu of %zu", loader->remembered.positions[i],
+                    loader->remembered.column_count);
+    }
+    const char *without = role == GBT_ROLE_MARGIN          ? ", or do without it by --no-margin"
+                          : name && role != GBT_ROLE_LABEL ? ", or do without it by --ignore"
+                                                           : "";
+    return gbti_fail(loader->error, GBT_ERROR_DATA,
+                     "the file lacks column %s, which was the %s in training; choose another with "
+                     "%s%s",
+                     column, meanings[role], options[role], without);
+}
+
+/* Remembered column `i` is the file's column `index`. */
+static gbt_status gbti_give_remembered_role(gbti_loader *loader, size_t i, size_t index) {
+    gbt_role role = loader->remembered.roles[i];
+    if (loader->columns[index].part != GBTI_PART_FEATURES) {
+        return GBT_OK;
+    }
+    bool replaced =
+        gbti_role_was_given(loader, role) || (role == GBT_ROLE_MARGIN && loader->options.no_margin);
+    return gbti_give_role(loader, index, replaced ? GBT_ROLE_IGNORED : role);
+}
+
+static gbt_status gbti_recall_named_roles(gbti_column_finder *finder) {
+    gbti_loader *loader = finder->loader;
+    for (size_t i = 0; i < loader->remembered.count; i++) {
+        const char *name = loader->remembered.names[i];
+        size_t index = GBTI_NO_COLUMN;
+        if (name) {
+            GBTI_TRY(gbti_find_column(finder, name, &index));
+        }
+        /* A loose match must not take a feature whose name differs only in case. */
+        if (index != GBTI_NO_COLUMN && !finder->is_known_feature[index]) {
+            GBTI_TRY(gbti_give_remembered_role(loader, i, index));
+        } else if (loader->remembered.roles[i] != GBT_ROLE_LABEL) {
+            GBTI_TRY(gbti_check_lacking_role(loader, i));
+        }
+    }
+    return GBT_OK;
+}
+
+/* Without a header, only its width tells which of the remembered columns a file has. Files for
+ * prediction lack these sets of roles, as bits, with the likeliest first. */
+static const unsigned gbti_lacking_roles[] = {
+    0,
+    1u << GBT_ROLE_LABEL | 1u << GBT_ROLE_LABEL_UPPER,
+    1u << GBT_ROLE_LABEL | 1u << GBT_ROLE_LABEL_UPPER | 1u << GBT_ROLE_WEIGHT,
+    ~(1u << GBT_ROLE_MARGIN),
+};
+
+/* How many of the remembered columns before `position` have one of the roles. */
+static size_t gbti_count_remembered(const gbti_remembered *remembered, unsigned roles,
+                                    size_t position) {
+    size_t count = 0;
+    for (size_t i = 0; i < remembered->count; i++) {
+        count += (roles >> remembered->roles[i] & 1) && remembered->positions[i] < position;
+    }
+    return count;
+}
+
+/* The roles that the file lacks; all of them if its width does not tell, or if the caller has set
+ * aside every column that is no feature. */
+static unsigned gbti_find_lacking_roles(const gbti_loader *loader) {
+    const gbti_remembered *remembered = &loader->remembered;
+    size_t left = 0;
+    for (size_t i = 0; i < loader->column_count; i++) {
+        left += loader->columns[i].part == GBTI_PART_FEATURES;
+    }
+    size_t choices = loader->options.features_only ? GBTI_COUNT_OF(gbti_lacking_roles) : 1;
+    for (size_t i = 0; left > loader->known->feature_count && i < choices; i++) {
+        size_t lacking = gbti_count_remembered(remembered, gbti_lacking_roles[i], SIZE_MAX);
+        if (loader->column_count + lacking == remembered->column_count) {
+            return gbti_lacking_roles[i];
+        }
+    }
+    return ~0u;
+}
+
+static gbt_status gbti_recall_positions(gbti_loader *loader) {
+    const gbti_remembered *remembered = &loader->remembered;
+    unsigned lacking = gbti_find_lacking_roles(loader);
+    for (size_t i = 0; i < remembered->count; i++) {
+        size_t index = remembered->positions[i];
+        if (lacking != 0) {
+            index -= gbti_count_remembered(remembered, lacking, index);
+        }
+        if (!(lacking >> remembered->roles[i] & 1) && index < loader->column_count) {
+            GBTI_TRY(gbti_give_remembered_role(loader, i, index));
+        } else if (remembered->roles[i] != GBT_ROLE_LABEL) {
+            GBTI_TRY(gbti_check_lacking_role(loader, i));
+        }
+    }
+    return GBT_OK;
+}
+
+/* Unless told, the labels are those remembered, and failing that the column named "label". */
+static gbt_status gbti_settle_label_role(gbti_column_finder *finder) {
+    gbti_loader *loader = finder->loader;
+    const gbti_remembered *remembered = &loader->remembered;
+    bool for_prediction = loader->options.features_only;
+    size_t expected = 0;
+    size_t first = 0;
+    for (size_t i = remembered->count; i-- > 0;) {
+        if (remembered->roles[i] == GBT_ROLE_LABEL) {
+            expected++;
+            first = i;
+        }
+    }
+    size_t *width = &loader->widths[GBTI_PART_LABELS];
+    if (gbti_role_was_given(loader, GBT_ROLE_LABEL) || (expected > 0 && *width == expected)) {
+        return GBT_OK;
+    }
+    if (*width > 0) {
+        return gbti_fail(loader->error, GBT_ERROR_DATA,
+                         "the file has %zu of the %zu columns that were the labels in training; "
+                         "choose them with --label",
+                         *width, expected);
+    }
+    size_t index = GBTI_NO_COLUMN;
+    GBTI_TRY(gbti_find_column(finder, "label", &index));
+    bool taken =
+        index != GBTI_NO_COLUMN && (for_prediction || expected > 0) &&
+        (finder->is_known_feature[index] || loader->columns[index].part != GBTI_PART_FEATURES);
+    if (index != GBTI_NO_COLUMN && !taken) {
+        return gbti_give_role(loader, index, GBT_ROLE_LABEL);
+    }
+    if (for_prediction) {
+        return GBT_OK;
+    }
+    GBTI_TRY(expected > 0 ? gbti_check_lacking_role(loader, first) : GBT_OK);
+    return gbti_refuse_absent_column(loader, "label", ", so choose one with --label");
+}
+
+static gbt_status gbti_apply_roles(gbti_column_finder *finder) {
+    gbti_loader *loader = finder->loader;
+    GBTI_TRY(gbti_apply_given_roles(finder));
+    GBTI_TRY(gbti_mark_known_features(finder));
+    GBTI_TRY(loader->remembered.column_count > 0 ? gbti_recall_positions(loader)
+                                                 : gbti_recall_named_roles(finder));
+    return gbti_settle_label_role(finder);
+}
+
 /* For columns that have their names, and the readings that their looks suggest. */
 static gbt_status gbti_assign_columns(gbti_loader *loader) {
     gbti_column_finder finder;
@@ -12200,19 +13561,8 @@ static gbt_status gbti_assign_columns(gbti_loader *loader) {
     } else {
         GBTI_TRY(gbti_number_features(&finder));
     }
-    for (size_t i = 0; i < loader->column_count; i++) {
-        gbti_table_column *column = &loader->columns[i];
-        if (column->part == GBTI_PART_NONE || column->place == GBTI_NO_COLUMN) {
-            column->part = GBTI_PART_NONE;
-            loader->notes.ignored_columns++;
-        } else {
-            GBTI_TRY(gbti_fix_reading(loader, column));
-        }
-    }
-    return GBT_OK;
+    return gbti_fix_readings(loader);
 }
-
-GBTI_COLD_END
 
 /* ======== tables/cells.c ======== */
 
@@ -12265,27 +13615,62 @@ static gbt_status gbti_decode_field(gbti_loader *loader, gbti_field *field) {
     return GBT_OK;
 }
 
-static inline bool gbti_reads_words(const gbti_table_column *column) {
-    return column->reading >= GBTI_READ_NEW_WORDS;
-}
-
-/* In any column; among figures, NA and its like are gaps too. */
-static inline bool gbti_is_gap(const gbti_loader *loader, gbti_bytes text) {
-    return text.length == 0 || gbti_find_word(&loader->missing, text) != GBTI_NO_WORD;
-}
-
-/* Other programs write the categories 7 and TRUE as 7.0 and True. */
-static uint32_t gbti_find_respelt_word(const gbti_words *words, gbti_bytes text) {
-    int truth = gbti_spelt_truth(text);
-    if (truth >= 0) {
-        return gbti_find_word(words, gbti_bytes_of(truth ? "TRUE" : "FALSE"));
+/* A cell of a column of words, for a text that is none of them as it stands. */
+static bool gbti_is_missing_word(const gbti_loader *loader, const gbti_table_column *column,
+                                 gbti_bytes text) {
+    if (text.length == 0 ||
+        (gbti_has_missing_values(loader, column) && gbti_spells_missing_number(loader, text))) {
+        return true;
     }
-    gbti_bytes rest = text;
-    gbti_take_char(&rest, '-');
-    if (gbti_take_digits(&rest).length == 0 || !gbti_is_word(rest, ".0")) {
+    if (column->reading == GBTI_READ_KNOWN_WORDS) {
+        return gbti_means_missing(text);
+    }
+    return column->part != GBTI_PART_QUERIES && !loader->options.keep_na && gbti_is_na_string(text);
+}
+
+/* A spreadsheet with a decimal comma writes the category 2.5 as 2,5. */
+static uint32_t gbti_find_comma_category(const gbti_table_column *column, gbti_bytes text) {
+    char with_point[GBTI_KEY_DIGITS];
+    const char *comma = (const char *)memchr(text.start, ',', text.length);
+    float value = 0;
+    if (!comma || text.length > sizeof with_point || !gbti_read_number(text, ',', &value)) {
         return GBTI_NO_WORD;
     }
-    return gbti_find_word(words, gbti_bytes_between(text.start, rest.start));
+    memcpy(with_point, text.start, text.length);
+    with_point[comma - text.start] = '.';
+    return gbti_find_category(&column->words, &column->spellings,
+                              gbti_bytes_between(with_point, with_point + text.length),
+                              GBTI_MATCH_KEY);
+}
+
+/* Sets `cell` to the code of a text with its padding, or to NaN if it means missing, and returns 0;
+ * or else returns GBTI_NO_WORD or GBTI_SEVERAL_WORDS. It changes nothing that workers share. */
+static uint32_t gbti_look_up_word(const gbti_loader *loader, const gbti_table_column *column,
+                                  gbti_bytes padded, float *cell) {
+    const gbti_words *words = &column->words;
+    gbti_bytes text = gbti_strip_spaces(padded);
+    bool known = column->reading == GBTI_READ_KNOWN_WORDS;
+    *cell = gbti_nan();
+    if (gbti_is_missing_text(loader, column, text) || (known && words->count == 0)) {
+        return 0;
+    }
+    uint32_t word = known
+                        ? gbti_find_category(words, &column->spellings, padded, GBTI_MATCH_STRIPPED)
+                        : gbti_find_word(words, text);
+    if (word == GBTI_NO_WORD && gbti_is_missing_word(loader, column, text)) {
+        return 0;
+    }
+    if (word == GBTI_NO_WORD && known) {
+        word = gbti_find_category(words, &column->spellings, padded, GBTI_MATCH_KEY);
+    }
+    if (word == GBTI_NO_WORD && known && loader->decimal_mark == ',') {
+        word = gbti_find_comma_category(column, text);
+    }
+    if (word == GBTI_NO_WORD || word == GBTI_SEVERAL_WORDS) {
+        return word;
+    }
+    *cell = (float)word;
+    return 0;
 }
 
 GBTI_OUTLINED void gbti_note_unknown_cell(gbti_loader *loader, const gbti_table_column *column) {
@@ -12294,18 +13679,62 @@ GBTI_OUTLINED void gbti_note_unknown_cell(gbti_loader *loader, const gbti_table_
     }
 }
 
-static gbt_status gbti_read_unknown_word(gbti_loader *loader, const gbti_table_column *column,
+static gbt_status gbti_read_unknown_word(gbti_loader *loader, gbti_table_column *column,
                                          gbti_bytes text, float *cell) {
-    uint32_t word = gbti_find_respelt_word(&column->words, text);
-    *cell = word == GBTI_NO_WORD ? gbti_nan() : (float)word;
-    if (word != GBTI_NO_WORD || gbti_means_missing(text)) {
-        return GBT_OK;
-    }
     if (column->part == GBTI_PART_LABELS) {
         return gbti_refuse_field(loader, column, &text,
                                  "is not among the classes that were trained on");
     }
+    if (column->partly_known) {
+        return gbti_refuse_field(loader, column, &text,
+                                 "may be one of the categories whose names the model has lost; "
+                                 "give the whole list with --categories");
+    }
+    if (!column->first_unseen[0]) {
+        gbti_format(column->first_unseen, sizeof column->first_unseen, "%.*s",
+                    gbti_excerpt_length(text), text.start);
+    }
+    *cell = gbti_float_from_bits(GBTI_UNSEEN_BITS);
     gbti_note_unknown_cell(loader, column);
+    return GBT_OK;
+}
+
+/* Names the first two of the categories that fit equally well. */
+static gbt_status gbti_refuse_ambiguous_word(gbti_loader *loader, const gbti_table_column *column,
+                                             gbti_bytes text) {
+    gbti_bytes fits[2] = {{"", 0}, {"", 0}};
+    size_t count = 0;
+    for (int way = GBTI_MATCH_STRIPPED; count == 0 && way <= GBTI_MATCH_KEY; way++) {
+        for (size_t i = 0; count < 2 && i < column->words.count; i++) {
+            if ((int)gbti_match_category(text, gbti_word_text(&column->words, i)) == way) {
+                fits[count++] = gbti_word_text(&column->words, i);
+            }
+        }
+    }
+    char problem[160] = "fits several categories; spell it as one, or name it in --missing";
+    if (count == 2) {
+        gbti_format(problem, sizeof problem,
+                    "fits both \"%.*s\" and \"%.*s\"; spell it as one, or name it in --missing",
+                    gbti_excerpt_length(fits[0]), fits[0].start, gbti_excerpt_length(fits[1]),
+                    fits[1].start);
+    }
+    return gbti_refuse_field(loader, column, &text, problem);
+}
+
+/* "None" may well be a class, so leaving the row out is not the only remedy. */
+static gbt_status gbti_check_na_label(gbti_loader *loader, const gbti_table_column *column,
+                                      gbti_bytes text) {
+    bool doubtful = column->part == GBTI_PART_LABELS && column->reading == GBTI_READ_NEW_WORDS &&
+                    text.length > 0 && gbti_is_na_string(text) &&
+                    !gbti_is_missing_text(loader, column, text);
+    if (doubtful && !loader->options.skip_unlabelled) {
+        char problem[128];
+        gbti_format(problem, sizeof problem,
+                    "the label is missing; --skip-unlabelled leaves such rows out, and --keep-na "
+                    "makes \"%.*s\" a class",
+                    gbti_excerpt_length(text), text.start);
+        return gbti_refuse_field(loader, column, NULL, problem);
+    }
     return GBT_OK;
 }
 
@@ -12325,24 +13754,71 @@ static gbt_status gbti_read_new_word(gbti_loader *loader, gbti_table_column *col
 static gbt_status gbti_read_word(gbti_loader *loader, gbti_table_column *column, gbti_field *field,
                                  float *cell) {
     GBTI_TRY(gbti_decode_field(loader, field));
-    gbti_bytes text = field->text;
-    if (gbti_is_gap(loader, text)) {
-        *cell = gbti_nan();
-        return GBT_OK;
+    gbti_bytes text = gbti_strip_spaces(field->text);
+    uint32_t outcome = gbti_look_up_word(loader, column, field->text, cell);
+    if (outcome == 0) {
+        return gbti_is_missing(*cell) ? gbti_check_na_label(loader, column, text) : GBT_OK;
     }
-    uint32_t word = gbti_find_word(&column->words, text);
-    if (word != GBTI_NO_WORD) {
-        *cell = (float)word;
-        return GBT_OK;
+    if (column->reading == GBTI_READ_NEW_WORDS) {
+        return gbti_read_new_word(loader, column, text, cell);
     }
-    return column->reading == GBTI_READ_NEW_WORDS
-               ? gbti_read_new_word(loader, column, text, cell)
-               : gbti_read_unknown_word(loader, column, text, cell);
+    if (outcome == GBTI_SEVERAL_WORDS && !column->unused) {
+        return gbti_refuse_ambiguous_word(loader, column, field->text);
+    }
+    return gbti_read_unknown_word(loader, column, text, cell);
 }
 
 static inline bool gbti_takes_numbers_as_they_are(const gbti_loader *loader,
                                                   const gbti_table_column *column) {
-    return !gbti_reads_words(column) && loader->missing.count == 0;
+    return !gbti_reads_words(column) && loader->missing_number_count == 0;
+}
+
+/* Exact for all but integers beyond 2^53. */
+static inline double gbti_typed_value(const char *place, gbt_type type) {
+    if (type == GBT_F64) {
+        return gbti_load_scalar(place, type).f64;
+    }
+    if (type == GBT_U64) {
+        return (double)gbti_load_scalar(place, type).u64;
+    }
+    return gbti_is_integer_type(type) ? (double)gbti_load_integer(place, type, 0)
+                                      : gbti_load_float(place, type, gbti_nan());
+}
+
+static void gbti_write_typed_category(char text[GBTI_DOUBLE_TEXT_SIZE], const char *place,
+                                      gbt_type type) {
+    double value = gbti_typed_value(place, type);
+    uint64_t unsigned_value = gbti_load_scalar(place, type).u64;
+    if (type == GBT_U64 && unsigned_value > INT64_MAX) {
+        gbti_format(text, GBTI_DOUBLE_TEXT_SIZE, "%lld%u", (long long)(unsigned_value / 10),
+                    (unsigned)(unsigned_value % 10));
+    } else if (gbti_is_integer_type(type)) {
+        gbti_format(text, GBTI_DOUBLE_TEXT_SIZE, "%lld",
+                    (long long)gbti_load_integer(place, type, 0));
+    } else if (type == GBT_F64 || value >= 0x1p24 || value <= -0x1p24) {
+        gbti_write_double_category(text, value);
+    } else {
+        gbt_float_text((float)value, text);
+    }
+}
+
+/* A fraction may be known by the digits of a float or by those of a double, whatever its type. */
+static void gbti_choose_known_digits(const gbti_table_column *column, double value,
+                                     char text[GBTI_DOUBLE_TEXT_SIZE]) {
+    char other[GBTI_DOUBLE_TEXT_SIZE];
+    bool fraction = strchr(text, '.') != NULL;
+    if (!fraction || gbti_find_category(&column->words, &column->spellings, gbti_bytes_of(text),
+                                        GBTI_MATCH_KEY) != GBTI_NO_WORD) {
+        return;
+    }
+    gbt_float_text((float)value, other);
+    if (gbti_same_text(other, text)) {
+        gbti_write_double_category(other, value);
+    }
+    if (strchr(other, '.') &&
+        gbti_find_word(&column->words, gbti_bytes_of(other)) != GBTI_NO_WORD) {
+        memcpy(text, other, strlen(other) + 1);
+    }
 }
 
 /* A number from a binary format. In a column of words it stands for its text, as in CSV. */
@@ -12350,22 +13826,24 @@ static gbt_status gbti_read_typed_cell(gbti_loader *loader, gbti_table_column *c
                                        const char *place, gbt_type type, float *cell) {
     *cell = gbti_load_float(place, type, gbti_nan());
     if (gbti_is_missing(*cell) || gbti_takes_numbers_as_they_are(loader, column)) {
+        *cell = gbti_is_missing(*cell) ? gbti_nan() : *cell;
         return GBT_OK;
     }
-    char text[GBT_FLOAT_TEXT_SIZE + 20];
-    double exact = type == GBT_F64 ? gbti_load_scalar(place, type).f64 : *cell;
-    bool integer = gbti_is_integer_type(type);
-    if (integer || (exact > -1e18 && exact < 1e18 && exact == (double)(long long)exact)) {
-        long long whole = integer ? gbti_load_integer(place, type, 0) : (long long)exact;
-        gbti_format(text, sizeof text, "%lld", whole);
-    } else {
-        gbt_float_text(*cell, text);
-    }
-    gbti_field field = {gbti_bytes_of(text), false};
+    double value = gbti_typed_value(place, type);
     if (gbti_reads_words(column)) {
+        char text[GBTI_DOUBLE_TEXT_SIZE];
+        column->typed_as_strings = false;
+        gbti_write_typed_category(text, place, type);
+        if (column->reading == GBTI_READ_KNOWN_WORDS) {
+            gbti_choose_known_digits(column, value, text);
+        }
+        gbti_field field = {gbti_bytes_of(text), false};
         return gbti_read_word(loader, column, &field, cell);
     }
-    *cell = gbti_is_gap(loader, field.text) ? gbti_nan() : *cell;
+    bool rounded = type == GBT_F32 || (column->part == GBTI_PART_FEATURES && !loader->doubles);
+    bool missing =
+        rounded ? gbti_is_missing_float(loader, *cell) : gbti_is_missing_double(loader, value);
+    *cell = missing && gbti_has_missing_values(loader, column) ? gbti_nan() : *cell;
     return GBT_OK;
 }
 
@@ -12376,6 +13854,7 @@ static gbt_status gbti_assign_typed_columns(gbti_loader *loader) {
     GBTI_TRY(gbti_assign_columns(loader));
     for (size_t i = 0; i < loader->column_count; i++) {
         loader->columns[i].forced = true;
+        loader->columns[i].typed_as_strings = true; /* until a number is read */
     }
     return GBT_OK;
 }
@@ -12456,7 +13935,7 @@ static gbt_status gbti_code_as_figures(gbti_worded_column *worded) {
     for (size_t i = 0; i < column->words.count; i++) {
         gbti_bytes text = gbti_word_text(&column->words, i);
         loader->line = column->words.list[i].line;
-        gbti_cell_kind kind = gbti_read_figure(loader, text, &worded->codes[i]);
+        gbti_cell_kind kind = gbti_read_figure(loader, column, text, &worded->codes[i]);
         if (column->words.list[i].uses == 0) {
             continue;
         }
@@ -12548,6 +14027,7 @@ static gbt_table *gbti_table_create(gbti_loader *loader) {
     table->allocator = loader->kept.allocator;
     table->contents = loader->notes;
     table->blocks = loader->blocks;
+    table->doubles = loader->doubles;
     return table;
 }
 
@@ -12565,6 +14045,20 @@ static gbt_status gbti_table_take_parts(gbt_table *table, gbti_loader *loader) {
     return GBT_OK;
 }
 
+/* A feature that turned out to be numeric has yet to be compared with the missing numbers. */
+static void gbti_finish_late_figures(const gbti_loader *loader, const gbti_table_column *column,
+                                     const gbti_column_cells *cells) {
+    bool wanted = loader->missing_number_count > 0 && column->part == GBTI_PART_FEATURES &&
+                  !gbti_reads_words(column);
+    for (size_t block = 0; wanted && block < cells->blocks->count; block++) {
+        gbti_run run = gbti_cells_in_block(cells, block);
+        for (size_t row = 0; row < run.count; row++) {
+            float *cell = &run.out[row * run.stride];
+            *cell = gbti_is_missing_float(loader, *cell) ? gbti_nan() : *cell;
+        }
+    }
+}
+
 /* Settles the columns of one part that were read as words. `names` has an entry for each place. */
 GBTI_COLD
 static gbt_status gbti_settle_part(gbti_loader *loader, gbti_part part, const gbti_batches *blocks,
@@ -12574,6 +14068,7 @@ static gbt_status gbti_settle_part(gbti_loader *loader, gbti_part part, const gb
         if (column->part == part && column->reading == GBTI_READ_NEW_WORDS) {
             gbti_column_cells cells = {blocks, column->place, loader->widths[part]};
             GBTI_TRY(gbti_settle_column(loader, column, &cells, &names[column->place]));
+            gbti_finish_late_figures(loader, column, &cells);
         }
     }
     return GBT_OK;
@@ -12602,7 +14097,7 @@ static size_t gbti_count_missing(const float *values, size_t count) {
 /* Under `skip_unlabelled`, closes the gaps that such rows leave in one part's `values`, which start
  * at row `first` of the labels. Returns the rows that remain. */
 static size_t gbti_keep_labelled(const gbti_loader *loader, const float *labels, size_t first,
-                                 size_t rows, float *values, size_t width) {
+                                 size_t rows, void *values, size_t row_size) {
     size_t label_width = loader->widths[GBTI_PART_LABELS];
     if (!loader->options.skip_unlabelled || label_width == 0) {
         return rows;
@@ -12610,7 +14105,7 @@ static size_t gbti_keep_labelled(const gbti_loader *loader, const float *labels,
     size_t kept = 0;
     for (size_t row = 0; row < rows; row++) {
         if (gbti_count_missing(labels + (first + row) * label_width, label_width) == 0) {
-            memmove(values + kept++ * width, values + row * width, width * sizeof(float));
+            memmove((char *)values + kept++ * row_size, (char *)values + row * row_size, row_size);
         }
     }
     return kept;
@@ -12623,7 +14118,7 @@ static size_t gbti_keep_labelled_rows(const gbti_loader *loader, float *const *p
     for (size_t part = GBTI_PARTS; part-- > 0;) {
         if (parts[part]) {
             kept = gbti_keep_labelled(loader, parts[GBTI_PART_LABELS], 0, loader->rows, parts[part],
-                                      loader->widths[part]);
+                                      loader->widths[part] * sizeof(float));
         }
     }
     return kept;
@@ -12635,8 +14130,9 @@ static void gbti_keep_labelled_blocks(gbt_table *table, const gbti_loader *loade
     gbti_batches *blocks = &table->blocks;
     size_t width = loader->widths[GBTI_PART_FEATURES];
     for (size_t i = 0, first = 0; i < blocks->count; i++) {
-        size_t kept = gbti_keep_labelled(loader, table->parts[GBTI_PART_LABELS], first,
-                                         blocks->ends[i] - first, blocks->floats[i], width);
+        size_t kept =
+            gbti_keep_labelled(loader, table->parts[GBTI_PART_LABELS], first,
+                               blocks->ends[i] - first, blocks->floats[i], width * sizeof(float));
         first = blocks->ends[i];
         blocks->ends[i] = gbti_batch_start(blocks, i) + kept;
     }
@@ -12709,13 +14205,50 @@ static bool gbti_says_nothing(const gbti_schema *schema) {
     return true;
 }
 
+/* The known schema, and any categories that were found for features that it has no names for. */
+static gbt_status gbti_take_known_schema(gbt_table *table, gbti_loader *loader) {
+    const gbt_feature *found = table->schema.features;
+    gbti_schema *schema = &table->schema;
+    *schema = *loader->known;
+    for (size_t i = 0; found && i < schema->feature_count; i++) {
+        if (found[i].category_count == 0) {
+            continue;
+        }
+        if (schema->features == loader->known->features) {
+            GBTI_TRY(
+                GBTI_OWN(&loader->heap, schema->features, schema->feature_count, loader->error));
+        }
+        schema->category_states = NULL;
+        schema->features[i].categories = found[i].categories;
+        schema->features[i].category_count = found[i].category_count;
+    }
+    return GBT_OK;
+}
+
+static gbt_status gbti_settle_schema(gbt_table *table, gbti_loader *loader) {
+    if (table->blocks.columns) {
+        gbti_count_categories_in_matrix(loader, &table->contents.x);
+    }
+    if (loader->known) {
+        GBTI_TRY(loader->has_reader && !loader->ended ? GBT_OK : gbti_check_unseen(loader));
+        return gbti_take_known_schema(table, loader);
+    }
+    if (loader->column_count > 0) {
+        GBTI_TRY(gbti_settle_id_columns(table, loader));
+    }
+    if (gbti_says_nothing(&table->schema)) {
+        table->schema.features = NULL;
+    }
+    return GBT_OK;
+}
+
 /* The last step for any format: copies the schema, and points the contents at the parts. */
 GBTI_COLD
-static gbt_status gbti_table_publish(gbt_table *table, const gbti_loader *loader) {
-    if (loader->known) {
-        table->schema = *loader->known;
-    } else if (gbti_says_nothing(&table->schema)) {
-        table->schema.features = NULL;
+static gbt_status gbti_table_publish(gbt_table *table, gbti_loader *loader) {
+    GBTI_TRY(gbti_settle_schema(table, loader));
+    GBTI_TRY(gbti_table_record_reading(table, loader));
+    if (table->contents.x.layout == GBT_LAYOUT_CSR) {
+        GBTI_TRY(gbti_table_add_attribute(table, "gbt.sparse", "true", loader->error));
     }
     /* A reader's batch is outlived by the schema, which may be far larger than its rows. */
     if (!loader->in_batches || loader->options.survey_only) {
@@ -12737,6 +14270,39 @@ static gbt_status gbti_table_publish(gbt_table *table, const gbti_loader *loader
     return GBT_OK;
 }
 
+/* Puts the doubles in place of the table's one block of floats. */
+static void gbti_take_doubles(gbt_table *table, const gbti_loader *loader, double *exact) {
+    gbt_matrix *x = &table->contents.x;
+    const float *floats = table->blocks.floats[0];
+    for (size_t row = 0; row < x->rows; row++) {
+        for (size_t i = 0; i < loader->column_count; i++) {
+            const gbti_table_column *column = &loader->columns[i];
+            if (column->part != GBTI_PART_FEATURES) {
+                continue;
+            }
+            size_t cell = row * x->columns + column->place;
+            if (gbti_reads_words(column) || gbti_is_missing(floats[cell])) {
+                exact[cell] = floats[cell];
+            }
+        }
+    }
+    gbti_free(&table->heap, table->blocks.floats[0]);
+    table->blocks.floats[0] = NULL;
+    *x = gbt_strided(exact, GBT_F64, x->rows, x->columns, (ptrdiff_t)(x->columns * sizeof *exact),
+                     sizeof *exact);
+}
+
+/* Closes the gaps of unlabelled rows while the labels still show them. */
+static gbt_status gbti_take_exact_pile(gbt_table *table, gbti_loader *loader, double **exact) {
+    *exact = (double *)gbti_pile_take(&table->heap, &loader->exact_pile);
+    if (!*exact) {
+        return gbti_out_of_memory(&table->heap, loader->error);
+    }
+    gbti_keep_labelled(loader, table->parts[GBTI_PART_LABELS], 0, loader->rows, *exact,
+                       loader->widths[GBTI_PART_FEATURES] * sizeof **exact);
+    return GBT_OK;
+}
+
 GBTI_COLD
 static gbt_status gbti_assemble_dense(gbt_table *table, gbti_loader *loader, void *reader) {
     (void)reader;
@@ -12753,16 +14319,22 @@ static gbt_status gbti_assemble_dense(gbt_table *table, gbti_loader *loader, voi
 
     /* Labels come first, so that a row without one adds no category. */
     GBTI_TRY(gbti_settle_labels(table, loader));
+    double *exact = NULL;
+    GBTI_TRY(loader->doubles ? gbti_take_exact_pile(table, loader, &exact) : GBT_OK);
     gbti_keep_labelled_blocks(table, loader);
     x->rows = gbti_keep_labelled_rows(loader, table->parts);
     table->contents.unlabelled_rows += loader->rows - x->rows;
-    if (!loader->known) {
+    if (!loader->has_reader) {
         GBTI_TRY(gbti_name_features(table, loader));
         GBTI_TRY(gbti_settle_part(loader, GBTI_PART_FEATURES, blocks, table->schema.features));
     }
     for (size_t i = 0; i < blocks->count; i++) {
         size_t rows = blocks->ends[i] - gbti_batch_start(blocks, i);
         table->contents.missing_cells += gbti_count_missing(blocks->floats[i], rows * x->columns);
+        gbti_count_categories_in_rows(loader, blocks->floats[i], rows);
+    }
+    if (exact) {
+        gbti_take_doubles(table, loader, exact);
     }
     return GBT_OK;
 }
@@ -12789,6 +14361,7 @@ static gbt_status gbti_assemble(gbti_loader *loader, gbti_assembler fill, void *
     loader->notes.unknown_cells = 0;
     loader->notes.bad_rows = 0;
     loader->notes.blank_rows = 0;
+    loader->notes.total_rows = 0;
     *out = table;
     return GBT_OK;
 }
@@ -12801,7 +14374,9 @@ static void gbti_forget_rows(gbti_loader *loader) {
         parts[part] = (float *)(void *)loader->piles[part].bytes;
         loader->piles[part].size = 0;
     }
+    loader->exact_pile.size = 0;
     size_t rows = gbti_keep_labelled_rows(loader, parts);
+    gbti_count_categories_in_rows(loader, parts[GBTI_PART_FEATURES], rows);
     for (size_t i = 0; i < loader->column_count; i++) {
         gbti_table_column *column = &loader->columns[i];
         if (column->part != GBTI_PART_NONE && column->reading == GBTI_READ_NEW_WORDS) {
@@ -13322,7 +14897,7 @@ static gbt_status gbti_survey_rows(gbti_csv_head *head, gbti_record *text) {
     loader->notes.title_lines = top;
     gbti_choose_readings(head, top + present);
     gbti_free(&loader->heap, head->kinds);
-    return GBT_OK;
+    return gbti_assign_columns(loader);
 }
 
 /* Reads on until the window holds enough rows to judge by. `text` gets what follows the header. */
@@ -13374,8 +14949,12 @@ typedef struct gbti_csv {
     char separator;
     bool plain_numbers;   /* what the number parser accepts needs no second look */
     bool keeps_bare_rows; /* a row of separators alone is data with every value missing */
+    bool second_look;     /* a number may be a missing value, or be wanted as a double */
     size_t blank_run;     /* the blank rows that were left out since the last row of data */
-    gbti_csv_row *rows;   /* the window's */
+    /* In prediction, the blank rows since then that count if more data follows. */
+    size_t pending_rows, pending_line;
+    char *bare_row;     /* which stands in for each of them */
+    gbti_csv_row *rows; /* the window's */
     float *parts[GBTI_PARTS];
 } gbti_csv;
 
@@ -13386,47 +14965,111 @@ typedef struct gbti_waiting_words {
     gbti_word_search searches[GBTI_WORDS_AT_ONCE];
     float *cells[GBTI_WORDS_AT_ONCE];
     gbti_csv_row *rows[GBTI_WORDS_AT_ONCE];
+    const gbti_table_column *columns[GBTI_WORDS_AT_ONCE];
+    const gbti_loader *loader;
     size_t count;
 } gbti_waiting_words;
+
+/* Returns false for a word that only the calling thread can deal with. */
+static bool gbti_try_other_word(const gbti_loader *loader, const gbti_table_column *column,
+                                gbti_bytes text, float *cell) {
+    return gbti_look_up_word(loader, column, text, cell) == 0 &&
+           gbti_is_usable(loader, column->part, *cell);
+}
 
 static void gbti_read_waiting_words(gbti_waiting_words *waiting) {
     gbti_find_words(waiting->searches, waiting->count);
     for (size_t i = 0; i < waiting->count; i++) {
-        *waiting->cells[i] = (float)waiting->searches[i].found;
-        waiting->rows[i]->put_off |= waiting->searches[i].found == GBTI_NO_WORD;
+        const gbti_word_search *search = &waiting->searches[i];
+        *waiting->cells[i] = (float)search->found;
+        if (search->found == GBTI_NO_WORD && !waiting->rows[i]->put_off) {
+            waiting->rows[i]->put_off = !gbti_try_other_word(waiting->loader, waiting->columns[i],
+                                                             search->text, waiting->cells[i]);
+        }
     }
     waiting->count = 0;
 }
 
-static inline void gbti_add_waiting_word(gbti_waiting_words *waiting, const gbti_words *words,
-                                         gbti_bytes text, gbti_csv_row *row, float *cell) {
-    gbti_word_search search = {words, text, 0, 0};
+static inline bool gbti_try_word(gbti_waiting_words *waiting, const gbti_table_column *column,
+                                 const gbti_field *field, gbti_csv_row *row, float *cell) {
+    if (field->escaped) {
+        return false;
+    }
+    if (column->words.count == 0 ||
+        gbti_is_missing_text(waiting->loader, column, gbti_strip_spaces(field->text))) {
+        return gbti_try_other_word(waiting->loader, column, field->text, cell);
+    }
+    gbti_word_search search = {&column->words, field->text, 0, 0};
     waiting->searches[waiting->count] = search;
+    waiting->columns[waiting->count] = column;
     waiting->cells[waiting->count] = cell;
     waiting->rows[waiting->count] = row;
     if (++waiting->count == GBTI_WORDS_AT_ONCE) {
         gbti_read_waiting_words(waiting);
     }
+    return true;
 }
 
-/* Reads a gap or a figure. Returns false for anything else. */
+/* Gives a field back its padding, where some of the column's categories have any. `whole` is all
+ * that lies between its separators. */
+static void gbti_restore_padding(const gbti_csv *csv, const gbti_table_column *column,
+                                 gbti_bytes whole, gbti_field *field) {
+    if (memchr(whole.start, 0, whole.length)) {
+        return;
+    }
+    gbti_bytes bare = gbti_strip_spaces(whole);
+    bool quoted = bare.length >= 2 && bare.start[0] == '"' && bare.start != field->text.start;
+    bool aligned = csv->separator == ' ';
+    /* After a space, pandas takes quotes for a part of the value. */
+    bool literal = quoted && bare.start != whole.start &&
+                   gbti_find_word(&column->words, whole) != GBTI_NO_WORD;
+    if (!aligned && (!quoted || literal)) {
+        field->text = whole;
+        field->escaped = false;
+    } else if (quoted) {
+        field->text = gbti_bytes_between(bare.start + 1, bare.start + bare.length - 1);
+    }
+}
+
+static inline bool gbti_take_cell(const gbti_csv *csv, const gbti_table_column *column,
+                                  gbti_record *rest, gbti_field *field) {
+    const char *begin = rest->begin;
+    bool taken = gbti_take_field(rest, csv->separator, field);
+    if (taken && column->spellings.stripped.count > 0) {
+        gbti_restore_padding(csv, column, gbti_bytes_between(begin, rest->begin - 1), field);
+    }
+    return taken;
+}
+
+/* For a cell whose `text` has been read as a float. */
+static void gbti_finish_figure(const gbti_csv *csv, const gbti_table_column *column,
+                               gbti_bytes text, size_t row) {
+    const gbti_loader *loader = csv->loader;
+    float *cell = gbti_cell_in(loader, csv->parts, column, row);
+    double *exact = gbti_exact_cell(loader, column, row);
+    if (gbti_is_missing_figure(loader, column, text, *cell)) {
+        *cell = gbti_nan();
+    } else if (exact && !gbti_is_missing(*cell)) {
+        *exact = gbti_read_exact_figure(loader, column, text);
+    }
+}
+
+/* Reads a missing value or a figure, in a numeric column. Returns false for anything else. */
 static inline bool gbti_try_cell(const gbti_csv *csv, const gbti_table_column *column,
                                  const gbti_field *field, float *cell) {
-    if (gbti_is_gap(csv->loader, field->text)) {
+    const gbti_loader *loader = csv->loader;
+    if (field->text.length == 0 || gbti_is_missing_text(loader, column, field->text)) {
         *cell = gbti_nan();
         return true;
     }
-    return !field->escaped && !gbti_reads_words(column) &&
-           gbti_reading_takes(column->reading, gbti_read_figure(csv->loader, field->text, cell));
+    return !field->escaped &&
+           gbti_reading_takes(column->reading, gbti_read_figure(loader, column, field->text, cell));
 }
 
 /* For a cell that gbti_try_cell has turned down. */
 static gbt_status gbti_read_hard_cell(gbti_csv *csv, gbti_table_column *column, gbti_field *field,
                                       float *cell) {
     gbti_loader *loader = csv->loader;
-    if (gbti_reads_words(column)) {
-        return gbti_read_word(loader, column, field, cell);
-    }
     GBTI_TRY(gbti_decode_field(loader, field));
     if (gbti_try_cell(csv, column, field, cell)) {
         return GBT_OK;
@@ -13480,6 +15123,23 @@ static inline bool gbti_take_plain_number(gbti_record *rest, char separator, boo
     return true;
 }
 
+static inline bool gbti_try_figure(const gbti_csv *csv, const gbti_table_column *column,
+                                   gbti_record *rest, size_t row, float *cell) {
+    const char *begin = rest->begin;
+    gbti_field field;
+    if (column->reading != GBTI_READ_TIMES && csv->plain_numbers && begin < rest->end &&
+        gbti_take_plain_number(rest, csv->separator, column->likely_whole, cell)) {
+        field.text = gbti_bytes_between(begin, rest->begin - 1);
+    } else if (!gbti_take_field(rest, csv->separator, &field) ||
+               !gbti_try_cell(csv, column, &field, cell)) {
+        return false;
+    }
+    if (csv->second_look) {
+        gbti_finish_figure(csv, column, field.text, row);
+    }
+    return true;
+}
+
 static bool gbti_try_row(const gbti_csv *csv, size_t row, gbti_waiting_words *waiting) {
     const gbti_loader *loader = csv->loader;
     gbti_record rest = csv->rows[row].record;
@@ -13493,18 +15153,15 @@ static bool gbti_try_row(const gbti_csv *csv, size_t row, gbti_waiting_words *wa
             continue;
         }
         float *cell = gbti_cell_in(loader, csv->parts, column, row);
-        bool numeric = column->reading == GBTI_READ_NUMBERS || column->reading == GBTI_READ_EITHER;
-        bool done = numeric && csv->plain_numbers &&
-                    gbti_take_plain_number(&rest, csv->separator, column->likely_whole, cell);
-        if (!done && !gbti_take_field(&rest, csv->separator, &field)) {
-            return false;
-        }
-        if (!done && !gbti_try_cell(csv, column, &field, cell)) {
-            if (field.escaped || column->words.count == 0) {
+        if (gbti_reads_words(column)) {
+            if (!gbti_take_cell(csv, column, &rest, &field) ||
+                !gbti_try_word(waiting, column, &field, &csv->rows[row], cell)) {
                 return false;
             }
-            gbti_add_waiting_word(waiting, &column->words, field.text, &csv->rows[row], cell);
             continue;
+        }
+        if (!gbti_try_figure(csv, column, &rest, row, cell)) {
+            return false;
         }
         if (!gbti_is_usable(loader, column->part, *cell)) {
             return false;
@@ -13516,6 +15173,7 @@ static bool gbti_try_row(const gbti_csv *csv, size_t row, gbti_waiting_words *wa
 static void gbti_try_rows(void *context, size_t begin, size_t end, size_t worker) {
     const gbti_csv *csv = (const gbti_csv *)context;
     gbti_waiting_words waiting;
+    waiting.loader = csv->loader;
     waiting.count = 0;
     (void)worker;
     for (size_t row = begin; row < end; row++) {
@@ -13560,29 +15218,64 @@ static gbt_status gbti_read_row_alone(gbti_csv *csv, size_t row) {
     GBTI_TRY(gbti_check_row_width(csv, &rest, loader->error));
     loader->line = rest.line;
     gbti_field field;
-    for (size_t i = 0; i < loader->column_count && gbti_take_field(&rest, csv->separator, &field);
-         i++) {
+    for (size_t i = 0; i < loader->column_count; i++) {
         gbti_table_column *column = &loader->columns[i];
-        if (column->part == GBTI_PART_NONE) {
+        if (!gbti_take_cell(csv, column, &rest, &field) || column->part == GBTI_PART_NONE) {
             continue;
         }
         float *cell = gbti_cell_in(loader, csv->parts, column, row);
-        if (!gbti_try_cell(csv, column, &field, cell)) {
-            GBTI_TRY(gbti_read_hard_cell(csv, column, &field, cell));
+        if (gbti_reads_words(column)) {
+            GBTI_TRY(gbti_read_word(loader, column, &field, cell));
+        } else {
+            if (!gbti_try_cell(csv, column, &field, cell)) {
+                GBTI_TRY(gbti_read_hard_cell(csv, column, &field, cell));
+            }
+            gbti_finish_figure(csv, column, field.text, row);
         }
         GBTI_TRY(gbti_check_usable(loader, column, *cell));
     }
     return GBT_OK;
 }
 
+/* "" or ",," is a row where features are all that a row has. In prediction, where results must line
+ * up with the rows, it is one if data follows, and so is an empty line in a file of one column. */
+static bool gbti_blank_record_is_data(gbti_csv *csv, const gbti_record *record) {
+    bool empty = *gbti_skip_padding(record->begin, csv->separator) == '\n';
+    bool fits = gbti_check_row_width(csv, record, NULL) == GBT_OK;
+    if (fits && !empty && csv->keeps_bare_rows) {
+        return true;
+    }
+    if (!fits || !csv->loader->options.features_only) {
+        csv->blank_run++;
+    } else if (csv->pending_rows++ == 0) {
+        csv->pending_line = record->line;
+    }
+    return false;
+}
+
+/* Adds a row of data to the window's `count` rows, after those that were waiting for one. */
+static gbt_status gbti_add_csv_row(gbti_csv *csv, gbti_record record, size_t *count) {
+    gbti_loader *loader = csv->loader;
+    size_t width = loader->column_count;
+    GBTI_TRY(GBTI_RESERVE(&loader->heap, csv->rows, *count + csv->pending_rows + 1, loader->error));
+    if (csv->pending_rows > 0 && !csv->bare_row) {
+        GBTI_TRY(GBTI_TAKE(&loader->heap, csv->bare_row, width, loader->error));
+        memset(csv->bare_row, csv->separator, width - 1);
+        csv->bare_row[width - 1] = '\n';
+    }
+    for (; csv->pending_rows > 0; csv->pending_rows--) {
+        gbti_record bare = {csv->bare_row, csv->bare_row + width, csv->pending_line++};
+        csv->rows[(*count)++].record = bare;
+    }
+    csv->rows[(*count)++].record = record;
+    loader->notes.blank_rows += csv->blank_run;
+    csv->blank_run = 0;
+    return GBT_OK;
+}
+
 static bool gbti_record_is_data(gbti_csv *csv, const gbti_record *record) {
     if (gbti_record_is_blank(record, csv->separator)) {
-        /* An empty line is never a row, but "" or ",," can be. */
-        bool kept = csv->keeps_bare_rows &&
-                    *gbti_skip_padding(record->begin, csv->separator) != '\n' &&
-                    gbti_check_row_width(csv, record, NULL) == GBT_OK;
-        csv->blank_run += !kept;
-        return kept;
+        return gbti_blank_record_is_data(csv, record);
     }
     bool bad =
         csv->loader->options.skip_bad_rows && gbti_check_row_width(csv, record, NULL) != GBT_OK;
@@ -13604,10 +15297,7 @@ static gbt_status gbti_read_csv_window(gbti_csv *csv, gbti_record *text) {
         if ((size_t)(record.end - record.begin) < loader->column_count) {
             return gbti_check_row_width(csv, &record, loader->error);
         }
-        GBTI_TRY(GBTI_RESERVE(&loader->heap, csv->rows, count + 1, loader->error));
-        csv->rows[count++].record = record;
-        loader->notes.blank_rows += csv->blank_run;
-        csv->blank_run = 0;
+        GBTI_TRY(gbti_add_csv_row(csv, record, &count));
     }
     GBTI_TRY(gbti_loader_extend(loader, count, GBTI_PARTS, csv->parts));
     gbti_parallel_for(&loader->pool, count, gbti_rows_per_share(count, size), gbti_try_rows, csv);
@@ -13624,11 +15314,11 @@ static gbt_status gbti_open_csv(gbti_csv *csv, gbti_loader *loader, size_t first
     csv->loader = loader;
     csv->text.line = first_line;
     GBTI_TRY(gbti_survey_csv(loader, &csv->text, &csv->separator));
-    GBTI_TRY(gbti_assign_columns(loader));
     /* Only a file with semicolons is likely to group its thousands with points. */
     loader->points_are_decimal =
         loader->decimal_mark ? loader->decimal_mark == '.' : csv->separator != ';';
-    csv->plain_numbers = loader->points_are_decimal && loader->missing.count == 0;
+    csv->plain_numbers = loader->points_are_decimal;
+    csv->second_look = loader->doubles || loader->missing_number_count > 0;
     csv->keeps_bare_rows = loader->widths[GBTI_PART_FEATURES] == loader->column_count;
     return GBT_OK;
 }
@@ -14853,8 +16543,10 @@ static gbt_status gbti_loader_open(gbti_loader *loader, const gbt_table_options 
     }
     loader->decimal_mark = options->decimal_mark;
     loader->pool = gbti_pool_make(options->nthread, options->jobs);
-    return gbti_add_words(&loader->heap, &loader->missing, options->missing, options->missing_count,
-                          error);
+    loader->doubles = options->model ? gbti_model_compares_doubles(options->model)
+                                     : options->like && options->like->doubles;
+    GBTI_TRY(gbti_recall_columns(loader));
+    return gbti_recall_missing(loader);
 }
 
 /* Returns `table`, which may be null, and which is now the caller's. */
@@ -14883,7 +16575,8 @@ struct gbt_table_reader {
 
 /* Whatever it returns, gbti_loader_close must follow. */
 static gbt_status gbti_reader_open(gbt_table_reader *reader, const gbt_byte_stream *stream,
-                                   const gbt_table_options *options, gbt_error *error) {
+                                   const gbt_table_options *options, bool in_batches,
+                                   gbt_error *error) {
     gbti_loader *loader = &reader->loader;
     gbti_input *input = &loader->input;
     memset(reader, 0, sizeof *reader);
@@ -14894,7 +16587,8 @@ static gbt_status gbti_reader_open(gbt_table_reader *reader, const gbt_byte_stre
     input->stream = *stream;
     input->heap = &loader->heap;
     input->error = error;
-    loader->in_batches = loader->options.survey_only;
+    loader->has_reader = in_batches;
+    loader->in_batches = in_batches || loader->options.survey_only;
     reader->assemble = gbti_assemble_dense;
     GBTI_TRY(gbti_input_fill(input));
     if (gbti_input_starts_with(input, GBTI_NPY_MAGIC)) {
@@ -14940,7 +16634,7 @@ static gbt_table *gbti_reader_take(gbt_table_reader *reader, bool all) {
 GBT_API gbt_table *gbt_table_load_stream(gbt_byte_stream stream, const gbt_table_options *options,
                                          gbt_error *error) {
     gbt_table_reader reader;
-    bool opened = gbti_reader_open(&reader, &stream, options, error) == GBT_OK;
+    bool opened = gbti_reader_open(&reader, &stream, options, false, error) == GBT_OK;
     gbt_table *table = opened ? gbti_reader_take(&reader, true) : NULL;
     return gbti_loader_close(&reader.loader, table);
 }
@@ -14969,12 +16663,11 @@ GBT_API gbt_table_reader *gbt_table_reader_create(gbt_byte_stream stream,
     gbt_allocator within = gbti_allocator_within(&held->heap);
     gbt_table_options own = *options;
     own.allocator = &within;
-    if (gbti_reader_open(&held->reader, &stream, &own, error) != GBT_OK) {
+    if (gbti_reader_open(&held->reader, &stream, &own, true, error) != GBT_OK) {
         gbt_table_reader_free(&held->reader);
         return NULL;
     }
     gbti_loader *loader = &held->reader.loader;
-    loader->in_batches = true;
     loader->error = loader->input.error = &held->reader.failure;
     return &held->reader;
 }
@@ -15029,7 +16722,8 @@ GBT_API gbt_table *gbt_table_create_empty(size_t columns, const gbt_data_options
     loader.notes.x = gbt_dense(NULL, 0, columns);
     gbt_table *table =
         gbti_matrix_check(&loader.notes.x, error) == GBT_OK ? gbti_table_create(&loader) : NULL;
-    if (table && gbti_table_publish(table, &loader) != GBT_OK) {
+    if (table && (gbti_table_publish(table, &loader) != GBT_OK ||
+                  gbti_table_copy_attributes(table, options, error) != GBT_OK)) {
         gbt_table_free(table);
         return NULL;
     }

@@ -2,7 +2,8 @@
  *
  * The format, separator, header, decimal mark and each column's kind are found by looking. A column
  * of text becomes a categorical feature, and labels of text become classes; both are coded in the
- * byte order of their UTF-8. Messages count lines from 1, and spell an option as the command line
+ * byte order of their UTF-8, but categories that are all numbers in the order of their values.
+ * Messages count lines from 1, and spell an option as the command line
  * does: --ignore for GBT_ROLE_IGNORED, --skip-lines for `skip_lines`. */
 
 typedef struct gbt_table gbt_table;
@@ -47,7 +48,8 @@ typedef struct gbt_table_options {
 
     /* Read the features of this model, or of this table, and code categories and classes as it
      * does. Columns are matched by name, or by position if either side has no names. Other columns
-     * are ignored, and a category that it does not know is missing. */
+     * are ignored, and a category that it does not know is missing. The roles and missing values
+     * of its training file apply too, unless they are given here. */
     const gbt_model *model;
     const gbt_table *like;
 
@@ -56,7 +58,7 @@ typedef struct gbt_table_options {
     char decimal_mark; /* '.' or ','; 0 to find it */
     gbt_header header;
     size_t skip_lines;
-    const char *const *missing; /* texts that mean missing in any column */
+    const char *const *missing; /* in any column; "-999" stands for -999.0 too */
     size_t missing_count;
 
     /* Keep no rows, and only find the features and classes: a first pass over input of any size. */
@@ -65,6 +67,20 @@ typedef struct gbt_table_options {
     int nthread; /* 0 for gbt_default_threads */
     const gbt_jobs *jobs;
     const gbt_allocator *allocator;
+
+    /* Accept a column most of whose values `model` or `like` does not know. That is an error
+     * otherwise, which a reader reports in place of its last batch. */
+    int allow_unseen;
+    int no_margin;       /* do without the margin columns that `model` or `like` remembers */
+    int keep_na;         /* NA, None and their like are ordinary strings in a column of strings */
+    int drop_id_columns; /* leave out what gbt_find_id_columns finds; not with `model` or `like` */
+
+    gbt_date_order date_order;
+    gbt_libsvm_labels libsvm_labels;
+    int ignore_extra_indices; /* in LIBSVM, those beyond the features of `model` or `like` */
+    /* The file that a stream reads, so that side files such as PATH.query are found; or null.
+     * gbt_table_load sets it. */
+    const char *path;
 } gbt_table_options;
 
 /* Any source of bytes. `read` stores up to `size` of them and returns how many: 0 at the end, and
@@ -96,7 +112,8 @@ GBT_API gbt_table *gbt_table_from_arrow(const struct ArrowSchema *schema,
                                         const struct ArrowArray *batches, size_t batch_count,
                                         const gbt_table_options *options, gbt_error *error);
 
-/* A table without rows, for `like`, with a copy of the features and classes of `options`. */
+/* A table without rows, for `like`, with a copy of the features, classes and attributes of
+ * `options`. */
 GBT_API gbt_table *gbt_table_create_empty(size_t columns, const gbt_data_options *options,
                                           gbt_error *error);
 
@@ -105,7 +122,8 @@ GBT_API void gbt_table_free(gbt_table *table);
 /* What a table holds, and what was made of its file. The pointers live as long as the table. */
 typedef struct gbt_table_contents {
     /* From a file: gbt_dense, or for LIBSVM CSR of U64, U32 and F32. With your own allocator and a
-     * stream of unknown size, dense rows may lie in several blocks, as GBT_LAYOUT_ARROW. */
+     * stream of unknown size, dense rows may lie in several blocks, as GBT_LAYOUT_ARROW. For a
+     * model of LightGBM's, which compares doubles, the values are GBT_F64. */
     gbt_matrix x;
     const float *labels;      /* null under `features_only` */
     gbt_data_options options; /* features, classes, weights and the rest, for gbt_data_create */
@@ -121,10 +139,27 @@ typedef struct gbt_table_contents {
     size_t bad_rows;              /* left out under `skip_bad_rows` */
     size_t blank_rows;            /* left out before a row of a CSV file */
     size_t ignored_columns;
-    int row_names; /* the first column had no name, and is among the ignored */
+    int row_names;     /* the first column had no name, and is among the ignored */
+    size_t total_rows; /* 1 if a last row of totals was left out */
+
+    /* Per feature, its cells that hold a string; 0 if it is numeric or GBT_ROLE_CATEGORICAL. Null
+     * for LIBSVM, and with `model` or `like`. */
+    const size_t *string_cells;
+    /* Left out under `drop_id_columns`, and among the ignored: names, or else positions. */
+    const char *const *id_columns;
+    size_t id_column_count;
 } gbt_table_contents;
 
 GBT_API gbt_table_contents gbt_table_describe(const gbt_table *table);
+
+/* Sets a flag in `is_id` for each of `count` features, and returns how many are set. An id has 50
+ * or more `string_cells`, of which nine in ten are distinct; but if all features are ids, none is.
+ * For a table in several files, merge their surveys' categories and add their counts. */
+GBT_API size_t gbt_find_id_columns(const gbt_feature *features, const size_t *string_cells,
+                                   size_t count, unsigned char *is_id);
+
+/* Puts a feature's categories in the order in which a table codes them. */
+GBT_API void gbt_sort_categories(const char **names, size_t count);
 
 /* gbt_data_create on the table's contents. The table must outlive the data. */
 GBT_API gbt_data *gbt_data_from_table(const gbt_table *table, gbt_error *error);

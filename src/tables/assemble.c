@@ -12,6 +12,7 @@ static gbt_table *gbti_table_create(gbti_loader *loader) {
     table->allocator = loader->kept.allocator;
     table->contents = loader->notes;
     table->blocks = loader->blocks;
+    table->doubles = loader->doubles;
     return table;
 }
 
@@ -29,6 +30,20 @@ static gbt_status gbti_table_take_parts(gbt_table *table, gbti_loader *loader) {
     return GBT_OK;
 }
 
+/* A feature that turned out to be numeric has yet to be compared with the missing numbers. */
+static void gbti_finish_late_figures(const gbti_loader *loader, const gbti_table_column *column,
+                                     const gbti_column_cells *cells) {
+    bool wanted = loader->missing_number_count > 0 && column->part == GBTI_PART_FEATURES &&
+                  !gbti_reads_words(column);
+    for (size_t block = 0; wanted && block < cells->blocks->count; block++) {
+        gbti_run run = gbti_cells_in_block(cells, block);
+        for (size_t row = 0; row < run.count; row++) {
+            float *cell = &run.out[row * run.stride];
+            *cell = gbti_is_missing_float(loader, *cell) ? gbti_nan() : *cell;
+        }
+    }
+}
+
 /* Settles the columns of one part that were read as words. `names` has an entry for each place. */
 GBTI_COLD
 static gbt_status gbti_settle_part(gbti_loader *loader, gbti_part part, const gbti_batches *blocks,
@@ -38,6 +53,7 @@ static gbt_status gbti_settle_part(gbti_loader *loader, gbti_part part, const gb
         if (column->part == part && column->reading == GBTI_READ_NEW_WORDS) {
             gbti_column_cells cells = {blocks, column->place, loader->widths[part]};
             GBTI_TRY(gbti_settle_column(loader, column, &cells, &names[column->place]));
+            gbti_finish_late_figures(loader, column, &cells);
         }
     }
     return GBT_OK;
@@ -66,7 +82,7 @@ static size_t gbti_count_missing(const float *values, size_t count) {
 /* Under `skip_unlabelled`, closes the gaps that such rows leave in one part's `values`, which start
  * at row `first` of the labels. Returns the rows that remain. */
 static size_t gbti_keep_labelled(const gbti_loader *loader, const float *labels, size_t first,
-                                 size_t rows, float *values, size_t width) {
+                                 size_t rows, void *values, size_t row_size) {
     size_t label_width = loader->widths[GBTI_PART_LABELS];
     if (!loader->options.skip_unlabelled || label_width == 0) {
         return rows;
@@ -74,7 +90,7 @@ static size_t gbti_keep_labelled(const gbti_loader *loader, const float *labels,
     size_t kept = 0;
     for (size_t row = 0; row < rows; row++) {
         if (gbti_count_missing(labels + (first + row) * label_width, label_width) == 0) {
-            memmove(values + kept++ * width, values + row * width, width * sizeof(float));
+            memmove((char *)values + kept++ * row_size, (char *)values + row * row_size, row_size);
         }
     }
     return kept;
@@ -87,7 +103,7 @@ static size_t gbti_keep_labelled_rows(const gbti_loader *loader, float *const *p
     for (size_t part = GBTI_PARTS; part-- > 0;) {
         if (parts[part]) {
             kept = gbti_keep_labelled(loader, parts[GBTI_PART_LABELS], 0, loader->rows, parts[part],
-                                      loader->widths[part]);
+                                      loader->widths[part] * sizeof(float));
         }
     }
     return kept;
@@ -99,8 +115,9 @@ static void gbti_keep_labelled_blocks(gbt_table *table, const gbti_loader *loade
     gbti_batches *blocks = &table->blocks;
     size_t width = loader->widths[GBTI_PART_FEATURES];
     for (size_t i = 0, first = 0; i < blocks->count; i++) {
-        size_t kept = gbti_keep_labelled(loader, table->parts[GBTI_PART_LABELS], first,
-                                         blocks->ends[i] - first, blocks->floats[i], width);
+        size_t kept =
+            gbti_keep_labelled(loader, table->parts[GBTI_PART_LABELS], first,
+                               blocks->ends[i] - first, blocks->floats[i], width * sizeof(float));
         first = blocks->ends[i];
         blocks->ends[i] = gbti_batch_start(blocks, i) + kept;
     }
@@ -173,13 +190,50 @@ static bool gbti_says_nothing(const gbti_schema *schema) {
     return true;
 }
 
+/* The known schema, and any categories that were found for features that it has no names for. */
+static gbt_status gbti_take_known_schema(gbt_table *table, gbti_loader *loader) {
+    const gbt_feature *found = table->schema.features;
+    gbti_schema *schema = &table->schema;
+    *schema = *loader->known;
+    for (size_t i = 0; found && i < schema->feature_count; i++) {
+        if (found[i].category_count == 0) {
+            continue;
+        }
+        if (schema->features == loader->known->features) {
+            GBTI_TRY(
+                GBTI_OWN(&loader->heap, schema->features, schema->feature_count, loader->error));
+        }
+        schema->category_states = NULL;
+        schema->features[i].categories = found[i].categories;
+        schema->features[i].category_count = found[i].category_count;
+    }
+    return GBT_OK;
+}
+
+static gbt_status gbti_settle_schema(gbt_table *table, gbti_loader *loader) {
+    if (table->blocks.columns) {
+        gbti_count_categories_in_matrix(loader, &table->contents.x);
+    }
+    if (loader->known) {
+        GBTI_TRY(loader->has_reader && !loader->ended ? GBT_OK : gbti_check_unseen(loader));
+        return gbti_take_known_schema(table, loader);
+    }
+    if (loader->column_count > 0) {
+        GBTI_TRY(gbti_settle_id_columns(table, loader));
+    }
+    if (gbti_says_nothing(&table->schema)) {
+        table->schema.features = NULL;
+    }
+    return GBT_OK;
+}
+
 /* The last step for any format: copies the schema, and points the contents at the parts. */
 GBTI_COLD
-static gbt_status gbti_table_publish(gbt_table *table, const gbti_loader *loader) {
-    if (loader->known) {
-        table->schema = *loader->known;
-    } else if (gbti_says_nothing(&table->schema)) {
-        table->schema.features = NULL;
+static gbt_status gbti_table_publish(gbt_table *table, gbti_loader *loader) {
+    GBTI_TRY(gbti_settle_schema(table, loader));
+    GBTI_TRY(gbti_table_record_reading(table, loader));
+    if (table->contents.x.layout == GBT_LAYOUT_CSR) {
+        GBTI_TRY(gbti_table_add_attribute(table, "gbt.sparse", "true", loader->error));
     }
     /* A reader's batch is outlived by the schema, which may be far larger than its rows. */
     if (!loader->in_batches || loader->options.survey_only) {
@@ -201,6 +255,39 @@ static gbt_status gbti_table_publish(gbt_table *table, const gbti_loader *loader
     return GBT_OK;
 }
 
+/* Puts the doubles in place of the table's one block of floats. */
+static void gbti_take_doubles(gbt_table *table, const gbti_loader *loader, double *exact) {
+    gbt_matrix *x = &table->contents.x;
+    const float *floats = table->blocks.floats[0];
+    for (size_t row = 0; row < x->rows; row++) {
+        for (size_t i = 0; i < loader->column_count; i++) {
+            const gbti_table_column *column = &loader->columns[i];
+            if (column->part != GBTI_PART_FEATURES) {
+                continue;
+            }
+            size_t cell = row * x->columns + column->place;
+            if (gbti_reads_words(column) || gbti_is_missing(floats[cell])) {
+                exact[cell] = floats[cell];
+            }
+        }
+    }
+    gbti_free(&table->heap, table->blocks.floats[0]);
+    table->blocks.floats[0] = NULL;
+    *x = gbt_strided(exact, GBT_F64, x->rows, x->columns, (ptrdiff_t)(x->columns * sizeof *exact),
+                     sizeof *exact);
+}
+
+/* Closes the gaps of unlabelled rows while the labels still show them. */
+static gbt_status gbti_take_exact_pile(gbt_table *table, gbti_loader *loader, double **exact) {
+    *exact = (double *)gbti_pile_take(&table->heap, &loader->exact_pile);
+    if (!*exact) {
+        return gbti_out_of_memory(&table->heap, loader->error);
+    }
+    gbti_keep_labelled(loader, table->parts[GBTI_PART_LABELS], 0, loader->rows, *exact,
+                       loader->widths[GBTI_PART_FEATURES] * sizeof **exact);
+    return GBT_OK;
+}
+
 GBTI_COLD
 static gbt_status gbti_assemble_dense(gbt_table *table, gbti_loader *loader, void *reader) {
     (void)reader;
@@ -217,16 +304,22 @@ static gbt_status gbti_assemble_dense(gbt_table *table, gbti_loader *loader, voi
 
     /* Labels come first, so that a row without one adds no category. */
     GBTI_TRY(gbti_settle_labels(table, loader));
+    double *exact = NULL;
+    GBTI_TRY(loader->doubles ? gbti_take_exact_pile(table, loader, &exact) : GBT_OK);
     gbti_keep_labelled_blocks(table, loader);
     x->rows = gbti_keep_labelled_rows(loader, table->parts);
     table->contents.unlabelled_rows += loader->rows - x->rows;
-    if (!loader->known) {
+    if (!loader->has_reader) {
         GBTI_TRY(gbti_name_features(table, loader));
         GBTI_TRY(gbti_settle_part(loader, GBTI_PART_FEATURES, blocks, table->schema.features));
     }
     for (size_t i = 0; i < blocks->count; i++) {
         size_t rows = blocks->ends[i] - gbti_batch_start(blocks, i);
         table->contents.missing_cells += gbti_count_missing(blocks->floats[i], rows * x->columns);
+        gbti_count_categories_in_rows(loader, blocks->floats[i], rows);
+    }
+    if (exact) {
+        gbti_take_doubles(table, loader, exact);
     }
     return GBT_OK;
 }
@@ -253,6 +346,7 @@ static gbt_status gbti_assemble(gbti_loader *loader, gbti_assembler fill, void *
     loader->notes.unknown_cells = 0;
     loader->notes.bad_rows = 0;
     loader->notes.blank_rows = 0;
+    loader->notes.total_rows = 0;
     *out = table;
     return GBT_OK;
 }
@@ -265,7 +359,9 @@ static void gbti_forget_rows(gbti_loader *loader) {
         parts[part] = (float *)(void *)loader->piles[part].bytes;
         loader->piles[part].size = 0;
     }
+    loader->exact_pile.size = 0;
     size_t rows = gbti_keep_labelled_rows(loader, parts);
+    gbti_count_categories_in_rows(loader, parts[GBTI_PART_FEATURES], rows);
     for (size_t i = 0; i < loader->column_count; i++) {
         gbti_table_column *column = &loader->columns[i];
         if (column->part != GBTI_PART_NONE && column->reading == GBTI_READ_NEW_WORDS) {

@@ -47,27 +47,62 @@ static gbt_status gbti_decode_field(gbti_loader *loader, gbti_field *field) {
     return GBT_OK;
 }
 
-static inline bool gbti_reads_words(const gbti_table_column *column) {
-    return column->reading >= GBTI_READ_NEW_WORDS;
-}
-
-/* In any column; among figures, NA and its like are gaps too. */
-static inline bool gbti_is_gap(const gbti_loader *loader, gbti_bytes text) {
-    return text.length == 0 || gbti_find_word(&loader->missing, text) != GBTI_NO_WORD;
-}
-
-/* Other programs write the categories 7 and TRUE as 7.0 and True. */
-static uint32_t gbti_find_respelt_word(const gbti_words *words, gbti_bytes text) {
-    int truth = gbti_spelt_truth(text);
-    if (truth >= 0) {
-        return gbti_find_word(words, gbti_bytes_of(truth ? "TRUE" : "FALSE"));
+/* A cell of a column of words, for a text that is none of them as it stands. */
+static bool gbti_is_missing_word(const gbti_loader *loader, const gbti_table_column *column,
+                                 gbti_bytes text) {
+    if (text.length == 0 ||
+        (gbti_has_missing_values(loader, column) && gbti_spells_missing_number(loader, text))) {
+        return true;
     }
-    gbti_bytes rest = text;
-    gbti_take_char(&rest, '-');
-    if (gbti_take_digits(&rest).length == 0 || !gbti_is_word(rest, ".0")) {
+    if (column->reading == GBTI_READ_KNOWN_WORDS) {
+        return gbti_means_missing(text);
+    }
+    return column->part != GBTI_PART_QUERIES && !loader->options.keep_na && gbti_is_na_string(text);
+}
+
+/* A spreadsheet with a decimal comma writes the category 2.5 as 2,5. */
+static uint32_t gbti_find_comma_category(const gbti_table_column *column, gbti_bytes text) {
+    char with_point[GBTI_KEY_DIGITS];
+    const char *comma = (const char *)memchr(text.start, ',', text.length);
+    float value = 0;
+    if (!comma || text.length > sizeof with_point || !gbti_read_number(text, ',', &value)) {
         return GBTI_NO_WORD;
     }
-    return gbti_find_word(words, gbti_bytes_between(text.start, rest.start));
+    memcpy(with_point, text.start, text.length);
+    with_point[comma - text.start] = '.';
+    return gbti_find_category(&column->words, &column->spellings,
+                              gbti_bytes_between(with_point, with_point + text.length),
+                              GBTI_MATCH_KEY);
+}
+
+/* Sets `cell` to the code of a text with its padding, or to NaN if it means missing, and returns 0;
+ * or else returns GBTI_NO_WORD or GBTI_SEVERAL_WORDS. It changes nothing that workers share. */
+static uint32_t gbti_look_up_word(const gbti_loader *loader, const gbti_table_column *column,
+                                  gbti_bytes padded, float *cell) {
+    const gbti_words *words = &column->words;
+    gbti_bytes text = gbti_strip_spaces(padded);
+    bool known = column->reading == GBTI_READ_KNOWN_WORDS;
+    *cell = gbti_nan();
+    if (gbti_is_missing_text(loader, column, text) || (known && words->count == 0)) {
+        return 0;
+    }
+    uint32_t word = known
+                        ? gbti_find_category(words, &column->spellings, padded, GBTI_MATCH_STRIPPED)
+                        : gbti_find_word(words, text);
+    if (word == GBTI_NO_WORD && gbti_is_missing_word(loader, column, text)) {
+        return 0;
+    }
+    if (word == GBTI_NO_WORD && known) {
+        word = gbti_find_category(words, &column->spellings, padded, GBTI_MATCH_KEY);
+    }
+    if (word == GBTI_NO_WORD && known && loader->decimal_mark == ',') {
+        word = gbti_find_comma_category(column, text);
+    }
+    if (word == GBTI_NO_WORD || word == GBTI_SEVERAL_WORDS) {
+        return word;
+    }
+    *cell = (float)word;
+    return 0;
 }
 
 GBTI_OUTLINED void gbti_note_unknown_cell(gbti_loader *loader, const gbti_table_column *column) {
@@ -76,18 +111,62 @@ GBTI_OUTLINED void gbti_note_unknown_cell(gbti_loader *loader, const gbti_table_
     }
 }
 
-static gbt_status gbti_read_unknown_word(gbti_loader *loader, const gbti_table_column *column,
+static gbt_status gbti_read_unknown_word(gbti_loader *loader, gbti_table_column *column,
                                          gbti_bytes text, float *cell) {
-    uint32_t word = gbti_find_respelt_word(&column->words, text);
-    *cell = word == GBTI_NO_WORD ? gbti_nan() : (float)word;
-    if (word != GBTI_NO_WORD || gbti_means_missing(text)) {
-        return GBT_OK;
-    }
     if (column->part == GBTI_PART_LABELS) {
         return gbti_refuse_field(loader, column, &text,
                                  "is not among the classes that were trained on");
     }
+    if (column->partly_known) {
+        return gbti_refuse_field(loader, column, &text,
+                                 "may be one of the categories whose names the model has lost; "
+                                 "give the whole list with --categories");
+    }
+    if (!column->first_unseen[0]) {
+        gbti_format(column->first_unseen, sizeof column->first_unseen, "%.*s",
+                    gbti_excerpt_length(text), text.start);
+    }
+    *cell = gbti_float_from_bits(GBTI_UNSEEN_BITS);
     gbti_note_unknown_cell(loader, column);
+    return GBT_OK;
+}
+
+/* Names the first two of the categories that fit equally well. */
+static gbt_status gbti_refuse_ambiguous_word(gbti_loader *loader, const gbti_table_column *column,
+                                             gbti_bytes text) {
+    gbti_bytes fits[2] = {{"", 0}, {"", 0}};
+    size_t count = 0;
+    for (int way = GBTI_MATCH_STRIPPED; count == 0 && way <= GBTI_MATCH_KEY; way++) {
+        for (size_t i = 0; count < 2 && i < column->words.count; i++) {
+            if ((int)gbti_match_category(text, gbti_word_text(&column->words, i)) == way) {
+                fits[count++] = gbti_word_text(&column->words, i);
+            }
+        }
+    }
+    char problem[160] = "fits several categories; spell it as one, or name it in --missing";
+    if (count == 2) {
+        gbti_format(problem, sizeof problem,
+                    "fits both \"%.*s\" and \"%.*s\"; spell it as one, or name it in --missing",
+                    gbti_excerpt_length(fits[0]), fits[0].start, gbti_excerpt_length(fits[1]),
+                    fits[1].start);
+    }
+    return gbti_refuse_field(loader, column, &text, problem);
+}
+
+/* "None" may well be a class, so leaving the row out is not the only remedy. */
+static gbt_status gbti_check_na_label(gbti_loader *loader, const gbti_table_column *column,
+                                      gbti_bytes text) {
+    bool doubtful = column->part == GBTI_PART_LABELS && column->reading == GBTI_READ_NEW_WORDS &&
+                    text.length > 0 && gbti_is_na_string(text) &&
+                    !gbti_is_missing_text(loader, column, text);
+    if (doubtful && !loader->options.skip_unlabelled) {
+        char problem[128];
+        gbti_format(problem, sizeof problem,
+                    "the label is missing; --skip-unlabelled leaves such rows out, and --keep-na "
+                    "makes \"%.*s\" a class",
+                    gbti_excerpt_length(text), text.start);
+        return gbti_refuse_field(loader, column, NULL, problem);
+    }
     return GBT_OK;
 }
 
@@ -107,24 +186,71 @@ static gbt_status gbti_read_new_word(gbti_loader *loader, gbti_table_column *col
 static gbt_status gbti_read_word(gbti_loader *loader, gbti_table_column *column, gbti_field *field,
                                  float *cell) {
     GBTI_TRY(gbti_decode_field(loader, field));
-    gbti_bytes text = field->text;
-    if (gbti_is_gap(loader, text)) {
-        *cell = gbti_nan();
-        return GBT_OK;
+    gbti_bytes text = gbti_strip_spaces(field->text);
+    uint32_t outcome = gbti_look_up_word(loader, column, field->text, cell);
+    if (outcome == 0) {
+        return gbti_is_missing(*cell) ? gbti_check_na_label(loader, column, text) : GBT_OK;
     }
-    uint32_t word = gbti_find_word(&column->words, text);
-    if (word != GBTI_NO_WORD) {
-        *cell = (float)word;
-        return GBT_OK;
+    if (column->reading == GBTI_READ_NEW_WORDS) {
+        return gbti_read_new_word(loader, column, text, cell);
     }
-    return column->reading == GBTI_READ_NEW_WORDS
-               ? gbti_read_new_word(loader, column, text, cell)
-               : gbti_read_unknown_word(loader, column, text, cell);
+    if (outcome == GBTI_SEVERAL_WORDS && !column->unused) {
+        return gbti_refuse_ambiguous_word(loader, column, field->text);
+    }
+    return gbti_read_unknown_word(loader, column, text, cell);
 }
 
 static inline bool gbti_takes_numbers_as_they_are(const gbti_loader *loader,
                                                   const gbti_table_column *column) {
-    return !gbti_reads_words(column) && loader->missing.count == 0;
+    return !gbti_reads_words(column) && loader->missing_number_count == 0;
+}
+
+/* Exact for all but integers beyond 2^53. */
+static inline double gbti_typed_value(const char *place, gbt_type type) {
+    if (type == GBT_F64) {
+        return gbti_load_scalar(place, type).f64;
+    }
+    if (type == GBT_U64) {
+        return (double)gbti_load_scalar(place, type).u64;
+    }
+    return gbti_is_integer_type(type) ? (double)gbti_load_integer(place, type, 0)
+                                      : gbti_load_float(place, type, gbti_nan());
+}
+
+static void gbti_write_typed_category(char text[GBTI_DOUBLE_TEXT_SIZE], const char *place,
+                                      gbt_type type) {
+    double value = gbti_typed_value(place, type);
+    uint64_t unsigned_value = gbti_load_scalar(place, type).u64;
+    if (type == GBT_U64 && unsigned_value > INT64_MAX) {
+        gbti_format(text, GBTI_DOUBLE_TEXT_SIZE, "%lld%u", (long long)(unsigned_value / 10),
+                    (unsigned)(unsigned_value % 10));
+    } else if (gbti_is_integer_type(type)) {
+        gbti_format(text, GBTI_DOUBLE_TEXT_SIZE, "%lld",
+                    (long long)gbti_load_integer(place, type, 0));
+    } else if (type == GBT_F64 || value >= 0x1p24 || value <= -0x1p24) {
+        gbti_write_double_category(text, value);
+    } else {
+        gbt_float_text((float)value, text);
+    }
+}
+
+/* A fraction may be known by the digits of a float or by those of a double, whatever its type. */
+static void gbti_choose_known_digits(const gbti_table_column *column, double value,
+                                     char text[GBTI_DOUBLE_TEXT_SIZE]) {
+    char other[GBTI_DOUBLE_TEXT_SIZE];
+    bool fraction = strchr(text, '.') != NULL;
+    if (!fraction || gbti_find_category(&column->words, &column->spellings, gbti_bytes_of(text),
+                                        GBTI_MATCH_KEY) != GBTI_NO_WORD) {
+        return;
+    }
+    gbt_float_text((float)value, other);
+    if (gbti_same_text(other, text)) {
+        gbti_write_double_category(other, value);
+    }
+    if (strchr(other, '.') &&
+        gbti_find_word(&column->words, gbti_bytes_of(other)) != GBTI_NO_WORD) {
+        memcpy(text, other, strlen(other) + 1);
+    }
 }
 
 /* A number from a binary format. In a column of words it stands for its text, as in CSV. */
@@ -132,22 +258,24 @@ static gbt_status gbti_read_typed_cell(gbti_loader *loader, gbti_table_column *c
                                        const char *place, gbt_type type, float *cell) {
     *cell = gbti_load_float(place, type, gbti_nan());
     if (gbti_is_missing(*cell) || gbti_takes_numbers_as_they_are(loader, column)) {
+        *cell = gbti_is_missing(*cell) ? gbti_nan() : *cell;
         return GBT_OK;
     }
-    char text[GBT_FLOAT_TEXT_SIZE + 20];
-    double exact = type == GBT_F64 ? gbti_load_scalar(place, type).f64 : *cell;
-    bool integer = gbti_is_integer_type(type);
-    if (integer || (exact > -1e18 && exact < 1e18 && exact == (double)(long long)exact)) {
-        long long whole = integer ? gbti_load_integer(place, type, 0) : (long long)exact;
-        gbti_format(text, sizeof text, "%lld", whole);
-    } else {
-        gbt_float_text(*cell, text);
-    }
-    gbti_field field = {gbti_bytes_of(text), false};
+    double value = gbti_typed_value(place, type);
     if (gbti_reads_words(column)) {
+        char text[GBTI_DOUBLE_TEXT_SIZE];
+        column->typed_as_strings = false;
+        gbti_write_typed_category(text, place, type);
+        if (column->reading == GBTI_READ_KNOWN_WORDS) {
+            gbti_choose_known_digits(column, value, text);
+        }
+        gbti_field field = {gbti_bytes_of(text), false};
         return gbti_read_word(loader, column, &field, cell);
     }
-    *cell = gbti_is_gap(loader, field.text) ? gbti_nan() : *cell;
+    bool rounded = type == GBT_F32 || (column->part == GBTI_PART_FEATURES && !loader->doubles);
+    bool missing =
+        rounded ? gbti_is_missing_float(loader, *cell) : gbti_is_missing_double(loader, value);
+    *cell = missing && gbti_has_missing_values(loader, column) ? gbti_nan() : *cell;
     return GBT_OK;
 }
 
@@ -158,6 +286,7 @@ static gbt_status gbti_assign_typed_columns(gbti_loader *loader) {
     GBTI_TRY(gbti_assign_columns(loader));
     for (size_t i = 0; i < loader->column_count; i++) {
         loader->columns[i].forced = true;
+        loader->columns[i].typed_as_strings = true; /* until a number is read */
     }
     return GBT_OK;
 }

@@ -1,4 +1,4 @@
-/* Gives each of a file's columns its part: by the caller's roles, and by a known schema. */
+/* Finds a file's columns: those that the caller's roles name, and a known schema's features. */
 
 #define GBTI_MOST_TABLE_COLUMNS ((size_t)1 << 22)
 #define GBTI_NO_COLUMN SIZE_MAX
@@ -9,6 +9,7 @@ typedef struct gbti_column_finder {
     char *spare;
     gbti_bytes loose_name;   /* the last that was made, in `spare` */
     gbti_words exact, loose; /* one word for each column */
+    bool *is_known_feature;  /* per column */
 } gbti_column_finder;
 
 /* In UTF-8, Latin-1's accented capitals follow this byte, 0x20 below their small letters. */
@@ -123,6 +124,7 @@ static gbt_status gbti_give_role(gbti_loader *loader, size_t index, gbt_role rol
     gbti_table_column *column = &loader->columns[index];
     if (role == GBT_ROLE_NUMERIC || role == GBT_ROLE_CATEGORICAL) {
         column->forced = true;
+        column->named_categorical = role == GBT_ROLE_CATEGORICAL;
         column->reading = role == GBT_ROLE_NUMERIC ? GBTI_READ_EITHER : GBTI_READ_NEW_WORDS;
         return GBT_OK;
     }
@@ -175,36 +177,31 @@ static bool gbti_role_is_required(const gbti_loader *loader, gbt_role role) {
     return role == GBT_ROLE_MARGIN || !loader->options.features_only;
 }
 
-static bool gbti_schema_has_feature(const gbti_schema *schema, const char *name) {
-    for (size_t i = 0; schema && i < schema->feature_count; i++) {
-        if (gbti_is_word(gbti_bytes_of(schema->features[i].name), name)) {
-            return true;
+/* Marks the columns that the features of a known schema will be matched to. */
+static gbt_status gbti_mark_known_features(gbti_column_finder *finder) {
+    gbti_loader *loader = finder->loader;
+    const gbti_schema *known = gbti_known_names(loader);
+    GBTI_TRY(
+        GBTI_TAKE(&loader->heap, finder->is_known_feature, loader->column_count, loader->error));
+    for (size_t i = 0; known && i < known->feature_count; i++) {
+        size_t index = GBTI_NO_COLUMN;
+        GBTI_TRY(gbti_find_column(finder, known->features[i].name, &index));
+        if (index != GBTI_NO_COLUMN) {
+            finder->is_known_feature[index] = true;
         }
     }
-    return false;
+    return GBT_OK;
 }
 
-static gbt_status gbti_apply_roles(gbti_column_finder *finder) {
+static gbt_status gbti_apply_given_roles(gbti_column_finder *finder) {
     const gbti_loader *loader = finder->loader;
-    const gbt_table_options *options = &loader->options;
-    bool label_told = false;
-    bool found = false;
-    for (size_t i = 0; i < options->role_count; i++) {
-        gbt_column_role role = options->roles[i];
+    for (size_t i = 0; i < loader->options.role_count; i++) {
+        gbt_column_role role = loader->options.roles[i];
+        bool found = false;
         GBTI_TRY(gbti_apply_role(finder, role, &found));
         if (!found && gbti_role_is_required(loader, role.role)) {
             return gbti_refuse_absent_column(loader, role.column, "");
         }
-        label_told = label_told || role.role == GBT_ROLE_LABEL;
-    }
-    if (label_told ||
-        (options->features_only && gbti_schema_has_feature(gbti_known_names(loader), "label"))) {
-        return GBT_OK;
-    }
-    gbt_column_role usual = {"label", GBT_ROLE_LABEL};
-    GBTI_TRY(gbti_apply_role(finder, usual, &found));
-    if (!found && !options->features_only) {
-        return gbti_refuse_absent_column(loader, "label", ", so choose one with --label");
     }
     return GBT_OK;
 }
@@ -251,31 +248,6 @@ static gbt_status gbti_number_features(gbti_column_finder *finder) {
                                   "no column is left to be a feature; is --separator needed?");
 }
 
-/* Where a known schema or a column's part settles how it is read, this overrules its looks. */
-static gbt_status gbti_fix_reading(gbti_loader *loader, gbti_table_column *column) {
-    const gbti_schema *known = loader->known;
-    bool sole_label = column->part == GBTI_PART_LABELS && loader->widths[GBTI_PART_LABELS] == 1;
-    if (column->part == GBTI_PART_QUERIES) {
-        column->reading = GBTI_READ_NEW_WORDS;
-        return GBT_OK;
-    }
-    if (!known && (sole_label || column->part == GBTI_PART_FEATURES)) {
-        return GBT_OK;
-    }
-    column->forced = column->forced && column->reading == GBTI_READ_EITHER;
-    const char *const *texts = NULL;
-    size_t count = 0;
-    if (known && sole_label) {
-        texts = known->classes;
-        count = known->class_count;
-    } else if (known && known->features && column->part == GBTI_PART_FEATURES) {
-        texts = known->features[column->place].categories;
-        count = known->features[column->place].category_count;
-    }
-    column->reading = count > 0 ? GBTI_READ_KNOWN_WORDS : GBTI_READ_EITHER;
-    return gbti_add_words(&loader->heap, &column->words, texts, count, loader->error);
-}
-
 static gbt_status gbti_check_part_widths(const gbti_loader *loader) {
     const size_t *widths = loader->widths;
     if (widths[GBTI_PART_UPPER] > 1 || widths[GBTI_PART_WEIGHTS] > 1 ||
@@ -302,31 +274,6 @@ static gbt_status gbti_create_columns(gbti_loader *loader, size_t count) {
     for (size_t i = 0; i < count; i++) {
         loader->columns[i].part = GBTI_PART_FEATURES;
         loader->columns[i].place = GBTI_NO_COLUMN;
-    }
-    return GBT_OK;
-}
-
-/* For columns that have their names, and the readings that their looks suggest. */
-static gbt_status gbti_assign_columns(gbti_loader *loader) {
-    gbti_column_finder finder;
-    memset(&finder, 0, sizeof finder);
-    finder.loader = loader;
-    GBTI_TRY(gbti_index_columns(&finder));
-    GBTI_TRY(gbti_apply_roles(&finder));
-    GBTI_TRY(gbti_check_part_widths(loader));
-    if (gbti_known_names(loader) && loader->columns[0].name) {
-        GBTI_TRY(gbti_match_features_by_name(&finder));
-    } else {
-        GBTI_TRY(gbti_number_features(&finder));
-    }
-    for (size_t i = 0; i < loader->column_count; i++) {
-        gbti_table_column *column = &loader->columns[i];
-        if (column->part == GBTI_PART_NONE || column->place == GBTI_NO_COLUMN) {
-            column->part = GBTI_PART_NONE;
-            loader->notes.ignored_columns++;
-        } else {
-            GBTI_TRY(gbti_fix_reading(loader, column));
-        }
     }
     return GBT_OK;
 }

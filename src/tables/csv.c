@@ -16,8 +16,12 @@ typedef struct gbti_csv {
     char separator;
     bool plain_numbers;   /* what the number parser accepts needs no second look */
     bool keeps_bare_rows; /* a row of separators alone is data with every value missing */
+    bool second_look;     /* a number may be a missing value, or be wanted as a double */
     size_t blank_run;     /* the blank rows that were left out since the last row of data */
-    gbti_csv_row *rows;   /* the window's */
+    /* In prediction, the blank rows since then that count if more data follows. */
+    size_t pending_rows, pending_line;
+    char *bare_row;     /* which stands in for each of them */
+    gbti_csv_row *rows; /* the window's */
     float *parts[GBTI_PARTS];
 } gbti_csv;
 
@@ -28,47 +32,111 @@ typedef struct gbti_waiting_words {
     gbti_word_search searches[GBTI_WORDS_AT_ONCE];
     float *cells[GBTI_WORDS_AT_ONCE];
     gbti_csv_row *rows[GBTI_WORDS_AT_ONCE];
+    const gbti_table_column *columns[GBTI_WORDS_AT_ONCE];
+    const gbti_loader *loader;
     size_t count;
 } gbti_waiting_words;
+
+/* Returns false for a word that only the calling thread can deal with. */
+static bool gbti_try_other_word(const gbti_loader *loader, const gbti_table_column *column,
+                                gbti_bytes text, float *cell) {
+    return gbti_look_up_word(loader, column, text, cell) == 0 &&
+           gbti_is_usable(loader, column->part, *cell);
+}
 
 static void gbti_read_waiting_words(gbti_waiting_words *waiting) {
     gbti_find_words(waiting->searches, waiting->count);
     for (size_t i = 0; i < waiting->count; i++) {
-        *waiting->cells[i] = (float)waiting->searches[i].found;
-        waiting->rows[i]->put_off |= waiting->searches[i].found == GBTI_NO_WORD;
+        const gbti_word_search *search = &waiting->searches[i];
+        *waiting->cells[i] = (float)search->found;
+        if (search->found == GBTI_NO_WORD && !waiting->rows[i]->put_off) {
+            waiting->rows[i]->put_off = !gbti_try_other_word(waiting->loader, waiting->columns[i],
+                                                             search->text, waiting->cells[i]);
+        }
     }
     waiting->count = 0;
 }
 
-static inline void gbti_add_waiting_word(gbti_waiting_words *waiting, const gbti_words *words,
-                                         gbti_bytes text, gbti_csv_row *row, float *cell) {
-    gbti_word_search search = {words, text, 0, 0};
+static inline bool gbti_try_word(gbti_waiting_words *waiting, const gbti_table_column *column,
+                                 const gbti_field *field, gbti_csv_row *row, float *cell) {
+    if (field->escaped) {
+        return false;
+    }
+    if (column->words.count == 0 ||
+        gbti_is_missing_text(waiting->loader, column, gbti_strip_spaces(field->text))) {
+        return gbti_try_other_word(waiting->loader, column, field->text, cell);
+    }
+    gbti_word_search search = {&column->words, field->text, 0, 0};
     waiting->searches[waiting->count] = search;
+    waiting->columns[waiting->count] = column;
     waiting->cells[waiting->count] = cell;
     waiting->rows[waiting->count] = row;
     if (++waiting->count == GBTI_WORDS_AT_ONCE) {
         gbti_read_waiting_words(waiting);
     }
+    return true;
 }
 
-/* Reads a gap or a figure. Returns false for anything else. */
+/* Gives a field back its padding, where some of the column's categories have any. `whole` is all
+ * that lies between its separators. */
+static void gbti_restore_padding(const gbti_csv *csv, const gbti_table_column *column,
+                                 gbti_bytes whole, gbti_field *field) {
+    if (memchr(whole.start, 0, whole.length)) {
+        return;
+    }
+    gbti_bytes bare = gbti_strip_spaces(whole);
+    bool quoted = bare.length >= 2 && bare.start[0] == '"' && bare.start != field->text.start;
+    bool aligned = csv->separator == ' ';
+    /* After a space, pandas takes quotes for a part of the value. */
+    bool literal = quoted && bare.start != whole.start &&
+                   gbti_find_word(&column->words, whole) != GBTI_NO_WORD;
+    if (!aligned && (!quoted || literal)) {
+        field->text = whole;
+        field->escaped = false;
+    } else if (quoted) {
+        field->text = gbti_bytes_between(bare.start + 1, bare.start + bare.length - 1);
+    }
+}
+
+static inline bool gbti_take_cell(const gbti_csv *csv, const gbti_table_column *column,
+                                  gbti_record *rest, gbti_field *field) {
+    const char *begin = rest->begin;
+    bool taken = gbti_take_field(rest, csv->separator, field);
+    if (taken && column->spellings.stripped.count > 0) {
+        gbti_restore_padding(csv, column, gbti_bytes_between(begin, rest->begin - 1), field);
+    }
+    return taken;
+}
+
+/* For a cell whose `text` has been read as a float. */
+static void gbti_finish_figure(const gbti_csv *csv, const gbti_table_column *column,
+                               gbti_bytes text, size_t row) {
+    const gbti_loader *loader = csv->loader;
+    float *cell = gbti_cell_in(loader, csv->parts, column, row);
+    double *exact = gbti_exact_cell(loader, column, row);
+    if (gbti_is_missing_figure(loader, column, text, *cell)) {
+        *cell = gbti_nan();
+    } else if (exact && !gbti_is_missing(*cell)) {
+        *exact = gbti_read_exact_figure(loader, column, text);
+    }
+}
+
+/* Reads a missing value or a figure, in a numeric column. Returns false for anything else. */
 static inline bool gbti_try_cell(const gbti_csv *csv, const gbti_table_column *column,
                                  const gbti_field *field, float *cell) {
-    if (gbti_is_gap(csv->loader, field->text)) {
+    const gbti_loader *loader = csv->loader;
+    if (field->text.length == 0 || gbti_is_missing_text(loader, column, field->text)) {
         *cell = gbti_nan();
         return true;
     }
-    return !field->escaped && !gbti_reads_words(column) &&
-           gbti_reading_takes(column->reading, gbti_read_figure(csv->loader, field->text, cell));
+    return !field->escaped &&
+           gbti_reading_takes(column->reading, gbti_read_figure(loader, column, field->text, cell));
 }
 
 /* For a cell that gbti_try_cell has turned down. */
 static gbt_status gbti_read_hard_cell(gbti_csv *csv, gbti_table_column *column, gbti_field *field,
                                       float *cell) {
     gbti_loader *loader = csv->loader;
-    if (gbti_reads_words(column)) {
-        return gbti_read_word(loader, column, field, cell);
-    }
     GBTI_TRY(gbti_decode_field(loader, field));
     if (gbti_try_cell(csv, column, field, cell)) {
         return GBT_OK;
@@ -122,6 +190,23 @@ static inline bool gbti_take_plain_number(gbti_record *rest, char separator, boo
     return true;
 }
 
+static inline bool gbti_try_figure(const gbti_csv *csv, const gbti_table_column *column,
+                                   gbti_record *rest, size_t row, float *cell) {
+    const char *begin = rest->begin;
+    gbti_field field;
+    if (column->reading != GBTI_READ_TIMES && csv->plain_numbers && begin < rest->end &&
+        gbti_take_plain_number(rest, csv->separator, column->likely_whole, cell)) {
+        field.text = gbti_bytes_between(begin, rest->begin - 1);
+    } else if (!gbti_take_field(rest, csv->separator, &field) ||
+               !gbti_try_cell(csv, column, &field, cell)) {
+        return false;
+    }
+    if (csv->second_look) {
+        gbti_finish_figure(csv, column, field.text, row);
+    }
+    return true;
+}
+
 static bool gbti_try_row(const gbti_csv *csv, size_t row, gbti_waiting_words *waiting) {
     const gbti_loader *loader = csv->loader;
     gbti_record rest = csv->rows[row].record;
@@ -135,18 +220,15 @@ static bool gbti_try_row(const gbti_csv *csv, size_t row, gbti_waiting_words *wa
             continue;
         }
         float *cell = gbti_cell_in(loader, csv->parts, column, row);
-        bool numeric = column->reading == GBTI_READ_NUMBERS || column->reading == GBTI_READ_EITHER;
-        bool done = numeric && csv->plain_numbers &&
-                    gbti_take_plain_number(&rest, csv->separator, column->likely_whole, cell);
-        if (!done && !gbti_take_field(&rest, csv->separator, &field)) {
-            return false;
-        }
-        if (!done && !gbti_try_cell(csv, column, &field, cell)) {
-            if (field.escaped || column->words.count == 0) {
+        if (gbti_reads_words(column)) {
+            if (!gbti_take_cell(csv, column, &rest, &field) ||
+                !gbti_try_word(waiting, column, &field, &csv->rows[row], cell)) {
                 return false;
             }
-            gbti_add_waiting_word(waiting, &column->words, field.text, &csv->rows[row], cell);
             continue;
+        }
+        if (!gbti_try_figure(csv, column, &rest, row, cell)) {
+            return false;
         }
         if (!gbti_is_usable(loader, column->part, *cell)) {
             return false;
@@ -158,6 +240,7 @@ static bool gbti_try_row(const gbti_csv *csv, size_t row, gbti_waiting_words *wa
 static void gbti_try_rows(void *context, size_t begin, size_t end, size_t worker) {
     const gbti_csv *csv = (const gbti_csv *)context;
     gbti_waiting_words waiting;
+    waiting.loader = csv->loader;
     waiting.count = 0;
     (void)worker;
     for (size_t row = begin; row < end; row++) {
@@ -202,29 +285,64 @@ static gbt_status gbti_read_row_alone(gbti_csv *csv, size_t row) {
     GBTI_TRY(gbti_check_row_width(csv, &rest, loader->error));
     loader->line = rest.line;
     gbti_field field;
-    for (size_t i = 0; i < loader->column_count && gbti_take_field(&rest, csv->separator, &field);
-         i++) {
+    for (size_t i = 0; i < loader->column_count; i++) {
         gbti_table_column *column = &loader->columns[i];
-        if (column->part == GBTI_PART_NONE) {
+        if (!gbti_take_cell(csv, column, &rest, &field) || column->part == GBTI_PART_NONE) {
             continue;
         }
         float *cell = gbti_cell_in(loader, csv->parts, column, row);
-        if (!gbti_try_cell(csv, column, &field, cell)) {
-            GBTI_TRY(gbti_read_hard_cell(csv, column, &field, cell));
+        if (gbti_reads_words(column)) {
+            GBTI_TRY(gbti_read_word(loader, column, &field, cell));
+        } else {
+            if (!gbti_try_cell(csv, column, &field, cell)) {
+                GBTI_TRY(gbti_read_hard_cell(csv, column, &field, cell));
+            }
+            gbti_finish_figure(csv, column, field.text, row);
         }
         GBTI_TRY(gbti_check_usable(loader, column, *cell));
     }
     return GBT_OK;
 }
 
+/* "" or ",," is a row where features are all that a row has. In prediction, where results must line
+ * up with the rows, it is one if data follows, and so is an empty line in a file of one column. */
+static bool gbti_blank_record_is_data(gbti_csv *csv, const gbti_record *record) {
+    bool empty = *gbti_skip_padding(record->begin, csv->separator) == '\n';
+    bool fits = gbti_check_row_width(csv, record, NULL) == GBT_OK;
+    if (fits && !empty && csv->keeps_bare_rows) {
+        return true;
+    }
+    if (!fits || !csv->loader->options.features_only) {
+        csv->blank_run++;
+    } else if (csv->pending_rows++ == 0) {
+        csv->pending_line = record->line;
+    }
+    return false;
+}
+
+/* Adds a row of data to the window's `count` rows, after those that were waiting for one. */
+static gbt_status gbti_add_csv_row(gbti_csv *csv, gbti_record record, size_t *count) {
+    gbti_loader *loader = csv->loader;
+    size_t width = loader->column_count;
+    GBTI_TRY(GBTI_RESERVE(&loader->heap, csv->rows, *count + csv->pending_rows + 1, loader->error));
+    if (csv->pending_rows > 0 && !csv->bare_row) {
+        GBTI_TRY(GBTI_TAKE(&loader->heap, csv->bare_row, width, loader->error));
+        memset(csv->bare_row, csv->separator, width - 1);
+        csv->bare_row[width - 1] = '\n';
+    }
+    for (; csv->pending_rows > 0; csv->pending_rows--) {
+        gbti_record bare = {csv->bare_row, csv->bare_row + width, csv->pending_line++};
+        csv->rows[(*count)++].record = bare;
+    }
+    csv->rows[(*count)++].record = record;
+    loader->notes.blank_rows += csv->blank_run;
+    csv->blank_run = 0;
+    return GBT_OK;
+}
+
 static bool gbti_record_is_data(gbti_csv *csv, const gbti_record *record) {
     if (gbti_record_is_blank(record, csv->separator)) {
-        /* An empty line is never a row, but "" or ",," can be. */
-        bool kept = csv->keeps_bare_rows &&
-                    *gbti_skip_padding(record->begin, csv->separator) != '\n' &&
-                    gbti_check_row_width(csv, record, NULL) == GBT_OK;
-        csv->blank_run += !kept;
-        return kept;
+        return gbti_blank_record_is_data(csv, record);
     }
     bool bad =
         csv->loader->options.skip_bad_rows && gbti_check_row_width(csv, record, NULL) != GBT_OK;
@@ -246,10 +364,7 @@ static gbt_status gbti_read_csv_window(gbti_csv *csv, gbti_record *text) {
         if ((size_t)(record.end - record.begin) < loader->column_count) {
             return gbti_check_row_width(csv, &record, loader->error);
         }
-        GBTI_TRY(GBTI_RESERVE(&loader->heap, csv->rows, count + 1, loader->error));
-        csv->rows[count++].record = record;
-        loader->notes.blank_rows += csv->blank_run;
-        csv->blank_run = 0;
+        GBTI_TRY(gbti_add_csv_row(csv, record, &count));
     }
     GBTI_TRY(gbti_loader_extend(loader, count, GBTI_PARTS, csv->parts));
     gbti_parallel_for(&loader->pool, count, gbti_rows_per_share(count, size), gbti_try_rows, csv);
@@ -266,11 +381,11 @@ static gbt_status gbti_open_csv(gbti_csv *csv, gbti_loader *loader, size_t first
     csv->loader = loader;
     csv->text.line = first_line;
     GBTI_TRY(gbti_survey_csv(loader, &csv->text, &csv->separator));
-    GBTI_TRY(gbti_assign_columns(loader));
     /* Only a file with semicolons is likely to group its thousands with points. */
     loader->points_are_decimal =
         loader->decimal_mark ? loader->decimal_mark == '.' : csv->separator != ';';
-    csv->plain_numbers = loader->points_are_decimal && loader->missing.count == 0;
+    csv->plain_numbers = loader->points_are_decimal;
+    csv->second_look = loader->doubles || loader->missing_number_count > 0;
     csv->keeps_bare_rows = loader->widths[GBTI_PART_FEATURES] == loader->column_count;
     return GBT_OK;
 }

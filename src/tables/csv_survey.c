@@ -248,7 +248,7 @@ static gbt_status gbti_survey_rows(gbti_csv_head *head, gbti_record *text) {
     loader->notes.title_lines = top;
     gbti_choose_readings(head, top + present);
     gbti_free(&loader->heap, head->kinds);
-    return GBT_OK;
+    return gbti_assign_columns(loader);
 }
 
 /* Reads on until the window holds enough rows to judge by. `text` gets what follows the header. */

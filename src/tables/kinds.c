@@ -72,7 +72,7 @@ static gbt_status gbti_code_as_figures(gbti_worded_column *worded) {
     for (size_t i = 0; i < column->words.count; i++) {
         gbti_bytes text = gbti_word_text(&column->words, i);
         loader->line = column->words.list[i].line;
-        gbti_cell_kind kind = gbti_read_figure(loader, text, &worded->codes[i]);
+        gbti_cell_kind kind = gbti_read_figure(loader, column, text, &worded->codes[i]);
         if (column->words.list[i].uses == 0) {
             continue;
         }

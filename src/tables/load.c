@@ -21,7 +21,8 @@ GBT_API gbt_table *gbt_table_create_empty(size_t columns, const gbt_data_options
     loader.notes.x = gbt_dense(NULL, 0, columns);
     gbt_table *table =
         gbti_matrix_check(&loader.notes.x, error) == GBT_OK ? gbti_table_create(&loader) : NULL;
-    if (table && gbti_table_publish(table, &loader) != GBT_OK) {
+    if (table && (gbti_table_publish(table, &loader) != GBT_OK ||
+                  gbti_table_copy_attributes(table, options, error) != GBT_OK)) {
         gbt_table_free(table);
         return NULL;
     }

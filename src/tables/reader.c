@@ -58,8 +58,10 @@ static gbt_status gbti_loader_open(gbti_loader *loader, const gbt_table_options 
     }
     loader->decimal_mark = options->decimal_mark;
     loader->pool = gbti_pool_make(options->nthread, options->jobs);
-    return gbti_add_words(&loader->heap, &loader->missing, options->missing, options->missing_count,
-                          error);
+    loader->doubles = options->model ? gbti_model_compares_doubles(options->model)
+                                     : options->like && options->like->doubles;
+    GBTI_TRY(gbti_recall_columns(loader));
+    return gbti_recall_missing(loader);
 }
 
 /* Returns `table`, which may be null, and which is now the caller's. */
@@ -88,7 +90,8 @@ struct gbt_table_reader {
 
 /* Whatever it returns, gbti_loader_close must follow. */
 static gbt_status gbti_reader_open(gbt_table_reader *reader, const gbt_byte_stream *stream,
-                                   const gbt_table_options *options, gbt_error *error) {
+                                   const gbt_table_options *options, bool in_batches,
+                                   gbt_error *error) {
     gbti_loader *loader = &reader->loader;
     gbti_input *input = &loader->input;
     memset(reader, 0, sizeof *reader);
@@ -99,7 +102,8 @@ static gbt_status gbti_reader_open(gbt_table_reader *reader, const gbt_byte_stre
     input->stream = *stream;
     input->heap = &loader->heap;
     input->error = error;
-    loader->in_batches = loader->options.survey_only;
+    loader->has_reader = in_batches;
+    loader->in_batches = in_batches || loader->options.survey_only;
     reader->assemble = gbti_assemble_dense;
     GBTI_TRY(gbti_input_fill(input));
     if (gbti_input_starts_with(input, GBTI_NPY_MAGIC)) {
@@ -145,7 +149,7 @@ static gbt_table *gbti_reader_take(gbt_table_reader *reader, bool all) {
 GBT_API gbt_table *gbt_table_load_stream(gbt_byte_stream stream, const gbt_table_options *options,
                                          gbt_error *error) {
     gbt_table_reader reader;
-    bool opened = gbti_reader_open(&reader, &stream, options, error) == GBT_OK;
+    bool opened = gbti_reader_open(&reader, &stream, options, false, error) == GBT_OK;
     gbt_table *table = opened ? gbti_reader_take(&reader, true) : NULL;
     return gbti_loader_close(&reader.loader, table);
 }
@@ -174,12 +178,11 @@ GBT_API gbt_table_reader *gbt_table_reader_create(gbt_byte_stream stream,
     gbt_allocator within = gbti_allocator_within(&held->heap);
     gbt_table_options own = *options;
     own.allocator = &within;
-    if (gbti_reader_open(&held->reader, &stream, &own, error) != GBT_OK) {
+    if (gbti_reader_open(&held->reader, &stream, &own, true, error) != GBT_OK) {
         gbt_table_reader_free(&held->reader);
         return NULL;
     }
     gbti_loader *loader = &held->reader.loader;
-    loader->in_batches = true;
     loader->error = loader->input.error = &held->reader.failure;
     return &held->reader;
 }

@@ -18,7 +18,9 @@ struct gbt_table {
     gbti_schema schema;
     gbti_batches blocks; /* the features of a dense or Arrow table, in place of their part */
     gbt_table_contents contents;
-    gbt_allocator allocator; /* as given; the heap's limit leaves room for the reader */
+    gbt_allocator allocator;   /* as given; the heap's limit leaves room for the reader */
+    gbt_attribute *attributes; /* those of `contents` */
+    bool doubles;              /* it was read for a model that compares doubles */
 };
 
 typedef struct gbti_table_column {
@@ -28,8 +30,31 @@ typedef struct gbti_table_column {
     gbti_reading reading;
     bool forced;       /* by GBT_ROLE_NUMERIC or GBT_ROLE_CATEGORICAL */
     bool likely_whole; /* most early cells are digits alone; this only picks the faster way */
+    gbti_notation notation;
     gbti_words words;
+    gbti_spellings spellings; /* of known words */
+
+    bool named_categorical; /* by the caller */
+    bool typed_as_strings;  /* by a binary format, whatever they spell */
+    bool partly_known;      /* the model has the names of only some of its categories */
+    bool unused;            /* by the splits of the model */
+    size_t category_cells, unseen_cells;
+    char first_unseen[40];
 } gbti_table_column;
+
+/* The columns that had roles in training. Each has a name, or else a position. */
+typedef struct gbti_remembered {
+    const char **names;
+    size_t *positions;
+    gbt_role *roles;
+    size_t count;
+    size_t column_count; /* of a file without a header, or 0 */
+} gbti_remembered;
+
+typedef struct gbti_missing_number {
+    double exact;
+    float rounded;
+} gbti_missing_number;
 
 typedef struct gbti_loader {
     gbti_heap heap; /* for all that the table will not keep */
@@ -49,12 +74,22 @@ typedef struct gbti_loader {
     gbt_table_options options;
     gbti_pool pool;
     gbti_input input;
-    gbti_words missing;
-    char *spare; /* for a decoded text */
+    bool has_reader; /* the rows go to the caller batch by batch */
+    gbti_remembered remembered;
+    gbti_words missing; /* given, or else remembered */
+    gbti_missing_number *missing_numbers;
+    size_t missing_number_count;
+    bool missing_in_features_only; /* and there, in the numeric ones */
+    char *spare;                   /* for a decoded text */
 
     size_t widths[GBTI_PARTS];
     gbti_pile piles[GBTI_PARTS]; /* the rows that no table holds yet */
     gbti_batches blocks;         /* the features of those rows that have left their pile */
+    /* For a model that compares doubles, the features have a second pile. The floats still say
+     * what is missing, and hold the codes of categories. */
+    bool doubles;
+    gbti_pile exact_pile;
+    double *exact_rows; /* those of the last gbti_loader_extend */
     gbt_table_contents notes;
     char column_name[48]; /* the last that gbti_name_column gave */
 } gbti_loader;
@@ -64,10 +99,35 @@ static const gbti_schema *gbti_known_names(const gbti_loader *loader) {
     return loader->known && gbti_schema_is_named(loader->known) ? loader->known : NULL;
 }
 
-static inline gbti_cell_kind gbti_read_figure(const gbti_loader *loader, gbti_bytes text,
-                                              float *value) {
+static inline bool gbti_reads_words(const gbti_table_column *column) {
+    return column->reading >= GBTI_READ_NEW_WORDS;
+}
+
+static inline char gbti_decimal_mark_of(const gbti_loader *loader, gbti_bytes text) {
     bool by_point = loader->points_are_decimal && !memchr(text.start, ',', text.length);
-    return gbti_read_value(text, (char)(by_point ? '.' : loader->decimal_mark), value);
+    return (char)(by_point ? '.' : loader->decimal_mark);
+}
+
+static inline gbti_cell_kind gbti_read_figure(const gbti_loader *loader,
+                                              const gbti_table_column *column, gbti_bytes text,
+                                              float *value) {
+    return gbti_read_cell(text, gbti_decimal_mark_of(loader, text), &column->notation, value);
+}
+
+/* Most numbers are a quotient of two doubles that are exact, which one division rounds rightly. */
+static inline double gbti_read_exact_figure(const gbti_loader *loader,
+                                            const gbti_table_column *column, gbti_bytes text) {
+    static const double powers[] = {1e0, 1e1, 1e2,  1e3,  1e4,  1e5,  1e6,  1e7,
+                                    1e8, 1e9, 1e10, 1e11, 1e12, 1e13, 1e14, 1e15};
+    const char *end = text.start + text.length;
+    gbti_decimal decimal;
+    bool plain = loader->points_are_decimal && gbti_scan_decimal(text.start, end, &decimal) == end;
+    if (plain && decimal.digit_count > 0 && decimal.digit_count <= DBL_DIG && decimal.power <= 0 &&
+        decimal.power >= -DBL_DIG && FLT_EVAL_METHOD != 2) {
+        double size = (double)decimal.digits / powers[-decimal.power];
+        return decimal.negative ? -size : size;
+    }
+    return gbti_read_double(text, gbti_decimal_mark_of(loader, text), &column->notation);
 }
 
 /* How a message speaks of a column: by name, or by the position that options take. */
@@ -88,11 +148,15 @@ GBTI_COLD
 static const char *gbti_describe_misfit(const gbti_loader *loader, const gbti_table_column *column,
                                         gbti_bytes text) {
     float value = 0;
-    if (gbti_read_figure(loader, text, &value) == GBTI_CELL_AMBIGUOUS) {
+    gbti_cell_kind kind = gbti_read_figure(loader, column, text, &value);
+    if (kind == GBTI_CELL_AMBIGUOUS_DATE) {
+        return "may have the day or the month first; say --dates day-first or --dates month-first";
+    }
+    if (kind == GBTI_CELL_AMBIGUOUS) {
         return "may have a decimal mark or a thousands separator; say --decimal . or --decimal ,";
     }
     if (column->reading == GBTI_READ_TIMES) {
-        return "is not an ISO date or time, as the others are; --numeric reads such cells as "
+        return "is not a date or time, as the others are; --numeric reads such cells as "
                "missing, and --categorical the column as text";
     }
     if (gbti_read_marked_number(text, 0, &value) != GBTI_CELL_WORD) {
@@ -158,10 +222,20 @@ static inline float *gbti_cell_in(const gbti_loader *loader, float *const *parts
     return parts[column->part] + row * loader->widths[column->part] + column->place;
 }
 
+/* Where its double goes too, or null if none is kept. */
+static inline double *gbti_exact_cell(const gbti_loader *loader, const gbti_table_column *column,
+                                      size_t row) {
+    if (!loader->doubles || column->part != GBTI_PART_FEATURES || gbti_reads_words(column)) {
+        return NULL;
+    }
+    return loader->exact_rows + row * loader->widths[GBTI_PART_FEATURES] + column->place;
+}
+
 /* The caller's allocator cannot grow a block in place, and a copy would hold the features twice.
  * So where their size cannot be foreseen, those of each window stay in a block of their own. */
 static bool gbti_keeps_windows_apart(const gbti_loader *loader) {
-    return loader->kept.allocator.allocate && loader->input.stream.size == 0 && !loader->in_batches;
+    return loader->kept.allocator.allocate && loader->input.stream.size == 0 &&
+           !loader->in_batches && !loader->doubles;
 }
 
 /* Empties the pile of features into a block that ends at row `end`. */
@@ -203,6 +277,13 @@ static gbt_status gbti_loader_extend(gbti_loader *loader, size_t rows, size_t en
             if (!parts[part]) {
                 return gbti_out_of_memory(&loader->kept, loader->error);
             }
+        }
+    }
+    if (loader->doubles && end == GBTI_PARTS) {
+        size_t row_size = loader->widths[GBTI_PART_FEATURES] * sizeof(double);
+        loader->exact_rows = (double *)gbti_pile_on(loader, &loader->exact_pile, rows, row_size);
+        if (!loader->exact_rows) {
+            return gbti_out_of_memory(&loader->kept, loader->error);
         }
     }
     loader->rows += rows;

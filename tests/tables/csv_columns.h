@@ -101,9 +101,9 @@ static void a_second_file_is_read_by_name_and_by_text(void) {
     CHECK_TEXT(render_with("5,x,1\n6,7,0\n", like), KNOWN ": 5,1,1; 6,0,0");
     CHECK_SAYS(render_with("5,x,1,no\n", like), "the file has 4 feature columns and the model 3");
     CHECK_TEXT(render_with("n,code,flag\n", like), KNOWN);
-    /* Bare separators are a row only where features are all that a row has. */
+    /* Bare separators are a row if data follows, or where features are all that a row has. */
     CHECK_TEXT(render_with("n,code,flag\n,,\n\n", like), KNOWN ": _,_,_");
-    CHECK_TEXT(render_with("n,code,flag,label\n,,,\n1,x,1,\n", like), KNOWN ": 1,1,1");
+    CHECK_TEXT(render_with("n,code,flag,label\n,,,\n1,x,1,\n,,,\n", like), KNOWN ": _,_,_; 1,1,1");
     gbt_table_free(known);
 }
 

@@ -1,0 +1,160 @@
+/* The spellings of a category that count as the same, since pandas, R and spreadsheets differ.
+ *
+ * A value finds a category exactly; or else without the padding around both; or else by the keys of
+ * both. The first way that fits any category decides, and it must fit only one. */
+#ifndef GBT_VIEW_ONLY
+
+#define GBTI_KEY_DIGITS 40
+#define GBTI_FRACTION_DIGITS 15 /* R and spreadsheets write no more */
+
+typedef struct gbti_key_buffer {
+    char text[GBTI_KEY_DIGITS + 32];
+} gbti_key_buffer;
+
+static inline gbti_bytes gbti_strip_spaces(gbti_bytes text) {
+    const char *start = text.start;
+    const char *end = start + text.length;
+    while (start < end && (end[-1] == ' ' || end[-1] == '\t')) {
+        end--;
+    }
+    while (start < end && (*start == ' ' || *start == '\t')) {
+        start++;
+    }
+    return gbti_bytes_between(start, end);
+}
+
+/* What read_csv of pandas takes as missing, even in a column of strings. */
+static bool gbti_is_na_string(gbti_bytes text) {
+    static const char strings[] = "NA\0N/A\0n/a\0#N/A\0#NA\0#N/A N/A\0<NA>\0None\0NULL\0null\0"
+                                  "NaN\0nan\0-NaN\0-nan\0"
+                                  "1.#IND\0-1.#IND\0"
+                                  "1.#QNAN\0-1.#QNAN\0";
+    return text.length == 0 ||
+           (text.length <= 8 && gbti_find_choice(strings, text.start, text.length) >= 0);
+}
+
+static bool gbti_is_in_any_case(gbti_bytes text, const char *lower_case) {
+    bool same = text.length == strlen(lower_case);
+    for (size_t i = 0; same && i < text.length; i++) {
+        same = (text.start[i] | ' ') == lower_case[i];
+    }
+    return same;
+}
+
+/* Keeps the first GBTI_FRACTION_DIGITS of more digits, rounded. Returns the power of the last. */
+static int64_t gbti_round_key_digits(char *digits, size_t *count, int64_t power) {
+    bool up = digits[GBTI_FRACTION_DIGITS] >= '5';
+    size_t kept = GBTI_FRACTION_DIGITS;
+    while (kept > 0 && digits[kept - 1] == (up ? '9' : '0')) {
+        kept--;
+    }
+    power += (int64_t)(*count - kept);
+    if (kept == 0) {
+        digits[kept++] = '1';
+    } else if (up) {
+        digits[kept - 1]++;
+    }
+    *count = kept;
+    return power;
+}
+
+/* The significant digits and a power of ten: 2.50 is "25e-1". Going by the digits keeps long ids
+ * apart that one double would stand for. */
+static bool gbti_write_number_key(gbti_decimal number, gbti_key_buffer *key) {
+    while (number.first < number.last && (*number.first == '0' || *number.first == '.')) {
+        number.first++;
+    }
+    while (number.first < number.last && (number.last[-1] == '0' || number.last[-1] == '.')) {
+        number.power += *--number.last == '0';
+    }
+    char digits[GBTI_KEY_DIGITS];
+    size_t count = 0;
+    for (const char *next = number.first; next < number.last; next++) {
+        if (count == GBTI_KEY_DIGITS) {
+            return false;
+        }
+        if (*next != '.') {
+            digits[count++] = *next;
+        }
+    }
+    bool long_fraction = count > GBTI_FRACTION_DIGITS && number.power < 0 &&
+                         (int64_t)count + number.power < GBTI_FRACTION_DIGITS;
+    if (long_fraction) {
+        number.power = gbti_round_key_digits(digits, &count, number.power);
+    }
+    if (count == 0) {
+        gbti_format(key->text, sizeof key->text, "0");
+    } else {
+        gbti_format(key->text, sizeof key->text, "%s%.*se%lld", number.negative ? "-" : "",
+                    (int)count, digits, (long long)number.power);
+    }
+    return true;
+}
+
+/* The same for all spellings of a number or a boolean. It lies in `text` or in `buffer`. */
+static gbti_bytes gbti_spelling_key(gbti_bytes text, gbti_key_buffer *buffer) {
+    text = gbti_strip_spaces(text);
+    /* pandas keeps the quotes of a field that starts with a space. */
+    if (text.length >= 2 && text.start[0] == '"' && text.start[text.length - 1] == '"') {
+        text = gbti_strip_spaces(gbti_bytes_between(text.start + 1, text.start + text.length - 1));
+    }
+    const char *end = text.start + text.length;
+    gbti_decimal number;
+    if (gbti_is_in_any_case(text, "true") || gbti_is_in_any_case(text, "false")) {
+        gbti_format(buffer->text, sizeof buffer->text, "%s", text.length == 4 ? "TRUE" : "FALSE");
+    } else if (gbti_scan_decimal(text.start, end, &number) != end || number.digit_count == 0 ||
+               !gbti_write_number_key(number, buffer)) {
+        return text;
+    }
+    return gbti_bytes_between(buffer->text, buffer->text + strlen(buffer->text));
+}
+
+typedef enum gbti_match {
+    GBTI_MATCH_EXACT,
+    GBTI_MATCH_STRIPPED,
+    GBTI_MATCH_KEY,
+    GBTI_MATCH_NONE
+} gbti_match;
+
+static inline bool gbti_equal_spellings(gbti_bytes a, gbti_bytes b) {
+    return a.length == b.length && memcmp(a.start, b.start, a.length) == 0;
+}
+
+static gbti_match gbti_match_category(gbti_bytes value, gbti_bytes category) {
+    if (gbti_equal_spellings(value, category)) {
+        return GBTI_MATCH_EXACT;
+    }
+    /* To pandas, NA is missing beside a category " NA". */
+    if (gbti_is_na_string(value)) {
+        return GBTI_MATCH_NONE;
+    }
+    if (gbti_equal_spellings(gbti_strip_spaces(value), gbti_strip_spaces(category))) {
+        return GBTI_MATCH_STRIPPED;
+    }
+    gbti_key_buffer buffers[2];
+    bool same = gbti_equal_spellings(gbti_spelling_key(value, &buffers[0]),
+                                     gbti_spelling_key(category, &buffers[1]));
+    return same ? GBTI_MATCH_KEY : GBTI_MATCH_NONE;
+}
+
+/* The code of `value` among `count` categories; NaN if it fits none, or several equally well. They
+ * are `list`, or if that is null, terminated strings that follow one another from `packed` on. */
+static inline float gbti_find_spelt_category(const char *value, const char *const *list,
+                                             const char *packed, size_t count) {
+    gbti_bytes wanted = {value, strlen(value)};
+    gbti_match best = GBTI_MATCH_NONE;
+    float found = gbti_nan();
+    for (size_t code = 0; code < count; code++) {
+        const char *name = list ? list[code] : packed;
+        gbti_bytes category = {name, strlen(name)};
+        packed = name + category.length + 1;
+        gbti_match match = gbti_match_category(wanted, category);
+        if (match <= best) {
+            found = match < best ? (float)code : gbti_nan();
+            best = match;
+        }
+    }
+    return found;
+}
+
+#endif

@@ -1,0 +1,193 @@
+/* Writes the attributes that remembered.c reads. They hold nothing that depends on the order of a
+ * file's named columns or on how a role was spelt, so one table always gives one model. */
+
+/* Copies the value, and borrows the name. */
+static gbt_status gbti_table_add_attribute(gbt_table *table, const char *name, const char *value,
+                                           gbt_error *error) {
+    gbt_data_options *options = &table->contents.options;
+    GBTI_TRY(GBTI_RESERVE(&table->heap, table->attributes, options->attribute_count + 1, error));
+    GBTI_TRY(gbti_own_text(&table->heap, &value, error));
+    gbt_attribute attribute = {name, value};
+    table->attributes[options->attribute_count++] = attribute;
+    options->attributes = table->attributes;
+    return GBT_OK;
+}
+
+/* After a failure it takes no more, so that only the end needs a check. */
+typedef struct gbti_attribute_writer {
+    gbti_loader *loader;
+    char *text;
+    size_t length;
+    gbt_status status;
+} gbti_attribute_writer;
+
+static void gbti_attribute_put(gbti_attribute_writer *writer, const char *part) {
+    gbti_loader *loader = writer->loader;
+    size_t size = strlen(part) + 1;
+    if (writer->status == GBT_OK) {
+        writer->status =
+            GBTI_RESERVE(&loader->heap, writer->text, writer->length + size, loader->error);
+    }
+    if (writer->status == GBT_OK) {
+        memcpy(writer->text + writer->length, part, size);
+        writer->length += size - 1;
+    }
+}
+
+static void gbti_attribute_put_string(gbti_attribute_writer *writer, const char *string) {
+    gbti_attribute_put(writer, "\"");
+    while (*string) {
+        char spelling[GBTI_UNICODE_ESCAPE_LENGTH + 1];
+        string += gbti_escape(string, spelling);
+        gbti_attribute_put(writer, spelling);
+    }
+    gbti_attribute_put(writer, "\"");
+}
+
+static void gbti_attribute_put_count(gbti_attribute_writer *writer, size_t count) {
+    char digits[24];
+    gbti_format(digits, sizeof digits, "%zu", count);
+    gbti_attribute_put(writer, digits);
+}
+
+/* In an object whose brace is the first byte. */
+static void gbti_attribute_put_key(gbti_attribute_writer *writer, const char *key) {
+    gbti_attribute_put(writer, writer->length > 1 ? "," : "");
+    gbti_attribute_put_string(writer, key);
+    gbti_attribute_put(writer, ":");
+}
+
+static gbt_status gbti_attribute_finish(gbti_attribute_writer *writer, gbt_table *table,
+                                        const char *name) {
+    GBTI_TRY(writer->status);
+    GBTI_TRY(gbti_table_add_attribute(table, name, writer->text, writer->loader->error));
+    gbti_free(&writer->loader->heap, writer->text);
+    return GBT_OK;
+}
+
+/* Lists the columns of a role in the order of their places. `order` has room for all columns. */
+static void gbti_attribute_put_role(gbti_attribute_writer *writer, gbt_role role, size_t *order) {
+    const gbti_loader *loader = writer->loader;
+    gbti_part part = role == GBT_ROLE_IGNORED ? GBTI_PART_NONE : (gbti_part)role;
+    size_t count = 0;
+    for (size_t i = 0; i < loader->column_count; i++) {
+        if (loader->columns[i].part == part) {
+            order[part == GBTI_PART_NONE ? count : loader->columns[i].place] = i;
+            count++;
+        }
+    }
+    if (count == 0) {
+        return;
+    }
+    gbti_attribute_put_key(writer, gbti_role_keys[role]);
+    for (size_t i = 0; i < count; i++) {
+        gbti_attribute_put(writer, i > 0 ? "," : "[");
+        if (loader->columns[order[i]].name) {
+            gbti_attribute_put_string(writer, loader->columns[order[i]].name);
+        } else {
+            gbti_attribute_put_count(writer, order[i]);
+        }
+    }
+    gbti_attribute_put(writer, "]");
+}
+
+/* Whether reading the file again needs more than the defaults. If not, the table gives the model
+ * that its matrix gives. */
+static bool gbti_has_columns_to_record(const gbti_loader *loader) {
+    if (loader->missing.count > 0 || loader->remembered.count > 0) {
+        return true;
+    }
+    for (size_t i = 0; i < loader->column_count; i++) {
+        const gbti_table_column *column = &loader->columns[i];
+        if (column->part == GBTI_PART_FEATURES ||
+            (column->part == GBTI_PART_NONE && column->name)) {
+            continue;
+        }
+        if (column->part != GBTI_PART_LABELS || !column->name ||
+            !gbti_same_text(column->name, "label")) {
+            return true;
+        }
+    }
+    return false;
+}
+
+static gbt_status gbti_record_columns(gbt_table *table, gbti_loader *loader) {
+    size_t *order = NULL;
+    GBTI_TRY(GBTI_TAKE(&loader->heap, order, loader->column_count, loader->error));
+    gbti_attribute_writer writer = {loader, NULL, 0, GBT_OK};
+    gbti_attribute_put(&writer, "{");
+    for (int role = GBT_ROLE_LABEL; role <= GBT_ROLE_MARGIN; role++) {
+        gbti_attribute_put_role(&writer, (gbt_role)role, order);
+    }
+    if (!loader->columns[0].name) {
+        gbti_attribute_put_role(&writer, GBT_ROLE_IGNORED, order);
+        gbti_attribute_put_key(&writer, GBTI_COUNT_KEY);
+        gbti_attribute_put_count(&writer, loader->column_count);
+    }
+    if (loader->missing_in_features_only) {
+        gbti_attribute_put_key(&writer, GBTI_FEATURES_ONLY_KEY);
+        gbti_attribute_put_count(&writer, 1);
+    }
+    gbti_attribute_put(&writer, "}");
+    gbti_free(&loader->heap, order);
+    return gbti_attribute_finish(&writer, table, GBTI_TABLE_COLUMNS_KEY);
+}
+
+static gbt_status gbti_record_missing(gbt_table *table, gbti_loader *loader) {
+    gbti_attribute_writer writer = {loader, NULL, 0, GBT_OK};
+    for (size_t i = 0; i < loader->missing.count; i++) {
+        gbti_attribute_put(&writer, i > 0 ? "," : "[");
+        gbti_attribute_put_string(&writer, gbti_word_text(&loader->missing, i).start);
+    }
+    gbti_attribute_put(&writer, "]");
+    return gbti_attribute_finish(&writer, table, GBTI_TABLE_MISSING_KEY);
+}
+
+/* A model stores categories that spell integers as integers, unless this attribute lists them. */
+static gbt_status gbti_record_string_categories(gbt_table *table, gbti_loader *loader) {
+    gbti_attribute_writer writer = {loader, NULL, 0, GBT_OK};
+    for (size_t i = 0; i < loader->column_count; i++) {
+        const gbti_table_column *column = &loader->columns[i];
+        if (column->part != GBTI_PART_FEATURES || !column->typed_as_strings ||
+            column->reading != GBTI_READ_NEW_WORDS) {
+            continue;
+        }
+        gbt_feature feature = gbti_schema_feature(&table->schema, column->place);
+        if (gbti_names_spell_integers(&feature, "") ||
+            gbti_names_spell_integers(&feature, GBTI_WHOLE_FLOAT_SUFFIX)) {
+            gbti_attribute_put(&writer, writer.length > 0 ? "," : "[");
+            gbti_attribute_put_count(&writer, column->place);
+        }
+    }
+    if (writer.length == 0) {
+        return writer.status;
+    }
+    gbti_attribute_put(&writer, "]");
+    return gbti_attribute_finish(&writer, table, GBTI_STRING_CATEGORIES_ATTRIBUTE);
+}
+
+/* Rows for prediction give no model, and have lost their roles. */
+static gbt_status gbti_table_record_reading(gbt_table *table, gbti_loader *loader) {
+    if (loader->options.features_only) {
+        return GBT_OK;
+    }
+    if (loader->column_count > 0 && gbti_has_columns_to_record(loader)) {
+        GBTI_TRY(gbti_record_columns(table, loader));
+    }
+    GBTI_TRY(gbti_record_string_categories(table, loader));
+    return loader->missing.count > 0 ? gbti_record_missing(table, loader) : GBT_OK;
+}
+
+/* For gbt_table_create_empty. */
+static gbt_status gbti_table_copy_attributes(gbt_table *table, const gbt_data_options *options,
+                                             gbt_error *error) {
+    for (size_t i = 0; options && i < options->attribute_count; i++) {
+        GBTI_TRY(gbti_require(options->attributes, "the list of attributes", error));
+        gbt_attribute given = options->attributes[i];
+        GBTI_TRY(gbti_require(given.name, "an attribute's name", error));
+        GBTI_TRY(gbti_require(given.value, "an attribute's value", error));
+        GBTI_TRY(gbti_own_text(&table->heap, &given.name, error));
+        GBTI_TRY(gbti_table_add_attribute(table, given.name, given.value, error));
+    }
+    return GBT_OK;
+}

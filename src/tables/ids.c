@@ -1,0 +1,116 @@
+/* Finds and leaves out the columns of nearly all-distinct strings. Trees can only memorise those,
+ * and the model would carry every string. */
+
+#define GBTI_FEWEST_ID_CELLS 50
+
+GBT_API size_t gbt_find_id_columns(const gbt_feature *features, const size_t *string_cells,
+                                   size_t count, unsigned char *is_id) {
+    size_t found = 0;
+    for (size_t i = 0; is_id && i < count; i++) {
+        size_t cells = features && string_cells ? string_cells[i] : 0;
+        is_id[i] =
+            cells >= GBTI_FEWEST_ID_CELLS && features[i].category_count >= cells - cells / 10;
+        found += is_id[i];
+    }
+    if (found > 0 && found == count) {
+        memset(is_id, 0, count);
+        return 0;
+    }
+    return found;
+}
+
+static gbt_status gbti_list_string_cells(gbt_table *table, const gbti_loader *loader) {
+    size_t *cells = NULL;
+    GBTI_TRY(GBTI_TAKE(&table->heap, cells, table->contents.x.columns, loader->error));
+    for (size_t i = 0; i < loader->column_count; i++) {
+        const gbti_table_column *column = &loader->columns[i];
+        if (gbti_is_category_feature(column) && !column->named_categorical) {
+            cells[column->place] = column->category_cells;
+        }
+    }
+    table->contents.string_cells = cells;
+    return GBT_OK;
+}
+
+/* Removes the marked columns from `rows` rows of `width` items. */
+static void gbti_remove_marked(void *items, size_t item_size, size_t rows, size_t width,
+                               const unsigned char *marks) {
+    const char *from = (const char *)items;
+    char *to = (char *)items;
+    for (size_t row = 0; row < rows; row++) {
+        for (size_t i = 0; i < width; i++, from += item_size) {
+            if (!marks[i]) {
+                memmove(to, from, item_size);
+                to += item_size;
+            }
+        }
+    }
+}
+
+static void gbti_remove_id_values(gbt_table *table, const unsigned char *is_id, size_t count) {
+    gbt_matrix *x = &table->contents.x;
+    gbti_batches *blocks = &table->blocks;
+    if (blocks->columns) {
+        gbti_remove_marked(blocks->columns, sizeof *blocks->columns, blocks->count, x->columns,
+                           is_id);
+    }
+    for (size_t i = 0; blocks->floats && i < blocks->count; i++) {
+        size_t rows = blocks->ends[i] - gbti_batch_start(blocks, i);
+        gbti_remove_marked(blocks->floats[i], sizeof(float), rows, x->columns, is_id);
+    }
+    gbti_remove_marked(table->schema.features, sizeof(gbt_feature), 1, x->columns, is_id);
+    table->schema.feature_count -= count;
+    x->columns -= count;
+    if (x->layout == GBT_LAYOUT_DENSE) {
+        *x = gbt_dense(blocks->floats[0], x->rows, x->columns);
+    }
+}
+
+/* Makes the marked features ignored columns, and lists them as a role would name them. */
+static gbt_status gbti_ignore_id_columns(gbt_table *table, gbti_loader *loader,
+                                         const unsigned char *is_id, size_t count) {
+    gbt_table_contents *contents = &table->contents;
+    const char **names = NULL;
+    GBTI_TRY(GBTI_TAKE(&table->heap, names, count, loader->error));
+    contents->id_columns = names;
+    contents->ignored_columns += count;
+    loader->widths[GBTI_PART_FEATURES] -= count;
+    for (size_t i = 0; i < loader->column_count; i++) {
+        gbti_table_column *column = &loader->columns[i];
+        if (column->part != GBTI_PART_FEATURES) {
+            continue;
+        }
+        if (!is_id[column->place]) {
+            column->place -= contents->id_column_count;
+            continue;
+        }
+        char position[24];
+        gbti_format(position, sizeof position, "%zu", i);
+        const char *name = column->name ? column->name : position;
+        GBTI_TRY(gbti_own_text(&table->heap, &name, loader->error));
+        names[contents->id_column_count++] = name;
+        column->part = GBTI_PART_NONE;
+        contents->missing_cells -=
+            contents->x.rows + contents->surveyed_rows - column->category_cells;
+    }
+    return GBT_OK;
+}
+
+/* For a table whose file has decided its features, before it owns their names. */
+static gbt_status gbti_settle_id_columns(gbt_table *table, gbti_loader *loader) {
+    GBTI_TRY(gbti_list_string_cells(table, loader));
+    if (!loader->options.drop_id_columns) {
+        return GBT_OK;
+    }
+    size_t width = table->contents.x.columns;
+    unsigned char *is_id = NULL;
+    GBTI_TRY(GBTI_TAKE(&loader->heap, is_id, width, loader->error));
+    size_t count =
+        gbt_find_id_columns(table->schema.features, table->contents.string_cells, width, is_id);
+    if (count == 0) {
+        return GBT_OK;
+    }
+    GBTI_TRY(gbti_ignore_id_columns(table, loader, is_id, count));
+    gbti_remove_id_values(table, is_id, count);
+    return gbti_list_string_cells(table, loader);
+}

@@ -1,0 +1,81 @@
+/* How a column is read where a model or another table says what its feature is. */
+
+static gbt_status gbti_expect_categories(gbti_loader *loader, gbti_table_column *column,
+                                         const char *const *names, size_t count) {
+    column->reading = GBTI_READ_KNOWN_WORDS;
+    GBTI_TRY(gbti_add_words(&loader->heap, &column->words, names, count, loader->error));
+    return gbti_index_spellings(&loader->heap, &column->words, &column->spellings, loader->error);
+}
+
+/* No tree depends on the codes of such a column, so further training may choose its own. A reader
+ * cannot, since codes are not final before the last row. */
+static void gbti_read_without_names(const gbti_loader *loader, gbti_table_column *column) {
+    bool learns = !loader->options.features_only && !loader->has_reader;
+    column->reading = learns ? GBTI_READ_NEW_WORDS : GBTI_READ_KNOWN_WORDS;
+    column->forced = true;
+}
+
+/* For a column that is set to be read as numbers. */
+static gbt_status gbti_read_as_known_feature(gbti_loader *loader, gbti_table_column *column) {
+    const gbt_model *model = loader->options.model;
+    gbt_feature feature = gbti_schema_feature(loader->known, column->place);
+    column->partly_known = model && gbti_model_lacks_categories(model, column->place);
+    if (column->partly_known && feature.category_count == 0) {
+        return gbti_fail(loader->error, GBT_ERROR_DATA,
+                         "%s: the model does not say which categories it was trained on, so a "
+                         "value may or may not be the code; give them, or say that the values are "
+                         "codes, with --categories",
+                         gbti_name_column(loader, column));
+    }
+    if (feature.category_count > 0) {
+        return gbti_expect_categories(loader, column, feature.categories, feature.category_count);
+    }
+    if (model && gbti_model_dropped_categories(model, column->place)) {
+        gbti_read_without_names(loader, column);
+    } else if (column->unused && feature.kind == GBT_CATEGORICAL) {
+        column->forced = true;
+    }
+    return GBT_OK;
+}
+
+/* Where a known schema or a column's part settles how it is read, this overrules its looks. */
+static gbt_status gbti_fix_reading(gbti_loader *loader, gbti_table_column *column) {
+    const gbti_schema *known = loader->known;
+    bool sole_label = column->part == GBTI_PART_LABELS && loader->widths[GBTI_PART_LABELS] == 1;
+    if (column->part == GBTI_PART_QUERIES) {
+        column->reading = GBTI_READ_NEW_WORDS;
+        return GBT_OK;
+    }
+    if (!known && (sole_label || column->part == GBTI_PART_FEATURES)) {
+        return GBT_OK;
+    }
+    column->forced = column->forced && column->reading == GBTI_READ_EITHER;
+    column->reading = GBTI_READ_EITHER;
+    if (column->part == GBTI_PART_FEATURES) {
+        return gbti_read_as_known_feature(loader, column);
+    }
+    if (sole_label && known->class_count > 0) {
+        return gbti_expect_categories(loader, column, known->classes, known->class_count);
+    }
+    return GBT_OK;
+}
+
+/* For columns that have their parts and places. */
+static gbt_status gbti_fix_readings(gbti_loader *loader) {
+    const gbt_model *model = loader->options.model;
+    bool *used = NULL;
+    if (model && model->schema.features) {
+        GBTI_TRY(gbti_find_used_features(model, &loader->heap, &used, loader->error));
+    }
+    for (size_t i = 0; i < loader->column_count; i++) {
+        gbti_table_column *column = &loader->columns[i];
+        if (column->part == GBTI_PART_NONE || column->place == GBTI_NO_COLUMN) {
+            column->part = GBTI_PART_NONE;
+            loader->notes.ignored_columns++;
+        } else {
+            column->unused = used && column->part == GBTI_PART_FEATURES && !used[column->place];
+            GBTI_TRY(gbti_fix_reading(loader, column));
+        }
+    }
+    return GBT_OK;
+}

@@ -1,0 +1,96 @@
+/* The values that the caller or the model has named as missing. Those that are numbers are compared
+ * as numbers, in a feature at the precision that the model has, as prediction does. */
+
+static double gbti_read_bare_double(gbti_bytes text, char decimal_mark) {
+    gbti_notation unknown = {GBT_DATES_AUTO, NULL};
+    return gbti_read_double(text, decimal_mark, &unknown);
+}
+
+static gbt_status gbti_add_missing_values(gbti_loader *loader, const char *const *texts,
+                                          size_t count) {
+    GBTI_TRY(GBTI_TAKE(&loader->heap, loader->missing_numbers, count, loader->error));
+    for (size_t i = 0; i < count; i++) {
+        GBTI_TRY(gbti_require(texts, "a list of texts", loader->error));
+        GBTI_TRY(gbti_require(texts[i], "a text in a list", loader->error));
+        gbti_bytes text = gbti_trim(gbti_bytes_of(texts[i]));
+        GBTI_TRY(gbti_add_word(&loader->heap, &loader->missing, text, 0, loader->error));
+        char mark = memchr(text.start, ',', text.length) ? loader->options.decimal_mark : '.';
+        gbti_missing_number number = {0, 0};
+        gbti_cell_kind kind = gbti_read_value(text, mark, &number.rounded);
+        if (kind == GBTI_CELL_NUMBER || kind == GBTI_CELL_INFINITY) {
+            number.exact = gbti_read_bare_double(text, mark);
+            loader->missing_numbers[loader->missing_number_count++] = number;
+        }
+    }
+    return GBT_OK;
+}
+
+static inline bool gbti_is_missing_float(const gbti_loader *loader, float value) {
+    for (size_t i = 0; i < loader->missing_number_count; i++) {
+        if (value == loader->missing_numbers[i].rounded) {
+            return true;
+        }
+    }
+    return false;
+}
+
+static inline bool gbti_is_missing_double(const gbti_loader *loader, double value) {
+    for (size_t i = 0; i < loader->missing_number_count; i++) {
+        if (value == loader->missing_numbers[i].exact) {
+            return true;
+        }
+    }
+    return false;
+}
+
+/* For the value of a numeric feature. */
+static inline bool gbti_is_missing_number(const gbti_loader *loader, double value) {
+    return loader->doubles ? gbti_is_missing_double(loader, value)
+                           : gbti_is_missing_float(loader, (float)value);
+}
+
+/* Whether a text is another spelling of one of the numbers, as -999.0 is of -999. */
+static bool gbti_spells_missing_number(const gbti_loader *loader, gbti_bytes text) {
+    float value = 0;
+    if (loader->missing_number_count == 0) {
+        return false;
+    }
+    char mark = gbti_decimal_mark_of(loader, text);
+    gbti_cell_kind kind = gbti_read_value(text, mark, &value);
+    return (kind == GBTI_CELL_NUMBER || kind == GBTI_CELL_INFINITY) &&
+           gbti_is_missing_double(loader, gbti_read_bare_double(text, mark));
+}
+
+/* For judging a file's form, before its columns have roles. */
+static inline bool gbti_is_gap(const gbti_loader *loader, gbti_bytes text) {
+    return text.length == 0 || gbti_find_word(&loader->missing, text) != GBTI_NO_WORD ||
+           gbti_spells_missing_number(loader, text);
+}
+
+static inline bool gbti_has_missing_values(const gbti_loader *loader,
+                                           const gbti_table_column *column) {
+    if (loader->missing_in_features_only) {
+        return column->part == GBTI_PART_FEATURES && !gbti_reads_words(column);
+    }
+    return loader->missing.count > 0;
+}
+
+static inline bool gbti_is_missing_text(const gbti_loader *loader, const gbti_table_column *column,
+                                        gbti_bytes text) {
+    return gbti_has_missing_values(loader, column) &&
+           gbti_find_word(&loader->missing, text) != GBTI_NO_WORD;
+}
+
+/* For a cell of a numeric column whose `text` has been read as `value`. */
+static inline bool gbti_is_missing_figure(const gbti_loader *loader,
+                                          const gbti_table_column *column, gbti_bytes text,
+                                          float value) {
+    if (!gbti_is_missing_float(loader, value) || !gbti_has_missing_values(loader, column)) {
+        return false;
+    }
+    if (column->part != GBTI_PART_FEATURES) {
+        return gbti_spells_missing_number(loader, text);
+    }
+    return !loader->doubles ||
+           gbti_is_missing_double(loader, gbti_read_exact_figure(loader, column, text));
+}
