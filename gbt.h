@@ -4037,21 +4037,68 @@ GBTI_RULE double gbti_precisions_at_hits(const gbti_truth *truth, const uint32_t
     return total;
 }
 
-/* As in XGBoost, rows of equal label make a pair too, in which the earlier should score higher. */
-GBTI_RULE double gbti_share_in_order(const uint32_t *by_label, size_t count, const float *inputs) {
-    uint64_t halves = 0;
-    for (size_t i = 1; i < count; i++) {
-        float input = inputs[by_label[i]];
-        for (size_t j = 0; j < i; j++) {
-            halves += (uint64_t)(inputs[by_label[j]] > input) + (inputs[by_label[j]] >= input);
+/* One query's rows after step 1. `scratch` has a word for each, and `inputs` are the whole set's.
+ */
+typedef struct gbti_ranked_query {
+    const uint32_t *rows;
+    size_t count;
+    const float *inputs;
+    uint32_t *scratch;
+} gbti_ranked_query;
+
+/* How many of the query's rows have a key below `key`, and so a higher input. */
+GBTI_RULE size_t gbti_ranks_before(const gbti_ranked_query *query, uint64_t key) {
+    size_t low = 0;
+    size_t high = query->count;
+    while (low < high) {
+        size_t middle = low + (high - low) / 2;
+        if (gbti_descending_key(query->inputs[query->rows[middle]]) < key) {
+            low = middle + 1;
+        } else {
+            high = middle;
         }
+    }
+    return low;
+}
+
+/* A Fenwick tree counts the rows that have been seen at each rank. */
+GBTI_RULE void gbti_count_rank(uint32_t *tree, size_t size, size_t rank) {
+    for (; rank < size; rank |= rank + 1) {
+        tree[rank]++;
+    }
+}
+
+GBTI_RULE uint64_t gbti_counted_before(const uint32_t *tree, size_t rank) {
+    uint64_t total = 0;
+    for (; rank > 0; rank &= rank - 1) {
+        total += tree[rank - 1];
+    }
+    return total;
+}
+
+/* The share of all pairs in which the row that is earlier in `by_label` scores higher; a tie counts
+ * half. As in XGBoost, rows of equal label make a pair too. */
+GBTI_RULE double gbti_share_in_order(const gbti_ranked_query *query, const uint32_t *by_label) {
+    size_t count = query->count;
+    uint64_t halves = 0;
+    for (size_t i = 0; i < count; i++) {
+        query->scratch[i] = 0;
+    }
+    for (size_t i = 0; i < count; i++) {
+        uint64_t key = gbti_descending_key(query->inputs[by_label[i]]);
+        size_t higher = gbti_ranks_before(query, key);
+        halves += gbti_counted_before(query->scratch, higher);
+        halves += gbti_counted_before(query->scratch, gbti_ranks_before(query, key + 1));
+        gbti_count_rank(query->scratch, count, higher);
     }
     return count < 3 ? gbti_nan() : (double)halves / gbti_mul((double)count, (double)(count - 1));
 }
 
 GBTI_RULE double gbti_query_aucpr(const gbti_metric *metric, const gbti_task *task,
-                                  const gbti_truth *truth, const uint32_t *ranked, size_t count,
-                                  const float *inputs) {
+                                  const gbti_truth *truth, const gbti_ranked_query *query) {
+    const uint32_t *ranked = query->rows;
+    const float *inputs = query->inputs;
+    size_t count = query->count;
     double units = gbti_units_for_total(gbti_mul(gbti_row_weight(truth, ranked[0]), (double)count));
     double area = 0;
     gbti_tally before = {0, 0};
@@ -4071,13 +4118,12 @@ GBTI_RULE double gbti_share_of_best(const gbti_metric *metric, double score, dou
     return best > 0 ? score / best : !metric->empty_is_zero;
 }
 
-/* NaN if the query cannot be scored. */
+/* `ideal` lists its rows by label. NaN if the query cannot be scored. */
 GBTI_RULE double gbti_query_score(const gbti_metric *metric, const gbti_task *task,
-                                  const gbti_truth *truth, size_t query, const uint32_t *ranked,
-                                  const float *inputs) {
-    const uint32_t *ideal = truth->by_label + gbti_query_start(truth, query);
-    size_t count = gbti_query_size(truth, query);
-    size_t top = gbti_min(count, metric->top);
+                                  const gbti_truth *truth, const gbti_ranked_query *query,
+                                  const uint32_t *ideal) {
+    const uint32_t *ranked = query->rows;
+    size_t top = gbti_min(query->count, metric->top);
     switch (metric->kind) {
     case GBTI_NDCG:
         return gbti_share_of_best(metric, gbti_dcg(task, truth, ranked, top),
@@ -4088,21 +4134,20 @@ GBTI_RULE double gbti_query_score(const gbti_metric *metric, const gbti_task *ta
     case GBTI_PRECISION:
         return gbti_count_hits(truth, ranked, top) / (double)top;
     case GBTI_AUC:
-        return gbti_share_in_order(ideal, count, inputs);
+        return gbti_share_in_order(query, ideal);
     default:
-        return gbti_query_aucpr(metric, task, truth, ranked, count, inputs);
+        return gbti_query_aucpr(metric, task, truth, query);
     }
 }
 
-/* `ranked` lists this query's rows after step 1, and `inputs` are the whole set's. As in XGBoost,
- * the areas under curves weigh all queries alike. */
+/* As in XGBoost, the areas under curves weigh all queries alike. */
 GBTI_RULE gbti_terms gbti_query_terms(const gbti_metric *metric, const gbti_task *task,
-                                      const gbti_truth *truth, size_t query, const uint32_t *ranked,
-                                      const float *inputs) {
+                                      const gbti_truth *truth, size_t index,
+                                      const gbti_ranked_query *query) {
     gbti_terms terms = {0, 0};
-    double weight = gbti_row_weight(truth, ranked[0]);
-    double score =
-        weight > 0 ? gbti_query_score(metric, task, truth, query, ranked, inputs) : gbti_nan();
+    const uint32_t *ideal = truth->by_label + gbti_query_start(truth, index);
+    double weight = gbti_row_weight(truth, query->rows[0]);
+    double score = weight > 0 ? gbti_query_score(metric, task, truth, query, ideal) : gbti_nan();
     if (score == score) {
         terms.weight = metric->kind == GBTI_AUC || metric->kind == GBTI_AUCPR ? 1 : weight;
         terms.loss = gbti_mul(terms.weight, score);
@@ -25191,11 +25236,11 @@ static void gbti_fill_query_terms(const void *context, size_t first, size_t coun
     const gbti_evaluation *work = queries->evaluation;
     for (size_t query = first; query < first + count; query++) {
         size_t start = gbti_query_start(work->truth, query);
-        const uint32_t *ranked =
-            gbti_sort_rows(gbti_sorter_from(queries->sorter, start), work->inputs, 1, start,
-                           gbti_query_size(work->truth, query));
-        *out++ =
-            gbti_query_terms(work->metric, work->task, work->truth, query, ranked, work->inputs);
+        size_t size = gbti_query_size(work->truth, query);
+        gbti_row_sorter sorter = gbti_sorter_from(queries->sorter, start);
+        gbti_ranked_query ranked = {gbti_sort_rows(sorter, work->inputs, 1, start, size), size,
+                                    work->inputs, sorter.spare.keys};
+        *out++ = gbti_query_terms(work->metric, work->task, work->truth, query, &ranked);
     }
 }
 

@@ -163,11 +163,11 @@ static void gbti_fill_query_terms(const void *context, size_t first, size_t coun
     const gbti_evaluation *work = queries->evaluation;
     for (size_t query = first; query < first + count; query++) {
         size_t start = gbti_query_start(work->truth, query);
-        const uint32_t *ranked =
-            gbti_sort_rows(gbti_sorter_from(queries->sorter, start), work->inputs, 1, start,
-                           gbti_query_size(work->truth, query));
-        *out++ =
-            gbti_query_terms(work->metric, work->task, work->truth, query, ranked, work->inputs);
+        size_t size = gbti_query_size(work->truth, query);
+        gbti_row_sorter sorter = gbti_sorter_from(queries->sorter, start);
+        gbti_ranked_query ranked = {gbti_sort_rows(sorter, work->inputs, 1, start, size), size,
+                                    work->inputs, sorter.spare.keys};
+        *out++ = gbti_query_terms(work->metric, work->task, work->truth, query, &ranked);
     }
 }
 

@@ -22,19 +22,23 @@ struct gbti_row_terms_of {
 struct gbti_query_terms_of {
     gbti_hip_evaluation work;
     const uint32_t *ranked_rows;
+    uint32_t *scratch; /* a word for each row */
 
     __device__ gbti_terms operator()(size_t query) const {
         const gbti_truth *truth = &work.set.truth;
-        return gbti_query_terms(&work.metric, &work.set.task, truth, query,
-                                ranked_rows + gbti_query_start(truth, query), work.inputs);
+        const size_t start = gbti_query_start(truth, query);
+        const gbti_ranked_query ranked = {ranked_rows + start, gbti_query_size(truth, query),
+                                          work.inputs, scratch + start};
+        return gbti_query_terms(&work.metric, &work.set.task, truth, query, &ranked);
     }
 };
 
 static gbti_terms gbti_total_over_queries(gbti_gpu *gpu, const gbti_hip_evaluation *work) {
     gbti_scratch scratch(gpu);
     const uint32_t *ranked_rows = gbti_order_in_queries(gpu, &scratch, &work->set, work->inputs);
+    auto *words = scratch.take<uint32_t>(work->set.truth.rows);
     return gbti_sum_terms(gpu, gbti_query_count(&work->set.truth),
-                          gbti_query_terms_of{*work, ranked_rows});
+                          gbti_query_terms_of{*work, ranked_rows, words});
 }
 
 static gbti_terms gbti_total_terms(gbti_gpu *gpu, const gbti_hip_evaluation *work) {
