@@ -134,7 +134,7 @@ static void write_page(const cli_page *page, const char *title,
     fputs("</div>\n", page->out);
     write_importances(page, importances);
     if (page->data) {
-        cli_report_shap(page);
+        cli_report_shap(page, importances);
     }
     if (gbt_model_tree_count(page->model) > 0) {
         cli_report_tree(page);

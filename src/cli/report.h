@@ -22,7 +22,7 @@ void cli_report_learning(const cli_page *page);
 void cli_report_fit(const cli_page *page);
 
 /* Each writes a section with its heading. */
-void cli_report_shap(const cli_page *page);
+void cli_report_shap(const cli_page *page, const cli_importances *importances);
 void cli_report_tree(const cli_page *page);
 
 #endif
