@@ -295,6 +295,7 @@
  *   train/param_check.c
  *   train/attribute_text.c
  *   train/labels.c
+ *   train/signed_labels.c
  *   train/label_order.c
  *   train/intercept.c
  *   train/clock.c
@@ -323,6 +324,7 @@
  *   train/update.c
  *   train/linear.c
  *   train/snapshot.c
+ *   train/model_reserve.c
  *   train/resume.c
  *   train/position_bias.c
  *   train/trainer.c
@@ -1142,7 +1144,7 @@ typedef struct gbt_trainer_options {
 
     /* A model to add `num_round` rounds to, which gives the same bytes as not having stopped. From
      * a checkpoint, training goes on to the end of the run that made it. With process_type=update,
-     * the model whose first `num_round` rounds are refreshed or pruned. */
+     * the model to refresh or prune: all its rounds, unless you set `num_round`. */
     const gbt_model *start;
 
     /* Store each round's scores in the model, as attributes named "gbt.history.SET-METRIC" that
@@ -1176,8 +1178,8 @@ typedef struct gbt_usage {
 GBT_API gbt_usage gbt_trainer_usage(const gbt_trainer *trainer);
 
 /* A new model of the rounds so far, or with early stopping of those up to the best. Training may go
- * on. It is a copy, and needs room beside the trainer under the allocator's limit. Free it with
- * gbt_model_free. */
+ * on. The trainer keeps room for it under the allocator's limit, so it can be had after a step has
+ * run out of memory. Free it with gbt_model_free. */
 GBT_API gbt_model *gbt_trainer_model(const gbt_trainer *trainer, gbt_error *error);
 
 /* A new model of every round so far, which also holds the state of early stopping. Save it, and
@@ -32418,6 +32420,19 @@ static gbt_status gbti_check_one_query_weight(const char *user, const gbti_truth
     return GBT_OK;
 }
 
+/* Taking all rows for one query would rank rows against those of other searches. */
+static gbt_status gbti_check_has_queries(const gbti_task *task, const gbti_truth *truth,
+                                         gbt_error *error) {
+    const gbti_objective *objective = gbti_objective_of(task->objective);
+    if (objective->shape == GBTI_BY_PAIRS && !truth->query_starts && truth->rows > 0) {
+        return gbti_fail(error, GBT_ERROR_DATA,
+                         "%s needs each row's query: give --query or query_ids, or in LIBSVM qid "
+                         "or a .query file; for a single list, give all rows the same",
+                         objective->name);
+    }
+    return GBT_OK;
+}
+
 /* `user` names the objective or metric. */
 static gbt_status gbti_check_truth(gbti_label_kind kind, bool by_queries, const char *user,
                                    const gbti_task *task, const gbti_truth *truth,
@@ -32426,7 +32441,8 @@ static gbt_status gbti_check_truth(gbti_label_kind kind, bool by_queries, const 
     if (by_queries) {
         GBTI_TRY(gbti_check_one_query_weight(user, truth, error));
     }
-    return gbti_check_label_kind(kind, user, task, truth, error);
+    GBTI_TRY(gbti_check_label_kind(kind, user, task, truth, error));
+    return gbti_check_has_queries(task, truth, error);
 }
 
 static gbt_status gbti_check_labels(const gbti_task *task, const gbti_truth *truth,
@@ -32454,6 +32470,42 @@ static gbt_status gbti_check_metric(const gbti_metric *metric, const gbti_task *
 }
 
 GBTI_COLD_END
+
+/* ======== train/signed_labels.c ======== */
+
+/* Two classes labelled -1 and +1, as LIBSVM's files have them, where the objectives take 0 and 1.
+ */
+
+static bool gbti_classifies_two(const gbti_task *task) {
+    return task->objective == GBTI_BINARY_LOGISTIC || task->objective == GBTI_LOGITRAW ||
+           task->objective == GBTI_HINGE;
+}
+
+/* Points `truth` at a copy with 0 for -1, if no rank has a label but -1 and 1. Any other mix stays,
+ * for gbti_check_labels to refuse. */
+static gbt_status gbti_read_signed_labels(const gbti_host *host, const gbti_task *task,
+                                          gbti_truth *truth, gbt_error *error) {
+    if (!gbti_classifies_two(task)) {
+        return GBT_OK;
+    }
+    size_t count = truth->rows * truth->label_columns;
+    int64_t totals[] = {0, 0}; /* of -1, and of all that is neither */
+    for (size_t i = 0; i < count; i++) {
+        totals[0] += truth->labels[i] == -1;
+        totals[1] += fabsf(truth->labels[i]) != 1;
+    }
+    GBTI_TRY(gbti_team_sum(host->team, totals, GBTI_COUNT_OF(totals), error));
+    if (totals[0] == 0 || totals[1] > 0) {
+        return GBT_OK;
+    }
+    float *labels = NULL;
+    GBTI_TRY(GBTI_TAKE(host->heap, labels, count, error));
+    for (size_t i = 0; i < count; i++) {
+        labels[i] = truth->labels[i] > 0 ? 1.0f : 0.0f;
+    }
+    truth->labels = labels;
+    return GBT_OK;
+}
 
 GBTI_SETUP_BEGIN
 
@@ -32705,6 +32757,37 @@ static gbt_status gbti_start_from_expectiles(const gbti_host *host, const gbti_t
     return GBT_OK;
 }
 
+/* Far from the labels pseudo-Huber error has almost no curvature, so a Newton step from 0 can land
+ * far beyond them all, and no tree brings it back. Their median then takes its place. */
+static gbt_status gbti_mend_overshoot(const gbti_host *host, const gbti_truth *share, size_t column,
+                                      float *score, gbt_error *error) {
+    int64_t sides[] = {0, 0}; /* the labels that are at most the score, and at least */
+    for (size_t row = 0; row < share->rows; row++) {
+        bool counts = gbti_row_weight(share, row) > 0;
+        sides[0] += counts && gbti_row_labels(share, row)[column] <= *score;
+        sides[1] += counts && gbti_row_labels(share, row)[column] >= *score;
+    }
+    GBTI_TRY(gbti_team_sum(host->team, sides, GBTI_COUNT_OF(sides), error));
+    if (sides[0] > 0 && sides[1] > 0) {
+        return GBT_OK;
+    }
+    float *labels = NULL;
+    GBTI_TRY(GBTI_TAKE(host->heap, labels, share->rows, error));
+    for (size_t row = 0; row < share->rows; row++) {
+        labels[row] = gbti_row_labels(share, row)[column];
+    }
+    gbti_truth one_column = *share;
+    one_column.labels = labels;
+    one_column.label_columns = 1;
+    gbti_task median;
+    memset(&median, 0, sizeof median);
+    median.outputs = 1;
+    median.alphas[0] = 0.5f;
+    GBTI_TRY(gbti_start_from_quantiles(host, &median, &one_column, score, error));
+    gbti_free(host->heap, labels);
+    return GBT_OK;
+}
+
 static gbt_status gbti_start_scores(const gbti_host *host, const gbti_task *task,
                                     const gbti_truth *truth, float *scores, gbt_error *error) {
     gbti_start start = gbti_objective_of(task->objective)->start;
@@ -32737,6 +32820,9 @@ static gbt_status gbti_estimate_base_scores(const gbti_host *host, const gbti_ta
                                             gbt_error *error) {
     GBTI_TRY(gbti_start_scores(host, task, truth, scores, error));
     for (size_t i = 0; i < task->outputs; i++) {
+        if (task->objective == GBTI_PSEUDO_HUBER) {
+            GBTI_TRY(gbti_mend_overshoot(host, truth, i, &scores[i], error));
+        }
         if (!gbti_is_finite(scores[i])) {
             return gbti_fail(
                 error, GBT_ERROR_DATA,
@@ -32825,6 +32911,7 @@ struct gbt_trainer {
     const gbt_data *train;
     const gbt_model *start; /* only while the trainer is set up */
     size_t rows, features;  /* of the training data */
+    gbti_truth truth;       /* its labels, as the objective reads them */
 
     const gbti_backend *backend;
     void *session;
@@ -32862,6 +32949,8 @@ struct gbt_trainer {
     gbti_scoreboard board;
 
     gbti_snapshot last, best;
+    gbti_heap reserve; /* see train/model_reserve.c */
+    size_t head_bytes;
     size_t run_start; /* the round that num_round counts from */
     gbt_usage usage;
     double time_mark;  /* when time was last charged to a phase */
@@ -33574,7 +33663,9 @@ static gbt_status gbti_make_task(gbt_trainer *trainer, gbt_error *error) {
     }
     GBTI_TRY(gbti_check_num_target(params, task, error));
     GBTI_TRY(gbti_check_class_names(task, &data->schema, error));
-    return gbti_check_labels(task, &data->set.truth, error);
+    trainer->truth = data->set.truth;
+    GBTI_TRY(gbti_read_signed_labels(&trainer->job.host, task, &trainer->truth, error));
+    return gbti_check_labels(task, &trainer->truth, error);
 }
 
 /* Points `*scores` at one for each output, if the parameters give any. */
@@ -33611,7 +33702,7 @@ static gbt_status gbti_choose_base_scores(gbt_trainer *trainer, gbt_error *error
         }
         return GBT_OK;
     }
-    return gbti_estimate_base_scores(&trainer->job.host, &model->task, &trainer->train->set.truth,
+    return gbti_estimate_base_scores(&trainer->job.host, &model->task, &trainer->truth,
                                      model->base_scores, error);
 }
 
@@ -33721,26 +33812,18 @@ static gbt_status gbti_blame(gbt_status status, const char *context, const char 
     return status;
 }
 
-static gbt_status gbti_check_valid_data(gbt_trainer *trainer, const gbt_data *data,
-                                        gbt_error *error) {
-    if (data != trainer->train) {
-        GBTI_TRY(gbti_require_values(data, "scoring", error));
-        GBTI_TRY(gbti_check_data_suits(trainer->model, data, error));
-        GBTI_TRY(gbti_check_labels(&trainer->model->task, &data->set.truth, error));
-        GBTI_TRY(gbti_check_values(trainer, &data->set.x, false, error));
-    }
+static gbt_status gbti_check_metrics(const gbt_trainer *trainer, const gbti_truth *truth,
+                                     gbt_error *error) {
     for (size_t i = 0; i < trainer->metric_count; i++) {
-        GBTI_TRY(gbti_check_metric(&trainer->metrics[i], &trainer->model->task, &data->set.truth,
-                                   error));
+        GBTI_TRY(gbti_check_metric(&trainer->metrics[i], &trainer->model->task, truth, error));
     }
     return GBT_OK;
 }
 
 /* An empty share of a set with queries has no query, where a set without them has one. */
-static gbt_status gbti_describe_set(gbt_trainer *trainer, const gbt_data *data, bool has_queries,
-                                    gbti_set *set, gbt_error *error) {
+static gbt_status gbti_order_set(gbt_trainer *trainer, bool has_queries, gbti_set *set,
+                                 gbt_error *error) {
     static const uint32_t no_queries[] = {0};
-    *set = data->set;
     if (has_queries && !set->truth.query_starts) {
         set->truth.query_starts = no_queries;
     }
@@ -33751,13 +33834,20 @@ static gbt_status gbti_describe_set(gbt_trainer *trainer, const gbt_data *data, 
 /* Fills `set`, unless the data is the training data. */
 static gbt_status gbti_take_valid_data(gbt_trainer *trainer, const gbt_data *data, gbti_set *set,
                                        gbt_error *error) {
-    bool has_queries = false;
-    GBTI_TRY(gbti_check_valid_data(trainer, data, error));
+    const gbti_task *task = &trainer->model->task;
     if (data == trainer->train) {
-        return GBT_OK;
+        return gbti_check_metrics(trainer, &trainer->truth, error);
     }
+    *set = data->set;
+    GBTI_TRY(gbti_require_values(data, "scoring", error));
+    GBTI_TRY(gbti_check_data_suits(trainer->model, data, error));
+    GBTI_TRY(gbti_read_signed_labels(&trainer->job.host, task, &set->truth, error));
+    GBTI_TRY(gbti_check_labels(task, &set->truth, error));
+    GBTI_TRY(gbti_check_values(trainer, &set->x, false, error));
+    GBTI_TRY(gbti_check_metrics(trainer, &set->truth, error));
+    bool has_queries = false;
     GBTI_TRY(gbti_agree_on_data(&trainer->job.host, data, &has_queries, error));
-    return gbti_describe_set(trainer, data, has_queries, set, error);
+    return gbti_order_set(trainer, has_queries, set, error);
 }
 
 /* The training data is set 0, also where it is scored: its margins are there already. */
@@ -33770,7 +33860,9 @@ static gbt_status gbti_list_sets(gbt_trainer *trainer, const gbt_trainer_options
     GBTI_TRY(GBTI_TAKE(heap, sets, options->valid_count + 1, error));
     GBTI_TRY(GBTI_TAKE(heap, trainer->scored_sets, options->valid_count, error));
     size_t count = 1;
-    GBTI_TRY(gbti_describe_set(trainer, trainer->train, trainer->has_queries, &sets[0], error));
+    sets[0] = trainer->train->set;
+    sets[0].truth = trainer->truth;
+    GBTI_TRY(gbti_order_set(trainer, trainer->has_queries, &sets[0], error));
     for (size_t i = 0; i < options->valid_count; i++) {
         gbt_valid_set valid = options->valid[i];
         GBTI_TRY(gbti_blame(gbti_take_valid_data(trainer, valid.data, &sets[count], error),
@@ -34250,7 +34342,7 @@ GBTI_COLD_BEGIN
 /* The margins are the heap's youngest block, for the caller to free. */
 static gbt_status gbti_show_margins(gbt_trainer *trainer, gbti_scored_set set, gbt_margins *at,
                                     gbt_error *error) {
-    const gbti_truth *truth = &set.data->set.truth;
+    const gbti_truth *truth = &trainer->job.sets[set.number].truth;
     at->data = set.data;
     at->rows = truth->rows;
     at->outputs = trainer->job.task.outputs;
@@ -35916,6 +36008,116 @@ static void gbti_restore_snapshot(const gbti_snapshot *snapshot, gbt_model *mode
     }
 }
 
+/* ======== train/model_reserve.c ======== */
+
+/* Memory set aside for the model that a trainer will hand over, so that running out of memory in
+ * a later round does not lose the finished ones. It is taken from the allocator, never written,
+ * and returned just before that model is made. */
+
+/* A text that grows word by word is held up to three and a half times over until it is stored. */
+#define GBTI_BYTES_PER_STORED_NUMBER ((size_t)4 * GBT_FLOAT_TEXT_SIZE)
+/* For the fixed number of blocks that any model has, and its short attributes. */
+#define GBTI_BYTES_PER_MODEL ((size_t)16 << 10)
+
+static size_t gbti_text_bytes(const char *const *texts, size_t count) {
+    size_t bytes = 2 * GBTI_BLOCK_OVERHEAD;
+    for (size_t i = 0; texts && i < count; i++) {
+        bytes += 2 * sizeof *texts + strlen(texts[i]) + 1;
+    }
+    return bytes;
+}
+
+/* At most what a copy of all but the rounds takes. */
+static size_t gbti_model_head_bytes(const gbt_model *model) {
+    const gbti_schema *schema = &model->schema;
+    size_t bytes = GBTI_BYTES_PER_MODEL + sizeof *model + 4 * sizeof(float) * model->task.outputs;
+    bytes += gbti_text_bytes(schema->classes, schema->class_count);
+    bytes += model->coefficients ? sizeof(float) * gbti_coefficient_count(model) : 0;
+    for (size_t i = 0; schema->features && i < schema->feature_count; i++) {
+        const gbt_feature *feature = &schema->features[i];
+        bytes += 2 * sizeof *feature + (feature->name ? strlen(feature->name) + 24 : 0);
+        bytes +=
+            feature->categories ? gbti_text_bytes(feature->categories, feature->category_count) : 0;
+    }
+    for (size_t i = 0; i < model->attribute_count; i++) {
+        const char *texts[] = {model->attributes[i].name, model->attributes[i].value};
+        bytes += 5 * gbti_text_bytes(texts, GBTI_COUNT_OF(texts));
+    }
+    return bytes;
+}
+
+/* At most what the layout for prediction takes, with the scratch that makes it. */
+static size_t gbti_layout_bytes(const gbti_forest *forest, size_t features) {
+    const size_t per_node = sizeof(gbti_hop) + sizeof(gbti_node) + sizeof(uint32_t);
+    const size_t per_split = sizeof(gbti_step) + sizeof(gbti_node) + 6 * sizeof(uint32_t) + 24;
+    const size_t per_used_feature = 128;
+    const size_t per_set_word = 96;
+    size_t splits = forest->node_count / 2;
+    return per_node * forest->node_count + per_split * splits +
+           per_used_feature * gbti_min(features, splits) + per_set_word * forest->set_words;
+}
+
+/* At most what a model or a checkpoint of the trees so far takes, in `rounds` rounds. */
+static size_t gbti_result_bytes(const gbt_trainer *trainer, size_t rounds) {
+    const gbti_forest *forest = &trainer->model->forest;
+    size_t numbers = gbti_snapshot_size(trainer) + 4 * trainer->job.position_bias.positions;
+    numbers += trainer->keeps_history ? trainer->board.score_count * (rounds + 8) : 0;
+    size_t trees = sizeof(size_t) * rounds + 2 * sizeof(gbti_tree) * forest->tree_count +
+                   (sizeof(gbti_node) + sizeof(gbti_node_stats)) * forest->node_count +
+                   sizeof(uint32_t) * (forest->set_words + forest->leaf_value_count);
+    size_t copies = gbti_model_compares_doubles(trainer->model) ? 2 : 1;
+    return trainer->head_bytes + GBTI_BYTES_PER_STORED_NUMBER * numbers +
+           copies * (trees + gbti_layout_bytes(forest, trainer->features));
+}
+
+/* An arena could not take the memory back, so there only a limit asks for it. */
+static bool gbti_keeps_reserve(const gbt_allocator *allocator) {
+    return allocator->limit > 0 || !allocator->allocate || allocator->release;
+}
+
+static gbt_status gbti_reserve_for_result(gbt_trainer *trainer, size_t rounds, gbt_error *error) {
+    gbti_heap *reserve = &trainer->reserve;
+    size_t needed =
+        gbti_keeps_reserve(&reserve->allocator) ? gbti_result_bytes(trainer, rounds) : 0;
+    if (needed <= reserve->used) {
+        return GBT_OK;
+    }
+    size_t more = gbti_max(needed - reserve->used, reserve->used / 32);
+    return gbti_alloc(reserve, more, 1) ? GBT_OK : gbti_out_of_memory(reserve, error);
+}
+
+static void gbti_return_reserve(gbti_heap *reserve) {
+    gbti_heap_destroy(reserve);
+    *reserve = gbti_heap_within(reserve->outer);
+}
+
+/* Makes a model's arrays as large as `rounds` rounds of `from` need, so that they do not grow by
+ * steps. */
+static gbt_status gbti_reserve_rounds(gbt_model *model, const gbt_model *from, size_t rounds,
+                                      gbt_error *error) {
+    const gbti_forest *source = &from->forest;
+    size_t trees = gbti_round_start(from, rounds);
+    if (trees == 0) {
+        return GBT_OK;
+    }
+    size_t nodes = source->trees[trees - 1].first_node + source->trees[trees - 1].node_count;
+    size_t set_words = 0;
+    size_t leaf_values = 0;
+    for (size_t i = 0; i < nodes; i++) {
+        const gbti_node *node = &source->nodes[i];
+        set_words += gbti_has_set(node) ? 1 + source->sets[node->extra] : 0;
+        leaf_values += !node->left && source->leaf_values ? source->trees[0].leaf_size : 0;
+    }
+    gbti_heap *heap = &model->heap;
+    gbti_forest *forest = &model->forest;
+    GBTI_TRY(GBTI_RESERVE(heap, model->round_ends, rounds, error));
+    GBTI_TRY(GBTI_RESERVE(heap, forest->trees, trees, error));
+    GBTI_TRY(GBTI_RESERVE(heap, forest->nodes, nodes, error));
+    GBTI_TRY(GBTI_RESERVE(heap, forest->stats, nodes, error));
+    GBTI_TRY(set_words > 0 ? GBTI_RESERVE(heap, forest->sets, set_words, error) : GBT_OK);
+    return leaf_values > 0 ? GBTI_RESERVE(heap, forest->leaf_values, leaf_values, error) : GBT_OK;
+}
+
 GBTI_SETUP_BEGIN
 
 /* ======== train/resume.c ======== */
@@ -36298,6 +36500,7 @@ static gbt_status gbti_set_trainer_up(gbt_trainer *trainer, const gbt_params *pa
     GBTI_TRY(gbti_open_session(trainer, error));
     GBTI_TRY(trainer->learner->open(trainer, error));
     trainer->start = NULL;
+    trainer->head_bytes = gbti_model_head_bytes(trainer->model);
     GBTI_TRY(gbti_add_trees_to_sets(trainer, 0, 0, error));
     gbti_charge_time(trainer, &trainer->usage.setup_seconds);
     return GBT_OK;
@@ -36315,6 +36518,7 @@ static gbt_trainer *gbti_new_trainer(const gbt_params *params, const gbt_data *t
         return NULL;
     }
     trainer->model = model;
+    trainer->reserve = gbti_heap_within(&model->heap);
     trainer->train = train;
     trainer->rows = train->set.x.rows;
     trainer->features = train->schema.feature_count;
@@ -36359,6 +36563,7 @@ GBT_API void gbt_trainer_free(gbt_trainer *trainer) {
     if (trainer->session) {
         trainer->backend->close(trainer->session);
     }
+    gbti_heap_destroy(&trainer->reserve);
     gbt_model_free(trainer->model);
 }
 
@@ -36392,11 +36597,13 @@ static gbt_status gbti_train_round(gbt_trainer *trainer, gbt_error *error) {
     gbt_model *model = trainer->model;
     size_t rounds = model->round_count + 1;
     trainer->time_mark = gbti_seconds();
+    GBTI_TRY(gbti_reserve_for_result(trainer, rounds - 1, error));
     GBTI_TRY(trainer->learner->boost(trainer, error));
     GBTI_TRY(gbti_score_round(trainer, error));
     gbti_charge_time(trainer, &trainer->usage.scoring_seconds);
     GBTI_TRY(GBTI_RESERVE(&model->heap, model->round_ends, rounds, error));
     GBTI_TRY(gbti_reserve_snapshots(trainer, error));
+    GBTI_TRY(gbti_reserve_for_result(trainer, rounds, error));
     GBTI_TRY(gbti_team_settle(trainer->job.host.team, error));
     if (trainer->params.early_stopping_rounds > 0) {
         GBTI_TRY(gbti_judge_round(&trainer->board, rounds, error));
@@ -36505,6 +36712,7 @@ static gbt_status gbti_fill_result(const gbt_trainer *trainer, bool checkpoint, 
     bool at_best = !checkpoint && trainer->board.best_rounds > 0;
     size_t rounds = at_best ? trainer->board.best_rounds : trainer->model->round_count;
     GBTI_TRY(gbti_model_copy_head(model, trainer->model, error));
+    GBTI_TRY(gbti_reserve_rounds(model, trainer->model, rounds, error));
     GBTI_TRY(gbti_model_copy_rounds(model, trainer->model, 0, rounds, error));
     const gbti_snapshot *snapshot = at_best ? &trainer->best : &trainer->last;
     gbti_restore_snapshot(snapshot, model);
@@ -36524,6 +36732,7 @@ static gbt_model *gbti_make_result(const gbt_trainer *trainer, bool checkpoint, 
     if (gbti_require(trainer, "the trainer", error) != GBT_OK) {
         return NULL;
     }
+    gbti_return_reserve((gbti_heap *)&trainer->reserve);
     gbt_allocator within = gbti_allocator_within(&trainer->model->heap);
     gbt_model *model = gbti_model_create(&within, error);
     if (!model) {
@@ -36585,14 +36794,6 @@ static gbt_status gbti_evaluate_model(gbti_heap *heap, const gbt_model *model, c
                                       double *value, gbt_error *error) {
     GBTI_TRY(gbti_require_rows(data, error));
     GBTI_TRY(gbti_check_data_suits(model, data, error));
-    GBTI_TRY(gbti_check_metric(metric, &model->task, &data->set.truth, error));
-    size_t count = gbti_product(data->set.x.rows, model->task.outputs);
-    float *margins = NULL;
-    GBTI_TRY(GBTI_TAKE(heap, margins, count, error));
-    options->output = GBT_OUTPUT_MARGIN;
-    options->base_margin = data->set.base_margin;
-    options->predictor = NULL;
-    GBTI_TRY(gbt_predict(model, data->set.x, options, margins, count, error));
     gbti_set set = data->set;
     gbti_job job;
     memset(&job, 0, sizeof job);
@@ -36600,6 +36801,15 @@ static gbt_status gbti_evaluate_model(gbti_heap *heap, const gbt_model *model, c
     job.task = model->task;
     job.sets = &set;
     job.set_count = 1;
+    GBTI_TRY(gbti_read_signed_labels(&job.host, &model->task, &set.truth, error));
+    GBTI_TRY(gbti_check_metric(metric, &model->task, &set.truth, error));
+    size_t count = gbti_product(data->set.x.rows, model->task.outputs);
+    float *margins = NULL;
+    GBTI_TRY(GBTI_TAKE(heap, margins, count, error));
+    options->output = GBT_OUTPUT_MARGIN;
+    options->base_margin = data->set.base_margin;
+    options->predictor = NULL;
+    GBTI_TRY(gbt_predict(model, data->set.x, options, margins, count, error));
     GBTI_TRY(gbti_order_labels(&job.host, &model->task, metric, 1, &set.truth, error));
     return gbti_cpu_evaluate(&job, 0, metric, margins, value, error);
 }

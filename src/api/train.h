@@ -33,7 +33,7 @@ typedef struct gbt_trainer_options {
 
     /* A model to add `num_round` rounds to, which gives the same bytes as not having stopped. From
      * a checkpoint, training goes on to the end of the run that made it. With process_type=update,
-     * the model whose first `num_round` rounds are refreshed or pruned. */
+     * the model to refresh or prune: all its rounds, unless you set `num_round`. */
     const gbt_model *start;
 
     /* Store each round's scores in the model, as attributes named "gbt.history.SET-METRIC" that
@@ -67,8 +67,8 @@ typedef struct gbt_usage {
 GBT_API gbt_usage gbt_trainer_usage(const gbt_trainer *trainer);
 
 /* A new model of the rounds so far, or with early stopping of those up to the best. Training may go
- * on. It is a copy, and needs room beside the trainer under the allocator's limit. Free it with
- * gbt_model_free. */
+ * on. The trainer keeps room for it under the allocator's limit, so it can be had after a step has
+ * run out of memory. Free it with gbt_model_free. */
 GBT_API gbt_model *gbt_trainer_model(const gbt_trainer *trainer, gbt_error *error);
 
 /* A new model of every round so far, which also holds the state of early stopping. Save it, and

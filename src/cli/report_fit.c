@@ -51,7 +51,7 @@ static int compare_scores(const void *a, const void *b) {
     return (first < second) - (first > second);
 }
 
-/* The surest first. */
+/* The surest first. Two classes may be labelled -1 and 1. */
 static void rank_rows(const cli_page *page, const float *margins, size_t output, scored_row *rows) {
     size_t outputs = gbt_model_output_count(page->model);
     const float *weights = page->table.options.weights;
@@ -61,7 +61,7 @@ static void rank_rows(const cli_page *page, const float *margins, size_t output,
         float label = label_of(page, row, output);
         rows[row].score = multiclass ? class_score(own, outputs, output) : own[output];
         rows[row].weight = weights ? weights[row] : 1;
-        rows[row].share = multiclass ? (float)(label == (float)output) : label;
+        rows[row].share = multiclass ? (float)(label == (float)output) : fmaxf(label, 0);
     }
     qsort(rows, page->table.x.rows, sizeof *rows, compare_scores);
 }

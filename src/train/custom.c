@@ -3,7 +3,7 @@
 /* The margins are the heap's youngest block, for the caller to free. */
 static gbt_status gbti_show_margins(gbt_trainer *trainer, gbti_scored_set set, gbt_margins *at,
                                     gbt_error *error) {
-    const gbti_truth *truth = &set.data->set.truth;
+    const gbti_truth *truth = &trainer->job.sets[set.number].truth;
     at->data = set.data;
     at->rows = truth->rows;
     at->outputs = trainer->job.task.outputs;

@@ -5,14 +5,6 @@ static gbt_status gbti_evaluate_model(gbti_heap *heap, const gbt_model *model, c
                                       double *value, gbt_error *error) {
     GBTI_TRY(gbti_require_rows(data, error));
     GBTI_TRY(gbti_check_data_suits(model, data, error));
-    GBTI_TRY(gbti_check_metric(metric, &model->task, &data->set.truth, error));
-    size_t count = gbti_product(data->set.x.rows, model->task.outputs);
-    float *margins = NULL;
-    GBTI_TRY(GBTI_TAKE(heap, margins, count, error));
-    options->output = GBT_OUTPUT_MARGIN;
-    options->base_margin = data->set.base_margin;
-    options->predictor = NULL;
-    GBTI_TRY(gbt_predict(model, data->set.x, options, margins, count, error));
     gbti_set set = data->set;
     gbti_job job;
     memset(&job, 0, sizeof job);
@@ -20,6 +12,15 @@ static gbt_status gbti_evaluate_model(gbti_heap *heap, const gbt_model *model, c
     job.task = model->task;
     job.sets = &set;
     job.set_count = 1;
+    GBTI_TRY(gbti_read_signed_labels(&job.host, &model->task, &set.truth, error));
+    GBTI_TRY(gbti_check_metric(metric, &model->task, &set.truth, error));
+    size_t count = gbti_product(data->set.x.rows, model->task.outputs);
+    float *margins = NULL;
+    GBTI_TRY(GBTI_TAKE(heap, margins, count, error));
+    options->output = GBT_OUTPUT_MARGIN;
+    options->base_margin = data->set.base_margin;
+    options->predictor = NULL;
+    GBTI_TRY(gbt_predict(model, data->set.x, options, margins, count, error));
     GBTI_TRY(gbti_order_labels(&job.host, &model->task, metric, 1, &set.truth, error));
     return gbti_cpu_evaluate(&job, 0, metric, margins, value, error);
 }

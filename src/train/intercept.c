@@ -170,6 +170,37 @@ static gbt_status gbti_start_from_expectiles(const gbti_host *host, const gbti_t
     return GBT_OK;
 }
 
+/* Far from the labels pseudo-Huber error has almost no curvature, so a Newton step from 0 can land
+ * far beyond them all, and no tree brings it back. Their median then takes its place. */
+static gbt_status gbti_mend_overshoot(const gbti_host *host, const gbti_truth *share, size_t column,
+                                      float *score, gbt_error *error) {
+    int64_t sides[] = {0, 0}; /* the labels that are at most the score, and at least */
+    for (size_t row = 0; row < share->rows; row++) {
+        bool counts = gbti_row_weight(share, row) > 0;
+        sides[0] += counts && gbti_row_labels(share, row)[column] <= *score;
+        sides[1] += counts && gbti_row_labels(share, row)[column] >= *score;
+    }
+    GBTI_TRY(gbti_team_sum(host->team, sides, GBTI_COUNT_OF(sides), error));
+    if (sides[0] > 0 && sides[1] > 0) {
+        return GBT_OK;
+    }
+    float *labels = NULL;
+    GBTI_TRY(GBTI_TAKE(host->heap, labels, share->rows, error));
+    for (size_t row = 0; row < share->rows; row++) {
+        labels[row] = gbti_row_labels(share, row)[column];
+    }
+    gbti_truth one_column = *share;
+    one_column.labels = labels;
+    one_column.label_columns = 1;
+    gbti_task median;
+    memset(&median, 0, sizeof median);
+    median.outputs = 1;
+    median.alphas[0] = 0.5f;
+    GBTI_TRY(gbti_start_from_quantiles(host, &median, &one_column, score, error));
+    gbti_free(host->heap, labels);
+    return GBT_OK;
+}
+
 static gbt_status gbti_start_scores(const gbti_host *host, const gbti_task *task,
                                     const gbti_truth *truth, float *scores, gbt_error *error) {
     gbti_start start = gbti_objective_of(task->objective)->start;
@@ -202,6 +233,9 @@ static gbt_status gbti_estimate_base_scores(const gbti_host *host, const gbti_ta
                                             gbt_error *error) {
     GBTI_TRY(gbti_start_scores(host, task, truth, scores, error));
     for (size_t i = 0; i < task->outputs; i++) {
+        if (task->objective == GBTI_PSEUDO_HUBER) {
+            GBTI_TRY(gbti_mend_overshoot(host, truth, i, &scores[i], error));
+        }
         if (!gbti_is_finite(scores[i])) {
             return gbti_fail(
                 error, GBT_ERROR_DATA,

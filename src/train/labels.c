@@ -94,6 +94,19 @@ static gbt_status gbti_check_one_query_weight(const char *user, const gbti_truth
     return GBT_OK;
 }
 
+/* Taking all rows for one query would rank rows against those of other searches. */
+static gbt_status gbti_check_has_queries(const gbti_task *task, const gbti_truth *truth,
+                                         gbt_error *error) {
+    const gbti_objective *objective = gbti_objective_of(task->objective);
+    if (objective->shape == GBTI_BY_PAIRS && !truth->query_starts && truth->rows > 0) {
+        return gbti_fail(error, GBT_ERROR_DATA,
+                         "%s needs each row's query: give --query or query_ids, or in LIBSVM qid "
+                         "or a .query file; for a single list, give all rows the same",
+                         objective->name);
+    }
+    return GBT_OK;
+}
+
 /* `user` names the objective or metric. */
 static gbt_status gbti_check_truth(gbti_label_kind kind, bool by_queries, const char *user,
                                    const gbti_task *task, const gbti_truth *truth,
@@ -102,7 +115,8 @@ static gbt_status gbti_check_truth(gbti_label_kind kind, bool by_queries, const 
     if (by_queries) {
         GBTI_TRY(gbti_check_one_query_weight(user, truth, error));
     }
-    return gbti_check_label_kind(kind, user, task, truth, error);
+    GBTI_TRY(gbti_check_label_kind(kind, user, task, truth, error));
+    return gbti_check_has_queries(task, truth, error);
 }
 
 static gbt_status gbti_check_labels(const gbti_task *task, const gbti_truth *truth,

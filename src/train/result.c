@@ -59,6 +59,7 @@ static gbt_status gbti_fill_result(const gbt_trainer *trainer, bool checkpoint, 
     bool at_best = !checkpoint && trainer->board.best_rounds > 0;
     size_t rounds = at_best ? trainer->board.best_rounds : trainer->model->round_count;
     GBTI_TRY(gbti_model_copy_head(model, trainer->model, error));
+    GBTI_TRY(gbti_reserve_rounds(model, trainer->model, rounds, error));
     GBTI_TRY(gbti_model_copy_rounds(model, trainer->model, 0, rounds, error));
     const gbti_snapshot *snapshot = at_best ? &trainer->best : &trainer->last;
     gbti_restore_snapshot(snapshot, model);
@@ -78,6 +79,7 @@ static gbt_model *gbti_make_result(const gbt_trainer *trainer, bool checkpoint, 
     if (gbti_require(trainer, "the trainer", error) != GBT_OK) {
         return NULL;
     }
+    gbti_return_reserve((gbti_heap *)&trainer->reserve);
     gbt_allocator within = gbti_allocator_within(&trainer->model->heap);
     gbt_model *model = gbti_model_create(&within, error);
     if (!model) {

@@ -13,26 +13,18 @@ static gbt_status gbti_blame(gbt_status status, const char *context, const char 
     return status;
 }
 
-static gbt_status gbti_check_valid_data(gbt_trainer *trainer, const gbt_data *data,
-                                        gbt_error *error) {
-    if (data != trainer->train) {
-        GBTI_TRY(gbti_require_values(data, "scoring", error));
-        GBTI_TRY(gbti_check_data_suits(trainer->model, data, error));
-        GBTI_TRY(gbti_check_labels(&trainer->model->task, &data->set.truth, error));
-        GBTI_TRY(gbti_check_values(trainer, &data->set.x, false, error));
-    }
+static gbt_status gbti_check_metrics(const gbt_trainer *trainer, const gbti_truth *truth,
+                                     gbt_error *error) {
     for (size_t i = 0; i < trainer->metric_count; i++) {
-        GBTI_TRY(gbti_check_metric(&trainer->metrics[i], &trainer->model->task, &data->set.truth,
-                                   error));
+        GBTI_TRY(gbti_check_metric(&trainer->metrics[i], &trainer->model->task, truth, error));
     }
     return GBT_OK;
 }
 
 /* An empty share of a set with queries has no query, where a set without them has one. */
-static gbt_status gbti_describe_set(gbt_trainer *trainer, const gbt_data *data, bool has_queries,
-                                    gbti_set *set, gbt_error *error) {
+static gbt_status gbti_order_set(gbt_trainer *trainer, bool has_queries, gbti_set *set,
+                                 gbt_error *error) {
     static const uint32_t no_queries[] = {0};
-    *set = data->set;
     if (has_queries && !set->truth.query_starts) {
         set->truth.query_starts = no_queries;
     }
@@ -43,13 +35,20 @@ static gbt_status gbti_describe_set(gbt_trainer *trainer, const gbt_data *data, 
 /* Fills `set`, unless the data is the training data. */
 static gbt_status gbti_take_valid_data(gbt_trainer *trainer, const gbt_data *data, gbti_set *set,
                                        gbt_error *error) {
-    bool has_queries = false;
-    GBTI_TRY(gbti_check_valid_data(trainer, data, error));
+    const gbti_task *task = &trainer->model->task;
     if (data == trainer->train) {
-        return GBT_OK;
+        return gbti_check_metrics(trainer, &trainer->truth, error);
     }
+    *set = data->set;
+    GBTI_TRY(gbti_require_values(data, "scoring", error));
+    GBTI_TRY(gbti_check_data_suits(trainer->model, data, error));
+    GBTI_TRY(gbti_read_signed_labels(&trainer->job.host, task, &set->truth, error));
+    GBTI_TRY(gbti_check_labels(task, &set->truth, error));
+    GBTI_TRY(gbti_check_values(trainer, &set->x, false, error));
+    GBTI_TRY(gbti_check_metrics(trainer, &set->truth, error));
+    bool has_queries = false;
     GBTI_TRY(gbti_agree_on_data(&trainer->job.host, data, &has_queries, error));
-    return gbti_describe_set(trainer, data, has_queries, set, error);
+    return gbti_order_set(trainer, has_queries, set, error);
 }
 
 /* The training data is set 0, also where it is scored: its margins are there already. */
@@ -62,7 +61,9 @@ static gbt_status gbti_list_sets(gbt_trainer *trainer, const gbt_trainer_options
     GBTI_TRY(GBTI_TAKE(heap, sets, options->valid_count + 1, error));
     GBTI_TRY(GBTI_TAKE(heap, trainer->scored_sets, options->valid_count, error));
     size_t count = 1;
-    GBTI_TRY(gbti_describe_set(trainer, trainer->train, trainer->has_queries, &sets[0], error));
+    sets[0] = trainer->train->set;
+    sets[0].truth = trainer->truth;
+    GBTI_TRY(gbti_order_set(trainer, trainer->has_queries, &sets[0], error));
     for (size_t i = 0; i < options->valid_count; i++) {
         gbt_valid_set valid = options->valid[i];
         GBTI_TRY(gbti_blame(gbti_take_valid_data(trainer, valid.data, &sets[count], error),

@@ -49,6 +49,7 @@ struct gbt_trainer {
     const gbt_data *train;
     const gbt_model *start; /* only while the trainer is set up */
     size_t rows, features;  /* of the training data */
+    gbti_truth truth;       /* its labels, as the objective reads them */
 
     const gbti_backend *backend;
     void *session;
@@ -86,6 +87,8 @@ struct gbt_trainer {
     gbti_scoreboard board;
 
     gbti_snapshot last, best;
+    gbti_heap reserve; /* see train/model_reserve.c */
+    size_t head_bytes;
     size_t run_start; /* the round that num_round counts from */
     gbt_usage usage;
     double time_mark;  /* when time was last charged to a phase */

@@ -90,7 +90,9 @@ static gbt_status gbti_make_task(gbt_trainer *trainer, gbt_error *error) {
     }
     GBTI_TRY(gbti_check_num_target(params, task, error));
     GBTI_TRY(gbti_check_class_names(task, &data->schema, error));
-    return gbti_check_labels(task, &data->set.truth, error);
+    trainer->truth = data->set.truth;
+    GBTI_TRY(gbti_read_signed_labels(&trainer->job.host, task, &trainer->truth, error));
+    return gbti_check_labels(task, &trainer->truth, error);
 }
 
 /* Points `*scores` at one for each output, if the parameters give any. */
@@ -127,7 +129,7 @@ static gbt_status gbti_choose_base_scores(gbt_trainer *trainer, gbt_error *error
         }
         return GBT_OK;
     }
-    return gbti_estimate_base_scores(&trainer->job.host, &model->task, &trainer->train->set.truth,
+    return gbti_estimate_base_scores(&trainer->job.host, &model->task, &trainer->truth,
                                      model->base_scores, error);
 }
 

@@ -120,6 +120,7 @@ static gbt_status gbti_set_trainer_up(gbt_trainer *trainer, const gbt_params *pa
     GBTI_TRY(gbti_open_session(trainer, error));
     GBTI_TRY(trainer->learner->open(trainer, error));
     trainer->start = NULL;
+    trainer->head_bytes = gbti_model_head_bytes(trainer->model);
     GBTI_TRY(gbti_add_trees_to_sets(trainer, 0, 0, error));
     gbti_charge_time(trainer, &trainer->usage.setup_seconds);
     return GBT_OK;
@@ -137,6 +138,7 @@ static gbt_trainer *gbti_new_trainer(const gbt_params *params, const gbt_data *t
         return NULL;
     }
     trainer->model = model;
+    trainer->reserve = gbti_heap_within(&model->heap);
     trainer->train = train;
     trainer->rows = train->set.x.rows;
     trainer->features = train->schema.feature_count;
@@ -181,6 +183,7 @@ GBT_API void gbt_trainer_free(gbt_trainer *trainer) {
     if (trainer->session) {
         trainer->backend->close(trainer->session);
     }
+    gbti_heap_destroy(&trainer->reserve);
     gbt_model_free(trainer->model);
 }
 
@@ -214,11 +217,13 @@ static gbt_status gbti_train_round(gbt_trainer *trainer, gbt_error *error) {
     gbt_model *model = trainer->model;
     size_t rounds = model->round_count + 1;
     trainer->time_mark = gbti_seconds();
+    GBTI_TRY(gbti_reserve_for_result(trainer, rounds - 1, error));
     GBTI_TRY(trainer->learner->boost(trainer, error));
     GBTI_TRY(gbti_score_round(trainer, error));
     gbti_charge_time(trainer, &trainer->usage.scoring_seconds);
     GBTI_TRY(GBTI_RESERVE(&model->heap, model->round_ends, rounds, error));
     GBTI_TRY(gbti_reserve_snapshots(trainer, error));
+    GBTI_TRY(gbti_reserve_for_result(trainer, rounds, error));
     GBTI_TRY(gbti_team_settle(trainer->job.host.team, error));
     if (trainer->params.early_stopping_rounds > 0) {
         GBTI_TRY(gbti_judge_round(&trainer->board, rounds, error));

@@ -128,6 +128,71 @@ static void a_model_that_was_handed_out_is_not_counted(void) {
     gbt_model_free(second);
 }
 
+/* Steps until memory runs out. Returns the rounds that the model and then a checkpoint both have.
+ */
+static size_t rounds_kept(const char *settings, const gbt_data *rows, gbt_allocator allocator) {
+    gbt_params params = params_from(settings);
+    params.num_round = 1000000;
+    params.allocator = allocator;
+    gbt_trainer_options options = {&(gbt_valid_set){"train", rows}, 1, NULL, 1};
+    gbt_error error;
+    gbt_trainer *trainer = gbt_trainer_create(&params, rows, &options, &error);
+    while (!gbt_trainer_done(trainer)) {
+        gbt_trainer_step(trainer, &error);
+    }
+    CHECK_ERROR(error, GBT_ERROR_MEMORY, "out of memory");
+    size_t rounds = gbt_trainer_progress(trainer).rounds;
+    for (int checkpoint = 0; rounds > 0 && checkpoint < 2; checkpoint++) {
+        gbt_model *kept =
+            (checkpoint ? gbt_trainer_checkpoint : gbt_trainer_model)(trainer, &error);
+        CHECK_OK(error);
+        CHECK(gbt_model_round_count(kept) == rounds);
+        gbt_model_free(kept);
+    }
+    gbt_trainer_free(trainer);
+    return rounds;
+}
+
+/* A pool that the library cannot see the size of. */
+typedef struct pool {
+    size_t used, size;
+} pool;
+
+static void *take_from_pool(void *user, size_t size) {
+    pool *from = user;
+    if (size > from->size - from->used) {
+        return NULL;
+    }
+    from->used += size;
+    return malloc(size);
+}
+
+static void return_to_pool(void *user, void *memory, size_t size) {
+    ((pool *)user)->used -= size;
+    free(memory);
+}
+
+static void a_trainer_out_of_memory_hands_over_its_rounds(void) {
+    const char *const settings[] = {
+        "eta=0.01 nthread=1",
+        "eta=0.01 nthread=1 max_depth=1 max_cat_to_onehot=1 colsample_bytree=0.2",
+        "eta=0.01 nthread=1 max_depth=2 one_drop=1 num_parallel_tree=8 subsample=0.5",
+        "eta=0.01 nthread=1 objective=multi:softprob multi_strategy=multi_output_tree",
+    };
+    gbt_data *classes = labelled(&table, table.classes);
+    for (size_t i = 0; i < sizeof settings / sizeof *settings; i++) {
+        size_t most_rounds = 0;
+        for (size_t size = 300000; most_rounds < 60; size += size / 8) {
+            pool memory = {0, size};
+            gbt_allocator hidden = {take_from_pool, return_to_pool, &memory, 0};
+            rounds_kept(settings[i], classes, hidden);
+            CHECK(memory.used == 0);
+            most_rounds = rounds_kept(settings[i], classes, (gbt_allocator){.limit = size});
+        }
+    }
+    gbt_data_free(classes);
+}
+
 int main(void) {
     table = sample_table_make(ROWS, 1);
     data = labelled(&table, table.targets);
@@ -137,6 +202,7 @@ int main(void) {
         csv_size += (size_t)sprintf(csv + csv_size, "%d,kind%d,%d\n", row, row % 50, row % 3);
     }
     RUN(a_trainer_and_its_model_share_the_limit);
+    RUN(a_trainer_out_of_memory_hands_over_its_rounds);
     RUN(folds_share_the_limit);
     RUN(a_score_and_its_predictions_share_the_limit);
     RUN(a_reader_and_what_it_reads_share_the_limit);

@@ -29,6 +29,7 @@ big_endian_s390x() {
 }
 
 windows_under_wine() {
+    TESTS="$TESTS tests/formats/test_output.c"
     library x86_64-w64-mingw32-gcc -std=c11 -O1 -fopenmp -Wall -Wextra -Wconversion -Werror
     export WINEPREFIX="$SCRATCH/wine" WINEDEBUG=-all WINEDLLOVERRIDES='mscoree,mshtml='
     trap 'wineserver -w' EXIT

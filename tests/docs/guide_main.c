@@ -7,6 +7,7 @@
 gbt_data *describe_units(const float *values, const float *labels, size_t rows, gbt_error *error);
 gbt_model *train_until_best(const gbt_data *train, const gbt_data *valid, gbt_error *error);
 gbt_model *train_in_steps(const gbt_data *train, const gbt_data *valid, gbt_error *error);
+gbt_model *train_further(const gbt_model *start, const gbt_data *train, gbt_error *error);
 gbt_model *train_cautiously(const gbt_data *train, gbt_error *error);
 size_t rounds_worth_training(const gbt_data *data, gbt_error *error);
 
@@ -36,6 +37,9 @@ int main(void) {
     gbt_data *valid = describe_units(values + 400, labels + 200, 100, &error);
     report("until best", train_until_best(train, valid, &error), &error);
     report("in steps", train_in_steps(train, valid, &error), &error);
+    gbt_model *start = train_until_best(train, valid, &error);
+    report("further", train_further(start, train, &error), &error);
+    gbt_model_free(start);
     report("cautiously", train_cautiously(train, &error), &error);
     printf("folds: %s\n", rounds_worth_training(train, &error) > 1 ? "learned" : error.message);
     gbt_data_free(train);

@@ -8,7 +8,7 @@ the_parameters_page_is_current() {
 
 the_guides_code_runs() {
     "$BUILD/tests/docs/guide_main" > "$SCRATCH/out"
-    [ "$(grep -c ': learned *$' "$SCRATCH/out")" -eq 4 ]
+    [ "$(grep -c ': learned *$' "$SCRATCH/out")" -eq 5 ]
     grep '^5: valid-rmse 0\.' "$SCRATCH/out"
 }
 

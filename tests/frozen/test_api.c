@@ -13,6 +13,7 @@
 #include "api_training.h"
 
 #include "api_models.h"
+#include "api_output.h"
 #include "api_tables.h"
 
 int main(void) {
@@ -21,6 +22,7 @@ int main(void) {
     run_params_tests();
     run_training_tests();
     run_model_tests();
+    run_output_tests();
     run_table_tests();
     return test_status();
 }

@@ -1,9 +1,19 @@
 /* A label or a metric that does not suit the objective is an error that says which and why. */
 #include "trial.h"
 
+#include <stdio.h>
+#include <string.h>
+
 #define ROWS 4
 
 static const float feature[ROWS] = {1, 2, 3, 4};
+static const int64_t same_ids[ROWS] = {0};
+static const gbt_data_options one_query = {.query_ids = same_ids};
+
+/* A ranking objective needs queries, which would change what the other metrics take. */
+static const gbt_data_options *options_for(const char *settings) {
+    return strstr(settings, "rank:") ? &one_query : NULL;
+}
 
 static void expect_refusal(const char *settings, const float *labels,
                            const gbt_data_options *options, gbt_status status, const char *words) {
@@ -48,7 +58,8 @@ static void a_bad_label_is_named_by_its_row(void) {
         {"eval_metric=logloss", {0, -3, 0, 1}, "row 1 is -3; logloss takes"},
     };
     for (size_t i = 0; i < sizeof cases / sizeof *cases; i++) {
-        expect_refusal(cases[i].settings, cases[i].labels, NULL, GBT_ERROR_DATA, cases[i].words);
+        expect_refusal(cases[i].settings, cases[i].labels, options_for(cases[i].settings),
+                       GBT_ERROR_DATA, cases[i].words);
     }
 }
 
@@ -74,7 +85,8 @@ static void a_setting_must_suit_the_objective(void) {
         {"objective=binary:logistic base_score=1.5", "base_score is 1.5"},
     };
     for (size_t i = 0; i < sizeof cases / sizeof *cases; i++) {
-        expect_refusal(cases[i][0], labels, NULL, GBT_ERROR_PARAMETER, cases[i][1]);
+        expect_refusal(cases[i][0], labels, options_for(cases[i][0]), GBT_ERROR_PARAMETER,
+                       cases[i][1]);
     }
 }
 
@@ -131,7 +143,61 @@ static void what_goes_with_the_labels_is_checked_too(void) {
                    GBT_ERROR_UNSUPPORTED, "with query ids auc takes one output");
 }
 
+static void ranking_needs_queries_to_train_to_validate_and_to_be_scored(void) {
+    const float labels[ROWS] = {0, 1, 0, 1};
+    gbt_matrix x = gbt_dense(feature, ROWS, 1);
+    gbt_data *with = gbt_data_create(x, labels, &one_query, NULL);
+    gbt_data *without = gbt_data_create(x, labels, NULL, NULL);
+    const char *const objectives[] = {"objective=rank:ndcg", "objective=rank:map",
+                                      "objective=rank:pairwise"};
+    for (size_t i = 0; i < 3; i++) {
+        expect_refusal(objectives[i], labels, NULL, GBT_ERROR_DATA, "needs each row's query");
+        gbt_trainer_options options = {.valid = &(gbt_valid_set){"valid", without},
+                                       .valid_count = 1};
+        gbt_error error = refusal(objectives[i], with, &options);
+        CHECK_ERROR(error, GBT_ERROR_DATA, "needs each row's query");
+        gbt_model *model = trained(objectives[i], with);
+        gbt_evaluate(model, without, NULL, NULL, &(gbt_evaluation){0}, &error);
+        CHECK_ERROR(error, GBT_ERROR_DATA, "needs each row's query");
+        gbt_model_free(model);
+    }
+    gbt_data_free(without);
+    gbt_data_free(with);
+}
+
+static void minus_one_and_one_are_two_classes(void) {
+    const float plain[ROWS] = {0, 0, 1, 0};
+    const float with_signs[ROWS] = {-1, -1, 1, -1};
+    const char *const objectives[] = {"logistic", "logitraw", "hinge"};
+    gbt_matrix x = gbt_dense(feature, ROWS, 1);
+    gbt_data *data = gbt_data_create(x, with_signs, NULL, NULL);
+    for (size_t i = 0; i < 3; i++) {
+        char settings[80];
+        snprintf(settings, sizeof settings, "objective=binary:%s min_child_weight=0 num_round=2",
+                 objectives[i]);
+        trial expected = try_training(settings, x, plain, NULL);
+        trial got = try_training(settings, x, with_signs, NULL);
+        gbt_evaluation result = {0};
+        CHECK(same_bytes(got.model, expected.model) && got.score == expected.score);
+        CHECK(gbt_evaluate(got.model, data, NULL, NULL, &result, NULL) == GBT_OK);
+        CHECK(result.value == expected.score);
+        expect_refusal(settings, (const float[ROWS]){-1, 0, 1, 1}, NULL, GBT_ERROR_DATA,
+                       "row 0 is -1");
+        gbt_model_free(got.model);
+        gbt_model_free(expected.model);
+    }
+    /* In a regression they are numbers. */
+    trial mean = try_training("num_round=0", x, with_signs, NULL);
+    float prediction = 0;
+    gbt_predict_row(mean.model, feature, 1, NULL, &prediction, 1, NULL);
+    CHECK(prediction == -0.5f);
+    gbt_model_free(mean.model);
+    gbt_data_free(data);
+}
+
 int main(void) {
+    RUN(ranking_needs_queries_to_train_to_validate_and_to_be_scored);
+    RUN(minus_one_and_one_are_two_classes);
     RUN(a_metric_with_a_wrong_suffix_is_refused);
     RUN(what_goes_with_the_labels_is_checked_too);
     RUN(a_bad_label_is_named_by_its_row);

@@ -34,6 +34,39 @@ static void auc_is_the_share_of_pairs_in_order(void) {
     gbt_model_free(run.model);
 }
 
+/* Shallow trees give many ties. Of two rows with one label, the earlier should score higher. */
+static void auc_in_a_query_counts_every_pair(void) {
+    static float scores[ROWS];
+    static const int64_t one_query[ROWS] = {0};
+    gbt_data_options options = {.query_ids = one_query};
+    trial run = try_training("objective=rank:ndcg eval_metric=auc num_round=2 max_depth=3",
+                             sample_matrix(&table), table.classes, &options);
+    CHECK(gbt_predict(run.model, sample_matrix(&table), NULL, scores, ROWS, NULL) == GBT_OK);
+    double right = 0;
+    for (size_t i = 0; i < ROWS; i++) {
+        for (size_t j = i + 1; j < ROWS; j++) {
+            float lead = table.classes[i] >= table.classes[j] ? scores[i] - scores[j]
+                                                              : scores[j] - scores[i];
+            right += (lead > 0) + 0.5 * (lead == 0);
+        }
+    }
+    CHECK_NEAR(run.score, right / (ROWS * (ROWS - 1) / 2.0), 1e-14);
+    gbt_model_free(run.model);
+}
+
+/* A Newton step from 0 would land near a million. */
+static void a_pseudo_huber_intercept_stays_among_the_labels(void) {
+    const float labels[] = {90, -7, 104, -9, 100, -3};
+    const float same[] = {1, 1, 1};
+    gbt_data_options options = {.label_columns = 2};
+    trial run = try_training("objective=reg:pseudohubererror num_round=0", gbt_dense(same, 3, 1),
+                             labels, &options);
+    float predictions[2] = {0};
+    CHECK(gbt_predict_row(run.model, same, 1, NULL, predictions, 2, NULL) == GBT_OK);
+    CHECK(predictions[0] == 100 && predictions[1] == -7);
+    gbt_model_free(run.model);
+}
+
 static void auc_of_one_class_is_not_a_number(void) {
     static const float zeroes[ROWS] = {0};
     trial run = try_training("objective=binary:logistic eval_metric=auc num_round=1",
@@ -114,6 +147,8 @@ static void the_intercept_loses_no_label(void) {
 int main(void) {
     table = sample_table_make(ROWS, 1);
     RUN(auc_is_the_share_of_pairs_in_order);
+    RUN(auc_in_a_query_counts_every_pair);
+    RUN(a_pseudo_huber_intercept_stays_among_the_labels);
     RUN(auc_of_one_class_is_not_a_number);
     RUN(cox_nloglik_is_the_partial_likelihood);
     RUN(faults_of_xgboost_are_not_copied);

@@ -32,6 +32,16 @@ gbt_data *labelled(const sample_table *table, const float *labels) {
     return data;
 }
 
+gbt_data *labelled_in_queries(const sample_table *table, const float *labels) {
+    gbt_data_options options = {0};
+    options.features = sample_features();
+    options.query_ids = table->query_ids;
+    gbt_error error;
+    gbt_data *data = gbt_data_create(sample_matrix(table), labels, &options, &error);
+    CHECK_OK(error);
+    return data;
+}
+
 gbt_model *trained(const char *settings, const gbt_data *data) {
     gbt_params params = params_from(settings);
     gbt_error error;

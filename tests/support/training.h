@@ -16,6 +16,9 @@ gbt_params params_from(const char *settings);
 /* The table with its features described, and one of its columns of labels. */
 gbt_data *labelled(const sample_table *table, const float *labels);
 
+/* The same with the table's query ids. */
+gbt_data *labelled_in_queries(const sample_table *table, const float *labels);
+
 gbt_model *trained(const char *settings, const gbt_data *data);
 
 /* Steps a new trainer to its end. */

@@ -258,7 +258,8 @@ static void ranking_says_when_its_margins_overflow(void) {
         "objective=rank:ndcg base_score=-3.4e38 lambdarank_unbiased=1",
         "objective=rank:map base_score=3.4e38 lambdarank_pair_method=mean tree_method=exact",
     };
-    gbt_data *data = gbt_data_create(gbt_dense(good, 3, 2), good, NULL, NULL);
+    gbt_data_options one_query = {.query_ids = (const int64_t[3]){0}};
+    gbt_data *data = gbt_data_create(gbt_dense(good, 3, 2), good, &one_query, NULL);
     for (size_t i = 0; i < sizeof cases / sizeof *cases; i++) {
         gbt_params params = params_from(cases[i]);
         params.eta = 1e38;

@@ -181,8 +181,9 @@ static void refresh_refits_the_leaves_and_prune_cuts_back(void) {
 static void a_tree_that_was_refreshed_to_nothing_is_explained(void) {
     const float x[] = {0, 1, 0, 1};
     const float alike[4] = {0};
-    gbt_data *graded = gbt_data_create(gbt_dense(x, 4, 1), x, NULL, NULL);
-    gbt_data *ungraded = gbt_data_create(gbt_dense(x, 4, 1), alike, NULL, NULL);
+    gbt_data_options one_query = {.query_ids = (const int64_t[4]){0}};
+    gbt_data *graded = gbt_data_create(gbt_dense(x, 4, 1), x, &one_query, NULL);
+    gbt_data *ungraded = gbt_data_create(gbt_dense(x, 4, 1), alike, &one_query, NULL);
     gbt_model *start =
         trained("objective=rank:pairwise num_round=1 min_child_weight=0 base_score=2", graded);
     gbt_model *emptied = updated("objective=rank:pairwise updater=refresh", start, ungraded);

@@ -13,7 +13,8 @@ static gbt_error error_from_setting(const char *name, const char *value) {
 
 static gbt_error error_from_training(const gbt_params *params) {
     const float x[] = {1, 2, 3, 4};
-    gbt_data *data = gbt_data_create(gbt_dense(x, 4, 1), x, NULL, NULL);
+    gbt_data_options one_query = {.query_ids = (const int64_t[4]){0}};
+    gbt_data *data = gbt_data_create(gbt_dense(x, 4, 1), x, &one_query, NULL);
     gbt_error error;
     gbt_model_free(gbt_train(params, data, NULL, &error));
     gbt_data_free(data);

@@ -147,7 +147,7 @@ static void a_models_loss_does_not_lapse_to_the_default(void) {
         {"objective=rank:ndcg", "lambdarank_normalization=0"},
         {"objective=rank:ndcg", "lambdarank_num_pair_per_sample=3"},
     };
-    gbt_data *flagged = labelled(&train_table, train_table.flags);
+    gbt_data *flagged = labelled_in_queries(&train_table, train_table.flags);
     for (size_t i = 0; i < sizeof cases / sizeof *cases; i++) {
         char settings[128];
         snprintf(settings, sizeof settings, "num_round=1 %s %s", cases[i][0], cases[i][1]);

@@ -74,9 +74,14 @@ static void a_damaged_attribute_is_named(void) {
     gbt_error error = refusal_of(start, "", data);
     CHECK_ERROR(error, GBT_ERROR_FORMAT, "gbt.checkpoint is damaged");
     const char *ranking = "num_round=1 objective=rank:ndcg lambdarank_unbiased=1";
-    start = with_attribute(trained(ranking, data), "gbt.position_bias", "1 -1");
-    error = refusal_of(start, ranking, data);
+    gbt_data *queries = labelled_in_queries(&table, table.flags);
+    start = with_attribute(trained(ranking, queries), "gbt.position_bias", "1 -1");
+    error = refusal_of(start, ranking, queries);
     CHECK_ERROR(error, GBT_ERROR_FORMAT, "gbt.position_bias is damaged");
+    gbt_data_free(queries);
+    start = with_attribute(trained("num_round=1", data), "gbt.feature_weights", "1 2");
+    error = refusal_of(start, "", data);
+    CHECK_ERROR(error, GBT_ERROR_FORMAT, "gbt.feature_weights is damaged");
 }
 
 static void an_update_takes_no_dropout_and_makes_no_checkpoint(void) {
