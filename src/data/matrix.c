@@ -4,15 +4,44 @@
 #define GBTI_MOST_ROWS 0x7fffffffu
 #define GBTI_MOST_COLUMNS GBTI_FEATURE_MASK
 
-GBTI_COLD
+/* Values that overlap come from a stride that was counted in items and not in bytes. */
+static bool gbti_stride_overlaps(ptrdiff_t stride, gbt_type type, size_t count) {
+    ptrdiff_t size = (ptrdiff_t)gbti_type_size(type);
+    return count > 1 && stride != 0 && stride > -size && stride < size;
+}
+
+static gbt_status gbti_check_column(const gbt_matrix *x, size_t index, gbt_error *error) {
+    const gbt_column *column = &x->column_list[index];
+    if (!column->values || !gbti_is_type(column->type)) {
+        return gbti_fail(error, GBT_ERROR_ARGUMENT, "column %zu of the matrix has %s", index,
+                         column->values ? "no gbt_type" : "a null pointer for its values");
+    }
+    if ((column->stride == 0 && x->rows > 1) ||
+        gbti_stride_overlaps(column->stride, column->type, x->rows)) {
+        return gbti_fail(error, GBT_ERROR_ARGUMENT,
+                         "column %zu of the matrix has a stride of %d; give the bytes from one row "
+                         "to the next, or GBT_CONSTANT_STRIDE if all rows share one value",
+                         index, (int)column->stride);
+    }
+    return GBT_OK;
+}
+
 static gbt_status gbti_check_column_list(const gbt_matrix *x, gbt_error *error) {
     GBTI_TRY(gbti_require(x->column_list, "the matrix's list of columns", error));
     for (size_t i = 0; i < x->columns; i++) {
-        const gbt_column *column = &x->column_list[i];
-        if (!column->values || !gbti_is_type(column->type)) {
-            return gbti_fail(error, GBT_ERROR_ARGUMENT, "column %zu of the matrix has %s", i,
-                             column->values ? "no gbt_type" : "a null pointer for its values");
-        }
+        GBTI_TRY(gbti_check_column(x, i, error));
+    }
+    return GBT_OK;
+}
+
+static gbt_status gbti_check_strides(const gbt_matrix *x, gbt_error *error) {
+    if (x->layout == GBT_LAYOUT_DENSE &&
+        (gbti_stride_overlaps(x->row_stride, x->type, x->rows) ||
+         gbti_stride_overlaps(x->column_stride, x->type, x->columns))) {
+        return gbti_fail(error, GBT_ERROR_ARGUMENT,
+                         "the matrix has a stride below the %zu bytes of a value; strides count "
+                         "bytes",
+                         gbti_type_size(x->type));
     }
     return GBT_OK;
 }
@@ -47,6 +76,7 @@ static gbt_status gbti_matrix_check_anywhere(const gbt_matrix *x, gbt_error *err
     if (gbti_is_sparse(x)) {
         return gbti_check_sparse(x, error);
     }
+    GBTI_TRY(gbti_check_strides(x, error));
     return x->layout == GBT_LAYOUT_COLUMNS
                ? gbti_check_column_list(x, error)
                : gbti_require(x->values, "the matrix's values pointer", error);

@@ -41,7 +41,8 @@ static void check_same_as_plain_with(gbt_matrix x, const char *settings) {
     gbt_matrix dense = gbt_dense(&plain[0][0], ROWS, COLUMNS);
     gbt_model *expected = train_on(dense, settings);
     gbt_model *model = train_on(x, settings);
-    CHECK(same_bytes(model, expected));
+    CHECK(same_but_for_missing(model, expected));
+    CHECK(!gbt_model_attribute(model, "gbt.missing") == !!isnan(x.missing));
     float *wanted = predictions_of(expected, dense, GBT_OUTPUT_MARGIN);
     float *got = predictions_of(expected, x, GBT_OUTPUT_MARGIN);
     size_t differing = 0;

@@ -1,13 +1,14 @@
 /* Matrices, data and batches. */
 
 static void every_type_can_be_a_column(void) {
-    /* A stride of 0 gives each row the size 6. */
-    const gbt_column sixes[] = {{&(float){6}, GBT_F32, 0},         {&(double){6}, GBT_F64, 0},
-                                {&(uint16_t){0x4600}, GBT_F16, 0}, {&(int8_t){6}, GBT_I8, 0},
-                                {&(uint8_t){6}, GBT_U8, 0},        {&(int16_t){6}, GBT_I16, 0},
-                                {&(uint16_t){6}, GBT_U16, 0},      {&(int32_t){6}, GBT_I32, 0},
-                                {&(uint32_t){6}, GBT_U32, 0},      {&(int64_t){6}, GBT_I64, 0},
-                                {&(uint64_t){6}, GBT_U64, 0}};
+    const ptrdiff_t same = GBT_CONSTANT_STRIDE; /* each row has the size 6 */
+    const gbt_column sixes[] = {
+        {&(float){6}, GBT_F32, same},         {&(double){6}, GBT_F64, same},
+        {&(uint16_t){0x4600}, GBT_F16, same}, {&(int8_t){6}, GBT_I8, same},
+        {&(uint8_t){6}, GBT_U8, same},        {&(int16_t){6}, GBT_I16, same},
+        {&(uint16_t){6}, GBT_U16, same},      {&(int32_t){6}, GBT_I32, same},
+        {&(uint32_t){6}, GBT_U32, same},      {&(int64_t){6}, GBT_I64, same},
+        {&(uint64_t){6}, GBT_U64, same}};
     gbt_model *model = sample_model();
     for (size_t i = 0; i < sizeof sixes / sizeof *sixes; i++) {
         gbt_column list[] = {sixes[i], {.values = cells + 1, .type = GBT_F32, .stride = 8}};

@@ -89,6 +89,17 @@ bool same_bytes(const gbt_model *a, const gbt_model *b) {
     return same;
 }
 
+bool same_but_for_missing(const gbt_model *a, const gbt_model *b) {
+    gbt_attribute removed = {"gbt.missing", NULL};
+    gbt_copy_options options = {.attributes = &removed, .attribute_count = 1};
+    gbt_model *first = gbt_model_copy(a, &options, NULL);
+    gbt_model *second = gbt_model_copy(b, &options, NULL);
+    bool same = same_bytes(first, second);
+    gbt_model_free(first);
+    gbt_model_free(second);
+    return same;
+}
+
 gbt_model *reloaded(gbt_model *model) {
     char *text = json_of(model);
     gbt_error error;

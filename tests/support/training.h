@@ -31,6 +31,8 @@ gbt_error refusal(const char *settings, const gbt_data *data, const gbt_trainer_
 /* The model as a file would hold it, with a terminator. Free it. */
 char *json_of(const gbt_model *model);
 bool same_bytes(const gbt_model *a, const gbt_model *b);
+/* The same, but for the missing value that either may remember. */
+bool same_but_for_missing(const gbt_model *a, const gbt_model *b);
 
 /* The model after saving and loading. Frees the original. */
 gbt_model *reloaded(gbt_model *model);
