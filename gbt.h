@@ -96,6 +96,7 @@
  *   rules/cuts.h
  *   rules/forest.h
  *   rules/hops.h
+ *   rules/input.h
  *   rules/linear.h
  *   rules/shap.h
  *   rules/shap_rows.h
@@ -150,6 +151,8 @@
  *   model/forest.c
  *   model/build.c
  *   model/attributes.c
+ *   model/thresholds.c
+ *   model/conventions.c
  *   model/categories.c
  *   model/category_types.c
  *   model/check.c
@@ -188,6 +191,7 @@
  *   tables/reader.c
  *   tables/load.c
  *   predict/request.c
+ *   predict/row_values.c
  *   predict/linear.c
  *   predict/features.c
  *   predict/narrow.c
@@ -196,6 +200,10 @@
  *   predict/sweep_plan.c
  *   predict/sweep.c
  *   predict/layout.c
+ *   predict/ranked_trees.c
+ *   predict/finish.c
+ *   predict/input.c
+ *   predict/feed.c
  *   predict/flat_walk.c
  *   predict/row.c
  *   device/host.c
@@ -218,6 +226,7 @@
  *   formats/numbers.c
  *   formats/emitter.c
  *   formats/tree_shape.c
+ *   formats/conventions.c
  *   formats/xgboost_objective.c
  *   formats/xgboost_names.c
  *   formats/xgboost_categories.c
@@ -451,8 +460,9 @@ GBT_API size_t gbt_float_text(float value, char *out);
 /* Matrices: views of feature values that you own.
  *
  * Values are read as floats, one block at a time. NaN is missing, and so is an entry that a sparse
- * matrix leaves out. Every layout of the same table gives the same results. Values are in the
- * machine's byte order and need no alignment. A matrix is checked by the call that it is given to.
+ * matrix leaves out. For a model of LightGBM values are read as doubles, and such an entry is 0.
+ * Every layout of the same table gives the same results. Values are in the machine's byte order and
+ * need no alignment. A matrix is checked by the call that it is given to.
  */
 
 typedef enum gbt_type {
@@ -491,8 +501,8 @@ typedef struct gbt_column {
 typedef struct gbt_matrix {
     gbt_layout layout;
     size_t rows, columns;
-    /* A value that means missing, besides NaN. A model does not keep it, so set it in every matrix,
-     * and give gbt_predict_row NaN. */
+    /* A value that means missing, besides NaN. A model remembers the one that it was trained with.
+     */
     double missing;
     /* Whose memory holds the values: by default the host's. They may be on a GPU, which alone
      * can then read them, and with them go a sparse matrix's starts and indices. A list of columns
@@ -505,6 +515,10 @@ typedef struct gbt_matrix {
     const gbt_column *column_list;       /* separate columns */
     const void *starts, *indices;        /* sparse */
     gbt_type start_type, index_type;
+
+    /* Nonzero if only NaN and `missing` mean missing here, whatever numbers the model remembers. A
+     * table sets it, since it has applied those or the ones given in their place. */
+    int ignore_model_missing;
 } gbt_matrix;
 
 /* Floats, row after row. */
@@ -631,7 +645,7 @@ typedef struct gbt_model gbt_model;
 
 /* Room for a view. What it holds is private, and a later version may make it larger. */
 typedef union gbt_model_storage {
-    unsigned char bytes[1024];
+    unsigned char bytes[1280];
     uint64_t aligned_as_a_number;
     void *aligned_as_a_pointer;
 } gbt_model_storage;
@@ -659,6 +673,9 @@ GBT_API float gbt_model_category_code(const gbt_model *model, size_t feature, co
 /* Margins per row: one, or one per class, target or quantile. */
 GBT_API size_t gbt_model_output_count(const gbt_model *model);
 GBT_API size_t gbt_model_round_count(const gbt_model *model);
+/* The rounds that a prediction uses if its end_round is 0. That is all, but only those up to the
+ * best for a model that XGBoost's scikit-learn classes saved after early stopping. */
+GBT_API size_t gbt_model_default_rounds(const gbt_model *model);
 GBT_API size_t gbt_model_tree_count(const gbt_model *model);
 /* Nonzero for a model of booster=gblinear, which has coefficients and no trees. */
 GBT_API int gbt_model_is_linear(const gbt_model *model);
@@ -811,6 +828,9 @@ typedef struct gbt_node {
     const float *values; /* a leaf's, with eta included; null in a split */
     float gain;          /* of a split */
     float cover;         /* the sum of the hessians that reached the node in training */
+    /* The least double that goes right, as `threshold` is the least float. LightGBM's models
+     * compare with it; all others round a double to a float first, which comes to the same. */
+    double exact_threshold;
 } gbt_node;
 
 GBT_API gbt_node gbt_model_node(const gbt_model *model, size_t tree, size_t index);
@@ -821,8 +841,9 @@ GBT_API gbt_node gbt_model_node(const gbt_model *model, size_t tree, size_t inde
 /* Prediction. Results have the same bits whatever the layout, batch size, thread count, vector
  * width or floating-point mode of the caller.
  *
- * A row needs exactly the model's features, in its order. NaN is missing and an infinity is a value
- * like any other. A category is given as its code; one that training never saw goes left. */
+ * A row needs exactly the model's features, in its order. NaN is missing, and so are the numbers
+ * in the model's attribute "gbt.missing". An infinity is a value like any other. A category is
+ * given as its code; one that training never saw goes left. */
 
 typedef enum gbt_output {
     GBT_OUTPUT_VALUE,  /* in the space of the labels: a probability, a count, a class */
@@ -847,8 +868,9 @@ typedef struct gbt_predict_options {
     gbt_output output;  /* for gbt_predict and gbt_predict_row */
     gbt_shap_kind shap; /* for gbt_shap */
 
-    /* The rounds from first_round to before end_round, where an end of 0 means all that are left.
-     * The intercept counts in any range. */
+    /* The rounds from first_round to before end_round, where an end of 0 means
+     * gbt_model_default_rounds. The intercept counts in any range, and a range of LightGBM's random
+     * forest gives its mean. */
     size_t first_round, end_round;
     const float *base_margin; /* rows x outputs, in place of the intercept; apart from `out` */
 
@@ -879,6 +901,12 @@ GBT_API gbt_status gbt_predict_row(const gbt_model *model, const float *row, siz
                                    gbt_error *error);
 
 #ifndef GBT_VIEW_ONLY
+/* The same for a row of doubles. A model of LightGBM compares them as they are, and any other
+ * rounds them to floats. It is slower than gbt_predict_row. */
+GBT_API gbt_status gbt_predict_row_f64(const gbt_model *model, const double *row, size_t columns,
+                                       const gbt_predict_options *options, float *out,
+                                       size_t out_count, gbt_error *error);
+
 /* Like gbt_predict_out_count and gbt_predict, for explanations. A view, or a model whose trees have
  * no covers, is GBT_ERROR_UNSUPPORTED. */
 GBT_API size_t gbt_shap_out_count(const gbt_model *model, size_t rows,
@@ -4564,6 +4592,20 @@ GBTI_RULE float gbti_load_float(const char *place, gbt_type type, double missing
     return exact == missing ? gbti_nan() : value;
 }
 
+/* Whether it has values that no float holds. */
+GBTI_RULE bool gbti_is_wide_type(gbt_type type) {
+    return type == GBT_F64 || type >= GBT_I32;
+}
+
+/* The nearest double to a value of such a type. */
+GBTI_RULE double gbti_load_wide(const char *place, gbt_type type) {
+    if (type == GBT_F64) {
+        return gbti_load_scalar(place, GBT_F64).f64;
+    }
+    return type == GBT_U64 ? (double)gbti_load_scalar(place, GBT_U64).u64
+                           : (double)gbti_load_integer(place, type, 0);
+}
+
 /* For GBT_LAYOUT_DENSE and GBT_LAYOUT_COLUMNS. */
 static inline gbt_column gbti_matrix_column(const gbt_matrix *x, size_t index) {
     if (x->layout == GBT_LAYOUT_COLUMNS) {
@@ -4737,6 +4779,8 @@ GBTI_RULE uint32_t gbti_find_bin(const float *cuts, uint32_t bins, float value) 
 #define GBTI_CATEGORY_SPLIT 0x40000000u
 #define GBTI_ZERO_IS_MISSING 0x20000000u /* only in numeric splits from LightGBM */
 #define GBTI_FEATURE_MASK 0x1fffffffu
+/* The same bit in a category split from LightGBM: a value between -1 and 0 is code 0. */
+#define GBTI_TRUNCATES_CODES GBTI_ZERO_IS_MISSING
 
 /* What LightGBM takes for zero. */
 #define GBTI_LARGEST_ZERO 1e-35f
@@ -4776,18 +4820,30 @@ typedef struct gbti_forest {
     uint32_t *sets;
     float *leaf_values;
     size_t tree_count, node_count, set_words, leaf_value_count;
+
+    /* Beside the first `exact_count` nodes, in a model that compares doubles: the least double that
+     * goes right at a numeric split. The node's `value` is the least such float. */
+    double *exact_thresholds;
+    size_t exact_count;
 } gbti_forest;
 
 GBTI_RULE uint32_t gbti_node_feature(const gbti_node *node) {
     return node->test & GBTI_FEATURE_MASK;
 }
 
-/* As in XGBoost, a fraction is dropped, and a code that training never saw is in no set. */
-GBTI_RULE bool gbti_set_has(const uint32_t *set, float value) {
-    if (!(value >= 0 && value < GBTI_CATEGORY_LIMIT)) {
-        return false;
-    }
-    uint32_t code = (uint32_t)value;
+GBTI_RULE bool gbti_is_numeric_split(const gbti_node *node) {
+    return node->left && !(node->test & GBTI_CATEGORY_SPLIT);
+}
+
+/* Whether a value is a code once its fraction is dropped. XGBoost takes no negative value for one,
+ * and LightGBM drops the fraction first. `test` is that of a category split. */
+GBTI_RULE bool gbti_is_code(float value, uint32_t test) {
+    float least = test & GBTI_TRUNCATES_CODES ? -0x1.fffffep-1f : 0;
+    return value >= least && value < GBTI_CATEGORY_LIMIT;
+}
+
+/* A code that training never saw is in no set. */
+GBTI_RULE bool gbti_set_has(const uint32_t *set, uint32_t code) {
     return code / 32 < set[0] && gbti_has_bit(set + 1, code);
 }
 
@@ -4803,7 +4859,7 @@ GBTI_RULE bool gbti_number_goes_right(const gbti_node *node, float value) {
 
 GBTI_RULE bool gbti_goes_right(const gbti_node *node, const uint32_t *sets, float value) {
     if (node->test & GBTI_CATEGORY_SPLIT && !gbti_is_missing(value)) {
-        return gbti_set_has(sets + node->extra, value);
+        return gbti_is_code(value, node->test) && gbti_set_has(sets + node->extra, (uint32_t)value);
     }
     return gbti_number_goes_right(node, value);
 }
@@ -4829,6 +4885,12 @@ GBTI_RULE void gbti_add_leaf(const gbti_forest *forest, const gbti_tree *tree, u
         margins[tree->output + k] += gbti_mulf(values[k], weight);
     }
 }
+
+/* The intercept or base margin is multiplied by `start` before the trees are added, and the sum by
+ * `total`. Both are 1 but for some of LightGBM's models. */
+typedef struct gbti_scaling {
+    float start, total;
+} gbti_scaling;
 #ifndef GBT_VIEW_ONLY
 
 /* ======== rules/hops.h ======== */
@@ -4866,6 +4928,101 @@ GBTI_RULE uint32_t gbti_key_or_top(float value) {
     uint32_t bits = gbti_float_bits(value);
     uint32_t negative = 0u - (bits > GBTI_SIGN_BIT);
     return ((bits | GBTI_SIGN_BIT) ^ negative) | (0u - gbti_is_missing(value));
+}
+
+/* ======== rules/input.h ======== */
+
+/* Reading a value as a model wants it, on either device.
+ *
+ * The kernels compare floats. For a model that compares doubles, a wider value is replaced by its
+ * rank among the thresholds of its feature, and goes through a copy of the trees whose thresholds
+ * have been replaced in the same way. */
+
+/* What is done to the values of one feature. */
+typedef struct gbti_feature_input {
+    uint32_t named_categories; /* their codes are never missing */
+    bool has_sets;             /* a split takes the value for a code, so it gets no rank */
+    size_t first_threshold, threshold_count;
+} gbti_feature_input;
+
+/* The pointers are the host's or a device's, as the user of the struct needs. */
+typedef struct gbti_input_rules {
+    const double *missing; /* the numbers that the model takes for missing */
+    size_t missing_count;
+    bool ranks;
+    const double *thresholds; /* each feature's in ascending order, without those that are zero */
+} gbti_input_rules;
+
+GBTI_RULE bool gbti_is_nan(double value) {
+    return gbti_double_bits(value) << 1 > UINT64_C(0x7ff) << 53;
+}
+
+GBTI_RULE bool gbti_is_nearly_zero(double value) {
+    return value >= -(double)GBTI_LARGEST_ZERO && value <= (double)GBTI_LARGEST_ZERO;
+}
+
+/* The nearest float that is no farther from zero, and so has the same code. */
+GBTI_RULE float gbti_round_toward_zero(double value) {
+    float nearest = (float)value;
+    bool farther = value > 0 ? nearest > value : nearest < value;
+    return gbti_float_from_bits(gbti_float_bits(nearest) - farther);
+}
+
+/* A float that orders as the value does among the thresholds. What LightGBM takes for zero is kept,
+ * so that a split can still tell it, and all else is at least 1 away from it. */
+GBTI_RULE float gbti_rank_value(const double *thresholds, size_t count, double value) {
+    if (gbti_is_nearly_zero(value)) {
+        return (float)value;
+    }
+    size_t passed = 0;
+    for (size_t left = count; left > 1; left -= left / 2) {
+        passed += thresholds[passed + left / 2 - 1] <= value ? left / 2 : 0;
+    }
+    passed += count > 0 && thresholds[passed] <= value;
+    return value > 0 ? (float)(passed + 1) : -(float)(count - passed + 1);
+}
+
+/* Unless `exactly`, the value is a float and the numbers are rounded to floats too. */
+GBTI_RULE bool gbti_is_listed_missing(const gbti_input_rules *input, uint32_t named_categories,
+                                      double value, bool exactly) {
+    bool listed = false;
+    for (size_t i = 0; i < input->missing_count; i++) {
+        listed |= value == (exactly ? input->missing[i] : (float)input->missing[i]);
+    }
+    return listed && !(value >= 0 && value < named_categories);
+}
+
+/* For a value that is read as a float. */
+GBTI_RULE float gbti_float_input(const gbti_input_rules *input, const gbti_feature_input *feature,
+                                 float value) {
+    return gbti_is_listed_missing(input, feature->named_categories, value, false) ? gbti_nan()
+                                                                                  : value;
+}
+
+/* For a value that is ranked. `is_wide` is false if it was given as a float. */
+GBTI_RULE float gbti_ranked_input(const gbti_input_rules *input, const gbti_feature_input *feature,
+                                  double value, bool is_wide) {
+    if (gbti_is_nan(value) ||
+        gbti_is_listed_missing(input, feature->named_categories, value, is_wide)) {
+        return gbti_nan();
+    }
+    if (feature->has_sets) {
+        return gbti_round_toward_zero(value);
+    }
+    return gbti_rank_value(input->thresholds + feature->first_threshold, feature->threshold_count,
+                           value);
+}
+
+/* The float for the kernels. `missing` is the matrix's own. */
+GBTI_RULE float gbti_load_input(const gbti_input_rules *input, const gbti_feature_input *feature,
+                                const char *place, gbt_type type, double missing) {
+    if (input->ranks && gbti_is_wide_type(type)) {
+        double value = gbti_load_wide(place, type);
+        return value == missing ? gbti_nan() : gbti_ranked_input(input, feature, value, true);
+    }
+    float value = gbti_load_float(place, type, missing);
+    return input->ranks ? gbti_ranked_input(input, feature, value, false)
+                        : gbti_float_input(input, feature, value);
 }
 
 /* ======== rules/linear.h ======== */
@@ -5175,9 +5332,10 @@ GBTI_RULE void gbti_pass_over_forks(const gbti_shap_pass *pass, uint32_t count,
 /* Explaining rows: the beginning, each tree's part, and the end. */
 
 /* Starts from the bias alone, or for a linear model gives the whole answer: a feature contributes
- * its term, and none interact. `margins` and `coefficients` are those of all outputs. */
+ * its term, and none interact. `margins` and `coefficients` are those of all outputs, and `factor`
+ * scales the margins. */
 GBTI_RULE void gbti_begin_explanation(const gbti_shap_rows *rows, size_t lane, gbt_shap_kind kind,
-                                      const float *margins, size_t outputs,
+                                      const float *margins, float factor, size_t outputs,
                                       const float *coefficients) {
     size_t features = rows->features;
     size_t cells = gbti_shap_cells(kind, features);
@@ -5188,7 +5346,7 @@ GBTI_RULE void gbti_begin_explanation(const gbti_shap_rows *rows, size_t lane, g
         for (size_t cell = 0; cell < cells; cell++) {
             out[cell * stride] = 0;
         }
-        float bias = margins[k];
+        float bias = gbti_mulf(margins[k], factor);
         if (coefficients) {
             gbti_line_of_fit fit = {coefficients + k, features, outputs};
             bias += gbti_linear_bias(fit);
@@ -5260,11 +5418,15 @@ GBTI_RULE void gbti_settle_interactions(float *matrix, size_t width, size_t stri
 }
 
 GBTI_RULE void gbti_finish_explanation(const gbti_shap_rows *rows, size_t lane, gbt_shap_kind kind,
-                                       size_t outputs) {
-    size_t output_stride = gbti_shap_cells(kind, rows->features) * rows->out_stride;
+                                       float factor, size_t outputs) {
+    size_t cells = gbti_shap_cells(kind, rows->features);
+    size_t output_stride = cells * rows->out_stride;
     for (size_t k = 0; kind == GBT_SHAP_INTERACTIONS && k < outputs; k++) {
         gbti_settle_interactions(rows->out + lane * rows->out_row_stride + k * output_stride,
                                  rows->features + 1, rows->out_stride);
+    }
+    for (size_t cell = 0; factor != 1 && cell < outputs * cells; cell++) {
+        rows->out[lane * rows->out_row_stride + cell * rows->out_stride] *= factor;
     }
 }
 
@@ -6324,6 +6486,13 @@ typedef struct gbti_question {
 
     gbti_host host;
     gbt_matrix x; /* never CSC */
+
+    gbti_scaling scaling;
+    /* If `x` is on the device and the model converts its values: how, and what for each column.
+     * Both are in the host's memory, and null otherwise. */
+    const gbti_input_rules *input;
+    const gbti_feature_input *input_features;
+    size_t input_threshold_count;
 } gbti_question;
 
 typedef struct gbti_server {
@@ -8165,7 +8334,8 @@ static inline void gbti_fill_with_nan(float *values, size_t count) {
     memset(values, 0xff, count * sizeof *values);
 }
 
-static void gbti_copy_sparse_window(const gbt_matrix *x, gbti_window window, float *out) {
+/* Writes the stored entries, and leaves the rest of `out` as it is. */
+static void gbti_scatter_window(const gbt_matrix *x, gbti_window window, float *out) {
     bool by_rows = x->layout == GBT_LAYOUT_CSR;
     size_t first_line = by_rows ? window.first_row : window.first_column;
     size_t first_index = by_rows ? window.first_column : window.first_row;
@@ -8173,11 +8343,15 @@ static void gbti_copy_sparse_window(const gbt_matrix *x, gbti_window window, flo
     gbti_run row = {out, window.columns, 1};
     gbti_run column = {out, window.rows, window.columns};
     gbti_run to = by_rows ? row : column;
-    gbti_fill_with_nan(out, window.rows * window.columns);
     for (size_t i = 0; window.rows > 0 && i < lines; i++) {
         to.out = out + (by_rows ? i * window.columns : i);
         gbti_scatter_line(x, first_line + i, first_index, to);
     }
+}
+
+static void gbti_copy_sparse_window(const gbt_matrix *x, gbti_window window, float *out) {
+    gbti_fill_with_nan(out, window.rows * window.columns);
+    gbti_scatter_window(x, window, out);
 }
 
 /* Copies the entries that are present in one line, and returns how many. */
@@ -8301,6 +8475,33 @@ static void gbti_copy_batches_window(const gbt_matrix *x, gbti_window window, fl
         out += count * window.columns;
         row += count;
     }
+}
+
+/* Rows that lie alike in each column of a matrix that is not sparse: the rest of a batch, or of the
+ * whole matrix. */
+typedef struct gbti_row_span {
+    size_t batch;
+    size_t first, count; /* within the batch */
+} gbti_row_span;
+
+static gbti_row_span gbti_row_span_at(const gbt_matrix *x, size_t row) {
+    gbti_row_span span = {0, row, x->rows - row};
+    if (x->layout == GBT_LAYOUT_ARROW) {
+        const gbti_batches *batches = (const gbti_batches *)x->values;
+        span.batch = gbti_batch_of_row(batches, row);
+        span.first = row - gbti_batch_start(batches, span.batch);
+        span.count = batches->ends[span.batch] - row;
+    }
+    return span;
+}
+
+static gbti_batch_column gbti_column_of_span(const gbt_matrix *x, const gbti_row_span *span,
+                                             size_t column) {
+    if (x->layout == GBT_LAYOUT_ARROW) {
+        return gbti_column_of_batch(x, span->batch, column);
+    }
+    gbti_batch_column whole = {gbti_matrix_column(x, column), NULL, 0, NULL};
+    return whole;
 }
 
 /* ======== data/matrix.c ======== */
@@ -9359,7 +9560,7 @@ GBT_API size_t gbt_data_column_count(const gbt_data *data) {
  * put together from single bytes, so neither alignment nor the machine's byte order matters. */
 
 #define GBTI_FLAT_MAGIC 0x54424789u /* "\x89GBT" */
-#define GBTI_FLAT_VERSION 1u
+#define GBTI_FLAT_VERSION 2u        /* the latest; a model that needs none of it is written as 1 */
 
 /* Far more than any task has, yet few enough that a damaged count cannot ask for gigabytes. */
 #define GBTI_MOST_OUTPUTS 1048576u
@@ -9383,12 +9584,23 @@ enum {
     GBTI_FLAT_CLASSES,
     GBTI_FLAT_ATTRIBUTES,
     GBTI_FLAT_CATEGORIES,
+    /* Version 1 ends here, and these are 0. */
+    GBTI_FLAT_LATE_ROUNDS,
+    GBTI_FLAT_MISSING,
+    GBTI_FLAT_SIGMOID,
     GBTI_FLAT_HEADER_WORDS
 };
 
 #define GBTI_FLAT_IS_LINEAR 1u
 #define GBTI_FLAT_IS_DESCRIBED 2u /* its features have records */
 #define GBTI_FLAT_IS_NAMED 4u     /* and names */
+#define GBTI_FLAT_VERSION_1_FLAGS 7u
+
+/* Where LightGBM's models differ from XGBoost's. A loaded model has the same flags. */
+#define GBTI_COMPARES_DOUBLES 8u
+#define GBTI_ABSENT_IS_ZERO 16u  /* an entry that a sparse matrix leaves out */
+#define GBTI_AVERAGES_ROUNDS 32u /* each leaf has been divided by the number of rounds */
+#define GBTI_LIGHTGBM_FLAGS (GBTI_COMPARES_DOUBLES | GBTI_ABSENT_IS_ZERO | GBTI_AVERAGES_ROUNDS)
 
 /* What follows the header, in this order. */
 typedef enum gbti_flat_section {
@@ -9399,6 +9611,8 @@ typedef enum gbti_flat_section {
     GBTI_SECTION_EXTRAS,
     GBTI_SECTION_STATISTICS,
     GBTI_SECTION_FEATURES,
+    GBTI_SECTION_THRESHOLDS,
+    GBTI_SECTION_MISSING,
     GBTI_SECTION_TEXTS,
     GBTI_SECTION_CHECKSUM
 } gbti_flat_section;
@@ -9407,6 +9621,8 @@ typedef enum gbti_flat_section {
 #define GBTI_FLAT_OUTPUT_SIZE 8u  /* the intercept, and the base score */
 #define GBTI_FLAT_TREE_SIZE 12u   /* the end of its nodes, its output, its weight */
 #define GBTI_FLAT_FEATURE_SIZE 5u /* its number of categories, and its type */
+#define GBTI_DOUBLE_SIZE 8u
+#define GBTI_FLAT_MISSING_SIZE 12u /* the number as a float, and as a double */
 
 #define GBTI_FLAT_ALL_OUTPUTS UINT32_MAX /* the output of a tree with vector leaves */
 #define GBTI_FLAT_CATEGORICAL 0x80u      /* in a feature's type */
@@ -9439,6 +9655,11 @@ static inline float gbti_float_at(const uint8_t *bytes) {
     return gbti_float_from_bits(gbti_word_at(bytes));
 }
 
+static inline double gbti_double_at(const uint8_t *bytes) {
+    uint64_t high = gbti_word_at(bytes + GBTI_WORD_SIZE);
+    return gbti_double_from_bits(high << 32 | gbti_word_at(bytes));
+}
+
 /* A number of 1 to 4 bytes. A whole word is there to read, since the checksum ends the file. */
 static inline uint32_t gbti_narrow_word_at(const uint8_t *bytes, uint32_t width) {
     return gbti_word_at(bytes) & UINT32_MAX >> (32 - 8 * width);
@@ -9448,19 +9669,34 @@ static inline uint32_t gbti_flat_node_size(const uint32_t *header) {
     return GBTI_WORD_SIZE + header[GBTI_FLAT_LEFT_WIDTH] + header[GBTI_FLAT_TEST_WIDTH];
 }
 
+static inline size_t gbti_flat_header_words(const uint32_t *header) {
+    return header[GBTI_FLAT_VERSION_WORD] > 1 ? GBTI_FLAT_HEADER_WORDS : GBTI_FLAT_LATE_ROUNDS;
+}
+
 /* For the sections before the texts, which take what is left. */
 static uint64_t gbti_flat_section_size(const uint32_t *header, int section) {
-    uint32_t flags = header[GBTI_FLAT_FLAGS];
-    const uint32_t counts_and_sizes[GBTI_SECTION_TEXTS][2] = {
-        {header[GBTI_FLAT_OUTPUTS], GBTI_FLAT_OUTPUT_SIZE},
-        {header[GBTI_FLAT_ROUNDS], flags & GBTI_FLAT_IS_LINEAR ? 0 : GBTI_WORD_SIZE},
-        {header[GBTI_FLAT_TREES], GBTI_FLAT_TREE_SIZE},
-        {header[GBTI_FLAT_NODES], gbti_flat_node_size(header)},
-        {header[GBTI_FLAT_EXTRA_BYTES], 1},
-        {header[GBTI_FLAT_STATISTICS], GBTI_WORD_SIZE},
-        {header[GBTI_FLAT_FEATURES], flags & GBTI_FLAT_IS_DESCRIBED ? GBTI_FLAT_FEATURE_SIZE : 0},
+    /* A section is there if the flags under `mask` are `wanted`. Nodes have no fixed size, and a
+     * threshold serves two of them. */
+    static const struct {
+        uint8_t count_word, record_size, mask, wanted;
+    } sections[GBTI_SECTION_TEXTS] = {
+        {GBTI_FLAT_OUTPUTS, GBTI_FLAT_OUTPUT_SIZE, 0, 0},
+        {GBTI_FLAT_ROUNDS, GBTI_WORD_SIZE, GBTI_FLAT_IS_LINEAR, 0},
+        {GBTI_FLAT_TREES, GBTI_FLAT_TREE_SIZE, 0, 0},
+        {GBTI_FLAT_NODES, 0, 0, 0},
+        {GBTI_FLAT_EXTRA_BYTES, 1, 0, 0},
+        {GBTI_FLAT_STATISTICS, GBTI_WORD_SIZE, 0, 0},
+        {GBTI_FLAT_FEATURES, GBTI_FLAT_FEATURE_SIZE, GBTI_FLAT_IS_DESCRIBED,
+         GBTI_FLAT_IS_DESCRIBED},
+        {GBTI_FLAT_NODES, GBTI_DOUBLE_SIZE / 2, GBTI_COMPARES_DOUBLES, GBTI_COMPARES_DOUBLES},
+        {GBTI_FLAT_MISSING, GBTI_FLAT_MISSING_SIZE, 0, 0},
     };
-    return (uint64_t)counts_and_sizes[section][0] * counts_and_sizes[section][1];
+    if ((header[GBTI_FLAT_FLAGS] & sections[section].mask) != sections[section].wanted) {
+        return 0;
+    }
+    uint32_t size =
+        section == GBTI_SECTION_NODES ? gbti_flat_node_size(header) : sections[section].record_size;
+    return (uint64_t)header[sections[section].count_word] * size;
 }
 
 static inline bool gbti_flat_is(const gbti_flat *flat, uint32_t flag) {
@@ -9510,6 +9746,22 @@ static inline gbti_node gbti_flat_node(const gbti_flat *flat, size_t place) {
         gbti_float_at(record), gbti_narrow_word_at(left, header[GBTI_FLAT_LEFT_WIDTH]),
         test >> GBTI_FLAT_FLAG_BITS | test << (32 - GBTI_FLAT_FLAG_BITS), gbti_word_at(record)};
     return node;
+}
+
+/* A split has two children of its own, so half the place of the first is a number that no other
+ * split has. */
+static inline size_t gbti_threshold_slot(const gbti_tree *tree, const gbti_node *split) {
+    return (tree->first_node + split->left) / 2;
+}
+
+static inline double gbti_flat_threshold(const gbti_flat *flat, const gbti_tree *tree,
+                                         const gbti_node *split) {
+    size_t offset = gbti_threshold_slot(tree, split) * GBTI_DOUBLE_SIZE;
+    return gbti_double_at(flat->sections[GBTI_SECTION_THRESHOLDS] + offset);
+}
+
+static inline const uint8_t *gbti_flat_missing_record(const gbti_flat *flat, size_t index) {
+    return flat->sections[GBTI_SECTION_MISSING] + index * GBTI_FLAT_MISSING_SIZE;
 }
 
 typedef struct gbti_flat_set {
@@ -9603,7 +9855,7 @@ static const uint8_t *gbti_flat_word_place(const gbti_flat *flat, int word) {
 GBTI_COLD
 static const uint8_t *gbti_check_flat_header(const gbti_flat *flat) {
     static const uint32_t words_and_limits[][3] = {
-        {GBTI_FLAT_FLAGS, 0, GBTI_FLAT_IS_LINEAR | GBTI_FLAT_IS_DESCRIBED | GBTI_FLAT_IS_NAMED},
+        {GBTI_FLAT_FLAGS, 0, GBTI_FLAT_VERSION_1_FLAGS | GBTI_LIGHTGBM_FLAGS},
         {GBTI_FLAT_FEATURES, 1, GBTI_FEATURE_MASK},
         {GBTI_FLAT_OUTPUTS, 1, GBTI_MOST_OUTPUTS},
         {GBTI_FLAT_ROUNDS, 0, INT32_MAX},
@@ -9622,7 +9874,7 @@ static const uint8_t *gbti_check_flat_header(const gbti_flat *flat) {
 
 GBTI_COLD
 static const uint8_t *gbti_find_flat_sections(gbti_flat *flat) {
-    const uint8_t *next = gbti_flat_word_place(flat, GBTI_FLAT_HEADER_WORDS);
+    const uint8_t *next = gbti_flat_word_place(flat, (int)gbti_flat_header_words(flat->header));
     const uint8_t *end = flat->bytes + flat->header[GBTI_FLAT_SIZE] - GBTI_WORD_SIZE;
     for (int section = 0; section < GBTI_SECTION_TEXTS; section++) {
         uint64_t size = gbti_flat_section_size(flat->header, section);
@@ -9733,9 +9985,9 @@ static const uint8_t *gbti_check_flat_trees(const gbti_flat *flat) {
 GBTI_COLD
 static gbt_status gbti_check_flat_envelope(gbti_flat *flat, size_t size, gbt_error *error) {
     uint32_t *header = flat->header;
-    for (size_t word = 0; word < GBTI_FLAT_HEADER_WORDS; word++) {
-        bool present = word < size / GBTI_WORD_SIZE;
-        header[word] = present ? gbti_word_at(flat->bytes + word * GBTI_WORD_SIZE) : 0;
+    for (size_t word = 0; word < gbti_flat_header_words(header) && word < size / GBTI_WORD_SIZE;
+         word++) {
+        header[word] = gbti_word_at(flat->bytes + word * GBTI_WORD_SIZE);
     }
     if (header[GBTI_FLAT_MAGIC_WORD] != GBTI_FLAT_MAGIC) {
         return gbti_fail(error, GBT_ERROR_FORMAT, "this is no flat model; gbt convert makes one");
@@ -9755,7 +10007,8 @@ static gbt_status gbti_check_flat_envelope(gbti_flat *flat, size_t size, gbt_err
     return GBT_OK;
 }
 
-/* Bytes after the size that the header states are ignored, such as the rest of a page of flash. */
+/* Fills a zeroed `flat`. Bytes after the size that the header states are ignored, such as the rest
+ * of a page of flash. */
 static gbt_status gbti_open_flat(gbti_flat *flat, const void *bytes, size_t size,
                                  gbt_error *error) {
     flat->bytes = (const uint8_t *)bytes;
@@ -9788,33 +10041,43 @@ static gbt_status gbti_find_flat_objective(const gbti_flat *flat, int *objective
 
 /* gbt_model, and its counts. */
 
+/* How a model from elsewhere predicts, where that is not how XGBoost's Booster does. */
+typedef struct gbti_conventions {
+    uint32_t flags; /* of GBTI_LIGHTGBM_FLAGS */
+    float sigmoid;  /* LightGBM's factor between margin and link, which the leaves include; or 0 */
+    bool stops_at_best; /* as XGBoost's scikit-learn classes do */
+} gbti_conventions;
+
 /* A reader or the trainer fills one in, and gbti_model_finish makes it ready for use. A view
- * has only `flat`, the objective, and the counts outside its forest. */
+ * has only `flat`, the objective, the conventions, and the counts outside its forest. */
 struct gbt_model {
 #ifndef GBT_VIEW_ONLY
     gbti_heap heap;
 #endif
+    /* What a view uses comes first, where a small processor reaches it with the shortest code. */
     size_t round_count;
+    size_t late_rounds;   /* those after the best, if predictions leave them out by default */
+    size_t missing_count; /* of the numbers in the attribute "gbt.missing" */
+    size_t attribute_count;
+    gbti_conventions conventions;
+    gbti_schema schema;
+    gbti_flat flat;
+    gbti_task task;
+
     /* A linear model has these and no trees: feature f's for output k at f * outputs + k, and then
      * the outputs' biases. */
     float *coefficients;
-
-    gbti_schema schema;
     float *base_scores; /* per output, as XGBoost stores them: mostly in the space of predictions */
     float *intercepts;  /* the margins that follow from them */
 
     gbti_forest forest;
     size_t *round_ends; /* the trees up to and including each round */
     uint32_t parallel_trees;
-    struct gbti_layout *layout; /* of the forest, for prediction */
+    struct gbti_layout *layout;       /* of the forest, for prediction */
+    struct gbti_ranked_trees *ranked; /* if it compares doubles */
 
     gbt_attribute *attributes; /* in the order of their names */
-    size_t attribute_count;
-
-    bool compares_doubles; /* as LightGBM does; XGBoost rounds every value to a float first */
-
-    gbti_flat flat;
-    gbti_task task;
+    double *missing;
 };
 
 static inline bool gbti_is_view(const gbt_model *model) {
@@ -9828,7 +10091,7 @@ static inline bool gbti_is_view(const gbt_model *model) {
 
 /* Whether a value that no float holds must reach the model unrounded. */
 static inline bool gbti_model_compares_doubles(const gbt_model *model) {
-    return model->compares_doubles;
+    return (model->conventions.flags & GBTI_COMPARES_DOUBLES) != 0;
 }
 
 /* For the calls that need a model's arrays. */
@@ -9870,6 +10133,10 @@ GBT_API size_t gbt_model_round_count(const gbt_model *model) {
     return model ? model->round_count : 0;
 }
 
+GBT_API size_t gbt_model_default_rounds(const gbt_model *model) {
+    return model ? model->round_count - model->late_rounds : 0;
+}
+
 GBT_API size_t gbt_model_tree_count(const gbt_model *model) {
     if (!model) {
         return 0;
@@ -9878,7 +10145,11 @@ GBT_API size_t gbt_model_tree_count(const gbt_model *model) {
 }
 
 GBT_API int gbt_model_is_linear(const gbt_model *model) {
-    return model && (model->coefficients || gbti_flat_is(&model->flat, GBTI_FLAT_IS_LINEAR));
+    if (!model) {
+        return 0;
+    }
+    return gbti_is_view(model) ? gbti_flat_is(&model->flat, GBTI_FLAT_IS_LINEAR)
+                               : model->coefficients != NULL;
 }
 
 /* ======== model/spelling.c ======== */
@@ -10179,6 +10450,10 @@ static gbt_status gbti_fill_view(gbt_model *model, const void *bytes, size_t siz
     model->attribute_count = header[GBTI_FLAT_ATTRIBUTES];
     model->task.outputs = header[GBTI_FLAT_OUTPUTS];
     model->round_count = header[GBTI_FLAT_ROUNDS];
+    model->conventions.flags = header[GBTI_FLAT_FLAGS] & GBTI_LIGHTGBM_FLAGS;
+    model->conventions.sigmoid = gbti_float_from_bits(header[GBTI_FLAT_SIGMOID]);
+    model->late_rounds = header[GBTI_FLAT_LATE_ROUNDS];
+    model->missing_count = header[GBTI_FLAT_MISSING];
     return gbti_find_flat_objective(&model->flat, &model->task.objective, error);
 }
 
@@ -10381,6 +10656,167 @@ static void gbti_drop_run_attributes(gbt_model *model) {
 }
 
 GBTI_SETUP_END
+
+/* ======== model/thresholds.c ======== */
+
+/* The thresholds of a model that compares doubles. Each is the least double that goes right. */
+
+/* For any double but NaN and positive infinity. */
+static double gbti_next_double_up(double value) {
+    uint64_t bits = gbti_double_bits(value);
+    return gbti_double_from_bits(value == 0 ? 1 : value > 0 ? bits + 1 : bits - 1);
+}
+
+/* The least float that goes right. */
+static float gbti_float_threshold(double exact) {
+    float nearest = (float)exact;
+    return nearest >= exact ? nearest : gbti_key_value(gbti_sort_key(nearest) + 1);
+}
+
+/* A float as a double, with infinity where the next float would be if there were one. */
+static double gbti_place_of_float(float value) {
+    return gbti_is_finite(value) ? value : value > 0 ? 0x1p128 : -0x1p128;
+}
+
+/* The least double that goes right at a split which rounds it to a float first. */
+static double gbti_rounding_threshold(float threshold) {
+    if (gbti_is_missing(threshold) || threshold == -gbti_infinity()) {
+        return threshold;
+    }
+    float below = threshold == 0 ? -0x1p-149f : gbti_key_value(gbti_sort_key(threshold) - 1);
+    double middle = (gbti_place_of_float(below) + gbti_place_of_float(threshold)) / 2;
+    bool wins_ties = gbti_float_bits(threshold) % 2 == 0;
+    return wins_ties ? middle : gbti_next_double_up(middle);
+}
+
+static bool gbti_thresholds_agree(double exact, float threshold) {
+    return !gbti_is_nan(exact) && gbti_float_threshold(exact) == threshold;
+}
+
+/* For the numeric split at `place` of any finished model. */
+static double gbti_exact_threshold(const gbti_forest *forest, size_t place) {
+    return place < forest->exact_count ? forest->exact_thresholds[place]
+                                       : gbti_rounding_threshold(forest->nodes[place].value);
+}
+
+/* Gives every node a place for its threshold. A new one holds NaN. */
+static gbt_status gbti_extend_exact_thresholds(gbti_heap *heap, gbti_forest *forest,
+                                               gbt_error *error) {
+    GBTI_TRY(GBTI_RESERVE(heap, forest->exact_thresholds, forest->node_count, error));
+    while (forest->exact_count < forest->node_count) {
+        forest->exact_thresholds[forest->exact_count++] = gbti_nan();
+    }
+    return GBT_OK;
+}
+
+/* For the last tree of `to`, which is a copy of `tree`. */
+static inline gbt_status gbti_copy_exact_thresholds(gbti_heap *heap, gbti_forest *to,
+                                                    const gbti_forest *from, const gbti_tree *tree,
+                                                    gbt_error *error) {
+    if (tree->first_node + tree->node_count > from->exact_count) {
+        return GBT_OK;
+    }
+    GBTI_TRY(gbti_extend_exact_thresholds(heap, to, error));
+    memcpy(to->exact_thresholds + to->node_count - tree->node_count,
+           from->exact_thresholds + tree->first_node, tree->node_count * sizeof(double));
+    return GBT_OK;
+}
+
+/* Trees that were trained here, after LightGBM's, go on rounding to floats as they did then. */
+static gbt_status gbti_complete_exact_thresholds(gbti_heap *heap, gbti_forest *forest,
+                                                 gbt_error *error) {
+    GBTI_TRY(gbti_extend_exact_thresholds(heap, forest, error));
+    for (size_t i = 0; i < forest->node_count; i++) {
+        gbti_node *node = &forest->nodes[i];
+        double *exact = &forest->exact_thresholds[i];
+        if (gbti_has_set(node)) {
+            node->test |= GBTI_TRUNCATES_CODES;
+        } else if (node->left && !gbti_thresholds_agree(*exact, node->value)) {
+            *exact = gbti_rounding_threshold(node->value);
+        }
+    }
+    return GBT_OK;
+}
+
+/* ======== model/conventions.c ======== */
+
+/* What a model's attributes and origin mean for its predictions. */
+
+#define GBTI_MISSING_ATTRIBUTE "gbt.missing"
+
+/* Takes the next string off a JSON array, with any escapes as they stand. */
+static bool gbti_take_json_string(const char **text, gbti_bytes *string) {
+    const char *quote = strchr(*text, '"');
+    if (!quote) {
+        return false;
+    }
+    const char *end = quote + 1;
+    while (*end && *end != '"') {
+        end += end[0] == '\\' && end[1] ? 2 : 1;
+    }
+    *string = gbti_bytes_between(quote + 1, end);
+    *text = *end ? end + 1 : end;
+    return true;
+}
+
+/* The attribute also lists strings such as "n/a", which only a table can hold. */
+static gbt_status gbti_list_missing_numbers(gbt_model *model, gbt_error *error) {
+    const char *text = gbt_model_attribute(model, GBTI_MISSING_ATTRIBUTE);
+    model->missing_count = 0;
+    for (gbti_bytes string; text && gbti_take_json_string(&text, &string);) {
+        double number = 0;
+        if (string.length > 0 &&
+            gbti_parse_double(string.start, string.length, &number) == string.length &&
+            !gbti_is_nan(number)) {
+            GBTI_TRY(GBTI_RESERVE(&model->heap, model->missing, model->missing_count + 1, error));
+            model->missing[model->missing_count++] = number;
+        }
+    }
+    return GBT_OK;
+}
+
+static size_t gbti_count_late_rounds(const gbt_model *model) {
+    bool stops = model->conventions.stops_at_best && gbt_model_attribute(model, "scikit_learn");
+    return stops ? model->round_count - gbt_model_best_rounds(model) : 0;
+}
+
+/* For a model from a file. LightGBM's conventions are for trees with scalar leaves. */
+static bool gbti_conventions_fit(const gbt_model *model) {
+    const gbti_conventions *conventions = &model->conventions;
+    bool has_sigmoid = gbti_float_bits(conventions->sigmoid) != 0;
+    if (has_sigmoid && !(gbti_is_finite(conventions->sigmoid) && conventions->sigmoid > 0)) {
+        return false;
+    }
+    bool has_vectors = model->forest.leaf_value_count > 0;
+    return !(model->coefficients && (conventions->flags || has_sigmoid)) &&
+           !(has_vectors && conventions->flags & GBTI_AVERAGES_ROUNDS);
+}
+
+/* Fills in what follows from the conventions and the attributes. */
+static gbt_status gbti_apply_conventions(gbt_model *model, gbt_error *error) {
+    model->late_rounds = gbti_count_late_rounds(model);
+    if (gbti_model_compares_doubles(model)) {
+        GBTI_TRY(gbti_complete_exact_thresholds(&model->heap, &model->forest, error));
+    }
+    return gbti_list_missing_numbers(model, error);
+}
+
+/* For a copy of some of a model's rounds. Part of a random forest is the mean of that part. */
+static inline void gbti_average_kept_rounds(gbt_model *copy, size_t original_rounds) {
+    if (!(copy->conventions.flags & GBTI_AVERAGES_ROUNDS) || copy->round_count == 0) {
+        return;
+    }
+    uint64_t mode = gbti_enter_standard_floats();
+    gbti_forest *forest = &copy->forest;
+    double factor = (double)original_rounds / (double)copy->round_count;
+    for (size_t i = 0; i < forest->node_count; i++) {
+        forest->stats[i].weight = (float)(forest->stats[i].weight * factor);
+        if (!forest->nodes[i].left) {
+            forest->nodes[i].value = (float)(forest->nodes[i].value * factor);
+        }
+    }
+    gbti_restore_floats(mode);
+}
 
 /* ======== model/categories.c ======== */
 
@@ -10655,17 +11091,19 @@ GBT_API gbt_tree gbt_model_tree(const gbt_model *model, size_t index) {
     return shown;
 }
 
-static void gbti_show_split(const gbti_forest *forest, const gbti_node *node, gbt_node *shown) {
+static void gbti_show_split(const gbti_forest *forest, size_t place, gbt_node *shown) {
+    const gbti_node *node = &forest->nodes[place];
     shown->left = node->left;
     shown->right = node->left + 1;
     shown->feature = gbti_node_feature(node);
     shown->missing_left = (node->test & GBTI_MISSING_LEFT) != 0;
-    shown->zero_is_missing = (node->test & GBTI_ZERO_IS_MISSING) != 0;
     if (node->test & GBTI_CATEGORY_SPLIT) {
         shown->category_words = forest->sets[node->extra];
         shown->categories = forest->sets + node->extra + 1;
     } else {
+        shown->zero_is_missing = (node->test & GBTI_ZERO_IS_MISSING) != 0;
         shown->threshold = node->value;
+        shown->exact_threshold = gbti_exact_threshold(forest, place);
     }
 }
 
@@ -10679,7 +11117,7 @@ GBT_API gbt_node gbt_model_node(const gbt_model *model, size_t tree, size_t inde
     size_t place = forest->trees[tree].first_node + index;
     const gbti_node *node = &forest->nodes[place];
     if (node->left) {
-        gbti_show_split(forest, node, &shown);
+        gbti_show_split(forest, place, &shown);
     } else {
         bool vector = forest->trees[tree].leaf_size > 1;
         shown.values = vector ? forest->leaf_values + node->extra : &node->value;
@@ -16920,16 +17358,20 @@ typedef struct gbti_request {
     gbt_predict_options options;
     size_t first_tree, end_tree;
     size_t row_size; /* floats written per row */
+    gbti_scaling scaling;
 } gbti_request;
 
 static gbt_status gbti_request_rounds(const gbt_model *model, gbti_request *request,
                                       gbt_error *error) {
+    if (request->options.end_round == 0) {
+        request->options.end_round = gbt_model_default_rounds(model);
+    }
     size_t first = request->options.first_round;
-    size_t end = request->options.end_round ? request->options.end_round : model->round_count;
+    size_t end = request->options.end_round;
     if (first > end || end > model->round_count) {
         return gbti_fail(error, GBT_ERROR_ARGUMENT,
                          "first_round %zu and end_round %zu are no range of the model's %zu rounds",
-                         first, request->options.end_round, model->round_count);
+                         first, end, model->round_count);
     }
     if (gbt_model_is_linear(model) && end - first != model->round_count) {
         return gbti_fail(error, GBT_ERROR_UNSUPPORTED,
@@ -16944,9 +17386,10 @@ static gbt_status gbti_check_leaves_have_numbers(const gbt_model *model, gbt_err
     if (gbt_model_is_linear(model)) {
         return gbti_fail(error, GBT_ERROR_UNSUPPORTED, "a linear model has no leaves");
     }
+    /* The flat format holds no tree that is too large. */
     const gbti_forest *forest = &model->forest;
-    for (size_t t = 0; forest->node_count > GBTI_MOST_NUMBERED_NODES && t < forest->tree_count;
-         t++) {
+    bool may_overflow = !gbti_is_view(model) && forest->node_count > GBTI_MOST_NUMBERED_NODES;
+    for (size_t t = 0; may_overflow && t < forest->tree_count; t++) {
         if (forest->trees[t].node_count > GBTI_MOST_NUMBERED_NODES) {
             return gbti_fail(error, GBT_ERROR_UNSUPPORTED,
                              "tree %zu has more nodes than a float can number", t);
@@ -16955,7 +17398,18 @@ static gbt_status gbti_check_leaves_have_numbers(const gbt_model *model, gbt_err
     return GBT_OK;
 }
 
-/* All but the row size. */
+/* The leaves are made for all the rounds, and for the link. `for_link` is false where the result is
+ * a margin as the caller knows it, like a base margin. */
+static void gbti_request_scaling(const gbt_model *model, gbti_request *request, bool for_link) {
+    size_t rounds = request->options.end_round - request->options.first_round;
+    bool averages = model->conventions.flags & GBTI_AVERAGES_ROUNDS && rounds > 0;
+    float share = averages ? (float)rounds / (float)model->round_count : 1;
+    float sigmoid = model->conventions.sigmoid > 0 ? model->conventions.sigmoid : 1;
+    request->scaling.start = share * sigmoid;
+    request->scaling.total = 1 / (for_link ? share : request->scaling.start);
+}
+
+/* All but the row size and the scaling, which needs the standard floating-point mode. */
 static gbt_status gbti_request_begin(const gbt_model *model, const gbt_predict_options *options,
                                      gbti_request *request, gbt_error *error) {
     memset(request, 0, sizeof *request);
@@ -17012,11 +17466,18 @@ typedef struct gbti_margin_span {
 } gbti_margin_span;
 
 static void gbti_begin_margins(const gbt_model *model, const float *base_margin, size_t row,
-                               gbti_margin_span margins) {
+                               float factor, gbti_margin_span margins) {
     for (size_t k = 0; k < margins.count; k++) {
         size_t output = margins.first + k;
-        margins.values[k] = base_margin ? base_margin[row * model->task.outputs + output]
-                                        : gbti_intercept(model, output);
+        float start = base_margin ? base_margin[row * model->task.outputs + output]
+                                  : gbti_intercept(model, output);
+        margins.values[k] = gbti_mulf(start, factor);
+    }
+}
+
+static void gbti_scale_margins(float *margins, size_t count, float factor) {
+    for (size_t i = 0; i < count; i++) {
+        margins[i] *= factor;
     }
 }
 
@@ -17027,6 +17488,115 @@ GBT_API size_t gbt_predict_out_count(const gbt_model *model, size_t rows,
         return 0;
     }
     return gbti_product(rows, request.row_size);
+}
+
+/* ======== predict/row_values.c ======== */
+
+/* Reading one row where it lies, with the model's missing numbers and without losing precision. */
+
+typedef struct gbti_row {
+    const gbt_model *model;
+    size_t missing_count; /* of the model's missing numbers; 0 if they do not apply */
+    const float *floats;
+#ifndef GBT_VIEW_ONLY
+    const double *doubles; /* in place of the floats; or null */
+#endif
+} gbti_row;
+
+static uint32_t gbti_named_categories(const gbt_model *model, size_t feature) {
+#ifndef GBT_VIEW_ONLY
+    if (!gbti_is_view(model)) {
+        return (uint32_t)gbti_schema_feature(&model->schema, feature).category_count;
+    }
+#endif
+    const gbti_flat *flat = &model->flat;
+    bool described = gbti_flat_is(flat, GBTI_FLAT_IS_DESCRIBED);
+    return described ? gbti_word_at(gbti_flat_feature_record(flat, feature)) : 0;
+}
+
+static inline float gbti_missing_float(const gbt_model *model, size_t index) {
+    return gbti_is_view(model) ? gbti_float_at(gbti_flat_missing_record(&model->flat, index))
+                               : (float)model->missing[index];
+}
+
+/* The code of a named category is never missing. */
+static float gbti_unless_missing(const gbti_row *row, size_t feature, float value) {
+    for (size_t i = 0; i < row->missing_count; i++) {
+        if (value == gbti_missing_float(row->model, i) &&
+            (value < 0 || value >= (float)gbti_named_categories(row->model, feature))) {
+            return gbti_nan();
+        }
+    }
+    return value;
+}
+
+/* The value as a float, or NaN if it is missing. */
+static inline float gbti_row_value(const gbti_row *row, size_t feature) {
+#ifndef GBT_VIEW_ONLY
+    if (row->doubles) {
+        return gbti_unless_missing(row, feature, (float)row->doubles[feature]);
+    }
+#endif
+    return gbti_unless_missing(row, feature, row->floats[feature]);
+}
+
+#ifndef GBT_VIEW_ONLY
+static inline double gbti_missing_double(const gbt_model *model, size_t index) {
+    return gbti_is_view(model)
+               ? gbti_double_at(gbti_flat_missing_record(&model->flat, index) + GBTI_WORD_SIZE)
+               : model->missing[index];
+}
+
+static bool gbti_double_is_missing(const gbti_row *row, size_t feature, double value) {
+    for (size_t i = 0; i < row->missing_count; i++) {
+        if (value == gbti_missing_double(row->model, i)) {
+            return value < 0 || value >= gbti_named_categories(row->model, feature);
+        }
+    }
+    return gbti_is_nan(value);
+}
+
+/* A float that goes the way at this split that the row's double does. */
+static float gbti_float_for_double(const gbti_row *row, const gbti_tree *tree, uint32_t id,
+                                   const gbti_node *split) {
+    const gbt_model *model = row->model;
+    double value = row->doubles[gbti_node_feature(split)];
+    if (gbti_double_is_missing(row, gbti_node_feature(split), value)) {
+        return gbti_nan();
+    }
+    if (split->test & GBTI_CATEGORY_SPLIT) {
+        return gbti_round_toward_zero(value);
+    }
+    if (split->test & GBTI_ZERO_IS_MISSING && gbti_is_nearly_zero(value)) {
+        return 0;
+    }
+    double threshold = gbti_is_view(model) ? gbti_flat_threshold(&model->flat, tree, split)
+                                           : model->forest.exact_thresholds[tree->first_node + id];
+    return value >= threshold ? gbti_infinity() : -gbti_infinity();
+}
+
+/* Whether the kernels can take the row as it is. */
+static bool gbti_row_is_plain(const gbti_row *row) {
+    bool plain = !row->doubles;
+    size_t features = row->missing_count > 0 ? row->model->schema.feature_count : 0;
+    for (size_t f = 0; plain && f < features; f++) {
+        plain = gbti_is_missing(row->floats[f]) || !gbti_is_missing(gbti_row_value(row, f));
+    }
+    return plain;
+}
+#endif
+
+/* What node `id` of the tree, which is `split`, is to test. */
+static inline float gbti_value_for_split(const gbti_row *row, const gbti_tree *tree, uint32_t id,
+                                         const gbti_node *split) {
+#ifndef GBT_VIEW_ONLY
+    if (row->doubles && gbti_model_compares_doubles(row->model)) {
+        return gbti_float_for_double(row, tree, id, split);
+    }
+#else
+    (void)tree, (void)id;
+#endif
+    return gbti_row_value(row, gbti_node_feature(split));
 }
 #ifndef GBT_VIEW_ONLY
 
@@ -17166,49 +17736,6 @@ static gbt_status gbti_narrow_the_forest(gbti_heap *heap, const gbti_forest *for
         narrow->ranks[rank] = rank;
     }
     return GBT_OK;
-}
-
-/* A matrix as the kernels take it, slice by slice. It must not move while it is open. */
-typedef struct gbti_feed {
-    gbt_matrix x; /* the present slice: never CSC, and with ranks for columns if it is narrowed */
-    gbti_slices slices;
-    const gbti_feature_list *used; /* null unless it is narrowed */
-    gbti_computed_values narrow;
-} gbti_feed;
-
-static void gbti_read_narrowed(const void *context, gbti_window window, float *out) {
-    const gbti_feed *feed = (const gbti_feed *)context;
-    const gbt_matrix *x = &feed->slices.x;
-    gbti_fill_with_nan(out, window.rows * window.columns);
-    for (size_t row = window.first_row; row < window.first_row + window.rows; row++) {
-        size_t end = gbti_line_start(x, row + 1);
-        for (size_t entry = gbti_line_start(x, row); entry < end; entry++) {
-            size_t rank = gbti_feature_rank(feed->used, (uint32_t)gbti_entry_index(x, entry));
-            if (rank < feed->used->count && rank - window.first_column < window.columns) {
-                out[rank - window.first_column] = gbti_entry_value(x, row, entry);
-            }
-        }
-        out += window.columns;
-    }
-}
-
-/* `used` is null, or the features to narrow a sparse matrix to. Any scratch stays on `heap`. */
-static gbt_status gbti_open_feed(gbti_heap *heap, const gbt_matrix *x,
-                                 const gbti_feature_list *used, gbti_feed *feed, gbt_error *error) {
-    feed->used = used;
-    feed->narrow.read = gbti_read_narrowed;
-    feed->narrow.context = feed;
-    return gbti_open_slices_of(heap, x, used ? used->features : NULL,
-                               used ? used->count : x->columns, &feed->slices, error);
-}
-
-static bool gbti_advance_feed(gbti_feed *feed) {
-    bool more = gbti_next_slice(&feed->slices);
-    const gbt_matrix *slice = &feed->slices.x;
-    feed->x = feed->used
-                  ? gbti_computed_matrix(&feed->narrow, slice->rows, gbti_max(feed->used->count, 1))
-                  : *slice;
-    return more;
 }
 
 /* ======== predict/walk.c ======== */
@@ -17578,6 +18105,7 @@ typedef struct gbti_sweep_plan {
     int8_t *table_bytes;
     size_t step_count, ladder_count, bar_count, table_count, table_byte_count;
     uint32_t column_count;
+    uint32_t category_flags; /* GBTI_TRUNCATES_CODES, which all category splits have or none */
 } gbti_sweep_plan;
 
 typedef struct gbti_sweep_planner {
@@ -17596,10 +18124,9 @@ static gbti_swept_tree gbti_size_up_tree(const gbti_forest *forest, const gbti_t
                                          size_t first_step) {
     gbti_swept_tree sized = {(uint32_t)first_step, 0, true};
     for (uint32_t id = 0; id < tree->node_count; id++) {
-        gbti_node node = forest->nodes[tree->first_node + id];
-        node.test &= ~GBTI_CATEGORY_SPLIT;
-        sized.step_count += node.left != 0;
-        sized.swept &= !node.left || gbti_is_plain_split(&node);
+        const gbti_node *node = &forest->nodes[tree->first_node + id];
+        sized.step_count += node->left != 0;
+        sized.swept &= !gbti_is_numeric_split(node) || gbti_is_plain_split(node);
     }
     sized.swept &= sized.step_count < GBTI_MOST_SWEPT_LEAVES;
     sized.step_count = sized.swept ? sized.step_count : 0;
@@ -17622,6 +18149,9 @@ static void gbti_order_splits(gbti_sweep_planner *planner, size_t index) {
     for (size_t leaf = 0;; leaf++) {
         for (; nodes[id].left; id = nodes[id].left) {
             splits[count] = nodes[id];
+            if (gbti_has_set(&nodes[id])) {
+                plan->category_flags |= nodes[id].test & GBTI_TRUNCATES_CODES;
+            }
             first_leaves[count] = (uint8_t)leaf;
             unfinished[waiting++] = (uint8_t)count++;
         }
@@ -17855,11 +18385,11 @@ static void gbti_fill_ladder_columns(const gbti_sweep_plan *plan, const gbti_row
 }
 
 /* A value's place in a set table, or else a place beyond every table. */
-static uint32_t gbti_place_in_table(float value) {
+static uint32_t gbti_place_in_table(float value, uint32_t test) {
     if (gbti_is_missing(value)) {
         return 0;
     }
-    return value >= 0 && value < GBTI_CATEGORY_LIMIT ? (uint32_t)value + 1 : UINT32_MAX;
+    return gbti_is_code(value, test) ? (uint32_t)value + 1 : UINT32_MAX;
 }
 
 static void gbti_fill_table_columns(const gbti_sweep_plan *plan, const gbti_rows *rows,
@@ -17871,7 +18401,7 @@ static void gbti_fill_table_columns(const gbti_sweep_plan *plan, const gbti_rows
         if (i == 0 || table.rank != plan->tables[i - 1].rank) {
             const float *values = rows->values + rows->columns[table.rank];
             for (size_t r = 0; r < count; r++) {
-                places[r] = gbti_place_in_table(values[r * rows->stride]);
+                places[r] = gbti_place_in_table(values[r * rows->stride], plan->category_flags);
             }
         }
         const int8_t *bytes = plan->table_bytes + table.first_byte;
@@ -17970,17 +18500,6 @@ static const gbti_feature_list *gbti_narrowing(const gbti_layout *layout, const 
     return gbti_is_sparse(x) && layout->narrow.ranks ? &layout->used : NULL;
 }
 
-/* Readers and the trainer call this last. */
-static inline gbt_status gbti_model_finish(gbt_model *model, gbt_error *error) {
-    GBTI_TRY(gbti_model_check(model, error));
-    GBTI_TRY(GBTI_RESERVE(&model->heap, model->layout, 1, error));
-    size_t features = model->coefficients ? 0 : model->schema.feature_count;
-    uint64_t mode = gbti_enter_standard_floats();
-    gbt_status status = gbti_lay_out(&model->heap, &model->forest, features, model->layout, error);
-    gbti_restore_floats(mode);
-    return status;
-}
-
 /* Adds the trees to a row's margins, or if the request is for leaves writes those to `out`. */
 static void gbti_walk_row(const gbt_model *model, const gbti_request *request, const float *row,
                           const gbti_margin_span *out) {
@@ -17995,82 +18514,475 @@ static void gbti_walk_row(const gbt_model *model, const gbti_request *request, c
         gbti_walk_to_margins(&walker, request->first_tree, request->end_tree, out);
     }
 }
+
+/* ======== predict/ranked_trees.c ======== */
+
+/* What a model that compares doubles needs for values that are wider than floats: each feature's
+ * thresholds, and a copy of its trees that compares ranks among them. See rules/input.h. */
+
+/* Floats count exactly a little further. */
+#define GBTI_MOST_THRESHOLDS 16000000u
+
+typedef struct gbti_ranked_trees {
+    gbti_feature_input *features; /* beside the list of those that the forest tests */
+    double *thresholds;
+    gbt_model model; /* it borrows all but its nodes and its layout */
+} gbti_ranked_trees;
+
+static int gbti_order_doubles(const void *a, const void *b) {
+    double first = *(const double *)a;
+    double second = *(const double *)b;
+    return (first > second) - (first < second);
+}
+
+static gbti_feature_input *gbti_feature_of_split(const gbt_model *model, const gbti_node *split) {
+    size_t rank = gbti_feature_rank(&model->layout->used, gbti_node_feature(split));
+    return &model->ranked->features[rank];
+}
+
+/* Leaves each feature's range of the thresholds empty, with room for one from each of its splits.
+ */
+static void gbti_allot_thresholds(const gbt_model *model) {
+    const gbti_forest *forest = &model->forest;
+    for (size_t i = 0; i < forest->node_count; i++) {
+        if (forest->nodes[i].left) {
+            gbti_feature_input *feature = gbti_feature_of_split(model, &forest->nodes[i]);
+            feature->has_sets |= gbti_has_set(&forest->nodes[i]);
+            feature->threshold_count++;
+        }
+    }
+    size_t first = 0;
+    for (size_t rank = 0; rank < model->layout->used.count; rank++) {
+        gbti_feature_input *feature = &model->ranked->features[rank];
+        feature->first_threshold = first;
+        first += feature->threshold_count;
+        feature->threshold_count = 0;
+    }
+}
+
+static void gbti_collect_thresholds(const gbt_model *model) {
+    const gbti_forest *forest = &model->forest;
+    for (size_t i = 0; i < forest->node_count; i++) {
+        double threshold = forest->exact_thresholds[i];
+        if (gbti_is_numeric_split(&forest->nodes[i]) && !gbti_is_nan(threshold) &&
+            !gbti_is_nearly_zero(threshold)) {
+            gbti_feature_input *feature = gbti_feature_of_split(model, &forest->nodes[i]);
+            size_t place = feature->first_threshold + feature->threshold_count++;
+            model->ranked->thresholds[place] = threshold;
+        }
+    }
+}
+
+/* Sorts each feature's thresholds, and closes up the repeats. */
+static gbt_status gbti_sort_thresholds(gbti_ranked_trees *trees, size_t features,
+                                       gbt_error *error) {
+    size_t kept = 0;
+    for (size_t rank = 0; rank < features; rank++) {
+        gbti_feature_input *feature = &trees->features[rank];
+        double *given = trees->thresholds + feature->first_threshold;
+        qsort(given, feature->threshold_count, sizeof *given, gbti_order_doubles);
+        feature->first_threshold = kept;
+        for (size_t i = 0; i < feature->threshold_count; i++) {
+            if (i == 0 || given[i] != trees->thresholds[kept - 1]) {
+                trees->thresholds[kept++] = given[i];
+            }
+        }
+        feature->threshold_count = kept - feature->first_threshold;
+        if (feature->threshold_count > GBTI_MOST_THRESHOLDS) {
+            return gbti_fail(error, GBT_ERROR_UNSUPPORTED, "a feature has over %u thresholds",
+                             GBTI_MOST_THRESHOLDS);
+        }
+    }
+    return GBT_OK;
+}
+
+static void gbti_rank_nodes(const gbt_model *model, gbti_node *nodes) {
+    for (size_t i = 0; i < model->forest.node_count; i++) {
+        double threshold = model->forest.exact_thresholds[i];
+        if (!gbti_is_numeric_split(&nodes[i]) || gbti_is_nan(threshold)) {
+            continue;
+        }
+        const gbti_feature_input *feature = gbti_feature_of_split(model, &nodes[i]);
+        if (!feature->has_sets) {
+            nodes[i].value = gbti_rank_value(model->ranked->thresholds + feature->first_threshold,
+                                             feature->threshold_count, threshold);
+        }
+    }
+}
+
+/* The model has its own layout already. */
+static gbt_status gbti_make_ranked_trees(gbt_model *model, gbt_error *error) {
+    gbti_heap *heap = &model->heap;
+    GBTI_TRY(GBTI_TAKE(heap, model->ranked, 1, error));
+    gbti_ranked_trees *trees = model->ranked;
+    GBTI_TRY(GBTI_TAKE(heap, trees->features, model->layout->used.count, error));
+    GBTI_TRY(GBTI_TAKE(heap, trees->thresholds, model->forest.node_count / 2, error));
+    gbti_allot_thresholds(model);
+    gbti_collect_thresholds(model);
+    GBTI_TRY(gbti_sort_thresholds(trees, model->layout->used.count, error));
+
+    gbt_model *ranked = &trees->model;
+    *ranked = *model;
+    GBTI_TRY(GBTI_OWN(heap, ranked->forest.nodes, model->forest.node_count, error));
+    gbti_rank_nodes(model, ranked->forest.nodes);
+    GBTI_TRY(GBTI_TAKE(heap, ranked->layout, 1, error));
+    return gbti_lay_out(heap, &ranked->forest, model->schema.feature_count, ranked->layout, error);
+}
+
+/* ======== predict/finish.c ======== */
+
+/* Making a model ready to predict. */
+
+static gbt_status gbti_prepare_for_prediction(gbt_model *model, gbt_error *error) {
+    GBTI_TRY(gbti_apply_conventions(model, error));
+    GBTI_TRY(GBTI_RESERVE(&model->heap, model->layout, 1, error));
+    size_t features = model->coefficients ? 0 : model->schema.feature_count;
+    GBTI_TRY(gbti_lay_out(&model->heap, &model->forest, features, model->layout, error));
+    return gbti_model_compares_doubles(model) ? gbti_make_ranked_trees(model, error) : GBT_OK;
+}
+
+/* Readers and the trainer call this last. */
+static inline gbt_status gbti_model_finish(gbt_model *model, gbt_error *error) {
+    GBTI_TRY(gbti_model_check(model, error));
+    uint64_t mode = gbti_enter_standard_floats();
+    gbt_status status = gbti_prepare_for_prediction(model, error);
+    gbti_restore_floats(mode);
+    return status;
+}
+
+/* ======== predict/input.c ======== */
+
+/* A matrix as a loaded model reads it: with its missing numbers, with zeroes for the entries that a
+ * sparse matrix leaves out, and with ranks for wide values. Most models need none of that. */
+
+typedef struct gbti_model_input {
+    const gbt_model *model;
+    gbti_input_rules rules;
+    float absent; /* what a sparse matrix's absent entries are */
+
+    /* The caller's matrix, and what stands for it. */
+    gbt_matrix given;
+    gbti_computed_values values;
+    gbti_computed_entries entries;
+} gbti_model_input;
+
+static bool gbti_has_wide_batches(const gbt_matrix *x) {
+    const gbti_batches *batches = (const gbti_batches *)x->values;
+    for (size_t i = 0; !batches->floats && i < batches->count * x->columns; i++) {
+        if (!batches->columns[i].codes && gbti_is_wide_type(batches->columns[i].column.type)) {
+            return true;
+        }
+    }
+    return false;
+}
+
+/* Whether a matrix that has rows may hold values that no float does. */
+static bool gbti_is_wide(const gbt_matrix *x) {
+    if (x->layout == GBT_LAYOUT_ARROW) {
+        return gbti_has_wide_batches(x);
+    }
+    if (x->layout != GBT_LAYOUT_COLUMNS) {
+        return gbti_is_wide_type(x->type);
+    }
+    for (size_t i = 0; i < x->columns; i++) {
+        if (gbti_is_wide_type(x->column_list[i].type)) {
+            return true;
+        }
+    }
+    return false;
+}
+
+static size_t gbti_missing_count_for(const gbt_model *model, const gbt_matrix *x) {
+    return x->ignore_model_missing ? 0 : model->missing_count;
+}
+
+/* A zero that is left out means what one that is stored does. */
+static float gbti_absent_value(const gbt_model *model, const gbt_matrix *x) {
+    return model->conventions.flags & GBTI_ABSENT_IS_ZERO && x->missing != 0 ? 0 : gbti_nan();
+}
+
+static gbti_feature_input gbti_input_of_feature(const gbti_model_input *input, size_t index) {
+    const gbt_model *model = input->model;
+    gbti_feature_input feature = {0, false, 0, 0};
+    if (input->rules.ranks) {
+        size_t rank = gbti_feature_rank(&model->layout->used, (uint32_t)index);
+        feature = rank < model->layout->used.count ? model->ranked->features[rank] : feature;
+    }
+    if (input->rules.missing_count > 0) {
+        feature.named_categories =
+            (uint32_t)gbti_schema_feature(&model->schema, index).category_count;
+    }
+    return feature;
+}
+
+static bool gbti_changes_values(const gbti_model_input *input) {
+    return input->rules.ranks || input->rules.missing_count > 0;
+}
+
+/* An entry of the given matrix, which is sparse. */
+static float gbti_read_input_entry(const void *context, size_t column, size_t entry) {
+    const gbti_model_input *input = (const gbti_model_input *)context;
+    const gbt_matrix *x = &input->given;
+    gbti_feature_input feature = gbti_input_of_feature(input, column);
+    const char *place = (const char *)x->values + entry * gbti_type_size(x->type);
+    return gbti_load_input(&input->rules, &feature, place, x->type, x->missing);
+}
+
+static void gbti_read_input_column(const gbti_model_input *input, size_t column,
+                                   const gbti_batch_column *from, size_t first, gbti_run to) {
+    gbti_feature_input feature = gbti_input_of_feature(input, column);
+    for (size_t i = 0; i < to.count; i++) {
+        gbt_column cell = gbti_column_from(from->column, first + i);
+        float *out = &to.out[i * to.stride];
+        if (!gbti_batch_is_filled(from, first + i)) {
+            *out = gbti_nan();
+            continue;
+        }
+        if (from->codes) {
+            cell.values = &from->codes[gbti_load_integer(cell.values, cell.type, 0)];
+            cell.type = GBT_F32;
+        }
+        double missing = from->codes ? gbti_nan() : input->given.missing;
+        *out =
+            gbti_load_input(&input->rules, &feature, (const char *)cell.values, cell.type, missing);
+    }
+}
+
+/* A window of the given matrix, which is not sparse. */
+static void gbti_read_input_window(const void *context, gbti_window window, float *out) {
+    const gbti_model_input *input = (const gbti_model_input *)context;
+    for (size_t done = 0; done < window.rows;) {
+        gbti_row_span span = gbti_row_span_at(&input->given, window.first_row + done);
+        size_t count = gbti_min(gbti_min(span.count, window.rows - done), GBTI_CONVERTED_ROWS);
+        for (size_t i = 0; i < window.columns; i++) {
+            size_t column = window.first_column + i;
+            gbti_batch_column from = gbti_column_of_span(&input->given, &span, column);
+            gbti_run to = {out + done * window.columns + i, count, window.columns};
+            gbti_read_input_column(input, column, &from, span.first, to);
+        }
+        done += count;
+    }
+}
+
+/* For a matrix that has rows. The input must not move afterwards. */
+static void gbti_open_model_input(const gbt_model *model, const gbt_matrix *x,
+                                  gbti_model_input *input) {
+    memset(input, 0, sizeof *input);
+    input->model = model;
+    input->given = *x;
+    input->absent = gbti_absent_value(model, x);
+    input->rules.missing = model->missing;
+    input->rules.missing_count = gbti_missing_count_for(model, x);
+    input->rules.ranks = model->ranked && gbti_is_wide(x);
+    input->rules.thresholds = input->rules.ranks ? model->ranked->thresholds : NULL;
+    input->values.read = gbti_read_input_window;
+    input->values.context = input;
+    input->entries.value = gbti_read_input_entry;
+    input->entries.context = input;
+}
+
+/* The matrix to read in place of the given one. A CSR matrix stays, and its reader converts each
+ * entry; so does one on a GPU, which converts its values there. */
+static gbt_matrix gbti_input_matrix(const gbti_model_input *input) {
+    gbt_matrix x = input->given;
+    if (!gbti_changes_values(input) || x.layout == GBT_LAYOUT_CSR || gbti_is_on_gpu(&x)) {
+        return x;
+    }
+    if (!gbti_is_sparse(&x)) {
+        return gbti_computed_matrix(&input->values, x.rows, x.columns);
+    }
+    x.layout = GBTI_LAYOUT_COMPUTED_CSC;
+    x.values = &input->entries;
+    return x;
+}
+
+/* Writes the value of an absent entry in all of a window. `columns` lists the features of a row, or
+ * is null if it has them all. */
+static void gbti_fill_with_absent(const gbti_model_input *input, const gbti_feature_list *columns,
+                                  gbti_window window, float *out) {
+    if (!input || gbti_is_missing(input->absent)) {
+        gbti_fill_with_nan(out, window.rows * window.columns);
+        return;
+    }
+    memset(out, 0, window.rows * window.columns * sizeof *out);
+    bool zero_is_listed = gbti_is_listed_missing(&input->rules, 0, 0, true);
+    for (size_t i = 0; zero_is_listed && i < window.rows * window.columns; i++) {
+        size_t column = window.first_column + i % window.columns;
+        bool narrowed = columns && column < columns->count;
+        gbti_feature_input feature =
+            gbti_input_of_feature(input, narrowed ? columns->features[column] : column);
+        out[i] = gbti_float_input(&input->rules, &feature, 0);
+    }
+}
+
+/* ======== predict/feed.c ======== */
+
+/* Feeding a matrix to the kernels, a slice of rows at a time. */
+
+/* A matrix as the kernels take it, slice by slice. It must not move while it is open. */
+typedef struct gbti_feed {
+    gbt_matrix x; /* the present slice: never CSC, and with ranks for columns if it is narrowed */
+    gbti_slices slices;
+    const gbti_feature_list *used; /* null unless it is narrowed */
+    const gbti_model_input *input; /* or null */
+    gbti_computed_values rows;
+} gbti_feed;
+
+/* The slices of a CSC matrix hold entries that have been converted already. */
+static bool gbti_feed_converts_entries(const gbti_feed *feed) {
+    return feed->input && gbti_changes_values(feed->input) && !feed->slices.cursors;
+}
+
+static void gbti_read_sparse_rows(const void *context, gbti_window window, float *out) {
+    const gbti_feed *feed = (const gbti_feed *)context;
+    const gbt_matrix *x = &feed->slices.x;
+    bool converts = gbti_feed_converts_entries(feed);
+    size_t width = feed->used ? feed->used->count : x->columns;
+    gbti_fill_with_absent(feed->input, feed->used, window, out);
+    for (size_t row = window.first_row; row < window.first_row + window.rows; row++) {
+        size_t end = gbti_line_start(x, row + 1);
+        for (size_t entry = gbti_line_start(x, row); entry < end; entry++) {
+            size_t feature = gbti_entry_index(x, entry);
+            size_t column = feed->used ? gbti_feature_rank(feed->used, (uint32_t)feature) : feature;
+            if (column < width && column - window.first_column < window.columns) {
+                out[column - window.first_column] =
+                    converts ? gbti_read_input_entry(feed->input, feature, entry)
+                             : gbti_entry_value(x, row, entry);
+            }
+        }
+        out += window.columns;
+    }
+}
+
+/* `used` is null, or the features to narrow a sparse matrix to. Any scratch stays on `heap`. */
+static gbt_status gbti_open_feed(gbti_heap *heap, const gbt_matrix *x,
+                                 const gbti_feature_list *used, gbti_feed *feed, gbt_error *error) {
+    feed->used = used;
+    feed->input = NULL;
+    feed->rows.read = gbti_read_sparse_rows;
+    feed->rows.context = feed;
+    return gbti_open_slices_of(heap, x, used ? used->features : NULL,
+                               used ? used->count : x->columns, &feed->slices, error);
+}
+
+/* Whether the present slice cannot be read as any other matrix is. */
+static bool gbti_feed_computes_rows(const gbti_feed *feed) {
+    bool has_zeroes = feed->input && !gbti_is_missing(feed->input->absent);
+    return gbti_is_sparse(&feed->slices.x) &&
+           (feed->used || has_zeroes || gbti_feed_converts_entries(feed));
+}
+
+static bool gbti_advance_feed(gbti_feed *feed) {
+    bool more = gbti_next_slice(&feed->slices);
+    const gbt_matrix *slice = &feed->slices.x;
+    size_t columns = feed->used ? gbti_max(feed->used->count, 1) : slice->columns;
+    feed->x = gbti_feed_computes_rows(feed)
+                  ? gbti_computed_matrix(&feed->rows, slice->rows, columns)
+                  : *slice;
+    return more;
+}
 #endif /* GBT_VIEW_ONLY */
 
 /* ======== predict/flat_walk.c ======== */
 
-/* Taking a row through a flat model, where it lies. */
+/* Taking a row through a model one node at a time. A view is always walked so, where it lies, and a
+ * loaded model for a row that its kernels cannot take. */
 
-static inline bool gbti_flat_goes_right(const gbti_flat *flat, const gbti_node *node, float value) {
+static inline gbti_tree gbti_tree_at(const gbt_model *model, size_t index) {
+    return gbti_is_view(model) ? gbti_flat_tree(&model->flat, index) : model->forest.trees[index];
+}
+
+static inline gbti_node gbti_node_at(const gbt_model *model, size_t place) {
+    return gbti_is_view(model) ? gbti_flat_node(&model->flat, place) : model->forest.nodes[place];
+}
+
+static inline float gbti_vector_leaf_at(const gbt_model *model, const gbti_node *leaf,
+                                        size_t output) {
+    return gbti_is_view(model) ? gbti_flat_extra(&model->flat, leaf->extra, output)
+                               : model->forest.leaf_values[leaf->extra + output];
+}
+
+/* The feature after the last has the bias. */
+static inline float gbti_coefficient_at(const gbt_model *model, size_t feature, size_t output) {
+    size_t index = feature * model->task.outputs + output;
+    return gbti_is_view(model) ? gbti_flat_extra(&model->flat, 0, index)
+                               : model->coefficients[index];
+}
+
+static inline bool gbti_step_goes_right(const gbt_model *model, const gbti_node *node,
+                                        float value) {
+    if (!gbti_is_view(model)) {
+        return gbti_goes_right(node, model->forest.sets, value);
+    }
     if (node->test & GBTI_CATEGORY_SPLIT && !gbti_is_missing(value)) {
-        return value >= 0 && value < GBTI_CATEGORY_LIMIT &&
-               gbti_flat_set_has(gbti_flat_set_of(flat, node), (uint32_t)value);
+        return gbti_is_code(value, node->test) &&
+               gbti_flat_set_has(gbti_flat_set_of(&model->flat, node), (uint32_t)value);
     }
     return gbti_number_goes_right(node, value);
 }
 
 /* Returns the number of the leaf. */
-static uint32_t gbti_flat_find_leaf(const gbti_flat *flat, const gbti_tree *tree, const float *row,
-                                    gbti_node *leaf) {
+static uint32_t gbti_step_to_leaf(const gbti_row *row, const gbti_tree *tree, gbti_node *leaf) {
     for (uint32_t id = 0;;) {
-        gbti_node node = gbti_flat_node(flat, tree->first_node + id);
+        gbti_node node = gbti_node_at(row->model, tree->first_node + id);
         if (!node.left) {
             *leaf = node;
             return id;
         }
-        id = node.left + gbti_flat_goes_right(flat, &node, row[gbti_node_feature(&node)]);
+        float value = gbti_value_for_split(row, tree, id, &node);
+        id = node.left + gbti_step_goes_right(row->model, &node, value);
     }
 }
 
-static void gbti_flat_find_leaves(const gbti_flat *flat, const gbti_request *request,
-                                  const float *row, float *leaves) {
+static void gbti_step_to_leaves(const gbti_row *row, const gbti_request *request, float *leaves) {
     for (size_t t = request->first_tree; t < request->end_tree; t++) {
-        gbti_tree tree = gbti_flat_tree(flat, t);
+        gbti_tree tree = gbti_tree_at(row->model, t);
         gbti_node leaf;
-        *leaves++ = (float)gbti_flat_find_leaf(flat, &tree, row, &leaf);
+        *leaves++ = (float)gbti_step_to_leaf(row, &tree, &leaf);
     }
 }
 
-static void gbti_flat_add_trees(const gbti_flat *flat, const gbti_request *request,
-                                const float *row, gbti_margin_span margins) {
+static void gbti_step_through_trees(const gbti_row *row, const gbti_request *request,
+                                    gbti_margin_span margins) {
     for (size_t t = request->first_tree; t < request->end_tree; t++) {
-        gbti_tree tree = gbti_flat_tree(flat, t);
+        gbti_tree tree = gbti_tree_at(row->model, t);
         size_t first = gbti_max(tree.output, margins.first);
         size_t end = gbti_min(tree.output + tree.leaf_size, margins.first + margins.count);
         if (first >= end) {
             continue;
         }
         gbti_node leaf;
-        gbti_flat_find_leaf(flat, &tree, row, &leaf);
+        gbti_step_to_leaf(row, &tree, &leaf);
         for (size_t k = first; k < end; k++) {
-            float value = tree.leaf_size > 1 ? gbti_flat_extra(flat, leaf.extra, k) : leaf.value;
+            float value =
+                tree.leaf_size > 1 ? gbti_vector_leaf_at(row->model, &leaf, k) : leaf.value;
             margins.values[k - margins.first] += gbti_mulf(value, tree.weight);
         }
     }
 }
 
 /* In the order of gbti_add_linear. */
-static void gbti_flat_add_linear(const gbti_flat *flat, const float *row,
-                                 gbti_margin_span margins) {
-    size_t features = flat->header[GBTI_FLAT_FEATURES];
-    size_t outputs = flat->header[GBTI_FLAT_OUTPUTS];
+static void gbti_step_through_terms(const gbti_row *row, gbti_margin_span margins) {
+    const gbt_model *model = row->model;
+    size_t features = model->schema.feature_count;
     for (size_t k = 0; k < margins.count; k++) {
-        size_t offset = (margins.first + k) * GBTI_WORD_SIZE;
-        margins.values[k] += gbti_flat_extra(flat, offset, features * outputs);
+        size_t output = margins.first + k;
+        margins.values[k] += gbti_coefficient_at(model, features, output);
         for (size_t f = 0; f < features; f++) {
-            if (!gbti_is_missing(row[f])) {
-                margins.values[k] += gbti_mulf(row[f], gbti_flat_extra(flat, offset, f * outputs));
+            float value = gbti_row_value(row, f);
+            if (!gbti_is_missing(value)) {
+                margins.values[k] += gbti_mulf(value, gbti_coefficient_at(model, f, output));
             }
         }
     }
 }
 
-static void gbti_flat_add_margins(const gbti_flat *flat, const gbti_request *request,
-                                  const float *row, gbti_margin_span margins) {
-    if (gbti_flat_is(flat, GBTI_FLAT_IS_LINEAR)) {
-        gbti_flat_add_linear(flat, row, margins);
+static void gbti_step_to_margins(const gbti_row *row, const gbti_request *request,
+                                 gbti_margin_span margins) {
+    if (gbt_model_is_linear(row->model)) {
+        gbti_step_through_terms(row, margins);
     } else {
-        gbti_flat_add_trees(flat, request, row, margins);
+        gbti_step_through_trees(row, request, margins);
     }
 }
 
@@ -18080,42 +18992,50 @@ static void gbti_flat_add_margins(const gbti_flat *flat, const gbti_request *req
 
 #define GBTI_CLASSES_AT_ONCE GBTI_TUNED(128, 2)
 
-static void gbti_row_margins(const gbt_model *model, const gbti_request *request, const float *row,
-                             gbti_margin_span margins) {
-    gbti_begin_margins(model, request->options.base_margin, 0, margins);
-    if (gbti_is_view(model)) {
-        gbti_flat_add_margins(&model->flat, request, row, margins);
+static void gbti_add_row_margins(const gbti_row *row, const gbti_request *request,
+                                 gbti_margin_span margins) {
 #ifndef GBT_VIEW_ONLY
-    } else if (model->coefficients) {
-        gbti_add_linear(model, row, &margins);
-    } else {
-        gbti_walk_row(model, request, row, &margins);
-#endif
+    if (!gbti_is_view(row->model) && gbti_row_is_plain(row)) {
+        if (row->model->coefficients) {
+            gbti_add_linear(row->model, row->floats, &margins);
+        } else {
+            gbti_walk_row(row->model, request, row->floats, &margins);
+        }
+        return;
     }
+#endif
+    gbti_step_to_margins(row, request, margins);
 }
 
-static void gbti_row_leaves(const gbt_model *model, const gbti_request *request, const float *row,
-                            float *leaves) {
-    if (gbti_is_view(model)) {
-        gbti_flat_find_leaves(&model->flat, request, row, leaves);
+static void gbti_row_margins(const gbti_row *row, const gbti_request *request,
+                             const gbti_margin_span *span) {
+    const gbti_margin_span margins = *span;
+    gbti_begin_margins(row->model, request->options.base_margin, 0, request->scaling.start,
+                       margins);
+    gbti_add_row_margins(row, request, margins);
+    gbti_scale_margins(margins.values, margins.count, request->scaling.total);
+}
+
+static void gbti_row_leaves(const gbti_row *row, const gbti_request *request, float *leaves) {
 #ifndef GBT_VIEW_ONLY
-    } else {
+    if (!gbti_is_view(row->model) && gbti_row_is_plain(row)) {
         gbti_margin_span out = {leaves, 0, request->row_size};
-        gbti_walk_row(model, request, row, &out);
-#endif
+        gbti_walk_row(row->model, request, row->floats, &out);
+        return;
     }
+#endif
+    gbti_step_to_leaves(row, request, leaves);
 }
 
 /* The caller has room for the class but not for the margins, so they pass by a few at a time. */
-static size_t gbti_likeliest_class(const gbt_model *model, const gbti_request *request,
-                                   const float *row) {
+static size_t gbti_likeliest_class(const gbti_row *row, const gbti_request *request) {
     float values[GBTI_CLASSES_AT_ONCE];
-    size_t outputs = model->task.outputs;
+    size_t outputs = row->model->task.outputs;
     size_t best = 0;
     float largest = 0;
     for (size_t first = 0; first < outputs; first += GBTI_CLASSES_AT_ONCE) {
         gbti_margin_span margins = {values, first, gbti_min(outputs - first, GBTI_CLASSES_AT_ONCE)};
-        gbti_row_margins(model, request, row, margins);
+        gbti_row_margins(row, request, &margins);
         for (size_t k = 0; k < margins.count; k++) {
             if (first + k == 0 || values[k] > largest) {
                 best = first + k;
@@ -18126,35 +19046,59 @@ static size_t gbti_likeliest_class(const gbt_model *model, const gbti_request *r
     return best;
 }
 
-static void gbti_answer_row(const gbt_model *model, const gbti_request *request, const float *row,
-                            float *out) {
+static void gbti_answer_row(const gbti_row *row, const gbti_request *request, float *out) {
+    const gbti_task *task = &row->model->task;
     if (request->options.output == GBT_OUTPUT_LEAF) {
-        gbti_row_leaves(model, request, row, out);
-    } else if (request->row_size < model->task.outputs) {
-        out[0] = (float)gbti_likeliest_class(model, request, row);
+        gbti_row_leaves(row, request, out);
+    } else if (request->row_size < task->outputs) {
+        out[0] = (float)gbti_likeliest_class(row, request);
     } else {
-        gbti_margin_span margins = {out, 0, model->task.outputs};
-        gbti_row_margins(model, request, row, margins);
+        gbti_margin_span margins = {out, 0, task->outputs};
+        gbti_row_margins(row, request, &margins);
         if (request->options.output == GBT_OUTPUT_VALUE) {
-            gbti_transform(&model->task, out);
+            gbti_transform(task, out);
         }
     }
+}
+
+/* `row` has its model, and `values` for its floats or its doubles. */
+static inline gbt_status gbti_predict_row(gbti_row *row, const void *values, size_t columns,
+                                          const gbt_predict_options *options, float *out,
+                                          size_t out_count, gbt_error *error) {
+    gbti_clear_error(error);
+    gbti_request request;
+    GBTI_TRY(gbti_request_prediction(row->model, options, &request, error));
+    GBTI_TRY(gbti_require(values, "the row", error));
+    GBTI_TRY(gbti_check_width(row->model, columns, error));
+    GBTI_TRY(gbti_check_room(&request, 1, out, out_count, error));
+    row->missing_count = row->model->missing_count;
+    uint64_t mode = gbti_enter_standard_floats();
+    gbti_request_scaling(row->model, &request, request.options.output == GBT_OUTPUT_VALUE);
+    gbti_answer_row(row, &request, out);
+    gbti_restore_floats(mode);
+    return GBT_OK;
 }
 
 GBT_API gbt_status gbt_predict_row(const gbt_model *model, const float *row, size_t columns,
                                    const gbt_predict_options *options, float *out, size_t out_count,
                                    gbt_error *error) {
-    gbti_clear_error(error);
-    gbti_request request;
-    GBTI_TRY(gbti_request_prediction(model, options, &request, error));
-    GBTI_TRY(gbti_require(row, "the row", error));
-    GBTI_TRY(gbti_check_width(model, columns, error));
-    GBTI_TRY(gbti_check_room(&request, 1, out, out_count, error));
-    uint64_t mode = gbti_enter_standard_floats();
-    gbti_answer_row(model, &request, row, out);
-    gbti_restore_floats(mode);
-    return GBT_OK;
+    gbti_row given;
+    given.model = model;
+    given.floats = row;
+#ifndef GBT_VIEW_ONLY
+    given.doubles = NULL;
+#endif
+    return gbti_predict_row(&given, row, columns, options, out, out_count, error);
 }
+
+#ifndef GBT_VIEW_ONLY
+GBT_API gbt_status gbt_predict_row_f64(const gbt_model *model, const double *row, size_t columns,
+                                       const gbt_predict_options *options, float *out,
+                                       size_t out_count, gbt_error *error) {
+    gbti_row given = {model, 0, NULL, row};
+    return gbti_predict_row(&given, row, columns, options, out, out_count, error);
+}
+#endif
 #ifndef GBT_VIEW_ONLY
 
 /* ======== device/host.c ======== */
@@ -18235,33 +19179,107 @@ typedef struct gbti_view_batch {
     const gbt_model *model;
     const gbti_request *request;
     const gbt_matrix *x;
-    float *cells; /* a row for each worker, unless the matrix is plain */
+    /* A row for each worker, unless the matrix can be read where it lies. */
+    float *floats;
+    double *doubles;
     float *out;
 } gbti_view_batch;
+
+/* NaN if the value is the matrix's `missing`. A float is judged by the model's numbers here, since
+ * only here is it known that they must be rounded for it. */
+static double gbti_load_for_view(const gbti_row *row, size_t feature, gbt_column cell,
+                                 double missing) {
+    if (gbti_is_wide_type(cell.type)) {
+        double value = gbti_load_wide((const char *)cell.values, cell.type);
+        return value == missing ? gbti_nan() : value;
+    }
+    float value = gbti_load_float((const char *)cell.values, cell.type, missing);
+    return gbti_unless_missing(row, feature, value);
+}
+
+static void gbti_read_sparse_doubles(const gbti_row *row, const gbt_matrix *x, size_t index,
+                                     double *out) {
+    bool by_rows = x->layout == GBT_LAYOUT_CSR;
+    double absent = gbti_absent_value(row->model, x);
+    for (size_t f = 0; f < x->columns; f++) {
+        out[f] = absent;
+    }
+    for (size_t i = 0; i < (by_rows ? 1 : x->columns); i++) {
+        size_t line = by_rows ? index : i;
+        size_t end = by_rows ? gbti_line_start(x, line + 1) : gbti_seek_entry(x, line, index + 1);
+        for (size_t entry = gbti_seek_entry(x, line, by_rows ? 0 : index); entry < end; entry++) {
+            size_t f = by_rows ? gbti_entry_index(x, entry) : line;
+            gbt_column cell = {(const char *)x->values + entry * gbti_type_size(x->type), x->type,
+                               0};
+            out[f] = gbti_load_for_view(row, f, cell, x->missing);
+        }
+    }
+}
+
+static void gbti_read_dense_doubles(const gbti_row *row, const gbt_matrix *x, size_t index,
+                                    double *out) {
+    gbti_row_span span = gbti_row_span_at(x, index);
+    for (size_t f = 0; f < x->columns; f++) {
+        gbti_batch_column from = gbti_column_of_span(x, &span, f);
+        gbt_column cell = gbti_column_from(from.column, span.first);
+        if (!gbti_batch_is_filled(&from, span.first)) {
+            out[f] = gbti_nan();
+        } else if (from.codes) {
+            out[f] = from.codes[gbti_load_integer(cell.values, cell.type, 0)];
+        } else {
+            out[f] = gbti_load_for_view(row, f, cell, x->missing);
+        }
+    }
+}
+
+static gbti_row gbti_read_viewed_row(const gbti_view_batch *batch, size_t index, size_t worker) {
+    const gbt_matrix *x = batch->x;
+    gbti_row row = {batch->model, gbti_missing_count_for(batch->model, x), NULL, NULL};
+    if (!batch->doubles) {
+        gbti_window window = {index, 1, 0, x->columns};
+        float *cells = batch->floats ? batch->floats + worker * x->columns : NULL;
+        row.floats = gbti_matrix_tile(x, window, cells).values;
+        return row;
+    }
+    double *cells = batch->doubles + worker * x->columns;
+    if (gbti_is_sparse(x)) {
+        gbti_read_sparse_doubles(&row, x, index, cells);
+    } else {
+        gbti_read_dense_doubles(&row, x, index, cells);
+    }
+    row.doubles = cells;
+    return row;
+}
 
 static void gbti_predict_viewed_range(void *context, size_t begin, size_t end, size_t worker) {
     const gbti_view_batch *batch = (const gbti_view_batch *)context;
     const float *base_margin = batch->request->options.base_margin;
-    float *cells = batch->cells ? batch->cells + worker * batch->x->columns : NULL;
     gbti_request request = *batch->request;
-    for (size_t row = begin; row < end; row++) {
-        gbti_window window = {row, 1, 0, batch->x->columns};
+    for (size_t index = begin; index < end; index++) {
+        gbti_row row = gbti_read_viewed_row(batch, index, worker);
         request.options.base_margin =
-            base_margin ? base_margin + row * batch->model->task.outputs : NULL;
-        gbti_answer_row(batch->model, &request, gbti_matrix_tile(batch->x, window, cells).values,
-                        batch->out + row * request.row_size);
+            base_margin ? base_margin + index * batch->model->task.outputs : NULL;
+        gbti_answer_row(&row, &request, batch->out + index * request.row_size);
     }
+}
+
+static bool gbti_view_reads_doubles(const gbt_model *model, const gbt_matrix *x) {
+    return (gbti_model_compares_doubles(model) && gbti_is_wide(x)) ||
+           (gbti_is_sparse(x) && !gbti_is_missing(gbti_absent_value(model, x)));
 }
 
 static gbt_status gbti_predict_viewed_rows(const gbt_model *model, const gbti_request *request,
                                            const gbt_matrix *x, float *out, gbti_heap *heap,
                                            gbt_error *error) {
-    gbti_view_batch batch = {model, request, x, NULL, out};
+    gbti_view_batch batch = {model, request, x, NULL, NULL, out};
     size_t grain =
         GBTI_VIEWED_TREES_WORTH_A_THREAD / (request->end_tree - request->first_tree + 1) + 1;
     gbti_pool pool = gbti_request_pool(request, x->rows, grain);
-    if (!gbti_is_plain(x)) {
-        GBTI_TRY(GBTI_TAKE(heap, batch.cells, gbti_product(pool.threads, x->columns), error));
+    size_t cells = gbti_product(pool.threads, x->columns);
+    if (gbti_view_reads_doubles(model, x)) {
+        GBTI_TRY(GBTI_TAKE(heap, batch.doubles, cells, error));
+    } else if (!gbti_is_plain(x)) {
+        GBTI_TRY(GBTI_TAKE(heap, batch.floats, cells, error));
     }
     gbti_parallel_for(&pool, x->rows, grain, gbti_predict_viewed_range, &batch);
     return GBT_OK;
@@ -18478,10 +19496,12 @@ static void gbti_add_sparse_linear(const gbt_model *model, const gbt_matrix *x, 
 static void gbti_begin_block(const gbti_prediction *prediction, size_t first_row, size_t count,
                              const gbti_rows *rows, const gbti_results *margins) {
     const gbt_model *model = prediction->model;
+    const gbti_question *question = prediction->question;
     bool by_entries = rows->count == 0;
     for (size_t r = 0; r < count; r++) {
         gbti_margin_span span = {margins->values + r * margins->size, 0, margins->size};
-        gbti_begin_margins(model, prediction->question->base_margin, first_row + r, span);
+        gbti_begin_margins(model, question->base_margin, first_row + r, question->scaling.start,
+                           span);
         if (by_entries) {
             gbti_add_sparse_linear(model, prediction->batch.x, first_row + r, span);
         } else if (model->coefficients) {
@@ -18507,6 +19527,9 @@ static void gbti_predict_block(const gbti_prediction *prediction, size_t first_r
         gbti_begin_block(prediction, first_row, count, &rows, &results);
     }
     gbti_run_block(batch, &rows, worker, &results);
+    if (model && !results.leaves && question->scaling.total != 1) {
+        gbti_scale_margins(results.values, count * results.size, question->scaling.total);
+    }
     for (size_t r = 0; question->output == GBT_OUTPUT_VALUE && r < count; r++) {
         gbti_transform(&model->task, results.values + r * results.size);
         out[r * question->row_size] = results.values[r * results.size];
@@ -19028,11 +20051,12 @@ static void gbti_explain_lanes(const gbti_explanation *explanation, size_t first
         const float *start = question->base_margin
                                  ? question->base_margin + (first_row + lane) * outputs
                                  : model->intercepts;
-        gbti_begin_explanation(&rows, lane, question->shap, start, outputs, model->coefficients);
+        gbti_begin_explanation(&rows, lane, question->shap, start, question->scaling.start, outputs,
+                               model->coefficients);
     }
     gbti_explain_trees(explanation, rows);
     for (size_t lane = 0; explanation->finishes && lane < count; lane++) {
-        gbti_finish_explanation(&rows, lane, question->shap, outputs);
+        gbti_finish_explanation(&rows, lane, question->shap, question->scaling.total, outputs);
     }
 }
 
@@ -19085,11 +20109,17 @@ GBTI_SETUP_BEGIN
 
 /* gbt_predictor: a model, with the table of operations of the device that serves it. */
 
+/* A model that a device has been given. */
+typedef struct gbti_open_model {
+    gbti_served_model parts;
+    void *session;
+} gbti_open_model;
+
 struct gbt_predictor {
     gbti_heap heap;
     gbt_device device;
-    void *session;
-    gbti_served_model model;
+    gbti_open_model model;
+    gbti_open_model ranked; /* the trees for wide values, if the model compares doubles */
 };
 
 /* The CPU needs nothing but the whole model, so that is its session, and it opens nothing. */
@@ -19116,9 +20146,18 @@ static inline const gbti_server *gbti_server_of(const gbt_predictor *predictor) 
 /* This is all that the CPU needs. */
 static void gbti_begin_predictor(gbt_predictor *predictor, const gbt_model *model,
                                  gbt_device device) {
-    predictor->model.whole = model;
     predictor->device = device;
-    predictor->session = &predictor->model;
+    predictor->model.parts.whole = model;
+    predictor->model.session = &predictor->model.parts;
+    predictor->ranked.parts.whole = model->ranked ? &model->ranked->model : NULL;
+    predictor->ranked.session = model->ranked ? &predictor->ranked.parts : NULL;
+}
+
+static gbt_status gbti_open_on_device(gbt_predictor *predictor, gbti_open_model *model,
+                                      gbt_error *error) {
+    gbti_list_model_parts(&model->parts);
+    return gbti_server_of(predictor)->open(&model->parts, predictor->device.index, &predictor->heap,
+                                           &model->session, error);
 }
 
 /* The predictor has its heap, and must not move afterwards. */
@@ -19131,9 +20170,13 @@ static gbt_status gbti_open_predictor(gbt_predictor *predictor, const gbt_model 
     if (!server->open) {
         return GBT_OK;
     }
-    gbti_list_model_parts(&predictor->model);
-    return server->open(&predictor->model, device.index, &predictor->heap, &predictor->session,
-                        error);
+    GBTI_TRY(gbti_open_on_device(predictor, &predictor->model, error));
+    gbt_status status =
+        model->ranked ? gbti_open_on_device(predictor, &predictor->ranked, error) : GBT_OK;
+    if (status != GBT_OK) {
+        server->close(predictor->model.session);
+    }
+    return status;
 }
 
 GBT_API gbt_predictor *gbt_predictor_create(const gbt_model *model, gbt_device device,
@@ -19152,7 +20195,10 @@ GBT_API void gbt_predictor_free(gbt_predictor *predictor) {
     if (predictor) {
         const gbti_server *server = gbti_server_of(predictor);
         if (server->close) {
-            server->close(predictor->session);
+            server->close(predictor->model.session);
+        }
+        if (server->close && predictor->ranked.session) {
+            server->close(predictor->ranked.session);
         }
         gbti_heap_destroy(&predictor->heap);
     }
@@ -19170,8 +20216,9 @@ GBTI_SETUP_END
 
 typedef struct gbti_call {
     const gbt_model *model;
-    const gbti_request *request;
+    gbti_request *request;
     bool explains;
+    bool for_link; /* see gbti_request_scaling */
     const gbt_matrix *x;
     float *out;
 } gbti_call;
@@ -19182,6 +20229,33 @@ static int gbti_call_threads(const gbti_call *call) {
                         ? call->x->rows <= GBTI_SHAP_LANES
                         : call->x->rows <= GBTI_SWEEP_ROWS;
     return few_rows && call->request->options.nthread <= 0 ? 1 : call->request->options.nthread;
+}
+
+/* A device converts the values that lie in its own memory. */
+static gbt_status gbti_describe_input(const gbti_model_input *input, gbti_question *question,
+                                      gbt_error *error) {
+    if (!gbti_is_on_gpu(&question->x) || !gbti_changes_values(input)) {
+        return GBT_OK;
+    }
+    gbti_feature_input *features = NULL;
+    GBTI_TRY(GBTI_TAKE(question->host.heap, features, question->x.columns, error));
+    for (size_t f = 0; f < question->x.columns; f++) {
+        features[f] = gbti_input_of_feature(input, f);
+        question->input_threshold_count += features[f].threshold_count;
+    }
+    question->input = &input->rules;
+    question->input_features = features;
+    return GBT_OK;
+}
+
+static gbt_status gbti_ask_device(const gbti_call *call, const gbt_predictor *predictor,
+                                  const gbti_model_input *input, gbti_question *question,
+                                  gbt_error *error) {
+    GBTI_TRY(gbti_describe_input(input, question, error));
+    const gbti_server *server = gbti_server_of(predictor);
+    void *session = input->rules.ranks ? predictor->ranked.session : predictor->model.session;
+    return call->explains ? server->explain(session, question, error)
+                          : server->predict(session, question, error);
 }
 
 /* The slice's scratch is freed before the next one takes its own. */
@@ -19204,11 +20278,13 @@ static gbt_status gbti_ask_of_slice(const gbti_call *call, const gbt_predictor *
                               call->request->row_size,
                               gbti_plan_shap,
                               *host,
-                              feed->x};
+                              feed->x,
+                              call->request->scaling,
+                              NULL,
+                              NULL,
+                              0};
     question.host.heap = &scratch;
-    const gbti_server *server = gbti_server_of(predictor);
-    gbt_status status = call->explains ? server->explain(predictor->session, &question, error)
-                                       : server->predict(predictor->session, &question, error);
+    gbt_status status = gbti_ask_device(call, predictor, feed->input, &question, error);
     gbti_heap_destroy(&scratch);
     return status;
 }
@@ -19221,7 +20297,11 @@ static gbt_status gbti_ask(const gbti_call *call, const gbt_predictor *predictor
     gbt_matrix x = *call->x;
     gbti_feed feed;
     GBTI_TRY(gbti_download_if_sparse(heap, &x, error));
+    gbti_model_input input;
+    gbti_open_model_input(call->model, &x, &input);
+    x = gbti_input_matrix(&input);
     GBTI_TRY(gbti_open_feed(heap, &x, used, &feed, error));
+    feed.input = &input;
     while (gbti_advance_feed(&feed)) {
         GBTI_TRY(gbti_ask_of_slice(call, predictor, &feed, &host, error));
     }
@@ -19229,6 +20309,7 @@ static gbt_status gbti_ask(const gbti_call *call, const gbt_predictor *predictor
 }
 
 static gbt_status gbti_answer(const gbti_call *call, gbti_heap *heap, gbt_error *error) {
+    gbti_request_scaling(call->model, call->request, call->for_link);
     if (gbti_is_view(call->model)) {
         return gbti_predict_viewed_rows(call->model, call->request, call->x, call->out, heap,
                                         error);
@@ -19245,7 +20326,7 @@ static gbt_status gbti_answer(const gbti_call *call, gbti_heap *heap, gbt_error 
 
 static gbt_status gbti_serve(const gbti_call *call, size_t out_count, gbt_error *error) {
     const gbt_predictor *predictor = call->request->options.predictor;
-    if (predictor && predictor->model.whole != call->model) {
+    if (predictor && predictor->model.parts.whole != call->model) {
         return gbti_fail(error, GBT_ERROR_ARGUMENT, "the predictor was made from another model");
     }
     GBTI_TRY(gbti_matrix_check_anywhere(call->x, error));
@@ -19270,7 +20351,19 @@ GBT_API gbt_status gbt_predict(const gbt_model *model, gbt_matrix x,
     gbti_clear_error(error);
     gbti_request request;
     GBTI_TRY(gbti_request_prediction(model, options, &request, error));
-    gbti_call call = {model, &request, false, &x, out};
+    gbti_call call = {model, &request, false, request.options.output == GBT_OUTPUT_VALUE, &x, out};
+    return gbti_serve(&call, out_count, error);
+}
+
+/* gbt_predict for the margins that the objective's link takes. They are GBT_OUTPUT_MARGIN times
+ * LightGBM's sigmoid, where a model has one. */
+static inline gbt_status gbti_predict_for_link(const gbt_model *model, gbt_matrix x,
+                                               gbt_predict_options options, float *out,
+                                               size_t out_count, gbt_error *error) {
+    gbti_request request;
+    options.output = GBT_OUTPUT_MARGIN;
+    GBTI_TRY(gbti_request_prediction(model, &options, &request, error));
+    gbti_call call = {model, &request, false, true, &x, out};
     return gbti_serve(&call, out_count, error);
 }
 
@@ -19303,7 +20396,7 @@ GBT_API gbt_status gbt_shap(const gbt_model *model, gbt_matrix x,
     gbti_request request;
     GBTI_TRY(gbti_request_shap(model, options, &request, error));
     GBTI_TRY(gbti_check_covers(&model->forest, request.first_tree, request.end_tree, error));
-    gbti_call call = {model, &request, true, &x, out};
+    gbti_call call = {model, &request, true, false, &x, out};
     return gbti_serve(&call, out_count, error);
 }
 
@@ -20469,6 +21562,177 @@ static gbt_status gbti_add_shaped_tree(gbti_source *source, gbti_tree_shape *sha
         }
     }
     return GBT_OK;
+}
+
+/* ======== formats/conventions.c ======== */
+
+/* A model's conventions in XGBoost's formats, which have no place for them but the attributes.
+ *
+ * "gbt.conventions" has words, and then the sigmoid if there is one. "gbt.thresholds" has the bits
+ * of a double, in hexadecimal, for each numeric split. */
+
+#define GBTI_CONVENTIONS_ATTRIBUTE "gbt.conventions"
+#define GBTI_THRESHOLDS_ATTRIBUTE "gbt.thresholds"
+#define GBTI_DOUBLE_DIGITS 16
+
+/* The flags from GBTI_COMPARES_DOUBLES on, in their order. */
+static const char gbti_convention_words[] = "compares_doubles\0absent_is_zero\0averages_rounds\0";
+#define GBTI_STOPS_AT_BEST_WORD "stops_at_best"
+#define GBTI_SIGMOID_WORD "sigmoid:"
+
+static const char gbti_hexadecimal_digits[] = "0123456789abcdef";
+
+static inline bool gbti_is_conventions_attribute(const char *name) {
+    return gbti_same_text(name, GBTI_CONVENTIONS_ATTRIBUTE) ||
+           gbti_same_text(name, GBTI_THRESHOLDS_ATTRIBUTE);
+}
+
+static void gbti_put_convention(gbti_sink *sink, const char *word) {
+    gbti_put_text(sink, sink->size > 0 ? " " : "");
+    gbti_put_text(sink, word);
+}
+
+static void gbti_put_conventions(gbti_sink *sink, const gbt_model *model) {
+    uint32_t flag = GBTI_COMPARES_DOUBLES;
+    for (const char *word = gbti_convention_words; *word; word = gbti_skip_texts(word, 1)) {
+        if (model->conventions.flags & flag) {
+            gbti_put_convention(sink, word);
+        }
+        flag *= 2;
+    }
+    if (model->late_rounds > 0) {
+        gbti_put_convention(sink, GBTI_STOPS_AT_BEST_WORD);
+    }
+    if (model->conventions.sigmoid > 0) {
+        char number[GBT_FLOAT_TEXT_SIZE];
+        gbti_write_float(number, model->conventions.sigmoid);
+        gbti_put_convention(sink, GBTI_SIGMOID_WORD);
+        gbti_put_text(sink, number);
+    }
+}
+
+static void gbti_put_exact_thresholds(gbti_sink *sink, const gbti_forest *forest) {
+    for (size_t i = 0; i < forest->node_count; i++) {
+        uint64_t bits = gbti_double_bits(forest->exact_thresholds[i]);
+        for (int digit = GBTI_DOUBLE_DIGITS;
+             gbti_is_numeric_split(&forest->nodes[i]) && digit-- > 0;) {
+            gbti_put_byte(sink, gbti_hexadecimal_digits[bits >> 4 * digit & 0xf]);
+        }
+    }
+}
+
+/* Adds to the open object of attributes. */
+static inline void gbti_write_conventions(gbti_emitter *out, const gbt_model *model) {
+    gbti_emitter draft;
+    if (model->conventions.flags || model->conventions.sigmoid > 0 || model->late_rounds > 0) {
+        gbti_emit_key(out, GBTI_CONVENTIONS_ATTRIBUTE);
+        gbti_begin_draft(&draft, out);
+        gbti_put_conventions(&draft.sink, model);
+        gbti_emit_draft(out, &draft);
+    }
+    if (gbti_model_compares_doubles(model)) {
+        gbti_emit_key(out, GBTI_THRESHOLDS_ATTRIBUTE);
+        gbti_begin_draft(&draft, out);
+        gbti_put_exact_thresholds(&draft.sink, &model->forest);
+        gbti_emit_draft(out, &draft);
+    }
+}
+
+static gbt_status gbti_read_convention(gbti_source *source, gbti_bytes word, const char *place) {
+    gbti_conventions *conventions = &source->model->conventions;
+    int flag = gbti_find_choice(gbti_convention_words, word.start, word.length);
+    size_t opening = strlen(GBTI_SIGMOID_WORD);
+    if (flag >= 0) {
+        conventions->flags |= GBTI_COMPARES_DOUBLES << flag;
+    } else if (gbti_spells(word, GBTI_STOPS_AT_BEST_WORD)) {
+        conventions->stops_at_best = true;
+    } else if (!gbti_starts_with(word, GBTI_SIGMOID_WORD) ||
+               gbti_parse_float(word.start + opening, word.length - opening,
+                                &conventions->sigmoid) != word.length - opening) {
+        return gbti_decline(source, place, "the convention \"%.*s\" needs a later gbt",
+                            gbti_quoted_length(word), word.start);
+    }
+    return GBT_OK;
+}
+
+/* Returns whether there is a double for each numeric split, and each goes with its float. */
+static bool gbti_parse_exact_thresholds(const char *text, gbti_forest *forest) {
+    for (size_t i = 0; i < forest->node_count; i++) {
+        if (!gbti_is_numeric_split(&forest->nodes[i])) {
+            continue;
+        }
+        uint64_t bits = 0;
+        for (int digit = 0; digit < GBTI_DOUBLE_DIGITS; digit++, text++) {
+            const char *found = *text ? strchr(gbti_hexadecimal_digits, *text) : NULL;
+            if (!found) {
+                return false;
+            }
+            bits = bits << 4 | (uint64_t)(found - gbti_hexadecimal_digits);
+        }
+        forest->exact_thresholds[i] = gbti_double_from_bits(bits);
+        if (!gbti_thresholds_agree(forest->exact_thresholds[i], forest->nodes[i].value)) {
+            return false;
+        }
+    }
+    return *text == '\0';
+}
+
+/* XGBoost keeps the attributes when it slices a model or trains on. The thresholds then no longer
+ * fit, and the model is XGBoost's own. */
+static gbt_status gbti_read_exact_thresholds(gbti_source *source) {
+    gbt_model *model = source->model;
+    const char *text = gbt_model_attribute(model, GBTI_THRESHOLDS_ATTRIBUTE);
+    GBTI_TRY(gbti_extend_exact_thresholds(&model->heap, &model->forest, source->error));
+    if (!text || !gbti_parse_exact_thresholds(text, &model->forest)) {
+        model->conventions.flags = 0;
+        model->conventions.sigmoid = 0;
+        model->forest.exact_count = 0;
+    }
+    return GBT_OK;
+}
+
+/* gbt claims version 3.4.0 and an intercept that was given. XGBoost 3.4.0 may say the same, but
+ * then has a list in brackets that repeats that one intercept. */
+static bool gbti_was_written_by_gbt(gbti_source *source, const gbti_value *root) {
+    const gbti_value *settings =
+        gbti_find_member(gbti_find_member(root, "learner"), "learner_model_param");
+    gbti_numbers version = gbti_listed_numbers(source, root, "version");
+    const int64_t ours[] = {3, 4, 0};
+    bool same = gbti_spells(gbti_find_member(settings, "boost_from_average")->content, "0");
+    for (size_t i = 0; same && i < GBTI_COUNT_OF(ours); i++) {
+        same = gbti_next_integer(&version, 0, INT32_MAX) == ours[i];
+    }
+    const gbt_model *model = source->model;
+    bool differ = false;
+    for (uint32_t k = 1; k < model->task.outputs; k++) {
+        differ |= model->base_scores[k] != model->base_scores[0];
+    }
+    return same &&
+           (differ || !gbti_starts_with(gbti_find_member(settings, "base_score")->content, "["));
+}
+
+/* For a model that has been read from `root`. A file that gbt wrote says so if it stops at its best
+ * round, and so those of 0.1 go on using all rounds. */
+static gbt_status gbti_read_conventions(gbti_source *source, const gbti_value *root) {
+    gbt_model *model = source->model;
+    model->conventions.stops_at_best =
+        gbt_model_attribute(model, "scikit_learn") && !gbti_was_written_by_gbt(source, root);
+    const char *words = gbt_model_attribute(model, GBTI_CONVENTIONS_ATTRIBUTE);
+    while (words && *words) {
+        size_t length = strcspn(words, " ");
+        GBTI_TRY(
+            gbti_read_convention(source, gbti_bytes_between(words, words + length), root->place));
+        words += length + (words[length] == ' ');
+    }
+    if (!gbti_conventions_fit(model)) {
+        return gbti_reject(source, root->place, "the conventions do not go with the model");
+    }
+    if (gbti_model_compares_doubles(model)) {
+        GBTI_TRY(gbti_read_exact_thresholds(source));
+    }
+    gbti_model_remove_attribute(model, GBTI_CONVENTIONS_ATTRIBUTE);
+    gbti_model_remove_attribute(model, GBTI_THRESHOLDS_ATTRIBUTE);
+    return source->status;
 }
 
 GBTI_SETUP_BEGIN
@@ -21944,12 +23208,18 @@ static gbti_bytes gbti_take_spaced_word(gbti_bytes *line) {
     return gbti_bytes_between(first, line->start);
 }
 
+/* What may follow the last tree. Before version 2.2 no line says that the trees end. */
+static const char gbti_lightgbm_tails[] =
+    "end of trees\0feature importances:\0feature_importances:\0"
+    "parameters:\0pandas_categorical:\0";
+
 /* Takes a line off `text`, and those after it up to the next tree or the end of the trees. */
 static gbti_bytes gbti_take_block(gbti_bytes *text) {
     const char *start = text->start;
     do {
         gbti_take_line(text);
-    } while (text->length > 0 && !gbti_starts_with_any(*text, "Tree=\0end of trees\0"));
+    } while (text->length > 0 && !gbti_starts_with(*text, "Tree=") &&
+             !gbti_starts_with_any(*text, gbti_lightgbm_tails));
     return gbti_bytes_between(start, text->start);
 }
 
@@ -22040,11 +23310,12 @@ enum {
     /* These have a number for each split. */
     GBTI_LINE_LEFTS,
     GBTI_LINE_RIGHTS,
-    GBTI_LINE_DECISIONS,
     GBTI_LINE_FEATURES,
     GBTI_LINE_LIMITS,
     GBTI_LINE_LEAF_VALUES,
     /* These may be absent. */
+    GBTI_LINE_DECISIONS,
+    GBTI_LINE_ZERO_VALUES, /* versions 2.0.3 and 2.0.4 compare these in place of a zero */
     GBTI_LINE_SET_ENDS,
     GBTI_LINE_SET_WORDS,
     GBTI_LINE_LEAF_COUNTS,
@@ -22055,7 +23326,8 @@ enum {
 };
 
 static const char gbti_tree_line_openings[] =
-    "left_child=\0right_child=\0decision_type=\0split_feature=\0threshold=\0leaf_value=\0"
+    "left_child=\0right_child=\0split_feature=\0threshold=\0leaf_value=\0decision_type=\0default_"
+    "value=\0"
     "cat_boundaries=\0cat_threshold=\0leaf_count=\0internal_value=\0internal_count=\0split_gain=";
 
 typedef struct gbti_lightgbm_tree {
@@ -22063,6 +23335,7 @@ typedef struct gbti_lightgbm_tree {
     double scale; /* of every leaf */
     gbti_tree_shape shape;
     uint32_t splits;
+    bool has_sets; /* before version 2.0.5 a split has one category, in place of its threshold */
     int64_t sets_taken, set_words_taken; /* the splits take the sets in their order */
     gbti_numbers numbers[GBTI_TREE_LINES];
 } gbti_lightgbm_tree;
@@ -22072,8 +23345,13 @@ static void gbti_find_tree_lines(gbti_lightgbm_tree *tree) {
         size_t count = line == GBTI_LINE_LEAF_VALUES ? tree->splits + 1 : tree->splits;
         tree->numbers[line] =
             gbti_number_line(tree->lines, gbti_skip_texts(gbti_tree_line_openings, line),
-                             line < GBTI_LINE_SET_ENDS ? count : 0);
+                             line < GBTI_LINE_DECISIONS ? count : 0);
     }
+    if (gbti_exists(gbti_find_line(tree->lines, "decision_type="))) {
+        gbti_number_line(tree->lines, "decision_type=", tree->splits);
+    }
+    tree->has_sets = gbti_exists(gbti_find_line(tree->lines, "num_cat=")) ||
+                     gbti_exists(gbti_find_line(tree->lines, "cat_boundaries="));
 }
 
 static uint32_t gbti_next_child(gbti_numbers *children, uint32_t splits) {
@@ -22081,15 +23359,21 @@ static uint32_t gbti_next_child(gbti_numbers *children, uint32_t splits) {
     return (uint32_t)(child >= 0 ? child : splits - 1 - child);
 }
 
-/* LightGBM sends a set of categories left and we send it right, so those children swap. */
+/* LightGBM sends left a set of categories, or with a limit of infinity every number. We can only
+ * send those right, so the children swap. */
+static bool gbti_swaps_children(double limit, int64_t decision) {
+    return decision & GBTI_DECIDES_BY_CATEGORY || limit == gbti_infinity();
+}
+
 static gbt_status gbti_read_lightgbm_shape(gbti_lightgbm_tree *tree) {
     gbti_source *source = tree->lines->source;
     gbti_tree_shape *shape = &tree->shape;
     gbti_numbers decisions = tree->numbers[GBTI_LINE_DECISIONS];
+    gbti_numbers limits = tree->numbers[GBTI_LINE_LIMITS];
     GBTI_TRY(gbti_shape_reset(source, shape, 2 * tree->splits + 1));
     for (uint32_t id = 0; id < tree->splits; id++) {
-        bool swaps =
-            gbti_next_integer(&decisions, 0, GBTI_LAST_DECISION) & GBTI_DECIDES_BY_CATEGORY;
+        int64_t decision = gbti_next_integer(&decisions, 0, GBTI_LAST_DECISION);
+        bool swaps = gbti_swaps_children(gbti_next_double(&limits), decision);
         for (int side = 0; side < 2; side++) {
             shape->peers[id].children[side ^ swaps] =
                 gbti_next_child(&tree->numbers[GBTI_LINE_LEFTS + side], tree->splits);
@@ -22105,28 +23389,49 @@ static gbt_status gbti_read_lightgbm_shape(gbti_lightgbm_tree *tree) {
 }
 
 /* LightGBM sends left what is at most `limit`, and first reads all that is nearly zero as zero. */
-static float gbti_least_float_going_right(double limit) {
-    if (limit >= -(double)GBTI_LARGEST_ZERO && limit < 0) {
-        return -GBTI_LARGEST_ZERO;
+static double gbti_least_double_going_right(double limit) {
+    const double zero = GBTI_LARGEST_ZERO;
+    if (limit >= -zero && limit < 0) {
+        return -zero;
     }
-    limit = limit >= 0 && limit < (double)GBTI_LARGEST_ZERO ? (double)GBTI_LARGEST_ZERO : limit;
-    if (!(limit >= -FLT_MAX && limit < FLT_MAX)) {
-        return limit >= FLT_MAX ? gbti_infinity() : -FLT_MAX;
-    }
-    float nearest = (float)limit;
-    return nearest > limit ? nearest : gbti_key_value(gbti_sort_key(nearest) + 1);
+    return gbti_next_double_up(limit >= 0 && limit < zero ? zero : limit);
 }
 
-static void gbti_set_numeric_test(gbti_node *node, double limit, int64_t decision) {
+/* Returns the exact threshold. `zero` is what the split compares in place of a zero. */
+static double gbti_set_numeric_test(gbti_node *node, double limit, int64_t decision, double zero) {
     int64_t missing = decision >> GBTI_MISSING_KIND_SHIFT;
-    node->value = gbti_least_float_going_right(limit);
-    bool zero_goes_left = node->value > 0;
-    bool left = missing == GBTI_NAN_IS_ZERO ? zero_goes_left : (decision & GBTI_DEFAULTS_LEFT) != 0;
-    node->test |= left ? GBTI_MISSING_LEFT : 0;
+    bool left = missing == GBTI_NAN_IS_ZERO ? zero <= limit : (decision & GBTI_DEFAULTS_LEFT) != 0;
+    bool swaps = gbti_swaps_children(limit, decision);
+    node->test |= left != swaps ? GBTI_MISSING_LEFT : 0;
     /* Only where it matters, since the flag bars the quickest paths and XGBoost's files. */
-    if (missing == GBTI_ZERO_AND_NAN_ARE_MISSING && left != zero_goes_left) {
+    if (missing != GBTI_NAN_IS_MISSING && left != (limit >= 0)) {
         node->test |= GBTI_ZERO_IS_MISSING;
     }
+    double threshold = swaps ? -gbti_infinity() : gbti_least_double_going_right(limit);
+    node->value = gbti_float_threshold(threshold);
+    return threshold;
+}
+
+/* The versions that have such splits read NaN as a zero, and compare `zero` in its place. */
+static gbt_status gbti_read_lone_category(gbti_lightgbm_tree *tree, double category, double zero,
+                                          gbti_node *node) {
+    gbti_source *source = tree->lines->source;
+    const char *place = tree->lines->block.start;
+    if (!(category >= 0 && category < GBTI_CATEGORY_LIMIT)) {
+        return gbti_reject(source, place, "a split of this tree has no category");
+    }
+    uint32_t code = (uint32_t)category;
+    GBTI_TRY(gbti_add_weighed_set(source, place, node, code / 32 + 1));
+    uint32_t *bits = source->model->forest.sets + node->extra + 1;
+    if (code > 0) {
+        gbti_set_bit(bits, code);
+    }
+    if (zero == category) {
+        gbti_set_bit(bits, 0);
+    } else {
+        node->test |= GBTI_MISSING_LEFT;
+    }
+    return GBT_OK;
 }
 
 static gbt_status gbti_read_lightgbm_set(gbti_lightgbm_tree *tree, double index, gbti_node *node) {
@@ -22158,10 +23463,17 @@ static gbt_status gbti_read_lightgbm_split(gbti_lightgbm_tree *tree, gbti_node *
     double limit = gbti_next_double(&tree->numbers[GBTI_LINE_LIMITS]);
     int64_t decision =
         gbti_next_integer(&tree->numbers[GBTI_LINE_DECISIONS], 0, GBTI_LAST_DECISION);
+    double zero = gbti_next_double(&tree->numbers[GBTI_LINE_ZERO_VALUES]);
     if (decision & GBTI_DECIDES_BY_CATEGORY) {
-        return gbti_read_lightgbm_set(tree, limit, node);
+        return tree->has_sets ? gbti_read_lightgbm_set(tree, limit, node)
+                              : gbti_read_lone_category(tree, limit, zero, node);
     }
-    gbti_set_numeric_test(node, limit, decision);
+    if (gbti_is_nan(limit)) {
+        return gbti_reject(tree->lines->source, tree->lines->block.start, "a threshold is NaN");
+    }
+    gbti_forest *forest = &tree->lines->source->model->forest;
+    forest->exact_thresholds[node - forest->nodes] =
+        gbti_set_numeric_test(node, limit, decision, zero);
     return GBT_OK;
 }
 
@@ -22202,6 +23514,8 @@ static gbt_status gbti_read_lightgbm_tree(gbti_lightgbm_tree *tree) {
     tree->splits = gbti_whole_line(tree->lines, "num_leaves=", 1, INT32_MAX / 2) - 1;
     gbti_find_tree_lines(tree);
     GBTI_TRY(gbti_read_lightgbm_shape(tree));
+    gbt_model *model = source->model;
+    GBTI_TRY(gbti_extend_exact_thresholds(&model->heap, &model->forest, source->error));
     return gbti_read_lightgbm_nodes(tree);
 }
 
@@ -22327,15 +23641,16 @@ static int gbti_lightgbm_objective(gbti_bytes name) {
         int objective;
         const char *names;
     } twins[] = {
-        {GBTI_SQUARED_ERROR, "custom\0regression\0huber\0fair\0quantile\0mape\0"},
-        {GBTI_ABSOLUTE_ERROR, "regression_l1\0"},
+        {GBTI_SQUARED_ERROR, "custom\0regression\0huber\0fair\0quantile\0mape\0"
+                             "regression_l2\0mean_squared_error\0mse\0"},
+        {GBTI_ABSOLUTE_ERROR, "regression_l1\0mean_absolute_error\0mae\0"},
         {GBTI_POISSON, "poisson\0"},
         {GBTI_GAMMA, "gamma\0"},
         {GBTI_TWEEDIE, "tweedie\0"},
         {GBTI_BINARY_LOGISTIC, "binary\0multiclassova\0"},
         {GBTI_SOFTPROB, "multiclass\0"},
-        {GBTI_REG_LOGISTIC, "cross_entropy\0"},
-        {GBTI_LIGHTGBM_SOFTPLUS, "cross_entropy_lambda\0"},
+        {GBTI_REG_LOGISTIC, "cross_entropy\0xentropy\0"},
+        {GBTI_LIGHTGBM_SOFTPLUS, "cross_entropy_lambda\0xentlambda\0"},
         {GBTI_RANK_NDCG, "lambdarank\0rank_xendcg\0"},
     };
     for (size_t i = 0; i < GBTI_COUNT_OF(twins); i++) {
@@ -22346,11 +23661,35 @@ static int gbti_lightgbm_objective(gbti_bytes name) {
     return name.length == 0 ? GBTI_SQUARED_ERROR : -1;
 }
 
+/* Up to version 2.0 the link follows from a line of its own and the number of classes, whatever the
+ * objective is. */
+static int gbti_early_objective(gbti_lines *header, int named, uint32_t outputs, double *scale) {
+    gbti_numbers line = gbti_number_line(header, "sigmoid=", 0);
+    if (line.left == 0) {
+        return named;
+    }
+    double sigmoid = gbti_next_double(&line);
+    if (sigmoid > 0 && named != GBTI_SOFTPROB) {
+        *scale = sigmoid;
+        return GBTI_BINARY_LOGISTIC;
+    }
+    if (outputs > 1) {
+        return GBTI_SOFTPROB;
+    }
+    return gbti_objective_of(named)->link == GBTI_LINK_IDENTITY ? named : GBTI_SQUARED_ERROR;
+}
+
+static uint32_t gbti_read_lightgbm_outputs(gbti_lines *header) {
+    const char *opening = "num_tree_per_iteration=";
+    opening = gbti_exists(gbti_find_line(header, opening)) ? opening : "num_class=";
+    return gbti_whole_line(header, opening, 1, GBTI_MOST_OUTPUTS);
+}
+
 /* The line is a name and then words such as "sqrt" and "sigmoid:2". The latter multiplies the
  * margin, so it goes into the `scale` of the leaves. */
 static gbt_status gbti_read_lightgbm_task(gbti_lines *header, double *scale) {
     gbti_source *source = header->source;
-    uint32_t outputs = gbti_whole_line(header, "num_tree_per_iteration=", 1, GBTI_MOST_OUTPUTS);
+    uint32_t outputs = gbti_read_lightgbm_outputs(header);
     gbti_value *line = gbti_find_line(header, "objective=");
     gbti_bytes name = gbti_take_spaced_word(&line->content);
     int objective = gbti_lightgbm_objective(name);
@@ -22369,6 +23708,11 @@ static gbt_status gbti_read_lightgbm_task(gbti_lines *header, double *scale) {
             return gbti_reject(source, word.start, "\"sigmoid\" needs a number here");
         }
     }
+    objective = gbti_early_objective(header, objective, outputs, scale);
+    if (!(*scale >= FLT_MIN && *scale <= FLT_MAX)) {
+        return gbti_reject(source, header->block.start, "\"sigmoid\" needs a number above 0");
+    }
+    source->model->conventions.sigmoid = (float)*scale == 1 ? 0 : (float)*scale;
     return gbti_read_task(source, objective, outputs, gbti_no_value());
 }
 
@@ -22380,9 +23724,17 @@ static void gbti_start_from_zero(gbt_model *model) {
     }
 }
 
-/* `text` starts at the first tree, and is left at the end of the trees. */
-static gbt_status gbti_read_lightgbm_forest(gbti_lines *lines, gbti_bytes *text, double scale,
-                                            bool averages) {
+/* Whether the trees are whole although nothing follows them: the header lists as many, and the last
+ * has its empty line. */
+static bool gbti_trees_are_whole(gbti_lines *header, gbti_bytes trees, size_t count) {
+    const char ending[] = "\n\n";
+    size_t length = strlen(ending);
+    return gbti_number_line(header, "tree_sizes=", 0).left == count && trees.length >= length &&
+           memcmp(trees.start + trees.length - length, ending, length) == 0;
+}
+
+/* `lines` has the header. `text` starts at the first tree, and is left at the end of the trees. */
+static gbt_status gbti_read_lightgbm_forest(gbti_lines *lines, gbti_bytes *text, double scale) {
     gbti_source *source = lines->source;
     gbt_model *model = source->model;
     size_t count = 0;
@@ -22390,7 +23742,7 @@ static gbt_status gbti_read_lightgbm_forest(gbti_lines *lines, gbti_bytes *text,
     for (; gbti_starts_with(rest, "Tree="); count++) {
         gbti_take_block(&rest);
     }
-    if (rest.length == 0) {
+    if (rest.length == 0 && !gbti_trees_are_whole(lines, *text, count)) {
         return gbti_reject_cut(source);
     }
     size_t rounds = count / model->task.outputs;
@@ -22400,6 +23752,7 @@ static gbt_status gbti_read_lightgbm_forest(gbti_lines *lines, gbti_bytes *text,
     gbti_lightgbm_tree *tree = GBTI_SCRATCH(source, gbti_lightgbm_tree, 1);
     GBTI_TRY(source->status);
     tree->lines = lines;
+    bool averages = (model->conventions.flags & GBTI_AVERAGES_ROUNDS) != 0;
     tree->scale = averages && rounds > 0 ? scale / (double)rounds : scale;
     for (size_t t = 0; t < count; t++) {
         lines->block = gbti_take_block(text);
@@ -22408,6 +23761,16 @@ static gbt_status gbti_read_lightgbm_forest(gbti_lines *lines, gbti_bytes *text,
         model->forest.trees[t].output = (uint32_t)(t % model->task.outputs);
     }
     return gbti_make_even_rounds(source, model->task.outputs);
+}
+
+/* Version 1 does not describe its features, so their splits must tell. */
+static void gbti_mark_split_categoricals(gbt_model *model) {
+    for (size_t i = 0; i < model->forest.node_count; i++) {
+        const gbti_node *node = &model->forest.nodes[i];
+        if (gbti_has_set(node)) {
+            model->schema.features[gbti_node_feature(node)].kind = GBT_CATEGORICAL;
+        }
+    }
 }
 
 static bool gbti_is_lightgbm(gbti_bytes text) {
@@ -22425,11 +23788,18 @@ static gbt_status gbti_read_lightgbm(gbti_source *source, gbti_bytes text) {
         (size_t)gbti_whole_line(&lines, "max_feature_idx=", 0, GBTI_MOST_COLUMNS - 1) + 1;
     bool averages = gbti_exists(gbti_find_line(&lines, "average_output"));
     double scale = 1;
-    source->model->compares_doubles = true;
+    source->model->conventions.flags =
+        GBTI_COMPARES_DOUBLES | GBTI_ABSENT_IS_ZERO | (averages ? GBTI_AVERAGES_ROUNDS : 0);
+    bool described = gbti_exists(gbti_find_line(&lines, "feature_infos="));
+    gbti_required_line(&lines, "feature_names=");
+    GBTI_TRY(source->status);
     GBTI_TRY(gbti_read_lightgbm_features(&lines));
     GBTI_TRY(gbti_read_lightgbm_task(&lines, &scale));
     gbti_start_from_zero(source->model);
-    GBTI_TRY(gbti_read_lightgbm_forest(&lines, &text, scale, averages));
+    GBTI_TRY(gbti_read_lightgbm_forest(&lines, &text, scale));
+    if (!described) {
+        gbti_mark_split_categoricals(source->model);
+    }
     lines.block = text;
     return gbti_read_pandas_categories(&lines);
 }
@@ -22512,6 +23882,11 @@ static gbt_status gbti_read_flat_node(gbti_source *source, const gbti_flat *flat
     node->left = given.left;
     node->test = given.left ? given.test : 0;
     if (gbti_has_set(&given)) {
+        bool truncates = (given.test & GBTI_TRUNCATES_CODES) != 0;
+        if (truncates != gbti_flat_is(flat, GBTI_COMPARES_DOUBLES)) {
+            return gbti_reject(source, (const char *)flat->sections[GBTI_SECTION_NODES],
+                               "a category split does not go with the flags");
+        }
         return gbti_read_flat_set(source, gbti_flat_set_of(flat, &given), node);
     }
     /* It sends all left here, and would send all right in XGBoost's files. */
@@ -22640,19 +24015,74 @@ static gbt_status gbti_read_flat_names(gbti_source *source, const gbti_flat *fla
                                                       : GBT_OK;
 }
 
+static gbt_status gbti_read_flat_thresholds(gbti_source *source, const gbti_flat *flat) {
+    gbti_forest *forest = &source->model->forest;
+    GBTI_TRY(gbti_extend_exact_thresholds(&source->model->heap, forest, source->error));
+    for (size_t t = 0; t < forest->tree_count; t++) {
+        const gbti_tree *tree = &forest->trees[t];
+        for (size_t i = tree->first_node; i < tree->first_node + tree->node_count; i++) {
+            if (!gbti_is_numeric_split(&forest->nodes[i])) {
+                continue;
+            }
+            forest->exact_thresholds[i] = gbti_flat_threshold(flat, tree, &forest->nodes[i]);
+            if (!gbti_thresholds_agree(forest->exact_thresholds[i], forest->nodes[i].value)) {
+                return gbti_reject(source, (const char *)flat->sections[GBTI_SECTION_THRESHOLDS],
+                                   "a threshold's double does not go with its float");
+            }
+        }
+    }
+    return GBT_OK;
+}
+
+/* A view takes the numbers from their section, and a loaded model from the attribute. Version 1 has
+ * no such section, so there the attribute has no meaning. */
+static gbt_status gbti_check_flat_missing(gbti_source *source, const gbti_flat *flat) {
+    gbt_model *model = source->model;
+    GBTI_TRY(gbti_list_missing_numbers(model, source->error));
+    if (flat->header[GBTI_FLAT_VERSION_WORD] < 2 && model->missing_count > 0) {
+        gbti_model_remove_attribute(model, GBTI_MISSING_ATTRIBUTE);
+        return GBT_OK;
+    }
+    bool agree = model->missing_count == flat->header[GBTI_FLAT_MISSING];
+    for (size_t i = 0; agree && i < model->missing_count; i++) {
+        const uint8_t *record = gbti_flat_missing_record(flat, i);
+        agree = gbti_float_at(record) == gbti_missing_float(model, i) &&
+                gbti_double_at(record + GBTI_WORD_SIZE) == model->missing[i];
+    }
+    return agree ? GBT_OK
+                 : gbti_reject(source, (const char *)flat->sections[GBTI_SECTION_MISSING],
+                               "the missing numbers are not those of the attribute");
+}
+
+static gbt_status gbti_read_flat_conventions(gbti_source *source, const gbti_flat *flat) {
+    gbt_model *model = source->model;
+    const uint32_t *header = flat->header;
+    model->conventions.flags = header[GBTI_FLAT_FLAGS] & GBTI_LIGHTGBM_FLAGS;
+    model->conventions.sigmoid = gbti_float_from_bits(header[GBTI_FLAT_SIGMOID]);
+    model->conventions.stops_at_best = header[GBTI_FLAT_LATE_ROUNDS] > 0;
+    if (!gbti_conventions_fit(model) ||
+        gbti_count_late_rounds(model) != header[GBTI_FLAT_LATE_ROUNDS]) {
+        return gbti_reject(source, source->start, "the header does not go with the model");
+    }
+    if (gbti_model_compares_doubles(model)) {
+        GBTI_TRY(gbti_read_flat_thresholds(source, flat));
+    }
+    return gbti_check_flat_missing(source, flat);
+}
+
 GBTI_COLD
 static gbt_status gbti_read_flat(gbti_source *source) {
     gbti_flat flat;
+    memset(&flat, 0, sizeof flat);
     GBTI_TRY(
         gbti_open_flat(&flat, source->start, (size_t)(source->end - source->start), source->error));
     source->model->schema.feature_count = flat.header[GBTI_FLAT_FEATURES];
     source->model->parallel_trees = flat.header[GBTI_FLAT_PARALLEL_TREES];
     GBTI_TRY(gbti_read_flat_task(source, &flat));
     GBTI_TRY(gbti_read_flat_names(source, &flat));
-    if (gbti_flat_is(&flat, GBTI_FLAT_IS_LINEAR)) {
-        return gbti_read_flat_linear(source, &flat);
-    }
-    return gbti_read_flat_forest(source, &flat);
+    GBTI_TRY(gbti_flat_is(&flat, GBTI_FLAT_IS_LINEAR) ? gbti_read_flat_linear(source, &flat)
+                                                      : gbti_read_flat_forest(source, &flat));
+    return gbti_read_flat_conventions(source, &flat);
 }
 
 /* ======== formats/flat_write.c ======== */
@@ -22793,6 +24223,44 @@ static void gbti_flat_put_features(gbti_flat_writer *writer) {
     }
 }
 
+static void gbti_flat_put_double(gbti_flat_writer *writer, double value) {
+    uint64_t bits = gbti_double_bits(value);
+    gbti_flat_put_word(writer, (uint32_t)bits);
+    gbti_flat_put_word(writer, (uint32_t)(bits >> 32));
+}
+
+/* Children need not be in the order of their parents, so the slots are filled first. */
+static gbt_status gbti_flat_put_thresholds(gbti_flat_writer *writer, gbti_emitter *out) {
+    const gbti_forest *forest = &writer->model->forest;
+    size_t count = gbti_model_compares_doubles(writer->model) ? forest->node_count / 2 : 0;
+    double *slots = NULL;
+    GBTI_TRY(count > 0 ? GBTI_TAKE(out->scratch, slots, count, out->error) : GBT_OK);
+    for (size_t t = 0; slots && t < forest->tree_count; t++) {
+        const gbti_tree *tree = &forest->trees[t];
+        for (size_t i = tree->first_node; i < tree->first_node + tree->node_count; i++) {
+            if (gbti_is_numeric_split(&forest->nodes[i])) {
+                slots[gbti_threshold_slot(tree, &forest->nodes[i])] = forest->exact_thresholds[i];
+            }
+        }
+    }
+    for (size_t i = 0; slots && i < count; i++) {
+        gbti_flat_put_double(writer, slots[i]);
+    }
+    if (gbti_model_compares_doubles(writer->model) && forest->node_count % 2 == 1) {
+        gbti_flat_put_word(writer, 0);
+    }
+    return GBT_OK;
+}
+
+static void gbti_flat_put_missing(gbti_flat_writer *writer) {
+    uint64_t mode = gbti_enter_standard_floats();
+    for (size_t i = 0; i < writer->model->missing_count; i++) {
+        gbti_flat_put_word(writer, gbti_float_bits(gbti_missing_float(writer->model, i)));
+        gbti_flat_put_double(writer, writer->model->missing[i]);
+    }
+    gbti_restore_floats(mode);
+}
+
 GBTI_COLD
 static void gbti_flat_put_texts(gbti_flat_writer *writer) {
     const gbt_model *model = writer->model;
@@ -22854,17 +24322,28 @@ static void gbti_flat_survey_names(const gbt_model *model, uint32_t *header) {
     header[GBTI_FLAT_CATEGORIES] = (uint32_t)gbti_count_categories(schema);
 }
 
+/* Earlier releases can read a model that needs none of this. */
+static void gbti_flat_survey_conventions(const gbt_model *model, uint32_t *header) {
+    header[GBTI_FLAT_FLAGS] |= model->conventions.flags;
+    header[GBTI_FLAT_LATE_ROUNDS] = (uint32_t)model->late_rounds;
+    header[GBTI_FLAT_MISSING] = (uint32_t)model->missing_count;
+    header[GBTI_FLAT_SIGMOID] = gbti_float_bits(model->conventions.sigmoid);
+    bool plain = model->conventions.flags == 0 && model->late_rounds == 0 &&
+                 model->missing_count == 0 && header[GBTI_FLAT_SIGMOID] == 0;
+    header[GBTI_FLAT_VERSION_WORD] = plain ? 1 : GBTI_FLAT_VERSION;
+}
+
 GBTI_COLD
 static gbt_status gbti_make_flat_header(gbti_flat_writer *writer, gbt_error *error) {
     const gbt_model *model = writer->model;
     uint32_t *header = writer->header;
     header[GBTI_FLAT_MAGIC_WORD] = GBTI_FLAT_MAGIC;
-    header[GBTI_FLAT_VERSION_WORD] = GBTI_FLAT_VERSION;
     header[GBTI_FLAT_FLAGS] = model->coefficients ? GBTI_FLAT_IS_LINEAR : 0;
     header[GBTI_FLAT_OUTPUTS] = model->task.outputs;
     header[GBTI_FLAT_ROUNDS] = (uint32_t)model->round_count;
     header[GBTI_FLAT_PARALLEL_TREES] = model->parallel_trees;
     gbti_flat_survey_names(model, header);
+    gbti_flat_survey_conventions(model, header);
     uint64_t size = gbti_flat_survey_nodes(&model->forest, header);
     size += model->coefficients ? (uint64_t)gbti_coefficient_count(model) * GBTI_WORD_SIZE : 0;
     header[GBTI_FLAT_EXTRA_BYTES] = (uint32_t)size;
@@ -22873,7 +24352,7 @@ static gbt_status gbti_make_flat_header(gbti_flat_writer *writer, gbt_error *err
     gbti_flat_writer measurer = *writer;
     measurer.sink = &texts;
     gbti_flat_put_texts(&measurer);
-    size += sizeof writer->header + texts.size + GBTI_WORD_SIZE;
+    size += gbti_flat_header_words(header) * GBTI_WORD_SIZE + texts.size + GBTI_WORD_SIZE;
     for (int section = 0; section < GBTI_SECTION_TEXTS; section++) {
         size += section == GBTI_SECTION_EXTRAS ? 0 : gbti_flat_section_size(header, section);
     }
@@ -22894,7 +24373,7 @@ static gbt_status gbti_write_flat(gbti_emitter *out, const gbt_model *model) {
     gbti_flat_writer writer = {model, &out->sink, gbti_end_draft(&settings, out), 0, {0}};
     GBTI_TRY(out->status);
     GBTI_TRY(gbti_make_flat_header(&writer, out->error));
-    for (int word = 0; word < GBTI_FLAT_HEADER_WORDS; word++) {
+    for (size_t word = 0; word < gbti_flat_header_words(writer.header); word++) {
         gbti_flat_put_word(&writer, writer.header[word]);
     }
     for (uint32_t k = 0; k < model->task.outputs; k++) {
@@ -22919,6 +24398,8 @@ static gbt_status gbti_write_flat(gbti_emitter *out, const gbt_model *model) {
         gbti_flat_put_section(&writer, section);
     }
     gbti_flat_put_features(&writer);
+    GBTI_TRY(gbti_flat_put_thresholds(&writer, out));
+    gbti_flat_put_missing(&writer);
     gbti_flat_put_texts(&writer);
     gbti_flat_put_word(&writer, writer.checksum);
     return GBT_OK;
@@ -23008,8 +24489,10 @@ static gbt_status gbti_read_by_content(gbti_source *source) {
     if (text.start[0] != '{') {
         return gbti_reject(source, text.start, "this is not a model of XGBoost, LightGBM or gbt");
     }
-    return gbti_read_xgboost(
-        source, gbti_parse_document(source, text, binary ? gbti_ubjson_step : gbti_json_step));
+    const gbti_value *root =
+        gbti_parse_document(source, text, binary ? gbti_ubjson_step : gbti_json_step);
+    GBTI_TRY(gbti_read_xgboost(source, root));
+    return gbti_read_conventions(source, root);
 }
 
 /* Moves the model's names out of the file and the scratch memory, and checks that they differ. */

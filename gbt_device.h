@@ -3106,6 +3106,20 @@ GBTI_RULE float gbti_load_float(const char *place, gbt_type type, double missing
     return exact == missing ? gbti_nan() : value;
 }
 
+/* Whether it has values that no float holds. */
+GBTI_RULE bool gbti_is_wide_type(gbt_type type) {
+    return type == GBT_F64 || type >= GBT_I32;
+}
+
+/* The nearest double to a value of such a type. */
+GBTI_RULE double gbti_load_wide(const char *place, gbt_type type) {
+    if (type == GBT_F64) {
+        return gbti_load_scalar(place, GBT_F64).f64;
+    }
+    return type == GBT_U64 ? (double)gbti_load_scalar(place, GBT_U64).u64
+                           : (double)gbti_load_integer(place, type, 0);
+}
+
 /* For GBT_LAYOUT_DENSE and GBT_LAYOUT_COLUMNS. */
 static inline gbt_column gbti_matrix_column(const gbt_matrix *x, size_t index) {
     if (x->layout == GBT_LAYOUT_COLUMNS) {
@@ -3279,6 +3293,8 @@ GBTI_RULE uint32_t gbti_find_bin(const float *cuts, uint32_t bins, float value) 
 #define GBTI_CATEGORY_SPLIT 0x40000000u
 #define GBTI_ZERO_IS_MISSING 0x20000000u /* only in numeric splits from LightGBM */
 #define GBTI_FEATURE_MASK 0x1fffffffu
+/* The same bit in a category split from LightGBM: a value between -1 and 0 is code 0. */
+#define GBTI_TRUNCATES_CODES GBTI_ZERO_IS_MISSING
 
 /* What LightGBM takes for zero. */
 #define GBTI_LARGEST_ZERO 1e-35f
@@ -3318,18 +3334,30 @@ typedef struct gbti_forest {
     uint32_t *sets;
     float *leaf_values;
     size_t tree_count, node_count, set_words, leaf_value_count;
+
+    /* Beside the first `exact_count` nodes, in a model that compares doubles: the least double that
+     * goes right at a numeric split. The node's `value` is the least such float. */
+    double *exact_thresholds;
+    size_t exact_count;
 } gbti_forest;
 
 GBTI_RULE uint32_t gbti_node_feature(const gbti_node *node) {
     return node->test & GBTI_FEATURE_MASK;
 }
 
-/* As in XGBoost, a fraction is dropped, and a code that training never saw is in no set. */
-GBTI_RULE bool gbti_set_has(const uint32_t *set, float value) {
-    if (!(value >= 0 && value < GBTI_CATEGORY_LIMIT)) {
-        return false;
-    }
-    uint32_t code = (uint32_t)value;
+GBTI_RULE bool gbti_is_numeric_split(const gbti_node *node) {
+    return node->left && !(node->test & GBTI_CATEGORY_SPLIT);
+}
+
+/* Whether a value is a code once its fraction is dropped. XGBoost takes no negative value for one,
+ * and LightGBM drops the fraction first. `test` is that of a category split. */
+GBTI_RULE bool gbti_is_code(float value, uint32_t test) {
+    float least = test & GBTI_TRUNCATES_CODES ? -0x1.fffffep-1f : 0;
+    return value >= least && value < GBTI_CATEGORY_LIMIT;
+}
+
+/* A code that training never saw is in no set. */
+GBTI_RULE bool gbti_set_has(const uint32_t *set, uint32_t code) {
     return code / 32 < set[0] && gbti_has_bit(set + 1, code);
 }
 
@@ -3345,7 +3373,7 @@ GBTI_RULE bool gbti_number_goes_right(const gbti_node *node, float value) {
 
 GBTI_RULE bool gbti_goes_right(const gbti_node *node, const uint32_t *sets, float value) {
     if (node->test & GBTI_CATEGORY_SPLIT && !gbti_is_missing(value)) {
-        return gbti_set_has(sets + node->extra, value);
+        return gbti_is_code(value, node->test) && gbti_set_has(sets + node->extra, (uint32_t)value);
     }
     return gbti_number_goes_right(node, value);
 }
@@ -3371,6 +3399,12 @@ GBTI_RULE void gbti_add_leaf(const gbti_forest *forest, const gbti_tree *tree, u
         margins[tree->output + k] += gbti_mulf(values[k], weight);
     }
 }
+
+/* The intercept or base margin is multiplied by `start` before the trees are added, and the sum by
+ * `total`. Both are 1 but for some of LightGBM's models. */
+typedef struct gbti_scaling {
+    float start, total;
+} gbti_scaling;
 #ifndef GBT_VIEW_ONLY
 
 /* ======== rules/hops.h ======== */
@@ -3408,6 +3442,101 @@ GBTI_RULE uint32_t gbti_key_or_top(float value) {
     uint32_t bits = gbti_float_bits(value);
     uint32_t negative = 0u - (bits > GBTI_SIGN_BIT);
     return ((bits | GBTI_SIGN_BIT) ^ negative) | (0u - gbti_is_missing(value));
+}
+
+/* ======== rules/input.h ======== */
+
+/* Reading a value as a model wants it, on either device.
+ *
+ * The kernels compare floats. For a model that compares doubles, a wider value is replaced by its
+ * rank among the thresholds of its feature, and goes through a copy of the trees whose thresholds
+ * have been replaced in the same way. */
+
+/* What is done to the values of one feature. */
+typedef struct gbti_feature_input {
+    uint32_t named_categories; /* their codes are never missing */
+    bool has_sets;             /* a split takes the value for a code, so it gets no rank */
+    size_t first_threshold, threshold_count;
+} gbti_feature_input;
+
+/* The pointers are the host's or a device's, as the user of the struct needs. */
+typedef struct gbti_input_rules {
+    const double *missing; /* the numbers that the model takes for missing */
+    size_t missing_count;
+    bool ranks;
+    const double *thresholds; /* each feature's in ascending order, without those that are zero */
+} gbti_input_rules;
+
+GBTI_RULE bool gbti_is_nan(double value) {
+    return gbti_double_bits(value) << 1 > UINT64_C(0x7ff) << 53;
+}
+
+GBTI_RULE bool gbti_is_nearly_zero(double value) {
+    return value >= -(double)GBTI_LARGEST_ZERO && value <= (double)GBTI_LARGEST_ZERO;
+}
+
+/* The nearest float that is no farther from zero, and so has the same code. */
+GBTI_RULE float gbti_round_toward_zero(double value) {
+    float nearest = (float)value;
+    bool farther = value > 0 ? nearest > value : nearest < value;
+    return gbti_float_from_bits(gbti_float_bits(nearest) - farther);
+}
+
+/* A float that orders as the value does among the thresholds. What LightGBM takes for zero is kept,
+ * so that a split can still tell it, and all else is at least 1 away from it. */
+GBTI_RULE float gbti_rank_value(const double *thresholds, size_t count, double value) {
+    if (gbti_is_nearly_zero(value)) {
+        return (float)value;
+    }
+    size_t passed = 0;
+    for (size_t left = count; left > 1; left -= left / 2) {
+        passed += thresholds[passed + left / 2 - 1] <= value ? left / 2 : 0;
+    }
+    passed += count > 0 && thresholds[passed] <= value;
+    return value > 0 ? (float)(passed + 1) : -(float)(count - passed + 1);
+}
+
+/* Unless `exactly`, the value is a float and the numbers are rounded to floats too. */
+GBTI_RULE bool gbti_is_listed_missing(const gbti_input_rules *input, uint32_t named_categories,
+                                      double value, bool exactly) {
+    bool listed = false;
+    for (size_t i = 0; i < input->missing_count; i++) {
+        listed |= value == (exactly ? input->missing[i] : (float)input->missing[i]);
+    }
+    return listed && !(value >= 0 && value < named_categories);
+}
+
+/* For a value that is read as a float. */
+GBTI_RULE float gbti_float_input(const gbti_input_rules *input, const gbti_feature_input *feature,
+                                 float value) {
+    return gbti_is_listed_missing(input, feature->named_categories, value, false) ? gbti_nan()
+                                                                                  : value;
+}
+
+/* For a value that is ranked. `is_wide` is false if it was given as a float. */
+GBTI_RULE float gbti_ranked_input(const gbti_input_rules *input, const gbti_feature_input *feature,
+                                  double value, bool is_wide) {
+    if (gbti_is_nan(value) ||
+        gbti_is_listed_missing(input, feature->named_categories, value, is_wide)) {
+        return gbti_nan();
+    }
+    if (feature->has_sets) {
+        return gbti_round_toward_zero(value);
+    }
+    return gbti_rank_value(input->thresholds + feature->first_threshold, feature->threshold_count,
+                           value);
+}
+
+/* The float for the kernels. `missing` is the matrix's own. */
+GBTI_RULE float gbti_load_input(const gbti_input_rules *input, const gbti_feature_input *feature,
+                                const char *place, gbt_type type, double missing) {
+    if (input->ranks && gbti_is_wide_type(type)) {
+        double value = gbti_load_wide(place, type);
+        return value == missing ? gbti_nan() : gbti_ranked_input(input, feature, value, true);
+    }
+    float value = gbti_load_float(place, type, missing);
+    return input->ranks ? gbti_ranked_input(input, feature, value, false)
+                        : gbti_float_input(input, feature, value);
 }
 
 /* ======== rules/linear.h ======== */
@@ -3717,9 +3846,10 @@ GBTI_RULE void gbti_pass_over_forks(const gbti_shap_pass *pass, uint32_t count,
 /* Explaining rows: the beginning, each tree's part, and the end. */
 
 /* Starts from the bias alone, or for a linear model gives the whole answer: a feature contributes
- * its term, and none interact. `margins` and `coefficients` are those of all outputs. */
+ * its term, and none interact. `margins` and `coefficients` are those of all outputs, and `factor`
+ * scales the margins. */
 GBTI_RULE void gbti_begin_explanation(const gbti_shap_rows *rows, size_t lane, gbt_shap_kind kind,
-                                      const float *margins, size_t outputs,
+                                      const float *margins, float factor, size_t outputs,
                                       const float *coefficients) {
     size_t features = rows->features;
     size_t cells = gbti_shap_cells(kind, features);
@@ -3730,7 +3860,7 @@ GBTI_RULE void gbti_begin_explanation(const gbti_shap_rows *rows, size_t lane, g
         for (size_t cell = 0; cell < cells; cell++) {
             out[cell * stride] = 0;
         }
-        float bias = margins[k];
+        float bias = gbti_mulf(margins[k], factor);
         if (coefficients) {
             gbti_line_of_fit fit = {coefficients + k, features, outputs};
             bias += gbti_linear_bias(fit);
@@ -3802,11 +3932,15 @@ GBTI_RULE void gbti_settle_interactions(float *matrix, size_t width, size_t stri
 }
 
 GBTI_RULE void gbti_finish_explanation(const gbti_shap_rows *rows, size_t lane, gbt_shap_kind kind,
-                                       size_t outputs) {
-    size_t output_stride = gbti_shap_cells(kind, rows->features) * rows->out_stride;
+                                       float factor, size_t outputs) {
+    size_t cells = gbti_shap_cells(kind, rows->features);
+    size_t output_stride = cells * rows->out_stride;
     for (size_t k = 0; kind == GBT_SHAP_INTERACTIONS && k < outputs; k++) {
         gbti_settle_interactions(rows->out + lane * rows->out_row_stride + k * output_stride,
                                  rows->features + 1, rows->out_stride);
+    }
+    for (size_t cell = 0; factor != 1 && cell < outputs * cells; cell++) {
+        rows->out[lane * rows->out_row_stride + cell * rows->out_stride] *= factor;
     }
 }
 
@@ -4866,6 +5000,13 @@ typedef struct gbti_question {
 
     gbti_host host;
     gbt_matrix x; /* never CSC */
+
+    gbti_scaling scaling;
+    /* If `x` is on the device and the model converts its values: how, and what for each column.
+     * Both are in the host's memory, and null otherwise. */
+    const gbti_input_rules *input;
+    const gbti_feature_input *input_features;
+    size_t input_threshold_count;
 } gbti_question;
 
 typedef struct gbti_server {

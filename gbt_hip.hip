@@ -5996,6 +5996,7 @@ struct gbti_slab {
     float *out;
     size_t row_size;
     size_t first_tree, end_tree;
+    gbti_scaling scaling;
 };
 
 GBTI_DEVICE const float *gbti_starting_margins(const gbti_hip_model &model, const gbti_slab &slab,
@@ -6104,10 +6105,10 @@ GBTI_KERNEL __launch_bounds__(GBTI_MOST_ROW_THREADS) void gbti_margins_kernel(gb
         float *margins = all_margins + row * outputs;
         gbti_row_walker walker = gbti_start_row(model, slab, row);
         for (uint32_t k = 0; k < outputs; k++) {
-            margins[k] = start[k];
+            margins[k] = gbti_mulf(start[k], slab.scaling.start);
             if (model.coefficients) {
                 gbti_line_of_fit fit = {model.coefficients + k, model.features, outputs};
-                margins[k] = gbti_add_linear_terms(fit, walker.values, walker.stride, start[k]);
+                margins[k] = gbti_add_linear_terms(fit, walker.values, walker.stride, margins[k]);
             }
         }
         if (outputs == 1) {
@@ -6122,6 +6123,9 @@ GBTI_KERNEL __launch_bounds__(GBTI_MOST_ROW_THREADS) void gbti_margins_kernel(gb
                 gbti_add_leaf(&model.forest, tree, place - (uint32_t)tree->first_node, tree->weight,
                               margins);
             });
+        }
+        for (uint32_t k = 0; slab.scaling.total != 1 && k < outputs; k++) {
+            margins[k] *= slab.scaling.total;
         }
     }
 }
@@ -6186,12 +6190,12 @@ GBTI_KERNEL void gbti_shap_kernel(gbti_hip_model model, gbti_shap_plan plan, gbt
             1,         model.features,      slab.values + row, 0, slab.rows, cells + row, 0,
             slab.rows, slots + threadIdx.x, GBTI_SHAP_THREADS};
         gbti_begin_explanation(&rows, 0, kind, gbti_starting_margins(model, slab, row, outputs),
-                               outputs, model.coefficients);
+                               slab.scaling.start, outputs, model.coefficients);
         for (size_t t = slab.first_tree; t < slab.end_tree; t++) {
             const gbti_shap_tree tree = plan.trees[t];
             gbti_explain_tree(&plan, &tree, &model.forest, kind, &rows);
         }
-        gbti_finish_explanation(&rows, 0, kind, outputs);
+        gbti_finish_explanation(&rows, 0, kind, slab.scaling.total, outputs);
         for (size_t cell = 0; cell < slab.row_size; cell++) {
             slab.out[row * slab.row_size + cell] = cells[cell * slab.rows + row];
         }
@@ -6292,6 +6296,33 @@ static gbt_status gbti_hip_open_model(const gbti_served_model *served, int devic
     return status;
 }
 
+GBTI_KERNEL void gbti_input_kernel(gbti_borrowed x, gbti_input_rules input,
+                                   const gbti_feature_input *features, float *out) {
+    for (size_t cell : gbti_grid_items(x.window.rows * x.window.columns)) {
+        size_t column = cell / x.window.rows;
+        gbt_column from = x.columns[column];
+        ptrdiff_t offset = (ptrdiff_t)(x.window.first_row + cell % x.window.rows) * from.stride;
+        const char *place = static_cast<const char *>(from.values) + offset;
+        out[cell] = gbti_load_input(&input, &features[column], place, from.type, x.missing);
+    }
+}
+
+/* Fills `out` with some whole rows of the question, column after column. */
+static void gbti_load_slab(gbti_gpu *gpu, const gbti_question *question, gbti_window window,
+                           float *out) {
+    if (!question->input) {
+        gbti_upload_columns(gpu, &question->host, &question->x, window, out);
+        return;
+    }
+    gbti_scratch scratch(gpu);
+    gbti_input_rules input = *question->input;
+    input.missing = scratch.clone(input.missing, input.missing_count);
+    input.thresholds = scratch.clone(input.thresholds, question->input_threshold_count);
+    const gbti_feature_input *features = scratch.clone(question->input_features, window.columns);
+    gbti_launch(gpu, gbti_input_kernel, gbti_grid_for(gpu, window.rows * window.columns),
+                gbti_borrow(gpu, &scratch, &question->x, window), input, features, out);
+}
+
 /* Brings the question's rows to the device, or into columns there, a slab at a time, and calls
  * answer(slab) to queue the work on each. */
 template <typename Answer>
@@ -6314,7 +6345,7 @@ static gbt_status gbti_answer_in_slabs(gbti_gpu *gpu, const gbti_question *quest
     float *results = in_place ? nullptr : scratch.take<float>(most * row_size);
     for (size_t first = 0; gbti_gpu_ok(gpu) && first < x->rows; first += most) {
         const size_t rows = gbti_min(most, x->rows - first);
-        gbti_upload_columns(gpu, &question->host, x, {first, rows, 0, x->columns}, values);
+        gbti_load_slab(gpu, question, {first, rows, 0, x->columns}, values);
         const float *base_margin =
             question->base_margin ? question->base_margin + first * outputs : nullptr;
         if (base_margin && !in_place) {
@@ -6323,7 +6354,7 @@ static gbt_status gbti_answer_in_slabs(gbti_gpu *gpu, const gbti_question *quest
         }
         float *out = question->out + first * row_size;
         answer(gbti_slab{rows, values, base_margin, in_place ? out : results, row_size,
-                         question->first_tree, question->end_tree});
+                         question->first_tree, question->end_tree, question->scaling});
         if (!in_place) {
             gbti_to_host(gpu, out, results, rows * row_size);
         }

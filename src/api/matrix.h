@@ -1,8 +1,9 @@
 /* Matrices: views of feature values that you own.
  *
  * Values are read as floats, one block at a time. NaN is missing, and so is an entry that a sparse
- * matrix leaves out. Every layout of the same table gives the same results. Values are in the
- * machine's byte order and need no alignment. A matrix is checked by the call that it is given to.
+ * matrix leaves out. For a model of LightGBM values are read as doubles, and such an entry is 0.
+ * Every layout of the same table gives the same results. Values are in the machine's byte order and
+ * need no alignment. A matrix is checked by the call that it is given to.
  */
 
 typedef enum gbt_type {
@@ -41,8 +42,8 @@ typedef struct gbt_column {
 typedef struct gbt_matrix {
     gbt_layout layout;
     size_t rows, columns;
-    /* A value that means missing, besides NaN. A model does not keep it, so set it in every matrix,
-     * and give gbt_predict_row NaN. */
+    /* A value that means missing, besides NaN. A model remembers the one that it was trained with.
+     */
     double missing;
     /* Whose memory holds the values: by default the host's. They may be on a GPU, which alone
      * can then read them, and with them go a sparse matrix's starts and indices. A list of columns
@@ -55,6 +56,10 @@ typedef struct gbt_matrix {
     const gbt_column *column_list;       /* separate columns */
     const void *starts, *indices;        /* sparse */
     gbt_type start_type, index_type;
+
+    /* Nonzero if only NaN and `missing` mean missing here, whatever numbers the model remembers. A
+     * table sets it, since it has applied those or the ones given in their place. */
+    int ignore_model_missing;
 } gbt_matrix;
 
 /* Floats, row after row. */

@@ -5,7 +5,7 @@ typedef struct gbt_model gbt_model;
 
 /* Room for a view. What it holds is private, and a later version may make it larger. */
 typedef union gbt_model_storage {
-    unsigned char bytes[1024];
+    unsigned char bytes[1280];
     uint64_t aligned_as_a_number;
     void *aligned_as_a_pointer;
 } gbt_model_storage;
@@ -33,6 +33,9 @@ GBT_API float gbt_model_category_code(const gbt_model *model, size_t feature, co
 /* Margins per row: one, or one per class, target or quantile. */
 GBT_API size_t gbt_model_output_count(const gbt_model *model);
 GBT_API size_t gbt_model_round_count(const gbt_model *model);
+/* The rounds that a prediction uses if its end_round is 0. That is all, but only those up to the
+ * best for a model that XGBoost's scikit-learn classes saved after early stopping. */
+GBT_API size_t gbt_model_default_rounds(const gbt_model *model);
 GBT_API size_t gbt_model_tree_count(const gbt_model *model);
 /* Nonzero for a model of booster=gblinear, which has coefficients and no trees. */
 GBT_API int gbt_model_is_linear(const gbt_model *model);

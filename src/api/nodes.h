@@ -24,6 +24,9 @@ typedef struct gbt_node {
     const float *values; /* a leaf's, with eta included; null in a split */
     float gain;          /* of a split */
     float cover;         /* the sum of the hessians that reached the node in training */
+    /* The least double that goes right, as `threshold` is the least float. LightGBM's models
+     * compare with it; all others round a double to a float first, which comes to the same. */
+    double exact_threshold;
 } gbt_node;
 
 GBT_API gbt_node gbt_model_node(const gbt_model *model, size_t tree, size_t index);

@@ -1,8 +1,9 @@
 /* Prediction. Results have the same bits whatever the layout, batch size, thread count, vector
  * width or floating-point mode of the caller.
  *
- * A row needs exactly the model's features, in its order. NaN is missing and an infinity is a value
- * like any other. A category is given as its code; one that training never saw goes left. */
+ * A row needs exactly the model's features, in its order. NaN is missing, and so are the numbers
+ * in the model's attribute "gbt.missing". An infinity is a value like any other. A category is
+ * given as its code; one that training never saw goes left. */
 
 typedef enum gbt_output {
     GBT_OUTPUT_VALUE,  /* in the space of the labels: a probability, a count, a class */
@@ -27,8 +28,9 @@ typedef struct gbt_predict_options {
     gbt_output output;  /* for gbt_predict and gbt_predict_row */
     gbt_shap_kind shap; /* for gbt_shap */
 
-    /* The rounds from first_round to before end_round, where an end of 0 means all that are left.
-     * The intercept counts in any range. */
+    /* The rounds from first_round to before end_round, where an end of 0 means
+     * gbt_model_default_rounds. The intercept counts in any range, and a range of LightGBM's random
+     * forest gives its mean. */
     size_t first_round, end_round;
     const float *base_margin; /* rows x outputs, in place of the intercept; apart from `out` */
 
@@ -59,6 +61,12 @@ GBT_API gbt_status gbt_predict_row(const gbt_model *model, const float *row, siz
                                    gbt_error *error);
 
 #ifndef GBT_VIEW_ONLY
+/* The same for a row of doubles. A model of LightGBM compares them as they are, and any other
+ * rounds them to floats. It is slower than gbt_predict_row. */
+GBT_API gbt_status gbt_predict_row_f64(const gbt_model *model, const double *row, size_t columns,
+                                       const gbt_predict_options *options, float *out,
+                                       size_t out_count, gbt_error *error);
+
 /* Like gbt_predict_out_count and gbt_predict, for explanations. A view, or a model whose trees have
  * no covers, is GBT_ERROR_UNSUPPORTED. */
 GBT_API size_t gbt_shap_out_count(const gbt_model *model, size_t rows,

@@ -84,3 +84,30 @@ static void gbti_copy_batches_window(const gbt_matrix *x, gbti_window window, fl
         row += count;
     }
 }
+
+/* Rows that lie alike in each column of a matrix that is not sparse: the rest of a batch, or of the
+ * whole matrix. */
+typedef struct gbti_row_span {
+    size_t batch;
+    size_t first, count; /* within the batch */
+} gbti_row_span;
+
+static gbti_row_span gbti_row_span_at(const gbt_matrix *x, size_t row) {
+    gbti_row_span span = {0, row, x->rows - row};
+    if (x->layout == GBT_LAYOUT_ARROW) {
+        const gbti_batches *batches = (const gbti_batches *)x->values;
+        span.batch = gbti_batch_of_row(batches, row);
+        span.first = row - gbti_batch_start(batches, span.batch);
+        span.count = batches->ends[span.batch] - row;
+    }
+    return span;
+}
+
+static gbti_batch_column gbti_column_of_span(const gbt_matrix *x, const gbti_row_span *span,
+                                             size_t column) {
+    if (x->layout == GBT_LAYOUT_ARROW) {
+        return gbti_column_of_batch(x, span->batch, column);
+    }
+    gbti_batch_column whole = {gbti_matrix_column(x, column), NULL, 0, NULL};
+    return whole;
+}

@@ -148,7 +148,8 @@ static inline void gbti_fill_with_nan(float *values, size_t count) {
     memset(values, 0xff, count * sizeof *values);
 }
 
-static void gbti_copy_sparse_window(const gbt_matrix *x, gbti_window window, float *out) {
+/* Writes the stored entries, and leaves the rest of `out` as it is. */
+static void gbti_scatter_window(const gbt_matrix *x, gbti_window window, float *out) {
     bool by_rows = x->layout == GBT_LAYOUT_CSR;
     size_t first_line = by_rows ? window.first_row : window.first_column;
     size_t first_index = by_rows ? window.first_column : window.first_row;
@@ -156,11 +157,15 @@ static void gbti_copy_sparse_window(const gbt_matrix *x, gbti_window window, flo
     gbti_run row = {out, window.columns, 1};
     gbti_run column = {out, window.rows, window.columns};
     gbti_run to = by_rows ? row : column;
-    gbti_fill_with_nan(out, window.rows * window.columns);
     for (size_t i = 0; window.rows > 0 && i < lines; i++) {
         to.out = out + (by_rows ? i * window.columns : i);
         gbti_scatter_line(x, first_line + i, first_index, to);
     }
+}
+
+static void gbti_copy_sparse_window(const gbt_matrix *x, gbti_window window, float *out) {
+    gbti_fill_with_nan(out, window.rows * window.columns);
+    gbti_scatter_window(x, window, out);
 }
 
 /* Copies the entries that are present in one line, and returns how many. */

@@ -37,6 +37,13 @@ typedef struct gbti_question {
 
     gbti_host host;
     gbt_matrix x; /* never CSC */
+
+    gbti_scaling scaling;
+    /* If `x` is on the device and the model converts its values: how, and what for each column.
+     * Both are in the host's memory, and null otherwise. */
+    const gbti_input_rules *input;
+    const gbti_feature_input *input_features;
+    size_t input_threshold_count;
 } gbti_question;
 
 typedef struct gbti_server {

@@ -66,11 +66,12 @@ static void gbti_explain_lanes(const gbti_explanation *explanation, size_t first
         const float *start = question->base_margin
                                  ? question->base_margin + (first_row + lane) * outputs
                                  : model->intercepts;
-        gbti_begin_explanation(&rows, lane, question->shap, start, outputs, model->coefficients);
+        gbti_begin_explanation(&rows, lane, question->shap, start, question->scaling.start, outputs,
+                               model->coefficients);
     }
     gbti_explain_trees(explanation, rows);
     for (size_t lane = 0; explanation->finishes && lane < count; lane++) {
-        gbti_finish_explanation(&rows, lane, question->shap, outputs);
+        gbti_finish_explanation(&rows, lane, question->shap, question->scaling.total, outputs);
     }
 }
 

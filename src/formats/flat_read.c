@@ -72,6 +72,11 @@ static gbt_status gbti_read_flat_node(gbti_source *source, const gbti_flat *flat
     node->left = given.left;
     node->test = given.left ? given.test : 0;
     if (gbti_has_set(&given)) {
+        bool truncates = (given.test & GBTI_TRUNCATES_CODES) != 0;
+        if (truncates != gbti_flat_is(flat, GBTI_COMPARES_DOUBLES)) {
+            return gbti_reject(source, (const char *)flat->sections[GBTI_SECTION_NODES],
+                               "a category split does not go with the flags");
+        }
         return gbti_read_flat_set(source, gbti_flat_set_of(flat, &given), node);
     }
     /* It sends all left here, and would send all right in XGBoost's files. */
@@ -200,17 +205,72 @@ static gbt_status gbti_read_flat_names(gbti_source *source, const gbti_flat *fla
                                                       : GBT_OK;
 }
 
+static gbt_status gbti_read_flat_thresholds(gbti_source *source, const gbti_flat *flat) {
+    gbti_forest *forest = &source->model->forest;
+    GBTI_TRY(gbti_extend_exact_thresholds(&source->model->heap, forest, source->error));
+    for (size_t t = 0; t < forest->tree_count; t++) {
+        const gbti_tree *tree = &forest->trees[t];
+        for (size_t i = tree->first_node; i < tree->first_node + tree->node_count; i++) {
+            if (!gbti_is_numeric_split(&forest->nodes[i])) {
+                continue;
+            }
+            forest->exact_thresholds[i] = gbti_flat_threshold(flat, tree, &forest->nodes[i]);
+            if (!gbti_thresholds_agree(forest->exact_thresholds[i], forest->nodes[i].value)) {
+                return gbti_reject(source, (const char *)flat->sections[GBTI_SECTION_THRESHOLDS],
+                                   "a threshold's double does not go with its float");
+            }
+        }
+    }
+    return GBT_OK;
+}
+
+/* A view takes the numbers from their section, and a loaded model from the attribute. Version 1 has
+ * no such section, so there the attribute has no meaning. */
+static gbt_status gbti_check_flat_missing(gbti_source *source, const gbti_flat *flat) {
+    gbt_model *model = source->model;
+    GBTI_TRY(gbti_list_missing_numbers(model, source->error));
+    if (flat->header[GBTI_FLAT_VERSION_WORD] < 2 && model->missing_count > 0) {
+        gbti_model_remove_attribute(model, GBTI_MISSING_ATTRIBUTE);
+        return GBT_OK;
+    }
+    bool agree = model->missing_count == flat->header[GBTI_FLAT_MISSING];
+    for (size_t i = 0; agree && i < model->missing_count; i++) {
+        const uint8_t *record = gbti_flat_missing_record(flat, i);
+        agree = gbti_float_at(record) == gbti_missing_float(model, i) &&
+                gbti_double_at(record + GBTI_WORD_SIZE) == model->missing[i];
+    }
+    return agree ? GBT_OK
+                 : gbti_reject(source, (const char *)flat->sections[GBTI_SECTION_MISSING],
+                               "the missing numbers are not those of the attribute");
+}
+
+static gbt_status gbti_read_flat_conventions(gbti_source *source, const gbti_flat *flat) {
+    gbt_model *model = source->model;
+    const uint32_t *header = flat->header;
+    model->conventions.flags = header[GBTI_FLAT_FLAGS] & GBTI_LIGHTGBM_FLAGS;
+    model->conventions.sigmoid = gbti_float_from_bits(header[GBTI_FLAT_SIGMOID]);
+    model->conventions.stops_at_best = header[GBTI_FLAT_LATE_ROUNDS] > 0;
+    if (!gbti_conventions_fit(model) ||
+        gbti_count_late_rounds(model) != header[GBTI_FLAT_LATE_ROUNDS]) {
+        return gbti_reject(source, source->start, "the header does not go with the model");
+    }
+    if (gbti_model_compares_doubles(model)) {
+        GBTI_TRY(gbti_read_flat_thresholds(source, flat));
+    }
+    return gbti_check_flat_missing(source, flat);
+}
+
 GBTI_COLD
 static gbt_status gbti_read_flat(gbti_source *source) {
     gbti_flat flat;
+    memset(&flat, 0, sizeof flat);
     GBTI_TRY(
         gbti_open_flat(&flat, source->start, (size_t)(source->end - source->start), source->error));
     source->model->schema.feature_count = flat.header[GBTI_FLAT_FEATURES];
     source->model->parallel_trees = flat.header[GBTI_FLAT_PARALLEL_TREES];
     GBTI_TRY(gbti_read_flat_task(source, &flat));
     GBTI_TRY(gbti_read_flat_names(source, &flat));
-    if (gbti_flat_is(&flat, GBTI_FLAT_IS_LINEAR)) {
-        return gbti_read_flat_linear(source, &flat);
-    }
-    return gbti_read_flat_forest(source, &flat);
+    GBTI_TRY(gbti_flat_is(&flat, GBTI_FLAT_IS_LINEAR) ? gbti_read_flat_linear(source, &flat)
+                                                      : gbti_read_flat_forest(source, &flat));
+    return gbti_read_flat_conventions(source, &flat);
 }

@@ -134,6 +134,44 @@ static void gbti_flat_put_features(gbti_flat_writer *writer) {
     }
 }
 
+static void gbti_flat_put_double(gbti_flat_writer *writer, double value) {
+    uint64_t bits = gbti_double_bits(value);
+    gbti_flat_put_word(writer, (uint32_t)bits);
+    gbti_flat_put_word(writer, (uint32_t)(bits >> 32));
+}
+
+/* Children need not be in the order of their parents, so the slots are filled first. */
+static gbt_status gbti_flat_put_thresholds(gbti_flat_writer *writer, gbti_emitter *out) {
+    const gbti_forest *forest = &writer->model->forest;
+    size_t count = gbti_model_compares_doubles(writer->model) ? forest->node_count / 2 : 0;
+    double *slots = NULL;
+    GBTI_TRY(count > 0 ? GBTI_TAKE(out->scratch, slots, count, out->error) : GBT_OK);
+    for (size_t t = 0; slots && t < forest->tree_count; t++) {
+        const gbti_tree *tree = &forest->trees[t];
+        for (size_t i = tree->first_node; i < tree->first_node + tree->node_count; i++) {
+            if (gbti_is_numeric_split(&forest->nodes[i])) {
+                slots[gbti_threshold_slot(tree, &forest->nodes[i])] = forest->exact_thresholds[i];
+            }
+        }
+    }
+    for (size_t i = 0; slots && i < count; i++) {
+        gbti_flat_put_double(writer, slots[i]);
+    }
+    if (gbti_model_compares_doubles(writer->model) && forest->node_count % 2 == 1) {
+        gbti_flat_put_word(writer, 0);
+    }
+    return GBT_OK;
+}
+
+static void gbti_flat_put_missing(gbti_flat_writer *writer) {
+    uint64_t mode = gbti_enter_standard_floats();
+    for (size_t i = 0; i < writer->model->missing_count; i++) {
+        gbti_flat_put_word(writer, gbti_float_bits(gbti_missing_float(writer->model, i)));
+        gbti_flat_put_double(writer, writer->model->missing[i]);
+    }
+    gbti_restore_floats(mode);
+}
+
 GBTI_COLD
 static void gbti_flat_put_texts(gbti_flat_writer *writer) {
     const gbt_model *model = writer->model;
@@ -195,17 +233,28 @@ static void gbti_flat_survey_names(const gbt_model *model, uint32_t *header) {
     header[GBTI_FLAT_CATEGORIES] = (uint32_t)gbti_count_categories(schema);
 }
 
+/* Earlier releases can read a model that needs none of this. */
+static void gbti_flat_survey_conventions(const gbt_model *model, uint32_t *header) {
+    header[GBTI_FLAT_FLAGS] |= model->conventions.flags;
+    header[GBTI_FLAT_LATE_ROUNDS] = (uint32_t)model->late_rounds;
+    header[GBTI_FLAT_MISSING] = (uint32_t)model->missing_count;
+    header[GBTI_FLAT_SIGMOID] = gbti_float_bits(model->conventions.sigmoid);
+    bool plain = model->conventions.flags == 0 && model->late_rounds == 0 &&
+                 model->missing_count == 0 && header[GBTI_FLAT_SIGMOID] == 0;
+    header[GBTI_FLAT_VERSION_WORD] = plain ? 1 : GBTI_FLAT_VERSION;
+}
+
 GBTI_COLD
 static gbt_status gbti_make_flat_header(gbti_flat_writer *writer, gbt_error *error) {
     const gbt_model *model = writer->model;
     uint32_t *header = writer->header;
     header[GBTI_FLAT_MAGIC_WORD] = GBTI_FLAT_MAGIC;
-    header[GBTI_FLAT_VERSION_WORD] = GBTI_FLAT_VERSION;
     header[GBTI_FLAT_FLAGS] = model->coefficients ? GBTI_FLAT_IS_LINEAR : 0;
     header[GBTI_FLAT_OUTPUTS] = model->task.outputs;
     header[GBTI_FLAT_ROUNDS] = (uint32_t)model->round_count;
     header[GBTI_FLAT_PARALLEL_TREES] = model->parallel_trees;
     gbti_flat_survey_names(model, header);
+    gbti_flat_survey_conventions(model, header);
     uint64_t size = gbti_flat_survey_nodes(&model->forest, header);
     size += model->coefficients ? (uint64_t)gbti_coefficient_count(model) * GBTI_WORD_SIZE : 0;
     header[GBTI_FLAT_EXTRA_BYTES] = (uint32_t)size;
@@ -214,7 +263,7 @@ static gbt_status gbti_make_flat_header(gbti_flat_writer *writer, gbt_error *err
     gbti_flat_writer measurer = *writer;
     measurer.sink = &texts;
     gbti_flat_put_texts(&measurer);
-    size += sizeof writer->header + texts.size + GBTI_WORD_SIZE;
+    size += gbti_flat_header_words(header) * GBTI_WORD_SIZE + texts.size + GBTI_WORD_SIZE;
     for (int section = 0; section < GBTI_SECTION_TEXTS; section++) {
         size += section == GBTI_SECTION_EXTRAS ? 0 : gbti_flat_section_size(header, section);
     }
@@ -235,7 +284,7 @@ static gbt_status gbti_write_flat(gbti_emitter *out, const gbt_model *model) {
     gbti_flat_writer writer = {model, &out->sink, gbti_end_draft(&settings, out), 0, {0}};
     GBTI_TRY(out->status);
     GBTI_TRY(gbti_make_flat_header(&writer, out->error));
-    for (int word = 0; word < GBTI_FLAT_HEADER_WORDS; word++) {
+    for (size_t word = 0; word < gbti_flat_header_words(writer.header); word++) {
         gbti_flat_put_word(&writer, writer.header[word]);
     }
     for (uint32_t k = 0; k < model->task.outputs; k++) {
@@ -260,6 +309,8 @@ static gbt_status gbti_write_flat(gbti_emitter *out, const gbt_model *model) {
         gbti_flat_put_section(&writer, section);
     }
     gbti_flat_put_features(&writer);
+    GBTI_TRY(gbti_flat_put_thresholds(&writer, out));
+    gbti_flat_put_missing(&writer);
     gbti_flat_put_texts(&writer);
     gbti_flat_put_word(&writer, writer.checksum);
     return GBT_OK;

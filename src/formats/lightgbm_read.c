@@ -5,15 +5,16 @@ static int gbti_lightgbm_objective(gbti_bytes name) {
         int objective;
         const char *names;
     } twins[] = {
-        {GBTI_SQUARED_ERROR, "custom\0regression\0huber\0fair\0quantile\0mape\0"},
-        {GBTI_ABSOLUTE_ERROR, "regression_l1\0"},
+        {GBTI_SQUARED_ERROR, "custom\0regression\0huber\0fair\0quantile\0mape\0"
+                             "regression_l2\0mean_squared_error\0mse\0"},
+        {GBTI_ABSOLUTE_ERROR, "regression_l1\0mean_absolute_error\0mae\0"},
         {GBTI_POISSON, "poisson\0"},
         {GBTI_GAMMA, "gamma\0"},
         {GBTI_TWEEDIE, "tweedie\0"},
         {GBTI_BINARY_LOGISTIC, "binary\0multiclassova\0"},
         {GBTI_SOFTPROB, "multiclass\0"},
-        {GBTI_REG_LOGISTIC, "cross_entropy\0"},
-        {GBTI_LIGHTGBM_SOFTPLUS, "cross_entropy_lambda\0"},
+        {GBTI_REG_LOGISTIC, "cross_entropy\0xentropy\0"},
+        {GBTI_LIGHTGBM_SOFTPLUS, "cross_entropy_lambda\0xentlambda\0"},
         {GBTI_RANK_NDCG, "lambdarank\0rank_xendcg\0"},
     };
     for (size_t i = 0; i < GBTI_COUNT_OF(twins); i++) {
@@ -24,11 +25,35 @@ static int gbti_lightgbm_objective(gbti_bytes name) {
     return name.length == 0 ? GBTI_SQUARED_ERROR : -1;
 }
 
+/* Up to version 2.0 the link follows from a line of its own and the number of classes, whatever the
+ * objective is. */
+static int gbti_early_objective(gbti_lines *header, int named, uint32_t outputs, double *scale) {
+    gbti_numbers line = gbti_number_line(header, "sigmoid=", 0);
+    if (line.left == 0) {
+        return named;
+    }
+    double sigmoid = gbti_next_double(&line);
+    if (sigmoid > 0 && named != GBTI_SOFTPROB) {
+        *scale = sigmoid;
+        return GBTI_BINARY_LOGISTIC;
+    }
+    if (outputs > 1) {
+        return GBTI_SOFTPROB;
+    }
+    return gbti_objective_of(named)->link == GBTI_LINK_IDENTITY ? named : GBTI_SQUARED_ERROR;
+}
+
+static uint32_t gbti_read_lightgbm_outputs(gbti_lines *header) {
+    const char *opening = "num_tree_per_iteration=";
+    opening = gbti_exists(gbti_find_line(header, opening)) ? opening : "num_class=";
+    return gbti_whole_line(header, opening, 1, GBTI_MOST_OUTPUTS);
+}
+
 /* The line is a name and then words such as "sqrt" and "sigmoid:2". The latter multiplies the
  * margin, so it goes into the `scale` of the leaves. */
 static gbt_status gbti_read_lightgbm_task(gbti_lines *header, double *scale) {
     gbti_source *source = header->source;
-    uint32_t outputs = gbti_whole_line(header, "num_tree_per_iteration=", 1, GBTI_MOST_OUTPUTS);
+    uint32_t outputs = gbti_read_lightgbm_outputs(header);
     gbti_value *line = gbti_find_line(header, "objective=");
     gbti_bytes name = gbti_take_spaced_word(&line->content);
     int objective = gbti_lightgbm_objective(name);
@@ -47,6 +72,11 @@ static gbt_status gbti_read_lightgbm_task(gbti_lines *header, double *scale) {
             return gbti_reject(source, word.start, "\"sigmoid\" needs a number here");
         }
     }
+    objective = gbti_early_objective(header, objective, outputs, scale);
+    if (!(*scale >= FLT_MIN && *scale <= FLT_MAX)) {
+        return gbti_reject(source, header->block.start, "\"sigmoid\" needs a number above 0");
+    }
+    source->model->conventions.sigmoid = (float)*scale == 1 ? 0 : (float)*scale;
     return gbti_read_task(source, objective, outputs, gbti_no_value());
 }
 
@@ -58,9 +88,17 @@ static void gbti_start_from_zero(gbt_model *model) {
     }
 }
 
-/* `text` starts at the first tree, and is left at the end of the trees. */
-static gbt_status gbti_read_lightgbm_forest(gbti_lines *lines, gbti_bytes *text, double scale,
-                                            bool averages) {
+/* Whether the trees are whole although nothing follows them: the header lists as many, and the last
+ * has its empty line. */
+static bool gbti_trees_are_whole(gbti_lines *header, gbti_bytes trees, size_t count) {
+    const char ending[] = "\n\n";
+    size_t length = strlen(ending);
+    return gbti_number_line(header, "tree_sizes=", 0).left == count && trees.length >= length &&
+           memcmp(trees.start + trees.length - length, ending, length) == 0;
+}
+
+/* `lines` has the header. `text` starts at the first tree, and is left at the end of the trees. */
+static gbt_status gbti_read_lightgbm_forest(gbti_lines *lines, gbti_bytes *text, double scale) {
     gbti_source *source = lines->source;
     gbt_model *model = source->model;
     size_t count = 0;
@@ -68,7 +106,7 @@ static gbt_status gbti_read_lightgbm_forest(gbti_lines *lines, gbti_bytes *text,
     for (; gbti_starts_with(rest, "Tree="); count++) {
         gbti_take_block(&rest);
     }
-    if (rest.length == 0) {
+    if (rest.length == 0 && !gbti_trees_are_whole(lines, *text, count)) {
         return gbti_reject_cut(source);
     }
     size_t rounds = count / model->task.outputs;
@@ -78,6 +116,7 @@ static gbt_status gbti_read_lightgbm_forest(gbti_lines *lines, gbti_bytes *text,
     gbti_lightgbm_tree *tree = GBTI_SCRATCH(source, gbti_lightgbm_tree, 1);
     GBTI_TRY(source->status);
     tree->lines = lines;
+    bool averages = (model->conventions.flags & GBTI_AVERAGES_ROUNDS) != 0;
     tree->scale = averages && rounds > 0 ? scale / (double)rounds : scale;
     for (size_t t = 0; t < count; t++) {
         lines->block = gbti_take_block(text);
@@ -86,6 +125,16 @@ static gbt_status gbti_read_lightgbm_forest(gbti_lines *lines, gbti_bytes *text,
         model->forest.trees[t].output = (uint32_t)(t % model->task.outputs);
     }
     return gbti_make_even_rounds(source, model->task.outputs);
+}
+
+/* Version 1 does not describe its features, so their splits must tell. */
+static void gbti_mark_split_categoricals(gbt_model *model) {
+    for (size_t i = 0; i < model->forest.node_count; i++) {
+        const gbti_node *node = &model->forest.nodes[i];
+        if (gbti_has_set(node)) {
+            model->schema.features[gbti_node_feature(node)].kind = GBT_CATEGORICAL;
+        }
+    }
 }
 
 static bool gbti_is_lightgbm(gbti_bytes text) {
@@ -103,11 +152,18 @@ static gbt_status gbti_read_lightgbm(gbti_source *source, gbti_bytes text) {
         (size_t)gbti_whole_line(&lines, "max_feature_idx=", 0, GBTI_MOST_COLUMNS - 1) + 1;
     bool averages = gbti_exists(gbti_find_line(&lines, "average_output"));
     double scale = 1;
-    source->model->compares_doubles = true;
+    source->model->conventions.flags =
+        GBTI_COMPARES_DOUBLES | GBTI_ABSENT_IS_ZERO | (averages ? GBTI_AVERAGES_ROUNDS : 0);
+    bool described = gbti_exists(gbti_find_line(&lines, "feature_infos="));
+    gbti_required_line(&lines, "feature_names=");
+    GBTI_TRY(source->status);
     GBTI_TRY(gbti_read_lightgbm_features(&lines));
     GBTI_TRY(gbti_read_lightgbm_task(&lines, &scale));
     gbti_start_from_zero(source->model);
-    GBTI_TRY(gbti_read_lightgbm_forest(&lines, &text, scale, averages));
+    GBTI_TRY(gbti_read_lightgbm_forest(&lines, &text, scale));
+    if (!described) {
+        gbti_mark_split_categoricals(source->model);
+    }
     lines.block = text;
     return gbti_read_pandas_categories(&lines);
 }

@@ -19,12 +19,18 @@ static gbti_bytes gbti_take_spaced_word(gbti_bytes *line) {
     return gbti_bytes_between(first, line->start);
 }
 
+/* What may follow the last tree. Before version 2.2 no line says that the trees end. */
+static const char gbti_lightgbm_tails[] =
+    "end of trees\0feature importances:\0feature_importances:\0"
+    "parameters:\0pandas_categorical:\0";
+
 /* Takes a line off `text`, and those after it up to the next tree or the end of the trees. */
 static gbti_bytes gbti_take_block(gbti_bytes *text) {
     const char *start = text->start;
     do {
         gbti_take_line(text);
-    } while (text->length > 0 && !gbti_starts_with_any(*text, "Tree=\0end of trees\0"));
+    } while (text->length > 0 && !gbti_starts_with(*text, "Tree=") &&
+             !gbti_starts_with_any(*text, gbti_lightgbm_tails));
     return gbti_bytes_between(start, text->start);
 }
 

@@ -17,11 +17,12 @@ enum {
     /* These have a number for each split. */
     GBTI_LINE_LEFTS,
     GBTI_LINE_RIGHTS,
-    GBTI_LINE_DECISIONS,
     GBTI_LINE_FEATURES,
     GBTI_LINE_LIMITS,
     GBTI_LINE_LEAF_VALUES,
     /* These may be absent. */
+    GBTI_LINE_DECISIONS,
+    GBTI_LINE_ZERO_VALUES, /* versions 2.0.3 and 2.0.4 compare these in place of a zero */
     GBTI_LINE_SET_ENDS,
     GBTI_LINE_SET_WORDS,
     GBTI_LINE_LEAF_COUNTS,
@@ -32,7 +33,8 @@ enum {
 };
 
 static const char gbti_tree_line_openings[] =
-    "left_child=\0right_child=\0decision_type=\0split_feature=\0threshold=\0leaf_value=\0"
+    "left_child=\0right_child=\0split_feature=\0threshold=\0leaf_value=\0decision_type=\0default_"
+    "value=\0"
     "cat_boundaries=\0cat_threshold=\0leaf_count=\0internal_value=\0internal_count=\0split_gain=";
 
 typedef struct gbti_lightgbm_tree {
@@ -40,6 +42,7 @@ typedef struct gbti_lightgbm_tree {
     double scale; /* of every leaf */
     gbti_tree_shape shape;
     uint32_t splits;
+    bool has_sets; /* before version 2.0.5 a split has one category, in place of its threshold */
     int64_t sets_taken, set_words_taken; /* the splits take the sets in their order */
     gbti_numbers numbers[GBTI_TREE_LINES];
 } gbti_lightgbm_tree;
@@ -49,8 +52,13 @@ static void gbti_find_tree_lines(gbti_lightgbm_tree *tree) {
         size_t count = line == GBTI_LINE_LEAF_VALUES ? tree->splits + 1 : tree->splits;
         tree->numbers[line] =
             gbti_number_line(tree->lines, gbti_skip_texts(gbti_tree_line_openings, line),
-                             line < GBTI_LINE_SET_ENDS ? count : 0);
+                             line < GBTI_LINE_DECISIONS ? count : 0);
     }
+    if (gbti_exists(gbti_find_line(tree->lines, "decision_type="))) {
+        gbti_number_line(tree->lines, "decision_type=", tree->splits);
+    }
+    tree->has_sets = gbti_exists(gbti_find_line(tree->lines, "num_cat=")) ||
+                     gbti_exists(gbti_find_line(tree->lines, "cat_boundaries="));
 }
 
 static uint32_t gbti_next_child(gbti_numbers *children, uint32_t splits) {
@@ -58,15 +66,21 @@ static uint32_t gbti_next_child(gbti_numbers *children, uint32_t splits) {
     return (uint32_t)(child >= 0 ? child : splits - 1 - child);
 }
 
-/* LightGBM sends a set of categories left and we send it right, so those children swap. */
+/* LightGBM sends left a set of categories, or with a limit of infinity every number. We can only
+ * send those right, so the children swap. */
+static bool gbti_swaps_children(double limit, int64_t decision) {
+    return decision & GBTI_DECIDES_BY_CATEGORY || limit == gbti_infinity();
+}
+
 static gbt_status gbti_read_lightgbm_shape(gbti_lightgbm_tree *tree) {
     gbti_source *source = tree->lines->source;
     gbti_tree_shape *shape = &tree->shape;
     gbti_numbers decisions = tree->numbers[GBTI_LINE_DECISIONS];
+    gbti_numbers limits = tree->numbers[GBTI_LINE_LIMITS];
     GBTI_TRY(gbti_shape_reset(source, shape, 2 * tree->splits + 1));
     for (uint32_t id = 0; id < tree->splits; id++) {
-        bool swaps =
-            gbti_next_integer(&decisions, 0, GBTI_LAST_DECISION) & GBTI_DECIDES_BY_CATEGORY;
+        int64_t decision = gbti_next_integer(&decisions, 0, GBTI_LAST_DECISION);
+        bool swaps = gbti_swaps_children(gbti_next_double(&limits), decision);
         for (int side = 0; side < 2; side++) {
             shape->peers[id].children[side ^ swaps] =
                 gbti_next_child(&tree->numbers[GBTI_LINE_LEFTS + side], tree->splits);
@@ -82,28 +96,49 @@ static gbt_status gbti_read_lightgbm_shape(gbti_lightgbm_tree *tree) {
 }
 
 /* LightGBM sends left what is at most `limit`, and first reads all that is nearly zero as zero. */
-static float gbti_least_float_going_right(double limit) {
-    if (limit >= -(double)GBTI_LARGEST_ZERO && limit < 0) {
-        return -GBTI_LARGEST_ZERO;
+static double gbti_least_double_going_right(double limit) {
+    const double zero = GBTI_LARGEST_ZERO;
+    if (limit >= -zero && limit < 0) {
+        return -zero;
     }
-    limit = limit >= 0 && limit < (double)GBTI_LARGEST_ZERO ? (double)GBTI_LARGEST_ZERO : limit;
-    if (!(limit >= -FLT_MAX && limit < FLT_MAX)) {
-        return limit >= FLT_MAX ? gbti_infinity() : -FLT_MAX;
-    }
-    float nearest = (float)limit;
-    return nearest > limit ? nearest : gbti_key_value(gbti_sort_key(nearest) + 1);
+    return gbti_next_double_up(limit >= 0 && limit < zero ? zero : limit);
 }
 
-static void gbti_set_numeric_test(gbti_node *node, double limit, int64_t decision) {
+/* Returns the exact threshold. `zero` is what the split compares in place of a zero. */
+static double gbti_set_numeric_test(gbti_node *node, double limit, int64_t decision, double zero) {
     int64_t missing = decision >> GBTI_MISSING_KIND_SHIFT;
-    node->value = gbti_least_float_going_right(limit);
-    bool zero_goes_left = node->value > 0;
-    bool left = missing == GBTI_NAN_IS_ZERO ? zero_goes_left : (decision & GBTI_DEFAULTS_LEFT) != 0;
-    node->test |= left ? GBTI_MISSING_LEFT : 0;
+    bool left = missing == GBTI_NAN_IS_ZERO ? zero <= limit : (decision & GBTI_DEFAULTS_LEFT) != 0;
+    bool swaps = gbti_swaps_children(limit, decision);
+    node->test |= left != swaps ? GBTI_MISSING_LEFT : 0;
     /* Only where it matters, since the flag bars the quickest paths and XGBoost's files. */
-    if (missing == GBTI_ZERO_AND_NAN_ARE_MISSING && left != zero_goes_left) {
+    if (missing != GBTI_NAN_IS_MISSING && left != (limit >= 0)) {
         node->test |= GBTI_ZERO_IS_MISSING;
     }
+    double threshold = swaps ? -gbti_infinity() : gbti_least_double_going_right(limit);
+    node->value = gbti_float_threshold(threshold);
+    return threshold;
+}
+
+/* The versions that have such splits read NaN as a zero, and compare `zero` in its place. */
+static gbt_status gbti_read_lone_category(gbti_lightgbm_tree *tree, double category, double zero,
+                                          gbti_node *node) {
+    gbti_source *source = tree->lines->source;
+    const char *place = tree->lines->block.start;
+    if (!(category >= 0 && category < GBTI_CATEGORY_LIMIT)) {
+        return gbti_reject(source, place, "a split of this tree has no category");
+    }
+    uint32_t code = (uint32_t)category;
+    GBTI_TRY(gbti_add_weighed_set(source, place, node, code / 32 + 1));
+    uint32_t *bits = source->model->forest.sets + node->extra + 1;
+    if (code > 0) {
+        gbti_set_bit(bits, code);
+    }
+    if (zero == category) {
+        gbti_set_bit(bits, 0);
+    } else {
+        node->test |= GBTI_MISSING_LEFT;
+    }
+    return GBT_OK;
 }
 
 static gbt_status gbti_read_lightgbm_set(gbti_lightgbm_tree *tree, double index, gbti_node *node) {
@@ -135,10 +170,17 @@ static gbt_status gbti_read_lightgbm_split(gbti_lightgbm_tree *tree, gbti_node *
     double limit = gbti_next_double(&tree->numbers[GBTI_LINE_LIMITS]);
     int64_t decision =
         gbti_next_integer(&tree->numbers[GBTI_LINE_DECISIONS], 0, GBTI_LAST_DECISION);
+    double zero = gbti_next_double(&tree->numbers[GBTI_LINE_ZERO_VALUES]);
     if (decision & GBTI_DECIDES_BY_CATEGORY) {
-        return gbti_read_lightgbm_set(tree, limit, node);
+        return tree->has_sets ? gbti_read_lightgbm_set(tree, limit, node)
+                              : gbti_read_lone_category(tree, limit, zero, node);
     }
-    gbti_set_numeric_test(node, limit, decision);
+    if (gbti_is_nan(limit)) {
+        return gbti_reject(tree->lines->source, tree->lines->block.start, "a threshold is NaN");
+    }
+    gbti_forest *forest = &tree->lines->source->model->forest;
+    forest->exact_thresholds[node - forest->nodes] =
+        gbti_set_numeric_test(node, limit, decision, zero);
     return GBT_OK;
 }
 
@@ -179,5 +221,7 @@ static gbt_status gbti_read_lightgbm_tree(gbti_lightgbm_tree *tree) {
     tree->splits = gbti_whole_line(tree->lines, "num_leaves=", 1, INT32_MAX / 2) - 1;
     gbti_find_tree_lines(tree);
     GBTI_TRY(gbti_read_lightgbm_shape(tree));
+    gbt_model *model = source->model;
+    GBTI_TRY(gbti_extend_exact_thresholds(&model->heap, &model->forest, source->error));
     return gbti_read_lightgbm_nodes(tree);
 }

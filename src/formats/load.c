@@ -78,8 +78,10 @@ static gbt_status gbti_read_by_content(gbti_source *source) {
     if (text.start[0] != '{') {
         return gbti_reject(source, text.start, "this is not a model of XGBoost, LightGBM or gbt");
     }
-    return gbti_read_xgboost(
-        source, gbti_parse_document(source, text, binary ? gbti_ubjson_step : gbti_json_step));
+    const gbti_value *root =
+        gbti_parse_document(source, text, binary ? gbti_ubjson_step : gbti_json_step);
+    GBTI_TRY(gbti_read_xgboost(source, root));
+    return gbti_read_conventions(source, root);
 }
 
 /* Moves the model's names out of the file and the scratch memory, and checks that they differ. */

@@ -25,6 +25,7 @@ struct gbti_slab {
     float *out;
     size_t row_size;
     size_t first_tree, end_tree;
+    gbti_scaling scaling;
 };
 
 GBTI_DEVICE const float *gbti_starting_margins(const gbti_hip_model &model, const gbti_slab &slab,
@@ -133,10 +134,10 @@ GBTI_KERNEL __launch_bounds__(GBTI_MOST_ROW_THREADS) void gbti_margins_kernel(gb
         float *margins = all_margins + row * outputs;
         gbti_row_walker walker = gbti_start_row(model, slab, row);
         for (uint32_t k = 0; k < outputs; k++) {
-            margins[k] = start[k];
+            margins[k] = gbti_mulf(start[k], slab.scaling.start);
             if (model.coefficients) {
                 gbti_line_of_fit fit = {model.coefficients + k, model.features, outputs};
-                margins[k] = gbti_add_linear_terms(fit, walker.values, walker.stride, start[k]);
+                margins[k] = gbti_add_linear_terms(fit, walker.values, walker.stride, margins[k]);
             }
         }
         if (outputs == 1) {
@@ -151,6 +152,9 @@ GBTI_KERNEL __launch_bounds__(GBTI_MOST_ROW_THREADS) void gbti_margins_kernel(gb
                 gbti_add_leaf(&model.forest, tree, place - (uint32_t)tree->first_node, tree->weight,
                               margins);
             });
+        }
+        for (uint32_t k = 0; slab.scaling.total != 1 && k < outputs; k++) {
+            margins[k] *= slab.scaling.total;
         }
     }
 }

@@ -53,6 +53,33 @@ static gbt_status gbti_hip_open_model(const gbti_served_model *served, int devic
     return status;
 }
 
+GBTI_KERNEL void gbti_input_kernel(gbti_borrowed x, gbti_input_rules input,
+                                   const gbti_feature_input *features, float *out) {
+    for (size_t cell : gbti_grid_items(x.window.rows * x.window.columns)) {
+        size_t column = cell / x.window.rows;
+        gbt_column from = x.columns[column];
+        ptrdiff_t offset = (ptrdiff_t)(x.window.first_row + cell % x.window.rows) * from.stride;
+        const char *place = static_cast<const char *>(from.values) + offset;
+        out[cell] = gbti_load_input(&input, &features[column], place, from.type, x.missing);
+    }
+}
+
+/* Fills `out` with some whole rows of the question, column after column. */
+static void gbti_load_slab(gbti_gpu *gpu, const gbti_question *question, gbti_window window,
+                           float *out) {
+    if (!question->input) {
+        gbti_upload_columns(gpu, &question->host, &question->x, window, out);
+        return;
+    }
+    gbti_scratch scratch(gpu);
+    gbti_input_rules input = *question->input;
+    input.missing = scratch.clone(input.missing, input.missing_count);
+    input.thresholds = scratch.clone(input.thresholds, question->input_threshold_count);
+    const gbti_feature_input *features = scratch.clone(question->input_features, window.columns);
+    gbti_launch(gpu, gbti_input_kernel, gbti_grid_for(gpu, window.rows * window.columns),
+                gbti_borrow(gpu, &scratch, &question->x, window), input, features, out);
+}
+
 /* Brings the question's rows to the device, or into columns there, a slab at a time, and calls
  * answer(slab) to queue the work on each. */
 template <typename Answer>
@@ -75,7 +102,7 @@ static gbt_status gbti_answer_in_slabs(gbti_gpu *gpu, const gbti_question *quest
     float *results = in_place ? nullptr : scratch.take<float>(most * row_size);
     for (size_t first = 0; gbti_gpu_ok(gpu) && first < x->rows; first += most) {
         const size_t rows = gbti_min(most, x->rows - first);
-        gbti_upload_columns(gpu, &question->host, x, {first, rows, 0, x->columns}, values);
+        gbti_load_slab(gpu, question, {first, rows, 0, x->columns}, values);
         const float *base_margin =
             question->base_margin ? question->base_margin + first * outputs : nullptr;
         if (base_margin && !in_place) {
@@ -84,7 +111,7 @@ static gbt_status gbti_answer_in_slabs(gbti_gpu *gpu, const gbti_question *quest
         }
         float *out = question->out + first * row_size;
         answer(gbti_slab{rows, values, base_margin, in_place ? out : results, row_size,
-                         question->first_tree, question->end_tree});
+                         question->first_tree, question->end_tree, question->scaling});
         if (!in_place) {
             gbti_to_host(gpu, out, results, rows * row_size);
         }

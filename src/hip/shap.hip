@@ -15,12 +15,12 @@ GBTI_KERNEL void gbti_shap_kernel(gbti_hip_model model, gbti_shap_plan plan, gbt
             1,         model.features,      slab.values + row, 0, slab.rows, cells + row, 0,
             slab.rows, slots + threadIdx.x, GBTI_SHAP_THREADS};
         gbti_begin_explanation(&rows, 0, kind, gbti_starting_margins(model, slab, row, outputs),
-                               outputs, model.coefficients);
+                               slab.scaling.start, outputs, model.coefficients);
         for (size_t t = slab.first_tree; t < slab.end_tree; t++) {
             const gbti_shap_tree tree = plan.trees[t];
             gbti_explain_tree(&plan, &tree, &model.forest, kind, &rows);
         }
-        gbti_finish_explanation(&rows, 0, kind, outputs);
+        gbti_finish_explanation(&rows, 0, kind, slab.scaling.total, outputs);
         for (size_t cell = 0; cell < slab.row_size; cell++) {
             slab.out[row * slab.row_size + cell] = cells[cell * slab.rows + row];
         }

@@ -2,7 +2,7 @@
  * put together from single bytes, so neither alignment nor the machine's byte order matters. */
 
 #define GBTI_FLAT_MAGIC 0x54424789u /* "\x89GBT" */
-#define GBTI_FLAT_VERSION 1u
+#define GBTI_FLAT_VERSION 2u        /* the latest; a model that needs none of it is written as 1 */
 
 /* Far more than any task has, yet few enough that a damaged count cannot ask for gigabytes. */
 #define GBTI_MOST_OUTPUTS 1048576u
@@ -26,12 +26,23 @@ enum {
     GBTI_FLAT_CLASSES,
     GBTI_FLAT_ATTRIBUTES,
     GBTI_FLAT_CATEGORIES,
+    /* Version 1 ends here, and these are 0. */
+    GBTI_FLAT_LATE_ROUNDS,
+    GBTI_FLAT_MISSING,
+    GBTI_FLAT_SIGMOID,
     GBTI_FLAT_HEADER_WORDS
 };
 
 #define GBTI_FLAT_IS_LINEAR 1u
 #define GBTI_FLAT_IS_DESCRIBED 2u /* its features have records */
 #define GBTI_FLAT_IS_NAMED 4u     /* and names */
+#define GBTI_FLAT_VERSION_1_FLAGS 7u
+
+/* Where LightGBM's models differ from XGBoost's. A loaded model has the same flags. */
+#define GBTI_COMPARES_DOUBLES 8u
+#define GBTI_ABSENT_IS_ZERO 16u  /* an entry that a sparse matrix leaves out */
+#define GBTI_AVERAGES_ROUNDS 32u /* each leaf has been divided by the number of rounds */
+#define GBTI_LIGHTGBM_FLAGS (GBTI_COMPARES_DOUBLES | GBTI_ABSENT_IS_ZERO | GBTI_AVERAGES_ROUNDS)
 
 /* What follows the header, in this order. */
 typedef enum gbti_flat_section {
@@ -42,6 +53,8 @@ typedef enum gbti_flat_section {
     GBTI_SECTION_EXTRAS,
     GBTI_SECTION_STATISTICS,
     GBTI_SECTION_FEATURES,
+    GBTI_SECTION_THRESHOLDS,
+    GBTI_SECTION_MISSING,
     GBTI_SECTION_TEXTS,
     GBTI_SECTION_CHECKSUM
 } gbti_flat_section;
@@ -50,6 +63,8 @@ typedef enum gbti_flat_section {
 #define GBTI_FLAT_OUTPUT_SIZE 8u  /* the intercept, and the base score */
 #define GBTI_FLAT_TREE_SIZE 12u   /* the end of its nodes, its output, its weight */
 #define GBTI_FLAT_FEATURE_SIZE 5u /* its number of categories, and its type */
+#define GBTI_DOUBLE_SIZE 8u
+#define GBTI_FLAT_MISSING_SIZE 12u /* the number as a float, and as a double */
 
 #define GBTI_FLAT_ALL_OUTPUTS UINT32_MAX /* the output of a tree with vector leaves */
 #define GBTI_FLAT_CATEGORICAL 0x80u      /* in a feature's type */
@@ -82,6 +97,11 @@ static inline float gbti_float_at(const uint8_t *bytes) {
     return gbti_float_from_bits(gbti_word_at(bytes));
 }
 
+static inline double gbti_double_at(const uint8_t *bytes) {
+    uint64_t high = gbti_word_at(bytes + GBTI_WORD_SIZE);
+    return gbti_double_from_bits(high << 32 | gbti_word_at(bytes));
+}
+
 /* A number of 1 to 4 bytes. A whole word is there to read, since the checksum ends the file. */
 static inline uint32_t gbti_narrow_word_at(const uint8_t *bytes, uint32_t width) {
     return gbti_word_at(bytes) & UINT32_MAX >> (32 - 8 * width);
@@ -91,19 +111,34 @@ static inline uint32_t gbti_flat_node_size(const uint32_t *header) {
     return GBTI_WORD_SIZE + header[GBTI_FLAT_LEFT_WIDTH] + header[GBTI_FLAT_TEST_WIDTH];
 }
 
+static inline size_t gbti_flat_header_words(const uint32_t *header) {
+    return header[GBTI_FLAT_VERSION_WORD] > 1 ? GBTI_FLAT_HEADER_WORDS : GBTI_FLAT_LATE_ROUNDS;
+}
+
 /* For the sections before the texts, which take what is left. */
 static uint64_t gbti_flat_section_size(const uint32_t *header, int section) {
-    uint32_t flags = header[GBTI_FLAT_FLAGS];
-    const uint32_t counts_and_sizes[GBTI_SECTION_TEXTS][2] = {
-        {header[GBTI_FLAT_OUTPUTS], GBTI_FLAT_OUTPUT_SIZE},
-        {header[GBTI_FLAT_ROUNDS], flags & GBTI_FLAT_IS_LINEAR ? 0 : GBTI_WORD_SIZE},
-        {header[GBTI_FLAT_TREES], GBTI_FLAT_TREE_SIZE},
-        {header[GBTI_FLAT_NODES], gbti_flat_node_size(header)},
-        {header[GBTI_FLAT_EXTRA_BYTES], 1},
-        {header[GBTI_FLAT_STATISTICS], GBTI_WORD_SIZE},
-        {header[GBTI_FLAT_FEATURES], flags & GBTI_FLAT_IS_DESCRIBED ? GBTI_FLAT_FEATURE_SIZE : 0},
+    /* A section is there if the flags under `mask` are `wanted`. Nodes have no fixed size, and a
+     * threshold serves two of them. */
+    static const struct {
+        uint8_t count_word, record_size, mask, wanted;
+    } sections[GBTI_SECTION_TEXTS] = {
+        {GBTI_FLAT_OUTPUTS, GBTI_FLAT_OUTPUT_SIZE, 0, 0},
+        {GBTI_FLAT_ROUNDS, GBTI_WORD_SIZE, GBTI_FLAT_IS_LINEAR, 0},
+        {GBTI_FLAT_TREES, GBTI_FLAT_TREE_SIZE, 0, 0},
+        {GBTI_FLAT_NODES, 0, 0, 0},
+        {GBTI_FLAT_EXTRA_BYTES, 1, 0, 0},
+        {GBTI_FLAT_STATISTICS, GBTI_WORD_SIZE, 0, 0},
+        {GBTI_FLAT_FEATURES, GBTI_FLAT_FEATURE_SIZE, GBTI_FLAT_IS_DESCRIBED,
+         GBTI_FLAT_IS_DESCRIBED},
+        {GBTI_FLAT_NODES, GBTI_DOUBLE_SIZE / 2, GBTI_COMPARES_DOUBLES, GBTI_COMPARES_DOUBLES},
+        {GBTI_FLAT_MISSING, GBTI_FLAT_MISSING_SIZE, 0, 0},
     };
-    return (uint64_t)counts_and_sizes[section][0] * counts_and_sizes[section][1];
+    if ((header[GBTI_FLAT_FLAGS] & sections[section].mask) != sections[section].wanted) {
+        return 0;
+    }
+    uint32_t size =
+        section == GBTI_SECTION_NODES ? gbti_flat_node_size(header) : sections[section].record_size;
+    return (uint64_t)header[sections[section].count_word] * size;
 }
 
 static inline bool gbti_flat_is(const gbti_flat *flat, uint32_t flag) {
@@ -153,6 +188,22 @@ static inline gbti_node gbti_flat_node(const gbti_flat *flat, size_t place) {
         gbti_float_at(record), gbti_narrow_word_at(left, header[GBTI_FLAT_LEFT_WIDTH]),
         test >> GBTI_FLAT_FLAG_BITS | test << (32 - GBTI_FLAT_FLAG_BITS), gbti_word_at(record)};
     return node;
+}
+
+/* A split has two children of its own, so half the place of the first is a number that no other
+ * split has. */
+static inline size_t gbti_threshold_slot(const gbti_tree *tree, const gbti_node *split) {
+    return (tree->first_node + split->left) / 2;
+}
+
+static inline double gbti_flat_threshold(const gbti_flat *flat, const gbti_tree *tree,
+                                         const gbti_node *split) {
+    size_t offset = gbti_threshold_slot(tree, split) * GBTI_DOUBLE_SIZE;
+    return gbti_double_at(flat->sections[GBTI_SECTION_THRESHOLDS] + offset);
+}
+
+static inline const uint8_t *gbti_flat_missing_record(const gbti_flat *flat, size_t index) {
+    return flat->sections[GBTI_SECTION_MISSING] + index * GBTI_FLAT_MISSING_SIZE;
 }
 
 typedef struct gbti_flat_set {

@@ -9,7 +9,7 @@ static const uint8_t *gbti_flat_word_place(const gbti_flat *flat, int word) {
 GBTI_COLD
 static const uint8_t *gbti_check_flat_header(const gbti_flat *flat) {
     static const uint32_t words_and_limits[][3] = {
-        {GBTI_FLAT_FLAGS, 0, GBTI_FLAT_IS_LINEAR | GBTI_FLAT_IS_DESCRIBED | GBTI_FLAT_IS_NAMED},
+        {GBTI_FLAT_FLAGS, 0, GBTI_FLAT_VERSION_1_FLAGS | GBTI_LIGHTGBM_FLAGS},
         {GBTI_FLAT_FEATURES, 1, GBTI_FEATURE_MASK},
         {GBTI_FLAT_OUTPUTS, 1, GBTI_MOST_OUTPUTS},
         {GBTI_FLAT_ROUNDS, 0, INT32_MAX},
@@ -28,7 +28,7 @@ static const uint8_t *gbti_check_flat_header(const gbti_flat *flat) {
 
 GBTI_COLD
 static const uint8_t *gbti_find_flat_sections(gbti_flat *flat) {
-    const uint8_t *next = gbti_flat_word_place(flat, GBTI_FLAT_HEADER_WORDS);
+    const uint8_t *next = gbti_flat_word_place(flat, (int)gbti_flat_header_words(flat->header));
     const uint8_t *end = flat->bytes + flat->header[GBTI_FLAT_SIZE] - GBTI_WORD_SIZE;
     for (int section = 0; section < GBTI_SECTION_TEXTS; section++) {
         uint64_t size = gbti_flat_section_size(flat->header, section);
@@ -139,9 +139,9 @@ static const uint8_t *gbti_check_flat_trees(const gbti_flat *flat) {
 GBTI_COLD
 static gbt_status gbti_check_flat_envelope(gbti_flat *flat, size_t size, gbt_error *error) {
     uint32_t *header = flat->header;
-    for (size_t word = 0; word < GBTI_FLAT_HEADER_WORDS; word++) {
-        bool present = word < size / GBTI_WORD_SIZE;
-        header[word] = present ? gbti_word_at(flat->bytes + word * GBTI_WORD_SIZE) : 0;
+    for (size_t word = 0; word < gbti_flat_header_words(header) && word < size / GBTI_WORD_SIZE;
+         word++) {
+        header[word] = gbti_word_at(flat->bytes + word * GBTI_WORD_SIZE);
     }
     if (header[GBTI_FLAT_MAGIC_WORD] != GBTI_FLAT_MAGIC) {
         return gbti_fail(error, GBT_ERROR_FORMAT, "this is no flat model; gbt convert makes one");
@@ -161,7 +161,8 @@ static gbt_status gbti_check_flat_envelope(gbti_flat *flat, size_t size, gbt_err
     return GBT_OK;
 }
 
-/* Bytes after the size that the header states are ignored, such as the rest of a page of flash. */
+/* Fills a zeroed `flat`. Bytes after the size that the header states are ignored, such as the rest
+ * of a page of flash. */
 static gbt_status gbti_open_flat(gbti_flat *flat, const void *bytes, size_t size,
                                  gbt_error *error) {
     flat->bytes = (const uint8_t *)bytes;

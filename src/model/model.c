@@ -1,32 +1,42 @@
 /* gbt_model, and its counts. */
 
+/* How a model from elsewhere predicts, where that is not how XGBoost's Booster does. */
+typedef struct gbti_conventions {
+    uint32_t flags; /* of GBTI_LIGHTGBM_FLAGS */
+    float sigmoid;  /* LightGBM's factor between margin and link, which the leaves include; or 0 */
+    bool stops_at_best; /* as XGBoost's scikit-learn classes do */
+} gbti_conventions;
+
 /* A reader or the trainer fills one in, and gbti_model_finish makes it ready for use. A view
- * has only `flat`, the objective, and the counts outside its forest. */
+ * has only `flat`, the objective, the conventions, and the counts outside its forest. */
 struct gbt_model {
 #ifndef GBT_VIEW_ONLY
     gbti_heap heap;
 #endif
+    /* What a view uses comes first, where a small processor reaches it with the shortest code. */
     size_t round_count;
+    size_t late_rounds;   /* those after the best, if predictions leave them out by default */
+    size_t missing_count; /* of the numbers in the attribute "gbt.missing" */
+    size_t attribute_count;
+    gbti_conventions conventions;
+    gbti_schema schema;
+    gbti_flat flat;
+    gbti_task task;
+
     /* A linear model has these and no trees: feature f's for output k at f * outputs + k, and then
      * the outputs' biases. */
     float *coefficients;
-
-    gbti_schema schema;
     float *base_scores; /* per output, as XGBoost stores them: mostly in the space of predictions */
     float *intercepts;  /* the margins that follow from them */
 
     gbti_forest forest;
     size_t *round_ends; /* the trees up to and including each round */
     uint32_t parallel_trees;
-    struct gbti_layout *layout; /* of the forest, for prediction */
+    struct gbti_layout *layout;       /* of the forest, for prediction */
+    struct gbti_ranked_trees *ranked; /* if it compares doubles */
 
     gbt_attribute *attributes; /* in the order of their names */
-    size_t attribute_count;
-
-    bool compares_doubles; /* as LightGBM does; XGBoost rounds every value to a float first */
-
-    gbti_flat flat;
-    gbti_task task;
+    double *missing;
 };
 
 static inline bool gbti_is_view(const gbt_model *model) {
@@ -40,7 +50,7 @@ static inline bool gbti_is_view(const gbt_model *model) {
 
 /* Whether a value that no float holds must reach the model unrounded. */
 static inline bool gbti_model_compares_doubles(const gbt_model *model) {
-    return model->compares_doubles;
+    return (model->conventions.flags & GBTI_COMPARES_DOUBLES) != 0;
 }
 
 /* For the calls that need a model's arrays. */
@@ -82,6 +92,10 @@ GBT_API size_t gbt_model_round_count(const gbt_model *model) {
     return model ? model->round_count : 0;
 }
 
+GBT_API size_t gbt_model_default_rounds(const gbt_model *model) {
+    return model ? model->round_count - model->late_rounds : 0;
+}
+
 GBT_API size_t gbt_model_tree_count(const gbt_model *model) {
     if (!model) {
         return 0;
@@ -90,5 +104,9 @@ GBT_API size_t gbt_model_tree_count(const gbt_model *model) {
 }
 
 GBT_API int gbt_model_is_linear(const gbt_model *model) {
-    return model && (model->coefficients || gbti_flat_is(&model->flat, GBTI_FLAT_IS_LINEAR));
+    if (!model) {
+        return 0;
+    }
+    return gbti_is_view(model) ? gbti_flat_is(&model->flat, GBTI_FLAT_IS_LINEAR)
+                               : model->coefficients != NULL;
 }

@@ -14,17 +14,19 @@ GBT_API gbt_tree gbt_model_tree(const gbt_model *model, size_t index) {
     return shown;
 }
 
-static void gbti_show_split(const gbti_forest *forest, const gbti_node *node, gbt_node *shown) {
+static void gbti_show_split(const gbti_forest *forest, size_t place, gbt_node *shown) {
+    const gbti_node *node = &forest->nodes[place];
     shown->left = node->left;
     shown->right = node->left + 1;
     shown->feature = gbti_node_feature(node);
     shown->missing_left = (node->test & GBTI_MISSING_LEFT) != 0;
-    shown->zero_is_missing = (node->test & GBTI_ZERO_IS_MISSING) != 0;
     if (node->test & GBTI_CATEGORY_SPLIT) {
         shown->category_words = forest->sets[node->extra];
         shown->categories = forest->sets + node->extra + 1;
     } else {
+        shown->zero_is_missing = (node->test & GBTI_ZERO_IS_MISSING) != 0;
         shown->threshold = node->value;
+        shown->exact_threshold = gbti_exact_threshold(forest, place);
     }
 }
 
@@ -38,7 +40,7 @@ GBT_API gbt_node gbt_model_node(const gbt_model *model, size_t tree, size_t inde
     size_t place = forest->trees[tree].first_node + index;
     const gbti_node *node = &forest->nodes[place];
     if (node->left) {
-        gbti_show_split(forest, node, &shown);
+        gbti_show_split(forest, place, &shown);
     } else {
         bool vector = forest->trees[tree].leaf_size > 1;
         shown.values = vector ? forest->leaf_values + node->extra : &node->value;

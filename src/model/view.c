@@ -14,6 +14,10 @@ static gbt_status gbti_fill_view(gbt_model *model, const void *bytes, size_t siz
     model->attribute_count = header[GBTI_FLAT_ATTRIBUTES];
     model->task.outputs = header[GBTI_FLAT_OUTPUTS];
     model->round_count = header[GBTI_FLAT_ROUNDS];
+    model->conventions.flags = header[GBTI_FLAT_FLAGS] & GBTI_LIGHTGBM_FLAGS;
+    model->conventions.sigmoid = gbti_float_from_bits(header[GBTI_FLAT_SIGMOID]);
+    model->late_rounds = header[GBTI_FLAT_LATE_ROUNDS];
+    model->missing_count = header[GBTI_FLAT_MISSING];
     return gbti_find_flat_objective(&model->flat, &model->task.objective, error);
 }
 

@@ -1,74 +1,100 @@
-/* Taking a row through a flat model, where it lies. */
+/* Taking a row through a model one node at a time. A view is always walked so, where it lies, and a
+ * loaded model for a row that its kernels cannot take. */
 
-static inline bool gbti_flat_goes_right(const gbti_flat *flat, const gbti_node *node, float value) {
+static inline gbti_tree gbti_tree_at(const gbt_model *model, size_t index) {
+    return gbti_is_view(model) ? gbti_flat_tree(&model->flat, index) : model->forest.trees[index];
+}
+
+static inline gbti_node gbti_node_at(const gbt_model *model, size_t place) {
+    return gbti_is_view(model) ? gbti_flat_node(&model->flat, place) : model->forest.nodes[place];
+}
+
+static inline float gbti_vector_leaf_at(const gbt_model *model, const gbti_node *leaf,
+                                        size_t output) {
+    return gbti_is_view(model) ? gbti_flat_extra(&model->flat, leaf->extra, output)
+                               : model->forest.leaf_values[leaf->extra + output];
+}
+
+/* The feature after the last has the bias. */
+static inline float gbti_coefficient_at(const gbt_model *model, size_t feature, size_t output) {
+    size_t index = feature * model->task.outputs + output;
+    return gbti_is_view(model) ? gbti_flat_extra(&model->flat, 0, index)
+                               : model->coefficients[index];
+}
+
+static inline bool gbti_step_goes_right(const gbt_model *model, const gbti_node *node,
+                                        float value) {
+    if (!gbti_is_view(model)) {
+        return gbti_goes_right(node, model->forest.sets, value);
+    }
     if (node->test & GBTI_CATEGORY_SPLIT && !gbti_is_missing(value)) {
-        return value >= 0 && value < GBTI_CATEGORY_LIMIT &&
-               gbti_flat_set_has(gbti_flat_set_of(flat, node), (uint32_t)value);
+        return gbti_is_code(value, node->test) &&
+               gbti_flat_set_has(gbti_flat_set_of(&model->flat, node), (uint32_t)value);
     }
     return gbti_number_goes_right(node, value);
 }
 
 /* Returns the number of the leaf. */
-static uint32_t gbti_flat_find_leaf(const gbti_flat *flat, const gbti_tree *tree, const float *row,
-                                    gbti_node *leaf) {
+static uint32_t gbti_step_to_leaf(const gbti_row *row, const gbti_tree *tree, gbti_node *leaf) {
     for (uint32_t id = 0;;) {
-        gbti_node node = gbti_flat_node(flat, tree->first_node + id);
+        gbti_node node = gbti_node_at(row->model, tree->first_node + id);
         if (!node.left) {
             *leaf = node;
             return id;
         }
-        id = node.left + gbti_flat_goes_right(flat, &node, row[gbti_node_feature(&node)]);
+        float value = gbti_value_for_split(row, tree, id, &node);
+        id = node.left + gbti_step_goes_right(row->model, &node, value);
     }
 }
 
-static void gbti_flat_find_leaves(const gbti_flat *flat, const gbti_request *request,
-                                  const float *row, float *leaves) {
+static void gbti_step_to_leaves(const gbti_row *row, const gbti_request *request, float *leaves) {
     for (size_t t = request->first_tree; t < request->end_tree; t++) {
-        gbti_tree tree = gbti_flat_tree(flat, t);
+        gbti_tree tree = gbti_tree_at(row->model, t);
         gbti_node leaf;
-        *leaves++ = (float)gbti_flat_find_leaf(flat, &tree, row, &leaf);
+        *leaves++ = (float)gbti_step_to_leaf(row, &tree, &leaf);
     }
 }
 
-static void gbti_flat_add_trees(const gbti_flat *flat, const gbti_request *request,
-                                const float *row, gbti_margin_span margins) {
+static void gbti_step_through_trees(const gbti_row *row, const gbti_request *request,
+                                    gbti_margin_span margins) {
     for (size_t t = request->first_tree; t < request->end_tree; t++) {
-        gbti_tree tree = gbti_flat_tree(flat, t);
+        gbti_tree tree = gbti_tree_at(row->model, t);
         size_t first = gbti_max(tree.output, margins.first);
         size_t end = gbti_min(tree.output + tree.leaf_size, margins.first + margins.count);
         if (first >= end) {
             continue;
         }
         gbti_node leaf;
-        gbti_flat_find_leaf(flat, &tree, row, &leaf);
+        gbti_step_to_leaf(row, &tree, &leaf);
         for (size_t k = first; k < end; k++) {
-            float value = tree.leaf_size > 1 ? gbti_flat_extra(flat, leaf.extra, k) : leaf.value;
+            float value =
+                tree.leaf_size > 1 ? gbti_vector_leaf_at(row->model, &leaf, k) : leaf.value;
             margins.values[k - margins.first] += gbti_mulf(value, tree.weight);
         }
     }
 }
 
 /* In the order of gbti_add_linear. */
-static void gbti_flat_add_linear(const gbti_flat *flat, const float *row,
-                                 gbti_margin_span margins) {
-    size_t features = flat->header[GBTI_FLAT_FEATURES];
-    size_t outputs = flat->header[GBTI_FLAT_OUTPUTS];
+static void gbti_step_through_terms(const gbti_row *row, gbti_margin_span margins) {
+    const gbt_model *model = row->model;
+    size_t features = model->schema.feature_count;
     for (size_t k = 0; k < margins.count; k++) {
-        size_t offset = (margins.first + k) * GBTI_WORD_SIZE;
-        margins.values[k] += gbti_flat_extra(flat, offset, features * outputs);
+        size_t output = margins.first + k;
+        margins.values[k] += gbti_coefficient_at(model, features, output);
         for (size_t f = 0; f < features; f++) {
-            if (!gbti_is_missing(row[f])) {
-                margins.values[k] += gbti_mulf(row[f], gbti_flat_extra(flat, offset, f * outputs));
+            float value = gbti_row_value(row, f);
+            if (!gbti_is_missing(value)) {
+                margins.values[k] += gbti_mulf(value, gbti_coefficient_at(model, f, output));
             }
         }
     }
 }
 
-static void gbti_flat_add_margins(const gbti_flat *flat, const gbti_request *request,
-                                  const float *row, gbti_margin_span margins) {
-    if (gbti_flat_is(flat, GBTI_FLAT_IS_LINEAR)) {
-        gbti_flat_add_linear(flat, row, margins);
+static void gbti_step_to_margins(const gbti_row *row, const gbti_request *request,
+                                 gbti_margin_span margins) {
+    if (gbt_model_is_linear(row->model)) {
+        gbti_step_through_terms(row, margins);
     } else {
-        gbti_flat_add_trees(flat, request, row, margins);
+        gbti_step_through_trees(row, request, margins);
     }
 }

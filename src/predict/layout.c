@@ -32,17 +32,6 @@ static const gbti_feature_list *gbti_narrowing(const gbti_layout *layout, const 
     return gbti_is_sparse(x) && layout->narrow.ranks ? &layout->used : NULL;
 }
 
-/* Readers and the trainer call this last. */
-static inline gbt_status gbti_model_finish(gbt_model *model, gbt_error *error) {
-    GBTI_TRY(gbti_model_check(model, error));
-    GBTI_TRY(GBTI_RESERVE(&model->heap, model->layout, 1, error));
-    size_t features = model->coefficients ? 0 : model->schema.feature_count;
-    uint64_t mode = gbti_enter_standard_floats();
-    gbt_status status = gbti_lay_out(&model->heap, &model->forest, features, model->layout, error);
-    gbti_restore_floats(mode);
-    return status;
-}
-
 /* Adds the trees to a row's margins, or if the request is for leaves writes those to `out`. */
 static void gbti_walk_row(const gbt_model *model, const gbti_request *request, const float *row,
                           const gbti_margin_span *out) {

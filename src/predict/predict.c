@@ -27,10 +27,12 @@ static void gbti_add_sparse_linear(const gbt_model *model, const gbt_matrix *x, 
 static void gbti_begin_block(const gbti_prediction *prediction, size_t first_row, size_t count,
                              const gbti_rows *rows, const gbti_results *margins) {
     const gbt_model *model = prediction->model;
+    const gbti_question *question = prediction->question;
     bool by_entries = rows->count == 0;
     for (size_t r = 0; r < count; r++) {
         gbti_margin_span span = {margins->values + r * margins->size, 0, margins->size};
-        gbti_begin_margins(model, prediction->question->base_margin, first_row + r, span);
+        gbti_begin_margins(model, question->base_margin, first_row + r, question->scaling.start,
+                           span);
         if (by_entries) {
             gbti_add_sparse_linear(model, prediction->batch.x, first_row + r, span);
         } else if (model->coefficients) {
@@ -56,6 +58,9 @@ static void gbti_predict_block(const gbti_prediction *prediction, size_t first_r
         gbti_begin_block(prediction, first_row, count, &rows, &results);
     }
     gbti_run_block(batch, &rows, worker, &results);
+    if (model && !results.leaves && question->scaling.total != 1) {
+        gbti_scale_margins(results.values, count * results.size, question->scaling.total);
+    }
     for (size_t r = 0; question->output == GBT_OUTPUT_VALUE && r < count; r++) {
         gbti_transform(&model->task, results.values + r * results.size);
         out[r * question->row_size] = results.values[r * results.size];

@@ -8,16 +8,20 @@ typedef struct gbti_request {
     gbt_predict_options options;
     size_t first_tree, end_tree;
     size_t row_size; /* floats written per row */
+    gbti_scaling scaling;
 } gbti_request;
 
 static gbt_status gbti_request_rounds(const gbt_model *model, gbti_request *request,
                                       gbt_error *error) {
+    if (request->options.end_round == 0) {
+        request->options.end_round = gbt_model_default_rounds(model);
+    }
     size_t first = request->options.first_round;
-    size_t end = request->options.end_round ? request->options.end_round : model->round_count;
+    size_t end = request->options.end_round;
     if (first > end || end > model->round_count) {
         return gbti_fail(error, GBT_ERROR_ARGUMENT,
                          "first_round %zu and end_round %zu are no range of the model's %zu rounds",
-                         first, request->options.end_round, model->round_count);
+                         first, end, model->round_count);
     }
     if (gbt_model_is_linear(model) && end - first != model->round_count) {
         return gbti_fail(error, GBT_ERROR_UNSUPPORTED,
@@ -32,9 +36,10 @@ static gbt_status gbti_check_leaves_have_numbers(const gbt_model *model, gbt_err
     if (gbt_model_is_linear(model)) {
         return gbti_fail(error, GBT_ERROR_UNSUPPORTED, "a linear model has no leaves");
     }
+    /* The flat format holds no tree that is too large. */
     const gbti_forest *forest = &model->forest;
-    for (size_t t = 0; forest->node_count > GBTI_MOST_NUMBERED_NODES && t < forest->tree_count;
-         t++) {
+    bool may_overflow = !gbti_is_view(model) && forest->node_count > GBTI_MOST_NUMBERED_NODES;
+    for (size_t t = 0; may_overflow && t < forest->tree_count; t++) {
         if (forest->trees[t].node_count > GBTI_MOST_NUMBERED_NODES) {
             return gbti_fail(error, GBT_ERROR_UNSUPPORTED,
                              "tree %zu has more nodes than a float can number", t);
@@ -43,7 +48,18 @@ static gbt_status gbti_check_leaves_have_numbers(const gbt_model *model, gbt_err
     return GBT_OK;
 }
 
-/* All but the row size. */
+/* The leaves are made for all the rounds, and for the link. `for_link` is false where the result is
+ * a margin as the caller knows it, like a base margin. */
+static void gbti_request_scaling(const gbt_model *model, gbti_request *request, bool for_link) {
+    size_t rounds = request->options.end_round - request->options.first_round;
+    bool averages = model->conventions.flags & GBTI_AVERAGES_ROUNDS && rounds > 0;
+    float share = averages ? (float)rounds / (float)model->round_count : 1;
+    float sigmoid = model->conventions.sigmoid > 0 ? model->conventions.sigmoid : 1;
+    request->scaling.start = share * sigmoid;
+    request->scaling.total = 1 / (for_link ? share : request->scaling.start);
+}
+
+/* All but the row size and the scaling, which needs the standard floating-point mode. */
 static gbt_status gbti_request_begin(const gbt_model *model, const gbt_predict_options *options,
                                      gbti_request *request, gbt_error *error) {
     memset(request, 0, sizeof *request);
@@ -100,11 +116,18 @@ typedef struct gbti_margin_span {
 } gbti_margin_span;
 
 static void gbti_begin_margins(const gbt_model *model, const float *base_margin, size_t row,
-                               gbti_margin_span margins) {
+                               float factor, gbti_margin_span margins) {
     for (size_t k = 0; k < margins.count; k++) {
         size_t output = margins.first + k;
-        margins.values[k] = base_margin ? base_margin[row * model->task.outputs + output]
-                                        : gbti_intercept(model, output);
+        float start = base_margin ? base_margin[row * model->task.outputs + output]
+                                  : gbti_intercept(model, output);
+        margins.values[k] = gbti_mulf(start, factor);
+    }
+}
+
+static void gbti_scale_margins(float *margins, size_t count, float factor) {
+    for (size_t i = 0; i < count; i++) {
+        margins[i] *= factor;
     }
 }
 

@@ -2,42 +2,50 @@
 
 #define GBTI_CLASSES_AT_ONCE GBTI_TUNED(128, 2)
 
-static void gbti_row_margins(const gbt_model *model, const gbti_request *request, const float *row,
-                             gbti_margin_span margins) {
-    gbti_begin_margins(model, request->options.base_margin, 0, margins);
-    if (gbti_is_view(model)) {
-        gbti_flat_add_margins(&model->flat, request, row, margins);
+static void gbti_add_row_margins(const gbti_row *row, const gbti_request *request,
+                                 gbti_margin_span margins) {
 #ifndef GBT_VIEW_ONLY
-    } else if (model->coefficients) {
-        gbti_add_linear(model, row, &margins);
-    } else {
-        gbti_walk_row(model, request, row, &margins);
-#endif
+    if (!gbti_is_view(row->model) && gbti_row_is_plain(row)) {
+        if (row->model->coefficients) {
+            gbti_add_linear(row->model, row->floats, &margins);
+        } else {
+            gbti_walk_row(row->model, request, row->floats, &margins);
+        }
+        return;
     }
+#endif
+    gbti_step_to_margins(row, request, margins);
 }
 
-static void gbti_row_leaves(const gbt_model *model, const gbti_request *request, const float *row,
-                            float *leaves) {
-    if (gbti_is_view(model)) {
-        gbti_flat_find_leaves(&model->flat, request, row, leaves);
+static void gbti_row_margins(const gbti_row *row, const gbti_request *request,
+                             const gbti_margin_span *span) {
+    const gbti_margin_span margins = *span;
+    gbti_begin_margins(row->model, request->options.base_margin, 0, request->scaling.start,
+                       margins);
+    gbti_add_row_margins(row, request, margins);
+    gbti_scale_margins(margins.values, margins.count, request->scaling.total);
+}
+
+static void gbti_row_leaves(const gbti_row *row, const gbti_request *request, float *leaves) {
 #ifndef GBT_VIEW_ONLY
-    } else {
+    if (!gbti_is_view(row->model) && gbti_row_is_plain(row)) {
         gbti_margin_span out = {leaves, 0, request->row_size};
-        gbti_walk_row(model, request, row, &out);
-#endif
+        gbti_walk_row(row->model, request, row->floats, &out);
+        return;
     }
+#endif
+    gbti_step_to_leaves(row, request, leaves);
 }
 
 /* The caller has room for the class but not for the margins, so they pass by a few at a time. */
-static size_t gbti_likeliest_class(const gbt_model *model, const gbti_request *request,
-                                   const float *row) {
+static size_t gbti_likeliest_class(const gbti_row *row, const gbti_request *request) {
     float values[GBTI_CLASSES_AT_ONCE];
-    size_t outputs = model->task.outputs;
+    size_t outputs = row->model->task.outputs;
     size_t best = 0;
     float largest = 0;
     for (size_t first = 0; first < outputs; first += GBTI_CLASSES_AT_ONCE) {
         gbti_margin_span margins = {values, first, gbti_min(outputs - first, GBTI_CLASSES_AT_ONCE)};
-        gbti_row_margins(model, request, row, margins);
+        gbti_row_margins(row, request, &margins);
         for (size_t k = 0; k < margins.count; k++) {
             if (first + k == 0 || values[k] > largest) {
                 best = first + k;
@@ -48,32 +56,56 @@ static size_t gbti_likeliest_class(const gbt_model *model, const gbti_request *r
     return best;
 }
 
-static void gbti_answer_row(const gbt_model *model, const gbti_request *request, const float *row,
-                            float *out) {
+static void gbti_answer_row(const gbti_row *row, const gbti_request *request, float *out) {
+    const gbti_task *task = &row->model->task;
     if (request->options.output == GBT_OUTPUT_LEAF) {
-        gbti_row_leaves(model, request, row, out);
-    } else if (request->row_size < model->task.outputs) {
-        out[0] = (float)gbti_likeliest_class(model, request, row);
+        gbti_row_leaves(row, request, out);
+    } else if (request->row_size < task->outputs) {
+        out[0] = (float)gbti_likeliest_class(row, request);
     } else {
-        gbti_margin_span margins = {out, 0, model->task.outputs};
-        gbti_row_margins(model, request, row, margins);
+        gbti_margin_span margins = {out, 0, task->outputs};
+        gbti_row_margins(row, request, &margins);
         if (request->options.output == GBT_OUTPUT_VALUE) {
-            gbti_transform(&model->task, out);
+            gbti_transform(task, out);
         }
     }
+}
+
+/* `row` has its model, and `values` for its floats or its doubles. */
+static inline gbt_status gbti_predict_row(gbti_row *row, const void *values, size_t columns,
+                                          const gbt_predict_options *options, float *out,
+                                          size_t out_count, gbt_error *error) {
+    gbti_clear_error(error);
+    gbti_request request;
+    GBTI_TRY(gbti_request_prediction(row->model, options, &request, error));
+    GBTI_TRY(gbti_require(values, "the row", error));
+    GBTI_TRY(gbti_check_width(row->model, columns, error));
+    GBTI_TRY(gbti_check_room(&request, 1, out, out_count, error));
+    row->missing_count = row->model->missing_count;
+    uint64_t mode = gbti_enter_standard_floats();
+    gbti_request_scaling(row->model, &request, request.options.output == GBT_OUTPUT_VALUE);
+    gbti_answer_row(row, &request, out);
+    gbti_restore_floats(mode);
+    return GBT_OK;
 }
 
 GBT_API gbt_status gbt_predict_row(const gbt_model *model, const float *row, size_t columns,
                                    const gbt_predict_options *options, float *out, size_t out_count,
                                    gbt_error *error) {
-    gbti_clear_error(error);
-    gbti_request request;
-    GBTI_TRY(gbti_request_prediction(model, options, &request, error));
-    GBTI_TRY(gbti_require(row, "the row", error));
-    GBTI_TRY(gbti_check_width(model, columns, error));
-    GBTI_TRY(gbti_check_room(&request, 1, out, out_count, error));
-    uint64_t mode = gbti_enter_standard_floats();
-    gbti_answer_row(model, &request, row, out);
-    gbti_restore_floats(mode);
-    return GBT_OK;
+    gbti_row given;
+    given.model = model;
+    given.floats = row;
+#ifndef GBT_VIEW_ONLY
+    given.doubles = NULL;
+#endif
+    return gbti_predict_row(&given, row, columns, options, out, out_count, error);
 }
+
+#ifndef GBT_VIEW_ONLY
+GBT_API gbt_status gbt_predict_row_f64(const gbt_model *model, const double *row, size_t columns,
+                                       const gbt_predict_options *options, float *out,
+                                       size_t out_count, gbt_error *error) {
+    gbti_row given = {model, 0, NULL, row};
+    return gbti_predict_row(&given, row, columns, options, out, out_count, error);
+}
+#endif

@@ -51,11 +51,11 @@ static void gbti_fill_ladder_columns(const gbti_sweep_plan *plan, const gbti_row
 }
 
 /* A value's place in a set table, or else a place beyond every table. */
-static uint32_t gbti_place_in_table(float value) {
+static uint32_t gbti_place_in_table(float value, uint32_t test) {
     if (gbti_is_missing(value)) {
         return 0;
     }
-    return value >= 0 && value < GBTI_CATEGORY_LIMIT ? (uint32_t)value + 1 : UINT32_MAX;
+    return gbti_is_code(value, test) ? (uint32_t)value + 1 : UINT32_MAX;
 }
 
 static void gbti_fill_table_columns(const gbti_sweep_plan *plan, const gbti_rows *rows,
@@ -67,7 +67,7 @@ static void gbti_fill_table_columns(const gbti_sweep_plan *plan, const gbti_rows
         if (i == 0 || table.rank != plan->tables[i - 1].rank) {
             const float *values = rows->values + rows->columns[table.rank];
             for (size_t r = 0; r < count; r++) {
-                places[r] = gbti_place_in_table(values[r * rows->stride]);
+                places[r] = gbti_place_in_table(values[r * rows->stride], plan->category_flags);
             }
         }
         const int8_t *bytes = plan->table_bytes + table.first_byte;

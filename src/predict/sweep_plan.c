@@ -38,6 +38,7 @@ typedef struct gbti_sweep_plan {
     int8_t *table_bytes;
     size_t step_count, ladder_count, bar_count, table_count, table_byte_count;
     uint32_t column_count;
+    uint32_t category_flags; /* GBTI_TRUNCATES_CODES, which all category splits have or none */
 } gbti_sweep_plan;
 
 typedef struct gbti_sweep_planner {
@@ -56,10 +57,9 @@ static gbti_swept_tree gbti_size_up_tree(const gbti_forest *forest, const gbti_t
                                          size_t first_step) {
     gbti_swept_tree sized = {(uint32_t)first_step, 0, true};
     for (uint32_t id = 0; id < tree->node_count; id++) {
-        gbti_node node = forest->nodes[tree->first_node + id];
-        node.test &= ~GBTI_CATEGORY_SPLIT;
-        sized.step_count += node.left != 0;
-        sized.swept &= !node.left || gbti_is_plain_split(&node);
+        const gbti_node *node = &forest->nodes[tree->first_node + id];
+        sized.step_count += node->left != 0;
+        sized.swept &= !gbti_is_numeric_split(node) || gbti_is_plain_split(node);
     }
     sized.swept &= sized.step_count < GBTI_MOST_SWEPT_LEAVES;
     sized.step_count = sized.swept ? sized.step_count : 0;
@@ -82,6 +82,9 @@ static void gbti_order_splits(gbti_sweep_planner *planner, size_t index) {
     for (size_t leaf = 0;; leaf++) {
         for (; nodes[id].left; id = nodes[id].left) {
             splits[count] = nodes[id];
+            if (gbti_has_set(&nodes[id])) {
+                plan->category_flags |= nodes[id].test & GBTI_TRUNCATES_CODES;
+            }
             first_leaves[count] = (uint8_t)leaf;
             unfinished[waiting++] = (uint8_t)count++;
         }

@@ -4,6 +4,8 @@
 #define GBTI_CATEGORY_SPLIT 0x40000000u
 #define GBTI_ZERO_IS_MISSING 0x20000000u /* only in numeric splits from LightGBM */
 #define GBTI_FEATURE_MASK 0x1fffffffu
+/* The same bit in a category split from LightGBM: a value between -1 and 0 is code 0. */
+#define GBTI_TRUNCATES_CODES GBTI_ZERO_IS_MISSING
 
 /* What LightGBM takes for zero. */
 #define GBTI_LARGEST_ZERO 1e-35f
@@ -43,18 +45,30 @@ typedef struct gbti_forest {
     uint32_t *sets;
     float *leaf_values;
     size_t tree_count, node_count, set_words, leaf_value_count;
+
+    /* Beside the first `exact_count` nodes, in a model that compares doubles: the least double that
+     * goes right at a numeric split. The node's `value` is the least such float. */
+    double *exact_thresholds;
+    size_t exact_count;
 } gbti_forest;
 
 GBTI_RULE uint32_t gbti_node_feature(const gbti_node *node) {
     return node->test & GBTI_FEATURE_MASK;
 }
 
-/* As in XGBoost, a fraction is dropped, and a code that training never saw is in no set. */
-GBTI_RULE bool gbti_set_has(const uint32_t *set, float value) {
-    if (!(value >= 0 && value < GBTI_CATEGORY_LIMIT)) {
-        return false;
-    }
-    uint32_t code = (uint32_t)value;
+GBTI_RULE bool gbti_is_numeric_split(const gbti_node *node) {
+    return node->left && !(node->test & GBTI_CATEGORY_SPLIT);
+}
+
+/* Whether a value is a code once its fraction is dropped. XGBoost takes no negative value for one,
+ * and LightGBM drops the fraction first. `test` is that of a category split. */
+GBTI_RULE bool gbti_is_code(float value, uint32_t test) {
+    float least = test & GBTI_TRUNCATES_CODES ? -0x1.fffffep-1f : 0;
+    return value >= least && value < GBTI_CATEGORY_LIMIT;
+}
+
+/* A code that training never saw is in no set. */
+GBTI_RULE bool gbti_set_has(const uint32_t *set, uint32_t code) {
     return code / 32 < set[0] && gbti_has_bit(set + 1, code);
 }
 
@@ -70,7 +84,7 @@ GBTI_RULE bool gbti_number_goes_right(const gbti_node *node, float value) {
 
 GBTI_RULE bool gbti_goes_right(const gbti_node *node, const uint32_t *sets, float value) {
     if (node->test & GBTI_CATEGORY_SPLIT && !gbti_is_missing(value)) {
-        return gbti_set_has(sets + node->extra, value);
+        return gbti_is_code(value, node->test) && gbti_set_has(sets + node->extra, (uint32_t)value);
     }
     return gbti_number_goes_right(node, value);
 }
@@ -96,3 +110,9 @@ GBTI_RULE void gbti_add_leaf(const gbti_forest *forest, const gbti_tree *tree, u
         margins[tree->output + k] += gbti_mulf(values[k], weight);
     }
 }
+
+/* The intercept or base margin is multiplied by `start` before the trees are added, and the sum by
+ * `total`. Both are 1 but for some of LightGBM's models. */
+typedef struct gbti_scaling {
+    float start, total;
+} gbti_scaling;

@@ -102,6 +102,20 @@ GBTI_RULE float gbti_load_float(const char *place, gbt_type type, double missing
     return exact == missing ? gbti_nan() : value;
 }
 
+/* Whether it has values that no float holds. */
+GBTI_RULE bool gbti_is_wide_type(gbt_type type) {
+    return type == GBT_F64 || type >= GBT_I32;
+}
+
+/* The nearest double to a value of such a type. */
+GBTI_RULE double gbti_load_wide(const char *place, gbt_type type) {
+    if (type == GBT_F64) {
+        return gbti_load_scalar(place, GBT_F64).f64;
+    }
+    return type == GBT_U64 ? (double)gbti_load_scalar(place, GBT_U64).u64
+                           : (double)gbti_load_integer(place, type, 0);
+}
+
 /* For GBT_LAYOUT_DENSE and GBT_LAYOUT_COLUMNS. */
 static inline gbt_column gbti_matrix_column(const gbt_matrix *x, size_t index) {
     if (x->layout == GBT_LAYOUT_COLUMNS) {

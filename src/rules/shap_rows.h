@@ -1,9 +1,10 @@
 /* Explaining rows: the beginning, each tree's part, and the end. */
 
 /* Starts from the bias alone, or for a linear model gives the whole answer: a feature contributes
- * its term, and none interact. `margins` and `coefficients` are those of all outputs. */
+ * its term, and none interact. `margins` and `coefficients` are those of all outputs, and `factor`
+ * scales the margins. */
 GBTI_RULE void gbti_begin_explanation(const gbti_shap_rows *rows, size_t lane, gbt_shap_kind kind,
-                                      const float *margins, size_t outputs,
+                                      const float *margins, float factor, size_t outputs,
                                       const float *coefficients) {
     size_t features = rows->features;
     size_t cells = gbti_shap_cells(kind, features);
@@ -14,7 +15,7 @@ GBTI_RULE void gbti_begin_explanation(const gbti_shap_rows *rows, size_t lane, g
         for (size_t cell = 0; cell < cells; cell++) {
             out[cell * stride] = 0;
         }
-        float bias = margins[k];
+        float bias = gbti_mulf(margins[k], factor);
         if (coefficients) {
             gbti_line_of_fit fit = {coefficients + k, features, outputs};
             bias += gbti_linear_bias(fit);
@@ -86,10 +87,14 @@ GBTI_RULE void gbti_settle_interactions(float *matrix, size_t width, size_t stri
 }
 
 GBTI_RULE void gbti_finish_explanation(const gbti_shap_rows *rows, size_t lane, gbt_shap_kind kind,
-                                       size_t outputs) {
-    size_t output_stride = gbti_shap_cells(kind, rows->features) * rows->out_stride;
+                                       float factor, size_t outputs) {
+    size_t cells = gbti_shap_cells(kind, rows->features);
+    size_t output_stride = cells * rows->out_stride;
     for (size_t k = 0; kind == GBT_SHAP_INTERACTIONS && k < outputs; k++) {
         gbti_settle_interactions(rows->out + lane * rows->out_row_stride + k * output_stride,
                                  rows->features + 1, rows->out_stride);
+    }
+    for (size_t cell = 0; factor != 1 && cell < outputs * cells; cell++) {
+        rows->out[lane * rows->out_row_stride + cell * rows->out_stride] *= factor;
     }
 }

@@ -6,8 +6,9 @@
 
 typedef struct gbti_call {
     const gbt_model *model;
-    const gbti_request *request;
+    gbti_request *request;
     bool explains;
+    bool for_link; /* see gbti_request_scaling */
     const gbt_matrix *x;
     float *out;
 } gbti_call;
@@ -18,6 +19,33 @@ static int gbti_call_threads(const gbti_call *call) {
                         ? call->x->rows <= GBTI_SHAP_LANES
                         : call->x->rows <= GBTI_SWEEP_ROWS;
     return few_rows && call->request->options.nthread <= 0 ? 1 : call->request->options.nthread;
+}
+
+/* A device converts the values that lie in its own memory. */
+static gbt_status gbti_describe_input(const gbti_model_input *input, gbti_question *question,
+                                      gbt_error *error) {
+    if (!gbti_is_on_gpu(&question->x) || !gbti_changes_values(input)) {
+        return GBT_OK;
+    }
+    gbti_feature_input *features = NULL;
+    GBTI_TRY(GBTI_TAKE(question->host.heap, features, question->x.columns, error));
+    for (size_t f = 0; f < question->x.columns; f++) {
+        features[f] = gbti_input_of_feature(input, f);
+        question->input_threshold_count += features[f].threshold_count;
+    }
+    question->input = &input->rules;
+    question->input_features = features;
+    return GBT_OK;
+}
+
+static gbt_status gbti_ask_device(const gbti_call *call, const gbt_predictor *predictor,
+                                  const gbti_model_input *input, gbti_question *question,
+                                  gbt_error *error) {
+    GBTI_TRY(gbti_describe_input(input, question, error));
+    const gbti_server *server = gbti_server_of(predictor);
+    void *session = input->rules.ranks ? predictor->ranked.session : predictor->model.session;
+    return call->explains ? server->explain(session, question, error)
+                          : server->predict(session, question, error);
 }
 
 /* The slice's scratch is freed before the next one takes its own. */
@@ -40,11 +68,13 @@ static gbt_status gbti_ask_of_slice(const gbti_call *call, const gbt_predictor *
                               call->request->row_size,
                               gbti_plan_shap,
                               *host,
-                              feed->x};
+                              feed->x,
+                              call->request->scaling,
+                              NULL,
+                              NULL,
+                              0};
     question.host.heap = &scratch;
-    const gbti_server *server = gbti_server_of(predictor);
-    gbt_status status = call->explains ? server->explain(predictor->session, &question, error)
-                                       : server->predict(predictor->session, &question, error);
+    gbt_status status = gbti_ask_device(call, predictor, feed->input, &question, error);
     gbti_heap_destroy(&scratch);
     return status;
 }
@@ -57,7 +87,11 @@ static gbt_status gbti_ask(const gbti_call *call, const gbt_predictor *predictor
     gbt_matrix x = *call->x;
     gbti_feed feed;
     GBTI_TRY(gbti_download_if_sparse(heap, &x, error));
+    gbti_model_input input;
+    gbti_open_model_input(call->model, &x, &input);
+    x = gbti_input_matrix(&input);
     GBTI_TRY(gbti_open_feed(heap, &x, used, &feed, error));
+    feed.input = &input;
     while (gbti_advance_feed(&feed)) {
         GBTI_TRY(gbti_ask_of_slice(call, predictor, &feed, &host, error));
     }
@@ -65,6 +99,7 @@ static gbt_status gbti_ask(const gbti_call *call, const gbt_predictor *predictor
 }
 
 static gbt_status gbti_answer(const gbti_call *call, gbti_heap *heap, gbt_error *error) {
+    gbti_request_scaling(call->model, call->request, call->for_link);
     if (gbti_is_view(call->model)) {
         return gbti_predict_viewed_rows(call->model, call->request, call->x, call->out, heap,
                                         error);
@@ -81,7 +116,7 @@ static gbt_status gbti_answer(const gbti_call *call, gbti_heap *heap, gbt_error 
 
 static gbt_status gbti_serve(const gbti_call *call, size_t out_count, gbt_error *error) {
     const gbt_predictor *predictor = call->request->options.predictor;
-    if (predictor && predictor->model.whole != call->model) {
+    if (predictor && predictor->model.parts.whole != call->model) {
         return gbti_fail(error, GBT_ERROR_ARGUMENT, "the predictor was made from another model");
     }
     GBTI_TRY(gbti_matrix_check_anywhere(call->x, error));
@@ -106,7 +141,19 @@ GBT_API gbt_status gbt_predict(const gbt_model *model, gbt_matrix x,
     gbti_clear_error(error);
     gbti_request request;
     GBTI_TRY(gbti_request_prediction(model, options, &request, error));
-    gbti_call call = {model, &request, false, &x, out};
+    gbti_call call = {model, &request, false, request.options.output == GBT_OUTPUT_VALUE, &x, out};
+    return gbti_serve(&call, out_count, error);
+}
+
+/* gbt_predict for the margins that the objective's link takes. They are GBT_OUTPUT_MARGIN times
+ * LightGBM's sigmoid, where a model has one. */
+static inline gbt_status gbti_predict_for_link(const gbt_model *model, gbt_matrix x,
+                                               gbt_predict_options options, float *out,
+                                               size_t out_count, gbt_error *error) {
+    gbti_request request;
+    options.output = GBT_OUTPUT_MARGIN;
+    GBTI_TRY(gbti_request_prediction(model, &options, &request, error));
+    gbti_call call = {model, &request, false, true, &x, out};
     return gbti_serve(&call, out_count, error);
 }
 
@@ -139,6 +186,6 @@ GBT_API gbt_status gbt_shap(const gbt_model *model, gbt_matrix x,
     gbti_request request;
     GBTI_TRY(gbti_request_shap(model, options, &request, error));
     GBTI_TRY(gbti_check_covers(&model->forest, request.first_tree, request.end_tree, error));
-    gbti_call call = {model, &request, true, &x, out};
+    gbti_call call = {model, &request, true, false, &x, out};
     return gbti_serve(&call, out_count, error);
 }

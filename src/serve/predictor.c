@@ -1,10 +1,16 @@
 /* gbt_predictor: a model, with the table of operations of the device that serves it. */
 
+/* A model that a device has been given. */
+typedef struct gbti_open_model {
+    gbti_served_model parts;
+    void *session;
+} gbti_open_model;
+
 struct gbt_predictor {
     gbti_heap heap;
     gbt_device device;
-    void *session;
-    gbti_served_model model;
+    gbti_open_model model;
+    gbti_open_model ranked; /* the trees for wide values, if the model compares doubles */
 };
 
 /* The CPU needs nothing but the whole model, so that is its session, and it opens nothing. */
@@ -31,9 +37,18 @@ static inline const gbti_server *gbti_server_of(const gbt_predictor *predictor) 
 /* This is all that the CPU needs. */
 static void gbti_begin_predictor(gbt_predictor *predictor, const gbt_model *model,
                                  gbt_device device) {
-    predictor->model.whole = model;
     predictor->device = device;
-    predictor->session = &predictor->model;
+    predictor->model.parts.whole = model;
+    predictor->model.session = &predictor->model.parts;
+    predictor->ranked.parts.whole = model->ranked ? &model->ranked->model : NULL;
+    predictor->ranked.session = model->ranked ? &predictor->ranked.parts : NULL;
+}
+
+static gbt_status gbti_open_on_device(gbt_predictor *predictor, gbti_open_model *model,
+                                      gbt_error *error) {
+    gbti_list_model_parts(&model->parts);
+    return gbti_server_of(predictor)->open(&model->parts, predictor->device.index, &predictor->heap,
+                                           &model->session, error);
 }
 
 /* The predictor has its heap, and must not move afterwards. */
@@ -46,9 +61,13 @@ static gbt_status gbti_open_predictor(gbt_predictor *predictor, const gbt_model 
     if (!server->open) {
         return GBT_OK;
     }
-    gbti_list_model_parts(&predictor->model);
-    return server->open(&predictor->model, device.index, &predictor->heap, &predictor->session,
-                        error);
+    GBTI_TRY(gbti_open_on_device(predictor, &predictor->model, error));
+    gbt_status status =
+        model->ranked ? gbti_open_on_device(predictor, &predictor->ranked, error) : GBT_OK;
+    if (status != GBT_OK) {
+        server->close(predictor->model.session);
+    }
+    return status;
 }
 
 GBT_API gbt_predictor *gbt_predictor_create(const gbt_model *model, gbt_device device,
@@ -67,7 +86,10 @@ GBT_API void gbt_predictor_free(gbt_predictor *predictor) {
     if (predictor) {
         const gbti_server *server = gbti_server_of(predictor);
         if (server->close) {
-            server->close(predictor->session);
+            server->close(predictor->model.session);
+        }
+        if (server->close && predictor->ranked.session) {
+            server->close(predictor->ranked.session);
         }
         gbti_heap_destroy(&predictor->heap);
     }

@@ -110,7 +110,7 @@ static void names_each_fault(void) {
         const char *words;
     } faults[] = {
         {0, '{', GBT_ERROR_FORMAT, "no flat model"},
-        {4, 2, GBT_ERROR_UNSUPPORTED, "flat version 2"},
+        {4, 3, GBT_ERROR_UNSUPPORTED, "flat version 3"},
         {9, 2, GBT_ERROR_FORMAT, "the model is cut off"},
         {40, 4, GBT_ERROR_FORMAT, "byte 40: the model contradicts itself"},
         {108, 2, GBT_ERROR_FORMAT, "byte 104: the model contradicts itself"},

@@ -7,10 +7,10 @@ static void routes_as_lightgbm(void) {
     gbt_error error;
     gbt_model *model = load_text(lightgbm_text(), &error);
     CHECK_OK(error);
-    CHECK(margin_of(model, 1.5f, 0) == -1 && margin_of(model, nextafterf(1.5f, 2), 0) == 4);
-    CHECK(margin_of(model, 0, 0) == 4 && margin_of(model, NAN, 0) == 4);
-    CHECK(margin_of(model, 1e-30f, 0) == -1 && gbt_model_node(model, 0, 0).zero_is_missing);
-    CHECK(margin_of(model, 2, 1) == 2 && margin_of(model, 2, NAN) == 2);
+    CHECK(margin_of(model, 1.5f, 0) == -0.5f && margin_of(model, nextafterf(1.5f, 2), 0) == 2);
+    CHECK(margin_of(model, 0, 0) == 2 && margin_of(model, NAN, 0) == 2);
+    CHECK(margin_of(model, 1e-30f, 0) == -0.5f && gbt_model_node(model, 0, 0).zero_is_missing);
+    CHECK(margin_of(model, 2, 1) == 1 && margin_of(model, 2, NAN) == 1);
     CHECK(gbt_model_category_code(model, 1, "30") == 2);
     CHECK(gbt_model_node(model, 0, 0).gain == 9 && gbt_model_node(model, 0, 1).cover == 4);
     gbt_model_free(model);
@@ -18,7 +18,7 @@ static void routes_as_lightgbm(void) {
 
 static void needs_no_flag_where_zero_goes_the_default_way(void) {
     gbt_model *model = load_text(edited(lightgbm_text(), "type=4", "type=6"), NULL);
-    CHECK(margin_of(model, 0, 0) == -1 && margin_of(model, NAN, 0) == -1);
+    CHECK(margin_of(model, 0, 0) == -0.5f && margin_of(model, NAN, 0) == -0.5f);
     CHECK(!gbt_model_node(model, 0, 0).zero_is_missing);
     gbt_model_free(model);
 }
@@ -31,14 +31,15 @@ static void takes_the_line_endings_of_windows(void) {
         text.text[to++] = small_lightgbm[from];
     }
     gbt_model *model = load_text(text, NULL);
-    CHECK(margin_of(model, 2, 2) == 4);
+    CHECK(margin_of(model, 2, 2) == 2);
     CHECK_TEXT(gbt_model_feature(model, 1).name, "colour");
     gbt_model_free(model);
 }
 
 static void names_each_fault(void) {
     const char *faults[][3] = {
-        {"end of trees", "", "the model is cut off"},
+        {"end of trees\n\n[categorical_feature: 1]\npandas_categorical:", "",
+         "the model is cut off"},
         {"max_feature_idx=1", "", "byte 0: this block has no line \"max_feature_idx=\""},
         {"size colour", "size", "\"feature_names\" has 1 items, not 2"},
         {"iteration=1", "iteration=2", "the last round lacks some of its trees"},

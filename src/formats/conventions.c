@@ -1,0 +1,168 @@
+/* A model's conventions in XGBoost's formats, which have no place for them but the attributes.
+ *
+ * "gbt.conventions" has words, and then the sigmoid if there is one. "gbt.thresholds" has the bits
+ * of a double, in hexadecimal, for each numeric split. */
+
+#define GBTI_CONVENTIONS_ATTRIBUTE "gbt.conventions"
+#define GBTI_THRESHOLDS_ATTRIBUTE "gbt.thresholds"
+#define GBTI_DOUBLE_DIGITS 16
+
+/* The flags from GBTI_COMPARES_DOUBLES on, in their order. */
+static const char gbti_convention_words[] = "compares_doubles\0absent_is_zero\0averages_rounds\0";
+#define GBTI_STOPS_AT_BEST_WORD "stops_at_best"
+#define GBTI_SIGMOID_WORD "sigmoid:"
+
+static const char gbti_hexadecimal_digits[] = "0123456789abcdef";
+
+static inline bool gbti_is_conventions_attribute(const char *name) {
+    return gbti_same_text(name, GBTI_CONVENTIONS_ATTRIBUTE) ||
+           gbti_same_text(name, GBTI_THRESHOLDS_ATTRIBUTE);
+}
+
+static void gbti_put_convention(gbti_sink *sink, const char *word) {
+    gbti_put_text(sink, sink->size > 0 ? " " : "");
+    gbti_put_text(sink, word);
+}
+
+static void gbti_put_conventions(gbti_sink *sink, const gbt_model *model) {
+    uint32_t flag = GBTI_COMPARES_DOUBLES;
+    for (const char *word = gbti_convention_words; *word; word = gbti_skip_texts(word, 1)) {
+        if (model->conventions.flags & flag) {
+            gbti_put_convention(sink, word);
+        }
+        flag *= 2;
+    }
+    if (model->late_rounds > 0) {
+        gbti_put_convention(sink, GBTI_STOPS_AT_BEST_WORD);
+    }
+    if (model->conventions.sigmoid > 0) {
+        char number[GBT_FLOAT_TEXT_SIZE];
+        gbti_write_float(number, model->conventions.sigmoid);
+        gbti_put_convention(sink, GBTI_SIGMOID_WORD);
+        gbti_put_text(sink, number);
+    }
+}
+
+static void gbti_put_exact_thresholds(gbti_sink *sink, const gbti_forest *forest) {
+    for (size_t i = 0; i < forest->node_count; i++) {
+        uint64_t bits = gbti_double_bits(forest->exact_thresholds[i]);
+        for (int digit = GBTI_DOUBLE_DIGITS;
+             gbti_is_numeric_split(&forest->nodes[i]) && digit-- > 0;) {
+            gbti_put_byte(sink, gbti_hexadecimal_digits[bits >> 4 * digit & 0xf]);
+        }
+    }
+}
+
+/* Adds to the open object of attributes. */
+static inline void gbti_write_conventions(gbti_emitter *out, const gbt_model *model) {
+    gbti_emitter draft;
+    if (model->conventions.flags || model->conventions.sigmoid > 0 || model->late_rounds > 0) {
+        gbti_emit_key(out, GBTI_CONVENTIONS_ATTRIBUTE);
+        gbti_begin_draft(&draft, out);
+        gbti_put_conventions(&draft.sink, model);
+        gbti_emit_draft(out, &draft);
+    }
+    if (gbti_model_compares_doubles(model)) {
+        gbti_emit_key(out, GBTI_THRESHOLDS_ATTRIBUTE);
+        gbti_begin_draft(&draft, out);
+        gbti_put_exact_thresholds(&draft.sink, &model->forest);
+        gbti_emit_draft(out, &draft);
+    }
+}
+
+static gbt_status gbti_read_convention(gbti_source *source, gbti_bytes word, const char *place) {
+    gbti_conventions *conventions = &source->model->conventions;
+    int flag = gbti_find_choice(gbti_convention_words, word.start, word.length);
+    size_t opening = strlen(GBTI_SIGMOID_WORD);
+    if (flag >= 0) {
+        conventions->flags |= GBTI_COMPARES_DOUBLES << flag;
+    } else if (gbti_spells(word, GBTI_STOPS_AT_BEST_WORD)) {
+        conventions->stops_at_best = true;
+    } else if (!gbti_starts_with(word, GBTI_SIGMOID_WORD) ||
+               gbti_parse_float(word.start + opening, word.length - opening,
+                                &conventions->sigmoid) != word.length - opening) {
+        return gbti_decline(source, place, "the convention \"%.*s\" needs a later gbt",
+                            gbti_quoted_length(word), word.start);
+    }
+    return GBT_OK;
+}
+
+/* Returns whether there is a double for each numeric split, and each goes with its float. */
+static bool gbti_parse_exact_thresholds(const char *text, gbti_forest *forest) {
+    for (size_t i = 0; i < forest->node_count; i++) {
+        if (!gbti_is_numeric_split(&forest->nodes[i])) {
+            continue;
+        }
+        uint64_t bits = 0;
+        for (int digit = 0; digit < GBTI_DOUBLE_DIGITS; digit++, text++) {
+            const char *found = *text ? strchr(gbti_hexadecimal_digits, *text) : NULL;
+            if (!found) {
+                return false;
+            }
+            bits = bits << 4 | (uint64_t)(found - gbti_hexadecimal_digits);
+        }
+        forest->exact_thresholds[i] = gbti_double_from_bits(bits);
+        if (!gbti_thresholds_agree(forest->exact_thresholds[i], forest->nodes[i].value)) {
+            return false;
+        }
+    }
+    return *text == '\0';
+}
+
+/* XGBoost keeps the attributes when it slices a model or trains on. The thresholds then no longer
+ * fit, and the model is XGBoost's own. */
+static gbt_status gbti_read_exact_thresholds(gbti_source *source) {
+    gbt_model *model = source->model;
+    const char *text = gbt_model_attribute(model, GBTI_THRESHOLDS_ATTRIBUTE);
+    GBTI_TRY(gbti_extend_exact_thresholds(&model->heap, &model->forest, source->error));
+    if (!text || !gbti_parse_exact_thresholds(text, &model->forest)) {
+        model->conventions.flags = 0;
+        model->conventions.sigmoid = 0;
+        model->forest.exact_count = 0;
+    }
+    return GBT_OK;
+}
+
+/* gbt claims version 3.4.0 and an intercept that was given. XGBoost 3.4.0 may say the same, but
+ * then has a list in brackets that repeats that one intercept. */
+static bool gbti_was_written_by_gbt(gbti_source *source, const gbti_value *root) {
+    const gbti_value *settings =
+        gbti_find_member(gbti_find_member(root, "learner"), "learner_model_param");
+    gbti_numbers version = gbti_listed_numbers(source, root, "version");
+    const int64_t ours[] = {3, 4, 0};
+    bool same = gbti_spells(gbti_find_member(settings, "boost_from_average")->content, "0");
+    for (size_t i = 0; same && i < GBTI_COUNT_OF(ours); i++) {
+        same = gbti_next_integer(&version, 0, INT32_MAX) == ours[i];
+    }
+    const gbt_model *model = source->model;
+    bool differ = false;
+    for (uint32_t k = 1; k < model->task.outputs; k++) {
+        differ |= model->base_scores[k] != model->base_scores[0];
+    }
+    return same &&
+           (differ || !gbti_starts_with(gbti_find_member(settings, "base_score")->content, "["));
+}
+
+/* For a model that has been read from `root`. A file that gbt wrote says so if it stops at its best
+ * round, and so those of 0.1 go on using all rounds. */
+static gbt_status gbti_read_conventions(gbti_source *source, const gbti_value *root) {
+    gbt_model *model = source->model;
+    model->conventions.stops_at_best =
+        gbt_model_attribute(model, "scikit_learn") && !gbti_was_written_by_gbt(source, root);
+    const char *words = gbt_model_attribute(model, GBTI_CONVENTIONS_ATTRIBUTE);
+    while (words && *words) {
+        size_t length = strcspn(words, " ");
+        GBTI_TRY(
+            gbti_read_convention(source, gbti_bytes_between(words, words + length), root->place));
+        words += length + (words[length] == ' ');
+    }
+    if (!gbti_conventions_fit(model)) {
+        return gbti_reject(source, root->place, "the conventions do not go with the model");
+    }
+    if (gbti_model_compares_doubles(model)) {
+        GBTI_TRY(gbti_read_exact_thresholds(source));
+    }
+    gbti_model_remove_attribute(model, GBTI_CONVENTIONS_ATTRIBUTE);
+    gbti_model_remove_attribute(model, GBTI_THRESHOLDS_ATTRIBUTE);
+    return source->status;
+}

@@ -1,0 +1,111 @@
+/* What a model that compares doubles needs for values that are wider than floats: each feature's
+ * thresholds, and a copy of its trees that compares ranks among them. See rules/input.h. */
+
+/* Floats count exactly a little further. */
+#define GBTI_MOST_THRESHOLDS 16000000u
+
+typedef struct gbti_ranked_trees {
+    gbti_feature_input *features; /* beside the list of those that the forest tests */
+    double *thresholds;
+    gbt_model model; /* it borrows all but its nodes and its layout */
+} gbti_ranked_trees;
+
+static int gbti_order_doubles(const void *a, const void *b) {
+    double first = *(const double *)a;
+    double second = *(const double *)b;
+    return (first > second) - (first < second);
+}
+
+static gbti_feature_input *gbti_feature_of_split(const gbt_model *model, const gbti_node *split) {
+    size_t rank = gbti_feature_rank(&model->layout->used, gbti_node_feature(split));
+    return &model->ranked->features[rank];
+}
+
+/* Leaves each feature's range of the thresholds empty, with room for one from each of its splits.
+ */
+static void gbti_allot_thresholds(const gbt_model *model) {
+    const gbti_forest *forest = &model->forest;
+    for (size_t i = 0; i < forest->node_count; i++) {
+        if (forest->nodes[i].left) {
+            gbti_feature_input *feature = gbti_feature_of_split(model, &forest->nodes[i]);
+            feature->has_sets |= gbti_has_set(&forest->nodes[i]);
+            feature->threshold_count++;
+        }
+    }
+    size_t first = 0;
+    for (size_t rank = 0; rank < model->layout->used.count; rank++) {
+        gbti_feature_input *feature = &model->ranked->features[rank];
+        feature->first_threshold = first;
+        first += feature->threshold_count;
+        feature->threshold_count = 0;
+    }
+}
+
+static void gbti_collect_thresholds(const gbt_model *model) {
+    const gbti_forest *forest = &model->forest;
+    for (size_t i = 0; i < forest->node_count; i++) {
+        double threshold = forest->exact_thresholds[i];
+        if (gbti_is_numeric_split(&forest->nodes[i]) && !gbti_is_nan(threshold) &&
+            !gbti_is_nearly_zero(threshold)) {
+            gbti_feature_input *feature = gbti_feature_of_split(model, &forest->nodes[i]);
+            size_t place = feature->first_threshold + feature->threshold_count++;
+            model->ranked->thresholds[place] = threshold;
+        }
+    }
+}
+
+/* Sorts each feature's thresholds, and closes up the repeats. */
+static gbt_status gbti_sort_thresholds(gbti_ranked_trees *trees, size_t features,
+                                       gbt_error *error) {
+    size_t kept = 0;
+    for (size_t rank = 0; rank < features; rank++) {
+        gbti_feature_input *feature = &trees->features[rank];
+        double *given = trees->thresholds + feature->first_threshold;
+        qsort(given, feature->threshold_count, sizeof *given, gbti_order_doubles);
+        feature->first_threshold = kept;
+        for (size_t i = 0; i < feature->threshold_count; i++) {
+            if (i == 0 || given[i] != trees->thresholds[kept - 1]) {
+                trees->thresholds[kept++] = given[i];
+            }
+        }
+        feature->threshold_count = kept - feature->first_threshold;
+        if (feature->threshold_count > GBTI_MOST_THRESHOLDS) {
+            return gbti_fail(error, GBT_ERROR_UNSUPPORTED, "a feature has over %u thresholds",
+                             GBTI_MOST_THRESHOLDS);
+        }
+    }
+    return GBT_OK;
+}
+
+static void gbti_rank_nodes(const gbt_model *model, gbti_node *nodes) {
+    for (size_t i = 0; i < model->forest.node_count; i++) {
+        double threshold = model->forest.exact_thresholds[i];
+        if (!gbti_is_numeric_split(&nodes[i]) || gbti_is_nan(threshold)) {
+            continue;
+        }
+        const gbti_feature_input *feature = gbti_feature_of_split(model, &nodes[i]);
+        if (!feature->has_sets) {
+            nodes[i].value = gbti_rank_value(model->ranked->thresholds + feature->first_threshold,
+                                             feature->threshold_count, threshold);
+        }
+    }
+}
+
+/* The model has its own layout already. */
+static gbt_status gbti_make_ranked_trees(gbt_model *model, gbt_error *error) {
+    gbti_heap *heap = &model->heap;
+    GBTI_TRY(GBTI_TAKE(heap, model->ranked, 1, error));
+    gbti_ranked_trees *trees = model->ranked;
+    GBTI_TRY(GBTI_TAKE(heap, trees->features, model->layout->used.count, error));
+    GBTI_TRY(GBTI_TAKE(heap, trees->thresholds, model->forest.node_count / 2, error));
+    gbti_allot_thresholds(model);
+    gbti_collect_thresholds(model);
+    GBTI_TRY(gbti_sort_thresholds(trees, model->layout->used.count, error));
+
+    gbt_model *ranked = &trees->model;
+    *ranked = *model;
+    GBTI_TRY(GBTI_OWN(heap, ranked->forest.nodes, model->forest.node_count, error));
+    gbti_rank_nodes(model, ranked->forest.nodes);
+    GBTI_TRY(GBTI_TAKE(heap, ranked->layout, 1, error));
+    return gbti_lay_out(heap, &ranked->forest, model->schema.feature_count, ranked->layout, error);
+}
