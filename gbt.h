@@ -94,6 +94,7 @@
  *   rules/scalars.h
  *   rules/cells.h
  *   rules/cuts.h
+ *   rules/cut_sample.h
  *   rules/forest.h
  *   rules/hops.h
  *   rules/input.h
@@ -263,6 +264,7 @@
  *   cpu/column_view.c
  *   cpu/strips.c
  *   cpu/survey.c
+ *   cpu/cut_sample.c
  *   cpu/cuts.c
  *   cpu/merged_survey.c
  *   cpu/merged_cuts.c
@@ -272,6 +274,7 @@
  *   cpu/sparse_bins.c
  *   cpu/spill.c
  *   cpu/binned.c
+ *   cpu/start_bins.c
  *   cpu/stand_ins.c
  *   cpu/shards.c
  *   cpu/partition.c
@@ -1253,7 +1256,7 @@ GBT_API size_t gbt_cv_fold_of(const gbt_cv *cv, size_t row);
 /* Data that is read a batch at a time, of which only the bins are kept. */
 
 /* Some rows, in any layout, with what gbt_data_create would take for them. The first batch decides
- * which arrays there are. */
+ * which arrays there are. A model remembers the `missing` of `x` if all batches have the same. */
 typedef struct gbt_batch {
     gbt_matrix x;
     const float *labels, *weights, *label_upper, *base_margin;
@@ -1263,8 +1266,8 @@ typedef struct gbt_batch {
 typedef struct gbt_batch_stream {
     /* Fills the zeroed `batch` with batch number `index`, which must stay as it is until the next
      * call, or leaves it without rows after the last. `index` counts up, and returns to 0 for each
-     * of three or more passes, which must give the same rows. To fail, fill `error` and return its
-     * status. */
+     * of three or more passes, which must give the same rows in the same order, or else the stream
+     * fails with GBT_ERROR_DATA. To fail, fill `error` and return its status. */
     gbt_status (*read)(void *user, size_t index, gbt_batch *batch, gbt_error *error);
     void *user;
     size_t columns;
@@ -1282,6 +1285,17 @@ typedef struct gbt_batch_stream {
 GBT_API gbt_data *gbt_data_from_batches(const gbt_batch_stream *stream,
                                         const gbt_data_options *options, const gbt_params *params,
                                         gbt_error *error);
+
+/* The same as gbt_data_from_batches and gbt_data_bin, for data that `start` will be trained further
+ * on. It may have been grown on other rows, by another program or by another release; training then
+ * gives the same model as from the raw values. Columns that it splits between the data's cuts are
+ * binned twice, which takes up to twice the memory. `start` may be null, and is not kept. */
+GBT_API gbt_data *gbt_data_from_batches_for_model(const gbt_batch_stream *stream,
+                                                  const gbt_data_options *options,
+                                                  const gbt_model *start, const gbt_params *params,
+                                                  gbt_error *error);
+GBT_API gbt_status gbt_data_bin_for_model(gbt_data *data, const gbt_model *start,
+                                          const gbt_params *params, gbt_error *error);
 
 /* ======== api/table_forms.h ======== */
 
@@ -4643,10 +4657,11 @@ GBTI_RULE bool gbti_is_trainable(float value, bool categorical, uint32_t categor
 /* Where a column is cut into bins.
  *
  * A numeric column with no more distinct values than it may have bins is cut at every value but
- * the smallest. Any other is cut at the weighted quantiles of its sample. A closing cut above the
- * largest value ends both. A categorical column has no cuts, and a bin for each code up to its
- * largest. Rows of weight 0 add no distinct value and are in no sample, but every row needs a bin,
- * so they do count for the largest value and for whether the column has gaps. */
+ * the smallest. In any other, each common value of the sample (see cut_sample.h) gets one bin, and
+ * the other bins share the rest of the weight evenly. A closing cut above the largest value ends
+ * both. A categorical column has no cuts, and a bin for each code up to its largest. Rows of weight
+ * 0 add no distinct value and are in no sample, but every row needs a bin, so they do count for the
+ * largest value and for whether the column has gaps. */
 
 /* The bins of all features, as host arrays. Missing is not among them: a back end gives it a bin
  * of its own or leaves it out of the histograms. */
@@ -4661,22 +4676,6 @@ GBTI_RULE uint32_t gbti_bin_limit(uint32_t max_bin, bool has_missing) {
     return has_missing && max_bin == 256 ? 255 : max_bin;
 }
 
-/* A column's sample has about one row in 2^shift, where `present` counts its values in rows that
- * have weight. A rare column thus keeps them all. */
-GBTI_RULE uint32_t gbti_sample_shift(uint64_t present, uint32_t max_bin) {
-    uint64_t most = (uint64_t)512 * (max_bin > 256 ? max_bin : 256);
-    uint32_t shift = 0;
-    while (present >> shift > most) {
-        shift++;
-    }
-    return shift;
-}
-
-/* The seed has no say, so that binned data serves any seed. */
-GBTI_RULE bool gbti_row_in_sample(uint64_t row, uint32_t shift) {
-    return (gbti_draw(GBTI_DRAW_CUT_SAMPLE, row) & (((uint64_t)1 << shift) - 1)) == 0;
-}
-
 /* Pass 0 for a column with no value at all. */
 GBTI_RULE float gbti_closing_cut(float largest) {
     return largest + (fabsf(largest) + 1e-5f);
@@ -4685,8 +4684,8 @@ GBTI_RULE float gbti_closing_cut(float largest) {
 /* A column's sample, in ascending order. */
 typedef struct gbti_sample {
     const uint32_t *keys; /* from gbti_sort_key */
-    /* The running total of the rows' weights, each included, in units from gbti_to_positive_units
-     * at the scale chosen for the weights of all rows. Null if the rows have no weights. */
+    /* The running total of gbti_sampled_weight, each row included. Null if the rows have no
+     * weights. */
     const uint64_t *weight_through;
     uint32_t count;
 } gbti_sample;
@@ -4730,29 +4729,145 @@ GBTI_RULE uint32_t gbti_lower_bound(const uint32_t *keys, uint32_t low, uint32_t
     return low;
 }
 
-/* Writes the cuts but for the closing one, and returns how many: fewer than `bins`. Each bin takes
- * an even share of the weight that is left, so a very common value uses up one bin and no more.
- * Only the ends of runs of equal keys count, so their order within a run does not matter. */
-GBTI_RULE uint32_t gbti_quantile_cuts(const gbti_sample *sample, uint32_t bins, float *cuts) {
+/* The positions from `start` to before `end` in a sample. Spans begin and end between different
+ * keys, so the order of equal keys never matters. */
+typedef struct gbti_sample_span {
+    uint32_t start, end;
+} gbti_sample_span;
+
+GBTI_RULE uint64_t gbti_span_weight(const gbti_sample *sample, gbti_sample_span span) {
+    return gbti_weight_before(sample, span.end) - gbti_weight_before(sample, span.start);
+}
+
+/* All the positions that have this one's key. Most keys have no other, which is quick to see. */
+GBTI_RULE gbti_sample_span gbti_run_around(const gbti_sample *sample, uint32_t position) {
     const uint32_t *keys = sample->keys;
-    uint64_t total = gbti_weight_before(sample, sample->count);
-    uint32_t count = 0;
-    for (uint32_t start = 0; count + 1 < bins && start < sample->count; count++) {
-        uint64_t done = gbti_weight_before(sample, start);
-        uint32_t end =
-            gbti_position_of_weight(sample, start, done + (total - done) / (bins - count));
-        if (keys[end] == keys[start]) {
-            end = gbti_lower_bound(keys, end, sample->count, keys[end] + 1);
-        } else if (keys[end - 1] == keys[end]) {
-            end = gbti_lower_bound(keys, start, end, keys[end]);
+    uint32_t key = keys[position];
+    gbti_sample_span run = {position, position + 1};
+    if (run.start > 0 && keys[run.start - 1] == key) {
+        run.start = gbti_lower_bound(keys, 0, run.start, key);
+    }
+    if (run.end < sample->count && keys[run.end] == key) {
+        run.end = gbti_lower_bound(keys, run.end, sample->count, key + 1);
+    }
+    return run;
+}
+
+/* The first run from `start` on that weighs at least `least`, or else an empty one at the end.
+ * Steps of that weight cannot skip such a run. */
+GBTI_RULE gbti_sample_span gbti_next_common_run(const gbti_sample *sample, uint32_t start,
+                                                uint64_t least) {
+    gbti_sample_span rest = {start, sample->count};
+    while (gbti_span_weight(sample, rest) >= least) {
+        uint64_t target = gbti_weight_before(sample, rest.start) + least - 1;
+        gbti_sample_span run =
+            gbti_run_around(sample, gbti_position_of_weight(sample, rest.start, target));
+        if (gbti_span_weight(sample, run) >= least) {
+            return run;
         }
-        if (end == sample->count) {
+        rest.start = run.end;
+    }
+    rest.start = rest.end;
+    return rest;
+}
+
+/* A sample's common values, and the ranges of other values that lie around them. */
+typedef struct gbti_common_values {
+    uint64_t least_weight; /* of a common value */
+    uint32_t count;
+    uint32_t ranges;
+    uint64_t range_weight; /* of them all */
+} gbti_common_values;
+
+GBTI_RULE gbti_common_values gbti_count_common_values(const gbti_sample *sample, uint64_t least) {
+    gbti_common_values common = {least, 0, 0, gbti_weight_before(sample, sample->count)};
+    for (uint32_t start = 0; start < sample->count;) {
+        gbti_sample_span run = gbti_next_common_run(sample, start, least);
+        common.count += run.start < run.end;
+        common.ranges += start < run.start;
+        common.range_weight -= gbti_span_weight(sample, run);
+        start = run.end;
+    }
+    return common;
+}
+
+/* A value is common if it would fill a bin. Each that is found leaves less weight for the other
+ * bins, and so may make more values common. They never outnumber the bins. */
+GBTI_RULE gbti_common_values gbti_find_common_values(const gbti_sample *sample, uint32_t bins) {
+    gbti_common_values common = {0, 0, 0, gbti_weight_before(sample, sample->count)};
+    for (bool found_more = true; found_more && common.range_weight > 0;) {
+        uint32_t known = common.count;
+        common = gbti_count_common_values(sample, (common.range_weight - 1) / (bins - known) + 1);
+        found_more = common.count > known;
+    }
+    return common;
+}
+
+/* A column's bins so far. */
+typedef struct gbti_cut_list {
+    float *cuts;
+    uint32_t bins;
+} gbti_cut_list;
+
+/* The first bin needs no cut below it. */
+GBTI_RULE void gbti_start_bin(gbti_cut_list *list, const gbti_sample *sample, uint32_t position) {
+    if (list->bins > 0) {
+        list->cuts[list->bins - 1] = gbti_key_value(sample->keys[position]);
+    }
+    list->bins++;
+}
+
+/* Gives a range up to `bins` bins, each with an even share of the weight that is left, and returns
+ * how many. With none, its values join the bin beside them. */
+GBTI_RULE uint32_t gbti_cut_range(const gbti_sample *sample, gbti_sample_span range, uint32_t bins,
+                                  gbti_cut_list *list) {
+    uint32_t made = 0;
+    while (made < bins && range.start < range.end) {
+        gbti_start_bin(list, sample, range.start);
+        if (++made == bins) {
             break;
         }
-        cuts[count] = gbti_key_value(keys[end]);
-        start = end;
+        uint64_t share = gbti_span_weight(sample, range) / (bins - made + 1);
+        uint64_t target = gbti_weight_before(sample, range.start) + share;
+        gbti_sample_span run =
+            gbti_run_around(sample, gbti_position_of_weight(sample, range.start, target));
+        range.start = run.start > range.start ? run.start : run.end;
     }
-    return count;
+    return made;
+}
+
+/* The nearest whole number to bins * part / whole. */
+GBTI_RULE uint32_t gbti_share_of_bins(uint32_t bins, uint64_t part, uint64_t whole) {
+    return (uint32_t)(gbti_mul((double)part / (double)whole, bins) + 0.5);
+}
+
+/* Writes the cuts but for the closing one, and returns how many: fewer than `bins`. Each range gets
+ * one bin however light it is, if that takes at most half of those that the common values leave.
+ * The spare bins go to the ranges by weight. */
+GBTI_RULE uint32_t gbti_quantile_cuts(const gbti_sample *sample, uint32_t bins, float *cuts) {
+    gbti_common_values left = gbti_find_common_values(sample, bins);
+    uint32_t assured = 2 * left.ranges <= bins - left.count;
+    uint32_t spare = bins - left.count - assured * left.ranges;
+    gbti_cut_list list = {cuts, 0};
+    for (uint32_t start = 0; start < sample->count;) {
+        gbti_sample_span run = {sample->count, sample->count};
+        if (left.count > 0) {
+            run = gbti_next_common_run(sample, start, left.least_weight);
+        }
+        if (start < run.start) {
+            gbti_sample_span range = {start, run.start};
+            uint64_t weight = gbti_span_weight(sample, range);
+            uint32_t share = gbti_share_of_bins(spare, weight, left.range_weight);
+            spare -= gbti_cut_range(sample, range, assured + share, &list) - assured;
+            left.range_weight -= weight;
+        }
+        if (run.start < run.end) {
+            gbti_start_bin(&list, sample, run.start);
+            left.count--;
+        }
+        start = run.end;
+    }
+    return list.bins > 0 ? list.bins - 1 : 0;
 }
 
 /* The bin of a training value that is not missing. */
@@ -4768,6 +4883,143 @@ GBTI_RULE uint32_t gbti_find_bin(const float *cuts, uint32_t bins, float value) 
         }
     }
     return low;
+}
+
+/* ======== rules/cut_sample.h ======== */
+
+/* The sample that a column's cuts are taken from. It depends on no order, so threads, batches and
+ * ranks may each draw their part.
+ *
+ * A short column keeps every value. A long one has two parts:
+ * - a sample of its rows, which is denser among heavy rows where those are few;
+ * - a sample of its distinct values, each counted as one row. This finds the rare values of a
+ *   column whose rows nearly all have one of a few others. */
+
+#define GBTI_SAMPLED_ROWS_PER_BIN 512
+#define GBTI_HEAVY_ROWS_PER_BIN 64
+#define GBTI_VALUE_SLOTS_PER_BIN 16
+#define GBTI_SAMPLE_SHIFTS 32
+
+GBTI_RULE uint32_t gbti_sampled_bins(uint32_t max_bin) {
+    return max_bin > 256 ? max_bin : 256;
+}
+
+GBTI_RULE uint32_t gbti_shift_to_fit(uint64_t count, uint64_t most) {
+    uint32_t shift = 0;
+    while (count >> shift > most) {
+        shift++;
+    }
+    return shift;
+}
+
+/* A column's sample has about one row in 2^shift, where `present` counts its values in rows that
+ * have weight. A column that is mostly missing thus keeps them all. */
+GBTI_RULE uint32_t gbti_sample_shift(uint64_t present, uint32_t max_bin) {
+    return gbti_shift_to_fit(present,
+                             (uint64_t)GBTI_SAMPLED_ROWS_PER_BIN * gbti_sampled_bins(max_bin));
+}
+
+/* What the weights of the whole table mean for every column's sample. */
+typedef struct gbti_sample_weighting {
+    gbti_scale scale;
+    uint64_t heavy_rows; /* about how many more rows a long column's sample may have for them */
+    uint8_t most_shifts[GBTI_EXPONENTS]; /* by the exponent field of a row's weight */
+} gbti_sample_weighting;
+
+/* Rows are grouped by their weights' exponents. Each group from the median's up gives enough rows
+ * to be cut well, since in some column it may hold nearly all the weight. */
+static inline void gbti_choose_weighting(const gbti_magnitudes *weights, uint32_t max_bin,
+                                         gbti_sample_weighting *weighting) {
+    uint64_t most = (uint64_t)GBTI_HEAVY_ROWS_PER_BIN * gbti_sampled_bins(max_bin);
+    uint64_t rows = 0;
+    for (size_t field = 1; field < GBTI_EXPONENTS; field++) {
+        rows += weights->counts[field];
+    }
+    weighting->scale = gbti_choose_scale(weights);
+    memset(weighting->most_shifts, GBTI_SAMPLE_SHIFTS, sizeof weighting->most_shifts);
+    weighting->heavy_rows = 0;
+    uint64_t heavier = 0;
+    for (size_t field = GBTI_EXPONENTS - 1; 2 * heavier < rows; field--) {
+        uint32_t shift = gbti_shift_to_fit(weights->counts[field], most);
+        weighting->most_shifts[field] = (uint8_t)shift;
+        weighting->heavy_rows += weights->counts[field] >> shift;
+        heavier += weights->counts[field];
+    }
+}
+
+/* The shift for rows of this weight, in a column that has `shift`. */
+GBTI_RULE uint32_t gbti_row_shift(const gbti_sample_weighting *weighting, uint32_t shift,
+                                  float weight) {
+    uint32_t most = weighting->most_shifts[gbti_exponent_field(weight)];
+    return most < shift ? most : shift;
+}
+
+/* The seed has no say, so that binned data serves any seed. */
+GBTI_RULE bool gbti_row_in_sample(uint64_t row, uint32_t shift) {
+    return (gbti_draw(GBTI_DRAW_CUT_SAMPLE, row) & (((uint64_t)1 << shift) - 1)) == 0;
+}
+
+GBTI_RULE bool gbti_weighted_row_in_sample(const gbti_sample_weighting *weighting, uint64_t row,
+                                           uint32_t shift, float weight) {
+    return weight > 0 && gbti_row_in_sample(row, gbti_row_shift(weighting, shift, weight));
+}
+
+/* What a row counts for in the sample, at least 1: less where its like are sampled more densely. */
+GBTI_RULE uint64_t gbti_sampled_weight(const gbti_sample_weighting *weighting, uint32_t shift,
+                                       float weight) {
+    uint64_t units = (uint64_t)gbti_to_units(weight, weighting->scale);
+    units >>= shift - gbti_row_shift(weighting, shift, weight);
+    return units > 0 ? units : 1;
+}
+
+/* The sample of distinct values is a table of slots, which start as 0. A value's hash picks its
+ * slot, and each slot keeps the largest candidate that it is offered. */
+GBTI_RULE uint32_t gbti_value_slot_count(uint64_t present, uint32_t max_bin) {
+    bool is_long = gbti_sample_shift(present, max_bin) > 0;
+    return is_long ? GBTI_VALUE_SLOTS_PER_BIN * gbti_sampled_bins(max_bin) : 0;
+}
+
+/* For planning memory. */
+static inline size_t gbti_expected_sample_size(const gbti_sample_weighting *weighting,
+                                               size_t present, uint32_t max_bin) {
+    size_t rows = (present >> gbti_sample_shift(present, max_bin)) + (size_t)weighting->heavy_rows;
+    return gbti_min(rows, present) + gbti_value_slot_count(present, max_bin);
+}
+
+/* Rows of a weight that is always sampled need no slot, and with one they would count twice. */
+GBTI_RULE bool gbti_competes_for_slot(const gbti_sample_weighting *weighting, float weight) {
+    return weight > 0 && weighting->most_shifts[gbti_exponent_field(weight)] > 0;
+}
+
+#define GBTI_KEY_HASH_FACTOR 0x9e3779b1u
+#define GBTI_KEY_HASH_INVERSE 0x0e8b2f51u /* modulo 2^32 */
+#define GBTI_MANTISSA_BITS 23
+#define GBTI_MANTISSA_MASK 0x7fffffu
+
+GBTI_RULE uint32_t gbti_hash_key(uint32_t key) {
+    return (key ^ key >> 16) * GBTI_KEY_HASH_FACTOR;
+}
+
+GBTI_RULE uint32_t gbti_value_slot(uint32_t hash, uint32_t slot_count) {
+    return (uint32_t)((uint64_t)hash * slot_count >> 32);
+}
+
+/* From the top: the weight's exponent, the hash and the weight's mantissa. Much heavier rows thus
+ * win, and among rows of about the same weight the hash decides. */
+GBTI_RULE uint64_t gbti_slot_candidate(uint32_t hash, float weight) {
+    uint32_t bits = gbti_float_bits(weight);
+    uint64_t rank = (uint64_t)gbti_exponent_field(weight) << 32 | hash;
+    return rank << GBTI_MANTISSA_BITS | (bits & GBTI_MANTISSA_MASK);
+}
+
+GBTI_RULE uint32_t gbti_candidate_key(uint64_t candidate) {
+    uint32_t mixed = (uint32_t)(candidate >> GBTI_MANTISSA_BITS) * GBTI_KEY_HASH_INVERSE;
+    return mixed ^ mixed >> 16;
+}
+
+GBTI_RULE float gbti_candidate_weight(uint64_t candidate) {
+    uint32_t exponent = (uint32_t)(candidate >> 32) & ~GBTI_MANTISSA_MASK;
+    return gbti_float_from_bits(exponent | ((uint32_t)candidate & GBTI_MANTISSA_MASK));
 }
 #endif /* GBT_VIEW_ONLY */
 
@@ -6226,6 +6478,10 @@ typedef struct gbti_binned {
     uint64_t *entry_starts;
     uint32_t *entry_rows;
     uint16_t *entry_bins;
+    /* Null, or the same rows cut at the thresholds of a model to start from; see cpu/start_bins.c.
+     */
+    struct gbti_binned *start_bins;
+    bool skips_column_copies; /* since no tree is grown on it */
 } gbti_binned;
 
 /* ======== device/backend.h ======== */
@@ -27264,8 +27520,15 @@ typedef struct gbti_cut_source {
     uint64_t first_row, table_rows;
 } gbti_cut_source;
 
+/* For each column, a sum over its values and their rows that no order or batch size changes. */
+typedef struct gbti_checksums {
+    uint64_t *sums;
+    uint32_t first_row; /* of the matrix that is being added */
+} gbti_checksums;
+
 typedef struct gbti_survey_job {
     const gbti_cut_source *source;
+    const gbti_checksums *checksums; /* or null */
     gbti_survey *surveys;
     /* A hash set of keys for each worker and lane. No value has the key 0, which marks a gap. */
     uint32_t *tables;
@@ -27339,6 +27602,16 @@ static gbti_value_range gbti_range_of(const float *values, size_t count) {
     return range;
 }
 
+/* Any change to one value changes the sum, since its factor is odd. */
+static uint64_t gbti_checksum_entries(gbti_entries entries, uint32_t first_row) {
+    uint64_t sum = 0;
+    for (size_t i = 0; i < entries.count; i++) {
+        uint32_t row_hash = (first_row + entries.rows[i] + 1) * GBTI_KEY_HASH_FACTOR;
+        sum += (uint64_t)(gbti_float_bits(entries.values[i]) ^ row_hash) * (row_hash | 1);
+    }
+    return sum + entries.count;
+}
+
 static void gbti_survey_entries(void *context, size_t lane, gbti_entries entries) {
     const gbti_survey_strip *strip = (const gbti_survey_strip *)context;
     const float *weights = strip->job->source->weights;
@@ -27364,6 +27637,11 @@ static void gbti_survey_entries(void *context, size_t lane, gbti_entries entries
     survey->untrainable = survey->untrainable || !trainable;
     if (category_limit == 0) {
         gbti_survey_distinct(strip, lane, survey, entries);
+    }
+    const gbti_checksums *checksums = strip->job->checksums;
+    if (checksums) {
+        checksums->sums[strip->first_column + lane] +=
+            gbti_checksum_entries(entries, checksums->first_row);
     }
 }
 
@@ -27411,12 +27689,14 @@ static gbt_status gbti_make_surveys(gbti_heap *heap, const gbti_cut_source *sour
     return GBT_OK;
 }
 
-/* Gives each column's survey, in memory from the host's heap. */
+/* Gives each column's survey, in memory from the host's heap. Adds to any `checksums`. */
 GBTI_COLD
 static gbt_status gbti_take_surveys(const gbti_host *host, const gbti_cut_source *source,
-                                    gbti_survey **surveys, gbt_error *error) {
+                                    const gbti_checksums *checksums, gbti_survey **surveys,
+                                    gbt_error *error) {
     size_t columns = source->x->columns;
     gbti_survey_job job;
+    job.checksums = checksums;
     job.source = source;
     job.table_bits = gbti_table_bits(source, 0, columns);
     gbti_plan_strips(host, source->x, &job.strips);
@@ -27443,102 +27723,246 @@ static void gbti_free_surveys(gbti_heap *heap, gbti_survey *surveys) {
     gbti_free(heap, surveys);
 }
 
-/* ======== cpu/cuts.c ======== */
+/* ======== cpu/cut_sample.c ======== */
 
-/* Finds the cuts that rules/cuts.h describes: from the survey alone where a column has few values,
- * and else from a sorted sample. */
+/* Draws the samples that rules/cut_sample.h describes, from a strip of columns. */
 
-#define GBTI_SAMPLE_SHIFTS 32
-
-/* A worker's room for the samples of one strip. */
-typedef struct gbti_sample_room {
-    gbti_keyed lanes; /* keys and the bits of any weights, `capacity` for each lane */
-    gbti_keyed spare;
-    uint64_t *weight_through;
-} gbti_sample_room;
-
-typedef struct gbti_cut_job {
+/* What the samples of one matrix are drawn by. The matrix may be a part of the table. */
+typedef struct gbti_sampler {
     const gbti_cut_source *source;
-    const gbti_survey *surveys;
-    size_t strip_width;
-    size_t capacity; /* of the largest sample */
-    gbti_sample_room *rooms;
-    gbti_scale weight_scale;
-    gbti_cuts *cuts; /* with room for the most bins that each column may get */
-    uint32_t *bin_counts;
-} gbti_cut_job;
+    const gbti_survey *surveys; /* of the whole table */
+    gbti_sample_weighting weighting;
+} gbti_sampler;
 
-typedef struct gbti_cut_strip {
-    const gbti_cut_job *job;
+/* One column's sample so far, in no order. */
+typedef struct gbti_column_sample {
+    gbti_keyed items; /* keys, and the bits of their weights if the table has any */
+    size_t count;
+    uint64_t *slots; /* for distinct values, if the column is long */
+} gbti_column_sample;
+
+/* Which of some entries are in a sample. */
+typedef struct gbti_picked_entries {
+    size_t count;
+    uint16_t places[GBTI_STRIP_ROWS];
+    /* If the entries' rows had no gaps, the next column can use the same places. */
+    size_t consecutive_rows; /* else 0 */
+    uint32_t first_row, shift;
+} gbti_picked_entries;
+
+typedef struct gbti_sampled_strip {
+    const gbti_sampler *sampler;
     size_t first_column;
-    gbti_keyed *samples; /* for each lane */
-    size_t *counts;
-} gbti_cut_strip;
+    gbti_column_sample *samples; /* for each lane */
+    gbti_picked_entries picked;
+} gbti_sampled_strip;
 
-static uint32_t gbti_column_bin_limit(const gbti_cut_job *job, size_t column) {
-    const gbti_cut_source *source = job->source;
-    return gbti_bin_limit(source->max_bin, job->surveys[column].present < source->table_rows);
+static uint32_t gbti_column_bin_limit(const gbti_sampler *sampler, size_t column) {
+    const gbti_cut_source *source = sampler->source;
+    return gbti_bin_limit(source->max_bin, sampler->surveys[column].present < source->table_rows);
 }
 
-static bool gbti_needs_sample(const gbti_cut_job *job, size_t column) {
-    return job->surveys[column].distinct_count > gbti_column_bin_limit(job, column);
+static bool gbti_needs_sample(const gbti_sampler *sampler, size_t column) {
+    return sampler->surveys[column].distinct_count > gbti_column_bin_limit(sampler, column);
 }
 
-GBTI_COLD
-static bool gbti_any_needs_sample(const gbti_cut_job *job, size_t first, size_t end) {
-    while (first < end && !gbti_needs_sample(job, first)) {
+static bool gbti_any_needs_sample(const gbti_sampler *sampler, size_t first, size_t end) {
+    while (first < end && !gbti_needs_sample(sampler, first)) {
         first++;
     }
     return first < end;
 }
 
-static void gbti_keys_of_values(const float *values, size_t count, uint32_t *keys) {
-    for (size_t i = 0; i < count; i++) {
-        keys[i] = gbti_sort_key(values[i]);
+static uint32_t gbti_column_shift(const gbti_sampler *sampler, size_t column) {
+    return gbti_sample_shift(sampler->surveys[column].weighted, sampler->source->max_bin);
+}
+
+static uint32_t gbti_column_slot_count(const gbti_sampler *sampler, size_t column) {
+    if (!gbti_needs_sample(sampler, column)) {
+        return 0;
+    }
+    return gbti_value_slot_count(sampler->surveys[column].weighted, sampler->source->max_bin);
+}
+
+/* Rows without weights weigh 1, since other parts of the table may have them. */
+static float gbti_source_weight(const gbti_cut_source *source, size_t row) {
+    return source->weights ? source->weights[row] : 1;
+}
+
+static bool gbti_samples_row(const gbti_sampler *sampler, size_t row, uint32_t shift) {
+    const gbti_cut_source *source = sampler->source;
+    return gbti_weighted_row_in_sample(&sampler->weighting, source->first_row + row, shift,
+                                       gbti_source_weight(source, row));
+}
+
+/* The most rows that the matrix gives to the sample of a column that has `weighted` values in it.
+ * `sampled_rows` starts as zeroes, and remembers the count for each shift. */
+static size_t gbti_most_sampled(const gbti_sampler *sampler, size_t column, size_t weighted,
+                                size_t *sampled_rows) {
+    uint32_t shift = gbti_column_shift(sampler, column);
+    if (shift == 0) {
+        return weighted;
+    }
+    bool known = sampled_rows[shift] > 0;
+    for (size_t row = 0; !known && row < sampler->source->x->rows; row++) {
+        sampled_rows[shift] += gbti_samples_row(sampler, row, shift);
+    }
+    return gbti_min(weighted, sampled_rows[shift]);
+}
+
+/* `entries` is not empty. */
+static void gbti_pick_sampled_entries(const gbti_sampler *sampler, gbti_entries entries,
+                                      uint32_t shift, gbti_picked_entries *picked) {
+    uint32_t first_row = entries.rows[0];
+    bool consecutive = entries.rows[entries.count - 1] - first_row == entries.count - 1;
+    if (consecutive && picked->consecutive_rows == entries.count &&
+        picked->first_row == first_row && picked->shift == shift) {
+        return;
+    }
+    size_t count = 0;
+    for (size_t i = 0; i < entries.count; i++) {
+        picked->places[count] = (uint16_t)i;
+        count += gbti_samples_row(sampler, entries.rows[i], shift);
+    }
+    picked->count = count;
+    picked->consecutive_rows = consecutive ? entries.count : 0;
+    picked->first_row = first_row;
+    picked->shift = shift;
+}
+
+static void gbti_add_picked_entries(const gbti_cut_source *source, gbti_entries entries,
+                                    const gbti_picked_entries *picked, gbti_column_sample *sample) {
+    uint32_t *keys = sample->items.keys + sample->count;
+    for (size_t i = 0; i < picked->count; i++) {
+        keys[i] = gbti_sort_key(entries.values[picked->places[i]]);
+    }
+    for (size_t i = 0; sample->items.payload && i < picked->count; i++) {
+        float weight = gbti_source_weight(source, entries.rows[picked->places[i]]);
+        sample->items.payload[sample->count + i] = gbti_float_bits(weight);
+    }
+    sample->count += picked->count;
+}
+
+static void gbti_add_all_entries(gbti_entries entries, gbti_column_sample *sample) {
+    uint32_t *keys = sample->items.keys + sample->count;
+    for (size_t i = 0; i < entries.count; i++) {
+        keys[i] = gbti_sort_key(entries.values[i]);
+    }
+    sample->count += entries.count;
+}
+
+static inline void gbti_offer_value(uint64_t *slots, uint32_t slot_count, float value,
+                                    float weight) {
+    uint32_t hash = gbti_hash_key(gbti_sort_key(value));
+    uint64_t candidate = gbti_slot_candidate(hash, weight);
+    uint64_t *slot = &slots[gbti_value_slot(hash, slot_count)];
+    *slot = candidate > *slot ? candidate : *slot;
+}
+
+static void gbti_offer_entries(const gbti_sampler *sampler, gbti_entries entries, uint64_t *slots,
+                               uint32_t slot_count) {
+    const float *weights = sampler->source->weights;
+    if (weights) {
+        for (size_t i = 0; i < entries.count; i++) {
+            float weight = weights[entries.rows[i]];
+            if (gbti_competes_for_slot(&sampler->weighting, weight)) {
+                gbti_offer_value(slots, slot_count, entries.values[i], weight);
+            }
+        }
+    } else if (gbti_competes_for_slot(&sampler->weighting, 1)) {
+        for (size_t i = 0; i < entries.count; i++) {
+            gbti_offer_value(slots, slot_count, entries.values[i], 1);
+        }
     }
 }
 
 static void gbti_sample_entries(void *context, size_t lane, gbti_entries entries) {
-    gbti_cut_strip *strip = (gbti_cut_strip *)context;
-    const gbti_cut_job *job = strip->job;
+    gbti_sampled_strip *strip = (gbti_sampled_strip *)context;
+    const gbti_sampler *sampler = strip->sampler;
     size_t column = strip->first_column + lane;
-    if (!gbti_needs_sample(job, column)) {
+    if (entries.count == 0 || !gbti_needs_sample(sampler, column)) {
         return;
     }
-    const float *weights = job->source->weights;
-    uint32_t shift = gbti_sample_shift(job->surveys[column].weighted, job->source->max_bin);
-    gbti_keyed sample = strip->samples[lane];
-    size_t count = strip->counts[lane];
-    if (shift == 0 && !sample.payload) {
-        gbti_keys_of_values(entries.values, entries.count, sample.keys + count);
-        strip->counts[lane] += entries.count;
+    gbti_column_sample *sample = &strip->samples[lane];
+    uint32_t shift = gbti_column_shift(sampler, column);
+    if (shift == 0 && !sample->items.payload) {
+        gbti_add_all_entries(entries, sample);
         return;
     }
-    for (size_t i = 0; i < entries.count; i++) {
-        uint32_t row = entries.rows[i];
-        bool taken = gbti_row_in_sample(job->source->first_row + row, shift);
-        sample.keys[count] = gbti_sort_key(entries.values[i]);
-        if (sample.payload) {
-            float weight = weights ? weights[row] : 1;
-            sample.payload[count] = gbti_float_bits(weight);
-            taken = taken && weight > 0;
-        }
-        count += taken;
+    gbti_pick_sampled_entries(sampler, entries, shift, &strip->picked);
+    gbti_add_picked_entries(sampler->source, entries, &strip->picked, sample);
+    if (shift > 0) {
+        gbti_offer_entries(sampler, entries, sample->slots,
+                           gbti_column_slot_count(sampler, column));
     }
-    strip->counts[lane] = count;
 }
 
-static uint32_t gbti_cut_at_quantiles(const gbti_cut_job *job, gbti_keyed items, size_t count,
-                                      uint32_t bins, const gbti_sample_room *room, float *cuts) {
-    gbti_sort_keys(items, room->spare, count);
+/* Adds the matrix to the samples of the columns from `first` to before `end`, which have room. */
+static void gbti_sample_columns(const gbti_sampler *sampler, size_t first, size_t end,
+                                gbti_column_sample *samples) {
+    if (!gbti_any_needs_sample(sampler, first, end)) {
+        return;
+    }
+    gbti_sampled_strip strip;
+    memset(&strip, 0, sizeof strip);
+    strip.sampler = sampler;
+    strip.first_column = first;
+    strip.samples = samples;
+    gbti_read_strip(sampler->source->x, first, end, gbti_sample_entries, &strip);
+}
+
+/* Ends a sample: the values in its slots join its items, which have room for them. */
+static void gbti_add_slot_values(gbti_column_sample *sample, uint32_t slot_count) {
+    for (uint32_t i = 0; i < slot_count; i++) {
+        uint64_t candidate = sample->slots[i];
+        if (candidate == 0) {
+            continue;
+        }
+        if (sample->items.payload) {
+            sample->items.payload[sample->count] =
+                gbti_float_bits(gbti_candidate_weight(candidate));
+        }
+        sample->items.keys[sample->count++] = gbti_candidate_key(candidate);
+    }
+}
+
+/* ======== cpu/cuts.c ======== */
+
+/* Finds the cuts that rules/cuts.h describes: from the survey alone where a column has few values,
+ * and else from a sorted sample. */
+
+/* A worker's room for the samples of one strip. */
+typedef struct gbti_sample_room {
+    gbti_keyed lanes; /* keys and the bits of any weights, `capacity` for each lane */
+    uint64_t *slots;  /* `slot_count` for each lane */
+    gbti_keyed spare;
+    uint64_t *weight_through;
+} gbti_sample_room;
+
+typedef struct gbti_cut_job {
+    gbti_sampler sampler;
+    size_t strip_width;
+    size_t capacity;   /* of the largest sample */
+    size_t slot_count; /* likewise */
+    gbti_sample_room *rooms;
+    gbti_cuts *cuts; /* with room for the most bins that each column may get */
+    uint32_t *bin_counts;
+} gbti_cut_job;
+
+static uint32_t gbti_cut_at_quantiles(const gbti_sampler *sampler, size_t column,
+                                      gbti_column_sample drawn, const gbti_sample_room *room,
+                                      float *cuts) {
+    gbti_add_slot_values(&drawn, gbti_column_slot_count(sampler, column));
+    gbti_sort_keys(drawn.items, room->spare, drawn.count);
+    uint32_t shift = gbti_column_shift(sampler, column);
     uint64_t total = 0;
-    for (size_t i = 0; items.payload && i < count; i++) {
-        float weight = gbti_float_from_bits(items.payload[i]);
-        total += (uint64_t)gbti_to_positive_units(weight, job->weight_scale);
+    for (size_t i = 0; drawn.items.payload && i < drawn.count; i++) {
+        float weight = gbti_float_from_bits(drawn.items.payload[i]);
+        total += gbti_sampled_weight(&sampler->weighting, shift, weight);
         room->weight_through[i] = total;
     }
-    gbti_sample sample = {items.keys, room->weight_through, (uint32_t)count};
-    return gbti_quantile_cuts(&sample, bins, cuts);
+    gbti_sample sample = {drawn.items.keys, room->weight_through, (uint32_t)drawn.count};
+    return gbti_quantile_cuts(&sample, gbti_column_bin_limit(sampler, column), cuts);
 }
 
 static uint32_t gbti_cut_at_values(const gbti_survey *survey, gbti_keyed spare, float *cuts) {
@@ -27551,68 +27975,57 @@ static uint32_t gbti_cut_at_values(const gbti_survey *survey, gbti_keyed spare, 
     return count;
 }
 
-static void gbti_cut_column(const gbti_cut_job *job, size_t column, gbti_keyed sample,
-                            size_t sampled, const gbti_sample_room *room) {
-    if (job->source->category_limits[column] > 0) {
+static void gbti_cut_column(const gbti_cut_job *job, size_t column, gbti_column_sample drawn,
+                            const gbti_sample_room *room) {
+    const gbti_sampler *sampler = &job->sampler;
+    if (sampler->source->category_limits[column] > 0) {
         return;
     }
-    const gbti_survey *survey = &job->surveys[column];
+    const gbti_survey *survey = &sampler->surveys[column];
     float *cuts = job->cuts->values + job->cuts->starts[column];
-    uint32_t bins = gbti_column_bin_limit(job, column);
-    uint32_t count = gbti_needs_sample(job, column)
-                         ? gbti_cut_at_quantiles(job, sample, sampled, bins, room, cuts)
+    uint32_t count = gbti_needs_sample(sampler, column)
+                         ? gbti_cut_at_quantiles(sampler, column, drawn, room, cuts)
                          : gbti_cut_at_values(survey, room->spare, cuts);
     cuts[count] = gbti_closing_cut(survey->largest);
     job->bin_counts[column] = count + 1;
 }
 
+static gbti_column_sample gbti_empty_lane(const gbti_cut_job *job, const gbti_sample_room *room,
+                                          size_t lane) {
+    gbti_column_sample sample = {{NULL, NULL}, 0, room->slots + lane * job->slot_count};
+    sample.items.keys = room->lanes.keys + lane * job->capacity;
+    sample.items.payload = room->lanes.payload ? room->lanes.payload + lane * job->capacity : NULL;
+    memset(sample.slots, 0, job->slot_count * sizeof *sample.slots);
+    return sample;
+}
+
 static void gbti_cut_columns(void *context, size_t begin, size_t end, size_t worker) {
     const gbti_cut_job *job = (const gbti_cut_job *)context;
     const gbti_sample_room *room = &job->rooms[worker];
-    gbti_keyed samples[GBTI_WIDEST_STRIP];
-    size_t counts[GBTI_WIDEST_STRIP] = {0};
+    gbti_column_sample samples[GBTI_WIDEST_STRIP];
     for (size_t lane = 0; lane < end - begin; lane++) {
-        samples[lane].keys = room->lanes.keys + lane * job->capacity;
-        samples[lane].payload =
-            room->lanes.payload ? room->lanes.payload + lane * job->capacity : NULL;
+        samples[lane] = gbti_empty_lane(job, room, lane);
     }
-    if (gbti_any_needs_sample(job, begin, end)) {
-        gbti_cut_strip strip = {job, begin, samples, counts};
-        gbti_read_strip(job->source->x, begin, end, gbti_sample_entries, &strip);
-    }
+    gbti_sample_columns(&job->sampler, begin, end, samples);
     for (size_t lane = 0; lane < end - begin; lane++) {
-        gbti_cut_column(job, begin + lane, samples[lane], counts[lane], room);
+        gbti_cut_column(job, begin + lane, samples[lane], room);
     }
 }
 
-/* The most keys that the job's matrix gives to the sample of a column that has `weighted` values
- * in it. `sampled_rows` starts as zeroes, and remembers the count for each shift. */
-static size_t gbti_most_sampled(const gbti_cut_job *job, size_t column, size_t weighted,
-                                size_t *sampled_rows) {
-    const gbti_cut_source *source = job->source;
-    uint32_t shift = gbti_sample_shift(job->surveys[column].weighted, source->max_bin);
-    if (shift == 0) {
-        return weighted;
-    }
-    bool known = sampled_rows[shift] > 0;
-    for (size_t row = 0; !known && row < source->x->rows; row++) {
-        sampled_rows[shift] += gbti_row_in_sample(source->first_row + row, shift);
-    }
-    return gbti_min(weighted, sampled_rows[shift]);
-}
-
-/* The most keys that any column sorts, and one more for gbti_sample_entries to overwrite. */
+/* Finds the most keys that any column sorts, and the most slots that any has. */
 GBTI_COLD
-static size_t gbti_sample_capacity(const gbti_cut_job *job) {
+static void gbti_measure_samples(gbti_cut_job *job) {
+    const gbti_sampler *sampler = &job->sampler;
     size_t sampled_rows[GBTI_SAMPLE_SHIFTS] = {0};
-    size_t most = 0;
     for (size_t column = 0; column < job->cuts->features; column++) {
-        const gbti_survey *survey = &job->surveys[column];
-        most = gbti_max(most, gbti_needs_sample(job, column)
-                                  ? gbti_most_sampled(job, column, survey->weighted, sampled_rows)
-                                  : survey->distinct_count);
+        const gbti_survey *survey = &sampler->surveys[column];
+        size_t slots = gbti_column_slot_count(sampler, column);
+        size_t keys = gbti_needs_sample(sampler, column)
+                          ? gbti_most_sampled(sampler, column, survey->weighted, sampled_rows)
+                          : survey->distinct_count;
+        job->capacity = gbti_max(job->capacity, keys + slots);
+        job->slot_count = gbti_max(job->slot_count, slots);
     }
-    return most + 1;
 }
 
 GBTI_COLD
@@ -27621,6 +28034,7 @@ static gbt_status gbti_make_sample_room(gbti_heap *heap, const gbti_cut_job *job
     size_t words = gbti_product(job->capacity, 1 + job->strip_width);
     GBTI_TRY(GBTI_RESERVE(heap, room->spare.keys, words, error));
     room->lanes.keys = room->spare.keys + job->capacity;
+    GBTI_TRY(GBTI_RESERVE(heap, room->slots, job->slot_count * job->strip_width, error));
     if (weighted) {
         GBTI_TRY(GBTI_RESERVE(heap, room->spare.payload, words, error));
         room->lanes.payload = room->spare.payload + job->capacity;
@@ -27639,12 +28053,13 @@ static gbt_status gbti_make_sample_rooms(gbti_heap *heap, gbti_cut_job *job, siz
     return GBT_OK;
 }
 
-static gbti_scale gbti_weight_scale(const gbti_cut_source *source) {
+static void gbti_weigh_source(gbti_sampler *sampler) {
+    const gbti_cut_source *source = sampler->source;
     gbti_magnitudes magnitudes = {{0}};
     for (size_t row = 0; source->weights && row < source->x->rows; row++) {
         magnitudes.counts[gbti_exponent_field(source->weights[row])]++;
     }
-    return gbti_choose_scale(&magnitudes);
+    gbti_choose_weighting(&magnitudes, source->max_bin, &sampler->weighting);
 }
 
 /* Starts each column with the most bins that it can get, which is exact for a categorical one. */
@@ -27652,8 +28067,8 @@ GBTI_COLD
 static void gbti_bound_bin_counts(const gbti_cut_job *job) {
     size_t *starts = job->cuts->starts;
     for (size_t column = 0; column < job->cuts->features; column++) {
-        const gbti_survey *survey = &job->surveys[column];
-        job->bin_counts[column] = job->source->category_limits[column] > 0
+        const gbti_survey *survey = &job->sampler.surveys[column];
+        job->bin_counts[column] = job->sampler.source->category_limits[column] > 0
                                       ? (uint32_t)survey->largest + 1
                                       : (uint32_t)gbti_max(survey->distinct_count, 1);
         starts[column + 1] = starts[column] + job->bin_counts[column];
@@ -27672,7 +28087,7 @@ static void gbti_pack_cuts(gbti_cuts *cuts, const uint32_t *bin_counts) {
     cuts->starts[cuts->features] = used;
 }
 
-/* The job has its source, surveys and `cuts`. The counts and the values get one to spare, so that
+/* The job has its sampler and `cuts`. The counts and the values get one to spare, so that
  * ranks can sum them in pairs. */
 GBTI_COLD
 static gbt_status gbti_begin_cuts(gbti_heap *heap, gbti_cut_job *job, size_t columns,
@@ -27697,16 +28112,17 @@ static gbt_status gbti_find_cuts(const gbti_host *host, const gbti_cut_source *s
     gbti_strips strips;
     gbti_plan_strips(host, source->x, &strips);
     gbti_cut_job job;
-    job.source = source;
-    job.surveys = surveys;
+    memset(&job, 0, sizeof job);
+    job.sampler.source = source;
+    job.sampler.surveys = surveys;
+    gbti_weigh_source(&job.sampler);
     job.strip_width = strips.width;
-    job.weight_scale = gbti_weight_scale(source);
     job.cuts = cuts;
     GBTI_TRY(gbti_begin_cuts(host->heap, &job, columns, error));
-    job.capacity = gbti_sample_capacity(&job);
+    gbti_measure_samples(&job);
     GBTI_TRY(
         gbti_make_sample_rooms(host->heap, &job, strips.workers, source->weights != NULL, error));
-    if (gbti_any_needs_sample(&job, 0, columns)) {
+    if (gbti_any_needs_sample(&job.sampler, 0, columns)) {
         gbti_for_strips(&strips, 0, columns, gbti_cut_columns, &job);
     } else {
         gbti_parallel_for(&strips.pool, columns, strips.width, gbti_cut_columns, &job);
@@ -27738,6 +28154,7 @@ typedef struct gbti_merged_survey {
     gbti_survey *surveys; /* each with its own array of distinct keys, in ascending order */
     uint32_t *spare;      /* room for one list of distinct keys */
     gbti_part_counts counts;
+    const gbti_checksums *checksums; /* null, or what every survey of a part adds to */
 } gbti_merged_survey;
 
 GBTI_COLD
@@ -27791,7 +28208,7 @@ GBTI_COLD
 static gbt_status gbti_merge_part(const gbti_host *host, gbti_merged_survey *merged,
                                   const gbti_cut_source *part, gbt_error *error) {
     gbti_survey *surveys = NULL;
-    GBTI_TRY(gbti_take_surveys(host, part, &surveys, error));
+    GBTI_TRY(gbti_take_surveys(host, part, merged->checksums, &surveys, error));
     for (size_t column = 0; column < merged->columns; column++) {
         GBTI_TRY(gbti_merge_column(host->heap, merged, column, &surveys[column], error));
     }
@@ -27879,21 +28296,29 @@ static gbt_status gbti_merge_over_ranks(const gbti_host *host, gbti_merged_surve
     return GBT_OK;
 }
 
+static gbt_status gbti_refuse_changed_column(size_t column, gbt_error *error) {
+    return gbti_fail(error, GBT_ERROR_DATA,
+                     "column %zu has changed since it was first read; every pass must give the "
+                     "same rows in the same order",
+                     column);
+}
+
 /* Surveys a part on a later pass. A callback may have given other values by then, which the bins
  * would have no room for. */
 GBTI_COLD
 static gbt_status gbti_survey_again(const gbti_host *host, const gbti_merged_survey *merged,
                                     const gbti_cut_source *part, gbti_survey **surveys,
                                     gbt_error *error) {
-    GBTI_TRY(gbti_take_surveys(host, part, surveys, error));
+    gbti_cut_source source = *part;
+    source.max_bin = 0; /* the distinct values are known by now */
+    GBTI_TRY(gbti_take_surveys(host, &source, merged->checksums, surveys, error));
     for (size_t column = 0; column < merged->columns; column++) {
         const gbti_survey *now = &(*surveys)[column];
         const gbti_survey *all = &merged->surveys[column];
         bool new_gaps = now->present < part->x->rows && all->present == part->table_rows;
         if (new_gaps || now->present > all->present ||
             (now->present > 0 && now->largest > all->largest)) {
-            return gbti_fail(error, GBT_ERROR_DATA,
-                             "column %zu has changed since it was first read", column);
+            return gbti_refuse_changed_column(column, error);
         }
     }
     return GBT_OK;
@@ -27910,52 +28335,70 @@ static gbt_status gbti_survey_again(const gbti_host *host, const gbti_merged_sur
 
 typedef struct gbti_sample_panel {
     const gbti_merged_survey *merged;
-    size_t first, width; /* of its columns */
-    size_t lists;        /* in a sample: its keys, and then weights if any part has them */
-    gbti_keyed *samples; /* from `first` on */
-    size_t *counts;
+    size_t first, width;         /* of its columns */
+    size_t lists;                /* in a sample: its keys, and then weights if any part has them */
+    gbti_column_sample *samples; /* from `first` on */
     gbti_cut_job job;
     gbti_host host; /* with a heap that lasts for this panel */
 } gbti_sample_panel;
 
 /* Here and below, `place` is a column's in the panel. */
 static uint32_t **gbti_sample_list(const gbti_sample_panel *panel, size_t place, size_t list) {
-    return list == 0 ? &panel->samples[place].keys : &panel->samples[place].payload;
+    gbti_keyed *items = &panel->samples[place].items;
+    return list == 0 ? &items->keys : &items->payload;
 }
 
+static uint32_t gbti_panel_slot_count(const gbti_sample_panel *panel, size_t place) {
+    return gbti_column_slot_count(&panel->job.sampler, panel->first + place);
+}
+
+/* Leaves room for the values in the slots too. */
 static gbt_status gbti_reserve_sample(gbti_sample_panel *panel, size_t place, size_t more,
                                       gbt_error *error) {
+    size_t count = panel->samples[place].count + more + gbti_panel_slot_count(panel, place);
     for (size_t list = 0; list < panel->lists; list++) {
-        GBTI_TRY(GBTI_RESERVE(panel->host.heap, *gbti_sample_list(panel, place, list),
-                              panel->counts[place] + more + 1, error));
+        GBTI_TRY(
+            GBTI_RESERVE(panel->host.heap, *gbti_sample_list(panel, place, list), count, error));
+    }
+    return GBT_OK;
+}
+
+static gbt_status gbti_make_panel_samples(gbti_sample_panel *panel, gbt_error *error) {
+    gbti_heap *heap = panel->host.heap;
+    GBTI_TRY(GBTI_TAKE(heap, panel->samples, panel->width, error));
+    for (size_t place = 0; place < panel->width; place++) {
+        size_t slot_count = gbti_panel_slot_count(panel, place);
+        if (slot_count > 0) {
+            GBTI_TRY(GBTI_TAKE(heap, panel->samples[place].slots, slot_count, error));
+            GBTI_TRY(gbti_reserve_sample(panel, place, 0, error));
+        }
     }
     return GBT_OK;
 }
 
 static void gbti_sample_strip(void *context, size_t begin, size_t end, size_t worker) {
     const gbti_sample_panel *panel = (const gbti_sample_panel *)context;
-    size_t place = begin - panel->first;
-    gbti_cut_strip strip = {&panel->job, begin, panel->samples + place, panel->counts + place};
     (void)worker;
-    gbti_read_strip(panel->job.source->x, begin, end, gbti_sample_entries, &strip);
+    gbti_sample_columns(&panel->job.sampler, begin, end, panel->samples + (begin - panel->first));
 }
 
-/* The part is the job's source. */
+/* The part is the sampler's source. */
 static gbt_status gbti_sample_part(gbti_sample_panel *panel, gbt_error *error) {
-    const gbti_cut_job *job = &panel->job;
+    const gbti_sampler *sampler = &panel->job.sampler;
     gbti_survey *surveys = NULL;
     size_t sampled_rows[GBTI_SAMPLE_SHIFTS] = {0};
-    GBTI_TRY(gbti_survey_again(&panel->host, panel->merged, job->source, &surveys, error));
+    GBTI_TRY(gbti_survey_again(&panel->host, panel->merged, sampler->source, &surveys, error));
     for (size_t place = 0; place < panel->width; place++) {
         size_t column = panel->first + place;
-        if (gbti_needs_sample(job, column)) {
-            size_t more = gbti_most_sampled(job, column, surveys[column].weighted, sampled_rows);
+        if (gbti_needs_sample(sampler, column)) {
+            size_t more =
+                gbti_most_sampled(sampler, column, surveys[column].weighted, sampled_rows);
             GBTI_TRY(gbti_reserve_sample(panel, place, more, error));
         }
     }
     gbti_free_surveys(panel->host.heap, surveys);
     gbti_strips strips;
-    gbti_plan_strips(&panel->host, job->source->x, &strips);
+    gbti_plan_strips(&panel->host, sampler->source->x, &strips);
     gbti_for_strips(&strips, panel->first, panel->first + panel->width, gbti_sample_strip, panel);
     return GBT_OK;
 }
@@ -27964,43 +28407,69 @@ static bool gbti_cuts_column_here(const gbti_team *team, size_t column) {
     return column % gbti_team_size(team) == gbti_team_rank(team);
 }
 
-/* A column travels as its count, its keys and then any weights. */
+/* A column travels as its count, its keys, any weights and then any slots. */
+static size_t gbti_sent_sample_words(const gbti_sample_panel *panel, size_t place, size_t count) {
+    return 1 + panel->lists * count + 2 * (size_t)gbti_panel_slot_count(panel, place);
+}
+
+static void gbti_write_sample(const gbti_sample_panel *panel, size_t place, uint32_t *words) {
+    const gbti_column_sample *sample = &panel->samples[place];
+    *words++ = (uint32_t)sample->count;
+    for (size_t list = 0; sample->count > 0 && list < panel->lists; list++) {
+        memcpy(words, *gbti_sample_list(panel, place, list), sample->count * sizeof *words);
+        words += sample->count;
+    }
+    if (sample->slots) {
+        memcpy(words, sample->slots, gbti_panel_slot_count(panel, place) * sizeof *sample->slots);
+    }
+}
+
 GBTI_COLD
 static gbt_status gbti_gather_samples(gbti_sample_panel *panel, gbti_gathered *all,
                                       gbt_error *error) {
     gbti_heap *heap = panel->host.heap;
     size_t total = 0;
     for (size_t place = 0; place < panel->width; place++) {
-        total += 1 + panel->lists * panel->counts[place];
+        total += gbti_sent_sample_words(panel, place, panel->samples[place].count);
     }
     uint32_t *words = NULL;
     GBTI_TRY(GBTI_RESERVE(heap, words, total, error));
     uint32_t *next = words;
     for (size_t place = 0; place < panel->width; place++) {
-        size_t count = panel->counts[place];
-        *next++ = (uint32_t)count;
-        for (size_t list = 0; count > 0 && list < panel->lists; list++, next += count) {
-            memcpy(next, *gbti_sample_list(panel, place, list), count * sizeof *next);
-        }
+        gbti_write_sample(panel, place, next);
+        next += gbti_sent_sample_words(panel, place, panel->samples[place].count);
     }
     GBTI_TRY(gbti_team_gather(panel->host.team, heap, words, total * sizeof *words, all, error));
     gbti_free(heap, words);
     return GBT_OK;
 }
 
+static gbt_status gbti_add_sent_sample(gbti_sample_panel *panel, size_t place,
+                                       const uint32_t *words, gbt_error *error) {
+    gbti_column_sample *sample = &panel->samples[place];
+    size_t count = *words++;
+    GBTI_TRY(count > 0 ? gbti_reserve_sample(panel, place, count, error) : GBT_OK);
+    for (size_t list = 0; count > 0 && list < panel->lists; list++) {
+        memcpy(*gbti_sample_list(panel, place, list) + sample->count, words, count * sizeof *words);
+        words += count;
+    }
+    sample->count += count;
+    size_t slot_count = gbti_panel_slot_count(panel, place);
+    for (size_t i = 0; i < slot_count; i++) {
+        uint64_t candidate = 0;
+        memcpy(&candidate, words + 2 * i, sizeof candidate);
+        sample->slots[i] = candidate > sample->slots[i] ? candidate : sample->slots[i];
+    }
+    return GBT_OK;
+}
+
 static gbt_status gbti_add_sent_samples(gbti_sample_panel *panel, const uint32_t *words,
                                         gbt_error *error) {
     for (size_t place = 0; place < panel->width; place++) {
-        size_t count = *words++;
-        if (count > 0 && gbti_cuts_column_here(panel->host.team, panel->first + place)) {
-            GBTI_TRY(gbti_reserve_sample(panel, place, count, error));
-            for (size_t list = 0; list < panel->lists; list++) {
-                memcpy(*gbti_sample_list(panel, place, list) + panel->counts[place],
-                       words + list * count, count * sizeof *words);
-            }
-            panel->counts[place] += count;
+        if (gbti_cuts_column_here(panel->host.team, panel->first + place)) {
+            GBTI_TRY(gbti_add_sent_sample(panel, place, words, error));
         }
-        words += panel->lists * count;
+        words += gbti_sent_sample_words(panel, place, words[0]);
     }
     return GBT_OK;
 }
@@ -28008,16 +28477,16 @@ static gbt_status gbti_add_sent_samples(gbti_sample_panel *panel, const uint32_t
 GBTI_COLD
 static gbt_status gbti_draw_panel(gbti_sample_panel *panel, gbti_parts parts, gbt_error *error) {
     gbti_team *team = panel->host.team;
-    const gbti_cut_source *table = panel->job.source;
+    const gbti_cut_source *table = panel->job.sampler.source;
     for (size_t index = 0;; index++) {
         gbti_cut_source part = *table;
         GBTI_TRY(parts.read(parts.state, index, &part, error));
         if (!part.x) {
             break;
         }
-        panel->job.source = &part;
+        panel->job.sampler.source = &part;
         gbt_status status = gbti_sample_part(panel, error);
-        panel->job.source = table;
+        panel->job.sampler.source = table;
         GBTI_TRY(status);
     }
     if (!team) {
@@ -28039,7 +28508,7 @@ static void gbti_cut_panel_column(void *context, size_t index, size_t end, size_
     (void)end;
     if (gbti_cuts_column_here(panel->host.team, panel->first + index)) {
         gbti_cut_column(&panel->job, panel->first + index, panel->samples[index],
-                        panel->counts[index], &panel->job.rooms[worker]);
+                        &panel->job.rooms[worker]);
     }
 }
 
@@ -28049,12 +28518,12 @@ static gbt_status gbti_cut_panel(gbti_sample_panel *panel, gbti_parts parts, boo
     gbti_heap *heap = panel->host.heap;
     gbti_cut_job *job = &panel->job;
     size_t width = panel->width;
-    GBTI_TRY(GBTI_TAKE(heap, panel->samples, width, error));
-    GBTI_TRY(GBTI_TAKE(heap, panel->counts, width, error));
+    GBTI_TRY(gbti_make_panel_samples(panel, error));
     GBTI_TRY(sampled ? gbti_draw_panel(panel, parts, error) : GBT_OK);
     job->capacity = (size_t)panel->merged->max_bin + 1;
     for (size_t place = 0; place < width; place++) {
-        job->capacity = gbti_max(job->capacity, panel->counts[place]);
+        size_t keys = panel->samples[place].count + gbti_panel_slot_count(panel, place);
+        job->capacity = gbti_max(job->capacity, keys);
     }
     gbti_pool pool = gbti_pool_for_work(&panel->host.pool, gbti_product(width, job->capacity));
     GBTI_TRY(gbti_make_sample_rooms(heap, job, gbti_worker_count(&pool, width, 1), panel->lists > 1,
@@ -28067,13 +28536,15 @@ static gbt_status gbti_cut_panel(gbti_sample_panel *panel, gbti_parts parts, boo
 GBTI_COLD
 static bool gbti_choose_panel(gbti_sample_panel *panel, size_t budget) {
     const gbti_merged_survey *merged = panel->merged;
+    const gbti_sampler *sampler = &panel->job.sampler;
     size_t bytes = 0;
     size_t column = panel->first;
     for (; column < merged->columns && bytes < budget; column++) {
-        if (gbti_needs_sample(&panel->job, column)) {
-            size_t weighted = merged->surveys[column].weighted;
-            size_t keys = weighted >> gbti_sample_shift(weighted, merged->max_bin);
-            bytes += keys * sizeof(uint32_t) * panel->lists;
+        if (gbti_needs_sample(sampler, column)) {
+            size_t keys = gbti_expected_sample_size(
+                &sampler->weighting, merged->surveys[column].weighted, merged->max_bin);
+            bytes += keys * sizeof(uint32_t) * panel->lists +
+                     gbti_column_slot_count(sampler, column) * sizeof(uint64_t);
         }
     }
     panel->width = column - panel->first;
@@ -28111,9 +28582,9 @@ static gbt_status gbti_find_merged_cuts(const gbti_host *host, const gbti_cut_so
     panel->lists = merged->counts.weighted > 0 ? 2 : 1;
     /* The job's strips have no width, since the samples have their own room. */
     gbti_cut_job *job = &panel->job;
-    job->source = table;
-    job->surveys = merged->surveys;
-    job->weight_scale = gbti_choose_scale(&merged->counts.weights);
+    job->sampler.source = table;
+    job->sampler.surveys = merged->surveys;
+    gbti_choose_weighting(&merged->counts.weights, merged->max_bin, &job->sampler.weighting);
     job->cuts = cuts;
     GBTI_TRY(gbti_begin_cuts(host->heap, job, merged->columns, error));
     for (; panel->first < merged->columns; panel->first += panel->width) {
@@ -28319,7 +28790,8 @@ static void gbti_point_into_group(const gbti_binned *binned, const gbti_group *g
 }
 
 static bool gbti_copies_columns(const gbti_binned *binned, const gbti_group *group) {
-    return group->feature_count > 1 && binned->cuts.features <= GBTI_MOST_COPIED_COLUMNS;
+    return !binned->skips_column_copies && group->feature_count > 1 &&
+           binned->cuts.features <= GBTI_MOST_COPIED_COLUMNS;
 }
 
 /* Of one row, in a dense group and in the copies of its columns. */
@@ -28669,17 +29141,24 @@ static void gbti_fill_group(void *context, size_t index, size_t end, size_t work
 }
 
 /* `columns` is from gbti_view_columns for the same bins, and cannot be read afterwards. */
-GBTI_COLD
-static gbt_status gbti_bin_columns(const gbti_host *host, const gbt_matrix *columns,
-                                   gbti_binned *binned, gbt_error *error) {
-    gbti_heap *heap = host->heap;
+static void gbti_bin_listed_entries(const gbti_host *host, const gbt_matrix *columns,
+                                    gbti_binned *binned) {
     gbti_sparse_job job = {columns, binned};
     gbti_strips strips;
     gbti_plan_strips(host, columns, &strips);
     gbti_for_strips(&strips, 0, columns->columns, gbti_bin_entries, &job);
-    gbti_free_panels(heap, columns);
-    GBTI_TRY(gbti_make_storage(heap, binned, error));
-    gbti_parallel_for(&strips.pool, binned->group_count, 1, gbti_fill_group, &job);
+    gbti_free_panels(host->heap, columns);
+}
+
+/* The same, and then fills the groups. */
+GBTI_COLD
+static gbt_status gbti_bin_columns(const gbti_host *host, const gbt_matrix *columns,
+                                   gbti_binned *binned, gbt_error *error) {
+    gbti_sparse_job job = {columns, binned};
+    gbti_pool pool = gbti_pool_for_work(&host->pool, gbti_stored_values(columns));
+    gbti_bin_listed_entries(host, columns, binned);
+    GBTI_TRY(gbti_make_storage(host->heap, binned, error));
+    gbti_parallel_for(&pool, binned->group_count, 1, gbti_fill_group, &job);
     return GBT_OK;
 }
 
@@ -28698,6 +29177,7 @@ GBTI_COLD_BEGIN
 typedef struct gbti_spill_writer {
     const gbti_host *host;
     gbti_cache_file *file;
+    size_t first_byte;   /* of its part of the file */
     gbti_binned *binned; /* a sparse group's `entries` are those that it has room for */
     size_t written_rows;
     size_t page_rows; /* that are filled */
@@ -28736,11 +29216,9 @@ static void gbti_point_into_run(const gbti_binned *binned, gbti_group *group, ui
     }
 }
 
-static gbt_status gbti_begin_spill(gbti_spill_writer *writer, const char *folder,
-                                   gbt_error *error) {
+static gbt_status gbti_begin_spill(gbti_spill_writer *writer, gbt_error *error) {
     gbti_heap *heap = writer->host->heap;
     const gbti_binned *binned = writer->binned;
-    GBTI_TRY(gbti_open_cache(writer->file, folder, gbti_spilled_bytes(binned), error));
     gbti_binned *page = &writer->page;
     *page = *binned;
     page->features =
@@ -28761,7 +29239,7 @@ static gbt_status gbti_begin_spill(gbti_spill_writer *writer, const char *folder
 }
 
 static gbt_status gbti_write_page(gbti_spill_writer *writer, gbt_error *error) {
-    size_t start = 0;
+    size_t start = writer->first_byte;
     for (size_t g = 0; g < writer->page.group_count; g++) {
         const gbti_group *whole = &writer->binned->groups[g];
         const gbti_group *group = &writer->page.groups[g];
@@ -28858,11 +29336,10 @@ static void gbti_let_rows_go(const gbti_binned *binned, size_t first, size_t end
     }
 }
 
-static gbt_status gbti_end_spill(gbti_spill_writer *writer, gbt_error *error) {
+/* Once the last page is written and the file is mapped. */
+static void gbti_end_spill(const gbti_spill_writer *writer) {
     gbti_binned *binned = writer->binned;
-    GBTI_TRY(gbti_write_page(writer, error));
-    GBTI_TRY(gbti_map_cache(writer->file, error));
-    uint8_t *next = writer->file->bytes;
+    uint8_t *next = writer->file->bytes + writer->first_byte;
     for (size_t g = 0; g < binned->group_count; g++) {
         gbti_group *group = &binned->groups[g];
         gbti_point_into_run(binned, group, next);
@@ -28871,7 +29348,6 @@ static gbt_status gbti_end_spill(gbti_spill_writer *writer, gbt_error *error) {
     }
     binned->cache = writer->file;
     binned->let_rows_go = gbti_let_rows_go;
-    return GBT_OK;
 }
 
 /* Does nothing unless the bins are spilled. */
@@ -28893,7 +29369,7 @@ GBTI_SETUP_BEGIN
 static gbt_status gbti_plan_whole_bins(const gbti_host *host, const gbti_cut_source *source,
                                        gbti_binned *binned, gbt_error *error) {
     gbti_survey *surveys = NULL;
-    GBTI_TRY(gbti_take_surveys(host, source, &surveys, error));
+    GBTI_TRY(gbti_take_surveys(host, source, NULL, &surveys, error));
     GBTI_TRY(gbti_find_cuts(host, source, surveys, &binned->cuts, error));
     GBTI_TRY(
         gbti_lay_out_bins(host->heap, binned, source, surveys, gbti_is_sparse(source->x), error));
@@ -28946,12 +29422,183 @@ static gbt_status gbti_bin_matrix(const gbti_host *host, gbti_cut_source source,
 
 GBTI_SETUP_END
 
+/* ======== cpu/start_bins.c ======== */
+
+/* Bins for a model to start from whose thresholds are not all among the data's cuts.
+ *
+ * A bin that such a threshold passes through does not say which way its rows go. So the rows are
+ * binned a second time, at those thresholds alone. The two bins of a cell together decide every
+ * split of the model; see stand_ins.c. New trees are grown on the first bins, as from raw values.
+ */
+
+static bool gbti_is_cut_at(const gbti_cuts *cuts, size_t feature, float threshold) {
+    const float *values = cuts->values + cuts->starts[feature];
+    uint32_t bins = (uint32_t)(cuts->starts[feature + 1] - cuts->starts[feature]);
+    uint32_t bin = gbti_find_bin(values, bins, threshold);
+    bool is_outside = threshold == -gbti_infinity() || threshold >= values[bins - 1];
+    return is_outside || (bin > 0 && values[bin - 1] == threshold);
+}
+
+#define GBTI_MOST_SPLIT_THRESHOLDS 3
+
+/* Lists the values at which a numeric split changes its answer, and returns how many. */
+static size_t gbti_list_split_thresholds(const gbti_node *split, float *thresholds) {
+    thresholds[0] = split->value;
+    thresholds[1] = -GBTI_LARGEST_ZERO;
+    thresholds[2] = gbti_key_value(gbti_sort_key(GBTI_LARGEST_ZERO) + 1);
+    return split->test & GBTI_ZERO_IS_MISSING ? GBTI_MOST_SPLIT_THRESHOLDS : 1;
+}
+
+/* Whether each row's bins say which way it goes at a numeric split. */
+static bool gbti_bins_decide_split(const gbti_binned *binned, const gbti_node *split) {
+    size_t feature = gbti_node_feature(split);
+    float thresholds[GBTI_MOST_SPLIT_THRESHOLDS];
+    size_t count = gbti_list_split_thresholds(split, thresholds);
+    for (size_t i = 0; i < count; i++) {
+        if (!gbti_is_cut_at(&binned->cuts, feature, thresholds[i]) &&
+            !(binned->start_bins &&
+              gbti_is_cut_at(&binned->start_bins->cuts, feature, thresholds[i]))) {
+            return false;
+        }
+    }
+    return true;
+}
+
+/* Thresholds as sort keys, with their features as the payload. */
+typedef struct gbti_threshold_list {
+    gbti_keyed items;
+    size_t count;
+} gbti_threshold_list;
+
+/* Splits that do not suit the data's columns are left for the trainer to refuse. */
+static gbt_status gbti_list_other_thresholds(gbti_heap *heap, const gbti_binned *binned,
+                                             const gbti_node *node, gbti_threshold_list *list,
+                                             gbt_error *error) {
+    size_t feature = gbti_node_feature(node);
+    if (!node->left || node->test & GBTI_CATEGORY_SPLIT || feature >= binned->cuts.features ||
+        binned->features[feature].categorical) {
+        return GBT_OK;
+    }
+    float thresholds[GBTI_MOST_SPLIT_THRESHOLDS];
+    size_t count = gbti_list_split_thresholds(node, thresholds);
+    for (size_t i = 0; i < count; i++) {
+        if (!gbti_is_cut_at(&binned->cuts, feature, thresholds[i])) {
+            GBTI_TRY(GBTI_RESERVE(heap, list->items.keys, list->count + 1, error));
+            GBTI_TRY(GBTI_RESERVE(heap, list->items.payload, list->count + 1, error));
+            list->items.keys[list->count] = gbti_sort_key(thresholds[i]);
+            list->items.payload[list->count++] = (uint32_t)feature;
+        }
+    }
+    return GBT_OK;
+}
+
+/* By feature, and then by value. */
+static gbt_status gbti_sort_thresholds(gbti_heap *heap, const gbti_threshold_list *list,
+                                       gbt_error *error) {
+    gbti_keyed spare = {NULL, NULL};
+    GBTI_TRY(GBTI_RESERVE(heap, spare.keys, list->count, error));
+    GBTI_TRY(GBTI_RESERVE(heap, spare.payload, list->count, error));
+    gbti_keyed by_feature = {list->items.payload, list->items.keys};
+    gbti_sort_keys(list->items, spare, list->count);
+    gbti_sort_keys(by_feature, spare, list->count);
+    return GBT_OK;
+}
+
+/* `list` is sorted. */
+static gbt_status gbti_cut_at_thresholds(gbti_heap *heap, const gbti_threshold_list *list,
+                                         size_t features, gbti_cuts *cuts, gbt_error *error) {
+    const uint32_t *keys = list->items.keys;
+    cuts->features = features;
+    GBTI_TRY(GBTI_TAKE(heap, cuts->starts, features + 1, error));
+    GBTI_TRY(GBTI_TAKE(heap, cuts->values, list->count + features, error));
+    size_t used = 0;
+    for (size_t feature = 0, i = 0; feature < features; feature++) {
+        for (size_t first = i; i < list->count && list->items.payload[i] == feature; i++) {
+            if (i == first || keys[i] != keys[i - 1]) {
+                cuts->values[used++] = gbti_key_value(keys[i]);
+            }
+        }
+        cuts->values[used++] = gbti_infinity();
+        cuts->starts[feature + 1] = used;
+        if (used - cuts->starts[feature] > GBTI_MOST_BINS) {
+            return gbti_fail(error, GBT_ERROR_UNSUPPORTED,
+                             "the model to start from splits column %zu at over %u values, which "
+                             "needs the raw values in memory",
+                             feature, GBTI_MOST_BINS - 1);
+        }
+    }
+    return GBT_OK;
+}
+
+/* A column without thresholds counts as having no values, so that it is not stored. */
+static gbt_status gbti_lay_out_start_bins(gbti_heap *heap, gbti_heap *scratch,
+                                          const gbti_cut_source *table, const gbti_binned *binned,
+                                          gbt_error *error) {
+    gbti_binned *start_bins = binned->start_bins;
+    const size_t *starts = start_bins->cuts.starts;
+    gbti_survey *surveys = NULL;
+    GBTI_TRY(GBTI_TAKE(scratch, surveys, binned->cuts.features, error));
+    for (size_t f = 0; f < binned->cuts.features; f++) {
+        surveys[f].present = starts[f + 1] - starts[f] > 1 ? binned->features[f].present : 0;
+    }
+    start_bins->skips_column_copies = true;
+    return gbti_lay_out_bins(heap, start_bins, table, surveys, binned->sparse, error);
+}
+
+static gbt_status gbti_plan_start_bins_with(gbti_heap *heap, gbti_heap *scratch,
+                                            const gbti_cut_source *table, const gbti_forest *start,
+                                            gbti_binned *binned, gbt_error *error) {
+    gbti_threshold_list list = {{NULL, NULL}, 0};
+    for (size_t i = 0; i < start->node_count; i++) {
+        GBTI_TRY(gbti_list_other_thresholds(scratch, binned, &start->nodes[i], &list, error));
+    }
+    if (list.count == 0) {
+        return GBT_OK;
+    }
+    GBTI_TRY(gbti_sort_thresholds(scratch, &list, error));
+    GBTI_TRY(GBTI_TAKE(heap, binned->start_bins, 1, error));
+    GBTI_TRY(gbti_cut_at_thresholds(heap, &list, binned->cuts.features, &binned->start_bins->cuts,
+                                    error));
+    return gbti_lay_out_start_bins(heap, scratch, table, binned, error);
+}
+
+/* Gives `binned`, which is laid out, its start bins if `start` needs any. They are laid out for the
+ * whole table, and still to be filled. `start` may be null. */
+static gbt_status gbti_plan_start_bins(gbti_heap *heap, const gbti_cut_source *table,
+                                       const gbti_forest *start, gbti_binned *binned,
+                                       gbt_error *error) {
+    if (!start) {
+        return GBT_OK;
+    }
+    gbti_heap scratch = gbti_heap_within(heap);
+    gbt_status status = gbti_plan_start_bins_with(heap, &scratch, table, start, binned, error);
+    gbti_heap_destroy(&scratch);
+    return status;
+}
+
+/* Fills start bins in memory. Of a sparse matrix they keep a bin for each entry and no more, since
+ * the data's own bins list the same entries. */
+static gbt_status gbti_fill_start_bins(const gbti_host *host, const gbt_matrix *x,
+                                       gbti_binned *start_bins, gbt_error *error) {
+    start_bins->rows = x->rows;
+    if (!gbti_is_sparse(x)) {
+        return gbti_bin_dense(host, x, start_bins, error);
+    }
+    gbti_column_view columns;
+    GBTI_TRY(gbti_view_columns(host, x, start_bins, &columns, error));
+    gbti_bin_listed_entries(host, &columns.x, start_bins);
+    gbti_free(host->heap, start_bins->entry_rows);
+    start_bins->entry_rows = NULL;
+    return GBT_OK;
+}
+
 /* ======== cpu/stand_ins.c ======== */
 
 /* Reads the bins of a matrix as values again, for data that has let go of its own.
  *
  * A bin's stand-in is its lowest value. It falls in the same bin, and so takes the same way through
- * any tree that was grown on these cuts. */
+ * any tree that was grown on these cuts. A cell that also has a start bin takes the larger of
+ * the two stand-ins, which lies in both bins. */
 
 /* For a feature that is not stored sparsely. */
 static uint32_t gbti_bin_at(const gbti_binned_feature *feature, size_t row) {
@@ -28984,24 +29631,59 @@ static float gbti_stand_in(const gbti_binned *binned, size_t column, uint32_t bi
     return bin > 0 ? binned->cuts.values[binned->cuts.starts[column] + bin - 1] : -FLT_MAX;
 }
 
+/* NaN says nothing if it is the start bin's, and that the cell is missing if it is the other. */
+static float gbti_larger_stand_in(float own, float of_start_bin) {
+    return !gbti_is_missing(own) && !gbti_is_missing(of_start_bin) && of_start_bin > own
+               ? of_start_bin
+               : own;
+}
+
+/* Of the cell in `row` and `column`, which has that bin. Not for bins that list their entries. */
+static float gbti_cell_stand_in(const gbti_binned *binned, size_t row, size_t column,
+                                uint32_t bin) {
+    const gbti_binned *start_bins = binned->start_bins;
+    float own = gbti_stand_in(binned, column, bin);
+    if (!start_bins) {
+        return own;
+    }
+    const gbti_binned_feature *feature = &start_bins->features[column];
+    uint32_t start_bin = feature->storage == GBTI_SPARSE
+                             ? gbti_bin_in_cells(start_bins, feature, row)
+                             : gbti_bin_at(feature, row);
+    return gbti_larger_stand_in(own, gbti_stand_in(start_bins, column, start_bin));
+}
+
+static void gbti_let_stand_in_pages_go(const gbti_binned *binned, size_t first, size_t end) {
+    gbti_let_pages_go(binned, first, end);
+    if (binned->start_bins) {
+        gbti_let_pages_go(binned->start_bins, first, end);
+    }
+}
+
 /* Rows are read roughly in order, so whoever ends a page lets it go, and with it the page
  * before, which a slower thread may have come back to. */
 static void gbti_read_stand_ins(const void *context, gbti_window window, float *out) {
     const gbti_binned *binned = (const gbti_binned *)context;
     for (size_t row = window.first_row; row < window.first_row + window.rows; row++) {
         for (size_t f = window.first_column; f < window.first_column + window.columns; f++) {
-            *out++ = gbti_stand_in(binned, f, gbti_bin_at(&binned->features[f], row));
+            *out++ = gbti_cell_stand_in(binned, row, f, gbti_bin_at(&binned->features[f], row));
         }
         if ((row + 1) % GBTI_PAGE_ROWS == 0) {
             size_t page = row / GBTI_PAGE_ROWS;
-            gbti_let_pages_go(binned, page - (page > 0), page + 1);
+            gbti_let_stand_in_pages_go(binned, page - (page > 0), page + 1);
         }
     }
 }
 
 static float gbti_entry_stand_in(const void *context, size_t column, size_t entry) {
     const gbti_binned *binned = (const gbti_binned *)context;
-    return gbti_stand_in(binned, column, binned->entry_bins[entry]);
+    const gbti_binned *start_bins = binned->start_bins;
+    float own = gbti_stand_in(binned, column, binned->entry_bins[entry]);
+    if (!start_bins) {
+        return own;
+    }
+    return gbti_larger_stand_in(own,
+                                gbti_stand_in(start_bins, column, start_bins->entry_bins[entry]));
 }
 
 /* One page of a spilled sparse table, as a CSR matrix of stand-ins. */
@@ -29022,16 +29704,16 @@ static uint32_t gbti_feature_of_cell(const gbti_binned *binned, const gbti_group
     return *features;
 }
 
-static void gbti_list_stand_in(gbti_sparse_page *page, uint32_t column, uint32_t bin) {
+static void gbti_list_stand_in(gbti_sparse_page *page, size_t row, uint32_t column, uint32_t bin) {
     page->rows.indices[page->count] = column;
-    page->rows.values[page->count++] = gbti_stand_in(page->binned, column, bin);
+    page->rows.values[page->count++] = gbti_cell_stand_in(page->binned, row, column, bin);
 }
 
 /* Lists the other features from `next` on that come before `column`, and returns the one after. */
 static const uint32_t *gbti_list_others(gbti_sparse_page *page, size_t row, const uint32_t *next,
                                         uint32_t column) {
     for (; *next < column; next++) {
-        gbti_list_stand_in(page, *next, gbti_bin_at(&page->binned->features[*next], row));
+        gbti_list_stand_in(page, row, *next, gbti_bin_at(&page->binned->features[*next], row));
     }
     return next;
 }
@@ -29048,7 +29730,8 @@ static void gbti_list_sparse_row(gbti_sparse_page *page, size_t row) {
             uint32_t cell = group->row_cells[entry];
             uint32_t column = gbti_feature_of_cell(binned, group, cell);
             next = gbti_list_others(page, row, next, column);
-            gbti_list_stand_in(page, column, cell - (uint32_t)binned->features[column].first_cell);
+            gbti_list_stand_in(page, row, column,
+                               cell - (uint32_t)binned->features[column].first_cell);
         }
     }
     gbti_list_others(page, row, next, UINT32_MAX);
@@ -29068,7 +29751,7 @@ static gbt_status gbti_list_sparse_page(gbti_heap *heap, gbti_sparse_page *page,
         gbti_list_sparse_row(page, first + i);
         page->rows.starts[i + 1] = page->count;
     }
-    gbti_let_pages_go(page->binned, first / GBTI_PAGE_ROWS, first / GBTI_PAGE_ROWS + 1);
+    gbti_let_stand_in_pages_go(page->binned, first / GBTI_PAGE_ROWS, first / GBTI_PAGE_ROWS + 1);
     return GBT_OK;
 }
 
@@ -38805,9 +39488,16 @@ static gbt_status gbti_host_for_binning(gbti_heap *heap, const gbt_params *param
     return gbti_agree_on(host, (uint64_t)params->max_bin, GBT_ERROR_PARAMETER, "max_bin", error);
 }
 
+/* Gives the trees of a model to start from, or null without a model. */
+static gbt_status gbti_start_forest(const gbt_model *start, const gbti_forest **forest,
+                                    gbt_error *error) {
+    *forest = start ? &start->forest : NULL;
+    return start ? gbti_require_loaded(start, error) : GBT_OK;
+}
+
 /* Changes the data only once nothing can fail. */
-static gbt_status gbti_keep_bins(gbt_data *data, const gbt_params *params, gbti_team *team,
-                                 gbti_kept_bins *kept, gbt_error *error) {
+static gbt_status gbti_keep_bins(gbt_data *data, const gbti_forest *start, const gbt_params *params,
+                                 gbti_team *team, gbti_kept_bins *kept, gbt_error *error) {
     gbti_heap *heap = &data->heap;
     gbti_set *set = &data->set;
     gbti_host host;
@@ -38822,6 +39512,11 @@ static gbt_status gbti_keep_bins(gbt_data *data, const gbt_params *params, gbti_
         GBTI_TRY(gbti_check_cells(heap, &data->schema, &set->x, source.category_limits, 0, error));
     }
     GBTI_TRY(status);
+    source.table_rows = gbti_team_rows(team, set->x.rows);
+    GBTI_TRY(gbti_plan_start_bins(heap, &source, start, &kept->binned, error));
+    if (kept->binned.start_bins) {
+        GBTI_TRY(gbti_fill_start_bins(&host, &set->x, kept->binned.start_bins, error));
+    }
     GBTI_TRY(gbti_team_settle(team, error));
     gbti_adopt_bins(data, kept, true, params->max_bin);
     return GBT_OK;
@@ -38852,26 +39547,40 @@ static gbt_status gbti_bin_with_ranks(gbti_binning_call call, void *subject,
     return error->status == GBT_OK ? GBT_OK : gbti_team_settle(team, error);
 }
 
+typedef struct gbti_data_to_bin {
+    gbt_data *data;
+    const gbt_model *start; /* or null */
+} gbti_data_to_bin;
+
 static gbt_status gbti_bin_data(void *subject, const gbt_params *params, gbti_team *team,
                                 gbt_error *error) {
-    gbt_data *data = (gbt_data *)subject;
+    const gbti_data_to_bin *asked = (const gbti_data_to_bin *)subject;
+    gbt_data *data = asked->data;
+    const gbti_forest *start = NULL;
     gbti_kept_bins *kept = NULL;
     GBTI_TRY(gbti_require(data, "the data", error));
+    GBTI_TRY(gbti_start_forest(asked->start, &start, error));
     if (data->set.cuts) {
         GBTI_TRY(gbti_require_max_bin(data, params->max_bin, error));
         return gbti_team_settle(team, error);
     }
     GBTI_TRY(gbti_check_on_host(&data->set.x, error));
     GBTI_TRY(GBTI_TAKE(&data->heap, kept, 1, error));
-    gbt_status status = gbti_keep_bins(data, params, team, kept, error);
+    gbt_status status = gbti_keep_bins(data, start, params, team, kept, error);
     if (status != GBT_OK) {
         gbti_free_since(&data->heap, kept);
     }
     return status;
 }
 
+GBT_API gbt_status gbt_data_bin_for_model(gbt_data *data, const gbt_model *start,
+                                          const gbt_params *params, gbt_error *error) {
+    gbti_data_to_bin asked = {data, start};
+    return gbti_bin_with_ranks(gbti_bin_data, &asked, params, error);
+}
+
 GBT_API gbt_status gbt_data_bin(gbt_data *data, const gbt_params *params, gbt_error *error) {
-    return gbti_bin_with_ranks(gbti_bin_data, data, params, error);
+    return gbt_data_bin_for_model(data, NULL, params, error);
 }
 
 GBTI_SETUP_END
@@ -38880,7 +39589,8 @@ GBTI_SETUP_BEGIN
 
 /* ======== train/stream_passes.c ======== */
 
-/* Passes over a stream's batches, and keeping what goes with their rows. */
+/* Passes over a stream's batches: keeping what goes with their rows, and checking that each pass
+ * gives the same. */
 
 /* The arrays that go with a batch's rows. */
 enum {
@@ -38892,12 +39602,21 @@ enum {
     GBTI_ROW_ARRAYS
 };
 
+/* What one pass has read so far. */
+typedef struct gbti_pass_sums {
+    gbti_checksums columns; /* the surveys add to these */
+    uint64_t arrays[GBTI_ROW_ARRAYS];
+    size_t array_rows[GBTI_ROW_ARRAYS];
+} gbti_pass_sums;
+
 typedef struct gbti_stream_reader {
     const gbt_batch_stream *stream;
     const gbti_host *host;
     bool counted;                /* whether the first pass has ended */
     size_t total_rows;           /* 0 until then */
     void *kept[GBTI_ROW_ARRAYS]; /* of all rows so far */
+    double missing;              /* the batches' value for missing, or NaN if they differ in it */
+    gbti_pass_sums first_pass, pass;
 
     size_t first_row; /* of the batch */
     gbt_batch batch;
@@ -38905,6 +39624,88 @@ typedef struct gbti_stream_reader {
     gbti_binned lists;        /* for `columns` */
     gbti_column_view columns; /* its matrix is the batch's, in a layout that strips can read */
 } gbti_stream_reader;
+
+static const char *gbti_row_array_name(size_t array) {
+    static const char *const names[] = {"labels", "weights", "label_upper", "base_margin",
+                                        "query_ids"};
+    return names[array];
+}
+
+static const void *gbti_row_array(const gbt_batch *batch, size_t array) {
+    const void *given[] = {batch->labels, batch->weights, batch->label_upper, batch->base_margin,
+                           batch->query_ids};
+    return given[array];
+}
+
+static size_t gbti_row_bytes_of(const gbt_data_options *options, size_t array) {
+    switch (array) {
+    case GBTI_LABEL_ARRAY:
+        return gbti_product(gbti_max(options->label_columns, 1), sizeof(float));
+    case GBTI_MARGIN_ARRAY:
+        return gbti_product(gbti_max(options->base_margin_columns, 1), sizeof(float));
+    default:
+        return array == GBTI_QUERY_ARRAY ? sizeof(int64_t) : sizeof(float);
+    }
+}
+
+static gbt_status gbti_begin_checksums(gbti_stream_reader *reader, gbt_error *error) {
+    size_t columns = reader->stream->columns;
+    GBTI_TRY(GBTI_TAKE(reader->host->heap, reader->first_pass.columns.sums, columns, error));
+    return GBTI_TAKE(reader->host->heap, reader->pass.columns.sums, columns, error);
+}
+
+static void gbti_checksum_row_array(gbti_stream_reader *reader, size_t array) {
+    const char *given = (const char *)gbti_row_array(&reader->batch, array);
+    if (!given) {
+        return;
+    }
+    size_t row_words = gbti_row_bytes_of(&reader->options, array) / sizeof(uint32_t);
+    uint64_t first_word = (uint64_t)reader->first_row * row_words;
+    uint64_t sum = 0;
+    for (size_t i = 0; i < reader->batch.x.rows * row_words; i++) {
+        uint32_t word = 0;
+        memcpy(&word, given + i * sizeof word, sizeof word);
+        sum += gbti_draw(word, first_word + i);
+    }
+    reader->pass.arrays[array] += sum;
+    reader->pass.array_rows[array] += reader->batch.x.rows;
+}
+
+/* Only the first pass's arrays are used, so a later pass may leave them out. */
+static gbt_status gbti_compare_with_first_pass(const gbti_stream_reader *reader, gbt_error *error) {
+    const gbti_pass_sums *first = &reader->first_pass;
+    const gbti_pass_sums *now = &reader->pass;
+    for (size_t column = 0; column < reader->stream->columns; column++) {
+        if (now->columns.sums[column] != first->columns.sums[column]) {
+            return gbti_refuse_changed_column(column, error);
+        }
+    }
+    for (size_t i = 0; i < GBTI_ROW_ARRAYS; i++) {
+        if (now->array_rows[i] == first->array_rows[i] && now->arrays[i] != first->arrays[i]) {
+            return gbti_fail(error, GBT_ERROR_DATA,
+                             "the stream gave other %s on its first pass; every pass must give the "
+                             "same rows in the same order",
+                             gbti_row_array_name(i));
+        }
+    }
+    return GBT_OK;
+}
+
+static gbt_status gbti_end_pass(gbti_stream_reader *reader, gbt_error *error) {
+    uint64_t *spare = reader->pass.columns.sums;
+    if (reader->counted) {
+        GBTI_TRY(gbti_compare_with_first_pass(reader, error));
+    } else {
+        spare = reader->first_pass.columns.sums;
+        reader->first_pass = reader->pass;
+        reader->total_rows = reader->first_row;
+        reader->counted = true;
+    }
+    memset(spare, 0, reader->stream->columns * sizeof *spare);
+    memset(&reader->pass, 0, sizeof reader->pass);
+    reader->pass.columns.sums = spare;
+    return GBT_OK;
+}
 
 static gbt_status gbti_check_batch(const gbti_stream_reader *reader, size_t index,
                                    gbt_error *error) {
@@ -38946,7 +39747,8 @@ static gbt_status gbti_view_batch_columns(gbti_stream_reader *reader, gbt_error 
     return gbti_view_columns(reader->host, x, &reader->lists, &reader->columns, error);
 }
 
-/* The batch has no rows after the last. The callback runs in the standard floating-point mode. */
+/* The batch has no rows after the last. Any other must be surveyed once, for its checksums. The
+ * callback runs in the standard floating-point mode. */
 static gbt_status gbti_read_batch(gbti_stream_reader *reader, size_t index, gbt_error *error) {
     reader->first_row = index == 0 ? 0 : reader->first_row + reader->batch.x.rows;
     memset(&reader->batch, 0, sizeof reader->batch);
@@ -38958,7 +39760,15 @@ static gbt_status gbti_read_batch(gbti_stream_reader *reader, size_t index, gbt_
                    : gbti_fail(error, status, "the stream failed at batch %zu", index);
     }
     GBTI_TRY(gbti_check_batch(reader, index, error));
-    return gbti_view_batch_columns(reader, error);
+    GBTI_TRY(gbti_view_batch_columns(reader, error));
+    if (reader->batch.x.rows == 0) {
+        return gbti_end_pass(reader, error);
+    }
+    reader->pass.columns.first_row = (uint32_t)reader->first_row;
+    for (size_t i = 0; i < GBTI_ROW_ARRAYS; i++) {
+        gbti_checksum_row_array(reader, i);
+    }
+    return GBT_OK;
 }
 
 /* For the passes after the first, as gbti_parts. `part` comes describing the whole table. */
@@ -38972,16 +39782,16 @@ static gbt_status gbti_read_batch_as_part(void *state, size_t index, gbti_cut_so
     return GBT_OK;
 }
 
-static gbt_status gbti_keep_row_array(gbti_stream_reader *reader, size_t array, const void *given,
-                                      size_t row_bytes, gbt_error *error) {
-    static const char names[] = "labels\0weights\0label_upper\0base_margin\0query_ids";
+static gbt_status gbti_keep_row_array(gbti_stream_reader *reader, size_t array, gbt_error *error) {
+    const void *given = gbti_row_array(&reader->batch, array);
     void **kept = &reader->kept[array];
     if (reader->first_row > 0 && !*kept != !given) {
         return gbti_fail(error, GBT_ERROR_DATA, "the batch from row %zu on %s %s, unlike the first",
-                         reader->first_row, given ? "has" : "lacks", gbti_skip_texts(names, array));
+                         reader->first_row, given ? "has" : "lacks", gbti_row_array_name(array));
     }
     if (given) {
         size_t rows = reader->batch.x.rows;
+        size_t row_bytes = gbti_row_bytes_of(&reader->options, array);
         GBTI_TRY(gbti_reserve(reader->host->heap, (void *)kept, reader->first_row + rows, row_bytes,
                               error));
         memcpy((char *)*kept + reader->first_row * row_bytes, given, rows * row_bytes);
@@ -38989,24 +39799,13 @@ static gbt_status gbti_keep_row_array(gbti_stream_reader *reader, size_t array, 
     return GBT_OK;
 }
 
-static size_t gbti_row_bytes_of(const gbt_data_options *options, size_t array) {
-    switch (array) {
-    case GBTI_LABEL_ARRAY:
-        return gbti_product(gbti_max(options->label_columns, 1), sizeof(float));
-    case GBTI_MARGIN_ARRAY:
-        return gbti_product(gbti_max(options->base_margin_columns, 1), sizeof(float));
-    default:
-        return array == GBTI_QUERY_ARRAY ? sizeof(int64_t) : sizeof(float);
-    }
-}
-
-static gbt_status gbti_keep_row_arrays(gbti_stream_reader *reader, gbt_error *error) {
-    const gbt_batch *batch = &reader->batch;
-    const void *given[] = {batch->labels, batch->weights, batch->label_upper, batch->base_margin,
-                           batch->query_ids};
+/* On the first pass. A value that is missing in some batches only is a number in the others, so the
+ * model must not take it as missing. */
+static gbt_status gbti_keep_batch(gbti_stream_reader *reader, gbt_error *error) {
+    double missing = reader->batch.x.missing;
+    reader->missing = reader->first_row == 0 || missing == reader->missing ? missing : gbti_nan();
     for (size_t i = 0; i < GBTI_ROW_ARRAYS; i++) {
-        GBTI_TRY(gbti_keep_row_array(reader, i, given[i], gbti_row_bytes_of(&reader->options, i),
-                                     error));
+        GBTI_TRY(gbti_keep_row_array(reader, i, error));
     }
     return GBT_OK;
 }
@@ -39032,6 +39831,7 @@ GBTI_COLD_BEGIN
 
 typedef struct gbti_streaming {
     const gbt_params *params;
+    const gbt_model *start; /* or null */
     gbt_data *data;
     bool sparse;
     size_t entries; /* the values that this rank has */
@@ -39042,7 +39842,10 @@ typedef struct gbti_streaming {
     gbti_merged_survey merged;
     gbt_matrix share; /* a CSC matrix's starts alone, which count those values by column */
 
-    gbti_spill_writer writer; /* its file is null if the bins fit in memory */
+    /* What the last pass fills: the data's bins, and then any start bins. Their files are null if
+     * they fit in memory. */
+    gbti_spill_writer writers[2];
+    size_t writer_count;
     gbti_own_sparse gathered; /* a sparse table that fits */
 } gbti_streaming;
 
@@ -39058,6 +39861,7 @@ static gbt_status gbti_create_streamed(gbti_streaming *run, gbt_error *error) {
     options->query_ids = (const int64_t *)kept[GBTI_QUERY_ARRAY];
     gbt_matrix shape =
         gbt_strided(&zero, GBT_F32, run->reader.total_rows, run->schema.feature_count, 0, 0);
+    shape.missing = run->reader.missing;
     run->data = gbt_data_create(shape, (const float *)kept[GBTI_LABEL_ARRAY], options, error);
     for (size_t i = 0; i < GBTI_ROW_ARRAYS; i++) {
         gbti_free(run->host.heap, kept[i]);
@@ -39100,18 +39904,21 @@ static gbt_status gbti_survey_stream(gbti_streaming *run, gbt_error *error) {
                                        error));
     GBTI_TRY(gbti_begin_merging(run->host.heap, run->schema.feature_count, run->table.max_bin,
                                 &run->merged, error));
+    run->merged.checksums = &reader->pass.columns;
     for (size_t index = 1; reader->batch.x.rows > 0; index++) {
-        GBTI_TRY(gbti_keep_row_arrays(reader, error));
+        GBTI_TRY(gbti_keep_batch(reader, error));
         GBTI_TRY(gbti_survey_batch(run, error));
         GBTI_TRY(gbti_read_batch(reader, index, error));
     }
-    reader->total_rows = reader->first_row;
-    reader->counted = true;
     GBTI_TRY(gbti_count_share_values(run, error));
     GBTI_TRY(gbti_team_count_rows(run->host.team, run->host.heap, reader->total_rows, error));
     run->table.first_row = gbti_team_first_row(run->host.team);
     run->table.table_rows = gbti_team_rows(run->host.team, reader->total_rows);
     return gbti_merge_over_ranks(&run->host, &run->merged, error);
+}
+
+static size_t gbti_start_bin_bytes(const gbti_binned *binned) {
+    return binned->start_bins && binned->rows > 0 ? gbti_spilled_bytes(binned->start_bins) : 0;
 }
 
 /* The pages in half of what the limit leaves beside the rows' other arrays; the rest is for
@@ -39127,10 +39934,12 @@ static size_t gbti_spill_window(const gbti_streaming *run, const gbti_binned *bi
     size_t bytes = binned->rows > 0 ? gbti_spilled_bytes(binned) : 0;
     size_t copies = binned->cuts.features <= GBTI_MOST_COPIED_COLUMNS ? 2 : 1;
     size_t lists = run->sparse ? gbti_product(run->entries, GBTI_BYTES_PER_ENTRY) : 0;
-    if (limit == 0 || bytes == 0 || (uint64_t)bytes * copies + lists <= left) {
+    size_t start_bytes = gbti_start_bin_bytes(binned);
+    size_t spilled = bytes + start_bytes;
+    if (limit == 0 || spilled == 0 || (uint64_t)bytes * copies + start_bytes + lists <= left) {
         return 0;
     }
-    return gbti_max(left / 2 / gbti_divide_up(bytes, binned->rows) / GBTI_PAGE_ROWS, 1);
+    return gbti_max(left / 2 / gbti_divide_up(spilled, binned->rows) / GBTI_PAGE_ROWS, 1);
 }
 
 static gbt_status gbti_gather_row(gbti_streaming *run, size_t row, gbti_row_entries entries,
@@ -39146,21 +39955,44 @@ static gbt_status gbti_gather_row(gbti_streaming *run, size_t row, gbti_row_entr
     return GBT_OK;
 }
 
+static gbt_status gbti_keep_sparse_row(gbti_streaming *run, size_t row, gbti_row_entries entries,
+                                       size_t count, gbt_error *error) {
+    if (!run->writers[0].file) {
+        return gbti_gather_row(run, row, entries, count, error);
+    }
+    for (size_t i = 0; i < run->writer_count; i++) {
+        GBTI_TRY(gbti_spill_sparse_row(&run->writers[i], entries, count, error));
+    }
+    return GBT_OK;
+}
+
 static gbt_status gbti_bin_sparse_batch(gbti_streaming *run, gbt_error *error) {
     const gbti_stream_reader *reader = &run->reader;
     gbti_row_reader rows;
     GBTI_TRY(gbti_open_rows(run->host.heap, &reader->batch.x, &rows, error));
     for (size_t i = 0; i < reader->batch.x.rows; i++) {
         size_t count = gbti_read_row(&rows, i);
-        GBTI_TRY(run->writer.file
-                     ? gbti_spill_sparse_row(&run->writer, rows.entries, count, error)
-                     : gbti_gather_row(run, reader->first_row + i, rows.entries, count, error));
+        GBTI_TRY(gbti_keep_sparse_row(run, reader->first_row + i, rows.entries, count, error));
     }
     gbti_close_rows(run->host.heap, &rows);
     return GBT_OK;
 }
 
-static gbt_status gbti_bin_batches(gbti_streaming *run, gbti_binned *binned, gbt_error *error) {
+static gbt_status gbti_bin_dense_batch(gbti_streaming *run, gbt_error *error) {
+    const gbt_matrix *x = &run->reader.batch.x;
+    for (size_t i = 0; i < run->writer_count; i++) {
+        gbti_spill_writer *writer = &run->writers[i];
+        if (writer->file) {
+            GBTI_TRY(gbti_spill_dense_rows(writer, x, error));
+        } else {
+            gbti_binning_job job = {x, writer->binned, 0, run->reader.first_row};
+            gbti_bin_some_rows(&run->host, &job, x->rows);
+        }
+    }
+    return GBT_OK;
+}
+
+static gbt_status gbti_bin_batches(gbti_streaming *run, gbt_error *error) {
     gbti_stream_reader *reader = &run->reader;
     for (size_t index = 0; reader->total_rows > 0; index++) {
         gbti_cut_source part = run->table;
@@ -39171,14 +40003,8 @@ static gbt_status gbti_bin_batches(gbti_streaming *run, gbti_binned *binned, gbt
         }
         GBTI_TRY(gbti_survey_again(&run->host, &run->merged, &part, &surveys, error));
         gbti_free_surveys(run->host.heap, surveys);
-        if (run->sparse) {
-            GBTI_TRY(gbti_bin_sparse_batch(run, error));
-        } else if (run->writer.file) {
-            GBTI_TRY(gbti_spill_dense_rows(&run->writer, &reader->batch.x, error));
-        } else {
-            gbti_binning_job job = {&reader->batch.x, binned, 0, reader->first_row};
-            gbti_bin_some_rows(&run->host, &job, reader->batch.x.rows);
-        }
+        GBTI_TRY(run->sparse ? gbti_bin_sparse_batch(run, error)
+                             : gbti_bin_dense_batch(run, error));
     }
     return GBT_OK;
 }
@@ -39190,39 +40016,70 @@ static gbt_status gbti_bin_gathered(gbti_streaming *run, const gbti_host *keepin
     gbti_column_view columns;
     GBTI_TRY(gbti_view_columns(keeping, &x, binned, &columns, error));
     gbti_keep_share(binned, &columns.x);
-    return gbti_bin_columns(keeping, &columns.x, binned, error);
+    GBTI_TRY(gbti_bin_columns(keeping, &columns.x, binned, error));
+    return binned->start_bins ? gbti_fill_start_bins(keeping, &x, binned->start_bins, error)
+                              : GBT_OK;
+}
+
+static gbt_status gbti_begin_spills(gbti_streaming *run, gbt_error *error) {
+    gbti_cache_file *file = &run->data->cache;
+    size_t bytes = 0;
+    for (size_t i = 0; i < run->writer_count; i++) {
+        gbti_spill_writer *writer = &run->writers[i];
+        writer->host = &run->host;
+        writer->file = file;
+        writer->first_byte = bytes;
+        bytes += gbti_spilled_bytes(writer->binned);
+        GBTI_TRY(gbti_begin_spill(writer, error));
+    }
+    return gbti_open_cache(file, run->reader.stream->cache_folder, bytes, error);
+}
+
+static gbt_status gbti_end_spills(gbti_streaming *run, gbt_error *error) {
+    for (size_t i = 0; i < run->writer_count; i++) {
+        GBTI_TRY(gbti_write_page(&run->writers[i], error));
+    }
+    GBTI_TRY(gbti_map_cache(&run->data->cache, error));
+    for (size_t i = 0; i < run->writer_count; i++) {
+        gbti_end_spill(&run->writers[i]);
+    }
+    return GBT_OK;
 }
 
 /* Makes room for what the last pass writes: a file, the whole sparse table, or the bins. */
 static gbt_status gbti_prepare_last_pass(gbti_streaming *run, gbti_binned *binned,
                                          gbt_error *error) {
-    gbti_keep_share(binned, &run->share);
+    for (gbti_binned *next = binned; next; next = next->start_bins) {
+        gbti_keep_share(next, &run->share);
+        run->writers[run->writer_count++].binned = next;
+    }
     binned->window_pages = gbti_spill_window(run, binned);
     if (binned->window_pages > 0) {
-        run->writer.host = &run->host;
-        run->writer.file = &run->data->cache;
-        run->writer.binned = binned;
-        return gbti_begin_spill(&run->writer, run->reader.stream->cache_folder, error);
+        return gbti_begin_spills(run, error);
     }
     if (run->sparse) {
         return gbti_take_sparse(run->host.heap, binned->rows, run->entries, &run->gathered, error);
     }
-    return gbti_make_storage(&run->data->heap, binned, error);
+    for (size_t i = 0; i < run->writer_count; i++) {
+        GBTI_TRY(gbti_make_storage(&run->data->heap, run->writers[i].binned, error));
+    }
+    return GBT_OK;
 }
 
 /* `keeping` has the data's heap. */
 static gbt_status gbti_bin_stream(gbti_streaming *run, const gbti_host *keeping,
                                   gbti_binned *binned, gbt_error *error) {
     GBTI_TRY(gbti_prepare_last_pass(run, binned, error));
-    GBTI_TRY(gbti_bin_batches(run, binned, error));
-    if (run->writer.file) {
-        return gbti_end_spill(&run->writer, error);
+    GBTI_TRY(gbti_bin_batches(run, error));
+    if (binned->window_pages > 0) {
+        return gbti_end_spills(run, error);
     }
     return run->sparse ? gbti_bin_gathered(run, keeping, binned, error) : GBT_OK;
 }
 
 /* Settles with the ranks. */
-static gbt_status gbti_take_passes(gbti_streaming *run, gbt_error *error) {
+static gbt_status gbti_take_passes(gbti_streaming *run, const gbti_forest *start,
+                                   gbt_error *error) {
     gbti_stream_reader *reader = &run->reader;
     GBTI_TRY(gbti_survey_stream(run, error));
     GBTI_TRY(gbti_create_streamed(run, error));
@@ -39243,6 +40100,7 @@ static gbt_status gbti_take_passes(gbti_streaming *run, gbt_error *error) {
                                    &kept->binned.cuts, error));
     GBTI_TRY(gbti_lay_out_bins(&data->heap, &kept->binned, &run->table, run->merged.surveys,
                                run->sparse, error));
+    GBTI_TRY(gbti_plan_start_bins(&data->heap, &run->table, start, &kept->binned, error));
     GBTI_TRY(gbti_bin_stream(run, &keeping, &kept->binned, error));
     bool has_stand_ins = !run->sparse || !kept->binned.cache;
     gbti_adopt_bins(data, kept, has_stand_ins, run->params->max_bin);
@@ -39270,26 +40128,32 @@ static gbt_status gbti_run_stream(void *subject, const gbt_params *params, gbti_
     gbti_streaming *run = (gbti_streaming *)subject;
     gbti_stream_reader *reader = &run->reader;
     GBTI_TRY(gbti_check_stream(reader->stream, &reader->options, error));
+    const gbti_forest *start = NULL;
+    GBTI_TRY(gbti_start_forest(run->start, &start, error));
     run->params = params;
     run->schema.feature_count = reader->stream->columns;
     run->schema.features = (gbt_feature *)reader->options.features;
     GBTI_TRY(gbti_host_for_binning(run->host.heap, params, team, &run->host, error));
     GBTI_TRY(gbti_agree_on(&run->host, run->schema.feature_count, GBT_ERROR_DATA,
                            "the number of columns", error));
+    GBTI_TRY(gbti_begin_checksums(reader, error));
     GBTI_TRY(gbti_read_batch(reader, 0, error));
     int64_t dense = reader->batch.x.rows > 0 && !gbti_is_sparse(&reader->batch.x);
     GBTI_TRY(gbti_team_sum(team, &dense, 1, error));
     run->sparse = dense == 0;
-    return gbti_take_passes(run, error);
+    return gbti_take_passes(run, start, error);
 }
 
-GBT_API gbt_data *gbt_data_from_batches(const gbt_batch_stream *stream,
-                                        const gbt_data_options *options, const gbt_params *params,
-                                        gbt_error *error) {
+GBT_API gbt_data *gbt_data_from_batches_for_model(const gbt_batch_stream *stream,
+                                                  const gbt_data_options *options,
+                                                  const gbt_model *start, const gbt_params *params,
+                                                  gbt_error *error) {
     gbti_streaming run;
     memset(&run, 0, sizeof run);
+    run.start = start;
     run.reader.stream = stream;
     run.reader.host = &run.host;
+    run.reader.missing = gbti_nan();
     if (options) {
         run.reader.options = *options;
     }
@@ -39307,6 +40171,12 @@ GBT_API gbt_data *gbt_data_from_batches(const gbt_batch_stream *stream,
         return NULL;
     }
     return run.data;
+}
+
+GBT_API gbt_data *gbt_data_from_batches(const gbt_batch_stream *stream,
+                                        const gbt_data_options *options, const gbt_params *params,
+                                        gbt_error *error) {
+    return gbt_data_from_batches_for_model(stream, options, NULL, params, error);
 }
 
 GBTI_COLD_END

@@ -3157,10 +3157,11 @@ GBTI_RULE bool gbti_is_trainable(float value, bool categorical, uint32_t categor
 /* Where a column is cut into bins.
  *
  * A numeric column with no more distinct values than it may have bins is cut at every value but
- * the smallest. Any other is cut at the weighted quantiles of its sample. A closing cut above the
- * largest value ends both. A categorical column has no cuts, and a bin for each code up to its
- * largest. Rows of weight 0 add no distinct value and are in no sample, but every row needs a bin,
- * so they do count for the largest value and for whether the column has gaps. */
+ * the smallest. In any other, each common value of the sample (see cut_sample.h) gets one bin, and
+ * the other bins share the rest of the weight evenly. A closing cut above the largest value ends
+ * both. A categorical column has no cuts, and a bin for each code up to its largest. Rows of weight
+ * 0 add no distinct value and are in no sample, but every row needs a bin, so they do count for the
+ * largest value and for whether the column has gaps. */
 
 /* The bins of all features, as host arrays. Missing is not among them: a back end gives it a bin
  * of its own or leaves it out of the histograms. */
@@ -3175,22 +3176,6 @@ GBTI_RULE uint32_t gbti_bin_limit(uint32_t max_bin, bool has_missing) {
     return has_missing && max_bin == 256 ? 255 : max_bin;
 }
 
-/* A column's sample has about one row in 2^shift, where `present` counts its values in rows that
- * have weight. A rare column thus keeps them all. */
-GBTI_RULE uint32_t gbti_sample_shift(uint64_t present, uint32_t max_bin) {
-    uint64_t most = (uint64_t)512 * (max_bin > 256 ? max_bin : 256);
-    uint32_t shift = 0;
-    while (present >> shift > most) {
-        shift++;
-    }
-    return shift;
-}
-
-/* The seed has no say, so that binned data serves any seed. */
-GBTI_RULE bool gbti_row_in_sample(uint64_t row, uint32_t shift) {
-    return (gbti_draw(GBTI_DRAW_CUT_SAMPLE, row) & (((uint64_t)1 << shift) - 1)) == 0;
-}
-
 /* Pass 0 for a column with no value at all. */
 GBTI_RULE float gbti_closing_cut(float largest) {
     return largest + (fabsf(largest) + 1e-5f);
@@ -3199,8 +3184,8 @@ GBTI_RULE float gbti_closing_cut(float largest) {
 /* A column's sample, in ascending order. */
 typedef struct gbti_sample {
     const uint32_t *keys; /* from gbti_sort_key */
-    /* The running total of the rows' weights, each included, in units from gbti_to_positive_units
-     * at the scale chosen for the weights of all rows. Null if the rows have no weights. */
+    /* The running total of gbti_sampled_weight, each row included. Null if the rows have no
+     * weights. */
     const uint64_t *weight_through;
     uint32_t count;
 } gbti_sample;
@@ -3244,29 +3229,145 @@ GBTI_RULE uint32_t gbti_lower_bound(const uint32_t *keys, uint32_t low, uint32_t
     return low;
 }
 
-/* Writes the cuts but for the closing one, and returns how many: fewer than `bins`. Each bin takes
- * an even share of the weight that is left, so a very common value uses up one bin and no more.
- * Only the ends of runs of equal keys count, so their order within a run does not matter. */
-GBTI_RULE uint32_t gbti_quantile_cuts(const gbti_sample *sample, uint32_t bins, float *cuts) {
+/* The positions from `start` to before `end` in a sample. Spans begin and end between different
+ * keys, so the order of equal keys never matters. */
+typedef struct gbti_sample_span {
+    uint32_t start, end;
+} gbti_sample_span;
+
+GBTI_RULE uint64_t gbti_span_weight(const gbti_sample *sample, gbti_sample_span span) {
+    return gbti_weight_before(sample, span.end) - gbti_weight_before(sample, span.start);
+}
+
+/* All the positions that have this one's key. Most keys have no other, which is quick to see. */
+GBTI_RULE gbti_sample_span gbti_run_around(const gbti_sample *sample, uint32_t position) {
     const uint32_t *keys = sample->keys;
-    uint64_t total = gbti_weight_before(sample, sample->count);
-    uint32_t count = 0;
-    for (uint32_t start = 0; count + 1 < bins && start < sample->count; count++) {
-        uint64_t done = gbti_weight_before(sample, start);
-        uint32_t end =
-            gbti_position_of_weight(sample, start, done + (total - done) / (bins - count));
-        if (keys[end] == keys[start]) {
-            end = gbti_lower_bound(keys, end, sample->count, keys[end] + 1);
-        } else if (keys[end - 1] == keys[end]) {
-            end = gbti_lower_bound(keys, start, end, keys[end]);
+    uint32_t key = keys[position];
+    gbti_sample_span run = {position, position + 1};
+    if (run.start > 0 && keys[run.start - 1] == key) {
+        run.start = gbti_lower_bound(keys, 0, run.start, key);
+    }
+    if (run.end < sample->count && keys[run.end] == key) {
+        run.end = gbti_lower_bound(keys, run.end, sample->count, key + 1);
+    }
+    return run;
+}
+
+/* The first run from `start` on that weighs at least `least`, or else an empty one at the end.
+ * Steps of that weight cannot skip such a run. */
+GBTI_RULE gbti_sample_span gbti_next_common_run(const gbti_sample *sample, uint32_t start,
+                                                uint64_t least) {
+    gbti_sample_span rest = {start, sample->count};
+    while (gbti_span_weight(sample, rest) >= least) {
+        uint64_t target = gbti_weight_before(sample, rest.start) + least - 1;
+        gbti_sample_span run =
+            gbti_run_around(sample, gbti_position_of_weight(sample, rest.start, target));
+        if (gbti_span_weight(sample, run) >= least) {
+            return run;
         }
-        if (end == sample->count) {
+        rest.start = run.end;
+    }
+    rest.start = rest.end;
+    return rest;
+}
+
+/* A sample's common values, and the ranges of other values that lie around them. */
+typedef struct gbti_common_values {
+    uint64_t least_weight; /* of a common value */
+    uint32_t count;
+    uint32_t ranges;
+    uint64_t range_weight; /* of them all */
+} gbti_common_values;
+
+GBTI_RULE gbti_common_values gbti_count_common_values(const gbti_sample *sample, uint64_t least) {
+    gbti_common_values common = {least, 0, 0, gbti_weight_before(sample, sample->count)};
+    for (uint32_t start = 0; start < sample->count;) {
+        gbti_sample_span run = gbti_next_common_run(sample, start, least);
+        common.count += run.start < run.end;
+        common.ranges += start < run.start;
+        common.range_weight -= gbti_span_weight(sample, run);
+        start = run.end;
+    }
+    return common;
+}
+
+/* A value is common if it would fill a bin. Each that is found leaves less weight for the other
+ * bins, and so may make more values common. They never outnumber the bins. */
+GBTI_RULE gbti_common_values gbti_find_common_values(const gbti_sample *sample, uint32_t bins) {
+    gbti_common_values common = {0, 0, 0, gbti_weight_before(sample, sample->count)};
+    for (bool found_more = true; found_more && common.range_weight > 0;) {
+        uint32_t known = common.count;
+        common = gbti_count_common_values(sample, (common.range_weight - 1) / (bins - known) + 1);
+        found_more = common.count > known;
+    }
+    return common;
+}
+
+/* A column's bins so far. */
+typedef struct gbti_cut_list {
+    float *cuts;
+    uint32_t bins;
+} gbti_cut_list;
+
+/* The first bin needs no cut below it. */
+GBTI_RULE void gbti_start_bin(gbti_cut_list *list, const gbti_sample *sample, uint32_t position) {
+    if (list->bins > 0) {
+        list->cuts[list->bins - 1] = gbti_key_value(sample->keys[position]);
+    }
+    list->bins++;
+}
+
+/* Gives a range up to `bins` bins, each with an even share of the weight that is left, and returns
+ * how many. With none, its values join the bin beside them. */
+GBTI_RULE uint32_t gbti_cut_range(const gbti_sample *sample, gbti_sample_span range, uint32_t bins,
+                                  gbti_cut_list *list) {
+    uint32_t made = 0;
+    while (made < bins && range.start < range.end) {
+        gbti_start_bin(list, sample, range.start);
+        if (++made == bins) {
             break;
         }
-        cuts[count] = gbti_key_value(keys[end]);
-        start = end;
+        uint64_t share = gbti_span_weight(sample, range) / (bins - made + 1);
+        uint64_t target = gbti_weight_before(sample, range.start) + share;
+        gbti_sample_span run =
+            gbti_run_around(sample, gbti_position_of_weight(sample, range.start, target));
+        range.start = run.start > range.start ? run.start : run.end;
     }
-    return count;
+    return made;
+}
+
+/* The nearest whole number to bins * part / whole. */
+GBTI_RULE uint32_t gbti_share_of_bins(uint32_t bins, uint64_t part, uint64_t whole) {
+    return (uint32_t)(gbti_mul((double)part / (double)whole, bins) + 0.5);
+}
+
+/* Writes the cuts but for the closing one, and returns how many: fewer than `bins`. Each range gets
+ * one bin however light it is, if that takes at most half of those that the common values leave.
+ * The spare bins go to the ranges by weight. */
+GBTI_RULE uint32_t gbti_quantile_cuts(const gbti_sample *sample, uint32_t bins, float *cuts) {
+    gbti_common_values left = gbti_find_common_values(sample, bins);
+    uint32_t assured = 2 * left.ranges <= bins - left.count;
+    uint32_t spare = bins - left.count - assured * left.ranges;
+    gbti_cut_list list = {cuts, 0};
+    for (uint32_t start = 0; start < sample->count;) {
+        gbti_sample_span run = {sample->count, sample->count};
+        if (left.count > 0) {
+            run = gbti_next_common_run(sample, start, left.least_weight);
+        }
+        if (start < run.start) {
+            gbti_sample_span range = {start, run.start};
+            uint64_t weight = gbti_span_weight(sample, range);
+            uint32_t share = gbti_share_of_bins(spare, weight, left.range_weight);
+            spare -= gbti_cut_range(sample, range, assured + share, &list) - assured;
+            left.range_weight -= weight;
+        }
+        if (run.start < run.end) {
+            gbti_start_bin(&list, sample, run.start);
+            left.count--;
+        }
+        start = run.end;
+    }
+    return list.bins > 0 ? list.bins - 1 : 0;
 }
 
 /* The bin of a training value that is not missing. */
@@ -3282,6 +3383,143 @@ GBTI_RULE uint32_t gbti_find_bin(const float *cuts, uint32_t bins, float value) 
         }
     }
     return low;
+}
+
+/* ======== rules/cut_sample.h ======== */
+
+/* The sample that a column's cuts are taken from. It depends on no order, so threads, batches and
+ * ranks may each draw their part.
+ *
+ * A short column keeps every value. A long one has two parts:
+ * - a sample of its rows, which is denser among heavy rows where those are few;
+ * - a sample of its distinct values, each counted as one row. This finds the rare values of a
+ *   column whose rows nearly all have one of a few others. */
+
+#define GBTI_SAMPLED_ROWS_PER_BIN 512
+#define GBTI_HEAVY_ROWS_PER_BIN 64
+#define GBTI_VALUE_SLOTS_PER_BIN 16
+#define GBTI_SAMPLE_SHIFTS 32
+
+GBTI_RULE uint32_t gbti_sampled_bins(uint32_t max_bin) {
+    return max_bin > 256 ? max_bin : 256;
+}
+
+GBTI_RULE uint32_t gbti_shift_to_fit(uint64_t count, uint64_t most) {
+    uint32_t shift = 0;
+    while (count >> shift > most) {
+        shift++;
+    }
+    return shift;
+}
+
+/* A column's sample has about one row in 2^shift, where `present` counts its values in rows that
+ * have weight. A column that is mostly missing thus keeps them all. */
+GBTI_RULE uint32_t gbti_sample_shift(uint64_t present, uint32_t max_bin) {
+    return gbti_shift_to_fit(present,
+                             (uint64_t)GBTI_SAMPLED_ROWS_PER_BIN * gbti_sampled_bins(max_bin));
+}
+
+/* What the weights of the whole table mean for every column's sample. */
+typedef struct gbti_sample_weighting {
+    gbti_scale scale;
+    uint64_t heavy_rows; /* about how many more rows a long column's sample may have for them */
+    uint8_t most_shifts[GBTI_EXPONENTS]; /* by the exponent field of a row's weight */
+} gbti_sample_weighting;
+
+/* Rows are grouped by their weights' exponents. Each group from the median's up gives enough rows
+ * to be cut well, since in some column it may hold nearly all the weight. */
+static inline void gbti_choose_weighting(const gbti_magnitudes *weights, uint32_t max_bin,
+                                         gbti_sample_weighting *weighting) {
+    uint64_t most = (uint64_t)GBTI_HEAVY_ROWS_PER_BIN * gbti_sampled_bins(max_bin);
+    uint64_t rows = 0;
+    for (size_t field = 1; field < GBTI_EXPONENTS; field++) {
+        rows += weights->counts[field];
+    }
+    weighting->scale = gbti_choose_scale(weights);
+    memset(weighting->most_shifts, GBTI_SAMPLE_SHIFTS, sizeof weighting->most_shifts);
+    weighting->heavy_rows = 0;
+    uint64_t heavier = 0;
+    for (size_t field = GBTI_EXPONENTS - 1; 2 * heavier < rows; field--) {
+        uint32_t shift = gbti_shift_to_fit(weights->counts[field], most);
+        weighting->most_shifts[field] = (uint8_t)shift;
+        weighting->heavy_rows += weights->counts[field] >> shift;
+        heavier += weights->counts[field];
+    }
+}
+
+/* The shift for rows of this weight, in a column that has `shift`. */
+GBTI_RULE uint32_t gbti_row_shift(const gbti_sample_weighting *weighting, uint32_t shift,
+                                  float weight) {
+    uint32_t most = weighting->most_shifts[gbti_exponent_field(weight)];
+    return most < shift ? most : shift;
+}
+
+/* The seed has no say, so that binned data serves any seed. */
+GBTI_RULE bool gbti_row_in_sample(uint64_t row, uint32_t shift) {
+    return (gbti_draw(GBTI_DRAW_CUT_SAMPLE, row) & (((uint64_t)1 << shift) - 1)) == 0;
+}
+
+GBTI_RULE bool gbti_weighted_row_in_sample(const gbti_sample_weighting *weighting, uint64_t row,
+                                           uint32_t shift, float weight) {
+    return weight > 0 && gbti_row_in_sample(row, gbti_row_shift(weighting, shift, weight));
+}
+
+/* What a row counts for in the sample, at least 1: less where its like are sampled more densely. */
+GBTI_RULE uint64_t gbti_sampled_weight(const gbti_sample_weighting *weighting, uint32_t shift,
+                                       float weight) {
+    uint64_t units = (uint64_t)gbti_to_units(weight, weighting->scale);
+    units >>= shift - gbti_row_shift(weighting, shift, weight);
+    return units > 0 ? units : 1;
+}
+
+/* The sample of distinct values is a table of slots, which start as 0. A value's hash picks its
+ * slot, and each slot keeps the largest candidate that it is offered. */
+GBTI_RULE uint32_t gbti_value_slot_count(uint64_t present, uint32_t max_bin) {
+    bool is_long = gbti_sample_shift(present, max_bin) > 0;
+    return is_long ? GBTI_VALUE_SLOTS_PER_BIN * gbti_sampled_bins(max_bin) : 0;
+}
+
+/* For planning memory. */
+static inline size_t gbti_expected_sample_size(const gbti_sample_weighting *weighting,
+                                               size_t present, uint32_t max_bin) {
+    size_t rows = (present >> gbti_sample_shift(present, max_bin)) + (size_t)weighting->heavy_rows;
+    return gbti_min(rows, present) + gbti_value_slot_count(present, max_bin);
+}
+
+/* Rows of a weight that is always sampled need no slot, and with one they would count twice. */
+GBTI_RULE bool gbti_competes_for_slot(const gbti_sample_weighting *weighting, float weight) {
+    return weight > 0 && weighting->most_shifts[gbti_exponent_field(weight)] > 0;
+}
+
+#define GBTI_KEY_HASH_FACTOR 0x9e3779b1u
+#define GBTI_KEY_HASH_INVERSE 0x0e8b2f51u /* modulo 2^32 */
+#define GBTI_MANTISSA_BITS 23
+#define GBTI_MANTISSA_MASK 0x7fffffu
+
+GBTI_RULE uint32_t gbti_hash_key(uint32_t key) {
+    return (key ^ key >> 16) * GBTI_KEY_HASH_FACTOR;
+}
+
+GBTI_RULE uint32_t gbti_value_slot(uint32_t hash, uint32_t slot_count) {
+    return (uint32_t)((uint64_t)hash * slot_count >> 32);
+}
+
+/* From the top: the weight's exponent, the hash and the weight's mantissa. Much heavier rows thus
+ * win, and among rows of about the same weight the hash decides. */
+GBTI_RULE uint64_t gbti_slot_candidate(uint32_t hash, float weight) {
+    uint32_t bits = gbti_float_bits(weight);
+    uint64_t rank = (uint64_t)gbti_exponent_field(weight) << 32 | hash;
+    return rank << GBTI_MANTISSA_BITS | (bits & GBTI_MANTISSA_MASK);
+}
+
+GBTI_RULE uint32_t gbti_candidate_key(uint64_t candidate) {
+    uint32_t mixed = (uint32_t)(candidate >> GBTI_MANTISSA_BITS) * GBTI_KEY_HASH_INVERSE;
+    return mixed ^ mixed >> 16;
+}
+
+GBTI_RULE float gbti_candidate_weight(uint64_t candidate) {
+    uint32_t exponent = (uint32_t)(candidate >> 32) & ~GBTI_MANTISSA_MASK;
+    return gbti_float_from_bits(exponent | ((uint32_t)candidate & GBTI_MANTISSA_MASK));
 }
 #endif /* GBT_VIEW_ONLY */
 
@@ -4740,6 +4978,10 @@ typedef struct gbti_binned {
     uint64_t *entry_starts;
     uint32_t *entry_rows;
     uint16_t *entry_bins;
+    /* Null, or the same rows cut at the thresholds of a model to start from; see cpu/start_bins.c.
+     */
+    struct gbti_binned *start_bins;
+    bool skips_column_copies; /* since no tree is grown on it */
 } gbti_binned;
 
 /* ======== device/backend.h ======== */

@@ -291,6 +291,10 @@ GBTI_DEVICE int64_t gbti_atomic_add(int64_t *total, int64_t amount) {
     return (int64_t)gbti_atomic_add(reinterpret_cast<uint64_t *>(total), (uint64_t)amount);
 }
 
+GBTI_DEVICE uint64_t gbti_atomic_max(uint64_t *largest, uint64_t value) {
+    return atomicMax(reinterpret_cast<unsigned long long *>(largest), (unsigned long long)value);
+}
+
 GBTI_DEVICE void gbti_atomic_add_unless_zero(int64_t *total, int64_t amount) {
     if (amount != 0) {
         gbti_atomic_add(total, amount);
@@ -1381,6 +1385,8 @@ struct gbti_column {
     uint32_t category_limit;
     size_t first_slot; /* of its set of distinct values */
     uint32_t slots;
+    size_t first_value_slot; /* of its sample of distinct values, in case it is long */
+    uint32_t value_slots;
 
     /* By gbti_survey_kernel. */
     uint32_t present, weighted; /* values in all rows, and in rows that have weight */
@@ -1406,9 +1412,10 @@ struct gbti_panel {
     const float *values;
     const uint32_t *value_rows; /* each value's row, in any order; null if all rows are there */
     const float *weights;       /* per row, or null */
-    gbti_scale weight_scale;
+    const gbti_sample_weighting *weighting; /* with weights */
     gbti_column *columns;
     uint32_t *distinct_keys; /* open hash sets of sort keys, with 0 in an empty slot */
+    uint64_t *value_slots;   /* as in rules/cut_sample.h */
     float *cuts;
 };
 
@@ -1433,8 +1440,8 @@ GBTI_DEVICE uint32_t gbti_row_at(const gbti_panel *panel, const gbti_column *col
     return panel->value_rows ? panel->value_rows[place] : (uint32_t)(place - column->begin);
 }
 
-GBTI_DEVICE bool gbti_has_weight(const gbti_panel *panel, uint32_t row) {
-    return !panel->weights || panel->weights[row] > 0;
+GBTI_DEVICE float gbti_panel_weight(const gbti_panel *panel, uint32_t row) {
+    return panel->weights ? panel->weights[row] : 1;
 }
 
 GBTI_RULE bool gbti_has_gaps(const gbti_panel *panel, const gbti_column *column) {
@@ -1474,9 +1481,21 @@ GBTI_DEVICE bool gbti_note_distinct(const gbti_panel *panel, gbti_column *column
     }
 }
 
+/* Few candidates win their slot, so a plain read spares most of the atomics. */
+GBTI_DEVICE void gbti_offer_key(uint64_t *slots, uint32_t slot_count, uint32_t key, float weight) {
+    uint32_t hash = gbti_hash_key(key);
+    uint64_t candidate = gbti_slot_candidate(hash, weight);
+    uint64_t *slot = &slots[gbti_value_slot(hash, slot_count)];
+    if (candidate > *static_cast<volatile uint64_t *>(slot)) {
+        gbti_atomic_max(slot, candidate);
+    }
+}
+
 GBTI_KERNEL void gbti_survey_kernel(gbti_panel panel) {
     gbti_column *column = &panel.columns[blockIdx.x];
     const uint32_t category_limit = column->category_limit;
+    uint64_t *value_slots = panel.value_slots + column->first_value_slot;
+    const uint32_t slot_count = column->value_slots;
     uint32_t present = 0;
     uint32_t weighted = 0;
     uint32_t largest_key = 0;
@@ -1492,9 +1511,14 @@ GBTI_KERNEL void gbti_survey_kernel(gbti_panel panel) {
         uint32_t key = gbti_sort_key(value);
         largest_key = key > largest_key ? key : largest_key;
         present++;
-        if (gbti_has_weight(&panel, gbti_row_at(&panel, column, place))) {
+        float weight = gbti_panel_weight(&panel, gbti_row_at(&panel, column, place));
+        if (weight > 0) {
             weighted++;
             counting = counting && gbti_note_distinct(&panel, column, key);
+            if (slot_count > 0 &&
+                (!panel.weights || gbti_competes_for_slot(panel.weighting, weight))) {
+                gbti_offer_key(value_slots, slot_count, key, weight);
+            }
         }
     }
     if (present > 0) {
@@ -1504,14 +1528,20 @@ GBTI_KERNEL void gbti_survey_kernel(gbti_panel panel) {
     }
 }
 
-/* Calls visit(key, row) on this thread's share of a column's sample. */
+GBTI_DEVICE bool gbti_samples_row(const gbti_panel *panel, uint32_t row, uint32_t shift) {
+    return panel->weights
+               ? gbti_weighted_row_in_sample(panel->weighting, row, shift, panel->weights[row])
+               : gbti_row_in_sample(row, shift);
+}
+
+/* Calls visit(key, weight) on this thread's share of a column's sample. */
 template <typename Visit>
 GBTI_DEVICE void gbti_visit_sample(const gbti_panel *panel, const gbti_column *column,
                                    Visit visit) {
     if (gbti_has_few_values(panel, column)) {
         for (size_t slot : gbti_column_items(0, column->slots)) {
             if (uint32_t key = panel->distinct_keys[column->first_slot + slot]) {
-                visit(key, 0);
+                visit(key, 0.0f);
             }
         }
         return;
@@ -1519,16 +1549,21 @@ GBTI_DEVICE void gbti_visit_sample(const gbti_panel *panel, const gbti_column *c
     const uint32_t shift = gbti_sample_shift(column->weighted, panel->max_bin);
     for (size_t place : gbti_column_items(column->begin, column->end)) {
         uint32_t row = gbti_row_at(panel, column, place);
-        if (gbti_row_in_sample(row, shift) && gbti_has_weight(panel, row) &&
-            !gbti_is_missing(panel->values[place])) {
-            visit(gbti_sort_key(panel->values[place]), row);
+        if (gbti_samples_row(panel, row, shift) && !gbti_is_missing(panel->values[place])) {
+            visit(gbti_sort_key(panel->values[place]), gbti_panel_weight(panel, row));
+        }
+    }
+    const uint32_t slot_count = gbti_value_slot_count(column->weighted, panel->max_bin);
+    for (size_t slot : gbti_column_items(0, slot_count)) {
+        if (uint64_t candidate = panel->value_slots[column->first_value_slot + slot]) {
+            visit(gbti_candidate_key(candidate), gbti_candidate_weight(candidate));
         }
     }
 }
 
 GBTI_DEVICE uint32_t gbti_count_own_sample(const gbti_panel *panel, const gbti_column *column) {
     uint32_t count = 0;
-    gbti_visit_sample(panel, column, [&](uint32_t, uint32_t) { count++; });
+    gbti_visit_sample(panel, column, [&](uint32_t, float) { count++; });
     return count;
 }
 
@@ -1543,12 +1578,19 @@ GBTI_KERNEL void gbti_count_sample_kernel(gbti_panel panel) {
 static gbt_status gbti_survey_panel(gbti_gpu *gpu, gbti_scratch *scratch, gbti_panel *panel,
                                     gbti_column *columns, gbt_error *error) {
     size_t slots = 0;
+    size_t value_slots = 0;
     for (gbti_column *column = columns; column < columns + panel->width; column++) {
+        const size_t length = column->end - column->begin;
         column->first_slot = slots;
-        column->slots = 2 * (uint32_t)gbti_min(column->end - column->begin, panel->max_bin) + 2;
+        column->slots = 2 * (uint32_t)gbti_min(length, panel->max_bin) + 2;
         slots += column->slots;
+        column->first_value_slot = value_slots;
+        column->value_slots =
+            column->category_limit > 0 ? 0 : gbti_value_slot_count(length, panel->max_bin);
+        value_slots += column->value_slots;
     }
     panel->distinct_keys = scratch->zeroed<uint32_t>(slots);
+    panel->value_slots = scratch->zeroed<uint64_t>(value_slots);
     panel->columns = scratch->clone(columns, panel->width);
     gbti_launch(gpu, gbti_survey_kernel, gbti_panel_grid(gpu, panel), *panel);
     gbti_launch(gpu, gbti_count_sample_kernel, gbti_panel_grid(gpu, panel), *panel);
@@ -1580,22 +1622,25 @@ GBTI_RULE uint32_t gbti_most_bins(const gbti_panel *panel, const gbti_column *co
                                               : gbti_column_bin_limit(panel, column);
 }
 
-/* A sample comes in no set order, which the rule allows. Its items are row numbers. */
+/* A sample comes in no set order, which the rule allows. Its items are the bits of weights. */
 GBTI_KERNEL void gbti_gather_sample_kernel(gbti_panel panel, gbti_keyed sample) {
     gbti_column *column = &panel.columns[blockIdx.x];
     if (uint32_t count = gbti_count_own_sample(&panel, column)) {
         uint32_t place = column->sample_start + atomicAdd(&column->sample_filled, count);
-        gbti_visit_sample(&panel, column, [&](uint32_t key, uint32_t row) {
+        gbti_visit_sample(&panel, column, [&](uint32_t key, float weight) {
             sample.keys[place] = key;
-            sample.items[place++] = row;
+            sample.items[place++] = gbti_float_bits(weight);
         });
     }
 }
 
-GBTI_KERNEL void gbti_weigh_sample_kernel(gbti_panel panel, const uint32_t *rows, size_t count,
+GBTI_KERNEL void gbti_weigh_sample_kernel(gbti_panel panel, const uint32_t *weights,
                                           uint64_t *units) {
-    for (size_t i : gbti_grid_items(count)) {
-        units[i] = (uint64_t)gbti_to_positive_units(panel.weights[rows[i]], panel.weight_scale);
+    const gbti_column *column = &panel.columns[blockIdx.x];
+    const uint32_t shift = gbti_sample_shift(column->weighted, panel.max_bin);
+    const size_t start = column->sample_start;
+    for (size_t i : gbti_column_items(start, start + column->sample_size)) {
+        units[i] = gbti_sampled_weight(panel.weighting, shift, gbti_float_from_bits(weights[i]));
     }
 }
 
@@ -1634,14 +1679,14 @@ GBTI_KERNEL void gbti_cut_kernel(gbti_panel panel, const uint32_t *keys,
 
 /* The running weights beside a sorted sample, or null if the rows have no weights. */
 static const uint64_t *gbti_weigh_sample(gbti_gpu *gpu, gbti_scratch *scratch,
-                                         const gbti_panel *panel, const uint32_t *rows,
+                                         const gbti_panel *panel, const uint32_t *weights,
                                          size_t count) {
     if (!panel->weights) {
         return nullptr;
     }
     auto *totals = scratch->take<uint64_t>(count);
     auto *own_totals = scratch->take<uint64_t>(count);
-    gbti_launch(gpu, gbti_weigh_sample_kernel, gbti_grid_for(gpu, count), *panel, rows, count,
+    gbti_launch(gpu, gbti_weigh_sample_kernel, gbti_panel_grid(gpu, panel), *panel, weights,
                 totals);
     gbti_scan(gpu, totals, totals, count);
     gbti_launch(gpu, gbti_restart_totals_kernel, gbti_panel_grid(gpu, panel), *panel, totals,
@@ -1695,6 +1740,7 @@ struct gbti_cutter {
     gbti_gpu *gpu;
     const gbti_job *job;
     gbti_cuts cuts;
+    gbti_sample_weighting weighting;
 
     gbti_panel panel;        /* the one in hand */
     gbti_column *columns;    /* the host's copy of the panel's */
@@ -1719,7 +1765,9 @@ GBTI_KERNEL void gbti_count_exponents_kernel(const float *values, size_t count,
     }
 }
 
-static gbt_status gbti_scale_weights(gbti_gpu *gpu, gbti_panel *panel, gbt_error *error) {
+static gbt_status gbti_survey_weights(gbti_cutter *cutter, gbt_error *error) {
+    gbti_gpu *gpu = cutter->gpu;
+    const gbti_panel *panel = &cutter->panel;
     gbti_scratch scratch(gpu);
     auto *counted = scratch.zeroed<gbti_magnitudes>(1);
     gbti_launch(gpu, gbti_count_exponents_kernel, gbti_grid_for(gpu, panel->rows), panel->weights,
@@ -1729,7 +1777,7 @@ static gbt_status gbti_scale_weights(gbti_gpu *gpu, gbti_panel *panel, gbt_error
     if (magnitudes.counts[GBTI_NOT_FINITE_EXPONENT] > 0) {
         return gbti_fail(error, GBT_ERROR_DATA, "a row's weight is not finite");
     }
-    panel->weight_scale = gbti_choose_scale(&magnitudes);
+    gbti_choose_weighting(&magnitudes, panel->max_bin, &cutter->weighting);
     return GBT_OK;
 }
 
@@ -1743,7 +1791,8 @@ static gbt_status gbti_begin_cutting(gbti_cutter *cutter, const float *weights, 
     cutter->panel.rows = (uint32_t)job->sets[0].x.rows;
     cutter->panel.max_bin = job->max_bin;
     cutter->panel.weights = weights;
-    return weights ? gbti_scale_weights(cutter->gpu, &cutter->panel, error) : GBT_OK;
+    cutter->weighting = {};
+    return weights ? gbti_survey_weights(cutter, error) : GBT_OK;
 }
 
 /* The first feature that no panel has had yet. */
@@ -1759,10 +1808,13 @@ static size_t gbti_panel_budget(size_t bin_bytes) {
 }
 
 /* About the room that it takes to sort and weigh the sample of a column of that many values. */
-static size_t gbti_sample_bytes(const gbti_panel *panel, size_t length) {
+static size_t gbti_sample_bytes(const gbti_cutter *cutter, size_t length) {
+    const gbti_panel *panel = &cutter->panel;
     size_t sorting = 3 * 2 * sizeof(uint32_t); /* the input, the output and the sort's own */
     size_t weighing = panel->weights ? 2 * sizeof(uint64_t) : 0;
-    return (length >> gbti_sample_shift(length, panel->max_bin)) * (sorting + weighing);
+    size_t slots = gbti_value_slot_count(length, panel->max_bin);
+    size_t keys = gbti_expected_sample_size(&cutter->weighting, length, panel->max_bin);
+    return keys * (sorting + weighing) + slots * sizeof(uint64_t);
 }
 
 /* Moves on to the next `width` columns. `lengths` has each feature's count of values, or is null if
@@ -1827,6 +1879,7 @@ static size_t gbti_take_given_cuts(gbti_cutter *cutter, gbti_scratch *scratch,
  * in `scratch`. */
 static gbt_status gbti_cut_panel(gbti_cutter *cutter, gbti_scratch *scratch, gbt_error *error) {
     gbti_panel *panel = &cutter->panel;
+    panel->weighting = panel->weights ? scratch->clone(&cutter->weighting, 1) : nullptr;
     GBTI_TRY(gbti_survey_panel(cutter->gpu, scratch, panel, cutter->columns, error));
     if (const gbti_cuts *given = cutter->job->sets[0].cuts) {
         return gbti_keep_cuts(cutter, gbti_take_given_cuts(cutter, scratch, given), error);
@@ -1935,7 +1988,7 @@ static gbt_status gbti_bin_panel(gbti_cutter *cutter, gbti_hip_bins *table, gbt_
 static size_t gbti_dense_panel_width(const gbti_cutter *cutter) {
     const size_t rows = cutter->panel.rows;
     const size_t features = cutter->job->features;
-    size_t column_bytes = rows * sizeof(float) + gbti_sample_bytes(&cutter->panel, rows);
+    size_t column_bytes = rows * sizeof(float) + gbti_sample_bytes(cutter, rows);
     size_t groups = gbti_panel_budget(rows * features) / column_bytes / GBTI_CELL_GROUP;
     return gbti_min(gbti_max(groups, 1) * GBTI_CELL_GROUP, features);
 }
@@ -2012,7 +2065,7 @@ static size_t gbti_sparse_panel_width(const gbti_cutter *cutter, const uint32_t 
     size_t end = first;
     for (size_t bytes = 0; bytes <= budget && end < cutter->job->features; end++) {
         bytes += sizeof(gbti_column) + lengths[end] * (sizeof(float) + sizeof(uint32_t)) +
-                 gbti_sample_bytes(&cutter->panel, lengths[end]);
+                 gbti_sample_bytes(cutter, lengths[end]);
     }
     return end - first;
 }

@@ -1,7 +1,7 @@
 /* Data that is read a batch at a time, of which only the bins are kept. */
 
 /* Some rows, in any layout, with what gbt_data_create would take for them. The first batch decides
- * which arrays there are. */
+ * which arrays there are. A model remembers the `missing` of `x` if all batches have the same. */
 typedef struct gbt_batch {
     gbt_matrix x;
     const float *labels, *weights, *label_upper, *base_margin;
@@ -11,8 +11,8 @@ typedef struct gbt_batch {
 typedef struct gbt_batch_stream {
     /* Fills the zeroed `batch` with batch number `index`, which must stay as it is until the next
      * call, or leaves it without rows after the last. `index` counts up, and returns to 0 for each
-     * of three or more passes, which must give the same rows. To fail, fill `error` and return its
-     * status. */
+     * of three or more passes, which must give the same rows in the same order, or else the stream
+     * fails with GBT_ERROR_DATA. To fail, fill `error` and return its status. */
     gbt_status (*read)(void *user, size_t index, gbt_batch *batch, gbt_error *error);
     void *user;
     size_t columns;
@@ -30,3 +30,14 @@ typedef struct gbt_batch_stream {
 GBT_API gbt_data *gbt_data_from_batches(const gbt_batch_stream *stream,
                                         const gbt_data_options *options, const gbt_params *params,
                                         gbt_error *error);
+
+/* The same as gbt_data_from_batches and gbt_data_bin, for data that `start` will be trained further
+ * on. It may have been grown on other rows, by another program or by another release; training then
+ * gives the same model as from the raw values. Columns that it splits between the data's cuts are
+ * binned twice, which takes up to twice the memory. `start` may be null, and is not kept. */
+GBT_API gbt_data *gbt_data_from_batches_for_model(const gbt_batch_stream *stream,
+                                                  const gbt_data_options *options,
+                                                  const gbt_model *start, const gbt_params *params,
+                                                  gbt_error *error);
+GBT_API gbt_status gbt_data_bin_for_model(gbt_data *data, const gbt_model *start,
+                                          const gbt_params *params, gbt_error *error);

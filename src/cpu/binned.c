@@ -3,7 +3,7 @@
 static gbt_status gbti_plan_whole_bins(const gbti_host *host, const gbti_cut_source *source,
                                        gbti_binned *binned, gbt_error *error) {
     gbti_survey *surveys = NULL;
-    GBTI_TRY(gbti_take_surveys(host, source, &surveys, error));
+    GBTI_TRY(gbti_take_surveys(host, source, NULL, &surveys, error));
     GBTI_TRY(gbti_find_cuts(host, source, surveys, &binned->cuts, error));
     GBTI_TRY(
         gbti_lay_out_bins(host->heap, binned, source, surveys, gbti_is_sparse(source->x), error));

@@ -1,97 +1,38 @@
 /* Finds the cuts that rules/cuts.h describes: from the survey alone where a column has few values,
  * and else from a sorted sample. */
 
-#define GBTI_SAMPLE_SHIFTS 32
-
 /* A worker's room for the samples of one strip. */
 typedef struct gbti_sample_room {
     gbti_keyed lanes; /* keys and the bits of any weights, `capacity` for each lane */
+    uint64_t *slots;  /* `slot_count` for each lane */
     gbti_keyed spare;
     uint64_t *weight_through;
 } gbti_sample_room;
 
 typedef struct gbti_cut_job {
-    const gbti_cut_source *source;
-    const gbti_survey *surveys;
+    gbti_sampler sampler;
     size_t strip_width;
-    size_t capacity; /* of the largest sample */
+    size_t capacity;   /* of the largest sample */
+    size_t slot_count; /* likewise */
     gbti_sample_room *rooms;
-    gbti_scale weight_scale;
     gbti_cuts *cuts; /* with room for the most bins that each column may get */
     uint32_t *bin_counts;
 } gbti_cut_job;
 
-typedef struct gbti_cut_strip {
-    const gbti_cut_job *job;
-    size_t first_column;
-    gbti_keyed *samples; /* for each lane */
-    size_t *counts;
-} gbti_cut_strip;
-
-static uint32_t gbti_column_bin_limit(const gbti_cut_job *job, size_t column) {
-    const gbti_cut_source *source = job->source;
-    return gbti_bin_limit(source->max_bin, job->surveys[column].present < source->table_rows);
-}
-
-static bool gbti_needs_sample(const gbti_cut_job *job, size_t column) {
-    return job->surveys[column].distinct_count > gbti_column_bin_limit(job, column);
-}
-
-GBTI_COLD
-static bool gbti_any_needs_sample(const gbti_cut_job *job, size_t first, size_t end) {
-    while (first < end && !gbti_needs_sample(job, first)) {
-        first++;
-    }
-    return first < end;
-}
-
-static void gbti_keys_of_values(const float *values, size_t count, uint32_t *keys) {
-    for (size_t i = 0; i < count; i++) {
-        keys[i] = gbti_sort_key(values[i]);
-    }
-}
-
-static void gbti_sample_entries(void *context, size_t lane, gbti_entries entries) {
-    gbti_cut_strip *strip = (gbti_cut_strip *)context;
-    const gbti_cut_job *job = strip->job;
-    size_t column = strip->first_column + lane;
-    if (!gbti_needs_sample(job, column)) {
-        return;
-    }
-    const float *weights = job->source->weights;
-    uint32_t shift = gbti_sample_shift(job->surveys[column].weighted, job->source->max_bin);
-    gbti_keyed sample = strip->samples[lane];
-    size_t count = strip->counts[lane];
-    if (shift == 0 && !sample.payload) {
-        gbti_keys_of_values(entries.values, entries.count, sample.keys + count);
-        strip->counts[lane] += entries.count;
-        return;
-    }
-    for (size_t i = 0; i < entries.count; i++) {
-        uint32_t row = entries.rows[i];
-        bool taken = gbti_row_in_sample(job->source->first_row + row, shift);
-        sample.keys[count] = gbti_sort_key(entries.values[i]);
-        if (sample.payload) {
-            float weight = weights ? weights[row] : 1;
-            sample.payload[count] = gbti_float_bits(weight);
-            taken = taken && weight > 0;
-        }
-        count += taken;
-    }
-    strip->counts[lane] = count;
-}
-
-static uint32_t gbti_cut_at_quantiles(const gbti_cut_job *job, gbti_keyed items, size_t count,
-                                      uint32_t bins, const gbti_sample_room *room, float *cuts) {
-    gbti_sort_keys(items, room->spare, count);
+static uint32_t gbti_cut_at_quantiles(const gbti_sampler *sampler, size_t column,
+                                      gbti_column_sample drawn, const gbti_sample_room *room,
+                                      float *cuts) {
+    gbti_add_slot_values(&drawn, gbti_column_slot_count(sampler, column));
+    gbti_sort_keys(drawn.items, room->spare, drawn.count);
+    uint32_t shift = gbti_column_shift(sampler, column);
     uint64_t total = 0;
-    for (size_t i = 0; items.payload && i < count; i++) {
-        float weight = gbti_float_from_bits(items.payload[i]);
-        total += (uint64_t)gbti_to_positive_units(weight, job->weight_scale);
+    for (size_t i = 0; drawn.items.payload && i < drawn.count; i++) {
+        float weight = gbti_float_from_bits(drawn.items.payload[i]);
+        total += gbti_sampled_weight(&sampler->weighting, shift, weight);
         room->weight_through[i] = total;
     }
-    gbti_sample sample = {items.keys, room->weight_through, (uint32_t)count};
-    return gbti_quantile_cuts(&sample, bins, cuts);
+    gbti_sample sample = {drawn.items.keys, room->weight_through, (uint32_t)drawn.count};
+    return gbti_quantile_cuts(&sample, gbti_column_bin_limit(sampler, column), cuts);
 }
 
 static uint32_t gbti_cut_at_values(const gbti_survey *survey, gbti_keyed spare, float *cuts) {
@@ -104,68 +45,57 @@ static uint32_t gbti_cut_at_values(const gbti_survey *survey, gbti_keyed spare, 
     return count;
 }
 
-static void gbti_cut_column(const gbti_cut_job *job, size_t column, gbti_keyed sample,
-                            size_t sampled, const gbti_sample_room *room) {
-    if (job->source->category_limits[column] > 0) {
+static void gbti_cut_column(const gbti_cut_job *job, size_t column, gbti_column_sample drawn,
+                            const gbti_sample_room *room) {
+    const gbti_sampler *sampler = &job->sampler;
+    if (sampler->source->category_limits[column] > 0) {
         return;
     }
-    const gbti_survey *survey = &job->surveys[column];
+    const gbti_survey *survey = &sampler->surveys[column];
     float *cuts = job->cuts->values + job->cuts->starts[column];
-    uint32_t bins = gbti_column_bin_limit(job, column);
-    uint32_t count = gbti_needs_sample(job, column)
-                         ? gbti_cut_at_quantiles(job, sample, sampled, bins, room, cuts)
+    uint32_t count = gbti_needs_sample(sampler, column)
+                         ? gbti_cut_at_quantiles(sampler, column, drawn, room, cuts)
                          : gbti_cut_at_values(survey, room->spare, cuts);
     cuts[count] = gbti_closing_cut(survey->largest);
     job->bin_counts[column] = count + 1;
 }
 
+static gbti_column_sample gbti_empty_lane(const gbti_cut_job *job, const gbti_sample_room *room,
+                                          size_t lane) {
+    gbti_column_sample sample = {{NULL, NULL}, 0, room->slots + lane * job->slot_count};
+    sample.items.keys = room->lanes.keys + lane * job->capacity;
+    sample.items.payload = room->lanes.payload ? room->lanes.payload + lane * job->capacity : NULL;
+    memset(sample.slots, 0, job->slot_count * sizeof *sample.slots);
+    return sample;
+}
+
 static void gbti_cut_columns(void *context, size_t begin, size_t end, size_t worker) {
     const gbti_cut_job *job = (const gbti_cut_job *)context;
     const gbti_sample_room *room = &job->rooms[worker];
-    gbti_keyed samples[GBTI_WIDEST_STRIP];
-    size_t counts[GBTI_WIDEST_STRIP] = {0};
+    gbti_column_sample samples[GBTI_WIDEST_STRIP];
     for (size_t lane = 0; lane < end - begin; lane++) {
-        samples[lane].keys = room->lanes.keys + lane * job->capacity;
-        samples[lane].payload =
-            room->lanes.payload ? room->lanes.payload + lane * job->capacity : NULL;
+        samples[lane] = gbti_empty_lane(job, room, lane);
     }
-    if (gbti_any_needs_sample(job, begin, end)) {
-        gbti_cut_strip strip = {job, begin, samples, counts};
-        gbti_read_strip(job->source->x, begin, end, gbti_sample_entries, &strip);
-    }
+    gbti_sample_columns(&job->sampler, begin, end, samples);
     for (size_t lane = 0; lane < end - begin; lane++) {
-        gbti_cut_column(job, begin + lane, samples[lane], counts[lane], room);
+        gbti_cut_column(job, begin + lane, samples[lane], room);
     }
 }
 
-/* The most keys that the job's matrix gives to the sample of a column that has `weighted` values
- * in it. `sampled_rows` starts as zeroes, and remembers the count for each shift. */
-static size_t gbti_most_sampled(const gbti_cut_job *job, size_t column, size_t weighted,
-                                size_t *sampled_rows) {
-    const gbti_cut_source *source = job->source;
-    uint32_t shift = gbti_sample_shift(job->surveys[column].weighted, source->max_bin);
-    if (shift == 0) {
-        return weighted;
-    }
-    bool known = sampled_rows[shift] > 0;
-    for (size_t row = 0; !known && row < source->x->rows; row++) {
-        sampled_rows[shift] += gbti_row_in_sample(source->first_row + row, shift);
-    }
-    return gbti_min(weighted, sampled_rows[shift]);
-}
-
-/* The most keys that any column sorts, and one more for gbti_sample_entries to overwrite. */
+/* Finds the most keys that any column sorts, and the most slots that any has. */
 GBTI_COLD
-static size_t gbti_sample_capacity(const gbti_cut_job *job) {
+static void gbti_measure_samples(gbti_cut_job *job) {
+    const gbti_sampler *sampler = &job->sampler;
     size_t sampled_rows[GBTI_SAMPLE_SHIFTS] = {0};
-    size_t most = 0;
     for (size_t column = 0; column < job->cuts->features; column++) {
-        const gbti_survey *survey = &job->surveys[column];
-        most = gbti_max(most, gbti_needs_sample(job, column)
-                                  ? gbti_most_sampled(job, column, survey->weighted, sampled_rows)
-                                  : survey->distinct_count);
+        const gbti_survey *survey = &sampler->surveys[column];
+        size_t slots = gbti_column_slot_count(sampler, column);
+        size_t keys = gbti_needs_sample(sampler, column)
+                          ? gbti_most_sampled(sampler, column, survey->weighted, sampled_rows)
+                          : survey->distinct_count;
+        job->capacity = gbti_max(job->capacity, keys + slots);
+        job->slot_count = gbti_max(job->slot_count, slots);
     }
-    return most + 1;
 }
 
 GBTI_COLD
@@ -174,6 +104,7 @@ static gbt_status gbti_make_sample_room(gbti_heap *heap, const gbti_cut_job *job
     size_t words = gbti_product(job->capacity, 1 + job->strip_width);
     GBTI_TRY(GBTI_RESERVE(heap, room->spare.keys, words, error));
     room->lanes.keys = room->spare.keys + job->capacity;
+    GBTI_TRY(GBTI_RESERVE(heap, room->slots, job->slot_count * job->strip_width, error));
     if (weighted) {
         GBTI_TRY(GBTI_RESERVE(heap, room->spare.payload, words, error));
         room->lanes.payload = room->spare.payload + job->capacity;
@@ -192,12 +123,13 @@ static gbt_status gbti_make_sample_rooms(gbti_heap *heap, gbti_cut_job *job, siz
     return GBT_OK;
 }
 
-static gbti_scale gbti_weight_scale(const gbti_cut_source *source) {
+static void gbti_weigh_source(gbti_sampler *sampler) {
+    const gbti_cut_source *source = sampler->source;
     gbti_magnitudes magnitudes = {{0}};
     for (size_t row = 0; source->weights && row < source->x->rows; row++) {
         magnitudes.counts[gbti_exponent_field(source->weights[row])]++;
     }
-    return gbti_choose_scale(&magnitudes);
+    gbti_choose_weighting(&magnitudes, source->max_bin, &sampler->weighting);
 }
 
 /* Starts each column with the most bins that it can get, which is exact for a categorical one. */
@@ -205,8 +137,8 @@ GBTI_COLD
 static void gbti_bound_bin_counts(const gbti_cut_job *job) {
     size_t *starts = job->cuts->starts;
     for (size_t column = 0; column < job->cuts->features; column++) {
-        const gbti_survey *survey = &job->surveys[column];
-        job->bin_counts[column] = job->source->category_limits[column] > 0
+        const gbti_survey *survey = &job->sampler.surveys[column];
+        job->bin_counts[column] = job->sampler.source->category_limits[column] > 0
                                       ? (uint32_t)survey->largest + 1
                                       : (uint32_t)gbti_max(survey->distinct_count, 1);
         starts[column + 1] = starts[column] + job->bin_counts[column];
@@ -225,7 +157,7 @@ static void gbti_pack_cuts(gbti_cuts *cuts, const uint32_t *bin_counts) {
     cuts->starts[cuts->features] = used;
 }
 
-/* The job has its source, surveys and `cuts`. The counts and the values get one to spare, so that
+/* The job has its sampler and `cuts`. The counts and the values get one to spare, so that
  * ranks can sum them in pairs. */
 GBTI_COLD
 static gbt_status gbti_begin_cuts(gbti_heap *heap, gbti_cut_job *job, size_t columns,
@@ -250,16 +182,17 @@ static gbt_status gbti_find_cuts(const gbti_host *host, const gbti_cut_source *s
     gbti_strips strips;
     gbti_plan_strips(host, source->x, &strips);
     gbti_cut_job job;
-    job.source = source;
-    job.surveys = surveys;
+    memset(&job, 0, sizeof job);
+    job.sampler.source = source;
+    job.sampler.surveys = surveys;
+    gbti_weigh_source(&job.sampler);
     job.strip_width = strips.width;
-    job.weight_scale = gbti_weight_scale(source);
     job.cuts = cuts;
     GBTI_TRY(gbti_begin_cuts(host->heap, &job, columns, error));
-    job.capacity = gbti_sample_capacity(&job);
+    gbti_measure_samples(&job);
     GBTI_TRY(
         gbti_make_sample_rooms(host->heap, &job, strips.workers, source->weights != NULL, error));
-    if (gbti_any_needs_sample(&job, 0, columns)) {
+    if (gbti_any_needs_sample(&job.sampler, 0, columns)) {
         gbti_for_strips(&strips, 0, columns, gbti_cut_columns, &job);
     } else {
         gbti_parallel_for(&strips.pool, columns, strips.width, gbti_cut_columns, &job);

@@ -135,7 +135,8 @@ static void gbti_point_into_group(const gbti_binned *binned, const gbti_group *g
 }
 
 static bool gbti_copies_columns(const gbti_binned *binned, const gbti_group *group) {
-    return group->feature_count > 1 && binned->cuts.features <= GBTI_MOST_COPIED_COLUMNS;
+    return !binned->skips_column_copies && group->feature_count > 1 &&
+           binned->cuts.features <= GBTI_MOST_COPIED_COLUMNS;
 }
 
 /* Of one row, in a dense group and in the copies of its columns. */

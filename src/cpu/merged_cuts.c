@@ -7,52 +7,70 @@
 
 typedef struct gbti_sample_panel {
     const gbti_merged_survey *merged;
-    size_t first, width; /* of its columns */
-    size_t lists;        /* in a sample: its keys, and then weights if any part has them */
-    gbti_keyed *samples; /* from `first` on */
-    size_t *counts;
+    size_t first, width;         /* of its columns */
+    size_t lists;                /* in a sample: its keys, and then weights if any part has them */
+    gbti_column_sample *samples; /* from `first` on */
     gbti_cut_job job;
     gbti_host host; /* with a heap that lasts for this panel */
 } gbti_sample_panel;
 
 /* Here and below, `place` is a column's in the panel. */
 static uint32_t **gbti_sample_list(const gbti_sample_panel *panel, size_t place, size_t list) {
-    return list == 0 ? &panel->samples[place].keys : &panel->samples[place].payload;
+    gbti_keyed *items = &panel->samples[place].items;
+    return list == 0 ? &items->keys : &items->payload;
 }
 
+static uint32_t gbti_panel_slot_count(const gbti_sample_panel *panel, size_t place) {
+    return gbti_column_slot_count(&panel->job.sampler, panel->first + place);
+}
+
+/* Leaves room for the values in the slots too. */
 static gbt_status gbti_reserve_sample(gbti_sample_panel *panel, size_t place, size_t more,
                                       gbt_error *error) {
+    size_t count = panel->samples[place].count + more + gbti_panel_slot_count(panel, place);
     for (size_t list = 0; list < panel->lists; list++) {
-        GBTI_TRY(GBTI_RESERVE(panel->host.heap, *gbti_sample_list(panel, place, list),
-                              panel->counts[place] + more + 1, error));
+        GBTI_TRY(
+            GBTI_RESERVE(panel->host.heap, *gbti_sample_list(panel, place, list), count, error));
+    }
+    return GBT_OK;
+}
+
+static gbt_status gbti_make_panel_samples(gbti_sample_panel *panel, gbt_error *error) {
+    gbti_heap *heap = panel->host.heap;
+    GBTI_TRY(GBTI_TAKE(heap, panel->samples, panel->width, error));
+    for (size_t place = 0; place < panel->width; place++) {
+        size_t slot_count = gbti_panel_slot_count(panel, place);
+        if (slot_count > 0) {
+            GBTI_TRY(GBTI_TAKE(heap, panel->samples[place].slots, slot_count, error));
+            GBTI_TRY(gbti_reserve_sample(panel, place, 0, error));
+        }
     }
     return GBT_OK;
 }
 
 static void gbti_sample_strip(void *context, size_t begin, size_t end, size_t worker) {
     const gbti_sample_panel *panel = (const gbti_sample_panel *)context;
-    size_t place = begin - panel->first;
-    gbti_cut_strip strip = {&panel->job, begin, panel->samples + place, panel->counts + place};
     (void)worker;
-    gbti_read_strip(panel->job.source->x, begin, end, gbti_sample_entries, &strip);
+    gbti_sample_columns(&panel->job.sampler, begin, end, panel->samples + (begin - panel->first));
 }
 
-/* The part is the job's source. */
+/* The part is the sampler's source. */
 static gbt_status gbti_sample_part(gbti_sample_panel *panel, gbt_error *error) {
-    const gbti_cut_job *job = &panel->job;
+    const gbti_sampler *sampler = &panel->job.sampler;
     gbti_survey *surveys = NULL;
     size_t sampled_rows[GBTI_SAMPLE_SHIFTS] = {0};
-    GBTI_TRY(gbti_survey_again(&panel->host, panel->merged, job->source, &surveys, error));
+    GBTI_TRY(gbti_survey_again(&panel->host, panel->merged, sampler->source, &surveys, error));
     for (size_t place = 0; place < panel->width; place++) {
         size_t column = panel->first + place;
-        if (gbti_needs_sample(job, column)) {
-            size_t more = gbti_most_sampled(job, column, surveys[column].weighted, sampled_rows);
+        if (gbti_needs_sample(sampler, column)) {
+            size_t more =
+                gbti_most_sampled(sampler, column, surveys[column].weighted, sampled_rows);
             GBTI_TRY(gbti_reserve_sample(panel, place, more, error));
         }
     }
     gbti_free_surveys(panel->host.heap, surveys);
     gbti_strips strips;
-    gbti_plan_strips(&panel->host, job->source->x, &strips);
+    gbti_plan_strips(&panel->host, sampler->source->x, &strips);
     gbti_for_strips(&strips, panel->first, panel->first + panel->width, gbti_sample_strip, panel);
     return GBT_OK;
 }
@@ -61,43 +79,69 @@ static bool gbti_cuts_column_here(const gbti_team *team, size_t column) {
     return column % gbti_team_size(team) == gbti_team_rank(team);
 }
 
-/* A column travels as its count, its keys and then any weights. */
+/* A column travels as its count, its keys, any weights and then any slots. */
+static size_t gbti_sent_sample_words(const gbti_sample_panel *panel, size_t place, size_t count) {
+    return 1 + panel->lists * count + 2 * (size_t)gbti_panel_slot_count(panel, place);
+}
+
+static void gbti_write_sample(const gbti_sample_panel *panel, size_t place, uint32_t *words) {
+    const gbti_column_sample *sample = &panel->samples[place];
+    *words++ = (uint32_t)sample->count;
+    for (size_t list = 0; sample->count > 0 && list < panel->lists; list++) {
+        memcpy(words, *gbti_sample_list(panel, place, list), sample->count * sizeof *words);
+        words += sample->count;
+    }
+    if (sample->slots) {
+        memcpy(words, sample->slots, gbti_panel_slot_count(panel, place) * sizeof *sample->slots);
+    }
+}
+
 GBTI_COLD
 static gbt_status gbti_gather_samples(gbti_sample_panel *panel, gbti_gathered *all,
                                       gbt_error *error) {
     gbti_heap *heap = panel->host.heap;
     size_t total = 0;
     for (size_t place = 0; place < panel->width; place++) {
-        total += 1 + panel->lists * panel->counts[place];
+        total += gbti_sent_sample_words(panel, place, panel->samples[place].count);
     }
     uint32_t *words = NULL;
     GBTI_TRY(GBTI_RESERVE(heap, words, total, error));
     uint32_t *next = words;
     for (size_t place = 0; place < panel->width; place++) {
-        size_t count = panel->counts[place];
-        *next++ = (uint32_t)count;
-        for (size_t list = 0; count > 0 && list < panel->lists; list++, next += count) {
-            memcpy(next, *gbti_sample_list(panel, place, list), count * sizeof *next);
-        }
+        gbti_write_sample(panel, place, next);
+        next += gbti_sent_sample_words(panel, place, panel->samples[place].count);
     }
     GBTI_TRY(gbti_team_gather(panel->host.team, heap, words, total * sizeof *words, all, error));
     gbti_free(heap, words);
     return GBT_OK;
 }
 
+static gbt_status gbti_add_sent_sample(gbti_sample_panel *panel, size_t place,
+                                       const uint32_t *words, gbt_error *error) {
+    gbti_column_sample *sample = &panel->samples[place];
+    size_t count = *words++;
+    GBTI_TRY(count > 0 ? gbti_reserve_sample(panel, place, count, error) : GBT_OK);
+    for (size_t list = 0; count > 0 && list < panel->lists; list++) {
+        memcpy(*gbti_sample_list(panel, place, list) + sample->count, words, count * sizeof *words);
+        words += count;
+    }
+    sample->count += count;
+    size_t slot_count = gbti_panel_slot_count(panel, place);
+    for (size_t i = 0; i < slot_count; i++) {
+        uint64_t candidate = 0;
+        memcpy(&candidate, words + 2 * i, sizeof candidate);
+        sample->slots[i] = candidate > sample->slots[i] ? candidate : sample->slots[i];
+    }
+    return GBT_OK;
+}
+
 static gbt_status gbti_add_sent_samples(gbti_sample_panel *panel, const uint32_t *words,
                                         gbt_error *error) {
     for (size_t place = 0; place < panel->width; place++) {
-        size_t count = *words++;
-        if (count > 0 && gbti_cuts_column_here(panel->host.team, panel->first + place)) {
-            GBTI_TRY(gbti_reserve_sample(panel, place, count, error));
-            for (size_t list = 0; list < panel->lists; list++) {
-                memcpy(*gbti_sample_list(panel, place, list) + panel->counts[place],
-                       words + list * count, count * sizeof *words);
-            }
-            panel->counts[place] += count;
+        if (gbti_cuts_column_here(panel->host.team, panel->first + place)) {
+            GBTI_TRY(gbti_add_sent_sample(panel, place, words, error));
         }
-        words += panel->lists * count;
+        words += gbti_sent_sample_words(panel, place, words[0]);
     }
     return GBT_OK;
 }
@@ -105,16 +149,16 @@ static gbt_status gbti_add_sent_samples(gbti_sample_panel *panel, const uint32_t
 GBTI_COLD
 static gbt_status gbti_draw_panel(gbti_sample_panel *panel, gbti_parts parts, gbt_error *error) {
     gbti_team *team = panel->host.team;
-    const gbti_cut_source *table = panel->job.source;
+    const gbti_cut_source *table = panel->job.sampler.source;
     for (size_t index = 0;; index++) {
         gbti_cut_source part = *table;
         GBTI_TRY(parts.read(parts.state, index, &part, error));
         if (!part.x) {
             break;
         }
-        panel->job.source = &part;
+        panel->job.sampler.source = &part;
         gbt_status status = gbti_sample_part(panel, error);
-        panel->job.source = table;
+        panel->job.sampler.source = table;
         GBTI_TRY(status);
     }
     if (!team) {
@@ -136,7 +180,7 @@ static void gbti_cut_panel_column(void *context, size_t index, size_t end, size_
     (void)end;
     if (gbti_cuts_column_here(panel->host.team, panel->first + index)) {
         gbti_cut_column(&panel->job, panel->first + index, panel->samples[index],
-                        panel->counts[index], &panel->job.rooms[worker]);
+                        &panel->job.rooms[worker]);
     }
 }
 
@@ -146,12 +190,12 @@ static gbt_status gbti_cut_panel(gbti_sample_panel *panel, gbti_parts parts, boo
     gbti_heap *heap = panel->host.heap;
     gbti_cut_job *job = &panel->job;
     size_t width = panel->width;
-    GBTI_TRY(GBTI_TAKE(heap, panel->samples, width, error));
-    GBTI_TRY(GBTI_TAKE(heap, panel->counts, width, error));
+    GBTI_TRY(gbti_make_panel_samples(panel, error));
     GBTI_TRY(sampled ? gbti_draw_panel(panel, parts, error) : GBT_OK);
     job->capacity = (size_t)panel->merged->max_bin + 1;
     for (size_t place = 0; place < width; place++) {
-        job->capacity = gbti_max(job->capacity, panel->counts[place]);
+        size_t keys = panel->samples[place].count + gbti_panel_slot_count(panel, place);
+        job->capacity = gbti_max(job->capacity, keys);
     }
     gbti_pool pool = gbti_pool_for_work(&panel->host.pool, gbti_product(width, job->capacity));
     GBTI_TRY(gbti_make_sample_rooms(heap, job, gbti_worker_count(&pool, width, 1), panel->lists > 1,
@@ -164,13 +208,15 @@ static gbt_status gbti_cut_panel(gbti_sample_panel *panel, gbti_parts parts, boo
 GBTI_COLD
 static bool gbti_choose_panel(gbti_sample_panel *panel, size_t budget) {
     const gbti_merged_survey *merged = panel->merged;
+    const gbti_sampler *sampler = &panel->job.sampler;
     size_t bytes = 0;
     size_t column = panel->first;
     for (; column < merged->columns && bytes < budget; column++) {
-        if (gbti_needs_sample(&panel->job, column)) {
-            size_t weighted = merged->surveys[column].weighted;
-            size_t keys = weighted >> gbti_sample_shift(weighted, merged->max_bin);
-            bytes += keys * sizeof(uint32_t) * panel->lists;
+        if (gbti_needs_sample(sampler, column)) {
+            size_t keys = gbti_expected_sample_size(
+                &sampler->weighting, merged->surveys[column].weighted, merged->max_bin);
+            bytes += keys * sizeof(uint32_t) * panel->lists +
+                     gbti_column_slot_count(sampler, column) * sizeof(uint64_t);
         }
     }
     panel->width = column - panel->first;
@@ -208,9 +254,9 @@ static gbt_status gbti_find_merged_cuts(const gbti_host *host, const gbti_cut_so
     panel->lists = merged->counts.weighted > 0 ? 2 : 1;
     /* The job's strips have no width, since the samples have their own room. */
     gbti_cut_job *job = &panel->job;
-    job->source = table;
-    job->surveys = merged->surveys;
-    job->weight_scale = gbti_choose_scale(&merged->counts.weights);
+    job->sampler.source = table;
+    job->sampler.surveys = merged->surveys;
+    gbti_choose_weighting(&merged->counts.weights, merged->max_bin, &job->sampler.weighting);
     job->cuts = cuts;
     GBTI_TRY(gbti_begin_cuts(host->heap, job, merged->columns, error));
     for (; panel->first < merged->columns; panel->first += panel->width) {

@@ -18,6 +18,7 @@ typedef struct gbti_merged_survey {
     gbti_survey *surveys; /* each with its own array of distinct keys, in ascending order */
     uint32_t *spare;      /* room for one list of distinct keys */
     gbti_part_counts counts;
+    const gbti_checksums *checksums; /* null, or what every survey of a part adds to */
 } gbti_merged_survey;
 
 GBTI_COLD
@@ -71,7 +72,7 @@ GBTI_COLD
 static gbt_status gbti_merge_part(const gbti_host *host, gbti_merged_survey *merged,
                                   const gbti_cut_source *part, gbt_error *error) {
     gbti_survey *surveys = NULL;
-    GBTI_TRY(gbti_take_surveys(host, part, &surveys, error));
+    GBTI_TRY(gbti_take_surveys(host, part, merged->checksums, &surveys, error));
     for (size_t column = 0; column < merged->columns; column++) {
         GBTI_TRY(gbti_merge_column(host->heap, merged, column, &surveys[column], error));
     }
@@ -159,21 +160,29 @@ static gbt_status gbti_merge_over_ranks(const gbti_host *host, gbti_merged_surve
     return GBT_OK;
 }
 
+static gbt_status gbti_refuse_changed_column(size_t column, gbt_error *error) {
+    return gbti_fail(error, GBT_ERROR_DATA,
+                     "column %zu has changed since it was first read; every pass must give the "
+                     "same rows in the same order",
+                     column);
+}
+
 /* Surveys a part on a later pass. A callback may have given other values by then, which the bins
  * would have no room for. */
 GBTI_COLD
 static gbt_status gbti_survey_again(const gbti_host *host, const gbti_merged_survey *merged,
                                     const gbti_cut_source *part, gbti_survey **surveys,
                                     gbt_error *error) {
-    GBTI_TRY(gbti_take_surveys(host, part, surveys, error));
+    gbti_cut_source source = *part;
+    source.max_bin = 0; /* the distinct values are known by now */
+    GBTI_TRY(gbti_take_surveys(host, &source, merged->checksums, surveys, error));
     for (size_t column = 0; column < merged->columns; column++) {
         const gbti_survey *now = &(*surveys)[column];
         const gbti_survey *all = &merged->surveys[column];
         bool new_gaps = now->present < part->x->rows && all->present == part->table_rows;
         if (new_gaps || now->present > all->present ||
             (now->present > 0 && now->largest > all->largest)) {
-            return gbti_fail(error, GBT_ERROR_DATA,
-                             "column %zu has changed since it was first read", column);
+            return gbti_refuse_changed_column(column, error);
         }
     }
     return GBT_OK;

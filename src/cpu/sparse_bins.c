@@ -111,16 +111,23 @@ static void gbti_fill_group(void *context, size_t index, size_t end, size_t work
 }
 
 /* `columns` is from gbti_view_columns for the same bins, and cannot be read afterwards. */
-GBTI_COLD
-static gbt_status gbti_bin_columns(const gbti_host *host, const gbt_matrix *columns,
-                                   gbti_binned *binned, gbt_error *error) {
-    gbti_heap *heap = host->heap;
+static void gbti_bin_listed_entries(const gbti_host *host, const gbt_matrix *columns,
+                                    gbti_binned *binned) {
     gbti_sparse_job job = {columns, binned};
     gbti_strips strips;
     gbti_plan_strips(host, columns, &strips);
     gbti_for_strips(&strips, 0, columns->columns, gbti_bin_entries, &job);
-    gbti_free_panels(heap, columns);
-    GBTI_TRY(gbti_make_storage(heap, binned, error));
-    gbti_parallel_for(&strips.pool, binned->group_count, 1, gbti_fill_group, &job);
+    gbti_free_panels(host->heap, columns);
+}
+
+/* The same, and then fills the groups. */
+GBTI_COLD
+static gbt_status gbti_bin_columns(const gbti_host *host, const gbt_matrix *columns,
+                                   gbti_binned *binned, gbt_error *error) {
+    gbti_sparse_job job = {columns, binned};
+    gbti_pool pool = gbti_pool_for_work(&host->pool, gbti_stored_values(columns));
+    gbti_bin_listed_entries(host, columns, binned);
+    GBTI_TRY(gbti_make_storage(host->heap, binned, error));
+    gbti_parallel_for(&pool, binned->group_count, 1, gbti_fill_group, &job);
     return GBT_OK;
 }

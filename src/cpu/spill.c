@@ -9,6 +9,7 @@
 typedef struct gbti_spill_writer {
     const gbti_host *host;
     gbti_cache_file *file;
+    size_t first_byte;   /* of its part of the file */
     gbti_binned *binned; /* a sparse group's `entries` are those that it has room for */
     size_t written_rows;
     size_t page_rows; /* that are filled */
@@ -47,11 +48,9 @@ static void gbti_point_into_run(const gbti_binned *binned, gbti_group *group, ui
     }
 }
 
-static gbt_status gbti_begin_spill(gbti_spill_writer *writer, const char *folder,
-                                   gbt_error *error) {
+static gbt_status gbti_begin_spill(gbti_spill_writer *writer, gbt_error *error) {
     gbti_heap *heap = writer->host->heap;
     const gbti_binned *binned = writer->binned;
-    GBTI_TRY(gbti_open_cache(writer->file, folder, gbti_spilled_bytes(binned), error));
     gbti_binned *page = &writer->page;
     *page = *binned;
     page->features =
@@ -72,7 +71,7 @@ static gbt_status gbti_begin_spill(gbti_spill_writer *writer, const char *folder
 }
 
 static gbt_status gbti_write_page(gbti_spill_writer *writer, gbt_error *error) {
-    size_t start = 0;
+    size_t start = writer->first_byte;
     for (size_t g = 0; g < writer->page.group_count; g++) {
         const gbti_group *whole = &writer->binned->groups[g];
         const gbti_group *group = &writer->page.groups[g];
@@ -169,11 +168,10 @@ static void gbti_let_rows_go(const gbti_binned *binned, size_t first, size_t end
     }
 }
 
-static gbt_status gbti_end_spill(gbti_spill_writer *writer, gbt_error *error) {
+/* Once the last page is written and the file is mapped. */
+static void gbti_end_spill(const gbti_spill_writer *writer) {
     gbti_binned *binned = writer->binned;
-    GBTI_TRY(gbti_write_page(writer, error));
-    GBTI_TRY(gbti_map_cache(writer->file, error));
-    uint8_t *next = writer->file->bytes;
+    uint8_t *next = writer->file->bytes + writer->first_byte;
     for (size_t g = 0; g < binned->group_count; g++) {
         gbti_group *group = &binned->groups[g];
         gbti_point_into_run(binned, group, next);
@@ -182,7 +180,6 @@ static gbt_status gbti_end_spill(gbti_spill_writer *writer, gbt_error *error) {
     }
     binned->cache = writer->file;
     binned->let_rows_go = gbti_let_rows_go;
-    return GBT_OK;
 }
 
 /* Does nothing unless the bins are spilled. */

@@ -1,7 +1,8 @@
 /* Reads the bins of a matrix as values again, for data that has let go of its own.
  *
  * A bin's stand-in is its lowest value. It falls in the same bin, and so takes the same way through
- * any tree that was grown on these cuts. */
+ * any tree that was grown on these cuts. A cell that also has a start bin takes the larger of
+ * the two stand-ins, which lies in both bins. */
 
 /* For a feature that is not stored sparsely. */
 static uint32_t gbti_bin_at(const gbti_binned_feature *feature, size_t row) {
@@ -34,24 +35,59 @@ static float gbti_stand_in(const gbti_binned *binned, size_t column, uint32_t bi
     return bin > 0 ? binned->cuts.values[binned->cuts.starts[column] + bin - 1] : -FLT_MAX;
 }
 
+/* NaN says nothing if it is the start bin's, and that the cell is missing if it is the other. */
+static float gbti_larger_stand_in(float own, float of_start_bin) {
+    return !gbti_is_missing(own) && !gbti_is_missing(of_start_bin) && of_start_bin > own
+               ? of_start_bin
+               : own;
+}
+
+/* Of the cell in `row` and `column`, which has that bin. Not for bins that list their entries. */
+static float gbti_cell_stand_in(const gbti_binned *binned, size_t row, size_t column,
+                                uint32_t bin) {
+    const gbti_binned *start_bins = binned->start_bins;
+    float own = gbti_stand_in(binned, column, bin);
+    if (!start_bins) {
+        return own;
+    }
+    const gbti_binned_feature *feature = &start_bins->features[column];
+    uint32_t start_bin = feature->storage == GBTI_SPARSE
+                             ? gbti_bin_in_cells(start_bins, feature, row)
+                             : gbti_bin_at(feature, row);
+    return gbti_larger_stand_in(own, gbti_stand_in(start_bins, column, start_bin));
+}
+
+static void gbti_let_stand_in_pages_go(const gbti_binned *binned, size_t first, size_t end) {
+    gbti_let_pages_go(binned, first, end);
+    if (binned->start_bins) {
+        gbti_let_pages_go(binned->start_bins, first, end);
+    }
+}
+
 /* Rows are read roughly in order, so whoever ends a page lets it go, and with it the page
  * before, which a slower thread may have come back to. */
 static void gbti_read_stand_ins(const void *context, gbti_window window, float *out) {
     const gbti_binned *binned = (const gbti_binned *)context;
     for (size_t row = window.first_row; row < window.first_row + window.rows; row++) {
         for (size_t f = window.first_column; f < window.first_column + window.columns; f++) {
-            *out++ = gbti_stand_in(binned, f, gbti_bin_at(&binned->features[f], row));
+            *out++ = gbti_cell_stand_in(binned, row, f, gbti_bin_at(&binned->features[f], row));
         }
         if ((row + 1) % GBTI_PAGE_ROWS == 0) {
             size_t page = row / GBTI_PAGE_ROWS;
-            gbti_let_pages_go(binned, page - (page > 0), page + 1);
+            gbti_let_stand_in_pages_go(binned, page - (page > 0), page + 1);
         }
     }
 }
 
 static float gbti_entry_stand_in(const void *context, size_t column, size_t entry) {
     const gbti_binned *binned = (const gbti_binned *)context;
-    return gbti_stand_in(binned, column, binned->entry_bins[entry]);
+    const gbti_binned *start_bins = binned->start_bins;
+    float own = gbti_stand_in(binned, column, binned->entry_bins[entry]);
+    if (!start_bins) {
+        return own;
+    }
+    return gbti_larger_stand_in(own,
+                                gbti_stand_in(start_bins, column, start_bins->entry_bins[entry]));
 }
 
 /* One page of a spilled sparse table, as a CSR matrix of stand-ins. */
@@ -72,16 +108,16 @@ static uint32_t gbti_feature_of_cell(const gbti_binned *binned, const gbti_group
     return *features;
 }
 
-static void gbti_list_stand_in(gbti_sparse_page *page, uint32_t column, uint32_t bin) {
+static void gbti_list_stand_in(gbti_sparse_page *page, size_t row, uint32_t column, uint32_t bin) {
     page->rows.indices[page->count] = column;
-    page->rows.values[page->count++] = gbti_stand_in(page->binned, column, bin);
+    page->rows.values[page->count++] = gbti_cell_stand_in(page->binned, row, column, bin);
 }
 
 /* Lists the other features from `next` on that come before `column`, and returns the one after. */
 static const uint32_t *gbti_list_others(gbti_sparse_page *page, size_t row, const uint32_t *next,
                                         uint32_t column) {
     for (; *next < column; next++) {
-        gbti_list_stand_in(page, *next, gbti_bin_at(&page->binned->features[*next], row));
+        gbti_list_stand_in(page, row, *next, gbti_bin_at(&page->binned->features[*next], row));
     }
     return next;
 }
@@ -98,7 +134,8 @@ static void gbti_list_sparse_row(gbti_sparse_page *page, size_t row) {
             uint32_t cell = group->row_cells[entry];
             uint32_t column = gbti_feature_of_cell(binned, group, cell);
             next = gbti_list_others(page, row, next, column);
-            gbti_list_stand_in(page, column, cell - (uint32_t)binned->features[column].first_cell);
+            gbti_list_stand_in(page, row, column,
+                               cell - (uint32_t)binned->features[column].first_cell);
         }
     }
     gbti_list_others(page, row, next, UINT32_MAX);
@@ -118,7 +155,7 @@ static gbt_status gbti_list_sparse_page(gbti_heap *heap, gbti_sparse_page *page,
         gbti_list_sparse_row(page, first + i);
         page->rows.starts[i + 1] = page->count;
     }
-    gbti_let_pages_go(page->binned, first / GBTI_PAGE_ROWS, first / GBTI_PAGE_ROWS + 1);
+    gbti_let_stand_in_pages_go(page->binned, first / GBTI_PAGE_ROWS, first / GBTI_PAGE_ROWS + 1);
     return GBT_OK;
 }
 

@@ -21,8 +21,15 @@ typedef struct gbti_cut_source {
     uint64_t first_row, table_rows;
 } gbti_cut_source;
 
+/* For each column, a sum over its values and their rows that no order or batch size changes. */
+typedef struct gbti_checksums {
+    uint64_t *sums;
+    uint32_t first_row; /* of the matrix that is being added */
+} gbti_checksums;
+
 typedef struct gbti_survey_job {
     const gbti_cut_source *source;
+    const gbti_checksums *checksums; /* or null */
     gbti_survey *surveys;
     /* A hash set of keys for each worker and lane. No value has the key 0, which marks a gap. */
     uint32_t *tables;
@@ -96,6 +103,16 @@ static gbti_value_range gbti_range_of(const float *values, size_t count) {
     return range;
 }
 
+/* Any change to one value changes the sum, since its factor is odd. */
+static uint64_t gbti_checksum_entries(gbti_entries entries, uint32_t first_row) {
+    uint64_t sum = 0;
+    for (size_t i = 0; i < entries.count; i++) {
+        uint32_t row_hash = (first_row + entries.rows[i] + 1) * GBTI_KEY_HASH_FACTOR;
+        sum += (uint64_t)(gbti_float_bits(entries.values[i]) ^ row_hash) * (row_hash | 1);
+    }
+    return sum + entries.count;
+}
+
 static void gbti_survey_entries(void *context, size_t lane, gbti_entries entries) {
     const gbti_survey_strip *strip = (const gbti_survey_strip *)context;
     const float *weights = strip->job->source->weights;
@@ -121,6 +138,11 @@ static void gbti_survey_entries(void *context, size_t lane, gbti_entries entries
     survey->untrainable = survey->untrainable || !trainable;
     if (category_limit == 0) {
         gbti_survey_distinct(strip, lane, survey, entries);
+    }
+    const gbti_checksums *checksums = strip->job->checksums;
+    if (checksums) {
+        checksums->sums[strip->first_column + lane] +=
+            gbti_checksum_entries(entries, checksums->first_row);
     }
 }
 
@@ -168,12 +190,14 @@ static gbt_status gbti_make_surveys(gbti_heap *heap, const gbti_cut_source *sour
     return GBT_OK;
 }
 
-/* Gives each column's survey, in memory from the host's heap. */
+/* Gives each column's survey, in memory from the host's heap. Adds to any `checksums`. */
 GBTI_COLD
 static gbt_status gbti_take_surveys(const gbti_host *host, const gbti_cut_source *source,
-                                    gbti_survey **surveys, gbt_error *error) {
+                                    const gbti_checksums *checksums, gbti_survey **surveys,
+                                    gbt_error *error) {
     size_t columns = source->x->columns;
     gbti_survey_job job;
+    job.checksums = checksums;
     job.source = source;
     job.table_bits = gbti_table_bits(source, 0, columns);
     gbti_plan_strips(host, source->x, &job.strips);

@@ -61,4 +61,8 @@ typedef struct gbti_binned {
     uint64_t *entry_starts;
     uint32_t *entry_rows;
     uint16_t *entry_bins;
+    /* Null, or the same rows cut at the thresholds of a model to start from; see cpu/start_bins.c.
+     */
+    struct gbti_binned *start_bins;
+    bool skips_column_copies; /* since no tree is grown on it */
 } gbti_binned;

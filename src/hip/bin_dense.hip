@@ -89,7 +89,7 @@ static gbt_status gbti_bin_panel(gbti_cutter *cutter, gbti_hip_bins *table, gbt_
 static size_t gbti_dense_panel_width(const gbti_cutter *cutter) {
     const size_t rows = cutter->panel.rows;
     const size_t features = cutter->job->features;
-    size_t column_bytes = rows * sizeof(float) + gbti_sample_bytes(&cutter->panel, rows);
+    size_t column_bytes = rows * sizeof(float) + gbti_sample_bytes(cutter, rows);
     size_t groups = gbti_panel_budget(rows * features) / column_bytes / GBTI_CELL_GROUP;
     return gbti_min(gbti_max(groups, 1) * GBTI_CELL_GROUP, features);
 }

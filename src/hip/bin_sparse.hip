@@ -46,7 +46,7 @@ static size_t gbti_sparse_panel_width(const gbti_cutter *cutter, const uint32_t 
     size_t end = first;
     for (size_t bytes = 0; bytes <= budget && end < cutter->job->features; end++) {
         bytes += sizeof(gbti_column) + lengths[end] * (sizeof(float) + sizeof(uint32_t)) +
-                 gbti_sample_bytes(&cutter->panel, lengths[end]);
+                 gbti_sample_bytes(cutter, lengths[end]);
     }
     return end - first;
 }

@@ -10,6 +10,7 @@ struct gbti_cutter {
     gbti_gpu *gpu;
     const gbti_job *job;
     gbti_cuts cuts;
+    gbti_sample_weighting weighting;
 
     gbti_panel panel;        /* the one in hand */
     gbti_column *columns;    /* the host's copy of the panel's */
@@ -34,7 +35,9 @@ GBTI_KERNEL void gbti_count_exponents_kernel(const float *values, size_t count,
     }
 }
 
-static gbt_status gbti_scale_weights(gbti_gpu *gpu, gbti_panel *panel, gbt_error *error) {
+static gbt_status gbti_survey_weights(gbti_cutter *cutter, gbt_error *error) {
+    gbti_gpu *gpu = cutter->gpu;
+    const gbti_panel *panel = &cutter->panel;
     gbti_scratch scratch(gpu);
     auto *counted = scratch.zeroed<gbti_magnitudes>(1);
     gbti_launch(gpu, gbti_count_exponents_kernel, gbti_grid_for(gpu, panel->rows), panel->weights,
@@ -44,7 +47,7 @@ static gbt_status gbti_scale_weights(gbti_gpu *gpu, gbti_panel *panel, gbt_error
     if (magnitudes.counts[GBTI_NOT_FINITE_EXPONENT] > 0) {
         return gbti_fail(error, GBT_ERROR_DATA, "a row's weight is not finite");
     }
-    panel->weight_scale = gbti_choose_scale(&magnitudes);
+    gbti_choose_weighting(&magnitudes, panel->max_bin, &cutter->weighting);
     return GBT_OK;
 }
 
@@ -58,7 +61,8 @@ static gbt_status gbti_begin_cutting(gbti_cutter *cutter, const float *weights, 
     cutter->panel.rows = (uint32_t)job->sets[0].x.rows;
     cutter->panel.max_bin = job->max_bin;
     cutter->panel.weights = weights;
-    return weights ? gbti_scale_weights(cutter->gpu, &cutter->panel, error) : GBT_OK;
+    cutter->weighting = {};
+    return weights ? gbti_survey_weights(cutter, error) : GBT_OK;
 }
 
 /* The first feature that no panel has had yet. */
@@ -74,10 +78,13 @@ static size_t gbti_panel_budget(size_t bin_bytes) {
 }
 
 /* About the room that it takes to sort and weigh the sample of a column of that many values. */
-static size_t gbti_sample_bytes(const gbti_panel *panel, size_t length) {
+static size_t gbti_sample_bytes(const gbti_cutter *cutter, size_t length) {
+    const gbti_panel *panel = &cutter->panel;
     size_t sorting = 3 * 2 * sizeof(uint32_t); /* the input, the output and the sort's own */
     size_t weighing = panel->weights ? 2 * sizeof(uint64_t) : 0;
-    return (length >> gbti_sample_shift(length, panel->max_bin)) * (sorting + weighing);
+    size_t slots = gbti_value_slot_count(length, panel->max_bin);
+    size_t keys = gbti_expected_sample_size(&cutter->weighting, length, panel->max_bin);
+    return keys * (sorting + weighing) + slots * sizeof(uint64_t);
 }
 
 /* Moves on to the next `width` columns. `lengths` has each feature's count of values, or is null if
@@ -142,6 +149,7 @@ static size_t gbti_take_given_cuts(gbti_cutter *cutter, gbti_scratch *scratch,
  * in `scratch`. */
 static gbt_status gbti_cut_panel(gbti_cutter *cutter, gbti_scratch *scratch, gbt_error *error) {
     gbti_panel *panel = &cutter->panel;
+    panel->weighting = panel->weights ? scratch->clone(&cutter->weighting, 1) : nullptr;
     GBTI_TRY(gbti_survey_panel(cutter->gpu, scratch, panel, cutter->columns, error));
     if (const gbti_cuts *given = cutter->job->sets[0].cuts) {
         return gbti_keep_cuts(cutter, gbti_take_given_cuts(cutter, scratch, given), error);

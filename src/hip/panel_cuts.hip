@@ -13,22 +13,25 @@ GBTI_RULE uint32_t gbti_most_bins(const gbti_panel *panel, const gbti_column *co
                                               : gbti_column_bin_limit(panel, column);
 }
 
-/* A sample comes in no set order, which the rule allows. Its items are row numbers. */
+/* A sample comes in no set order, which the rule allows. Its items are the bits of weights. */
 GBTI_KERNEL void gbti_gather_sample_kernel(gbti_panel panel, gbti_keyed sample) {
     gbti_column *column = &panel.columns[blockIdx.x];
     if (uint32_t count = gbti_count_own_sample(&panel, column)) {
         uint32_t place = column->sample_start + atomicAdd(&column->sample_filled, count);
-        gbti_visit_sample(&panel, column, [&](uint32_t key, uint32_t row) {
+        gbti_visit_sample(&panel, column, [&](uint32_t key, float weight) {
             sample.keys[place] = key;
-            sample.items[place++] = row;
+            sample.items[place++] = gbti_float_bits(weight);
         });
     }
 }
 
-GBTI_KERNEL void gbti_weigh_sample_kernel(gbti_panel panel, const uint32_t *rows, size_t count,
+GBTI_KERNEL void gbti_weigh_sample_kernel(gbti_panel panel, const uint32_t *weights,
                                           uint64_t *units) {
-    for (size_t i : gbti_grid_items(count)) {
-        units[i] = (uint64_t)gbti_to_positive_units(panel.weights[rows[i]], panel.weight_scale);
+    const gbti_column *column = &panel.columns[blockIdx.x];
+    const uint32_t shift = gbti_sample_shift(column->weighted, panel.max_bin);
+    const size_t start = column->sample_start;
+    for (size_t i : gbti_column_items(start, start + column->sample_size)) {
+        units[i] = gbti_sampled_weight(panel.weighting, shift, gbti_float_from_bits(weights[i]));
     }
 }
 
@@ -67,14 +70,14 @@ GBTI_KERNEL void gbti_cut_kernel(gbti_panel panel, const uint32_t *keys,
 
 /* The running weights beside a sorted sample, or null if the rows have no weights. */
 static const uint64_t *gbti_weigh_sample(gbti_gpu *gpu, gbti_scratch *scratch,
-                                         const gbti_panel *panel, const uint32_t *rows,
+                                         const gbti_panel *panel, const uint32_t *weights,
                                          size_t count) {
     if (!panel->weights) {
         return nullptr;
     }
     auto *totals = scratch->take<uint64_t>(count);
     auto *own_totals = scratch->take<uint64_t>(count);
-    gbti_launch(gpu, gbti_weigh_sample_kernel, gbti_grid_for(gpu, count), *panel, rows, count,
+    gbti_launch(gpu, gbti_weigh_sample_kernel, gbti_panel_grid(gpu, panel), *panel, weights,
                 totals);
     gbti_scan(gpu, totals, totals, count);
     gbti_launch(gpu, gbti_restart_totals_kernel, gbti_panel_grid(gpu, panel), *panel, totals,

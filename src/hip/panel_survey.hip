@@ -7,6 +7,8 @@ struct gbti_column {
     uint32_t category_limit;
     size_t first_slot; /* of its set of distinct values */
     uint32_t slots;
+    size_t first_value_slot; /* of its sample of distinct values, in case it is long */
+    uint32_t value_slots;
 
     /* By gbti_survey_kernel. */
     uint32_t present, weighted; /* values in all rows, and in rows that have weight */
@@ -32,9 +34,10 @@ struct gbti_panel {
     const float *values;
     const uint32_t *value_rows; /* each value's row, in any order; null if all rows are there */
     const float *weights;       /* per row, or null */
-    gbti_scale weight_scale;
+    const gbti_sample_weighting *weighting; /* with weights */
     gbti_column *columns;
     uint32_t *distinct_keys; /* open hash sets of sort keys, with 0 in an empty slot */
+    uint64_t *value_slots;   /* as in rules/cut_sample.h */
     float *cuts;
 };
 
@@ -59,8 +62,8 @@ GBTI_DEVICE uint32_t gbti_row_at(const gbti_panel *panel, const gbti_column *col
     return panel->value_rows ? panel->value_rows[place] : (uint32_t)(place - column->begin);
 }
 
-GBTI_DEVICE bool gbti_has_weight(const gbti_panel *panel, uint32_t row) {
-    return !panel->weights || panel->weights[row] > 0;
+GBTI_DEVICE float gbti_panel_weight(const gbti_panel *panel, uint32_t row) {
+    return panel->weights ? panel->weights[row] : 1;
 }
 
 GBTI_RULE bool gbti_has_gaps(const gbti_panel *panel, const gbti_column *column) {
@@ -100,9 +103,21 @@ GBTI_DEVICE bool gbti_note_distinct(const gbti_panel *panel, gbti_column *column
     }
 }
 
+/* Few candidates win their slot, so a plain read spares most of the atomics. */
+GBTI_DEVICE void gbti_offer_key(uint64_t *slots, uint32_t slot_count, uint32_t key, float weight) {
+    uint32_t hash = gbti_hash_key(key);
+    uint64_t candidate = gbti_slot_candidate(hash, weight);
+    uint64_t *slot = &slots[gbti_value_slot(hash, slot_count)];
+    if (candidate > *static_cast<volatile uint64_t *>(slot)) {
+        gbti_atomic_max(slot, candidate);
+    }
+}
+
 GBTI_KERNEL void gbti_survey_kernel(gbti_panel panel) {
     gbti_column *column = &panel.columns[blockIdx.x];
     const uint32_t category_limit = column->category_limit;
+    uint64_t *value_slots = panel.value_slots + column->first_value_slot;
+    const uint32_t slot_count = column->value_slots;
     uint32_t present = 0;
     uint32_t weighted = 0;
     uint32_t largest_key = 0;
@@ -118,9 +133,14 @@ GBTI_KERNEL void gbti_survey_kernel(gbti_panel panel) {
         uint32_t key = gbti_sort_key(value);
         largest_key = key > largest_key ? key : largest_key;
         present++;
-        if (gbti_has_weight(&panel, gbti_row_at(&panel, column, place))) {
+        float weight = gbti_panel_weight(&panel, gbti_row_at(&panel, column, place));
+        if (weight > 0) {
             weighted++;
             counting = counting && gbti_note_distinct(&panel, column, key);
+            if (slot_count > 0 &&
+                (!panel.weights || gbti_competes_for_slot(panel.weighting, weight))) {
+                gbti_offer_key(value_slots, slot_count, key, weight);
+            }
         }
     }
     if (present > 0) {
@@ -130,14 +150,20 @@ GBTI_KERNEL void gbti_survey_kernel(gbti_panel panel) {
     }
 }
 
-/* Calls visit(key, row) on this thread's share of a column's sample. */
+GBTI_DEVICE bool gbti_samples_row(const gbti_panel *panel, uint32_t row, uint32_t shift) {
+    return panel->weights
+               ? gbti_weighted_row_in_sample(panel->weighting, row, shift, panel->weights[row])
+               : gbti_row_in_sample(row, shift);
+}
+
+/* Calls visit(key, weight) on this thread's share of a column's sample. */
 template <typename Visit>
 GBTI_DEVICE void gbti_visit_sample(const gbti_panel *panel, const gbti_column *column,
                                    Visit visit) {
     if (gbti_has_few_values(panel, column)) {
         for (size_t slot : gbti_column_items(0, column->slots)) {
             if (uint32_t key = panel->distinct_keys[column->first_slot + slot]) {
-                visit(key, 0);
+                visit(key, 0.0f);
             }
         }
         return;
@@ -145,16 +171,21 @@ GBTI_DEVICE void gbti_visit_sample(const gbti_panel *panel, const gbti_column *c
     const uint32_t shift = gbti_sample_shift(column->weighted, panel->max_bin);
     for (size_t place : gbti_column_items(column->begin, column->end)) {
         uint32_t row = gbti_row_at(panel, column, place);
-        if (gbti_row_in_sample(row, shift) && gbti_has_weight(panel, row) &&
-            !gbti_is_missing(panel->values[place])) {
-            visit(gbti_sort_key(panel->values[place]), row);
+        if (gbti_samples_row(panel, row, shift) && !gbti_is_missing(panel->values[place])) {
+            visit(gbti_sort_key(panel->values[place]), gbti_panel_weight(panel, row));
+        }
+    }
+    const uint32_t slot_count = gbti_value_slot_count(column->weighted, panel->max_bin);
+    for (size_t slot : gbti_column_items(0, slot_count)) {
+        if (uint64_t candidate = panel->value_slots[column->first_value_slot + slot]) {
+            visit(gbti_candidate_key(candidate), gbti_candidate_weight(candidate));
         }
     }
 }
 
 GBTI_DEVICE uint32_t gbti_count_own_sample(const gbti_panel *panel, const gbti_column *column) {
     uint32_t count = 0;
-    gbti_visit_sample(panel, column, [&](uint32_t, uint32_t) { count++; });
+    gbti_visit_sample(panel, column, [&](uint32_t, float) { count++; });
     return count;
 }
 
@@ -169,12 +200,19 @@ GBTI_KERNEL void gbti_count_sample_kernel(gbti_panel panel) {
 static gbt_status gbti_survey_panel(gbti_gpu *gpu, gbti_scratch *scratch, gbti_panel *panel,
                                     gbti_column *columns, gbt_error *error) {
     size_t slots = 0;
+    size_t value_slots = 0;
     for (gbti_column *column = columns; column < columns + panel->width; column++) {
+        const size_t length = column->end - column->begin;
         column->first_slot = slots;
-        column->slots = 2 * (uint32_t)gbti_min(column->end - column->begin, panel->max_bin) + 2;
+        column->slots = 2 * (uint32_t)gbti_min(length, panel->max_bin) + 2;
         slots += column->slots;
+        column->first_value_slot = value_slots;
+        column->value_slots =
+            column->category_limit > 0 ? 0 : gbti_value_slot_count(length, panel->max_bin);
+        value_slots += column->value_slots;
     }
     panel->distinct_keys = scratch->zeroed<uint32_t>(slots);
+    panel->value_slots = scratch->zeroed<uint64_t>(value_slots);
     panel->columns = scratch->clone(columns, panel->width);
     gbti_launch(gpu, gbti_survey_kernel, gbti_panel_grid(gpu, panel), *panel);
     gbti_launch(gpu, gbti_count_sample_kernel, gbti_panel_grid(gpu, panel), *panel);

@@ -98,6 +98,10 @@ GBTI_DEVICE int64_t gbti_atomic_add(int64_t *total, int64_t amount) {
     return (int64_t)gbti_atomic_add(reinterpret_cast<uint64_t *>(total), (uint64_t)amount);
 }
 
+GBTI_DEVICE uint64_t gbti_atomic_max(uint64_t *largest, uint64_t value) {
+    return atomicMax(reinterpret_cast<unsigned long long *>(largest), (unsigned long long)value);
+}
+
 GBTI_DEVICE void gbti_atomic_add_unless_zero(int64_t *total, int64_t amount) {
     if (amount != 0) {
         gbti_atomic_add(total, amount);

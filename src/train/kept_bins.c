@@ -37,9 +37,16 @@ static gbt_status gbti_host_for_binning(gbti_heap *heap, const gbt_params *param
     return gbti_agree_on(host, (uint64_t)params->max_bin, GBT_ERROR_PARAMETER, "max_bin", error);
 }
 
+/* Gives the trees of a model to start from, or null without a model. */
+static gbt_status gbti_start_forest(const gbt_model *start, const gbti_forest **forest,
+                                    gbt_error *error) {
+    *forest = start ? &start->forest : NULL;
+    return start ? gbti_require_loaded(start, error) : GBT_OK;
+}
+
 /* Changes the data only once nothing can fail. */
-static gbt_status gbti_keep_bins(gbt_data *data, const gbt_params *params, gbti_team *team,
-                                 gbti_kept_bins *kept, gbt_error *error) {
+static gbt_status gbti_keep_bins(gbt_data *data, const gbti_forest *start, const gbt_params *params,
+                                 gbti_team *team, gbti_kept_bins *kept, gbt_error *error) {
     gbti_heap *heap = &data->heap;
     gbti_set *set = &data->set;
     gbti_host host;
@@ -54,6 +61,11 @@ static gbt_status gbti_keep_bins(gbt_data *data, const gbt_params *params, gbti_
         GBTI_TRY(gbti_check_cells(heap, &data->schema, &set->x, source.category_limits, 0, error));
     }
     GBTI_TRY(status);
+    source.table_rows = gbti_team_rows(team, set->x.rows);
+    GBTI_TRY(gbti_plan_start_bins(heap, &source, start, &kept->binned, error));
+    if (kept->binned.start_bins) {
+        GBTI_TRY(gbti_fill_start_bins(&host, &set->x, kept->binned.start_bins, error));
+    }
     GBTI_TRY(gbti_team_settle(team, error));
     gbti_adopt_bins(data, kept, true, params->max_bin);
     return GBT_OK;
@@ -84,24 +96,38 @@ static gbt_status gbti_bin_with_ranks(gbti_binning_call call, void *subject,
     return error->status == GBT_OK ? GBT_OK : gbti_team_settle(team, error);
 }
 
+typedef struct gbti_data_to_bin {
+    gbt_data *data;
+    const gbt_model *start; /* or null */
+} gbti_data_to_bin;
+
 static gbt_status gbti_bin_data(void *subject, const gbt_params *params, gbti_team *team,
                                 gbt_error *error) {
-    gbt_data *data = (gbt_data *)subject;
+    const gbti_data_to_bin *asked = (const gbti_data_to_bin *)subject;
+    gbt_data *data = asked->data;
+    const gbti_forest *start = NULL;
     gbti_kept_bins *kept = NULL;
     GBTI_TRY(gbti_require(data, "the data", error));
+    GBTI_TRY(gbti_start_forest(asked->start, &start, error));
     if (data->set.cuts) {
         GBTI_TRY(gbti_require_max_bin(data, params->max_bin, error));
         return gbti_team_settle(team, error);
     }
     GBTI_TRY(gbti_check_on_host(&data->set.x, error));
     GBTI_TRY(GBTI_TAKE(&data->heap, kept, 1, error));
-    gbt_status status = gbti_keep_bins(data, params, team, kept, error);
+    gbt_status status = gbti_keep_bins(data, start, params, team, kept, error);
     if (status != GBT_OK) {
         gbti_free_since(&data->heap, kept);
     }
     return status;
 }
 
+GBT_API gbt_status gbt_data_bin_for_model(gbt_data *data, const gbt_model *start,
+                                          const gbt_params *params, gbt_error *error) {
+    gbti_data_to_bin asked = {data, start};
+    return gbti_bin_with_ranks(gbti_bin_data, &asked, params, error);
+}
+
 GBT_API gbt_status gbt_data_bin(gbt_data *data, const gbt_params *params, gbt_error *error) {
-    return gbti_bin_with_ranks(gbti_bin_data, data, params, error);
+    return gbt_data_bin_for_model(data, NULL, params, error);
 }

@@ -13,6 +13,7 @@
 
 typedef struct gbti_streaming {
     const gbt_params *params;
+    const gbt_model *start; /* or null */
     gbt_data *data;
     bool sparse;
     size_t entries; /* the values that this rank has */
@@ -23,7 +24,10 @@ typedef struct gbti_streaming {
     gbti_merged_survey merged;
     gbt_matrix share; /* a CSC matrix's starts alone, which count those values by column */
 
-    gbti_spill_writer writer; /* its file is null if the bins fit in memory */
+    /* What the last pass fills: the data's bins, and then any start bins. Their files are null if
+     * they fit in memory. */
+    gbti_spill_writer writers[2];
+    size_t writer_count;
     gbti_own_sparse gathered; /* a sparse table that fits */
 } gbti_streaming;
 
@@ -39,6 +43,7 @@ static gbt_status gbti_create_streamed(gbti_streaming *run, gbt_error *error) {
     options->query_ids = (const int64_t *)kept[GBTI_QUERY_ARRAY];
     gbt_matrix shape =
         gbt_strided(&zero, GBT_F32, run->reader.total_rows, run->schema.feature_count, 0, 0);
+    shape.missing = run->reader.missing;
     run->data = gbt_data_create(shape, (const float *)kept[GBTI_LABEL_ARRAY], options, error);
     for (size_t i = 0; i < GBTI_ROW_ARRAYS; i++) {
         gbti_free(run->host.heap, kept[i]);
@@ -81,18 +86,21 @@ static gbt_status gbti_survey_stream(gbti_streaming *run, gbt_error *error) {
                                        error));
     GBTI_TRY(gbti_begin_merging(run->host.heap, run->schema.feature_count, run->table.max_bin,
                                 &run->merged, error));
+    run->merged.checksums = &reader->pass.columns;
     for (size_t index = 1; reader->batch.x.rows > 0; index++) {
-        GBTI_TRY(gbti_keep_row_arrays(reader, error));
+        GBTI_TRY(gbti_keep_batch(reader, error));
         GBTI_TRY(gbti_survey_batch(run, error));
         GBTI_TRY(gbti_read_batch(reader, index, error));
     }
-    reader->total_rows = reader->first_row;
-    reader->counted = true;
     GBTI_TRY(gbti_count_share_values(run, error));
     GBTI_TRY(gbti_team_count_rows(run->host.team, run->host.heap, reader->total_rows, error));
     run->table.first_row = gbti_team_first_row(run->host.team);
     run->table.table_rows = gbti_team_rows(run->host.team, reader->total_rows);
     return gbti_merge_over_ranks(&run->host, &run->merged, error);
+}
+
+static size_t gbti_start_bin_bytes(const gbti_binned *binned) {
+    return binned->start_bins && binned->rows > 0 ? gbti_spilled_bytes(binned->start_bins) : 0;
 }
 
 /* The pages in half of what the limit leaves beside the rows' other arrays; the rest is for
@@ -108,10 +116,12 @@ static size_t gbti_spill_window(const gbti_streaming *run, const gbti_binned *bi
     size_t bytes = binned->rows > 0 ? gbti_spilled_bytes(binned) : 0;
     size_t copies = binned->cuts.features <= GBTI_MOST_COPIED_COLUMNS ? 2 : 1;
     size_t lists = run->sparse ? gbti_product(run->entries, GBTI_BYTES_PER_ENTRY) : 0;
-    if (limit == 0 || bytes == 0 || (uint64_t)bytes * copies + lists <= left) {
+    size_t start_bytes = gbti_start_bin_bytes(binned);
+    size_t spilled = bytes + start_bytes;
+    if (limit == 0 || spilled == 0 || (uint64_t)bytes * copies + start_bytes + lists <= left) {
         return 0;
     }
-    return gbti_max(left / 2 / gbti_divide_up(bytes, binned->rows) / GBTI_PAGE_ROWS, 1);
+    return gbti_max(left / 2 / gbti_divide_up(spilled, binned->rows) / GBTI_PAGE_ROWS, 1);
 }
 
 static gbt_status gbti_gather_row(gbti_streaming *run, size_t row, gbti_row_entries entries,
@@ -127,21 +137,44 @@ static gbt_status gbti_gather_row(gbti_streaming *run, size_t row, gbti_row_entr
     return GBT_OK;
 }
 
+static gbt_status gbti_keep_sparse_row(gbti_streaming *run, size_t row, gbti_row_entries entries,
+                                       size_t count, gbt_error *error) {
+    if (!run->writers[0].file) {
+        return gbti_gather_row(run, row, entries, count, error);
+    }
+    for (size_t i = 0; i < run->writer_count; i++) {
+        GBTI_TRY(gbti_spill_sparse_row(&run->writers[i], entries, count, error));
+    }
+    return GBT_OK;
+}
+
 static gbt_status gbti_bin_sparse_batch(gbti_streaming *run, gbt_error *error) {
     const gbti_stream_reader *reader = &run->reader;
     gbti_row_reader rows;
     GBTI_TRY(gbti_open_rows(run->host.heap, &reader->batch.x, &rows, error));
     for (size_t i = 0; i < reader->batch.x.rows; i++) {
         size_t count = gbti_read_row(&rows, i);
-        GBTI_TRY(run->writer.file
-                     ? gbti_spill_sparse_row(&run->writer, rows.entries, count, error)
-                     : gbti_gather_row(run, reader->first_row + i, rows.entries, count, error));
+        GBTI_TRY(gbti_keep_sparse_row(run, reader->first_row + i, rows.entries, count, error));
     }
     gbti_close_rows(run->host.heap, &rows);
     return GBT_OK;
 }
 
-static gbt_status gbti_bin_batches(gbti_streaming *run, gbti_binned *binned, gbt_error *error) {
+static gbt_status gbti_bin_dense_batch(gbti_streaming *run, gbt_error *error) {
+    const gbt_matrix *x = &run->reader.batch.x;
+    for (size_t i = 0; i < run->writer_count; i++) {
+        gbti_spill_writer *writer = &run->writers[i];
+        if (writer->file) {
+            GBTI_TRY(gbti_spill_dense_rows(writer, x, error));
+        } else {
+            gbti_binning_job job = {x, writer->binned, 0, run->reader.first_row};
+            gbti_bin_some_rows(&run->host, &job, x->rows);
+        }
+    }
+    return GBT_OK;
+}
+
+static gbt_status gbti_bin_batches(gbti_streaming *run, gbt_error *error) {
     gbti_stream_reader *reader = &run->reader;
     for (size_t index = 0; reader->total_rows > 0; index++) {
         gbti_cut_source part = run->table;
@@ -152,14 +185,8 @@ static gbt_status gbti_bin_batches(gbti_streaming *run, gbti_binned *binned, gbt
         }
         GBTI_TRY(gbti_survey_again(&run->host, &run->merged, &part, &surveys, error));
         gbti_free_surveys(run->host.heap, surveys);
-        if (run->sparse) {
-            GBTI_TRY(gbti_bin_sparse_batch(run, error));
-        } else if (run->writer.file) {
-            GBTI_TRY(gbti_spill_dense_rows(&run->writer, &reader->batch.x, error));
-        } else {
-            gbti_binning_job job = {&reader->batch.x, binned, 0, reader->first_row};
-            gbti_bin_some_rows(&run->host, &job, reader->batch.x.rows);
-        }
+        GBTI_TRY(run->sparse ? gbti_bin_sparse_batch(run, error)
+                             : gbti_bin_dense_batch(run, error));
     }
     return GBT_OK;
 }
@@ -171,39 +198,70 @@ static gbt_status gbti_bin_gathered(gbti_streaming *run, const gbti_host *keepin
     gbti_column_view columns;
     GBTI_TRY(gbti_view_columns(keeping, &x, binned, &columns, error));
     gbti_keep_share(binned, &columns.x);
-    return gbti_bin_columns(keeping, &columns.x, binned, error);
+    GBTI_TRY(gbti_bin_columns(keeping, &columns.x, binned, error));
+    return binned->start_bins ? gbti_fill_start_bins(keeping, &x, binned->start_bins, error)
+                              : GBT_OK;
+}
+
+static gbt_status gbti_begin_spills(gbti_streaming *run, gbt_error *error) {
+    gbti_cache_file *file = &run->data->cache;
+    size_t bytes = 0;
+    for (size_t i = 0; i < run->writer_count; i++) {
+        gbti_spill_writer *writer = &run->writers[i];
+        writer->host = &run->host;
+        writer->file = file;
+        writer->first_byte = bytes;
+        bytes += gbti_spilled_bytes(writer->binned);
+        GBTI_TRY(gbti_begin_spill(writer, error));
+    }
+    return gbti_open_cache(file, run->reader.stream->cache_folder, bytes, error);
+}
+
+static gbt_status gbti_end_spills(gbti_streaming *run, gbt_error *error) {
+    for (size_t i = 0; i < run->writer_count; i++) {
+        GBTI_TRY(gbti_write_page(&run->writers[i], error));
+    }
+    GBTI_TRY(gbti_map_cache(&run->data->cache, error));
+    for (size_t i = 0; i < run->writer_count; i++) {
+        gbti_end_spill(&run->writers[i]);
+    }
+    return GBT_OK;
 }
 
 /* Makes room for what the last pass writes: a file, the whole sparse table, or the bins. */
 static gbt_status gbti_prepare_last_pass(gbti_streaming *run, gbti_binned *binned,
                                          gbt_error *error) {
-    gbti_keep_share(binned, &run->share);
+    for (gbti_binned *next = binned; next; next = next->start_bins) {
+        gbti_keep_share(next, &run->share);
+        run->writers[run->writer_count++].binned = next;
+    }
     binned->window_pages = gbti_spill_window(run, binned);
     if (binned->window_pages > 0) {
-        run->writer.host = &run->host;
-        run->writer.file = &run->data->cache;
-        run->writer.binned = binned;
-        return gbti_begin_spill(&run->writer, run->reader.stream->cache_folder, error);
+        return gbti_begin_spills(run, error);
     }
     if (run->sparse) {
         return gbti_take_sparse(run->host.heap, binned->rows, run->entries, &run->gathered, error);
     }
-    return gbti_make_storage(&run->data->heap, binned, error);
+    for (size_t i = 0; i < run->writer_count; i++) {
+        GBTI_TRY(gbti_make_storage(&run->data->heap, run->writers[i].binned, error));
+    }
+    return GBT_OK;
 }
 
 /* `keeping` has the data's heap. */
 static gbt_status gbti_bin_stream(gbti_streaming *run, const gbti_host *keeping,
                                   gbti_binned *binned, gbt_error *error) {
     GBTI_TRY(gbti_prepare_last_pass(run, binned, error));
-    GBTI_TRY(gbti_bin_batches(run, binned, error));
-    if (run->writer.file) {
-        return gbti_end_spill(&run->writer, error);
+    GBTI_TRY(gbti_bin_batches(run, error));
+    if (binned->window_pages > 0) {
+        return gbti_end_spills(run, error);
     }
     return run->sparse ? gbti_bin_gathered(run, keeping, binned, error) : GBT_OK;
 }
 
 /* Settles with the ranks. */
-static gbt_status gbti_take_passes(gbti_streaming *run, gbt_error *error) {
+static gbt_status gbti_take_passes(gbti_streaming *run, const gbti_forest *start,
+                                   gbt_error *error) {
     gbti_stream_reader *reader = &run->reader;
     GBTI_TRY(gbti_survey_stream(run, error));
     GBTI_TRY(gbti_create_streamed(run, error));
@@ -224,6 +282,7 @@ static gbt_status gbti_take_passes(gbti_streaming *run, gbt_error *error) {
                                    &kept->binned.cuts, error));
     GBTI_TRY(gbti_lay_out_bins(&data->heap, &kept->binned, &run->table, run->merged.surveys,
                                run->sparse, error));
+    GBTI_TRY(gbti_plan_start_bins(&data->heap, &run->table, start, &kept->binned, error));
     GBTI_TRY(gbti_bin_stream(run, &keeping, &kept->binned, error));
     bool has_stand_ins = !run->sparse || !kept->binned.cache;
     gbti_adopt_bins(data, kept, has_stand_ins, run->params->max_bin);
@@ -251,26 +310,32 @@ static gbt_status gbti_run_stream(void *subject, const gbt_params *params, gbti_
     gbti_streaming *run = (gbti_streaming *)subject;
     gbti_stream_reader *reader = &run->reader;
     GBTI_TRY(gbti_check_stream(reader->stream, &reader->options, error));
+    const gbti_forest *start = NULL;
+    GBTI_TRY(gbti_start_forest(run->start, &start, error));
     run->params = params;
     run->schema.feature_count = reader->stream->columns;
     run->schema.features = (gbt_feature *)reader->options.features;
     GBTI_TRY(gbti_host_for_binning(run->host.heap, params, team, &run->host, error));
     GBTI_TRY(gbti_agree_on(&run->host, run->schema.feature_count, GBT_ERROR_DATA,
                            "the number of columns", error));
+    GBTI_TRY(gbti_begin_checksums(reader, error));
     GBTI_TRY(gbti_read_batch(reader, 0, error));
     int64_t dense = reader->batch.x.rows > 0 && !gbti_is_sparse(&reader->batch.x);
     GBTI_TRY(gbti_team_sum(team, &dense, 1, error));
     run->sparse = dense == 0;
-    return gbti_take_passes(run, error);
+    return gbti_take_passes(run, start, error);
 }
 
-GBT_API gbt_data *gbt_data_from_batches(const gbt_batch_stream *stream,
-                                        const gbt_data_options *options, const gbt_params *params,
-                                        gbt_error *error) {
+GBT_API gbt_data *gbt_data_from_batches_for_model(const gbt_batch_stream *stream,
+                                                  const gbt_data_options *options,
+                                                  const gbt_model *start, const gbt_params *params,
+                                                  gbt_error *error) {
     gbti_streaming run;
     memset(&run, 0, sizeof run);
+    run.start = start;
     run.reader.stream = stream;
     run.reader.host = &run.host;
+    run.reader.missing = gbti_nan();
     if (options) {
         run.reader.options = *options;
     }
@@ -288,4 +353,10 @@ GBT_API gbt_data *gbt_data_from_batches(const gbt_batch_stream *stream,
         return NULL;
     }
     return run.data;
+}
+
+GBT_API gbt_data *gbt_data_from_batches(const gbt_batch_stream *stream,
+                                        const gbt_data_options *options, const gbt_params *params,
+                                        gbt_error *error) {
+    return gbt_data_from_batches_for_model(stream, options, NULL, params, error);
 }

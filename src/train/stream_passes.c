@@ -1,4 +1,5 @@
-/* Passes over a stream's batches, and keeping what goes with their rows. */
+/* Passes over a stream's batches: keeping what goes with their rows, and checking that each pass
+ * gives the same. */
 
 /* The arrays that go with a batch's rows. */
 enum {
@@ -10,12 +11,21 @@ enum {
     GBTI_ROW_ARRAYS
 };
 
+/* What one pass has read so far. */
+typedef struct gbti_pass_sums {
+    gbti_checksums columns; /* the surveys add to these */
+    uint64_t arrays[GBTI_ROW_ARRAYS];
+    size_t array_rows[GBTI_ROW_ARRAYS];
+} gbti_pass_sums;
+
 typedef struct gbti_stream_reader {
     const gbt_batch_stream *stream;
     const gbti_host *host;
     bool counted;                /* whether the first pass has ended */
     size_t total_rows;           /* 0 until then */
     void *kept[GBTI_ROW_ARRAYS]; /* of all rows so far */
+    double missing;              /* the batches' value for missing, or NaN if they differ in it */
+    gbti_pass_sums first_pass, pass;
 
     size_t first_row; /* of the batch */
     gbt_batch batch;
@@ -23,6 +33,88 @@ typedef struct gbti_stream_reader {
     gbti_binned lists;        /* for `columns` */
     gbti_column_view columns; /* its matrix is the batch's, in a layout that strips can read */
 } gbti_stream_reader;
+
+static const char *gbti_row_array_name(size_t array) {
+    static const char *const names[] = {"labels", "weights", "label_upper", "base_margin",
+                                        "query_ids"};
+    return names[array];
+}
+
+static const void *gbti_row_array(const gbt_batch *batch, size_t array) {
+    const void *given[] = {batch->labels, batch->weights, batch->label_upper, batch->base_margin,
+                           batch->query_ids};
+    return given[array];
+}
+
+static size_t gbti_row_bytes_of(const gbt_data_options *options, size_t array) {
+    switch (array) {
+    case GBTI_LABEL_ARRAY:
+        return gbti_product(gbti_max(options->label_columns, 1), sizeof(float));
+    case GBTI_MARGIN_ARRAY:
+        return gbti_product(gbti_max(options->base_margin_columns, 1), sizeof(float));
+    default:
+        return array == GBTI_QUERY_ARRAY ? sizeof(int64_t) : sizeof(float);
+    }
+}
+
+static gbt_status gbti_begin_checksums(gbti_stream_reader *reader, gbt_error *error) {
+    size_t columns = reader->stream->columns;
+    GBTI_TRY(GBTI_TAKE(reader->host->heap, reader->first_pass.columns.sums, columns, error));
+    return GBTI_TAKE(reader->host->heap, reader->pass.columns.sums, columns, error);
+}
+
+static void gbti_checksum_row_array(gbti_stream_reader *reader, size_t array) {
+    const char *given = (const char *)gbti_row_array(&reader->batch, array);
+    if (!given) {
+        return;
+    }
+    size_t row_words = gbti_row_bytes_of(&reader->options, array) / sizeof(uint32_t);
+    uint64_t first_word = (uint64_t)reader->first_row * row_words;
+    uint64_t sum = 0;
+    for (size_t i = 0; i < reader->batch.x.rows * row_words; i++) {
+        uint32_t word = 0;
+        memcpy(&word, given + i * sizeof word, sizeof word);
+        sum += gbti_draw(word, first_word + i);
+    }
+    reader->pass.arrays[array] += sum;
+    reader->pass.array_rows[array] += reader->batch.x.rows;
+}
+
+/* Only the first pass's arrays are used, so a later pass may leave them out. */
+static gbt_status gbti_compare_with_first_pass(const gbti_stream_reader *reader, gbt_error *error) {
+    const gbti_pass_sums *first = &reader->first_pass;
+    const gbti_pass_sums *now = &reader->pass;
+    for (size_t column = 0; column < reader->stream->columns; column++) {
+        if (now->columns.sums[column] != first->columns.sums[column]) {
+            return gbti_refuse_changed_column(column, error);
+        }
+    }
+    for (size_t i = 0; i < GBTI_ROW_ARRAYS; i++) {
+        if (now->array_rows[i] == first->array_rows[i] && now->arrays[i] != first->arrays[i]) {
+            return gbti_fail(error, GBT_ERROR_DATA,
+                             "the stream gave other %s on its first pass; every pass must give the "
+                             "same rows in the same order",
+                             gbti_row_array_name(i));
+        }
+    }
+    return GBT_OK;
+}
+
+static gbt_status gbti_end_pass(gbti_stream_reader *reader, gbt_error *error) {
+    uint64_t *spare = reader->pass.columns.sums;
+    if (reader->counted) {
+        GBTI_TRY(gbti_compare_with_first_pass(reader, error));
+    } else {
+        spare = reader->first_pass.columns.sums;
+        reader->first_pass = reader->pass;
+        reader->total_rows = reader->first_row;
+        reader->counted = true;
+    }
+    memset(spare, 0, reader->stream->columns * sizeof *spare);
+    memset(&reader->pass, 0, sizeof reader->pass);
+    reader->pass.columns.sums = spare;
+    return GBT_OK;
+}
 
 static gbt_status gbti_check_batch(const gbti_stream_reader *reader, size_t index,
                                    gbt_error *error) {
@@ -64,7 +156,8 @@ static gbt_status gbti_view_batch_columns(gbti_stream_reader *reader, gbt_error 
     return gbti_view_columns(reader->host, x, &reader->lists, &reader->columns, error);
 }
 
-/* The batch has no rows after the last. The callback runs in the standard floating-point mode. */
+/* The batch has no rows after the last. Any other must be surveyed once, for its checksums. The
+ * callback runs in the standard floating-point mode. */
 static gbt_status gbti_read_batch(gbti_stream_reader *reader, size_t index, gbt_error *error) {
     reader->first_row = index == 0 ? 0 : reader->first_row + reader->batch.x.rows;
     memset(&reader->batch, 0, sizeof reader->batch);
@@ -76,7 +169,15 @@ static gbt_status gbti_read_batch(gbti_stream_reader *reader, size_t index, gbt_
                    : gbti_fail(error, status, "the stream failed at batch %zu", index);
     }
     GBTI_TRY(gbti_check_batch(reader, index, error));
-    return gbti_view_batch_columns(reader, error);
+    GBTI_TRY(gbti_view_batch_columns(reader, error));
+    if (reader->batch.x.rows == 0) {
+        return gbti_end_pass(reader, error);
+    }
+    reader->pass.columns.first_row = (uint32_t)reader->first_row;
+    for (size_t i = 0; i < GBTI_ROW_ARRAYS; i++) {
+        gbti_checksum_row_array(reader, i);
+    }
+    return GBT_OK;
 }
 
 /* For the passes after the first, as gbti_parts. `part` comes describing the whole table. */
@@ -90,16 +191,16 @@ static gbt_status gbti_read_batch_as_part(void *state, size_t index, gbti_cut_so
     return GBT_OK;
 }
 
-static gbt_status gbti_keep_row_array(gbti_stream_reader *reader, size_t array, const void *given,
-                                      size_t row_bytes, gbt_error *error) {
-    static const char names[] = "labels\0weights\0label_upper\0base_margin\0query_ids";
+static gbt_status gbti_keep_row_array(gbti_stream_reader *reader, size_t array, gbt_error *error) {
+    const void *given = gbti_row_array(&reader->batch, array);
     void **kept = &reader->kept[array];
     if (reader->first_row > 0 && !*kept != !given) {
         return gbti_fail(error, GBT_ERROR_DATA, "the batch from row %zu on %s %s, unlike the first",
-                         reader->first_row, given ? "has" : "lacks", gbti_skip_texts(names, array));
+                         reader->first_row, given ? "has" : "lacks", gbti_row_array_name(array));
     }
     if (given) {
         size_t rows = reader->batch.x.rows;
+        size_t row_bytes = gbti_row_bytes_of(&reader->options, array);
         GBTI_TRY(gbti_reserve(reader->host->heap, (void *)kept, reader->first_row + rows, row_bytes,
                               error));
         memcpy((char *)*kept + reader->first_row * row_bytes, given, rows * row_bytes);
@@ -107,24 +208,13 @@ static gbt_status gbti_keep_row_array(gbti_stream_reader *reader, size_t array, 
     return GBT_OK;
 }
 
-static size_t gbti_row_bytes_of(const gbt_data_options *options, size_t array) {
-    switch (array) {
-    case GBTI_LABEL_ARRAY:
-        return gbti_product(gbti_max(options->label_columns, 1), sizeof(float));
-    case GBTI_MARGIN_ARRAY:
-        return gbti_product(gbti_max(options->base_margin_columns, 1), sizeof(float));
-    default:
-        return array == GBTI_QUERY_ARRAY ? sizeof(int64_t) : sizeof(float);
-    }
-}
-
-static gbt_status gbti_keep_row_arrays(gbti_stream_reader *reader, gbt_error *error) {
-    const gbt_batch *batch = &reader->batch;
-    const void *given[] = {batch->labels, batch->weights, batch->label_upper, batch->base_margin,
-                           batch->query_ids};
+/* On the first pass. A value that is missing in some batches only is a number in the others, so the
+ * model must not take it as missing. */
+static gbt_status gbti_keep_batch(gbti_stream_reader *reader, gbt_error *error) {
+    double missing = reader->batch.x.missing;
+    reader->missing = reader->first_row == 0 || missing == reader->missing ? missing : gbti_nan();
     for (size_t i = 0; i < GBTI_ROW_ARRAYS; i++) {
-        GBTI_TRY(gbti_keep_row_array(reader, i, given[i], gbti_row_bytes_of(&reader->options, i),
-                                     error));
+        GBTI_TRY(gbti_keep_row_array(reader, i, error));
     }
     return GBT_OK;
 }

@@ -41,6 +41,11 @@ static float few_and_rare(size_t row) {
     return row % 700 == 0 ? (float)row : 0;
 }
 
+/* Too many such values for a bin each, around a common one. */
+static float many_and_rare(size_t row) {
+    return row % 300 == 0 ? spread(row) : 1000;
+}
+
 static float exactly_256(size_t row) {
     return (float)(row * row % 7 == 0 ? row % 256 : row % 3);
 }
@@ -64,6 +69,10 @@ static float uneven_weight(size_t row) {
 
 static float one_huge_weight(size_t row) {
     return row == 11 ? 1e10f : 1;
+}
+
+static float few_heavy_weights(size_t row) {
+    return row % 500 == 0 ? 1e5f + (float)row : 1;
 }
 
 static void check_column(size_t rows, row_rule value, row_rule weight, int max_bin) {
@@ -112,6 +121,8 @@ static void long_columns(void) {
     check_column(LONG_COLUMN, spread, NULL, 8);
     check_column((size_t)2 * LONG_COLUMN, spread, uneven_weight, 4);
     check_column(LONG_COLUMN / 700 * 700, few_and_rare, NULL, 256);
+    check_column(LONG_COLUMN, many_and_rare, NULL, 40);
+    check_column((size_t)2 * LONG_COLUMN, spread_with_gaps, few_heavy_weights, 16);
 }
 
 /* Only a late column needs two bytes, so the panels before it are widened. */

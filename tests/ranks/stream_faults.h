@@ -65,13 +65,106 @@ static void a_faulty_stream_is_named(void) {
     CHECK_ERROR(error, GBT_ERROR_ARGUMENT, "0 rows");
 }
 
+static size_t changed_pass;
+
+static bool is_changed_batch(const source *from, size_t index) {
+    return from->passes == changed_pass && index == 1;
+}
+
+static void nudge_a_value(const source *from, size_t index, gbt_batch *batch) {
+    if (is_changed_batch(from, index)) {
+        float value = ((const float *)batch->x.values)[5 * SAMPLE_COLUMNS + SAMPLE_NOISE];
+        change_one_value(batch, SAMPLE_NOISE, gbti_float_from_bits(gbti_float_bits(value) ^ 1));
+    }
+}
+
+static void swap_two_batches(const source *from, size_t index, gbt_batch *batch) {
+    if (from->passes == changed_pass && index < 2) {
+        batch->x.values = from->table->values + (1 - index) * batch->x.rows * SAMPLE_COLUMNS;
+    }
+}
+
+static void shift_the_labels(const source *from, size_t index, gbt_batch *batch) {
+    batch->labels += is_changed_batch(from, index);
+}
+
+static void shift_the_weights(const source *from, size_t index, gbt_batch *batch) {
+    batch->weights += is_changed_batch(from, index);
+}
+
+static void any_change_in_any_later_pass_is_named(void) {
+    static const struct {
+        void (*tamper)(const source *, size_t, gbt_batch *);
+        const char *words;
+    } cases[] = {{nudge_a_value, "column 5 has changed"},
+                 {swap_two_batches, "column 0 has changed"},
+                 {shift_the_labels, "other labels on its first pass"},
+                 {shift_the_weights, "other weights on its first pass"}};
+    gbt_params params = params_of(&recipes[0]);
+    source honest = source_of(&recipes[0], 100);
+    gbt_data_free(streamed(&honest, &params, NULL));
+    CHECK(honest.passes >= 3);
+    for (changed_pass = 1; changed_pass <= honest.passes; changed_pass++) {
+        for (size_t i = 0; i < GBTI_COUNT_OF(cases); i++) {
+            source from = source_of(&recipes[0], 100);
+            from.tamper = cases[i].tamper;
+            gbt_error error;
+            CHECK(streamed(&from, &params, &error) == NULL);
+            CHECK_ERROR(error, GBT_ERROR_DATA, cases[i].words);
+        }
+    }
+}
+
+/* Each pass has other batch sizes and layouts, and the later ones have no weights. */
+static void vary_the_batches(const source *from, size_t index, gbt_batch *batch) {
+    (void)index;
+    batch->weights = from->passes > 1 ? NULL : batch->weights;
+    if (batch->x.rows == 0) {
+        ((source *)from)->batch_rows += 37;
+    }
+}
+
+static void later_passes_may_differ_in_all_but_their_rows(void) {
+    gbt_params params = params_of(&recipes[0]);
+    source from = source_of(&recipes[0], 50);
+    find_wanted(from, &params);
+    from.tamper = vary_the_batches;
+    train_into(got[0], &params, streamed(&from, &params, NULL));
+    CHECK(strcmp(got[0], wanted) == 0);
+}
+
+static void name_a_missing_value(const source *from, size_t index, gbt_batch *batch) {
+    (void)from;
+    (void)index;
+    batch->x.missing = -999;
+}
+
+static void name_it_in_one_batch(const source *from, size_t index, gbt_batch *batch) {
+    if (index == 0) {
+        name_a_missing_value(from, index, batch);
+    }
+}
+
+static void a_model_remembers_the_missing_value_of_all_batches(void) {
+    gbt_params params = params_of(&recipes[0]);
+    source from = source_of(&recipes[0], 100);
+    from.tamper = name_a_missing_value;
+    find_wanted(from, &params);
+    train_into(got[0], &params, streamed(&from, &params, NULL));
+    CHECK(strcmp(got[0], wanted) == 0 && strstr(wanted, "gbt.missing"));
+    from.tamper = name_it_in_one_batch;
+    train_into(got[0], &params, streamed(&from, &params, NULL));
+    CHECK(got[0][0] && !strstr(got[0], "gbt.missing"));
+}
+
 static void fill_a_gap_later(const source *from, size_t index, gbt_batch *batch) {
-    if (from->passes > 1 && index == 0) {
+    if (is_changed_batch(from, index)) {
         change_one_value(batch, 0, from->table->values[0]);
     }
 }
 
-/* No batch by itself has more values than the first pass found in all. */
+/* No batch by itself has more values than the first pass found in all, and the last pass runs out
+ * of room before it ends. */
 static void a_stream_that_gains_entries_is_named(void) {
     sample_table thin = thin_table();
     gbt_params params = params_of(&recipes[0]);
@@ -80,6 +173,8 @@ static void a_stream_that_gains_entries_is_named(void) {
         from.table = &thin;
         from.sparse = true;
         from.memory_limit = limit;
+        gbt_data_free(streamed(&from, &params, NULL));
+        changed_pass = 2 * from.passes;
         from.tamper = fill_a_gap_later;
         gbt_error error;
         CHECK(streamed(&from, &params, &error) == NULL);

@@ -27,6 +27,7 @@ typedef struct source {
     size_t label_columns;
     bool weighted, queried, sparse;
     size_t memory_limit;
+    const gbt_model *start;
     size_t passes;
     void (*tamper)(const struct source *from, size_t index, gbt_batch *batch);
     uint64_t starts[ROWS + 1];
@@ -113,7 +114,7 @@ static gbt_data *streamed(source *from, const gbt_params *params, gbt_error *err
     gbt_data_options options = {.features = sample_features(),
                                 .label_columns = from->label_columns};
     options.allocator = &params->allocator;
-    return gbt_data_from_batches(&stream, &options, params, error);
+    return gbt_data_from_batches_for_model(&stream, &options, from->start, params, error);
 }
 
 static gbt_data *in_memory(source *from) {
@@ -128,9 +129,23 @@ static gbt_data *in_memory(source *from) {
     return gbt_data_create(all.x, all.labels, &options, NULL);
 }
 
+static gbt_model *train_from(const gbt_model *start, const gbt_params *params,
+                             const gbt_data *data) {
+    gbt_trainer_options options = {.start = start};
+    gbt_trainer *trainer = data ? gbt_trainer_create(params, data, &options, NULL) : NULL;
+    bool sound = trainer != NULL;
+    while (sound && !gbt_trainer_done(trainer)) {
+        sound = gbt_trainer_step(trainer, NULL) == GBT_OK;
+    }
+    gbt_model *model = sound ? gbt_trainer_model(trainer, NULL) : NULL;
+    gbt_trainer_free(trainer);
+    return model;
+}
+
 /* Frees the data. Leaves the text empty if anything fails. */
-static void train_into(char *text, const gbt_params *params, gbt_data *data) {
-    gbt_model *model = data ? gbt_train(params, data, NULL, NULL) : NULL;
+static void continue_into(char *text, const gbt_model *start, const gbt_params *params,
+                          gbt_data *data) {
+    gbt_model *model = train_from(start, params, data);
     size_t size = 0;
     gbt_model_save_memory(model, GBT_MODEL_JSON, text, MODEL_BYTES - 1, &size, NULL);
     text[model && size < MODEL_BYTES ? size : 0] = '\0';
@@ -138,11 +153,15 @@ static void train_into(char *text, const gbt_params *params, gbt_data *data) {
     gbt_data_free(data);
 }
 
+static void train_into(char *text, const gbt_params *params, gbt_data *data) {
+    continue_into(text, NULL, params, data);
+}
+
 static char wanted[MODEL_BYTES];
 static char got[MOST_THREAD_RANKS][MODEL_BYTES];
 
 static void find_wanted(source from, const gbt_params *params) {
-    train_into(wanted, params, in_memory(&from));
+    continue_into(wanted, from.start, params, in_memory(&from));
     CHECK(strlen(wanted) > 1000);
 }
 
@@ -182,7 +201,8 @@ static void train_share(const gbt_collective *collective, void *context) {
     from->first = rank > 0 ? run->ends[rank - 1] : 0;
     from->end = run->ends[rank];
     from->memory_limit = rank % 2 ? 1000 : 0;
-    train_into(got[rank], &params, run->streams ? streamed(from, &params, NULL) : in_memory(from));
+    gbt_data *data = run->streams ? streamed(from, &params, NULL) : in_memory(from);
+    continue_into(got[rank], from->start, &params, data);
     free(from);
 }
 
@@ -231,9 +251,16 @@ static void rare_columns_spill_as_lists_of_cells(void) {
     sample_table_free(thin);
 }
 
-/* Long enough that the cuts come from a sample of the rows. */
+/* Long enough that the cuts come from a sample. The first column is nearly constant, and its rare
+ * values decide the label, some of them in heavy rows. */
 static void a_sample_goes_by_the_rows_place_in_the_whole_table(void) {
     sample_table large = sample_table_make(190000, 2);
+    for (size_t row = 0; row < large.rows; row++) {
+        float rare = row % 400 == 0 ? 100 * gbti_draw_fraction(1, row) : 0;
+        large.values[row * SAMPLE_COLUMNS] = rare;
+        large.targets[row] += rare;
+        large.weights[row] *= row % 1200 < 2 ? 1000 : 1;
+    }
     shared_run run = {
         source_of(&recipes[0], 50000), gbt_default_params(), {70001, large.rows}, true};
     run.whole.table = &large;
@@ -276,6 +303,7 @@ static void a_model_grown_on_the_same_rows_can_be_continued(void) {
 }
 
 #include "stream_faults.h"
+#include "stream_starts.h"
 
 static void the_cache_file_is_private_and_has_no_name(void) {
     source from = source_of(&recipes[0], 100);
@@ -318,7 +346,13 @@ int main(void) {
     RUN(a_stream_that_gains_entries_is_named);
     RUN(a_sample_goes_by_the_rows_place_in_the_whole_table);
     RUN(a_model_grown_on_the_same_rows_can_be_continued);
+    RUN(any_model_can_be_continued_on_streamed_or_binned_rows);
+    RUN(splits_that_take_zero_as_missing_can_be_followed_too);
+    RUN(a_model_on_the_same_cuts_needs_no_more_bins);
     RUN(a_faulty_stream_is_named);
+    RUN(any_change_in_any_later_pass_is_named);
+    RUN(later_passes_may_differ_in_all_but_their_rows);
+    RUN(a_model_remembers_the_missing_value_of_all_batches);
     RUN(the_cache_file_is_private_and_has_no_name);
     RUN(a_full_or_absent_folder_is_an_error);
     sample_table_free(table);

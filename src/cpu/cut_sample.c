@@ -1,0 +1,200 @@
+/* Draws the samples that rules/cut_sample.h describes, from a strip of columns. */
+
+/* What the samples of one matrix are drawn by. The matrix may be a part of the table. */
+typedef struct gbti_sampler {
+    const gbti_cut_source *source;
+    const gbti_survey *surveys; /* of the whole table */
+    gbti_sample_weighting weighting;
+} gbti_sampler;
+
+/* One column's sample so far, in no order. */
+typedef struct gbti_column_sample {
+    gbti_keyed items; /* keys, and the bits of their weights if the table has any */
+    size_t count;
+    uint64_t *slots; /* for distinct values, if the column is long */
+} gbti_column_sample;
+
+/* Which of some entries are in a sample. */
+typedef struct gbti_picked_entries {
+    size_t count;
+    uint16_t places[GBTI_STRIP_ROWS];
+    /* If the entries' rows had no gaps, the next column can use the same places. */
+    size_t consecutive_rows; /* else 0 */
+    uint32_t first_row, shift;
+} gbti_picked_entries;
+
+typedef struct gbti_sampled_strip {
+    const gbti_sampler *sampler;
+    size_t first_column;
+    gbti_column_sample *samples; /* for each lane */
+    gbti_picked_entries picked;
+} gbti_sampled_strip;
+
+static uint32_t gbti_column_bin_limit(const gbti_sampler *sampler, size_t column) {
+    const gbti_cut_source *source = sampler->source;
+    return gbti_bin_limit(source->max_bin, sampler->surveys[column].present < source->table_rows);
+}
+
+static bool gbti_needs_sample(const gbti_sampler *sampler, size_t column) {
+    return sampler->surveys[column].distinct_count > gbti_column_bin_limit(sampler, column);
+}
+
+static bool gbti_any_needs_sample(const gbti_sampler *sampler, size_t first, size_t end) {
+    while (first < end && !gbti_needs_sample(sampler, first)) {
+        first++;
+    }
+    return first < end;
+}
+
+static uint32_t gbti_column_shift(const gbti_sampler *sampler, size_t column) {
+    return gbti_sample_shift(sampler->surveys[column].weighted, sampler->source->max_bin);
+}
+
+static uint32_t gbti_column_slot_count(const gbti_sampler *sampler, size_t column) {
+    if (!gbti_needs_sample(sampler, column)) {
+        return 0;
+    }
+    return gbti_value_slot_count(sampler->surveys[column].weighted, sampler->source->max_bin);
+}
+
+/* Rows without weights weigh 1, since other parts of the table may have them. */
+static float gbti_source_weight(const gbti_cut_source *source, size_t row) {
+    return source->weights ? source->weights[row] : 1;
+}
+
+static bool gbti_samples_row(const gbti_sampler *sampler, size_t row, uint32_t shift) {
+    const gbti_cut_source *source = sampler->source;
+    return gbti_weighted_row_in_sample(&sampler->weighting, source->first_row + row, shift,
+                                       gbti_source_weight(source, row));
+}
+
+/* The most rows that the matrix gives to the sample of a column that has `weighted` values in it.
+ * `sampled_rows` starts as zeroes, and remembers the count for each shift. */
+static size_t gbti_most_sampled(const gbti_sampler *sampler, size_t column, size_t weighted,
+                                size_t *sampled_rows) {
+    uint32_t shift = gbti_column_shift(sampler, column);
+    if (shift == 0) {
+        return weighted;
+    }
+    bool known = sampled_rows[shift] > 0;
+    for (size_t row = 0; !known && row < sampler->source->x->rows; row++) {
+        sampled_rows[shift] += gbti_samples_row(sampler, row, shift);
+    }
+    return gbti_min(weighted, sampled_rows[shift]);
+}
+
+/* `entries` is not empty. */
+static void gbti_pick_sampled_entries(const gbti_sampler *sampler, gbti_entries entries,
+                                      uint32_t shift, gbti_picked_entries *picked) {
+    uint32_t first_row = entries.rows[0];
+    bool consecutive = entries.rows[entries.count - 1] - first_row == entries.count - 1;
+    if (consecutive && picked->consecutive_rows == entries.count &&
+        picked->first_row == first_row && picked->shift == shift) {
+        return;
+    }
+    size_t count = 0;
+    for (size_t i = 0; i < entries.count; i++) {
+        picked->places[count] = (uint16_t)i;
+        count += gbti_samples_row(sampler, entries.rows[i], shift);
+    }
+    picked->count = count;
+    picked->consecutive_rows = consecutive ? entries.count : 0;
+    picked->first_row = first_row;
+    picked->shift = shift;
+}
+
+static void gbti_add_picked_entries(const gbti_cut_source *source, gbti_entries entries,
+                                    const gbti_picked_entries *picked, gbti_column_sample *sample) {
+    uint32_t *keys = sample->items.keys + sample->count;
+    for (size_t i = 0; i < picked->count; i++) {
+        keys[i] = gbti_sort_key(entries.values[picked->places[i]]);
+    }
+    for (size_t i = 0; sample->items.payload && i < picked->count; i++) {
+        float weight = gbti_source_weight(source, entries.rows[picked->places[i]]);
+        sample->items.payload[sample->count + i] = gbti_float_bits(weight);
+    }
+    sample->count += picked->count;
+}
+
+static void gbti_add_all_entries(gbti_entries entries, gbti_column_sample *sample) {
+    uint32_t *keys = sample->items.keys + sample->count;
+    for (size_t i = 0; i < entries.count; i++) {
+        keys[i] = gbti_sort_key(entries.values[i]);
+    }
+    sample->count += entries.count;
+}
+
+static inline void gbti_offer_value(uint64_t *slots, uint32_t slot_count, float value,
+                                    float weight) {
+    uint32_t hash = gbti_hash_key(gbti_sort_key(value));
+    uint64_t candidate = gbti_slot_candidate(hash, weight);
+    uint64_t *slot = &slots[gbti_value_slot(hash, slot_count)];
+    *slot = candidate > *slot ? candidate : *slot;
+}
+
+static void gbti_offer_entries(const gbti_sampler *sampler, gbti_entries entries, uint64_t *slots,
+                               uint32_t slot_count) {
+    const float *weights = sampler->source->weights;
+    if (weights) {
+        for (size_t i = 0; i < entries.count; i++) {
+            float weight = weights[entries.rows[i]];
+            if (gbti_competes_for_slot(&sampler->weighting, weight)) {
+                gbti_offer_value(slots, slot_count, entries.values[i], weight);
+            }
+        }
+    } else if (gbti_competes_for_slot(&sampler->weighting, 1)) {
+        for (size_t i = 0; i < entries.count; i++) {
+            gbti_offer_value(slots, slot_count, entries.values[i], 1);
+        }
+    }
+}
+
+static void gbti_sample_entries(void *context, size_t lane, gbti_entries entries) {
+    gbti_sampled_strip *strip = (gbti_sampled_strip *)context;
+    const gbti_sampler *sampler = strip->sampler;
+    size_t column = strip->first_column + lane;
+    if (entries.count == 0 || !gbti_needs_sample(sampler, column)) {
+        return;
+    }
+    gbti_column_sample *sample = &strip->samples[lane];
+    uint32_t shift = gbti_column_shift(sampler, column);
+    if (shift == 0 && !sample->items.payload) {
+        gbti_add_all_entries(entries, sample);
+        return;
+    }
+    gbti_pick_sampled_entries(sampler, entries, shift, &strip->picked);
+    gbti_add_picked_entries(sampler->source, entries, &strip->picked, sample);
+    if (shift > 0) {
+        gbti_offer_entries(sampler, entries, sample->slots,
+                           gbti_column_slot_count(sampler, column));
+    }
+}
+
+/* Adds the matrix to the samples of the columns from `first` to before `end`, which have room. */
+static void gbti_sample_columns(const gbti_sampler *sampler, size_t first, size_t end,
+                                gbti_column_sample *samples) {
+    if (!gbti_any_needs_sample(sampler, first, end)) {
+        return;
+    }
+    gbti_sampled_strip strip;
+    memset(&strip, 0, sizeof strip);
+    strip.sampler = sampler;
+    strip.first_column = first;
+    strip.samples = samples;
+    gbti_read_strip(sampler->source->x, first, end, gbti_sample_entries, &strip);
+}
+
+/* Ends a sample: the values in its slots join its items, which have room for them. */
+static void gbti_add_slot_values(gbti_column_sample *sample, uint32_t slot_count) {
+    for (uint32_t i = 0; i < slot_count; i++) {
+        uint64_t candidate = sample->slots[i];
+        if (candidate == 0) {
+            continue;
+        }
+        if (sample->items.payload) {
+            sample->items.payload[sample->count] =
+                gbti_float_bits(gbti_candidate_weight(candidate));
+        }
+        sample->items.keys[sample->count++] = gbti_candidate_key(candidate);
+    }
+}
