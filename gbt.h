@@ -29493,8 +29493,8 @@ static gbt_status gbti_list_other_thresholds(gbti_heap *heap, const gbti_binned 
 }
 
 /* By feature, and then by value. */
-static gbt_status gbti_sort_thresholds(gbti_heap *heap, const gbti_threshold_list *list,
-                                       gbt_error *error) {
+static gbt_status gbti_order_threshold_list(gbti_heap *heap, const gbti_threshold_list *list,
+                                            gbt_error *error) {
     gbti_keyed spare = {NULL, NULL};
     GBTI_TRY(GBTI_RESERVE(heap, spare.keys, list->count, error));
     GBTI_TRY(GBTI_RESERVE(heap, spare.payload, list->count, error));
@@ -29555,7 +29555,7 @@ static gbt_status gbti_plan_start_bins_with(gbti_heap *heap, gbti_heap *scratch,
     if (list.count == 0) {
         return GBT_OK;
     }
-    GBTI_TRY(gbti_sort_thresholds(scratch, &list, error));
+    GBTI_TRY(gbti_order_threshold_list(scratch, &list, error));
     GBTI_TRY(GBTI_TAKE(heap, binned->start_bins, 1, error));
     GBTI_TRY(gbti_cut_at_thresholds(heap, &list, binned->cuts.features, &binned->start_bins->cuts,
                                     error));
