@@ -12802,6 +12802,7 @@ typedef struct gbti_table_column {
     gbti_words words;
     gbti_spellings spellings; /* of known words */
 
+    bool has_role;          /* other than that of a feature */
     bool named_categorical; /* by the caller */
     bool typed_as_strings;  /* by a binary format, whatever they spell */
     bool partly_known;      /* the model has the names of only some of its categories */
@@ -13938,6 +13939,7 @@ static gbt_status gbti_give_role(gbti_loader *loader, size_t index, gbt_role rol
         column->place = loader->widths[part]++;
     }
     column->part = part;
+    column->has_role = true;
     return GBT_OK;
 }
 
@@ -14097,8 +14099,9 @@ static void gbti_read_without_names(const gbti_loader *loader, gbti_table_column
     column->forced = true;
 }
 
-/* For a column that is set to be read as numbers. */
-static gbt_status gbti_read_as_known_feature(gbti_loader *loader, gbti_table_column *column) {
+/* For a column that is set to be read as numbers. If `marked`, it may have had categories. */
+static gbt_status gbti_read_as_known_feature(gbti_loader *loader, gbti_table_column *column,
+                                             bool marked) {
     const gbt_model *model = loader->options.model;
     gbt_feature feature = gbti_schema_feature(loader->known, column->place);
     column->partly_known = model && gbti_model_lacks_categories(model, column->place);
@@ -14114,14 +14117,17 @@ static gbt_status gbti_read_as_known_feature(gbti_loader *loader, gbti_table_col
     }
     if (model && gbti_model_dropped_categories(model, column->place)) {
         gbti_read_without_names(loader, column);
-    } else if (column->unused && feature.kind == GBT_CATEGORICAL) {
+    } else if (column->unused && marked && loader->options.features_only) {
+        column->reading = GBTI_READ_KNOWN_WORDS; /* with no words, so all is missing */
+    } else if (column->unused && (marked || feature.kind == GBT_CATEGORICAL)) {
         column->forced = true;
     }
     return GBT_OK;
 }
 
 /* Where a known schema or a column's part settles how it is read, this overrules its looks. */
-static gbt_status gbti_fix_reading(gbti_loader *loader, gbti_table_column *column) {
+static gbt_status gbti_fix_reading(gbti_loader *loader, gbti_table_column *column,
+                                   const bool *marks) {
     const gbti_schema *known = loader->known;
     bool sole_label = column->part == GBTI_PART_LABELS && loader->widths[GBTI_PART_LABELS] == 1;
     if (column->part == GBTI_PART_QUERIES) {
@@ -14134,7 +14140,7 @@ static gbt_status gbti_fix_reading(gbti_loader *loader, gbti_table_column *colum
     column->forced = column->forced && column->reading == GBTI_READ_EITHER;
     column->reading = GBTI_READ_EITHER;
     if (column->part == GBTI_PART_FEATURES) {
-        return gbti_read_as_known_feature(loader, column);
+        return gbti_read_as_known_feature(loader, column, marks && marks[column->place]);
     }
     if (sole_label && known->class_count > 0) {
         return gbti_expect_categories(loader, column, known->classes, known->class_count);
@@ -14146,8 +14152,11 @@ static gbt_status gbti_fix_reading(gbti_loader *loader, gbti_table_column *colum
 static gbt_status gbti_fix_readings(gbti_loader *loader) {
     const gbt_model *model = loader->options.model;
     bool *used = NULL;
+    bool *marks = NULL;
     if (model && model->schema.features) {
         GBTI_TRY(gbti_find_used_features(model, &loader->heap, &used, loader->error));
+        GBTI_TRY(gbti_read_feature_list(model, GBTI_UNKNOWN_CATEGORIES_ATTRIBUTE, &loader->heap,
+                                        &marks, loader->error));
     }
     for (size_t i = 0; i < loader->column_count; i++) {
         gbti_table_column *column = &loader->columns[i];
@@ -14156,7 +14165,7 @@ static gbt_status gbti_fix_readings(gbti_loader *loader) {
             loader->notes.ignored_columns++;
         } else {
             column->unused = used && column->part == GBTI_PART_FEATURES && !used[column->place];
-            GBTI_TRY(gbti_fix_reading(loader, column));
+            GBTI_TRY(gbti_fix_reading(loader, column, marks));
         }
     }
     return GBT_OK;
@@ -14216,7 +14225,7 @@ static gbt_status gbti_check_lacking_role(const gbti_loader *loader, size_t i) {
 /* Remembered column `i` is the file's column `index`. */
 static gbt_status gbti_give_remembered_role(gbti_loader *loader, size_t i, size_t index) {
     gbt_role role = loader->remembered.roles[i];
-    if (loader->columns[index].part != GBTI_PART_FEATURES) {
+    if (loader->columns[index].has_role) {
         return GBT_OK;
     }
     bool replaced =
@@ -14242,15 +14251,6 @@ static gbt_status gbti_recall_named_roles(gbti_column_finder *finder) {
     return GBT_OK;
 }
 
-/* Without a header, only its width tells which of the remembered columns a file has. Files for
- * prediction lack these sets of roles, as bits, with the likeliest first. */
-static const unsigned gbti_lacking_roles[] = {
-    0,
-    1u << GBT_ROLE_LABEL | 1u << GBT_ROLE_LABEL_UPPER,
-    1u << GBT_ROLE_LABEL | 1u << GBT_ROLE_LABEL_UPPER | 1u << GBT_ROLE_WEIGHT,
-    ~(1u << GBT_ROLE_MARGIN),
-};
-
 /* How many of the remembered columns before `position` have one of the roles. */
 static size_t gbti_count_remembered(const gbti_remembered *remembered, unsigned roles,
                                     size_t position) {
@@ -14261,30 +14261,50 @@ static size_t gbti_count_remembered(const gbti_remembered *remembered, unsigned 
     return count;
 }
 
-/* The roles that the file lacks; all of them if its width does not tell, or if the caller has set
- * aside every column that is no feature. */
+#define GBTI_EVERY_ROLE (~0u)
+
+/* Without a header, only its width tells which of the remembered columns a file has. Returns the
+ * roles that it lacks, as bits; all of them if no likely set fits the width, or several do. */
 static unsigned gbti_find_lacking_roles(const gbti_loader *loader) {
     const gbti_remembered *remembered = &loader->remembered;
+    const unsigned labels = 1u << GBT_ROLE_LABEL | 1u << GBT_ROLE_LABEL_UPPER;
+    const unsigned weights = 1u << GBT_ROLE_WEIGHT;
+    const unsigned likely[] = {0, weights, labels, labels | weights, ~(1u << GBT_ROLE_MARGIN)};
+    size_t choices = loader->options.features_only ? GBTI_COUNT_OF(likely) : 2;
+    unsigned present = 0;
+    for (size_t i = 0; i < remembered->count; i++) {
+        present |= 1u << remembered->roles[i];
+    }
+    unsigned found = GBTI_EVERY_ROLE;
+    for (size_t i = 0; i < choices; i++) {
+        unsigned roles = likely[i] & present;
+        size_t lacking = gbti_count_remembered(remembered, roles, SIZE_MAX);
+        if (loader->column_count + lacking != remembered->column_count) {
+            continue;
+        }
+        if (found != GBTI_EVERY_ROLE && found != roles) {
+            return GBTI_EVERY_ROLE;
+        }
+        found = roles;
+    }
+    return found;
+}
+
+/* Positions do not apply once only features are left, or if a header shows where the label is. */
+static gbt_status gbti_recall_positions(gbti_column_finder *finder) {
+    gbti_loader *loader = finder->loader;
+    const gbti_remembered *remembered = &loader->remembered;
+    size_t label = GBTI_NO_COLUMN;
+    GBTI_TRY(gbti_find_column(finder, "label", &label));
     size_t left = 0;
     for (size_t i = 0; i < loader->column_count; i++) {
         left += loader->columns[i].part == GBTI_PART_FEATURES;
     }
-    size_t choices = loader->options.features_only ? GBTI_COUNT_OF(gbti_lacking_roles) : 1;
-    for (size_t i = 0; left > loader->known->feature_count && i < choices; i++) {
-        size_t lacking = gbti_count_remembered(remembered, gbti_lacking_roles[i], SIZE_MAX);
-        if (loader->column_count + lacking == remembered->column_count) {
-            return gbti_lacking_roles[i];
-        }
-    }
-    return ~0u;
-}
-
-static gbt_status gbti_recall_positions(gbti_loader *loader) {
-    const gbti_remembered *remembered = &loader->remembered;
-    unsigned lacking = gbti_find_lacking_roles(loader);
+    bool applies = left > loader->known->feature_count && label == GBTI_NO_COLUMN;
+    unsigned lacking = applies ? gbti_find_lacking_roles(loader) : GBTI_EVERY_ROLE;
     for (size_t i = 0; i < remembered->count; i++) {
         size_t index = remembered->positions[i];
-        if (lacking != 0) {
+        if (lacking != 0 && lacking != GBTI_EVERY_ROLE) {
             index -= gbti_count_remembered(remembered, lacking, index);
         }
         if (!(lacking >> remembered->roles[i] & 1) && index < loader->column_count) {
@@ -14338,7 +14358,7 @@ static gbt_status gbti_apply_roles(gbti_column_finder *finder) {
     gbti_loader *loader = finder->loader;
     GBTI_TRY(gbti_apply_given_roles(finder));
     GBTI_TRY(gbti_mark_known_features(finder));
-    GBTI_TRY(loader->remembered.column_count > 0 ? gbti_recall_positions(loader)
+    GBTI_TRY(loader->remembered.column_count > 0 ? gbti_recall_positions(finder)
                                                  : gbti_recall_named_roles(finder));
     return gbti_settle_label_role(finder);
 }
@@ -14410,7 +14430,7 @@ static gbt_status gbti_decode_field(gbti_loader *loader, gbti_field *field) {
     return GBT_OK;
 }
 
-/* A cell of a column of words, for a text that is none of them as it stands. */
+/* Whether a text that is not among the column's words means missing. */
 static bool gbti_is_missing_word(const gbti_loader *loader, const gbti_table_column *column,
                                  gbti_bytes text) {
     if (text.length == 0 ||
@@ -14443,10 +14463,11 @@ static uint32_t gbti_find_comma_category(const gbti_table_column *column, gbti_b
 static uint32_t gbti_look_up_word(const gbti_loader *loader, const gbti_table_column *column,
                                   gbti_bytes padded, float *cell) {
     const gbti_words *words = &column->words;
-    gbti_bytes text = gbti_strip_spaces(padded);
     bool known = column->reading == GBTI_READ_KNOWN_WORDS;
+    gbti_bytes text = known ? gbti_strip_spaces(padded) : padded;
     *cell = gbti_nan();
-    if (gbti_is_missing_text(loader, column, text) || (known && words->count == 0)) {
+    if (gbti_is_missing_text(loader, column, gbti_strip_spaces(text)) ||
+        (known && words->count == 0)) {
         return 0;
     }
     uint32_t word = known
@@ -14549,8 +14570,8 @@ static gbt_status gbti_read_new_word(gbti_loader *loader, gbti_table_column *col
 static gbt_status gbti_read_word(gbti_loader *loader, gbti_table_column *column, gbti_field *field,
                                  float *cell) {
     GBTI_TRY(gbti_decode_field(loader, field));
-    gbti_bytes text = gbti_strip_spaces(field->text);
-    uint32_t outcome = gbti_look_up_word(loader, column, field->text, cell);
+    gbti_bytes text = field->text;
+    uint32_t outcome = gbti_look_up_word(loader, column, text, cell);
     if (outcome == 0) {
         return gbti_is_missing(*cell) ? gbti_check_na_label(loader, column, text) : GBT_OK;
     }
@@ -14558,7 +14579,7 @@ static gbt_status gbti_read_word(gbti_loader *loader, gbti_table_column *column,
         return gbti_read_new_word(loader, column, text, cell);
     }
     if (outcome == GBTI_SEVERAL_WORDS && !column->unused) {
-        return gbti_refuse_ambiguous_word(loader, column, field->text);
+        return gbti_refuse_ambiguous_word(loader, column, text);
     }
     return gbti_read_unknown_word(loader, column, text, cell);
 }

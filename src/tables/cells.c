@@ -47,7 +47,7 @@ static gbt_status gbti_decode_field(gbti_loader *loader, gbti_field *field) {
     return GBT_OK;
 }
 
-/* A cell of a column of words, for a text that is none of them as it stands. */
+/* Whether a text that is not among the column's words means missing. */
 static bool gbti_is_missing_word(const gbti_loader *loader, const gbti_table_column *column,
                                  gbti_bytes text) {
     if (text.length == 0 ||
@@ -80,10 +80,11 @@ static uint32_t gbti_find_comma_category(const gbti_table_column *column, gbti_b
 static uint32_t gbti_look_up_word(const gbti_loader *loader, const gbti_table_column *column,
                                   gbti_bytes padded, float *cell) {
     const gbti_words *words = &column->words;
-    gbti_bytes text = gbti_strip_spaces(padded);
     bool known = column->reading == GBTI_READ_KNOWN_WORDS;
+    gbti_bytes text = known ? gbti_strip_spaces(padded) : padded;
     *cell = gbti_nan();
-    if (gbti_is_missing_text(loader, column, text) || (known && words->count == 0)) {
+    if (gbti_is_missing_text(loader, column, gbti_strip_spaces(text)) ||
+        (known && words->count == 0)) {
         return 0;
     }
     uint32_t word = known
@@ -186,8 +187,8 @@ static gbt_status gbti_read_new_word(gbti_loader *loader, gbti_table_column *col
 static gbt_status gbti_read_word(gbti_loader *loader, gbti_table_column *column, gbti_field *field,
                                  float *cell) {
     GBTI_TRY(gbti_decode_field(loader, field));
-    gbti_bytes text = gbti_strip_spaces(field->text);
-    uint32_t outcome = gbti_look_up_word(loader, column, field->text, cell);
+    gbti_bytes text = field->text;
+    uint32_t outcome = gbti_look_up_word(loader, column, text, cell);
     if (outcome == 0) {
         return gbti_is_missing(*cell) ? gbti_check_na_label(loader, column, text) : GBT_OK;
     }
@@ -195,7 +196,7 @@ static gbt_status gbti_read_word(gbti_loader *loader, gbti_table_column *column,
         return gbti_read_new_word(loader, column, text, cell);
     }
     if (outcome == GBTI_SEVERAL_WORDS && !column->unused) {
-        return gbti_refuse_ambiguous_word(loader, column, field->text);
+        return gbti_refuse_ambiguous_word(loader, column, text);
     }
     return gbti_read_unknown_word(loader, column, text, cell);
 }

@@ -140,6 +140,7 @@ static gbt_status gbti_give_role(gbti_loader *loader, size_t index, gbt_role rol
         column->place = loader->widths[part]++;
     }
     column->part = part;
+    column->has_role = true;
     return GBT_OK;
 }
 

@@ -15,8 +15,9 @@ static void gbti_read_without_names(const gbti_loader *loader, gbti_table_column
     column->forced = true;
 }
 
-/* For a column that is set to be read as numbers. */
-static gbt_status gbti_read_as_known_feature(gbti_loader *loader, gbti_table_column *column) {
+/* For a column that is set to be read as numbers. If `marked`, it may have had categories. */
+static gbt_status gbti_read_as_known_feature(gbti_loader *loader, gbti_table_column *column,
+                                             bool marked) {
     const gbt_model *model = loader->options.model;
     gbt_feature feature = gbti_schema_feature(loader->known, column->place);
     column->partly_known = model && gbti_model_lacks_categories(model, column->place);
@@ -32,14 +33,17 @@ static gbt_status gbti_read_as_known_feature(gbti_loader *loader, gbti_table_col
     }
     if (model && gbti_model_dropped_categories(model, column->place)) {
         gbti_read_without_names(loader, column);
-    } else if (column->unused && feature.kind == GBT_CATEGORICAL) {
+    } else if (column->unused && marked && loader->options.features_only) {
+        column->reading = GBTI_READ_KNOWN_WORDS; /* with no words, so all is missing */
+    } else if (column->unused && (marked || feature.kind == GBT_CATEGORICAL)) {
         column->forced = true;
     }
     return GBT_OK;
 }
 
 /* Where a known schema or a column's part settles how it is read, this overrules its looks. */
-static gbt_status gbti_fix_reading(gbti_loader *loader, gbti_table_column *column) {
+static gbt_status gbti_fix_reading(gbti_loader *loader, gbti_table_column *column,
+                                   const bool *marks) {
     const gbti_schema *known = loader->known;
     bool sole_label = column->part == GBTI_PART_LABELS && loader->widths[GBTI_PART_LABELS] == 1;
     if (column->part == GBTI_PART_QUERIES) {
@@ -52,7 +56,7 @@ static gbt_status gbti_fix_reading(gbti_loader *loader, gbti_table_column *colum
     column->forced = column->forced && column->reading == GBTI_READ_EITHER;
     column->reading = GBTI_READ_EITHER;
     if (column->part == GBTI_PART_FEATURES) {
-        return gbti_read_as_known_feature(loader, column);
+        return gbti_read_as_known_feature(loader, column, marks && marks[column->place]);
     }
     if (sole_label && known->class_count > 0) {
         return gbti_expect_categories(loader, column, known->classes, known->class_count);
@@ -64,8 +68,11 @@ static gbt_status gbti_fix_reading(gbti_loader *loader, gbti_table_column *colum
 static gbt_status gbti_fix_readings(gbti_loader *loader) {
     const gbt_model *model = loader->options.model;
     bool *used = NULL;
+    bool *marks = NULL;
     if (model && model->schema.features) {
         GBTI_TRY(gbti_find_used_features(model, &loader->heap, &used, loader->error));
+        GBTI_TRY(gbti_read_feature_list(model, GBTI_UNKNOWN_CATEGORIES_ATTRIBUTE, &loader->heap,
+                                        &marks, loader->error));
     }
     for (size_t i = 0; i < loader->column_count; i++) {
         gbti_table_column *column = &loader->columns[i];
@@ -74,7 +81,7 @@ static gbt_status gbti_fix_readings(gbti_loader *loader) {
             loader->notes.ignored_columns++;
         } else {
             column->unused = used && column->part == GBTI_PART_FEATURES && !used[column->place];
-            GBTI_TRY(gbti_fix_reading(loader, column));
+            GBTI_TRY(gbti_fix_reading(loader, column, marks));
         }
     }
     return GBT_OK;

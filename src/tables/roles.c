@@ -50,7 +50,7 @@ static gbt_status gbti_check_lacking_role(const gbti_loader *loader, size_t i) {
 /* Remembered column `i` is the file's column `index`. */
 static gbt_status gbti_give_remembered_role(gbti_loader *loader, size_t i, size_t index) {
     gbt_role role = loader->remembered.roles[i];
-    if (loader->columns[index].part != GBTI_PART_FEATURES) {
+    if (loader->columns[index].has_role) {
         return GBT_OK;
     }
     bool replaced =
@@ -76,15 +76,6 @@ static gbt_status gbti_recall_named_roles(gbti_column_finder *finder) {
     return GBT_OK;
 }
 
-/* Without a header, only its width tells which of the remembered columns a file has. Files for
- * prediction lack these sets of roles, as bits, with the likeliest first. */
-static const unsigned gbti_lacking_roles[] = {
-    0,
-    1u << GBT_ROLE_LABEL | 1u << GBT_ROLE_LABEL_UPPER,
-    1u << GBT_ROLE_LABEL | 1u << GBT_ROLE_LABEL_UPPER | 1u << GBT_ROLE_WEIGHT,
-    ~(1u << GBT_ROLE_MARGIN),
-};
-
 /* How many of the remembered columns before `position` have one of the roles. */
 static size_t gbti_count_remembered(const gbti_remembered *remembered, unsigned roles,
                                     size_t position) {
@@ -95,30 +86,50 @@ static size_t gbti_count_remembered(const gbti_remembered *remembered, unsigned 
     return count;
 }
 
-/* The roles that the file lacks; all of them if its width does not tell, or if the caller has set
- * aside every column that is no feature. */
+#define GBTI_EVERY_ROLE (~0u)
+
+/* Without a header, only its width tells which of the remembered columns a file has. Returns the
+ * roles that it lacks, as bits; all of them if no likely set fits the width, or several do. */
 static unsigned gbti_find_lacking_roles(const gbti_loader *loader) {
     const gbti_remembered *remembered = &loader->remembered;
+    const unsigned labels = 1u << GBT_ROLE_LABEL | 1u << GBT_ROLE_LABEL_UPPER;
+    const unsigned weights = 1u << GBT_ROLE_WEIGHT;
+    const unsigned likely[] = {0, weights, labels, labels | weights, ~(1u << GBT_ROLE_MARGIN)};
+    size_t choices = loader->options.features_only ? GBTI_COUNT_OF(likely) : 2;
+    unsigned present = 0;
+    for (size_t i = 0; i < remembered->count; i++) {
+        present |= 1u << remembered->roles[i];
+    }
+    unsigned found = GBTI_EVERY_ROLE;
+    for (size_t i = 0; i < choices; i++) {
+        unsigned roles = likely[i] & present;
+        size_t lacking = gbti_count_remembered(remembered, roles, SIZE_MAX);
+        if (loader->column_count + lacking != remembered->column_count) {
+            continue;
+        }
+        if (found != GBTI_EVERY_ROLE && found != roles) {
+            return GBTI_EVERY_ROLE;
+        }
+        found = roles;
+    }
+    return found;
+}
+
+/* Positions do not apply once only features are left, or if a header shows where the label is. */
+static gbt_status gbti_recall_positions(gbti_column_finder *finder) {
+    gbti_loader *loader = finder->loader;
+    const gbti_remembered *remembered = &loader->remembered;
+    size_t label = GBTI_NO_COLUMN;
+    GBTI_TRY(gbti_find_column(finder, "label", &label));
     size_t left = 0;
     for (size_t i = 0; i < loader->column_count; i++) {
         left += loader->columns[i].part == GBTI_PART_FEATURES;
     }
-    size_t choices = loader->options.features_only ? GBTI_COUNT_OF(gbti_lacking_roles) : 1;
-    for (size_t i = 0; left > loader->known->feature_count && i < choices; i++) {
-        size_t lacking = gbti_count_remembered(remembered, gbti_lacking_roles[i], SIZE_MAX);
-        if (loader->column_count + lacking == remembered->column_count) {
-            return gbti_lacking_roles[i];
-        }
-    }
-    return ~0u;
-}
-
-static gbt_status gbti_recall_positions(gbti_loader *loader) {
-    const gbti_remembered *remembered = &loader->remembered;
-    unsigned lacking = gbti_find_lacking_roles(loader);
+    bool applies = left > loader->known->feature_count && label == GBTI_NO_COLUMN;
+    unsigned lacking = applies ? gbti_find_lacking_roles(loader) : GBTI_EVERY_ROLE;
     for (size_t i = 0; i < remembered->count; i++) {
         size_t index = remembered->positions[i];
-        if (lacking != 0) {
+        if (lacking != 0 && lacking != GBTI_EVERY_ROLE) {
             index -= gbti_count_remembered(remembered, lacking, index);
         }
         if (!(lacking >> remembered->roles[i] & 1) && index < loader->column_count) {
@@ -172,7 +183,7 @@ static gbt_status gbti_apply_roles(gbti_column_finder *finder) {
     gbti_loader *loader = finder->loader;
     GBTI_TRY(gbti_apply_given_roles(finder));
     GBTI_TRY(gbti_mark_known_features(finder));
-    GBTI_TRY(loader->remembered.column_count > 0 ? gbti_recall_positions(loader)
+    GBTI_TRY(loader->remembered.column_count > 0 ? gbti_recall_positions(finder)
                                                  : gbti_recall_named_roles(finder));
     return gbti_settle_label_role(finder);
 }

@@ -34,6 +34,7 @@ typedef struct gbti_table_column {
     gbti_words words;
     gbti_spellings spellings; /* of known words */
 
+    bool has_role;          /* other than that of a feature */
     bool named_categorical; /* by the caller */
     bool typed_as_strings;  /* by a binary format, whatever they spell */
     bool partly_known;      /* the model has the names of only some of its categories */

@@ -114,6 +114,52 @@ static void a_table_is_read_like_another(void) {
     gbt_table_free(like);
 }
 
+static void unseen_categories_and_na_have_options(void) {
+    gbt_table *like = table_of("a,label\nNA,1\nDE,2\n", (gbt_table_options){.keep_na = 1});
+    CHECK(is(gbt_table_describe(like).options.features[0].categories[1], "NA"));
+    gbt_table_options options = {.like = like, .features_only = 1, .allow_unseen = 1};
+    gbt_table *table = table_of("a\nFR\nIT\nUS\nNA\n", options);
+    CHECK(gbt_table_describe(table).unknown_cells == 3);
+    gbt_table_free(table);
+    gbt_table_free(like);
+}
+
+static void a_remembered_margin_can_be_done_without(void) {
+    gbt_column_role margin = {"m", GBT_ROLE_MARGIN};
+    gbt_table *like =
+        table_of("a,m,label\n1,2,3\n", (gbt_table_options){.roles = &margin, .role_count = 1});
+    for (int without = 0; without < 2; without++) {
+        gbt_table_options options = {.like = like, .features_only = 1, .no_margin = without};
+        gbt_table *table = table_of("a,m\n4,5\n", options);
+        const float *margins = gbt_table_describe(table).options.base_margin;
+        CHECK(without ? !margins : margins && margins[0] == 5);
+        gbt_table_free(table);
+    }
+    gbt_table_free(like);
+}
+
+static void a_column_of_ids_is_found_and_left_out(void) {
+    char text[1024] = "who,a,label\n";
+    for (int row = 0; row < 60; row++) {
+        snprintf(text + strlen(text), 16, "id%d,1,0\n", row);
+    }
+    gbt_table *table = table_of(text, (gbt_table_options){0});
+    gbt_table_contents got = gbt_table_describe(table);
+    unsigned char is_id[2];
+    CHECK(gbt_find_id_columns(got.options.features, got.string_cells, 2, is_id) == 1 && is_id[0]);
+    gbt_table_free(table);
+    table = table_of(text, (gbt_table_options){.drop_id_columns = 1});
+    got = gbt_table_describe(table);
+    CHECK(got.x.columns == 1 && got.id_column_count == 1 && is(got.id_columns[0], "who"));
+    gbt_table_free(table);
+}
+
+static void numbers_as_categories_go_by_value(void) {
+    const char *names[] = {"100", "20", "5"};
+    gbt_sort_categories(names, 3);
+    CHECK(is(names[0], "5") && is(names[1], "20") && is(names[2], "100"));
+}
+
 /* The two structs of Arrow's C data interface, which the user's Arrow library declares. */
 struct ArrowSchema {
     const char *format, *name, *metadata;
@@ -167,4 +213,8 @@ static void run_table_tests(void) {
     RUN(options_say_how_a_text_is_written);
     RUN(a_table_is_read_like_another);
     RUN(a_table_comes_from_arrow);
+    RUN(unseen_categories_and_na_have_options);
+    RUN(a_remembered_margin_can_be_done_without);
+    RUN(a_column_of_ids_is_found_and_left_out);
+    RUN(numbers_as_categories_go_by_value);
 }
