@@ -13082,7 +13082,7 @@ GBT_API gbt_data *gbt_data_from_table(const gbt_table *table, gbt_error *error) 
 /* ======== tables/missing.c ======== */
 
 /* The values that the caller or the model has named as missing. Those that are numbers are compared
- * as numbers, in a feature at the precision that the model has, as prediction does. */
+ * as numbers. */
 
 static double gbti_read_bare_double(gbti_bytes text, char decimal_mark) {
     gbti_notation unknown = {GBT_DATES_AUTO, NULL};
@@ -13126,10 +13126,23 @@ static inline bool gbti_is_missing_double(const gbti_loader *loader, double valu
     return false;
 }
 
-/* For the value of a numeric feature. */
+static inline bool gbti_is_exact_integer(double value) {
+    return value > -0x1p53 && value < 0x1p53 && value == (double)(long long)value;
+}
+
+/* For the value of a numeric feature. One float is written with many lengths of digits, so a model
+ * of floats compares floats; but 100000000 is not 99999999. A matrix's value is known only rounded.
+ */
 static inline bool gbti_is_missing_number(const gbti_loader *loader, double value) {
-    return loader->doubles ? gbti_is_missing_double(loader, value)
-                           : gbti_is_missing_float(loader, (float)value);
+    for (size_t i = 0; !loader->doubles && i < loader->missing_number_count; i++) {
+        gbti_missing_number number = loader->missing_numbers[i];
+        if ((float)value == number.rounded &&
+            (loader->missing_in_features_only || !gbti_is_exact_integer(value) ||
+             !gbti_is_exact_integer(number.exact))) {
+            return true;
+        }
+    }
+    return gbti_is_missing_double(loader, value);
 }
 
 /* Whether a text is another spelling of one of the numbers, as -999.0 is of -999. */
@@ -13174,8 +13187,7 @@ static inline bool gbti_is_missing_figure(const gbti_loader *loader,
     if (column->part != GBTI_PART_FEATURES) {
         return gbti_spells_missing_number(loader, text);
     }
-    return !loader->doubles ||
-           gbti_is_missing_double(loader, gbti_read_exact_figure(loader, column, text));
+    return gbti_is_missing_number(loader, gbti_read_exact_figure(loader, column, text));
 }
 
 /* ======== tables/remembered.c ======== */
@@ -14656,9 +14668,12 @@ static gbt_status gbti_read_typed_cell(gbti_loader *loader, gbti_table_column *c
         gbti_field field = {gbti_bytes_of(text), false};
         return gbti_read_word(loader, column, &field, cell);
     }
-    bool rounded = type == GBT_F32 || (column->part == GBTI_PART_FEATURES && !loader->doubles);
-    bool missing =
-        rounded ? gbti_is_missing_float(loader, *cell) : gbti_is_missing_double(loader, value);
+    bool missing = gbti_is_missing_double(loader, value);
+    if (type == GBT_F32) {
+        missing = gbti_is_missing_float(loader, *cell);
+    } else if (column->part == GBTI_PART_FEATURES) {
+        missing = gbti_is_missing_number(loader, value);
+    }
     *cell = missing && gbti_has_missing_values(loader, column) ? gbti_nan() : *cell;
     return GBT_OK;
 }
@@ -14870,7 +14885,7 @@ static void gbti_finish_late_figures(const gbti_loader *loader, const gbti_table
         gbti_run run = gbti_cells_in_block(cells, block);
         for (size_t row = 0; row < run.count; row++) {
             float *cell = &run.out[row * run.stride];
-            *cell = gbti_is_missing_float(loader, *cell) ? gbti_nan() : *cell;
+            *cell = gbti_is_missing_number(loader, *cell) ? gbti_nan() : *cell;
         }
     }
 }
@@ -15073,6 +15088,7 @@ static gbt_status gbti_table_publish(gbt_table *table, gbti_loader *loader) {
     GBTI_TRY(gbti_table_number_queries(table, loader));
     gbti_open_upper_bounds(table->parts[GBTI_PART_UPPER], table->contents.x.rows);
     gbt_data_options *options = &table->contents.options;
+    table->contents.x.ignore_model_missing = 1;
     table->contents.labels = table->parts[GBTI_PART_LABELS];
     options->label_columns = loader->widths[GBTI_PART_LABELS];
     options->label_upper = table->parts[GBTI_PART_UPPER];

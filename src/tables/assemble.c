@@ -39,7 +39,7 @@ static void gbti_finish_late_figures(const gbti_loader *loader, const gbti_table
         gbti_run run = gbti_cells_in_block(cells, block);
         for (size_t row = 0; row < run.count; row++) {
             float *cell = &run.out[row * run.stride];
-            *cell = gbti_is_missing_float(loader, *cell) ? gbti_nan() : *cell;
+            *cell = gbti_is_missing_number(loader, *cell) ? gbti_nan() : *cell;
         }
     }
 }
@@ -242,6 +242,7 @@ static gbt_status gbti_table_publish(gbt_table *table, gbti_loader *loader) {
     GBTI_TRY(gbti_table_number_queries(table, loader));
     gbti_open_upper_bounds(table->parts[GBTI_PART_UPPER], table->contents.x.rows);
     gbt_data_options *options = &table->contents.options;
+    table->contents.x.ignore_model_missing = 1;
     table->contents.labels = table->parts[GBTI_PART_LABELS];
     options->label_columns = loader->widths[GBTI_PART_LABELS];
     options->label_upper = table->parts[GBTI_PART_UPPER];

@@ -273,9 +273,12 @@ static gbt_status gbti_read_typed_cell(gbti_loader *loader, gbti_table_column *c
         gbti_field field = {gbti_bytes_of(text), false};
         return gbti_read_word(loader, column, &field, cell);
     }
-    bool rounded = type == GBT_F32 || (column->part == GBTI_PART_FEATURES && !loader->doubles);
-    bool missing =
-        rounded ? gbti_is_missing_float(loader, *cell) : gbti_is_missing_double(loader, value);
+    bool missing = gbti_is_missing_double(loader, value);
+    if (type == GBT_F32) {
+        missing = gbti_is_missing_float(loader, *cell);
+    } else if (column->part == GBTI_PART_FEATURES) {
+        missing = gbti_is_missing_number(loader, value);
+    }
     *cell = missing && gbti_has_missing_values(loader, column) ? gbti_nan() : *cell;
     return GBT_OK;
 }

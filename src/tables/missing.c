@@ -1,5 +1,5 @@
 /* The values that the caller or the model has named as missing. Those that are numbers are compared
- * as numbers, in a feature at the precision that the model has, as prediction does. */
+ * as numbers. */
 
 static double gbti_read_bare_double(gbti_bytes text, char decimal_mark) {
     gbti_notation unknown = {GBT_DATES_AUTO, NULL};
@@ -43,10 +43,23 @@ static inline bool gbti_is_missing_double(const gbti_loader *loader, double valu
     return false;
 }
 
-/* For the value of a numeric feature. */
+static inline bool gbti_is_exact_integer(double value) {
+    return value > -0x1p53 && value < 0x1p53 && value == (double)(long long)value;
+}
+
+/* For the value of a numeric feature. One float is written with many lengths of digits, so a model
+ * of floats compares floats; but 100000000 is not 99999999. A matrix's value is known only rounded.
+ */
 static inline bool gbti_is_missing_number(const gbti_loader *loader, double value) {
-    return loader->doubles ? gbti_is_missing_double(loader, value)
-                           : gbti_is_missing_float(loader, (float)value);
+    for (size_t i = 0; !loader->doubles && i < loader->missing_number_count; i++) {
+        gbti_missing_number number = loader->missing_numbers[i];
+        if ((float)value == number.rounded &&
+            (loader->missing_in_features_only || !gbti_is_exact_integer(value) ||
+             !gbti_is_exact_integer(number.exact))) {
+            return true;
+        }
+    }
+    return gbti_is_missing_double(loader, value);
 }
 
 /* Whether a text is another spelling of one of the numbers, as -999.0 is of -999. */
@@ -91,6 +104,5 @@ static inline bool gbti_is_missing_figure(const gbti_loader *loader,
     if (column->part != GBTI_PART_FEATURES) {
         return gbti_spells_missing_number(loader, text);
     }
-    return !loader->doubles ||
-           gbti_is_missing_double(loader, gbti_read_exact_figure(loader, column, text));
+    return gbti_is_missing_number(loader, gbti_read_exact_figure(loader, column, text));
 }

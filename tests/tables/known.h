@@ -298,6 +298,11 @@ static void missing_values_are_compared_as_numbers(void) {
     CHECK_TEXT(render_with("a;label\n-999,0;1\n1,5;2\n", options), "a: _ -> 1; 1.5 -> 2");
     CHECK_SAYS(render_with("a,label\n1,2\n1,-999.0\n", options), "the label is missing");
 
+    options.missing = NAMES("99999999", "-3.4028235e38");
+    CHECK_TEXT(
+        render_with("a,label\n99999999.0,1\n100000000,2\n-3.4028234663852886e+38,3\n", options),
+        "a: _ -> 1; 100000000 -> 2; _ -> 3");
+
     options.missing = NAMES("-999.0", "0");
     options.features_only = 1;
     CHECK_TEXT(render_with("a,b\n1,TRUE\n2,FALSE\n", options), "a,b: 1,1; 2,_");
