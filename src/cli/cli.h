@@ -75,7 +75,7 @@ typedef struct cli_setting {
     size_t line; /* in a file of parameters; else 0 */
 } cli_setting;
 
-#define CLI_MOST_OPTION_LISTS 4
+#define CLI_MOST_OPTION_LISTS 5
 
 typedef struct cli_args {
     const char **operands; /* then null, up to one more than the command may have */
@@ -144,9 +144,11 @@ void cli_parse_parameter_file(cli_args *args, const char *path);
 
 extern const cli_option cli_training_options[];
 
-/* The defaults, or the kind of `start` if it is not null, with the command's parameters applied.
- * It borrows from both. */
-gbt_params cli_params(const cli_args *args, const gbt_model *start);
+/* The defaults, or what `model` was trained with if it is not null, with the command's parameters
+ * applied. It borrows from both. */
+gbt_params cli_params(const cli_args *args, const gbt_model *model);
+void cli_check_label_upper(const cli_args *args, const gbt_params *params);
+bool cli_was_given(const cli_args *args, const char *param);
 /* One for each column, or null without --feature-weight. Free them. */
 float *cli_feature_weights(const cli_args *args, const gbt_table_contents *contents);
 /* cli_make_data for the first operand's table, with any feature weights. */
@@ -195,12 +197,21 @@ void cli_close_file(cli_file *file);
 /* In a file without names, the first column from `position` on that no option sets aside. */
 size_t cli_next_feature_position(const cli_args *args, const gbt_table_contents *contents,
                                  size_t position);
+/* Of one of a table's values, which are floats or doubles. */
+size_t cli_value_size(gbt_matrix x);
 /* Some rows of a table's matrix, which is dense or CSR. */
 gbt_matrix cli_rows_of(gbt_matrix x, size_t first, size_t count);
 /* Fails for a table without rows, unless it is a rank's share. */
 gbt_data *cli_make_data(const gbt_table_contents *contents, const char *path);
 gbt_model *cli_load_model(const char *path);
 bool cli_is_checkpoint(const gbt_model *model);
+
+/* ---- categories.c ---- */
+
+extern const cli_option cli_model_options[]; /* for every command that reads a model */
+
+/* cli_load_model, with the lists that --categories gives. */
+gbt_model *cli_read_model(const cli_args *args, const char *path);
 
 /* ---- summary.c ---- */
 

@@ -17,14 +17,9 @@ static char *add_change(changes *to, const char *text) {
     return copy;
 }
 
-static changes changes_of(const cli_args *args, const gbt_model *model, bool strip) {
+static changes changes_of(const cli_args *args) {
     changes made = {NULL, 0};
     const char *text = NULL;
-    for (size_t i = 0; strip && (text = gbt_model_attribute_name(model, i)); i++) {
-        if (strncmp(text, "gbt.", strlen("gbt.")) == 0) {
-            add_change(&made, text);
-        }
-    }
     for (size_t place = 0; (text = cli_next_value(args, "--unset", &place));) {
         add_change(&made, text);
     }
@@ -45,15 +40,31 @@ size_t cli_end_round(const cli_args *args, const gbt_model *model) {
     if (given && strcmp(given, "best") == 0) {
         return best;
     }
-    if (!given && best < gbt_model_round_count(model)) {
+    if (given && strcmp(given, "all") == 0) {
+        return gbt_model_round_count(model);
+    }
+    if (!given && gbt_model_default_rounds(model) < gbt_model_round_count(model)) {
+        cli_note("going up to round %zu of %zu, which early stopping chose (--rounds all)",
+                 gbt_model_default_rounds(model), gbt_model_round_count(model));
+    } else if (!given && best < gbt_model_round_count(model)) {
         cli_note("going up to round %zu; early stopping chose the first %zu (--rounds best)",
                  gbt_model_round_count(model), best);
     }
     size_t rounds = cli_count(args, "--rounds", 0);
     if (given && rounds == 0) {
-        cli_fail(CLI_WRONG_CALL, "--rounds takes a count above 0, or best");
+        cli_fail(CLI_WRONG_CALL, "--rounds takes a count above 0, best or all");
     }
     return rounds;
+}
+
+/* A part of a model loses its best round, so it must end where the whole one stops predicting. */
+static size_t last_round_to_keep(const cli_args *args, const gbt_model *model) {
+    bool is_part = cli_count(args, "--skip-rounds", 0) > 0;
+    if (!cli_value(args, "--rounds") &&
+        gbt_model_default_rounds(model) < gbt_model_round_count(model)) {
+        return is_part ? gbt_model_default_rounds(model) : 0;
+    }
+    return cli_end_round(args, model);
 }
 
 static size_t first_round(const cli_args *args, const gbt_model *model, size_t end_round) {
@@ -66,9 +77,9 @@ static size_t first_round(const cli_args *args, const gbt_model *model, size_t e
 }
 
 gbt_model *cli_load_changed_model(const cli_args *args, bool strip) {
-    gbt_model *model = cli_load_model(args->operands[0]);
-    changes attributes = changes_of(args, model, strip);
-    size_t end_round = cli_end_round(args, model);
+    gbt_model *model = cli_read_model(args, args->operands[0]);
+    changes attributes = changes_of(args);
+    size_t end_round = last_round_to_keep(args, model);
     gbt_copy_options options = {.first_round = first_round(args, model, end_round),
                                 .end_round = end_round,
                                 .attributes = attributes.list,
@@ -98,7 +109,7 @@ static void run(const cli_args *args) {
 }
 
 const cli_option cli_change_options[] = {
-    {"--rounds", "COUNT", "keep only the first rounds; \"best\" for those up to best_iteration"},
+    {"--rounds", "COUNT", "keep only the first rounds; or best, or all"},
     {"--skip-rounds", "COUNT", "drop the first rounds"},
     {"--set", "NAME=VALUE", "set an attribute; may be repeated"},
     {"--unset", "NAME", "remove an attribute; may be repeated"},
@@ -117,6 +128,6 @@ const cli_command cli_convert = {
     .least_operands = 2,
     .most_operands = 2,
     .summary = "Write a model as .json, .ubj or .gbt, whole or in part",
-    .options = {options, cli_change_options},
+    .options = {options, cli_change_options, cli_model_options},
     .run = run,
 };

@@ -31,6 +31,7 @@ static void run(const cli_args *args) {
     }
     cli_leave_ranks();
     gbt_params params = cli_params(args, NULL);
+    cli_check_label_upper(args, &params);
     gbt_cv_options folding = {.folds = cli_count(args, "--folds", 5),
                               .stratified = cli_value(args, "--stratified") != NULL};
     if (folding.folds < 2) {
@@ -43,7 +44,7 @@ static void run(const cli_args *args) {
         cli_fail(CLI_WRONG_CALL, "--stratified cannot go with --group or --query");
     }
     cli_check_output_path(args, cli_value(args, "-o"));
-    gbt_table_options reading = {.nthread = params.nthread};
+    gbt_table_options reading = {.nthread = params.nthread, .drop_id_columns = 1};
     gbt_table *table = cli_load_table(args, args->operands[0], reading);
     gbt_table_contents contents = gbt_table_describe(table);
     /* Groups are read as queries are, but their rows may be scattered. */

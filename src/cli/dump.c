@@ -42,7 +42,7 @@ static void run(const cli_args *args) {
     gbt_dump_options options = {.format = (gbt_dump_format)cli_choice(args, "--format", forms),
                                 .with_statistics = cli_value(args, "--statistics") != NULL};
     cli_check_output_path(args, cli_value(args, "-o"));
-    gbt_model *model = cli_load_model(args->operands[0]);
+    gbt_model *model = cli_read_model(args, args->operands[0]);
     FILE *out = cli_open_output(cli_value(args, "-o"));
     if (cli_value(args, "--tree")) {
         write_tree(out, model, cli_count(args, "--tree", 0), &options);
@@ -67,6 +67,6 @@ const cli_command cli_dump = {
     .least_operands = 1,
     .most_operands = 1,
     .summary = "Write a model's trees as text, JSON or Graphviz",
-    .options = {options},
+    .options = {options, cli_model_options},
     .run = run,
 };

@@ -78,6 +78,6 @@ const cli_command cli_embed = {
     .least_operands = 1,
     .most_operands = 1,
     .summary = "Write a model as constant data in a C header",
-    .options = {options, cli_change_options},
+    .options = {options, cli_change_options, cli_model_options},
     .run = run,
 };

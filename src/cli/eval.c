@@ -1,6 +1,7 @@
 /* gbt eval: scores a saved model on labelled data. */
 #include "cli.h"
 
+#include <stdlib.h>
 #include <string.h>
 
 static gbt_evaluation score(const gbt_model *model, const gbt_data *data, const char *metric,
@@ -16,12 +17,12 @@ static gbt_evaluation score(const gbt_model *model, const gbt_data *data, const 
 static void print_scores(const gbt_model *model, const gbt_data *data, gbt_list metrics,
                          const gbt_predict_options *options) {
     static const char between_names[] = ",[]()'\" ";
-    if (metrics.borrowed) {
-        cli_fail(CLI_WRONG_CALL, "eval_metric is longer than %d bytes", GBT_LIST_BYTES - 1);
-    }
-    gbt_evaluation results[GBT_LIST_BYTES / 2];
+    char *names = metrics.borrowed
+                      ? cli_format("%.*s", (int)metrics.borrowed_size, metrics.borrowed)
+                      : cli_format("%s", metrics.text);
+    gbt_evaluation *results = cli_resize(NULL, strlen(names), sizeof *results);
     size_t count = 0;
-    const char *metric = strtok(metrics.text, between_names); /* null for the objective's own */
+    const char *metric = strtok(names, between_names); /* null for the objective's own */
     do {
         results[count++] = score(model, data, metric, options);
     } while (metric && (metric = strtok(NULL, between_names)));
@@ -29,12 +30,15 @@ static void print_scores(const gbt_model *model, const gbt_data *data, gbt_list 
     for (size_t i = 0; i < count; i++) {
         printf("%s,%.9g\n", results[i].metric, results[i].value);
     }
+    free(results);
+    free(names);
 }
 
 static void run(const cli_args *args) {
-    gbt_params params = cli_params(args, NULL);
     cli_check_output_path(args, NULL);
-    gbt_model *model = cli_load_model(args->operands[0]);
+    gbt_model *model = cli_read_model(args, args->operands[0]);
+    gbt_params params = cli_params(args, model);
+    cli_check_label_upper(args, &params);
     gbt_predict_options options = {.end_round = cli_end_round(args, model),
                                    .nthread = params.nthread};
     gbt_table_options reading = {.model = model, .nthread = options.nthread};
@@ -50,8 +54,8 @@ static void run(const cli_args *args) {
 }
 
 static const cli_option options[] = {
-    {"--rounds", "COUNT", "use only the first rounds; \"best\" for those up to best_iteration"},
-    {"eval_metric", "NAMES", "such as auc,error; by default the objective's own"},
+    {"--rounds", "COUNT", "use only the first rounds; or best, or all"},
+    {"eval_metric", "NAMES", "such as auc,error; by default those of training"},
     {"nthread", "COUNT", "by default, every processor that may be used"},
     {NULL, NULL, NULL},
 };
@@ -62,6 +66,6 @@ const cli_command cli_eval = {
     .least_operands = 2,
     .most_operands = 2,
     .summary = "Score a model on a table with labels",
-    .options = {options, cli_column_options, cli_file_options},
+    .options = {options, cli_model_options, cli_column_options, cli_file_options},
     .run = run,
 };

@@ -50,7 +50,7 @@ static void print_option(FILE *out, const cli_option *option) {
     char words[64];
     snprintf(words, sizeof words, "%s%s%s", option->name, cli_is_param(option) ? "=" : " ",
              option->value ? option->value : "");
-    fprintf(out, "  %-26s%s\n", words, option->help);
+    fprintf(out, "  %-25s %s\n", words, option->help);
 }
 
 void cli_print_usage(FILE *out, const cli_command *command) {

@@ -1,14 +1,37 @@
 /* gbt inspect: a model on one screen. */
 #include "overview.h"
 
+#include <string.h>
+
+#define TOPIC_WIDTH 12
+#define LINE_WIDTH 79
 #define FEATURES_SHOWN 12
 #define LONGEST_NAME_SHOWN 27
+
+/* Breaks lines between parameters, so that they fit a terminal. */
+static void print_wrapped(char *words) {
+    size_t used = 0;
+    for (const char *word = strtok(words, " "); word; word = strtok(NULL, " ")) {
+        if (used > 0 && TOPIC_WIDTH + used + 1 + strlen(word) > LINE_WIDTH) {
+            printf("\n%*s", TOPIC_WIDTH, "");
+            used = 0;
+        }
+        fputs(used > 0 ? " " : "", stdout);
+        cli_put_text(stdout, word);
+        used += (used > 0) + strlen(word);
+    }
+}
 
 static void print_facts(const gbt_model *model) {
     cli_facts facts = cli_model_facts(model);
     for (size_t i = 0; i < facts.count; i++) {
-        printf("%-12s", facts.list[i].topic);
-        cli_put_text(stdout, facts.list[i].value.text);
+        cli_fact *fact = &facts.list[i];
+        printf("%-*s", TOPIC_WIDTH, fact->topic);
+        if (strcmp(fact->topic, "parameters") == 0) {
+            print_wrapped(fact->value.text);
+        } else {
+            cli_put_text(stdout, fact->value.text);
+        }
         putchar('\n');
     }
 }
@@ -52,7 +75,7 @@ static void print_importances(const cli_args *args, const gbt_model *model,
 
 static void run(const cli_args *args) {
     cli_check_output_path(args, NULL);
-    gbt_model *model = cli_load_model(args->operands[0]);
+    gbt_model *model = cli_read_model(args, args->operands[0]);
     cli_importances importances = cli_find_importances(args, model);
     print_facts(model);
     print_importances(args, model, &importances);
@@ -66,6 +89,6 @@ const cli_command cli_inspect = {
     .least_operands = 1,
     .most_operands = 1,
     .summary = "Show a model's size and its most important features",
-    .options = {cli_importance_options},
+    .options = {cli_importance_options, cli_model_options},
     .run = run,
 };

@@ -130,6 +130,56 @@ static void describe_trees(cli_facts *facts, const gbt_model *model) {
     }
 }
 
+/* Adds a fact with the items of a JSON array, as they are spelled there. */
+static void describe_array(cli_facts *facts, const char *topic, const char *array) {
+    const char *end = array + 1;
+    for (bool in_string = false; *end && (in_string || *end != ']'); end++) {
+        in_string = in_string != (*end == '"');
+        end += *end == '\\' && end[1];
+    }
+    char *items = cli_format("%.*s", (int)(end - array - 1), array + 1);
+    *add_fact(facts, topic) = cli_clip(items, CLI_LONGEST_NAME);
+    free(items);
+}
+
+/* A key cannot be confused with part of a column's name, in which a quote is escaped. */
+static void describe_columns(cli_facts *facts, const gbt_model *model) {
+    static const struct {
+        const char *key, *topic;
+    } roles[] = {{"\"label\":[", "label"},   {"\"label_upper\":[", "upper bound"},
+                 {"\"weight\":[", "weight"}, {"\"query\":[", "query"},
+                 {"\"margin\":[", "margin"}, {"\"ignored\":[", "ignored"}};
+    const char *columns = gbt_model_attribute(model, "gbt.columns");
+    for (size_t i = 0; columns && i < CLI_COUNT_OF(roles); i++) {
+        const char *member = strstr(columns, roles[i].key);
+        if (member) {
+            describe_array(facts, roles[i].topic, strchr(member, '['));
+        }
+    }
+    const char *missing = gbt_model_attribute(model, "gbt.missing");
+    if (missing && *missing == '[') {
+        describe_array(facts, "missing", missing);
+    }
+}
+
+/* The objective has a line of its own. A long list is cut short, so that the others fit. */
+static void describe_params(cli_facts *facts, const gbt_model *model) {
+    const size_t longest_word = 64;
+    const char *recorded = gbt_model_attribute(model, "gbt.params");
+    if (!recorded) {
+        return;
+    }
+    cli_text *fact = add_fact(facts, "parameters");
+    char *words = cli_format("%s", recorded);
+    for (const char *word = strtok(words, " "); word; word = strtok(NULL, " ")) {
+        if (strncmp(word, "objective=", strlen("objective=")) != 0) {
+            cli_append(fact, "%s%s", fact->text[0] ? " " : "", cli_clip(word, longest_word).text);
+        }
+    }
+    cli_append(fact, "%s", fact->text[0] ? "" : "the defaults");
+    free(words);
+}
+
 cli_facts cli_model_facts(const gbt_model *model) {
     cli_facts facts = {0};
     cli_append(add_fact(&facts, "objective"), "%s", gbt_model_objective(model));
@@ -148,6 +198,15 @@ cli_facts cli_model_facts(const gbt_model *model) {
         cli_append(add_fact(&facts, "best score"), "%.30s after %zu round%s", best_score, rounds,
                    cli_plural(rounds));
     }
+    if (gbt_model_default_rounds(model) < gbt_model_round_count(model)) {
+        cli_append(add_fact(&facts, "predicts"), "up to round %zu",
+                   gbt_model_default_rounds(model));
+    }
+    if (cli_is_checkpoint(model)) {
+        cli_append(add_fact(&facts, "checkpoint"), "gbt train --from resumes its run");
+    }
+    describe_columns(&facts, model);
+    describe_params(&facts, model);
     return facts;
 }
 

@@ -6,7 +6,7 @@
 
 /* A short text that travels by value. It may hold any name, unescaped. */
 typedef struct cli_text {
-    char text[512];
+    char text[1024];
 } cli_text;
 
 /* The most characters of a name that are ever shown. */
@@ -23,7 +23,7 @@ cli_text cli_output_name(const gbt_model *model, size_t output);
 /* Three or four digits, for reading: "0.0123", "45.6", "7890", "123k", "4.56M". */
 cli_text cli_figure(double value);
 
-#define CLI_MOST_FACTS 6
+#define CLI_MOST_FACTS 16
 
 /* Such as "trees" and "100 in 100 rounds". */
 typedef struct cli_fact {

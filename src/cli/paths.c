@@ -62,13 +62,33 @@ bool cli_is_stream(const char *path) {
            (stat(path, &file) == 0 && !S_ISREG(file.st_mode) && !S_ISDIR(file.st_mode));
 }
 
+static bool is_file(const char *path, const struct stat *output) {
+    struct stat file;
+    return find_file(path, STDIN_FILENO, &file) && are_same(&file, output);
+}
+
+/* The library reads these beside a table, also beside its name without .gz. */
+static bool is_side_file(const char *path, const struct stat *output) {
+    static const char *const endings[] = {".query", ".group", ".weight", ".init", ".base_margin"};
+    const char *dot = strrchr(path, '.');
+    int stem = (int)(dot && strcmp(dot, ".gz") == 0 ? (size_t)(dot - path) : strlen(path));
+    bool found = false;
+    for (size_t i = 0; i < CLI_COUNT_OF(endings); i++) {
+        char *after_path = cli_format("%s%s", path, endings[i]);
+        char *after_stem = cli_format("%.*s%s", stem, path, endings[i]);
+        found = found || is_file(after_path, output) || is_file(after_stem, output);
+        free(after_path);
+        free(after_stem);
+    }
+    return found;
+}
+
 /* On any rank. */
 static bool leads_to(const char *pattern, const struct stat *output) {
     bool found = false;
     for (int rank = 0; !found && (rank == 0 || rank < cli_ranks().size); rank++) {
         char *path = cli_path_for_rank(pattern, rank);
-        struct stat file;
-        found = find_file(path, STDIN_FILENO, &file) && are_same(&file, output);
+        found = is_file(path, output) || is_side_file(path, output);
         free(path);
     }
     return found;
@@ -84,6 +104,10 @@ static bool is_input(const cli_args *args, const struct stat *output) {
         for (size_t place = 0; (path = cli_next_value(args, input_options[i], &place));) {
             found = found || leads_to(path, output);
         }
+    }
+    const char *list = NULL;
+    for (size_t place = 0; (list = cli_next_value(args, "--categories", &place));) {
+        found = found || (strstr(list, "=@") && leads_to(strstr(list, "=@") + 2, output));
     }
     return found;
 }

@@ -221,10 +221,6 @@ static void warn_of_losses(prediction *p, const char *path) {
     p->losses.options.features = features;
     cli_warn_of_losses(&p->losses, path);
     free(features);
-    if (p->losses.blank_rows > 0) {
-        cli_warn("%s: left out %zu blank row%s, so later results do not line up with its rows",
-                 cli_path_name(path), p->losses.blank_rows, cli_plural(p->losses.blank_rows));
-    }
 }
 
 static void run(const cli_args *args) {
@@ -233,7 +229,7 @@ static void run(const cli_args *args) {
     gbt_params params = cli_params(args, NULL);
     p.options.nthread = params.nthread;
     cli_check_output_path(args, cli_value(args, "-o"));
-    gbt_model *model = cli_load_model(args->operands[0]);
+    gbt_model *model = cli_read_model(args, args->operands[0]);
     p.model = model;
     p.options.end_round = cli_end_round(args, model);
     check_request(&p);
@@ -261,7 +257,7 @@ static void run(const cli_args *args) {
 static const cli_option options[] = {
     {"--output", "KIND", "value (the default), margin, leaf, shap, approximate-shap, interactions"},
     {"-o", "FILE", "where to write, in place of standard output"},
-    {"--rounds", "COUNT", "use only the first rounds; \"best\" for those up to best_iteration"},
+    {"--rounds", "COUNT", "use only the first rounds; or best, or all"},
     {"device", "DEVICE", "cpu (the default), gpu or gpu:N"},
     {"nthread", "COUNT", "by default, every processor that may be used"},
     {NULL, NULL, NULL},
@@ -273,6 +269,6 @@ const cli_command cli_predict = {
     .least_operands = 2,
     .most_operands = 2,
     .summary = "Write a model's predictions for a table, as CSV",
-    .options = {options, cli_column_options, cli_file_options},
+    .options = {options, cli_model_options, cli_column_options, cli_file_options},
     .run = run,
 };

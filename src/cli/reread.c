@@ -23,9 +23,21 @@ static gbt_feature classes_of(gbt_data_options options) {
     return (gbt_feature){.categories = options.classes, .category_count = options.class_count};
 }
 
-/* Every number and time has a digit, and no word for missing or a truth has. */
+static bool is_number(const char *text) {
+    char *end = NULL;
+    (void)strtod(text, &end);
+    return strpbrk(text, "0123456789") && *end == '\0';
+}
+
+/* Every number and time has a digit, and no word for missing or a truth has. Where the text has
+ * numbers in it already, as ticket numbers do, more of them are no surprise. */
 static void refuse_new_figures(const char *path, const char *column, gbt_feature here,
                                gbt_feature elsewhere) {
+    for (size_t i = 0; i < elsewhere.category_count; i++) {
+        if (is_number(elsewhere.categories[i])) {
+            return;
+        }
+    }
     for (size_t i = 0; i < here.category_count; i++) {
         if (strpbrk(here.categories[i], "0123456789") &&
             !bsearch(&here.categories[i], elsewhere.categories, elsewhere.category_count,

@@ -39,6 +39,29 @@ static void check_same_on_all_ranks(const char *path) {
     }
 }
 
+/* Leaves the source's options as the later passes, and any validation sets, need them. */
+static void survey_source(cli_source *source, size_t count, bool own) {
+    cli_survey *survey = &source->survey;
+    bool drops_ids = source->options.drop_id_columns;
+    source->options.drop_id_columns = 0; /* no single file can tell */
+    *survey = cli_survey_files(source->args, source->paths, count, own, source->options);
+    if (drops_ids) {
+        source->ids = cli_find_ids(source->args, survey);
+    }
+    if (source->ids.count > 0) {
+        source->args = &source->ids.args;
+        cli_free_survey(*survey);
+        *survey = cli_survey_files(source->args, source->paths, count, own, source->options);
+        survey->totals.id_columns = (const char *const *)source->ids.names;
+        survey->totals.id_column_count = source->ids.count;
+    }
+    if (survey->model) {
+        source->options.model = survey->model;
+    } else if (survey->columns) {
+        source->options.like = survey->columns;
+    }
+}
+
 cli_source *cli_open_source(const cli_args *args, const char *const *paths,
                             gbt_table_options options) {
     size_t count = 0;
@@ -53,10 +76,7 @@ cli_source *cli_open_source(const cli_args *args, const char *const *paths,
     }
     cli_watch_inputs(source->paths, count);
     bool own = paths_differ_among_ranks(source->paths);
-    source->survey = cli_survey_files(args, source->paths, count, own, options);
-    if (source->survey.columns) {
-        source->options.like = source->survey.columns;
-    }
+    survey_source(source, count, own);
     uint64_t rows = source->survey.totals.x.rows;
     if (rows == 0) {
         cli_fail(CLI_FAILED, "%s: the table has no rows of data", paths[0]);
@@ -85,8 +105,8 @@ void cli_close_source(cli_source *source) {
     for (char **path = source->paths; *path; path++) {
         free(*path);
     }
-    gbt_table_free(source->survey.first);
-    gbt_table_free(source->survey.columns);
+    cli_free_survey(source->survey);
+    cli_free_ids(source->ids);
     free(source->paths);
     free(source->unit_weights);
     free(source);
@@ -102,7 +122,9 @@ gbt_table_contents cli_describe_source(const cli_source *source) {
                                           .class_count = contents.options.class_count,
                                           .label_columns = first.options.label_columns,
                                           .base_margin_columns = first.options.base_margin_columns,
-                                          .is_share = cli_ranks().size > 0};
+                                          .is_share = cli_ranks().size > 0,
+                                          .attributes = first.options.attributes,
+                                          .attribute_count = first.options.attribute_count};
     return contents;
 }
 
@@ -209,18 +231,19 @@ gbt_status cli_read_source(void *user, size_t index, gbt_batch *batch, gbt_error
 }
 
 static void hold_matrix(cli_share *share, gbt_matrix x) {
+    size_t size = cli_value_size(x);
     if (x.layout != GBT_LAYOUT_CSR) {
-        cli_extend(&share->values, x.values, x.rows * x.columns * sizeof(float));
+        cli_extend(&share->values, x.values, x.rows * x.columns * size);
         return;
     }
     const uint64_t *starts = x.starts;
     for (size_t row = 1; row <= x.rows; row++) {
-        uint64_t end = share->values.size / sizeof(float) + starts[row] - starts[0];
+        uint64_t end = share->values.size / size + starts[row] - starts[0];
         cli_extend(&share->starts, &end, sizeof end);
     }
     size_t count = (size_t)(starts[x.rows] - starts[0]);
     cli_extend(&share->indices, (const uint32_t *)x.indices + starts[0], count * sizeof(uint32_t));
-    cli_extend(&share->values, (const float *)x.values + starts[0], count * sizeof(float));
+    cli_extend(&share->values, (const char *)x.values + starts[0] * size, count * size);
 }
 
 /* Returns all that is held so far; null stays null. */
@@ -236,6 +259,7 @@ static void hold_batch(cli_share *share, const gbt_batch *batch, gbt_table_conte
     size_t rows = batch->x.rows;
     hold_matrix(share, batch->x);
     contents->x.rows += rows;
+    contents->x.type = batch->x.type;
     contents->labels =
         hold(&share->labels, batch->labels, rows * options->label_columns, sizeof(float));
     options->weights = hold(&share->weights, batch->weights, rows, sizeof(float));
@@ -266,13 +290,13 @@ gbt_table_contents cli_hold_source(cli_source *source) {
         cli_read_source(source, index++, &batch, NULL);
     } while (batch.x.rows > 0);
 
+    contents.x.values = share->values.bytes;
     if (contents.x.layout == GBT_LAYOUT_CSR) {
         contents.x.starts = share->starts.bytes;
         contents.x.indices = share->indices.bytes;
-        contents.x.values = share->values.bytes;
     } else {
-        contents.x = gbt_dense((const float *)(void *)share->values.bytes, contents.x.rows,
-                               contents.x.columns);
+        contents.x.column_stride = (ptrdiff_t)cli_value_size(contents.x);
+        contents.x.row_stride = (ptrdiff_t)contents.x.columns * contents.x.column_stride;
     }
     return contents;
 }

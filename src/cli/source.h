@@ -21,6 +21,9 @@ gbt_table *cli_reread_as_text(const cli_args *args, const char *path, gbt_table_
 typedef struct cli_survey {
     gbt_table *first;   /* the first file's, which shows what goes with each row */
     gbt_table *columns; /* the features and classes of all the files, on all the ranks */
+    /* Where the model to read by has no names for some categories: a copy with those found. */
+    gbt_model *model;
+    size_t *string_cells; /* per feature, over all the files; null if the features were known */
     /* Counts over those files, and `columns` as their description. Its matrix has no values. */
     gbt_table_contents totals;
     bool has_weights;
@@ -31,6 +34,19 @@ bool cli_is_empty_file(const char *path);
 /* With `own`, each rank has other files, and learns what the rest have found. */
 cli_survey cli_survey_files(const cli_args *args, char *const *paths, size_t count, bool own,
                             gbt_table_options options);
+
+void cli_free_survey(cli_survey survey);
+
+/* ---- ids.c ---- */
+
+typedef struct cli_ids {
+    char **names; /* as an option would name the columns */
+    size_t count;
+    cli_args args; /* the command's, with --ignore for each */
+} cli_ids;
+
+cli_ids cli_find_ids(const cli_args *args, const cli_survey *survey);
+void cli_free_ids(cli_ids ids);
 
 /* ---- source.c ---- */
 
@@ -44,6 +60,7 @@ typedef struct cli_source {
     char **paths; /* ends with null */
     gbt_table_options options;
     cli_survey survey;
+    cli_ids ids;
     size_t begin, end; /* this rank has the rows, or whole queries, that start among these */
 
     /* Where the present pass stands. */

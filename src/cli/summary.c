@@ -30,11 +30,15 @@ void cli_add_losses(gbt_table_contents *total, const gbt_table_contents *part) {
     total->unknown_cells += part->unknown_cells;
     total->unlabelled_rows += part->unlabelled_rows;
     total->bad_rows += part->bad_rows;
-    total->blank_rows += part->blank_rows;
+    total->total_rows += part->total_rows;
 }
 
 void cli_warn_of_losses(const gbt_table_contents *contents, const char *path) {
     path = cli_path_name(path);
+    if (contents->total_rows > 0) {
+        cli_note("%s: left out %zu row%s of totals", path, contents->total_rows,
+                 cli_plural(contents->total_rows));
+    }
     if (contents->bad_rows > 0) {
         cli_warn("%s: left out %zu row%s of the wrong width", path, contents->bad_rows,
                  cli_plural(contents->bad_rows));
@@ -57,7 +61,7 @@ void cli_warn_of_losses(const gbt_table_contents *contents, const char *path) {
 /* One feature of a dense table. */
 typedef struct column {
     gbt_feature feature;
-    const float *values; /* null if the table is not in memory */
+    const float *values; /* null unless the table is in memory, as floats */
     size_t rows, stride;
     size_t position; /* in the file, if it has no names */
 } column;
@@ -179,7 +183,7 @@ static bool warn_of_twins(const char *subject, const char *const *names, size_t 
 static bool warn_of_names(const char *subject, const char *const *names, size_t count) {
     const char *figure = find_misread_figure(names, count);
     if (figure) {
-        cli_warn("%s is read as text, since \"%.40s\" is neither a plain number nor an ISO date",
+        cli_warn("%s is read as text, since \"%.40s\" is neither a plain number nor a date",
                  subject, figure);
         return true;
     }
@@ -215,30 +219,16 @@ static bool warn_of_column(column c, size_t index) {
     return true;
 }
 
-static void warn_of_classes(const char *const *classes, size_t count) {
-    static const char *const gaps[] = {"NA", "N/A", "#N/A", "NaN", "null", "?", "<NA>", "\\N"};
-    warn_of_names("the label", classes, count);
-    for (size_t i = 0; i < count; i++) {
-        for (size_t gap = 0; gap < CLI_COUNT_OF(gaps); gap++) {
-            if (compare_loosely(classes[i], gaps[gap]) == 0) {
-                cli_warn(
-                    "\"%s\" is trained on as a class; if it means no label, say --missing '%s' "
-                    "--skip-unlabelled",
-                    classes[i], classes[i]);
-            }
-        }
-    }
-}
-
 static void warn_of_columns(const cli_args *args, const gbt_table_contents *contents) {
     gbt_matrix x = contents->x;
-    warn_of_classes(contents->options.classes, contents->options.class_count);
+    warn_of_names("the label", contents->options.classes, contents->options.class_count);
     size_t warnings = 0;
     const gbt_feature *features = contents->options.features;
     for (size_t i = 0, position = 0; x.layout == GBT_LAYOUT_DENSE && i < x.columns; i++) {
         position = cli_next_feature_position(args, contents, position);
         column c = {features ? features[i] : (gbt_feature){0},
-                    x.values ? (const float *)x.values + i : NULL, x.rows, x.columns, position++};
+                    x.values && x.type == GBT_F32 ? (const float *)x.values + i : NULL, x.rows,
+                    x.columns, position++};
         warnings += warn_of_column(c, i);
         if (warnings == MOST_WARNINGS) {
             cli_warn("the remaining columns were not looked at");
@@ -305,7 +295,13 @@ void cli_describe_table(const cli_args *args, gbt_table_contents contents, const
     if (contents.row_names) {
         cli_note("  left out: the first column, which has no name, as row names");
     }
-    size_t ignored = contents.ignored_columns - (contents.row_names != 0);
+    for (size_t i = 0; i < contents.id_column_count; i++) {
+        cli_note("  left out: column \"%.100s\", whose strings are nearly all distinct; "
+                 "--categorical keeps it",
+                 contents.id_columns[i]);
+    }
+    size_t ignored =
+        contents.ignored_columns - (contents.row_names != 0) - contents.id_column_count;
     if (ignored > 0) {
         cli_note("  left out: %zu column%s", ignored, cli_plural(ignored));
     }

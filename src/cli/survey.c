@@ -32,6 +32,7 @@ static void put_findings(cli_buffer *out, const gbt_table *table) {
     put_count(out, found.surveyed_rows * found.x.columns - found.missing_cells);
     put_count(out, found.unlabelled_rows);
     put_count(out, found.bad_rows);
+    put_count(out, found.total_rows);
     put_count(out, found.unknown_cells);
     put_count(out, found.first_unknown_feature);
     put_count(out, found.options.weights != NULL);
@@ -41,6 +42,7 @@ static void put_findings(cli_buffer *out, const gbt_table *table) {
     for (size_t i = 0; i < described; i++) {
         gbt_feature feature = features ? features[i] : (gbt_feature){0};
         put_text(out, feature.name ? feature.name : "");
+        put_count(out, found.string_cells ? found.string_cells[i] : 0);
         put_count(out, feature.kind);
         put_names(out, feature.categories, feature.category_count);
     }
@@ -70,6 +72,8 @@ typedef struct merged_feature {
     const char *name; /* empty if it has none */
     bool as_text;     /* in any file */
     cli_buffer categories;
+    size_t string_cells;
+    size_t forced_rows; /* of the files in which it was made text, which count no strings */
 } merged_feature;
 
 /* The first file decides which features there are. */
@@ -110,6 +114,19 @@ static merged_feature *find_feature(const merger *m, const char *name, size_t po
     return name[0] && found ? *found : NULL;
 }
 
+static void merge_feature(merged_feature *feature, const char **next, size_t rows) {
+    size_t string_cells = take_count(next);
+    bool text = take_count(next) == GBT_CATEGORICAL;
+    size_t size_before = feature ? feature->categories.size : 0;
+    take_names(next, feature ? &feature->categories : NULL);
+    if (feature && text) {
+        feature->as_text = true;
+        feature->string_cells += string_cells;
+        bool forced = string_cells == 0 && feature->categories.size > size_before;
+        feature->forced_rows += forced ? rows : 0;
+    }
+}
+
 static void merge_findings(merger *m, const char **next, cli_survey *survey) {
     gbt_table_contents *totals = &survey->totals;
     size_t rows = take_count(next);
@@ -120,6 +137,7 @@ static void merge_findings(merger *m, const char **next, cli_survey *survey) {
     gbt_table_contents losses = {0};
     losses.unlabelled_rows = take_count(next);
     losses.bad_rows = take_count(next);
+    losses.total_rows = take_count(next);
     losses.unknown_cells = take_count(next);
     losses.first_unknown_feature = take_count(next);
     cli_add_losses(totals, &losses);
@@ -135,12 +153,7 @@ static void merge_findings(merger *m, const char **next, cli_survey *survey) {
         if (m->files == 0) {
             m->features[i] = (merged_feature){.name = name};
         }
-        merged_feature *feature = find_feature(m, name, i);
-        bool text = take_count(next) == GBT_CATEGORICAL;
-        take_names(next, feature ? &feature->categories : NULL);
-        if (feature && text) {
-            feature->as_text = true;
-        }
+        merge_feature(find_feature(m, name, i), next, rows);
     }
     if (m->files++ == 0) {
         index_features(m);
@@ -164,14 +177,68 @@ static size_t settle_names(cli_buffer names, const char *const **settled) {
     return kept;
 }
 
+/* The same in the order of a feature's codes. */
+static size_t settle_categories(cli_buffer names, const char *const **settled) {
+    size_t count = settle_names(names, settled);
+    gbt_sort_categories((const char **)(void *)names.bytes, count);
+    return count;
+}
+
+static size_t *count_string_cells(const merger *m) {
+    size_t *counts =
+        m->feature_count > 0 ? cli_resize(NULL, m->feature_count, sizeof *counts) : NULL;
+    for (size_t i = 0; i < m->feature_count; i++) {
+        const merged_feature *merged = &m->features[i];
+        counts[i] = merged->string_cells > 0 ? merged->string_cells + merged->forced_rows : 0;
+    }
+    return counts;
+}
+
+/* A model stores no categories for a column that no split uses, so training finds them anew.
+ * Returns null if there are none to add. */
+static gbt_model *add_found_categories(const merger *m, const gbt_model *model) {
+    gbt_category_list *lists = cli_resize(NULL, m->feature_count, sizeof *lists);
+    gbt_copy_options options = {.category_lists = lists};
+    for (size_t i = 0; i < m->feature_count; i++) {
+        if (m->features[i].categories.size > 0 && gbt_model_feature(model, i).category_count == 0) {
+            gbt_category_list *list = &lists[options.category_list_count++];
+            list->feature = i;
+            list->category_count = settle_categories(m->features[i].categories, &list->categories);
+        }
+    }
+    gbt_error error = {GBT_OK, ""};
+    gbt_model *copy =
+        options.category_list_count > 0 ? gbt_model_copy(model, &options, &error) : NULL;
+    cli_check(&error, NULL);
+    free(lists);
+    return copy;
+}
+
+/* Each feature as `model` has it, in a table that owns them. */
+static gbt_table *columns_of_model(const gbt_model *model, gbt_data_options described) {
+    size_t count = gbt_model_feature_count(model);
+    gbt_feature *features = cli_resize(NULL, count, sizeof *features);
+    for (size_t i = 0; i < count; i++) {
+        features[i] = gbt_model_feature(model, i);
+    }
+    described.features = features;
+    gbt_error error;
+    gbt_table *columns = gbt_table_create_empty(count, &described, &error);
+    cli_check(&error, NULL);
+    free(features);
+    return columns;
+}
+
 static gbt_table *make_columns(const merger *m, const cli_survey *survey) {
     gbt_feature *features = cli_resize(NULL, m->feature_count, sizeof *features);
-    gbt_data_options described = {0};
+    gbt_data_options first = gbt_table_describe(survey->first).options;
+    gbt_data_options described = {.attributes = first.attributes,
+                                  .attribute_count = first.attribute_count};
     for (size_t i = 0; i < m->feature_count; i++) {
         const merged_feature *merged = &m->features[i];
         features[i].name = merged->name[0] ? merged->name : NULL;
         features[i].kind = merged->as_text ? GBT_CATEGORICAL : GBT_NUMERIC;
-        features[i].category_count = settle_names(merged->categories, &features[i].categories);
+        features[i].category_count = settle_categories(merged->categories, &features[i].categories);
         /* Unnamed numbers go undescribed, as they do in one file. */
         if (features[i].name || merged->as_text) {
             described.features = features;
@@ -225,8 +292,14 @@ static cli_survey merge_files(const surveyed_files *files, merger *m) {
     /* A model's codes stand as they are, in whatever order. */
     gbt_table_contents first = gbt_table_describe(survey.first);
     bool known = files->options.model || files->options.like;
-    survey.columns = known ? NULL : make_columns(m, &survey);
-    gbt_table_contents described = known ? first : gbt_table_describe(survey.columns);
+    if (!known) {
+        survey.columns = make_columns(m, &survey);
+        survey.string_cells = count_string_cells(m);
+    } else if (files->options.model) {
+        survey.model = add_found_categories(m, files->options.model);
+        survey.columns = survey.model ? columns_of_model(survey.model, first.options) : NULL;
+    }
+    gbt_table_contents described = survey.columns ? gbt_table_describe(survey.columns) : first;
     survey.totals.options = first.options;
     survey.totals.options.features = described.options.features;
     survey.totals.options.classes = described.options.classes;
@@ -298,9 +371,11 @@ cli_survey cli_survey_files(const cli_args *args, char *const *paths, size_t cou
     survey_some(&files, paths, true);
     merger m = {0};
     cli_survey survey = merge_files(&files, &m);
-    if (survey.columns && cli_on_any_rank(reread_text_columns(&files, &m, survey.totals.options))) {
+    if (survey.columns && !survey.model &&
+        cli_on_any_rank(reread_text_columns(&files, &m, survey.totals.options))) {
         empty_merger(&m);
         gbt_table_free(survey.columns);
+        free(survey.string_cells);
         survey = merge_files(&files, &m);
     }
     empty_merger(&m);
@@ -310,4 +385,11 @@ cli_survey cli_survey_files(const cli_args *args, char *const *paths, size_t cou
     free(files.tables);
     free(files.paths);
     return survey;
+}
+
+void cli_free_survey(cli_survey survey) {
+    gbt_table_free(survey.first);
+    gbt_table_free(survey.columns);
+    gbt_model_free(survey.model);
+    free(survey.string_cells);
 }

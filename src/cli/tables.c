@@ -13,19 +13,26 @@ const cli_option cli_column_options[] = {
     {"--ignore", "COLUMN", "leave a column out"},
     {"--categorical", "COLUMN", "read a column as text, even if it holds numbers"},
     {"--numeric", "COLUMN", "read a column as numbers, and any word in it as missing"},
+    {"--no-margin", NULL, "do without the margin column that the model was trained with"},
+    {"--allow-unseen", NULL, "accept a column of mostly unknown categories, as missing"},
     {NULL, NULL, NULL},
 };
 
 const cli_option cli_file_options[] = {
     {"--format", "FORMAT", "csv or libsvm; by default it is found, as .npy always is"},
-    {"--separator", "CHARACTER", "what stands between fields, or tab; by default it is found"},
+    {"--separator", "CHARACTER",
+     "what stands between fields, or tab or space; by default it is found"},
     {"--decimal", "MARK", "the decimal mark, . or ,"},
+    {"--dates", "ORDER", "how to read 1/2/2024: day-first or month-first"},
     {"--header", NULL, "the first row names the columns"},
     {"--no-header", NULL, "the first row is data"},
     {"--skip-lines", "COUNT", "lines to leave out at the top"},
     {"--missing", "TEXT", "one more text that means missing, in any column"},
+    {"--keep-na", NULL, "among strings, NA, None and null are strings too"},
     {"--skip-unlabelled", NULL, "leave out the rows that have no label"},
     {"--skip-bad-rows", NULL, "leave out the rows with too few or too many fields"},
+    {"--libsvm-labels", "WHETHER", "yes or no: whether LIBSVM lines start with a label"},
+    {"--ignore-extra-indices", NULL, "leave out LIBSVM entries beyond the model's features"},
     {NULL, NULL, NULL},
 };
 
@@ -79,13 +86,23 @@ static bool is_set_aside(const cli_args *args, long position, long columns) {
     return false;
 }
 
+static bool is_id_column(const gbt_table_contents *contents, size_t position) {
+    for (size_t i = 0; i < contents->id_column_count; i++) {
+        char *end = NULL;
+        if (strtoul(contents->id_columns[i], &end, 10) == position && !*end) {
+            return true;
+        }
+    }
+    return false;
+}
+
 size_t cli_next_feature_position(const cli_args *args, const gbt_table_contents *contents,
                                  size_t position) {
     const gbt_data_options *others = &contents->options;
     size_t columns = contents->x.columns + contents->ignored_columns + others->label_columns +
                      others->base_margin_columns + (others->label_upper != NULL) +
                      (others->weights != NULL) + (others->query_ids != NULL);
-    while (is_set_aside(args, (long)position, (long)columns)) {
+    while (is_set_aside(args, (long)position, (long)columns) || is_id_column(contents, position)) {
         position++;
     }
     return position;
@@ -99,6 +116,9 @@ static char character_option(const cli_args *args, const char *option) {
     if (strcmp(value, "tab") == 0 || strcmp(value, "\\t") == 0) {
         return '\t';
     }
+    if (strcmp(value, "space") == 0) {
+        return ' ';
+    }
     if (strlen(value) != 1) {
         cli_fail(CLI_WRONG_CALL, "%s takes one character, not \"%s\"", option, value);
     }
@@ -107,6 +127,8 @@ static char character_option(const cli_args *args, const char *option) {
 
 static void apply_file_options(const cli_args *args, gbt_table_options *options) {
     static const char *const formats[] = {"auto", "csv", "libsvm", NULL};
+    static const char *const date_orders[] = {"auto", "day-first", "month-first", NULL};
+    static const char *const answers[] = {"auto", "yes", "no", NULL};
     if (options->format == GBT_TABLE_AUTO) {
         options->format = (gbt_table_format)cli_choice(args, "--format", formats);
     }
@@ -123,6 +145,12 @@ static void apply_file_options(const cli_args *args, gbt_table_options *options)
     options->skip_lines = cli_count(args, "--skip-lines", 0);
     options->skip_unlabelled = cli_value(args, "--skip-unlabelled") != NULL;
     options->skip_bad_rows = cli_value(args, "--skip-bad-rows") != NULL;
+    options->keep_na = cli_value(args, "--keep-na") != NULL;
+    options->no_margin = cli_value(args, "--no-margin") != NULL;
+    options->allow_unseen = cli_value(args, "--allow-unseen") != NULL;
+    options->ignore_extra_indices = cli_value(args, "--ignore-extra-indices") != NULL;
+    options->date_order = (gbt_date_order)cli_choice(args, "--dates", date_orders);
+    options->libsvm_labels = (gbt_libsvm_labels)cli_choice(args, "--libsvm-labels", answers);
 }
 
 struct cli_file {
@@ -143,6 +171,7 @@ cli_file *cli_open_file(const cli_args *args, const char *path, gbt_table_option
         .options = options};
     gather_lists(args, file->roles, file->missing, &file->options);
     apply_file_options(args, &file->options);
+    file->options.path = strcmp(path, "-") == 0 ? NULL : path;
     file->input = cli_open_input(path);
     return file;
 }
@@ -191,11 +220,15 @@ gbt_table *cli_load_table(const cli_args *args, const char *path, gbt_table_opti
     return table;
 }
 
+size_t cli_value_size(gbt_matrix x) {
+    return x.type == GBT_F64 ? sizeof(double) : sizeof(float);
+}
+
 gbt_matrix cli_rows_of(gbt_matrix x, size_t first, size_t count) {
     if (x.layout == GBT_LAYOUT_CSR) {
         x.starts = (const uint64_t *)x.starts + first;
     } else {
-        x.values = (const float *)x.values + first * x.columns;
+        x.values = (const char *)x.values + first * x.columns * cli_value_size(x);
     }
     x.rows = count;
     return x;

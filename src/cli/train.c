@@ -34,6 +34,18 @@ static void agree_on(const char *option, bool here) {
     }
 }
 
+/* More rounds for a finished model need no validation set, but a run that is resumed does. */
+static void do_without_early_stopping(training *t) {
+    if (cli_was_given(t->args, "early_stopping_rounds")) {
+        cli_fail(CLI_WRONG_CALL, "early_stopping_rounds needs a validation set: --valid FILE");
+    }
+    if (cli_is_checkpoint(t->start)) {
+        cli_fail(CLI_WRONG_CALL, "the checkpoint's run stops early, so it needs its --valid FILE "
+                                 "again, or else early_stopping_rounds=0");
+    }
+    t->params.early_stopping_rounds = 0;
+}
+
 static void read_request(training *t) {
     const cli_args *args = t->args;
     t->memory_limit = cli_bytes(args, "--memory");
@@ -42,13 +54,18 @@ static void read_request(training *t) {
         cli_fail(CLI_WRONG_CALL, "--cache has no use without --memory");
     }
     const char *start_path = cli_value(args, "--from");
+    if (!start_path && cli_value(args, "--categories")) {
+        cli_fail(CLI_WRONG_CALL, "--categories is for the model of --from; to read a column as "
+                                 "categories, say --categorical COLUMN");
+    }
     agree_on("--from", start_path != NULL);
-    t->start = start_path ? cli_load_model(start_path) : NULL;
+    t->start = start_path ? cli_read_model(args, start_path) : NULL;
     t->params = cli_params(args, t->start);
     t->params.collective = cli_ranks();
     t->saver = cli_plan_saving(args, &t->params);
+    cli_check_label_upper(args, &t->params);
     if (t->params.early_stopping_rounds > 0 && !cli_value(args, "--valid")) {
-        cli_fail(CLI_WRONG_CALL, "early_stopping_rounds needs a validation set: --valid FILE");
+        do_without_early_stopping(t);
     }
 }
 
@@ -85,8 +102,8 @@ static gbt_data *stream_data(const training *t, cli_source *source) {
 static void load_training_set(training *t) {
     const char *const *paths = t->args->operands;
     dataset *set = &t->sets[t->set_count++];
-    gbt_table_contents whole =
-        open_dataset(t, set, paths, (gbt_table_options){.model = t->start}, t->memory_limit > 0);
+    gbt_table_options options = {.model = t->start, .drop_id_columns = !t->start};
+    gbt_table_contents whole = open_dataset(t, set, paths, options, t->memory_limit > 0);
     snprintf(set->name, sizeof set->name, "train");
     if (whole.x.rows > 0) {
         cli_describe_table(t->args, whole, paths[1] ? "the files" : paths[0]);
@@ -246,7 +263,8 @@ const cli_command cli_train = {
     .least_operands = 1,
     .most_operands = SIZE_MAX,
     .summary = "Train a model on a table, in one file or several",
-    .options = {options, cli_training_options, cli_column_options, cli_file_options},
+    .options = {options, cli_training_options, cli_model_options, cli_column_options,
+                cli_file_options},
     .takes_params = true,
     .run = run,
 };

@@ -11,26 +11,29 @@ const cli_option cli_training_options[] = {
     {NULL, NULL, NULL},
 };
 
-/* More rounds must be of the same kind, so the user need not say again what that is. */
-static void take_kind_from(const gbt_model *model, gbt_params *params) {
-    size_t rounds = gbt_model_round_count(model);
-    size_t trees = gbt_model_tree_count(model);
-    params->objective = gbt_model_objective(model);
-    if (gbt_model_is_linear(model)) {
-        params->booster = "gblinear";
-    } else if (trees > 0) {
-        size_t leaf_size = gbt_model_tree(model, 0).leaf_size;
-        params->num_parallel_tree =
-            (int)(trees * leaf_size / rounds / gbt_model_output_count(model));
-        params->multi_strategy = leaf_size > 1 ? "multi_output_tree" : params->multi_strategy;
+bool cli_was_given(const cli_args *args, const char *param) {
+    for (size_t i = 0; i < args->param_count; i++) {
+        if (strcmp(args->params[i].name, param) == 0) {
+            return true;
+        }
     }
+    return false;
 }
 
-gbt_params cli_params(const cli_args *args, const gbt_model *start) {
+static gbt_params remembered_params(const cli_args *args, const gbt_model *model) {
     gbt_params params = gbt_default_params();
-    if (start) {
-        take_kind_from(start, &params);
+    gbt_error error;
+    gbt_model_params(model, &params, &error);
+    cli_check(&error, NULL);
+    /* Setting it adds to the list, but metrics that are given replace those remembered. */
+    if (cli_was_given(args, "eval_metric")) {
+        gbt_params_set(&params, "eval_metric", "", NULL);
     }
+    return params;
+}
+
+gbt_params cli_params(const cli_args *args, const gbt_model *model) {
+    gbt_params params = model ? remembered_params(args, model) : gbt_default_params();
     for (size_t i = 0; i < args->param_count; i++) {
         cli_setting given = args->params[i];
         gbt_error error;
@@ -41,22 +44,16 @@ gbt_params cli_params(const cli_args *args, const gbt_model *start) {
         }
         cli_check(&error, NULL);
     }
-    if (cli_value(args, "--label-upper") && strcmp(params.objective, "survival:aft") != 0) {
-        cli_fail(CLI_WRONG_CALL, "--label-upper has no effect without objective=survival:aft");
-    }
     if (cli_value(args, "--quiet") || params.verbosity == 0) {
         cli_be_quiet();
     }
     return params;
 }
 
-static bool was_given(const cli_args *args, const char *name) {
-    for (size_t i = 0; i < args->param_count; i++) {
-        if (strcmp(args->params[i].name, name) == 0) {
-            return true;
-        }
+void cli_check_label_upper(const cli_args *args, const gbt_params *params) {
+    if (cli_value(args, "--label-upper") && strcmp(params->objective, "survival:aft") != 0) {
+        cli_fail(CLI_WRONG_CALL, "--label-upper has no effect without objective=survival:aft");
     }
-    return false;
 }
 
 static bool classifies(const char *objective) {
@@ -72,7 +69,8 @@ static void warn_of_coded_classes(const gbt_table_contents *contents, const char
     size_t count =
         contents->x.values && contents->options.label_columns == 1 ? contents->x.rows : 0;
     for (size_t row = 0; row < count; row++) {
-        if (contents->labels[row] < 0 || contents->labels[row] > 1) {
+        float label = contents->labels[row];
+        if ((label < 0 && label != -1) || label > 1) {
             cli_warn("if the labels are codes for classes, name their column in --categorical too");
             return;
         }
@@ -90,7 +88,7 @@ void cli_fit_objective(const cli_args *args, const gbt_table_contents *contents,
         warn_of_coded_classes(contents, params->objective);
         return;
     }
-    if (!was_given(args, "objective")) {
+    if (!cli_was_given(args, "objective")) {
         bool binary = options.class_count == 2 && params->num_class == 0;
         params->objective = binary ? "binary:logistic" : "multi:softprob";
     } else if (!classifies(params->objective)) {

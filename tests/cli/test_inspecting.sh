@@ -14,7 +14,8 @@ inspect_sums_a_model_up() {
     stump
     gbt inspect stump.json
     prints 'objective   reg:squarederror' 'features    2 (1 numeric, 1 categorical)' \
-        'trees       1 in 1 round' 'leaves      2, or 2.0 a tree, at depths up to 1' '' \
+        'trees       1 in 1 round' 'leaves      2, or 2.0 a tree, at depths up to 1' \
+        'parameters  eta=1 lambda=0 min_child_weight=0' '' \
         '   weight     gain    cover  total_gain total_cover  feature' \
         '        1      100        4         100           4  x' '' '1 feature unused'
 }

@@ -182,6 +182,8 @@ no_input_is_overwritten() {
     refuses 2 'is an input' train steps.csv --params run.json -o run.json
     refuses 2 'is an input' train steps.csv --valid rows.json --checkpoint hard.json
     refuses 2 'is an input' train 'part{rank}.json' -o part0.json
+    echo 4 > rows.json.query
+    refuses 2 'is an input' predict model.json rows.json -o rows.json.query
     refuses 2 'is an input' cv rows.json -o soft.json
     refuses 2 'is an input' report model.json -o model.json
     fails "$program" predict model.json rows.json >> rows.json

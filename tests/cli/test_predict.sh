@@ -16,12 +16,12 @@ numeric_labels_give_one_column_per_output() {
     prints prediction_0,prediction_1 30,1 10,3
 }
 
-blank_rows_that_shift_the_results_are_named() {
+a_row_of_empty_cells_gets_a_result() {
     gbt train steps.csv $exact -o model.json
     printf 'id,x,colour\nA,1,red\n,,\n\nB,4,red\n,,\n' > gaps.csv
     gbt predict model.json gaps.csv
-    prints prediction 10 20
-    says 'gaps.csv: left out 2 blank rows'
+    [ "$(sed -n '2p;4p' out | xargs)" = '10 20' ]
+    [ "$(wc -l < out)" -eq 4 ]
     printf 'id,x,colour\nA,1,red\nB,4,red\n,,\n\n' > padded.csv
     gbt predict model.json padded.csv
     prints prediction 10 20
@@ -158,7 +158,7 @@ a_failure_leaves_no_half_written_file() {
 }
 
 run_test numeric_labels_give_one_column_per_output
-run_test blank_rows_that_shift_the_results_are_named
+run_test a_row_of_empty_cells_gets_a_result
 run_test explanations_name_their_columns
 run_test text_labels_give_the_class_and_probabilities
 run_test the_positive_class_is_named_wherever_it_matters

@@ -31,12 +31,61 @@ like_joined() {
 
 a_column_of_text_is_text_in_every_file() {
     like_joined 'x,region,label\n' '1,EU,1\n1,AS,2\n' '1,NA,9\n1,NA,9\n'
-    says '0.0% missing'
+    says '25.0% missing'
+    like_joined 'x,region,label\n' '1,EU,1\n1,AS,2\n' '1,NA,9\n1,NA,9\n' --keep-na
+    says ' 0.0% missing'
+    like_joined 'x,size,label\n' '1,100,1\n1,5,2\n' '1,20,9\n' --categorical size
+    like_joined 'x,ticket,label\n' '1,A 1,1\n1,PC 2,2\n1,B 3,3\n1,C 9,3\n1,17,4\n' '1,18,9\n'
     like_joined 'x,paid,label\n' '1,partly,1\n' '1,true,5\n1,None,7\n1,,9\n'
     like_joined '' '0,1,EU,7,1\n0,1,AS,7,2\n' '0,1,NA,7,9\n' --ignore 0 --weight -2 --label -1
     like_joined 'x,label\n' '1,maybe\n2,true\n' '3,true\n4,false\n'
     like_joined 'x,label\n' '1,EU\n2,AS\n' '3,NA\n4,\n' --skip-unlabelled
     like_joined 'x,label\n' '1,true\n2,FALSE\n' '3,NA\n' --skip-unlabelled
+}
+
+# like_one_file FILE HEADER_LINES OPTION...: in three parts, and streamed.
+like_one_file() {
+    file=$1
+    top=$2
+    shift 2
+    for part in 0 1 2; do
+        awk -v top="$top" -v part=$part 'NR <= top || int((NR - top - 1) / 40) == part' "$file" > part$part.csv
+    done
+    gbt train part0.csv part1.csv part2.csv "$@" -o parts.json
+    gbt train "$file" --memory 1G "$@" -o streamed.json
+    gbt train "$file" "$@" -o whole.json
+    cmp whole.json parts.json
+    cmp whole.json streamed.json
+}
+
+# No part has enough rows to tell. The colour is of no use until the second round.
+awk 'BEGIN { print "w,customer,x,colour,price"
+    for (i = 0; i < 120; i++) print 1 + i % 2 ",c" i "," (i % 7 ? i % 2 : -999) ",k" i % 3 "," 100 * (i % 2) + i % 3 }' \
+    > orders.csv
+
+an_id_column_is_left_out_however_the_rows_come() {
+    cut -d , -f 1,3- orders.csv > anonymous.csv
+    how='--label price --weight w --missing -999 num_round=3'
+    like_one_file orders.csv 1 $how --valid anonymous.csv
+    says 'left out: column "customer"'
+    gbt train anonymous.csv $how --valid ./anonymous.csv -o without.json
+    cmp whole.json without.json
+    like_one_file orders.csv 1 $how --categorical customer
+    says 'customer (120)'
+    gbt cv orders.csv $how
+    says 'left out: column "customer"'
+    sed 1d orders.csv > bare.csv
+    like_one_file bare.csv 0 --no-header --label -1 --weight 0 num_round=3 --valid ./bare.csv
+    says 'left out: column "1"'
+}
+
+categories_that_a_model_dropped_are_found_again() {
+    how='--label price --ignore w eta=1 max_depth=1'
+    gbt train orders.csv $how num_round=1 -o first.json
+    fails grep -q '107,48' first.json # "k0"
+    like_one_file orders.csv 1 --from first.json num_round=8 --valid ./orders.csv
+    gbt dump whole.json
+    grep -q colour out
 }
 
 files_that_disagree_are_refused() {
@@ -118,6 +167,8 @@ a_file_that_cannot_grow_is_an_error_and_leaves_nothing() {
 
 run_test several_files_are_one_table
 run_test a_column_of_text_is_text_in_every_file
+run_test an_id_column_is_left_out_however_the_rows_come
+run_test categories_that_a_model_dropped_are_found_again
 run_test files_that_disagree_are_refused
 run_test some_files_may_have_no_rows
 run_test a_stream_gives_the_same_model

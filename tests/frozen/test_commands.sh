@@ -58,6 +58,22 @@ options_say_how_a_file_is_written() {
     prints prediction 10 20
 }
 
+options_settle_what_is_ambiguous() {
+    printf 'day,land,m,label\n1/2/2024,NA,0,10\n2/1/2024,DE,0,20\n' > days.csv
+    gbt train days.csv --dates day-first --keep-na --margin m $stump base_score=0 -o days.json
+    printf 'day,land\n2024-02-01,a\n2024-02-01,b\n2024-01-02,c\n' > new.csv
+    gbt predict days.json new.csv --no-margin --allow-unseen --rounds all
+    prints prediction 10 10 20
+    gbt convert days.json renamed.json --categories land=Germany,Namibia
+    printf '10 0:1\n20 0:2\n' > rows.svm
+    gbt train rows.svm $stump -o rows.json
+    printf '0:2 5:1\n' > unlabelled.svm
+    gbt predict rows.json unlabelled.svm --libsvm-labels no --ignore-extra-indices
+    prints prediction 20
+    printf 'x label\n1 10\n' > spaced.txt
+    gbt train spaced.txt --separator space -o /dev/null
+}
+
 models_are_scored_and_cross_validated() {
     gbt train steps.csv $stump -o stump.json
     gbt eval stump.json steps.csv eval_metric=mae
@@ -107,6 +123,7 @@ run_test training_takes_its_options
 run_test predictions_come_in_every_kind
 run_test columns_take_roles
 run_test options_say_how_a_file_is_written
+run_test options_settle_what_is_ambiguous
 run_test models_are_scored_and_cross_validated
 run_test models_are_shown
 run_test models_are_converted_and_embedded
