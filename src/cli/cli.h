@@ -265,6 +265,12 @@ cli_progress cli_progress_start(void);
 void cli_progress_show(cli_progress *display, const gbt_progress *progress);
 void cli_progress_end(const cli_progress *display, const gbt_progress *progress);
 
+/* ---- eval.c ---- */
+
+/* By the last metric of the model's training, which early stopping watches, or else by its
+ * objective's own. */
+gbt_evaluation cli_main_score(const gbt_model *model, const gbt_data *data);
+
 /* ---- convert.c ---- */
 
 extern const cli_option cli_change_options[]; /* which rounds and attributes to keep */

@@ -13,25 +13,42 @@ static gbt_evaluation score(const gbt_model *model, const gbt_data *data, const 
     return result;
 }
 
-/* Every score is found before any is printed, so that a failure leaves no output. */
-static void print_scores(const gbt_model *model, const gbt_data *data, gbt_list metrics,
-                         const gbt_predict_options *options) {
+/* Returns one for each metric, or the objective's own if there is none. Free them. */
+static gbt_evaluation *score_all(const gbt_model *model, const gbt_data *data, gbt_list metrics,
+                                 const gbt_predict_options *options, size_t *count) {
     static const char between_names[] = ",[]()'\" ";
     char *names = metrics.borrowed
                       ? cli_format("%.*s", (int)metrics.borrowed_size, metrics.borrowed)
                       : cli_format("%s", metrics.text);
     gbt_evaluation *results = cli_resize(NULL, strlen(names), sizeof *results);
-    size_t count = 0;
+    *count = 0;
     const char *metric = strtok(names, between_names); /* null for the objective's own */
     do {
-        results[count++] = score(model, data, metric, options);
+        results[(*count)++] = score(model, data, metric, options);
     } while (metric && (metric = strtok(NULL, between_names)));
+    free(names);
+    return results;
+}
+
+gbt_evaluation cli_main_score(const gbt_model *model, const gbt_data *data) {
+    gbt_params params = cli_params(&(cli_args){0}, model);
+    size_t count = 0;
+    gbt_evaluation *results = score_all(model, data, params.eval_metric, NULL, &count);
+    gbt_evaluation last = results[count - 1];
+    free(results);
+    return last;
+}
+
+/* Every score is found before any is printed, so that a failure leaves no output. */
+static void print_scores(const gbt_model *model, const gbt_data *data, gbt_list metrics,
+                         const gbt_predict_options *options) {
+    size_t count = 0;
+    gbt_evaluation *results = score_all(model, data, metrics, options, &count);
     puts("metric,value");
     for (size_t i = 0; i < count; i++) {
         printf("%s,%.9g\n", results[i].metric, results[i].value);
     }
     free(results);
-    free(names);
 }
 
 static void run(const cli_args *args) {
