@@ -135,6 +135,13 @@ a_stream_gives_the_same_model() {
     cmp whole.json spilled.json
 }
 
+a_stream_continues_a_model_grown_on_other_rows() {
+    gbt train towns-0.csv $towns -o first.json
+    gbt train towns.csv --from first.json num_round=3 --allow-unseen -o whole.json
+    gbt train towns.csv --from first.json num_round=3 --allow-unseen --memory 1G -o streamed.json
+    cmp whole.json streamed.json
+}
+
 # The file has several batches, and the limit leaves no room for their bins.
 spilled_bins_give_the_same_model() {
     awk 'BEGIN { print "a,b,label"; for (i = 0; i < 70000; i++) print i % 997 ",c" i % 13 "," i % 997 + i % 13 }' \
@@ -172,5 +179,6 @@ run_test categories_that_a_model_dropped_are_found_again
 run_test files_that_disagree_are_refused
 run_test some_files_may_have_no_rows
 run_test a_stream_gives_the_same_model
+run_test a_stream_continues_a_model_grown_on_other_rows
 run_test spilled_bins_give_the_same_model
 run_test a_file_that_cannot_grow_is_an_error_and_leaves_nothing
