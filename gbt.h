@@ -319,6 +319,7 @@
  *   train/settings.c
  *   train/task.c
  *   train/data_check.c
+ *   train/conventions.c
  *   train/sets.c
  *   train/constraints.c
  *   train/plan.c
@@ -1156,8 +1157,9 @@ GBT_API gbt_model *gbt_train(const gbt_params *params, const gbt_data *train, co
  * device.
  *
  * Binned data serves only to train with tree_method=hist and the same max_bin, anew or from a model
- * grown on the same rows, and to score that training; all else is refused. No other call may be
- * using the data meanwhile. A failure leaves it as it was. */
+ * grown on the same cuts (see gbt_data_bin_for_model for any other), and to score that training;
+ * all else is refused. No other call may be using the data meanwhile. A failure leaves it as it
+ * was. */
 GBT_API gbt_status gbt_data_bin(gbt_data *data, const gbt_params *params, gbt_error *error);
 
 /* A trainer trains a round at a time. Use it from one thread at a time. */
@@ -1753,6 +1755,13 @@ static inline const char *gbti_line_convert(gbti_line *line, const char *format,
     case 's':
         gbti_line_put_text(line, va_arg(*values, const char *), GBTI_LONGEST_QUOTE);
         return format + 1;
+    case 'u':
+        gbti_line_put_unsigned(line, va_arg(*values, unsigned));
+        return format + 1;
+    case 'z':
+        gbti_line_put_unsigned(line, va_arg(*values, size_t));
+        return format + 2;
+#ifndef GBT_VIEW_ONLY /* whose messages need none of these */
     case '.': {
         size_t length = (size_t)va_arg(*values, int);
         length = length < GBTI_LONGEST_QUOTE ? length : GBTI_LONGEST_QUOTE;
@@ -1762,16 +1771,9 @@ static inline const char *gbti_line_convert(gbti_line *line, const char *format,
     case 'd':
         gbti_line_put_signed(line, va_arg(*values, int));
         return format + 1;
-    case 'u':
-        gbti_line_put_unsigned(line, va_arg(*values, unsigned));
-        return format + 1;
-    case 'z':
-        gbti_line_put_unsigned(line, va_arg(*values, size_t));
-        return format + 2;
     case 'l':
         gbti_line_put_signed(line, va_arg(*values, long long));
         return format + 3;
-#ifndef GBT_VIEW_ONLY
     case 'g':
         gbti_line_put_real(line, va_arg(*values, double));
         return format + 1;
@@ -2978,35 +2980,26 @@ GBTI_RULE float gbti_add_gap(float previous, float margin) {
     return previous + (GBTI_EPSILON + gbti_softplusf(margin));
 }
 
+/* For the links that take each margin alone. */
+GBTI_RULE float gbti_link_one(gbti_link link, float margin) {
+    switch (link) {
+    case GBTI_LINK_LOGISTIC:
+        return gbti_sigmoidf(margin);
+    case GBTI_LINK_EXP:
+        return gbti_expf(margin);
+    case GBTI_LINK_STEP:
+        return margin > 0 ? 1.0f : 0.0f;
+    case GBTI_LINK_SQUARE:
+        return gbti_mulf(margin, margin < 0 ? -margin : margin);
+    case GBTI_LINK_SOFTPLUS:
+        return gbti_softplusf(margin);
+    default:
+        return margin;
+    }
+}
+
 GBTI_RULE void gbti_apply_link(gbti_link link, float *margins, uint32_t count) {
     switch (link) {
-    case GBTI_LINK_IDENTITY:
-        break;
-    case GBTI_LINK_LOGISTIC:
-        for (uint32_t i = 0; i < count; i++) {
-            margins[i] = gbti_sigmoidf(margins[i]);
-        }
-        break;
-    case GBTI_LINK_EXP:
-        for (uint32_t i = 0; i < count; i++) {
-            margins[i] = gbti_expf(margins[i]);
-        }
-        break;
-    case GBTI_LINK_STEP:
-        for (uint32_t i = 0; i < count; i++) {
-            margins[i] = margins[i] > 0 ? 1.0f : 0.0f;
-        }
-        break;
-    case GBTI_LINK_SQUARE:
-        for (uint32_t i = 0; i < count; i++) {
-            margins[i] = gbti_mulf(margins[i], margins[i] < 0 ? -margins[i] : margins[i]);
-        }
-        break;
-    case GBTI_LINK_SOFTPLUS:
-        for (uint32_t i = 0; i < count; i++) {
-            margins[i] = gbti_softplusf(margins[i]);
-        }
-        break;
     case GBTI_LINK_SORTED:
         gbti_sort_margins(margins, count);
         break;
@@ -3021,6 +3014,10 @@ GBTI_RULE void gbti_apply_link(gbti_link link, float *margins, uint32_t count) {
     case GBTI_LINK_ARGMAX:
         margins[0] = (float)gbti_argmax(margins, count);
         break;
+    default:
+        for (uint32_t i = 0; i < count; i++) {
+            margins[i] = gbti_link_one(link, margins[i]);
+        }
     }
 }
 
@@ -35179,6 +35176,7 @@ struct gbt_trainer {
 
     gbti_scored_set *scored_sets;
     size_t valid_count;
+    size_t *trees_in_base_margin; /* for each of the job's sets: see train/conventions.c */
     gbti_scoreboard board;
 
     gbti_snapshot last, best;
@@ -35207,6 +35205,10 @@ GBTI_OUTLINED void gbti_charge_time(gbt_trainer *trainer, double *total) {
 static gbt_status gbti_add_trees_from(gbt_trainer *trainer, size_t first, size_t set,
                                       gbt_error *error) {
     const gbti_forest *forest = &trainer->model->forest;
+    first = gbti_max(first, trainer->trees_in_base_margin[set]);
+    if (first >= forest->tree_count) {
+        return GBT_OK;
+    }
     return trainer->backend->add_trees(trainer->session, set, forest, first, forest->tree_count,
                                        error);
 }
@@ -36026,6 +36028,177 @@ static gbt_status gbti_check_data_suits(const gbt_model *model, const gbt_data *
 
 GBTI_SETUP_END
 
+/* ======== train/conventions.c ======== */
+
+/* Training reads its sets as the finished model will: with the numbers that it takes for missing,
+ * and after a model of LightGBM with zeroes for absent entries and with exact doubles. */
+
+/* Floats for the trainer, from a matrix in the host's memory. */
+static void gbti_read_training_window(const void *context, gbti_window window, float *out) {
+    const gbti_model_input *input = (const gbti_model_input *)context;
+    if (gbti_is_sparse(&input->given)) {
+        gbti_fill_with_absent(input, NULL, window, out);
+        gbti_scatter_window(&input->given, window, out);
+    } else {
+        gbti_matrix_copy_window(&input->given, window, out);
+    }
+    for (size_t i = 0; input->rules.missing_count > 0 && i < window.columns; i++) {
+        gbti_feature_input feature = gbti_input_of_feature(input, window.first_column + i);
+        for (size_t row = 0; row < window.rows; row++) {
+            float *value = &out[row * window.columns + i];
+            *value = gbti_float_input(&input->rules, &feature, *value);
+        }
+    }
+}
+
+/* The matrix that gbt_predict takes for a set, since a finished model does its own reading. */
+static gbt_matrix gbti_given_matrix(const gbti_set *set) {
+    if (set->x.layout != GBTI_LAYOUT_COMPUTED) {
+        return set->x;
+    }
+    const gbti_computed_values *values = (const gbti_computed_values *)set->x.values;
+    return ((const gbti_model_input *)values->context)->given;
+}
+
+static bool gbti_is_any_named_code(const gbti_schema *schema, double number) {
+    for (size_t f = 0; number >= 0 && schema->features && f < schema->feature_count; f++) {
+        if (number < (double)schema->features[f].category_count) {
+            return true;
+        }
+    }
+    return false;
+}
+
+/* One number fits the matrix's own field, which keeps it sparse or on its device. Returns whether
+ * the matrix now has all of the model's numbers. */
+static bool gbti_set_matrix_missing(const gbt_model *model, gbt_matrix *x) {
+    size_t count = gbti_missing_count_for(model, x);
+    if (count == 1 && gbti_is_nan(x->missing) &&
+        !gbti_is_any_named_code(&model->schema, model->missing[0])) {
+        x->missing = model->missing[0];
+    }
+    return count == 0 || (count == 1 && (float)x->missing == (float)model->missing[0]);
+}
+
+static gbt_status gbti_read_set_as_model(gbt_trainer *trainer, gbti_set *set, gbt_error *error) {
+    const gbt_model *model = trainer->model;
+    gbt_matrix *x = &set->x;
+    bool has_missing = set->cuts || gbti_set_matrix_missing(model, x);
+    bool lacks_zeroes = gbti_is_sparse(x) && !gbti_is_missing(gbti_absent_value(model, x));
+    if (has_missing && !lacks_zeroes) {
+        return GBT_OK;
+    }
+    if (set->cuts) {
+        return gbti_fail(error, GBT_ERROR_UNSUPPORTED,
+                         "the model to start from takes an absent entry for 0, but the data was "
+                         "binned with it as missing; train on the raw values");
+    }
+    if (gbti_is_on_gpu(x)) {
+        return gbti_fail(error, GBT_ERROR_UNSUPPORTED,
+                         "the model's gbt.missing cannot be applied in a GPU's memory; store NaN "
+                         "there, and set the matrix's ignore_model_missing");
+    }
+    gbti_model_input *input = NULL;
+    GBTI_TRY(GBTI_TAKE(gbti_trainer_heap(trainer), input, 1, error));
+    gbti_open_model_input(model, x, input);
+    input->values.read = gbti_read_training_window;
+    *x = gbti_computed_matrix(&input->values, x->rows, x->columns);
+    return GBT_OK;
+}
+
+static bool gbti_tells_zero_from_missing(const gbti_forest *forest) {
+    for (size_t i = 0; i < forest->node_count; i++) {
+        const gbti_node *node = &forest->nodes[i];
+        if (node->left && gbti_goes_right(node, forest->sets, 0) !=
+                              gbti_goes_right(node, forest->sets, gbti_nan())) {
+            return true;
+        }
+    }
+    return false;
+}
+
+/* New rounds add to a forest's mean, and to the margin that the link takes. Sparse rows can stay
+ * sparse if no tree so far minds whether an absent entry is 0 or missing. */
+static void gbti_continue_conventions(gbt_trainer *trainer, const gbti_set *train) {
+    gbti_conventions *conventions = &trainer->model->conventions;
+    conventions->flags &= ~GBTI_AVERAGES_ROUNDS;
+    conventions->sigmoid = 0;
+    conventions->stops_at_best = false;
+    if (conventions->flags & GBTI_ABSENT_IS_ZERO && gbti_is_sparse(&train->x) &&
+        !gbti_tells_zero_from_missing(&trainer->start->forest)) {
+        conventions->flags &= ~GBTI_ABSENT_IS_ZERO;
+    }
+}
+
+/* The margins that the model to start from gives a set, by its exact thresholds or by floats. */
+static gbt_status gbti_predict_start(gbt_trainer *trainer, const gbti_set *set, bool exactly,
+                                     float **margins, gbt_error *error) {
+    gbt_model start = *trainer->start;
+    start.conventions = trainer->model->conventions;
+    start.missing = trainer->model->missing;
+    start.missing_count = trainer->model->missing_count;
+    start.ranked = exactly ? start.ranked : NULL;
+    gbt_allocator within = gbti_allocator_within(gbti_trainer_heap(trainer));
+    gbt_predict_options options;
+    memset(&options, 0, sizeof options);
+    options.output = GBT_OUTPUT_MARGIN;
+    options.end_round = start.round_count;
+    options.base_margin = set->base_margin;
+    options.nthread = trainer->params.nthread;
+    options.jobs = &trainer->params.jobs;
+    options.allocator = &within;
+    size_t count = gbti_product(set->x.rows, start.task.outputs);
+    GBTI_TRY(GBTI_TAKE(gbti_trainer_heap(trainer), *margins, count, error));
+    return gbt_predict(&start, set->x, &options, *margins, count, error);
+}
+
+/* The trainer adds trees to margins by floats. Where that would send a row another way, the set
+ * starts from the exact margins instead, and those trees are never added to it. */
+static gbt_status gbti_start_from_exact_margins(gbt_trainer *trainer, size_t index, gbti_set *set,
+                                                gbt_error *error) {
+    gbti_heap *heap = gbti_trainer_heap(trainer);
+    float *exact = NULL;
+    float *rounded = NULL;
+    GBTI_TRY(gbti_predict_start(trainer, set, true, &exact, error));
+    GBTI_TRY(gbti_predict_start(trainer, set, false, &rounded, error));
+    bool same =
+        memcmp(exact, rounded, set->x.rows * trainer->model->task.outputs * sizeof *exact) == 0;
+    gbti_free(heap, rounded);
+    if (same) {
+        gbti_free(heap, exact);
+        return GBT_OK;
+    }
+    bool drops = trainer->params.rate_drop > 0 || trainer->params.one_drop;
+    if (drops || trainer->chosen[GBTI_ANY_PROCESS_TYPE] == GBTI_UPDATE_PROCESS) {
+        return gbti_fail(error, GBT_ERROR_UNSUPPORTED,
+                         "%s walks the model's trees with floats, but they tell apart doubles of "
+                         "this data that no float does; only add rounds, or give floats",
+                         drops ? "dropout" : "process_type=update");
+    }
+    set->base_margin = exact;
+    trainer->trees_in_base_margin[index] = trainer->start->forest.tree_count;
+    return GBT_OK;
+}
+
+/* For the job's sets, before a back end sees them. The model has its attributes. */
+static gbt_status gbti_follow_conventions(gbt_trainer *trainer, gbti_set *sets, size_t count,
+                                          gbt_error *error) {
+    GBTI_TRY(GBTI_TAKE(gbti_trainer_heap(trainer), trainer->trees_in_base_margin, count, error));
+    GBTI_TRY(gbti_list_missing_numbers(trainer->model, error));
+    gbti_continue_conventions(trainer, &sets[0]);
+    for (size_t i = 0; i < count; i++) {
+        if (sets[i].x.rows == 0) {
+            continue;
+        }
+        if (gbti_model_compares_doubles(trainer->model) && !sets[i].cuts &&
+            gbti_is_wide(&sets[i].x)) {
+            GBTI_TRY(gbti_start_from_exact_margins(trainer, i, &sets[i], error));
+        }
+        GBTI_TRY(gbti_read_set_as_model(trainer, &sets[i], error));
+    }
+    return GBT_OK;
+}
+
 GBTI_SETUP_BEGIN
 
 /* ======== train/sets.c ======== */
@@ -36110,7 +36283,7 @@ static gbt_status gbti_list_sets(gbt_trainer *trainer, const gbt_trainer_options
     trainer->valid_count = options->valid_count;
     trainer->job.sets = sets;
     trainer->job.set_count = count;
-    return GBT_OK;
+    return gbti_follow_conventions(trainer, sets, count, error);
 }
 
 GBTI_SETUP_END
@@ -36978,7 +37151,7 @@ GBTI_COLD_BEGIN
 static gbt_status gbti_bin_training_set(gbt_trainer *trainer, gbt_error *error) {
     gbt_status status = trainer->backend->bin(trainer->session, &trainer->cuts, error);
     if (status == GBT_ERROR_DATA) {
-        GBTI_TRY(gbti_check_values(trainer, &trainer->train->set.x, true, error));
+        GBTI_TRY(gbti_check_values(trainer, &trainer->job.sets[0].x, true, error));
     }
     GBTI_TRY(status);
     return gbti_agree_on_bins(trainer, error);
@@ -38121,7 +38294,7 @@ static gbt_status gbti_predict_linear_sets(gbt_trainer *trainer, gbt_error *erro
     for (size_t i = 0; i < trainer->job.set_count; i++) {
         const gbti_set *set = &trainer->job.sets[i];
         options.base_margin = set->base_margin;
-        GBTI_TRY(gbt_predict(trainer->model, set->x, &options,
+        GBTI_TRY(gbt_predict(trainer->model, gbti_given_matrix(set), &options,
                              trainer->backend->host_margins(trainer->session, i),
                              set->x.rows * trainer->job.task.outputs, error));
     }
@@ -38465,20 +38638,11 @@ static gbt_status gbti_extend_schema(gbti_schema *model, const gbti_schema *data
     return GBT_OK;
 }
 
-/* Bins can follow only the splits that fall between them, as those of a model grown on them do. */
 static bool gbti_split_suits_bins(const gbti_node *split, const gbt_data *data) {
-    size_t feature = gbti_node_feature(split);
     if (split->test & GBTI_CATEGORY_SPLIT) {
-        return gbti_schema_feature(&data->schema, feature).kind == GBT_CATEGORICAL;
+        return gbti_schema_feature(&data->schema, gbti_node_feature(split)).kind == GBT_CATEGORICAL;
     }
-    if (split->value == -gbti_infinity()) {
-        return true;
-    }
-    const size_t *starts = data->set.cuts->starts + feature;
-    const float *cuts = data->set.cuts->values + starts[0];
-    uint32_t bin = gbti_find_bin(cuts, (uint32_t)(starts[1] - starts[0]), split->value);
-    bool on_cut = split->value >= cuts[bin] || (bin > 0 && cuts[bin - 1] == split->value);
-    return on_cut && !(split->test & GBTI_ZERO_IS_MISSING);
+    return gbti_bins_decide_split(data->set.binned, split);
 }
 
 /* Raw data without a description takes the model's, but bins were made without it. */
@@ -38490,7 +38654,9 @@ static gbt_status gbti_check_model_suits_bins(const gbt_model *start, const gbt_
     for (size_t i = 0; i < start->forest.node_count; i++) {
         const gbti_node *node = &start->forest.nodes[i];
         if (node->left && !gbti_split_suits_bins(node, data)) {
-            return gbti_require_values(data, "starting from a model grown on other cuts", error);
+            return gbti_fail(error, GBT_ERROR_UNSUPPORTED,
+                             "the model to start from was grown on other cuts; give it to "
+                             "gbt_data_bin_for_model or gbt_data_from_batches_for_model");
         }
     }
     return GBT_OK;
@@ -39039,10 +39205,9 @@ static gbt_status gbti_evaluate_model(gbti_heap *heap, const gbt_model *model, c
     size_t count = gbti_product(data->set.x.rows, model->task.outputs);
     float *margins = NULL;
     GBTI_TRY(GBTI_TAKE(heap, margins, count, error));
-    options->output = GBT_OUTPUT_MARGIN;
     options->base_margin = data->set.base_margin;
     options->predictor = NULL;
-    GBTI_TRY(gbt_predict(model, data->set.x, options, margins, count, error));
+    GBTI_TRY(gbti_predict_for_link(model, data->set.x, *options, margins, count, error));
     GBTI_TRY(gbti_order_labels(&job.host, &model->task, metric, 1, &set.truth, error));
     return gbti_cpu_evaluate(&job, 0, metric, margins, value, error);
 }
@@ -39247,6 +39412,7 @@ static gbt_status gbti_make_subset(const gbt_data *data, const gbti_row_list *li
     gbt_matrix x = data->set.x;
     const float *labels = truth->labels;
     GBTI_TRY(gbti_pick_matrix(list, &data->set.x, &x, error));
+    x.ignore_model_missing = data->set.x.ignore_model_missing;
     GBTI_TRY(gbti_pick_rows(list, &labels, truth->label_columns, error));
     GBTI_TRY(gbti_pick_rows(list, &options.weights, 1, error));
     GBTI_TRY(gbti_pick_rows(list, &options.label_upper, 1, error));

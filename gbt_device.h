@@ -253,6 +253,13 @@ static inline const char *gbti_line_convert(gbti_line *line, const char *format,
     case 's':
         gbti_line_put_text(line, va_arg(*values, const char *), GBTI_LONGEST_QUOTE);
         return format + 1;
+    case 'u':
+        gbti_line_put_unsigned(line, va_arg(*values, unsigned));
+        return format + 1;
+    case 'z':
+        gbti_line_put_unsigned(line, va_arg(*values, size_t));
+        return format + 2;
+#ifndef GBT_VIEW_ONLY /* whose messages need none of these */
     case '.': {
         size_t length = (size_t)va_arg(*values, int);
         length = length < GBTI_LONGEST_QUOTE ? length : GBTI_LONGEST_QUOTE;
@@ -262,16 +269,9 @@ static inline const char *gbti_line_convert(gbti_line *line, const char *format,
     case 'd':
         gbti_line_put_signed(line, va_arg(*values, int));
         return format + 1;
-    case 'u':
-        gbti_line_put_unsigned(line, va_arg(*values, unsigned));
-        return format + 1;
-    case 'z':
-        gbti_line_put_unsigned(line, va_arg(*values, size_t));
-        return format + 2;
     case 'l':
         gbti_line_put_signed(line, va_arg(*values, long long));
         return format + 3;
-#ifndef GBT_VIEW_ONLY
     case 'g':
         gbti_line_put_real(line, va_arg(*values, double));
         return format + 1;
@@ -1478,35 +1478,26 @@ GBTI_RULE float gbti_add_gap(float previous, float margin) {
     return previous + (GBTI_EPSILON + gbti_softplusf(margin));
 }
 
+/* For the links that take each margin alone. */
+GBTI_RULE float gbti_link_one(gbti_link link, float margin) {
+    switch (link) {
+    case GBTI_LINK_LOGISTIC:
+        return gbti_sigmoidf(margin);
+    case GBTI_LINK_EXP:
+        return gbti_expf(margin);
+    case GBTI_LINK_STEP:
+        return margin > 0 ? 1.0f : 0.0f;
+    case GBTI_LINK_SQUARE:
+        return gbti_mulf(margin, margin < 0 ? -margin : margin);
+    case GBTI_LINK_SOFTPLUS:
+        return gbti_softplusf(margin);
+    default:
+        return margin;
+    }
+}
+
 GBTI_RULE void gbti_apply_link(gbti_link link, float *margins, uint32_t count) {
     switch (link) {
-    case GBTI_LINK_IDENTITY:
-        break;
-    case GBTI_LINK_LOGISTIC:
-        for (uint32_t i = 0; i < count; i++) {
-            margins[i] = gbti_sigmoidf(margins[i]);
-        }
-        break;
-    case GBTI_LINK_EXP:
-        for (uint32_t i = 0; i < count; i++) {
-            margins[i] = gbti_expf(margins[i]);
-        }
-        break;
-    case GBTI_LINK_STEP:
-        for (uint32_t i = 0; i < count; i++) {
-            margins[i] = margins[i] > 0 ? 1.0f : 0.0f;
-        }
-        break;
-    case GBTI_LINK_SQUARE:
-        for (uint32_t i = 0; i < count; i++) {
-            margins[i] = gbti_mulf(margins[i], margins[i] < 0 ? -margins[i] : margins[i]);
-        }
-        break;
-    case GBTI_LINK_SOFTPLUS:
-        for (uint32_t i = 0; i < count; i++) {
-            margins[i] = gbti_softplusf(margins[i]);
-        }
-        break;
     case GBTI_LINK_SORTED:
         gbti_sort_margins(margins, count);
         break;
@@ -1521,6 +1512,10 @@ GBTI_RULE void gbti_apply_link(gbti_link link, float *margins, uint32_t count) {
     case GBTI_LINK_ARGMAX:
         margins[0] = (float)gbti_argmax(margins, count);
         break;
+    default:
+        for (uint32_t i = 0; i < count; i++) {
+            margins[i] = gbti_link_one(link, margins[i]);
+        }
     }
 }
 

@@ -14,8 +14,9 @@ GBT_API gbt_model *gbt_train(const gbt_params *params, const gbt_data *train, co
  * device.
  *
  * Binned data serves only to train with tree_method=hist and the same max_bin, anew or from a model
- * grown on the same rows, and to score that training; all else is refused. No other call may be
- * using the data meanwhile. A failure leaves it as it was. */
+ * grown on the same cuts (see gbt_data_bin_for_model for any other), and to score that training;
+ * all else is refused. No other call may be using the data meanwhile. A failure leaves it as it
+ * was. */
 GBT_API gbt_status gbt_data_bin(gbt_data *data, const gbt_params *params, gbt_error *error);
 
 /* A trainer trains a round at a time. Use it from one thread at a time. */

@@ -109,6 +109,13 @@ static inline const char *gbti_line_convert(gbti_line *line, const char *format,
     case 's':
         gbti_line_put_text(line, va_arg(*values, const char *), GBTI_LONGEST_QUOTE);
         return format + 1;
+    case 'u':
+        gbti_line_put_unsigned(line, va_arg(*values, unsigned));
+        return format + 1;
+    case 'z':
+        gbti_line_put_unsigned(line, va_arg(*values, size_t));
+        return format + 2;
+#ifndef GBT_VIEW_ONLY /* whose messages need none of these */
     case '.': {
         size_t length = (size_t)va_arg(*values, int);
         length = length < GBTI_LONGEST_QUOTE ? length : GBTI_LONGEST_QUOTE;
@@ -118,16 +125,9 @@ static inline const char *gbti_line_convert(gbti_line *line, const char *format,
     case 'd':
         gbti_line_put_signed(line, va_arg(*values, int));
         return format + 1;
-    case 'u':
-        gbti_line_put_unsigned(line, va_arg(*values, unsigned));
-        return format + 1;
-    case 'z':
-        gbti_line_put_unsigned(line, va_arg(*values, size_t));
-        return format + 2;
     case 'l':
         gbti_line_put_signed(line, va_arg(*values, long long));
         return format + 3;
-#ifndef GBT_VIEW_ONLY
     case 'g':
         gbti_line_put_real(line, va_arg(*values, double));
         return format + 1;

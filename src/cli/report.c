@@ -72,10 +72,7 @@ static void write_facts(const cli_page *page) {
         write_fact(page->out, facts.list[i].topic, facts.list[i].value.text);
     }
     if (page->data) {
-        gbt_evaluation score;
-        gbt_error error;
-        gbt_evaluate(page->model, page->data, NULL, NULL, &score, &error);
-        cli_check(&error, page->data_name);
+        gbt_evaluation score = cli_main_score(page->model, page->data);
         cli_text value = cli_clip(page->data_name, CLI_LONGEST_NAME);
         cli_append(&value, ": %zu row%s, %s %.6g", page->table.x.rows,
                    cli_plural(page->table.x.rows), score.metric, score.value);
@@ -166,7 +163,7 @@ static size_t choose_output(const cli_args *args, const gbt_model *model) {
 static void run(const cli_args *args) {
     const char *data_path = args->operands[1];
     cli_check_output_path(args, cli_value(args, "-o"));
-    gbt_model *model = cli_load_model(args->operands[0]);
+    gbt_model *model = cli_read_model(args, args->operands[0]);
     cli_page page = {.model = model,
                      .tree = choose_index(args, "--tree", gbt_model_tree_count(model)),
                      .output = choose_output(args, model),
@@ -203,6 +200,7 @@ const cli_command cli_report = {
     .least_operands = 1,
     .most_operands = 2,
     .summary = "Write a web page about a model, and how it does on a table",
-    .options = {options, cli_importance_options, cli_column_options, cli_file_options},
+    .options = {options, cli_importance_options, cli_model_options, cli_column_options,
+                cli_file_options},
     .run = run,
 };

@@ -79,12 +79,13 @@ static void chart_scores(const cli_page *page) {
     cli_chart chart = {.x_name = "rounds", .whole_x = true};
     cli_series *series = cli_add_series(&chart, page->data_name, MOST_EVALUATIONS);
     gbt_predict_options options = {0};
-    gbt_evaluation score = {"", 0};
+    gbt_evaluation metric = cli_main_score(page->model, page->data);
+    gbt_evaluation score = metric;
     for (size_t i = 1; options.end_round < rounds; i++) {
         size_t spaced = rounds * i * i / MOST_EVALUATIONS / MOST_EVALUATIONS;
         options.end_round = spaced > i ? spaced : i;
         gbt_error error;
-        gbt_evaluate(page->model, page->data, NULL, &options, &score, &error);
+        gbt_evaluate(page->model, page->data, metric.metric, &options, &score, &error);
         cli_check(&error, page->data_name);
         series->points[series->count++] = (cli_point){(double)options.end_round, score.value};
     }

@@ -32,12 +32,8 @@ typedef struct batch {
     uint32_t *indices;
 } batch;
 
-static size_t value_size(gbt_matrix x) {
-    return x.type == GBT_F64 ? sizeof(double) : sizeof(float);
-}
-
 static batch make_batch(gbt_matrix table, size_t rows) {
-    batch made = {table, cli_resize(NULL, rows * table.columns, value_size(table)),
+    batch made = {table, cli_resize(NULL, rows * table.columns, cli_value_size(table)),
                   cli_resize(NULL, rows + 1, sizeof *made.starts),
                   cli_resize(NULL, rows * table.columns, sizeof *made.indices)};
     made.starts[0] = 0;
@@ -53,7 +49,7 @@ static void add_row(batch *rows, gbt_matrix table, size_t row) {
     size_t first = sparse ? (size_t)starts[row] : row * table.columns;
     size_t count = sparse ? (size_t)starts[row + 1] - first : table.columns;
     size_t place = (size_t)rows->starts[rows->x.rows];
-    size_t size = value_size(table);
+    size_t size = cli_value_size(table);
     memcpy(rows->values + place * size, (const char *)table.values + first * size, count * size);
     for (size_t i = 0; i < count; i++) {
         rows->indices[place + i] =

@@ -53,35 +53,26 @@ GBTI_RULE float gbti_add_gap(float previous, float margin) {
     return previous + (GBTI_EPSILON + gbti_softplusf(margin));
 }
 
+/* For the links that take each margin alone. */
+GBTI_RULE float gbti_link_one(gbti_link link, float margin) {
+    switch (link) {
+    case GBTI_LINK_LOGISTIC:
+        return gbti_sigmoidf(margin);
+    case GBTI_LINK_EXP:
+        return gbti_expf(margin);
+    case GBTI_LINK_STEP:
+        return margin > 0 ? 1.0f : 0.0f;
+    case GBTI_LINK_SQUARE:
+        return gbti_mulf(margin, margin < 0 ? -margin : margin);
+    case GBTI_LINK_SOFTPLUS:
+        return gbti_softplusf(margin);
+    default:
+        return margin;
+    }
+}
+
 GBTI_RULE void gbti_apply_link(gbti_link link, float *margins, uint32_t count) {
     switch (link) {
-    case GBTI_LINK_IDENTITY:
-        break;
-    case GBTI_LINK_LOGISTIC:
-        for (uint32_t i = 0; i < count; i++) {
-            margins[i] = gbti_sigmoidf(margins[i]);
-        }
-        break;
-    case GBTI_LINK_EXP:
-        for (uint32_t i = 0; i < count; i++) {
-            margins[i] = gbti_expf(margins[i]);
-        }
-        break;
-    case GBTI_LINK_STEP:
-        for (uint32_t i = 0; i < count; i++) {
-            margins[i] = margins[i] > 0 ? 1.0f : 0.0f;
-        }
-        break;
-    case GBTI_LINK_SQUARE:
-        for (uint32_t i = 0; i < count; i++) {
-            margins[i] = gbti_mulf(margins[i], margins[i] < 0 ? -margins[i] : margins[i]);
-        }
-        break;
-    case GBTI_LINK_SOFTPLUS:
-        for (uint32_t i = 0; i < count; i++) {
-            margins[i] = gbti_softplusf(margins[i]);
-        }
-        break;
     case GBTI_LINK_SORTED:
         gbti_sort_margins(margins, count);
         break;
@@ -96,6 +87,10 @@ GBTI_RULE void gbti_apply_link(gbti_link link, float *margins, uint32_t count) {
     case GBTI_LINK_ARGMAX:
         margins[0] = (float)gbti_argmax(margins, count);
         break;
+    default:
+        for (uint32_t i = 0; i < count; i++) {
+            margins[i] = gbti_link_one(link, margins[i]);
+        }
     }
 }
 

@@ -17,10 +17,9 @@ static gbt_status gbti_evaluate_model(gbti_heap *heap, const gbt_model *model, c
     size_t count = gbti_product(data->set.x.rows, model->task.outputs);
     float *margins = NULL;
     GBTI_TRY(GBTI_TAKE(heap, margins, count, error));
-    options->output = GBT_OUTPUT_MARGIN;
     options->base_margin = data->set.base_margin;
     options->predictor = NULL;
-    GBTI_TRY(gbt_predict(model, data->set.x, options, margins, count, error));
+    GBTI_TRY(gbti_predict_for_link(model, data->set.x, *options, margins, count, error));
     GBTI_TRY(gbti_order_labels(&job.host, &model->task, metric, 1, &set.truth, error));
     return gbti_cpu_evaluate(&job, 0, metric, margins, value, error);
 }

@@ -164,6 +164,7 @@ static gbt_status gbti_make_subset(const gbt_data *data, const gbti_row_list *li
     gbt_matrix x = data->set.x;
     const float *labels = truth->labels;
     GBTI_TRY(gbti_pick_matrix(list, &data->set.x, &x, error));
+    x.ignore_model_missing = data->set.x.ignore_model_missing;
     GBTI_TRY(gbti_pick_rows(list, &labels, truth->label_columns, error));
     GBTI_TRY(gbti_pick_rows(list, &options.weights, 1, error));
     GBTI_TRY(gbti_pick_rows(list, &options.label_upper, 1, error));

@@ -3,7 +3,7 @@
 static gbt_status gbti_bin_training_set(gbt_trainer *trainer, gbt_error *error) {
     gbt_status status = trainer->backend->bin(trainer->session, &trainer->cuts, error);
     if (status == GBT_ERROR_DATA) {
-        GBTI_TRY(gbti_check_values(trainer, &trainer->train->set.x, true, error));
+        GBTI_TRY(gbti_check_values(trainer, &trainer->job.sets[0].x, true, error));
     }
     GBTI_TRY(status);
     return gbti_agree_on_bins(trainer, error);

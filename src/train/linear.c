@@ -239,7 +239,7 @@ static gbt_status gbti_predict_linear_sets(gbt_trainer *trainer, gbt_error *erro
     for (size_t i = 0; i < trainer->job.set_count; i++) {
         const gbti_set *set = &trainer->job.sets[i];
         options.base_margin = set->base_margin;
-        GBTI_TRY(gbt_predict(trainer->model, set->x, &options,
+        GBTI_TRY(gbt_predict(trainer->model, gbti_given_matrix(set), &options,
                              trainer->backend->host_margins(trainer->session, i),
                              set->x.rows * trainer->job.task.outputs, error));
     }

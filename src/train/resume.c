@@ -108,20 +108,11 @@ static gbt_status gbti_extend_schema(gbti_schema *model, const gbti_schema *data
     return GBT_OK;
 }
 
-/* Bins can follow only the splits that fall between them, as those of a model grown on them do. */
 static bool gbti_split_suits_bins(const gbti_node *split, const gbt_data *data) {
-    size_t feature = gbti_node_feature(split);
     if (split->test & GBTI_CATEGORY_SPLIT) {
-        return gbti_schema_feature(&data->schema, feature).kind == GBT_CATEGORICAL;
+        return gbti_schema_feature(&data->schema, gbti_node_feature(split)).kind == GBT_CATEGORICAL;
     }
-    if (split->value == -gbti_infinity()) {
-        return true;
-    }
-    const size_t *starts = data->set.cuts->starts + feature;
-    const float *cuts = data->set.cuts->values + starts[0];
-    uint32_t bin = gbti_find_bin(cuts, (uint32_t)(starts[1] - starts[0]), split->value);
-    bool on_cut = split->value >= cuts[bin] || (bin > 0 && cuts[bin - 1] == split->value);
-    return on_cut && !(split->test & GBTI_ZERO_IS_MISSING);
+    return gbti_bins_decide_split(data->set.binned, split);
 }
 
 /* Raw data without a description takes the model's, but bins were made without it. */
@@ -133,7 +124,9 @@ static gbt_status gbti_check_model_suits_bins(const gbt_model *start, const gbt_
     for (size_t i = 0; i < start->forest.node_count; i++) {
         const gbti_node *node = &start->forest.nodes[i];
         if (node->left && !gbti_split_suits_bins(node, data)) {
-            return gbti_require_values(data, "starting from a model grown on other cuts", error);
+            return gbti_fail(error, GBT_ERROR_UNSUPPORTED,
+                             "the model to start from was grown on other cuts; give it to "
+                             "gbt_data_bin_for_model or gbt_data_from_batches_for_model");
         }
     }
     return GBT_OK;

@@ -78,5 +78,5 @@ static gbt_status gbti_list_sets(gbt_trainer *trainer, const gbt_trainer_options
     trainer->valid_count = options->valid_count;
     trainer->job.sets = sets;
     trainer->job.set_count = count;
-    return GBT_OK;
+    return gbti_follow_conventions(trainer, sets, count, error);
 }

@@ -84,6 +84,7 @@ struct gbt_trainer {
 
     gbti_scored_set *scored_sets;
     size_t valid_count;
+    size_t *trees_in_base_margin; /* for each of the job's sets: see train/conventions.c */
     gbti_scoreboard board;
 
     gbti_snapshot last, best;
@@ -112,6 +113,10 @@ GBTI_OUTLINED void gbti_charge_time(gbt_trainer *trainer, double *total) {
 static gbt_status gbti_add_trees_from(gbt_trainer *trainer, size_t first, size_t set,
                                       gbt_error *error) {
     const gbti_forest *forest = &trainer->model->forest;
+    first = gbti_max(first, trainer->trees_in_base_margin[set]);
+    if (first >= forest->tree_count) {
+        return GBT_OK;
+    }
     return trainer->backend->add_trees(trainer->session, set, forest, first, forest->tree_count,
                                        error);
 }

@@ -121,6 +121,18 @@ static void data_comes_in_batches(void) {
         is_the_stump(train_on(gbt_data_from_batches(&halves, &options, &params, &error), params)));
 }
 
+static void binned_data_can_be_made_for_a_model_to_start_from(void) {
+    gbt_batch_stream halves = {.read = read_halves, .columns = COLUMNS};
+    gbt_data_options options = {.features = features};
+    gbt_params params = stump_params();
+    gbt_data *data = gbt_data_from_batches_for_model(&halves, &options, NULL, &params, &error);
+    gbt_model *start = train_on(data, params);
+    data = gbt_data_create(gbt_dense(cells, ROWS, COLUMNS), prices, &options, &error);
+    CHECK(gbt_data_bin_for_model(data, start, &params, &error) == GBT_OK);
+    gbt_model_free(start);
+    CHECK(is_the_stump(train_on(data, params)));
+}
+
 static void run_data_tests(void) {
     RUN(every_type_can_be_a_column);
     RUN(a_strided_matrix_has_a_value_for_missing);
@@ -128,4 +140,5 @@ static void run_data_tests(void) {
     RUN(data_takes_what_goes_with_its_rows);
     RUN(data_passes_its_attributes_on);
     RUN(data_comes_in_batches);
+    RUN(binned_data_can_be_made_for_a_model_to_start_from);
 }
