@@ -159,6 +159,7 @@
  *   model/check.c
  *   model/nodes.c
  *   model/copy.c
+ *   model/intercepts.c
  *   tables/cursor.c
  *   tables/times.c
  *   tables/units.c
@@ -231,12 +232,15 @@
  *   formats/xgboost_objective.c
  *   formats/xgboost_names.c
  *   formats/xgboost_categories.c
+ *   formats/xgboost_lacking.c
+ *   formats/xgboost_intercepts.c
  *   formats/xgboost_tree_read.c
  *   formats/xgboost_tree_write.c
  *   formats/xgboost_read.c
  *   formats/xgboost_write.c
  *   formats/lightgbm_text.c
  *   formats/lightgbm_tree_read.c
+ *   formats/lightgbm_categories.c
  *   formats/lightgbm_names.c
  *   formats/lightgbm_read.c
  *   formats/flat_read.c
@@ -244,6 +248,7 @@
  *   formats/load.c
  *   formats/category_lists.c
  *   formats/slice.c
+ *   formats/unused_names.c
  *   formats/save.c
  *   formats/output_state.c
  *   formats/output_posix.c
@@ -752,7 +757,9 @@ typedef struct gbt_copy_options {
     size_t first_round, end_round;
     const gbt_attribute *attributes; /* copied into the model; a null value removes one */
     size_t attribute_count;
-    int without_statistics; /* drops gains and covers, which explaining needs and predicting not */
+    /* Drops gains and covers, which explaining needs and predicting not, and the record of
+     * training. */
+    int without_statistics;
     const gbt_allocator *allocator;
     const gbt_category_list *category_lists; /* copied into the model */
     size_t category_list_count;
@@ -11221,6 +11228,43 @@ static uint8_t gbti_infer_category_type(const gbt_feature *feature) {
     return (uint8_t)(integers ? GBTI_FRAME_INT64 : GBTI_FRAME_PLAIN);
 }
 
+/* For a model in training, once it has the data's attributes. It takes the data's names for those
+ * that it was saved without, and gives a type to all that are new to it. */
+static inline gbt_status gbti_learn_categories(gbt_model *model, const gbti_schema *data,
+                                               gbt_error *error) {
+    gbti_schema *schema = &model->schema;
+    gbti_heap *heap = &model->heap;
+    if (!data->features) {
+        return GBT_OK;
+    }
+    bool all_new = schema->features == data->features;
+    uint8_t *types = NULL;
+    bool *strings = NULL;
+    bool *unknown = NULL;
+    GBTI_TRY(gbti_own_frame_types(model, &types, error));
+    GBTI_TRY(
+        gbti_read_feature_list(model, GBTI_STRING_CATEGORIES_ATTRIBUTE, heap, &strings, error));
+    GBTI_TRY(
+        gbti_read_feature_list(model, GBTI_UNKNOWN_CATEGORIES_ATTRIBUTE, heap, &unknown, error));
+    for (size_t f = 0; f < schema->feature_count; f++) {
+        const gbt_feature *given = &data->features[f];
+        if (given->category_count == 0 || !(all_new || gbti_model_dropped_categories(model, f))) {
+            continue;
+        }
+        if (!all_new) {
+            schema->features[f].categories = given->categories;
+            schema->features[f].category_count = given->category_count;
+        }
+        types[f] = strings[f] ? (uint8_t)GBTI_FRAME_PLAIN : gbti_infer_category_type(given);
+        unknown[f] = false;
+    }
+    gbti_model_remove_attribute(model, GBTI_STRING_CATEGORIES_ATTRIBUTE);
+    GBTI_TRY(gbti_write_feature_list(model, GBTI_UNKNOWN_CATEGORIES_ATTRIBUTE, unknown, error));
+    gbti_free(heap, unknown);
+    gbti_free(heap, strings);
+    return GBT_OK;
+}
+
 /* ======== model/check.c ======== */
 
 /* What must hold of a whole model. Each reader has checked every number against its range. */
@@ -11414,7 +11458,7 @@ static gbt_status gbti_model_copy_tree(gbt_model *to, const gbti_forest *from, s
         forest->stats[first + id] = from->stats[tree->first_node + id];
         GBTI_TRY(gbti_copy_node_extra(to, from, tree, &forest->nodes[first + id], error));
     }
-    return GBT_OK;
+    return gbti_copy_exact_thresholds(&to->heap, forest, from, tree, error);
 }
 
 /* Appends the rounds from `first` to before `end`. */
@@ -11440,6 +11484,7 @@ GBTI_COLD
 static gbt_status gbti_model_copy_head(gbt_model *to, const gbt_model *from, gbt_error *error) {
     to->schema = from->schema;
     to->task = from->task;
+    to->conventions = from->conventions;
     to->parallel_trees = from->parallel_trees;
     GBTI_TRY(gbti_schema_own(&to->heap, &to->schema, error));
     to->base_scores = from->base_scores;
@@ -11451,6 +11496,273 @@ static gbt_status gbti_model_copy_head(gbt_model *to, const gbt_model *from, gbt
         GBTI_TRY(gbti_model_set_attribute(to, attribute->name, attribute->value, error));
     }
     return GBT_OK;
+}
+
+/* A draft borrows all of a model but the list of its attributes, so that a part can be changed
+ * without copying the rest. It does not predict. Destroy its heap afterwards, also on failure. */
+static gbt_status gbti_begin_model_draft(gbt_model *draft, const gbt_model *model, gbti_heap *outer,
+                                         gbt_error *error) {
+    *draft = *model;
+    draft->heap = gbti_heap_within(outer);
+    return GBTI_OWN(&draft->heap, draft->attributes, draft->attribute_count, error);
+}
+
+/* After this its base scores, trees and leaves may be changed. */
+static gbt_status gbti_own_draft_values(gbt_model *draft, gbt_error *error) {
+    gbti_heap *heap = &draft->heap;
+    gbti_forest *forest = &draft->forest;
+    GBTI_TRY(GBTI_OWN(heap, draft->base_scores, draft->task.outputs, error));
+    GBTI_TRY(GBTI_OWN(heap, draft->round_ends, draft->round_count, error));
+    GBTI_TRY(GBTI_OWN(heap, forest->trees, forest->tree_count, error));
+    GBTI_TRY(GBTI_OWN(heap, forest->nodes, forest->node_count, error));
+    GBTI_TRY(GBTI_OWN(heap, forest->stats, forest->node_count, error));
+    return GBTI_OWN(heap, forest->leaf_values, forest->leaf_value_count, error);
+}
+
+/* ======== model/intercepts.c ======== */
+
+/* Folding intercepts that differ between outputs into the first round's leaves, and back.
+ *
+ * XGBoost before 3.1 reads only one base score. A folded model has the base score whose margin is
+ * 0, and each output's first tree has weight 1 and leaves that hold the first step of the margin's
+ * sum, so no margin changes by a bit. An attribute keeps what was replaced, as a JSON array: the
+ * base scores, the weight of each output's first tree, and those trees' leaves. */
+
+/* In a model that was trained so. It is unfolded only to be sliced or trained further. */
+#define GBTI_INTERCEPTS_ATTRIBUTE "gbt.intercepts"
+
+/* A model that needs base margins. They replace its intercepts, which must then stay apart. */
+#define GBTI_MARGINS_ATTRIBUTE "gbt.base_margin"
+
+/* One value of a leaf of an output's first tree. */
+typedef struct gbti_first_leaf {
+    float *value;
+    float *base_weight; /* null in a vector leaf */
+    uint32_t output;
+} gbti_first_leaf;
+
+typedef struct gbti_first_trees {
+    gbti_tree **trees; /* per output */
+    gbti_first_leaf *leaves;
+    size_t leaf_count; /* 0 if the first round lacks a tree for some output */
+    float *originals;  /* the numbers of the attribute */
+} gbti_first_trees;
+
+static gbti_link gbti_model_link(const gbt_model *model) {
+    return gbti_objective_of(model->task.objective)->link;
+}
+
+static float gbti_neutral_base_score(const gbt_model *model) {
+    gbti_link link = gbti_model_link(model);
+    return link == GBTI_LINK_LOGISTIC ? 0.5f : link == GBTI_LINK_EXP ? 1.0f : 0.0f;
+}
+
+static bool gbti_same_float(float a, float b) {
+    return gbti_float_bits(a) == gbti_float_bits(b);
+}
+
+static bool gbti_base_scores_differ(const gbt_model *model) {
+    for (uint32_t k = 1; k < model->task.outputs; k++) {
+        if (!gbti_same_float(model->base_scores[k], model->base_scores[0])) {
+            return true;
+        }
+    }
+    return false;
+}
+
+/* Expectiles have no neutral base score, and only versions that read several know them. */
+static bool gbti_needs_folding(const gbt_model *model) {
+    return !model->coefficients && gbti_base_scores_differ(model) &&
+           gbti_model_link(model) != GBTI_LINK_CUMULATIVE &&
+           !gbt_model_attribute(model, GBTI_MARGINS_ATTRIBUTE);
+}
+
+static gbt_status gbti_list_first_leaves(gbti_heap *heap, gbti_forest *forest,
+                                         const gbti_tree *tree, gbti_first_trees *first,
+                                         gbt_error *error) {
+    bool *is_child = NULL;
+    GBTI_TRY(GBTI_TAKE(heap, is_child, tree->node_count, error));
+    for (uint32_t id = 0; id < tree->node_count; id++) {
+        gbti_node *node = &forest->nodes[tree->first_node + id];
+        if (id > 0 && !is_child[id]) {
+            continue;
+        }
+        if (node->left) {
+            is_child[node->left] = is_child[node->left + 1] = true;
+            continue;
+        }
+        GBTI_TRY(GBTI_RESERVE(heap, first->leaves, first->leaf_count + tree->leaf_size, error));
+        for (uint32_t k = 0; k < tree->leaf_size; k++) {
+            bool vector = tree->leaf_size > 1;
+            gbti_first_leaf *leaf = &first->leaves[first->leaf_count++];
+            leaf->value = vector ? &forest->leaf_values[node->extra + k] : &node->value;
+            leaf->base_weight = vector ? NULL : &forest->stats[tree->first_node + id].weight;
+            leaf->output = tree->output + k;
+        }
+    }
+    gbti_free(heap, is_child);
+    return GBT_OK;
+}
+
+static size_t gbti_count_originals(const gbt_model *model, const gbti_first_trees *first) {
+    return 2 * (size_t)model->task.outputs + first->leaf_count;
+}
+
+static gbt_status gbti_find_first_trees(gbt_model *model, gbti_first_trees *first,
+                                        gbt_error *error) {
+    gbti_heap *heap = &model->heap;
+    memset(first, 0, sizeof *first);
+    GBTI_TRY(GBTI_TAKE(heap, first->trees, model->task.outputs, error));
+    size_t end = model->round_count > 0 ? gbti_round_start(model, 1) : 0;
+    uint32_t covered = 0;
+    for (size_t t = 0; t < end; t++) {
+        gbti_tree *tree = &model->forest.trees[t];
+        if (tree->output == covered) {
+            GBTI_TRY(gbti_list_first_leaves(heap, &model->forest, tree, first, error));
+            for (uint32_t k = 0; k < tree->leaf_size; k++) {
+                first->trees[covered++] = tree;
+            }
+        }
+    }
+    first->leaf_count = covered == model->task.outputs ? first->leaf_count : 0;
+    return GBTI_TAKE(heap, first->originals, gbti_count_originals(model, first), error);
+}
+
+static void gbti_free_first_trees(gbt_model *model, gbti_first_trees *first) {
+    gbti_free(&model->heap, first->originals);
+    gbti_free(&model->heap, first->leaves);
+    gbti_free(&model->heap, (void *)first->trees);
+}
+
+static float gbti_folded_value(const gbt_model *model, const gbti_first_trees *first, size_t leaf) {
+    const float *weights = first->originals + model->task.outputs;
+    const float *values = weights + model->task.outputs;
+    uint32_t output = first->leaves[leaf].output;
+    float intercept = gbti_undo_link(gbti_model_link(model), first->originals, output);
+    return intercept + gbti_mulf(values[leaf], weights[output]);
+}
+
+/* A base weight that is the leaf's value stays so, since the flat format stores only one. */
+static void gbti_set_first_leaf(const gbti_first_leaf *leaf, float value) {
+    if (leaf->base_weight && gbti_same_float(*leaf->base_weight, *leaf->value)) {
+        *leaf->base_weight = value;
+    }
+    *leaf->value = value;
+}
+
+static gbt_status gbti_record_originals(gbt_model *model, const char *attribute,
+                                        const gbti_first_trees *first, gbt_error *error) {
+    size_t outputs = model->task.outputs;
+    for (size_t k = 0; k < outputs; k++) {
+        first->originals[k] = model->base_scores[k];
+        first->originals[outputs + k] = first->trees[k]->weight;
+    }
+    for (size_t i = 0; i < first->leaf_count; i++) {
+        first->originals[2 * outputs + i] = *first->leaves[i].value;
+    }
+    gbti_json_array array = {&model->heap, NULL, 0};
+    for (size_t i = 0; i < gbti_count_originals(model, first); i++) {
+        char number[GBT_FLOAT_TEXT_SIZE];
+        gbt_float_text(first->originals[i], number);
+        GBTI_TRY(gbti_append_json_item(&array, number, error));
+    }
+    return gbti_set_array_attribute(model, attribute, &array, error);
+}
+
+/* For a model that is being made. After a failure it is unchanged. */
+static gbt_status gbti_fold_intercepts(gbt_model *model, const char *attribute, gbt_error *error) {
+    if (!gbti_needs_folding(model)) {
+        return GBT_OK;
+    }
+    gbti_first_trees first;
+    GBTI_TRY(gbti_find_first_trees(model, &first, error));
+    if (first.leaf_count > 0) {
+        GBTI_TRY(gbti_record_originals(model, attribute, &first, error));
+        uint64_t mode = gbti_enter_standard_floats();
+        for (size_t i = 0; i < first.leaf_count; i++) {
+            gbti_set_first_leaf(&first.leaves[i], gbti_folded_value(model, &first, i));
+        }
+        gbti_restore_floats(mode);
+        for (uint32_t k = 0; k < model->task.outputs; k++) {
+            model->base_scores[k] = gbti_neutral_base_score(model);
+            first.trees[k]->weight = 1;
+        }
+    }
+    gbti_free_first_trees(model, &first);
+    return GBT_OK;
+}
+
+static bool gbti_parse_originals(const char *next, float *numbers, size_t count) {
+    for (size_t i = 0; i < count; i++) {
+        next += strspn(next, "[, ");
+        size_t length = strcspn(next, "], ");
+        if (length == 0 || gbti_parse_float(next, length, &numbers[i]) != length) {
+            return false;
+        }
+        next += length;
+    }
+    return gbti_same_text(next, "]");
+}
+
+/* XGBoost keeps the attribute when it slices, prunes or reweighs the trees. */
+static bool gbti_originals_fit(const gbt_model *model, const gbti_first_trees *first) {
+    bool fit = first->leaf_count > 0;
+    for (uint32_t k = 0; fit && k < model->task.outputs; k++) {
+        fit = first->trees[k]->weight == 1 &&
+              model->base_scores[k] == gbti_neutral_base_score(model) &&
+              gbti_is_finite(gbti_undo_link(gbti_model_link(model), first->originals, k));
+    }
+    for (size_t i = 0; fit && i < first->leaf_count; i++) {
+        fit = *first->leaves[i].value == gbti_folded_value(model, first, i);
+    }
+    return fit;
+}
+
+/* Removes the attribute. If that no longer describes the trees, they stay as they are. */
+static gbt_status gbti_unfold_intercepts(gbt_model *model, const char *attribute,
+                                         gbt_error *error) {
+    const char *text = gbt_model_attribute(model, attribute);
+    gbti_model_remove_attribute(model, attribute);
+    if (!text || model->coefficients) {
+        return GBT_OK;
+    }
+    gbti_first_trees first;
+    GBTI_TRY(gbti_find_first_trees(model, &first, error));
+    uint64_t mode = gbti_enter_standard_floats();
+    bool fit = gbti_parse_originals(text, first.originals, gbti_count_originals(model, &first)) &&
+               gbti_originals_fit(model, &first);
+    gbti_restore_floats(mode);
+    size_t outputs = model->task.outputs;
+    for (size_t k = 0; fit && k < outputs; k++) {
+        model->base_scores[k] = first.originals[k];
+        first.trees[k]->weight = first.originals[outputs + k];
+    }
+    for (size_t i = 0; fit && i < first.leaf_count; i++) {
+        gbti_set_first_leaf(&first.leaves[i], first.originals[2 * outputs + i]);
+    }
+    gbti_free_first_trees(model, &first);
+    return GBT_OK;
+}
+
+/* Makes `draft` the unfolded form of `model`; see gbti_begin_model_draft. */
+static gbt_status gbti_draft_unfolded(gbt_model *draft, const gbt_model *model, gbti_heap *outer,
+                                      gbt_error *error) {
+    GBTI_TRY(gbti_begin_model_draft(draft, model, outer, error));
+    if (!gbt_model_attribute(model, GBTI_INTERCEPTS_ATTRIBUTE)) {
+        return GBT_OK;
+    }
+    GBTI_TRY(gbti_own_draft_values(draft, error));
+    return gbti_unfold_intercepts(draft, GBTI_INTERCEPTS_ATTRIBUTE, error);
+}
+
+/* The last step in making a trained model. */
+static inline gbt_status gbti_settle_intercepts(gbt_model *model, bool had_base_margins,
+                                                gbt_error *error) {
+    gbti_model_remove_attribute(model, GBTI_MARGINS_ATTRIBUTE);
+    if (had_base_margins && gbti_needs_folding(model)) {
+        return gbti_model_set_attribute(model, GBTI_MARGINS_ATTRIBUTE, "true", error);
+    }
+    return gbti_fold_intercepts(model, GBTI_INTERCEPTS_ATTRIBUTE, error);
 }
 #ifndef GBT_PREDICT_ONLY
 
@@ -22328,9 +22640,24 @@ GBTI_SETUP_BEGIN
 #define GBTI_CLASSES_ATTRIBUTE "gbt.classes"
 #define GBTI_NAMES_ATTRIBUTE "gbt.feature_names"
 
+/* The categorical features that take codes, which stays known if XGBoost saves the model anew. */
+#define GBTI_CODES_ATTRIBUTE "gbt.category_codes"
+/* The features whose categories are written as integers, but are named as whole floats. */
+#define GBTI_WHOLE_FLOATS_ATTRIBUTE "gbt.float_categories"
+/* See formats/xgboost_intercepts.c. */
+#define GBTI_FILE_INTERCEPTS_ATTRIBUTE "gbt.file_intercepts"
+#define GBTI_ADDED_ROUND_ATTRIBUTE "gbt.added_round"
+
 static bool gbti_is_kept_for_files(const char *attribute) {
-    return gbti_same_text(attribute, GBTI_CLASSES_ATTRIBUTE) ||
-           gbti_same_text(attribute, GBTI_NAMES_ATTRIBUTE);
+    static const char *const kept[] = {GBTI_CLASSES_ATTRIBUTE,         GBTI_NAMES_ATTRIBUTE,
+                                       GBTI_CODES_ATTRIBUTE,           GBTI_WHOLE_FLOATS_ATTRIBUTE,
+                                       GBTI_FILE_INTERCEPTS_ATTRIBUTE, GBTI_ADDED_ROUND_ATTRIBUTE};
+    for (size_t i = 0; i < GBTI_COUNT_OF(kept); i++) {
+        if (gbti_same_text(attribute, kept[i])) {
+            return true;
+        }
+    }
+    return gbti_is_conventions_attribute(attribute);
 }
 
 static const char gbti_frame_type_names[] = "float\0int\0i\0q\0c\0";
@@ -22479,6 +22806,7 @@ static void gbti_write_attributes(gbti_emitter *out, const gbt_model *model, boo
     if (substitutes) {
         gbti_write_names_attribute(out, &model->schema, false);
     }
+    gbti_write_conventions(out, model);
     gbti_end_object(out);
 }
 
@@ -22544,22 +22872,23 @@ static const char **gbti_read_text_categories(gbti_source *source, const gbti_va
 }
 
 /* UBJSON has no unsigned types but bytes, so XGBoost stores the others' bits in signed ones. */
-static void gbti_name_integer(int64_t stored, uint32_t type, char *text) {
-    long long value = type == GBTI_FRAME_UINT16   ? (uint16_t)stored
-                      : type == GBTI_FRAME_UINT32 ? (uint32_t)stored
-                                                  : stored;
-    gbti_format(text, GBTI_INTEGER_TEXT_SIZE, "%lld", value);
+static long long gbti_stored_integer(int64_t stored, uint32_t type) {
+    return type == GBTI_FRAME_UINT16   ? (uint16_t)stored
+           : type == GBTI_FRAME_UINT32 ? (uint32_t)stored
+                                       : stored;
 }
 
 static const char **gbti_read_integer_categories(gbti_source *source, const gbti_value *values,
-                                                 uint32_t type, size_t *count) {
+                                                 uint32_t type, const char *suffix, size_t *count) {
     gbti_numbers integers = gbti_numbers_in(source, values);
     *count = integers.left;
     const char **names = GBTI_SCRATCH(source, const char *, *count);
     char *texts = (char *)gbti_scratch(source, *count, GBTI_INTEGER_TEXT_SIZE);
     for (size_t code = 0; code < *count && source->status == GBT_OK; code++) {
         char *text = texts + code * GBTI_INTEGER_TEXT_SIZE;
-        gbti_name_integer(gbti_next_integer(&integers, INT64_MIN, INT64_MAX), type, text);
+        int64_t stored = gbti_next_integer(&integers, INT64_MIN, INT64_MAX);
+        gbti_format(text, GBTI_INTEGER_TEXT_SIZE, "%lld%s", gbti_stored_integer(stored, type),
+                    suffix);
         names[code] = text;
     }
     return names;
@@ -22574,6 +22903,9 @@ static gbt_status gbti_read_categories(gbti_source *source, const gbti_value *bo
     const gbti_schema *schema = &source->model->schema;
     gbti_expect_items(source, entries, schema->feature_count, GBTI_VALUE_OBJECT);
     GBTI_TRY(gbti_draft_features(source));
+    bool *floats = NULL;
+    GBTI_TRY(gbti_read_feature_list(source->model, GBTI_WHOLE_FLOATS_ATTRIBUTE, &source->scratch,
+                                    &floats, source->error));
     size_t f = 0;
     for (const gbti_value *entry = NULL; (entry = gbti_next_value(entries, entry)); f++) {
         gbt_feature *feature = &schema->features[f];
@@ -22583,8 +22915,9 @@ static gbt_status gbti_read_categories(gbti_source *source, const gbti_value *bo
         if (gbti_exists(given)) {
             type = gbti_whole_setting(source, given, GBTI_FRAME_FIRST_INTEGER,
                                       GBTI_FRAME_LAST_INTEGER);
-            feature->categories =
-                gbti_read_integer_categories(source, values, type, &feature->category_count);
+            const char *suffix = floats[f] ? GBTI_WHOLE_FLOAT_SUFFIX : "";
+            feature->categories = gbti_read_integer_categories(source, values, type, suffix,
+                                                               &feature->category_count);
         } else {
             feature->categories =
                 gbti_read_text_categories(source, entry, values, &feature->category_count);
@@ -22671,17 +23004,42 @@ static void gbti_write_category_order(gbti_emitter *out, const gbt_feature *feat
     gbti_free(out->scratch, ranks);
 }
 
-/* Names such as "07" would read back as others, and so stay texts. */
-static bool gbti_has_integer_categories(const gbti_schema *schema, size_t feature) {
-    uint8_t type = gbti_frame_type(schema, feature);
-    bool integers = type >= GBTI_FRAME_FIRST_INTEGER;
-    for (size_t code = 0; integers && code < schema->features[feature].category_count; code++) {
-        const char *name = schema->features[feature].categories[code];
-        char text[GBTI_INTEGER_TEXT_SIZE];
-        gbti_name_integer(gbti_category_integer(name), type, text);
-        integers = gbti_same_text(text, name);
+static bool gbti_integer_fits_type(int64_t value, uint8_t type) {
+    int place = type - GBTI_FRAME_FIRST_INTEGER;
+    int bits = 8 << place / 2;
+    bool is_signed = place % 2 == 0;
+    if (bits == 64) {
+        return is_signed || value >= 0;
+    }
+    int64_t least = is_signed ? -((int64_t)1 << (bits - 1)) : 0;
+    return value >= least && value < least + ((int64_t)1 << bits);
+}
+
+/* Further training may have added names that the type cannot hold, and then all are strings. */
+static bool gbti_has_integer_categories(const gbti_schema *schema, size_t index) {
+    const gbt_feature *feature = &schema->features[index];
+    uint8_t type = gbti_frame_type(schema, index);
+    bool integers =
+        type >= GBTI_FRAME_FIRST_INTEGER && gbti_infer_category_type(feature) != GBTI_FRAME_PLAIN;
+    for (size_t code = 0; integers && code < feature->category_count; code++) {
+        integers = gbti_integer_fits_type(gbti_category_integer(feature->categories[code]), type);
     }
     return integers;
+}
+
+/* For the model that is being saved. */
+static gbt_status gbti_mark_whole_floats(gbt_model *model, gbt_error *error) {
+    const gbti_schema *schema = &model->schema;
+    if (!schema->features) {
+        return GBT_OK;
+    }
+    bool *floats = NULL;
+    GBTI_TRY(GBTI_TAKE(&model->heap, floats, schema->feature_count, error));
+    for (size_t f = 0; f < schema->feature_count; f++) {
+        floats[f] = gbti_has_integer_categories(schema, f) &&
+                    gbti_names_spell_integers(&schema->features[f], GBTI_WHOLE_FLOAT_SUFFIX);
+    }
+    return gbti_write_feature_list(model, GBTI_WHOLE_FLOATS_ATTRIBUTE, floats, error);
 }
 
 static size_t gbti_count_categories(const gbti_schema *schema) {
@@ -22726,6 +23084,236 @@ static void gbti_write_categories(gbti_emitter *out, const gbti_schema *schema) 
 }
 
 GBTI_COLD_END
+
+/* ======== formats/xgboost_lacking.c ======== */
+
+/* Finding the features of an XGBoost model whose categories its file does not name, or names
+ * wrongly. */
+
+typedef struct gbti_file_origin {
+    int64_t major, minor;
+    bool by_gbt;
+} gbti_file_origin;
+
+static bool gbti_saved_before(gbti_file_origin origin, int64_t major, int64_t minor) {
+    return origin.major < major || (origin.major == major && origin.minor < minor);
+}
+
+/* From pandas, XGBoost 3.1 to 3.3 store each name's length in characters, and only as many bytes as
+ * all names have characters. That shifts the names from the first that is not ASCII on, and loses
+ * the last. From other sources they store bytes, and the file does not say which it was. */
+
+static size_t gbti_count_ascii_names(const gbt_feature *feature) {
+    for (size_t code = 0; code < feature->category_count; code++) {
+        for (const char *byte = feature->categories[code]; *byte; byte++) {
+            if ((unsigned char)*byte >= 0x80) {
+                return code;
+            }
+        }
+    }
+    return feature->category_count;
+}
+
+static bool gbti_names_are_utf8(const gbt_feature *feature) {
+    for (size_t code = 0; code < feature->category_count; code++) {
+        if (!gbti_is_utf8(feature->categories[code], strlen(feature->categories[code]))) {
+            return false;
+        }
+    }
+    return true;
+}
+
+/* The names' bytes as the file has them, in scratch memory. */
+static gbti_bytes gbti_join_names(gbti_source *source, const gbt_feature *feature) {
+    size_t total = 0;
+    for (size_t code = 0; code < feature->category_count; code++) {
+        total += strlen(feature->categories[code]);
+    }
+    char *bytes = GBTI_SCRATCH(source, char, total);
+    gbti_bytes joined = {bytes ? bytes : "", 0};
+    for (size_t code = 0; bytes && code < feature->category_count; code++) {
+        size_t length = strlen(feature->categories[code]);
+        memcpy(bytes + joined.length, feature->categories[code], length);
+        joined.length += length;
+    }
+    return joined;
+}
+
+/* Takes `count` characters off `text`. Returns false if it has fewer whole ones. */
+static bool gbti_skip_characters(gbti_bytes *text, size_t count) {
+    for (; count > 0; count--) {
+        size_t length = text->length > 0 ? gbti_utf8_length(text->start, text->length) : 0;
+        if (length == 0) {
+            return false;
+        }
+        *text = gbti_bytes_between(text->start + length, text->start + text->length);
+    }
+    return true;
+}
+
+/* Whether the text is UTF-8, but for a last character that may be cut short. */
+static bool gbti_is_cut_utf8(gbti_bytes text) {
+    gbti_skip_characters(&text, text.length);
+    return text.length == 0 || (text.length < 4 && (unsigned char)text.start[0] >= 0xc2);
+}
+
+/* Takes the names' lengths for characters, and keeps the names that are then complete. */
+static void gbti_recover_names(gbti_source *source, gbt_feature *feature, gbti_bytes joined) {
+    const char **names = GBTI_SCRATCH(source, const char *, feature->category_count);
+    size_t count = 0;
+    for (; names && count < feature->category_count; count++) {
+        const char *start = joined.start;
+        if (!gbti_skip_characters(&joined, strlen(feature->categories[count]))) {
+            break;
+        }
+        gbti_bytes name = gbti_bytes_between(start, joined.start);
+        names[count] = gbti_scratch_name(source, name, source->start);
+    }
+    feature->categories = names;
+    feature->category_count = count;
+}
+
+/* Leaves the feature only the names that are certain. Returns whether it lost any. */
+static bool gbti_keep_certain_names(gbti_source *source, gbt_feature *feature, bool suspect) {
+    size_t unshifted = gbti_count_ascii_names(feature);
+    if (unshifted == feature->category_count) {
+        return false;
+    }
+    if (gbti_names_are_utf8(feature)) {
+        feature->category_count = suspect ? unshifted : feature->category_count;
+        return suspect;
+    }
+    /* A name ends inside a character, so the lengths are wrong, whichever version saved it last. */
+    gbti_bytes joined = gbti_join_names(source, feature);
+    if (!gbti_is_cut_utf8(joined)) {
+        return false;
+    }
+    gbti_recover_names(source, feature, joined);
+    return true;
+}
+
+static void gbti_find_shifted_names(gbti_source *source, gbti_file_origin origin, bool *unknown) {
+    const gbt_model *model = source->model;
+    /* XGBoost keeps the names that a model came with. */
+    bool trained_by_gbt = gbt_model_attribute(model, "gbt.params") != NULL;
+    bool suspect = !gbti_saved_before(origin, 3, 1) && gbti_saved_before(origin, 3, 4) && !trained_by_gbt;
+    for (size_t f = 0; f < model->schema.feature_count; f++) {
+        unknown[f] |= gbti_keep_certain_names(source, &model->schema.features[f], suspect);
+    }
+}
+
+/* For a file without categories. A data frame always names its columns, while an array holds the
+ * codes themselves. From 3.1 on a frame's categories are stored, unless the model is an older one
+ * that was saved anew; and the type "q" never comes from a frame. */
+static bool gbti_may_come_from_frame(const gbti_schema *schema, gbti_file_origin origin) {
+    bool quantities = false;
+    for (size_t f = 0; f < schema->feature_count; f++) {
+        quantities = quantities || gbti_frame_type(schema, f) == GBTI_FRAME_QUANTITY;
+    }
+    return gbti_schema_is_named(schema) && (gbti_saved_before(origin, 3, 1) || !quantities);
+}
+
+static gbt_status gbti_find_unnamed_categories(gbti_source *source, bool *unknown) {
+    const gbt_model *model = source->model;
+    gbt_feature *features = model->schema.features;
+    /* A file need not have feature types. */
+    for (size_t i = 0; i < model->forest.node_count; i++) {
+        const gbti_node *node = &model->forest.nodes[i];
+        if (gbti_has_set(node)) {
+            features[gbti_node_feature(node)].kind = GBT_CATEGORICAL;
+            source->frame_types[gbti_node_feature(node)] = GBTI_FRAME_PLAIN;
+        }
+    }
+    bool *codes = NULL;
+    GBTI_TRY(gbti_read_feature_list(model, GBTI_CODES_ATTRIBUTE, &source->scratch, &codes,
+                                    source->error));
+    for (size_t f = 0; f < model->schema.feature_count; f++) {
+        unknown[f] |= features[f].kind == GBT_CATEGORICAL && !codes[f];
+    }
+    return GBT_OK;
+}
+
+static gbt_status gbti_mark_lacking_categories(gbti_source *source, gbti_file_origin origin) {
+    const char *attribute = GBTI_UNKNOWN_CATEGORIES_ATTRIBUTE;
+    gbt_model *model = source->model;
+    if (origin.by_gbt || !model->schema.features) {
+        return GBT_OK;
+    }
+    bool *unknown = NULL;
+    GBTI_TRY(gbti_read_feature_list(model, attribute, &source->scratch, &unknown, source->error));
+    if (gbti_count_categories(&model->schema) > 0) {
+        gbti_find_shifted_names(source, origin, unknown);
+    } else if (gbti_may_come_from_frame(&model->schema, origin)) {
+        GBTI_TRY(gbti_find_unnamed_categories(source, unknown));
+    }
+    GBTI_TRY(source->status);
+    return gbti_write_feature_list(model, attribute, unknown, source->error);
+}
+
+/* For the model that is being saved. */
+static gbt_status gbti_mark_code_features(gbt_model *model, gbt_error *error) {
+    const gbti_schema *schema = &model->schema;
+    if (!gbti_schema_is_named(schema)) {
+        return GBT_OK;
+    }
+    bool *listed = NULL;
+    GBTI_TRY(gbti_read_feature_list(model, GBTI_UNKNOWN_CATEGORIES_ATTRIBUTE, &model->heap, &listed,
+                                    error));
+    for (size_t f = 0; f < schema->feature_count; f++) {
+        const gbt_feature *feature = &schema->features[f];
+        listed[f] = !listed[f] && feature->kind == GBT_CATEGORICAL && feature->category_count == 0;
+    }
+    return gbti_write_feature_list(model, GBTI_CODES_ATTRIBUTE, listed, error);
+}
+
+/* ======== formats/xgboost_intercepts.c ======== */
+
+/* The intercepts in an XGBoost file of a model that has several: one that XGBoost or gbt 0.1.0
+ * trained, or one without rounds. They are folded for the file alone, and unfolded on loading, so
+ * that converting a model changes none of gbt's answers. */
+
+static gbt_status gbti_add_empty_round(gbt_model *model, gbt_error *error) {
+    gbti_forest *forest = &model->forest;
+    for (uint32_t k = 0; k < model->task.outputs; k++) {
+        GBTI_TRY(gbti_forest_add_tree(&model->heap, forest, 1, error));
+        forest->trees[k].output = k;
+        forest->stats[k].cover = 1;
+    }
+    GBTI_TRY(gbti_model_end_round(model, forest->tree_count, error));
+    return gbti_model_set_attribute(model, GBTI_ADDED_ROUND_ATTRIBUTE, "true", error);
+}
+
+static gbt_status gbti_fold_for_file(gbt_model *draft, gbt_error *error) {
+    if (!gbti_needs_folding(draft)) {
+        return GBT_OK;
+    }
+    GBTI_TRY(gbti_own_draft_values(draft, error));
+    if (draft->round_count == 0) {
+        GBTI_TRY(gbti_add_empty_round(draft, error));
+    }
+    return gbti_fold_intercepts(draft, GBTI_FILE_INTERCEPTS_ATTRIBUTE, error);
+}
+
+static bool gbti_has_only_empty_round(const gbt_model *model) {
+    const gbti_forest *forest = &model->forest;
+    bool empty = !model->coefficients && model->round_count == 1 && forest->leaf_value_count == 0;
+    for (size_t i = 0; empty && i < forest->node_count; i++) {
+        empty = !forest->nodes[i].left && forest->nodes[i].value == 0;
+    }
+    return empty;
+}
+
+static gbt_status gbti_unfold_from_file(gbt_model *model, gbt_error *error) {
+    GBTI_TRY(gbti_unfold_intercepts(model, GBTI_FILE_INTERCEPTS_ATTRIBUTE, error));
+    if (gbt_model_attribute(model, GBTI_ADDED_ROUND_ATTRIBUTE) &&
+        gbti_has_only_empty_round(model)) {
+        model->round_count = 0;
+        model->forest.tree_count = 0;
+        model->forest.node_count = 0;
+    }
+    gbti_model_remove_attribute(model, GBTI_ADDED_ROUND_ATTRIBUTE);
+    return GBT_OK;
+}
 
 /* ======== formats/xgboost_tree_read.c ======== */
 
@@ -23176,14 +23764,18 @@ static gbt_status gbti_read_base_score(gbti_source *source, const gbti_value *gi
     return source->status;
 }
 
-/* Before 1.4, binary:logitraw kept its base score as a probability. */
-static void gbti_update_raw_base_score(gbti_source *source, const gbti_value *root) {
-    gbt_model *model = source->model;
+static gbti_file_origin gbti_read_origin(gbti_source *source, const gbti_value *root) {
     gbti_numbers version = gbti_listed_numbers(source, root, "version");
-    int64_t major = gbti_next_integer(&version, 0, INT32_MAX);
-    int64_t minor = gbti_next_integer(&version, 0, INT32_MAX);
-    bool old = major == 1 && minor < 4;
-    if (old && model->task.objective == GBTI_LOGITRAW) {
+    gbti_file_origin origin;
+    origin.major = gbti_next_integer(&version, 0, INT32_MAX);
+    origin.minor = gbti_next_integer(&version, 0, INT32_MAX);
+    origin.by_gbt = gbti_was_written_by_gbt(source, root);
+    return origin;
+}
+
+/* Before 1.4, binary:logitraw kept its base score as a probability. */
+static void gbti_update_raw_base_score(gbt_model *model, gbti_file_origin origin) {
+    if (origin.major == 1 && origin.minor < 4 && model->task.objective == GBTI_LOGITRAW) {
         for (uint32_t k = 0; k < model->task.outputs; k++) {
             model->base_scores[k] = gbti_logit(model->base_scores[k]);
         }
@@ -23317,12 +23909,17 @@ static gbt_status gbti_read_xgboost(gbti_source *source, const gbti_value *root)
     root = gbti_exists(snapshot) ? snapshot : root;
     const gbti_value *learner = gbti_find_learner(source, root);
     GBTI_TRY(gbti_read_learner_settings(source, learner));
-    gbti_update_raw_base_score(source, root);
+    gbti_file_origin origin = gbti_read_origin(source, root);
+    gbti_update_raw_base_score(source->model, origin);
     const gbti_value *attributes = gbti_optional(source, learner, "attributes", GBTI_VALUE_OBJECT);
     GBTI_TRY(gbti_read_attributes(source, attributes));
     GBTI_TRY(gbti_read_feature_names(source, learner, attributes));
     GBTI_TRY(gbti_read_feature_types(source, learner));
-    return gbti_read_booster(source, learner);
+    GBTI_TRY(gbti_read_booster(source, learner));
+    GBTI_TRY(gbti_mark_lacking_categories(source, origin));
+    gbti_model_remove_attribute(source->model, GBTI_CODES_ATTRIBUTE);
+    gbti_model_remove_attribute(source->model, GBTI_WHOLE_FLOATS_ATTRIBUTE);
+    return gbti_unfold_from_file(source->model, source->error);
 }
 
 GBTI_SETUP_END
@@ -23331,8 +23928,7 @@ GBTI_SETUP_BEGIN
 
 /* ======== formats/xgboost_write.c ======== */
 
-/* Writing a model for XGBoost, in the forms that the most of its versions read rightly. The same
- * model must give the same bytes for ever, so nothing here may change what it writes. */
+/* Writing a model for XGBoost, in the forms that the most of its versions read rightly. */
 
 static bool gbti_has_dropout(const gbti_forest *forest) {
     for (size_t t = 0; t < forest->tree_count; t++) {
@@ -23411,14 +24007,10 @@ static void gbti_write_booster(gbti_emitter *out, const gbt_model *model) {
     gbti_end_object(out);
 }
 
-/* Versions before 3.1 take a list for 0.5 without a word, so a list is the last resort. */
+/* Versions before 3.1 take a list for 0.5 without a word, so a list is the last resort. A linear
+ * model uses only its first base score. */
 static void gbti_write_base_score(gbti_emitter *out, const gbt_model *model) {
-    bool alike = true;
-    for (uint32_t k = 1; k < model->task.outputs; k++) {
-        alike = alike &&
-                gbti_float_bits(model->base_scores[k]) == gbti_float_bits(model->base_scores[0]);
-    }
-    if (alike) {
+    if (model->coefficients || !gbti_base_scores_differ(model)) {
         gbti_emit_float_setting(out, "base_score", model->base_scores[0]);
     } else {
         gbti_emit_list_setting(out, "base_score", model->base_scores, model->task.outputs);
@@ -23441,7 +24033,9 @@ static gbt_status gbti_check_fits_xgboost(const gbt_model *model, gbt_error *err
     const char *obstacle =
         model->task.objective >= GBTI_OBJECTIVE_COUNT ? gbt_model_objective(model) : NULL;
     for (size_t i = 0; !obstacle && i < model->forest.node_count; i++) {
-        obstacle = model->forest.nodes[i].test & GBTI_ZERO_IS_MISSING ? "zero_as_missing" : NULL;
+        const gbti_node *node = &model->forest.nodes[i];
+        bool tests_zero = gbti_is_numeric_split(node) && node->test & GBTI_ZERO_IS_MISSING;
+        obstacle = tests_zero ? "zero_as_missing" : NULL;
     }
     if (obstacle) {
         return gbti_fail(error, GBT_ERROR_UNSUPPORTED,
@@ -23451,9 +24045,13 @@ static gbt_status gbti_check_fits_xgboost(const gbt_model *model, gbt_error *err
     return GBT_OK;
 }
 
-static gbt_status gbti_write_xgboost(gbti_emitter *out, const gbt_model *model) {
+/* `model` is a draft. */
+static gbt_status gbti_write_xgboost(gbti_emitter *out, gbt_model *model) {
     static const uint8_t version[] = {3, 4, 0}; /* whose meaning of a file we follow */
     GBTI_TRY(gbti_check_fits_xgboost(model, out->error));
+    GBTI_TRY(gbti_fold_for_file(model, out->error));
+    GBTI_TRY(gbti_mark_code_features(model, out->error));
+    GBTI_TRY(gbti_mark_whole_floats(model, out->error));
     gbti_begin_object(out, NULL);
     gbti_begin_object(out, "learner");
     bool substitutes = gbti_names_need_substitutes(&model->schema);
@@ -23809,6 +24407,258 @@ static gbt_status gbti_read_lightgbm_tree(gbti_lightgbm_tree *tree) {
     return gbti_read_lightgbm_nodes(tree);
 }
 
+/* ======== formats/lightgbm_categories.c ======== */
+
+/* Matching the lists of LightGBM's "pandas_categorical" to their columns.
+ *
+ * The file has a list for each categorical column of a data frame, in the frame's order, but does
+ * not say which columns those were. LightGBM splits an ordered one as a number, and a column that
+ * it splits as a category may have held plain integers. */
+
+#define GBTI_NO_LIST SIZE_MAX
+
+typedef struct gbti_pandas_list {
+    const char **names; /* null if the items are not distinct strings, numbers or booleans */
+    size_t count;
+    bool numbers;
+    size_t first_equal;      /* the start of its run of equal lists */
+    size_t usual_column;     /* with LightGBM's default settings */
+    size_t earliest, latest; /* its columns in the extreme matchings */
+} gbti_pandas_list;
+
+/* What training saw of a column. */
+typedef struct gbti_seen_values {
+    bool constant; /* then nothing else is known */
+    bool codes;    /* whether they can be codes: whole numbers from 0 */
+    double least, most;
+} gbti_seen_values;
+
+typedef struct gbti_list_matcher {
+    gbti_source *source;
+    gbti_pandas_list *lists;
+    gbti_seen_values *columns;
+    size_t list_count, column_count;
+    bool usual; /* whether the lists fit the columns that are split as categories */
+} gbti_list_matcher;
+
+/* The document keeps no numbers, so a list of mixed items is read from the text. */
+static const char **gbti_read_pandas_items(gbti_source *source, const gbti_value *list) {
+    const char **names = GBTI_SCRATCH(source, const char *, list->count);
+    gbti_parser parser;
+    memset(&parser, 0, sizeof parser);
+    parser.source = source;
+    parser.next = list->content.start;
+    parser.end = source->end;
+    for (size_t code = 0; source->status == GBT_OK && code < list->count; code++) {
+        gbti_json_value(&parser);
+        if (parser.value.kind != GBTI_VALUE_TEXT && parser.value.kind != GBTI_VALUE_NUMBER) {
+            return NULL;
+        }
+        names[code] = gbti_scratch_name(source, parser.value.content, list->place);
+        parser.next = gbti_skip_space(parser.next, parser.end) + 1;
+    }
+    return source->status == GBT_OK ? names : NULL;
+}
+
+static bool gbti_same_pandas_list(const gbti_pandas_list *a, const gbti_pandas_list *b) {
+    bool same = a->names && b->names && a->count == b->count && a->numbers == b->numbers;
+    for (size_t code = 0; same && code < a->count; code++) {
+        same = gbti_same_text(a->names[code], b->names[code]);
+    }
+    return same;
+}
+
+static gbt_status gbti_read_pandas_lists(gbti_list_matcher *matcher, const gbti_value *lists) {
+    gbti_source *source = matcher->source;
+    matcher->list_count = lists->count;
+    matcher->lists = GBTI_SCRATCH(source, gbti_pandas_list, lists->count);
+    const gbti_value *given = NULL;
+    for (size_t i = 0; source->status == GBT_OK && i < lists->count; i++) {
+        gbti_pandas_list *list = &matcher->lists[i];
+        given = gbti_next_value(lists, given);
+        list->count = given->count;
+        list->numbers = given->extent == 1;
+        list->names = gbti_read_pandas_items(source, given);
+        /* The number 1 and the string "1" are two categories in pandas, and one cell in a file. */
+        if (list->names) {
+            gbt_status status =
+                gbti_check_names(&source->scratch, list->names, list->count, "", NULL);
+            if (status == GBT_ERROR_MEMORY) {
+                return gbti_out_of_memory(&source->scratch, source->error);
+            }
+            list->names = status == GBT_OK ? list->names : NULL;
+        }
+        list->first_equal = i > 0 && gbti_same_pandas_list(list - 1, list) ? list[-1].first_equal : i;
+    }
+    return source->status;
+}
+
+/* `info` is "[least:most]", codes with colons between and -1 for missing, or "none". */
+static gbti_seen_values gbti_read_seen_values(gbti_bytes info) {
+    gbti_seen_values seen = {true, true, 0, 0};
+    bool range = gbti_starts_with(info, "[");
+    const char *end = info.start + info.length;
+    for (const char *next = info.start; next < end;) {
+        double value = 0;
+        size_t used = gbti_parse_double(next, (size_t)(end - next), &value);
+        next += gbti_max(used, 1);
+        if (used > 0 && (range || value >= 0)) {
+            seen.codes = seen.codes && value >= 0 && value == floor(value);
+            seen.least = seen.constant || value < seen.least ? value : seen.least;
+            seen.most = value > seen.most ? value : seen.most;
+            seen.constant = false;
+        }
+    }
+    return seen;
+}
+
+/* A threshold between codes is a multiple of 0.5, but for the step to the next float. */
+static bool gbti_may_split_codes(float threshold) {
+    double halves = 2 * (double)threshold;
+    return !gbti_is_finite(threshold) || fabs(halves - floor(halves + 0.5)) <= 1e-6 * (1 + halves);
+}
+
+static gbt_status gbti_find_seen_values(gbti_list_matcher *matcher, gbti_bytes infos) {
+    const gbt_model *model = matcher->source->model;
+    matcher->column_count = model->schema.feature_count;
+    matcher->columns = GBTI_SCRATCH(matcher->source, gbti_seen_values, matcher->column_count);
+    GBTI_TRY(matcher->source->status);
+    for (size_t f = 0; f < matcher->column_count; f++) {
+        matcher->columns[f] = gbti_read_seen_values(gbti_take_spaced_word(&infos));
+    }
+    for (size_t i = 0; i < model->forest.node_count; i++) {
+        const gbti_node *node = &model->forest.nodes[i];
+        if (node->left && !gbti_has_set(node) && !gbti_may_split_codes(node->value)) {
+            matcher->columns[gbti_node_feature(node)].codes = false;
+        }
+    }
+    return GBT_OK;
+}
+
+static bool gbti_list_covers(const gbti_pandas_list *list, const gbti_seen_values *seen) {
+    return seen->constant || (seen->codes && seen->most < (double)list->count);
+}
+
+static bool gbti_list_is_exhausted(const gbti_pandas_list *list, const gbti_seen_values *seen) {
+    return !seen->constant && seen->codes && seen->least == 0 &&
+           seen->most + 1 == (double)list->count;
+}
+
+static bool gbti_find_usual_matching(gbti_list_matcher *matcher) {
+    const gbt_feature *features = matcher->source->model->schema.features;
+    size_t taken = 0;
+    for (size_t f = 0; f < matcher->column_count; f++) {
+        if (features[f].kind != GBT_CATEGORICAL) {
+            continue;
+        }
+        if (taken == matcher->list_count ||
+            !gbti_list_covers(&matcher->lists[taken], &matcher->columns[f])) {
+            return false;
+        }
+        matcher->lists[taken++].usual_column = f;
+    }
+    return taken == matcher->list_count;
+}
+
+/* If the usual matching fits, only a column that fits a list better puts it in doubt. Otherwise any
+ * column of 0 and 1 next to a categorical one would. */
+static bool gbti_list_may_belong(const gbti_list_matcher *matcher, size_t index, size_t column) {
+    const gbti_pandas_list *list = &matcher->lists[index];
+    if (!matcher->usual) {
+        return gbti_list_covers(list, &matcher->columns[column]);
+    }
+    const gbti_seen_values *usual = &matcher->columns[list->usual_column];
+    bool doubtful = !usual->constant && !gbti_list_is_exhausted(list, usual);
+    return column == list->usual_column ||
+           (doubtful && gbti_list_is_exhausted(list, &matcher->columns[column]));
+}
+
+/* Returns false if there is no matching at all. */
+static bool gbti_find_extreme_matchings(gbti_list_matcher *matcher) {
+    size_t placed = 0;
+    for (size_t f = 0; f < matcher->column_count && placed < matcher->list_count; f++) {
+        if (gbti_list_may_belong(matcher, placed, f)) {
+            matcher->lists[placed++].earliest = f;
+        }
+    }
+    if (placed < matcher->list_count) {
+        return false;
+    }
+    for (size_t f = matcher->column_count; f-- > 0 && placed > 0;) {
+        if (gbti_list_may_belong(matcher, placed - 1, f)) {
+            matcher->lists[--placed].latest = f;
+        }
+    }
+    return true;
+}
+
+/* Returns whether all matchings agree on the column, and then sets `chosen` to its list or to
+ * GBTI_NO_LIST. The lists before `first` always lie before the column, and those from `end` on
+ * after it. */
+static bool gbti_choose_list(const gbti_list_matcher *matcher, size_t column, size_t first,
+                             size_t end, size_t *chosen) {
+    const gbti_pandas_list *lists = matcher->lists;
+    bool may_have_none = false;
+    *chosen = GBTI_NO_LIST;
+    for (size_t i = first; i <= end; i++) {
+        bool after_previous = i == 0 || lists[i - 1].earliest < column;
+        bool before_this = i == matcher->list_count || column < lists[i].latest;
+        may_have_none = may_have_none || (after_previous && before_this);
+        if (i < end && gbti_list_may_belong(matcher, i, column)) {
+            if (may_have_none || (*chosen != GBTI_NO_LIST && *chosen != lists[i].first_equal)) {
+                return false;
+            }
+            *chosen = lists[i].first_equal;
+        }
+    }
+    return *chosen == GBTI_NO_LIST || (!may_have_none && lists[*chosen].names);
+}
+
+static void gbti_give_list(gbti_source *source, const gbti_pandas_list *list, size_t column) {
+    gbt_feature *feature = &source->model->schema.features[column];
+    feature->kind = GBT_CATEGORICAL;
+    feature->categories = list->names;
+    feature->category_count = list->count;
+    if (list->numbers) {
+        source->frame_types[column] = gbti_infer_category_type(feature);
+    }
+}
+
+/* Names the columns that are certain, and sets `unknown` for the others. */
+static void gbti_match_lists(gbti_list_matcher *matcher, bool *unknown) {
+    matcher->usual = gbti_find_usual_matching(matcher);
+    bool possible = gbti_find_extreme_matchings(matcher);
+    for (size_t f = 0, first = 0, end = 0; f < matcher->column_count; f++) {
+        if (!possible) {
+            unknown[f] = matcher->columns[f].codes;
+            continue;
+        }
+        while (first < matcher->list_count && matcher->lists[first].latest < f) {
+            first++;
+        }
+        while (end < matcher->list_count && matcher->lists[end].earliest <= f) {
+            end++;
+        }
+        size_t chosen = GBTI_NO_LIST;
+        unknown[f] = !gbti_choose_list(matcher, f, first, end, &chosen);
+        if (!unknown[f] && chosen != GBTI_NO_LIST) {
+            gbti_give_list(matcher->source, &matcher->lists[chosen], f);
+        }
+    }
+}
+
+static gbt_status gbti_name_pandas_columns(gbti_source *source, const gbti_value *lists,
+                                           gbti_bytes infos) {
+    gbti_list_matcher matcher = {source, NULL, NULL, 0, 0, false};
+    GBTI_TRY(gbti_read_pandas_lists(&matcher, lists));
+    GBTI_TRY(gbti_find_seen_values(&matcher, infos));
+    bool *unknown = GBTI_SCRATCH(source, bool, matcher.column_count);
+    GBTI_TRY(source->status);
+    gbti_match_lists(&matcher, unknown);
+    return gbti_write_feature_list(source->model, GBTI_UNKNOWN_CATEGORIES_ATTRIBUTE, unknown,
+                                   source->error);
+}
+
 GBTI_SETUP_BEGIN
 
 /* ======== formats/lightgbm_names.c ======== */
@@ -23861,30 +24711,7 @@ static void gbti_mark_listed_categoricals(gbti_lines *tail, const gbti_schema *s
     }
 }
 
-/* A list of texts, or of numbers, which are named as they are written. */
-static void gbti_name_pandas_categories(gbti_source *source, const gbti_value *list,
-                                        gbt_feature *feature, uint8_t *frame_type) {
-    feature->category_count = list->count;
-    if (list->extent > 1 || list->count == 0) {
-        feature->categories = gbti_read_names(source, list, list->count);
-        return;
-    }
-    const char **names = GBTI_SCRATCH(source, const char *, list->count);
-    gbti_numbers numbers = gbti_numbers_in(source, list);
-    bool integers = true;
-    for (size_t code = 0; names && code < list->count; code++) {
-        gbti_bytes word = gbti_take_word(&numbers);
-        int64_t value = 0;
-        integers = integers && gbti_is_integer_text(word, &value);
-        names[code] = gbti_scratch_name(source, word, list->place);
-    }
-    feature->categories = names;
-    *frame_type = (uint8_t)(integers ? GBTI_FRAME_INT64 : GBTI_FRAME_PLAIN);
-}
-
-/* The file lists the categories of each categorical column of a pandas frame, but not which columns
- * those were. An ordered one passes for a number, and then the lists cannot be matched: they are
- * kept as an attribute, and the model takes codes. */
+/* Where some of the lists cannot be matched, all are kept as an attribute, for the user to see. */
 static gbt_status gbti_read_pandas_categories(gbti_lines *tail) {
     gbti_source *source = tail->source;
     const gbti_schema *schema = &source->model->schema;
@@ -23897,25 +24724,18 @@ static gbt_status gbti_read_pandas_categories(gbti_lines *tail) {
         return source->status;
     }
     GBTI_TRY(gbti_expect_items(source, lists, lists->count, GBTI_VALUE_ARRAY));
+    GBTI_TRY(gbti_draft_features(source));
     gbti_mark_listed_categoricals(tail, schema);
-    size_t categoricals = 0;
-    for (size_t f = 0; f < schema->feature_count; f++) {
-        categoricals += schema->features[f].kind == GBT_CATEGORICAL;
+    gbti_bytes file = gbti_bytes_between(source->start, source->end);
+    gbti_lines header = {source, gbti_take_block(&file), *gbti_no_value()};
+    GBTI_TRY(gbti_name_pandas_columns(source, lists,
+                                      gbti_find_line(&header, "feature_infos=")->content));
+    if (!gbt_model_attribute(source->model, GBTI_UNKNOWN_CATEGORIES_ATTRIBUTE)) {
+        return GBT_OK;
     }
-    if (categoricals != lists->count) {
-        const char *text = gbti_scratch_name(source, given, place);
-        GBTI_TRY(source->status);
-        return gbti_model_set_attribute(source->model, "pandas_categorical", text, source->error);
-    }
-    const gbti_value *list = NULL;
-    for (size_t f = 0; f < schema->feature_count; f++) {
-        if (schema->features[f].kind == GBT_CATEGORICAL) {
-            list = gbti_next_value(lists, list);
-            gbti_name_pandas_categories(source, list, &schema->features[f],
-                                        &source->frame_types[f]);
-        }
-    }
-    return source->status;
+    const char *text = gbti_scratch_name(source, given, place);
+    GBTI_TRY(source->status);
+    return gbti_model_set_attribute(source->model, "pandas_categorical", text, source->error);
 }
 
 GBTI_SETUP_END
@@ -24965,9 +25785,12 @@ static gbt_status gbti_copy_chosen_rounds(gbt_model *copy, const gbt_model *mode
     gbti_request request;
     memset(&request, 0, sizeof request);
     request.options.first_round = options->first_round;
-    request.options.end_round = options->end_round;
+    /* A whole copy keeps the rounds after the best, and a slice predicts as that range does. */
+    size_t usual = options->first_round > 0 ? gbt_model_default_rounds(model) : model->round_count;
+    size_t end = options->end_round ? options->end_round : usual;
+    request.options.end_round = end;
     GBTI_TRY(gbti_request_rounds(model, &request, error));
-    size_t end = options->end_round ? options->end_round : model->round_count;
+    copy->conventions.stops_at_best &= options->end_round == 0;
     if (model->coefficients) {
         copy->round_count = model->round_count;
         return GBT_OK;
@@ -24977,16 +25800,48 @@ static gbt_status gbti_copy_chosen_rounds(gbt_model *copy, const gbt_model *mode
         gbti_drop_attributes(copy, GBTI_HISTORY_PREFIX);
         gbti_drop_attributes(copy, GBTI_BIAS_ATTRIBUTE);
     }
-    return gbti_model_copy_rounds(copy, model, options->first_round, end, error);
+    GBTI_TRY(gbti_model_copy_rounds(copy, model, options->first_round, end, error));
+    gbti_average_kept_rounds(copy, model->round_count);
+    return GBT_OK;
+}
+
+static gbt_status gbti_copy_slice(gbt_model *copy, const gbt_model *model,
+                                  const gbt_copy_options *options, gbt_error *error) {
+    GBTI_TRY(gbti_model_copy_head(copy, model, error));
+    return gbti_copy_chosen_rounds(copy, model, options, error);
+}
+
+/* Intercepts that lie in the first round's leaves move on to the first round that is kept. */
+static gbt_status gbti_copy_keeping_intercepts(gbt_model *copy, const gbt_model *model,
+                                               const gbt_copy_options *options, gbt_error *error) {
+    if (options->first_round == 0 || !gbt_model_attribute(model, GBTI_INTERCEPTS_ATTRIBUTE)) {
+        return gbti_copy_slice(copy, model, options, error);
+    }
+    gbt_model unfolded;
+    gbt_status status = gbti_draft_unfolded(&unfolded, model, &copy->heap, error);
+    if (status == GBT_OK) {
+        status = gbti_copy_slice(copy, &unfolded, options, error);
+    }
+    gbti_heap_destroy(&unfolded.heap);
+    GBTI_TRY(status);
+    return gbti_fold_intercepts(copy, GBTI_INTERCEPTS_ATTRIBUTE, error);
+}
+
+static void gbti_drop_statistics(gbt_model *model) {
+    if (model->forest.node_count > 0) {
+        memset(model->forest.stats, 0, model->forest.node_count * sizeof *model->forest.stats);
+    }
+    gbti_drop_attributes(model, GBTI_CHECKPOINT_ATTRIBUTE);
+    gbti_drop_attributes(model, GBTI_HISTORY_PREFIX);
+    gbti_drop_attributes(model, GBTI_BIAS_ATTRIBUTE);
 }
 
 static gbt_status gbti_fill_copy(gbt_model *copy, const gbt_model *model,
                                  const gbt_copy_options *options, gbt_error *error) {
     GBTI_TRY(gbti_require_loaded(model, error));
-    GBTI_TRY(gbti_model_copy_head(copy, model, error));
-    GBTI_TRY(gbti_copy_chosen_rounds(copy, model, options, error));
-    if (options->without_statistics && copy->forest.node_count > 0) {
-        memset(copy->forest.stats, 0, copy->forest.node_count * sizeof *copy->forest.stats);
+    GBTI_TRY(gbti_copy_keeping_intercepts(copy, model, options, error));
+    if (options->without_statistics) {
+        gbti_drop_statistics(copy);
     }
     for (size_t i = 0; i < options->attribute_count; i++) {
         GBTI_TRY(gbti_require(options->attributes, "the attributes pointer", error));
@@ -25016,6 +25871,46 @@ GBT_API size_t gbt_model_best_rounds(const gbt_model *model) {
 }
 
 GBTI_SETUP_END
+
+/* ======== formats/unused_names.c ======== */
+
+/* Saving a model without the category names that no split uses. */
+
+/* XGBoost matches a data frame's categories for all columns or for none, and then refuses a
+ * categorical column whose list is empty. So beside a list that is needed, short ones stay. */
+#define GBTI_MOST_UNUSED_NAMES 256
+
+static gbt_status gbti_drop_unused_names(gbt_model *draft, gbt_error *error) {
+    const char *attribute = GBTI_UNKNOWN_CATEGORIES_ATTRIBUTE;
+    gbti_schema *schema = &draft->schema;
+    /* The rounds that follow a checkpoint may use any column. */
+    if (gbti_count_categories(schema) == 0 ||
+        gbt_model_attribute(draft, GBTI_CHECKPOINT_ATTRIBUTE)) {
+        return GBT_OK;
+    }
+    bool *used = NULL;
+    bool *unknown = NULL;
+    uint8_t *types = NULL;
+    GBTI_TRY(gbti_find_used_features(draft, &draft->heap, &used, error));
+    GBTI_TRY(gbti_read_feature_list(draft, attribute, &draft->heap, &unknown, error));
+    GBTI_TRY(gbti_own_frame_types(draft, &types, error));
+    GBTI_TRY(GBTI_OWN(&draft->heap, schema->features, schema->feature_count, error));
+    size_t most_kept = 0;
+    for (size_t f = 0; f < schema->feature_count; f++) {
+        if (used[f] && schema->features[f].category_count > 0) {
+            most_kept = GBTI_MOST_UNUSED_NAMES;
+        }
+    }
+    for (size_t f = 0; f < schema->feature_count; f++) {
+        if (!used[f] && schema->features[f].category_count > most_kept) {
+            schema->features[f].categories = NULL;
+            schema->features[f].category_count = 0;
+            types[f] = GBTI_FRAME_PLAIN;
+            unknown[f] = true;
+        }
+    }
+    return gbti_write_feature_list(draft, attribute, unknown, error);
+}
 
 GBTI_SETUP_BEGIN
 
@@ -25058,13 +25953,24 @@ GBT_API gbt_status gbt_model_format_of(const char *path, gbt_model_format *forma
                      gbti_path_tail(path));
 }
 
+static gbt_status gbti_write_draft(gbti_emitter *out, gbt_model *draft, gbt_model_format format) {
+    GBTI_TRY(gbti_drop_unused_names(draft, out->error));
+    out->binary = format == GBT_MODEL_UBJSON;
+    return format == GBT_MODEL_FLAT ? gbti_write_flat(out, draft) : gbti_write_xgboost(out, draft);
+}
+
 static gbt_status gbti_write_model(gbti_emitter *out, const gbt_model *model,
                                    gbt_model_format format) {
     if ((unsigned)format > GBT_MODEL_FLAT) {
         return gbti_fail(out->error, GBT_ERROR_ARGUMENT, "the format is not a gbt_model_format");
     }
-    out->binary = format == GBT_MODEL_UBJSON;
-    return format == GBT_MODEL_FLAT ? gbti_write_flat(out, model) : gbti_write_xgboost(out, model);
+    gbt_model draft;
+    gbt_status status = gbti_begin_model_draft(&draft, model, out->scratch, out->error);
+    if (status == GBT_OK) {
+        status = gbti_write_draft(out, &draft, format);
+    }
+    gbti_heap_destroy(&draft.heap);
+    return status;
 }
 
 /* The first steps of a call that writes a model to memory, and tells its size. */

@@ -49,7 +49,9 @@ typedef struct gbt_copy_options {
     size_t first_round, end_round;
     const gbt_attribute *attributes; /* copied into the model; a null value removes one */
     size_t attribute_count;
-    int without_statistics; /* drops gains and covers, which explaining needs and predicting not */
+    /* Drops gains and covers, which explaining needs and predicting not, and the record of
+     * training. */
+    int without_statistics;
     const gbt_allocator *allocator;
     const gbt_category_list *category_lists; /* copied into the model */
     size_t category_list_count;

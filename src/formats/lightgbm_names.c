@@ -46,30 +46,7 @@ static void gbti_mark_listed_categoricals(gbti_lines *tail, const gbti_schema *s
     }
 }
 
-/* A list of texts, or of numbers, which are named as they are written. */
-static void gbti_name_pandas_categories(gbti_source *source, const gbti_value *list,
-                                        gbt_feature *feature, uint8_t *frame_type) {
-    feature->category_count = list->count;
-    if (list->extent > 1 || list->count == 0) {
-        feature->categories = gbti_read_names(source, list, list->count);
-        return;
-    }
-    const char **names = GBTI_SCRATCH(source, const char *, list->count);
-    gbti_numbers numbers = gbti_numbers_in(source, list);
-    bool integers = true;
-    for (size_t code = 0; names && code < list->count; code++) {
-        gbti_bytes word = gbti_take_word(&numbers);
-        int64_t value = 0;
-        integers = integers && gbti_is_integer_text(word, &value);
-        names[code] = gbti_scratch_name(source, word, list->place);
-    }
-    feature->categories = names;
-    *frame_type = (uint8_t)(integers ? GBTI_FRAME_INT64 : GBTI_FRAME_PLAIN);
-}
-
-/* The file lists the categories of each categorical column of a pandas frame, but not which columns
- * those were. An ordered one passes for a number, and then the lists cannot be matched: they are
- * kept as an attribute, and the model takes codes. */
+/* Where some of the lists cannot be matched, all are kept as an attribute, for the user to see. */
 static gbt_status gbti_read_pandas_categories(gbti_lines *tail) {
     gbti_source *source = tail->source;
     const gbti_schema *schema = &source->model->schema;
@@ -82,23 +59,16 @@ static gbt_status gbti_read_pandas_categories(gbti_lines *tail) {
         return source->status;
     }
     GBTI_TRY(gbti_expect_items(source, lists, lists->count, GBTI_VALUE_ARRAY));
+    GBTI_TRY(gbti_draft_features(source));
     gbti_mark_listed_categoricals(tail, schema);
-    size_t categoricals = 0;
-    for (size_t f = 0; f < schema->feature_count; f++) {
-        categoricals += schema->features[f].kind == GBT_CATEGORICAL;
+    gbti_bytes file = gbti_bytes_between(source->start, source->end);
+    gbti_lines header = {source, gbti_take_block(&file), *gbti_no_value()};
+    GBTI_TRY(gbti_name_pandas_columns(source, lists,
+                                      gbti_find_line(&header, "feature_infos=")->content));
+    if (!gbt_model_attribute(source->model, GBTI_UNKNOWN_CATEGORIES_ATTRIBUTE)) {
+        return GBT_OK;
     }
-    if (categoricals != lists->count) {
-        const char *text = gbti_scratch_name(source, given, place);
-        GBTI_TRY(source->status);
-        return gbti_model_set_attribute(source->model, "pandas_categorical", text, source->error);
-    }
-    const gbti_value *list = NULL;
-    for (size_t f = 0; f < schema->feature_count; f++) {
-        if (schema->features[f].kind == GBT_CATEGORICAL) {
-            list = gbti_next_value(lists, list);
-            gbti_name_pandas_categories(source, list, &schema->features[f],
-                                        &source->frame_types[f]);
-        }
-    }
-    return source->status;
+    const char *text = gbti_scratch_name(source, given, place);
+    GBTI_TRY(source->status);
+    return gbti_model_set_attribute(source->model, "pandas_categorical", text, source->error);
 }

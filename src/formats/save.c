@@ -35,13 +35,24 @@ GBT_API gbt_status gbt_model_format_of(const char *path, gbt_model_format *forma
                      gbti_path_tail(path));
 }
 
+static gbt_status gbti_write_draft(gbti_emitter *out, gbt_model *draft, gbt_model_format format) {
+    GBTI_TRY(gbti_drop_unused_names(draft, out->error));
+    out->binary = format == GBT_MODEL_UBJSON;
+    return format == GBT_MODEL_FLAT ? gbti_write_flat(out, draft) : gbti_write_xgboost(out, draft);
+}
+
 static gbt_status gbti_write_model(gbti_emitter *out, const gbt_model *model,
                                    gbt_model_format format) {
     if ((unsigned)format > GBT_MODEL_FLAT) {
         return gbti_fail(out->error, GBT_ERROR_ARGUMENT, "the format is not a gbt_model_format");
     }
-    out->binary = format == GBT_MODEL_UBJSON;
-    return format == GBT_MODEL_FLAT ? gbti_write_flat(out, model) : gbti_write_xgboost(out, model);
+    gbt_model draft;
+    gbt_status status = gbti_begin_model_draft(&draft, model, out->scratch, out->error);
+    if (status == GBT_OK) {
+        status = gbti_write_draft(out, &draft, format);
+    }
+    gbti_heap_destroy(&draft.heap);
+    return status;
 }
 
 /* The first steps of a call that writes a model to memory, and tells its size. */

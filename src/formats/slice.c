@@ -20,9 +20,12 @@ static gbt_status gbti_copy_chosen_rounds(gbt_model *copy, const gbt_model *mode
     gbti_request request;
     memset(&request, 0, sizeof request);
     request.options.first_round = options->first_round;
-    request.options.end_round = options->end_round;
+    /* A whole copy keeps the rounds after the best, and a slice predicts as that range does. */
+    size_t usual = options->first_round > 0 ? gbt_model_default_rounds(model) : model->round_count;
+    size_t end = options->end_round ? options->end_round : usual;
+    request.options.end_round = end;
     GBTI_TRY(gbti_request_rounds(model, &request, error));
-    size_t end = options->end_round ? options->end_round : model->round_count;
+    copy->conventions.stops_at_best &= options->end_round == 0;
     if (model->coefficients) {
         copy->round_count = model->round_count;
         return GBT_OK;
@@ -32,16 +35,48 @@ static gbt_status gbti_copy_chosen_rounds(gbt_model *copy, const gbt_model *mode
         gbti_drop_attributes(copy, GBTI_HISTORY_PREFIX);
         gbti_drop_attributes(copy, GBTI_BIAS_ATTRIBUTE);
     }
-    return gbti_model_copy_rounds(copy, model, options->first_round, end, error);
+    GBTI_TRY(gbti_model_copy_rounds(copy, model, options->first_round, end, error));
+    gbti_average_kept_rounds(copy, model->round_count);
+    return GBT_OK;
+}
+
+static gbt_status gbti_copy_slice(gbt_model *copy, const gbt_model *model,
+                                  const gbt_copy_options *options, gbt_error *error) {
+    GBTI_TRY(gbti_model_copy_head(copy, model, error));
+    return gbti_copy_chosen_rounds(copy, model, options, error);
+}
+
+/* Intercepts that lie in the first round's leaves move on to the first round that is kept. */
+static gbt_status gbti_copy_keeping_intercepts(gbt_model *copy, const gbt_model *model,
+                                               const gbt_copy_options *options, gbt_error *error) {
+    if (options->first_round == 0 || !gbt_model_attribute(model, GBTI_INTERCEPTS_ATTRIBUTE)) {
+        return gbti_copy_slice(copy, model, options, error);
+    }
+    gbt_model unfolded;
+    gbt_status status = gbti_draft_unfolded(&unfolded, model, &copy->heap, error);
+    if (status == GBT_OK) {
+        status = gbti_copy_slice(copy, &unfolded, options, error);
+    }
+    gbti_heap_destroy(&unfolded.heap);
+    GBTI_TRY(status);
+    return gbti_fold_intercepts(copy, GBTI_INTERCEPTS_ATTRIBUTE, error);
+}
+
+static void gbti_drop_statistics(gbt_model *model) {
+    if (model->forest.node_count > 0) {
+        memset(model->forest.stats, 0, model->forest.node_count * sizeof *model->forest.stats);
+    }
+    gbti_drop_attributes(model, GBTI_CHECKPOINT_ATTRIBUTE);
+    gbti_drop_attributes(model, GBTI_HISTORY_PREFIX);
+    gbti_drop_attributes(model, GBTI_BIAS_ATTRIBUTE);
 }
 
 static gbt_status gbti_fill_copy(gbt_model *copy, const gbt_model *model,
                                  const gbt_copy_options *options, gbt_error *error) {
     GBTI_TRY(gbti_require_loaded(model, error));
-    GBTI_TRY(gbti_model_copy_head(copy, model, error));
-    GBTI_TRY(gbti_copy_chosen_rounds(copy, model, options, error));
-    if (options->without_statistics && copy->forest.node_count > 0) {
-        memset(copy->forest.stats, 0, copy->forest.node_count * sizeof *copy->forest.stats);
+    GBTI_TRY(gbti_copy_keeping_intercepts(copy, model, options, error));
+    if (options->without_statistics) {
+        gbti_drop_statistics(copy);
     }
     for (size_t i = 0; i < options->attribute_count; i++) {
         GBTI_TRY(gbti_require(options->attributes, "the attributes pointer", error));

@@ -29,22 +29,23 @@ static const char **gbti_read_text_categories(gbti_source *source, const gbti_va
 }
 
 /* UBJSON has no unsigned types but bytes, so XGBoost stores the others' bits in signed ones. */
-static void gbti_name_integer(int64_t stored, uint32_t type, char *text) {
-    long long value = type == GBTI_FRAME_UINT16   ? (uint16_t)stored
-                      : type == GBTI_FRAME_UINT32 ? (uint32_t)stored
-                                                  : stored;
-    gbti_format(text, GBTI_INTEGER_TEXT_SIZE, "%lld", value);
+static long long gbti_stored_integer(int64_t stored, uint32_t type) {
+    return type == GBTI_FRAME_UINT16   ? (uint16_t)stored
+           : type == GBTI_FRAME_UINT32 ? (uint32_t)stored
+                                       : stored;
 }
 
 static const char **gbti_read_integer_categories(gbti_source *source, const gbti_value *values,
-                                                 uint32_t type, size_t *count) {
+                                                 uint32_t type, const char *suffix, size_t *count) {
     gbti_numbers integers = gbti_numbers_in(source, values);
     *count = integers.left;
     const char **names = GBTI_SCRATCH(source, const char *, *count);
     char *texts = (char *)gbti_scratch(source, *count, GBTI_INTEGER_TEXT_SIZE);
     for (size_t code = 0; code < *count && source->status == GBT_OK; code++) {
         char *text = texts + code * GBTI_INTEGER_TEXT_SIZE;
-        gbti_name_integer(gbti_next_integer(&integers, INT64_MIN, INT64_MAX), type, text);
+        int64_t stored = gbti_next_integer(&integers, INT64_MIN, INT64_MAX);
+        gbti_format(text, GBTI_INTEGER_TEXT_SIZE, "%lld%s", gbti_stored_integer(stored, type),
+                    suffix);
         names[code] = text;
     }
     return names;
@@ -59,6 +60,9 @@ static gbt_status gbti_read_categories(gbti_source *source, const gbti_value *bo
     const gbti_schema *schema = &source->model->schema;
     gbti_expect_items(source, entries, schema->feature_count, GBTI_VALUE_OBJECT);
     GBTI_TRY(gbti_draft_features(source));
+    bool *floats = NULL;
+    GBTI_TRY(gbti_read_feature_list(source->model, GBTI_WHOLE_FLOATS_ATTRIBUTE, &source->scratch,
+                                    &floats, source->error));
     size_t f = 0;
     for (const gbti_value *entry = NULL; (entry = gbti_next_value(entries, entry)); f++) {
         gbt_feature *feature = &schema->features[f];
@@ -68,8 +72,9 @@ static gbt_status gbti_read_categories(gbti_source *source, const gbti_value *bo
         if (gbti_exists(given)) {
             type = gbti_whole_setting(source, given, GBTI_FRAME_FIRST_INTEGER,
                                       GBTI_FRAME_LAST_INTEGER);
-            feature->categories =
-                gbti_read_integer_categories(source, values, type, &feature->category_count);
+            const char *suffix = floats[f] ? GBTI_WHOLE_FLOAT_SUFFIX : "";
+            feature->categories = gbti_read_integer_categories(source, values, type, suffix,
+                                                               &feature->category_count);
         } else {
             feature->categories =
                 gbti_read_text_categories(source, entry, values, &feature->category_count);
@@ -156,17 +161,42 @@ static void gbti_write_category_order(gbti_emitter *out, const gbt_feature *feat
     gbti_free(out->scratch, ranks);
 }
 
-/* Names such as "07" would read back as others, and so stay texts. */
-static bool gbti_has_integer_categories(const gbti_schema *schema, size_t feature) {
-    uint8_t type = gbti_frame_type(schema, feature);
-    bool integers = type >= GBTI_FRAME_FIRST_INTEGER;
-    for (size_t code = 0; integers && code < schema->features[feature].category_count; code++) {
-        const char *name = schema->features[feature].categories[code];
-        char text[GBTI_INTEGER_TEXT_SIZE];
-        gbti_name_integer(gbti_category_integer(name), type, text);
-        integers = gbti_same_text(text, name);
+static bool gbti_integer_fits_type(int64_t value, uint8_t type) {
+    int place = type - GBTI_FRAME_FIRST_INTEGER;
+    int bits = 8 << place / 2;
+    bool is_signed = place % 2 == 0;
+    if (bits == 64) {
+        return is_signed || value >= 0;
+    }
+    int64_t least = is_signed ? -((int64_t)1 << (bits - 1)) : 0;
+    return value >= least && value < least + ((int64_t)1 << bits);
+}
+
+/* Further training may have added names that the type cannot hold, and then all are strings. */
+static bool gbti_has_integer_categories(const gbti_schema *schema, size_t index) {
+    const gbt_feature *feature = &schema->features[index];
+    uint8_t type = gbti_frame_type(schema, index);
+    bool integers =
+        type >= GBTI_FRAME_FIRST_INTEGER && gbti_infer_category_type(feature) != GBTI_FRAME_PLAIN;
+    for (size_t code = 0; integers && code < feature->category_count; code++) {
+        integers = gbti_integer_fits_type(gbti_category_integer(feature->categories[code]), type);
     }
     return integers;
+}
+
+/* For the model that is being saved. */
+static gbt_status gbti_mark_whole_floats(gbt_model *model, gbt_error *error) {
+    const gbti_schema *schema = &model->schema;
+    if (!schema->features) {
+        return GBT_OK;
+    }
+    bool *floats = NULL;
+    GBTI_TRY(GBTI_TAKE(&model->heap, floats, schema->feature_count, error));
+    for (size_t f = 0; f < schema->feature_count; f++) {
+        floats[f] = gbti_has_integer_categories(schema, f) &&
+                    gbti_names_spell_integers(&schema->features[f], GBTI_WHOLE_FLOAT_SUFFIX);
+    }
+    return gbti_write_feature_list(model, GBTI_WHOLE_FLOATS_ATTRIBUTE, floats, error);
 }
 
 static size_t gbti_count_categories(const gbti_schema *schema) {

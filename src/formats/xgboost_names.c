@@ -6,9 +6,24 @@
 #define GBTI_CLASSES_ATTRIBUTE "gbt.classes"
 #define GBTI_NAMES_ATTRIBUTE "gbt.feature_names"
 
+/* The categorical features that take codes, which stays known if XGBoost saves the model anew. */
+#define GBTI_CODES_ATTRIBUTE "gbt.category_codes"
+/* The features whose categories are written as integers, but are named as whole floats. */
+#define GBTI_WHOLE_FLOATS_ATTRIBUTE "gbt.float_categories"
+/* See formats/xgboost_intercepts.c. */
+#define GBTI_FILE_INTERCEPTS_ATTRIBUTE "gbt.file_intercepts"
+#define GBTI_ADDED_ROUND_ATTRIBUTE "gbt.added_round"
+
 static bool gbti_is_kept_for_files(const char *attribute) {
-    return gbti_same_text(attribute, GBTI_CLASSES_ATTRIBUTE) ||
-           gbti_same_text(attribute, GBTI_NAMES_ATTRIBUTE);
+    static const char *const kept[] = {GBTI_CLASSES_ATTRIBUTE,         GBTI_NAMES_ATTRIBUTE,
+                                       GBTI_CODES_ATTRIBUTE,           GBTI_WHOLE_FLOATS_ATTRIBUTE,
+                                       GBTI_FILE_INTERCEPTS_ATTRIBUTE, GBTI_ADDED_ROUND_ATTRIBUTE};
+    for (size_t i = 0; i < GBTI_COUNT_OF(kept); i++) {
+        if (gbti_same_text(attribute, kept[i])) {
+            return true;
+        }
+    }
+    return gbti_is_conventions_attribute(attribute);
 }
 
 static const char gbti_frame_type_names[] = "float\0int\0i\0q\0c\0";
@@ -157,6 +172,7 @@ static void gbti_write_attributes(gbti_emitter *out, const gbt_model *model, boo
     if (substitutes) {
         gbti_write_names_attribute(out, &model->schema, false);
     }
+    gbti_write_conventions(out, model);
     gbti_end_object(out);
 }
 

@@ -13,14 +13,18 @@ static gbt_status gbti_read_base_score(gbti_source *source, const gbti_value *gi
     return source->status;
 }
 
-/* Before 1.4, binary:logitraw kept its base score as a probability. */
-static void gbti_update_raw_base_score(gbti_source *source, const gbti_value *root) {
-    gbt_model *model = source->model;
+static gbti_file_origin gbti_read_origin(gbti_source *source, const gbti_value *root) {
     gbti_numbers version = gbti_listed_numbers(source, root, "version");
-    int64_t major = gbti_next_integer(&version, 0, INT32_MAX);
-    int64_t minor = gbti_next_integer(&version, 0, INT32_MAX);
-    bool old = major == 1 && minor < 4;
-    if (old && model->task.objective == GBTI_LOGITRAW) {
+    gbti_file_origin origin;
+    origin.major = gbti_next_integer(&version, 0, INT32_MAX);
+    origin.minor = gbti_next_integer(&version, 0, INT32_MAX);
+    origin.by_gbt = gbti_was_written_by_gbt(source, root);
+    return origin;
+}
+
+/* Before 1.4, binary:logitraw kept its base score as a probability. */
+static void gbti_update_raw_base_score(gbt_model *model, gbti_file_origin origin) {
+    if (origin.major == 1 && origin.minor < 4 && model->task.objective == GBTI_LOGITRAW) {
         for (uint32_t k = 0; k < model->task.outputs; k++) {
             model->base_scores[k] = gbti_logit(model->base_scores[k]);
         }
@@ -154,10 +158,15 @@ static gbt_status gbti_read_xgboost(gbti_source *source, const gbti_value *root)
     root = gbti_exists(snapshot) ? snapshot : root;
     const gbti_value *learner = gbti_find_learner(source, root);
     GBTI_TRY(gbti_read_learner_settings(source, learner));
-    gbti_update_raw_base_score(source, root);
+    gbti_file_origin origin = gbti_read_origin(source, root);
+    gbti_update_raw_base_score(source->model, origin);
     const gbti_value *attributes = gbti_optional(source, learner, "attributes", GBTI_VALUE_OBJECT);
     GBTI_TRY(gbti_read_attributes(source, attributes));
     GBTI_TRY(gbti_read_feature_names(source, learner, attributes));
     GBTI_TRY(gbti_read_feature_types(source, learner));
-    return gbti_read_booster(source, learner);
+    GBTI_TRY(gbti_read_booster(source, learner));
+    GBTI_TRY(gbti_mark_lacking_categories(source, origin));
+    gbti_model_remove_attribute(source->model, GBTI_CODES_ATTRIBUTE);
+    gbti_model_remove_attribute(source->model, GBTI_WHOLE_FLOATS_ATTRIBUTE);
+    return gbti_unfold_from_file(source->model, source->error);
 }

@@ -1,5 +1,4 @@
-/* Writing a model for XGBoost, in the forms that the most of its versions read rightly. The same
- * model must give the same bytes for ever, so nothing here may change what it writes. */
+/* Writing a model for XGBoost, in the forms that the most of its versions read rightly. */
 
 static bool gbti_has_dropout(const gbti_forest *forest) {
     for (size_t t = 0; t < forest->tree_count; t++) {
@@ -78,14 +77,10 @@ static void gbti_write_booster(gbti_emitter *out, const gbt_model *model) {
     gbti_end_object(out);
 }
 
-/* Versions before 3.1 take a list for 0.5 without a word, so a list is the last resort. */
+/* Versions before 3.1 take a list for 0.5 without a word, so a list is the last resort. A linear
+ * model uses only its first base score. */
 static void gbti_write_base_score(gbti_emitter *out, const gbt_model *model) {
-    bool alike = true;
-    for (uint32_t k = 1; k < model->task.outputs; k++) {
-        alike = alike &&
-                gbti_float_bits(model->base_scores[k]) == gbti_float_bits(model->base_scores[0]);
-    }
-    if (alike) {
+    if (model->coefficients || !gbti_base_scores_differ(model)) {
         gbti_emit_float_setting(out, "base_score", model->base_scores[0]);
     } else {
         gbti_emit_list_setting(out, "base_score", model->base_scores, model->task.outputs);
@@ -108,7 +103,9 @@ static gbt_status gbti_check_fits_xgboost(const gbt_model *model, gbt_error *err
     const char *obstacle =
         model->task.objective >= GBTI_OBJECTIVE_COUNT ? gbt_model_objective(model) : NULL;
     for (size_t i = 0; !obstacle && i < model->forest.node_count; i++) {
-        obstacle = model->forest.nodes[i].test & GBTI_ZERO_IS_MISSING ? "zero_as_missing" : NULL;
+        const gbti_node *node = &model->forest.nodes[i];
+        bool tests_zero = gbti_is_numeric_split(node) && node->test & GBTI_ZERO_IS_MISSING;
+        obstacle = tests_zero ? "zero_as_missing" : NULL;
     }
     if (obstacle) {
         return gbti_fail(error, GBT_ERROR_UNSUPPORTED,
@@ -118,9 +115,13 @@ static gbt_status gbti_check_fits_xgboost(const gbt_model *model, gbt_error *err
     return GBT_OK;
 }
 
-static gbt_status gbti_write_xgboost(gbti_emitter *out, const gbt_model *model) {
+/* `model` is a draft. */
+static gbt_status gbti_write_xgboost(gbti_emitter *out, gbt_model *model) {
     static const uint8_t version[] = {3, 4, 0}; /* whose meaning of a file we follow */
     GBTI_TRY(gbti_check_fits_xgboost(model, out->error));
+    GBTI_TRY(gbti_fold_for_file(model, out->error));
+    GBTI_TRY(gbti_mark_code_features(model, out->error));
+    GBTI_TRY(gbti_mark_whole_floats(model, out->error));
     gbti_begin_object(out, NULL);
     gbti_begin_object(out, "learner");
     bool substitutes = gbti_names_need_substitutes(&model->schema);

@@ -46,3 +46,40 @@ static uint8_t gbti_infer_category_type(const gbt_feature *feature) {
                     gbti_names_spell_integers(feature, GBTI_WHOLE_FLOAT_SUFFIX);
     return (uint8_t)(integers ? GBTI_FRAME_INT64 : GBTI_FRAME_PLAIN);
 }
+
+/* For a model in training, once it has the data's attributes. It takes the data's names for those
+ * that it was saved without, and gives a type to all that are new to it. */
+static inline gbt_status gbti_learn_categories(gbt_model *model, const gbti_schema *data,
+                                               gbt_error *error) {
+    gbti_schema *schema = &model->schema;
+    gbti_heap *heap = &model->heap;
+    if (!data->features) {
+        return GBT_OK;
+    }
+    bool all_new = schema->features == data->features;
+    uint8_t *types = NULL;
+    bool *strings = NULL;
+    bool *unknown = NULL;
+    GBTI_TRY(gbti_own_frame_types(model, &types, error));
+    GBTI_TRY(
+        gbti_read_feature_list(model, GBTI_STRING_CATEGORIES_ATTRIBUTE, heap, &strings, error));
+    GBTI_TRY(
+        gbti_read_feature_list(model, GBTI_UNKNOWN_CATEGORIES_ATTRIBUTE, heap, &unknown, error));
+    for (size_t f = 0; f < schema->feature_count; f++) {
+        const gbt_feature *given = &data->features[f];
+        if (given->category_count == 0 || !(all_new || gbti_model_dropped_categories(model, f))) {
+            continue;
+        }
+        if (!all_new) {
+            schema->features[f].categories = given->categories;
+            schema->features[f].category_count = given->category_count;
+        }
+        types[f] = strings[f] ? (uint8_t)GBTI_FRAME_PLAIN : gbti_infer_category_type(given);
+        unknown[f] = false;
+    }
+    gbti_model_remove_attribute(model, GBTI_STRING_CATEGORIES_ATTRIBUTE);
+    GBTI_TRY(gbti_write_feature_list(model, GBTI_UNKNOWN_CATEGORIES_ATTRIBUTE, unknown, error));
+    gbti_free(heap, unknown);
+    gbti_free(heap, strings);
+    return GBT_OK;
+}

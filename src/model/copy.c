@@ -28,7 +28,7 @@ static gbt_status gbti_model_copy_tree(gbt_model *to, const gbti_forest *from, s
         forest->stats[first + id] = from->stats[tree->first_node + id];
         GBTI_TRY(gbti_copy_node_extra(to, from, tree, &forest->nodes[first + id], error));
     }
-    return GBT_OK;
+    return gbti_copy_exact_thresholds(&to->heap, forest, from, tree, error);
 }
 
 /* Appends the rounds from `first` to before `end`. */
@@ -54,6 +54,7 @@ GBTI_COLD
 static gbt_status gbti_model_copy_head(gbt_model *to, const gbt_model *from, gbt_error *error) {
     to->schema = from->schema;
     to->task = from->task;
+    to->conventions = from->conventions;
     to->parallel_trees = from->parallel_trees;
     GBTI_TRY(gbti_schema_own(&to->heap, &to->schema, error));
     to->base_scores = from->base_scores;
@@ -65,4 +66,25 @@ static gbt_status gbti_model_copy_head(gbt_model *to, const gbt_model *from, gbt
         GBTI_TRY(gbti_model_set_attribute(to, attribute->name, attribute->value, error));
     }
     return GBT_OK;
+}
+
+/* A draft borrows all of a model but the list of its attributes, so that a part can be changed
+ * without copying the rest. It does not predict. Destroy its heap afterwards, also on failure. */
+static gbt_status gbti_begin_model_draft(gbt_model *draft, const gbt_model *model, gbti_heap *outer,
+                                         gbt_error *error) {
+    *draft = *model;
+    draft->heap = gbti_heap_within(outer);
+    return GBTI_OWN(&draft->heap, draft->attributes, draft->attribute_count, error);
+}
+
+/* After this its base scores, trees and leaves may be changed. */
+static gbt_status gbti_own_draft_values(gbt_model *draft, gbt_error *error) {
+    gbti_heap *heap = &draft->heap;
+    gbti_forest *forest = &draft->forest;
+    GBTI_TRY(GBTI_OWN(heap, draft->base_scores, draft->task.outputs, error));
+    GBTI_TRY(GBTI_OWN(heap, draft->round_ends, draft->round_count, error));
+    GBTI_TRY(GBTI_OWN(heap, forest->trees, forest->tree_count, error));
+    GBTI_TRY(GBTI_OWN(heap, forest->nodes, forest->node_count, error));
+    GBTI_TRY(GBTI_OWN(heap, forest->stats, forest->node_count, error));
+    return GBTI_OWN(heap, forest->leaf_values, forest->leaf_value_count, error);
 }

@@ -36,16 +36,31 @@ static void a_linear_model_is_copied_whole(void) {
 static void a_slice_predicts_as_its_range_does(void) {
     gbt_copy_options rounds = {.first_round = 1, .end_round = 3};
     gbt_predict_options range = {.first_round = 1, .end_round = 3};
-    gbt_model *slice = gbt_model_copy(model, &rounds, NULL);
+    gbt_model *whole = trained("objective=multi:softprob num_round=4 base_score=0.5", data);
+    gbt_model *slice = gbt_model_copy(whole, &rounds, NULL);
     CHECK(gbt_model_round_count(slice) == 2 && gbt_model_tree_count(slice) == 2 * SAMPLE_CLASSES);
     float wanted[ROWS * SAMPLE_CLASSES];
     float *got = predictions_of(slice, sample_matrix(&table), GBT_OUTPUT_VALUE);
-    gbt_predict(model, sample_matrix(&table), &range, wanted, ROWS * SAMPLE_CLASSES, NULL);
+    gbt_predict(whole, sample_matrix(&table), &range, wanted, ROWS * SAMPLE_CLASSES, NULL);
     for (size_t i = 0; i < ROWS * SAMPLE_CLASSES; i++) {
         CHECK(got[i] == wanted[i]);
     }
     free(got);
     gbt_model_free(slice);
+    gbt_model_free(whole);
+}
+
+static void stripping_keeps_what_prediction_needs(void) {
+    const gbt_attribute given[] = {{"gbt.missing", "[\"-1\"]"}, {"gbt.history.train-rmse", "1"}};
+    gbt_copy_options mark = {.attributes = given, .attribute_count = 2};
+    gbt_copy_options strip = {.without_statistics = 1};
+    gbt_model *marked = gbt_model_copy(model, &mark, NULL);
+    gbt_model *stripped = gbt_model_copy(marked, &strip, NULL);
+    CHECK(gbt_model_attribute(stripped, "gbt.missing") &&
+          gbt_model_attribute(stripped, "gbt.params"));
+    CHECK(!gbt_model_attribute(stripped, "gbt.history.train-rmse"));
+    gbt_model_free(stripped);
+    gbt_model_free(marked);
 }
 
 static void the_first_rounds_are_the_model_of_a_shorter_training(void) {
@@ -112,6 +127,7 @@ int main(void) {
     model = trained("objective=multi:softprob num_round=4", data);
     RUN(a_linear_model_is_copied_whole);
     RUN(a_slice_predicts_as_its_range_does);
+    RUN(stripping_keeps_what_prediction_needs);
     RUN(the_first_rounds_are_the_model_of_a_shorter_training);
     RUN(a_slice_keeps_the_users_attributes);
     RUN(a_best_iteration_that_is_no_round_means_all);

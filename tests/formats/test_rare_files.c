@@ -53,8 +53,8 @@ static void lightgbm_thresholds_may_lie_beyond_the_floats(void) {
     model_text plain = edited(lightgbm_text(), "type=4", "type=8");
     gbt_model *high = load_text(edited(plain, "=1.5 0", "=1e300 0"), NULL);
     gbt_model *low = load_text(edited(plain, "=1.5 0", "=-1e300 0"), NULL);
-    CHECK(margin_of(high, FLT_MAX, 0) == -1 && margin_of(high, NAN, 0) == 4);
-    CHECK(margin_of(low, -FLT_MAX, 0) == 4 && margin_of(low, -INFINITY, 0) == -1);
+    CHECK(margin_of(high, FLT_MAX, 0) == -0.5f && margin_of(high, NAN, 0) == 2);
+    CHECK(margin_of(low, -FLT_MAX, 0) == 2 && margin_of(low, -INFINITY, 0) == -0.5f);
     gbt_model_free(high);
     gbt_model_free(low);
 }

@@ -1,0 +1,46 @@
+/* The intercepts in an XGBoost file of a model that has several: one that XGBoost or gbt 0.1.0
+ * trained, or one without rounds. They are folded for the file alone, and unfolded on loading, so
+ * that converting a model changes none of gbt's answers. */
+
+static gbt_status gbti_add_empty_round(gbt_model *model, gbt_error *error) {
+    gbti_forest *forest = &model->forest;
+    for (uint32_t k = 0; k < model->task.outputs; k++) {
+        GBTI_TRY(gbti_forest_add_tree(&model->heap, forest, 1, error));
+        forest->trees[k].output = k;
+        forest->stats[k].cover = 1;
+    }
+    GBTI_TRY(gbti_model_end_round(model, forest->tree_count, error));
+    return gbti_model_set_attribute(model, GBTI_ADDED_ROUND_ATTRIBUTE, "true", error);
+}
+
+static gbt_status gbti_fold_for_file(gbt_model *draft, gbt_error *error) {
+    if (!gbti_needs_folding(draft)) {
+        return GBT_OK;
+    }
+    GBTI_TRY(gbti_own_draft_values(draft, error));
+    if (draft->round_count == 0) {
+        GBTI_TRY(gbti_add_empty_round(draft, error));
+    }
+    return gbti_fold_intercepts(draft, GBTI_FILE_INTERCEPTS_ATTRIBUTE, error);
+}
+
+static bool gbti_has_only_empty_round(const gbt_model *model) {
+    const gbti_forest *forest = &model->forest;
+    bool empty = !model->coefficients && model->round_count == 1 && forest->leaf_value_count == 0;
+    for (size_t i = 0; empty && i < forest->node_count; i++) {
+        empty = !forest->nodes[i].left && forest->nodes[i].value == 0;
+    }
+    return empty;
+}
+
+static gbt_status gbti_unfold_from_file(gbt_model *model, gbt_error *error) {
+    GBTI_TRY(gbti_unfold_intercepts(model, GBTI_FILE_INTERCEPTS_ATTRIBUTE, error));
+    if (gbt_model_attribute(model, GBTI_ADDED_ROUND_ATTRIBUTE) &&
+        gbti_has_only_empty_round(model)) {
+        model->round_count = 0;
+        model->forest.tree_count = 0;
+        model->forest.node_count = 0;
+    }
+    gbti_model_remove_attribute(model, GBTI_ADDED_ROUND_ATTRIBUTE);
+    return GBT_OK;
+}
