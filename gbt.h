@@ -10536,13 +10536,15 @@ static inline bool gbti_equal_spellings(gbti_bytes a, gbti_bytes b) {
     return a.length == b.length && memcmp(a.start, b.start, a.length) == 0;
 }
 
+/* To pandas, an empty field and NA are missing even beside the categories " " and " NA". But if all
+ * categories start with a space, so did every field of the file, and those are the same values. */
+static inline bool gbti_matches_only_exactly(gbti_bytes value, bool all_spaced) {
+    return !all_spaced && gbti_is_na_string(value);
+}
+
 static gbti_match gbti_match_category(gbti_bytes value, gbti_bytes category) {
     if (gbti_equal_spellings(value, category)) {
         return GBTI_MATCH_EXACT;
-    }
-    /* To pandas, NA is missing beside a category " NA". */
-    if (gbti_is_na_string(value)) {
-        return GBTI_MATCH_NONE;
     }
     if (gbti_equal_spellings(gbti_strip_spaces(value), gbti_strip_spaces(category))) {
         return GBTI_MATCH_STRIPPED;
@@ -10560,17 +10562,20 @@ static inline float gbti_find_spelt_category(const char *value, const char *cons
     gbti_bytes wanted = {value, strlen(value)};
     gbti_match best = GBTI_MATCH_NONE;
     float found = gbti_nan();
+    bool all_spaced = true;
     for (size_t code = 0; code < count; code++) {
         const char *name = list ? list[code] : packed;
         gbti_bytes category = {name, strlen(name)};
         packed = name + category.length + 1;
+        all_spaced = all_spaced && name[0] == ' ';
         gbti_match match = gbti_match_category(wanted, category);
         if (match <= best) {
             found = match < best ? (float)code : gbti_nan();
             best = match;
         }
     }
-    return found;
+    bool too_loose = best != GBTI_MATCH_EXACT && gbti_matches_only_exactly(wanted, all_spaced);
+    return too_loose ? gbti_nan() : found;
 }
 
 #endif
@@ -12687,6 +12692,7 @@ static void gbti_sort_words(const gbti_words *words, uint32_t *order, size_t cou
 typedef struct gbti_spellings {
     gbti_words stripped; /* empty if no category has padding */
     gbti_words keys;     /* empty if each category without its padding is its own key */
+    bool all_spaced;     /* every category starts with a space */
 } gbti_spellings;
 
 static gbti_bytes gbti_respell(gbti_bytes text, gbti_match way, gbti_key_buffer *buffer) {
@@ -12712,6 +12718,10 @@ static gbt_status gbti_index_respelt(gbti_heap *heap, const gbti_words *from, gb
 
 static gbt_status gbti_index_spellings(gbti_heap *heap, const gbti_words *categories,
                                        gbti_spellings *spellings, gbt_error *error) {
+    spellings->all_spaced = true;
+    for (size_t i = 0; i < categories->count; i++) {
+        spellings->all_spaced &= gbti_word_text(categories, i).start[0] == ' ';
+    }
     GBTI_TRY(
         gbti_index_respelt(heap, categories, GBTI_MATCH_STRIPPED, &spellings->stripped, error));
     const gbti_words *stripped = spellings->stripped.count > 0 ? &spellings->stripped : categories;
@@ -12727,7 +12737,7 @@ static uint32_t gbti_find_only_word(const gbti_words *words, gbti_bytes text) {
 static uint32_t gbti_find_category(const gbti_words *categories, const gbti_spellings *spellings,
                                    gbti_bytes value, gbti_match loosest) {
     uint32_t found = gbti_find_word(categories, value);
-    if (found != GBTI_NO_WORD || gbti_is_na_string(value)) {
+    if (found != GBTI_NO_WORD || gbti_matches_only_exactly(value, spellings->all_spaced)) {
         return found;
     }
     const gbti_words *stripped = spellings->stripped.count > 0 ? &spellings->stripped : categories;
@@ -14137,9 +14147,11 @@ static inline bool gbti_is_accented_capital(const char *name, size_t i) {
     return i > 0 && name[i - 1] == '\xc3' && (unsigned char)name[i] < 0x9f && name[i] != '\x97';
 }
 
-/* A name without what people vary: letter case, and spaces for underscores. */
+/* A name without what people vary: letter case, spaces around it, and spaces for underscores. */
 static gbt_status gbti_loosen_name(gbti_column_finder *finder, const char *name) {
-    size_t length = strlen(name);
+    gbti_bytes trimmed = gbti_trim(gbti_bytes_of(name));
+    size_t length = trimmed.length;
+    name = trimmed.start;
     GBTI_TRY(GBTI_RESERVE(&finder->loader->heap, finder->spare, length + 1, finder->loader->error));
     for (size_t i = 0; i < length; i++) {
         finder->spare[i] = (char)(name[i] == ' ' ? '_' : gbti_lower_case(name[i]));
@@ -14147,7 +14159,7 @@ static gbt_status gbti_loosen_name(gbti_column_finder *finder, const char *name)
             finder->spare[i] |= 0x20;
         }
     }
-    finder->loose_name = gbti_trim(gbti_bytes_between(finder->spare, finder->spare + length));
+    finder->loose_name = gbti_bytes_between(finder->spare, finder->spare + length);
     return GBT_OK;
 }
 
@@ -14189,6 +14201,16 @@ static size_t gbti_only_column_named(const gbti_loader *loader, const gbti_words
     return count == 1 ? found : GBTI_NO_COLUMN;
 }
 
+static gbti_bytes gbti_without_outer_underscores(gbti_bytes name) {
+    while (name.length > 0 && name.start[name.length - 1] == '_') {
+        name.length--;
+    }
+    while (name.length > 0 && name.start[0] == '_') {
+        gbti_bytes_drop(&name, 1);
+    }
+    return name;
+}
+
 static gbt_status gbti_find_column(gbti_column_finder *finder, const char *name, size_t *column) {
     const gbti_words *names = &finder->exact;
     uint32_t found = gbti_find_word(names, gbti_bytes_of(name));
@@ -14196,6 +14218,11 @@ static gbt_status gbti_find_column(gbti_column_finder *finder, const char *name,
         GBTI_TRY(gbti_loosen_name(finder, name));
         names = &finder->loose;
         found = gbti_find_word(names, finder->loose_name);
+    }
+    const gbt_model *model = finder->loader->options.model;
+    if (found == GBTI_NO_WORD && model && gbti_model_compares_doubles(model)) {
+        /* LightGBM writes the spaces around a name as underscores too. */
+        found = gbti_find_word(names, gbti_without_outer_underscores(finder->loose_name));
     }
     *column = found == GBTI_NO_WORD ? GBTI_NO_COLUMN : found;
     if (found != GBTI_NO_WORD && names->list[found].line) {

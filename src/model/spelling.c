@@ -120,13 +120,15 @@ static inline bool gbti_equal_spellings(gbti_bytes a, gbti_bytes b) {
     return a.length == b.length && memcmp(a.start, b.start, a.length) == 0;
 }
 
+/* To pandas, an empty field and NA are missing even beside the categories " " and " NA". But if all
+ * categories start with a space, so did every field of the file, and those are the same values. */
+static inline bool gbti_matches_only_exactly(gbti_bytes value, bool all_spaced) {
+    return !all_spaced && gbti_is_na_string(value);
+}
+
 static gbti_match gbti_match_category(gbti_bytes value, gbti_bytes category) {
     if (gbti_equal_spellings(value, category)) {
         return GBTI_MATCH_EXACT;
-    }
-    /* To pandas, NA is missing beside a category " NA". */
-    if (gbti_is_na_string(value)) {
-        return GBTI_MATCH_NONE;
     }
     if (gbti_equal_spellings(gbti_strip_spaces(value), gbti_strip_spaces(category))) {
         return GBTI_MATCH_STRIPPED;
@@ -144,17 +146,20 @@ static inline float gbti_find_spelt_category(const char *value, const char *cons
     gbti_bytes wanted = {value, strlen(value)};
     gbti_match best = GBTI_MATCH_NONE;
     float found = gbti_nan();
+    bool all_spaced = true;
     for (size_t code = 0; code < count; code++) {
         const char *name = list ? list[code] : packed;
         gbti_bytes category = {name, strlen(name)};
         packed = name + category.length + 1;
+        all_spaced = all_spaced && name[0] == ' ';
         gbti_match match = gbti_match_category(wanted, category);
         if (match <= best) {
             found = match < best ? (float)code : gbti_nan();
             best = match;
         }
     }
-    return found;
+    bool too_loose = best != GBTI_MATCH_EXACT && gbti_matches_only_exactly(wanted, all_spaced);
+    return too_loose ? gbti_nan() : found;
 }
 
 #endif

@@ -17,9 +17,11 @@ static inline bool gbti_is_accented_capital(const char *name, size_t i) {
     return i > 0 && name[i - 1] == '\xc3' && (unsigned char)name[i] < 0x9f && name[i] != '\x97';
 }
 
-/* A name without what people vary: letter case, and spaces for underscores. */
+/* A name without what people vary: letter case, spaces around it, and spaces for underscores. */
 static gbt_status gbti_loosen_name(gbti_column_finder *finder, const char *name) {
-    size_t length = strlen(name);
+    gbti_bytes trimmed = gbti_trim(gbti_bytes_of(name));
+    size_t length = trimmed.length;
+    name = trimmed.start;
     GBTI_TRY(GBTI_RESERVE(&finder->loader->heap, finder->spare, length + 1, finder->loader->error));
     for (size_t i = 0; i < length; i++) {
         finder->spare[i] = (char)(name[i] == ' ' ? '_' : gbti_lower_case(name[i]));
@@ -27,7 +29,7 @@ static gbt_status gbti_loosen_name(gbti_column_finder *finder, const char *name)
             finder->spare[i] |= 0x20;
         }
     }
-    finder->loose_name = gbti_trim(gbti_bytes_between(finder->spare, finder->spare + length));
+    finder->loose_name = gbti_bytes_between(finder->spare, finder->spare + length);
     return GBT_OK;
 }
 
@@ -69,6 +71,16 @@ static size_t gbti_only_column_named(const gbti_loader *loader, const gbti_words
     return count == 1 ? found : GBTI_NO_COLUMN;
 }
 
+static gbti_bytes gbti_without_outer_underscores(gbti_bytes name) {
+    while (name.length > 0 && name.start[name.length - 1] == '_') {
+        name.length--;
+    }
+    while (name.length > 0 && name.start[0] == '_') {
+        gbti_bytes_drop(&name, 1);
+    }
+    return name;
+}
+
 static gbt_status gbti_find_column(gbti_column_finder *finder, const char *name, size_t *column) {
     const gbti_words *names = &finder->exact;
     uint32_t found = gbti_find_word(names, gbti_bytes_of(name));
@@ -76,6 +88,11 @@ static gbt_status gbti_find_column(gbti_column_finder *finder, const char *name,
         GBTI_TRY(gbti_loosen_name(finder, name));
         names = &finder->loose;
         found = gbti_find_word(names, finder->loose_name);
+    }
+    const gbt_model *model = finder->loader->options.model;
+    if (found == GBTI_NO_WORD && model && gbti_model_compares_doubles(model)) {
+        /* LightGBM writes the spaces around a name as underscores too. */
+        found = gbti_find_word(names, gbti_without_outer_underscores(finder->loose_name));
     }
     *column = found == GBTI_NO_WORD ? GBTI_NO_COLUMN : found;
     if (found != GBTI_NO_WORD && names->list[found].line) {

@@ -7,6 +7,7 @@
 typedef struct gbti_spellings {
     gbti_words stripped; /* empty if no category has padding */
     gbti_words keys;     /* empty if each category without its padding is its own key */
+    bool all_spaced;     /* every category starts with a space */
 } gbti_spellings;
 
 static gbti_bytes gbti_respell(gbti_bytes text, gbti_match way, gbti_key_buffer *buffer) {
@@ -32,6 +33,10 @@ static gbt_status gbti_index_respelt(gbti_heap *heap, const gbti_words *from, gb
 
 static gbt_status gbti_index_spellings(gbti_heap *heap, const gbti_words *categories,
                                        gbti_spellings *spellings, gbt_error *error) {
+    spellings->all_spaced = true;
+    for (size_t i = 0; i < categories->count; i++) {
+        spellings->all_spaced &= gbti_word_text(categories, i).start[0] == ' ';
+    }
     GBTI_TRY(
         gbti_index_respelt(heap, categories, GBTI_MATCH_STRIPPED, &spellings->stripped, error));
     const gbti_words *stripped = spellings->stripped.count > 0 ? &spellings->stripped : categories;
@@ -47,7 +52,7 @@ static uint32_t gbti_find_only_word(const gbti_words *words, gbti_bytes text) {
 static uint32_t gbti_find_category(const gbti_words *categories, const gbti_spellings *spellings,
                                    gbti_bytes value, gbti_match loosest) {
     uint32_t found = gbti_find_word(categories, value);
-    if (found != GBTI_NO_WORD || gbti_is_na_string(value)) {
+    if (found != GBTI_NO_WORD || gbti_matches_only_exactly(value, spellings->all_spaced)) {
         return found;
     }
     const gbti_words *stripped = spellings->stripped.count > 0 ? &spellings->stripped : categories;

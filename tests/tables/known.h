@@ -94,6 +94,17 @@ static void spaces_around_a_category_do_not_matter(void) {
     CHECK(code_of(NAMES("blue", "red"), "Red", NULL) == -1);
 }
 
+static void spaces_around_a_name_do_not_matter(void) {
+    gbt_model *model = model_with_categories(NAMES("a", "b"), 0);
+    model->schema.features[0].name = " kind ";
+    CHECK_TEXT(predict_by(model, "n, kind\n1, b\n"), "1,1");
+    model->schema.features[0].name = "_kind";
+    CHECK_SAYS(predict_by(model, "n, kind\n1, b\n"), "no column is named \"_kind\"");
+    model->conventions.flags |= GBTI_COMPARES_DOUBLES;
+    CHECK_TEXT(predict_by(model, "n, kind\n1, b\n"), "1,1");
+    gbt_model_free(model);
+}
+
 static void an_exact_match_comes_first(void) {
     const char *const *padded = NAMES("a", " a", "a ", " \"a\"", " a\"b");
     CHECK(code_of(padded, "a", NULL) == 0);
@@ -132,6 +143,7 @@ static void a_model_may_have_the_empty_string_or_na_as_a_category(void) {
           code_of(NAMES("a", "NA"), " NA", NULL) == 1);
     CHECK(code_of(NAMES("a", " "), " ", NULL) == 1 && code_of(NAMES("a", " "), "", NULL) == -1);
     CHECK(code_of(NAMES("a", " NA"), "NA", NULL) == -1);
+    CHECK(code_of(NAMES(" a", " NA"), "NA", NULL) == 1 && code_of(NAMES(" a", " "), "", NULL) == 1);
     gbt_model *model = model_with_categories(NAMES("a", ""), 0);
     gbt_table_options options = {.features_only = 1, .missing = NAMES(""), .missing_count = 1};
     CHECK_TEXT(read_by(model, "kind,n\n,1\n", options), "_,1");
@@ -516,7 +528,7 @@ static void a_model_that_compares_doubles_gets_them_unrounded(void) {
                                   {0, 0.30000000000000004},
                                   {0, 1e300}};
     gbt_model *model = model_with_categories(NAMES("a", "b"), 0);
-    model->compares_doubles = true;
+    model->conventions.flags |= GBTI_COMPARES_DOUBLES;
     gbt_table_options options = {
         .model = model, .skip_unlabelled = 1, .missing = NAMES("16777217"), .missing_count = 1};
     gbt_table *table = table_from(file, options);
@@ -548,7 +560,7 @@ static void what_a_model_remembers_outlives_each_failed_allocation(void) {
         model = with_attribute(model, "gbt.unknown_categories", "[0]");
         model = with_attribute(model, "gbt.columns", "{\"label\":[\"y\"]}");
         model = with_attribute(model, "gbt.missing", "[\"-9\"]");
-        model->compares_doubles = true;
+        model->conventions.flags |= GBTI_COMPARES_DOUBLES;
         sweep(FAULT_ALLOCATION, read_by_a_model_through_faults, model, "reading by a model");
         gbt_model_free(model);
     }
@@ -559,6 +571,7 @@ static void what_a_model_remembers_outlives_each_failed_allocation(void) {
 
 static void run_tests_of_known_columns(void) {
     RUN(spaces_around_a_category_do_not_matter);
+    RUN(spaces_around_a_name_do_not_matter);
     RUN(an_exact_match_comes_first);
     RUN(numbers_and_booleans_match_in_any_spelling);
     RUN(a_model_may_have_the_empty_string_or_na_as_a_category);
