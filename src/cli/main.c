@@ -1,7 +1,10 @@
 /* The gbt program: finds the command and runs it. */
+#define _POSIX_C_SOURCE 200809L
 #include "cli.h"
 
+#include <fcntl.h>
 #include <string.h>
+#include <unistd.h>
 
 static const cli_command *find_command(const char *name) {
     for (size_t i = 0; cli_commands[i]; i++) {
@@ -28,7 +31,18 @@ static void run_command(const cli_command *command, char **words) {
     cli_free_args(&args);
 }
 
+/* A file that took a closed descriptor's number would get the messages. Each stand-in is opened the
+ * wrong way round, so that using it still fails. */
+static void occupy_standard_descriptors(void) {
+    for (int descriptor = STDIN_FILENO; descriptor <= STDERR_FILENO; descriptor++) {
+        if (fcntl(descriptor, F_GETFD) < 0) {
+            (void)open("/dev/null", descriptor == STDIN_FILENO ? O_WRONLY : O_RDONLY);
+        }
+    }
+}
+
 int main(int argc, char **argv) {
+    occupy_standard_descriptors();
     /* Messages are put together a character at a time. */
     setvbuf(stderr, NULL, _IOLBF, BUFSIZ);
     cli_catch_signals();

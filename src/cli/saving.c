@@ -173,7 +173,9 @@ static char *save_spare(const spare_file *spare) {
 
 static const char *path_to_name_after(const cli_saver *saver) {
     const char *path = saver->model_path ? saver->model_path : saver->checkpoint_path;
-    return path && !cli_is_stream(path) ? path : USUAL_MODEL_NAME;
+    gbt_model_format format;
+    bool has_extension = path && gbt_model_format_of(path, &format, NULL) == GBT_OK;
+    return has_extension ? path : USUAL_MODEL_NAME;
 }
 
 /* A run that was given no path at all has not failed. */

@@ -90,6 +90,34 @@ a_killed_rank_ends_all_and_others_take_over() {
     cmp alone.json restarted.json
 }
 
+an_interrupted_rank_or_a_failed_round_keeps_the_work() {
+    : > err
+    launch 2 sh -c 'echo $$ > "process-$OMPI_COMM_WORLD_RANK"; exec "$@"' sh "$shared_program" \
+        train towns.csv $towns num_round=1000000 -o cut.json &
+    launcher=$!
+    until grep -q '^round 2/1000000' err; do
+        kill -0 $launcher
+    done
+    kill -TERM "$(cat process-1)"
+    fails wait $launcher
+    says 'add --from cut.partial.json'
+    [ ! -e cut.json ]
+    on 2 1 steps.csv eta=1e30 base_score=0 -o failed.json
+    grep -q '"num_trees":"1"' failed.partial.json
+}
+
+# No rank has enough rows to tell an id by itself.
+ranks_agree_on_ids_and_on_what_is_remembered() {
+    awk 'BEGIN { print "key,x,price"; for (i = 0; i < 80; i++) print "k" i "," i % 9 "," i % 7 }' > keys.csv
+    head -n 41 keys.csv > keys-0.csv
+    sed 2,41d keys.csv > keys-1.csv
+    how='--label price --missing 4.5 num_round=2'
+    gbt train keys.csv $how -o alone.json
+    on 2 0 'keys-{rank}.csv' $how -o own.json
+    says 'left out: column "key"'
+    cmp alone.json own.json
+}
+
 a_fault_on_one_rank_ends_all() {
     cp towns-0.csv bad-0.csv
     { cat towns-2.csv; echo oops,t1,,low; } > bad-1.csv
@@ -135,6 +163,8 @@ run_test queries_stay_whole
 run_test a_ranks_libsvm_file_may_be_empty
 run_test a_checkpoint_goes_to_any_number_of_ranks
 run_test a_killed_rank_ends_all_and_others_take_over
+run_test an_interrupted_rank_or_a_failed_round_keeps_the_work
+run_test ranks_agree_on_ids_and_on_what_is_remembered
 run_test a_fault_on_one_rank_ends_all
 run_test ranks_with_other_options_all_end
 run_test one_path_must_name_one_file

@@ -198,6 +198,14 @@ results_can_go_to_standard_output_by_its_name() {
     [ "$(xargs < log)" = 'before prediction 10 10 20 20' ]
 }
 
+closed_descriptors_harm_no_file() {
+    enter closed
+    gbt train steps.csv $exact -o model.json
+    "$program" train steps.csv $exact --memory 1 --cache . -o spilled.json <&- >&- 2>&-
+    cmp model.json spilled.json
+    fails "$program" predict model.json steps.csv >&-
+}
+
 a_signal_leaves_no_draft() {
     enter drafts
     gbt train steps.csv $exact -o model.json
@@ -289,6 +297,7 @@ run_test a_checkpoint_never_replaces_a_finished_model
 run_test checkpoints_grow_rarer_unless_they_are_counted
 run_test no_input_is_overwritten
 run_test results_can_go_to_standard_output_by_its_name
+run_test closed_descriptors_harm_no_file
 run_test a_signal_leaves_no_draft
 if unshare -rm mount -t tmpfs none "$SCRATCH" 2> err; then
     run_test a_mounted_file_is_written_in_place
