@@ -28,6 +28,9 @@ static void gbti_dump_text_node(gbti_dump *dump, const gbt_node *node, gbti_dump
     if (node->left) {
         gbti_dump_branches(dump, node, "] yes=", ",no=", ",missing=");
     }
+    if (node->zero_is_missing) {
+        gbti_dump_whole(dump, ",zero=", gbti_missing_child(node));
+    }
     gbti_dump_stats(dump, node, ",gain=", ",cover=");
     gbti_put_text(&dump->sink, "\n");
 }
@@ -39,6 +42,9 @@ static void gbti_dump_json_split(gbti_dump *dump, const gbt_node *node, size_t d
     gbti_put_text(&dump->sink, "\", \"split_condition\": ");
     gbti_dump_condition(dump, node);
     gbti_dump_branches(dump, node, ", \"yes\": ", ", \"no\": ", ", \"missing\": ");
+    if (node->zero_is_missing) {
+        gbti_dump_whole(dump, ", \"zero\": ", gbti_missing_child(node));
+    }
     gbti_put_byte(&dump->sink, ' ');
 }
 
@@ -69,6 +75,9 @@ static void gbti_dump_dot_edge(gbti_dump *dump, const gbt_node *node, size_t ind
     gbti_dump_whole(dump, "    ", index);
     gbti_dump_whole(dump, " -> ", child);
     gbti_put_text(&dump->sink, child == gbti_yes_child(node) ? " [label=\"yes" : " [label=\"no");
+    if (node->zero_is_missing && child == gbti_missing_child(node)) {
+        gbti_put_text(&dump->sink, ", zero");
+    }
     gbti_put_text(&dump->sink, child == gbti_missing_child(node)
                                    ? ", missing\" color=\"#0000FF\"]\n"
                                    : "\" color=\"#FF0000\"]\n");

@@ -79,11 +79,24 @@ static void gbti_dump_feature(gbti_dump *dump, size_t feature) {
     }
 }
 
+static void gbti_dump_threshold(gbti_dump *dump, const char *before, const gbt_node *node) {
+    double exact = node->exact_threshold;
+    bool is_float = exact == 0 || exact == -gbti_infinity() || exact == gbti_infinity();
+    if (!gbti_model_compares_doubles(dump->model) || is_float || gbti_is_nan(exact)) {
+        gbti_dump_float(dump, before, node->threshold);
+        return;
+    }
+    char text[GBTI_THRESHOLD_TEXT_SIZE];
+    gbti_write_double(text, exact);
+    gbti_put_text(&dump->sink, before);
+    gbti_put_text(&dump->sink, text);
+}
+
 /* The set or the threshold: ":{0,2}" or "<30", and in JSON "[0, 2]" or "30". */
 static void gbti_dump_condition(gbti_dump *dump, const gbt_node *node) {
     bool json = dump->options.format == GBT_DUMP_JSON;
     if (!node->categories) {
-        gbti_dump_float(dump, json ? "" : "<", node->threshold);
+        gbti_dump_threshold(dump, json ? "" : "<", node);
         return;
     }
     gbti_put_text(&dump->sink, json ? "[" : ":{");

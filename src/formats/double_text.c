@@ -1,0 +1,73 @@
+/* Writing a double in decimal, so that it reads back the same. Only dumps need that. */
+
+#define GBTI_THRESHOLD_TEXT_SIZE 32
+
+/* digits * 10^power */
+typedef struct gbti_short_decimal {
+    uint64_t digits;
+    int power;
+} gbti_short_decimal;
+
+/* The first 18 or 19 digits of a positive finite number. */
+static gbti_short_decimal gbti_leading_digits(double value) {
+    const uint64_t leading_bit = UINT64_C(1) << (DBL_MANT_DIG - 1);
+    uint64_t bits = gbti_double_bits(value);
+    int biased = (int)(bits / leading_bit);
+    uint64_t significand = bits % leading_bit + (biased > 0 ? leading_bit : 0);
+    gbti_big big;
+    gbti_big_set(&big, (uint32_t)(significand >> 24),
+                 (biased > 0 ? biased - 1 : 0) + DBL_MIN_EXP - DBL_MANT_DIG);
+    gbti_big_multiply(&big, 1u << 24, (uint32_t)(significand & 0xffffff));
+    /* The power of ten of the first digit, or one less. The offset makes the division round down.
+     */
+    int first = (gbti_big_magnitude(&big) * 30103 + 400 * 100000) / 100000 - 400;
+    gbti_big_scale(&big, 17 - first);
+    gbti_short_decimal leading = {gbti_big_floor(&big, 0), first - 17};
+    return leading;
+}
+
+static bool gbti_reads_back(gbti_short_decimal decimal, double value) {
+    char text[GBTI_THRESHOLD_TEXT_SIZE];
+    gbti_format(text, sizeof text, "%llde%d", (long long)decimal.digits, decimal.power);
+    double read = 0;
+    gbti_parse_double(text, strlen(text), &read);
+    return gbti_double_bits(read) == gbti_double_bits(value);
+}
+
+/* Rounds to as few digits as read back the same, which 17 always do. */
+static gbti_short_decimal gbti_shorten_double(double value) {
+    gbti_short_decimal leading = gbti_leading_digits(value);
+    gbti_short_decimal shortest = leading;
+    int power = leading.power + 1;
+    for (uint64_t unit = 10; unit <= leading.digits; unit *= 10, power++) {
+        gbti_short_decimal rounded = {(leading.digits + unit / 2) / unit, power};
+        shortest = gbti_reads_back(rounded, value) ? rounded : shortest;
+    }
+    for (; shortest.digits % 10 == 0; shortest.digits /= 10) {
+        shortest.power++;
+    }
+    return shortest;
+}
+
+/* For a finite number other than 0, in the style of gbti_write_float. */
+static void gbti_write_double(char out[GBTI_THRESHOLD_TEXT_SIZE], double value) {
+    gbti_short_decimal decimal = gbti_shorten_double(value < 0 ? -value : value);
+    char digits[GBTI_THRESHOLD_TEXT_SIZE];
+    gbti_format(digits, sizeof digits, "%lld", (long long)decimal.digits);
+    int count = (int)strlen(digits);
+    int power = decimal.power + count - 1;
+    bool plain = power >= -4 && power <= 15;
+    int first = plain ? power : 0;
+    gbti_line line = {out, out + GBTI_THRESHOLD_TEXT_SIZE - 1};
+    gbti_line_put_text(&line, "-", value < 0);
+    for (int place = first > 0 ? first : 0; place >= 0 || place > first - count; place--) {
+        gbti_line_put_text(&line, ".", place == -1);
+        bool given = place <= first && place > first - count;
+        gbti_line_put(&line, (char)(given ? digits[first - place] : '0'));
+    }
+    if (!plain) {
+        gbti_line_put(&line, 'e');
+        gbti_line_put_signed(&line, power);
+    }
+    *line.next = '\0';
+}
