@@ -37101,15 +37101,20 @@ static bool gbti_is_any_named_code(const gbti_schema *schema, double number) {
     return false;
 }
 
-/* One number fits the matrix's own field, which keeps it sparse or on its device. Returns whether
- * the matrix now has all of the model's numbers. */
+/* One number fits the matrix's own field, which keeps it sparse or on its device. That field is
+ * compared before any rounding, so for wide values the number must be one that a float holds.
+ * Returns whether the matrix now has all of the model's numbers. */
 static bool gbti_set_matrix_missing(const gbt_model *model, gbt_matrix *x) {
     size_t count = gbti_missing_count_for(model, x);
-    if (count == 1 && gbti_is_nan(x->missing) &&
-        !gbti_is_any_named_code(&model->schema, model->missing[0])) {
-        x->missing = model->missing[0];
+    if (count != 1) {
+        return count == 0;
     }
-    return count == 0 || (count == 1 && (float)x->missing == (float)model->missing[0]);
+    double number = model->missing[0];
+    if (gbti_is_nan(x->missing) && (number == (float)number || !gbti_is_wide(x)) &&
+        !gbti_is_any_named_code(&model->schema, number)) {
+        x->missing = number;
+    }
+    return (float)x->missing == (float)number;
 }
 
 static gbt_status gbti_read_set_as_model(gbt_trainer *trainer, gbti_set *set, gbt_error *error) {
@@ -37162,42 +37167,72 @@ static void gbti_continue_conventions(gbt_trainer *trainer, const gbti_set *trai
     }
 }
 
-/* The margins that the model to start from gives a set, by its exact thresholds or by floats. */
-static gbt_status gbti_predict_start(gbt_trainer *trainer, const gbti_set *set, bool exactly,
-                                     float **margins, gbt_error *error) {
-    gbt_model start = *trainer->start;
-    start.conventions = trainer->model->conventions;
-    start.missing = trainer->model->missing;
-    start.missing_count = trainer->model->missing_count;
-    start.ranked = exactly ? start.ranked : NULL;
-    gbt_allocator within = gbti_allocator_within(gbti_trainer_heap(trainer));
+/* Sets `exact` to the margins of all rounds, or to null if the trees give the same from floats.
+ * `model` is a copy of the struct, for this to change. */
+static gbt_status gbti_find_exact_margins(const gbti_host *host, gbt_model *model, gbt_matrix x,
+                                          const float *base_margin, float **exact,
+                                          gbt_error *error) {
+    gbt_allocator within = gbti_allocator_within(host->heap);
     gbt_predict_options options;
     memset(&options, 0, sizeof options);
     options.output = GBT_OUTPUT_MARGIN;
-    options.end_round = start.round_count;
-    options.base_margin = set->base_margin;
-    options.nthread = trainer->params.nthread;
-    options.jobs = &trainer->params.jobs;
+    options.end_round = model->round_count;
+    options.base_margin = base_margin;
+    options.nthread = (int)host->pool.threads;
+    options.jobs = &host->pool.jobs;
     options.allocator = &within;
-    size_t count = gbti_product(set->x.rows, start.task.outputs);
-    GBTI_TRY(GBTI_TAKE(gbti_trainer_heap(trainer), *margins, count, error));
-    return gbt_predict(&start, set->x, &options, *margins, count, error);
+    size_t count = gbti_product(x.rows, model->task.outputs);
+    float *rounded = NULL;
+    GBTI_TRY(GBTI_TAKE(host->heap, *exact, count, error));
+    GBTI_TRY(GBTI_TAKE(host->heap, rounded, count, error));
+    GBTI_TRY(gbt_predict(model, x, &options, *exact, count, error));
+    model->ranked = NULL;
+    GBTI_TRY(gbt_predict(model, x, &options, rounded, count, error));
+    if (memcmp(*exact, rounded, count * sizeof *rounded) == 0) {
+        gbti_free(host->heap, *exact);
+        *exact = NULL;
+    }
+    gbti_free(host->heap, rounded);
+    return GBT_OK;
+}
+
+/* For rows that are about to be binned for training on from `start`, which may be null. Their raw
+ * values will be gone when the trainer comes to follow the model's conventions. */
+static inline gbt_status gbti_prepare_rows_for_start(const gbti_host *host, const gbt_model *start,
+                                                     gbt_matrix *x, gbt_error *error) {
+    if (!start || x->rows == 0) {
+        return GBT_OK;
+    }
+    if (gbti_is_nan(x->missing) && !gbti_set_matrix_missing(start, x)) {
+        return gbti_fail(error, GBT_ERROR_UNSUPPORTED,
+                         "the model's gbt.missing cannot be applied while binning; store NaN, and "
+                         "set the matrix's ignore_model_missing");
+    }
+    float *exact = NULL;
+    if (gbti_model_compares_doubles(start) && gbti_is_wide(x)) {
+        gbt_model copy = *start;
+        GBTI_TRY(gbti_find_exact_margins(host, &copy, *x, NULL, &exact, error));
+    }
+    if (exact) {
+        return gbti_fail(error, GBT_ERROR_UNSUPPORTED,
+                         "the model to start from tells apart doubles of this data that bins "
+                         "cannot; train on the raw values, without streaming or binning first");
+    }
+    return GBT_OK;
 }
 
 /* The trainer adds trees to margins by floats. Where that would send a row another way, the set
  * starts from the exact margins instead, and those trees are never added to it. */
 static gbt_status gbti_start_from_exact_margins(gbt_trainer *trainer, size_t index, gbti_set *set,
                                                 gbt_error *error) {
-    gbti_heap *heap = gbti_trainer_heap(trainer);
+    gbt_model start = *trainer->start;
+    start.conventions = trainer->model->conventions;
+    start.missing = trainer->model->missing;
+    start.missing_count = trainer->model->missing_count;
     float *exact = NULL;
-    float *rounded = NULL;
-    GBTI_TRY(gbti_predict_start(trainer, set, true, &exact, error));
-    GBTI_TRY(gbti_predict_start(trainer, set, false, &rounded, error));
-    bool same =
-        memcmp(exact, rounded, set->x.rows * trainer->model->task.outputs * sizeof *exact) == 0;
-    gbti_free(heap, rounded);
-    if (same) {
-        gbti_free(heap, exact);
+    GBTI_TRY(gbti_find_exact_margins(&trainer->job.host, &start, set->x, set->base_margin, &exact,
+                                     error));
+    if (!exact) {
         return GBT_OK;
     }
     bool drops = trainer->params.rate_drop > 0 || trainer->params.one_drop;
