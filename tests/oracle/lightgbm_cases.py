@@ -95,6 +95,32 @@ def probes_of(booster: lgb.Booster) -> Iterator[np.ndarray]:
                 yield np.where(np.arange(3) == node["split_feature"], np.float32(value), row)
 
 
+def wide_problem(params: dict[str, Any]) -> tuple[lgb.Booster, np.ndarray]:
+    """A model of Unix times, prices, a number with gaps and a code, with rows at its thresholds."""
+    rng = np.random.RandomState(2)
+    x = np.c_[
+        1_700_000_000 + 60 * rng.randint(0, 30, ROWS),
+        rng.randint(500, 540, ROWS) * 2 / 100,
+        np.where(rng.rand(ROWS) < 0.3, np.nan, rng.randint(-2, 3, ROWS)),
+        rng.randint(0, 6, ROWS),
+    ]
+    target = rng.randn(ROWS) + 2 * np.isnan(x[:, 2]) + (x[:, 3] % 3 == 0)
+    data = lgb.Dataset(
+        x, target, feature_name=["time", "price", "size", "kind"], categorical_feature=[3]
+    )
+    usual = {"num_threads": 1, "verbose": -1, "min_data_in_leaf": 3, "min_data_per_group": 5}
+    booster = lgb.train(usual | {"num_leaves": 12} | params, data, 4)
+    splits = booster.trees_to_dataframe().query("decision_type == '<='")
+    probes = [(3, code) for code in (-0.5, -1, 2.99999999999, np.nan)] + [(2, np.inf), (2, -np.inf)]
+    for name, threshold in zip(splits.split_feature, splits.threshold, strict=True):
+        nearby = [threshold, *np.nextafter(threshold, [-np.inf, np.inf])]
+        probes += [(booster.feature_name().index(name), value) for value in nearby]
+    rows = np.tile(x[:20], (len(probes), 1, 1))
+    for block, (feature, value) in zip(rows, probes, strict=True):
+        block[:, feature] = value
+    return booster, rows.reshape(-1, x.shape[1])
+
+
 def blocks() -> Iterator[dict[str, Any]]:
     yield {}
     for name, params in CASES.items():
