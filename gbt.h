@@ -882,7 +882,8 @@ typedef struct gbt_predict_options {
 
     /* The rounds from first_round to before end_round, where an end of 0 means
      * gbt_model_default_rounds. The intercept counts in any range, and a range of LightGBM's random
-     * forest gives its mean. */
+     * forest gives its mean.
+     * Several intercepts that gbt estimated are in the first round's leaves instead. */
     size_t first_round, end_round;
     const float *base_margin; /* rows x outputs, in place of the intercept; apart from `out` */
 
