@@ -92,10 +92,15 @@ def test_xgboost_s_models_go_there_and_back(case):
 
     back = booster(ours.save(scratch(f"ours.{suffix}")))
     np.testing.assert_array_equal(back.predict(matrix(x)), theirs.predict(matrix(x)))
-    assert back.get_dump(with_stats=True) == theirs.get_dump(with_stats=True)
+    # Several intercepts are folded into the first round.
+    first = 1 if back.attr("gbt.file_intercepts") else 0
+    rest = [model[first:] if first else model for model in (back, theirs)]
+    assert rest[0].get_dump(with_stats=True) == rest[1].get_dump(with_stats=True)
     assert (back.feature_names, back.feature_types) == (theirs.feature_names, theirs.feature_types)
-    again = gbt.load(scratch(f"ours.{suffix}")).save(scratch(f"again.{suffix}"))
-    assert again.read_bytes() == scratch(f"ours.{suffix}").read_bytes()
+    again = gbt.load(scratch(f"ours.{suffix}"))
+    assert_alike(again, theirs, x, exact=kind != "dropout")
+    saved = again.save(scratch(f"again.{suffix}"))
+    assert saved.read_bytes() == scratch(f"ours.{suffix}").read_bytes()
 
 
 OUR_KINDS = KINDS | {
@@ -114,7 +119,6 @@ OUR_KINDS = KINDS | {
 def test_xgboost_predicts_from_our_models(case):
     kind, suffix = case
     x, y = frame()
-    x["zone"] = x["zone"].cat.rename_categories(str)
     if kind == "pruned" or "linear" in kind:
         x = x[["size", "count"]]
     params = OUR_KINDS[kind]
@@ -126,6 +130,47 @@ def test_xgboost_predicts_from_our_models(case):
         np.testing.assert_array_equal(leaves, theirs.predict(matrix(x), pred_leaf=True))
     again = gbt.load(ours.save(scratch("ours.gbt"))).save(scratch(f"again.{suffix}"))
     assert again.read_bytes() == scratch(f"ours.{suffix}").read_bytes()
+
+
+@cases(["softprob", "forest", "targets", "vectors"])
+def test_folded_intercepts_mean_the_same_in_xgboost(kind):
+    x, y = frame()
+    params = KINDS[kind]
+    labels = labels_for(params, y)
+    ours = gbt.train(params, gbt.Data(x, labels), 4)
+    theirs = booster(ours.save(scratch("ours.json")))
+    for first, end in [(0, 4), (0, 1), (1, 3)]:
+        np.testing.assert_array_equal(
+            ours.predict(x, output=lib.GBT_OUTPUT_MARGIN, first_round=first, end_round=end),
+            theirs.predict(matrix(x), output_margin=True, iteration_range=(first, end)),
+        )
+    contributions = theirs.predict(matrix(x), pred_contribs=True).reshape(ROWS, -1)
+    np.testing.assert_allclose(ours.shap(x), contributions, atol=1e-5)
+
+    more = xgb.train(params | {"nthread": 1}, matrix(x, labels), 2, xgb_model=theirs)
+    for changed in (theirs[1:3], theirs[:2], more):
+        changed.save_model(scratch("changed.json"))
+        loaded = gbt.load(scratch("changed.json"))
+        assert_alike(loaded, changed, x)
+        rounds = changed.num_boosted_rounds()
+        continued = gbt.train(params, gbt.Data(x, labels), 1, start=loaded)
+        np.testing.assert_array_equal(
+            continued.predict(x, output=lib.GBT_OUTPUT_MARGIN, end_round=rounds), margins(loaded, x)
+        )
+
+
+@cases(["alone", "short", "long"])
+def test_xgboost_takes_a_frame_with_an_unused_categorical(case):
+    x, y = frame()
+    count = 3 if case == "short" else ROWS
+    x = x[["count" if case == "alone" else "colour"]]
+    x = x.assign(key=pd.Categorical([f"key-{row % count}" for row in range(ROWS)]))
+    ours = gbt.train({"max_depth": 1}, gbt.Data(x.assign(key=x["key"].where(y < 0)), y), 3)
+    theirs = booster(ours.save(scratch("ours.json")))
+    assert (theirs.attr("gbt.unknown_categories") is None) == (case == "short")
+    if case == "long":
+        x = x.assign(key=np.nan)
+    np.testing.assert_array_equal(theirs.predict(matrix(x)), ours.predict(x))
 
 
 @cases(SUFFIXES)
