@@ -677,7 +677,10 @@ GBT_API size_t gbt_model_feature_count(const gbt_model *model);
 GBT_API gbt_feature gbt_model_feature(const gbt_model *model, size_t index);
 /* The index of the feature with exactly this name, or -1. It searches, so keep the answer. */
 GBT_API ptrdiff_t gbt_model_find_feature(const gbt_model *model, const char *name);
-/* The value that stands for a category in a row, or NaN, which means missing, if there is none. */
+/* The value that stands for a category in a row, or NaN, which means missing, if there is none.
+ * Unless one matches exactly, spaces around a name, the case of true and false, and the spelling of
+ * a number (2, 2.0) do not matter; it is NaN if several then fit. A view-only build matches only
+ * exactly. */
 GBT_API float gbt_model_category_code(const gbt_model *model, size_t feature, const char *name);
 
 /* Margins per row: one, or one per class, target or quantile. */
@@ -10620,12 +10623,16 @@ static float gbti_flat_category_code(const gbti_flat *flat, size_t feature, cons
         text = gbti_skip_texts(text, gbti_word_at(gbti_flat_feature_record(flat, f)));
     }
     uint32_t count = gbti_word_at(gbti_flat_feature_record(flat, feature));
+#ifndef GBT_VIEW_ONLY
+    return gbti_find_spelt_category(name, NULL, text, count);
+#else
     for (uint32_t code = 0; code < count; code++, text = gbti_skip_texts(text, 1)) {
         if (gbti_order_texts(text, name) == 0) {
             return (float)code;
         }
     }
     return gbti_nan();
+#endif
 }
 
 GBT_API float gbt_model_category_code(const gbt_model *model, size_t feature, const char *name) {
@@ -10633,15 +10640,12 @@ GBT_API float gbt_model_category_code(const gbt_model *model, size_t feature, co
     if (!name || found.kind != GBT_CATEGORICAL) {
         return gbti_nan();
     }
-    if (gbti_is_view(model)) {
-        return gbti_flat_category_code(&model->flat, feature, name);
+#ifndef GBT_VIEW_ONLY
+    if (!gbti_is_view(model)) {
+        return gbti_find_spelt_category(name, found.categories, NULL, found.category_count);
     }
-    for (size_t code = 0; code < found.category_count; code++) {
-        if (gbti_order_texts(found.categories[code], name) == 0) {
-            return (float)code;
-        }
-    }
-    return gbti_nan();
+#endif
+    return gbti_flat_category_code(&model->flat, feature, name);
 }
 
 GBT_API size_t gbt_model_class_count(const gbt_model *model) {

@@ -27,7 +27,10 @@ GBT_API size_t gbt_model_feature_count(const gbt_model *model);
 GBT_API gbt_feature gbt_model_feature(const gbt_model *model, size_t index);
 /* The index of the feature with exactly this name, or -1. It searches, so keep the answer. */
 GBT_API ptrdiff_t gbt_model_find_feature(const gbt_model *model, const char *name);
-/* The value that stands for a category in a row, or NaN, which means missing, if there is none. */
+/* The value that stands for a category in a row, or NaN, which means missing, if there is none.
+ * Unless one matches exactly, spaces around a name, the case of true and false, and the spelling of
+ * a number (2, 2.0) do not matter; it is NaN if several then fit. A view-only build matches only
+ * exactly. */
 GBT_API float gbt_model_category_code(const gbt_model *model, size_t feature, const char *name);
 
 /* Margins per row: one, or one per class, target or quantile. */
