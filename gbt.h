@@ -36176,9 +36176,10 @@ struct gbt_trainer {
      * allocator's limit covers them all. */
     gbt_model *model;
     const gbt_data *train;
-    const gbt_model *start; /* only while the trainer is set up */
-    size_t rows, features;  /* of the training data */
-    gbti_truth truth;       /* its labels, as the objective reads them */
+    const gbt_model *start;   /* only while the trainer is set up */
+    gbt_model unfolded_start; /* a draft, which `start` may point to */
+    size_t rows, features;    /* of the training data */
+    gbti_truth truth;         /* its labels, as the objective reads them */
 
     const gbti_backend *backend;
     void *session;
@@ -36974,8 +36975,13 @@ static gbt_status gbti_choose_base_scores(gbt_trainer *trainer, gbt_error *error
         }
         return GBT_OK;
     }
-    return gbti_estimate_base_scores(&trainer->job.host, &model->task, &trainer->truth,
-                                     model->base_scores, error);
+    GBTI_TRY(gbti_estimate_base_scores(&trainer->job.host, &model->task, &trainer->truth,
+                                       model->base_scores, error));
+    /* Base margins replace the estimate, and every version of XGBoost reads a single one. */
+    for (uint32_t i = 1; trainer->train->set.base_margin && i < model->task.outputs; i++) {
+        model->base_scores[i] = model->base_scores[0];
+    }
+    return GBT_OK;
 }
 
 /* XGBoost adds a linear model's first intercept to every output, so we store no other. */
@@ -39543,6 +39549,11 @@ static size_t gbti_result_bytes(const gbt_trainer *trainer, size_t rounds) {
     size_t trees = sizeof(size_t) * rounds + 2 * sizeof(gbti_tree) * forest->tree_count +
                    (sizeof(gbti_node) + sizeof(gbti_node_stats)) * forest->node_count +
                    sizeof(uint32_t) * (forest->set_words + forest->leaf_value_count);
+    /* Folding the intercepts notes each leaf value of the first round. */
+    size_t first_trees = gbti_min(forest->tree_count, gbti_trees_per_round(trainer));
+    for (size_t i = 0; trainer->model->task.outputs > 1 && i < first_trees; i++) {
+        numbers += (size_t)forest->trees[i].node_count * forest->trees[i].leaf_size;
+    }
     size_t copies = gbti_model_compares_doubles(trainer->model) ? 2 : 1;
     return trainer->head_bytes + GBTI_BYTES_PER_STORED_NUMBER * numbers +
            copies * (trees + gbti_layout_bytes(forest, trainer->features));
@@ -39778,9 +39789,28 @@ static gbt_status gbti_continue_task(gbt_trainer *trainer, gbt_error *error) {
     return gbti_check_same_base_scores(trainer, error);
 }
 
+/* Dropout and updates must not touch intercepts that lie in the first leaves. Base margins add to
+ * those leaves as they are, as in prediction. */
+static gbt_status gbti_unfold_start(gbt_trainer *trainer, gbt_error *error) {
+    if (trainer->train->set.base_margin) {
+        return GBT_OK;
+    }
+    GBTI_TRY(gbti_draft_unfolded(&trainer->unfolded_start, trainer->start,
+                                 gbti_trainer_heap(trainer), error));
+    trainer->start = &trainer->unfolded_start;
+    return GBT_OK;
+}
+
+static void gbti_release_start(gbt_trainer *trainer) {
+    gbti_heap_destroy(&trainer->unfolded_start.heap);
+    memset(&trainer->unfolded_start, 0, sizeof trainer->unfolded_start);
+    trainer->start = NULL;
+}
+
 /* An update takes the model's rounds one by one; all else starts with them. */
 static gbt_status gbti_continue_model(gbt_trainer *trainer, gbt_error *error) {
     gbt_model *model = trainer->model;
+    GBTI_TRY(gbti_unfold_start(trainer, error));
     const gbt_model *start = trainer->start;
     GBTI_TRY(gbti_check_same_kind(trainer, error));
     GBTI_TRY(gbti_model_copy_head(model, start, error));
@@ -39936,6 +39966,7 @@ static gbt_status gbti_prepare_model(gbt_trainer *trainer, gbt_error *error) {
     GBTI_TRY(trainer->start ? gbti_continue_model(trainer, error)
                             : gbti_begin_model(trainer, error));
     GBTI_TRY(gbti_inherit_data_attributes(trainer, error));
+    GBTI_TRY(gbti_learn_categories(trainer->model, &trainer->train->schema, error));
     trainer->board.first_round = trainer->model->round_count;
     trainer->board.final_rounds = trainer->run_start + (size_t)trainer->params.num_round;
     GBTI_TRY(gbti_derive_intercepts(trainer->model, true, error));
@@ -39970,7 +40001,7 @@ static gbt_status gbti_set_trainer_up(gbt_trainer *trainer, const gbt_params *pa
     gbti_fit_threads_to_data(trainer);
     GBTI_TRY(gbti_open_session(trainer, error));
     GBTI_TRY(trainer->learner->open(trainer, error));
-    trainer->start = NULL;
+    gbti_release_start(trainer);
     trainer->head_bytes = gbti_model_head_bytes(trainer->model);
     GBTI_TRY(gbti_add_trees_to_sets(trainer, 0, 0, error));
     gbti_charge_time(trainer, &trainer->usage.setup_seconds);
@@ -40035,6 +40066,7 @@ GBT_API void gbt_trainer_free(gbt_trainer *trainer) {
         trainer->backend->close(trainer->session);
     }
     gbti_heap_destroy(&trainer->reserve);
+    gbti_release_start(trainer);
     gbt_model_free(trainer->model);
 }
 
@@ -40195,6 +40227,7 @@ static gbt_status gbti_fill_result(const gbt_trainer *trainer, bool checkpoint, 
     }
     GBTI_TRY(checkpoint ? gbti_note_checkpoint(trainer, model, error)
                         : gbti_note_best_round(&trainer->board, model, error));
+    GBTI_TRY(gbti_settle_intercepts(model, trainer->train->set.base_margin != NULL, error));
     return gbti_model_finish(model, error);
 }
 

@@ -53,6 +53,11 @@ static size_t gbti_result_bytes(const gbt_trainer *trainer, size_t rounds) {
     size_t trees = sizeof(size_t) * rounds + 2 * sizeof(gbti_tree) * forest->tree_count +
                    (sizeof(gbti_node) + sizeof(gbti_node_stats)) * forest->node_count +
                    sizeof(uint32_t) * (forest->set_words + forest->leaf_value_count);
+    /* Folding the intercepts notes each leaf value of the first round. */
+    size_t first_trees = gbti_min(forest->tree_count, gbti_trees_per_round(trainer));
+    for (size_t i = 0; trainer->model->task.outputs > 1 && i < first_trees; i++) {
+        numbers += (size_t)forest->trees[i].node_count * forest->trees[i].leaf_size;
+    }
     size_t copies = gbti_model_compares_doubles(trainer->model) ? 2 : 1;
     return trainer->head_bytes + GBTI_BYTES_PER_STORED_NUMBER * numbers +
            copies * (trees + gbti_layout_bytes(forest, trainer->features));

@@ -71,6 +71,7 @@ static gbt_status gbti_fill_result(const gbt_trainer *trainer, bool checkpoint, 
     }
     GBTI_TRY(checkpoint ? gbti_note_checkpoint(trainer, model, error)
                         : gbti_note_best_round(&trainer->board, model, error));
+    GBTI_TRY(gbti_settle_intercepts(model, trainer->train->set.base_margin != NULL, error));
     return gbti_model_finish(model, error);
 }
 

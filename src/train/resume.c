@@ -176,9 +176,28 @@ static gbt_status gbti_continue_task(gbt_trainer *trainer, gbt_error *error) {
     return gbti_check_same_base_scores(trainer, error);
 }
 
+/* Dropout and updates must not touch intercepts that lie in the first leaves. Base margins add to
+ * those leaves as they are, as in prediction. */
+static gbt_status gbti_unfold_start(gbt_trainer *trainer, gbt_error *error) {
+    if (trainer->train->set.base_margin) {
+        return GBT_OK;
+    }
+    GBTI_TRY(gbti_draft_unfolded(&trainer->unfolded_start, trainer->start,
+                                 gbti_trainer_heap(trainer), error));
+    trainer->start = &trainer->unfolded_start;
+    return GBT_OK;
+}
+
+static void gbti_release_start(gbt_trainer *trainer) {
+    gbti_heap_destroy(&trainer->unfolded_start.heap);
+    memset(&trainer->unfolded_start, 0, sizeof trainer->unfolded_start);
+    trainer->start = NULL;
+}
+
 /* An update takes the model's rounds one by one; all else starts with them. */
 static gbt_status gbti_continue_model(gbt_trainer *trainer, gbt_error *error) {
     gbt_model *model = trainer->model;
+    GBTI_TRY(gbti_unfold_start(trainer, error));
     const gbt_model *start = trainer->start;
     GBTI_TRY(gbti_check_same_kind(trainer, error));
     GBTI_TRY(gbti_model_copy_head(model, start, error));

@@ -47,9 +47,10 @@ struct gbt_trainer {
      * allocator's limit covers them all. */
     gbt_model *model;
     const gbt_data *train;
-    const gbt_model *start; /* only while the trainer is set up */
-    size_t rows, features;  /* of the training data */
-    gbti_truth truth;       /* its labels, as the objective reads them */
+    const gbt_model *start;   /* only while the trainer is set up */
+    gbt_model unfolded_start; /* a draft, which `start` may point to */
+    size_t rows, features;    /* of the training data */
+    gbti_truth truth;         /* its labels, as the objective reads them */
 
     const gbti_backend *backend;
     void *session;

@@ -129,8 +129,13 @@ static gbt_status gbti_choose_base_scores(gbt_trainer *trainer, gbt_error *error
         }
         return GBT_OK;
     }
-    return gbti_estimate_base_scores(&trainer->job.host, &model->task, &trainer->truth,
-                                     model->base_scores, error);
+    GBTI_TRY(gbti_estimate_base_scores(&trainer->job.host, &model->task, &trainer->truth,
+                                       model->base_scores, error));
+    /* Base margins replace the estimate, and every version of XGBoost reads a single one. */
+    for (uint32_t i = 1; trainer->train->set.base_margin && i < model->task.outputs; i++) {
+        model->base_scores[i] = model->base_scores[0];
+    }
+    return GBT_OK;
 }
 
 /* XGBoost adds a linear model's first intercept to every output, so we store no other. */

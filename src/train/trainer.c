@@ -85,6 +85,7 @@ static gbt_status gbti_prepare_model(gbt_trainer *trainer, gbt_error *error) {
     GBTI_TRY(trainer->start ? gbti_continue_model(trainer, error)
                             : gbti_begin_model(trainer, error));
     GBTI_TRY(gbti_inherit_data_attributes(trainer, error));
+    GBTI_TRY(gbti_learn_categories(trainer->model, &trainer->train->schema, error));
     trainer->board.first_round = trainer->model->round_count;
     trainer->board.final_rounds = trainer->run_start + (size_t)trainer->params.num_round;
     GBTI_TRY(gbti_derive_intercepts(trainer->model, true, error));
@@ -119,7 +120,7 @@ static gbt_status gbti_set_trainer_up(gbt_trainer *trainer, const gbt_params *pa
     gbti_fit_threads_to_data(trainer);
     GBTI_TRY(gbti_open_session(trainer, error));
     GBTI_TRY(trainer->learner->open(trainer, error));
-    trainer->start = NULL;
+    gbti_release_start(trainer);
     trainer->head_bytes = gbti_model_head_bytes(trainer->model);
     GBTI_TRY(gbti_add_trees_to_sets(trainer, 0, 0, error));
     gbti_charge_time(trainer, &trainer->usage.setup_seconds);
@@ -184,6 +185,7 @@ GBT_API void gbt_trainer_free(gbt_trainer *trainer) {
         trainer->backend->close(trainer->session);
     }
     gbti_heap_destroy(&trainer->reserve);
+    gbti_release_start(trainer);
     gbt_model_free(trainer->model);
 }
 
