@@ -84,7 +84,8 @@ an_area_that_is_nan_is_explained() {
 }
 
 more_rounds_warn_of_categories_that_the_model_lacks() {
-    gbt train steps.csv num_round=1 -o model.json
+    printf 'x,colour,label\n1,red,10\n1,pink,20\n' > old.csv
+    gbt train old.csv $exact -o model.json
     printf 'x,colour,label\n1,red,10\n2,blue,10\n3,green,20\n' > new.csv
     for way in --quiet --memory=1M; do
         gbt train new.csv --from model.json num_round=1 $way

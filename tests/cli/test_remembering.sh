@@ -100,8 +100,8 @@ an_update_keeps_every_round_and_is_not_repeated() {
 
 a_model_of_scikit_learn_stops_at_its_best_round() {
     gbt train steps.csv $exact eta=0.5 num_round=3 -o three.json
-    gbt convert three.json class.json --set best_iteration=1 \
-        --set 'scikit_learn={"_estimator_type": "regressor"}'
+    gbt convert three.json marked.json --set best_iteration=1 --set 'scikit_learn={}'
+    sed 's/"version":\[3,4,0\]/"version":[3,4,2]/' marked.json > class.json # as XGBoost signs it
     gbt convert class.json class.gbt
     gbt predict class.gbt steps.csv
     prints prediction 11.25 11.25 18.75 18.75

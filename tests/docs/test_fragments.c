@@ -69,6 +69,12 @@ static void a_model_passes_through_files_and_memory(void) {
     gbt_model_free(stump);
 }
 
+static void an_output_file_is_committed(void) {
+    gbt_error error;
+#include "output-files_1.inc"
+    CHECK(CHECK_OK(error) && access("scores.csv", R_OK) == 0);
+}
+
 static void margins_are_predicted(void) {
     const size_t columns = 1;
     gbt_model *model = train_stump(gbt_dense(values, rows, 1));
@@ -112,6 +118,7 @@ int main(void) {
         return 1;
     }
     RUN(a_model_passes_through_files_and_memory);
+    RUN(an_output_file_is_committed);
     RUN(margins_are_predicted);
     RUN(a_predictor_is_asked_for);
     RUN(a_matrix_in_device_memory_is_not_read_by_the_cpu);
