@@ -38,8 +38,19 @@ static bool gbti_is_wide(const gbt_matrix *x) {
     return false;
 }
 
+/* A matrix that names the model's one number itself needs no more, and is read as in training: it
+ * keeps the values that only round to that number. */
 static size_t gbti_missing_count_for(const gbt_model *model, const gbt_matrix *x) {
-    return x->ignore_model_missing ? 0 : model->missing_count;
+    if (x->ignore_model_missing) {
+        return 0;
+    }
+    if (model->missing_count != 1) {
+        return model->missing_count;
+    }
+    bool named = gbti_model_compares_doubles(model)
+                     ? x->missing == gbti_missing_double(model, 0)
+                     : (float)x->missing == gbti_missing_float(model, 0);
+    return named ? 0 : 1;
 }
 
 /* A zero that is left out means what one that is stored does. */

@@ -53,24 +53,40 @@ write_table() {
     cut -d, -f1-3 table.csv | as_floats > rows.inc
 }
 
+# predicts_as_the_host MODEL: on the rows of table.csv, which are also in rows.inc.
+predicts_as_the_host() {
+    gbt embed "$1" -o model.h
+    gbt predict "$1" table.csv
+    as_floats < out > answers.inc
+    runs "$root/tests/embedded/same_bits.c"
+    grep -qx 'the same bits' console
+}
+
 predicts_the_bits_of_the_host() {
     write_table
     for settings in 'objective=multi:softprob num_class=3 --categorical kind' \
         'objective=binary:logistic booster=dart rate_drop=0.5' 'objective=count:poisson booster=gblinear' \
         'objective=reg:expectileerror expectile_alpha=0.2,0.8 multi_strategy=multi_output_tree'; do
         gbt train table.csv $settings num_round=4 -o model.json
-        gbt embed model.json -o model.h
-        gbt predict model.json table.csv
-        as_floats < out > answers.inc
-        runs "$root/tests/embedded/same_bits.c"
-        grep -qx 'the same bits' console
+        predicts_as_the_host model.json
     done
+}
+
+# One model has a missing number and a best round, and the other is LightGBM's.
+follows_version_2_of_the_format() {
+    printf '%s\n' f0,f1 -999,1 2,-999 8,3 0,0 > table.csv
+    as_floats < table.csv > rows.inc
+    predicts_as_the_host "$root/tests/frozen/flat-2/estimator.gbt"
+    printf '%s\n' time,price,size,kind 1700000512,10.25,nan,0 1700001280,10.5,-1,3 0,0,0,1 > table.csv
+    as_floats < table.csv > rows.inc
+    predicts_as_the_host "$root/tests/frozen/flat-2/lightgbm.gbt"
 }
 
 if command -v arm-none-eabi-gcc > /dev/null; then
     run_test fits_in_8_kib
     run_test_with qemu-system-arm the_example_names_its_penguin
     run_test_with qemu-system-arm predicts_the_bits_of_the_host
+    run_test_with qemu-system-arm follows_version_2_of_the_format
 else
     echo "skip the Cortex-M4 build: arm-none-eabi-gcc is not installed"
 fi

@@ -96,6 +96,18 @@ static void a_missing_number_adds_no_term(void) {
                     check_missing_in_terms);
 }
 
+static void a_matrix_with_the_same_number_keeps_its_neighbours(void) {
+    gbt_model *model =
+        load_text(with_attributes(small_text(), "'gbt.missing':'[\\'1e8\\']'"), NULL);
+    const int32_t cells[] = {99999999, 1, 100000000, 1};
+    gbt_matrix x = gbt_strided(cells, GBT_I32, 2, 2, 8, 4);
+    x.missing = 99999999;
+    float out[2] = {0};
+    gbt_predict(model, x, &(gbt_predict_options){.output = GBT_OUTPUT_MARGIN}, out, 2, NULL);
+    CHECK(out[0] == -1 && out[1] == 2);
+    gbt_model_free(model);
+}
+
 static void a_list_without_numbers_needs_no_new_version(void) {
     gbt_model *model =
         load_text(with_attributes(small_text(), "'gbt.missing':'[\\'n/a\\',\\'nan\\']'"), NULL);
@@ -219,6 +231,7 @@ int main(void) {
     RUN(listed_numbers_are_missing);
     RUN(the_code_of_a_named_category_is_not_missing);
     RUN(a_missing_number_adds_no_term);
+    RUN(a_matrix_with_the_same_number_keeps_its_neighbours);
     RUN(a_list_without_numbers_needs_no_new_version);
     RUN(training_goes_on_with_the_same_numbers_missing);
     RUN(an_estimator_stops_at_its_best_round);
