@@ -29,6 +29,8 @@ static void use(const gbt_model *model) {
         gbt_predict_options options = {.output = (gbt_output)output, .nthread = 1};
         gbt_predict(model, gbt_dense(rows, 5, columns), &options, out, MOST_RESULTS, NULL);
         gbt_predict_row(model, rows, columns, &options, out, MOST_RESULTS, NULL);
+        gbt_matrix doubles = gbt_strided(&(const double){1.5}, GBT_F64, 1, columns, 0, 0);
+        gbt_predict(model, doubles, &options, out, MOST_RESULTS, NULL);
     }
     gbt_model_category_code(model, columns - 1, "absent");
     gbt_model_class_name(model, gbt_model_class_count(model) - 1);
@@ -118,10 +120,17 @@ static void damaged_lightgbm_model(void) {
     sweep(file, (size_t)(strstr(small_lightgbm, "end of trees") - small_lightgbm));
 }
 
+static void damaged_conventions(void) {
+    model_text forest = edited(lightgbm_text(), "version=v4", "average_output");
+    sweep_each_format(edited(forest, "type=4", "type=8"));
+    sweep_each_format(edited(small_text(), "'note'", "'gbt.missing':'[\\'2\\']','note'"));
+}
+
 int main(void) {
     RUN(damaged_names_and_categories);
     RUN(damaged_vector_leaves_with_dropout);
     RUN(damaged_linear_model);
     RUN(damaged_lightgbm_model);
+    RUN(damaged_conventions);
     return test_status();
 }
