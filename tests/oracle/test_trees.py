@@ -1,5 +1,7 @@
 """gbt grows XGBoost's trees, split for split."""
 
+import json
+
 import gbt
 import numpy as np
 from harness import cases, scratch
@@ -17,11 +19,24 @@ ROWS, DEPTH, ROUNDS = 2000, 5, 5
 SPLIT = ("left", "feature", "missing_left", "condition")
 
 
+def unfolded(raw):
+    """The file with the first round's leaves as they were grown, without the intercepts."""
+    document = json.loads(raw)
+    learner = document["learner"]
+    outputs = int(learner["learner_model_param"]["num_class"])
+    leaves = json.loads(learner["attributes"].get("gbt.intercepts", "[]"))[2 * outputs :]
+    for tree in learner["gradient_booster"]["model"]["trees"]:
+        for node, left in enumerate(tree["left_children"]):
+            if left < 0 and leaves:
+                tree["split_conditions"][node] = leaves.pop(0)
+    return json.dumps(document).encode()
+
+
 def train_ours(table, params, weighted):
     weights = table.weights if weighted else None
     data = gbt.Data(table.x, table.labels[params["objective"]], CATEGORICAL, weights=weights)
     model = gbt.train(params | {"nthread": 1}, data, ROUNDS)
-    return trees_of(model.save(scratch("model.json")).read_bytes())
+    return trees_of(unfolded(model.save(scratch("model.json")).read_bytes()))
 
 
 def first_other_split(ours, theirs):

@@ -4,6 +4,7 @@
 #include "training.h"
 
 #include <math.h>
+#include <stdlib.h>
 #include <string.h>
 
 #define MOST_FEATURES 8
@@ -50,18 +51,42 @@ static void compare_node(gbt_node node, const recorded_nodes *want, size_t i, do
     CHECK_NEAR(node.gain, want->gain.values[i], ROUNDING * (node.gain + root_gain));
 }
 
+/* Takes the next number off a JSON array. */
+static float take_number(const char **text) {
+    char *end = NULL;
+    float number = strtof(*text + 1, &end);
+    *text = end;
+    return number;
+}
+
+/* Where several intercepts are folded into the first round, its leaves as they were grown. */
+static const char *original_leaves(const gbt_model *model) {
+    const char *text = gbt_model_attribute(model, "gbt.intercepts");
+    for (size_t i = 0; text && i < 2 * gbt_model_output_count(model); i++) {
+        take_number(&text);
+    }
+    return text;
+}
+
 static void trees_match(fixture *from) {
     recorded_nodes want = {fixture_floats(from, "left"),         fixture_floats(from, "feature"),
                            fixture_floats(from, "missing_left"), fixture_floats(from, "condition"),
                            fixture_floats(from, "value"),        fixture_floats(from, "gain"),
                            fixture_floats(from, "cover")};
     gbt_model *model = train(from);
+    const char *originals = original_leaves(model);
     size_t seen = 0;
     for (size_t tree = 0; tree < gbt_model_tree_count(model); tree++) {
         size_t count = gbt_model_tree(model, tree).node_count;
         double root_gain = gbt_model_node(model, tree, 0).gain;
         for (size_t i = 0; i < count && CHECK(seen < want.left.count); i++) {
-            compare_node(gbt_model_node(model, tree, i), &want, seen++, root_gain);
+            gbt_node node = gbt_model_node(model, tree, i);
+            float original = 0;
+            if (node.values && originals && *originals == ',') {
+                original = take_number(&originals);
+                node.values = &original;
+            }
+            compare_node(node, &want, seen++, root_gain);
         }
     }
     CHECK(seen == want.left.count);
