@@ -164,10 +164,12 @@
  *   tables/times.c
  *   tables/units.c
  *   tables/values.c
+ *   tables/column_counts.c
  *   tables/words.c
  *   tables/spellings.c
  *   tables/double_text.c
  *   tables/pile.c
+ *   tables/gutters.c
  *   tables/input.c
  *   tables/table.c
  *   tables/missing.c
@@ -182,13 +184,25 @@
  *   tables/cells.c
  *   tables/kinds.c
  *   tables/assemble.c
+ *   tables/stored_index.c
  *   tables/csv_fields.c
  *   tables/csv_head.c
+ *   tables/csv_alignment.c
+ *   tables/csv_spaces.c
+ *   tables/csv_number_names.c
+ *   tables/csv_header.c
+ *   tables/csv_notation.c
  *   tables/csv_survey.c
+ *   tables/csv_totals.c
  *   tables/csv.c
+ *   tables/libsvm_items.c
+ *   tables/libsvm_survey.c
  *   tables/libsvm.c
+ *   tables/side_files.c
  *   tables/npy.c
+ *   tables/arrow_decimals.c
  *   tables/arrow_arrays.c
+ *   tables/arrow_index.c
  *   tables/arrow.c
  *   tables/reader.c
  *   tables/load.c
@@ -11814,6 +11828,14 @@ static inline bool gbti_take_char(gbti_bytes *rest, char c) {
     return found;
 }
 
+/* Takes one of the characters of `choices` and returns it, or else 0. */
+static inline char gbti_take_one_of(gbti_bytes *rest, const char *choices) {
+    while (*choices && !gbti_take_char(rest, *choices)) {
+        choices++;
+    }
+    return *choices;
+}
+
 static inline bool gbti_take_text(gbti_bytes *rest, const char *text) {
     size_t length = 0;
     for (; text[length]; length++) {
@@ -11917,14 +11939,6 @@ static bool gbti_date_to_seconds(int year, int month, int day, int64_t *seconds)
     return true;
 }
 
-/* Takes one of the characters of `marks` and returns it, or else 0. */
-static char gbti_take_date_mark(gbti_bytes *rest, const char *marks) {
-    while (*marks && !gbti_take_char(rest, *marks)) {
-        marks++;
-    }
-    return *marks;
-}
-
 /* Four digits, or if allowed two, which as in POSIX mean 1969 to 2068; or else -1. */
 static int gbti_take_year(gbti_bytes *rest, bool may_be_short) {
     size_t before = rest->length;
@@ -11955,7 +11969,7 @@ static int gbti_take_month_name(gbti_bytes *rest) {
 /* 2024-01-31, 2024/01/31 or 2024.01.31. */
 static bool gbti_take_year_first_date(gbti_bytes *rest, int64_t *seconds) {
     int year = gbti_take_year(rest, false);
-    char mark = gbti_take_date_mark(rest, "-/.");
+    char mark = gbti_take_one_of(rest, "-/.");
     if (year < 0 || !mark) {
         return false;
     }
@@ -11966,9 +11980,9 @@ static bool gbti_take_year_first_date(gbti_bytes *rest, int64_t *seconds) {
 /* 31-Jan-24, 31 January 2024 or 31JAN2024. */
 static bool gbti_take_day_and_month_name(gbti_bytes *rest, int64_t *seconds) {
     int day = (int)gbti_take_whole(rest, 1, 2);
-    gbti_take_date_mark(rest, "-/ ");
+    gbti_take_one_of(rest, "-/ ");
     int month = day < 0 ? -1 : gbti_take_month_name(rest);
-    gbti_take_date_mark(rest, "-/ ");
+    gbti_take_one_of(rest, "-/ ");
     return gbti_date_to_seconds(gbti_take_year(rest, true), month, day, seconds);
 }
 
@@ -11984,7 +11998,7 @@ static bool gbti_take_month_name_and_day(gbti_bytes *rest, int64_t *seconds) {
 /* 1/2/2024, 1/2/24 or 1-2-2024 in the given order; 1.2.2024 always has the day first. */
 static bool gbti_take_year_last_date(gbti_bytes *rest, bool day_first, int64_t *seconds) {
     int first = (int)gbti_take_whole(rest, 1, 2);
-    char mark = gbti_take_date_mark(rest, "-/.");
+    char mark = gbti_take_one_of(rest, "-/.");
     int second = (int)gbti_take_whole(rest, 1, 2);
     if (!mark || !gbti_take_char(rest, mark)) {
         return false;
@@ -12467,9 +12481,27 @@ static inline bool gbti_reading_takes(gbti_reading reading, gbti_cell_kind kind)
     }
 }
 
+/* ======== tables/column_counts.c ======== */
+
+/* What a column's cells show of it: whether it holds numbers, and how they are written. */
+
 typedef struct gbti_kind_counts {
     size_t of[GBTI_CELL_KINDS];
-    size_t beyond_digits; /* the cells with any other character */
+
+    /* Of the numbers. */
+    size_t whole; /* digits alone */
+    size_t years;
+    float lowest, highest;
+    size_t point_only, comma_only; /* valid under just that decimal mark */
+    gbti_bytes ambiguous;          /* the first that has a comma, or else the first */
+
+    /* Of the dates: valid in just that order. */
+    size_t day_first, month_first;
+
+    /* Of the words. */
+    size_t codes;     /* letters and digits, as in "PC 17599" */
+    const char *unit; /* the first that followed a number */
+    size_t with_unit, with_other_unit;
 } gbti_kind_counts;
 
 static inline size_t gbti_times_among(const gbti_kind_counts *kinds) {
@@ -12480,13 +12512,116 @@ static inline size_t gbti_figures_among(const gbti_kind_counts *kinds) {
     return kinds->of[GBTI_CELL_NUMBER] + kinds->of[GBTI_CELL_AMBIGUOUS] + gbti_times_among(kinds);
 }
 
+static bool gbti_is_figure(gbti_bytes text) {
+    float value = 0;
+    gbti_cell_kind kind = gbti_read_value(text, 0, &value);
+    return kind == GBTI_CELL_NUMBER || kind == GBTI_CELL_AMBIGUOUS || kind == GBTI_CELL_TIME ||
+           kind == GBTI_CELL_AMBIGUOUS_DATE;
+}
+
+static bool gbti_is_all_digits(gbti_bytes text) {
+    return gbti_take_digits(&text).length > 0 && text.length == 0;
+}
+
+static bool gbti_is_year(float value) {
+    return value >= 1800 && value <= 2200;
+}
+
+static bool gbti_has_comma(gbti_bytes text) {
+    return text.length > 0 && memchr(text.start, ',', text.length) != NULL;
+}
+
+/* "PC 17599", "A/5 21171" and "85123A" are codes. "12k", "3M" and "5 or so" are amounts. */
+static bool gbti_looks_like_code(gbti_bytes text) {
+    gbti_bytes rest = text;
+    if (gbti_take_letters(&rest).length > 0) {
+        while (rest.length > 0 && !gbti_is_digit(rest.start[0])) {
+            gbti_bytes_drop(&rest, 1);
+        }
+        return rest.length > 0;
+    }
+    gbti_take_digits(&rest);
+    gbti_take_char(&rest, '-');
+    gbti_bytes letters = gbti_take_letters(&rest);
+    if (letters.length == 0 || gbti_lower_case(letters.start[0]) == letters.start[0]) {
+        return false;
+    }
+    return rest.length > 0 || !(gbti_is_word(letters, "k") || gbti_is_word(letters, "m"));
+}
+
+static void gbti_count_number(gbti_kind_counts *kinds, gbti_bytes text, float value, size_t uses) {
+    bool first = kinds->of[GBTI_CELL_NUMBER] + kinds->of[GBTI_CELL_AMBIGUOUS] == 0;
+    kinds->lowest = first || value < kinds->lowest ? value : kinds->lowest;
+    kinds->highest = first || value > kinds->highest ? value : kinds->highest;
+    if (gbti_is_all_digits(text)) {
+        kinds->whole += uses;
+        kinds->years += gbti_is_year(value) ? uses : 0;
+        return;
+    }
+    kinds->point_only += gbti_read_number(text, ',', &value) ? 0 : uses;
+    kinds->comma_only += gbti_read_number(text, '.', &value) ? 0 : uses;
+}
+
+static void gbti_count_word(gbti_kind_counts *kinds, gbti_bytes text, size_t uses) {
+    gbti_bytes number = text;
+    const char *unit = gbti_find_unit(text, &number);
+    if (unit && gbti_is_figure(number)) {
+        kinds->unit = kinds->unit ? kinds->unit : unit;
+        *(unit == kinds->unit ? &kinds->with_unit : &kinds->with_other_unit) += uses;
+    } else if (gbti_looks_like_code(text)) {
+        kinds->codes += uses;
+    }
+}
+
+/* Counts a text that stands in `uses` cells. The counts may borrow it. */
+static void gbti_count_cell(gbti_kind_counts *kinds, gbti_bytes text, char decimal_mark,
+                            size_t uses) {
+    float value = 0;
+    double time = 0;
+    gbti_cell_kind kind = gbti_read_value(text, decimal_mark, &value);
+    if (kind == GBTI_CELL_NUMBER || kind == GBTI_CELL_AMBIGUOUS) {
+        gbti_count_number(kinds, text, value, uses);
+    } else if (kind == GBTI_CELL_TIME) {
+        kinds->day_first += gbti_read_time(text, false, &time) ? 0 : uses;
+        kinds->month_first += gbti_read_time(text, true, &time) ? 0 : uses;
+    } else if (kind == GBTI_CELL_WORD) {
+        gbti_count_word(kinds, text, uses);
+    }
+    if (kind == GBTI_CELL_AMBIGUOUS &&
+        (kinds->of[kind] == 0 || (gbti_has_comma(text) && !gbti_has_comma(kinds->ambiguous)))) {
+        kinds->ambiguous = text;
+    }
+    kinds->of[kind] += uses;
+}
+
+/* Whole numbers, of which too many have letters for that to be a slip: one in twenty. */
+static bool gbti_holds_codes(const gbti_kind_counts *kinds) {
+    size_t figures = gbti_figures_among(kinds);
+    return kinds->codes >= 3 && 20 * kinds->codes >= figures + kinds->codes &&
+           kinds->whole == figures;
+}
+
 /* Figures make a column numeric if they outnumber its words, which are then errors. */
 static inline gbti_reading gbti_reading_for(const gbti_kind_counts *kinds) {
     size_t figures = gbti_figures_among(kinds);
-    if (figures <= kinds->of[GBTI_CELL_WORD]) {
+    if (figures <= kinds->of[GBTI_CELL_WORD] || gbti_holds_codes(kinds)) {
         return GBTI_READ_NEW_WORDS;
     }
     return 2 * gbti_times_among(kinds) > figures ? GBTI_READ_TIMES : GBTI_READ_NUMBERS;
+}
+
+static gbt_date_order gbti_date_order_for(size_t day_first, size_t month_first) {
+    if (day_first + month_first == 0) {
+        return GBT_DATES_AUTO;
+    }
+    return day_first > month_first ? GBT_DATES_DAY_FIRST : GBT_DATES_MONTH_FIRST;
+}
+
+/* The unit, if most cells are numbers with one; or null. */
+static const char *gbti_unit_for(const gbti_kind_counts *kinds) {
+    size_t measured = kinds->with_unit + kinds->with_other_unit;
+    return 2 * measured > gbti_figures_among(kinds) + kinds->of[GBTI_CELL_WORD] ? kinds->unit
+                                                                                : NULL;
 }
 
 /* ======== tables/words.c ======== */
@@ -12859,6 +12994,105 @@ static void *gbti_pile_take(gbti_heap *heap, gbti_pile *pile) {
     return bytes;
 }
 
+/* ======== tables/gutters.c ======== */
+
+/* Turns text whose columns are set apart by runs of blanks into TSV, in place: one blank of each
+ * gutter becomes a tab, and the others are padding. */
+
+/* Zeroed, it changes nothing. */
+typedef struct gbti_gutters {
+    bool present;
+    /* Where cells may hold spaces or be empty: for each gutter, a position in characters. */
+    size_t *positions;
+    size_t count;
+} gbti_gutters;
+
+static inline bool gbti_is_blank(char c) {
+    return c == ' ' || c == '\t';
+}
+
+static inline bool gbti_starts_character(char byte) {
+    return (byte & 0xc0) != 0x80;
+}
+
+/* Past the quote that ends a token which opens with one, or else `end`. */
+static const char *gbti_quoted_token_end(const char *at, const char *end) {
+    for (at++; at < end; at++) {
+        if (*at != '"') {
+            continue;
+        }
+        if (at + 1 == end || gbti_is_blank(at[1])) {
+            return at + 1;
+        }
+        at += at[1] == '"';
+    }
+    return end;
+}
+
+/* Takes what stands between blanks, unless nothing is left. */
+static bool gbti_take_token(gbti_bytes *rest, gbti_bytes *token) {
+    const char *at = rest->start;
+    const char *end = at + rest->length;
+    while (at < end && gbti_is_blank(*at)) {
+        at++;
+    }
+    const char *first = at;
+    if (at < end && *at == '"') {
+        at = gbti_quoted_token_end(at, end);
+    }
+    while (at < end && !gbti_is_blank(*at)) {
+        at++;
+    }
+    *token = gbti_bytes_between(first, at);
+    *rest = gbti_bytes_between(at, end);
+    return token->length > 0;
+}
+
+/* NumPy writes "# " before a header, and that is no column. */
+static gbti_bytes gbti_after_comment_mark(gbti_bytes line) {
+    gbti_take_text(&line, "# ");
+    return line;
+}
+
+static void gbti_mark_between_tokens(char *line, size_t length) {
+    gbti_bytes rest = gbti_after_comment_mark(gbti_bytes_between(line, line + length));
+    for (size_t i = 0; i < length; i++) {
+        line[i] = (char)(line[i] == '\t' ? ' ' : line[i]);
+    }
+    gbti_bytes token;
+    gbti_take_token(&rest, &token);
+    while (gbti_take_token(&rest, &token)) {
+        line[token.start - line - 1] = '\t';
+    }
+}
+
+/* Returns false, with some of the tabs written, if the line is not blank at every position. */
+static bool gbti_mark_at_positions(const gbti_gutters *gutters, char *line, size_t length) {
+    size_t next = 0;
+    for (size_t i = 0, position = 0; i < length && next < gutters->count; i++) {
+        if (gbti_starts_character(line[i]) && position++ == gutters->positions[next]) {
+            if (line[i] != ' ') {
+                return false;
+            }
+            line[i] = '\t';
+            next++;
+        }
+    }
+    return next == gutters->count;
+}
+
+/* `begin` and `end` enclose whole lines. */
+static void gbti_mark_gutters(const gbti_gutters *gutters, char *begin, const char *end) {
+    while (gutters->present && begin < end) {
+        char *last = (char *)memchr(begin, '\n', (size_t)(end - begin));
+        size_t length = (size_t)(last - begin);
+        if (gutters->count == 0 || !gbti_mark_at_positions(gutters, begin, length)) {
+            gbti_mark_between_tokens(begin, length);
+        }
+        begin = last + 1;
+    }
+}
+
 /* ======== tables/input.c ======== */
 
 /* A window that moves over a stream. Text arrives in it with 8-bit units and '\n' line ends. */
@@ -12889,6 +13123,7 @@ typedef struct gbti_input {
     bool after_return;     /* the last byte was '\r' */
     unsigned char *units;  /* room for UTF-16 on its way in */
     uint32_t leading_half; /* of a surrogate pair, or 0 */
+    gbti_gutters gutters;
 } gbti_input;
 
 /* Stores fewer than `size` bytes only at the end of the stream. */
@@ -12952,6 +13187,15 @@ static gbt_status gbti_decode_utf16(gbti_input *input, size_t *size, char *out) 
     return GBT_OK;
 }
 
+/* Where the last whole line in the window ends. */
+static const char *gbti_input_lines_end(const gbti_input *input) {
+    size_t end = input->end;
+    while (end > input->begin && input->bytes[end - 1] != '\n') {
+        end--;
+    }
+    return input->bytes + end;
+}
+
 /* Adds `size` bytes, just read, to the window. The last line of a text gets a line end. */
 GBTI_COLD
 static gbt_status gbti_input_accept(gbti_input *input, size_t size) {
@@ -12963,10 +13207,12 @@ static gbt_status gbti_input_accept(gbti_input *input, size_t size) {
         input->end += size;
         return GBT_OK;
     }
+    size_t unfinished_line = (size_t)(gbti_input_lines_end(input) - input->bytes);
     input->end += gbti_unify_line_ends(input, fresh, size);
     if (input->ended && input->end > input->begin && input->bytes[input->end - 1] != '\n') {
         input->bytes[input->end++] = '\n';
     }
+    gbti_mark_gutters(&input->gutters, input->bytes + unfinished_line, gbti_input_lines_end(input));
     return GBT_OK;
 }
 
@@ -13052,15 +13298,6 @@ static gbt_status gbti_input_begin_text(gbti_input *input) {
                          "the file is not text: it starts with a 0 byte");
     }
     return GBT_OK;
-}
-
-/* Where the last whole line in the window ends. */
-static const char *gbti_input_lines_end(const gbti_input *input) {
-    size_t end = input->end;
-    while (end > input->begin && input->bytes[end - 1] != '\n') {
-        end--;
-    }
-    return input->bytes + end;
 }
 
 /* Reads on in a text, when what is left in the window is the start of line `line`. */
@@ -15079,26 +15316,42 @@ static void gbti_recode_cells(const gbti_worded_column *worded, gbti_run cells) 
     }
 }
 
+/* With no more distinct texts than this, "6 months" and "10+ years" make sense as categories. */
+#define GBTI_FEW_MEASUREMENTS 32
+
+/* Numbers with a unit are numbers. Among many of them another unit or a word is an error. */
+static bool gbti_holds_measurements(const gbti_kind_counts *cells,
+                                    const gbti_kind_counts *distinct) {
+    return gbti_unit_for(cells) && (cells->with_unit == cells->of[GBTI_CELL_WORD] ||
+                                    distinct->of[GBTI_CELL_WORD] > GBTI_FEW_MEASUREMENTS);
+}
+
 /* Figures win by their number of cells, or of distinct values: a column that is mostly "-" and
  * otherwise prices is no list of categories. Unless the caller has chosen a decimal mark, either
  * counts, so that a column with the other one is refused and not taken for text. */
-GBTI_COLD
 static gbti_reading gbti_judge_words(const gbti_worded_column *worded, gbti_kind_counts *cells) {
     const gbti_words *words = &worded->column->words;
+    gbti_notation *notation = &worded->column->notation;
+    char mark = worded->loader->options.decimal_mark;
     gbti_kind_counts distinct;
     memset(&distinct, 0, sizeof distinct);
     for (size_t i = 0; i < words->count; i++) {
-        float value = 0;
-        gbti_cell_kind kind =
-            gbti_read_value(gbti_word_text(words, i), worded->loader->options.decimal_mark, &value);
-        cells->of[kind] += words->list[i].uses;
-        distinct.of[kind] += words->list[i].uses > 0;
+        if (words->list[i].uses > 0) {
+            gbti_count_cell(cells, gbti_word_text(words, i), mark, words->list[i].uses);
+            gbti_count_cell(&distinct, gbti_word_text(words, i), mark, 1);
+        }
     }
-    if (gbti_figures_among(cells) + cells->of[GBTI_CELL_WORD] == 0) {
+    if (notation->date_order == GBT_DATES_AUTO) {
+        notation->date_order = gbti_date_order_for(cells->day_first, cells->month_first);
+    }
+    notation->unit = gbti_unit_for(cells);
+    if (gbti_figures_among(cells) + cells->of[GBTI_CELL_WORD] == 0 ||
+        gbti_holds_measurements(cells, &distinct)) {
         return GBTI_READ_NUMBERS;
     }
     gbti_reading reading = gbti_reading_for(cells);
-    return reading == GBTI_READ_NEW_WORDS ? gbti_reading_for(&distinct) : reading;
+    bool undecided = reading == GBTI_READ_NEW_WORDS && !gbti_holds_codes(cells);
+    return undecided ? gbti_reading_for(&distinct) : reading;
 }
 
 GBTI_COLD
@@ -15140,6 +15393,7 @@ static gbt_status gbti_code_as_names(gbti_worded_column *worded, gbt_feature *na
         sorted[code] = gbti_word_text(words, order[code]).start;
         worded->codes[order[code]] = (float)code;
     }
+    gbti_order_numeric_categories(worded->column, sorted, count, worded->codes);
     gbti_free(heap, order);
     names->kind = GBT_CATEGORICAL;
     names->categories = sorted;
@@ -15566,6 +15820,46 @@ static void gbti_forget_rows(gbti_loader *loader) {
     loader->rows = 0;
 }
 
+/* ======== tables/stored_index.c ======== */
+
+/* The index that pandas stores among a frame's columns, which is no feature. */
+
+/* What pandas calls a first column without a name when it reads a CSV file. */
+#define GBTI_UNNAMED_INDEX "Unnamed: 0"
+
+/* The names that an index without one of its own goes by. */
+static bool gbti_is_index_placeholder(const char *name) {
+    gbti_bytes rest = gbti_bytes_of(name);
+    if (gbti_take_text(&rest, "__index_level_")) {
+        return gbti_take_digits(&rest).length > 0 && gbti_spells(rest, "__");
+    }
+    return gbti_same_text(name, GBTI_UNNAMED_INDEX);
+}
+
+/* Whether a model was trained on the column, or the caller has asked for it as a feature. */
+static bool gbti_is_wanted_as_feature(const gbti_loader *loader, const char *name) {
+    const gbti_schema *known = gbti_known_names(loader);
+    for (size_t i = 0; known && i < known->feature_count; i++) {
+        if (gbti_same_text(known->features[i].name, name)) {
+            return true;
+        }
+    }
+    for (size_t i = 0; i < loader->options.role_count; i++) {
+        gbt_column_role role = loader->options.roles[i];
+        if (role.role > GBT_ROLE_IGNORED && gbti_same_text(role.column, name)) {
+            return true;
+        }
+    }
+    return false;
+}
+
+/* A role can still make it the label or the query. */
+static void gbti_leave_out_index(const gbti_loader *loader, gbti_table_column *column) {
+    if (!gbti_is_wanted_as_feature(loader, column->name)) {
+        column->part = GBTI_PART_NONE;
+    }
+}
+
 /* ======== tables/csv_fields.c ======== */
 
 /* Cuts CSV text into records and fields. The text always ends with '\n'. */
@@ -15734,21 +16028,20 @@ typedef struct gbti_row_shape {
     size_t reach; /* the fields up to the last that is filled */
 } gbti_row_shape;
 
-static gbti_row_shape gbti_measure_head_row(const gbti_csv_head *head, size_t row) {
-    gbti_record record = head->rows[row];
+static gbti_row_shape gbti_measure_record(gbti_record record, char separator) {
     gbti_row_shape shape = {0, 0, 0, 0};
-    gbti_kind_counts kinds;
-    memset(&kinds, 0, sizeof kinds);
     gbti_field field;
-    while (gbti_take_field(&record, head->separator, &field)) {
-        float value = 0;
-        kinds.of[gbti_read_value(field.text, 0, &value)]++;
+    while (gbti_take_field(&record, separator, &field)) {
         shape.fields++;
         shape.filled += field.text.length > 0;
+        shape.figures += gbti_is_figure(field.text);
         shape.reach = field.text.length > 0 ? shape.fields : shape.reach;
     }
-    shape.figures = gbti_figures_among(&kinds);
     return shape;
+}
+
+static gbti_row_shape gbti_measure_head_row(const gbti_csv_head *head, size_t row) {
+    return gbti_measure_record(head->rows[row], head->separator);
 }
 
 /* Sets the survey's separator and width, and says how well they fit: by the rows that agree on that
@@ -15800,6 +16093,11 @@ static bool gbti_commas_are_in_numbers(gbti_csv_head *head) {
     return any;
 }
 
+static void gbti_use_separator(gbti_csv_head *head, char separator) {
+    gbti_judge_separator(head, separator);
+    gbti_gather_rows(head, GBTI_SURVEYED_ROWS);
+}
+
 GBTI_COLD
 static void gbti_choose_separator(gbti_csv_head *head) {
     char chosen = head->loader->options.separator;
@@ -15815,14 +16113,8 @@ static void gbti_choose_separator(gbti_csv_head *head) {
             chosen = *candidates;
         }
     }
-    gbti_judge_separator(head, chosen);
-    gbti_gather_rows(head, GBTI_SURVEYED_ROWS);
+    gbti_use_separator(head, chosen);
 }
-
-/* ======== tables/csv_survey.c ======== */
-
-/* Works out a CSV file's form from its first rows: any title, the header, the decimal mark, and
- * which columns hold figures. */
 
 /* Counts the kinds of value in each column, over the rows from `first` on. */
 static void gbti_count_kinds_in_rows(gbti_csv_head *head, size_t first, size_t end,
@@ -15833,15 +16125,526 @@ static void gbti_count_kinds_in_rows(gbti_csv_head *head, size_t first, size_t e
         gbti_field field;
         for (size_t i = 0; i < head->width && gbti_take_field(&rest, head->separator, &field);
              i++) {
-            float value = 0;
-            if (!gbti_is_gap(head->loader, field.text)) {
-                head->kinds[i].of[gbti_read_value(field.text, decimal_mark, &value)]++;
-            }
-            gbti_take_digits(&field.text);
-            head->kinds[i].beyond_digits += field.text.length > 0;
+            bool missing = gbti_is_gap(head->loader, field.text);
+            gbti_count_cell(&head->kinds[i], missing ? gbti_bytes_of("") : field.text, decimal_mark,
+                            1);
         }
     }
 }
+
+/* ======== tables/csv_alignment.c ======== */
+
+/* Finds the gutters of a table whose cells stand under their names, as pandas and R print it. There
+ * a name or a cell may hold single spaces, so the columns show only by position. */
+
+/* The rows that have something at a position, or anywhere in a range of positions. */
+typedef struct gbti_coverage {
+    bool header;
+    uint16_t rows; /* below it; for a range, the most at any one position */
+} gbti_coverage;
+
+typedef struct gbti_alignment {
+    const gbti_record *rows; /* the header first */
+    size_t row_count;
+    gbti_coverage *coverage; /* per position, and then two that are blank */
+    size_t length;
+} gbti_alignment;
+
+static gbti_bytes gbti_record_text(const gbti_record *record) {
+    return gbti_bytes_between(record->begin, record->end - 1);
+}
+
+static bool gbti_has_wide_gutter(gbti_bytes text) {
+    for (size_t i = 1; i < text.length; i++) {
+        if (text.start[i - 1] == ' ' && text.start[i] == ' ') {
+            return true;
+        }
+    }
+    return false;
+}
+
+/* The characters from position `first` to `end`. */
+static gbti_bytes gbti_text_at_positions(gbti_bytes line, size_t first, size_t end) {
+    gbti_bytes text = {line.start, 0};
+    for (size_t i = 0, position = 0; i < line.length; i++) {
+        position += gbti_starts_character(line.start[i]);
+        if (position > end) {
+            break;
+        }
+        text.start += position <= first;
+        text.length += position > first;
+    }
+    return text;
+}
+
+static void gbti_measure_coverage(gbti_alignment *table) {
+    for (size_t row = 0; row < table->row_count; row++) {
+        gbti_bytes line = gbti_record_text(&table->rows[row]);
+        gbti_coverage *at = table->coverage;
+        for (size_t i = 0; i < line.length; i++) {
+            if (gbti_starts_character(line.start[i])) {
+                at->header = at->header || (row == 0 && line.start[i] != ' ');
+                at->rows = (uint16_t)(at->rows + (row > 0 && line.start[i] != ' '));
+                at++;
+            }
+        }
+        table->length = gbti_max(table->length, (size_t)(at - table->coverage));
+    }
+}
+
+static bool gbti_is_covered(const gbti_alignment *table, size_t position) {
+    return table->coverage[position].header || table->coverage[position].rows > 0;
+}
+
+static void gbti_add_coverage(gbti_coverage *range, gbti_coverage more) {
+    range->header = range->header || more.header;
+    range->rows = (uint16_t)gbti_max(range->rows, more.rows);
+}
+
+/* Whether a name and a cell follow `position` before any wide gutter does. */
+static bool gbti_column_follows(const gbti_alignment *table, size_t position) {
+    gbti_coverage range = {false, 0};
+    while (!(range.header && range.rows > 0)) {
+        position++;
+        if (!gbti_is_covered(table, position) && !gbti_is_covered(table, position + 1)) {
+            return false;
+        }
+        gbti_add_coverage(&range, table->coverage[position]);
+    }
+    return true;
+}
+
+/* Whether the last row has a date before `position`, and its time of day after it. */
+static bool gbti_splits_a_time(const gbti_alignment *table, size_t first, size_t position) {
+    gbti_bytes line = gbti_record_text(&table->rows[table->row_count - 1]);
+    gbti_bytes text = gbti_text_at_positions(line, first, position + sizeof "14:19");
+    double time = 0;
+    return gbti_read_time(gbti_trim(text), false, &time);
+}
+
+/* Row names that are not numbers may have more words, in some rows and under no name. */
+static bool gbti_row_names_go_on(const gbti_alignment *table, size_t position) {
+    gbti_bytes line = gbti_record_text(&table->rows[table->row_count - 1]);
+    if (gbti_is_figure(gbti_trim(gbti_text_at_positions(line, 0, position)))) {
+        return false;
+    }
+    gbti_coverage next = {false, 0};
+    while (gbti_is_covered(table, ++position)) {
+        gbti_add_coverage(&next, table->coverage[position]);
+    }
+    return !next.header;
+}
+
+/* A wide gutter always ends a column. A narrow one does if there is a whole column on each side,
+ * and else lies within a name or a cell. Returns false if some cells stand under no name. */
+static bool gbti_place_gutters(const gbti_alignment *table, gbti_gutters *gutters) {
+    gbti_coverage column = {false, 0};
+    size_t first = 0;
+    for (size_t position = 1; position <= table->length; position++) {
+        gbti_add_coverage(&column, table->coverage[position - 1]);
+        if (gbti_is_covered(table, position) || !gbti_is_covered(table, position - 1)) {
+            continue;
+        }
+        bool row_names = gutters->count == 0 && (size_t)column.rows + 1 == table->row_count;
+        if (gbti_is_covered(table, position + 1)) {
+            bool whole = column.header ? column.rows > 0
+                                       : row_names && !gbti_row_names_go_on(table, position);
+            if (!whole || !gbti_column_follows(table, position) ||
+                gbti_splits_a_time(table, first, position)) {
+                continue;
+            }
+        } else if (!column.header && !row_names) {
+            return false;
+        }
+        gutters->positions[gutters->count++] = position;
+        memset(&column, 0, sizeof column);
+        first = position;
+    }
+    /* The last column ends with the line. */
+    gutters->count -= gutters->count > 0;
+    return gutters->count > 0;
+}
+
+/* Several numbers, or texts that stand far apart, are the cells of columns that have drifted. */
+static bool gbti_is_one_cell(gbti_bytes text) {
+    size_t tokens = 0;
+    size_t numbers = 0;
+    gbti_bytes token;
+    for (gbti_bytes rest = text; gbti_take_token(&rest, &token); tokens++) {
+        float value = 0;
+        numbers += gbti_read_marked_number(token, 0, &value) != GBTI_CELL_WORD;
+    }
+    return tokens < 2 || (numbers < tokens && !gbti_has_wide_gutter(gbti_trim(text)));
+}
+
+static bool gbti_gutters_fit(const gbti_alignment *table, const gbti_gutters *gutters) {
+    for (size_t row = 0; row < table->row_count; row++) {
+        gbti_bytes rest = gbti_record_text(&table->rows[row]);
+        for (size_t i = 0, first = 0; i <= gutters->count; i++) {
+            size_t end = i < gutters->count ? gutters->positions[i] : table->length;
+            gbti_bytes cell = gbti_text_at_positions(rest, 0, end - first);
+            if (!gbti_is_one_cell(cell)) {
+                return false;
+            }
+            gbti_bytes_drop(&rest, cell.length);
+            first = end;
+        }
+    }
+    return true;
+}
+
+/* Gives `gutters` their positions, or none if the rows are not aligned. */
+static gbt_status gbti_find_alignment(gbti_loader *loader, const gbti_record *rows, size_t count,
+                                      gbti_gutters *gutters) {
+    size_t longest = 0;
+    bool padded = false;
+    for (size_t row = 0; row < count; row++) {
+        gbti_bytes line = gbti_record_text(&rows[row]);
+        if (memchr(line.start, '\t', line.length)) {
+            return GBT_OK;
+        }
+        longest = gbti_max(longest, line.length);
+        padded = padded || gbti_has_wide_gutter(line);
+    }
+    if (!padded || count < 2) {
+        return GBT_OK;
+    }
+    gbti_alignment table = {rows, count, NULL, 0};
+    GBTI_TRY(GBTI_TAKE(&loader->heap, table.coverage, longest + 2, loader->error));
+    GBTI_TRY(GBTI_TAKE(&loader->heap, gutters->positions, longest / 2 + 1, loader->error));
+    gbti_measure_coverage(&table);
+    if (!gbti_place_gutters(&table, gutters) || !gbti_gutters_fit(&table, gutters)) {
+        gutters->count = 0;
+    }
+    gbti_free(&loader->heap, table.coverage);
+    return GBT_OK;
+}
+
+/* ======== tables/csv_spaces.c ======== */
+
+/* Decides whether spaces separate a file's columns, and how: singly, in runs, or by position. */
+
+/* How the first rows fall apart at one separator, or at runs of blanks. */
+typedef struct gbti_split {
+    size_t rows;
+    size_t first_width;
+    size_t width;      /* of the last row */
+    size_t other_rows; /* after the first, those of another width than the last */
+    size_t divided_rows;
+    size_t fields, figures;
+} gbti_split;
+
+#define GBTI_RUNS_OF_BLANKS '\0'
+
+static gbti_row_shape gbti_measure_tokens(const gbti_record *row) {
+    gbti_row_shape shape = {0, 0, 0, 0};
+    gbti_bytes rest = gbti_after_comment_mark(gbti_record_text(row));
+    for (gbti_bytes token; gbti_take_token(&rest, &token); shape.fields++) {
+        shape.figures += gbti_is_figure(token);
+    }
+    return shape;
+}
+
+static gbti_split gbti_measure_split(const gbti_csv_head *head, size_t top, char separator) {
+    gbti_split split;
+    memset(&split, 0, sizeof split);
+    for (size_t row = gbti_min(head->row_count, top + GBTI_SEPARATOR_ROWS); row-- > top;) {
+        gbti_row_shape shape = separator == GBTI_RUNS_OF_BLANKS
+                                   ? gbti_measure_tokens(&head->rows[row])
+                                   : gbti_measure_record(head->rows[row], separator);
+        split.width = split.rows++ == 0 ? shape.fields : split.width;
+        split.first_width = shape.fields;
+        split.other_rows += row > top && shape.fields != split.width;
+        split.divided_rows += shape.fields > 1;
+        split.fields += shape.fields;
+        split.figures += shape.figures;
+    }
+    return split;
+}
+
+static bool gbti_split_is_even(gbti_split split) {
+    return split.width > 1 && split.other_rows == 0 && split.first_width == split.width;
+}
+
+/* The first row that is no comment. */
+static size_t gbti_skip_comment_rows(const gbti_csv_head *head) {
+    size_t top = 0;
+    while (top + 1 < head->row_count && head->rows[top].begin[0] == '#') {
+        top++;
+    }
+    return top;
+}
+
+/* Without another separator the choice is between spaces and a file of one column, which only the
+ * prediction of a model with one feature can use. */
+static bool gbti_is_several_columns(const gbti_csv_head *head, size_t top, gbti_split runs) {
+    const gbti_schema *known = head->loader->known;
+    if (2 * runs.divided_rows <= runs.rows) {
+        return false;
+    }
+    if (!head->loader->options.features_only || (known && known->feature_count > 1)) {
+        return true;
+    }
+    gbti_bytes first = gbti_trim(gbti_record_text(&head->rows[top]));
+    gbti_bytes last = gbti_trim(gbti_record_text(&head->rows[head->row_count - 1]));
+    bool named = gbti_known_names(head->loader) && gbti_spells(first, known->features[0].name);
+    return !named && runs.first_width > 1 && runs.figures > 0 && !gbti_is_figure(last);
+}
+
+/* As in "1, 2". */
+static bool gbti_has_blank_beside(gbti_bytes line, char separator) {
+    for (size_t i = 1; i < line.length; i++) {
+        if ((line.start[i - 1] == separator && gbti_is_blank(line.start[i])) ||
+            (line.start[i] == separator && gbti_is_blank(line.start[i - 1]))) {
+            return true;
+        }
+    }
+    return false;
+}
+
+/* For a first row without the separator that the others have. It is a title, unless spaces show
+ * numbers in the next row, and more of them than ", " does. */
+static bool gbti_is_title_above_table(const gbti_csv_head *head, size_t top, gbti_split runs,
+                                      gbti_split other) {
+    if (runs.rows < 2 || gbti_measure_tokens(&head->rows[top + 1]).figures == 0) {
+        return true;
+    }
+    bool padded = gbti_has_blank_beside(gbti_record_text(&head->rows[top + 1]), head->separator);
+    return runs.figures < other.figures + (padded ? runs.rows - 1 : 0);
+}
+
+/* The separator that was found may only stand in the cells, as in "Braund, Mr. Owen" or "1,5". */
+static bool gbti_spaces_fit_better(const gbti_csv_head *head, size_t top, gbti_split runs,
+                                   bool aligned) {
+    gbti_split other = gbti_measure_split(head, top, head->separator);
+    bool even = gbti_split_is_even(runs);
+    if (other.first_width == 1) {
+        bool fit = aligned || (runs.width > 1 && runs.other_rows == 0 &&
+                               (even || runs.first_width + 1 == runs.width));
+        return fit && !gbti_is_title_above_table(head, top, runs, other);
+    }
+    if (head->separator == '\t') {
+        return even && (other.other_rows > 0 || runs.figures > 2 * other.figures + runs.rows);
+    }
+    return even && runs.figures == runs.fields && other.figures < other.fields &&
+           !gbti_has_blank_beside(gbti_record_text(&head->rows[top]), head->separator);
+}
+
+/* Where one space is the separator, two enclose an empty cell. A header has no such cell. */
+static bool gbti_spaces_stand_singly(const gbti_csv_head *head, size_t top, gbti_split runs,
+                                     bool aligned) {
+    if (gbti_split_is_even(runs) || !gbti_split_is_even(gbti_measure_split(head, top, ' '))) {
+        return false;
+    }
+    return !aligned || !gbti_has_wide_gutter(gbti_record_text(&head->rows[top]));
+}
+
+/* Follows gbti_choose_separator, and overrules it if spaces are the separator. */
+static gbt_status gbti_choose_spaces(gbti_csv_head *head) {
+    gbti_loader *loader = head->loader;
+    gbti_input *input = &loader->input;
+    char given = loader->options.separator;
+    if (given && given != ' ') {
+        return GBT_OK;
+    }
+    size_t top = gbti_skip_comment_rows(head);
+    gbti_split runs = gbti_measure_split(head, top, GBTI_RUNS_OF_BLANKS);
+    gbti_gutters gutters = {true, NULL, 0};
+    GBTI_TRY(gbti_find_alignment(loader, head->rows + top, head->row_count - top, &gutters));
+    if (gbti_split_is_even(runs) && gutters.count + 1 != runs.width) {
+        gutters.count = 0;
+    }
+    bool aligned = gutters.count > 0;
+    if (!given && !(head->width == 1 ? gbti_is_several_columns(head, top, runs)
+                                     : gbti_spaces_fit_better(head, top, runs, aligned))) {
+        return GBT_OK;
+    }
+    if (gbti_spaces_stand_singly(head, top, runs, aligned)) {
+        gbti_use_separator(head, ' ');
+        return GBT_OK;
+    }
+    input->gutters = gutters;
+    gbti_mark_gutters(&gutters, input->bytes + input->begin, head->text.end);
+    gbti_use_separator(head, '\t');
+    return GBT_OK;
+}
+
+/* ======== tables/csv_number_names.c ======== */
+
+/* Decides whether a row with numbers in it is a header: years, positions, wavelengths. No single
+ * sign is enough, since a first row of data can show any one of them by chance. */
+
+typedef enum gbti_verdict {
+    GBTI_IS_DATA,
+    GBTI_IS_AMBIGUOUS,
+    GBTI_IS_HEADER
+} gbti_verdict;
+
+#define GBTI_ROWS_TO_SHOW_A_RANGE 16
+
+/* The numbers of a row, and how they compare with their columns. */
+typedef struct gbti_row_numbers {
+    size_t count, words;
+    size_t whole;
+    size_t years;   /* above a column that holds hardly any */
+    size_t outside; /* of their column's range */
+    size_t far;     /* outside it, by several times its extent */
+    size_t unlike;  /* far, or whole above fractions, or above text */
+    float first, last, step;
+    bool monotonic, evenly_spaced;
+} gbti_row_numbers;
+
+static void gbti_follow_sequence(gbti_row_numbers *numbers, float value) {
+    float step = value - numbers->last;
+    if (numbers->count == 0) {
+        numbers->first = value;
+    } else {
+        numbers->step = numbers->count == 1 ? step : numbers->step;
+        numbers->monotonic = numbers->monotonic && step != 0 && (step > 0) == (numbers->step > 0);
+        numbers->evenly_spaced = numbers->evenly_spaced && step != 0 && step == numbers->step;
+    }
+    numbers->last = value;
+    numbers->count++;
+}
+
+static void gbti_compare_with_column(gbti_row_numbers *numbers, gbti_bytes text, float value,
+                                     const gbti_kind_counts *below) {
+    size_t count = below->of[GBTI_CELL_NUMBER] + below->of[GBTI_CELL_AMBIGUOUS];
+    bool whole = gbti_is_all_digits(text);
+    bool has_range = count >= GBTI_ROWS_TO_SHOW_A_RANGE;
+    float margin = 3 * (below->highest - below->lowest) + 1;
+    bool far = has_range && (value < below->lowest - margin || value > below->highest + margin);
+    bool above_fractions = whole && count >= 3 && 10 * below->whole < count;
+    bool above_text = count == 0 && below->of[GBTI_CELL_WORD] >= 3;
+    numbers->whole += whole;
+    numbers->years += whole && gbti_is_year(value) && 10 * below->years < gbti_max(count, 1);
+    numbers->outside += has_range && (value < below->lowest || value > below->highest);
+    numbers->far += far;
+    numbers->unlike += far || above_fractions || above_text;
+}
+
+/* The head's counts are those of the rows below. The row's first cell is in column `shift`. */
+static gbti_row_numbers gbti_read_row_numbers(const gbti_csv_head *head, size_t row, size_t shift) {
+    gbti_row_numbers numbers;
+    memset(&numbers, 0, sizeof numbers);
+    numbers.monotonic = numbers.evenly_spaced = true;
+    gbti_record rest = head->rows[row];
+    gbti_field field;
+    for (size_t i = shift; i < head->width && gbti_take_field(&rest, head->separator, &field);
+         i++) {
+        float value = 0;
+        gbti_cell_kind kind = gbti_read_value(field.text, 0, &value);
+        numbers.words += kind == GBTI_CELL_WORD;
+        if (kind == GBTI_CELL_NUMBER || kind == GBTI_CELL_AMBIGUOUS) {
+            gbti_follow_sequence(&numbers, value);
+            gbti_compare_with_column(&numbers, field.text, value, &head->kinds[i]);
+        }
+    }
+    return numbers;
+}
+
+/* Whether the first of `count` texts stands alone, while each of the others comes again. */
+static bool gbti_only_first_is_unique(const gbti_bytes *texts, size_t count) {
+    /* The last may be the start of a run that goes on. */
+    for (size_t i = 0; i + 1 < count; i++) {
+        size_t alike = 0;
+        for (size_t j = 0; j < count; j++) {
+            alike += gbti_same_bytes(texts[i], texts[j]);
+        }
+        if ((alike == 1) != (i == 0)) {
+            return false;
+        }
+    }
+    return count > GBTI_ROWS_TO_SHOW_A_RANGE / 2;
+}
+
+/* The words of a row that stand above a column of repeated categories, and are none of them. */
+static size_t gbti_count_new_words(const gbti_csv_head *head, size_t top) {
+    gbti_record cursors[GBTI_SEPARATOR_ROWS];
+    gbti_bytes texts[GBTI_SEPARATOR_ROWS];
+    size_t count = gbti_min(head->row_count - top, GBTI_SEPARATOR_ROWS);
+    memcpy(cursors, head->rows + top, count * sizeof *cursors);
+    size_t found = 0;
+    for (size_t column = 0; column < head->width; column++) {
+        for (size_t i = 0; i < count; i++) {
+            gbti_field field = {{"", 0}, false};
+            gbti_take_field(&cursors[i], head->separator, &field);
+            texts[i] = field.text;
+        }
+        float value = 0;
+        found += gbti_read_value(texts[0], 0, &value) == GBTI_CELL_WORD &&
+                 gbti_only_first_is_unique(texts, count);
+    }
+    return found;
+}
+
+static gbti_verdict gbti_judge_years(gbti_row_numbers numbers, bool other_sign) {
+    bool close = numbers.count > 1 && numbers.step >= -10 && numbers.step <= 10;
+    return close || other_sign || numbers.unlike > 0 ? GBTI_IS_HEADER : GBTI_IS_AMBIGUOUS;
+}
+
+/* For three or more evenly spaced numbers. */
+static gbti_verdict gbti_judge_sequence(gbti_row_numbers numbers, bool other_sign) {
+    bool long_run = numbers.count >= 5;
+    if (other_sign || 2 * numbers.unlike >= numbers.count || numbers.count >= 32 ||
+        (long_run && 2 * numbers.outside > numbers.count)) {
+        return GBTI_IS_HEADER;
+    }
+    bool positions = numbers.first == 0 && numbers.step == 1;
+    return positions || long_run || numbers.unlike + numbers.outside > 0 ? GBTI_IS_AMBIGUOUS
+                                                                         : GBTI_IS_DATA;
+}
+
+/* pandas writes ",0,1,2" above an array and its index. */
+static bool gbti_are_positions_after_index(const gbti_csv_head *head, size_t row, size_t shift,
+                                           gbti_row_numbers numbers) {
+    bool positions = numbers.count + 1 == head->width && numbers.whole == numbers.count &&
+                     numbers.first == 0 && numbers.evenly_spaced &&
+                     (numbers.count == 1 || numbers.step == 1);
+    gbti_record rest = head->rows[row];
+    gbti_field corner;
+    gbti_take_field(&rest, head->separator, &corner);
+    return positions && (shift > 0 || corner.text.length == 0) &&
+           head->kinds[0].of[GBTI_CELL_GAP] == 0;
+}
+
+/* `other_sign` says that some cell of the row already looks like a name. */
+static gbti_verdict gbti_judge_number_names(const gbti_csv_head *head, size_t row, size_t shift,
+                                            bool other_sign) {
+    gbti_row_numbers numbers = gbti_read_row_numbers(head, row, shift);
+    if (numbers.count == 0 || !numbers.monotonic) {
+        return GBTI_IS_DATA;
+    }
+    bool has_next = row + 1 < head->row_count;
+    if (has_next && gbti_are_positions_after_index(head, row, shift, numbers)) {
+        return GBTI_IS_HEADER;
+    }
+    size_t new_words = shift == 0 && numbers.words > 0 ? gbti_count_new_words(head, row) : 0;
+    other_sign = other_sign || new_words > 0;
+    if (has_next && numbers.years == numbers.count) {
+        return gbti_judge_years(numbers, other_sign);
+    }
+    if (numbers.count >= 3 && numbers.evenly_spaced) {
+        bool usual = has_next && gbti_read_row_numbers(head, row + 1, 0).evenly_spaced;
+        bool positions = numbers.first == 0 && numbers.step == 1;
+        if ((has_next && !usual) || positions) {
+            return has_next && !usual ? gbti_judge_sequence(numbers, other_sign)
+                                      : GBTI_IS_AMBIGUOUS;
+        }
+    }
+    if (numbers.unlike == numbers.count) {
+        bool positions = numbers.count == 2 && numbers.first == 0 && numbers.step == 1;
+        if (other_sign || numbers.words > 0 || numbers.far == numbers.count || positions) {
+            return other_sign ? GBTI_IS_HEADER : GBTI_IS_AMBIGUOUS;
+        }
+    }
+    bool names = new_words > 0 && new_words == numbers.words && numbers.whole == numbers.count;
+    return names ? GBTI_IS_AMBIGUOUS : GBTI_IS_DATA;
+}
+
+/* ======== tables/csv_header.c ======== */
+
+/* Finds the header of a CSV file, if it has one, and any title above it. */
 
 GBTI_COLD
 static gbt_status gbti_expect_names(gbti_csv_head *head) {
@@ -15851,6 +16654,12 @@ static gbt_status gbti_expect_names(gbti_csv_head *head) {
     for (size_t i = 0; i < loader->options.role_count; i++) {
         const char *name = loader->options.roles[i].column;
         if (gbti_column_at_position(name, head->width) == GBTI_NO_COLUMN) {
+            GBTI_TRY(gbti_add_words(heap, &head->expected, &name, 1, loader->error));
+        }
+    }
+    for (size_t i = 0; i < loader->remembered.count; i++) {
+        const char *name = loader->remembered.names[i];
+        if (name && gbti_column_at_position(name, head->width) == GBTI_NO_COLUMN) {
             GBTI_TRY(gbti_add_words(heap, &head->expected, &name, 1, loader->error));
         }
     }
@@ -15864,38 +16673,65 @@ static gbt_status gbti_expect_names(gbti_csv_head *head) {
 typedef struct gbti_header_signs {
     size_t expected;      /* words that the caller has named */
     size_t numbered;      /* figures that the caller has named */
-    size_t above_figures; /* words at the top of a column of figures or truths */
+    size_t above_figures; /* words or dates at the top of a column of numbers, times or truths */
     size_t figures;
-    size_t counting; /* cells that hold their own position, as pandas names columns */
     size_t fields;
+    bool repeats; /* one of those figures, which a header would not */
+    gbti_verdict by_numbers;
     bool sure; /* that it is the header */
 } gbti_header_signs;
 
-GBTI_COLD
+static void gbti_read_header_cell(gbti_csv_head *head, gbti_bytes text,
+                                  const gbti_kind_counts *below, gbti_header_signs *signs) {
+    float value = 0;
+    gbti_cell_kind kind = gbti_read_value(text, 0, &value);
+    uint32_t name = gbti_find_word(&head->expected, text);
+    bool is_time = kind == GBTI_CELL_TIME || kind == GBTI_CELL_AMBIGUOUS_DATE;
+    if (kind == GBTI_CELL_WORD || (is_time && gbti_reading_for(below) == GBTI_READ_NUMBERS)) {
+        signs->expected += name != GBTI_NO_WORD || gbti_is_word(text, "label");
+        signs->above_figures +=
+            gbti_figures_among(below) + below->of[GBTI_CELL_TRUTH] > below->of[GBTI_CELL_WORD] &&
+            !(gbti_holds_codes(below) && gbti_looks_like_code(text));
+    } else if (kind != GBTI_CELL_GAP) {
+        signs->figures++;
+        if (name != GBTI_NO_WORD) {
+            signs->numbered++;
+            signs->repeats = signs->repeats || head->expected.list[name].uses++ > 0;
+        }
+    }
+}
+
 static gbti_header_signs gbti_read_header_signs(gbti_csv_head *head, size_t row) {
-    gbti_header_signs signs = {0, 0, 0, 0, 0, 0, false};
+    gbti_header_signs signs;
+    memset(&signs, 0, sizeof signs);
+    for (size_t i = 0; i < head->expected.count; i++) {
+        head->expected.list[i].uses = 0;
+    }
     gbti_count_kinds_in_rows(head, row + 1, row + GBTI_SEPARATOR_ROWS, 0);
+    /* R writes no name above its row names. */
+    size_t shift = gbti_measure_head_row(head, row).fields + 1 == head->width;
     gbti_record rest = head->rows[row];
     gbti_field field;
     for (; gbti_take_field(&rest, head->separator, &field); signs.fields++) {
-        float value = 0;
-        gbti_cell_kind kind = gbti_read_value(field.text, 0, &value);
-        bool expected = gbti_is_word(field.text, "label") ||
-                        gbti_find_word(&head->expected, field.text) != GBTI_NO_WORD;
-        if (kind == GBTI_CELL_WORD) {
-            const gbti_kind_counts *below = &head->kinds[gbti_min(signs.fields, head->width - 1)];
-            signs.expected += expected;
-            signs.above_figures +=
-                gbti_figures_among(below) + below->of[GBTI_CELL_TRUTH] > below->of[GBTI_CELL_WORD];
-        } else if (kind != GBTI_CELL_GAP) {
-            signs.numbered += expected;
-            signs.figures++;
-            signs.counting += value == (float)(uint32_t)signs.fields;
-        }
+        size_t column = gbti_min(signs.fields + shift, head->width - 1);
+        gbti_read_header_cell(head, field.text, &head->kinds[column], &signs);
     }
+    /* A model's features may be named 0, 1 and 2. Its header would have each of them once. */
+    const gbti_schema *known = gbti_known_names(head->loader);
+    if (signs.repeats || (known && signs.numbered < known->feature_count)) {
+        signs.numbered = 0;
+    }
+    signs.by_numbers =
+        gbti_judge_number_names(head, row, shift, signs.above_figures + signs.numbered > 0);
     signs.sure = signs.expected > 0 || 2 * signs.numbered > signs.fields ||
-                 signs.above_figures > signs.figures;
+                 signs.above_figures > signs.figures || signs.by_numbers == GBTI_IS_HEADER;
     return signs;
+}
+
+static bool gbti_ends_title(gbti_csv_head *head, size_t row, gbti_row_shape shape) {
+    gbti_header_signs signs = gbti_read_header_signs(head, row);
+    return signs.sure &&
+           (2 * signs.figures < shape.filled + 2 || signs.by_numbers == GBTI_IS_HEADER);
 }
 
 /* A title is any lines above a header that has more cells filled than each of them. */
@@ -15905,8 +16741,7 @@ static size_t gbti_count_title_rows(gbti_csv_head *head) {
     size_t fullest = 0;
     for (size_t row = 0; row < gbti_min(head->row_count, GBTI_SEPARATOR_ROWS / 2); row++) {
         gbti_row_shape shape = gbti_measure_head_row(head, row);
-        if (row > 0 && shape.filled > fullest && 2 * shape.figures < shape.filled + 2 &&
-            gbti_read_header_signs(head, row).sure) {
+        if (row > 0 && shape.filled > fullest && gbti_ends_title(head, row, shape)) {
             top = row;
         }
         /* A sentence may hold any number of commas, and a comment as many as the header. */
@@ -15952,8 +16787,7 @@ static gbt_status gbti_detect_header(gbti_csv_head *head, size_t top, bool *pres
     bool stray_words = signs.above_figures > 0 && !gbti_known_names(head->loader);
     if (signs.figures == 0) {
         *present = !gbti_row_recurs(head, top);
-    } else if (stray_words || signs.numbered > 0 ||
-               (signs.counting == signs.fields && signs.fields > 2)) {
+    } else if (stray_words || signs.numbered > 0 || signs.by_numbers == GBTI_IS_AMBIGUOUS) {
         return gbti_fail(head->loader->error, GBT_ERROR_DATA,
                          "line %zu could be a header or data; say --header or --no-header",
                          head->rows[top].line);
@@ -15961,28 +16795,109 @@ static gbt_status gbti_detect_header(gbti_csv_head *head, size_t top, bool *pres
     return GBT_OK;
 }
 
-/* The figures in those columns that have more figures than words, under one decimal mark. */
-GBTI_COLD
-static size_t gbti_count_figures(gbti_csv_head *head, size_t first, char decimal_mark) {
-    size_t figures = 0;
-    gbti_count_kinds_in_rows(head, first, head->row_count, decimal_mark);
-    for (size_t i = 0; i < head->width; i++) {
-        const gbti_kind_counts *kinds = &head->kinds[i];
-        figures += gbti_reading_for(kinds) == GBTI_READ_NEW_WORDS ? 0 : gbti_figures_among(kinds);
-    }
-    return figures;
+/* ======== tables/csv_notation.c ======== */
+
+/* Finds how a CSV file writes its numbers and dates, from the counts of its first rows. The columns
+ * have their roles by now, so that one which is not read decides nothing for the others. */
+
+static bool gbti_is_read_by_its_looks(const gbti_table_column *column) {
+    return column->part != GBTI_PART_NONE && column->part != GBTI_PART_QUERIES &&
+           !gbti_reads_words(column);
 }
 
-/* The mark is the one under which more can be read. Between commas it is a point unless shown. */
-GBTI_COLD
-static char gbti_choose_decimal_mark(gbti_csv_head *head, size_t first) {
-    size_t with_point = gbti_count_figures(head, first, '.');
-    size_t with_comma = gbti_count_figures(head, first, ',');
-    if (with_point != with_comma) {
-        return with_point > with_comma ? '.' : ',';
+/* The mark under which more can be read, or 0: in the columns that are used, or in the others. */
+static char gbti_shown_decimal_mark(const gbti_csv_head *head, bool used) {
+    size_t points = 0;
+    size_t commas = 0;
+    for (size_t i = 0; i < gbti_min(head->width, head->loader->column_count); i++) {
+        const gbti_kind_counts *kinds = &head->kinds[i];
+        if (gbti_is_read_by_its_looks(&head->loader->columns[i]) == used &&
+            gbti_reading_for(kinds) != GBTI_READ_NEW_WORDS) {
+            points += kinds->point_only;
+            commas += kinds->comma_only;
+        }
     }
-    return head->separator == ',' ? '.' : '\0';
+    return (char)(points == commas ? '\0' : points > commas ? '.' : ',');
 }
+
+/* Whether 1.250 or 1,250 may be read by a mark that only other columns show. It may if that is how
+ * files with this separator usually write it. */
+static bool gbti_may_borrow_mark(char separator, char mark, bool from_used, gbti_bytes number) {
+    if (mark == '.') {
+        return separator == ',' || !gbti_has_comma(number);
+    }
+    return separator == ';' && (from_used || gbti_has_comma(number));
+}
+
+static gbt_status gbti_refuse_borrowed_mark(const gbti_csv_head *head, size_t column) {
+    const gbti_bytes *text = &head->kinds[column].ambiguous;
+    const gbti_record *row = head->rows;
+    while (row->end <= text->start) {
+        row++;
+    }
+    head->loader->line = row->line;
+    return gbti_refuse_field(head->loader, &head->loader->columns[column], text,
+                             "may have a decimal mark or a thousands separator, and only another "
+                             "column suggests which; say --decimal . or --decimal ,");
+}
+
+static gbt_status gbti_choose_decimal_mark(gbti_csv_head *head) {
+    gbti_loader *loader = head->loader;
+    char used = gbti_shown_decimal_mark(head, true);
+    char mark = (char)(used ? used : gbti_shown_decimal_mark(head, false));
+    bool borrowed = false;
+    for (size_t i = 0; mark && i < gbti_min(head->width, loader->column_count); i++) {
+        const gbti_kind_counts *kinds = &head->kinds[i];
+        if (gbti_is_read_by_its_looks(&loader->columns[i]) && kinds->of[GBTI_CELL_AMBIGUOUS] > 0 &&
+            kinds->point_only + kinds->comma_only == 0) {
+            if (!gbti_may_borrow_mark(head->separator, mark, used != 0, kinds->ambiguous)) {
+                return gbti_refuse_borrowed_mark(head, i);
+            }
+            borrowed = true;
+        }
+    }
+    /* Between commas it is a point unless shown. */
+    loader->decimal_mark = (char)(used || borrowed ? mark : head->separator == ',' ? '.' : '\0');
+    return GBT_OK;
+}
+
+/* The order of day and month that the file shows, unless it shows both. */
+static gbt_date_order gbti_shown_date_order(const gbti_csv_head *head) {
+    size_t day_first = 0;
+    size_t month_first = 0;
+    for (size_t i = 0; i < head->width; i++) {
+        day_first += head->kinds[i].day_first;
+        month_first += head->kinds[i].month_first;
+    }
+    return day_first && month_first ? GBT_DATES_AUTO : gbti_date_order_for(day_first, month_first);
+}
+
+/* Gives the columns their readings and notations, before any role or model overrules those. */
+static void gbti_choose_readings(gbti_csv_head *head) {
+    gbti_loader *loader = head->loader;
+    gbt_date_order shared = gbti_shown_date_order(head);
+    for (size_t i = 0; i < loader->column_count; i++) {
+        gbti_table_column *column = &loader->columns[i];
+        gbt_date_order *order = &column->notation.date_order;
+        column->reading = GBTI_READ_NEW_WORDS;
+        *order = loader->options.date_order ? loader->options.date_order : shared;
+        if (i >= head->width) {
+            continue;
+        }
+        const gbti_kind_counts *kinds = &head->kinds[i];
+        *order = *order ? *order : gbti_date_order_for(kinds->day_first, kinds->month_first);
+        column->notation.unit = gbti_unit_for(kinds);
+        column->likely_whole = 8 * (gbti_figures_among(kinds) - kinds->whole) < head->row_count;
+        /* Dates that have not shown their order wait, as words, for the rest of the file. */
+        if (*order != GBT_DATES_AUTO || kinds->of[GBTI_CELL_AMBIGUOUS_DATE] == 0) {
+            column->reading = gbti_reading_for(kinds);
+        }
+    }
+}
+
+/* ======== tables/csv_survey.c ======== */
+
+/* Works out a CSV file's form from its first rows, and creates its columns. */
 
 GBTI_COLD
 static gbt_status gbti_read_column_names(gbti_csv_head *head, gbti_record header, size_t first) {
@@ -15999,11 +16914,18 @@ static gbt_status gbti_read_column_names(gbti_csv_head *head, gbti_record header
         if (!*name) {
             gbti_format(stand_in, sizeof stand_in, "unnamed_%zu", i);
             name = stand_in;
-            loader->notes.row_names |= i == 0;
+        }
+        /* A model may have been trained on the index, under the name that pandas gave it. */
+        if (i == 0 && name == stand_in && gbti_is_wanted_as_feature(loader, GBTI_UNNAMED_INDEX)) {
+            name = GBTI_UNNAMED_INDEX;
         }
         loader->columns[i].name = gbti_copy_text(&loader->heap, name);
         if (!loader->columns[i].name) {
             return gbti_out_of_memory(&loader->heap, loader->error);
+        }
+        loader->notes.row_names |= i == 0 && name == stand_in;
+        if (gbti_is_index_placeholder(name)) {
+            gbti_leave_out_index(loader, &loader->columns[i]);
         }
     }
     if (loader->notes.row_names) {
@@ -16029,25 +16951,15 @@ static gbt_status gbti_create_named_columns(gbti_csv_head *head, size_t top) {
     return gbti_read_column_names(head, head->rows[top], unnamed);
 }
 
-GBTI_COLD
-static void gbti_choose_readings(gbti_csv_head *head, size_t first) {
-    gbti_loader *loader = head->loader;
-    if (!loader->decimal_mark) {
-        loader->decimal_mark = gbti_choose_decimal_mark(head, first);
-    }
-    gbti_count_kinds_in_rows(head, first, head->row_count, loader->decimal_mark);
-    for (size_t i = 0; i < loader->column_count; i++) {
-        gbti_table_column *column = &loader->columns[i];
-        column->reading = GBTI_READ_NEW_WORDS;
-        if (i < head->width) {
-            column->reading = gbti_reading_for(&head->kinds[i]);
-            column->likely_whole = 8 * head->kinds[i].beyond_digits < head->row_count;
-        }
-    }
+/* pandas prints the name of its index on a line of its own, where it would print NaN for a missing
+ * value. */
+static bool gbti_is_index_name(const gbti_csv_head *head, size_t row) {
+    const gbti_loader *loader = head->loader;
+    return loader->input.gutters.count > 0 && loader->notes.row_names && row < head->row_count &&
+           gbti_measure_head_row(head, row).reach == 1;
 }
 
 /* Creates the loader's columns, and moves `text` past any title and header. */
-GBTI_COLD
 static gbt_status gbti_survey_rows(gbti_csv_head *head, gbti_record *text) {
     gbti_loader *loader = head->loader;
     gbt_header header = loader->options.header;
@@ -16059,19 +16971,38 @@ static gbt_status gbti_survey_rows(gbti_csv_head *head, gbti_record *text) {
     if (header == GBT_HEADER_AUTO) {
         GBTI_TRY(gbti_detect_header(head, top, &present));
     }
-    if (present) {
-        GBTI_TRY(gbti_create_named_columns(head, top));
-        gbti_record record;
-        while (text->begin < head->rows[top].end) {
-            gbti_take_record(text, head->separator, &record);
-        }
-    } else {
-        GBTI_TRY(gbti_create_columns(loader, head->width));
+    GBTI_TRY(present ? gbti_create_named_columns(head, top)
+                     : gbti_create_columns(loader, head->width));
+    size_t first = present ? top + 1 + gbti_is_index_name(head, top + 1) : 0;
+    gbti_record record;
+    while (first > 0 && text->begin < head->rows[first - 1].end) {
+        gbti_take_record(text, head->separator, &record);
     }
     loader->notes.title_lines = top;
-    gbti_choose_readings(head, top + present);
+    gbti_count_kinds_in_rows(head, first, head->row_count, loader->decimal_mark);
+    gbti_choose_readings(head);
+    GBTI_TRY(gbti_assign_columns(loader));
+    if (!loader->decimal_mark) {
+        GBTI_TRY(gbti_choose_decimal_mark(head));
+    }
     gbti_free(&loader->heap, head->kinds);
-    return gbti_assign_columns(loader);
+    return GBT_OK;
+}
+
+/* Its declarations would pass for a title, or for rows. Its comments start with %. */
+static gbt_status gbti_refuse_arff(gbti_record text, gbt_error *error) {
+    gbti_bytes word = {"%", 1};
+    while (text.begin < text.end && (word.length == 0 || word.start[0] == '%')) {
+        const char *end = (const char *)memchr(text.begin, '\n', (size_t)(text.end - text.begin));
+        gbti_bytes line = gbti_bytes_between(text.begin, end);
+        gbti_take_token(&line, &word);
+        text.begin = end + 1;
+    }
+    if (gbti_is_word(word, "@relation")) {
+        return gbti_fail(error, GBT_ERROR_FORMAT,
+                         "the file is ARFF, Weka's format; save it as CSV");
+    }
+    return GBT_OK;
 }
 
 /* Reads on until the window holds enough rows to judge by. `text` gets what follows the header. */
@@ -16086,6 +17017,7 @@ static gbt_status gbti_survey_csv(gbti_loader *loader, gbti_record *text, char *
     for (;;) {
         *text = gbti_lines_in_window(input, text->line);
         head->text = *text;
+        GBTI_TRY(gbti_refuse_arff(*text, loader->error));
         gbti_choose_separator(head);
         size_t size = input->end - input->begin;
         if (input->ended || head->row_count >= GBTI_SEPARATOR_ROWS ||
@@ -16094,6 +17026,9 @@ static gbt_status gbti_survey_csv(gbti_loader *loader, gbti_record *text, char *
         }
         GBTI_TRY(gbti_input_continue(input, text->line + head->row_count));
     }
+    if (head->row_count > 0) {
+        GBTI_TRY(gbti_choose_spaces(head));
+    }
     *separator = head->separator;
     if (head->row_count == 0) {
         bool quoted = memchr(text->begin, '"', (size_t)(text->end - text->begin)) != NULL;
@@ -16101,6 +17036,72 @@ static gbt_status gbti_survey_csv(gbti_loader *loader, gbti_record *text, char *
                          quoted ? "has no whole row; is a quote not closed?" : "is empty");
     }
     return gbti_survey_rows(head, text);
+}
+
+/* ======== tables/csv_totals.c ======== */
+
+/* Recognises the row of totals that spreadsheets and reports put under a table. */
+
+/* Whether a row has "Total" or the like as its first cell, and otherwise only numbers. */
+static bool gbti_looks_like_totals(gbti_record row, char separator) {
+    static const char *const names[] = {"total", "totals", "total:", "grand total", "sum"};
+    const char *first = row.begin;
+    while (*first == separator || *first == '"' || gbti_is_padding(*first)) {
+        first++;
+    }
+    char initial = gbti_lower_case(*first);
+    if (initial != 't' && initial != 'g' && initial != 's') {
+        return false;
+    }
+    gbti_field field = {{"", 0}, false};
+    while (field.text.length == 0 && gbti_take_field(&row, separator, &field)) {
+    }
+    bool named = false;
+    for (size_t i = 0; i < GBTI_COUNT_OF(names); i++) {
+        named = named || gbti_is_word(field.text, names[i]);
+    }
+    while (named && gbti_take_field(&row, separator, &field)) {
+        float value = 0;
+        named = gbti_read_value(field.text, 0, &value) != GBTI_CELL_WORD;
+    }
+    return named;
+}
+
+/* Whether `text`, which holds whole lines, has only blank rows. */
+static bool gbti_has_no_rows(gbti_record text, char separator) {
+    gbti_record record;
+    while (gbti_take_record(&text, separator, &record)) {
+        if (!gbti_record_is_blank(&record, separator)) {
+            return false;
+        }
+    }
+    return text.begin == text.end;
+}
+
+/* gbti_take_record, but for a last row of totals, which it leaves out unless each row is to be
+ * predicted. Where that cannot be told before the next window, the row stays in `text`. A name that
+ * an earlier row had too is a category, and `is_category` remembers that. */
+static inline bool gbti_take_unless_totals(gbti_loader *loader, gbti_record *text, char separator,
+                                           bool *is_category, gbti_record *record) {
+    if (!gbti_take_record(text, separator, record)) {
+        return false;
+    }
+    if (loader->options.features_only || *is_category ||
+        !gbti_looks_like_totals(*record, separator)) {
+        return true;
+    }
+    if (!gbti_has_no_rows(*text, separator)) {
+        *is_category = true;
+        return true;
+    }
+    if (loader->input.ended) {
+        loader->notes.total_rows++;
+        text->begin = text->end;
+    } else {
+        text->begin = record->begin;
+        text->line = record->line;
+    }
+    return false;
 }
 
 /* ======== tables/csv.c ======== */
@@ -16512,17 +17513,13 @@ static gbt_status gbti_advance_csv(gbti_loader *loader, void *reader) {
     return GBT_OK;
 }
 
-/* ======== tables/libsvm.c ======== */
+/* ======== tables/libsvm_items.c ======== */
 
-/* Reads LIBSVM text: `label[:weight] [qid:N] index:value ... [# comment]`. As in XGBoost, an index
- * is used as written, so a file that counts from 1 has an empty column 0. */
-
-#define GBTI_MOST_LIBSVM_COLUMNS ((size_t)1 << 26)
-#define GBTI_SHORTEST_ENTRY 4 /* " 1:1" */
+/* The items of a line of LIBSVM text: `label[:weight] [qid:N] index:value ... [# comment]`. */
 
 typedef struct gbti_svm_entry {
     uint32_t index;
-    float value;
+    double value; /* a float, unless the model compares doubles */
 } gbti_svm_entry;
 
 typedef struct gbti_svm_row {
@@ -16531,24 +17528,12 @@ typedef struct gbti_svm_row {
     gbti_svm_entry *entries; /* with room for all that a text of its length can hold */
 
     size_t count;
-    size_t width; /* its largest index, plus 1 */
+    size_t missing; /* of those entries */
+    size_t width;   /* its largest index, plus 1 */
     float label, weight;
     int64_t query;
     bool has_weight, has_query, faulty;
 } gbti_svm_row;
-
-typedef struct gbti_libsvm {
-    gbti_loader *loader;
-    gbti_svm_row *rows; /* the window's */
-    gbti_svm_entry *entries;
-
-    gbti_pile counts, indices, values, queries;
-    size_t surveyed_entries;
-    size_t next_line;
-    size_t width;
-    size_t first_line; /* whose having a query or not goes for all; 0 before any row */
-    bool has_weights, has_queries;
-} gbti_libsvm;
 
 static inline bool gbti_take_float(gbti_bytes *rest, float *value) {
     size_t used = gbti_parse_float(rest->start, rest->length, value);
@@ -16602,87 +17587,6 @@ static gbti_bytes gbti_first_svm_item(gbti_bytes text) {
     return item;
 }
 
-/* `rest` runs from the start of the faulty item to the end of its line. */
-GBTI_COLD
-static gbt_status gbti_refuse_svm_item(const gbti_svm_row *row, gbti_bytes rest,
-                                       const char *problem, gbt_error *error) {
-    gbti_bytes item = gbti_first_svm_item(rest);
-    return gbti_fail(error, GBT_ERROR_DATA, "line %zu: \"%.*s\" %s", row->line,
-                     gbti_excerpt_length(item), item.start, problem);
-}
-
-static int gbti_compare_svm_entries(const void *a, const void *b) {
-    uint32_t first = ((const gbti_svm_entry *)a)->index;
-    uint32_t second = ((const gbti_svm_entry *)b)->index;
-    return (first > second) - (first < second);
-}
-
-static gbt_status gbti_sort_svm_entries(gbti_svm_row *row, gbt_error *error) {
-    qsort(row->entries, row->count, sizeof *row->entries, gbti_compare_svm_entries);
-    for (size_t i = 1; i < row->count; i++) {
-        if (row->entries[i].index == row->entries[i - 1].index) {
-            return gbti_fail(error, GBT_ERROR_DATA, "line %zu has index %u twice", row->line,
-                             (unsigned)row->entries[i].index);
-        }
-    }
-    return GBT_OK;
-}
-
-/* An index beyond a known schema's is an extra column, and is ignored. */
-static gbt_status gbti_read_svm_entries(const gbti_loader *loader, gbti_bytes rest,
-                                        gbti_svm_row *row, gbt_error *error) {
-    size_t kept_width = loader->known ? loader->known->feature_count : SIZE_MAX;
-    bool rising = true;
-    while (rest.length > 0) {
-        gbti_bytes item = rest;
-        int64_t index = gbti_take_svm_index(&rest);
-        float value = 0;
-        if (index < 0 || !gbti_take_svm_value(&rest, &value)) {
-            return gbti_refuse_svm_item(row, item, "is not index:value", error);
-        }
-        if (index >= (int64_t)GBTI_MOST_LIBSVM_COLUMNS) {
-            return gbti_fail(error, GBT_ERROR_FORMAT, "line %zu has index %lld; the limit is %zu",
-                             row->line, (long long)index, GBTI_MOST_LIBSVM_COLUMNS - 1);
-        }
-        if (!gbti_is_usable(loader, GBTI_PART_FEATURES, value)) {
-            return gbti_refuse_svm_item(row, item, "is infinite or too large for a float", error);
-        }
-        rising = rising && (size_t)index >= row->width;
-        row->width = gbti_max(row->width, (size_t)index + 1);
-        gbti_svm_entry entry = {(uint32_t)index, value};
-        row->entries[row->count] = entry;
-        row->count += (size_t)index < kept_width && !gbti_is_missing(value);
-    }
-    return rising ? GBT_OK : gbti_sort_svm_entries(row, error);
-}
-
-static gbt_status gbti_read_svm_row(const gbti_loader *loader, gbti_svm_row *row,
-                                    gbt_error *error) {
-    gbti_bytes rest = row->text;
-    row->count = 0;
-    row->width = 0;
-    if (!gbti_take_svm_label(&rest, row) ||
-        !(loader->options.features_only || gbti_is_finite(row->label))) {
-        const char *problem = gbti_take_char(&rest, ',')
-                                  ? "is several labels; those need CSV, with a column for each"
-                                  : "is not a label, which in LIBSVM is a number or number:weight";
-        return gbti_refuse_svm_item(row, row->text, problem, error);
-    }
-    gbti_bytes item = rest;
-    if (!gbti_take_svm_query(&rest, row)) {
-        return gbti_refuse_svm_item(row, item, "is not qid: and a whole number", error);
-    }
-    return gbti_read_svm_entries(loader, rest, row, error);
-}
-
-static void gbti_read_svm_rows(void *context, size_t begin, size_t end, size_t worker) {
-    const gbti_libsvm *svm = (const gbti_libsvm *)context;
-    (void)worker;
-    for (size_t i = begin; i < end; i++) {
-        svm->rows[i].faulty = gbti_read_svm_row(svm->loader, &svm->rows[i], NULL) != GBT_OK;
-    }
-}
-
 /* Takes a line off `rest`, and returns what stands before any comment. */
 static gbti_bytes gbti_take_svm_line(gbti_record *rest) {
     const char *begin = rest->begin;
@@ -16693,12 +17597,20 @@ static gbti_bytes gbti_take_svm_line(gbti_record *rest) {
     return gbti_trim(gbti_bytes_between(begin, comment ? comment : end));
 }
 
+/* ======== tables/libsvm_survey.c ======== */
+
+/* Tells LIBSVM text from CSV, and whether its lines start with labels. */
+
 /* Labels that cannot be read count too, so that they are refused for what they are. A word must
  * have two entries after it, since one could be the time in a title. */
 GBTI_COLD
 static bool gbti_looks_like_libsvm(gbti_bytes line) {
     gbti_bytes rest = line;
     gbti_svm_row row;
+    if (gbti_take_svm_query(&rest, &row) && row.has_query) {
+        return true;
+    }
+    rest = line;
     bool labelled = gbti_take_svm_label(&rest, &row);
     while (!labelled && gbti_take_char(&rest, ',')) {
         labelled = gbti_take_svm_label(&rest, &row);
@@ -16726,6 +17638,10 @@ static gbt_status gbti_detect_libsvm(gbti_input *input, size_t line, bool *found
                 *found = gbti_looks_like_libsvm(text);
                 return GBT_OK;
             }
+            /* A lone entry, unless it is a time of day. */
+            double time = 0;
+            *found = *found ||
+                     (text.length > 0 && row.has_weight && !gbti_read_time(text, false, &time));
         }
         if (input->ended || size > GBTI_LONGEST_FIELD) {
             return GBT_OK;
@@ -16735,12 +17651,236 @@ static gbt_status gbti_detect_libsvm(gbti_input *input, size_t line, bool *found
     }
 }
 
+/* What the first lines show when their first item, such as 0:2.5, is taken for an entry. */
+typedef struct gbti_svm_start {
+    size_t lines;
+    bool label;    /* some line can only start with one */
+    bool no_label; /* some line can only start without */
+    bool late_first, unsorted_rest;
+    bool varies;      /* the first index */
+    bool has_weights; /* some first value is not 1 */
+    int64_t first;
+    uint64_t firsts, laters; /* a bit for each of the indices below 64 */
+} gbti_svm_start;
+
+static uint64_t gbti_index_bit(int64_t index) {
+    return index < 64 ? (uint64_t)1 << index : 0;
+}
+
+static void gbti_survey_svm_line(gbti_svm_start *start, gbti_bytes rest) {
+    float value = 0;
+    if (gbti_starts_with(rest, "qid:")) {
+        start->no_label = true;
+        return;
+    }
+    int64_t first = gbti_take_svm_index(&rest);
+    if (first < 0 || !gbti_take_svm_value(&rest, &value) || gbti_starts_with(rest, "qid:")) {
+        start->label = true;
+        return;
+    }
+    start->no_label = start->no_label || !(value >= 0);
+    start->has_weights = start->has_weights || value != 1;
+    start->varies = start->varies || (start->lines > 0 && first != start->first);
+    start->first = first;
+    start->firsts |= gbti_index_bit(first);
+    start->lines++;
+    for (int64_t last = -1, index = 0;
+         (index = gbti_take_svm_index(&rest)) >= 0 && gbti_take_svm_value(&rest, &value);
+         last = index) {
+        start->label = start->label || index == first;
+        start->late_first = start->late_first || index < first;
+        start->unsorted_rest = start->unsorted_rest || index < last;
+        start->laters |= gbti_index_bit(index);
+    }
+}
+
+#define GBTI_SURVEYED_SVM_LINES 1000
+#define GBTI_LINES_TO_DOUBT_LABELS 8
+
+/* Reads on until the window has enough lines to judge by. */
+static gbt_status gbti_survey_svm_start(gbti_input *input, size_t line, gbti_svm_start *start) {
+    for (;;) {
+        memset(start, 0, sizeof *start);
+        gbti_record lines = gbti_lines_in_window(input, line);
+        size_t size = (size_t)(lines.end - lines.begin);
+        while (lines.begin < lines.end && !start->label && start->lines < GBTI_SURVEYED_SVM_LINES) {
+            gbti_bytes text = gbti_take_svm_line(&lines);
+            if (text.length > 0) {
+                gbti_survey_svm_line(start, text);
+            }
+        }
+        if (input->ended || start->label || start->lines >= GBTI_SEPARATOR_ROWS ||
+            size > GBTI_LONGEST_FIELD) {
+            return GBT_OK;
+        }
+        GBTI_TRY(gbti_input_continue(input, line));
+    }
+}
+
+/* First items that could be entries are entries if they all have one index, or one that other lines
+ * have later, or weigh nothing but 1. Where labels are needed, a few such lines may be chance. */
+static gbt_status gbti_detect_svm_labels(gbti_loader *loader, size_t line, bool *present) {
+    gbti_svm_start start;
+    GBTI_TRY(gbti_survey_svm_start(&loader->input, line, &start));
+    bool fits = !start.label && (!start.late_first || start.unsorted_rest);
+    if (!fits || (start.lines == 0 && !start.no_label)) {
+        *present = true;
+        return GBT_OK;
+    }
+    bool likely = !start.varies || !start.has_weights || (start.firsts & start.laters) != 0;
+    if (!loader->options.features_only) {
+        *present = !start.no_label && !(likely && start.lines >= GBTI_LINES_TO_DOUBT_LABELS);
+        return GBT_OK;
+    }
+    *present = false;
+    if (!likely && !start.no_label) {
+        return gbti_fail(loader->error, GBT_ERROR_DATA,
+                         "each line could start with label:weight or with index:value; say "
+                         "--libsvm-labels yes or --libsvm-labels no");
+    }
+    return GBT_OK;
+}
+
+/* ======== tables/libsvm.c ======== */
+
+/* Reads LIBSVM text: rows of a sparse matrix. As in XGBoost, an index
+ * is used as written, so a file that counts from 1 has an empty column 0. */
+
+#define GBTI_MOST_LIBSVM_COLUMNS ((size_t)1 << 26)
+#define GBTI_SHORTEST_ENTRY 4 /* " 1:1" */
+
+typedef struct gbti_libsvm {
+    gbti_loader *loader;
+    gbti_svm_row *rows; /* the window's */
+    gbti_svm_entry *entries;
+
+    gbti_pile counts, indices, values, queries;
+    size_t surveyed_entries;
+    size_t next_line;
+    size_t width;
+    size_t first_line; /* whose having a query or not goes for all; 0 before any row */
+    size_t stored_missing;
+    bool has_labels, has_weights, has_queries;
+    bool ignores_extra_indices;
+} gbti_libsvm;
+
+/* `rest` runs from the start of the faulty item to the end of its line. */
+GBTI_COLD
+static gbt_status gbti_refuse_svm_item(const gbti_svm_row *row, gbti_bytes rest,
+                                       const char *problem, gbt_error *error) {
+    gbti_bytes item = gbti_first_svm_item(rest);
+    return gbti_fail(error, GBT_ERROR_DATA, "line %zu: \"%.*s\" %s", row->line,
+                     gbti_excerpt_length(item), item.start, problem);
+}
+
+static int gbti_compare_svm_entries(const void *a, const void *b) {
+    uint32_t first = ((const gbti_svm_entry *)a)->index;
+    uint32_t second = ((const gbti_svm_entry *)b)->index;
+    return (first > second) - (first < second);
+}
+
+static gbt_status gbti_sort_svm_entries(gbti_svm_row *row, gbt_error *error) {
+    qsort(row->entries, row->count, sizeof *row->entries, gbti_compare_svm_entries);
+    for (size_t i = 1; i < row->count; i++) {
+        if (row->entries[i].index == row->entries[i - 1].index) {
+            return gbti_fail(error, GBT_ERROR_DATA, "line %zu has index %u twice", row->line,
+                             (unsigned)row->entries[i].index);
+        }
+    }
+    return GBT_OK;
+}
+
+static gbt_status gbti_refuse_extra_index(const gbti_loader *loader, const gbti_svm_row *row,
+                                          int64_t index, gbt_error *error) {
+    return gbti_fail(error, GBT_ERROR_DATA,
+                     "line %zu has index %lld, but the model's %zu features count from 0; if the "
+                     "file does too, --ignore-extra-indices leaves such entries out",
+                     row->line, (long long)index, loader->known->feature_count);
+}
+
+/* `text` starts with the number that gave `rounded`. */
+static double gbti_svm_value(const gbti_loader *loader, gbti_bytes text, float rounded) {
+    if (!loader->doubles && loader->missing.count == 0) {
+        return rounded;
+    }
+    double exact = 0;
+    gbti_parse_double(text.start, text.length, &exact);
+    if (gbti_is_missing_number(loader, exact)) {
+        return gbti_nan();
+    }
+    return loader->doubles ? exact : rounded;
+}
+
+static gbt_status gbti_read_svm_entries(const gbti_libsvm *svm, gbti_bytes rest, gbti_svm_row *row,
+                                        gbt_error *error) {
+    const gbti_loader *loader = svm->loader;
+    size_t kept_width = loader->known ? loader->known->feature_count : SIZE_MAX;
+    bool rising = true;
+    while (rest.length > 0) {
+        gbti_bytes item = rest;
+        int64_t index = gbti_take_svm_index(&rest);
+        gbti_bytes number = rest;
+        float value = 0;
+        if (index < 0 || !gbti_take_svm_value(&rest, &value)) {
+            return gbti_refuse_svm_item(row, item, "is not index:value", error);
+        }
+        if (index >= (int64_t)GBTI_MOST_LIBSVM_COLUMNS) {
+            return gbti_fail(error, GBT_ERROR_FORMAT, "line %zu has index %lld; the limit is %zu",
+                             row->line, (long long)index, GBTI_MOST_LIBSVM_COLUMNS - 1);
+        }
+        if ((size_t)index >= kept_width && !svm->ignores_extra_indices) {
+            return gbti_refuse_extra_index(loader, row, index, error);
+        }
+        gbti_svm_entry entry = {(uint32_t)index, gbti_svm_value(loader, number, value)};
+        bool missing = gbti_is_missing((float)entry.value);
+        if (!missing && !gbti_is_usable(loader, GBTI_PART_FEATURES, value)) {
+            return gbti_refuse_svm_item(row, item, "is infinite or too large for a float", error);
+        }
+        rising = rising && (size_t)index >= row->width;
+        row->width = gbti_max(row->width, (size_t)index + 1);
+        /* To a model from LightGBM an absent entry is 0, and so no way to say missing. */
+        bool kept = (size_t)index < kept_width && (!missing || loader->options.model);
+        row->entries[row->count] = entry;
+        row->count += kept;
+        row->missing += kept && missing;
+    }
+    return rising ? GBT_OK : gbti_sort_svm_entries(row, error);
+}
+
+static gbt_status gbti_read_svm_row(const gbti_libsvm *svm, gbti_svm_row *row, gbt_error *error) {
+    gbti_bytes rest = row->text;
+    row->count = 0;
+    row->width = 0;
+    row->missing = 0;
+    row->has_weight = false;
+    if (svm->has_labels && (!gbti_take_svm_label(&rest, row) ||
+                            !(svm->loader->options.features_only || gbti_is_finite(row->label)))) {
+        const char *problem = gbti_take_char(&rest, ',')
+                                  ? "is several labels; those need CSV, with a column for each"
+                                  : "is not a label, which in LIBSVM is a number or number:weight";
+        return gbti_refuse_svm_item(row, row->text, problem, error);
+    }
+    gbti_bytes item = rest;
+    if (!gbti_take_svm_query(&rest, row)) {
+        return gbti_refuse_svm_item(row, item, "is not qid: and a whole number", error);
+    }
+    return gbti_read_svm_entries(svm, rest, row, error);
+}
+
+static void gbti_read_svm_rows(void *context, size_t begin, size_t end, size_t worker) {
+    const gbti_libsvm *svm = (const gbti_libsvm *)context;
+    (void)worker;
+    for (size_t i = begin; i < end; i++) {
+        svm->rows[i].faulty = gbti_read_svm_row(svm, &svm->rows[i], NULL) != GBT_OK;
+    }
+}
+
 /* Reports the first fault, and counts the entries. */
 static gbt_status gbti_check_svm_rows(gbti_libsvm *svm, size_t count, size_t *entries) {
     for (size_t i = 0; i < count; i++) {
         gbti_svm_row *row = &svm->rows[i];
         if (row->faulty) {
-            return gbti_read_svm_row(svm->loader, row, svm->loader->error);
+            return gbti_read_svm_row(svm, row, svm->loader->error);
         }
         if (svm->first_line == 0) {
             svm->first_line = row->line;
@@ -16753,6 +17893,7 @@ static gbt_status gbti_check_svm_rows(gbti_libsvm *svm, size_t count, size_t *en
         }
         svm->has_weights = svm->has_weights || row->has_weight;
         svm->width = gbti_max(svm->width, row->width);
+        svm->stored_missing += row->missing;
         *entries += row->count;
     }
     return GBT_OK;
@@ -16765,11 +17906,13 @@ static gbt_status gbti_pile_svm_rows(gbti_libsvm *svm, size_t count, size_t entr
     int64_t *queries =
         GBTI_PILE_ON(svm->loader, &svm->queries, int64_t, svm->has_queries ? count : 0);
     uint32_t *indices = GBTI_PILE_ON(svm->loader, &svm->indices, uint32_t, entries);
-    float *values = GBTI_PILE_ON(svm->loader, &svm->values, float, entries);
+    bool doubles = svm->loader->doubles;
+    void *values =
+        gbti_pile_on(svm->loader, &svm->values, entries, doubles ? sizeof(double) : sizeof(float));
     if (!counts || !queries || !indices || !values) {
         return gbti_out_of_memory(&svm->loader->kept, svm->loader->error);
     }
-    for (size_t i = 0; i < count; i++) {
+    for (size_t i = 0, next = 0; i < count; i++) {
         const gbti_svm_row *row = &svm->rows[i];
         counts[i] = (uint32_t)row->count;
         if (parts[GBTI_PART_LABELS]) {
@@ -16779,9 +17922,13 @@ static gbt_status gbti_pile_svm_rows(gbti_libsvm *svm, size_t count, size_t entr
         if (svm->has_queries) {
             queries[i] = row->query;
         }
-        for (size_t j = 0; j < row->count; j++) {
-            *indices++ = row->entries[j].index;
-            *values++ = row->entries[j].value;
+        for (size_t j = 0; j < row->count; j++, next++) {
+            indices[next] = row->entries[j].index;
+            if (doubles) {
+                ((double *)values)[next] = row->entries[j].value;
+            } else {
+                ((float *)values)[next] = (float)row->entries[j].value;
+            }
         }
     }
     return GBT_OK;
@@ -16799,8 +17946,10 @@ static gbt_status gbti_read_svm_window(gbti_libsvm *svm, gbti_record *text) {
         gbti_svm_row *row = &svm->rows[count];
         row->line = text->line;
         row->entries = svm->entries + (text->begin - begin) / GBTI_SHORTEST_ENTRY;
+        bool is_empty = *gbti_skip_padding(text->begin, '\n') == '\n';
         row->text = gbti_take_svm_line(text);
-        count += row->text.length > 0;
+        /* Without a label, that is how a row without entries is written. */
+        count += row->text.length > 0 || (is_empty && !svm->has_labels && !svm->has_queries);
     }
     gbti_parallel_for(&loader->pool, count, gbti_rows_per_share(count, size), gbti_read_svm_rows,
                       svm);
@@ -16818,16 +17967,20 @@ static gbt_status gbti_assemble_libsvm(gbt_table *table, gbti_loader *loader, vo
     size_t rows = loader->rows;
     size_t columns = loader->known ? loader->known->feature_count : gbti_max(svm->width, 1);
     GBTI_TRY(gbti_table_take_parts(table, loader));
-    gbti_own_sparse own = {GBTI_NEW_ZEROED(&table->heap, uint64_t, rows + 1),
-                           (uint32_t *)gbti_pile_take(&table->heap, &svm->indices),
-                           (float *)gbti_pile_take(&table->heap, &svm->values)};
+    uint64_t *starts = GBTI_NEW_ZEROED(&table->heap, uint64_t, rows + 1);
+    gbt_sparse own = {starts,
+                      GBT_U64,
+                      gbti_pile_take(&table->heap, &svm->indices),
+                      GBT_U32,
+                      gbti_pile_take(&table->heap, &svm->values),
+                      loader->doubles ? GBT_F64 : GBT_F32};
     const int64_t *queries = (const int64_t *)gbti_pile_take(&table->heap, &svm->queries);
     uint32_t *counts = (uint32_t *)gbti_pile_take(&table->heap, &svm->counts);
     if (!counts || !own.starts || !own.indices || !own.values || !queries) {
         return gbti_out_of_memory(&table->heap, loader->error);
     }
     for (size_t row = 0; row < rows; row++) {
-        own.starts[row + 1] = own.starts[row] + counts[row];
+        starts[row + 1] = starts[row] + counts[row];
     }
     gbti_free(&table->heap, counts);
     if (!svm->has_weights) {
@@ -16835,28 +17988,57 @@ static gbt_status gbti_assemble_libsvm(gbt_table *table, gbti_loader *loader, vo
         table->parts[GBTI_PART_WEIGHTS] = NULL;
     }
     table->schema.feature_count = columns;
-    table->contents.x = gbti_own_csr(&own, rows, columns);
+    table->contents.x = gbt_csr(own, rows, columns);
     table->contents.options.query_ids = svm->has_queries ? queries : NULL;
     table->contents.missing_cells = gbti_product(rows + loader->notes.surveyed_rows, columns) -
-                                    (size_t)own.starts[rows] - svm->surveyed_entries;
+                                    (size_t)starts[rows] - svm->surveyed_entries +
+                                    svm->stored_missing;
+    svm->stored_missing = 0;
     table->contents.ignored_columns = gbti_max(svm->width, columns) - columns;
+    return GBT_OK;
+}
+
+/* Sparse training rows may just not have reached a feature. Other rows had them all, so a further
+ * index means that the file counts from 1, or belongs to another model. */
+static bool gbti_was_trained_on_sparse_rows(const gbt_table_options *options) {
+    if (options->model) {
+        const char *sparse = gbt_model_attribute(options->model, "gbt.sparse");
+        return sparse && gbti_same_text(sparse, "true");
+    }
+    const gbt_table_contents *like = &options->like->contents;
+    bool only_a_count = like->x.rows + like->surveyed_rows == 0 && !like->options.features;
+    return like->x.layout == GBT_LAYOUT_CSR || only_a_count;
+}
+
+static gbt_status gbti_choose_svm_labels(gbti_libsvm *svm) {
+    gbti_loader *loader = svm->loader;
+    svm->has_labels = loader->options.libsvm_labels == GBT_LIBSVM_LABELS_PRESENT;
+    if (loader->options.libsvm_labels == GBT_LIBSVM_LABELS_AUTO) {
+        GBTI_TRY(gbti_detect_svm_labels(loader, svm->next_line, &svm->has_labels));
+    }
+    if (!svm->has_labels && !loader->options.features_only) {
+        return gbti_fail(loader->error, GBT_ERROR_DATA,
+                         "the lines have no labels, which only prediction can do without; if they "
+                         "start with label:weight, say --libsvm-labels yes");
+    }
     return GBT_OK;
 }
 
 GBTI_COLD
 static gbt_status gbti_open_libsvm(gbti_libsvm *svm, gbti_loader *loader, size_t first_line) {
     const gbt_table_options *options = &loader->options;
-    if (options->role_count > 0 || options->missing_count > 0) {
-        return gbti_fail(
-            loader->error, GBT_ERROR_ARGUMENT,
-            "each line of a LIBSVM file says what its items are, so --label, --missing "
-            "and the other options for columns do not apply");
+    if (options->role_count > 0) {
+        return gbti_fail(loader->error, GBT_ERROR_ARGUMENT,
+                         "each line of a LIBSVM file says what its items are, so --label "
+                         "and the other options for columns do not apply");
     }
     svm->loader = loader;
     svm->next_line = first_line;
     loader->widths[GBTI_PART_LABELS] = !options->features_only;
     loader->widths[GBTI_PART_WEIGHTS] = !options->features_only;
-    return GBT_OK;
+    svm->ignores_extra_indices = loader->known && (options->ignore_extra_indices ||
+                                                   gbti_was_trained_on_sparse_rows(options));
+    return gbti_choose_svm_labels(svm);
 }
 
 GBTI_COLD
@@ -16869,6 +18051,256 @@ static gbt_status gbti_advance_libsvm(gbti_loader *loader, void *reader) {
     svm->next_line = text.line;
     loader->ended = input->ended;
     return loader->ended ? GBT_OK : gbti_input_continue(input, text.line);
+}
+
+/* ======== tables/side_files.c ======== */
+
+/* The files that LightGBM and XGBoost keep beside a data file: PATH.query with the number of rows
+ * in each query, PATH.weight and PATH.init. What the data file itself holds comes first. */
+
+typedef struct gbti_side_file {
+    const char *path; /* null if there is none */
+    double *values;
+    size_t count;
+    size_t lines;
+} gbti_side_file;
+
+/* Zeroed, it has not looked yet. */
+typedef struct gbti_side_files {
+    bool searched;
+    gbti_side_file queries, weights, margins;
+    size_t query_rows; /* of all queries */
+    size_t row;        /* the next of the data file */
+    size_t next_query, query_end;
+} gbti_side_files;
+
+#ifndef GBT_NO_STDIO
+#include <errno.h>
+#include <stdio.h>
+
+static ptrdiff_t gbti_read_from_file(void *user, void *buffer, size_t size) {
+    size_t count = fread(buffer, 1, size, (FILE *)user);
+    return ferror((FILE *)user) ? -1 : (ptrdiff_t)count;
+}
+
+static gbt_status gbti_read_side_line(gbti_loader *loader, gbti_side_file *side, gbti_bytes rest,
+                                      size_t line) {
+    size_t before = side->count;
+    for (gbti_bytes token; gbti_take_token(&rest, &token); side->count++) {
+        GBTI_TRY(GBTI_RESERVE(&loader->heap, side->values, side->count + 1, loader->error));
+        double *value = &side->values[side->count];
+        if (gbti_parse_double(token.start, token.length, value) != token.length) {
+            return gbti_fail(loader->error, GBT_ERROR_DATA,
+                             "%s, line %zu: \"%.*s\" is not a number", side->path, line,
+                             gbti_excerpt_length(token), token.start);
+        }
+    }
+    size_t width = side->count - before;
+    if (width > 0 && width * side->lines++ != before) {
+        return gbti_fail(loader->error, GBT_ERROR_DATA,
+                         "%s, line %zu: %zu numbers, unlike the lines before it", side->path, line,
+                         width);
+    }
+    return GBT_OK;
+}
+
+static gbt_status gbti_read_side_file(gbti_loader *loader, gbti_side_file *side, FILE *file) {
+    gbti_input input;
+    memset(&input, 0, sizeof input);
+    input.stream.read = gbti_read_from_file;
+    input.stream.user = file;
+    input.heap = &loader->heap;
+    input.error = loader->error;
+    GBTI_TRY(gbti_input_fill(&input));
+    GBTI_TRY(gbti_input_begin_text(&input));
+    for (size_t line = 1;;) {
+        gbti_record text = gbti_lines_in_window(&input, line);
+        for (; text.begin < text.end; line++) {
+            GBTI_TRY(gbti_read_side_line(loader, side, gbti_take_svm_line(&text), line));
+        }
+        if (input.ended) {
+            gbti_free(&loader->heap, input.bytes);
+            return GBT_OK;
+        }
+        input.begin = (size_t)(text.end - input.bytes);
+        GBTI_TRY(gbti_input_continue(&input, line));
+    }
+}
+
+static gbt_status gbti_try_side_file(gbti_loader *loader, gbti_side_file *side, gbti_bytes stem,
+                                     const char *suffix) {
+    if (side->path) {
+        return GBT_OK;
+    }
+    char *path = NULL;
+    GBTI_TRY(GBTI_TAKE(&loader->heap, path, stem.length + strlen(suffix) + 1, loader->error));
+    memcpy(path, stem.start, stem.length);
+    memcpy(path + stem.length, suffix, strlen(suffix) + 1);
+    FILE *file = fopen(path, "rb");
+    if (!file) {
+        bool absent = errno == ENOENT || errno == ENOTDIR || errno == ENAMETOOLONG;
+        return absent ? GBT_OK
+                      : gbti_fail(loader->error, GBT_ERROR_IO, "cannot open \"%s\": %s", path,
+                                  strerror(errno));
+    }
+    side->path = path;
+    gbt_status status = gbti_read_side_file(loader, side, file);
+    if (ferror(file)) {
+        status =
+            gbti_fail(loader->error, GBT_ERROR_IO, "cannot read \"%s\": %s", path, strerror(errno));
+    }
+    fclose(file);
+    return status;
+}
+
+static gbt_status gbti_try_side_files(gbti_loader *loader, gbti_side_files *side, gbti_bytes stem) {
+    GBTI_TRY(gbti_try_side_file(loader, &side->queries, stem, ".query"));
+    GBTI_TRY(gbti_try_side_file(loader, &side->queries, stem, ".group"));
+    GBTI_TRY(gbti_try_side_file(loader, &side->weights, stem, ".weight"));
+    GBTI_TRY(gbti_try_side_file(loader, &side->margins, stem, ".init"));
+    return gbti_try_side_file(loader, &side->margins, stem, ".base_margin");
+}
+
+/* Those of a compressed file may have kept the names that they had before. */
+static gbt_status gbti_find_side_files(gbti_loader *loader, gbti_side_files *side) {
+    gbti_bytes stem = gbti_bytes_of(loader->options.path);
+    GBTI_TRY(gbti_try_side_files(loader, side, stem));
+    if (stem.length > 3 && gbti_same_text(stem.start + stem.length - 3, ".gz")) {
+        stem.length -= 3;
+        return gbti_try_side_files(loader, side, stem);
+    }
+    return GBT_OK;
+}
+#else
+static gbt_status gbti_find_side_files(gbti_loader *loader, gbti_side_files *side) {
+    (void)side;
+    return gbti_fail(loader->error, GBT_ERROR_UNSUPPORTED,
+                     "`path` needs a build without GBT_NO_STDIO");
+}
+#endif
+
+static gbt_status gbti_count_query_rows(gbti_side_files *side, gbt_error *error) {
+    for (size_t i = 0; i < side->queries.count; i++) {
+        double size = side->queries.values[i];
+        if (!(size >= 0 && size <= (double)(GBTI_MOST_ROWS - side->query_rows)) ||
+            size != (double)(size_t)size) {
+            return gbti_fail(error, GBT_ERROR_DATA, "%s: number %zu is not a count of rows",
+                             side->queries.path, i + 1);
+        }
+        side->query_rows += (size_t)size;
+    }
+    return GBT_OK;
+}
+
+/* XGBoost's file has a weight for each query, and LightGBM's one for each row. */
+static bool gbti_weighs_queries(const gbti_side_files *side) {
+    return side->queries.path && side->weights.count == side->queries.count &&
+           side->weights.count != side->query_rows;
+}
+
+/* `covered` is the number of rows that the file describes. */
+static gbt_status gbti_check_side_rows(const gbti_loader *loader, const gbti_side_file *side,
+                                       size_t covered, size_t rows) {
+    if (side->path && (rows > covered || (loader->ended && rows < covered))) {
+        return gbti_fail(loader->error, GBT_ERROR_DATA,
+                         "%s describes %zu rows, and the data file has %s%zu", side->path, covered,
+                         loader->ended ? "" : "at least ", rows);
+    }
+    return GBT_OK;
+}
+
+static gbt_status gbti_check_side_files(const gbti_side_files *side, const gbti_loader *loader,
+                                        const gbt_table_contents *contents) {
+    const char *path = side->queries.path   ? side->queries.path
+                       : side->weights.path ? side->weights.path
+                                            : side->margins.path;
+    if (path && contents->unlabelled_rows + contents->bad_rows > 0) {
+        return gbti_fail(loader->error, GBT_ERROR_DATA,
+                         "%s goes by the order of the rows, so none can be skipped", path);
+    }
+    size_t rows = side->row + contents->x.rows + contents->surveyed_rows;
+    size_t weighted = gbti_weighs_queries(side) ? side->query_rows : side->weights.count;
+    GBTI_TRY(gbti_check_side_rows(loader, &side->queries, side->query_rows, rows));
+    GBTI_TRY(gbti_check_side_rows(loader, &side->weights, weighted, rows));
+    return gbti_check_side_rows(loader, &side->margins, side->margins.lines, rows);
+}
+
+/* The ids start from a hash of the path, so that the queries of several files stay apart. */
+static gbt_status gbti_add_side_queries(gbti_side_files *side, gbt_table *table, float *weights,
+                                        gbt_error *error) {
+    int64_t *ids = NULL;
+    GBTI_TRY(GBTI_TAKE(&table->heap, ids, table->contents.x.rows, error));
+    int64_t first = gbti_query_id_of(gbti_bytes_of(side->queries.path)) / 2;
+    for (size_t i = 0; i < table->contents.x.rows; i++) {
+        while (side->row + i >= side->query_end) {
+            side->query_end += (size_t)side->queries.values[side->next_query++];
+        }
+        ids[i] = first + (int64_t)side->next_query;
+        if (weights) {
+            weights[i] = (float)side->weights.values[side->next_query - 1];
+        }
+    }
+    table->contents.options.query_ids = ids;
+    return GBT_OK;
+}
+
+static void gbti_copy_side_values(const gbti_side_file *side, size_t first, size_t count,
+                                  float *out) {
+    for (size_t i = 0; i < count; i++) {
+        out[i] = (float)side->values[first + i];
+    }
+}
+
+static gbt_status gbti_add_side_values(gbti_side_files *side, gbt_table *table, gbt_error *error) {
+    gbt_data_options *options = &table->contents.options;
+    size_t rows = table->contents.x.rows;
+    float *weights = NULL;
+    if (side->weights.path) {
+        GBTI_TRY(GBTI_TAKE(&table->heap, weights, rows, error));
+        gbti_copy_side_values(&side->weights, side->row, gbti_weighs_queries(side) ? 0 : rows,
+                              weights);
+        options->weights = weights;
+    }
+    if (side->queries.path) {
+        GBTI_TRY(
+            gbti_add_side_queries(side, table, gbti_weighs_queries(side) ? weights : NULL, error));
+    }
+    if (side->margins.lines > 0) {
+        size_t width = side->margins.count / side->margins.lines;
+        float *margins = NULL;
+        GBTI_TRY(GBTI_TAKE(&table->heap, margins, rows * width, error));
+        gbti_copy_side_values(&side->margins, side->row * width, rows * width, margins);
+        options->base_margin = margins;
+        options->base_margin_columns = width;
+    }
+    side->row += rows;
+    return GBT_OK;
+}
+
+/* Gives a table, or the next batch of one, what the files beside `options.path` hold for its rows.
+ * As in LightGBM, prediction uses none of them. */
+static inline gbt_status gbti_apply_side_files(gbti_side_files *side, gbti_loader *loader,
+                                               gbt_table *table) {
+    const char *path = loader->options.path;
+    if (!path || gbti_same_text(path, "-") || loader->options.features_only) {
+        return GBT_OK;
+    }
+    if (!side->searched) {
+        side->searched = true;
+        GBTI_TRY(gbti_find_side_files(loader, side));
+        GBTI_TRY(gbti_count_query_rows(side, loader->error));
+    }
+    const gbt_data_options *own = &table->contents.options;
+    if (own->query_ids && !gbti_weighs_queries(side)) {
+        side->queries.path = NULL;
+    }
+    side->weights.path = own->weights ? NULL : side->weights.path;
+    side->weights.count = own->weights ? 0 : side->weights.count;
+    if (own->base_margin) {
+        memset(&side->margins, 0, sizeof side->margins);
+    }
+    GBTI_TRY(gbti_check_side_files(side, loader, &table->contents));
+    return gbti_add_side_values(side, table, loader->error);
 }
 
 /* ======== tables/npy.c ======== */
@@ -17115,6 +18547,94 @@ static gbt_status gbti_advance_npy(gbti_loader *loader, void *reader) {
     return GBT_OK;
 }
 
+/* ======== tables/arrow_decimals.c ======== */
+
+/* Arrow's decimals: a two's complement integer of 32 to 256 bits, over a power of ten. */
+
+#define GBTI_DECIMAL_WORDS 8
+
+typedef struct gbti_arrow_decimal {
+    size_t words; /* of 32 bits */
+    int scale;
+} gbti_arrow_decimal;
+
+/* "d:PRECISION,SCALE", and then ",BITS" unless they are 128. */
+static bool gbti_read_decimal_format(const char *format, gbti_arrow_decimal *decimal) {
+    gbti_bytes rest = gbti_bytes_of(format);
+    if (!gbti_take_text(&rest, "d:") || gbti_take_whole(&rest, 1, 3) < 0 ||
+        !gbti_take_char(&rest, ',')) {
+        return false;
+    }
+    bool negative = gbti_take_char(&rest, '-');
+    int scale = (int)gbti_take_whole(&rest, 1, 4);
+    int64_t bits = gbti_take_char(&rest, ',') ? gbti_take_whole(&rest, 2, 3) : 128;
+    decimal->scale = negative ? -scale : scale;
+    decimal->words = (size_t)(bits / 32);
+    return scale >= 0 && rest.length == 0 &&
+           (bits == 32 || bits == 64 || bits == 128 || bits == 256);
+}
+
+/* Stores the magnitude in `words`, the lowest first, and returns whether the value is negative. */
+static bool gbti_load_decimal_words(const char *place, size_t count, uint32_t *words) {
+    const uint16_t probe = 1;
+    bool little_machine = *(const unsigned char *)&probe == 1;
+    for (size_t i = 0; i < count; i++) {
+        memcpy(&words[i], place + sizeof *words * (little_machine ? i : count - 1 - i),
+               sizeof *words);
+    }
+    bool negative = words[count - 1] >> 31 != 0;
+    bool carry = true;
+    for (size_t i = 0; negative && i < count; i++) {
+        words[i] = ~words[i] + carry;
+        carry = carry && words[i] == 0;
+    }
+    return negative;
+}
+
+/* Divides by ten, and returns the remainder. */
+static uint32_t gbti_take_last_digit(uint32_t *words, size_t count) {
+    uint64_t remainder = 0;
+    for (size_t i = count; i-- > 0;) {
+        uint64_t part = remainder << 32 | words[i];
+        words[i] = (uint32_t)(part / 10);
+        remainder = part % 10;
+    }
+    return (uint32_t)remainder;
+}
+
+/* Goes through the digits, so that the value is rounded once. */
+static double gbti_round_long_decimal(uint32_t *words, gbti_arrow_decimal decimal) {
+    char text[10 * GBTI_DECIMAL_WORDS + sizeof "e-9999"];
+    size_t digits = 10 * decimal.words;
+    for (size_t i = digits; i-- > 0;) {
+        text[i] = (char)('0' + gbti_take_last_digit(words, decimal.words));
+    }
+    gbti_format(text + digits, sizeof text - digits, "e%d", -decimal.scale);
+    double value = 0;
+    gbti_parse_double(text, strlen(text), &value);
+    return value;
+}
+
+/* The double nearest to item `item` of `values`. */
+static double gbti_load_decimal(const char *values, size_t item, gbti_arrow_decimal decimal) {
+    uint32_t words[GBTI_DECIMAL_WORDS] = {0};
+    bool negative = gbti_load_decimal_words(values + item * decimal.words * sizeof *words,
+                                            decimal.words, words);
+
+    /* Doubles hold integers of 53 bits and powers up to 1e22, so their quotient is rounded once. */
+    bool exact = words[1] >> 21 == 0 && decimal.scale >= 0 && decimal.scale <= 22;
+    for (size_t i = 2; i < GBTI_DECIMAL_WORDS; i++) {
+        exact = exact && words[i] == 0;
+    }
+    double power = 1;
+    for (int i = 0; exact && i < decimal.scale; i++) {
+        power *= 10;
+    }
+    double magnitude = exact ? (double)((uint64_t)words[1] << 32 | words[0]) / power
+                             : gbti_round_long_decimal(words, decimal);
+    return negative ? -magnitude : magnitude;
+}
+
 /* ======== tables/arrow_arrays.c ======== */
 
 /* Arrow's C data interface: its two structs, the types that gbt takes, and reading one value.
@@ -17153,7 +18673,8 @@ static inline void gbti_open_arrow_array(gbti_arrow_array *array, const void *gi
 typedef enum gbti_arrow_kind {
     GBTI_ARROW_NULLS,
     GBTI_ARROW_NUMBERS,
-    GBTI_ARROW_TIMES,
+    GBTI_ARROW_TIMES, /* and durations */
+    GBTI_ARROW_DECIMALS,
     GBTI_ARROW_BITS,
     GBTI_ARROW_TEXTS,
     GBTI_ARROW_TEXT_VIEWS
@@ -17181,6 +18702,9 @@ static const gbti_arrow_type *gbti_find_arrow_type(const char *format) {
         {"ttu", GBTI_ARROW_TIMES, GBT_I64},  {"ttn", GBTI_ARROW_TIMES, GBT_I64},
         {"tss:", GBTI_ARROW_TIMES, GBT_I64}, {"tsm:", GBTI_ARROW_TIMES, GBT_I64},
         {"tsu:", GBTI_ARROW_TIMES, GBT_I64}, {"tsn:", GBTI_ARROW_TIMES, GBT_I64},
+        {"tDs", GBTI_ARROW_TIMES, GBT_I64},  {"tDm", GBTI_ARROW_TIMES, GBT_I64},
+        {"tDu", GBTI_ARROW_TIMES, GBT_I64},  {"tDn", GBTI_ARROW_TIMES, GBT_I64},
+        {"d:", GBTI_ARROW_DECIMALS, GBT_U8},
     };
     for (size_t i = 0; format && i < GBTI_COUNT_OF(types); i++) {
         if (gbti_starts_with(gbti_bytes_of(format), types[i].format)) {
@@ -17282,10 +18806,44 @@ static gbt_status gbti_refuse_arrow_column(gbti_loader *loader, const gbti_table
                      gbti_name_column(loader, column));
 }
 
+/* The type of a column's values, with what its format says beyond that. */
+typedef struct gbti_arrow_values {
+    const gbti_arrow_type *type; /* null if gbt does not take it */
+    gbti_arrow_decimal decimal;
+} gbti_arrow_values;
+
+static gbti_arrow_values gbti_describe_arrow_values(const char *format) {
+    gbti_arrow_values values = {gbti_find_arrow_type(format), {0, 0}};
+    if (values.type && values.type->kind == GBTI_ARROW_DECIMALS &&
+        !gbti_read_decimal_format(format, &values.decimal)) {
+        values.type = NULL;
+    }
+    return values;
+}
+
+/* The value at `index`, which is neither null nor a text. */
+static double gbti_arrow_number(const gbti_arrow_array *array, const gbti_arrow_values *of,
+                                size_t index) {
+    size_t item = (size_t)array->offset + index;
+    const char *values = (const char *)array->buffers[1];
+    gbt_type stored = gbti_stored_arrow_type(of->type);
+    switch (of->type->kind) {
+    case GBTI_ARROW_TIMES:
+        return gbti_arrow_seconds(of->type, gbti_load_integer(values, stored, item));
+    case GBTI_ARROW_DECIMALS:
+        return gbti_load_decimal(values, item, of->decimal);
+    case GBTI_ARROW_BITS:
+        return gbti_bitmap_has((const uint8_t *)values, item);
+    default:
+        return gbti_typed_value(values + item * gbti_type_size(stored), stored);
+    }
+}
+
 /* Reads the value at `index` of an array that has no dictionary. */
 static gbt_status gbti_read_arrow_value(gbti_loader *loader, gbti_table_column *column,
-                                        const gbti_arrow_array *array, const gbti_arrow_type *type,
+                                        const gbti_arrow_array *array, const gbti_arrow_values *of,
                                         size_t index, float *cell) {
+    const gbti_arrow_type *type = of->type;
     size_t item = (size_t)array->offset + index;
     if (type->kind == GBTI_ARROW_NULLS ||
         (array->null_count != 0 && array->buffers[0] &&
@@ -17300,13 +18858,14 @@ static gbt_status gbti_read_arrow_value(gbti_loader *loader, gbti_table_column *
     case GBTI_ARROW_NUMBERS:
         return gbti_read_typed_cell(loader, column, values + item * gbti_type_size(stored), stored,
                                     cell);
-    case GBTI_ARROW_TIMES: {
-        double time = gbti_arrow_seconds(type, gbti_load_integer(values, stored, item));
-        return gbti_read_typed_cell(loader, column, (const char *)&time, GBT_F64, cell);
+    case GBTI_ARROW_TIMES:
+    case GBTI_ARROW_DECIMALS: {
+        double number = gbti_arrow_number(array, of, index);
+        return gbti_read_typed_cell(loader, column, (const char *)&number, GBT_F64, cell);
     }
     case GBTI_ARROW_BITS: {
         bool truth = gbti_bitmap_has((const uint8_t *)values, item);
-        *cell = truth ? 1.0f : 0.0f;
+        *cell = gbti_is_missing_number(loader, truth) ? gbti_nan() : (float)truth;
         field.text = gbti_bytes_of(truth ? "TRUE" : "FALSE");
         break;
     }
@@ -17319,12 +18878,93 @@ static gbt_status gbti_read_arrow_value(gbti_loader *loader, gbti_table_column *
     return gbti_reads_words(column) ? gbti_read_word(loader, column, &field, cell) : GBT_OK;
 }
 
+/* ======== tables/arrow_index.c ======== */
+
+/* Finds pandas' index among the columns of an Arrow schema. */
+
+static gbti_bytes gbti_take_metadata_text(const char **next) {
+    int64_t length = gbti_load_integer(*next, GBT_I32, 0);
+    gbti_bytes text = {*next + sizeof(int32_t), length > 0 ? (size_t)length : 0};
+    *next = text.start + text.length;
+    return text;
+}
+
+/* Metadata is a count of pairs, and then each key and value after its length. */
+static gbti_bytes gbti_find_arrow_metadata(const char *metadata, const char *key) {
+    int64_t pairs = metadata ? gbti_load_integer(metadata, GBT_I32, 0) : 0;
+    const char *next = metadata ? metadata + sizeof(int32_t) : NULL;
+    for (int64_t i = 0; i < pairs; i++) {
+        bool found = gbti_spells(gbti_take_metadata_text(&next), key);
+        gbti_bytes value = gbti_take_metadata_text(&next);
+        if (found) {
+            return value;
+        }
+    }
+    return gbti_bytes_of("");
+}
+
+/* Takes JSON up to its next string or bracket, and returns that quote or bracket, or 0 at the end.
+ * `text` gets a string as it stands between its quotes. */
+static char gbti_take_string_or_bracket(gbti_bytes *rest, gbti_bytes *text) {
+    while (rest->length > 0 && !(rest->start[0] && strchr("\"[]{}", rest->start[0]))) {
+        gbti_bytes_drop(rest, 1);
+    }
+    if (!gbti_take_char(rest, '"')) {
+        return gbti_take_one_of(rest, "[]{}");
+    }
+    size_t length = 0;
+    while (length < rest->length && rest->start[length] != '"') {
+        length += rest->start[length] == '\\' ? 2 : 1;
+    }
+    if (length >= rest->length) {
+        return '\0';
+    }
+    *text = gbti_bytes_between(rest->start, rest->start + length);
+    gbti_bytes_drop(rest, length + 1);
+    return '"';
+}
+
+static gbt_status gbti_leave_out_named_index(gbti_loader *loader, gbti_bytes escaped) {
+    GBTI_TRY(GBTI_RESERVE(&loader->heap, loader->spare, escaped.length + 1, loader->error));
+    gbti_bytes name = gbti_unescape(escaped, loader->spare);
+    for (size_t i = 0; i < loader->column_count; i++) {
+        if (gbti_spells(name, loader->columns[i].name)) {
+            gbti_leave_out_index(loader, &loader->columns[i]);
+        }
+    }
+    return GBT_OK;
+}
+
+/* pandas writes {"index_columns": ["name", {"kind": "range"}], ...}. A range is not stored. */
+static gbt_status gbti_leave_out_arrow_index(gbti_loader *loader, const char *metadata) {
+    for (size_t i = 0; i < loader->column_count; i++) {
+        if (gbti_is_index_placeholder(loader->columns[i].name)) {
+            gbti_leave_out_index(loader, &loader->columns[i]);
+        }
+    }
+    gbti_bytes rest = gbti_find_arrow_metadata(metadata, "pandas");
+    gbti_bytes text = {"", 0};
+    bool listing = false;
+    int64_t depth = 0;
+    for (char token = 0; (token = gbti_take_string_or_bracket(&rest, &text));) {
+        if (token != '"') {
+            depth += token == '[' || token == '{' ? 1 : -1;
+        } else if (depth == 1) {
+            listing = gbti_spells(text, "index_columns");
+        } else if (depth == 2 && listing) {
+            GBTI_TRY(gbti_leave_out_named_index(loader, text));
+        }
+    }
+    return GBT_OK;
+}
+
 /* ======== tables/arrow.c ======== */
 
 /* Makes a table of Arrow record batches.
  *
  * Numbers are read where they lie. So are a dictionary's indices, through a float for each of its
- * entries. Any other column takes a float for each row. */
+ * entries. Any other column takes a float for each row, or for a model that compares doubles a
+ * double. */
 
 /* One batch, and what it has of the column in hand. */
 typedef struct gbti_arrow_stretch {
@@ -17344,7 +18984,7 @@ typedef struct gbti_arrow {
 
     /* The column in hand, through all the batches. */
     gbti_table_column *column;
-    const gbti_arrow_type *type;       /* of its values */
+    gbti_arrow_values values;
     const gbti_arrow_type *index_type; /* null unless it has a dictionary */
     float *cells;                      /* the floats made for it, batch after batch */
     size_t cell_count;
@@ -17387,37 +19027,39 @@ static const char *gbti_open_arrow_column(gbti_arrow *arrow, size_t index) {
     gbti_arrow_schema field = gbti_open_arrow_schema(arrow->fields[index]);
     const gbti_arrow_type *type = gbti_find_arrow_type(field.format);
     arrow->column = &arrow->loader->columns[index];
-    arrow->type = type;
+    arrow->values = gbti_describe_arrow_values(field.format);
     arrow->index_type = field.dictionary ? type : NULL;
     if (arrow->index_type) {
         gbti_arrow_schema entries = gbti_open_arrow_schema(field.dictionary);
         bool usable = type->kind == GBTI_ARROW_NUMBERS &&
                       gbti_is_integer_type(gbti_stored_arrow_type(type)) && !entries.dictionary;
-        arrow->type = usable ? gbti_find_arrow_type(entries.format) : NULL;
+        arrow->values = gbti_describe_arrow_values(usable ? entries.format : NULL);
     }
     return field.name ? field.name : "";
 }
 
 GBTI_COLD
-static gbt_status gbti_create_arrow_columns(gbti_arrow *arrow, size_t count) {
+static gbt_status gbti_create_arrow_columns(gbti_arrow *arrow, size_t count, const char *metadata) {
     gbti_loader *loader = arrow->loader;
     GBTI_TRY(gbti_create_columns(loader, count));
     for (size_t i = 0; i < count; i++) {
         const char *name = gbti_open_arrow_column(arrow, i);
-        bool worded = arrow->index_type || (arrow->type && gbti_is_arrow_text(arrow->type));
+        bool worded =
+            arrow->index_type || (arrow->values.type && gbti_is_arrow_text(arrow->values.type));
         arrow->column->name = name;
         arrow->column->reading = worded ? GBTI_READ_NEW_WORDS : GBTI_READ_NUMBERS;
     }
+    GBTI_TRY(gbti_leave_out_arrow_index(loader, metadata));
     return gbti_assign_typed_columns(loader);
 }
 
 /* The type of what the column's own arrays hold. */
 static const gbti_arrow_type *gbti_outer_arrow_type(const gbti_arrow *arrow) {
-    return arrow->index_type ? arrow->index_type : arrow->type;
+    return arrow->index_type ? arrow->index_type : arrow->values.type;
 }
 
 static bool gbti_is_read_in_place(const gbti_arrow *arrow) {
-    return !arrow->index_type && arrow->type->kind == GBTI_ARROW_NUMBERS &&
+    return !arrow->index_type && arrow->values.type->kind == GBTI_ARROW_NUMBERS &&
            gbti_takes_numbers_as_they_are(arrow->loader, arrow->column);
 }
 
@@ -17442,7 +19084,7 @@ static int64_t gbti_open_arrow_stretch(const gbti_arrow *arrow, gbti_arrow_stret
         return gbti_is_read_in_place(arrow) ? 0 : stretch->rows;
     }
     gbti_open_arrow_array(&stretch->entries, array->dictionary);
-    if (!gbti_is_sound_array(entries, arrow->type, 0, entries->length)) {
+    if (!gbti_is_sound_array(entries, arrow->values.type, 0, entries->length)) {
         return -1;
     }
     stretch->repeats_dictionary =
@@ -17454,10 +19096,11 @@ static int64_t gbti_open_arrow_stretch(const gbti_arrow *arrow, gbti_arrow_stret
 GBTI_COLD
 static gbt_status gbti_size_arrow_column(gbti_arrow *arrow, size_t index) {
     gbti_loader *loader = arrow->loader;
-    if (!arrow->type || (gbti_is_arrow_text(arrow->type) && !gbti_reads_words(arrow->column))) {
+    if (!arrow->values.type ||
+        (gbti_is_arrow_text(arrow->values.type) && !gbti_reads_words(arrow->column))) {
         return gbti_fail(loader->error, GBT_ERROR_UNSUPPORTED, "%s %s; cast it, or --ignore it",
                          gbti_name_column(loader, arrow->column),
-                         arrow->type
+                         arrow->values.type
                              ? "holds text where numbers are needed"
                              : "has an Arrow type that is not a number, time, truth or text");
     }
@@ -17497,7 +19140,7 @@ static gbt_status gbti_read_arrow_dictionary(const gbti_arrow *arrow, gbti_arrow
                              gbti_name_column(loader, arrow->column), (long long)index);
         }
         if (gbti_float_bits(codes[index]) == unread) {
-            GBTI_TRY(gbti_read_arrow_value(loader, arrow->column, entries, arrow->type,
+            GBTI_TRY(gbti_read_arrow_value(loader, arrow->column, entries, &arrow->values,
                                            (size_t)index, &codes[index]));
         }
     }
@@ -17517,14 +19160,50 @@ static gbt_status gbti_read_arrow_stretch(const gbti_arrow *arrow, gbti_arrow_st
     gbti_batch_column floats = {{*cells, GBT_F32, sizeof(float)}, NULL, 0, NULL};
     stretch->view = floats;
     for (size_t row = 0; row < (size_t)stretch->rows; row++, loader->line++) {
-        GBTI_TRY(gbti_read_arrow_value(loader, arrow->column, &stretch->array, arrow->type,
+        GBTI_TRY(gbti_read_arrow_value(loader, arrow->column, &stretch->array, &arrow->values,
                                        first + row, (*cells)++));
     }
     return GBT_OK;
 }
 
+/* The floats of a stretch say which of its rows are missing. */
+static double gbti_exact_arrow_cell(const gbti_arrow *arrow, const gbti_arrow_stretch *stretch,
+                                    size_t row) {
+    const gbti_batch_column *view = &stretch->view;
+    float rounded = 0;
+    gbti_run to = {&rounded, 1, 1};
+    gbti_read_batch_column(view, row, gbti_nan(), to);
+    if (gbti_is_missing(rounded)) {
+        return rounded;
+    }
+    if (!arrow->index_type) {
+        return gbti_arrow_number(&stretch->array, &arrow->values, (size_t)stretch->first + row);
+    }
+    int64_t index = gbti_load_integer(view->column.values, view->column.type, row);
+    return gbti_arrow_number(&stretch->entries, &arrow->values, (size_t)index);
+}
+
+/* Replaces the floats that were made for a numeric column with doubles. */
+static gbt_status gbti_keep_arrow_doubles(gbti_arrow *arrow, gbt_table *table) {
+    double *next = NULL;
+    GBTI_TRY(GBTI_TAKE(&table->heap, next, arrow->rows, arrow->loader->error));
+    for (size_t i = 0; i < arrow->batch_count; i++) {
+        gbti_arrow_stretch *stretch = &arrow->stretches[i];
+        gbti_batch_column doubles = {{next, GBT_F64, sizeof(double)}, NULL, 0, NULL};
+        for (size_t row = 0; row < (size_t)stretch->rows; row++) {
+            *next++ = gbti_exact_arrow_cell(arrow, stretch, row);
+        }
+        stretch->view = doubles;
+    }
+    gbti_free(&table->heap, arrow->cells);
+    return GBT_OK;
+}
+
 static gbt_status gbti_add_arrow_feature(gbti_arrow *arrow, gbt_table *table) {
     gbti_table_column *column = arrow->column;
+    if (arrow->loader->doubles && !gbti_reads_words(column) && !gbti_is_read_in_place(arrow)) {
+        GBTI_TRY(gbti_keep_arrow_doubles(arrow, table));
+    }
     for (size_t i = 0; i < arrow->batch_count; i++) {
         table->blocks.columns[i * table->contents.x.columns + column->place] =
             arrow->stretches[i].view;
@@ -17647,9 +19326,10 @@ static gbt_status gbti_read_arrow(gbti_loader *loader, const struct ArrowSchema 
             loader->error, GBT_ERROR_UNSUPPORTED,
             "Arrow batches are borrowed whole, so survey_only and skip_unlabelled do not apply");
     }
-    gbti_arrow arrow = {loader, NULL, batch_count, 0, record.children, NULL, NULL, NULL, NULL, 0};
+    gbti_arrow arrow = {loader, NULL,           batch_count, 0,    record.children,
+                        NULL,   {NULL, {0, 0}}, NULL,        NULL, 0};
     GBTI_TRY(gbti_open_arrow_batches(&arrow, batches, record.child_count));
-    GBTI_TRY(gbti_create_arrow_columns(&arrow, (size_t)record.child_count));
+    GBTI_TRY(gbti_create_arrow_columns(&arrow, (size_t)record.child_count, record.metadata));
     return gbti_assemble(loader, gbti_assemble_arrow, &arrow, table);
 }
 
@@ -17936,14 +19616,6 @@ GBT_API gbt_table *gbt_table_load_memory(const void *bytes, size_t size,
 }
 
 #ifndef GBT_NO_STDIO
-#include <errno.h>
-#include <stdio.h>
-
-static ptrdiff_t gbti_read_from_file(void *user, void *buffer, size_t size) {
-    size_t count = fread(buffer, 1, size, (FILE *)user);
-    return ferror((FILE *)user) ? -1 : (ptrdiff_t)count;
-}
-
 /* Leaves `size` alone for a pipe. Returns whether the file, just opened, is still at its start. */
 static bool gbti_measure_file(FILE *file, uint64_t *size) {
     if (fseek(file, 0, SEEK_END) != 0) {
@@ -17966,7 +19638,13 @@ GBT_API gbt_table *gbt_table_load(const char *path, const gbt_table_options *opt
     }
     gbt_byte_stream stream = {gbti_read_from_file, file, 0};
     bool at_start = file == stdin || gbti_measure_file(file, &stream.size);
-    gbt_table *table = at_start ? gbt_table_load_stream(stream, options, error) : NULL;
+    gbt_table_options with_path;
+    memset(&with_path, 0, sizeof with_path);
+    if (options) {
+        with_path = *options;
+    }
+    with_path.path = path;
+    gbt_table *table = at_start ? gbt_table_load_stream(stream, &with_path, error) : NULL;
     if (!at_start || ferror(file)) {
         gbti_fail(error, GBT_ERROR_IO, "cannot read \"%s\": %s", path, strerror(errno));
     }

@@ -1,7 +1,8 @@
 /* Makes a table of Arrow record batches.
  *
  * Numbers are read where they lie. So are a dictionary's indices, through a float for each of its
- * entries. Any other column takes a float for each row. */
+ * entries. Any other column takes a float for each row, or for a model that compares doubles a
+ * double. */
 
 /* One batch, and what it has of the column in hand. */
 typedef struct gbti_arrow_stretch {
@@ -21,7 +22,7 @@ typedef struct gbti_arrow {
 
     /* The column in hand, through all the batches. */
     gbti_table_column *column;
-    const gbti_arrow_type *type;       /* of its values */
+    gbti_arrow_values values;
     const gbti_arrow_type *index_type; /* null unless it has a dictionary */
     float *cells;                      /* the floats made for it, batch after batch */
     size_t cell_count;
@@ -64,37 +65,39 @@ static const char *gbti_open_arrow_column(gbti_arrow *arrow, size_t index) {
     gbti_arrow_schema field = gbti_open_arrow_schema(arrow->fields[index]);
     const gbti_arrow_type *type = gbti_find_arrow_type(field.format);
     arrow->column = &arrow->loader->columns[index];
-    arrow->type = type;
+    arrow->values = gbti_describe_arrow_values(field.format);
     arrow->index_type = field.dictionary ? type : NULL;
     if (arrow->index_type) {
         gbti_arrow_schema entries = gbti_open_arrow_schema(field.dictionary);
         bool usable = type->kind == GBTI_ARROW_NUMBERS &&
                       gbti_is_integer_type(gbti_stored_arrow_type(type)) && !entries.dictionary;
-        arrow->type = usable ? gbti_find_arrow_type(entries.format) : NULL;
+        arrow->values = gbti_describe_arrow_values(usable ? entries.format : NULL);
     }
     return field.name ? field.name : "";
 }
 
 GBTI_COLD
-static gbt_status gbti_create_arrow_columns(gbti_arrow *arrow, size_t count) {
+static gbt_status gbti_create_arrow_columns(gbti_arrow *arrow, size_t count, const char *metadata) {
     gbti_loader *loader = arrow->loader;
     GBTI_TRY(gbti_create_columns(loader, count));
     for (size_t i = 0; i < count; i++) {
         const char *name = gbti_open_arrow_column(arrow, i);
-        bool worded = arrow->index_type || (arrow->type && gbti_is_arrow_text(arrow->type));
+        bool worded =
+            arrow->index_type || (arrow->values.type && gbti_is_arrow_text(arrow->values.type));
         arrow->column->name = name;
         arrow->column->reading = worded ? GBTI_READ_NEW_WORDS : GBTI_READ_NUMBERS;
     }
+    GBTI_TRY(gbti_leave_out_arrow_index(loader, metadata));
     return gbti_assign_typed_columns(loader);
 }
 
 /* The type of what the column's own arrays hold. */
 static const gbti_arrow_type *gbti_outer_arrow_type(const gbti_arrow *arrow) {
-    return arrow->index_type ? arrow->index_type : arrow->type;
+    return arrow->index_type ? arrow->index_type : arrow->values.type;
 }
 
 static bool gbti_is_read_in_place(const gbti_arrow *arrow) {
-    return !arrow->index_type && arrow->type->kind == GBTI_ARROW_NUMBERS &&
+    return !arrow->index_type && arrow->values.type->kind == GBTI_ARROW_NUMBERS &&
            gbti_takes_numbers_as_they_are(arrow->loader, arrow->column);
 }
 
@@ -119,7 +122,7 @@ static int64_t gbti_open_arrow_stretch(const gbti_arrow *arrow, gbti_arrow_stret
         return gbti_is_read_in_place(arrow) ? 0 : stretch->rows;
     }
     gbti_open_arrow_array(&stretch->entries, array->dictionary);
-    if (!gbti_is_sound_array(entries, arrow->type, 0, entries->length)) {
+    if (!gbti_is_sound_array(entries, arrow->values.type, 0, entries->length)) {
         return -1;
     }
     stretch->repeats_dictionary =
@@ -131,10 +134,11 @@ static int64_t gbti_open_arrow_stretch(const gbti_arrow *arrow, gbti_arrow_stret
 GBTI_COLD
 static gbt_status gbti_size_arrow_column(gbti_arrow *arrow, size_t index) {
     gbti_loader *loader = arrow->loader;
-    if (!arrow->type || (gbti_is_arrow_text(arrow->type) && !gbti_reads_words(arrow->column))) {
+    if (!arrow->values.type ||
+        (gbti_is_arrow_text(arrow->values.type) && !gbti_reads_words(arrow->column))) {
         return gbti_fail(loader->error, GBT_ERROR_UNSUPPORTED, "%s %s; cast it, or --ignore it",
                          gbti_name_column(loader, arrow->column),
-                         arrow->type
+                         arrow->values.type
                              ? "holds text where numbers are needed"
                              : "has an Arrow type that is not a number, time, truth or text");
     }
@@ -174,7 +178,7 @@ static gbt_status gbti_read_arrow_dictionary(const gbti_arrow *arrow, gbti_arrow
                              gbti_name_column(loader, arrow->column), (long long)index);
         }
         if (gbti_float_bits(codes[index]) == unread) {
-            GBTI_TRY(gbti_read_arrow_value(loader, arrow->column, entries, arrow->type,
+            GBTI_TRY(gbti_read_arrow_value(loader, arrow->column, entries, &arrow->values,
                                            (size_t)index, &codes[index]));
         }
     }
@@ -194,14 +198,50 @@ static gbt_status gbti_read_arrow_stretch(const gbti_arrow *arrow, gbti_arrow_st
     gbti_batch_column floats = {{*cells, GBT_F32, sizeof(float)}, NULL, 0, NULL};
     stretch->view = floats;
     for (size_t row = 0; row < (size_t)stretch->rows; row++, loader->line++) {
-        GBTI_TRY(gbti_read_arrow_value(loader, arrow->column, &stretch->array, arrow->type,
+        GBTI_TRY(gbti_read_arrow_value(loader, arrow->column, &stretch->array, &arrow->values,
                                        first + row, (*cells)++));
     }
     return GBT_OK;
 }
 
+/* The floats of a stretch say which of its rows are missing. */
+static double gbti_exact_arrow_cell(const gbti_arrow *arrow, const gbti_arrow_stretch *stretch,
+                                    size_t row) {
+    const gbti_batch_column *view = &stretch->view;
+    float rounded = 0;
+    gbti_run to = {&rounded, 1, 1};
+    gbti_read_batch_column(view, row, gbti_nan(), to);
+    if (gbti_is_missing(rounded)) {
+        return rounded;
+    }
+    if (!arrow->index_type) {
+        return gbti_arrow_number(&stretch->array, &arrow->values, (size_t)stretch->first + row);
+    }
+    int64_t index = gbti_load_integer(view->column.values, view->column.type, row);
+    return gbti_arrow_number(&stretch->entries, &arrow->values, (size_t)index);
+}
+
+/* Replaces the floats that were made for a numeric column with doubles. */
+static gbt_status gbti_keep_arrow_doubles(gbti_arrow *arrow, gbt_table *table) {
+    double *next = NULL;
+    GBTI_TRY(GBTI_TAKE(&table->heap, next, arrow->rows, arrow->loader->error));
+    for (size_t i = 0; i < arrow->batch_count; i++) {
+        gbti_arrow_stretch *stretch = &arrow->stretches[i];
+        gbti_batch_column doubles = {{next, GBT_F64, sizeof(double)}, NULL, 0, NULL};
+        for (size_t row = 0; row < (size_t)stretch->rows; row++) {
+            *next++ = gbti_exact_arrow_cell(arrow, stretch, row);
+        }
+        stretch->view = doubles;
+    }
+    gbti_free(&table->heap, arrow->cells);
+    return GBT_OK;
+}
+
 static gbt_status gbti_add_arrow_feature(gbti_arrow *arrow, gbt_table *table) {
     gbti_table_column *column = arrow->column;
+    if (arrow->loader->doubles && !gbti_reads_words(column) && !gbti_is_read_in_place(arrow)) {
+        GBTI_TRY(gbti_keep_arrow_doubles(arrow, table));
+    }
     for (size_t i = 0; i < arrow->batch_count; i++) {
         table->blocks.columns[i * table->contents.x.columns + column->place] =
             arrow->stretches[i].view;
@@ -324,8 +364,9 @@ static gbt_status gbti_read_arrow(gbti_loader *loader, const struct ArrowSchema 
             loader->error, GBT_ERROR_UNSUPPORTED,
             "Arrow batches are borrowed whole, so survey_only and skip_unlabelled do not apply");
     }
-    gbti_arrow arrow = {loader, NULL, batch_count, 0, record.children, NULL, NULL, NULL, NULL, 0};
+    gbti_arrow arrow = {loader, NULL,           batch_count, 0,    record.children,
+                        NULL,   {NULL, {0, 0}}, NULL,        NULL, 0};
     GBTI_TRY(gbti_open_arrow_batches(&arrow, batches, record.child_count));
-    GBTI_TRY(gbti_create_arrow_columns(&arrow, (size_t)record.child_count));
+    GBTI_TRY(gbti_create_arrow_columns(&arrow, (size_t)record.child_count, record.metadata));
     return gbti_assemble(loader, gbti_assemble_arrow, &arrow, table);
 }

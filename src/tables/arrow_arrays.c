@@ -34,7 +34,8 @@ static inline void gbti_open_arrow_array(gbti_arrow_array *array, const void *gi
 typedef enum gbti_arrow_kind {
     GBTI_ARROW_NULLS,
     GBTI_ARROW_NUMBERS,
-    GBTI_ARROW_TIMES,
+    GBTI_ARROW_TIMES, /* and durations */
+    GBTI_ARROW_DECIMALS,
     GBTI_ARROW_BITS,
     GBTI_ARROW_TEXTS,
     GBTI_ARROW_TEXT_VIEWS
@@ -62,6 +63,9 @@ static const gbti_arrow_type *gbti_find_arrow_type(const char *format) {
         {"ttu", GBTI_ARROW_TIMES, GBT_I64},  {"ttn", GBTI_ARROW_TIMES, GBT_I64},
         {"tss:", GBTI_ARROW_TIMES, GBT_I64}, {"tsm:", GBTI_ARROW_TIMES, GBT_I64},
         {"tsu:", GBTI_ARROW_TIMES, GBT_I64}, {"tsn:", GBTI_ARROW_TIMES, GBT_I64},
+        {"tDs", GBTI_ARROW_TIMES, GBT_I64},  {"tDm", GBTI_ARROW_TIMES, GBT_I64},
+        {"tDu", GBTI_ARROW_TIMES, GBT_I64},  {"tDn", GBTI_ARROW_TIMES, GBT_I64},
+        {"d:", GBTI_ARROW_DECIMALS, GBT_U8},
     };
     for (size_t i = 0; format && i < GBTI_COUNT_OF(types); i++) {
         if (gbti_starts_with(gbti_bytes_of(format), types[i].format)) {
@@ -163,10 +167,44 @@ static gbt_status gbti_refuse_arrow_column(gbti_loader *loader, const gbti_table
                      gbti_name_column(loader, column));
 }
 
+/* The type of a column's values, with what its format says beyond that. */
+typedef struct gbti_arrow_values {
+    const gbti_arrow_type *type; /* null if gbt does not take it */
+    gbti_arrow_decimal decimal;
+} gbti_arrow_values;
+
+static gbti_arrow_values gbti_describe_arrow_values(const char *format) {
+    gbti_arrow_values values = {gbti_find_arrow_type(format), {0, 0}};
+    if (values.type && values.type->kind == GBTI_ARROW_DECIMALS &&
+        !gbti_read_decimal_format(format, &values.decimal)) {
+        values.type = NULL;
+    }
+    return values;
+}
+
+/* The value at `index`, which is neither null nor a text. */
+static double gbti_arrow_number(const gbti_arrow_array *array, const gbti_arrow_values *of,
+                                size_t index) {
+    size_t item = (size_t)array->offset + index;
+    const char *values = (const char *)array->buffers[1];
+    gbt_type stored = gbti_stored_arrow_type(of->type);
+    switch (of->type->kind) {
+    case GBTI_ARROW_TIMES:
+        return gbti_arrow_seconds(of->type, gbti_load_integer(values, stored, item));
+    case GBTI_ARROW_DECIMALS:
+        return gbti_load_decimal(values, item, of->decimal);
+    case GBTI_ARROW_BITS:
+        return gbti_bitmap_has((const uint8_t *)values, item);
+    default:
+        return gbti_typed_value(values + item * gbti_type_size(stored), stored);
+    }
+}
+
 /* Reads the value at `index` of an array that has no dictionary. */
 static gbt_status gbti_read_arrow_value(gbti_loader *loader, gbti_table_column *column,
-                                        const gbti_arrow_array *array, const gbti_arrow_type *type,
+                                        const gbti_arrow_array *array, const gbti_arrow_values *of,
                                         size_t index, float *cell) {
+    const gbti_arrow_type *type = of->type;
     size_t item = (size_t)array->offset + index;
     if (type->kind == GBTI_ARROW_NULLS ||
         (array->null_count != 0 && array->buffers[0] &&
@@ -181,13 +219,14 @@ static gbt_status gbti_read_arrow_value(gbti_loader *loader, gbti_table_column *
     case GBTI_ARROW_NUMBERS:
         return gbti_read_typed_cell(loader, column, values + item * gbti_type_size(stored), stored,
                                     cell);
-    case GBTI_ARROW_TIMES: {
-        double time = gbti_arrow_seconds(type, gbti_load_integer(values, stored, item));
-        return gbti_read_typed_cell(loader, column, (const char *)&time, GBT_F64, cell);
+    case GBTI_ARROW_TIMES:
+    case GBTI_ARROW_DECIMALS: {
+        double number = gbti_arrow_number(array, of, index);
+        return gbti_read_typed_cell(loader, column, (const char *)&number, GBT_F64, cell);
     }
     case GBTI_ARROW_BITS: {
         bool truth = gbti_bitmap_has((const uint8_t *)values, item);
-        *cell = truth ? 1.0f : 0.0f;
+        *cell = gbti_is_missing_number(loader, truth) ? gbti_nan() : (float)truth;
         field.text = gbti_bytes_of(truth ? "TRUE" : "FALSE");
         break;
     }

@@ -31,21 +31,20 @@ typedef struct gbti_row_shape {
     size_t reach; /* the fields up to the last that is filled */
 } gbti_row_shape;
 
-static gbti_row_shape gbti_measure_head_row(const gbti_csv_head *head, size_t row) {
-    gbti_record record = head->rows[row];
+static gbti_row_shape gbti_measure_record(gbti_record record, char separator) {
     gbti_row_shape shape = {0, 0, 0, 0};
-    gbti_kind_counts kinds;
-    memset(&kinds, 0, sizeof kinds);
     gbti_field field;
-    while (gbti_take_field(&record, head->separator, &field)) {
-        float value = 0;
-        kinds.of[gbti_read_value(field.text, 0, &value)]++;
+    while (gbti_take_field(&record, separator, &field)) {
         shape.fields++;
         shape.filled += field.text.length > 0;
+        shape.figures += gbti_is_figure(field.text);
         shape.reach = field.text.length > 0 ? shape.fields : shape.reach;
     }
-    shape.figures = gbti_figures_among(&kinds);
     return shape;
+}
+
+static gbti_row_shape gbti_measure_head_row(const gbti_csv_head *head, size_t row) {
+    return gbti_measure_record(head->rows[row], head->separator);
 }
 
 /* Sets the survey's separator and width, and says how well they fit: by the rows that agree on that
@@ -97,6 +96,11 @@ static bool gbti_commas_are_in_numbers(gbti_csv_head *head) {
     return any;
 }
 
+static void gbti_use_separator(gbti_csv_head *head, char separator) {
+    gbti_judge_separator(head, separator);
+    gbti_gather_rows(head, GBTI_SURVEYED_ROWS);
+}
+
 GBTI_COLD
 static void gbti_choose_separator(gbti_csv_head *head) {
     char chosen = head->loader->options.separator;
@@ -112,6 +116,21 @@ static void gbti_choose_separator(gbti_csv_head *head) {
             chosen = *candidates;
         }
     }
-    gbti_judge_separator(head, chosen);
-    gbti_gather_rows(head, GBTI_SURVEYED_ROWS);
+    gbti_use_separator(head, chosen);
+}
+
+/* Counts the kinds of value in each column, over the rows from `first` on. */
+static void gbti_count_kinds_in_rows(gbti_csv_head *head, size_t first, size_t end,
+                                     char decimal_mark) {
+    memset(head->kinds, 0, head->width * sizeof *head->kinds);
+    for (size_t row = first; row < gbti_min(end, head->row_count); row++) {
+        gbti_record rest = head->rows[row];
+        gbti_field field;
+        for (size_t i = 0; i < head->width && gbti_take_field(&rest, head->separator, &field);
+             i++) {
+            bool missing = gbti_is_gap(head->loader, field.text);
+            gbti_count_cell(&head->kinds[i], missing ? gbti_bytes_of("") : field.text, decimal_mark,
+                            1);
+        }
+    }
 }

@@ -33,6 +33,14 @@ static inline bool gbti_take_char(gbti_bytes *rest, char c) {
     return found;
 }
 
+/* Takes one of the characters of `choices` and returns it, or else 0. */
+static inline char gbti_take_one_of(gbti_bytes *rest, const char *choices) {
+    while (*choices && !gbti_take_char(rest, *choices)) {
+        choices++;
+    }
+    return *choices;
+}
+
 static inline bool gbti_take_text(gbti_bytes *rest, const char *text) {
     size_t length = 0;
     for (; text[length]; length++) {

@@ -26,6 +26,7 @@ typedef struct gbti_input {
     bool after_return;     /* the last byte was '\r' */
     unsigned char *units;  /* room for UTF-16 on its way in */
     uint32_t leading_half; /* of a surrogate pair, or 0 */
+    gbti_gutters gutters;
 } gbti_input;
 
 /* Stores fewer than `size` bytes only at the end of the stream. */
@@ -89,6 +90,15 @@ static gbt_status gbti_decode_utf16(gbti_input *input, size_t *size, char *out) 
     return GBT_OK;
 }
 
+/* Where the last whole line in the window ends. */
+static const char *gbti_input_lines_end(const gbti_input *input) {
+    size_t end = input->end;
+    while (end > input->begin && input->bytes[end - 1] != '\n') {
+        end--;
+    }
+    return input->bytes + end;
+}
+
 /* Adds `size` bytes, just read, to the window. The last line of a text gets a line end. */
 GBTI_COLD
 static gbt_status gbti_input_accept(gbti_input *input, size_t size) {
@@ -100,10 +110,12 @@ static gbt_status gbti_input_accept(gbti_input *input, size_t size) {
         input->end += size;
         return GBT_OK;
     }
+    size_t unfinished_line = (size_t)(gbti_input_lines_end(input) - input->bytes);
     input->end += gbti_unify_line_ends(input, fresh, size);
     if (input->ended && input->end > input->begin && input->bytes[input->end - 1] != '\n') {
         input->bytes[input->end++] = '\n';
     }
+    gbti_mark_gutters(&input->gutters, input->bytes + unfinished_line, gbti_input_lines_end(input));
     return GBT_OK;
 }
 
@@ -189,15 +201,6 @@ static gbt_status gbti_input_begin_text(gbti_input *input) {
                          "the file is not text: it starts with a 0 byte");
     }
     return GBT_OK;
-}
-
-/* Where the last whole line in the window ends. */
-static const char *gbti_input_lines_end(const gbti_input *input) {
-    size_t end = input->end;
-    while (end > input->begin && input->bytes[end - 1] != '\n') {
-        end--;
-    }
-    return input->bytes + end;
 }
 
 /* Reads on in a text, when what is left in the window is the start of line `line`. */

@@ -43,26 +43,42 @@ static void gbti_recode_cells(const gbti_worded_column *worded, gbti_run cells) 
     }
 }
 
+/* With no more distinct texts than this, "6 months" and "10+ years" make sense as categories. */
+#define GBTI_FEW_MEASUREMENTS 32
+
+/* Numbers with a unit are numbers. Among many of them another unit or a word is an error. */
+static bool gbti_holds_measurements(const gbti_kind_counts *cells,
+                                    const gbti_kind_counts *distinct) {
+    return gbti_unit_for(cells) && (cells->with_unit == cells->of[GBTI_CELL_WORD] ||
+                                    distinct->of[GBTI_CELL_WORD] > GBTI_FEW_MEASUREMENTS);
+}
+
 /* Figures win by their number of cells, or of distinct values: a column that is mostly "-" and
  * otherwise prices is no list of categories. Unless the caller has chosen a decimal mark, either
  * counts, so that a column with the other one is refused and not taken for text. */
-GBTI_COLD
 static gbti_reading gbti_judge_words(const gbti_worded_column *worded, gbti_kind_counts *cells) {
     const gbti_words *words = &worded->column->words;
+    gbti_notation *notation = &worded->column->notation;
+    char mark = worded->loader->options.decimal_mark;
     gbti_kind_counts distinct;
     memset(&distinct, 0, sizeof distinct);
     for (size_t i = 0; i < words->count; i++) {
-        float value = 0;
-        gbti_cell_kind kind =
-            gbti_read_value(gbti_word_text(words, i), worded->loader->options.decimal_mark, &value);
-        cells->of[kind] += words->list[i].uses;
-        distinct.of[kind] += words->list[i].uses > 0;
+        if (words->list[i].uses > 0) {
+            gbti_count_cell(cells, gbti_word_text(words, i), mark, words->list[i].uses);
+            gbti_count_cell(&distinct, gbti_word_text(words, i), mark, 1);
+        }
     }
-    if (gbti_figures_among(cells) + cells->of[GBTI_CELL_WORD] == 0) {
+    if (notation->date_order == GBT_DATES_AUTO) {
+        notation->date_order = gbti_date_order_for(cells->day_first, cells->month_first);
+    }
+    notation->unit = gbti_unit_for(cells);
+    if (gbti_figures_among(cells) + cells->of[GBTI_CELL_WORD] == 0 ||
+        gbti_holds_measurements(cells, &distinct)) {
         return GBTI_READ_NUMBERS;
     }
     gbti_reading reading = gbti_reading_for(cells);
-    return reading == GBTI_READ_NEW_WORDS ? gbti_reading_for(&distinct) : reading;
+    bool undecided = reading == GBTI_READ_NEW_WORDS && !gbti_holds_codes(cells);
+    return undecided ? gbti_reading_for(&distinct) : reading;
 }
 
 GBTI_COLD
@@ -104,6 +120,7 @@ static gbt_status gbti_code_as_names(gbti_worded_column *worded, gbt_feature *na
         sorted[code] = gbti_word_text(words, order[code]).start;
         worded->codes[order[code]] = (float)code;
     }
+    gbti_order_numeric_categories(worded->column, sorted, count, worded->codes);
     gbti_free(heap, order);
     names->kind = GBT_CATEGORICAL;
     names->categories = sorted;

@@ -61,14 +61,6 @@ GBT_API gbt_table *gbt_table_load_memory(const void *bytes, size_t size,
 }
 
 #ifndef GBT_NO_STDIO
-#include <errno.h>
-#include <stdio.h>
-
-static ptrdiff_t gbti_read_from_file(void *user, void *buffer, size_t size) {
-    size_t count = fread(buffer, 1, size, (FILE *)user);
-    return ferror((FILE *)user) ? -1 : (ptrdiff_t)count;
-}
-
 /* Leaves `size` alone for a pipe. Returns whether the file, just opened, is still at its start. */
 static bool gbti_measure_file(FILE *file, uint64_t *size) {
     if (fseek(file, 0, SEEK_END) != 0) {
@@ -91,7 +83,13 @@ GBT_API gbt_table *gbt_table_load(const char *path, const gbt_table_options *opt
     }
     gbt_byte_stream stream = {gbti_read_from_file, file, 0};
     bool at_start = file == stdin || gbti_measure_file(file, &stream.size);
-    gbt_table *table = at_start ? gbt_table_load_stream(stream, options, error) : NULL;
+    gbt_table_options with_path;
+    memset(&with_path, 0, sizeof with_path);
+    if (options) {
+        with_path = *options;
+    }
+    with_path.path = path;
+    gbt_table *table = at_start ? gbt_table_load_stream(stream, &with_path, error) : NULL;
     if (!at_start || ferror(file)) {
         gbti_fail(error, GBT_ERROR_IO, "cannot read \"%s\": %s", path, strerror(errno));
     }

@@ -29,14 +29,6 @@ static bool gbti_date_to_seconds(int year, int month, int day, int64_t *seconds)
     return true;
 }
 
-/* Takes one of the characters of `marks` and returns it, or else 0. */
-static char gbti_take_date_mark(gbti_bytes *rest, const char *marks) {
-    while (*marks && !gbti_take_char(rest, *marks)) {
-        marks++;
-    }
-    return *marks;
-}
-
 /* Four digits, or if allowed two, which as in POSIX mean 1969 to 2068; or else -1. */
 static int gbti_take_year(gbti_bytes *rest, bool may_be_short) {
     size_t before = rest->length;
@@ -67,7 +59,7 @@ static int gbti_take_month_name(gbti_bytes *rest) {
 /* 2024-01-31, 2024/01/31 or 2024.01.31. */
 static bool gbti_take_year_first_date(gbti_bytes *rest, int64_t *seconds) {
     int year = gbti_take_year(rest, false);
-    char mark = gbti_take_date_mark(rest, "-/.");
+    char mark = gbti_take_one_of(rest, "-/.");
     if (year < 0 || !mark) {
         return false;
     }
@@ -78,9 +70,9 @@ static bool gbti_take_year_first_date(gbti_bytes *rest, int64_t *seconds) {
 /* 31-Jan-24, 31 January 2024 or 31JAN2024. */
 static bool gbti_take_day_and_month_name(gbti_bytes *rest, int64_t *seconds) {
     int day = (int)gbti_take_whole(rest, 1, 2);
-    gbti_take_date_mark(rest, "-/ ");
+    gbti_take_one_of(rest, "-/ ");
     int month = day < 0 ? -1 : gbti_take_month_name(rest);
-    gbti_take_date_mark(rest, "-/ ");
+    gbti_take_one_of(rest, "-/ ");
     return gbti_date_to_seconds(gbti_take_year(rest, true), month, day, seconds);
 }
 
@@ -96,7 +88,7 @@ static bool gbti_take_month_name_and_day(gbti_bytes *rest, int64_t *seconds) {
 /* 1/2/2024, 1/2/24 or 1-2-2024 in the given order; 1.2.2024 always has the day first. */
 static bool gbti_take_year_last_date(gbti_bytes *rest, bool day_first, int64_t *seconds) {
     int first = (int)gbti_take_whole(rest, 1, 2);
-    char mark = gbti_take_date_mark(rest, "-/.");
+    char mark = gbti_take_one_of(rest, "-/.");
     int second = (int)gbti_take_whole(rest, 1, 2);
     if (!mark || !gbti_take_char(rest, mark)) {
         return false;

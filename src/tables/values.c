@@ -269,25 +269,3 @@ static inline bool gbti_reading_takes(gbti_reading reading, gbti_cell_kind kind)
         return false;
     }
 }
-
-typedef struct gbti_kind_counts {
-    size_t of[GBTI_CELL_KINDS];
-    size_t beyond_digits; /* the cells with any other character */
-} gbti_kind_counts;
-
-static inline size_t gbti_times_among(const gbti_kind_counts *kinds) {
-    return kinds->of[GBTI_CELL_TIME] + kinds->of[GBTI_CELL_AMBIGUOUS_DATE];
-}
-
-static inline size_t gbti_figures_among(const gbti_kind_counts *kinds) {
-    return kinds->of[GBTI_CELL_NUMBER] + kinds->of[GBTI_CELL_AMBIGUOUS] + gbti_times_among(kinds);
-}
-
-/* Figures make a column numeric if they outnumber its words, which are then errors. */
-static inline gbti_reading gbti_reading_for(const gbti_kind_counts *kinds) {
-    size_t figures = gbti_figures_among(kinds);
-    if (figures <= kinds->of[GBTI_CELL_WORD]) {
-        return GBTI_READ_NEW_WORDS;
-    }
-    return 2 * gbti_times_among(kinds) > figures ? GBTI_READ_TIMES : GBTI_READ_NUMBERS;
-}

@@ -86,3 +86,82 @@ static void what_arrow_batches_cannot_be_is_refused(void) {
     s.batches[0].buffers = s.buffers[0];
     CHECK_TEXT(render_first_column(&s), "Arrow batch 0 has rows that are null");
 }
+
+static void arrow_durations_are_seconds(void) {
+    const int64_t ticks[] = {500, 1000, 60000, -250};
+    const void *buffers[] = {NULL, ticks};
+    CHECK_SAYS(render_first_column(sample_with("tDs", buffers, 2)),
+               ": 1000 -> 0; 60000 -> 0; -250");
+    CHECK_SAYS(render_first_column(sample_with("tDm", buffers, 2)), ": 1 -> 0; 60 -> 0; -0.25");
+    CHECK_SAYS(render_first_column(sample_with("tDu", buffers, 2)), ": 0.001 -> 0; 0.06 -> 0;");
+}
+
+/* Four values of `bytes` each, in this machine's byte order; `shift` multiplies them by 256s. */
+static const void *widen_integers(const int64_t *values, size_t bytes, size_t shift) {
+    static unsigned char out[4 * 32];
+    const uint16_t probe = 1;
+    for (size_t row = 0; row < 4; row++) {
+        for (size_t i = 0; i < bytes; i++) {
+            uint64_t sign = values[row] < 0 ? 0xff : 0;
+            uint64_t byte = i < shift       ? 0
+                            : i - shift < 8 ? (uint64_t)values[row] >> 8 * (i - shift)
+                                            : sign;
+            out[row * bytes + (*(const char *)&probe ? i : bytes - 1 - i)] = (unsigned char)byte;
+        }
+    }
+    return out;
+}
+
+static void arrow_decimals_are_numbers(void) {
+    static const char *const formats[] = {"d:9,2,32", "d:18,2,64", "d:38,2", "d:76,2,256"};
+    const int64_t cents[] = {0, 1999, -5, -256};
+    for (size_t i = 0; i < GBTI_COUNT_OF(formats); i++) {
+        const void *buffers[] = {NULL, widen_integers(cents, (size_t)4 << i, 0)};
+        CHECK_SAYS(render_first_column(sample_with(formats[i], buffers, 2)),
+                   ": 19.99 -> 0; -0.05 -> 0; -2.56 -> 1; 0 -> 1");
+    }
+    const void *buffers[] = {NULL, widen_integers(cents, 16, 0)};
+    CHECK_SAYS(render_first_column(sample_with("d:5,-2", buffers, 2)), ": 199900 -> 0; -500 -> 0;");
+    CHECK_SAYS(render_first_column(sample_with("d:5,2,48", buffers, 2)), "has an Arrow type that");
+
+    /* 2^64 is 18446744073709551616. */
+    const void *wide = widen_integers((const int64_t[]){1, -1, 3, 0}, 16, 8);
+    gbti_arrow_decimal decimal = {4, 18};
+    CHECK_NEAR(gbti_load_decimal(wide, 0, decimal), 18.446744073709551616, 0);
+    CHECK_NEAR(gbti_load_decimal(wide, 1, decimal), -18.446744073709551616, 0);
+    CHECK_NEAR(gbti_load_decimal(wide, 2, decimal), 55.340232221128654848, 0);
+}
+
+/* One pair whose key is not "pandas", and then `json` under that key. */
+static const char *pandas_metadata(const char *json) {
+    static char bytes[256];
+    const char *texts[] = {"other", "[]", "pandas", json};
+    const int32_t pairs = 2;
+    char *next = (char *)memcpy(bytes, &pairs, sizeof pairs) + sizeof pairs;
+    for (size_t i = 0; i < GBTI_COUNT_OF(texts); i++) {
+        int32_t length = (int32_t)strlen(texts[i]);
+        memcpy(next, &length, sizeof length);
+        next += sizeof length;
+        next += sprintf(next, "%s", texts[i]);
+    }
+    return bytes;
+}
+
+static void the_index_of_a_frame_is_no_feature(void) {
+    const gbt_table_options plain = {0};
+    arrow_sample s;
+    make_arrow_sample(&s);
+    s.fields[0].name = "__index_level_0__";
+    CHECK(strncmp(render_arrow(&s, plain), "colour{blue|red} ->", 19) == 0);
+
+    s.fields[0].name = "n\xc2\xb0";
+    s.schema.metadata = pandas_metadata(
+        "{\"index_columns\": [{\"name\": \"colour\"}, \"n\\u00b0\"], \"columns\": [\"colour\"]}");
+    CHECK(strncmp(render_arrow(&s, plain), "colour{blue|red} ->", 19) == 0);
+    gbt_table_options wanted = ROLES({"n\xc2\xb0", GBT_ROLE_NUMERIC});
+    gbt_table *known = load_arrow(&s, wanted, NULL);
+    CHECK_SAYS(render_arrow(&s, (gbt_table_options){.like = known}), "n\xc2\xb0,colour{blue|red}");
+    gbt_table_free(known);
+    s.schema.metadata = pandas_metadata("{\"index_columns\": [\"n\\");
+    CHECK_SAYS(render_arrow(&s, plain), "n\xc2\xb0,colour{blue|red}");
+}

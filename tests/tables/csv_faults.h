@@ -12,7 +12,7 @@ static void a_stray_word_among_numbers_is_named(void) {
                "a{1|3|oops}: 0 -> 0; 2 -> 1; 1 -> 0");
     CHECK_SAYS(render("a,label\n-,0\n-,0\n-,0\n1,0\n2,0\n"), "line 2, column \"a\": \"-\" is not");
     CHECK_SAYS(render("a,label\n2024-01-01,0\n2024-01-02,0\n45000,0\n"),
-               "line 4, column \"a\": \"45000\" is not an ISO date");
+               "line 4, column \"a\": \"45000\" is not a date or time");
 }
 
 static void a_doubtful_decimal_mark_is_asked_for(void) {

@@ -129,7 +129,7 @@ static void a_text_that_is_not_quite_utf8_is_windows_1252(void) {
     }
 }
 
-static void words_for_missing_are_gaps_only_among_numbers(void) {
+static void words_for_missing_are_missing(void) {
     static const char *const words[] = {"NA", "N/A", "#N/A", "NaN", "null", "?", "n/a", "None"};
     for (size_t i = 0; i < GBTI_COUNT_OF(words); i++) {
         char file[128];
@@ -137,7 +137,9 @@ static void words_for_missing_are_gaps_only_among_numbers(void) {
                  words[i]);
         CHECK_TEXT(render(file), CLEAN_TABLE);
     }
-    CHECK_TEXT(render("a,label\nNone,0\nNA,1\nSome,0\n,1\n"),
+    const char *texts = "a,label\nNone,0\nNA,1\nSome,0\n,1\n";
+    CHECK_TEXT(render(texts), "a{Some}: _ -> 0; _ -> 1; 0 -> 0; _ -> 1");
+    CHECK_TEXT(render_with(texts, (gbt_table_options){.keep_na = 1}),
                "a{NA|None|Some}: 1 -> 0; 0 -> 1; 2 -> 0; _ -> 1");
     CHECK_TEXT(render("a,b,label\nNA,,0\n?,,1\n"), "a,b: _,_ -> 0; _,_ -> 1");
     const char *const missing[] = {"-999", "NA"};
@@ -196,8 +198,8 @@ static void iso_times_are_seconds(void) {
         CHECK_NEAR(value, (float)times[i].seconds, 0);
     }
     CHECK_TEXT(render("a,label\n1970-01-02,0\nNA,1\n"), "a: 86400 -> 0; _ -> 1");
-    CHECK_TEXT(render("a,label\n2023-02-29,0\n1/2/2024,1\n"),
-               "a{1/2/2024|2023-02-29}: 1 -> 0; 0 -> 1");
+    CHECK_TEXT(render("a,label\n2023-02-29,0\n13/13/2024,1\n"),
+               "a{13/13/2024|2023-02-29}: 1 -> 0; 0 -> 1");
 }
 
 static void a_header_is_told_from_data(void) {

@@ -68,3 +68,59 @@ static void a_long_libsvm_file_stays_sparse(void) {
     }
     gbt_table_free(table);
 }
+
+static gbt_model *train_on_text(const char *file) {
+    gbt_table *table = gbt_table_load_memory(file, strlen(file), NULL, NULL);
+    gbt_data *data = gbt_data_from_table(table, NULL);
+    gbt_params params = gbt_default_params();
+    params.num_round = 1;
+    gbt_model *model = gbt_train(&params, data, NULL, NULL);
+    CHECK(model);
+    gbt_data_free(data);
+    gbt_table_free(table);
+    return model;
+}
+
+static void only_a_model_of_sparse_rows_ignores_further_indices(void) {
+    const char *file = "1 1:5\n0 1:6 2:7\n";
+    gbt_model *sparse = train_on_text("1 0:1 1:2\n");
+    CHECK_TEXT(render_with(file, (gbt_table_options){.model = sparse}), "#,#: _,5 -> 1; _,6 -> 0");
+    gbt_model *dense = train_on_text("a,b,label\n1,2,3\n");
+    gbt_table_options options = {.model = dense};
+    CHECK_SAYS(render_with(file, options),
+               "line 2 has index 2, but the model's 2 features count from 0");
+    options.ignore_extra_indices = 1;
+    CHECK_TEXT(render_with(file, options), "a,b: _,5 -> 1; _,6 -> 0");
+    gbt_table *like = gbt_table_load_memory("a,b,label\n1,2,3", 15, NULL, NULL);
+    CHECK_SAYS(render_with(file, (gbt_table_options){.like = like}), "--ignore-extra-indices");
+    gbt_table_free(like);
+    gbt_model_free(dense);
+    gbt_model_free(sparse);
+}
+
+static void libsvm_needs_no_labels_for_prediction(void) {
+    gbt_table_options options = {.features_only = 1};
+    CHECK_TEXT(render_with("0:2.5 1:3\n0:4 1:5\n", options), "#,#: 2.5,3; 4,5");
+    CHECK_TEXT(render_with("0:2.5 1:3\n\n# none\n 1:5\n", options), "#,#: 2.5,3; _,_; _,5");
+    CHECK_TEXT(render_with("0:1 2:1\n1:1 2:4\n", options), "#,#,#: 1,_,1; _,1,4");
+    CHECK_TEXT(render_with("0:-1 2:1\n1:2 2:4\n", options), "#,#,#: -1,_,1; _,2,4");
+    CHECK_TEXT(render_with("0:2.5\n1:3\n1:-1\n", options), "#,#: 2.5,_; _,3; _,-1");
+    CHECK_TEXT(render_with("qid:1 0:2\n", options), "#: 2 query 1");
+    CHECK_TEXT(render_with("0:2.5 1:3\n1:4 1:5\n", options), "#,#: _,3; _,5");
+    CHECK_TEXT(render_with("1:2.5 0:3\n", options), "#: 3");
+
+    const char *either = "0:2.5 2:3\n1:4 2:5\n";
+    CHECK_SAYS(render_with(either, options), "say --libsvm-labels yes or --libsvm-labels no");
+    CHECK_TEXT(render(either), "#,#,#: _,_,3 -> 0 weight 2.5; _,_,5 -> 1 weight 4");
+    options.libsvm_labels = GBT_LIBSVM_LABELS_ABSENT;
+    CHECK_TEXT(render_with(either, options), "#,#,#: 2.5,_,3; _,4,5");
+    options.libsvm_labels = GBT_LIBSVM_LABELS_PRESENT;
+    CHECK_TEXT(render_with(either, options), "#,#,#: _,_,3; _,_,5");
+    CHECK_SAYS(render("0:1 1:2\n0:2 1:2\n0:3 1:2\n0:4 1:2\n0:5 1:2\n0:6 1:2\n0:7 1:2\n0:8 1:2\n"),
+               "the lines have no labels");
+}
+
+static void libsvm_takes_missing_values(void) {
+    gbt_table_options options = {.missing = (const char *[]){"-999"}, .missing_count = 1};
+    CHECK_TEXT(render_with("1 0:-999.0 1:2\n", options), "#,#: _,2 -> 1");
+}

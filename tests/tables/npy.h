@@ -33,7 +33,7 @@ static void npy_is_read_in_either_order_of_cells_and_bytes(void) {
 static void npy_columns_take_roles_as_those_of_csv_do(void) {
     gbt_table_options roles =
         ROLES({"0", GBT_ROLE_LABEL}, {"1", GBT_ROLE_CATEGORICAL}, {"2", GBT_ROLE_QUERY});
-    const char *expected = "#{10|9}: 1 -> 1 query 7; 0 -> 0 query 6";
+    const char *expected = "#{9|10}: 0 -> 1 query 7; 1 -> 0 query 6";
     CHECK_TEXT(render_npy(make_npy("|u1", "False", "(2, 3)", "\1\11\7\0\12\6", 6), roles),
                expected);
     CHECK_TEXT(render_with("1,9,7\n0,10,6\n", roles), expected);
@@ -44,7 +44,7 @@ static void npy_features_may_stand_on_both_sides_of_other_columns(void) {
         ROLES({"2", GBT_ROLE_LABEL}, {"4", GBT_ROLE_IGNORED}, {"5", GBT_ROLE_CATEGORICAL});
     const char *items = "\1\2\3\4\5\6\7\10\21\22\23\24\25\26\27\30";
     CHECK_TEXT(render_npy(make_npy("|u1", "False", "(2, 8)", items, 16), roles),
-               "#,#,#,#{22|6},#,#: 1,2,4,1,7,8 -> 3; 17,18,20,0,23,24 -> 19");
+               "#,#,#,#{6|22},#,#: 1,2,4,0,7,8 -> 3; 17,18,20,1,23,24 -> 19");
     const char *infinite_at_5 = "\0\0\0\0\0\0\0\0\0\0\x7c\0";
     gbt_table_options first = ROLES({"0", GBT_ROLE_LABEL});
     CHECK_SAYS(render_npy(make_npy(">f2", "False", "(2, 3)", infinite_at_5, 12), first),

@@ -11,8 +11,13 @@
 #include "npy.h"
 #include "arrow.h"
 #include "arrow_types.h"
+#include "csv_headers.h"
+#include "csv_spaces.h"
+#include "csv_notations.h"
+#include "side_files.h"
 #include "options.h"
 #include "sweeps.h"
+#include "known.h"
 
 #include <locale.h>
 #include <stdlib.h>
@@ -37,7 +42,7 @@ int main(void) {
     RUN(a_currency_sign_needs_one_number);
     RUN(accounts_have_losses_in_brackets_and_a_dash_for_nothing);
     RUN(a_text_that_is_not_quite_utf8_is_windows_1252);
-    RUN(words_for_missing_are_gaps_only_among_numbers);
+    RUN(words_for_missing_are_missing);
     RUN(utf16_is_read_in_both_byte_orders);
     RUN(quotes_hold_separators_line_ends_and_quotes);
     RUN(truths_are_numbers_in_features_and_classes_in_labels);
@@ -92,12 +97,45 @@ int main(void) {
     RUN(arrow_views_hold_short_texts_and_point_to_long_ones);
     RUN(what_arrow_batches_cannot_be_is_refused);
 
+    RUN(arrow_durations_are_seconds);
+    RUN(arrow_decimals_are_numbers);
+    RUN(the_index_of_a_frame_is_no_feature);
+
+    RUN(only_a_model_of_sparse_rows_ignores_further_indices);
+    RUN(libsvm_needs_no_labels_for_prediction);
+    RUN(libsvm_takes_missing_values);
+
+    RUN(years_and_dates_may_name_columns);
+    RUN(positions_and_other_sequences_may_name_columns);
+    RUN(a_first_row_of_round_numbers_is_data);
+    RUN(features_named_by_numbers_are_told_from_their_values);
+    RUN(an_index_that_pandas_saved_again_is_no_feature);
+    RUN(arff_is_refused_by_its_name);
+
+    RUN(runs_of_blanks_separate_columns);
+    RUN(aligned_names_and_cells_may_hold_spaces);
+    RUN(spaces_in_cells_separate_nothing);
+    RUN(gutters_are_found_in_every_window);
+
+    RUN(numbers_of_which_many_have_letters_are_codes);
+    RUN(a_decimal_mark_is_not_borrowed_from_another_column);
+    RUN(dates_are_read_in_their_usual_forms);
+    RUN(a_column_shows_whether_its_days_come_first);
+    RUN(numbers_with_one_unit_are_numbers);
+    RUN(a_last_row_of_totals_is_left_out);
+
+    RUN(side_files_give_queries_weights_and_margins);
+    RUN(a_side_file_must_fit_its_data_file);
+    RUN(side_files_follow_a_reader_through_its_batches);
+
     RUN(wrong_options_are_named);
     RUN(skipped_lines_may_be_longer_than_the_window);
     RUN(a_second_file_needs_the_features_but_not_the_weights);
     RUN(a_feature_named_label_stays_one_for_prediction);
     RUN(truths_match_their_classes_in_any_case);
     RUN(a_long_list_of_columns_is_cut_short);
+
+    run_tests_of_known_columns();
 
     RUN(csv_outlives_each_fault);
     RUN(libsvm_outlives_each_fault);

@@ -1,0 +1,170 @@
+/* Decides whether a row with numbers in it is a header: years, positions, wavelengths. No single
+ * sign is enough, since a first row of data can show any one of them by chance. */
+
+typedef enum gbti_verdict {
+    GBTI_IS_DATA,
+    GBTI_IS_AMBIGUOUS,
+    GBTI_IS_HEADER
+} gbti_verdict;
+
+#define GBTI_ROWS_TO_SHOW_A_RANGE 16
+
+/* The numbers of a row, and how they compare with their columns. */
+typedef struct gbti_row_numbers {
+    size_t count, words;
+    size_t whole;
+    size_t years;   /* above a column that holds hardly any */
+    size_t outside; /* of their column's range */
+    size_t far;     /* outside it, by several times its extent */
+    size_t unlike;  /* far, or whole above fractions, or above text */
+    float first, last, step;
+    bool monotonic, evenly_spaced;
+} gbti_row_numbers;
+
+static void gbti_follow_sequence(gbti_row_numbers *numbers, float value) {
+    float step = value - numbers->last;
+    if (numbers->count == 0) {
+        numbers->first = value;
+    } else {
+        numbers->step = numbers->count == 1 ? step : numbers->step;
+        numbers->monotonic = numbers->monotonic && step != 0 && (step > 0) == (numbers->step > 0);
+        numbers->evenly_spaced = numbers->evenly_spaced && step != 0 && step == numbers->step;
+    }
+    numbers->last = value;
+    numbers->count++;
+}
+
+static void gbti_compare_with_column(gbti_row_numbers *numbers, gbti_bytes text, float value,
+                                     const gbti_kind_counts *below) {
+    size_t count = below->of[GBTI_CELL_NUMBER] + below->of[GBTI_CELL_AMBIGUOUS];
+    bool whole = gbti_is_all_digits(text);
+    bool has_range = count >= GBTI_ROWS_TO_SHOW_A_RANGE;
+    float margin = 3 * (below->highest - below->lowest) + 1;
+    bool far = has_range && (value < below->lowest - margin || value > below->highest + margin);
+    bool above_fractions = whole && count >= 3 && 10 * below->whole < count;
+    bool above_text = count == 0 && below->of[GBTI_CELL_WORD] >= 3;
+    numbers->whole += whole;
+    numbers->years += whole && gbti_is_year(value) && 10 * below->years < gbti_max(count, 1);
+    numbers->outside += has_range && (value < below->lowest || value > below->highest);
+    numbers->far += far;
+    numbers->unlike += far || above_fractions || above_text;
+}
+
+/* The head's counts are those of the rows below. The row's first cell is in column `shift`. */
+static gbti_row_numbers gbti_read_row_numbers(const gbti_csv_head *head, size_t row, size_t shift) {
+    gbti_row_numbers numbers;
+    memset(&numbers, 0, sizeof numbers);
+    numbers.monotonic = numbers.evenly_spaced = true;
+    gbti_record rest = head->rows[row];
+    gbti_field field;
+    for (size_t i = shift; i < head->width && gbti_take_field(&rest, head->separator, &field);
+         i++) {
+        float value = 0;
+        gbti_cell_kind kind = gbti_read_value(field.text, 0, &value);
+        numbers.words += kind == GBTI_CELL_WORD;
+        if (kind == GBTI_CELL_NUMBER || kind == GBTI_CELL_AMBIGUOUS) {
+            gbti_follow_sequence(&numbers, value);
+            gbti_compare_with_column(&numbers, field.text, value, &head->kinds[i]);
+        }
+    }
+    return numbers;
+}
+
+/* Whether the first of `count` texts stands alone, while each of the others comes again. */
+static bool gbti_only_first_is_unique(const gbti_bytes *texts, size_t count) {
+    /* The last may be the start of a run that goes on. */
+    for (size_t i = 0; i + 1 < count; i++) {
+        size_t alike = 0;
+        for (size_t j = 0; j < count; j++) {
+            alike += gbti_same_bytes(texts[i], texts[j]);
+        }
+        if ((alike == 1) != (i == 0)) {
+            return false;
+        }
+    }
+    return count > GBTI_ROWS_TO_SHOW_A_RANGE / 2;
+}
+
+/* The words of a row that stand above a column of repeated categories, and are none of them. */
+static size_t gbti_count_new_words(const gbti_csv_head *head, size_t top) {
+    gbti_record cursors[GBTI_SEPARATOR_ROWS];
+    gbti_bytes texts[GBTI_SEPARATOR_ROWS];
+    size_t count = gbti_min(head->row_count - top, GBTI_SEPARATOR_ROWS);
+    memcpy(cursors, head->rows + top, count * sizeof *cursors);
+    size_t found = 0;
+    for (size_t column = 0; column < head->width; column++) {
+        for (size_t i = 0; i < count; i++) {
+            gbti_field field = {{"", 0}, false};
+            gbti_take_field(&cursors[i], head->separator, &field);
+            texts[i] = field.text;
+        }
+        float value = 0;
+        found += gbti_read_value(texts[0], 0, &value) == GBTI_CELL_WORD &&
+                 gbti_only_first_is_unique(texts, count);
+    }
+    return found;
+}
+
+static gbti_verdict gbti_judge_years(gbti_row_numbers numbers, bool other_sign) {
+    bool close = numbers.count > 1 && numbers.step >= -10 && numbers.step <= 10;
+    return close || other_sign || numbers.unlike > 0 ? GBTI_IS_HEADER : GBTI_IS_AMBIGUOUS;
+}
+
+/* For three or more evenly spaced numbers. */
+static gbti_verdict gbti_judge_sequence(gbti_row_numbers numbers, bool other_sign) {
+    bool long_run = numbers.count >= 5;
+    if (other_sign || 2 * numbers.unlike >= numbers.count || numbers.count >= 32 ||
+        (long_run && 2 * numbers.outside > numbers.count)) {
+        return GBTI_IS_HEADER;
+    }
+    bool positions = numbers.first == 0 && numbers.step == 1;
+    return positions || long_run || numbers.unlike + numbers.outside > 0 ? GBTI_IS_AMBIGUOUS
+                                                                         : GBTI_IS_DATA;
+}
+
+/* pandas writes ",0,1,2" above an array and its index. */
+static bool gbti_are_positions_after_index(const gbti_csv_head *head, size_t row, size_t shift,
+                                           gbti_row_numbers numbers) {
+    bool positions = numbers.count + 1 == head->width && numbers.whole == numbers.count &&
+                     numbers.first == 0 && numbers.evenly_spaced &&
+                     (numbers.count == 1 || numbers.step == 1);
+    gbti_record rest = head->rows[row];
+    gbti_field corner;
+    gbti_take_field(&rest, head->separator, &corner);
+    return positions && (shift > 0 || corner.text.length == 0) &&
+           head->kinds[0].of[GBTI_CELL_GAP] == 0;
+}
+
+/* `other_sign` says that some cell of the row already looks like a name. */
+static gbti_verdict gbti_judge_number_names(const gbti_csv_head *head, size_t row, size_t shift,
+                                            bool other_sign) {
+    gbti_row_numbers numbers = gbti_read_row_numbers(head, row, shift);
+    if (numbers.count == 0 || !numbers.monotonic) {
+        return GBTI_IS_DATA;
+    }
+    bool has_next = row + 1 < head->row_count;
+    if (has_next && gbti_are_positions_after_index(head, row, shift, numbers)) {
+        return GBTI_IS_HEADER;
+    }
+    size_t new_words = shift == 0 && numbers.words > 0 ? gbti_count_new_words(head, row) : 0;
+    other_sign = other_sign || new_words > 0;
+    if (has_next && numbers.years == numbers.count) {
+        return gbti_judge_years(numbers, other_sign);
+    }
+    if (numbers.count >= 3 && numbers.evenly_spaced) {
+        bool usual = has_next && gbti_read_row_numbers(head, row + 1, 0).evenly_spaced;
+        bool positions = numbers.first == 0 && numbers.step == 1;
+        if ((has_next && !usual) || positions) {
+            return has_next && !usual ? gbti_judge_sequence(numbers, other_sign)
+                                      : GBTI_IS_AMBIGUOUS;
+        }
+    }
+    if (numbers.unlike == numbers.count) {
+        bool positions = numbers.count == 2 && numbers.first == 0 && numbers.step == 1;
+        if (other_sign || numbers.words > 0 || numbers.far == numbers.count || positions) {
+            return other_sign ? GBTI_IS_HEADER : GBTI_IS_AMBIGUOUS;
+        }
+    }
+    bool names = new_words > 0 && new_words == numbers.words && numbers.whole == numbers.count;
+    return names ? GBTI_IS_AMBIGUOUS : GBTI_IS_DATA;
+}
