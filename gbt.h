@@ -1351,8 +1351,8 @@ typedef enum gbt_libsvm_labels {
  * The format, separator, header, decimal mark and each column's kind are found by looking. A column
  * of text becomes a categorical feature, and labels of text become classes; both are coded in the
  * byte order of their UTF-8, but categories that are all numbers in the order of their values.
- * Messages count lines from 1, and spell an option as the command line
- * does: --ignore for GBT_ROLE_IGNORED, --skip-lines for `skip_lines`. */
+ * Messages count lines from 1, and spell an option as the command line does: --ignore for
+ * GBT_ROLE_IGNORED, --skip-lines for `skip_lines`. */
 
 typedef struct gbt_table gbt_table;
 
@@ -17121,6 +17121,7 @@ typedef struct gbti_csv {
     gbti_loader *loader;
     gbti_record text; /* the lines of the window that have not been read */
     bool started;
+    bool has_total_category;
     char separator;
     bool plain_numbers;   /* what the number parser accepts needs no second look */
     bool keeps_bare_rows; /* a row of separators alone is data with every value missing */
@@ -17464,7 +17465,8 @@ static gbt_status gbti_read_csv_window(gbti_csv *csv, gbti_record *text) {
     size_t size = (size_t)(text->end - text->begin);
     size_t count = 0;
     gbti_record record;
-    while (gbti_take_record(text, csv->separator, &record)) {
+    while (
+        gbti_take_unless_totals(loader, text, csv->separator, &csv->has_total_category, &record)) {
         if (!gbti_record_is_data(csv, &record)) {
             continue;
         }
@@ -19357,6 +19359,10 @@ static gbt_status gbti_check_table_options(const gbt_table_options *options, gbt
         problem = "the separator must be a tab, a space or one of , ; | : ~ ^";
     } else if (options->decimal_mark && !strchr(".,", options->decimal_mark)) {
         problem = "the decimal mark must be a point or a comma";
+    } else if ((unsigned)options->date_order > GBT_DATES_MONTH_FIRST) {
+        problem = "`date_order` is not a gbt_date_order";
+    } else if ((unsigned)options->libsvm_labels > GBT_LIBSVM_LABELS_ABSENT) {
+        problem = "`libsvm_labels` is not a gbt_libsvm_labels";
     }
     return problem ? gbti_fail(error, GBT_ERROR_ARGUMENT, "%s", problem) : GBT_OK;
 }
@@ -19423,6 +19429,7 @@ struct gbt_table_reader {
         gbti_libsvm libsvm;
         gbti_npy npy;
     } format;
+    gbti_side_files side_files;
     gbt_table *batch; /* the last that gbt_table_reader_next gave */
     gbt_error failure;
 };
@@ -19480,6 +19487,10 @@ static gbt_table *gbti_reader_take(gbt_table_reader *reader, bool all) {
     } while (status == GBT_OK && all && !loader->ended);
     if (status == GBT_OK) {
         gbti_assemble(loader, reader->assemble, &reader->format, &table);
+    }
+    if (table && gbti_apply_side_files(&reader->side_files, loader, table) != GBT_OK) {
+        gbt_table_free(table);
+        table = NULL;
     }
     gbti_restore_floats(mode);
     return table;

@@ -3,8 +3,8 @@
  * The format, separator, header, decimal mark and each column's kind are found by looking. A column
  * of text becomes a categorical feature, and labels of text become classes; both are coded in the
  * byte order of their UTF-8, but categories that are all numbers in the order of their values.
- * Messages count lines from 1, and spell an option as the command line
- * does: --ignore for GBT_ROLE_IGNORED, --skip-lines for `skip_lines`. */
+ * Messages count lines from 1, and spell an option as the command line does: --ignore for
+ * GBT_ROLE_IGNORED, --skip-lines for `skip_lines`. */
 
 typedef struct gbt_table gbt_table;
 

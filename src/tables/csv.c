@@ -13,6 +13,7 @@ typedef struct gbti_csv {
     gbti_loader *loader;
     gbti_record text; /* the lines of the window that have not been read */
     bool started;
+    bool has_total_category;
     char separator;
     bool plain_numbers;   /* what the number parser accepts needs no second look */
     bool keeps_bare_rows; /* a row of separators alone is data with every value missing */
@@ -356,7 +357,8 @@ static gbt_status gbti_read_csv_window(gbti_csv *csv, gbti_record *text) {
     size_t size = (size_t)(text->end - text->begin);
     size_t count = 0;
     gbti_record record;
-    while (gbti_take_record(text, csv->separator, &record)) {
+    while (
+        gbti_take_unless_totals(loader, text, csv->separator, &csv->has_total_category, &record)) {
         if (!gbti_record_is_data(csv, &record)) {
             continue;
         }

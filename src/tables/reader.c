@@ -18,6 +18,10 @@ static gbt_status gbti_check_table_options(const gbt_table_options *options, gbt
         problem = "the separator must be a tab, a space or one of , ; | : ~ ^";
     } else if (options->decimal_mark && !strchr(".,", options->decimal_mark)) {
         problem = "the decimal mark must be a point or a comma";
+    } else if ((unsigned)options->date_order > GBT_DATES_MONTH_FIRST) {
+        problem = "`date_order` is not a gbt_date_order";
+    } else if ((unsigned)options->libsvm_labels > GBT_LIBSVM_LABELS_ABSENT) {
+        problem = "`libsvm_labels` is not a gbt_libsvm_labels";
     }
     return problem ? gbti_fail(error, GBT_ERROR_ARGUMENT, "%s", problem) : GBT_OK;
 }
@@ -84,6 +88,7 @@ struct gbt_table_reader {
         gbti_libsvm libsvm;
         gbti_npy npy;
     } format;
+    gbti_side_files side_files;
     gbt_table *batch; /* the last that gbt_table_reader_next gave */
     gbt_error failure;
 };
@@ -141,6 +146,10 @@ static gbt_table *gbti_reader_take(gbt_table_reader *reader, bool all) {
     } while (status == GBT_OK && all && !loader->ended);
     if (status == GBT_OK) {
         gbti_assemble(loader, reader->assemble, &reader->format, &table);
+    }
+    if (table && gbti_apply_side_files(&reader->side_files, loader, table) != GBT_OK) {
+        gbt_table_free(table);
+        table = NULL;
     }
     gbti_restore_floats(mode);
     return table;
