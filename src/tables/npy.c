@@ -157,6 +157,20 @@ static gbt_status gbti_read_npy_cells(gbti_loader *loader, const gbti_npy *npy,
     return GBT_OK;
 }
 
+/* For a model that compares doubles: keeps those of `count` rows beside their floats. */
+static void gbti_keep_npy_doubles(const gbti_loader *loader, const gbti_npy *npy, const char *items,
+                                  size_t count) {
+    for (size_t row = 0; row < count; row++) {
+        for (size_t i = 0; i < npy->columns; i++) {
+            double *exact = gbti_exact_cell(loader, &loader->columns[i], row);
+            size_t item = npy->by_columns ? i * count + row : row * npy->columns + i;
+            if (exact) {
+                *exact = gbti_typed_value(items + item * npy->item_size, npy->type);
+            }
+        }
+    }
+}
+
 /* Reads `count` rows from the start of the window. */
 static gbt_status gbti_read_npy_rows(gbti_loader *loader, const gbti_npy *npy, size_t count) {
     char *items = loader->input.bytes + loader->input.begin;
@@ -180,6 +194,9 @@ static gbt_status gbti_read_npy_rows(gbti_loader *loader, const gbti_npy *npy, s
             GBTI_TRY(gbti_read_npy_cells(loader, npy, column, npy->rows_read + row,
                                          items + first * npy->item_size, to));
         }
+    }
+    if (loader->doubles) {
+        gbti_keep_npy_doubles(loader, npy, items, count);
     }
     loader->input.begin += count * npy->row_size;
     return GBT_OK;
