@@ -5,6 +5,7 @@
 # make bench-read             time reading CSV against pandas
 # make bench-read-scaling     read ten times the rows, columns and categories; `bench-read` ends with it
 # make bench-objectives       time every objective against XGBoost
+# make bench-loss             compare held-out loss with XGBoost's over many tables
 # make bench-spill            time 10M x 200 with its bins in memory and on disk
 # make MPI=1 bench-ranks      time one rank against two; BENCH='1 2 4 8' for more
 # make GPU=nvidia bench-gpu   the same on the GPU, against XGBoost
@@ -14,7 +15,7 @@
 # pack_gpu_peers.py packs the peers for a GPU host with no network.
 
 .PHONY: bench bench-predict bench-read bench-objectives bench-spill bench-ranks bench-gpu bench-kit
-.PHONY: bench-scaling bench-floor
+.PHONY: bench-scaling bench-floor bench-loss
 bench: shared
 	@$(PYTHON_ENVIRONMENT) $(PYTHON) tests/bench/train.py $(BENCH)
 	$(if $(BENCH),,@$(MAKE) --no-print-directory bench-predict)
@@ -48,6 +49,9 @@ bench-read-scaling: shared
 
 bench-objectives: shared
 	@$(PYTHON_ENVIRONMENT) $(PYTHON) tests/bench/objectives.py $(BENCH)
+
+bench-loss: shared
+	@$(PYTHON_ENVIRONMENT) OMP_NUM_THREADS=1 $(PYTHON) tests/bench/loss_gap.py $(or $(BENCH),tiny small)
 
 $(BUILD)/tests/bench/spill: %: %.o $(LIBRARY) $(GPU_OBJECTS)
 	$(LINK) $^ $(LDLIBS) -o $@

@@ -42,28 +42,35 @@ def train_gbt(job: Job) -> Predictor:
     return model.predict
 
 
-def train_xgboost(job: Job) -> Predictor:
-    import xgboost
-
+def xgboost_options(job: Job) -> dict[str, Any]:
     options: dict[str, Any] = {"nthread": job.threads}
     if job.train.categorical:
         kinds = ["c" if j in job.train.categorical else "q" for j in range(job.train.x.shape[1])]
         options |= {"feature_types": kinds, "enable_categorical": True}
+    return options
 
-    def data_of(table: Table, cuts_from: Any = None) -> Any:
-        x = table.x
-        if job.on_gpu and isinstance(x, np.ndarray):  # Binning there is faster, upload included.
-            import cupy
 
-            x = cupy.asarray(x)
-        return xgboost.QuantileDMatrix(x, table.y, qid=table.query_ids, ref=cuts_from, **options)
+def xgboost_data(job: Job, table: Table, cuts_from: Any = None) -> Any:
+    import xgboost
+
+    x = table.x
+    if job.on_gpu and isinstance(x, np.ndarray):  # Binning there is faster, upload included.
+        import cupy
+
+        x = cupy.asarray(x)
+    options = xgboost_options(job)
+    return xgboost.QuantileDMatrix(x, table.y, qid=table.query_ids, ref=cuts_from, **options)
+
+
+def train_xgboost(job: Job) -> Predictor:
+    import xgboost
 
     device = "cuda" if job.on_gpu else "cpu"
     params = job.params | {"device": device, "nthread": job.threads, "verbosity": 0}
-    data = data_of(job.train)
-    sets = [(data_of(job.test, data), "test")] if job.validates else []
+    data = xgboost_data(job, job.train)
+    sets = [(xgboost_data(job, job.test, data), "test")] if job.validates else []
     model = xgboost.train(params, data, job.rounds, evals=sets, verbose_eval=False)
-    return lambda x: model.predict(xgboost.DMatrix(x, **options))
+    return lambda x: model.predict(xgboost.DMatrix(x, **xgboost_options(job)))
 
 
 LIGHTGBM_OBJECTIVES = {

@@ -199,6 +199,22 @@ static void sparse_data_that_was_binned_beforehand(void) {
     free((void *)x.starts);
 }
 
+static void data_that_was_binned_for_a_model_on_other_cuts(void) {
+    sample_table table = sample_table_make(GPU_ROWS(600), 1);
+    gbt_data *raw = labelled(&table, table.targets);
+    gbt_data *binned = labelled(&table, table.targets);
+    gbt_model *start = trained("num_round=3 max_bin=50", raw);
+    training_run want = {params_from("num_round=3 max_bin=16 rate_drop=0.5"), raw, NULL, start};
+    training_run got = {want.params, binned, NULL, start};
+    got.params.device = first_gpu;
+    CHECK(gbt_data_bin_for_model(binned, start, &got.params, NULL) == GBT_OK);
+    check_same_runs(want, got);
+    gbt_model_free(start);
+    gbt_data_free(raw);
+    gbt_data_free(binned);
+    sample_table_free(table);
+}
+
 static gbt_status read_tenth(void *user, size_t index, gbt_batch *batch, gbt_error *error) {
     const sample_table *table = user;
     const size_t rows = table->rows / 10;
@@ -353,6 +369,7 @@ int main(void) {
     RUN(sparse_rows_whose_values_are_needed_again);
     RUN(data_that_was_binned_beforehand);
     RUN(sparse_data_that_was_binned_beforehand);
+    RUN(data_that_was_binned_for_a_model_on_other_cuts);
     RUN(bins_that_were_streamed_and_spilled);
     RUN(sparse_bins_that_were_spilled);
     RUN(floats_on_the_device);
