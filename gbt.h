@@ -30390,14 +30390,43 @@ static gbti_value_range gbti_range_of(const float *values, size_t count) {
     return range;
 }
 
-/* Any change to one value changes the sum, since its factor is odd. */
-static uint64_t gbti_checksum_entries(gbti_entries entries, uint32_t first_row) {
-    uint64_t sum = 0;
-    for (size_t i = 0; i < entries.count; i++) {
-        uint32_t row_hash = (first_row + entries.rows[i] + 1) * GBTI_KEY_HASH_FACTOR;
-        sum += (uint64_t)(gbti_float_bits(entries.values[i]) ^ row_hash) * (row_hash | 1);
+/* Any change to the value changes this, since its factor is odd. */
+GBTI_INLINED uint64_t gbti_entry_checksum(float value, uint32_t row) {
+    uint32_t row_hash = (row + 1) * GBTI_KEY_HASH_FACTOR;
+    return (uint64_t)(gbti_float_bits(value) ^ row_hash) * (row_hash | 1);
+}
+
+GBTI_INLINED uint64_t gbti_sum_entry_checksums(gbti_entries entries, uint32_t first_row) {
+    uint64_t sums[GBTI_VALUES_AT_ONCE] = {0};
+    size_t i = 0;
+    for (; i + GBTI_VALUES_AT_ONCE <= entries.count; i += GBTI_VALUES_AT_ONCE) {
+        for (size_t k = 0; k < GBTI_VALUES_AT_ONCE; k++) {
+            sums[k] += gbti_entry_checksum(entries.values[i + k], first_row + entries.rows[i + k]);
+        }
     }
-    return sum + entries.count;
+    uint64_t sum = entries.count;
+    for (; i < entries.count; i++) {
+        sum += gbti_entry_checksum(entries.values[i], first_row + entries.rows[i]);
+    }
+    for (size_t k = 0; k < GBTI_VALUES_AT_ONCE; k++) {
+        sum += sums[k];
+    }
+    return sum;
+}
+
+#ifdef GBTI_HAS_AVX2
+GBTI_AVX2 static uint64_t gbti_checksum_entries_avx2(gbti_entries entries, uint32_t first_row) {
+    return gbti_sum_entry_checksums(entries, first_row);
+}
+#endif
+
+static uint64_t gbti_checksum_entries(gbti_entries entries, uint32_t first_row) {
+#ifdef GBTI_HAS_AVX2
+    if (gbti_runs_avx2()) {
+        return gbti_checksum_entries_avx2(entries, first_row);
+    }
+#endif
+    return gbti_sum_entry_checksums(entries, first_row);
 }
 
 static void gbti_survey_entries(void *context, size_t lane, gbti_entries entries) {
@@ -30533,15 +30562,21 @@ typedef struct gbti_column_sample {
 typedef struct gbti_picked_entries {
     size_t count;
     uint16_t places[GBTI_STRIP_ROWS];
-    /* If the entries' rows had no gaps, the next column can use the same places. */
-    size_t consecutive_rows; /* else 0 */
-    uint32_t first_row, shift;
 } gbti_picked_entries;
+
+/* Which rows of a block are in the samples that have one shift. A strip's columns share it. */
+typedef struct gbti_picked_block {
+    bool known;
+    uint32_t first_row, shift;
+    bool taken[GBTI_STRIP_ROWS];
+    gbti_picked_entries of_full_column;
+} gbti_picked_block;
 
 typedef struct gbti_sampled_strip {
     const gbti_sampler *sampler;
     size_t first_column;
     gbti_column_sample *samples; /* for each lane */
+    gbti_picked_block block;
     gbti_picked_entries picked;
 } gbti_sampled_strip;
 
@@ -30577,7 +30612,7 @@ static float gbti_source_weight(const gbti_cut_source *source, size_t row) {
     return source->weights ? source->weights[row] : 1;
 }
 
-static bool gbti_samples_row(const gbti_sampler *sampler, size_t row, uint32_t shift) {
+static inline bool gbti_samples_row(const gbti_sampler *sampler, size_t row, uint32_t shift) {
     const gbti_cut_source *source = sampler->source;
     return gbti_weighted_row_in_sample(&sampler->weighting, source->first_row + row, shift,
                                        gbti_source_weight(source, row));
@@ -30598,24 +30633,50 @@ static size_t gbti_most_sampled(const gbti_sampler *sampler, size_t column, size
     return gbti_min(weighted, sampled_rows[shift]);
 }
 
-/* `entries` is not empty. */
-static void gbti_pick_sampled_entries(const gbti_sampler *sampler, gbti_entries entries,
-                                      uint32_t shift, gbti_picked_entries *picked) {
-    uint32_t first_row = entries.rows[0];
-    bool consecutive = entries.rows[entries.count - 1] - first_row == entries.count - 1;
-    if (consecutive && picked->consecutive_rows == entries.count &&
-        picked->first_row == first_row && picked->shift == shift) {
+static void gbti_pick_block_rows(const gbti_sampler *sampler, uint32_t first_row, uint32_t shift,
+                                 gbti_picked_block *block) {
+    if (block->known && block->first_row == first_row && block->shift == shift) {
         return;
+    }
+    size_t rows = gbti_min(sampler->source->x->rows - first_row, GBTI_STRIP_ROWS);
+    size_t count = 0;
+    for (size_t i = 0; i < rows; i++) {
+        block->taken[i] = gbti_samples_row(sampler, first_row + i, shift);
+        block->of_full_column.places[count] = (uint16_t)i;
+        count += block->taken[i];
+    }
+    block->of_full_column.count = count;
+    block->known = true;
+    block->first_row = first_row;
+    block->shift = shift;
+}
+
+/* A dense matrix's entries lie in one block. They are not empty. */
+static const gbti_picked_entries *gbti_pick_dense_entries(gbti_sampled_strip *strip,
+                                                          gbti_entries entries, uint32_t shift) {
+    uint32_t first_row = entries.rows[0] - entries.rows[0] % GBTI_STRIP_ROWS;
+    gbti_pick_block_rows(strip->sampler, first_row, shift, &strip->block);
+    if (entries.count == GBTI_STRIP_ROWS) {
+        return &strip->block.of_full_column;
     }
     size_t count = 0;
     for (size_t i = 0; i < entries.count; i++) {
-        picked->places[count] = (uint16_t)i;
-        count += gbti_samples_row(sampler, entries.rows[i], shift);
+        strip->picked.places[count] = (uint16_t)i;
+        count += strip->block.taken[entries.rows[i] - first_row];
     }
-    picked->count = count;
-    picked->consecutive_rows = consecutive ? entries.count : 0;
-    picked->first_row = first_row;
-    picked->shift = shift;
+    strip->picked.count = count;
+    return &strip->picked;
+}
+
+static const gbti_picked_entries *gbti_pick_sparse_entries(gbti_sampled_strip *strip,
+                                                           gbti_entries entries, uint32_t shift) {
+    size_t count = 0;
+    for (size_t i = 0; i < entries.count; i++) {
+        strip->picked.places[count] = (uint16_t)i;
+        count += gbti_samples_row(strip->sampler, entries.rows[i], shift);
+    }
+    strip->picked.count = count;
+    return &strip->picked;
 }
 
 static void gbti_add_picked_entries(const gbti_cut_source *source, gbti_entries entries,
@@ -30677,8 +30738,10 @@ static void gbti_sample_entries(void *context, size_t lane, gbti_entries entries
         gbti_add_all_entries(entries, sample);
         return;
     }
-    gbti_pick_sampled_entries(sampler, entries, shift, &strip->picked);
-    gbti_add_picked_entries(sampler->source, entries, &strip->picked, sample);
+    const gbti_picked_entries *picked = gbti_is_sparse(sampler->source->x)
+                                            ? gbti_pick_sparse_entries(strip, entries, shift)
+                                            : gbti_pick_dense_entries(strip, entries, shift);
+    gbti_add_picked_entries(sampler->source, entries, picked, sample);
     if (shift > 0) {
         gbti_offer_entries(sampler, entries, sample->slots,
                            gbti_column_slot_count(sampler, column));

@@ -18,15 +18,21 @@ typedef struct gbti_column_sample {
 typedef struct gbti_picked_entries {
     size_t count;
     uint16_t places[GBTI_STRIP_ROWS];
-    /* If the entries' rows had no gaps, the next column can use the same places. */
-    size_t consecutive_rows; /* else 0 */
-    uint32_t first_row, shift;
 } gbti_picked_entries;
+
+/* Which rows of a block are in the samples that have one shift. A strip's columns share it. */
+typedef struct gbti_picked_block {
+    bool known;
+    uint32_t first_row, shift;
+    bool taken[GBTI_STRIP_ROWS];
+    gbti_picked_entries of_full_column;
+} gbti_picked_block;
 
 typedef struct gbti_sampled_strip {
     const gbti_sampler *sampler;
     size_t first_column;
     gbti_column_sample *samples; /* for each lane */
+    gbti_picked_block block;
     gbti_picked_entries picked;
 } gbti_sampled_strip;
 
@@ -62,7 +68,7 @@ static float gbti_source_weight(const gbti_cut_source *source, size_t row) {
     return source->weights ? source->weights[row] : 1;
 }
 
-static bool gbti_samples_row(const gbti_sampler *sampler, size_t row, uint32_t shift) {
+static inline bool gbti_samples_row(const gbti_sampler *sampler, size_t row, uint32_t shift) {
     const gbti_cut_source *source = sampler->source;
     return gbti_weighted_row_in_sample(&sampler->weighting, source->first_row + row, shift,
                                        gbti_source_weight(source, row));
@@ -83,24 +89,50 @@ static size_t gbti_most_sampled(const gbti_sampler *sampler, size_t column, size
     return gbti_min(weighted, sampled_rows[shift]);
 }
 
-/* `entries` is not empty. */
-static void gbti_pick_sampled_entries(const gbti_sampler *sampler, gbti_entries entries,
-                                      uint32_t shift, gbti_picked_entries *picked) {
-    uint32_t first_row = entries.rows[0];
-    bool consecutive = entries.rows[entries.count - 1] - first_row == entries.count - 1;
-    if (consecutive && picked->consecutive_rows == entries.count &&
-        picked->first_row == first_row && picked->shift == shift) {
+static void gbti_pick_block_rows(const gbti_sampler *sampler, uint32_t first_row, uint32_t shift,
+                                 gbti_picked_block *block) {
+    if (block->known && block->first_row == first_row && block->shift == shift) {
         return;
+    }
+    size_t rows = gbti_min(sampler->source->x->rows - first_row, GBTI_STRIP_ROWS);
+    size_t count = 0;
+    for (size_t i = 0; i < rows; i++) {
+        block->taken[i] = gbti_samples_row(sampler, first_row + i, shift);
+        block->of_full_column.places[count] = (uint16_t)i;
+        count += block->taken[i];
+    }
+    block->of_full_column.count = count;
+    block->known = true;
+    block->first_row = first_row;
+    block->shift = shift;
+}
+
+/* A dense matrix's entries lie in one block. They are not empty. */
+static const gbti_picked_entries *gbti_pick_dense_entries(gbti_sampled_strip *strip,
+                                                          gbti_entries entries, uint32_t shift) {
+    uint32_t first_row = entries.rows[0] - entries.rows[0] % GBTI_STRIP_ROWS;
+    gbti_pick_block_rows(strip->sampler, first_row, shift, &strip->block);
+    if (entries.count == GBTI_STRIP_ROWS) {
+        return &strip->block.of_full_column;
     }
     size_t count = 0;
     for (size_t i = 0; i < entries.count; i++) {
-        picked->places[count] = (uint16_t)i;
-        count += gbti_samples_row(sampler, entries.rows[i], shift);
+        strip->picked.places[count] = (uint16_t)i;
+        count += strip->block.taken[entries.rows[i] - first_row];
     }
-    picked->count = count;
-    picked->consecutive_rows = consecutive ? entries.count : 0;
-    picked->first_row = first_row;
-    picked->shift = shift;
+    strip->picked.count = count;
+    return &strip->picked;
+}
+
+static const gbti_picked_entries *gbti_pick_sparse_entries(gbti_sampled_strip *strip,
+                                                           gbti_entries entries, uint32_t shift) {
+    size_t count = 0;
+    for (size_t i = 0; i < entries.count; i++) {
+        strip->picked.places[count] = (uint16_t)i;
+        count += gbti_samples_row(strip->sampler, entries.rows[i], shift);
+    }
+    strip->picked.count = count;
+    return &strip->picked;
 }
 
 static void gbti_add_picked_entries(const gbti_cut_source *source, gbti_entries entries,
@@ -162,8 +194,10 @@ static void gbti_sample_entries(void *context, size_t lane, gbti_entries entries
         gbti_add_all_entries(entries, sample);
         return;
     }
-    gbti_pick_sampled_entries(sampler, entries, shift, &strip->picked);
-    gbti_add_picked_entries(sampler->source, entries, &strip->picked, sample);
+    const gbti_picked_entries *picked = gbti_is_sparse(sampler->source->x)
+                                            ? gbti_pick_sparse_entries(strip, entries, shift)
+                                            : gbti_pick_dense_entries(strip, entries, shift);
+    gbti_add_picked_entries(sampler->source, entries, picked, sample);
     if (shift > 0) {
         gbti_offer_entries(sampler, entries, sample->slots,
                            gbti_column_slot_count(sampler, column));

@@ -103,14 +103,43 @@ static gbti_value_range gbti_range_of(const float *values, size_t count) {
     return range;
 }
 
-/* Any change to one value changes the sum, since its factor is odd. */
-static uint64_t gbti_checksum_entries(gbti_entries entries, uint32_t first_row) {
-    uint64_t sum = 0;
-    for (size_t i = 0; i < entries.count; i++) {
-        uint32_t row_hash = (first_row + entries.rows[i] + 1) * GBTI_KEY_HASH_FACTOR;
-        sum += (uint64_t)(gbti_float_bits(entries.values[i]) ^ row_hash) * (row_hash | 1);
+/* Any change to the value changes this, since its factor is odd. */
+GBTI_INLINED uint64_t gbti_entry_checksum(float value, uint32_t row) {
+    uint32_t row_hash = (row + 1) * GBTI_KEY_HASH_FACTOR;
+    return (uint64_t)(gbti_float_bits(value) ^ row_hash) * (row_hash | 1);
+}
+
+GBTI_INLINED uint64_t gbti_sum_entry_checksums(gbti_entries entries, uint32_t first_row) {
+    uint64_t sums[GBTI_VALUES_AT_ONCE] = {0};
+    size_t i = 0;
+    for (; i + GBTI_VALUES_AT_ONCE <= entries.count; i += GBTI_VALUES_AT_ONCE) {
+        for (size_t k = 0; k < GBTI_VALUES_AT_ONCE; k++) {
+            sums[k] += gbti_entry_checksum(entries.values[i + k], first_row + entries.rows[i + k]);
+        }
     }
-    return sum + entries.count;
+    uint64_t sum = entries.count;
+    for (; i < entries.count; i++) {
+        sum += gbti_entry_checksum(entries.values[i], first_row + entries.rows[i]);
+    }
+    for (size_t k = 0; k < GBTI_VALUES_AT_ONCE; k++) {
+        sum += sums[k];
+    }
+    return sum;
+}
+
+#ifdef GBTI_HAS_AVX2
+GBTI_AVX2 static uint64_t gbti_checksum_entries_avx2(gbti_entries entries, uint32_t first_row) {
+    return gbti_sum_entry_checksums(entries, first_row);
+}
+#endif
+
+static uint64_t gbti_checksum_entries(gbti_entries entries, uint32_t first_row) {
+#ifdef GBTI_HAS_AVX2
+    if (gbti_runs_avx2()) {
+        return gbti_checksum_entries_avx2(entries, first_row);
+    }
+#endif
+    return gbti_sum_entry_checksums(entries, first_row);
 }
 
 static void gbti_survey_entries(void *context, size_t lane, gbti_entries entries) {
