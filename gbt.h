@@ -42583,14 +42583,17 @@ static gbt_status gbti_start_forest(const gbt_model *start, const gbti_forest **
     return start ? gbti_require_loaded(start, error) : GBT_OK;
 }
 
-/* Changes the data only once nothing can fail. */
-static gbt_status gbti_keep_bins(gbt_data *data, const gbti_forest *start, const gbt_params *params,
+/* But for the matrix's missing value, it changes the data only once nothing can fail. */
+static gbt_status gbti_keep_bins(gbt_data *data, const gbt_model *model, const gbt_params *params,
                                  gbti_team *team, gbti_kept_bins *kept, gbt_error *error) {
     gbti_heap *heap = &data->heap;
     gbti_set *set = &data->set;
     gbti_host host;
     bool has_queries = false;
+    const gbti_forest *start = NULL;
+    GBTI_TRY(gbti_start_forest(model, &start, error));
     GBTI_TRY(gbti_host_for_binning(heap, params, team, &host, error));
+    GBTI_TRY(gbti_prepare_rows_for_start(&host, model, &set->x, error));
     GBTI_TRY(gbti_agree_on_data(&host, data, &has_queries, error));
     GBTI_TRY(gbti_team_count_rows(team, heap, set->x.rows, error));
     gbti_cut_source source = {&set->x, set->truth.weights, NULL, (uint32_t)params->max_bin, 0, 0};
@@ -42644,18 +42647,18 @@ static gbt_status gbti_bin_data(void *subject, const gbt_params *params, gbti_te
                                 gbt_error *error) {
     const gbti_data_to_bin *asked = (const gbti_data_to_bin *)subject;
     gbt_data *data = asked->data;
-    const gbti_forest *start = NULL;
     gbti_kept_bins *kept = NULL;
     GBTI_TRY(gbti_require(data, "the data", error));
-    GBTI_TRY(gbti_start_forest(asked->start, &start, error));
     if (data->set.cuts) {
         GBTI_TRY(gbti_require_max_bin(data, params->max_bin, error));
         return gbti_team_settle(team, error);
     }
     GBTI_TRY(gbti_check_on_host(&data->set.x, error));
     GBTI_TRY(GBTI_TAKE(&data->heap, kept, 1, error));
-    gbt_status status = gbti_keep_bins(data, start, params, team, kept, error);
+    gbt_matrix given = data->set.x;
+    gbt_status status = gbti_keep_bins(data, asked->start, params, team, kept, error);
     if (status != GBT_OK) {
+        data->set.x = given;
         gbti_free_since(&data->heap, kept);
     }
     return status;
@@ -42700,6 +42703,7 @@ typedef struct gbti_pass_sums {
 typedef struct gbti_stream_reader {
     const gbt_batch_stream *stream;
     const gbti_host *host;
+    const gbt_model *start;      /* or null */
     bool counted;                /* whether the first pass has ended */
     size_t total_rows;           /* 0 until then */
     void *kept[GBTI_ROW_ARRAYS]; /* of all rows so far */
@@ -42835,6 +42839,16 @@ static gbt_status gbti_view_batch_columns(gbti_stream_reader *reader, gbt_error 
     return gbti_view_columns(reader->host, x, &reader->lists, &reader->columns, error);
 }
 
+/* A value that is missing in some batches only is a number in the others, so the model must not
+ * take it as missing. */
+static void gbti_note_batch_missing(gbti_stream_reader *reader) {
+    double missing = reader->batch.x.missing;
+    if (!reader->counted && reader->batch.x.rows > 0) {
+        bool agrees = reader->first_row == 0 || missing == reader->missing;
+        reader->missing = agrees ? missing : gbti_nan();
+    }
+}
+
 /* The batch has no rows after the last. Any other must be surveyed once, for its checksums. The
  * callback runs in the standard floating-point mode. */
 static gbt_status gbti_read_batch(gbti_stream_reader *reader, size_t index, gbt_error *error) {
@@ -42848,6 +42862,8 @@ static gbt_status gbti_read_batch(gbti_stream_reader *reader, size_t index, gbt_
                    : gbti_fail(error, status, "the stream failed at batch %zu", index);
     }
     GBTI_TRY(gbti_check_batch(reader, index, error));
+    gbti_note_batch_missing(reader);
+    GBTI_TRY(gbti_prepare_rows_for_start(reader->host, reader->start, &reader->batch.x, error));
     GBTI_TRY(gbti_view_batch_columns(reader, error));
     if (reader->batch.x.rows == 0) {
         return gbti_end_pass(reader, error);
@@ -42887,11 +42903,7 @@ static gbt_status gbti_keep_row_array(gbti_stream_reader *reader, size_t array, 
     return GBT_OK;
 }
 
-/* On the first pass. A value that is missing in some batches only is a number in the others, so the
- * model must not take it as missing. */
-static gbt_status gbti_keep_batch(gbti_stream_reader *reader, gbt_error *error) {
-    double missing = reader->batch.x.missing;
-    reader->missing = reader->first_row == 0 || missing == reader->missing ? missing : gbti_nan();
+static gbt_status gbti_keep_row_arrays(gbti_stream_reader *reader, gbt_error *error) {
     for (size_t i = 0; i < GBTI_ROW_ARRAYS; i++) {
         GBTI_TRY(gbti_keep_row_array(reader, i, error));
     }
@@ -42919,7 +42931,6 @@ GBTI_COLD_BEGIN
 
 typedef struct gbti_streaming {
     const gbt_params *params;
-    const gbt_model *start; /* or null */
     gbt_data *data;
     bool sparse;
     size_t entries; /* the values that this rank has */
@@ -42994,7 +43005,7 @@ static gbt_status gbti_survey_stream(gbti_streaming *run, gbt_error *error) {
                                 &run->merged, error));
     run->merged.checksums = &reader->pass.columns;
     for (size_t index = 1; reader->batch.x.rows > 0; index++) {
-        GBTI_TRY(gbti_keep_batch(reader, error));
+        GBTI_TRY(gbti_keep_row_arrays(reader, error));
         GBTI_TRY(gbti_survey_batch(run, error));
         GBTI_TRY(gbti_read_batch(reader, index, error));
     }
@@ -43217,7 +43228,7 @@ static gbt_status gbti_run_stream(void *subject, const gbt_params *params, gbti_
     gbti_stream_reader *reader = &run->reader;
     GBTI_TRY(gbti_check_stream(reader->stream, &reader->options, error));
     const gbti_forest *start = NULL;
-    GBTI_TRY(gbti_start_forest(run->start, &start, error));
+    GBTI_TRY(gbti_start_forest(run->reader.start, &start, error));
     run->params = params;
     run->schema.feature_count = reader->stream->columns;
     run->schema.features = (gbt_feature *)reader->options.features;
@@ -43238,7 +43249,7 @@ GBT_API gbt_data *gbt_data_from_batches_for_model(const gbt_batch_stream *stream
                                                   gbt_error *error) {
     gbti_streaming run;
     memset(&run, 0, sizeof run);
-    run.start = start;
+    run.reader.start = start;
     run.reader.stream = stream;
     run.reader.host = &run.host;
     run.reader.missing = gbti_nan();

@@ -44,14 +44,17 @@ static gbt_status gbti_start_forest(const gbt_model *start, const gbti_forest **
     return start ? gbti_require_loaded(start, error) : GBT_OK;
 }
 
-/* Changes the data only once nothing can fail. */
-static gbt_status gbti_keep_bins(gbt_data *data, const gbti_forest *start, const gbt_params *params,
+/* But for the matrix's missing value, it changes the data only once nothing can fail. */
+static gbt_status gbti_keep_bins(gbt_data *data, const gbt_model *model, const gbt_params *params,
                                  gbti_team *team, gbti_kept_bins *kept, gbt_error *error) {
     gbti_heap *heap = &data->heap;
     gbti_set *set = &data->set;
     gbti_host host;
     bool has_queries = false;
+    const gbti_forest *start = NULL;
+    GBTI_TRY(gbti_start_forest(model, &start, error));
     GBTI_TRY(gbti_host_for_binning(heap, params, team, &host, error));
+    GBTI_TRY(gbti_prepare_rows_for_start(&host, model, &set->x, error));
     GBTI_TRY(gbti_agree_on_data(&host, data, &has_queries, error));
     GBTI_TRY(gbti_team_count_rows(team, heap, set->x.rows, error));
     gbti_cut_source source = {&set->x, set->truth.weights, NULL, (uint32_t)params->max_bin, 0, 0};
@@ -105,18 +108,18 @@ static gbt_status gbti_bin_data(void *subject, const gbt_params *params, gbti_te
                                 gbt_error *error) {
     const gbti_data_to_bin *asked = (const gbti_data_to_bin *)subject;
     gbt_data *data = asked->data;
-    const gbti_forest *start = NULL;
     gbti_kept_bins *kept = NULL;
     GBTI_TRY(gbti_require(data, "the data", error));
-    GBTI_TRY(gbti_start_forest(asked->start, &start, error));
     if (data->set.cuts) {
         GBTI_TRY(gbti_require_max_bin(data, params->max_bin, error));
         return gbti_team_settle(team, error);
     }
     GBTI_TRY(gbti_check_on_host(&data->set.x, error));
     GBTI_TRY(GBTI_TAKE(&data->heap, kept, 1, error));
-    gbt_status status = gbti_keep_bins(data, start, params, team, kept, error);
+    gbt_matrix given = data->set.x;
+    gbt_status status = gbti_keep_bins(data, asked->start, params, team, kept, error);
     if (status != GBT_OK) {
+        data->set.x = given;
         gbti_free_since(&data->heap, kept);
     }
     return status;

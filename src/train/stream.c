@@ -13,7 +13,6 @@
 
 typedef struct gbti_streaming {
     const gbt_params *params;
-    const gbt_model *start; /* or null */
     gbt_data *data;
     bool sparse;
     size_t entries; /* the values that this rank has */
@@ -88,7 +87,7 @@ static gbt_status gbti_survey_stream(gbti_streaming *run, gbt_error *error) {
                                 &run->merged, error));
     run->merged.checksums = &reader->pass.columns;
     for (size_t index = 1; reader->batch.x.rows > 0; index++) {
-        GBTI_TRY(gbti_keep_batch(reader, error));
+        GBTI_TRY(gbti_keep_row_arrays(reader, error));
         GBTI_TRY(gbti_survey_batch(run, error));
         GBTI_TRY(gbti_read_batch(reader, index, error));
     }
@@ -311,7 +310,7 @@ static gbt_status gbti_run_stream(void *subject, const gbt_params *params, gbti_
     gbti_stream_reader *reader = &run->reader;
     GBTI_TRY(gbti_check_stream(reader->stream, &reader->options, error));
     const gbti_forest *start = NULL;
-    GBTI_TRY(gbti_start_forest(run->start, &start, error));
+    GBTI_TRY(gbti_start_forest(run->reader.start, &start, error));
     run->params = params;
     run->schema.feature_count = reader->stream->columns;
     run->schema.features = (gbt_feature *)reader->options.features;
@@ -332,7 +331,7 @@ GBT_API gbt_data *gbt_data_from_batches_for_model(const gbt_batch_stream *stream
                                                   gbt_error *error) {
     gbti_streaming run;
     memset(&run, 0, sizeof run);
-    run.start = start;
+    run.reader.start = start;
     run.reader.stream = stream;
     run.reader.host = &run.host;
     run.reader.missing = gbti_nan();

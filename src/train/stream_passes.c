@@ -21,6 +21,7 @@ typedef struct gbti_pass_sums {
 typedef struct gbti_stream_reader {
     const gbt_batch_stream *stream;
     const gbti_host *host;
+    const gbt_model *start;      /* or null */
     bool counted;                /* whether the first pass has ended */
     size_t total_rows;           /* 0 until then */
     void *kept[GBTI_ROW_ARRAYS]; /* of all rows so far */
@@ -156,6 +157,16 @@ static gbt_status gbti_view_batch_columns(gbti_stream_reader *reader, gbt_error 
     return gbti_view_columns(reader->host, x, &reader->lists, &reader->columns, error);
 }
 
+/* A value that is missing in some batches only is a number in the others, so the model must not
+ * take it as missing. */
+static void gbti_note_batch_missing(gbti_stream_reader *reader) {
+    double missing = reader->batch.x.missing;
+    if (!reader->counted && reader->batch.x.rows > 0) {
+        bool agrees = reader->first_row == 0 || missing == reader->missing;
+        reader->missing = agrees ? missing : gbti_nan();
+    }
+}
+
 /* The batch has no rows after the last. Any other must be surveyed once, for its checksums. The
  * callback runs in the standard floating-point mode. */
 static gbt_status gbti_read_batch(gbti_stream_reader *reader, size_t index, gbt_error *error) {
@@ -169,6 +180,8 @@ static gbt_status gbti_read_batch(gbti_stream_reader *reader, size_t index, gbt_
                    : gbti_fail(error, status, "the stream failed at batch %zu", index);
     }
     GBTI_TRY(gbti_check_batch(reader, index, error));
+    gbti_note_batch_missing(reader);
+    GBTI_TRY(gbti_prepare_rows_for_start(reader->host, reader->start, &reader->batch.x, error));
     GBTI_TRY(gbti_view_batch_columns(reader, error));
     if (reader->batch.x.rows == 0) {
         return gbti_end_pass(reader, error);
@@ -208,11 +221,7 @@ static gbt_status gbti_keep_row_array(gbti_stream_reader *reader, size_t array, 
     return GBT_OK;
 }
 
-/* On the first pass. A value that is missing in some batches only is a number in the others, so the
- * model must not take it as missing. */
-static gbt_status gbti_keep_batch(gbti_stream_reader *reader, gbt_error *error) {
-    double missing = reader->batch.x.missing;
-    reader->missing = reader->first_row == 0 || missing == reader->missing ? missing : gbti_nan();
+static gbt_status gbti_keep_row_arrays(gbti_stream_reader *reader, gbt_error *error) {
     for (size_t i = 0; i < GBTI_ROW_ARRAYS; i++) {
         GBTI_TRY(gbti_keep_row_array(reader, i, error));
     }

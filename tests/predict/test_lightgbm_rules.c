@@ -276,6 +276,33 @@ static void training_goes_on_from_lightgbms_predictions(void) {
     gbt_model_free(start);
 }
 
+static gbt_status read_sample(void *user, size_t index, gbt_batch *batch, gbt_error *failure) {
+    (void)failure;
+    if (index == 0) {
+        batch->x = dense_sample_matrix(&sample);
+        batch->labels = user;
+    }
+    return GBT_OK;
+}
+
+static void bins_refuse_doubles_that_they_cannot_follow(void) {
+    static float labels[SAMPLE_ROWS];
+    gbt_model *start = make_sample(&sample, SAMPLE_TESTED, false, regression);
+    make_rows_trainable();
+    gbt_data *data = gbt_data_create(dense_sample_matrix(&sample), labels, NULL, NULL);
+    gbt_data_bin_for_model(data, start, NULL, &error);
+    CHECK_ERROR(error, GBT_ERROR_UNSUPPORTED, "doubles of this data that bins cannot");
+    gbt_batch_stream stream = {.read = read_sample, .user = labels, .columns = SAMPLE_TESTED};
+    CHECK(!gbt_data_from_batches_for_model(&stream, NULL, start, NULL, &error));
+    CHECK_ERROR(error, GBT_ERROR_UNSUPPORTED, "doubles of this data that bins cannot");
+    for (size_t i = 0; i < SAMPLE_ROWS * SAMPLE_TESTED; i++) {
+        sample.rows[i] = (float)sample.rows[i];
+    }
+    CHECK(gbt_data_bin_for_model(data, start, NULL, NULL) == GBT_OK);
+    gbt_data_free(data);
+    gbt_model_free(start);
+}
+
 int main(void) {
     RUN(every_double_takes_its_path);
     RUN(every_float_takes_its_path);
@@ -285,5 +312,6 @@ int main(void) {
     RUN(part_of_a_forest_is_its_mean);
     RUN(the_margin_is_the_raw_score_under_any_sigmoid);
     RUN(training_goes_on_from_lightgbms_predictions);
+    RUN(bins_refuse_doubles_that_they_cannot_follow);
     return test_status();
 }

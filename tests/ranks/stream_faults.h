@@ -157,6 +157,29 @@ static void a_model_remembers_the_missing_value_of_all_batches(void) {
     CHECK(got[0][0] && !strstr(got[0], "gbt.missing"));
 }
 
+static void a_start_models_missing_values_apply_and_stay(void) {
+    sample_table marked = sample_table_make(ROWS, 1);
+    for (size_t row = 0; row < ROWS; row += 3) {
+        marked.values[row * SAMPLE_COLUMNS] = -999;
+    }
+    gbt_params params = params_of(&recipes[0]);
+    source from = source_of(&recipes[0], 100);
+    from.table = &marked;
+    gbt_data *data = in_memory(&from);
+    gbt_model *start = gbt_train(&params, data, NULL, NULL);
+    gbt_data_free(data);
+    gbt_attribute missing = {"gbt.missing", "[\"-999\",\"n/a\"]"};
+    gbt_copy_options options = {.attributes = &missing, .attribute_count = 1};
+    from.start = gbt_model_copy(start, &options, NULL);
+    find_wanted(from, &params);
+    from.batch_rows = 100;
+    continue_into(got[0], from.start, &params, streamed(&from, &params, NULL));
+    CHECK(strcmp(got[0], wanted) == 0 && strstr(wanted, "n/a"));
+    gbt_model_free((gbt_model *)from.start);
+    gbt_model_free(start);
+    sample_table_free(marked);
+}
+
 static void fill_a_gap_later(const source *from, size_t index, gbt_batch *batch) {
     if (is_changed_batch(from, index)) {
         change_one_value(batch, 0, from->table->values[0]);

@@ -353,6 +353,7 @@ int main(void) {
     RUN(any_change_in_any_later_pass_is_named);
     RUN(later_passes_may_differ_in_all_but_their_rows);
     RUN(a_model_remembers_the_missing_value_of_all_batches);
+    RUN(a_start_models_missing_values_apply_and_stay);
     RUN(the_cache_file_is_private_and_has_no_name);
     RUN(a_full_or_absent_folder_is_an_error);
     sample_table_free(table);
