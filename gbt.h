@@ -24946,7 +24946,8 @@ static void gbti_find_shifted_names(gbti_source *source, gbti_file_origin origin
     const gbt_model *model = source->model;
     /* XGBoost keeps the names that a model came with. */
     bool trained_by_gbt = gbt_model_attribute(model, "gbt.params") != NULL;
-    bool suspect = !gbti_saved_before(origin, 3, 1) && gbti_saved_before(origin, 3, 4) && !trained_by_gbt;
+    bool suspect =
+        !gbti_saved_before(origin, 3, 1) && gbti_saved_before(origin, 3, 4) && !trained_by_gbt;
     for (size_t f = 0; f < model->schema.feature_count; f++) {
         unknown[f] |= gbti_keep_certain_names(source, &model->schema.features[f], suspect);
     }
@@ -26238,7 +26239,8 @@ static gbt_status gbti_read_pandas_lists(gbti_list_matcher *matcher, const gbti_
             }
             list->names = status == GBT_OK ? list->names : NULL;
         }
-        list->first_equal = i > 0 && gbti_same_pandas_list(list - 1, list) ? list[-1].first_equal : i;
+        list->first_equal =
+            i > 0 && gbti_same_pandas_list(list - 1, list) ? list[-1].first_equal : i;
     }
     return source->status;
 }
@@ -27494,7 +27496,7 @@ static gbt_status gbti_apply_category_lists(gbt_model *model, const gbt_copy_opt
     GBTI_TRY(gbti_require(options->category_lists, "the category_lists pointer", error));
     bool *unknown = NULL;
     uint8_t *types = NULL;
-    GBTI_TRY(gbti_own_frame_types(model, &types, error));
+    GBTI_TRY(model->schema.features ? gbti_own_frame_types(model, &types, error) : GBT_OK);
     GBTI_TRY(gbti_read_feature_list(model, attribute, &model->heap, &unknown, error));
     for (size_t i = 0; i < options->category_list_count; i++) {
         const gbt_category_list *list = &options->category_lists[i];

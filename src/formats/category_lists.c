@@ -82,7 +82,7 @@ static gbt_status gbti_apply_category_lists(gbt_model *model, const gbt_copy_opt
     GBTI_TRY(gbti_require(options->category_lists, "the category_lists pointer", error));
     bool *unknown = NULL;
     uint8_t *types = NULL;
-    GBTI_TRY(gbti_own_frame_types(model, &types, error));
+    GBTI_TRY(model->schema.features ? gbti_own_frame_types(model, &types, error) : GBT_OK);
     GBTI_TRY(gbti_read_feature_list(model, attribute, &model->heap, &unknown, error));
     for (size_t i = 0; i < options->category_list_count; i++) {
         const gbt_category_list *list = &options->category_lists[i];

@@ -77,7 +77,8 @@ static gbt_status gbti_read_pandas_lists(gbti_list_matcher *matcher, const gbti_
             }
             list->names = status == GBT_OK ? list->names : NULL;
         }
-        list->first_equal = i > 0 && gbti_same_pandas_list(list - 1, list) ? list[-1].first_equal : i;
+        list->first_equal =
+            i > 0 && gbti_same_pandas_list(list - 1, list) ? list[-1].first_equal : i;
     }
     return source->status;
 }

@@ -107,7 +107,8 @@ static void gbti_find_shifted_names(gbti_source *source, gbti_file_origin origin
     const gbt_model *model = source->model;
     /* XGBoost keeps the names that a model came with. */
     bool trained_by_gbt = gbt_model_attribute(model, "gbt.params") != NULL;
-    bool suspect = !gbti_saved_before(origin, 3, 1) && gbti_saved_before(origin, 3, 4) && !trained_by_gbt;
+    bool suspect =
+        !gbti_saved_before(origin, 3, 1) && gbti_saved_before(origin, 3, 4) && !trained_by_gbt;
     for (size_t f = 0; f < model->schema.feature_count; f++) {
         unknown[f] |= gbti_keep_certain_names(source, &model->schema.features[f], suspect);
     }
