@@ -48,6 +48,9 @@ static int gbti_take_month_name(gbti_bytes *rest) {
     gbti_bytes word = gbti_take_letters(rest);
     for (int month = 1; month <= 12 && word.length >= 3; month++) {
         const char *name = names[month - 1];
+        if (name[0] != gbti_lower_case(word.start[0])) {
+            continue;
+        }
         char abbreviation[] = {name[0], name[1], name[2], '\0'};
         if (gbti_is_word(word, abbreviation) || gbti_is_word(word, name)) {
             return month;
@@ -99,6 +102,12 @@ static bool gbti_take_year_last_date(gbti_bytes *rest, bool day_first, int64_t *
 }
 
 static bool gbti_take_date(gbti_bytes *rest, bool day_first, int64_t *seconds) {
+    if (rest->length < sizeof "1/1/24" - 1) {
+        return false;
+    }
+    if (!gbti_is_digit(rest->start[0])) {
+        return gbti_take_month_name_and_day(rest, seconds);
+    }
     gbti_bytes start = *rest;
     if (gbti_take_year_first_date(rest, seconds)) {
         return true;
@@ -108,11 +117,7 @@ static bool gbti_take_date(gbti_bytes *rest, bool day_first, int64_t *seconds) {
         return true;
     }
     *rest = start;
-    if (gbti_take_day_and_month_name(rest, seconds)) {
-        return true;
-    }
-    *rest = start;
-    return gbti_take_month_name_and_day(rest, seconds);
+    return gbti_take_day_and_month_name(rest, seconds);
 }
 
 /* Takes any AM or PM, and returns the hour of the day, or -1 if there is no such hour. */

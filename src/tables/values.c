@@ -51,9 +51,14 @@ static bool gbti_take_currency(gbti_bytes *rest) {
     return gbti_take_any_mark(rest, signs, GBTI_COUNT_OF(signs));
 }
 
-/* A minus, plain or typographic, or the brackets in which accountants write a loss. */
+/* A minus, plain or typographic, or as accountants write a loss: (5) or 5-. */
 static bool gbti_take_minus(gbti_bytes *rest) {
     if (rest->length > 0 && rest->start[rest->length - 1] == ')' && gbti_take_char(rest, '(')) {
+        rest->length--;
+        return true;
+    }
+    if (rest->length > 1 && rest->start[rest->length - 1] == '-' &&
+        gbti_is_digit(rest->start[rest->length - 2])) {
         rest->length--;
         return true;
     }

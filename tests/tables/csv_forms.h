@@ -104,8 +104,10 @@ static void a_currency_sign_needs_one_number(void) {
 static void accounts_have_losses_in_brackets_and_a_dash_for_nothing(void) {
     CHECK_TEXT(render("a,label\n\"($1,604.5)\",0\n $(2) ,1\n(3),0\n(50%),1\n $-   ,0\n£ -,1\n"),
                "a: -1604.5 -> 0; -2 -> 1; -3 -> 0; -0.5 -> 1; 0 -> 0; 0 -> 1");
+    CHECK_TEXT(render("a;label\n1.604,5-;0\n7-;1\n"), "a: -1604.5 -> 0; -7 -> 1");
     CHECK_TEXT(render("a;label\n(1.604,5 €);0\n"), "a: -1604.5 -> 0");
-    static const char *const words[] = {"()", "(5", "5)", ")", "(-5)", "-(5)", "((5))", "($)", "-"};
+    static const char *const words[] = {"()",   "(5",    "5)",  ")",   "(-5)",
+                                        "-(5)", "((5))", "-5-", "($)", "-"};
     for (size_t i = 0; i < GBTI_COUNT_OF(words); i++) {
         char file[64];
         snprintf(file, sizeof file, "a,label\n1,0\n2,0\n%s,0\n", words[i]);
