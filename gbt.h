@@ -17091,8 +17091,8 @@ static bool gbti_has_no_rows(gbti_record text, char separator) {
 /* gbti_take_record, but for a last row of totals, which it leaves out unless each row is to be
  * predicted. Where that cannot be told before the next window, the row stays in `text`. A name that
  * an earlier row had too is a category, and `is_category` remembers that. */
-static inline bool gbti_take_unless_totals(gbti_loader *loader, gbti_record *text, char separator,
-                                           bool *is_category, gbti_record *record) {
+static bool gbti_take_unless_totals(gbti_loader *loader, gbti_record *text, char separator,
+                                    bool *is_category, gbti_record *record) {
     if (!gbti_take_record(text, separator, record)) {
         return false;
     }
@@ -18291,8 +18291,8 @@ static gbt_status gbti_add_side_values(gbti_side_files *side, gbt_table *table, 
 
 /* Gives a table, or the next batch of one, what the files beside `options.path` hold for its rows.
  * As in LightGBM, prediction uses none of them. */
-static inline gbt_status gbti_apply_side_files(gbti_side_files *side, gbti_loader *loader,
-                                               gbt_table *table) {
+static gbt_status gbti_apply_side_files(gbti_side_files *side, gbti_loader *loader,
+                                        gbt_table *table) {
     const char *path = loader->options.path;
     if (!path || gbti_same_text(path, "-") || loader->options.features_only) {
         return GBT_OK;

@@ -39,8 +39,8 @@ static bool gbti_has_no_rows(gbti_record text, char separator) {
 /* gbti_take_record, but for a last row of totals, which it leaves out unless each row is to be
  * predicted. Where that cannot be told before the next window, the row stays in `text`. A name that
  * an earlier row had too is a category, and `is_category` remembers that. */
-static inline bool gbti_take_unless_totals(gbti_loader *loader, gbti_record *text, char separator,
-                                           bool *is_category, gbti_record *record) {
+static bool gbti_take_unless_totals(gbti_loader *loader, gbti_record *text, char separator,
+                                    bool *is_category, gbti_record *record) {
     if (!gbti_take_record(text, separator, record)) {
         return false;
     }

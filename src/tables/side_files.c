@@ -222,8 +222,8 @@ static gbt_status gbti_add_side_values(gbti_side_files *side, gbt_table *table, 
 
 /* Gives a table, or the next batch of one, what the files beside `options.path` hold for its rows.
  * As in LightGBM, prediction uses none of them. */
-static inline gbt_status gbti_apply_side_files(gbti_side_files *side, gbti_loader *loader,
-                                               gbt_table *table) {
+static gbt_status gbti_apply_side_files(gbti_side_files *side, gbti_loader *loader,
+                                        gbt_table *table) {
     const char *path = loader->options.path;
     if (!path || gbti_same_text(path, "-") || loader->options.features_only) {
         return GBT_OK;

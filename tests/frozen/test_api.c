@@ -16,6 +16,8 @@
 #include "api_output.h"
 #include "api_tables.h"
 
+#include "api_readers.h"
+
 int main(void) {
     run_core_tests();
     run_data_tests();
@@ -24,5 +26,6 @@ int main(void) {
     run_model_tests();
     run_output_tests();
     run_table_tests();
+    run_reader_tests();
     return test_status();
 }

@@ -1,6 +1,7 @@
 """Tables that pyarrow, NumPy, SciPy and pandas made give the model of the plain array or file."""
 
 import warnings
+from decimal import Decimal
 
 import gbt
 import numpy as np
@@ -81,6 +82,53 @@ def test_each_batch_may_have_its_own_dictionary(kind):
     roles = [lib.struct("gbt_column_role", column="x", role=lib.GBT_ROLE_CATEGORICAL)]
     expected = bytes_through_csv(pa.Table.from_batches(batches), roles=roles, role_count=1)
     assert bytes_of_table(from_arrow(batches)) == expected
+
+
+@cases([pa.decimal32(9, 2), pa.decimal64(18, 2), pa.decimal128(38, 25), pa.decimal256(76, 60)])
+def test_arrow_decimals_give_the_model_of_their_doubles(kind):
+    cents = np.random.default_rng(1).integers(-99999, 99999, ROWS)
+    exact = with_label(pa.array([Decimal(int(n)) / 100 for n in cents], kind))
+    doubles = exact.set_column(0, "x", pa.array(cents / 100))
+    assert bytes_of_table(from_arrow(exact.to_batches())) == bytes_through_csv(doubles)
+
+
+def mixed_frame():
+    random = np.random.default_rng(2)
+    return pd.DataFrame(
+        {
+            "petal length (cm)": random.integers(-500, 500, 90) / 4,
+            "town": random.choice(["New York", "Malmö", "Rio de Janeiro"], 90),
+            "when": pd.to_datetime(random.integers(1, 10**9, 90), unit="s"),
+            "gaps": np.where(random.random(90) < 0.3, np.nan, random.integers(0, 9, 90)),
+            "label": random.integers(0, 50, 90),
+        }
+    )
+
+
+def bytes_of_text(text):
+    scratch("table.txt").write_text(text, encoding="utf-8")
+    return bytes_of_table(lib.gbt_table_load(scratch("table.txt"), None))
+
+
+@cases(["petal length (cm)", "town", "when"])
+def test_a_printed_frame_gives_the_model_of_its_csv(first):
+    frame = mixed_frame()
+    frame = frame[[first, *frame.columns.drop(first)]]
+    expected = bytes_of_text(frame.to_csv(index=False))
+    assert bytes_of_text(frame.to_string(index=False)) == expected
+    assert bytes_of_text(frame.to_string()) == expected
+    assert bytes_of_text(frame.rename_axis("row id").to_string()) == expected
+    assert bytes_of_text(frame.to_csv(sep=" ", index=False)) == expected
+
+
+@cases([None, "customer", "größe"])
+def test_a_stored_index_is_no_feature(name):
+    frame = (
+        mixed_frame().assign(when=lambda f: f.when - f.when.min()).sample(frac=1, random_state=1)
+    )
+    seconds = frame.assign(when=frame.when.dt.total_seconds())
+    batches = pa.Table.from_pandas(frame.rename_axis(name)).to_batches()
+    assert bytes_of_table(from_arrow(batches)) == bytes_of_text(seconds.to_csv(index=False))
 
 
 def sample(dtype="f4"):

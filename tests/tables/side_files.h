@@ -100,3 +100,16 @@ static void side_files_follow_a_reader_through_its_batches(void) {
     gbt_table_reader_free(reader);
     gbt_table_free(survey);
 }
+
+static void load_aligned_with_side_files(const void *path) {
+    gbt_table_options options = {.allocator = faulty_allocator(), .nthread = 1, .path = path};
+    gbt_table_free(
+        load_through_faults(gbti_bytes_of("a b  label\n  1      2\n  3      4\n"), &options));
+}
+
+static void gutters_and_side_files_outlive_each_failed_allocation(void) {
+    write_side_file("e.txt.query", "1\n1\n");
+    write_side_file("e.txt.weight", "1\n2\n");
+    write_side_file("e.txt.init", "1\n2\n");
+    sweep(FAULT_ALLOCATION, load_aligned_with_side_files, scratch_path("e.txt"), "side files");
+}

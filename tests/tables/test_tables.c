@@ -14,9 +14,10 @@
 #include "csv_headers.h"
 #include "csv_spaces.h"
 #include "csv_notations.h"
-#include "side_files.h"
+#include "doubles.h"
 #include "options.h"
 #include "sweeps.h"
+#include "side_files.h"
 #include "known.h"
 
 #include <locale.h>
@@ -127,6 +128,12 @@ int main(void) {
     RUN(side_files_give_queries_weights_and_margins);
     RUN(a_side_file_must_fit_its_data_file);
     RUN(side_files_follow_a_reader_through_its_batches);
+
+    RUN(npy_keeps_its_doubles);
+    RUN(libsvm_keeps_its_doubles_and_its_nans);
+    RUN(arrow_keeps_its_doubles);
+
+    RUN(gutters_and_side_files_outlive_each_failed_allocation);
 
     RUN(wrong_options_are_named);
     RUN(skipped_lines_may_be_longer_than_the_window);
