@@ -19,7 +19,7 @@
     "\"default_left\":[0,1,1,0,0,0,0],\"base_weights\":[0,0,0,0,0,0,0],"                           \
     "\"loss_changes\":[12,5,2,0,0,0,0],\"sum_hessian\":[10,6,4,1,5,2,2],"                          \
     "\"split_type\":[0,1,0,0,0,0,0],\"categories_nodes\":[1],\"categories\":[1,40],"               \
-    "\"categories_segments\":[0],\"categories_sizes\":[2]}]}}}}"
+    "\"categories_segments\":[0],\"categories_sizes\":[2]}]}}},\"version\":[3,4,2]}"
 
 static gbt_model *model_with(const char *name, gbt_error *error) {
     char text[2048];
