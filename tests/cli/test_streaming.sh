@@ -88,6 +88,20 @@ categories_that_a_model_dropped_are_found_again() {
     grep -q colour out
 }
 
+each_file_may_have_side_files() {
+    for name in search search-0 search-1; do
+        sed 's/^\([0-9]\)[^ ]* qid:[0-9]*/\1/' $name.svm > plain-$name.svm
+        awk 'NR % 7 == 0 { print 7 }' $name.svm > plain-$name.svm.query
+    done
+    gbt train plain-search.svm $search -o whole.json
+    gbt train plain-search-0.svm plain-search-1.svm $search -o parts.json
+    cmp whole.json parts.json
+    gbt train plain-search-0.svm plain-search-1.svm $search --memory 1G -o streamed.json
+    cmp whole.json streamed.json
+    rm plain-search-1.svm.query
+    refuses 1 'queries' train plain-search-0.svm plain-search-1.svm $search
+}
+
 files_that_disagree_are_refused() {
     printf 'x,town,rare,label\n1,7,,low\n' > numbered.csv
     refuses 1 'numbered.csv: column "town" has numbers such as 7 here' train towns.csv numbered.csv
@@ -176,6 +190,7 @@ run_test several_files_are_one_table
 run_test a_column_of_text_is_text_in_every_file
 run_test an_id_column_is_left_out_however_the_rows_come
 run_test categories_that_a_model_dropped_are_found_again
+run_test each_file_may_have_side_files
 run_test files_that_disagree_are_refused
 run_test some_files_may_have_no_rows
 run_test a_stream_gives_the_same_model
