@@ -15329,10 +15329,12 @@ static void gbti_recode_cells(const gbti_worded_column *worded, gbti_run cells) 
 /* With no more distinct texts than this, "6 months" and "10+ years" make sense as categories. */
 #define GBTI_FEW_MEASUREMENTS 32
 
-/* Numbers with a unit are numbers. Among many of them another unit or a word is an error. */
-static bool gbti_holds_measurements(const gbti_kind_counts *cells,
+/* Numbers with a unit are numbers, though a few of them in a label are classes. Among many of them
+ * another unit or a word is an error. */
+static bool gbti_holds_measurements(gbti_part part, const gbti_kind_counts *cells,
                                     const gbti_kind_counts *distinct) {
-    return gbti_unit_for(cells) && (cells->with_unit == cells->of[GBTI_CELL_WORD] ||
+    bool uniform = cells->with_unit == cells->of[GBTI_CELL_WORD];
+    return gbti_unit_for(cells) && ((uniform && part != GBTI_PART_LABELS) ||
                                     distinct->of[GBTI_CELL_WORD] > GBTI_FEW_MEASUREMENTS);
 }
 
@@ -15356,7 +15358,7 @@ static gbti_reading gbti_judge_words(const gbti_worded_column *worded, gbti_kind
     }
     notation->unit = gbti_unit_for(cells);
     if (gbti_figures_among(cells) + cells->of[GBTI_CELL_WORD] == 0 ||
-        gbti_holds_measurements(cells, &distinct)) {
+        gbti_holds_measurements(worded->column->part, cells, &distinct)) {
         return GBTI_READ_NUMBERS;
     }
     gbti_reading reading = gbti_reading_for(cells);

@@ -43,6 +43,7 @@ static void choose(choices *chosen, char letter) {
     options->features_only |= letter == 'f';
     options->skip_unlabelled |= letter == 'u';
     options->skip_bad_rows |= letter == 'b';
+    options->ignore_extra_indices |= letter == 'x';
     options->skip_lines += letter == 's';
     options->nthread += letter == 't';
     if (letter == 'a') {
@@ -53,6 +54,10 @@ static void choose(choices *chosen, char letter) {
         options->separator = letter;
     } else if (letter == ',' || letter == '.') {
         options->decimal_mark = letter;
+    } else if (letter == 'd') {
+        options->date_order = GBT_DATES_DAY_FIRST;
+    } else if (letter == 'l') {
+        options->libsvm_labels = GBT_LIBSVM_LABELS_ABSENT;
     } else if (letter == 'm') {
         options->missing = missing;
         options->missing_count = 2;

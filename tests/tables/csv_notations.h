@@ -105,6 +105,7 @@ static void numbers_with_one_unit_are_numbers(void) {
     CHECK_SAYS(render_with("a,b,label\n5 mm,7,0\n6 cm,7,0\n", like), "\"6 cm\" is not a number");
     gbt_table_free(known);
     CHECK_SAYS(render("a,label\n1st,0\n2nd,0\n"), "a{1st|2nd}");
+    CHECK_SAYS(render("a,label\n1,36 months\n2,60 months\n"), "a -> {36 months|60 months}");
     CHECK_SAYS(render("a,label\n3G,0\n4G,0\n"), "a{3G|4G}");
     CHECK_SAYS(render("a,label\n6 months,0\n2 years,0\n"), "a{2 years|6 months}");
 
