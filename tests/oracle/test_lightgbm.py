@@ -97,7 +97,7 @@ def test_doubles_from_arrow_take_their_paths():
     lib.gbt_table_free(table)
 
 
-@cases(["csv", "npy"])
+@cases(["csv", "npy", "svm"])
 def test_doubles_from_a_file_take_their_paths(extension):
     theirs, rows = wide_problem({})
     rows = rows[np.isfinite(np.nan_to_num(rows, posinf=np.inf)).all(axis=1) & (rows[:, 3] % 1 == 0)]
@@ -105,6 +105,11 @@ def test_doubles_from_a_file_take_their_paths(extension):
     path = scratch(f"rows.{extension}")
     if extension == "npy":
         np.save(path, rows)
+    elif extension == "svm":
+        entries = (
+            [f"{i}:{value!r}" for i, value in enumerate(row) if value] for row in rows.tolist()
+        )
+        path.write_text("".join(f"0 {' '.join(row)}\n" for row in entries))
     else:
         pd.DataFrame(rows, columns=theirs.feature_name()).to_csv(path, index=False)
     printed = run_gbt("predict", scratch("model.txt"), path).stdout.split()[1:]
