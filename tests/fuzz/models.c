@@ -3,6 +3,7 @@
 #include "targets.h"
 
 #include <math.h>
+#include <stdlib.h>
 
 enum {
     ROWS = 9,
@@ -153,12 +154,25 @@ static bool same_name(const char *first, const char *second) {
     return first && second ? strcmp(first, second) == 0 : first == second;
 }
 
+/* Saving leaves out the categories of a feature that no split uses. */
+static bool may_lose_categories(const gbt_model *model, size_t feature) {
+    size_t count = gbt_model_feature_count(model);
+    double *splits = calloc(count, sizeof *splits);
+    bool unused =
+        splits &&
+        gbt_model_importance(model, GBT_IMPORTANCE_WEIGHT, splits, count, NULL) == GBT_OK &&
+        splits[feature] == 0;
+    free(splits);
+    return unused;
+}
+
 static void check_same_names(const gbt_model *first, const gbt_model *second) {
     for (size_t i = 0; i < MOST_COLUMNS && i < gbt_model_feature_count(first); i++) {
         gbt_feature a = gbt_model_feature(first, i);
         gbt_feature b = gbt_model_feature(second, i);
-        CHECK(same_name(a.name, b.name) && a.kind == b.kind &&
-              a.category_count == b.category_count);
+        CHECK(same_name(a.name, b.name) && a.kind == b.kind);
+        CHECK(a.category_count == b.category_count ||
+              (b.category_count == 0 && may_lose_categories(first, i)));
         for (size_t code = 0; code < a.category_count && code < b.category_count; code++) {
             CHECK(same_name(a.categories[code], b.categories[code]));
         }
